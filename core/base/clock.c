@@ -1,0 +1,56 @@
+#include "core/base/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int64_t clock_from_timespec(struct timespec time)
+{
+	/* A file can claim any time; wrapping keeps that defined. */
+	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
+}
+
+int64_t clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return clock_from_timespec(now);
+}
+
+int64_t clock_steady_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return clock_from_timespec(now) / NS_PER_MS;
+}
+
+const char *clock_format(char out[32], int64_t time)
+{
+	const time_t seconds = time / NS_PER_SECOND;
+	struct tm parts;
+	size_t length = strftime(out, 32, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+
+	snprintf(out + length, 32 - length, ".%06dZ", (int)(time % NS_PER_SECOND / 1000));
+	return out;
+}
+
+int64_t clock_parse(const char *text)
+{
+	struct tm parts = { 0 };
+	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+	long micros = rest && *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+	if (!rest)
+		return 0;
+	return clock_from_timespec((struct timespec){ timegm(&parts), micros % 1000000 * 1000 });
+}
+
+const char *clock_of_day(char out[16], int64_t time)
+{
+	const time_t seconds = time / NS_PER_SECOND;
+	struct tm parts;
+
+	strftime(out, 16, "%H:%M:%S", localtime_r(&seconds, &parts));
+	return out;
+}

@@ -1,0 +1,87 @@
+#include "core/base/process.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "core/base/file.h"
+
+#define STAT_ARG_START 48
+
+int process_keep_fds(const int *keep, size_t count)
+{
+	unsigned int from = 3;
+	int null = open("/dev/null", O_RDWR);
+
+	if (null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0)
+		return -1;
+	for (;;) {
+		unsigned int next = ~0U;
+
+		for (size_t i = 0; i < count; i++)
+			if (keep[i] >= (int)from)
+				next = MIN(next, (unsigned int)keep[i]);
+		if (next > from && close_range(from, next - 1, 0) < 0)
+			return -1;
+		if (next == ~0U)
+			return 0;
+		from = next + 1;
+	}
+}
+
+int process_stat(pid_t pid, int first, size_t count, uint64_t *out)
+{
+	scoped_buffer text = { 0 };
+	char path[32] = "/proc/self/stat";
+	const char *at;
+
+	if (pid)
+		snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	if (file_read(AT_FDCWD, path, &text, 4096) < 0)
+		return -1;
+	/* The name, field 2, may hold spaces and brackets of its own. */
+	at = strrchr(buffer_text(&text), ')');
+	for (int field = 3; count && at && (at = strchr(at, ' ')); field++) {
+		at++;
+		if (field >= first) {
+			*out++ = strtoull(at, NULL, 10);
+			count--;
+		}
+	}
+	errno = EINVAL;
+	return count ? -1 : 0;
+}
+
+int process_disguise(const char *title)
+{
+	uint64_t bounds[4]; /* Start and end of the arguments, then of the environment. */
+	char *arguments = program_invocation_name;
+
+	if (process_stat(0, STAT_ARG_START, ARRAY_SIZE(bounds), bounds) < 0)
+		return -1;
+	if ((uintptr_t)arguments < bounds[0] || (uintptr_t)arguments >= bounds[1]) {
+		errno = EFAULT;
+		return -1;
+	}
+	arguments -= (uintptr_t)arguments - bounds[0];
+	clearenv();
+	explicit_bzero(arguments, bounds[3] - bounds[0]);
+	snprintf(arguments, bounds[1] - bounds[0], "%s", title);
+	return prctl(PR_SET_NAME, title);
+}
+
+void process_reset_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int process_exit_code(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -1,0 +1,89 @@
+#include "core/base/text.h"
+
+#include <stdio.h>
+
+void strlist_adopt(struct strlist *list, char *text)
+{
+	if (!list->items)
+		list->items = array_grow(NULL, 0, sizeof(char *));
+	list->items[list->count++] = text;
+	list->items = array_grow(list->items, list->count, sizeof(char *));
+}
+
+void strlist_add(struct strlist *list, const char *text)
+{
+	strlist_adopt(list, xstrdup(text));
+}
+
+void strlist_extend(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		strlist_add(list, more->items[i]);
+}
+
+bool strlist_has(const struct strlist *list, const char *text)
+{
+	return list->count && text_index((const char *const *)list->items, text) >= 0;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strlist_sort(struct strlist *list)
+{
+	array_sort(list->items, list->count, sizeof(char *), by_bytes);
+}
+
+void strlist_free(struct strlist *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct strlist){ 0 };
+}
+
+bool text_ends(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+
+	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+int text_index(const char *const *list, const char *text)
+{
+	for (int i = 0; list[i]; i++)
+		if (text_equal(list[i], text))
+			return i;
+	return -1;
+}
+
+bool text_number(const char *text, uint64_t max, uint64_t *out)
+{
+	uint64_t value = 0;
+
+	if (!*text)
+		return false;
+	for (; *text; text++) {
+		uint64_t digit = (uint64_t)(*text - '0');
+
+		if (digit > 9 || digit > max || value > (max - digit) / 10)
+			return false;
+		value = value * 10 + digit;
+	}
+	*out = value;
+	return true;
+}
+
+const char *text_size(char out[8], uint64_t bytes)
+{
+	static const char *const units[] = { "", "K", "M", "G", "T", "P", "E" };
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; value >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1024;
+	snprintf(out, 8, "%.*f%s", unit && value < 10, value, units[unit]);
+	return out;
+}
