@@ -1,0 +1,81 @@
+#include "core/store/blob.h"
+
+#include <stdio.h>
+
+#include "core/base/file.h"
+
+#define BLOBS "blobs"
+#define BLOB_PATH_MAX (sizeof(BLOBS "/") + HASH_LENGTH)
+
+int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
+{
+	struct hasher *hasher = hasher_new();
+	char chunk[65536];
+	ssize_t length;
+
+	*size = 0;
+	while ((length = TEMP_FAILURE_RETRY(pread(fd, chunk, sizeof(chunk), *size))) > 0 &&
+	       (copy < 0 || file_write_all(copy, chunk, (size_t)length) == 0)) {
+		hasher_add(hasher, chunk, (size_t)length);
+		*size += length;
+	}
+	*digest = hasher_finish(hasher);
+	return length ? -1 : 0;
+}
+
+static const char *blob_path(char out[BLOB_PATH_MAX], const struct digest *digest)
+{
+	snprintf(out, BLOB_PATH_MAX, BLOBS "/%s", digest->hex);
+	return out;
+}
+
+static int open_draft(int dir, char name[BLOB_PATH_MAX])
+{
+	int fd;
+
+	snprintf(name, BLOB_PATH_MAX, BLOBS "/draft-%d", gettid());
+	fd = file_open_beneath(dir, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	if (fd < 0 && errno == ENOENT && (mkdirat(dir, BLOBS, 0700) == 0 || errno == EEXIST))
+		fd = file_open_beneath(dir, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	return fd;
+}
+
+static int publish(int dir, int *fd, bool written, const char *draft, const struct digest *digest,
+		   struct error *err)
+{
+	char path[BLOB_PATH_MAX];
+
+	if (written && close(take_fd(fd)) == 0 &&
+	    renameat(dir, draft, dir, blob_path(path, digest)) == 0)
+		return 0;
+	error_errno(err, "save a copy in the session folder");
+	unlinkat(dir, draft, 0);
+	return -1;
+}
+
+int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struct error *err)
+{
+	char draft[BLOB_PATH_MAX];
+	scoped_fd int fd = open_draft(dir, draft);
+	bool written = fd >= 0 && blob_stream(source, fd, digest, size) == 0;
+
+	return publish(dir, &fd, written, draft, digest, err);
+}
+
+int blob_store(int dir, const void *data, size_t length, struct digest *digest, struct error *err)
+{
+	char draft[BLOB_PATH_MAX];
+	scoped_fd int fd = open_draft(dir, draft);
+
+	*digest = hash_bytes(data, length);
+	return publish(dir, &fd, fd >= 0 && file_write_all(fd, data, length) == 0, draft, digest,
+		       err);
+}
+
+int blob_open(int dir, const struct digest *digest, struct error *err)
+{
+	char path[BLOB_PATH_MAX];
+	int fd = file_open_regular(dir, blob_path(path, digest));
+
+	return fd < 0 ? error_errno(err, "open the saved copy %s", path) : fd;
+}

@@ -1,0 +1,294 @@
+#include "core/store/session.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/hash.h"
+#include "core/base/json.h"
+#include "core/base/path.h"
+#include "core/store/places.h"
+
+#define DESCRIPTION "session.json"
+#define NAME_LENGTH_MAX 64
+
+#define scoped_session_list scoped(session_list_free) struct session_list
+
+static struct session *session_new(const char *state, const char *id)
+{
+	struct session *session = xcalloc(1, sizeof(*session));
+
+	snprintf(session->id, sizeof(session->id), "%s", id);
+	session->path = xasprintf("%s/sessions/%s", state, session->id);
+	session->dir = session->locks = -1;
+	return session;
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+	close_fd(&session->dir);
+	close_fd(&session->locks);
+	strlist_free(&session->argv);
+	strlist_free(&session->profiles);
+	free(session->path);
+	free(session->name);
+	free(session->workspace);
+	free(session);
+}
+
+static int open_folder(struct session *session, struct error *err)
+{
+	session->dir = open(session->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (session->dir >= 0)
+		session->locks = file_open_beneath(session->dir, "locks", O_RDWR | O_CREAT, 0600);
+	return session->locks < 0 ? error_errno(err, "open %s", session->path) : 0;
+}
+
+static int read_description(struct session *session, struct error *err)
+{
+	scoped_free char *path = path_join(session->path, DESCRIPTION);
+	scoped_json *json = json_read(AT_FDCWD, path, err);
+
+	if (!json)
+		return -1;
+	if (field_number(json, "format") > SESSION_FORMAT)
+		return error_set(err, "session %s was made by a newer fumehood; upgrade to open it",
+				 session->id);
+	session->name = field_bytes(json, "name");
+	session->workspace = field_bytes(json, "workspace");
+	session->created = field_number(json, "created_ns");
+	session->ended = json_is_integer(json_object_get(json, "status"));
+	session->status = (int)field_number(json, "status");
+	field_list(json, "argv", &session->argv);
+	field_list(json, "profiles", &session->profiles);
+	if (!session->workspace || *session->workspace != '/' || !session->argv.count)
+		return error_set(err, "%s is damaged", path);
+	return 0;
+}
+
+int session_open(struct session **out, const char *id, struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	struct session *session = state ? session_new(state, id) : NULL;
+
+	if (!session || read_description(session, err) < 0 || open_folder(session, err) < 0) {
+		session_free(session);
+		return -1;
+	}
+	*out = session;
+	return 0;
+}
+
+int session_save(const struct session *session, struct error *err)
+{
+	scoped_json *json = json_object();
+
+	field_set_number(json, "format", SESSION_FORMAT);
+	field_set_text(json, "name", session->name);
+	field_set_text(json, "workspace", session->workspace);
+	field_set_number(json, "created_ns", session->created);
+	field_set_list(json, "argv", &session->argv);
+	field_set_list(json, "profiles", &session->profiles);
+	if (session->ended)
+		field_set_number(json, "status", session->status);
+	return json_save(session->dir, DESCRIPTION, json, err);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+	const struct session *left = *(struct session *const *)a;
+	const struct session *right = *(struct session *const *)b;
+
+	return (left->created < right->created) - (left->created > right->created);
+}
+
+int session_list(struct session_list *list, struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	scoped_strlist ids = { 0 };
+
+	if (!state)
+		return -1;
+	if (dir < 0 || (file_list(dir, "sessions", &ids) < 0 && errno != ENOENT))
+		return error_errno(err, "list the sessions in %s", state);
+	for (size_t i = 0; i < ids.count; i++) {
+		struct session *session = session_new(state, ids.items[i]);
+		struct error why;
+
+		if (read_description(session, &why) == 0) {
+			*array_push(list->items, list->count) = session;
+			continue;
+		}
+		/* No description: it is being made or removed right now. */
+		if (why.code != ENOENT)
+			strlist_add(&list->unreadable, why.message);
+		session_free(session);
+	}
+	array_sort(list->items, list->count, sizeof(struct session *), newest_first);
+	return 0;
+}
+
+void session_list_free(struct session_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		session_free(list->items[i]);
+	free(list->items);
+	strlist_free(&list->unreadable);
+	*list = (struct session_list){ 0 };
+}
+
+static int check_name(const char *name, struct error *err)
+{
+	scoped_session_list list = { 0 };
+	bool valid = isalnum((unsigned char)*name) && strlen(name) <= NAME_LENGTH_MAX;
+
+	for (const char *at = name; *at; at++)
+		valid &= isalnum((unsigned char)*at) || strchr("._-", *at);
+	if (!valid)
+		return error_set(err, "'%s' cannot be a session name; use up to %d letters, digits, "
+				      "'.', '_' and '-', with a letter or digit first",
+				 name, NAME_LENGTH_MAX);
+	if (session_list(&list, err) < 0)
+		return -1;
+	for (size_t i = 0; i < list.count; i++)
+		if (text_equal(list.items[i]->name, name) || text_equal(list.items[i]->id, name))
+			return error_set(err, "a session named '%s' exists; choose another name, or "
+					      "run 'fumehood resume -s %s'", name, name);
+	return 0;
+}
+
+static int make_folder(struct session *session, struct error *err)
+{
+	scoped_free char *parent = path_parent(session->path);
+
+	if ((mkdir(parent, 0700) < 0 && errno != EEXIST) || mkdir(session->path, 0700) < 0)
+		return error_errno(err, "make %s", session->path);
+	return open_folder(session, err);
+}
+
+int session_create(struct session **out, const char *workspace, const char *name, struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	char id[SESSION_ID_LENGTH + 1];
+	struct session *session;
+
+	if (!state || (name && check_name(name, err) < 0))
+		return -1;
+	hash_random(id, SESSION_ID_LENGTH);
+	session = session_new(state, id);
+	session->name = xstrdup_or_null(name);
+	session->workspace = xstrdup(workspace);
+	session->created = clock_now();
+	if (make_folder(session, err) < 0) {
+		session_free(session);
+		return -1;
+	}
+	*out = session;
+	return 0;
+}
+
+int session_remove(struct session *session, struct error *err)
+{
+	scoped_free char *parent = path_parent(session->path);
+	scoped_fd int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (dir < 0)
+		return error_errno(err, "open %s", parent);
+	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
+		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
+				 session->id, session->id);
+	if (session_lock(session, SESSION_EXPORT, true, err) < 0)
+		return -1;
+	unlinkat(session->dir, DESCRIPTION, 0);
+	return file_remove_tree(dir, session->id, err);
+}
+
+static int find_selected(struct session **out, const struct session_list *list,
+			 const char *selector, struct error *err)
+{
+	const struct session *found = NULL;
+	size_t matches = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct session *session = list->items[i];
+
+		if (text_equal(session->id, selector) || text_equal(session->name, selector))
+			return session_open(out, session->id, err);
+		if (*selector && text_starts(session->id, selector)) {
+			found = session;
+			matches++;
+		}
+	}
+	if (matches == 1)
+		return session_open(out, found->id, err);
+	return error_set(err, "%s '%s'; 'fumehood list' shows them",
+			 matches ? "several session ids start with" : "no session is called",
+			 selector);
+}
+
+int session_find(struct session **out, const char *selector, const char *workspace, bool changing,
+		 struct error *err)
+{
+	scoped_session_list list = { 0 };
+	const struct session *newest = NULL;
+	size_t running = 0;
+
+	if (session_list(&list, err) < 0)
+		return -1;
+	if (selector)
+		return find_selected(out, &list, selector, err);
+	for (size_t i = 0; i < list.count; i++) {
+		if (!text_equal(list.items[i]->workspace, workspace))
+			continue;
+		if (!newest)
+			newest = list.items[i];
+		running += changing && session_is_running(list.items[i]);
+	}
+	if (!newest)
+		return error_set(err, "%s has no session; start one with 'fumehood run', or choose "
+				      "one from 'fumehood list' with -s", workspace);
+	if (running > 1)
+		return error_set(err, "%zu sessions are running in %s; choose one from 'fumehood "
+				      "list' with -s", running, workspace);
+	return session_open(out, newest->id, err);
+}
+
+static struct flock lock_range(enum session_lock which, short type)
+{
+	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1 };
+}
+
+int session_lock(const struct session *session, enum session_lock which, bool wait,
+		 struct error *err)
+{
+	struct flock range = lock_range(which, F_WRLCK);
+
+	if (TEMP_FAILURE_RETRY(fcntl(session->locks, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range)) < 0)
+		return error_errno(err, "lock session %s", session->id);
+	return 0;
+}
+
+void session_unlock(const struct session *session, enum session_lock which)
+{
+	struct flock range = lock_range(which, F_UNLCK);
+
+	fcntl(session->locks, F_OFD_SETLK, &range);
+}
+
+bool session_is_running(const struct session *session)
+{
+	scoped_free char *path = path_join(session->path, "locks");
+	scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct flock range = lock_range(SESSION_RUNNING, F_WRLCK);
+
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+const char *session_state(const struct session *session)
+{
+	return session_is_running(session) ? "running" : session->ended ? "ended" : "interrupted";
+}

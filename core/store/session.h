@@ -1,0 +1,68 @@
+/* A session's folder in the state folder: what it is, who is using it, and how to find it. */
+#ifndef CORE_STORE_SESSION_H
+#define CORE_STORE_SESSION_H
+
+#include <stdint.h>
+
+#include "core/base/text.h"
+
+#define SESSION_FORMAT 1
+#define SESSION_ID_LENGTH 8
+#define SESSION_UPPER "upper" /* The workspace's upper layer. */
+#define SESSION_HOME "home" /* The jail's private HOME. */
+
+struct session {
+	char id[SESSION_ID_LENGTH + 1];
+	char *path;
+	int dir, locks;
+	char *name; /* Or NULL. */
+	char *workspace;
+	int64_t created;
+	struct strlist argv, profiles; /* Of the latest run. */
+	bool ended; /* Whether the latest run came to an orderly end, */
+	int status; /* and with which exit status. */
+};
+
+struct session_list {
+	struct session **items; /* Newest first. */
+	size_t count;
+	struct strlist unreadable; /* Why each session that is left out is. */
+};
+
+enum session_lock {
+	SESSION_RUNNING, /* Held by the supervisor. */
+	SESSION_JOURNAL, /* Held by whoever appends to the journal. */
+	SESSION_EXPORT, /* Held while the workspace is being changed. */
+	SESSION_BASES, /* Held for each append to the list of bases. */
+};
+
+/* The new session is not listed until it is saved. name may be NULL. */
+int session_create(struct session **out, const char *workspace, const char *name, struct error *);
+int session_save(const struct session *, struct error *);
+int session_open(struct session **out, const char *id, struct error *);
+int session_remove(struct session *, struct error *); /* Refuses while it runs. */
+void session_free(struct session *); /* Drops its locks. Accepts NULL. */
+
+int session_list(struct session_list *, struct error *);
+void session_list_free(struct session_list *);
+/*
+ * Finds a session by id, start of an id or name; for a NULL selector, the newest of the
+ * workspace. With `changing`, it refuses to choose while several run there.
+ */
+int session_find(struct session **out, const char *selector, const char *workspace, bool changing,
+		 struct error *);
+
+/* Locks end with the process. Without `wait`, a lock held elsewhere fails with code EAGAIN. */
+int session_lock(const struct session *, enum session_lock, bool wait, struct error *);
+void session_unlock(const struct session *, enum session_lock);
+bool session_is_running(const struct session *);
+const char *session_state(const struct session *); /* "running", "ended" or "interrupted". */
+
+static inline void session_release(struct session **session)
+{
+	session_free(*session);
+}
+
+#define scoped_session scoped(session_release) struct session
+
+#endif
