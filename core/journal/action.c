@@ -1,0 +1,167 @@
+#include "core/journal/action.h"
+
+#include "core/base/escape.h"
+#include "core/base/path.h"
+
+/* Verdicts rest on the whole argv; the journal keeps this much of it. */
+#define RECORDED_ARGV_MAX (256 << 10)
+#define REFUSAL_SUBJECT_MAX 200
+
+const char *const action_names[] = { "exec", "write", "connect", NULL };
+const char *const role_names[] = { "command", "shell", "assistant", NULL };
+const char *const op_names[] = {
+	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", NULL,
+};
+const char *const verdict_names[] = { "deny", "ask", "allow", NULL };
+const char *const decider_names[] = {
+	"guard", "rule", "default", "cover", "user", "unattended", NULL,
+};
+
+static void exec_to_json(const struct action *action, json_t *object)
+{
+	struct strlist kept = { .items = action->argv.items };
+
+	for (size_t bytes = 0; kept.count < action->argv.count; kept.count++) {
+		bytes += strlen(kept.items[kept.count]) + 1;
+		if (bytes > RECORDED_ARGV_MAX)
+			break;
+	}
+	field_set_list(object, "argv", &kept);
+	if (kept.count < action->argv.count)
+		field_set_number(object, "argv_omitted", (int64_t)(action->argv.count - kept.count));
+	field_set_text(object, "cwd", action->cwd);
+	if (!text_equal(action->real_path, action->path))
+		field_set_text(object, "real_path", action->real_path);
+	field_set_text(object, "role", role_names[action->role]);
+}
+
+void action_to_json(const struct action *action, json_t *object)
+{
+	if (action->pid)
+		field_set_number(object, "pid", action->pid);
+	field_set_text(object, "path", action->path);
+	if (action->type == ACTION_EXEC) {
+		exec_to_json(action, object);
+	} else if (action->type == ACTION_WRITE) {
+		field_set_text(object, "op", op_names[action->op]);
+		field_set_text(object, "to", action->to);
+		if (action->is_dir)
+			field_set_flag(object, "directory", true);
+	} else {
+		field_set_text(object, "host", action->host);
+		field_set_number(object, "port", action->port);
+	}
+	json_object_set_new(object, "command",
+			    action->command ? json_integer(action->command) : json_null());
+}
+
+void decision_to_json(const struct decision *decision, json_t *object)
+{
+	if (decision->verdict != VERDICT_ASK)
+		field_set_text(object, "verdict", verdict_names[decision->verdict]);
+	field_set_text(object, "by", decider_names[decision->by]);
+	field_set_text(object, "rule", decision->rule);
+	field_set_text(object, "origin", decision->origin);
+	field_set_text(object, decision->by == BY_USER ? "note" : "why", decision->why);
+	if (decision->prompt)
+		field_set_number(object, "prompt", decision->prompt);
+}
+
+bool action_from_json(struct action *action, const char *type, const json_t *object)
+{
+	int kind = text_index(action_names, type);
+	int role = text_index(role_names, field_text(object, "role"));
+	int op = text_index(op_names, field_text(object, "op"));
+	char **subject = kind == ACTION_CONNECT ? &action->host : &action->path;
+
+	if (kind < 0)
+		return false;
+	*action = (struct action){
+		.type = (enum action_type)kind,
+		.pid = (int)field_number(object, "pid"),
+		.command = field_number(object, "command"),
+		.cwd = field_bytes(object, "cwd"),
+		.role = role < 0 ? ROLE_COMMAND : (enum role)role,
+		.op = op < 0 ? OP_MODIFY : (enum write_op)op,
+		.to = field_bytes(object, "to"),
+		.is_dir = field_flag(object, "directory"),
+		.port = (int)field_number(object, "port"),
+	};
+	*subject = field_bytes(object, kind == ACTION_CONNECT ? "host" : "path");
+	if (!*subject)
+		*subject = xstrdup("");
+	field_list(object, "argv", &action->argv);
+	return true;
+}
+
+void action_free(struct action *action)
+{
+	free(action->path);
+	free(action->real_path);
+	free(action->cwd);
+	free(action->to);
+	free(action->host);
+	strlist_free(&action->argv);
+	*action = (struct action){ 0 };
+}
+
+void action_add_subject(struct buffer *out, const struct action *action)
+{
+	if (action->type == ACTION_EXEC) {
+		/* argv[0] is whatever the caller likes, so show the name that was executed. */
+		char *name = (char *)path_base(action->path);
+
+		quote_words(out, &name, 1);
+		if (action->argv.count > 1) {
+			buffer_add_byte(out, ' ');
+			quote_words(out, action->argv.items + 1, action->argv.count - 1);
+		}
+	} else if (action->type == ACTION_WRITE) {
+		buffer_add_text(out, action->path);
+		if (action->to)
+			buffer_printf(out, " to %s", action->to);
+	} else if (strchr(action->host, ':')) {
+		buffer_printf(out, "[%s]:%d", action->host, action->port);
+	} else {
+		buffer_printf(out, "%s:%d", action->host, action->port);
+	}
+}
+
+void action_add_phrase(struct buffer *out, const struct action *action)
+{
+	buffer_printf(out, "%s ",
+		      action->type == ACTION_EXEC    ? "run"
+		      : action->type == ACTION_WRITE ? op_names[action->op]
+						     : "connect to");
+	action_add_subject(out, action);
+}
+
+static void add_reason(struct buffer *out, const struct decision *decision)
+{
+	if (decision->by == BY_USER)
+		buffer_add_text(out, "the user refused");
+	else if (decision->by == BY_UNATTENDED)
+		buffer_add_text(out, "it needs the user's approval, and nobody is there to ask");
+	else if (decision->by == BY_RULE)
+		buffer_printf(out, "the rule '%s' (%s) forbids it", decision->rule, decision->origin);
+	else if (decision->by == BY_DEFAULT)
+		buffer_printf(out, "no rule allows it (%s)", decision->origin);
+	if (decision->why && *decision->why)
+		buffer_printf(out, "%s%s",
+			      decision->by == BY_GUARD	? ""
+			      : decision->by == BY_USER ? ", with this note: "
+							: ": ",
+			      decision->why);
+}
+
+char *action_refusal(const struct action *action, const struct decision *decision)
+{
+	scoped_buffer phrase = { 0 };
+	scoped_buffer line = { 0 };
+
+	action_add_phrase(&phrase, action);
+	buffer_printf(&line, "fumehood: not allowed to %.*s%s: ", REFUSAL_SUBJECT_MAX, phrase.data,
+		      phrase.length > REFUSAL_SUBJECT_MAX ? "..." : "");
+	add_reason(&line, decision);
+	return escape_text(line.data);
+}

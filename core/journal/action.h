@@ -1,0 +1,64 @@
+/* Something that the jail tries to do, and the verdict on it, in the journal's words. */
+#ifndef CORE_JOURNAL_ACTION_H
+#define CORE_JOURNAL_ACTION_H
+
+#include "core/base/json.h"
+
+enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_TYPES };
+enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
+enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD };
+
+/* Zero denies, so a forgotten assignment fails closed. */
+enum verdict { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW };
+enum decider { BY_GUARD, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
+
+/* Names by value. Each list ends with NULL. */
+extern const char *const action_names[], *const role_names[], *const op_names[];
+extern const char *const verdict_names[], *const decider_names[];
+
+/* Owns its strings. */
+struct action {
+	enum action_type type;
+	int pid; /* The jail's. */
+	int64_t command; /* The seq of the exec behind it, or 0. */
+
+	char *path; /* exec: as it was given, made absolute. write: relative inside the workspace. */
+
+	char *real_path; /* exec: with links resolved. */
+	char *cwd;
+	struct strlist argv;
+	enum role role;
+	bool covered; /* It descends from an allowed command. */
+
+	enum write_op op;
+	char *to; /* The new name of a rename, or what a link points to. */
+	bool is_dir, is_hard_link;
+
+	char *host;
+	int port;
+};
+
+/* Borrows its strings, each of which may be NULL. */
+struct decision {
+	enum verdict verdict;
+	enum decider by;
+	const char *rule, *origin; /* The pattern, and where it is written. */
+	const char *why; /* The rule's reason, the guard's, or the user's note. */
+	int64_t prompt;
+};
+
+void action_to_json(const struct action *, json_t *object);
+void decision_to_json(const struct decision *, json_t *object);
+/* Reads the fields of an event of this type. Fails for a type that is no action. */
+bool action_from_json(struct action *, const char *type, const json_t *object);
+void action_free(struct action *);
+
+/* These append text that still has to be escaped. */
+void action_add_subject(struct buffer *, const struct action *); /* "git push", "a.org:443". */
+void action_add_phrase(struct buffer *, const struct action *); /* "run git push". */
+/* The one line, escaped and without a newline, that tells a process why it was refused. */
+char *action_refusal(const struct action *, const struct decision *);
+
+#define scoped_action scoped(action_free) struct action
+
+#endif

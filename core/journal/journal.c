@@ -1,0 +1,123 @@
+#include "core/journal/journal.h"
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+
+#define EVENT_BYTES_MAX (16 << 20)
+
+struct journal {
+	int dir, fd;
+	int64_t seq;
+	struct digest head;
+	struct buffer line;
+};
+
+static int find_head(struct journal *journal, struct error *err)
+{
+	scoped_buffer line = { 0 };
+	scoped_json *last = NULL;
+
+	memset(journal->head.hex, '0', HASH_LENGTH);
+	if (lines_read_last(journal->fd, &line) < 0)
+		return error_errno(err, "read " JOURNAL_FILE);
+	if (!line.length)
+		return 0;
+	last = json_loadb(line.data, line.length, 0, NULL);
+	journal->seq = field_number(last, "seq");
+	journal->head = hash_bytes(line.data, line.length);
+	return journal->seq > 0 ? 0 : error_set(err, JOURNAL_FILE ": the last line is damaged");
+}
+
+int journal_open(struct journal **out, int session_dir, struct error *err)
+{
+	struct journal *journal = xcalloc(1, sizeof(*journal));
+
+	journal->dir = session_dir;
+	journal->fd = json_log_open(session_dir, JOURNAL_FILE, err);
+	if (journal->fd < 0 || find_head(journal, err) < 0) {
+		close_fd(&journal->fd);
+		free(journal);
+		return -1;
+	}
+	*out = journal;
+	return 0;
+}
+
+int64_t journal_append(struct journal *journal, const char *type, json_t *fields, struct error *err)
+{
+	scoped_json *event = json_object();
+	struct buffer *line = &journal->line;
+	char time[32];
+
+	field_set_number(event, "seq", journal->seq + 1);
+	field_set_text(event, "time", clock_format(time, clock_now()));
+	field_set_text(event, "type", type);
+	json_object_update_missing(event, fields);
+	field_set_text(event, "prev", journal->head.hex);
+	buffer_truncate(line, 0);
+	json_add_line(line, event);
+	if (line->length > EVENT_BYTES_MAX)
+		return error_set(err, "an event is larger than %d MiB", EVENT_BYTES_MAX >> 20);
+	if (file_append(journal->fd, line->data, line->length) < 0)
+		return error_errno(err, "write " JOURNAL_FILE);
+	journal->head = hash_bytes(line->data, line->length - 1);
+	return ++journal->seq;
+}
+
+const struct digest *journal_head(const struct journal *journal)
+{
+	return &journal->head;
+}
+
+int journal_close(struct journal *journal, struct error *err)
+{
+	scoped_json *head = json_object();
+	int result;
+
+	if (!journal)
+		return 0;
+	field_set_number(head, "seq", journal->seq);
+	field_set_text(head, "hash", journal->head.hex);
+	result = json_save(journal->dir, JOURNAL_HEAD_FILE, head, err);
+	if (close(journal->fd) < 0)
+		result = error_errno(err, "close " JOURNAL_FILE);
+	buffer_free(&journal->line);
+	free(journal);
+	return result;
+}
+
+int journal_reader_open(struct journal_reader *reader, int session_dir, struct error *err)
+{
+	*reader = (struct journal_reader){
+		.lines = { .fd = file_open_regular(session_dir, JOURNAL_FILE),
+			   .limit = EVENT_BYTES_MAX },
+	};
+	return reader->lines.fd < 0 ? error_errno(err, "open " JOURNAL_FILE) : 0;
+}
+
+int journal_read(struct journal_reader *reader, json_t **event, const char **line,
+		 struct error *err)
+{
+	const char *text;
+	size_t length;
+	int more = lines_next(&reader->lines, &text, &length);
+	json_t *parsed;
+
+	if (more <= 0)
+		return more < 0 ? error_errno(err, "read " JOURNAL_FILE) : 0;
+	reader->number++;
+	parsed = json_loadb(text, length, 0, NULL);
+	if (!json_is_object(parsed)) {
+		json_decref(parsed);
+		return error_set(err, JOURNAL_FILE ": line %zu is damaged", reader->number);
+	}
+	*event = parsed;
+	if (line)
+		*line = text;
+	return 1;
+}
+
+void journal_reader_close(struct journal_reader *reader)
+{
+	lines_close(&reader->lines);
+}

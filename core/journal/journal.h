@@ -1,0 +1,39 @@
+/* journal.jsonl: one event per line, each holding the hash of the line before. */
+#ifndef CORE_JOURNAL_JOURNAL_H
+#define CORE_JOURNAL_JOURNAL_H
+
+#include "core/base/hash.h"
+#include "core/base/json.h"
+#include "core/base/lines.h"
+
+#define JOURNAL_FILE "journal.jsonl"
+#define JOURNAL_HEAD_FILE "journal.head"
+#define JOURNAL_FORMAT 1
+
+struct journal;
+
+/* Opens for appending, after the last whole line. The caller holds SESSION_JOURNAL. */
+int journal_open(struct journal **out, int session_dir, struct error *);
+/* Returns the event's seq once it is in the file, or -1 with the file as it was. */
+int64_t journal_append(struct journal *, const char *type, json_t *fields, struct error *);
+const struct digest *journal_head(const struct journal *); /* The hash of the last line. */
+/* Saves the last hash apart, and frees the journal even if that fails. Accepts NULL. */
+int journal_close(struct journal *, struct error *);
+
+struct journal_reader {
+	struct lines lines;
+	size_t number;
+};
+
+int journal_reader_open(struct journal_reader *, int session_dir, struct error *);
+/*
+ * Returns 1 with an event that the caller owns, 0 at the end for now, or -1. If `line` is not
+ * NULL it gets the event's own text, valid until the next call.
+ */
+int journal_read(struct journal_reader *, json_t **event, const char **line, struct error *);
+void journal_reader_close(struct journal_reader *);
+
+#define scoped_journal_reader scoped(journal_reader_close) struct journal_reader
+#define JOURNAL_READER_INIT { .lines.fd = -1 }
+
+#endif

@@ -1,0 +1,21 @@
+/* The jail's terminal output, as asciicast v2. A resumed session carries on in the same file. */
+#ifndef CORE_JOURNAL_RECORDING_H
+#define CORE_JOURNAL_RECORDING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/base/error.h"
+
+#define RECORDING_FILE "terminal.cast"
+
+struct recording;
+
+int recording_open(struct recording **out, int session_dir, int columns, int rows, struct error *);
+/* For output that went to a pipe, `add_returns` turns each newline into what a terminal gets. */
+int recording_output(struct recording *, const char *data, size_t length, bool add_returns,
+		     struct error *);
+int recording_resize(struct recording *, int columns, int rows, struct error *);
+void recording_close(struct recording *); /* Accepts NULL. */
+
+#endif

@@ -1,0 +1,273 @@
+#include "core/journal/timeline.h"
+
+#include "core/base/clock.h"
+
+#define RUN_LINE_MAX 4096
+
+static bool is_denied(const json_t *event)
+{
+	return !field_is(event, "verdict", "allow");
+}
+
+static char *reason_of(const json_t *event)
+{
+	const char *by = field_text(event, "by"), *rule = field_text(event, "rule");
+	const char *why = field_text(event, text_equal(by, "user") ? "note" : "why");
+
+	if (!is_denied(event))
+		return field_bytes(event, "error");
+	return xasprintf("denied by %s%s%s%s%s", by, *rule ? " " : "", rule, *why ? ": " : "", why);
+}
+
+static void replace_text(char **slot, char *text)
+{
+	free(*slot);
+	*slot = text;
+}
+
+struct run *timeline_run(const struct timeline *timeline, int64_t seq)
+{
+	size_t low = 0, high = timeline->run_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (timeline->runs[middle]->seq == seq)
+			return timeline->runs[middle];
+		if (timeline->runs[middle]->seq < seq)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
+
+const struct run *run_author(const struct run *run)
+{
+	return run && run->top ? run->top : run;
+}
+
+static void add_exec(struct timeline *timeline, const struct action *action, const json_t *event,
+		     int64_t time)
+{
+	struct run *run = xcalloc(1, sizeof(*run));
+	int by = text_index(decider_names, field_text(event, "by"));
+	scoped_buffer line = { 0 };
+
+	action_add_subject(&line, action);
+	*run = (struct run){
+		.seq = timeline->seq,
+		.started = time,
+		.parent = timeline_run(timeline, action->command),
+		.line = xstrndup(line.data, RUN_LINE_MAX),
+		.reason = reason_of(event),
+		.pid = action->pid,
+		.state = is_denied(event) ? RUN_DENIED : RUN_ACTIVE,
+		.role = action->role,
+		.by = by < 0 ? BY_DEFAULT : (enum decider)by,
+		.asked = field_number(event, "prompt") != 0,
+	};
+	run->depth = run->parent ? run->parent->depth + 1 : 0;
+	run->top = run->parent ? run->parent->top : NULL;
+	if (run->top)
+		run->top->descendants++;
+	else if (run->role == ROLE_COMMAND)
+		run->top = run;
+	if (run->state == RUN_ACTIVE)
+		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
+	*array_push(timeline->runs, timeline->run_count) = run;
+}
+
+static void end_process(struct run *run, const json_t *status, int64_t time)
+{
+	for (; run; run = run->replaced) {
+		run->state = json_is_integer(status) ? RUN_EXITED : RUN_VANISHED;
+		run->status = (int)json_integer_value(status);
+		run->ended = time;
+	}
+}
+
+static void touch_file(struct timeline *timeline, const char *path, const struct action *action,
+		       const json_t *event, int64_t time)
+{
+	struct touched_file *file = table_get(&timeline->file_index, path);
+
+	if (!file) {
+		file = xcalloc(1, sizeof(*file));
+		file->path = xstrdup(path);
+		table_put(&timeline->file_index, path, file);
+		*array_push(timeline->files, timeline->file_count) = file;
+	}
+	file->time = time;
+	file->author = timeline_run(timeline, action->command);
+	file->op = action->op;
+	file->is_dir = action->is_dir;
+	file->denied = is_denied(event);
+	file->writes++;
+	replace_text(&file->reason, reason_of(event));
+}
+
+static struct contacted_host *find_host(struct timeline *timeline, const struct action *action)
+{
+	scoped_buffer name = { 0 };
+	struct contacted_host *host;
+
+	action_add_subject(&name, action);
+	host = table_get(&timeline->host_index, name.data);
+	if (!host) {
+		host = xcalloc(1, sizeof(*host));
+		host->name = buffer_take(&name);
+		table_put(&timeline->host_index, host->name, host);
+		*array_push(timeline->hosts, timeline->host_count) = host;
+	}
+	return host;
+}
+
+static void add_connect(struct timeline *timeline, const struct action *action, const json_t *event,
+			int64_t time)
+{
+	struct contacted_host *host = find_host(timeline, action);
+
+	host->time = time;
+	host->author = timeline_run(timeline, action->command);
+	host->last_denied = is_denied(event);
+	host->denied += host->last_denied;
+	host->allowed += !host->last_denied;
+	replace_text(&host->reason, reason_of(event));
+}
+
+static void add_traffic(struct timeline *timeline, const json_t *event)
+{
+	scoped_action action = { 0 };
+	struct contacted_host *host;
+
+	action_from_json(&action, "connect", event);
+	host = find_host(timeline, &action);
+	host->sent += (uint64_t)field_number(event, "sent");
+	host->received += (uint64_t)field_number(event, "received");
+	if (*field_text(event, "error"))
+		replace_text(&host->reason, field_bytes(event, "error"));
+}
+
+static void add_action(struct timeline *timeline, const struct action *action, const json_t *event,
+		       int64_t time)
+{
+	if (action->type == ACTION_EXEC) {
+		add_exec(timeline, action, event, time);
+	} else if (action->type == ACTION_CONNECT) {
+		add_connect(timeline, action, event, time);
+	} else {
+		touch_file(timeline, action->path, action, event, time);
+		if (action->op == OP_RENAME && action->to)
+			touch_file(timeline, action->to, action, event, time);
+	}
+}
+
+static void add_prompt(struct timeline *timeline, json_t *event, int64_t time)
+{
+	struct waiting_prompt prompt = { .id = timeline->seq, .time = time };
+
+	if (!action_from_json(&prompt.action, field_text(event, "action"), event))
+		return;
+	prompt.event = json_incref(event);
+	*array_push(timeline->prompts, timeline->prompt_count) = prompt;
+}
+
+static void remove_prompt(struct timeline *timeline, int64_t id)
+{
+	for (size_t i = 0; i < timeline->prompt_count; i++) {
+		struct waiting_prompt *prompt = &timeline->prompts[i];
+
+		if (prompt->id != id)
+			continue;
+		action_free(&prompt->action);
+		json_decref(prompt->event);
+		memmove(prompt, prompt + 1, (--timeline->prompt_count - i) * sizeof(*prompt));
+		return;
+	}
+}
+
+void timeline_interrupt(struct timeline *timeline, int64_t time)
+{
+	table_foreach(entry, &timeline->active)
+		end_process(entry->value, NULL, time);
+	table_free(&timeline->active, NULL);
+	while (timeline->prompt_count)
+		remove_prompt(timeline, timeline->prompts[timeline->prompt_count - 1].id);
+	timeline->ended = time;
+	timeline->disk_changes++;
+}
+
+void timeline_add(struct timeline *timeline, json_t *event)
+{
+	const char *type = field_text(event, "type");
+	int64_t time = clock_parse(field_text(event, "time"));
+	scoped_action action = { 0 };
+
+	timeline->seq = field_number(event, "seq");
+	if (action_from_json(&action, type, event)) {
+		add_action(timeline, &action, event, time);
+	} else if (text_equal(type, "exit")) {
+		end_process(table_remove(&timeline->active, NUMBER_KEY(field_number(event, "pid"))),
+			    json_object_get(event, "status"), time);
+	} else if (text_equal(type, "prompt")) {
+		add_prompt(timeline, event, time);
+	} else if (text_equal(type, "answer")) {
+		remove_prompt(timeline, field_number(event, "prompt"));
+	} else if (text_equal(type, "traffic")) {
+		add_traffic(timeline, event);
+	} else if (text_equal(type, "alert")) {
+		replace_text(&timeline->alert, field_bytes(event, "message"));
+	} else if (text_equal(type, "start")) {
+		timeline_interrupt(timeline, time);
+		timeline->started = time;
+		timeline->ended = 0;
+	} else if (text_equal(type, "end")) {
+		timeline_interrupt(timeline, time);
+		timeline->status = (int)field_number(event, "status");
+	} else if (text_equal(type, "change") || text_equal(type, "apply")) {
+		timeline->disk_changes++;
+	}
+}
+
+long timeline_read(struct timeline *timeline, struct journal_reader *reader, long limit,
+		   struct error *err)
+{
+	long count = 0;
+
+	for (; !limit || count < limit; count++) {
+		scoped_json *event = NULL;
+		int more = journal_read(reader, &event, NULL, err);
+
+		if (more <= 0)
+			return more < 0 ? -1 : count;
+		timeline_add(timeline, event);
+	}
+	return count;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	timeline_interrupt(timeline, 0);
+	for (size_t i = 0; i < timeline->run_count; i++) {
+		free(timeline->runs[i]->line);
+		free(timeline->runs[i]->reason);
+		free(timeline->runs[i]);
+	}
+	for (size_t i = 0; i < timeline->file_count; i++) {
+		free((char *)timeline->files[i]->path);
+		free(timeline->files[i]->reason);
+	}
+	for (size_t i = 0; i < timeline->host_count; i++) {
+		free(timeline->hosts[i]->name);
+		free(timeline->hosts[i]->reason);
+	}
+	table_free(&timeline->file_index, free);
+	table_free(&timeline->host_index, free);
+	free(timeline->runs);
+	free(timeline->files);
+	free(timeline->hosts);
+	free(timeline->prompts);
+	free(timeline->alert);
+	*timeline = (struct timeline){ 0 };
+}

@@ -1,0 +1,81 @@
+/*
+ * The journal folded into what views show: commands, files, hosts and waiting prompts. All text
+ * in it comes from the jail and is not escaped. Zero is an empty timeline.
+ */
+#ifndef CORE_JOURNAL_TIMELINE_H
+#define CORE_JOURNAL_TIMELINE_H
+
+#include "core/base/table.h"
+#include "core/journal/action.h"
+#include "core/journal/journal.h"
+
+enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
+
+/* One exec. */
+struct run {
+	int64_t seq, started, ended;
+	struct run *parent; /* The exec behind this one. */
+	struct run *top; /* The outermost command among itself and its ancestors, or NULL. */
+	struct run *replaced; /* The earlier exec of the same process. */
+	char *line;
+	char *reason; /* Why it was denied. */
+	int pid, status;
+	unsigned int descendants, depth;
+	enum run_state state;
+	enum role role;
+	enum decider by;
+	bool asked;
+};
+
+struct touched_file {
+	const char *path;
+	int64_t time;
+	const struct run *author; /* Of the latest write. */
+	enum write_op op;
+	unsigned int writes;
+	bool denied, is_dir; /* Of the latest write. */
+	char *reason;
+};
+
+struct contacted_host {
+	char *name; /* With its port. */
+	int64_t time;
+	const struct run *author;
+	unsigned int allowed, denied;
+	bool last_denied;
+	char *reason; /* Why the latest attempt was denied, or failed. */
+	uint64_t sent, received;
+};
+
+struct waiting_prompt {
+	int64_t id, time;
+	struct action action;
+	json_t *event;
+};
+
+struct timeline {
+	int64_t seq, started, ended; /* The times are those of the latest run. */
+	int status;
+	struct run **runs;
+	struct touched_file **files;
+	struct contacted_host **hosts;
+	struct waiting_prompt *prompts; /* Oldest first. */
+	size_t run_count, file_count, host_count, prompt_count;
+	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
+	char *alert; /* The latest. */
+	struct table file_index, host_index, active;
+};
+
+void timeline_add(struct timeline *, json_t *event);
+/* Folds up to `limit` events, or all for 0. Returns how many, or -1. */
+long timeline_read(struct timeline *, struct journal_reader *, long limit, struct error *);
+/* Marks what was still running or waiting as gone, as the end of a run does. */
+void timeline_interrupt(struct timeline *, int64_t time);
+struct run *timeline_run(const struct timeline *, int64_t seq); /* Or NULL. */
+/* What a person would name as the cause: the outermost command, else the exec itself. */
+const struct run *run_author(const struct run *); /* Accepts NULL. */
+void timeline_free(struct timeline *);
+
+#define scoped_timeline scoped(timeline_free) struct timeline
+
+#endif
