@@ -1,0 +1,20 @@
+/* Path patterns in gitignore syntax. */
+#ifndef CORE_POLICY_GLOB_H
+#define CORE_POLICY_GLOB_H
+
+#include "core/base/buffer.h"
+
+struct path_pattern {
+	char *glob;
+	bool negated, only_dirs;
+	bool anchored; /* It matches the whole path, not just the last name. */
+};
+
+/* Returns false, with nothing to free, for a line that is blank or a comment. */
+bool path_pattern_parse(struct path_pattern *, const char *line, size_t length);
+/* Whether the pattern names this very path, which is relative. Parents are the caller's job. */
+bool path_pattern_matches(const struct path_pattern *, const char *path, bool is_dir);
+/* Appends text so that it stands for itself in a pattern of any kind. */
+void glob_add_literal(struct buffer *, const char *text);
+
+#endif

@@ -1,0 +1,148 @@
+#include "core/policy/host.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#include "core/base/text.h"
+
+#define LABEL_MAX 63
+
+struct range {
+	const char *prefix;
+	int bits;
+	const char *kind;
+};
+
+/* From IANA's registries of special-purpose addresses. */
+static const struct range special_ranges[] = {
+	{ "0.0.0.0", 8, "loopback" },	    { "127.0.0.0", 8, "loopback" },
+	{ "10.0.0.0", 8, "private" },	    { "100.64.0.0", 10, "private" },
+	{ "172.16.0.0", 12, "private" },    { "192.168.0.0", 16, "private" },
+	{ "169.254.0.0", 16, "link-local" }, { "192.0.0.0", 24, "reserved" },
+	{ "198.18.0.0", 15, "reserved" },   { "224.0.0.0", 3, "reserved" },
+	{ "::", 127, "loopback" },	    { "::", 96, "reserved" },
+	{ "64:ff9b:1::", 48, "private" },   { "fc00::", 7, "private" },
+	{ "fe80::", 10, "link-local" },	    { "fec0::", 10, "private" },
+	{ "ff00::", 8, "reserved" },
+};
+
+struct in6_addr address_from_ipv4(uint32_t host_order)
+{
+	struct in6_addr address = { .s6_addr32 = { 0, 0, htonl(0xffff), htonl(host_order) } };
+
+	return address;
+}
+
+uint32_t address_ipv4(const struct in6_addr *address)
+{
+	return ntohl(address->s6_addr32[3]);
+}
+
+bool address_parse(struct in6_addr *address, const char *text)
+{
+	struct in_addr ipv4;
+
+	if (inet_pton(AF_INET, text, &ipv4) != 1)
+		return inet_pton(AF_INET6, text, address) == 1;
+	*address = address_from_ipv4(ntohl(ipv4.s_addr));
+	return true;
+}
+
+void address_format(char out[HOST_MAX + 1], const struct in6_addr *address)
+{
+	if (IN6_IS_ADDR_V4MAPPED(address))
+		inet_ntop(AF_INET, &address->s6_addr32[3], out, HOST_MAX + 1);
+	else
+		inet_ntop(AF_INET6, address, out, HOST_MAX + 1);
+}
+
+static bool is_within(const struct in6_addr *address, const char *prefix, int bits)
+{
+	struct in6_addr start;
+
+	if (!address_parse(&start, prefix))
+		abort();
+	bits += IN6_IS_ADDR_V4MAPPED(&start) ? 96 : 0;
+	for (int i = 0; i < bits; i++)
+		if ((address->s6_addr[i / 8] ^ start.s6_addr[i / 8]) & (0x80 >> i % 8))
+			return false;
+	return true;
+}
+
+bool address_is_loopback(const struct in6_addr *address)
+{
+	if (IN6_IS_ADDR_V4MAPPED(address))
+		return address_ipv4(address) >> 24 == 127 || address_ipv4(address) == 0;
+	return IN6_IS_ADDR_LOOPBACK(address) || IN6_IS_ADDR_UNSPECIFIED(address);
+}
+
+const char *address_special_kind(const struct in6_addr *address)
+{
+	struct in6_addr inner = *address;
+
+	/* NAT64 and 6to4 carry an IPv4 address, which is where the packets end up. */
+	if (is_within(address, "64:ff9b::", 96))
+		inner = address_from_ipv4(address_ipv4(address));
+	else if (is_within(address, "2002::", 16))
+		inner = address_from_ipv4((uint32_t)ntohs(address->s6_addr16[1]) << 16 |
+					  ntohs(address->s6_addr16[2]));
+	for (size_t i = 0; i < ARRAY_SIZE(special_ranges); i++)
+		if (is_within(&inner, special_ranges[i].prefix, special_ranges[i].bits))
+			return special_ranges[i].kind;
+	return NULL;
+}
+
+static bool normalise(char out[HOST_MAX + 1], const char *name, const char *extra)
+{
+	size_t length = strlen(name), label = 0;
+	struct in6_addr address;
+
+	if (address_parse(&address, name)) {
+		address_format(out, &address);
+		return true;
+	}
+	length -= length && name[length - 1] == '.';
+	if (length > HOST_MAX)
+		return false;
+	for (size_t i = 0; i < length; i++) {
+		char c = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] | 0x20 : name[i]);
+
+		if (c == '.' ? !label : label == LABEL_MAX)
+			return false;
+		if (!(c >= 'a' && c <= 'z') && !strchr("0123456789.-_", c) && !strchr(extra, c))
+			return false;
+		label = c == '.' ? 0 : label + 1;
+		out[i] = c;
+	}
+	out[length] = '\0';
+	return label > 0;
+}
+
+bool host_normalise(char out[HOST_MAX + 1], const char *name)
+{
+	return normalise(out, name, "");
+}
+
+int endpoint_parse(struct endpoint *endpoint, const char *text, bool allow_globs, struct error *err)
+{
+	const char *colon = strrchr(text, ':');
+	bool bracketed = *text == '[';
+	bool has_port = colon && (bracketed ? colon[-1] == ']' : colon == strchr(text, ':'));
+	scoped_free char *host = xstrndup(text, has_port ? (size_t)(colon - text) : strlen(text));
+	uint64_t port = 0;
+
+	if (strchr(text, '/'))
+		return error_set(err, "'%s' is not a host; give a name or an address alone, like "
+				      "example.org or example.org:8443", text);
+	if (has_port && (!text_number(colon + 1, UINT16_MAX, &port) || !port))
+		return error_set(err, "'%s' needs a port from 1 to 65535", text);
+	bracketed &= text_ends(host, "]");
+	if (bracketed)
+		host[strlen(host) - 1] = '\0';
+	if (!normalise(endpoint->host, host + bracketed, allow_globs ? "*?" : ""))
+		return error_set(err, "'%s' is not a host name; use letters, digits, '-' and '.'%s, "
+				      "and the xn-- form of an international name",
+				 text, allow_globs ? ", '*' for any part" : "");
+	endpoint->port = (int)port;
+	return 0;
+}

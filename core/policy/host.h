@@ -1,0 +1,32 @@
+/* Host names, addresses and patterns for them. Nothing here touches the network. */
+#ifndef CORE_POLICY_HOST_H
+#define CORE_POLICY_HOST_H
+
+#include <netinet/in.h>
+#include <stdint.h>
+
+#include "core/base/memory.h"
+
+#define HOST_MAX 253
+
+/* A name, an address or a glob, with a port, or with 0 for none. */
+struct endpoint {
+	char host[HOST_MAX + 1];
+	int port;
+};
+
+/* Lower case, no final dot, addresses in their one form. Fails for what is not a host. */
+bool host_normalise(char out[HOST_MAX + 1], const char *name);
+/* Reads HOST, HOST:PORT or [ADDRESS]:PORT. */
+int endpoint_parse(struct endpoint *, const char *text, bool allow_globs, struct error *);
+
+/* Addresses are IPv6, with IPv4 as ::ffff:a.b.c.d. */
+bool address_parse(struct in6_addr *, const char *text);
+void address_format(char out[HOST_MAX + 1], const struct in6_addr *);
+struct in6_addr address_from_ipv4(uint32_t host_order);
+uint32_t address_ipv4(const struct in6_addr *); /* The last four bytes, in host order. */
+bool address_is_loopback(const struct in6_addr *); /* Or unspecified, which reaches the same. */
+/* "loopback", "link-local", "private" or "reserved"; NULL for an address of the internet. */
+const char *address_special_kind(const struct in6_addr *);
+
+#endif

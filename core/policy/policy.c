@@ -1,0 +1,254 @@
+#include "core/policy/policy.h"
+
+#include <fnmatch.h>
+
+#include "core/base/path.h"
+
+/* An action, with one of its paths if it is a write. */
+struct question {
+	const struct policy *policy;
+	const struct action *action;
+	const char *path;
+};
+
+/* As in gitignore: the last pattern to match a name decides, and a folder takes all in it. */
+static const struct rule *match_path(const struct profile *layer, enum verdict verdict,
+				     const struct question *question)
+{
+	const struct section *section = &layer->sections[ACTION_WRITE];
+	scoped_free char *path = xstrdup(question->path);
+	char *end = layer->remembered ? NULL : strchr(path + (*path != '\0'), '/');
+
+	for (;; end = strchr(end + 1, '/')) {
+		const struct rule *last = NULL;
+
+		if (end)
+			*end = '\0';
+		for (size_t i = 0; i < section->count; i++)
+			if (section->rules[i].verdict == verdict &&
+			    rule_matches_path(&section->rules[i], path,
+					      end || question->action->is_dir, question->policy->home))
+				last = &section->rules[i];
+		if (last && !last->path.negated)
+			return last;
+		if (!end)
+			return NULL;
+		*end = '/';
+	}
+}
+
+static const struct rule *match(const struct profile *layer, enum verdict verdict,
+				const struct question *question)
+{
+	const struct action *action = question->action;
+	const struct section *section = &layer->sections[action->type];
+
+	if (action->type == ACTION_WRITE)
+		return section->count ? match_path(layer, verdict, question) : NULL;
+	for (size_t i = 0; i < section->count; i++) {
+		const struct rule *rule = &section->rules[i];
+
+		if (rule->verdict == verdict &&
+		    (action->type == ACTION_EXEC ? rule_matches_command(rule, action)
+						 : rule_matches_host(rule, action->host, action->port)))
+			return rule;
+	}
+	return NULL;
+}
+
+static struct decision by_rule(const struct rule *rule)
+{
+	return (struct decision){ rule->verdict, BY_RULE, rule->pattern, rule->origin, rule->why, 0 };
+}
+
+static const struct rule *find_denial(const struct question *question)
+{
+	const struct rule *rule = NULL;
+
+	for (size_t i = question->policy->count; !rule && i--;)
+		rule = match(&question->policy->layers[i], VERDICT_DENY, question);
+	return rule;
+}
+
+static struct decision by_default(const struct question *question, bool with_untrusted)
+{
+	const struct action *action = question->action;
+
+	if (action->type == ACTION_EXEC && action->covered)
+		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
+	if (action->type == ACTION_EXEC ? action->role == ROLE_SHELL
+					: action->type == ACTION_WRITE && *question->path == '/')
+		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
+	for (size_t i = question->policy->count; i--;) {
+		const struct profile *layer = &question->policy->layers[i];
+		const struct section *section = &layer->sections[action->type];
+
+		if (section->has_default && (with_untrusted || !layer->untrusted))
+			return (struct decision){
+				.verdict = section->fallback,
+				.by = BY_DEFAULT,
+				.origin = section->fallback == VERDICT_ALLOW ? NULL : layer->name,
+			};
+	}
+	return (struct decision){ .by = BY_GUARD, .why = "no profile sets a default" };
+}
+
+static struct decision by_layers(const struct question *question, bool with_untrusted)
+{
+	for (size_t i = question->policy->count; i--;) {
+		const struct profile *layer = &question->policy->layers[i];
+		const struct rule *rule;
+
+		if (layer->untrusted && !with_untrusted)
+			continue;
+		rule = match(layer, VERDICT_ASK, question);
+		if (!rule)
+			rule = match(layer, VERDICT_ALLOW, question);
+		if (rule)
+			return by_rule(rule);
+	}
+	return by_default(question, with_untrusted);
+}
+
+static struct decision stricter(struct decision first, struct decision second)
+{
+	return second.verdict < first.verdict ? second : first;
+}
+
+static struct decision decide(const struct question *question)
+{
+	const struct rule *denial = find_denial(question);
+	struct decision decision = denial ? by_rule(denial) : by_layers(question, false);
+
+	for (size_t i = 0; i < question->policy->count; i++)
+		if (question->policy->layers[i].untrusted)
+			return stricter(decision, by_layers(question, true));
+	return decision;
+}
+
+struct decision policy_decide(const struct policy *policy, const struct action *action)
+{
+	struct question question = { policy, action, action->path };
+	struct decision decision;
+
+	if (action->type == ACTION_EXEC && action->role == ROLE_ASSISTANT)
+		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
+	decision = decide(&question);
+	question.path = action->type == ACTION_WRITE ? rule_other_path(action) : NULL;
+	return question.path ? stricter(decision, decide(&question)) : decision;
+}
+
+bool policy_route(const struct policy *policy, const char *host, int port, struct endpoint *out)
+{
+	for (size_t i = policy->count; i--;) {
+		const struct profile *layer = &policy->layers[i];
+		const struct route *best = NULL;
+
+		for (size_t j = 0; !layer->untrusted && j < layer->route_count; j++) {
+			const struct route *route = &layer->routes[j];
+
+			if (fnmatch(route->from.host, host, 0) == 0 &&
+			    (route->from.port ? route->from.port == port && !(best && best->from.port)
+					      : !best))
+				best = route;
+		}
+		if (best) {
+			*out = best->to;
+			out->port = out->port ? out->port : port;
+			return true;
+		}
+	}
+	*out = (struct endpoint){ .port = port };
+	memcpy(out->host, host, strnlen(host, HOST_MAX));
+	return false;
+}
+
+static bool names_address(const struct policy *policy, const char *address, int port)
+{
+	for (size_t i = 0; i < policy->count; i++) {
+		const struct section *section = &policy->layers[i].sections[ACTION_CONNECT];
+
+		for (size_t j = 0; !policy->layers[i].untrusted && j < section->count; j++) {
+			const struct rule *rule = &section->rules[j];
+
+			if (rule->verdict == VERDICT_ALLOW && text_equal(rule->endpoint->host, address) &&
+			    rule_matches_host(rule, address, port))
+				return true;
+		}
+	}
+	return false;
+}
+
+char *policy_check_address(const struct policy *policy, const struct in6_addr *address, int port,
+			   bool named)
+{
+	char text[HOST_MAX + 1];
+	const struct action action = { .type = ACTION_CONNECT, .host = text, .port = port };
+	const struct question question = { policy, &action, NULL };
+	const char *kind = address_special_kind(address);
+	scoped_buffer target = { 0 };
+	const struct rule *denial;
+
+	address_format(text, address);
+	denial = find_denial(&question);
+	if (denial)
+		return xasprintf("it leads to %s, which the rule '%s' (%s) forbids", text,
+				 denial->pattern, denial->origin);
+	if (!kind || named || names_address(policy, text, port))
+		return NULL;
+	action_add_subject(&target, &action);
+	return xasprintf("it leads to the %s address %s; to permit that, a profile must list "
+			 "\"%s\" under network.allow", kind, text, target.data);
+}
+
+void policy_environment(const struct policy *policy, char *const *host, struct strlist *out)
+{
+	for (size_t i = 0; i < policy->count; i++) {
+		const struct profile *layer = &policy->layers[i];
+
+		if (layer->untrusted)
+			continue;
+		for (char *const *entry = host; *entry; entry++) {
+			scoped_free char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+			for (size_t j = 0; j < layer->env_pass.count; j++)
+				if (fnmatch(layer->env_pass.items[j], name, 0) == 0)
+					strlist_add(out, *entry);
+		}
+		strlist_extend(out, &layer->env_set);
+	}
+}
+
+void policy_read_mounts(const struct policy *policy, struct strlist *out)
+{
+	for (size_t i = 0; i < policy->count; i++) {
+		const struct profile *layer = &policy->layers[i];
+
+		for (size_t j = 0; !layer->untrusted && j < layer->mounts_read.count; j++) {
+			const char *given = layer->mounts_read.items[j];
+			scoped_free char *full = path_join(*given == '~' ? policy->home : "/", given + 1);
+			scoped_free char *path = path_normalise(full);
+
+			if (!strlist_has(out, path))
+				strlist_add(out, path);
+		}
+	}
+}
+
+json_t *policy_to_json(const struct policy *policy)
+{
+	json_t *layers = json_array();
+
+	for (size_t i = 0; i < policy->count; i++)
+		json_array_append_new(layers, profile_to_json(&policy->layers[i]));
+	return json_pack("{so}", "layers", layers);
+}
+
+void policy_free(struct policy *policy)
+{
+	for (size_t i = 0; i < policy->count; i++)
+		profile_free(&policy->layers[i]);
+	free(policy->layers);
+	free(policy->home);
+	*policy = (struct policy){ 0 };
+}

@@ -1,0 +1,230 @@
+#include "core/policy/profile.h"
+
+#include "core/base/path.h"
+
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+const char *const section_names[] = { "commands", "files", "network", NULL };
+
+static int blame(const struct node *node, struct error *err)
+{
+	return error_wrap(err, "%s:%d", node->file, node->line);
+}
+
+static int read_rule(struct profile *profile, enum action_type type, enum verdict verdict,
+		     const struct node *node, struct error *err)
+{
+	struct section *section = &profile->sections[type];
+	scoped_free char *origin = xasprintf("%s:%d", profile->name, node->line);
+	const struct node *match = node, *why = NULL;
+	struct rule rule;
+
+	if (node->kind == NODE_MAP) {
+		if (node_expect_keys(node, KEYS("match", "why"), err) < 0)
+			return -1;
+		match = node_get(node, "match");
+		why = node_get(node, "why");
+		if (!match)
+			return node_error(node, err, "a rule needs 'match'");
+	}
+	if (node_expect(match, NODE_SCALAR, err) < 0 ||
+	    (why && node_expect(why, NODE_SCALAR, err) < 0))
+		return -1;
+	if (rule_init(&rule, type, verdict, match->text, why ? why->text : NULL, origin, err) < 0)
+		return blame(match, err);
+	*array_push(section->rules, section->count) = rule;
+	return 0;
+}
+
+static int read_routes(struct profile *profile, const struct node *map, struct error *err)
+{
+	if (node_expect(map, NODE_MAP, err) < 0)
+		return -1;
+	for (size_t i = 0; i < map->count; i++) {
+		const struct node *item = &map->items[i];
+		struct route *route = array_push(profile->routes, profile->route_count);
+
+		if (node_expect(item, NODE_SCALAR, err) < 0)
+			return -1;
+		if (endpoint_parse(&route->from, item->key, true, err) < 0 ||
+		    endpoint_parse(&route->to, item->text, false, err) < 0)
+			return blame(item, err);
+	}
+	return 0;
+}
+
+static int read_section(struct profile *profile, enum action_type type, const struct node *map,
+			struct error *err)
+{
+	const char *routes_key = type == ACTION_CONNECT ? "hosts" : NULL;
+	const struct node *fallback = node_get(map, "default");
+	int choice = fallback ? node_choice(fallback, verdict_names, err) : VERDICT_DENY;
+
+	if (choice < 0 ||
+	    node_expect_keys(map, KEYS("default", "allow", "ask", "deny", routes_key), err) < 0)
+		return -1;
+	profile->sections[type].has_default = fallback != NULL;
+	profile->sections[type].fallback = (enum verdict)choice;
+	for (int verdict = 0; verdict_names[verdict]; verdict++) {
+		const struct node *list = node_get(map, verdict_names[verdict]);
+
+		if (list && node_expect(list, NODE_LIST, err) < 0)
+			return -1;
+		for (size_t i = 0; list && i < list->count; i++)
+			if (read_rule(profile, type, (enum verdict)verdict, &list->items[i], err) < 0)
+				return -1;
+	}
+	return node_get(map, "hosts") ? read_routes(profile, node_get(map, "hosts"), err) : 0;
+}
+
+static int check_variable(const struct node *node, const char *name, const char *allowed,
+			  struct error *err)
+{
+	if (*name && !name[strspn(name, allowed)])
+		return 0;
+	return node_error(node, err, "'%s' is not a variable's name; use letters, digits and '_'",
+			  name);
+}
+
+static int read_env(struct profile *profile, const struct node *map, struct error *err)
+{
+	const struct node *pass = node_get(map, "pass"), *set = node_get(map, "set");
+
+	if (node_expect_keys(map, KEYS("pass", "set"), err) < 0 ||
+	    (pass && node_expect_scalars(pass, err) < 0) ||
+	    (set && node_expect(set, NODE_MAP, err) < 0))
+		return -1;
+	for (size_t i = 0; pass && i < pass->count; i++) {
+		if (check_variable(&pass->items[i], pass->items[i].text, NAME_CHARACTERS "*", err) < 0)
+			return -1;
+		strlist_add(&profile->env_pass, pass->items[i].text);
+	}
+	for (size_t i = 0; set && i < set->count; i++) {
+		const struct node *item = &set->items[i];
+
+		if (check_variable(item, item->key, NAME_CHARACTERS, err) < 0 ||
+		    node_expect(item, NODE_SCALAR, err) < 0)
+			return -1;
+		strlist_adopt(&profile->env_set, xasprintf("%s=%s", item->key, item->text));
+	}
+	return 0;
+}
+
+static int read_mounts(struct profile *profile, const struct node *map, struct error *err)
+{
+	const struct node *list = node_get(map, "read");
+
+	if (node_expect_keys(map, KEYS("read"), err) < 0 ||
+	    (list && node_expect_scalars(list, err) < 0))
+		return -1;
+	for (size_t i = 0; list && i < list->count; i++) {
+		const char *path = list->items[i].text;
+
+		if (*path != '/' && !text_starts(path, "~/"))
+			return node_error(&list->items[i], err, "'%s' must start with / or ~/", path);
+		strlist_add(&profile->mounts_read, path);
+	}
+	return 0;
+}
+
+int profile_read(struct profile *profile, const struct node *root, struct error *err)
+{
+	const struct node *env = node_get(root, "env"), *mounts = node_get(root, "mounts");
+
+	if (node_expect_version(root, err) < 0 ||
+	    node_expect_keys(root,
+			     KEYS("version", "extends", "commands", "files", "network", "env", "mounts"),
+			     err) < 0)
+		return -1;
+	for (int type = 0; type < ACTION_TYPES; type++) {
+		const struct node *map = node_get(root, section_names[type]);
+
+		if (map && read_section(profile, (enum action_type)type, map, err) < 0)
+			return -1;
+	}
+	if (env && read_env(profile, env, err) < 0)
+		return -1;
+	return mounts ? read_mounts(profile, mounts, err) : 0;
+}
+
+static json_t *child(json_t *parent, const char *key, json_t *(*make)(void))
+{
+	if (!json_object_get(parent, key))
+		json_object_set_new(parent, key, make());
+	return json_object_get(parent, key);
+}
+
+static void section_to_json(const struct section *section, json_t *json, const char *name)
+{
+	if (section->has_default)
+		field_set_text(child(json, name, json_object), "default",
+			       verdict_names[section->fallback]);
+	for (size_t i = 0; i < section->count; i++) {
+		const struct rule *rule = &section->rules[i];
+		json_t *item = json_object();
+
+		field_set_text(item, "match", rule->pattern);
+		field_set_text(item, "why", rule->why);
+		json_array_append_new(
+			child(child(json, name, json_object), verdict_names[rule->verdict], json_array),
+			item);
+	}
+}
+
+static char *endpoint_text(const struct endpoint *endpoint)
+{
+	const struct action action = {
+		.type = ACTION_CONNECT, .host = (char *)endpoint->host, .port = endpoint->port
+	};
+	struct buffer text = { 0 };
+
+	if (!endpoint->port)
+		return xstrdup(endpoint->host);
+	action_add_subject(&text, &action);
+	return buffer_take(&text);
+}
+
+json_t *profile_to_json(const struct profile *profile)
+{
+	json_t *json = json_object();
+	scoped_strlist names = { 0 };
+
+	field_set_text(json, "name", profile->name);
+	if (profile->untrusted)
+		field_set_flag(json, "untrusted", true);
+	for (int type = 0; type < ACTION_TYPES; type++)
+		section_to_json(&profile->sections[type], json, section_names[type]);
+	for (size_t i = 0; i < profile->route_count; i++) {
+		scoped_free char *from = endpoint_text(&profile->routes[i].from);
+		scoped_free char *to = endpoint_text(&profile->routes[i].to);
+
+		field_set_text(child(child(json, "network", json_object), "hosts", json_object), from, to);
+	}
+	/* Names alone: people put keys in `set`, and journals get passed around. */
+	for (size_t i = 0; i < profile->env_set.count; i++)
+		strlist_adopt(&names, xstrndup(profile->env_set.items[i],
+					       strcspn(profile->env_set.items[i], "=")));
+	if (names.count)
+		field_set_list(child(json, "env", json_object), "set", &names);
+	if (profile->env_pass.count)
+		field_set_list(child(json, "env", json_object), "pass", &profile->env_pass);
+	if (profile->mounts_read.count)
+		field_set_list(child(json, "mounts", json_object), "read", &profile->mounts_read);
+	return json;
+}
+
+void profile_free(struct profile *profile)
+{
+	for (int type = 0; type < ACTION_TYPES; type++) {
+		for (size_t i = 0; i < profile->sections[type].count; i++)
+			rule_free(&profile->sections[type].rules[i]);
+		free(profile->sections[type].rules);
+	}
+	free(profile->name);
+	free(profile->routes);
+	strlist_free(&profile->env_pass);
+	strlist_free(&profile->env_set);
+	strlist_free(&profile->mounts_read);
+	*profile = (struct profile){ 0 };
+}

@@ -1,0 +1,39 @@
+/* One profile, read from YAML and checked. Zero is an empty profile. */
+#ifndef CORE_POLICY_PROFILE_H
+#define CORE_POLICY_PROFILE_H
+
+#include "core/base/document.h"
+#include "core/policy/rule.h"
+
+struct section {
+	bool has_default;
+	enum verdict fallback;
+	struct rule *rules;
+	size_t count;
+};
+
+struct route {
+	struct endpoint from, to; /* A port of 0 is any port, or the same port. */
+};
+
+struct profile {
+	char *name;
+	bool untrusted; /* Only its rules count, and only where they are stricter. */
+	bool remembered; /* Its paths are exact: a folder does not stand for what is in it. */
+	struct section sections[ACTION_TYPES];
+	struct route *routes;
+	size_t route_count;
+	struct strlist env_pass; /* Globs. */
+	struct strlist env_set; /* NAME=VALUE. */
+	struct strlist mounts_read; /* Absolute, or starting with ~/. */
+};
+
+/* The keys of the sections, by action type. */
+extern const char *const section_names[];
+
+/* Reads all but `extends`, into a profile that has its name. Free it even after a failure. */
+int profile_read(struct profile *, const struct node *root, struct error *);
+json_t *profile_to_json(const struct profile *);
+void profile_free(struct profile *);
+
+#endif

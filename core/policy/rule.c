@@ -1,0 +1,122 @@
+#include "core/policy/rule.h"
+
+#include <fnmatch.h>
+
+#include "core/base/path.h"
+#include "core/policy/words.h"
+
+static int parse_path(struct rule *rule, const char *pattern, struct error *err)
+{
+	bool negated = *pattern == '!';
+	const char *rest = pattern + negated;
+
+	rule->in_home = text_starts(rest, "~/");
+	if (text_starts(rest, "./") || rule->in_home)
+		rest++;
+	if (text_equal(rest, "/"))
+		rest = "/*";
+	if (path_has_component(rest, ".."))
+		return error_set(err, "'%s' would never match; write the path without '..'", pattern);
+	if (!path_pattern_parse(&rule->path, rest, strlen(rest)))
+		return error_set(err, "'%s' is not a path pattern", pattern);
+	rule->path.negated = negated;
+	return 0;
+}
+
+int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, const char *pattern,
+	      const char *why, const char *origin, struct error *err)
+{
+	int result;
+
+	memset(rule, 0, sizeof(*rule));
+	rule->type = type;
+	rule->verdict = verdict;
+	rule->pattern = xstrdup(pattern);
+	rule->why = xstrdup_or_null(why);
+	rule->origin = xstrdup(origin);
+	if (type == ACTION_EXEC) {
+		result = words_parse(&rule->words, pattern, err);
+	} else if (type == ACTION_WRITE) {
+		result = parse_path(rule, pattern, err);
+	} else {
+		rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
+		result = endpoint_parse(rule->endpoint, pattern, true, err);
+	}
+	if (result < 0)
+		rule_free(rule);
+	return result;
+}
+
+void rule_free(struct rule *rule)
+{
+	if (rule->type == ACTION_EXEC)
+		strlist_free(&rule->words);
+	else if (rule->type == ACTION_WRITE)
+		free(rule->path.glob);
+	else
+		free(rule->endpoint);
+	free(rule->pattern);
+	free(rule->why);
+	free(rule->origin);
+}
+
+bool rule_matches_command(const struct rule *rule, const struct action *action)
+{
+	bool restricts = rule->verdict != VERDICT_ALLOW;
+
+	if (words_match(&rule->words, path_base(action->path), &action->argv, restricts))
+		return true;
+	/* A link with another name does not get a program past a restriction. */
+	return restricts && action->real_path &&
+	       words_match(&rule->words, path_base(action->real_path), &action->argv, true);
+}
+
+bool rule_matches_host(const struct rule *rule, const char *host, int port)
+{
+	int wanted = rule->endpoint->port;
+
+	if (wanted ? port != wanted : rule->verdict == VERDICT_ALLOW && port != 80 && port != 443)
+		return false;
+	return fnmatch(rule->endpoint->host, host, 0) == 0;
+}
+
+bool rule_matches_path(const struct rule *rule, const char *path, bool is_dir, const char *home)
+{
+	if (rule->in_home)
+		path = path_beneath(path, home);
+	else if (*path == '/')
+		path = text_starts(rule->pattern + rule->path.negated, "/tmp/") ? path + 1 : NULL;
+	return path && *path && path_pattern_matches(&rule->path, path, is_dir);
+}
+
+const char *rule_other_path(const struct action *action)
+{
+	return action->op == OP_RENAME || action->is_hard_link ? action->to : NULL;
+}
+
+static char *exact_path(const char *path, const char *home)
+{
+	const char *in_home = path_beneath(path, home);
+	struct buffer pattern = { 0 };
+
+	buffer_add_text(&pattern, in_home ? "~/" : *path == '/' ? "" : "/");
+	glob_add_literal(&pattern, in_home ? in_home : path);
+	return buffer_take(&pattern);
+}
+
+void rule_exact_patterns(struct strlist *out, const struct action *action, const char *home)
+{
+	struct buffer pattern = { 0 };
+
+	if (action->type == ACTION_WRITE) {
+		strlist_adopt(out, exact_path(action->path, home));
+		if (rule_other_path(action))
+			strlist_adopt(out, exact_path(action->to, home));
+		return;
+	}
+	if (action->type == ACTION_EXEC)
+		words_add_exact(&pattern, path_base(action->path), &action->argv);
+	else
+		action_add_subject(&pattern, action);
+	strlist_adopt(out, buffer_take(&pattern));
+}

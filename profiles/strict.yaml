@@ -1,0 +1,11 @@
+# Asks about every command, every write to the workspace and every host.
+version: 1
+
+commands:
+  default: ask
+
+files:
+  default: ask
+
+network:
+  default: ask
