@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "core/base/file.h"
@@ -79,6 +80,19 @@ void process_reset_signals(void)
 		signal(number, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static void interrupt(int number UNUSED)
+{
+}
+
+void process_limit_wait(int limit_ms)
+{
+	const struct timeval period = { limit_ms / 1000, limit_ms % 1000 * 1000L };
+
+	if (limit_ms)
+		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 }
 
 int process_exit_code(int wait_status)

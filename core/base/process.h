@@ -14,6 +14,8 @@ int process_disguise(const char *title);
 void process_reset_signals(void);
 /* Numeric fields of /proc/PID/stat, from `first`, as proc(5) numbers them. Sets errno. */
 int process_stat(pid_t, int first, size_t count, uint64_t *out);
+/* Makes a call that blocks for longer than this fail with EINTR. 0 lifts the limit. */
+void process_limit_wait(int limit_ms);
 /* A status of wait(2) as a shell reports it: the exit code, or 128 plus the signal. */
 int process_exit_code(int wait_status);
 

@@ -1,0 +1,93 @@
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+PKG_CONFIG ?= pkg-config
+
+LIBRARIES = ncursesw libseccomp libgit2 yaml-0.1 vterm libevent_core libevent_extra libcrypto \
+	jansson libpcre2-8
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
+ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+CORE = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))
+TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
+UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+PROBES = $(BUILD)/tests/e2e/probe $(BUILD)/tests/e2e/sabotage.so
+SHARE = $(DESTDIR)$(PREFIX)/share
+
+.PHONY: all libraries deps demo test test-programs test-assistants install uninstall clean \
+	source-flags
+.SECONDARY:
+
+all: $(BUILD)/fumehood
+
+libraries:
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(LIBRARIES) || \
+		{ echo "Libraries are missing. 'make deps' installs them." >&2; exit 1; }
+
+$(BUILD)/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libfumehood.a: $(CORE)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/fumehood: $(TUI) $(BUILD)/libfumehood.a
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libtui.a: $(filter-out %/main.o,$(TUI))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(BUILD)/libtui.a $(BUILD)/libfumehood.a
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+$(BUILD)/tests/e2e/probe: $(BUILD)/tests/e2e/probe.o
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^
+
+$(BUILD)/tests/e2e/sabotage.so: tests/e2e/sabotage.c
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_CFLAGS) -U_FORTIFY_SOURCE -fPIC -shared -o $@ $< -ldl
+
+deps:
+	@.ci/deps build test
+
+demo: deps
+	@$(MAKE) $(PARALLEL) all
+	@$(BUILD)/fumehood demo
+
+test-programs: all $(UNITS) $(PROBES)
+
+test: deps
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/run $(BUILD) tests/unit tests/e2e
+
+test-assistants:
+	@.ci/deps build test assistants
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/assistants/fetch $(BUILD)/assistants
+	@tests/run $(BUILD) tests/assistants
+
+install: all
+	install -D -m 755 $(BUILD)/fumehood "$(DESTDIR)$(PREFIX)/bin/fumehood"
+	find profiles themes -type f -exec install -D -m 644 {} "$(SHARE)/fumehood/{}" \;
+	for page in man/*.[0-9]; do \
+		install -D -m 644 $$page "$(SHARE)/man/man$${page##*.}/$${page##*/}" || exit; done
+
+uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/fumehood" "$(SHARE)/fumehood"
+	for page in man/*.[0-9]; do rm -f "$(SHARE)/man/man$${page##*.}/$${page##*/}"; done
+
+clean:
+	rm -rf $(BUILD)
+
+source-flags:
+	@echo $(SOURCE_FLAGS)
+
+-include $(CORE:.o=.d) $(TUI:.o=.d) $(UNITS:=.d)

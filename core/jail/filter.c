@@ -1,0 +1,179 @@
+#include "core/jail/filter.h"
+
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "core/base/file.h"
+
+#define CALL_NEWEST_KNOWN 462 /* mseal */
+#define LOW_32_BITS 0xffffffffU
+#define S SCMP_SYS
+
+static const int refused[] = {
+	S(mount), S(umount2), S(pivot_root), S(chroot), S(fsopen), S(fsconfig), S(fsmount),
+	S(fspick), S(move_mount), S(open_tree), S(mount_setattr), S(setns), S(bpf), S(keyctl),
+	S(add_key), S(request_key), S(syslog), S(perf_event_open), S(userfaultfd),
+	S(open_by_handle_at), S(fanotify_init), S(kexec_load), S(kexec_file_load), S(init_module),
+	S(finit_module), S(delete_module), S(quotactl), S(quotactl_fd), S(acct), S(swapon),
+	S(swapoff), S(reboot), S(iopl), S(ioperm), S(modify_ldt), S(vhangup),
+};
+
+/* Programs fall back from these when they seem not to exist. A filter cannot read their flags. */
+static const int absent[] = { S(clone3), S(io_uring_setup), S(io_uring_enter), S(io_uring_register) };
+
+static const int trapped[] = {
+	S(execve), S(execveat), S(connect), S(creat), S(openat2), S(truncate),
+	S(unlink), S(unlinkat), S(rmdir), S(rename), S(renameat), S(renameat2), S(link), S(linkat),
+	S(symlink), S(symlinkat), S(mkdir), S(mkdirat), S(mknod), S(mknodat), S(chmod), S(fchmod),
+	S(fchmodat), CALL_FCHMODAT2,
+};
+
+static const int harmless[] = {
+	S(read), S(write), S(readv), S(writev), S(pread64), S(pwrite64), S(lseek), S(close),
+	S(fstat), S(mmap), S(munmap), S(mremap), S(mprotect), S(madvise), S(brk), S(futex),
+	S(clock_gettime), S(gettimeofday), S(getrandom), S(getpid), S(rt_sigprocmask),
+	S(rt_sigreturn), S(restart_syscall), S(exit), S(exit_group),
+};
+
+/* The first failure sticks, so that a list of rules needs one check. */
+struct rules {
+	scmp_filter_ctx filter;
+	int result;
+};
+
+static void add_rule(struct rules *rules, uint32_t action, int call, unsigned int count,
+		     const struct scmp_arg_cmp *conditions)
+{
+	/* A negative number is a call that this architecture lacks. */
+	if (rules->result == 0 && call >= 0)
+		rules->result = seccomp_rule_add_array(rules->filter, action, call, count, conditions);
+}
+
+static void add_all(struct rules *rules, uint32_t action, const int *calls, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_rule(rules, action, calls[i], 0, NULL);
+}
+
+static void add_masked(struct rules *rules, uint32_t action, int call, unsigned int argument,
+		       uint64_t mask, uint64_t value)
+{
+	add_rule(rules, action, call, 1, &SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value));
+}
+
+static void refuse_sockets(struct rules *rules, int call)
+{
+	const uint32_t unsupported = SCMP_ACT_ERRNO(EAFNOSUPPORT);
+
+	for (unsigned int family = 0; family < AF_NETLINK; family++)
+		if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
+			add_rule(rules, unsupported, call, 1, &SCMP_A0(SCMP_CMP_EQ, family));
+	add_rule(rules, unsupported, call, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+	add_rule(rules, unsupported, call, 2,
+		 (const struct scmp_arg_cmp[]){ SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+						SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG) });
+}
+
+static void add_jail_rules(struct rules *rules)
+{
+	static const unsigned int writing[] = { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC };
+	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+
+	add_all(rules, refuse, refused, ARRAY_SIZE(refused));
+	add_all(rules, SCMP_ACT_ERRNO(ENOSYS), absent, ARRAY_SIZE(absent));
+	add_all(rules, SCMP_ACT_NOTIFY, trapped, ARRAY_SIZE(trapped));
+	for (size_t i = 0; i < ARRAY_SIZE(writing); i++) {
+		add_masked(rules, SCMP_ACT_NOTIFY, S(open), 1, writing[i], writing[i]);
+		add_masked(rules, SCMP_ACT_NOTIFY, S(openat), 2, writing[i], writing[i]);
+	}
+	add_masked(rules, refuse, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+	add_masked(rules, refuse, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSTI);
+	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCLINUX);
+	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSETD);
+	refuse_sockets(rules, S(socket));
+	refuse_sockets(rules, S(socketpair));
+}
+
+/* Frees the rules. libseccomp 2.5 cannot load with the flags that we need, so it only compiles. */
+static int compile(struct rules *rules, struct buffer *program, struct error *err)
+{
+	scoped_fd int fd = memfd_create("filter", MFD_CLOEXEC);
+
+	if (rules->result == 0)
+		rules->result = fd < 0 ? -errno : seccomp_export_bpf(rules->filter, fd);
+	seccomp_release(rules->filter);
+	errno = -rules->result;
+	if (rules->result < 0 || lseek(fd, 0, SEEK_SET) < 0 ||
+	    file_read_all(fd, program, BPF_MAXINSNS * sizeof(struct sock_filter)) < 0)
+		return error_errno(err, "compile the system call filter");
+	return 0;
+}
+
+static struct rules rules_new(uint32_t fallback)
+{
+	struct rules rules = { seccomp_init(fallback), -ENOMEM };
+
+	if (rules.filter)
+		rules.result =
+			seccomp_attr_set(rules.filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+	return rules;
+}
+
+static int load(const struct buffer *program, unsigned long flags, struct error *err)
+{
+	const struct sock_fprog header = {
+		.len = (unsigned short)(program->length / sizeof(struct sock_filter)),
+		.filter = (void *)program->data,
+	};
+	int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &header);
+
+	if (result >= 0)
+		return result;
+	error_errno(err, "install the system call filter");
+	if (err->code == EBUSY)
+		error_hint(err, "another supervisor watches this process already; leave its sandbox, "
+				"or on WSL2 turn off mirrored networking");
+	return -1;
+}
+
+int filter_install(bool trap_exits, struct error *err)
+{
+	/* A call that is newer than these rules might be a way around them. */
+	static const struct sock_filter refuse_unknown[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, CALL_NEWEST_KNOWN, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+	};
+	struct rules rules = rules_new(SCMP_ACT_ALLOW);
+	scoped_buffer program = { 0 };
+
+	add_jail_rules(&rules);
+	if (trap_exits)
+		add_rule(&rules, SCMP_ACT_NOTIFY, S(exit_group), 0, NULL);
+	buffer_add(&program, refuse_unknown, sizeof(refuse_unknown));
+	if (compile(&rules, &program, err) < 0)
+		return -1;
+	return load(&program,
+		    SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, err);
+}
+
+int filter_confine(const int *extra, size_t count, struct error *err)
+{
+	struct rules rules = rules_new(SCMP_ACT_ERRNO(EPERM));
+	scoped_buffer program = { 0 };
+
+	add_all(&rules, SCMP_ACT_ALLOW, harmless, ARRAY_SIZE(harmless));
+	add_all(&rules, SCMP_ACT_ALLOW, extra, count);
+	add_masked(&rules, SCMP_ACT_ALLOW, S(ioctl), 1, LOW_32_BITS, FIONREAD);
+	/* With MSG_FASTOPEN, a send can connect. */
+	add_masked(&rules, SCMP_ACT_ALLOW, S(sendto), 3, MSG_FASTOPEN, 0);
+	add_masked(&rules, SCMP_ACT_ALLOW, S(sendmsg), 2, MSG_FASTOPEN, 0);
+	return compile(&rules, &program, err) < 0 ? -1 : load(&program, 0, err);
+}

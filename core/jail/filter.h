@@ -1,0 +1,20 @@
+/* System call filters. Both need no_new_privs. */
+#ifndef CORE_JAIL_FILTER_H
+#define CORE_JAIL_FILTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/base/error.h"
+
+#define CALL_FCHMODAT2 452 /* The same everywhere, and newer than our oldest headers. */
+
+/* Installs the jail's filter. Returns the descriptor on which trapped calls arrive, or -1. */
+int filter_install(bool trap_exits, struct error *);
+/*
+ * Confines a helper that parses hostile input to computing, and to reading and writing the
+ * descriptors that it has or is sent. Every other call but the `extra` ones fails with EPERM.
+ */
+int filter_confine(const int *extra, size_t count, struct error *);
+
+#endif

@@ -1,0 +1,18 @@
+/* New namespaces for the calling process. */
+#ifndef CORE_JAIL_NAMESPACES_H
+#define CORE_JAIL_NAMESPACES_H
+
+#include <sys/types.h>
+
+#include "core/base/error.h"
+
+/* Like fork, into new user and pid namespaces. The caller has no other thread. */
+pid_t namespaces_fork(struct error *);
+/* Maps the ids that the caller had outside its new user namespace to themselves. */
+int namespaces_map_ids(uid_t, gid_t, struct error *);
+/* Leaves the host's mount, network, IPC, UTS and cgroup namespaces. */
+int namespaces_separate(struct error *);
+/* Says what usually lies behind a refused step, once the error is set. Returns -1. */
+int namespaces_explain(struct error *);
+
+#endif

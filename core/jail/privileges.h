@@ -1,0 +1,12 @@
+/* What the jail gives up once it is built. */
+#ifndef CORE_JAIL_PRIVILEGES_H
+#define CORE_JAIL_PRIVILEGES_H
+
+#include "core/jail/plan.h"
+
+/* Drops every capability for good, and sets no_new_privs. */
+int privileges_drop(struct error *);
+/* Repeats the plan as Landlock rules, from inside the new root. Does nothing without Landlock. */
+int privileges_limit_files(const struct mount_plan *, struct error *);
+
+#endif
