@@ -1,0 +1,27 @@
+/* Turns trapped calls into actions. */
+#ifndef CORE_WATCH_DECODE_H
+#define CORE_WATCH_DECODE_H
+
+#include <netinet/in.h>
+
+#include "core/watch/call.h"
+
+enum decoded {
+	DECODED_FAILURE = -1, /* The call fails with errno. */
+	DECODED_NOTHING, /* It changes nothing that is watched, and goes ahead. */
+	DECODED_ACTION,
+};
+
+/* The program that the user named, so that it is known when it executes itself again. */
+struct assistant {
+	bool started;
+	char *real_path;
+	char *interpreter; /* The name on its #! line, or NULL. */
+};
+
+enum decoded decode_exec(struct action *, struct call *, struct assistant *);
+enum decoded decode_write(struct action *, struct call *);
+/* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
+enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);
+
+#endif

@@ -1,0 +1,217 @@
+#include "core/watch/processes.h"
+
+#include <linux/magic.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/base/process.h"
+#include "core/base/table.h"
+
+#define STAT_PARENT 4
+#define STAT_START_TICK 22
+#define STAT_EXIT_STATUS 52
+#define ANCESTORS_MAX 256
+#define TELL_LIMIT_MS 50
+
+/* The first version of struct pidfd_info, which is newer than our oldest headers. */
+struct exit_query {
+	uint64_t mask, cgroup;
+	uint32_t ids[11];
+	int32_t status;
+};
+#define QUERY_IOCTL _IOWR(0xff, 11, struct exit_query)
+#define QUERY_EXIT (1U << 3)
+
+struct processes {
+	struct event_base *loop;
+	pid_t init;
+	struct table by_pid;
+	process_ended_fn *ended;
+	void *context;
+};
+
+static int code_of_reaped(int pidfd)
+{
+	struct exit_query query = { .mask = QUERY_EXIT };
+
+	if (ioctl(pidfd, QUERY_IOCTL, &query) < 0 || !(query.mask & QUERY_EXIT))
+		return -1;
+	return process_exit_code(query.status);
+}
+
+bool processes_need_exit_traps(void)
+{
+	pid_t child = fork();
+	scoped_fd int pidfd = child > 0 ? pidfd_open(child, 0) : -1;
+
+	if (child == 0)
+		_exit(0);
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return code_of_reaped(pidfd) != 0;
+}
+
+static int code_of(const struct process *process)
+{
+	int code = code_of_reaped(process->pidfd);
+	uint64_t status;
+
+	if (code >= 0)
+		return code;
+	/* A zombie shows its status. The signal proves that the number was still its own. */
+	if (process_stat(process->pid, STAT_EXIT_STATUS, 1, &status) == 0 &&
+	    pidfd_send_signal(process->pidfd, 0, NULL, 0) == 0)
+		return process_exit_code((int)status);
+	code = code_of_reaped(process->pidfd);
+	return code >= 0 ? code : process->exit_code;
+}
+
+static void forget(void *context)
+{
+	struct process *process = context;
+
+	if (process->exec_tick)
+		process->table->ended(process->table->context, process->jail_pid, code_of(process));
+	event_free(process->ended);
+	close(process->pidfd);
+	free(process);
+}
+
+static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct process *process = context;
+
+	forget(table_remove(&process->table->by_pid, NUMBER_KEY(process->pid)));
+}
+
+struct processes *processes_new(struct event_base *loop, pid_t init, process_ended_fn *ended,
+				void *context)
+{
+	struct processes *table = xcalloc(1, sizeof(*table));
+
+	*table = (struct processes){ .loop = loop, .init = init, .ended = ended, .context = context };
+	return table;
+}
+
+struct process *processes_get(const struct processes *table, pid_t pid)
+{
+	return table_get(&table->by_pid, NUMBER_KEY(pid));
+}
+
+/* The last number on a line of /proc/PID/status, or 0. */
+static pid_t status_field(const char *status, const char *label)
+{
+	const char *line = strstr(status, label);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+
+	return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
+}
+
+static struct context inherit(const struct processes *table, pid_t pid)
+{
+	for (int depth = 0; depth < ANCESTORS_MAX && pid > 1 && pid != table->init; depth++) {
+		uint64_t fields[STAT_START_TICK - STAT_PARENT + 1];
+		const struct process *parent;
+
+		if (process_stat(pid, STAT_PARENT, ARRAY_SIZE(fields), fields) < 0)
+			break;
+		pid = (pid_t)fields[0];
+		parent = processes_get(table, pid);
+		if (parent)
+			return fields[ARRAY_SIZE(fields) - 1] < parent->exec_tick ? parent->earlier
+										  : parent->context;
+	}
+	/* An orphan, whose parent ended before it did anything. Nothing covers it. */
+	return (struct context){ .role = ROLE_SHELL };
+}
+
+struct process *processes_find(struct processes *table, pid_t thread)
+{
+	struct process *process = processes_get(table, thread);
+	scoped_buffer status = { 0 };
+	char path[32];
+	pid_t pid;
+	int pidfd;
+
+	if (process)
+		return process;
+	snprintf(path, sizeof(path), "/proc/%d/status", thread);
+	if (file_read(AT_FDCWD, path, &status, 1 << 20) < 0)
+		return NULL;
+	pid = status_field(buffer_text(&status), "\nTgid:");
+	process = processes_get(table, pid);
+	if (process || (pidfd = pidfd_open(pid, 0)) < 0)
+		return process;
+	process = xcalloc(1, sizeof(*process));
+	*process = (struct process){
+		.table = table,
+		.pid = pid,
+		.jail_pid = status_field(buffer_text(&status), "\nNStgid:"),
+		.pidfd = pidfd,
+		.ended = loop_on_readable(table->loop, pidfd, on_ended, process),
+		.context = inherit(table, pid),
+		.exit_code = -1,
+	};
+	table_put(&table->by_pid, NUMBER_KEY(pid), process);
+	return process;
+}
+
+void processes_free(struct processes *table)
+{
+	table_free(&table->by_pid, forget);
+	free(table);
+}
+
+void process_enter(struct process *process, struct context context)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	process->exec_tick = (uint64_t)(clock_from_timespec(now) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
+	process->earlier = process->context;
+	process->context = context;
+}
+
+int process_take_fd(const struct process *process, int fd)
+{
+	return pidfd_getfd(process->pidfd, fd, 0);
+}
+
+/* We write with our own rights, so a file of /proc or a device might take it as an order. */
+static bool is_plain_output(int fd, bool even_on_a_terminal)
+{
+	struct statfs system;
+	struct stat status;
+	int family = 0;
+
+	if (fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0)
+		return false;
+	if (S_ISSOCK(status.st_mode))
+		return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof(family) }) == 0 &&
+		       family == AF_UNIX;
+	if (S_ISREG(status.st_mode))
+		return system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC;
+	return S_ISFIFO(status.st_mode) || (even_on_a_terminal && isatty(fd));
+}
+
+void process_tell(const struct process *process, const char *line, bool even_on_a_terminal)
+{
+	scoped_fd int fd = process_take_fd(process, STDERR_FILENO);
+	scoped_free char *text = xasprintf("%s\n", line);
+	ssize_t written UNUSED;
+
+	if (fd < 0 || !is_plain_output(fd, even_on_a_terminal) ||
+	    poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) <= 0)
+		return;
+	process_limit_wait(TELL_LIMIT_MS);
+	written = write(fd, text, strlen(text));
+	process_limit_wait(0);
+}

@@ -1,0 +1,18 @@
+/* Reports what really changed in the workspace's upper layer, whether or not it was trapped. */
+#ifndef CORE_WATCH_UPPER_H
+#define CORE_WATCH_UPPER_H
+
+#include "core/base/text.h"
+
+struct event_base;
+struct upper_watch;
+
+/* Gets the paths of files, links and whiteouts, sorted, a few times a second at most. */
+typedef void upper_changed_fn(void *context, const struct strlist *paths);
+
+/* Borrows the descriptor of the layer. */
+int upper_watch_open(struct upper_watch **out, struct event_base *, int upper, upper_changed_fn *,
+		     void *context, struct error *);
+void upper_watch_close(struct upper_watch *); /* Reports what is still pending. */
+
+#endif

@@ -1,0 +1,154 @@
+#include "core/watch/watch.h"
+
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include "core/base/loop.h"
+#include "core/watch/decode.h"
+
+/* Linux 6.6: wake the other side on this CPU, which halves the cost of a trap. */
+#define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define FLAG_SYNC_WAKE_UP 1UL
+
+struct watch {
+	int traps, root;
+	const char *workspace;
+	struct event *ready;
+	struct processes *processes;
+	struct assistant assistant;
+	struct watch_hooks hooks;
+};
+
+static void respond(const struct trap *trap, int code, uint32_t flags)
+{
+	struct seccomp_notif_resp response = { .id = trap->id, .error = -code, .flags = flags };
+
+	/* This fails only if the thread was killed meanwhile. */
+	TEMP_FAILURE_RETRY(ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_SEND, &response));
+}
+
+static struct process *process_of(const struct trap *trap)
+{
+	return trap->watch->processes ? processes_get(trap->watch->processes, trap->pid) : NULL;
+}
+
+bool trap_is_waiting(const struct trap *trap)
+{
+	return TEMP_FAILURE_RETRY(ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id)) == 0;
+}
+
+void trap_allow(const struct trap *trap, int64_t seq)
+{
+	const struct action *action = &trap->action;
+	struct process *process = action->type == ACTION_EXEC ? process_of(trap) : NULL;
+
+	if (process)
+		process_enter(process, (struct context){ seq, action->role,
+							 action->covered || action->role == ROLE_COMMAND });
+	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+}
+
+void trap_return(const struct trap *trap, int code)
+{
+	respond(trap, code, 0);
+}
+
+void trap_explain(const struct trap *trap, const struct decision *decision)
+{
+	const struct process *process = process_of(trap);
+	scoped_free char *line = action_refusal(&trap->action, decision);
+
+	/* An assistant draws its own screen, which a stray line would spoil and no model reads. */
+	if (process)
+		process_tell(process, line,
+			     process->context.role != ROLE_ASSISTANT || trap->action.type != ACTION_CONNECT);
+}
+
+void trap_free(struct trap *trap)
+{
+	action_free(&trap->action);
+	close_fd(&trap->socket);
+	free(trap);
+}
+
+static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice)
+{
+	struct watch *watch = trap->watch;
+	struct call call = {
+		.number = notice->data.nr,
+		.thread = (pid_t)notice->pid,
+		.process = processes_find(watch->processes, (pid_t)notice->pid),
+		.root = watch->root,
+		.workspace = watch->workspace,
+	};
+
+	memcpy(call.arguments, notice->data.args, sizeof(call.arguments));
+	if (call.number == SYS_exit_group) {
+		if (call.process)
+			call.process->exit_code = (int)(call.arguments[0] & 0xff);
+		return DECODED_NOTHING;
+	}
+	if (!call.process)
+		return DECODED_FAILURE;
+	trap->pid = call.process->pid;
+	trap->action.pid = call.process->jail_pid;
+	trap->action.command = call.process->context.command;
+	if (call.number == SYS_execve || call.number == SYS_execveat)
+		return decode_exec(&trap->action, &call, &watch->assistant);
+	if (call.number == SYS_connect)
+		return decode_connect(&trap->action, &call, &trap->socket, &trap->address);
+	return decode_write(&trap->action, &call);
+}
+
+static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct watch *watch = context;
+	struct pollfd state = { fd, POLLIN, 0 };
+	struct seccomp_notif notice = { 0 };
+	struct trap *trap;
+	enum decoded result;
+
+	/* Receiving blocks, and the loop reports a hang-up as if it were input. */
+	if (poll(&state, 1, 0) > 0 && (state.revents & POLLHUP))
+		event_del(watch->ready);
+	if (!(state.revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
+		return;
+	trap = xcalloc(1, sizeof(*trap));
+	*trap = (struct trap){ .watch = watch, .id = notice.id, .socket = -1 };
+	result = decode(trap, &notice);
+	/* If the thread died, its number may have passed on, and we read a stranger. */
+	if (result == DECODED_ACTION && trap_is_waiting(trap)) {
+		watch->hooks.trapped(watch->hooks.context, trap);
+		return;
+	}
+	if (result == DECODED_NOTHING)
+		respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+	else
+		respond(trap, errno ? errno : EPERM, 0);
+	trap_free(trap);
+}
+
+struct watch *watch_new(struct event_base *loop, const struct jail *jail, const char *workspace,
+			struct watch_hooks hooks)
+{
+	struct watch *watch = xcalloc(1, sizeof(*watch));
+
+	*watch = (struct watch){
+		.traps = jail->fds[JAIL_TRAPS],
+		.root = jail->fds[JAIL_ROOT],
+		.workspace = workspace,
+		.ready = loop_on_readable(loop, jail->fds[JAIL_TRAPS], on_ready, watch),
+		.processes = processes_new(loop, jail->init, hooks.ended, hooks.context),
+		.hooks = hooks,
+	};
+	ioctl(watch->traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
+	return watch;
+}
+
+void watch_stop(struct watch *watch)
+{
+	loop_drop(&watch->ready);
+	processes_free(watch->processes);
+	watch->processes = NULL;
+}

@@ -1,0 +1,40 @@
+/* Receives the jail's trapped calls, and hands on those that are actions. */
+#ifndef CORE_WATCH_WATCH_H
+#define CORE_WATCH_WATCH_H
+
+#include <netinet/in.h>
+
+#include "core/jail/jail.h"
+#include "core/watch/processes.h"
+
+struct watch;
+
+/* A call that waits for its answer. Only its own thread is blocked. */
+struct trap {
+	struct watch *watch;
+	uint64_t id;
+	pid_t pid; /* The host's number for the process. */
+	struct action action;
+	int socket; /* For a connect: the jail's socket, */
+	struct in6_addr address; /* and where it wants to go. */
+};
+
+struct watch_hooks {
+	void (*trapped)(void *context, struct trap *); /* Takes the trap, to answer and free. */
+	process_ended_fn *ended;
+	void *context;
+};
+
+struct watch *watch_new(struct event_base *, const struct jail *, const char *workspace,
+			struct watch_hooks);
+void watch_stop(struct watch *); /* Once the jail is gone: reports the last exits. */
+
+bool trap_is_waiting(const struct trap *); /* False once its thread was killed. */
+/* Lets the call go ahead. seq is that of its event. */
+void trap_allow(const struct trap *, int64_t seq);
+void trap_return(const struct trap *, int code); /* Ends the call with an errno, or with 0. */
+/* Tells the process why it was refused. This may come after the call has returned. */
+void trap_explain(const struct trap *, const struct decision *);
+void trap_free(struct trap *);
+
+#endif
