@@ -1,0 +1,13 @@
+/* The jail's name server. It asks the supervisor for a placeholder, and no real resolver. */
+#ifndef CORE_GATEWAY_DNS_H
+#define CORE_GATEWAY_DNS_H
+
+#include <stdint.h>
+
+struct event_base;
+struct dns;
+
+struct dns *dns_new(struct event_base *, int socket, int channel);
+void dns_answer(struct dns *, uint64_t id, uint32_t address); /* 0 is no such name. */
+
+#endif
