@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 #include "core/base/escape.h"
 #include "core/base/file.h"
@@ -194,7 +195,7 @@ json_t *json_read(int dir, const char *name, struct error *err)
 int json_log_open(int dir, const char *name, struct error *err)
 {
 	scoped_fd int fd = file_open_beneath(dir, name, O_RDWR | O_CREAT | O_APPEND, 0600);
-	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	off_t size = fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : lseek(fd, 0, SEEK_END);
 	off_t whole = size < 0 ? -1 : lines_start_before(fd, size);
 
 	if (whole < 0 || (whole < size && ftruncate(fd, whole) < 0))
@@ -202,23 +203,31 @@ int json_log_open(int dir, const char *name, struct error *err)
 	return take_fd(&fd);
 }
 
-int json_log_append(int fd, const json_t *value)
+int json_log_add(int dir, const char *name, const json_t *value, struct error *err)
 {
-	scoped_buffer line = { 0 };
+	scoped_fd int fd = json_log_open(dir, name, err);
+	scoped_buffer lines = { 0 };
 
-	json_add_line(&line, value);
-	return file_append(fd, line.data, line.length);
+	if (fd < 0)
+		return -1;
+	if (json_is_object(value))
+		json_add_line(&lines, value);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		json_add_line(&lines, json_array_get(value, i));
+	if (file_append(fd, buffer_text(&lines), lines.length) < 0)
+		return error_errno(err, "write %s", name);
+	return 0;
 }
 
-int json_log_read(int dir, const char *name, int (*visit)(void *, const json_t *, struct error *),
-		  void *context, struct error *err)
+int json_log_read(int dir, const char *name, off_t *offset, json_visit_fn *visit, void *context,
+		  struct error *err)
 {
 	scoped_lines lines = { .fd = file_open_regular(dir, name), .limit = JSON_FILE_MAX };
 	const char *line;
 	size_t length;
 	int more;
 
-	if (lines.fd < 0)
+	if (lines.fd < 0 || (offset && lseek(lines.fd, *offset, SEEK_SET) < 0))
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", name);
 	for (size_t number = 1; (more = lines_next(&lines, &line, &length)) > 0; number++) {
 		scoped_json *value = json_loadb(line, length, 0, NULL);
@@ -227,6 +236,8 @@ int json_log_read(int dir, const char *name, int (*visit)(void *, const json_t *
 			return error_set(err, "%s: line %zu is damaged", name, number);
 		if (visit(context, value, err) < 0)
 			return error_wrap(err, "%s: line %zu", name, number);
+		if (offset)
+			*offset += (off_t)length + 1;
 	}
 	return more < 0 ? error_errno(err, "read %s", name) : 0;
 }

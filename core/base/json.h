@@ -29,11 +29,17 @@ void json_add_line(struct buffer *, const json_t *);
 int json_save(int dir, const char *name, const json_t *, struct error *); /* In one step. */
 json_t *json_read(int dir, const char *name, struct error *); /* An object, or NULL. */
 
-/* Opens a file of one object per line for appending, first cutting off a torn last line. */
+typedef int json_visit_fn(void *context, const json_t *, struct error *);
+
+/* Locks a file of one object per line and opens it for appending, without its torn last line. */
 int json_log_open(int dir, const char *name, struct error *);
-int json_log_append(int fd, const json_t *); /* Sets errno. */
-/* Visits each whole line of such a file, if it exists. A visitor that fails ends the reading. */
-int json_log_read(int dir, const char *name, int (*visit)(void *, const json_t *, struct error *),
-		  void *context, struct error *);
+/* Appends an object, or each object of an array, to such a file: all of them or none. */
+int json_log_add(int dir, const char *name, const json_t *, struct error *);
+/*
+ * Visits each whole line of such a file, if it exists. A visitor that fails ends the reading.
+ * Unless offset is NULL, reading starts there and moves it on.
+ */
+int json_log_read(int dir, const char *name, off_t *offset, json_visit_fn *, void *context,
+		  struct error *);
 
 #endif

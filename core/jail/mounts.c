@@ -1,12 +1,16 @@
 #include "core/jail/mounts.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/jail/namespaces.h"
 #include "core/store/session.h"
 
 #define ROOT "root"
@@ -294,6 +298,42 @@ static int explain(const struct mount_step *step, struct error *err)
 		return error_hint(err, "no mount may lie inside the workspace, and XDG_STATE_HOME must "
 				       "be on a local file system that is not an overlay itself");
 	return -1;
+}
+
+static int mount_workspace_alone(const char *session_path, const char *workspace, struct error *err)
+{
+	const struct mount_step step = { STEP_WORKSPACE, (char *)"/" ROOT, (char *)workspace };
+	scoped_fd int session = -1;
+	int fd;
+
+	if (namespaces_enter(CLONE_NEWNS, err) < 0)
+		return -1;
+	session = open(session_path, DIRECTORY | O_CLOEXEC);
+	if (session < 0 || mount_workspace(&(struct builder){ NULL, session, session }, &step) < 0 ||
+	    (fd = file_open_beneath(session, ROOT, O_RDONLY | O_DIRECTORY, 0)) < 0)
+		return error_errno(err, "mount the overlay of the workspace %s", workspace);
+	return fd;
+}
+
+int mounts_open_workspace(const char *session_path, const char *workspace, struct error *err)
+{
+	int ends[2], fd = -1;
+	pid_t helper;
+
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel");
+	helper = fork();
+	if (helper == 0) {
+		fd = mount_workspace_alone(session_path, workspace, err);
+		_exit(channel_send(ends[1], err, sizeof(*err), &fd, fd >= 0) < 0);
+	}
+	close(ends[1]);
+	if (channel_receive(ends[0], err, sizeof(*err), &fd, 1) <= 0)
+		error_set(err, "the helper that mounts the workspace died");
+	close(ends[0]);
+	if (helper > 0)
+		TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
+	return fd;
 }
 
 int mounts_enter(const struct mount_plan *plan, const char *session_path, struct error *err)

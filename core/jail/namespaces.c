@@ -9,7 +9,8 @@
 
 #define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
-int namespaces_explain(struct error *err)
+/* Adds what usually lies behind a refused step. */
+static int explain(struct error *err)
 {
 	scoped_buffer value = { 0 };
 
@@ -31,7 +32,7 @@ pid_t namespaces_fork(struct error *err)
 	if (pid >= 0)
 		return pid;
 	error_errno(err, "create the user and pid namespaces");
-	return namespaces_explain(err);
+	return explain(err);
 }
 
 int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
@@ -44,7 +45,18 @@ int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
 	    file_write(AT_FDCWD, "/proc/self/gid_map", groups, 0) == 0)
 		return 0;
 	error_errno(err, "map your user id");
-	return namespaces_explain(err);
+	return explain(err);
+}
+
+int namespaces_enter(int flags, struct error *err)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+
+	if (unshare(CLONE_NEWUSER | flags) == 0)
+		return namespaces_map_ids(uid, gid, err);
+	error_errno(err, "create a user namespace");
+	return explain(err);
 }
 
 int namespaces_separate(struct error *err)
@@ -60,7 +72,7 @@ int namespaces_separate(struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (unshare(kinds[i].flag) < 0) {
 			error_errno(err, "create the %s namespace", kinds[i].name);
-			return namespaces_explain(err);
+			return explain(err);
 		}
 	}
 	if (sethostname(JAIL_HOST_NAME, strlen(JAIL_HOST_NAME)) < 0)

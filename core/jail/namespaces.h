@@ -12,7 +12,7 @@ pid_t namespaces_fork(struct error *);
 int namespaces_map_ids(uid_t, gid_t, struct error *);
 /* Leaves the host's mount, network, IPC, UTS and cgroup namespaces. */
 int namespaces_separate(struct error *);
-/* Says what usually lies behind a refused step, once the error is set. Returns -1. */
-int namespaces_explain(struct error *);
+/* Moves into a new user namespace, with the same ids, and into those of the CLONE_NEW flags. */
+int namespaces_enter(int flags, struct error *);
 
 #endif

@@ -56,6 +56,7 @@ static int add_event(struct recording *recording, char code, const char *text, s
 static int begin(struct recording *recording, int columns, int rows, struct error *err)
 {
 	scoped_buffer last = { 0 };
+	scoped_buffer line = { 0 };
 	scoped_json *json = NULL;
 
 	if (lines_read_last(recording->fd, &last) < 0)
@@ -69,7 +70,8 @@ static int begin(struct recording *recording, int columns, int rows, struct erro
 	json = json_pack("{si si si sI s{ss}}", "version", 2, "width", columns, "height", rows,
 			 "timestamp", (json_int_t)(clock_now() / NS_PER_SECOND), "env", "TERM",
 			 "xterm-256color");
-	if (json_log_append(recording->fd, json) < 0)
+	json_add_line(&line, json);
+	if (file_append(recording->fd, line.data, line.length) < 0)
 		return error_errno(err, "write " RECORDING_FILE);
 	return 0;
 }
@@ -109,6 +111,11 @@ int recording_resize(struct recording *recording, int columns, int rows, struct 
 
 	snprintf(size, sizeof(size), "%dx%d", columns, rows);
 	return add_event(recording, 'r', size, strlen(size), false, err);
+}
+
+off_t recording_size(const struct recording *recording)
+{
+	return lseek(recording->fd, 0, SEEK_END);
 }
 
 void recording_close(struct recording *recording)

@@ -3,7 +3,7 @@
 #define CORE_JOURNAL_RECORDING_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <sys/types.h>
 
 #include "core/base/error.h"
 
@@ -16,6 +16,7 @@ int recording_open(struct recording **out, int session_dir, int columns, int row
 int recording_output(struct recording *, const char *data, size_t length, bool add_returns,
 		     struct error *);
 int recording_resize(struct recording *, int columns, int rows, struct error *);
+off_t recording_size(const struct recording *);
 void recording_close(struct recording *); /* Accepts NULL. */
 
 #endif

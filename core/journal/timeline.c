@@ -225,7 +225,8 @@ void timeline_add(struct timeline *timeline, json_t *event)
 	} else if (text_equal(type, "end")) {
 		timeline_interrupt(timeline, time);
 		timeline->status = (int)field_number(event, "status");
-	} else if (text_equal(type, "change") || text_equal(type, "apply")) {
+	} else if (text_equal(type, "change") || text_equal(type, "apply") || text_equal(type, "undo") ||
+		   text_equal(type, "checkpoint")) {
 		timeline->disk_changes++;
 	}
 }

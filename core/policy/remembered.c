@@ -1,7 +1,5 @@
 #include "core/policy/remembered.h"
 
-#include <sys/file.h>
-
 #include "core/base/file.h"
 #include "core/store/places.h"
 
@@ -52,7 +50,7 @@ static int read_scope(struct profile *profile, const struct session *session, en
 		scope == SCOPE_ALWAYS ? "the user's answer, always" : "the user's answer, this session",
 	};
 
-	return dir < 0 ? -1 : json_log_read(dir, ANSWERS_FILE, read_answer, &reading, err);
+	return dir < 0 ? -1 : json_log_read(dir, ANSWERS_FILE, NULL, read_answer, &reading, err);
 }
 
 int remembered_load(struct policy *policy, const struct session *session, struct error *err)
@@ -75,8 +73,7 @@ int remembered_add(struct policy *policy, const struct session *session, enum sc
 		   const char *note, struct error *err)
 {
 	scoped_fd int dir = open_scope(session, scope, err);
-	scoped_fd int log = -1;
-	scoped_buffer lines = { 0 };
+	scoped_json *lines = json_array();
 
 	for (size_t i = 0; dir >= 0 && i < patterns->count; i++) {
 		scoped_json *line = json_object();
@@ -90,17 +87,9 @@ int remembered_add(struct policy *policy, const struct session *session, enum sc
 		field_set_text(line, "verdict", verdict_names[verdict]);
 		field_set_text(line, "match", patterns->items[i]);
 		field_set_text(line, "note", note);
-		json_add_line(&lines, line);
+		json_array_append(lines, line);
 	}
-	if (dir < 0)
-		return -1;
-	/* Other sessions of the workspace append to the same file. */
-	if (flock(dir, LOCK_EX) < 0)
-		return error_errno(err, "lock the remembered answers");
-	log = json_log_open(dir, ANSWERS_FILE, err);
-	if (log < 0)
-		return -1;
-	if (file_append(log, lines.data, lines.length) < 0)
-		return error_errno(err, "remember the answer");
+	if (dir < 0 || json_log_add(dir, ANSWERS_FILE, lines, err) < 0)
+		return error_wrap(err, "remember the answer");
 	return remembered_load(policy, session, err);
 }

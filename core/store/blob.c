@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/base/file.h"
+#include "core/base/progress.h"
 
 #define BLOBS "blobs"
 #define BLOB_PATH_MAX (sizeof(BLOBS "/") + HASH_LENGTH)
@@ -10,14 +11,21 @@
 int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 {
 	struct hasher *hasher = hasher_new();
+	struct stat status;
 	char chunk[65536];
 	ssize_t length;
 
+	/* It stops at the size that the file had, since a writer could stay ahead for ever. */
+	length = fstat(fd, &status);
 	*size = 0;
-	while ((length = TEMP_FAILURE_RETRY(pread(fd, chunk, sizeof(chunk), *size))) > 0 &&
+	while (length >= 0 &&
+	       (length = TEMP_FAILURE_RETRY(pread(fd, chunk, (size_t)MIN((off_t)sizeof(chunk), status.st_size - *size), *size))) > 0 &&
 	       (copy < 0 || file_write_all(copy, chunk, (size_t)length) == 0)) {
 		hasher_add(hasher, chunk, (size_t)length);
 		*size += length;
+		if (*size >= (1 << 20))
+			progress_report(copy < 0 ? "reading a large file, MiB" : "copying a large file, MiB",
+					(uint64_t)*size >> 20, (uint64_t)status.st_size >> 20);
 	}
 	*digest = hasher_finish(hasher);
 	return length ? -1 : 0;
@@ -70,6 +78,13 @@ int blob_store(int dir, const void *data, size_t length, struct digest *digest, 
 	*digest = hash_bytes(data, length);
 	return publish(dir, &fd, fd >= 0 && file_write_all(fd, data, length) == 0, draft, digest,
 		       err);
+}
+
+bool blob_exists(int dir, const struct digest *digest)
+{
+	char path[BLOB_PATH_MAX];
+
+	return faccessat(dir, blob_path(path, digest), F_OK, 0) == 0;
 }
 
 int blob_open(int dir, const struct digest *digest, struct error *err)

@@ -201,8 +201,6 @@ int session_remove(struct session *session, struct error *err)
 	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
 				 session->id, session->id);
-	if (session_lock(session, SESSION_EXPORT, true, err) < 0)
-		return -1;
 	unlinkat(session->dir, DESCRIPTION, 0);
 	return file_remove_tree(dir, session->id, err);
 }

@@ -32,8 +32,7 @@ struct session_list {
 enum session_lock {
 	SESSION_RUNNING, /* Held by the supervisor. */
 	SESSION_JOURNAL, /* Held by whoever appends to the journal. */
-	SESSION_EXPORT, /* Held while the workspace is being changed. */
-	SESSION_BASES, /* Held for each append to the list of bases. */
+	SESSION_CHECKPOINTS, /* Held while a checkpoint is added. */
 };
 
 /* The new session is not listed until it is saved. name may be NULL. */

@@ -12,6 +12,7 @@ struct processes;
 /* What an exec gives a process, and what its children inherit. */
 struct context {
 	int64_t command; /* The seq of the exec, or 0 if it is not known. */
+	int64_t author; /* The seq of the outermost command that covers it, or else its own. */
 	enum role role;
 	bool covered;
 };

@@ -44,8 +44,12 @@ void trap_allow(const struct trap *trap, int64_t seq)
 	struct process *process = action->type == ACTION_EXEC ? process_of(trap) : NULL;
 
 	if (process)
-		process_enter(process, (struct context){ seq, action->role,
-							 action->covered || action->role == ROLE_COMMAND });
+		process_enter(process, (struct context){
+					       .command = seq,
+					       .author = action->covered ? trap->context.author : seq,
+					       .role = action->role,
+					       .covered = action->covered || action->role == ROLE_COMMAND,
+				       });
 	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 }
 
@@ -92,6 +96,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	if (!call.process)
 		return DECODED_FAILURE;
 	trap->pid = call.process->pid;
+	trap->context = call.process->context;
 	trap->action.pid = call.process->jail_pid;
 	trap->action.command = call.process->context.command;
 	if (call.number == SYS_execve || call.number == SYS_execveat)

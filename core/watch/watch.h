@@ -14,6 +14,7 @@ struct trap {
 	struct watch *watch;
 	uint64_t id;
 	pid_t pid; /* The host's number for the process. */
+	struct context context; /* The process's, before the call. */
 	struct action action;
 	int socket; /* For a connect: the jail's socket, */
 	struct in6_addr address; /* and where it wants to go. */

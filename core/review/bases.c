@@ -1,0 +1,88 @@
+#include "core/review/bases.h"
+
+#define BASES_LOG "bases.jsonl"
+
+static struct base_history *history_of(struct bases *bases, const char *path)
+{
+	struct base_history *history = table_get(&bases->paths, path);
+
+	if (!history) {
+		history = xcalloc(1, sizeof(*history));
+		table_put(&bases->paths, path, history);
+	}
+	return history;
+}
+
+static void note_seen(struct base_history *history, const struct base *base)
+{
+	if (!history->now.exported)
+		*history = (struct base_history){ *base, base->version, true };
+}
+
+static int read_record(void *context, const json_t *record, struct error *err)
+{
+	scoped_free char *path = field_bytes(record, "path");
+	const struct base base = {
+		.version = version_from_json(record),
+		.host_changed = field_flag(record, "host_changed"),
+		.exported = field_flag(record, "exported"),
+	};
+
+	if (!path)
+		return error_set(err, "it has no path");
+	if (field_flag(record, "replaces"))
+		history_of(context, path)->now = base;
+	else
+		note_seen(history_of(context, path), &base);
+	return 0;
+}
+
+int bases_read(struct bases *bases, struct error *err)
+{
+	return json_log_read(bases->session_dir, BASES_LOG, &bases->offset, read_record, bases, err);
+}
+
+const struct base_history *bases_get(const struct bases *bases, const char *path)
+{
+	return table_get(&bases->paths, path);
+}
+
+static json_t *record_of(const char *path, const struct base *base)
+{
+	json_t *record = version_to_json(&base->version);
+
+	field_set_text(record, "path", path);
+	if (base->host_changed)
+		field_set_flag(record, "host_changed", true);
+	if (base->exported)
+		field_set_flag(record, "exported", true);
+	return record;
+}
+
+int bases_add_seen(struct bases *bases, const char *path, const struct base *base, struct error *err)
+{
+	scoped_json *record = record_of(path, base);
+
+	if (json_log_add(bases->session_dir, BASES_LOG, record, err) < 0)
+		return -1;
+	note_seen(history_of(bases, path), base);
+	return 0;
+}
+
+json_t *base_to_json(const char *path, const struct base *base)
+{
+	json_t *record = record_of(path, base);
+
+	field_set_flag(record, "replaces", true);
+	return record;
+}
+
+int bases_advance(int session_dir, const json_t *records, struct error *err)
+{
+	return json_log_add(session_dir, BASES_LOG, records, err);
+}
+
+void bases_free(struct bases *bases)
+{
+	table_free(&bases->paths, free);
+}

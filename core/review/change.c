@@ -1,0 +1,269 @@
+#include "core/review/change.h"
+
+#include <stdio.h>
+
+#include "core/store/blob.h"
+
+const char *const status_names[] = { "added", "modified", "deleted", "renamed", "typechange", NULL };
+const char *const hunk_kind_names[] = { "text", "whole", "mode", "rename", NULL };
+
+enum status change_status(const struct change *change)
+{
+	const struct version *old = &change->old.version, *new = &change->new.version;
+
+	if (change->from)
+		return STATUS_RENAMED;
+	if (old->kind == KIND_ABSENT || new->kind == KIND_ABSENT)
+		return old->kind == KIND_ABSENT ? STATUS_ADDED : STATUS_DELETED;
+	return version_is_file(old) == version_is_file(new) ? STATUS_MODIFIED : STATUS_TYPECHANGE;
+}
+
+const char *change_old_path(const struct change *change)
+{
+	return change->from ? change->from : change->path;
+}
+
+int side_open(struct side *side, int *fd, const struct overlay *overlay, const char *path,
+	      struct error *err)
+{
+	const struct version expected = side->version;
+
+	*fd = -1;
+	if (side->source == IN_BLOBS) {
+		if (version_has_content(&side->version) &&
+		    (*fd = blob_open(overlay->session->dir, &side->version.digest, err)) < 0)
+			return error_wrap(err, "%s", path);
+		return 0;
+	}
+	if (version_open(&side->version, fd, side->source == IN_UPPER ? overlay->upper : overlay->workspace,
+			 path, err) < 0)
+		return -1;
+	if (*fd < 0)
+		side->version = (struct version){ 0 };
+	/* Such a side stands in for a base only while nobody touches it. */
+	if (side->source == IN_WORKSPACE && !version_untouched(&expected, &side->version)) {
+		side->version = expected;
+		return error_set(err, "%s changed in the workspace while it was being read; try again", path);
+	}
+	return 0;
+}
+
+/* Returns 1 if the side is text. */
+static int read_side(struct side *side, const struct overlay *overlay, const char *path,
+		     struct error *err)
+{
+	scoped_fd int fd = -1;
+	int is_text;
+
+	if (side_open(side, &fd, overlay, path, err) < 0)
+		return -1;
+	is_text = text_read(&side->text, fd, err);
+	if (is_text < 0)
+		return error_wrap(err, "%s", path);
+	if (fd < 0 || side->source == IN_BLOBS)
+		return is_text;
+	if (is_text || side->text.bytes.length) {
+		side->version.digest = hash_bytes(buffer_text(&side->text.bytes), side->text.bytes.length);
+		side->version.size = (off_t)side->text.bytes.length;
+	} else if (blob_stream(fd, -1, &side->version.digest, &side->version.size) < 0) {
+		return error_errno(err, "read %s", path);
+	}
+	return is_text;
+}
+
+static void hash_number(struct hasher *hasher, uint64_t number)
+{
+	char text[24];
+
+	hasher_add_field(hasher, text, (size_t)snprintf(text, sizeof(text), "%ju", (uintmax_t)number));
+}
+
+static void hash_text(struct hasher *hasher, const char *text)
+{
+	hasher_add_field(hasher, text, strlen(text));
+}
+
+static void name_hunk(const struct change *change, struct hunk *hunk)
+{
+	struct hasher *hasher = hasher_new();
+
+	hash_text(hasher, change->path);
+	hash_text(hasher, change_old_path(change));
+	hash_text(hasher, change->old.version.digest.hex);
+	hash_number(hasher, change->old.version.kind);
+	hash_number(hasher, hunk->kind);
+	/* A hunk that makes or removes the file also decides what kind of file it is. */
+	if (hunk->kind != HUNK_TEXT || !change->old.text.count || !change->new.text.count)
+		hash_number(hasher, change->new.version.kind);
+	if (hunk->kind == HUNK_WHOLE)
+		hash_text(hasher, change->new.version.digest.hex);
+	for (size_t i = 0; i < hunk->edit_count; i++) {
+		const struct edit *edit = &change->edits.items[hunk->first_edit + i];
+		size_t length;
+		const char *lines = text_lines(&change->new.text, edit->new_start, edit->new_count, &length);
+
+		hash_number(hasher, edit->old_start);
+		hash_number(hasher, edit->old_count);
+		hasher_add_field(hasher, lines, length);
+	}
+	snprintf(hunk->id, sizeof(hunk->id), "%.*s", HUNK_ID_LENGTH, hasher_finish(hasher).hex);
+}
+
+static struct hunk *add_hunk(struct change *change, enum hunk_kind kind)
+{
+	struct hunk *hunk = array_push(change->hunks, change->hunk_count);
+
+	hunk->kind = kind;
+	return hunk;
+}
+
+static void group_edits(struct change *change)
+{
+	struct hunk *hunk = NULL;
+
+	for (size_t i = 0; i < change->edits.count; i++) {
+		const struct edit *edit = &change->edits.items[i];
+
+		if (!hunk || edit->old_start - (edit[-1].old_start + edit[-1].old_count) > 2UL * HUNK_CONTEXT) {
+			hunk = add_hunk(change, HUNK_TEXT);
+			hunk->first_edit = i;
+		}
+		hunk->edit_count++;
+		hunk->added += edit->new_count;
+		hunk->removed += edit->old_count;
+		change->added += edit->new_count;
+		change->removed += edit->old_count;
+	}
+}
+
+static int make_hunks(struct change *change, struct error *err)
+{
+	const struct version *old = &change->old.version, *new = &change->new.version;
+	bool both_files = version_is_file(old) && version_is_file(new);
+	bool same_bytes = text_equal(old->digest.hex, new->digest.hex);
+
+	if (change->from)
+		add_hunk(change, HUNK_RENAME);
+	if (both_files && old->kind != new->kind && (same_bytes || !change->whole))
+		add_hunk(change, HUNK_MODE);
+	if (both_files ? same_bytes : version_same(old, new))
+		return 0;
+	if (!change->whole && text_diff(&change->edits, &change->old.text, &change->new.text, err) < 0)
+		return error_wrap(err, "%s", change->path);
+	group_edits(change);
+	change->whole |= !change->edits.count;
+	if (change->whole)
+		add_hunk(change, HUNK_WHOLE);
+	return 0;
+}
+
+static void forget_hunks(struct change *change)
+{
+	change_close(change);
+	free(change->edits.items);
+	free(change->hunks);
+	free(change->secret);
+	change->edits = (struct edits){ 0 };
+	change->hunks = NULL;
+	change->secret = NULL;
+	change->hunk_count = change->added = change->removed = change->flags = 0;
+	change->known = false;
+}
+
+int change_open(struct change *change, const struct overlay *overlay, struct error *err)
+{
+	int old_is_text, new_is_text;
+
+	forget_hunks(change);
+	if ((old_is_text = read_side(&change->old, overlay, change_old_path(change), err)) < 0 ||
+	    (new_is_text = read_side(&change->new, overlay, change->path, err)) < 0)
+		return -1;
+	if (change->from && version_is_file(&change->old.version) != version_is_file(&change->new.version))
+		return error_set(err, "%s changed in the jail while it was being read; try again", change->path);
+	change->binary = !old_is_text || !new_is_text;
+	change->whole = change->binary || change->old.version.kind == KIND_LINK ||
+			change->new.version.kind == KIND_LINK;
+	if (make_hunks(change, err) < 0)
+		return -1;
+	for (size_t i = 0; i < change->hunk_count; i++)
+		name_hunk(change, &change->hunks[i]);
+	change->known = true;
+	return 0;
+}
+
+void change_close(struct change *change)
+{
+	text_free(&change->old.text);
+	text_free(&change->new.text);
+}
+
+void change_free(struct change *change)
+{
+	forget_hunks(change);
+	free(change->path);
+	free(change->from);
+}
+
+char hunk_mark(const struct hunk *hunk, size_t line)
+{
+	return (char)(!hunk->marks ? '-' : hunk->marks[hunk->marks[1] ? line : 0]);
+}
+
+bool hunk_is_chosen(const struct hunk *hunk)
+{
+	return hunk->marks && strchr(hunk->marks, 'y');
+}
+
+struct edit hunk_range(const struct change *change, const struct hunk *hunk)
+{
+	const struct edit *first = &change->edits.items[hunk->first_edit];
+	const struct edit *last = first + hunk->edit_count - 1;
+	size_t old_end = last->old_start + last->old_count;
+	size_t before = MIN(first->old_start, HUNK_CONTEXT);
+	size_t after = MIN(change->old.text.count - old_end, HUNK_CONTEXT);
+
+	return (struct edit){
+		first->old_start - before, old_end - first->old_start + before + after,
+		first->new_start - before, last->new_start + last->new_count - first->new_start + before + after,
+	};
+}
+
+static void add_lines(struct buffer *out, const struct text *text, size_t first, size_t count)
+{
+	size_t length;
+	const char *lines = text_lines(text, first, count, &length);
+
+	/* A last line without an ending was kept, and is the last no longer. */
+	if (length && out->length && out->data[out->length - 1] != '\n')
+		buffer_add_byte(out, '\n');
+	buffer_add(out, lines, length);
+}
+
+/* A line that replaces another takes its place, so that choosing one pair keeps the order. */
+static void compose_edit(struct buffer *out, const struct change *change, const struct hunk *hunk,
+			 const struct edit *edit, size_t line)
+{
+	for (size_t i = 0; i < MAX(edit->old_count, edit->new_count); i++) {
+		if (i < edit->old_count && hunk_mark(hunk, line + i) != 'y')
+			add_lines(out, &change->old.text, edit->old_start + i, 1);
+		if (i < edit->new_count && hunk_mark(hunk, line + edit->old_count + i) == 'y')
+			add_lines(out, &change->new.text, edit->new_start + i, 1);
+	}
+}
+
+void change_compose(const struct change *change, struct buffer *out)
+{
+	size_t next = 0;
+
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+		for (size_t i = 0, line = 0; i < hunk->edit_count; i++) {
+			const struct edit *edit = &change->edits.items[hunk->first_edit + i];
+
+			add_lines(out, &change->old.text, next, edit->old_start - next);
+			compose_edit(out, change, hunk, edit, line);
+			line += edit->old_count + edit->new_count;
+			next = edit->old_start + edit->old_count;
+		}
+	}
+	add_lines(out, &change->old.text, next, change->old.text.count - next);
+}

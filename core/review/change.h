@@ -1,0 +1,68 @@
+/* One path's change from its base to what the jail has, and the hunks that it is made of. */
+#ifndef CORE_REVIEW_CHANGE_H
+#define CORE_REVIEW_CHANGE_H
+
+#include "core/review/overlay.h"
+#include "core/review/text.h"
+
+#define HUNK_ID_LENGTH 16
+#define HUNK_CONTEXT 3
+
+enum status { STATUS_ADDED, STATUS_MODIFIED, STATUS_DELETED, STATUS_RENAMED, STATUS_TYPECHANGE };
+enum hunk_kind { HUNK_TEXT, HUNK_WHOLE, HUNK_MODE, HUNK_RENAME };
+enum source { IN_BLOBS, IN_UPPER, IN_WORKSPACE };
+
+extern const char *const status_names[], *const hunk_kind_names[];
+
+struct side {
+	struct version version;
+	enum source source;
+	struct text text; /* While the change is open, unless it is whole. */
+};
+
+struct hunk {
+	char id[HUNK_ID_LENGTH + 1];
+	enum hunk_kind kind;
+	size_t first_edit, edit_count;
+	size_t added, removed;
+	/*
+	 * Borrowed from whoever chooses: NULL, one letter for the hunk, or one for each changed line,
+	 * an edit's removed lines before its added ones. 'y' accepts, 'n' rejects, '-' is undecided.
+	 */
+	const char *marks;
+};
+
+struct change {
+	char *path;
+	char *from; /* The old path of a rename, or NULL. */
+	struct side old, new;
+	bool ignored;
+	bool guessed; /* The base is unknown, so `old` is what the workspace holds. */
+	struct base base; /* As it is recorded, or as it would have been. */
+
+	/* Known once it has been opened. */
+	bool known, whole, binary;
+	struct edits edits;
+	struct hunk *hunks; /* None, if the jail has put the base back. */
+	size_t hunk_count, added, removed;
+	unsigned int flags;
+	char *secret; /* What was found, and where. */
+};
+
+enum status change_status(const struct change *);
+const char *change_old_path(const struct change *);
+/* Reads both sides afresh, and makes the hunks from those very bytes. */
+int change_open(struct change *, const struct overlay *, struct error *);
+void change_close(struct change *); /* Drops the bytes and keeps the hunks. */
+void change_free(struct change *);
+/* Opens one side's content and brings its version up to date. *fd is -1 if it has none. */
+int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
+
+char hunk_mark(const struct hunk *, size_t line);
+bool hunk_is_chosen(const struct hunk *); /* Whether any of it is accepted. */
+/* The lines of a text hunk, with its context. */
+struct edit hunk_range(const struct change *, const struct hunk *);
+/* The old text of an open change with the accepted lines applied. */
+void change_compose(const struct change *, struct buffer *out);
+
+#endif

@@ -1,0 +1,221 @@
+#include "core/review/export.h"
+
+#include "core/base/file.h"
+#include "core/review/merge.h"
+#include "core/store/blob.h"
+
+static const struct version nothing;
+
+static int lock_and_recover(const struct session *session, recorder_fn *recorder, struct error *err)
+{
+	scoped_fd int lock = intent_lock(session, true, err);
+
+	return lock < 0 || intent_recover(session, recorder, err) == RECOVERY_FAILED ? -1 : take_fd(&lock);
+}
+
+int export_begin(struct export *export, const struct session *session, recorder_fn *recorder,
+		 struct error *err)
+{
+	*export = (struct export){
+		.recorder = recorder,
+		.lock = lock_and_recover(session, recorder, err),
+		.bases = json_array(),
+		.old_bases = json_array(),
+		.hunks = json_array(),
+	};
+	if (export->lock < 0 || review_open(&export->review, session, err) < 0)
+		return -1;
+	transaction_init(&export->transaction, export->review->overlay.workspace, session->dir);
+	return 0;
+}
+
+/* Puts a version's bytes among the blobs, from memory or else from the file that had them. */
+static int save(const struct overlay *overlay, const struct content *candidate, int dir,
+		const char *path, struct error *err)
+{
+	const struct version *version = &candidate->version;
+	int session_dir = overlay->session->dir;
+	struct version saved;
+
+	if (!version_has_content(version) || blob_exists(session_dir, &version->digest))
+		return 0;
+	if (candidate->in_memory)
+		return blob_store(session_dir, buffer_text(&candidate->bytes), candidate->bytes.length,
+				  &saved.digest, err);
+	if (version_store(&saved, dir, path, session_dir, err) < 0)
+		return -1;
+	if (!text_equal(saved.digest.hex, version->digest.hex))
+		return error_set(err, "%s changed after it was read; nothing was changed, so look again", path);
+	return 0;
+}
+
+static mode_t current_umask(void)
+{
+	mode_t mask = umask(022);
+
+	umask(mask);
+	return mask;
+}
+
+/* A file keeps the user's permissions. A new one may be more private than usual, and no less. */
+static mode_t mode_for(const struct version *result, const struct version *host)
+{
+	mode_t mode = version_is_file(host) ? host->mode & 0777 : ((result->mode & 0666) | 0600) & ~current_umask();
+
+	if (result->kind == host->kind)
+		return mode;
+	return result->kind == KIND_EXECUTABLE ? mode | S_IXUSR | (mode & 0044) >> 2 : mode & ~0111U;
+}
+
+static void advance(struct export *export, const char *path, const struct base *old,
+		    const struct version *new)
+{
+	struct base base = { .version = *new, .exported = true };
+
+	/* These times are the jail's, and say nothing about the workspace's file. */
+	base.version.mtime = base.version.ctime = 0;
+	json_array_append_new(export->old_bases, base_to_json(path, old));
+	json_array_append_new(export->bases, base_to_json(path, &base));
+}
+
+static void add_steps(struct export *export, const struct change *change, const struct merge *merge)
+{
+	const struct version *host = &merge->host.version;
+	const char *old_path = change_old_path(change);
+	struct version result = merge->result.version;
+	struct base old = change->base;
+
+	/* The workspace's own file stood in for the base, and is about to be replaced. */
+	if (!change->guessed)
+		old.version = change->old.version;
+	result.mode = mode_for(&result, host);
+	if (merge->renames) {
+		if (host->kind != KIND_ABSENT)
+			transaction_add(&export->transaction, old_path, host, &nothing);
+		transaction_add(&export->transaction, change->path, &nothing, &result);
+		advance(export, old_path, &old, &nothing);
+		advance(export, change->path, &(struct base){ 0 }, &merge->wanted.version);
+		return;
+	}
+	if (!version_same(host, &result))
+		transaction_add(&export->transaction, old_path, host, &result);
+	advance(export, old_path, &old, &merge->wanted.version);
+}
+
+int export_add(struct export *export, const struct change *change, struct error *err)
+{
+	const struct overlay *overlay = &export->review->overlay;
+	size_t before = json_array_size(export->hunks);
+	scoped_merge merge = { 0 };
+
+	for (size_t i = 0; i < change->hunk_count; i++)
+		if (hunk_is_chosen(&change->hunks[i]))
+			json_array_append_new(export->hunks, json_string(change->hunks[i].id));
+	if (json_array_size(export->hunks) == before)
+		return 0;
+	if (merge_change(&merge, change, overlay, false, FAVOUR_NONE, err) < 0)
+		return -1;
+	if (merge.conflict) {
+		strlist_adopt(&export->conflicts, xasprintf("%s: %s", change->path, merge.conflict));
+		return 0;
+	}
+	if (save(overlay, &merge.host, overlay->workspace, change_old_path(change), err) < 0 ||
+	    save(overlay, &merge.wanted, overlay->upper, change->path, err) < 0 ||
+	    save(overlay, &merge.result, overlay->upper, change->path, err) < 0)
+		return -1;
+	add_steps(export, change, &merge);
+	strlist_add(&export->paths, change->path);
+	if (!version_same(&merge.result.version, &merge.wanted.version))
+		strlist_add(&export->merged, change->path);
+	return 0;
+}
+
+static json_t *new_record(const char *type, int64_t number, const struct strlist *paths, json_t *bases)
+{
+	json_t *event = json_object();
+
+	field_set_number(event, "export", number);
+	field_set_list(event, "paths", paths);
+	return json_pack("{sssIsosO}", "type", type, "number", (json_int_t)number, "event", event, "bases", bases);
+}
+
+int export_commit(struct export *export, struct error *err)
+{
+	const struct overlay *overlay = &export->review->overlay;
+	scoped_json *record = new_record("apply", intent_last_number(overlay->session) + 1, &export->paths, export->bases);
+
+	if (export->conflicts.count)
+		return error_set(err, "%zu conflict%s, so nothing was changed; 'fumehood review' can resolve %s",
+				 export->conflicts.count, plural(export->conflicts.count),
+				 export->conflicts.count == 1 ? "it" : "them");
+	if (!export->paths.count)
+		return 0;
+	if (transaction_prepare(&export->transaction, overlay->upper, err) < 0)
+		return error_hint(err, "nothing was changed");
+	json_object_set(record, "old_bases", export->old_bases);
+	json_object_set(json_object_get(record, "event"), "hunks", export->hunks);
+	return intent_commit(overlay->session, &export->transaction, record, export->recorder, err);
+}
+
+void export_free(struct export *export)
+{
+	transaction_free(&export->transaction);
+	review_free(export->review);
+	json_decref(export->bases);
+	json_decref(export->old_bases);
+	json_decref(export->hunks);
+	strlist_free(&export->paths);
+	strlist_free(&export->merged);
+	strlist_free(&export->conflicts);
+	close_fd(&export->lock);
+	*export = (struct export)EXPORT_INIT;
+}
+
+/* A path that already holds what it held before the export needs nothing. */
+static int reverse_step(struct transaction *undo, const struct step *step, struct error *err)
+{
+	struct version now;
+
+	if (version_hash(&now, undo->root, step->path, err) < 0)
+		return -1;
+	if (version_same(&now, &step->before))
+		return 0;
+	if (!version_same(&now, &step->after))
+		return error_set(err, "%s was changed after the export, so nothing was undone; take that "
+				      "edit back first, or move it away and restore the exported file", step->path);
+	transaction_add(undo, step->path, &now, &step->before);
+	return 0;
+}
+
+int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *paths,
+		struct error *err)
+{
+	scoped_fd int lock = lock_and_recover(session, recorder, err);
+	scoped_fd int workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int64_t number = intent_last_number(session);
+	scoped_json *done = NULL;
+	scoped_json *record = NULL;
+	scoped_transaction forward = { 0 };
+	scoped_transaction undo = { 0 };
+
+	if (lock < 0)
+		return -1;
+	if (workspace < 0)
+		return error_set(err, "cannot open the workspace %s", session->workspace);
+	if (!number)
+		return error_set(err, "session %s has no export to undo", session->id);
+	if (!(done = intent_read(session, number, err)))
+		return -1;
+	transaction_from_json(&forward, done);
+	transaction_init(&undo, workspace, session->dir);
+	for (size_t i = 0; i < forward.count; i++)
+		if (reverse_step(&undo, forward.steps[i], err) < 0)
+			return -1;
+	if (transaction_prepare(&undo, -1, err) < 0)
+		return error_hint(err, "nothing was undone");
+	field_list(json_object_get(done, "event"), "paths", paths);
+	record = new_record("undo", number, paths, json_object_get(done, "old_bases"));
+	if (!record)
+		return error_set(err, "the record of export %jd is damaged", (intmax_t)number);
+	return intent_commit(session, &undo, record, recorder, err);
+}

@@ -1,0 +1,33 @@
+/* Takes accepted hunks out to the workspace, and back. Nothing there changes before the commit. */
+#ifndef CORE_REVIEW_EXPORT_H
+#define CORE_REVIEW_EXPORT_H
+
+#include "core/review/intent.h"
+#include "core/review/review.h"
+
+struct export {
+	struct review *review;
+	recorder_fn *recorder;
+	int lock;
+	struct transaction transaction;
+	json_t *bases, *old_bases, *hunks;
+	struct strlist paths; /* Those that it applies. */
+	struct strlist merged; /* Those among them that keep edits of the user's. */
+	struct strlist conflicts; /* "PATH: why", not escaped. With any, it cannot be committed. */
+};
+
+/* Locks the workspace, recovers an interrupted export, and opens the review. Always free it. */
+int export_begin(struct export *, const struct session *, recorder_fn *, struct error *);
+/* Adds the accepted hunks of an inspected change, and saves the bytes that it will write. */
+int export_add(struct export *, const struct change *, struct error *);
+/* Returns 0; -1 with the workspace as it was; or 1 if it was applied with a remark in the error. */
+int export_commit(struct export *, struct error *);
+void export_free(struct export *);
+
+/* Takes back the last export, and lists its paths. Returns as export_commit does. */
+int export_undo(const struct session *, recorder_fn *, struct strlist *paths, struct error *);
+
+#define scoped_export scoped(export_free) struct export
+#define EXPORT_INIT { .lock = -1 }
+
+#endif

@@ -1,0 +1,236 @@
+#include "core/review/flags.h"
+
+#include <ctype.h>
+
+#include "core/base/document.h"
+#include "core/base/escape.h"
+#include "core/base/path.h"
+#include "core/base/utf8.h"
+#include "core/guard/secrets.h"
+#include "core/policy/glob.h"
+#include "core/store/places.h"
+
+#define PATH_RULES "rules/paths.yaml"
+
+const struct flag_text flag_texts[] = {
+	{ "secret", "it adds what looks like a credential" },
+	{ "escaping-link", "the link leads out of the workspace, or into .git" },
+	{ "runs-by-itself", "CI, an editor, a shell or an assistant obeys this file unasked" },
+	{ "host-changed", "you changed it during the session, and the jail may have undone that" },
+	{ "conflict", "it cannot be merged with what the workspace holds now" },
+	{ "invisible", "it adds invisible, control or bidirectional characters" },
+	{ "dependencies", "it decides what gets downloaded and run" },
+	{ "build-script", "it runs when you build or test" },
+	{ "executable", "it becomes executable" },
+	{ "binary", "it is binary or over 16 MiB, and cannot be read here" },
+	{ 0 },
+};
+
+struct path_rule {
+	struct path_pattern pattern;
+	unsigned int flag;
+};
+
+struct flagger {
+	struct secret_scanner *secrets;
+	struct path_rule *rules;
+	size_t count;
+};
+
+static int read_path_rules(struct flagger *flagger, const char *file, struct error *err)
+{
+	static const char *const keys[] = {
+		"version", "runs-by-itself", "dependencies", "build-script", NULL,
+	};
+	scoped_document root = { 0 };
+
+	if (document_load(&root, file, err) < 0 || node_expect_keys(&root, keys, err) < 0)
+		return -1;
+	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
+		const struct node *list = node_get(&root, flag_texts[bit].name);
+
+		if (list && node_expect_scalars(list, err) < 0)
+			return -1;
+		for (size_t i = 0; list && i < list->count; i++) {
+			struct path_rule rule = { .flag = 1U << bit };
+
+			if (path_pattern_parse(&rule.pattern, list->items[i].text, strlen(list->items[i].text)))
+				*array_push(flagger->rules, flagger->count) = rule;
+		}
+	}
+	return 0;
+}
+
+int flagger_load(struct flagger **out, struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *secrets = shipped ? path_join(shipped, SECRET_RULES) : NULL;
+	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
+	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
+
+	if (!shipped || secrets_load(&flagger->secrets, secrets, err) < 0 ||
+	    read_path_rules(flagger, paths, err) < 0) {
+		flagger_free(flagger);
+		return -1;
+	}
+	*out = flagger;
+	return 0;
+}
+
+void flagger_free(struct flagger *flagger)
+{
+	if (!flagger)
+		return;
+	for (size_t i = 0; i < flagger->count; i++)
+		free(flagger->rules[i].pattern.glob);
+	free(flagger->rules);
+	secrets_free(flagger->secrets);
+	free(flagger);
+}
+
+/* A link may stand for a folder, or for the parent of one that a rule names. */
+static unsigned int flags_of_path(const struct flagger *flagger, const char *given, bool is_link)
+{
+	scoped_free char *path = is_link ? path_join(given, "workflows/x") : xstrdup(given);
+	unsigned int flags = 0;
+
+	for (char *at = path; *at; at++)
+		*at = (char)(isascii(*at) ? tolower(*at) : *at);
+	for (bool is_dir = false; *path; is_dir = true) {
+		char *slash = strrchr(path, '/');
+
+		for (const struct path_rule *rule = flagger->rules; rule < flagger->rules + flagger->count; rule++)
+			if ((!is_dir || rule->flag == FLAG_RUNS_BY_ITSELF) &&
+			    path_pattern_matches(&rule->pattern, path, is_dir))
+				flags |= rule->flag;
+		*(slash ? slash : path) = '\0';
+	}
+	return flags;
+}
+
+/* Going up after going down is never needed, and through another link it could lead anywhere. */
+bool link_escapes(const char *path, const char *target)
+{
+	size_t depth = 0;
+
+	if (*target == '/' || path_has_component(target, ".git"))
+		return true;
+	for (; (path = strchr(path, '/')); path++)
+		depth++;
+	while (*(target += strspn(target, "/"))) {
+		size_t length = strcspn(target, "/");
+
+		if (length == 2 && text_starts(target, "..")) {
+			if (depth-- == 0)
+				return true;
+		} else if (length != 1 || *target != '.') {
+			depth = 0;
+		}
+		target += length;
+	}
+	return false;
+}
+
+static bool has_invisible(const char *text, size_t length, bool starts_file)
+{
+	uint32_t previous = 0;
+
+	for (size_t at = 0, size; at < length; at += size) {
+		uint32_t c = (unsigned char)text[at];
+		bool ordinary;
+
+		size = c < 0x80 ? 1 : utf8_decode(text + at, length - at, &c);
+		/* Besides white space: other encodings, a byte order mark, and the glue of an emoji. */
+		ordinary = (c >= ' ' && c < 0x7f) || c == '\t' || c == '\n' || c == '\f' ||
+			   c == UTF8_INVALID || (c == '\r' && at + 1 < length && text[at + 1] == '\n') ||
+			   (c == 0xfeff && starts_file && !at) ||
+			   (previous >= 0x2190 && previous != c && (c == 0xfe0f || c == 0x200d));
+		if (!ordinary && escape_is_needed(c))
+			return true;
+		previous = c;
+	}
+	return false;
+}
+
+static void check_added_lines(struct flagger *flagger, struct change *change)
+{
+	const struct text *new = &change->new.text;
+
+	for (size_t i = 0; i < change->edits.count; i++) {
+		const struct edit *edit = &change->edits.items[i];
+		size_t length, line = edit->new_start;
+		const char *lines = text_lines(new, edit->new_start, edit->new_count, &length);
+		struct secret found;
+
+		if (has_invisible(lines, length, !edit->new_start))
+			change->flags |= FLAG_INVISIBLE;
+		if (change->secret || !secrets_scan(flagger->secrets, lines, length, &found))
+			continue;
+		while (new->starts[line + 1] <= new->starts[edit->new_start] + found.offset)
+			line++;
+		change->secret = xasprintf("%s on line %zu", found.name, line + 1);
+	}
+}
+
+/* Dropping the zero bytes turns UTF-16 into something that the rules can read. */
+static int check_whole(struct flagger *flagger, struct change *change, const struct overlay *overlay,
+		       struct error *err)
+{
+	const struct buffer *bytes = &change->new.text.bytes;
+	size_t length = bytes->length, kept = 0;
+	scoped_free char *data = xcalloc((length ? length : (size_t)MIN(change->new.version.size, TEXT_SIZE_MAX)) + 1, 1);
+	struct side side = change->new;
+	scoped_fd int fd = -1;
+	struct secret found;
+
+	if (length) {
+		memcpy(data, bytes->data, length);
+	} else if (side.version.size) {
+		ssize_t got;
+
+		if (side_open(&side, &fd, overlay, change->path, err) < 0)
+			return -1;
+		got = pread(fd, data, (size_t)MIN(change->new.version.size, TEXT_SIZE_MAX), 0);
+		if (got < 0)
+			return error_errno(err, "read %s", change->path);
+		length = (size_t)got;
+	}
+	for (size_t i = 0; i < length; i++)
+		if (data[i])
+			data[kept++] = data[i];
+	if (secrets_scan(flagger->secrets, data, kept, &found))
+		change->secret = xstrdup(found.name);
+	return 0;
+}
+
+int flagger_check(struct flagger *flagger, struct change *change, const struct overlay *overlay,
+		  struct error *err)
+{
+	const struct version *old = &change->old.version, *new = &change->new.version;
+
+	change->flags = flags_of_path(flagger, change->path, new->kind == KIND_LINK);
+	if (change->from)
+		change->flags |= flags_of_path(flagger, change->from, false);
+	for (const char *at = change->path; *at; at++)
+		change->flags |= (unsigned char)*at < ' ' ? FLAG_INVISIBLE : 0;
+	if (has_invisible(change->path, strlen(change->path), false))
+		change->flags |= FLAG_INVISIBLE;
+	if (new->kind == KIND_LINK && link_escapes(change->path, buffer_text(&change->new.text.bytes)))
+		change->flags |= FLAG_ESCAPING_LINK;
+	if (new->kind == KIND_EXECUTABLE && old->kind != KIND_EXECUTABLE)
+		change->flags |= FLAG_EXECUTABLE;
+	check_added_lines(flagger, change);
+	if (change->whole && !text_equal(old->digest.hex, new->digest.hex) &&
+	    check_whole(flagger, change, overlay, err) < 0)
+		return -1;
+	change->flags |= (change->secret ? FLAG_SECRET : 0) | (change->binary ? FLAG_BINARY : 0) |
+			 (change->base.host_changed ? FLAG_HOST_CHANGED : 0);
+	return 0;
+}
+
+void flags_add_names(struct buffer *out, unsigned int flags)
+{
+	for (unsigned int bit = 0; flags; bit++, flags >>= 1)
+		if (flags & 1)
+			buffer_printf(out, "%s%s", flag_texts[bit].name, flags > 1 ? ", " : "");
+}

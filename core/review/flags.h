@@ -1,0 +1,39 @@
+/* What deserves a second look in a change. */
+#ifndef CORE_REVIEW_FLAGS_H
+#define CORE_REVIEW_FLAGS_H
+
+#include "core/review/change.h"
+
+enum flag {
+	FLAG_SECRET = 1 << 0,
+	FLAG_ESCAPING_LINK = 1 << 1,
+	FLAG_RUNS_BY_ITSELF = 1 << 2,
+	FLAG_HOST_CHANGED = 1 << 3,
+	FLAG_CONFLICT = 1 << 4,
+	FLAG_INVISIBLE = 1 << 5,
+	FLAG_DEPENDENCIES = 1 << 6,
+	FLAG_BUILD_SCRIPT = 1 << 7,
+	FLAG_EXECUTABLE = 1 << 8,
+	FLAG_BINARY = 1 << 9,
+};
+
+/* `apply --all` leaves these out: they go only by exact path or hunk id. */
+#define FLAGS_HELD (FLAG_SECRET | FLAG_ESCAPING_LINK | FLAG_RUNS_BY_ITSELF | FLAG_HOST_CHANGED)
+
+struct flag_text {
+	const char *name, *meaning;
+};
+
+extern const struct flag_text flag_texts[]; /* By bit. Ends with a NULL name. */
+
+struct flagger;
+
+int flagger_load(struct flagger **out, struct error *);
+/* Sets the flags of an open change, all but FLAG_CONFLICT. */
+int flagger_check(struct flagger *, struct change *, const struct overlay *, struct error *);
+void flagger_free(struct flagger *); /* Accepts NULL. */
+
+void flags_add_names(struct buffer *, unsigned int flags); /* "secret, binary". */
+bool link_escapes(const char *path, const char *target);
+
+#endif

@@ -1,0 +1,15 @@
+/* The little that all users of libgit2 share. */
+#ifndef CORE_REVIEW_GIT_H
+#define CORE_REVIEW_GIT_H
+
+#include <git2.h>
+
+#include "core/base/error.h"
+
+void git_start(void); /* Any thread may call it, any number of times. */
+void git_describe_error(struct error *, const char *what);
+#define error_git(err, what) (git_describe_error(err, what), error_failed())
+/* Opens the repository whose top is this very folder, or returns NULL. */
+git_repository *git_open_workspace(const char *workspace);
+
+#endif

@@ -1,0 +1,182 @@
+#include "core/review/intent.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/journal/journal.h"
+#include "core/review/bases.h"
+#include "core/store/places.h"
+
+#define INTENDED "export-intended.json"
+#define COMMITTED "export-committed.json"
+#define PENDING "exporting" /* In the state folder: an empty file for each session with either. */
+#define DONE(number) done_name((char[48]){ 0 }, number)
+
+static const char *done_name(char out[48], int64_t number)
+{
+	snprintf(out, 48, "export-%jd.json", (intmax_t)number);
+	return out;
+}
+
+int intent_lock(const struct session *session, bool wait, struct error *err)
+{
+	scoped_free char *path = place_workspace_state(session->workspace, err);
+	scoped_fd int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	if (!path)
+		return -1;
+	if (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
+		return error_errno(err, "lock the workspace");
+	return take_fd(&dir);
+}
+
+static int open_pending(bool make)
+{
+	struct error unused;
+	scoped_free char *state = place_state(&unused);
+	scoped_free char *path = state ? path_join(state, PENDING) : NULL;
+
+	if (!path || (make && mkdir(path, 0700) < 0 && errno != EEXIST))
+		return -1;
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+void intent_list_pending(struct strlist *ids)
+{
+	scoped_fd int dir = open_pending(false);
+
+	if (dir >= 0)
+		file_list(dir, "", ids);
+}
+
+void intent_forget_pending(const char *id)
+{
+	scoped_fd int dir = open_pending(false);
+
+	if (dir >= 0)
+		unlinkat(dir, id, 0);
+}
+
+static int write_intent(const struct session *session, const json_t *record, struct error *err)
+{
+	scoped_fd int pending = open_pending(true);
+	scoped_fd int fd = -1;
+
+	if (pending < 0 || file_write(pending, session->id, "", 0600) < 0)
+		return error_errno(err, "write the intent log");
+	if (json_save(session->dir, INTENDED, record, err) < 0)
+		return -1;
+	fd = file_open_regular(session->dir, INTENDED);
+	if (fd < 0 || fsync(fd) < 0 || fsync(session->dir) < 0)
+		return error_errno(err, "write the intent log");
+	return 0;
+}
+
+static int roll_back(const struct session *session, const struct transaction *transaction,
+		     struct error *err)
+{
+	if (transaction_roll_back(transaction, err) < 0)
+		return -1;
+	if (unlinkat(session->dir, INTENDED, 0) < 0 && errno != ENOENT)
+		return error_errno(err, "remove the intent log");
+	intent_forget_pending(session->id);
+	return 0;
+}
+
+static bool is_journalled(const struct session *session, const char *id)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	struct error unused;
+	bool found = false;
+	json_t *event;
+
+	if (journal_reader_open(&reader, session->dir, &unused) < 0)
+		return false;
+	while (!found && journal_read(&reader, &event, NULL, &unused) > 0) {
+		found = field_is(event, "transaction", id);
+		json_decref(event);
+	}
+	return found;
+}
+
+/* Every part of this may be repeated. */
+static int finish(const struct session *session, const struct transaction *transaction,
+		  const json_t *record, recorder_fn *recorder, struct error *err)
+{
+	const char *done = DONE(field_number(record, "number"));
+	json_t *event = json_object_get(record, "event");
+
+	field_set_text(event, "transaction", transaction->id);
+	if (transaction_clean_up(transaction, err) < 0 ||
+	    bases_advance(session->dir, json_object_get(record, "bases"), err) < 0 ||
+	    (recorder && recorder(session, field_text(record, "type"), event, err) < 0))
+		return -1;
+	if (field_is(record, "type", "undo")
+		    ? (unlinkat(session->dir, done, 0) < 0 && errno != ENOENT) || unlinkat(session->dir, COMMITTED, 0) < 0
+		    : renameat(session->dir, COMMITTED, session->dir, done) < 0)
+		return error_errno(err, "file the intent log");
+	intent_forget_pending(session->id);
+	return 0;
+}
+
+int intent_commit(const struct session *session, const struct transaction *transaction,
+		  json_t *record, recorder_fn *recorder, struct error *err)
+{
+	struct error later;
+
+	transaction_to_json(transaction, record);
+	if (write_intent(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
+	    (renameat(session->dir, INTENDED, session->dir, COMMITTED) < 0 &&
+	     error_errno(err, "write the intent log"))) {
+		if (roll_back(session, transaction, &later) == 0)
+			return error_hint(err, "nothing was changed");
+		return error_hint(err, "the next fumehood command will roll back what was begun (%s)",
+				  later.message);
+	}
+	fsync(session->dir);
+	if (finish(session, transaction, record, recorder, err) == 0)
+		return 0;
+	error_hint(err, "the workspace has its files, and the next fumehood command will finish the rest");
+	return 1;
+}
+
+enum recovery intent_recover(const struct session *session, recorder_fn *recorder, struct error *err)
+{
+	bool committed = faccessat(session->dir, COMMITTED, F_OK, 0) == 0;
+	scoped_json *record = json_read(session->dir, committed ? COMMITTED : INTENDED, err);
+	scoped_fd int workspace = -1;
+	scoped_transaction transaction = { 0 };
+
+	if (!record && err->code != ENOENT)
+		return RECOVERY_FAILED;
+	if (!record) {
+		intent_forget_pending(session->id);
+		return RECOVERY_NOT_NEEDED;
+	}
+	workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (workspace < 0)
+		return error_errno(err, "open %s", session->workspace);
+	transaction_init(&transaction, workspace, session->dir);
+	transaction_from_json(&transaction, record);
+	if (!committed)
+		return roll_back(session, &transaction, err) < 0 ? RECOVERY_FAILED : RECOVERY_ROLLED_BACK;
+	if (is_journalled(session, transaction.id))
+		recorder = NULL;
+	return finish(session, &transaction, record, recorder, err) < 0 ? RECOVERY_FAILED : RECOVERY_FINISHED;
+}
+
+int64_t intent_last_number(const struct session *session)
+{
+	int64_t number = 0;
+
+	while (faccessat(session->dir, DONE(number + 1), F_OK, 0) == 0)
+		number++;
+	return number;
+}
+
+json_t *intent_read(const struct session *session, int64_t number, struct error *err)
+{
+	return json_read(session->dir, DONE(number), err);
+}

@@ -1,0 +1,37 @@
+/*
+ * The intent log, which makes an export all or nothing. The steps are written down before the
+ * first is taken. One rename then marks the point after which recovery finishes the export, and
+ * before which it rolls back.
+ */
+#ifndef CORE_REVIEW_INTENT_H
+#define CORE_REVIEW_INTENT_H
+
+#include "core/review/transaction.h"
+#include "core/store/session.h"
+
+/* Appends an event to the session's journal, whether or not it is running. */
+typedef int recorder_fn(const struct session *, const char *type, json_t *fields, struct error *);
+
+enum recovery { RECOVERY_FAILED = -1, RECOVERY_NOT_NEEDED, RECOVERY_ROLLED_BACK, RECOVERY_FINISHED };
+
+/*
+ * Takes the workspace's export lock, which lasts until the descriptor is closed. Without `wait`,
+ * it fails with code EAGAIN while an export is under way.
+ */
+int intent_lock(const struct session *, bool wait, struct error *);
+/*
+ * Carries out a prepared transaction. `record` has the event's `type` and its fields as `event`,
+ * the `bases` to set, the `old_bases` for an undo, and the `number` of the export. Returns 0; -1
+ * if it is rolled back; or 1 if the files are in place, and the error says what is left to do.
+ */
+int intent_commit(const struct session *, const struct transaction *, json_t *record, recorder_fn *,
+		  struct error *);
+enum recovery intent_recover(const struct session *, recorder_fn *, struct error *); /* With the lock. */
+/* The ids of sessions that may have an export to recover. */
+void intent_list_pending(struct strlist *ids);
+void intent_forget_pending(const char *id);
+
+int64_t intent_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
+json_t *intent_read(const struct session *, int64_t number, struct error *);
+
+#endif

@@ -1,0 +1,172 @@
+#include "core/review/merge.h"
+
+#include "core/store/blob.h"
+
+static void copy_version(struct content *to, const struct version *version,
+			 const struct buffer *bytes, bool in_memory)
+{
+	to->version = *version;
+	to->in_memory = in_memory;
+	buffer_truncate(&to->bytes, 0);
+	if (in_memory)
+		buffer_add(&to->bytes, buffer_text(bytes), bytes->length);
+}
+
+static void rehash(struct content *candidate)
+{
+	candidate->version.digest = hash_bytes(buffer_text(&candidate->bytes), candidate->bytes.length);
+	candidate->version.size = (off_t)candidate->bytes.length;
+}
+
+static bool is_chosen(const struct change *change, enum hunk_kind kind)
+{
+	for (size_t i = 0; i < change->hunk_count; i++)
+		if (change->hunks[i].kind == kind && hunk_is_chosen(&change->hunks[i]))
+			return true;
+	return false;
+}
+
+static void find_wanted(struct merge *merge, const struct change *change, bool everything)
+{
+	const struct side *side = everything || is_chosen(change, HUNK_WHOLE) ? &change->new : &change->old;
+	struct content *wanted = &merge->wanted;
+
+	merge->renames = change->from && (everything || is_chosen(change, HUNK_RENAME));
+	copy_version(wanted, &side->version, &side->text.bytes, side->text.starts);
+	if (everything)
+		return;
+	if (is_chosen(change, HUNK_TEXT)) {
+		buffer_truncate(&wanted->bytes, 0);
+		change_compose(change, &wanted->bytes);
+		if (change->old.version.kind == KIND_ABSENT)
+			wanted->version = change->new.version;
+		rehash(wanted);
+		if (change->new.version.kind == KIND_ABSENT && !wanted->bytes.length)
+			wanted->version = (struct version){ 0 };
+	}
+	if (is_chosen(change, HUNK_MODE))
+		wanted->version.kind = change->new.version.kind;
+}
+
+static int read_host(struct content *host, const struct overlay *overlay, const char *path,
+		     struct error *err)
+{
+	scoped_text text = { 0 };
+	scoped_fd int fd = -1;
+	int is_text;
+
+	if (version_open(&host->version, &fd, overlay->workspace, path, err) < 0)
+		return -1;
+	/* Whether a folder can give way is known only once the whole export is. */
+	if (host->version.kind == KIND_FOLDER)
+		host->version = (struct version){ 0 };
+	if ((is_text = text_read(&text, fd, err)) < 0)
+		return error_wrap(err, "%s", path);
+	copy_version(host, &host->version, &text.bytes, is_text);
+	if (fd >= 0 && is_text)
+		rehash(host);
+	else if (fd >= 0 && blob_stream(fd, -1, &host->version.digest, &host->version.size) < 0)
+		return error_errno(err, "read %s", path);
+	return 0;
+}
+
+static void take(struct merge *merge, const struct content *from)
+{
+	copy_version(&merge->result, &from->version, &from->bytes, from->in_memory);
+}
+
+static bool same_bytes(const struct version *a, const struct version *b)
+{
+	return text_equal(a->digest.hex, b->digest.hex);
+}
+
+static int merge_files(struct merge *merge, const struct side *base, enum favour favour,
+		       struct error *err)
+{
+	const struct content *host = &merge->host, *wanted = &merge->wanted;
+	int clean;
+
+	take(merge, same_bytes(&wanted->version, &base->version) ? host : wanted);
+	merge->result.version.kind =
+		wanted->version.kind == base->version.kind ? host->version.kind : wanted->version.kind;
+	if (same_bytes(&host->version, &base->version) || same_bytes(&host->version, &wanted->version) ||
+	    same_bytes(&wanted->version, &base->version))
+		return 0;
+	if (!host->in_memory || !wanted->in_memory || !base->text.starts) {
+		merge->conflict = "you changed it too, and a binary file cannot be merged";
+		merge->result.in_memory = false;
+		return 0;
+	}
+	buffer_truncate(&merge->result.bytes, 0);
+	clean = text_merge(&merge->result.bytes, &base->text.bytes, &host->bytes, &wanted->bytes, favour, err);
+	rehash(&merge->result);
+	if (clean == 0)
+		merge->conflict = base->version.kind == KIND_ABSENT ? "you made a file of that name too"
+								    : "you changed the same lines";
+	return clean < 0 ? -1 : 0;
+}
+
+static int merge_versions(struct merge *merge, const struct change *change, enum favour favour,
+			  struct error *err)
+{
+	const struct version *base = &change->old.version;
+	const struct version *host = &merge->host.version, *wanted = &merge->wanted.version;
+
+	if (version_same(host, wanted) || (version_same(host, base) && !change->guessed))
+		take(merge, &merge->wanted);
+	else if (change->guessed)
+		merge->conflict = "you changed it too, and what the jail started from is not known";
+	else if (version_is_file(host) && version_is_file(wanted) && base->kind != KIND_LINK)
+		return merge_files(merge, &change->old, favour, err);
+	else if (host->kind == KIND_ABSENT)
+		merge->conflict = "you deleted it, and the jail changed it";
+	else if (wanted->kind == KIND_ABSENT)
+		merge->conflict = "you changed it, and the jail deleted it";
+	else
+		merge->conflict = "you changed it too, and a link or a special file cannot be merged";
+	return 0;
+}
+
+static int check_target(struct merge *merge, const struct change *change, const struct overlay *overlay,
+			struct error *err)
+{
+	struct version target;
+
+	if (!merge->renames)
+		return 0;
+	if (version_look(&target, overlay->workspace, change->path, err) < 0)
+		return -1;
+	if (target.kind != KIND_ABSENT && target.kind != KIND_FOLDER)
+		merge->conflict = "you made a file with its new name";
+	return 0;
+}
+
+int merge_change(struct merge *merge, const struct change *change, const struct overlay *overlay,
+		 bool everything, enum favour favour, struct error *err)
+{
+	find_wanted(merge, change, everything);
+	if (read_host(&merge->host, overlay, change_old_path(change), err) < 0 ||
+	    merge_versions(merge, change, favour, err) < 0)
+		return -1;
+	return check_target(merge, change, overlay, err);
+}
+
+int merge_would_succeed(const struct change *change, const struct overlay *overlay, struct error *err)
+{
+	scoped_merge merge = { 0 };
+	struct version host;
+
+	if (version_look(&host, overlay->workspace, change_old_path(change), err) < 0)
+		return -1;
+	/* Most files were not touched, and need not be read for a mere warning. */
+	if (!change->guessed && !change->from && version_untouched(&host, &change->old.version))
+		return 1;
+	return merge_change(&merge, change, overlay, true, FAVOUR_NONE, err) < 0 ? -1 : !merge.conflict;
+}
+
+void merge_free(struct merge *merge)
+{
+	buffer_free(&merge->wanted.bytes);
+	buffer_free(&merge->host.bytes);
+	buffer_free(&merge->result.bytes);
+}

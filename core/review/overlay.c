@@ -1,0 +1,107 @@
+#include "core/review/overlay.h"
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/review/tree.h"
+
+int overlay_open(struct overlay *overlay, const struct session *session, struct error *err)
+{
+	*overlay = (struct overlay){ .session = session, .upper = -1, .bases.session_dir = session->dir };
+	overlay->workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (overlay->workspace < 0) {
+		error_errno(err, "open the workspace %s", session->workspace);
+		return error_hint(err, "put it back there; the jail's files are safe in %s/" SESSION_UPPER,
+				  session->path);
+	}
+	overlay->upper = file_open_beneath(session->dir, SESSION_UPPER, O_PATH | O_DIRECTORY, 0);
+	if (overlay->upper < 0)
+		return error_errno(err, "open the upper layer of session %s", session->id);
+	if (bases_read(&overlay->bases, err) < 0)
+		return -1;
+	return ignore_load(&overlay->ignore, session, overlay->workspace, err);
+}
+
+void overlay_close(struct overlay *overlay)
+{
+	bases_free(&overlay->bases);
+	ignore_free(&overlay->ignore);
+	close_fd(&overlay->workspace);
+	close_fd(&overlay->upper);
+}
+
+static void drop_folder(struct version *version)
+{
+	if (!version_has_content(version))
+		*version = (struct version){ 0 };
+}
+
+int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, const char *path,
+		 struct error *err)
+{
+	const struct base_history *known = bases_get(&overlay->bases, path);
+	scoped_fd int in_upper = tree_is_reserved(path) ? -1 : tree_find(overlay->upper, path);
+	struct version seen, host;
+
+	if (tree_is_reserved(path) || (known && in_upper >= 0))
+		return 0;
+	if (version_look(&host, overlay->workspace, path, err) < 0)
+		return -1;
+	drop_folder(&host);
+	seen = host;
+	/* Something changed it without a trap. The host still has the base, if it has not moved on. */
+	if (in_upper >= 0 && host.ctime > overlay->session->created)
+		return 0;
+	if (in_upper < 0 && version_look(&seen, view, path, err) < 0)
+		return -1;
+	drop_folder(&seen);
+	/* A record of a file that is now absent is that of its deletion. */
+	if (known && (seen.kind == KIND_ABSENT || version_untouched(&known->now.version, &seen)))
+		return 0;
+	*sighting = (struct sighting){
+		.path = xstrdup(path),
+		.from = in_upper >= 0 ? overlay->workspace : view,
+		.wants_content = !ignore_matches(&overlay->ignore, path) && seen.kind != KIND_ABSENT,
+		.base = { seen, .host_changed = host.ctime > overlay->session->created },
+	};
+	return 1;
+}
+
+int sighting_copy(struct sighting *sighting, int session_dir, struct error *err)
+{
+	if (!sighting->wants_content)
+		return 0;
+	if (version_store(&sighting->base.version, sighting->from, sighting->path, session_dir, err) < 0)
+		return -1;
+	drop_folder(&sighting->base.version);
+	return 0;
+}
+
+int overlay_record(struct overlay *overlay, const struct sighting *sighting, struct error *err)
+{
+	scoped_fd int in_upper = tree_find(overlay->upper, sighting->path);
+
+	/* Another writer was let through during the copy, which may hold its bytes. */
+	if (in_upper >= 0 && bases_get(&overlay->bases, sighting->path))
+		return 0;
+	return bases_add_seen(&overlay->bases, sighting->path, &sighting->base, err);
+}
+
+int overlay_mend(struct overlay *overlay, struct error *err)
+{
+	table_foreach(entry, &overlay->bases.paths) {
+		const struct base_history *history = entry->value;
+		scoped_free char *folder = NULL;
+		scoped_fd int fd = -1;
+
+		if (!history->now.exported || !version_has_content(&history->now.version))
+			continue;
+		fd = tree_find(overlay->upper, entry->key);
+		if (fd >= 0 || errno != ENOENT)
+			continue;
+		folder = path_parent(entry->key);
+		fd = file_make_dirs(overlay->upper, folder, 0755);
+		if (fd < 0 || mknodat(fd, path_base(entry->key), S_IFCHR, 0) < 0)
+			return error_errno(err, "keep %s deleted", entry->key);
+	}
+	return 0;
+}

@@ -1,0 +1,165 @@
+#include "core/review/provenance.h"
+
+#include "core/store/blob.h"
+
+#define HISTORY_MAX 64 /* Older versions of a file count as written by the oldest one kept. */
+
+struct history {
+	struct saved_file versions[HISTORY_MAX + 1]; /* Newest first. They borrow their strings. */
+	size_t count;
+};
+
+static void add_author(struct authors *authors, const struct author *author)
+{
+	size_t kept = 0;
+
+	for (size_t i = authors->count == HUNK_AUTHORS_MAX; i < authors->count; i++)
+		if (authors->items[i].seq != author->seq || !text_equal(authors->items[i].line, author->line))
+			authors->items[kept++] = authors->items[i];
+	authors->items[kept] = *author;
+	authors->count = kept + 1;
+}
+
+static void collect(struct history *history, const struct change *change,
+		    const struct checkpoints *checkpoints, const struct timeline *timeline)
+{
+	const struct saved_file *newest = table_get(&checkpoints->latest, change->path);
+	const struct touched_file *touched = table_get(&timeline->file_index, change->path);
+	const struct run *writer = touched ? run_author(touched->author) : NULL;
+
+	if (writer && !(newest && (version_same(&newest->after, &change->new.version) ||
+				   version_untouched(&newest->after, &change->new.version))))
+		history->versions[history->count++] = (struct saved_file){
+			.after = change->new.version, .author = { writer->seq, writer->line },
+		};
+	for (; newest && history->count < HISTORY_MAX; newest = newest->previous)
+		history->versions[history->count++] = *newest;
+	/* A renamed file's lines may have been written under its old name. */
+	for (newest = change->from ? table_get(&checkpoints->latest, change->from) : NULL;
+	     newest && history->count < HISTORY_MAX; newest = newest->previous)
+		if (newest->after.kind != KIND_ABSENT)
+			history->versions[history->count++] = *newest;
+}
+
+/* Sums up how a text differs from the base within a hunk's lines. */
+static struct digest fingerprint(const struct change *change, const struct hunk *hunk,
+				 const struct text *text, const struct edits *edits, bool *touched)
+{
+	const struct edit *first = &change->edits.items[hunk->first_edit];
+	const struct edit *last = first + hunk->edit_count - 1;
+	struct hasher *hasher = hasher_new();
+
+	*touched = false;
+	for (const struct edit *edit = edits->items; edit < edits->items + edits->count; edit++) {
+		size_t length;
+		const char *lines = text_lines(text, edit->new_start, edit->new_count, &length);
+
+		if (edit->old_start > last->old_start + last->old_count ||
+		    edit->old_start + edit->old_count < first->old_start)
+			continue;
+		hasher_add(hasher, (const size_t[]){ edit->old_start, edit->old_count }, 2 * sizeof(size_t));
+		hasher_add_field(hasher, lines, length);
+		*touched = true;
+	}
+	return hasher_finish(hasher);
+}
+
+static int blame_lines(struct authors *authors, struct digest *prints, const struct change *change,
+		       const struct overlay *overlay, const struct saved_file *step, struct error *err)
+{
+	bool current = version_same(&step->after, &change->new.version);
+	const struct text *text = &change->new.text;
+	struct edits edits = change->edits;
+	scoped_free struct edit *owned = NULL;
+	scoped_text saved = { 0 };
+	scoped_fd int fd = -1;
+
+	if (!current) {
+		/* A file that is deleted and written anew is judged by what it becomes. */
+		if (!version_is_file(&step->after) || !version_is_saved(&step->after))
+			return 0;
+		edits = (struct edits){ 0 };
+		text = &saved;
+		if ((fd = blob_open(overlay->session->dir, &step->after.digest, err)) < 0 ||
+		    text_read(&saved, fd, err) < 0 || text_diff(&edits, &change->old.text, text, err) < 0)
+			return -1;
+		owned = edits.items;
+	}
+	for (size_t i = 0; i < change->hunk_count; i++) {
+		struct digest print;
+		bool touched;
+
+		if (change->hunks[i].kind != HUNK_TEXT)
+			continue;
+		print = fingerprint(change, &change->hunks[i], text, &edits, &touched);
+		if (!touched)
+			authors[i].count = 0;
+		else if (!text_equal(print.hex, prints[i].hex))
+			add_author(&authors[i], &step->author);
+		prints[i] = print;
+	}
+	return 0;
+}
+
+static void blame_other(struct authors *authors, const struct hunk *hunk, const struct history *history)
+{
+	for (size_t i = 0; i < history->count && !authors->count; i++) {
+		const struct saved_file *step = &history->versions[i];
+
+		if (i + 1 == history->count || hunk->kind == HUNK_WHOLE || hunk->kind == HUNK_TEXT ||
+		    (hunk->kind == HUNK_MODE ? step->after.kind != step[1].after.kind
+					     : step->path && step->before.kind == KIND_ABSENT))
+			add_author(authors, &step->author);
+	}
+}
+
+struct authors *provenance_of(const struct change *change, const struct overlay *overlay,
+			      const struct checkpoints *checkpoints, const struct timeline *timeline,
+			      struct error *err)
+{
+	struct authors *authors = xcalloc(change->hunk_count + 1, sizeof(*authors));
+	scoped_free struct digest *prints = xcalloc(change->hunk_count + 1, sizeof(*prints));
+	scoped_free struct history *history = xcalloc(1, sizeof(*history));
+
+	collect(history, change, checkpoints, timeline);
+	for (size_t i = history->count; history->count > 1 && change->edits.count && i--;) {
+		if (blame_lines(authors, prints, change, overlay, &history->versions[i], err) < 0) {
+			free(authors);
+			return NULL;
+		}
+	}
+	for (size_t i = 0; i < change->hunk_count; i++)
+		blame_other(&authors[i], &change->hunks[i], history);
+	return authors;
+}
+
+static int by_path_then_age(const void *a, const void *b)
+{
+	const struct saved_file *left = *(struct saved_file *const *)a, *right = *(struct saved_file *const *)b;
+	int order = strcmp(left->path, right->path);
+
+	return order ? order : (int)(left->checkpoint - right->checkpoint);
+}
+
+void provenance_changes(struct change **out, size_t *count, const struct checkpoints *checkpoints,
+			int64_t seq)
+{
+	scoped_free const struct saved_file **files = NULL;
+	size_t file_count = 0;
+
+	for (size_t i = 0; i < checkpoints->count; i++) {
+		for (size_t j = 0; j < checkpoints->items[i].count; j++) {
+			const struct saved_file *file = &checkpoints->items[i].files[j];
+
+			if (file->author.seq == seq && version_is_saved(&file->before) && version_is_saved(&file->after))
+				*array_push(files, file_count) = file;
+		}
+	}
+	array_sort(files, file_count, sizeof(struct saved_file *), by_path_then_age);
+	for (size_t i = 0; i < file_count; i++) {
+		if (!i || files[i]->previous != files[i - 1])
+			*array_push(*out, *count) =
+				(struct change){ .path = xstrdup(files[i]->path), .old.version = files[i]->before };
+		(*out)[*count - 1].new.version = files[i]->after;
+	}
+}

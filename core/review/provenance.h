@@ -1,0 +1,23 @@
+/* Which command wrote each hunk, and what each command changed, from the checkpoints. */
+#ifndef CORE_REVIEW_PROVENANCE_H
+#define CORE_REVIEW_PROVENANCE_H
+
+#include "core/journal/timeline.h"
+#include "core/review/change.h"
+#include "core/review/checkpoints.h"
+
+#define HUNK_AUTHORS_MAX 8
+
+/* Oldest first. The lines are borrowed from the checkpoints or the timeline. */
+struct authors {
+	struct author items[HUNK_AUTHORS_MAX];
+	size_t count;
+};
+
+/* Returns the authors of each hunk of an open change, to free, or NULL. */
+struct authors *provenance_of(const struct change *, const struct overlay *,
+			      const struct checkpoints *, const struct timeline *, struct error *);
+/* What one command changed, by path. The changes are not yet open. */
+void provenance_changes(struct change **out, size_t *count, const struct checkpoints *, int64_t seq);
+
+#endif

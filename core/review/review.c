@@ -1,0 +1,73 @@
+#include "core/review/review.h"
+
+#include "core/review/flags.h"
+#include "core/review/merge.h"
+#include "core/review/renames.h"
+#include "core/review/scan.h"
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct change *)a)->path, ((const struct change *)b)->path);
+}
+
+int review_open(struct review **out, const struct session *session, struct error *err)
+{
+	struct review *review = xcalloc(1, sizeof(*review));
+
+	if (overlay_open(&review->overlay, session, err) == 0 && scan_changes(review, err) == 0) {
+		array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
+		if (renames_find(review, err) == 0) {
+			*out = review;
+			return 0;
+		}
+	}
+	review_free(review);
+	return -1;
+}
+
+int review_inspect(struct review *review, struct change *change, struct error *err)
+{
+	int clean;
+
+	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
+	    change_open(change, &review->overlay, err) < 0 ||
+	    flagger_check(review->flagger, change, &review->overlay, err) < 0 ||
+	    (clean = merge_would_succeed(change, &review->overlay, err)) < 0)
+		return -1;
+	change->flags |= clean ? 0 : FLAG_CONFLICT;
+	return 0;
+}
+
+struct change *review_find(const struct review *review, const char *path)
+{
+	const struct change key = { .path = (char *)path };
+
+	return review->count ? bsearch(&key, review->changes, review->count, sizeof(key), by_path) : NULL;
+}
+
+void review_free(struct review *review)
+{
+	if (!review)
+		return;
+	for (size_t i = 0; i < review->count; i++)
+		change_free(&review->changes[i]);
+	free(review->changes);
+	strlist_free(&review->warnings);
+	flagger_free(review->flagger);
+	overlay_close(&review->overlay);
+	free(review);
+}
+
+void review_digest_add(struct hasher *hasher, const struct change *change)
+{
+	const struct version *new = &change->new.version;
+	const char kind = (char)new->kind;
+
+	if (!change->hunk_count)
+		return;
+	hasher_add_field(hasher, change->path, strlen(change->path));
+	hasher_add_field(hasher, &kind, 1);
+	hasher_add_field(hasher, new->digest.hex, strlen(new->digest.hex));
+	for (size_t i = 0; i < change->hunk_count; i++)
+		hasher_add_field(hasher, change->hunks[i].id, HUNK_ID_LENGTH);
+}

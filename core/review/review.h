@@ -1,0 +1,33 @@
+/* A session's changes, found by walking its upper layer. One thread uses a review at a time. */
+#ifndef CORE_REVIEW_REVIEW_H
+#define CORE_REVIEW_REVIEW_H
+
+#include "core/review/change.h"
+
+struct flagger;
+
+struct review {
+	struct overlay overlay;
+	struct change *changes; /* Sorted by path. */
+	size_t count;
+	struct strlist warnings; /* About what changed inside and is never applied. Not escaped. */
+	struct flagger *flagger;
+};
+
+int review_open(struct review **out, const struct session *, struct error *);
+/* Opens a change, and sets its flags. Close it with change_close. */
+int review_inspect(struct review *, struct change *, struct error *);
+struct change *review_find(const struct review *, const char *path); /* Or NULL. */
+void review_free(struct review *); /* Accepts NULL. */
+
+/* Folds an inspected change into the digest that `apply --expect` checks. */
+void review_digest_add(struct hasher *, const struct change *);
+
+static inline void review_release(struct review **review)
+{
+	review_free(*review);
+}
+
+#define scoped_review scoped(review_release) struct review
+
+#endif

@@ -1,0 +1,200 @@
+/* The list of a transaction's steps. transaction.c carries them out. */
+#include <stdio.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/review/transaction.h"
+
+static const struct version nothing, new_folder = { .kind = KIND_FOLDER };
+
+void transaction_init(struct transaction *transaction, int root, int session_dir)
+{
+	*transaction = (struct transaction){ .root = root, .session_dir = session_dir };
+	hash_random(transaction->id, sizeof(transaction->id) - 1);
+}
+
+void transaction_add(struct transaction *transaction, const char *path, const struct version *before,
+		     const struct version *after)
+{
+	struct step *step = xcalloc(1, sizeof(*step));
+
+	*step = (struct step){ xstrdup(path), *before, *after };
+	table_put(&transaction->by_path, path, step);
+	*array_push(transaction->steps, transaction->count) = step;
+}
+
+static int provide_parents(struct transaction *transaction, const char *path, struct error *err)
+{
+	scoped_free char *folder = xstrdup(path);
+
+	for (char *slash; (slash = strrchr(folder, '/'));) {
+		struct step *step;
+		struct version there;
+
+		*slash = '\0';
+		step = table_get(&transaction->by_path, folder);
+		if (step && step->after.kind == KIND_ABSENT)
+			step->after = new_folder;
+		if (step)
+			there = step->after;
+		else if (version_look(&there, transaction->root, folder, err) < 0)
+			return -1;
+		if (there.kind == KIND_ABSENT)
+			transaction_add(transaction, folder, &nothing, &new_folder);
+		else if (there.kind != KIND_FOLDER)
+			return error_set(err, "%s needs the folder %s, but a file or a link is there; include "
+					      "its deletion, or move it away", path, folder);
+		else if (!step)
+			break;
+	}
+	return 0;
+}
+
+/* Whether the steps leave no file beneath a folder. If so, `folders` gets it and those in it. */
+static bool is_emptied(const struct transaction *transaction, const char *top, struct strlist *folders)
+{
+	strlist_add(folders, top);
+	for (size_t next = 0; next < folders->count; next++) {
+		scoped_strlist names = { 0 };
+
+		if (file_list(transaction->root, folders->items[next], &names) < 0)
+			return false;
+		for (size_t i = 0; i < names.count; i++) {
+			scoped_free char *path = path_join(folders->items[next], names.items[i]);
+			const struct step *step = table_get(&transaction->by_path, path);
+			struct stat status;
+
+			if (step && step->after.kind == KIND_ABSENT)
+				continue;
+			if (step || file_stat_beneath(transaction->root, path, &status) < 0 ||
+			    !S_ISDIR(status.st_mode))
+				return false;
+			strlist_add(folders, path);
+		}
+	}
+	return true;
+}
+
+static int remove_folders(struct transaction *transaction, const struct strlist *folders,
+			  struct error *err)
+{
+	for (size_t i = 0; i < folders->count; i++) {
+		struct step *step = table_get(&transaction->by_path, folders->items[i]);
+		struct version there;
+
+		if (version_look(&there, transaction->root, folders->items[i], err) < 0)
+			return -1;
+		if (step)
+			step->before = there;
+		else
+			transaction_add(transaction, folders->items[i], &there, &nothing);
+	}
+	return 0;
+}
+
+static int make_room(struct transaction *transaction, const struct step *step, struct error *err)
+{
+	scoped_strlist folders = { 0 };
+	struct version there;
+
+	if (version_look(&there, transaction->root, step->path, err) < 0)
+		return -1;
+	if (there.kind != KIND_FOLDER)
+		return 0;
+	if (!is_emptied(transaction, step->path, &folders))
+		return error_set(err, "%s is a folder that would still hold files; include their "
+				      "deletion, or move them away", step->path);
+	return remove_folders(transaction, &folders, err);
+}
+
+static int drop_emptied_parents(struct transaction *transaction, const char *path, int keeper,
+				struct table *tried, struct error *err)
+{
+	scoped_free char *folder = xstrdup(path);
+
+	for (char *slash; (slash = strrchr(folder, '/'));) {
+		scoped_strlist folders = { 0 };
+		struct version kept;
+
+		*slash = '\0';
+		if (table_has(tried, folder) || table_has(&transaction->by_path, folder))
+			return 0;
+		table_put(tried, folder, NULL);
+		if (version_look(&kept, keeper, folder, err) < 0)
+			return -1;
+		if (kept.kind == KIND_FOLDER || !is_emptied(transaction, folder, &folders))
+			return 0;
+		if (remove_folders(transaction, &folders, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp((*(struct step *const *)a)->path, (*(struct step *const *)b)->path);
+}
+
+int transaction_prepare(struct transaction *transaction, int keeper, struct error *err)
+{
+	size_t given = transaction->count;
+	struct table tried = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < given; i++) {
+		const struct step *step = transaction->steps[i];
+
+		if (step->after.kind != KIND_ABSENT)
+			result = provide_parents(transaction, step->path, err);
+		if (result == 0 && version_has_content(&step->after))
+			result = make_room(transaction, step, err);
+	}
+	for (size_t i = 0; result == 0 && keeper >= 0 && i < given; i++)
+		if (transaction->steps[i]->after.kind == KIND_ABSENT)
+			result = drop_emptied_parents(transaction, transaction->steps[i]->path, keeper, &tried, err);
+	table_free(&tried, NULL);
+	array_sort(transaction->steps, transaction->count, sizeof(struct step *), by_path);
+	return result;
+}
+
+void transaction_to_json(const struct transaction *transaction, json_t *object)
+{
+	json_t *steps = json_array();
+
+	for (size_t i = 0; i < transaction->count; i++) {
+		const struct step *step = transaction->steps[i];
+		json_t *item = json_pack("{soso}", "before", version_to_json(&step->before), "after",
+					 version_to_json(&step->after));
+
+		field_set_text(item, "path", step->path);
+		json_array_append_new(steps, item);
+	}
+	field_set_text(object, "id", transaction->id);
+	json_object_set_new(object, "steps", steps);
+}
+
+void transaction_from_json(struct transaction *transaction, const json_t *object)
+{
+	const json_t *steps = json_object_get(object, "steps");
+
+	snprintf(transaction->id, sizeof(transaction->id), "%s", field_text(object, "id"));
+	for (size_t i = 0; i < json_array_size(steps); i++) {
+		const json_t *item = json_array_get(steps, i);
+		scoped_free char *path = field_bytes(item, "path");
+		const struct version before = version_from_json(json_object_get(item, "before"));
+		const struct version after = version_from_json(json_object_get(item, "after"));
+
+		if (path)
+			transaction_add(transaction, path, &before, &after);
+	}
+}
+
+void transaction_free(struct transaction *transaction)
+{
+	for (size_t i = 0; i < transaction->count; i++)
+		free(transaction->steps[i]->path);
+	table_free(&transaction->by_path, free);
+	free(transaction->steps);
+	transaction->steps = NULL;
+	transaction->count = 0;
+}

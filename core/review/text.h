@@ -1,0 +1,44 @@
+/* A file's bytes as lines, and the differences between two. Zero is an empty text. */
+#ifndef CORE_REVIEW_TEXT_H
+#define CORE_REVIEW_TEXT_H
+
+#include "core/base/buffer.h"
+
+/* Larger files are treated like binaries: whole, and never in memory. */
+#define TEXT_SIZE_MAX (16 << 20)
+
+struct text {
+	struct buffer bytes;
+	size_t *starts; /* One more than there are lines. */
+	size_t count;
+};
+
+/* Lines of the old text that give way to lines of the new. Lines count from 0. */
+struct edit {
+	size_t old_start, old_count, new_start, new_count;
+};
+
+struct edits {
+	struct edit *items;
+	size_t count;
+};
+
+enum favour { FAVOUR_NONE, FAVOUR_OURS, FAVOUR_THEIRS };
+
+/*
+ * Reads fd, or nothing for -1. Returns 1 with lines; or 0 with the bytes of a binary file, and
+ * with none for a large file.
+ */
+int text_read(struct text *, int fd, struct error *);
+void text_split(struct text *); /* For bytes that the caller put in. */
+/* Lines, with their endings. */
+const char *text_lines(const struct text *, size_t first, size_t count, size_t *length);
+int text_diff(struct edits *, const struct text *old, const struct text *new, struct error *);
+/* Returns 1 for a clean merge, or 0 with conflict markers in `out`. */
+int text_merge(struct buffer *out, const struct buffer *base, const struct buffer *ours,
+	       const struct buffer *theirs, enum favour, struct error *);
+void text_free(struct text *);
+
+#define scoped_text scoped(text_free) struct text
+
+#endif

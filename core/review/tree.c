@@ -1,0 +1,141 @@
+#include "core/review/tree.h"
+
+#include <sys/xattr.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+
+static int grant(int handle, mode_t wanted, mode_t *old)
+{
+	struct stat status;
+
+	if (fstat(handle, &status) < 0)
+		return -1;
+	*old = status.st_mode & 07777;
+	return (*old & wanted) == wanted ? 0 : chmod(FD_PATH(handle), *old | wanted) < 0 ? -1 : 1;
+}
+
+static void give_back(int handle, int granted, mode_t old)
+{
+	int saved = errno;
+
+	if (granted > 0)
+		chmod(FD_PATH(handle), old);
+	errno = saved;
+}
+
+int tree_find(int dir, const char *path)
+{
+	scoped_fd int at = file_open_beneath(dir, path, O_PATH, 0);
+
+	if (at >= 0 || errno != EACCES)
+		return take_fd(&at);
+	at = fcntl(dir, F_DUPFD_CLOEXEC, 0);
+	while (at >= 0 && *(path += strspn(path, "/"))) {
+		scoped_free char *name = xstrndup(path, strcspn(path, "/"));
+		int next = file_open_beneath(at, name, O_PATH, 0);
+
+		if (next < 0 && errno == EACCES) {
+			mode_t old = 0;
+			int granted = grant(at, S_IXUSR, &old);
+
+			next = file_open_beneath(at, name, O_PATH, 0);
+			give_back(at, granted, old);
+		}
+		close_fd(&at);
+		at = next;
+		path += strlen(name);
+	}
+	return take_fd(&at);
+}
+
+int tree_read(int handle)
+{
+	int fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK), granted;
+	mode_t old = 0;
+
+	if (fd >= 0 || errno != EACCES)
+		return fd;
+	granted = grant(handle, S_IRUSR, &old);
+	fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	give_back(handle, granted, old);
+	return fd;
+}
+
+struct walk {
+	tree_visit_fn *visit;
+	void *context;
+	struct strlist folders; /* Those still to enter. */
+	uint64_t seen;
+};
+
+static bool is_opaque(int dir, const char *name)
+{
+	scoped_fd int handle = file_open_beneath(dir, name, O_PATH | O_DIRECTORY, 0);
+	mode_t old = 0;
+	int granted = handle < 0 ? -1 : grant(handle, S_IRUSR, &old);
+	char value = 0;
+
+	if (handle >= 0)
+		getxattr(FD_PATH(handle), "user.overlay.opaque", &value, 1);
+	give_back(handle, granted, old);
+	return value == 'y';
+}
+
+static int visit_folder(struct walk *walk, int dir, const char *folder, struct error *err)
+{
+	scoped_strlist names = { 0 };
+
+	if (file_list(dir, "", &names) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "list %s", folder);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *path = path_join(folder, names.items[i]);
+		struct tree_entry entry = { .path = path };
+		int result;
+
+		if (fstatat(dir, names.items[i], &entry.status, AT_SYMLINK_NOFOLLOW) < 0) {
+			if (errno == ENOENT)
+				continue;
+			return error_errno(err, "look at %s", path);
+		}
+		entry.opaque = S_ISDIR(entry.status.st_mode) && is_opaque(dir, names.items[i]);
+		result = walk->visit(walk->context, &entry, err);
+		if (result < 0)
+			return -1;
+		if (result && S_ISDIR(entry.status.st_mode))
+			strlist_add(&walk->folders, path);
+		progress_report("looking for changes", ++walk->seen, 0);
+	}
+	return 0;
+}
+
+int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
+{
+	struct walk walk = { .visit = visit, .context = context };
+	int result = 0;
+
+	strlist_add(&walk.folders, top);
+	while (result == 0 && walk.folders.count) {
+		scoped_free char *folder = walk.folders.items[--walk.folders.count];
+		scoped_fd int handle = tree_find(dir, folder);
+		struct stat status;
+		mode_t old = 0;
+		int granted;
+
+		if (handle < 0 || fstat(handle, &status) < 0 || !S_ISDIR(status.st_mode)) {
+			result = handle >= 0 || file_is_missing(errno) ? 0 : error_errno(err, "open %s", folder);
+			continue;
+		}
+		granted = grant(handle, S_IRUSR | S_IXUSR, &old);
+		result = visit_folder(&walk, handle, folder, err);
+		give_back(handle, granted, old);
+	}
+	strlist_free(&walk.folders);
+	return result;
+}
+
+bool tree_is_reserved(const char *path)
+{
+	return path_has_component(path, ".git") || text_starts(path, STAGING_PREFIX);
+}
