@@ -1,7 +1,6 @@
 #include "core/jail/init.h"
 
 #include <poll.h>
-#include <pty.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -23,35 +22,12 @@ struct init {
 	const struct jail_spec *spec;
 	int channel;
 	int outer[JAIL_FDS];
-	int streams[3]; /* The command's. */
 	mode_t umask;
+	struct {
+		int number;
+		pid_t pid; /* 0 for a free place. */
+	} commands[INIT_GUESTS_MAX + 1];
 };
-
-static int open_terminal(struct init *init)
-{
-	struct termios modes;
-
-	if (openpty(&init->outer[JAIL_INPUT], init->streams, NULL, NULL, &init->spec->size) < 0 ||
-	    tcgetattr(init->streams[0], &modes) < 0)
-		return -1;
-	modes.c_iflag |= IUTF8;
-	init->streams[1] = init->streams[2] = init->streams[0];
-	init->outer[JAIL_OUTPUT] = init->outer[JAIL_INPUT];
-	return tcsetattr(init->streams[0], TCSANOW, &modes);
-}
-
-static int open_pipes(struct init *init)
-{
-	for (int stream = 0; stream < 3; stream++) {
-		int ends[2];
-
-		if (pipe(ends) < 0)
-			return -1;
-		init->streams[stream] = ends[stream != 0];
-		init->outer[JAIL_INPUT + stream] = ends[stream == 0];
-	}
-	return 0;
-}
 
 static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 {
@@ -64,10 +40,8 @@ static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 	    network_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER], err) < 0 ||
 	    mounts_enter(spec->plan, spec->session_path, err) < 0)
 		return -1;
-	if (chdir(spec->cwd) < 0 && chdir(spec->workspace) < 0)
+	if (chdir(spec->workspace) < 0)
 		return error_errno(err, "enter %s", spec->workspace);
-	if ((spec->terminal ? open_terminal(init) : open_pipes(init)) < 0)
-		return error_errno(err, "open the command's %s", spec->terminal ? "terminal" : "pipes");
 	init->outer[JAIL_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (init->outer[JAIL_ROOT] < 0)
 		return error_errno(err, "open the new root");
@@ -79,71 +53,44 @@ static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
 }
 
-static _Noreturn void run_command(const struct init *init)
+static int read_argv(int fd, struct strlist *argv)
 {
-	char *const *argv = init->spec->argv->items;
+	scoped_buffer words = { 0 };
+
+	if (lseek(fd, 0, SEEK_SET) < 0 || file_read_all(fd, &words, INIT_ARGV_BYTES_MAX) < 0)
+		return -1;
+	for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1)
+		strlist_add(argv, words.data + at);
+	return argv->count ? 0 : -1;
+}
+
+static _Noreturn void run_command(const struct init *init, const int fds[4])
+{
+	struct strlist argv = { 0 };
+	struct error err;
 	int code;
 
 	process_reset_signals();
 	umask(init->umask);
-	/* Dumpable, so that the supervisor can read the exec. Nothing hostile runs yet. */
-	if (setsid() < 0 || dup2(init->streams[0], 0) < 0 || dup2(init->streams[1], 1) < 0 ||
-	    dup2(init->streams[2], 2) < 0 || close_range(3, ~0U, 0) < 0 ||
-	    (init->spec->terminal && ioctl(0, TIOCSCTTY, 0) < 0) || prctl(PR_SET_DUMPABLE, 1) < 0)
+	if (read_argv(fds[3], &argv) < 0 || setsid() < 0 || dup2(fds[0], 0) < 0 ||
+	    dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 || close_range(3, ~0U, 0) < 0 ||
+	    (isatty(0) && ioctl(0, TIOCSCTTY, 0) < 0) ||
+	    (chdir(init->spec->cwd) < 0 && chdir(init->spec->workspace) < 0))
+		_exit(125);
+	/*
+	 * Dumpable, so that the supervisor can read the exec. Each command has a Landlock domain of
+	 * its own, which keeps the others from tracing it while it is still a copy of init.
+	 */
+	if (privileges_isolate(&err) < 0 || prctl(PR_SET_DUMPABLE, 1) < 0)
 		_exit(125);
 	environ = init->spec->environment->items;
-	execvp(argv[0], argv);
+	execvp(argv.items[0], argv.items);
 	code = errno;
-	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv[0]), strerror(code),
+	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
 		code == ENOENT ? "; if it is installed outside the system's folders, add its folder "
 				 "to mounts.read in a profile"
 			       : "");
 	_exit(code == ENOENT ? 127 : 126);
-}
-
-/* Returns the command's exit code, or -1 once the supervisor is gone. */
-static int reap(int channel, int children, pid_t command)
-{
-	for (;;) {
-		struct pollfd ready[] = { { channel, POLLIN, 0 }, { children, POLLIN, 0 } };
-		struct signalfd_siginfo ignored;
-		struct init_order order;
-		int status;
-		pid_t pid;
-
-		if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), -1)) < 0 ||
-		    (ready[1].revents && read(children, &ignored, sizeof(ignored)) < 0))
-			return -1;
-		while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0)
-			if (pid == command && !WIFSTOPPED(status))
-				return process_exit_code(status);
-		if (!ready[0].revents)
-			continue;
-		if (channel_receive(channel, &order, sizeof(order), NULL, 0) <= 0)
-			return -1;
-		kill(order.everyone ? -1 : -command, order.signal);
-	}
-}
-
-static int supervise(const struct init *init)
-{
-	sigset_t child_ended;
-	int children;
-	pid_t command;
-
-	sigemptyset(&child_ended);
-	sigaddset(&child_ended, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &child_ended, NULL);
-	children = signalfd(-1, &child_ended, SFD_CLOEXEC);
-	command = children < 0 ? -1 : fork();
-	if (command == 0)
-		run_command(init);
-	if (command < 0)
-		return 125;
-	/* Holding a pipe would hide from the supervisor that the command closed it. */
-	for (int stream = 0; stream < 3 && !init->spec->terminal; stream++)
-		close(init->streams[stream]);
-	return reap(init->channel, children, command);
 }
 
 /* Not _exit: exit_group may be trapped, and nobody may be left to answer. */
@@ -153,20 +100,99 @@ static _Noreturn void leave(void)
 		syscall(SYS_exit, 0);
 }
 
+static void report_end(const struct init *init, int command, int status)
+{
+	const struct init_report report = { .command = command, .status = status };
+
+	if (channel_send(init->channel, &report, sizeof(report), NULL, 0) < 0 || !command)
+		leave();
+}
+
+static void start_command(struct init *init, int number, const int fds[4])
+{
+	size_t place = 0;
+	pid_t pid;
+
+	while (place < ARRAY_SIZE(init->commands) && init->commands[place].pid)
+		place++;
+	pid = place < ARRAY_SIZE(init->commands) ? fork() : -1;
+	if (pid == 0)
+		run_command(init, fds);
+	if (pid < 0) {
+		report_end(init, number, 125);
+		return;
+	}
+	init->commands[place].number = number;
+	init->commands[place].pid = pid;
+}
+
+static void obey(struct init *init)
+{
+	struct init_order order;
+	int fds[4];
+
+	if (channel_receive(init->channel, &order, sizeof(order), fds, ARRAY_SIZE(fds)) <= 0)
+		leave();
+	if (!order.signal)
+		start_command(init, order.command, fds);
+	else if (order.command == JAIL_EVERYONE)
+		kill(-1, order.signal);
+	for (size_t i = 0; order.signal && i < ARRAY_SIZE(init->commands); i++) {
+		pid_t pid = init->commands[i].pid;
+
+		/* It has no group of its own until it has called setsid. */
+		if (pid && init->commands[i].number == order.command && kill(-pid, order.signal) < 0)
+			kill(pid, order.signal);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		close_fd(&fds[i]);
+}
+
+static void reap(struct init *init)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+		for (size_t i = 0; i < ARRAY_SIZE(init->commands); i++) {
+			if (init->commands[i].pid != pid || WIFSTOPPED(status))
+				continue;
+			init->commands[i].pid = 0;
+			report_end(init, init->commands[i].number, process_exit_code(status));
+		}
+	}
+}
+
+static _Noreturn void serve(struct init *init)
+{
+	struct pollfd ready[] = { { init->channel, POLLIN, 0 }, { -1, POLLIN, 0 } };
+	struct signalfd_siginfo ignored;
+	sigset_t child_ended;
+
+	sigemptyset(&child_ended);
+	sigaddset(&child_ended, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child_ended, NULL);
+	ready[1].fd = signalfd(-1, &child_ended, SFD_CLOEXEC);
+	while (ready[1].fd >= 0 && TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), -1)) >= 0) {
+		if (ready[1].revents && read(ready[1].fd, &ignored, sizeof(ignored)) > 0)
+			reap(init);
+		if (ready[0].revents)
+			obey(init);
+	}
+	leave();
+}
+
 void init_run(const struct jail_spec *spec, int channel, uid_t uid, gid_t gid)
 {
 	struct init init = { .spec = spec, .channel = channel, .umask = umask(022) };
 	struct init_report report = { 0 };
-	size_t count = spec->terminal ? JAIL_ERRORS : JAIL_FDS;
 
 	process_reset_signals();
 	report.status = set_up(&init, uid, gid, &report.error);
-	if (channel_send(channel, &report, sizeof(report), init.outer, report.status ? 0 : count) < 0 ||
+	if (channel_send(channel, &report, sizeof(report), init.outer, report.status ? 0 : JAIL_FDS) < 0 ||
 	    report.status)
 		leave();
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < JAIL_FDS; i++)
 		close(init.outer[i]);
-	report.status = supervise(&init);
-	channel_send(channel, &report, sizeof(report), NULL, 0);
-	leave();
+	serve(&init);
 }

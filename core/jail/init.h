@@ -1,18 +1,23 @@
-/* Process 1 of the jail: builds it, starts the command, reaps, and reports to its parent. */
+/* Process 1 of the jail: builds it, starts commands, reaps, and reports to its parent. */
 #ifndef CORE_JAIL_INIT_H
 #define CORE_JAIL_INIT_H
 
 #include "core/jail/jail.h"
 
-/* The first report comes with the descriptors of enum jail_fd, the second at the command's end. */
+#define INIT_GUESTS_MAX 64
+#define INIT_ARGV_BYTES_MAX (4 << 20)
+
+/* The first report comes with the descriptors of enum jail_fd, each other at a command's end. */
 struct init_report {
+	int command;
 	int status; /* -1 if set-up failed. */
 	struct error error;
 };
 
+/* Without a signal it starts the command, and comes with three streams and a file of its argv. */
 struct init_order {
+	int command; /* 0 is the first, and JAIL_EVERYONE is every process. */
 	int signal;
-	bool everyone;
 };
 
 _Noreturn void init_run(const struct jail_spec *, int channel, uid_t, gid_t);

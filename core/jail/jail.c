@@ -1,6 +1,7 @@
 #include "core/jail/jail.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "core/base/channel.h"
@@ -18,7 +19,7 @@ static int await_set_up(struct jail *jail, struct error *err)
 		*err = report.error;
 		return -1;
 	}
-	for (int i = 0; i < JAIL_ERRORS; i++)
+	for (int i = 0; i < JAIL_FDS; i++)
 		if (jail->fds[i] < 0)
 			return error_set(err, "init's descriptors did not arrive; raise 'ulimit -n'");
 	return file_set_nonblocking(jail->channel) < 0 ? error_errno(err, "talk to init") : 0;
@@ -45,13 +46,54 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 	return error_wrap(err, "set up the jail");
 }
 
-void jail_signal(const struct jail *jail, int signal, bool everyone)
+static int order_start(const struct jail *jail, const struct strlist *argv, const int inner[3])
 {
-	struct init_order order;
+	const struct init_order order = { .command = jail->next_command };
+	scoped_fd int file = memfd_create("argv", MFD_CLOEXEC);
+	scoped_buffer words = { 0 };
 
-	memset(&order, 0, sizeof(order));
-	order.signal = signal;
-	order.everyone = everyone;
+	for (size_t i = 0; i < argv->count; i++)
+		buffer_add(&words, argv->items[i], strlen(argv->items[i]) + 1);
+	if (file < 0 || file_write_all(file, words.data, words.length) < 0)
+		return -1;
+	return channel_send(jail->channel, &order, sizeof(order),
+			    (int[]){ inner[0], inner[1], inner[2], file }, 4);
+}
+
+int jail_run(struct jail *jail, const struct strlist *argv, const struct winsize *size,
+	     int outer[3], struct error *err)
+{
+	struct streams streams;
+	int result = 0;
+
+	if (streams_open(&streams, jail->fds[JAIL_ROOT], size) < 0)
+		result = error_errno(err, "open the command's %s", size ? "terminal" : "pipes");
+	else if (order_start(jail, argv, streams.inner) < 0)
+		result = error_errno(err, "start the command");
+	streams_close(streams.inner);
+	if (result < 0)
+		streams_close(streams.outer);
+	memcpy(outer, streams.outer, sizeof(streams.outer));
+	return result < 0 ? -1 : jail->next_command++;
+}
+
+bool jail_next_end(const struct jail *jail, int *command, int *status)
+{
+	struct init_report report;
+	int got = channel_receive(jail->channel, &report, sizeof(report), NULL, 0);
+
+	/* An order that init left unread resets the channel, and that error comes first. */
+	if (got < 0 && errno == ECONNRESET)
+		got = channel_receive(jail->channel, &report, sizeof(report), NULL, 0);
+	*command = got > 0 ? report.command : 0;
+	*status = got > 0 ? report.status : 128 + SIGKILL;
+	return got >= 0 || errno != EAGAIN;
+}
+
+void jail_signal(const struct jail *jail, int command, int signal)
+{
+	const struct init_order order = { command, signal };
+
 	channel_send(jail->channel, &order, sizeof(order), NULL, 0);
 }
 
@@ -61,17 +103,13 @@ void jail_kill(const struct jail *jail)
 		kill(jail->init, SIGKILL);
 }
 
-int jail_finish(struct jail *jail)
+void jail_finish(struct jail *jail)
 {
-	struct init_report report;
-	bool reported = channel_receive(jail->channel, &report, sizeof(report), NULL, 0) > 0;
-
 	/* The kernel ends every other process of a pid namespace before it lets its init go. */
 	jail_kill(jail);
 	if (jail->init > 0)
 		TEMP_FAILURE_RETRY(waitpid(jail->init, NULL, 0));
 	jail->init = 0;
-	return reported && report.status >= 0 ? report.status : 128 + SIGKILL;
 }
 
 void jail_close(struct jail *jail)

@@ -1,44 +1,42 @@
-/* Starts a command in a jail, and holds the handles on it. The jail dies with its starter. */
+/* Builds a jail, starts commands in it, and holds the handles on it. It dies with its starter. */
 #ifndef CORE_JAIL_JAIL_H
 #define CORE_JAIL_JAIL_H
 
-#include <sys/ioctl.h>
-
 #include "core/jail/plan.h"
+#include "core/jail/streams.h"
+
+#define JAIL_EVERYONE (-1)
 
 struct jail_spec {
 	const struct mount_plan *plan;
 	const char *session_path;
-	const char *workspace, *cwd; /* The command starts in cwd if it can, else in the workspace. */
-	const struct strlist *argv, *environment;
-	bool terminal; /* A pty, and not pipes. */
+	const char *workspace, *cwd; /* Commands start in cwd if they can, else in the workspace. */
+	const struct strlist *environment;
 	bool trap_exits;
-	struct winsize size;
 };
 
-enum jail_fd {
-	JAIL_ROOT, /* Its root folder. */
-	JAIL_TRAPS,
-	JAIL_DNS,
-	JAIL_LISTENER,
-	JAIL_INPUT, /* With a terminal, these two are its master, */
-	JAIL_OUTPUT,
-	JAIL_ERRORS, /* and this is -1. */
-	JAIL_FDS,
-};
+enum jail_fd { JAIL_ROOT, JAIL_TRAPS, JAIL_DNS, JAIL_LISTENER, JAIL_FDS };
 
 struct jail {
 	pid_t init; /* The host's number for it. */
-	int channel; /* Readable once the command has ended. */
+	int channel; /* Readable once a command has ended. */
 	int fds[JAIL_FDS];
+	int next_command;
 };
 
-/* Returns once every layer is in place. The command's exec is the first trapped call. */
+/* Returns once every layer is in place. The caller has no other thread. */
 int jail_start(struct jail *, const struct jail_spec *, struct error *);
-void jail_signal(const struct jail *, int signal, bool everyone);
+/*
+ * Starts a command, on a terminal if there is a size, and returns its number. The caller owns the
+ * outer ends of its streams. The jail ends with command 0.
+ */
+int jail_run(struct jail *, const struct strlist *argv, const struct winsize *, int outer[3],
+	     struct error *);
+/* Whether a command has ended. If init is gone, command 0 was killed. */
+bool jail_next_end(const struct jail *, int *command, int *status);
+void jail_signal(const struct jail *, int command, int signal); /* To its process group. */
 void jail_kill(const struct jail *);
-/* Kills what is left and waits until it is gone. Returns the command's exit code. */
-int jail_finish(struct jail *);
+void jail_finish(struct jail *); /* Kills what is left, and waits until it is gone. */
 void jail_close(struct jail *); /* Finishes it, if need be. */
 
 #endif

@@ -71,3 +71,20 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 		return error_errno(err, "enforce the Landlock rules");
 	return 0;
 }
+
+/* A domain has to restrict something, and no process here can make a block device anyway. */
+int privileges_isolate(struct error *err)
+{
+	const struct ruleset handled = {
+		.files = LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_REFER,
+	};
+	scoped_fd int ruleset = -1;
+
+	if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 2)
+		return 0;
+	ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+	if (ruleset < 0 || permit(ruleset, "/", LANDLOCK_ACCESS_FS_REFER, err) < 0 ||
+	    syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+		return error_errno(err, "enter a Landlock domain");
+	return 0;
+}

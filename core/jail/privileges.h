@@ -8,5 +8,7 @@
 int privileges_drop(struct error *);
 /* Repeats the plan as Landlock rules, from inside the new root. Does nothing without Landlock. */
 int privileges_limit_files(const struct mount_plan *, struct error *);
+/* Keeps the caller and its descendants from tracing any other process, where there is Landlock. */
+int privileges_isolate(struct error *);
 
 #endif

@@ -105,6 +105,24 @@ void action_free(struct action *action)
 	*action = (struct action){ 0 };
 }
 
+struct decision decision_copy(const struct decision *decision)
+{
+	struct decision copy = *decision;
+
+	copy.rule = xstrdup_or_null(decision->rule);
+	copy.origin = xstrdup_or_null(decision->origin);
+	copy.why = xstrdup_or_null(decision->why);
+	return copy;
+}
+
+void decision_free(struct decision *decision)
+{
+	free((char *)decision->rule);
+	free((char *)decision->origin);
+	free((char *)decision->why);
+	*decision = (struct decision){ 0 };
+}
+
 void action_add_subject(struct buffer *out, const struct action *action)
 {
 	if (action->type == ACTION_EXEC) {

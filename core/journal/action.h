@@ -38,7 +38,7 @@ struct action {
 	int port;
 };
 
-/* Borrows its strings, each of which may be NULL. */
+/* Borrows its strings, each of which may be NULL, unless it is a copy. */
 struct decision {
 	enum verdict verdict;
 	enum decider by;
@@ -52,6 +52,8 @@ void decision_to_json(const struct decision *, json_t *object);
 /* Reads the fields of an event of this type. Fails for a type that is no action. */
 bool action_from_json(struct action *, const char *type, const json_t *object);
 void action_free(struct action *);
+struct decision decision_copy(const struct decision *);
+void decision_free(struct decision *); /* For a copy. */
 
 /* These append text that still has to be escaped. */
 void action_add_subject(struct buffer *, const struct action *); /* "git push", "a.org:443". */

@@ -65,6 +65,8 @@ void event_describe(struct buffer *out, const json_t *event)
 		describe_action(out, &action, event);
 	else if (text_equal(type, "start"))
 		describe_start(out, event);
+	else if (text_equal(type, "alert"))
+		buffer_printf(out, "%s: %s", field_text(event, "severity"), field_text(event, "message"));
 	else
 		describe_fields(out, event);
 }

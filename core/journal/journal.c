@@ -117,6 +117,33 @@ int journal_read(struct journal_reader *reader, json_t **event, const char **lin
 	return 1;
 }
 
+json_t *journal_find(int session_dir, int64_t seq, struct error *err)
+{
+	scoped_fd int fd = file_open_regular(session_dir, JOURNAL_FILE);
+	off_t low = 0, high = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+
+	while (low < high) {
+		off_t start = lines_start_before(fd, low + (high - low) / 2);
+		scoped_lines lines = { .fd = dup(fd), .limit = EVENT_BYTES_MAX };
+		scoped_json *event = NULL;
+		const char *line;
+		size_t length = 0;
+
+		if (start < 0 || lseek(fd, start, SEEK_SET) < 0)
+			break;
+		if (lines_next(&lines, &line, &length) > 0)
+			event = json_loadb(line, length, 0, NULL);
+		if (field_number(event, "seq") == seq)
+			return json_incref(event);
+		if (event && field_number(event, "seq") < seq)
+			low = start + (off_t)length + 1;
+		else
+			high = start;
+	}
+	error_set(err, "the journal has no event %jd", (intmax_t)seq);
+	return NULL;
+}
+
 void journal_reader_close(struct journal_reader *reader)
 {
 	lines_close(&reader->lines);

@@ -31,6 +31,7 @@ int journal_reader_open(struct journal_reader *, int session_dir, struct error *
  * NULL it gets the event's own text, valid until the next call.
  */
 int journal_read(struct journal_reader *, json_t **event, const char **line, struct error *);
+json_t *journal_find(int session_dir, int64_t seq, struct error *); /* One event, or NULL. */
 void journal_reader_close(struct journal_reader *);
 
 #define scoped_journal_reader scoped(journal_reader_close) struct journal_reader

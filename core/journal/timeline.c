@@ -1,8 +1,12 @@
 #include "core/journal/timeline.h"
 
 #include "core/base/clock.h"
+#include "core/base/path.h"
+#include "core/journal/command_line.h"
+#include "core/journal/describe.h"
 
-#define RUN_LINE_MAX 4096
+#define RUN_LINE_MAX 1024
+#define TREE_DEPTH_MAX 64
 
 static bool is_denied(const json_t *event)
 {
@@ -47,14 +51,63 @@ const struct run *run_author(const struct run *run)
 	return run && run->top ? run->top : run;
 }
 
+static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind, const char *subject,
+				 const struct run *run, int64_t time)
+{
+	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
+
+	*moment = (struct moment){ time, subject, run, (uint32_t)timeline->seq, kind, OP_CREATE, false, false };
+	return moment;
+}
+
+static void add_remark(struct timeline *timeline, const json_t *event, int64_t time)
+{
+	scoped_buffer text = { 0 };
+
+	buffer_printf(&text, "%s  ", field_text(event, "type"));
+	event_describe(&text, event);
+	strlist_adopt(&timeline->remarks, xstrndup(text.data, RUN_LINE_MAX));
+	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1], NULL, time);
+}
+
+static void place_in_tree(const struct timeline *timeline, struct run *run, const struct action *action)
+{
+	struct run *above = run->parent;
+	unsigned int depth = 0;
+
+	if (above && above->role == ROLE_ASSISTANT) {
+		run->housekeeping = command_line_is_housekeeping(timeline->assistant, action);
+		while (above->above)
+			above = above->above;
+	} else if (above) {
+		run->housekeeping = above->housekeeping;
+	}
+	if (above && above->hosts && !run->housekeeping)
+		above = NULL;
+	run->hosts = run->role == ROLE_ASSISTANT ||
+		     (run->role == ROLE_SHELL && !above && (!run->parent || !command_line_script(action)));
+	for (const struct run *up = above; up; up = up->above)
+		depth++;
+	above = depth >= TREE_DEPTH_MAX ? above->above : above;
+	run->above = above;
+	run->notable = run->asked || run->state == RUN_DENIED;
+	if (!above)
+		return;
+	*(above->last_below ? &above->last_below->next : &above->first_below) = run;
+	above->last_below = run;
+	for (; above; above = above->above) {
+		above->descendants++;
+		above->notable |= run->notable;
+	}
+}
+
 static void add_exec(struct timeline *timeline, const struct action *action, const json_t *event,
 		     int64_t time)
 {
 	struct run *run = xcalloc(1, sizeof(*run));
-	int by = text_index(decider_names, field_text(event, "by"));
 	scoped_buffer line = { 0 };
 
-	action_add_subject(&line, action);
+	command_line_add(&line, action);
 	*run = (struct run){
 		.seq = timeline->seq,
 		.started = time,
@@ -64,15 +117,13 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 		.pid = action->pid,
 		.state = is_denied(event) ? RUN_DENIED : RUN_ACTIVE,
 		.role = action->role,
-		.by = by < 0 ? BY_DEFAULT : (enum decider)by,
 		.asked = field_number(event, "prompt") != 0,
 	};
-	run->depth = run->parent ? run->parent->depth + 1 : 0;
 	run->top = run->parent ? run->parent->top : NULL;
-	if (run->top)
-		run->top->descendants++;
-	else if (run->role == ROLE_COMMAND)
+	if (!run->top && run->role == ROLE_COMMAND)
 		run->top = run;
+	place_in_tree(timeline, run, action);
+	add_moment(timeline, MOMENT_EXEC, run->line, run, time);
 	if (run->state == RUN_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
 	*array_push(timeline->runs, timeline->run_count) = run;
@@ -87,7 +138,7 @@ static void end_process(struct run *run, const json_t *status, int64_t time)
 	}
 }
 
-static void touch_file(struct timeline *timeline, const char *path, const struct action *action,
+static const struct touched_file *touch_file(struct timeline *timeline, const char *path, const struct action *action,
 		       const json_t *event, int64_t time)
 {
 	struct touched_file *file = table_get(&timeline->file_index, path);
@@ -105,6 +156,7 @@ static void touch_file(struct timeline *timeline, const char *path, const struct
 	file->denied = is_denied(event);
 	file->writes++;
 	replace_text(&file->reason, reason_of(event));
+	return file;
 }
 
 static struct contacted_host *find_host(struct timeline *timeline, const struct action *action)
@@ -134,9 +186,26 @@ static void add_connect(struct timeline *timeline, const struct action *action, 
 	host->denied += host->last_denied;
 	host->allowed += !host->last_denied;
 	replace_text(&host->reason, reason_of(event));
+	add_moment(timeline, MOMENT_CONNECT, host->name, host->author, time);
 }
 
-static void add_traffic(struct timeline *timeline, const json_t *event)
+uint64_t host_activity(const struct contacted_host *host, int64_t slot)
+{
+	return slot < 0 || slot > host->activity_slot || slot <= host->activity_slot - ACTIVITY_SLOTS
+		       ? 0 : host->activity[slot % ACTIVITY_SLOTS];
+}
+
+static void add_activity(struct contacted_host *host, uint64_t bytes, int64_t time)
+{
+	int64_t slot = MAX(time / ACTIVITY_SLOT_NS, host->activity_slot);
+
+	for (int64_t stale = MAX(host->activity_slot, slot - ACTIVITY_SLOTS) + 1; stale <= slot; stale++)
+		host->activity[stale % ACTIVITY_SLOTS] = 0;
+	host->activity_slot = slot;
+	host->activity[slot % ACTIVITY_SLOTS] += bytes;
+}
+
+static void add_traffic(struct timeline *timeline, const json_t *event, int64_t time)
 {
 	scoped_action action = { 0 };
 	struct contacted_host *host;
@@ -145,6 +214,7 @@ static void add_traffic(struct timeline *timeline, const json_t *event)
 	host = find_host(timeline, &action);
 	host->sent += (uint64_t)field_number(event, "sent");
 	host->received += (uint64_t)field_number(event, "received");
+	add_activity(host, (uint64_t)field_number(event, "sent") + (uint64_t)field_number(event, "received"), time);
 	if (*field_text(event, "error"))
 		replace_text(&host->reason, field_bytes(event, "error"));
 }
@@ -157,10 +227,15 @@ static void add_action(struct timeline *timeline, const struct action *action, c
 	} else if (action->type == ACTION_CONNECT) {
 		add_connect(timeline, action, event, time);
 	} else {
-		touch_file(timeline, action->path, action, event, time);
+		const struct touched_file *file = touch_file(timeline, action->path, action, event, time);
+
 		if (action->op == OP_RENAME && action->to)
-			touch_file(timeline, action->to, action, event, time);
+			file = touch_file(timeline, action->to, action, event, time);
+		add_moment(timeline, MOMENT_WRITE, file->path, file->author, time)->op = action->op;
 	}
+	timeline->moments[timeline->moment_count - 1].denied = is_denied(event);
+	timeline->moments[timeline->moment_count - 1].asked = field_number(event, "prompt") != 0;
+	timeline->denials += is_denied(event);
 }
 
 static void add_prompt(struct timeline *timeline, json_t *event, int64_t time)
@@ -194,17 +269,21 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 	table_free(&timeline->active, NULL);
 	while (timeline->prompt_count)
 		remove_prompt(timeline, timeline->prompts[timeline->prompt_count - 1].id);
+	timeline->paused = false;
 	timeline->ended = time;
 	timeline->disk_changes++;
 }
 
 void timeline_add(struct timeline *timeline, json_t *event)
 {
+	static const char *const remarks[] = { "alert", "apply", "undo", "pause", "unpause", "end", NULL };
 	const char *type = field_text(event, "type");
 	int64_t time = clock_parse(field_text(event, "time"));
 	scoped_action action = { 0 };
 
 	timeline->seq = field_number(event, "seq");
+	if (text_index(remarks, type) >= 0)
+		add_remark(timeline, event, time);
 	if (action_from_json(&action, type, event)) {
 		add_action(timeline, &action, event, time);
 	} else if (text_equal(type, "exit")) {
@@ -215,11 +294,16 @@ void timeline_add(struct timeline *timeline, json_t *event)
 	} else if (text_equal(type, "answer")) {
 		remove_prompt(timeline, field_number(event, "prompt"));
 	} else if (text_equal(type, "traffic")) {
-		add_traffic(timeline, event);
+		add_traffic(timeline, event, time);
+	} else if (text_equal(type, "pause") || text_equal(type, "unpause")) {
+		timeline->paused = text_equal(type, "pause");
 	} else if (text_equal(type, "alert")) {
 		replace_text(&timeline->alert, field_bytes(event, "message"));
 	} else if (text_equal(type, "start")) {
+		const char *command = json_string_value(json_array_get(json_object_get(event, "argv"), 0));
+
 		timeline_interrupt(timeline, time);
+		replace_text(&timeline->assistant, xstrdup(path_base(command ? command : "")));
 		timeline->started = time;
 		timeline->ended = 0;
 	} else if (text_equal(type, "end")) {
@@ -269,6 +353,9 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->files);
 	free(timeline->hosts);
 	free(timeline->prompts);
+	free(timeline->moments);
+	free(timeline->assistant);
+	strlist_free(&timeline->remarks);
 	free(timeline->alert);
 	*timeline = (struct timeline){ 0 };
 }

@@ -17,14 +17,18 @@ struct run {
 	struct run *parent; /* The exec behind this one. */
 	struct run *top; /* The outermost command among itself and its ancestors, or NULL. */
 	struct run *replaced; /* The earlier exec of the same process. */
+	/* The tree that views show. An assistant's children there are its housekeeping alone. */
+	struct run *above, *first_below, *last_below, *next;
 	char *line;
 	char *reason; /* Why it was denied. */
 	int pid, status;
-	unsigned int descendants, depth;
-	enum run_state state;
-	enum role role;
-	enum decider by;
-	bool asked;
+	unsigned int descendants; /* In the tree. */
+	enum run_state state : 8;
+	enum role role : 8;
+	bool asked : 1;
+	bool notable : 1; /* It, or one below it, was denied or asked about. */
+	bool hosts : 1; /* What it runs starts a tree of its own, as with an interactive shell. */
+	bool housekeeping : 1;
 };
 
 struct touched_file {
@@ -37,6 +41,9 @@ struct touched_file {
 	char *reason;
 };
 
+#define ACTIVITY_SLOTS 8
+#define ACTIVITY_SLOT_NS 5000000000LL
+
 struct contacted_host {
 	char *name; /* With its port. */
 	int64_t time;
@@ -45,6 +52,21 @@ struct contacted_host {
 	bool last_denied;
 	char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
+	uint64_t activity[ACTIVITY_SLOTS]; /* Bytes, by slot number modulo ACTIVITY_SLOTS, */
+	int64_t activity_slot; /* up to this one. */
+};
+
+enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_REMARK };
+
+/* One entry of the merged timeline. */
+struct moment {
+	int64_t time;
+	const char *subject;
+	const struct run *run; /* The exec itself, or the one behind it. */
+	uint32_t seq;
+	enum moment_kind kind : 8;
+	enum write_op op : 8;
+	bool denied, asked;
 };
 
 struct waiting_prompt {
@@ -60,7 +82,12 @@ struct timeline {
 	struct touched_file **files;
 	struct contacted_host **hosts;
 	struct waiting_prompt *prompts; /* Oldest first. */
-	size_t run_count, file_count, host_count, prompt_count;
+	struct moment *moments;
+	size_t run_count, file_count, host_count, prompt_count, moment_count;
+	size_t denials;
+	bool paused;
+	char *assistant; /* The name of the latest run's command. */
+	struct strlist remarks;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	char *alert; /* The latest. */
 	struct table file_index, host_index, active;
@@ -74,6 +101,7 @@ void timeline_interrupt(struct timeline *, int64_t time);
 struct run *timeline_run(const struct timeline *, int64_t seq); /* Or NULL. */
 /* What a person would name as the cause: the outermost command, else the exec itself. */
 const struct run *run_author(const struct run *); /* Accepts NULL. */
+uint64_t host_activity(const struct contacted_host *, int64_t slot);
 void timeline_free(struct timeline *);
 
 #define scoped_timeline scoped(timeline_free) struct timeline

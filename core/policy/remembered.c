@@ -7,11 +7,6 @@
 
 const char *const scope_names[] = { "once", "session", "always", NULL };
 
-struct reading {
-	struct profile *profile;
-	const char *origin;
-};
-
 static int open_scope(const struct session *session, enum scope scope, struct error *err)
 {
 	scoped_free char *path = scope == SCOPE_ALWAYS ? place_workspace_state(session->workspace, err)
@@ -21,46 +16,83 @@ static int open_scope(const struct session *session, enum scope scope, struct er
 	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
 }
 
-static int read_answer(void *context, const json_t *line, struct error *err)
+/* A later line about the same pattern replaces an earlier one, or revokes it. */
+static int fold_answer(void *context, const json_t *line, struct error *err)
 {
-	const struct reading *reading = context;
+	scoped_free char *key = xasprintf("%s %s %s", field_text(line, "type"),
+					  field_text(line, "match"), field_text(line, "match_b64"));
+
+	if (text_index(action_names, field_text(line, "type")) < 0 || !*field_text(line, "match") ||
+	    text_index(verdict_names, field_text(line, "verdict")) < 0)
+		return error_set(err, "not a rule; delete that line");
+	json_object_del(context, key);
+	if (!field_flag(line, "revoked"))
+		json_object_set_new(context, key, json_deep_copy(line));
+	return 0;
+}
+
+json_t *remembered_list(const struct session *session, struct error *err)
+{
+	scoped_json *list = json_array();
+
+	for (enum scope scope = SCOPE_ALWAYS; scope > SCOPE_ONCE; scope--) {
+		scoped_fd int dir = open_scope(session, scope, err);
+		scoped_json *rules = json_object();
+		const char *key;
+		json_t *rule;
+
+		if (dir < 0 || json_log_read(dir, ANSWERS_FILE, NULL, fold_answer, rules, err) < 0) {
+			error_wrap(err, "read the remembered answers");
+			return NULL;
+		}
+		json_object_foreach(rules, key, rule) {
+			field_set_text(rule, "scope", scope_names[scope]);
+			json_array_append(list, rule);
+		}
+	}
+	return json_incref(list);
+}
+
+int remembered_revoke(const struct session *session, const json_t *rule, struct error *err)
+{
+	scoped_fd int dir = open_scope(session, field_is(rule, "scope", "always") ? SCOPE_ALWAYS : SCOPE_SESSION, err);
+	scoped_json *line = json_deep_copy(rule);
+
+	json_object_del(line, "scope");
+	field_set_flag(line, "revoked", true);
+	return dir < 0 ? -1 : json_log_add(dir, ANSWERS_FILE, line, err);
+}
+
+static int add_rule(struct profile *profile, const json_t *line, struct error *err)
+{
 	int type = text_index(action_names, field_text(line, "type"));
 	int verdict = text_index(verdict_names, field_text(line, "verdict"));
 	scoped_free char *pattern = field_bytes(line, "match");
 	scoped_free char *note = field_bytes(line, "note");
-	struct section *section;
+	struct section *section = &profile->sections[type];
 	struct rule rule;
 
-	if (type < 0 || verdict < 0 || !pattern)
-		return error_set(err, "not a rule; delete that line");
 	if (rule_init(&rule, (enum action_type)type, (enum verdict)verdict, pattern, note,
-		      reading->origin, err) < 0)
-		return -1;
-	section = &reading->profile->sections[type];
+		      field_is(line, "scope", "always") ? "the user's answer, always"
+							: "the user's answer, this session", err) < 0)
+		return error_wrap(err, "read the remembered answers");
 	*array_push(section->rules, section->count) = rule;
 	return 0;
 }
 
-static int read_scope(struct profile *profile, const struct session *session, enum scope scope,
-		      struct error *err)
-{
-	scoped_fd int dir = open_scope(session, scope, err);
-	struct reading reading = {
-		profile,
-		scope == SCOPE_ALWAYS ? "the user's answer, always" : "the user's answer, this session",
-	};
-
-	return dir < 0 ? -1 : json_log_read(dir, ANSWERS_FILE, NULL, read_answer, &reading, err);
-}
-
 int remembered_load(struct policy *policy, const struct session *session, struct error *err)
 {
-	struct profile profile = { .name = xstrdup("remembered"), .remembered = true };
+	scoped_json *list = remembered_list(session, err);
+	struct profile profile = { .remembered = true };
 
-	if (read_scope(&profile, session, SCOPE_ALWAYS, err) < 0 ||
-	    read_scope(&profile, session, SCOPE_SESSION, err) < 0) {
-		profile_free(&profile);
-		return error_wrap(err, "read the remembered answers");
+	if (!list)
+		return -1;
+	profile.name = xstrdup("remembered");
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		if (add_rule(&profile, json_array_get(list, i), err) < 0) {
+			profile_free(&profile);
+			return -1;
+		}
 	}
 	if (policy->count && policy->layers[policy->count - 1].remembered)
 		profile_free(&policy->layers[--policy->count]);

@@ -14,5 +14,9 @@ int remembered_load(struct policy *, const struct session *, struct error *);
 /* Saves a rule for each pattern, and reloads. note may be NULL. */
 int remembered_add(struct policy *, const struct session *, enum scope, enum action_type,
 		   enum verdict, const struct strlist *patterns, const char *note, struct error *);
+/* Returns the rules in force, each with `scope`, `type`, `verdict`, `match` and perhaps `note`. */
+json_t *remembered_list(const struct session *, struct error *);
+/* Takes back a rule of that list. A running session has to reload. */
+int remembered_revoke(const struct session *, const json_t *rule, struct error *);
 
 #endif

@@ -161,6 +161,15 @@ static int check_name(const char *name, struct error *err)
 	return 0;
 }
 
+int session_rename(struct session *session, const char *name, struct error *err)
+{
+	if (!text_equal(session->name, name) && check_name(name, err) < 0)
+		return -1;
+	free(session->name);
+	session->name = xstrdup(name);
+	return 0;
+}
+
 static int make_folder(struct session *session, struct error *err)
 {
 	scoped_free char *parent = path_parent(session->path);

@@ -37,6 +37,7 @@ enum session_lock {
 
 /* The new session is not listed until it is saved. name may be NULL. */
 int session_create(struct session **out, const char *workspace, const char *name, struct error *);
+int session_rename(struct session *, const char *name, struct error *); /* Save it afterwards. */
 int session_save(const struct session *, struct error *);
 int session_open(struct session **out, const char *id, struct error *);
 int session_remove(struct session *, struct error *); /* Refuses while it runs. */

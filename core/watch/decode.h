@@ -15,7 +15,7 @@ enum decoded {
 /* The program that the user named, so that it is known when it executes itself again. */
 struct assistant {
 	bool started;
-	char *real_path;
+	char *name, *real_path;
 	char *interpreter; /* The name on its #! line, or NULL. */
 };
 

@@ -64,10 +64,15 @@ static enum role find_role(const struct action *action, const struct location *p
 	assistant->started = true;
 	if (call->process->context.role == ROLE_ASSISTANT && runs_assistant(action, call, assistant))
 		return ROLE_ASSISTANT;
+	/* A launcher script hands over to a binary of the same name, which was installed with it. */
+	if (call->process->context.role == ROLE_ASSISTANT && location_is_read_only(program, call) &&
+	    text_equal(path_base(action->path) + (*path_base(action->path) == '.'), assistant->name))
+		return ROLE_ASSISTANT;
 	if (is_shell(action, program, call))
 		return ROLE_SHELL;
 	if (!first)
 		return ROLE_COMMAND;
+	assistant->name = xstrdup(path_base(action->path));
 	assistant->real_path = xstrdup(program->path);
 	assistant->interpreter = read_interpreter(call, program->path);
 	return ROLE_ASSISTANT;

@@ -13,6 +13,7 @@ struct processes;
 struct context {
 	int64_t command; /* The seq of the exec, or 0 if it is not known. */
 	int64_t author; /* The seq of the outermost command that covers it, or else its own. */
+	int64_t line; /* The seq of the `sh -c` or lone command that it is part of, or 0. */
 	enum role role;
 	bool covered;
 };

@@ -38,6 +38,22 @@ bool trap_is_waiting(const struct trap *trap)
 	return TEMP_FAILURE_RETRY(ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id)) == 0;
 }
 
+bool trap_has_process(const struct trap *trap)
+{
+	return process_of(trap) != NULL;
+}
+
+static bool starts_line(const struct action *action)
+{
+	for (size_t i = 1; action->role == ROLE_SHELL && i < action->argv.count; i++) {
+		const char *word = action->argv.items[i];
+
+		if (word[0] == '-' && word[1] != '-' && strchr(word, 'c'))
+			return true;
+	}
+	return action->role == ROLE_COMMAND;
+}
+
 void trap_allow(const struct trap *trap, int64_t seq)
 {
 	const struct action *action = &trap->action;
@@ -47,7 +63,8 @@ void trap_allow(const struct trap *trap, int64_t seq)
 		process_enter(process, (struct context){
 					       .command = seq,
 					       .author = action->covered ? trap->context.author : seq,
-					       .role = action->role,
+					       .line = trap->context.line ? trap->context.line : starts_line(action) ? seq : 0,
+.role = action->role,
 					       .covered = action->covered || action->role == ROLE_COMMAND,
 				       });
 	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);

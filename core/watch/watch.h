@@ -31,6 +31,7 @@ struct watch *watch_new(struct event_base *, const struct jail *, const char *wo
 void watch_stop(struct watch *); /* Once the jail is gone: reports the last exits. */
 
 bool trap_is_waiting(const struct trap *); /* False once its thread was killed. */
+bool trap_has_process(const struct trap *); /* False once its process has ended. */
 /* Lets the call go ahead. seq is that of its event. */
 void trap_allow(const struct trap *, int64_t seq);
 void trap_return(const struct trap *, int code); /* Ends the call with an errno, or with 0. */

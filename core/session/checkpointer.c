@@ -1,0 +1,245 @@
+#include "core/session/checkpointer.h"
+
+#include <stdio.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/base/path.h"
+#include "core/journal/command_line.h"
+#include "core/review/tree.h"
+#include "core/session/saver.h"
+
+#define BURST_MS 700
+#define AUTHOR_LINE_MAX 400
+
+/* A process that writes in its own name: one that no command covers. */
+struct writer {
+	struct author author;
+	struct writer *replaced; /* An earlier exec of the same process. */
+	enum role role;
+	struct table paths; /* Written since its last checkpoint. */
+};
+
+struct checkpointer {
+	struct supervisor *supervisor;
+	struct saver *saver;
+	struct table writers, by_pid;
+	struct table dirty; /* The writer of each path that awaits a checkpoint. */
+	struct table observed; /* Changed on disk, with no writer of late. */
+	struct writer strays; /* For processes that outlived their command. */
+	struct event *burst;
+	size_t ignored;
+};
+
+static void add_file(const struct checkpointer *self, struct checkpoint *draft, const char *path, bool observed)
+{
+	const struct base_history *history = bases_get(&self->supervisor->overlay.bases, path);
+	struct saved_file *file = array_push(draft->files, draft->count);
+
+	file->path = xstrdup(path);
+	if (history)
+		file->before = history->has_original ? history->original : history->now.version;
+	if (!observed)
+		file->author = (struct author){ draft->author.seq, xstrdup(draft->author.line) };
+}
+
+static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
+{
+	struct checkpoint draft = { .time = clock_now(), .ignored = self->ignored };
+
+	if (!writer->paths.count && !(with_observed && self->observed.count))
+		return;
+	draft.author = (struct author){ writer->author.seq, xstrdup(writer->author.line) };
+	table_foreach(entry, &writer->paths) {
+		add_file(self, &draft, entry->key, false);
+		table_remove(&self->dirty, entry->key);
+	}
+	table_foreach(entry, &self->observed)
+		add_file(self, &draft, entry->key, true);
+	table_free(&writer->paths, NULL);
+	table_free(&self->observed, NULL);
+	self->ignored = 0;
+	saver_submit(self->saver, &draft);
+}
+
+/* Assistants and shells live long, so their own edits are saved when they pause. */
+static void seal_edits(struct checkpointer *self)
+{
+	scoped_free struct writer **due = NULL;
+	size_t count = 0;
+
+	if (!self->dirty.count)
+		return;
+	table_foreach(entry, &self->writers) {
+		struct writer *writer = entry->value;
+
+		if (writer->role != ROLE_COMMAND && writer->paths.count)
+			*array_push(due, count) = writer;
+	}
+	for (size_t i = 0; i < count; i++)
+		seal(self, due[i], false);
+	seal(self, &self->strays, false);
+}
+
+static void on_burst_end(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	seal_edits(context);
+}
+
+static void assign(struct checkpointer *self, const char *path, struct writer *writer)
+{
+	struct writer *earlier = table_put(&self->dirty, path, writer);
+
+	if (earlier)
+		table_remove(&earlier->paths, path);
+	table_put(&writer->paths, path, NULL);
+	table_remove(&self->observed, path);
+}
+
+/* The shell opens the file of `make > log`, but it is make that writes it. */
+static void take_redirections(struct checkpointer *self, pid_t pid, struct writer *writer)
+{
+	for (int fd = 1; fd <= 2 && self->dirty.count; fd++) {
+		scoped_free char *link = xasprintf("/proc/%d/fd/%d", pid, fd);
+		scoped_free char *target = file_read_link(AT_FDCWD, link);
+		const char *path = target ? path_beneath(target, self->supervisor->session->workspace) : NULL;
+		const struct writer *opener = path ? table_get(&self->dirty, path) : NULL;
+
+		if (opener && opener->role == ROLE_SHELL)
+			assign(self, path, writer);
+	}
+}
+
+void checkpointer_command_starts(struct checkpointer *self, const struct trap *trap, int64_t seq)
+{
+	scoped_buffer line = { 0 };
+	struct writer *writer;
+
+	if (trap->action.covered)
+		return;
+	command_line_add(&line, &trap->action);
+	writer = xcalloc(1, sizeof(*writer));
+	*writer = (struct writer){
+		.author = { seq, xstrndup(line.data, AUTHOR_LINE_MAX) },
+		.replaced = table_put(&self->by_pid, NUMBER_KEY(trap->action.pid), writer),
+		.role = trap->action.role,
+	};
+	table_put(&self->writers, NUMBER_KEY(seq), writer);
+	if (writer->role == ROLE_COMMAND)
+		take_redirections(self, trap->pid, writer);
+}
+
+static bool is_left_out(struct checkpointer *self, const char *path)
+{
+	return *path == '/' || tree_is_reserved(path) || ignore_matches(&self->supervisor->overlay.ignore, path);
+}
+
+static void note_write(struct checkpointer *self, const char *path, struct writer *writer)
+{
+	struct writer *earlier = table_get(&self->dirty, path);
+
+	if (earlier == writer)
+		return;
+	if (is_left_out(self, path)) {
+		self->ignored += *path != '/' && !tree_is_reserved(path);
+		return;
+	}
+	/* Edits that came before this command's first write belong before its checkpoint. */
+	if (writer->role == ROLE_COMMAND && !writer->paths.count)
+		seal_edits(self);
+	earlier = table_get(&self->dirty, path);
+	if (earlier)
+		seal(self, earlier, false);
+	saver_hurry(self->saver, path);
+	assign(self, path, writer);
+}
+
+struct folder_move {
+	struct checkpointer *self;
+	struct writer *writer;
+	const struct action *action;
+};
+
+static int note_moved(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	const struct folder_move *move = context;
+	scoped_free char *to = path_join(move->action->to, path_beneath(entry->path, move->action->path));
+
+	if (S_ISDIR(entry->status.st_mode))
+		return 1;
+	note_write(move->self, entry->path, move->writer);
+	note_write(move->self, to, move->writer);
+	return 0;
+}
+
+static void note_folder_move(struct folder_move *move)
+{
+	scoped_free char *inside = path_join(move->action->path, "file");
+	struct error ignored;
+
+	if (!is_left_out(move->self, inside))
+		tree_walk(move->self->supervisor->overlay.upper, move->action->path, note_moved, move, &ignored);
+}
+
+void checkpointer_write_starts(struct checkpointer *self, const struct trap *trap)
+{
+	const struct action *action = &trap->action;
+	struct writer *writer = table_get(&self->writers, NUMBER_KEY(trap->context.author));
+	const struct timeval pause = loop_duration(BURST_MS);
+
+	writer = writer ? writer : &self->strays;
+	if (!action->is_dir) {
+		note_write(self, action->path, writer);
+		if (rule_other_path(action))
+			note_write(self, rule_other_path(action), writer);
+	} else if (action->op == OP_RENAME) {
+		note_folder_move(&(struct folder_move){ self, writer, action });
+	}
+	if (writer->role != ROLE_COMMAND && *action->path != '/' && writer->paths.count)
+		event_add(self->burst, &pause);
+}
+
+void checkpointer_observed(struct checkpointer *self, const char *path)
+{
+	if (!table_has(&self->dirty, path) && !is_left_out(self, path) &&
+	    bases_get(&self->supervisor->overlay.bases, path))
+		table_put(&self->observed, path, NULL);
+}
+
+static void retire(struct checkpointer *self, struct writer *writer)
+{
+	while (writer) {
+		struct writer *earlier = writer->replaced;
+
+		seal(self, writer, false);
+		table_remove(&self->writers, NUMBER_KEY(writer->author.seq));
+		table_free(&writer->paths, NULL);
+		free(writer->author.line);
+		free(writer);
+		writer = earlier;
+	}
+}
+
+void checkpointer_process_ended(struct checkpointer *self, int jail_pid)
+{
+	retire(self, table_remove(&self->by_pid, NUMBER_KEY(jail_pid)));
+}
+
+int checkpointer_open(struct checkpointer **out, struct supervisor *supervisor, struct error *err)
+{
+	struct checkpointer *self = *out = xcalloc(1, sizeof(*self));
+
+	self->supervisor = supervisor;
+	self->strays = (struct writer){ .author.line = "(a background process)", .role = ROLE_SHELL };
+	self->burst = evtimer_new(supervisor->loop, on_burst_end, self);
+	return saver_open(&self->saver, supervisor, err);
+}
+
+void checkpointer_close(struct checkpointer *self)
+{
+	table_foreach(entry, &self->writers)
+		seal(self, entry->value, false);
+	seal(self, &self->strays, true);
+	saver_close(self->saver);
+}

@@ -1,0 +1,171 @@
+#include "core/session/client.h"
+
+#include <poll.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/jail/mounts.h"
+#include "core/journal/journal.h"
+#include "core/policy/remembered.h"
+
+#define PATIENCE_MS 30000
+#define RETRY_US 5000
+
+static int not_running(const struct session *session, struct error *err)
+{
+	error_describe(err, ESRCH, "session %s is not running; 'fumehood resume' starts it again",
+		       session->id);
+	return -1;
+}
+
+static json_t *await_message(struct wire *wire, int patience_ms, struct error *err)
+{
+	for (;;) {
+		struct pollfd state = { wire->fd, (short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 };
+		struct frame frame;
+		int more = wire_next(wire, &frame);
+		scoped_json *message = more > 0 ? frame_message(&frame) : NULL;
+		scoped_free char *problem = field_bytes(message, "error");
+
+		if (problem) {
+			error_set(err, "%s", problem);
+			return NULL;
+		}
+		if (message)
+			return json_incref(message);
+		if (more == 0 && TEMP_FAILURE_RETRY(poll(&state, 1, patience_ms)) == 0) {
+			error_set(err, "the supervisor does not answer; is its process stopped?");
+			return NULL;
+		}
+		if (more != 0 || wire_flush(wire) < 0 || wire_fill(wire) < 0) {
+			error_describe(err, ESRCH, "the supervisor is gone");
+			return NULL;
+		}
+	}
+}
+
+int client_attach(struct wire *wire, const struct session *session, json_t *request,
+		  struct error *err)
+{
+	int connected = wire_connect(wire, session->dir), code = errno;
+
+	wire_add_message(wire, request);
+	errno = code;
+	if (connected == 0)
+		return 0;
+	return errno == ENOENT || errno == ECONNREFUSED
+		       ? not_running(session, err)
+		       : error_errno(err, "connect to session %s", session->id);
+}
+
+json_t *client_await_attached(struct wire *wire, struct error *err)
+{
+	return await_message(wire, -1, err);
+}
+
+json_t *client_request(const struct session *session, json_t *request, struct error *err)
+{
+	scoped_wire wire = WIRE_INIT;
+
+	return client_attach(&wire, session, request, err) < 0 ? NULL : await_message(&wire, PATIENCE_MS, err);
+}
+
+int client_order(const struct session *session, json_t *request, struct error *err)
+{
+	scoped_json *reply = client_request(session, request, err);
+
+	return reply ? 0 : -1;
+}
+
+int client_stop(const struct session *session, struct error *err)
+{
+	if (client_order(session, json_pack("{ss}", "op", "stop"), err) < 0 ||
+	    session_lock(session, SESSION_RUNNING, true, err) < 0)
+		return -1;
+	session_unlock(session, SESSION_RUNNING);
+	return 0;
+}
+
+static int record_directly(const struct session *session, const char *type, json_t *fields,
+			   struct error *err)
+{
+	struct journal *journal = NULL;
+	int result = journal_open(&journal, session->dir, err);
+	struct error later;
+
+	if (result == 0 && journal_append(journal, type, fields, err) < 0)
+		result = -1;
+	if (journal_close(journal, result < 0 ? &later : err) < 0)
+		result = -1;
+	session_unlock(session, SESSION_JOURNAL);
+	return result;
+}
+
+int client_record(const struct session *session, const char *type, json_t *fields,
+		  struct error *err)
+{
+	/* A supervisor that is starting or ending holds the journal, but does not listen. */
+	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until; usleep(RETRY_US)) {
+		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
+			return record_directly(session, type, fields, err);
+		if (client_order(session, json_pack("{ss ss sO}", "op", "record", "type", type, "fields", fields), err) == 0)
+			return 0;
+		if (err->code != ESRCH)
+			return -1;
+	}
+	return error_set(err, "another process holds the journal of session %s", session->id);
+}
+
+int client_revoke(const struct session *session, json_t *rule, struct error *err)
+{
+	scoped(session_list_free) struct session_list all = { 0 };
+	scoped_json *fields = json_deep_copy(rule);
+
+	if (remembered_revoke(session, rule, err) < 0 || session_list(&all, err) < 0)
+		return -1;
+	for (size_t i = 0; i < all.count; i++)
+		if (text_equal(all.items[i]->workspace, session->workspace) &&
+		    client_order(all.items[i], json_pack("{ss}", "op", "reload"), err) < 0 && err->code != ESRCH)
+			return -1;
+	field_set_text(fields, "action", field_text(rule, "type"));
+	return client_record(session, "revoke", fields, err);
+}
+
+static int mount_view(const struct session *session, struct error *err)
+{
+	struct overlay overlay;
+	int ready;
+
+	if (mounts_prepare(session->dir, session->workspace, err) < 0)
+		return -1;
+	ready = overlay_open(&overlay, session, err) < 0 ? -1 : overlay_mend(&overlay, err);
+	overlay_close(&overlay);
+	return ready < 0 ? -1 : mounts_open_workspace(session->path, session->workspace, err);
+}
+
+int client_open_rewriter(struct rewriter *rewriter, const struct session *session,
+			 struct error *err)
+{
+	*rewriter = (struct rewriter){ session, -1, client_record };
+	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until; usleep(RETRY_US)) {
+		scoped_json *reply = NULL;
+
+		if (session_lock(session, SESSION_RUNNING, false, err) == 0)
+			return (rewriter->view = mount_view(session, err)) < 0 ? -1 : 0;
+		reply = client_request(session, json_pack("{ss}", "op", "view"), err);
+		if (reply) {
+			rewriter->view = open(field_text(reply, "path"), O_PATH | O_DIRECTORY | O_CLOEXEC);
+			return rewriter->view < 0 ? error_errno(err, "reach the jail's workspace") : 0;
+		}
+		if (err->code != ESRCH)
+			return -1;
+	}
+	return error_set(err, "another command is changing session %s; try again", session->id);
+}
+
+void client_close_rewriter(struct rewriter *rewriter)
+{
+	close_fd(&rewriter->view);
+	if (rewriter->session)
+		session_unlock(rewriter->session, SESSION_RUNNING);
+}

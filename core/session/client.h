@@ -1,0 +1,26 @@
+/* A session from the outside, whether or not its supervisor runs. */
+#ifndef CORE_SESSION_CLIENT_H
+#define CORE_SESSION_CLIENT_H
+
+#include "core/review/rewrite.h"
+#include "core/session/wire.h"
+
+/* Sends a request, whose reference it takes, and returns the reply. Code ESRCH: not running. */
+json_t *client_request(const struct session *, json_t *request, struct error *);
+int client_order(const struct session *, json_t *request, struct error *); /* Drops the reply. */
+/* Connects and sends an `attach` or `exec` request, whose reference it takes. */
+int client_attach(struct wire *, const struct session *, json_t *request, struct error *);
+json_t *client_await_attached(struct wire *, struct error *); /* The notice, or NULL. */
+int client_stop(const struct session *, struct error *); /* Returns once it has ended. */
+
+/* Takes back a rule of remembered_list, also in every session that runs by it. */
+int client_revoke(const struct session *, json_t *rule, struct error *);
+int client_record(const struct session *, const char *type, json_t *fields, struct error *);
+/* Reaches the jail's workspace, and mounts it if no jail runs. Always close it. */
+int client_open_rewriter(struct rewriter *, const struct session *, struct error *);
+void client_close_rewriter(struct rewriter *);
+
+#define scoped_rewriter scoped(client_close_rewriter) struct rewriter
+#define REWRITER_INIT { .view = -1 }
+
+#endif

@@ -1,0 +1,86 @@
+#include "core/session/commands.h"
+
+#include "core/base/clock.h"
+#include "core/base/path.h"
+#include "core/session/checkpointer.h"
+#include "core/session/gate.h"
+
+#define REPEAT_MS 1000
+
+/* A shell that is refused one entry of PATH tries the next, which is no new question. */
+struct commands {
+	struct {
+		struct digest key;
+		int64_t time_ms;
+	} refused[32];
+	size_t next;
+};
+
+struct commands *commands_new(void)
+{
+	return xcalloc(1, sizeof(struct commands));
+}
+
+static struct digest key_of(const struct trap *trap)
+{
+	const struct action *action = &trap->action;
+	struct hasher *hasher = hasher_new();
+
+	hasher_add(hasher, &trap->pid, sizeof(trap->pid));
+	hasher_add_field(hasher, path_base(action->path), strlen(path_base(action->path)));
+	for (size_t i = 0; i < action->argv.count; i++)
+		hasher_add_field(hasher, action->argv.items[i], strlen(action->argv.items[i]));
+	return hasher_finish(hasher);
+}
+
+static bool was_just_refused(const struct commands *commands, const struct trap *trap)
+{
+	int64_t since_ms = clock_steady_ms() - REPEAT_MS;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands->refused); i++)
+		if (commands->refused[i].time_ms > since_ms && *commands->refused[i].key.hex &&
+		    text_equal(commands->refused[i].key.hex, key_of(trap).hex))
+			return true;
+	return false;
+}
+
+static void settle(struct request *request, const struct decision *decision)
+{
+	struct commands *commands = request->supervisor->commands;
+	int64_t seq = request_record(request, decision);
+
+	if (seq > 0) {
+		checkpointer_command_starts(request->supervisor->checkpointer, request->trap, seq);
+		trap_allow(request->trap, seq);
+	} else {
+		size_t place = commands->next++ % ARRAY_SIZE(commands->refused);
+
+		commands->refused[place].key = key_of(request->trap);
+		commands->refused[place].time_ms = clock_steady_ms();
+	}
+	trap_free(request->trap);
+	free(request);
+}
+
+void commands_submit(struct supervisor *supervisor, struct trap *trap)
+{
+	struct request *request;
+
+	if (was_just_refused(supervisor->commands, trap)) {
+		trap_return(trap, EPERM);
+		trap_free(trap);
+		return;
+	}
+	request = xcalloc(1, sizeof(*request));
+	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, settle };
+	gate_submit(supervisor->gate, request);
+}
+
+void commands_ended(void *context, int jail_pid, int code)
+{
+	struct supervisor *supervisor = context;
+
+	supervisor_record(supervisor, "exit",
+			  json_pack("{si so}", "pid", jail_pid, "status", code < 0 ? json_null() : json_integer(code)));
+	checkpointer_process_ended(supervisor->checkpointer, jail_pid);
+}

@@ -1,0 +1,11 @@
+/* Takes each exec through the gate, and records each exit. */
+#ifndef CORE_SESSION_COMMANDS_H
+#define CORE_SESSION_COMMANDS_H
+
+#include "core/session/supervisor.h"
+
+struct commands *commands_new(void);
+void commands_submit(struct supervisor *, struct trap *); /* Takes the trap. */
+void commands_ended(void *supervisor, int jail_pid, int code);
+
+#endif

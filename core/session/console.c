@@ -1,0 +1,352 @@
+#include "core/session/console.h"
+
+#include <signal.h>
+
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/journal/recording.h"
+
+#define INPUT_BACKLOG_MAX (16 << 20)
+#define RECORDING_BYTES_MAX (1LL << 30)
+#define STALL_MS 500
+#define DRAIN_READS_MAX 64 /* A background process may go on writing for ever. */
+
+struct console {
+	struct console *next;
+	struct supervisor *supervisor;
+	int command, fds[3];
+	struct event *events[3], *stall_timer;
+	bool terminal, held_back, input_ended;
+	struct winsize size;
+	struct peer *leader; /* It sets the size and answers queries. With pipes, their one owner. */
+	struct buffer input;
+	struct recording *recording;
+	off_t recorded_from, recorded_bytes;
+};
+
+#define foreach_peer(each, owner)                                                                  \
+	for (struct peer *(each) = control_peers((owner)->supervisor->control); (each);            \
+	     (each) = (each)->next)                                                                \
+		if ((each)->console == (owner))
+
+static void close_stream(struct console *console, int stream)
+{
+	loop_drop(&console->events[stream]);
+	close_fd(&console->fds[stream]);
+}
+
+static void stop_recording(struct console *console, const char *why)
+{
+	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
+
+	recording_close(console->recording);
+	console->recording = NULL;
+	supervisor_alert(console->supervisor, "recording", "medium", message);
+}
+
+static void record(struct console *console, const char *data, size_t length)
+{
+	struct error err;
+
+	console->recorded_bytes += (off_t)length;
+	if (console->recording && console->recorded_bytes > RECORDING_BYTES_MAX)
+		stop_recording(console, "this run has printed more than 1 GiB");
+	if (console->recording &&
+	    recording_output(console->recording, data, length, !console->terminal, &err) < 0)
+		stop_recording(console, err.message);
+}
+
+static off_t position(const struct console *console)
+{
+	return console->recording ? recording_size(console->recording) : 0;
+}
+
+static void tell_size(const struct console *console, struct peer *peer)
+{
+	peer_tell(peer, json_pack("{ss si si sb}", "notice", "size", "columns", console->size.ws_col,
+				  "rows", console->size.ws_row, "leader", peer == console->leader));
+}
+
+static void catch_up(struct peer *peer)
+{
+	peer->stalled = false;
+	peer_tell(peer, json_pack("{ss sI sI}", "notice", "missed", "from", (json_int_t)peer->missed_from,
+				  "to", (json_int_t)position(peer->console)));
+	tell_size(peer->console, peer);
+	peer_tell(peer, json_pack("{ss}", "notice", "journal"));
+}
+
+static bool is_behind(const struct peer *peer)
+{
+	return !peer->stalled && peer->wire.out.length > CONSOLE_BACKLOG_MAX;
+}
+
+/* The command waits for a slow client as it would for a slow terminal, but not for a stuck one. */
+static void regulate(struct console *console)
+{
+	bool hold = false;
+
+	foreach_peer(peer, console)
+		hold |= is_behind(peer);
+	if (hold)
+		loop_soon(console->stall_timer, STALL_MS);
+	if (hold == console->held_back)
+		return;
+	console->held_back = hold;
+	if (!hold)
+		event_del(console->stall_timer);
+	for (int stream = 1; stream < 3; stream++) {
+		if (console->events[stream] && hold)
+			event_del(console->events[stream]);
+		else if (console->events[stream])
+			event_add(console->events[stream], NULL);
+	}
+}
+
+static void on_stall(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct console *console = context;
+
+	foreach_peer(peer, console) {
+		if (peer->viewer && is_behind(peer)) {
+			peer->stalled = true;
+			peer->missed_from = position(console);
+		}
+	}
+	regulate(console);
+}
+
+/* Returns whether more may be waiting. */
+static bool relay(struct console *console, int stream)
+{
+	char chunk[64 << 10];
+	ssize_t got = console->fds[stream] < 0 ? 0 : read(console->fds[stream], chunk, sizeof(chunk));
+
+	if (got < 0 && (errno == EAGAIN || errno == EINTR))
+		return false;
+	if (got <= 0) {
+		close_stream(console, stream);
+		return false;
+	}
+	foreach_peer(peer, console)
+		if (!peer->stalled)
+			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
+	record(console, chunk, (size_t)got);
+	return true;
+}
+
+static void on_output(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct console *console = context;
+
+	relay(console, fd == console->fds[FRAME_OUTPUT] ? FRAME_OUTPUT : FRAME_ERRORS);
+	regulate(console);
+}
+
+static void on_input_room(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct console *console = context;
+	ssize_t written = console->input.length ? write(fd, console->input.data, console->input.length) : 0;
+
+	if (written < 0 && errno != EAGAIN && errno != EINTR) {
+		buffer_free(&console->input);
+		close_stream(console, FRAME_INPUT);
+		return;
+	}
+	buffer_consume(&console->input, (size_t)MAX(written, 0));
+	if (console->input.length)
+		event_add(console->events[FRAME_INPUT], NULL);
+	else if (console->input_ended)
+		close_stream(console, FRAME_INPUT);
+	else if (!console->terminal && console->leader)
+		peer_tell(console->leader, json_pack("{ss}", "notice", "drained"));
+}
+
+static void join(struct console *console, struct peer *peer)
+{
+	peer->console = console;
+	peer_tell(peer, json_pack("{ss ss sb}", "notice", "attached", "session",
+				  console->supervisor->session->id, "terminal", console->terminal));
+}
+
+static void lead(struct peer *peer)
+{
+	struct console *console = peer->console;
+	bool resized = memcmp(&console->size, &peer->size, sizeof(peer->size)) != 0;
+	struct error err;
+
+	if (!console->terminal || (console->leader == peer && !resized))
+		return;
+	console->leader = peer;
+	console->size = peer->size;
+	ioctl(console->fds[FRAME_INPUT], TIOCSWINSZ, &console->size);
+	if (resized && console->recording &&
+	    recording_resize(console->recording, peer->size.ws_col, peer->size.ws_row, &err) < 0)
+		stop_recording(console, err.message);
+	foreach_peer(other, console)
+		if (!other->stalled)
+			tell_size(console, other);
+}
+
+static int start_recording(struct console *console, struct error *err)
+{
+	const struct winsize *size = &console->size;
+
+	if (recording_open(&console->recording, console->supervisor->session->dir, size->ws_col,
+			   size->ws_row, err) < 0)
+		return -1;
+	/* A client that attaches later plays this run back from here, size first. */
+	console->recorded_from = position(console);
+	return recording_resize(console->recording, size->ws_col, size->ws_row, err);
+}
+
+int console_start(struct supervisor *supervisor, struct peer *peer, const struct strlist *argv,
+		  const struct winsize *size, struct error *err)
+{
+	struct event_base *loop = supervisor->loop;
+	int fds[3], command = jail_run(&supervisor->jail, argv, size, fds, err);
+	struct console *console;
+
+	if (command < 0)
+		return -1;
+	console = xcalloc(1, sizeof(*console));
+	*console = (struct console){
+		.next = supervisor->consoles,
+		.supervisor = supervisor,
+		.command = command,
+		.fds = { fds[0], fds[1], fds[2] },
+		.events[FRAME_INPUT] = event_new(loop, fds[0], EV_WRITE, on_input_room, console),
+		.stall_timer = evtimer_new(loop, on_stall, console),
+		.terminal = size != NULL,
+		.size = size ? *size : (struct winsize){ .ws_col = 80, .ws_row = 24 },
+		.leader = peer,
+	};
+	supervisor->consoles = console;
+	for (int stream = 0; stream < 3 && fds[stream] >= 0; stream++) {
+		file_set_nonblocking(fds[stream]);
+		if (stream != FRAME_INPUT)
+			console->events[stream] = loop_on_readable(loop, fds[stream], on_output, console);
+	}
+	peer->size = console->size;
+	peer->viewer = size && !command;
+	join(console, peer);
+	tell_size(console, peer);
+	return command ? 0 : start_recording(console, err);
+}
+
+static void drain(struct console *console)
+{
+	for (int stream = 1; stream < 3; stream++)
+		for (int reads = 0; reads < DRAIN_READS_MAX && relay(console, stream);)
+			reads++;
+	foreach_peer(peer, console)
+		if (peer->stalled)
+			catch_up(peer);
+}
+
+void console_end(struct supervisor *supervisor, int command, int status)
+{
+	struct console **link = &supervisor->consoles, *console;
+
+	while (*link && (*link)->command != command)
+		link = &(*link)->next;
+	if (!(console = *link))
+		return;
+	*link = console->next;
+	drain(console);
+	foreach_peer(peer, console) {
+		peer_tell(peer, json_pack("{ss si}", "notice", "exit", "status", status));
+		peer->console = NULL;
+	}
+	for (int stream = 0; stream < 3; stream++)
+		close_stream(console, stream);
+	event_free(console->stall_timer);
+	buffer_free(&console->input);
+	free(console);
+}
+
+void console_drain_all(struct supervisor *supervisor)
+{
+	while (supervisor->consoles->command)
+		console_end(supervisor, supervisor->consoles->command, 128 + SIGKILL);
+	drain(supervisor->consoles);
+	recording_close(supervisor->consoles->recording);
+	supervisor->consoles->recording = NULL;
+}
+
+void console_attach(struct peer *peer, struct winsize size)
+{
+	struct console *console = peer->supervisor->consoles;
+
+	while (console->command)
+		console = console->next;
+	peer->viewer = true;
+	peer->missed_from = console->recorded_from;
+	join(console, peer);
+	catch_up(peer);
+	console_resize(peer, size);
+}
+
+void console_input(struct peer *peer, const char *data, size_t length)
+{
+	struct console *console = peer->console;
+
+	if (!console || console->fds[FRAME_INPUT] < 0 || console->input.length > INPUT_BACKLOG_MAX)
+		return;
+	lead(peer);
+	if (peer != console->leader)
+		return;
+	buffer_add(&console->input, data, length);
+	on_input_room(console->fds[FRAME_INPUT], EV_WRITE, console);
+}
+
+void console_resize(struct peer *peer, struct winsize size)
+{
+	peer->size = size;
+	if (peer->console)
+		lead(peer);
+}
+
+void console_close_stream(struct peer *peer, int stream)
+{
+	struct console *console = peer->console;
+
+	if (!console || console->terminal || peer != console->leader || stream < 0 || stream > 2)
+		return;
+	console->input_ended |= stream == FRAME_INPUT;
+	if (stream != FRAME_INPUT || !console->input.length)
+		close_stream(console, stream);
+}
+
+void console_signal(const struct peer *peer, int signal)
+{
+	if (peer->console)
+		jail_signal(&peer->supervisor->jail, peer->console->command, signal);
+}
+
+void console_peer_progressed(struct peer *peer)
+{
+	if (!peer->console)
+		return;
+	if (peer->stalled && !peer->wire.out.length)
+		catch_up(peer);
+	regulate(peer->console);
+}
+
+void console_leave(struct peer *peer)
+{
+	struct console *console = peer->console;
+
+	if (console && console->leader == peer) {
+		console->leader = NULL;
+		if (console->command)
+			console_signal(peer, SIGHUP);
+		else if (!console->terminal)
+			supervisor_stop(console->supervisor);
+		foreach_peer(other, console)
+			if (!console->leader)
+				lead(other);
+	}
+	if (console)
+		regulate(console);
+}

@@ -1,0 +1,296 @@
+#include "core/session/gate.h"
+
+#include "core/base/loop.h"
+
+#define PROMPTS_MAX 1000
+#define LIVENESS_MS 200
+
+struct prompt {
+	struct prompt *next;
+	int64_t id;
+	json_t *event;
+	struct digest key; /* Equal for identical actions. */
+	struct request *requests; /* Never empty. */
+};
+
+struct gate {
+	struct supervisor *supervisor;
+	struct prompt *prompts; /* Oldest first. */
+	struct request *deferred; /* During a pause. */
+	struct table allowed_lines;
+	struct event *liveness;
+	bool closed;
+};
+
+bool request_is_waiting(const struct request *request)
+{
+	return trap_is_waiting(request->trap);
+}
+
+int64_t request_record(const struct request *request, const struct decision *decision)
+{
+	const struct trap *trap = request->trap;
+	int64_t seq = supervisor_record(request->supervisor, action_names[trap->action.type],
+					supervisor_action_fields(&trap->action, decision));
+
+	if (seq > 0 && decision->verdict == VERDICT_ALLOW)
+		return seq;
+	if (seq > 0)
+		trap_explain(trap, decision);
+	trap_return(trap, EPERM);
+	return -1;
+}
+
+static void append(struct request **list, struct request *request)
+{
+	while (*list)
+		list = &(*list)->next;
+	request->next = NULL;
+	*list = request;
+}
+
+static struct digest key_of(const struct action *action)
+{
+	struct hasher *hasher = hasher_new();
+	const char *const texts[] = { action->path, action->real_path, action->cwd, action->to, action->host };
+
+	hasher_add(hasher, (const int[]){ (int)action->type, (int)action->op, action->port }, 3 * sizeof(int));
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		hasher_add_field(hasher, texts[i], texts[i] ? strlen(texts[i]) : 0);
+	for (size_t i = 0; i < action->argv.count; i++)
+		hasher_add_field(hasher, action->argv.items[i], strlen(action->argv.items[i]));
+	return hasher_finish(hasher);
+}
+
+static void refuse(struct request *request, const char *why, int64_t prompt)
+{
+	request->settle(request, &(struct decision){ .by = BY_GUARD, .why = why, .prompt = prompt });
+}
+
+static struct prompt *new_prompt(struct gate *gate, const struct trap *trap, const struct decision *decision)
+{
+	struct prompt *prompt = xcalloc(1, sizeof(*prompt));
+	scoped_strlist patterns = { 0 };
+
+	prompt->event = supervisor_action_fields(&trap->action, decision);
+	rule_exact_patterns(&patterns, &trap->action, gate->supervisor->policy.home);
+	field_set_text(prompt->event, "action", action_names[trap->action.type]);
+	field_set_list(prompt->event, "patterns", &patterns);
+	if (trap->context.line)
+		field_set_number(prompt->event, "line", trap->context.line);
+	prompt->id = supervisor_record(gate->supervisor, "prompt", json_incref(prompt->event));
+	return prompt;
+}
+
+static void hold(struct gate *gate, struct request *request, const struct decision *decision)
+{
+	const struct digest key = key_of(&request->trap->action);
+	struct prompt **link = &gate->prompts;
+	size_t count = 0;
+
+	for (; *link && !text_equal((*link)->key.hex, key.hex); count++)
+		link = &(*link)->next;
+	if (gate->closed || count >= PROMPTS_MAX) {
+		refuse(request, gate->closed ? "the session is ending" : "too many prompts are waiting", 0);
+		return;
+	}
+	if (!*link) {
+		*link = new_prompt(gate, request->trap, decision);
+		(*link)->key = key;
+	}
+	append(&(*link)->requests, request);
+	loop_soon(gate->liveness, LIVENESS_MS);
+}
+
+static struct decision decide(const struct gate *gate, const struct trap *trap)
+{
+	struct decision decision = policy_decide(&gate->supervisor->policy, &trap->action);
+	enum ask_mode mode = gate->supervisor->launch->ask;
+
+	if (decision.verdict != VERDICT_ASK)
+		return decision;
+	if (trap->action.type != ACTION_CONNECT && table_has(&gate->allowed_lines, NUMBER_KEY(trap->context.line)))
+		return (struct decision){ VERDICT_ALLOW, BY_USER, .why = "the rest of the command line" };
+	if (mode != ASK_WAIT) {
+		decision.verdict = mode == ASK_ALLOW ? VERDICT_ALLOW : VERDICT_DENY;
+		decision.by = BY_UNATTENDED;
+	}
+	return decision;
+}
+
+void gate_submit(struct gate *gate, struct request *request)
+{
+	const struct decision decision = decide(gate, request->trap);
+
+	if (gate->supervisor->paused && !gate->closed)
+		append(&gate->deferred, request);
+	else if (decision.verdict == VERDICT_ASK)
+		hold(gate, request, &decision);
+	else
+		request->settle(request, &decision);
+}
+
+/* Takes `fields`, for the `answer` event. A decision of NULL withdraws the prompt. */
+static void resolve(struct gate *gate, struct prompt **link, const struct decision *decision, json_t *fields)
+{
+	struct prompt *prompt = *link;
+	struct decision final = decision ? *decision : (struct decision){ .why = "nobody answered in time" };
+
+	*link = prompt->next;
+	final.prompt = prompt->id;
+	decision_to_json(&final, fields);
+	if (!decision)
+		field_set_flag(fields, "withdrawn", true);
+	supervisor_record(gate->supervisor, "answer", fields);
+	for (struct request *request = prompt->requests, *next; request; request = next) {
+		next = request->next;
+		if (decision && !request->is_alive(request))
+			refuse(request, "its process ended first", prompt->id);
+		else
+			request->settle(request, &final);
+	}
+	json_decref(prompt->event);
+	free(prompt);
+}
+
+static void on_liveness(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct gate *gate = context;
+
+	for (struct prompt **link = &gate->prompts; *link;) {
+		const struct request *request = (*link)->requests;
+
+		while (request && !request->is_alive(request))
+			request = request->next;
+		if (request)
+			link = &(*link)->next;
+		else
+			resolve(gate, link, NULL, json_object());
+	}
+	if (gate->prompts)
+		loop_soon(gate->liveness, LIVENESS_MS);
+}
+
+/* Merged requests can differ in what covers them, so all have to agree. */
+static struct decision decide_again(const struct gate *gate, const struct prompt *prompt)
+{
+	struct decision first = decide(gate, prompt->requests->trap);
+
+	for (const struct request *other = prompt->requests->next; other; other = other->next)
+		if (decide(gate, other->trap).verdict != first.verdict)
+			first.verdict = VERDICT_ASK;
+	return first;
+}
+
+void gate_reconsider(struct gate *gate)
+{
+	struct request *deferred = gate->deferred;
+
+	for (struct prompt **link = &gate->prompts; *link;) {
+		const struct decision decision = decide_again(gate, *link);
+
+		if (decision.verdict == VERDICT_ASK)
+			link = &(*link)->next;
+		else
+			resolve(gate, link, &decision, json_object());
+	}
+	gate->deferred = NULL;
+	for (struct request *next; deferred; deferred = next) {
+		next = deferred->next;
+		gate_submit(gate, deferred);
+	}
+}
+
+/* A pattern that missed the action it was chosen for would be a slip. */
+static int check_pattern(const struct gate *gate, const struct action *action, const struct answer *answer,
+			 struct error *err)
+{
+	struct rule rule;
+	struct profile layer = { .name = "", .remembered = true };
+	const struct policy alone = { gate->supervisor->policy.home, &layer, 1 };
+	struct action first = *action;
+	bool matches;
+
+	if (rule_init(&rule, action->type, answer->allow ? VERDICT_ALLOW : VERDICT_DENY,
+		      answer->pattern, NULL, "", err) < 0)
+		return -1;
+	layer.sections[action->type] = (struct section){ .rules = &rule, .count = 1 };
+	first.to = NULL;
+	matches = policy_decide(&alone, &first).by == BY_RULE;
+	rule_free(&rule);
+	return matches ? 0 : error_set(err, "the pattern '%s' does not match this action", answer->pattern);
+}
+
+static int remember(const struct gate *gate, const struct action *action, const struct answer *answer,
+		    json_t *fields, struct error *err)
+{
+	struct supervisor *supervisor = gate->supervisor;
+	scoped_strlist patterns = { 0 };
+
+	if (answer->pattern && check_pattern(gate, action, answer, err) < 0)
+		return -1;
+	if (answer->pattern)
+		strlist_add(&patterns, answer->pattern);
+	else
+		rule_exact_patterns(&patterns, action, supervisor->policy.home);
+	field_set_list(fields, "patterns", &patterns);
+	return remembered_add(&supervisor->policy, supervisor->session, answer->scope, action->type,
+			      answer->allow ? VERDICT_ALLOW : VERDICT_DENY, &patterns, answer->note, err);
+}
+
+int gate_answer(struct gate *gate, const struct answer *answer, struct error *err)
+{
+	const struct decision decision = { answer->allow ? VERDICT_ALLOW : VERDICT_DENY, BY_USER, .why = answer->note };
+	scoped_json *fields = json_pack("{ss}", "scope", answer->whole_line ? "line" : scope_names[answer->scope]);
+	struct prompt **link = &gate->prompts;
+	const struct trap *trap;
+
+	while (*link && (*link)->id != answer->prompt)
+		link = &(*link)->next;
+	if (!*link)
+		return error_set(err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
+				 (intmax_t)answer->prompt);
+	trap = (*link)->requests->trap;
+	if (answer->scope != SCOPE_ONCE && remember(gate, &trap->action, answer, fields, err) < 0)
+		return -1;
+	if (answer->whole_line && answer->allow && trap->context.line)
+		table_put(&gate->allowed_lines, NUMBER_KEY(trap->context.line), NULL);
+	resolve(gate, link, &decision, json_incref(fields));
+	gate_reconsider(gate);
+	return 0;
+}
+
+json_t *gate_pending(const struct gate *gate)
+{
+	json_t *list = json_array();
+
+	for (const struct prompt *prompt = gate->prompts; prompt; prompt = prompt->next) {
+		json_t *item = json_pack("{sI ss}", "id", (json_int_t)prompt->id, "type",
+					 field_text(prompt->event, "action"));
+
+		json_object_update_missing(item, prompt->event);
+		json_object_del(item, "action");
+		json_array_append_new(list, item);
+	}
+	return list;
+}
+
+void gate_close(struct gate *gate)
+{
+	gate->closed = true;
+	while (gate->prompts)
+		resolve(gate, &gate->prompts, NULL, json_object());
+	for (struct request *request; (request = gate->deferred);) {
+		gate->deferred = request->next;
+		refuse(request, "the session is ending", 0);
+	}
+}
+
+struct gate *gate_new(struct supervisor *supervisor)
+{
+	struct gate *gate = xcalloc(1, sizeof(*gate));
+
+	gate->supervisor = supervisor;
+	gate->liveness = evtimer_new(supervisor->loop, on_liveness, gate);
+	return gate;
+}

@@ -1,0 +1,37 @@
+/* Gives each action its verdict, and holds those that wait for the user. */
+#ifndef CORE_SESSION_GATE_H
+#define CORE_SESSION_GATE_H
+
+#include "core/policy/remembered.h"
+#include "core/session/supervisor.h"
+
+/* An action on its way to a verdict. Its owner embeds this as its first member. */
+struct request {
+	struct request *next;
+	struct supervisor *supervisor;
+	struct trap *trap;
+	bool (*is_alive)(const struct request *);
+	/* Called once, perhaps before gate_submit returns. The decision is only lent. */
+	void (*settle)(struct request *, const struct decision *);
+};
+
+struct answer {
+	int64_t prompt;
+	bool allow;
+	enum scope scope;
+	bool whole_line; /* Also allow the commands and writes that its command line goes on to. */
+	const char *note, *pattern; /* Or NULL. The pattern is saved in place of the exact one. */
+};
+
+struct gate *gate_new(struct supervisor *);
+void gate_submit(struct gate *, struct request *);
+int gate_answer(struct gate *, const struct answer *, struct error *);
+json_t *gate_pending(const struct gate *);
+void gate_reconsider(struct gate *); /* After the rules have changed, or a pause has ended. */
+void gate_close(struct gate *); /* Denies all that waits, and all that would from now on. */
+
+bool request_is_waiting(const struct request *); /* An is_alive for a call that is blocked. */
+/* Records the verdict, and refuses the call unless it is allowed. Returns the seq if it is. */
+int64_t request_record(const struct request *, const struct decision *);
+
+#endif

@@ -1,0 +1,44 @@
+#include "core/session/launch.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "core/base/process.h"
+#include "core/base/progress.h"
+#include "core/session/supervisor.h"
+
+const char *const ask_names[] = { "deny", "allow", "wait", NULL };
+
+static _Noreturn void detach(const struct launch *launch, int client)
+{
+	if (setsid() < 0 || process_keep_fds(&client, 1) < 0)
+		_exit(125);
+	/* A second fork, so that no client has to reap it. */
+	if (fork() != 0)
+		_exit(0);
+	process_reset_signals();
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	progress_listen(NULL, NULL);
+	supervisor_run(launch, client);
+}
+
+int launch_start(const struct launch *launch, struct wire *wire, struct error *err)
+{
+	int ends[2];
+	pid_t child;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, "open a connection to the supervisor");
+	*wire = (struct wire){ .fd = ends[0] };
+	child = fork();
+	if (child == 0)
+		detach(launch, ends[1]);
+	close_fd(&ends[1]);
+	if (child < 0)
+		return error_errno(err, "start the supervisor");
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return 0;
+}

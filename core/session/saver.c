@@ -1,0 +1,172 @@
+#include "core/session/saver.h"
+
+#include <pthread.h>
+
+struct saver {
+	struct supervisor *supervisor;
+	struct workers *thread;
+	struct checkpoints checkpoints; /* The thread's own. */
+	pthread_mutex_t lock; /* Guards the next two. */
+	struct table waiting; /* The saved_file of each path that is not yet being copied. */
+	const char *copying;
+	pthread_cond_t copied;
+	bool complained;
+};
+
+struct job {
+	struct saver *saver;
+	struct checkpoint draft;
+	json_t *event;
+	int result;
+	struct error error;
+};
+
+/* Marks a file that could not be copied, or that need not be. */
+static void leave_out(struct saved_file *file)
+{
+	file->checkpoint = -1;
+}
+
+static int capture(const struct saver *saver, struct saved_file *file, struct error *err)
+{
+	if (saved_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir, err) == 0)
+		return 0;
+	leave_out(file);
+	return -1;
+}
+
+static bool is_as_last_saved(const struct saver *saver, const struct saved_file *file)
+{
+	const struct saved_file *last = table_get(&saver->checkpoints.latest, file->path);
+	struct version now;
+	struct error ignored;
+
+	return last && version_look(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
+	       version_untouched(&last->after, &now);
+}
+
+static void capture_in_turn(struct job *job, struct saved_file *file)
+{
+	struct saver *saver = job->saver;
+	bool mine;
+
+	pthread_mutex_lock(&saver->lock);
+	mine = table_get(&saver->waiting, file->path) == file;
+	if (mine) {
+		table_remove(&saver->waiting, file->path);
+		saver->copying = file->path;
+	}
+	pthread_mutex_unlock(&saver->lock);
+	if (!mine)
+		return;
+	if (!file->author.line && is_as_last_saved(saver, file))
+		leave_out(file);
+	else if (capture(saver, file, &job->error) < 0)
+		job->result = -1;
+	pthread_mutex_lock(&saver->lock);
+	saver->copying = NULL;
+	pthread_cond_broadcast(&saver->copied);
+	pthread_mutex_unlock(&saver->lock);
+}
+
+static void tidy(struct job *job)
+{
+	struct checkpoint *draft = &job->draft;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < draft->count; i++) {
+		struct saved_file *file = &draft->files[i];
+		const struct saved_file *last = table_get(&job->saver->checkpoints.latest, file->path);
+
+		if (file->checkpoint < 0) {
+			free(file->path);
+			free(file->author.line);
+			continue;
+		}
+		if (!file->author.line && last)
+			file->author = (struct author){ last->author.seq, xstrdup(last->author.line) };
+		draft->files[kept++] = *file;
+	}
+	draft->count = kept;
+}
+
+static void save(void *context)
+{
+	struct job *job = context;
+	struct saver *saver = job->saver;
+	const struct session *session = saver->supervisor->session;
+	int result = session_lock(session, SESSION_CHECKPOINTS, true, &job->error);
+
+	if (result == 0)
+		result = checkpoints_read(&saver->checkpoints, session, &job->error);
+	for (size_t i = 0; i < job->draft.count; i++)
+		capture_in_turn(job, &job->draft.files[i]);
+	tidy(job);
+	if (result < 0 || checkpoints_add(&saver->checkpoints, session, &job->draft, job->event, &job->error) < 0)
+		job->result = -1;
+	session_unlock(session, SESSION_CHECKPOINTS);
+}
+
+static void on_saved(void *context)
+{
+	struct job *job = context;
+	struct saver *saver = job->saver;
+
+	if (json_object_size(job->event))
+		supervisor_record(saver->supervisor, "checkpoint", json_incref(job->event));
+	if (job->result < 0 && !saver->complained) {
+		error_wrap(&job->error, "a checkpoint is incomplete");
+		supervisor_alert(saver->supervisor, "checkpoint", "medium", job->error.message);
+	}
+	saver->complained = job->result < 0;
+	json_decref(job->event);
+	checkpoint_free(&job->draft);
+	free(job);
+}
+
+void saver_submit(struct saver *saver, const struct checkpoint *draft)
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	*job = (struct job){ .saver = saver, .draft = *draft, .event = json_object() };
+	pthread_mutex_lock(&saver->lock);
+	for (struct saved_file *file = draft->files; file < draft->files + draft->count; file++) {
+		/* No write was let through since, so the earlier copy will show the same. */
+		if (table_has(&saver->waiting, file->path))
+			leave_out(file);
+		else
+			table_put(&saver->waiting, file->path, file);
+	}
+	pthread_mutex_unlock(&saver->lock);
+	workers_run(saver->thread, save, on_saved, job);
+}
+
+void saver_hurry(struct saver *saver, const char *path)
+{
+	struct saved_file *file;
+	struct error ignored;
+
+	pthread_mutex_lock(&saver->lock);
+	while (text_equal(saver->copying, path))
+		pthread_cond_wait(&saver->copied, &saver->lock);
+	file = table_remove(&saver->waiting, path);
+	if (file)
+		capture(saver, file, &ignored);
+	pthread_mutex_unlock(&saver->lock);
+}
+
+int saver_open(struct saver **out, struct supervisor *supervisor, struct error *err)
+{
+	struct saver *saver = *out = xcalloc(1, sizeof(*saver));
+
+	saver->supervisor = supervisor;
+	pthread_mutex_init(&saver->lock, NULL);
+	pthread_cond_init(&saver->copied, NULL);
+	return workers_new(&saver->thread, supervisor->loop, 1, err);
+}
+
+void saver_close(struct saver *saver)
+{
+	workers_free(saver->thread);
+	saver->thread = NULL;
+}

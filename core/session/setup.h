@@ -1,0 +1,11 @@
+/* The steps that lead from a launch to a jail that is ready for its command. */
+#ifndef CORE_SESSION_SETUP_H
+#define CORE_SESSION_SETUP_H
+
+#include "core/session/supervisor.h"
+
+int setup_session(struct supervisor *, struct error *); /* Its folder, locks, policy and layers. */
+int setup_jail(struct supervisor *, struct error *);
+int setup_announce(struct supervisor *, struct error *); /* Records the start, and lists it. */
+
+#endif

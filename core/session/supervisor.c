@@ -1,0 +1,238 @@
+#include "core/session/supervisor.h"
+
+#include <signal.h>
+
+#include "core/base/loop.h"
+#include "core/jail/census.h"
+#include "core/session/checkpointer.h"
+#include "core/session/commands.h"
+#include "core/session/connections.h"
+#include "core/session/console.h"
+#include "core/session/gate.h"
+#include "core/session/setup.h"
+#include "core/session/writes.h"
+#include "core/watch/upper.h"
+
+#define WORKER_THREADS 8
+#define HANG_UP_AFTER_MS 500
+#define KILL_AFTER_MS 2500
+#define STATUS_FAILED 125
+
+static void fail(struct supervisor *supervisor, const struct error *err)
+{
+	if (!supervisor->failure)
+		supervisor->failure = xstrdup(err->message);
+	jail_kill(&supervisor->jail);
+}
+
+int64_t supervisor_record(struct supervisor *supervisor, const char *type, json_t *fields)
+{
+	struct error err;
+	int64_t seq = journal_append(supervisor->journal, type, fields, &err);
+
+	json_decref(fields);
+	if (seq < 0) {
+		error_hint(&err, "nothing runs unrecorded, so the jail was stopped. Its files remain");
+		fail(supervisor, &err);
+	}
+	control_journal_grew(supervisor->control);
+	return seq;
+}
+
+json_t *supervisor_action_fields(const struct action *action, const struct decision *decision)
+{
+	json_t *fields = json_object();
+
+	action_to_json(action, fields);
+	decision_to_json(decision, fields);
+	return fields;
+}
+
+void supervisor_alert(struct supervisor *supervisor, const char *kind, const char *severity,
+		      const char *message)
+{
+	json_t *fields = json_pack("{ss ss}", "kind", kind, "severity", severity);
+
+	field_set_text(fields, "message", message);
+	supervisor_record(supervisor, "alert", fields);
+}
+
+void supervisor_pause(struct supervisor *supervisor, bool paused)
+{
+	if (supervisor->paused == paused || (paused && supervisor->stop_stage))
+		return;
+	supervisor->paused = paused;
+	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT], &supervisor->frozen);
+	supervisor_record(supervisor, paused ? "pause" : "unpause", json_object());
+	gate_reconsider(supervisor->gate);
+}
+
+/* An interactive shell ignores SIGTERM, and ends on a hang-up. */
+static void on_stop_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct supervisor *supervisor = context;
+
+	if (supervisor->stop_stage++ > 1) {
+		jail_kill(&supervisor->jail);
+		return;
+	}
+	gate_close(supervisor->gate);
+	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGHUP);
+	loop_soon(supervisor->stop_timer, KILL_AFTER_MS);
+}
+
+void supervisor_stop(struct supervisor *supervisor)
+{
+	if (supervisor->stop_stage || supervisor->jail_gone)
+		return;
+	supervisor->stop_stage = 1;
+	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGTERM);
+	supervisor_pause(supervisor, false);
+	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGCONT);
+	supervisor->stop_timer = evtimer_new(supervisor->loop, on_stop_timer, supervisor);
+	loop_soon(supervisor->stop_timer, HANG_UP_AFTER_MS);
+}
+
+static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *context)
+{
+	supervisor_stop(context);
+}
+
+static void on_trapped(void *context, struct trap *trap)
+{
+	struct supervisor *supervisor = context;
+
+	if (trap->action.type == ACTION_EXEC)
+		commands_submit(supervisor, trap);
+	else if (trap->action.type == ACTION_WRITE)
+		writes_submit(supervisor, trap);
+	else
+		connections_submit(supervisor->connections, trap);
+}
+
+static void on_command_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct supervisor *supervisor = context;
+	int command, status;
+
+	if (!jail_next_end(&supervisor->jail, &command, &status))
+		return;
+	if (command) {
+		console_end(supervisor, command, status);
+		return;
+	}
+	supervisor->status = status;
+	event_base_loopbreak(supervisor->loop);
+}
+
+static int start(struct supervisor *supervisor, struct peer *first, struct error *err)
+{
+	const struct launch *launch = supervisor->launch;
+	struct event_base *loop = supervisor->loop;
+
+	/* The jail and the gateway are forked, so they come before any thread. */
+	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0 ||
+	    connections_open(&supervisor->connections, supervisor, err) < 0 ||
+	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
+	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
+	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
+			     supervisor, err) < 0 ||
+	    control_listen(supervisor->control, err) < 0)
+		return -1;
+	supervisor->gate = gate_new(supervisor);
+	supervisor->commands = commands_new();
+	supervisor->watch = watch_new(loop, &supervisor->jail, supervisor->session->workspace,
+				      (struct watch_hooks){ on_trapped, commands_ended, supervisor });
+	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
+	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
+	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
+	loop_on_signal(loop, SIGINT, on_signal, supervisor);
+	/* The command waits at its exec until the loop runs. */
+	if (console_start(supervisor, first, &launch->argv, launch->terminal ? &launch->size : NULL, err) < 0)
+		return -1;
+	return setup_announce(supervisor, err);
+}
+
+static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)
+{
+	scoped_wire wire = { .fd = client };
+	json_t *message = json_object();
+	struct error ignored;
+
+	jail_finish(&supervisor->jail);
+	if (supervisor->session)
+		session_unlock(supervisor->session, SESSION_RUNNING);
+	if (supervisor->session && !supervisor->launch->resume)
+		session_remove(supervisor->session, &ignored);
+	field_set_text(message, "error", why->message);
+	wire_add_message(&wire, message);
+	wire_flush(&wire);
+	_exit(STATUS_FAILED);
+}
+
+static void wind_down(struct supervisor *supervisor)
+{
+	jail_finish(&supervisor->jail);
+	supervisor->jail_gone = true;
+	control_stop_listening(supervisor->control);
+	console_drain_all(supervisor);
+	gate_close(supervisor->gate);
+	watch_stop(supervisor->watch);
+	upper_watch_close(supervisor->upper);
+	connections_close(supervisor->connections);
+	checkpointer_close(supervisor->checkpointer);
+	close_fd(&supervisor->view);
+	jail_close(&supervisor->jail);
+}
+
+/* Returns the notice for the clients. */
+static json_t *conclude(struct supervisor *supervisor)
+{
+	struct session *session = supervisor->session;
+	json_t *notice = json_pack("{ss sb}", "notice", "end", "remove", supervisor->launch->remove);
+	struct error err;
+
+	session->status = supervisor->failure ? STATUS_FAILED : supervisor->status;
+	session->ended = true;
+	supervisor_record(supervisor, "end", json_pack("{si}", "status", session->status));
+	field_set_text(notice, "hash", journal_head(supervisor->journal)->hex);
+	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
+		fail(supervisor, &err);
+	field_set_number(notice, "status", supervisor->failure ? STATUS_FAILED : session->status);
+	field_set_text(notice, "failure", supervisor->failure);
+	session_unlock(session, SESSION_JOURNAL);
+	session_unlock(session, SESSION_RUNNING);
+	return notice;
+}
+
+static struct event_base *new_loop(void)
+{
+	struct event_config *config = event_config_new();
+	struct event_base *loop;
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
+	loop = event_base_new_with_config(config);
+	event_config_free(config);
+	return loop;
+}
+
+void supervisor_run(const struct launch *launch, int client)
+{
+	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
+	struct error err;
+
+	if (!supervisor.loop) {
+		error_errno(&err, "start the supervisor's event loop");
+		give_up(&supervisor, client, &err);
+	}
+	supervisor.control = control_new(&supervisor);
+	if (start(&supervisor, control_adopt(supervisor.control, client), &err) < 0)
+		give_up(&supervisor, client, &err);
+	event_base_dispatch(supervisor.loop);
+	wind_down(&supervisor);
+	/* A client that hears of the end removes the session itself, after the user's review. */
+	if (!control_close(supervisor.control, conclude(&supervisor)) && launch->remove)
+		session_remove(supervisor.session, &err);
+	/* A thread may still be waiting for a resolver. */
+	_exit(0);
+}

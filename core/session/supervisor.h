@@ -1,0 +1,50 @@
+/* The process behind a running session, and what its parts share. */
+#ifndef CORE_SESSION_SUPERVISOR_H
+#define CORE_SESSION_SUPERVISOR_H
+
+#include "core/base/table.h"
+#include "core/base/worker.h"
+#include "core/journal/journal.h"
+#include "core/policy/policy.h"
+#include "core/review/overlay.h"
+#include "core/session/launch.h"
+#include "core/watch/watch.h"
+
+struct supervisor {
+	const struct launch *launch;
+	struct session *session;
+	struct policy policy;
+	struct journal *journal;
+	struct overlay overlay;
+	struct jail jail;
+	int view; /* The workspace as the jail sees it. */
+
+	struct event_base *loop;
+	struct workers *workers;
+	struct watch *watch;
+	struct upper_watch *upper;
+	struct control *control;
+	struct console *consoles; /* A list, which ends with that of the first command. */
+	struct gate *gate;
+	struct commands *commands;
+	struct connections *connections;
+	struct checkpointer *checkpointer;
+
+	struct table frozen;
+	struct event *stop_timer;
+	int stop_stage; /* 0 until it is asked to stop. */
+	bool paused, jail_gone;
+	int status;
+	char *failure; /* Why the jail was killed. */
+};
+
+_Noreturn void supervisor_run(const struct launch *, int client);
+
+/* Takes the reference. If the journal cannot be written, it kills the jail and returns -1. */
+int64_t supervisor_record(struct supervisor *, const char *type, json_t *fields);
+json_t *supervisor_action_fields(const struct action *, const struct decision *);
+void supervisor_alert(struct supervisor *, const char *kind, const char *severity, const char *message);
+void supervisor_pause(struct supervisor *, bool paused);
+void supervisor_stop(struct supervisor *); /* Asks the jail's processes to end, then kills them. */
+
+#endif

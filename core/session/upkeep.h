@@ -1,0 +1,18 @@
+/* Looking after sessions that do not run: interrupted exports, disk use, and old age. */
+#ifndef CORE_SESSION_UPKEEP_H
+#define CORE_SESSION_UPKEEP_H
+
+#include "core/store/session.h"
+
+/* Finishes or rolls back every interrupted export. Adds a sentence, not escaped, for each. */
+void upkeep_recover(struct strlist *notes);
+/* Counts what is not applied yet, ignored files apart. */
+int upkeep_count_changes(const struct session *, size_t *changes, size_t *ignored, struct error *);
+bool upkeep_has_commits(const struct session *); /* Whether the jail moved any git reference. */
+uint64_t upkeep_disk_bytes(const struct session *);
+int64_t upkeep_last_used(const struct session *);
+int upkeep_discard(struct session *, struct error *); /* Waits for an export that is under way. */
+/* At most once a day, discards sessions unused for that long that hold no work. Returns how many. */
+size_t upkeep_prune(int days);
+
+#endif

@@ -1,0 +1,41 @@
+/* The control socket's frames: a type byte, a length of four bytes, and the content. */
+#ifndef CORE_SESSION_WIRE_H
+#define CORE_SESSION_WIRE_H
+
+#include "core/base/json.h"
+
+#define CONTROL_SOCKET "control"
+#define FRAME_BYTES_MAX (32 << 20)
+
+/* A message is JSON: a request has `op`, and what comes back has `reply` or `notice`. */
+enum frame_type { FRAME_INPUT, FRAME_OUTPUT, FRAME_ERRORS, FRAME_MESSAGE };
+
+struct frame {
+	enum frame_type type;
+	const char *data; /* Valid until the wire is filled again. */
+	size_t length;
+};
+
+struct wire {
+	int fd;
+	struct buffer in, out;
+	size_t taken;
+};
+
+void wire_add(struct wire *, enum frame_type, const void *data, size_t length);
+void wire_add_message(struct wire *, json_t *); /* Takes the reference. */
+/* These never wait. They return -1 once the other end is gone. */
+int wire_flush(struct wire *);
+int wire_fill(struct wire *);
+int wire_next(struct wire *, struct frame *); /* 1, 0 for none yet, or -1 for nonsense. */
+json_t *frame_message(const struct frame *); /* Or NULL. */
+void wire_close(struct wire *);
+
+/* These go through the folder's descriptor, since a socket's path has to be short. */
+int wire_listen(int session_dir, struct error *);
+int wire_connect(struct wire *, int session_dir); /* Sets errno. */
+
+#define scoped_wire scoped(wire_close) struct wire
+#define WIRE_INIT { .fd = -1 }
+
+#endif

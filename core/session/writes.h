@@ -1,0 +1,10 @@
+/* Takes each write through the gate, and records a file's base before the jail changes it. */
+#ifndef CORE_SESSION_WRITES_H
+#define CORE_SESSION_WRITES_H
+
+#include "core/session/supervisor.h"
+
+void writes_submit(struct supervisor *, struct trap *); /* Takes the trap. */
+void writes_observe(void *supervisor, const struct strlist *paths); /* What inotify saw. */
+
+#endif
