@@ -1,0 +1,24 @@
+# White on black with nothing faint, and no meaning in red against green.
+version: 1
+borders: light
+roles:
+  text: bright-white on black
+  faint: white
+  strong: bold
+  border: bright-white
+  focus: bold bright-yellow
+  selected: reverse
+  header: black on bright-white
+  key: bold bright-yellow
+  allowed: bright-cyan
+  denied: bold bright-magenta
+  waiting: bold bright-yellow
+  prompt: black on bright-yellow
+  warning: bold bright-yellow
+  added: bright-cyan
+  removed: bright-magenta
+  added_word: black on bright-cyan
+  removed_word: black on bright-magenta
+  hunk: bold underline
+  match: black on bright-yellow
+  escape: reverse

@@ -1,0 +1,24 @@
+# No colour at all. It takes the place of any other theme where the terminal has none.
+version: 1
+borders: light
+roles:
+  text: default
+  faint: dim
+  strong: bold
+  border: dim
+  focus: bold
+  selected: reverse
+  header: reverse
+  key: bold
+  allowed: default
+  denied: bold
+  waiting: bold
+  prompt: bold reverse
+  warning: bold
+  added: bold
+  removed: default
+  added_word: bold underline
+  removed_word: underline
+  hunk: underline
+  match: reverse
+  escape: reverse

@@ -1,0 +1,73 @@
+/* The interface's loop: a stack of views, the keyboard, and when to draw. */
+#ifndef TUI_APP_H
+#define TUI_APP_H
+
+#include "tui/settings.h"
+#include "tui/widgets/pen.h"
+
+#define APP_COLUMNS_MIN 60
+#define APP_ROWS_MIN 16
+
+struct view {
+	const struct view_ops *ops;
+	struct app *app;
+	struct view *below;
+};
+
+/* All but `free` may be NULL. */
+struct view_ops {
+	enum key_group groups[2]; /* Where its keys are looked up, in order. */
+	bool floats; /* What is below shows around it. */
+	void (*draw)(struct view *, struct rect); /* All but the last two rows. */
+	void (*footer)(struct view *, struct pen *);
+	bool (*input)(struct view *, const struct input *); /* True keeps it from the bindings. */
+	void (*act)(struct view *, enum act);
+	void (*update)(struct view *); /* What it shows has changed. */
+	void (*free)(struct view *);
+
+	/* For the lowest view alone. */
+	void (*prefixed)(struct view *, uint32_t key); /* Without it, there is no prefix. */
+	void (*overlay)(struct view *, struct rect screen); /* Drawn last, over any view. */
+	bool (*draw_output)(struct view *); /* Only what a terminal printed. False if that will not do. */
+};
+
+struct app {
+	const struct settings *settings;
+	struct canvas canvas;
+	struct event_base *loop;
+	struct view *top, *bottom;
+	int width, height;
+	bool prefixed; /* The last key was the prefix. */
+	bool hung_up;
+	int64_t deaf_until_ms; /* Keys that were meant for what was on screen before are dropped. */
+	int64_t hold_until_ms; /* A program is in the middle of a frame. */
+
+	char *message;
+	enum look message_look;
+	struct buffer typed;
+	struct event *keys, *keys_timer, *draw_timer, *message_timer, *signals[5];
+	bool stale; /* Everything has to be drawn. */
+	int64_t drawn_ms, typed_ms;
+};
+
+int app_open(struct app *, const struct settings *, struct error *); /* Always close it. */
+void app_run(struct app *);
+void app_quit(struct app *);
+void app_close(struct app *);
+
+void app_push(struct app *, struct view *, const struct view_ops *);
+void app_pop(struct app *);
+void app_update(struct app *); /* Tells every view, and redraws. */
+void app_redraw(struct app *);
+void app_redraw_output(struct app *);
+void app_say(struct app *, enum look, const char *format, ...) PRINTF_LIKE(3, 4); /* For a while. */
+void app_help(struct app *);
+int app_run_program(struct app *, char *const *argv); /* On the terminal. Returns its exit code. */
+
+/* Adds keys to a footer while they fit. The list ends with ACT_NONE. */
+void app_hint(const struct app *, struct pen *, const enum act *);
+void app_hint_key(struct pen *, uint32_t key, const char *label);
+
+#define scoped_app scoped(app_close) struct app
+
+#endif

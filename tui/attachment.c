@@ -1,0 +1,207 @@
+#include "tui/attachment.h"
+
+#include "core/base/clock.h"
+#include "core/base/loop.h"
+#include "core/journal/playback.h"
+#include "tui/terminal/encode.h"
+
+#define CATCH_UP_BYTES (2 << 20) /* Of the recording. What came before only sets modes. */
+#define FRAME_PATIENCE_MS 150
+#define BELL_GAP_MS 1000
+
+static void flush(struct attachment *self)
+{
+	if (self->closed || wire_flush(&self->wire) < 0)
+		buffer_free(&self->wire.out);
+	if (self->wire.out.length)
+		event_add(self->writable, NULL);
+}
+
+static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	flush(context);
+}
+
+static void play_output(void *context, const char *data, size_t length, bool skimmed)
+{
+	struct emulator *emulator = context;
+
+	emulator->skimming = skimmed;
+	emulator_feed(emulator, data, length);
+	emulator->skimming = false;
+}
+
+static void play_resize(void *context, int columns, int rows)
+{
+	emulator_resize(context, columns, rows);
+}
+
+static void catch_up(struct attachment *self, const json_t *notice)
+{
+	const struct playback playback = {
+		.from = field_number(notice, "from"),
+		.to = field_number(notice, "to"),
+		.skim_until = field_number(notice, "to") - CATCH_UP_BYTES,
+		.output = play_output,
+		.resize = play_resize,
+		.context = self->emulator,
+	};
+	struct error err;
+
+	if (playback_run(&playback, self->model->session->dir, &err) < 0)
+		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
+	buffer_free(&self->emulator->replies);
+	engine_take_bell(self->emulator->engine);
+}
+
+static void take_usage(struct attachment *self, const json_t *notice)
+{
+	int64_t now = clock_steady_ms(), spent = field_number(notice, "cpu_ms") - self->cpu_ms;
+	int percent = self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
+
+	self->cpu_percent = percent;
+	self->cpu_ms += spent;
+	self->usage_ms = now;
+	self->memory = field_number(notice, "memory");
+}
+
+static void take_notice(struct attachment *self, json_t *notice)
+{
+	if (field_is(notice, "notice", "journal")) {
+		model_read_soon(self->model);
+		return;
+	}
+	if (field_is(notice, "notice", "usage")) {
+		take_usage(self, notice);
+	} else if (field_is(notice, "notice", "missed")) {
+		catch_up(self, notice);
+	} else if (field_is(notice, "notice", "size")) {
+		self->leader = field_flag(notice, "leader");
+		if (!self->pipes)
+			emulator_resize(self->emulator, (int)field_number(notice, "columns"), (int)field_number(notice, "rows"));
+	} else if (field_is(notice, "notice", "end") || field_is(notice, "notice", "exit")) {
+		self->end = json_incref(notice);
+	}
+	app_redraw(self->model->app);
+}
+
+static void take_output(struct attachment *self, const char *data, size_t length)
+{
+	for (const char *end; self->pipes && (end = memchr(data, '\n', length)); data = end + 1) {
+		emulator_feed(self->emulator, data, (size_t)(end - data));
+		emulator_feed(self->emulator, "\r\n", 2);
+		length -= (size_t)(end + 1 - data);
+	}
+	emulator_feed(self->emulator, data, length);
+}
+
+static void after_output(struct attachment *self, bool was_in_frame)
+{
+	struct app *app = self->model->app;
+	struct buffer *replies = &self->emulator->replies;
+	int64_t now = clock_steady_ms();
+
+	/* A program that asks and never reads must not fill our memory. */
+	if (self->leader && replies->length && !self->wire.out.length)
+		wire_add(&self->wire, FRAME_INPUT, replies->data, replies->length);
+	buffer_truncate(replies, 0);
+	flush(self);
+	if (engine_take_bell(self->emulator->engine) && app->settings->bell && now - self->rang_ms > BELL_GAP_MS) {
+		self->rang_ms = now;
+		screen_ring();
+	}
+	if (!self->emulator->modes.synchronised)
+		app->hold_until_ms = 0;
+	else if (!was_in_frame)
+		app->hold_until_ms = MIN(now, app->drawn_ms + 1000) + FRAME_PATIENCE_MS;
+	if (was_in_frame && !app->hold_until_ms)
+		event_del(app->draw_timer);
+	app_redraw_output(app);
+}
+
+static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct attachment *self = context;
+	bool was_in_frame = self->emulator->modes.synchronised, printed = false;
+	bool open = wire_fill(&self->wire) == 0;
+	struct frame frame;
+
+	while (!self->end && wire_next(&self->wire, &frame) > 0) {
+		scoped_json *notice = frame_message(&frame);
+
+		if (notice)
+			take_notice(self, notice);
+		else
+			take_output(self, frame.data, frame.length);
+		printed |= !notice;
+	}
+	if (printed)
+		after_output(self, was_in_frame);
+	if (open && !self->end)
+		return;
+	self->closed = true;
+	event_del(self->readable);
+	event_del(self->writable);
+	model_survey_now(self->model);
+	app_update(self->model->app);
+}
+
+struct attachment *attachment_new(struct model *model, struct wire *wire, bool pipes)
+{
+	struct attachment *self = xcalloc(1, sizeof(*self));
+
+	*self = (struct attachment){
+		.model = model,
+		.wire = *wire,
+		.readable = loop_on_readable(model->app->loop, wire->fd, on_readable, self),
+		.writable = event_new(model->app->loop, wire->fd, EV_WRITE, on_writable, self),
+		.emulator = emulator_new(80, 24),
+		.pipes = pipes,
+		.cpu_percent = -1,
+	};
+	*wire = (struct wire)WIRE_INIT;
+	self->emulator->foreground = model->app->canvas.facts.foreground;
+	self->emulator->background = model->app->canvas.facts.background;
+	event_active(self->readable, EV_READ, 0);
+	return self;
+}
+
+void attachment_send(struct attachment *self, const struct input *input)
+{
+	scoped_buffer bytes = { 0 };
+
+	encode_input(&bytes, &self->emulator->modes, input);
+	if (bytes.length && !self->pipes && (self->leader || input->kind != INPUT_FOCUS))
+		wire_add(&self->wire, FRAME_INPUT, bytes.data, bytes.length);
+	flush(self);
+}
+
+void attachment_resize(struct attachment *self, int columns, int rows)
+{
+	if (self->closed || self->pipes)
+		emulator_resize(self->emulator, columns, rows);
+	if (columns == self->columns && rows == self->rows)
+		return;
+	self->columns = columns;
+	self->rows = rows;
+	wire_add_message(&self->wire, json_pack("{ss si si}", "op", "resize", "columns", columns, "rows", rows));
+	flush(self);
+}
+
+void attachment_ask_usage(struct attachment *self)
+{
+	wire_add_message(&self->wire, json_pack("{ss}", "op", "usage"));
+	flush(self);
+}
+
+void attachment_free(struct attachment *self)
+{
+	if (!self)
+		return;
+	event_free(self->readable);
+	event_free(self->writable);
+	wire_close(&self->wire);
+	emulator_free(self->emulator);
+	json_decref(self->end);
+	free(self);
+}

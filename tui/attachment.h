@@ -1,0 +1,31 @@
+/* The interface's connection to one command in the jail, and the terminal that it draws on. */
+#ifndef TUI_ATTACHMENT_H
+#define TUI_ATTACHMENT_H
+
+#include "core/session/wire.h"
+#include "tui/model.h"
+#include "tui/terminal/emulator.h"
+
+struct attachment {
+	struct model *model;
+	struct wire wire;
+	struct event *readable, *writable;
+	struct emulator *emulator;
+	bool pipes; /* The command has no terminal, so it takes no keys. */
+	bool leader; /* Of all attached terminals, this one answers the command's queries. */
+	int columns, rows; /* What we last asked for. */
+	int64_t rang_ms;
+
+	bool closed;
+	json_t *end; /* Once it is closed: the last notice, or NULL if the supervisor died. */
+	int cpu_percent; /* -1 until it is known. */
+	int64_t cpu_ms, usage_ms, memory;
+};
+
+struct attachment *attachment_new(struct model *, struct wire *, bool pipes); /* Takes the wire. */
+void attachment_send(struct attachment *, const struct input *);
+void attachment_resize(struct attachment *, int columns, int rows);
+void attachment_ask_usage(struct attachment *);
+void attachment_free(struct attachment *); /* Accepts NULL. */
+
+#endif

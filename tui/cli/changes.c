@@ -1,0 +1,147 @@
+#include "core/base/progress.h"
+#include "core/review/flags.h"
+#include "core/review/provenance.h"
+#include "core/review/review.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+#include "tui/format.h"
+
+struct listing {
+	struct review *review;
+	struct checkpoints checkpoints;
+	struct timeline timeline;
+	bool as_json, with_ignored;
+	json_t *objects;
+};
+
+static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk, const struct authors *authors)
+{
+	json_t *commands = json_array();
+	json_t *object = json_pack("{ss ss sI sI so}", "id", hunk->id, "kind", hunk_kind_names[hunk->kind], "added",
+				   (json_int_t)hunk->added, "removed", (json_int_t)hunk->removed, "commands", commands);
+	scoped_buffer header = { 0 };
+
+	format_hunk(&header, change, hunk);
+	field_set_text(object, "header", header.data);
+	for (const struct author *author = authors->items; author < authors->items + authors->count; author++) {
+		json_t *item = json_pack("{so}", "seq", author->seq ? json_integer(author->seq) : json_null());
+
+		field_set_text(item, "line", author->line);
+		json_array_append_new(commands, item);
+	}
+	return object;
+}
+
+static json_t *change_to_json(const struct change *change, const struct authors *authors)
+{
+	json_t *object = json_object(), *flags = json_array(), *hunks = json_array();
+
+	for (unsigned int bit = 0; flag_texts[bit].name; bit++)
+		if (change->flags & 1U << bit)
+			json_array_append_new(flags, json_string(flag_texts[bit].name));
+	for (size_t i = 0; i < change->hunk_count; i++)
+		json_array_append_new(hunks, hunk_to_json(change, &change->hunks[i], &authors[i]));
+	field_set_text(object, "path", change->path);
+	field_set_text(object, "from", change->from);
+	field_set_text(object, "status", status_names[change_status(change)]);
+	field_set_flag(object, "ignored", change->ignored);
+	json_object_set_new(object, "flags", flags);
+	field_set_flag(object, "held", (change->flags & FLAGS_HELD) != 0);
+	json_object_set_new(object, "hunks", hunks);
+	return object;
+}
+
+static void print_change(const struct change *change, const struct authors *authors)
+{
+	scoped_buffer line = { 0 };
+
+	format_change_path(&line, change);
+	if (change->added + change->removed)
+		buffer_printf(&line, "  +%zu -%zu", change->added, change->removed);
+	if (change->flags) {
+		buffer_add_text(&line, change->flags & FLAGS_HELD ? "  [held: " : "  [");
+		flags_add_names(&line, change->flags);
+		buffer_add_byte(&line, ']');
+	}
+	print_line("%c %s%s", format_status(change), line.data, change->ignored ? "  (ignored)" : "");
+	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
+		buffer_truncate(&line, 0);
+		format_hunk(&line, change, &change->hunks[i]);
+		for (size_t j = 0; j < authors[i].count; j++)
+			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ", authors[i].items[j].line);
+		print_line("    %s  %s", change->hunks[i].id, line.data);
+	}
+}
+
+static int list_change(struct listing *listing, struct change *change, struct error *err)
+{
+	scoped_free struct authors *authors = NULL;
+
+	if (review_inspect(listing->review, change, err) < 0 ||
+	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints, &listing->timeline, err)))
+		return -1;
+	if (change->hunk_count && listing->as_json)
+		json_array_append_new(listing->objects, change_to_json(change, authors));
+	else if (change->hunk_count)
+		print_change(change, authors);
+	change_close(change);
+	return 0;
+}
+
+static int list_all(struct listing *listing, struct error *err)
+{
+	const struct review *review = listing->review;
+	struct hasher *hasher = hasher_new();
+	struct digest digest;
+	int result = 0;
+
+	for (size_t i = 0; i < review->count && result == 0; i++) {
+		progress_report("comparing files", i, review->count);
+		result = list_change(listing, &review->changes[i], err);
+		if (!review->changes[i].ignored)
+			review_digest_add(hasher, &review->changes[i]);
+	}
+	digest = hasher_finish(hasher);
+	for (size_t i = 0; i < json_array_size(listing->objects) && result == 0; i++) {
+		field_set_text(json_array_get(listing->objects, i), "digest", digest.hex);
+		print_json(json_array_get(listing->objects, i));
+	}
+	for (size_t i = 0; i < review->warnings.count; i++)
+		say("warning: %s", review->warnings.items[i]);
+	if (result == 0 && !listing->as_json && review->count)
+		print_line("digest %s", digest.hex);
+	else if (result == 0 && !listing->as_json)
+		say("session %s has no changes", review->overlay.session->id);
+	return result;
+}
+
+static void listing_free(struct listing *listing)
+{
+	review_free(listing->review);
+	checkpoints_free(&listing->checkpoints);
+	timeline_free(&listing->timeline);
+	json_decref(listing->objects);
+}
+
+static int changes(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped(listing_free) struct listing listing = { .as_json = cli_flag(call, "json"), .objects = json_array() };
+
+	if (cli_session(call, false, &session, err) < 0 || review_open(&listing.review, session, err) < 0)
+		return -1;
+	/* A damaged record costs the names of commands, and must not hide the changes. */
+	if (checkpoints_read(&listing.checkpoints, session, err) < 0 || journal_reader_open(&reader, session->dir, err) < 0 ||
+	    timeline_read(&listing.timeline, &reader, 0, err) < 0)
+		say("warning: %s", err->message);
+	return list_all(&listing, err);
+}
+
+const struct subcommand command_changes = {
+	.name = "changes",
+	.usage = "[--json]",
+	.summary = "List changed files, their flags, and the command behind each hunk",
+	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
+	.run = changes,
+};

@@ -1,0 +1,222 @@
+#include "tui/cli/cli.h"
+
+#include "core/session/upkeep.h"
+#include "core/store/places.h"
+#include "tui/cli/output.h"
+
+static const struct subcommand *const subcommands[] = {
+	&command_run,	  &command_resume,	&command_attach,  &command_exec,   &command_pause,
+	&command_unpause, &command_stop,	&command_list,	  &command_discard, &command_pending,
+	&command_answer,  &command_rules,	&command_log,	  &command_review, &command_diff,
+	&command_changes, &command_apply,	&command_undo,	  &command_checkpoints,
+	&command_rewind,  &command_keys,	&command_demo,
+};
+
+static const struct cli_option common_options[] = {
+	{ "session", 's', "SESSION", "an id or a name; by default, the workspace's newest" },
+	{ "workspace", 'C', "DIR", "the workspace; by default, the repository around here" },
+	{ "help", 'h', NULL, "show this help" },
+	{ 0 },
+};
+
+static const struct cli_option *common_to(const struct subcommand *command)
+{
+	return common_options + command->no_session;
+}
+
+static void print_options(const struct cli_option *option)
+{
+	for (; option && option->name; option++) {
+		scoped_free char *form = xasprintf("%c%c%c --%s %s", option->letter ? '-' : ' ',
+						   option->letter ? option->letter : ' ', option->letter ? ',' : ' ',
+						   option->name, option->value ? option->value : "");
+
+		printf("  %-22s %s\n", form, option->help);
+	}
+}
+
+static void print_help(const struct subcommand *command)
+{
+	printf("usage: fumehood %s%s%s\n\n%s.\n", command->name, *command->usage ? " " : "", command->usage, command->summary);
+	if (command->details)
+		printf("%s\n", command->details);
+	putchar('\n');
+	print_options(command->options);
+	print_options(common_to(command));
+}
+
+static void print_overview(void)
+{
+	puts("usage: fumehood [COMMAND] [OPTION...]\n\n"
+	     "Runs an AI coding assistant in a throw-away jail, shows what it does, asks before\n"
+	     "risky actions, and exports only what you have reviewed. Start with:\n\n"
+	     "  fumehood run claude\n\n"
+	     "Without a command, it lists your sessions and offers to start one.\n");
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		printf("  %-12s %s\n", subcommands[i]->name, subcommands[i]->summary);
+	puts("\nSee 'fumehood COMMAND --help', 'fumehood --version' and 'man fumehood'.");
+}
+
+static const struct cli_option *find_option(const struct cli_option *option, const char *word)
+{
+	for (; option && option->name; option++)
+		if (word[1] == '-' ? strcspn(word + 2, "=") == strlen(option->name) && text_starts(word + 2, option->name)
+				   : word[1] == option->letter)
+			return option;
+	return NULL;
+}
+
+/* Moves *at past the option's value, if that is a word of its own. */
+static int parse_option(struct invocation *call, char ***at, struct error *err)
+{
+	const char *word = **at, *equals = strchr(word, '=');
+	const struct cli_option *option = find_option(call->command->options, word);
+	const char *value = word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 : NULL;
+
+	option = option ? option : find_option(common_to(call->command), word);
+	if (!option)
+		return cli_misuse(call, err, "there is no option %s", word);
+	if (value && !option->value)
+		return cli_misuse(call, err, "--%s takes no value", option->name);
+	if (option->value && !value && !(value = *++*at))
+		return cli_misuse(call, err, "%s needs a value: %s", word, option->value);
+	strlist_add(&call->names, option->name);
+	strlist_add(&call->values, value ? value : "");
+	return 0;
+}
+
+static int parse(struct invocation *call, char **words, struct error *err)
+{
+	const struct subcommand *command = call->command;
+	bool options_ended = false;
+
+	for (; *words; words++) {
+		if (!options_ended && text_equal(*words, "--")) {
+			options_ended = true;
+		} else if (options_ended || **words != '-' || !(*words)[1]) {
+			strlist_add(&call->operands, *words);
+			options_ended |= command->runs_command;
+		} else if (parse_option(call, &words, err) < 0) {
+			return -1;
+		}
+	}
+	if (cli_flag(call, "help"))
+		return 0;
+	if (call->operands.count > command->operands_max)
+		return cli_misuse(call, err, "'%s' is not expected here", call->operands.items[command->operands_max]);
+	if (call->operands.count < command->operands_min)
+		return cli_misuse(call, err, "usage: fumehood %s %s", command->name, command->usage);
+	return 0;
+}
+
+static const struct subcommand *find_subcommand(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		if (text_equal(subcommands[i]->name, name))
+			return subcommands[i];
+	say("there is no command '%s'; 'fumehood --help' lists them, and 'fumehood run %s' runs that program", name, name);
+	return NULL;
+}
+
+static int execute(struct invocation *call, struct error *err)
+{
+	scoped_strlist notes = { 0 };
+	int status;
+
+	if (cli_flag(call, "help") && call->command == &command_picker) {
+		print_overview();
+		return 0;
+	}
+	if (cli_flag(call, "help")) {
+		print_help(call->command);
+		return 0;
+	}
+	output_show_progress();
+	upkeep_recover(&notes);
+	for (size_t i = 0; i < notes.count; i++)
+		say("%s", notes.items[i]);
+	status = call->command->run(call, err);
+	output_clear_progress();
+	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		return error_errno(err, "write to the standard output");
+	return status;
+}
+
+static int run_subcommand(const struct subcommand *command, char **words)
+{
+	struct invocation call = { .command = command };
+	struct error err = { 0 };
+	int status = parse(&call, words, &err) < 0 ? -1 : execute(&call, &err);
+
+	if (status < 0 && call.misused)
+		error_hint(&err, "see 'fumehood %s%s--help'", command->name, *command->name ? " " : "");
+	if (status < 0)
+		say("%s", err.message);
+	strlist_free(&call.names);
+	strlist_free(&call.values);
+	strlist_free(&call.operands);
+	return status >= 0 ? status : command->runs_command ? EXIT_OURS : call.misused ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int cli_main(int argc, char **argv)
+{
+	const struct subcommand *command = &command_picker;
+	scoped_strlist words = { 0 };
+	int name = 1;
+
+	if (argc == 2 && (text_equal(argv[1], "--version") || text_equal(argv[1], "-V")))
+		return puts("fumehood " FUMEHOOD_VERSION) < 0;
+	if (argc > 1 && text_equal(argv[1], "help")) {
+		command = argc > 2 ? find_subcommand(argv[2]) : command;
+		return command ? run_subcommand(command, (char *[]){ "--help", NULL }) : EXIT_USAGE;
+	}
+	/* As with git, -C and -s may come before the command. */
+	while (name < argc && *argv[name] == '-')
+		name += text_index((const char *[]){ "-C", "-s", "--workspace", "--session", NULL }, argv[name]) < 0 ? 1 : 2;
+	if (name < argc && !(command = find_subcommand(argv[name])))
+		return EXIT_USAGE;
+	for (int i = 1; i < argc; i++)
+		if (i != name)
+			strlist_add(&words, argv[i]);
+	return run_subcommand(command, words.count ? words.items : (char *[]){ NULL });
+}
+
+const char *cli_value(const struct invocation *call, const char *name)
+{
+	for (size_t i = call->names.count; i--;)
+		if (text_equal(call->names.items[i], name))
+			return call->values.items[i];
+	return NULL;
+}
+
+bool cli_flag(const struct invocation *call, const char *name)
+{
+	return cli_value(call, name) != NULL;
+}
+
+void cli_values(const struct invocation *call, const char *name, struct strlist *out)
+{
+	for (size_t i = 0; i < call->names.count; i++)
+		if (text_equal(call->names.items[i], name))
+			strlist_add(out, call->values.items[i]);
+}
+
+int cli_number(struct invocation *call, const char *what, const char *text, int64_t *out, struct error *err)
+{
+	uint64_t number;
+
+	if (!text_number(text, INT64_MAX, &number))
+		return cli_misuse(call, err, "%s is a number, and '%s' is not", what, text);
+	*out = (int64_t)number;
+	return 0;
+}
+
+int cli_session(const struct invocation *call, bool changing, struct session **out, struct error *err)
+{
+	const char *selector = cli_value(call, "session");
+	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+
+	if (!workspace && (!selector || cli_flag(call, "workspace")))
+		return -1;
+	return session_find(out, selector, workspace ? workspace : "", changing, err);
+}

@@ -1,0 +1,221 @@
+#include "tui/cli/headless.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "core/base/escape.h"
+#include "core/base/file.h"
+#include "core/base/utf8.h"
+#include "core/journal/describe.h"
+#include "core/journal/journal.h"
+#include "tui/cli/output.h"
+
+struct relay {
+	struct wire *wire;
+	const struct session *session;
+	struct journal_reader journal;
+	bool input_wanted, input_ended, closed[3], is_terminal[3];
+	struct buffer unfinished[3];
+	int interrupts;
+	json_t *end;
+};
+
+/* The length of a sequence that only sets colours or weight, or 0. Concealing is not among them. */
+static size_t colour_length(const char *text)
+{
+	size_t length = text_starts(text, "\033[") ? 2 + strspn(text + 2, "0123456789;") : 0;
+
+	for (const char *at = text + 2; length && at < text + length; at += strcspn(at, ";m") + 1) {
+		long code = strtol(at, NULL, 10);
+
+		if (code == 8)
+			return 0;
+		for (int skip = code != 38 && code != 48 ? 0 : text_starts(at + 2, ";5;") ? 2 : 4; skip--;)
+			at += at < text + length ? strcspn(at, ";m") + 1 : 0;
+	}
+	return length && length < 64 && text[length] == 'm' ? length + 1 : 0;
+}
+
+/* A terminal gets text and colours. It would take anything else as an order. */
+static void make_harmless(struct buffer *out, struct buffer *text)
+{
+	size_t whole = text->length - utf8_unfinished(text->data, text->length);
+
+	for (size_t at = 0, size; at < whole; at += size) {
+		uint32_t character = ' ';
+
+		size = colour_length(text->data + at);
+		if (!size)
+			size = utf8_decode(text->data + at, whole - at, &character);
+		if (escape_is_needed(character) && character != '\n' && character != '\t' && character != '\r')
+			escape_character(out, character, text->data[at]);
+		else
+			buffer_add(out, text->data + at, size);
+	}
+	buffer_consume(text, whole);
+}
+
+static int write_patiently(int fd, const char *data, size_t length)
+{
+	while (length) {
+		ssize_t written = write(fd, data, length);
+
+		if (written < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1);
+		else if (written < 0 && errno != EINTR)
+			return -1;
+		data += MAX(written, 0);
+		length -= (size_t)MAX(written, 0);
+	}
+	return 0;
+}
+
+static void close_stream(struct relay *relay, int stream)
+{
+	relay->closed[stream] = true;
+	wire_add_message(relay->wire, json_pack("{ss si}", "op", "close", "stream", stream));
+}
+
+static void put_output(struct relay *relay, const struct frame *frame)
+{
+	scoped_buffer safe = { 0 };
+	int stream = frame->type;
+	struct frame out = *frame;
+
+	if (relay->is_terminal[stream]) {
+		buffer_add(&relay->unfinished[stream], frame->data, frame->length);
+		make_harmless(&safe, &relay->unfinished[stream]);
+		out = (struct frame){ .data = safe.data, .length = safe.length };
+	}
+	if (!relay->closed[stream] && write_patiently(stream, out.data, out.length) < 0)
+		close_stream(relay, stream);
+}
+
+static void tell_news(struct relay *relay)
+{
+	const char *line;
+	size_t length;
+
+	while (relay->journal.lines.fd >= 0 && lines_next(&relay->journal.lines, &line, &length) > 0) {
+		scoped_json *event = NULL;
+		scoped_buffer text = { 0 };
+		intmax_t id;
+
+		if (!strstr(line, "\"type\":\"prompt\"") && !strstr(line, "\"type\":\"alert\""))
+			continue;
+		event = json_loadb(line, length, 0, NULL);
+		id = field_number(event, "seq");
+		event_describe(&text, event);
+		if (field_is(event, "type", "alert"))
+			say("alert: %s", field_text(event, "message"));
+		else
+			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny", buffer_text(&text), relay->session->id, id);
+	}
+}
+
+static void take_frame(struct relay *relay, const struct frame *frame)
+{
+	scoped_json *message = frame_message(frame);
+
+	if (frame->type == FRAME_OUTPUT || frame->type == FRAME_ERRORS)
+		put_output(relay, frame);
+	else if (field_is(message, "notice", "drained"))
+		relay->input_wanted = true;
+	else if (field_is(message, "notice", "end") || field_is(message, "notice", "exit"))
+		relay->end = json_incref(message);
+	if (message)
+		tell_news(relay);
+}
+
+static void take_input(struct relay *relay)
+{
+	char chunk[64 << 10];
+	ssize_t got = read(STDIN_FILENO, chunk, sizeof(chunk));
+
+	if (got > 0) {
+		wire_add(relay->wire, FRAME_INPUT, chunk, (size_t)got);
+		relay->input_wanted = false;
+	} else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+		close_stream(relay, FRAME_INPUT);
+	}
+}
+
+/* A command that shrugs off three signals is stopped. */
+static void take_signal(struct relay *relay, int signals)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) == sizeof(info))
+		wire_add_message(relay->wire, json_pack("{ss si}", "op", "signal", "signal",
+							++relay->interrupts < 3 ? (int)info.ssi_signo : SIGKILL));
+}
+
+static int watch_signals(void)
+{
+	static const int forwarded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	struct sigaction current;
+	sigset_t set;
+
+	signal(SIGPIPE, SIG_IGN);
+	/* In the background, reading the terminal then fails and does not stop us. */
+	signal(SIGTTIN, SIG_IGN);
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
+		if (sigaction(forwarded[i], NULL, &current) == 0 && current.sa_handler != SIG_IGN)
+			sigaddset(&set, forwarded[i]);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static int step(struct relay *relay, int signals)
+{
+	struct wire *wire = relay->wire;
+	struct pollfd ready[] = {
+		{ wire->fd, (short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 },
+		{ relay->input_wanted && !relay->closed[FRAME_INPUT] ? STDIN_FILENO : -1, POLLIN, 0 },
+		{ signals, POLLIN, 0 },
+	};
+	struct frame frame;
+	int more = wire_next(wire, &frame);
+
+	if (more > 0)
+		take_frame(relay, &frame);
+	if (more != 0)
+		return more;
+	if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), -1)) < 0)
+		return -1;
+	if (ready[1].revents)
+		take_input(relay);
+	if (ready[2].revents)
+		take_signal(relay, signals);
+	if (wire_flush(wire) < 0)
+		buffer_free(&wire->out);
+	return wire_fill(wire);
+}
+
+json_t *headless_relay(struct wire *wire, const struct session *session, off_t journal_from, struct error *err)
+{
+	struct relay relay = {
+		.wire = wire,
+		.session = session,
+		.journal = JOURNAL_READER_INIT,
+		.input_wanted = true,
+		.is_terminal = { false, isatty(STDOUT_FILENO), isatty(STDERR_FILENO) },
+	};
+	scoped_fd int signals = watch_signals();
+
+	if (journal_from >= 0 && journal_reader_open(&relay.journal, session->dir, err) == 0)
+		lseek(relay.journal.lines.fd, journal_from, SEEK_SET);
+	while (!relay.end && step(&relay, signals) >= 0)
+		continue;
+	journal_reader_close(&relay.journal);
+	for (int stream = 1; stream < 3; stream++) {
+		if (relay.is_terminal[stream])
+			write_patiently(stream, "\033[m", output_has_colour() ? 3 : 0);
+		buffer_free(&relay.unfinished[stream]);
+	}
+	if (!relay.end)
+		error_set(err, "the supervisor died, and the jail with it; its files remain in session %s", session->id);
+	return relay.end;
+}

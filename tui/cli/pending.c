@@ -1,0 +1,43 @@
+#include "core/journal/action.h"
+#include "core/session/client.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+static void print_prompt(const json_t *prompt)
+{
+	const char *why = *field_text(prompt, "why") ? "why" : "rule";
+	scoped_action action = { 0 };
+	scoped_buffer phrase = { 0 };
+
+	if (!action_from_json(&action, field_text(prompt, "type"), prompt))
+		return;
+	action_add_phrase(&phrase, &action);
+	if (*field_text(prompt, why))
+		buffer_printf(&phrase, "  (%s: %s)", why, field_text(prompt, why));
+	print_line("%-5jd %s", (intmax_t)field_number(prompt, "id"), phrase.data);
+}
+
+static int pending(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_json *reply = NULL;
+	const json_t *prompts;
+
+	if (cli_session(call, false, &session, err) < 0)
+		return -1;
+	reply = client_request(session, json_pack("{ss}", "op", "pending"), err);
+	if (!reply && err->code != ESRCH)
+		return -1;
+	prompts = json_object_get(reply, "prompts");
+	for (size_t i = 0; i < json_array_size(prompts); i++)
+		(cli_flag(call, "json") ? print_json : print_prompt)(json_array_get(prompts, i));
+	return 0;
+}
+
+const struct subcommand command_pending = {
+	.name = "pending",
+	.usage = "[--json]",
+	.summary = "List the prompts that wait for an answer",
+	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
+	.run = pending,
+};

@@ -1,0 +1,22 @@
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+#include "tui/views/workbench.h"
+
+static int review(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_settings settings = { 0 };
+
+	if (!output_is_interactive())
+		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood apply' work without one");
+	if (cli_session(call, true, &session, err) < 0 || settings_load(&settings, err) < 0 || screen_check(err) < 0)
+		return -1;
+	return workbench_review(&settings, session, err);
+}
+
+const struct subcommand command_review = {
+	.name = "review",
+	.usage = "",
+	.summary = "Choose hunks on the review screen, and apply them",
+	.run = review,
+};

@@ -1,0 +1,34 @@
+#include "core/session/client.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+static int rewind_to(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_rewriter rewriter = REWRITER_INIT;
+	struct rewind_result result = { 0 };
+	int64_t id;
+	int status;
+
+	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 || cli_session(call, true, &session, err) < 0 ||
+	    client_open_rewriter(&rewriter, session, err) < 0)
+		return -1;
+	status = rewrite_rewind(&rewriter, id, &result, err);
+	for (size_t i = 0; status == 0 && i < result.skipped.count; i++)
+		say("%s is too large to have been saved, and is left as it is", result.skipped.items[i]);
+	if (status == 0)
+		print_line("rewound %zu file%s in the jail; 'fumehood rewind %jd' takes that back", result.changed,
+			   plural(result.changed), (intmax_t)result.way_back);
+	strlist_free(&result.skipped);
+	return status;
+}
+
+const struct subcommand command_rewind = {
+	.name = "rewind",
+	.usage = "ID",
+	.summary = "Put the jail's workspace back to a checkpoint",
+	.details = "0 is the start of the session. Your real workspace is not touched.",
+	.operands_min = 1,
+	.operands_max = 1,
+	.run = rewind_to,
+};

@@ -1,0 +1,105 @@
+#include "core/base/file.h"
+#include "core/journal/journal.h"
+#include "core/policy/layers.h"
+#include "core/session/launch.h"
+#include "core/session/upkeep.h"
+#include "core/store/places.h"
+#include "tui/cli/attend.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+static const struct cli_option options[] = {
+	{ "name", 0, "NAME", "name the session, for -s" },
+	{ "profile", 'p', "PROFILE", "add a profile, by name or as a file; repeatable" },
+	{ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" },
+	{ "ask", 0, "MODE", "deny, allow or wait; by default deny if headless, else wait" },
+	{ "rm", 0, NULL, "discard the session at its end" },
+	{ 0 },
+};
+
+static void launch_free(struct launch *launch)
+{
+	strlist_free(&launch->argv);
+	strlist_free(&launch->profiles);
+}
+
+/* A file's path is made absolute, so that `resume` finds it from anywhere. */
+static void add_profiles(struct launch *launch, const struct invocation *call)
+{
+	scoped_strlist given = { 0 };
+
+	cli_values(call, "profile", &given);
+	for (size_t i = 0; i < given.count; i++) {
+		scoped_free char *real = layers_is_file(given.items[i]) ? realpath(given.items[i], NULL) : NULL;
+
+		strlist_add(&launch->profiles, real ? real : given.items[i]);
+	}
+}
+
+static int start(struct invocation *call, const char *workspace, const struct session *earlier, struct error *err)
+{
+	scoped(launch_free) struct launch launch = { .workspace = workspace, .name = cli_value(call, "name") };
+	scoped_attendance attendance = ATTENDANCE_INIT;
+	scoped_free char *cwd = getcwd(NULL, 0);
+	const char *ask = cli_value(call, "ask"), *shell = getenv("SHELL");
+	struct stat journal;
+
+	if (ask && text_index(ask_names, ask) < 0)
+		return cli_misuse(call, err, "--ask is deny, allow or wait, and not '%s'", ask);
+	launch.terminal = !cli_flag(call, "headless") && output_is_interactive();
+	if (attend_prepare(&attendance, launch.terminal, err) < 0)
+		return -1;
+	launch.ask = ask ? (enum ask_mode)text_index(ask_names, ask) : launch.terminal ? ASK_WAIT : ASK_DENY;
+	launch.size = attendance.size;
+	launch.remove = cli_flag(call, "rm");
+	launch.cwd = cli_flag(call, "workspace") ? NULL : cwd;
+	launch.resume = earlier ? earlier->id : NULL;
+	add_profiles(&launch, call);
+	if (earlier && !launch.profiles.count)
+		strlist_extend(&launch.profiles, &earlier->profiles);
+	strlist_extend(&launch.argv, earlier && !call->operands.count ? &earlier->argv : &call->operands);
+	if (!launch.argv.count)
+		strlist_add(&launch.argv, shell && *shell ? shell : "/bin/sh");
+	if (earlier && fstatat(earlier->dir, JOURNAL_FILE, &journal, 0) == 0)
+		attendance.journal_from = journal.st_size;
+	if (!earlier)
+		upkeep_prune(attendance.settings.prune_after_days);
+	return launch_start(&launch, &attendance.wire, err) < 0 ? -1 : attend(&attendance, err);
+}
+
+static int run(struct invocation *call, struct error *err)
+{
+	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+
+	return workspace ? start(call, workspace, NULL, err) : -1;
+}
+
+static int resume(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+
+	return cli_session(call, true, &session, err) < 0 ? -1 : start(call, session->workspace, session, err);
+}
+
+const struct subcommand command_run = {
+	.name = "run",
+	.usage = "[OPTION...] [--] [CMD...]",
+	.summary = "Start a command in a new jail",
+	.details = "CMD defaults to $SHELL. The exit status is CMD's, or 125 if fumehood failed.",
+	.options = options,
+	.operands_max = SIZE_MAX,
+	.no_session = true,
+	.runs_command = true,
+	.run = run,
+};
+
+const struct subcommand command_resume = {
+	.name = "resume",
+	.usage = "[OPTION...] [--] [CMD...]",
+	.summary = "Start again on a session's files",
+	.details = "The profiles and CMD default to those of its last run.",
+	.options = options,
+	.operands_max = SIZE_MAX,
+	.runs_command = true,
+	.run = resume,
+};

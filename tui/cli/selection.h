@@ -1,0 +1,27 @@
+/* The changes that PATH operands name. */
+#ifndef TUI_CLI_SELECTION_H
+#define TUI_CLI_SELECTION_H
+
+#include "core/review/review.h"
+#include "tui/cli/cli.h"
+
+enum selected { SELECTED_NOT, SELECTED_IN_BULK, SELECTED_EXACTLY };
+
+struct selection {
+	struct strlist paths; /* Relative to the workspace. None selects all. */
+	struct table exact;
+	struct strlist ignored_folders; /* Named folders in which everything is ignored. */
+	size_t skipped; /* Ignored changes that were passed over. */
+};
+
+/* Relative paths start at the current folder if that is in the workspace. Always free it. */
+int selection_read(struct selection *, const struct invocation *, const struct session *, struct error *);
+/* Returns a path that names no change, or NULL. */
+const char *selection_check(struct selection *, const struct review *);
+enum selected selection_takes(struct selection *, const struct change *);
+void selection_report(const struct selection *, const struct review *); /* What was left out. */
+void selection_free(struct selection *);
+
+#define scoped_selection scoped(selection_free) struct selection
+
+#endif

@@ -1,0 +1,35 @@
+#include "core/session/client.h"
+#include "tui/cli/cli.h"
+
+static int control(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+
+	if (cli_session(call, true, &session, err) < 0)
+		return -1;
+	if (call->command == &command_stop)
+		return client_stop(session, err);
+	return client_order(session, json_pack("{ss}", "op", call->command->name), err);
+}
+
+const struct subcommand command_stop = {
+	.name = "stop",
+	.usage = "",
+	.summary = "End a running session, and keep its files",
+	.details = "Its processes get SIGTERM, then SIGHUP, and after three seconds SIGKILL.",
+	.run = control,
+};
+
+const struct subcommand command_pause = {
+	.name = "pause",
+	.usage = "",
+	.summary = "Freeze every process of a running session",
+	.run = control,
+};
+
+const struct subcommand command_unpause = {
+	.name = "unpause",
+	.usage = "",
+	.summary = "Let a paused session go on",
+	.run = control,
+};

@@ -1,0 +1,24 @@
+#include <locale.h>
+#include <signal.h>
+
+#include "core/base/file.h"
+#include "tui/cli/cli.h"
+
+/* A closed standard stream would make the first file that we open take its place. */
+static void fill_standard_streams(void)
+{
+	int fd;
+
+	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	close_fd(&fd);
+}
+
+int main(int argc, char **argv)
+{
+	fill_standard_streams();
+	setlocale(LC_CTYPE, "");
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	return cli_main(argc, argv);
+}

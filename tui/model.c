@@ -1,0 +1,172 @@
+#include "tui/model.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "core/base/clock.h"
+#include "core/base/loop.h"
+#include "core/base/progress.h"
+#include "tui/format.h"
+
+#define EVENTS_PER_TURN 500
+#define TELL_EVERY_MS 100
+#define REST_FACTOR 3 /* After a survey, rest this many times as long as it took. */
+
+struct survey_job {
+	struct model *model;
+	struct survey survey;
+	int64_t started_ms;
+	atomic_bool cancelled;
+	pthread_mutex_t lock;
+	char progress[FORMAT_PROGRESS_MAX];
+	struct error error;
+};
+
+static void on_progress(void *context, const char *what, uint64_t done, uint64_t total)
+{
+	struct survey_job *job = context;
+
+	pthread_mutex_lock(&job->lock);
+	format_progress(job->progress, what, done, total);
+	pthread_mutex_unlock(&job->lock);
+}
+
+static void take_survey(void *context)
+{
+	struct survey_job *job = context;
+	struct survey *survey = &job->survey;
+
+	progress_listen(on_progress, job);
+	if (review_open(&survey->review, job->model->session, &job->error) < 0)
+		return;
+	for (size_t i = 0; i < survey->review->count && !job->cancelled; i++) {
+		struct change *change = &survey->review->changes[i];
+
+		progress_report("comparing files", i, survey->review->count);
+		/* A file that cannot be read stays listed, and says why when it is opened. */
+		if (!change->ignored && review_inspect(survey->review, change, &job->error) < 0)
+			change->known = false;
+		change_close(change);
+		survey->ignored += change->ignored;
+		survey->files += !change->ignored && (change->hunk_count || !change->known);
+		survey->added += change->added;
+		survey->removed += change->removed;
+	}
+}
+
+static void consider_survey(struct model *model)
+{
+	if (!model->job && model->caught_up && !model_is_current(model))
+		loop_soon(model->survey_timer, (int)MAX(model->rest_until_ms - clock_steady_ms(), 0));
+}
+
+static void on_surveyed(void *context)
+{
+	scoped_free struct survey_job *job = context;
+	struct model *model = job->model;
+	scoped_review *stale = job->survey.review;
+	int64_t now = clock_steady_ms();
+
+	model->job = NULL;
+	if (job->cancelled)
+		return;
+	if (job->survey.review) {
+		stale = model->survey.review;
+		model->survey = job->survey;
+	} else {
+		model->survey.serial = job->survey.serial;
+		model->survey.disk_changes = job->survey.disk_changes;
+		app_say(model->app, LOOK_DENIED, "%s", job->error.message);
+	}
+	model->rest_until_ms = model->timeline.ended ? 0 : now + REST_FACTOR * (now - job->started_ms);
+	app_update(model->app);
+	consider_survey(model);
+}
+
+static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct model *model = context;
+
+	if (model->job)
+		return;
+	model->job = xcalloc(1, sizeof(*model->job));
+	model->job->model = model;
+	model->job->survey = (struct survey){ .serial = model->survey.serial + 1, .disk_changes = model->timeline.disk_changes };
+	model->job->started_ms = clock_steady_ms();
+	pthread_mutex_init(&model->job->lock, NULL);
+	workers_run(model->worker, take_survey, on_surveyed, model->job);
+}
+
+static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct model *model = context;
+	bool was_caught_up = model->caught_up;
+	struct error err;
+	long count = model->broken ? 0 : timeline_read(&model->timeline, &model->reader, EVENTS_PER_TURN, &err);
+
+	if (count < 0) {
+		model->broken = true;
+		app_say(model->app, LOOK_DENIED, "%s", err.message);
+	}
+	model->caught_up = count < EVENTS_PER_TURN;
+	if (!model->caught_up)
+		model_read_soon(model);
+	if (model->caught_up ? count || !was_caught_up : clock_steady_ms() - model->app->drawn_ms > TELL_EVERY_MS)
+		app_update(model->app);
+	consider_survey(model);
+}
+
+int model_open(struct model *model, struct app *app, const struct session *session, struct error *err)
+{
+	*model = (struct model){
+		.app = app,
+		.session = session,
+		.reader = JOURNAL_READER_INIT,
+		.read_timer = evtimer_new(app->loop, on_read_due, model),
+		.survey_timer = evtimer_new(app->loop, on_survey_due, model),
+	};
+	model_read_soon(model);
+	return journal_reader_open(&model->reader, session->dir, err) < 0 ? -1 : workers_new(&model->worker, app->loop, 1, err);
+}
+
+void model_close(struct model *model)
+{
+	if (model->job)
+		model->job->cancelled = true;
+	workers_free(model->worker);
+	loop_drop(&model->read_timer);
+	loop_drop(&model->survey_timer);
+	journal_reader_close(&model->reader);
+	timeline_free(&model->timeline);
+	review_free(model->survey.review);
+}
+
+void model_read_soon(struct model *model)
+{
+	loop_soon(model->read_timer, 0);
+}
+
+void model_survey_now(struct model *model)
+{
+	model->timeline.disk_changes++;
+	model->rest_until_ms = 0;
+	event_del(model->survey_timer);
+	model_read_soon(model);
+}
+
+bool model_is_current(const struct model *model)
+{
+	return model->survey.serial && model->survey.disk_changes == model->timeline.disk_changes;
+}
+
+const char *model_progress(const struct model *model, char out[80])
+{
+	*out = '\0';
+	if (model->job) {
+		pthread_mutex_lock(&model->job->lock);
+		memcpy(out, model->job->progress, FORMAT_PROGRESS_MAX);
+		pthread_mutex_unlock(&model->job->lock);
+	}
+	return *out ? out : NULL;
+}

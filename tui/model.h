@@ -1,0 +1,37 @@
+/* What the views show of a session, kept up to date: its timeline, and its changes on disk. */
+#ifndef TUI_MODEL_H
+#define TUI_MODEL_H
+
+#include "core/base/worker.h"
+#include "core/journal/timeline.h"
+#include "core/review/review.h"
+#include "tui/app.h"
+
+/* The session's changes at one moment. All but the ignored ones have been inspected. */
+struct survey {
+	struct review *review; /* NULL until the first is done. */
+	uint64_t serial, disk_changes; /* The latter is the timeline's, from when it began. */
+	size_t files, ignored, added, removed;
+};
+
+struct model {
+	struct app *app;
+	const struct session *session;
+	struct timeline timeline;
+	struct journal_reader reader;
+	bool caught_up, broken; /* With the journal. */
+	struct survey survey;
+	struct survey_job *job;
+	int64_t rest_until_ms;
+	struct workers *worker;
+	struct event *read_timer, *survey_timer;
+};
+
+int model_open(struct model *, struct app *, const struct session *, struct error *); /* Always close it. */
+void model_close(struct model *);
+void model_read_soon(struct model *); /* The journal may have grown. */
+void model_survey_now(struct model *); /* The user has changed something. */
+bool model_is_current(const struct model *); /* Whether the survey has all that the journal tells of. */
+const char *model_progress(const struct model *, char out[80]); /* Of the survey under way, or NULL. */
+
+#endif

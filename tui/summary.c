@@ -1,0 +1,49 @@
+#include "tui/summary.h"
+
+#include <stdio.h>
+
+#include "core/base/clock.h"
+#include "core/base/escape.h"
+#include "core/base/path.h"
+#include "core/session/client.h"
+#include "core/session/upkeep.h"
+#include "tui/format.h"
+
+#define COMMAND_MAX 60
+
+struct summary summary_of(const struct session *session)
+{
+	struct error err;
+	scoped_json *reply = client_request(session, json_pack("{ss}", "op", "pending"), &err);
+	size_t changes, ignored;
+
+	return (struct summary){
+		.state = field_flag(reply, "paused") ? "paused" : session_state(session),
+		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0 ? -1 : (long)changes,
+		.waiting = json_array_size(json_object_get(reply, "prompts")),
+		.disk_bytes = upkeep_disk_bytes(session),
+	};
+}
+
+void summary_add_row(struct buffer *out, const struct session *session, const struct summary *summary)
+{
+	const char *home = getenv("HOME");
+	const char *below_home = home && *home ? path_beneath(session->workspace, home) : NULL;
+	char age[16], disk[8] = "", changes[24] = "", state[32];
+	scoped_buffer command = { 0 };
+
+	snprintf(state, sizeof(state), "%s", summary ? summary->state : session_state(session));
+	if (summary && summary->waiting)
+		snprintf(state, sizeof(state), "%zu waiting", summary->waiting);
+	if (summary && summary->changes >= 0)
+		snprintf(changes, sizeof(changes), "%ld", summary->changes);
+	if (summary)
+		text_size(disk, summary->disk_bytes);
+	quote_words(&command, session->argv.items, session->argv.count);
+	buffer_printf(out, "%s  %-11s  %4s  %7s  %5s  %s%s: %.*s%s", session->id, state,
+		      format_age(age, clock_now() - session->created), changes, disk, below_home ? "~/" : "",
+		      below_home ? below_home : session->workspace, COMMAND_MAX, buffer_text(&command),
+		      command.length > COMMAND_MAX ? "..." : "");
+	if (session->name)
+		buffer_printf(out, "  (%s)", session->name);
+}

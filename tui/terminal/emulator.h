@@ -1,0 +1,37 @@
+/* The terminal that a command in the jail talks to. Nothing that it prints gets past this. */
+#ifndef TUI_TERMINAL_EMULATOR_H
+#define TUI_TERMINAL_EMULATOR_H
+
+#include "core/base/text.h"
+#include "tui/terminal/engine.h"
+#include "tui/terminal/parser.h"
+
+#define KEYBOARD_STACK_MAX 16
+
+/* What the program has asked for. */
+struct modes {
+	bool cursor_hidden, application_cursor, bracketed_paste, focus_events, synchronised, sgr_mouse;
+	int mouse; /* 0, 1000, 1002 or 1003. */
+	int cursor_shape;
+	int modify_other_keys;
+	int keyboard[KEYBOARD_STACK_MAX], keyboard_depth; /* Flags of the kitty keyboard protocol. */
+};
+
+struct emulator {
+	struct grid grid;
+	struct engine *engine;
+	struct parser parser;
+	struct position cursor;
+	struct modes modes;
+	uint32_t foreground, background; /* 0xRRGGBB, for a program that asks. */
+	struct buffer replies; /* For the owner to send to the program, or to drop. */
+	struct strlist links; /* The latest targets of hyperlinks. */
+	bool skimming; /* Only modes are followed. */
+};
+
+struct emulator *emulator_new(int columns, int rows);
+void emulator_feed(struct emulator *, const char *data, size_t length);
+void emulator_resize(struct emulator *, int columns, int rows);
+void emulator_free(struct emulator *); /* Accepts NULL. */
+
+#endif

@@ -1,0 +1,40 @@
+/* What the user's terminal sends: keys, pastes, the mouse, and its answers to our questions. */
+#ifndef TUI_TERMINAL_INPUT_H
+#define TUI_TERMINAL_INPUT_H
+
+#include <stdint.h>
+
+#include "core/base/buffer.h"
+
+/* A key is a character, or one of these, with modifiers in its top bits. */
+enum {
+	K_TAB = '\t', K_ENTER = '\r', K_ESCAPE = 0x1b, K_BACKSPACE = 0x7f,
+	K_UP = 0x110000, K_DOWN, K_RIGHT, K_LEFT, K_HOME, K_END, K_INSERT, K_DELETE, K_PAGE_UP, K_PAGE_DOWN,
+	K_F1, /* Up to K_F1 + 11. */
+	K_CODE = 0xffffff,
+	K_SHIFT = 1 << 24, K_ALT = 2 << 24, K_CTRL = 4 << 24,
+};
+
+enum { MOUSE_MOVED = 32, MOUSE_WHEEL_UP = 64, MOUSE_WHEEL_DOWN = 65 };
+
+enum input_kind { INPUT_IGNORED, INPUT_KEY, INPUT_PASTE, INPUT_MOUSE, INPUT_FOCUS, INPUT_COLOUR, INPUT_IDENTITY };
+
+struct input {
+	enum input_kind kind;
+	uint32_t key;
+	const char *text; /* Of a paste. */
+	size_t length;
+	int button, x, y;
+	bool on; /* A button went down, focus came, or the colour is the background's. */
+	uint32_t colour;
+};
+
+/*
+ * Decodes the first input, and returns how many bytes it takes, or 0 if more have to come. With
+ * `settled`, no more are coming for now, so a lone escape is the key.
+ */
+size_t input_decode(struct input *, const char *data, size_t length, bool settled);
+uint32_t key_parse(const char *name); /* "j", "ctrl-\", "shift-tab", "f5"; 0 for no such key. */
+void key_add_name(struct buffer *, uint32_t key);
+
+#endif

@@ -1,0 +1,294 @@
+#include "tui/terminal/screen.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <openssl/evp.h>
+#include <poll.h>
+#include <signal.h>
+#include <termios.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "tui/terminal/colours.h"
+#include "tui/terminal/input.h"
+
+/* Last, because it defines a macro for every capability's name. */
+#include <term.h>
+
+/* Bracketed paste, focus events, and both ways of telling Shift-Enter from Enter. */
+#define MODES_ON "\033[?2004h\033[?1004h\033[>4;2m\033[>1u"
+#define MOUSE_ON "\033[?1000h\033[?1002h\033[?1006h"
+#define MODES_OFF "\033[?1006l\033[?1002l\033[?1000l\033[<u\033[>4m\033[?1004l\033[?2004l\033[0 q"
+#define QUESTIONS "\033]10;?\033\\\033]11;?\033\\\033[c"
+#define ANSWER_PATIENCE_MS 250
+
+/* There is one terminal, and a signal handler has to find it. */
+static struct {
+	SCREEN *curses;
+	struct termios original;
+	struct screen_facts facts;
+	bool mouse, speaks_xterm;
+	int cursor_x, cursor_y, shape, shown_shape;
+	struct {
+		uint32_t foreground, background;
+		int number;
+	} last_pair;
+} screen;
+
+static void emit(const char *text)
+{
+	if (screen.speaks_xterm)
+		file_write_all(STDOUT_FILENO, text, strlen(text));
+}
+
+static void on_crash(int number)
+{
+	emit(MODES_OFF "\033[m\033[?25h\033[?1049l");
+	tcsetattr(STDIN_FILENO, TCSANOW, &screen.original);
+	raise(number);
+}
+
+int screen_check(struct error *err)
+{
+	const char *name = getenv("TERM");
+	int status;
+	bool capable;
+
+	if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
+		return error_set(err, "this system does not know the terminal '%s'; set TERM=xterm-256color", name ? name : "");
+	capable = tigetstr("cup") != NULL;
+	del_curterm(cur_term);
+	return capable ? 0 : error_set(err, "the terminal '%s' cannot move its cursor; set TERM, or run with --headless", name);
+}
+
+struct winsize screen_size(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col || !size.ws_row)
+		return (struct winsize){ .ws_col = 80, .ws_row = 24 };
+	return size;
+}
+
+static SCREEN *start_curses(void)
+{
+	const char *depth = getenv("COLORTERM");
+	scoped_free char *theirs = xstrdup_or_null(getenv("TERMINFO"));
+	scoped_free char *direct = NULL;
+	SCREEN *curses;
+	int status;
+
+	if ((text_equal(depth, "truecolor") || text_equal(depth, "24bit")) && setupterm(NULL, STDOUT_FILENO, &status) == OK) {
+		direct = tigetnum("colors") >= 8 ? colours_direct_description(getenv("TERM")) : NULL;
+		del_curterm(cur_term);
+	}
+	if (direct)
+		setenv("TERMINFO", direct, 1);
+	use_tioctl(TRUE);
+	curses = newterm(NULL, stdout, stdin);
+	if (theirs)
+		setenv("TERMINFO", theirs, 1);
+	else
+		unsetenv("TERMINFO");
+	return curses;
+}
+
+/* Returns true at the answer to the last question, which every terminal gives. */
+static bool take_answers(struct buffer *heard, struct buffer *typed)
+{
+	struct input input = { 0 };
+
+	for (size_t size; input.kind != INPUT_IDENTITY && heard->length && (size = input_decode(&input, heard->data, heard->length, false));) {
+		if (input.kind == INPUT_COLOUR)
+			*(input.on ? &screen.facts.background : &screen.facts.foreground) = input.colour;
+		else
+			buffer_add(typed, heard->data, size);
+		buffer_consume(heard, size);
+	}
+	return input.kind == INPUT_IDENTITY;
+}
+
+static void learn_colours(struct buffer *typed)
+{
+	const char *hint = getenv("COLORFGBG");
+	bool light = hint && (text_ends(hint, ";7") || text_ends(hint, ";15"));
+	int64_t until_ms = clock_steady_ms() + ANSWER_PATIENCE_MS;
+	scoped_buffer heard = { 0 };
+	uint32_t back;
+
+	screen.facts.foreground = light ? 0 : 0xffffff;
+	screen.facts.background = light ? 0xffffff : 0;
+	emit(QUESTIONS);
+	while (screen.speaks_xterm && !take_answers(&heard, typed) &&
+	       poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, (int)MAX(until_ms - clock_steady_ms(), 0)) > 0) {
+		char chunk[256];
+		ssize_t got = read(STDIN_FILENO, chunk, sizeof(chunk));
+
+		if (got <= 0)
+			break;
+		buffer_add(&heard, chunk, (size_t)got);
+	}
+	buffer_add(typed, heard.data, heard.length);
+	back = screen.facts.background;
+	screen.facts.light = (back >> 16) * 3 + (back >> 8 & 255) * 6 + (back & 255) > 1280;
+}
+
+int screen_open(struct screen_facts *facts, bool mouse, struct buffer *typed, struct error *err)
+{
+	static const int crashes[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
+	const char *no_colour = getenv("NO_COLOR"), *name = getenv("TERM");
+
+	if (tcgetattr(STDIN_FILENO, &screen.original) < 0 || !(screen.curses = start_curses()))
+		return error_set(err, "the terminal cannot be used; check TERM");
+	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
+		sigaction(crashes[i], &(struct sigaction){ .sa_handler = on_crash, .sa_flags = SA_RESETHAND | SA_NODEFER }, NULL);
+	screen.mouse = mouse;
+	screen.speaks_xterm = name && !text_starts(name, "linux") && !text_starts(name, "vt");
+	screen.facts.unicode = text_equal(nl_langinfo(CODESET), "UTF-8");
+	raw();
+	noecho();
+	nonl();
+	typeahead(-1);
+	if (!(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK)
+		screen.facts.colours = COLORS;
+	screen_resume();
+	learn_colours(typed);
+	*facts = screen.facts;
+	return 0;
+}
+
+void screen_suspend(void)
+{
+	emit(MODES_OFF);
+	screen.shown_shape = 0;
+	endwin();
+}
+
+/* The kitty keyboard mode belongs to the screen in use, so it comes after the switch. */
+void screen_resume(void)
+{
+	refresh();
+	screen_fit();
+	emit(screen.mouse ? MODES_ON MOUSE_ON : MODES_ON);
+}
+
+void screen_close(void)
+{
+	if (!screen.curses)
+		return;
+	screen_suspend();
+	delscreen(screen.curses);
+	screen.curses = NULL;
+}
+
+void screen_fit(void)
+{
+	const struct winsize size = screen_size();
+
+	resize_term(size.ws_row, size.ws_col);
+	screen_repaint();
+}
+
+void screen_repaint(void)
+{
+	clearok(curscr, TRUE);
+}
+
+static int pair_for(struct style style)
+{
+	int foreground, background;
+
+	if (style.foreground == screen.last_pair.foreground && style.background == screen.last_pair.background)
+		return screen.last_pair.number;
+	foreground = colours_fit(style.foreground, screen.facts.colours);
+	background = colours_fit(style.background, screen.facts.colours);
+	screen.last_pair.foreground = style.foreground;
+	screen.last_pair.background = style.background;
+	screen.last_pair.number = foreground < 0 && background < 0 ? 0 : alloc_pair(foreground, background);
+	return screen.last_pair.number = MAX(screen.last_pair.number, 0);
+}
+
+static cchar_t compose(const wchar_t *cluster, struct style style)
+{
+	static const attr_t attributes[] = { A_BOLD, A_DIM, A_ITALIC, A_UNDERLINE, A_REVERSE, A_BLINK };
+	int pair = pair_for(style);
+	attr_t chosen = A_NORMAL;
+	cchar_t cell;
+
+	for (size_t bit = 0; style.attributes >> bit && bit < ARRAY_SIZE(attributes); bit++)
+		chosen |= style.attributes >> bit & 1 ? attributes[bit] : 0;
+	setcchar(&cell, cluster, chosen, 0, &pair);
+	return cell;
+}
+
+static wchar_t ascii_for(wchar_t character)
+{
+	if (character < 0x2500 || character > 0x257f)
+		return character == 0xa0 ? L' ' : L'?';
+	return character <= 0x2501 || character == 0x2550 ? L'-' : character <= 0x2503 || character == 0x2551 ? L'|' : L'+';
+}
+
+void screen_put(int x, int y, const wchar_t *cluster, struct style style)
+{
+	bool plain = *cluster >= L' ' && *cluster < 0x7f && !cluster[1];
+	bool printable = plain || (screen.facts.unicode && wcwidth(*cluster) > 0);
+	const cchar_t cell = compose(printable ? cluster : (wchar_t[]){ *cluster >= L' ' && *cluster < 0x7f ? *cluster : ascii_for(*cluster), 0 }, style);
+
+	mvadd_wch(y, x, &cell);
+}
+
+void screen_fill(int x, int y, int width, struct style style)
+{
+	const cchar_t blank = compose(L" ", style);
+
+	if (width > 0)
+		mvhline_set(y, x, &blank, width);
+}
+
+void screen_place_cursor(int x, int y, int shape)
+{
+	screen.cursor_x = x;
+	screen.cursor_y = y;
+	screen.shape = shape;
+}
+
+void screen_show(void)
+{
+	if (screen.cursor_x < 0)
+		curs_set(0);
+	leaveok(stdscr, screen.cursor_x < 0);
+	move(screen.cursor_y, MAX(screen.cursor_x, 0));
+	refresh();
+	if (screen.cursor_x >= 0)
+		curs_set(1);
+	if (screen.shape != screen.shown_shape)
+		emit((char[]){ '\033', '[', (char)('0' + (screen.shown_shape = screen.shape)), ' ', 'q', 0 });
+}
+
+void screen_ring(void)
+{
+	beep();
+}
+
+void screen_notify(const char *text)
+{
+	const char *name = getenv("TERM");
+	bool wants_777 = getenv("VTE_VERSION") || (name && (text_starts(name, "foot") || text_starts(name, "rxvt")));
+	scoped_buffer sequence = { 0 };
+
+	buffer_add_text(&sequence, wants_777 ? "\033]777;notify;fumehood;" : "\033]9;fumehood: ");
+	for (; *text && sequence.length < 200; text++)
+		buffer_add_byte(&sequence, *text >= ' ' && *text < 0x7f && *text != ';' ? *text : '?');
+	buffer_add_text(&sequence, "\033\\");
+	emit(sequence.data);
+}
+
+void screen_copy(const char *text, size_t length)
+{
+	scoped_free unsigned char *encoded = xcalloc(length / 3 + 2, 4);
+	scoped_free char *sequence = NULL;
+
+	EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)length);
+	sequence = xasprintf("\033]52;c;%s\033\\", encoded);
+	emit(sequence);
+}

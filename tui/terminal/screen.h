@@ -1,0 +1,37 @@
+/* The user's own terminal, through ncurses. It is restored on every exit that can be caught. */
+#ifndef TUI_TERMINAL_SCREEN_H
+#define TUI_TERMINAL_SCREEN_H
+
+#include <sys/ioctl.h>
+#include <wchar.h>
+
+#include "core/base/buffer.h"
+#include "tui/terminal/style.h"
+
+struct screen_facts {
+	bool unicode;
+	int colours;
+	bool light; /* The background. */
+	uint32_t foreground, background; /* 0xRRGGBB, as it reports them, or a guess. */
+};
+
+int screen_check(struct error *); /* Whether TERM names a terminal that will do. */
+struct winsize screen_size(void);
+/* Keys that arrive while it asks the terminal for its colours are put in `typed`. */
+int screen_open(struct screen_facts *, bool mouse, struct buffer *typed, struct error *);
+void screen_close(void);
+void screen_suspend(void); /* For another program, until screen_resume. */
+void screen_resume(void);
+void screen_fit(void); /* To the terminal's new size. */
+
+void screen_put(int x, int y, const wchar_t *cluster, struct style);
+void screen_fill(int x, int y, int width, struct style);
+void screen_place_cursor(int x, int y, int shape); /* A negative x hides it. */
+void screen_show(void);
+void screen_repaint(void); /* The next screen_show assumes nothing about what is there. */
+
+void screen_ring(void);
+void screen_notify(const char *text); /* A desktop notification, where the terminal can. */
+void screen_copy(const char *text, size_t length); /* To the clipboard, where the terminal can. */
+
+#endif

@@ -1,0 +1,86 @@
+#include "core/base/clock.h"
+#include "tui/format.h"
+#include "tui/views/details.h"
+#include "tui/views/pane.h"
+
+#define INDENT_MAX 12
+
+/* A row's index is the seq of its run, and its detail the depth. */
+
+static bool is_unfolded(const struct pane *pane, const struct run *run)
+{
+	return pane->unfolded.count && table_has(&pane->unfolded, NUMBER_KEY(run->seq));
+}
+
+/* What was denied or asked about shows even through a fold. */
+static void add_tree(struct pane *pane, const struct run *run, uint32_t depth, bool shown)
+{
+	bool unfolded = shown && is_unfolded(pane, run);
+
+	shown |= run->asked || run->state == RUN_DENIED;
+	if (shown)
+		pane_add(pane, (size_t)run->seq, depth);
+	for (const struct run *below = unfolded || run->notable ? run->first_below : NULL; below; below = below->next)
+		if (unfolded || below->notable)
+			add_tree(pane, below, depth + shown, unfolded);
+}
+
+static void collect(struct pane *pane)
+{
+	const struct timeline *timeline = &pane->model->timeline;
+
+	for (size_t i = 0; i < timeline->run_count; i++) {
+		const struct run *run = timeline->runs[i];
+
+		if (pane->filter && pane_matches(pane, run->line))
+			pane_add(pane, (size_t)run->seq, 0);
+		else if (!pane->filter && !run->above)
+			add_tree(pane, run, 0, true);
+	}
+}
+
+static void draw_outcome(struct pen *pen, const struct run *run)
+{
+	char duration[16];
+
+	if (run->state == RUN_DENIED) {
+		pen_right(pen, LOOK_DENIED, 8, " denied");
+		return;
+	}
+	pen_right(pen, LOOK_FAINT, 12, " %6s", format_duration(duration, (run->ended ? run->ended : clock_now()) - run->started));
+	if (run->state == RUN_EXITED && run->status)
+		pen_right(pen, LOOK_WARNING, 12, " exit %d", run->status);
+}
+
+static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+{
+	const struct run *run = timeline_run(&pane->model->timeline, row.index);
+	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
+	scoped_free char *folded = xasprintf("  %s %u%s", glyph(pen->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+					     run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
+	int reserved = run->descendants ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
+
+	pane_draw_time(pane, pen, run->started);
+	pen->x += 2 * (int)MIN(row.detail, INDENT_MAX);
+	pen_text(pen, failed ? LOOK_DENIED : run->state == RUN_EXITED ? LOOK_ALLOWED : LOOK_WAITING,
+		 glyph(pen->canvas, failed ? GLYPH_NO : run->state == RUN_EXITED ? GLYPH_YES : run->state == RUN_ACTIVE ? GLYPH_BUSY : GLYPH_DOT));
+	pen->x++;
+	draw_outcome(pen, run);
+	pen->right -= reserved;
+	pen_text(pen, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT, run->line);
+	pen->right += reserved;
+	if (reserved)
+		pen_text(pen, LOOK_FAINT, folded);
+}
+
+static void open_row(struct pane *pane, struct row row)
+{
+	details_of_run(pane->model, timeline_run(&pane->model->timeline, row.index));
+}
+
+static void fold(struct pane *pane, struct row row)
+{
+	pane_toggle(pane, NUMBER_KEY(row.index));
+}
+
+const struct pane_ops commands_pane = { "Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold };

@@ -1,0 +1,207 @@
+#include "tui/views/details.h"
+
+#include "core/base/clock.h"
+#include "core/base/escape.h"
+#include "core/journal/describe.h"
+#include "core/review/flags.h"
+#include "core/review/patch.h"
+#include "core/review/provenance.h"
+#include "tui/format.h"
+#include "tui/widgets/dialog.h"
+
+#define DIFF_LINES_MAX 100000
+#define SUBJECT_EVENTS_MAX 200
+
+static void add_ancestry(struct page *page, const struct run *run)
+{
+	for (int depth = 0; run && depth < 16; run = run->parent, depth++)
+		page_field(page, depth ? "" : "From", run->line);
+}
+
+static void add_action(struct page *page, const struct model *model, const struct action *action, const json_t *event)
+{
+	scoped_buffer text = { 0 };
+	scoped_strlist patterns = { 0 };
+
+	action_add_phrase(&text, action);
+	page_field(page, "Action", text.data);
+	if (field_number(event, "argv_omitted"))
+		page_add(page, LOOK_WARNING, "%jd more arguments were too long to record.", (intmax_t)field_number(event, "argv_omitted"));
+	if (action->type == ACTION_EXEC)
+		page_field(page, "Program", field_text(event, *field_text(event, "real_path") ? "real_path" : "path"));
+	page_field(page, "Folder", action->cwd);
+	add_ancestry(page, timeline_run(&model->timeline, action->command));
+	buffer_truncate(&text, 0);
+	buffer_printf(&text, "%s, by %s", *field_text(event, "verdict") ? field_text(event, "verdict") : "ask", field_text(event, "by"));
+	page_field(page, "Verdict", text.data);
+	page_field(page, "Rule", field_text(event, "rule"));
+	page_field(page, "Written in", field_text(event, "origin"));
+	page_field(page, "Why", field_text(event, "why"));
+	page_field(page, "Note", field_text(event, "note"));
+	page_field(page, "Error", field_text(event, "error"));
+	field_list(event, "patterns", &patterns);
+	for (size_t i = 0; i < patterns.count; i++)
+		page_field(page, i ? "" : "Would save", patterns.items[i]);
+}
+
+static void add_event(struct page *page, const struct model *model, int64_t seq)
+{
+	struct error err;
+	scoped_json *event = journal_find(model->session->dir, seq, &err);
+	scoped_action action = { 0 };
+	scoped_buffer text = { 0 };
+	char time[16];
+
+	if (!event) {
+		page_add(page, LOOK_WARNING, "%s", err.message);
+		return;
+	}
+	if (action_from_json(&action, field_text(event, field_is(event, "type", "prompt") ? "action" : "type"), event)) {
+		add_action(page, model, &action, event);
+	} else {
+		event_describe(&text, event);
+		page_field(page, field_text(event, "type"), text.data);
+	}
+	page_field(page, "Time", clock_of_day(time, clock_parse(field_text(event, "time"))));
+}
+
+void details_of_event(struct model *model, int64_t seq)
+{
+	scoped_free char *title = xasprintf("Event %jd", (intmax_t)seq);
+	struct dialog dialog = { .title = title };
+
+	add_event(&dialog.page, model, seq);
+	dialog_open(model->app, &dialog);
+}
+
+static void add_patch_line(void *context, enum patch_part part, const char *text, size_t length)
+{
+	static const enum look looks[] = { LOOK_STRONG, LOOK_HUNK, LOOK_TEXT, LOOK_REMOVED, LOOK_ADDED, LOOK_FAINT };
+	struct page *page = context;
+
+	if (page->count < DIFF_LINES_MAX)
+		page_add(page, looks[part], "%.*s", (int)length - 1, text);
+	else if (page->count == DIFF_LINES_MAX)
+		page_add(page, LOOK_WARNING, "The rest is left out here; the review screen has all of it.");
+}
+
+static void add_patch(struct page *page, const struct model *model, struct change *change)
+{
+	const struct overlay *overlay = &model->survey.review->overlay;
+	const struct patch_sink sink = { add_patch_line, page, .skip_binary = true };
+	struct error err;
+
+	if (change_open(change, overlay, &err) < 0 || patch_write(change, overlay, &sink, &err) < 0)
+		page_add(page, LOOK_WARNING, "%s", err.message);
+	change_free(change);
+}
+
+void details_of_change(struct model *model, const struct change *change)
+{
+	struct dialog dialog = { .title = change->path, .is_code = true };
+	struct change copy = {
+		.path = xstrdup(change->path),
+		.from = xstrdup_or_null(change->from),
+		.old = { .version = change->old.version, .source = change->old.source },
+		.new = { .version = change->new.version, .source = change->new.source },
+	};
+
+	for (unsigned int bit = 0; flag_texts[bit].name; bit++)
+		if (change->flags & 1U << bit)
+			page_add(&dialog.page, LOOK_WARNING, "%s: %s", flag_texts[bit].name, flag_texts[bit].meaning);
+	add_patch(&dialog.page, model, &copy);
+	dialog_open(model->app, &dialog);
+}
+
+static bool is_within(const struct run *run, const struct run *outer)
+{
+	while (run && run->seq > outer->seq)
+		run = run->above;
+	return run == outer;
+}
+
+static void add_hosts(struct page *page, const struct timeline *timeline, const struct run *run)
+{
+	struct table seen = { 0 };
+
+	for (const struct moment *moment = timeline->moments; moment < timeline->moments + timeline->moment_count; moment++) {
+		scoped_free char *text = NULL;
+
+		if (moment->kind != MOMENT_CONNECT || !is_within(moment->run, run))
+			continue;
+		text = xasprintf("%s%s", moment->subject, moment->denied ? " (denied)" : "");
+		if (!table_put(&seen, text, page))
+			page_field(page, seen.count > 1 ? "" : "Contacted", text);
+	}
+	table_free(&seen, NULL);
+}
+
+static void add_own_diff(struct page *page, const struct model *model, const struct checkpoints *checkpoints, const struct run *run)
+{
+	scoped_free struct change *changes = NULL;
+	size_t count = 0;
+
+	provenance_changes(&changes, &count, checkpoints, run->seq);
+	for (size_t i = 0; i < count; i++) {
+		page_add(page, LOOK_TEXT, "%s", "");
+		add_patch(page, model, &changes[i]);
+	}
+	/* What a command starts writes in that command's name. */
+	for (const struct run *below = run->top ? NULL : run->first_below; below; below = below->next)
+		add_own_diff(page, model, checkpoints, below);
+}
+
+void details_of_run(struct model *model, const struct run *run)
+{
+	scoped_free char *title = xasprintf("Command %jd", (intmax_t)run->seq);
+	scoped_checkpoints checkpoints = { 0 };
+	struct dialog dialog = { .title = title };
+	size_t before_diff;
+	struct error err;
+
+	add_event(&dialog.page, model, run->seq);
+	if (run->state == RUN_EXITED) {
+		scoped_free char *outcome = xasprintf("%d, after %s", run->status, format_duration((char[16]){ 0 }, run->ended - run->started));
+
+		page_field(&dialog.page, "Exit", outcome);
+	}
+	add_hosts(&dialog.page, &model->timeline, run);
+	before_diff = dialog.page.count;
+	if (checkpoints_read(&checkpoints, model->session, &err) < 0)
+		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
+	else if (model->survey.review)
+		add_own_diff(&dialog.page, model, &checkpoints, run);
+	dialog.is_code = dialog.page.count > before_diff;
+	if (!dialog.is_code)
+		page_field(&dialog.page, "Changed", run->top && run->top != run ? "see the command that started it" : "nothing that a checkpoint holds");
+	dialog_open(model->app, &dialog);
+}
+
+void details_of_subject(struct model *model, const char *subject)
+{
+	const struct timeline *timeline = &model->timeline;
+	const struct contacted_host *host = table_get(&timeline->host_index, subject);
+	struct dialog dialog = { .title = subject };
+
+	if (host && host->name == subject) {
+		scoped_free char *totals = xasprintf("%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
+						     host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
+
+		page_field(&dialog.page, "In all", totals);
+		page_field(&dialog.page, "Latest", host->reason);
+	} else if (table_has(&timeline->file_index, subject)) {
+		page_field(&dialog.page, "Latest", ((const struct touched_file *)table_get(&timeline->file_index, subject))->reason);
+	}
+	for (size_t i = timeline->moment_count; i-- && dialog.page.count < SUBJECT_EVENTS_MAX;) {
+		const struct moment *moment = &timeline->moments[i];
+		scoped_free char *text = NULL;
+		char time[16];
+
+		if (moment->subject != subject)
+			continue;
+		text = xasprintf("%s%s, by %.200s", moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
+				 moment->denied ? " denied" : "", moment->run ? run_author(moment->run)->line : "an unknown process");
+		page_field(&dialog.page, clock_of_day(time, moment->time), text);
+	}
+	dialog_open(model->app, &dialog);
+}

@@ -1,0 +1,82 @@
+#include "tui/views/menus.h"
+
+#include "core/policy/remembered.h"
+#include "core/review/checkpoints.h"
+#include "core/session/client.h"
+#include "tui/format.h"
+#include "tui/widgets/dialog.h"
+
+static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED, size_t line)
+{
+	struct model *model = owner;
+	scoped_rewriter rewriter = REWRITER_INIT;
+	struct rewind_result result = { 0 };
+	struct error err;
+
+	if (client_open_rewriter(&rewriter, model->session, &err) < 0 ||
+	    rewrite_rewind(&rewriter, json_integer_value(newest) - (int64_t)line, &result, &err) < 0)
+		dialog_error(model->app, &err);
+	else
+		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT, "Rewound %zu file%s in the jail%s. Checkpoint %jd takes that back.",
+			result.changed, plural(result.changed), result.skipped.count ? ", but none over 8 MiB" : "", (intmax_t)result.way_back);
+	strlist_free(&result.skipped);
+	model_survey_now(model);
+}
+
+void menu_of_checkpoints(struct model *model)
+{
+	static const struct choice choices[] = { { K_ENTER, "rewind the jail to just after this" }, { 0 } };
+	struct dialog dialog = { "Checkpoints, newest first", .choices = choices, .selectable = true, .chosen = on_checkpoint, .owner = model };
+	scoped_checkpoints all = { 0 };
+	struct error err;
+
+	if (checkpoints_read(&all, model->session, &err) < 0) {
+		dialog_error(model->app, &err);
+		return;
+	}
+	for (size_t i = all.count; i--;) {
+		scoped_buffer row = { 0 };
+
+		format_checkpoint(&row, &all.items[i]);
+		page_add(&dialog.page, LOOK_TEXT, "%s", row.data);
+	}
+	page_add(&dialog.page, LOOK_TEXT, "  0  the start of the session");
+	dialog.data = json_integer((json_int_t)all.count);
+	dialog_open(model->app, &dialog);
+}
+
+static void on_rule(void *owner, const json_t *rules, uint32_t key UNUSED, size_t line)
+{
+	struct model *model = owner;
+	json_t *rule = json_array_get(rules, line);
+	struct error err;
+
+	if (client_revoke(model->session, rule, &err) < 0) {
+		dialog_error(model->app, &err);
+		return;
+	}
+	if (json_array_size(rules) > 1)
+		menu_of_rules(model);
+	app_say(model->app, LOOK_TEXT, "Revoked %s", field_text(rule, "match"));
+}
+
+void menu_of_rules(struct model *model)
+{
+	static const struct choice choices[] = { { 'x', "revoke" }, { 0 } };
+	struct dialog dialog = { "Remembered answers", .choices = choices, .selectable = true, .chosen = on_rule, .owner = model };
+	struct error err;
+	scoped_json *rules = remembered_list(model->session, &err);
+
+	if (!json_array_size(rules)) {
+		app_say(model->app, rules ? LOOK_TEXT : LOOK_DENIED, "%s", rules ? "No answer is remembered" : err.message);
+		return;
+	}
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		scoped_buffer row = { 0 };
+
+		format_rule(&row, json_array_get(rules, i));
+		page_add(&dialog.page, LOOK_TEXT, "%s", row.data);
+	}
+	dialog.data = json_incref(rules);
+	dialog_open(model->app, &dialog);
+}

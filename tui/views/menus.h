@@ -1,0 +1,10 @@
+/* Lists from which the user changes a session. */
+#ifndef TUI_VIEWS_MENUS_H
+#define TUI_VIEWS_MENUS_H
+
+#include "tui/model.h"
+
+void menu_of_checkpoints(struct model *);
+void menu_of_rules(struct model *);
+
+#endif

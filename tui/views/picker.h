@@ -1,0 +1,12 @@
+/* The first screen: earlier sessions, and the assistants that could start a new one. */
+#ifndef TUI_VIEWS_PICKER_H
+#define TUI_VIEWS_PICKER_H
+
+#include "core/base/text.h"
+#include "tui/settings.h"
+#include "tui/terminal/screen.h"
+
+/* Appends the subcommand and arguments that the user chose, or nothing. */
+int picker_run(const struct settings *, const char *workspace, struct strlist *argv, struct error *);
+
+#endif

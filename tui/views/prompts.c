@@ -1,0 +1,204 @@
+#include "tui/views/prompts.h"
+
+#include "core/base/clock.h"
+#include "core/session/client.h"
+#include "tui/views/details.h"
+#include "tui/widgets/dialog.h"
+#include "tui/widgets/editor.h"
+
+#define SETTLE_MS 500 /* A prompt this new cannot have been read. */
+#define ANNOUNCE_GAP_MS 2000
+
+static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
+{
+	const struct timeline *timeline = &bar->model->timeline;
+
+	for (size_t i = 0; i < timeline->prompt_count; i++)
+		if (timeline->prompts[i].id == bar->shown)
+			return &timeline->prompts[i];
+	return NULL;
+}
+
+static void close_details(struct prompt_bar *bar)
+{
+	struct app *app = bar->model->app;
+
+	if (bar->details && app->top == bar->details && app->top->ops->floats)
+		app_pop(app);
+	bar->details = NULL;
+}
+
+static void show(struct prompt_bar *bar, int64_t id)
+{
+	bar->shown = id;
+	bar->shown_ms = 0;
+}
+
+static void announce(struct prompt_bar *bar, const struct waiting_prompt *prompt)
+{
+	const struct settings *settings = bar->model->app->settings;
+	scoped_buffer phrase = { 0 };
+
+	bar->announced = prompt->id;
+	if (clock_steady_ms() - bar->announced_ms < ANNOUNCE_GAP_MS)
+		return;
+	bar->announced_ms = clock_steady_ms();
+	buffer_add_text(&phrase, "waiting to ");
+	action_add_phrase(&phrase, &prompt->action);
+	if (settings->bell)
+		screen_ring();
+	if (settings->notify)
+		screen_notify(phrase.data);
+}
+
+void prompts_update(struct prompt_bar *bar)
+{
+	const struct timeline *timeline = &bar->model->timeline;
+	size_t count = timeline->prompt_count;
+
+	if (!shown_prompt(bar))
+		show(bar, count && (bar->model->caught_up || bar->announced) ? timeline->prompts[0].id : 0);
+	if (bar->shown && timeline->prompts[count - 1].id > bar->announced)
+		announce(bar, &timeline->prompts[count - 1]);
+}
+
+static const char *first_pattern(const struct waiting_prompt *prompt)
+{
+	const char *pattern = json_string_value(json_array_get(json_object_get(prompt->event, "patterns"), 0));
+
+	return pattern ? pattern : "";
+}
+
+/* Each takes a share of the row, so that a long one cannot push out the others. */
+static void draw_fact(struct pen *pen, int share, const char *label, const char *text)
+{
+	int right = pen->right;
+
+	pen->right = MIN(right, pen->x + (right - pen->x) / share);
+	pen_printf(pen, LOOK_TEXT, " %s ", label);
+	pen_text(pen, LOOK_STRONG, text);
+	pen->right = right;
+	pen->x += 1;
+}
+
+static void draw_facts(const struct prompt_bar *bar, struct pen *pen, const struct waiting_prompt *prompt)
+{
+	static const char *const by_default[] = { "no rule allows it", "no rule allows it", "new host" };
+	const struct timeline *timeline = &bar->model->timeline;
+	const struct run *line = timeline_run(timeline, field_number(prompt->event, "line"));
+	const struct run *from = line ? line : timeline_run(timeline, prompt->action.command);
+	const char *why = field_text(prompt->event, "why"), *rule = field_text(prompt->event, "rule");
+
+	draw_fact(pen, 2, "why:", *why ? why : *rule ? rule : by_default[prompt->action.type]);
+	draw_fact(pen, 2, "from:", from ? from->line : "an unknown process");
+	draw_fact(pen, 1, "saves:", first_pattern(prompt));
+}
+
+void prompts_draw(struct prompt_bar *bar, struct rect screen)
+{
+	const struct waiting_prompt *prompt = shown_prompt(bar);
+	const struct app *app = bar->model->app;
+	scoped_buffer phrase = { 0 };
+	struct pen pen;
+
+	if (!prompt)
+		return;
+	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
+	action_add_phrase(&phrase, &prompt->action);
+	pen = pen_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
+	pen_printf(&pen, LOOK_STRONG, " WAITING %zu/%zu  ", (size_t)(prompt - bar->model->timeline.prompts) + 1, bar->model->timeline.prompt_count);
+	/* The end of a host's name says whose it is. */
+	(prompt->action.type == ACTION_EXEC ? pen_text : pen_path)(&pen, LOOK_STRONG, phrase.data);
+	if (app->message && app->message_look != LOOK_TEXT)
+		return;
+	pen = pen_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
+	draw_facts(bar, &pen, prompt);
+}
+
+void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
+{
+	const struct waiting_prompt *prompt = shown_prompt(bar);
+	const struct app *app = bar->model->app;
+
+	app_hint(app, pen, (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION, ACT_ALWAYS, ACT_DENY, ACT_NOTE, ACT_DETAILS, ACT_WIDEN, ACT_NONE });
+	if (prompt && field_number(prompt->event, "line"))
+		app_hint(app, pen, (const enum act[]){ ACT_LINE, ACT_NONE });
+	if (bar->model->timeline.prompt_count > 1)
+		app_hint(app, pen, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
+}
+
+static void send_answer(struct prompt_bar *bar, const json_t *about, const char *verdict, const char *scope)
+{
+	json_t *request = json_deep_copy(about);
+	struct error err;
+
+	field_set_text(request, "op", "answer");
+	field_set_text(request, "verdict", verdict);
+	field_set_text(request, "scope", scope);
+	close_details(bar);
+	if (client_order(bar->model->session, request, &err) < 0)
+		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
+	else
+		app_say(bar->model->app, LOOK_TEXT, "%s", text_equal(verdict, "allow") ? "Allowed" : "Denied");
+	model_read_soon(bar->model);
+}
+
+static void on_note(void *owner, const json_t *about, const char *note)
+{
+	scoped_json *noted = json_deep_copy(about);
+
+	field_set_text(noted, "note", note);
+	if (note)
+		send_answer(owner, noted, "deny", "once");
+}
+
+static void on_scope(void *owner, const json_t *about, uint32_t key, size_t line UNUSED)
+{
+	send_answer(owner, about, key == 's' || key == 'a' ? "allow" : "deny", key == 's' || key == 'n' ? "session" : "always");
+}
+
+static void on_pattern(void *owner, const json_t *about, const char *pattern)
+{
+	static const struct choice choices[] = {
+		{ 's', "allow this session" }, { 'a', "allow always" }, { 'n', "deny this session" }, { 'N', "deny always" }, { 0 },
+	};
+	const struct prompt_bar *bar = owner;
+	struct dialog dialog = { "Save a rule", .choices = choices, .chosen = on_scope, .owner = owner };
+
+	if (!pattern || !*pattern)
+		return;
+	dialog.data = json_deep_copy(about);
+	field_set_text(dialog.data, "pattern", pattern);
+	page_field(&dialog.page, "Pattern", pattern);
+	page_add(&dialog.page, LOOK_FAINT, "It settles every prompt that it matches, now and later.");
+	dialog_open(bar->model->app, &dialog);
+}
+
+void prompts_act(struct prompt_bar *bar, enum act act)
+{
+	static const char *const scopes[] = { "once", "session", "always", "line" };
+	const struct waiting_prompt *prompt = shown_prompt(bar);
+	const struct timeline *timeline = &bar->model->timeline;
+	struct app *app = bar->model->app;
+	scoped_json *about = json_pack("{sI}", "prompt", (json_int_t)bar->shown);
+
+	if (!prompt) {
+		app_say(app, LOOK_TEXT, "No prompt is waiting");
+	} else if (act <= ACT_LINE && (!bar->shown_ms || clock_steady_ms() - bar->shown_ms < SETTLE_MS)) {
+		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
+	} else if (act <= ACT_LINE || act == ACT_DENY) {
+		send_answer(bar, about, act == ACT_DENY ? "deny" : "allow", act == ACT_DENY ? "once" : scopes[act - ACT_ONCE]);
+	} else if (act == ACT_NOTE) {
+		editor_open(app, &(struct editor){ "Deny, with this note:", .done = on_note, .owner = bar, .data = json_incref(about) });
+	} else if (act == ACT_WIDEN) {
+		editor_open(app, &(struct editor){ "Pattern (* matches):", first_pattern(prompt), on_pattern, .owner = bar, .data = json_incref(about) });
+	} else {
+		close_details(bar);
+		if (act == ACT_NEXT_PROMPT) {
+			show(bar, timeline->prompts[(size_t)(prompt - timeline->prompts + 1) % timeline->prompt_count].id);
+			return;
+		}
+		details_of_event(bar->model, prompt->id);
+		bar->details = app->top;
+	}
+}

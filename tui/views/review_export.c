@@ -1,0 +1,255 @@
+#include "tui/views/review_export.h"
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/review/export.h"
+#include "core/review/flags.h"
+#include "core/review/merge.h"
+#include "core/session/client.h"
+#include "tui/format.h"
+#include "tui/widgets/dialog.h"
+
+#define EDIT_FOLDER "editing"
+
+static const struct choice yes_or_no[] = { { 'y', "yes" }, { 'n', "no" }, { 0 } };
+
+/* `shown` has, for each path of the summary, the ids of its accepted hunks. */
+static int add_shown(struct export *export, const struct marks *marks, const json_t *shown, struct error *err)
+{
+	for (size_t i = 0; i < json_array_size(shown); i++) {
+		const json_t *ids = json_object_get(json_array_get(shown, i), "hunks");
+		scoped_free char *path = field_bytes(json_array_get(shown, i), "path");
+		struct change *change = review_find(export->review, path);
+		size_t found = 0;
+		int result;
+
+		progress_report("preparing the export", i, json_array_size(shown));
+		if (change && review_inspect(export->review, change, err) < 0)
+			return -1;
+		for (size_t j = 0; change && j < change->hunk_count; j++)
+			found += json_object_get(ids, change->hunks[j].id) != NULL;
+		if (!change || found != json_object_size(ids))
+			return error_set(err, "%s changed after you read it, so nothing was applied; look at it again", path);
+		marks_attach(marks, change);
+		for (size_t j = 0; j < change->hunk_count; j++)
+			if (!json_object_get(ids, change->hunks[j].id))
+				change->hunks[j].marks = NULL;
+		result = export_add(export, change, err);
+		change_close(change);
+		if (result < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void report_failure(struct app *app, const struct export *export, const struct error *err)
+{
+	struct dialog dialog = { .title = "Nothing was applied" };
+
+	if (!export->conflicts.count) {
+		dialog_error(app, err);
+		return;
+	}
+	for (size_t i = 0; i < export->conflicts.count; i++)
+		page_add(&dialog.page, LOOK_WARNING, "%s", export->conflicts.items[i]);
+	page_add(&dialog.page, LOOK_TEXT, "Go to each file and resolve its conflict, or reject it.");
+	dialog_open(app, &dialog);
+}
+
+static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
+{
+	struct exporter *self = owner;
+	scoped_export export = EXPORT_INIT;
+	struct error err;
+	int result;
+
+	if (key != 'y')
+		return;
+	result = export_begin(&export, self->model->session, client_record, &err) < 0 || add_shown(&export, &self->marks, shown, &err) < 0
+			 ? -1 : export_commit(&export, &err);
+	if (result != 0)
+		report_failure(self->model->app, &export, &err);
+	if (result >= 0)
+		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s", export.paths.count,
+			plural(export.paths.count), export.merged.count ? ", merged with your own edits" : "");
+	model_survey_now(self->model);
+}
+
+static void add_to_summary(struct dialog *dialog, const struct change *change)
+{
+	scoped_json *item = json_pack("{s{}}", "hunks");
+	scoped_buffer line = { 0 };
+	size_t chosen = 0, partly = 0;
+
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+		if (!hunk_is_chosen(hunk))
+			continue;
+		field_set_flag(json_object_get(item, "hunks"), hunk->id, true);
+		chosen++;
+		partly += hunk->marks[1] != '\0';
+	}
+	if (!chosen)
+		return;
+	field_set_text(item, "path", change->path);
+	json_array_append(dialog->data, item);
+	format_change_path(&line, change);
+	if (chosen < change->hunk_count || partly)
+		buffer_printf(&line, "  %zu of %zu hunk%s%s", chosen, change->hunk_count, plural(change->hunk_count), partly ? ", some lines only" : "");
+	if (change->flags) {
+		buffer_add_text(&line, "  [");
+		flags_add_names(&line, change->flags);
+		buffer_add_byte(&line, ']');
+	}
+	page_add(&dialog->page, change->flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_TEXT, "%c %s", format_status(change), line.data);
+}
+
+void exporter_offer_apply(struct exporter *self)
+{
+	const struct review *review = self->model->survey.review;
+	struct dialog dialog = { .choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array() };
+	scoped_free char *title = NULL;
+
+	for (size_t i = 0; review && i < review->count; i++)
+		add_to_summary(&dialog, &review->changes[i]);
+	if (!dialog.page.count) {
+		json_decref(dialog.data);
+		app_say(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
+		return;
+	}
+	dialog.title = title = xasprintf("Apply %zu file%s to %s?", dialog.page.count, plural(dialog.page.count), path_base(self->model->session->workspace));
+	dialog_open(self->model->app, &dialog);
+}
+
+static void on_undo(void *owner, const json_t *data UNUSED, uint32_t key, size_t line UNUSED)
+{
+	struct exporter *self = owner;
+	scoped_strlist paths = { 0 };
+	struct error err;
+	int result;
+
+	if (key != 'y')
+		return;
+	result = export_undo(self->model->session, client_record, &paths, &err);
+	if (result != 0)
+		dialog_error(self->model->app, &err);
+	if (result >= 0)
+		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s in the workspace", paths.count, plural(paths.count));
+	model_survey_now(self->model);
+}
+
+void exporter_offer_undo(struct exporter *self)
+{
+	struct dialog dialog = { "Take the last export back?", .choices = yes_or_no, .chosen = on_undo, .owner = self };
+	int64_t number = intent_last_number(self->model->session);
+	struct error err = { .message = "Nothing has been applied from this session" };
+	scoped_json *record = number ? intent_read(self->model->session, number, &err) : NULL;
+	scoped_strlist paths = { 0 };
+
+	if (!record) {
+		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
+		return;
+	}
+	field_list(json_object_get(record, "event"), "paths", &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		page_add(&dialog.page, LOOK_TEXT, "%s", paths.items[i]);
+	dialog_open(self->model->app, &dialog);
+}
+
+/*
+ * The editor gets a copy, alone in a folder of ours, so that it finds none of the jail's files
+ * beside it to obey. Only a plain ending of the name is kept, for the syntax colours.
+ */
+static int edit_bytes(const struct model *model, const char *path, struct buffer *bytes, size_t line, struct error *err)
+{
+	static const char script[] = "cd \"$1\" || exit; editor=${VISUAL:-${EDITOR:-vi}}; case $editor in "
+				     "*vi | *vim | *vim.* | *nano | *emacs*) set -- \"+$3\" \"$2\" ;; *) set -- \"$2\" ;; esac; "
+				     "eval \"$editor\" '\"$@\"'";
+	const char *dot = strrchr(path_base(path), '.');
+	bool plain = dot && strlen(dot) < 12 && !dot[1 + strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789")];
+	scoped_free char *name = xasprintf("edit%s", plain ? dot : ""), *number = xasprintf("%zu", line);
+	scoped_free char *folder = path_join(model->session->path, EDIT_FOLDER);
+	scoped_fd int dir = file_make_dirs(model->session->dir, EDIT_FOLDER, 0700);
+	int status;
+
+	if (dir < 0)
+		return error_errno(err, "make %s", folder);
+	if (file_replace(dir, name, buffer_text(bytes), bytes->length, err) < 0)
+		return -1;
+	status = app_run_program(model->app, (char *[]){ "/bin/sh", "-c", (char *)script, "sh", folder, name, number, NULL });
+	if (status != 0)
+		return error_set(err, "the editor ended with status %d, so nothing was changed; $VISUAL or $EDITOR names it", status);
+	buffer_truncate(bytes, 0);
+	return file_read(dir, name, bytes, TEXT_SIZE_MAX) < 0 ? error_errno(err, "read %s/%s", folder, name) : 0;
+}
+
+void exporter_edit(struct exporter *self, const struct change *change, size_t line)
+{
+	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_buffer bytes = { 0 };
+	struct error err;
+
+	if (!version_is_file(&change->new.version) || change->binary) {
+		app_say(self->model->app, LOOK_WARNING, "Only a text file that the jail still has can be edited");
+		return;
+	}
+	buffer_add(&bytes, change->new.text.bytes.data, change->new.text.bytes.length);
+	if (edit_bytes(self->model, change->path, &bytes, line, &err) < 0) {
+		dialog_error(self->model->app, &err);
+	} else if (client_open_rewriter(&rewriter, self->model->session, &err) < 0 || rewrite_file(&rewriter, change, &bytes, &err) < 0) {
+		error_hint(&err, "your edit is kept in %s/" EDIT_FOLDER, self->model->session->path);
+		dialog_error(self->model->app, &err);
+	}
+	model_survey_now(self->model);
+}
+
+static int resolve(const struct exporter *self, const struct review *review, const struct change *change, uint32_t key, struct error *err)
+{
+	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_merge merge = { 0 };
+	struct buffer *bytes = key == 'e' ? &merge.result.bytes : NULL;
+
+	if (bytes && merge_change(&merge, change, &review->overlay, true, FAVOUR_NONE, err) < 0)
+		return -1;
+	if (bytes && !bytes->length)
+		return error_set(err, "this conflict is not between lines of text; choose one side");
+	if (bytes && edit_bytes(self->model, change->path, bytes, 1, err) < 0)
+		return -1;
+	if (bytes && (text_starts(buffer_text(bytes), "<<<<<<< ") || strstr(buffer_text(bytes), "\n<<<<<<< ")))
+		return error_set(err, "conflict markers are left, so nothing was changed; your edit is kept in %s/" EDIT_FOLDER, self->model->session->path);
+	if (client_open_rewriter(&rewriter, self->model->session, err) < 0)
+		return -1;
+	return rewrite_resolve(&rewriter, &review->overlay, change, key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
+}
+
+static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t line UNUSED)
+{
+	struct exporter *self = owner;
+	scoped_free char *path = field_bytes(data, "path");
+	scoped_review *review = NULL;
+	struct error err = { .message = "the file has no change any more" };
+	struct change *change = review_open(&review, self->model->session, &err) < 0 ? NULL : review_find(review, path);
+
+	if (!change || review_inspect(review, change, &err) < 0 || resolve(self, review, change, key, &err) < 0)
+		dialog_error(self->model->app, &err);
+	else
+		app_say(self->model->app, LOOK_TEXT, "Resolved in the jail. The diff is now against your own file.");
+	model_survey_now(self->model);
+}
+
+void exporter_offer_resolution(struct exporter *self, const struct change *change)
+{
+	static const struct choice choices[] = { { 'j', "the jail's lines" }, { 'm', "my lines" }, { 'e', "edit the merge" }, { 0 } };
+	struct dialog dialog = { "Resolve the conflict", .choices = choices, .chosen = on_resolution, .owner = self };
+
+	if (!(change->flags & FLAG_CONFLICT)) {
+		app_say(self->model->app, LOOK_TEXT, "This file has no conflict");
+		return;
+	}
+	dialog.data = json_object();
+	field_set_text(dialog.data, "path", change->path);
+	page_add(&dialog.page, LOOK_STRONG, "%s", change->path);
+	page_add(&dialog.page, LOOK_TEXT, "You and the jail both changed it. Choose whose lines win where they clash. "
+					  "Your workspace changes only when you apply the result.");
+	dialog_open(self->model->app, &dialog);
+}
