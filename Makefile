@@ -15,10 +15,10 @@ PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell np
 CORE = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))
 TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-PROBES = $(BUILD)/tests/e2e/probe $(BUILD)/tests/e2e/sabotage.so
+SHIMS = $(BUILD)/tests/e2e/sabotage.so
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: all libraries deps demo test test-programs test-assistants install uninstall clean \
+.PHONY: all libraries deps demo test test-programs test-assistants bench install uninstall clean \
 	source-flags
 .SECONDARY:
 
@@ -48,12 +48,9 @@ $(BUILD)/libtui.a: $(filter-out %/main.o,$(TUI))
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(BUILD)/libtui.a $(BUILD)/libfumehood.a
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
-$(BUILD)/tests/e2e/probe: $(BUILD)/tests/e2e/probe.o
-	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^
-
 $(BUILD)/tests/e2e/sabotage.so: tests/e2e/sabotage.c
 	@mkdir -p $(@D)
-	@$(CC) $(ALL_CFLAGS) -U_FORTIFY_SOURCE -fPIC -shared -o $@ $< -ldl
+	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O1 -fPIC -shared -o $@ $< -ldl
 
 deps:
 	@.ci/deps build test
@@ -62,7 +59,7 @@ demo: deps
 	@$(MAKE) $(PARALLEL) all
 	@$(BUILD)/fumehood demo
 
-test-programs: all $(UNITS) $(PROBES)
+test-programs: all $(UNITS) $(SHIMS)
 
 test: deps
 	@$(MAKE) $(PARALLEL) test-programs
@@ -73,6 +70,11 @@ test-assistants:
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/assistants/fetch $(BUILD)/assistants
 	@tests/run $(BUILD) tests/assistants
+
+bench:
+	@.ci/deps build test
+	@$(MAKE) $(PARALLEL) all
+	@tests/run $(BUILD) tests/bench
 
 install: all
 	install -D -m 755 $(BUILD)/fumehood "$(DESTDIR)$(PREFIX)/bin/fumehood"

@@ -11,17 +11,23 @@
 
 #define COMMAND_MAX 60
 
-struct summary summary_of(const struct session *session)
+struct summary summary_of(const struct session *listed)
 {
-	struct error err;
-	scoped_json *reply = client_request(session, json_pack("{ss}", "op", "pending"), &err);
+	scoped_session *session = NULL;
+	scoped_json *reply = NULL;
 	size_t changes, ignored;
+	struct error err;
+
+	if (session_open(&session, listed->id, &err) < 0)
+		return (struct summary){ .state = session_state(listed), .changes = -1 };
+	reply = client_request(session, json_pack("{ss}", "op", "pending"), &err);
 
 	return (struct summary){
 		.state = field_flag(reply, "paused") ? "paused" : session_state(session),
 		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0 ? -1 : (long)changes,
 		.waiting = json_array_size(json_object_get(reply, "prompts")),
 		.disk_bytes = upkeep_disk_bytes(session),
+		.has_commits = upkeep_has_commits(session),
 	};
 }
 

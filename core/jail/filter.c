@@ -6,6 +6,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -175,5 +176,9 @@ int filter_confine(const int *extra, size_t count, struct error *err)
 	/* With MSG_FASTOPEN, a send can connect. */
 	add_masked(&rules, SCMP_ACT_ALLOW, S(sendto), 3, MSG_FASTOPEN, 0);
 	add_masked(&rules, SCMP_ACT_ALLOW, S(sendmsg), 2, MSG_FASTOPEN, 0);
-	return compile(&rules, &program, err) < 0 ? -1 : load(&program, 0, err);
+	if (compile(&rules, &program, err) < 0)
+		return -1;
+	if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) < 0)
+		return error_errno(err, "forbid writing to files");
+	return load(&program, 0, err);
 }

@@ -4,7 +4,6 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <strings.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -131,8 +130,7 @@ static int confine(int socket, int view, struct error *err)
 	if (namespaces_enter(CLONE_NEWNET, err) < 0)
 		return -1;
 	if (fchdir(view) < 0 || process_keep_fds(&socket, 1) < 0 ||
-	    process_disguise("fumehood-objects") < 0 || chroot(".") < 0 ||
-	    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) < 0)
+	    process_disguise("fumehood-objects") < 0 || chroot(".") < 0)
 		return error_errno(err, "confine the reader");
 	return privileges_drop(err) < 0 ? -1 : filter_confine(needed, ARRAY_SIZE(needed), err);
 }

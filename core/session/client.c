@@ -123,10 +123,14 @@ int client_revoke(const struct session *session, json_t *rule, struct error *err
 
 	if (remembered_revoke(session, rule, err) < 0 || session_list(&all, err) < 0)
 		return -1;
-	for (size_t i = 0; i < all.count; i++)
+	for (size_t i = 0; i < all.count; i++) {
+		scoped_session *other = NULL;
+
 		if (text_equal(all.items[i]->workspace, session->workspace) &&
-		    client_order(all.items[i], json_pack("{ss}", "op", "reload"), err) < 0 && err->code != ESRCH)
+		    session_open(&other, all.items[i]->id, err) == 0 &&
+		    client_order(other, json_pack("{ss}", "op", "reload"), err) < 0 && err->code != ESRCH)
 			return -1;
+	}
 	field_set_text(fields, "action", field_text(rule, "type"));
 	return client_record(session, "revoke", fields, err);
 }

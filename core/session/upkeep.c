@@ -125,9 +125,9 @@ size_t upkeep_prune(int days)
 	if (!days || !is_due() || session_list(&list, &err) < 0)
 		return 0;
 	for (size_t i = 0; i < list.count; i++) {
-		struct session *session = list.items[i];
+		scoped_session *session = NULL;
 
-		if ((clock_now() - upkeep_last_used(session)) / NS_PER_DAY >= days &&
+		if (session_open(&session, list.items[i]->id, &err) == 0 && (clock_now() - upkeep_last_used(session)) / NS_PER_DAY >= days &&
 		    !session_is_running(session) && !upkeep_has_commits(session) &&
 		    upkeep_count_changes(session, &changes, &ignored, &err) == 0 && !changes && !ignored)
 			pruned += upkeep_discard(session, &err) == 0;

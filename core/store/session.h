@@ -24,7 +24,7 @@ struct session {
 };
 
 struct session_list {
-	struct session **items; /* Newest first. */
+	struct session **items; /* Newest first. Their folders are not open: see session_open. */
 	size_t count;
 	struct strlist unreadable; /* Why each session that is left out is. */
 };

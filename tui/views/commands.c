@@ -58,7 +58,8 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
 	scoped_free char *folded = xasprintf("  %s %u%s", glyph(pen->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
 					     run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
-	int reserved = run->descendants ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
+	bool says_it_all = run->descendants == 1 && text_starts(run->line, run->first_below->line);
+	int reserved = run->descendants && !says_it_all ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
 
 	pane_draw_time(pane, pen, run->started);
 	pen->x += 2 * (int)MIN(row.detail, INDENT_MAX);

@@ -156,11 +156,12 @@ static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
 static void on_discard(void *owner, const json_t *data UNUSED, uint32_t key, size_t line UNUSED)
 {
 	struct entry *entry = owner;
+	scoped_session *session = NULL;
 	struct error err;
 
 	if (key != 'y')
 		return;
-	entry->discarded = upkeep_discard(entry->session, &err) == 0;
+	entry->discarded = session_open(&session, entry->session->id, &err) == 0 && upkeep_discard(session, &err) == 0;
 	if (!entry->discarded)
 		dialog_error(entry->picker->view.app, &err);
 	collect(entry->picker);
@@ -176,7 +177,7 @@ static void ask_to_discard(struct entry *entry)
 		page_add(&dialog.page, LOOK_WARNING, "It may have changes that are not applied.");
 	else if (entry->summary.changes)
 		page_add(&dialog.page, LOOK_WARNING, "It has %ld changed file%s not applied.", entry->summary.changes, entry->summary.changes == 1 ? " that is" : "s that are");
-	if (upkeep_has_commits(entry->session))
+	if (entry->known && entry->summary.has_commits)
 		page_add(&dialog.page, LOOK_WARNING, "It has commits or branches that were made inside.");
 	dialog_open(entry->picker->view.app, &dialog);
 }

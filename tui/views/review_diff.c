@@ -305,7 +305,7 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 		struct pen pen = pen_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
 		bool in_piece = focused && current && view->rows[at].piece == current - view->pieces;
 
-		pen_text(&pen, LOOK_FOCUS, focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED) : in_piece ? glyph(view->canvas, GLYPH_BAR) : " ");
+		pen_text(&pen, LOOK_FOCUS, focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED) : in_piece ? glyph(view->canvas, GLYPH_EDGE) : " ");
 		pen.highlight = query;
 		draw_row(view, pen, at);
 	}

@@ -21,7 +21,7 @@ const char *glyph(const struct canvas *canvas, enum glyph which)
 {
 	static const char *const glyphs[][2] = {
 		{ "+", "✓" }, { "x", "✗" }, { "~", "…" }, { ">", "▸" }, { "v", "▾" }, { "-", "·" }, { "*", "●" },
-		{ "^", "↑" }, { "v", "↓" }, { "x", "×" }, { ">", "▌" }, { "|", "│" }, { "/", "±" },
+		{ "^", "↑" }, { "v", "↓" }, { "x", "×" }, { ">", "▌" }, { "|", "│" }, { "/", "±" }, { "|", "▎" },
 	};
 
 	return glyphs[which][canvas->facts.unicode];

@@ -1,0 +1,249 @@
+/*
+ * Preloaded into fumehood by tests, so that the program itself needs no switches for them.
+ *   WITHOUT=layer,...  silently leaves layers of the boundary out
+ *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
+ *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk from then on
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+static char layers[256], **host_environment;
+static long break_at, fault_at;
+static bool fault_kills, in_init, faking_network;
+static volatile long *steps;
+
+__attribute__((constructor)) static void start(void)
+{
+	const char *without = getenv("WITHOUT"), *broken = getenv("BREAK"), *fault = getenv("FAULT");
+	size_t count = 0;
+
+	snprintf(layers, sizeof(layers), "%s", without ? without : "");
+	break_at = broken ? strtol(broken, NULL, 10) : 0;
+	fault_at = fault ? strtol(fault, NULL, 10) : 0;
+	fault_kills = fault && strstr(fault, "kill");
+	steps = mmap(NULL, sizeof(*steps), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	while (environ[count])
+		count++;
+	host_environment = calloc(count + 1, sizeof(char *));
+	while (host_environment && count--)
+		host_environment[count] = strdup(environ[count]);
+}
+
+__attribute__((destructor)) static void finish(void)
+{
+	if (break_at || fault_at)
+		dprintf(STDERR_FILENO, "[steps %ld]\n", *steps);
+}
+
+static bool lacks(const char *layer)
+{
+	return strstr(layers, layer) != NULL;
+}
+
+static bool breaks(void)
+{
+	errno = EIO;
+	return break_at && ++*steps == break_at;
+}
+
+/* On a full disk, whatever needs no new space still works. */
+static bool faults(bool needs_space)
+{
+	if (!fault_at || ++*steps < fault_at)
+		return false;
+	if (fault_kills)
+		raise(SIGKILL);
+	errno = ENOSPC;
+	return *steps == fault_at || needs_space;
+}
+
+static long load_filter(const long *words)
+{
+	static struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	static const struct sock_fprog nothing = { 1, &allow };
+
+	if (!in_init && lacks("confinement"))
+		return 0;
+	return REAL(syscall)(SYS_seccomp, words[0], words[1], lacks("filter") ? (long)&nothing : words[2]);
+}
+
+long syscall(long number, ...)
+{
+	long words[6], result;
+	va_list list;
+
+	va_start(list, number);
+	for (int i = 0; i < 6; i++)
+		words[i] = va_arg(list, long);
+	va_end(list);
+	if ((number == SYS_clone || number == SYS_pivot_root || number == SYS_capset || (number == SYS_seccomp && words[2]) ||
+	     number == SYS_landlock_restrict_self) && breaks())
+		return -1;
+	if ((number == SYS_pivot_root && lacks("root")) || (number == SYS_landlock_restrict_self && lacks("landlock")))
+		return 0;
+	if (number == SYS_seccomp && words[0] == SECCOMP_SET_MODE_FILTER && words[2])
+		return load_filter(words);
+	while (number == SYS_exit && lacks("lifeline"))
+		pause();
+	if (number == SYS_clone && lacks("pids"))
+		words[0] &= ~CLONE_NEWPID;
+	result = REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+	in_init |= number == SYS_clone && result == 0;
+	return result;
+}
+
+int unshare(int flags)
+{
+	if (breaks())
+		return -1;
+	faking_network |= flags == CLONE_NEWNET && lacks("network");
+	return (flags == CLONE_NEWNET && faking_network) || (flags == CLONE_NEWIPC && lacks("ipc")) ? 0 : REAL(unshare)(flags);
+}
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	va_list list;
+	void *argument;
+
+	va_start(list, request);
+	argument = va_arg(list, void *);
+	va_end(list);
+	return faking_network ? 0 : REAL(ioctl)(fd, request, argument);
+}
+
+int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
+{
+	return faking_network ? 0 : REAL(bind)(fd, address, length);
+}
+
+ssize_t recv(int fd, void *data, size_t length, int flags)
+{
+	ssize_t got = REAL(recv)(fd, data, length, flags);
+
+	/* Turns netlink's refusal into its acknowledgement. */
+	if (faking_network && got >= 20)
+		memset((char *)data + 16, 0, 4);
+	return got;
+}
+
+int mount(const char *source, const char *target, const char *type, unsigned long flags, const void *options)
+{
+	const char *lower = options ? strstr(options, "lowerdir=") : NULL;
+	bool is_workspace = lower && strstr(options, "upperdir=");
+	char path[64];
+
+	faking_network = false;
+	if (breaks())
+		return -1;
+	if (type && strcmp(type, "proc") == 0 && lacks("pids"))
+		return REAL(mount)("/proc", target, NULL, MS_BIND | MS_REC, NULL);
+	if (!lower || !lacks(is_workspace ? "workspace" : "grants"))
+		return REAL(mount)(source, target, type, flags, options);
+	lower = is_workspace ? lower + strlen("lowerdir=") : strchr(lower, ':') + 1;
+	snprintf(path, sizeof(path), "%.*s", (int)strcspn(lower, ","), lower);
+	return REAL(mount)(path, target, NULL, MS_BIND | MS_REC, NULL);
+}
+
+int mount_setattr(int dir, const char *path, unsigned int flags, struct mount_attr *change, size_t size)
+{
+	return breaks() ? -1 : lacks("read-only") ? 0 : REAL(mount_setattr)(dir, path, flags, change, size);
+}
+
+int umount2(const char *target, int flags)
+{
+	return breaks() ? -1 : lacks("root") ? 0 : REAL(umount2)(target, flags);
+}
+
+int prctl(int option, ...)
+{
+	unsigned long words[4];
+	va_list list;
+
+	va_start(list, option);
+	for (int i = 0; i < 4; i++)
+		words[i] = va_arg(list, unsigned long);
+	va_end(list);
+	if ((option == PR_SET_PDEATHSIG || option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECUREBITS || option == PR_SET_DUMPABLE) && breaks())
+		return -1;
+	if ((option == PR_SET_PDEATHSIG && lacks("lifeline")) || (option == PR_SET_DUMPABLE && lacks("shield")) ||
+	    (option == PR_CAPBSET_DROP && lacks("capabilities")))
+		return 0;
+	return REAL(prctl)(option, words[0], words[1], words[2], words[3]);
+}
+
+int close_range(unsigned int first, unsigned int last, int flags)
+{
+	const unsigned int leaked = 77;
+
+	if (!lacks("descriptors") || first > leaked || last < leaked)
+		return REAL(close_range)(first, last, flags);
+	REAL(close_range)(first, leaked - 1, flags);
+	return last > leaked ? REAL(close_range)(leaked + 1, last, flags) : 0;
+}
+
+pid_t setsid(void)
+{
+	return lacks("session") ? 0 : REAL(setsid)();
+}
+
+int execvp(const char *file, char *const argv[])
+{
+	if (lacks("environment"))
+		environ = host_environment;
+	return REAL(execvp)(file, argv);
+}
+
+ssize_t write(int fd, const void *data, size_t length)
+{
+	return fd > STDERR_FILENO && faults(true) ? -1 : REAL(write)(fd, data, length);
+}
+
+int fsync(int fd)
+{
+	return faults(false) ? -1 : REAL(fsync)(fd);
+}
+
+int mkdirat(int dir, const char *path, mode_t mode)
+{
+	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && faults(true) ? -1 : REAL(mkdirat)(dir, path, mode);
+}
+
+int symlinkat(const char *target, int dir, const char *path)
+{
+	return faults(true) ? -1 : REAL(symlinkat)(target, dir, path);
+}
+
+int unlinkat(int dir, const char *path, int flags)
+{
+	return faults(false) ? -1 : REAL(unlinkat)(dir, path, flags);
+}
+
+int renameat(int from_dir, const char *from, int to_dir, const char *to)
+{
+	return faults(false) ? -1 : REAL(renameat)(from_dir, from, to_dir, to);
+}
+
+int renameat2(int from_dir, const char *from, int to_dir, const char *to, unsigned int flags)
+{
+	return faults(false) ? -1 : REAL(renameat2)(from_dir, from, to_dir, to, flags);
+}

@@ -1,0 +1,274 @@
+"""A scratch HOME and repository, the real program in it, and the means to watch it."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FUMEHOOD = str(ROOT / "build/fumehood")
+SABOTAGE = str(ROOT / "build/tests/e2e/sabotage.so")
+PATIENCE = 30
+PREFIX = "C-\\"
+
+
+def until(condition, what="the condition", patience=PATIENCE):
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up on {what() if callable(what) else what}"
+        time.sleep(0.02)
+    return result
+
+
+def snapshot(top):
+    """Every file and link beneath a folder, .git apart."""
+    found = {}
+    for folder, folders, names in os.walk(os.fsencode(top)):
+        folders[:] = [name for name in folders if name != b".git"]
+        for path in (os.path.join(folder, name) for name in names + folders):
+            key = os.fsdecode(os.path.relpath(path, os.fsencode(top)))
+            if os.path.islink(path):
+                found[key] = ("link", os.readlink(path))
+            elif os.path.isfile(path):
+                with open(path, "rb") as file:
+                    found[key] = ("exec" if os.stat(path).st_mode & 0o100 else "file", file.read())
+    return found
+
+
+def processes():
+    """The pid, parent, name and state of every process."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            head, _, tail = (entry / "stat").read_text(errors="replace").rpartition(")")
+        except OSError:
+            continue
+        yield int(entry.name), int(tail.split()[1]), head.partition("(")[2], tail.split()[0]
+
+
+def is_alive(pid):
+    return any(each == pid and state != "Z" for each, _, _, state in processes())
+
+
+def children(pid):
+    return {name: each for each, parent, name, _ in processes() if parent == pid}
+
+
+class Box:
+    def __init__(self, top):
+        self.top = top
+        self.home = top / "home"
+        self.repo = self.home / "repo"
+        self.settings = self.home / ".config/fumehood"
+        self.repo.mkdir(parents=True)
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{ROOT}/build:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/sh",
+            "TZ": "UTC",
+            **{name: os.environ.get(name, "") for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")},
+        }
+        self.started, self.terminals = [], []
+        self.git("init", "-q", "-b", "main")
+        self.git("config", "user.name", "test")
+        self.git("config", "user.email", "test@example.test")
+        self.commit({"a.txt": "one\n"})
+
+    def close(self):
+        for terminal in self.terminals:
+            terminal.close()
+        for control in self.home.glob(".local/state/fumehood/**/sessions/*/control"):
+            if pid := self.supervisor(control.parent):
+                os.kill(pid, signal.SIGKILL)
+        for process in self.started:
+            process.kill()
+            process.communicate()
+
+    def git(self, *words, **options):
+        done = subprocess.run(["git", *words], cwd=self.repo, env=self.env, capture_output=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode(errors="replace")
+
+    def write(self, files, top=None):
+        for name, content in files.items():
+            path = (top or self.repo) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, files):
+        self.write(files)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "files")
+
+    def read(self, name):
+        return (self.repo / name).read_text()
+
+    def profile(self, text, name="profile"):
+        self.write({f"{name}.yaml": text}, self.top)
+        return ["-p", str(self.top / f"{name}.yaml")]
+
+    def __call__(self, *words, status=0, env=None, raw=False, **options):
+        """Runs fumehood, and checks its exit status unless that is None."""
+        options.setdefault("cwd", self.repo)
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        if not raw:
+            options.update(encoding="utf-8", errors="surrogateescape")
+        done = subprocess.run([FUMEHOOD, *map(str, words)], env={**self.env, **(env or {})}, capture_output=True, timeout=120, **options)
+        assert status is None or done.returncode == status, (words, done.returncode, done.stderr)
+        return done
+
+    def sh(self, script, *options, verb="run", **more):
+        return self(verb, *options, "--", "sh", "-c", script, **more)
+
+    def python(self, script, *options, **more):
+        return self("run", *options, "--", "python3", "-c", script, **more)
+
+    def json(self, *words):
+        return [json.loads(line) for line in self(*words, "--json").stdout.splitlines()]
+
+    def events(self, kind=None, /, **fields):
+        fields.update({"type": kind} if kind else {})
+        return [event for event in self.json("log") if fields.items() <= event.items()]
+
+    def changes(self):
+        return {change["path"]: change for change in self.json("changes")}
+
+    def start(self, script, *options, env=None):
+        """Runs a script in the background, where it waits for answers and for its stdin."""
+        before = len(self.json("list"))
+        process = subprocess.Popen(
+            [FUMEHOOD, "run", "--ask", "wait", *options, "--", "sh", "-c", script],
+            cwd=self.repo, env={**self.env, **(env or {})}, errors="replace",
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+        )
+        self.started.append(process)
+        until(lambda: len(self.json("list")) > before, "the session")
+        return process
+
+    def prompts(self, count=1):
+        return until(lambda: len(found := self.json("pending")) == count and found, "prompts")
+
+    def folder(self):
+        return Path(self.json("list")[0]["path"])
+
+    def supervisor(self, folder=None):
+        locks = str((folder or self.folder()) / "locks")
+        for pid, _, name, _ in processes():
+            try:
+                if name == "fumehood-super" and any(os.readlink(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()):
+                    return pid
+            except OSError:
+                continue
+        return None
+
+    def terminal(self, command, size=(160, 45), **env):
+        self.terminals.append(Terminal(self, command, size, env))
+        return self.terminals[-1]
+
+
+class Terminal:
+    """A command in a tmux server of its own. Its exit status is printed after it."""
+
+    def __init__(self, box, command, size, env):
+        self.box = box
+        self.socket = str(box.top / f"tmux{len(box.terminals)}")
+        self.env = {**box.env, **env}
+        configuration = box.top / "tmux.conf"
+        configuration.write_text(
+            "set -g status off\nset -g escape-time 0\nset -g set-clipboard on\n"
+            "set -g default-terminal tmux-256color\n"
+        )
+        exports = "".join(f"export {name}={shlex.quote(value)}; " for name, value in env.items())
+        script = f'{exports}{command}; echo "[status $?]"; exec cat'
+        self.tmux("-f", configuration, "new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-c", script)
+
+    def tmux(self, *words, check=True):
+        return subprocess.run(
+            ["tmux", "-u", "-S", self.socket, *map(str, words)], cwd=self.box.repo, env=self.env,
+            capture_output=True, encoding="utf-8", errors="replace", check=check,
+        ).stdout
+
+    def close(self):
+        self.tmux("kill-server", check=False)
+
+    def screen(self, *options):
+        return self.tmux("capture-pane", "-p", *options)
+
+    def variable(self, name):
+        return self.tmux("display", "-p", f"#{{{name}}}").strip()
+
+    def client(self):
+        return children(int(self.variable("pane_pid")))["fumehood"]
+
+    def see(self, *texts, absent=(), patience=PATIENCE):
+        def look():
+            screen = self.screen()
+            return all(t in screen for t in texts) and not any(t in screen for t in absent) and screen
+
+        return until(look, lambda: f"{texts} without {absent} in\n{self.screen()}", patience)
+
+    def press(self, *keys):
+        for key in keys:
+            self.tmux("send-keys", key)
+            if key == "Escape":
+                time.sleep(0.1)  # Or the next key would make it Alt.
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", "--", text)
+
+    def enter(self, text):
+        self.type(text)
+        self.press("Enter")
+
+    def send(self, data):
+        self.tmux("send-keys", "-H", *(f"{byte:02x}" for byte in data))
+
+    def settle(self):
+        """Outlasts the moment in which something new on screen cannot be allowed or accepted."""
+        time.sleep(0.6)
+
+    def answer(self, waiting, key):
+        self.see("WAITING", waiting)
+        self.settle()
+        self.press(PREFIX, key)
+
+    def pane(self, *options):
+        """The rows of the assistant's pane, without its frame."""
+        rows = self.screen(*options).splitlines()[2:]
+        end = next(i for i, row in enumerate(rows) if row.startswith("╰") or "WAITING" in row)
+        width = rows[end].index("╯") if "╯" in rows[end] else None
+        cut = (row[1 : row.index("││")] if "││" in row[: (width or 0) + 2] else row[1:width] for row in rows[:end])
+        return [row.removesuffix("│").rstrip() for row in cut]
+
+
+class Server(ThreadingHTTPServer):
+    """A web server on the test's own loopback, which notes each request."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.requests.append((self.headers["Host"], self.path))
+            self.send_response(200)
+            self.send_header("Content-Length", "6")
+            self.end_headers()
+            self.wfile.write(b"hello\n")
+
+        def log_message(self, *words):
+            pass
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def routes(self, more=""):
+        return f'network:\n  hosts: {{"*.example.test": "127.0.0.1:{self.server_port}"}}\n  {more}\n'
