@@ -18,7 +18,7 @@ UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: all libraries deps demo test test-programs test-assistants bench install uninstall clean \
+.PHONY: all libraries deps demo test test-programs test-assistants bench screenshot install uninstall clean \
 	source-flags
 .SECONDARY:
 
@@ -75,6 +75,9 @@ bench:
 	@.ci/deps build test
 	@$(MAKE) $(PARALLEL) all
 	@tests/run $(BUILD) tests/bench
+
+screenshot: all
+	tests/run $(BUILD) tests/screenshot.py >man/screenshot.svg
 
 install: all
 	install -D -m 755 $(BUILD)/fumehood "$(DESTDIR)$(PREFIX)/bin/fumehood"

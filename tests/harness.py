@@ -1,5 +1,6 @@
 """A scratch HOME and repository, the real program in it, and the means to watch it."""
 
+import itertools
 import json
 import os
 import shlex
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import threading
 import time
+import unicodedata
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -119,7 +121,9 @@ class Box:
             options.setdefault("stdin", subprocess.DEVNULL)
         if not raw:
             options.update(encoding="utf-8", errors="surrogateescape")
-        done = subprocess.run([FUMEHOOD, *map(str, words)], env={**self.env, **(env or {})}, capture_output=True, timeout=120, **options)
+        done = subprocess.run(
+            [FUMEHOOD, *map(str, words)], env={**self.env, **(env or {})}, capture_output=True, timeout=120, **options
+        )
         assert status is None or done.returncode == status, (words, done.returncode, done.stderr)
         return done
 
@@ -144,8 +148,12 @@ class Box:
         before = len(self.json("list"))
         process = subprocess.Popen(
             [FUMEHOOD, "run", "--ask", "wait", *options, "--", "sh", "-c", script],
-            cwd=self.repo, env={**self.env, **(env or {})}, errors="replace",
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            cwd=self.repo,
+            env={**self.env, **(env or {})},
+            errors="replace",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
         self.started.append(process)
         until(lambda: len(self.json("list")) > before, "the session")
@@ -161,7 +169,9 @@ class Box:
         locks = str((folder or self.folder()) / "locks")
         for pid, _, name, _ in processes():
             try:
-                if name == "fumehood-super" and any(os.readlink(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()):
+                if name == "fumehood-super" and any(
+                    os.readlink(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()
+                ):
                     return pid
             except OSError:
                 continue
@@ -190,8 +200,13 @@ class Terminal:
 
     def tmux(self, *words, check=True):
         return subprocess.run(
-            ["tmux", "-u", "-S", self.socket, *map(str, words)], cwd=self.box.repo, env=self.env,
-            capture_output=True, encoding="utf-8", errors="replace", check=check,
+            ["tmux", "-u", "-S", self.socket, *map(str, words)],
+            cwd=self.box.repo,
+            env=self.env,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=check,
         ).stdout
 
     def close(self):
@@ -238,13 +253,16 @@ class Terminal:
         self.settle()
         self.press(PREFIX, key)
 
-    def pane(self, *options):
+    def pane(self):
         """The rows of the assistant's pane, without its frame."""
-        rows = self.screen(*options).splitlines()[2:]
-        end = next(i for i, row in enumerate(rows) if row.startswith("╰") or "WAITING" in row)
-        width = rows[end].index("╯") if "╯" in rows[end] else None
-        cut = (row[1 : row.index("││")] if "││" in row[: (width or 0) + 2] else row[1:width] for row in rows[:end])
-        return [row.removesuffix("│").rstrip() for row in cut]
+        _, top, *rows = self.screen().splitlines()
+        inside = itertools.takewhile(lambda row: row.startswith("│"), rows)
+        return [first_columns(row[1:], top.index("╮") - 1).rstrip() for row in inside]
+
+
+def first_columns(text, count):
+    widths = (0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    return "".join(c for c, end in zip(text, itertools.accumulate(widths)) if end <= count)
 
 
 class Server(ThreadingHTTPServer):

@@ -76,8 +76,8 @@ static void on_draw(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	}
 	if (!app->top)
 		return;
-	if (app->stale || app->top != app->bottom || is_too_small(app) || !app->top->ops->draw_output ||
-	    !app->top->ops->draw_output(app->top))
+	if (app->stale || app->top != app->bottom || is_too_small(app) ||
+	    !app->top->ops->draw_output || !app->top->ops->draw_output(app->top))
 		draw_all(app);
 	app->stale = false;
 	screen_show();
@@ -150,16 +150,20 @@ static void dispatch(struct app *app, const struct input *input)
 	bool was_prefixed = app->prefixed, is_key = input->kind == INPUT_KEY;
 	struct view *view = app->top;
 
-	if (input->kind == INPUT_IGNORED || is_too_small(app) || clock_steady_ms() < app->deaf_until_ms)
+	if (input->kind == INPUT_IGNORED || is_too_small(app) ||
+	    clock_steady_ms() < app->deaf_until_ms)
 		return;
 	if (is_key || input->kind == INPUT_PASTE)
-		app->prefixed = !was_prefixed && is_key && input->key == app->settings->keymap.prefix && app->bottom->ops->prefixed;
+		app->prefixed = !was_prefixed && is_key &&
+				input->key == app->settings->keymap.prefix &&
+				app->bottom->ops->prefixed;
 	/* A key for the assistant changes nothing on screen until it is echoed. */
 	if (app->prefixed || was_prefixed || view != app->bottom)
 		app_redraw(app);
 	if (is_key && was_prefixed)
 		app->bottom->ops->prefixed(app->bottom, input->key);
-	else if (!(is_key && app->prefixed) && !(view->ops->input && view->ops->input(view, input)) && is_key)
+	else if (!(is_key && app->prefixed) &&
+		 !(view->ops->input && view->ops->input(view, input)) && is_key)
 		dispatch_key(app, input->key);
 }
 
@@ -170,7 +174,8 @@ static void take_typed(struct app *app, bool settled)
 
 	app->typed_ms = clock_steady_ms();
 	while (app->top && at < app->typed.length && !event_base_got_break(app->loop) &&
-	       (size = input_decode(&input, app->typed.data + at, app->typed.length - at, settled))) {
+	       (size = input_decode(&input, app->typed.data + at, app->typed.length - at,
+				    settled))) {
 		at += size;
 		dispatch(app, &input);
 	}
@@ -180,7 +185,8 @@ static void take_typed(struct app *app, bool settled)
 		loop_soon(app->keys_timer, ESCAPE_MS);
 	/* The middle goes, and the paste stays open: the rest must not arrive as keys. */
 	if (app->typed.length > PASTE_BYTES_MAX) {
-		memmove(app->typed.data + PASTE_BYTES_MAX / 2, app->typed.data + app->typed.length - 8, 8);
+		memmove(app->typed.data + PASTE_BYTES_MAX / 2,
+			app->typed.data + app->typed.length - 8, 8);
 		buffer_truncate(&app->typed, PASTE_BYTES_MAX / 2 + 8);
 		app_say(app, LOOK_WARNING, "The paste is over 16 MiB, and was cut");
 	}
@@ -227,7 +233,8 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 static void on_progress(void *context, const char *what, uint64_t done, uint64_t total)
 {
 	const struct app *app = context;
-	struct pen pen = pen_start(&app->canvas, (struct rect){ 0, 0, app->width, app->height }, app->height - 2, LOOK_TEXT);
+	struct pen pen = pen_start(&app->canvas, (struct rect){ 0, 0, app->width, app->height },
+				   app->height - 2, LOOK_TEXT);
 	char text[FORMAT_PROGRESS_MAX];
 
 	pen_printf(&pen, LOOK_WAITING, " %s", format_progress(text, what, done, total));
@@ -236,7 +243,9 @@ static void on_progress(void *context, const char *what, uint64_t done, uint64_t
 
 static int load_theme(struct app *app, struct error *err)
 {
-	const char *name = app->settings->theme ? app->settings->theme : app->canvas.facts.light ? "light" : "dark";
+	const char *name = app->settings->theme	     ? app->settings->theme
+			   : app->canvas.facts.light ? "light"
+						     : "dark";
 
 	if (theme_load(&app->canvas.theme, name, err) < 0)
 		return -1;
@@ -334,7 +343,8 @@ void app_help(struct app *app)
 
 	key_add_name(&prefix, app->settings->keymap.prefix);
 	if (app->bottom->ops->prefixed)
-		page_field(&dialog.page, prefix.data, "The prefix. The assistant gets every other key; twice sends this one");
+		page_field(&dialog.page, prefix.data,
+			   "The prefix. The assistant gets every other key; twice sends this one");
 	if (own == GROUP_REVIEW || own == GROUP_PICKER)
 		add_help(app, &dialog.page, own);
 	for (enum key_group group = GROUP_PROMPT; group <= GROUP_SCROLL; group++)
@@ -392,7 +402,8 @@ void app_hint(const struct app *app, struct pen *pen, const enum act *acts)
 		scoped_buffer name = { 0 };
 
 		if (*acts != ACT_HELP) {
-			app_hint_key(pen, app->settings->keymap.keys[*acts][0], bindings[*acts].label);
+			app_hint_key(pen, app->settings->keymap.keys[*acts][0],
+				     bindings[*acts].label);
 		} else if (app->settings->keymap.keys[ACT_HELP][0]) {
 			key_add_name(&name, app->settings->keymap.keys[ACT_HELP][0]);
 			pen_right(pen, LOOK_TEXT, 0, " help ");

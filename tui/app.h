@@ -16,8 +16,8 @@ struct view {
 
 /* All but `free` may be NULL. */
 struct view_ops {
-	enum key_group groups[2]; /* Where its keys are looked up, in order. */
-	bool floats; /* What is below shows around it. */
+	enum key_group groups[2];		  /* Where its keys are looked up, in order. */
+	bool floats;				  /* What is below shows around it. */
 	void (*draw)(struct view *, struct rect); /* All but the last two rows. */
 	void (*footer)(struct view *, struct pen *);
 	bool (*input)(struct view *, const struct input *); /* True keeps it from the bindings. */
@@ -26,9 +26,10 @@ struct view_ops {
 	void (*free)(struct view *);
 
 	/* For the lowest view alone. */
-	void (*prefixed)(struct view *, uint32_t key); /* Without it, there is no prefix. */
+	void (*prefixed)(struct view *, uint32_t key);	    /* Without it, there is no prefix. */
 	void (*overlay)(struct view *, struct rect screen); /* Drawn last, over any view. */
-	bool (*draw_output)(struct view *); /* Only what a terminal printed. False if that will not do. */
+	bool (*draw_output)(
+		struct view *); /* Only what a terminal printed. False if that will not do. */
 };
 
 struct app {

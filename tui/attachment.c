@@ -57,7 +57,8 @@ static void catch_up(struct attachment *self, const json_t *notice)
 static void take_usage(struct attachment *self, const json_t *notice)
 {
 	int64_t now = clock_steady_ms(), spent = field_number(notice, "cpu_ms") - self->cpu_ms;
-	int percent = self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
+	int percent =
+		self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
 
 	self->cpu_percent = percent;
 	self->cpu_ms += spent;
@@ -78,7 +79,8 @@ static void take_notice(struct attachment *self, json_t *notice)
 	} else if (field_is(notice, "notice", "size")) {
 		self->leader = field_flag(notice, "leader");
 		if (!self->pipes)
-			emulator_resize(self->emulator, (int)field_number(notice, "columns"), (int)field_number(notice, "rows"));
+			emulator_resize(self->emulator, (int)field_number(notice, "columns"),
+					(int)field_number(notice, "rows"));
 	} else if (field_is(notice, "notice", "end") || field_is(notice, "notice", "exit")) {
 		self->end = json_incref(notice);
 	}
@@ -106,7 +108,8 @@ static void after_output(struct attachment *self, bool was_in_frame)
 		wire_add(&self->wire, FRAME_INPUT, replies->data, replies->length);
 	buffer_truncate(replies, 0);
 	flush(self);
-	if (engine_take_bell(self->emulator->engine) && app->settings->bell && now - self->rang_ms > BELL_GAP_MS) {
+	if (engine_take_bell(self->emulator->engine) && app->settings->bell &&
+	    now - self->rang_ms > BELL_GAP_MS) {
 		self->rang_ms = now;
 		screen_ring();
 	}
@@ -184,7 +187,8 @@ void attachment_resize(struct attachment *self, int columns, int rows)
 		return;
 	self->columns = columns;
 	self->rows = rows;
-	wire_add_message(&self->wire, json_pack("{ss si si}", "op", "resize", "columns", columns, "rows", rows));
+	wire_add_message(&self->wire,
+			 json_pack("{ss si si}", "op", "resize", "columns", columns, "rows", rows));
 	flush(self);
 }
 

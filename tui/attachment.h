@@ -11,13 +11,13 @@ struct attachment {
 	struct wire wire;
 	struct event *readable, *writable;
 	struct emulator *emulator;
-	bool pipes; /* The command has no terminal, so it takes no keys. */
-	bool leader; /* Of all attached terminals, this one answers the command's queries. */
+	bool pipes;	   /* The command has no terminal, so it takes no keys. */
+	bool leader;	   /* Of all attached terminals, this one answers the command's queries. */
 	int columns, rows; /* What we last asked for. */
 	int64_t rang_ms;
 
 	bool closed;
-	json_t *end; /* Once it is closed: the last notice, or NULL if the supervisor died. */
+	json_t *end;	 /* Once it is closed: the last notice, or NULL if the supervisor died. */
 	int cpu_percent; /* -1 until it is known. */
 	int64_t cpu_ms, usage_ms, memory;
 };

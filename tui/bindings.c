@@ -95,7 +95,8 @@ void keymap_init(struct keymap *keymap)
 		char *state;
 		size_t count = 0;
 
-		for (char *name = strtok_r(names, " ", &state); name; name = strtok_r(NULL, " ", &state))
+		for (char *name = strtok_r(names, " ", &state); name;
+		     name = strtok_r(NULL, " ", &state))
 			keymap->keys[act][count++] = key_parse(name);
 	}
 }
@@ -120,7 +121,8 @@ void keymap_add_names(struct buffer *out, const struct keymap *keymap, enum act 
 static enum act find_named(const char *name)
 {
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		scoped_free char *full = xasprintf("%s.%s", key_groups[bindings[act].group].name, bindings[act].name);
+		scoped_free char *full = xasprintf("%s.%s", key_groups[bindings[act].group].name,
+						   bindings[act].name);
 
 		if (text_equal(full, name))
 			return act;
@@ -133,10 +135,14 @@ static int read_key(uint32_t *key, const struct node *node, struct error *err)
 	if (node_expect(node, NODE_SCALAR, err) < 0)
 		return -1;
 	*key = key_parse(node->text);
-	return *key ? 0 : node_error(node, err, "'%s' is no key; keys read like j, ctrl-a, shift-tab, pgdn or f5", node->text);
+	return *key ? 0
+		    : node_error(node, err,
+				 "'%s' is no key; keys read like j, ctrl-a, shift-tab, pgdn or f5",
+				 node->text);
 }
 
-static int read_binding(struct keymap *keymap, enum act act, const struct node *node, struct error *err)
+static int read_binding(struct keymap *keymap, enum act act, const struct node *node,
+			struct error *err)
 {
 	size_t count = node->kind == NODE_LIST ? node->count : 1;
 
@@ -149,7 +155,9 @@ static int read_binding(struct keymap *keymap, enum act act, const struct node *
 		if (read_key(key, node->kind == NODE_LIST ? &node->items[i] : node, err) < 0)
 			return -1;
 		if (act >= ACT_ONCE && act <= ACT_LINE && (*key == K_ENTER || *key == ' '))
-			return node_error(node, err, "enter and space never allow an action; choose another key");
+			return node_error(
+				node, err,
+				"enter and space never allow an action; choose another key");
 	}
 	return 0;
 }
@@ -167,12 +175,18 @@ static int check_clashes(const struct keymap *keymap, const struct node *node, s
 	for (enum act other = ACT_NONE + 1; other < ACTS; other++) {
 		for (size_t i = 0; i < (size_t)KEYS_PER_ACT * KEYS_PER_ACT; i++) {
 			uint32_t theirs = keymap->keys[other][i % KEYS_PER_ACT];
-			bool clash = act ? other != act && table_of(other) == table_of(act) && theirs == keymap->keys[act][i / KEYS_PER_ACT]
-					 : theirs == keymap->prefix && table_of(other) == GROUP_SESSION;
+			bool clash =
+				act ? other != act && table_of(other) == table_of(act) &&
+						theirs == keymap->keys[act][i / KEYS_PER_ACT]
+				    : theirs == keymap->prefix && table_of(other) == GROUP_SESSION;
 
 			if (theirs && (clash || (other == act && theirs == keymap->prefix)))
-				return node_error(node, err, "that key is taken by %s%s%s; give that another, or []",
-						  clash ? key_groups[bindings[other].group].name : "the prefix", clash ? "." : "", clash ? bindings[other].name : "");
+				return node_error(
+					node, err,
+					"that key is taken by %s%s%s; give that another, or []",
+					clash ? key_groups[bindings[other].group].name
+					      : "the prefix",
+					clash ? "." : "", clash ? bindings[other].name : "");
 		}
 	}
 	return 0;
@@ -186,11 +200,16 @@ int keymap_read(struct keymap *keymap, const struct node *keys, struct error *er
 		enum act act = find_named(node->key);
 
 		if (!act && !text_equal(node->key, "prefix"))
-			return node_error(node, err, "there is no action '%s'; 'fumehood keys' lists them", node->key);
-		if ((act ? read_binding(keymap, act, node, err) : read_key(&keymap->prefix, node, err)) < 0)
+			return node_error(node, err,
+					  "there is no action '%s'; 'fumehood keys' lists them",
+					  node->key);
+		if ((act ? read_binding(keymap, act, node, err)
+			 : read_key(&keymap->prefix, node, err)) < 0)
 			return -1;
 		if (!(keymap->prefix & (K_CTRL | K_ALT)) && (keymap->prefix & K_CODE) < K_F1)
-			return node_error(node, err, "the assistant needs that key; choose one with ctrl or alt, or a function key");
+			return node_error(node, err,
+					  "the assistant needs that key; choose one with ctrl or "
+					  "alt, or a function key");
 	}
 	for (size_t i = 0; i < keys->count; i++)
 		if (check_clashes(keymap, &keys->items[i], err) < 0)

@@ -21,7 +21,8 @@ const char *format_age(char out[16], int64_t nanoseconds)
 
 const char *format_duration(char out[16], int64_t nanoseconds)
 {
-	int tenths = (int)MIN(MAX(nanoseconds / (100 * NS_PER_MS), 0), INT32_MAX), seconds = tenths / 10;
+	int tenths = (int)MIN(MAX(nanoseconds / (100 * NS_PER_MS), 0), INT32_MAX),
+	    seconds = tenths / 10;
 
 	if (seconds < 60)
 		snprintf(out, 16, "%d.%ds", seconds, tenths % 10);
@@ -32,10 +33,12 @@ const char *format_duration(char out[16], int64_t nanoseconds)
 	return out;
 }
 
-const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done, uint64_t total)
+const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done,
+			    uint64_t total)
 {
 	if (total)
-		snprintf(out, FORMAT_PROGRESS_MAX, "%s: %d%%", what, (int)(100.0 * (double)done / (double)total));
+		snprintf(out, FORMAT_PROGRESS_MAX, "%s: %d%%", what,
+			 (int)(100.0 * (double)done / (double)total));
 	else
 		snprintf(out, FORMAT_PROGRESS_MAX, "%s: %ju", what, (uintmax_t)done);
 	return out;
@@ -53,7 +56,8 @@ void format_change_path(struct buffer *out, const struct change *change)
 	buffer_add_text(out, change->path);
 }
 
-static void add_version(struct buffer *out, const struct change *change, const struct version *version)
+static void add_version(struct buffer *out, const struct change *change,
+			const struct version *version)
 {
 	char size[8];
 
@@ -62,10 +66,15 @@ static void add_version(struct buffer *out, const struct change *change, const s
 	else if (!version_is_file(version))
 		buffer_add_text(out, "nothing");
 	else if (!version->size)
-		buffer_printf(out, "an empty %s", version->kind == KIND_EXECUTABLE ? "executable" : "file");
+		buffer_printf(out, "an empty %s",
+			      version->kind == KIND_EXECUTABLE ? "executable" : "file");
 	else
-		buffer_printf(out, "%s of %s%s", version->kind == KIND_EXECUTABLE ? "an executable" : change->binary ? "a binary file" : "a file",
-			      text_size(size, (uint64_t)version->size), version->size < 1000 ? " bytes" : "");
+		buffer_printf(out, "%s of %s%s",
+			      version->kind == KIND_EXECUTABLE ? "an executable"
+			      : change->binary		       ? "a binary file"
+							       : "a file",
+			      text_size(size, (uint64_t)version->size),
+			      version->size < 1000 ? " bytes" : "");
 }
 
 void format_hunk(struct buffer *out, const struct change *change, const struct hunk *hunk)
@@ -73,12 +82,15 @@ void format_hunk(struct buffer *out, const struct change *change, const struct h
 	if (hunk->kind == HUNK_TEXT) {
 		const struct edit range = hunk_range(change, hunk);
 
-		buffer_printf(out, "@@ -%zu,%zu +%zu,%zu @@", range.old_start + (range.old_count > 0), range.old_count,
+		buffer_printf(out, "@@ -%zu,%zu +%zu,%zu @@",
+			      range.old_start + (range.old_count > 0), range.old_count,
 			      range.new_start + (range.new_count > 0), range.new_count);
 	} else if (hunk->kind == HUNK_RENAME) {
 		buffer_printf(out, "renamed from %s", change->from);
 	} else if (hunk->kind == HUNK_MODE) {
-		buffer_add_text(out, change->new.version.kind == KIND_EXECUTABLE ? "mode: becomes executable" : "mode: no longer executable");
+		buffer_add_text(out, change->new.version.kind == KIND_EXECUTABLE
+					     ? "mode: becomes executable"
+					     : "mode: no longer executable");
 	} else {
 		add_version(out, change, &change->old.version);
 		buffer_add_text(out, " becomes ");
@@ -90,22 +102,28 @@ void format_checkpoint(struct buffer *out, const struct checkpoint *checkpoint)
 {
 	char time[16];
 
-	buffer_printf(out, "%3jd  %s  %3zu file%-1s  %.80s", (intmax_t)checkpoint->id, clock_of_day(time, checkpoint->time),
-		      checkpoint->count, plural(checkpoint->count), checkpoint->author.line);
+	buffer_printf(out, "%3jd  %s  %3zu file%-1s  %.80s", (intmax_t)checkpoint->id,
+		      clock_of_day(time, checkpoint->time), checkpoint->count,
+		      plural(checkpoint->count), checkpoint->author.line);
 	if (checkpoint->author.seq)
 		buffer_printf(out, "  (command %jd)", (intmax_t)checkpoint->author.seq);
 	if (checkpoint->too_large)
 		buffer_printf(out, "  [%zu too large to save]", checkpoint->too_large);
 	if (checkpoint->ignored)
-		buffer_printf(out, "  [%zu write%s to ignored files not saved]", checkpoint->ignored, plural(checkpoint->ignored));
+		buffer_printf(out, "  [%zu write%s to ignored files not saved]",
+			      checkpoint->ignored, plural(checkpoint->ignored));
 }
 
 void format_rule(struct buffer *out, const json_t *rule)
 {
 	const char *type = field_text(rule, "type");
 
-	buffer_printf(out, "%-7s  %-5s  %-7s  %s", field_text(rule, "scope"), field_text(rule, "verdict"),
-		      text_equal(type, "exec") ? "command" : text_equal(type, "write") ? "file" : "host", field_text(rule, "match"));
+	buffer_printf(out, "%-7s  %-5s  %-7s  %s", field_text(rule, "scope"),
+		      field_text(rule, "verdict"),
+		      text_equal(type, "exec")	  ? "command"
+		      : text_equal(type, "write") ? "file"
+						  : "host",
+		      field_text(rule, "match"));
 	if (*field_text(rule, "note"))
 		buffer_printf(out, "  (%s)", field_text(rule, "note"));
 }

@@ -7,13 +7,15 @@
 
 #define FORMAT_PROGRESS_MAX 80
 
-const char *format_age(char out[16], int64_t nanoseconds); /* "40s", "12m", "3h", "5d". */
+const char *format_age(char out[16], int64_t nanoseconds);	/* "40s", "12m", "3h", "5d". */
 const char *format_duration(char out[16], int64_t nanoseconds); /* "0.4s", "2m05s". */
-const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done, uint64_t total);
+const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done,
+			    uint64_t total);
 char format_status(const struct change *); /* A, M, D, R or T. */
 /* These append text that still has to be escaped. */
 void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
-void format_hunk(struct buffer *, const struct change *, const struct hunk *); /* What it is, or where. */
+void format_hunk(struct buffer *, const struct change *,
+		 const struct hunk *); /* What it is, or where. */
 void format_checkpoint(struct buffer *, const struct checkpoint *);
 void format_rule(struct buffer *, const json_t *remembered_rule);
 

@@ -58,7 +58,8 @@ static void take_survey(void *context)
 static void consider_survey(struct model *model)
 {
 	if (!model->job && model->caught_up && !model_is_current(model))
-		loop_soon(model->survey_timer, (int)MAX(model->rest_until_ms - clock_steady_ms(), 0));
+		loop_soon(model->survey_timer,
+			  (int)MAX(model->rest_until_ms - clock_steady_ms(), 0));
 }
 
 static void on_surveyed(void *context)
@@ -79,7 +80,8 @@ static void on_surveyed(void *context)
 		model->survey.disk_changes = job->survey.disk_changes;
 		app_say(model->app, LOOK_DENIED, "%s", job->error.message);
 	}
-	model->rest_until_ms = model->timeline.ended ? 0 : now + REST_FACTOR * (now - job->started_ms);
+	model->rest_until_ms =
+		model->timeline.ended ? 0 : now + REST_FACTOR * (now - job->started_ms);
 	app_update(model->app);
 	consider_survey(model);
 }
@@ -92,7 +94,8 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		return;
 	model->job = xcalloc(1, sizeof(*model->job));
 	model->job->model = model;
-	model->job->survey = (struct survey){ .serial = model->survey.serial + 1, .disk_changes = model->timeline.disk_changes };
+	model->job->survey = (struct survey){ .serial = model->survey.serial + 1,
+					      .disk_changes = model->timeline.disk_changes };
 	model->job->started_ms = clock_steady_ms();
 	pthread_mutex_init(&model->job->lock, NULL);
 	workers_run(model->worker, take_survey, on_surveyed, model->job);
@@ -103,7 +106,9 @@ static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	struct model *model = context;
 	bool was_caught_up = model->caught_up;
 	struct error err;
-	long count = model->broken ? 0 : timeline_read(&model->timeline, &model->reader, EVENTS_PER_TURN, &err);
+	long count = model->broken ? 0
+				   : timeline_read(&model->timeline, &model->reader,
+						   EVENTS_PER_TURN, &err);
 
 	if (count < 0) {
 		model->broken = true;
@@ -112,12 +117,14 @@ static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	model->caught_up = count < EVENTS_PER_TURN;
 	if (!model->caught_up)
 		model_read_soon(model);
-	if (model->caught_up ? count || !was_caught_up : clock_steady_ms() - model->app->drawn_ms > TELL_EVERY_MS)
+	if (model->caught_up ? count || !was_caught_up
+			     : clock_steady_ms() - model->app->drawn_ms > TELL_EVERY_MS)
 		app_update(model->app);
 	consider_survey(model);
 }
 
-int model_open(struct model *model, struct app *app, const struct session *session, struct error *err)
+int model_open(struct model *model, struct app *app, const struct session *session,
+	       struct error *err)
 {
 	*model = (struct model){
 		.app = app,
@@ -127,7 +134,9 @@ int model_open(struct model *model, struct app *app, const struct session *sessi
 		.survey_timer = evtimer_new(app->loop, on_survey_due, model),
 	};
 	model_read_soon(model);
-	return journal_reader_open(&model->reader, session->dir, err) < 0 ? -1 : workers_new(&model->worker, app->loop, 1, err);
+	return journal_reader_open(&model->reader, session->dir, err) < 0
+		       ? -1
+		       : workers_new(&model->worker, app->loop, 1, err);
 }
 
 void model_close(struct model *model)

@@ -9,7 +9,7 @@
 
 /* The session's changes at one moment. All but the ignored ones have been inspected. */
 struct survey {
-	struct review *review; /* NULL until the first is done. */
+	struct review *review;	       /* NULL until the first is done. */
 	uint64_t serial, disk_changes; /* The latter is the timeline's, from when it began. */
 	size_t files, ignored, added, removed;
 };
@@ -27,11 +27,14 @@ struct model {
 	struct event *read_timer, *survey_timer;
 };
 
-int model_open(struct model *, struct app *, const struct session *, struct error *); /* Always close it. */
+int model_open(struct model *, struct app *, const struct session *,
+	       struct error *); /* Always close it. */
 void model_close(struct model *);
-void model_read_soon(struct model *); /* The journal may have grown. */
+void model_read_soon(struct model *);  /* The journal may have grown. */
 void model_survey_now(struct model *); /* The user has changed something. */
-bool model_is_current(const struct model *); /* Whether the survey has all that the journal tells of. */
-const char *model_progress(const struct model *, char out[80]); /* Of the survey under way, or NULL. */
+bool model_is_current(
+	const struct model *); /* Whether the survey has all that the journal tells of. */
+const char *model_progress(const struct model *,
+			   char out[80]); /* Of the survey under way, or NULL. */
 
 #endif

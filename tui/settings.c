@@ -37,22 +37,29 @@ static int read_theme(struct settings *settings, const struct node *node, struct
 		return -1;
 	if (settings->theme || text_equal(node->text, "auto"))
 		return 0;
-	settings->theme = strchr(node->text, '/') && *node->text != '/' ? path_join(folder, node->text) : xstrdup(node->text);
-	return theme_load(&theme, settings->theme, &why) < 0 ? node_error(node, err, "%s", why.message) : 0;
+	settings->theme = strchr(node->text, '/') && *node->text != '/'
+				  ? path_join(folder, node->text)
+				  : xstrdup(node->text);
+	return theme_load(&theme, settings->theme, &why) < 0
+		       ? node_error(node, err, "%s", why.message)
+		       : 0;
 }
 
 static int read_file(struct settings *settings, const char *path, struct error *err)
 {
-	static const char *const keys[] = { "version", "theme", "mouse", "bell", "notify", "prune_after_days", "keys", NULL };
+	static const char *const keys[] = { "version",		"theme", "mouse", "bell", "notify",
+					    "prune_after_days", "keys",	 NULL };
 	scoped_document root = { 0 };
 	const struct node *node;
 
-	if (document_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 || node_expect_version(&root, err) < 0 ||
+	if (document_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 ||
+	    node_expect_version(&root, err) < 0 ||
 	    read_flag(&settings->mouse, node_get(&root, "mouse"), err) < 0 ||
 	    read_flag(&settings->bell, node_get(&root, "bell"), err) < 0 ||
 	    read_flag(&settings->notify, node_get(&root, "notify"), err) < 0)
 		return -1;
-	if ((node = node_get(&root, "prune_after_days")) && read_days(&settings->prune_after_days, node, err) < 0)
+	if ((node = node_get(&root, "prune_after_days")) &&
+	    read_days(&settings->prune_after_days, node, err) < 0)
 		return -1;
 	if ((node = node_get(&root, "theme")) && read_theme(settings, node, err) < 0)
 		return -1;

@@ -24,14 +24,17 @@ struct summary summary_of(const struct session *listed)
 
 	return (struct summary){
 		.state = field_flag(reply, "paused") ? "paused" : session_state(session),
-		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0 ? -1 : (long)changes,
+		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0
+				   ? -1
+				   : (long)changes,
 		.waiting = json_array_size(json_object_get(reply, "prompts")),
 		.disk_bytes = upkeep_disk_bytes(session),
 		.has_commits = upkeep_has_commits(session),
 	};
 }
 
-void summary_add_row(struct buffer *out, const struct session *session, const struct summary *summary)
+void summary_add_row(struct buffer *out, const struct session *session,
+		     const struct summary *summary)
 {
 	const char *home = getenv("HOME");
 	const char *below_home = home && *home ? path_beneath(session->workspace, home) : NULL;
@@ -47,8 +50,9 @@ void summary_add_row(struct buffer *out, const struct session *session, const st
 		text_size(disk, summary->disk_bytes);
 	quote_words(&command, session->argv.items, session->argv.count);
 	buffer_printf(out, "%s  %-11s  %4s  %7s  %5s  %s%s: %.*s%s", session->id, state,
-		      format_age(age, clock_now() - session->created), changes, disk, below_home ? "~/" : "",
-		      below_home ? below_home : session->workspace, COMMAND_MAX, buffer_text(&command),
+		      format_age(age, clock_now() - session->created), changes, disk,
+		      below_home ? "~/" : "", below_home ? below_home : session->workspace,
+		      COMMAND_MAX, buffer_text(&command),
 		      command.length > COMMAND_MAX ? "..." : "");
 	if (session->name)
 		buffer_printf(out, "  (%s)", session->name);

@@ -9,7 +9,7 @@
 
 struct summary {
 	const char *state; /* As session_state has it, or "paused". */
-	long changes; /* -1 if they could not be counted. */
+	long changes;	   /* -1 if they could not be counted. */
 	size_t waiting;
 	uint64_t disk_bytes;
 	bool has_commits;

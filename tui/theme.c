@@ -9,9 +9,9 @@
 #define EXTENDS_MAX 8
 
 static const char *const look_names[] = {
-	"text", "faint", "strong", "border", "focus", "selected", "header", "key", "allowed", "denied",
-	"waiting", "prompt", "warning", "added", "removed", "added_word", "removed_word", "hunk",
-	"match", "escape", NULL,
+	"text",	   "faint",	 "strong",	 "border",  "focus",  "selected", "header",
+	"key",	   "allowed",	 "denied",	 "waiting", "prompt", "warning",  "added",
+	"removed", "added_word", "removed_word", "hunk",    "match",  "escape",	  NULL,
 };
 static const char *const border_names[] = { "light", "rounded", "heavy", "double", "ascii", NULL };
 
@@ -25,7 +25,8 @@ static int index_of(const char *const *list, const char *word)
 
 static bool parse_colour(uint32_t *colour, const char *word)
 {
-	static const char *const names[] = { "black", "red", "green", "yellow", "blue", "magenta", "cyan", "white", NULL };
+	static const char *const names[] = { "black",	"red",	"green", "yellow", "blue",
+					     "magenta", "cyan", "white", NULL };
 	bool bright = strncasecmp(word, "bright-", 7) == 0;
 	int named = index_of(names, word + (bright ? 7 : 0));
 	uint64_t number;
@@ -34,7 +35,8 @@ static bool parse_colour(uint32_t *colour, const char *word)
 		*colour = COLOUR_INDEXED | (uint32_t)(named + 8 * bright);
 	else if (text_number(word, 255, &number))
 		*colour = COLOUR_INDEXED | (uint32_t)number;
-	else if (*word == '#' && strlen(word) == 7 && strspn(word + 1, "0123456789abcdefABCDEF") == 6)
+	else if (*word == '#' && strlen(word) == 7 &&
+		 strspn(word + 1, "0123456789abcdefABCDEF") == 6)
 		*colour = COLOUR_RGB | (uint32_t)strtoul(word + 1, NULL, 16);
 	else
 		return strcasecmp(word, "default") == 0;
@@ -43,22 +45,30 @@ static bool parse_colour(uint32_t *colour, const char *word)
 
 int style_parse(struct style *style, const char *text, struct error *err)
 {
-	static const char *const attributes[] = { "bold", "dim", "italic", "underline", "reverse", NULL };
+	static const char *const attributes[] = { "bold",      "dim",	  "italic",
+						  "underline", "reverse", NULL };
 	scoped_free char *words = xstrdup(text);
 	bool behind = false;
 	char *state;
 
 	*style = (struct style){ 0 };
-	for (char *word = strtok_r(words, " \t", &state); word; word = strtok_r(NULL, " \t", &state)) {
+	for (char *word = strtok_r(words, " \t", &state); word;
+	     word = strtok_r(NULL, " \t", &state)) {
 		int attribute = behind ? -1 : index_of(attributes, word);
 
 		if (attribute >= 0)
 			style->attributes |= (uint8_t)(1 << attribute);
-		else if (strcasecmp(word, "on") != 0 && !parse_colour(behind ? &style->background : &style->foreground, word))
-			return error_set(err, "'%s' is no colour or attribute; a style reads like \"bold red on #202020\"", word);
+		else if (strcasecmp(word, "on") != 0 &&
+			 !parse_colour(behind ? &style->background : &style->foreground, word))
+			return error_set(err,
+					 "'%s' is no colour or attribute; a style reads like "
+					 "\"bold red on #202020\"",
+					 word);
 		behind = strcasecmp(word, "on") == 0;
 	}
-	return behind ? error_set(err, "'on' needs a colour after it; put quotes around a style that has a #") : 0;
+	return behind ? error_set(err, "'on' needs a colour after it; put quotes around a style "
+				       "that has a #")
+		      : 0;
 }
 
 static int read_roles(struct theme *theme, const struct node *roles, struct error *err)
@@ -70,10 +80,13 @@ static int read_roles(struct theme *theme, const struct node *roles, struct erro
 		struct error why;
 
 		if (role->kind == NODE_NULL)
-			return node_error(role, err, "%s has no style; put quotes around a style that has a #", role->key);
+			return node_error(role, err,
+					  "%s has no style; put quotes around a style that has a #",
+					  role->key);
 		if (node_expect(role, NODE_SCALAR, err) < 0)
 			return -1;
-		if (style_parse(&theme->looks[index_of(look_names, role->key)], role->text, &why) < 0)
+		if (style_parse(&theme->looks[index_of(look_names, role->key)], role->text, &why) <
+		    0)
 			return node_error(role, err, "%s", why.message);
 	}
 	return 0;
@@ -99,8 +112,11 @@ static char *locate(const char *name, const char *from, struct error *err)
 	if (access(path, F_OK) == 0)
 		return path;
 	free(path);
-	error_set(err, "there is no theme '%s'; ours are dark, light, high-contrast, monochrome and large-room, "
-		       "and yours go in %s/themes", name, settings);
+	error_set(err,
+		  "there is no theme '%s'; ours are dark, light, high-contrast, monochrome and "
+		  "large-room, "
+		  "and yours go in %s/themes",
+		  name, settings);
 	return NULL;
 }
 
@@ -114,20 +130,25 @@ static int load_base(struct theme *theme, const struct node *extends, int depth,
 	if (node_expect(extends, NODE_SCALAR, err) < 0)
 		return -1;
 	if (depth == EXTENDS_MAX)
-		return node_error(extends, err, "themes extend each other in a circle, or more than %d deep", EXTENDS_MAX);
+		return node_error(extends, err,
+				  "themes extend each other in a circle, or more than %d deep",
+				  EXTENDS_MAX);
 	path = locate(extends->text, extends->file, &why);
-	return path ? load_file(theme, path, depth + 1, err) : node_error(extends, err, "%s", why.message);
+	return path ? load_file(theme, path, depth + 1, err)
+		    : node_error(extends, err, "%s", why.message);
 }
 
 static int load_file(struct theme *theme, const char *path, int depth, struct error *err)
 {
-	static const char *const keys[] = { "version", "extends", "borders", "spacing", "roles", NULL };
+	static const char *const keys[] = { "version", "extends", "borders",
+					    "spacing", "roles",	  NULL };
 	static const char *const spacings[] = { "compact", "roomy", NULL };
 	scoped_document root = { 0 };
 	const struct node *node;
 	int choice;
 
-	if (document_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 || node_expect_version(&root, err) < 0)
+	if (document_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 ||
+	    node_expect_version(&root, err) < 0)
 		return -1;
 	if ((node = node_get(&root, "extends")) && load_base(theme, node, depth, err) < 0)
 		return -1;

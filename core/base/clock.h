@@ -13,7 +13,7 @@ int64_t clock_steady_ms(void); /* For intervals: it never jumps. */
 int64_t clock_from_timespec(struct timespec);
 /* RFC 3339 in UTC, to the microsecond. */
 const char *clock_format(char out[32], int64_t time);
-int64_t clock_parse(const char *text); /* Reads that form; 0 for anything else. */
+int64_t clock_parse(const char *text);		      /* Reads that form; 0 for anything else. */
 const char *clock_of_day(char out[16], int64_t time); /* Local "12:03:41". */
 
 #endif

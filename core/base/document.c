@@ -172,8 +172,9 @@ static int read_value(struct parser *parser, struct node *node, int depth, struc
 	if (parser->event.type == YAML_ALIAS_EVENT) {
 		named = anchor ? table_get(&parser->anchors, anchor) : NULL;
 		if (!named)
-			return node_error(node, err,
-					  "unknown alias; put quotes around a value that starts with *");
+			return node_error(
+				node, err,
+				"unknown alias; put quotes around a value that starts with *");
 		return copy_value(parser, node, named, depth, err);
 	}
 	if (read_content(parser, node, depth, err) < 0)
@@ -205,7 +206,8 @@ static int read_stream(struct parser *parser, struct node *root, struct error *e
 				return -1;
 		} else if (parser->event.type != YAML_SCALAR_EVENT ||
 			   parser->event.data.scalar.length) {
-			return node_error(&next, err, "a second document; remove the --- before it");
+			return node_error(&next, err,
+					  "a second document; remove the --- before it");
 		}
 	}
 	return -1;

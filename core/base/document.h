@@ -10,7 +10,7 @@ struct node {
 	enum node_kind kind;
 	const char *file; /* Borrowed from the caller of document_load. */
 	int line;
-	char *key; /* Set inside a map. */
+	char *key;  /* Set inside a map. */
 	char *text; /* Set for a scalar. */
 	struct node *items;
 	size_t count;

@@ -239,7 +239,8 @@ static int remove_entries(int top, const struct strlist *names, unsigned long *s
 		if (unlinkat(top, names->items[i], 0) == 0 || errno == ENOENT)
 			continue;
 		if (errno != EISDIR || (child = open_for_removal(top, names->items[i])) < 0 ||
-		    hoist(top, child, serial) < 0 || unlinkat(top, names->items[i], AT_REMOVEDIR) < 0)
+		    hoist(top, child, serial) < 0 ||
+		    unlinkat(top, names->items[i], AT_REMOVEDIR) < 0)
 			return -1;
 	}
 	return 0;

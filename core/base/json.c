@@ -40,7 +40,8 @@ static char *original(const json_t *text, const json_t *encoded)
 	if (length) {
 		unsigned char *bytes = xcalloc(length + 1, 1);
 
-		if (EVP_DecodeBlock(bytes, (const void *)json_string_value(encoded), (int)length) > 0)
+		if (EVP_DecodeBlock(bytes, (const void *)json_string_value(encoded), (int)length) >
+		    0)
 			return (char *)bytes;
 		free(bytes);
 	}
@@ -155,7 +156,8 @@ static int add_escaped(const char *text, size_t length, void *context)
 		if (c < 0x10000)
 			buffer_printf(out, "\\u%04X", c);
 		else
-			buffer_printf(out, "\\u%04X\\u%04X", 0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
+			buffer_printf(out, "\\u%04X\\u%04X", 0xd7c0 + (c >> 10),
+				      0xdc00 + (c & 0x3ff));
 	}
 	buffer_add(out, text + start, length - start);
 	return 0;
@@ -195,7 +197,8 @@ json_t *json_read(int dir, const char *name, struct error *err)
 int json_log_open(int dir, const char *name, struct error *err)
 {
 	scoped_fd int fd = file_open_beneath(dir, name, O_RDWR | O_CREAT | O_APPEND, 0600);
-	off_t size = fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	off_t size =
+		fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : lseek(fd, 0, SEEK_END);
 	off_t whole = size < 0 ? -1 : lines_start_before(fd, size);
 
 	if (whole < 0 || (whole < size && ftruncate(fd, whole) < 0))

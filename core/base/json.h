@@ -27,7 +27,7 @@ bool field_is(const json_t *object, const char *key, const char *text);
 /* Appends the value as one line, newline included, that is safe to show in a terminal. */
 void json_add_line(struct buffer *, const json_t *);
 int json_save(int dir, const char *name, const json_t *, struct error *); /* In one step. */
-json_t *json_read(int dir, const char *name, struct error *); /* An object, or NULL. */
+json_t *json_read(int dir, const char *name, struct error *);		  /* An object, or NULL. */
 
 typedef int json_visit_fn(void *context, const json_t *, struct error *);
 

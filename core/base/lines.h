@@ -5,7 +5,7 @@
 #include "core/base/buffer.h"
 
 struct lines {
-	int fd; /* Owned. */
+	int fd;	      /* Owned. */
 	size_t limit; /* The longest line accepted. */
 	size_t start, searched;
 	struct buffer pending;

@@ -21,13 +21,13 @@ struct table {
 void *table_get(const struct table *, const char *key);
 bool table_has(const struct table *, const char *key);
 void *table_put(struct table *, const char *key, void *value); /* Returns the old value. */
-void *table_remove(struct table *, const char *key); /* Returns the old value. */
-void table_free(struct table *, void (*release)(void *)); /* release may be NULL. */
+void *table_remove(struct table *, const char *key);	       /* Returns the old value. */
+void table_free(struct table *, void (*release)(void *));      /* release may be NULL. */
 
 /* The entry after `after`, or the first for NULL. The table must not change in between. */
 struct table_entry *table_next(const struct table *, const struct table_entry *after);
 #define table_foreach(entry, table)                                                                \
-	for (struct table_entry *(entry) = table_next(table, NULL); (entry);                       \
+	for (struct table_entry * (entry) = table_next(table, NULL); (entry);                      \
 	     (entry) = table_next(table, entry))
 
 /* A number as a key, valid until the end of the enclosing block. */

@@ -20,13 +20,14 @@ static void look_up(void *context)
 		dial->problem = gai_strerror(code);
 		return;
 	}
-	for (const struct addrinfo *at = found; at && dial->count < DIAL_ADDRESSES_MAX; at = at->ai_next) {
+	for (const struct addrinfo *at = found; at && dial->count < DIAL_ADDRESSES_MAX;
+	     at = at->ai_next) {
 		const struct sockaddr_in *four = (const void *)at->ai_addr;
 		const struct sockaddr_in6 *six = (const void *)at->ai_addr;
 
-		dial->addresses[dial->count++] = at->ai_family == AF_INET
-							 ? address_from_ipv4(ntohl(four->sin_addr.s_addr))
-							 : six->sin6_addr;
+		dial->addresses[dial->count++] =
+			at->ai_family == AF_INET ? address_from_ipv4(ntohl(four->sin_addr.s_addr))
+						 : six->sin6_addr;
 	}
 	freeaddrinfo(found);
 }
@@ -57,7 +58,9 @@ static int start_connecting(const struct in6_addr *address, int port)
 		.sin_addr.s_addr = htonl(address_ipv4(address)),
 	};
 	const struct sockaddr_in6 six = {
-		.sin6_family = AF_INET6, .sin6_port = four.sin_port, .sin6_addr = *address,
+		.sin6_family = AF_INET6,
+		.sin6_port = four.sin_port,
+		.sin6_addr = *address,
 	};
 	bool is_four = IN6_IS_ADDR_V4MAPPED(address);
 	scoped_fd int fd =

@@ -12,7 +12,7 @@ struct dial {
 	struct in6_addr addresses[DIAL_ADDRESSES_MAX];
 	size_t count;
 	const char *problem; /* Why there is no address, or no connection. */
-	int socket; /* The connection, for the caller to take, or -1. */
+	int socket;	     /* The connection, for the caller to take, or -1. */
 
 	void (*done)(void *context);
 	void *context;

@@ -21,7 +21,9 @@ union address {
 
 static int connect_to_listener(int socket, int family)
 {
-	union address to = { .four = { AF_INET, htons(JAIL_GATEWAY_PORT), { htonl(JAIL_ADDRESS) }, { 0 } } };
+	union address to = {
+		.four = { AF_INET, htons(JAIL_GATEWAY_PORT), { htonl(JAIL_ADDRESS) }, { 0 } }
+	};
 	const int off = 0;
 	int result;
 
@@ -45,8 +47,9 @@ static int accept_from(int listener, in_port_t port)
 
 	do {
 		struct sockaddr_in peer = { 0 };
-		scoped_fd int fd = accept4(listener, (struct sockaddr *)&peer,
-					   &(socklen_t){ sizeof(peer) }, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		scoped_fd int fd =
+			accept4(listener, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) },
+				SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (fd >= 0 && peer.sin_port == port)
 			return take_fd(&fd);

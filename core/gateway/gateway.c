@@ -53,13 +53,15 @@ static void on_order(evutil_socket_t channel, short what UNUSED, void *context)
 static int set_up(struct service *service, int channel, int dns, struct error *err)
 {
 	static const int needed[] = {
-		SCMP_SYS(epoll_ctl), SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait), SCMP_SYS(epoll_pwait2),
-		SCMP_SYS(recvfrom), SCMP_SYS(recvmsg), SCMP_SYS(shutdown), SCMP_SYS(setsockopt),
+		SCMP_SYS(epoll_ctl),	SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),
+		SCMP_SYS(epoll_pwait2), SCMP_SYS(recvfrom),   SCMP_SYS(recvmsg),
+		SCMP_SYS(shutdown),	SCMP_SYS(setsockopt),
 	};
 
 	process_reset_signals();
 	signal(SIGPIPE, SIG_IGN);
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds((int[]){ channel, dns }, 2) < 0 ||
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
+	    process_keep_fds((int[]){ channel, dns }, 2) < 0 ||
 	    process_disguise("fumehood-gateway") < 0 || file_set_nonblocking(channel) < 0 ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !(service->loop = event_base_new()))
 		return error_errno(err, "prepare its process");
@@ -79,7 +81,8 @@ static _Noreturn void serve(int channel, int dns)
 		report.kind = REPORT_FAILED;
 		snprintf(report.text, sizeof(report.text), "%.*s", HOST_MAX, err.message);
 	}
-	if (channel_send(channel, &report, sizeof(report), NULL, 0) < 0 || report.kind == REPORT_FAILED)
+	if (channel_send(channel, &report, sizeof(report), NULL, 0) < 0 ||
+	    report.kind == REPORT_FAILED)
 		_exit(1);
 	event_base_dispatch(service.loop);
 	relays_report(service.relays);
@@ -115,7 +118,8 @@ int gateway_receive(const struct gateway *gateway, struct gateway_report *report
 {
 	if (gateway->channel < 0)
 		return -1;
-	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ gateway->channel, POLLIN, 0 }, 1, timeout_ms)) <= 0)
+	if (TEMP_FAILURE_RETRY(
+		    poll(&(struct pollfd){ gateway->channel, POLLIN, 0 }, 1, timeout_ms)) <= 0)
 		return 0;
 	if (channel_receive(gateway->channel, report, sizeof(*report), NULL, 0) <= 0)
 		return -1;

@@ -13,7 +13,8 @@ struct gateway {
 
 /* Returns once the process is confined. The caller has no other thread. */
 int gateway_start(struct gateway *, int dns, struct error *);
-int gateway_send(const struct gateway *, const struct gateway_order *, const int *fds, size_t count);
+int gateway_send(const struct gateway *, const struct gateway_order *, const int *fds,
+		 size_t count);
 /* Returns 1 with a report, 0 if none came within the time, or -1 once the gateway is gone. */
 int gateway_receive(const struct gateway *, struct gateway_report *, int timeout_ms);
 /* Asks it to pass on what it still holds, report, and exit. */

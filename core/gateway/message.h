@@ -7,7 +7,7 @@
 #include "core/policy/host.h"
 
 enum order_kind {
-	ORDER_RELAY, /* Comes with the client's socket and the dialled one. */
+	ORDER_RELAY,  /* Comes with the client's socket and the dialled one. */
 	ORDER_REFUSE, /* Comes with the client's socket. */
 	ORDER_ANSWER, /* To a REPORT_LOOKUP. */
 };

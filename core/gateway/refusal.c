@@ -62,7 +62,8 @@ static void on_ready(evutil_socket_t client, short what, void *context)
 
 	if (length > 0 && !refusal->replied) {
 		refusal_compose(&reply, chunk, (size_t)length, refusal->status, refusal->why);
-		refusal->replied = reply.length && send(client, reply.data, reply.length, MSG_NOSIGNAL) > 0 &&
+		refusal->replied = reply.length &&
+				   send(client, reply.data, reply.length, MSG_NOSIGNAL) > 0 &&
 				   shutdown(client, SHUT_WR) == 0;
 	}
 	if (length > 0 && refusal->replied)

@@ -6,9 +6,11 @@
 
 struct event_base;
 
-void refusal_start(struct event_base *, int client, int status, const char *why); /* Takes client. */
+void refusal_start(struct event_base *, int client, int status,
+		   const char *why); /* Takes client. */
 /* The reply to a client's first bytes. It stays empty for an unknown protocol. */
-void refusal_compose(struct buffer *, const char *first, size_t length, int status, const char *why);
+void refusal_compose(struct buffer *, const char *first, size_t length, int status,
+		     const char *why);
 void refusal_arm_reset(int socket); /* Closing it then resets the connection. */
 
 #endif

@@ -138,7 +138,8 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 		close_relay(flow->relay, true);
 	} else if (length == 0) {
 		end_flow(flow);
-	} else if (length > 0 && (sent = pass_on(flow, chunk, (size_t)length)) >= 0 && sent < length) {
+	} else if (length > 0 && (sent = pass_on(flow, chunk, (size_t)length)) >= 0 &&
+		   sent < length) {
 		buffer_add(&flow->held, chunk + sent, (size_t)(length - sent));
 		event_del(flow->readable);
 		event_add(flow->writable, NULL);
@@ -167,7 +168,8 @@ static void start_flow(struct flow *flow, struct relay *relay, int from, int to)
 		.from = from,
 		.to = to,
 		.readable = loop_on_readable(relay->all->loop, from, on_readable, flow),
-		.writable = event_new(relay->all->loop, to, EV_WRITE | EV_PERSIST, on_writable, flow),
+		.writable =
+			event_new(relay->all->loop, to, EV_WRITE | EV_PERSIST, on_writable, flow),
 	};
 }
 

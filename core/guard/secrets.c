@@ -31,7 +31,8 @@ static pcre2_code *compile(const struct node *node, struct error *err)
 	pattern = pcre2_compile((PCRE2_SPTR)node->text, PCRE2_ZERO_TERMINATED,
 				PCRE2_MULTILINE | PCRE2_NEVER_UTF, &code, &offset, NULL);
 	if (pattern) {
-		pcre2_jit_compile(pattern, PCRE2_JIT_COMPLETE); /* Without it, matching is only slower. */
+		pcre2_jit_compile(pattern,
+				  PCRE2_JIT_COMPLETE); /* Without it, matching is only slower. */
 		return pattern;
 	}
 	pcre2_get_error_message(code, problem, sizeof(problem));
@@ -67,7 +68,8 @@ static int read_rules(struct secret_scanner *scanner, const struct node *root, s
 	if (!scanner->placeholder || node_expect(rules, NODE_LIST, err) < 0)
 		return -1;
 	for (size_t i = 0; i < rules->count; i++)
-		if (read_rule(array_push(scanner->rules, scanner->count), &rules->items[i], err) < 0)
+		if (read_rule(array_push(scanner->rules, scanner->count), &rules->items[i], err) <
+		    0)
 			return -1;
 	return 0;
 }
@@ -109,7 +111,8 @@ static int scan_with(struct secret_scanner *scanner, const struct secret_rule *r
 	for (size_t from = 0; from < length; from = MAX(bounds[1], from + 1)) {
 		int groups = pcre2_match(rule->pattern, (PCRE2_SPTR)data, length, from, 0,
 					 scanner->match, NULL);
-		const PCRE2_SIZE *value = groups == 1 || bounds[2] == PCRE2_UNSET ? bounds : bounds + 2;
+		const PCRE2_SIZE *value =
+			groups == 1 || bounds[2] == PCRE2_UNSET ? bounds : bounds + 2;
 
 		if (groups == PCRE2_ERROR_NOMATCH)
 			return 0;
@@ -118,8 +121,8 @@ static int scan_with(struct secret_scanner *scanner, const struct secret_rule *r
 			return 1;
 		*found = (struct secret){ rule->name, value[0], value[1] - value[0] };
 		if (entropy_of(data + found->offset, found->length) >= rule->entropy &&
-		    pcre2_match(scanner->placeholder, (PCRE2_SPTR)data + found->offset, found->length, 0,
-				0, scanner->spare, NULL) < 0)
+		    pcre2_match(scanner->placeholder, (PCRE2_SPTR)data + found->offset,
+				found->length, 0, 0, scanner->spare, NULL) < 0)
 			return 1;
 	}
 	return 0;

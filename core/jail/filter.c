@@ -17,29 +17,34 @@
 #define S SCMP_SYS
 
 static const int refused[] = {
-	S(mount), S(umount2), S(pivot_root), S(chroot), S(fsopen), S(fsconfig), S(fsmount),
-	S(fspick), S(move_mount), S(open_tree), S(mount_setattr), S(setns), S(bpf), S(keyctl),
-	S(add_key), S(request_key), S(syslog), S(perf_event_open), S(userfaultfd),
-	S(open_by_handle_at), S(fanotify_init), S(kexec_load), S(kexec_file_load), S(init_module),
-	S(finit_module), S(delete_module), S(quotactl), S(quotactl_fd), S(acct), S(swapon),
-	S(swapoff), S(reboot), S(iopl), S(ioperm), S(modify_ldt), S(vhangup),
+	S(mount),	  S(umount2),	      S(pivot_root),	  S(chroot),
+	S(fsopen),	  S(fsconfig),	      S(fsmount),	  S(fspick),
+	S(move_mount),	  S(open_tree),	      S(mount_setattr),	  S(setns),
+	S(bpf),		  S(keyctl),	      S(add_key),	  S(request_key),
+	S(syslog),	  S(perf_event_open), S(userfaultfd),	  S(open_by_handle_at),
+	S(fanotify_init), S(kexec_load),      S(kexec_file_load), S(init_module),
+	S(finit_module),  S(delete_module),   S(quotactl),	  S(quotactl_fd),
+	S(acct),	  S(swapon),	      S(swapoff),	  S(reboot),
+	S(iopl),	  S(ioperm),	      S(modify_ldt),	  S(vhangup),
 };
 
 /* Programs fall back from these when they seem not to exist. A filter cannot read their flags. */
-static const int absent[] = { S(clone3), S(io_uring_setup), S(io_uring_enter), S(io_uring_register) };
+static const int absent[] = { S(clone3), S(io_uring_setup), S(io_uring_enter),
+			      S(io_uring_register) };
 
 static const int trapped[] = {
-	S(execve), S(execveat), S(connect), S(creat), S(openat2), S(truncate),
-	S(unlink), S(unlinkat), S(rmdir), S(rename), S(renameat), S(renameat2), S(link), S(linkat),
-	S(symlink), S(symlinkat), S(mkdir), S(mkdirat), S(mknod), S(mknodat), S(chmod), S(fchmod),
-	S(fchmodat), CALL_FCHMODAT2,
+	S(execve), S(execveat), S(connect), S(creat),	  S(openat2),  S(truncate),
+	S(unlink), S(unlinkat), S(rmdir),   S(rename),	  S(renameat), S(renameat2),
+	S(link),   S(linkat),	S(symlink), S(symlinkat), S(mkdir),    S(mkdirat),
+	S(mknod),  S(mknodat),	S(chmod),   S(fchmod),	  S(fchmodat), CALL_FCHMODAT2,
 };
 
 static const int harmless[] = {
-	S(read), S(write), S(readv), S(writev), S(pread64), S(pwrite64), S(lseek), S(close),
-	S(fstat), S(mmap), S(munmap), S(mremap), S(mprotect), S(madvise), S(brk), S(futex),
-	S(clock_gettime), S(gettimeofday), S(getrandom), S(getpid), S(rt_sigprocmask),
-	S(rt_sigreturn), S(restart_syscall), S(exit), S(exit_group),
+	S(read),	   S(write),	     S(readv),		 S(writev),    S(pread64),
+	S(pwrite64),	   S(lseek),	     S(close),		 S(fstat),     S(mmap),
+	S(munmap),	   S(mremap),	     S(mprotect),	 S(madvise),   S(brk),
+	S(futex),	   S(clock_gettime), S(gettimeofday),	 S(getrandom), S(getpid),
+	S(rt_sigprocmask), S(rt_sigreturn),  S(restart_syscall), S(exit),      S(exit_group),
 };
 
 /* The first failure sticks, so that a list of rules needs one check. */
@@ -53,7 +58,8 @@ static void add_rule(struct rules *rules, uint32_t action, int call, unsigned in
 {
 	/* A negative number is a call that this architecture lacks. */
 	if (rules->result == 0 && call >= 0)
-		rules->result = seccomp_rule_add_array(rules->filter, action, call, count, conditions);
+		rules->result =
+			seccomp_rule_add_array(rules->filter, action, call, count, conditions);
 }
 
 static void add_all(struct rules *rules, uint32_t action, const int *calls, size_t count)
@@ -122,8 +128,8 @@ static struct rules rules_new(uint32_t fallback)
 	struct rules rules = { seccomp_init(fallback), -ENOMEM };
 
 	if (rules.filter)
-		rules.result =
-			seccomp_attr_set(rules.filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+		rules.result = seccomp_attr_set(rules.filter, SCMP_FLTATR_ACT_BADARCH,
+						SCMP_ACT_KILL_PROCESS);
 	return rules;
 }
 
@@ -139,8 +145,9 @@ static int load(const struct buffer *program, unsigned long flags, struct error 
 		return result;
 	error_errno(err, "install the system call filter");
 	if (err->code == EBUSY)
-		error_hint(err, "another supervisor watches this process already; leave its sandbox, "
-				"or on WSL2 turn off mirrored networking");
+		error_hint(err,
+			   "another supervisor watches this process already; leave its sandbox, "
+			   "or on WSL2 turn off mirrored networking");
 	return -1;
 }
 

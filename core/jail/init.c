@@ -87,9 +87,10 @@ static _Noreturn void run_command(const struct init *init, const int fds[4])
 	execvp(argv.items[0], argv.items);
 	code = errno;
 	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
-		code == ENOENT ? "; if it is installed outside the system's folders, add its folder "
-				 "to mounts.read in a profile"
-			       : "");
+		code == ENOENT
+			? "; if it is installed outside the system's folders, add its folder "
+			  "to mounts.read in a profile"
+			: "");
 	_exit(code == ENOENT ? 127 : 126);
 }
 
@@ -141,7 +142,8 @@ static void obey(struct init *init)
 		pid_t pid = init->commands[i].pid;
 
 		/* It has no group of its own until it has called setsid. */
-		if (pid && init->commands[i].number == order.command && kill(-pid, order.signal) < 0)
+		if (pid && init->commands[i].number == order.command &&
+		    kill(-pid, order.signal) < 0)
 			kill(pid, order.signal);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
@@ -189,7 +191,8 @@ void init_run(const struct jail_spec *spec, int channel, uid_t uid, gid_t gid)
 
 	process_reset_signals();
 	report.status = set_up(&init, uid, gid, &report.error);
-	if (channel_send(channel, &report, sizeof(report), init.outer, report.status ? 0 : JAIL_FDS) < 0 ||
+	if (channel_send(channel, &report, sizeof(report), init.outer,
+			 report.status ? 0 : JAIL_FDS) < 0 ||
 	    report.status)
 		leave();
 	for (size_t i = 0; i < JAIL_FDS; i++)

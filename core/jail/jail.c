@@ -21,7 +21,8 @@ static int await_set_up(struct jail *jail, struct error *err)
 	}
 	for (int i = 0; i < JAIL_FDS; i++)
 		if (jail->fds[i] < 0)
-			return error_set(err, "init's descriptors did not arrive; raise 'ulimit -n'");
+			return error_set(err,
+					 "init's descriptors did not arrive; raise 'ulimit -n'");
 	return file_set_nonblocking(jail->channel) < 0 ? error_errno(err, "talk to init") : 0;
 }
 

@@ -18,7 +18,7 @@ struct jail_spec {
 enum jail_fd { JAIL_ROOT, JAIL_TRAPS, JAIL_DNS, JAIL_LISTENER, JAIL_FDS };
 
 struct jail {
-	pid_t init; /* The host's number for it. */
+	pid_t init;  /* The host's number for it. */
 	int channel; /* Readable once a command has ended. */
 	int fds[JAIL_FDS];
 	int next_command;
@@ -37,6 +37,6 @@ bool jail_next_end(const struct jail *, int *command, int *status);
 void jail_signal(const struct jail *, int command, int signal); /* To its process group. */
 void jail_kill(const struct jail *);
 void jail_finish(struct jail *); /* Kills what is left, and waits until it is gone. */
-void jail_close(struct jail *); /* Finishes it, if need be. */
+void jail_close(struct jail *);	 /* Finishes it, if need be. */
 
 #endif

@@ -111,8 +111,9 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 			continue; /* A folder above it is hidden. */
 		if (parent < 0)
 			return -1;
-		if (override->content ? file_write(parent, path_base(path), override->content, 0644) < 0
-				      : mknodat(parent, path_base(path), S_IFCHR, 0) < 0 && errno != EEXIST)
+		if (override->content
+			    ? file_write(parent, path_base(path), override->content, 0644) < 0
+			    : mknodat(parent, path_base(path), S_IFCHR, 0) < 0 && errno != EEXIST)
 			return -1;
 	}
 	return 0;
@@ -148,7 +149,8 @@ static int show_entry(int top, int source, const char *name)
  */
 static int show_folder(int top, int source)
 {
-	scoped_free char *options = xasprintf("userxattr,lowerdir=%s:%s", FD_PATH(top), FD_PATH(source));
+	scoped_free char *options =
+		xasprintf("userxattr,lowerdir=%s:%s", FD_PATH(top), FD_PATH(source));
 	scoped_strlist names = { 0 };
 
 	if (mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | TAME, options) == 0)
@@ -183,12 +185,13 @@ static int mount_proc(int root)
 {
 	/* Root may write to these without any capability. */
 	static const char *const settings[] = {
-		"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound", "driver",
-		"mtrr", "dynamic_debug", "pressure",
+		"sys",	  "sysrq-trigger", "irq",  "bus",	    "fs",	"acpi", "scsi",
+		"asound", "driver",	   "mtrr", "dynamic_debug", "pressure",
 	};
 	static const char *const secrets[] = {
-		"keys", "key-users", "kcore", "kmsg", "timer_list", "sched_debug", "vmallocinfo",
-		"slabinfo", "kpageflags", "kpagecount", "kpagecgroup",
+		"keys",	      "key-users",   "kcore",	    "kmsg",
+		"timer_list", "sched_debug", "vmallocinfo", "slabinfo",
+		"kpageflags", "kpagecount",  "kpagecgroup",
 	};
 	scoped_fd int proc = mount_folder(root, "proc", "proc", "proc", TAME | MS_NOEXEC, NULL);
 
@@ -235,7 +238,8 @@ static int mount_home(const struct builder *builder, const struct mount_step *st
 
 	if (home < 0 || chmod(FD_PATH(home), 0700) < 0)
 		return -1;
-	return done(mount_folder(builder->root, step->target + 1, FD_PATH(home), NULL, MS_BIND, NULL));
+	return done(
+		mount_folder(builder->root, step->target + 1, FD_PATH(home), NULL, MS_BIND, NULL));
 }
 
 static int mount_workspace(const struct builder *builder, const struct mount_step *step)
@@ -249,7 +253,8 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 
 	if (lower < 0 || upper < 0 || work < 0)
 		return -1;
-	return done(mount_folder(builder->root, step->target + 1, "overlay", "overlay", TAME, options));
+	return done(
+		mount_folder(builder->root, step->target + 1, "overlay", "overlay", TAME, options));
 }
 
 static int run_step(const struct builder *builder, const struct mount_step *step)
@@ -292,11 +297,13 @@ static int explain(const struct mount_step *step, struct error *err)
 	if (step->kind == STEP_PROC && err->code == EPERM)
 		return error_hint(err, "a container must leave /proc unmasked");
 	if (err->code == ENOTDIR || err->code == ELOOP)
-		return error_hint(err, "an earlier run left a link or a file on the way there; review "
-				       "this session, and start a new one");
+		return error_hint(err,
+				  "an earlier run left a link or a file on the way there; review "
+				  "this session, and start a new one");
 	if (step->kind == STEP_WORKSPACE && err->code == EINVAL)
-		return error_hint(err, "no mount may lie inside the workspace, and XDG_STATE_HOME must "
-				       "be on a local file system that is not an overlay itself");
+		return error_hint(err,
+				  "no mount may lie inside the workspace, and XDG_STATE_HOME must "
+				  "be on a local file system that is not an overlay itself");
 	return -1;
 }
 
@@ -309,7 +316,8 @@ static int mount_workspace_alone(const char *session_path, const char *workspace
 	if (namespaces_enter(CLONE_NEWNS, err) < 0)
 		return -1;
 	session = open(session_path, DIRECTORY | O_CLOEXEC);
-	if (session < 0 || mount_workspace(&(struct builder){ NULL, session, session }, &step) < 0 ||
+	if (session < 0 ||
+	    mount_workspace(&(struct builder){ NULL, session, session }, &step) < 0 ||
 	    (fd = file_open_beneath(session, ROOT, O_RDONLY | O_DIRECTORY, 0)) < 0)
 		return error_errno(err, "mount the overlay of the workspace %s", workspace);
 	return fd;
@@ -352,8 +360,8 @@ int mounts_enter(const struct mount_plan *plan, const char *session_path, struct
 			return explain(&plan->steps[i], err);
 	if (restrict_mount(root, "dev", 0) < 0 || restrict_mount(root, "", 0) < 0)
 		return error_errno(err, "make the root read-only");
-	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 ||
-	    chdir("/") < 0)
+	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+	    umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
 		return error_errno(err, "switch to the new root");
 	return 0;
 }

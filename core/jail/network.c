@@ -49,10 +49,13 @@ static int route_everything_here(void)
 		struct rtattr attribute;
 		uint32_t device;
 	} request = {
-		.header = { .nlmsg_len = sizeof(request), .nlmsg_type = RTM_NEWROUTE,
+		.header = { .nlmsg_len = sizeof(request),
+			    .nlmsg_type = RTM_NEWROUTE,
 			    .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK },
-		.route = { .rtm_family = AF_INET, .rtm_table = RT_TABLE_LOCAL,
-			   .rtm_protocol = RTPROT_BOOT, .rtm_scope = RT_SCOPE_HOST,
+		.route = { .rtm_family = AF_INET,
+			   .rtm_table = RT_TABLE_LOCAL,
+			   .rtm_protocol = RTPROT_BOOT,
+			   .rtm_scope = RT_SCOPE_HOST,
 			   .rtm_type = RTN_LOCAL },
 		.attribute = { .rta_len = RTA_LENGTH(sizeof(uint32_t)), .rta_type = RTA_OIF },
 		.device = if_nametoindex("lo"),

@@ -8,7 +8,8 @@
 #include "core/jail/network.h"
 
 static const char *const system_folders[] = {
-	"/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
+	"/usr", "/etc",	  "/opt",   "/bin",    "/sbin",
+	"/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
 };
 static const char *const hardware_folders[] = {
 	"/sys/devices/system/cpu",
@@ -36,7 +37,8 @@ static void add_system(struct mount_plan *plan)
 		scoped_free char *real = realpath(path, NULL);
 
 		if (real)
-			add_step(plan, text_starts(real, "/usr/") ? STEP_LINK : STEP_READ, path, real);
+			add_step(plan, text_starts(real, "/usr/") ? STEP_LINK : STEP_READ, path,
+				 real);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(hardware_folders); i++)
 		if (access(hardware_folders[i], X_OK) == 0)
@@ -110,13 +112,18 @@ static int check_places(const struct jail_places *places, struct error *err)
 								       : NULL;
 
 	if (held)
-		return error_set(err, "the workspace %s holds %s, which the jail must not see; go to "
-				      "a project's folder, or name one with -C", workspace, held);
+		return error_set(err,
+				 "the workspace %s holds %s, which the jail must not see; go to "
+				 "a project's folder, or name one with -C",
+				 workspace, held);
 	if (path_beneath(workspace, places->state))
-		return error_set(err, "the workspace %s is inside fumehood's state folder; name a "
-				      "project's folder with -C", workspace);
+		return error_set(err,
+				 "the workspace %s is inside fumehood's state folder; name a "
+				 "project's folder with -C",
+				 workspace);
 	if (text_equal(places->home, "/"))
-		return error_set(err, "HOME is /, which cannot be made private; set HOME to a folder");
+		return error_set(err,
+				 "HOME is /, which cannot be made private; set HOME to a folder");
 	return 0;
 }
 
@@ -146,10 +153,12 @@ static int add_grant(struct mount_plan *plan, const struct jail_places *places, 
 		return file_is_missing(errno) ? 0 : error_errno(err, "mounts.read: open %s", path);
 	if (path_beneath(real, places->state) || path_beneath(real, places->settings))
 		return error_set(err, "mounts.read: %s is fumehood's own; remove it", path);
-	if (text_equal(real, "/") || text_equal(real, places->home) || path_beneath(real, "/proc") ||
-	    path_beneath(real, "/dev"))
-		return error_set(err, "mounts.read: %s cannot be granted, since the jail has its "
-				      "own; name the folders that are needed", path);
+	if (text_equal(real, "/") || text_equal(real, places->home) ||
+	    path_beneath(real, "/proc") || path_beneath(real, "/dev"))
+		return error_set(err,
+				 "mounts.read: %s cannot be granted, since the jail has its "
+				 "own; name the folders that are needed",
+				 path);
 	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
 		return error_set(err, "mounts.read: %s is not a file or a folder; remove it", path);
 	if (!is_visible(plan, real))

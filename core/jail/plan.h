@@ -5,10 +5,10 @@
 #include "core/base/text.h"
 
 enum step_kind {
-	STEP_LINK, /* A symbolic link to `source`. */
-	STEP_READ, /* The host's `source`, read-only. */
+	STEP_LINK,     /* A symbolic link to `source`. */
+	STEP_READ,     /* The host's `source`, read-only. */
 	STEP_HARDWARE, /* A folder of the host's sysfs, read-only. */
-	STEP_SCRATCH, /* An empty tmpfs. */
+	STEP_SCRATCH,  /* An empty tmpfs. */
 	STEP_PROC,
 	STEP_DEV,
 	STEP_HOME,

@@ -37,9 +37,11 @@ int privileges_drop(struct error *err)
 static int permit(int ruleset, const char *path, uint64_t access, struct error *err)
 {
 	scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
-	const struct landlock_path_beneath_attr rule = { .allowed_access = access, .parent_fd = fd };
+	const struct landlock_path_beneath_attr rule = { .allowed_access = access,
+							 .parent_fd = fd };
 
-	if (fd < 0 || syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+	if (fd < 0 ||
+	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
 		return error_errno(err, "add the Landlock rule for %s", path);
 	return 0;
 }

@@ -28,7 +28,8 @@ static void exec_to_json(const struct action *action, json_t *object)
 	}
 	field_set_list(object, "argv", &kept);
 	if (kept.count < action->argv.count)
-		field_set_number(object, "argv_omitted", (int64_t)(action->argv.count - kept.count));
+		field_set_number(object, "argv_omitted",
+				 (int64_t)(action->argv.count - kept.count));
 	field_set_text(object, "cwd", action->cwd);
 	if (!text_equal(action->real_path, action->path))
 		field_set_text(object, "real_path", action->real_path);
@@ -161,7 +162,8 @@ static void add_reason(struct buffer *out, const struct decision *decision)
 	else if (decision->by == BY_UNATTENDED)
 		buffer_add_text(out, "it needs the user's approval, and nobody is there to ask");
 	else if (decision->by == BY_RULE)
-		buffer_printf(out, "the rule '%s' (%s) forbids it", decision->rule, decision->origin);
+		buffer_printf(out, "the rule '%s' (%s) forbids it", decision->rule,
+			      decision->origin);
 	else if (decision->by == BY_DEFAULT)
 		buffer_printf(out, "no rule allows it (%s)", decision->origin);
 	if (decision->why && *decision->why)

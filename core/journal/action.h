@@ -19,10 +19,11 @@ extern const char *const verdict_names[], *const decider_names[];
 /* Owns its strings. */
 struct action {
 	enum action_type type;
-	int pid; /* The jail's. */
+	int pid;	 /* The jail's. */
 	int64_t command; /* The seq of the exec behind it, or 0. */
 
-	char *path; /* exec: as it was given, made absolute. write: relative inside the workspace. */
+	char *path; /* exec: as it was given, made absolute. write: relative inside the workspace.
+		     */
 
 	char *real_path; /* exec: with links resolved. */
 	char *cwd;
@@ -43,7 +44,7 @@ struct decision {
 	enum verdict verdict;
 	enum decider by;
 	const char *rule, *origin; /* The pattern, and where it is written. */
-	const char *why; /* The rule's reason, the guard's, or the user's note. */
+	const char *why;	   /* The rule's reason, the guard's, or the user's note. */
 	int64_t prompt;
 };
 
@@ -57,7 +58,7 @@ void decision_free(struct decision *); /* For a copy. */
 
 /* These append text that still has to be escaped. */
 void action_add_subject(struct buffer *, const struct action *); /* "git push", "a.org:443". */
-void action_add_phrase(struct buffer *, const struct action *); /* "run git push". */
+void action_add_phrase(struct buffer *, const struct action *);	 /* "run git push". */
 /* The one line, escaped and without a newline, that tells a process why it was refused. */
 char *action_refusal(const struct action *, const struct decision *);
 

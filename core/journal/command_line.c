@@ -28,7 +28,8 @@ static char *read_shell_word(const char *at)
 			quote = 0;
 		else if (!quote && (*at == '\'' || *at == '"'))
 			quote = *at;
-		else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+		else if (*at == '\\' && at[1] &&
+			 (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
 			buffer_add_byte(&word, *++at);
 		else
 			buffer_add_byte(&word, *at);
@@ -41,7 +42,8 @@ static char *unwrap_eval(const char *script)
 {
 	const char *start = strstr(script, "&& eval ");
 
-	return start && strstr(start, "&& pwd -P") ? read_shell_word(start + strlen("&& eval ")) : NULL;
+	return start && strstr(start, "&& pwd -P") ? read_shell_word(start + strlen("&& eval "))
+						   : NULL;
 }
 
 /* Gemini CLI: shopt ...; then a subshell whose first line is a trap. */
@@ -55,10 +57,20 @@ static char *unwrap_subshell(const char *script)
 	return end ? xstrndup(start + 1, (size_t)(end - start - 1)) : NULL;
 }
 
+/* Codex: variables put back from a snapshot, then exec 'SHELL' -c 'COMMAND' */
+static char *unwrap_exec(const char *script)
+{
+	const char *last = strstr(script, "shell_snapshots/") ? strstr(script, "\nexec '") : NULL;
+	const char *start = last ? strstr(last, "c '") : NULL;
+
+	return start ? read_shell_word(start + 2) : NULL;
+}
+
 char *command_line_unwrap(const char *script)
 {
-	char *command = unwrap_eval(script);
+	char *command = unwrap_exec(script);
 
+	command = command ? command : unwrap_eval(script);
 	return command ? command : unwrap_subshell(script);
 }
 
@@ -71,7 +83,10 @@ bool command_line_is_housekeeping(const char *assistant, const struct action *ac
 
 	if (text_index(wrapping, assistant) >= 0)
 		return !command;
-	return action->role == ROLE_ASSISTANT || (text_index(plain, assistant) >= 0 && !script);
+	if (text_index(plain, assistant) >= 0)
+		return !script || (!command && (text_starts(script, "__codex_") ||
+						strstr(script, "shell_snapshots/")));
+	return action->role == ROLE_ASSISTANT;
 }
 
 void command_line_add(struct buffer *out, const struct action *action)

@@ -60,13 +60,15 @@ void event_describe(struct buffer *out, const json_t *event)
 	const char *type = field_text(event, "type");
 	scoped_action action = { 0 };
 
-	if (action_from_json(&action, text_equal(type, "prompt") ? field_text(event, "action") : type,
+	if (action_from_json(&action,
+			     text_equal(type, "prompt") ? field_text(event, "action") : type,
 			     event))
 		describe_action(out, &action, event);
 	else if (text_equal(type, "start"))
 		describe_start(out, event);
 	else if (text_equal(type, "alert"))
-		buffer_printf(out, "%s: %s", field_text(event, "severity"), field_text(event, "message"));
+		buffer_printf(out, "%s: %s", field_text(event, "severity"),
+			      field_text(event, "message"));
 	else
 		describe_fields(out, event);
 }

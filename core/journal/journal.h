@@ -35,6 +35,9 @@ json_t *journal_find(int session_dir, int64_t seq, struct error *); /* One event
 void journal_reader_close(struct journal_reader *);
 
 #define scoped_journal_reader scoped(journal_reader_close) struct journal_reader
-#define JOURNAL_READER_INIT { .lines.fd = -1 }
+#define JOURNAL_READER_INIT                                                                        \
+	{                                                                                          \
+		.lines.fd = -1                                                                     \
+	}
 
 #endif

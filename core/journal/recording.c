@@ -32,8 +32,10 @@ static void add_string(struct buffer *line, const char *text, size_t length, boo
 		else if (byte == '\r' || byte >= 0x20)
 			buffer_add(line, (char[]){ '\\', byte == '\r' ? 'r' : text[at] }, 2);
 		else
-			buffer_add(line, (char[]){ '\\', 'u', '0', '0', byte < 16 ? '0' : '1',
-						   "0123456789abcdef"[byte & 15] }, 6);
+			buffer_add(line,
+				   (char[]){ '\\', 'u', '0', '0', byte < 16 ? '0' : '1',
+					     "0123456789abcdef"[byte & 15] },
+				   6);
 	}
 	utf8_repair(line, text + start, length - start);
 }
@@ -64,7 +66,8 @@ static int begin(struct recording *recording, int columns, int rows, struct erro
 	recording->origin_ms = clock_steady_ms();
 	if (last.length) {
 		json = json_loadb(last.data, last.length, JSON_ALLOW_NUL, NULL);
-		recording->origin_ms -= (int64_t)(json_number_value(json_array_get(json, 0)) * 1000) + 1;
+		recording->origin_ms -=
+			(int64_t)(json_number_value(json_array_get(json, 0)) * 1000) + 1;
 		return recording_resize(recording, columns, rows, err);
 	}
 	json = json_pack("{si si si sI s{ss}}", "version", 2, "width", columns, "height", rows,

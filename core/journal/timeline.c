@@ -51,12 +51,13 @@ const struct run *run_author(const struct run *run)
 	return run && run->top ? run->top : run;
 }
 
-static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind, const char *subject,
-				 const struct run *run, int64_t time)
+static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind,
+				 const char *subject, const struct run *run, int64_t time)
 {
 	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
 
-	*moment = (struct moment){ time, subject, run, (uint32_t)timeline->seq, kind, OP_CREATE, false, false };
+	*moment = (struct moment){ time, subject,   run,   (uint32_t)timeline->seq,
+				   kind, OP_CREATE, false, false };
 	return moment;
 }
 
@@ -67,10 +68,12 @@ static void add_remark(struct timeline *timeline, const json_t *event, int64_t t
 	buffer_printf(&text, "%s  ", field_text(event, "type"));
 	event_describe(&text, event);
 	strlist_adopt(&timeline->remarks, xstrndup(text.data, RUN_LINE_MAX));
-	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1], NULL, time);
+	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1],
+		   NULL, time);
 }
 
-static void place_in_tree(const struct timeline *timeline, struct run *run, const struct action *action)
+static void place_in_tree(const struct timeline *timeline, struct run *run,
+			  const struct action *action)
 {
 	struct run *above = run->parent;
 	unsigned int depth = 0;
@@ -84,8 +87,9 @@ static void place_in_tree(const struct timeline *timeline, struct run *run, cons
 	}
 	if (above && above->hosts && !run->housekeeping)
 		above = NULL;
-	run->hosts = run->role == ROLE_ASSISTANT ||
-		     (run->role == ROLE_SHELL && !above && (!run->parent || !command_line_script(action)));
+	run->hosts =
+		run->role == ROLE_ASSISTANT || (run->role == ROLE_SHELL && !above &&
+						(!run->parent || !command_line_script(action)));
 	for (const struct run *up = above; up; up = up->above)
 		depth++;
 	above = depth >= TREE_DEPTH_MAX ? above->above : above;
@@ -138,8 +142,9 @@ static void end_process(struct run *run, const json_t *status, int64_t time)
 	}
 }
 
-static const struct touched_file *touch_file(struct timeline *timeline, const char *path, const struct action *action,
-		       const json_t *event, int64_t time)
+static const struct touched_file *touch_file(struct timeline *timeline, const char *path,
+					     const struct action *action, const json_t *event,
+					     int64_t time)
 {
 	struct touched_file *file = table_get(&timeline->file_index, path);
 
@@ -191,15 +196,18 @@ static void add_connect(struct timeline *timeline, const struct action *action, 
 
 uint64_t host_activity(const struct contacted_host *host, int64_t slot)
 {
-	return slot < 0 || slot > host->activity_slot || slot <= host->activity_slot - ACTIVITY_SLOTS
-		       ? 0 : host->activity[slot % ACTIVITY_SLOTS];
+	return slot < 0 || slot > host->activity_slot ||
+			       slot <= host->activity_slot - ACTIVITY_SLOTS
+		       ? 0
+		       : host->activity[slot % ACTIVITY_SLOTS];
 }
 
 static void add_activity(struct contacted_host *host, uint64_t bytes, int64_t time)
 {
 	int64_t slot = MAX(time / ACTIVITY_SLOT_NS, host->activity_slot);
 
-	for (int64_t stale = MAX(host->activity_slot, slot - ACTIVITY_SLOTS) + 1; stale <= slot; stale++)
+	for (int64_t stale = MAX(host->activity_slot, slot - ACTIVITY_SLOTS) + 1; stale <= slot;
+	     stale++)
 		host->activity[stale % ACTIVITY_SLOTS] = 0;
 	host->activity_slot = slot;
 	host->activity[slot % ACTIVITY_SLOTS] += bytes;
@@ -214,7 +222,10 @@ static void add_traffic(struct timeline *timeline, const json_t *event, int64_t 
 	host = find_host(timeline, &action);
 	host->sent += (uint64_t)field_number(event, "sent");
 	host->received += (uint64_t)field_number(event, "received");
-	add_activity(host, (uint64_t)field_number(event, "sent") + (uint64_t)field_number(event, "received"), time);
+	add_activity(host,
+		     (uint64_t)field_number(event, "sent") +
+			     (uint64_t)field_number(event, "received"),
+		     time);
 	if (*field_text(event, "error"))
 		replace_text(&host->reason, field_bytes(event, "error"));
 }
@@ -227,7 +238,8 @@ static void add_action(struct timeline *timeline, const struct action *action, c
 	} else if (action->type == ACTION_CONNECT) {
 		add_connect(timeline, action, event, time);
 	} else {
-		const struct touched_file *file = touch_file(timeline, action->path, action, event, time);
+		const struct touched_file *file =
+			touch_file(timeline, action->path, action, event, time);
 
 		if (action->op == OP_RENAME && action->to)
 			file = touch_file(timeline, action->to, action, event, time);
@@ -276,7 +288,8 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 
 void timeline_add(struct timeline *timeline, json_t *event)
 {
-	static const char *const remarks[] = { "alert", "apply", "undo", "pause", "unpause", "end", NULL };
+	static const char *const remarks[] = { "alert",	  "apply", "undo", "pause",
+					       "unpause", "end",   NULL };
 	const char *type = field_text(event, "type");
 	int64_t time = clock_parse(field_text(event, "time"));
 	scoped_action action = { 0 };
@@ -300,7 +313,8 @@ void timeline_add(struct timeline *timeline, json_t *event)
 	} else if (text_equal(type, "alert")) {
 		replace_text(&timeline->alert, field_bytes(event, "message"));
 	} else if (text_equal(type, "start")) {
-		const char *command = json_string_value(json_array_get(json_object_get(event, "argv"), 0));
+		const char *command =
+			json_string_value(json_array_get(json_object_get(event, "argv"), 0));
 
 		timeline_interrupt(timeline, time);
 		replace_text(&timeline->assistant, xstrdup(path_base(command ? command : "")));
@@ -309,8 +323,8 @@ void timeline_add(struct timeline *timeline, json_t *event)
 	} else if (text_equal(type, "end")) {
 		timeline_interrupt(timeline, time);
 		timeline->status = (int)field_number(event, "status");
-	} else if (text_equal(type, "change") || text_equal(type, "apply") || text_equal(type, "undo") ||
-		   text_equal(type, "checkpoint")) {
+	} else if (text_equal(type, "change") || text_equal(type, "apply") ||
+		   text_equal(type, "undo") || text_equal(type, "checkpoint")) {
 		timeline->disk_changes++;
 	}
 }

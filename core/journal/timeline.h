@@ -14,8 +14,8 @@ enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
 /* One exec. */
 struct run {
 	int64_t seq, started, ended;
-	struct run *parent; /* The exec behind this one. */
-	struct run *top; /* The outermost command among itself and its ancestors, or NULL. */
+	struct run *parent;   /* The exec behind this one. */
+	struct run *top;      /* The outermost command among itself and its ancestors, or NULL. */
 	struct run *replaced; /* The earlier exec of the same process. */
 	/* The tree that views show. An assistant's children there are its housekeeping alone. */
 	struct run *above, *first_below, *last_below, *next;
@@ -27,7 +27,7 @@ struct run {
 	enum role role : 8;
 	bool asked : 1;
 	bool notable : 1; /* It, or one below it, was denied or asked about. */
-	bool hosts : 1; /* What it runs starts a tree of its own, as with an interactive shell. */
+	bool hosts : 1;	  /* What it runs starts a tree of its own, as with an interactive shell. */
 	bool housekeeping : 1;
 };
 
@@ -53,7 +53,7 @@ struct contacted_host {
 	char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
 	uint64_t activity[ACTIVITY_SLOTS]; /* Bytes, by slot number modulo ACTIVITY_SLOTS, */
-	int64_t activity_slot; /* up to this one. */
+	int64_t activity_slot;		   /* up to this one. */
 };
 
 enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_REMARK };
@@ -89,7 +89,7 @@ struct timeline {
 	char *assistant; /* The name of the latest run's command. */
 	struct strlist remarks;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
-	char *alert; /* The latest. */
+	char *alert;	       /* The latest. */
 	struct table file_index, host_index, active;
 };
 

@@ -15,14 +15,14 @@ struct range {
 
 /* From IANA's registries of special-purpose addresses. */
 static const struct range special_ranges[] = {
-	{ "0.0.0.0", 8, "loopback" },	    { "127.0.0.0", 8, "loopback" },
-	{ "10.0.0.0", 8, "private" },	    { "100.64.0.0", 10, "private" },
-	{ "172.16.0.0", 12, "private" },    { "192.168.0.0", 16, "private" },
+	{ "0.0.0.0", 8, "loopback" },	     { "127.0.0.0", 8, "loopback" },
+	{ "10.0.0.0", 8, "private" },	     { "100.64.0.0", 10, "private" },
+	{ "172.16.0.0", 12, "private" },     { "192.168.0.0", 16, "private" },
 	{ "169.254.0.0", 16, "link-local" }, { "192.0.0.0", 24, "reserved" },
-	{ "198.18.0.0", 15, "reserved" },   { "224.0.0.0", 3, "reserved" },
-	{ "::", 127, "loopback" },	    { "::", 96, "reserved" },
-	{ "64:ff9b:1::", 48, "private" },   { "fc00::", 7, "private" },
-	{ "fe80::", 10, "link-local" },	    { "fec0::", 10, "private" },
+	{ "198.18.0.0", 15, "reserved" },    { "224.0.0.0", 3, "reserved" },
+	{ "::", 127, "loopback" },	     { "::", 96, "reserved" },
+	{ "64:ff9b:1::", 48, "private" },    { "fc00::", 7, "private" },
+	{ "fe80::", 10, "link-local" },	     { "fec0::", 10, "private" },
 	{ "ff00::", 8, "reserved" },
 };
 
@@ -132,16 +132,19 @@ int endpoint_parse(struct endpoint *endpoint, const char *text, bool allow_globs
 	uint64_t port = 0;
 
 	if (strchr(text, '/'))
-		return error_set(err, "'%s' is not a host; give a name or an address alone, like "
-				      "example.org or example.org:8443", text);
+		return error_set(err,
+				 "'%s' is not a host; give a name or an address alone, like "
+				 "example.org or example.org:8443",
+				 text);
 	if (has_port && (!text_number(colon + 1, UINT16_MAX, &port) || !port))
 		return error_set(err, "'%s' needs a port from 1 to 65535", text);
 	bracketed &= text_ends(host, "]");
 	if (bracketed)
 		host[strlen(host) - 1] = '\0';
 	if (!normalise(endpoint->host, host + bracketed, allow_globs ? "*?" : ""))
-		return error_set(err, "'%s' is not a host name; use letters, digits, '-' and '.'%s, "
-				      "and the xn-- form of an international name",
+		return error_set(err,
+				 "'%s' is not a host name; use letters, digits, '-' and '.'%s, "
+				 "and the xn-- form of an international name",
 				 text, allow_globs ? ", '*' for any part" : "");
 	endpoint->port = (int)port;
 	return 0;

@@ -24,7 +24,7 @@ int endpoint_parse(struct endpoint *, const char *text, bool allow_globs, struct
 bool address_parse(struct in6_addr *, const char *text);
 void address_format(char out[HOST_MAX + 1], const struct in6_addr *);
 struct in6_addr address_from_ipv4(uint32_t host_order);
-uint32_t address_ipv4(const struct in6_addr *); /* The last four bytes, in host order. */
+uint32_t address_ipv4(const struct in6_addr *);	   /* The last four bytes, in host order. */
 bool address_is_loopback(const struct in6_addr *); /* Or unspecified, which reaches the same. */
 /* "loopback", "link-local", "private" or "reserved"; NULL for an address of the internet. */
 const char *address_special_kind(const struct in6_addr *);

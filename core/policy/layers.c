@@ -44,7 +44,8 @@ static int unknown_name(const struct loader *loader, const char *name, struct er
 	file_list(dir, "", &files);
 	for (size_t i = 0; i < files.count; i++)
 		if (text_ends(files.items[i], ".yaml"))
-			buffer_printf(&names, "%.*s, ", (int)strlen(files.items[i]) - 5, files.items[i]);
+			buffer_printf(&names, "%.*s, ", (int)strlen(files.items[i]) - 5,
+				      files.items[i]);
 	return error_set(err, "no profile is called '%s'; use %sor a file such as ./%s.yaml", name,
 			 buffer_text(&names), name);
 }

@@ -27,7 +27,8 @@ static const struct rule *match_path(const struct profile *layer, enum verdict v
 		for (size_t i = 0; i < section->count; i++)
 			if (section->rules[i].verdict == verdict &&
 			    rule_matches_path(&section->rules[i], path,
-					      end || question->action->is_dir, question->policy->home))
+					      end || question->action->is_dir,
+					      question->policy->home))
 				last = &section->rules[i];
 		if (last && !last->path.negated)
 			return last;
@@ -49,8 +50,9 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 		const struct rule *rule = &section->rules[i];
 
 		if (rule->verdict == verdict &&
-		    (action->type == ACTION_EXEC ? rule_matches_command(rule, action)
-						 : rule_matches_host(rule, action->host, action->port)))
+		    (action->type == ACTION_EXEC
+			     ? rule_matches_command(rule, action)
+			     : rule_matches_host(rule, action->host, action->port)))
 			return rule;
 	}
 	return NULL;
@@ -58,7 +60,9 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 
 static struct decision by_rule(const struct rule *rule)
 {
-	return (struct decision){ rule->verdict, BY_RULE, rule->pattern, rule->origin, rule->why, 0 };
+	return (struct decision){
+		rule->verdict, BY_RULE, rule->pattern, rule->origin, rule->why, 0
+	};
 }
 
 static const struct rule *find_denial(const struct question *question)
@@ -148,8 +152,9 @@ bool policy_route(const struct policy *policy, const char *host, int port, struc
 			const struct route *route = &layer->routes[j];
 
 			if (fnmatch(route->from.host, host, 0) == 0 &&
-			    (route->from.port ? route->from.port == port && !(best && best->from.port)
-					      : !best))
+			    (route->from.port
+				     ? route->from.port == port && !(best && best->from.port)
+				     : !best))
 				best = route;
 		}
 		if (best) {
@@ -171,7 +176,8 @@ static bool names_address(const struct policy *policy, const char *address, int 
 		for (size_t j = 0; !policy->layers[i].untrusted && j < section->count; j++) {
 			const struct rule *rule = &section->rules[j];
 
-			if (rule->verdict == VERDICT_ALLOW && text_equal(rule->endpoint->host, address) &&
+			if (rule->verdict == VERDICT_ALLOW &&
+			    text_equal(rule->endpoint->host, address) &&
 			    rule_matches_host(rule, address, port))
 				return true;
 		}
@@ -198,7 +204,8 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 		return NULL;
 	action_add_subject(&target, &action);
 	return xasprintf("it leads to the %s address %s; to permit that, a profile must list "
-			 "\"%s\" under network.allow", kind, text, target.data);
+			 "\"%s\" under network.allow",
+			 kind, text, target.data);
 }
 
 void policy_environment(const struct policy *policy, char *const *host, struct strlist *out)
@@ -226,7 +233,8 @@ void policy_read_mounts(const struct policy *policy, struct strlist *out)
 
 		for (size_t j = 0; !layer->untrusted && j < layer->mounts_read.count; j++) {
 			const char *given = layer->mounts_read.items[j];
-			scoped_free char *full = path_join(*given == '~' ? policy->home : "/", given + 1);
+			scoped_free char *full =
+				path_join(*given == '~' ? policy->home : "/", given + 1);
 			scoped_free char *path = path_normalise(full);
 
 			if (!strlist_has(out, path))

@@ -72,7 +72,8 @@ static int read_section(struct profile *profile, enum action_type type, const st
 		if (list && node_expect(list, NODE_LIST, err) < 0)
 			return -1;
 		for (size_t i = 0; list && i < list->count; i++)
-			if (read_rule(profile, type, (enum verdict)verdict, &list->items[i], err) < 0)
+			if (read_rule(profile, type, (enum verdict)verdict, &list->items[i], err) <
+			    0)
 				return -1;
 	}
 	return node_get(map, "hosts") ? read_routes(profile, node_get(map, "hosts"), err) : 0;
@@ -96,7 +97,8 @@ static int read_env(struct profile *profile, const struct node *map, struct erro
 	    (set && node_expect(set, NODE_MAP, err) < 0))
 		return -1;
 	for (size_t i = 0; pass && i < pass->count; i++) {
-		if (check_variable(&pass->items[i], pass->items[i].text, NAME_CHARACTERS "*", err) < 0)
+		if (check_variable(&pass->items[i], pass->items[i].text, NAME_CHARACTERS "*", err) <
+		    0)
 			return -1;
 		strlist_add(&profile->env_pass, pass->items[i].text);
 	}
@@ -122,7 +124,8 @@ static int read_mounts(struct profile *profile, const struct node *map, struct e
 		const char *path = list->items[i].text;
 
 		if (*path != '/' && !text_starts(path, "~/"))
-			return node_error(&list->items[i], err, "'%s' must start with / or ~/", path);
+			return node_error(&list->items[i], err, "'%s' must start with / or ~/",
+					  path);
 		strlist_add(&profile->mounts_read, path);
 	}
 	return 0;
@@ -133,9 +136,10 @@ int profile_read(struct profile *profile, const struct node *root, struct error 
 	const struct node *env = node_get(root, "env"), *mounts = node_get(root, "mounts");
 
 	if (node_expect_version(root, err) < 0 ||
-	    node_expect_keys(root,
-			     KEYS("version", "extends", "commands", "files", "network", "env", "mounts"),
-			     err) < 0)
+	    node_expect_keys(
+		    root,
+		    KEYS("version", "extends", "commands", "files", "network", "env", "mounts"),
+		    err) < 0)
 		return -1;
 	for (int type = 0; type < ACTION_TYPES; type++) {
 		const struct node *map = node_get(root, section_names[type]);
@@ -166,17 +170,17 @@ static void section_to_json(const struct section *section, json_t *json, const c
 
 		field_set_text(item, "match", rule->pattern);
 		field_set_text(item, "why", rule->why);
-		json_array_append_new(
-			child(child(json, name, json_object), verdict_names[rule->verdict], json_array),
-			item);
+		json_array_append_new(child(child(json, name, json_object),
+					    verdict_names[rule->verdict], json_array),
+				      item);
 	}
 }
 
 static char *endpoint_text(const struct endpoint *endpoint)
 {
-	const struct action action = {
-		.type = ACTION_CONNECT, .host = (char *)endpoint->host, .port = endpoint->port
-	};
+	const struct action action = { .type = ACTION_CONNECT,
+				       .host = (char *)endpoint->host,
+				       .port = endpoint->port };
 	struct buffer text = { 0 };
 
 	if (!endpoint->port)
@@ -199,7 +203,8 @@ json_t *profile_to_json(const struct profile *profile)
 		scoped_free char *from = endpoint_text(&profile->routes[i].from);
 		scoped_free char *to = endpoint_text(&profile->routes[i].to);
 
-		field_set_text(child(child(json, "network", json_object), "hosts", json_object), from, to);
+		field_set_text(child(child(json, "network", json_object), "hosts", json_object),
+			       from, to);
 	}
 	/* Names alone: people put keys in `set`, and journals get passed around. */
 	for (size_t i = 0; i < profile->env_set.count; i++)

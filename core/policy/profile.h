@@ -18,13 +18,13 @@ struct route {
 
 struct profile {
 	char *name;
-	bool untrusted; /* Only its rules count, and only where they are stricter. */
+	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
 	bool remembered; /* Its paths are exact: a folder does not stand for what is in it. */
 	struct section sections[ACTION_TYPES];
 	struct route *routes;
 	size_t route_count;
-	struct strlist env_pass; /* Globs. */
-	struct strlist env_set; /* NAME=VALUE. */
+	struct strlist env_pass;    /* Globs. */
+	struct strlist env_set;	    /* NAME=VALUE. */
 	struct strlist mounts_read; /* Absolute, or starting with ~/. */
 };
 

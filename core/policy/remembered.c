@@ -9,8 +9,9 @@ const char *const scope_names[] = { "once", "session", "always", NULL };
 
 static int open_scope(const struct session *session, enum scope scope, struct error *err)
 {
-	scoped_free char *path = scope == SCOPE_ALWAYS ? place_workspace_state(session->workspace, err)
-						       : xstrdup(session->path);
+	scoped_free char *path = scope == SCOPE_ALWAYS
+					 ? place_workspace_state(session->workspace, err)
+					 : xstrdup(session->path);
 	int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
@@ -41,7 +42,8 @@ json_t *remembered_list(const struct session *session, struct error *err)
 		const char *key;
 		json_t *rule;
 
-		if (dir < 0 || json_log_read(dir, ANSWERS_FILE, NULL, fold_answer, rules, err) < 0) {
+		if (dir < 0 ||
+		    json_log_read(dir, ANSWERS_FILE, NULL, fold_answer, rules, err) < 0) {
 			error_wrap(err, "read the remembered answers");
 			return NULL;
 		}
@@ -55,7 +57,8 @@ json_t *remembered_list(const struct session *session, struct error *err)
 
 int remembered_revoke(const struct session *session, const json_t *rule, struct error *err)
 {
-	scoped_fd int dir = open_scope(session, field_is(rule, "scope", "always") ? SCOPE_ALWAYS : SCOPE_SESSION, err);
+	scoped_fd int dir = open_scope(
+		session, field_is(rule, "scope", "always") ? SCOPE_ALWAYS : SCOPE_SESSION, err);
 	scoped_json *line = json_deep_copy(rule);
 
 	json_object_del(line, "scope");
@@ -74,7 +77,8 @@ static int add_rule(struct profile *profile, const json_t *line, struct error *e
 
 	if (rule_init(&rule, (enum action_type)type, (enum verdict)verdict, pattern, note,
 		      field_is(line, "scope", "always") ? "the user's answer, always"
-							: "the user's answer, this session", err) < 0)
+							: "the user's answer, this session",
+		      err) < 0)
 		return error_wrap(err, "read the remembered answers");
 	*array_push(section->rules, section->count) = rule;
 	return 0;

@@ -16,7 +16,8 @@ static int parse_path(struct rule *rule, const char *pattern, struct error *err)
 	if (text_equal(rest, "/"))
 		rest = "/*";
 	if (path_has_component(rest, ".."))
-		return error_set(err, "'%s' would never match; write the path without '..'", pattern);
+		return error_set(err, "'%s' would never match; write the path without '..'",
+				 pattern);
 	if (!path_pattern_parse(&rule->path, rest, strlen(rest)))
 		return error_set(err, "'%s' is not a path pattern", pattern);
 	rule->path.negated = negated;

@@ -31,8 +31,10 @@ int words_parse(struct strlist *words, const char *pattern, struct error *err)
 	if (!words->count)
 		return error_set(err, "a command pattern is empty");
 	if (strchr(words->items[0], '/'))
-		return error_set(err, "'%s' starts with a path, and would never match; give the "
-				      "program's name alone", pattern);
+		return error_set(err,
+				 "'%s' starts with a path, and would never match; give the "
+				 "program's name alone",
+				 pattern);
 	return 0;
 }
 

@@ -39,7 +39,8 @@ static int read_record(void *context, const json_t *record, struct error *err)
 
 int bases_read(struct bases *bases, struct error *err)
 {
-	return json_log_read(bases->session_dir, BASES_LOG, &bases->offset, read_record, bases, err);
+	return json_log_read(bases->session_dir, BASES_LOG, &bases->offset, read_record, bases,
+			     err);
 }
 
 const struct base_history *bases_get(const struct bases *bases, const char *path)
@@ -59,7 +60,8 @@ static json_t *record_of(const char *path, const struct base *base)
 	return record;
 }
 
-int bases_add_seen(struct bases *bases, const char *path, const struct base *base, struct error *err)
+int bases_add_seen(struct bases *bases, const char *path, const struct base *base,
+		   struct error *err)
 {
 	scoped_json *record = record_of(path, base);
 

@@ -45,7 +45,8 @@ static int want_parts(struct import *import, const struct wanted *whole, struct 
 		for (unsigned int i = 0; i < git_commit_parentcount(commit); i++)
 			want(import, git_commit_parent_id(commit, i), GIT_OBJECT_COMMIT);
 	}
-	for (size_t i = 0; whole->type == GIT_OBJECT_TREE && i < git_tree_entrycount((git_tree *)object); i++) {
+	for (size_t i = 0;
+	     whole->type == GIT_OBJECT_TREE && i < git_tree_entrycount((git_tree *)object); i++) {
 		const git_tree_entry *entry = git_tree_entry_byindex((git_tree *)object, i);
 
 		if (git_tree_entry_type(entry) != GIT_OBJECT_COMMIT)
@@ -67,12 +68,14 @@ static int fetch(struct import *import, struct wanted wanted, struct error *err)
 	if (!present && objects_read(&import->reader, &wanted.id, &type, &content, err) < 0)
 		return -1;
 	if (type != wanted.type)
-		return error_set(err, "object %s is not a %s", git_oid_tostr_s(&wanted.id), git_object_type2string(wanted.type));
+		return error_set(err, "object %s is not a %s", git_oid_tostr_s(&wanted.id),
+				 git_object_type2string(wanted.type));
 	if (present)
 		return 0;
 	if ((import->bytes += content.length) > TOTAL_SIZE_MAX)
 		return error_set(err, "the commits hold more than %ld MiB", TOTAL_SIZE_MAX >> 20);
-	if (git_odb_write(&wanted.id, import->objects, buffer_text(&content), content.length, type) < 0)
+	if (git_odb_write(&wanted.id, import->objects, buffer_text(&content), content.length,
+			  type) < 0)
 		return error_git(err, "keep an object");
 	*array_push(import->fetched, import->fetched_count) = wanted;
 	progress_report("reading git objects", import->fetched_count, 0);
@@ -130,7 +133,8 @@ static int check_delta(struct import *import, const git_diff_delta *delta, const
 		return -1;
 	flags_add_names(&names, change.flags & FLAGS_HELD);
 	if (names.length)
-		strlist_adopt(held, xasprintf("%s (%s) in %.10s", change.path, names.data, git_oid_tostr_s(commit)));
+		strlist_adopt(held, xasprintf("%s (%s) in %.10s", change.path, names.data,
+					      git_oid_tostr_s(commit)));
 	return 0;
 }
 
@@ -143,7 +147,8 @@ static int check_commit(struct import *import, const git_oid *id, const struct s
 	git_diff *diff = NULL;
 	int result = 0;
 
-	if (git_commit_lookup(&commit, import->repository, id) < 0 || git_commit_tree(&tree, commit) < 0 ||
+	if (git_commit_lookup(&commit, import->repository, id) < 0 ||
+	    git_commit_tree(&tree, commit) < 0 ||
 	    (git_commit_parentcount(commit) &&
 	     (git_commit_parent(&parent, commit, 0) < 0 || git_commit_tree(&before, parent) < 0)) ||
 	    git_diff_tree_to_tree(&diff, import->repository, before, tree, NULL) < 0)
@@ -160,7 +165,8 @@ static int check_commit(struct import *import, const git_oid *id, const struct s
 }
 
 /* One pack, so that the repository has all of the objects or none. */
-static int publish(struct import *import, const char *reference, const git_oid *tip, struct error *err)
+static int publish(struct import *import, const char *reference, const git_oid *tip,
+		   struct error *err)
 {
 	git_packbuilder *pack = NULL;
 	git_reference *made = NULL;
@@ -169,7 +175,8 @@ static int publish(struct import *import, const char *reference, const git_oid *
 	for (size_t i = 0; result == 0 && i < import->fetched_count; i++)
 		result = git_packbuilder_insert(pack, &import->fetched[i].id, NULL);
 	if (result < 0 || git_packbuilder_write(pack, NULL, 0, NULL, NULL) < 0 ||
-	    git_reference_create(&made, import->repository, reference, tip, 0, "fumehood: apply --branch") < 0)
+	    git_reference_create(&made, import->repository, reference, tip, 0,
+				 "fumehood: apply --branch") < 0)
 		result = error_git(err, "write the branch");
 	git_reference_free(made);
 	git_packbuilder_free(pack);
@@ -192,7 +199,8 @@ static int open_target(struct import *import, const char *workspace, const char 
 		return error_set(err, "git does not accept '%s' as the name of a branch", name);
 	if (git_reference_name_to_id(&existing, import->repository, reference) == 0)
 		return error_set(err, "the branch '%s' exists; choose a new name", name);
-	if (git_repository_odb(&import->objects, import->repository) < 0 || git_mempack_new(&memory) < 0 ||
+	if (git_repository_odb(&import->objects, import->repository) < 0 ||
+	    git_mempack_new(&memory) < 0 ||
 	    git_odb_add_backend(import->objects, memory, MEMORY_PRIORITY) < 0)
 		return error_git(err, "open the workspace's objects");
 	return 0;
@@ -231,12 +239,18 @@ int branch_export(const struct rewriter *rewriter, const char *name, const struc
 	}
 	git_oid_tostr(result->tip, sizeof(result->tip), &tip);
 	if (!result->commits)
-		return error_set(err, "the workspace has the jail's HEAD already: 'git branch %s %.10s' names it", name, result->tip);
+		return error_set(
+			err,
+			"the workspace has the jail's HEAD already: 'git branch %s %.10s' names it",
+			name, result->tip);
 	if (result->held.count)
-		return error_set(err, "the commits have held changes, so no branch was made; to take them "
-				      "anyway, add each of their paths to the command");
+		return error_set(
+			err, "the commits have held changes, so no branch was made; to take them "
+			     "anyway, add each of their paths to the command");
 	field_set_text(event, "branch", name);
 	field_set_text(event, "commit", result->tip);
 	field_set_number(event, "commits", (int64_t)result->commits);
-	return publish(&import, reference, &tip, err) < 0 ? -1 : rewriter->recorder(rewriter->session, "apply", event, err);
+	return publish(&import, reference, &tip, err) < 0
+		       ? -1
+		       : rewriter->recorder(rewriter->session, "apply", event, err);
 }

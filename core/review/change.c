@@ -4,7 +4,9 @@
 
 #include "core/store/blob.h"
 
-const char *const status_names[] = { "added", "modified", "deleted", "renamed", "typechange", NULL };
+const char *const status_names[] = {
+	"added", "modified", "deleted", "renamed", "typechange", NULL
+};
 const char *const hunk_kind_names[] = { "text", "whole", "mode", "rename", NULL };
 
 enum status change_status(const struct change *change)
@@ -35,15 +37,18 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 			return error_wrap(err, "%s", path);
 		return 0;
 	}
-	if (version_open(&side->version, fd, side->source == IN_UPPER ? overlay->upper : overlay->workspace,
-			 path, err) < 0)
+	if (version_open(&side->version, fd,
+			 side->source == IN_UPPER ? overlay->upper : overlay->workspace, path,
+			 err) < 0)
 		return -1;
 	if (*fd < 0)
 		side->version = (struct version){ 0 };
 	/* Such a side stands in for a base only while nobody touches it. */
 	if (side->source == IN_WORKSPACE && !version_untouched(&expected, &side->version)) {
 		side->version = expected;
-		return error_set(err, "%s changed in the workspace while it was being read; try again", path);
+		return error_set(err,
+				 "%s changed in the workspace while it was being read; try again",
+				 path);
 	}
 	return 0;
 }
@@ -63,7 +68,8 @@ static int read_side(struct side *side, const struct overlay *overlay, const cha
 	if (fd < 0 || side->source == IN_BLOBS)
 		return is_text;
 	if (is_text || side->text.bytes.length) {
-		side->version.digest = hash_bytes(buffer_text(&side->text.bytes), side->text.bytes.length);
+		side->version.digest =
+			hash_bytes(buffer_text(&side->text.bytes), side->text.bytes.length);
 		side->version.size = (off_t)side->text.bytes.length;
 	} else if (blob_stream(fd, -1, &side->version.digest, &side->version.size) < 0) {
 		return error_errno(err, "read %s", path);
@@ -75,7 +81,8 @@ static void hash_number(struct hasher *hasher, uint64_t number)
 {
 	char text[24];
 
-	hasher_add_field(hasher, text, (size_t)snprintf(text, sizeof(text), "%ju", (uintmax_t)number));
+	hasher_add_field(hasher, text,
+			 (size_t)snprintf(text, sizeof(text), "%ju", (uintmax_t)number));
 }
 
 static void hash_text(struct hasher *hasher, const char *text)
@@ -100,7 +107,8 @@ static void name_hunk(const struct change *change, struct hunk *hunk)
 	for (size_t i = 0; i < hunk->edit_count; i++) {
 		const struct edit *edit = &change->edits.items[hunk->first_edit + i];
 		size_t length;
-		const char *lines = text_lines(&change->new.text, edit->new_start, edit->new_count, &length);
+		const char *lines =
+			text_lines(&change->new.text, edit->new_start, edit->new_count, &length);
 
 		hash_number(hasher, edit->old_start);
 		hash_number(hasher, edit->old_count);
@@ -124,7 +132,8 @@ static void group_edits(struct change *change)
 	for (size_t i = 0; i < change->edits.count; i++) {
 		const struct edit *edit = &change->edits.items[i];
 
-		if (!hunk || edit->old_start - (edit[-1].old_start + edit[-1].old_count) > 2UL * HUNK_CONTEXT) {
+		if (!hunk || edit->old_start - (edit[-1].old_start + edit[-1].old_count) >
+				     2UL * HUNK_CONTEXT) {
 			hunk = add_hunk(change, HUNK_TEXT);
 			hunk->first_edit = i;
 		}
@@ -148,7 +157,8 @@ static int make_hunks(struct change *change, struct error *err)
 		add_hunk(change, HUNK_MODE);
 	if (both_files ? same_bytes : version_same(old, new))
 		return 0;
-	if (!change->whole && text_diff(&change->edits, &change->old.text, &change->new.text, err) < 0)
+	if (!change->whole &&
+	    text_diff(&change->edits, &change->old.text, &change->new.text, err) < 0)
 		return error_wrap(err, "%s", change->path);
 	group_edits(change);
 	change->whole |= !change->edits.count;
@@ -178,8 +188,10 @@ int change_open(struct change *change, const struct overlay *overlay, struct err
 	if ((old_is_text = read_side(&change->old, overlay, change_old_path(change), err)) < 0 ||
 	    (new_is_text = read_side(&change->new, overlay, change->path, err)) < 0)
 		return -1;
-	if (change->from && version_is_file(&change->old.version) != version_is_file(&change->new.version))
-		return error_set(err, "%s changed in the jail while it was being read; try again", change->path);
+	if (change->from &&
+	    version_is_file(&change->old.version) != version_is_file(&change->new.version))
+		return error_set(err, "%s changed in the jail while it was being read; try again",
+				 change->path);
 	change->binary = !old_is_text || !new_is_text;
 	change->whole = change->binary || change->old.version.kind == KIND_LINK ||
 			change->new.version.kind == KIND_LINK;
@@ -223,8 +235,10 @@ struct edit hunk_range(const struct change *change, const struct hunk *hunk)
 	size_t after = MIN(change->old.text.count - old_end, HUNK_CONTEXT);
 
 	return (struct edit){
-		first->old_start - before, old_end - first->old_start + before + after,
-		first->new_start - before, last->new_start + last->new_count - first->new_start + before + after,
+		first->old_start - before,
+		old_end - first->old_start + before + after,
+		first->new_start - before,
+		last->new_start + last->new_count - first->new_start + before + after,
 	};
 }
 
@@ -255,7 +269,8 @@ void change_compose(const struct change *change, struct buffer *out)
 {
 	size_t next = 0;
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++) {
 		for (size_t i = 0, line = 0; i < hunk->edit_count; i++) {
 			const struct edit *edit = &change->edits.items[hunk->first_edit + i];
 

@@ -26,8 +26,9 @@ struct hunk {
 	size_t first_edit, edit_count;
 	size_t added, removed;
 	/*
-	 * Borrowed from whoever chooses: NULL, one letter for the hunk, or one for each changed line,
-	 * an edit's removed lines before its added ones. 'y' accepts, 'n' rejects, '-' is undecided.
+	 * Borrowed from whoever chooses: NULL, one letter for the hunk, or one for each changed
+	 * line, an edit's removed lines before its added ones. 'y' accepts, 'n' rejects, '-' is
+	 * undecided.
 	 */
 	const char *marks;
 };
@@ -37,7 +38,7 @@ struct change {
 	char *from; /* The old path of a rename, or NULL. */
 	struct side old, new;
 	bool ignored;
-	bool guessed; /* The base is unknown, so `old` is what the workspace holds. */
+	bool guessed;	  /* The base is unknown, so `old` is what the workspace holds. */
 	struct base base; /* As it is recorded, or as it would have been. */
 
 	/* Known once it has been opened. */

@@ -13,7 +13,8 @@ static struct author author_from_json(const json_t *object)
 
 static void author_to_json(const struct author *author, json_t *object)
 {
-	json_object_set_new(object, "command", author->seq ? json_integer(author->seq) : json_null());
+	json_object_set_new(object, "command",
+			    author->seq ? json_integer(author->seq) : json_null());
 	field_set_text(object, "command_line", author->line);
 }
 
@@ -37,7 +38,8 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 		file->path = field_bytes(item, "path");
 		if (!file->path)
 			return error_set(err, "a file has no path");
-		file->author = author_from_json(json_object_get(item, "command_line") ? item : record);
+		file->author =
+			author_from_json(json_object_get(item, "command_line") ? item : record);
 		file->checkpoint = checkpoint->id;
 		file->previous = table_put(&all->latest, file->path, file);
 		file->before = file->previous ? file->previous->after
@@ -50,14 +52,16 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 
 int checkpoints_read(struct checkpoints *all, const struct session *session, struct error *err)
 {
-	return json_log_read(session->dir, CHECKPOINTS_LOG, &all->offset, read_checkpoint, all, err);
+	return json_log_read(session->dir, CHECKPOINTS_LOG, &all->offset, read_checkpoint, all,
+			     err);
 }
 
 static json_t *changed_files(const struct checkpoints *all, const struct checkpoint *draft)
 {
 	json_t *files = json_array();
 
-	for (const struct saved_file *file = draft->files; file < draft->files + draft->count; file++) {
+	for (const struct saved_file *file = draft->files; file < draft->files + draft->count;
+	     file++) {
 		const struct saved_file *previous = table_get(&all->latest, file->path);
 		const struct version *before = previous ? &previous->after : &file->before;
 		json_t *item;

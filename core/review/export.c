@@ -10,7 +10,9 @@ static int lock_and_recover(const struct session *session, recorder_fn *recorder
 {
 	scoped_fd int lock = intent_lock(session, true, err);
 
-	return lock < 0 || intent_recover(session, recorder, err) == RECOVERY_FAILED ? -1 : take_fd(&lock);
+	return lock < 0 || intent_recover(session, recorder, err) == RECOVERY_FAILED
+		       ? -1
+		       : take_fd(&lock);
 }
 
 int export_begin(struct export *export, const struct session *session, recorder_fn *recorder,
@@ -40,12 +42,14 @@ static int save(const struct overlay *overlay, const struct content *candidate, 
 	if (!version_has_content(version) || blob_exists(session_dir, &version->digest))
 		return 0;
 	if (candidate->in_memory)
-		return blob_store(session_dir, buffer_text(&candidate->bytes), candidate->bytes.length,
-				  &saved.digest, err);
+		return blob_store(session_dir, buffer_text(&candidate->bytes),
+				  candidate->bytes.length, &saved.digest, err);
 	if (version_store(&saved, dir, path, session_dir, err) < 0)
 		return -1;
 	if (!text_equal(saved.digest.hex, version->digest.hex))
-		return error_set(err, "%s changed after it was read; nothing was changed, so look again", path);
+		return error_set(err,
+				 "%s changed after it was read; nothing was changed, so look again",
+				 path);
 	return 0;
 }
 
@@ -60,11 +64,13 @@ static mode_t current_umask(void)
 /* A file keeps the user's permissions. A new one may be more private than usual, and no less. */
 static mode_t mode_for(const struct version *result, const struct version *host)
 {
-	mode_t mode = version_is_file(host) ? host->mode & 0777 : ((result->mode & 0666) | 0600) & ~current_umask();
+	mode_t mode = version_is_file(host) ? host->mode & 0777
+					    : ((result->mode & 0666) | 0600) & ~current_umask();
 
 	if (result->kind == host->kind)
 		return mode;
-	return result->kind == KIND_EXECUTABLE ? mode | S_IXUSR | (mode & 0044) >> 2 : mode & ~0111U;
+	return result->kind == KIND_EXECUTABLE ? mode | S_IXUSR | (mode & 0044) >> 2
+					       : mode & ~0111U;
 }
 
 static void advance(struct export *export, const char *path, const struct base *old,
@@ -116,7 +122,8 @@ int export_add(struct export *export, const struct change *change, struct error 
 	if (merge_change(&merge, change, overlay, false, FAVOUR_NONE, err) < 0)
 		return -1;
 	if (merge.conflict) {
-		strlist_adopt(&export->conflicts, xasprintf("%s: %s", change->path, merge.conflict));
+		strlist_adopt(&export->conflicts,
+			      xasprintf("%s: %s", change->path, merge.conflict));
 		return 0;
 	}
 	if (save(overlay, &merge.host, overlay->workspace, change_old_path(change), err) < 0 ||
@@ -130,24 +137,29 @@ int export_add(struct export *export, const struct change *change, struct error 
 	return 0;
 }
 
-static json_t *new_record(const char *type, int64_t number, const struct strlist *paths, json_t *bases)
+static json_t *new_record(const char *type, int64_t number, const struct strlist *paths,
+			  json_t *bases)
 {
 	json_t *event = json_object();
 
 	field_set_number(event, "export", number);
 	field_set_list(event, "paths", paths);
-	return json_pack("{sssIsosO}", "type", type, "number", (json_int_t)number, "event", event, "bases", bases);
+	return json_pack("{sssIsosO}", "type", type, "number", (json_int_t)number, "event", event,
+			 "bases", bases);
 }
 
 int export_commit(struct export *export, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
-	scoped_json *record = new_record("apply", intent_last_number(overlay->session) + 1, &export->paths, export->bases);
+	scoped_json *record = new_record("apply", intent_last_number(overlay->session) + 1,
+					 &export->paths, export->bases);
 
 	if (export->conflicts.count)
-		return error_set(err, "%zu conflict%s, so nothing was changed; 'fumehood review' can resolve %s",
-				 export->conflicts.count, plural(export->conflicts.count),
-				 export->conflicts.count == 1 ? "it" : "them");
+		return error_set(
+			err,
+			"%zu conflict%s, so nothing was changed; 'fumehood review' can resolve %s",
+			export->conflicts.count, plural(export->conflicts.count),
+			export->conflicts.count == 1 ? "it" : "them");
 	if (!export->paths.count)
 		return 0;
 	if (transaction_prepare(&export->transaction, overlay->upper, err) < 0)
@@ -181,8 +193,11 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 	if (version_same(&now, &step->before))
 		return 0;
 	if (!version_same(&now, &step->after))
-		return error_set(err, "%s was changed after the export, so nothing was undone; take that "
-				      "edit back first, or move it away and restore the exported file", step->path);
+		return error_set(
+			err,
+			"%s was changed after the export, so nothing was undone; take that "
+			"edit back first, or move it away and restore the exported file",
+			step->path);
 	transaction_add(undo, step->path, &now, &step->before);
 	return 0;
 }

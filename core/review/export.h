@@ -5,14 +5,15 @@
 #include "core/review/intent.h"
 #include "core/review/review.h"
 
-struct export {
+struct export
+{
 	struct review *review;
 	recorder_fn *recorder;
 	int lock;
 	struct transaction transaction;
 	json_t *bases, *old_bases, *hunks;
-	struct strlist paths; /* Those that it applies. */
-	struct strlist merged; /* Those among them that keep edits of the user's. */
+	struct strlist paths;	  /* Those that it applies. */
+	struct strlist merged;	  /* Those among them that keep edits of the user's. */
 	struct strlist conflicts; /* "PATH: why", not escaped. With any, it cannot be committed. */
 };
 
@@ -28,6 +29,9 @@ void export_free(struct export *);
 int export_undo(const struct session *, recorder_fn *, struct strlist *paths, struct error *);
 
 #define scoped_export scoped(export_free) struct export
-#define EXPORT_INIT { .lock = -1 }
+#define EXPORT_INIT                                                                                \
+	{                                                                                          \
+		.lock = -1                                                                         \
+	}
 
 #endif

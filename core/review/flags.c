@@ -54,7 +54,8 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 		for (size_t i = 0; list && i < list->count; i++) {
 			struct path_rule rule = { .flag = 1U << bit };
 
-			if (path_pattern_parse(&rule.pattern, list->items[i].text, strlen(list->items[i].text)))
+			if (path_pattern_parse(&rule.pattern, list->items[i].text,
+					       strlen(list->items[i].text)))
 				*array_push(flagger->rules, flagger->count) = rule;
 		}
 	}
@@ -99,7 +100,8 @@ static unsigned int flags_of_path(const struct flagger *flagger, const char *giv
 	for (bool is_dir = false; *path; is_dir = true) {
 		char *slash = strrchr(path, '/');
 
-		for (const struct path_rule *rule = flagger->rules; rule < flagger->rules + flagger->count; rule++)
+		for (const struct path_rule *rule = flagger->rules;
+		     rule < flagger->rules + flagger->count; rule++)
 			if ((!is_dir || rule->flag == FLAG_RUNS_BY_ITSELF) &&
 			    path_pattern_matches(&rule->pattern, path, is_dir))
 				flags |= rule->flag;
@@ -140,9 +142,11 @@ static bool has_invisible(const char *text, size_t length, bool starts_file)
 		bool ordinary;
 
 		size = c < 0x80 ? 1 : utf8_decode(text + at, length - at, &c);
-		/* Besides white space: other encodings, a byte order mark, and the glue of an emoji. */
+		/* Besides white space: other encodings, a byte order mark, and the glue of an
+		 * emoji. */
 		ordinary = (c >= ' ' && c < 0x7f) || c == '\t' || c == '\n' || c == '\f' ||
-			   c == UTF8_INVALID || (c == '\r' && at + 1 < length && text[at + 1] == '\n') ||
+			   c == UTF8_INVALID ||
+			   (c == '\r' && at + 1 < length && text[at + 1] == '\n') ||
 			   (c == 0xfeff && starts_file && !at) ||
 			   (previous >= 0x2190 && previous != c && (c == 0xfe0f || c == 0x200d));
 		if (!ordinary && escape_is_needed(c))
@@ -173,12 +177,13 @@ static void check_added_lines(struct flagger *flagger, struct change *change)
 }
 
 /* Dropping the zero bytes turns UTF-16 into something that the rules can read. */
-static int check_whole(struct flagger *flagger, struct change *change, const struct overlay *overlay,
-		       struct error *err)
+static int check_whole(struct flagger *flagger, struct change *change,
+		       const struct overlay *overlay, struct error *err)
 {
 	const struct buffer *bytes = &change->new.text.bytes;
 	size_t length = bytes->length, kept = 0;
-	scoped_free char *data = xcalloc((length ? length : (size_t)MIN(change->new.version.size, TEXT_SIZE_MAX)) + 1, 1);
+	scoped_free char *data = xcalloc(
+		(length ? length : (size_t)MIN(change->new.version.size, TEXT_SIZE_MAX)) + 1, 1);
 	struct side side = change->new;
 	scoped_fd int fd = -1;
 	struct secret found;
@@ -215,7 +220,8 @@ int flagger_check(struct flagger *flagger, struct change *change, const struct o
 		change->flags |= (unsigned char)*at < ' ' ? FLAG_INVISIBLE : 0;
 	if (has_invisible(change->path, strlen(change->path), false))
 		change->flags |= FLAG_INVISIBLE;
-	if (new->kind == KIND_LINK && link_escapes(change->path, buffer_text(&change->new.text.bytes)))
+	if (new->kind == KIND_LINK &&
+	    link_escapes(change->path, buffer_text(&change->new.text.bytes)))
 		change->flags |= FLAG_ESCAPING_LINK;
 	if (new->kind == KIND_EXECUTABLE && old->kind != KIND_EXECUTABLE)
 		change->flags |= FLAG_EXECUTABLE;

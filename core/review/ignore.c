@@ -28,7 +28,8 @@ static struct patterns *parse(const char *text)
 		size_t length = strcspn(text, "\n");
 		struct path_pattern pattern;
 
-		if (path_pattern_parse(&pattern, text, length - (length && text[length - 1] == '\r')))
+		if (path_pattern_parse(&pattern, text,
+				       length - (length && text[length - 1] == '\r')))
 			*array_push(patterns->items, patterns->count) = pattern;
 		text += length + (text[length] == '\n');
 	}
@@ -73,7 +74,8 @@ static char *users_file(git_repository *repository)
 	git_buf named = { 0 };
 	char *path;
 
-	if ((repository ? git_repository_config(&config, repository) : git_config_open_default(&config)) == 0 &&
+	if ((repository ? git_repository_config(&config, repository)
+			: git_config_open_default(&config)) == 0 &&
 	    git_config_get_path(&named, config, "core.excludesFile") == 0)
 		path = xstrdup(named.ptr);
 	else
@@ -88,8 +90,9 @@ int ignore_snapshot(const struct session *session, struct error *err)
 	git_repository *repository = git_open_workspace(session->workspace);
 	scoped_fd int workspace = open(session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_free char *users = users_file(repository);
-	scoped_free char *exclude = repository ? path_join(git_repository_commondir(repository), "info/exclude")
-					       : xstrdup(".git/info/exclude");
+	scoped_free char *exclude =
+		repository ? path_join(git_repository_commondir(repository), "info/exclude")
+			   : xstrdup(".git/info/exclude");
 	scoped_buffer outside = { 0 };
 	scoped_buffer top = { 0 };
 
@@ -98,7 +101,9 @@ int ignore_snapshot(const struct session *session, struct error *err)
 	buffer_add_byte(&outside, '\n');
 	file_read(workspace, exclude, &outside, IGNORE_FILE_MAX);
 	read_gitignore(&top, workspace, "");
-	return keep(session, OUTSIDE, outside.data, err) < 0 ? -1 : keep(session, "", buffer_text(&top), err);
+	return keep(session, OUTSIDE, outside.data, err) < 0
+		       ? -1
+		       : keep(session, "", buffer_text(&top), err);
 }
 
 static int read_kept(void *context, const json_t *line, struct error *err)
@@ -173,7 +178,8 @@ bool ignore_matches(struct ignore *ignore, const char *path)
 		*slash = '\0';
 		known = table_get(&ignore->folders, folder);
 		if (!known)
-			table_put(&ignore->folders, folder, known = names(ignore, folder, true) ? &yes : &no);
+			table_put(&ignore->folders, folder,
+				  known = names(ignore, folder, true) ? &yes : &no);
 		if (known == &yes)
 			return true;
 	}

@@ -10,8 +10,8 @@
 
 struct ignore {
 	const struct session *session;
-	int workspace; /* Borrowed. */
-	struct table files; /* Lists of patterns, by folder. */
+	int workspace;	      /* Borrowed. */
+	struct table files;   /* Lists of patterns, by folder. */
 	struct table folders; /* Whether each folder met so far is ignored. */
 };
 

@@ -114,7 +114,8 @@ static int finish(const struct session *session, const struct transaction *trans
 	    (recorder && recorder(session, field_text(record, "type"), event, err) < 0))
 		return -1;
 	if (field_is(record, "type", "undo")
-		    ? (unlinkat(session->dir, done, 0) < 0 && errno != ENOENT) || unlinkat(session->dir, COMMITTED, 0) < 0
+		    ? (unlinkat(session->dir, done, 0) < 0 && errno != ENOENT) ||
+			      unlinkat(session->dir, COMMITTED, 0) < 0
 		    : renameat(session->dir, COMMITTED, session->dir, done) < 0)
 		return error_errno(err, "file the intent log");
 	intent_forget_pending(session->id);
@@ -132,17 +133,21 @@ int intent_commit(const struct session *session, const struct transaction *trans
 	     error_errno(err, "write the intent log"))) {
 		if (roll_back(session, transaction, &later) == 0)
 			return error_hint(err, "nothing was changed");
-		return error_hint(err, "the next fumehood command will roll back what was begun (%s)",
+		return error_hint(err,
+				  "the next fumehood command will roll back what was begun (%s)",
 				  later.message);
 	}
 	fsync(session->dir);
 	if (finish(session, transaction, record, recorder, err) == 0)
 		return 0;
-	error_hint(err, "the workspace has its files, and the next fumehood command will finish the rest");
+	error_hint(
+		err,
+		"the workspace has its files, and the next fumehood command will finish the rest");
 	return 1;
 }
 
-enum recovery intent_recover(const struct session *session, recorder_fn *recorder, struct error *err)
+enum recovery intent_recover(const struct session *session, recorder_fn *recorder,
+			     struct error *err)
 {
 	bool committed = faccessat(session->dir, COMMITTED, F_OK, 0) == 0;
 	scoped_json *record = json_read(session->dir, committed ? COMMITTED : INTENDED, err);
@@ -161,10 +166,12 @@ enum recovery intent_recover(const struct session *session, recorder_fn *recorde
 	transaction_init(&transaction, workspace, session->dir);
 	transaction_from_json(&transaction, record);
 	if (!committed)
-		return roll_back(session, &transaction, err) < 0 ? RECOVERY_FAILED : RECOVERY_ROLLED_BACK;
+		return roll_back(session, &transaction, err) < 0 ? RECOVERY_FAILED
+								 : RECOVERY_ROLLED_BACK;
 	if (is_journalled(session, transaction.id))
 		recorder = NULL;
-	return finish(session, &transaction, record, recorder, err) < 0 ? RECOVERY_FAILED : RECOVERY_FINISHED;
+	return finish(session, &transaction, record, recorder, err) < 0 ? RECOVERY_FAILED
+									: RECOVERY_FINISHED;
 }
 
 int64_t intent_last_number(const struct session *session)

@@ -12,7 +12,12 @@
 /* Appends an event to the session's journal, whether or not it is running. */
 typedef int recorder_fn(const struct session *, const char *type, json_t *fields, struct error *);
 
-enum recovery { RECOVERY_FAILED = -1, RECOVERY_NOT_NEEDED, RECOVERY_ROLLED_BACK, RECOVERY_FINISHED };
+enum recovery {
+	RECOVERY_FAILED = -1,
+	RECOVERY_NOT_NEEDED,
+	RECOVERY_ROLLED_BACK,
+	RECOVERY_FINISHED
+};
 
 /*
  * Takes the workspace's export lock, which lasts until the descriptor is closed. Without `wait`,
@@ -26,12 +31,14 @@ int intent_lock(const struct session *, bool wait, struct error *);
  */
 int intent_commit(const struct session *, const struct transaction *, json_t *record, recorder_fn *,
 		  struct error *);
-enum recovery intent_recover(const struct session *, recorder_fn *, struct error *); /* With the lock. */
+enum recovery intent_recover(const struct session *, recorder_fn *,
+			     struct error *); /* With the lock. */
 /* The ids of sessions that may have an export to recover. */
 void intent_list_pending(struct strlist *ids);
 void intent_forget_pending(const char *id);
 
-int64_t intent_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
+int64_t
+intent_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
 json_t *intent_read(const struct session *, int64_t number, struct error *);
 
 #endif

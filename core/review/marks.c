@@ -9,7 +9,8 @@ int marks_load(struct marks *marks, const struct session *session, struct error 
 	json_t *value;
 
 	if (!file)
-		return err->code == ENOENT ? 0 : error_hint(err, "delete it from %s", session->path);
+		return err->code == ENOENT ? 0
+					   : error_hint(err, "delete it from %s", session->path);
 	json_object_foreach(json_object_get(file, "hunks"), id, value)
 		if (json_string_length(value))
 			free(table_put(&marks->by_id, id, xstrdup(json_string_value(value))));
@@ -33,7 +34,9 @@ void marks_attach(const struct marks *marks, struct change *change)
 	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
 		const char *text = table_get(&marks->by_id, hunk->id);
 
-		hunk->marks = text && (!text[1] || strlen(text) == hunk->added + hunk->removed) ? text : NULL;
+		hunk->marks = text && (!text[1] || strlen(text) == hunk->added + hunk->removed)
+				      ? text
+				      : NULL;
 	}
 }
 

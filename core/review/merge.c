@@ -14,7 +14,8 @@ static void copy_version(struct content *to, const struct version *version,
 
 static void rehash(struct content *candidate)
 {
-	candidate->version.digest = hash_bytes(buffer_text(&candidate->bytes), candidate->bytes.length);
+	candidate->version.digest =
+		hash_bytes(buffer_text(&candidate->bytes), candidate->bytes.length);
 	candidate->version.size = (off_t)candidate->bytes.length;
 }
 
@@ -28,7 +29,8 @@ static bool is_chosen(const struct change *change, enum hunk_kind kind)
 
 static void find_wanted(struct merge *merge, const struct change *change, bool everything)
 {
-	const struct side *side = everything || is_chosen(change, HUNK_WHOLE) ? &change->new : &change->old;
+	const struct side *side =
+		everything || is_chosen(change, HUNK_WHOLE) ? &change->new : &change->old;
 	struct content *wanted = &merge->wanted;
 
 	merge->renames = change->from && (everything || is_chosen(change, HUNK_RENAME));
@@ -87,9 +89,11 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 	int clean;
 
 	take(merge, same_bytes(&wanted->version, &base->version) ? host : wanted);
-	merge->result.version.kind =
-		wanted->version.kind == base->version.kind ? host->version.kind : wanted->version.kind;
-	if (same_bytes(&host->version, &base->version) || same_bytes(&host->version, &wanted->version) ||
+	merge->result.version.kind = wanted->version.kind == base->version.kind
+					     ? host->version.kind
+					     : wanted->version.kind;
+	if (same_bytes(&host->version, &base->version) ||
+	    same_bytes(&host->version, &wanted->version) ||
 	    same_bytes(&wanted->version, &base->version))
 		return 0;
 	if (!host->in_memory || !wanted->in_memory || !base->text.starts) {
@@ -98,11 +102,13 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 		return 0;
 	}
 	buffer_truncate(&merge->result.bytes, 0);
-	clean = text_merge(&merge->result.bytes, &base->text.bytes, &host->bytes, &wanted->bytes, favour, err);
+	clean = text_merge(&merge->result.bytes, &base->text.bytes, &host->bytes, &wanted->bytes,
+			   favour, err);
 	rehash(&merge->result);
 	if (clean == 0)
-		merge->conflict = base->version.kind == KIND_ABSENT ? "you made a file of that name too"
-								    : "you changed the same lines";
+		merge->conflict = base->version.kind == KIND_ABSENT
+					  ? "you made a file of that name too"
+					  : "you changed the same lines";
 	return clean < 0 ? -1 : 0;
 }
 
@@ -123,12 +129,13 @@ static int merge_versions(struct merge *merge, const struct change *change, enum
 	else if (wanted->kind == KIND_ABSENT)
 		merge->conflict = "you changed it, and the jail deleted it";
 	else
-		merge->conflict = "you changed it too, and a link or a special file cannot be merged";
+		merge->conflict =
+			"you changed it too, and a link or a special file cannot be merged";
 	return 0;
 }
 
-static int check_target(struct merge *merge, const struct change *change, const struct overlay *overlay,
-			struct error *err)
+static int check_target(struct merge *merge, const struct change *change,
+			const struct overlay *overlay, struct error *err)
 {
 	struct version target;
 
@@ -151,7 +158,8 @@ int merge_change(struct merge *merge, const struct change *change, const struct 
 	return check_target(merge, change, overlay, err);
 }
 
-int merge_would_succeed(const struct change *change, const struct overlay *overlay, struct error *err)
+int merge_would_succeed(const struct change *change, const struct overlay *overlay,
+			struct error *err)
 {
 	scoped_merge merge = { 0 };
 	struct version host;
@@ -161,7 +169,8 @@ int merge_would_succeed(const struct change *change, const struct overlay *overl
 	/* Most files were not touched, and need not be read for a mere warning. */
 	if (!change->guessed && !change->from && version_untouched(&host, &change->old.version))
 		return 1;
-	return merge_change(&merge, change, overlay, true, FAVOUR_NONE, err) < 0 ? -1 : !merge.conflict;
+	return merge_change(&merge, change, overlay, true, FAVOUR_NONE, err) < 0 ? -1
+										 : !merge.conflict;
 }
 
 void merge_free(struct merge *merge)

@@ -14,7 +14,7 @@ struct content {
 struct merge {
 	bool renames;
 	struct content wanted; /* The base with the accepted hunks: the next base. */
-	struct content host; /* At the change's old path. */
+	struct content host;   /* At the change's old path. */
 	struct content result;
 	const char *conflict; /* Why there is no result. For text, result then has markers. */
 };
@@ -22,7 +22,8 @@ struct merge {
 /* Takes an open change, and its marks unless `everything`. Always free the merge. */
 int merge_change(struct merge *, const struct change *, const struct overlay *, bool everything,
 		 enum favour, struct error *);
-int merge_would_succeed(const struct change *, const struct overlay *, struct error *); /* 1 or 0. */
+int merge_would_succeed(const struct change *, const struct overlay *,
+			struct error *); /* 1 or 0. */
 void merge_free(struct merge *);
 
 #define scoped_merge scoped(merge_free) struct merge

@@ -43,7 +43,8 @@ bool objects_name_is_safe(const char *name)
 	}
 	while (plain.length && strchr(". ", plain.data[plain.length - 1]))
 		buffer_truncate(&plain, plain.length - 1);
-	return strcasecmp(buffer_text(&plain), ".git") != 0 && strcasecmp(buffer_text(&plain), "git~1") != 0;
+	return strcasecmp(buffer_text(&plain), ".git") != 0 &&
+	       strcasecmp(buffer_text(&plain), "git~1") != 0;
 }
 
 static int check_tree(const git_tree *tree, struct error *err)
@@ -56,13 +57,15 @@ static int check_tree(const git_tree *tree, struct error *err)
 		const char *name = git_tree_entry_name(entry);
 
 		if (!objects_name_is_safe(name) ||
-		    (strcasecmp(name, ".gitmodules") == 0 && git_tree_entry_filemode(entry) == GIT_FILEMODE_LINK))
+		    (strcasecmp(name, ".gitmodules") == 0 &&
+		     git_tree_entry_filemode(entry) == GIT_FILEMODE_LINK))
 			result = error_set(err, "a tree has the forbidden entry '%s'", name);
 		else if (table_has(&names, name) ||
 			 (i && git_tree_entry_cmp(git_tree_entry_byindex(tree, i - 1), entry) >= 0))
 			result = error_set(err, "a tree has '%s' twice, or out of order", name);
 		else if (git_tree_entry_filemode_raw(entry) != git_tree_entry_filemode(entry))
-			result = error_set(err, "a tree gives '%s' a mode that git does not use", name);
+			result = error_set(err, "a tree gives '%s' a mode that git does not use",
+					   name);
 		table_put(&names, name, NULL);
 	}
 	table_free(&names, NULL);
@@ -81,12 +84,14 @@ static int find_head(git_oid *id, struct error *err)
 
 		if (file_read(AT_FDCWD, path, &text, 4096) < 0) {
 			if (file_read(AT_FDCWD, "/.git/packed-refs", &text, REFS_FILE_MAX) < 0 ||
-			    !(found = strstr(buffer_text(&text), ending)) || found - text.data < GIT_OID_HEXSZ)
+			    !(found = strstr(buffer_text(&text), ending)) ||
+			    found - text.data < GIT_OID_HEXSZ)
 				break;
 			buffer_consume(&text, (size_t)(found - text.data) - GIT_OID_HEXSZ);
 		}
 		if (!text_starts(buffer_text(&text), "ref: ")) {
-			if (text.length >= GIT_OID_HEXSZ && git_oid_fromstrn(id, text.data, GIT_OID_HEXSZ) == 0)
+			if (text.length >= GIT_OID_HEXSZ &&
+			    git_oid_fromstrn(id, text.data, GIT_OID_HEXSZ) == 0)
 				return 0;
 			break;
 		}
@@ -106,8 +111,10 @@ static git_odb_object *read_checked(git_repository *repository, git_odb *objects
 	size_t size;
 	int result = git_oid_is_zero(id) ? find_head(id, err) : 0;
 
-	if (result == 0 && git_odb_read_header(&size, &type, objects, id) == 0 && size > OBJECT_SIZE_MAX)
-		result = error_set(err, "object %s is over %d MiB", git_oid_tostr_s(id), OBJECT_SIZE_MAX >> 20);
+	if (result == 0 && git_odb_read_header(&size, &type, objects, id) == 0 &&
+	    size > OBJECT_SIZE_MAX)
+		result = error_set(err, "object %s is over %d MiB", git_oid_tostr_s(id),
+				   OBJECT_SIZE_MAX >> 20);
 	if (result == 0 && (git_odb_read(&raw, objects, id) < 0 ||
 			    git_object_lookup(&parsed, repository, id, GIT_OBJECT_ANY) < 0))
 		result = error_git(err, git_oid_tostr_s(id));
@@ -123,8 +130,8 @@ static git_odb_object *read_checked(git_repository *repository, git_odb *objects
 static int confine(int socket, int view, struct error *err)
 {
 	static const int needed[] = {
-		SCMP_SYS(openat), SCMP_SYS(newfstatat), SCMP_SYS(access), SCMP_SYS(faccessat),
-		SCMP_SYS(getdents64), SCMP_SYS(recvfrom),
+		SCMP_SYS(openat),    SCMP_SYS(newfstatat), SCMP_SYS(access),
+		SCMP_SYS(faccessat), SCMP_SYS(getdents64), SCMP_SYS(recvfrom),
 	};
 
 	if (namespaces_enter(CLONE_NEWNET, err) < 0)
@@ -143,15 +150,18 @@ static _Noreturn void serve(int socket, int view)
 	struct error err;
 	int state = confine(socket, view, &err);
 
-	if (state == 0 && (git_odb_open(&objects, "/.git/objects") < 0 || git_repository_wrap_odb(&repository, objects) < 0))
+	if (state == 0 && (git_odb_open(&objects, "/.git/objects") < 0 ||
+			   git_repository_wrap_odb(&repository, objects) < 0))
 		state = error_git(&err, "open .git/objects");
 	while (recv(socket, &reply.id, sizeof(reply.id), MSG_WAITALL) == sizeof(reply.id)) {
-		git_odb_object *raw = state == 0 ? read_checked(repository, objects, &reply.id, &err) : NULL;
+		git_odb_object *raw =
+			state == 0 ? read_checked(repository, objects, &reply.id, &err) : NULL;
 
 		reply.type = raw ? git_odb_object_type(raw) : GIT_OBJECT_INVALID;
 		reply.size = raw ? git_odb_object_size(raw) : strlen(err.message);
 		if (file_write_all(socket, &reply, sizeof(reply)) < 0 ||
-		    file_write_all(socket, raw ? git_odb_object_data(raw) : err.message, reply.size) < 0)
+		    file_write_all(socket, raw ? git_odb_object_data(raw) : err.message,
+				   reply.size) < 0)
 			break;
 		git_odb_object_free(raw);
 	}
@@ -169,7 +179,8 @@ int objects_start(struct object_reader *reader, int view, struct error *err)
 	if (reader->pid == 0)
 		serve(ends[1], view);
 	close(ends[1]);
-	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ PATIENCE_S, 0 }, sizeof(struct timeval));
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ PATIENCE_S, 0 },
+		   sizeof(struct timeval));
 	return reader->pid < 0 ? error_errno(err, "start the reader of git objects") : 0;
 }
 
@@ -179,7 +190,8 @@ static int receive(int socket, struct buffer *out, size_t size)
 
 	buffer_truncate(out, 0);
 	while (out->length < size) {
-		ssize_t length = TEMP_FAILURE_RETRY(recv(socket, chunk, MIN(sizeof(chunk), size - out->length), 0));
+		ssize_t length = TEMP_FAILURE_RETRY(
+			recv(socket, chunk, MIN(sizeof(chunk), size - out->length), 0));
 
 		if (length <= 0)
 			return -1;
@@ -204,8 +216,10 @@ int objects_read(const struct object_reader *reader, git_oid *id, git_object_t *
 	if (git_oid_is_zero(id))
 		*id = reply.id;
 	*type = (git_object_t)reply.type;
-	if (git_odb_hash(&actual, buffer_text(content), content->length, *type) < 0 || !git_oid_equal(&actual, id))
-		return error_set(err, "read the jail's repository: %s does not match its hash", git_oid_tostr_s(id));
+	if (git_odb_hash(&actual, buffer_text(content), content->length, *type) < 0 ||
+	    !git_oid_equal(&actual, id))
+		return error_set(err, "read the jail's repository: %s does not match its hash",
+				 git_oid_tostr_s(id));
 	return 0;
 }
 

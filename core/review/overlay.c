@@ -6,12 +6,15 @@
 
 int overlay_open(struct overlay *overlay, const struct session *session, struct error *err)
 {
-	*overlay = (struct overlay){ .session = session, .upper = -1, .bases.session_dir = session->dir };
+	*overlay = (struct overlay){ .session = session,
+				     .upper = -1,
+				     .bases.session_dir = session->dir };
 	overlay->workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (overlay->workspace < 0) {
 		error_errno(err, "open the workspace %s", session->workspace);
-		return error_hint(err, "put it back there; the jail's files are safe in %s/" SESSION_UPPER,
-				  session->path);
+		return error_hint(
+			err, "put it back there; the jail's files are safe in %s/" SESSION_UPPER,
+			session->path);
 	}
 	overlay->upper = file_open_beneath(session->dir, SESSION_UPPER, O_PATH | O_DIRECTORY, 0);
 	if (overlay->upper < 0)
@@ -36,7 +39,7 @@ static void drop_folder(struct version *version)
 }
 
 int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, const char *path,
-		 struct error *err)
+		  struct error *err)
 {
 	const struct base_history *known = bases_get(&overlay->bases, path);
 	scoped_fd int in_upper = tree_is_reserved(path) ? -1 : tree_find(overlay->upper, path);
@@ -48,7 +51,8 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 		return -1;
 	drop_folder(&host);
 	seen = host;
-	/* Something changed it without a trap. The host still has the base, if it has not moved on. */
+	/* Something changed it without a trap. The host still has the base, if it has not moved on.
+	 */
 	if (in_upper >= 0 && host.ctime > overlay->session->created)
 		return 0;
 	if (in_upper < 0 && version_look(&seen, view, path, err) < 0)
@@ -60,7 +64,8 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 	*sighting = (struct sighting){
 		.path = xstrdup(path),
 		.from = in_upper >= 0 ? overlay->workspace : view,
-		.wants_content = !ignore_matches(&overlay->ignore, path) && seen.kind != KIND_ABSENT,
+		.wants_content =
+			!ignore_matches(&overlay->ignore, path) && seen.kind != KIND_ABSENT,
 		.base = { seen, .host_changed = host.ctime > overlay->session->created },
 	};
 	return 1;
@@ -70,7 +75,8 @@ int sighting_copy(struct sighting *sighting, int session_dir, struct error *err)
 {
 	if (!sighting->wants_content)
 		return 0;
-	if (version_store(&sighting->base.version, sighting->from, sighting->path, session_dir, err) < 0)
+	if (version_store(&sighting->base.version, sighting->from, sighting->path, session_dir,
+			  err) < 0)
 		return -1;
 	drop_folder(&sighting->base.version);
 	return 0;

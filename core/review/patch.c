@@ -21,7 +21,8 @@ struct writer {
 
 static const struct side absent;
 
-PRINTF_LIKE(3, 4) static void emit(const struct writer *writer, enum patch_part part, const char *format, ...)
+PRINTF_LIKE(3, 4)
+static void emit(const struct writer *writer, enum patch_part part, const char *format, ...)
 {
 	scoped_free char *line = NULL;
 	va_list arguments;
@@ -55,7 +56,9 @@ static char *quoted(const char *prefix, const char *path)
 
 static const char *git_mode(const struct side *side)
 {
-	return side->version.kind == KIND_LINK ? "120000" : side->version.kind == KIND_EXECUTABLE ? "100755" : "100644";
+	return side->version.kind == KIND_LINK	       ? "120000"
+	       : side->version.kind == KIND_EXECUTABLE ? "100755"
+						       : "100644";
 }
 
 static void write_header(const struct writer *writer)
@@ -88,7 +91,10 @@ static void write_lines(const struct writer *writer, enum patch_part part, const
 		const char *line = text_lines(text, i, 1, &length);
 		bool ended = line[length - 1] == '\n';
 
-		emit(writer, part, "%c%.*s\n", part == PATCH_ADDED ? '+' : part == PATCH_REMOVED ? '-' : ' ',
+		emit(writer, part, "%c%.*s\n",
+		     part == PATCH_ADDED     ? '+'
+		     : part == PATCH_REMOVED ? '-'
+					     : ' ',
 		     (int)(length - ended), line);
 		if (!ended)
 			emit(writer, PATCH_CONTEXT, "\\ No newline at end of file\n");
@@ -116,7 +122,8 @@ static void write_hunk(const struct writer *writer, struct edit range, const str
 	for (const struct edit *edit = edits; edit < edits + count; edit++) {
 		write_lines(writer, PATCH_CONTEXT, old, next, edit->old_start - next);
 		write_lines(writer, PATCH_REMOVED, old, edit->old_start, edit->old_count);
-		write_lines(writer, PATCH_ADDED, &writer->new->text, edit->new_start, edit->new_count);
+		write_lines(writer, PATCH_ADDED, &writer->new->text, edit->new_start,
+			    edit->new_count);
 		next = edit->old_start + edit->old_count;
 	}
 	write_lines(writer, PATCH_CONTEXT, old, next, range.old_start + range.old_count - next);
@@ -129,20 +136,24 @@ static void write_text(const struct writer *writer)
 
 	if (!all.old_count && !all.new_count)
 		return;
-	emit(writer, PATCH_HEADER, "--- %s\n", writer->old->version.kind ? writer->old_name : "/dev/null");
-	emit(writer, PATCH_HEADER, "+++ %s\n", writer->new->version.kind ? writer->new_name : "/dev/null");
+	emit(writer, PATCH_HEADER, "--- %s\n",
+	     writer->old->version.kind ? writer->old_name : "/dev/null");
+	emit(writer, PATCH_HEADER, "+++ %s\n",
+	     writer->new->version.kind ? writer->new_name : "/dev/null");
 	if (change->whole)
 		write_hunk(writer, all, &all, 1);
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++)
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++)
 		if (hunk->kind == HUNK_TEXT)
-			write_hunk(writer, hunk_range(change, hunk), change->edits.items + hunk->first_edit,
-				   hunk->edit_count);
+			write_hunk(writer, hunk_range(change, hunk),
+				   change->edits.items + hunk->first_edit, hunk->edit_count);
 }
 
 static void write_base85(const struct writer *writer, const unsigned char *bytes, size_t length)
 {
-	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-				     "!#$%&()*+-;<=>?@^_`{|}~";
+	static const char digits[] =
+		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+		"!#$%&()*+-;<=>?@^_`{|}~";
 	char line[BINARY_LINE_BYTES / 4 * 5 + 2], *at = line;
 
 	*at++ = (char)(length <= 26 ? 'A' + length - 1 : 'a' + length - 27);
@@ -179,8 +190,10 @@ static int write_literal(const struct writer *writer, int fd, off_t size, struct
 		state = deflate(&stream, offset < size ? Z_NO_FLUSH : Z_FINISH);
 		if (stream.avail_out && state != Z_STREAM_END)
 			continue;
-		for (const unsigned char *at = output; at < stream.next_out; at += BINARY_LINE_BYTES)
-			write_base85(writer, at, MIN((size_t)(stream.next_out - at), BINARY_LINE_BYTES));
+		for (const unsigned char *at = output; at < stream.next_out;
+		     at += BINARY_LINE_BYTES)
+			write_base85(writer, at,
+				     MIN((size_t)(stream.next_out - at), BINARY_LINE_BYTES));
 		stream.next_out = output;
 		stream.avail_out = sizeof(output);
 	}
@@ -202,8 +215,10 @@ static int open_steady(const struct writer *writer, const struct side *given, co
 	if (side_open(&side, &fd, writer->overlay, path, err) < 0)
 		return -1;
 	*out = side.source == IN_BLOBS ? take_fd(&fd)
-				       : openat(writer->overlay->session->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	if (*out < 0 || (fd >= 0 && blob_stream(fd, *out, &side.version.digest, &side.version.size) < 0))
+				       : openat(writer->overlay->session->dir, ".",
+						O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (*out < 0 ||
+	    (fd >= 0 && blob_stream(fd, *out, &side.version.digest, &side.version.size) < 0))
 		return error_errno(err, "copy %s", path);
 	if (!version_same(&side.version, &given->version))
 		return error_set(err, "%s changed while it was being read; try again", path);
@@ -219,10 +234,12 @@ static int write_binary(const struct writer *writer, struct error *err)
 	git_oid old_id, new_id;
 
 	if (writer->sink->skip_binary) {
-		emit(writer, PATCH_HEADER, "Binary files %s and %s differ\n", writer->old_name, writer->new_name);
+		emit(writer, PATCH_HEADER, "Binary files %s and %s differ\n", writer->old_name,
+		     writer->new_name);
 		return 0;
 	}
-	if (open_steady(writer, writer->old, change_old_path(writer->change), &old, &old_id, err) < 0 ||
+	if (open_steady(writer, writer->old, change_old_path(writer->change), &old, &old_id, err) <
+		    0 ||
 	    open_steady(writer, writer->new, writer->change->path, &new, &new_id, err) < 0)
 		return -1;
 	emit(writer, PATCH_HEADER, "index %s..%s\n", git_oid_tostr(before, sizeof(before), &old_id),
@@ -252,7 +269,8 @@ int patch_write(const struct change *change, const struct overlay *overlay,
 {
 	scoped_free char *old_name = quoted("a/", change_old_path(change));
 	scoped_free char *new_name = quoted("b/", change->path);
-	struct writer writer = { change, overlay, sink, .old_name = old_name, .new_name = new_name };
+	struct writer writer = { change, overlay, sink, .old_name = old_name,
+				 .new_name = new_name };
 
 	if (!change->hunk_count)
 		return 0;

@@ -4,7 +4,14 @@
 
 #include "core/review/change.h"
 
-enum patch_part { PATCH_HEADER, PATCH_RANGE, PATCH_CONTEXT, PATCH_REMOVED, PATCH_ADDED, PATCH_BINARY };
+enum patch_part {
+	PATCH_HEADER,
+	PATCH_RANGE,
+	PATCH_CONTEXT,
+	PATCH_REMOVED,
+	PATCH_ADDED,
+	PATCH_BINARY
+};
 
 /* Gets one line at a time, with its newline, as raw bytes. */
 struct patch_sink {

@@ -14,7 +14,8 @@ static void add_author(struct authors *authors, const struct author *author)
 	size_t kept = 0;
 
 	for (size_t i = authors->count == HUNK_AUTHORS_MAX; i < authors->count; i++)
-		if (authors->items[i].seq != author->seq || !text_equal(authors->items[i].line, author->line))
+		if (authors->items[i].seq != author->seq ||
+		    !text_equal(authors->items[i].line, author->line))
 			authors->items[kept++] = authors->items[i];
 	authors->items[kept] = *author;
 	authors->count = kept + 1;
@@ -30,7 +31,8 @@ static void collect(struct history *history, const struct change *change,
 	if (writer && !(newest && (version_same(&newest->after, &change->new.version) ||
 				   version_untouched(&newest->after, &change->new.version))))
 		history->versions[history->count++] = (struct saved_file){
-			.after = change->new.version, .author = { writer->seq, writer->line },
+			.after = change->new.version,
+			.author = { writer->seq, writer->line },
 		};
 	for (; newest && history->count < HISTORY_MAX; newest = newest->previous)
 		history->versions[history->count++] = *newest;
@@ -57,7 +59,8 @@ static struct digest fingerprint(const struct change *change, const struct hunk 
 		if (edit->old_start > last->old_start + last->old_count ||
 		    edit->old_start + edit->old_count < first->old_start)
 			continue;
-		hasher_add(hasher, (const size_t[]){ edit->old_start, edit->old_count }, 2 * sizeof(size_t));
+		hasher_add(hasher, (const size_t[]){ edit->old_start, edit->old_count },
+			   2 * sizeof(size_t));
 		hasher_add_field(hasher, lines, length);
 		*touched = true;
 	}
@@ -65,7 +68,8 @@ static struct digest fingerprint(const struct change *change, const struct hunk 
 }
 
 static int blame_lines(struct authors *authors, struct digest *prints, const struct change *change,
-		       const struct overlay *overlay, const struct saved_file *step, struct error *err)
+		       const struct overlay *overlay, const struct saved_file *step,
+		       struct error *err)
 {
 	bool current = version_same(&step->after, &change->new.version);
 	const struct text *text = &change->new.text;
@@ -81,7 +85,8 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 		edits = (struct edits){ 0 };
 		text = &saved;
 		if ((fd = blob_open(overlay->session->dir, &step->after.digest, err)) < 0 ||
-		    text_read(&saved, fd, err) < 0 || text_diff(&edits, &change->old.text, text, err) < 0)
+		    text_read(&saved, fd, err) < 0 ||
+		    text_diff(&edits, &change->old.text, text, err) < 0)
 			return -1;
 		owned = edits.items;
 	}
@@ -101,12 +106,14 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 	return 0;
 }
 
-static void blame_other(struct authors *authors, const struct hunk *hunk, const struct history *history)
+static void blame_other(struct authors *authors, const struct hunk *hunk,
+			const struct history *history)
 {
 	for (size_t i = 0; i < history->count && !authors->count; i++) {
 		const struct saved_file *step = &history->versions[i];
 
-		if (i + 1 == history->count || hunk->kind == HUNK_WHOLE || hunk->kind == HUNK_TEXT ||
+		if (i + 1 == history->count || hunk->kind == HUNK_WHOLE ||
+		    hunk->kind == HUNK_TEXT ||
 		    (hunk->kind == HUNK_MODE ? step->after.kind != step[1].after.kind
 					     : step->path && step->before.kind == KIND_ABSENT))
 			add_author(authors, &step->author);
@@ -114,8 +121,8 @@ static void blame_other(struct authors *authors, const struct hunk *hunk, const 
 }
 
 struct authors *provenance_of(const struct change *change, const struct overlay *overlay,
-			      const struct checkpoints *checkpoints, const struct timeline *timeline,
-			      struct error *err)
+			      const struct checkpoints *checkpoints,
+			      const struct timeline *timeline, struct error *err)
 {
 	struct authors *authors = xcalloc(change->hunk_count + 1, sizeof(*authors));
 	scoped_free struct digest *prints = xcalloc(change->hunk_count + 1, sizeof(*prints));
@@ -135,7 +142,8 @@ struct authors *provenance_of(const struct change *change, const struct overlay 
 
 static int by_path_then_age(const void *a, const void *b)
 {
-	const struct saved_file *left = *(struct saved_file *const *)a, *right = *(struct saved_file *const *)b;
+	const struct saved_file *left = *(struct saved_file *const *)a,
+				*right = *(struct saved_file *const *)b;
 	int order = strcmp(left->path, right->path);
 
 	return order ? order : (int)(left->checkpoint - right->checkpoint);
@@ -151,7 +159,8 @@ void provenance_changes(struct change **out, size_t *count, const struct checkpo
 		for (size_t j = 0; j < checkpoints->items[i].count; j++) {
 			const struct saved_file *file = &checkpoints->items[i].files[j];
 
-			if (file->author.seq == seq && version_is_saved(&file->before) && version_is_saved(&file->after))
+			if (file->author.seq == seq && version_is_saved(&file->before) &&
+			    version_is_saved(&file->after))
 				*array_push(files, file_count) = file;
 		}
 	}
@@ -159,7 +168,8 @@ void provenance_changes(struct change **out, size_t *count, const struct checkpo
 	for (size_t i = 0; i < file_count; i++) {
 		if (!i || files[i]->previous != files[i - 1])
 			*array_push(*out, *count) =
-				(struct change){ .path = xstrdup(files[i]->path), .old.version = files[i]->before };
+				(struct change){ .path = xstrdup(files[i]->path),
+						 .old.version = files[i]->before };
 		(*out)[*count - 1].new.version = files[i]->after;
 	}
 }

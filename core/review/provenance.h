@@ -18,6 +18,7 @@ struct authors {
 struct authors *provenance_of(const struct change *, const struct overlay *,
 			      const struct checkpoints *, const struct timeline *, struct error *);
 /* What one command changed, by path. The changes are not yet open. */
-void provenance_changes(struct change **out, size_t *count, const struct checkpoints *, int64_t seq);
+void provenance_changes(struct change **out, size_t *count, const struct checkpoints *,
+			int64_t seq);
 
 #endif

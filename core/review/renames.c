@@ -52,7 +52,8 @@ static struct candidate *best_twin(struct candidate *first, const struct change 
 	struct candidate *best = NULL;
 	size_t tried = 0;
 
-	for (struct candidate *twin = first; twin && tried++ < SIMILAR_FILES_MAX; twin = twin->same_content) {
+	for (struct candidate *twin = first; twin && tried++ < SIMILAR_FILES_MAX;
+	     twin = twin->same_content) {
 		if (twin->taken)
 			continue;
 		if (text_equal(path_base(twin->change->path), path_base(added->path)))
@@ -71,7 +72,8 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	for (size_t i = deleted->count; i--;) {
 		const struct version *old = &deleted->items[i].change->old.version;
 
-		deleted->items[i].same_content = table_put(&by_digest, old->digest.hex, &deleted->items[i]);
+		deleted->items[i].same_content =
+			table_put(&by_digest, old->digest.hex, &deleted->items[i]);
 		table_put(&sizes, NUMBER_KEY(old->size), NULL);
 	}
 	for (size_t i = 0; result == 0 && i < added->count; i++) {
@@ -105,8 +107,8 @@ static void sign(struct candidates *list, const struct overlay *overlay, bool ad
 		if (!item->taken && side.version.size <= SIMILAR_SIZE_MAX &&
 		    side_open(&side, &fd, overlay, item->change->path, &unused) == 0 &&
 		    text_read(&text, fd, &unused) > 0)
-			git_hashsig_create(&item->signature, buffer_text(&text.bytes), text.bytes.length,
-					   GIT_HASHSIG_SMART_WHITESPACE);
+			git_hashsig_create(&item->signature, buffer_text(&text.bytes),
+					   text.bytes.length, GIT_HASHSIG_SMART_WHITESPACE);
 	}
 }
 
@@ -116,13 +118,15 @@ static void join_similar(struct candidates *deleted, struct candidates *added,
 	git_start();
 	sign(deleted, overlay, false);
 	sign(added, overlay, true);
-	for (struct candidate *new = added->items; new < added->items + added->count; new++) {
+	for (struct candidate *new = added->items; new < added->items + added->count; new ++) {
 		struct candidate *best = NULL;
 		int best_score = SIMILAR_PERCENT - 1;
 
-		for (size_t i = 0; new->signature && i < deleted->count; i++) {
+		for (size_t i = 0; new->signature &&i < deleted->count; i++) {
 			struct candidate *old = &deleted->items[i];
-			int score = old->signature && !old->taken ? git_hashsig_compare(old->signature, new->signature) : 0;
+			int score = old->signature && !old->taken
+					    ? git_hashsig_compare(old->signature, new->signature)
+					    : 0;
 
 			if (score > best_score) {
 				best = old;
@@ -151,7 +155,8 @@ int renames_find(struct review *review, struct error *err)
 	collect(&deleted, review, STATUS_DELETED);
 	collect(&added, review, STATUS_ADDED);
 	result = join_identical(&deleted, &added, &review->overlay, err);
-	if (result == 0 && deleted.left && added.left && MAX(deleted.left, added.left) <= SIMILAR_FILES_MAX)
+	if (result == 0 && deleted.left && added.left &&
+	    MAX(deleted.left, added.left) <= SIMILAR_FILES_MAX)
 		join_similar(&deleted, &added, &review->overlay);
 	free_candidates(&deleted);
 	free_candidates(&added);

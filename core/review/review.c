@@ -42,7 +42,8 @@ struct change *review_find(const struct review *review, const char *path)
 {
 	const struct change key = { .path = (char *)path };
 
-	return review->count ? bsearch(&key, review->changes, review->count, sizeof(key), by_path) : NULL;
+	return review->count ? bsearch(&key, review->changes, review->count, sizeof(key), by_path)
+			     : NULL;
 }
 
 void review_free(struct review *review)

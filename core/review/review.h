@@ -18,7 +18,7 @@ int review_open(struct review **out, const struct session *, struct error *);
 /* Opens a change, and sets its flags. Close it with change_close. */
 int review_inspect(struct review *, struct change *, struct error *);
 struct change *review_find(const struct review *, const char *path); /* Or NULL. */
-void review_free(struct review *); /* Accepts NULL. */
+void review_free(struct review *);				     /* Accepts NULL. */
 
 /* Folds an inspected change into the digest that `apply --expect` checks. */
 void review_digest_add(struct hasher *, const struct change *);

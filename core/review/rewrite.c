@@ -16,10 +16,12 @@ struct job {
 
 static void add_file(struct checkpoint *draft, const char *path, const struct version *before)
 {
-	*array_push(draft->files, draft->count) = (struct saved_file){ .path = xstrdup(path), .before = *before };
+	*array_push(draft->files, draft->count) =
+		(struct saved_file){ .path = xstrdup(path), .before = *before };
 }
 
-static int add_checkpoint(struct job *job, struct checkpoint *draft, const char *label, struct error *err)
+static int add_checkpoint(struct job *job, struct checkpoint *draft, const char *label,
+			  struct error *err)
 {
 	const struct rewriter *rewriter = job->rewriter;
 	scoped_json *event = json_object();
@@ -28,7 +30,8 @@ static int add_checkpoint(struct job *job, struct checkpoint *draft, const char 
 	draft->time = clock_now();
 	draft->author.line = xstrdup(label);
 	for (size_t i = 0; i < draft->count; i++)
-		if (saved_file_capture(&draft->files[i], rewriter->view, rewriter->session->dir, err) < 0)
+		if (saved_file_capture(&draft->files[i], rewriter->view, rewriter->session->dir,
+				       err) < 0)
 			return -1;
 	added = checkpoints_add(&job->checkpoints, rewriter->session, draft, event, err);
 	return added <= 0 ? added : rewriter->recorder(rewriter->session, "checkpoint", event, err);
@@ -90,7 +93,8 @@ static int job_commit(struct job *job, const char *label, struct error *err)
 		transaction_roll_back(transaction, &later);
 		return -1;
 	}
-	return transaction_clean_up(transaction, err) < 0 ? -1 : add_checkpoint(job, &draft, label, err);
+	return transaction_clean_up(transaction, err) < 0 ? -1
+							  : add_checkpoint(job, &draft, label, err);
 }
 
 static const struct version *version_at(const struct saved_file *file, int64_t checkpoint)
@@ -100,8 +104,8 @@ static const struct version *version_at(const struct saved_file *file, int64_t c
 	return file->checkpoint > checkpoint ? &file->before : &file->after;
 }
 
-int rewrite_rewind(const struct rewriter *rewriter, int64_t checkpoint, struct rewind_result *result,
-		   struct error *err)
+int rewrite_rewind(const struct rewriter *rewriter, int64_t checkpoint,
+		   struct rewind_result *result, struct error *err)
 {
 	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)checkpoint);
 	scoped_job job = { 0 };
@@ -109,7 +113,9 @@ int rewrite_rewind(const struct rewriter *rewriter, int64_t checkpoint, struct r
 	if (checkpoints_read(&job.checkpoints, rewriter->session, err) < 0)
 		return -1;
 	if (checkpoint > (int64_t)job.checkpoints.count)
-		return error_set(err, "there is no checkpoint %jd; 'fumehood checkpoints' lists them", (intmax_t)checkpoint);
+		return error_set(err,
+				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
+				 (intmax_t)checkpoint);
 	checkpoints_free(&job.checkpoints);
 	if (job_begin(&job, rewriter, err) < 0)
 		return -1;
@@ -187,7 +193,8 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 	    (change->from && add_workspace_base(records, &base, overlay, change->from, err) < 0) ||
 	    add_workspace_base(records, &base, overlay, change->path, err) < 0)
 		return -1;
-	if (!bytes && !merge.conflict && merge.result.in_memory && version_is_file(&merge.result.version))
+	if (!bytes && !merge.conflict && merge.result.in_memory &&
+	    version_is_file(&merge.result.version))
 		bytes = &merge.result.bytes;
 	if (bytes && store_bytes(&wanted, rewriter->session->dir, bytes, err) < 0)
 		return -1;

@@ -21,7 +21,8 @@ struct rewind_result {
 };
 
 /* Checkpoint 0 is the start of the session. The caller frees result->skipped. */
-int rewrite_rewind(const struct rewriter *, int64_t checkpoint, struct rewind_result *, struct error *);
+int rewrite_rewind(const struct rewriter *, int64_t checkpoint, struct rewind_result *,
+		   struct error *);
 /* Replaces the jail's side of an open change, unless the jail has changed it again. */
 int rewrite_file(const struct rewriter *, const struct change *, const struct buffer *bytes,
 		 struct error *);

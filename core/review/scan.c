@@ -10,7 +10,7 @@
 struct scan {
 	struct review *review;
 	struct overlay *overlay;
-	struct table seen; /* Paths that have been considered. */
+	struct table seen;   /* Paths that have been considered. */
 	struct table covers; /* Paths beneath which the workspace's own files are hidden. */
 	git_index *index;
 	bool tried_index;
@@ -30,8 +30,9 @@ static bool is_tracked(struct scan *scan, const char *path)
 {
 	if (!scan->tried_index) {
 		git_repository *repository = git_open_workspace(scan->overlay->session->workspace);
-		scoped_free char *file = repository ? path_join(git_repository_path(repository), "index")
-						    : path_join(scan->overlay->session->workspace, ".git/index");
+		scoped_free char *file =
+			repository ? path_join(git_repository_path(repository), "index")
+				   : path_join(scan->overlay->session->workspace, ".git/index");
 
 		git_repository_free(repository);
 		git_index_open(&scan->index, file);
@@ -48,7 +49,8 @@ static int find_base(struct scan *scan, struct change *change, struct error *err
 
 	if (known)
 		change->base = known->now;
-	if (known && (!version_has_content(&known->now.version) || *known->now.version.digest.hex)) {
+	if (known &&
+	    (!version_has_content(&known->now.version) || *known->now.version.digest.hex)) {
 		change->old.version = known->now.version;
 		return 0;
 	}
@@ -61,7 +63,8 @@ static int find_base(struct scan *scan, struct change *change, struct error *err
 	change->guessed = known ? !version_untouched(&known->now.version, host)
 				: host->ctime > scan->overlay->session->created;
 	if (!known)
-		change->base.version = change->guessed ? (struct version){ .kind = KIND_FILE } : *host;
+		change->base.version =
+			change->guessed ? (struct version){ .kind = KIND_FILE } : *host;
 	return 0;
 }
 
@@ -87,7 +90,8 @@ static int consider(struct scan *scan, const char *path, struct version jail, st
 	table_put(&scan->seen, path, NULL);
 	if (version_has_content(&jail))
 		change.new = (struct side){ .version = jail, .source = IN_UPPER };
-	if (find_base(scan, &change, err) < 0 || (changed = differs(scan->overlay, &change, err)) < 0)
+	if (find_base(scan, &change, err) < 0 ||
+	    (changed = differs(scan->overlay, &change, err)) < 0)
 		return -1;
 	if (!changed)
 		return 0;
@@ -104,7 +108,8 @@ static bool differs_from_host(const struct overlay *overlay, const char *path)
 	struct error unused;
 
 	return version_hash(&jail, overlay->upper, path, &unused) < 0 ||
-	       version_hash(&host, overlay->workspace, path, &unused) < 0 || !version_same(&jail, &host);
+	       version_hash(&host, overlay->workspace, path, &unused) < 0 ||
+	       !version_same(&jail, &host);
 }
 
 static int visit_reserved(struct scan *scan, const struct tree_entry *entry)
@@ -114,9 +119,11 @@ static int visit_reserved(struct scan *scan, const struct tree_entry *entry)
 
 	if (is_folder && (text_equal(path, ".git") || text_equal(path, ".git/hooks")))
 		return 1;
-	if (text_equal(path, ".git/config") || text_equal(path, ".git") || path_beneath(path, ".git/hooks")) {
+	if (text_equal(path, ".git/config") || text_equal(path, ".git") ||
+	    path_beneath(path, ".git/hooks")) {
 		if (!text_ends(path, ".sample") && differs_from_host(scan->overlay, path))
-			warn(scan, path, "was changed in the jail; git would obey it, so it is never applied");
+			warn(scan, path,
+			     "was changed in the jail; git would obey it, so it is never applied");
 	} else if (!path_beneath(path, ".git") && !text_starts(path, STAGING_PREFIX)) {
 		warn(scan, path, "is a nested repository's own data, which is never applied");
 	}

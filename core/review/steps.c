@@ -13,8 +13,8 @@ void transaction_init(struct transaction *transaction, int root, int session_dir
 	hash_random(transaction->id, sizeof(transaction->id) - 1);
 }
 
-void transaction_add(struct transaction *transaction, const char *path, const struct version *before,
-		     const struct version *after)
+void transaction_add(struct transaction *transaction, const char *path,
+		     const struct version *before, const struct version *after)
 {
 	struct step *step = xcalloc(1, sizeof(*step));
 
@@ -42,8 +42,11 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 		if (there.kind == KIND_ABSENT)
 			transaction_add(transaction, folder, &nothing, &new_folder);
 		else if (there.kind != KIND_FOLDER)
-			return error_set(err, "%s needs the folder %s, but a file or a link is there; include "
-					      "its deletion, or move it away", path, folder);
+			return error_set(
+				err,
+				"%s needs the folder %s, but a file or a link is there; include "
+				"its deletion, or move it away",
+				path, folder);
 		else if (!step)
 			break;
 	}
@@ -51,7 +54,8 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 }
 
 /* Whether the steps leave no file beneath a folder. If so, `folders` gets it and those in it. */
-static bool is_emptied(const struct transaction *transaction, const char *top, struct strlist *folders)
+static bool is_emptied(const struct transaction *transaction, const char *top,
+		       struct strlist *folders)
 {
 	strlist_add(folders, top);
 	for (size_t next = 0; next < folders->count; next++) {
@@ -102,8 +106,10 @@ static int make_room(struct transaction *transaction, const struct step *step, s
 	if (there.kind != KIND_FOLDER)
 		return 0;
 	if (!is_emptied(transaction, step->path, &folders))
-		return error_set(err, "%s is a folder that would still hold files; include their "
-				      "deletion, or move them away", step->path);
+		return error_set(err,
+				 "%s is a folder that would still hold files; include their "
+				 "deletion, or move them away",
+				 step->path);
 	return remove_folders(transaction, &folders, err);
 }
 
@@ -151,7 +157,8 @@ int transaction_prepare(struct transaction *transaction, int keeper, struct erro
 	}
 	for (size_t i = 0; result == 0 && keeper >= 0 && i < given; i++)
 		if (transaction->steps[i]->after.kind == KIND_ABSENT)
-			result = drop_emptied_parents(transaction, transaction->steps[i]->path, keeper, &tried, err);
+			result = drop_emptied_parents(transaction, transaction->steps[i]->path,
+						      keeper, &tried, err);
 	table_free(&tried, NULL);
 	array_sort(transaction->steps, transaction->count, sizeof(struct step *), by_path);
 	return result;
@@ -163,8 +170,8 @@ void transaction_to_json(const struct transaction *transaction, json_t *object)
 
 	for (size_t i = 0; i < transaction->count; i++) {
 		const struct step *step = transaction->steps[i];
-		json_t *item = json_pack("{soso}", "before", version_to_json(&step->before), "after",
-					 version_to_json(&step->after));
+		json_t *item = json_pack("{soso}", "before", version_to_json(&step->before),
+					 "after", version_to_json(&step->after));
 
 		field_set_text(item, "path", step->path);
 		json_array_append_new(steps, item);

@@ -46,13 +46,16 @@ static int add_edit(const git_diff_delta *delta UNUSED, const git_diff_hunk *hun
 
 	/* An empty range is numbered after the line before it. */
 	*array_push(edits->items, edits->count) = (struct edit){
-		(size_t)(hunk->old_start - (hunk->old_lines > 0)), (size_t)hunk->old_lines,
-		(size_t)(hunk->new_start - (hunk->new_lines > 0)), (size_t)hunk->new_lines,
+		(size_t)(hunk->old_start - (hunk->old_lines > 0)),
+		(size_t)hunk->old_lines,
+		(size_t)(hunk->new_start - (hunk->new_lines > 0)),
+		(size_t)hunk->new_lines,
 	};
 	return 0;
 }
 
-int text_diff(struct edits *edits, const struct text *old, const struct text *new, struct error *err)
+int text_diff(struct edits *edits, const struct text *old, const struct text *new,
+	      struct error *err)
 {
 	const git_diff_options options = {
 		.version = GIT_DIFF_OPTIONS_VERSION,
@@ -61,12 +64,14 @@ int text_diff(struct edits *edits, const struct text *old, const struct text *ne
 
 	if (!old->count || !new->count) {
 		if (old->count || new->count)
-			*array_push(edits->items, edits->count) = (struct edit){ 0, old->count, 0, new->count };
+			*array_push(edits->items, edits->count) =
+				(struct edit){ 0, old->count, 0, new->count };
 		return 0;
 	}
 	git_start();
 	if (git_diff_buffers(old->bytes.data, old->bytes.length, NULL, new->bytes.data,
-			     new->bytes.length, NULL, &options, NULL, NULL, add_edit, NULL, edits) < 0)
+			     new->bytes.length, NULL, &options, NULL, NULL, add_edit, NULL,
+			     edits) < 0)
 		return error_git(err, "compare");
 	return 0;
 }
@@ -74,7 +79,9 @@ int text_diff(struct edits *edits, const struct text *old, const struct text *ne
 static git_merge_file_input input_of(const struct buffer *bytes)
 {
 	return (git_merge_file_input){
-		.version = GIT_MERGE_FILE_INPUT_VERSION, .ptr = buffer_text(bytes), .size = bytes->length,
+		.version = GIT_MERGE_FILE_INPUT_VERSION,
+		.ptr = buffer_text(bytes),
+		.size = bytes->length,
 	};
 }
 

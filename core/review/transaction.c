@@ -14,7 +14,7 @@
 #include "core/store/blob.h"
 
 #define NAME_MAX_BYTES 48
-#define SYNC_EACH_MAX 64 /* With more files, one sync of the file system is faster. */
+#define SYNC_EACH_MAX 64  /* With more files, one sync of the file system is faster. */
 #define STAGED "complete" /* Made once every new file is in its slot. */
 #define NEW_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "new", index)
 #define OLD_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "old", index)
@@ -54,10 +54,13 @@ static int stage_link(int blob, int staging, const char *slot)
 {
 	scoped_buffer target = { 0 };
 
-	return file_read_all(blob, &target, PATH_MAX) < 0 ? -1 : symlinkat(buffer_text(&target), staging, slot);
+	return file_read_all(blob, &target, PATH_MAX) < 0
+		       ? -1
+		       : symlinkat(buffer_text(&target), staging, slot);
 }
 
-static int stage(const struct transaction *transaction, int staging, size_t index, struct error *err)
+static int stage(const struct transaction *transaction, int staging, size_t index,
+		 struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int blob = blob_open(transaction->session_dir, &step->after.digest, err);
@@ -68,9 +71,12 @@ static int stage(const struct transaction *transaction, int staging, size_t inde
 	if (blob < 0)
 		return -1;
 	if (step->after.kind == KIND_LINK)
-		return stage_link(blob, staging, NEW_SLOT(index)) < 0 ? error_errno(err, "write %s", step->path) : 0;
+		return stage_link(blob, staging, NEW_SLOT(index)) < 0
+			       ? error_errno(err, "write %s", step->path)
+			       : 0;
 	fd = file_open_beneath(staging, NEW_SLOT(index), O_WRONLY | O_CREAT | O_EXCL, 0600);
-	if (fd < 0 || blob_stream(blob, fd, &written, &size) < 0 || fchmod(fd, step->after.mode & 0777) < 0 ||
+	if (fd < 0 || blob_stream(blob, fd, &written, &size) < 0 ||
+	    fchmod(fd, step->after.mode & 0777) < 0 ||
 	    (transaction->count <= SYNC_EACH_MAX && fsync(fd) < 0) || close(take_fd(&fd)) < 0)
 		return error_errno(err, "write %s", step->path);
 	if (!text_equal(written.hex, step->after.digest.hex))
@@ -92,20 +98,23 @@ static int changed_meanwhile(const struct step *step, struct error *err)
 }
 
 /* The file is checked after the move, so that no save can slip in between. */
-static int vacate(const struct transaction *transaction, int staging, size_t index, struct error *err)
+static int vacate(const struct transaction *transaction, int staging, size_t index,
+		  struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
 	const char *name = path_base(step->path);
 
 	if (step->before.kind == KIND_FOLDER) {
-		if (step->after.kind == KIND_FOLDER || (parent >= 0 && unlinkat(parent, name, AT_REMOVEDIR) == 0) ||
+		if (step->after.kind == KIND_FOLDER ||
+		    (parent >= 0 && unlinkat(parent, name, AT_REMOVEDIR) == 0) ||
 		    step->after.kind == KIND_ABSENT)
 			return 0;
 		return error_errno(err, "remove the folder %s", step->path);
 	}
 	if (parent < 0 || renameat(parent, name, staging, OLD_SLOT(index)) < 0)
-		return file_is_missing(errno) ? changed_meanwhile(step, err) : error_errno(err, "replace %s", step->path);
+		return file_is_missing(errno) ? changed_meanwhile(step, err)
+					      : error_errno(err, "replace %s", step->path);
 	return holds(staging, OLD_SLOT(index), &step->before) ? 0 : changed_meanwhile(step, err);
 }
 
@@ -127,10 +136,13 @@ static int fill(const struct transaction *transaction, int staging, size_t index
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
 	const char *name = path_base(step->path);
 
-	if (parent >= 0 && (step->after.kind == KIND_FOLDER ? make_folder(parent, name, &step->after)
-							    : move_to_free_name(staging, NEW_SLOT(index), parent, name)) == 0)
+	if (parent >= 0 &&
+	    (step->after.kind == KIND_FOLDER
+		     ? make_folder(parent, name, &step->after)
+		     : move_to_free_name(staging, NEW_SLOT(index), parent, name)) == 0)
 		return 0;
-	return errno == EEXIST ? changed_meanwhile(step, err) : error_errno(err, "write %s", step->path);
+	return errno == EEXIST ? changed_meanwhile(step, err)
+			       : error_errno(err, "write %s", step->path);
 }
 
 int transaction_run(const struct transaction *transaction, struct error *err)
@@ -139,55 +151,67 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 	size_t count = transaction->count;
 
 	if (mkdirat(transaction->root, STAGING(transaction), 0700) < 0 ||
-	    (staging = file_open_beneath(transaction->root, STAGING(transaction), O_RDONLY | O_DIRECTORY, 0)) < 0)
+	    (staging = file_open_beneath(transaction->root, STAGING(transaction),
+					 O_RDONLY | O_DIRECTORY, 0)) < 0)
 		return error_errno(err, "make a staging folder in the workspace");
 	for (size_t i = 0; i < count; i++) {
 		progress_report("writing files", i, count);
-		if (version_has_content(&transaction->steps[i]->after) && stage(transaction, staging, i, err) < 0)
+		if (version_has_content(&transaction->steps[i]->after) &&
+		    stage(transaction, staging, i, err) < 0)
 			return -1;
 	}
-	if ((count > SYNC_EACH_MAX && syncfs(staging) < 0) || file_write(staging, STAGED, "", 0600) < 0)
+	if ((count > SYNC_EACH_MAX && syncfs(staging) < 0) ||
+	    file_write(staging, STAGED, "", 0600) < 0)
 		return error_errno(err, "write the staging folder");
 	for (size_t i = count; i--;) {
 		progress_report("replacing files", count - i, count);
-		if (transaction->steps[i]->before.kind != KIND_ABSENT && vacate(transaction, staging, i, err) < 0)
+		if (transaction->steps[i]->before.kind != KIND_ABSENT &&
+		    vacate(transaction, staging, i, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < count; i++)
-		if (transaction->steps[i]->after.kind != KIND_ABSENT && fill(transaction, staging, i, err) < 0)
+		if (transaction->steps[i]->after.kind != KIND_ABSENT &&
+		    fill(transaction, staging, i, err) < 0)
 			return -1;
 	return 0;
 }
 
 /* A file that the user has edited since stays where it is. */
-static int unfill(const struct transaction *transaction, int staging, size_t index, struct error *err)
+static int unfill(const struct transaction *transaction, int staging, size_t index,
+		  struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
 	const char *name = path_base(step->path);
 
 	if (parent < 0)
-		return file_is_missing(errno) ? 0 : error_errno(err, "open the folder of %s", step->path);
+		return file_is_missing(errno)
+			       ? 0
+			       : error_errno(err, "open the folder of %s", step->path);
 	if (step->after.kind == KIND_FOLDER && step->before.kind != KIND_FOLDER)
 		unlinkat(parent, name, AT_REMOVEDIR);
 	else if (version_has_content(&step->after) && !exists(staging, NEW_SLOT(index)) &&
-		 holds(parent, name, &step->after) && renameat(parent, name, staging, NEW_SLOT(index)) < 0)
+		 holds(parent, name, &step->after) &&
+		 renameat(parent, name, staging, NEW_SLOT(index)) < 0)
 		return error_errno(err, "take back %s", step->path);
 	return 0;
 }
 
-static int restore(const struct transaction *transaction, int staging, size_t index, struct error *err)
+static int restore(const struct transaction *transaction, int staging, size_t index,
+		   struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_free char *folder = path_parent(step->path);
-	scoped_free char *spare = xasprintf("%.200s.before-%s", path_base(step->path), transaction->id);
+	scoped_free char *spare =
+		xasprintf("%.200s.before-%s", path_base(step->path), transaction->id);
 	scoped_fd int parent = -1;
 	const char *name = path_base(step->path);
 
 	if (step->before.kind != KIND_FOLDER && !exists(staging, OLD_SLOT(index)))
 		return 0;
 	parent = file_make_dirs(transaction->root, folder, 0777);
-	if (parent >= 0 && step->before.kind == KIND_FOLDER && make_folder(parent, name, &step->before) == 0)
+	if (parent >= 0 && step->before.kind == KIND_FOLDER &&
+	    make_folder(parent, name, &step->before) == 0)
 		return 0;
 	if (parent >= 0 && step->before.kind != KIND_FOLDER &&
 	    (move_to_free_name(staging, OLD_SLOT(index), parent, name) == 0 ||
@@ -198,7 +222,8 @@ static int restore(const struct transaction *transaction, int staging, size_t in
 
 int transaction_roll_back(const struct transaction *transaction, struct error *err)
 {
-	scoped_fd int staging = file_open_beneath(transaction->root, STAGING(transaction), O_PATH | O_DIRECTORY, 0);
+	scoped_fd int staging =
+		file_open_beneath(transaction->root, STAGING(transaction), O_PATH | O_DIRECTORY, 0);
 
 	if (staging < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", STAGING(transaction));

@@ -1,4 +1,5 @@
-/* Replaces a set of paths beneath a folder in such a way that it can be rolled back at any point. */
+/* Replaces a set of paths beneath a folder in such a way that it can be rolled back at any point.
+ */
 #ifndef CORE_REVIEW_TRANSACTION_H
 #define CORE_REVIEW_TRANSACTION_H
 
@@ -13,7 +14,7 @@ struct step {
 
 struct transaction {
 	int root, session_dir; /* Borrowed. */
-	char id[13]; /* Names the staging folder. */
+	char id[13];	       /* Names the staging folder. */
 	struct table by_path;
 	struct step **steps; /* Sorted, once it is prepared. */
 	size_t count;

@@ -124,7 +124,9 @@ int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, str
 		int granted;
 
 		if (handle < 0 || fstat(handle, &status) < 0 || !S_ISDIR(status.st_mode)) {
-			result = handle >= 0 || file_is_missing(errno) ? 0 : error_errno(err, "open %s", folder);
+			result = handle >= 0 || file_is_missing(errno)
+					 ? 0
+					 : error_errno(err, "open %s", folder);
 			continue;
 		}
 		granted = grant(handle, S_IRUSR | S_IXUSR, &old);

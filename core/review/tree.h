@@ -22,7 +22,7 @@ struct tree_entry {
 typedef int tree_visit_fn(void *context, const struct tree_entry *, struct error *);
 
 int tree_find(int dir, const char *path); /* Opens as O_PATH, through no link. */
-int tree_read(int handle); /* Reopens a file or a folder for reading. */
+int tree_read(int handle);		  /* Reopens a file or a folder for reading. */
 /* Visits all beneath top, parents first. Entries may vanish meanwhile. */
 int tree_walk(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
 /* Paths that are never exported: anything named .git, and our own staging folders. */

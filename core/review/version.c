@@ -104,7 +104,8 @@ bool version_same(const struct version *a, const struct version *b)
 
 bool version_untouched(const struct version *a, const struct version *b)
 {
-	return a->kind == b->kind && a->size == b->size && a->mtime == b->mtime && a->ctime == b->ctime;
+	return a->kind == b->kind && a->size == b->size && a->mtime == b->mtime &&
+	       a->ctime == b->ctime;
 }
 
 json_t *version_to_json(const struct version *version)
@@ -133,6 +134,7 @@ struct version version_from_json(const json_t *object)
 		.ctime = field_number(object, "ctime"),
 	};
 
-	snprintf(version.digest.hex, sizeof(version.digest.hex), "%s", field_text(object, "sha256"));
+	snprintf(version.digest.hex, sizeof(version.digest.hex), "%s",
+		 field_text(object, "sha256"));
 	return version;
 }

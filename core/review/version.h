@@ -36,7 +36,7 @@ int version_hash(struct version *, int dir, const char *path, struct error *);
 /* Hashes, and keeps the content among the session's blobs. */
 int version_store(struct version *, int dir, const char *path, int session_dir, struct error *);
 
-bool version_same(const struct version *, const struct version *); /* By kind and digest. */
+bool version_same(const struct version *, const struct version *);	/* By kind and digest. */
 bool version_untouched(const struct version *, const struct version *); /* By size and times. */
 json_t *version_to_json(const struct version *);
 struct version version_from_json(const json_t *);

@@ -25,14 +25,15 @@ struct checkpointer {
 	struct supervisor *supervisor;
 	struct saver *saver;
 	struct table writers, by_pid;
-	struct table dirty; /* The writer of each path that awaits a checkpoint. */
+	struct table dirty;    /* The writer of each path that awaits a checkpoint. */
 	struct table observed; /* Changed on disk, with no writer of late. */
-	struct writer strays; /* For processes that outlived their command. */
+	struct writer strays;  /* For processes that outlived their command. */
 	struct event *burst;
 	size_t ignored;
 };
 
-static void add_file(const struct checkpointer *self, struct checkpoint *draft, const char *path, bool observed)
+static void add_file(const struct checkpointer *self, struct checkpoint *draft, const char *path,
+		     bool observed)
 {
 	const struct base_history *history = bases_get(&self->supervisor->overlay.bases, path);
 	struct saved_file *file = array_push(draft->files, draft->count);
@@ -103,7 +104,8 @@ static void take_redirections(struct checkpointer *self, pid_t pid, struct write
 	for (int fd = 1; fd <= 2 && self->dirty.count; fd++) {
 		scoped_free char *link = xasprintf("/proc/%d/fd/%d", pid, fd);
 		scoped_free char *target = file_read_link(AT_FDCWD, link);
-		const char *path = target ? path_beneath(target, self->supervisor->session->workspace) : NULL;
+		const char *path =
+			target ? path_beneath(target, self->supervisor->session->workspace) : NULL;
 		const struct writer *opener = path ? table_get(&self->dirty, path) : NULL;
 
 		if (opener && opener->role == ROLE_SHELL)
@@ -132,7 +134,8 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 
 static bool is_left_out(struct checkpointer *self, const char *path)
 {
-	return *path == '/' || tree_is_reserved(path) || ignore_matches(&self->supervisor->overlay.ignore, path);
+	return *path == '/' || tree_is_reserved(path) ||
+	       ignore_matches(&self->supervisor->overlay.ignore, path);
 }
 
 static void note_write(struct checkpointer *self, const char *path, struct writer *writer)
@@ -164,7 +167,8 @@ struct folder_move {
 static int note_moved(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	const struct folder_move *move = context;
-	scoped_free char *to = path_join(move->action->to, path_beneath(entry->path, move->action->path));
+	scoped_free char *to =
+		path_join(move->action->to, path_beneath(entry->path, move->action->path));
 
 	if (S_ISDIR(entry->status.st_mode))
 		return 1;
@@ -179,7 +183,8 @@ static void note_folder_move(struct folder_move *move)
 	struct error ignored;
 
 	if (!is_left_out(move->self, inside))
-		tree_walk(move->self->supervisor->overlay.upper, move->action->path, note_moved, move, &ignored);
+		tree_walk(move->self->supervisor->overlay.upper, move->action->path, note_moved,
+			  move, &ignored);
 }
 
 void checkpointer_write_starts(struct checkpointer *self, const struct trap *trap)
@@ -231,7 +236,8 @@ int checkpointer_open(struct checkpointer **out, struct supervisor *supervisor, 
 	struct checkpointer *self = *out = xcalloc(1, sizeof(*self));
 
 	self->supervisor = supervisor;
-	self->strays = (struct writer){ .author.line = "(a background process)", .role = ROLE_SHELL };
+	self->strays =
+		(struct writer){ .author.line = "(a background process)", .role = ROLE_SHELL };
 	self->burst = evtimer_new(supervisor->loop, on_burst_end, self);
 	return saver_open(&self->saver, supervisor, err);
 }

@@ -21,7 +21,8 @@ static int not_running(const struct session *session, struct error *err)
 static json_t *await_message(struct wire *wire, int patience_ms, struct error *err)
 {
 	for (;;) {
-		struct pollfd state = { wire->fd, (short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 };
+		struct pollfd state = { wire->fd,
+					(short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 };
 		struct frame frame;
 		int more = wire_next(wire, &frame);
 		scoped_json *message = more > 0 ? frame_message(&frame) : NULL;
@@ -67,7 +68,9 @@ json_t *client_request(const struct session *session, json_t *request, struct er
 {
 	scoped_wire wire = WIRE_INIT;
 
-	return client_attach(&wire, session, request, err) < 0 ? NULL : await_message(&wire, PATIENCE_MS, err);
+	return client_attach(&wire, session, request, err) < 0
+		       ? NULL
+		       : await_message(&wire, PATIENCE_MS, err);
 }
 
 int client_order(const struct session *session, json_t *request, struct error *err)
@@ -105,10 +108,14 @@ int client_record(const struct session *session, const char *type, json_t *field
 		  struct error *err)
 {
 	/* A supervisor that is starting or ending holds the journal, but does not listen. */
-	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until; usleep(RETRY_US)) {
+	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
+	     usleep(RETRY_US)) {
 		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
 			return record_directly(session, type, fields, err);
-		if (client_order(session, json_pack("{ss ss sO}", "op", "record", "type", type, "fields", fields), err) == 0)
+		if (client_order(
+			    session,
+			    json_pack("{ss ss sO}", "op", "record", "type", type, "fields", fields),
+			    err) == 0)
 			return 0;
 		if (err->code != ESRCH)
 			return -1;
@@ -128,7 +135,8 @@ int client_revoke(const struct session *session, json_t *rule, struct error *err
 
 		if (text_equal(all.items[i]->workspace, session->workspace) &&
 		    session_open(&other, all.items[i]->id, err) == 0 &&
-		    client_order(other, json_pack("{ss}", "op", "reload"), err) < 0 && err->code != ESRCH)
+		    client_order(other, json_pack("{ss}", "op", "reload"), err) < 0 &&
+		    err->code != ESRCH)
 			return -1;
 	}
 	field_set_text(fields, "action", field_text(rule, "type"));
@@ -151,15 +159,18 @@ int client_open_rewriter(struct rewriter *rewriter, const struct session *sessio
 			 struct error *err)
 {
 	*rewriter = (struct rewriter){ session, -1, client_record };
-	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until; usleep(RETRY_US)) {
+	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
+	     usleep(RETRY_US)) {
 		scoped_json *reply = NULL;
 
 		if (session_lock(session, SESSION_RUNNING, false, err) == 0)
 			return (rewriter->view = mount_view(session, err)) < 0 ? -1 : 0;
 		reply = client_request(session, json_pack("{ss}", "op", "view"), err);
 		if (reply) {
-			rewriter->view = open(field_text(reply, "path"), O_PATH | O_DIRECTORY | O_CLOEXEC);
-			return rewriter->view < 0 ? error_errno(err, "reach the jail's workspace") : 0;
+			rewriter->view =
+				open(field_text(reply, "path"), O_PATH | O_DIRECTORY | O_CLOEXEC);
+			return rewriter->view < 0 ? error_errno(err, "reach the jail's workspace")
+						  : 0;
 		}
 		if (err->code != ESRCH)
 			return -1;

@@ -11,7 +11,7 @@ int client_order(const struct session *, json_t *request, struct error *); /* Dr
 /* Connects and sends an `attach` or `exec` request, whose reference it takes. */
 int client_attach(struct wire *, const struct session *, json_t *request, struct error *);
 json_t *client_await_attached(struct wire *, struct error *); /* The notice, or NULL. */
-int client_stop(const struct session *, struct error *); /* Returns once it has ended. */
+int client_stop(const struct session *, struct error *);      /* Returns once it has ended. */
 
 /* Takes back a rule of remembered_list, also in every session that runs by it. */
 int client_revoke(const struct session *, json_t *rule, struct error *);
@@ -21,6 +21,9 @@ int client_open_rewriter(struct rewriter *, const struct session *, struct error
 void client_close_rewriter(struct rewriter *);
 
 #define scoped_rewriter scoped(client_close_rewriter) struct rewriter
-#define REWRITER_INIT { .view = -1 }
+#define REWRITER_INIT                                                                              \
+	{                                                                                          \
+		.view = -1                                                                         \
+	}
 
 #endif

@@ -81,6 +81,7 @@ void commands_ended(void *context, int jail_pid, int code)
 	struct supervisor *supervisor = context;
 
 	supervisor_record(supervisor, "exit",
-			  json_pack("{si so}", "pid", jail_pid, "status", code < 0 ? json_null() : json_integer(code)));
+			  json_pack("{si so}", "pid", jail_pid, "status",
+				    code < 0 ? json_null() : json_integer(code)));
 	checkpointer_process_ended(supervisor->checkpointer, jail_pid);
 }

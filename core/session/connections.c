@@ -54,7 +54,8 @@ static void turn_away(struct connection *connection, int status, const char *why
 	finish(connection);
 }
 
-static int64_t record(const struct connection *connection, const struct decision *decision, const char *problem)
+static int64_t record(const struct connection *connection, const struct decision *decision,
+		      const char *problem)
 {
 	json_t *fields = supervisor_action_fields(&connection->request.trap->action, decision);
 
@@ -74,8 +75,8 @@ static void deny(struct connection *connection, const struct decision *decision)
 static void unreachable(struct connection *connection)
 {
 	const struct action *action = &connection->request.trap->action;
-	scoped_free char *why = xasprintf("fumehood: cannot reach %s:%d: %s", action->host, action->port,
-					  connection->dial.problem);
+	scoped_free char *why = xasprintf("fumehood: cannot reach %s:%d: %s", action->host,
+					  action->port, connection->dial.problem);
 
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
 }
@@ -119,8 +120,8 @@ static void on_resolved(void *context)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < dial->count; i++) {
-		char *why = policy_check_address(&supervisor->policy, &dial->addresses[i], dial->to.port,
-						 connection->named);
+		char *why = policy_check_address(&supervisor->policy, &dial->addresses[i],
+						 dial->to.port, connection->named);
 
 		if (!why) {
 			dial->addresses[kept++] = dial->addresses[i];
@@ -131,7 +132,8 @@ static void on_resolved(void *context)
 	}
 	dial->count = kept;
 	if (!kept && objection) {
-		deny(connection, &(struct decision){ .why = objection, .prompt = connection->decision.prompt });
+		deny(connection,
+		     &(struct decision){ .why = objection, .prompt = connection->decision.prompt });
 		return;
 	}
 	connection->seq = record(connection, &connection->decision, kept ? NULL : dial->problem);
@@ -165,7 +167,8 @@ static bool is_alive(const struct request *request)
 {
 	struct pollfd state = { ((const struct connection *)request)->client, POLLRDHUP, 0 };
 
-	return poll(&state, 1, 0) == 0 || (state.revents == POLLRDHUP && trap_has_process(request->trap));
+	return poll(&state, 1, 0) == 0 ||
+	       (state.revents == POLLRDHUP && trap_has_process(request->trap));
 }
 
 void connections_submit(struct connections *all, struct trap *trap)
@@ -220,7 +223,8 @@ static void take_report(struct connections *all, const struct gateway_report *re
 		return;
 	}
 	if (endpoint && (report->sent || report->received)) {
-		json_t *fields = traffic_fields(endpoint->host, endpoint->port, (int64_t)report->id);
+		json_t *fields =
+			traffic_fields(endpoint->host, endpoint->port, (int64_t)report->id);
 
 		field_set_number(fields, "sent", (int64_t)report->sent);
 		field_set_number(fields, "received", (int64_t)report->received);
@@ -243,7 +247,8 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 	loop_drop(&all->reports);
 	gateway_close(&all->gateway);
 	supervisor_alert(all->supervisor, "gateway", "high",
-			 "the gateway died, so the network is closed; stop and resume the session to open it");
+			 "the gateway died, so the network is closed; stop and resume the session "
+			 "to open it");
 }
 
 int connections_open(struct connections **out, struct supervisor *supervisor, struct error *err)

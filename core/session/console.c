@@ -18,14 +18,15 @@ struct console {
 	struct event *events[3], *stall_timer;
 	bool terminal, held_back, input_ended;
 	struct winsize size;
-	struct peer *leader; /* It sets the size and answers queries. With pipes, their one owner. */
+	struct peer
+		*leader; /* It sets the size and answers queries. With pipes, their one owner. */
 	struct buffer input;
 	struct recording *recording;
 	off_t recorded_from, recorded_bytes;
 };
 
 #define foreach_peer(each, owner)                                                                  \
-	for (struct peer *(each) = control_peers((owner)->supervisor->control); (each);            \
+	for (struct peer * (each) = control_peers((owner)->supervisor->control); (each);           \
 	     (each) = (each)->next)                                                                \
 		if ((each)->console == (owner))
 
@@ -63,15 +64,17 @@ static off_t position(const struct console *console)
 
 static void tell_size(const struct console *console, struct peer *peer)
 {
-	peer_tell(peer, json_pack("{ss si si sb}", "notice", "size", "columns", console->size.ws_col,
-				  "rows", console->size.ws_row, "leader", peer == console->leader));
+	peer_tell(peer,
+		  json_pack("{ss si si sb}", "notice", "size", "columns", console->size.ws_col,
+			    "rows", console->size.ws_row, "leader", peer == console->leader));
 }
 
 static void catch_up(struct peer *peer)
 {
 	peer->stalled = false;
-	peer_tell(peer, json_pack("{ss sI sI}", "notice", "missed", "from", (json_int_t)peer->missed_from,
-				  "to", (json_int_t)position(peer->console)));
+	peer_tell(peer,
+		  json_pack("{ss sI sI}", "notice", "missed", "from", (json_int_t)peer->missed_from,
+			    "to", (json_int_t)position(peer->console)));
 	tell_size(peer->console, peer);
 	peer_tell(peer, json_pack("{ss}", "notice", "journal"));
 }
@@ -120,7 +123,8 @@ static void on_stall(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 static bool relay(struct console *console, int stream)
 {
 	char chunk[64 << 10];
-	ssize_t got = console->fds[stream] < 0 ? 0 : read(console->fds[stream], chunk, sizeof(chunk));
+	ssize_t got =
+		console->fds[stream] < 0 ? 0 : read(console->fds[stream], chunk, sizeof(chunk));
 
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return false;
@@ -146,7 +150,8 @@ static void on_output(evutil_socket_t fd, short what UNUSED, void *context)
 static void on_input_room(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct console *console = context;
-	ssize_t written = console->input.length ? write(fd, console->input.data, console->input.length) : 0;
+	ssize_t written =
+		console->input.length ? write(fd, console->input.data, console->input.length) : 0;
 
 	if (written < 0 && errno != EAGAIN && errno != EINTR) {
 		buffer_free(&console->input);
@@ -225,7 +230,8 @@ int console_start(struct supervisor *supervisor, struct peer *peer, const struct
 	for (int stream = 0; stream < 3 && fds[stream] >= 0; stream++) {
 		file_set_nonblocking(fds[stream]);
 		if (stream != FRAME_INPUT)
-			console->events[stream] = loop_on_readable(loop, fds[stream], on_output, console);
+			console->events[stream] =
+				loop_on_readable(loop, fds[stream], on_output, console);
 	}
 	peer->size = console->size;
 	peer->viewer = size && !command;

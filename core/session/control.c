@@ -103,7 +103,8 @@ static void on_connection(evutil_socket_t listener, short what UNUSED, void *con
 	struct ucred caller;
 
 	if (socket >= 0 &&
-	    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &caller, &(socklen_t){ sizeof(caller) }) == 0 &&
+	    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &caller, &(socklen_t){ sizeof(caller) }) ==
+		    0 &&
 	    caller.uid == geteuid())
 		control_adopt(context, take_fd(&socket));
 }
@@ -114,7 +115,8 @@ static void on_journal_timer(evutil_socket_t fd UNUSED, short what UNUSED, void 
 	const struct control *control = context;
 
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
-		if (peer->console && !peer->stalled && peer->wire.out.length < 2 * (size_t)CONSOLE_BACKLOG_MAX)
+		if (peer->console && !peer->stalled &&
+		    peer->wire.out.length < 2 * (size_t)CONSOLE_BACKLOG_MAX)
 			peer_tell(peer, json_pack("{ss}", "notice", "journal"));
 	}
 }
@@ -139,7 +141,8 @@ int control_listen(struct control *control, struct error *err)
 
 	if (listener < 0)
 		return -1;
-	control->listening = loop_on_readable(control->supervisor->loop, listener, on_connection, control);
+	control->listening =
+		loop_on_readable(control->supervisor->loop, listener, on_connection, control);
 	return 0;
 }
 
@@ -171,7 +174,8 @@ static bool deliver(struct peer *peer)
 	while (wire_flush(&peer->wire) == 0) {
 		if (!peer->wire.out.length)
 			return true;
-		if (TEMP_FAILURE_RETRY(poll(&state, 1, peer->viewer ? VIEWER_PATIENCE_MS : -1)) <= 0)
+		if (TEMP_FAILURE_RETRY(poll(&state, 1, peer->viewer ? VIEWER_PATIENCE_MS : -1)) <=
+		    0)
 			break;
 	}
 	return false;

@@ -16,7 +16,7 @@ struct peer {
 	struct event *readable, *writable;
 
 	struct console *console; /* The command that it is attached to, or NULL. */
-	bool viewer; /* It can catch up from the recording, so nothing waits for it for long. */
+	bool viewer;  /* It can catch up from the recording, so nothing waits for it for long. */
 	bool stalled; /* It gets no output for now, and has missed all since `missed_from`. */
 	off_t missed_from;
 	struct winsize size;

@@ -9,13 +9,13 @@ struct prompt {
 	struct prompt *next;
 	int64_t id;
 	json_t *event;
-	struct digest key; /* Equal for identical actions. */
+	struct digest key;	  /* Equal for identical actions. */
 	struct request *requests; /* Never empty. */
 };
 
 struct gate {
 	struct supervisor *supervisor;
-	struct prompt *prompts; /* Oldest first. */
+	struct prompt *prompts;	  /* Oldest first. */
 	struct request *deferred; /* During a pause. */
 	struct table allowed_lines;
 	struct event *liveness;
@@ -52,9 +52,11 @@ static void append(struct request **list, struct request *request)
 static struct digest key_of(const struct action *action)
 {
 	struct hasher *hasher = hasher_new();
-	const char *const texts[] = { action->path, action->real_path, action->cwd, action->to, action->host };
+	const char *const texts[] = { action->path, action->real_path, action->cwd, action->to,
+				      action->host };
 
-	hasher_add(hasher, (const int[]){ (int)action->type, (int)action->op, action->port }, 3 * sizeof(int));
+	hasher_add(hasher, (const int[]){ (int)action->type, (int)action->op, action->port },
+		   3 * sizeof(int));
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		hasher_add_field(hasher, texts[i], texts[i] ? strlen(texts[i]) : 0);
 	for (size_t i = 0; i < action->argv.count; i++)
@@ -64,10 +66,12 @@ static struct digest key_of(const struct action *action)
 
 static void refuse(struct request *request, const char *why, int64_t prompt)
 {
-	request->settle(request, &(struct decision){ .by = BY_GUARD, .why = why, .prompt = prompt });
+	request->settle(request,
+			&(struct decision){ .by = BY_GUARD, .why = why, .prompt = prompt });
 }
 
-static struct prompt *new_prompt(struct gate *gate, const struct trap *trap, const struct decision *decision)
+static struct prompt *new_prompt(struct gate *gate, const struct trap *trap,
+				 const struct decision *decision)
 {
 	struct prompt *prompt = xcalloc(1, sizeof(*prompt));
 	scoped_strlist patterns = { 0 };
@@ -91,7 +95,8 @@ static void hold(struct gate *gate, struct request *request, const struct decisi
 	for (; *link && !text_equal((*link)->key.hex, key.hex); count++)
 		link = &(*link)->next;
 	if (gate->closed || count >= PROMPTS_MAX) {
-		refuse(request, gate->closed ? "the session is ending" : "too many prompts are waiting", 0);
+		refuse(request,
+		       gate->closed ? "the session is ending" : "too many prompts are waiting", 0);
 		return;
 	}
 	if (!*link) {
@@ -109,8 +114,10 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
-	if (trap->action.type != ACTION_CONNECT && table_has(&gate->allowed_lines, NUMBER_KEY(trap->context.line)))
-		return (struct decision){ VERDICT_ALLOW, BY_USER, .why = "the rest of the command line" };
+	if (trap->action.type != ACTION_CONNECT &&
+	    table_has(&gate->allowed_lines, NUMBER_KEY(trap->context.line)))
+		return (struct decision){ VERDICT_ALLOW, BY_USER,
+					  .why = "the rest of the command line" };
 	if (mode != ASK_WAIT) {
 		decision.verdict = mode == ASK_ALLOW ? VERDICT_ALLOW : VERDICT_DENY;
 		decision.by = BY_UNATTENDED;
@@ -131,10 +138,12 @@ void gate_submit(struct gate *gate, struct request *request)
 }
 
 /* Takes `fields`, for the `answer` event. A decision of NULL withdraws the prompt. */
-static void resolve(struct gate *gate, struct prompt **link, const struct decision *decision, json_t *fields)
+static void resolve(struct gate *gate, struct prompt **link, const struct decision *decision,
+		    json_t *fields)
 {
 	struct prompt *prompt = *link;
-	struct decision final = decision ? *decision : (struct decision){ .why = "nobody answered in time" };
+	struct decision final =
+		decision ? *decision : (struct decision){ .why = "nobody answered in time" };
 
 	*link = prompt->next;
 	final.prompt = prompt->id;
@@ -202,8 +211,8 @@ void gate_reconsider(struct gate *gate)
 }
 
 /* A pattern that missed the action it was chosen for would be a slip. */
-static int check_pattern(const struct gate *gate, const struct action *action, const struct answer *answer,
-			 struct error *err)
+static int check_pattern(const struct gate *gate, const struct action *action,
+			 const struct answer *answer, struct error *err)
 {
 	struct rule rule;
 	struct profile layer = { .name = "", .remembered = true };
@@ -218,11 +227,13 @@ static int check_pattern(const struct gate *gate, const struct action *action, c
 	first.to = NULL;
 	matches = policy_decide(&alone, &first).by == BY_RULE;
 	rule_free(&rule);
-	return matches ? 0 : error_set(err, "the pattern '%s' does not match this action", answer->pattern);
+	return matches ? 0
+		       : error_set(err, "the pattern '%s' does not match this action",
+				   answer->pattern);
 }
 
-static int remember(const struct gate *gate, const struct action *action, const struct answer *answer,
-		    json_t *fields, struct error *err)
+static int remember(const struct gate *gate, const struct action *action,
+		    const struct answer *answer, json_t *fields, struct error *err)
 {
 	struct supervisor *supervisor = gate->supervisor;
 	scoped_strlist patterns = { 0 };
@@ -235,21 +246,25 @@ static int remember(const struct gate *gate, const struct action *action, const 
 		rule_exact_patterns(&patterns, action, supervisor->policy.home);
 	field_set_list(fields, "patterns", &patterns);
 	return remembered_add(&supervisor->policy, supervisor->session, answer->scope, action->type,
-			      answer->allow ? VERDICT_ALLOW : VERDICT_DENY, &patterns, answer->note, err);
+			      answer->allow ? VERDICT_ALLOW : VERDICT_DENY, &patterns, answer->note,
+			      err);
 }
 
 int gate_answer(struct gate *gate, const struct answer *answer, struct error *err)
 {
-	const struct decision decision = { answer->allow ? VERDICT_ALLOW : VERDICT_DENY, BY_USER, .why = answer->note };
-	scoped_json *fields = json_pack("{ss}", "scope", answer->whole_line ? "line" : scope_names[answer->scope]);
+	const struct decision decision = { answer->allow ? VERDICT_ALLOW : VERDICT_DENY, BY_USER,
+					   .why = answer->note };
+	scoped_json *fields = json_pack("{ss}", "scope",
+					answer->whole_line ? "line" : scope_names[answer->scope]);
 	struct prompt **link = &gate->prompts;
 	const struct trap *trap;
 
 	while (*link && (*link)->id != answer->prompt)
 		link = &(*link)->next;
 	if (!*link)
-		return error_set(err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
-				 (intmax_t)answer->prompt);
+		return error_set(
+			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
+			(intmax_t)answer->prompt);
 	trap = (*link)->requests->trap;
 	if (answer->scope != SCOPE_ONCE && remember(gate, &trap->action, answer, fields, err) < 0)
 		return -1;

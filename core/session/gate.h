@@ -28,7 +28,7 @@ void gate_submit(struct gate *, struct request *);
 int gate_answer(struct gate *, const struct answer *, struct error *);
 json_t *gate_pending(const struct gate *);
 void gate_reconsider(struct gate *); /* After the rules have changed, or a pause has ended. */
-void gate_close(struct gate *); /* Denies all that waits, and all that would from now on. */
+void gate_close(struct gate *);	     /* Denies all that waits, and all that would from now on. */
 
 bool request_is_waiting(const struct request *); /* An is_alive for a call that is blocked. */
 /* Records the verdict, and refuses the call unless it is allowed. Returns the seq if it is. */

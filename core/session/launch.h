@@ -16,7 +16,7 @@ struct launch {
 	struct strlist argv, profiles;
 	enum ask_mode ask;
 	bool terminal; /* Without one, the session stops when its first client goes. */
-	bool remove; /* Discard the session at its end. */
+	bool remove;   /* Discard the session at its end. */
 	struct winsize size;
 };
 

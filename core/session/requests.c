@@ -17,8 +17,10 @@ struct exchange {
 static struct winsize size_of(const json_t *request)
 {
 	return (struct winsize){
-		.ws_col = (unsigned short)MIN(MAX(field_number(request, "columns"), 2), CONSOLE_SIZE_MAX),
-		.ws_row = (unsigned short)MIN(MAX(field_number(request, "rows"), 1), CONSOLE_SIZE_MAX),
+		.ws_col = (unsigned short)MIN(MAX(field_number(request, "columns"), 2),
+					      CONSOLE_SIZE_MAX),
+		.ws_row = (unsigned short)MIN(MAX(field_number(request, "rows"), 1),
+					      CONSOLE_SIZE_MAX),
 	};
 }
 
@@ -72,7 +74,8 @@ static int serve_usage(const struct exchange *exchange, struct error *err UNUSED
 
 	peer_tell(exchange->peer,
 		  json_pack("{ss sI sI sI}", "notice", "usage", "cpu_ms", (json_int_t)usage.cpu_ms,
-			    "memory", (json_int_t)usage.memory_bytes, "processes", (json_int_t)usage.processes));
+			    "memory", (json_int_t)usage.memory_bytes, "processes",
+			    (json_int_t)usage.processes));
 	return 0;
 }
 

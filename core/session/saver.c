@@ -6,7 +6,7 @@ struct saver {
 	struct supervisor *supervisor;
 	struct workers *thread;
 	struct checkpoints checkpoints; /* The thread's own. */
-	pthread_mutex_t lock; /* Guards the next two. */
+	pthread_mutex_t lock;		/* Guards the next two. */
 	struct table waiting; /* The saved_file of each path that is not yet being copied. */
 	const char *copying;
 	pthread_cond_t copied;
@@ -29,7 +29,8 @@ static void leave_out(struct saved_file *file)
 
 static int capture(const struct saver *saver, struct saved_file *file, struct error *err)
 {
-	if (saved_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir, err) == 0)
+	if (saved_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
+			       err) == 0)
 		return 0;
 	leave_out(file);
 	return -1;
@@ -76,7 +77,8 @@ static void tidy(struct job *job)
 
 	for (size_t i = 0; i < draft->count; i++) {
 		struct saved_file *file = &draft->files[i];
-		const struct saved_file *last = table_get(&job->saver->checkpoints.latest, file->path);
+		const struct saved_file *last =
+			table_get(&job->saver->checkpoints.latest, file->path);
 
 		if (file->checkpoint < 0) {
 			free(file->path);
@@ -84,7 +86,8 @@ static void tidy(struct job *job)
 			continue;
 		}
 		if (!file->author.line && last)
-			file->author = (struct author){ last->author.seq, xstrdup(last->author.line) };
+			file->author =
+				(struct author){ last->author.seq, xstrdup(last->author.line) };
 		draft->files[kept++] = *file;
 	}
 	draft->count = kept;
@@ -102,7 +105,8 @@ static void save(void *context)
 	for (size_t i = 0; i < job->draft.count; i++)
 		capture_in_turn(job, &job->draft.files[i]);
 	tidy(job);
-	if (result < 0 || checkpoints_add(&saver->checkpoints, session, &job->draft, job->event, &job->error) < 0)
+	if (result < 0 ||
+	    checkpoints_add(&saver->checkpoints, session, &job->draft, job->event, &job->error) < 0)
 		job->result = -1;
 	session_unlock(session, SESSION_CHECKPOINTS);
 }

@@ -11,6 +11,6 @@ int saver_open(struct saver **out, struct supervisor *, struct error *);
 /* Takes the draft. A file with no author keeps the one that it had last. */
 void saver_submit(struct saver *, const struct checkpoint *draft);
 void saver_hurry(struct saver *, const char *path); /* Copies it now if it is still waiting. */
-void saver_close(struct saver *); /* Waits for all that was submitted. */
+void saver_close(struct saver *);		    /* Waits for all that was submitted. */
 
 #endif

@@ -16,12 +16,14 @@ static int open_session(struct supervisor *supervisor, struct error *err)
 	const struct launch *launch = supervisor->launch;
 
 	if ((launch->resume ? session_open(&supervisor->session, launch->resume, err)
-			    : session_create(&supervisor->session, launch->workspace, launch->name, err)) < 0)
+			    : session_create(&supervisor->session, launch->workspace, launch->name,
+					     err)) < 0)
 		return -1;
 	if (session_lock(supervisor->session, SESSION_RUNNING, false, err) < 0)
-		return err->code != EAGAIN ? -1
-					   : error_set(err, "session %s is running; 'fumehood attach' joins it",
-						       supervisor->session->id);
+		return err->code != EAGAIN
+			       ? -1
+			       : error_set(err, "session %s is running; 'fumehood attach' joins it",
+					   supervisor->session->id);
 	return session_lock(supervisor->session, SESSION_JOURNAL, true, err);
 }
 
@@ -79,7 +81,8 @@ static void build_environment(struct strlist *out, const struct supervisor *supe
 	strlist_sort(out);
 }
 
-static int build_plan(struct mount_plan *plan, const struct supervisor *supervisor, struct error *err)
+static int build_plan(struct mount_plan *plan, const struct supervisor *supervisor,
+		      struct error *err)
 {
 	scoped_free char *state = place_state(err);
 	scoped_free char *settings = state ? place_settings(err) : NULL;
@@ -127,7 +130,8 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
 	struct session *session = supervisor->session;
-	scoped_json *fields = json_pack("{si ss}", "format", JOURNAL_FORMAT, "session", session->id);
+	scoped_json *fields =
+		json_pack("{si ss}", "format", JOURNAL_FORMAT, "session", session->id);
 
 	strlist_free(&session->argv);
 	strlist_free(&session->profiles);
@@ -140,5 +144,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	field_set_list(fields, "argv", &launch->argv);
 	field_set_text(fields, "ask", ask_names[launch->ask]);
 	json_object_set_new(fields, "policy", policy_to_json(&supervisor->policy));
-	return journal_append(supervisor->journal, "start", fields, err) < 0 ? -1 : session_save(session, err);
+	return journal_append(supervisor->journal, "start", fields, err) < 0
+		       ? -1
+		       : session_save(session, err);
 }

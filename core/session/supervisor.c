@@ -32,7 +32,8 @@ int64_t supervisor_record(struct supervisor *supervisor, const char *type, json_
 
 	json_decref(fields);
 	if (seq < 0) {
-		error_hint(&err, "nothing runs unrecorded, so the jail was stopped. Its files remain");
+		error_hint(&err,
+			   "nothing runs unrecorded, so the jail was stopped. Its files remain");
 		fail(supervisor, &err);
 	}
 	control_journal_grew(supervisor->control);
@@ -62,7 +63,8 @@ void supervisor_pause(struct supervisor *supervisor, bool paused)
 	if (supervisor->paused == paused || (paused && supervisor->stop_stage))
 		return;
 	supervisor->paused = paused;
-	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT], &supervisor->frozen);
+	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT],
+					       &supervisor->frozen);
 	supervisor_record(supervisor, paused ? "pause" : "unpause", json_object());
 	gate_reconsider(supervisor->gate);
 }
@@ -141,14 +143,16 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		return -1;
 	supervisor->gate = gate_new(supervisor);
 	supervisor->commands = commands_new();
-	supervisor->watch = watch_new(loop, &supervisor->jail, supervisor->session->workspace,
-				      (struct watch_hooks){ on_trapped, commands_ended, supervisor });
+	supervisor->watch =
+		watch_new(loop, &supervisor->jail, supervisor->session->workspace,
+			  (struct watch_hooks){ on_trapped, commands_ended, supervisor });
 	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
 	loop_on_signal(loop, SIGINT, on_signal, supervisor);
 	/* The command waits at its exec until the loop runs. */
-	if (console_start(supervisor, first, &launch->argv, launch->terminal ? &launch->size : NULL, err) < 0)
+	if (console_start(supervisor, first, &launch->argv, launch->terminal ? &launch->size : NULL,
+			  err) < 0)
 		return -1;
 	return setup_announce(supervisor, err);
 }
@@ -189,7 +193,8 @@ static void wind_down(struct supervisor *supervisor)
 static json_t *conclude(struct supervisor *supervisor)
 {
 	struct session *session = supervisor->session;
-	json_t *notice = json_pack("{ss sb}", "notice", "end", "remove", supervisor->launch->remove);
+	json_t *notice =
+		json_pack("{ss sb}", "notice", "end", "remove", supervisor->launch->remove);
 	struct error err;
 
 	session->status = supervisor->failure ? STATUS_FAILED : supervisor->status;

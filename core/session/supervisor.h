@@ -43,7 +43,8 @@ _Noreturn void supervisor_run(const struct launch *, int client);
 /* Takes the reference. If the journal cannot be written, it kills the jail and returns -1. */
 int64_t supervisor_record(struct supervisor *, const char *type, json_t *fields);
 json_t *supervisor_action_fields(const struct action *, const struct decision *);
-void supervisor_alert(struct supervisor *, const char *kind, const char *severity, const char *message);
+void supervisor_alert(struct supervisor *, const char *kind, const char *severity,
+		      const char *message);
 void supervisor_pause(struct supervisor *, bool paused);
 void supervisor_stop(struct supervisor *); /* Asks the jail's processes to end, then kills them. */
 

@@ -27,10 +27,14 @@ static void recover(const char *id, struct strlist *notes)
 		return;
 	recovery = lock < 0 ? RECOVERY_FAILED : intent_recover(session, client_record, &err);
 	if (recovery == RECOVERY_FAILED)
-		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and is still unfinished: %s", id, err.message));
+		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and is "
+					       "still unfinished: %s",
+					       id, err.message));
 	else if (recovery != RECOVERY_NOT_NEEDED)
-		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and is now %s", id,
-					       recovery == RECOVERY_FINISHED ? "finished" : "rolled back"));
+		strlist_adopt(
+			notes,
+			xasprintf("an export of session %s was interrupted, and is now %s", id,
+				  recovery == RECOVERY_FINISHED ? "finished" : "rolled back"));
 }
 
 void upkeep_recover(struct strlist *notes)
@@ -42,7 +46,8 @@ void upkeep_recover(struct strlist *notes)
 		recover(ids.items[i], notes);
 }
 
-int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored, struct error *err)
+int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
+			 struct error *err)
 {
 	scoped_review *review = NULL;
 
@@ -66,7 +71,9 @@ bool upkeep_has_commits(const struct session *session)
 	struct error ignored;
 
 	tree_walk(session->dir, SESSION_UPPER "/.git/refs/heads", note_file, &found, &ignored);
-	return found || faccessat(session->dir, SESSION_UPPER "/.git/refs/stash", F_OK, AT_SYMLINK_NOFOLLOW) == 0 ||
+	return found ||
+	       faccessat(session->dir, SESSION_UPPER "/.git/refs/stash", F_OK,
+			 AT_SYMLINK_NOFOLLOW) == 0 ||
 	       faccessat(session->dir, SESSION_UPPER "/.git/HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
@@ -89,8 +96,9 @@ int64_t upkeep_last_used(const struct session *session)
 {
 	struct stat status;
 
-	return fstatat(session->dir, JOURNAL_FILE, &status, 0) < 0 ? session->created
-								   : clock_from_timespec(status.st_mtim);
+	return fstatat(session->dir, JOURNAL_FILE, &status, 0) < 0
+		       ? session->created
+		       : clock_from_timespec(status.st_mtim);
 }
 
 int upkeep_discard(struct session *session, struct error *err)
@@ -127,9 +135,11 @@ size_t upkeep_prune(int days)
 	for (size_t i = 0; i < list.count; i++) {
 		scoped_session *session = NULL;
 
-		if (session_open(&session, list.items[i]->id, &err) == 0 && (clock_now() - upkeep_last_used(session)) / NS_PER_DAY >= days &&
+		if (session_open(&session, list.items[i]->id, &err) == 0 &&
+		    (clock_now() - upkeep_last_used(session)) / NS_PER_DAY >= days &&
 		    !session_is_running(session) && !upkeep_has_commits(session) &&
-		    upkeep_count_changes(session, &changes, &ignored, &err) == 0 && !changes && !ignored)
+		    upkeep_count_changes(session, &changes, &ignored, &err) == 0 && !changes &&
+		    !ignored)
 			pruned += upkeep_discard(session, &err) == 0;
 	}
 	session_list_free(&list);

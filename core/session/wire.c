@@ -73,7 +73,8 @@ int wire_next(struct wire *wire, struct frame *frame)
 
 json_t *frame_message(const struct frame *frame)
 {
-	return frame->type == FRAME_MESSAGE ? json_loadb(frame->data, frame->length, 0, NULL) : NULL;
+	return frame->type == FRAME_MESSAGE ? json_loadb(frame->data, frame->length, 0, NULL)
+					    : NULL;
 }
 
 void wire_close(struct wire *wire)
@@ -110,5 +111,6 @@ int wire_connect(struct wire *wire, int session_dir)
 	const struct sockaddr_un address = address_in(session_dir);
 
 	*wire = (struct wire){ .fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) };
-	return wire->fd < 0 ? -1 : connect(wire->fd, (const struct sockaddr *)&address, sizeof(address));
+	return wire->fd < 0 ? -1
+			    : connect(wire->fd, (const struct sockaddr *)&address, sizeof(address));
 }

@@ -28,7 +28,7 @@ void wire_add_message(struct wire *, json_t *); /* Takes the reference. */
 int wire_flush(struct wire *);
 int wire_fill(struct wire *);
 int wire_next(struct wire *, struct frame *); /* 1, 0 for none yet, or -1 for nonsense. */
-json_t *frame_message(const struct frame *); /* Or NULL. */
+json_t *frame_message(const struct frame *);  /* Or NULL. */
 void wire_close(struct wire *);
 
 /* These go through the folder's descriptor, since a socket's path has to be short. */
@@ -36,6 +36,9 @@ int wire_listen(int session_dir, struct error *);
 int wire_connect(struct wire *, int session_dir); /* Sets errno. */
 
 #define scoped_wire scoped(wire_close) struct wire
-#define WIRE_INIT { .fd = -1 }
+#define WIRE_INIT                                                                                  \
+	{                                                                                          \
+		.fd = -1                                                                           \
+	}
 
 #endif

@@ -21,7 +21,8 @@ static void copy_bases(void *context)
 	struct write *write = context;
 
 	for (size_t i = 0; i < write->count && write->result == 0; i++)
-		write->result = sighting_copy(&write->sightings[i], write->session_dir, &write->error);
+		write->result =
+			sighting_copy(&write->sightings[i], write->session_dir, &write->error);
 }
 
 static void conclude(void *context)
@@ -34,12 +35,14 @@ static void conclude(void *context)
 
 	for (size_t i = 0; i < write->count; i++) {
 		if (write->result == 0)
-			write->result = overlay_record(&supervisor->overlay, &write->sightings[i], &write->error);
+			write->result = overlay_record(&supervisor->overlay, &write->sightings[i],
+						       &write->error);
 		free(write->sightings[i].path);
 	}
 	if (write->result < 0) {
 		error_wrap(&write->error, "what it replaces could not be saved");
-		decision = (struct decision){ .why = write->error.message, .prompt = decision.prompt };
+		decision =
+			(struct decision){ .why = write->error.message, .prompt = decision.prompt };
 	}
 	seq = request_record(&write->request, &decision);
 	if (seq > 0) {
@@ -60,7 +63,8 @@ static off_t sight(struct write *write, const char *path)
 
 	if (!path || *path == '/' || write->result < 0)
 		return 0;
-	found = overlay_sight(&supervisor->overlay, sighting, supervisor->view, path, &write->error);
+	found = overlay_sight(&supervisor->overlay, sighting, supervisor->view, path,
+			      &write->error);
 	write->result = MIN(found, 0);
 	write->count += found > 0;
 	return found > 0 && sighting->wants_content ? sighting->base.version.size : 0;
@@ -103,15 +107,18 @@ static void adopt(struct supervisor *supervisor, const char *path)
 	struct error err;
 	json_t *fields;
 
-	if (version_look(&now, supervisor->overlay.upper, path, &err) < 0 || !version_has_content(&now) ||
+	if (version_look(&now, supervisor->overlay.upper, path, &err) < 0 ||
+	    !version_has_content(&now) ||
 	    overlay_sight(&supervisor->overlay, &sighting, supervisor->view, path, &err) <= 0)
 		return;
-	/* Without a base, review treats the file with more suspicion, so a failure loses nothing. */
+	/* Without a base, review treats the file with more suspicion, so a failure loses nothing.
+	 */
 	if (sighting_copy(&sighting, supervisor->session->dir, &err) == 0)
 		overlay_record(&supervisor->overlay, &sighting, &err);
 	free(sighting.path);
 	action.op = sighting.base.version.kind == KIND_ABSENT ? OP_CREATE : OP_MODIFY;
-	fields = supervisor_action_fields(&action, &(struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT });
+	fields = supervisor_action_fields(
+		&action, &(struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT });
 	field_set_flag(fields, "observed", true);
 	supervisor_record(supervisor, "write", fields);
 }

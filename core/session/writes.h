@@ -4,7 +4,7 @@
 
 #include "core/session/supervisor.h"
 
-void writes_submit(struct supervisor *, struct trap *); /* Takes the trap. */
+void writes_submit(struct supervisor *, struct trap *);		    /* Takes the trap. */
 void writes_observe(void *supervisor, const struct strlist *paths); /* What inotify saw. */
 
 #endif

@@ -19,12 +19,15 @@ int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 	length = fstat(fd, &status);
 	*size = 0;
 	while (length >= 0 &&
-	       (length = TEMP_FAILURE_RETRY(pread(fd, chunk, (size_t)MIN((off_t)sizeof(chunk), status.st_size - *size), *size))) > 0 &&
+	       (length = TEMP_FAILURE_RETRY(
+			pread(fd, chunk, (size_t)MIN((off_t)sizeof(chunk), status.st_size - *size),
+			      *size))) > 0 &&
 	       (copy < 0 || file_write_all(copy, chunk, (size_t)length) == 0)) {
 		hasher_add(hasher, chunk, (size_t)length);
 		*size += length;
 		if (*size >= (1 << 20))
-			progress_report(copy < 0 ? "reading a large file, MiB" : "copying a large file, MiB",
+			progress_report(copy < 0 ? "reading a large file, MiB"
+						 : "copying a large file, MiB",
 					(uint64_t)*size >> 20, (uint64_t)status.st_size >> 20);
 	}
 	*digest = hasher_finish(hasher);

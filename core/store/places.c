@@ -94,8 +94,10 @@ char *place_shipped(const char *name, struct error *err)
 	if (!found && !text_equal(path_base(folder), "bin"))
 		found = realpath(checkout, NULL);
 	if (!found)
-		error_set(err, "cannot find the shipped %s at %s; run fumehood from its build "
-			       "folder, or install it with 'make install'", name, installed);
+		error_set(err,
+			  "cannot find the shipped %s at %s; run fumehood from its build "
+			  "folder, or install it with 'make install'",
+			  name, installed);
 	return found;
 }
 

@@ -4,8 +4,8 @@
 
 #include "core/base/error.h"
 
-char *place_home(struct error *); /* With links resolved. */
-char *place_state(struct error *); /* Made if it is missing, with mode 0700. */
+char *place_home(struct error *);     /* With links resolved. */
+char *place_state(struct error *);    /* Made if it is missing, with mode 0700. */
 char *place_settings(struct error *); /* May not exist. */
 /* What is shipped under `name`, such as "profiles": beside build/, or in share/fumehood. */
 char *place_shipped(const char *name, struct error *);

@@ -149,15 +149,18 @@ static int check_name(const char *name, struct error *err)
 	for (const char *at = name; *at; at++)
 		valid &= isalnum((unsigned char)*at) || strchr("._-", *at);
 	if (!valid)
-		return error_set(err, "'%s' cannot be a session name; use up to %d letters, digits, "
-				      "'.', '_' and '-', with a letter or digit first",
+		return error_set(err,
+				 "'%s' cannot be a session name; use up to %d letters, digits, "
+				 "'.', '_' and '-', with a letter or digit first",
 				 name, NAME_LENGTH_MAX);
 	if (session_list(&list, err) < 0)
 		return -1;
 	for (size_t i = 0; i < list.count; i++)
 		if (text_equal(list.items[i]->name, name) || text_equal(list.items[i]->id, name))
-			return error_set(err, "a session named '%s' exists; choose another name, or "
-					      "run 'fumehood resume -s %s'", name, name);
+			return error_set(err,
+					 "a session named '%s' exists; choose another name, or "
+					 "run 'fumehood resume -s %s'",
+					 name, name);
 	return 0;
 }
 
@@ -256,11 +259,15 @@ int session_find(struct session **out, const char *selector, const char *workspa
 		running += changing && session_is_running(list.items[i]);
 	}
 	if (!newest)
-		return error_set(err, "%s has no session; start one with 'fumehood run', or choose "
-				      "one from 'fumehood list' with -s", workspace);
+		return error_set(err,
+				 "%s has no session; start one with 'fumehood run', or choose "
+				 "one from 'fumehood list' with -s",
+				 workspace);
 	if (running > 1)
-		return error_set(err, "%zu sessions are running in %s; choose one from 'fumehood "
-				      "list' with -s", running, workspace);
+		return error_set(err,
+				 "%zu sessions are running in %s; choose one from 'fumehood "
+				 "list' with -s",
+				 running, workspace);
 	return session_open(out, newest->id, err);
 }
 
@@ -274,7 +281,8 @@ int session_lock(const struct session *session, enum session_lock which, bool wa
 {
 	struct flock range = lock_range(which, F_WRLCK);
 
-	if (TEMP_FAILURE_RETRY(fcntl(session->locks, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range)) < 0)
+	if (TEMP_FAILURE_RETRY(fcntl(session->locks, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range)) <
+	    0)
 		return error_errno(err, "lock session %s", session->id);
 	return 0;
 }

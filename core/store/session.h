@@ -9,7 +9,7 @@
 #define SESSION_FORMAT 1
 #define SESSION_ID_LENGTH 8
 #define SESSION_UPPER "upper" /* The workspace's upper layer. */
-#define SESSION_HOME "home" /* The jail's private HOME. */
+#define SESSION_HOME "home"   /* The jail's private HOME. */
 
 struct session {
 	char id[SESSION_ID_LENGTH + 1];
@@ -19,8 +19,8 @@ struct session {
 	char *workspace;
 	int64_t created;
 	struct strlist argv, profiles; /* Of the latest run. */
-	bool ended; /* Whether the latest run came to an orderly end, */
-	int status; /* and with which exit status. */
+	bool ended;		       /* Whether the latest run came to an orderly end, */
+	int status;		       /* and with which exit status. */
 };
 
 struct session_list {
@@ -30,8 +30,8 @@ struct session_list {
 };
 
 enum session_lock {
-	SESSION_RUNNING, /* Held by the supervisor. */
-	SESSION_JOURNAL, /* Held by whoever appends to the journal. */
+	SESSION_RUNNING,     /* Held by the supervisor. */
+	SESSION_JOURNAL,     /* Held by whoever appends to the journal. */
 	SESSION_CHECKPOINTS, /* Held while a checkpoint is added. */
 };
 
@@ -41,7 +41,7 @@ int session_rename(struct session *, const char *name, struct error *); /* Save 
 int session_save(const struct session *, struct error *);
 int session_open(struct session **out, const char *id, struct error *);
 int session_remove(struct session *, struct error *); /* Refuses while it runs. */
-void session_free(struct session *); /* Drops its locks. Accepts NULL. */
+void session_free(struct session *);		      /* Drops its locks. Accepts NULL. */
 
 int session_list(struct session_list *, struct error *);
 void session_list_free(struct session_list *);

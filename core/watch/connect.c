@@ -26,7 +26,8 @@ enum decoded decode_connect(struct action *action, struct call *call, int *socke
 		return DECODED_FAILURE;
 	if (given.four.sin_family == AF_INET && size >= sizeof(given.four))
 		*address = address_from_ipv4(ntohl(given.four.sin_addr.s_addr));
-	else if (given.six.sin6_family == AF_INET6 && size >= offsetof(struct sockaddr_in6, sin6_scope_id))
+	else if (given.six.sin6_family == AF_INET6 &&
+		 size >= offsetof(struct sockaddr_in6, sin6_scope_id))
 		*address = given.six.sin6_addr;
 	else
 		return DECODED_NOTHING;
@@ -35,7 +36,8 @@ enum decoded decode_connect(struct action *action, struct call *call, int *socke
 	fd = process_take_fd(call->process, (int)call->arguments[0]);
 	if (fd < 0)
 		return DECODED_FAILURE;
-	if (option_of(fd, SO_TYPE) != SOCK_STREAM || option_of(fd, SO_DOMAIN) != given.four.sin_family)
+	if (option_of(fd, SO_TYPE) != SOCK_STREAM ||
+	    option_of(fd, SO_DOMAIN) != given.four.sin_family)
 		return DECODED_NOTHING;
 	action->type = ACTION_CONNECT;
 	action->port = ntohs(given.four.sin_port);

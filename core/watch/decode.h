@@ -8,7 +8,7 @@
 
 enum decoded {
 	DECODED_FAILURE = -1, /* The call fails with errno. */
-	DECODED_NOTHING, /* It changes nothing that is watched, and goes ahead. */
+	DECODED_NOTHING,      /* It changes nothing that is watched, and goes ahead. */
 	DECODED_ACTION,
 };
 

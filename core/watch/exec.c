@@ -6,8 +6,8 @@
 #include "core/watch/resolve.h"
 
 static const char *const shells[] = {
-	"sh", "ash", "bash", "dash", "ksh", "ksh93", "mksh", "zsh", "fish", "csh", "tcsh", "env",
-	"timeout", "xargs", "nice", "nohup", "setsid", "stdbuf", "time", NULL,
+	"sh",	"ash", "bash",	  "dash",  "ksh",  "ksh93", "mksh",   "zsh",	"fish", "csh",
+	"tcsh", "env", "timeout", "xargs", "nice", "nohup", "setsid", "stdbuf", "time", NULL,
 };
 /* One file that is many programs, chosen by argv[0]. */
 static const char *const toolboxes[] = { "busybox", "coreutils", "toybox", NULL };
@@ -33,7 +33,8 @@ static char *read_interpreter(const struct call *call, const char *path)
 	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !text_starts(line, "#!"))
 		return NULL;
 	line[strcspn(line, "\n")] = '\0';
-	for (char *word = strtok_r(line + 2, " \t", &state); word; word = strtok_r(NULL, " \t", &state))
+	for (char *word = strtok_r(line + 2, " \t", &state); word;
+	     word = strtok_r(NULL, " \t", &state))
 		if (*word != '-' && !strchr(word, '=') && !text_equal(path_base(word), "env"))
 			return xstrdup(path_base(word));
 	return NULL;
@@ -62,11 +63,14 @@ static enum role find_role(const struct action *action, const struct location *p
 	bool first = !assistant->started;
 
 	assistant->started = true;
-	if (call->process->context.role == ROLE_ASSISTANT && runs_assistant(action, call, assistant))
+	if (call->process->context.role == ROLE_ASSISTANT &&
+	    runs_assistant(action, call, assistant))
 		return ROLE_ASSISTANT;
-	/* A launcher script hands over to a binary of the same name, which was installed with it. */
+	/* A launcher script hands over to a binary of the same name, which was installed with it.
+	 */
 	if (call->process->context.role == ROLE_ASSISTANT && location_is_read_only(program, call) &&
-	    text_equal(path_base(action->path) + (*path_base(action->path) == '.'), assistant->name))
+	    text_equal(path_base(action->path) + (*path_base(action->path) == '.'),
+		       assistant->name))
 		return ROLE_ASSISTANT;
 	if (is_shell(action, program, call))
 		return ROLE_SHELL;
@@ -102,8 +106,8 @@ enum decoded decode_exec(struct action *action, struct call *call, struct assist
 	if (!path || resolve_path(&program, call, dir, path, !(flags & AT_SYMLINK_NOFOLLOW)) < 0)
 		return DECODED_FAILURE;
 	/* Answered here and not by the kernel, so that the file cannot appear in between. */
-	errno = !program.exists || (!*path && !(flags & AT_EMPTY_PATH)) ? ENOENT
-		: S_ISLNK(program.status.st_mode)			? ELOOP
+	errno = !program.exists || (!*path && !(flags & AT_EMPTY_PATH))		       ? ENOENT
+		: S_ISLNK(program.status.st_mode)				       ? ELOOP
 		: !S_ISREG(program.status.st_mode) || !(program.status.st_mode & 0111) ? EACCES
 										       : 0;
 	if (errno || call_read_argv(call, call->arguments[at + 1], &action->argv) < 0)

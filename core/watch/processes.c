@@ -97,7 +97,9 @@ struct processes *processes_new(struct event_base *loop, pid_t init, process_end
 {
 	struct processes *table = xcalloc(1, sizeof(*table));
 
-	*table = (struct processes){ .loop = loop, .init = init, .ended = ended, .context = context };
+	*table = (struct processes){
+		.loop = loop, .init = init, .ended = ended, .context = context
+	};
 	return table;
 }
 
@@ -175,7 +177,8 @@ void process_enter(struct process *process, struct context context)
 	struct timespec now;
 
 	clock_gettime(CLOCK_BOOTTIME, &now);
-	process->exec_tick = (uint64_t)(clock_from_timespec(now) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
+	process->exec_tick =
+		(uint64_t)(clock_from_timespec(now) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
 	process->earlier = process->context;
 	process->context = context;
 }
@@ -195,7 +198,8 @@ static bool is_plain_output(int fd, bool even_on_a_terminal)
 	if (fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0)
 		return false;
 	if (S_ISSOCK(status.st_mode))
-		return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof(family) }) == 0 &&
+		return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family,
+				  &(socklen_t){ sizeof(family) }) == 0 &&
 		       family == AF_UNIX;
 	if (S_ISREG(status.st_mode))
 		return system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC;

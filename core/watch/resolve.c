@@ -103,7 +103,8 @@ static int step_into(struct location *at, const struct call *call, const char *n
 }
 
 /* Most paths pass no link on the way to their folder, and one call proves it. */
-static const char *skip_plain_folders(struct location *at, const struct call *call, const char *path)
+static const char *skip_plain_folders(struct location *at, const struct call *call,
+				      const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	scoped_free char *folder = NULL;
@@ -161,8 +162,9 @@ int resolve_path(struct location *out, const struct call *call, int dir, const c
 
 bool location_is_read_only(const struct location *location, const struct call *call)
 {
-	scoped_fd int fd = location->exists ? file_open_beneath(call->root, location->path + 1, O_PATH, 0)
-					    : file_open_parent(call->root, location->path + 1);
+	scoped_fd int fd = location->exists
+				   ? file_open_beneath(call->root, location->path + 1, O_PATH, 0)
+				   : file_open_parent(call->root, location->path + 1);
 	struct statvfs system;
 
 	return !location->nameless && fd >= 0 && fstatvfs(fd, &system) == 0 &&

@@ -7,8 +7,8 @@
 #include "core/watch/call.h"
 
 struct location {
-	char *path; /* Absolute in the jail, through no link. */
-	bool exists; /* If not, its folder does. */
+	char *path;    /* Absolute in the jail, through no link. */
+	bool exists;   /* If not, its folder does. */
 	bool nameless; /* A pipe, a memfd or a deleted file; path only describes it. */
 	struct stat status;
 };

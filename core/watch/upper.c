@@ -11,7 +11,8 @@
 /* The user's editor needs watches too. Folders past the budget are left to traps and review. */
 #define WATCHES_MAX 8192
 #define BATCH_MS 200
-#define EVENTS (IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE | IN_MOVE | IN_ONLYDIR)
+#define EVENTS                                                                                     \
+	(IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE | IN_MOVE | IN_ONLYDIR)
 
 struct upper_watch {
 	int upper, inotify;
@@ -30,7 +31,8 @@ static void watch_tree(struct upper_watch *watch, const char *top)
 	strlist_add(&queue, top);
 	for (size_t next = 0; next < queue.count && watch->folders.count < WATCHES_MAX; next++) {
 		const char *folder = queue.items[next];
-		scoped_fd int dir = file_open_beneath(watch->upper, folder, O_PATH | O_DIRECTORY, 0);
+		scoped_fd int dir =
+			file_open_beneath(watch->upper, folder, O_PATH | O_DIRECTORY, 0);
 		int number = dir < 0 ? -1 : inotify_add_watch(watch->inotify, FD_PATH(dir), EVENTS);
 		scoped_strlist names = { 0 };
 
@@ -115,7 +117,8 @@ int upper_watch_open(struct upper_watch **out, struct event_base *loop, int uppe
 
 	if (inotify < 0 || inotify_add_watch(inotify, FD_PATH(upper), EVENTS) < 0) {
 		error_errno(err, "watch the workspace with inotify");
-		return error_hint(err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");
+		return error_hint(
+			err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");
 	}
 	watch = xcalloc(1, sizeof(*watch));
 	*watch = (struct upper_watch){

@@ -35,7 +35,8 @@ static struct process *process_of(const struct trap *trap)
 
 bool trap_is_waiting(const struct trap *trap)
 {
-	return TEMP_FAILURE_RETRY(ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id)) == 0;
+	return TEMP_FAILURE_RETRY(
+		       ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id)) == 0;
 }
 
 bool trap_has_process(const struct trap *trap)
@@ -60,13 +61,16 @@ void trap_allow(const struct trap *trap, int64_t seq)
 	struct process *process = action->type == ACTION_EXEC ? process_of(trap) : NULL;
 
 	if (process)
-		process_enter(process, (struct context){
-					       .command = seq,
-					       .author = action->covered ? trap->context.author : seq,
-					       .line = trap->context.line ? trap->context.line : starts_line(action) ? seq : 0,
-.role = action->role,
-					       .covered = action->covered || action->role == ROLE_COMMAND,
-				       });
+		process_enter(process,
+			      (struct context){
+				      .command = seq,
+				      .author = action->covered ? trap->context.author : seq,
+				      .line = trap->context.line    ? trap->context.line
+					      : starts_line(action) ? seq
+								    : 0,
+				      .role = action->role,
+				      .covered = action->covered || action->role == ROLE_COMMAND,
+			      });
 	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 }
 
@@ -83,7 +87,8 @@ void trap_explain(const struct trap *trap, const struct decision *decision)
 	/* An assistant draws its own screen, which a stray line would spoil and no model reads. */
 	if (process)
 		process_tell(process, line,
-			     process->context.role != ROLE_ASSISTANT || trap->action.type != ACTION_CONNECT);
+			     process->context.role != ROLE_ASSISTANT ||
+				     trap->action.type != ACTION_CONNECT);
 }
 
 void trap_free(struct trap *trap)

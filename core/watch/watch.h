@@ -13,10 +13,10 @@ struct watch;
 struct trap {
 	struct watch *watch;
 	uint64_t id;
-	pid_t pid; /* The host's number for the process. */
+	pid_t pid;		/* The host's number for the process. */
 	struct context context; /* The process's, before the call. */
 	struct action action;
-	int socket; /* For a connect: the jail's socket, */
+	int socket;		 /* For a connect: the jail's socket, */
 	struct in6_addr address; /* and where it wants to go. */
 };
 
@@ -30,7 +30,7 @@ struct watch *watch_new(struct event_base *, const struct jail *, const char *wo
 			struct watch_hooks);
 void watch_stop(struct watch *); /* Once the jail is gone: reports the last exits. */
 
-bool trap_is_waiting(const struct trap *); /* False once its thread was killed. */
+bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */
 bool trap_has_process(const struct trap *); /* False once its process has ended. */
 /* Lets the call go ahead. seq is that of its event. */
 void trap_allow(const struct trap *, int64_t seq);

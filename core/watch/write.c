@@ -8,7 +8,20 @@
 #include "core/watch/decode.h"
 #include "core/watch/resolve.h"
 
-enum verb { OPEN, OPEN_HOW, CREAT, TRUNCATE, UNLINK, RMDIR, RENAME, LINK, SYMLINK, MKDIR, MKNOD, CHMOD };
+enum verb {
+	OPEN,
+	OPEN_HOW,
+	CREAT,
+	TRUNCATE,
+	UNLINK,
+	RMDIR,
+	RENAME,
+	LINK,
+	SYMLINK,
+	MKDIR,
+	MKNOD,
+	CHMOD
+};
 
 /* Positions among a call's arguments, counted from 1. 0 is an argument that it lacks. */
 struct path_arguments {
@@ -71,8 +84,8 @@ static int locate(struct location *out, struct call *call, struct path_arguments
 		return -1;
 	if (where.path && !*path && !may_be_empty)
 		return fail(ENOENT);
-	return resolve_path(out, call, where.dir ? (int)call->arguments[where.dir - 1] : AT_FDCWD, path,
-			    follow);
+	return resolve_path(out, call, where.dir ? (int)call->arguments[where.dir - 1] : AT_FDCWD,
+			    path, follow);
 }
 
 static int locate_subject(struct attempt *attempt, bool follow)
@@ -157,9 +170,11 @@ static enum decoded decode_rename(struct action *action, struct attempt *attempt
 	if (attempt->other.exists && (attempt->flags & RENAME_NOREPLACE))
 		return fail(EEXIST);
 	/* The workspace would move with its parent, out from under every rule. */
-	if (path_beneath(workspace, attempt->subject.path) || path_beneath(workspace, attempt->other.path))
+	if (path_beneath(workspace, attempt->subject.path) ||
+	    path_beneath(workspace, attempt->other.path))
 		return fail(EBUSY);
-	if (!path_beneath(attempt->subject.path, workspace) != !path_beneath(attempt->other.path, workspace))
+	if (!path_beneath(attempt->subject.path, workspace) !=
+	    !path_beneath(attempt->other.path, workspace))
 		return fail(EXDEV);
 	action->to = recorded_path(attempt->call, &attempt->other);
 	return DECODED_ACTION;
@@ -205,7 +220,8 @@ static enum decoded decode_verb(struct action *action, struct attempt *attempt)
 	case MKNOD:
 		return decode_new(action, attempt, OP_CREATE);
 	case CHMOD:
-		return decode_existing(action, attempt, OP_CHMOD, !(attempt->flags & AT_SYMLINK_NOFOLLOW));
+		return decode_existing(action, attempt, OP_CHMOD,
+				       !(attempt->flags & AT_SYMLINK_NOFOLLOW));
 	}
 	return fail(ENOSYS);
 }

@@ -24,7 +24,9 @@ def model(box):
     def start(*commands):
         (box.top / "script").write_text("\n".join(commands))
         words = ["--port", "0", "--script", box.top / "script", "--log", box.top / "model.log"]
-        started.append(subprocess.Popen([sys.executable, ROOT / "tests/assistants/mock-model", *words], stdout=subprocess.PIPE))
+        started.append(
+            subprocess.Popen([sys.executable, ROOT / "tests/assistants/mock-model", *words], stdout=subprocess.PIPE)
+        )
         return int(started[-1].stdout.readline())
 
     yield start
@@ -41,7 +43,12 @@ def claude(box, url):
         "projects": {str(box.repo): {"hasTrustDialogAccepted": True}},
     }
     variables = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-    return ["claude", "--dangerously-skip-permissions"], variables, {".claude.json": json.dumps(state)}, "bypass permissions on"
+    return (
+        ["claude", "--dangerously-skip-permissions"],
+        variables,
+        {".claude.json": json.dumps(state)},
+        "bypass permissions on",
+    )
 
 
 def codex(box, url):
@@ -64,24 +71,45 @@ show_tooltips = false
 
 
 def gemini(box, url):
-    if int(subprocess.check_output([INSTALLED / "node_modules/.bin/node", "-p", "parseInt(process.versions.node)"])) < 20:
+    if (
+        int(subprocess.check_output([INSTALLED / "node_modules/.bin/node", "-p", "parseInt(process.versions.node)"]))
+        < 20
+    ):
         pytest.skip("Gemini CLI needs Node 20")
     settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": False}}
     words = ["gemini", "--yolo", "--skip-trust", "-m", "gemini-2.5-flash"]
-    return words, {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}, {".gemini/settings.json": json.dumps(settings)}, "Type your message"
+    return (
+        words,
+        {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url},
+        {".gemini/settings.json": json.dumps(settings)},
+        "Type your message",
+    )
 
 
 def opencode(box, url):
-    provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1", "apiKey": KEY}, "models": {"m": {}}}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
+        "models": {"m": {}},
+    }
     settings = {"model": "mock/m", "provider": {"mock": provider}, "autoupdate": False}
-    return ["opencode"], {"OPENCODE_DISABLE_MODELS_FETCH": "1"}, {".config/opencode/opencode.json": json.dumps(settings)}, "Ask anything"
+    return (
+        ["opencode"],
+        {"OPENCODE_DISABLE_MODELS_FETCH": "1"},
+        {".config/opencode/opencode.json": json.dumps(settings)},
+        "Ask anything",
+    )
 
 
 def jailed(box, assistant, port, network, size=(160, 45)):
     words, variables, files, ready = assistant(box, "http://model.example.test")
     box.env["PATH"] = f"{INSTALLED}/node_modules/.bin:{box.env['PATH']}"
     network.setdefault("hosts", {})["model.example.test"] = f"127.0.0.1:{port}"
-    profile = {"network": {"allow": ["model.example.test"], **network}, "env": {"set": variables}, "mounts": {"read": [str(INSTALLED)]}}
+    profile = {
+        "network": {"allow": ["model.example.test"], **network},
+        "env": {"set": variables},
+        "mounts": {"read": [str(INSTALLED)]},
+    }
     for name, content in files.items():
         box.sh(f"mkdir -p $(dirname ~/{name}); cat >~/{name}", *box.profile(json.dumps(profile)), input=content)
     terminal = box.terminal(f"fumehood resume -- {shlex.join(words)}", size, COLORTERM="truecolor")
@@ -104,10 +132,23 @@ def test_claude_does_the_whole_loop(box, model, server):
         "git push origin main",
         "curl -s http://docs.example.test/guide",
     )
-    terminal = jailed(box, claude, port, {"hosts": {"docs.example.test": f"127.0.0.1:{server.server_port}"}})
+    terminal = jailed(
+        box,
+        claude,
+        port,
+        {"hosts": {"docs.example.test": f"127.0.0.1:{server.server_port}"}, "deny": ["*.ai", "*.com", "*.org"]},
+    )
     ask(terminal, "go ahead")
 
-    terminal.see("WAITING", "run git push origin main", "M tui/main.c", "make -j2 CFLAGS=-O0", "ALLOW model.example.test:80", "housekeeping", patience=SLOW)
+    terminal.see(
+        "WAITING",
+        "run git push origin main",
+        "M tui/main.c",
+        "make -j2 CFLAGS=-O0",
+        "ALLOW model.example.test:80",
+        "housekeeping",
+        patience=SLOW,
+    )
     terminal.press(PREFIX, "m")
     terminal.enter("open a pull request instead")
     terminal.see("WAIT  docs.example.test:80", "denied")
@@ -155,14 +196,20 @@ def test_the_pane_shows_what_tmux_shows(box, model, assistant):
     inside = jailed(box, assistant, port, {"default": "deny"}, size=(119, 70))
     height = len(inside.pane())
     ask(inside, "go ahead")
-    inside.see("MOCK-DONE", "seq 3", patience=SLOW)
+    inside.see("MOCK-DONE", "run     seq 3", absent=["snapshot"], patience=SLOW)
     in_pane = steady(lambda: comparable(inside.pane()))
     box("stop")
 
     words, variables, files, ready = assistant(box, f"http://127.0.0.1:{port}")
     box.write(files, box.home)
-    variables.update({name: box.env[name] for name in ("HOME", "PATH", "LANG", "SHELL", "TZ")}, TERM="xterm-256color", COLORTERM="truecolor")
-    bare = box.terminal(shlex.join(["env", "-i", *(f"{name}={value}" for name, value in variables.items()), *words]), (117, height))
+    variables.update(
+        {name: box.env[name] for name in ("HOME", "PATH", "LANG", "SHELL", "TZ")},
+        TERM="xterm-256color",
+        COLORTERM="truecolor",
+    )
+    bare = box.terminal(
+        shlex.join(["env", "-i", *(f"{name}={value}" for name, value in variables.items()), *words]), (117, height)
+    )
     bare.see(ready, patience=SLOW)
     ask(bare, "go ahead")
     bare.see("MOCK-DONE", patience=SLOW)

@@ -2,7 +2,8 @@
  * Preloaded into fumehood by tests, so that the program itself needs no switches for them.
  *   WITHOUT=layer,...  silently leaves layers of the boundary out
  *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
- *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk from then on
+ *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk from then
+ * on
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -34,14 +35,16 @@ static volatile long *steps;
 
 __attribute__((constructor)) static void start(void)
 {
-	const char *without = getenv("WITHOUT"), *broken = getenv("BREAK"), *fault = getenv("FAULT");
+	const char *without = getenv("WITHOUT"), *broken = getenv("BREAK"),
+		   *fault = getenv("FAULT");
 	size_t count = 0;
 
 	snprintf(layers, sizeof(layers), "%s", without ? without : "");
 	break_at = broken ? strtol(broken, NULL, 10) : 0;
 	fault_at = fault ? strtol(fault, NULL, 10) : 0;
 	fault_kills = fault && strstr(fault, "kill");
-	steps = mmap(NULL, sizeof(*steps), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	steps = mmap(NULL, sizeof(*steps), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 	while (environ[count])
 		count++;
 	host_environment = calloc(count + 1, sizeof(char *));
@@ -84,7 +87,8 @@ static long load_filter(const long *words)
 
 	if (!in_init && lacks("confinement"))
 		return 0;
-	return REAL(syscall)(SYS_seccomp, words[0], words[1], lacks("filter") ? (long)&nothing : words[2]);
+	return REAL(syscall)(SYS_seccomp, words[0], words[1],
+			     lacks("filter") ? (long)&nothing : words[2]);
 }
 
 long syscall(long number, ...)
@@ -96,10 +100,13 @@ long syscall(long number, ...)
 	for (int i = 0; i < 6; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
-	if ((number == SYS_clone || number == SYS_pivot_root || number == SYS_capset || (number == SYS_seccomp && words[2]) ||
-	     number == SYS_landlock_restrict_self) && breaks())
+	if ((number == SYS_clone || number == SYS_pivot_root || number == SYS_capset ||
+	     (number == SYS_seccomp && words[0] == SECCOMP_SET_MODE_FILTER && words[2]) ||
+	     number == SYS_landlock_restrict_self) &&
+	    breaks())
 		return -1;
-	if ((number == SYS_pivot_root && lacks("root")) || (number == SYS_landlock_restrict_self && lacks("landlock")))
+	if ((number == SYS_pivot_root && lacks("root")) ||
+	    (number == SYS_landlock_restrict_self && lacks("landlock")))
 		return 0;
 	if (number == SYS_seccomp && words[0] == SECCOMP_SET_MODE_FILTER && words[2])
 		return load_filter(words);
@@ -117,7 +124,9 @@ int unshare(int flags)
 	if (breaks())
 		return -1;
 	faking_network |= flags == CLONE_NEWNET && lacks("network");
-	return (flags == CLONE_NEWNET && faking_network) || (flags == CLONE_NEWIPC && lacks("ipc")) ? 0 : REAL(unshare)(flags);
+	return (flags == CLONE_NEWNET && faking_network) || (flags == CLONE_NEWIPC && lacks("ipc"))
+		       ? 0
+		       : REAL(unshare)(flags);
 }
 
 int ioctl(int fd, unsigned long request, ...)
@@ -146,7 +155,8 @@ ssize_t recv(int fd, void *data, size_t length, int flags)
 	return got;
 }
 
-int mount(const char *source, const char *target, const char *type, unsigned long flags, const void *options)
+int mount(const char *source, const char *target, const char *type, unsigned long flags,
+	  const void *options)
 {
 	const char *lower = options ? strstr(options, "lowerdir=") : NULL;
 	bool is_workspace = lower && strstr(options, "upperdir=");
@@ -164,9 +174,12 @@ int mount(const char *source, const char *target, const char *type, unsigned lon
 	return REAL(mount)(path, target, NULL, MS_BIND | MS_REC, NULL);
 }
 
-int mount_setattr(int dir, const char *path, unsigned int flags, struct mount_attr *change, size_t size)
+int mount_setattr(int dir, const char *path, unsigned int flags, struct mount_attr *change,
+		  size_t size)
 {
-	return breaks() ? -1 : lacks("read-only") ? 0 : REAL(mount_setattr)(dir, path, flags, change, size);
+	return breaks()		    ? -1
+	       : lacks("read-only") ? 0
+				    : REAL(mount_setattr)(dir, path, flags, change, size);
 }
 
 int umount2(const char *target, int flags)
@@ -183,9 +196,12 @@ int prctl(int option, ...)
 	for (int i = 0; i < 4; i++)
 		words[i] = va_arg(list, unsigned long);
 	va_end(list);
-	if ((option == PR_SET_PDEATHSIG || option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECUREBITS || option == PR_SET_DUMPABLE) && breaks())
+	if ((option == PR_SET_PDEATHSIG || option == PR_SET_NO_NEW_PRIVS ||
+	     option == PR_SET_SECUREBITS || option == PR_SET_DUMPABLE) &&
+	    breaks())
 		return -1;
-	if ((option == PR_SET_PDEATHSIG && lacks("lifeline")) || (option == PR_SET_DUMPABLE && lacks("shield")) ||
+	if ((option == PR_SET_PDEATHSIG && lacks("lifeline")) ||
+	    (option == PR_SET_DUMPABLE && lacks("shield")) ||
 	    (option == PR_CAPBSET_DROP && lacks("capabilities")))
 		return 0;
 	return REAL(prctl)(option, words[0], words[1], words[2], words[3]);
@@ -225,7 +241,9 @@ int fsync(int fd)
 
 int mkdirat(int dir, const char *path, mode_t mode)
 {
-	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && faults(true) ? -1 : REAL(mkdirat)(dir, path, mode);
+	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && faults(true)
+		       ? -1
+		       : REAL(mkdirat)(dir, path, mode);
 }
 
 int symlinkat(const char *target, int dir, const char *path)

@@ -121,7 +121,12 @@ def test_cover_replaces_the_default_but_no_rule(box):
     box.commit({"Makefile": "all:\n\tls\n\t-git push\n"})
     box.sh("make; ls", *box.profile('commands: {default: deny, allow: ["make"]}'), status=126)
     verdicts = [(event["argv"][0], event["verdict"], event["by"]) for event in box.events("exec")[1:]]
-    assert verdicts == [("make", "allow", "rule"), ("ls", "allow", "cover"), ("git", "deny", "unattended"), ("ls", "deny", "default")]
+    assert verdicts == [
+        ("make", "allow", "rule"),
+        ("ls", "allow", "cover"),
+        ("git", "deny", "unattended"),
+        ("ls", "deny", "default"),
+    ]
 
 
 def test_an_ordinary_task_raises_no_prompt(box):
@@ -175,7 +180,9 @@ def test_scopes_last_as_long_as_they_say_and_can_be_revoked(box):
 def test_a_wider_pattern_settles_all_that_it_matches(box, server):
     client = box.start("for h in a b c; do curl -s http://$h.example.test & done; wait", *box.profile(server.routes()))
     prompt = box.prompts(3)[0]["id"]
-    assert "does not match" in box("answer", prompt, "allow", "--scope", "session", "--pattern", "x.org", status=1).stderr
+    assert (
+        "does not match" in box("answer", prompt, "allow", "--scope", "session", "--pattern", "x.org", status=1).stderr
+    )
     box("answer", prompt, "allow", "--scope", "session", "--pattern", "*.example.test")
     assert client.communicate()[0] == "hello\n" * 3
 
@@ -203,7 +210,9 @@ def test_the_users_profile_passes_and_sets_variables(box):
     assert box.sh("echo $MY_A $OTHER $CI", env={"MY_A": "a", "OTHER": "b"}).stdout == "a 1\n"
 
 
-@pytest.mark.parametrize("text", ["\ncomands: {}", "env: {}\nenv: {}", "\nfiles: {default: perhaps}", "\nextends: [nothing]"])
+@pytest.mark.parametrize(
+    "text", ["\ncomands: {}", "env: {}\nenv: {}", "\nfiles: {default: perhaps}", "\nextends: [nothing]"]
+)
 def test_a_bad_profile_names_its_file_and_line(box, text):
     assert "profile.yaml:2" in box("run", *box.profile(text), "true", status=125).stderr
 

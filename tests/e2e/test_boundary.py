@@ -132,7 +132,9 @@ def user_namespace_is_made(box, env):
 
 def gateway_is_unconfined(box, env):
     box.start("read line", env=env)
-    with open(f"/proc/{children(box.supervisor())['fumehood-gatewa']}/status") as gateway, open("/proc/self/status") as own:
+    with open(f"/proc/{children(box.supervisor())['fumehood-gatewa']}/status") as gateway, open(
+        "/proc/self/status"
+    ) as own:
         return re.search(r"Seccomp_filters:.*", gateway.read())[0] == re.search(r"Seccomp_filters:.*", own.read())[0]
 
 

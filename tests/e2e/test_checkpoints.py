@@ -9,7 +9,10 @@ def test_each_command_that_changes_something_gets_one(box):
     box.sh("sed -i s/one/two/ a.txt; ls; make -s; seq 3 >n; touch a.log; truncate -s 9M big")
     found = box.json("checkpoints")
     assert [(c["command"], c["paths"]) for c in found] == [
-        ("sed -i s/one/two/ a.txt", ["a.txt"]), ("make -s", ["x", "y"]), ("seq 3", ["n"]), ("truncate -s 9M big", []),
+        ("sed -i s/one/two/ a.txt", ["a.txt"]),
+        ("make -s", ["x", "y"]),
+        ("seq 3", ["n"]),
+        ("truncate -s 9M big", []),
     ]
     assert (found[-1]["too_large"], found[-1]["ignored"]) == (["big"], 1)
     assert "too large" in box("checkpoints").stdout and "ignored" in box("checkpoints").stdout
@@ -25,7 +28,7 @@ def test_a_burst_of_the_assistants_own_edits_gets_one(box):
 
 
 def test_quick_commands_on_one_file_each_keep_their_state(box):
-    box.sh("for n in $(seq 30); do sed -i \"\\$a $n\" a.txt; done")
+    box.sh('for n in $(seq 30); do sed -i "\\$a $n" a.txt; done')
     assert len(box.json("checkpoints")) == 30
     box("rewind", 17)
     assert box.sh("tail -1 a.txt", verb="resume").stdout == "17\n"

@@ -11,11 +11,15 @@ SCRIPT = "echo two >>a.txt; rm -r old; mkdir -p new/deep; echo x >new/deep/f; ln
 
 
 def listing(top):
-    return snapshot(top), sorted(os.path.join(folder, name) for folder, names, _ in os.walk(top) for name in names if ".git" not in folder)
+    return snapshot(top), sorted(
+        os.path.join(folder, name) for folder, names, _ in os.walk(top) for name in names if ".git" not in folder
+    )
 
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
-@pytest.mark.parametrize("verb, inverse", [(["apply", "--all"], ["undo"]), (["undo"], ["apply", "--all"])], ids=["apply", "undo"])
+@pytest.mark.parametrize(
+    "verb, inverse", [(["apply", "--all"], ["undo"]), (["undo"], ["apply", "--all"])], ids=["apply", "undo"]
+)
 def test_a_fault_at_every_step(box, fault, verb, inverse):
     def faulty(step):
         return box(*verb, env={"LD_PRELOAD": SABOTAGE, "FAULT": f"{step},{fault}"}, status=None)

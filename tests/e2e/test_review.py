@@ -15,7 +15,18 @@ def hunks(box, path):
 
 
 def test_every_kind_of_change_is_listed_and_applied(box):
-    box.commit({"gone": "1\n", "old": LINES, "mode": "2\n", "type": "3\n", "dir/a": "4\n", "dir/b": "5\n", "file": "6\n", "tree/x": "7\n"})
+    box.commit(
+        {
+            "gone": "1\n",
+            "old": LINES,
+            "mode": "2\n",
+            "type": "3\n",
+            "dir/a": "4\n",
+            "dir/b": "5\n",
+            "file": "6\n",
+            "tree/x": "7\n",
+        }
+    )
     before = snapshot(box.repo)
     box.sh(
         "rm gone; mv old new; chmod +x mode; rm type; ln -s a.txt type; rm -r dir; mkdir dir; echo 8 >dir/c;"
@@ -25,7 +36,9 @@ def test_every_kind_of_change_is_listed_and_applied(box):
     assert {path: change["status"] for path, change in changes.items()} == {
         **dict.fromkeys(["gone", "dir/a", "dir/b", "file", "tree/x"], "deleted"),
         **dict.fromkeys(["dir/c", "file/y", "tree", "empty", "bin"], "added"),
-        "new": "renamed", "mode": "modified", "type": "typechange",
+        "new": "renamed",
+        "mode": "modified",
+        "type": "typechange",
     }
     assert all(len(change["hunks"]) == 1 for change in changes.values())
     box("apply", "--all")
@@ -38,7 +51,8 @@ def test_set_id_bits_special_files_and_git_are_never_applied(box):
     box.sh(
         "echo x >s; chmod 6755 s; mkfifo pipe; git init -q sub; echo y >sub/f;"
         "git config core.pager evil; echo evil >.git/hooks/pre-commit",
-        "--ask", "allow",
+        "--ask",
+        "allow",
     )
     done = box("apply", "--all")
     assert ".git/config" in done.stderr and ".git/hooks/pre-commit" in done.stderr and "pipe" in done.stderr
@@ -50,7 +64,13 @@ def test_set_id_bits_special_files_and_git_are_never_applied(box):
 
 @pytest.mark.parametrize(
     "old, new",
-    [(b"a\r\nb\r\n", b"a\r\nc\r\n"), (b"a\r\nb\r\n", b"a\nb\n"), ("a\n".encode("utf-16"), "b\n".encode("utf-16")), (b"a\nb", b"a\nb\n"), (b"a\n", b"a\nb")],
+    [
+        (b"a\r\nb\r\n", b"a\r\nc\r\n"),
+        (b"a\r\nb\r\n", b"a\nb\n"),
+        ("a\n".encode("utf-16"), "b\n".encode("utf-16")),
+        (b"a\nb", b"a\nb\n"),
+        (b"a\n", b"a\nb"),
+    ],
 )
 def test_working_bytes_go_through_no_filter(box, old, new):
     box.git("config", "filter.mark.clean", f"touch {box.top}/ran; tr a-z A-Z")
@@ -84,7 +104,12 @@ def test_review_needs_no_repository(box, how):
 def test_ignore_rules_are_the_hosts_from_the_start_and_hide_nothing(box):
     box.commit({".gitignore": "*.log\nout/\n"})
     box.sh("echo x >a.log; mkdir out; echo x >out/o; echo hidden >.gitignore; echo x >hidden")
-    assert {p: c["ignored"] for p, c in box.changes().items()} == {"a.log": True, "out/o": True, ".gitignore": False, "hidden": False}
+    assert {p: c["ignored"] for p, c in box.changes().items()} == {
+        "a.log": True,
+        "out/o": True,
+        ".gitignore": False,
+        "hidden": False,
+    }
     assert "skipped 2 ignored" in box("apply", "--all").stderr
     assert box.changes()["a.log"]["ignored"] and not (box.repo / "a.log").exists()
     box("apply", "a.log", "out")
@@ -117,7 +142,9 @@ def test_the_users_edits_merge_and_a_conflict_changes_nothing(box):
     assert box.read("f") == LINES.replace("line 1\n", "jail\n") + "mine\n"
 
 
-@pytest.mark.parametrize("script, mine", [("rm a.txt", "a.txt"), ("echo jail >b", "b"), ("printf '\\0' >a.txt", "a.txt")])
+@pytest.mark.parametrize(
+    "script, mine", [("rm a.txt", "a.txt"), ("echo jail >b", "b"), ("printf '\\0' >a.txt", "a.txt")]
+)
 def test_a_file_that_the_user_changed_is_never_overwritten(box, script, mine):
     box.sh(script)
     box.write({mine: "mine\n"})
@@ -126,11 +153,17 @@ def test_a_file_that_the_user_changed_is_never_overwritten(box, script, mine):
 
 
 def test_held_changes_go_only_by_exact_path_or_hunk(box):
-    client = box.start(f"read line; echo jail >a.txt; mkdir c; echo {TOKEN} >c/key; ln -s /etc out; echo x >.envrc; echo x >fine")
+    client = box.start(
+        f"read line; echo jail >a.txt; mkdir c; echo {TOKEN} >c/key; ln -s /etc out; echo x >.envrc; echo x >fine"
+    )
     box.write({"a.txt": "mine\n"})
     client.communicate("\n")
     assert {path: change["flags"] for path, change in box.changes().items()} == {
-        "a.txt": ["host-changed"], "c/key": ["secret"], "out": ["escaping-link"], ".envrc": ["runs-by-itself"], "fine": [],
+        "a.txt": ["host-changed"],
+        "c/key": ["secret"],
+        "out": ["escaping-link"],
+        ".envrc": ["runs-by-itself"],
+        "fine": [],
     }
     assert TOKEN not in box("apply", "--all", status=3).stderr
     box("apply", "c", status=3)
@@ -141,9 +174,15 @@ def test_held_changes_go_only_by_exact_path_or_hunk(box):
 
 
 def test_flags_draw_the_eye(box):
-    box.sh(r"echo {} >package.json; echo x >Makefile; echo x >t; chmod +x t; printf '\0' >b; printf 'a\342\200\256b\n' >u")
+    box.sh(
+        r"echo {} >package.json; echo x >Makefile; echo x >t; chmod +x t; printf '\0' >b; printf 'a\342\200\256b\n' >u"
+    )
     assert {path: change["flags"] for path, change in box.changes().items()} == {
-        "package.json": ["dependencies"], "Makefile": ["build-script"], "t": ["executable"], "b": ["binary"], "u": ["invisible"],
+        "package.json": ["dependencies"],
+        "Makefile": ["build-script"],
+        "t": ["executable"],
+        "b": ["binary"],
+        "u": ["invisible"],
     }
     assert "<U+202E>" in box.terminal("fumehood diff u").see("[status 0]")
 
@@ -238,7 +277,9 @@ def test_commits_come_over_as_a_branch_and_run_no_hook(box):
 
 
 def test_a_branch_with_a_held_change_in_any_commit_is_refused(box):
-    box.start(f"echo {TOKEN} >key; git add key; git commit -qm in; git rm -q key; git commit -qm out; echo done; read line").stdout.readline()
+    box.start(
+        f"echo {TOKEN} >key; git add key; git commit -qm in; git rm -q key; git commit -qm out; echo done; read line"
+    ).stdout.readline()
     assert "key (secret" in box("apply", "--branch", "work", status=1).stderr
     assert box.git("branch", "--list", "work") == ""
     box("apply", "--branch", "work", "key")

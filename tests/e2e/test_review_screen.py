@@ -70,7 +70,12 @@ def test_modes_links_binaries_renames_and_long_lines_are_shown(box):
     box.commit({"e-old": LINES})
     box.sh(r"chmod +x a.txt; ln -s /etc b; printf '\0' >c; (printf 'x%0300d' 0; printf tail) >d; mv e-old e-new")
     terminal = review(box, "mode: becomes executable", "R e-new")
-    for texts in [["link to /etc", "held, escaping-link"], ["a binary file"], ["tail", "no newline"], ["renamed from e-old"]]:
+    for texts in [
+        ["link to /etc", "held, escaping-link"],
+        ["a binary file"],
+        ["tail", "no newline"],
+        ["renamed from e-old"],
+    ]:
         terminal.press("J")
         terminal.see(*texts)
 

@@ -21,15 +21,23 @@ def test_streams_and_status_are_relayed(box):
 
 @pytest.mark.parametrize(
     "words, status",
-    [(["no-such-program"], 127), (["./a.txt"], 126), (["sh", "-c", "kill -9 $$"], 137),
-     (["--ask", "maybe"], 125), (["--bogus"], 125), (["-p", "missing"], 125)],
+    [
+        (["no-such-program"], 127),
+        (["./a.txt"], 126),
+        (["sh", "-c", "kill -9 $$"], 137),
+        (["--ask", "maybe"], 125),
+        (["--bogus"], 125),
+        (["-p", "missing"], 125),
+    ],
 )
 def test_exit_statuses(box, words, status):
     assert "fumehood: " in box("run", *words, status=status).stderr
 
 
 def test_a_closed_pipe_reaches_the_command(box):
-    done = subprocess.run("fumehood run yes | head -1", shell=True, cwd=box.repo, env=box.env, capture_output=True, timeout=60)
+    done = subprocess.run(
+        "fumehood run yes | head -1", shell=True, cwd=box.repo, env=box.env, capture_output=True, timeout=60
+    )
     assert done.stdout == b"y\n"
     assert box.events("end")[0]["status"] == 128 + signal.SIGPIPE
 
@@ -190,7 +198,9 @@ def test_help_everywhere_and_the_manual_has_every_option(box):
         assert [name for name in re.findall(r" --([a-z]+)", text) if f"Fl -{name}" not in manual] == []
 
 
-@pytest.mark.parametrize("words", [["nonsense"], ["log", "extra"], ["answer", "1"], ["answer", "x", "allow"], ["apply"], ["diff", "-s"]])
+@pytest.mark.parametrize(
+    "words", [["nonsense"], ["log", "extra"], ["answer", "1"], ["answer", "x", "allow"], ["apply"], ["diff", "-s"]]
+)
 def test_misuse_exits_2(box, words):
     assert "--help" in box(*words, status=2).stderr
 

@@ -25,7 +25,11 @@ def compare(terminal, name, size):
         terminal.settle()
         terminal.settle()
         path.write_text(masked(terminal.screen()))
-    until(lambda: masked(terminal.screen()) == path.read_text(), lambda: f"{path.name}, and saw\n{masked(terminal.screen())}", 10)
+    until(
+        lambda: masked(terminal.screen()) == path.read_text(),
+        lambda: f"{path.name}, and saw\n{masked(terminal.screen())}",
+        10,
+    )
 
 
 @SIZES

@@ -12,7 +12,9 @@ from tests.harness import PREFIX, ROOT, until
 
 def agent(box, *lines, options=(), **more):
     """An assistant that runs each line as its own command line, then waits."""
-    box.commit({"agent": "#!/bin/sh\n" + "".join(f"sh -c {shlex.quote(line)}\n" for line in lines) + "echo idle; read x\n"})
+    box.commit(
+        {"agent": "#!/bin/sh\n" + "".join(f"sh -c {shlex.quote(line)}\n" for line in lines) + "echo idle; read x\n"}
+    )
     (box.repo / "agent").chmod(0o755)
     return box.terminal(f"fumehood run {shlex.join(options)} ./agent", **more)
 
@@ -43,7 +45,9 @@ def test_a_prompt_that_has_just_come_ignores_allow_keys(box):
 
 
 def test_scopes_widening_and_revoking(box):
-    terminal = agent(box, "ls a.txt", "ls a.txt", "id -u", "id -g", "uname; date", "read x", "id -u", options=["-p", "strict"])
+    terminal = agent(
+        box, "ls a.txt", "ls a.txt", "id -u", "id -g", "uname; date", "read x", "id -u", options=["-p", "strict"]
+    )
     terminal.answer("run ls a.txt", "a")
     terminal.answer("run id -u", "w")
     terminal.press("BSpace", "BSpace", "*", "Enter", "s")
@@ -76,7 +80,10 @@ def test_commands_fold_filter_and_show_their_diff_and_hosts(box, server):
     terminal.press("q", "4", "Enter")
     terminal.see("1 allowed, 0 denied", "by make -s all")
     terminal.press("q", "5")
-    assert re.search(r"(?s)run +make.*create +page.*connect +a.example|run +make.*connect +a.example.*create +page", terminal.see("[5 Timeline]"))
+    assert re.search(
+        r"(?s)run +make.*create +page.*connect +a.example|run +make.*connect +a.example.*create +page",
+        terminal.see("[5 Timeline]"),
+    )
 
 
 def test_text_from_the_jail_is_escaped(box):
@@ -103,7 +110,10 @@ def test_rm_waits_for_the_review(box):
     assert box.read("b") == "x\n" and box.json("list") == []
 
 
-@pytest.mark.parametrize("theme, sign", [("dark", "╭"), ("light", "38;5;130m"), ("high-contrast", "[97m"), ("monochrome", "┌"), ("large-room", "┏")])
+@pytest.mark.parametrize(
+    "theme, sign",
+    [("dark", "╭"), ("light", "38;5;130m"), ("high-contrast", "[97m"), ("monochrome", "┌"), ("large-room", "┏")],
+)
 def test_shipped_themes(box, theme, sign):
     terminal = agent(box, "git push", FUMEHOOD_THEME=theme)
     terminal.see("WAITING", "1 waiting")

@@ -14,13 +14,15 @@ static int answer(struct invocation *call, struct error *err)
 		return -1;
 	if (!text_equal(verdict, "allow") && !text_equal(verdict, "deny"))
 		return cli_misuse(call, err, "the answer is allow or deny, and not '%s'", verdict);
-	if (text_index(scope_names, scope) < 0 && !(text_equal(scope, "line") && text_equal(verdict, "allow")))
+	if (text_index(scope_names, scope) < 0 &&
+	    !(text_equal(scope, "line") && text_equal(verdict, "allow")))
 		return cli_misuse(call, err, "--scope is once, session, always or, to allow, line");
 	if (cli_flag(call, "pattern") && text_index(scope_names, scope) <= SCOPE_ONCE)
 		return cli_misuse(call, err, "--pattern needs --scope session or always");
 	if (cli_session(call, true, &session, err) < 0)
 		return -1;
-	request = json_pack("{ss sI ss ss}", "op", "answer", "prompt", (json_int_t)id, "verdict", verdict, "scope", scope);
+	request = json_pack("{ss sI ss ss}", "op", "answer", "prompt", (json_int_t)id, "verdict",
+			    verdict, "scope", scope);
 	field_set_text(request, "note", cli_value(call, "note"));
 	field_set_text(request, "pattern", cli_value(call, "pattern"));
 	return client_order(session, request, err);
@@ -30,13 +32,16 @@ const struct subcommand command_answer = {
 	.name = "answer",
 	.usage = "ID allow|deny [OPTION...]",
 	.summary = "Answer a prompt",
-	.details = "The scope 'line' also allows the commands and writes in the rest of its command line.",
-	.options = (const struct cli_option[]){
-		{ "scope", 0, "SCOPE", "once (the default), line, session or always" },
-		{ "note", 0, "TEXT", "tell the process why it is denied" },
-		{ "pattern", 0, "PATTERN", "remember this pattern, and not the exact action" },
-		{ 0 },
-	},
+	.details = "The scope 'line' also allows the commands and writes in the rest of its "
+		   "command line.",
+	.options =
+		(const struct cli_option[]){
+			{ "scope", 0, "SCOPE", "once (the default), line, session or always" },
+			{ "note", 0, "TEXT", "tell the process why it is denied" },
+			{ "pattern", 0, "PATTERN",
+			  "remember this pattern, and not the exact action" },
+			{ 0 },
+		},
 	.operands_min = 2,
 	.operands_max = 2,
 	.run = answer,

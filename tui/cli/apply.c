@@ -24,12 +24,14 @@ static void application_free(struct application *application)
 
 static void choose(struct application *application, struct change *change, enum selected selected)
 {
-	bool held = change->flags & FLAGS_HELD && selected != SELECTED_EXACTLY && !application->hunks.count;
+	bool held = change->flags & FLAGS_HELD && selected != SELECTED_EXACTLY &&
+		    !application->hunks.count;
 
 	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
 		if (table_has(&application->hunks, hunk->id))
 			table_put(&application->hunks, hunk->id, hunk->id);
-		if (application->hunks.count ? table_has(&application->hunks, hunk->id) : selected && !held)
+		if (application->hunks.count ? table_has(&application->hunks, hunk->id)
+					     : selected && !held)
 			hunk->marks = "y";
 	}
 	if (held && selected && change->hunk_count) {
@@ -37,7 +39,8 @@ static void choose(struct application *application, struct change *change, enum 
 
 		buffer_printf(&line, "%s (", change->path);
 		flags_add_names(&line, change->flags & FLAGS_HELD);
-		buffer_printf(&line, "%s%s)", change->secret ? ": " : "", change->secret ? change->secret : "");
+		buffer_printf(&line, "%s%s)", change->secret ? ": " : "",
+			      change->secret ? change->secret : "");
 		strlist_add(&application->held, line.data);
 	}
 }
@@ -50,7 +53,8 @@ static const char *missing_hunk(const struct application *application)
 	return NULL;
 }
 
-static int add_change(struct application *application, struct change *change, enum selected selected, struct error *err)
+static int add_change(struct application *application, struct change *change,
+		      enum selected selected, struct error *err)
 {
 	int result = review_inspect(application->export.review, change, err);
 
@@ -70,7 +74,9 @@ static int gather(struct application *application, bool expecting, struct error 
 
 	for (size_t i = 0; i < review->count && result == 0; i++) {
 		struct change *change = &review->changes[i];
-		enum selected selected = application->hunks.count ? SELECTED_NOT : selection_takes(&application->selection, change);
+		enum selected selected = application->hunks.count
+						 ? SELECTED_NOT
+						 : selection_takes(&application->selection, change);
 
 		progress_report("comparing files", i, review->count);
 		if (!selected && !missing_hunk(application) && (!expecting || change->ignored))
@@ -94,7 +100,10 @@ static int report(const struct application *application)
 	const struct export *export = &application->export;
 
 	for (size_t i = 0; i < export->paths.count; i++)
-		print_line("%s %s", strlist_has(&export->merged, export->paths.items[i]) ? "merged " : "applied", export->paths.items[i]);
+		print_line("%s %s",
+			   strlist_has(&export->merged, export->paths.items[i]) ? "merged "
+										: "applied",
+			   export->paths.items[i]);
 	selection_report(&application->selection, export->review);
 	for (size_t i = 0; i < application->held.count; i++)
 		say("held: %s", application->held.items[i]);
@@ -105,7 +114,8 @@ static int report(const struct application *application)
 	return application->held.count ? EXIT_HELD : 0;
 }
 
-static int apply_files(const struct invocation *call, const struct session *session, struct application *application, struct error *err)
+static int apply_files(const struct invocation *call, const struct session *session,
+		       struct application *application, struct error *err)
 {
 	const char *expected = cli_value(call, "expect"), *unchanged;
 	int result;
@@ -114,14 +124,21 @@ static int apply_files(const struct invocation *call, const struct session *sess
 		return -1;
 	unchanged = selection_check(&application->selection, application->export.review);
 	if (unchanged)
-		return error_set(err, "the session has no change at %s, so nothing was changed; 'fumehood changes' lists them", unchanged);
+		return error_set(err,
+				 "the session has no change at %s, so nothing was changed; "
+				 "'fumehood changes' lists them",
+				 unchanged);
 	if (gather(application, expected != NULL, err) < 0)
 		return -1;
 	if (missing_hunk(application))
-		return error_set(err, "there is no hunk %s now, so nothing was changed; 'fumehood changes' lists the ids", missing_hunk(application));
+		return error_set(err,
+				 "there is no hunk %s now, so nothing was changed; 'fumehood "
+				 "changes' lists the ids",
+				 missing_hunk(application));
 	if (expected && !text_equal(expected, application->of_all.hex) &&
 	    (application->hunks.count || !text_equal(expected, application->of_selected.hex)))
-		return error_set(err, "the changes are not those of that digest, so nothing was changed; read 'fumehood diff' again");
+		return error_set(err, "the changes are not those of that digest, so nothing was "
+				      "changed; read 'fumehood diff' again");
 	for (size_t i = 0; i < application->export.conflicts.count; i++)
 		say("conflict: %s", application->export.conflicts.items[i]);
 	result = export_commit(&application->export, err);
@@ -130,16 +147,20 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	return result < 0 ? -1 : report(application);
 }
 
-static int apply_branch(const struct session *session, const char *name, const struct strlist *released, struct error *err)
+static int apply_branch(const struct session *session, const char *name,
+			const struct strlist *released, struct error *err)
 {
 	scoped_rewriter rewriter = REWRITER_INIT;
 	struct branch_result result = { 0 };
-	int status = client_open_rewriter(&rewriter, session, err) < 0 ? -1 : branch_export(&rewriter, name, released, &result, err);
+	int status = client_open_rewriter(&rewriter, session, err) < 0
+			     ? -1
+			     : branch_export(&rewriter, name, released, &result, err);
 
 	for (size_t i = 0; i < result.held.count; i++)
 		say("held: %s", result.held.items[i]);
 	if (status == 0)
-		print_line("branch %s is at %s, with %zu new commit%s", name, result.tip, result.commits, plural(result.commits));
+		print_line("branch %s is at %s, with %zu new commit%s", name, result.tip,
+			   result.commits, plural(result.commits));
 	strlist_free(&result.held);
 	return status;
 }
@@ -151,18 +172,25 @@ static int apply(struct invocation *call, struct error *err)
 	scoped_strlist ids = { 0 };
 	bool by_hunk = cli_flag(call, "hunk"), by_branch = cli_flag(call, "branch");
 
-	if (cli_flag(call, "all") + by_hunk + by_branch + (call->operands.count && !by_hunk && !by_branch) != 1)
-		return cli_misuse(call, err, "say what to apply, in one way: --all, paths, --hunk or --branch");
+	if (cli_flag(call, "all") + by_hunk + by_branch +
+		    (call->operands.count && !by_hunk && !by_branch) !=
+	    1)
+		return cli_misuse(
+			call, err,
+			"say what to apply, in one way: --all, paths, --hunk or --branch");
 	if (by_branch && cli_flag(call, "expect"))
-		return cli_misuse(call, err, "--expect is for files, and does not go with --branch");
+		return cli_misuse(call, err,
+				  "--expect is for files, and does not go with --branch");
 	cli_values(call, "hunk", &ids);
 	if (by_hunk)
 		strlist_extend(&ids, &call->operands);
 	for (size_t i = 0; i < ids.count; i++)
 		table_put(&application.hunks, ids.items[i], NULL);
-	if (cli_session(call, true, &session, err) < 0 || (!by_hunk && selection_read(&application.selection, call, session, err) < 0))
+	if (cli_session(call, true, &session, err) < 0 ||
+	    (!by_hunk && selection_read(&application.selection, call, session, err) < 0))
 		return -1;
-	return by_branch ? apply_branch(session, cli_value(call, "branch"), &application.selection.paths, err)
+	return by_branch ? apply_branch(session, cli_value(call, "branch"),
+					&application.selection.paths, err)
 			 : apply_files(call, session, &application, err);
 }
 
@@ -170,15 +198,18 @@ const struct subcommand command_apply = {
 	.name = "apply",
 	.usage = "(--all | PATH... | --hunk ID... | --branch NAME) [--expect DIGEST]",
 	.summary = "Export changes to the workspace",
-	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it applied\n"
+	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
+		   "applied\n"
 		   "the rest but left held changes, which go only by exact path or hunk id.",
-	.options = (const struct cli_option[]){
-		{ "all", 0, NULL, "everything that is neither ignored nor held" },
-		{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
-		{ "branch", 0, "NAME", "the jail's commits, as a new branch" },
-		{ "expect", 0, "DIGEST", "only if the changes are still what 'diff' printed" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			{ "all", 0, NULL, "everything that is neither ignored nor held" },
+			{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
+			{ "branch", 0, "NAME", "the jail's commits, as a new branch" },
+			{ "expect", 0, "DIGEST",
+			  "only if the changes are still what 'diff' printed" },
+			{ 0 },
+		},
 	.operands_max = SIZE_MAX,
 	.run = apply,
 };

@@ -50,17 +50,20 @@ int attend(struct attendance *attendance, struct error *err)
 	if (!attached || session_open(&session, field_text(attached, "session"), err) < 0)
 		return -1;
 	if (!attendance->interactive) {
-		end = headless_relay(&attendance->wire, session, attendance->guest ? -1 : attendance->journal_from, err);
+		end = headless_relay(&attendance->wire, session,
+				     attendance->guest ? -1 : attendance->journal_from, err);
 		return end ? conclude(session, end, err) : -1;
 	}
-	if (workbench_run(&(struct workbench_start){ &attendance->settings, session, &attendance->wire,
-						     .guest = attendance->guest, .pipes = !field_flag(attached, "terminal") },
+	if (workbench_run(&(struct workbench_start){ &attendance->settings, session,
+						     &attendance->wire, .guest = attendance->guest,
+						     .pipes = !field_flag(attached, "terminal") },
 			  &end, err) < 0)
 		return -1;
 	if (end)
 		return conclude(session, end, err);
 	if (!attendance->guest)
-		say("detached; session %s goes on. To return: fumehood attach -s %s", session->id, session->id);
+		say("detached; session %s goes on. To return: fumehood attach -s %s", session->id,
+		    session->id);
 	return 0;
 }
 

@@ -22,6 +22,9 @@ int attend(struct attendance *, struct error *); /* Returns the exit status for 
 void attendance_free(struct attendance *);
 
 #define scoped_attendance scoped(attendance_free) struct attendance
-#define ATTENDANCE_INIT { .wire.fd = -1 }
+#define ATTENDANCE_INIT                                                                            \
+	{                                                                                          \
+		.wire.fd = -1                                                                      \
+	}
 
 #endif

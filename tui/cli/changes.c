@@ -14,17 +14,21 @@ struct listing {
 	json_t *objects;
 };
 
-static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk, const struct authors *authors)
+static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk,
+			    const struct authors *authors)
 {
 	json_t *commands = json_array();
-	json_t *object = json_pack("{ss ss sI sI so}", "id", hunk->id, "kind", hunk_kind_names[hunk->kind], "added",
-				   (json_int_t)hunk->added, "removed", (json_int_t)hunk->removed, "commands", commands);
+	json_t *object = json_pack("{ss ss sI sI so}", "id", hunk->id, "kind",
+				   hunk_kind_names[hunk->kind], "added", (json_int_t)hunk->added,
+				   "removed", (json_int_t)hunk->removed, "commands", commands);
 	scoped_buffer header = { 0 };
 
 	format_hunk(&header, change, hunk);
 	field_set_text(object, "header", header.data);
-	for (const struct author *author = authors->items; author < authors->items + authors->count; author++) {
-		json_t *item = json_pack("{so}", "seq", author->seq ? json_integer(author->seq) : json_null());
+	for (const struct author *author = authors->items; author < authors->items + authors->count;
+	     author++) {
+		json_t *item = json_pack("{so}", "seq",
+					 author->seq ? json_integer(author->seq) : json_null());
 
 		field_set_text(item, "line", author->line);
 		json_array_append_new(commands, item);
@@ -63,12 +67,14 @@ static void print_change(const struct change *change, const struct authors *auth
 		flags_add_names(&line, change->flags);
 		buffer_add_byte(&line, ']');
 	}
-	print_line("%c %s%s", format_status(change), line.data, change->ignored ? "  (ignored)" : "");
+	print_line("%c %s%s", format_status(change), line.data,
+		   change->ignored ? "  (ignored)" : "");
 	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
 		buffer_truncate(&line, 0);
 		format_hunk(&line, change, &change->hunks[i]);
 		for (size_t j = 0; j < authors[i].count; j++)
-			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ", authors[i].items[j].line);
+			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ",
+				      authors[i].items[j].line);
 		print_line("    %s  %s", change->hunks[i].id, line.data);
 	}
 }
@@ -78,7 +84,8 @@ static int list_change(struct listing *listing, struct change *change, struct er
 	scoped_free struct authors *authors = NULL;
 
 	if (review_inspect(listing->review, change, err) < 0 ||
-	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints, &listing->timeline, err)))
+	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
+				      &listing->timeline, err)))
 		return -1;
 	if (change->hunk_count && listing->as_json)
 		json_array_append_new(listing->objects, change_to_json(change, authors));
@@ -127,12 +134,15 @@ static int changes(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
-	scoped(listing_free) struct listing listing = { .as_json = cli_flag(call, "json"), .objects = json_array() };
+	scoped(listing_free) struct listing listing = { .as_json = cli_flag(call, "json"),
+							.objects = json_array() };
 
-	if (cli_session(call, false, &session, err) < 0 || review_open(&listing.review, session, err) < 0)
+	if (cli_session(call, false, &session, err) < 0 ||
+	    review_open(&listing.review, session, err) < 0)
 		return -1;
 	/* A damaged record costs the names of commands, and must not hide the changes. */
-	if (checkpoints_read(&listing.checkpoints, session, err) < 0 || journal_reader_open(&reader, session->dir, err) < 0 ||
+	if (checkpoints_read(&listing.checkpoints, session, err) < 0 ||
+	    journal_reader_open(&reader, session->dir, err) < 0 ||
 	    timeline_read(&listing.timeline, &reader, 0, err) < 0)
 		say("warning: %s", err->message);
 	return list_all(&listing, err);

@@ -13,11 +13,14 @@ static void print_as_json(const struct checkpoint *checkpoint)
 	char time[32];
 
 	for (size_t i = 0; i < checkpoint->count; i++)
-		strlist_add(version_is_saved(&checkpoint->files[i].after) ? &saved : &too_large, checkpoint->files[i].path);
+		strlist_add(version_is_saved(&checkpoint->files[i].after) ? &saved : &too_large,
+			    checkpoint->files[i].path);
 	strlist_sort(&saved);
 	field_set_text(object, "time", clock_format(time, checkpoint->time));
 	field_set_text(object, "command", checkpoint->author.line);
-	json_object_set_new(object, "seq", checkpoint->author.seq ? json_integer(checkpoint->author.seq) : json_null());
+	json_object_set_new(object, "seq",
+			    checkpoint->author.seq ? json_integer(checkpoint->author.seq)
+						   : json_null());
 	field_set_list(object, "paths", &saved);
 	field_set_list(object, "too_large", &too_large);
 	field_set_number(object, "ignored", (int64_t)checkpoint->ignored);

@@ -5,11 +5,11 @@
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	  &command_resume,	&command_attach,  &command_exec,   &command_pause,
-	&command_unpause, &command_stop,	&command_list,	  &command_discard, &command_pending,
-	&command_answer,  &command_rules,	&command_log,	  &command_review, &command_diff,
-	&command_changes, &command_apply,	&command_undo,	  &command_checkpoints,
-	&command_rewind,  &command_keys,	&command_demo,
+	&command_run,	  &command_resume, &command_attach, &command_exec,	  &command_pause,
+	&command_unpause, &command_stop,   &command_list,   &command_discard,	  &command_pending,
+	&command_answer,  &command_rules,  &command_log,    &command_review,	  &command_diff,
+	&command_changes, &command_apply,  &command_undo,   &command_checkpoints, &command_rewind,
+	&command_keys,	  &command_demo,
 };
 
 static const struct cli_option common_options[] = {
@@ -27,9 +27,10 @@ static const struct cli_option *common_to(const struct subcommand *command)
 static void print_options(const struct cli_option *option)
 {
 	for (; option && option->name; option++) {
-		scoped_free char *form = xasprintf("%c%c%c --%s %s", option->letter ? '-' : ' ',
-						   option->letter ? option->letter : ' ', option->letter ? ',' : ' ',
-						   option->name, option->value ? option->value : "");
+		scoped_free char *form =
+			xasprintf("%c%c%c --%s %s", option->letter ? '-' : ' ',
+				  option->letter ? option->letter : ' ', option->letter ? ',' : ' ',
+				  option->name, option->value ? option->value : "");
 
 		printf("  %-22s %s\n", form, option->help);
 	}
@@ -37,7 +38,8 @@ static void print_options(const struct cli_option *option)
 
 static void print_help(const struct subcommand *command)
 {
-	printf("usage: fumehood %s%s%s\n\n%s.\n", command->name, *command->usage ? " " : "", command->usage, command->summary);
+	printf("usage: fumehood %s%s%s\n\n%s.\n", command->name, *command->usage ? " " : "",
+	       command->usage, command->summary);
 	if (command->details)
 		printf("%s\n", command->details);
 	putchar('\n');
@@ -60,7 +62,8 @@ static void print_overview(void)
 static const struct cli_option *find_option(const struct cli_option *option, const char *word)
 {
 	for (; option && option->name; option++)
-		if (word[1] == '-' ? strcspn(word + 2, "=") == strlen(option->name) && text_starts(word + 2, option->name)
+		if (word[1] == '-' ? strcspn(word + 2, "=") == strlen(option->name) &&
+					     text_starts(word + 2, option->name)
 				   : word[1] == option->letter)
 			return option;
 	return NULL;
@@ -71,7 +74,9 @@ static int parse_option(struct invocation *call, char ***at, struct error *err)
 {
 	const char *word = **at, *equals = strchr(word, '=');
 	const struct cli_option *option = find_option(call->command->options, word);
-	const char *value = word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 : NULL;
+	const char *value = word[1] == '-' ? (equals ? equals + 1 : NULL)
+			    : word[2]	   ? word + 2
+					   : NULL;
 
 	option = option ? option : find_option(common_to(call->command), word);
 	if (!option)
@@ -103,9 +108,11 @@ static int parse(struct invocation *call, char **words, struct error *err)
 	if (cli_flag(call, "help"))
 		return 0;
 	if (call->operands.count > command->operands_max)
-		return cli_misuse(call, err, "'%s' is not expected here", call->operands.items[command->operands_max]);
+		return cli_misuse(call, err, "'%s' is not expected here",
+				  call->operands.items[command->operands_max]);
 	if (call->operands.count < command->operands_min)
-		return cli_misuse(call, err, "usage: fumehood %s %s", command->name, command->usage);
+		return cli_misuse(call, err, "usage: fumehood %s %s", command->name,
+				  command->usage);
 	return 0;
 }
 
@@ -114,7 +121,9 @@ static const struct subcommand *find_subcommand(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
 		if (text_equal(subcommands[i]->name, name))
 			return subcommands[i];
-	say("there is no command '%s'; 'fumehood --help' lists them, and 'fumehood run %s' runs that program", name, name);
+	say("there is no command '%s'; 'fumehood --help' lists them, and 'fumehood run %s' runs "
+	    "that program",
+	    name, name);
 	return NULL;
 }
 
@@ -149,13 +158,17 @@ static int run_subcommand(const struct subcommand *command, char **words)
 	int status = parse(&call, words, &err) < 0 ? -1 : execute(&call, &err);
 
 	if (status < 0 && call.misused)
-		error_hint(&err, "see 'fumehood %s%s--help'", command->name, *command->name ? " " : "");
+		error_hint(&err, "see 'fumehood %s%s--help'", command->name,
+			   *command->name ? " " : "");
 	if (status < 0)
 		say("%s", err.message);
 	strlist_free(&call.names);
 	strlist_free(&call.values);
 	strlist_free(&call.operands);
-	return status >= 0 ? status : command->runs_command ? EXIT_OURS : call.misused ? EXIT_USAGE : EXIT_FAILURE;
+	return status >= 0	       ? status
+	       : command->runs_command ? EXIT_OURS
+	       : call.misused	       ? EXIT_USAGE
+				       : EXIT_FAILURE;
 }
 
 int cli_main(int argc, char **argv)
@@ -172,7 +185,10 @@ int cli_main(int argc, char **argv)
 	}
 	/* As with git, -C and -s may come before the command. */
 	while (name < argc && *argv[name] == '-')
-		name += text_index((const char *[]){ "-C", "-s", "--workspace", "--session", NULL }, argv[name]) < 0 ? 1 : 2;
+		name += text_index((const char *[]){ "-C", "-s", "--workspace", "--session", NULL },
+				   argv[name]) < 0
+				? 1
+				: 2;
 	if (name < argc && !(command = find_subcommand(argv[name])))
 		return EXIT_USAGE;
 	for (int i = 1; i < argc; i++)
@@ -201,7 +217,8 @@ void cli_values(const struct invocation *call, const char *name, struct strlist 
 			strlist_add(out, call->values.items[i]);
 }
 
-int cli_number(struct invocation *call, const char *what, const char *text, int64_t *out, struct error *err)
+int cli_number(struct invocation *call, const char *what, const char *text, int64_t *out,
+	       struct error *err)
 {
 	uint64_t number;
 
@@ -211,7 +228,8 @@ int cli_number(struct invocation *call, const char *what, const char *text, int6
 	return 0;
 }
 
-int cli_session(const struct invocation *call, bool changing, struct session **out, struct error *err)
+int cli_session(const struct invocation *call, bool changing, struct session **out,
+		struct error *err)
 {
 	const char *selector = cli_value(call, "session");
 	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);

@@ -29,12 +29,15 @@ struct subcommand {
 	const char *name, *usage, *summary, *details;
 	const struct cli_option *options; /* Ends with a NULL name, or is NULL. */
 	size_t operands_min, operands_max;
-	bool no_session; /* It takes no -s. */
+	bool no_session;   /* It takes no -s. */
 	bool runs_command; /* Options end at its first operand, and our own failures are 125. */
 	int (*run)(struct invocation *, struct error *); /* Returns the exit status, or -1. */
 };
 
-#define OPTION_JSON { "json", 0, NULL, "print one JSON object per line" }
+#define OPTION_JSON                                                                                \
+	{                                                                                          \
+		"json", 0, NULL, "print one JSON object per line"                                  \
+	}
 
 extern const struct subcommand command_picker, command_run, command_resume, command_attach,
 	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
@@ -48,7 +51,8 @@ bool cli_flag(const struct invocation *, const char *name);
 const char *cli_value(const struct invocation *, const char *name); /* The last, or NULL. */
 void cli_values(const struct invocation *, const char *name, struct strlist *out);
 #define cli_misuse(call, err, ...) ((call)->misused = true, error_set(err, __VA_ARGS__))
-int cli_number(struct invocation *, const char *what, const char *text, int64_t *out, struct error *);
+int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
+	       struct error *);
 /* The session that -s and -C select. `changing` is as for session_find. */
 int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
 

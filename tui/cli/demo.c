@@ -39,23 +39,32 @@ static char *make_scratch(struct error *err)
 	return NULL;
 }
 
-static int play(const struct invocation *call, const char *lesson, const char *scratch, struct error *err)
+static int play(const struct invocation *call, const char *lesson, const char *scratch,
+		struct error *err)
 {
 	scoped_free char *repository = path_join(scratch, "uploader");
 	scoped_free char *set_up = path_join(lesson, "set-up");
 	scoped_free char *profile = path_join(lesson, "profile.yaml");
 	scoped_free char *state = path_join(scratch, "state");
-	int status = call_program((char *[]){ "/bin/sh", set_up, (char *)lesson, repository, NULL }, err);
+	int status = call_program((char *[]){ "/bin/sh", set_up, (char *)lesson, repository, NULL },
+				  err);
 
 	if (status != 0)
-		return status < 0 ? -1 : error_set(err, "the demo's repository could not be made; is git installed?");
-	if (namespaces_enter(CLONE_NEWNET, err) < 0 || network_raise_loopback(err) < 0 || demo_host_start(err) < 0)
+		return status < 0 ? -1
+				  : error_set(err, "the demo's repository could not be made; is "
+						   "git installed?");
+	if (namespaces_enter(CLONE_NEWNET, err) < 0 || network_raise_loopback(err) < 0 ||
+	    demo_host_start(err) < 0)
 		return error_wrap(err, "set up the demo's offline network");
 	setenv("XDG_STATE_HOME", state, 1);
-	status = call_program((char *[]){ "/proc/self/exe", "run", "-C", repository, "-p", profile, "--name=demo",
-					  cli_flag(call, "headless") ? "--headless" : "--", "tools/assistant", NULL }, err);
+	status = call_program((char *[]){ "/proc/self/exe", "run", "-C", repository, "-p", profile,
+					  "--name=demo",
+					  cli_flag(call, "headless") ? "--headless" : "--",
+					  "tools/assistant", NULL },
+			      err);
 	if (status >= 0 && status != EXIT_OURS)
-		say("the demo's repository is %s; 'git diff' there shows what you applied", repository);
+		say("the demo's repository is %s; 'git diff' there shows what you applied",
+		    repository);
 	return status;
 }
 
@@ -78,10 +87,11 @@ const struct subcommand command_demo = {
 	.name = "demo",
 	.usage = "[NAME]",
 	.summary = "Try the workbench on a scratch repository, offline and with no key",
-	.options = (const struct cli_option[]){
-		{ "headless", 0, NULL, "with no screen; what would be asked is denied" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			{ "headless", 0, NULL, "with no screen; what would be asked is denied" },
+			{ 0 },
+		},
 	.operands_max = 1,
 	.no_session = true,
 	.run = demo,

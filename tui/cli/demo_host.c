@@ -23,7 +23,8 @@ static _Noreturn void serve(int listener)
 
 	signal(SIGPIPE, SIG_IGN);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds(&listener, 1) < 0 ||
-	    !(loop = event_base_new()) || !(server = evhttp_new(loop)) || evhttp_accept_socket(server, listener) < 0)
+	    !(loop = event_base_new()) || !(server = evhttp_new(loop)) ||
+	    evhttp_accept_socket(server, listener) < 0)
 		_exit(1);
 	evhttp_set_gencb(server, on_request, NULL);
 	_exit(event_base_dispatch(loop) < 0);
@@ -39,7 +40,8 @@ int demo_host_start(struct error *err)
 	scoped_fd int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	pid_t child;
 
-	if (listener < 0 || bind(listener, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	if (listener < 0 ||
+	    bind(listener, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(listener, SOMAXCONN) < 0 || (child = fork()) < 0)
 		return error_errno(err, "start the demo's web server");
 	if (child == 0)

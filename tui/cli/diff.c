@@ -5,7 +5,8 @@
 #include "tui/cli/output.h"
 #include "tui/cli/selection.h"
 
-static void put_raw(void *context UNUSED, enum patch_part part UNUSED, const char *text, size_t length)
+static void put_raw(void *context UNUSED, enum patch_part part UNUSED, const char *text,
+		    size_t length)
 {
 	fwrite(text, 1, length, stdout);
 }
@@ -32,7 +33,9 @@ static int print_change(struct change *change, const struct overlay *overlay, st
 {
 	bool shown = isatty(STDOUT_FILENO);
 	const struct patch_sink sink = { shown ? put_shown : put_raw, NULL, .skip_binary = shown };
-	int result = change_open(change, overlay, err) < 0 ? -1 : patch_write(change, overlay, &sink, err);
+	int result = change_open(change, overlay, err) < 0
+			     ? -1
+			     : patch_write(change, overlay, &sink, err);
 
 	change_close(change);
 	return result;
@@ -54,11 +57,14 @@ static int narrow_to_command(struct invocation *call, struct review *review, str
 	strlist_free(&review->warnings);
 	provenance_changes(&review->changes, &review->count, &checkpoints, seq);
 	if (!review->count)
-		say("no checkpoint has a change by command %jd; 'fumehood checkpoints' lists the commands", (intmax_t)seq);
+		say("no checkpoint has a change by command %jd; 'fumehood checkpoints' lists the "
+		    "commands",
+		    (intmax_t)seq);
 	return 0;
 }
 
-static int print_all(struct review *review, struct selection *selection, struct digest *digest, struct error *err)
+static int print_all(struct review *review, struct selection *selection, struct digest *digest,
+		     struct error *err)
 {
 	struct hasher *hasher = hasher_new();
 	int result = 0;
@@ -82,7 +88,8 @@ static int diff(struct invocation *call, struct error *err)
 	const char *unchanged;
 	struct digest digest;
 
-	if (cli_session(call, false, &session, err) < 0 || selection_read(&selection, call, session, err) < 0 ||
+	if (cli_session(call, false, &session, err) < 0 ||
+	    selection_read(&selection, call, session, err) < 0 ||
 	    review_open(&review, session, err) < 0 ||
 	    (cli_flag(call, "command") && narrow_to_command(call, review, err) < 0))
 		return -1;
@@ -101,12 +108,14 @@ const struct subcommand command_diff = {
 	.name = "diff",
 	.usage = "[--command SEQ] [PATH...]",
 	.summary = "Print the changes as a patch that 'git apply' takes",
-	.details = "Ignored files are left out unless they are named. The digest of what was printed,\n"
+	.details = "Ignored files are left out unless they are named. The digest of what was "
+		   "printed,\n"
 		   "for 'apply --expect', goes to stderr.",
-	.options = (const struct cli_option[]){
-		{ "command", 0, "SEQ", "only what that command changed" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			{ "command", 0, "SEQ", "only what that command changed" },
+			{ 0 },
+		},
 	.operands_max = SIZE_MAX,
 	.run = diff,
 };

@@ -11,13 +11,15 @@ static int confirm(const struct session *session, struct error *err)
 	if (upkeep_count_changes(session, &changes, &ignored, err) < 0)
 		stake = xstrdup("files that could not be compared with the workspace");
 	else if (changes + ignored)
-		stake = xasprintf("%zu changed file%s not applied", changes + ignored, changes + ignored == 1 ? " that is" : "s that are");
+		stake = xasprintf("%zu changed file%s not applied", changes + ignored,
+				  changes + ignored == 1 ? " that is" : "s that are");
 	else if (upkeep_has_commits(session))
 		stake = xstrdup("commits or branches that were made inside");
 	else
 		return 0;
 	if (!isatty(STDIN_FILENO))
-		return error_set(err, "session %s has %s; --yes discards it anyway", session->id, stake);
+		return error_set(err, "session %s has %s; --yes discards it anyway", session->id,
+				 stake);
 	output_clear_progress();
 	fprintf(stderr, "Session %s has %s. Discard it? [y/N] ", session->id, stake);
 	if (!fgets(reply, sizeof(reply), stdin) || (*reply != 'y' && *reply != 'Y'))
@@ -41,9 +43,11 @@ const struct subcommand command_discard = {
 	.name = "discard",
 	.usage = "[--yes]",
 	.summary = "Delete a session, with its changes and its journal",
-	.options = (const struct cli_option[]){
-		{ "yes", 'y', NULL, "do not ask, even if it has changes that are not applied" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			{ "yes", 'y', NULL,
+			  "do not ask, even if it has changes that are not applied" },
+			{ 0 },
+		},
 	.run = discard,
 };

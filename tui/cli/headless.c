@@ -31,7 +31,10 @@ static size_t colour_length(const char *text)
 
 		if (code == 8)
 			return 0;
-		for (int skip = code != 38 && code != 48 ? 0 : text_starts(at + 2, ";5;") ? 2 : 4; skip--;)
+		for (int skip = code != 38 && code != 48     ? 0
+				: text_starts(at + 2, ";5;") ? 2
+							     : 4;
+		     skip--;)
 			at += at < text + length ? strcspn(at, ";m") + 1 : 0;
 	}
 	return length && length < 64 && text[length] == 'm' ? length + 1 : 0;
@@ -48,7 +51,8 @@ static void make_harmless(struct buffer *out, struct buffer *text)
 		size = colour_length(text->data + at);
 		if (!size)
 			size = utf8_decode(text->data + at, whole - at, &character);
-		if (escape_is_needed(character) && character != '\n' && character != '\t' && character != '\r')
+		if (escape_is_needed(character) && character != '\n' && character != '\t' &&
+		    character != '\r')
 			escape_character(out, character, text->data[at]);
 		else
 			buffer_add(out, text->data + at, size);
@@ -97,7 +101,8 @@ static void tell_news(struct relay *relay)
 	const char *line;
 	size_t length;
 
-	while (relay->journal.lines.fd >= 0 && lines_next(&relay->journal.lines, &line, &length) > 0) {
+	while (relay->journal.lines.fd >= 0 &&
+	       lines_next(&relay->journal.lines, &line, &length) > 0) {
 		scoped_json *event = NULL;
 		scoped_buffer text = { 0 };
 		intmax_t id;
@@ -110,7 +115,8 @@ static void tell_news(struct relay *relay)
 		if (field_is(event, "type", "alert"))
 			say("alert: %s", field_text(event, "message"));
 		else
-			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny", buffer_text(&text), relay->session->id, id);
+			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
+			    buffer_text(&text), relay->session->id, id);
 	}
 }
 
@@ -147,8 +153,10 @@ static void take_signal(struct relay *relay, int signals)
 	struct signalfd_siginfo info;
 
 	if (read(signals, &info, sizeof(info)) == sizeof(info))
-		wire_add_message(relay->wire, json_pack("{ss si}", "op", "signal", "signal",
-							++relay->interrupts < 3 ? (int)info.ssi_signo : SIGKILL));
+		wire_add_message(
+			relay->wire,
+			json_pack("{ss si}", "op", "signal", "signal",
+				  ++relay->interrupts < 3 ? (int)info.ssi_signo : SIGKILL));
 }
 
 static int watch_signals(void)
@@ -173,7 +181,8 @@ static int step(struct relay *relay, int signals)
 	struct wire *wire = relay->wire;
 	struct pollfd ready[] = {
 		{ wire->fd, (short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 },
-		{ relay->input_wanted && !relay->closed[FRAME_INPUT] ? STDIN_FILENO : -1, POLLIN, 0 },
+		{ relay->input_wanted && !relay->closed[FRAME_INPUT] ? STDIN_FILENO : -1, POLLIN,
+		  0 },
 		{ signals, POLLIN, 0 },
 	};
 	struct frame frame;
@@ -194,7 +203,8 @@ static int step(struct relay *relay, int signals)
 	return wire_fill(wire);
 }
 
-json_t *headless_relay(struct wire *wire, const struct session *session, off_t journal_from, struct error *err)
+json_t *headless_relay(struct wire *wire, const struct session *session, off_t journal_from,
+		       struct error *err)
 {
 	struct relay relay = {
 		.wire = wire,
@@ -216,6 +226,9 @@ json_t *headless_relay(struct wire *wire, const struct session *session, off_t j
 		buffer_free(&relay.unfinished[stream]);
 	}
 	if (!relay.end)
-		error_set(err, "the supervisor died, and the jail with it; its files remain in session %s", session->id);
+		error_set(
+			err,
+			"the supervisor died, and the jail with it; its files remain in session %s",
+			session->id);
 	return relay.end;
 }

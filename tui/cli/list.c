@@ -9,7 +9,8 @@
 
 static void print_as_json(const struct session *session, const struct summary *summary)
 {
-	scoped_json *object = json_pack("{ss so ss}", "id", session->id, "name", json_null(), "state", summary->state);
+	scoped_json *object = json_pack("{ss so ss}", "id", session->id, "name", json_null(),
+					"state", summary->state);
 	char time[32];
 
 	field_set_text(object, "name", session->name);
@@ -17,8 +18,10 @@ static void print_as_json(const struct session *session, const struct summary *s
 	field_set_text(object, "created", clock_format(time, session->created));
 	field_set_list(object, "argv", &session->argv);
 	field_set_list(object, "profiles", &session->profiles);
-	json_object_set_new(object, "status", session->ended ? json_integer(session->status) : json_null());
-	json_object_set_new(object, "changes", summary->changes < 0 ? json_null() : json_integer(summary->changes));
+	json_object_set_new(object, "status",
+			    session->ended ? json_integer(session->status) : json_null());
+	json_object_set_new(object, "changes",
+			    summary->changes < 0 ? json_null() : json_integer(summary->changes));
 	field_set_number(object, "waiting", (int64_t)summary->waiting);
 	field_set_number(object, "disk_bytes", (int64_t)summary->disk_bytes);
 	field_set_text(object, "path", session->path);
@@ -31,7 +34,8 @@ static int list(struct invocation *call, struct error *err)
 	scoped_free char *only = NULL;
 	size_t shown = 0;
 
-	if ((cli_flag(call, "workspace") && !(only = place_workspace(cli_value(call, "workspace"), err))) ||
+	if ((cli_flag(call, "workspace") &&
+	     !(only = place_workspace(cli_value(call, "workspace"), err))) ||
 	    session_list(&sessions, err) < 0)
 		return -1;
 	for (size_t i = 0; i < sessions.count; i++) {

@@ -28,7 +28,8 @@ static int print_new(struct journal_reader *reader, bool as_json, struct error *
 		} else {
 			event_describe(&text, event);
 			print_line("%5jd %s %-10s %s", (intmax_t)field_number(event, "seq"),
-				   clock_of_day(time, clock_parse(field_text(event, "time"))), field_text(event, "type"), buffer_text(&text));
+				   clock_of_day(time, clock_parse(field_text(event, "time"))),
+				   field_text(event, "type"), buffer_text(&text));
 		}
 	}
 }
@@ -37,9 +38,11 @@ static int show_log(struct invocation *call, struct error *err)
 {
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped_session *session = NULL;
-	scoped_fd int changes = cli_flag(call, "follow") ? inotify_init1(IN_CLOEXEC | IN_NONBLOCK) : -1;
+	scoped_fd int changes =
+		cli_flag(call, "follow") ? inotify_init1(IN_CLOEXEC | IN_NONBLOCK) : -1;
 
-	if (cli_session(call, false, &session, err) < 0 || journal_reader_open(&reader, session->dir, err) < 0)
+	if (cli_session(call, false, &session, err) < 0 ||
+	    journal_reader_open(&reader, session->dir, err) < 0)
 		return -1;
 	if (changes >= 0)
 		inotify_add_watch(changes, FD_PATH(reader.lines.fd), IN_MODIFY);
@@ -51,7 +54,8 @@ static int show_log(struct invocation *call, struct error *err)
 			return -1;
 		if (!more_to_come || fflush(stdout) != 0)
 			return 0;
-		if (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, RECHECK_MS) > 0 && read(changes, ignored, sizeof(ignored)) < 0)
+		if (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, RECHECK_MS) > 0 &&
+		    read(changes, ignored, sizeof(ignored)) < 0)
 			return error_errno(err, "wait for the journal");
 	}
 }
@@ -60,10 +64,11 @@ const struct subcommand command_log = {
 	.name = "log",
 	.usage = "[--json] [--follow]",
 	.summary = "Print a session's journal",
-	.options = (const struct cli_option[]){
-		OPTION_JSON,
-		{ "follow", 'f', NULL, "keep printing until the session ends" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			OPTION_JSON,
+			{ "follow", 'f', NULL, "keep printing until the session ends" },
+			{ 0 },
+		},
 	.run = show_log,
 };

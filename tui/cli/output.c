@@ -9,7 +9,8 @@
 
 static bool progress_is_shown;
 
-static PRINTF_LIKE(3, 0) void write_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
+static PRINTF_LIKE(3, 0) void write_line(FILE *stream, const char *prefix, const char *format,
+					 va_list arguments)
 {
 	scoped_buffer line = { 0 };
 	char *text;
@@ -79,7 +80,8 @@ bool output_has_colour(void)
 {
 	const char *no_colour = getenv("NO_COLOR");
 
-	return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !text_equal(getenv("TERM"), "dumb");
+	return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+	       !text_equal(getenv("TERM"), "dumb");
 }
 
 bool output_is_interactive(void)

@@ -13,8 +13,8 @@ static int pick(struct invocation *call, struct error *err)
 
 	if (!output_is_interactive())
 		return command_list.run(call, err);
-	if (!(workspace = place_workspace(cli_value(call, "workspace"), err)) || settings_load(&settings, err) < 0 ||
-	    screen_check(err) < 0)
+	if (!(workspace = place_workspace(cli_value(call, "workspace"), err)) ||
+	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
 		return -1;
 	upkeep_prune(settings.prune_after_days);
 	strlist_add(&argv, "fumehood");

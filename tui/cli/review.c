@@ -8,8 +8,10 @@ static int review(struct invocation *call, struct error *err)
 	scoped_settings settings = { 0 };
 
 	if (!output_is_interactive())
-		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood apply' work without one");
-	if (cli_session(call, true, &session, err) < 0 || settings_load(&settings, err) < 0 || screen_check(err) < 0)
+		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood "
+				      "apply' work without one");
+	if (cli_session(call, true, &session, err) < 0 || settings_load(&settings, err) < 0 ||
+	    screen_check(err) < 0)
 		return -1;
 	return workbench_review(&settings, session, err);
 }

@@ -10,15 +10,17 @@ static int rewind_to(struct invocation *call, struct error *err)
 	int64_t id;
 	int status;
 
-	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 || cli_session(call, true, &session, err) < 0 ||
+	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 ||
+	    cli_session(call, true, &session, err) < 0 ||
 	    client_open_rewriter(&rewriter, session, err) < 0)
 		return -1;
 	status = rewrite_rewind(&rewriter, id, &result, err);
 	for (size_t i = 0; status == 0 && i < result.skipped.count; i++)
-		say("%s is too large to have been saved, and is left as it is", result.skipped.items[i]);
+		say("%s is too large to have been saved, and is left as it is",
+		    result.skipped.items[i]);
 	if (status == 0)
-		print_line("rewound %zu file%s in the jail; 'fumehood rewind %jd' takes that back", result.changed,
-			   plural(result.changed), (intmax_t)result.way_back);
+		print_line("rewound %zu file%s in the jail; 'fumehood rewind %jd' takes that back",
+			   result.changed, plural(result.changed), (intmax_t)result.way_back);
 	strlist_free(&result.skipped);
 	return status;
 }

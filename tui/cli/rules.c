@@ -4,7 +4,8 @@
 #include "tui/cli/output.h"
 #include "tui/format.h"
 
-static int revoke_matching(const struct session *session, const json_t *rules, const char *pattern, struct error *err)
+static int revoke_matching(const struct session *session, const json_t *rules, const char *pattern,
+			   struct error *err)
 {
 	size_t revoked = 0;
 
@@ -18,7 +19,11 @@ static int revoke_matching(const struct session *session, const json_t *rules, c
 			return -1;
 		revoked++;
 	}
-	return revoked ? 0 : error_set(err, "no remembered rule has the pattern '%s'; 'fumehood rules' lists them", pattern);
+	return revoked ? 0
+		       : error_set(err,
+				   "no remembered rule has the pattern '%s'; 'fumehood rules' "
+				   "lists them",
+				   pattern);
 }
 
 static int rules(struct invocation *call, struct error *err)
@@ -27,7 +32,8 @@ static int rules(struct invocation *call, struct error *err)
 	scoped_session *session = NULL;
 	scoped_json *list = NULL;
 
-	if (cli_session(call, pattern != NULL, &session, err) < 0 || !(list = remembered_list(session, err)))
+	if (cli_session(call, pattern != NULL, &session, err) < 0 ||
+	    !(list = remembered_list(session, err)))
 		return -1;
 	if (pattern)
 		return revoke_matching(session, list, pattern, err);
@@ -47,10 +53,11 @@ const struct subcommand command_rules = {
 	.name = "rules",
 	.usage = "[--json | --revoke PATTERN]",
 	.summary = "List remembered answers, or take one back",
-	.options = (const struct cli_option[]){
-		OPTION_JSON,
-		{ "revoke", 0, "PATTERN", "forget the rule with this pattern, at once" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			OPTION_JSON,
+			{ "revoke", 0, "PATTERN", "forget the rule with this pattern, at once" },
+			{ 0 },
+		},
 	.run = rules,
 };

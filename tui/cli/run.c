@@ -30,15 +30,18 @@ static void add_profiles(struct launch *launch, const struct invocation *call)
 
 	cli_values(call, "profile", &given);
 	for (size_t i = 0; i < given.count; i++) {
-		scoped_free char *real = layers_is_file(given.items[i]) ? realpath(given.items[i], NULL) : NULL;
+		scoped_free char *real =
+			layers_is_file(given.items[i]) ? realpath(given.items[i], NULL) : NULL;
 
 		strlist_add(&launch->profiles, real ? real : given.items[i]);
 	}
 }
 
-static int start(struct invocation *call, const char *workspace, const struct session *earlier, struct error *err)
+static int start(struct invocation *call, const char *workspace, const struct session *earlier,
+		 struct error *err)
 {
-	scoped(launch_free) struct launch launch = { .workspace = workspace, .name = cli_value(call, "name") };
+	scoped(launch_free) struct launch launch = { .workspace = workspace,
+						     .name = cli_value(call, "name") };
 	scoped_attendance attendance = ATTENDANCE_INIT;
 	scoped_free char *cwd = getcwd(NULL, 0);
 	const char *ask = cli_value(call, "ask"), *shell = getenv("SHELL");
@@ -49,7 +52,9 @@ static int start(struct invocation *call, const char *workspace, const struct se
 	launch.terminal = !cli_flag(call, "headless") && output_is_interactive();
 	if (attend_prepare(&attendance, launch.terminal, err) < 0)
 		return -1;
-	launch.ask = ask ? (enum ask_mode)text_index(ask_names, ask) : launch.terminal ? ASK_WAIT : ASK_DENY;
+	launch.ask = ask	       ? (enum ask_mode)text_index(ask_names, ask)
+		     : launch.terminal ? ASK_WAIT
+				       : ASK_DENY;
 	launch.size = attendance.size;
 	launch.remove = cli_flag(call, "rm");
 	launch.cwd = cli_flag(call, "workspace") ? NULL : cwd;
@@ -57,7 +62,8 @@ static int start(struct invocation *call, const char *workspace, const struct se
 	add_profiles(&launch, call);
 	if (earlier && !launch.profiles.count)
 		strlist_extend(&launch.profiles, &earlier->profiles);
-	strlist_extend(&launch.argv, earlier && !call->operands.count ? &earlier->argv : &call->operands);
+	strlist_extend(&launch.argv,
+		       earlier && !call->operands.count ? &earlier->argv : &call->operands);
 	if (!launch.argv.count)
 		strlist_add(&launch.argv, shell && *shell ? shell : "/bin/sh");
 	if (earlier && fstatat(earlier->dir, JOURNAL_FILE, &journal, 0) == 0)
@@ -78,7 +84,9 @@ static int resume(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
 
-	return cli_session(call, true, &session, err) < 0 ? -1 : start(call, session->workspace, session, err);
+	return cli_session(call, true, &session, err) < 0
+		       ? -1
+		       : start(call, session->workspace, session, err);
 }
 
 const struct subcommand command_run = {

@@ -3,7 +3,8 @@
 #include "core/base/path.h"
 #include "tui/cli/output.h"
 
-int selection_read(struct selection *selection, const struct invocation *call, const struct session *session, struct error *err)
+int selection_read(struct selection *selection, const struct invocation *call,
+		   const struct session *session, struct error *err)
 {
 	scoped_free char *cwd = cli_flag(call, "workspace") ? NULL : getcwd(NULL, 0);
 	const char *start = cwd && path_beneath(cwd, session->workspace) ? cwd : session->workspace;
@@ -15,7 +16,8 @@ int selection_read(struct selection *selection, const struct invocation *call, c
 		const char *path = path_beneath(absolute, session->workspace);
 
 		if (!path || !*given)
-			return error_set(err, "'%s' is not in the workspace, %s", given, session->workspace);
+			return error_set(err, "'%s' is not in the workspace, %s", given,
+					 session->workspace);
 		strlist_add(&selection->paths, path);
 		table_put(&selection->exact, path, NULL);
 	}
@@ -24,7 +26,8 @@ int selection_read(struct selection *selection, const struct invocation *call, c
 
 static bool is_beneath(const struct change *change, const char *folder)
 {
-	return path_beneath(change->path, folder) || (change->from && path_beneath(change->from, folder));
+	return path_beneath(change->path, folder) ||
+	       (change->from && path_beneath(change->from, folder));
 }
 
 const char *selection_check(struct selection *selection, const struct review *review)
@@ -37,7 +40,8 @@ const char *selection_check(struct selection *selection, const struct review *re
 			continue;
 		for (size_t j = 0; j < review->count; j++) {
 			found += is_beneath(&review->changes[j], path);
-			ignored += is_beneath(&review->changes[j], path) && review->changes[j].ignored;
+			ignored +=
+				is_beneath(&review->changes[j], path) && review->changes[j].ignored;
 		}
 		if (!found)
 			return path;
@@ -72,8 +76,9 @@ void selection_report(const struct selection *selection, const struct review *re
 	for (size_t i = 0; i < review->warnings.count; i++)
 		say("warning: %s", review->warnings.items[i]);
 	if (selection->skipped)
-		say("skipped %zu ignored file%s; 'fumehood changes' lists %s, and a path takes one", selection->skipped,
-		    plural(selection->skipped), selection->skipped == 1 ? "it" : "them");
+		say("skipped %zu ignored file%s; 'fumehood changes' lists %s, and a path takes one",
+		    selection->skipped, plural(selection->skipped),
+		    selection->skipped == 1 ? "it" : "them");
 }
 
 void selection_free(struct selection *selection)

@@ -11,11 +11,12 @@ struct selection {
 	struct strlist paths; /* Relative to the workspace. None selects all. */
 	struct table exact;
 	struct strlist ignored_folders; /* Named folders in which everything is ignored. */
-	size_t skipped; /* Ignored changes that were passed over. */
+	size_t skipped;			/* Ignored changes that were passed over. */
 };
 
 /* Relative paths start at the current folder if that is in the workspace. Always free it. */
-int selection_read(struct selection *, const struct invocation *, const struct session *, struct error *);
+int selection_read(struct selection *, const struct invocation *, const struct session *,
+		   struct error *);
 /* Returns a path that names no change, or NULL. */
 const char *selection_check(struct selection *, const struct review *);
 enum selected selection_takes(struct selection *, const struct change *);

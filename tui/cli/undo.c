@@ -7,7 +7,9 @@ static int undo(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
 	scoped_strlist paths = { 0 };
-	int result = cli_session(call, true, &session, err) < 0 ? -1 : export_undo(session, client_record, &paths, err);
+	int result = cli_session(call, true, &session, err) < 0
+			     ? -1
+			     : export_undo(session, client_record, &paths, err);
 
 	if (result > 0)
 		say("%s", err->message);
@@ -20,6 +22,7 @@ const struct subcommand command_undo = {
 	.name = "undo",
 	.usage = "",
 	.summary = "Take the last export back",
-	.details = "It changes nothing if you have edited one of its files since. Repeat it to go further.",
+	.details = "It changes nothing if you have edited one of its files since. Repeat it to go "
+		   "further.",
 	.run = undo,
 };

@@ -12,8 +12,9 @@
 #define MAGIC_WIDE_NUMBERS 01036
 /* Numbers below 256 stay the palette's. */
 #define SET_COLOUR(plain, bright, extended)                                                        \
-	"\033[%?%p1%{8}%<%t" plain "%p1%d%e%p1%{16}%<%t" bright "%p1%{8}%-%d%e%p1%{256}%<%t" extended \
-	";5;%p1%d%e" extended ";2;%p1%{65536}%/%d;%p1%{256}%/%{255}%&%d;%p1%{255}%&%d%;m"
+	"\033[%?%p1%{8}%<%t" plain "%p1%d%e%p1%{16}%<%t" bright                                    \
+	"%p1%{8}%-%d%e%p1%{256}%<%t" extended ";5;%p1%d%e" extended                                \
+	";2;%p1%{65536}%/%d;%p1%{256}%/%{255}%&%d;%p1%{255}%&%d%;m"
 
 static void add_number(struct buffer *out, long value, int bytes)
 {
@@ -47,11 +48,14 @@ static void compile(struct buffer *out, const char *name)
 
 	buffer_add(&head, name, strlen(name) + 1);
 	for (size_t i = 0; boolnames[i]; i++)
-		buffer_add_byte(&head, tigetflag(boolnames[i]) > 0 && strcmp(boolnames[i], "ccc") != 0);
+		buffer_add_byte(&head,
+				tigetflag(boolnames[i]) > 0 && strcmp(boolnames[i], "ccc") != 0);
 	for (size_t i = 0; numnames[i]; i++)
-		add_number(&numbers, strcmp(numnames[i], "colors") == 0  ? COLOURS_DIRECT
-				     : strcmp(numnames[i], "pairs") == 0 ? 0x10000
-									 : MAX(tigetnum(numnames[i]), -1), 4);
+		add_number(&numbers,
+			   strcmp(numnames[i], "colors") == 0  ? COLOURS_DIRECT
+			   : strcmp(numnames[i], "pairs") == 0 ? 0x10000
+							       : MAX(tigetnum(numnames[i]), -1),
+			   4);
 	for (size_t i = 0; strnames[i]; i++) {
 		const char *value = string_capability(strnames[i]);
 		bool present = value && (intptr_t)value != -1;
@@ -71,7 +75,12 @@ static void compile(struct buffer *out, const char *name)
 	add_even(out, &offsets);
 	add_even(out, &strings);
 	/* The extended section: its five counts, one flag that is set, and that flag's name. */
-	buffer_add(out, "\1\0\0\0\0\0\1\0\4\0" "\1\0" "\0\0" "RGB", 18);
+	buffer_add(out,
+		   "\1\0\0\0\0\0\1\0\4\0"
+		   "\1\0"
+		   "\0\0"
+		   "RGB",
+		   18);
 }
 
 char *colours_direct_description(const char *name)

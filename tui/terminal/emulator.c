@@ -96,12 +96,18 @@ static void set_rendition(struct engine *engine, const struct csi *csi)
 static bool *flag_of(struct modes *modes, int mode)
 {
 	switch (mode) {
-	case 1: return &modes->application_cursor;
-	case 1004: return &modes->focus_events;
-	case 1006: return &modes->sgr_mouse;
-	case 2004: return &modes->bracketed_paste;
-	case 2026: return &modes->synchronised;
-	default: return NULL;
+	case 1:
+		return &modes->application_cursor;
+	case 1004:
+		return &modes->focus_events;
+	case 1006:
+		return &modes->sgr_mouse;
+	case 2004:
+		return &modes->bracketed_paste;
+	case 2026:
+		return &modes->synchronised;
+	default:
+		return NULL;
 	}
 }
 
@@ -126,11 +132,11 @@ static void set_private_mode(struct emulator *emulator, int mode, bool on)
 static void report_mode(struct emulator *emulator, int mode)
 {
 	const bool *flag = flag_of(&emulator->modes, mode);
-	int state = flag					? *flag
-		    : mode == 25				? !emulator->modes.cursor_hidden
-		    : mode == 1049				? emulator->grid.alternate
+	int state = flag					   ? *flag
+		    : mode == 25				   ? !emulator->modes.cursor_hidden
+		    : mode == 1049				   ? emulator->grid.alternate
 		    : mode == 1000 || mode == 1002 || mode == 1003 ? emulator->modes.mouse == mode
-								: -1;
+								   : -1;
 
 	reply(emulator, "\033[?%d;%d$y", mode, state < 0 ? 0 : 2 - state);
 }
@@ -147,7 +153,8 @@ static void set_keyboard(struct emulator *emulator, const struct csi *csi)
 	else if (csi->leader == '=')
 		*flags = how == 2 ? *flags | wanted : how == 3 ? *flags & ~wanted : wanted;
 	else if (csi->leader == '>')
-		modes->keyboard[modes->keyboard_depth = MIN(modes->keyboard_depth + 1, KEYBOARD_STACK_MAX - 1)] = wanted;
+		modes->keyboard[modes->keyboard_depth = MIN(modes->keyboard_depth + 1,
+							    KEYBOARD_STACK_MAX - 1)] = wanted;
 	else
 		modes->keyboard_depth = MAX(modes->keyboard_depth - MAX(csi->values[0], 1), 0);
 }
@@ -189,7 +196,8 @@ static void set_margins(struct emulator *emulator, int top, int bottom)
 static void on_plain_csi(struct emulator *emulator, const struct csi *csi)
 {
 	struct engine *engine = emulator->engine;
-	int first = MIN(csi->values[0], SIZE_LIMIT), second = csi->count > 1 ? MIN(csi->values[1], SIZE_LIMIT) : 0;
+	int first = MIN(csi->values[0], SIZE_LIMIT),
+	    second = csi->count > 1 ? MIN(csi->values[1], SIZE_LIMIT) : 0;
 	char final = csi->final;
 
 	if (final == 'm')
@@ -251,8 +259,8 @@ static void on_osc(void *context, const char *text)
 	if (text_equal(text, "10;?") || text_equal(text, "11;?")) {
 		uint32_t colour = text[1] == '0' ? emulator->foreground : emulator->background;
 
-		reply(emulator, "\033]1%c;rgb:%04x/%04x/%04x\033\\", text[1], (colour >> 16 & 255) * 257,
-		      (colour >> 8 & 255) * 257, (colour & 255) * 257);
+		reply(emulator, "\033]1%c;rgb:%04x/%04x/%04x\033\\", text[1],
+		      (colour >> 16 & 255) * 257, (colour >> 8 & 255) * 257, (colour & 255) * 257);
 	} else if (text_starts(text, "8;") && strchr(text + 2, ';')) {
 		add_link(&emulator->links, strchr(text + 2, ';') + 1);
 	}
@@ -260,7 +268,8 @@ static void on_osc(void *context, const char *text)
 
 struct emulator *emulator_new(int columns, int rows)
 {
-	static const struct parser_hooks hooks = { on_plain, on_character, on_escape, on_csi, on_osc };
+	static const struct parser_hooks hooks = { on_plain, on_character, on_escape, on_csi,
+						   on_osc };
 	struct emulator *emulator = xcalloc(1, sizeof(*emulator));
 
 	grid_init(&emulator->grid, 2, 1);
@@ -279,7 +288,8 @@ void emulator_feed(struct emulator *emulator, const char *data, size_t length)
 
 void emulator_resize(struct emulator *emulator, int columns, int rows)
 {
-	engine_resize(emulator->engine, MIN(MAX(columns, 2), SIZE_LIMIT), MIN(MAX(rows, 1), SIZE_LIMIT));
+	engine_resize(emulator->engine, MIN(MAX(columns, 2), SIZE_LIMIT),
+		      MIN(MAX(rows, 1), SIZE_LIMIT));
 	emulator->cursor = engine_flush(emulator->engine);
 }
 

@@ -10,11 +10,13 @@
 
 /* What the program has asked for. */
 struct modes {
-	bool cursor_hidden, application_cursor, bracketed_paste, focus_events, synchronised, sgr_mouse;
+	bool cursor_hidden, application_cursor, bracketed_paste, focus_events, synchronised,
+		sgr_mouse;
 	int mouse; /* 0, 1000, 1002 or 1003. */
 	int cursor_shape;
 	int modify_other_keys;
-	int keyboard[KEYBOARD_STACK_MAX], keyboard_depth; /* Flags of the kitty keyboard protocol. */
+	int keyboard[KEYBOARD_STACK_MAX],
+		keyboard_depth; /* Flags of the kitty keyboard protocol. */
 };
 
 struct emulator {
@@ -24,9 +26,9 @@ struct emulator {
 	struct position cursor;
 	struct modes modes;
 	uint32_t foreground, background; /* 0xRRGGBB, for a program that asks. */
-	struct buffer replies; /* For the owner to send to the program, or to drop. */
-	struct strlist links; /* The latest targets of hyperlinks. */
-	bool skimming; /* Only modes are followed. */
+	struct buffer replies;		 /* For the owner to send to the program, or to drop. */
+	struct strlist links;		 /* The latest targets of hyperlinks. */
+	bool skimming;			 /* Only modes are followed. */
 };
 
 struct emulator *emulator_new(int columns, int rows);

@@ -2,16 +2,20 @@
 
 #include "core/base/utf8.h"
 
-static void encode_special(struct buffer *out, const struct modes *modes, uint32_t code, uint32_t modifiers)
+static void encode_special(struct buffer *out, const struct modes *modes, uint32_t code,
+			   uint32_t modifiers)
 {
 	static const int numbers[] = { 2, 3, 5, 6, 11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24 };
 	bool is_function = code >= K_F1 && code < K_F1 + 4;
-	int letter = code <= K_END ? "ABCDHF"[code - K_UP] : is_function ? (int)('P' + code - K_F1) : 0;
+	int letter = code <= K_END ? "ABCDHF"[code - K_UP]
+		     : is_function ? (int)('P' + code - K_F1)
+				   : 0;
 
 	if (letter && modifiers > 1)
 		buffer_printf(out, "\033[1;%u%c", modifiers, letter);
 	else if (letter)
-		buffer_printf(out, "\033%c%c", is_function || modes->application_cursor ? 'O' : '[', letter);
+		buffer_printf(out, "\033%c%c", is_function || modes->application_cursor ? 'O' : '[',
+			      letter);
 	else if (modifiers > 1)
 		buffer_printf(out, "\033[%d;%u~", numbers[code - K_INSERT], modifiers);
 	else
@@ -26,7 +30,8 @@ static void encode_legacy(struct buffer *out, uint32_t key)
 		buffer_add_byte(out, K_ESCAPE);
 	if (code == K_TAB && key & K_SHIFT)
 		buffer_add_text(out, "\033[Z");
-	else if (code == K_ENTER && key & K_SHIFT) /* A new line to an assistant, and Enter to a shell. */
+	else if (code == K_ENTER &&
+		 key & K_SHIFT) /* A new line to an assistant, and Enter to a shell. */
 		buffer_add_byte(out, '\n');
 	else if (key & K_CTRL && (code == ' ' || (code >= '@' && code < K_BACKSPACE)))
 		buffer_add_byte(out, (int)code & 0x1f);
@@ -39,16 +44,19 @@ static void encode_legacy(struct buffer *out, uint32_t key)
 static void encode_key(struct buffer *out, const struct modes *modes, uint32_t key)
 {
 	uint32_t code = key & K_CODE, modifiers = (key >> 24) + 1;
-	bool has_no_legacy_form = (code == K_ENTER && key & (K_SHIFT | K_CTRL)) || (key & K_CTRL && key & K_SHIFT);
+	bool has_no_legacy_form =
+		(code == K_ENTER && key & (K_SHIFT | K_CTRL)) || (key & K_CTRL && key & K_SHIFT);
 
 	if (code >= K_UP) {
 		encode_special(out, modes, code, modifiers);
 	} else if (modes->keyboard[modes->keyboard_depth] && key == K_ESCAPE) {
 		buffer_add_text(out, "\033[27u");
-	} else if (modes->keyboard[modes->keyboard_depth] && modifiers > 1 && key != (K_SHIFT | ' ')) {
+	} else if (modes->keyboard[modes->keyboard_depth] && modifiers > 1 &&
+		   key != (K_SHIFT | ' ')) {
 		bool capital = code >= 'A' && code <= 'Z';
 
-		buffer_printf(out, "\033[%u;%uu", capital ? code | ' ' : code, modifiers + (capital && !(key & K_SHIFT)));
+		buffer_printf(out, "\033[%u;%uu", capital ? code | ' ' : code,
+			      modifiers + (capital && !(key & K_SHIFT)));
 	} else if (modes->modify_other_keys && has_no_legacy_form) {
 		buffer_printf(out, "\033[27;%u;%u~", modifiers, code);
 	} else {
@@ -71,12 +79,16 @@ static void encode_mouse(struct buffer *out, const struct modes *modes, const st
 	const int legacy_max = 222, no_button = 3;
 	bool moved = input->button & MOUSE_MOVED;
 
-	if (!modes->mouse || (moved && (modes->mouse == 1000 || (modes->mouse == 1002 && (input->button & 3) == no_button))))
+	if (!modes->mouse ||
+	    (moved &&
+	     (modes->mouse == 1000 || (modes->mouse == 1002 && (input->button & 3) == no_button))))
 		return;
 	if (modes->sgr_mouse)
-		buffer_printf(out, "\033[<%d;%d;%d%c", input->button, input->x + 1, input->y + 1, input->on ? 'M' : 'm');
+		buffer_printf(out, "\033[<%d;%d;%d%c", input->button, input->x + 1, input->y + 1,
+			      input->on ? 'M' : 'm');
 	else if (input->x < legacy_max && input->y < legacy_max)
-		buffer_printf(out, "\033[M%c%c%c", ' ' + (input->on ? input->button : no_button), '!' + input->x, '!' + input->y);
+		buffer_printf(out, "\033[M%c%c%c", ' ' + (input->on ? input->button : no_button),
+			      '!' + input->x, '!' + input->y);
 }
 
 void encode_input(struct buffer *out, const struct modes *modes, const struct input *input)

@@ -46,7 +46,8 @@ static int on_glyph(VTermGlyphInfo *glyph, VTermPos at, void *context)
 	struct cell cell = engine->pen;
 	uint32_t character = glyph->chars[0];
 
-	if ((character == NARROW_STAND_IN || character == WIDE_STAND_IN) && engine->next_character < engine->character_count)
+	if ((character == NARROW_STAND_IN || character == WIDE_STAND_IN) &&
+	    engine->next_character < engine->character_count)
 		character = engine->characters[engine->next_character++];
 	if (engine->at_edge && at.col == 0 && grid_line(engine->grid, at.row - 1))
 		grid_line(engine->grid, at.row - 1)->wrapped = true;
@@ -93,7 +94,8 @@ static uint32_t colour_of(const VTermColor *colour)
 		return 0;
 	if (VTERM_COLOR_IS_INDEXED(colour))
 		return COLOUR_INDEXED | colour->indexed.idx;
-	return COLOUR_RGB | (uint32_t)(colour->rgb.red << 16 | colour->rgb.green << 8 | colour->rgb.blue);
+	return COLOUR_RGB |
+	       (uint32_t)(colour->rgb.red << 16 | colour->rgb.green << 8 | colour->rgb.blue);
 }
 
 static void set_attribute(struct cell *pen, unsigned int bit, bool on)
@@ -111,7 +113,8 @@ static int on_pen(VTermAttr attribute, VTermValue *value, void *context)
 		pen->background = colour_of(&value->color);
 	else if (attribute == VTERM_ATTR_UNDERLINE)
 		set_attribute(pen, STYLE_UNDERLINE, value->number);
-	else if (attribute == VTERM_ATTR_FONT) /* libvterm has no dim, so a font stands in for it. */
+	else if (attribute ==
+		 VTERM_ATTR_FONT) /* libvterm has no dim, so a font stands in for it. */
 		set_attribute(pen, STYLE_DIM, value->number);
 	else if (attribute == VTERM_ATTR_BOLD)
 		set_attribute(pen, STYLE_BOLD, value->boolean);
@@ -133,8 +136,12 @@ static int on_bell(void *context)
 struct engine *engine_new(struct grid *grid)
 {
 	static const VTermStateCallbacks callbacks = {
-		.putglyph = on_glyph, .movecursor = on_move, .scrollrect = on_scroll,
-		.erase = on_erase, .setpenattr = on_pen, .bell = on_bell,
+		.putglyph = on_glyph,
+		.movecursor = on_move,
+		.scrollrect = on_scroll,
+		.erase = on_erase,
+		.setpenattr = on_pen,
+		.bell = on_bell,
 	};
 	struct engine *engine = xcalloc(1, sizeof(*engine));
 
@@ -192,7 +199,8 @@ void engine_command(struct engine *engine, const char *format, ...)
 void engine_character(struct engine *engine, uint32_t character)
 {
 	int width = character_width(character);
-	bool shapes = character == 0x200c || character == 0x200d || (character >= 0xfe00 && character <= 0xfe0f);
+	bool shapes = character == 0x200c || character == 0x200d ||
+		      (character >= 0xfe00 && character <= 0xfe0f);
 
 	if (character < 0xa0 || (utf8_is_invisible(character) && !shapes && width < 1))
 		return;
@@ -246,7 +254,8 @@ void engine_use_alternate(struct engine *engine, bool alternate, bool with_curso
 	grid_use_alternate(engine->grid, alternate);
 	if (alternate) {
 		engine->main_cursor = cursor;
-		grid_erase(engine->grid, (struct area){ 0, engine->grid->rows, 0, engine->grid->columns }, 0);
+		grid_erase(engine->grid,
+			   (struct area){ 0, engine->grid->rows, 0, engine->grid->columns }, 0);
 	} else if (with_cursor) {
 		engine_command(engine, "\033[m");
 		move_to(engine, engine->main_cursor);
@@ -268,7 +277,8 @@ void engine_resize(struct engine *engine, int columns, int rows)
 	/* libvterm would keep margins and a cursor that no longer fit. */
 	engine_command(engine, "\033[r\033[H");
 	engine_flush(engine);
-	grid_resize(engine->grid, columns, rows, engine->grid->alternate ? &engine->main_cursor : &cursor);
+	grid_resize(engine->grid, columns, rows,
+		    engine->grid->alternate ? &engine->main_cursor : &cursor);
 	vterm_set_size(engine->vterm, rows, columns);
 	move_to(engine, cursor);
 }

@@ -39,7 +39,8 @@ struct line *grid_line(const struct grid *grid, int row)
 	if (row >= grid->rows || row < -grid->history_count)
 		return NULL;
 	return row >= 0 ? &grid->lines[row]
-			: &grid->history[(grid->history_start + grid->history_count + row) % GRID_HISTORY_MAX];
+			: &grid->history[(grid->history_start + grid->history_count + row) %
+					 GRID_HISTORY_MAX];
 }
 
 static void reach(struct line *line, int length)
@@ -64,7 +65,8 @@ void grid_put(struct grid *grid, struct position at, struct cell cell, int width
 {
 	struct line *line;
 
-	if (at.row < 0 || at.row >= grid->rows || at.column < 0 || at.column + width > grid->columns)
+	if (at.row < 0 || at.row >= grid->rows || at.column < 0 ||
+	    at.column + width > grid->columns)
 		return;
 	line = &grid->lines[at.row];
 	cut_at(line, at.column);
@@ -114,7 +116,8 @@ void grid_combine(struct grid *grid, struct position at, uint32_t mark)
 
 static struct area clip(const struct grid *grid, struct area area)
 {
-	return (struct area){ MAX(area.top, 0), MIN(area.bottom, grid->rows), MAX(area.left, 0), MIN(area.right, grid->columns) };
+	return (struct area){ MAX(area.top, 0), MIN(area.bottom, grid->rows), MAX(area.left, 0),
+			      MIN(area.right, grid->columns) };
 }
 
 void grid_erase(struct grid *grid, struct area area, uint32_t background)
@@ -140,7 +143,8 @@ void grid_erase(struct grid *grid, struct area area, uint32_t background)
 /* Swaps the line for the oldest one, or for an unused one. */
 static void push_history(struct grid *grid, struct line *line)
 {
-	struct line *slot = &grid->history[(grid->history_start + grid->history_count) % GRID_HISTORY_MAX];
+	struct line *slot =
+		&grid->history[(grid->history_start + grid->history_count) % GRID_HISTORY_MAX];
 	struct line spare = *slot;
 
 	*slot = *line;
@@ -169,14 +173,17 @@ static void scroll_one(struct grid *grid, struct area area, bool up, uint32_t ba
 static void shift(struct grid *grid, int row, struct area area, int left, uint32_t background)
 {
 	struct line *line = &grid->lines[row];
-	int distance = MIN(abs(left), area.right - area.left), kept = area.right - area.left - distance;
-	int from = area.left + (left > 0 ? distance : 0), gap = left > 0 ? area.left + kept : area.left;
+	int distance = MIN(abs(left), area.right - area.left),
+	    kept = area.right - area.left - distance;
+	int from = area.left + (left > 0 ? distance : 0),
+	    gap = left > 0 ? area.left + kept : area.left;
 
 	reach(line, area.right);
 	cut_at(line, area.left);
 	cut_at(line, from);
 	cut_at(line, from + kept);
-	memmove(line->cells + area.left + (left > 0 ? 0 : distance), line->cells + from, (size_t)kept * sizeof(struct cell));
+	memmove(line->cells + area.left + (left > 0 ? 0 : distance), line->cells + from,
+		(size_t)kept * sizeof(struct cell));
 	for (int column = gap; column < gap + distance; column++)
 		line->cells[column] = (struct cell){ .background = background };
 }
@@ -250,7 +257,9 @@ static struct position pour(struct reflow *reflow, const struct line *from, int 
 	}
 	if (moved.row < 0)
 		moved = (struct position){ (int)reflow->count - 1,
-					   MIN(reflow->lines[reflow->count - 1].length + column - length, reflow->columns - 1) };
+					   MIN(reflow->lines[reflow->count - 1].length + column -
+						       length,
+					       reflow->columns - 1) };
 	return moved;
 }
 
@@ -311,14 +320,16 @@ void grid_resize(struct grid *grid, int columns, int rows, struct position *curs
 	grid_use_alternate(grid, alternate);
 }
 
-void grid_add_text(const struct grid *grid, struct buffer *out, struct position from, struct position to)
+void grid_add_text(const struct grid *grid, struct buffer *out, struct position from,
+		   struct position to)
 {
 	for (int row = from.row; row <= to.row; row++) {
 		const struct line *line = grid_line(grid, row);
 		size_t start = out->length;
 
 		for (int column = row == from.row ? from.column : 0;
-		     line && column < (row == to.row ? MIN(to.column, line->length) : line->length); column++) {
+		     line && column < (row == to.row ? MIN(to.column, line->length) : line->length);
+		     column++) {
 			wchar_t cluster[CLUSTER_MAX + 1];
 
 			grid_cluster(grid, &line->cells[column], cluster);

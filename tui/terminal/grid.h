@@ -12,7 +12,7 @@
 #include "tui/terminal/style.h"
 
 #define GRID_HISTORY_MAX 10000
-#define CLUSTER_MAX 4 /* A character, and the marks that combine with it. */
+#define CLUSTER_MAX 4	    /* A character, and the marks that combine with it. */
 #define CELL_TAIL 0xffffffU /* The second half of a wide character. */
 
 struct cell {

@@ -45,9 +45,10 @@ static uint32_t key_of_letter(char letter)
 static uint32_t key_of_number(long number)
 {
 	static const uint32_t keys[] = {
-		0, K_HOME, K_INSERT, K_DELETE, K_END, K_PAGE_UP, K_PAGE_DOWN, K_HOME, K_END, 0, 0,
-		K_F1, K_F1 + 1, K_F1 + 2, K_F1 + 3, K_F1 + 4, 0, K_F1 + 5, K_F1 + 6, K_F1 + 7, K_F1 + 8,
-		K_F1 + 9, 0, K_F1 + 10, K_F1 + 11,
+		0,	  K_HOME,   K_INSERT,  K_DELETE,  K_END,    K_PAGE_UP, K_PAGE_DOWN,
+		K_HOME,	  K_END,    0,	       0,	  K_F1,	    K_F1 + 1,  K_F1 + 2,
+		K_F1 + 3, K_F1 + 4, 0,	       K_F1 + 5,  K_F1 + 6, K_F1 + 7,  K_F1 + 8,
+		K_F1 + 9, 0,	    K_F1 + 10, K_F1 + 11,
 	};
 
 	return number >= 0 && number < (long)ARRAY_SIZE(keys) ? keys[number] : 0;
@@ -56,8 +57,10 @@ static uint32_t key_of_number(long number)
 static uint32_t key_of_code(long code)
 {
 	static const uint32_t keypad[] = {
-		'0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '.', '/', '*', '-', '+', K_ENTER, '=', ',',
-		K_LEFT, K_RIGHT, K_UP, K_DOWN, K_PAGE_UP, K_PAGE_DOWN, K_HOME, K_END, K_INSERT, K_DELETE,
+		'0',	'1',	   '2',		'3',	'4',	'5',	  '6',
+		'7',	'8',	   '9',		'.',	'/',	'*',	  '-',
+		'+',	K_ENTER,   '=',		',',	K_LEFT, K_RIGHT,  K_UP,
+		K_DOWN, K_PAGE_UP, K_PAGE_DOWN, K_HOME, K_END,	K_INSERT, K_DELETE,
 	};
 	const long keypad_start = 57399;
 
@@ -77,7 +80,9 @@ static void decode_csi(struct input *input, const char *body, char final)
 		body += *body == ';';
 	}
 	if (leader == '<' && (final == 'M' || final == 'm'))
-		*input = (struct input){ INPUT_MOUSE, .button = (int)values[0], .x = (int)values[1] - 1, .y = (int)values[2] - 1, .on = final == 'M' };
+		*input = (struct input){ INPUT_MOUSE, .button = (int)values[0],
+					 .x = (int)values[1] - 1, .y = (int)values[2] - 1,
+					 .on = final == 'M' };
 	else if (leader)
 		input->kind = leader == '?' && final == 'c' ? INPUT_IDENTITY : INPUT_IGNORED;
 	else if (final == 'I' || final == 'O')
@@ -87,7 +92,8 @@ static void decode_csi(struct input *input, const char *body, char final)
 	else if (final == 'u' || (final == '~' && values[0] == 27))
 		input->key = with_modifiers(key_of_code(values[final == 'u' ? 0 : 2]), values[1]);
 	else if (final != 'M')
-		input->key = with_modifiers(final == '~' ? key_of_number(values[0]) : key_of_letter(final), values[1]);
+		input->key = with_modifiers(
+			final == '~' ? key_of_number(values[0]) : key_of_letter(final), values[1]);
 }
 
 static size_t decode_sequence(struct input *input, const char *data, size_t length)
@@ -97,7 +103,8 @@ static size_t decode_sequence(struct input *input, const char *data, size_t leng
 	if (length >= 6 && memcmp(data, "\033[200~", 6) == 0) {
 		const char *stop = memmem(data, length, PASTE_END, strlen(PASTE_END));
 
-		*input = (struct input){ INPUT_PASTE, .text = data + 6, .length = stop ? (size_t)(stop - data - 6) : 0 };
+		*input = (struct input){ INPUT_PASTE, .text = data + 6,
+					 .length = stop ? (size_t)(stop - data - 6) : 0 };
 		return stop ? (size_t)(stop - data) + strlen(PASTE_END) : 0;
 	}
 	while (end < length && end < SEQUENCE_MAX && data[end] >= ' ' && data[end] < '@')
@@ -130,7 +137,8 @@ static size_t decode_colour(struct input *input, const char *data, size_t length
 	*input = (struct input){ INPUT_COLOUR, .on = data[3] == '1' };
 	at += 4;
 	for (int part = 0; part < 3 && at + 2 < data + end; part++) {
-		input->colour = input->colour << 8 | (uint32_t)strtoul((char[]){ at[1], at[2], 0 }, NULL, 16);
+		input->colour = input->colour << 8 |
+				(uint32_t)strtoul((char[]){ at[1], at[2], 0 }, NULL, 16);
 		for (at++; isxdigit((unsigned char)*at);)
 			at++;
 	}
@@ -157,7 +165,8 @@ size_t input_decode(struct input *input, const char *data, size_t length, bool s
 	*input = (struct input){ 0 };
 	if (*data == K_ESCAPE && length > 1 && (data[1] == '[' || data[1] == 'O'))
 		size = decode_sequence(input, data, length);
-	else if (*data == K_ESCAPE && length > 1 && data[1] == ']' && (length == 2 || data[2] == '1'))
+	else if (*data == K_ESCAPE && length > 1 && data[1] == ']' &&
+		 (length == 2 || data[2] == '1'))
 		size = decode_colour(input, data, length);
 	else if (*data == K_ESCAPE && length > 1 && data[1] != K_ESCAPE)
 		settled |= utf8_unfinished(data + 1, length - 1) != length - 1;
@@ -179,18 +188,23 @@ uint32_t key_parse(const char *name)
 
 	for (size_t i = 0; i < ARRAY_SIZE(modifiers); i++) {
 		size_t length = strlen(modifiers[i].name);
-		uint32_t rest = strncasecmp(name, modifiers[i].name, length) == 0 ? key_parse(name + length) : 0;
+		uint32_t rest = strncasecmp(name, modifiers[i].name, length) == 0
+					? key_parse(name + length)
+					: 0;
 
 		if (rest)
-			return with_modifiers(rest & K_CODE, (long)((rest | modifiers[i].key) >> 24) + 1);
+			return with_modifiers(rest & K_CODE,
+					      (long)((rest | modifiers[i].key) >> 24) + 1);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcasecmp(name, names[i].name) == 0)
 			return names[i].key;
 	if (tolower((unsigned char)*name) == 'f' && text_number(name + 1, 12, &number) && number)
 		return K_F1 + (uint32_t)number - 1;
-	return *name && utf8_decode(name, strlen(name), &character) == strlen(name) && character > ' ' &&
-			       character != UTF8_INVALID ? character : 0;
+	return *name && utf8_decode(name, strlen(name), &character) == strlen(name) &&
+			       character > ' ' && character != UTF8_INVALID
+		       ? character
+		       : 0;
 }
 
 void key_add_name(struct buffer *out, uint32_t key)

@@ -8,16 +8,38 @@
 
 /* A key is a character, or one of these, with modifiers in its top bits. */
 enum {
-	K_TAB = '\t', K_ENTER = '\r', K_ESCAPE = 0x1b, K_BACKSPACE = 0x7f,
-	K_UP = 0x110000, K_DOWN, K_RIGHT, K_LEFT, K_HOME, K_END, K_INSERT, K_DELETE, K_PAGE_UP, K_PAGE_DOWN,
+	K_TAB = '\t',
+	K_ENTER = '\r',
+	K_ESCAPE = 0x1b,
+	K_BACKSPACE = 0x7f,
+	K_UP = 0x110000,
+	K_DOWN,
+	K_RIGHT,
+	K_LEFT,
+	K_HOME,
+	K_END,
+	K_INSERT,
+	K_DELETE,
+	K_PAGE_UP,
+	K_PAGE_DOWN,
 	K_F1, /* Up to K_F1 + 11. */
 	K_CODE = 0xffffff,
-	K_SHIFT = 1 << 24, K_ALT = 2 << 24, K_CTRL = 4 << 24,
+	K_SHIFT = 1 << 24,
+	K_ALT = 2 << 24,
+	K_CTRL = 4 << 24,
 };
 
 enum { MOUSE_MOVED = 32, MOUSE_WHEEL_UP = 64, MOUSE_WHEEL_DOWN = 65 };
 
-enum input_kind { INPUT_IGNORED, INPUT_KEY, INPUT_PASTE, INPUT_MOUSE, INPUT_FOCUS, INPUT_COLOUR, INPUT_IDENTITY };
+enum input_kind {
+	INPUT_IGNORED,
+	INPUT_KEY,
+	INPUT_PASTE,
+	INPUT_MOUSE,
+	INPUT_FOCUS,
+	INPUT_COLOUR,
+	INPUT_IDENTITY
+};
 
 struct input {
 	enum input_kind kind;

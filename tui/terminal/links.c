@@ -32,7 +32,8 @@ static const char *continuation(const char *line)
 		end++;
 	while (*end == ' ' || (*end & 0x80))
 		end++;
-	return is_link_byte(*word) && (!*end || *end == '\n') && !text_starts(word, "http") ? word : NULL;
+	return is_link_byte(*word) && (!*end || *end == '\n') && !text_starts(word, "http") ? word
+											    : NULL;
 }
 
 static char *read_link(const char *text, const char *at, int columns)
@@ -58,7 +59,8 @@ void links_find(const struct emulator *emulator, struct strlist *newest_first)
 	struct table seen = { 0 };
 
 	strlist_extend(&found, &emulator->links);
-	grid_add_text(grid, &text, (struct position){ -grid->history_count, 0 }, (struct position){ grid->rows - 1, grid->columns });
+	grid_add_text(grid, &text, (struct position){ -grid->history_count, 0 },
+		      (struct position){ grid->rows - 1, grid->columns });
 	for (const char *at = buffer_text(&text); (at = strstr(at, "http"));) {
 		bool is_link = text_starts(at, "http://") || text_starts(at, "https://");
 

@@ -84,7 +84,8 @@ static void take_high_byte(struct parser *parser, char byte)
 		return;
 	utf8_decode(parser->partial, parser->partial_length, &character);
 	parser->partial_length = 0;
-	parser->hooks->character(parser->context, character == UTF8_INVALID ? REPLACEMENT : character);
+	parser->hooks->character(parser->context,
+				 character == UTF8_INVALID ? REPLACEMENT : character);
 }
 
 static void take_byte(struct parser *parser, const char *at)
@@ -100,7 +101,8 @@ static void take_byte(struct parser *parser, const char *at)
 	} else if (in_string && byte == '\a') {
 		end_string(parser);
 	} else if (in_string) {
-		parser->spoiled |= parser->state == IN_STRING || parser->string.length >= OSC_BYTES_MAX;
+		parser->spoiled |=
+			parser->state == IN_STRING || parser->string.length >= OSC_BYTES_MAX;
 		if (!parser->spoiled)
 			buffer_add_byte(&parser->string, byte);
 	} else if (byte >= 0x80) {
@@ -123,7 +125,8 @@ void parser_feed(struct parser *parser, const char *data, size_t length)
 			parser->partial_length = 0;
 			parser->hooks->character(parser->context, REPLACEMENT);
 		}
-		while (parser->state == IN_TEXT && end < length && is_plain((unsigned char)data[end]))
+		while (parser->state == IN_TEXT && end < length &&
+		       is_plain((unsigned char)data[end]))
 			end++;
 		if (end > at)
 			parser->hooks->plain(parser->context, data + at, end - at);

@@ -15,12 +15,13 @@
 struct csi {
 	char leader, intermediate, final; /* The first two may be 0. */
 	int count;
-	int values[CSI_PARAMETERS_MAX]; /* 0 where one is left out. */
+	int values[CSI_PARAMETERS_MAX];	 /* 0 where one is left out. */
 	bool joined[CSI_PARAMETERS_MAX]; /* It came after a colon. */
 };
 
 struct parser_hooks {
-	void (*plain)(void *context, const char *text, size_t length); /* ASCII, BEL to SI among it. */
+	void (*plain)(void *context, const char *text,
+		      size_t length); /* ASCII, BEL to SI among it. */
 	void (*character)(void *context, uint32_t);
 	void (*escape)(void *context, char intermediate, char final);
 	void (*csi)(void *context, const struct csi *);

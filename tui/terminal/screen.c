@@ -55,10 +55,16 @@ int screen_check(struct error *err)
 	bool capable;
 
 	if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
-		return error_set(err, "this system does not know the terminal '%s'; set TERM=xterm-256color", name ? name : "");
+		return error_set(
+			err, "this system does not know the terminal '%s'; set TERM=xterm-256color",
+			name ? name : "");
 	capable = tigetstr("cup") != NULL;
 	del_curterm(cur_term);
-	return capable ? 0 : error_set(err, "the terminal '%s' cannot move its cursor; set TERM, or run with --headless", name);
+	return capable ? 0
+		       : error_set(err,
+				   "the terminal '%s' cannot move its cursor; set TERM, or run "
+				   "with --headless",
+				   name);
 }
 
 struct winsize screen_size(void)
@@ -78,8 +84,10 @@ static SCREEN *start_curses(void)
 	SCREEN *curses;
 	int status;
 
-	if ((text_equal(depth, "truecolor") || text_equal(depth, "24bit")) && setupterm(NULL, STDOUT_FILENO, &status) == OK) {
-		direct = tigetnum("colors") >= 8 ? colours_direct_description(getenv("TERM")) : NULL;
+	if ((text_equal(depth, "truecolor") || text_equal(depth, "24bit")) &&
+	    setupterm(NULL, STDOUT_FILENO, &status) == OK) {
+		direct =
+			tigetnum("colors") >= 8 ? colours_direct_description(getenv("TERM")) : NULL;
 		del_curterm(cur_term);
 	}
 	if (direct)
@@ -98,9 +106,11 @@ static bool take_answers(struct buffer *heard, struct buffer *typed)
 {
 	struct input input = { 0 };
 
-	for (size_t size; input.kind != INPUT_IDENTITY && heard->length && (size = input_decode(&input, heard->data, heard->length, false));) {
+	for (size_t size; input.kind != INPUT_IDENTITY && heard->length &&
+			  (size = input_decode(&input, heard->data, heard->length, false));) {
 		if (input.kind == INPUT_COLOUR)
-			*(input.on ? &screen.facts.background : &screen.facts.foreground) = input.colour;
+			*(input.on ? &screen.facts.background : &screen.facts.foreground) =
+				input.colour;
 		else
 			buffer_add(typed, heard->data, size);
 		buffer_consume(heard, size);
@@ -120,7 +130,8 @@ static void learn_colours(struct buffer *typed)
 	screen.facts.background = light ? 0xffffff : 0;
 	emit(QUESTIONS);
 	while (screen.speaks_xterm && !take_answers(&heard, typed) &&
-	       poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, (int)MAX(until_ms - clock_steady_ms(), 0)) > 0) {
+	       poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1,
+		    (int)MAX(until_ms - clock_steady_ms(), 0)) > 0) {
 		char chunk[256];
 		ssize_t got = read(STDIN_FILENO, chunk, sizeof(chunk));
 
@@ -141,7 +152,10 @@ int screen_open(struct screen_facts *facts, bool mouse, struct buffer *typed, st
 	if (tcgetattr(STDIN_FILENO, &screen.original) < 0 || !(screen.curses = start_curses()))
 		return error_set(err, "the terminal cannot be used; check TERM");
 	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
-		sigaction(crashes[i], &(struct sigaction){ .sa_handler = on_crash, .sa_flags = SA_RESETHAND | SA_NODEFER }, NULL);
+		sigaction(crashes[i],
+			  &(struct sigaction){ .sa_handler = on_crash,
+					       .sa_flags = SA_RESETHAND | SA_NODEFER },
+			  NULL);
 	screen.mouse = mouse;
 	screen.speaks_xterm = name && !text_starts(name, "linux") && !text_starts(name, "vt");
 	screen.facts.unicode = text_equal(nl_langinfo(CODESET), "UTF-8");
@@ -149,7 +163,8 @@ int screen_open(struct screen_facts *facts, bool mouse, struct buffer *typed, st
 	noecho();
 	nonl();
 	typeahead(-1);
-	if (!(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK)
+	if (!(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+	    use_default_colors() == OK)
 		screen.facts.colours = COLORS;
 	screen_resume();
 	learn_colours(typed);
@@ -198,19 +213,22 @@ static int pair_for(struct style style)
 {
 	int foreground, background;
 
-	if (style.foreground == screen.last_pair.foreground && style.background == screen.last_pair.background)
+	if (style.foreground == screen.last_pair.foreground &&
+	    style.background == screen.last_pair.background)
 		return screen.last_pair.number;
 	foreground = colours_fit(style.foreground, screen.facts.colours);
 	background = colours_fit(style.background, screen.facts.colours);
 	screen.last_pair.foreground = style.foreground;
 	screen.last_pair.background = style.background;
-	screen.last_pair.number = foreground < 0 && background < 0 ? 0 : alloc_pair(foreground, background);
+	screen.last_pair.number =
+		foreground < 0 && background < 0 ? 0 : alloc_pair(foreground, background);
 	return screen.last_pair.number = MAX(screen.last_pair.number, 0);
 }
 
 static cchar_t compose(const wchar_t *cluster, struct style style)
 {
-	static const attr_t attributes[] = { A_BOLD, A_DIM, A_ITALIC, A_UNDERLINE, A_REVERSE, A_BLINK };
+	static const attr_t attributes[] = { A_BOLD,	  A_DIM,     A_ITALIC,
+					     A_UNDERLINE, A_REVERSE, A_BLINK };
 	int pair = pair_for(style);
 	attr_t chosen = A_NORMAL;
 	cchar_t cell;
@@ -225,14 +243,21 @@ static wchar_t ascii_for(wchar_t character)
 {
 	if (character < 0x2500 || character > 0x257f)
 		return character == 0xa0 ? L' ' : L'?';
-	return character <= 0x2501 || character == 0x2550 ? L'-' : character <= 0x2503 || character == 0x2551 ? L'|' : L'+';
+	return character <= 0x2501 || character == 0x2550   ? L'-'
+	       : character <= 0x2503 || character == 0x2551 ? L'|'
+							    : L'+';
 }
 
 void screen_put(int x, int y, const wchar_t *cluster, struct style style)
 {
 	bool plain = *cluster >= L' ' && *cluster < 0x7f && !cluster[1];
 	bool printable = plain || (screen.facts.unicode && wcwidth(*cluster) > 0);
-	const cchar_t cell = compose(printable ? cluster : (wchar_t[]){ *cluster >= L' ' && *cluster < 0x7f ? *cluster : ascii_for(*cluster), 0 }, style);
+	const cchar_t cell = compose(printable ? cluster
+					       : (wchar_t[]){ *cluster >= L' ' && *cluster < 0x7f
+								      ? *cluster
+								      : ascii_for(*cluster),
+							      0 },
+				     style);
 
 	mvadd_wch(y, x, &cell);
 }
@@ -262,7 +287,8 @@ void screen_show(void)
 	if (screen.cursor_x >= 0)
 		curs_set(1);
 	if (screen.shape != screen.shown_shape)
-		emit((char[]){ '\033', '[', (char)('0' + (screen.shown_shape = screen.shape)), ' ', 'q', 0 });
+		emit((char[]){ '\033', '[', (char)('0' + (screen.shown_shape = screen.shape)), ' ',
+			       'q', 0 });
 }
 
 void screen_ring(void)
@@ -273,12 +299,14 @@ void screen_ring(void)
 void screen_notify(const char *text)
 {
 	const char *name = getenv("TERM");
-	bool wants_777 = getenv("VTE_VERSION") || (name && (text_starts(name, "foot") || text_starts(name, "rxvt")));
+	bool wants_777 = getenv("VTE_VERSION") ||
+			 (name && (text_starts(name, "foot") || text_starts(name, "rxvt")));
 	scoped_buffer sequence = { 0 };
 
 	buffer_add_text(&sequence, wants_777 ? "\033]777;notify;fumehood;" : "\033]9;fumehood: ");
 	for (; *text && sequence.length < 200; text++)
-		buffer_add_byte(&sequence, *text >= ' ' && *text < 0x7f && *text != ';' ? *text : '?');
+		buffer_add_byte(&sequence,
+				*text >= ' ' && *text < 0x7f && *text != ';' ? *text : '?');
 	buffer_add_text(&sequence, "\033\\");
 	emit(sequence.data);
 }

@@ -11,7 +11,7 @@
 struct screen_facts {
 	bool unicode;
 	int colours;
-	bool light; /* The background. */
+	bool light;			 /* The background. */
 	uint32_t foreground, background; /* 0xRRGGBB, as it reports them, or a guess. */
 };
 

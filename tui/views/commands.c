@@ -20,7 +20,8 @@ static void add_tree(struct pane *pane, const struct run *run, uint32_t depth, b
 	shown |= run->asked || run->state == RUN_DENIED;
 	if (shown)
 		pane_add(pane, (size_t)run->seq, depth);
-	for (const struct run *below = unfolded || run->notable ? run->first_below : NULL; below; below = below->next)
+	for (const struct run *below = unfolded || run->notable ? run->first_below : NULL; below;
+	     below = below->next)
 		if (unfolded || below->notable)
 			add_tree(pane, below, depth + shown, unfolded);
 }
@@ -47,24 +48,42 @@ static void draw_outcome(struct pen *pen, const struct run *run)
 		pen_right(pen, LOOK_DENIED, 8, " denied");
 		return;
 	}
-	pen_right(pen, LOOK_FAINT, 12, " %6s", format_duration(duration, (run->ended ? run->ended : clock_now()) - run->started));
+	pen_right(
+		pen, LOOK_FAINT, 12, " %6s",
+		format_duration(duration, (run->ended ? run->ended : clock_now()) - run->started));
 	if (run->state == RUN_EXITED && run->status)
 		pen_right(pen, LOOK_WARNING, 12, " exit %d", run->status);
+}
+
+/* `sh -c 'ls -l'` has a child, but its line says it all. */
+static bool hides_something(const struct run *run)
+{
+	for (const struct run *below = run->first_below; below; below = below->first_below)
+		if (below->next || !text_starts(run->line, below->line))
+			return true;
+	return false;
 }
 
 static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 {
 	const struct run *run = timeline_run(&pane->model->timeline, row.index);
 	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
-	scoped_free char *folded = xasprintf("  %s %u%s", glyph(pen->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
-					     run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
-	bool says_it_all = run->descendants == 1 && text_starts(run->line, run->first_below->line);
-	int reserved = run->descendants && !says_it_all ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
+	scoped_free char *folded = xasprintf(
+		"  %s %u%s",
+		glyph(pen->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+		run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
+	int reserved = hides_something(run) ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
 
 	pane_draw_time(pane, pen, run->started);
 	pen->x += 2 * (int)MIN(row.detail, INDENT_MAX);
-	pen_text(pen, failed ? LOOK_DENIED : run->state == RUN_EXITED ? LOOK_ALLOWED : LOOK_WAITING,
-		 glyph(pen->canvas, failed ? GLYPH_NO : run->state == RUN_EXITED ? GLYPH_YES : run->state == RUN_ACTIVE ? GLYPH_BUSY : GLYPH_DOT));
+	pen_text(pen,
+		 failed			    ? LOOK_DENIED
+		 : run->state == RUN_EXITED ? LOOK_ALLOWED
+					    : LOOK_WAITING,
+		 glyph(pen->canvas, failed		       ? GLYPH_NO
+				    : run->state == RUN_EXITED ? GLYPH_YES
+				    : run->state == RUN_ACTIVE ? GLYPH_BUSY
+							       : GLYPH_DOT));
 	pen->x++;
 	draw_outcome(pen, run);
 	pen->right -= reserved;
@@ -84,4 +103,6 @@ static void fold(struct pane *pane, struct row row)
 	pane_toggle(pane, NUMBER_KEY(row.index));
 }
 
-const struct pane_ops commands_pane = { "Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold };
+const struct pane_ops commands_pane = {
+	"Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold
+};

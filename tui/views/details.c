@@ -18,7 +18,8 @@ static void add_ancestry(struct page *page, const struct run *run)
 		page_field(page, depth ? "" : "From", run->line);
 }
 
-static void add_action(struct page *page, const struct model *model, const struct action *action, const json_t *event)
+static void add_action(struct page *page, const struct model *model, const struct action *action,
+		       const json_t *event)
 {
 	scoped_buffer text = { 0 };
 	scoped_strlist patterns = { 0 };
@@ -26,13 +27,18 @@ static void add_action(struct page *page, const struct model *model, const struc
 	action_add_phrase(&text, action);
 	page_field(page, "Action", text.data);
 	if (field_number(event, "argv_omitted"))
-		page_add(page, LOOK_WARNING, "%jd more arguments were too long to record.", (intmax_t)field_number(event, "argv_omitted"));
+		page_add(page, LOOK_WARNING, "%jd more arguments were too long to record.",
+			 (intmax_t)field_number(event, "argv_omitted"));
 	if (action->type == ACTION_EXEC)
-		page_field(page, "Program", field_text(event, *field_text(event, "real_path") ? "real_path" : "path"));
+		page_field(
+			page, "Program",
+			field_text(event, *field_text(event, "real_path") ? "real_path" : "path"));
 	page_field(page, "Folder", action->cwd);
 	add_ancestry(page, timeline_run(&model->timeline, action->command));
 	buffer_truncate(&text, 0);
-	buffer_printf(&text, "%s, by %s", *field_text(event, "verdict") ? field_text(event, "verdict") : "ask", field_text(event, "by"));
+	buffer_printf(&text, "%s, by %s",
+		      *field_text(event, "verdict") ? field_text(event, "verdict") : "ask",
+		      field_text(event, "by"));
 	page_field(page, "Verdict", text.data);
 	page_field(page, "Rule", field_text(event, "rule"));
 	page_field(page, "Written in", field_text(event, "origin"));
@@ -56,7 +62,10 @@ static void add_event(struct page *page, const struct model *model, int64_t seq)
 		page_add(page, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	if (action_from_json(&action, field_text(event, field_is(event, "type", "prompt") ? "action" : "type"), event)) {
+	if (action_from_json(
+		    &action,
+		    field_text(event, field_is(event, "type", "prompt") ? "action" : "type"),
+		    event)) {
 		add_action(page, model, &action, event);
 	} else {
 		event_describe(&text, event);
@@ -76,13 +85,15 @@ void details_of_event(struct model *model, int64_t seq)
 
 static void add_patch_line(void *context, enum patch_part part, const char *text, size_t length)
 {
-	static const enum look looks[] = { LOOK_STRONG, LOOK_HUNK, LOOK_TEXT, LOOK_REMOVED, LOOK_ADDED, LOOK_FAINT };
+	static const enum look looks[] = { LOOK_STRONG,	 LOOK_HUNK,  LOOK_TEXT,
+					   LOOK_REMOVED, LOOK_ADDED, LOOK_FAINT };
 	struct page *page = context;
 
 	if (page->count < DIFF_LINES_MAX)
 		page_add(page, looks[part], "%.*s", (int)length - 1, text);
 	else if (page->count == DIFF_LINES_MAX)
-		page_add(page, LOOK_WARNING, "The rest is left out here; the review screen has all of it.");
+		page_add(page, LOOK_WARNING,
+			 "The rest is left out here; the review screen has all of it.");
 }
 
 static void add_patch(struct page *page, const struct model *model, struct change *change)
@@ -108,7 +119,8 @@ void details_of_change(struct model *model, const struct change *change)
 
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++)
 		if (change->flags & 1U << bit)
-			page_add(&dialog.page, LOOK_WARNING, "%s: %s", flag_texts[bit].name, flag_texts[bit].meaning);
+			page_add(&dialog.page, LOOK_WARNING, "%s: %s", flag_texts[bit].name,
+				 flag_texts[bit].meaning);
 	add_patch(&dialog.page, model, &copy);
 	dialog_open(model->app, &dialog);
 }
@@ -124,7 +136,8 @@ static void add_hosts(struct page *page, const struct timeline *timeline, const 
 {
 	struct table seen = { 0 };
 
-	for (const struct moment *moment = timeline->moments; moment < timeline->moments + timeline->moment_count; moment++) {
+	for (const struct moment *moment = timeline->moments;
+	     moment < timeline->moments + timeline->moment_count; moment++) {
 		scoped_free char *text = NULL;
 
 		if (moment->kind != MOMENT_CONNECT || !is_within(moment->run, run))
@@ -136,7 +149,8 @@ static void add_hosts(struct page *page, const struct timeline *timeline, const 
 	table_free(&seen, NULL);
 }
 
-static void add_own_diff(struct page *page, const struct model *model, const struct checkpoints *checkpoints, const struct run *run)
+static void add_own_diff(struct page *page, const struct model *model,
+			 const struct checkpoints *checkpoints, const struct run *run)
 {
 	scoped_free struct change *changes = NULL;
 	size_t count = 0;
@@ -147,7 +161,8 @@ static void add_own_diff(struct page *page, const struct model *model, const str
 		add_patch(page, model, &changes[i]);
 	}
 	/* What a command starts writes in that command's name. */
-	for (const struct run *below = run->top ? NULL : run->first_below; below; below = below->next)
+	for (const struct run *below = run->top ? NULL : run->first_below; below;
+	     below = below->next)
 		add_own_diff(page, model, checkpoints, below);
 }
 
@@ -161,7 +176,9 @@ void details_of_run(struct model *model, const struct run *run)
 
 	add_event(&dialog.page, model, run->seq);
 	if (run->state == RUN_EXITED) {
-		scoped_free char *outcome = xasprintf("%d, after %s", run->status, format_duration((char[16]){ 0 }, run->ended - run->started));
+		scoped_free char *outcome =
+			xasprintf("%d, after %s", run->status,
+				  format_duration((char[16]){ 0 }, run->ended - run->started));
 
 		page_field(&dialog.page, "Exit", outcome);
 	}
@@ -173,7 +190,9 @@ void details_of_run(struct model *model, const struct run *run)
 		add_own_diff(&dialog.page, model, &checkpoints, run);
 	dialog.is_code = dialog.page.count > before_diff;
 	if (!dialog.is_code)
-		page_field(&dialog.page, "Changed", run->top && run->top != run ? "see the command that started it" : "nothing that a checkpoint holds");
+		page_field(&dialog.page, "Changed",
+			   run->top && run->top != run ? "see the command that started it"
+						       : "nothing that a checkpoint holds");
 	dialog_open(model->app, &dialog);
 }
 
@@ -184,13 +203,16 @@ void details_of_subject(struct model *model, const char *subject)
 	struct dialog dialog = { .title = subject };
 
 	if (host && host->name == subject) {
-		scoped_free char *totals = xasprintf("%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
-						     host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
+		scoped_free char *totals = xasprintf(
+			"%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
+			host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
 
 		page_field(&dialog.page, "In all", totals);
 		page_field(&dialog.page, "Latest", host->reason);
 	} else if (table_has(&timeline->file_index, subject)) {
-		page_field(&dialog.page, "Latest", ((const struct touched_file *)table_get(&timeline->file_index, subject))->reason);
+		page_field(&dialog.page, "Latest",
+			   ((const struct touched_file *)table_get(&timeline->file_index, subject))
+				   ->reason);
 	}
 	for (size_t i = timeline->moment_count; i-- && dialog.page.count < SUBJECT_EVENTS_MAX;) {
 		const struct moment *moment = &timeline->moments[i];
@@ -199,8 +221,11 @@ void details_of_subject(struct model *model, const char *subject)
 
 		if (moment->subject != subject)
 			continue;
-		text = xasprintf("%s%s, by %.200s", moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
-				 moment->denied ? " denied" : "", moment->run ? run_author(moment->run)->line : "an unknown process");
+		text = xasprintf("%s%s, by %.200s",
+				 moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
+				 moment->denied ? " denied" : "",
+				 moment->run ? run_author(moment->run)->line
+					     : "an unknown process");
 		page_field(&dialog.page, clock_of_day(time, moment->time), text);
 	}
 	dialog_open(model->app, &dialog);

@@ -4,7 +4,8 @@
 #include "tui/views/details.h"
 #include "tui/views/pane.h"
 
-/* A row's detail. Its index is among the survey's changes, among the timeline's files, or a count. */
+/* A row's detail. Its index is among the survey's changes, among the timeline's files, or a count.
+ */
 enum { ROW_CHANGE, ROW_TOUCHED, ROW_IGNORED, ROW_ELSEWHERE };
 
 static const char *const fold_keys[] = { [ROW_IGNORED] = "ignored", [ROW_ELSEWHERE] = "elsewhere" };
@@ -26,7 +27,8 @@ static void add_changes(struct pane *pane, bool ignored)
 	for (size_t i = 0; review && i < review->count; i++) {
 		const struct change *change = &review->changes[i];
 
-		if (change->ignored == ignored && (change->hunk_count || !change->known) && pane_matches(pane, change->path))
+		if (change->ignored == ignored && (change->hunk_count || !change->known) &&
+		    pane_matches(pane, change->path))
 			pane_add(pane, i, ROW_CHANGE);
 	}
 }
@@ -41,8 +43,10 @@ static void collect(struct pane *pane)
 		elsewhere += is_elsewhere(timeline->files[i]);
 	if (elsewhere && !pane->filter)
 		pane_add(pane, elsewhere, ROW_ELSEWHERE);
-	for (size_t i = 0, count = is_unfolded(pane, ROW_ELSEWHERE) ? timeline->file_count : 0; i < count; i++)
-		if (is_elsewhere(timeline->files[i]) && pane_matches(pane, timeline->files[i]->path))
+	for (size_t i = 0, count = is_unfolded(pane, ROW_ELSEWHERE) ? timeline->file_count : 0;
+	     i < count; i++)
+		if (is_elsewhere(timeline->files[i]) &&
+		    pane_matches(pane, timeline->files[i]->path))
 			pane_add(pane, i, ROW_TOUCHED);
 	if (pane->model->survey.ignored && !pane->filter)
 		pane_add(pane, pane->model->survey.ignored, ROW_IGNORED);
@@ -56,17 +60,23 @@ static void collect(struct pane *pane)
 
 static void draw_change(const struct pane *pane, struct pen *pen, const struct change *change)
 {
-	const struct touched_file *touched = table_get(&pane->model->timeline.file_index, change->path);
+	const struct touched_file *touched =
+		table_get(&pane->model->timeline.file_index, change->path);
 	char status = format_status(change);
 
-	pen_printf(pen, status == 'A' ? LOOK_ADDED : status == 'D' ? LOOK_REMOVED : LOOK_WARNING, "%c ", status);
+	pen_printf(pen,
+		   status == 'A'   ? LOOK_ADDED
+		   : status == 'D' ? LOOK_REMOVED
+				   : LOOK_WARNING,
+		   "%c ", status);
 	pane_draw_author(pen, touched ? touched->author : NULL);
 	if (change->removed)
 		pen_right(pen, LOOK_REMOVED, 12, " -%zu", change->removed);
 	if (change->added)
 		pen_right(pen, LOOK_ADDED, 12, " +%zu", change->added);
 	if (change->flags & (FLAGS_HELD | FLAG_CONFLICT))
-		pen_right(pen, LOOK_DENIED, 12, change->flags & FLAG_CONFLICT ? " conflict" : " held");
+		pen_right(pen, LOOK_DENIED, 12,
+			  change->flags & FLAG_CONFLICT ? " conflict" : " held");
 	pen_path(pen, change->ignored ? LOOK_FAINT : LOOK_TEXT, change->path);
 }
 
@@ -77,13 +87,18 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 	} else if (row.detail == ROW_TOUCHED) {
 		const struct touched_file *file = pane->model->timeline.files[row.index];
 
-		pen_printf(pen, LOOK_DENIED, "%s ", file->denied ? glyph(pen->canvas, GLYPH_NO) : " ");
+		pen_printf(pen, LOOK_DENIED, "%s ",
+			   file->denied ? glyph(pen->canvas, GLYPH_NO) : " ");
 		pane_draw_author(pen, file->author);
-		pen_right(pen, file->denied ? LOOK_DENIED : LOOK_FAINT, 12, " %s", file->denied ? "denied" : op_names[file->op]);
+		pen_right(pen, file->denied ? LOOK_DENIED : LOOK_FAINT, 12, " %s",
+			  file->denied ? "denied" : op_names[file->op]);
 		pen_path(pen, file->denied ? LOOK_TEXT : LOOK_FAINT, file->path);
 	} else {
-		pen_printf(pen, LOOK_FAINT, "%s %u %s", glyph(pen->canvas, is_unfolded(pane, row.detail) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
-			   row.index, row.detail == ROW_IGNORED ? "ignored" : "in HOME, /tmp or .git");
+		pen_printf(pen, LOOK_FAINT, "%s %u %s",
+			   glyph(pen->canvas,
+				 is_unfolded(pane, row.detail) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+			   row.index,
+			   row.detail == ROW_IGNORED ? "ignored" : "in HOME, /tmp or .git");
 	}
 }
 
@@ -103,4 +118,6 @@ static void fold(struct pane *pane, struct row row)
 		pane_toggle(pane, fold_keys[row.detail]);
 }
 
-const struct pane_ops files_pane = { "Files", "Nothing has changed yet.", false, collect, draw_row, open_row, fold };
+const struct pane_ops files_pane = {
+	"Files", "Nothing has changed yet.", false, collect, draw_row, open_row, fold
+};

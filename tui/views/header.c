@@ -23,24 +23,32 @@ static void draw_totals(struct pen *pen, const struct model *model)
 	pen_right(pen, LOOK_TEXT, 0, "  %zu file%s", survey->files, plural(survey->files));
 }
 
-static void draw_state(struct pen *pen, const struct model *model, const struct attachment *attachment)
+static void draw_state(struct pen *pen, const struct model *model,
+		       const struct attachment *attachment)
 {
 	const struct timeline *timeline = &model->timeline;
-	int64_t seconds = timeline->started ? MAX(clock_now() - timeline->started, 0) / NS_PER_SECOND : 0;
+	int64_t seconds =
+		timeline->started ? MAX(clock_now() - timeline->started, 0) / NS_PER_SECOND : 0;
 	char memory[8];
 
 	if (attachment->closed && !attachment->end) {
 		pen_right(pen, LOOK_DENIED, 0, "  interrupted");
 	} else if (attachment->closed) {
-		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd", (intmax_t)field_number(attachment->end, "status"));
+		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd",
+			  (intmax_t)field_number(attachment->end, "status"));
 	} else {
 		if (attachment->cpu_percent >= 0)
-			pen_right(pen, LOOK_FAINT, 28, "  cpu %2d%% mem %4s", attachment->cpu_percent, text_size(memory, (uint64_t)attachment->memory));
+			pen_right(pen, LOOK_FAINT, 28, "  cpu %2d%% mem %4s",
+				  attachment->cpu_percent,
+				  text_size(memory, (uint64_t)attachment->memory));
 		if (seconds < 3600)
-			pen_right(pen, LOOK_TEXT, 0, " %02d:%02d", (int)(seconds / 60), (int)(seconds % 60));
+			pen_right(pen, LOOK_TEXT, 0, " %02d:%02d", (int)(seconds / 60),
+				  (int)(seconds % 60));
 		else
-			pen_right(pen, LOOK_TEXT, 0, " %dh%02d", (int)(seconds / 3600), (int)(seconds / 60 % 60));
-		pen_right(pen, timeline->paused ? LOOK_WAITING : LOOK_ALLOWED, 0, " %s %s", glyph(pen->canvas, GLYPH_LIVE), timeline->paused ? "PAUSED" : "running");
+			pen_right(pen, LOOK_TEXT, 0, " %dh%02d", (int)(seconds / 3600),
+				  (int)(seconds / 60 % 60));
+		pen_right(pen, timeline->paused ? LOOK_WAITING : LOOK_ALLOWED, 0, " %s %s",
+			  glyph(pen->canvas, GLYPH_LIVE), timeline->paused ? "PAUSED" : "running");
 	}
 }
 
@@ -55,6 +63,9 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 	draw_state(&pen, model, attachment);
 	pen_text(&pen, LOOK_FOCUS, pen.right > 40 ? " fumehood  " : " ");
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
-	pen_printf(&pen, LOOK_TEXT, " %s %s %s %s", dot, session->name ? session->name : session->id, dot,
-		   session->profiles.count ? path_base(session->profiles.items[session->profiles.count - 1]) : "default");
+	pen_printf(&pen, LOOK_TEXT, " %s %s %s %s", dot,
+		   session->name ? session->name : session->id, dot,
+		   session->profiles.count
+			   ? path_base(session->profiles.items[session->profiles.count - 1])
+			   : "default");
 }

@@ -11,11 +11,14 @@ bool place_is_terminal(enum place place)
 
 static void split_column(struct layout *layout, struct rect column)
 {
-	int network = MAX(column.height / 4, 4), files = MAX(column.height * 3 / 10, 4), commands = column.height - files - network;
+	int network = MAX(column.height / 4, 4), files = MAX(column.height * 3 / 10, 4),
+	    commands = column.height - files - network;
 
 	layout->boxes[PLACE_COMMANDS] = (struct rect){ column.x, column.y, column.width, commands };
-	layout->boxes[PLACE_FILES] = (struct rect){ column.x, column.y + commands, column.width, files };
-	layout->boxes[PLACE_NETWORK] = (struct rect){ column.x, column.y + commands + files, column.width, network };
+	layout->boxes[PLACE_FILES] =
+		(struct rect){ column.x, column.y + commands, column.width, files };
+	layout->boxes[PLACE_NETWORK] =
+		(struct rect){ column.x, column.y + commands + files, column.width, network };
 }
 
 struct layout layout_workbench(int width, int height, const struct arrangement *arrangement)

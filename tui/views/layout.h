@@ -5,12 +5,20 @@
 #include "tui/widgets/pen.h"
 
 /* In the order of their keys. */
-enum place { PLACE_ASSISTANT, PLACE_COMMANDS, PLACE_FILES, PLACE_NETWORK, PLACE_TIMELINE, PLACE_SHELL, PLACES };
+enum place {
+	PLACE_ASSISTANT,
+	PLACE_COMMANDS,
+	PLACE_FILES,
+	PLACE_NETWORK,
+	PLACE_TIMELINE,
+	PLACE_SHELL,
+	PLACES
+};
 
 struct layout {
-	struct rect terminal; /* Its size, also while it is covered. */
+	struct rect terminal;	   /* Its size, also while it is covered. */
 	struct rect boxes[PLACES]; /* With their frames. Empty for those that do not show. */
-	bool stacked; /* One list at a time, below the terminal. */
+	bool stacked;		   /* One list at a time, below the terminal. */
 };
 
 struct arrangement {

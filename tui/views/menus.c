@@ -14,19 +14,25 @@ static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED
 	struct error err;
 
 	if (client_open_rewriter(&rewriter, model->session, &err) < 0 ||
-	    rewrite_rewind(&rewriter, json_integer_value(newest) - (int64_t)line, &result, &err) < 0)
+	    rewrite_rewind(&rewriter, json_integer_value(newest) - (int64_t)line, &result, &err) <
+		    0)
 		dialog_error(model->app, &err);
 	else
-		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT, "Rewound %zu file%s in the jail%s. Checkpoint %jd takes that back.",
-			result.changed, plural(result.changed), result.skipped.count ? ", but none over 8 MiB" : "", (intmax_t)result.way_back);
+		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT,
+			"Rewound %zu file%s in the jail%s. Checkpoint %jd takes that back.",
+			result.changed, plural(result.changed),
+			result.skipped.count ? ", but none over 8 MiB" : "",
+			(intmax_t)result.way_back);
 	strlist_free(&result.skipped);
 	model_survey_now(model);
 }
 
 void menu_of_checkpoints(struct model *model)
 {
-	static const struct choice choices[] = { { K_ENTER, "rewind the jail to just after this" }, { 0 } };
-	struct dialog dialog = { "Checkpoints, newest first", .choices = choices, .selectable = true, .chosen = on_checkpoint, .owner = model };
+	static const struct choice choices[] = { { K_ENTER, "rewind the jail to just after this" },
+						 { 0 } };
+	struct dialog dialog = { "Checkpoints, newest first", .choices = choices,
+				 .selectable = true, .chosen = on_checkpoint, .owner = model };
 	scoped_checkpoints all = { 0 };
 	struct error err;
 
@@ -63,12 +69,14 @@ static void on_rule(void *owner, const json_t *rules, uint32_t key UNUSED, size_
 void menu_of_rules(struct model *model)
 {
 	static const struct choice choices[] = { { 'x', "revoke" }, { 0 } };
-	struct dialog dialog = { "Remembered answers", .choices = choices, .selectable = true, .chosen = on_rule, .owner = model };
+	struct dialog dialog = { "Remembered answers", .choices = choices, .selectable = true,
+				 .chosen = on_rule, .owner = model };
 	struct error err;
 	scoped_json *rules = remembered_list(model->session, &err);
 
 	if (!json_array_size(rules)) {
-		app_say(model->app, rules ? LOOK_TEXT : LOOK_DENIED, "%s", rules ? "No answer is remembered" : err.message);
+		app_say(model->app, rules ? LOOK_TEXT : LOOK_DENIED, "%s",
+			rules ? "No answer is remembered" : err.message);
 		return;
 	}
 	for (size_t i = 0; i < json_array_size(rules); i++) {

@@ -21,15 +21,21 @@ static void collect(struct pane *pane)
 	for (size_t i = 0; i < timeline->host_count; i++)
 		if (pane_matches(pane, timeline->hosts[i]->name))
 			pane_add(pane, i, 0);
-	for (const struct waiting_prompt *prompt = timeline->prompts; prompt < timeline->prompts + timeline->prompt_count; prompt++)
-		if (prompt->action.type == ACTION_CONNECT && pane_matches(pane, prompt->action.host))
+	for (const struct waiting_prompt *prompt = timeline->prompts;
+	     prompt < timeline->prompts + timeline->prompt_count; prompt++)
+		if (prompt->action.type == ACTION_CONNECT &&
+		    pane_matches(pane, prompt->action.host))
 			pane_add(pane, 0, (uint32_t)prompt->id);
 }
 
-static void add_sparkline(struct buffer *out, const struct pane *pane, const struct contacted_host *host)
+static void add_sparkline(struct buffer *out, const struct pane *pane,
+			  const struct contacted_host *host)
 {
-	static const char *const bars[][2] = { { ".", "▁" }, { ".", "▂" }, { ":", "▃" }, { ":", "▄" }, { "+", "▅" }, { "+", "▆" }, { "#", "▇" } };
-	int64_t ended = pane->model->timeline.ended, now = (ended ? ended : clock_now()) / ACTIVITY_SLOT_NS;
+	static const char *const bars[][2] = { { ".", "▁" }, { ".", "▂" }, { ":", "▃" },
+					       { ":", "▄" }, { "+", "▅" }, { "+", "▆" },
+					       { "#", "▇" } };
+	int64_t ended = pane->model->timeline.ended,
+		now = (ended ? ended : clock_now()) / ACTIVITY_SLOT_NS;
 	uint64_t peak = 1;
 
 	for (int i = 0; i < ACTIVITY_SLOTS; i++)
@@ -37,7 +43,9 @@ static void add_sparkline(struct buffer *out, const struct pane *pane, const str
 	for (int i = ACTIVITY_SLOTS; i--;) {
 		uint64_t bytes = host_activity(host, now - i);
 
-		buffer_add_text(out, bytes ? bars[bytes * (ARRAY_SIZE(bars) - 1) / peak][pane->model->app->canvas.facts.unicode] : " ");
+		buffer_add_text(out, bytes ? bars[bytes * (ARRAY_SIZE(bars) - 1) / peak]
+						 [pane->model->app->canvas.facts.unicode]
+					   : " ");
 	}
 }
 
@@ -47,8 +55,13 @@ static void draw_host(const struct pane *pane, struct pen *pen, const struct con
 	scoped_buffer sparkline = { 0 };
 	char sent[8], received[8];
 
-	pen_text(pen, host->last_denied ? LOOK_DENIED : host->reason ? LOOK_WARNING : LOOK_ALLOWED,
-		 host->last_denied ? "DENY " : host->reason ? "FAIL " : "ALLOW");
+	pen_text(pen,
+		 host->last_denied ? LOOK_DENIED
+		 : host->reason	   ? LOOK_WARNING
+				   : LOOK_ALLOWED,
+		 host->last_denied ? "DENY "
+		 : host->reason	   ? "FAIL "
+				   : "ALLOW");
 	pen->x++;
 	if (pen->right - pen->x >= keep + 38)
 		pane_draw_author(pen, host->author);
@@ -56,9 +69,11 @@ static void draw_host(const struct pane *pane, struct pen *pen, const struct con
 	if (pen->right - pen->x >= keep + 27)
 		pen_right(pen, LOOK_HUNK, keep, " %s", sparkline.data);
 	if (host->allowed)
-		pen_right(pen, LOOK_FAINT, keep, " %s%s %s%s", glyph(pen->canvas, GLYPH_SENT), text_size(sent, host->sent),
-			  glyph(pen->canvas, GLYPH_RECEIVED), text_size(received, host->received));
-	pen_right(pen, LOOK_FAINT, keep, " %s%u", glyph(pen->canvas, GLYPH_TIMES), host->allowed + host->denied);
+		pen_right(pen, LOOK_FAINT, keep, " %s%s %s%s", glyph(pen->canvas, GLYPH_SENT),
+			  text_size(sent, host->sent), glyph(pen->canvas, GLYPH_RECEIVED),
+			  text_size(received, host->received));
+	pen_right(pen, LOOK_FAINT, keep, " %s%u", glyph(pen->canvas, GLYPH_TIMES),
+		  host->allowed + host->denied);
 	/* The end of a name says whose it is. */
 	pen_path(pen, LOOK_TEXT, host->name);
 }
@@ -87,4 +102,6 @@ static void open_row(struct pane *pane, struct row row)
 		details_of_event(pane->model, row.detail);
 }
 
-const struct pane_ops network_pane = { "Network", "No host has been contacted.", false, collect, draw_row, open_row, NULL };
+const struct pane_ops network_pane = {
+	"Network", "No host has been contacted.", false, collect, draw_row, open_row, NULL
+};

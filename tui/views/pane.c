@@ -49,7 +49,8 @@ static void collect(struct pane *pane, bool afresh)
 static void refresh(struct pane *pane)
 {
 	if (pane->survey_serial != pane->model->survey.serial ||
-	    (pane->collected_seq != pane->model->timeline.seq && clock_steady_ms() >= pane->rest_until_ms))
+	    (pane->collected_seq != pane->model->timeline.seq &&
+	     clock_steady_ms() >= pane->rest_until_ms))
 		collect(pane, false);
 }
 
@@ -75,17 +76,21 @@ void pane_draw(struct pane *pane, int number, bool focused)
 	refresh(pane);
 	list_fit(&pane->list, pane->count, (inside.height + step - 1) / step);
 	if (pane->filter)
-		pen_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter, pane->count, pane->total);
+		pen_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter, pane->count,
+			   pane->total);
 	if (pane->count > (size_t)pane->list.height)
 		pen_right(&title, LOOK_FAINT, 0, " %zu/%zu ", pane->list.cursor + 1, pane->count);
 	if (!pane->count) {
 		struct pen pen = pen_start(canvas, inside, 0, LOOK_TEXT);
 
-		pen_printf(&pen, LOOK_FAINT, " %s", pane->filter ? "Nothing matches." : pane->ops->empty);
+		pen_printf(&pen, LOOK_FAINT, " %s",
+			   pane->filter ? "Nothing matches." : pane->ops->empty);
 	}
-	for (size_t at = pane->list.top; at < MIN(pane->count, pane->list.top + (size_t)pane->list.height); at++) {
-		struct pen pen = pen_start(canvas, inside, (int)(at - pane->list.top) * step,
-					   focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
+	for (size_t at = pane->list.top;
+	     at < MIN(pane->count, pane->list.top + (size_t)pane->list.height); at++) {
+		struct pen pen =
+			pen_start(canvas, inside, (int)(at - pane->list.top) * step,
+				  focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
 
 		pen.x++;
 		pen.right--;
@@ -113,7 +118,8 @@ void pane_act(struct pane *pane, enum act act)
 	if (list_act(&pane->list, act)) {
 		pane->list.follow = act == ACT_LAST;
 	} else if (act == ACT_SEARCH) {
-		editor_open(pane->model->app, &(struct editor){ "Filter:", pane->filter, on_filter, .live = true, .owner = pane });
+		editor_open(pane->model->app, &(struct editor){ "Filter:", pane->filter, on_filter,
+								.live = true, .owner = pane });
 	} else if (act == ACT_BACK) {
 		on_filter(pane, NULL, NULL);
 	} else if (act == ACT_OPEN && pane->count) {
@@ -121,7 +127,8 @@ void pane_act(struct pane *pane, enum act act)
 	} else if (act == ACT_FOLD && pane->ops->fold) {
 		pane->list.follow &= pane->ops->appends;
 		if (pane->count || pane->ops->appends)
-			pane->ops->fold(pane, pane->count ? pane->rows[pane->list.cursor] : (struct row){ 0 });
+			pane->ops->fold(pane, pane->count ? pane->rows[pane->list.cursor]
+							  : (struct row){ 0 });
 		collect(pane, true);
 	}
 }
@@ -132,7 +139,8 @@ void pane_mouse(struct pane *pane, const struct input *input)
 
 	if (list_wheel(&pane->list, input))
 		pane->list.follow = pane->list.cursor + 1 >= pane->count;
-	else if (input->button == 0 && input->on && row >= 0 && pane->list.top + (size_t)row < pane->count)
+	else if (input->button == 0 && input->on && row >= 0 &&
+		 pane->list.top + (size_t)row < pane->count)
 		list_move(&pane->list, (long)pane->list.top + row - (long)pane->list.cursor);
 }
 
@@ -147,10 +155,12 @@ void pane_draw_time(const struct pane *pane, struct pen *pen, int64_t time)
 void pane_draw_author(struct pen *pen, const struct run *run)
 {
 	const struct run *author = run_author(run);
-	scoped_free char *name = xstrndup(author ? author->line : "", author ? strcspn(author->line, " \n") : 0);
+	scoped_free char *name =
+		xstrndup(author ? author->line : "", author ? strcspn(author->line, " \n") : 0);
 	size_t fits = text_fit(pen->canvas, name, strlen(name), AUTHOR_WIDTH, false);
 
-	pen_right(pen, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name, AUTHOR_WIDTH - text_columns(pen->canvas, name, fits), "");
+	pen_right(pen, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
+		  AUTHOR_WIDTH - text_columns(pen->canvas, name, fits), "");
 }
 
 void pane_free(struct pane *pane)

@@ -45,7 +45,7 @@ void pane_free(struct pane *);
 /* For the kinds. */
 void pane_add(struct pane *, size_t index, uint32_t detail);
 bool pane_matches(struct pane *, const char *text); /* Counts it towards the total. */
-void pane_toggle(struct pane *, const char *key); /* In `unfolded`. */
+void pane_toggle(struct pane *, const char *key);   /* In `unfolded`. */
 void pane_draw_time(const struct pane *, struct pen *, int64_t time);
 void pane_draw_author(struct pen *, const struct run *);
 

@@ -38,7 +38,8 @@ static void find_programs(struct strlist *programs)
 
 	for (size_t i = 0; i < ARRAY_SIZE(assistants); i++) {
 		for (const char *at = search; at && *at; at += strcspn(at, ":"), at += *at == ':') {
-			scoped_free char *path = xasprintf("%.*s/%s", (int)strcspn(at, ":"), at, assistants[i]);
+			scoped_free char *path =
+				xasprintf("%.*s/%s", (int)strcspn(at, ":"), at, assistants[i]);
 
 			if (access(path, X_OK) == 0 && !strlist_has(programs, assistants[i]))
 				strlist_add(programs, assistants[i]);
@@ -57,12 +58,14 @@ static void collect(struct picker *self)
 {
 	self->shown_count = 0;
 	for (int here = 1; here >= 0; here--) {
-		for (struct entry *entry = self->entries; entry < self->entries + self->sessions.count; entry++) {
+		for (struct entry *entry = self->entries;
+		     entry < self->entries + self->sessions.count; entry++) {
 			scoped_buffer row = { 0 };
 
 			if (self->filter)
 				add_row(&row, entry);
-			if (!entry->discarded && text_equal(entry->session->workspace, self->workspace) == here &&
+			if (!entry->discarded &&
+			    text_equal(entry->session->workspace, self->workspace) == here &&
 			    (!self->filter || strcasestr(buffer_text(&row), self->filter)))
 				self->shown[self->shown_count++] = entry;
 		}
@@ -73,28 +76,38 @@ static struct entry *selected(const struct picker *self)
 {
 	size_t at = self->list.cursor - self->programs.count;
 
-	return self->list.cursor >= self->programs.count && at < self->shown_count ? self->shown[at] : NULL;
+	return self->list.cursor >= self->programs.count && at < self->shown_count ? self->shown[at]
+										   : NULL;
 }
 
 static void draw_sessions(struct picker *self, struct rect box)
 {
 	const struct canvas *canvas = &self->view.app->canvas;
 	size_t programs = self->programs.count, window = (size_t)box.height - 3;
-	size_t top = self->list.cursor >= programs + window ? self->list.cursor - programs - window + 1 : 0;
+	size_t top = self->list.cursor >= programs + window
+			     ? self->list.cursor - programs - window + 1
+			     : 0;
 	struct pen pen;
 	struct rect inside = frame_draw(canvas, box, "Sessions", selected(self), &pen);
 
 	list_fit(&self->list, programs + self->shown_count, (int)window);
 	if (self->filter)
-		pen_printf(&pen, LOOK_WARNING, " /%s  %zu of %zu ", self->filter, self->shown_count, self->sessions.count);
+		pen_printf(&pen, LOOK_WARNING, " /%s  %zu of %zu ", self->filter, self->shown_count,
+			   self->sessions.count);
 	pen = pen_start(canvas, inside, 0, LOOK_TEXT);
-	pen_printf(&pen, LOOK_FAINT, " %s", self->shown_count ? SUMMARY_HEADING : "There are none.");
+	pen_printf(&pen, LOOK_FAINT, " %s",
+		   self->shown_count ? SUMMARY_HEADING : "There are none.");
 	for (size_t at = top; at < MIN(self->shown_count, top + window); at++) {
 		scoped_buffer row = { 0 };
 
 		add_row(&row, self->shown[at]);
-		pen = pen_start(canvas, inside, (int)(at - top) + 1, self->shown[at] == selected(self) ? LOOK_SELECTED : LOOK_TEXT);
-		pen_printf(&pen, text_equal(self->shown[at]->session->workspace, self->workspace) ? LOOK_TEXT : LOOK_FAINT, " %s", row.data);
+		pen = pen_start(canvas, inside, (int)(at - top) + 1,
+				self->shown[at] == selected(self) ? LOOK_SELECTED : LOOK_TEXT);
+		pen_printf(&pen,
+			   text_equal(self->shown[at]->session->workspace, self->workspace)
+				   ? LOOK_TEXT
+				   : LOOK_FAINT,
+			   " %s", row.data);
 	}
 }
 
@@ -103,29 +116,40 @@ static void draw(struct view *view, struct rect area)
 	struct picker *self = (struct picker *)view;
 	const struct canvas *canvas = &view->app->canvas;
 	int height = (int)self->programs.count + 2, days = view->app->settings->prune_after_days;
-	struct rect inside = frame_draw(canvas, (struct rect){ 0, 1, area.width, height }, "New session", !selected(self), NULL);
+	struct rect inside = frame_draw(canvas, (struct rect){ 0, 1, area.width, height },
+					"New session", !selected(self), NULL);
 	struct pen pen = pen_start(canvas, area, 0, LOOK_HEADER);
 
 	pen_text(&pen, LOOK_FOCUS, " fumehood  ");
 	pen_path(&pen, LOOK_STRONG, self->workspace);
 	for (size_t i = 0; i < self->programs.count; i++) {
-		pen = pen_start(canvas, inside, (int)i, self->list.cursor == i ? LOOK_SELECTED : LOOK_TEXT);
+		pen = pen_start(canvas, inside, (int)i,
+				self->list.cursor == i ? LOOK_SELECTED : LOOK_TEXT);
 		pen_printf(&pen, LOOK_TEXT, " Run %s", path_base(self->programs.items[i]));
 		if (self->programs.count == 1)
-			pen_text(&pen, LOOK_FAINT, "  (no claude, codex, gemini or opencode is on PATH)");
+			pen_text(&pen, LOOK_FAINT,
+				 "  (no claude, codex, gemini or opencode is on PATH)");
 	}
 	draw_sessions(self, (struct rect){ 0, height + 1, area.width, area.height - height - 2 });
 	pen = pen_start(canvas, area, area.height - 1, LOOK_TEXT);
 	if (days)
-		pen_printf(&pen, LOOK_FAINT, " Sessions with nothing left to apply are deleted after %d day%s unused.", days, plural((size_t)days));
+		pen_printf(
+			&pen, LOOK_FAINT,
+			" Sessions with nothing left to apply are deleted after %d day%s unused.",
+			days, plural((size_t)days));
 }
 
 static void footer(struct view *view, struct pen *pen)
 {
 	const struct entry *entry = selected((struct picker *)view);
 
-	app_hint_key(pen, view->app->settings->keymap.keys[ACT_OPEN][0], !entry ? "start" : session_is_running(entry->session) ? "attach" : "review");
-	app_hint(view->app, pen, (const enum act[]){ ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT, entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_NONE });
+	app_hint_key(pen, view->app->settings->keymap.keys[ACT_OPEN][0],
+		     !entry				  ? "start"
+		     : session_is_running(entry->session) ? "attach"
+							  : "review");
+	app_hint(view->app, pen,
+		 (const enum act[]){ ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT,
+				     entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_NONE });
 }
 
 static void choose(struct picker *self, const char *const *words)
@@ -140,7 +164,8 @@ static void on_command(void *owner, const json_t *data UNUSED, const char *text)
 	bool is_one_word = text && !strpbrk(text, " \t;|&<>$`'\"");
 
 	if (text && *text)
-		choose(owner, (const char *[]){ "run", "--", is_one_word ? text : "/bin/sh", is_one_word ? NULL : "-c", text, NULL });
+		choose(owner, (const char *[]){ "run", "--", is_one_word ? text : "/bin/sh",
+						is_one_word ? NULL : "-c", text, NULL });
 }
 
 static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
@@ -161,7 +186,8 @@ static void on_discard(void *owner, const json_t *data UNUSED, uint32_t key, siz
 
 	if (key != 'y')
 		return;
-	entry->discarded = session_open(&session, entry->session->id, &err) == 0 && upkeep_discard(session, &err) == 0;
+	entry->discarded = session_open(&session, entry->session->id, &err) == 0 &&
+			   upkeep_discard(session, &err) == 0;
 	if (!entry->discarded)
 		dialog_error(entry->picker->view.app, &err);
 	collect(entry->picker);
@@ -170,15 +196,20 @@ static void on_discard(void *owner, const json_t *data UNUSED, uint32_t key, siz
 static void ask_to_discard(struct entry *entry)
 {
 	static const struct choice choices[] = { { 'y', "discard" }, { 'n', "keep" }, { 0 } };
-	struct dialog dialog = { "Discard this session?", .choices = choices, .chosen = on_discard, .owner = entry };
+	struct dialog dialog = { "Discard this session?", .choices = choices, .chosen = on_discard,
+				 .owner = entry };
 
-	page_add(&dialog.page, LOOK_TEXT, "Session %s goes for good, with its journal.", entry->session->id);
+	page_add(&dialog.page, LOOK_TEXT, "Session %s goes for good, with its journal.",
+		 entry->session->id);
 	if (!entry->known || entry->summary.changes < 0)
 		page_add(&dialog.page, LOOK_WARNING, "It may have changes that are not applied.");
 	else if (entry->summary.changes)
-		page_add(&dialog.page, LOOK_WARNING, "It has %ld changed file%s not applied.", entry->summary.changes, entry->summary.changes == 1 ? " that is" : "s that are");
+		page_add(&dialog.page, LOOK_WARNING, "It has %ld changed file%s not applied.",
+			 entry->summary.changes,
+			 entry->summary.changes == 1 ? " that is" : "s that are");
 	if (entry->known && entry->summary.has_commits)
-		page_add(&dialog.page, LOOK_WARNING, "It has commits or branches that were made inside.");
+		page_add(&dialog.page, LOOK_WARNING,
+			 "It has commits or branches that were made inside.");
 	dialog_open(entry->picker->view.app, &dialog);
 }
 
@@ -192,16 +223,23 @@ static void act(struct view *view, enum act act)
 	else if (act == ACT_QUIT || act == ACT_BACK)
 		app_quit(view->app);
 	else if (act == ACT_NEW)
-		editor_open(view->app, &(struct editor){ "Run in a new jail:", .done = on_command, .owner = self });
+		editor_open(view->app, &(struct editor){ "Run in a new jail:", .done = on_command,
+							 .owner = self });
 	else if (act == ACT_SEARCH)
-		editor_open(view->app, &(struct editor){ "Filter:", self->filter, on_filter, .live = true, .owner = self });
+		editor_open(view->app, &(struct editor){ "Filter:", self->filter, on_filter,
+							 .live = true, .owner = self });
 	else if (act == ACT_OPEN && self->list.cursor < self->programs.count)
-		choose(self, (const char *[]){ "run", "--", self->programs.items[self->list.cursor], NULL });
+		choose(self, (const char *[]){ "run", "--", self->programs.items[self->list.cursor],
+					       NULL });
 	else if (act == ACT_DISCARD && entry)
 		ask_to_discard(entry);
 	else if ((act == ACT_OPEN || act == ACT_RESUME || act == ACT_REVIEW_SESSION) && entry)
-		choose(self, (const char *[]){ act != ACT_REVIEW_SESSION && session_is_running(entry->session) ? "attach"
-					       : act == ACT_RESUME ? "resume" : "review", "-s", entry->session->id, NULL });
+		choose(self, (const char *[]){ act != ACT_REVIEW_SESSION &&
+							       session_is_running(entry->session)
+						       ? "attach"
+					       : act == ACT_RESUME ? "resume"
+								   : "review",
+					       "-s", entry->session->id, NULL });
 	else
 		list_act(&self->list, act);
 }
@@ -242,10 +280,16 @@ static void release(struct view *view)
 	free(self);
 }
 
-int picker_run(const struct settings *settings, const char *workspace, struct strlist *argv, struct error *err)
+int picker_run(const struct settings *settings, const char *workspace, struct strlist *argv,
+	       struct error *err)
 {
 	static const struct view_ops ops = {
-		.groups = { GROUP_PICKER, GROUP_LIST }, .draw = draw, .footer = footer, .input = take_input, .act = act, .free = release,
+		.groups = { GROUP_PICKER, GROUP_LIST },
+		.draw = draw,
+		.footer = footer,
+		.input = take_input,
+		.act = act,
+		.free = release,
 	};
 	scoped_app app = { 0 };
 	struct picker *self;
@@ -257,12 +301,14 @@ int picker_run(const struct settings *settings, const char *workspace, struct st
 	self->argv = argv;
 	app_push(&app, &self->view, &ops);
 	find_programs(&self->programs);
-	if (session_list(&self->sessions, err) < 0 || workers_new(&self->worker, app.loop, 1, err) < 0)
+	if (session_list(&self->sessions, err) < 0 ||
+	    workers_new(&self->worker, app.loop, 1, err) < 0)
 		return -1;
 	self->entries = xcalloc(self->sessions.count + 1, sizeof(*self->entries));
 	self->shown = xcalloc(self->sessions.count + 1, sizeof(struct entry *));
 	for (size_t i = 0; i < self->sessions.count; i++)
-		self->entries[i] = (struct entry){ .picker = self, .session = self->sessions.items[i] };
+		self->entries[i] =
+			(struct entry){ .picker = self, .session = self->sessions.items[i] };
 	collect(self);
 	for (size_t i = 0; i < self->shown_count; i++)
 		workers_run(self->worker, summarise, on_summarised, self->shown[i]);

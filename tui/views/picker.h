@@ -7,6 +7,7 @@
 #include "tui/terminal/screen.h"
 
 /* Appends the subcommand and arguments that the user chose, or nothing. */
-int picker_run(const struct settings *, const char *workspace, struct strlist *argv, struct error *);
+int picker_run(const struct settings *, const char *workspace, struct strlist *argv,
+	       struct error *);
 
 #endif

@@ -57,14 +57,17 @@ void prompts_update(struct prompt_bar *bar)
 	size_t count = timeline->prompt_count;
 
 	if (!shown_prompt(bar))
-		show(bar, count && (bar->model->caught_up || bar->announced) ? timeline->prompts[0].id : 0);
+		show(bar, count && (bar->model->caught_up || bar->announced)
+				  ? timeline->prompts[0].id
+				  : 0);
 	if (bar->shown && timeline->prompts[count - 1].id > bar->announced)
 		announce(bar, &timeline->prompts[count - 1]);
 }
 
 static const char *first_pattern(const struct waiting_prompt *prompt)
 {
-	const char *pattern = json_string_value(json_array_get(json_object_get(prompt->event, "patterns"), 0));
+	const char *pattern =
+		json_string_value(json_array_get(json_object_get(prompt->event, "patterns"), 0));
 
 	return pattern ? pattern : "";
 }
@@ -81,13 +84,16 @@ static void draw_fact(struct pen *pen, int share, const char *label, const char 
 	pen->x += 1;
 }
 
-static void draw_facts(const struct prompt_bar *bar, struct pen *pen, const struct waiting_prompt *prompt)
+static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
+		       const struct waiting_prompt *prompt)
 {
-	static const char *const by_default[] = { "no rule allows it", "no rule allows it", "new host" };
+	static const char *const by_default[] = { "no rule allows it", "no rule allows it",
+						  "new host" };
 	const struct timeline *timeline = &bar->model->timeline;
 	const struct run *line = timeline_run(timeline, field_number(prompt->event, "line"));
 	const struct run *from = line ? line : timeline_run(timeline, prompt->action.command);
-	const char *why = field_text(prompt->event, "why"), *rule = field_text(prompt->event, "rule");
+	const char *why = field_text(prompt->event, "why"),
+		   *rule = field_text(prompt->event, "rule");
 
 	draw_fact(pen, 2, "why:", *why ? why : *rule ? rule : by_default[prompt->action.type]);
 	draw_fact(pen, 2, "from:", from ? from->line : "an unknown process");
@@ -106,7 +112,9 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
 	action_add_phrase(&phrase, &prompt->action);
 	pen = pen_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
-	pen_printf(&pen, LOOK_STRONG, " WAITING %zu/%zu  ", (size_t)(prompt - bar->model->timeline.prompts) + 1, bar->model->timeline.prompt_count);
+	pen_printf(&pen, LOOK_STRONG, " WAITING %zu/%zu  ",
+		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
+		   bar->model->timeline.prompt_count);
 	/* The end of a host's name says whose it is. */
 	(prompt->action.type == ACTION_EXEC ? pen_text : pen_path)(&pen, LOOK_STRONG, phrase.data);
 	if (app->message && app->message_look != LOOK_TEXT)
@@ -120,14 +128,17 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
 
-	app_hint(app, pen, (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION, ACT_ALWAYS, ACT_DENY, ACT_NOTE, ACT_DETAILS, ACT_WIDEN, ACT_NONE });
+	app_hint(app, pen,
+		 (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION, ACT_ALWAYS, ACT_DENY,
+				     ACT_NOTE, ACT_DETAILS, ACT_WIDEN, ACT_NONE });
 	if (prompt && field_number(prompt->event, "line"))
 		app_hint(app, pen, (const enum act[]){ ACT_LINE, ACT_NONE });
 	if (bar->model->timeline.prompt_count > 1)
 		app_hint(app, pen, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
 }
 
-static void send_answer(struct prompt_bar *bar, const json_t *about, const char *verdict, const char *scope)
+static void send_answer(struct prompt_bar *bar, const json_t *about, const char *verdict,
+			const char *scope)
 {
 	json_t *request = json_deep_copy(about);
 	struct error err;
@@ -139,7 +150,8 @@ static void send_answer(struct prompt_bar *bar, const json_t *about, const char 
 	if (client_order(bar->model->session, request, &err) < 0)
 		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
 	else
-		app_say(bar->model->app, LOOK_TEXT, "%s", text_equal(verdict, "allow") ? "Allowed" : "Denied");
+		app_say(bar->model->app, LOOK_TEXT, "%s",
+			text_equal(verdict, "allow") ? "Allowed" : "Denied");
 	model_read_soon(bar->model);
 }
 
@@ -154,23 +166,30 @@ static void on_note(void *owner, const json_t *about, const char *note)
 
 static void on_scope(void *owner, const json_t *about, uint32_t key, size_t line UNUSED)
 {
-	send_answer(owner, about, key == 's' || key == 'a' ? "allow" : "deny", key == 's' || key == 'n' ? "session" : "always");
+	send_answer(owner, about, key == 's' || key == 'a' ? "allow" : "deny",
+		    key == 's' || key == 'n' ? "session" : "always");
 }
 
 static void on_pattern(void *owner, const json_t *about, const char *pattern)
 {
 	static const struct choice choices[] = {
-		{ 's', "allow this session" }, { 'a', "allow always" }, { 'n', "deny this session" }, { 'N', "deny always" }, { 0 },
+		{ 's', "allow this session" },
+		{ 'a', "allow always" },
+		{ 'n', "deny this session" },
+		{ 'N', "deny always" },
+		{ 0 },
 	};
 	const struct prompt_bar *bar = owner;
-	struct dialog dialog = { "Save a rule", .choices = choices, .chosen = on_scope, .owner = owner };
+	struct dialog dialog = { "Save a rule", .choices = choices, .chosen = on_scope,
+				 .owner = owner };
 
 	if (!pattern || !*pattern)
 		return;
 	dialog.data = json_deep_copy(about);
 	field_set_text(dialog.data, "pattern", pattern);
 	page_field(&dialog.page, "Pattern", pattern);
-	page_add(&dialog.page, LOOK_FAINT, "It settles every prompt that it matches, now and later.");
+	page_add(&dialog.page, LOOK_FAINT,
+		 "It settles every prompt that it matches, now and later.");
 	dialog_open(bar->model->app, &dialog);
 }
 
@@ -184,18 +203,25 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 
 	if (!prompt) {
 		app_say(app, LOOK_TEXT, "No prompt is waiting");
-	} else if (act <= ACT_LINE && (!bar->shown_ms || clock_steady_ms() - bar->shown_ms < SETTLE_MS)) {
+	} else if (act <= ACT_LINE &&
+		   (!bar->shown_ms || clock_steady_ms() - bar->shown_ms < SETTLE_MS)) {
 		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
 	} else if (act <= ACT_LINE || act == ACT_DENY) {
-		send_answer(bar, about, act == ACT_DENY ? "deny" : "allow", act == ACT_DENY ? "once" : scopes[act - ACT_ONCE]);
+		send_answer(bar, about, act == ACT_DENY ? "deny" : "allow",
+			    act == ACT_DENY ? "once" : scopes[act - ACT_ONCE]);
 	} else if (act == ACT_NOTE) {
-		editor_open(app, &(struct editor){ "Deny, with this note:", .done = on_note, .owner = bar, .data = json_incref(about) });
+		editor_open(app, &(struct editor){ "Deny, with this note:", .done = on_note,
+						   .owner = bar, .data = json_incref(about) });
 	} else if (act == ACT_WIDEN) {
-		editor_open(app, &(struct editor){ "Pattern (* matches):", first_pattern(prompt), on_pattern, .owner = bar, .data = json_incref(about) });
+		editor_open(app, &(struct editor){ "Pattern (* matches):", first_pattern(prompt),
+						   on_pattern, .owner = bar,
+						   .data = json_incref(about) });
 	} else {
 		close_details(bar);
 		if (act == ACT_NEXT_PROMPT) {
-			show(bar, timeline->prompts[(size_t)(prompt - timeline->prompts + 1) % timeline->prompt_count].id);
+			show(bar, timeline->prompts[(size_t)(prompt - timeline->prompts + 1) %
+						    timeline->prompt_count]
+					  .id);
 			return;
 		}
 		details_of_event(bar->model, prompt->id);

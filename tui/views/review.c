@@ -65,7 +65,9 @@ static void open_file(struct review_screen *self)
 	if (change && inspect(self, change, &self->problem) == 0) {
 		self->diff.change = change;
 		checkpoints_read(&self->checkpoints, self->model->session, &ignored);
-		self->diff.authors = provenance_of(change, &self->review->overlay, &self->checkpoints, &self->model->timeline, &ignored);
+		self->diff.authors =
+			provenance_of(change, &self->review->overlay, &self->checkpoints,
+				      &self->model->timeline, &ignored);
 	}
 	diff_view_build(&self->diff);
 	diff_view_go(&self->diff, 0);
@@ -93,17 +95,21 @@ static void update(struct view *view)
 	for (size_t i = 0; i < self->review->count; i++)
 		marks_attach(&self->exporter.marks, &self->review->changes[i]);
 	file_tree_build(&self->tree, self->review);
-	while (before && file + 1 < self->tree.file_count && !text_equal(self->tree.files[file]->path, before->path) &&
-	       (before->ignored || (strcmp(self->tree.files[file]->path, before->path) < 0 && !self->tree.files[file + 1]->ignored)))
+	while (before && file + 1 < self->tree.file_count &&
+	       !text_equal(self->tree.files[file]->path, before->path) &&
+	       (before->ignored || (strcmp(self->tree.files[file]->path, before->path) < 0 &&
+				    !self->tree.files[file + 1]->ignored)))
 		file++;
-	if ((first || before) && file < self->tree.file_count && (!self->tree.files[file]->ignored || (before && before->ignored)))
+	if ((first || before) && file < self->tree.file_count &&
+	    (!self->tree.files[file]->ignored || (before && before->ignored)))
 		file_tree_reveal(&self->tree, file);
 	open_file(self);
 	if (before && self->diff.change && text_equal(before->path, self->diff.change->path)) {
 		self->diff.list = place;
 		list_fit(&self->diff.list, self->diff.row_count, place.height);
 	}
-	if (before && !(self->diff.change && version_same(&before->new.version, &self->diff.change->new.version)))
+	if (before && !(self->diff.change &&
+			version_same(&before->new.version, &self->diff.change->new.version)))
 		self->changed_ms = clock_steady_ms();
 	self->in_tree |= !self->diff.change && self->tree.file_count;
 }
@@ -125,7 +131,8 @@ static void draw_header(const struct review_screen *self, struct rect area)
 	}
 	if (model_progress(self->model, progress))
 		pen_right(&pen, LOOK_WAITING, 10, " %s ", progress);
-	pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted, undecided);
+	pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
+		  undecided);
 	pen_right(&pen, LOOK_REMOVED, 20, " -%zu", survey->removed);
 	pen_right(&pen, LOOK_ADDED, 20, " +%zu", survey->added);
 	pen_right(&pen, LOOK_TEXT, 10, " %zu file%s", survey->files, plural(survey->files));
@@ -146,7 +153,8 @@ static void draw_diff(struct review_screen *self, struct rect box)
 		format_change_path(&name, self->diff.change);
 	inside = frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &pen);
 	if (piece)
-		pen_right(&pen, LOOK_FAINT, 0, " hunk %zu of %zu ", (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
+		pen_right(&pen, LOOK_FAINT, 0, " hunk %zu of %zu ",
+			  (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
 	diff_view_draw(&self->diff, inside, !self->in_tree, self->query);
 	if (self->diff.row_count)
 		return;
@@ -154,9 +162,12 @@ static void draw_diff(struct review_screen *self, struct rect box)
 	if (*self->problem.message)
 		pen_printf(&pen, LOOK_WARNING, " %s", self->problem.message);
 	else if (row && row->is_folder)
-		pen_printf(&pen, LOOK_FAINT, " %zu file%s. A mark here goes for all but the held ones.", row->end - row->first, plural(row->end - row->first));
+		pen_printf(&pen, LOOK_FAINT,
+			   " %zu file%s. A mark here goes for all but the held ones.",
+			   row->end - row->first, plural(row->end - row->first));
 	else
-		pen_text(&pen, LOOK_FAINT, self->review ? " Nothing is left to apply." : " Looking for changes.");
+		pen_text(&pen, LOOK_FAINT,
+			 self->review ? " Nothing is left to apply." : " Looking for changes.");
 }
 
 static void draw(struct view *view, struct rect area)
@@ -171,14 +182,16 @@ static void draw(struct view *view, struct rect area)
 		struct pen pen = pen_start(&view->app->canvas, area, i, LOOK_TEXT);
 
 		if (i == WARNINGS_MAX && warnings > WARNINGS_MAX)
-			pen_right(&pen, LOOK_FAINT, 0, " and %zu more in 'fumehood changes' ", warnings - WARNINGS_MAX);
+			pen_right(&pen, LOOK_FAINT, 0, " and %zu more in 'fumehood changes' ",
+				  warnings - WARNINGS_MAX);
 		pen_printf(&pen, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
 	}
 	if (area.width >= SIDE_TREE_FROM) {
 		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);
 		diff.width -= tree.width;
 	} else {
-		tree.height = (int)MIN(MAX(self->tree.row_count, 1) + 2, (size_t)tree.height / (self->in_tree ? 2 : 3));
+		tree.height = (int)MIN(MAX(self->tree.row_count, 1) + 2,
+				       (size_t)tree.height / (self->in_tree ? 2 : 3));
 		diff.y += tree.height;
 		diff.height -= tree.height;
 	}
@@ -193,8 +206,11 @@ static void footer(struct view *view, struct pen *pen)
 
 	if (change && change->flags & FLAG_CONFLICT)
 		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
-	app_hint(view->app, pen, (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE, ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT,
-						     ACT_NEXT_HUNK, ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_NONE });
+	app_hint(view->app, pen,
+		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
+				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
+				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,
+				     ACT_SEARCH, ACT_UNDO, ACT_NONE });
 }
 
 /* Ignored files are entered only on purpose. */
@@ -203,7 +219,9 @@ static bool step_file(struct review_screen *self, int step)
 	const struct tree_row *row = file_tree_row(&self->tree);
 	size_t next = row ? row->first + (size_t)(step > 0 && row->is_folder ? 0 : step) : SIZE_MAX;
 
-	if (next >= self->tree.file_count || (self->tree.files[next]->ignored && (row->is_folder || !self->tree.files[row->first]->ignored)))
+	if (next >= self->tree.file_count ||
+	    (self->tree.files[next]->ignored &&
+	     (row->is_folder || !self->tree.files[row->first]->ignored)))
 		return false;
 	go_to_file(self, next);
 	return true;
@@ -224,7 +242,8 @@ static bool step_piece(struct review_screen *self, int step)
 }
 
 /* Returns how many held files it passed over. */
-static size_t mark_files(struct review_screen *self, size_t first, size_t end, char mark, bool in_bulk, bool only_undecided)
+static size_t mark_files(struct review_screen *self, size_t first, size_t end, char mark,
+			 bool in_bulk, bool only_undecided)
 {
 	size_t held = 0;
 
@@ -241,7 +260,8 @@ static size_t mark_files(struct review_screen *self, size_t first, size_t end, c
 			held++;
 			continue;
 		}
-		for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++)
+		for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+		     hunk++)
 			if (!only_undecided || !hunk->marks)
 				marks_set(&self->exporter.marks, hunk, 0, SIZE_MAX, mark);
 	}
@@ -270,29 +290,39 @@ static void tell_next_step(struct review_screen *self, size_t held)
 
 	keymap_add_names(&key, &self->view.app->settings->keymap, ACT_APPLY);
 	if (held)
-		app_say(self->view.app, LOOK_WARNING, "%zu held file%s passed over: read and accept each by itself", held, held == 1 ? " was" : "s were");
+		app_say(self->view.app, LOOK_WARNING,
+			"%zu held file%s passed over: read and accept each by itself", held,
+			held == 1 ? " was" : "s were");
 	else
-		app_say(self->view.app, LOOK_TEXT, "%s applies what you have accepted", buffer_text(&key));
+		app_say(self->view.app, LOOK_TEXT, "%s applies what you have accepted",
+			buffer_text(&key));
 }
 
 static void mark(struct review_screen *self, enum act act)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
 	const struct piece *piece = self->in_tree ? NULL : diff_view_piece(&self->diff);
-	char letter = act == ACT_UNMARK ? '-' : act == ACT_REJECT || act == ACT_REJECT_FILE ? 'n' : 'y';
+	char letter = act == ACT_UNMARK				    ? '-'
+		      : act == ACT_REJECT || act == ACT_REJECT_FILE ? 'n'
+								    : 'y';
 	struct error err;
 
 	if (!row)
 		return;
 	if (letter == 'y' && clock_steady_ms() - self->changed_ms < SETTLE_MS) {
-		app_say(self->view.app, LOOK_WARNING, "The diff has just changed: read it, then mark it again");
+		app_say(self->view.app, LOOK_WARNING,
+			"The diff has just changed: read it, then mark it again");
 	} else if (act == ACT_ACCEPT_ALL) {
-		tell_next_step(self, mark_files(self, 0, MIN(self->model->survey.files, self->tree.file_count), 'y', true, true));
+		tell_next_step(self,
+			       mark_files(self, 0,
+					  MIN(self->model->survey.files, self->tree.file_count),
+					  'y', true, true));
 	} else if (act == ACT_TOGGLE_LINE) {
 		if (piece)
 			toggle_line(self, piece);
 	} else if (piece && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE) {
-		marks_set(&self->exporter.marks, &self->diff.change->hunks[piece->hunk], piece->first_mark, piece->mark_count, letter);
+		marks_set(&self->exporter.marks, &self->diff.change->hunks[piece->hunk],
+			  piece->first_mark, piece->mark_count, letter);
 		if (act != ACT_UNMARK && !step_piece(self, 1))
 			tell_next_step(self, 0);
 	} else {
@@ -314,10 +344,12 @@ static bool text_has(const struct text *text, const char *query)
 static void search(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	size_t count = MIN(self->model->survey.files, self->tree.file_count), start = row ? row->first : 0;
+	size_t count = MIN(self->model->survey.files, self->tree.file_count),
+	       start = row ? row->first : 0;
 	struct error err;
 
-	if (!self->query || diff_view_find(&self->diff, self->query, (long)self->diff.list.cursor + step, step))
+	if (!self->query ||
+	    diff_view_find(&self->diff, self->query, (long)self->diff.list.cursor + step, step))
 		return;
 	for (size_t i = 1; i <= count; i++) {
 		size_t file = (start + (step > 0 ? i : count - i)) % count;
@@ -326,12 +358,16 @@ static void search(struct review_screen *self, int step)
 
 		progress_report("searching", i, count);
 		if (!by_name && change != self->diff.change &&
-		    (inspect(self, change, &err) < 0 || !(text_has(&change->new.text, self->query) || text_has(&change->old.text, self->query)))) {
+		    (inspect(self, change, &err) < 0 ||
+		     !(text_has(&change->new.text, self->query) ||
+		       text_has(&change->old.text, self->query)))) {
 			change_close(change);
 			continue;
 		}
 		go_to_file(self, file);
-		if (diff_view_find(&self->diff, self->query, step > 0 ? 0 : (long)self->diff.row_count - 1, step) || by_name)
+		if (diff_view_find(&self->diff, self->query,
+				   step > 0 ? 0 : (long)self->diff.row_count - 1, step) ||
+		    by_name)
 			return;
 	}
 	if (start < count)
@@ -360,7 +396,8 @@ static void reshape(struct review_screen *self, enum act act)
 	else if (hunk && hunk->edit_count > 1)
 		table_put(&self->diff.split, hunk->id, NULL);
 	else
-		app_say(self->view.app, LOOK_TEXT, "This hunk is one run of lines; mark them one by one");
+		app_say(self->view.app, LOOK_TEXT,
+			"This hunk is one run of lines; mark them one by one");
 	diff_view_build(&self->diff);
 	diff_view_go(&self->diff, index);
 }
@@ -398,16 +435,19 @@ static void act(struct view *view, enum act act)
 
 	if (act == ACT_BACK && self->query)
 		on_query(self, NULL, NULL);
-	else if (self->has_workbench && (act == ACT_BACK || (act == ACT_QUIT && !self->model->timeline.ended)))
+	else if (self->has_workbench &&
+		 (act == ACT_BACK || (act == ACT_QUIT && !self->model->timeline.ended)))
 		app_pop(view->app);
 	else if (act == ACT_QUIT)
 		app_quit(view->app);
-	else if (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE && !(act == ACT_TOGGLE_LINE && self->in_tree))
+	else if (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE &&
+		 !(act == ACT_TOGGLE_LINE && self->in_tree))
 		mark(self, act);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
 	else if (act == ACT_SEARCH)
-		editor_open(view->app, &(struct editor){ "Search names and lines:", .done = on_query, .owner = self });
+		editor_open(view->app, &(struct editor){ "Search names and lines:",
+							 .done = on_query, .owner = self });
 	else if (act == ACT_EDIT && change)
 		exporter_edit(&self->exporter, change, line_at_cursor(&self->diff));
 	else if (act == ACT_RESOLVE && change)
@@ -433,7 +473,8 @@ static bool take_input(struct view *view, const struct input *input)
 	if (!list_wheel(list, input) && input->button == 0 && input->on) {
 		self->in_tree = on_tree || !self->diff.change;
 		if (on_tree)
-			list_move(list, (long)list->top + input->y - self->tree_box.y - 1 - (long)list->cursor);
+			list_move(list, (long)list->top + input->y - self->tree_box.y - 1 -
+						(long)list->cursor);
 	}
 	open_file(self);
 	return true;
@@ -456,7 +497,12 @@ static void release(struct view *view)
 
 static const struct view_ops review_ops = {
 	.groups = { GROUP_REVIEW, GROUP_LIST },
-	.draw = draw, .footer = footer, .input = take_input, .act = act, .update = update, .free = release,
+	.draw = draw,
+	.footer = footer,
+	.input = take_input,
+	.act = act,
+	.update = update,
+	.free = release,
 };
 
 void review_show(struct model *model, bool has_workbench)
@@ -466,7 +512,9 @@ void review_show(struct model *model, bool has_workbench)
 
 	self->model = self->exporter.model = model;
 	self->has_workbench = has_workbench;
-	self->diff = (struct diff_view){ .canvas = &model->app->canvas, .width = model->app->width, .list.height = model->app->height };
+	self->diff = (struct diff_view){ .canvas = &model->app->canvas,
+					 .width = model->app->width,
+					 .list.height = model->app->height };
 	app_push(model->app, &self->view, &review_ops);
 	if (marks_load(&self->exporter.marks, model->session, &err) < 0)
 		app_say(model->app, LOOK_WARNING, "%s", err.message);

@@ -12,7 +12,8 @@ static const struct half no_half = { 0, 0, 0, 0, -1, -1 };
 /* Context is read from the new side. Without its newline. */
 static const char *text_of(const struct diff_view *view, char sign, size_t line, size_t *length)
 {
-	const char *text = text_lines(sign == '-' ? &view->change->old.text : &view->change->new.text, line, 1, length);
+	const char *text = text_lines(
+		sign == '-' ? &view->change->old.text : &view->change->new.text, line, 1, length);
 
 	*length -= *length && text[*length - 1] == '\n';
 	return text;
@@ -30,7 +31,8 @@ static struct diff_row *add_row(struct diff_view *view)
 {
 	struct diff_row *row = array_push(view->rows, view->row_count);
 
-	*row = (struct diff_row){ .piece = (int32_t)view->piece_count - 1, .halves = { no_half, no_half } };
+	*row = (struct diff_row){ .piece = (int32_t)view->piece_count - 1,
+				  .halves = { no_half, no_half } };
 	return row;
 }
 
@@ -39,7 +41,8 @@ static void add_note(struct diff_view *view, enum look look, const char *text, s
 	for (size_t at = 0, part; at < length; at += part) {
 		struct diff_row *row = add_row(view);
 
-		part = text_fit(view->canvas, text + at, length - at, MAX(view->width - 4, 8), false);
+		part = text_fit(view->canvas, text + at, length - at, MAX(view->width - 4, 8),
+				false);
 		row->look = look;
 		row->note = xstrndup(text + at, part);
 	}
@@ -55,12 +58,14 @@ static void add_lines(struct diff_view *view, struct half left, struct half righ
 
 		for (struct half *half = halves; half < halves + 2; half++) {
 			size_t length;
-			const char *text = half->sign ? text_of(view, half->sign, half->line, &length) : NULL;
+			const char *text =
+				half->sign ? text_of(view, half->sign, half->line, &length) : NULL;
 
 			if (!text)
 				continue;
 			half->from = half->to;
-			half->to += (uint32_t)text_fit(view->canvas, text + half->from, length - half->from, text_width(view), true);
+			half->to += (uint32_t)text_fit(view->canvas, text + half->from,
+						       length - half->from, text_width(view), true);
 			row->halves[half - halves] = *half;
 			unterminated |= half->sign != ' ' && text[length] != '\n';
 			half->sign = (char)(half->to < length ? half->sign : 0);
@@ -74,7 +79,8 @@ static void add_context(struct diff_view *view, size_t old_line, size_t new_line
 {
 	for (size_t i = 0; i < count; i++) {
 		/* For context, the partner is the old line's number. */
-		const struct half half = { ' ', (uint32_t)(new_line + i), 0, 0, -1, (int32_t)(old_line + i) };
+		const struct half half = { ' ', (uint32_t)(new_line + i), 0, 0,
+					   -1,	(int32_t)(old_line + i) };
 
 		add_lines(view, half, view->side_by_side ? half : no_half);
 	}
@@ -87,16 +93,22 @@ static struct half half_of(const struct edit *edit, size_t first_mark, char sign
 	if (i >= (old ? edit->old_count : edit->new_count))
 		return no_half;
 	return (struct half){
-		sign, (uint32_t)((old ? edit->old_start : edit->new_start) + i), 0, 0,
+		sign,
+		(uint32_t)((old ? edit->old_start : edit->new_start) + i),
+		0,
+		0,
 		(int32_t)(first_mark + (old ? 0 : edit->old_count) + i),
-		i < MIN(edit->old_count, edit->new_count) ? (int32_t)((old ? edit->new_start : edit->old_start) + i) : -1,
+		i < MIN(edit->old_count, edit->new_count)
+			? (int32_t)((old ? edit->new_start : edit->old_start) + i)
+			: -1,
 	};
 }
 
 static void add_edit(struct diff_view *view, const struct edit *edit, size_t first_mark)
 {
 	for (size_t i = 0; i < MAX(edit->old_count, edit->new_count); i++)
-		add_lines(view, half_of(edit, first_mark, '-', i), view->side_by_side ? half_of(edit, first_mark, '+', i) : no_half);
+		add_lines(view, half_of(edit, first_mark, '-', i),
+			  view->side_by_side ? half_of(edit, first_mark, '+', i) : no_half);
 	for (size_t i = 0; i < edit->new_count && !view->side_by_side; i++)
 		add_lines(view, half_of(edit, first_mark, '+', i), no_half);
 }
@@ -121,7 +133,8 @@ static void add_piece(struct diff_view *view, struct piece piece, size_t part, s
 
 static void add_link(struct diff_view *view, const struct side *side, enum look look)
 {
-	scoped_free char *text = xasprintf("%s link to %s", look == LOOK_ADDED ? "+" : "-", buffer_text(&side->text.bytes));
+	scoped_free char *text = xasprintf("%s link to %s", look == LOOK_ADDED ? "+" : "-",
+					   buffer_text(&side->text.bytes));
 
 	if (side->version.kind == KIND_LINK)
 		add_note(view, look, text, strlen(text));
@@ -134,7 +147,8 @@ static void add_hunk(struct diff_view *view, size_t index)
 	struct edit range;
 
 	if (parts == 1)
-		add_piece(view, (struct piece){ index, 0, MAX(hunk->added + hunk->removed, 1), 0 }, 0, 1);
+		add_piece(view, (struct piece){ index, 0, MAX(hunk->added + hunk->removed, 1), 0 },
+			  0, 1);
 	if (hunk->kind == HUNK_WHOLE) {
 		add_link(view, &view->change->old, LOOK_REMOVED);
 		add_link(view, &view->change->new, LOOK_ADDED);
@@ -148,7 +162,10 @@ static void add_hunk(struct diff_view *view, size_t index)
 		size_t before = edit->old_start - old_line;
 
 		if (parts > 1)
-			add_piece(view, (struct piece){ index, mark, edit->old_count + edit->new_count, 0 }, i, parts);
+			add_piece(
+				view,
+				(struct piece){ index, mark, edit->old_count + edit->new_count, 0 },
+				i, parts);
 		add_context(view, old_line, edit->new_start - before, before);
 		add_edit(view, edit, mark);
 		mark += edit->old_count + edit->new_count;
@@ -163,11 +180,15 @@ static void add_flags(struct diff_view *view)
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
 		unsigned int flag = view->change->flags & 1U << bit;
 		bool has_detail = flag == FLAG_SECRET && view->change->secret;
-		scoped_free char *text = xasprintf("%s%s: %s%s%s", flag & FLAGS_HELD ? "held, " : "", flag_texts[bit].name,
-						   flag_texts[bit].meaning, has_detail ? ": " : "", has_detail ? view->change->secret : "");
+		scoped_free char *text =
+			xasprintf("%s%s: %s%s%s", flag & FLAGS_HELD ? "held, " : "",
+				  flag_texts[bit].name, flag_texts[bit].meaning,
+				  has_detail ? ": " : "", has_detail ? view->change->secret : "");
 
 		if (flag)
-			add_note(view, flag & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING, text, strlen(text));
+			add_note(view,
+				 flag & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING,
+				 text, strlen(text));
 	}
 }
 
@@ -184,7 +205,9 @@ void diff_view_build(struct diff_view *view)
 
 	forget_rows(view);
 	if (change) {
-		view->digits = MAX(snprintf(NULL, 0, "%zu", MAX(change->old.text.count, change->new.text.count)), 3);
+		view->digits = MAX(snprintf(NULL, 0, "%zu",
+					    MAX(change->old.text.count, change->new.text.count)),
+				   3);
 		add_flags(view);
 	}
 	for (size_t i = 0; change && i < change->hunk_count; i++)
@@ -194,7 +217,8 @@ void diff_view_build(struct diff_view *view)
 
 const struct piece *diff_view_piece(const struct diff_view *view)
 {
-	return view->piece_count ? &view->pieces[MAX(view->rows[view->list.cursor].piece, 0)] : NULL;
+	return view->piece_count ? &view->pieces[MAX(view->rows[view->list.cursor].piece, 0)]
+				 : NULL;
 }
 
 void diff_view_go(struct diff_view *view, size_t piece)
@@ -212,10 +236,16 @@ void diff_view_go(struct diff_view *view, size_t piece)
 bool diff_view_find(struct diff_view *view, const char *query, long from_row, int step)
 {
 	for (long at = from_row; at >= 0 && at < (long)view->row_count; at += step) {
-		for (const struct half *half = view->rows[at].halves; half < view->rows[at].halves + 2; half++) {
+		for (const struct half *half = view->rows[at].halves;
+		     half < view->rows[at].halves + 2; half++) {
 			size_t length;
-			const char *text = half->sign ? text_of(view, half->sign, half->line, &length) : NULL;
-			scoped_free char *part = text ? xstrndup(text + half->from, MIN(length, half->to + strlen(query) - 1) - half->from) : NULL;
+			const char *text =
+				half->sign ? text_of(view, half->sign, half->line, &length) : NULL;
+			scoped_free char *part =
+				text ? xstrndup(text + half->from,
+						MIN(length, half->to + strlen(query) - 1) -
+							half->from)
+				     : NULL;
 
 			if (part && strcasestr(part, query)) {
 				list_move(&view->list, at - (long)view->list.cursor);
@@ -226,27 +256,45 @@ bool diff_view_find(struct diff_view *view, const char *query, long from_row, in
 	return false;
 }
 
-static void draw_text(const struct diff_view *view, struct pen *pen, const struct half *half, bool rejected)
+static void draw_text(const struct diff_view *view, struct pen *pen, const struct half *half,
+		      bool rejected)
 {
-	enum look plain = rejected ? LOOK_FAINT : half->sign == '+' ? LOOK_ADDED : half->sign == '-' ? LOOK_REMOVED : LOOK_TEXT;
+	enum look plain = rejected	      ? LOOK_FAINT
+			  : half->sign == '+' ? LOOK_ADDED
+			  : half->sign == '-' ? LOOK_REMOVED
+					      : LOOK_TEXT;
 	size_t length, other_length = 0;
 	const char *text = text_of(view, half->sign, half->line, &length);
-	const char *other = half->sign != ' ' && half->partner >= 0 ? text_of(view, half->sign == '+' ? '-' : '+', (size_t)half->partner, &other_length) : NULL;
-	bool changed[WORDS_LINE_MAX], by_words = other && !rejected && words_compare(changed, text, length, other, other_length);
+	const char *other = half->sign != ' ' && half->partner >= 0
+				    ? text_of(view, half->sign == '+' ? '-' : '+',
+					      (size_t)half->partner, &other_length)
+				    : NULL;
+	bool changed[WORDS_LINE_MAX],
+		by_words = other && !rejected &&
+			   words_compare(changed, text, length, other, other_length);
 
 	pen_text(pen, plain, (char[]){ half->from ? ' ' : half->sign, 0 });
 	pen->tab_origin = pen->x;
 	for (size_t at = half->from, end; at < half->to; at = end) {
-		for (end = by_words ? at + 1 : half->to; end < half->to && changed[end] == changed[at];)
+		for (end = by_words ? at + 1 : half->to;
+		     end < half->to && changed[end] == changed[at];)
 			end++;
-		pen_bytes(pen, by_words && changed[at] ? (half->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD) : plain, text + at, end - at);
+		pen_bytes(pen,
+			  by_words && changed[at]
+				  ? (half->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD)
+				  : plain,
+			  text + at, end - at);
 	}
 }
 
-static void draw_half(const struct diff_view *view, struct pen pen, const struct diff_row *row, int side)
+static void draw_half(const struct diff_view *view, struct pen pen, const struct diff_row *row,
+		      int side)
 {
 	const struct half *half = &row->halves[side];
-	char mark = (char)(half->mark < 0 ? '-' : hunk_mark(&view->change->hunks[view->pieces[row->piece].hunk], (size_t)half->mark));
+	char mark = (char)(half->mark < 0
+				   ? '-'
+				   : hunk_mark(&view->change->hunks[view->pieces[row->piece].hunk],
+					       (size_t)half->mark));
 	bool by_old_number = half->sign == ' ' && view->side_by_side && side == 0;
 
 	if (!half->sign)
@@ -255,7 +303,8 @@ static void draw_half(const struct diff_view *view, struct pen pen, const struct
 	if (half->from)
 		pen.x += view->digits + 1;
 	else
-		pen_printf(&pen, LOOK_FAINT, "%*u ", view->digits, (by_old_number ? (uint32_t)half->partner : half->line) + 1);
+		pen_printf(&pen, LOOK_FAINT, "%*u ", view->digits,
+			   (by_old_number ? (uint32_t)half->partner : half->line) + 1);
 	draw_text(view, &pen, half, mark == 'n');
 }
 
@@ -276,7 +325,9 @@ static void draw_row(const struct diff_view *view, struct pen pen, size_t at)
 	int right = pen.right;
 
 	if (row->note) {
-		mark_draw(&pen, (char)(row->piece >= 0 && view->pieces[row->piece].row == at ? piece_mark(view, &view->pieces[row->piece]) : '-'));
+		mark_draw(&pen, (char)(row->piece >= 0 && view->pieces[row->piece].row == at
+					       ? piece_mark(view, &view->pieces[row->piece])
+					       : '-'));
 		pen.x++;
 		pen_text(&pen, row->look, row->note);
 		return;
@@ -301,11 +352,17 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 	}
 	list_fit(&view->list, view->row_count, inside.height);
 	current = diff_view_piece(view);
-	for (size_t at = view->list.top; at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
-		struct pen pen = pen_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
-		bool in_piece = focused && current && view->rows[at].piece == current - view->pieces;
+	for (size_t at = view->list.top;
+	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
+		struct pen pen =
+			pen_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
+		bool in_piece =
+			focused && current && view->rows[at].piece == current - view->pieces;
 
-		pen_text(&pen, LOOK_FOCUS, focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED) : in_piece ? glyph(view->canvas, GLYPH_EDGE) : " ");
+		pen_text(&pen, LOOK_FOCUS,
+			 focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED)
+			 : in_piece			    ? glyph(view->canvas, GLYPH_EDGE)
+							    : " ");
 		pen.highlight = query;
 		draw_row(view, pen, at);
 	}

@@ -1,4 +1,5 @@
-/* One open change as rows, unified or side by side. Long lines wrap, so nothing hides off screen. */
+/* One open change as rows, unified or side by side. Long lines wrap, so nothing hides off screen.
+ */
 #ifndef TUI_VIEWS_REVIEW_DIFF_H
 #define TUI_VIEWS_REVIEW_DIFF_H
 
@@ -16,7 +17,8 @@ struct piece {
 struct half {
 	char sign; /* ' ', '-', '+', or 0 for none. */
 	uint32_t line, from, to;
-	int32_t mark, partner; /* Its place among the hunk's marks, and the line it replaces; or -1. */
+	int32_t mark,
+		partner; /* Its place among the hunk's marks, and the line it replaces; or -1. */
 };
 
 struct diff_row {
@@ -28,9 +30,9 @@ struct diff_row {
 
 struct diff_view {
 	const struct canvas *canvas;
-	struct change *change; /* Open, or NULL. */
+	struct change *change;	 /* Open, or NULL. */
 	struct authors *authors; /* Owned. One for each hunk, or NULL. */
-	struct table split; /* The ids of hunks that are shown in pieces. */
+	struct table split;	 /* The ids of hunks that are shown in pieces. */
 	bool side_by_side;
 	int width, digits;
 	struct diff_row *rows;

@@ -15,7 +15,8 @@
 static const struct choice yes_or_no[] = { { 'y', "yes" }, { 'n', "no" }, { 0 } };
 
 /* `shown` has, for each path of the summary, the ids of its accepted hunks. */
-static int add_shown(struct export *export, const struct marks *marks, const json_t *shown, struct error *err)
+static int add_shown(struct export *export, const struct marks *marks, const json_t *shown,
+		     struct error *err)
 {
 	for (size_t i = 0; i < json_array_size(shown); i++) {
 		const json_t *ids = json_object_get(json_array_get(shown, i), "hunks");
@@ -30,7 +31,10 @@ static int add_shown(struct export *export, const struct marks *marks, const jso
 		for (size_t j = 0; change && j < change->hunk_count; j++)
 			found += json_object_get(ids, change->hunks[j].id) != NULL;
 		if (!change || found != json_object_size(ids))
-			return error_set(err, "%s changed after you read it, so nothing was applied; look at it again", path);
+			return error_set(err,
+					 "%s changed after you read it, so nothing was applied; "
+					 "look at it again",
+					 path);
 		marks_attach(marks, change);
 		for (size_t j = 0; j < change->hunk_count; j++)
 			if (!json_object_get(ids, change->hunks[j].id))
@@ -53,7 +57,8 @@ static void report_failure(struct app *app, const struct export *export, const s
 	}
 	for (size_t i = 0; i < export->conflicts.count; i++)
 		page_add(&dialog.page, LOOK_WARNING, "%s", export->conflicts.items[i]);
-	page_add(&dialog.page, LOOK_TEXT, "Go to each file and resolve its conflict, or reject it.");
+	page_add(&dialog.page, LOOK_TEXT,
+		 "Go to each file and resolve its conflict, or reject it.");
 	dialog_open(app, &dialog);
 }
 
@@ -66,13 +71,16 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 
 	if (key != 'y')
 		return;
-	result = export_begin(&export, self->model->session, client_record, &err) < 0 || add_shown(&export, &self->marks, shown, &err) < 0
-			 ? -1 : export_commit(&export, &err);
+	result = export_begin(&export, self->model->session, client_record, &err) < 0 ||
+				 add_shown(&export, &self->marks, shown, &err) < 0
+			 ? -1
+			 : export_commit(&export, &err);
 	if (result != 0)
 		report_failure(self->model->app, &export, &err);
 	if (result >= 0)
-		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s", export.paths.count,
-			plural(export.paths.count), export.merged.count ? ", merged with your own edits" : "");
+		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
+			export.paths.count, plural(export.paths.count),
+			export.merged.count ? ", merged with your own edits" : "");
 	model_survey_now(self->model);
 }
 
@@ -82,7 +90,8 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 	scoped_buffer line = { 0 };
 	size_t chosen = 0, partly = 0;
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++) {
 		if (!hunk_is_chosen(hunk))
 			continue;
 		field_set_flag(json_object_get(item, "hunks"), hunk->id, true);
@@ -95,19 +104,24 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 	json_array_append(dialog->data, item);
 	format_change_path(&line, change);
 	if (chosen < change->hunk_count || partly)
-		buffer_printf(&line, "  %zu of %zu hunk%s%s", chosen, change->hunk_count, plural(change->hunk_count), partly ? ", some lines only" : "");
+		buffer_printf(&line, "  %zu of %zu hunk%s%s", chosen, change->hunk_count,
+			      plural(change->hunk_count), partly ? ", some lines only" : "");
 	if (change->flags) {
 		buffer_add_text(&line, "  [");
 		flags_add_names(&line, change->flags);
 		buffer_add_byte(&line, ']');
 	}
-	page_add(&dialog->page, change->flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_TEXT, "%c %s", format_status(change), line.data);
+	page_add(&dialog->page,
+		 change->flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_TEXT, "%c %s",
+		 format_status(change), line.data);
 }
 
 void exporter_offer_apply(struct exporter *self)
 {
 	const struct review *review = self->model->survey.review;
-	struct dialog dialog = { .choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array() };
+	struct dialog dialog = {
+		.choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array()
+	};
 	scoped_free char *title = NULL;
 
 	for (size_t i = 0; review && i < review->count; i++)
@@ -117,7 +131,9 @@ void exporter_offer_apply(struct exporter *self)
 		app_say(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
-	dialog.title = title = xasprintf("Apply %zu file%s to %s?", dialog.page.count, plural(dialog.page.count), path_base(self->model->session->workspace));
+	dialog.title = title =
+		xasprintf("Apply %zu file%s to %s?", dialog.page.count, plural(dialog.page.count),
+			  path_base(self->model->session->workspace));
 	dialog_open(self->model->app, &dialog);
 }
 
@@ -134,13 +150,15 @@ static void on_undo(void *owner, const json_t *data UNUSED, uint32_t key, size_t
 	if (result != 0)
 		dialog_error(self->model->app, &err);
 	if (result >= 0)
-		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s in the workspace", paths.count, plural(paths.count));
+		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s in the workspace",
+			paths.count, plural(paths.count));
 	model_survey_now(self->model);
 }
 
 void exporter_offer_undo(struct exporter *self)
 {
-	struct dialog dialog = { "Take the last export back?", .choices = yes_or_no, .chosen = on_undo, .owner = self };
+	struct dialog dialog = { "Take the last export back?", .choices = yes_or_no,
+				 .chosen = on_undo, .owner = self };
 	int64_t number = intent_last_number(self->model->session);
 	struct error err = { .message = "Nothing has been applied from this session" };
 	scoped_json *record = number ? intent_read(self->model->session, number, &err) : NULL;
@@ -160,14 +178,19 @@ void exporter_offer_undo(struct exporter *self)
  * The editor gets a copy, alone in a folder of ours, so that it finds none of the jail's files
  * beside it to obey. Only a plain ending of the name is kept, for the syntax colours.
  */
-static int edit_bytes(const struct model *model, const char *path, struct buffer *bytes, size_t line, struct error *err)
+static int edit_bytes(const struct model *model, const char *path, struct buffer *bytes,
+		      size_t line, struct error *err)
 {
-	static const char script[] = "cd \"$1\" || exit; editor=${VISUAL:-${EDITOR:-vi}}; case $editor in "
-				     "*vi | *vim | *vim.* | *nano | *emacs*) set -- \"+$3\" \"$2\" ;; *) set -- \"$2\" ;; esac; "
-				     "eval \"$editor\" '\"$@\"'";
+	static const char script[] =
+		"cd \"$1\" || exit; editor=${VISUAL:-${EDITOR:-vi}}; case $editor in "
+		"*vi | *vim | *vim.* | *nano | *emacs*) set -- \"+$3\" \"$2\" ;; *) set -- \"$2\" "
+		";; esac; "
+		"eval \"$editor\" '\"$@\"'";
 	const char *dot = strrchr(path_base(path), '.');
-	bool plain = dot && strlen(dot) < 12 && !dot[1 + strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789")];
-	scoped_free char *name = xasprintf("edit%s", plain ? dot : ""), *number = xasprintf("%zu", line);
+	bool plain = dot && strlen(dot) < 12 &&
+		     !dot[1 + strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789")];
+	scoped_free char *name = xasprintf("edit%s", plain ? dot : ""),
+			 *number = xasprintf("%zu", line);
 	scoped_free char *folder = path_join(model->session->path, EDIT_FOLDER);
 	scoped_fd int dir = file_make_dirs(model->session->dir, EDIT_FOLDER, 0700);
 	int status;
@@ -176,11 +199,17 @@ static int edit_bytes(const struct model *model, const char *path, struct buffer
 		return error_errno(err, "make %s", folder);
 	if (file_replace(dir, name, buffer_text(bytes), bytes->length, err) < 0)
 		return -1;
-	status = app_run_program(model->app, (char *[]){ "/bin/sh", "-c", (char *)script, "sh", folder, name, number, NULL });
+	status = app_run_program(model->app, (char *[]){ "/bin/sh", "-c", (char *)script, "sh",
+							 folder, name, number, NULL });
 	if (status != 0)
-		return error_set(err, "the editor ended with status %d, so nothing was changed; $VISUAL or $EDITOR names it", status);
+		return error_set(err,
+				 "the editor ended with status %d, so nothing was changed; $VISUAL "
+				 "or $EDITOR names it",
+				 status);
 	buffer_truncate(bytes, 0);
-	return file_read(dir, name, bytes, TEXT_SIZE_MAX) < 0 ? error_errno(err, "read %s/%s", folder, name) : 0;
+	return file_read(dir, name, bytes, TEXT_SIZE_MAX) < 0
+		       ? error_errno(err, "read %s/%s", folder, name)
+		       : 0;
 }
 
 void exporter_edit(struct exporter *self, const struct change *change, size_t line)
@@ -190,20 +219,24 @@ void exporter_edit(struct exporter *self, const struct change *change, size_t li
 	struct error err;
 
 	if (!version_is_file(&change->new.version) || change->binary) {
-		app_say(self->model->app, LOOK_WARNING, "Only a text file that the jail still has can be edited");
+		app_say(self->model->app, LOOK_WARNING,
+			"Only a text file that the jail still has can be edited");
 		return;
 	}
 	buffer_add(&bytes, change->new.text.bytes.data, change->new.text.bytes.length);
 	if (edit_bytes(self->model, change->path, &bytes, line, &err) < 0) {
 		dialog_error(self->model->app, &err);
-	} else if (client_open_rewriter(&rewriter, self->model->session, &err) < 0 || rewrite_file(&rewriter, change, &bytes, &err) < 0) {
-		error_hint(&err, "your edit is kept in %s/" EDIT_FOLDER, self->model->session->path);
+	} else if (client_open_rewriter(&rewriter, self->model->session, &err) < 0 ||
+		   rewrite_file(&rewriter, change, &bytes, &err) < 0) {
+		error_hint(&err, "your edit is kept in %s/" EDIT_FOLDER,
+			   self->model->session->path);
 		dialog_error(self->model->app, &err);
 	}
 	model_survey_now(self->model);
 }
 
-static int resolve(const struct exporter *self, const struct review *review, const struct change *change, uint32_t key, struct error *err)
+static int resolve(const struct exporter *self, const struct review *review,
+		   const struct change *change, uint32_t key, struct error *err)
 {
 	scoped_rewriter rewriter = REWRITER_INIT;
 	scoped_merge merge = { 0 };
@@ -212,14 +245,20 @@ static int resolve(const struct exporter *self, const struct review *review, con
 	if (bytes && merge_change(&merge, change, &review->overlay, true, FAVOUR_NONE, err) < 0)
 		return -1;
 	if (bytes && !bytes->length)
-		return error_set(err, "this conflict is not between lines of text; choose one side");
+		return error_set(err,
+				 "this conflict is not between lines of text; choose one side");
 	if (bytes && edit_bytes(self->model, change->path, bytes, 1, err) < 0)
 		return -1;
-	if (bytes && (text_starts(buffer_text(bytes), "<<<<<<< ") || strstr(buffer_text(bytes), "\n<<<<<<< ")))
-		return error_set(err, "conflict markers are left, so nothing was changed; your edit is kept in %s/" EDIT_FOLDER, self->model->session->path);
+	if (bytes && (text_starts(buffer_text(bytes), "<<<<<<< ") ||
+		      strstr(buffer_text(bytes), "\n<<<<<<< ")))
+		return error_set(err,
+				 "conflict markers are left, so nothing was changed; your edit is "
+				 "kept in %s/" EDIT_FOLDER,
+				 self->model->session->path);
 	if (client_open_rewriter(&rewriter, self->model->session, err) < 0)
 		return -1;
-	return rewrite_resolve(&rewriter, &review->overlay, change, key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
+	return rewrite_resolve(&rewriter, &review->overlay, change,
+			       key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
 }
 
 static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t line UNUSED)
@@ -228,19 +267,26 @@ static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t 
 	scoped_free char *path = field_bytes(data, "path");
 	scoped_review *review = NULL;
 	struct error err = { .message = "the file has no change any more" };
-	struct change *change = review_open(&review, self->model->session, &err) < 0 ? NULL : review_find(review, path);
+	struct change *change = review_open(&review, self->model->session, &err) < 0
+					? NULL
+					: review_find(review, path);
 
-	if (!change || review_inspect(review, change, &err) < 0 || resolve(self, review, change, key, &err) < 0)
+	if (!change || review_inspect(review, change, &err) < 0 ||
+	    resolve(self, review, change, key, &err) < 0)
 		dialog_error(self->model->app, &err);
 	else
-		app_say(self->model->app, LOOK_TEXT, "Resolved in the jail. The diff is now against your own file.");
+		app_say(self->model->app, LOOK_TEXT,
+			"Resolved in the jail. The diff is now against your own file.");
 	model_survey_now(self->model);
 }
 
 void exporter_offer_resolution(struct exporter *self, const struct change *change)
 {
-	static const struct choice choices[] = { { 'j', "the jail's lines" }, { 'm', "my lines" }, { 'e', "edit the merge" }, { 0 } };
-	struct dialog dialog = { "Resolve the conflict", .choices = choices, .chosen = on_resolution, .owner = self };
+	static const struct choice choices[] = {
+		{ 'j', "the jail's lines" }, { 'm', "my lines" }, { 'e', "edit the merge" }, { 0 }
+	};
+	struct dialog dialog = { "Resolve the conflict", .choices = choices,
+				 .chosen = on_resolution, .owner = self };
 
 	if (!(change->flags & FLAG_CONFLICT)) {
 		app_say(self->model->app, LOOK_TEXT, "This file has no conflict");
@@ -249,7 +295,8 @@ void exporter_offer_resolution(struct exporter *self, const struct change *chang
 	dialog.data = json_object();
 	field_set_text(dialog.data, "path", change->path);
 	page_add(&dialog.page, LOOK_STRONG, "%s", change->path);
-	page_add(&dialog.page, LOOK_TEXT, "You and the jail both changed it. Choose whose lines win where they clash. "
-					  "Your workspace changes only when you apply the result.");
+	page_add(&dialog.page, LOOK_TEXT,
+		 "You and the jail both changed it. Choose whose lines win where they clash. "
+		 "Your workspace changes only when you apply the result.");
 	dialog_open(self->model->app, &dialog);
 }

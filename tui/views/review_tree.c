@@ -34,15 +34,18 @@ static void add_level(struct file_tree *tree, size_t first, size_t end, size_t f
 		const char *path = tree->files[at]->path, *slash = strchr(path + from, '/');
 		size_t to = slash ? (size_t)(slash + 1 - path) : strlen(path);
 
-		for (next = at + 1; slash && next < end && strncmp(tree->files[next]->path, path, to) == 0;)
+		for (next = at + 1;
+		     slash && next < end && strncmp(tree->files[next]->path, path, to) == 0;)
 			next++;
 		/* Folders that hold nothing but one another share a row. */
-		while (slash && (slash = strchr(path + to, '/')) && strncmp(tree->files[next - 1]->path, path, (size_t)(slash + 1 - path)) == 0)
+		while (slash && (slash = strchr(path + to, '/')) &&
+		       strncmp(tree->files[next - 1]->path, path, (size_t)(slash + 1 - path)) == 0)
 			to = (size_t)(slash + 1 - path);
 		if (path[to])
 			add_folder(tree, (struct tree_row){ at, next, from, to, depth, true });
 		else
-			*array_push(tree->rows, tree->row_count) = (struct tree_row){ at, next, from, to, depth, false };
+			*array_push(tree->rows, tree->row_count) =
+				(struct tree_row){ at, next, from, to, depth, false };
 	}
 }
 
@@ -55,7 +58,8 @@ static void make_rows(struct file_tree *tree)
 	tree->row_count = 0;
 	add_level(tree, 0, ignored_from, 0, 0);
 	if (ignored_from < tree->file_count)
-		add_folder(tree, (struct tree_row){ ignored_from, tree->file_count, 0, 0, 0, true });
+		add_folder(tree,
+			   (struct tree_row){ ignored_from, tree->file_count, 0, 0, 0, true });
 	list_fit(&tree->list, tree->row_count, tree->list.height);
 }
 
@@ -63,7 +67,8 @@ void file_tree_build(struct file_tree *tree, const struct review *review)
 {
 	tree->file_count = 0;
 	for (int ignored = 0; review && ignored < 2; ignored++)
-		for (struct change *change = review->changes; change < review->changes + review->count; change++)
+		for (struct change *change = review->changes;
+		     change < review->changes + review->count; change++)
 			if (change->ignored == ignored && (change->hunk_count || !change->known))
 				*array_push(tree->files, tree->file_count) = change;
 	make_rows(tree);
@@ -107,15 +112,23 @@ char change_mark(const struct change *change)
 {
 	char mark = 0;
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++)
-		mark = join_marks(mark, (char)(hunk->marks && hunk->marks[1] ? '~' : hunk_mark(hunk, 0)));
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++)
+		mark = join_marks(mark,
+				  (char)(hunk->marks && hunk->marks[1] ? '~' : hunk_mark(hunk, 0)));
 	return (char)(mark ? mark : '-');
 }
 
 void mark_draw(struct pen *pen, char mark)
 {
-	pen_text(pen, mark == 'y' ? LOOK_ALLOWED : mark == 'n' ? LOOK_DENIED : LOOK_WAITING,
-		 mark == '-' ? " " : glyph(pen->canvas, mark == 'y' ? GLYPH_YES : mark == 'n' ? GLYPH_NO : GLYPH_PART));
+	pen_text(pen,
+		 mark == 'y'   ? LOOK_ALLOWED
+		 : mark == 'n' ? LOOK_DENIED
+			       : LOOK_WAITING,
+		 mark == '-' ? " "
+			     : glyph(pen->canvas, mark == 'y'	? GLYPH_YES
+						  : mark == 'n' ? GLYPH_NO
+								: GLYPH_PART));
 }
 
 static void draw_row(const struct file_tree *tree, struct pen *pen, const struct tree_row *row)
@@ -138,18 +151,32 @@ static void draw_row(const struct file_tree *tree, struct pen *pen, const struct
 	if (added)
 		pen_right(pen, LOOK_ADDED, 10, " +%zu", added);
 	if (flags && (!row->is_folder || is_folded(tree, row)))
-		pen_right(pen, flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING, 4, " %s",
-			  flags & FLAG_CONFLICT ? "conflict" : flags & FLAGS_HELD ? "held" : "!");
+		pen_right(pen, flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING, 4,
+			  " %s",
+			  flags & FLAG_CONFLICT ? "conflict"
+			  : flags & FLAGS_HELD	? "held"
+						: "!");
 	if (row->is_folder)
-		pen_printf(pen, LOOK_FAINT, "%s ", glyph(pen->canvas, is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
+		pen_printf(
+			pen, LOOK_FAINT, "%s ",
+			glyph(pen->canvas, is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
 	else
-		pen_printf(pen, status == 'A' ? LOOK_ADDED : status == 'D' ? LOOK_REMOVED : LOOK_WARNING, "%c ", status);
+		pen_printf(pen,
+			   status == 'A'   ? LOOK_ADDED
+			   : status == 'D' ? LOOK_REMOVED
+					   : LOOK_WARNING,
+			   "%c ", status);
 	if (!row->name_to)
 		pen_printf(pen, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
-	pen_bytes(pen, change->ignored ? LOOK_FAINT : row->is_folder ? LOOK_STRONG : LOOK_TEXT, change->path + row->name_from, row->name_to - row->name_from);
+	pen_bytes(pen,
+		  change->ignored  ? LOOK_FAINT
+		  : row->is_folder ? LOOK_STRONG
+				   : LOOK_TEXT,
+		  change->path + row->name_from, row->name_to - row->name_from);
 }
 
-void file_tree_draw(struct file_tree *tree, const struct canvas *canvas, struct rect box, bool focused)
+void file_tree_draw(struct file_tree *tree, const struct canvas *canvas, struct rect box,
+		    bool focused)
 {
 	struct pen pen;
 	struct rect inside = frame_draw(canvas, box, "Files", focused, &pen);
@@ -157,10 +184,12 @@ void file_tree_draw(struct file_tree *tree, const struct canvas *canvas, struct 
 	list_fit(&tree->list, tree->row_count, inside.height);
 	if (tree->row_count > (size_t)inside.height)
 		pen_right(&pen, LOOK_FAINT, 0, " %zu/%zu ", tree->list.cursor + 1, tree->row_count);
-	for (size_t at = tree->list.top; at < MIN(tree->row_count, tree->list.top + (size_t)inside.height); at++) {
+	for (size_t at = tree->list.top;
+	     at < MIN(tree->row_count, tree->list.top + (size_t)inside.height); at++) {
 		bool here = at == tree->list.cursor;
 
-		pen = pen_start(canvas, inside, (int)(at - tree->list.top), here && focused ? LOOK_SELECTED : LOOK_TEXT);
+		pen = pen_start(canvas, inside, (int)(at - tree->list.top),
+				here && focused ? LOOK_SELECTED : LOOK_TEXT);
 		pen_text(&pen, LOOK_FOCUS, here ? glyph(canvas, GLYPH_CURSOR) : " ");
 		pen.right--;
 		draw_row(tree, &pen, &tree->rows[at]);

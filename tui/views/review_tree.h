@@ -7,7 +7,7 @@
 #include "tui/widgets/pen.h"
 
 struct tree_row {
-	size_t first, end; /* The files that it stands for. */
+	size_t first, end;	   /* The files that it stands for. */
 	size_t name_from, name_to; /* Within the first one's path. */
 	int depth;
 	bool is_folder;
@@ -23,7 +23,7 @@ struct file_tree {
 };
 
 void file_tree_build(struct file_tree *, const struct review *); /* Accepts NULL. */
-const struct tree_row *file_tree_row(const struct file_tree *); /* Under the cursor, or NULL. */
+const struct tree_row *file_tree_row(const struct file_tree *);	 /* Under the cursor, or NULL. */
 void file_tree_fold(struct file_tree *);
 void file_tree_reveal(struct file_tree *, size_t file); /* Puts the cursor on it. */
 void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool focused);

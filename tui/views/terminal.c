@@ -23,15 +23,18 @@ static bool is_before(struct spot a, struct spot b)
 /* The end is included. */
 static void selection_of(const struct terminal_pane *pane, struct spot *from, struct spot *to)
 {
-	*from = pane->selecting && is_before(pane->anchor, pane->cursor) ? pane->anchor : pane->cursor;
-	*to = pane->selecting && is_before(pane->cursor, pane->anchor) ? pane->anchor : pane->cursor;
+	*from = pane->selecting && is_before(pane->anchor, pane->cursor) ? pane->anchor
+									 : pane->cursor;
+	*to = pane->selecting && is_before(pane->cursor, pane->anchor) ? pane->anchor
+								       : pane->cursor;
 	if (!pane->by_mouse) {
 		from->column = 0;
 		to->column = grid_of(pane)->columns;
 	}
 }
 
-/* The first column from `start` at which the query stands, or -1. It may run on into the next row. */
+/* The first column from `start` at which the query stands, or -1. It may run on into the next row.
+ */
 static int find_in_row(const struct terminal_pane *pane, int row, int start)
 {
 	const struct grid *grid = grid_of(pane);
@@ -42,16 +45,20 @@ static int find_in_row(const struct terminal_pane *pane, int row, int start)
 
 	if (!line || !pane->query)
 		return -1;
-	grid_add_text(grid, &text, (struct position){ row, start }, (struct position){ row + line->wrapped, grid->columns });
+	grid_add_text(grid, &text, (struct position){ row, start },
+		      (struct position){ row + line->wrapped, grid->columns });
 	found = strcasestr(buffer_text(&text), pane->query);
-	column = found ? start + text_columns(&app_of(pane)->canvas, text.data, (size_t)(found - text.data)) : -1;
+	column = found ? start + text_columns(&app_of(pane)->canvas, text.data,
+					      (size_t)(found - text.data))
+		       : -1;
 	return column < grid->columns ? column : -1;
 }
 
 static void draw_row(const struct terminal_pane *pane, int row, int y)
 {
 	const struct canvas *canvas = &app_of(pane)->canvas;
-	const struct style plain = { canvas->theme.looks[LOOK_TEXT].foreground, canvas->theme.looks[LOOK_TEXT].background, 0 };
+	const struct style plain = { canvas->theme.looks[LOOK_TEXT].foreground,
+				     canvas->theme.looks[LOOK_TEXT].background, 0 };
 	const struct grid *grid = grid_of(pane);
 	const struct line *line = grid_line(grid, row);
 	int length = line ? MIN(line->length, pane->inside.width) : 0;
@@ -65,7 +72,8 @@ static void draw_row(const struct terminal_pane *pane, int row, int y)
 		const struct cell *cell = &line->cells[x];
 		const struct spot here = { grid->scrolled + row, x };
 		struct style style = { cell->foreground ? cell->foreground : plain.foreground,
-				       cell->background ? cell->background : plain.background, (uint8_t)cell->attributes };
+				       cell->background ? cell->background : plain.background,
+				       (uint8_t)cell->attributes };
 		wchar_t cluster[CLUSTER_MAX + 1];
 
 		if (match >= 0 && x >= match + match_width)
@@ -75,7 +83,8 @@ static void draw_row(const struct terminal_pane *pane, int row, int y)
 		else if (match >= 0 && x >= match)
 			style = canvas_style(canvas, LOOK_MATCH, LOOK_TEXT);
 		grid_cluster(grid, cell, cluster);
-		if (*cluster && !(x + 1 == pane->inside.width && character_width((uint32_t)*cluster) > 1))
+		if (*cluster &&
+		    !(x + 1 == pane->inside.width && character_width((uint32_t)*cluster) > 1))
 			screen_put(pane->inside.x + x, y, cluster, style);
 	}
 }
@@ -107,9 +116,13 @@ void terminal_draw(struct terminal_pane *pane, bool focused, bool only_changes)
 			line->dirty = false;
 	}
 	if (pane->scrolling)
-		cursor = (struct position){ (int)MAX(pane->cursor.line - grid->scrolled, first), 0 };
-	if (focused && (pane->scrolling || (!emulator->modes.cursor_hidden && !pane->attachment->closed)))
-		screen_place_cursor(pane->inside.x + MIN(cursor.column, pane->inside.width - 1), pane->inside.y + cursor.row - first, emulator->modes.cursor_shape);
+		cursor =
+			(struct position){ (int)MAX(pane->cursor.line - grid->scrolled, first), 0 };
+	if (focused &&
+	    (pane->scrolling || (!emulator->modes.cursor_hidden && !pane->attachment->closed)))
+		screen_place_cursor(pane->inside.x + MIN(cursor.column, pane->inside.width - 1),
+				    pane->inside.y + cursor.row - first,
+				    emulator->modes.cursor_shape);
 	else if (focused)
 		screen_place_cursor(-1, 0, 0);
 }
@@ -119,7 +132,9 @@ void terminal_scroll_back(struct terminal_pane *pane)
 	if (pane->scrolling)
 		return;
 	pane->top = grid_of(pane)->scrolled + first_row(pane);
-	pane->cursor = (struct spot){ grid_of(pane)->scrolled + pane->attachment->emulator->cursor.row, 0 };
+	pane->cursor =
+		(struct spot){ grid_of(pane)->scrolled + pane->attachment->emulator->cursor.row,
+			       0 };
 	pane->scrolling = true;
 }
 
@@ -131,11 +146,14 @@ static void leave_scrollback(struct terminal_pane *pane)
 static void move(struct terminal_pane *pane, int64_t lines, bool with_window)
 {
 	const struct grid *grid = grid_of(pane);
-	int64_t oldest = grid->scrolled - (grid->alternate ? 0 : grid->history_count), end = grid->scrolled + grid->rows;
+	int64_t oldest = grid->scrolled - (grid->alternate ? 0 : grid->history_count),
+		end = grid->scrolled + grid->rows;
 
 	pane->cursor.line = MIN(MAX(pane->cursor.line + lines, oldest), end - 1);
-	pane->top = MAX(MIN(pane->top + (with_window ? lines : 0), end - pane->inside.height), oldest);
-	pane->top = MAX(MIN(pane->top, pane->cursor.line), pane->cursor.line + 1 - pane->inside.height);
+	pane->top =
+		MAX(MIN(pane->top + (with_window ? lines : 0), end - pane->inside.height), oldest);
+	pane->top =
+		MAX(MIN(pane->top, pane->cursor.line), pane->cursor.line + 1 - pane->inside.height);
 }
 
 static void copy(struct terminal_pane *pane)
@@ -146,10 +164,12 @@ static void copy(struct terminal_pane *pane)
 
 	selection_of(pane, &from, &to);
 	from.line = MAX(from.line, grid->scrolled - grid->history_count);
-	grid_add_text(grid, &text, (struct position){ (int)(from.line - grid->scrolled), from.column },
+	grid_add_text(grid, &text,
+		      (struct position){ (int)(from.line - grid->scrolled), from.column },
 		      (struct position){ (int)(to.line - grid->scrolled), to.column + 1 });
 	screen_copy(buffer_text(&text), text.length);
-	app_say(app_of(pane), LOOK_TEXT, "Sent %zu byte%s to the terminal's clipboard", text.length, plural(text.length));
+	app_say(app_of(pane), LOOK_TEXT, "Sent %zu byte%s to the terminal's clipboard", text.length,
+		plural(text.length));
 	leave_scrollback(pane);
 }
 
@@ -182,7 +202,8 @@ void terminal_act(struct terminal_pane *pane, enum act act)
 	if (act == ACT_UP || act == ACT_DOWN) {
 		move(pane, act == ACT_UP ? -1 : 1, false);
 	} else if (act >= ACT_PAGE_DOWN && act <= ACT_LAST) {
-		int64_t distance = act <= ACT_PAGE_UP ? pane->inside.height - 1 : 2 * GRID_HISTORY_MAX;
+		int64_t distance =
+			act <= ACT_PAGE_UP ? pane->inside.height - 1 : 2 * GRID_HISTORY_MAX;
 
 		move(pane, act == ACT_PAGE_UP || act == ACT_FIRST ? -distance : distance, true);
 	} else if (act == ACT_SELECT) {
@@ -191,8 +212,10 @@ void terminal_act(struct terminal_pane *pane, enum act act)
 	} else if (act == ACT_COPY) {
 		copy(pane);
 	} else if (act == ACT_SEARCH) {
-		editor_open(app_of(pane), &(struct editor){ "Search back:", .done = on_query, .owner = pane });
-	} else if (act == ACT_OLDER_MATCH || act == ACT_NEXT_MATCH || act == ACT_NEWER_MATCH || act == ACT_PREVIOUS_MATCH) {
+		editor_open(app_of(pane),
+			    &(struct editor){ "Search back:", .done = on_query, .owner = pane });
+	} else if (act == ACT_OLDER_MATCH || act == ACT_NEXT_MATCH || act == ACT_NEWER_MATCH ||
+		   act == ACT_PREVIOUS_MATCH) {
 		search(pane, act == ACT_OLDER_MATCH || act == ACT_NEXT_MATCH ? -1 : 1);
 	} else if (act == ACT_BACK || act == ACT_QUIT) {
 		leave_scrollback(pane);
@@ -205,7 +228,8 @@ static void take_wheel(struct terminal_pane *pane, bool up)
 
 	if (grid->alternate && !pane->scrolling) {
 		for (int i = 0; i < WHEEL_ROWS; i++)
-			attachment_send(pane->attachment, &(struct input){ INPUT_KEY, .key = up ? K_UP : K_DOWN });
+			attachment_send(pane->attachment,
+					&(struct input){ INPUT_KEY, .key = up ? K_UP : K_DOWN });
 		return;
 	}
 	pane->by_mouse |= !pane->scrolling;
@@ -223,7 +247,8 @@ static void take_mouse(struct terminal_pane *pane, const struct input *outer)
 	input.x = MIN(MAX(input.x - pane->inside.x, 0), pane->inside.width - 1);
 	input.y = MIN(MAX(input.y - pane->inside.y, 0), pane->inside.height - 1) + first_row(pane);
 	spot = (struct spot){ grid_of(pane)->scrolled + input.y, input.x };
-	if (pane->attachment->emulator->modes.mouse && !pane->scrolling && !pane->attachment->closed) {
+	if (pane->attachment->emulator->modes.mouse && !pane->scrolling &&
+	    !pane->attachment->closed) {
 		attachment_send(pane->attachment, &input);
 		return;
 	}
@@ -266,7 +291,10 @@ static void on_link(void *owner, const json_t *links, uint32_t key, size_t line)
 		app_say(owner, LOOK_TEXT, "Sent the link to the terminal's clipboard");
 		return;
 	}
-	app_run_program(owner, (char *[]){ "/bin/sh", "-c", "printf '\\n%s\\n\\nPress Enter to go back. ' \"$1\"; read -r _", "sh", (char *)link, NULL });
+	app_run_program(
+		owner, (char *[]){ "/bin/sh", "-c",
+				   "printf '\\n%s\\n\\nPress Enter to go back. ' \"$1\"; read -r _",
+				   "sh", (char *)link, NULL });
 }
 
 static bool is_printable(const char *text)
@@ -278,8 +306,11 @@ static bool is_printable(const char *text)
 
 void terminal_list_links(struct terminal_pane *pane)
 {
-	static const struct choice choices[] = { { K_ENTER, "copy" }, { 's', "show it alone, for the mouse" }, { 0 } };
-	struct dialog dialog = { "Links", .choices = choices, .selectable = true, .chosen = on_link, .owner = app_of(pane) };
+	static const struct choice choices[] = { { K_ENTER, "copy" },
+						 { 's', "show it alone, for the mouse" },
+						 { 0 } };
+	struct dialog dialog = { "Links", .choices = choices, .selectable = true, .chosen = on_link,
+				 .owner = app_of(pane) };
 	scoped_json *data = json_array();
 	scoped_strlist links = { 0 };
 

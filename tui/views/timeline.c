@@ -13,15 +13,19 @@ static bool is_routine(const struct moment *moment)
 	if (moment->kind == MOMENT_EXEC)
 		return moment->run->above != NULL;
 	if (moment->kind == MOMENT_WRITE)
-		return *moment->subject == '/' || moment->op == OP_MKDIR || tree_is_reserved(moment->subject);
+		return *moment->subject == '/' || moment->op == OP_MKDIR ||
+		       tree_is_reserved(moment->subject);
 	return false;
 }
 
 static bool repeats(const struct pane *pane, const struct moment *moment)
 {
-	const struct moment *last = pane->count ? &pane->model->timeline.moments[pane->rows[pane->count - 1].index] : NULL;
+	const struct moment *last =
+		pane->count ? &pane->model->timeline.moments[pane->rows[pane->count - 1].index]
+			    : NULL;
 
-	return last && last->subject == moment->subject && last->denied == moment->denied && last->run == moment->run;
+	return last && last->subject == moment->subject && last->denied == moment->denied &&
+	       last->run == moment->run;
 }
 
 static void collect(struct pane *pane)
@@ -32,7 +36,8 @@ static void collect(struct pane *pane)
 	for (; pane->seen < timeline->moment_count; pane->seen++) {
 		const struct moment *moment = &timeline->moments[pane->seen];
 
-		if (pane_matches(pane, moment->subject) && (everything || !(is_routine(moment) || repeats(pane, moment))))
+		if (pane_matches(pane, moment->subject) &&
+		    (everything || !(is_routine(moment) || repeats(pane, moment))))
 			pane_add(pane, pane->seen, 0);
 	}
 }
@@ -43,17 +48,23 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 
 	pane_draw_time(pane, pen, moment->time);
 	if (moment->kind == MOMENT_REMARK) {
-		pen_text(pen, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT, moment->subject);
+		pen_text(pen, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
+			 moment->subject);
 		return;
 	}
-	pen_printf(pen, LOOK_HUNK, "%-8s", moment->kind == MOMENT_EXEC ? "run" : moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect");
+	pen_printf(pen, LOOK_HUNK, "%-8s",
+		   moment->kind == MOMENT_EXEC	  ? "run"
+		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
+						  : "connect");
 	if (moment->denied || moment->asked)
-		pen_right(pen, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8, moment->denied ? " denied" : " allowed");
+		pen_right(pen, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
+			  moment->denied ? " denied" : " allowed");
 	else if (moment->kind != MOMENT_EXEC)
 		pane_draw_author(pen, moment->run);
 	else if (moment->run->state == RUN_EXITED && moment->run->status)
 		pen_right(pen, LOOK_WARNING, 12, " exit %d", moment->run->status);
-	(moment->kind == MOMENT_EXEC ? pen_text : pen_path)(pen, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
+	(moment->kind == MOMENT_EXEC ? pen_text : pen_path)(
+		pen, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }
 
 static void open_row(struct pane *pane, struct row row)
@@ -71,4 +82,6 @@ static void fold(struct pane *pane, struct row row UNUSED)
 	pane_toggle(pane, EVERYTHING);
 }
 
-const struct pane_ops timeline_pane = { "Timeline", "Nothing has happened yet.", true, collect, draw_row, open_row, fold };
+const struct pane_ops timeline_pane = {
+	"Timeline", "Nothing has happened yet.", true, collect, draw_row, open_row, fold
+};

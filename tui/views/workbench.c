@@ -39,7 +39,9 @@ static struct terminal_pane *terminal_at(struct workbench *self, enum place plac
 
 static struct terminal_pane *focused_terminal(struct workbench *self)
 {
-	return place_is_terminal(self->arrangement.focus) ? terminal_at(self, self->arrangement.focus) : NULL;
+	return place_is_terminal(self->arrangement.focus)
+		       ? terminal_at(self, self->arrangement.focus)
+		       : NULL;
 }
 
 static bool is_over(const struct workbench *self)
@@ -76,28 +78,39 @@ static void draw_terminal(struct workbench *self, enum place place)
 	struct terminal_pane *terminal = terminal_at(self, place);
 	const struct grid *grid = &terminal->attachment->emulator->grid;
 	bool focused = self->arrangement.focus == place;
-	scoped_free char *name = place == PLACE_SHELL ? xstrdup("6 Your shell")
-						      : xasprintf("1 %s", self->guest ? "Your command" : path_base(self->model.session->argv.items[0]));
+	scoped_free char *name =
+		place == PLACE_SHELL
+			? xstrdup("6 Your shell")
+			: xasprintf("1 %s",
+				    self->guest ? "Your command"
+						: path_base(self->model.session->argv.items[0]));
 	struct pen title;
 
 	frame_draw(&self->view.app->canvas, self->layout.boxes[place], name, focused, &title);
 	if (self->shell.attachment)
-		pen_text(&title, LOOK_FAINT, place == PLACE_SHELL ? " 1 Assistant " : " 6 Your shell ");
+		pen_text(&title, LOOK_FAINT,
+			 place == PLACE_SHELL ? " 1 Assistant " : " 6 Your shell ");
 	if (terminal->scrolling)
-		pen_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ", (intmax_t)MAX(grid->scrolled - terminal->top, 0), grid->history_count);
+		pen_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
+			  (intmax_t)MAX(grid->scrolled - terminal->top, 0), grid->history_count);
 	else if (terminal->attachment->pipes)
 		pen_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
-	else if (!terminal->attachment->leader && (grid->columns != terminal->inside.width || grid->rows != terminal->inside.height))
+	else if (!terminal->attachment->leader &&
+		 (grid->columns != terminal->inside.width || grid->rows != terminal->inside.height))
 		pen_right(&title, LOOK_FAINT, 0, " sized by another terminal ");
 	terminal_draw(terminal, focused, false);
 }
 
 static void draw_tabs(const struct workbench *self, struct rect box)
 {
-	struct pen pen = { .canvas = &self->view.app->canvas, .x = box.x + 1, .y = box.y + box.height - 1, .right = box.x + box.width - 1 };
+	struct pen pen = { .canvas = &self->view.app->canvas,
+			   .x = box.x + 1,
+			   .y = box.y + box.height - 1,
+			   .right = box.x + box.width - 1 };
 
 	for (enum place place = PLACE_COMMANDS; place <= PLACE_TIMELINE; place++)
-		pen_printf(&pen, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT, " %d %s ", place + 1, self->panes[place].ops->title);
+		pen_printf(&pen, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
+			   " %d %s ", place + 1, self->panes[place].ops->title);
 }
 
 static void draw(struct view *view, struct rect area)
@@ -113,7 +126,8 @@ static void draw(struct view *view, struct rect area)
 		if (place_is_terminal(place))
 			draw_terminal(self, place);
 		else
-			pane_draw(&self->panes[place], (int)place + 1, self->arrangement.focus == place);
+			pane_draw(&self->panes[place], (int)place + 1,
+				  self->arrangement.focus == place);
 		if (!place_is_terminal(place) && (self->layout.stacked || self->arrangement.zoomed))
 			draw_tabs(self, self->layout.boxes[place]);
 	}
@@ -140,8 +154,10 @@ static void hint_prefix(const struct workbench *self, struct pen *pen)
 	if (self->prompts.shown)
 		prompts_hint(&self->prompts, pen);
 	else
-		app_hint(app, pen, (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_ZOOM, ACT_PAUSE, ACT_STOP, ACT_DETACH, ACT_SHELL,
-						       ACT_SCROLL, ACT_LINKS, ACT_CHECKPOINTS, ACT_RULES, ACT_NONE });
+		app_hint(app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_ZOOM,
+					     ACT_PAUSE, ACT_STOP, ACT_DETACH, ACT_SHELL, ACT_SCROLL,
+					     ACT_LINKS, ACT_CHECKPOINTS, ACT_RULES, ACT_NONE });
 }
 
 static void footer(struct view *view, struct pen *pen)
@@ -150,13 +166,21 @@ static void footer(struct view *view, struct pen *pen)
 	const struct terminal_pane *terminal = focused_terminal(self);
 
 	if (terminal && terminal->scrolling && !terminal->by_mouse)
-		app_hint(view->app, pen, (const enum act[]){ ACT_HELP, ACT_BACK, ACT_UP, ACT_DOWN, ACT_SEARCH, ACT_OLDER_MATCH, ACT_SELECT, ACT_COPY, ACT_NONE });
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_UP, ACT_DOWN, ACT_SEARCH,
+					     ACT_OLDER_MATCH, ACT_SELECT, ACT_COPY, ACT_NONE });
 	else if (is_over(self))
-		app_hint(view->app, pen, (const enum act[]){ ACT_HELP, ACT_QUIT, ACT_REVIEW, ACT_NEXT_PANE, ACT_OPEN, ACT_SEARCH, ACT_ZOOM, ACT_CHECKPOINTS, ACT_NONE });
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_QUIT, ACT_REVIEW, ACT_NEXT_PANE,
+					     ACT_OPEN, ACT_SEARCH, ACT_ZOOM, ACT_CHECKPOINTS,
+					     ACT_NONE });
 	else if (terminal || self->prompts.shown)
 		hint_prefix(self, pen);
 	else
-		app_hint(view->app, pen, (const enum act[]){ ACT_HELP, ACT_BACK, ACT_OPEN, ACT_FOLD, ACT_SEARCH, ACT_NEXT_PANE, ACT_ZOOM, ACT_REVIEW, ACT_LAST, ACT_NONE });
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_OPEN, ACT_FOLD, ACT_SEARCH,
+					     ACT_NEXT_PANE, ACT_ZOOM, ACT_REVIEW, ACT_LAST,
+					     ACT_NONE });
 }
 
 static void overlay(struct view *view, struct rect screen)
@@ -165,7 +189,8 @@ static void overlay(struct view *view, struct rect screen)
 
 	prompts_draw(&self->prompts, screen);
 	if (view->app->prefixed) {
-		struct pen pen = pen_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
+		struct pen pen =
+			pen_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
 
 		pen.x++;
 		hint_prefix(self, &pen);
@@ -175,13 +200,16 @@ static void overlay(struct view *view, struct rect screen)
 static void open_shell(struct workbench *self)
 {
 	const char *shell = getenv("SHELL");
-	json_t *request = json_pack("{ss sb si si s[s]}", "op", "exec", "terminal", true, "columns", self->assistant.inside.width,
-				    "rows", self->assistant.inside.height, "argv", shell && *shell ? shell : "/bin/sh");
+	json_t *request =
+		json_pack("{ss sb si si s[s]}", "op", "exec", "terminal", true, "columns",
+			  self->assistant.inside.width, "rows", self->assistant.inside.height,
+			  "argv", shell && *shell ? shell : "/bin/sh");
 	scoped_wire wire = WIRE_INIT;
 	scoped_json *attached = NULL;
 	struct error err;
 
-	if (client_attach(&wire, self->model.session, request, &err) < 0 || !(attached = client_await_attached(&wire, &err)))
+	if (client_attach(&wire, self->model.session, request, &err) < 0 ||
+	    !(attached = client_await_attached(&wire, &err)))
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 	else
 		self->shell.attachment = attachment_new(&self->model, &wire, false);
@@ -247,7 +275,9 @@ static void session_act(struct workbench *self, enum act act)
 	else if (act == ACT_RULES)
 		menu_of_rules(&self->model);
 	else if (act == ACT_PAUSE || act == ACT_STOP)
-		order(self, act == ACT_STOP ? "stop" : self->model.timeline.paused ? "unpause" : "pause");
+		order(self, act == ACT_STOP		  ? "stop"
+			    : self->model.timeline.paused ? "unpause"
+							  : "pause");
 	else if (act == ACT_DETACH)
 		app_quit(self->view.app);
 	else if (act == ACT_REDRAW)
@@ -260,7 +290,8 @@ static void prefixed(struct view *view, uint32_t key)
 {
 	struct workbench *self = (struct workbench *)view;
 	const struct keymap *keymap = &view->app->settings->keymap;
-	enum act answer = keymap_find(keymap, GROUP_PROMPT, key), other = keymap_find(keymap, GROUP_SESSION, key);
+	enum act answer = keymap_find(keymap, GROUP_PROMPT, key),
+		 other = keymap_find(keymap, GROUP_SESSION, key);
 
 	if (key == keymap->prefix && view->app->top == view && focused_terminal(self))
 		terminal_input(focused_terminal(self), &(struct input){ INPUT_KEY, .key = key });
@@ -295,7 +326,8 @@ static void take_mouse(struct workbench *self, const struct input *input)
 	bool dragging = input->button & MOUSE_MOVED || !input->on;
 	enum place place = dragging ? self->arrangement.focus : 0;
 
-	while (!dragging && place < PLACES && !rect_holds(self->layout.boxes[place], input->x, input->y))
+	while (!dragging && place < PLACES &&
+	       !rect_holds(self->layout.boxes[place], input->x, input->y))
 		place++;
 	if (place == PLACES)
 		return;
@@ -313,7 +345,9 @@ static bool take_input(struct view *view, const struct input *input)
 {
 	struct workbench *self = (struct workbench *)view;
 	struct terminal_pane *terminal = focused_terminal(self);
-	enum act own = terminal && terminal->scrolling ? keymap_find(&view->app->settings->keymap, GROUP_SCROLL, input->key) : ACT_NONE;
+	enum act own = terminal && terminal->scrolling
+			       ? keymap_find(&view->app->settings->keymap, GROUP_SCROLL, input->key)
+			       : ACT_NONE;
 
 	if (input->kind == INPUT_MOUSE) {
 		take_mouse(self, input);
@@ -333,7 +367,8 @@ static void conclude(struct workbench *self)
 {
 	const struct survey *survey = &self->model.survey;
 	struct app *app = self->view.app;
-	bool has_work = !survey->review || survey->files || survey->ignored || survey->review->warnings.count;
+	bool has_work = !survey->review || survey->files || survey->ignored ||
+			survey->review->warnings.count;
 
 	self->concluded = true;
 	if (self->guest || (!has_work && app->top == &self->view)) {
@@ -343,10 +378,14 @@ static void conclude(struct workbench *self)
 		open_review(self);
 	}
 	if (self->assistant.attachment->end)
-		app_say(app, LOOK_STRONG, "The session has ended, with exit status %jd.%s", (intmax_t)field_number(self->assistant.attachment->end, "status"),
-			field_flag(self->assistant.attachment->end, "remove") ? " What you do not apply now is discarded." : "");
+		app_say(app, LOOK_STRONG, "The session has ended, with exit status %jd.%s",
+			(intmax_t)field_number(self->assistant.attachment->end, "status"),
+			field_flag(self->assistant.attachment->end, "remove")
+				? " What you do not apply now is discarded."
+				: "");
 	else
-		app_say(app, LOOK_DENIED, "The supervisor died, and the jail with it. Its files remain.");
+		app_say(app, LOOK_DENIED,
+			"The supervisor died, and the jail with it. Its files remain.");
 }
 
 /* Views come and go here, and not while the app is going through them. */
@@ -357,9 +396,11 @@ static void on_follow_up(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 	if (self->shell.attachment && self->shell.attachment->closed) {
 		terminal_close(&self->shell);
 		self->arrangement.terminal = PLACE_ASSISTANT;
-		focus(self, self->arrangement.focus == PLACE_SHELL ? PLACE_ASSISTANT : self->arrangement.focus);
+		focus(self, self->arrangement.focus == PLACE_SHELL ? PLACE_ASSISTANT
+								   : self->arrangement.focus);
 	}
-	if (self->assistant.attachment && is_over(self) && !self->concluded && (self->guest || model_is_current(&self->model)))
+	if (self->assistant.attachment && is_over(self) && !self->concluded &&
+	    (self->guest || model_is_current(&self->model)))
 		conclude(self);
 }
 
@@ -367,15 +408,18 @@ static void update(struct view *view)
 {
 	struct workbench *self = (struct workbench *)view;
 	struct timeline *timeline = &self->model.timeline;
-	bool died = self->assistant.attachment ? is_over(self) && !self->assistant.attachment->end : !session_is_running(self->model.session);
+	bool died = self->assistant.attachment ? is_over(self) && !self->assistant.attachment->end
+					       : !session_is_running(self->model.session);
 
-	if (died && self->model.caught_up && (timeline->prompt_count || (self->assistant.attachment && !timeline->ended))) {
+	if (died && self->model.caught_up &&
+	    (timeline->prompt_count || (self->assistant.attachment && !timeline->ended))) {
 		timeline_interrupt(timeline, clock_now());
 		model_read_soon(&self->model);
 	}
 	for (; self->remarks_told < timeline->remarks.count; self->remarks_told++)
 		if (text_starts(timeline->remarks.items[self->remarks_told], "alert"))
-			app_say(view->app, LOOK_DENIED, "%s", timeline->remarks.items[self->remarks_told]);
+			app_say(view->app, LOOK_DENIED, "%s",
+				timeline->remarks.items[self->remarks_told]);
 	prompts_update(&self->prompts);
 	arrange(self);
 	event_active(self->follow_up, EV_TIMEOUT, 0);
@@ -407,12 +451,20 @@ static void release(struct view *view)
 	free(self);
 }
 
-static struct workbench *workbench_open(struct app *app, const struct session *session, int tick_ms, struct error *err)
+static struct workbench *workbench_open(struct app *app, const struct session *session, int tick_ms,
+					struct error *err)
 {
 	static const struct view_ops ops = {
 		.groups = { GROUP_LIST, GROUP_SESSION },
-		.draw = draw, .footer = footer, .input = take_input, .act = act, .update = update, .free = release,
-		.prefixed = prefixed, .overlay = overlay, .draw_output = draw_output,
+		.draw = draw,
+		.footer = footer,
+		.input = take_input,
+		.act = act,
+		.update = update,
+		.free = release,
+		.prefixed = prefixed,
+		.overlay = overlay,
+		.draw_output = draw_output,
 	};
 	struct workbench *self = xcalloc(1, sizeof(*self));
 
@@ -431,9 +483,12 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 struct winsize workbench_pane_size(void)
 {
 	const struct winsize size = screen_size();
-	const struct layout layout = layout_workbench(MAX(size.ws_col, APP_COLUMNS_MIN), MAX(size.ws_row, APP_ROWS_MIN), &(struct arrangement){ .list = PLACE_TIMELINE });
+	const struct layout layout =
+		layout_workbench(MAX(size.ws_col, APP_COLUMNS_MIN), MAX(size.ws_row, APP_ROWS_MIN),
+				 &(struct arrangement){ .list = PLACE_TIMELINE });
 
-	return (struct winsize){ .ws_col = (unsigned short)(layout.terminal.width - 2), .ws_row = (unsigned short)(layout.terminal.height - 2) };
+	return (struct winsize){ .ws_col = (unsigned short)(layout.terminal.width - 2),
+				 .ws_row = (unsigned short)(layout.terminal.height - 2) };
 }
 
 int workbench_run(const struct workbench_start *start, json_t **end, struct error *err)
@@ -443,7 +498,8 @@ int workbench_run(const struct workbench_start *start, json_t **end, struct erro
 	struct workbench *self;
 	bool over;
 
-	if (app_open(&app, start->settings, err) < 0 || !(self = workbench_open(&app, start->session, TICK_MS, err)))
+	if (app_open(&app, start->settings, err) < 0 ||
+	    !(self = workbench_open(&app, start->session, TICK_MS, err)))
 		return -1;
 	self->guest = start->guest;
 	self->assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
@@ -456,21 +512,27 @@ int workbench_run(const struct workbench_start *start, json_t **end, struct erro
 		json_object_del(*end, "remove");
 	/* What a command said before a quick end would vanish with the screen. */
 	if (over && !self->reviewed)
-		last_words = terminal_last_text(&self->assistant, self->guest ? GRID_HISTORY_MAX : 0);
+		last_words =
+			terminal_last_text(&self->assistant, self->guest ? GRID_HISTORY_MAX : 0);
 	app_close(&app);
 	if (last_words && *last_words)
 		puts(last_words);
 	if (over && !*end)
-		return error_set(err, "the supervisor died, and the jail with it; its files remain in session %s", start->session->id);
+		return error_set(
+			err,
+			"the supervisor died, and the jail with it; its files remain in session %s",
+			start->session->id);
 	return 0;
 }
 
-int workbench_review(const struct settings *settings, const struct session *session, struct error *err)
+int workbench_review(const struct settings *settings, const struct session *session,
+		     struct error *err)
 {
 	scoped_app app = { 0 };
 	struct workbench *self;
 
-	if (app_open(&app, settings, err) < 0 || !(self = workbench_open(&app, session, POLL_MS, err)))
+	if (app_open(&app, settings, err) < 0 ||
+	    !(self = workbench_open(&app, session, POLL_MS, err)))
 		return -1;
 	open_review(self);
 	app_run(&app);

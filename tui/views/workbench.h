@@ -11,8 +11,8 @@ struct workbench_start {
 	const struct settings *settings;
 	const struct session *session;
 	struct wire *wire; /* Attached to a command, and taken over. */
-	bool guest; /* That command came by `exec`. */
-	bool pipes; /* It has no terminal. */
+	bool guest;	   /* That command came by `exec`. */
+	bool pipes;	   /* It has no terminal. */
 };
 
 struct winsize workbench_pane_size(void); /* What a command gets in this terminal. */

@@ -39,7 +39,8 @@ void page_add(struct page *page, enum look look, const char *format, ...)
 void page_field(struct page *page, const char *label, const char *text)
 {
 	if (text && *text)
-		*array_push(page->lines, page->count) = (struct page_line){ LOOK_TEXT, xstrdup(label), xstrdup(text) };
+		*array_push(page->lines, page->count) =
+			(struct page_line){ LOOK_TEXT, xstrdup(label), xstrdup(text) };
 }
 
 static void cut_line(struct dialog_view *self, size_t index)
@@ -49,8 +50,14 @@ static void cut_line(struct dialog_view *self, size_t index)
 	size_t length = strlen(line->text), from = 0;
 
 	do {
-		size_t part = self->dialog.selectable ? length : text_fit(&self->view.app->canvas, line->text + from, length - from, room, self->dialog.is_code);
-		const char *space = from + part < length && !self->dialog.is_code ? memrchr(line->text + from + part / 2, ' ', part - part / 2) : NULL;
+		size_t part = self->dialog.selectable
+				      ? length
+				      : text_fit(&self->view.app->canvas, line->text + from,
+						 length - from, room, self->dialog.is_code);
+		const char *space =
+			from + part < length && !self->dialog.is_code
+				? memrchr(line->text + from + part / 2, ' ', part - part / 2)
+				: NULL;
 
 		part = space ? (size_t)(space + 1 - line->text) - from : part;
 		*array_push(self->slices, self->slice_count) = (struct slice){ index, from, part };
@@ -65,9 +72,12 @@ static void cut(struct dialog_view *self, int room)
 
 	for (size_t i = 0; i < page->count; i++)
 		if (page->lines[i].label)
-			self->label_width = MAX(self->label_width, (int)strlen(page->lines[i].label) + 2);
+			self->label_width =
+				MAX(self->label_width, (int)strlen(page->lines[i].label) + 2);
 	for (size_t i = 0; i < page->count && wanted < MIN(room, WIDTH_MAX); i++)
-		wanted = MAX(wanted, MIN((int)strnlen(page->lines[i].text, WIDTH_MAX) + (page->lines[i].label ? self->label_width : 0), WIDTH_MAX));
+		wanted = MAX(wanted, MIN((int)strnlen(page->lines[i].text, WIDTH_MAX) +
+						 (page->lines[i].label ? self->label_width : 0),
+					 WIDTH_MAX));
 	if (self->width == MIN(wanted, room))
 		return;
 	self->width = MIN(wanted, room);
@@ -99,17 +109,22 @@ static void draw(struct view *view, struct rect area)
 
 	cut(self, area.width - 4);
 	box.width = self->width + 4;
-	box.height = self->dialog.is_code ? area.height : (int)MIN(self->slice_count + 2, (size_t)area.height);
+	box.height = self->dialog.is_code ? area.height
+					  : (int)MIN(self->slice_count + 2, (size_t)area.height);
 	box.x = area.x + (area.width - box.width) / 2;
 	box.y = area.y + (area.height - box.height) / 2;
 	rect_clear(canvas, box);
 	box = frame_draw(canvas, box, self->title, true, &title);
 	list_fit(&self->list, self->slice_count, box.height);
 	if (self->slice_count > (size_t)box.height)
-		pen_right(&title, LOOK_FAINT, 0, " %zu-%zu of %zu ", self->list.top + 1, self->list.top + (size_t)box.height, self->slice_count);
-	for (size_t at = self->list.top; at < MIN(self->slice_count, self->list.top + (size_t)box.height); at++) {
-		struct pen pen = pen_start(canvas, box, (int)(at - self->list.top),
-					   self->dialog.selectable && at == self->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
+		pen_right(&title, LOOK_FAINT, 0, " %zu-%zu of %zu ", self->list.top + 1,
+			  self->list.top + (size_t)box.height, self->slice_count);
+	for (size_t at = self->list.top;
+	     at < MIN(self->slice_count, self->list.top + (size_t)box.height); at++) {
+		struct pen pen =
+			pen_start(canvas, box, (int)(at - self->list.top),
+				  self->dialog.selectable && at == self->list.cursor ? LOOK_SELECTED
+										     : LOOK_TEXT);
 
 		draw_slice(self, &pen, &self->slices[at]);
 	}
@@ -123,7 +138,9 @@ static void footer(struct view *view, struct pen *pen)
 		app_hint_key(pen, choice->key, choice->label);
 	app_hint(view->app, pen, (const enum act[]){ ACT_BACK, ACT_NONE });
 	if (self->slice_count > (size_t)self->list.height || self->dialog.selectable)
-		app_hint(view->app, pen, (const enum act[]){ ACT_DOWN, ACT_UP, ACT_SEARCH, self->query ? ACT_NEXT_MATCH : ACT_NONE, ACT_NONE });
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_DOWN, ACT_UP, ACT_SEARCH,
+					     self->query ? ACT_NEXT_MATCH : ACT_NONE, ACT_NONE });
 }
 
 static bool take_input(struct view *view, const struct input *input)
@@ -132,7 +149,8 @@ static bool take_input(struct view *view, const struct input *input)
 	const struct dialog dialog = self->dialog;
 	size_t line = self->list.cursor;
 
-	for (const struct choice *choice = dialog.choices; input->kind == INPUT_KEY && choice && choice->key; choice++) {
+	for (const struct choice *choice = dialog.choices;
+	     input->kind == INPUT_KEY && choice && choice->key; choice++) {
 		if (choice->key != input->key)
 			continue;
 		json_incref(dialog.data);
@@ -146,10 +164,12 @@ static bool take_input(struct view *view, const struct input *input)
 
 static void find(struct dialog_view *self, long step, long skip)
 {
-	for (long at = (long)self->list.cursor + skip; self->query && at >= 0 && at < (long)self->slice_count; at += step) {
+	for (long at = (long)self->list.cursor + skip;
+	     self->query && at >= 0 && at < (long)self->slice_count; at += step) {
 		const struct slice *slice = &self->slices[at];
 
-		if (!slice->from && strcasestr(self->dialog.page.lines[slice->line].text, self->query)) {
+		if (!slice->from &&
+		    strcasestr(self->dialog.page.lines[slice->line].text, self->query)) {
 			list_move(&self->list, at - (long)self->list.cursor);
 			return;
 		}
@@ -174,7 +194,8 @@ static void act(struct view *view, enum act act)
 	if (act == ACT_BACK || act == ACT_QUIT || (act == ACT_OPEN && !self->dialog.choices))
 		app_pop(view->app);
 	else if (act == ACT_SEARCH)
-		editor_open(view->app, &(struct editor){ "Search:", .done = on_query, .owner = self });
+		editor_open(view->app,
+			    &(struct editor){ "Search:", .done = on_query, .owner = self });
 	else if (act == ACT_NEXT_MATCH || act == ACT_PREVIOUS_MATCH)
 		find(self, act == ACT_NEXT_MATCH ? 1 : -1, act == ACT_NEXT_MATCH ? 1 : -1);
 	else
@@ -200,7 +221,13 @@ static void release(struct view *view)
 void dialog_open(struct app *app, const struct dialog *dialog)
 {
 	static const struct view_ops ops = {
-		.groups = { GROUP_LIST }, .floats = true, .draw = draw, .footer = footer, .input = take_input, .act = act, .free = release,
+		.groups = { GROUP_LIST },
+		.floats = true,
+		.draw = draw,
+		.footer = footer,
+		.input = take_input,
+		.act = act,
+		.free = release,
 	};
 	struct dialog_view *self = xcalloc(1, sizeof(*self));
 

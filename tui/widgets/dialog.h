@@ -24,8 +24,8 @@ struct dialog {
 	const char *title;
 	struct page page;
 	const struct choice *choices; /* Ends with a key of 0, or is NULL. */
-	bool selectable; /* It has a cursor, and its lines are cut and not wrapped. */
-	bool is_code; /* It fills the screen, and tabs are spaces. */
+	bool selectable;	      /* It has a cursor, and its lines are cut and not wrapped. */
+	bool is_code;		      /* It fills the screen, and tabs are spaces. */
 	/* Called after the dialog has closed. `line` is the cursor's. */
 	void (*chosen)(void *owner, const json_t *data, uint32_t key, size_t line);
 	void *owner;
@@ -33,7 +33,8 @@ struct dialog {
 };
 
 void page_add(struct page *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
-void page_field(struct page *, const char *label, const char *text); /* Nothing, if there is no text. */
+void page_field(struct page *, const char *label,
+		const char *text);		       /* Nothing, if there is no text. */
 void dialog_open(struct app *, const struct dialog *); /* Takes its page and data. */
 void dialog_error(struct app *, const struct error *);
 

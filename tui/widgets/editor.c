@@ -21,7 +21,8 @@ static size_t step(const struct editor_view *self, size_t at, int direction)
 	return at;
 }
 
-static void splice_text(struct editor_view *self, size_t from, size_t to, const char *text, size_t length)
+static void splice_text(struct editor_view *self, size_t from, size_t to, const char *text,
+			size_t length)
 {
 	struct buffer changed = { 0 };
 
@@ -121,7 +122,9 @@ static void release(struct view *view)
 
 void editor_open(struct app *app, const struct editor *editor)
 {
-	static const struct view_ops ops = { .floats = true, .footer = footer, .input = take_input, .free = release };
+	static const struct view_ops ops = {
+		.floats = true, .footer = footer, .input = take_input, .free = release
+	};
 	struct editor_view *self = xcalloc(1, sizeof(*self));
 
 	self->editor = *editor;

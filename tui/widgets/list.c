@@ -23,17 +23,21 @@ void list_move(struct list *list, long rows)
 
 bool list_act(struct list *list, enum act act)
 {
-	long distance = act <= ACT_UP ? 1 : act <= ACT_PAGE_UP ? MAX(list->height - 1, 1) : (long)list->count;
+	long distance = act <= ACT_UP	     ? 1
+			: act <= ACT_PAGE_UP ? MAX(list->height - 1, 1)
+					     : (long)list->count;
 
 	if (act < ACT_DOWN || act > ACT_LAST)
 		return false;
-	list_move(list, act == ACT_DOWN || act == ACT_PAGE_DOWN || act == ACT_LAST ? distance : -distance);
+	list_move(list, act == ACT_DOWN || act == ACT_PAGE_DOWN || act == ACT_LAST ? distance
+										   : -distance);
 	return true;
 }
 
 bool list_wheel(struct list *list, const struct input *input)
 {
-	if (input->kind != INPUT_MOUSE || (input->button != MOUSE_WHEEL_UP && input->button != MOUSE_WHEEL_DOWN))
+	if (input->kind != INPUT_MOUSE ||
+	    (input->button != MOUSE_WHEEL_UP && input->button != MOUSE_WHEEL_DOWN))
 		return false;
 	list_move(list, input->button == MOUSE_WHEEL_UP ? -WHEEL_ROWS : WHEEL_ROWS);
 	return true;

@@ -20,8 +20,9 @@ struct shape {
 const char *glyph(const struct canvas *canvas, enum glyph which)
 {
 	static const char *const glyphs[][2] = {
-		{ "+", "✓" }, { "x", "✗" }, { "~", "…" }, { ">", "▸" }, { "v", "▾" }, { "-", "·" }, { "*", "●" },
-		{ "^", "↑" }, { "v", "↓" }, { "x", "×" }, { ">", "▌" }, { "|", "│" }, { "/", "±" }, { "|", "▎" },
+		{ "+", "✓" }, { "x", "✗" }, { "~", "…" }, { ">", "▸" }, { "v", "▾" },
+		{ "-", "·" }, { "*", "●" }, { "^", "↑" }, { "v", "↓" }, { "x", "×" },
+		{ ">", "▌" }, { "|", "│" }, { "/", "±" }, { "|", "▎" },
 	};
 
 	return glyphs[which][canvas->facts.unicode];
@@ -33,7 +34,8 @@ struct style canvas_style(const struct canvas *canvas, enum look look, enum look
 	struct style style = looks[look];
 
 	/* On a bar, other colours might not be readable. */
-	if (under != LOOK_TEXT && look != LOOK_MATCH && (looks[under].background || looks[under].attributes & STYLE_REVERSE)) {
+	if (under != LOOK_TEXT && look != LOOK_MATCH &&
+	    (looks[under].background || looks[under].attributes & STYLE_REVERSE)) {
 		style = looks[under];
 		style.attributes |= looks[look].attributes & (STYLE_BOLD | STYLE_UNDERLINE);
 	}
@@ -43,7 +45,8 @@ struct style canvas_style(const struct canvas *canvas, enum look look, enum look
 	return style;
 }
 
-static struct shape shape_of(const struct canvas *canvas, const char *text, size_t length, int tab_column)
+static struct shape shape_of(const struct canvas *canvas, const char *text, size_t length,
+			     int tab_column)
 {
 	struct shape shape = { 1, 1, { (unsigned char)*text }, "" };
 	uint32_t character, mark;
@@ -55,7 +58,9 @@ static struct shape shape_of(const struct canvas *canvas, const char *text, size
 		return (struct shape){ 1, TAB_WIDTH - tab_column % TAB_WIDTH, { L'\t' }, "" };
 	shape.bytes = utf8_decode(text, length, &character);
 	shape.cluster[0] = (wchar_t)character;
-	shape.width = escape_is_needed(character) || (character > 0x7f && !canvas->facts.unicode) ? 0 : wcwidth((wchar_t)character);
+	shape.width = escape_is_needed(character) || (character > 0x7f && !canvas->facts.unicode)
+			      ? 0
+			      : wcwidth((wchar_t)character);
 	if (shape.width <= 0) {
 		scoped_buffer escaped = { 0 };
 
@@ -74,19 +79,25 @@ static struct shape shape_of(const struct canvas *canvas, const char *text, size
 struct pen pen_start(const struct canvas *canvas, struct rect rect, int row, enum look under)
 {
 	screen_fill(rect.x, rect.y + row, rect.width, canvas_style(canvas, under, LOOK_TEXT));
-	return (struct pen){ .canvas = canvas, .x = rect.x, .y = rect.y + row, .right = rect.x + rect.width, .under = under };
+	return (struct pen){ .canvas = canvas,
+			     .x = rect.x,
+			     .y = rect.y + row,
+			     .right = rect.x + rect.width,
+			     .under = under };
 }
 
 static void put_shape(struct pen *pen, const struct shape *shape, enum look look)
 {
-	const struct style style = canvas_style(pen->canvas, *shape->stand_in ? LOOK_ESCAPE : look, pen->under);
+	const struct style style =
+		canvas_style(pen->canvas, *shape->stand_in ? LOOK_ESCAPE : look, pen->under);
 
 	if (shape->cluster[0] == L'\t' && !*shape->stand_in)
 		screen_fill(pen->x, pen->y, shape->width, style);
 	else if (!*shape->stand_in)
 		screen_put(pen->x, pen->y, shape->cluster, style);
 	for (int i = 0; shape->stand_in[i]; i++)
-		screen_put(pen->x + i, pen->y, (wchar_t[]){ (unsigned char)shape->stand_in[i], 0 }, style);
+		screen_put(pen->x + i, pen->y, (wchar_t[]){ (unsigned char)shape->stand_in[i], 0 },
+			   style);
 	pen->x += shape->width;
 }
 
@@ -95,12 +106,18 @@ void pen_bytes(struct pen *pen, enum look look, const char *text, size_t length)
 	size_t wanted = pen->highlight ? strlen(pen->highlight) : 0, match_end = 0;
 
 	for (size_t at = 0; at < length && pen->x < pen->right;) {
-		const struct shape shape = shape_of(pen->canvas, text + at, length - at, pen->tab_origin ? pen->x - pen->tab_origin : -1);
+		const struct shape shape =
+			shape_of(pen->canvas, text + at, length - at,
+				 pen->tab_origin ? pen->x - pen->tab_origin : -1);
 
-		if (wanted && wanted <= length - at && strncasecmp(text + at, pen->highlight, wanted) == 0)
+		if (wanted && wanted <= length - at &&
+		    strncasecmp(text + at, pen->highlight, wanted) == 0)
 			match_end = at + wanted;
 		if (pen->x + shape.width + (at + shape.bytes < length) > pen->right) {
-			put_shape(pen, &(struct shape){ 0, 1, { pen->canvas->facts.unicode ? L'…' : L'>' }, "" }, look);
+			put_shape(pen,
+				  &(struct shape){
+					  0, 1, { pen->canvas->facts.unicode ? L'…' : L'>' }, "" },
+				  look);
 			pen->x = pen->right;
 			return;
 		}
@@ -175,12 +192,14 @@ int text_columns(const struct canvas *canvas, const char *text, size_t length)
 	return columns;
 }
 
-size_t text_fit(const struct canvas *canvas, const char *text, size_t length, int columns, bool tabs)
+size_t text_fit(const struct canvas *canvas, const char *text, size_t length, int columns,
+		bool tabs)
 {
 	size_t at = 0;
 
 	for (int used = 0; at < length;) {
-		const struct shape shape = shape_of(canvas, text + at, length - at, tabs ? used : -1);
+		const struct shape shape =
+			shape_of(canvas, text + at, length - at, tabs ? used : -1);
 
 		used += shape.width;
 		if (used > columns && at)
@@ -190,11 +209,14 @@ size_t text_fit(const struct canvas *canvas, const char *text, size_t length, in
 	return at;
 }
 
-struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char *title, bool focused, struct pen *title_pen)
+struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char *title,
+		       bool focused, struct pen *title_pen)
 {
-	static const wchar_t *const sets[] = { L"─│┌┐└┘", L"─│╭╮╰╯", L"━┃┏┓┗┛", L"═║╔╗╚╝", L"-|++++" };
+	static const wchar_t *const sets[] = { L"─│┌┐└┘", L"─│╭╮╰╯", L"━┃┏┓┗┛", L"═║╔╗╚╝",
+					       L"-|++++" };
 	const wchar_t *set = sets[canvas->facts.unicode ? canvas->theme.borders : BORDERS_ASCII];
-	const struct style style = canvas_style(canvas, focused ? LOOK_FOCUS : LOOK_BORDER, LOOK_TEXT);
+	const struct style style =
+		canvas_style(canvas, focused ? LOOK_FOCUS : LOOK_BORDER, LOOK_TEXT);
 	int right = rect.x + rect.width - 1, bottom = rect.y + rect.height - 1;
 	struct pen pen = { .canvas = canvas, .x = rect.x + 1, .y = rect.y, .right = right - 1 };
 
@@ -204,11 +226,17 @@ struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char
 		for (int x = rect.x; x <= right; x = edge || x == right ? x + 1 : right) {
 			bool side = x == rect.x || x == right;
 
-			screen_put(x, y, (wchar_t[]){ set[side && edge ? 2 + (x == right) + 2 * (y == bottom) : side], 0 }, style);
+			screen_put(
+				x, y,
+				(wchar_t[]){ set[side && edge ? 2 + (x == right) + 2 * (y == bottom)
+							      : side],
+					     0 },
+				style);
 		}
 	}
 	if (*title)
-		pen_printf(&pen, focused ? LOOK_FOCUS : LOOK_STRONG, focused ? "[%s]" : " %s ", title);
+		pen_printf(&pen, focused ? LOOK_FOCUS : LOOK_STRONG, focused ? "[%s]" : " %s ",
+			   title);
 	if (title_pen)
 		*title_pen = pen;
 	return (struct rect){ rect.x + 1, rect.y + 1, rect.width - 2, rect.height - 2 };

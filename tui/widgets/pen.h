@@ -18,31 +18,46 @@ struct pen {
 	const struct canvas *canvas;
 	int x, y, right;
 	enum look under; /* What the row was filled with. */
-	int tab_origin; /* Tabs are spaces counted from this column, or escaped if it is 0. */
+	int tab_origin;	 /* Tabs are spaces counted from this column, or escaped if it is 0. */
 	const char *highlight; /* Text to show as a match, or NULL. */
 };
 
 enum glyph {
-	GLYPH_YES, GLYPH_NO, GLYPH_BUSY, GLYPH_FOLDED, GLYPH_UNFOLDED, GLYPH_DOT, GLYPH_LIVE, GLYPH_SENT,
-	GLYPH_RECEIVED, GLYPH_TIMES, GLYPH_CURSOR, GLYPH_BAR, GLYPH_PART, GLYPH_EDGE,
+	GLYPH_YES,
+	GLYPH_NO,
+	GLYPH_BUSY,
+	GLYPH_FOLDED,
+	GLYPH_UNFOLDED,
+	GLYPH_DOT,
+	GLYPH_LIVE,
+	GLYPH_SENT,
+	GLYPH_RECEIVED,
+	GLYPH_TIMES,
+	GLYPH_CURSOR,
+	GLYPH_BAR,
+	GLYPH_PART,
+	GLYPH_EDGE,
 };
 
 const char *glyph(const struct canvas *, enum glyph);
 struct style canvas_style(const struct canvas *, enum look, enum look under);
 
-struct pen pen_start(const struct canvas *, struct rect, int row, enum look under); /* Fills the row. */
+struct pen pen_start(const struct canvas *, struct rect, int row,
+		     enum look under); /* Fills the row. */
 void pen_bytes(struct pen *, enum look, const char *text, size_t length);
 void pen_text(struct pen *, enum look, const char *text);
 void pen_printf(struct pen *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
 void pen_path(struct pen *, enum look, const char *path); /* Cuts its start, not its end. */
-/* Writes at the right end, which then moves left. Does nothing if under `keep` columns would remain. */
+/* Writes at the right end, which then moves left. Does nothing if under `keep` columns would
+ * remain. */
 void pen_right(struct pen *, enum look, int keep, const char *format, ...) PRINTF_LIKE(4, 5);
 
 int text_columns(const struct canvas *, const char *text, size_t length);
 /* How many bytes fit in that many columns: one character at least. */
 size_t text_fit(const struct canvas *, const char *text, size_t length, int columns, bool tabs);
 /* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
-struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused, struct pen *title_pen);
+struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
+		       struct pen *title_pen);
 void rect_clear(const struct canvas *, struct rect);
 bool rect_holds(struct rect, int x, int y);
 

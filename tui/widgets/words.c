@@ -14,7 +14,9 @@ struct tokens {
 
 static int class_of(char byte)
 {
-	return byte & 0x80 || byte == '_' || isalnum((unsigned char)byte) ? 1 : byte == ' ' || byte == '\t' ? 2 : 0;
+	return byte & 0x80 || byte == '_' || isalnum((unsigned char)byte) ? 1
+	       : byte == ' ' || byte == '\t'				  ? 2
+									  : 0;
 }
 
 static bool split(struct tokens *tokens, const char *text, size_t length)
@@ -40,21 +42,27 @@ static size_t size_of(const struct tokens *tokens, size_t index)
 
 static bool same(const struct tokens *a, size_t i, const struct tokens *b, size_t j)
 {
-	return size_of(a, i) == size_of(b, j) && memcmp(a->text + a->starts[i], b->text + b->starts[j], size_of(a, i)) == 0;
+	return size_of(a, i) == size_of(b, j) &&
+	       memcmp(a->text + a->starts[i], b->text + b->starts[j], size_of(a, i)) == 0;
 }
 
-bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other, size_t other_length)
+bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other,
+		   size_t other_length)
 {
 	struct tokens a, b;
-	scoped_free uint16_t (*common)[TOKENS_MAX + 1] = NULL; /* Bytes that the rests can share. */
+	scoped_free uint16_t(*common)[TOKENS_MAX + 1] = NULL; /* Bytes that the rests can share. */
 	size_t shared = 0;
 
-	if (length > WORDS_LINE_MAX || other_length > WORDS_LINE_MAX || !split(&a, line, length) || !split(&b, other, other_length))
+	if (length > WORDS_LINE_MAX || other_length > WORDS_LINE_MAX || !split(&a, line, length) ||
+	    !split(&b, other, other_length))
 		return false;
 	common = xcalloc(a.count + 1, sizeof(*common));
 	for (size_t i = a.count; i--;)
 		for (size_t j = b.count; j--;)
-			common[i][j] = (uint16_t)(same(&a, i, &b, j) ? common[i + 1][j + 1] + size_of(&a, i) : MAX(common[i + 1][j], common[i][j + 1]));
+			common[i][j] =
+				(uint16_t)(same(&a, i, &b, j)
+						   ? common[i + 1][j + 1] + size_of(&a, i)
+						   : MAX(common[i + 1][j], common[i][j + 1]));
 	memset(changed, true, length);
 	for (size_t i = 0, j = 0; i < a.count && j < b.count;) {
 		if (same(&a, i, &b, j)) {

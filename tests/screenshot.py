@@ -1,0 +1,71 @@
+"""Plays the demo in tmux and prints its screen as SVG. `make screenshot` saves that for the README."""
+
+import html
+import re
+import tempfile
+from pathlib import Path
+
+from tests.harness import Box
+
+COLUMNS, ROWS, CELL_WIDTH, CELL_HEIGHT = 136, 34, 8.4, 17
+FOREGROUND, BACKGROUND = "#d8dee9", "#1b1f27"
+PALETTE = ["#1b1f27", "#f07178", "#a3d977", "#f2cc60", "#73b8ff", "#d2a6ff", "#6fd3e0", "#d8dee9", "#5c6575"]
+
+
+def capture():
+    with tempfile.TemporaryDirectory() as top:
+        box = Box(Path(top))
+        try:
+            terminal = box.terminal("fumehood demo", (COLUMNS, ROWS))
+            terminal.see("Press Enter")
+            terminal.press("Enter")
+            terminal.answer("docs.example.test", "y")
+            terminal.see("let it go on")
+            terminal.press("Enter")
+            terminal.see("WAITING", "git push", "2 files", "cpu")
+            return terminal.screen("-e", "-N")
+        finally:
+            box.close()
+
+
+def restyle(style, codes):
+    for code in map(int, codes.split(";")):
+        if code == 0:
+            style.clear()
+        elif code in (1, 2):
+            style["bold" if code == 1 else "dim"] = True
+        elif code >= 30:
+            colour = None if code % 10 == 9 else PALETTE[8 if code == 90 else code % 10]
+            style["behind" if code // 10 in (4, 10) else "ink"] = colour
+
+
+def draw(text, style, column, row):
+    x, y = (column + 1) * CELL_WIDTH, (row + 0.5) * CELL_HEIGHT
+    if style.get("behind"):
+        yield f'<rect x="{x:.1f}" y="{y}" width="{len(text) * CELL_WIDTH + 0.5:.1f}" height="{CELL_HEIGHT + 0.5}" fill="{style["behind"]}"/>'
+    looks = ' font-weight="bold"' * style.get("bold", 0) + ' opacity=".6"' * style.get("dim", 0)
+    # Each word is placed by itself, so that the columns hold whatever the font.
+    for word in re.finditer(r"[!-~]+|─+|\S", text):
+        place = f'x="{x + word.start() * CELL_WIDTH:.1f}" y="{y + 13}" textLength="{len(word[0]) * CELL_WIDTH:.1f}"'
+        yield f'<text {place} fill="{style.get("ink") or FOREGROUND}"{looks}>{html.escape(word[0])}</text>'
+
+
+def main():
+    size = f'width="{(COLUMNS + 2) * CELL_WIDTH:.0f}" height="{(ROWS + 1) * CELL_HEIGHT}"'
+    print(
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="14">'
+    )
+    print(f'<rect {size} rx="6" fill="{BACKGROUND}"/>')
+    style = {}
+    for row, line in enumerate(capture().splitlines()):
+        column = 0
+        for codes, text in re.findall(r"(?:\033\[([\d;]+)m)?([^\033]*)", line):
+            if codes:
+                restyle(style, codes)
+            print(*draw(text, style, column, row), sep="", end="")
+            column += len(text)
+        print()
+    print("</svg>")
+
+
+main()
