@@ -61,9 +61,10 @@ static char *unwrap_subshell(const char *script)
 static char *unwrap_exec(const char *script)
 {
 	const char *last = strstr(script, "shell_snapshots/") ? strstr(script, "\nexec '") : NULL;
-	const char *start = last ? strstr(last, "c '") : NULL;
+	const char *start = last ? strstr(last, "' -") : NULL;
 
-	return start ? read_shell_word(start + 2) : NULL;
+	start = start ? strchr(start + 2, ' ') : NULL;
+	return start ? read_shell_word(start + 1) : NULL;
 }
 
 char *command_line_unwrap(const char *script)

@@ -1,5 +1,6 @@
 """Real assistants in their own interfaces, against a scripted model, with a made-up key."""
 
+import difflib
 import json
 import re
 import shlex
@@ -207,10 +208,11 @@ def test_the_pane_shows_what_tmux_shows(box, model, assistant):
         TERM="xterm-256color",
         COLORTERM="truecolor",
     )
-    bare = box.terminal(
-        shlex.join(["env", "-i", *(f"{name}={value}" for name, value in variables.items()), *words]), (117, height)
-    )
+    command = shlex.join(["env", "-i", *(f"{name}={value}" for name, value in variables.items()), *words])
+    # With colours of its own, tmux tells a program what they are, as the pane does.
+    bare = box.terminal(f"tmux select-pane -P 'fg=#ffffff,bg=#000000'; {command}", (117, height))
     bare.see(ready, patience=SLOW)
     ask(bare, "go ahead")
     bare.see("MOCK-DONE", patience=SLOW)
-    assert "\n".join(in_pane) == "\n".join(steady(lambda: comparable(bare.screen().splitlines())))
+    in_tmux = steady(lambda: comparable(bare.screen().splitlines()))
+    assert in_pane == in_tmux, "\n".join(difflib.ndiff(in_tmux, in_pane))

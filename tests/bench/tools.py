@@ -26,7 +26,7 @@ def interleaved(rounds, *measures):
 
 
 def ratio(what, ours, theirs, target):
-    return what, ours / theirs, target, f"{ours * 1000:.3g} ms / {theirs * 1000:.3g} ms".replace("e+03", "e3")
+    return what, ours / theirs, target, f"{ours * 1000:.4g} ms / {theirs * 1000:.4g} ms"
 
 
 def peak_megabytes(pid):

@@ -133,6 +133,20 @@ static int on_bell(void *context)
 	return 1;
 }
 
+#if VTERM_VERSION_MAJOR > 0 || VTERM_VERSION_MINOR >= 3
+/* From 0.3, libvterm leaves these arrays to its user, and overruns them if they are not resized. */
+static int on_resize(int rows, int columns UNUSED, VTermStateFields *fields, void *context UNUSED)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(fields->lineinfos); i++) {
+		free(fields->lineinfos[i]);
+		fields->lineinfos[i] = xcalloc((size_t)rows, sizeof(VTermLineInfo));
+	}
+	return 1;
+}
+#else
+#define on_resize NULL
+#endif
+
 struct engine *engine_new(struct grid *grid)
 {
 	static const VTermStateCallbacks callbacks = {
@@ -141,7 +155,7 @@ struct engine *engine_new(struct grid *grid)
 		.scrollrect = on_scroll,
 		.erase = on_erase,
 		.setpenattr = on_pen,
-		.bell = on_bell,
+		.bell = on_bell, .resize = on_resize,
 	};
 	struct engine *engine = xcalloc(1, sizeof(*engine));
 
