@@ -22,7 +22,7 @@ def capture():
             terminal.answer("docs.example.test", "y")
             terminal.see("let it go on")
             terminal.press("Enter")
-            terminal.see("WAITING", "git push", "2 files", "cpu")
+            terminal.see("WAITING", "git push", "2 files", "cpu", absent=["00:00"])
             return terminal.screen("-e", "-N")
         finally:
             box.close()
@@ -41,8 +41,9 @@ def restyle(style, codes):
 
 def draw(text, style, column, row):
     x, y = (column + 1) * CELL_WIDTH, (row + 0.5) * CELL_HEIGHT
-    if style.get("behind"):
-        yield f'<rect x="{x:.1f}" y="{y}" width="{len(text) * CELL_WIDTH + 0.5:.1f}" height="{CELL_HEIGHT + 0.5}" fill="{style["behind"]}"/>'
+    if text and style.get("behind"):
+        size = f'width="{len(text) * CELL_WIDTH + 0.5:.1f}" height="{CELL_HEIGHT + 0.5}"'
+        yield f'<rect x="{x:.1f}" y="{y}" {size} fill="{style["behind"]}"/>'
     looks = ' font-weight="bold"' * style.get("bold", 0) + ' opacity=".6"' * style.get("dim", 0)
     # Each word is placed by itself, so that the columns hold whatever the font.
     for word in re.finditer(r"[!-~]+|─+|\S", text):
@@ -52,9 +53,8 @@ def draw(text, style, column, row):
 
 def main():
     size = f'width="{(COLUMNS + 2) * CELL_WIDTH:.0f}" height="{(ROWS + 1) * CELL_HEIGHT}"'
-    print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="14">'
-    )
+    font = 'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="14"'
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>')
     print(f'<rect {size} rx="6" fill="{BACKGROUND}"/>')
     style = {}
     for row, line in enumerate(capture().splitlines()):

@@ -160,7 +160,7 @@ struct attachment *attachment_new(struct model *model, struct wire *wire, bool p
 		.writable = event_new(model->app->loop, wire->fd, EV_WRITE, on_writable, self),
 		.emulator = emulator_new(80, 24),
 		.pipes = pipes,
-		.cpu_percent = -1,
+
 	};
 	*wire = (struct wire)WIRE_INIT;
 	self->emulator->foreground = model->app->canvas.facts.foreground;

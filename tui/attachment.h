@@ -17,8 +17,8 @@ struct attachment {
 	int64_t rang_ms;
 
 	bool closed;
-	json_t *end;	 /* Once it is closed: the last notice, or NULL if the supervisor died. */
-	int cpu_percent; /* -1 until it is known. */
+	json_t *end; /* Once it is closed: the last notice, or NULL if the supervisor died. */
+	int cpu_percent;
 	int64_t cpu_ms, usage_ms, memory;
 };
 

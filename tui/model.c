@@ -66,14 +66,16 @@ static void on_surveyed(void *context)
 {
 	scoped_free struct survey_job *job = context;
 	struct model *model = job->model;
-	scoped_review *stale = job->survey.review;
+	struct review *stale = NULL;
 	int64_t now = clock_steady_ms();
 
 	model->job = NULL;
-	if (job->cancelled)
+	if (job->cancelled) {
+		review_free(job->survey.review);
 		return;
+	}
 	if (job->survey.review) {
-		stale = model->survey.review;
+		stale = model->survey.review; /* The views still point into it. */
 		model->survey = job->survey;
 	} else {
 		model->survey.serial = job->survey.serial;
@@ -83,6 +85,7 @@ static void on_surveyed(void *context)
 	model->rest_until_ms =
 		model->timeline.ended ? 0 : now + REST_FACTOR * (now - job->started_ms);
 	app_update(model->app);
+	review_free(stale);
 	consider_survey(model);
 }
 

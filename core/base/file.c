@@ -220,7 +220,8 @@ static int hoist(int top, int dir, unsigned long *serial)
 
 		if (unlinkat(dir, names.items[i], 0) == 0 || errno == ENOENT)
 			continue;
-		if (errno != EISDIR || (child = open_for_removal(dir, names.items[i])) < 0)
+		child = errno == EISDIR ? open_for_removal(dir, names.items[i]) : -1;
+		if (child < 0)
 			return -1;
 		do
 			snprintf(spare, sizeof(spare), "removing-%lu", ++*serial);

@@ -44,7 +44,7 @@ void hasher_add_field(struct hasher *hasher, const void *data, size_t length)
 struct digest hasher_finish(struct hasher *hasher)
 {
 	unsigned char bytes[SHA256_DIGEST_LENGTH];
-	struct digest digest;
+	struct digest digest = { 0 };
 
 	SHA256_Final(bytes, &hasher->state);
 	free(hasher);

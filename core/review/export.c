@@ -37,7 +37,7 @@ static int save(const struct overlay *overlay, const struct content *candidate, 
 {
 	const struct version *version = &candidate->version;
 	int session_dir = overlay->session->dir;
-	struct version saved;
+	struct version saved = { 0 };
 
 	if (!version_has_content(version) || blob_exists(session_dir, &version->digest))
 		return 0;

@@ -74,7 +74,7 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 	bool current = version_same(&step->after, &change->new.version);
 	const struct text *text = &change->new.text;
 	struct edits edits = change->edits;
-	scoped_free struct edit *owned = NULL;
+	scoped_free struct edit *owned UNUSED = NULL;
 	scoped_text saved = { 0 };
 	scoped_fd int fd = -1;
 

@@ -62,9 +62,10 @@ static int find_base(struct scan *scan, struct change *change, struct error *err
 		*host = (struct version){ 0 };
 	change->guessed = known ? !version_untouched(&known->now.version, host)
 				: host->ctime > scan->overlay->session->created;
-	if (!known)
-		change->base.version =
-			change->guessed ? (struct version){ .kind = KIND_FILE } : *host;
+	if (!known && change->guessed)
+		change->base.version = (struct version){ .kind = KIND_FILE };
+	else if (!known)
+		change->base.version = *host;
 	return 0;
 }
 

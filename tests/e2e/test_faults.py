@@ -7,7 +7,10 @@ import pytest
 
 from tests.harness import SABOTAGE, snapshot
 
-SCRIPT = "echo two >>a.txt; rm -r old; mkdir -p new/deep; echo x >new/deep/f; ln -s a.txt link; rm swap; mkdir swap; echo y >swap/g"
+SCRIPT = (
+    "echo two >>a.txt; rm -r old; mkdir -p new/deep; echo x >new/deep/f; "
+    "ln -s a.txt link; rm swap; mkdir swap; echo y >swap/g"
+)
 
 
 def listing(top):

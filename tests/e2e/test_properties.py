@@ -18,7 +18,8 @@ old, new, opaque = pickle.load(sys.stdin.buffer)
 for folder in opaque:
     shutil.rmtree(folder)
 for path in old:
-    if old[path] != new.get(path) and os.path.lexists(path) and (path not in new or "link" in (old[path][0], new[path][0])):
+    goes = path not in new or (old[path] != new[path] and "link" in (old[path][0], new[path][0]))
+    if goes and os.path.lexists(path):
         os.unlink(path)
 for path, (kind, content) in new.items():
     if old.get(path) == (kind, content) and os.path.lexists(path):

@@ -12,9 +12,8 @@ SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "16
 
 def masked(screen):
     """Blanks out what differs from run to run, and keeps every column in its place."""
-    volatile = r"\d\d:\d\d(:\d\d)?|\d+\.\ds|cpu +\d+% mem +[\d.]+[KMG]?|[▁-▇ ]{7}[▁-▇][▁-▇ ]*(?= \w|│| │)|\b[0-9a-f]{8}\b| +\d+s | +[\d.]+K "
+    volatile = r"\d\d:\d\d(:\d\d)?|\d+\.\ds|cpu +\d+% mem +[\d.]+[KMG]?"
     screen = re.sub(r"(?<=[↓\d])[ ▁-▇]+", lambda match: " " * len(match[0]), screen)
-    screen = re.sub(r"/var/tmp/\S*", "PATH", screen)
     screen = re.sub(volatile, lambda match: "#" * len(match[0]), screen)
     return "".join(row.rstrip() + "\n" for row in screen.splitlines())
 

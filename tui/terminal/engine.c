@@ -155,7 +155,8 @@ struct engine *engine_new(struct grid *grid)
 		.scrollrect = on_scroll,
 		.erase = on_erase,
 		.setpenattr = on_pen,
-		.bell = on_bell, .resize = on_resize,
+		.bell = on_bell,
+		.resize = on_resize,
 	};
 	struct engine *engine = xcalloc(1, sizeof(*engine));
 

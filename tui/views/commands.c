@@ -59,7 +59,7 @@ static void draw_outcome(struct pen *pen, const struct run *run)
 static bool hides_something(const struct run *run)
 {
 	for (const struct run *below = run->first_below; below; below = below->first_below)
-		if (below->next || !text_starts(run->line, below->line))
+		if (below->next || strncmp(run->line, below->line, strcspn(below->line, " ")) != 0)
 			return true;
 	return false;
 }

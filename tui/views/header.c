@@ -37,7 +37,7 @@ static void draw_state(struct pen *pen, const struct model *model,
 		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd",
 			  (intmax_t)field_number(attachment->end, "status"));
 	} else {
-		if (attachment->cpu_percent >= 0)
+		if (attachment->memory)
 			pen_right(pen, LOOK_FAINT, 28, "  cpu %2d%% mem %4s",
 				  attachment->cpu_percent,
 				  text_size(memory, (uint64_t)attachment->memory));

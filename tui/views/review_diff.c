@@ -353,7 +353,8 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 	list_fit(&view->list, view->row_count, inside.height);
 	current = diff_view_piece(view);
 	for (size_t at = view->list.top;
-	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
+	     view->change && at < MIN(view->row_count, view->list.top + (size_t)inside.height);
+	     at++) {
 		struct pen pen =
 			pen_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
 		bool in_piece =

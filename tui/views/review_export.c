@@ -131,9 +131,9 @@ void exporter_offer_apply(struct exporter *self)
 		app_say(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
-	dialog.title = title =
-		xasprintf("Apply %zu file%s to %s?", dialog.page.count, plural(dialog.page.count),
+	title = xasprintf("Apply %zu file%s to %s?", dialog.page.count, plural(dialog.page.count),
 			  path_base(self->model->session->workspace));
+	dialog.title = title;
 	dialog_open(self->model->app, &dialog);
 }
 

@@ -208,8 +208,9 @@ static void open_shell(struct workbench *self)
 	scoped_json *attached = NULL;
 	struct error err;
 
-	if (client_attach(&wire, self->model.session, request, &err) < 0 ||
-	    !(attached = client_await_attached(&wire, &err)))
+	if (client_attach(&wire, self->model.session, request, &err) == 0)
+		attached = client_await_attached(&wire, &err);
+	if (!attached)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 	else
 		self->shell.attachment = attachment_new(&self->model, &wire, false);
