@@ -17,7 +17,7 @@ const struct binding bindings[ACTS] = {
 	[ACT_LINE] = { GROUP_PROMPT, "line", "l", "whole line", "Allow the rest of this command line, new hosts apart" },
 	[ACT_WIDEN] = { GROUP_PROMPT, "widen", "w", "widen", "Edit the pattern, then save it as a rule" },
 	[ACT_DENY] = { GROUP_PROMPT, "deny", "n", "deny", "Deny it" },
-	[ACT_NOTE] = { GROUP_PROMPT, "note", "m", "deny+note", "Deny it, with a note for the assistant" },
+	[ACT_NOTE] = { GROUP_PROMPT, "note", "m", "note", "Deny it, with a note for the assistant" },
 	[ACT_DETAILS] = { GROUP_PROMPT, "details", "enter", "details", "Show the prompt uncut" },
 	[ACT_NEXT_PROMPT] = { GROUP_PROMPT, "next", ".", "next", "Go to the next prompt that waits" },
 
@@ -135,6 +135,10 @@ static int read_key(uint32_t *key, const struct node *node, struct error *err)
 	if (node_expect(node, NODE_SCALAR, err) < 0)
 		return -1;
 	*key = key_parse(node->text);
+	if (*key == (K_CTRL | 'm') || *key == (K_CTRL | 'i') || *key == (K_CTRL | '['))
+		return node_error(node, err,
+				  "a terminal sends %s as enter, tab or esc; choose another key",
+				  node->text);
 	return *key ? 0
 		    : node_error(node, err,
 				 "'%s' is no key; keys read like j, ctrl-a, shift-tab, pgdn or f5",
@@ -168,6 +172,19 @@ static enum key_group table_of(enum act act)
 	return bindings[act].group == GROUP_PROMPT ? GROUP_SESSION : bindings[act].group;
 }
 
+/* A screen's own keys come before those of lists, and the usual ones hide nothing that it needs. */
+static bool hides(enum act act, enum act other, uint32_t key)
+{
+	enum act own = bindings[act].group == GROUP_LIST ? other : act;
+	struct keymap usual;
+
+	if (bindings[own == act ? other : act].group != GROUP_LIST ||
+	    bindings[own].group < GROUP_SCROLL)
+		return false;
+	keymap_init(&usual);
+	return keymap_find(&usual, bindings[act].group, key) != act;
+}
+
 static int check_clashes(const struct keymap *keymap, const struct node *node, struct error *err)
 {
 	enum act act = find_named(node->key);
@@ -176,7 +193,9 @@ static int check_clashes(const struct keymap *keymap, const struct node *node, s
 		for (size_t i = 0; i < (size_t)KEYS_PER_ACT * KEYS_PER_ACT; i++) {
 			uint32_t theirs = keymap->keys[other][i % KEYS_PER_ACT];
 			bool clash =
-				act ? other != act && table_of(other) == table_of(act) &&
+				act ? other != act &&
+						(table_of(other) == table_of(act) ||
+						 hides(act, other, theirs)) &&
 						theirs == keymap->keys[act][i / KEYS_PER_ACT]
 				    : theirs == keymap->prefix && table_of(other) == GROUP_SESSION;
 

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/review/checkpoints.h"
 #include "core/review/merge.h"
+#include "core/review/resolutions.h"
 #include "core/store/blob.h"
 
 #define scoped_checkpoint scoped(checkpoint_free) struct checkpoint
@@ -133,6 +134,8 @@ int rewrite_rewind(const struct rewriter *rewriter, int64_t checkpoint,
 	}
 	strlist_sort(&result->skipped);
 	result->changed = job.transaction.count;
+	if (resolutions_follow(&job.review->overlay.bases, &job.transaction, err) < 0)
+		return -1;
 	return job_commit(&job, label, err);
 }
 
@@ -187,6 +190,7 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 	scoped_json *records = json_array();
 	scoped_merge merge = { 0 };
 	struct version wanted = change->new.version;
+	struct resolution resolution = { .path = change->path };
 	struct base base;
 
 	if (merge_change(&merge, change, overlay, true, favour, err) < 0 ||
@@ -200,7 +204,13 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
 		wanted = base.version;
-	if (replace_side(rewriter, change, &wanted, "(your resolution of a conflict)", err) < 0)
+	resolution.before = change->from ? (struct base){ 0 } : change->base;
+	if (!change->from && !change->guessed)
+		resolution.before.version = change->old.version;
+	resolution.after = base;
+	resolution.outcome = wanted;
+	if (resolutions_add(rewriter->session->dir, &resolution, err) < 0 ||
+	    replace_side(rewriter, change, &wanted, "(your resolution of a conflict)", err) < 0)
 		return -1;
 	return bases_advance(rewriter->session->dir, records, err);
 }

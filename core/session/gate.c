@@ -238,8 +238,6 @@ static int remember(const struct gate *gate, const struct action *action,
 	struct supervisor *supervisor = gate->supervisor;
 	scoped_strlist patterns = { 0 };
 
-	if (answer->pattern && check_pattern(gate, action, answer, err) < 0)
-		return -1;
 	if (answer->pattern)
 		strlist_add(&patterns, answer->pattern);
 	else
@@ -266,6 +264,10 @@ int gate_answer(struct gate *gate, const struct answer *answer, struct error *er
 			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
 			(intmax_t)answer->prompt);
 	trap = (*link)->requests->trap;
+	if (answer->pattern && check_pattern(gate, &trap->action, answer, err) < 0)
+		return -1;
+	if (answer->only_check)
+		return 0;
 	if (answer->scope != SCOPE_ONCE && remember(gate, &trap->action, answer, fields, err) < 0)
 		return -1;
 	if (answer->whole_line && answer->allow && trap->context.line)

@@ -20,6 +20,7 @@ struct answer {
 	bool allow;
 	enum scope scope;
 	bool whole_line; /* Also allow the commands and writes that its command line goes on to. */
+	bool only_check; /* Whether the pattern would do. */
 	const char *note, *pattern; /* Or NULL. The pattern is saved in place of the exact one. */
 };
 

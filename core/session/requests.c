@@ -97,6 +97,7 @@ static int serve_answer(const struct exchange *exchange, struct error *err)
 		.allow = field_is(request, "verdict", "allow"),
 		.scope = scope < 0 ? SCOPE_ONCE : (enum scope)scope,
 		.whole_line = field_is(request, "scope", "line"),
+		.only_check = field_flag(request, "only_check"),
 		.note = note && *note ? note : NULL,
 		.pattern = pattern,
 	};

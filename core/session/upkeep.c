@@ -46,6 +46,21 @@ void upkeep_recover(struct strlist *notes)
 		recover(ids.items[i], notes);
 }
 
+/* As after a merge of the jail's commits. */
+static bool is_in_workspace(const struct overlay *overlay, const struct change *change)
+{
+	struct version jail = change->new.version, host;
+	struct error ignored;
+
+	if (version_look(&host, overlay->workspace, change->path, &ignored) < 0 ||
+	    host.kind != jail.kind || host.size != jail.size)
+		return false;
+	return host.kind == KIND_ABSENT ||
+	       (version_hash(&host, overlay->workspace, change->path, &ignored) == 0 &&
+		version_hash(&jail, overlay->upper, change->path, &ignored) == 0 &&
+		version_same(&host, &jail));
+}
+
 int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
 			 struct error *err)
 {
@@ -55,7 +70,8 @@ int upkeep_count_changes(const struct session *session, size_t *changes, size_t 
 	if (review_open(&review, session, err) < 0)
 		return -1;
 	for (size_t i = 0; i < review->count; i++)
-		++*(review->changes[i].ignored ? ignored : changes);
+		if (!is_in_workspace(&review->overlay, &review->changes[i]))
+			++*(review->changes[i].ignored ? ignored : changes);
 	return 0;
 }
 

@@ -155,4 +155,20 @@ def test_rewind_from_the_screen(box):
     terminal.press("c")
     terminal.see("touch c", "the start of the session")
     terminal.press("j", "Enter")
+    terminal.see("to checkpoint 1?", "c  (touch c)")
+    terminal.press("y")
     terminal.see("Checkpoint 2 takes that back", "A b", absent=["A c"])
+
+
+def test_a_rewind_past_a_resolution_brings_the_conflict_back(box):
+    box.commit({"f": LINES})
+    box.sh("sed -i 's/^line 1$/jail/' f")
+    box.write({"f": edited((1, "mine"), (20, "middle"))})
+    terminal = review(box, "conflict")
+    terminal.press("m", "j")
+    terminal.see("Resolved", "-mine")
+    box("rewind", 1)
+    assert "conflict" in box("apply", "f", status=1).stderr
+    box("rewind", 2)
+    box("apply", "f")
+    assert box.read("f") == edited((1, "jail"), (20, "middle"))

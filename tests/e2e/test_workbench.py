@@ -50,7 +50,9 @@ def test_scopes_widening_and_revoking(box):
     )
     terminal.answer("run ls a.txt", "a")
     terminal.answer("run id -u", "w")
-    terminal.press("BSpace", "BSpace", "*", "Enter", "s")
+    terminal.press("x", "Enter")
+    terminal.see("does not match")
+    terminal.press("BSpace", "BSpace", "BSpace", "*", "Enter", "s")
     terminal.answer("run uname", "l")
     terminal.see("read x", absent=["WAITING"])
     terminal.press(PREFIX, "R")
@@ -149,6 +151,8 @@ def test_the_users_theme_and_keys(box):
         ("settings", "\nkeys: {review.accept: n}", "taken by review.reject"),
         ("settings", "\nkeys: {prompt.once: space}", "never allow"),
         ("settings", "\nkeys: {prefix: x}", "needs that key"),
+        ("settings", "\nkeys: {prefix: ctrl-m}", "as enter"),
+        ("settings", "\nkeys: {review.accept: j}", "taken by list.down"),
         ("settings", "\ntheme: absent", "no theme"),
         ("themes/mine", "roles:\n  added: greeen", "greeen"),
         ("themes/mine", "roles:\n  added: #00ff00", "quotes"),

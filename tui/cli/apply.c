@@ -95,14 +95,21 @@ static int gather(struct application *application, bool expecting, struct error 
 	return result;
 }
 
+static const char *outcome_for(const struct export *export, const char *path)
+{
+	const struct step *step = table_get(&export->transaction.by_path, path);
+
+	if (step && !version_has_content(&step->after) && version_has_content(&step->before))
+		return "deleted";
+	return strlist_has(&export->merged, path) ? "merged " : "applied";
+}
+
 static int report(const struct application *application)
 {
 	const struct export *export = &application->export;
 
 	for (size_t i = 0; i < export->paths.count; i++)
-		print_line("%s %s",
-			   strlist_has(&export->merged, export->paths.items[i]) ? "merged "
-										: "applied",
+		print_line("%s %s", outcome_for(export, export->paths.items[i]),
 			   export->paths.items[i]);
 	selection_report(&application->selection, export->review);
 	for (size_t i = 0; i < application->held.count; i++)

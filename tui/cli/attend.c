@@ -31,6 +31,10 @@ static int conclude(struct session *session, const json_t *end, struct error *er
 	if (*field_text(end, "failure"))
 		say("%s", field_text(end, "failure"));
 	if (field_flag(end, "remove")) {
+		size_t changes, ignored;
+
+		if (upkeep_count_changes(session, &changes, &ignored, err) == 0 && changes)
+			say("--rm discarded %zu changed file%s", changes, plural(changes));
 		if (upkeep_discard(session, err) < 0 && err->code != ENOENT)
 			return -1;
 	} else if (field_is(end, "notice", "end")) {

@@ -151,12 +151,33 @@ static int execute(struct invocation *call, struct error *err)
 	return status;
 }
 
+/* The newest session may have ended while an older one runs. */
+static void point_to_running(const struct invocation *call, struct error *err)
+{
+	scoped(session_list_free) struct session_list all = { 0 };
+	struct error ignored;
+	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), &ignored);
+
+	if (cli_flag(call, "session") || session_list(&all, &ignored) < 0)
+		return;
+	for (size_t i = 0; i < all.count; i++) {
+		if (text_equal(all.items[i]->workspace, workspace) &&
+		    session_is_running(all.items[i])) {
+			error_hint(err, "or for the one that runs here, add -s %s",
+				   all.items[i]->id);
+			return;
+		}
+	}
+}
+
 static int run_subcommand(const struct subcommand *command, char **words)
 {
 	struct invocation call = { .command = command };
 	struct error err = { 0 };
 	int status = parse(&call, words, &err) < 0 ? -1 : execute(&call, &err);
 
+	if (status < 0 && err.code == ESRCH)
+		point_to_running(&call, &err);
 	if (status < 0 && call.misused)
 		error_hint(&err, "see 'fumehood %s%s--help'", command->name,
 			   *command->name ? " " : "");

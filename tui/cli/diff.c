@@ -1,4 +1,5 @@
 #include "core/base/escape.h"
+#include "core/base/file.h"
 #include "core/base/progress.h"
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
@@ -45,6 +46,7 @@ static int print_change(struct change *change, const struct overlay *overlay, st
 static int narrow_to_command(struct invocation *call, struct review *review, struct error *err)
 {
 	scoped_checkpoints checkpoints = { 0 };
+	scoped_json *event = NULL;
 	int64_t seq;
 
 	if (cli_number(call, "--command", cli_value(call, "command"), &seq, err) < 0 ||
@@ -56,6 +58,12 @@ static int narrow_to_command(struct invocation *call, struct review *review, str
 	review->changes = NULL;
 	strlist_free(&review->warnings);
 	provenance_changes(&review->changes, &review->count, &checkpoints, seq);
+	event = journal_find(review->overlay.session->dir, seq, err);
+	if (!field_is(event, "type", "exec"))
+		return error_set(err,
+				 "event %jd is no command; 'fumehood checkpoints' lists those that "
+				 "changed files",
+				 (intmax_t)seq);
 	if (!review->count)
 		say("no checkpoint has a change by command %jd; 'fumehood checkpoints' lists the "
 		    "commands",
@@ -94,6 +102,10 @@ static int diff(struct invocation *call, struct error *err)
 	    (cli_flag(call, "command") && narrow_to_command(call, review, err) < 0))
 		return -1;
 	unchanged = selection_check(&selection, review);
+	if (unchanged &&
+	    file_stat_beneath(review->overlay.workspace, unchanged, &(struct stat){ 0 }) < 0)
+		return error_set(err, "neither the workspace nor the session's changes have %s",
+				 unchanged);
 	if (print_all(review, &selection, &digest, err) < 0)
 		return -1;
 	if (unchanged)

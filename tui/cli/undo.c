@@ -14,7 +14,7 @@ static int undo(struct invocation *call, struct error *err)
 	if (result > 0)
 		say("%s", err->message);
 	for (size_t i = 0; result >= 0 && i < paths.count; i++)
-		print_line("restored %s", paths.items[i]);
+		print_line("took back %s", paths.items[i]);
 	return MIN(result, 0);
 }
 

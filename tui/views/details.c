@@ -14,8 +14,9 @@
 
 static void add_ancestry(struct page *page, const struct run *run)
 {
-	for (int depth = 0; run && depth < 16; run = run->parent, depth++)
-		page_field(page, depth ? "" : "From", run->line);
+	for (int depth = 0; run && depth < 16; run = run->parent)
+		if (!run->parent || !text_equal(run->line, run->parent->line))
+			page_field(page, depth++ ? "" : "From", run->line);
 }
 
 static void add_action(struct page *page, const struct model *model, const struct action *action,

@@ -6,16 +6,17 @@
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 
-static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED, size_t line)
+static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line UNUSED)
 {
 	struct model *model = owner;
 	scoped_rewriter rewriter = REWRITER_INIT;
 	struct rewind_result result = { 0 };
 	struct error err;
 
+	if (key != 'y')
+		return;
 	if (client_open_rewriter(&rewriter, model->session, &err) < 0 ||
-	    rewrite_rewind(&rewriter, json_integer_value(newest) - (int64_t)line, &result, &err) <
-		    0)
+	    rewrite_rewind(&rewriter, json_integer_value(id), &result, &err) < 0)
 		dialog_error(model->app, &err);
 	else
 		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT,
@@ -25,6 +26,31 @@ static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED
 			(intmax_t)result.way_back);
 	strlist_free(&result.skipped);
 	model_survey_now(model);
+}
+
+static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED, size_t line)
+{
+	static const struct choice choices[] = { { 'y', "rewind" }, { 'n', "leave it" }, { 0 } };
+	struct model *model = owner;
+	int64_t id = json_integer_value(newest) - (int64_t)line;
+	scoped_free char *title = xasprintf("Rewind the jail to checkpoint %jd?", (intmax_t)id);
+	struct dialog dialog = { title, .choices = choices, .chosen = on_rewind, .owner = model,
+				 .data = json_integer(id) };
+	scoped_checkpoints all = { 0 };
+	struct error err;
+
+	if (checkpoints_read(&all, model->session, &err) < 0)
+		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
+	page_add(&dialog.page, LOOK_FAINT,
+		 "Your workspace is not touched. What was written since:");
+	table_foreach(entry, &all.latest) {
+		const struct saved_file *file = entry->value;
+
+		if (file->checkpoint > id)
+			page_add(&dialog.page, LOOK_TEXT, "%s  (%.60s)", file->path,
+				 file->author.line);
+	}
+	dialog_open(model->app, &dialog);
 }
 
 void menu_of_checkpoints(struct model *model)

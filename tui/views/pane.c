@@ -155,8 +155,11 @@ void pane_draw_time(const struct pane *pane, struct pen *pen, int64_t time)
 void pane_draw_author(struct pen *pen, const struct run *run)
 {
 	const struct run *author = run_author(run);
-	scoped_free char *name =
-		xstrndup(author ? author->line : "", author ? strcspn(author->line, " \n") : 0);
+	const char *line = !author ? ""
+			   : author->role == ROLE_SHELL && strpbrk(author->line, ";|&\n")
+				   ? "shell"
+				   : author->line;
+	scoped_free char *name = xstrndup(line, strcspn(line, " \n"));
 	size_t fits = text_fit(pen->canvas, name, strlen(name), AUTHOR_WIDTH, false);
 
 	pen_right(pen, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,

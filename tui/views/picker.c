@@ -312,6 +312,10 @@ int picker_run(const struct settings *settings, const char *workspace, struct st
 	collect(self);
 	for (size_t i = 0; i < self->shown_count; i++)
 		workers_run(self->worker, summarise, on_summarised, self->shown[i]);
+	for (size_t i = self->shown_count; i--;)
+		if (text_equal(self->shown[i]->session->workspace, workspace) &&
+		    session_is_running(self->shown[i]->session))
+			self->list.cursor = self->programs.count + i;
 	list_fit(&self->list, self->programs.count + self->shown_count, 1);
 	if (self->sessions.unreadable.count)
 		app_say(&app, LOOK_WARNING, "%s", self->sessions.unreadable.items[0]);

@@ -8,6 +8,7 @@
 
 #define SETTLE_MS 500 /* A prompt this new cannot have been read. */
 #define ANNOUNCE_GAP_MS 2000
+#define PATTERN_LABEL "Pattern (* matches):"
 
 static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
 {
@@ -94,7 +95,11 @@ static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 	const struct run *from = line ? line : timeline_run(timeline, prompt->action.command);
 	const char *why = field_text(prompt->event, "why"),
 		   *rule = field_text(prompt->event, "rule");
+	scoped_buffer subject = { 0 };
 
+	action_add_subject(&subject, &prompt->action);
+	while (from && from->parent && text_equal(from->line, subject.data))
+		from = from->parent;
 	draw_fact(pen, 2, "why:", *why ? why : *rule ? rule : by_default[prompt->action.type]);
 	draw_fact(pen, 2, "from:", from ? from->line : "an unknown process");
 	draw_fact(pen, 1, "saves:", first_pattern(prompt));
@@ -182,11 +187,23 @@ static void on_pattern(void *owner, const json_t *about, const char *pattern)
 	const struct prompt_bar *bar = owner;
 	struct dialog dialog = { "Save a rule", .choices = choices, .chosen = on_scope,
 				 .owner = owner };
+	scoped_json *chosen = json_deep_copy(about);
+	json_t *question;
+	struct error err;
 
 	if (!pattern || !*pattern)
 		return;
-	dialog.data = json_deep_copy(about);
-	field_set_text(dialog.data, "pattern", pattern);
+	field_set_text(chosen, "pattern", pattern);
+	question = json_pack("{ss sb}", "op", "answer", "only_check", true);
+	json_object_update(question, chosen);
+	if (client_order(bar->model->session, question, &err) < 0) {
+		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
+		editor_open(bar->model->app,
+			    &(struct editor){ PATTERN_LABEL, pattern, on_pattern, .owner = owner,
+					      .data = json_deep_copy(about) });
+		return;
+	}
+	dialog.data = json_incref(chosen);
 	page_field(&dialog.page, "Pattern", pattern);
 	page_add(&dialog.page, LOOK_FAINT,
 		 "It settles every prompt that it matches, now and later.");
@@ -213,9 +230,8 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 		editor_open(app, &(struct editor){ "Deny, with this note:", .done = on_note,
 						   .owner = bar, .data = json_incref(about) });
 	} else if (act == ACT_WIDEN) {
-		editor_open(app, &(struct editor){ "Pattern (* matches):", first_pattern(prompt),
-						   on_pattern, .owner = bar,
-						   .data = json_incref(about) });
+		editor_open(app, &(struct editor){ PATTERN_LABEL, first_pattern(prompt), on_pattern,
+						   .owner = bar, .data = json_incref(about) });
 	} else {
 		close_details(bar);
 		if (act == ACT_NEXT_PROMPT) {

@@ -35,8 +35,10 @@ static void collect(struct pane *pane)
 
 	for (; pane->seen < timeline->moment_count; pane->seen++) {
 		const struct moment *moment = &timeline->moments[pane->seen];
+		bool by_author = pane->filter && moment->run &&
+				 strcasestr(run_author(moment->run)->line, pane->filter);
 
-		if (pane_matches(pane, moment->subject) &&
+		if ((pane_matches(pane, moment->subject) || by_author) &&
 		    (everything || !(is_routine(moment) || repeats(pane, moment))))
 			pane_add(pane, pane->seen, 0);
 	}
