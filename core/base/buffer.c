@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static char *reserve(struct buffer *buffer, size_t extra)
+char *buffer_reserve(struct buffer *buffer, size_t extra)
 {
 	size_t needed = buffer->length + extra + 1;
 
@@ -15,9 +15,15 @@ static char *reserve(struct buffer *buffer, size_t extra)
 	return buffer->data + buffer->length;
 }
 
+void buffer_commit(struct buffer *buffer, size_t written)
+{
+	buffer->length += written;
+	buffer->data[buffer->length] = '\0';
+}
+
 void buffer_add(struct buffer *buffer, const void *data, size_t length)
 {
-	char *end = reserve(buffer, length);
+	char *end = buffer_reserve(buffer, length);
 
 	if (length)
 		memcpy(end, data, length);
@@ -48,7 +54,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	if (length < 0)
 		abort();
 	va_start(args, format);
-	vsnprintf(reserve(buffer, (size_t)length), (size_t)length + 1, format, args);
+	vsnprintf(buffer_reserve(buffer, (size_t)length), (size_t)length + 1, format, args);
 	va_end(args);
 	buffer->length += (size_t)length;
 }

@@ -1,6 +1,9 @@
 #include "core/base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
+
+#include "core/base/buffer.h"
 
 void strlist_adopt(struct strlist *list, char *text)
 {
@@ -42,6 +45,30 @@ void strlist_free(struct strlist *list)
 		free(list->items[i]);
 	free(list->items);
 	*list = (struct strlist){ 0 };
+}
+
+bool text_replace(char **text, const char *from, const char *to)
+{
+	struct buffer changed = { 0 };
+	const char *rest = *text;
+
+	for (const char *at; (at = strstr(rest, from)); rest = at + strlen(from))
+		buffer_printf(&changed, "%.*s%s", (int)(at - rest), rest, to);
+	if (rest == *text)
+		return false;
+	buffer_add_text(&changed, rest);
+	free(*text);
+	*text = buffer_take(&changed);
+	return true;
+}
+
+bool text_is_variable(const char *name, const char *extra)
+{
+	const char *at = name;
+
+	while (*at && ((*at > 0 && isalnum(*at)) || *at == '_' || strchr(extra, *at)))
+		at++;
+	return at > name && !*at;
 }
 
 bool text_ends(const char *text, const char *suffix)

@@ -38,6 +38,10 @@ static inline const char *plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
+/* Whether it is the name of a variable, given that it may also have the `extra` characters. */
+bool text_is_variable(const char *name, const char *extra);
+/* Replaces every `from` in a string that the caller owns. Returns whether there was one. */
+bool text_replace(char **text, const char *from, const char *to);
 bool text_ends(const char *text, const char *suffix);
 /* The position of text in a NULL-terminated list, or -1. */
 int text_index(const char *const *list, const char *text);

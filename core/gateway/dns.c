@@ -4,15 +4,11 @@
 #include <event2/dns_struct.h>
 #include <stdio.h>
 
-#include "core/base/channel.h"
-#include "core/base/table.h"
-#include "core/gateway/message.h"
-
 #define WAITING_MAX 4096
 #define TIME_TO_LIVE_S 3600
 
 struct dns {
-	int channel;
+	struct service *service;
 	uint64_t serial;
 	struct table waiting;
 };
@@ -32,19 +28,20 @@ static void on_query(struct evdns_server_request *request, void *context)
 		return;
 	}
 	snprintf(report.text, sizeof(report.text), "%s", request->questions[0]->name);
-	if (dns->waiting.count < WAITING_MAX &&
-	    channel_send(dns->channel, &report, sizeof(report), NULL, 0) == 0)
-		table_put(&dns->waiting, NUMBER_KEY(report.id), request);
-	else
+	if (dns->waiting.count >= WAITING_MAX) {
 		evdns_server_request_drop(request); /* The client asks again. */
+		return;
+	}
+	table_put(&dns->waiting, NUMBER_KEY(report.id), request);
+	service_report(dns->service, &report);
 }
 
-struct dns *dns_new(struct event_base *loop, int socket, int channel)
+struct dns *dns_new(struct service *service)
 {
 	struct dns *dns = xcalloc(1, sizeof(*dns));
 
-	dns->channel = channel;
-	evdns_add_server_port_with_base(loop, socket, 0, on_query, dns);
+	dns->service = service;
+	evdns_add_server_port_with_base(service->loop, service->config->dns, 0, on_query, dns);
 	return dns;
 }
 

@@ -2,12 +2,9 @@
 #ifndef CORE_GATEWAY_DNS_H
 #define CORE_GATEWAY_DNS_H
 
-#include <stdint.h>
+#include "core/gateway/service.h"
 
-struct event_base;
-struct dns;
-
-struct dns *dns_new(struct event_base *, int socket, int channel);
+struct dns *dns_new(struct service *);
 void dns_answer(struct dns *, uint64_t id, uint32_t address); /* 0 is no such name. */
 
 #endif

@@ -1,5 +1,6 @@
 #include "core/gateway/gateway.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -12,84 +13,94 @@
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/base/process.h"
+#include "core/gateway/datagrams.h"
 #include "core/gateway/dns.h"
+#include "core/gateway/exchange.h"
+#include "core/gateway/intake.h"
 #include "core/gateway/refusal.h"
-#include "core/gateway/relay.h"
 #include "core/jail/filter.h"
 
 #define PATIENCE_MS 5000
 #define DRAIN_MS 300
 
-struct service {
-	struct event_base *loop;
-	struct event *orders;
-	struct dns *dns;
-	struct relays *relays;
-};
+static void obey(struct service *service, const struct gateway_order *order, int fds[2])
+{
+	const struct passage *passage = table_get(&service->passages, NUMBER_KEY(order->id));
+
+	if (order->kind == ORDER_ANSWER)
+		dns_answer(service->dns, order->id, order->address);
+	else if (order->kind == ORDER_CREDENTIAL)
+		config_set_credential(service->config, order->id, order->text);
+	else if (order->kind == ORDER_VERDICT && passage && passage->exchange)
+		exchange_take_verdict(passage->exchange, order);
+	else if (order->kind == ORDER_REFUSE && fds[0] >= 0)
+		refusal_start(service->loop, fds[0], order->status, order->text);
+	else if (order->kind == ORDER_CARRY && fds[1] < 0)
+		passage_close(passage_new(service, order, fds[0], fds[1]), true);
+	else if (order->kind == ORDER_CARRY)
+		intake_start(passage_new(service, order, fds[0], fds[1]));
+	else if (order->kind == ORDER_DRAIN)
+		service_drain(service, DRAIN_MS);
+}
 
 static void on_order(evutil_socket_t channel, short what UNUSED, void *context)
 {
-	struct service *service = context;
 	struct gateway_order order;
 	int fds[2], got = channel_receive(channel, &order, sizeof(order), fds, ARRAY_SIZE(fds));
 
-	if (got < 0 && errno == EAGAIN)
-		return;
-	if (got <= 0) {
-		const struct timeval limit = loop_duration(DRAIN_MS);
-
-		event_del(service->orders);
-		event_base_loopexit(service->loop, &limit);
-		relays_drain(service->relays);
-	} else if (order.kind == ORDER_ANSWER) {
-		dns_answer(service->dns, order.id, order.address);
-	} else if (order.kind == ORDER_RELAY) {
-		relays_add(service->relays, order.id, fds[0], fds[1]);
-	} else if (fds[0] >= 0) {
-		refusal_start(service->loop, fds[0], order.status, order.text);
-	}
+	if (got > 0)
+		obey(context, &order, fds);
+	else if (got == 0 || errno != EAGAIN)
+		_exit(0);
 }
 
-static int set_up(struct service *service, int channel, int dns, struct error *err)
+static int set_up(struct service *service, struct gateway_config *config, int channel,
+		  struct error *err)
 {
 	static const int needed[] = {
 		SCMP_SYS(epoll_ctl),	SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),
 		SCMP_SYS(epoll_pwait2), SCMP_SYS(recvfrom),   SCMP_SYS(recvmsg),
-		SCMP_SYS(shutdown),	SCMP_SYS(setsockopt),
+		SCMP_SYS(shutdown),	SCMP_SYS(setsockopt), SCMP_SYS(time),
 	};
+	struct event_base *loop;
 
 	process_reset_signals();
 	signal(SIGPIPE, SIG_IGN);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-	    process_keep_fds((int[]){ channel, dns }, 2) < 0 ||
+	    process_keep_fds((int[]){ channel, config->dns, config->errors }, 3) < 0 ||
 	    process_disguise("fumehood-gateway") < 0 || file_set_nonblocking(channel) < 0 ||
-	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !(service->loop = event_base_new()))
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !(loop = event_base_new()))
 		return error_errno(err, "prepare its process");
-	service->orders = loop_on_readable(service->loop, channel, on_order, service);
-	service->dns = dns_new(service->loop, dns, channel);
-	service->relays = relays_new(service->loop, channel);
+	/* Buffers come and go with each burst, and must not be handed back to the kernel each time.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
+	service_init(service, config, loop, channel);
+	loop_on_readable(loop, channel, on_order, service);
+	service->dns = dns_new(service);
+	datagrams_watch(service);
 	return filter_confine(needed, ARRAY_SIZE(needed), err);
 }
 
-static _Noreturn void serve(int channel, int dns)
+static _Noreturn void serve(struct gateway_config *config, int channel)
 {
 	struct service service = { 0 };
 	struct gateway_report report = { .kind = REPORT_READY };
 	struct error err;
 
-	if (set_up(&service, channel, dns, &err) < 0) {
+	if (set_up(&service, config, channel, &err) < 0) {
 		report.kind = REPORT_FAILED;
-		snprintf(report.text, sizeof(report.text), "%.*s", HOST_MAX, err.message);
+		snprintf(report.text, sizeof(report.text), "%s", err.message);
 	}
 	if (channel_send(channel, &report, sizeof(report), NULL, 0) < 0 ||
 	    report.kind == REPORT_FAILED)
 		_exit(1);
 	event_base_dispatch(service.loop);
-	relays_report(service.relays);
+	service_report_traffic(&service);
 	_exit(0);
 }
 
-int gateway_start(struct gateway *gateway, int dns, struct error *err)
+int gateway_start(struct gateway *gateway, struct gateway_config *config, struct error *err)
 {
 	const struct timeval patience = loop_duration(PATIENCE_MS);
 	struct gateway_report report = { .kind = REPORT_FAILED, .text = "it did not answer" };
@@ -99,13 +110,13 @@ int gateway_start(struct gateway *gateway, int dns, struct error *err)
 		return error_errno(err, "open a channel to the gateway");
 	*gateway = (struct gateway){ .pid = fork(), .channel = ends[0] };
 	if (gateway->pid == 0)
-		serve(ends[1], dns);
+		serve(config, ends[1]);
 	close(ends[1]);
 	setsockopt(gateway->channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	if (gateway_receive(gateway, &report, PATIENCE_MS) > 0 && report.kind == REPORT_READY)
 		return 0;
 	gateway_close(gateway);
-	return error_set(err, "start the gateway: %s", report.text);
+	return error_set(err, "start the gateway: %.500s", report.text);
 }
 
 int gateway_send(const struct gateway *gateway, const struct gateway_order *order, const int *fds,
@@ -123,13 +134,14 @@ int gateway_receive(const struct gateway *gateway, struct gateway_report *report
 		return 0;
 	if (channel_receive(gateway->channel, report, sizeof(*report), NULL, 0) <= 0)
 		return -1;
+	report->name[sizeof(report->name) - 1] = '\0';
 	report->text[sizeof(report->text) - 1] = '\0';
 	return 1;
 }
 
 void gateway_drain(const struct gateway *gateway)
 {
-	shutdown(gateway->channel, SHUT_WR);
+	gateway_send(gateway, &(struct gateway_order){ .kind = ORDER_DRAIN }, NULL, 0);
 }
 
 void gateway_close(struct gateway *gateway)

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "core/gateway/config.h"
 #include "core/gateway/message.h"
 
 struct gateway {
@@ -11,8 +12,8 @@ struct gateway {
 	int channel;
 };
 
-/* Returns once the process is confined. The caller has no other thread. */
-int gateway_start(struct gateway *, int dns, struct error *);
+/* Returns once the process is confined. It is forked, so no other thread may be using OpenSSL. */
+int gateway_start(struct gateway *, struct gateway_config *, struct error *);
 int gateway_send(const struct gateway *, const struct gateway_order *, const int *fds,
 		 size_t count);
 /* Returns 1 with a report, 0 if none came within the time, or -1 once the gateway is gone. */

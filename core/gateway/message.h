@@ -4,12 +4,30 @@
 
 #include <stdint.h>
 
+#include "core/base/hash.h"
 #include "core/policy/host.h"
 
+#define CREDENTIAL_LENGTH_MAX 4096
+#define TARGET_LENGTH_MAX 8192
+
+/* How a connection is to be carried. */
+struct carriage {
+	struct endpoint allowed;
+	bool opaque; /* A forwarded or published port: nothing on it is read. */
+	bool inspect;
+	bool http_only;		/* Rules about requests apply, so nothing unreadable may pass. */
+	uint32_t credentials;	/* A bit for each that this host gets. */
+	int proxy;		/* One more than the index of the proxy that was dialled, or 0. */
+	struct endpoint beyond; /* What to ask that proxy for. */
+};
+
 enum order_kind {
-	ORDER_RELAY,  /* Comes with the client's socket and the dialled one. */
-	ORDER_REFUSE, /* Comes with the client's socket. */
-	ORDER_ANSWER, /* To a REPORT_LOOKUP. */
+	ORDER_CARRY,   /* Comes with the client's socket and the dialled one. */
+	ORDER_REFUSE,  /* Comes with the client's socket. */
+	ORDER_ANSWER,  /* To a REPORT_LOOKUP. */
+	ORDER_VERDICT, /* To a REPORT_REQUEST or REPORT_LEAK. A status refuses. */
+	ORDER_DRAIN,
+	ORDER_CREDENTIAL, /* A new value for the one whose index is `id`. */
 };
 
 struct gateway_order {
@@ -17,16 +35,33 @@ struct gateway_order {
 	uint32_t address; /* In host order, or 0 for no such name. */
 	uint64_t id;
 	int status; /* For a client that speaks HTTP. */
-	char text[1024];
+	struct carriage carriage;
+	char text[CREDENTIAL_LENGTH_MAX + 1];
 };
 
-enum report_kind { REPORT_READY, REPORT_FAILED, REPORT_LOOKUP, REPORT_TRAFFIC, REPORT_CLOSED };
+enum report_kind {
+	REPORT_READY,
+	REPORT_FAILED,
+	REPORT_LOOKUP,	 /* Of the name in `text`. */
+	REPORT_DATAGRAM, /* To the address in `id`, and the port in `status`. */
+	REPORT_TRAFFIC,
+	REPORT_CLOSED,
+	REPORT_REQUEST, /* The method is `name`, and the target `text`. A status: that has a secret.
+			 */
+	REPORT_LEAK,	/* The secret's `name`, and its hash in `text`. */
+	REPORT_RESPONSE,
+	REPORT_STRAY,	/* The placeholder of that `name` went where it is not replaced. */
+	REPORT_TROUBLE, /* Why the connection or request was refused, with an alert's kind in
+			   `name`. */
+};
 
 struct gateway_report {
 	enum report_kind kind;
 	uint64_t id;
 	uint64_t sent, received; /* Since the last report. */
-	char text[HOST_MAX + 3];
+	int status;
+	char name[128];
+	char text[TARGET_LENGTH_MAX + 1];
 };
 
 #endif

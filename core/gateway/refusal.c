@@ -1,5 +1,6 @@
 #include "core/gateway/refusal.h"
 
+#include <http_parser.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -41,7 +42,7 @@ void refusal_compose(struct buffer *out, const char *first, size_t length, int s
 		buffer_printf(out,
 			      "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\n"
 			      "Content-Length: %zu\r\nConnection: close\r\n\r\n",
-			      status, status == 403 ? "Forbidden" : "Bad Gateway", strlen(why) + 1);
+			      status, http_status_str((enum http_status)status), strlen(why) + 1);
 		if (length < 5 || memcmp(first, "HEAD ", 5) != 0)
 			buffer_printf(out, "%s\n", why);
 	}

@@ -1,87 +1,24 @@
 #include "core/gateway/relay.h"
 
-#include <sys/queue.h>
 #include <sys/socket.h>
 
-#include "core/base/buffer.h"
-#include "core/base/channel.h"
-#include "core/base/loop.h"
-#include "core/gateway/message.h"
-#include "core/gateway/refusal.h"
-
-#define CHUNK (128 << 10)
-#define REPORT_MS 1000
+#define CHUNK (256 << 10)
 
 /* One direction. It reads only while it holds nothing, so a slow receiver slows the sender. */
 struct flow {
 	struct relay *relay;
-	int from, to;
+	int to;
 	struct event *readable, *writable;
 	struct buffer held;
-	uint64_t unreported;
-	bool finished;
 };
 
 struct relay {
-	LIST_ENTRY(relay) link;
-	struct relays *all;
-	uint64_t id;
+	struct passage *passage;
 	struct flow out, in;
-	bool closed; /* It stays listed until that has been reported. */
 };
-
-struct relays {
-	struct event_base *loop;
-	int channel;
-	struct event *timer;
-	LIST_HEAD(, relay) list;
-	size_t sending; /* Relays whose client may still have more to say. */
-	bool draining;
-	char chunk[CHUNK];
-};
-
-static void report(struct relay *relay)
-{
-	const struct gateway_report message = {
-		.kind = relay->closed ? REPORT_CLOSED : REPORT_TRAFFIC,
-		.id = relay->id,
-		.sent = relay->out.unreported,
-		.received = relay->in.unreported,
-	};
-
-	if (!relay->closed && !message.sent && !message.received)
-		return;
-	if (channel_send(relay->all->channel, &message, sizeof(message), NULL, 0) < 0) {
-		loop_soon(relay->all->timer, REPORT_MS);
-		return;
-	}
-	relay->out.unreported = relay->in.unreported = 0;
-	if (relay->closed) {
-		LIST_REMOVE(relay, link);
-		free(relay);
-	}
-}
-
-void relays_report(struct relays *all)
-{
-	for (struct relay *relay = LIST_FIRST(&all->list), *next; relay; relay = next) {
-		next = LIST_NEXT(relay, link);
-		report(relay);
-	}
-}
-
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	relays_report(context);
-}
 
 static void finish(struct flow *flow)
 {
-	struct relays *all = flow->relay->all;
-
-	if (!flow->finished && flow == &flow->relay->out && --all->sending == 0 && all->draining)
-		event_base_loopexit(all->loop, NULL);
-	flow->finished = true;
 	loop_drop(&flow->readable);
 	loop_drop(&flow->writable);
 	buffer_free(&flow->held);
@@ -91,15 +28,8 @@ static void close_relay(struct relay *relay, bool broken)
 {
 	finish(&relay->out);
 	finish(&relay->in);
-	/* A clean close would pass a cut-off stream as a whole one. */
-	if (broken) {
-		refusal_arm_reset(relay->out.from);
-		refusal_arm_reset(relay->out.to);
-	}
-	close_fd(&relay->out.from);
-	close_fd(&relay->out.to);
-	relay->closed = true;
-	report(relay);
+	passage_close(relay->passage, broken);
+	free(relay);
 }
 
 static void end_flow(struct flow *flow)
@@ -108,7 +38,9 @@ static void end_flow(struct flow *flow)
 
 	shutdown(flow->to, SHUT_WR);
 	finish(flow);
-	if (relay->out.finished && relay->in.finished)
+	if (flow == &relay->out)
+		passage_stop_sending(relay->passage);
+	if (!relay->out.readable && !relay->in.readable)
 		close_relay(relay, false);
 }
 
@@ -122,17 +54,15 @@ static ssize_t pass_on(struct flow *flow, const char *data, size_t length)
 		end_flow(flow);
 		return -1;
 	}
-	sent = MAX(sent, 0);
-	flow->unreported += (uint64_t)sent;
-	loop_soon(flow->relay->all->timer, REPORT_MS);
-	return sent;
+	passage_count(flow->relay->passage, flow == &flow->relay->out, (size_t)MAX(sent, 0));
+	return MAX(sent, 0);
 }
 
 static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct flow *flow = context;
-	char *chunk = flow->relay->all->chunk;
-	ssize_t length = recv(fd, chunk, CHUNK, 0), sent;
+	char chunk[CHUNK];
+	ssize_t length = recv(fd, chunk, sizeof(chunk), 0), sent;
 
 	if (length < 0 && errno != EAGAIN && errno != EINTR) {
 		close_relay(flow->relay, true);
@@ -163,43 +93,21 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 
 static void start_flow(struct flow *flow, struct relay *relay, int from, int to)
 {
+	struct event_base *loop = relay->passage->service->loop;
+
 	*flow = (struct flow){
 		.relay = relay,
-		.from = from,
 		.to = to,
-		.readable = loop_on_readable(relay->all->loop, from, on_readable, flow),
-		.writable =
-			event_new(relay->all->loop, to, EV_WRITE | EV_PERSIST, on_writable, flow),
+		.readable = loop_on_readable(loop, from, on_readable, flow),
+		.writable = event_new(loop, to, EV_WRITE | EV_PERSIST, on_writable, flow),
 	};
 }
 
-struct relays *relays_new(struct event_base *loop, int channel)
-{
-	struct relays *all = xcalloc(1, sizeof(*all));
-
-	all->loop = loop;
-	all->channel = channel;
-	all->timer = evtimer_new(loop, on_timer, all);
-	return all;
-}
-
-void relays_add(struct relays *all, uint64_t id, int client, int server)
+void relay_start(struct passage *passage)
 {
 	struct relay *relay = xcalloc(1, sizeof(*relay));
 
-	relay->all = all;
-	relay->id = id;
-	LIST_INSERT_HEAD(&all->list, relay, link);
-	all->sending++;
-	start_flow(&relay->out, relay, client, server);
-	start_flow(&relay->in, relay, server, client);
-	if (client < 0 || server < 0)
-		close_relay(relay, true);
-}
-
-void relays_drain(struct relays *all)
-{
-	all->draining = true;
-	if (!all->sending)
-		event_base_loopexit(all->loop, NULL);
+	relay->passage = passage;
+	start_flow(&relay->out, relay, passage->client, passage->server);
+	start_flow(&relay->in, relay, passage->server, passage->client);
 }

@@ -74,12 +74,11 @@ static int read_rules(struct secret_scanner *scanner, const struct node *root, s
 	return 0;
 }
 
-int secrets_load(struct secret_scanner **out, const char *path, struct error *err)
+static int build(struct secret_scanner **out, const struct node *root, struct error *err)
 {
 	struct secret_scanner *scanner = xcalloc(1, sizeof(*scanner));
-	scoped_document root = { 0 };
 
-	if (document_load(&root, path, err) < 0 || read_rules(scanner, &root, err) < 0) {
+	if (read_rules(scanner, root, err) < 0) {
 		secrets_free(scanner);
 		return -1;
 	}
@@ -87,6 +86,22 @@ int secrets_load(struct secret_scanner **out, const char *path, struct error *er
 	scanner->spare = pcre2_match_data_create(1, NULL);
 	*out = scanner;
 	return 0;
+}
+
+int secrets_load(struct secret_scanner **out, const char *path, struct error *err)
+{
+	scoped_document root = { 0 };
+
+	return document_load(&root, path, err) < 0 ? -1 : build(out, &root, err);
+}
+
+int secrets_parse(struct secret_scanner **out, const char *rules, struct error *err)
+{
+	scoped_document root = { 0 };
+
+	return document_parse(&root, SECRET_RULES, rules, strlen(rules), err) < 0
+		       ? -1
+		       : build(out, &root, err);
 }
 
 /* In bits per character. */

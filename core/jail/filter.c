@@ -33,10 +33,11 @@ static const int absent[] = { S(clone3), S(io_uring_setup), S(io_uring_enter),
 			      S(io_uring_register) };
 
 static const int trapped[] = {
-	S(execve), S(execveat), S(connect), S(creat),	  S(openat2),  S(truncate),
-	S(unlink), S(unlinkat), S(rmdir),   S(rename),	  S(renameat), S(renameat2),
-	S(link),   S(linkat),	S(symlink), S(symlinkat), S(mkdir),    S(mkdirat),
-	S(mknod),  S(mknodat),	S(chmod),   S(fchmod),	  S(fchmodat), CALL_FCHMODAT2,
+	S(execve),  S(execveat),  S(connect),	S(listen),   S(creat),
+	S(openat2), S(truncate),  S(unlink),	S(unlinkat), S(rmdir),
+	S(rename),  S(renameat),  S(renameat2), S(link),     S(linkat),
+	S(symlink), S(symlinkat), S(mkdir),	S(mkdirat),  S(mknod),
+	S(mknodat), S(chmod),	  S(fchmod),	S(fchmodat), CALL_FCHMODAT2,
 };
 
 static const int harmless[] = {
@@ -99,6 +100,7 @@ static void add_jail_rules(struct rules *rules)
 		add_masked(rules, SCMP_ACT_NOTIFY, S(open), 1, writing[i], writing[i]);
 		add_masked(rules, SCMP_ACT_NOTIFY, S(openat), 2, writing[i], writing[i]);
 	}
+	add_rule(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0));
 	add_masked(rules, refuse, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
 	add_masked(rules, refuse, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
 	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSTI);

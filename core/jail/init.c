@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -20,7 +21,7 @@
 
 struct init {
 	const struct jail_spec *spec;
-	int channel;
+	int channel, sockets;
 	int outer[JAIL_FDS];
 	mode_t umask;
 	struct {
@@ -32,19 +33,23 @@ struct init {
 static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 {
 	const struct jail_spec *spec = init->spec;
+	int sockets[2];
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds(&init->channel, 1) < 0 ||
 	    process_disguise("fumehood-init") < 0 || setsid() < 0)
 		return error_errno(err, "start init");
 	if (namespaces_map_ids(uid, gid, err) < 0 || namespaces_separate(err) < 0 ||
-	    network_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER], err) < 0 ||
+	    network_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER],
+			   &init->outer[JAIL_ICMP], err) < 0 ||
 	    mounts_enter(spec->plan, spec->session_path, err) < 0)
 		return -1;
 	if (chdir(spec->workspace) < 0)
 		return error_errno(err, "enter %s", spec->workspace);
 	init->outer[JAIL_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (init->outer[JAIL_ROOT] < 0)
+	if (init->outer[JAIL_ROOT] < 0 || channel_open(sockets) < 0)
 		return error_errno(err, "open the new root");
+	init->outer[JAIL_SOCKETS] = sockets[0];
+	init->sockets = sockets[1];
 	if (privileges_drop(err) < 0 || privileges_limit_files(spec->plan, err) < 0)
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
@@ -53,37 +58,52 @@ static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
 }
 
-static int read_argv(int fd, struct strlist *argv)
+/* The variables end at an empty string, and the arguments follow. */
+static int read_words(int fd, struct strlist *environment, struct strlist *argv)
 {
 	scoped_buffer words = { 0 };
+	struct strlist *list = environment;
 
 	if (lseek(fd, 0, SEEK_SET) < 0 || file_read_all(fd, &words, INIT_ARGV_BYTES_MAX) < 0)
 		return -1;
-	for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1)
-		strlist_add(argv, words.data + at);
+	for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1) {
+		if (list == environment && !words.data[at])
+			list = argv;
+		else
+			strlist_add(list, words.data + at);
+	}
 	return argv->count ? 0 : -1;
 }
 
-static _Noreturn void run_command(const struct init *init, const int fds[4])
+static int prepare_command(const struct init *init, struct error *err)
 {
-	struct strlist argv = { 0 };
-	struct error err;
-	int code;
-
-	process_reset_signals();
-	umask(init->umask);
-	if (read_argv(fds[3], &argv) < 0 || setsid() < 0 || dup2(fds[0], 0) < 0 ||
-	    dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 || close_range(3, ~0U, 0) < 0 ||
+	if (close_range(3, ~0U, 0) < 0 || setsid() < 0 ||
 	    (isatty(0) && ioctl(0, TIOCSCTTY, 0) < 0) ||
 	    (chdir(init->spec->cwd) < 0 && chdir(init->spec->workspace) < 0))
-		_exit(125);
+		return error_errno(err, "prepare the command's process");
 	/*
 	 * Dumpable, so that the supervisor can read the exec. Each command has a Landlock domain of
 	 * its own, which keeps the others from tracing it while it is still a copy of init.
 	 */
-	if (privileges_isolate(&err) < 0 || prctl(PR_SET_DUMPABLE, 1) < 0)
+	if (privileges_isolate(err) < 0)
+		return -1;
+	return prctl(PR_SET_DUMPABLE, 1) < 0 ? error_errno(err, "let the command be watched") : 0;
+}
+
+static _Noreturn void run_command(const struct init *init, const int fds[4])
+{
+	struct strlist environment = { 0 }, argv = { 0 };
+	struct error err = { .message = "the command's arguments did not arrive" };
+	int code;
+
+	process_reset_signals();
+	umask(init->umask);
+	if (dup2(fds[0], 0) < 0 || dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 ||
+	    read_words(fds[3], &environment, &argv) < 0 || prepare_command(init, &err) < 0) {
+		dprintf(2, "fumehood: %s\n", err.message);
 		_exit(125);
-	environ = init->spec->environment->items;
+	}
+	environ = environment.items;
 	execvp(argv.items[0], argv.items);
 	code = errno;
 	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
@@ -165,9 +185,23 @@ static void reap(struct init *init)
 	}
 }
 
+/* Only a process in the jail's network can make a socket that belongs to it. */
+static void lend_socket(const struct init *init)
+{
+	scoped_fd int made = -1;
+	int family;
+
+	if (channel_receive(init->sockets, &family, sizeof(family), NULL, 0) <= 0)
+		leave();
+	made = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	channel_send(init->sockets, &family, sizeof(family), &made, made >= 0);
+}
+
 static _Noreturn void serve(struct init *init)
 {
-	struct pollfd ready[] = { { init->channel, POLLIN, 0 }, { -1, POLLIN, 0 } };
+	struct pollfd ready[] = { { init->channel, POLLIN, 0 },
+				  { -1, POLLIN, 0 },
+				  { init->sockets, POLLIN, 0 } };
 	struct signalfd_siginfo ignored;
 	sigset_t child_ended;
 
@@ -180,6 +214,8 @@ static _Noreturn void serve(struct init *init)
 			reap(init);
 		if (ready[0].revents)
 			obey(init);
+		if (ready[2].revents)
+			lend_socket(init);
 	}
 	leave();
 }

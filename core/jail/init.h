@@ -14,7 +14,7 @@ struct init_report {
 	struct error error;
 };
 
-/* Without a signal it starts the command, and comes with three streams and a file of its argv. */
+/* Without a signal it starts the command, and comes with three streams and a file of its words. */
 struct init_order {
 	int command; /* 0 is the first, and JAIL_EVERYONE is every process. */
 	int signal;

@@ -47,29 +47,37 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 	return error_wrap(err, "set up the jail");
 }
 
-static int order_start(const struct jail *jail, const struct strlist *argv, const int inner[3])
+static void add_words(struct buffer *out, const struct strlist *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		buffer_add(out, words->items[i], strlen(words->items[i]) + 1);
+}
+
+static int order_start(const struct jail *jail, const struct strlist *argv,
+		       const struct strlist *environment, const int inner[3])
 {
 	const struct init_order order = { .command = jail->next_command };
 	scoped_fd int file = memfd_create("argv", MFD_CLOEXEC);
 	scoped_buffer words = { 0 };
 
-	for (size_t i = 0; i < argv->count; i++)
-		buffer_add(&words, argv->items[i], strlen(argv->items[i]) + 1);
+	add_words(&words, environment);
+	buffer_add_byte(&words, '\0');
+	add_words(&words, argv);
 	if (file < 0 || file_write_all(file, words.data, words.length) < 0)
 		return -1;
 	return channel_send(jail->channel, &order, sizeof(order),
 			    (int[]){ inner[0], inner[1], inner[2], file }, 4);
 }
 
-int jail_run(struct jail *jail, const struct strlist *argv, const struct winsize *size,
-	     int outer[3], struct error *err)
+int jail_run(struct jail *jail, const struct strlist *argv, const struct strlist *environment,
+	     const struct winsize *size, int outer[3], struct error *err)
 {
 	struct streams streams;
 	int result = 0;
 
 	if (streams_open(&streams, jail->fds[JAIL_ROOT], size) < 0)
 		result = error_errno(err, "open the command's %s", size ? "terminal" : "pipes");
-	else if (order_start(jail, argv, streams.inner) < 0)
+	else if (order_start(jail, argv, environment, streams.inner) < 0)
 		result = error_errno(err, "start the command");
 	streams_close(streams.inner);
 	if (result < 0)
@@ -96,6 +104,15 @@ void jail_signal(const struct jail *jail, int command, int signal)
 	const struct init_order order = { command, signal };
 
 	channel_send(jail->channel, &order, sizeof(order), NULL, 0);
+}
+
+int jail_socket(const struct jail *jail, int family)
+{
+	int socket = -1;
+
+	if (channel_send(jail->fds[JAIL_SOCKETS], &family, sizeof(family), NULL, 0) == 0)
+		channel_receive(jail->fds[JAIL_SOCKETS], &family, sizeof(family), &socket, 1);
+	return socket;
 }
 
 void jail_kill(const struct jail *jail)

@@ -11,11 +11,11 @@ struct jail_spec {
 	const struct mount_plan *plan;
 	const char *session_path;
 	const char *workspace, *cwd; /* Commands start in cwd if they can, else in the workspace. */
-	const struct strlist *environment;
+
 	bool trap_exits;
 };
 
-enum jail_fd { JAIL_ROOT, JAIL_TRAPS, JAIL_DNS, JAIL_LISTENER, JAIL_FDS };
+enum jail_fd { JAIL_ROOT, JAIL_TRAPS, JAIL_DNS, JAIL_LISTENER, JAIL_ICMP, JAIL_SOCKETS, JAIL_FDS };
 
 struct jail {
 	pid_t init;  /* The host's number for it. */
@@ -30,11 +30,12 @@ int jail_start(struct jail *, const struct jail_spec *, struct error *);
  * Starts a command, on a terminal if there is a size, and returns its number. The caller owns the
  * outer ends of its streams. The jail ends with command 0.
  */
-int jail_run(struct jail *, const struct strlist *argv, const struct winsize *, int outer[3],
-	     struct error *);
+int jail_run(struct jail *, const struct strlist *argv, const struct strlist *environment,
+	     const struct winsize *, int outer[3], struct error *);
 /* Whether a command has ended. If init is gone, command 0 was killed. */
 bool jail_next_end(const struct jail *, int *command, int *status);
 void jail_signal(const struct jail *, int command, int signal); /* To its process group. */
+int jail_socket(const struct jail *, int family); /* A TCP socket in its network, or -1. */
 void jail_kill(const struct jail *);
 void jail_finish(struct jail *); /* Kills what is left, and waits until it is gone. */
 void jail_close(struct jail *);	 /* Finishes it, if need be. */

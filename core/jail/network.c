@@ -82,7 +82,7 @@ static int open_socket(int type, struct sockaddr_in address)
 	return take_fd(&fd);
 }
 
-int network_set_up(int *dns, int *listener, struct error *err)
+int network_set_up(int *dns, int *listener, int *icmp, struct error *err)
 {
 	if (network_raise_loopback(err) < 0)
 		return -1;
@@ -90,7 +90,8 @@ int network_set_up(int *dns, int *listener, struct error *err)
 		return error_errno(err, "route every address to loopback");
 	*dns = open_socket(SOCK_DGRAM, address_of(ntohl(inet_addr(JAIL_DNS_ADDRESS)), DNS_PORT));
 	*listener = open_socket(SOCK_STREAM, address_of(JAIL_ADDRESS, JAIL_GATEWAY_PORT));
-	if (*dns < 0 || *listener < 0)
+	*icmp = socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, IPPROTO_ICMP);
+	if (*dns < 0 || *listener < 0 || *icmp < 0)
 		return error_errno(err, "open the gateway's sockets");
 	return 0;
 }

@@ -11,8 +11,8 @@
 /* Nothing inside can take a port below 1024, so no server of the jail collides with it. */
 #define JAIL_GATEWAY_PORT 1
 
-/* Sets up the caller's new network namespace, and opens the gateway's two sockets in it. */
-int network_set_up(int *dns, int *listener, struct error *);
+/* Sets up the caller's new network namespace, and opens the gateway's sockets in it. */
+int network_set_up(int *dns, int *listener, int *icmp, struct error *);
 int network_raise_loopback(struct error *);
 
 #endif

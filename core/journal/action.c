@@ -7,7 +7,7 @@
 #define RECORDED_ARGV_MAX (256 << 10)
 #define REFUSAL_SUBJECT_MAX 200
 
-const char *const action_names[] = { "exec", "write", "connect", NULL };
+const char *const action_names[] = { "exec", "write", "connect", "http", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
 	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", NULL,
@@ -36,11 +36,16 @@ static void exec_to_json(const struct action *action, json_t *object)
 	field_set_text(object, "role", role_names[action->role]);
 }
 
+const char *action_shown_path(const struct action *action)
+{
+	return action->path_is_secret ? "/(withheld)" : action->path;
+}
+
 void action_to_json(const struct action *action, json_t *object)
 {
 	if (action->pid)
 		field_set_number(object, "pid", action->pid);
-	field_set_text(object, "path", action->path);
+	field_set_text(object, "path", action_shown_path(action));
 	if (action->type == ACTION_EXEC) {
 		exec_to_json(action, object);
 	} else if (action->type == ACTION_WRITE) {
@@ -51,6 +56,9 @@ void action_to_json(const struct action *action, json_t *object)
 	} else {
 		field_set_text(object, "host", action->host);
 		field_set_number(object, "port", action->port);
+		field_set_text(object, "protocol", action->is_udp ? "udp" : NULL);
+		field_set_text(object, "method", action->method);
+		field_set_text(object, "leak", action->leak);
 	}
 	json_object_set_new(object, "command",
 			    action->command ? json_integer(action->command) : json_null());
@@ -68,12 +76,18 @@ void decision_to_json(const struct decision *decision, json_t *object)
 		field_set_number(object, "prompt", decision->prompt);
 }
 
+static char *required(const json_t *object, const char *key)
+{
+	char *bytes = field_bytes(object, key);
+
+	return bytes ? bytes : xstrdup("");
+}
+
 bool action_from_json(struct action *action, const char *type, const json_t *object)
 {
 	int kind = text_index(action_names, type);
 	int role = text_index(role_names, field_text(object, "role"));
 	int op = text_index(op_names, field_text(object, "op"));
-	char **subject = kind == ACTION_CONNECT ? &action->host : &action->path;
 
 	if (kind < 0)
 		return false;
@@ -86,11 +100,13 @@ bool action_from_json(struct action *action, const char *type, const json_t *obj
 		.op = op < 0 ? OP_MODIFY : (enum write_op)op,
 		.to = field_bytes(object, "to"),
 		.is_dir = field_flag(object, "directory"),
+		.path = kind == ACTION_CONNECT ? NULL : required(object, "path"),
+		.host = kind < ACTION_CONNECT ? NULL : required(object, "host"),
 		.port = (int)field_number(object, "port"),
+		.is_udp = field_is(object, "protocol", "udp"),
+		.method = kind == ACTION_HTTP ? required(object, "method") : NULL,
+		.leak = field_bytes(object, "leak"),
 	};
-	*subject = field_bytes(object, kind == ACTION_CONNECT ? "host" : "path");
-	if (!*subject)
-		*subject = xstrdup("");
 	field_list(object, "argv", &action->argv);
 	return true;
 }
@@ -102,6 +118,9 @@ void action_free(struct action *action)
 	free(action->cwd);
 	free(action->to);
 	free(action->host);
+	free(action->method);
+	free(action->leak);
+	free(action->leak_id);
 	strlist_free(&action->argv);
 	*action = (struct action){ 0 };
 }
@@ -139,19 +158,27 @@ void action_add_subject(struct buffer *out, const struct action *action)
 		buffer_add_text(out, action->path);
 		if (action->to)
 			buffer_printf(out, " to %s", action->to);
-	} else if (strchr(action->host, ':')) {
-		buffer_printf(out, "[%s]:%d", action->host, action->port);
 	} else {
-		buffer_printf(out, "%s:%d", action->host, action->port);
+		bool bracketed = strchr(action->host, ':') != NULL;
+
+		if (action->type == ACTION_HTTP)
+			buffer_printf(out, "%s ", action->method);
+		buffer_printf(out, "%s%s%s:%d%s", bracketed ? "[" : "", action->host,
+			      bracketed ? "]" : "", action->port,
+			      action->type == ACTION_HTTP ? action_shown_path(action)
+			      : action->is_udp		  ? "/udp"
+							  : "");
 	}
 }
 
 void action_add_phrase(struct buffer *out, const struct action *action)
 {
+	static const char *const verbs[] = { "run", NULL, "connect to", "send" };
+
 	buffer_printf(out, "%s ",
-		      action->type == ACTION_EXEC    ? "run"
-		      : action->type == ACTION_WRITE ? op_names[action->op]
-						     : "connect to");
+		      action->type == ACTION_WRITE ? op_names[action->op] : verbs[action->type]);
+	if (action->leak)
+		buffer_printf(out, "a secret (%s) in ", action->leak);
 	action_add_subject(out, action);
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/base/json.h"
 
-enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_TYPES };
+enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
 enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD };
 
@@ -37,6 +37,11 @@ struct action {
 
 	char *host;
 	int port;
+	bool is_udp, is_forwarded;
+
+	char *method; /* The request's target is `path`. */
+	bool path_is_secret;
+	char *leak, *leak_id; /* What it is about to send, and a hash of that. */
 };
 
 /* Borrows its strings, each of which may be NULL, unless it is a copy. */
@@ -46,12 +51,14 @@ struct decision {
 	const char *rule, *origin; /* The pattern, and where it is written. */
 	const char *why;	   /* The rule's reason, the guard's, or the user's note. */
 	int64_t prompt;
+	bool per_request; /* The connection is allowed only so that its requests can be judged. */
 };
 
 void action_to_json(const struct action *, json_t *object);
 void decision_to_json(const struct decision *, json_t *object);
 /* Reads the fields of an event of this type. Fails for a type that is no action. */
 bool action_from_json(struct action *, const char *type, const json_t *object);
+const char *action_shown_path(const struct action *); /* Unless it has to be withheld. */
 void action_free(struct action *);
 struct decision decision_copy(const struct decision *);
 void decision_free(struct decision *); /* For a copy. */

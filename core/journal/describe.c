@@ -13,10 +13,12 @@ static void describe_action(struct buffer *out, const struct action *action, con
 {
 	if (*field_text(event, "verdict"))
 		buffer_printf(out, "%-5s ", field_text(event, "verdict"));
-	if (action->type == ACTION_WRITE || field_is(event, "type", "prompt"))
+	if (action->type == ACTION_WRITE || action->leak || field_is(event, "type", "prompt"))
 		action_add_phrase(out, action);
 	else
 		action_add_subject(out, action);
+	if (field_number(event, "status"))
+		buffer_printf(out, "  %jd", (intmax_t)field_number(event, "status"));
 	buffer_printf(out, "  (by %s", field_text(event, "by"));
 	add_if_set(out, " ", event, "rule");
 	add_if_set(out, ": ", event, "why");

@@ -194,6 +194,41 @@ static void add_connect(struct timeline *timeline, const struct action *action, 
 	add_moment(timeline, MOMENT_CONNECT, host->name, host->author, time);
 }
 
+static void add_request(struct timeline *timeline, const struct action *action, const json_t *event,
+			int64_t time)
+{
+	struct contacted_host *host = find_host(timeline, &(struct action){ .type = ACTION_CONNECT,
+									    .host = action->host,
+									    .port = action->port });
+	scoped_buffer text = { 0 };
+
+	action_add_subject(&text, action);
+	if (field_number(event, "status"))
+		buffer_printf(&text, "  %jd", (intmax_t)field_number(event, "status"));
+	strlist_adopt(&timeline->requests, xstrndup(text.data, RUN_LINE_MAX));
+	add_moment(timeline, MOMENT_HTTP, timeline->requests.items[timeline->requests.count - 1],
+		   timeline_run(timeline, action->command), time);
+	host->requests++;
+	host->last_denied = is_denied(event);
+	replace_text(&host->reason, reason_of(event));
+}
+
+static void note_port(struct timeline *timeline, const json_t *event)
+{
+	struct open_port *port = timeline->ports;
+
+	while (port < timeline->ports + timeline->port_count &&
+	       port->port != field_number(event, "port"))
+		port++;
+	if (port == timeline->ports + timeline->port_count)
+		port = array_push(timeline->ports, timeline->port_count);
+	port->port = (int)field_number(event, "port");
+	if (field_is(event, "type", "listen"))
+		port->author = timeline_run(timeline, field_number(event, "command"));
+	else
+		port->published = field_is(event, "type", "publish");
+}
+
 uint64_t host_activity(const struct contacted_host *host, int64_t slot)
 {
 	return slot < 0 || slot > host->activity_slot ||
@@ -237,6 +272,8 @@ static void add_action(struct timeline *timeline, const struct action *action, c
 		add_exec(timeline, action, event, time);
 	} else if (action->type == ACTION_CONNECT) {
 		add_connect(timeline, action, event, time);
+	} else if (action->type == ACTION_HTTP) {
+		add_request(timeline, action, event, time);
 	} else {
 		const struct touched_file *file =
 			touch_file(timeline, action->path, action, event, time);
@@ -282,14 +319,15 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 	while (timeline->prompt_count)
 		remove_prompt(timeline, timeline->prompts[timeline->prompt_count - 1].id);
 	timeline->paused = false;
+	timeline->port_count = 0;
 	timeline->ended = time;
 	timeline->disk_changes++;
 }
 
 void timeline_add(struct timeline *timeline, json_t *event)
 {
-	static const char *const remarks[] = { "alert",	  "apply", "undo", "pause",
-					       "unpause", "end",   NULL };
+	static const char *const remarks[] = { "alert", "apply",  "undo",    "pause",	  "unpause",
+					       "end",	"listen", "publish", "unpublish", NULL };
 	const char *type = field_text(event, "type");
 	int64_t time = clock_parse(field_text(event, "time"));
 	scoped_action action = { 0 };
@@ -310,6 +348,8 @@ void timeline_add(struct timeline *timeline, json_t *event)
 		add_traffic(timeline, event, time);
 	} else if (text_equal(type, "pause") || text_equal(type, "unpause")) {
 		timeline->paused = text_equal(type, "pause");
+	} else if (text_equal(type, "listen") || text_ends(type, "publish")) {
+		note_port(timeline, event);
 	} else if (text_equal(type, "alert")) {
 		replace_text(&timeline->alert, field_bytes(event, "message"));
 	} else if (text_equal(type, "start")) {
@@ -369,7 +409,9 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->prompts);
 	free(timeline->moments);
 	free(timeline->assistant);
+	free(timeline->ports);
 	strlist_free(&timeline->remarks);
+	strlist_free(&timeline->requests);
 	free(timeline->alert);
 	*timeline = (struct timeline){ 0 };
 }

@@ -48,7 +48,7 @@ struct contacted_host {
 	char *name; /* With its port. */
 	int64_t time;
 	const struct run *author;
-	unsigned int allowed, denied;
+	unsigned int allowed, denied, requests;
 	bool last_denied;
 	char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
@@ -56,7 +56,7 @@ struct contacted_host {
 	int64_t activity_slot;		   /* up to this one. */
 };
 
-enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_REMARK };
+enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_HTTP, MOMENT_REMARK };
 
 /* One entry of the merged timeline. */
 struct moment {
@@ -67,6 +67,13 @@ struct moment {
 	enum moment_kind kind : 8;
 	enum write_op op : 8;
 	bool denied, asked;
+};
+
+/* A port on which something in the jail has listened in this run, or that is published. */
+struct open_port {
+	int port;
+	const struct run *author;
+	bool published;
 };
 
 struct waiting_prompt {
@@ -84,10 +91,11 @@ struct timeline {
 	struct waiting_prompt *prompts; /* Oldest first. */
 	struct moment *moments;
 	size_t run_count, file_count, host_count, prompt_count, moment_count;
-	size_t denials;
+	struct open_port *ports;
+	size_t denials, port_count;
 	bool paused;
 	char *assistant; /* The name of the latest run's command. */
-	struct strlist remarks;
+	struct strlist remarks, requests;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	char *alert;	       /* The latest. */
 	struct table file_index, host_index, active;

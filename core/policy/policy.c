@@ -9,6 +9,7 @@ struct question {
 	const struct policy *policy;
 	const struct action *action;
 	const char *path;
+	struct decision fallback; /* For a request that no rule names. */
 };
 
 /* As in gitignore: the last pattern to match a name decides, and a folder takes all in it. */
@@ -42,7 +43,7 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 				const struct question *question)
 {
 	const struct action *action = question->action;
-	const struct section *section = &layer->sections[action->type];
+	const struct section *section = &layer->sections[rule_type_for(action->type)];
 
 	if (action->type == ACTION_WRITE)
 		return section->count ? match_path(layer, verdict, question) : NULL;
@@ -50,9 +51,8 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 		const struct rule *rule = &section->rules[i];
 
 		if (rule->verdict == verdict &&
-		    (action->type == ACTION_EXEC
-			     ? rule_matches_command(rule, action)
-			     : rule_matches_host(rule, action->host, action->port)))
+		    (action->type == ACTION_EXEC ? rule_matches_command(rule, action)
+						 : rule_matches_network(rule, action)))
 			return rule;
 	}
 	return NULL;
@@ -60,9 +60,8 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 
 static struct decision by_rule(const struct rule *rule)
 {
-	return (struct decision){
-		rule->verdict, BY_RULE, rule->pattern, rule->origin, rule->why, 0
-	};
+	return (struct decision){ rule->verdict, BY_RULE, rule->pattern, rule->origin,
+				  .why = rule->why };
 }
 
 static const struct rule *find_denial(const struct question *question)
@@ -78,6 +77,8 @@ static struct decision by_default(const struct question *question, bool with_unt
 {
 	const struct action *action = question->action;
 
+	if (action->type == ACTION_HTTP)
+		return question->fallback;
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
 	if (action->type == ACTION_EXEC ? action->role == ROLE_SHELL
@@ -130,10 +131,65 @@ static struct decision decide(const struct question *question)
 	return decision;
 }
 
+/* A rule about requests to the host: any, or one that allows and is trusted. */
+static const struct rule *find_request_rule(const struct policy *policy, const char *host, int port,
+					    bool allowing)
+{
+	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
+	     layer++) {
+		const struct section *section = &layer->sections[ACTION_CONNECT];
+
+		for (const struct rule *rule = section->rules;
+		     rule < section->rules + section->count; rule++)
+			if (rule->request.target && rule_matches_host(rule, host, port) &&
+			    (!allowing || (rule->verdict == VERDICT_ALLOW && !layer->untrusted)))
+				return rule;
+	}
+	return NULL;
+}
+
+bool policy_judges_requests(const struct policy *policy, const char *host, int port)
+{
+	const struct rule *rule = find_request_rule(policy, host, port, false);
+
+	return rule && (port == 80 || port == 443 || rule->endpoint->port ||
+			find_request_rule(policy, host, port, true));
+}
+
+static struct decision decide_network(const struct policy *policy, const struct action *action)
+{
+	const struct action connect = { .type = ACTION_CONNECT,
+					.host = action->host,
+					.port = action->port };
+	struct decision host = decide(&(struct question){ policy, &connect, .path = NULL });
+	const struct rule *admitting;
+
+	if (host.verdict == VERDICT_DENY && host.by == BY_RULE)
+		return host;
+	if (action->is_forwarded)
+		return (struct decision){ VERDICT_ALLOW, BY_RULE, .rule = "network.forward" };
+	if (action->leak)
+		return (struct decision){ VERDICT_ASK, BY_GUARD, .why = "it would send a secret" };
+	if (action->type == ACTION_HTTP) {
+		if (action->covered || host.verdict == VERDICT_ALLOW)
+			host = (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
+		return decide(&(struct question){ policy, action, .fallback = host });
+	}
+	admitting = host.verdict != VERDICT_ALLOW && host.by == BY_DEFAULT
+			    ? find_request_rule(policy, action->host, action->port, true)
+			    : NULL;
+	host = admitting ? by_rule(admitting) : host;
+	host.per_request = admitting != NULL;
+	return host;
+}
+
 struct decision policy_decide(const struct policy *policy, const struct action *action)
 {
-	struct question question = { policy, action, action->path };
+	struct question question = { policy, action, .path = action->path };
 	struct decision decision;
+
+	if (action->type >= ACTION_CONNECT)
+		return decide_network(policy, action);
 
 	if (action->type == ACTION_EXEC && action->role == ROLE_ASSISTANT)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
@@ -190,7 +246,7 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 {
 	char text[HOST_MAX + 1];
 	const struct action action = { .type = ACTION_CONNECT, .host = text, .port = port };
-	const struct question question = { policy, &action, NULL };
+	const struct question question = { policy, &action, .path = NULL };
 	const char *kind = address_special_kind(address);
 	scoped_buffer target = { 0 };
 	const struct rule *denial;
@@ -206,6 +262,16 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 	return xasprintf("it leads to the %s address %s; to permit that, a profile must list "
 			 "\"%s\" under network.allow",
 			 kind, text, target.data);
+}
+
+struct gateway_keys policy_gateway_keys(const struct policy *policy)
+{
+	struct gateway_keys all = { 0 };
+
+	for (size_t i = 0; i < policy->count; i++)
+		if (!policy->layers[i].untrusted)
+			gateway_keys_merge(&all, &policy->layers[i].gateway);
+	return all;
 }
 
 void policy_environment(const struct policy *policy, char *const *host, struct strlist *out)

@@ -19,6 +19,10 @@ bool policy_route(const struct policy *, const char *host, int port, struct endp
  * loopback, link-local or private address passes only if `named`, or if an allow rule names it.
  */
 char *policy_check_address(const struct policy *, const struct in6_addr *, int port, bool named);
+/* Whether rules about requests apply there, so that nothing but readable HTTP may pass. */
+bool policy_judges_requests(const struct policy *, const char *host, int port);
+struct gateway_keys
+policy_gateway_keys(const struct policy *); /* Of all trusted layers, to free. */
 /* Adds NAME=VALUE for what profiles pass from `host` or set. A later entry wins. */
 void policy_environment(const struct policy *, char *const *host, struct strlist *out);
 void policy_read_mounts(const struct policy *, struct strlist *out); /* Absolute and unique. */

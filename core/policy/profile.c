@@ -2,7 +2,6 @@
 
 #include "core/base/path.h"
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 const char *const section_names[] = { "commands", "files", "network", NULL };
@@ -57,12 +56,14 @@ static int read_routes(struct profile *profile, const struct node *map, struct e
 static int read_section(struct profile *profile, enum action_type type, const struct node *map,
 			struct error *err)
 {
-	const char *routes_key = type == ACTION_CONNECT ? "hosts" : NULL;
+	const char *more = type == ACTION_CONNECT ? "hosts" : NULL;
 	const struct node *fallback = node_get(map, "default");
 	int choice = fallback ? node_choice(fallback, verdict_names, err) : VERDICT_DENY;
 
-	if (choice < 0 ||
-	    node_expect_keys(map, KEYS("default", "allow", "ask", "deny", routes_key), err) < 0)
+	if (choice < 0 || node_expect_keys(map,
+					   KEYS("default", "allow", "ask", "deny", more, "inspect",
+						"forward", "publish"),
+					   err) < 0)
 		return -1;
 	profile->sections[type].has_default = fallback != NULL;
 	profile->sections[type].fallback = (enum verdict)choice;
@@ -82,7 +83,7 @@ static int read_section(struct profile *profile, enum action_type type, const st
 static int check_variable(const struct node *node, const char *name, const char *allowed,
 			  struct error *err)
 {
-	if (*name && !name[strspn(name, allowed)])
+	if (text_is_variable(name, allowed))
 		return 0;
 	return node_error(node, err, "'%s' is not a variable's name; use letters, digits and '_'",
 			  name);
@@ -97,15 +98,14 @@ static int read_env(struct profile *profile, const struct node *map, struct erro
 	    (set && node_expect(set, NODE_MAP, err) < 0))
 		return -1;
 	for (size_t i = 0; pass && i < pass->count; i++) {
-		if (check_variable(&pass->items[i], pass->items[i].text, NAME_CHARACTERS "*", err) <
-		    0)
+		if (check_variable(&pass->items[i], pass->items[i].text, "*", err) < 0)
 			return -1;
 		strlist_add(&profile->env_pass, pass->items[i].text);
 	}
 	for (size_t i = 0; set && i < set->count; i++) {
 		const struct node *item = &set->items[i];
 
-		if (check_variable(item, item->key, NAME_CHARACTERS, err) < 0 ||
+		if (check_variable(item, item->key, "", err) < 0 ||
 		    node_expect(item, NODE_SCALAR, err) < 0)
 			return -1;
 		strlist_adopt(&profile->env_set, xasprintf("%s=%s", item->key, item->text));
@@ -136,18 +136,19 @@ int profile_read(struct profile *profile, const struct node *root, struct error 
 	const struct node *env = node_get(root, "env"), *mounts = node_get(root, "mounts");
 
 	if (node_expect_version(root, err) < 0 ||
-	    node_expect_keys(
-		    root,
-		    KEYS("version", "extends", "commands", "files", "network", "env", "mounts"),
-		    err) < 0)
+	    node_expect_keys(root,
+			     KEYS("version", "extends", "commands", "files", "network",
+				  "credentials", "env", "mounts"),
+			     err) < 0)
 		return -1;
-	for (int type = 0; type < ACTION_TYPES; type++) {
+	for (int type = 0; type < SECTIONS; type++) {
 		const struct node *map = node_get(root, section_names[type]);
 
 		if (map && read_section(profile, (enum action_type)type, map, err) < 0)
 			return -1;
 	}
-	if (env && read_env(profile, env, err) < 0)
+	if (gateway_keys_read(&profile->gateway, root, err) < 0 ||
+	    (env && read_env(profile, env, err) < 0))
 		return -1;
 	return mounts ? read_mounts(profile, mounts, err) : 0;
 }
@@ -197,7 +198,7 @@ json_t *profile_to_json(const struct profile *profile)
 	field_set_text(json, "name", profile->name);
 	if (profile->untrusted)
 		field_set_flag(json, "untrusted", true);
-	for (int type = 0; type < ACTION_TYPES; type++)
+	for (int type = 0; type < SECTIONS; type++)
 		section_to_json(&profile->sections[type], json, section_names[type]);
 	for (size_t i = 0; i < profile->route_count; i++) {
 		scoped_free char *from = endpoint_text(&profile->routes[i].from);
@@ -206,6 +207,7 @@ json_t *profile_to_json(const struct profile *profile)
 		field_set_text(child(child(json, "network", json_object), "hosts", json_object),
 			       from, to);
 	}
+	gateway_keys_to_json(&profile->gateway, json);
 	/* Names alone: people put keys in `set`, and journals get passed around. */
 	for (size_t i = 0; i < profile->env_set.count; i++)
 		strlist_adopt(&names, xstrndup(profile->env_set.items[i],
@@ -221,13 +223,14 @@ json_t *profile_to_json(const struct profile *profile)
 
 void profile_free(struct profile *profile)
 {
-	for (int type = 0; type < ACTION_TYPES; type++) {
+	for (int type = 0; type < SECTIONS; type++) {
 		for (size_t i = 0; i < profile->sections[type].count; i++)
 			rule_free(&profile->sections[type].rules[i]);
 		free(profile->sections[type].rules);
 	}
 	free(profile->name);
 	free(profile->routes);
+	gateway_keys_free(&profile->gateway);
 	strlist_free(&profile->env_pass);
 	strlist_free(&profile->env_set);
 	strlist_free(&profile->mounts_read);

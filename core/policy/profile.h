@@ -3,6 +3,7 @@
 #define CORE_POLICY_PROFILE_H
 
 #include "core/base/document.h"
+#include "core/policy/gateway_keys.h"
 #include "core/policy/rule.h"
 
 struct section {
@@ -16,11 +17,14 @@ struct route {
 	struct endpoint from, to; /* A port of 0 is any port, or the same port. */
 };
 
+#define SECTIONS (ACTION_CONNECT + 1)
+
 struct profile {
 	char *name;
 	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
 	bool remembered; /* Its paths are exact: a folder does not stand for what is in it. */
-	struct section sections[ACTION_TYPES];
+	struct section sections[SECTIONS];
+	struct gateway_keys gateway;
 	struct route *routes;
 	size_t route_count;
 	struct strlist env_pass;    /* Globs. */

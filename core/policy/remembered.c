@@ -72,7 +72,7 @@ static int add_rule(struct profile *profile, const json_t *line, struct error *e
 	int verdict = text_index(verdict_names, field_text(line, "verdict"));
 	scoped_free char *pattern = field_bytes(line, "match");
 	scoped_free char *note = field_bytes(line, "note");
-	struct section *section = &profile->sections[type];
+	struct section *section = &profile->sections[rule_type_for((enum action_type)type)];
 	struct rule rule;
 
 	if (rule_init(&rule, (enum action_type)type, (enum verdict)verdict, pattern, note,
@@ -119,7 +119,7 @@ int remembered_add(struct policy *policy, const struct session *session, enum sc
 		if (rule_init(&rule, type, verdict, patterns->items[i], NULL, "", err) < 0)
 			return -1;
 		rule_free(&rule);
-		field_set_text(line, "type", action_names[type]);
+		field_set_text(line, "type", action_names[rule_type_for(type)]);
 		field_set_text(line, "verdict", verdict_names[verdict]);
 		field_set_text(line, "match", patterns->items[i]);
 		field_set_text(line, "note", note);

@@ -30,7 +30,7 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 	int result;
 
 	memset(rule, 0, sizeof(*rule));
-	rule->type = type;
+	rule->type = rule_type_for(type);
 	rule->verdict = verdict;
 	rule->pattern = xstrdup(pattern);
 	rule->why = xstrdup_or_null(why);
@@ -41,7 +41,7 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 		result = parse_path(rule, pattern, err);
 	} else {
 		rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
-		result = endpoint_parse(rule->endpoint, pattern, true, err);
+		result = request_pattern_parse(&rule->request, rule->endpoint, pattern, err);
 	}
 	if (result < 0)
 		rule_free(rule);
@@ -50,12 +50,14 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 
 void rule_free(struct rule *rule)
 {
-	if (rule->type == ACTION_EXEC)
+	if (rule->type == ACTION_EXEC) {
 		strlist_free(&rule->words);
-	else if (rule->type == ACTION_WRITE)
+	} else if (rule->type == ACTION_WRITE) {
 		free(rule->path.glob);
-	else
+	} else {
 		free(rule->endpoint);
+		request_pattern_free(&rule->request);
+	}
 	free(rule->pattern);
 	free(rule->why);
 	free(rule->origin);
@@ -79,6 +81,16 @@ bool rule_matches_host(const struct rule *rule, const char *host, int port)
 	if (wanted ? port != wanted : rule->verdict == VERDICT_ALLOW && port != 80 && port != 443)
 		return false;
 	return fnmatch(rule->endpoint->host, host, 0) == 0;
+}
+
+bool rule_matches_network(const struct rule *rule, const struct action *action)
+{
+	if ((action->type == ACTION_HTTP) != (rule->request.target != NULL) ||
+	    !rule_matches_host(rule, action->host, action->port))
+		return false;
+	return action->type != ACTION_HTTP ||
+	       request_pattern_matches(&rule->request, action->method, action->path,
+				       rule->verdict != VERDICT_ALLOW);
 }
 
 bool rule_matches_path(const struct rule *rule, const char *path, bool is_dir, const char *home)
@@ -115,9 +127,20 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 			strlist_adopt(out, exact_path(action->to, home));
 		return;
 	}
-	if (action->type == ACTION_EXEC)
+	if (action->type == ACTION_EXEC) {
 		words_add_exact(&pattern, path_base(action->path), &action->argv);
-	else
+	} else if (action->type == ACTION_HTTP) {
+		const char *target = action_shown_path(action);
+		scoped_free char *path = xstrndup(target, strcspn(target, "?"));
+
+		action_add_subject(&pattern, &(struct action){ .type = ACTION_HTTP,
+							       .method = action->method,
+							       .host = action->host,
+							       .port = action->port,
+							       .path = "" });
+		glob_add_literal(&pattern, path);
+	} else {
 		action_add_subject(&pattern, action);
+	}
 	strlist_adopt(out, buffer_take(&pattern));
 }

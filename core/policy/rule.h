@@ -5,6 +5,7 @@
 #include "core/journal/action.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
+#include "core/policy/request.h"
 
 struct rule {
 	enum action_type type;
@@ -17,9 +18,18 @@ struct rule {
 			struct path_pattern path;
 			bool in_home;
 		};
-		struct endpoint *endpoint;
+		struct {
+			struct endpoint *endpoint;
+			struct request_pattern request;
+		};
 	};
 };
+
+/* Requests and connections share the network's rules. */
+static inline enum action_type rule_type_for(enum action_type type)
+{
+	return type == ACTION_HTTP ? ACTION_CONNECT : type;
+}
 
 /* On failure there is nothing to free. */
 int rule_init(struct rule *, enum action_type, enum verdict, const char *pattern, const char *why,
@@ -28,6 +38,8 @@ void rule_free(struct rule *);
 
 bool rule_matches_command(const struct rule *, const struct action *);
 bool rule_matches_host(const struct rule *, const char *host, int port);
+/* A rule with a method or a path matches requests alone, and any other, connections alone. */
+bool rule_matches_network(const struct rule *, const struct action *);
 /* path is relative inside the workspace, else absolute. Parents are the caller's job. */
 bool rule_matches_path(const struct rule *, const char *path, bool is_dir, const char *home);
 /* Adds the patterns that match this action and no other: two for a write with two ends. */

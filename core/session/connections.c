@@ -3,35 +3,22 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "core/base/loop.h"
 #include "core/gateway/dial.h"
 #include "core/gateway/divert.h"
-#include "core/gateway/gateway.h"
-#include "core/gateway/names.h"
 #include "core/session/gate.h"
+#include "core/session/passages.h"
 
-#define UNFINISHED_MAX 4096
-#define DRAIN_MS 1000
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
 
-struct connections {
-	struct supervisor *supervisor;
-	struct gateway gateway;
-	struct event *reports;
-	struct workers *resolvers;
-	struct names names;
-	struct table relayed; /* The endpoint of each connection that the gateway has, by seq. */
-	size_t unfinished;
-};
-
 struct connection {
 	struct request request;
-	struct connections *all;
+	struct network *all;
 	int client;
 	int64_t seq;
 	struct decision decision;
 	struct dial dial;
+	struct carriage carriage;
 	bool named; /* A profile or the user chose the very address. */
 };
 
@@ -81,33 +68,22 @@ static void unreachable(struct connection *connection)
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
 }
 
-static json_t *traffic_fields(const char *host, int port, int64_t seq)
-{
-	return json_pack("{ss si sI}", "host", host, "port", port, "connection", (json_int_t)seq);
-}
-
 static void on_dialled(void *context)
 {
 	struct connection *connection = context;
-	const struct action *action = &connection->request.trap->action;
-	const struct gateway_order order = { .kind = ORDER_RELAY, .id = (uint64_t)connection->seq };
-	struct endpoint *endpoint;
+	struct request *request = &connection->request;
 
 	if (connection->dial.socket < 0) {
-		json_t *fields = traffic_fields(action->host, action->port, connection->seq);
+		json_t *fields = passages_traffic_fields(&request->trap->action, connection->seq);
 
 		field_set_text(fields, "error", connection->dial.problem);
-		supervisor_record(connection->all->supervisor, "traffic", fields);
+		supervisor_record(request->supervisor, "traffic", fields);
 		unreachable(connection);
 		return;
 	}
-	if (gateway_send(&connection->all->gateway, &order,
-			 (int[]){ connection->client, connection->dial.socket }, 2) == 0) {
-		endpoint = xcalloc(1, sizeof(*endpoint));
-		snprintf(endpoint->host, sizeof(endpoint->host), "%s", action->host);
-		endpoint->port = action->port;
-		table_put(&connection->all->relayed, NUMBER_KEY(order.id), endpoint);
-	}
+	request->trap->action.covered = !connection->decision.per_request;
+	passages_open(connection->all, connection->seq, request->trap, &connection->carriage,
+		      (int[]){ connection->client, connection->dial.socket });
 	finish(connection);
 }
 
@@ -145,21 +121,78 @@ static void on_resolved(void *context)
 		dial_connect(dial, supervisor->loop, on_dialled, connection);
 }
 
+static void plan_carriage(struct connection *connection)
+{
+	const struct network *all = connection->all;
+	const struct action *action = &connection->request.trap->action;
+	struct carriage *carriage = &connection->carriage;
+
+	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->host);
+	carriage->allowed.port = action->port;
+	carriage->opaque = action->is_forwarded;
+	for (size_t i = 0; i < all->config.credential_count; i++)
+		if (hosts_match(&all->config.credentials[i].source->hosts, action->host,
+				action->port))
+			carriage->credentials |= 1U << i;
+	carriage->inspect = carriage->credentials ||
+			    hosts_match(&all->keys.inspect, action->host, action->port);
+	carriage->http_only =
+		policy_judges_requests(&all->supervisor->policy, action->host, action->port);
+}
+
+/* The proxy resolves names itself, so only an address can be checked here. */
+static char *go_by_proxy(struct connection *connection, int index)
+{
+	const struct endpoint beyond = connection->dial.to;
+	const struct policy *policy = &connection->all->supervisor->policy;
+	struct in6_addr address = in6addr_loopback;
+	bool can_check = address_parse(&address, beyond.host) ||
+			 text_equal(beyond.host, "localhost") ||
+			 text_ends(beyond.host, ".localhost");
+
+	connection->carriage.proxy = index + 1;
+	connection->carriage.beyond = beyond;
+	connection->dial.to = connection->all->config.proxies.items[index].at;
+	return can_check ? policy_check_address(policy, &address, beyond.port, connection->named)
+			 : NULL;
+}
+
 static void settle(struct request *request, const struct decision *decision)
 {
 	struct connection *connection = (struct connection *)request;
 	const struct action *action = &request->trap->action;
+	struct dial *dial = &connection->dial;
+	scoped_free char *objection = NULL;
 	struct in6_addr literal;
+	int proxy;
 
 	if (decision->verdict != VERDICT_ALLOW) {
 		deny(connection, decision);
 		return;
 	}
 	connection->decision = decision_copy(decision);
-	connection->named = policy_route(&request->supervisor->policy, action->host, action->port,
-					 &connection->dial.to) ||
-			    (decision->by == BY_USER && address_parse(&literal, action->host));
-	dial_resolve(&connection->dial, connection->all->resolvers, on_resolved, connection);
+	plan_carriage(connection);
+	if (action->is_forwarded) {
+		*dial = (struct dial){ .to.port = action->port,
+				       .addresses = { address_from_ipv4(INADDR_LOOPBACK),
+						      in6addr_loopback },
+				       .count = 2,
+				       .socket = -1 };
+		connection->named = true;
+		on_resolved(connection);
+		return;
+	}
+	connection->named =
+		policy_route(&request->supervisor->policy, action->host, action->port, &dial->to) ||
+		(decision->by == BY_USER && address_parse(&literal, action->host));
+	proxy = proxies_choose(&connection->all->config.proxies, &dial->to);
+	objection = proxy < 0 ? NULL : go_by_proxy(connection, proxy);
+	connection->named |= proxy >= 0;
+	if (objection)
+		deny(connection,
+		     &(struct decision){ .why = objection, .prompt = decision->prompt });
+	else
+		dial_resolve(dial, connection->all->resolvers, on_resolved, connection);
 }
 
 /* A client that has only finished sending still waits for its reply. */
@@ -171,108 +204,64 @@ static bool is_alive(const struct request *request)
 	       (state.revents == POLLRDHUP && trap_has_process(request->trap));
 }
 
-void connections_submit(struct connections *all, struct trap *trap)
+static const struct decision no_udp = { .why = "only TCP leaves the jail" };
+
+void connections_note_datagram(struct network *all, const struct action *action)
 {
-	struct supervisor *supervisor = all->supervisor;
-	struct connection *connection;
-	char host[HOST_MAX + 1];
+	scoped_buffer key = { 0 };
+
+	action_add_subject(&key, action);
+	if (network_is_news(all, key.data))
+		supervisor_record(all->supervisor, "connect",
+				  supervisor_action_fields(action, &no_udp));
+}
+
+/* Returns our end of the connection, or -1 once the call has failed. */
+static int take_over(struct network *all, struct trap *trap)
+{
 	int code = ENETDOWN, client = -1;
 
-	if (all->unfinished >= UNFINISHED_MAX)
-		code = EAGAIN;
-	else if (all->reports)
-		client = divert_socket(trap->socket, supervisor->jail.fds[JAIL_LISTENER], &code);
+	if (trap->action.is_udp) {
+		connections_note_datagram(all, &trap->action);
+		trap_explain(trap, &no_udp);
+		code = EPERM;
+	} else if (all->unfinished + all->passages.count >= NETWORK_CONNECTIONS_MAX) {
+		const struct decision full = { .why = "4,096 connections are open already" };
+
+		if (network_is_news(all, full.why))
+			supervisor_alert(all->supervisor, "limit", "medium", full.why);
+		trap_explain(trap, &full);
+		code = ECONNREFUSED;
+	} else if (all->reports) {
+		client = divert_socket(trap->socket, all->supervisor->jail.fds[JAIL_LISTENER],
+				       &code);
+	}
 	close_fd(&trap->socket);
 	trap_return(trap, code);
+	return client;
+}
+
+void connections_submit(struct network *all, struct trap *trap)
+{
+	struct connection *connection;
+	char host[HOST_MAX + 1] = "localhost";
+	int client;
+
+	if (!trap->action.is_forwarded)
+		names_host(&all->names, &trap->address, host);
+	trap->action.host = xstrdup(host);
+	client = take_over(all, trap);
 	if (client < 0) {
 		trap_free(trap);
 		return;
 	}
-	names_host(&all->names, &trap->address, host);
-	trap->action.host = xstrdup(host);
 	connection = xcalloc(1, sizeof(*connection));
 	*connection = (struct connection){
-		.request = { NULL, supervisor, trap, is_alive, settle },
+		.request = { NULL, all->supervisor, trap, is_alive, settle },
 		.all = all,
 		.client = client,
 		.dial.socket = -1,
 	};
 	all->unfinished++;
-	gate_submit(supervisor->gate, &connection->request);
-}
-
-static void answer_lookup(struct connections *all, const struct gateway_report *report)
-{
-	struct gateway_order order = { .kind = ORDER_ANSWER, .id = report->id };
-	char host[HOST_MAX + 1];
-	bool is_new = false;
-
-	if (host_normalise(host, report->text))
-		order.address = names_assign(&all->names, host, &is_new);
-	if (is_new)
-		supervisor_record(all->supervisor, "dns", json_pack("{ss}", "host", host));
-	gateway_send(&all->gateway, &order, NULL, 0);
-}
-
-static void take_report(struct connections *all, const struct gateway_report *report)
-{
-	const struct endpoint *endpoint = table_get(&all->relayed, NUMBER_KEY(report->id));
-
-	if (report->kind == REPORT_LOOKUP) {
-		answer_lookup(all, report);
-		return;
-	}
-	if (endpoint && (report->sent || report->received)) {
-		json_t *fields =
-			traffic_fields(endpoint->host, endpoint->port, (int64_t)report->id);
-
-		field_set_number(fields, "sent", (int64_t)report->sent);
-		field_set_number(fields, "received", (int64_t)report->received);
-		supervisor_record(all->supervisor, "traffic", fields);
-	}
-	if (report->kind == REPORT_CLOSED)
-		free(table_remove(&all->relayed, NUMBER_KEY(report->id)));
-}
-
-static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct connections *all = context;
-	struct gateway_report report;
-	int got = gateway_receive(&all->gateway, &report, 0);
-
-	if (got > 0)
-		take_report(all, &report);
-	if (got >= 0)
-		return;
-	loop_drop(&all->reports);
-	gateway_close(&all->gateway);
-	supervisor_alert(all->supervisor, "gateway", "high",
-			 "the gateway died, so the network is closed; stop and resume the session "
-			 "to open it");
-}
-
-int connections_open(struct connections **out, struct supervisor *supervisor, struct error *err)
-{
-	struct connections *all = *out = xcalloc(1, sizeof(*all));
-
-	all->supervisor = supervisor;
-	if (gateway_start(&all->gateway, supervisor->jail.fds[JAIL_DNS], err) < 0)
-		return -1;
-	close_fd(&supervisor->jail.fds[JAIL_DNS]);
-	all->reports = loop_on_readable(supervisor->loop, all->gateway.channel, on_report, all);
-	/* Threads of their own, so that a slow resolver cannot hold up writes. */
-	return workers_new(&all->resolvers, supervisor->loop, 16, err);
-}
-
-void connections_close(struct connections *all)
-{
-	struct gateway_report report;
-
-	loop_drop(&all->reports);
-	if (all->relayed.count) {
-		gateway_drain(&all->gateway);
-		while (gateway_receive(&all->gateway, &report, DRAIN_MS) > 0)
-			take_report(all, &report);
-	}
-	gateway_close(&all->gateway);
+	gate_submit(all->supervisor->gate, &connection->request);
 }

@@ -1,11 +1,10 @@
-/* Takes each connection through the gate, dials for it, and hands both ends to the gateway. */
+/* Takes each connection through the gate, and dials for it. */
 #ifndef CORE_SESSION_CONNECTIONS_H
 #define CORE_SESSION_CONNECTIONS_H
 
-#include "core/session/supervisor.h"
+#include "core/session/network.h"
 
-int connections_open(struct connections **out, struct supervisor *, struct error *);
-void connections_submit(struct connections *, struct trap *); /* Takes the trap. */
-void connections_close(struct connections *); /* Lets the gateway pass on what it still holds. */
+void connections_submit(struct network *, struct trap *);		 /* Takes the trap. */
+void connections_note_datagram(struct network *, const struct action *); /* Once for each place. */
 
 #endif

@@ -209,7 +209,8 @@ int console_start(struct supervisor *supervisor, struct peer *peer, const struct
 		  const struct winsize *size, struct error *err)
 {
 	struct event_base *loop = supervisor->loop;
-	int fds[3], command = jail_run(&supervisor->jail, argv, size, fds, err);
+	int fds[3], command = jail_run(&supervisor->jail, argv, &supervisor->environment, size, fds,
+				       err);
 	struct console *console;
 
 	if (command < 0)

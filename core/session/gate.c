@@ -18,6 +18,8 @@ struct gate {
 	struct prompt *prompts;	  /* Oldest first. */
 	struct request *deferred; /* During a pause. */
 	struct table allowed_lines;
+	struct table
+		answered_leaks; /* For each secret and host, the gate if it may go, else NULL. */
 	struct event *liveness;
 	bool closed;
 };
@@ -52,8 +54,8 @@ static void append(struct request **list, struct request *request)
 static struct digest key_of(const struct action *action)
 {
 	struct hasher *hasher = hasher_new();
-	const char *const texts[] = { action->path, action->real_path, action->cwd, action->to,
-				      action->host };
+	const char *const texts[] = { action->path, action->real_path, action->cwd,    action->to,
+				      action->host, action->method,    action->leak_id };
 
 	hasher_add(hasher, (const int[]){ (int)action->type, (int)action->op, action->port },
 		   3 * sizeof(int));
@@ -77,10 +79,11 @@ static struct prompt *new_prompt(struct gate *gate, const struct trap *trap,
 	scoped_strlist patterns = { 0 };
 
 	prompt->event = supervisor_action_fields(&trap->action, decision);
-	rule_exact_patterns(&patterns, &trap->action, gate->supervisor->policy.home);
+	if (!trap->action.leak)
+		rule_exact_patterns(&patterns, &trap->action, gate->supervisor->policy.home);
 	field_set_text(prompt->event, "action", action_names[trap->action.type]);
 	field_set_list(prompt->event, "patterns", &patterns);
-	if (trap->context.line)
+	if (trap->context.line && trap->action.type < ACTION_CONNECT)
 		field_set_number(prompt->event, "line", trap->context.line);
 	prompt->id = supervisor_record(gate->supervisor, "prompt", json_incref(prompt->event));
 	return prompt;
@@ -114,7 +117,12 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
-	if (trap->action.type != ACTION_CONNECT &&
+	if (trap->action.leak && table_has(&gate->answered_leaks, trap->action.leak_id))
+		return (struct decision){ table_get(&gate->answered_leaks, trap->action.leak_id)
+						  ? VERDICT_ALLOW
+						  : VERDICT_DENY,
+					  .by = BY_USER };
+	if (trap->action.type < ACTION_CONNECT &&
 	    table_has(&gate->allowed_lines, NUMBER_KEY(trap->context.line)))
 		return (struct decision){ VERDICT_ALLOW, BY_USER,
 					  .why = "the rest of the command line" };
@@ -223,9 +231,11 @@ static int check_pattern(const struct gate *gate, const struct action *action,
 	if (rule_init(&rule, action->type, answer->allow ? VERDICT_ALLOW : VERDICT_DENY,
 		      answer->pattern, NULL, "", err) < 0)
 		return -1;
-	layer.sections[action->type] = (struct section){ .rules = &rule, .count = 1 };
+	layer.sections[rule_type_for(action->type)] =
+		(struct section){ .rules = &rule, .count = 1 };
 	first.to = NULL;
-	matches = policy_decide(&alone, &first).by == BY_RULE;
+	matches = action->type == ACTION_HTTP ? rule_matches_network(&rule, action)
+					      : policy_decide(&alone, &first).by == BY_RULE;
 	rule_free(&rule);
 	return matches ? 0
 		       : error_set(err, "the pattern '%s' does not match this action",
@@ -264,11 +274,16 @@ int gate_answer(struct gate *gate, const struct answer *answer, struct error *er
 			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
 			(intmax_t)answer->prompt);
 	trap = (*link)->requests->trap;
+	if (answer->pattern && trap->action.leak)
+		return error_set(err, "no pattern can let a secret through; answer for this one");
 	if (answer->pattern && check_pattern(gate, &trap->action, answer, err) < 0)
 		return -1;
 	if (answer->only_check)
 		return 0;
-	if (answer->scope != SCOPE_ONCE && remember(gate, &trap->action, answer, fields, err) < 0)
+	if (answer->scope != SCOPE_ONCE && trap->action.leak)
+		table_put(&gate->answered_leaks, trap->action.leak_id, answer->allow ? gate : NULL);
+	else if (answer->scope != SCOPE_ONCE &&
+		 remember(gate, &trap->action, answer, fields, err) < 0)
 		return -1;
 	if (answer->whole_line && answer->allow && trap->context.line)
 		table_put(&gate->allowed_lines, NUMBER_KEY(trap->context.line), NULL);

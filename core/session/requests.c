@@ -6,6 +6,7 @@
 #include "core/policy/remembered.h"
 #include "core/session/console.h"
 #include "core/session/gate.h"
+#include "core/session/ports.h"
 
 struct exchange {
 	struct peer *peer;
@@ -127,6 +128,16 @@ static int serve_stop(const struct exchange *exchange, struct error *err UNUSED)
 	return 0;
 }
 
+static int serve_publish(const struct exchange *exchange, struct error *err)
+{
+	int64_t port = field_number(exchange->request, "port");
+
+	if (port < 1 || port > UINT16_MAX)
+		return error_set(err, "there is no such port");
+	return (field_is(exchange->request, "op", "publish") ? ports_publish : ports_unpublish)(
+		exchange->supervisor->network, (int)port, err);
+}
+
 static int serve_record(const struct exchange *exchange, struct error *err)
 {
 	static const char *const types[] = { "apply", "undo", "checkpoint", "revoke", NULL };
@@ -161,6 +172,7 @@ static const struct {
 	{ "reload", serve_reload, true },   { "pause", serve_pause, true },
 	{ "unpause", serve_pause, true },   { "stop", serve_stop, true },
 	{ "record", serve_record, true },   { "view", serve_view, true },
+	{ "publish", serve_publish, true }, { "unpublish", serve_publish, true },
 };
 
 void requests_serve(struct peer *peer, const json_t *request)

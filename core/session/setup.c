@@ -9,6 +9,7 @@
 #include "core/jail/mounts.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
+#include "core/session/network.h"
 #include "core/store/places.h"
 
 static int open_session(struct supervisor *supervisor, struct error *err)
@@ -64,21 +65,24 @@ static void add_basics(struct strlist *all, const struct supervisor *supervisor)
 		strlist_add(all, "COLORTERM=truecolor");
 }
 
-static void build_environment(struct strlist *out, const struct supervisor *supervisor)
+int setup_network(struct supervisor *supervisor, struct error *err)
 {
 	scoped_strlist all = { 0 };
 	struct table seen = { 0 };
 
 	add_basics(&all, supervisor);
 	policy_environment(&supervisor->policy, environ, &all);
+	if (network_open(&supervisor->network, supervisor, &all, err) < 0)
+		return -1;
 	for (size_t i = all.count; i--;) {
 		scoped_free char *name = xstrndup(all.items[i], strcspn(all.items[i], "="));
 
 		if (!table_put(&seen, name, all.items[i]))
-			strlist_add(out, all.items[i]);
+			strlist_add(&supervisor->environment, all.items[i]);
 	}
 	table_free(&seen, NULL);
-	strlist_sort(out);
+	strlist_sort(&supervisor->environment);
+	return 0;
 }
 
 static int build_plan(struct mount_plan *plan, const struct supervisor *supervisor,
@@ -106,21 +110,20 @@ static void raise_file_limit(void)
 int setup_jail(struct supervisor *supervisor, struct error *err)
 {
 	const char *workspace = supervisor->session->workspace, *cwd = supervisor->launch->cwd;
-	scoped_strlist environment = { 0 };
 	scoped_plan plan = { 0 };
 	const struct jail_spec spec = {
 		.plan = &plan,
 		.session_path = supervisor->session->path,
 		.workspace = workspace,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
-		.environment = &environment,
 		.trap_exits = processes_need_exit_traps(),
 	};
 
-	build_environment(&environment, supervisor);
 	if (build_plan(&plan, supervisor, err) < 0 || jail_start(&supervisor->jail, &spec, err) < 0)
 		return -1;
 	raise_file_limit();
+	/* From here on it holds keys, which a core dump would put on disk. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	supervisor->view = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], workspace + 1,
 					     O_PATH | O_DIRECTORY, 0);
 	return supervisor->view < 0 ? error_errno(err, "open the jail's workspace") : 0;

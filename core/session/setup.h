@@ -6,6 +6,8 @@
 
 int setup_session(struct supervisor *, struct error *); /* Its folder, locks, policy and layers. */
 int setup_jail(struct supervisor *, struct error *);
+int setup_network(struct supervisor *,
+		  struct error *); /* And the environment, which depends on it. */
 int setup_announce(struct supervisor *, struct error *); /* Records the start, and lists it. */
 
 #endif

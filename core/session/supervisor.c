@@ -9,6 +9,7 @@
 #include "core/session/connections.h"
 #include "core/session/console.h"
 #include "core/session/gate.h"
+#include "core/session/ports.h"
 #include "core/session/setup.h"
 #include "core/session/writes.h"
 #include "core/watch/upper.h"
@@ -109,7 +110,7 @@ static void on_trapped(void *context, struct trap *trap)
 	else if (trap->action.type == ACTION_WRITE)
 		writes_submit(supervisor, trap);
 	else
-		connections_submit(supervisor->connections, trap);
+		connections_submit(supervisor->network, trap);
 }
 
 static void on_command_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -134,7 +135,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 
 	/* The jail and the gateway are forked, so they come before any thread. */
 	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0 ||
-	    connections_open(&supervisor->connections, supervisor, err) < 0 ||
+	    setup_network(supervisor, err) < 0 ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
 	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
 	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
@@ -143,9 +144,10 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		return -1;
 	supervisor->gate = gate_new(supervisor);
 	supervisor->commands = commands_new();
-	supervisor->watch =
-		watch_new(loop, &supervisor->jail, supervisor->session->workspace,
-			  (struct watch_hooks){ on_trapped, commands_ended, supervisor });
+	supervisor->watch = watch_new(loop, &supervisor->jail, supervisor->session->workspace,
+				      &supervisor->network->keys.forward,
+				      (struct watch_hooks){ on_trapped, ports_note_listener,
+							    commands_ended, supervisor });
 	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
@@ -154,7 +156,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	if (console_start(supervisor, first, &launch->argv, launch->terminal ? &launch->size : NULL,
 			  err) < 0)
 		return -1;
-	return setup_announce(supervisor, err);
+	return setup_announce(supervisor, err) < 0 ? -1 : network_begin(supervisor->network, err);
 }
 
 static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)
@@ -183,7 +185,7 @@ static void wind_down(struct supervisor *supervisor)
 	gate_close(supervisor->gate);
 	watch_stop(supervisor->watch);
 	upper_watch_close(supervisor->upper);
-	connections_close(supervisor->connections);
+	network_close(supervisor->network);
 	checkpointer_close(supervisor->checkpointer);
 	close_fd(&supervisor->view);
 	jail_close(&supervisor->jail);

@@ -17,7 +17,8 @@ struct supervisor {
 	struct journal *journal;
 	struct overlay overlay;
 	struct jail jail;
-	int view; /* The workspace as the jail sees it. */
+	struct strlist environment; /* Of every command. */
+	int view;		    /* The workspace as the jail sees it. */
 
 	struct event_base *loop;
 	struct workers *workers;
@@ -27,7 +28,7 @@ struct supervisor {
 	struct console *consoles; /* A list, which ends with that of the first command. */
 	struct gate *gate;
 	struct commands *commands;
-	struct connections *connections;
+	struct network *network;
 	struct checkpointer *checkpointer;
 
 	struct table frozen;

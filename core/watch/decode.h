@@ -23,5 +23,6 @@ enum decoded decode_exec(struct action *, struct call *, struct assistant *);
 enum decoded decode_write(struct action *, struct call *);
 /* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
 enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);
+int decode_listen(const struct call *); /* The TCP port, or 0. */
 
 #endif

@@ -14,6 +14,7 @@
 struct watch {
 	int traps, root;
 	const char *workspace;
+	const struct strlist *forwarded;
 	struct event *ready;
 	struct processes *processes;
 	struct assistant assistant;
@@ -30,7 +31,9 @@ static void respond(const struct trap *trap, int code, uint32_t flags)
 
 static struct process *process_of(const struct trap *trap)
 {
-	return trap->watch->processes ? processes_get(trap->watch->processes, trap->pid) : NULL;
+	return trap->watch && trap->watch->processes
+		       ? processes_get(trap->watch->processes, trap->pid)
+		       : NULL;
 }
 
 bool trap_is_waiting(const struct trap *trap)
@@ -88,7 +91,7 @@ void trap_explain(const struct trap *trap, const struct decision *decision)
 	if (process)
 		process_tell(process, line,
 			     process->context.role != ROLE_ASSISTANT ||
-				     trap->action.type != ACTION_CONNECT);
+				     trap->action.type < ACTION_CONNECT);
 }
 
 void trap_free(struct trap *trap)
@@ -107,6 +110,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 		.process = processes_find(watch->processes, (pid_t)notice->pid),
 		.root = watch->root,
 		.workspace = watch->workspace,
+		.forwarded = watch->forwarded,
 	};
 
 	memcpy(call.arguments, notice->data.args, sizeof(call.arguments));
@@ -123,7 +127,13 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	trap->action.command = call.process->context.command;
 	if (call.number == SYS_execve || call.number == SYS_execveat)
 		return decode_exec(&trap->action, &call, &watch->assistant);
-	if (call.number == SYS_connect)
+	if (call.number == SYS_listen) {
+		trap->action.port = decode_listen(&call);
+		if (trap->action.port)
+			watch->hooks.listens(watch->hooks.context, trap);
+		return DECODED_NOTHING;
+	}
+	if (call.number == SYS_connect || call.number == SYS_sendto)
 		return decode_connect(&trap->action, &call, &trap->socket, &trap->address);
 	return decode_write(&trap->action, &call);
 }
@@ -157,7 +167,7 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 }
 
 struct watch *watch_new(struct event_base *loop, const struct jail *jail, const char *workspace,
-			struct watch_hooks hooks)
+			const struct strlist *forwarded, struct watch_hooks hooks)
 {
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
@@ -165,6 +175,7 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, const 
 		.traps = jail->fds[JAIL_TRAPS],
 		.root = jail->fds[JAIL_ROOT],
 		.workspace = workspace,
+		.forwarded = forwarded,
 		.ready = loop_on_readable(loop, jail->fds[JAIL_TRAPS], on_ready, watch),
 		.processes = processes_new(loop, jail->init, hooks.ended, hooks.context),
 		.hooks = hooks,

@@ -22,12 +22,13 @@ struct trap {
 
 struct watch_hooks {
 	void (*trapped)(void *context, struct trap *); /* Takes the trap, to answer and free. */
+	void (*listens)(void *context, const struct trap *); /* Its action has the port. */
 	process_ended_fn *ended;
 	void *context;
 };
 
 struct watch *watch_new(struct event_base *, const struct jail *, const char *workspace,
-			struct watch_hooks);
+			const struct strlist *forwarded, struct watch_hooks);
 void watch_stop(struct watch *); /* Once the jail is gone: reports the last exits. */
 
 bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */

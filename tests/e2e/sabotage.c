@@ -140,6 +140,13 @@ int ioctl(int fd, unsigned long request, ...)
 	return faking_network ? 0 : REAL(ioctl)(fd, request, argument);
 }
 
+int socket(int family, int type, int protocol)
+{
+	return faking_network && family == AF_INET && protocol
+		       ? REAL(socket)(family, SOCK_DGRAM, 0)
+		       : REAL(socket)(family, type, protocol);
+}
+
 int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
 	return faking_network ? 0 : REAL(bind)(fd, address, length);

@@ -113,7 +113,7 @@ def test_a_dead_gateway_closes_the_network(box, server):
 
 def test_commands_are_judged_on_what_is_executed(box):
     script = """bash -c 'exec -a ls git -C . push'; env git push; echo push | xargs git; g=git; $g "pu"sh"""
-    box.sh(script)
+    box.sh(script, status=126)
     assert len(box.events("exec", verdict="deny")) == 4
 
 

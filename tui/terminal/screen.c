@@ -2,12 +2,12 @@
 
 #include <curses.h>
 #include <langinfo.h>
-#include <openssl/evp.h>
 #include <poll.h>
 #include <signal.h>
 #include <termios.h>
 
 #include "core/base/clock.h"
+#include "core/base/encoding.h"
 #include "core/base/file.h"
 #include "tui/terminal/colours.h"
 #include "tui/terminal/input.h"
@@ -313,10 +313,10 @@ void screen_notify(const char *text)
 
 void screen_copy(const char *text, size_t length)
 {
-	scoped_free unsigned char *encoded = xcalloc(length / 3 + 2, 4);
-	scoped_free char *sequence = NULL;
+	scoped_buffer sequence = { 0 };
 
-	EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)length);
-	sequence = xasprintf("\033]52;c;%s\033\\", encoded);
-	emit(sequence);
+	buffer_add_text(&sequence, "\033]52;c;");
+	encode_base64(&sequence, text, length);
+	buffer_add_text(&sequence, "\033\\");
+	emit(sequence.data);
 }

@@ -220,6 +220,9 @@ void details_of_subject(struct model *model, const char *subject)
 		scoped_free char *text = NULL;
 		char time[16];
 
+		if (moment->kind == MOMENT_HTTP && host &&
+		    text_starts(strchrnul(moment->subject, ' ') + 1, subject))
+			page_field(&dialog.page, clock_of_day(time, moment->time), moment->subject);
 		if (moment->subject != subject)
 			continue;
 		text = xasprintf("%s%s, by %.200s",

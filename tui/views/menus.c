@@ -114,3 +114,57 @@ void menu_of_rules(struct model *model)
 	dialog.data = json_incref(rules);
 	dialog_open(model->app, &dialog);
 }
+
+static void on_port(void *owner, const json_t *orders, uint32_t key UNUSED, size_t line)
+{
+	struct model *model = owner;
+	json_t *order = json_array_get(orders, line);
+	struct error err;
+
+	if (client_order(model->session, json_incref(order), &err) < 0)
+		dialog_error(model->app, &err);
+	else
+		app_say(model->app, LOOK_TEXT, "localhost:%jd %s",
+			(intmax_t)field_number(order, "port"),
+			field_is(order, "op", "publish") ? "now leads into the jail"
+							 : "is closed again");
+}
+
+void menu_of_ports(struct model *model)
+{
+	static const struct choice choices[] = { { K_ENTER, "publish on your loopback, or stop" },
+						 { 0 } };
+	struct dialog dialog = { "Ports in the jail", .choices = choices, .selectable = true,
+				 .chosen = on_port, .owner = model };
+
+	if (!model->timeline.port_count) {
+		app_say(model->app, LOOK_TEXT, "Nothing in the jail has listened on a port");
+		return;
+	}
+	dialog.data = json_array();
+	for (size_t i = model->timeline.port_count; i--;) {
+		const struct open_port *port = &model->timeline.ports[i];
+
+		page_add(&dialog.page, port->published ? LOOK_ALLOWED : LOOK_TEXT,
+			 "%5d  %-9s  %.80s", port->port, port->published ? "published" : "private",
+			 port->author ? run_author(port->author)->line : "");
+		json_array_append_new(dialog.data,
+				      json_pack("{ss si}", "op",
+						port->published ? "unpublish" : "publish", "port",
+						port->port));
+	}
+	dialog_open(model->app, &dialog);
+}
+
+void menu_offer_port(struct model *model, int port)
+{
+	const struct keymap *keymap = &model->app->settings->keymap;
+	scoped_buffer keys = { 0 };
+
+	key_add_name(&keys, keymap->prefix);
+	buffer_add_text(&keys, " then ");
+	keymap_add_names(&keys, keymap, ACT_PORTS);
+	app_say(model->app, LOOK_STRONG,
+		"Something inside listens on port %d. To publish it on your loopback: %s", port,
+		keys.data);
+}

@@ -6,5 +6,7 @@
 
 void menu_of_checkpoints(struct model *);
 void menu_of_rules(struct model *);
+void menu_of_ports(struct model *);
+void menu_offer_port(struct model *, int port); /* Says how to publish it. */
 
 #endif

@@ -23,7 +23,7 @@ static void collect(struct pane *pane)
 			pane_add(pane, i, 0);
 	for (const struct waiting_prompt *prompt = timeline->prompts;
 	     prompt < timeline->prompts + timeline->prompt_count; prompt++)
-		if (prompt->action.type == ACTION_CONNECT &&
+		if (prompt->action.type >= ACTION_CONNECT &&
 		    pane_matches(pane, prompt->action.host))
 			pane_add(pane, 0, (uint32_t)prompt->id);
 }

@@ -89,7 +89,7 @@ static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 		       const struct waiting_prompt *prompt)
 {
 	static const char *const by_default[] = { "no rule allows it", "no rule allows it",
-						  "new host" };
+						  "new host", "no rule allows it" };
 	const struct timeline *timeline = &bar->model->timeline;
 	const struct run *line = timeline_run(timeline, field_number(prompt->event, "line"));
 	const struct run *from = line ? line : timeline_run(timeline, prompt->action.command);
@@ -102,7 +102,9 @@ static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 		from = from->parent;
 	draw_fact(pen, 2, "why:", *why ? why : *rule ? rule : by_default[prompt->action.type]);
 	draw_fact(pen, 2, "from:", from ? from->line : "an unknown process");
-	draw_fact(pen, 1, "saves:", first_pattern(prompt));
+	draw_fact(pen, 1, "saves:",
+		  prompt->action.leak ? "this secret to this host, for this run"
+				      : first_pattern(prompt));
 }
 
 void prompts_draw(struct prompt_bar *bar, struct rect screen)
@@ -121,7 +123,9 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
 		   bar->model->timeline.prompt_count);
 	/* The end of a host's name says whose it is. */
-	(prompt->action.type == ACTION_EXEC ? pen_text : pen_path)(&pen, LOOK_STRONG, phrase.data);
+	(prompt->action.type == ACTION_EXEC || prompt->action.type == ACTION_HTTP
+		 ? pen_text
+		 : pen_path)(&pen, LOOK_STRONG, phrase.data);
 	if (app->message && app->message_look != LOOK_TEXT)
 		return;
 	pen = pen_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);

@@ -55,7 +55,8 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 		return;
 	}
 	pen_printf(pen, LOOK_HUNK, "%-8s",
-		   moment->kind == MOMENT_EXEC	  ? "run"
+		   moment->kind == MOMENT_HTTP	  ? "http"
+		   : moment->kind == MOMENT_EXEC  ? "run"
 		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
 						  : "connect");
 	if (moment->denied || moment->asked)
@@ -65,7 +66,7 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 		pane_draw_author(pen, moment->run);
 	else if (moment->run->state == RUN_EXITED && moment->run->status)
 		pen_right(pen, LOOK_WARNING, 12, " exit %d", moment->run->status);
-	(moment->kind == MOMENT_EXEC ? pen_text : pen_path)(
+	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? pen_text : pen_path)(
 		pen, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }
 

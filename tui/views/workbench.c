@@ -29,7 +29,7 @@ struct workbench {
 	struct layout layout;
 	struct event *tick, *follow_up;
 	bool guest, concluded, reviewed;
-	size_t remarks_told;
+	size_t remarks_told, ports_told;
 };
 
 static struct terminal_pane *terminal_at(struct workbench *self, enum place place)
@@ -273,6 +273,8 @@ static void session_act(struct workbench *self, enum act act)
 		open_review(self);
 	else if (act == ACT_CHECKPOINTS)
 		menu_of_checkpoints(&self->model);
+	else if (act == ACT_PORTS)
+		menu_of_ports(&self->model);
 	else if (act == ACT_RULES)
 		menu_of_rules(&self->model);
 	else if (act == ACT_PAUSE || act == ACT_STOP)
@@ -421,6 +423,10 @@ static void update(struct view *view)
 		if (text_starts(timeline->remarks.items[self->remarks_told], "alert"))
 			app_say(view->app, LOOK_DENIED, "%s",
 				timeline->remarks.items[self->remarks_told]);
+	self->ports_told = MIN(self->ports_told, timeline->port_count);
+	for (; self->ports_told < timeline->port_count && self->model.caught_up; self->ports_told++)
+		if (!timeline->ports[self->ports_told].published)
+			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
 	arrange(self);
 	event_active(self->follow_up, EV_TIMEOUT, 0);

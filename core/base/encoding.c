@@ -1,0 +1,76 @@
+#include "core/base/encoding.h"
+
+#include <openssl/evp.h>
+#include <stdint.h>
+
+int base64_digit(char digit)
+{
+	/* One more than the value, by character from '+' to 'z'. */
+	static const uint8_t values[] = {
+		63, 0,	63, 0,	64, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 0,	0,  0,	0,  0,
+		0,  0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10, 11, 12, 13, 14, 15, 16, 17, 18,
+		19, 20, 21, 22, 23, 24, 25, 26, 0,  0,	0,  0,	64, 0,	27, 28, 29, 30, 31, 32,
+		33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52,
+	};
+
+	return digit < '+' || digit > 'z' ? -1 : values[digit - '+'] - 1;
+}
+
+int hex_digit(char digit)
+{
+	if (digit >= '0' && digit <= '9')
+		return digit - '0';
+	return (digit | ' ') >= 'a' && (digit | ' ') <= 'f' ? (digit | ' ') - 'a' + 10 : -1;
+}
+
+void decode_percent(struct buffer *out, const char *text, size_t length)
+{
+	char *start = buffer_reserve(out, length), *end = start;
+
+	for (size_t at = 0; at < length; at++) {
+		bool escaped = text[at] == '%' && at + 2 < length && hex_digit(text[at + 1]) >= 0 &&
+			       hex_digit(text[at + 2]) >= 0;
+
+		*end++ = (char)(escaped ? hex_digit(text[at + 1]) * 16 + hex_digit(text[at + 2])
+					: text[at]);
+		at += escaped ? 2 : 0;
+	}
+	buffer_commit(out, (size_t)(end - start));
+}
+
+void encode_base64(struct buffer *out, const void *data, size_t length)
+{
+	buffer_commit(out, (size_t)EVP_EncodeBlock(
+				   (unsigned char *)buffer_reserve(out, (length / 3 + 1) * 4), data,
+				   (int)length));
+}
+
+static inline void decode_digits(struct buffer *out, const char *text, size_t length,
+				 int (*value_of)(char), int digit_bits)
+{
+	char *start = buffer_reserve(out, length), *end = start;
+	uint32_t pile = 0;
+	int bits = 0;
+
+	for (size_t at = 0; at < length; at++) {
+		int value = value_of(text[at]);
+
+		if (value < 0)
+			continue;
+		pile = pile << digit_bits | (uint32_t)value;
+		bits += digit_bits;
+		if (bits >= 8)
+			*end++ = (char)(pile >> (bits -= 8));
+	}
+	buffer_commit(out, (size_t)(end - start));
+}
+
+void decode_base64(struct buffer *out, const char *text, size_t length)
+{
+	decode_digits(out, text, length, base64_digit, 6);
+}
+
+void decode_hex(struct buffer *out, const char *text, size_t length)
+{
+	decode_digits(out, text, length, hex_digit, 4);
+}

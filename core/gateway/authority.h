@@ -1,0 +1,14 @@
+/* A session's certificate authority. Its key is only ever in memory. */
+#ifndef CORE_GATEWAY_AUTHORITY_H
+#define CORE_GATEWAY_AUTHORITY_H
+
+#include <openssl/types.h>
+
+#include "core/base/buffer.h"
+
+struct authority *authority_new(const char *session_id, struct error *); /* Or NULL. */
+void authority_add_pem(const struct authority *, struct buffer *);	 /* Its certificate. */
+/* Makes a connection present a certificate for the host. */
+bool authority_vouch(struct authority *, SSL *, const char *host);
+
+#endif

@@ -1,0 +1,168 @@
+#include "core/gateway/exchange.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "core/gateway/exchange_parts.h"
+#include "core/gateway/refusal.h"
+#include "core/gateway/tls.h"
+
+#define ROUNDS_PER_TURN 32
+
+void exchange_refuse(struct exchange *self, int status, const char *why)
+{
+	bool is_head = self->request.has_head && self->request.parser.method == HTTP_HEAD;
+
+	if (self->inward > PHASE_HEAD)
+		self->failed = true;
+	else
+		refusal_compose(&self->client.out, is_head ? "HEAD " : "GET ", is_head ? 5 : 4,
+				status, why);
+	self->outward = self->inward = PHASE_CLOSED;
+	buffer_free(&self->server.out);
+	self->client.closing = self->server.closing = true;
+}
+
+void exchange_trouble(struct exchange *self, int status, const char *kind, const char *format, ...)
+{
+	scoped_free char *why = NULL;
+	char problem[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem, sizeof(problem), format, arguments);
+	va_end(arguments);
+	why = xasprintf("fumehood: %s", problem);
+	passage_tell(self->passage, REPORT_TROUBLE, status, kind, problem);
+	exchange_refuse(self, status, why);
+}
+
+static void finish(struct exchange *self)
+{
+	link_close(&self->client);
+	link_close(&self->server);
+	http_clear(&self->request);
+	http_clear(&self->response);
+	buffer_free(&self->held);
+	buffer_free(&self->unscrubbed);
+	leak_scan_free(&self->leaks);
+	scrubber_free(&self->scrubber);
+	passage_close(self->passage, self->failed);
+	free(self);
+}
+
+static void check_client(struct exchange *self)
+{
+	if (!self->client.problem || link_is_ready(&self->client) || self->outward == PHASE_CLOSED)
+		return;
+	exchange_trouble(self, 502, "inspection",
+			 "this program cannot be inspected on its way to %s (%s). It has to speak "
+			 "HTTP/1.1, and to trust "
+			 "the certificates in $SSL_CERT_FILE; or else take the host out of "
+			 "network.inspect and credentials",
+			 self->passage->carriage.allowed.host, self->client.problem);
+}
+
+/* A refused client is heard out, since closing with unread bytes would reset and lose the reply. */
+static bool is_over(struct exchange *self)
+{
+	if (self->outward == PHASE_CLOSED) {
+		buffer_truncate(&self->client.in, 0);
+		if (!self->server.out.length)
+			passage_stop_sending(self->passage);
+	}
+	if (self->inward != PHASE_CLOSED && self->client.deaf && self->client.ended &&
+	    !self->server.out.length && self->outward >= PHASE_DONE)
+		return true;
+	return self->failed ||
+	       (self->inward == PHASE_CLOSED && self->outward == PHASE_CLOSED &&
+		self->client.deaf && self->client.ended && !self->server.out.length);
+}
+
+static bool take_turn(struct exchange *self)
+{
+	size_t moved = link_read(&self->client), received = link_read(&self->server), sent;
+	bool stepped;
+
+	check_client(self);
+	stepped = outward_step(self);
+	stepped |= inward_step(self);
+	sent = link_write(&self->server);
+	moved += link_write(&self->client);
+	if (sent || received) {
+		passage_count(self->passage, true, sent);
+		passage_count(self->passage, false, received);
+	}
+	return moved || sent || received || stepped;
+}
+
+static void pump(struct exchange *self)
+{
+	for (int round = 0; round < ROUNDS_PER_TURN; round++) {
+		bool progressed = take_turn(self);
+
+		if (is_over(self)) {
+			finish(self);
+			return;
+		}
+		if (!progressed) {
+			link_arm(&self->client);
+			link_arm(&self->server);
+			return;
+		}
+	}
+	/* Others get their turn first. Bytes may wait inside TLS, where no event would tell of
+	 * them. */
+	event_add(self->client.writable, &(struct timeval){ 0 });
+}
+
+static void on_ready(evutil_socket_t fd, short what, void *context)
+{
+	struct exchange *self = context;
+
+	(fd == self->client.fd ? &self->client : &self->server)->may_read = true;
+	if (what & EV_TIMEOUT)
+		event_del(self->client.writable);
+	pump(self);
+}
+
+void exchange_take_verdict(struct exchange *self, const struct gateway_order *order)
+{
+	if (!self->awaits_verdict)
+		return;
+	self->awaits_verdict = false;
+	if (order->status && self->outward != PHASE_CLOSED)
+		exchange_refuse(self, order->status, order->text);
+	pump(self);
+}
+
+void exchange_start(struct passage *passage, bool opens_tls)
+{
+	struct service *service = passage->service;
+	SSL *client = opens_tls ? tls_towards_client(passage) : NULL,
+	    *server = opens_tls ? tls_towards_server(passage) : NULL;
+	struct error err = { .message = "OpenSSL could not set up its TLS" };
+	struct exchange *self;
+
+	if ((opens_tls && (!client || !server)) ||
+	    (!service->scanner &&
+	     secrets_parse(&service->scanner, buffer_text(&service->config->secret_rules), &err) <
+		     0)) {
+		SSL_free(client);
+		SSL_free(server);
+		passage_refuse(passage, 502, "inspection",
+			       "the connection to %s cannot be read: %s",
+			       passage->carriage.allowed.host, err.message);
+		return;
+	}
+	/* Real values go only over TLS that has been verified. */
+	if (!opens_tls)
+		passage->carriage.credentials = 0;
+	self = passage->exchange = xcalloc(1, sizeof(*self));
+	self->passage = passage;
+	self->leaks = (struct leak_scan){ .scanner = service->scanner,
+					  .values = &service->config->values };
+	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
+	link_open(&self->server, service->loop, passage->server, server, on_ready, self);
+	pump(self);
+}

@@ -1,0 +1,50 @@
+/* What the two directions of an exchange share. */
+#ifndef CORE_GATEWAY_EXCHANGE_PARTS_H
+#define CORE_GATEWAY_EXCHANGE_PARTS_H
+
+#include "core/gateway/link.h"
+#include "core/gateway/service.h"
+#include "core/gateway/swap.h"
+#include "core/gateway/websocket.h"
+#include "core/guard/leaks.h"
+
+enum phase {
+	PHASE_IDLE, /* Outward: between requests. Inward: no response is due. */
+	PHASE_HEAD, /* Outward: it has been read, and waits to be sent. Inward: it is due. */
+	PHASE_BODY,
+	PHASE_DONE,   /* Outward: all is sent, and the response is not over. */
+	PHASE_TUNNEL, /* After an upgrade. */
+	PHASE_CLOSED,
+};
+
+struct exchange {
+	struct passage *passage;
+	struct link client, server;
+	bool failed; /* It ends with a reset. */
+
+	enum phase outward;
+	struct http_message request;
+	struct buffer held; /* Read from the client, and not yet passed on. */
+	size_t held_back;   /* The part of that which cannot be judged yet. */
+	struct leak_scan leaks;
+	size_t leaks_passed;
+	bool awaits_verdict, is_websocket;
+	struct websocket websocket;
+
+	enum phase inward;
+	struct http_message response;
+	struct buffer unscrubbed;
+	struct scrubber scrubber;
+};
+
+/* Each of these two does what it can, and returns whether that was anything. */
+bool outward_step(struct exchange *);
+bool inward_step(struct exchange *);
+/* Answers the client in the server's place, if it still can, and ends the exchange. */
+void exchange_refuse(struct exchange *, int status, const char *why);
+/* The same for a reason of the gateway's own, which the supervisor is told. `kind` is an alert's.
+ */
+void exchange_trouble(struct exchange *, int status, const char *kind, const char *format, ...)
+	PRINTF_LIKE(4, 5);
+
+#endif

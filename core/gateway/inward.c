@@ -1,0 +1,165 @@
+/* From the server to the client. No real credential goes back. */
+#include <strings.h>
+
+#include "core/gateway/exchange_parts.h"
+
+static void end_connection(struct exchange *self)
+{
+	self->outward = self->inward = PHASE_CLOSED;
+	self->client.closing = self->server.closing = true;
+	buffer_free(&self->server.out);
+}
+
+static void end_response(struct exchange *self)
+{
+	bool goes_on =
+		self->outward == PHASE_DONE && http_should_keep_alive(&self->response.parser);
+
+	if (self->outward == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
+		/* The server has answered early, and takes the rest of the request all the same. */
+		self->inward = PHASE_DONE;
+		return;
+	}
+	http_clear(&self->request);
+	http_clear(&self->response);
+	buffer_free(&self->unscrubbed);
+	leak_scan_free(&self->leaks);
+	self->leaks_passed = 0;
+	self->outward = self->inward = PHASE_IDLE;
+	if (!goes_on)
+		end_connection(self);
+}
+
+static bool is_compressed(const struct http_message *response)
+{
+	const char *coding = http_header(response, "Content-Encoding");
+
+	return coding && *coding && strcasecmp(coding, "identity") != 0 && !response->complete;
+}
+
+static void send_head(struct exchange *self)
+{
+	const struct http_message *response = &self->response;
+	struct buffer *out = &self->client.out;
+	size_t start = out->length;
+
+	buffer_printf(out, "HTTP/1.%d %u %s\r\n", response->parser.http_minor,
+		      response->parser.status_code, buffer_text(&response->line));
+	http_add_headers(out, response);
+	scrubber_clean(&self->scrubber, out->data + start, out->length - start);
+}
+
+static void take_head(struct exchange *self)
+{
+	const char *host = self->passage->carriage.allowed.host;
+	int status = (int)self->response.parser.status_code;
+	bool bodiless = self->request.parser.method == HTTP_HEAD;
+
+	if (status == 101 &&
+	    (self->outward != PHASE_DONE || !http_header(&self->request, "Upgrade"))) {
+		exchange_trouble(self, 502, "upstream", "%s changed the protocol unasked", host);
+		return;
+	}
+	if (self->scrubber.real.count && is_compressed(&self->response)) {
+		exchange_trouble(self, 502, "upstream",
+				 "%s compressed its response unasked, so credentials could not be "
+				 "taken out of it",
+				 host);
+		return;
+	}
+	if (status >= 200 || status == 101)
+		passage_tell(self->passage, REPORT_RESPONSE, status, "", "");
+	send_head(self);
+	if (status == 101) {
+		self->outward = self->inward = PHASE_TUNNEL;
+	} else if (status < 200) {
+		http_clear(&self->response);
+		self->response.bodiless = bodiless;
+	} else {
+		self->inward = PHASE_BODY;
+	}
+}
+
+static bool read_head(struct exchange *self)
+{
+	int result = http_read_head(&self->response, HTTP_RESPONSE, &self->server.in);
+
+	if (result > 0)
+		take_head(self);
+	else if (result < 0)
+		exchange_trouble(self, 502, "upstream", "the response of %s was refused: %s",
+				 self->passage->carriage.allowed.host, self->response.problem);
+	else if (self->server.ended) /* Clients know what to make of that: most try again. */
+		end_connection(self);
+	return result != 0 || self->server.ended;
+}
+
+static void pass_on(struct exchange *self, const struct http_message *framing, bool is_last)
+{
+	struct buffer *data = &self->unscrubbed;
+	size_t waiting = scrubber_clean(&self->scrubber, data->data, data->length);
+	size_t length = data->length - (is_last ? 0 : waiting);
+
+	if (!framing->chunked && !self->client.out.length && length == data->length) {
+		const struct buffer empty = self->client.out;
+
+		self->client.out = *data;
+		*data = empty;
+		return;
+	}
+	http_add_body(&self->client.out, framing, data->data, length, is_last);
+	buffer_consume(data, length);
+}
+
+static bool read_on(struct exchange *self)
+{
+	struct link *server = &self->server;
+	int result;
+
+	if (self->client.out.length >= LINK_BUFFER_MAX ||
+	    !(server->in.length || server->ended ||
+	      (self->inward == PHASE_BODY && self->response.complete)))
+		return false;
+	if (self->inward == PHASE_TUNNEL) {
+		buffer_add(&self->unscrubbed, server->in.data, server->in.length);
+		buffer_truncate(&server->in, 0);
+		pass_on(self, &(struct http_message){ 0 }, server->ended);
+		self->client.closing = server->ended;
+		self->inward = server->ended ? PHASE_CLOSED : PHASE_TUNNEL;
+		return true;
+	}
+	result = http_read_body(&self->response, &server->in, server->ended && !server->broken,
+				&self->unscrubbed);
+	pass_on(self, &self->response, result > 0);
+	if (result > 0)
+		end_response(self);
+	/* What did arrive goes first, so that the client can tell where it was cut. */
+	else if (result < 0 || server->broken)
+		end_connection(self);
+	return true;
+}
+
+bool inward_step(struct exchange *self)
+{
+	if (self->client.deaf && !self->client.closing && link_is_ready(&self->client))
+		self->failed = true;
+	if (self->inward == PHASE_HEAD)
+		return read_head(self);
+	if (self->inward == PHASE_BODY || self->inward == PHASE_TUNNEL)
+		return read_on(self);
+	if (self->inward == PHASE_DONE && self->outward == PHASE_DONE) {
+		end_response(self);
+		return true;
+	}
+	if (self->inward == PHASE_CLOSED)
+		buffer_truncate(&self->server.in, 0);
+	/* A server that leaves between requests, or speaks unasked, takes its client's connection
+	 * along. */
+	if (self->inward != PHASE_CLOSED && link_is_ready(&self->server) &&
+	    link_is_ready(&self->client) && (self->server.ended || self->server.in.length) &&
+	    (self->outward != PHASE_HEAD || !self->awaits_verdict)) {
+		end_connection(self);
+		return true;
+	}
+	return false;
+}

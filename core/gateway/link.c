@@ -1,0 +1,117 @@
+#include "core/gateway/link.h"
+
+#include <openssl/err.h>
+#include <sys/socket.h>
+
+#include "core/gateway/tls.h"
+
+#define READ_BYTES (64 << 10)
+
+void link_open(struct link *link, struct event_base *loop, int fd, SSL *tls, event_callback_fn wake,
+	       void *context)
+{
+	*link = (struct link){
+		.fd = fd,
+		.tls = tls,
+		.readable = event_new(loop, fd, EV_READ | EV_PERSIST, wake, context),
+		.writable = event_new(loop, fd, EV_WRITE | EV_PERSIST, wake, context),
+		.may_read = true,
+	};
+}
+
+bool link_is_ready(const struct link *link)
+{
+	return !link->tls || SSL_is_init_finished(link->tls);
+}
+
+/* Turns a result into that of recv or send. */
+static ssize_t from_tls(struct link *link, int result)
+{
+	int code = result > 0 ? SSL_ERROR_NONE : SSL_get_error(link->tls, result);
+	bool waits = code == SSL_ERROR_WANT_READ || code == SSL_ERROR_WANT_WRITE;
+
+	link->wants_room |= code == SSL_ERROR_WANT_WRITE;
+	if (code == SSL_ERROR_NONE || (code == SSL_ERROR_ZERO_RETURN && link_is_ready(link)))
+		return MAX(result, 0);
+	if (!waits && !link->problem)
+		link->problem = tls_problem(link->tls);
+	if (!waits)
+		ERR_clear_error();
+	errno = waits ? EAGAIN : EPROTO;
+	return -1;
+}
+
+size_t link_read(struct link *link)
+{
+	size_t before = link->in.length;
+
+	while (link->may_read && !link->ended && link->in.length < LINK_BUFFER_MAX) {
+		char *room = buffer_reserve(&link->in, READ_BYTES);
+		ssize_t got = link->tls ? from_tls(link, SSL_read(link->tls, room, READ_BYTES))
+					: recv(link->fd, room, READ_BYTES, 0);
+
+		link->broken = got < 0 && errno != EAGAIN && errno != EINTR;
+		link->ended = got == 0 || link->broken;
+		link->may_read = got > 0;
+		buffer_commit(&link->in, (size_t)MAX(got, 0));
+	}
+	return link->in.length - before;
+}
+
+size_t link_write(struct link *link)
+{
+	size_t done = 0;
+
+	while (!link->deaf && link_is_ready(link) && done < link->out.length) {
+		const char *data = link->out.data + done;
+		size_t length = link->out.length - done;
+		ssize_t sent = link->tls ? from_tls(link, SSL_write(link->tls, data, (int)length))
+					 : send(link->fd, data, length, MSG_NOSIGNAL);
+
+		link->deaf = sent == 0 || (sent < 0 && errno != EAGAIN && errno != EINTR);
+		if (sent <= 0)
+			break;
+		done += (size_t)sent;
+	}
+	link->deaf |= link->ended && !link_is_ready(link);
+	buffer_consume(&link->out, link->deaf ? link->out.length : done);
+	if (link->closing && !link->deaf && !link->out.length) {
+		if (link->tls && link_is_ready(link))
+			SSL_shutdown(link->tls);
+		ERR_clear_error();
+		shutdown(link->fd, SHUT_WR);
+		link->deaf = true;
+	}
+	return done;
+}
+
+static void set_event(struct event *event, bool wanted)
+{
+	if (wanted)
+		event_add(event, NULL);
+	else
+		event_del(event);
+}
+
+void link_arm(struct link *link)
+{
+	set_event(link->readable, !link->ended && link->in.length < LINK_BUFFER_MAX);
+	set_event(link->writable,
+		  !link->deaf && (link->wants_room || (link->out.length && link_is_ready(link))));
+	link->wants_room = false;
+	/* An idle connection holds no buffer. */
+	if (!link->in.length)
+		buffer_free(&link->in);
+	if (!link->out.length)
+		buffer_free(&link->out);
+}
+
+void link_close(struct link *link)
+{
+	loop_drop(&link->readable);
+	loop_drop(&link->writable);
+	SSL_free(link->tls);
+	buffer_free(&link->in);
+	buffer_free(&link->out);
+	free(link->problem);
+}

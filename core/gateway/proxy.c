@@ -1,0 +1,123 @@
+#include "core/gateway/proxy.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "core/base/encoding.h"
+#include "core/base/text.h"
+
+#define PROXY_PORT 80
+
+/* The lower-case name comes first. */
+static const char *variable(const char *name)
+{
+	scoped_free char *upper = xstrdup(name);
+	const char *value = getenv(name);
+
+	for (char *at = upper; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	value = value && *value ? value : getenv(upper);
+	return value && *value ? value : NULL;
+}
+
+/* Errors never quote the value, which may have a password. */
+static int read_proxy(struct proxy *proxy, const char *name, struct error *err)
+{
+	const char *url = variable(name), *start, *at;
+	scoped_free char *place = NULL;
+	scoped_buffer login = { 0 };
+	struct buffer header = { 0 };
+
+	if (!url && (url = variable("all_proxy")))
+		name = "all_proxy";
+	if (!url)
+		return 0;
+	start = strncasecmp(url, "http://", 7) == 0 ? url + 7 : url;
+	at = strrchr(start, '@');
+	place = xstrndup(at ? at + 1 : start, strcspn(at ? at + 1 : start, "/"));
+	if (strstr(start, "://") || endpoint_parse(&proxy->at, place, false, err) < 0)
+		return error_set(err,
+				 "%s has to read like http://user:password@host:port, since only "
+				 "HTTP proxies work; "
+				 "set it so, or unset it",
+				 name);
+	proxy->at.port = proxy->at.port ? proxy->at.port : PROXY_PORT;
+	if (!at)
+		return 0;
+	decode_percent(&login, start, (size_t)(at - start));
+	buffer_add_text(&header, "Basic ");
+	encode_base64(&header, login.data, login.length);
+	proxy->authorization = buffer_take(&header);
+	return 0;
+}
+
+int proxies_read(struct proxies *proxies, struct error *err)
+{
+	proxies->exceptions = xstrdup(variable("no_proxy") ? variable("no_proxy") : "");
+	return read_proxy(&proxies->items[0], "http_proxy", err) < 0
+		       ? -1
+		       : read_proxy(&proxies->items[1], "https_proxy", err);
+}
+
+static bool is_in_range(char *range, const char *host)
+{
+	char *slash = strchr(range, '/');
+	struct in6_addr start, address;
+	uint64_t bits;
+
+	*slash = '\0';
+	if (!address_parse(&start, range) || !address_parse(&address, host) ||
+	    !text_number(slash + 1, 128, &bits))
+		return false;
+	bits = MIN(bits + (strchr(range, ':') ? 0 : 96), 128);
+	for (unsigned int bit = 0; bit < bits; bit++)
+		if ((start.s6_addr[bit / 8] ^ address.s6_addr[bit / 8]) & 0x80 >> bit % 8)
+			return false;
+	return true;
+}
+
+static bool excepts(char *entry, const struct endpoint *to)
+{
+	struct endpoint named;
+	struct error ignored;
+	size_t length;
+
+	if (text_equal(entry, "*") || strchr(entry, '/'))
+		return *entry == '*' || is_in_range(entry, to->host);
+	if (endpoint_parse(&named, entry + strspn(entry, "*."), false, &ignored) < 0 ||
+	    (named.port && named.port != to->port))
+		return false;
+	length = strlen(to->host) - strlen(named.host);
+	return text_ends(to->host, named.host) && (!length || to->host[length - 1] == '.');
+}
+
+bool proxy_is_excepted(const char *no_proxy, const struct endpoint *to)
+{
+	scoped_free char *list = xstrdup(no_proxy);
+	char *state;
+
+	for (char *entry = strtok_r(list, ", \t", &state); entry;
+	     entry = strtok_r(NULL, ", \t", &state))
+		if (excepts(entry, to))
+			return true;
+	return false;
+}
+
+int proxies_choose(const struct proxies *proxies, const struct endpoint *to)
+{
+	int index = to->port != 80;
+	struct in6_addr address;
+
+	if (!*proxies->items[index].at.host || proxy_is_excepted(proxies->exceptions, to) ||
+	    (address_parse(&address, to->host) && address_is_loopback(&address)))
+		return -1;
+	return index;
+}
+
+void endpoint_add(struct buffer *out, const struct endpoint *endpoint)
+{
+	bool bracketed = strchr(endpoint->host, ':') != NULL;
+
+	buffer_printf(out, "%s%s%s:%d", bracketed ? "[" : "", endpoint->host, bracketed ? "]" : "",
+		      endpoint->port);
+}

@@ -1,0 +1,51 @@
+/* Inside the gateway's process: what its parts share, and one connection on its way through. */
+#ifndef CORE_GATEWAY_SERVICE_H
+#define CORE_GATEWAY_SERVICE_H
+
+#include "core/base/loop.h"
+#include "core/base/table.h"
+#include "core/gateway/config.h"
+#include "core/gateway/message.h"
+
+struct passage {
+	struct service *service;
+	uint64_t id;
+	struct carriage carriage;
+	int client, server;
+	uint64_t sent, received;   /* Not yet reported. */
+	bool sending;		   /* The client may have more to say. */
+	struct exchange *exchange; /* If HTTP is being read on it. */
+};
+
+struct service {
+	struct gateway_config *config;
+	struct event_base *loop;
+	int channel;
+	struct event *channel_room, *traffic_timer;
+	struct buffer backlog; /* Reports that the channel had no room for. */
+	struct dns *dns;
+	struct table passages;
+	size_t sending;
+	bool draining;
+	struct tls_contexts *tls; /* These two are made when they are first needed. */
+	struct secret_scanner *scanner;
+};
+
+void service_init(struct service *, struct gateway_config *, struct event_base *, int channel);
+void service_report(struct service *, const struct gateway_report *);
+void service_report_traffic(struct service *);
+void service_drain(
+	struct service *,
+	int patience_ms); /* Ends the loop once all that the jail sent has been passed on. */
+
+struct passage *passage_new(struct service *, const struct gateway_order *, int client, int server);
+void passage_tell(const struct passage *, enum report_kind, int status, const char *name,
+		  const char *text);
+void passage_count(struct passage *, bool outward, size_t bytes);
+void passage_stop_sending(struct passage *);
+void passage_close(struct passage *, bool broken); /* Frees it. */
+/* Tells the supervisor and the client why, and closes it. `kind` is an alert's. */
+void passage_refuse(struct passage *, int status, const char *kind, const char *format, ...)
+	PRINTF_LIKE(4, 5);
+
+#endif

@@ -1,0 +1,20 @@
+/* Puts real credentials into a request's headers, and takes them out of what comes back. */
+#ifndef CORE_GATEWAY_SWAP_H
+#define CORE_GATEWAY_SWAP_H
+
+#include "core/gateway/config.h"
+#include "core/gateway/http.h"
+
+/* What to take out, each with a stand-in of the same length, so that no framing changes. */
+struct scrubber {
+	struct strlist real, shown;
+};
+
+/* `which` has a bit for each credential. */
+void swap_into_request(struct http_message *, const struct gateway_config *, uint32_t which,
+		       struct scrubber *);
+/* Returns how many of the last bytes have to wait, since they may be the start of a value. */
+size_t scrubber_clean(const struct scrubber *, char *data, size_t length);
+void scrubber_free(struct scrubber *);
+
+#endif

@@ -1,0 +1,177 @@
+#include "core/gateway/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/x509v3.h>
+
+#include "core/gateway/authority.h"
+
+#define HTTP_1_1 "\x08http/1.1"
+#define READ_AHEAD_BYTES (64 << 10)
+
+struct tls_contexts {
+	SSL_CTX *hello, *towards_client, *towards_server;
+};
+
+static struct tls_contexts *contexts_of(struct service *service)
+{
+	if (!service->tls) {
+		OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+		service->tls = xcalloc(1, sizeof(*service->tls));
+	}
+	return service->tls;
+}
+
+/* A list of one: its length, the type 0, the name's length, and the name. Anything else is "?". */
+static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
+{
+	char *name = SSL_get_app_data(tls);
+	const unsigned char *list;
+	size_t size;
+
+	if (!SSL_client_hello_get0_ext(tls, TLSEXT_TYPE_server_name, &list, &size))
+		return SSL_CLIENT_HELLO_RETRY;
+	*name = '?';
+	if (size > 5 && size - 5 <= HOST_MAX + 1 && !list[2] &&
+	    (size_t)(list[3] << 8 | list[4]) == size - 5 && !memchr(list + 5, 0, size - 5))
+		memcpy(name, list + 5, size - 5);
+	return SSL_CLIENT_HELLO_RETRY;
+}
+
+enum hello tls_read_hello(struct service *service, const char *data, size_t length,
+			  char name[HOST_MAX + 2])
+{
+	struct tls_contexts *contexts = contexts_of(service);
+	BIO *input = BIO_new_mem_buf(data, (int)length);
+	SSL *tls;
+	int outcome;
+
+	if (!contexts->hello && (contexts->hello = SSL_CTX_new(TLS_server_method())))
+		SSL_CTX_set_client_hello_cb(contexts->hello, on_hello, NULL);
+	tls = SSL_new(contexts->hello);
+	if (!tls || !input)
+		abort();
+	memset(name, 0, HOST_MAX + 2);
+	BIO_set_mem_eof_return(input, -1);
+	SSL_set_bio(tls, input, BIO_new(BIO_s_null()));
+	SSL_set_app_data(tls, name);
+	ERR_clear_error();
+	outcome = SSL_get_error(tls, SSL_accept(tls));
+	SSL_free(tls);
+	ERR_clear_error();
+	return outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB ? HELLO_READ
+	       : outcome == SSL_ERROR_WANT_READ		 ? HELLO_INCOMPLETE
+							 : HELLO_INVALID;
+}
+
+static SSL_CTX *new_context(const SSL_METHOD *method)
+{
+	SSL_CTX *context = SSL_CTX_new(method);
+
+	if (!context)
+		abort();
+	SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+	SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF |
+					     SSL_OP_NO_TICKET);
+	SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE |
+					  SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+					  SSL_MODE_RELEASE_BUFFERS);
+	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+	SSL_CTX_set_read_ahead(context, 1);
+	SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD_BYTES);
+	return context;
+}
+
+static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsigned char *length,
+			   const unsigned char *offered, unsigned int size, void *context UNUSED)
+{
+	for (unsigned int at = 0; at < size; at += offered[at] + 1U) {
+		if (offered[at] == 8 && at + 8 < size &&
+		    memcmp(offered + at + 1, "http/1.", 7) == 0) {
+			*chosen = offered + at + 1;
+			*length = 8;
+			return SSL_TLSEXT_ERR_OK;
+		}
+	}
+	return SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+static SSL *attach(SSL_CTX *context, int socket)
+{
+	SSL *tls = SSL_new(context);
+
+	if (!tls || !SSL_set_fd(tls, socket))
+		abort();
+	return tls;
+}
+
+SSL *tls_towards_client(const struct passage *passage)
+{
+	struct tls_contexts *contexts = contexts_of(passage->service);
+	SSL *tls;
+
+	if (!contexts->towards_client) {
+		contexts->towards_client = new_context(TLS_server_method());
+		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
+		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
+		/* This leg never leaves the machine, so the fastest cipher will do. */
+		SSL_CTX_set_ciphersuites(contexts->towards_client,
+					 "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_"
+					 "CHACHA20_POLY1305_SHA256");
+		SSL_CTX_set_options(contexts->towards_client, SSL_OP_CIPHER_SERVER_PREFERENCE);
+	}
+	tls = attach(contexts->towards_client, passage->client);
+	SSL_set_accept_state(tls);
+	if (authority_vouch(passage->service->config->authority, tls,
+			    passage->carriage.allowed.host))
+		return tls;
+	SSL_free(tls);
+	return NULL;
+}
+
+static void load_trust(SSL_CTX *context, const struct buffer *pem)
+{
+	BIO *memory = BIO_new_mem_buf(buffer_text(pem), (int)pem->length);
+
+	while (memory && !BIO_eof(memory)) {
+		X509 *certificate = PEM_read_bio_X509(memory, NULL, NULL, NULL);
+
+		if (certificate)
+			X509_STORE_add_cert(SSL_CTX_get_cert_store(context), certificate);
+		X509_free(certificate);
+	}
+	BIO_free(memory);
+	ERR_clear_error();
+}
+
+SSL *tls_towards_server(const struct passage *passage)
+{
+	struct tls_contexts *contexts = contexts_of(passage->service);
+	const char *host = passage->carriage.allowed.host;
+	SSL *tls;
+
+	if (!contexts->towards_server) {
+		contexts->towards_server = new_context(TLS_client_method());
+		SSL_CTX_set_verify(contexts->towards_server, SSL_VERIFY_PEER, NULL);
+		SSL_CTX_set_alpn_protos(contexts->towards_server, (const unsigned char *)HTTP_1_1,
+					strlen(HTTP_1_1));
+		load_trust(contexts->towards_server, &passage->service->config->trust);
+	}
+	tls = attach(contexts->towards_server, passage->server);
+	SSL_set_connect_state(tls);
+	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+	if (address_parse(&(struct in6_addr){ 0 }, host)
+		    ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
+		    : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host))
+		return tls;
+	SSL_free(tls);
+	return NULL;
+}
+
+char *tls_problem(const SSL *tls)
+{
+	const char *reason = ERR_reason_error_string(ERR_peek_last_error());
+
+	if (SSL_get_verify_result(tls) != X509_V_OK)
+		return xstrdup(X509_verify_cert_error_string(SSL_get_verify_result(tls)));
+	return xstrdup(reason ? reason : "it hung up");
+}

@@ -1,0 +1,235 @@
+#include "core/guard/leaks.h"
+
+#include <ctype.h>
+#include <zlib.h>
+
+#include "core/base/encoding.h"
+
+#define LAYERS_MAX 2
+#define ENCODED_LENGTH_MIN 11 /* The base64 of the shortest value. */
+#define FINDS_MAX 256
+#define INFLATED_STEP (64 << 10)
+#define EMBEDDED_BYTES_MAX (1 << 20)
+#define EMBEDDED_TRIES_MAX 8
+#define GZIP_MAGIC "\x1f\x8b\x08"
+#define GZIP_OR_ZLIB (MAX_WBITS + 32)
+
+/* Some bytes to look through. If they are open, more of the same may follow. */
+struct view {
+	char *data;
+	size_t length;
+	int layers;
+	bool is_open;
+};
+
+static void scan_view(struct leak_scan *, struct view);
+
+static void note(struct leak_scan *scan, const char *name, const char *secret, size_t length,
+		 bool is_placeholder)
+{
+	struct leak leak = { name, hash_bytes(secret, length), is_placeholder };
+
+	/* A flood of secrets, once allowed, must not hide a later one for free, nor fill memory. */
+	if (scan->count >= FINDS_MAX && !is_placeholder)
+		leak = (struct leak){ "more than 256 secrets", hash_bytes("", 0), false };
+	if (!table_put(&scan->seen, leak.id.hex, scan))
+		*array_push(scan->found, scan->count) = leak;
+}
+
+/* What is found is blanked out, so that no pattern finds it again. */
+static void scan_plain(struct leak_scan *scan, struct view view)
+{
+	struct secret secret;
+
+	for (const struct known_value *known = scan->values->items;
+	     known < scan->values->items + scan->values->count; known++) {
+		size_t length = strlen(known->value);
+
+		for (char *at = view.data; (at = memmem(at, view.length - (size_t)(at - view.data),
+							known->value, length));
+		     at += length) {
+			note(scan, known->name, at, length, known->is_placeholder);
+			memset(at, 'x', length);
+		}
+	}
+	for (size_t from = 0; from < view.length && secrets_scan(scan->scanner, view.data + from,
+								 view.length - from, &secret);) {
+		char *at = view.data + from + secret.offset;
+
+		if (!view.is_open || at + secret.length < view.data + view.length)
+			note(scan, secret.name, at, secret.length, false);
+		if (!secret.length || strspn(at, " ") >= secret.length)
+			from += secret.offset + MAX(secret.length, 1);
+		memset(at, ' ', secret.length);
+	}
+}
+
+static void scan_decoded(struct leak_scan *scan, struct view outer, struct buffer *decoded)
+{
+	if (decoded->length)
+		scan_view(scan, (struct view){ decoded->data, decoded->length, outer.layers + 1,
+					       outer.is_open });
+	buffer_truncate(decoded, 0);
+}
+
+/* Where a run of digits starts is not known, so each is decoded from every place that it could. */
+static inline void scan_runs(struct leak_scan *scan, struct view view, int (*digit)(char),
+			     size_t phases, void (*decode)(struct buffer *, const char *, size_t))
+{
+	scoped_buffer decoded = { 0 };
+
+	for (size_t phase = 0; phase < phases; phase++) {
+		for (size_t start = 0, end; start + ENCODED_LENGTH_MIN <= view.length;
+		     start = end + 1) {
+			size_t digits = 0;
+
+			/* Most runs are short, which one look at the far end shows. */
+			end = start + ENCODED_LENGTH_MIN - 1;
+			if (digit(view.data[end]) < 0 && !isspace((unsigned char)view.data[end]))
+				continue;
+			for (end = start; end < view.length; end++) {
+				char byte = view.data[end];
+
+				if (digit(byte) >= 0)
+					digits++;
+				else if (!digits || !(byte == '\n' || byte == '\r' ||
+						      (byte == ' ' && phases == 2)))
+					break;
+			}
+			if (digits < ENCODED_LENGTH_MIN)
+				continue;
+			buffer_add_byte(&decoded, '\0');
+			decode(&decoded, view.data + start + phase, end - start - phase);
+		}
+		if (!decoded.length)
+			return;
+		scan_decoded(scan, view, &decoded);
+	}
+}
+
+static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
+{
+	scoped_buffer inflated = { 0 };
+	char *at = view.data;
+
+	for (int tries = 0;
+	     tries < EMBEDDED_TRIES_MAX &&
+	     (at = memmem(at, view.length - (size_t)(at - view.data), GZIP_MAGIC, 3));
+	     tries++, at++) {
+		z_stream stream = {
+			.next_in = (Bytef *)at,
+			.avail_in = (uInt)(view.length - (size_t)(at - view.data)),
+			.next_out = (Bytef *)buffer_reserve(&inflated, EMBEDDED_BYTES_MAX),
+			.avail_out = EMBEDDED_BYTES_MAX,
+		};
+
+		if (inflateInit2(&stream, GZIP_OR_ZLIB) != Z_OK)
+			abort();
+		inflate(&stream, Z_SYNC_FLUSH);
+		buffer_commit(&inflated, stream.total_out);
+		inflateEnd(&stream);
+		scan_decoded(scan, view, &inflated);
+	}
+}
+
+static void scan_view(struct leak_scan *scan, struct view view)
+{
+	scoped_buffer decoded = { 0 };
+
+	scan_plain(scan, view);
+	if (view.layers == LAYERS_MAX)
+		return;
+	if (memchr(view.data, '%', view.length))
+		decode_percent(&decoded, view.data, view.length);
+	if (decoded.length < view.length)
+		scan_decoded(scan, view, &decoded);
+	scan_runs(scan, view, base64_digit, 4, decode_base64);
+	scan_runs(scan, view, hex_digit, 2, decode_hex);
+	scan_embedded_gzip(scan, view);
+}
+
+static bool ends_a_word(char byte)
+{
+	return !byte || strchr(" \t\r\n\"'&<>,;}]", byte);
+}
+
+/* Returns the length of the unfinished word at the end. */
+static size_t scan_more(struct leak_scan *scan, const char *data, size_t length, bool is_last)
+{
+	struct buffer *window = &scan->window;
+	scoped_buffer copy = { 0 }; /* For the scan to blank things out in. */
+	size_t word = 0;
+
+	buffer_add(window, data, length);
+	buffer_add(&copy, window->data, window->length);
+	scan_view(scan, (struct view){ copy.data, copy.length, 0, !is_last });
+	buffer_consume(window, window->length - MIN(window->length, 2 * (size_t)LEAK_TAIL_MAX));
+	while (word < MIN(window->length, LEAK_TAIL_MAX) &&
+	       !ends_a_word(window->data[window->length - word - 1]))
+		word++;
+	return word;
+}
+
+static void stop_inflating(struct leak_scan *scan)
+{
+	if (scan->inflater)
+		inflateEnd(scan->inflater);
+	free(scan->inflater);
+	scan->inflater = NULL;
+}
+
+static void scan_compressed(struct leak_scan *scan, const char *data, size_t length)
+{
+	scoped_free char *step = xcalloc(INFLATED_STEP, 1);
+	z_stream *stream = scan->inflater;
+	int status;
+
+	stream->next_in = (Bytef *)data;
+	stream->avail_in = (uInt)length;
+	do {
+		stream->next_out = (Bytef *)step;
+		stream->avail_out = INFLATED_STEP;
+		status = inflate(stream, Z_SYNC_FLUSH);
+		scan_more(scan, step, INFLATED_STEP - stream->avail_out, status == Z_STREAM_END);
+		if (status == Z_STREAM_END)
+			status = inflateReset(stream);
+	} while (status == Z_OK && (stream->avail_in || !stream->avail_out));
+	/* It was not compressed after all, or goes on with something else. */
+	if (status != Z_OK && status != Z_BUF_ERROR)
+		stop_inflating(scan);
+}
+
+size_t leak_scan_feed(struct leak_scan *scan, const char *data, size_t length, bool is_last)
+{
+	size_t waiting = 0;
+
+	if (!scan->fed && length && (scan->deflated || *data == *GZIP_MAGIC)) {
+		scan->inflater = xcalloc(1, sizeof(z_stream));
+		if (inflateInit2(scan->inflater, GZIP_OR_ZLIB) != Z_OK)
+			abort();
+	}
+	scan->fed += length;
+	if (scan->inflater) {
+		scan_compressed(scan, data, length);
+		waiting = LEAK_TAIL_MAX;
+	}
+	if (!scan->inflater || is_last)
+		waiting = scan_more(scan, length ? data : "", scan->inflater ? 0 : length, is_last);
+	return is_last ? 0 : waiting;
+}
+
+void leak_scan_restart(struct leak_scan *scan, bool deflated)
+{
+	stop_inflating(scan);
+	buffer_free(&scan->window);
+	scan->fed = 0;
+	scan->deflated = deflated;
+}
+
+void leak_scan_free(struct leak_scan *scan)
+{
+	leak_scan_restart(scan, false);
+	free(scan->found);
+	table_free(&scan->seen, NULL);
+	*scan = (struct leak_scan){ .scanner = scan->scanner, .values = scan->values };
+}

@@ -1,0 +1,212 @@
+#include "core/policy/gateway_keys.h"
+
+#include <fnmatch.h>
+
+#include "core/policy/host.h"
+
+#define REFRESH_S 300
+
+static int read_hosts(struct strlist *out, const struct node *list, bool for_credential,
+		      struct error *err)
+{
+	if (list && node_expect_scalars(list, err) < 0)
+		return -1;
+	for (const struct node *item = list ? list->items : NULL;
+	     list && item < list->items + list->count; item++) {
+		struct endpoint endpoint;
+		struct error why;
+
+		if (endpoint_parse(&endpoint, item->text, true, &why) < 0)
+			return node_error(item, err, "%s", why.message);
+		if (for_credential && strpbrk(endpoint.host, "*?") &&
+		    (!text_starts(endpoint.host, "*.") || strpbrk(endpoint.host + 1, "*?") ||
+		     !strchr(endpoint.host + 2, '.')))
+			return node_error(item, err,
+					  "'%s' would give the credential to strangers; name a "
+					  "host, or *.example.org",
+					  item->text);
+		strlist_add(out, item->text);
+	}
+	return 0;
+}
+
+static int read_ports(struct strlist *out, const struct node *list, struct error *err)
+{
+	if (list && node_expect_scalars(list, err) < 0)
+		return -1;
+	for (size_t i = 0; list && i < list->count; i++) {
+		uint64_t port;
+
+		if (!text_number(list->items[i].text, UINT16_MAX, &port) || !port)
+			return node_error(&list->items[i], err,
+					  "'%s' is no port from 1 to 65535; it is the same on both "
+					  "sides, on loopback",
+					  list->items[i].text);
+		strlist_adopt(out, xasprintf("%d", (int)port));
+	}
+	return 0;
+}
+
+static int read_text(char **out, const struct node *node, struct error *err)
+{
+	if (node && node_expect(node, NODE_SCALAR, err) < 0)
+		return -1;
+	*out = node ? xstrdup(node->text) : NULL;
+	return 0;
+}
+
+static int read_refresh(int *seconds, const struct node *node, struct error *err)
+{
+	char *unit;
+	long count;
+
+	if (node_expect(node, NODE_SCALAR, err) < 0)
+		return -1;
+	count = strtol(node->text, &unit, 10);
+	unit += strspn(unit, " ");
+	if (count < 1 || count > 100000 || !*unit || unit[1] || !strchr("smh", *unit))
+		return node_error(node, err, "refresh is a time like 30s, 10m or 1h");
+	*seconds = (int)count * (*unit == 's' ? 1 : *unit == 'm' ? 60 : 3600);
+	return 0;
+}
+
+static int read_credential(struct credential_source *source, const struct node *node,
+			   struct error *err)
+{
+	static const char *const keys[] = { "env", "file", "command", "refresh", "hosts", NULL };
+	const struct node *refresh = node_get(node, "refresh");
+
+	source->refresh_s = REFRESH_S;
+	if (node_expect_keys(node, keys, err) < 0 ||
+	    read_text(&source->name, node_get(node, "env"), err) < 0 ||
+	    read_text(&source->file, node_get(node, "file"), err) < 0 ||
+	    read_text(&source->command, node_get(node, "command"), err) < 0 ||
+	    read_hosts(&source->hosts, node_get(node, "hosts"), true, err) < 0 ||
+	    (refresh && read_refresh(&source->refresh_s, refresh, err) < 0))
+		return -1;
+	if (!source->name || !text_is_variable(source->name, "") || !source->hosts.count)
+		return node_error(node, err,
+				  "a credential needs 'env', the name of a variable, and the "
+				  "'hosts' that get it");
+	if (source->file && source->command)
+		return node_error(node, err,
+				  "a credential comes from 'file' or from 'command', and not both");
+	if (source->file && *source->file != '/' && !text_starts(source->file, "~/"))
+		return node_error(node, err, "'%s' must start with / or ~/", source->file);
+	return 0;
+}
+
+int gateway_keys_read(struct gateway_keys *keys, const struct node *profile, struct error *err)
+{
+	const struct node *network = node_get(profile, "network"),
+			  *list = node_get(profile, "credentials");
+
+	if (read_hosts(&keys->inspect, node_get(network, "inspect"), false, err) < 0 ||
+	    read_ports(&keys->forward, node_get(network, "forward"), err) < 0 ||
+	    read_ports(&keys->publish, node_get(network, "publish"), err) < 0 ||
+	    (list && node_expect(list, NODE_LIST, err) < 0))
+		return -1;
+	for (size_t i = 0; list && i < list->count; i++)
+		if (read_credential(array_push(keys->credentials, keys->credential_count),
+				    &list->items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+static void unite(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		if (!strlist_has(list, more->items[i]))
+			strlist_add(list, more->items[i]);
+}
+
+static void source_free(struct credential_source *source)
+{
+	free(source->name);
+	free(source->file);
+	free(source->command);
+	strlist_free(&source->hosts);
+}
+
+void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *higher)
+{
+	unite(&keys->inspect, &higher->inspect);
+	unite(&keys->forward, &higher->forward);
+	unite(&keys->publish, &higher->publish);
+	for (size_t i = 0; i < higher->credential_count; i++) {
+		const struct credential_source *from = &higher->credentials[i];
+		struct credential_source *to = NULL;
+
+		for (size_t j = 0; j < keys->credential_count; j++)
+			to = text_equal(keys->credentials[j].name, from->name)
+				     ? &keys->credentials[j]
+				     : to;
+		to = to ? to : array_push(keys->credentials, keys->credential_count);
+		source_free(to);
+		*to = (struct credential_source){ xstrdup(from->name), xstrdup_or_null(from->file),
+						  xstrdup_or_null(from->command),
+						  .refresh_s = from->refresh_s };
+		strlist_extend(&to->hosts, &from->hosts);
+	}
+}
+
+static void add_to_network(json_t *profile, const char *key, const struct strlist *list)
+{
+	if (list->count && !json_object_get(profile, "network"))
+		json_object_set_new(profile, "network", json_object());
+	if (list->count)
+		field_set_list(json_object_get(profile, "network"), key, list);
+}
+
+/* Not the command itself, which may have a secret in it. */
+void gateway_keys_to_json(const struct gateway_keys *keys, json_t *profile)
+{
+	scoped_json *credentials = json_array();
+
+	add_to_network(profile, "inspect", &keys->inspect);
+	add_to_network(profile, "forward", &keys->forward);
+	add_to_network(profile, "publish", &keys->publish);
+	for (size_t i = 0; i < keys->credential_count; i++) {
+		const struct credential_source *source = &keys->credentials[i];
+		json_t *item = json_pack("{ss ss}", "env", source->name, "source",
+					 source->file	   ? "file"
+					 : source->command ? "command"
+							   : "variable");
+
+		field_set_list(item, "hosts", &source->hosts);
+		json_array_append_new(credentials, item);
+		json_object_set(profile, "credentials", credentials);
+	}
+}
+
+void gateway_keys_free(struct gateway_keys *keys)
+{
+	strlist_free(&keys->inspect);
+	strlist_free(&keys->forward);
+	strlist_free(&keys->publish);
+	while (keys->credential_count)
+		source_free(&keys->credentials[--keys->credential_count]);
+	free(keys->credentials);
+	keys->credentials = NULL;
+}
+
+bool hosts_match(const struct strlist *patterns, const char *host, int port)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		struct endpoint pattern;
+		struct error ignored;
+
+		if (endpoint_parse(&pattern, patterns->items[i], true, &ignored) == 0 &&
+		    (!pattern.port || pattern.port == port) && fnmatch(pattern.host, host, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool ports_have(const struct strlist *ports, int port)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (strtol(ports->items[i], NULL, 10) == port)
+			return true;
+	return false;
+}

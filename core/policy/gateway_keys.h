@@ -1,0 +1,33 @@
+/* The keys of a profile that set the gateway up: credentials, and inspect, forward and publish. */
+#ifndef CORE_POLICY_GATEWAY_KEYS_H
+#define CORE_POLICY_GATEWAY_KEYS_H
+
+#include "core/base/document.h"
+#include "core/base/json.h"
+
+#define CREDENTIALS_MAX 32
+
+/* Where a credential comes from: a file, a command, or else the host's variable of its name. */
+struct credential_source {
+	char *name, *file, *command;
+	int refresh_s;
+	struct strlist hosts;
+};
+
+/* Every item has been checked. Zero is none. */
+struct gateway_keys {
+	struct strlist inspect, forward, publish;
+	struct credential_source *credentials;
+	size_t credential_count;
+};
+
+int gateway_keys_read(struct gateway_keys *, const struct node *profile, struct error *);
+/* Lists unite, and a credential takes the place of one with its name. */
+void gateway_keys_merge(struct gateway_keys *, const struct gateway_keys *higher);
+void gateway_keys_to_json(const struct gateway_keys *, json_t *profile);
+void gateway_keys_free(struct gateway_keys *);
+
+bool hosts_match(const struct strlist *patterns, const char *host, int port); /* No port is any. */
+bool ports_have(const struct strlist *ports, int port);
+
+#endif

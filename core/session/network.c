@@ -1,0 +1,186 @@
+#include "core/session/network.h"
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/gateway/authority.h"
+#include "core/gateway/trust.h"
+#include "core/guard/secrets.h"
+#include "core/session/connections.h"
+#include "core/session/credentials.h"
+#include "core/session/passages.h"
+#include "core/session/ports.h"
+#include "core/store/places.h"
+
+#define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
+#define DRAIN_MS 1000
+#define RESTART_MS 200
+#define QUICK_DEATH_MS 60000
+#define QUICK_DEATHS_MAX 5
+#define NEWS_MAX 4096
+#define RULES_BYTES_MAX (1 << 20)
+
+bool network_is_news(struct network *network, const char *key)
+{
+	return network->told.count < NEWS_MAX && !table_put(&network->told, key, network);
+}
+
+static void answer_lookup(struct network *network, const struct gateway_report *report)
+{
+	struct gateway_order order = { .kind = ORDER_ANSWER, .id = report->id };
+	char host[HOST_MAX + 1];
+	bool is_name = host_normalise(host, report->text), is_new = false;
+
+	if (is_name)
+		order.address = names_assign(&network->names, host, &is_new);
+	if (is_new)
+		supervisor_record(network->supervisor, "dns", json_pack("{ss}", "host", host));
+	if (is_name && !order.address && network_is_news(network, "names"))
+		supervisor_alert(network->supervisor, "limit", "medium",
+				 "this run has looked up 65,536 names, so no new one is found");
+	gateway_send(&network->gateway, &order, NULL, 0);
+}
+
+static void take_report(struct network *network, const struct gateway_report *report)
+{
+	const struct in6_addr address = address_from_ipv4((uint32_t)report->id);
+	char host[HOST_MAX + 1];
+
+	if (report->kind == REPORT_LOOKUP) {
+		answer_lookup(network, report);
+	} else if (report->kind == REPORT_DATAGRAM) {
+		names_host(&network->names, &address, host);
+		connections_note_datagram(network, &(struct action){ .type = ACTION_CONNECT,
+								     .host = host,
+								     .port = report->status,
+								     .is_udp = true });
+	} else {
+		passages_take_report(network, report);
+	}
+}
+
+static void mourn(struct network *network)
+{
+	network->deaths =
+		clock_steady_ms() - network->started_ms < QUICK_DEATH_MS ? network->deaths + 1 : 1;
+	loop_drop(&network->reports);
+	gateway_close(&network->gateway);
+	passages_forget(network);
+	if (network->deaths < QUICK_DEATHS_MAX)
+		loop_soon(network->restart, RESTART_MS);
+	supervisor_alert(network->supervisor, "gateway", "high",
+			 network->deaths < QUICK_DEATHS_MAX
+				 ? "the gateway died, so every connection was cut; the network is "
+				   "closed until it has restarted"
+				 : "the gateway keeps dying, so the network stays closed; stop and "
+				   "resume the session to open it");
+}
+
+static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct network *network = context;
+	struct gateway_report report;
+	int got = gateway_receive(&network->gateway, &report, 0);
+
+	if (got > 0)
+		take_report(network, &report);
+	else if (got < 0)
+		mourn(network);
+}
+
+static int start_gateway(struct network *network, struct error *err)
+{
+	network->started_ms = clock_steady_ms();
+	if (gateway_start(&network->gateway, &network->config, err) < 0)
+		return -1;
+	network->reports = loop_on_readable(network->supervisor->loop, network->gateway.channel,
+					    on_report, network);
+	return 0;
+}
+
+static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct network *network = context;
+	struct error err;
+
+	if (start_gateway(network, &err) < 0)
+		mourn(network);
+	else
+		supervisor_alert(network->supervisor, "gateway", "low",
+				 "the gateway has restarted, and the network is open again");
+}
+
+static int set_up_trust(struct network *network, struct strlist *environment, struct error *err)
+{
+	struct gateway_config *config = &network->config;
+	bool opens_tls = config->credential_count || network->keys.inspect.count;
+	scoped_buffer bundle = { 0 };
+
+	if (!opens_tls && !trust_is_custom())
+		return 0;
+	if (trust_read(&config->trust, err) < 0 ||
+	    (opens_tls &&
+	     !(config->authority = authority_new(network->supervisor->session->id, err))))
+		return -1;
+	if (opens_tls)
+		authority_add_pem(config->authority, &bundle);
+	buffer_add(&bundle, config->trust.data, config->trust.length);
+	return trust_install(network->supervisor->jail.fds[JAIL_ROOT], &bundle, environment, err);
+}
+
+static int read_secret_rules(struct buffer *rules, struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *path = shipped ? xasprintf("%s/" SECRET_RULES, shipped) : NULL;
+
+	if (!path)
+		return -1;
+	return file_read(AT_FDCWD, path, rules, RULES_BYTES_MAX) < 0
+		       ? error_errno(err, "read %s", path)
+		       : 0;
+}
+
+int network_open(struct network **out, struct supervisor *supervisor, struct strlist *environment,
+		 struct error *err)
+{
+	struct network *network = *out = xcalloc(1, sizeof(*network));
+	struct gateway_config *config = &network->config;
+
+	network->supervisor = supervisor;
+	network->keys = policy_gateway_keys(&supervisor->policy);
+	network->restart = evtimer_new(supervisor->loop, on_restart, network);
+	config->dns = supervisor->jail.fds[JAIL_DNS];
+	config->errors = supervisor->jail.fds[JAIL_ICMP];
+	values_add_workspace(&config->values, supervisor->overlay.workspace);
+	if (proxies_read(&config->proxies, err) < 0 ||
+	    read_secret_rules(&config->secret_rules, err) < 0 ||
+	    credentials_load(network, environment, err) < 0 ||
+	    set_up_trust(network, environment, err) < 0 || start_gateway(network, err) < 0)
+		return -1;
+	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
+}
+
+int network_begin(struct network *network, struct error *err)
+{
+	credentials_begin(network);
+	for (size_t i = 0; i < network->keys.publish.count; i++)
+		if (ports_publish(network, (int)strtol(network->keys.publish.items[i], NULL, 10),
+				  err) < 0)
+			return -1;
+	return 0;
+}
+
+void network_close(struct network *network)
+{
+	struct gateway_report report;
+
+	if (network->reports && network->passages.count) {
+		gateway_drain(&network->gateway);
+		while (gateway_receive(&network->gateway, &report, DRAIN_MS) > 0)
+			take_report(network, &report);
+	}
+	loop_drop(&network->reports);
+	gateway_close(&network->gateway);
+	passages_forget(network);
+	ports_close(network);
+}

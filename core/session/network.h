@@ -1,0 +1,38 @@
+/* The supervisor's side of the jail's network: it keeps a gateway running, and hears its reports.
+ */
+#ifndef CORE_SESSION_NETWORK_H
+#define CORE_SESSION_NETWORK_H
+
+#include "core/gateway/gateway.h"
+#include "core/gateway/names.h"
+#include "core/session/supervisor.h"
+
+#define NETWORK_CONNECTIONS_MAX 4096
+
+struct network {
+	struct supervisor *supervisor;
+	struct gateway_keys keys;
+	struct gateway_config config;
+	struct gateway gateway;
+	struct event *reports; /* NULL while the network is closed. */
+	struct event *restart;
+	int deaths;
+	int64_t started_ms;
+
+	struct workers *resolvers;
+	struct names names;
+	size_t unfinished; /* Connections that the gateway does not have yet. */
+	struct table passages, published, told;
+	struct refresher *refreshers[CREDENTIALS_MAX];
+};
+
+/* The jail's init must be forked first, so that it has no copy of a secret. Adds variables for it.
+ */
+int network_open(struct network **out, struct supervisor *, struct strlist *environment,
+		 struct error *);
+int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
+bool network_is_news(struct network *,
+		     const char *key); /* True once for each key, up to a limit. */
+void network_close(struct network *);  /* Lets the gateway pass on what it still holds. */
+
+#endif

@@ -1,0 +1,221 @@
+#include "core/session/passages.h"
+
+#include <stdio.h>
+
+#include "core/session/credentials.h"
+#include "core/session/gate.h"
+
+#define HTTP_FORBIDDEN 403
+
+struct open_passage {
+	int64_t seq;
+	struct trap *trap; /* Of its connect, and later of its latest request. */
+	uint32_t credentials;
+	bool is_asking;
+	json_t *unanswered; /* The event of a request that was let through, and has no status yet.
+			     */
+};
+
+/* A request or a leak on its way to a verdict. Its passage may close meanwhile. */
+struct question {
+	struct request request;
+	struct network *network;
+	int64_t seq;
+};
+
+static struct trap *copy_trap(const struct trap *trap)
+{
+	const struct action *action = &trap->action;
+	struct trap *copy = xcalloc(1, sizeof(*copy));
+
+	*copy = (struct trap){
+		.watch = trap->watch, .pid = trap->pid, .context = trap->context, .socket = -1
+	};
+	copy->action = (struct action){
+		.type = action->type,
+		.pid = action->pid,
+		.command = action->command,
+		.covered = action->covered,
+		.host = xstrdup(action->host),
+		.port = action->port,
+		.method = xstrdup_or_null(action->method),
+		.path = xstrdup_or_null(action->path),
+		.path_is_secret = action->path_is_secret,
+	};
+	return copy;
+}
+
+json_t *passages_traffic_fields(const struct action *action, int64_t seq)
+{
+	return json_pack("{ss si sI}", "host", action->host, "port", action->port, "connection",
+			 (json_int_t)seq);
+}
+
+void passages_open(struct network *network, int64_t seq, const struct trap *trap,
+		   const struct carriage *carriage, const int sockets[2])
+{
+	const struct gateway_order order = { .kind = ORDER_CARRY,
+					     .id = (uint64_t)seq,
+					     .carriage = *carriage };
+	struct open_passage *passage;
+
+	if (gateway_send(&network->gateway, &order, sockets, 2) < 0)
+		return;
+	passage = xcalloc(1, sizeof(*passage));
+	*passage =
+		(struct open_passage){ seq, copy_trap(trap), .credentials = carriage->credentials };
+	table_put(&network->passages, NUMBER_KEY(seq), passage);
+}
+
+static void record_request(const struct network *network, struct open_passage *passage, int status)
+{
+	if (!passage->unanswered)
+		return;
+	json_object_set_new(passage->unanswered, "status",
+			    status ? json_integer(status) : json_null());
+	field_set_number(passage->unanswered, "connection", passage->seq);
+	supervisor_record(network->supervisor, "http", passage->unanswered);
+	passage->unanswered = NULL;
+}
+
+static bool is_alive(const struct request *request)
+{
+	const struct question *question = (const struct question *)request;
+
+	return table_has(&question->network->passages, NUMBER_KEY(question->seq)) &&
+	       trap_has_process(request->trap);
+}
+
+static void tell_of_leak(struct network *network, const struct action *action, bool allowed)
+{
+	scoped_free char *message = xasprintf(
+		"a secret (%s) %s %s", action->leak,
+		allowed ? "was let through to" : "was stopped on its way to", action->host);
+
+	if (network_is_news(network, message))
+		supervisor_alert(network->supervisor, "leak", allowed ? "medium" : "high", message);
+}
+
+static void settle(struct request *request, const struct decision *decision)
+{
+	scoped_free struct question *question = (struct question *)request;
+	struct network *network = question->network;
+	struct open_passage gone = { .seq = question->seq },
+			    *passage = table_get(&network->passages, NUMBER_KEY(question->seq));
+	struct gateway_order order = { .kind = ORDER_VERDICT, .id = (uint64_t)question->seq };
+	const struct action *action = &request->trap->action;
+
+	passage = passage ? passage : &gone;
+	passage->is_asking = false;
+	json_decref(passage->unanswered);
+	passage->unanswered = supervisor_action_fields(action, decision);
+	if (action->leak)
+		tell_of_leak(network, action, decision->verdict == VERDICT_ALLOW);
+	if (decision->verdict != VERDICT_ALLOW || network->supervisor->failure) {
+		scoped_free char *why = action_refusal(action, decision);
+
+		order.status = HTTP_FORBIDDEN;
+		snprintf(order.text, sizeof(order.text), "%s", why);
+		trap_explain(request->trap, decision);
+	}
+	if (order.status || passage == &gone)
+		record_request(network, passage, order.status);
+	gateway_send(&network->gateway, &order, NULL, 0);
+	trap_free(request->trap);
+}
+
+static void ask(struct network *network, struct open_passage *passage,
+		const struct gateway_report *report)
+{
+	struct question *question = xcalloc(1, sizeof(*question));
+	struct action *latest = &passage->trap->action;
+
+	if (report->kind == REPORT_REQUEST) {
+		record_request(network, passage, 0);
+		free(latest->method);
+		free(latest->path);
+		latest->type = ACTION_HTTP;
+		latest->method = xstrdup(report->name);
+		latest->path = xstrdup(report->text);
+		latest->path_is_secret = report->status;
+	}
+	*question = (struct question){ { NULL, network->supervisor, copy_trap(passage->trap),
+					 is_alive, settle },
+				       network,
+				       passage->seq };
+	if (report->kind == REPORT_LEAK) {
+		question->request.trap->action.leak = xstrdup(report->name);
+		question->request.trap->action.leak_id =
+			xasprintf("%.64s %s", report->text, latest->host);
+	}
+	passage->is_asking = true;
+	gate_submit(network->supervisor->gate, &question->request);
+}
+
+static void tell_trouble(struct network *network, struct open_passage *passage,
+			 const struct gateway_report *report)
+{
+	json_t *fields = passages_traffic_fields(&passage->trap->action, passage->seq);
+
+	record_request(network, passage, report->status);
+	field_set_text(fields, "error", report->text);
+	supervisor_record(network->supervisor, "traffic", fields);
+	if (network_is_news(network, report->text))
+		supervisor_alert(network->supervisor, report->name,
+				 text_equal(report->name, "wrong-name") ? "high" : "medium",
+				 report->text);
+	trap_explain(passage->trap, &(struct decision){ .why = report->text });
+}
+
+static void tell_stray(struct network *network, const struct open_passage *passage,
+		       const char *name)
+{
+	scoped_free char *message = xasprintf(
+		"the placeholder of %s was sent to %s:%d, which gets no real value for it", name,
+		passage->trap->action.host, passage->trap->action.port);
+
+	if (network_is_news(network, message))
+		supervisor_alert(network->supervisor, "credential", "high", message);
+}
+
+static void close_passage(struct network *network, struct open_passage *passage)
+{
+	record_request(network, passage, 0);
+	trap_free(passage->trap);
+	free(passage);
+}
+
+void passages_take_report(struct network *network, const struct gateway_report *report)
+{
+	struct open_passage *passage = table_get(&network->passages, NUMBER_KEY(report->id));
+
+	if (!passage)
+		return;
+	if (report->sent || report->received) {
+		json_t *fields = passages_traffic_fields(&passage->trap->action, passage->seq);
+
+		field_set_number(fields, "sent", (int64_t)report->sent);
+		field_set_number(fields, "received", (int64_t)report->received);
+		supervisor_record(network->supervisor, "traffic", fields);
+	}
+	if (!passage->is_asking && (report->kind == REPORT_REQUEST ||
+				    (report->kind == REPORT_LEAK && passage->trap->action.method)))
+		ask(network, passage, report);
+	else if (report->kind == REPORT_RESPONSE)
+		record_request(network, passage, report->status);
+	else if (report->kind == REPORT_TROUBLE)
+		tell_trouble(network, passage, report);
+	else if (report->kind == REPORT_STRAY)
+		tell_stray(network, passage, report->name);
+	else if (report->kind == REPORT_CLOSED)
+		close_passage(network, table_remove(&network->passages, NUMBER_KEY(report->id)));
+	if (report->kind == REPORT_RESPONSE && report->status == 401)
+		credentials_refresh(network, passage->credentials);
+}
+
+void passages_forget(struct network *network)
+{
+	table_foreach(entry, &network->passages)
+		close_passage(network, entry->value);
+	table_free(&network->passages, NULL);
+}

@@ -1,0 +1,37 @@
+#include "core/session/client.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+static int publish(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	bool stop = cli_flag(call, "stop");
+	uint64_t port;
+
+	if (!text_number(call->operands.items[0], UINT16_MAX, &port) || !port)
+		return cli_misuse(call, err, "PORT is a number from 1 to 65535");
+	if (cli_session(call, true, &session, err) < 0 ||
+	    client_order(
+		    session,
+		    json_pack("{ss si}", "op", stop ? "unpublish" : "publish", "port", (int)port),
+		    err) < 0)
+		return -1;
+	if (!stop)
+		say("the jail's port %d is at localhost:%d until the session ends", (int)port,
+		    (int)port);
+	return 0;
+}
+
+const struct subcommand command_publish = {
+	.name = "publish",
+	.usage = "[--stop] PORT",
+	.summary = "Make a port of the jail reachable on your loopback",
+	.options =
+		(const struct cli_option[]){
+			{ "stop", 0, NULL, "close it again" },
+			{ 0 },
+		},
+	.operands_min = 1,
+	.operands_max = 1,
+	.run = publish,
+};
