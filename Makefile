@@ -18,8 +18,8 @@ UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: all libraries deps demo test test-programs test-assistants bench screenshot install uninstall clean \
-	source-flags
+.PHONY: all libraries deps demo test test-programs test-assistants test-network bench screenshot \
+	install uninstall clean source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood
@@ -71,9 +71,16 @@ test-assistants:
 	@tests/assistants/fetch $(BUILD)/assistants
 	@tests/run $(BUILD) tests/assistants
 
+test-network:
+	@.ci/deps build test network
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/network/fetch $(BUILD)/servers
+	@tests/run $(BUILD) tests/network
+
 bench:
-	@.ci/deps build test
+	@.ci/deps build test network bench
 	@$(MAKE) $(PARALLEL) all
+	@tests/network/fetch $(BUILD)/servers
 	@tests/run $(BUILD) tests/bench
 
 screenshot: all

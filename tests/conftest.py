@@ -1,6 +1,7 @@
 import pytest
 
 from tests.harness import Box, Server
+from tests.sites import REAL, Site, certify, network
 
 
 @pytest.fixture
@@ -15,3 +16,27 @@ def server():
     made = Server()
     yield made
     made.close()
+
+
+class Sites:
+    """Every name under example.test, on its ports 80 and 443."""
+
+    def __init__(self, box):
+        self.box, self.plain, self.secure = box, Site(), Site(certify(box))
+
+    def profile(self, credentials=(), **keys):
+        routes = {"*.example.test:80": self.plain.server_port, "*.example.test:443": self.secure.server_port}
+        return network(self.box, routes, credentials, **keys)
+
+    def credential(self, hosts=("a.example.test",), **keys):
+        source = {name: keys.pop(name) for name in ("file", "command", "refresh") if name in keys}
+        self.box.env["KEY"] = REAL
+        return self.profile([{"env": "KEY", "hosts": list(hosts), **source}], **keys)
+
+
+@pytest.fixture
+def sites(box):
+    made = Sites(box)
+    yield made
+    made.plain.close()
+    made.secure.close()

@@ -1,9 +1,9 @@
 #include "core/base/json.h"
 
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "core/base/encoding.h"
 #include "core/base/escape.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
@@ -26,26 +26,18 @@ static json_t *readable(const char *bytes, bool *exact)
 
 static json_t *to_base64(const char *bytes)
 {
-	size_t length = strlen(bytes);
-	scoped_free unsigned char *text = xcalloc(length / 3 + 2, 4);
+	scoped_buffer text = { 0 };
 
-	EVP_EncodeBlock(text, (const unsigned char *)bytes, (int)length);
-	return json_string((const char *)text);
+	encode_base64(&text, bytes, strlen(bytes));
+	return json_string(buffer_text(&text));
 }
 
 static char *original(const json_t *text, const json_t *encoded)
 {
-	size_t length = json_string_length(encoded);
+	scoped_buffer bytes = { 0 };
 
-	if (length) {
-		unsigned char *bytes = xcalloc(length + 1, 1);
-
-		if (EVP_DecodeBlock(bytes, (const void *)json_string_value(encoded), (int)length) >
-		    0)
-			return (char *)bytes;
-		free(bytes);
-	}
-	return xstrdup_or_null(json_string_value(text));
+	decode_base64(&bytes, json_string_value(encoded), json_string_length(encoded));
+	return bytes.length ? buffer_take(&bytes) : xstrdup_or_null(json_string_value(text));
 }
 
 static const char *sibling(char out[SIBLING_MAX], const char *key)

@@ -1,17 +1,25 @@
-"""Prints each figure beside its target. Times are ratios of medians, from interleaved runs."""
+"""Prints each figure beside its target. Times are ratios of medians, from interleaved runs.
 
+`tests/run build tests/bench/gateway` runs one part.
+"""
+
+import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import review, workbench
+from tests.bench import gateway, review, workbench
+from tests.bench.tools import AtMost
 from tests.harness import Box
 
-for measure in review.MEASURES + workbench.MEASURES:
+PARTS = [part for part in (review, workbench, gateway) if part.__name__.endswith(sys.argv[1].strip("/"))]
+
+for measure in (measure for part in PARTS for measure in part.MEASURES):
     with tempfile.TemporaryDirectory() as top:
         box = Box(Path(top))
         try:
             for what, value, target, detail in measure(box):
-                verdict = "" if target is None else f"target {target:g}: {'met' if value <= target else 'MISSED'}"
-                print(f"{what:<62}{value:8.2f}  {verdict:<20}{detail}", flush=True)
+                target = AtMost(target) if isinstance(target, (int, float)) else target
+                verdict = "" if target is None else target.judge(value)
+                print(f"{what:<62}{value:8.2f}  {verdict:<24}{detail}", flush=True)
         finally:
             box.close()

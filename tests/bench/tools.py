@@ -13,6 +13,19 @@ import time
 from pathlib import Path
 
 
+class AtMost:
+    def __init__(self, limit):
+        self.limit = limit
+
+    def judge(self, value):
+        return f"at most {self.limit:g}: {'met' if value <= self.limit else 'MISSED'}"
+
+
+class AtLeast(AtMost):
+    def judge(self, value):
+        return f"at least {self.limit:g}: {'met' if value >= self.limit else 'MISSED'}"
+
+
 def timed(action):
     start = time.perf_counter()
     action()

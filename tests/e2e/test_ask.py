@@ -1,13 +1,11 @@
 """Commands, writes and connections are each allowed, denied or held."""
 
-import os
-import signal
 import socket
 import threading
 
 import pytest
 
-from tests.harness import children, until
+from tests.harness import until
 
 ACTIONS = {
     "exec": ('commands: {%s: ["touch made"]}', "touch made"),
@@ -102,13 +100,6 @@ socket.create_connection(("localhost", 8000))
 """
     box.python(script)
     assert not box.events("connect")
-
-
-def test_a_dead_gateway_closes_the_network(box, server):
-    client = box.start("read line; curl -s -m 5 http://198.18.0.9/", *box.profile(server.routes("default: allow")))
-    os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
-    until(lambda: box.events("alert", kind="gateway"))
-    assert "network is closed" in client.communicate("\n")[1] and client.returncode == 7
 
 
 def test_commands_are_judged_on_what_is_executed(box):

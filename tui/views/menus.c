@@ -165,6 +165,6 @@ void menu_offer_port(struct model *model, int port)
 	buffer_add_text(&keys, " then ");
 	keymap_add_names(&keys, keymap, ACT_PORTS);
 	app_say(model->app, LOOK_STRONG,
-		"Something inside listens on port %d. To publish it on your loopback: %s", port,
+		"The jail listens on port %d. To publish it: %s", port,
 		keys.data);
 }

@@ -1,0 +1,125 @@
+"""What the gateway costs, on loopback, against nginx."""
+
+import os
+import shutil
+import subprocess
+
+from tests.bench.tools import AtLeast, interleaved, peak_megabytes
+from tests.harness import children
+from tests.network.servers import nginx, serve
+from tests.sites import REAL, free_port, network
+
+MIB = 1 << 20
+
+CONNECTIONS = """
+import socket, ssl, statistics, sys, time
+address, secure = (socket.gethostbyname(sys.argv[1]), int(sys.argv[2])), len(sys.argv) > 4
+context = ssl.create_default_context() if secure else None
+kept, times = [], []
+for _ in range(int(sys.argv[3])):
+    start = time.perf_counter()
+    s = socket.create_connection(address)
+    s = context.wrap_socket(s, server_hostname="a.example.test") if secure else s
+    s.sendall(b"GET / HTTP/1.1\\r\\nHost: a.example.test\\r\\n\\r\\n")
+    assert b"200" in s.recv(999)
+    times.append(time.perf_counter() - start)
+    kept.append(s)
+print(statistics.median(times))
+"""
+
+
+def outside(box, *words):
+    return float(
+        subprocess.check_output(list(map(str, words)), env={**box.env, "CURL_CA_BUNDLE": box.env["SSL_CERT_FILE"]})
+    )
+
+
+def inside(box, *words):
+    return float(box("exec", *words).stdout)
+
+
+def start(box, more=""):
+    """A session in which a.example.test is inspected and has a credential, and b.example.test is relayed."""
+    plain, secure = nginx(box, more)
+    routes = {"*.example.test:443": secure, "*.example.test:80": plain}
+    box.start("read x", *network(box, routes, [{"env": "KEY", "hosts": ["a.example.test"]}]), env={"KEY": REAL})
+    return plain, secure, children(box.supervisor())["fumehood-gatewa"]
+
+
+def speeds(what, target, ours, theirs):
+    ours, theirs = interleaved(5, ours, theirs)
+    return what, ours / theirs, target, f"{ours / MIB:.0f} MiB/s / {theirs / MIB:.0f} MiB/s"
+
+
+def throughput(box):
+    _, secure, gateway = start(box, "location /up { dav_methods PUT; }")
+    with open(box.top / "www/big", "wb") as big:
+        big.truncate(2 << 30)
+    relay = free_port()
+    serve(box, relay, "socat", f"TCP-LISTEN:{relay},bind=127.0.0.1,fork,reuseaddr", f"TCP:127.0.0.1:{secure}")
+
+    def curl(host, port=None, upload=False):
+        route = ["--connect-to", f"::127.0.0.1:{port}"] if port else []
+        what = (
+            ["-T", box.repo / "text", "-w", "%{speed_upload}"]
+            if upload
+            else ["-r", f"1-{1 << 30}", "-w", "%{speed_download}"]
+        )
+        return [
+            "curl",
+            "-sf",
+            "--http1.1",
+            "-o",
+            "/dev/null",
+            *route,
+            *what,
+            f"https://{host}.example.test/{'up' if upload else 'big'}",
+        ]
+
+    yield speeds(
+        "relayed throughput / socat's",
+        AtLeast(0.8),
+        lambda: inside(box, *curl("b")),
+        lambda: outside(box, *curl("b", relay)),
+    )
+    yield speeds(
+        "inspected TLS download / direct",
+        AtLeast(0.5),
+        lambda: inside(box, *curl("a")),
+        lambda: outside(box, *curl("a", secure)),
+    )
+    before = peak_megabytes(gateway)
+    box("exec", "curl", "-sf", "-o", "/dev/null", "https://a.example.test/big")
+    yield "an inspected 2 GiB transfer: gateway's peak MB", peak_megabytes(gateway), None, f"{before:.1f} MB before it"
+    with open(box.repo / "text", "wb") as text:
+        for _ in range(8):
+            for name in sorted(os.listdir("/usr/include/linux")):
+                if name.endswith(".h"):
+                    with open(f"/usr/include/linux/{name}", "rb") as header:
+                        shutil.copyfileobj(header, text)
+    yield speeds(
+        "inspected and scanned upload of C / direct",
+        None,
+        lambda: inside(box, *curl("a", upload=True)),
+        lambda: outside(box, *curl("a", secure, True)),
+    )
+
+
+def connections(box):
+    plain, secure, gateway = start(box)
+    for what, port, theirs, more in ("plain HTTP", 80, plain, []), ("inspected TLS", 443, secure, ["tls"]):
+        ours, direct = interleaved(
+            3,
+            lambda: inside(box, "python3", "-c", CONNECTIONS, "a.example.test", port, 200, *more),
+            lambda: outside(box, "python3", "-c", CONNECTIONS, "127.0.0.1", theirs, 200, *more),
+        )
+        yield f"ms added to a connection and its request, {what}", (
+            ours - direct
+        ) * 1000, None if more else 1, f"direct: {direct * 1000:.2f} ms"
+    inside(box, "python3", "-c", CONNECTIONS, "a.example.test", 443, 1000, "tls")
+    yield "1,000 open inspected connections: peak MB of the gateway", peak_megabytes(
+        gateway
+    ), 64, f"supervisor: {peak_megabytes(box.supervisor()):.1f} MB"
+
+
+MEASURES = [throughput, connections]

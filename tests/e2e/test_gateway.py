@@ -1,0 +1,335 @@
+"""Names, request rules, inspection, and ports."""
+
+import os
+import signal
+import socket
+import threading
+import urllib.request
+
+import pytest
+
+from tests.harness import PREFIX, children, until
+from tests.sites import Site, certify, free_port, network
+
+OPEN = """
+import socket, ssl, sys
+def tls(name="a.example.test", host="a.example.test"):
+    return ssl.create_default_context().wrap_socket(socket.create_connection((host, 443)), server_hostname=name)
+def plain(host="a.example.test"):
+    return socket.create_connection((host, 80))
+"""
+
+
+def raw(box, options, *pieces):
+    """Sends pieces of a plain request with pauses between them, and returns the reply."""
+    script = f"import time\ns = plain()\nfor p in {pieces!r}: s.sendall(p); time.sleep(.05)\ns.shutdown(1); sys.stdout.buffer.write(s.makefile('rb').read())"
+    return box.python(OPEN + script, *options).stdout
+
+
+def test_tls_is_opened_only_where_it_is_asked_for(box, sites):
+    script = "for host in 'ab': print(tls(*[host + '.example.test'] * 2).getpeercert()['issuer'][0][0][1])"
+    done = box.python(OPEN + script, *sites.profile(inspect=["a.example.test"]))
+    assert done.stdout == f"fumehood session {box.folder().name}\nauthority\n"
+
+
+def test_the_authoritys_key_is_nowhere_on_disk(box, sites):
+    assert box.sh(
+        "ls /run/fumehood; grep -rl PRIVATE /run ~ /tmp; true", *sites.profile(inspect=["*"])
+    ).stdout.split() == ["ca-bundle.jks", "ca-bundle.pem"]
+    assert not [path for path in box.home.rglob("*") if path.is_file() and b"PRIVATE KEY" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_requests_share_a_connection_and_each_is_an_event(box, sites, scheme):
+    site = f"{scheme}://a.example.test"
+    script = (
+        f"seq 400000 >/tmp/n; curl -s '{site}/x?q=1' --next -sI {site}/ -o /dev/null --next -s {site}/expired"
+        f" --next -s -H Transfer-Encoding:chunked --data-binary @/tmp/n {site}/echo -o /tmp/a"
+        f" --next -s --data-binary @/tmp/n {site}/echo -o /tmp/b; cmp /tmp/n /tmp/a && cmp /tmp/n /tmp/b"
+    )
+    box.sh(script, *sites.profile(inspect=["*"]))
+    assert [(e["method"], e["path"], e["status"], e["verdict"]) for e in box.events("http", host="a.example.test")] == [
+        ("GET", "/x?q=1", 200, "allow"),
+        ("HEAD", "/", 200, "allow"),
+        ("GET", "/expired", 401, "allow"),
+        *[("POST", "/echo", 200, "allow")] * 2,
+    ]
+    assert len(box.events("connect")) == 1
+
+
+def test_events_stream_as_they_come(box, sites):
+    client = box.start("curl -sN https://a.example.test/events", *sites.credential())
+    assert client.stdout.readline() == "data: first\n"
+    sites.secure.go_on.set()
+    assert client.stdout.read() == "\ndata: second\n\n"
+
+
+WEBSOCKET = """
+s = tls()
+s.sendall(b"GET /socket HTTP/1.1\\r\\nHost: a.example.test\\r\\nConnection: Upgrade\\r\\nUpgrade: websocket\\r\\n"
+          b"Sec-WebSocket-Extensions: permessage-deflate\\r\\n\\r\\n")
+assert b" 101 " in s.recv(999)
+def say(text, first=0x81):
+    s.sendall(bytes([first, 128 + len(text), 1, 2, 3, 4]) + bytes(byte ^ (1 + i % 4) for i, byte in enumerate(text)))
+"""
+
+
+def test_a_websocket_goes_both_ways(box, sites):
+    box.python(
+        OPEN + WEBSOCKET + "for text in b'ping', b'', b'x' * 99: say(text); assert s.recv(999)[2:] == text",
+        *sites.profile(inspect=["*"]),
+    )
+    assert box.events("http", status=101) and not sites.secure.requests[0][2]["Sec-WebSocket-Extensions"]
+
+
+@pytest.mark.parametrize("host", ["untrusted", "misnamed"])
+def test_a_server_that_cannot_be_verified_gets_nothing(box, sites, host):
+    if host == "untrusted":
+        del box.env["SSL_CERT_FILE"]
+    name = "a.example.test" if host == "untrusted" else "deep.a.example.test"
+    reply = box.sh(
+        f'curl -si -H "Authorization: $KEY" https://{name}/', *sites.credential(hosts=["*.example.test"])
+    ).stdout
+    assert (
+        reply.startswith("HTTP/1.1 502") and ("local issuer" if host == "untrusted" else "hostname mismatch") in reply
+    )
+    assert not sites.secure.requests
+
+
+@pytest.mark.parametrize(
+    "client",
+    [
+        "curl -s --cacert /etc/ssl/certs/ca-certificates.crt https://a.example.test",
+        "openssl s_client -alpn h2 -connect a.example.test:443",
+    ],
+)
+def test_a_client_that_cannot_be_inspected_is_told(box, sites, client):
+    assert "cannot be inspected" in box.sh(client, *sites.profile(inspect=["*"]), status=None).stderr
+    assert box.events("alert", kind="inspection")
+
+
+@pytest.mark.parametrize("inspect", [[], ["*"]])
+def test_the_server_name_must_be_the_one_allowed(box, sites, inspect):
+    script = "tls('A.Example.Test')\ntry: tls('b.example.test')\nexcept ssl.SSLError as error: print(error)"
+    assert "ACCESS_DENIED" in box.python(OPEN + script, *sites.profile(inspect=inspect)).stdout
+    assert "b.example.test" in box.events("alert", kind="wrong-name")[0]["message"]
+
+
+def test_a_hello_in_pieces_is_checked_all_the_same(box, sites):
+    script = """
+import time
+out = ssl.MemoryBIO()
+try: ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), out, server_hostname="b.example.test").do_handshake()
+except ssl.SSLWantReadError: hello = out.read()
+s = socket.create_connection(("a.example.test", 443))
+for at in range(5, len(hello), 100):
+    piece = hello[at:at + 100]
+    s.sendall(hello[:3] + len(piece).to_bytes(2, "big") + piece); time.sleep(.08)
+assert s.recv(99)[0] == 21
+"""
+    box.python(OPEN + script, *sites.profile())
+    assert box.events("alert", kind="wrong-name")
+
+
+GOOD = b"GET / HTTP/1.1\r\nHost: a.example.test\r\n"
+
+
+@pytest.mark.parametrize(
+    "status, pieces",
+    [
+        (403, [b"GET / HTTP/1.1\r\nHost: b.example.test\r\n\r\n"]),
+        (403, [b"\r\nG", b"ET / HT", b"TP/1.1\r\nHost: b.example.test\r\n\r\n"]),
+        (403, [b"GET http://b.example.test/ HTTP/1.1\r\nHost: a.example.test\r\n\r\n"]),
+        (403, [b"CONNECT b.example.test:80 HTTP/1.1\r\nHost: a.example.test\r\n\r\n"]),
+        (400, [GOOD + b"Host: b.example.test\r\n\r\n"]),
+        (400, [GOOD + b"Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"]),
+        (400, [GOOD + b"Content-Length: 0\r\nContent-Length: 5\r\n\r\n"]),
+        (400, [GOOD + b"Content-Length : 5\r\n\r\n"]),
+        (400, [GOOD + b"Content-Length: +5\r\n\r\n"]),
+        (400, [GOOD + b"Transfer-Encoding: gzip, chunked\r\n\r\n"]),
+        (400, [GOOD + b"Transfer-Encoding:\r\n chunked\r\n\r\n"]),
+        (400, [GOOD + b"A: b\nC: d\r\n\r\n"]),
+        (400, [GOOD + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n"]),
+        (505, [b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"]),
+        (414, [b"GET /" + b"x" * 9000 + b" HTTP/1.1\r\n\r\n"]),
+        (431, [GOOD + b"A: " + b"x" * 70000 + b"\r\n\r\n"]),
+    ],
+    ids=lambda value: str(value)[-50:],
+)
+def test_a_request_that_is_ambiguous_or_for_another_host_is_refused(box, sites, status, pieces):
+    reply = raw(box, sites.profile(), *pieces)
+    assert reply.startswith(f"HTTP/1.1 {status} ") and "fumehood: " in reply and not sites.plain.requests
+
+
+def test_every_request_of_a_pipeline_is_checked(box, sites):
+    reply = raw(box, sites.profile(), GOOD + b"Empty:\r\nX: y\r\n\r\n" + GOOD.replace(b" a.", b" b.") + b"\r\n")
+    assert "hello\nHTTP/1.1 403" in reply and sites.plain.requests[0][2].items()[1:] == [("Empty", ""), ("X", "y")]
+
+
+def test_an_ambiguous_response_is_refused(box, sites):
+    assert box.sh("curl -si a.example.test/ambiguous", *sites.profile()).stdout.startswith("HTTP/1.1 502")
+
+
+def test_rules_name_methods_and_paths(box, sites):
+    options = sites.profile(
+        default="deny", inspect=["*"], allow=["GET,HEAD a.example.test/docs/*"], deny=["a.example.test/docs/private*"]
+    )
+    tries = [
+        "/docs/a",
+        "/docs/a -d x",
+        "/other",
+        "/docs/../other",
+        "/docs/%2e%2e/other",
+        "/docs/%70rivate",
+        "/docs//private",
+        "/docs/a -H X-HTTP-Method:PUT",
+    ]
+    done = box.sh(
+        "".join(
+            f"curl -so /dev/null -w '%{{http_code}} ' --path-as-is https://a.example.test{each};" for each in tries
+        ),
+        *options,
+    )
+    assert done.stdout.split() == ["200"] + ["403"] * 6 + ["400"] and len(sites.secure.requests) == 1
+    assert "not allowed to send POST a.example.test:443/docs/a" in done.stderr
+
+
+def test_a_held_request_waits_and_its_rule_is_remembered(box, sites):
+    client = box.start(
+        "for n in 1 2; do curl -s -d x a.example.test/post?n=$n; done", *sites.profile(ask=["POST a.example.test"])
+    )
+    (prompt,) = box.prompts()
+    assert (prompt["type"], prompt["method"], prompt["path"], sites.plain.bytes) == ("http", "POST", "/post?n=1", b"")
+    box("answer", prompt["id"], "allow", "--scope", "session")
+    assert client.communicate()[0] == "hello\nhello\n"
+    assert box.events("http", by="user", prompt=prompt["id"], status=200)
+
+
+def test_what_cannot_be_read_cannot_pass_request_rules(box, sites):
+    options = sites.profile(deny=["POST a.example.test"])
+    assert "network.inspect" in box.sh("curl -s -d x https://a.example.test/", *options, status=35).stderr
+    box.python(OPEN + "s = plain(); s.sendall(b'\\0\\1'); s.recv(1)", *options, status=1)
+    assert not sites.secure.requests and box.events("alert", kind="protocol")
+
+
+def test_other_protocols_pass_untouched(box):
+    def serve(listener):
+        for _ in range(3):
+            with listener.accept()[0] as peer:
+                peer.sendall(peer.recv(99)[::-1])
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=(listener,), daemon=True).start()
+        script = (
+            "for port, text in (6379, b'GET key\\r\\n'), (7, b'ping'), (443, b'SSH-2.0-x y\\r\\n'):\n"
+            " s = socket.create_connection(('x.test', port)); s.sendall(text); assert s.recv(99) == text[::-1]"
+        )
+        box.python(OPEN + script, *network(box, {"x.test": listener.getsockname()[1]}))
+
+
+def test_names_are_normalised_once(box, sites):
+    script = """
+def ask(*labels):
+    s = socket.socket(type=socket.SOCK_DGRAM)
+    s.sendto(b"\\0\\1\\1\\0\\0\\1" + bytes(6) + b"".join(bytes([len(x)]) + x for x in labels) + b"\\0\\0\\1\\0\\1", ("127.0.0.53", 53))
+    reply = s.recv(999)
+    return socket.inet_ntoa(reply[-4:]) if reply[7] else None
+assert ask(b"A", b"Example", b"TEST") == socket.gethostbyname("a.example.test.")
+assert ask("bücher".encode(), b"test") is None and socket.gethostbyname("bücher.test")
+address = ask(b"evil\\0", b"example", b"test")
+if address: plain(address).recv(1)
+"""
+    box.python(OPEN + script, *sites.profile(default="deny", allow=["*.example.test"]), status=None)
+    assert {event["host"] for event in box.events("dns")} - {"evil"} == {"a.example.test", "xn--bcher-kva.test"}
+    assert not box.events("connect", verdict="allow")
+
+
+def test_udp_is_recorded_and_fails_fast(box):
+    script = """
+s = socket.socket(type=socket.SOCK_DGRAM)
+try: s.sendto(b"x", ("a.example.test", 123))
+except PermissionError: print("refused")
+s.connect(("b.example.test", 443)); s.send(b"x")
+try: s.recv(1)
+except ConnectionRefusedError: print("refused")
+sys.stdout.flush(); sys.stdin.read()
+"""
+    box.commit({"udp.py": OPEN + script})
+    client = box.start("python3 udp.py")
+    until(
+        lambda: [(e["host"], e["port"]) for e in box.events("connect", protocol="udp", verdict="deny")]
+        == [("a.example.test", 123), ("b.example.test", 443)]
+    )
+    assert client.communicate()[0] == "refused\n" * 2
+
+
+def test_ipv6_works_upstream(box):
+    try:
+        site = Site(certify(box), "::1")
+    except OSError:
+        pytest.skip("this kernel has no IPv6")
+    options = network(box, {"a.example.test": f"[::1]:{site.server_port}"}, inspect=["*"])
+    assert box.sh("curl -s https://a.example.test", *options).stdout == "hello\n"
+    site.close()
+
+
+def test_forward_reaches_the_hosts_loopback_until_offline(box, sites):
+    port = sites.plain.server_port
+    options = box.profile(f"network: {{forward: [{port}]}}")
+    assert box.sh(f"curl -s localhost:{port} 127.0.0.1:{port}", *options).stdout == "hello\n" * 2
+    assert box.events("connect", host="localhost", verdict="allow")
+    box.sh(f"curl -s localhost:{sites.secure.server_port}", *options, status=7)
+    box.sh(f"curl -sf localhost:{port}", *options, "-p", "offline", status=22)
+
+
+def fetch(port):
+    try:
+        return urllib.request.urlopen(f"http://127.0.0.1:{port}/a.txt").read()
+    except OSError:
+        return None
+
+
+def test_publish_is_on_loopback_alone(box):
+    port = free_port()
+    box.start(
+        f"python3 -m http.server -b 127.0.0.1 {port} 2>/dev/null", *box.profile(f"network: {{publish: [{port}]}}")
+    )
+    assert until(lambda: fetch(port)) == b"one\n" and box.events("inbound")
+    assert socket.socket().connect_ex(("127.0.0.2", port))
+    assert "in use" in box("run", *box.profile(f"network: {{publish: [{port}]}}"), "true", status=125).stderr
+    box("publish", "--stop", port)
+    assert not fetch(port)
+    box("publish", port)
+    assert fetch(port)
+
+
+def test_the_interface_offers_to_publish(box):
+    port = free_port()
+    terminal = box.terminal(f"fumehood run python3 -m http.server {port}", (80, 24))
+    terminal.see(f"listens on port {port}", "then P")
+    assert not fetch(port)
+    terminal.press(PREFIX, "P")
+    terminal.see("private", "http.server")
+    terminal.press("Enter")
+    assert until(lambda: fetch(port)) == b"one\n"
+
+
+def test_a_dead_gateway_cuts_connections_tells_and_restarts(box, sites):
+    script = 'curl -sN https://a.example.test/events; echo cut $?; read x; curl -s -H "Authorization: $KEY" https://a.example.test'
+    client = box.start(script, *sites.credential())
+    client.stdout.readline()
+    os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
+    until(lambda: len(box.events("alert", kind="gateway")) == 2)
+    client.stdin.write("\n")
+    client.stdin.flush()
+    assert client.stdout.read().split()[-3::2] == ["cut", "hello"] and "network is closed" in client.stderr.read()
+
+
+def test_a_gateway_that_keeps_dying_leaves_the_network_closed(box, sites):
+    client = box.start("read x; curl -s 198.18.0.9", *sites.profile())
+    for deaths in range(5):
+        until(lambda: len(box.events("alert", severity="low")) == deaths)
+        os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
+    until(lambda: "stays closed" in box.events("alert")[-1]["message"])
+    client.communicate("\n")
+    assert client.returncode == 7
