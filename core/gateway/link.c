@@ -1,5 +1,7 @@
 #include "core/gateway/link.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <sys/socket.h>
 
@@ -44,6 +46,7 @@ static ssize_t from_tls(struct link *link, int result)
 size_t link_read(struct link *link)
 {
 	size_t before = link->in.length;
+	bool was_ready = link_is_ready(link);
 
 	while (link->may_read && !link->ended && link->in.length < LINK_BUFFER_MAX) {
 		char *room = buffer_reserve(&link->in, READ_BYTES);
@@ -55,6 +58,10 @@ size_t link_read(struct link *link)
 		link->may_read = got > 0;
 		buffer_commit(&link->in, (size_t)MAX(got, 0));
 	}
+	/* We have nothing to say after the handshake, and a client may wait for its
+	 * acknowledgement. */
+	if (!was_ready && link_is_ready(link))
+		setsockopt(link->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
 	return link->in.length - before;
 }
 

@@ -141,11 +141,17 @@ int trust_install(int root, const struct buffer *pem, struct strlist *environmen
 		  struct error *err)
 {
 	static const char *const variables[] = {
-		"SSL_CERT_FILE",      "CURL_CA_BUNDLE",
-		"GIT_SSL_CAINFO",     "NODE_EXTRA_CA_CERTS",
-		"REQUESTS_CA_BUNDLE", "PIP_CERT",
-		"CARGO_HTTP_CAINFO",  "AWS_CA_BUNDLE",
-		"DENO_CERT",	      "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+		"SSL_CERT_FILE",
+		"CURL_CA_BUNDLE",
+		"GIT_SSL_CAINFO",
+		"NODE_EXTRA_CA_CERTS",
+		"REQUESTS_CA_BUNDLE",
+		"npm_config_cafile",
+		"PIP_CERT",
+		"CARGO_HTTP_CAINFO",
+		"AWS_CA_BUNDLE",
+		"DENO_CERT",
+		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 	};
 	scoped_fd int dir = file_make_dirs(root, &FOLDER[1], 0755);
 	scoped_buffer key_store = { 0 };

@@ -1,12 +1,10 @@
 #include "core/guard/leaks.h"
 
-#include <ctype.h>
 #include <zlib.h>
 
 #include "core/base/encoding.h"
 
 #define LAYERS_MAX 2
-#define ENCODED_LENGTH_MIN 11 /* The base64 of the shortest value. */
 #define FINDS_MAX 256
 #define INFLATED_STEP (64 << 10)
 #define EMBEDDED_BYTES_MAX (1 << 20)
@@ -72,37 +70,74 @@ static void scan_decoded(struct leak_scan *scan, struct view outer, struct buffe
 	buffer_truncate(decoded, 0);
 }
 
+struct encoding {
+	int (*digit)(char);
+	const char *gaps;	   /* What may stand between its digits. */
+	size_t phases, digits_min; /* The latter for the shortest value. */
+	void (*decode)(struct buffer *, const char *, size_t);
+	unsigned char kinds[256]; /* Filled in at first use. */
+};
+
+enum { BYTE_UNKNOWN, BYTE_OTHER, BYTE_GAP, BYTE_DIGIT };
+
+struct run {
+	size_t start, length;
+};
+
+static size_t find_runs(struct run **runs, struct view view, struct encoding *encoding)
+{
+	const unsigned char *data = (const unsigned char *)view.data, *kinds = encoding->kinds;
+	size_t count = 0;
+
+	for (int byte = kinds[255] ? 256 : 0; byte < 256; byte++)
+		encoding->kinds[byte] = encoding->digit((char)byte) >= 0       ? BYTE_DIGIT
+					: byte && strchr(encoding->gaps, byte) ? BYTE_GAP
+									       : BYTE_OTHER;
+	/* A run that is long enough spans one of these places. */
+	for (size_t at = encoding->digits_min - 1; at < view.length; at += encoding->digits_min) {
+		size_t start = at, digits = 0;
+
+		if (kinds[data[at]] == BYTE_OTHER)
+			continue;
+		while (start && kinds[data[start - 1]] != BYTE_OTHER)
+			start--;
+		while (start < view.length && kinds[data[start]] == BYTE_GAP)
+			start++;
+		for (at = start; at < view.length && kinds[data[at]] != BYTE_OTHER; at++)
+			digits += kinds[data[at]] == BYTE_DIGIT;
+		if (digits >= encoding->digits_min)
+			*array_push(*runs, count) = (struct run){ start, at - start };
+	}
+	return count;
+}
+
+/* A long name decodes to noise, and a secret is text. */
+static bool is_noise(const char *data, size_t length)
+{
+	size_t printable = 0;
+
+	for (size_t at = 0; at < length && printable < VALUE_LENGTH_MIN; at++)
+		printable = data[at] >= ' ' && data[at] <= '~' ? printable + 1 : 0;
+	return printable < VALUE_LENGTH_MIN && !memmem(data, length, GZIP_MAGIC, 3);
+}
+
 /* Where a run of digits starts is not known, so each is decoded from every place that it could. */
-static inline void scan_runs(struct leak_scan *scan, struct view view, int (*digit)(char),
-			     size_t phases, void (*decode)(struct buffer *, const char *, size_t))
+static void scan_runs(struct leak_scan *scan, struct view view, struct encoding *encoding)
 {
 	scoped_buffer decoded = { 0 };
+	scoped_free struct run *runs = NULL;
+	size_t count = find_runs(&runs, view, encoding);
 
-	for (size_t phase = 0; phase < phases; phase++) {
-		for (size_t start = 0, end; start + ENCODED_LENGTH_MIN <= view.length;
-		     start = end + 1) {
-			size_t digits = 0;
+	for (size_t phase = 0; phase < encoding->phases; phase++) {
+		for (size_t i = 0; i < count; i++) {
+			size_t before = decoded.length;
 
-			/* Most runs are short, which one look at the far end shows. */
-			end = start + ENCODED_LENGTH_MIN - 1;
-			if (digit(view.data[end]) < 0 && !isspace((unsigned char)view.data[end]))
-				continue;
-			for (end = start; end < view.length; end++) {
-				char byte = view.data[end];
-
-				if (digit(byte) >= 0)
-					digits++;
-				else if (!digits || !(byte == '\n' || byte == '\r' ||
-						      (byte == ' ' && phases == 2)))
-					break;
-			}
-			if (digits < ENCODED_LENGTH_MIN)
-				continue;
 			buffer_add_byte(&decoded, '\0');
-			decode(&decoded, view.data + start + phase, end - start - phase);
+			encoding->decode(&decoded, view.data + runs[i].start + phase,
+					 runs[i].length - phase);
+			if (is_noise(decoded.data + before, decoded.length - before))
+				buffer_truncate(&decoded, before);
 		}
-		if (!decoded.length)
-			return;
 		scan_decoded(scan, view, &decoded);
 	}
 }
@@ -134,6 +169,8 @@ static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
 
 static void scan_view(struct leak_scan *scan, struct view view)
 {
+	static struct encoding base64 = { base64_digit, "\r\n", 4, 11, decode_base64, { 0 } };
+	static struct encoding hex = { hex_digit, "\r\n ", 2, 16, decode_hex, { 0 } };
 	scoped_buffer decoded = { 0 };
 
 	scan_plain(scan, view);
@@ -143,8 +180,8 @@ static void scan_view(struct leak_scan *scan, struct view view)
 		decode_percent(&decoded, view.data, view.length);
 	if (decoded.length < view.length)
 		scan_decoded(scan, view, &decoded);
-	scan_runs(scan, view, base64_digit, 4, decode_base64);
-	scan_runs(scan, view, hex_digit, 2, decode_hex);
+	scan_runs(scan, view, &base64);
+	scan_runs(scan, view, &hex);
 	scan_embedded_gzip(scan, view);
 }
 

@@ -6,7 +6,6 @@
 #include "core/base/path.h"
 
 #define VALUES_MAX 256
-#define VALUE_LENGTH_MIN 8
 #define NAMELESS_LENGTH_MIN 20
 #define FILE_BYTES_MAX (1 << 20)
 #define FOLDERS_MAX 200

@@ -4,6 +4,8 @@
 
 #include "core/base/text.h"
 
+#define VALUE_LENGTH_MIN 8
+
 struct known_value {
 	char *name, *value;
 	bool is_placeholder; /* It only looks like a secret. */

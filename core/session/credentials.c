@@ -15,7 +15,6 @@
 
 #define COMMAND_PATIENCE_MS 30000
 #define REFRESH_GAP_MS 2000
-#define VALUE_LENGTH_MIN 8
 
 struct refresher {
 	struct network *network;

@@ -12,6 +12,7 @@ import time
 import pytest
 
 from tests.harness import PREFIX, ROOT, snapshot, until
+from tests.sites import certify, network
 
 INSTALLED = ROOT / "assistants"
 KEY = "made-up-key-0123456789abcdef"
@@ -22,9 +23,10 @@ SLOW = 180
 def model(box):
     started = []
 
-    def start(*commands):
+    def start(*commands, tls=None):
         (box.top / "script").write_text("\n".join(commands))
         words = ["--port", "0", "--script", box.top / "script", "--log", box.top / "model.log"]
+        words += ["--tls-cert", tls[0], "--tls-key", tls[1]] if tls else []
         started.append(
             subprocess.Popen([sys.executable, ROOT / "tests/assistants/mock-model", *words], stdout=subprocess.PIPE)
         )
@@ -102,12 +104,12 @@ def opencode(box, url):
     )
 
 
-def jailed(box, assistant, port, network, size=(160, 45)):
+def jailed(box, assistant, port, rules, size=(160, 45)):
     words, variables, files, ready = assistant(box, "http://model.example.test")
     box.env["PATH"] = f"{INSTALLED}/node_modules/.bin:{box.env['PATH']}"
-    network.setdefault("hosts", {})["model.example.test"] = f"127.0.0.1:{port}"
+    rules.setdefault("hosts", {})["model.example.test"] = f"127.0.0.1:{port}"
     profile = {
-        "network": {"allow": ["model.example.test"], **network},
+        "network": {"allow": ["model.example.test"], **rules},
         "env": {"set": variables},
         "mounts": {"read": [str(INSTALLED)]},
     }
@@ -216,3 +218,27 @@ def test_the_pane_shows_what_tmux_shows(box, model, assistant):
     bare.see("MOCK-DONE", patience=SLOW)
     in_tmux = steady(lambda: comparable(bare.screen().splitlines()))
     assert in_pane == in_tmux, "\n".join(difflib.ndiff(in_tmux, in_pane))
+
+
+def test_the_model_alone_sees_the_key(box, model):
+    real = "sk-ant-api03-MadeUp0ButRealToTheMock1234567890abcdefGHIJ"
+    port = model("env | grep API_KEY | tee key.txt", "cat /proc/[0-9]*/environ >environ.bin", tls=certify(box))
+    box.env.update(PATH=f"{INSTALLED}/node_modules/.bin:{box.env['PATH']}", ANTHROPIC_API_KEY=real)
+    options = network(
+        box,
+        {"model.example.test": port},
+        [{"env": "ANTHROPIC_API_KEY", "hosts": ["model.example.test"]}],
+        default="deny",
+        allow=["model.example.test"],
+        mounts={"read": [str(INSTALLED)]},
+        env={"set": {"ANTHROPIC_BASE_URL": "https://model.example.test"}},
+    )
+    assert "MOCK-DONE" in box("run", *options, "claude", "-p", "go", "--dangerously-skip-permissions").stdout
+    requests = [json.loads(line) for line in (box.top / "model.log").open()]
+    assert {request["auth"] for request in requests if request["method"] == "POST"} == {real}
+    heard = json.dumps([request["tool_results"] for request in requests])
+    assert "ANTHROPIC_API_KEY=sk-ant-api03-" in heard and real not in heard
+    stored = [path for path in box.home.rglob("*") if path.is_file()]
+    assert {"key.txt", "environ.bin", "journal.jsonl", "terminal.cast"} <= {path.name for path in stored}
+    assert not [path for path in stored if real.encode() in path.read_bytes()]
+    assert box.events("http", method="POST", status=200) and not box.events("alert")

@@ -1,6 +1,7 @@
 """Names, request rules, inspection, and ports."""
 
 import os
+import resource
 import signal
 import socket
 import threading
@@ -333,3 +334,18 @@ def test_a_gateway_that_keeps_dying_leaves_the_network_closed(box, sites):
     until(lambda: "stays closed" in box.events("alert")[-1]["message"])
     client.communicate("\n")
     assert client.returncode == 7
+
+
+def test_connections_past_the_limit_are_refused_with_a_reason(box):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 10000:
+        pytest.skip("this user may not open enough files")
+    script = """
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (5000, 5000))
+kept = []
+try:
+    while True: kept.append(socket.create_connection(("198.18.0.9", 80)))
+except ConnectionRefusedError: print(len(kept))
+"""
+    done = box.python(OPEN + script, "--ask", "wait")
+    assert done.stdout == "4096\n" and "4,096 connections are open" in done.stderr

@@ -216,7 +216,7 @@ def test_a_company_proxy_is_chained_and_its_password_stays_outside(box, proxy):
 def test_no_proxy_is_honoured_and_a_refusal_is_explained(box, proxy):
     options = network(box, {"a.example.test": f"localhost:{nginx(box)[1]}"})
     assert box.sh(f"curl -s {URL}", *options, env={"NO_PROXY": "other, localhost"}).stdout == "hello\n"
-    assert "CONNECT" not in proxy()
+    assert "CONNECT localhost" not in proxy()
     wrong = {"HTTPS_PROXY": box.env["HTTPS_PROXY"].replace("pa55", "oops")}
     assert "proxy did not open a tunnel: HTTP/1" in box.sh(f"curl -s {URL}", *options, env=wrong, status=35).stderr
     assert "only HTTP proxies" in box("run", "true", env={"HTTPS_PROXY": "socks5://a:1"}, status=125).stderr

@@ -164,7 +164,6 @@ void menu_offer_port(struct model *model, int port)
 	key_add_name(&keys, keymap->prefix);
 	buffer_add_text(&keys, " then ");
 	keymap_add_names(&keys, keymap, ACT_PORTS);
-	app_say(model->app, LOOK_STRONG,
-		"The jail listens on port %d. To publish it: %s", port,
+	app_say(model->app, LOOK_STRONG, "The jail listens on port %d. To publish it: %s", port,
 		keys.data);
 }
