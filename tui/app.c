@@ -306,7 +306,7 @@ void app_close(struct app *app)
 
 void app_push(struct app *app, struct view *view, const struct view_ops *ops)
 {
-	*view = (struct view){ ops, app, app->top };
+	*view = (struct view){ ops, app, app->top, ++app->views_made };
 	app->bottom = app->top ? app->bottom : view;
 	app->top = view;
 	app_redraw(app);

@@ -12,6 +12,7 @@ struct view {
 	const struct view_ops *ops;
 	struct app *app;
 	struct view *below;
+	uint64_t serial; /* From 1. No two views have the same. */
 };
 
 /* All but `free` may be NULL. */
@@ -37,6 +38,7 @@ struct app {
 	struct canvas canvas;
 	struct event_base *loop;
 	struct view *top, *bottom;
+	uint64_t views_made;
 	int width, height;
 	bool prefixed; /* The last key was the prefix. */
 	bool hung_up;

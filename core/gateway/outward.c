@@ -56,8 +56,10 @@ static void submit_head(struct exchange *self)
 
 	leak_scan_feed(&self->leaks, request->line.data, request->line.length, true);
 	target_has_secret = has_secret(&self->leaks);
-	buffer_add_text(&headers, "\r\n");
-	http_add_headers(&headers, request);
+	/* Apart, or every header that exists to carry a key would read as an assignment of one. */
+	for (size_t i = 0; i < request->names.count; i++)
+		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
+			      request->values.items[i]);
 	leak_scan_feed(&self->leaks, headers.data, headers.length, true);
 	leak_scan_restart(&self->leaks, coding && strcasecmp(coding, "deflate") == 0);
 	/* What follows an upgrade has to stay readable. */

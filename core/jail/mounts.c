@@ -242,6 +242,15 @@ static int mount_home(const struct builder *builder, const struct mount_step *st
 		mount_folder(builder->root, step->target + 1, FD_PATH(home), NULL, MS_BIND, NULL));
 }
 
+/* The kernel makes these with no permissions, which would stop the user's own `rm -r`. */
+static void open_up_work(int work)
+{
+	static const char *const folders[] = { "work", "work/incompat", "work/incompat/volatile" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		fchmodat(work, folders[i], 0700, 0);
+}
+
 static int mount_workspace(const struct builder *builder, const struct mount_step *step)
 {
 	scoped_fd int lower = open(step->source, DIRECTORY | O_CLOEXEC);
@@ -251,10 +260,12 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 		xasprintf("userxattr,volatile,index=off,lowerdir=%s,upperdir=%s,workdir=%s",
 			  FD_PATH(lower), FD_PATH(upper), FD_PATH(work));
 
-	if (lower < 0 || upper < 0 || work < 0)
+	if (lower < 0 || upper < 0 || work < 0 ||
+	    done(mount_folder(builder->root, step->target + 1, "overlay", "overlay", TAME,
+			      options)) < 0)
 		return -1;
-	return done(
-		mount_folder(builder->root, step->target + 1, "overlay", "overlay", TAME, options));
+	open_up_work(work);
+	return 0;
 }
 
 static int run_step(const struct builder *builder, const struct mount_step *step)

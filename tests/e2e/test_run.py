@@ -126,6 +126,11 @@ def test_discard_asks_before_losing_work_and_follows_no_link(box):
     assert not folder.exists() and (box.top / "outside/keep").exists()
 
 
+def test_the_state_folder_can_be_removed_by_hand(box):
+    box.sh("echo x >b")
+    subprocess.run(["rm", "-r", box.home / ".local"], check=True, stdin=subprocess.DEVNULL)
+
+
 def test_rm_leaves_nothing(box):
     box.sh("echo x >b; echo y >~/c", "--rm")
     assert os.listdir(box.home / ".local/state/fumehood/sessions") == []

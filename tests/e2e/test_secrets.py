@@ -133,6 +133,13 @@ def test_a_secret_is_found_however_it_is_sent(box, sites, how, secret):
     assert how != "query" or secret[:7] not in str(box.events("http"))
 
 
+def test_a_header_that_carries_its_own_key_is_no_leak(box, sites):
+    assert (
+        box.sh("curl -s -H 'X-Api-Key: made-up-key-0123456789abcdef' a.example.test", *sites.profile()).stdout
+        == "hello\n"
+    )
+
+
 def test_no_part_of_a_secret_in_pieces_leaves(box, sites):
     script = f"""
 import time

@@ -44,6 +44,17 @@ def test_a_prompt_that_has_just_come_ignores_allow_keys(box):
     assert len(box.json("pending")) == 2
 
 
+def test_an_answer_never_goes_to_another_prompt_than_the_one_being_read(box):
+    terminal = agent(box, "git push a; git push b")
+    terminal.see("WAITING")
+    terminal.press(PREFIX, "Enter")
+    terminal.see("Would save  git push a")
+    box("answer", box.prompts()[0]["id"], "deny")
+    terminal.answer("run git push b", "y")
+    terminal.see("this is another")
+    assert box.prompts()
+
+
 def test_scopes_widening_and_revoking(box):
     terminal = agent(
         box, "ls a.txt", "ls a.txt", "id -u", "id -g", "uname; date", "read x", "id -u", options=["-p", "strict"]

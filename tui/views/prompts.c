@@ -20,13 +20,18 @@ static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
 	return NULL;
 }
 
+bool prompts_show_details(const struct prompt_bar *bar)
+{
+	return bar->model->app->top->serial == bar->details;
+}
+
 static void close_details(struct prompt_bar *bar)
 {
 	struct app *app = bar->model->app;
 
-	if (bar->details && app->top == bar->details && app->top->ops->floats)
+	if (prompts_show_details(bar))
 		app_pop(app);
-	bar->details = NULL;
+	bar->details = 0;
 }
 
 static void show(struct prompt_bar *bar, int64_t id)
@@ -224,6 +229,10 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 
 	if (!prompt) {
 		app_say(app, LOOK_TEXT, "No prompt is waiting");
+	} else if (act <= ACT_LINE && prompts_show_details(bar) && bar->detailed != bar->shown) {
+		close_details(bar);
+		app_say(app, LOOK_WARNING,
+			"The prompt that you were reading is gone, and this is another");
 	} else if (act <= ACT_LINE &&
 		   (!bar->shown_ms || clock_steady_ms() - bar->shown_ms < SETTLE_MS)) {
 		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
@@ -245,6 +254,7 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 			return;
 		}
 		details_of_event(bar->model, prompt->id);
-		bar->details = app->top;
+		bar->detailed = prompt->id;
+		bar->details = app->top->serial;
 	}
 }

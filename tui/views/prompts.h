@@ -8,12 +8,14 @@ struct prompt_bar {
 	struct model *model;
 	int64_t shown, shown_ms; /* The id of the prompt on the bar, or 0, and since when. */
 	int64_t announced, announced_ms;
-	struct view *details; /* The page on the prompt that is shown, while it may be open. */
+	uint64_t details; /* The serial of the latest page on a prompt, */
+	int64_t detailed; /* and that prompt's id. */
 };
 
 void prompts_update(struct prompt_bar *);
 void prompts_draw(struct prompt_bar *, struct rect screen);
 void prompts_hint(const struct prompt_bar *, struct pen *);
+bool prompts_show_details(const struct prompt_bar *); /* Whether that page is on top. */
 void prompts_act(struct prompt_bar *, enum act);
 
 #endif

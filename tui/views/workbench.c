@@ -188,7 +188,7 @@ static void overlay(struct view *view, struct rect screen)
 	struct workbench *self = (struct workbench *)view;
 
 	prompts_draw(&self->prompts, screen);
-	if (view->app->prefixed) {
+	if (view->app->prefixed || (self->prompts.shown && prompts_show_details(&self->prompts))) {
 		struct pen pen =
 			pen_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
 
