@@ -122,7 +122,7 @@ void format_rule(struct buffer *out, const json_t *rule)
 		      field_text(rule, "verdict"),
 		      text_equal(type, "exec")	  ? "command"
 		      : text_equal(type, "write") ? "file"
-						  : "host",
+						  : "network",
 		      field_text(rule, "match"));
 	if (*field_text(rule, "note"))
 		buffer_printf(out, "  (%s)", field_text(rule, "note"));

@@ -247,8 +247,8 @@ static void open_up_work(int work)
 {
 	static const char *const folders[] = { "work", "work/incompat", "work/incompat/volatile" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		fchmodat(work, folders[i], 0700, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(folders) && fchmodat(work, folders[i], 0700, 0) == 0;)
+		i++;
 }
 
 static int mount_workspace(const struct builder *builder, const struct mount_step *step)

@@ -178,8 +178,10 @@ void action_add_phrase(struct buffer *out, const struct action *action)
 	buffer_printf(out, "%s ",
 		      action->type == ACTION_WRITE ? op_names[action->op] : verbs[action->type]);
 	if (action->leak)
-		buffer_printf(out, "a secret (%s) in ", action->leak);
-	action_add_subject(out, action);
+		buffer_printf(out, "a secret to %s:%d (%s), in %s %s", action->host, action->port,
+			      action->leak, action->method, action_shown_path(action));
+	else
+		action_add_subject(out, action);
 }
 
 static void add_reason(struct buffer *out, const struct decision *decision)

@@ -4,6 +4,8 @@
 
 #include "core/base/json.h"
 
+#define PUBLISHED_HOST "(published)" /* Stands for the host in the traffic of a published port. */
+
 enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
 enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD };

@@ -197,9 +197,10 @@ static void add_connect(struct timeline *timeline, const struct action *action, 
 static void add_request(struct timeline *timeline, const struct action *action, const json_t *event,
 			int64_t time)
 {
-	struct contacted_host *host = find_host(timeline, &(struct action){ .type = ACTION_CONNECT,
-									    .host = action->host,
-									    .port = action->port });
+	const struct action place = { .type = ACTION_CONNECT,
+				      .host = action->host,
+				      .port = action->port };
+	struct contacted_host *host = find_host(timeline, &place);
 	scoped_buffer text = { 0 };
 
 	action_add_subject(&text, action);
@@ -209,7 +210,7 @@ static void add_request(struct timeline *timeline, const struct action *action, 
 	add_moment(timeline, MOMENT_HTTP, timeline->requests.items[timeline->requests.count - 1],
 		   timeline_run(timeline, action->command), time);
 	host->requests++;
-	host->last_denied = is_denied(event);
+	host->requests_denied += is_denied(event);
 	replace_text(&host->reason, reason_of(event));
 }
 
@@ -350,6 +351,12 @@ void timeline_add(struct timeline *timeline, json_t *event)
 		timeline->paused = text_equal(type, "pause");
 	} else if (text_equal(type, "listen") || text_ends(type, "publish")) {
 		note_port(timeline, event);
+	} else if (text_equal(type, "inbound")) {
+		const struct action place = { .type = ACTION_CONNECT,
+					      .host = PUBLISHED_HOST,
+					      .port = (int)field_number(event, "port") };
+
+		find_host(timeline, &place)->allowed++;
 	} else if (text_equal(type, "alert")) {
 		replace_text(&timeline->alert, field_bytes(event, "message"));
 	} else if (text_equal(type, "start")) {

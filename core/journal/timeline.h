@@ -48,7 +48,7 @@ struct contacted_host {
 	char *name; /* With its port. */
 	int64_t time;
 	const struct run *author;
-	unsigned int allowed, denied, requests;
+	unsigned int allowed, denied, requests, requests_denied;
 	bool last_denied;
 	char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;

@@ -88,6 +88,8 @@ static int read_credential(struct credential_source *source, const struct node *
 		return node_error(node, err,
 				  "a credential needs 'env', the name of a variable, and the "
 				  "'hosts' that get it");
+	if (refresh && !source->file && !source->command)
+		return node_error(refresh, err, "only a 'file' or a 'command' can be refreshed");
 	if (source->file && source->command)
 		return node_error(node, err,
 				  "a credential comes from 'file' or from 'command', and not both");

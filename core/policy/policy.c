@@ -161,7 +161,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	const struct action connect = { .type = ACTION_CONNECT,
 					.host = action->host,
 					.port = action->port };
-	struct decision host = decide(&(struct question){ policy, &connect, .path = NULL });
+	struct decision host = decide(&(struct question){ policy, &connect, .path = "" });
 	const struct rule *admitting;
 
 	if (host.verdict == VERDICT_DENY && host.by == BY_RULE)
@@ -169,11 +169,11 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	if (action->is_forwarded)
 		return (struct decision){ VERDICT_ALLOW, BY_RULE, .rule = "network.forward" };
 	if (action->leak)
-		return (struct decision){ VERDICT_ASK, BY_GUARD, .why = "it would send a secret" };
+		return (struct decision){ VERDICT_ASK, .by = BY_GUARD };
 	if (action->type == ACTION_HTTP) {
 		if (action->covered || host.verdict == VERDICT_ALLOW)
 			host = (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
-		return decide(&(struct question){ policy, action, .fallback = host });
+		return decide(&(struct question){ policy, action, "", host });
 	}
 	admitting = host.verdict != VERDICT_ALLOW && host.by == BY_DEFAULT
 			    ? find_request_rule(policy, action->host, action->port, true)
@@ -246,7 +246,7 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 {
 	char text[HOST_MAX + 1];
 	const struct action action = { .type = ACTION_CONNECT, .host = text, .port = port };
-	const struct question question = { policy, &action, .path = NULL };
+	const struct question question = { policy, &action, .path = "" };
 	const char *kind = address_special_kind(address);
 	scoped_buffer target = { 0 };
 	const struct rule *denial;

@@ -2,10 +2,15 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <http_parser.h>
 
 #include "core/base/buffer.h"
 #include "core/base/encoding.h"
 #include "core/base/path.h"
+
+#define METHOD_TEXT(number, name, text) #text,
+
+static const char *const known_methods[] = { "*", HTTP_METHOD_MAP(METHOD_TEXT) NULL };
 
 static int parse_methods(struct strlist *methods, const char *text, size_t length,
 			 struct error *err)
@@ -13,16 +18,17 @@ static int parse_methods(struct strlist *methods, const char *text, size_t lengt
 	scoped_free char *list = xstrndup(text, length);
 	char *state;
 
-	for (char *at = list; *at; at++) {
-		if (!isalpha((unsigned char)*at) && !strchr(",| -*", *at))
-			return error_set(err,
-					 "'%s' is no list of methods; a rule reads like \"GET,HEAD "
-					 "example.org/docs/*\"",
-					 list);
+	for (char *at = list; *at; at++)
 		*at = (char)toupper((unsigned char)*at);
-	}
-	for (char *word = strtok_r(list, ",| ", &state); word; word = strtok_r(NULL, ",| ", &state))
+	for (char *word = strtok_r(list, ",| ", &state); word;
+	     word = strtok_r(NULL, ",| ", &state)) {
+		if (text_index(known_methods, word) < 0)
+			return error_set(err,
+					 "'%s' is no HTTP method; a rule reads like \"GET,HEAD "
+					 "example.org/docs/*\"",
+					 word);
 		strlist_add(methods, word);
+	}
 	return 0;
 }
 
@@ -35,6 +41,11 @@ int request_pattern_parse(struct request_pattern *pattern, struct endpoint *endp
 	scoped_free char *host = xstrndup(start, (size_t)(path - start));
 	scoped_buffer target = { 0 };
 
+	if (text_index(known_methods, text) > 0)
+		return error_set(err,
+				 "'%s' is a method without a host; put quotes around a rule that "
+				 "has a comma",
+				 text);
 	if (strstr(text, "://"))
 		return error_set(err,
 				 "'%s' has a scheme; leave it out, like example.org or \"GET "
@@ -50,7 +61,7 @@ int request_pattern_parse(struct request_pattern *pattern, struct endpoint *endp
 	    endpoint_parse(endpoint, host, true, err) < 0)
 		return -1;
 	for (const char *at = *path ? path : "*"; *at; at++)
-		buffer_printf(&target, "%s%c", *at == '?' ? "\\" : "", *at);
+		buffer_printf(&target, "%s%c", *at == '?' && at[-1] != '\\' ? "\\" : "", *at);
 	pattern->target = *path || space ? buffer_take(&target) : NULL;
 	return 0;
 }
@@ -89,8 +100,7 @@ bool request_pattern_matches(const struct request_pattern *pattern, const char *
 		return false;
 	if (!restricts)
 		return fnmatch(pattern->target, as_sent, 0) == 0 &&
-		       (fnmatch(pattern->target, as_read, 0) == 0 ||
-			(!strchr(pattern->target, '*') && !with_query));
+		       (fnmatch(pattern->target, as_read, 0) == 0 || !strchr(pattern->target, '*'));
 	if (text_ends(as_read, "/") && !text_ends(pattern->target, "/") &&
 	    !text_ends(pattern->target, "/*"))
 		as_read[strlen(as_read) - 1] = '\0';

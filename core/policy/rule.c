@@ -130,15 +130,13 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 	if (action->type == ACTION_EXEC) {
 		words_add_exact(&pattern, path_base(action->path), &action->argv);
 	} else if (action->type == ACTION_HTTP) {
-		const char *target = action_shown_path(action);
-		scoped_free char *path = xstrndup(target, strcspn(target, "?"));
 
 		action_add_subject(&pattern, &(struct action){ .type = ACTION_HTTP,
 							       .method = action->method,
 							       .host = action->host,
 							       .port = action->port,
 							       .path = "" });
-		glob_add_literal(&pattern, path);
+		glob_add_literal(&pattern, action_shown_path(action));
 	} else {
 		action_add_subject(&pattern, action);
 	}

@@ -204,7 +204,8 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
 		wanted = base.version;
-	resolution.before = change->from ? (struct base){ 0 } : change->base;
+	if (!change->from)
+		resolution.before = change->base;
 	if (!change->from && !change->guessed)
 		resolution.before.version = change->old.version;
 	resolution.after = base;

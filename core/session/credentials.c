@@ -75,7 +75,8 @@ static int run_command(const char *command, const char *home, struct buffer *out
 		return error_set(
 			err,
 			"its command did not start, ran for over 30 seconds, or printed too much");
-	return status ? error_set(err, "its command ended with status %d",
+	return status ? error_set(err,
+				  "its command ended with status %d; run it yourself to see why",
 				  process_exit_code(status))
 		      : 0;
 }

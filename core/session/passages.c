@@ -119,7 +119,7 @@ static void settle(struct request *request, const struct decision *decision)
 		trap_explain(request->trap, decision);
 	}
 	if (order.status || passage == &gone)
-		record_request(network, passage, order.status);
+		record_request(network, passage, passage == &gone ? 0 : order.status);
 	gateway_send(&network->gateway, &order, NULL, 0);
 	trap_free(request->trap);
 }
@@ -146,7 +146,7 @@ static void ask(struct network *network, struct open_passage *passage,
 	if (report->kind == REPORT_LEAK) {
 		question->request.trap->action.leak = xstrdup(report->name);
 		question->request.trap->action.leak_id =
-			xasprintf("%.64s %s", report->text, latest->host);
+			xasprintf("%.64s %s %d", report->text, latest->host, latest->port);
 	}
 	passage->is_asking = true;
 	gate_submit(network->supervisor->gate, &question->request);

@@ -66,9 +66,9 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 {
 	const struct published *published = context;
 	struct network *network = published->network;
-	const struct trap trap = {
-		.action = { .type = ACTION_CONNECT, .host = "published", .port = published->port }
-	};
+	const struct trap trap = { .action = { .type = ACTION_CONNECT,
+					       .host = PUBLISHED_HOST,
+					       .port = published->port } };
 	scoped_fd int visitor = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	bool has_room = network->reports && network->passages.count < NETWORK_CONNECTIONS_MAX;
 	scoped_fd int inside = visitor >= 0 && has_room

@@ -92,7 +92,7 @@ def throughput(box):
     box("exec", "curl", "-sf", "-o", "/dev/null", "https://a.example.test/big")
     yield "an inspected 2 GiB transfer: gateway's peak MB", peak_megabytes(gateway), None, f"{before:.1f} MB before it"
     with open(box.repo / "text", "wb") as text:
-        for _ in range(8):
+        for _ in range(3):
             for name in sorted(os.listdir("/usr/include/linux")):
                 if name.endswith(".h"):
                     with open(f"/usr/include/linux/{name}", "rb") as header:

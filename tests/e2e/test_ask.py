@@ -132,7 +132,8 @@ def test_every_kind_of_write_is_judged(box):
 import os
 os.symlink("safe", "alias")
 for act in ["open('safe/f', 'a')", "open('alias/f', 'w')", "os.unlink('safe/f')", "os.rename('safe/f', 'g')",
-            "os.rename('a.txt', 'safe/g')", "os.mkdir('safe/d')", "os.chmod('safe/f', 0o755)", "os.truncate('safe/f', 0)",
+            "os.rename('a.txt', 'safe/g')", "os.mkdir('safe/d')", "os.chmod('safe/f', 0o755)",
+            "os.truncate('safe/f', 0)",
             "os.symlink('x', 'safe/l')", "os.link('safe/f', 'h')", "os.fchmod(os.open('safe/f', 0), 0o700)",
             "open(f'/proc/self/fd/{os.open(\\"safe/f\\", 0)}', 'w')"]:
     try: eval(act); print(act)

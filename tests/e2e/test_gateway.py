@@ -23,7 +23,10 @@ def plain(host="a.example.test"):
 
 def raw(box, options, *pieces):
     """Sends pieces of a plain request with pauses between them, and returns the reply."""
-    script = f"import time\ns = plain()\nfor p in {pieces!r}: s.sendall(p); time.sleep(.05)\ns.shutdown(1); sys.stdout.buffer.write(s.makefile('rb').read())"
+    script = (
+        f"import time\ns = plain()\nfor p in {pieces!r}: s.sendall(p); "
+        "time.sleep(.05)\ns.shutdown(1); sys.stdout.buffer.write(s.makefile('rb').read())"
+    )
     return box.python(OPEN + script, *options).stdout
 
 
@@ -197,12 +200,13 @@ def test_rules_name_methods_and_paths(box, sites):
 
 def test_a_held_request_waits_and_its_rule_is_remembered(box, sites):
     client = box.start(
-        "for n in 1 2; do curl -s -d x a.example.test/post?n=$n; done", *sites.profile(ask=["POST a.example.test"])
+        "for n in 1 1 2; do curl -s -d x a.example.test/post?n=$n; done", *sites.profile(ask=["POST a.example.test"])
     )
     (prompt,) = box.prompts()
     assert (prompt["type"], prompt["method"], prompt["path"], sites.plain.bytes) == ("http", "POST", "/post?n=1", b"")
     box("answer", prompt["id"], "allow", "--scope", "session")
-    assert client.communicate()[0] == "hello\nhello\n"
+    until(lambda: [each["path"] for each in box.json("pending")] == ["/post?n=2"])
+    assert client.stdout.readline() + client.stdout.readline() == "hello\nhello\n"
     assert box.events("http", by="user", prompt=prompt["id"], status=200)
 
 
@@ -316,7 +320,10 @@ def test_the_interface_offers_to_publish(box):
 
 
 def test_a_dead_gateway_cuts_connections_tells_and_restarts(box, sites):
-    script = 'curl -sN https://a.example.test/events; echo cut $?; read x; curl -s -H "Authorization: $KEY" https://a.example.test'
+    script = (
+        "curl -sN https://a.example.test/events; echo cut $?; read x; curl -s -H "
+        '"Authorization: $KEY" https://a.example.test'
+    )
     client = box.start(script, *sites.credential())
     client.stdout.readline()
     os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
@@ -349,3 +356,10 @@ except ConnectionRefusedError: print(len(kept))
 """
     done = box.python(OPEN + script, "--ask", "wait")
     assert done.stdout == "4096\n" and "4,096 connections are open" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "rule, cause", [("GET,HEAD a.test", "quotes"), ("DELTE a.test", "DELTE"), ("'https://a.test'", "scheme")]
+)
+def test_a_slip_in_a_request_rule_is_named(box, rule, cause):
+    assert cause in box("run", *box.profile(f"network: {{deny: [{rule}]}}"), "true", status=125).stderr

@@ -20,7 +20,8 @@ def holds_the_key(top):
 
 def test_the_host_gets_the_key_and_the_jail_never_does(box, sites):
     script = (
-        f'echo $KEY; for path in whoami spell gzip; do curl -si --compressed -H "Authorization: Bearer $KEY" {SITE}/$path; done;'
+        "echo $KEY; for path in whoami spell gzip; do curl -si --compressed -H "
+        f'"Authorization: Bearer $KEY" {SITE}/$path; done;'
         f'curl -si -u "me:$KEY" {SITE}/whoami; env; cat /proc/[0-9]*/environ; env >env.txt'
     )
     out = box.sh(script, *sites.credential(env={"pass": ["KEY", "COPY"]}), env={"COPY": f"x{REAL}"}).stdout
@@ -87,7 +88,8 @@ def test_a_credential_that_is_unset_or_fails_is_left_out(box):
 def test_a_repository_cannot_name_credentials_or_ports(box):
     box.commit(
         {
-            ".fumehood.yaml": f"credentials: [{{env: A, command: touch {box.top}/ran, hosts: [a.test]}}]\nnetwork: {{publish: [8123]}}"
+            ".fumehood.yaml": f"credentials: [{{env: A, command: touch {box.top}/ran, hosts: [a.test]}}]\nnetwork: "
+            "{publish: [8123]}"
         }
     )
     box.sh("true")
@@ -164,7 +166,7 @@ def test_a_leak_is_held_and_can_be_let_through_for_that_host(box, sites):
     client = box.start("for h in a a b; do curl -s -d @key $h.example.test/echo; done", *sites.profile())
     (prompt,) = box.prompts()
     terminal = box.terminal("fumehood attach", (80, 24))
-    terminal.see("send a secret (GitHub token) in POST a.example.test:80/echo")
+    terminal.see("send a secret to a.example.test:80 (GitHub token), in POST /echo")
     assert sites.plain.bytes == b""
     box("answer", prompt["id"], "allow", "--scope", "session")
     terminal.answer("b.example.test", "n")

@@ -30,9 +30,11 @@ def nginx(box, more=""):
         f"{kind}_temp_path {box.top}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (box.top / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {box.top}/nginx.pid; worker_rlimit_nofile 8192; events {{ worker_connections 4096; }}"
+        f"daemon off; master_process off; pid {box.top}/nginx.pid; worker_rlimit_nofile 8192; "
+        "events { worker_connections 4096; }"
         f"http {{ {folders} log_format seen '$request $http_authorization'; access_log {box.top}/access.log seen;"
-        f"client_max_body_size 0; server {{ listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl http2; root {box.top}/www;"
+        f"client_max_body_size 0; server {{ listen 127.0.0.1:{plain}; listen "
+        f"127.0.0.1:{secure} ssl http2; root {box.top}/www;"
         f"ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate {certificate}; ssl_certificate_key {key}; {more} }} }}"
     )
     serve(box, secure, SERVERS / "usr/sbin/nginx", "-e", "stderr", "-c", box.top / "nginx.conf")

@@ -22,7 +22,8 @@ CLIENTS = {
     "node": ({}, f"node -e \"fetch('{URL}').then(r => r.text()).then(console.log)\""),
     "go": (
         {
-            "m.go": f'package main\nimport ("io"; "net/http"; "os")\nfunc main() {{ r, e := http.Get("{URL}")\nif e != nil {{ panic(e) }}; io.Copy(os.Stdout, r.Body) }}'
+            "m.go": 'package main\nimport ("io"; "net/http"; "os")\nfunc main() { r, e := '
+            f'http.Get("{URL}")\nif e != nil {{ panic(e) }}; io.Copy(os.Stdout, r.Body) }}'
         },
         "go run m.go",
     ),
@@ -36,11 +37,14 @@ CLIENTS = {
     ),
     "rust": (
         {
-            ".cargo/config.toml": "[source.crates-io]\nreplace-with = 'debian'\n[source.debian]\ndirectory = '/usr/share/cargo/registry'\n",
+            ".cargo/config.toml": "[source.crates-io]\nreplace-with = 'debian'\n[source.debian]\ndirectory = "
+            "'/usr/share/cargo/registry'\n",
             "Cargo.toml": "[package]\nname = 'm'\nversion = '0.1.0'\n[dependencies]\nnative-tls = '*'\n",
-            "src/main.rs": 'use std::io::*; fn main() { let tcp = std::net::TcpStream::connect("a.example.test:443").unwrap();'
+            "src/main.rs": "use std::io::*; fn main() { let tcp = "
+            'std::net::TcpStream::connect("a.example.test:443").unwrap();'
             'let mut tls = native_tls::TlsConnector::new().unwrap().connect("a.example.test", tcp).unwrap();'
-            r'tls.write_all(b"GET / HTTP/1.0\r\nHost: a.example.test\r\n\r\n").unwrap(); copy(&mut tls, &mut stdout()).unwrap(); }',
+            r'tls.write_all(b"GET / HTTP/1.0\r\nHost: a.example.test\r\n\r\n").unwrap(); copy(&mut '
+            r"tls, &mut stdout()).unwrap(); }",
         },
         "cargo run -q --offline",
     ),
@@ -138,7 +142,8 @@ def sshd(box):
 
 
 def clone_over_ssh(box):
-    return f"GIT_SSH_COMMAND='ssh -i key -oStrictHostKeyChecking=no' git clone -q tester@git.example.test:{box.repo} c && cat c/a.txt"
+    ssh = "ssh -i key -oStrictHostKeyChecking=no"
+    return f"GIT_SSH_COMMAND='{ssh}' git clone -q tester@git.example.test:{box.repo} c && cat c/a.txt"
 
 
 def test_git_clones_over_ssh(box):

@@ -46,6 +46,9 @@ static void add_action(struct page *page, const struct model *model, const struc
 	page_field(page, "Why", field_text(event, "why"));
 	page_field(page, "Note", field_text(event, "note"));
 	page_field(page, "Error", field_text(event, "error"));
+	if (action->leak && field_is(event, "type", "prompt"))
+		page_field(page, "Would save",
+			   "for the rest of this run, this one secret to this host and port");
 	field_list(event, "patterns", &patterns);
 	for (size_t i = 0; i < patterns.count; i++)
 		page_field(page, i ? "" : "Would save", patterns.items[i]);
@@ -207,8 +210,12 @@ void details_of_subject(struct model *model, const char *subject)
 		scoped_free char *totals = xasprintf(
 			"%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
 			host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
+		scoped_free char *requests =
+			xasprintf("%u, of which %u denied", host->requests, host->requests_denied);
 
-		page_field(&dialog.page, "In all", totals);
+		page_field(&dialog.page, "Connections", totals);
+		if (host->requests)
+			page_field(&dialog.page, "Requests", requests);
 		page_field(&dialog.page, "Latest", host->reason);
 	} else if (table_has(&timeline->file_index, subject)) {
 		page_field(&dialog.page, "Latest",

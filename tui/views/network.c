@@ -55,13 +55,13 @@ static void draw_host(const struct pane *pane, struct pen *pen, const struct con
 	scoped_buffer sparkline = { 0 };
 	char sent[8], received[8];
 
-	pen_text(pen,
-		 host->last_denied ? LOOK_DENIED
-		 : host->reason	   ? LOOK_WARNING
-				   : LOOK_ALLOWED,
-		 host->last_denied ? "DENY "
-		 : host->reason	   ? "FAIL "
-				   : "ALLOW");
+	if (host->last_denied)
+		pen_text(pen, LOOK_DENIED, "DENY ");
+	else if (host->requests_denied)
+		pen_text(pen, LOOK_WARNING, "PART ");
+	else
+		pen_text(pen, host->reason ? LOOK_WARNING : LOOK_ALLOWED,
+			 host->reason ? "FAIL " : "ALLOW");
 	pen->x++;
 	if (pen->right - pen->x >= keep + 38)
 		pane_draw_author(pen, host->author);

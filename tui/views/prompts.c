@@ -105,11 +105,14 @@ static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 	action_add_subject(&subject, &prompt->action);
 	while (from && from->parent && text_equal(from->line, subject.data))
 		from = from->parent;
-	draw_fact(pen, 2, "why:", *why ? why : *rule ? rule : by_default[prompt->action.type]);
+	if (!prompt->action.leak)
+		draw_fact(pen, 2, "why:",
+			  *why	  ? why
+			  : *rule ? rule
+				  : by_default[prompt->action.type]);
 	draw_fact(pen, 2, "from:", from ? from->line : "an unknown process");
 	draw_fact(pen, 1, "saves:",
-		  prompt->action.leak ? "this secret to this host, for this run"
-				      : first_pattern(prompt));
+		  prompt->action.leak ? "this secret, for this run" : first_pattern(prompt));
 }
 
 void prompts_draw(struct prompt_bar *bar, struct rect screen)
@@ -131,8 +134,10 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	(prompt->action.type == ACTION_EXEC || prompt->action.type == ACTION_HTTP
 		 ? pen_text
 		 : pen_path)(&pen, LOOK_STRONG, phrase.data);
-	if (app->message && app->message_look != LOOK_TEXT)
-		return;
+	if (app->message && app->message_look != LOOK_TEXT) {
+		pen = pen_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
+		pen_printf(&pen, app->message_look, " %s", app->message);
+	}
 	pen = pen_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
 	draw_facts(bar, &pen, prompt);
 }
@@ -141,10 +146,14 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 {
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
+	bool makes_rules = prompt && !prompt->action.leak;
 
 	app_hint(app, pen,
-		 (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION, ACT_ALWAYS, ACT_DENY,
-				     ACT_NOTE, ACT_DETAILS, ACT_WIDEN, ACT_NONE });
+		 (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION,
+				     makes_rules ? ACT_ALWAYS : ACT_NONE, ACT_NONE });
+	app_hint(app, pen,
+		 (const enum act[]){ ACT_DENY, ACT_NOTE, ACT_DETAILS,
+				     makes_rules ? ACT_WIDEN : ACT_NONE, ACT_NONE });
 	if (prompt && field_number(prompt->event, "line"))
 		app_hint(app, pen, (const enum act[]){ ACT_LINE, ACT_NONE });
 	if (bar->model->timeline.prompt_count > 1)
@@ -229,6 +238,9 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 
 	if (!prompt) {
 		app_say(app, LOOK_TEXT, "No prompt is waiting");
+	} else if (prompt->action.leak && (act == ACT_ALWAYS || act == ACT_WIDEN)) {
+		app_say(app, LOOK_WARNING,
+			"No rule can let a secret through: allow it once, or for this session");
 	} else if (act <= ACT_LINE && prompts_show_details(bar) && bar->detailed != bar->shown) {
 		close_details(bar);
 		app_say(app, LOOK_WARNING,

@@ -344,21 +344,19 @@ static void draw_row(const struct diff_view *view, struct pen pen, size_t at)
 
 void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, const char *query)
 {
-	const struct piece *current;
+	int32_t current;
 
 	if (view->width != inside.width) {
 		view->width = inside.width;
 		diff_view_build(view);
 	}
 	list_fit(&view->list, view->row_count, inside.height);
-	current = diff_view_piece(view);
+	current = view->row_count ? MAX(view->rows[view->list.cursor].piece, 0) : 0;
 	for (size_t at = view->list.top;
-	     view->change && at < MIN(view->row_count, view->list.top + (size_t)inside.height);
-	     at++) {
+	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
 		struct pen pen =
 			pen_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
-		bool in_piece =
-			focused && current && view->rows[at].piece == current - view->pieces;
+		bool in_piece = focused && view->rows[at].piece == current;
 
 		pen_text(&pen, LOOK_FOCUS,
 			 focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED)

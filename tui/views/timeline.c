@@ -10,7 +10,7 @@ static bool is_routine(const struct moment *moment)
 {
 	if (moment->denied || moment->asked)
 		return false;
-	if (moment->kind == MOMENT_EXEC)
+	if (moment->kind == MOMENT_EXEC && moment->run)
 		return moment->run->above != NULL;
 	if (moment->kind == MOMENT_WRITE)
 		return *moment->subject == '/' || moment->op == OP_MKDIR ||
@@ -35,7 +35,7 @@ static void collect(struct pane *pane)
 
 	for (; pane->seen < timeline->moment_count; pane->seen++) {
 		const struct moment *moment = &timeline->moments[pane->seen];
-		bool by_author = pane->filter && moment->run &&
+		bool by_author = pane->filter && run_author(moment->run) &&
 				 strcasestr(run_author(moment->run)->line, pane->filter);
 
 		if ((pane_matches(pane, moment->subject) || by_author) &&
