@@ -111,6 +111,11 @@ void link_arm(struct link *link)
 		buffer_free(&link->in);
 	if (!link->out.length)
 		buffer_free(&link->out);
+	/* Only between records: in the middle of one, OpenSSL before 3.0.14 frees what it still
+	 * uses. */
+	if (link->tls && link_is_ready(link) && !link->out.length && !SSL_has_pending(link->tls) &&
+	    text_equal(SSL_rstate_string(link->tls), "RH"))
+		SSL_free_buffers(link->tls);
 }
 
 void link_close(struct link *link)

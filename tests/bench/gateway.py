@@ -19,7 +19,7 @@ kept, times = [], []
 for _ in range(int(sys.argv[3])):
     start = time.perf_counter()
     s = socket.create_connection(address)
-    s = context.wrap_socket(s, server_hostname="a.example.test") if secure else s
+    s = context.wrap_socket(s, server_hostname=sys.argv[4]) if secure else s
     s.sendall(b"GET / HTTP/1.1\\r\\nHost: a.example.test\\r\\n\\r\\n")
     assert b"200" in s.recv(999)
     times.append(time.perf_counter() - start)
@@ -99,27 +99,36 @@ def throughput(box):
                         shutil.copyfileobj(header, text)
     yield speeds(
         "inspected and scanned upload of C / direct",
-        None,
+        AtLeast(0.5),
         lambda: inside(box, *curl("a", upload=True)),
         lambda: outside(box, *curl("a", secure, True)),
     )
 
 
 def connections(box):
-    plain, secure, gateway = start(box)
-    for what, port, theirs, more in ("plain HTTP", 80, plain, []), ("inspected TLS", 443, secure, ["tls"]):
+    plain, secure, _ = start(box)
+    for what, host, port, theirs, target in [
+        ("plain HTTP", "a", 80, plain, 1),
+        ("relayed TLS", "b", 443, secure, 1),
+        ("inspected TLS", "a", 443, secure, 1),
+    ]:
+        name = f"{host}.example.test"
+        more = [name] * (port == 443)
         ours, direct = interleaved(
-            3,
-            lambda: inside(box, "python3", "-c", CONNECTIONS, "a.example.test", port, 200, *more),
-            lambda: outside(box, "python3", "-c", CONNECTIONS, "127.0.0.1", theirs, 200, *more),
+            5,
+            lambda: inside(box, "python3", "-c", CONNECTIONS, name, port, 50, *more),
+            lambda: outside(box, "python3", "-c", CONNECTIONS, "127.0.0.1", theirs, 50, *more),
         )
-        yield f"ms added to a connection and its request, {what}", (
+        yield f"ms added to a connection and request: {what}", (
             ours - direct
-        ) * 1000, None if more else 1, f"direct: {direct * 1000:.2f} ms"
-    inside(box, "python3", "-c", CONNECTIONS, "a.example.test", 443, 1000, "tls")
-    yield "1,000 open inspected connections: peak MB of the gateway", peak_megabytes(
-        gateway
-    ), 64, f"supervisor: {peak_megabytes(box.supervisor()):.1f} MB"
+        ) * 1000, target, f"direct: {direct * 1000:.2f} ms"
 
 
-MEASURES = [throughput, connections]
+def many_connections(box):
+    gateway = start(box)[2]
+    inside(box, "python3", "-c", CONNECTIONS, "a.example.test", 443, 1000, "a.example.test")
+    supervisor = f"supervisor: {peak_megabytes(box.supervisor()):.1f} MB"
+    yield "1,000 open inspected connections: gateway's peak MB", peak_megabytes(gateway), 64, supervisor
+
+
+MEASURES = [throughput, connections, many_connections]

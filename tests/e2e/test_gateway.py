@@ -236,7 +236,8 @@ def test_names_are_normalised_once(box, sites):
     script = """
 def ask(*labels):
     s = socket.socket(type=socket.SOCK_DGRAM)
-    s.sendto(b"\\0\\1\\1\\0\\0\\1" + bytes(6) + b"".join(bytes([len(x)]) + x for x in labels) + b"\\0\\0\\1\\0\\1", ("127.0.0.53", 53))
+    name = b"".join(bytes([len(x)]) + x for x in labels)
+    s.sendto(b"\\0\\1\\1\\0\\0\\1" + bytes(6) + name + b"\\0\\0\\1\\0\\1", ("127.0.0.53", 53))
     reply = s.recv(999)
     return socket.inet_ntoa(reply[-4:]) if reply[7] else None
 assert ask(b"A", b"Example", b"TEST") == socket.gethostbyname("a.example.test.")
