@@ -28,6 +28,10 @@ static bool is_for_allowed_host(struct exchange *self)
 		buffer_consume(target, (size_t)(scheme + 3 - target->data) + length);
 		buffer_add_text(target, target->length ? "" : "/");
 	}
+	/* Behind a proxy's "http://host", anything but a slash could go on to name another. */
+	if (*target->data != '/' &&
+	    (self->passage->carriage.proxy || !text_equal(target->data, "*")))
+		return false;
 	return self->request.parser.method != HTTP_CONNECT &&
 	       (!host || names_allowed_host(self, host, strlen(host)));
 }

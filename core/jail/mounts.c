@@ -245,9 +245,10 @@ static int mount_home(const struct builder *builder, const struct mount_step *st
 /* The kernel makes these with no permissions, which would stop the user's own `rm -r`. */
 static void open_up_work(int work)
 {
-	static const char *const folders[] = { "work", "work/incompat", "work/incompat/volatile" };
+	static const char *const paths[] = { "work", "work/incompat", "work/incompat/volatile",
+					     "work/incompat/volatile/dirty" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders) && fchmodat(work, folders[i], 0700, 0) == 0;)
+	for (size_t i = 0; i < ARRAY_SIZE(paths) && fchmodat(work, paths[i], 0700, 0) == 0;)
 		i++;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Preloaded into fumehood by tests, so that the program itself needs no switches for them.
- *   WITHOUT=layer,...  silently leaves layers of the boundary out
+ *   WITHOUT=layer,...  silently leaves out layers of the boundary, or what Linux 6.1 lacks
  *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
  *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk from then
  * on
@@ -137,6 +137,12 @@ int ioctl(int fd, unsigned long request, ...)
 	va_start(list, request);
 	argument = va_arg(list, void *);
 	va_end(list);
+	/* A pidfd's exit status, and the flags of a seccomp listener. */
+	if (lacks("new-kernel") &&
+	    (_IOC_TYPE(request) == 0xff || request == SECCOMP_IOW(4, __u64))) {
+		errno = ENOTTY;
+		return -1;
+	}
 	return faking_network ? 0 : REAL(ioctl)(fd, request, argument);
 }
 

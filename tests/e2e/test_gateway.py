@@ -145,6 +145,7 @@ GOOD = b"GET / HTTP/1.1\r\nHost: a.example.test\r\n"
         (403, [b"\r\nG", b"ET / HT", b"TP/1.1\r\nHost: b.example.test\r\n\r\n"]),
         (403, [b"GET http://b.example.test/ HTTP/1.1\r\nHost: a.example.test\r\n\r\n"]),
         (403, [b"CONNECT b.example.test:80 HTTP/1.1\r\nHost: a.example.test\r\n\r\n"]),
+        (403, [b"GET *@b.example.test/ HTTP/1.1\r\nHost: a.example.test\r\n\r\n"]),
         (400, [GOOD + b"Host: b.example.test\r\n\r\n"]),
         (400, [GOOD + b"Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"]),
         (400, [GOOD + b"Content-Length: 0\r\nContent-Length: 5\r\n\r\n"]),

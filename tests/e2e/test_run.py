@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import FUMEHOOD, ROOT, children, processes, until
+from tests.harness import FUMEHOOD, ROOT, SABOTAGE, children, processes, until
 
 
 def test_streams_and_status_are_relayed(box):
@@ -32,6 +32,12 @@ def test_streams_and_status_are_relayed(box):
 )
 def test_exit_statuses(box, words, status):
     assert "fumehood: " in box("run", *words, status=status).stderr
+
+
+@pytest.mark.parametrize("env", [{}, {"LD_PRELOAD": SABOTAGE, "WITHOUT": "new-kernel"}], ids=["now", "before 6.15"])
+def test_each_commands_status_is_recorded(box, env):
+    box.sh("for n in 0 1 2 3 4 5; do sh -c 'exit $0' $n; done; no-such-program; exit 6", env=env, status=6)
+    assert [event["status"] for event in box.events("exit")] == list(range(7))
 
 
 def test_a_closed_pipe_reaches_the_command(box):
