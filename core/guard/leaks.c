@@ -5,6 +5,7 @@
 #include "core/base/encoding.h"
 
 #define LAYERS_MAX 2
+#define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
 #define FINDS_MAX 256
 #define INFLATED_STEP (64 << 10)
 #define EMBEDDED_BYTES_MAX (1 << 20)
@@ -72,8 +73,8 @@ static void scan_decoded(struct leak_scan *scan, struct view outer, struct buffe
 
 struct encoding {
 	int (*digit)(char);
-	const char *gaps;	   /* What may stand between its digits. */
-	size_t phases, digits_min; /* The latter for the shortest value. */
+	const char *gaps; /* What may stand between its digits. */
+	size_t phases, digit_bits;
 	void (*decode)(struct buffer *, const char *, size_t);
 	unsigned char kinds[256]; /* Filled in at first use. */
 };
@@ -84,7 +85,8 @@ struct run {
 	size_t start, length;
 };
 
-static size_t find_runs(struct run **runs, struct view view, struct encoding *encoding)
+static size_t find_runs(struct run **runs, struct view view, struct encoding *encoding,
+			size_t digits_min)
 {
 	const unsigned char *data = (const unsigned char *)view.data, *kinds = encoding->kinds;
 	size_t count = 0;
@@ -94,7 +96,7 @@ static size_t find_runs(struct run **runs, struct view view, struct encoding *en
 					: byte && strchr(encoding->gaps, byte) ? BYTE_GAP
 									       : BYTE_OTHER;
 	/* A run that is long enough spans one of these places. */
-	for (size_t at = encoding->digits_min - 1; at < view.length; at += encoding->digits_min) {
+	for (size_t at = digits_min - 1; at < view.length; at += digits_min) {
 		size_t start = at, digits = 0;
 
 		if (kinds[data[at]] == BYTE_OTHER)
@@ -105,7 +107,7 @@ static size_t find_runs(struct run **runs, struct view view, struct encoding *en
 			start++;
 		for (at = start; at < view.length && kinds[data[at]] != BYTE_OTHER; at++)
 			digits += kinds[data[at]] == BYTE_DIGIT;
-		if (digits >= encoding->digits_min)
+		if (digits >= digits_min)
 			*array_push(*runs, count) = (struct run){ start, at - start };
 	}
 	return count;
@@ -121,12 +123,22 @@ static bool is_noise(const char *data, size_t length)
 	return printable < VALUE_LENGTH_MIN && !memmem(data, length, GZIP_MAGIC, 3);
 }
 
+static size_t shortest_secret(const struct leak_scan *scan)
+{
+	size_t shortest = PATTERN_LENGTH_MIN;
+
+	for (size_t i = 0; i < scan->values->count; i++)
+		shortest = strnlen(scan->values->items[i].value, shortest);
+	return shortest;
+}
+
 /* Where a run of digits starts is not known, so each is decoded from every place that it could. */
 static void scan_runs(struct leak_scan *scan, struct view view, struct encoding *encoding)
 {
 	scoped_buffer decoded = { 0 };
 	scoped_free struct run *runs = NULL;
-	size_t count = find_runs(&runs, view, encoding);
+	size_t count =
+		find_runs(&runs, view, encoding, shortest_secret(scan) * 8 / encoding->digit_bits);
 
 	for (size_t phase = 0; phase < encoding->phases; phase++) {
 		for (size_t i = 0; i < count; i++) {
@@ -140,6 +152,27 @@ static void scan_runs(struct leak_scan *scan, struct view view, struct encoding 
 		}
 		scan_decoded(scan, view, &decoded);
 	}
+}
+
+/* Only the lines that have an escape. */
+static void scan_percent_encoded(struct leak_scan *scan, struct view view)
+{
+	const char *end = view.data + view.length;
+	scoped_buffer decoded = { 0 };
+
+	for (const char *at = view.data; at < end && (at = memchr(at, '%', (size_t)(end - at)));
+	     at++) {
+		const char *start, *stop;
+
+		if (end - at < 3 || hex_digit(at[1]) < 0 || hex_digit(at[2]) < 0)
+			continue;
+		start = memrchr(view.data, '\n', (size_t)(at - view.data));
+		start = start ? start : view.data;
+		stop = memchr(at, '\n', (size_t)(end - at));
+		at = stop ? stop : end - 1;
+		decode_percent(&decoded, start, (size_t)(at + 1 - start));
+	}
+	scan_decoded(scan, view, &decoded);
 }
 
 static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
@@ -169,17 +202,13 @@ static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
 
 static void scan_view(struct leak_scan *scan, struct view view)
 {
-	static struct encoding base64 = { base64_digit, "\r\n", 4, 11, decode_base64, { 0 } };
-	static struct encoding hex = { hex_digit, "\r\n ", 2, 16, decode_hex, { 0 } };
-	scoped_buffer decoded = { 0 };
+	static struct encoding base64 = { base64_digit, "\r\n", 4, 6, decode_base64, { 0 } };
+	static struct encoding hex = { hex_digit, "\r\n ", 2, 4, decode_hex, { 0 } };
 
 	scan_plain(scan, view);
 	if (view.layers == LAYERS_MAX)
 		return;
-	if (memchr(view.data, '%', view.length))
-		decode_percent(&decoded, view.data, view.length);
-	if (decoded.length < view.length)
-		scan_decoded(scan, view, &decoded);
+	scan_percent_encoded(scan, view);
 	scan_runs(scan, view, &base64);
 	scan_runs(scan, view, &hex);
 	scan_embedded_gzip(scan, view);
