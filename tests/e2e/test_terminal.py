@@ -259,3 +259,14 @@ def test_the_users_own_shell_is_in_the_same_jail(box):
     box.terminal("fumehood exec cat /tmp/x").see("shared", "[status 0]")
     terminal.press(PREFIX, "X")
     terminal.see("[status 129]")
+
+
+def test_a_synchronised_frame_is_never_seen_half_drawn(box):
+    frame = r"printf '\033[?2026h\033[HHALF'; sleep 0.02; printf '\033[Hwhole %s\033[?2026l' $n; sleep 0.1"
+    box.commit({"frames": f"read x; for n in 1 2 3 4 5; do {frame}; done; read x"})
+    terminal = box.terminal("fumehood run sh frames")
+    terminal.see("1 sh")
+    terminal.tmux("pipe-pane", f"cat >{box.top}/raw")
+    terminal.press("Enter")
+    terminal.see("whole 5")
+    assert (box.top / "raw").read_bytes().count(b"HALF") < 3  # A frame that takes over 150 ms is shown as it is.
