@@ -32,7 +32,8 @@ int channel_send(int channel, const void *message, size_t size, const int *fds, 
 		packet.msg_control = &rights;
 		packet.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
 	}
-	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL)) < 0 ? -1 : 0;
+	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL | CHANNEL_MARK)) < 0 ? -1
+											      : 0;
 }
 
 int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd_count)

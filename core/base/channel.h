@@ -5,6 +5,8 @@
 #include <stddef.h>
 
 #define CHANNEL_FDS_MAX 8
+/* Each send has this flag, by which the jail's filter lets init's own messages pass untrapped. */
+#define CHANNEL_MARK MSG_EOR
 
 int channel_open(int ends[2]);
 int channel_send(int channel, const void *message, size_t size, const int *fds, size_t fd_count);

@@ -81,7 +81,8 @@ static bool is_over(struct exchange *self)
 
 static bool take_turn(struct exchange *self)
 {
-	size_t moved = link_read(&self->client), received = link_read(&self->server), sent;
+	/* The server first, so that it works on its handshake while we work on the client's. */
+	size_t received = link_read(&self->server), moved = link_read(&self->client), sent;
 	bool stepped;
 
 	check_client(self);

@@ -122,6 +122,9 @@ void link_close(struct link *link)
 {
 	loop_drop(&link->readable);
 	loop_drop(&link->writable);
+	/* Or OpenSSL would refuse to resume its session. */
+	if (link->tls && !link->problem)
+		SSL_set_shutdown(link->tls, SSL_SENT_SHUTDOWN);
 	SSL_free(link->tls);
 	buffer_free(&link->in);
 	buffer_free(&link->out);

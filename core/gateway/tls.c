@@ -7,9 +7,11 @@
 
 #define HTTP_1_1 "\x08http/1.1"
 #define READ_AHEAD_BYTES (64 << 10)
+#define SESSIONS_MAX 256
 
 struct tls_contexts {
 	SSL_CTX *hello, *towards_client, *towards_server;
+	struct table sessions; /* The latest with each verified host and port, to resume. */
 };
 
 static struct tls_contexts *contexts_of(struct service *service)
@@ -70,8 +72,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	if (!context)
 		abort();
 	SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-	SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF |
-					     SSL_OP_NO_TICKET);
+	SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
 	SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE |
 					  SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
 					  SSL_MODE_RELEASE_BUFFERS);
@@ -113,11 +114,14 @@ SSL *tls_towards_client(const struct passage *passage)
 		contexts->towards_client = new_context(TLS_server_method());
 		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
 		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
-		/* This leg never leaves the machine, so the fastest cipher will do. */
+		/* This leg never leaves the machine, so the fastest groups and cipher will do. */
+		SSL_CTX_set1_groups_list(contexts->towards_client, "X25519:P-256");
 		SSL_CTX_set_ciphersuites(contexts->towards_client,
 					 "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_"
 					 "CHACHA20_POLY1305_SHA256");
-		SSL_CTX_set_options(contexts->towards_client, SSL_OP_CIPHER_SERVER_PREFERENCE);
+		SSL_CTX_set_options(contexts->towards_client,
+				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
+		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
 	}
 	tls = attach(contexts->towards_client, passage->client);
 	SSL_set_accept_state(tls);
@@ -143,10 +147,34 @@ static void load_trust(SSL_CTX *context, const struct buffer *pem)
 	ERR_clear_error();
 }
 
+static char *session_key(const struct passage *passage)
+{
+	return xasprintf("%s %d", passage->carriage.allowed.host, passage->carriage.allowed.port);
+}
+
+static void free_session(void *session)
+{
+	SSL_SESSION_free(session);
+}
+
+/* OpenSSL offers a session only once the handshake, and so the verification, has succeeded. */
+static int on_session(SSL *tls, SSL_SESSION *session)
+{
+	const struct passage *passage = SSL_get_app_data(tls);
+	struct table *sessions = &passage->service->tls->sessions;
+	scoped_free char *key = session_key(passage);
+
+	if (sessions->count >= SESSIONS_MAX)
+		table_free(sessions, free_session);
+	free_session(table_put(sessions, key, session));
+	return 1;
+}
+
 SSL *tls_towards_server(const struct passage *passage)
 {
 	struct tls_contexts *contexts = contexts_of(passage->service);
 	const char *host = passage->carriage.allowed.host;
+	scoped_free char *key = session_key(passage);
 	SSL *tls;
 
 	if (!contexts->towards_server) {
@@ -154,10 +182,15 @@ SSL *tls_towards_server(const struct passage *passage)
 		SSL_CTX_set_verify(contexts->towards_server, SSL_VERIFY_PEER, NULL);
 		SSL_CTX_set_alpn_protos(contexts->towards_server, (const unsigned char *)HTTP_1_1,
 					strlen(HTTP_1_1));
+		SSL_CTX_set_session_cache_mode(contexts->towards_server,
+					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
 		load_trust(contexts->towards_server, &passage->service->config->trust);
 	}
 	tls = attach(contexts->towards_server, passage->server);
 	SSL_set_connect_state(tls);
+	SSL_set_app_data(tls, (void *)passage);
+	SSL_set_session(tls, table_get(&contexts->sessions, key));
 	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
 	if (address_parse(&(struct in6_addr){ 0 }, host)
 		    ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "core/base/encoding.h"
+#include "core/guard/runs.h"
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
@@ -71,87 +72,28 @@ static void scan_decoded(struct leak_scan *scan, struct view outer, struct buffe
 	buffer_truncate(decoded, 0);
 }
 
-struct encoding {
-	int (*digit)(char);
-	const char *gaps; /* What may stand between its digits. */
-	size_t phases, digit_bits;
-	void (*decode)(struct buffer *, const char *, size_t);
-	unsigned char kinds[256]; /* Filled in at first use. */
-};
-
-enum { BYTE_UNKNOWN, BYTE_OTHER, BYTE_GAP, BYTE_DIGIT };
-
-struct run {
-	size_t start, length;
-};
-
-static size_t find_runs(struct run **runs, struct view view, struct encoding *encoding,
-			size_t digits_min)
-{
-	const unsigned char *data = (const unsigned char *)view.data, *kinds = encoding->kinds;
-	size_t count = 0;
-
-	for (int byte = kinds[255] ? 256 : 0; byte < 256; byte++)
-		encoding->kinds[byte] = encoding->digit((char)byte) >= 0       ? BYTE_DIGIT
-					: byte && strchr(encoding->gaps, byte) ? BYTE_GAP
-									       : BYTE_OTHER;
-	/* A run that is long enough spans one of these places. */
-	for (size_t at = digits_min - 1; at < view.length; at += digits_min) {
-		size_t start = at, digits = 0;
-
-		if (kinds[data[at]] == BYTE_OTHER)
-			continue;
-		while (start && kinds[data[start - 1]] != BYTE_OTHER)
-			start--;
-		while (start < view.length && kinds[data[start]] == BYTE_GAP)
-			start++;
-		for (at = start; at < view.length && kinds[data[at]] != BYTE_OTHER; at++)
-			digits += kinds[data[at]] == BYTE_DIGIT;
-		if (digits >= digits_min)
-			*array_push(*runs, count) = (struct run){ start, at - start };
-	}
-	return count;
-}
-
-/* A long name decodes to noise, and a secret is text. */
-static bool is_noise(const char *data, size_t length)
-{
-	size_t printable = 0;
-
-	for (size_t at = 0; at < length && printable < VALUE_LENGTH_MIN; at++)
-		printable = data[at] >= ' ' && data[at] <= '~' ? printable + 1 : 0;
-	return printable < VALUE_LENGTH_MIN && !memmem(data, length, GZIP_MAGIC, 3);
-}
-
+/* The fewest characters of plain text in a row that a secret can have. */
 static size_t shortest_secret(const struct leak_scan *scan)
 {
 	size_t shortest = PATTERN_LENGTH_MIN;
 
-	for (size_t i = 0; i < scan->values->count; i++)
-		shortest = strnlen(scan->values->items[i].value, shortest);
+	for (size_t i = 0; i < scan->values->count; i++) {
+		const char *value = scan->values->items[i].value;
+		size_t length = 0;
+
+		while (length < shortest && value[length] >= ' ' && value[length] <= '~')
+			length++;
+		shortest = MAX(length, VALUE_LENGTH_MIN);
+	}
 	return shortest;
 }
 
-/* Where a run of digits starts is not known, so each is decoded from every place that it could. */
-static void scan_runs(struct leak_scan *scan, struct view view, struct encoding *encoding)
+static void scan_runs(struct leak_scan *scan, struct view view, enum run_encoding encoding)
 {
 	scoped_buffer decoded = { 0 };
-	scoped_free struct run *runs = NULL;
-	size_t count =
-		find_runs(&runs, view, encoding, shortest_secret(scan) * 8 / encoding->digit_bits);
 
-	for (size_t phase = 0; phase < encoding->phases; phase++) {
-		for (size_t i = 0; i < count; i++) {
-			size_t before = decoded.length;
-
-			buffer_add_byte(&decoded, '\0');
-			encoding->decode(&decoded, view.data + runs[i].start + phase,
-					 runs[i].length - phase);
-			if (is_noise(decoded.data + before, decoded.length - before))
-				buffer_truncate(&decoded, before);
-		}
-		scan_decoded(scan, view, &decoded);
-	}
+	runs_decode(&decoded, view.data, view.length, encoding, shortest_secret(scan));
+	scan_decoded(scan, view, &decoded);
 }
 
 /* Only the lines that have an escape. */
@@ -175,14 +117,22 @@ static void scan_percent_encoded(struct leak_scan *scan, struct view view)
 	scan_decoded(scan, view, &decoded);
 }
 
+/* memmem is slow with so short a needle. */
+static char *find_gzip(char *at, const char *end)
+{
+	while ((at = memchr(at, *GZIP_MAGIC, (size_t)(end - at))) &&
+	       (end - at < 3 || memcmp(at, GZIP_MAGIC, 3) != 0))
+		at++;
+	return at;
+}
+
 static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
 {
 	scoped_buffer inflated = { 0 };
 	char *at = view.data;
 
 	for (int tries = 0;
-	     tries < EMBEDDED_TRIES_MAX &&
-	     (at = memmem(at, view.length - (size_t)(at - view.data), GZIP_MAGIC, 3));
+	     tries < EMBEDDED_TRIES_MAX && (at = find_gzip(at, view.data + view.length));
 	     tries++, at++) {
 		z_stream stream = {
 			.next_in = (Bytef *)at,
@@ -202,15 +152,12 @@ static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
 
 static void scan_view(struct leak_scan *scan, struct view view)
 {
-	static struct encoding base64 = { base64_digit, "\r\n", 4, 6, decode_base64, { 0 } };
-	static struct encoding hex = { hex_digit, "\r\n ", 2, 4, decode_hex, { 0 } };
-
 	scan_plain(scan, view);
 	if (view.layers == LAYERS_MAX)
 		return;
 	scan_percent_encoded(scan, view);
-	scan_runs(scan, view, &base64);
-	scan_runs(scan, view, &hex);
+	scan_runs(scan, view, RUNS_BASE64);
+	scan_runs(scan, view, RUNS_HEX);
 	scan_embedded_gzip(scan, view);
 }
 
@@ -224,11 +171,12 @@ static size_t scan_more(struct leak_scan *scan, const char *data, size_t length,
 {
 	struct buffer *window = &scan->window;
 	scoped_buffer copy = { 0 }; /* For the scan to blank things out in. */
-	size_t word = 0;
+	size_t word = 0, tail = MIN(length, 2 * (size_t)LEAK_TAIL_MAX);
 
-	buffer_add(window, data, length);
 	buffer_add(&copy, window->data, window->length);
+	buffer_add(&copy, data, length);
 	scan_view(scan, (struct view){ copy.data, copy.length, 0, !is_last });
+	buffer_add(window, data + length - tail, tail);
 	buffer_consume(window, window->length - MIN(window->length, 2 * (size_t)LEAK_TAIL_MAX));
 	while (word < MIN(window->length, LEAK_TAIL_MAX) &&
 	       !ends_a_word(window->data[window->length - word - 1]))

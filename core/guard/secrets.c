@@ -1,10 +1,16 @@
 #include "core/guard/secrets.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <endian.h>
 #include <math.h>
 #include <pcre2.h>
 
 #include "core/base/document.h"
+
+#define RULES_MAX 64
+#define START_LENGTH 3
+#define START_BITS 13
+#define BLOCK_BYTES 8
 
 struct secret_rule {
 	char *name;
@@ -15,11 +21,14 @@ struct secret_rule {
 struct secret_scanner {
 	struct secret_rule *rules;
 	size_t count;
+	uint64_t anchored;		    /* A bit for each rule that has `starts`, */
+	uint64_t by_start[1 << START_BITS]; /* and for those that could match here, by hash. */
+	uint8_t is_start[1 << START_BITS];  /* The same in less of the cache. */
 	pcre2_code *placeholder;
 	pcre2_match_data *match, *spare;
 };
 
-static pcre2_code *compile(const struct node *node, struct error *err)
+static pcre2_code *compile(const struct node *node, uint32_t options, struct error *err)
 {
 	PCRE2_UCHAR problem[256];
 	PCRE2_SIZE offset;
@@ -29,7 +38,7 @@ static pcre2_code *compile(const struct node *node, struct error *err)
 	if (node_expect(node, NODE_SCALAR, err) < 0)
 		return NULL;
 	pattern = pcre2_compile((PCRE2_SPTR)node->text, PCRE2_ZERO_TERMINATED,
-				PCRE2_MULTILINE | PCRE2_NEVER_UTF, &code, &offset, NULL);
+				PCRE2_MULTILINE | PCRE2_NEVER_UTF | options, &code, &offset, NULL);
 	if (pattern) {
 		pcre2_jit_compile(pattern,
 				  PCRE2_JIT_COMPLETE); /* Without it, matching is only slower. */
@@ -40,9 +49,39 @@ static pcre2_code *compile(const struct node *node, struct error *err)
 	return NULL;
 }
 
-static int read_rule(struct secret_rule *rule, const struct node *node, struct error *err)
+/* Of the first three of four bytes, whatever their case. */
+static uint32_t hash_start(const char *text)
 {
-	static const char *const keys[] = { "name", "match", "entropy", NULL };
+	uint32_t bytes;
+
+	memcpy(&bytes, text, sizeof(bytes));
+	return (le32toh(bytes) | 0x202020) * (0x9e3779U << 8) >> (32 - START_BITS);
+}
+
+static int read_starts(struct secret_scanner *scanner, const struct node *list, struct error *err)
+{
+	uint64_t bit = 1ULL << (scanner->count - 1);
+
+	if (node_expect_scalars(list, err) < 0)
+		return -1;
+	for (size_t i = 0; i < list->count; i++) {
+		uint32_t hash;
+
+		if (strlen(list->items[i].text) != START_LENGTH)
+			return node_error(&list->items[i], err, "a start has three characters");
+		hash = hash_start(list->items[i].text);
+		scanner->by_start[hash] |= bit;
+		scanner->is_start[hash] = true;
+	}
+	scanner->anchored |= bit;
+	return 0;
+}
+
+static int read_rule(struct secret_scanner *scanner, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "name", "starts", "match", "entropy", NULL };
+	struct secret_rule *rule = array_push(scanner->rules, scanner->count);
+	const struct node *starts = node_get(node, "starts");
 	const struct node *name = node_get(node, "name"), *entropy = node_get(node, "entropy");
 
 	if (node_expect_keys(node, keys, err) < 0)
@@ -51,8 +90,9 @@ static int read_rule(struct secret_rule *rule, const struct node *node, struct e
 		return node_error(node, err, "a rule needs a name and a match");
 	rule->name = xstrdup(name->text);
 	rule->entropy = entropy && entropy->text ? strtod(entropy->text, NULL) : 0;
-	rule->pattern = compile(node_get(node, "match"), err);
-	return rule->pattern ? 0 : -1;
+	rule->pattern = compile(node_get(node, "match"),
+				starts ? PCRE2_ANCHORED | PCRE2_NO_START_OPTIMIZE : 0, err);
+	return !rule->pattern ? -1 : starts ? read_starts(scanner, starts, err) : 0;
 }
 
 static int read_rules(struct secret_scanner *scanner, const struct node *root, struct error *err)
@@ -64,12 +104,13 @@ static int read_rules(struct secret_scanner *scanner, const struct node *root, s
 		return -1;
 	if (!rules || !node_get(root, "placeholder"))
 		return node_error(root, err, "the keys 'placeholder' and 'rules' are needed");
-	scanner->placeholder = compile(node_get(root, "placeholder"), err);
+	scanner->placeholder = compile(node_get(root, "placeholder"), 0, err);
 	if (!scanner->placeholder || node_expect(rules, NODE_LIST, err) < 0)
 		return -1;
+	if (rules->count > RULES_MAX)
+		return node_error(rules, err, "more than %d rules", RULES_MAX);
 	for (size_t i = 0; i < rules->count; i++)
-		if (read_rule(array_push(scanner->rules, scanner->count), &rules->items[i], err) <
-		    0)
+		if (read_rule(scanner, &rules->items[i], err) < 0)
 			return -1;
 	return 0;
 }
@@ -118,38 +159,82 @@ static double entropy_of(const char *text, size_t length)
 	return length ? sum / (double)length : 0;
 }
 
-static int scan_with(struct secret_scanner *scanner, const struct secret_rule *rule,
-		     const char *data, size_t length, struct secret *found)
+struct search {
+	struct secret_scanner *scanner;
+	const char *data;
+	size_t length;
+	struct secret *found;
+	uint64_t wanted; /* A bit for each rule that comes before the best find so far. */
+	bool has_find;
+};
+
+/* Returns where the rule's next match could start: past the end if there is no need to look. */
+static size_t try_rule(struct search *search, int index, size_t from)
 {
+	struct secret_scanner *scanner = search->scanner;
+	const struct secret_rule *rule = &scanner->rules[index];
 	const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(scanner->match);
+	int groups = pcre2_match(rule->pattern, (PCRE2_SPTR)search->data, search->length, from, 0,
+				 scanner->match, NULL);
+	const PCRE2_SIZE *value = groups == 1 || bounds[2] == PCRE2_UNSET ? bounds : bounds + 2;
+	struct secret secret = { rule->name, from, 0 };
 
-	for (size_t from = 0; from < length; from = MAX(bounds[1], from + 1)) {
-		int groups = pcre2_match(rule->pattern, (PCRE2_SPTR)data, length, from, 0,
-					 scanner->match, NULL);
-		const PCRE2_SIZE *value =
-			groups == 1 || bounds[2] == PCRE2_UNSET ? bounds : bounds + 2;
+	if (groups == PCRE2_ERROR_NOMATCH)
+		return SIZE_MAX;
+	if (groups >= 0) {
+		const char *text = search->data + value[0];
 
-		if (groups == PCRE2_ERROR_NOMATCH)
-			return 0;
-		*found = (struct secret){ rule->name, from, 0 };
-		if (groups < 0)
-			return 1;
-		*found = (struct secret){ rule->name, value[0], value[1] - value[0] };
-		if (entropy_of(data + found->offset, found->length) >= rule->entropy &&
-		    pcre2_match(scanner->placeholder, (PCRE2_SPTR)data + found->offset,
-				found->length, 0, 0, scanner->spare, NULL) < 0)
-			return 1;
+		secret = (struct secret){ rule->name, value[0], value[1] - value[0] };
+		if (entropy_of(text, secret.length) < rule->entropy ||
+		    pcre2_match(scanner->placeholder, (PCRE2_SPTR)text, secret.length, 0, 0,
+				scanner->spare, NULL) >= 0)
+			return MAX(bounds[1], from + 1);
 	}
-	return 0;
+	*search->found = secret;
+	search->has_find = true;
+	search->wanted &= (1ULL << index) - 1;
+	return SIZE_MAX;
+}
+
+static bool has_start(const struct secret_scanner *scanner, const char *block)
+{
+	unsigned int any = 0;
+
+#pragma GCC unroll 8
+	for (int i = 0; i < BLOCK_BYTES; i++)
+		any |= scanner->is_start[hash_start(block + i)];
+	return any;
+}
+
+/* One pass for all rules, and each is tried only where its first three characters stand. */
+static void try_starts(struct search *search)
+{
+	const struct secret_scanner *scanner = search->scanner;
+	const char *data = search->data;
+
+	for (size_t block = 0, length = search->length; block < length; block += BLOCK_BYTES) {
+		if (block + BLOCK_BYTES + START_LENGTH <= length &&
+		    !has_start(scanner, data + block))
+			continue;
+		for (size_t at = block; at < block + BLOCK_BYTES && at + START_LENGTH < length;
+		     at++)
+			for (uint64_t rules = scanner->by_start[hash_start(data + at)];
+			     (rules &= search->wanted); rules &= rules - 1)
+				try_rule(search, __builtin_ctzll(rules), at);
+	}
 }
 
 int secrets_scan(struct secret_scanner *scanner, const char *data, size_t length,
 		 struct secret *found)
 {
+	struct search search = { scanner, data, length, found, UINT64_MAX, false };
+
+	try_starts(&search);
 	for (size_t i = 0; i < scanner->count; i++)
-		if (scan_with(scanner, &scanner->rules[i], data, length, found))
-			return 1;
-	return 0;
+		for (size_t from = 0;
+		     (search.wanted & ~scanner->anchored) >> i & 1 && from < length;)
+			from = try_rule(&search, (int)i, from);
+	return search.has_find;
 }
 
 void secrets_free(struct secret_scanner *scanner)

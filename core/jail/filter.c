@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "core/base/channel.h"
 #include "core/base/file.h"
 
 #define CALL_NEWEST_KNOWN 462 /* mseal */
@@ -101,6 +102,9 @@ static void add_jail_rules(struct rules *rules)
 		add_masked(rules, SCMP_ACT_NOTIFY, S(openat), 2, writing[i], writing[i]);
 	}
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0));
+	/* Only so that a datagram fails at once. One that passes still goes nowhere. */
+	add_masked(rules, SCMP_ACT_NOTIFY, S(sendmsg), 2, CHANNEL_MARK, 0);
+	add_rule(rules, SCMP_ACT_NOTIFY, S(sendmmsg), 0, NULL);
 	add_masked(rules, refuse, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
 	add_masked(rules, refuse, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
 	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSTI);

@@ -20,23 +20,40 @@ static int option_of(int socket, int name)
 	return value;
 }
 
+/* Returns the size of the address that the call names, or -1. Of a batch, the first counts. */
+static ssize_t read_address(struct call *call, union address *out)
+{
+	const uint64_t *place = call->arguments + (call->number == SYS_sendto ? 4 : 1);
+	uint64_t at = place[0];
+	uint32_t size = (uint32_t)place[1];
+	struct msghdr message;
+
+	if (call->number == SYS_sendmsg || call->number == SYS_sendmmsg) {
+		if (call_read(call, at, &message, sizeof(message)) < 0 || !message.msg_name)
+			return 0;
+		at = (uintptr_t)message.msg_name;
+		size = message.msg_namelen;
+	}
+	size = MIN(size, (uint32_t)sizeof(*out));
+	return call_read(call, at, out, size) < 0 ? -1 : (ssize_t)size;
+}
+
 /* Whatever goes ahead from here stays inside the jail's own network namespace. */
 enum decoded decode_connect(struct action *action, struct call *call, int *socket,
 			    struct in6_addr *address)
 {
-	bool sends = call->number == SYS_sendto;
-	const uint64_t *place = call->arguments + (sends ? 4 : 1);
+	bool sends = call->number != SYS_connect;
 	const struct in6_addr own = address_from_ipv4(JAIL_ADDRESS);
 	union address given = { 0 };
-	size_t size = MIN((uint32_t)place[1], sizeof(given));
+	ssize_t size = read_address(call, &given);
 	scoped_fd int fd = -1;
 
-	if (call_read(call, place[0], &given, size) < 0)
+	if (size < 0)
 		return DECODED_FAILURE;
-	if (given.any.sa_family == AF_INET && size >= sizeof(given.four))
+	if (given.any.sa_family == AF_INET && (size_t)size >= sizeof(given.four))
 		*address = address_from_ipv4(ntohl(given.four.sin_addr.s_addr));
 	else if (given.any.sa_family == AF_INET6 &&
-		 size >= offsetof(struct sockaddr_in6, sin6_scope_id))
+		 (size_t)size >= offsetof(struct sockaddr_in6, sin6_scope_id))
 		*address = given.six.sin6_addr;
 	else
 		return DECODED_NOTHING;

@@ -133,7 +133,8 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 			watch->hooks.listens(watch->hooks.context, trap);
 		return DECODED_NOTHING;
 	}
-	if (call.number == SYS_connect || call.number == SYS_sendto)
+	if (call.number == SYS_connect || call.number == SYS_sendto || call.number == SYS_sendmsg ||
+	    call.number == SYS_sendmmsg)
 		return decode_connect(&trap->action, &call, &trap->socket, &trap->address);
 	return decode_write(&trap->action, &call);
 }

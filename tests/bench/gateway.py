@@ -41,8 +41,12 @@ def inside(box, *words):
 def start(box, more=""):
     """A session in which a.example.test is inspected and has a credential, and b.example.test is relayed."""
     plain, secure = nginx(box, more)
+    # A client takes long to load its roots, so those outside get as many as those inside.
+    with open(box.env["SSL_CERT_FILE"], "a") as roots, open("/etc/ssl/certs/ca-certificates.crt") as system:
+        roots.write(system.read())
     routes = {"*.example.test:443": secure, "*.example.test:80": plain}
-    box.start("read x", *network(box, routes, [{"env": "KEY", "hosts": ["a.example.test"]}]), env={"KEY": REAL})
+    options = network(box, routes, [{"env": "KEY", "hosts": ["a.example.test"]}], env={"pass": ["OPENSSL_CONF"]})
+    box.start("read x", *options, env={"KEY": REAL})
     return plain, secure, children(box.supervisor())["fumehood-gatewa"]
 
 
@@ -92,7 +96,7 @@ def throughput(box):
     box("exec", "curl", "-sf", "-o", "/dev/null", "https://a.example.test/big")
     yield "an inspected 2 GiB transfer: gateway's peak MB", peak_megabytes(gateway), None, f"{before:.1f} MB before it"
     with open(box.repo / "text", "wb") as text:
-        for _ in range(3):
+        for _ in range(30):
             for name in sorted(os.listdir("/usr/include/linux")):
                 if name.endswith(".h"):
                     with open(f"/usr/include/linux/{name}", "rb") as header:
@@ -106,6 +110,7 @@ def throughput(box):
 
 
 def connections(box):
+    box.env["OPENSSL_CONF"] = os.devnull  # OpenSSL's own choice of groups, whatever this machine's is.
     plain, secure, _ = start(box)
     for what, host, port, theirs, target in [
         ("plain HTTP", "a", 80, plain, 1),

@@ -256,6 +256,8 @@ def test_udp_is_recorded_and_fails_fast(box):
 s = socket.socket(type=socket.SOCK_DGRAM)
 try: s.sendto(b"x", ("a.example.test", 123))
 except PermissionError: print("refused")
+try: s.sendmsg([b"x"], [], 0, ("c.example.test", 123))
+except PermissionError: print("refused")
 s.connect(("b.example.test", 443)); s.send(b"x")
 try: s.recv(1)
 except ConnectionRefusedError: print("refused")
@@ -265,9 +267,9 @@ sys.stdout.flush(); sys.stdin.read()
     client = box.start("python3 udp.py")
     until(
         lambda: [(e["host"], e["port"]) for e in box.events("connect", protocol="udp", verdict="deny")]
-        == [("a.example.test", 123), ("b.example.test", 443)]
+        == [("a.example.test", 123), ("c.example.test", 123), ("b.example.test", 443)]
     )
-    assert client.communicate()[0] == "refused\n" * 2
+    assert client.communicate()[0] == "refused\n" * 3
 
 
 def test_ipv6_works_upstream(box):

@@ -1,3 +1,5 @@
+#include "core/base/encoding.h"
+#include "core/guard/runs.h"
 #include "core/guard/secrets.h"
 #include "core/review/flags.h"
 #include "core/review/objects.h"
@@ -29,6 +31,87 @@ TEST(credentials_are_found)
 		"private key");
 }
 
+/* A rule whose `starts` disagreed with its pattern would never match. */
+TEST(every_start_leads_to_its_rule)
+{
+	static const char tail[] = "Q3EGRZ7TWLKB5XNPa1B2c3D4e5f6G7h8i9J0k1L2m3N4o5P6q7R8s9T0u1V2w3X"
+				   "4y5Z6a7B8c9D0e1F2g3H4i5J6";
+	/* %N stands for the first N characters of that. */
+	static const char *const samples[][2] = {
+		{ "AGE-SECRET-KEY-1%16%16%16%10", "age" },
+		{ "ASIA%16", "AWS access" },
+		{ "AWS_SECRET_KEY=%40", "AWS secret" },
+		{ "AccountKey=%86==", "Azure" },
+		{ "AIza%80", "Google API" },
+		{ "GOCSPX-%80", "Google OAuth" },
+		{ "ya29.%80", "Google OAuth" },
+		{ "gho_%80", "GitHub" },
+		{ "ghu_%80", "GitHub" },
+		{ "ghs_%80", "GitHub" },
+		{ "ghr_%80", "GitHub" },
+		{ "github_pat_%80", "GitHub" },
+		{ "glpat-%80", "GitLab" },
+		{ "glrt-%80", "GitLab" },
+		{ "gldt-%80", "GitLab" },
+		{ "sk-ant-%80", "Anthropic" },
+		{ "sk-proj-%80", "OpenAI" },
+		{ "hf_%34", "Hugging" },
+		{ "npm_%36", "npm" },
+		{ "pypi-AgE%80", "PyPI" },
+		{ "xoxb-1%80", "Slack token" },
+		{ "hooks.slack.com/services/T123456/B123456/%80", "Slack webhook" },
+		{ "rk_live_%80", "Stripe" },
+		{ "sk_live_%80", "Stripe" },
+		{ "SG.%22.%80", "SendGrid" },
+		{ "eyJ%20.eyJ%80.%80", "JSON" },
+		{ "db://me:%20@host", "password in" },
+		{ "Secret=%80", "password or" },
+		{ "TOKEN=%80", "password or" },
+		{ "passwd=%80", "password or" },
+		{ "api_key=%80", "password or" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(samples); i++) {
+		scoped_buffer text = { 0 };
+
+		for (const char *at = samples[i][0]; *at; at++) {
+			char *end;
+			size_t length = *at == '%' ? strtoul(at + 1, &end, 10) : 0;
+
+			buffer_add(&text, length ? tail : at, length ? length : 1);
+			at = length ? end - 1 : at;
+		}
+		if (!text_starts(find(text.data, ""), samples[i][1]))
+			fail_msg("%s", samples[i][0]);
+	}
+}
+
+TEST(encoded_text_and_gzip_are_decoded_wherever_they_stand)
+{
+	static const char *const secrets[] = { "Tr0ub4dor&3 ~ok", "\x1f\x8b\x08" };
+
+	for (size_t round = 0; round < 2000; round++) {
+		const char *secret = secrets[round % 2];
+		enum run_encoding encoding = round / 2 % 2 ? RUNS_HEX : RUNS_BASE64;
+		scoped_buffer plain = { 0 }, digits = { 0 }, text = { 0 }, decoded = { 0 };
+
+		for (size_t i = 0; i < 40; i++)
+			if (i == round % 37)
+				buffer_add_text(&plain, secret);
+			else
+				buffer_add_byte(&plain, (int)random() | 0x80);
+		for (size_t i = 0; encoding == RUNS_HEX && i < plain.length; i++)
+			buffer_printf(&digits, "%02x", (unsigned char)plain.data[i]);
+		if (encoding == RUNS_BASE64)
+			encode_base64(&digits, plain.data, plain.length);
+		buffer_printf(&text, "%*s;.%.*s%.*s\r\n%s%*s", (int)(round % 131), "(",
+			      (int)(round % 5), "abcd", (int)(round % 47), digits.data,
+			      digits.data + round % 47, (int)(round % 89), ")");
+		runs_decode(&decoded, text.data, text.length, encoding, 15);
+		assert_non_null(memmem(decoded.data, decoded.length, secret, strlen(secret)));
+	}
+}
+
 TEST(ordinary_text_is_not)
 {
 	assert_string_equal(
@@ -54,5 +137,6 @@ TEST(tree_entries_cannot_climb_or_pose_as_git)
 	assert_false(objects_name_is_safe("a/b"));
 }
 
-RUN(CASE(credentials_are_found), CASE(ordinary_text_is_not),
+RUN(CASE(credentials_are_found), CASE(every_start_leads_to_its_rule),
+    CASE(encoded_text_and_gzip_are_decoded_wherever_they_stand), CASE(ordinary_text_is_not),
     CASE(links_that_leave_or_reach_git_escape), CASE(tree_entries_cannot_climb_or_pose_as_git))

@@ -1,0 +1,195 @@
+#include "core/guard/runs.h"
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/base/encoding.h"
+
+#define TEXT_DIGITS 32
+#define GZIP_HEADER "\x1f\x8b\x08"
+
+typedef unsigned char bytes16 __attribute__((vector_size(16)));
+
+/*
+ * Names in source code look like base64, and decoding them all would be slow. So a run first goes
+ * through a shift-and matcher. Its lowest TEXT_DIGITS bits stand for the digits of encoded text,
+ * and those above for the digits of a gzip header, once for each way that it can be aligned.
+ */
+struct encoding {
+	int (*digit)(char);
+	void (*decode)(struct buffer *, const char *, size_t);
+	const char *gaps;	      /* What may stand between its digits. */
+	int digit_bits, group_digits; /* A group is the fewest digits that make whole bytes. */
+	uint64_t fits[256], firsts,
+		header_lasts; /* These and the next are filled in at first use. */
+	bool is_digit[256], is_gap[256];
+};
+
+static struct encoding encodings[] = {
+	[RUNS_BASE64] = { base64_digit, decode_base64, "\r\n", 6, .group_digits = 4 },
+	[RUNS_HEX] = { hex_digit, decode_hex, "\r\n ", 4, .group_digits = 2 },
+};
+
+/* Whether a digit that starts at this bit agrees with some byte from low to high at that index. */
+static bool agrees(int digit, int digit_bits, int start, int index, int low, int high)
+{
+	int shift = index * 8 + 16 - start - digit_bits,
+	    mask = ((1 << digit_bits) - 1) << shift >> 8;
+
+	while (low <= high && ((digit << shift >> 8 ^ low) & mask & 0xff))
+		low++;
+	return low <= high;
+}
+
+/* `bytes` is NULL for any text. */
+static void add_place(struct encoding *encoding, int place, int start, const char *bytes)
+{
+	int bits = encoding->digit_bits, last = (start + bits - 1) / 8;
+
+	for (int byte = 0; byte < 256; byte++) {
+		bool fits = encoding->is_digit[byte];
+
+		for (int i = MAX(start, 0) / 8; fits && i <= last && (!bytes || bytes[i]); i++)
+			fits = agrees(encoding->digit((char)byte), bits, start, i,
+				      bytes ? (unsigned char)bytes[i] : ' ',
+				      bytes ? (unsigned char)bytes[i] : '~');
+		encoding->fits[byte] |= (uint64_t)fits << place;
+	}
+}
+
+static void prepare(struct encoding *encoding)
+{
+	int bits = encoding->digit_bits, place = 0;
+
+	for (int byte = 1; byte < 256; byte++) {
+		encoding->is_digit[byte] = encoding->digit((char)byte) >= 0;
+		encoding->is_gap[byte] = strchr(encoding->gaps, byte) != NULL;
+	}
+	for (encoding->firsts = 1; place < TEXT_DIGITS; place++)
+		add_place(encoding, place, place * bits, NULL);
+	for (int offset = 0; offset < encoding->group_digits * bits; offset += 8) {
+		encoding->firsts |= 1ULL << place;
+		for (int start = -(offset % bits); start < 8 * (int)strlen(GZIP_HEADER);
+		     start += bits)
+			add_place(encoding, place++, start, GZIP_HEADER);
+		encoding->header_lasts |= 1ULL << (place - 1);
+	}
+}
+
+/*
+ * Returns a bit for each number of digits to skip that gives a reading worth a look, and moves *at
+ * to the end of the run.
+ */
+static unsigned int weigh_run(const unsigned char **at, const unsigned char *end,
+			      const struct encoding *encoding, size_t text_digits)
+{
+	const uint64_t lasts = 1ULL << (text_digits - 1) | encoding->header_lasts;
+	const unsigned char *next = *at;
+	unsigned int worthy = 0;
+	uint64_t state = 0;
+
+	for (size_t gaps = 0; next < end; next++) {
+		if (!encoding->is_digit[*next]) {
+			if (!encoding->is_gap[*next])
+				break;
+			gaps++;
+			continue;
+		}
+		state = (state << 1 | encoding->firsts) & encoding->fits[*next];
+		if (__builtin_expect(!(state & lasts), true))
+			continue;
+		worthy |= state & encoding->header_lasts
+				  ? (1U << encoding->group_digits) - 1
+				  : 1U << ((size_t)(next + 1 - *at) - gaps) %
+						    (size_t)encoding->group_digits;
+	}
+	*at = next;
+	return worthy;
+}
+
+static void add_readings(struct buffer *out, const unsigned char *start, const unsigned char *end,
+			 const struct encoding *encoding, unsigned int worthy)
+{
+	for (; worthy && start < end; start++) {
+		if (encoding->is_gap[*start])
+			continue;
+		if (worthy & 1) {
+			buffer_add_byte(out, '\0');
+			encoding->decode(out, (const char *)start, (size_t)(end - start));
+		}
+		worthy >>= 1;
+	}
+}
+
+static uint64_t top_bits(bytes16 bytes)
+{
+#ifdef __SSE2__
+	return (uint16_t)__builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))bytes);
+#else
+	const uint64_t tops = 0x8080808080808080, gather = 0x0002040810204081;
+	uint64_t words[2];
+
+	memcpy(words, &bytes, sizeof(words));
+	return (le64toh(words[0]) & tops) * gather >> 56 |
+	       (le64toh(words[1]) & tops) * gather >> 56 << 8;
+#endif
+}
+
+/* A bit for each of 64 bytes that is a digit or a gap, and for a few that are not. */
+static uint64_t find_digits(const unsigned char *data, enum run_encoding which)
+{
+	uint64_t bits = 0;
+
+#pragma GCC unroll 4
+	for (int at = 0; at < 64; at += 16) {
+		bytes16 v, others;
+
+		memcpy(&v, data + at, sizeof(v));
+		if (which == RUNS_BASE64)
+			others = (bytes16)(((v | 32) - 'a' < 26) | (v - '+' < 15) | (v == '_'));
+		else
+			others = (bytes16)(((v | 32) - 'a' < 6) | (v - '0' < 10) | (v == ' '));
+		bits |= top_bits(others | (bytes16)(v - '\n' < 4)) << at;
+	}
+	return bits;
+}
+
+/* Passes over what certainly holds no run of that many digits, which is at most 32. */
+static const unsigned char *skip_to_run(const unsigned char *at, const unsigned char *end,
+					enum run_encoding which, size_t digits_min)
+{
+	while (end - at >= 64) {
+		uint64_t digits = find_digits(at, which), starts = digits;
+
+		for (size_t have = 1; have < digits_min; have += MIN(have, digits_min - have))
+			starts &= starts >> MIN(have, digits_min - have);
+		if (starts)
+			return at + __builtin_ctzll(starts);
+		at += 64 - __builtin_clzll(~digits);
+	}
+	return at;
+}
+
+void runs_decode(struct buffer *out, const char *data, size_t length, enum run_encoding which,
+		 size_t text_min)
+{
+	struct encoding *encoding = &encodings[which];
+	const unsigned char *at = (const unsigned char *)data, *end = at + length;
+	size_t group_bytes = (size_t)(encoding->group_digits * encoding->digit_bits / 8);
+	size_t whole_groups = (text_min + 1 - group_bytes) / group_bytes;
+	size_t digits_min = text_min * 8 / (size_t)encoding->digit_bits;
+
+	if (!encoding->firsts)
+		prepare(encoding);
+	while ((at = skip_to_run(at, end, which, digits_min)) < end) {
+		const unsigned char *start = at;
+		unsigned int worthy = weigh_run(&at, end, encoding,
+						whole_groups * (size_t)encoding->group_digits);
+
+		add_readings(out, start, at, encoding, worthy);
+		at += at < end;
+	}
+}
