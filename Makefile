@@ -18,7 +18,7 @@ UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: all libraries deps demo test test-programs test-assistants test-network bench screenshot \
+.PHONY: all libraries deps demo test test-programs test-assistants test-network test-vm bench screenshot \
 	install uninstall clean source-flags
 .SECONDARY:
 
@@ -63,7 +63,7 @@ test-programs: all $(UNITS) $(SHIMS)
 
 test: deps
 	@$(MAKE) $(PARALLEL) test-programs
-	@tests/run $(BUILD) tests/unit tests/e2e
+	@tests/run $(BUILD) tests/unit tests/root tests/e2e
 
 test-assistants:
 	@.ci/deps build test assistants
@@ -76,6 +76,12 @@ test-network:
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/network/fetch $(BUILD)/servers
 	@tests/run $(BUILD) tests/network
+
+test-vm:
+	@.ci/deps build test vm
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/vm/fetch $(BUILD)/kernel
+	@tests/vm/run $(BUILD)
 
 bench:
 	@.ci/deps build test network bench

@@ -1,6 +1,9 @@
 # The lowest layer of every run. It asks about what an overlay cannot undo, and leaves the rest to
 # review. It has no allow rules, so a higher layer's `default:` does what it says.
 version: 1
+description: Asks about what an overlay cannot undo
+extends: [toolchains/c.yaml, toolchains/go.yaml, toolchains/java.yaml, toolchains/node.yaml,
+          toolchains/python.yaml, toolchains/rust.yaml, toolchains/managers.yaml]
 
 commands:
   default: allow
@@ -39,9 +42,30 @@ files:
     - "!*.sample"
     - {match: "/.fumehood.yaml", why: it is this repository's policy}
     - {match: "~/.ssh/authorized_keys", why: it grants logins}
+  hide: [".env", ".env.*", ".envrc", ".dev.vars", ".netrc", ".npmrc", ".pypirc", ".git-credentials",
+         "id_rsa", "id_ecdsa", "id_ed25519", "master.key", "credentials.json", "secrets.y*ml",
+         "service-account*.json", "*.tfstate", "*.tfstate.backup",
+         "!*.example", "!*.sample", "!*.template", "!*.dist",
+         # Installed packages are not searched, so that a start does not wait for them.
+         "!node_modules/", "!site-packages/", "!__pycache__/", "!/target/"]
 
 network:
   default: ask
 
 env:
   pass: [PATH, LANG, LANGUAGE, "LC_*", TZ, NO_COLOR]
+
+git:
+  carry: ["user.name", "user.email", "author.*", "committer.*", "alias.*", "init.defaultbranch",
+          "core.autocrlf", "core.eol", "core.safecrlf", "core.whitespace", "core.quotepath",
+          "pull.*", "push.default", "push.autosetupremote", "rebase.*", "rerere.*", "fetch.prune",
+          "merge.conflictstyle", "merge.ff", "diff.algorithm", "diff.renames", "filter.lfs.*"]
+
+mounts:
+  path: true
+  beside: [lib, lib64, libexec, include, share, pyvenv.cfg, Cellar, opt]
+
+limits:
+  memory: 75%
+  processes: 4096
+  disk: 50%

@@ -1,5 +1,6 @@
 # No network, whatever another layer allows.
 version: 1
+description: Denies every host
 
 network:
   deny:

@@ -12,11 +12,19 @@ import unicodedata
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 FUMEHOOD = str(ROOT / "build/fumehood")
 SABOTAGE = str(ROOT / "build/tests/e2e/sabotage.so")
-PATIENCE = 30
+IN_VM = bool(os.environ.get("IN_VM"))
+PATIENCE = 180 if IN_VM else 30
 PREFIX = "C-\\"
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+YAMA_SCOPE = int(YAMA.read_text()) if YAMA.exists() else 0
+
+
+races_the_clock = pytest.mark.skipif(IN_VM, reason="an emulated CPU is too slow for it")
 
 
 def until(condition, what="the condition", patience=PATIENCE):
@@ -122,7 +130,11 @@ class Box:
         if not raw:
             options.update(encoding="utf-8", errors="surrogateescape")
         done = subprocess.run(
-            [FUMEHOOD, *map(str, words)], env={**self.env, **(env or {})}, capture_output=True, timeout=120, **options
+            [FUMEHOOD, *map(str, words)],
+            env={**self.env, **(env or {})},
+            capture_output=True,
+            timeout=4 * PATIENCE,
+            **options,
         )
         assert status is None or done.returncode == status, (words, done.returncode, done.stderr)
         return done
@@ -132,6 +144,12 @@ class Box:
 
     def python(self, script, *options, **more):
         return self("run", *options, "--", "python3", "-c", script, **more)
+
+    def unshared(self, script):
+        """Runs a script with the right to mount, in namespaces of its own."""
+        words = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", script]
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 4 * PATIENCE}
+        return subprocess.run(words, cwd=self.repo, env=self.env, **options)
 
     def json(self, *words):
         return [json.loads(line) for line in self(*words, "--json").stdout.splitlines()]
@@ -145,9 +163,12 @@ class Box:
 
     def start(self, script, *options, env=None):
         """Runs a script in the background, where it waits for answers and for its stdin."""
+        return self.spawn(*options, "--", "sh", "-c", script, env=env)
+
+    def spawn(self, *words, env=None):
         before = len(self.json("list"))
         process = subprocess.Popen(
-            [FUMEHOOD, "run", "--ask", "wait", *options, "--", "sh", "-c", script],
+            [FUMEHOOD, "run", "--ask", "wait", *map(str, words)],
             cwd=self.repo,
             env={**self.env, **(env or {})},
             errors="replace",

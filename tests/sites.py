@@ -17,8 +17,8 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def certify(box):
-    """Makes site.pem, with its key, for *.example.test, and has the box's host trust it."""
+def certify(box, names=("*.example.test",)):
+    """Makes site.pem, with its key, for those names, and has the box's host trust it."""
 
     def request(name, *more):
         words = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}"]
@@ -38,7 +38,7 @@ def certify(box):
             "-CAkey",
             "authority.key",
             "-addext",
-            "subjectAltName=DNS:*.example.test",
+            "subjectAltName=" + ",".join(f"DNS:{name}" for name in names),
             "-addext",
             "basicConstraints=CA:FALSE",
         )

@@ -232,15 +232,22 @@ int document_parse(struct node *root, const char *name, const char *text, size_t
 	return result;
 }
 
+int document_read(struct buffer *text, const char *path, struct error *err)
+{
+	if (file_read(AT_FDCWD, path, text, DOCUMENT_BYTES_MAX) == 0)
+		return 0;
+	if (errno == EFBIG)
+		return error_set(err, "%s: larger than %d MiB", path, DOCUMENT_BYTES_MAX >> 20);
+	return error_errno(err, "read %s", path);
+}
+
 int document_load(struct node *root, const char *path, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
-	if (file_read(AT_FDCWD, path, &text, DOCUMENT_BYTES_MAX) == 0)
-		return document_parse(root, path, buffer_text(&text), text.length, err);
-	if (errno == EFBIG)
-		return error_set(err, "%s: larger than %d MiB", path, DOCUMENT_BYTES_MAX >> 20);
-	return error_errno(err, "read %s", path);
+	return document_read(&text, path, err) < 0
+		       ? -1
+		       : document_parse(root, path, buffer_text(&text), text.length, err);
 }
 
 void document_free(struct node *root)
@@ -293,6 +300,10 @@ int node_expect_keys(const struct node *node, const char *const *keys, struct er
 	for (size_t i = 0; i < node->count; i++) {
 		if (text_index(keys, node->items[i].key) < 0) {
 			node_error(&node->items[i], err, "unknown key '%s'", node->items[i].key);
+			for (size_t j = 0; keys[j]; j++)
+				if (strcasecmp(keys[j], node->items[i].key) == 0)
+					return error_hint(err, "keys are in lower case: %s",
+							  keys[j]);
 			return add_choices(keys, err);
 		}
 	}

@@ -2,6 +2,7 @@
 #ifndef CORE_BASE_DOCUMENT_H
 #define CORE_BASE_DOCUMENT_H
 
+#include "core/base/buffer.h"
 #include "core/base/text.h"
 
 enum node_kind { NODE_NULL, NODE_SCALAR, NODE_LIST, NODE_MAP };
@@ -18,6 +19,7 @@ struct node {
 
 /* Refuses duplicate keys, tags, and files past the limits on size, depth and aliases. */
 int document_load(struct node *root, const char *path, struct error *);
+int document_read(struct buffer *text, const char *path, struct error *); /* To parse later. */
 int document_parse(struct node *root, const char *name, const char *text, size_t length,
 		   struct error *);
 void document_free(struct node *root);

@@ -146,10 +146,12 @@ int file_write(int dir, const char *name, const char *text, mode_t mode)
 	return close(take_fd(&fd));
 }
 
-int file_replace(int dir, const char *name, const void *data, size_t length, struct error *err)
+int file_replace_with_mode(int dir, const char *name, const void *data, size_t length, mode_t mode,
+			   struct error *err)
 {
 	scoped_free char *draft = xasprintf("%s.%d.new", name, gettid());
-	scoped_fd int fd = file_open_beneath(dir, draft, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	scoped_fd int fd =
+		file_open_beneath(dir, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, mode);
 
 	if (fd >= 0 && file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0 &&
 	    renameat(dir, draft, dir, name) == 0)
@@ -157,6 +159,11 @@ int file_replace(int dir, const char *name, const void *data, size_t length, str
 	error_errno(err, "write %s", name);
 	unlinkat(dir, draft, 0);
 	return -1;
+}
+
+int file_replace(int dir, const char *name, const void *data, size_t length, struct error *err)
+{
+	return file_replace_with_mode(dir, name, data, length, 0600, err);
 }
 
 int file_append(int fd, const void *data, size_t length)

@@ -35,6 +35,8 @@ int file_read(int dir, const char *path, struct buffer *out, size_t limit);
 int file_write(int dir, const char *name, const char *text, mode_t mode);
 /* Replaces name in one step, so that a reader or a crash finds the old or the new content. */
 int file_replace(int dir, const char *name, const void *data, size_t length, struct error *);
+int file_replace_with_mode(int dir, const char *name, const void *data, size_t length, mode_t,
+			   struct error *);
 /* Appends in one piece, or cuts the file back to where it was. Appenders must take turns. */
 int file_append(int fd, const void *data, size_t length);
 int file_set_nonblocking(int fd);

@@ -85,6 +85,13 @@ void field_set_flag(json_t *object, const char *key, bool flag)
 	json_object_set_new_nocheck(object, key, json_boolean(flag));
 }
 
+json_t *field_child(json_t *object, const char *key, json_t *(*make)(void))
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, make());
+	return json_object_get(object, key);
+}
+
 const char *field_text(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));

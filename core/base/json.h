@@ -17,6 +17,9 @@ void field_set_list(json_t *object, const char *key, const struct strlist *);
 void field_set_number(json_t *object, const char *key, int64_t);
 void field_set_flag(json_t *object, const char *key, bool);
 
+/* The field, borrowed, which `make` supplies if it is missing. */
+json_t *field_child(json_t *object, const char *key, json_t *(*make)(void));
+
 NEVER_NULL const char *field_text(const json_t *object, const char *key); /* Borrowed, or "". */
 char *field_bytes(const json_t *object, const char *key); /* The original, to free, or NULL. */
 void field_list(const json_t *object, const char *key, struct strlist *out);

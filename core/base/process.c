@@ -1,6 +1,7 @@
 #include "core/base/process.h"
 
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -98,4 +99,15 @@ void process_limit_wait(int limit_ms)
 int process_exit_code(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int process_call(char *const *argv, struct error *err)
+{
+	int status;
+	pid_t child;
+
+	errno = posix_spawnp(&child, argv[0], NULL, NULL, argv, environ);
+	if (errno || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return error_errno(err, "run %s", argv[0]);
+	return process_exit_code(status);
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "core/base/error.h"
 #include "core/base/memory.h"
 
 /* Closes every descriptor but those listed, and points 0 to 2 at /dev/null. Sets errno. */
@@ -18,5 +19,8 @@ int process_stat(pid_t, int first, size_t count, uint64_t *out);
 void process_limit_wait(int limit_ms);
 /* A status of wait(2) as a shell reports it: the exit code, or 128 plus the signal. */
 int process_exit_code(int wait_status);
+
+/* Runs a program, from PATH if it has no slash, and returns such a code once it has ended. */
+int process_call(char *const *argv, struct error *);
 
 #endif

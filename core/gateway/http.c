@@ -155,7 +155,9 @@ int http_read_body(struct http_message *message, struct buffer *in, bool in_has_
 	message->body = body;
 	if (!message->complete && in->length && parse(message, in, in->length) < 0)
 		return -1;
-	if (!message->complete && in_has_ended && (parse(message, in, 0) < 0 || !message->complete))
+	message->is_cut_short = !message->complete && in_has_ended &&
+				(parse(message, in, 0) < 0 || !message->complete);
+	if (message->is_cut_short)
 		return refuse(message, 400, "it was cut short");
 	return message->complete;
 }

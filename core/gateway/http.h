@@ -17,7 +17,7 @@ struct http_message {
 	http_parser parser;
 	struct buffer line; /* A request's target, or a response's reason. */
 	struct strlist names, values;
-	bool has_head, complete, chunked, bodiless;
+	bool has_head, complete, chunked, bodiless, is_cut_short;
 
 	struct buffer *body;
 	int refusal; /* A status that goes with the problem. */

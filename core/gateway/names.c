@@ -4,7 +4,11 @@
 
 #include "core/jail/network.h"
 
-#define FIRST_ADDRESS (JAIL_ADDRESS + 1)
+/* The second address of the usual range is the jail's own. */
+static uint32_t first_address(const struct names *names)
+{
+	return names->range ? names->range + 2 : JAIL_ADDRESS + 1;
+}
 
 uint32_t names_assign(struct names *names, const char *host, bool *is_new)
 {
@@ -15,7 +19,7 @@ uint32_t names_assign(struct names *names, const char *host, bool *is_new)
 		return INADDR_LOOPBACK;
 	if (!address && names->hosts.count < NAMES_MAX) {
 		address = xcalloc(1, sizeof(*address));
-		*address = FIRST_ADDRESS + (uint32_t)names->hosts.count;
+		*address = first_address(names) + (uint32_t)names->hosts.count;
 		table_put(&names->addresses, host, address);
 		strlist_add(&names->hosts, host);
 		*is_new = true;
@@ -25,7 +29,7 @@ uint32_t names_assign(struct names *names, const char *host, bool *is_new)
 
 void names_host(const struct names *names, const struct in6_addr *address, char out[HOST_MAX + 1])
 {
-	uint32_t index = address_ipv4(address) - FIRST_ADDRESS;
+	uint32_t index = address_ipv4(address) - first_address(names);
 
 	if (IN6_IS_ADDR_V4MAPPED(address) && index < names->hosts.count)
 		snprintf(out, HOST_MAX + 1, "%s", names->hosts.items[index]);

@@ -9,6 +9,7 @@
 #define NAMES_MAX 65536
 
 struct names {
+	uint32_t range;	      /* The start of a /15, in host order, or 0 for 198.18.0.0. */
 	struct strlist hosts; /* In the order of their addresses. */
 	struct table addresses;
 };

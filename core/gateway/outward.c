@@ -166,7 +166,7 @@ static bool read_body(struct exchange *self)
 	    self->held.length - self->held_back >= LINK_BUFFER_MAX)
 		return false;
 	if (http_read_body(&self->request, &self->client.in, self->client.ended, &self->held) < 0) {
-		if (self->client.ended)
+		if (self->request.is_cut_short)
 			self->failed = true;
 		else
 			exchange_trouble(self, 400, "protocol", "a request's body was refused: %s",

@@ -3,12 +3,10 @@
 #include <ctype.h>
 
 #include "core/base/file.h"
-#include "core/base/path.h"
 
 #define VALUES_MAX 256
 #define NAMELESS_LENGTH_MIN 20
 #define FILE_BYTES_MAX (1 << 20)
-#define FOLDERS_MAX 200
 
 void values_add(struct known_values *values, const char *name, const char *value,
 		bool is_placeholder)
@@ -60,19 +58,33 @@ static char *unquoted(char *value)
 	return value;
 }
 
-void values_add_dotenv(struct known_values *values, const char *file, const char *text)
+/* NAME=VALUE, NAME: VALUE, or a value alone. Ends the name, and returns the value. */
+static char *split(char **name)
+{
+	char *value = *name + strcspn(*name, "=:");
+
+	if (*value == ':' && strchr(value, '=') && text_starts(*name, "//")) /* As in .npmrc. */
+		value = strchr(value, '=');
+	if (*value && *value != ':' ? value[strspn(value, "=")]
+				    : *value && !text_starts(value, "://")) {
+		*value = '\0';
+		return value + 1;
+	}
+	value = *name;
+	*name += strlen(*name);
+	return value;
+}
+
+void values_add_text(struct known_values *values, const char *file, const char *text)
 {
 	scoped_free char *copy = xstrdup(text);
 	char *state;
 
-	for (char *line = strtok_r(copy, "\r\n", &state); line && values->count < VALUES_MAX;
+	for (char *line = strtok_r(copy, "\r\n", &state); line && !values_are_full(values);
 	     line = strtok_r(NULL, "\r\n", &state)) {
-		char *name = line + strspn(line, " \t#"), *value = strchr(name, '=');
+		char *name = line + strspn(line, " \t#"), *value = split(&name);
 		scoped_free char *label = NULL;
 
-		if (!value)
-			continue;
-		*value++ = '\0';
 		name += text_starts(name, "export ") ? strlen("export ") : 0;
 		name[strcspn(name, " \t")] = '\0';
 		value = secret_part(name, unquoted(value + strspn(value, " \t")));
@@ -80,41 +92,30 @@ void values_add_dotenv(struct known_values *values, const char *file, const char
 		if (!value || strlen(value) < VALUE_LENGTH_MIN || *value == '$' ||
 		    (strlen(value) < 12 && !value[strspn(value, "abcdefghijklmnopqrstuvwxyz")]))
 			continue;
-		label = xasprintf("%.40s of %.40s", name, file);
+		label = xasprintf("%.40s of %.40s", *name ? name : "a line", file);
 		values_add(values, label, value, false);
 	}
 }
 
-static void add_folder(struct known_values *values, int workspace, const char *folder,
-		       const struct strlist *names)
+void values_add_file(struct known_values *values, int workspace, const char *path)
+{
+	scoped_fd int fd = file_open_regular(workspace, path);
+	scoped_buffer text = { 0 };
+
+	if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
+		values_add_text(values, path, buffer_text(&text));
+}
+
+bool values_is_dotenv(const char *name)
 {
 	static const char *const samples[] = { "example", "sample", "template", "dist", NULL };
 
-	for (size_t i = 0; i < names->count; i++) {
-		const char *name = names->items[i];
-		bool is_secret = (text_equal(name, ".env") || text_starts(name, ".env.")) &&
-				 !has_any(name, samples);
-		scoped_free char *path = is_secret ? path_join(folder, name) : NULL;
-		scoped_fd int fd = path ? file_open_regular(workspace, path) : -1;
-		scoped_buffer text = { 0 };
-
-		if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
-			values_add_dotenv(values, path, buffer_text(&text));
-	}
+	return (text_equal(name, ".env") || text_starts(name, ".env.")) && !has_any(name, samples);
 }
 
-void values_add_workspace(struct known_values *values, int workspace)
+bool values_are_full(const struct known_values *values)
 {
-	static const char *const usual[] = { ".env", ".env.local", ".env.development",
-					     ".env.production" };
-	scoped_strlist names = { 0 };
-
-	file_list(workspace, "", &names);
-	add_folder(values, workspace, "", &names);
-	/* Below the top, listing could take long. */
-	for (size_t i = 0; i < MIN(names.count, FOLDERS_MAX); i++)
-		add_folder(values, workspace, names.items[i],
-			   &(struct strlist){ (char **)usual, ARRAY_SIZE(usual) });
+	return values->count >= VALUES_MAX;
 }
 
 void values_free(struct known_values *values)

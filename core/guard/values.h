@@ -17,10 +17,11 @@ struct known_values {
 };
 
 void values_add(struct known_values *, const char *name, const char *value, bool is_placeholder);
-/* Adds those values of a NAME=VALUE file that are named or shaped like secrets. */
-void values_add_dotenv(struct known_values *, const char *file, const char *text);
-/* The same for each .env file in the workspace and one folder down, samples apart. */
-void values_add_workspace(struct known_values *, int workspace);
+/* Adds those values of a file of settings that are named or shaped like secrets. */
+void values_add_text(struct known_values *, const char *file, const char *text);
+void values_add_file(struct known_values *, int workspace, const char *path);
+bool values_is_dotenv(const char *name);	   /* And no sample of one. */
+bool values_are_full(const struct known_values *); /* No file adds more. */
 void values_free(struct known_values *);
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/jail/census.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <sys/pidfd.h>
 
 #include "core/base/clock.h"
@@ -10,98 +11,115 @@
 #define FREEZE_PATIENCE_MS 200
 #define STOP_PATIENCE_MS 10
 
-struct member {
-	char state;
-	uint64_t ticks, pages;
-};
-
-static int by_number(const void *a, const void *b)
+static struct member look(int proc, int pid)
 {
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* In the order of their ids, so parents come first. Returns /proc. */
-static int list_processes(int root, struct strlist *pids)
-{
-	int proc = file_open_beneath(root, "proc", O_PATH | O_DIRECTORY, 0);
-	scoped_strlist names = { 0 };
-	uint64_t pid;
-
-	if (proc >= 0)
-		file_list(proc, "", &names);
-	for (size_t i = 0; i < names.count; i++)
-		if (text_number(names.items[i], INT32_MAX, &pid))
-			strlist_add(pids, names.items[i]);
-	array_sort(pids->items, pids->count, sizeof(char *), by_number);
-	return proc;
-}
-
-static struct member look(int proc, const char *pid)
-{
-	scoped_free char *path = xasprintf("%s/stat", pid);
+	scoped_free char *path = xasprintf("%d/stat", pid);
 	scoped_buffer text = { 0 };
-	struct member member = { .state = 'X' };
-	const char *at;
+	struct member member = { .pid = pid, .state = 'X' };
+	const char *name, *at;
 
-	if (file_read(proc, path, &text, 4096) < 0)
+	if (file_read(proc, path, &text, 4096) < 0 || !(name = strchr(buffer_text(&text), '(')) ||
+	    !(at = strrchr(name, ')')))
 		return member;
-	at = strrchr(buffer_text(&text), ')');
-	for (int field = 3; at && (at = strchr(at, ' ')) && field <= 24; field++) {
-		at++;
+	snprintf(member.name, sizeof(member.name), "%.*s", (int)(at - name - 1), name + 1);
+	for (int field = 3; (at = strchr(at, ' ')) && field <= 24; field++) {
+		uint64_t number = strtoull(++at, NULL, 10);
+
 		if (field == 3)
 			member.state = *at;
 		else if (field >= 14 && field <= 17) /* Its own time, and its reaped children's. */
-			member.ticks += strtoull(at, NULL, 10);
+			member.ticks += number;
+		else if (field == 20)
+			member.threads = number;
+		else if (field == 22)
+			member.start_tick = number;
 		else if (field == 24)
-			member.pages = strtoull(at, NULL, 10);
+			member.resident_bytes = number * (uint64_t)getpagesize();
 	}
 	return member;
 }
 
-struct usage census_usage(int root)
+static int by_pid(const void *a, const void *b)
 {
-	scoped_strlist pids = { 0 };
-	scoped_fd int proc = list_processes(root, &pids);
+	return ((const struct member *)a)->pid - ((const struct member *)b)->pid;
+}
+
+struct census census_take(int root)
+{
+	struct census census = { .proc = file_open_beneath(root, "proc", O_PATH | O_DIRECTORY, 0) };
+	scoped_strlist names = { 0 };
+	uint64_t pid;
+
+	if (census.proc >= 0)
+		file_list(census.proc, "", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (text_number(names.items[i], INT32_MAX, &pid))
+			*array_push(census.members, census.count) = look(census.proc, (int)pid);
+	array_sort(census.members, census.count, sizeof(*census.members), by_pid);
+	return census;
+}
+
+struct usage census_usage(const struct census *census)
+{
 	struct usage usage = { 0 };
 
-	for (size_t i = 0; i < pids.count; i++) {
-		struct member member = look(proc, pids.items[i]);
-
-		usage.cpu_ms += member.ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
-		usage.memory_bytes += i ? member.pages * (uint64_t)getpagesize() : 0;
+	for (size_t i = 0; i < census->count; i++) {
+		usage.cpu_ms += census->members[i].ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+		usage.memory_bytes += i ? census->members[i].resident_bytes : 0;
+		usage.threads += i ? census->members[i].threads : 0;
 		usage.processes += i > 0;
 	}
 	return usage;
 }
 
-static void send_signal(int proc, const char *pid, int number)
+uint64_t census_read(const struct census *census, const struct member *member, const char *file,
+		     const char *label)
 {
-	scoped_fd int fd = openat(proc, pid, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *path = xasprintf("%d/%s", member->pid, file);
+	scoped_buffer text = { 0 };
+	const char *found;
+
+	if (file_read(census->proc, path, &text, 1 << 16) < 0 ||
+	    !(found = strstr(buffer_text(&text), label)))
+		return 0;
+	return strtoull(found + strlen(label), NULL, 10);
+}
+
+void census_signal(const struct census *census, const struct member *member, int number)
+{
+	scoped_free char *name = xasprintf("%d", member->pid);
+	scoped_fd int fd = openat(census->proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0)
 		pidfd_send_signal(fd, number, NULL, 0);
 }
 
-static bool is_still(int proc, const char *pid)
+void census_free(struct census *census)
 {
-	return strchr("TtZX", look(proc, pid).state) != NULL;
+	close_fd(&census->proc);
+	free(census->members);
+}
+
+static bool is_still(const struct census *census, const struct member *member)
+{
+	return strchr("TtZX", look(census->proc, member->pid).state) != NULL;
 }
 
 /* A shell that saw its child stop would put it in the background, so it has to stop first. */
 static size_t freeze_round(int root, struct table *stopped, int64_t deadline_ms)
 {
-	scoped_strlist pids = { 0 };
-	scoped_fd int proc = list_processes(root, &pids);
+	scoped_census census = census_take(root);
 	size_t before = stopped->count;
 
-	for (size_t i = 1; i < pids.count; i++) {
+	for (size_t i = 1; i < census.count; i++) {
+		const struct member *member = &census.members[i];
 		int64_t until_ms = MIN(deadline_ms, clock_steady_ms() + STOP_PATIENCE_MS);
 
-		if (table_has(stopped, pids.items[i]) || is_still(proc, pids.items[i]))
+		if (table_has(stopped, NUMBER_KEY(member->pid)) || is_still(&census, member))
 			continue;
-		table_put(stopped, pids.items[i], NULL);
-		send_signal(proc, pids.items[i], SIGSTOP);
-		while (clock_steady_ms() < until_ms && !is_still(proc, pids.items[i]))
+		table_put(stopped, NUMBER_KEY(member->pid), NULL);
+		census_signal(&census, member, SIGSTOP);
+		while (clock_steady_ms() < until_ms && !is_still(&census, member))
 			usleep(100);
 	}
 	return stopped->count - before;
@@ -117,11 +135,10 @@ void census_freeze(int root, struct table *stopped)
 
 void census_thaw(int root, struct table *stopped)
 {
-	scoped_strlist pids = { 0 };
-	scoped_fd int proc = list_processes(root, &pids);
+	scoped_census census = census_take(root);
 
-	for (size_t i = pids.count; i--;)
-		if (table_has(stopped, pids.items[i]))
-			send_signal(proc, pids.items[i], SIGCONT);
+	for (size_t i = census.count; i--;)
+		if (table_has(stopped, NUMBER_KEY(census.members[i].pid)))
+			census_signal(&census, &census.members[i], SIGCONT);
 	table_free(stopped, NULL);
 }

@@ -12,15 +12,19 @@
 
 #include "core/base/channel.h"
 #include "core/base/file.h"
+#include "core/jail/jail.h"
 
 #define CALL_NEWEST_KNOWN 462 /* mseal */
 #define LOW_32_BITS 0xffffffffU
 #define S SCMP_SYS
 
+/* Without a user namespace of its own, the jail has no right to these anyway. */
+static const int mounting[] = {
+	S(mount),   S(umount2), S(pivot_root), S(chroot),    S(fsopen),	       S(fsconfig),
+	S(fsmount), S(fspick),	S(move_mount), S(open_tree), S(mount_setattr), S(setns),
+};
+
 static const int refused[] = {
-	S(mount),	  S(umount2),	      S(pivot_root),	  S(chroot),
-	S(fsopen),	  S(fsconfig),	      S(fsmount),	  S(fspick),
-	S(move_mount),	  S(open_tree),	      S(mount_setattr),	  S(setns),
 	S(bpf),		  S(keyctl),	      S(add_key),	  S(request_key),
 	S(syslog),	  S(perf_event_open), S(userfaultfd),	  S(open_by_handle_at),
 	S(fanotify_init), S(kexec_load),      S(kexec_file_load), S(init_module),
@@ -33,12 +37,13 @@ static const int refused[] = {
 static const int absent[] = { S(clone3), S(io_uring_setup), S(io_uring_enter),
 			      S(io_uring_register) };
 
-static const int trapped[] = {
-	S(execve),  S(execveat),  S(connect),	S(listen),   S(creat),
-	S(openat2), S(truncate),  S(unlink),	S(unlinkat), S(rmdir),
-	S(rename),  S(renameat),  S(renameat2), S(link),     S(linkat),
-	S(symlink), S(symlinkat), S(mkdir),	S(mkdirat),  S(mknod),
-	S(mknodat), S(chmod),	  S(fchmod),	S(fchmodat), CALL_FCHMODAT2,
+static const int trapped[] = { S(execve), S(execveat), S(connect), S(listen) };
+
+static const int writing_calls[] = {
+	S(creat),     S(openat2),  S(truncate),	   S(unlink), S(unlinkat), S(rmdir),
+	S(rename),    S(renameat), S(renameat2),   S(link),   S(linkat),   S(symlink),
+	S(symlinkat), S(mkdir),	   S(mkdirat),	   S(mknod),  S(mknodat),  S(chmod),
+	S(fchmod),    S(fchmodat), CALL_FCHMODAT2,
 };
 
 static const int harmless[] = {
@@ -89,24 +94,37 @@ static void refuse_sockets(struct rules *rules, int call)
 						SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG) });
 }
 
-static void add_jail_rules(struct rules *rules)
+static void trap_writes(struct rules *rules)
 {
 	static const unsigned int writing[] = { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC };
+
+	add_all(rules, SCMP_ACT_NOTIFY, writing_calls, ARRAY_SIZE(writing_calls));
+	for (size_t i = 0; i < ARRAY_SIZE(writing); i++) {
+		add_masked(rules, SCMP_ACT_NOTIFY, S(open), 1, writing[i], writing[i]);
+		add_masked(rules, SCMP_ACT_NOTIFY, S(openat), 2, writing[i], writing[i]);
+	}
+}
+
+static void refuse_nesting(struct rules *rules)
+{
+	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+
+	add_all(rules, refuse, mounting, ARRAY_SIZE(mounting));
+	add_masked(rules, refuse, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+	add_masked(rules, refuse, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+}
+
+static void add_jail_rules(struct rules *rules)
+{
 	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
 
 	add_all(rules, refuse, refused, ARRAY_SIZE(refused));
 	add_all(rules, SCMP_ACT_ERRNO(ENOSYS), absent, ARRAY_SIZE(absent));
 	add_all(rules, SCMP_ACT_NOTIFY, trapped, ARRAY_SIZE(trapped));
-	for (size_t i = 0; i < ARRAY_SIZE(writing); i++) {
-		add_masked(rules, SCMP_ACT_NOTIFY, S(open), 1, writing[i], writing[i]);
-		add_masked(rules, SCMP_ACT_NOTIFY, S(openat), 2, writing[i], writing[i]);
-	}
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0));
 	/* Only so that a datagram fails at once. One that passes still goes nowhere. */
 	add_masked(rules, SCMP_ACT_NOTIFY, S(sendmsg), 2, CHANNEL_MARK, 0);
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendmmsg), 0, NULL);
-	add_masked(rules, refuse, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
-	add_masked(rules, refuse, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
 	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSTI);
 	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCLINUX);
 	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSETD);
@@ -153,11 +171,12 @@ static int load(const struct buffer *program, unsigned long flags, struct error 
 	if (err->code == EBUSY)
 		error_hint(err,
 			   "another supervisor watches this process already; leave its sandbox, "
-			   "or on WSL2 turn off mirrored networking");
+			   "or on WSL2 set networkingMode=nat in .wslconfig, and run 'wsl "
+			   "--shutdown'");
 	return -1;
 }
 
-int filter_install(bool trap_exits, struct error *err)
+int filter_install(const struct jail_spec *spec, struct error *err)
 {
 	/* A call that is newer than these rules might be a way around them. */
 	static const struct sock_filter refuse_unknown[] = {
@@ -169,7 +188,13 @@ int filter_install(bool trap_exits, struct error *err)
 	scoped_buffer program = { 0 };
 
 	add_jail_rules(&rules);
-	if (trap_exits)
+	if (spec->trap_writes)
+		trap_writes(&rules);
+	if (!spec->nests)
+		refuse_nesting(&rules);
+	if (limits_pin_cpus(&spec->limits))
+		add_rule(&rules, SCMP_ACT_ERRNO(EPERM), S(sched_setaffinity), 0, NULL);
+	if (spec->trap_exits)
 		add_rule(&rules, SCMP_ACT_NOTIFY, S(exit_group), 0, NULL);
 	buffer_add(&program, refuse_unknown, sizeof(refuse_unknown));
 	if (compile(&rules, &program, err) < 0)

@@ -7,10 +7,12 @@
 
 #include "core/base/error.h"
 
+struct jail_spec;
+
 #define CALL_FCHMODAT2 452 /* The same everywhere, and newer than our oldest headers. */
 
 /* Installs the jail's filter. Returns the descriptor on which trapped calls arrive, or -1. */
-int filter_install(bool trap_exits, struct error *);
+int filter_install(const struct jail_spec *, struct error *);
 /*
  * Confines a helper that parses hostile input to computing, and to reading and writing the
  * descriptors that it has or is sent. Every other call but the `extra` ones fails with EPERM.

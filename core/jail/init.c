@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -33,28 +34,38 @@ struct init {
 static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 {
 	const struct jail_spec *spec = init->spec;
+	bool is_mapped = false;
 	int sockets[2];
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds(&init->channel, 1) < 0 ||
 	    process_disguise("fumehood-init") < 0 || setsid() < 0)
 		return error_errno(err, "start init");
-	if (namespaces_map_ids(uid, gid, err) < 0 || namespaces_separate(err) < 0 ||
+	if (uid == 0)
+		channel_receive(init->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
+	if ((!is_mapped && namespaces_map_ids(uid, gid, err) < 0) ||
+	    limits_enter_init(&spec->limits, err) < 0 || namespaces_separate(err) < 0 ||
 	    network_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER],
 			   &init->outer[JAIL_ICMP], err) < 0 ||
-	    mounts_enter(spec->plan, spec->session_path, err) < 0)
+	    mounts_enter(spec, err) < 0)
 		return -1;
-	if (chdir(spec->workspace) < 0)
+	/* Acting as nobody has cleared it. */
+	if (is_mapped && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return error_errno(err, "start init");
+	if (chdir(spec->workspace) < 0 ||
+	    (init->outer[JAIL_OVERLAY] = fspick(AT_FDCWD, ".", FSPICK_CLOEXEC)) < 0)
 		return error_errno(err, "enter %s", spec->workspace);
 	init->outer[JAIL_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (init->outer[JAIL_ROOT] < 0 || channel_open(sockets) < 0)
+	init->outer[JAIL_MOUNTS] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+	if (init->outer[JAIL_ROOT] < 0 || init->outer[JAIL_MOUNTS] < 0 || channel_open(sockets) < 0)
 		return error_errno(err, "open the new root");
 	init->outer[JAIL_SOCKETS] = sockets[0];
 	init->sockets = sockets[1];
-	if (privileges_drop(err) < 0 || privileges_limit_files(spec->plan, err) < 0)
+	if (privileges_drop(err) < 0 ||
+	    (!spec->nests && privileges_limit_files(spec->plan, err) < 0))
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return error_errno(err, "shield init from tracing");
-	init->outer[JAIL_TRAPS] = filter_install(spec->trap_exits, err);
+	init->outer[JAIL_TRAPS] = filter_install(spec, err);
 	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
 }
 
@@ -85,7 +96,8 @@ static int prepare_command(const struct init *init, struct error *err)
 	 * Dumpable, so that the supervisor can read the exec. Each command has a Landlock domain of
 	 * its own, which keeps the others from tracing it while it is still a copy of init.
 	 */
-	if (privileges_isolate(err) < 0)
+	if ((!init->spec->nests && privileges_isolate(err) < 0) ||
+	    limits_enter_command(&init->spec->limits, err) < 0)
 		return -1;
 	return prctl(PR_SET_DUMPABLE, 1) < 0 ? error_errno(err, "let the command be watched") : 0;
 }
@@ -107,10 +119,9 @@ static _Noreturn void run_command(const struct init *init, const int fds[4])
 	execvp(argv.items[0], argv.items);
 	code = errno;
 	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
-		code == ENOENT
-			? "; if it is installed outside the system's folders, add its folder "
-			  "to mounts.read in a profile"
-			: "");
+		code == ENOENT ? "; if it or its interpreter lies outside the folders on PATH, add "
+				 "that folder to mounts.read in a profile"
+			       : "");
 	_exit(code == ENOENT ? 127 : 126);
 }
 

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 
 #include "core/base/channel.h"
@@ -41,9 +42,13 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 		init_run(spec, ends[1], uid, gid);
 	close(ends[1]);
 	jail->channel = ends[0];
+	if (jail->init > 0 && uid == 0)
+		channel_send(jail->channel, &(bool){ namespaces_map_nobody(jail->init) },
+			     sizeof(bool), NULL, 0);
 	if (jail->init > 0 && await_set_up(jail, err) == 0)
 		return 0;
 	jail_close(jail);
+	namespaces_blame_apparmor(err);
 	return error_wrap(err, "set up the jail");
 }
 
@@ -113,6 +118,11 @@ int jail_socket(const struct jail *jail, int family)
 	if (channel_send(jail->fds[JAIL_SOCKETS], &family, sizeof(family), NULL, 0) == 0)
 		channel_receive(jail->fds[JAIL_SOCKETS], &family, sizeof(family), &socket, 1);
 	return socket;
+}
+
+void jail_refresh(const struct jail *jail)
+{
+	fsconfig(jail->fds[JAIL_OVERLAY], FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
 }
 
 void jail_kill(const struct jail *jail)

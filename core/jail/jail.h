@@ -2,6 +2,7 @@
 #ifndef CORE_JAIL_JAIL_H
 #define CORE_JAIL_JAIL_H
 
+#include "core/jail/limits.h"
 #include "core/jail/plan.h"
 #include "core/jail/streams.h"
 
@@ -12,10 +13,23 @@ struct jail_spec {
 	const char *session_path;
 	const char *workspace, *cwd; /* Commands start in cwd if they can, else in the workspace. */
 
-	bool trap_exits;
+	struct limits limits;
+	bool trap_exits, trap_writes;
+	bool nests; /* It may make user namespaces, and mount in them. Landlock would forbid that.
+		     */
 };
 
-enum jail_fd { JAIL_ROOT, JAIL_TRAPS, JAIL_DNS, JAIL_LISTENER, JAIL_ICMP, JAIL_SOCKETS, JAIL_FDS };
+enum jail_fd {
+	JAIL_ROOT,
+	JAIL_TRAPS,
+	JAIL_DNS,
+	JAIL_LISTENER,
+	JAIL_ICMP,
+	JAIL_SOCKETS,
+	JAIL_OVERLAY,
+	JAIL_MOUNTS, /* Keeps the mounts beneath the root once the processes are gone. */
+	JAIL_FDS
+};
 
 struct jail {
 	pid_t init;  /* The host's number for it. */
@@ -36,6 +50,8 @@ int jail_run(struct jail *, const struct strlist *argv, const struct strlist *en
 bool jail_next_end(const struct jail *, int *command, int *status);
 void jail_signal(const struct jail *, int command, int signal); /* To its process group. */
 int jail_socket(const struct jail *, int family); /* A TCP socket in its network, or -1. */
+/* Makes the workspace's overlay forget the host's old entries. It can take long, on any thread. */
+void jail_refresh(const struct jail *);
 void jail_kill(const struct jail *);
 void jail_finish(struct jail *); /* Kills what is left, and waits until it is gone. */
 void jail_close(struct jail *);	 /* Finishes it, if need be. */

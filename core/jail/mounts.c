@@ -1,20 +1,19 @@
 #include "core/jail/mounts.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 
 #include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/jail/namespaces.h"
+#include "core/jail/stage.h"
 #include "core/store/session.h"
 
-#define ROOT "root"
-#define WORK "work"
 #define TAME (MS_NOSUID | MS_NODEV)
 #define DIRECTORY (O_PATH | O_DIRECTORY)
 
@@ -25,31 +24,8 @@
 struct builder {
 	const struct mount_plan *plan;
 	int session, root;
+	uint64_t temporary_bytes;
 };
-
-int mounts_prepare(int session_dir, const char *workspace, struct error *err)
-{
-	static const char *const folders[] = { SESSION_HOME, ROOT, WORK };
-	struct stat status;
-
-	/* A volatile overlay leaves a mark there that blocks the next mount. */
-	if (file_remove_tree(session_dir, WORK, err) < 0)
-		return -1;
-	if (stat(workspace, &status) < 0)
-		return error_errno(err, "open the workspace %s", workspace);
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (mkdirat(session_dir, folders[i], 0700) < 0 && errno != EEXIST)
-			return error_errno(err, "make the session's %s folder", folders[i]);
-	if ((mkdirat(session_dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST) ||
-	    fchmodat(session_dir, SESSION_UPPER, (status.st_mode & 0777) | 0700, 0) < 0)
-		return error_errno(err, "make the session's upper layer");
-	/* Without attributes the overlay mounts, and then fails when a folder is removed. */
-	if (fsetxattr(session_dir, "user.fumehood", "", 0, 0) < 0) {
-		error_errno(err, "set an extended attribute in the state folder");
-		return error_hint(err, "set XDG_STATE_HOME to a folder on ext4, XFS or Btrfs");
-	}
-	return 0;
-}
 
 static int restrict_mount(int dir, const char *path, unsigned int flags)
 {
@@ -102,13 +78,12 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 	for (size_t i = 0; i < plan->override_count; i++) {
 		const struct override *override = &plan->overrides[i];
 		const char *path = path_beneath(override->path, source);
+		scoped_free char *folder = path_parent(override->path);
 		scoped_fd int parent = -1;
 
-		if (!path)
+		if (!path || !*path || plan_hides(plan, folder))
 			continue;
 		parent = make_parent(top, path);
-		if (parent < 0 && errno == ENOTDIR)
-			continue; /* A folder above it is hidden. */
 		if (parent < 0)
 			return -1;
 		if (override->content
@@ -119,9 +94,9 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 	return 0;
 }
 
-static int show_folder(int top, int source);
+static int show_folder(int top, int source, bool is_system);
 
-static int show_entry(int top, int source, const char *name)
+static int show_entry(int top, int source, const char *name, bool is_system)
 {
 	scoped_fd int from = openat(source, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	scoped_fd int to = -1;
@@ -132,6 +107,8 @@ static int show_entry(int top, int source, const char *name)
 		return S_ISCHR(ours.st_mode) ? unlinkat(top, name, 0) : 0;
 	if (from < 0 || fstat(from, &status) < 0)
 		return errno == ENOENT || errno == EACCES ? 0 : -1;
+	if (is_system && !(status.st_mode & S_IROTH))
+		return 0;
 	if (S_ISREG(status.st_mode))
 		return bind_read_only(top, name, FD_PATH(from));
 	if (S_ISLNK(status.st_mode))
@@ -139,7 +116,7 @@ static int show_entry(int top, int source, const char *name)
 	if (!S_ISDIR(status.st_mode))
 		return 0;
 	to = file_make_dirs(top, name, 0755);
-	return to < 0 ? -1 : show_folder(to, from);
+	return to < 0 ? -1 : show_folder(to, from, is_system);
 }
 
 /*
@@ -147,18 +124,23 @@ static int show_entry(int top, int source, const char *name)
  * mount still takes connections. The kernel refuses a layer with a mount inside it, so such a
  * folder is shown entry by entry.
  */
-static int show_folder(int top, int source)
+static int show_folder(int top, int source, bool is_system)
 {
 	scoped_free char *options =
 		xasprintf("userxattr,lowerdir=%s:%s", FD_PATH(top), FD_PATH(source));
 	scoped_strlist names = { 0 };
+	int result;
 
-	if (mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | TAME, options) == 0)
+	/* An overlay reads its layers with the rights of whoever mounted it. */
+	namespaces_act_as_nobody(is_system);
+	result = mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | TAME, options);
+	namespaces_act_as_nobody(false);
+	if (result == 0)
 		return 0;
 	if (errno != EINVAL || file_list(source, "", &names) < 0)
 		return errno == EACCES ? 0 : -1;
 	for (size_t i = 0; i < names.count; i++)
-		if (show_entry(top, source, names.items[i]) < 0)
+		if (show_entry(top, source, names.items[i], is_system) < 0)
 			return -1;
 	return 0;
 }
@@ -176,7 +158,7 @@ static int mount_read(const struct builder *builder, const struct mount_step *st
 		return bind_read_only(builder->root, step->target + 1, FD_PATH(source));
 	top = mount_folder(builder->root, step->target + 1, "tmpfs", "tmpfs", TAME, "mode=755");
 	if (top < 0 || write_overrides(builder->plan, top, step->source) < 0 ||
-	    show_folder(top, source) < 0)
+	    show_folder(top, source, step->is_system) < 0)
 		return -1;
 	return mount_setattr(top, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
 }
@@ -232,14 +214,37 @@ static int mount_dev(int root)
 				 "newinstance,ptmxmode=0666,mode=0620,max=256"));
 }
 
-static int mount_home(const struct builder *builder, const struct mount_step *step)
+static int bind_folder(const struct builder *builder, const struct mount_step *step)
 {
-	scoped_fd int home = file_open_beneath(builder->session, SESSION_HOME, DIRECTORY, 0);
+	scoped_fd int folder =
+		step->source ? open(step->source, DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+			     : file_open_beneath(builder->session, SESSION_HOME, DIRECTORY, 0);
 
-	if (home < 0 || chmod(FD_PATH(home), 0700) < 0)
+	if (folder < 0 || chmod(FD_PATH(folder), 0700) < 0)
 		return -1;
-	return done(
-		mount_folder(builder->root, step->target + 1, FD_PATH(home), NULL, MS_BIND, NULL));
+	return done(mount_folder(builder->root, step->target + 1, FD_PATH(folder), NULL, MS_BIND,
+				 NULL));
+}
+
+static int mount_temporary(const struct builder *builder, const char *path)
+{
+	scoped_free char *options = builder->temporary_bytes ? xasprintf("mode=1777,size=%" PRIu64,
+									 builder->temporary_bytes)
+							     : xstrdup("mode=1777");
+
+	return done(mount_folder(builder->root, path, "tmpfs", "tmpfs", TAME, options));
+}
+
+/* An earlier run may have left the same link, or anything else. */
+static int make_link(int root, const struct mount_step *step)
+{
+	scoped_fd int parent = make_parent(root, step->target + 1);
+
+	if (parent < 0)
+		return -1;
+	unlinkat(parent, path_base(step->target), 0);
+	return symlinkat(step->source, parent, path_base(step->target)) < 0 && errno != EEXIST ? -1
+											       : 0;
 }
 
 /* The kernel makes these with no permissions, which would stop the user's own `rm -r`. */
@@ -252,15 +257,22 @@ static void open_up_work(int work)
 		i++;
 }
 
-static int mount_workspace(const struct builder *builder, const struct mount_step *step)
+/* `layers` is the folder of the session that has the upper layer, and perhaps a middle one or a
+ * copy. */
+static int mount_overlay(const struct builder *builder, const struct mount_step *step,
+			 const char *layers)
 {
-	scoped_fd int lower = open(step->source, DIRECTORY | O_CLOEXEC);
-	scoped_fd int upper = file_open_beneath(builder->session, SESSION_UPPER, DIRECTORY, 0);
-	scoped_fd int work = file_open_beneath(builder->session, WORK, DIRECTORY, 0);
-	scoped_free char *options =
-		xasprintf("userxattr,volatile,index=off,lowerdir=%s,upperdir=%s,workdir=%s",
-			  FD_PATH(lower), FD_PATH(upper), FD_PATH(work));
+	scoped_fd int dir = file_make_dirs(builder->session, layers, 0700);
+	scoped_fd int upper = file_make_dirs(dir, SESSION_UPPER, 0755);
+	scoped_fd int work = file_make_dirs(dir, STAGE_WORK, 0700);
+	scoped_fd int middle = file_open_beneath(dir, SESSION_MIDDLE, DIRECTORY, 0);
+	scoped_fd int lower = file_open_beneath(dir, SESSION_COPY, DIRECTORY, 0);
+	scoped_free char *options = NULL;
 
+	lower = lower < 0 ? open(step->source, DIRECTORY | O_CLOEXEC) : lower;
+	options = xasprintf("userxattr,volatile,index=off,lowerdir=%s%s%s,upperdir=%s,workdir=%s",
+			    middle < 0 ? "" : FD_PATH(middle), middle < 0 ? "" : ":",
+			    FD_PATH(lower), FD_PATH(upper), FD_PATH(work));
 	if (lower < 0 || upper < 0 || work < 0 ||
 	    done(mount_folder(builder->root, step->target + 1, "overlay", "overlay", TAME,
 			      options)) < 0)
@@ -269,31 +281,49 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 	return 0;
 }
 
+/* A folder that cannot be a layer, as with a mount inside it, can at least be read. */
+static int mount_scratch(const struct builder *builder, const struct mount_step *step)
+{
+	scoped_free char *layers = xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps);
+	scoped_free char *path = path_join(layers, SESSION_MIDDLE);
+	scoped_fd int middle = file_make_dirs(builder->session, path, 0700);
+
+	if (middle < 0 || write_overrides(builder->plan, middle, step->source) < 0)
+		return -1;
+	if (mount_overlay(builder, step, layers) == 0)
+		return 0;
+	return errno == EINVAL ? mount_read(builder, step) : -1;
+}
+
 static int run_step(const struct builder *builder, const struct mount_step *step)
 {
 	const char *path = step->target + 1;
 
 	switch (step->kind) {
 	case STEP_LINK:
-		return done(make_parent(builder->root, path)) < 0
-			       ? -1
-			       : symlinkat(step->source, builder->root, path);
+		return make_link(builder->root, step);
 	case STEP_READ:
 		return mount_read(builder, step);
 	case STEP_HARDWARE:
 		return done(file_make_dirs(builder->root, path, 0755)) < 0
 			       ? -1
 			       : bind_read_only(builder->root, path, step->source);
-	case STEP_SCRATCH:
-		return done(mount_folder(builder->root, path, "tmpfs", "tmpfs", TAME, "mode=1777"));
+	case STEP_TEMPORARY:
+		return mount_temporary(builder, path);
 	case STEP_PROC:
 		return mount_proc(builder->root);
 	case STEP_DEV:
 		return mount_dev(builder->root);
 	case STEP_HOME:
-		return mount_home(builder, step);
+		return bind_folder(builder, step);
+	case STEP_SCRATCH:
+		return mount_scratch(builder, step);
+	case STEP_KEEP: /* Beneath mounts.read, the host's own folder is what the user asked for. */
+		return bind_folder(builder, step) < 0 && errno != EROFS ? -1 : 0;
+	case STEP_GIT:
+		return mount_overlay(builder, step, SESSION_GIT);
 	case STEP_WORKSPACE:
-		return mount_workspace(builder, step);
+		return mount_overlay(builder, step, "");
 	}
 	errno = EINVAL;
 	return -1;
@@ -306,22 +336,25 @@ static int explain(const struct mount_step *step, struct error *err)
 		    : step->kind == STEP_HOME	 ? "the private home folder "
 						 : "",
 		    step->target);
-	if (step->kind == STEP_PROC && err->code == EPERM)
-		return error_hint(err, "a container must leave /proc unmasked");
+	if (step->kind == STEP_PROC && err->code == EPERM && !namespaces_are_restricted())
+		return error_hint(
+			err,
+			"parts of /proc are masked here, as in a container; start that with "
+			"--security-opt systempaths=unconfined (Docker) or unmask=ALL (Podman)");
 	if (err->code == ENOTDIR || err->code == ELOOP)
 		return error_hint(err,
 				  "an earlier run left a link or a file on the way there; review "
 				  "this session, and start a new one");
 	if (step->kind == STEP_WORKSPACE && err->code == EINVAL)
-		return error_hint(err,
-				  "no mount may lie inside the workspace, and XDG_STATE_HOME must "
-				  "be on a local file system that is not an overlay itself");
+		return error_hint(err, "its file system cannot be a layer; move it to ext4, XFS or "
+				       "Btrfs, with case folding off");
 	return -1;
 }
 
-static int mount_workspace_alone(const char *session_path, const char *workspace, struct error *err)
+static int mount_alone(const char *session_path, enum step_kind kind, const char *source,
+		       struct error *err)
 {
-	const struct mount_step step = { STEP_WORKSPACE, (char *)"/" ROOT, (char *)workspace };
+	const struct mount_step step = { kind, (char *)"/" STAGE_ROOT, (char *)source, false };
 	scoped_fd int session = -1;
 	int fd;
 
@@ -329,13 +362,15 @@ static int mount_workspace_alone(const char *session_path, const char *workspace
 		return -1;
 	session = open(session_path, DIRECTORY | O_CLOEXEC);
 	if (session < 0 ||
-	    mount_workspace(&(struct builder){ NULL, session, session }, &step) < 0 ||
-	    (fd = file_open_beneath(session, ROOT, O_RDONLY | O_DIRECTORY, 0)) < 0)
-		return error_errno(err, "mount the overlay of the workspace %s", workspace);
+	    mount_overlay(&(struct builder){ NULL, session, session, 0 }, &step,
+			  kind == STEP_GIT ? SESSION_GIT : "") < 0 ||
+	    (fd = file_open_beneath(session, STAGE_ROOT, O_RDONLY | O_DIRECTORY, 0)) < 0)
+		return error_errno(err, "mount the overlay of %s", source);
 	return fd;
 }
 
-int mounts_open_workspace(const char *session_path, const char *workspace, struct error *err)
+int mounts_open_alone(const char *session_path, enum step_kind kind, const char *source,
+		      struct error *err)
 {
 	int ends[2], fd = -1;
 	pid_t helper;
@@ -344,7 +379,7 @@ int mounts_open_workspace(const char *session_path, const char *workspace, struc
 		return error_errno(err, "open a channel");
 	helper = fork();
 	if (helper == 0) {
-		fd = mount_workspace_alone(session_path, workspace, err);
+		fd = mount_alone(session_path, kind, source, err);
 		_exit(channel_send(ends[1], err, sizeof(*err), &fd, fd >= 0) < 0);
 	}
 	close(ends[1]);
@@ -356,19 +391,22 @@ int mounts_open_workspace(const char *session_path, const char *workspace, struc
 	return fd;
 }
 
-int mounts_enter(const struct mount_plan *plan, const char *session_path, struct error *err)
+int mounts_enter(const struct jail_spec *spec, struct error *err)
 {
+	const struct mount_plan *plan = spec->plan;
 	/* A descriptor from before the new namespace would name the host's mounts. */
-	scoped_fd int session = open(session_path, DIRECTORY | O_CLOEXEC);
+	scoped_fd int session = open(spec->session_path, DIRECTORY | O_CLOEXEC);
 	scoped_fd int root = -1;
 
 	if (session < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_errno(err, "make the mounts private");
-	root = mount_folder(session, ROOT, "tmpfs", "tmpfs", TAME, "mode=755");
+	root = mount_folder(session, STAGE_ROOT, "tmpfs", "tmpfs", TAME, "mode=755");
 	if (root < 0)
 		return error_errno(err, "mount the root");
 	for (size_t i = 0; i < plan->step_count; i++)
-		if (run_step(&(struct builder){ plan, session, root }, &plan->steps[i]) < 0)
+		if (run_step(&(struct builder){ plan, session, root,
+						limits_temporary_bytes(&spec->limits) },
+			     &plan->steps[i]) < 0)
 			return explain(&plan->steps[i], err);
 	if (restrict_mount(root, "dev", 0) < 0 || restrict_mount(root, "", 0) < 0)
 		return error_errno(err, "make the root read-only");

@@ -1,28 +1,48 @@
 #include "core/jail/namespaces.h"
 
+#include <grp.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/syscall.h>
 
 #include "core/base/file.h"
 #include "core/jail/network.h"
 
 #define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+#define NOBODY 65534
+
+bool namespaces_are_restricted(void)
+{
+	scoped_buffer value = { 0 };
+
+	return file_read(AT_FDCWD, APPARMOR_SWITCH, &value, 16) == 0 && *buffer_text(&value) == '1';
+}
+
+int namespaces_blame_apparmor(struct error *err)
+{
+	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe");
+
+	if ((err->code != EPERM && err->code != EACCES) || !namespaces_are_restricted() ||
+	    strstr(err->message, "AppArmor"))
+		return -1;
+	return error_hint(err,
+			  "AppArmor restricts user namespaces here; install our profile with: sudo "
+			  "%s doctor --install-apparmor",
+			  program ? program : "fumehood");
+}
 
 /* Adds what usually lies behind a refused step. */
 static int explain(struct error *err)
 {
-	scoped_buffer value = { 0 };
-
 	if (err->code == ENOSPC)
-		return error_hint(err, "a limit in /proc/sys/user is 0, or used up");
-	if (err->code != EPERM && err->code != EACCES)
-		return -1;
-	if (file_read(AT_FDCWD, APPARMOR_SWITCH, &value, 16) == 0 && *buffer_text(&value) == '1')
-		return error_hint(err, "AppArmor restricts user namespaces here; fumehood needs a "
-				       "profile with the 'userns' permission");
-	return error_hint(err, "fumehood needs unprivileged user namespaces, which this system, or "
-			       "the container or jail that it runs in, forbids");
+		return error_hint(err, "a limit in /proc/sys/user is 0, or used up; raise "
+				       "max_user_namespaces and its like with sysctl");
+	if (namespaces_are_restricted() || (err->code != EPERM && err->code != EACCES))
+		return namespaces_blame_apparmor(err);
+	return error_hint(err, "fumehood needs unprivileged user namespaces; set "
+			       "kernel.unprivileged_userns_clone=1 with sysctl, or start the "
+			       "container with --security-opt seccomp=unconfined");
 }
 
 pid_t namespaces_fork(struct error *err)
@@ -78,4 +98,30 @@ int namespaces_separate(struct error *err)
 	if (sethostname(JAIL_HOST_NAME, strlen(JAIL_HOST_NAME)) < 0)
 		return error_errno(err, "set the host name");
 	return 0;
+}
+
+static bool map_two(pid_t child, const char *file, unsigned int own)
+{
+	scoped_free char *path = xasprintf("/proc/%d/%s", child, file);
+	scoped_free char *map = xasprintf("%u %u 1\n%u %u 1", own, own, NOBODY, NOBODY);
+
+	return file_write(AT_FDCWD, path, map, 0) == 0;
+}
+
+bool namespaces_map_nobody(pid_t child)
+{
+	return geteuid() == 0 && map_two(child, "uid_map", 0) &&
+	       map_two(child, "gid_map", getegid());
+}
+
+void namespaces_act_as_nobody(bool wanted)
+{
+	int saved = errno;
+
+	if (geteuid() == 0) {
+		setgroups(0, NULL);
+		setfsgid(wanted ? NOBODY : getegid());
+		setfsuid(wanted ? NOBODY : 0);
+	}
+	errno = saved;
 }

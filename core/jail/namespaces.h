@@ -2,6 +2,7 @@
 #ifndef CORE_JAIL_NAMESPACES_H
 #define CORE_JAIL_NAMESPACES_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "core/base/error.h"
@@ -14,5 +15,17 @@ int namespaces_map_ids(uid_t, gid_t, struct error *);
 int namespaces_separate(struct error *);
 /* Moves into a new user namespace, with the same ids, and into those of the CLONE_NEW flags. */
 int namespaces_enter(int flags, struct error *);
+
+/* Whether AppArmor takes the capabilities out of an unconfined program's user namespace. */
+bool namespaces_are_restricted(void);
+int namespaces_blame_apparmor(
+	struct error *); /* Adds it and the fix to a refusal, if it applies. */
+
+/*
+ * Root owns the system's secrets, and needs no capability to read them. So root's jail has nobody's
+ * ids too, which only the parent can map, and the system's folders are mounted with those.
+ */
+bool namespaces_map_nobody(pid_t child);
+void namespaces_act_as_nobody(bool); /* Does nothing without those ids. Keeps errno. */
 
 #endif

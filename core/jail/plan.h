@@ -5,31 +5,33 @@
 #include "core/base/text.h"
 
 enum step_kind {
-	STEP_LINK,     /* A symbolic link to `source`. */
-	STEP_READ,     /* The host's `source`, read-only. */
-	STEP_HARDWARE, /* A folder of the host's sysfs, read-only. */
-	STEP_SCRATCH,  /* An empty tmpfs. */
+	STEP_LINK,	/* A symbolic link to `source`. */
+	STEP_READ,	/* The host's `source`, read-only. */
+	STEP_HARDWARE,	/* A folder of the host's sysfs, read-only. */
+	STEP_TEMPORARY, /* An empty tmpfs. This and those below are writable. */
 	STEP_PROC,
 	STEP_DEV,
 	STEP_HOME,
+	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
+	STEP_KEEP,    /* A folder of our state. */
+	STEP_GIT, /* The workspace's git folder, which lies elsewhere, under a layer of the session.
+		   */
 	STEP_WORKSPACE,
 };
+
+extern const char *const step_names[];
+extern const char *const temporary_folders[]; /* Ends with NULL. */
 
 struct mount_step {
 	enum step_kind kind;
 	char *target, *source;
+	bool is_system;
 };
 
-/* A host path that reads differently inside, wherever a STEP_READ would show it. */
+/* A host path that reads differently inside, wherever a STEP_READ or STEP_SCRATCH would show it. */
 struct override {
 	char *path;
 	char *content; /* NULL hides it. */
-};
-
-struct mount_plan {
-	struct mount_step *steps; /* Parents first. */
-	struct override *overrides;
-	size_t step_count, override_count;
 };
 
 /* Absolute paths, with links resolved. */
@@ -37,11 +39,23 @@ struct jail_places {
 	const char *workspace, *home, *state, *settings;
 };
 
-/* Refuses a workspace or a grant that would put our own state in reach. Always free the plan. */
-int plan_build(struct mount_plan *, const struct jail_places *, const struct strlist *grants,
-	       struct error *);
-void plan_free(struct mount_plan *);
+struct mount_plan {
+	struct jail_places places; /* Borrowed. */
+	struct mount_step *steps;  /* Parents first. */
+	struct override *overrides;
+	size_t step_count, override_count;
+};
 
-#define scoped_plan scoped(plan_free) struct mount_plan
+/* Adds what every jail has. Refuses a workspace that would put our own state in reach. Always free
+ * the plan. */
+int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
+struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
+			    const char *source);
+void plan_override(struct mount_plan *, const char *path, char *content); /* Takes the content. */
+/* The step by which the host's own entry at this path shows inside, or NULL. */
+const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
+bool plan_hides(const struct mount_plan *, const char *path);
+void plan_finish(struct mount_plan *); /* Puts parents first. */
+void plan_free(struct mount_plan *);
 
 #endif

@@ -66,7 +66,8 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 	if (permit(ruleset, "/", ACCESS_READ, err) < 0)
 		return -1;
 	for (size_t i = 0; i < plan->step_count; i++)
-		if (plan->steps[i].kind >= STEP_SCRATCH &&
+		if (plan->steps[i].kind >= STEP_TEMPORARY &&
+		    access(plan->steps[i].target, F_OK) == 0 &&
 		    permit(ruleset, plan->steps[i].target, handled.files, err) < 0)
 			return -1;
 	if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)

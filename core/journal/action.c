@@ -34,6 +34,9 @@ static void exec_to_json(const struct action *action, json_t *object)
 	if (!text_equal(action->real_path, action->path))
 		field_set_text(object, "real_path", action->real_path);
 	field_set_text(object, "role", role_names[action->role]);
+	field_set_text(object, "label", action->label);
+	if (action->housekeeping)
+		field_set_flag(object, "housekeeping", true);
 }
 
 const char *action_shown_path(const struct action *action)
@@ -96,6 +99,8 @@ bool action_from_json(struct action *action, const char *type, const json_t *obj
 		.pid = (int)field_number(object, "pid"),
 		.command = field_number(object, "command"),
 		.cwd = field_bytes(object, "cwd"),
+		.label = field_bytes(object, "label"),
+		.housekeeping = field_flag(object, "housekeeping"),
 		.role = role < 0 ? ROLE_COMMAND : (enum role)role,
 		.op = op < 0 ? OP_MODIFY : (enum write_op)op,
 		.to = field_bytes(object, "to"),
@@ -116,6 +121,7 @@ void action_free(struct action *action)
 	free(action->path);
 	free(action->real_path);
 	free(action->cwd);
+	free(action->label);
 	free(action->to);
 	free(action->host);
 	free(action->method);

@@ -21,8 +21,10 @@ extern const char *const verdict_names[], *const decider_names[];
 /* Owns its strings. */
 struct action {
 	enum action_type type;
-	int pid;	 /* The jail's. */
-	int64_t command; /* The seq of the exec behind it, or 0. */
+	int pid;	   /* The jail's. */
+	int64_t command;   /* The seq of the exec behind it, or 0. */
+	bool by_assistant; /* The assistant's own process does it. */
+	bool housekeeping; /* It is, or comes from, a command that the assistant runs for itself. */
 
 	char *path; /* exec: as it was given, made absolute. write: relative inside the workspace.
 		     */
@@ -32,10 +34,11 @@ struct action {
 	struct strlist argv;
 	enum role role;
 	bool covered; /* It descends from an allowed command. */
+	char *label;  /* The model's command, if this is an assistant's wrapper around one. */
 
 	enum write_op op;
 	char *to; /* The new name of a rename, or what a link points to. */
-	bool is_dir, is_hard_link;
+	bool is_dir, is_hard_link, is_exchange;
 
 	char *host;
 	int port;

@@ -71,6 +71,8 @@ void event_describe(struct buffer *out, const json_t *event)
 	else if (text_equal(type, "alert"))
 		buffer_printf(out, "%s: %s", field_text(event, "severity"),
 			      field_text(event, "message"));
+	else if (text_equal(type, "notice") || text_equal(type, "limits"))
+		buffer_add_text(out, field_text(event, "message"));
 	else
 		describe_fields(out, event);
 }

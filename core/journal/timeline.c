@@ -72,14 +72,13 @@ static void add_remark(struct timeline *timeline, const json_t *event, int64_t t
 		   NULL, time);
 }
 
-static void place_in_tree(const struct timeline *timeline, struct run *run,
-			  const struct action *action)
+static void place_in_tree(struct run *run, const struct action *action)
 {
 	struct run *above = run->parent;
 	unsigned int depth = 0;
 
 	if (above && above->role == ROLE_ASSISTANT) {
-		run->housekeeping = command_line_is_housekeeping(timeline->assistant, action);
+		run->housekeeping = action->housekeeping || action->role == ROLE_ASSISTANT;
 		while (above->above)
 			above = above->above;
 	} else if (above) {
@@ -126,7 +125,7 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 	run->top = run->parent ? run->parent->top : NULL;
 	if (!run->top && run->role == ROLE_COMMAND)
 		run->top = run;
-	place_in_tree(timeline, run, action);
+	place_in_tree(run, action);
 	add_moment(timeline, MOMENT_EXEC, run->line, run, time);
 	if (run->state == RUN_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
@@ -327,8 +326,9 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 
 void timeline_add(struct timeline *timeline, json_t *event)
 {
-	static const char *const remarks[] = { "alert", "apply",  "undo",    "pause",	  "unpause",
-					       "end",	"listen", "publish", "unpublish", NULL };
+	static const char *const remarks[] = { "alert",	 "notice",  "limits",	 "apply",
+					       "undo",	 "pause",   "unpause",	 "end",
+					       "listen", "publish", "unpublish", NULL };
 	const char *type = field_text(event, "type");
 	int64_t time = clock_parse(field_text(event, "time"));
 	scoped_action action = { 0 };
@@ -360,11 +360,7 @@ void timeline_add(struct timeline *timeline, json_t *event)
 	} else if (text_equal(type, "alert")) {
 		replace_text(&timeline->alert, field_bytes(event, "message"));
 	} else if (text_equal(type, "start")) {
-		const char *command =
-			json_string_value(json_array_get(json_object_get(event, "argv"), 0));
-
 		timeline_interrupt(timeline, time);
-		replace_text(&timeline->assistant, xstrdup(path_base(command ? command : "")));
 		timeline->started = time;
 		timeline->ended = 0;
 	} else if (text_equal(type, "end")) {
@@ -415,7 +411,6 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->hosts);
 	free(timeline->prompts);
 	free(timeline->moments);
-	free(timeline->assistant);
 	free(timeline->ports);
 	strlist_free(&timeline->remarks);
 	strlist_free(&timeline->requests);

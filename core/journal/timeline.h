@@ -94,7 +94,6 @@ struct timeline {
 	struct open_port *ports;
 	size_t denials, port_count;
 	bool paused;
-	char *assistant; /* The name of the latest run's command. */
 	struct strlist remarks, requests;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	char *alert;	       /* The latest. */

@@ -2,9 +2,11 @@
 
 #include <fnmatch.h>
 
+#include "core/base/units.h"
 #include "core/policy/host.h"
 
 #define REFRESH_S 300
+#define REFRESH_MAX_S (INT32_MAX / 1000)
 
 static int read_hosts(struct strlist *out, const struct node *list, bool for_credential,
 		      struct error *err)
@@ -57,16 +59,13 @@ static int read_text(char **out, const struct node *node, struct error *err)
 
 static int read_refresh(int *seconds, const struct node *node, struct error *err)
 {
-	char *unit;
-	long count;
+	uint64_t count;
 
 	if (node_expect(node, NODE_SCALAR, err) < 0)
 		return -1;
-	count = strtol(node->text, &unit, 10);
-	unit += strspn(unit, " ");
-	if (count < 1 || count > 100000 || !*unit || unit[1] || !strchr("smh", *unit))
-		return node_error(node, err, "refresh is a time like 30s, 10m or 1h");
-	*seconds = (int)count * (*unit == 's' ? 1 : *unit == 'm' ? 60 : 3600);
+	if (units_parse_time(node->text, &count, err) < 0)
+		return error_wrap(err, "%s:%d", node->file, node->line);
+	*seconds = (int)(count < REFRESH_MAX_S ? count : REFRESH_MAX_S);
 	return 0;
 }
 
@@ -154,10 +153,8 @@ void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *hi
 
 static void add_to_network(json_t *profile, const char *key, const struct strlist *list)
 {
-	if (list->count && !json_object_get(profile, "network"))
-		json_object_set_new(profile, "network", json_object());
 	if (list->count)
-		field_set_list(json_object_get(profile, "network"), key, list);
+		field_set_list(field_child(profile, "network", json_object), key, list);
 }
 
 /* Not the command itself, which may have a secret in it. */

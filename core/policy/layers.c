@@ -3,12 +3,14 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/store/places.h"
+#include "core/store/trust.h"
 
 #define LAYERS_MAX 64
 
 struct loader {
 	struct policy *policy;
-	const char *shipped, *settings;
+	const char *shipped, *settings, *repository;
+	bool in_default;
 	struct strlist open; /* The files being loaded, to catch a circle of `extends`. */
 };
 
@@ -28,24 +30,59 @@ static char *existing(char *path)
 	return NULL;
 }
 
+/* The user's profile of a name comes before a toolchain's or an assistant's. */
 static char *find_named(const struct loader *loader, const char *name)
 {
 	char *path = existing(xasprintf("%s/%s.yaml", loader->shipped, name));
 
-	return path ? path : existing(xasprintf("%s/profiles/%s.yaml", loader->settings, name));
+	path = path ? path : existing(xasprintf("%s/profiles/%s.yaml", loader->settings, name));
+	path = path ? path : existing(xasprintf("%s/toolchains/%s.yaml", loader->shipped, name));
+	return path ? path : existing(xasprintf("%s/assistants/%s.yaml", loader->shipped, name));
 }
 
-static int unknown_name(const struct loader *loader, const char *name, struct error *err)
+static void list_folder(json_t *list, const char *top, const char *folder, const char *kind)
 {
-	scoped_fd int dir = open(loader->shipped, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *path = xasprintf("%s%s", top, folder);
+	scoped_fd int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist files = { 0 };
-	scoped_buffer names = { 0 };
 
 	file_list(dir, "", &files);
-	for (size_t i = 0; i < files.count; i++)
-		if (text_ends(files.items[i], ".yaml"))
-			buffer_printf(&names, "%.*s, ", (int)strlen(files.items[i]) - 5,
-				      files.items[i]);
+	for (size_t i = 0; i < files.count; i++) {
+		scoped_free char *file = path_join(path, files.items[i]);
+		json_t *item;
+
+		if (!text_replace(&files.items[i], ".yaml", "") || !text_ends(file, ".yaml"))
+			continue;
+		item = json_pack("{ss}", "kind", kind);
+		field_set_text(item, "name", files.items[i]);
+		field_set_text(item, "path", file);
+		json_array_append_new(list, item);
+	}
+}
+
+json_t *layers_list(struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *settings = shipped ? place_settings(err) : NULL;
+	json_t *list = settings ? json_array() : NULL;
+
+	if (list) {
+		list_folder(list, shipped, "", "policy");
+		list_folder(list, shipped, "/assistants", "assistant");
+		list_folder(list, settings, "/profiles/assistants", "assistant");
+		list_folder(list, shipped, "/toolchains", "toolchain");
+		list_folder(list, settings, "/profiles", "user");
+	}
+	return list;
+}
+
+static int unknown_name(const char *name, struct error *err)
+{
+	scoped_json *list = layers_list(err);
+	scoped_buffer names = { 0 };
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		buffer_printf(&names, "%s, ", field_text(json_array_get(list, i), "name"));
 	return error_set(err, "no profile is called '%s'; use %sor a file such as ./%s.yaml", name,
 			 buffer_text(&names), name);
 }
@@ -61,9 +98,9 @@ static int load_reference(struct loader *loader, const char *reference, const ch
 	if (!layers_is_file(reference)) {
 		path = find_named(loader, reference);
 		return path ? load_file(loader, path, reference, untrusted, err)
-			    : unknown_name(loader, reference, err);
+			    : unknown_name(reference, err);
 	}
-	if (untrusted)
+	if (folder == NULL)
 		return error_set(err, "a repository's profile can extend profiles by name only");
 	path = text_starts(reference, "~/") ? path_join(loader->policy->home, reference + 2)
 					    : path_join(*reference == '/' ? "" : folder, reference);
@@ -73,7 +110,9 @@ static int load_reference(struct loader *loader, const char *reference, const ch
 static int load_bases(struct loader *loader, const struct node *list, bool untrusted,
 		      struct error *err)
 {
-	scoped_free char *folder = path_parent(list->file);
+	/* Trust pins that one file, so it cannot bring in another of the repository. */
+	scoped_free char *folder =
+		text_equal(list->file, loader->repository) ? NULL : path_parent(list->file);
 
 	if (node_expect_scalars(list, err) < 0)
 		return -1;
@@ -83,24 +122,21 @@ static int load_bases(struct loader *loader, const struct node *list, bool untru
 	return 0;
 }
 
-static int load_file(struct loader *loader, const char *path, const char *name, bool untrusted,
-		     struct error *err)
+static int load_document(struct loader *loader, const struct node *root, const char *name,
+			 bool untrusted, struct error *err)
 {
 	struct policy *policy = loader->policy;
-	scoped_free char *real = realpath(path, NULL);
-	scoped_document root = { 0 };
+	scoped_free char *real = realpath(root->file, NULL);
 	struct profile *profile;
 	int result = 0;
 
 	if (real && strlist_has(&loader->open, real))
-		return error_set(err, "%s extends itself", path);
+		return error_set(err, "%s extends itself", root->file);
 	if (policy->count + loader->open.count >= LAYERS_MAX)
 		return error_set(err, "more than %d profiles are stacked", LAYERS_MAX);
-	if (document_load(&root, path, err) < 0)
-		return -1;
-	strlist_add(&loader->open, real ? real : path);
-	if (node_get(&root, "extends"))
-		result = load_bases(loader, node_get(&root, "extends"), untrusted, err);
+	strlist_add(&loader->open, real ? real : root->file);
+	if (node_get(root, "extends"))
+		result = load_bases(loader, node_get(root, "extends"), untrusted, err);
 	free(loader->open.items[--loader->open.count]);
 	loader->open.items[loader->open.count] = NULL;
 	if (result < 0)
@@ -108,31 +144,62 @@ static int load_file(struct loader *loader, const char *path, const char *name, 
 	profile = array_push(policy->layers, policy->count);
 	profile->name = xstrdup(name);
 	profile->untrusted = untrusted;
-	return profile_read(profile, &root, err);
+	profile->is_default = loader->in_default;
+	return profile_read(profile, root, err);
 }
 
+static int load_file(struct loader *loader, const char *path, const char *name, bool untrusted,
+		     struct error *err)
+{
+	scoped_document root = { 0 };
+
+	return document_load(&root, path, err) < 0
+		       ? -1
+		       : load_document(loader, &root, name, untrusted, err);
+}
+
+static int load_if_there(struct loader *loader, char *path, const char *name, struct error *err)
+{
+	scoped_free char *found = existing(path);
+
+	return found ? load_file(loader, found, name, false, err) : 0;
+}
+
+/* It is read once, so that what is hashed is what is obeyed. */
 static int load_repository(struct loader *loader, const char *workspace, struct error *err)
 {
-	scoped_free char *path = existing(path_join(workspace, REPOSITORY_PROFILE));
+	struct policy *policy = loader->policy;
+	const char *path = loader->repository;
+	scoped_document root = { 0 };
+	scoped_buffer text = { 0 };
 	struct stat status;
 
 	if (!path)
 		return 0;
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(err, "%s is not a regular file; replace it with one", path);
-	return load_file(loader, path, REPOSITORY_PROFILE, true, err);
+	if (document_read(&text, path, err) < 0 ||
+	    document_parse(&root, path, buffer_text(&text), text.length, err) < 0)
+		return -1;
+	policy->repository = hash_bytes(buffer_text(&text), text.length);
+	return load_document(loader, &root, REPOSITORY_PROFILE,
+			     !trust_is_pinned(workspace, &policy->repository), err);
 }
 
 static int load_all(struct loader *loader, const char *workspace, const char *command,
 		    const struct strlist *profiles, struct error *err)
 {
-	scoped_free char *assistant = xasprintf("assistants/%s", path_base(command));
-	scoped_free char *assistant_path = find_named(loader, assistant);
-	scoped_free char *user_path = existing(path_join(loader->settings, "profile.yaml"));
+	const char *name = path_base(command);
+	scoped_free char *users = xasprintf("assistants/%s", name);
 
-	if (load_reference(loader, "default", "", false, err) < 0 ||
-	    (assistant_path && load_file(loader, assistant_path, assistant, false, err) < 0) ||
-	    (user_path && load_file(loader, user_path, "profile.yaml", false, err) < 0) ||
+	if (load_reference(loader, "default", "", false, err) < 0)
+		return -1;
+	loader->in_default = false;
+	if (load_if_there(loader, xasprintf("%s/%s.yaml", loader->shipped, users), name, err) < 0 ||
+	    load_if_there(loader, xasprintf("%s/profiles/%s.yaml", loader->settings, users), users,
+			  err) < 0 ||
+	    load_if_there(loader, path_join(loader->settings, "profile.yaml"), "profile.yaml",
+			  err) < 0 ||
 	    load_repository(loader, workspace, err) < 0)
 		return -1;
 	for (size_t i = 0; i < profiles->count; i++)
@@ -146,7 +213,8 @@ int layers_load(struct policy *policy, const char *workspace, const char *comman
 {
 	scoped_free char *shipped = place_shipped("profiles", err);
 	scoped_free char *settings = shipped ? place_settings(err) : NULL;
-	struct loader loader = { .policy = policy, .shipped = shipped, .settings = settings };
+	scoped_free char *repository = existing(path_join(workspace, REPOSITORY_PROFILE));
+	struct loader loader = { policy, shipped, settings, repository, .in_default = true };
 	int result;
 
 	policy->home = settings ? place_home(err) : NULL;
@@ -155,4 +223,27 @@ int layers_load(struct policy *policy, const char *workspace, const char *comman
 	result = load_all(&loader, workspace, command, profiles, err);
 	strlist_free(&loader.open);
 	return result;
+}
+
+bool layers_await_trust(const struct policy *policy)
+{
+	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
+	     layer++) {
+		scoped_json *json = layer->untrusted ? profile_to_json(layer) : NULL;
+
+		for (int type = 0; json && type < SECTIONS; type++) {
+			json_t *section = json_object_get(json, section_names[type]);
+
+			json_object_del(section, "ask");
+			json_object_del(section, "deny");
+			json_object_del(section, "hide");
+			if (!field_is(section, "default", "allow"))
+				json_object_del(section, "default");
+			if (!json_object_size(section))
+				json_object_del(json, section_names[type]);
+		}
+		if (json_object_size(json) > 2) /* Its name, and that it is untrusted. */
+			return true;
+	}
+	return false;
 }

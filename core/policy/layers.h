@@ -5,6 +5,9 @@
 #include "core/policy/policy.h"
 
 #define REPOSITORY_PROFILE ".fumehood.yaml"
+#define LAYERS_AWAIT_TRUST                                                                         \
+	REPOSITORY_PROFILE " is not trusted as it stands, so only its stricter rules count; read " \
+			   "it, then run 'fumehood profile trust'"
 
 /* Whether a -p argument names a file, and not a profile of ours or of the settings folder. */
 bool layers_is_file(const char *profile);
@@ -14,5 +17,10 @@ bool layers_is_file(const char *profile);
  */
 int layers_load(struct policy *, const char *workspace, const char *command,
 		const struct strlist *profiles, struct error *);
+
+/* Whether the repository's profile has anything that does not count until it is trusted. */
+bool layers_await_trust(const struct policy *);
+/* Every profile that has a name, as an array of `name`, `kind` and `path`, or NULL. */
+json_t *layers_list(struct error *);
 
 #endif

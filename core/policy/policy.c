@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "core/base/path.h"
+#include "core/policy/assistant.h"
 
 /* An action, with one of its paths if it is a write. */
 struct question {
@@ -76,6 +77,7 @@ static const struct rule *find_denial(const struct question *question)
 static struct decision by_default(const struct question *question, bool with_untrusted)
 {
 	const struct action *action = question->action;
+	const struct rule *own;
 
 	if (action->type == ACTION_HTTP)
 		return question->fallback;
@@ -84,6 +86,9 @@ static struct decision by_default(const struct question *question, bool with_unt
 	if (action->type == ACTION_EXEC ? action->role == ROLE_SHELL
 					: action->type == ACTION_WRITE && *question->path == '/')
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
+	own = assistant_rule(question->policy, action, question->path);
+	if (own)
+		return by_rule(own);
 	for (size_t i = question->policy->count; i--;) {
 		const struct profile *layer = &question->policy->layers[i];
 		const struct section *section = &layer->sections[action->type];
@@ -160,7 +165,9 @@ static struct decision decide_network(const struct policy *policy, const struct 
 {
 	const struct action connect = { .type = ACTION_CONNECT,
 					.host = action->host,
-					.port = action->port };
+					.port = action->port,
+					.by_assistant = action->by_assistant,
+					.housekeeping = action->housekeeping };
 	struct decision host = decide(&(struct question){ policy, &connect, .path = "" });
 	const struct rule *admitting;
 
@@ -272,41 +279,6 @@ struct gateway_keys policy_gateway_keys(const struct policy *policy)
 		if (!policy->layers[i].untrusted)
 			gateway_keys_merge(&all, &policy->layers[i].gateway);
 	return all;
-}
-
-void policy_environment(const struct policy *policy, char *const *host, struct strlist *out)
-{
-	for (size_t i = 0; i < policy->count; i++) {
-		const struct profile *layer = &policy->layers[i];
-
-		if (layer->untrusted)
-			continue;
-		for (char *const *entry = host; *entry; entry++) {
-			scoped_free char *name = xstrndup(*entry, strcspn(*entry, "="));
-
-			for (size_t j = 0; j < layer->env_pass.count; j++)
-				if (fnmatch(layer->env_pass.items[j], name, 0) == 0)
-					strlist_add(out, *entry);
-		}
-		strlist_extend(out, &layer->env_set);
-	}
-}
-
-void policy_read_mounts(const struct policy *policy, struct strlist *out)
-{
-	for (size_t i = 0; i < policy->count; i++) {
-		const struct profile *layer = &policy->layers[i];
-
-		for (size_t j = 0; !layer->untrusted && j < layer->mounts_read.count; j++) {
-			const char *given = layer->mounts_read.items[j];
-			scoped_free char *full =
-				path_join(*given == '~' ? policy->home : "/", given + 1);
-			scoped_free char *path = path_normalise(full);
-
-			if (!strlist_has(out, path))
-				strlist_add(out, path);
-		}
-	}
 }
 
 json_t *policy_to_json(const struct policy *policy)

@@ -2,12 +2,14 @@
 #ifndef CORE_POLICY_POLICY_H
 #define CORE_POLICY_POLICY_H
 
+#include "core/base/hash.h"
 #include "core/policy/profile.h"
 
 struct policy {
 	char *home;
 	struct profile *layers; /* Lowest first. */
 	size_t count;
+	struct digest repository; /* Of the repository's own profile, or empty. */
 };
 
 /* The decision borrows from the policy, until the policy changes. */
@@ -25,7 +27,24 @@ struct gateway_keys
 policy_gateway_keys(const struct policy *); /* Of all trusted layers, to free. */
 /* Adds NAME=VALUE for what profiles pass from `host` or set. A later entry wins. */
 void policy_environment(const struct policy *, char *const *host, struct strlist *out);
-void policy_read_mounts(const struct policy *, struct strlist *out); /* Absolute and unique. */
+
+/*
+ * The entries of a key in all trusted layers, lowest first. An untrusted layer counts only for the
+ * files that it hides.
+ */
+const struct key_entry *policy_next(const struct policy *, enum key, const struct key_entry *after);
+#define policy_foreach(entry, policy, key)                                                         \
+	for (const struct key_entry *entry = policy_next(policy, key, NULL); (entry);              \
+	     (entry) = policy_next(policy, key, entry))
+const struct key_entry *policy_last(const struct policy *, enum key); /* The highest, or NULL. */
+uint64_t policy_number(const struct policy *, enum key, uint64_t otherwise);
+void policy_texts(const struct policy *, enum key, struct strlist *out); /* Each text once. */
+bool policy_is_chosen(const struct policy *, enum key); /* Whether a layer above default sets it. */
+/* The absolute path that an entry names, to free, or NULL if its variable is not set. */
+char *policy_place(const struct policy *, const char *text);
+/* If the host belongs to a registry, adds all of that registry's hosts and returns its name. */
+const char *policy_registry(const struct policy *, const struct action *, struct strlist *hosts);
+
 json_t *policy_to_json(const struct policy *);
 void policy_free(struct policy *);
 

@@ -56,16 +56,13 @@ static int read_routes(struct profile *profile, const struct node *map, struct e
 static int read_section(struct profile *profile, enum action_type type, const struct node *map,
 			struct error *err)
 {
-	const char *more = type == ACTION_CONNECT ? "hosts" : NULL;
 	const struct node *fallback = node_get(map, "default");
 	int choice = fallback ? node_choice(fallback, verdict_names, err) : VERDICT_DENY;
 
-	if (choice < 0 || node_expect_keys(map,
-					   KEYS("default", "allow", "ask", "deny", more, "inspect",
-						"forward", "publish"),
-					   err) < 0)
+	if (choice < 0)
 		return -1;
 	profile->sections[type].has_default = fallback != NULL;
+	profile->sections[type].default_line = fallback ? fallback->line : 0;
 	profile->sections[type].fallback = (enum verdict)choice;
 	for (int verdict = 0; verdict_names[verdict]; verdict++) {
 		const struct node *list = node_get(map, verdict_names[verdict]);
@@ -80,66 +77,34 @@ static int read_section(struct profile *profile, enum action_type type, const st
 	return node_get(map, "hosts") ? read_routes(profile, node_get(map, "hosts"), err) : 0;
 }
 
-static int check_variable(const struct node *node, const char *name, const char *allowed,
-			  struct error *err)
+/* `section` is NULL for the top. */
+static int check_keys(const struct node *map, const char *section, struct error *err)
 {
-	if (text_is_variable(name, allowed))
-		return 0;
-	return node_error(node, err, "'%s' is not a variable's name; use letters, digits and '_'",
-			  name);
-}
+	const char *const *own =
+		!section ? KEYS("version", "description", "extends", "commands", "files", "network",
+				"credentials")
+		: text_equal(section, "network") ? KEYS("default", "allow", "ask", "deny", "hosts",
+							"inspect", "forward", "publish")
+		: text_index(section_names, section) >= 0 ? KEYS("default", "allow", "ask", "deny")
+							  : KEYS(NULL);
+	scoped_strlist known = { 0 };
 
-static int read_env(struct profile *profile, const struct node *map, struct error *err)
-{
-	const struct node *pass = node_get(map, "pass"), *set = node_get(map, "set");
-
-	if (node_expect_keys(map, KEYS("pass", "set"), err) < 0 ||
-	    (pass && node_expect_scalars(pass, err) < 0) ||
-	    (set && node_expect(set, NODE_MAP, err) < 0))
+	while (*own)
+		strlist_add(&known, *own++);
+	keys_list(&known, section);
+	if (node_expect_keys(map, (const char *const *)known.items, err) < 0)
 		return -1;
-	for (size_t i = 0; pass && i < pass->count; i++) {
-		if (check_variable(&pass->items[i], pass->items[i].text, "*", err) < 0)
+	for (size_t i = 0; !section && i < map->count; i++)
+		if (text_index(KEYS("version", "description", "extends", "credentials"),
+			       map->items[i].key) < 0 &&
+		    check_keys(&map->items[i], map->items[i].key, err) < 0)
 			return -1;
-		strlist_add(&profile->env_pass, pass->items[i].text);
-	}
-	for (size_t i = 0; set && i < set->count; i++) {
-		const struct node *item = &set->items[i];
-
-		if (check_variable(item, item->key, "", err) < 0 ||
-		    node_expect(item, NODE_SCALAR, err) < 0)
-			return -1;
-		strlist_adopt(&profile->env_set, xasprintf("%s=%s", item->key, item->text));
-	}
-	return 0;
-}
-
-static int read_mounts(struct profile *profile, const struct node *map, struct error *err)
-{
-	const struct node *list = node_get(map, "read");
-
-	if (node_expect_keys(map, KEYS("read"), err) < 0 ||
-	    (list && node_expect_scalars(list, err) < 0))
-		return -1;
-	for (size_t i = 0; list && i < list->count; i++) {
-		const char *path = list->items[i].text;
-
-		if (*path != '/' && !text_starts(path, "~/"))
-			return node_error(&list->items[i], err, "'%s' must start with / or ~/",
-					  path);
-		strlist_add(&profile->mounts_read, path);
-	}
 	return 0;
 }
 
 int profile_read(struct profile *profile, const struct node *root, struct error *err)
 {
-	const struct node *env = node_get(root, "env"), *mounts = node_get(root, "mounts");
-
-	if (node_expect_version(root, err) < 0 ||
-	    node_expect_keys(root,
-			     KEYS("version", "extends", "commands", "files", "network",
-				  "credentials", "env", "mounts"),
-			     err) < 0)
+	if (node_expect_version(root, err) < 0 || check_keys(root, NULL, err) < 0)
 		return -1;
 	for (int type = 0; type < SECTIONS; type++) {
 		const struct node *map = node_get(root, section_names[type]);
@@ -147,23 +112,15 @@ int profile_read(struct profile *profile, const struct node *root, struct error 
 		if (map && read_section(profile, (enum action_type)type, map, err) < 0)
 			return -1;
 	}
-	if (gateway_keys_read(&profile->gateway, root, err) < 0 ||
-	    (env && read_env(profile, env, err) < 0))
+	if (gateway_keys_read(&profile->gateway, root, err) < 0)
 		return -1;
-	return mounts ? read_mounts(profile, mounts, err) : 0;
-}
-
-static json_t *child(json_t *parent, const char *key, json_t *(*make)(void))
-{
-	if (!json_object_get(parent, key))
-		json_object_set_new(parent, key, make());
-	return json_object_get(parent, key);
+	return entries_read(&profile->entries, root, profile->name, err);
 }
 
 static void section_to_json(const struct section *section, json_t *json, const char *name)
 {
 	if (section->has_default)
-		field_set_text(child(json, name, json_object), "default",
+		field_set_text(field_child(json, name, json_object), "default",
 			       verdict_names[section->fallback]);
 	for (size_t i = 0; i < section->count; i++) {
 		const struct rule *rule = &section->rules[i];
@@ -171,13 +128,13 @@ static void section_to_json(const struct section *section, json_t *json, const c
 
 		field_set_text(item, "match", rule->pattern);
 		field_set_text(item, "why", rule->why);
-		json_array_append_new(child(child(json, name, json_object),
-					    verdict_names[rule->verdict], json_array),
+		json_array_append_new(field_child(field_child(json, name, json_object),
+						  verdict_names[rule->verdict], json_array),
 				      item);
 	}
 }
 
-static char *endpoint_text(const struct endpoint *endpoint)
+char *endpoint_text(const struct endpoint *endpoint)
 {
 	const struct action action = { .type = ACTION_CONNECT,
 				       .host = (char *)endpoint->host,
@@ -193,7 +150,6 @@ static char *endpoint_text(const struct endpoint *endpoint)
 json_t *profile_to_json(const struct profile *profile)
 {
 	json_t *json = json_object();
-	scoped_strlist names = { 0 };
 
 	field_set_text(json, "name", profile->name);
 	if (profile->untrusted)
@@ -204,20 +160,12 @@ json_t *profile_to_json(const struct profile *profile)
 		scoped_free char *from = endpoint_text(&profile->routes[i].from);
 		scoped_free char *to = endpoint_text(&profile->routes[i].to);
 
-		field_set_text(child(child(json, "network", json_object), "hosts", json_object),
+		field_set_text(field_child(field_child(json, "network", json_object), "hosts",
+					   json_object),
 			       from, to);
 	}
 	gateway_keys_to_json(&profile->gateway, json);
-	/* Names alone: people put keys in `set`, and journals get passed around. */
-	for (size_t i = 0; i < profile->env_set.count; i++)
-		strlist_adopt(&names, xstrndup(profile->env_set.items[i],
-					       strcspn(profile->env_set.items[i], "=")));
-	if (names.count)
-		field_set_list(child(json, "env", json_object), "set", &names);
-	if (profile->env_pass.count)
-		field_set_list(child(json, "env", json_object), "pass", &profile->env_pass);
-	if (profile->mounts_read.count)
-		field_set_list(child(json, "mounts", json_object), "read", &profile->mounts_read);
+	entries_to_json(&profile->entries, json);
 	return json;
 }
 
@@ -231,8 +179,6 @@ void profile_free(struct profile *profile)
 	free(profile->name);
 	free(profile->routes);
 	gateway_keys_free(&profile->gateway);
-	strlist_free(&profile->env_pass);
-	strlist_free(&profile->env_set);
-	strlist_free(&profile->mounts_read);
+	entries_free(&profile->entries);
 	*profile = (struct profile){ 0 };
 }

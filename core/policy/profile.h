@@ -4,10 +4,12 @@
 
 #include "core/base/document.h"
 #include "core/policy/gateway_keys.h"
+#include "core/policy/keys.h"
 #include "core/policy/rule.h"
 
 struct section {
 	bool has_default;
+	int default_line;
 	enum verdict fallback;
 	struct rule *rules;
 	size_t count;
@@ -21,15 +23,15 @@ struct route {
 
 struct profile {
 	char *name;
+	bool is_default; /* The shipped default, or one that it extends: the user chose none of it.
+			  */
 	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
 	bool remembered; /* Its paths are exact: a folder does not stand for what is in it. */
 	struct section sections[SECTIONS];
 	struct gateway_keys gateway;
 	struct route *routes;
 	size_t route_count;
-	struct strlist env_pass;    /* Globs. */
-	struct strlist env_set;	    /* NAME=VALUE. */
-	struct strlist mounts_read; /* Absolute, or starting with ~/. */
+	struct key_entries entries;
 };
 
 /* The keys of the sections, by action type. */
@@ -38,6 +40,7 @@ extern const char *const section_names[];
 /* Reads all but `extends`, into a profile that has its name. Free it even after a failure. */
 int profile_read(struct profile *, const struct node *root, struct error *);
 json_t *profile_to_json(const struct profile *);
+char *endpoint_text(const struct endpoint *); /* As a profile would have it, to free. */
 void profile_free(struct profile *);
 
 #endif

@@ -36,7 +36,8 @@ json_t *remembered_list(const struct session *session, struct error *err)
 {
 	scoped_json *list = json_array();
 
-	for (enum scope scope = SCOPE_ALWAYS; scope > SCOPE_ONCE; scope--) {
+	for (enum scope scope = SCOPE_ALWAYS; scope > (session->path ? SCOPE_ONCE : SCOPE_SESSION);
+	     scope--) {
 		scoped_fd int dir = open_scope(session, scope, err);
 		scoped_json *rules = json_object();
 		const char *key;

@@ -3,8 +3,10 @@
 #include <git2.h>
 #include <git2/sys/mempack.h>
 
+#include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/review/flags.h"
+#include "core/review/git_folder.h"
 #include "core/review/objects.h"
 #include "core/store/blob.h"
 
@@ -206,6 +208,25 @@ static int open_target(struct import *import, const char *workspace, const char 
 	return 0;
 }
 
+static int start_reader(struct import *import, const struct rewriter *rewriter, struct error *err)
+{
+	scoped_git_folder git = { 0 };
+	scoped_fd int dir = -1;
+
+	if (git_folder_find(&git, rewriter->session->workspace, err) < 0)
+		return -1;
+	if (!git.common)
+		return objects_start(&import->reader,
+				     &(struct jailed_repository){ rewriter->view, ".git", ".git" },
+				     err);
+	dir = rewriter->open_git_folder(rewriter->session, git.common, err);
+	return dir < 0 ? -1
+		       : objects_start(&import->reader,
+				       &(struct jailed_repository){
+					       dir, "", path_beneath(git.own, git.common) },
+				       err);
+}
+
 static void import_free(struct import *import)
 {
 	objects_stop(&import->reader);
@@ -226,7 +247,7 @@ int branch_export(const struct rewriter *rewriter, const char *name, const struc
 	git_oid tip = { 0 };
 
 	if (overlay_open(&import.overlay, rewriter->session, err) < 0 ||
-	    objects_start(&import.reader, rewriter->view, err) < 0 ||
+	    start_reader(&import, rewriter, err) < 0 ||
 	    open_target(&import, rewriter->session->workspace, name, reference, err) < 0 ||
 	    flagger_load(&import.flagger, err) < 0 || fetch_all(&import, &tip, err) < 0)
 		return -1;

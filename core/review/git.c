@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "core/base/path.h"
+
 static void start_once(void)
 {
 	git_libgit2_init();
@@ -28,4 +30,14 @@ git_repository *git_open_workspace(const char *workspace)
 	git_start();
 	git_repository_open_ext(&repository, workspace, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
 	return repository;
+}
+
+char *git_index_file(const char *workspace)
+{
+	git_repository *repository = git_open_workspace(workspace);
+	char *file = repository ? path_join(git_repository_path(repository), "index")
+				: path_join(workspace, ".git/index");
+
+	git_repository_free(repository);
+	return file;
 }

@@ -12,4 +12,6 @@ void git_describe_error(struct error *, const char *what);
 /* Opens the repository whose top is this very folder, or returns NULL. */
 git_repository *git_open_workspace(const char *workspace);
 
+char *git_index_file(const char *workspace); /* Its path, to free. */
+
 #endif

@@ -5,7 +5,7 @@
 #include "core/base/path.h"
 #include "core/policy/glob.h"
 #include "core/review/git.h"
-#include "core/store/places.h"
+#include "core/review/git_settings.h"
 
 #define IGNORE_LOG "ignores.jsonl"
 #define IGNORE_FILE_MAX (4 << 20)
@@ -65,31 +65,11 @@ static void read_gitignore(struct buffer *text, int workspace, const char *folde
 		buffer_truncate(text, 0);
 }
 
-static char *users_file(git_repository *repository)
-{
-	struct error unused;
-	scoped_free char *settings = place_settings(&unused);
-	scoped_free char *folder = path_parent(settings ? settings : "/");
-	git_config *config = NULL;
-	git_buf named = { 0 };
-	char *path;
-
-	if ((repository ? git_repository_config(&config, repository)
-			: git_config_open_default(&config)) == 0 &&
-	    git_config_get_path(&named, config, "core.excludesFile") == 0)
-		path = xstrdup(named.ptr);
-	else
-		path = path_join(folder, "git/ignore");
-	git_buf_dispose(&named);
-	git_config_free(config);
-	return path;
-}
-
 int ignore_snapshot(const struct session *session, struct error *err)
 {
 	git_repository *repository = git_open_workspace(session->workspace);
 	scoped_fd int workspace = open(session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_free char *users = users_file(repository);
+	scoped_free char *users = git_settings_ignore_file(session->workspace);
 	scoped_free char *exclude =
 		repository ? path_join(git_repository_commondir(repository), "info/exclude")
 			   : xstrdup(".git/info/exclude");

@@ -72,18 +72,20 @@ static int check_tree(const git_tree *tree, struct error *err)
 	return result;
 }
 
-static int find_head(git_oid *id, struct error *err)
+static int find_head(const struct jailed_repository *place, git_oid *id, struct error *err)
 {
-	scoped_free char *name = xstrdup("HEAD");
+	scoped_free char *name = xstrdup("HEAD"),
+			 *packed = xasprintf("/%s/packed-refs", place->common);
 
 	for (int depth = 0; depth < REF_DEPTH_MAX; depth++) {
-		scoped_free char *path = xasprintf("/.git/%s", name);
+		scoped_free char *path =
+			xasprintf("/%s/%s", depth ? place->common : place->own, name);
 		scoped_free char *ending = xasprintf(" %s\n", name);
 		scoped_buffer text = { 0 };
 		const char *found;
 
 		if (file_read(AT_FDCWD, path, &text, 4096) < 0) {
-			if (file_read(AT_FDCWD, "/.git/packed-refs", &text, REFS_FILE_MAX) < 0 ||
+			if (file_read(AT_FDCWD, packed, &text, REFS_FILE_MAX) < 0 ||
 			    !(found = strstr(buffer_text(&text), ending)) ||
 			    found - text.data < GIT_OID_HEXSZ)
 				break;
@@ -102,14 +104,15 @@ static int find_head(git_oid *id, struct error *err)
 }
 
 /* libgit2 checks each object's hash as it reads it, and its syntax as it looks it up. */
-static git_odb_object *read_checked(git_repository *repository, git_odb *objects, git_oid *id,
+static git_odb_object *read_checked(const struct jailed_repository *place,
+				    git_repository *repository, git_odb *objects, git_oid *id,
 				    struct error *err)
 {
 	git_odb_object *raw = NULL;
 	git_object *parsed = NULL;
 	git_object_t type;
 	size_t size;
-	int result = git_oid_is_zero(id) ? find_head(id, err) : 0;
+	int result = git_oid_is_zero(id) ? find_head(place, id, err) : 0;
 
 	if (result == 0 && git_odb_read_header(&size, &type, objects, id) == 0 &&
 	    size > OBJECT_SIZE_MAX)
@@ -142,20 +145,22 @@ static int confine(int socket, int view, struct error *err)
 	return privileges_drop(err) < 0 ? -1 : filter_confine(needed, ARRAY_SIZE(needed), err);
 }
 
-static _Noreturn void serve(int socket, int view)
+static _Noreturn void serve(int socket, const struct jailed_repository *place)
 {
+	scoped_free char *folder = xasprintf("/%s/objects", place->common);
 	git_repository *repository = NULL;
 	git_odb *objects = NULL;
 	struct reply reply = { 0 };
 	struct error err;
-	int state = confine(socket, view, &err);
+	int state = confine(socket, place->dir, &err);
 
-	if (state == 0 && (git_odb_open(&objects, "/.git/objects") < 0 ||
+	if (state == 0 && (git_odb_open(&objects, folder) < 0 ||
 			   git_repository_wrap_odb(&repository, objects) < 0))
 		state = error_git(&err, "open .git/objects");
 	while (recv(socket, &reply.id, sizeof(reply.id), MSG_WAITALL) == sizeof(reply.id)) {
 		git_odb_object *raw =
-			state == 0 ? read_checked(repository, objects, &reply.id, &err) : NULL;
+			state == 0 ? read_checked(place, repository, objects, &reply.id, &err)
+				   : NULL;
 
 		reply.type = raw ? git_odb_object_type(raw) : GIT_OBJECT_INVALID;
 		reply.size = raw ? git_odb_object_size(raw) : strlen(err.message);
@@ -168,7 +173,8 @@ static _Noreturn void serve(int socket, int view)
 	_exit(0);
 }
 
-int objects_start(struct object_reader *reader, int view, struct error *err)
+int objects_start(struct object_reader *reader, const struct jailed_repository *place,
+		  struct error *err)
 {
 	int ends[2];
 
@@ -177,7 +183,7 @@ int objects_start(struct object_reader *reader, int view, struct error *err)
 		return error_errno(err, "open a channel");
 	*reader = (struct object_reader){ .pid = fork(), .socket = ends[0] };
 	if (reader->pid == 0)
-		serve(ends[1], view);
+		serve(ends[1], place);
 	close(ends[1]);
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ PATIENCE_S, 0 },
 		   sizeof(struct timeval));

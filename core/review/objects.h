@@ -15,7 +15,14 @@ struct object_reader {
 	int socket;
 };
 
-int objects_start(struct object_reader *, int view, struct error *);
+/* A repository as the jail sees it: a folder, and the paths in it that have the objects and HEAD.
+ */
+struct jailed_repository {
+	int dir;
+	const char *common, *own;
+};
+
+int objects_start(struct object_reader *, const struct jailed_repository *, struct error *);
 /* A zero id asks for the jail's HEAD, and is replaced by its id. */
 int objects_read(const struct object_reader *, git_oid *, git_object_t *, struct buffer *content,
 		 struct error *);

@@ -19,7 +19,7 @@ int overlay_open(struct overlay *overlay, const struct session *session, struct 
 	overlay->upper = file_open_beneath(session->dir, SESSION_UPPER, O_PATH | O_DIRECTORY, 0);
 	if (overlay->upper < 0)
 		return error_errno(err, "open the upper layer of session %s", session->id);
-	if (bases_read(&overlay->bases, err) < 0)
+	if (bases_read(&overlay->bases, err) < 0 || hidden_read(&overlay->hidden, session, err) < 0)
 		return -1;
 	return ignore_load(&overlay->ignore, session, overlay->workspace, err);
 }
@@ -28,6 +28,7 @@ void overlay_close(struct overlay *overlay)
 {
 	bases_free(&overlay->bases);
 	ignore_free(&overlay->ignore);
+	table_free(&overlay->hidden, NULL);
 	close_fd(&overlay->workspace);
 	close_fd(&overlay->upper);
 }
@@ -45,7 +46,8 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 	scoped_fd int in_upper = tree_is_reserved(path) ? -1 : tree_find(overlay->upper, path);
 	struct version seen, host;
 
-	if (tree_is_reserved(path) || (known && in_upper >= 0))
+	if (tree_is_reserved(path) || hidden_covers(&overlay->hidden, path) ||
+	    (known && in_upper >= 0))
 		return 0;
 	if (version_look(&host, overlay->workspace, path, err) < 0)
 		return -1;

@@ -4,6 +4,7 @@
 #define CORE_REVIEW_OVERLAY_H
 
 #include "core/review/bases.h"
+#include "core/review/hidden.h"
 #include "core/review/ignore.h"
 
 struct overlay {
@@ -11,6 +12,7 @@ struct overlay {
 	int workspace, upper;
 	struct bases bases;
 	struct ignore ignore;
+	struct table hidden;
 };
 
 /* A base on its way into the record, in three steps so that the copy can be made elsewhere. */

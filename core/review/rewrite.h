@@ -12,6 +12,8 @@ struct rewriter {
 	const struct session *session;
 	int view;
 	recorder_fn *recorder;
+	/* Opens the overlay of a git folder that lies outside the workspace. */
+	int (*open_git_folder)(const struct session *, const char *path, struct error *);
 };
 
 struct rewind_result {

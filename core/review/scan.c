@@ -29,12 +29,8 @@ static void warn(struct scan *scan, const char *path, const char *what)
 static bool is_tracked(struct scan *scan, const char *path)
 {
 	if (!scan->tried_index) {
-		git_repository *repository = git_open_workspace(scan->overlay->session->workspace);
-		scoped_free char *file =
-			repository ? path_join(git_repository_path(repository), "index")
-				   : path_join(scan->overlay->session->workspace, ".git/index");
+		scoped_free char *file = git_index_file(scan->overlay->session->workspace);
 
-		git_repository_free(repository);
 		git_index_open(&scan->index, file);
 		scan->tried_index = true;
 	}
@@ -89,6 +85,12 @@ static int consider(struct scan *scan, const char *path, struct version jail, st
 	int changed;
 
 	table_put(&scan->seen, path, NULL);
+	if (hidden_covers(&scan->overlay->hidden, path)) {
+		if (version_has_content(&jail))
+			warn(scan, path,
+			     "is hidden from the jail, so what was written there is never applied");
+		return 0;
+	}
 	if (version_has_content(&jail))
 		change.new = (struct side){ .version = jail, .source = IN_UPPER };
 	if (find_base(scan, &change, err) < 0 ||
@@ -105,8 +107,14 @@ static int consider(struct scan *scan, const char *path, struct version jail, st
 
 static bool differs_from_host(const struct overlay *overlay, const char *path)
 {
+	scoped_free char *in_middle = path_join(SESSION_MIDDLE, path);
 	struct version jail, host;
 	struct error unused;
+
+	if (version_hash(&jail, overlay->upper, path, &unused) == 0 &&
+	    version_hash(&host, overlay->session->dir, in_middle, &unused) == 0 &&
+	    version_has_content(&host))
+		return !version_same(&jail, &host);
 
 	return version_hash(&jail, overlay->upper, path, &unused) < 0 ||
 	       version_hash(&host, overlay->workspace, path, &unused) < 0 ||

@@ -37,6 +37,48 @@ static bool exists(int dir, const char *name)
 	return faccessat(dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+static uint64_t mount_of(int dir, const char *path)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_PATH | O_DIRECTORY, 0);
+	struct statx status;
+
+	return fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) < 0
+		       ? 0
+		       : status.stx_mnt_id;
+}
+
+/* No rename leaves its mount, so one inside the workspace has a staging folder of its own, at its
+ * top. */
+static char *staging_for(const struct transaction *transaction, size_t index)
+{
+	scoped_free char *top = path_parent(transaction->steps[index]->path);
+	uint64_t own = 0;
+
+	for (char *above; *top; free(top), top = above) {
+		own = own ? own : mount_of(transaction->root, top);
+		if (own == mount_of(transaction->root, ""))
+			return xstrdup(STAGING(transaction));
+		above = path_parent(top);
+		if (own && mount_of(transaction->root, above) != own) {
+			free(above);
+			break;
+		}
+	}
+	return path_join(top, STAGING(transaction));
+}
+
+typedef int step_fn(const struct transaction *, int staging, size_t index, struct error *);
+
+static int take_step(step_fn *step, const struct transaction *transaction, size_t index,
+		     struct error *err)
+{
+	scoped_free char *path = staging_for(transaction, index);
+	scoped_fd int staging = file_make_dirs(transaction->root, path, 0700);
+
+	return staging < 0 ? error_errno(err, "make the staging folder %s", path)
+			   : step(transaction, staging, index, err);
+}
+
 /* Some file systems lack RENAME_NOREPLACE. */
 static int move_to_free_name(int from_dir, const char *from, int to_dir, const char *to)
 {
@@ -77,7 +119,10 @@ static int stage(const struct transaction *transaction, int staging, size_t inde
 	fd = file_open_beneath(staging, NEW_SLOT(index), O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (fd < 0 || blob_stream(blob, fd, &written, &size) < 0 ||
 	    fchmod(fd, step->after.mode & 0777) < 0 ||
-	    (transaction->count <= SYNC_EACH_MAX && fsync(fd) < 0) || close(take_fd(&fd)) < 0)
+	    ((transaction->count <= SYNC_EACH_MAX ||
+	      mount_of(staging, "") != mount_of(transaction->root, "")) &&
+	     fsync(fd) < 0) ||
+	    close(take_fd(&fd)) < 0)
 		return error_errno(err, "write %s", step->path);
 	if (!text_equal(written.hex, step->after.digest.hex))
 		return error_set(err, "the session's saved copy of %s is damaged", step->path);
@@ -157,7 +202,7 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 	for (size_t i = 0; i < count; i++) {
 		progress_report("writing files", i, count);
 		if (version_has_content(&transaction->steps[i]->after) &&
-		    stage(transaction, staging, i, err) < 0)
+		    take_step(stage, transaction, i, err) < 0)
 			return -1;
 	}
 	if ((count > SYNC_EACH_MAX && syncfs(staging) < 0) ||
@@ -166,12 +211,12 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 	for (size_t i = count; i--;) {
 		progress_report("replacing files", count - i, count);
 		if (transaction->steps[i]->before.kind != KIND_ABSENT &&
-		    vacate(transaction, staging, i, err) < 0)
+		    take_step(vacate, transaction, i, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < count; i++)
 		if (transaction->steps[i]->after.kind != KIND_ABSENT &&
-		    fill(transaction, staging, i, err) < 0)
+		    take_step(fill, transaction, i, err) < 0)
 			return -1;
 	return 0;
 }
@@ -230,10 +275,10 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 	if (!exists(staging, STAGED))
 		return transaction_clean_up(transaction, err);
 	for (size_t i = transaction->count; i--;)
-		if (unfill(transaction, staging, i, err) < 0)
+		if (take_step(unfill, transaction, i, err) < 0)
 			return -1;
 	for (size_t i = 0; i < transaction->count; i++)
-		if (restore(transaction, staging, i, err) < 0)
+		if (take_step(restore, transaction, i, err) < 0)
 			return -1;
 	if (unlinkat(staging, STAGED, 0) < 0)
 		return error_errno(err, "empty %s", STAGING(transaction));
@@ -242,5 +287,13 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 
 int transaction_clean_up(const struct transaction *transaction, struct error *err)
 {
+	for (size_t i = 0; i < transaction->count; i++) {
+		scoped_free char *path = staging_for(transaction, i);
+		scoped_fd int top =
+			strchr(path, '/') ? file_open_parent(transaction->root, path) : -1;
+
+		if (top >= 0 && file_remove_tree(top, STAGING(transaction), err) < 0)
+			return -1;
+	}
 	return file_remove_tree(transaction->root, STAGING(transaction), err);
 }

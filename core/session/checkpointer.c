@@ -30,6 +30,7 @@ struct checkpointer {
 	struct writer strays;  /* For processes that outlived their command. */
 	struct event *burst;
 	size_t ignored;
+	bool traps_writes; /* If not, no write has an author. */
 };
 
 static void add_file(const struct checkpointer *self, struct checkpoint *draft, const char *path,
@@ -85,7 +86,11 @@ static void seal_edits(struct checkpointer *self)
 
 static void on_burst_end(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	seal_edits(context);
+	struct checkpointer *self = context;
+
+	seal_edits(self);
+	if (!self->traps_writes)
+		seal(self, &self->strays, true);
 }
 
 static void assign(struct checkpointer *self, const char *path, struct writer *writer)
@@ -164,17 +169,19 @@ struct folder_move {
 	const struct action *action;
 };
 
+static void note_both_names(const struct folder_move *move, const char *path)
+{
+	scoped_free char *to = path_join(move->action->to, path_beneath(path, move->action->path));
+
+	note_write(move->self, path, move->writer);
+	note_write(move->self, to, move->writer);
+}
+
 static int note_moved(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
-	const struct folder_move *move = context;
-	scoped_free char *to =
-		path_join(move->action->to, path_beneath(entry->path, move->action->path));
-
-	if (S_ISDIR(entry->status.st_mode))
-		return 1;
-	note_write(move->self, entry->path, move->writer);
-	note_write(move->self, to, move->writer);
-	return 0;
+	if (!S_ISDIR(entry->status.st_mode))
+		note_both_names(context, entry->path);
+	return 1;
 }
 
 static void note_folder_move(struct folder_move *move)
@@ -187,13 +194,19 @@ static void note_folder_move(struct folder_move *move)
 			  move, &ignored);
 }
 
+static struct writer *writer_of(struct checkpointer *self, const struct trap *trap)
+{
+	struct writer *writer = table_get(&self->writers, NUMBER_KEY(trap->context.author));
+
+	return writer ? writer : &self->strays;
+}
+
 void checkpointer_write_starts(struct checkpointer *self, const struct trap *trap)
 {
 	const struct action *action = &trap->action;
-	struct writer *writer = table_get(&self->writers, NUMBER_KEY(trap->context.author));
+	struct writer *writer = writer_of(self, trap);
 	const struct timeval pause = loop_duration(BURST_MS);
 
-	writer = writer ? writer : &self->strays;
 	if (!action->is_dir) {
 		note_write(self, action->path, writer);
 		if (rule_other_path(action))
@@ -205,11 +218,22 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 		event_add(self->burst, &pause);
 }
 
+void checkpointer_folder_moves(struct checkpointer *self, const struct trap *trap,
+			       const struct strlist *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		note_both_names(&(struct folder_move){ self, writer_of(self, trap), &trap->action },
+				files->items[i]);
+}
+
 void checkpointer_observed(struct checkpointer *self, const char *path)
 {
-	if (!table_has(&self->dirty, path) && !is_left_out(self, path) &&
-	    bases_get(&self->supervisor->overlay.bases, path))
-		table_put(&self->observed, path, NULL);
+	if (table_has(&self->dirty, path) || is_left_out(self, path) ||
+	    !bases_get(&self->supervisor->overlay.bases, path))
+		return;
+	table_put(&self->observed, path, NULL);
+	if (!self->traps_writes)
+		loop_soon(self->burst, BURST_MS);
 }
 
 static void retire(struct checkpointer *self, struct writer *writer)
@@ -236,6 +260,7 @@ int checkpointer_open(struct checkpointer **out, struct supervisor *supervisor, 
 	struct checkpointer *self = *out = xcalloc(1, sizeof(*self));
 
 	self->supervisor = supervisor;
+	self->traps_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true);
 	self->strays =
 		(struct writer){ .author.line = "(a background process)", .role = ROLE_SHELL };
 	self->burst = evtimer_new(supervisor->loop, on_burst_end, self);

@@ -5,6 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/jail/mounts.h"
+#include "core/jail/stage.h"
 #include "core/journal/journal.h"
 #include "core/policy/remembered.h"
 
@@ -148,17 +149,32 @@ static int mount_view(const struct session *session, struct error *err)
 	struct overlay overlay;
 	int ready;
 
-	if (mounts_prepare(session->dir, session->workspace, err) < 0)
+	if (stage_prepare(session->dir, session->workspace, err) < 0)
 		return -1;
 	ready = overlay_open(&overlay, session, err) < 0 ? -1 : overlay_mend(&overlay, err);
 	overlay_close(&overlay);
-	return ready < 0 ? -1 : mounts_open_workspace(session->path, session->workspace, err);
+	return ready < 0
+		       ? -1
+		       : mounts_open_alone(session->path, STEP_WORKSPACE, session->workspace, err);
+}
+
+static int open_git_folder(const struct session *session, const char *path, struct error *err)
+{
+	scoped_json *reply = client_request(session, json_pack("{ss}", "op", "view"), err);
+	scoped_fd int root =
+		reply ? open(field_text(reply, "root"), O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	int dir = root < 0 ? -1 : file_open_beneath(root, path + 1, O_PATH | O_DIRECTORY, 0);
+
+	if (!reply)
+		return err->code == ESRCH ? mounts_open_alone(session->path, STEP_GIT, path, err)
+					  : -1;
+	return dir < 0 ? error_errno(err, "reach the jail's git folder") : dir;
 }
 
 int client_open_rewriter(struct rewriter *rewriter, const struct session *session,
 			 struct error *err)
 {
-	*rewriter = (struct rewriter){ session, -1, client_record };
+	*rewriter = (struct rewriter){ session, -1, client_record, open_git_folder };
 	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
 	     usleep(RETRY_US)) {
 		scoped_json *reply = NULL;

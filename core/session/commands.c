@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/path.h"
+#include "core/policy/assistant.h"
 #include "core/session/checkpointer.h"
 #include "core/session/gate.h"
 
@@ -71,6 +72,7 @@ void commands_submit(struct supervisor *supervisor, struct trap *trap)
 		trap_free(trap);
 		return;
 	}
+	assistant_classify(&supervisor->policy, &trap->action);
 	request = xcalloc(1, sizeof(*request));
 	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, settle };
 	gate_submit(supervisor->gate, request);

@@ -72,15 +72,34 @@ static void refuse(struct request *request, const char *why, int64_t prompt)
 			&(struct decision){ .by = BY_GUARD, .why = why, .prompt = prompt });
 }
 
+/* What an answer saves. A registry is asked about once, so its answer is for all of its hosts. */
+static const char *find_patterns(const struct gate *gate, const struct action *action,
+				 struct strlist *patterns)
+{
+	const struct policy *policy = &gate->supervisor->policy;
+	const char *registry = policy_decide(policy, action).by == BY_DEFAULT
+				       ? policy_registry(policy, action, patterns)
+				       : NULL;
+
+	if (!registry && !action->leak)
+		rule_exact_patterns(patterns, action, policy->home);
+	return registry;
+}
+
 static struct prompt *new_prompt(struct gate *gate, const struct trap *trap,
 				 const struct decision *decision)
 {
 	struct prompt *prompt = xcalloc(1, sizeof(*prompt));
 	scoped_strlist patterns = { 0 };
+	const char *registry = find_patterns(gate, &trap->action, &patterns);
+	scoped_free char *why =
+		registry ? xasprintf("the %s registry; an answer to allow lasts for the session",
+				     registry)
+			 : NULL;
 
 	prompt->event = supervisor_action_fields(&trap->action, decision);
-	if (!trap->action.leak)
-		rule_exact_patterns(&patterns, &trap->action, gate->supervisor->policy.home);
+	field_set_text(prompt->event, "registry", registry);
+	field_set_text(prompt->event, "why", why);
 	field_set_text(prompt->event, "action", action_names[trap->action.type]);
 	field_set_list(prompt->event, "patterns", &patterns);
 	if (trap->context.line && trap->action.type < ACTION_CONNECT)
@@ -224,7 +243,7 @@ static int check_pattern(const struct gate *gate, const struct action *action,
 {
 	struct rule rule;
 	struct profile layer = { .name = "", .remembered = true };
-	const struct policy alone = { gate->supervisor->policy.home, &layer, 1 };
+	const struct policy alone = { gate->supervisor->policy.home, &layer, .count = 1 };
 	struct action first = *action;
 	bool matches;
 
@@ -251,29 +270,22 @@ static int remember(const struct gate *gate, const struct action *action,
 	if (answer->pattern)
 		strlist_add(&patterns, answer->pattern);
 	else
-		rule_exact_patterns(&patterns, action, supervisor->policy.home);
+		find_patterns(gate, action, &patterns);
 	field_set_list(fields, "patterns", &patterns);
 	return remembered_add(&supervisor->policy, supervisor->session, answer->scope, action->type,
 			      answer->allow ? VERDICT_ALLOW : VERDICT_DENY, &patterns, answer->note,
 			      err);
 }
 
-int gate_answer(struct gate *gate, const struct answer *answer, struct error *err)
+static int take_answer(struct gate *gate, struct prompt **link, const struct answer *answer,
+		       struct error *err)
 {
 	const struct decision decision = { answer->allow ? VERDICT_ALLOW : VERDICT_DENY, BY_USER,
 					   .why = answer->note };
 	scoped_json *fields = json_pack("{ss}", "scope",
 					answer->whole_line ? "line" : scope_names[answer->scope]);
-	struct prompt **link = &gate->prompts;
-	const struct trap *trap;
+	const struct trap *trap = (*link)->requests->trap;
 
-	while (*link && (*link)->id != answer->prompt)
-		link = &(*link)->next;
-	if (!*link)
-		return error_set(
-			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
-			(intmax_t)answer->prompt);
-	trap = (*link)->requests->trap;
 	if (answer->pattern && trap->action.leak)
 		return error_set(err, "no pattern can let a secret through; answer for this one");
 	if (answer->pattern && check_pattern(gate, &trap->action, answer, err) < 0)
@@ -290,6 +302,22 @@ int gate_answer(struct gate *gate, const struct answer *answer, struct error *er
 	resolve(gate, link, &decision, json_incref(fields));
 	gate_reconsider(gate);
 	return 0;
+}
+
+int gate_answer(struct gate *gate, const struct answer *given, struct error *err)
+{
+	struct prompt **link = &gate->prompts;
+	struct answer answer = *given;
+
+	while (*link && (*link)->id != answer.prompt)
+		link = &(*link)->next;
+	if (!*link)
+		return error_set(
+			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
+			(intmax_t)answer.prompt);
+	if (answer.allow && answer.scope == SCOPE_ONCE && *field_text((*link)->event, "registry"))
+		answer.scope = SCOPE_SESSION;
+	return take_answer(gate, link, &answer, err);
 }
 
 json_t *gate_pending(const struct gate *gate)

@@ -17,6 +17,7 @@ struct launch {
 	enum ask_mode ask;
 	bool terminal; /* Without one, the session stops when its first client goes. */
 	bool remove;   /* Discard the session at its end. */
+	bool solo;     /* Turn the assistant's own prompts off. */
 	struct winsize size;
 };
 

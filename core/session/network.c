@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/loop.h"
+#include "core/base/walk.h"
 #include "core/gateway/authority.h"
 #include "core/gateway/trust.h"
 #include "core/guard/secrets.h"
@@ -140,6 +141,29 @@ static int read_secret_rules(struct buffer *rules, struct error *err)
 		       : 0;
 }
 
+static enum walk_step learn_file(void *context, const struct walk_entry *entry)
+{
+	struct network *network = context;
+
+	values_add_file(&network->config.values, network->supervisor->overlay.workspace,
+			entry->path);
+	return values_are_full(&network->config.values) ? WALK_STOP : WALK_INTO;
+}
+
+static void learn_values(struct network *network)
+{
+	const struct supervisor *supervisor = network->supervisor;
+	const struct strlist *dotenvs = &supervisor->findings.dotenvs;
+	int workspace = supervisor->overlay.workspace;
+
+	table_foreach(entry, &supervisor->overlay.hidden)
+		values_add_file(&network->config.values, workspace, entry->key);
+	for (size_t i = 0; i < dotenvs->count; i++)
+		values_add_file(&network->config.values, workspace, dotenvs->items[i]);
+	table_foreach(entry, &supervisor->overlay.hidden)
+		walk_tree(workspace, entry->key, learn_file, network);
+}
+
 int network_open(struct network **out, struct supervisor *supervisor, struct strlist *environment,
 		 struct error *err)
 {
@@ -147,11 +171,12 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	struct gateway_config *config = &network->config;
 
 	network->supervisor = supervisor;
+	network->names.range = (uint32_t)policy_number(&supervisor->policy, KEY_PLACEHOLDERS, 0);
 	network->keys = policy_gateway_keys(&supervisor->policy);
 	network->restart = evtimer_new(supervisor->loop, on_restart, network);
 	config->dns = supervisor->jail.fds[JAIL_DNS];
 	config->errors = supervisor->jail.fds[JAIL_ICMP];
-	values_add_workspace(&config->values, supervisor->overlay.workspace);
+	learn_values(network);
 	if (proxies_read(&config->proxies, err) < 0 ||
 	    read_secret_rules(&config->secret_rules, err) < 0 ||
 	    credentials_load(network, environment, err) < 0 ||

@@ -36,6 +36,8 @@ static struct trap *copy_trap(const struct trap *trap)
 		.pid = action->pid,
 		.command = action->command,
 		.covered = action->covered,
+		.by_assistant = action->by_assistant,
+		.housekeeping = action->housekeeping,
 		.host = xstrdup(action->host),
 		.port = action->port,
 		.method = xstrdup_or_null(action->method),

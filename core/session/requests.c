@@ -71,7 +71,8 @@ static int serve_signal(const struct exchange *exchange, struct error *err)
 
 static int serve_usage(const struct exchange *exchange, struct error *err UNUSED)
 {
-	const struct usage usage = census_usage(exchange->supervisor->jail.fds[JAIL_ROOT]);
+	scoped_census census = census_take(exchange->supervisor->jail.fds[JAIL_ROOT]);
+	const struct usage usage = census_usage(&census);
 
 	peer_tell(exchange->peer,
 		  json_pack("{ss sI sI sI}", "notice", "usage", "cpu_ms", (json_int_t)usage.cpu_ms,
@@ -155,8 +156,11 @@ static int serve_record(const struct exchange *exchange, struct error *err)
 static int serve_view(const struct exchange *exchange, struct error *err UNUSED)
 {
 	scoped_free char *path = xasprintf("/proc/%d/fd/%d", getpid(), exchange->supervisor->view);
+	scoped_free char *root =
+		xasprintf("/proc/%d/fd/%d", getpid(), exchange->supervisor->jail.fds[JAIL_ROOT]);
 
 	field_set_text(exchange->reply, "path", path);
+	field_set_text(exchange->reply, "root", root);
 	return 0;
 }
 

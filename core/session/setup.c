@@ -6,11 +6,13 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/jail/mounts.h"
+#include "core/jail/stage.h"
+#include "core/policy/assistant.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
+#include "core/session/allowance.h"
 #include "core/session/network.h"
-#include "core/store/places.h"
+#include "core/session/workspace.h"
 
 static int open_session(struct supervisor *supervisor, struct error *err)
 {
@@ -28,6 +30,16 @@ static int open_session(struct supervisor *supervisor, struct error *err)
 	return session_lock(supervisor->session, SESSION_JOURNAL, true, err);
 }
 
+static int check_solo(const struct supervisor *supervisor, struct error *err)
+{
+	if (!supervisor->launch->solo || assistant_has_solo(&supervisor->policy))
+		return 0;
+	return error_set(err,
+			 "--solo needs an assistant whose profile says how to turn its prompts "
+			 "off, and %s has none; see 'fumehood profile list'",
+			 supervisor->launch->argv.items[0]);
+}
+
 int setup_session(struct supervisor *supervisor, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
@@ -36,14 +48,19 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 	prctl(PR_SET_NAME, "fumehood-super");
 	if (layers_load(&supervisor->policy, launch->workspace, path_base(launch->argv.items[0]),
 			&launch->profiles, err) < 0 ||
+	    check_solo(supervisor, err) < 0 ||
+	    layout_plan(&supervisor->layout, &supervisor->policy, launch->workspace,
+			launch->argv.items[0], err) < 0 ||
 	    open_session(supervisor, err) < 0)
 		return -1;
+	if (layers_await_trust(&supervisor->policy))
+		supervisor_notice(supervisor, LAYERS_AWAIT_TRUST);
 	session = supervisor->session;
 	if (remembered_load(&supervisor->policy, session, err) < 0 ||
-	    mounts_prepare(session->dir, session->workspace, err) < 0 ||
+	    stage_prepare(session->dir, session->workspace, err) < 0 ||
 	    (!launch->resume && ignore_snapshot(session, err) < 0) ||
 	    overlay_open(&supervisor->overlay, session, err) < 0 ||
-	    overlay_mend(&supervisor->overlay, err) < 0)
+	    overlay_mend(&supervisor->overlay, err) < 0 || workspace_prepare(supervisor, err) < 0)
 		return -1;
 	return journal_open(&supervisor->journal, session->dir, err);
 }
@@ -72,6 +89,9 @@ int setup_network(struct supervisor *supervisor, struct error *err)
 
 	add_basics(&all, supervisor);
 	policy_environment(&supervisor->policy, environ, &all);
+	policy_foreach(entry, &supervisor->policy, KEY_SOLO_ENV)
+		if (supervisor->launch->solo)
+			strlist_adopt(&all, xasprintf("%s=%s", entry->name, entry->text));
 	if (network_open(&supervisor->network, supervisor, &all, err) < 0)
 		return -1;
 	for (size_t i = all.count; i--;) {
@@ -83,19 +103,6 @@ int setup_network(struct supervisor *supervisor, struct error *err)
 	table_free(&seen, NULL);
 	strlist_sort(&supervisor->environment);
 	return 0;
-}
-
-static int build_plan(struct mount_plan *plan, const struct supervisor *supervisor,
-		      struct error *err)
-{
-	scoped_free char *state = place_state(err);
-	scoped_free char *settings = state ? place_settings(err) : NULL;
-	const struct jail_places places = { supervisor->session->workspace, supervisor->policy.home,
-					    state, settings };
-	scoped_strlist grants = { 0 };
-
-	policy_read_mounts(&supervisor->policy, &grants);
-	return settings ? plan_build(plan, &places, &grants, err) : -1;
 }
 
 /* Each of the jail's processes and connections costs the supervisor a descriptor. */
@@ -110,23 +117,54 @@ static void raise_file_limit(void)
 int setup_jail(struct supervisor *supervisor, struct error *err)
 {
 	const char *workspace = supervisor->session->workspace, *cwd = supervisor->launch->cwd;
-	scoped_plan plan = { 0 };
-	const struct jail_spec spec = {
-		.plan = &plan,
+	struct jail_spec spec = {
+		.plan = &supervisor->layout.plan,
 		.session_path = supervisor->session->path,
 		.workspace = workspace,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
 		.trap_exits = processes_need_exit_traps(),
+		.trap_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true),
+		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false),
 	};
 
-	if (build_plan(&plan, supervisor, err) < 0 || jail_start(&supervisor->jail, &spec, err) < 0)
+	if (allowance_settle(&spec.limits, &supervisor->cgroup, &supervisor->policy,
+			     supervisor->session->dir, err) < 0 ||
+	    jail_start(&supervisor->jail, &spec, err) < 0 ||
+	    cgroup_add(&supervisor->cgroup, supervisor->jail.init, err) < 0)
 		return -1;
+	supervisor->limits = spec.limits;
 	raise_file_limit();
 	/* From here on it holds keys, which a core dump would put on disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	supervisor->view = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], workspace + 1,
 					     O_PATH | O_DIRECTORY, 0);
 	return supervisor->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+}
+
+struct watch *setup_watch(const struct supervisor *supervisor, struct watch_hooks hooks)
+{
+	struct watch_spec spec = {
+		supervisor->session->workspace, &supervisor->network->keys.forward,
+		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false)
+	};
+
+	policy_texts(&supervisor->policy, KEY_PROGRAMS, &spec.assistants);
+	return watch_new(supervisor->loop, &supervisor->jail, spec, hooks);
+}
+
+static void tell_what_is_in_force(struct supervisor *supervisor)
+{
+	json_t *limits = allowance_to_json(&supervisor->limits);
+	const struct strlist *notices = &supervisor->layout.notices;
+	bool is_chosen = false;
+
+	for (enum key key = KEY_MEMORY; key <= KEY_TIME; key++)
+		is_chosen |= policy_is_chosen(&supervisor->policy, key);
+	field_set_flag(limits, "chosen", is_chosen);
+	supervisor_record(supervisor, "limits", limits);
+	supervisor->announced = true;
+	for (size_t i = 0; i < notices->count; i++)
+		supervisor_notice(supervisor, "%s", notices->items[i]);
 }
 
 int setup_announce(struct supervisor *supervisor, struct error *err)
@@ -147,7 +185,10 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	field_set_list(fields, "argv", &launch->argv);
 	field_set_text(fields, "ask", ask_names[launch->ask]);
 	json_object_set_new(fields, "policy", policy_to_json(&supervisor->policy));
-	return journal_append(supervisor->journal, "start", fields, err) < 0
-		       ? -1
-		       : session_save(session, err);
+	if (launch->solo)
+		field_set_flag(fields, "solo", true);
+	if (journal_append(supervisor->journal, "start", fields, err) < 0)
+		return -1;
+	tell_what_is_in_force(supervisor);
+	return session_save(session, err);
 }

@@ -8,6 +8,7 @@ int setup_session(struct supervisor *, struct error *); /* Its folder, locks, po
 int setup_jail(struct supervisor *, struct error *);
 int setup_network(struct supervisor *,
 		  struct error *); /* And the environment, which depends on it. */
+struct watch *setup_watch(const struct supervisor *, struct watch_hooks);
 int setup_announce(struct supervisor *, struct error *); /* Records the start, and lists it. */
 
 #endif

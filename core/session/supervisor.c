@@ -1,23 +1,32 @@
 #include "core/session/supervisor.h"
 
 #include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "core/base/loop.h"
 #include "core/jail/census.h"
+#include "core/jail/stage.h"
+#include "core/policy/assistant.h"
 #include "core/session/checkpointer.h"
 #include "core/session/commands.h"
 #include "core/session/connections.h"
 #include "core/session/console.h"
 #include "core/session/gate.h"
+#include "core/session/home.h"
+#include "core/session/kept.h"
 #include "core/session/ports.h"
 #include "core/session/setup.h"
+#include "core/session/watchdog.h"
 #include "core/session/writes.h"
+#include "core/watch/lower.h"
 #include "core/watch/upper.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500
 #define KILL_AFTER_MS 2500
 #define STATUS_FAILED 125
+#define STATUS_TIMED_OUT 124
 
 static void fail(struct supervisor *supervisor, const struct error *err)
 {
@@ -57,6 +66,22 @@ void supervisor_alert(struct supervisor *supervisor, const char *kind, const cha
 
 	field_set_text(fields, "message", message);
 	supervisor_record(supervisor, "alert", fields);
+}
+
+void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
+{
+	scoped_json *fields = json_object();
+	char message[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	field_set_text(fields, "message", message);
+	if (supervisor->announced)
+		supervisor_record(supervisor, "notice", json_incref(fields));
+	else
+		strlist_add(&supervisor->layout.notices, message);
 }
 
 void supervisor_pause(struct supervisor *supervisor, bool paused)
@@ -132,10 +157,16 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 {
 	const struct launch *launch = supervisor->launch;
 	struct event_base *loop = supervisor->loop;
+	scoped_strlist argv = { 0 };
 
 	/* The jail and the gateway are forked, so they come before any thread. */
 	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0 ||
 	    setup_network(supervisor, err) < 0 ||
+	    kept_open(&supervisor->kept, supervisor, err) < 0 ||
+	    home_furnish(supervisor, err) < 0 ||
+	    !(supervisor->lower =
+		      lower_watch_open(loop, &supervisor->jail, supervisor->overlay.workspace,
+				       &supervisor->findings.folders, err)) ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
 	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
 	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
@@ -144,17 +175,18 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		return -1;
 	supervisor->gate = gate_new(supervisor);
 	supervisor->commands = commands_new();
-	supervisor->watch = watch_new(loop, &supervisor->jail, supervisor->session->workspace,
-				      &supervisor->network->keys.forward,
-				      (struct watch_hooks){ on_trapped, ports_note_listener,
-							    commands_ended, supervisor });
+	supervisor->watchdog = watchdog_new(supervisor);
+	supervisor->watch =
+		setup_watch(supervisor, (struct watch_hooks){ on_trapped, ports_note_listener,
+							      commands_ended, supervisor });
 	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
 	loop_on_signal(loop, SIGINT, on_signal, supervisor);
+	assistant_command(&supervisor->policy, &launch->argv, launch->solo, &argv);
 	/* The command waits at its exec until the loop runs. */
-	if (console_start(supervisor, first, &launch->argv, launch->terminal ? &launch->size : NULL,
-			  err) < 0)
+	if (console_start(supervisor, first, &argv, launch->terminal ? &launch->size : NULL, err) <
+	    0)
 		return -1;
 	return setup_announce(supervisor, err) < 0 ? -1 : network_begin(supervisor->network, err);
 }
@@ -166,6 +198,7 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 	struct error ignored;
 
 	jail_finish(&supervisor->jail);
+	cgroup_close(&supervisor->cgroup);
 	if (supervisor->session)
 		session_unlock(supervisor->session, SESSION_RUNNING);
 	if (supervisor->session && !supervisor->launch->resume)
@@ -178,17 +211,25 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 
 static void wind_down(struct supervisor *supervisor)
 {
+	struct error ignored;
+
 	jail_finish(&supervisor->jail);
 	supervisor->jail_gone = true;
 	control_stop_listening(supervisor->control);
 	console_drain_all(supervisor);
 	gate_close(supervisor->gate);
+	workers_free(supervisor->workers);
+	watchdog_close(supervisor->watchdog);
+	cgroup_close(&supervisor->cgroup);
+	kept_close(supervisor->kept);
+	lower_watch_close(supervisor->lower);
 	watch_stop(supervisor->watch);
 	upper_watch_close(supervisor->upper);
 	network_close(supervisor->network);
 	checkpointer_close(supervisor->checkpointer);
 	close_fd(&supervisor->view);
 	jail_close(&supervisor->jail);
+	stage_drop_scratch(supervisor->session->dir, &ignored);
 }
 
 /* Returns the notice for the clients. */
@@ -199,7 +240,9 @@ static json_t *conclude(struct supervisor *supervisor)
 		json_pack("{ss sb}", "notice", "end", "remove", supervisor->launch->remove);
 	struct error err;
 
-	session->status = supervisor->failure ? STATUS_FAILED : supervisor->status;
+	session->status = supervisor->failure	  ? STATUS_FAILED
+			  : supervisor->timed_out ? STATUS_TIMED_OUT
+						  : supervisor->status;
 	session->ended = true;
 	supervisor_record(supervisor, "end", json_pack("{si}", "status", session->status));
 	field_set_text(notice, "hash", journal_head(supervisor->journal)->hex);

@@ -4,10 +4,13 @@
 
 #include "core/base/table.h"
 #include "core/base/worker.h"
+#include "core/jail/cgroup.h"
 #include "core/journal/journal.h"
 #include "core/policy/policy.h"
 #include "core/review/overlay.h"
+#include "core/review/survey.h"
 #include "core/session/launch.h"
+#include "core/session/layout.h"
 #include "core/watch/watch.h"
 
 struct supervisor {
@@ -17,6 +20,10 @@ struct supervisor {
 	struct journal *journal;
 	struct overlay overlay;
 	struct jail jail;
+	struct layout layout;
+	struct findings findings;
+	struct limits limits;
+	struct cgroup cgroup;
 	struct strlist environment; /* Of every command. */
 	int view;		    /* The workspace as the jail sees it. */
 
@@ -24,6 +31,9 @@ struct supervisor {
 	struct workers *workers;
 	struct watch *watch;
 	struct upper_watch *upper;
+	struct lower_watch *lower;
+	struct watchdog *watchdog;
+	struct kept *kept;
 	struct control *control;
 	struct console *consoles; /* A list, which ends with that of the first command. */
 	struct gate *gate;
@@ -34,7 +44,7 @@ struct supervisor {
 	struct table frozen;
 	struct event *stop_timer;
 	int stop_stage; /* 0 until it is asked to stop. */
-	bool paused, jail_gone;
+	bool announced, paused, jail_gone, timed_out, told_of_copies;
 	int status;
 	char *failure; /* Why the jail was killed. */
 };
@@ -46,6 +56,8 @@ int64_t supervisor_record(struct supervisor *, const char *type, json_t *fields)
 json_t *supervisor_action_fields(const struct action *, const struct decision *);
 void supervisor_alert(struct supervisor *, const char *kind, const char *severity,
 		      const char *message);
+/* Something that the user should know, and that is no fault of the jail's. */
+void supervisor_notice(struct supervisor *, const char *format, ...) PRINTF_LIKE(2, 3);
 void supervisor_pause(struct supervisor *, bool paused);
 void supervisor_stop(struct supervisor *); /* Asks the jail's processes to end, then kills them. */
 

@@ -87,6 +87,9 @@ bool upkeep_has_commits(const struct session *session)
 	struct error ignored;
 
 	tree_walk(session->dir, SESSION_UPPER "/.git/refs/heads", note_file, &found, &ignored);
+	tree_walk(session->dir, SESSION_GIT "/" SESSION_UPPER "/refs", note_file, &found, &ignored);
+	tree_walk(session->dir, SESSION_GIT "/" SESSION_UPPER "/objects", note_file, &found,
+		  &ignored);
 	return found ||
 	       faccessat(session->dir, SESSION_UPPER "/.git/refs/stash", F_OK,
 			 AT_SYMLINK_NOFOLLOW) == 0 ||

@@ -1,8 +1,10 @@
 #include "core/session/writes.h"
 
+#include "core/review/relocate.h"
 #include "core/review/tree.h"
 #include "core/session/checkpointer.h"
 #include "core/session/gate.h"
+#include "core/session/moves.h"
 
 #define COPY_AT_ONCE_MAX (1 << 20)
 #define CHANGE_PATHS_MAX 32
@@ -13,6 +15,7 @@ struct write {
 	struct sighting sightings[2];
 	size_t count;
 	int session_dir, result;
+	int64_t seq;
 	struct error error;
 };
 
@@ -25,13 +28,43 @@ static void copy_bases(void *context)
 			sighting_copy(&write->sightings[i], write->session_dir, &write->error);
 }
 
+static void finish(void *context)
+{
+	struct write *write = context;
+
+	if (write->seq > 0)
+		trap_allow(write->request.trap, write->seq);
+	decision_free(&write->decision);
+	trap_free(write->request.trap);
+	free(write);
+}
+
+/* The file that the call would have the overlay copy up, or NULL. */
+static const char *copied_up(const struct action *action)
+{
+	const char *path = action->is_hard_link ? action->to : action->path;
+
+	return *path != '/' && (action->is_hard_link || action->op == OP_MODIFY ||
+				action->op == OP_CHMOD || action->op == OP_RENAME)
+		       ? path
+		       : NULL;
+}
+
+/* If this fails, the call fails by itself. */
+static void take_over_file(void *context)
+{
+	const struct write *write = context;
+
+	relocate_adopt(write->request.supervisor->view, copied_up(&write->request.trap->action));
+}
+
 static void conclude(void *context)
 {
 	struct write *write = context;
 	struct supervisor *supervisor = write->request.supervisor;
 	struct trap *trap = write->request.trap;
 	struct decision decision = write->decision;
-	int64_t seq;
+	const char *path = copied_up(&trap->action);
 
 	for (size_t i = 0; i < write->count; i++) {
 		if (write->result == 0)
@@ -44,14 +77,20 @@ static void conclude(void *context)
 		decision =
 			(struct decision){ .why = write->error.message, .prompt = decision.prompt };
 	}
-	seq = request_record(&write->request, &decision);
-	if (seq > 0) {
+	write->seq = request_record(&write->request, &decision);
+	if (write->seq > 0)
 		checkpointer_write_starts(supervisor->checkpointer, trap);
-		trap_allow(trap, seq);
+	if (write->seq < 0 || !path || !relocate_is_foreign(supervisor->view, path)) {
+		finish(write);
+		return;
 	}
-	decision_free(&write->decision);
-	trap_free(trap);
-	free(write);
+	if (!supervisor->told_of_copies)
+		supervisor_notice(supervisor,
+				  "%s has another owner or group, so the jail works on a copy of "
+				  "it, and of any others",
+				  path);
+	supervisor->told_of_copies = true;
+	workers_run(supervisor->workers, take_over_file, finish, write);
 }
 
 /* Returns how many bytes have to be copied. */
@@ -76,6 +115,11 @@ static void settle(struct request *request, const struct decision *decision)
 	const struct action *action = &request->trap->action;
 	off_t bytes = 0;
 
+	if (decision->verdict == VERDICT_ALLOW && moves_is_needed(request->supervisor, action)) {
+		moves_start(request->supervisor, request->trap, decision);
+		free(write);
+		return;
+	}
 	write->decision = decision_copy(decision);
 	if (decision->verdict == VERDICT_ALLOW && !action->is_dir) {
 		bytes = sight(write, action->path);
@@ -91,11 +135,18 @@ static void settle(struct request *request, const struct decision *decision)
 
 void writes_submit(struct supervisor *supervisor, struct trap *trap)
 {
+	const struct table *hidden = &supervisor->overlay.hidden;
+	const char *other = rule_other_path(&trap->action);
 	struct write *write = xcalloc(1, sizeof(*write));
 
 	write->request = (struct request){ NULL, supervisor, trap, request_is_waiting, settle };
 	write->session_dir = supervisor->session->dir;
-	gate_submit(supervisor->gate, &write->request);
+	if (hidden_covers(hidden, trap->action.path) || (other && hidden_covers(hidden, other)))
+		settle(&write->request,
+		       &(struct decision){ .why = "the user has a file there, which files.hide "
+						  "keeps from the jail" });
+	else
+		gate_submit(supervisor->gate, &write->request);
 }
 
 /* A file that changed without a trap of its own, as when its folder was renamed. */

@@ -8,8 +8,11 @@
 
 #define SESSION_FORMAT 1
 #define SESSION_ID_LENGTH 8
-#define SESSION_UPPER "upper" /* The workspace's upper layer. */
-#define SESSION_HOME "home"   /* The jail's private HOME. */
+#define SESSION_UPPER "upper"	/* The workspace's upper layer. */
+#define SESSION_HOME "home"	/* The jail's private HOME. */
+#define SESSION_MIDDLE "middle" /* Between it and the workspace: what is hidden or replaced. */
+#define SESSION_COPY "copy"	/* Stands in for a workspace that cannot be a layer. */
+#define SESSION_GIT "git" /* An upper and a middle layer, for a git folder that lies elsewhere. */
 
 struct session {
 	char id[SESSION_ID_LENGTH + 1];

@@ -15,11 +15,13 @@ enum decoded {
 /* The program that the user named, so that it is known when it executes itself again. */
 struct assistant {
 	bool started;
+	const struct strlist *programs; /* Those that profiles name. */
 	char *name, *real_path;
 	char *interpreter; /* The name on its #! line, or NULL. */
 };
 
 enum decoded decode_exec(struct action *, struct call *, struct assistant *);
+bool decode_is_shell_name(const char *name); /* Or a wrapper's. */
 enum decoded decode_write(struct action *, struct call *);
 /* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
 enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);

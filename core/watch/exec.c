@@ -12,6 +12,11 @@ static const char *const shells[] = {
 /* One file that is many programs, chosen by argv[0]. */
 static const char *const toolboxes[] = { "busybox", "coreutils", "toybox", NULL };
 
+bool decode_is_shell_name(const char *name)
+{
+	return text_index(shells, name) >= 0;
+}
+
 /* A file that the jail could have written is no shell, whatever it is called. */
 static bool is_shell(const struct action *action, const struct location *program,
 		     const struct call *call)
@@ -74,8 +79,16 @@ static enum role find_role(const struct action *action, const struct location *p
 		return ROLE_ASSISTANT;
 	if (is_shell(action, program, call))
 		return ROLE_SHELL;
-	if (!first)
+	if (!first && (call->process->context.covered ||
+		       !strlist_has(assistant->programs, path_base(action->path)) ||
+		       !location_is_read_only(program, call)))
 		return ROLE_COMMAND;
+	/* A helper that a profile names does not take the place of the assistant that runs it. */
+	if (call->process->context.role == ROLE_ASSISTANT)
+		return ROLE_ASSISTANT;
+	free(assistant->name);
+	free(assistant->real_path);
+	free(assistant->interpreter);
 	assistant->name = xstrdup(path_base(action->path));
 	assistant->real_path = xstrdup(program->path);
 	assistant->interpreter = read_interpreter(call, program->path);

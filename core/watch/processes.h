@@ -15,7 +15,7 @@ struct context {
 	int64_t author;	 /* The seq of the outermost command that covers it, or else its own. */
 	int64_t line;	 /* The seq of the `sh -c` or lone command that it is part of, or 0. */
 	enum role role;
-	bool covered;
+	bool covered, housekeeping;
 };
 
 struct process {

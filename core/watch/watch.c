@@ -1,5 +1,6 @@
 #include "core/watch/watch.h"
 
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -13,8 +14,7 @@
 
 struct watch {
 	int traps, root;
-	const char *workspace;
-	const struct strlist *forwarded;
+	struct watch_spec spec;
 	struct event *ready;
 	struct processes *processes;
 	struct assistant assistant;
@@ -72,7 +72,9 @@ void trap_allow(const struct trap *trap, int64_t seq)
 					      : starts_line(action) ? seq
 								    : 0,
 				      .role = action->role,
-				      .covered = action->covered || action->role == ROLE_COMMAND,
+				      .covered = action->covered || action->housekeeping ||
+						 action->role == ROLE_COMMAND,
+				      .housekeeping = action->housekeeping,
 			      });
 	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 }
@@ -104,13 +106,16 @@ void trap_free(struct trap *trap)
 static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice)
 {
 	struct watch *watch = trap->watch;
+	scoped_free char *root_path =
+		watch->spec.nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
+	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
 	struct call call = {
 		.number = notice->data.nr,
 		.thread = (pid_t)notice->pid,
 		.process = processes_find(watch->processes, (pid_t)notice->pid),
-		.root = watch->root,
-		.workspace = watch->workspace,
-		.forwarded = watch->forwarded,
+		.root = own_root >= 0 ? own_root : watch->root,
+		.workspace = watch->spec.workspace,
+		.forwarded = watch->spec.forwarded,
 	};
 
 	memcpy(call.arguments, notice->data.args, sizeof(call.arguments));
@@ -125,6 +130,8 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	trap->context = call.process->context;
 	trap->action.pid = call.process->jail_pid;
 	trap->action.command = call.process->context.command;
+	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
+	trap->action.housekeeping = trap->context.housekeeping;
 	if (call.number == SYS_execve || call.number == SYS_execveat)
 		return decode_exec(&trap->action, &call, &watch->assistant);
 	if (call.number == SYS_listen) {
@@ -167,16 +174,16 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 	trap_free(trap);
 }
 
-struct watch *watch_new(struct event_base *loop, const struct jail *jail, const char *workspace,
-			const struct strlist *forwarded, struct watch_hooks hooks)
+struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct watch_spec spec,
+			struct watch_hooks hooks)
 {
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
 	*watch = (struct watch){
 		.traps = jail->fds[JAIL_TRAPS],
 		.root = jail->fds[JAIL_ROOT],
-		.workspace = workspace,
-		.forwarded = forwarded,
+		.spec = spec,
+		.assistant.programs = &watch->spec.assistants,
 		.ready = loop_on_readable(loop, jail->fds[JAIL_TRAPS], on_ready, watch),
 		.processes = processes_new(loop, jail->init, hooks.ended, hooks.context),
 		.hooks = hooks,

@@ -27,8 +27,15 @@ struct watch_hooks {
 	void *context;
 };
 
-struct watch *watch_new(struct event_base *, const struct jail *, const char *workspace,
-			const struct strlist *forwarded, struct watch_hooks);
+struct watch_spec {
+	const char *workspace;
+	const struct strlist *forwarded;
+	struct strlist assistants; /* Names of programs. The watch takes them. */
+	bool nests;		   /* A process may have a root of its own. */
+};
+
+struct watch *watch_new(struct event_base *, const struct jail *, struct watch_spec,
+			struct watch_hooks);
 void watch_stop(struct watch *); /* Once the jail is gone: reports the last exits. */
 
 bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */

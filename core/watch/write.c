@@ -177,6 +177,7 @@ static enum decoded decode_rename(struct action *action, struct attempt *attempt
 	    !path_beneath(attempt->other.path, workspace))
 		return fail(EXDEV);
 	action->to = recorded_path(attempt->call, &attempt->other);
+	action->is_exchange = attempt->flags & RENAME_EXCHANGE;
 	return DECODED_ACTION;
 }
 

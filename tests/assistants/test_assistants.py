@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import time
 
 import pytest
@@ -17,25 +16,6 @@ from tests.sites import certify, network
 INSTALLED = ROOT / "assistants"
 KEY = "made-up-key-0123456789abcdef"
 SLOW = 180
-
-
-@pytest.fixture
-def model(box):
-    started = []
-
-    def start(*commands, tls=None):
-        (box.top / "script").write_text("\n".join(commands))
-        words = ["--port", "0", "--script", box.top / "script", "--log", box.top / "model.log"]
-        words += ["--tls-cert", tls[0], "--tls-key", tls[1]] if tls else []
-        started.append(
-            subprocess.Popen([sys.executable, ROOT / "tests/assistants/mock-model", *words], stdout=subprocess.PIPE)
-        )
-        return int(started[-1].stdout.readline())
-
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
 
 
 def claude(box, url):
@@ -73,12 +53,16 @@ show_tooltips = false
     return words, {"MOCK_KEY": KEY}, {".codex/config.toml": settings}, "mock default"
 
 
-def gemini(box, url):
+def needs_node_20():
     if (
         int(subprocess.check_output([INSTALLED / "node_modules/.bin/node", "-p", "parseInt(process.versions.node)"]))
         < 20
     ):
         pytest.skip("Gemini CLI needs Node 20")
+
+
+def gemini(box, url):
+    needs_node_20()
     settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": False}}
     words = ["gemini", "--yolo", "--skip-trust", "-m", "gemini-2.5-flash"]
     return (

@@ -24,6 +24,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
@@ -123,10 +124,35 @@ int unshare(int flags)
 {
 	if (breaks())
 		return -1;
+	errno = EPERM;
+	if (flags == CLONE_NEWNS && lacks("apparmor-profile"))
+		return -1;
 	faking_network |= flags == CLONE_NEWNET && lacks("network");
 	return (flags == CLONE_NEWNET && faking_network) || (flags == CLONE_NEWIPC && lacks("ipc"))
 		       ? 0
 		       : REAL(unshare)(flags);
+}
+
+/* What Ubuntu 24.04 has. */
+int openat(int dir, const char *path, int flags, ...)
+{
+	va_list list;
+	mode_t mode;
+	int fd;
+
+	va_start(list, flags);
+	mode = va_arg(list, mode_t);
+	va_end(list);
+	if (!lacks("apparmor-profile") || !strstr(path, "/apparmor_restrict_unprivileged_userns"))
+		return REAL(openat)(dir, path, flags, mode);
+	fd = memfd_create("switch", MFD_CLOEXEC);
+	return pwrite(fd, "1\n", 2, 0) < 0 ? -1 : fd;
+}
+
+int statfs(const char *path, struct statfs *system)
+{
+	errno = ENOENT;
+	return lacks("cgroups") && strstr(path, "cgroup") ? -1 : REAL(statfs)(path, system);
 }
 
 int ioctl(int fd, unsigned long request, ...)
@@ -182,7 +208,7 @@ int mount(const char *source, const char *target, const char *type, unsigned lon
 		return REAL(mount)("/proc", target, NULL, MS_BIND | MS_REC, NULL);
 	if (!lower || !lacks(is_workspace ? "workspace" : "grants"))
 		return REAL(mount)(source, target, type, flags, options);
-	lower = is_workspace ? lower + strlen("lowerdir=") : strchr(lower, ':') + 1;
+	lower = strchr(lower, ':') + 1;
 	snprintf(path, sizeof(path), "%.*s", (int)strcspn(lower, ","), lower);
 	return REAL(mount)(path, target, NULL, MS_BIND | MS_REC, NULL);
 }
@@ -198,6 +224,12 @@ int mount_setattr(int dir, const char *path, unsigned int flags, struct mount_at
 int umount2(const char *target, int flags)
 {
 	return breaks() ? -1 : lacks("root") ? 0 : REAL(umount2)(target, flags);
+}
+
+/* Without its root, the workspace is no mount. */
+int fspick(int dir, const char *path, unsigned int flags)
+{
+	return breaks() ? -1 : REAL(fspick)(dir, lacks("root") ? "/proc" : path, flags);
 }
 
 int prctl(int option, ...)

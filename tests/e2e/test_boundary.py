@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import SABOTAGE, children, is_alive, snapshot, until
+from tests.harness import SABOTAGE, YAMA_SCOPE, children, is_alive, snapshot, until
 
 
 def workspace_changes(box, env):
@@ -183,6 +183,8 @@ def test_never(box, breach):
 
 @pytest.mark.parametrize("breach, layers", BREACHES)
 def test_without_its_layers(box, breach, layers):
+    if breach is init_can_be_read and YAMA_SCOPE:
+        pytest.skip("Yama shields init too")
     assert breach(box, {"LD_PRELOAD": SABOTAGE, "WITHOUT": layers})
 
 

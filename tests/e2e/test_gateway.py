@@ -166,6 +166,12 @@ def test_a_request_that_is_ambiguous_or_for_another_host_is_refused(box, sites, 
     assert reply.startswith(f"HTTP/1.1 {status} ") and "fumehood: " in reply and not sites.plain.requests
 
 
+def test_a_bad_body_is_refused_in_words_to_a_client_that_has_said_all(box, sites):
+    request = GOOD + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n"
+    script = f"s = plain(); s.send({request!r}, socket.MSG_MORE); s.shutdown(1); print(s.recv(12).decode())"
+    assert box.python(OPEN + script, *sites.profile()).stdout == "HTTP/1.1 400\n"
+
+
 def test_every_request_of_a_pipeline_is_checked(box, sites):
     reply = raw(box, sites.profile(), GOOD + b"Empty:\r\nX: y\r\n\r\n" + GOOD.replace(b" a.", b" b.") + b"\r\n")
     assert "hello\nHTTP/1.1 403" in reply and sites.plain.requests[0][2].items()[1:] == [("Empty", ""), ("X", "y")]

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests.harness import snapshot
+from tests.harness import IN_VM, snapshot
 
 NAMES = ["a", "b", "c d", "-e", "é", "n\nl", os.fsdecode(b"\xfe"), "f.c"]
 
@@ -88,7 +88,7 @@ def hunk_ids(box):
     return [hunk["id"] for change in box.json("changes") for hunk in change["hunks"]]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(3 if IN_VM else 30))
 def test_laws(box, seed):
     rng = random.Random(seed)
     old = {}

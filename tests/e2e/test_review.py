@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.harness import snapshot, until
+from tests.harness import snapshot, until, races_the_clock
 
 LINES = "".join(f"line {n}\n" for n in range(1, 41))
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -201,6 +201,7 @@ def test_a_stale_hunk_or_digest_changes_nothing(box):
     assert box.read("f") == LINES.replace("line 1\n", "x\n")
 
 
+@races_the_clock
 def test_what_is_written_is_what_was_shown_while_the_jail_keeps_writing(box):
     box.start("while :; do echo $((n = n + 1)) >/tmp/n; cp /tmp/n t; mv t f; sleep 0.03; done")
     applied = 0

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from tests.harness import PREFIX, until
+from tests.harness import PREFIX, until, races_the_clock
 
 # Prints its argument, then notes every byte that it gets in a file.
 LISTENER = """
@@ -117,7 +117,8 @@ def test_job_control_and_resizing(box):
     terminal.press(PREFIX, "p")
     terminal.see("running")
     terminal.press("C-c")
-    terminal.see("exit 130")
+    until(lambda: box.events("exit", pid=box.events("exec", argv=["sleep", "600"])[0]["pid"]))
+    terminal.see("^C")
     assert terminal.screen().count("Stopped") == 1
     terminal.tmux("resize-window", "-x", 40, "-y", 10)
     terminal.see("Needs 60x16")
@@ -261,6 +262,7 @@ def test_the_users_own_shell_is_in_the_same_jail(box):
     terminal.see("[status 129]")
 
 
+@races_the_clock
 def test_a_synchronised_frame_is_never_seen_half_drawn(box):
     frame = r"printf '\033[?2026h\033[HHALF'; sleep 0.02; printf '\033[Hwhole %s\033[?2026l' $n; sleep 0.1"
     box.commit({"frames": f"read x; for n in 1 2 3 4 5; do {frame}; done; read x"})

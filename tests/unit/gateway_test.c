@@ -66,9 +66,9 @@ TEST(a_secret_is_found_and_held_wherever_the_stream_is_cut)
 	struct error err;
 
 	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
-	values_add_dotenv(&values, ".env",
-			  "MODE=development\nexport DB_PASS = \"" VALUE
-			  "\" # x\nURL=http://localhost:3000\n");
+	values_add_text(&values, ".env",
+			"MODE=development\nexport DB_PASS = \"" VALUE
+			"\" # x\nURL=http://localhost:3000\n");
 	assert_int_equal(values.count, 1);
 	buffer_add_text(&text, "{\"a\": \"");
 	encode_base64(&text, "x" VALUE, strlen(VALUE) + 1);

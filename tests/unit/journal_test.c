@@ -58,11 +58,10 @@ TEST(housekeeping_folds_and_the_models_command_stands_alone)
 	fold(&timeline, "{`type`:`start`,`argv`:[`/opt/claude`]}");
 	fold(&timeline,
 	     "{`type`:`exec`,`pid`:2,`path`:`/opt/claude`,`argv`:[`claude`],`role`:`assistant`}");
-	fold(&timeline,
-	     "{`type`:`exec`,`pid`:3,`path`:`/bin/git`,`argv`:[`git`,`status`],`command`:2}");
+	fold(&timeline, "{`type`:`exec`,`pid`:3,`path`:`/bin/"
+			"git`,`argv`:[`git`,`status`],`command`:2,`housekeeping`:true}");
 	fold(&timeline, "{`type`:`exec`,`pid`:4,`path`:`/bin/bash`,`role`:`shell`,`command`:2,"
-			"`argv`:[`bash`,`-c`,`-l`,`source x && eval 'make test' < /dev/null && pwd "
-			"-P >| y`]}");
+			"`argv`:[`bash`,`-c`,`eval 'make test'`],`label`:`make test`}");
 	fold(&timeline,
 	     "{`type`:`exec`,`pid`:5,`path`:`/bin/make`,`argv`:[`make`,`test`],`command`:4}");
 	fold(&timeline, "{`type`:`exec`,`pid`:6,`path`:`/bin/"
@@ -78,20 +77,5 @@ TEST(housekeeping_folds_and_the_models_command_stands_alone)
 	assert_ptr_equal(run_author(timeline_run(&timeline, 6)), timeline_run(&timeline, 5));
 }
 
-TEST(wrappers_are_taken_off)
-{
-	scoped_free char *quoted =
-		command_line_unwrap("a && eval 'echo '\"'\"'x y'\"'\"'' && pwd -P >| f");
-	scoped_free char *subshell =
-		command_line_unwrap("shopt -u x\n(\n trap y EXIT\nls\n(pwd\n)\n)\nexit");
-	scoped_free char *replaced =
-		command_line_unwrap(". ~/shell_snapshots/1\n\nexec '/bin/sh' -c 'seq 3'");
-
-	assert_string_equal(replaced, "seq 3");
-	assert_string_equal(quoted, "echo 'x y'");
-	assert_string_equal(subshell, "ls\n(pwd\n)");
-	assert_null(command_line_unwrap("true && eval x"));
-}
-
 RUN(CASE(a_torn_line_is_dropped_and_every_event_is_found),
-    CASE(housekeeping_folds_and_the_models_command_stands_alone), CASE(wrappers_are_taken_off))
+    CASE(housekeeping_folds_and_the_models_command_stands_alone))

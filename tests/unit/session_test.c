@@ -58,10 +58,10 @@ TEST(no_plan_reaches_our_state)
 	const struct jail_places places = { "/home/u/.local", "/home/u",
 					    "/home/u/.local/state/fumehood",
 					    "/home/u/.config/fumehood" };
-	scoped_plan plan = { 0 };
+	scoped(plan_free) struct mount_plan plan = { 0 };
 	struct error err;
 
-	assert_int_equal(plan_build(&plan, &places, &(struct strlist){ 0 }, &err), -1);
+	assert_int_equal(plan_begin(&plan, &places, &err), -1);
 	assert_has(err.message, "state");
 }
 

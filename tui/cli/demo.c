@@ -1,6 +1,4 @@
 #include <sched.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include "core/base/file.h"
 #include "core/base/path.h"
@@ -11,17 +9,6 @@
 #include "tui/cli/cli.h"
 #include "tui/cli/demo_host.h"
 #include "tui/cli/output.h"
-
-static int call_program(char *const *argv, struct error *err)
-{
-	int status;
-	pid_t child;
-
-	errno = posix_spawn(&child, argv[0], NULL, NULL, argv, environ);
-	if (errno || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-		return error_errno(err, "run %s", argv[0]);
-	return process_exit_code(status);
-}
 
 /* Each demo starts afresh, in a folder with a state and a repository of its own. */
 static char *make_scratch(struct error *err)
@@ -46,7 +33,7 @@ static int play(const struct invocation *call, const char *lesson, const char *s
 	scoped_free char *set_up = path_join(lesson, "set-up");
 	scoped_free char *profile = path_join(lesson, "profile.yaml");
 	scoped_free char *state = path_join(scratch, "state");
-	int status = call_program((char *[]){ "/bin/sh", set_up, (char *)lesson, repository, NULL },
+	int status = process_call((char *[]){ "/bin/sh", set_up, (char *)lesson, repository, NULL },
 				  err);
 
 	if (status != 0)
@@ -57,7 +44,7 @@ static int play(const struct invocation *call, const char *lesson, const char *s
 	    demo_host_start(err) < 0)
 		return error_wrap(err, "set up the demo's offline network");
 	setenv("XDG_STATE_HOME", state, 1);
-	status = call_program((char *[]){ "/proc/self/exe", "run", "-C", repository, "-p", profile,
+	status = process_call((char *[]){ "/proc/self/exe", "run", "-C", repository, "-p", profile,
 					  "--name=demo",
 					  cli_flag(call, "headless") ? "--headless" : "--",
 					  "tools/assistant", NULL },

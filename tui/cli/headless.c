@@ -107,14 +107,19 @@ static void tell_news(struct relay *relay)
 		scoped_buffer text = { 0 };
 		intmax_t id;
 
-		if (!strstr(line, "\"type\":\"prompt\"") && !strstr(line, "\"type\":\"alert\""))
+		if (!strstr(line, "\"type\":\"prompt\"") && !strstr(line, "\"type\":\"alert\"") &&
+		    !strstr(line, "\"type\":\"notice\"") && !strstr(line, "\"type\":\"limits\""))
 			continue;
 		event = json_loadb(line, length, 0, NULL);
 		id = field_number(event, "seq");
 		event_describe(&text, event);
 		if (field_is(event, "type", "alert"))
 			say("alert: %s", field_text(event, "message"));
-		else
+		else if (field_is(event, "type", "notice"))
+			say("%s", text.data);
+		else if (field_flag(event, "chosen"))
+			say("limits: %s", text.data);
+		else if (field_is(event, "type", "prompt"))
 			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
 			    buffer_text(&text), relay->session->id, id);
 	}

@@ -13,6 +13,7 @@ static const struct cli_option options[] = {
 	{ "profile", 'p', "PROFILE", "add a profile, by name or as a file; repeatable" },
 	{ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" },
 	{ "ask", 0, "MODE", "deny, allow or wait; by default deny if headless, else wait" },
+	{ "solo", 0, NULL, "turn the assistant's own prompts off, so that you are asked once" },
 	{ "rm", 0, NULL, "discard the session at its end" },
 	{ 0 },
 };
@@ -57,6 +58,7 @@ static int start(struct invocation *call, const char *workspace, const struct se
 				       : ASK_DENY;
 	launch.size = attendance.size;
 	launch.remove = cli_flag(call, "rm");
+	launch.solo = cli_flag(call, "solo");
 	launch.cwd = cli_flag(call, "workspace") ? NULL : cwd;
 	launch.resume = earlier ? earlier->id : NULL;
 	add_profiles(&launch, call);

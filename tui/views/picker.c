@@ -4,6 +4,7 @@
 
 #include "core/base/path.h"
 #include "core/base/worker.h"
+#include "core/policy/layers.h"
 #include "core/session/upkeep.h"
 #include "tui/summary.h"
 #include "tui/widgets/dialog.h"
@@ -33,16 +34,22 @@ struct picker {
 
 static void find_programs(struct strlist *programs)
 {
-	static const char *const assistants[] = { "claude", "codex", "gemini", "opencode" };
+	struct error ignored;
+	scoped_json *profiles = layers_list(&ignored);
 	const char *search = getenv("PATH"), *shell = getenv("SHELL");
 
-	for (size_t i = 0; i < ARRAY_SIZE(assistants); i++) {
+	for (size_t i = 0; i < json_array_size(profiles); i++) {
+		const json_t *profile = json_array_get(profiles, i);
+		const char *name = field_text(profile, "name");
+
+		if (!field_is(profile, "kind", "assistant"))
+			continue;
 		for (const char *at = search; at && *at; at += strcspn(at, ":"), at += *at == ':') {
 			scoped_free char *path =
-				xasprintf("%.*s/%s", (int)strcspn(at, ":"), at, assistants[i]);
+				xasprintf("%.*s/%s", (int)strcspn(at, ":"), at, name);
 
-			if (access(path, X_OK) == 0 && !strlist_has(programs, assistants[i]))
-				strlist_add(programs, assistants[i]);
+			if (access(path, X_OK) == 0 && !strlist_has(programs, name))
+				strlist_add(programs, name);
 		}
 	}
 	strlist_add(programs, shell && *shell ? shell : "/bin/sh");
@@ -128,7 +135,7 @@ static void draw(struct view *view, struct rect area)
 		pen_printf(&pen, LOOK_TEXT, " Run %s", path_base(self->programs.items[i]));
 		if (self->programs.count == 1)
 			pen_text(&pen, LOOK_FAINT,
-				 "  (no claude, codex, gemini or opencode is on PATH)");
+				 "  (no assistant that has a profile is on PATH)");
 	}
 	draw_sessions(self, (struct rect){ 0, height + 1, area.width, area.height - height - 2 });
 	pen = pen_start(canvas, area, area.height - 1, LOOK_TEXT);

@@ -419,10 +419,13 @@ static void update(struct view *view)
 		timeline_interrupt(timeline, clock_now());
 		model_read_soon(&self->model);
 	}
-	for (; self->remarks_told < timeline->remarks.count; self->remarks_told++)
-		if (text_starts(timeline->remarks.items[self->remarks_told], "alert"))
-			app_say(view->app, LOOK_DENIED, "%s",
-				timeline->remarks.items[self->remarks_told]);
+	for (; self->remarks_told < timeline->remarks.count; self->remarks_told++) {
+		const char *remark = timeline->remarks.items[self->remarks_told];
+
+		if (text_starts(remark, "alert") || text_starts(remark, "notice"))
+			app_say(view->app, *remark == 'a' ? LOOK_DENIED : LOOK_WAITING, "%s",
+				remark);
+	}
 	self->ports_told = MIN(self->ports_told, timeline->port_count);
 	for (; self->ports_told < timeline->port_count && self->model.caught_up; self->ports_told++)
 		if (!timeline->ports[self->ports_told].published)

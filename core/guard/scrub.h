@@ -1,0 +1,16 @@
+/* Takes credentials out of the user's own files, on their way into the jail. */
+#ifndef CORE_GUARD_SCRUB_H
+#define CORE_GUARD_SCRUB_H
+
+#include "core/base/buffer.h"
+#include "core/guard/secrets.h"
+
+/*
+ * For settings with a key and a value on each line, as git, npm, pip and cargo have them. Drops the
+ * lines whose key is about logging in or signing, and the logins in URLs.
+ */
+void scrub_settings(struct buffer *out, const char *text);
+/* Writes x over all that the scanner finds. Returns the name of the last find, or NULL. */
+const char *scrub_secrets(struct secret_scanner *, struct buffer *text);
+
+#endif

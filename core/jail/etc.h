@@ -1,0 +1,9 @@
+/* The files of /etc that read differently inside the jail. */
+#ifndef CORE_JAIL_ETC_H
+#define CORE_JAIL_ETC_H
+
+#include "core/jail/plan.h"
+
+void etc_add(struct mount_plan *);
+
+#endif

@@ -1,0 +1,133 @@
+#include "core/policy/assistant.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "core/base/path.h"
+#include "core/journal/command_line.h"
+
+/* The script is the jail's, and could be made to keep a pattern busy. */
+#define MATCH_STEPS_MAX 1000000
+
+static void add_arguments(const struct policy *policy, enum key key, const struct strlist *given,
+			  struct strlist *out)
+{
+	policy_foreach(entry, policy, key)
+		if (!strlist_has(given, entry->text) && !strlist_has(out, entry->text))
+			strlist_add(out, entry->text);
+}
+
+void assistant_command(const struct policy *policy, const struct strlist *given, bool solo,
+		       struct strlist *out)
+{
+	scoped_strlist programs = { 0 };
+
+	policy_texts(policy, KEY_PROGRAMS, &programs);
+	strlist_add(out, given->items[0]);
+	if (strlist_has(&programs, path_base(given->items[0]))) {
+		add_arguments(policy, KEY_ARGUMENTS, given, out);
+		if (solo)
+			add_arguments(policy, KEY_SOLO_ARGUMENTS, given, out);
+	}
+	strlist_extend(out, &(struct strlist){ given->items + 1, given->count - 1 });
+}
+
+bool assistant_has_solo(const struct policy *policy)
+{
+	return policy_last(policy, KEY_SOLO_ARGUMENTS) || policy_last(policy, KEY_SOLO_ENV) ||
+	       policy_last(policy, KEY_SOLO_SETTINGS);
+}
+
+static char *read_shell_word(const char *at)
+{
+	scoped_buffer word = { 0 };
+	char quote = 0;
+
+	for (; *at && (quote || *at != ' '); at++) {
+		if (*at == quote)
+			quote = 0;
+		else if (!quote && (*at == '\'' || *at == '"'))
+			quote = *at;
+		else if (*at == '\\' && at[1] &&
+			 (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+			buffer_add_byte(&word, *++at);
+		else
+			buffer_add_byte(&word, *at);
+	}
+	return buffer_take(&word);
+}
+
+static char *unwrap(const pcre2_code *wrapper, const char *script)
+{
+	pcre2_match_data *match = pcre2_match_data_create_from_pattern(wrapper, NULL);
+	pcre2_match_context *limits = pcre2_match_context_create(NULL);
+	PCRE2_UCHAR *part = NULL;
+	char *command = NULL;
+	PCRE2_SIZE length;
+	int groups;
+
+	if (!match || !limits)
+		abort();
+	pcre2_set_match_limit(limits, MATCH_STEPS_MAX);
+	groups = pcre2_match(wrapper, (PCRE2_SPTR)script, PCRE2_ZERO_TERMINATED, 0, 0, match,
+			     limits);
+	if (groups > 0 &&
+	    pcre2_substring_get_byname(match, (PCRE2_SPTR) "quoted", &part, &length) == 0)
+		command = read_shell_word((const char *)part);
+	else if (groups > 0 &&
+		 pcre2_substring_get_byname(match, (PCRE2_SPTR) "plain", &part, &length) == 0)
+		command = xstrdup((const char *)part);
+	else if (groups != PCRE2_ERROR_NOMATCH)
+		command = xstrdup(script);
+	pcre2_substring_free(part);
+	pcre2_match_context_free(limits);
+	pcre2_match_data_free(match);
+	return command;
+}
+
+static const struct rule *match_command(const struct policy *policy, enum key key,
+					const struct action *action)
+{
+	policy_foreach(entry, policy, key)
+		if (rule_matches_command(entry->rule, action))
+			return entry->rule;
+	return NULL;
+}
+
+void assistant_classify(const struct policy *policy, struct action *action)
+{
+	const char *script = command_line_script(action);
+
+	if (!action->by_assistant)
+		return;
+	policy_foreach(entry, policy, KEY_WRAPPERS)
+		if (script && !action->label)
+			action->label = unwrap(entry->pattern, script);
+	action->housekeeping = !action->label && action->role != ROLE_ASSISTANT &&
+			       match_command(policy, KEY_HOUSEKEEPING, action);
+}
+
+static bool names_path(const struct policy *policy, const struct rule *rule, const char *path,
+		       bool is_dir)
+{
+	scoped_free char *folder = path_parent(path);
+
+	return rule_matches_path(rule, path, is_dir, policy->home) ||
+	       (*folder && *folder != '/' && names_path(policy, rule, folder, true));
+}
+
+const struct rule *assistant_rule(const struct policy *policy, const struct action *action,
+				  const char *path)
+{
+	if (action->type == ACTION_EXEC)
+		return match_command(policy, action->housekeeping ? KEY_HOUSEKEEPING : KEY_WRAPPING,
+				     action);
+	if (!action->by_assistant && !action->housekeeping)
+		return NULL;
+	policy_foreach(entry, policy, action->type == ACTION_WRITE ? KEY_OWN_FILES : KEY_REFUSE)
+		if (action->type == ACTION_WRITE
+			    ? names_path(policy, entry->rule, path, action->is_dir)
+			    : rule_matches_network(entry->rule, action))
+			return entry->rule;
+	return NULL;
+}

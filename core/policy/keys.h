@@ -1,0 +1,75 @@
+/* The keys of a profile that hold no verdict: what the jail is made of, and what runs in it. */
+#ifndef CORE_POLICY_KEYS_H
+#define CORE_POLICY_KEYS_H
+
+#include "core/base/document.h"
+#include "core/policy/rule.h"
+
+enum key {
+	KEY_FILES_HIDE,
+	KEY_FILES_GATE,
+	KEY_REGISTRIES,
+	KEY_PLACEHOLDERS,
+	KEY_ENV_PASS,
+	KEY_ENV_SET,
+	KEY_READ,
+	KEY_SCRATCH,
+	KEY_KEEP,
+	KEY_COPY,
+	KEY_SCRUB,
+	KEY_HIDE,
+	KEY_PATH,
+	KEY_BESIDE,
+	KEY_GIT_CARRY,
+	KEY_USER_NAMESPACES,
+	KEY_MEMORY,
+	KEY_PROCESSES,
+	KEY_CPUS,
+	KEY_DISK,
+	KEY_TIME,
+	KEY_PROGRAMS,
+	KEY_ARGUMENTS,
+	KEY_ASSISTANT_SETTINGS,
+	KEY_SOLO_ARGUMENTS,
+	KEY_SOLO_ENV,
+	KEY_SOLO_SETTINGS,
+	KEY_WRAPPERS,
+	KEY_WRAPPING,
+	KEY_HOUSEKEEPING,
+	KEY_OWN_FILES,
+	KEY_REFUSE,
+	KEY_COUNT,
+};
+
+/* A scalar, or one item of a list or a map. It has been checked. */
+struct key_entry {
+	enum key key;
+	char *name; /* In a map. */
+	char *text, *origin;
+	uint64_t number; /* A switch is 0 or 1, CPUs are thousandths, and a limit of `none` is 0. */
+	bool is_share;	 /* The number is in 100,000ths of what the machine has. */
+	bool is_shared;	 /* Of mounts.keep. */
+	struct rule *rule;
+	void *pattern; /* A wrapper's, for PCRE2. */
+};
+
+struct key_entries {
+	struct key_entry *items;
+	size_t count;
+};
+
+/* Adds the names of a section's keys, or for NULL those of the sections. */
+void keys_list(struct strlist *out, const char *section);
+const char *key_section(enum key);
+const char *key_name(enum key);
+bool key_is_scalar(enum key);
+/* Variables are shown without their values: people put keys there, and journals get passed around.
+ */
+bool key_is_private(enum key);
+
+/* `layer` names the profile in origins. Free the entries even after a failure. */
+int entries_read(struct key_entries *, const struct node *root, const char *layer, struct error *);
+void entries_to_json(const struct key_entries *, json_t *profile);
+void entries_free(struct key_entries *);
+
+#endif

@@ -1,0 +1,96 @@
+#include "core/review/git_settings.h"
+
+#include <fnmatch.h>
+
+#include "core/base/path.h"
+#include "core/review/git.h"
+#include "core/store/places.h"
+
+struct carrying {
+	struct buffer *out;
+	const struct strlist *globs;
+};
+
+/* A repository knows which conditional includes apply, and has to outlast its configuration. */
+static git_config *open_config(git_repository *repository)
+{
+	git_config *config = NULL;
+
+	if (!repository || git_repository_config(&config, repository) < 0)
+		git_config_open_default(&config);
+	return config;
+}
+
+static void add_quoted(struct buffer *out, const char *text, size_t length)
+{
+	buffer_add_byte(out, '"');
+	for (const char *end = text + length; text < end; text++)
+		if (*text == '\n')
+			buffer_add_text(out, "\\n");
+		else
+			buffer_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "",
+				      *text);
+	buffer_add_byte(out, '"');
+}
+
+static int carry_entry(const git_config_entry *entry, void *context)
+{
+	const struct carrying *carrying = context;
+	const char *first = strchr(entry->name, '.'), *last = strrchr(entry->name, '.');
+	const char *value = entry->value ? entry->value : "true";
+	struct buffer *out = carrying->out;
+	size_t glob = 0;
+
+	while (glob < carrying->globs->count &&
+	       fnmatch(carrying->globs->items[glob], entry->name, FNM_CASEFOLD) != 0)
+		glob++;
+	/* The repository's own file is there already, but not what it includes. */
+	if (glob == carrying->globs->count || !first ||
+	    (entry->level == GIT_CONFIG_LEVEL_LOCAL && !entry->include_depth))
+		return 0;
+	buffer_printf(out, "[%.*s", (int)(first - entry->name), entry->name);
+	if (last > first) {
+		buffer_add_byte(out, ' ');
+		add_quoted(out, first + 1, (size_t)(last - first - 1));
+	}
+	buffer_printf(out, "]\n\t%s = ", last + 1);
+	add_quoted(out, value, strlen(value));
+	buffer_add_byte(out, '\n');
+	return 0;
+}
+
+void git_settings_carry(struct buffer *out, const char *workspace, const struct strlist *globs)
+{
+	static const git_config_level_t levels[] = { GIT_CONFIG_LEVEL_XDG, GIT_CONFIG_LEVEL_GLOBAL,
+						     GIT_CONFIG_LEVEL_LOCAL };
+	git_repository *repository = git_open_workspace(workspace);
+	git_config *config = open_config(repository);
+
+	for (size_t i = 0; config && i < ARRAY_SIZE(levels); i++) {
+		git_config *level = NULL;
+
+		if (git_config_open_level(&level, config, levels[i]) == 0)
+			git_config_foreach(level, carry_entry, &(struct carrying){ out, globs });
+		git_config_free(level);
+	}
+	git_config_free(config);
+	git_repository_free(repository);
+}
+
+char *git_settings_ignore_file(const char *workspace)
+{
+	git_repository *repository = git_open_workspace(workspace);
+	git_config *config = open_config(repository);
+	struct error unused;
+	scoped_free char *settings = place_settings(&unused);
+	scoped_free char *folder = path_parent(settings ? settings : "/");
+	git_buf named = { 0 };
+	char *path = config && git_config_get_path(&named, config, "core.excludesFile") == 0
+			     ? xstrdup(named.ptr)
+			     : path_join(folder, "git/ignore");
+
+	git_buf_dispose(&named);
+	git_config_free(config);
+	git_repository_free(repository);
+	return path;
+}

@@ -1,0 +1,45 @@
+#include "core/review/hidden.h"
+
+#include "core/base/json.h"
+
+#define HIDDEN_LOG "hidden.jsonl"
+
+static int read_line(void *paths, const json_t *line, struct error *err)
+{
+	scoped_free char *path = field_bytes(line, "path");
+
+	if (!path)
+		return error_set(err, "it has no path");
+	table_put(paths, path, NULL);
+	return 0;
+}
+
+int hidden_read(struct table *paths, const struct session *session, struct error *err)
+{
+	return json_log_read(session->dir, HIDDEN_LOG, NULL, read_line, paths, err);
+}
+
+int hidden_add(struct table *paths, const struct session *session, const struct strlist *more,
+	       struct error *err)
+{
+	scoped_json *lines = json_array();
+
+	for (size_t i = 0; i < more->count; i++) {
+		json_t *line = json_object();
+
+		field_set_text(line, "path", more->items[i]);
+		json_array_append_new(lines, line);
+		table_put(paths, more->items[i], NULL);
+	}
+	return more->count ? json_log_add(session->dir, HIDDEN_LOG, lines, err) : 0;
+}
+
+bool hidden_covers(const struct table *paths, const char *path)
+{
+	scoped_free char *part = paths->count ? xstrdup(path) : NULL;
+
+	for (char *slash; part && !table_has(paths, part); *slash = '\0')
+		if (!(slash = strrchr(part, '/')))
+			return false;
+	return part != NULL;
+}

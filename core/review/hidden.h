@@ -1,0 +1,14 @@
+/* The workspace's files that a session hides. Once hidden, a path stays so for the session. */
+#ifndef CORE_REVIEW_HIDDEN_H
+#define CORE_REVIEW_HIDDEN_H
+
+#include "core/base/table.h"
+#include "core/base/text.h"
+#include "core/store/session.h"
+
+int hidden_read(struct table *paths, const struct session *, struct error *);
+int hidden_add(struct table *paths, const struct session *, const struct strlist *more,
+	       struct error *);
+bool hidden_covers(const struct table *paths, const char *path); /* It, or a folder above it. */
+
+#endif

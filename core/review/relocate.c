@@ -1,0 +1,177 @@
+#include "core/review/relocate.h"
+
+#include <stdio.h>
+#include <sys/xattr.h>
+
+#include "core/base/copy.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/walk.h"
+#include "core/review/survey.h"
+#include "core/review/tree.h"
+
+static bool is_folder(int dir, const char *path)
+{
+	struct stat status;
+
+	return file_stat_beneath(dir, path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool relocate_is_needed(const struct overlay *overlay, const char *folder)
+{
+	scoped_free char *part = xstrdup(folder);
+	scoped_free char *in_middle = path_join(SESSION_MIDDLE, folder),
+			 *in_copy = path_join(SESSION_COPY, folder);
+
+	if (!is_folder(overlay->workspace, folder) &&
+	    !is_folder(overlay->session->dir, in_middle) &&
+	    !is_folder(overlay->session->dir, in_copy))
+		return false;
+	for (char *end = part + strlen(part); end; end = strrchr(part, '/')) {
+		scoped_fd int fd = -1;
+		char opaque = 0;
+
+		*end = '\0';
+		fd = tree_find(overlay->upper, part);
+		if (fd >= 0 && getxattr(FD_PATH(fd), "user.overlay.opaque", &opaque, 1) == 1 &&
+		    opaque == 'y')
+			return false;
+	}
+	return true;
+}
+
+static enum walk_step list_entry(void *context, const struct walk_entry *entry)
+{
+	struct strlist **lists = context;
+
+	strlist_add(lists[entry->type != DT_DIR], entry->path);
+	return WALK_INTO;
+}
+
+int relocate_list(int view, const char *folder, struct strlist *folders, struct strlist *files)
+{
+	strlist_add(folders, folder);
+	if (walk_tree(view, folder, list_entry, (struct strlist *[]){ folders, files }) == 0)
+		return 0;
+	errno = EACCES;
+	return -1;
+}
+
+static char *staging_name(void)
+{
+	char random[17];
+
+	hash_random(random, sizeof(random) - 1);
+	return xasprintf(STAGING_PREFIX "%s", random);
+}
+
+static int add_name(int view, const char *from, const char *to)
+{
+	scoped_fd int from_dir = file_open_parent(view, from);
+	scoped_fd int to_dir = from_dir < 0 ? -1 : file_open_parent(view, to);
+
+	if (to_dir < 0)
+		return -1;
+	if (linkat(from_dir, path_base(from), to_dir, path_base(to), 0) == 0)
+		return 0;
+	return errno == EPERM || errno == EOVERFLOW
+		       ? copy_entry(from_dir, path_base(from), to_dir, path_base(to))
+		       : -1;
+}
+
+static char *moved(const char *path, const char *from, const char *to)
+{
+	return xasprintf("%s%s", to, path + strlen(from));
+}
+
+static int build(int view, const struct strlist *folders, const struct strlist *files,
+		 const char *staging)
+{
+	const char *top = folders->items[0];
+
+	for (size_t i = 0; i < folders->count; i++) {
+		scoped_free char *path = moved(folders->items[i], top, staging);
+		scoped_fd int made = file_make_dirs(view, path, 0700);
+
+		if (made < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < files->count; i++) {
+		scoped_free char *path = moved(files->items[i], top, staging);
+
+		if (add_name(view, files->items[i], path) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < folders->count; i++) {
+		scoped_free char *path = moved(folders->items[i], top, staging);
+		struct stat status;
+
+		if (file_stat_beneath(view, folders->items[i], &status) < 0 ||
+		    copy_folder_status(view, path, &status) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* What appeared since the listing stays where it is. */
+static void remove_listed(int view, const struct strlist *paths, int flags)
+{
+	for (size_t i = paths->count; i--;) {
+		scoped_fd int parent = file_open_parent(view, paths->items[i]);
+		const char *name = path_base(paths->items[i]);
+
+		if (unlinkat(parent, name, flags) < 0 && errno == EACCES && i &&
+		    chmod(FD_PATH(parent), 0755) == 0)
+			unlinkat(parent, name, flags);
+	}
+}
+
+/* Gives the staged file or folder its name, or else removes it. */
+static int put_in_place(int view, const char *staging, const char *path, bool is_ready)
+{
+	scoped_fd int parent = is_ready ? file_open_parent(view, path) : -1;
+	struct error ignored;
+	int code;
+
+	if (parent >= 0 && renameat(view, staging, parent, path_base(path)) == 0)
+		return 0;
+	code = errno;
+	file_remove_tree(view, staging, &ignored);
+	errno = code;
+	return -1;
+}
+
+int relocate_folder(int view, const struct strlist *folders, const struct strlist *files,
+		    const char *to)
+{
+	scoped_fd int parent = file_open_parent(view, folders->items[0]);
+	scoped_free char *staging = staging_name();
+
+	if (path_beneath(to, folders->items[0])) {
+		errno = EINVAL;
+		return text_equal(to, folders->items[0]) ? 0 : -1;
+	}
+	if (parent < 0 || access(FD_PATH(parent), W_OK) < 0 ||
+	    put_in_place(view, staging, to, build(view, folders, files, staging) == 0) < 0)
+		return -1;
+	remove_listed(view, files, 0);
+	remove_listed(view, folders, AT_REMOVEDIR);
+	return 0;
+}
+
+bool relocate_is_foreign(int view, const char *path)
+{
+	struct stat status;
+
+	return file_stat_beneath(view, path, &status) == 0 && !S_ISDIR(status.st_mode) &&
+	       survey_is_foreign(&status);
+}
+
+int relocate_adopt(int view, const char *path)
+{
+	scoped_fd int parent = file_open_parent(view, path);
+	scoped_free char *staging = staging_name();
+
+	return put_in_place(view, staging, path,
+			    parent >= 0 && copy_entry(parent, path_base(path), view, staging) == 0);
+}

@@ -1,0 +1,221 @@
+#include "core/review/survey.h"
+
+#include <mntent.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/table.h"
+#include "core/base/walk.h"
+#include "core/guard/values.h"
+#include "core/review/git.h"
+
+#define INDEX_BYTES_MAX (1 << 30)
+#define SPECIALS "*?[]\\"
+
+/* Most names fail on a pattern's plain start or end, which is far quicker to try. */
+struct sieve {
+	const struct path_pattern *pattern;
+	const char *last; /* The pattern's last name. */
+	size_t length, start_length, end_length;
+};
+
+struct survey {
+	struct findings *findings;
+	const char *path;
+	struct sieve *sieves;
+	size_t count;
+	struct table named;  /* Folders that match, and stay for the tracked files in them. */
+	struct table exempt; /* Folders that are entered only to find those of another owner. */
+	bool tried_index;
+	git_index *index;
+	struct buffer raw_index;
+};
+
+bool survey_is_foreign(const struct stat *status)
+{
+	return status->st_uid != geteuid() || status->st_gid != getegid();
+}
+
+static void add_sieve(struct survey *survey, const struct path_pattern *pattern)
+{
+	struct sieve *sieve = array_push(survey->sieves, survey->count);
+	const char *last = path_base(pattern->glob);
+
+	*sieve = (struct sieve){ pattern, last, strlen(last), strcspn(last, SPECIALS), 0 };
+	while (sieve->end_length < sieve->length &&
+	       !strchr(SPECIALS, last[sieve->length - sieve->end_length - 1]))
+		sieve->end_length++;
+}
+
+/* The position of the last pattern that matches, or -1. */
+static ssize_t last_match(const struct survey *survey, const struct walk_entry *entry)
+{
+	size_t length = strlen(entry->name);
+
+	for (size_t i = survey->count; i--;) {
+		const struct sieve *sieve = &survey->sieves[i];
+
+		if ((!sieve->start_length || *sieve->last == *entry->name) &&
+		    sieve->end_length <= length &&
+		    (!sieve->end_length ||
+		     sieve->last[sieve->length - 1] == entry->name[length - 1]) &&
+		    strncmp(sieve->last, entry->name, sieve->start_length) == 0 &&
+		    text_equal(sieve->last + sieve->length - sieve->end_length,
+			       entry->name + length - sieve->end_length) &&
+		    path_pattern_matches(sieve->pattern, entry->path, entry->type == DT_DIR))
+			return (ssize_t)i;
+	}
+	return -1;
+}
+
+/* Whether a later pattern names something in a folder that is exempt. */
+static bool is_reopened(const struct survey *survey, size_t exemption, const char *folder)
+{
+	for (size_t i = exemption + 1; i < survey->count; i++) {
+		const struct path_pattern *pattern = survey->sieves[i].pattern;
+
+		if (!pattern->negated && pattern->anchored &&
+		    (path_beneath(pattern->glob, folder) ||
+		     path_has_component(pattern->glob, path_base(folder))))
+			return true;
+	}
+	return false;
+}
+
+/* In an index that libgit2 refuses, whole paths can still be found between NULs and flags. */
+static bool is_tracked(struct survey *survey, const struct walk_entry *entry)
+{
+	scoped_free char *key = xasprintf("%s%s", entry->path, entry->type == DT_DIR ? "/" : "");
+	const struct buffer *raw = &survey->raw_index;
+
+	if (!survey->tried_index) {
+		scoped_free char *file = git_index_file(survey->path);
+
+		if (git_index_open(&survey->index, file) < 0)
+			file_read(AT_FDCWD, file, &survey->raw_index, INDEX_BYTES_MAX);
+		survey->tried_index = true;
+	}
+	if (survey->index)
+		return entry->type == DT_DIR ? git_index_find_prefix(NULL, survey->index, key) == 0
+					     : git_index_find(NULL, survey->index, key) == 0;
+	for (const char *at = raw->data;
+	     at && (at = memmem(at, raw->length - (size_t)(at - raw->data), key, strlen(key)));
+	     at++)
+		if (at - raw->data > 2 && (unsigned char)at[-1] == (strlen(at) & 0xff) &&
+		    !(at[-2] & 0xf) && (entry->type == DT_DIR || !at[strlen(key)]))
+			return true;
+	return false;
+}
+
+static bool note_if_foreign(struct findings *findings, const struct walk_entry *entry)
+{
+	struct stat status;
+	bool is_foreign = entry->type == DT_DIR &&
+			  fstatat(entry->dir, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+			  survey_is_foreign(&status);
+
+	if (is_foreign)
+		strlist_add(&findings->foreign, entry->path);
+	return is_foreign;
+}
+
+/* A folder of loose objects has no folder and no configuration in it. */
+static enum walk_step visit_git(void *context, const struct walk_entry *entry)
+{
+	struct findings *findings = context;
+	size_t start = (size_t)(entry->name - entry->path);
+
+	if (entry->type == DT_REG &&
+	    (text_equal(entry->name, "config") || text_equal(entry->name, "config.worktree")) &&
+	    faccessat(entry->dir, "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		strlist_add(&findings->configs, entry->path);
+	note_if_foreign(findings, entry);
+	return strlen(entry->name) == 2 && start >= 8 && text_starts(entry->name - 8, "objects/")
+		       ? WALK_ON
+		       : WALK_INTO;
+}
+
+static bool has_parent_in(const struct table *folders, const struct walk_entry *entry)
+{
+	scoped_free char *parent = folders->count ? path_parent(entry->path) : NULL;
+
+	return parent && table_has(folders, parent);
+}
+
+static enum walk_step visit(void *context, const struct walk_entry *entry)
+{
+	struct survey *survey = context;
+	bool is_exempt = has_parent_in(&survey->exempt, entry);
+	ssize_t match;
+
+	if (text_equal(entry->name, ".git") || text_starts(entry->path, ".git/") ||
+	    strstr(entry->path, "/.git/"))
+		return visit_git(survey->findings, entry);
+	match = is_exempt ? -1 : last_match(survey, entry);
+	if (match >= 0 ? !survey->sieves[match].pattern->negated
+		       : has_parent_in(&survey->named, entry)) {
+		if (!is_tracked(survey, entry)) {
+			strlist_add(&survey->findings->to_hide, entry->path);
+			return WALK_ON;
+		}
+		table_put(&survey->named, entry->path, NULL);
+	} else if (match >= 0 && entry->type == DT_DIR) {
+		is_exempt = !is_reopened(survey, (size_t)match, entry->path);
+	}
+	if (entry->type == DT_REG && *entry->name == '.' && values_is_dotenv(entry->name))
+		strlist_add(&survey->findings->dotenvs, entry->path);
+	if (entry->type != DT_DIR)
+		return WALK_ON;
+	strlist_add(&survey->findings->folders, entry->path);
+	if (!note_if_foreign(survey->findings, entry) && is_exempt)
+		return WALK_ON;
+	if (is_exempt)
+		table_put(&survey->exempt, entry->path, NULL);
+	return WALK_INTO;
+}
+
+void survey_workspace(struct findings *findings, int workspace, const char *path,
+		      const struct policy *policy)
+{
+	struct survey survey = { .findings = findings, .path = path };
+
+	policy_foreach(entry, policy, KEY_FILES_HIDE)
+		add_sieve(&survey, &entry->rule->path);
+	strlist_add(&findings->folders, "");
+	strlist_add(&findings->folders, ".git");
+	walk_tree(workspace, "", visit, &survey);
+	free(survey.sieves);
+	table_free(&survey.named, NULL);
+	table_free(&survey.exempt, NULL);
+	git_index_free(survey.index);
+	buffer_free(&survey.raw_index);
+}
+
+void survey_git_folder(struct findings *findings, int folder)
+{
+	walk_tree(folder, "", visit_git, findings);
+}
+
+bool survey_has_mount(const char *workspace)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	scoped_free char *line = xcalloc(8, PATH_MAX);
+	struct mntent mount;
+	bool found = false;
+
+	while (mounts && !found && getmntent_r(mounts, &mount, line, 8 * PATH_MAX))
+		found = path_beneath(mount.mnt_dir, workspace) &&
+			!text_equal(mount.mnt_dir, workspace);
+	if (mounts)
+		endmntent(mounts);
+	return found;
+}
+
+void findings_free(struct findings *findings)
+{
+	strlist_free(&findings->to_hide);
+	strlist_free(&findings->configs);
+	strlist_free(&findings->dotenvs);
+	strlist_free(&findings->foreign);
+	strlist_free(&findings->folders);
+}

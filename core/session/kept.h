@@ -1,0 +1,28 @@
+/*
+ * What outlasts a session under mounts.keep. A folder is mounted. A file is copied in and out,
+ * since programs replace their files by renaming, which a mount would refuse.
+ */
+#ifndef CORE_SESSION_KEPT_H
+#define CORE_SESSION_KEPT_H
+
+#include "core/policy/policy.h"
+
+struct supervisor;
+struct kept;
+
+struct kept_place {
+	char *inside; /* NULL if the entry does not apply. */
+	char *stored;
+	bool is_file;
+};
+
+/* Makes the stored folder, if it is one. */
+int kept_locate(struct kept_place *, const struct policy *, const struct key_entry *,
+		const char *workspace, struct error *);
+void kept_place_free(struct kept_place *);
+#define scoped_kept_place scoped(kept_place_free) struct kept_place
+
+int kept_open(struct kept **out, struct supervisor *, struct error *); /* Copies the files in. */
+void kept_close(struct kept *); /* Copies them out a last time. */
+
+#endif

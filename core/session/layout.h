@@ -1,0 +1,22 @@
+/* From a policy and a workspace to what the jail is made of. */
+#ifndef CORE_SESSION_LAYOUT_H
+#define CORE_SESSION_LAYOUT_H
+
+#include "core/jail/plan.h"
+#include "core/policy/policy.h"
+#include "core/review/git_folder.h"
+
+struct layout {
+	char *state, *settings;
+	struct git_folder git;
+	struct mount_plan plan;
+	struct strlist notices; /* For the user. Not escaped. */
+};
+
+/* Makes the folders that are kept, and nothing else. Always free the layout. */
+int layout_plan(struct layout *, const struct policy *, const char *workspace, const char *command,
+		struct error *);
+void layout_free(struct layout *);
+#define scoped_layout scoped(layout_free) struct layout
+
+#endif

@@ -1,0 +1,33 @@
+#include "core/store/trust.h"
+
+#include "core/base/file.h"
+#include "core/store/places.h"
+
+#define PIN_FILE "trusted"
+
+static int open_folder(const char *workspace, struct error *err)
+{
+	scoped_free char *path = place_workspace_state(workspace, err);
+	int dir = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
+}
+
+bool trust_is_pinned(const char *workspace, const struct digest *digest)
+{
+	struct error ignored;
+	scoped_fd int dir = open_folder(workspace, &ignored);
+	scoped_buffer pin = { 0 };
+
+	return dir >= 0 && file_read(dir, PIN_FILE, &pin, HASH_LENGTH) == 0 &&
+	       text_equal(pin.data, digest->hex);
+}
+
+int trust_pin(const char *workspace, const struct digest *digest, struct error *err)
+{
+	scoped_fd int dir = open_folder(workspace, err);
+
+	return dir < 0 ? -1
+		       : file_replace(dir, PIN_FILE, digest ? digest->hex : "",
+				      digest ? HASH_LENGTH : 0, err);
+}

@@ -1,0 +1,13 @@
+/* The one content of a repository's own profile that the user has chosen to trust. */
+#ifndef CORE_STORE_TRUST_H
+#define CORE_STORE_TRUST_H
+
+#include <stdbool.h>
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+
+bool trust_is_pinned(const char *workspace, const struct digest *);
+int trust_pin(const char *workspace, const struct digest *, struct error *); /* NULL trusts none. */
+
+#endif

@@ -1,0 +1,141 @@
+#include "core/watch/lower.h"
+
+#include <sys/inotify.h>
+
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/base/path.h"
+#include "core/base/table.h"
+#include "core/base/walk.h"
+
+/* The user's editor needs watches too. Past the budget, the view is refreshed by the clock. */
+#define WATCHES_MAX 8192
+#define FIRST_MS 500 /* A short command is over by then, and has paid nothing. */
+#define SOON_MS 200
+#define BLIND_MS 1500
+#define EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_CLOSE_WRITE | IN_ONLYDIR)
+
+/* One refresh runs at a time, and meanwhile no event of ours is pending. */
+struct lower_watch {
+	const struct jail *jail;
+	struct workers *thread;
+	struct event *timer, *ready;
+	int workspace, inotify;
+	struct strlist first; /* The folders that were found at the start. */
+	struct table folders; /* Paths, by watch. */
+	bool is_blind;
+};
+
+static void watch_folder(struct lower_watch *watch, const char *path)
+{
+	scoped_fd int dir = file_open_beneath(watch->workspace, path, O_PATH | O_DIRECTORY, 0);
+	int number = dir < 0 ? -1 : inotify_add_watch(watch->inotify, FD_PATH(dir), EVENTS);
+
+	if (number >= 0)
+		free(table_put(&watch->folders, NUMBER_KEY(number), xstrdup(path)));
+	watch->is_blind |= (number < 0 && errno == ENOSPC) || watch->folders.count >= WATCHES_MAX;
+}
+
+static enum walk_step watch_entry(void *context, const struct walk_entry *entry)
+{
+	struct lower_watch *watch = context;
+
+	if (entry->type == DT_DIR)
+		watch_folder(watch, entry->path);
+	return watch->is_blind ? WALK_STOP : WALK_INTO;
+}
+
+static void handle(struct lower_watch *watch, const struct inotify_event *event)
+{
+	const char *folder = table_get(&watch->folders, NUMBER_KEY(event->wd));
+	scoped_free char *path = folder && event->len ? path_join(folder, event->name) : NULL;
+
+	watch->is_blind |= (event->mask & IN_Q_OVERFLOW) != 0;
+	if (event->mask & IN_IGNORED)
+		free(table_remove(&watch->folders, NUMBER_KEY(event->wd)));
+	if (path && !watch->is_blind && (event->mask & IN_ISDIR) &&
+	    (event->mask & (IN_CREATE | IN_MOVED_TO))) {
+		watch_folder(watch, path);
+		walk_tree(watch->workspace, path, watch_entry, watch);
+	}
+}
+
+static void refresh(void *context)
+{
+	struct lower_watch *watch = context;
+	_Alignas(struct inotify_event) char chunk[65536];
+	ssize_t length;
+
+	watch->is_blind |= watch->first.count >= WATCHES_MAX;
+	for (size_t i = 0; !watch->is_blind && i < watch->first.count; i++)
+		watch_folder(watch, watch->first.items[i]);
+	strlist_free(&watch->first);
+	while (!watch->is_blind && (length = read(watch->inotify, chunk, sizeof(chunk))) > 0) {
+		for (ssize_t at = 0; at < length;) {
+			const struct inotify_event *event = (const void *)(chunk + at);
+
+			handle(watch, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+	}
+	jail_refresh(watch->jail);
+}
+
+static void on_refreshed(void *context)
+{
+	struct lower_watch *watch = context;
+
+	if (!watch->is_blind) {
+		event_add(watch->ready, NULL);
+		return;
+	}
+	loop_drop(&watch->ready);
+	close_fd(&watch->inotify);
+	loop_soon(watch->timer, BLIND_MS);
+}
+
+static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct lower_watch *watch = context;
+
+	workers_run(watch->thread, refresh, on_refreshed, watch);
+}
+
+static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	const struct lower_watch *watch = context;
+
+	loop_soon(watch->timer, SOON_MS);
+}
+
+struct lower_watch *lower_watch_open(struct event_base *loop, const struct jail *jail,
+				     int workspace, struct strlist *folders, struct error *err)
+{
+	struct lower_watch *watch = xcalloc(1, sizeof(*watch));
+
+	*watch = (struct lower_watch){ jail, .workspace = workspace, .first = *folders };
+	if (workers_new(&watch->thread, loop, 1, err) < 0) {
+		free(watch);
+		return NULL;
+	}
+	*folders = (struct strlist){ 0 };
+	watch->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watch->is_blind = watch->inotify < 0;
+	watch->ready = event_new(loop, watch->inotify, EV_READ, on_ready, watch);
+	watch->timer = evtimer_new(loop, on_due, watch);
+	loop_soon(watch->timer, FIRST_MS);
+	return watch;
+}
+
+void lower_watch_close(struct lower_watch *watch)
+{
+	if (!watch)
+		return;
+	workers_free(watch->thread);
+	loop_drop(&watch->ready);
+	loop_drop(&watch->timer);
+	close_fd(&watch->inotify);
+	strlist_free(&watch->first);
+	table_free(&watch->folders, free);
+	free(watch);
+}

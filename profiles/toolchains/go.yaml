@@ -1,0 +1,14 @@
+version: 1
+description: Go, with its module and build caches
+
+mounts:
+  read: [$GOROOT, ~/sdk, ~/.gvm/gos]
+  scratch: [~/go/pkg, $GOPATH/pkg, $GOMODCACHE, ~/.cache/go-build]
+  scrub: [~/.config/go/env]
+
+env:
+  pass: [GOROOT, GOMODCACHE, GOPATH, GOFLAGS, GOPRIVATE, GOTOOLCHAIN, CGO_ENABLED]
+
+network:
+  registries:
+    Go: [proxy.golang.org, sum.golang.org]

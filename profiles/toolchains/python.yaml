@@ -1,0 +1,17 @@
+version: 1
+description: Python, with pyenv and the caches of pip, uv and Poetry
+
+mounts:
+  read: [$PYENV_ROOT, ~/.pyenv, $VIRTUAL_ENV]
+  scratch: [~/.cache/pip, ~/.cache/uv, $UV_CACHE_DIR, ~/.local/share/uv/python, ~/.cache/pypoetry,
+            ~/.cache/pre-commit]
+  scrub: [~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml]
+
+env:
+  pass: [PYENV_ROOT, PYENV_VERSION, VIRTUAL_ENV, UV_CACHE_DIR, CONDA_PREFIX]
+  set:
+    UV_LINK_MODE: copy  # The cache and the workspace are different mounts.
+
+network:
+  registries:
+    PyPI: [pypi.org, files.pythonhosted.org]

@@ -1,0 +1,65 @@
+"""Cgroups, which only the VM's tests may touch."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.harness import IN_VM, children, is_alive, until
+
+pytestmark = pytest.mark.skipif(not IN_VM, reason="cgroups are tested in the VM")
+LIMITS = "limits: {memory: 300M, processes: 50, cpus: 0.5}"
+
+
+def cgroup_of_the_jail(box):
+    init = children(box.supervisor())["fumehood-init"]
+    folder = Path("/sys/fs/cgroup" + Path(f"/proc/{init}/cgroup").read_text().strip().removeprefix("0::"))
+    assert [(folder / name).read_text() for name in ("memory.max", "pids.max", "cpu.max")] == [
+        f"{300 << 20}\n",
+        "51\n",
+        "50000 100000\n",
+    ]
+    return folder
+
+
+def test_the_kernel_is_debians():
+    assert os.uname().release.startswith("6.1.")
+
+
+def test_a_delegated_subtree_is_used_and_cleaned_up(box):
+    client = box.start("read x", *box.profile(LIMITS))
+    folder = cgroup_of_the_jail(box)
+    client.communicate()
+    assert not folder.exists()
+
+    client = box.start("read x", *box.profile(LIMITS))
+    folder, supervisor = cgroup_of_the_jail(box), box.supervisor()
+    os.kill(supervisor, signal.SIGKILL)
+    until(lambda: not is_alive(supervisor) and not Path(f"/proc/{supervisor}").exists())
+    until(lambda: box("run", "true") and not folder.exists())
+
+
+def test_systemd_is_asked_for_a_scope(box):
+    runtime, own = box.top / "run", Path("/sys/fs/cgroup/delegated/manager")
+    runtime.mkdir(mode=0o700)
+    own.mkdir()
+    for controller in "memory", "pids", "cpu":
+        (own.parent / "cgroup.subtree_control").write_text(f"+{controller}")
+    box.env["XDG_RUNTIME_DIR"] = str(runtime)
+    start = f"echo $$ >{own}/cgroup.procs; exec /lib/systemd/systemd --user"
+    box.started.append(subprocess.Popen(["sh", "-c", start], env=box.env, stdout=subprocess.DEVNULL))
+    ask = ["busctl", "--user", "status", "org.freedesktop.systemd1"]
+    until(
+        lambda: subprocess.run(["systemctl", "--user", "start", "dbus"], env=box.env, capture_output=True).returncode
+        == 0
+    )
+    until(lambda: subprocess.run(ask, env=box.env, capture_output=True).returncode == 0)
+
+    client = box.start("read x", *box.profile(LIMITS))
+    scope = cgroup_of_the_jail(box).parent
+    assert scope.name == f"fumehood-{box.supervisor()}.scope" and own in scope.parents
+    assert "memory 300M (cgroup)" in client.communicate()[1]
+    until(lambda: not scope.exists())
+    subprocess.run(["systemctl", "--user", "exit"], env=box.env, check=True)

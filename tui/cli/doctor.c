@@ -1,0 +1,139 @@
+#include <stdio.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/process.h"
+#include "core/policy/layers.h"
+#include "core/session/layout.h"
+#include "core/session/probes.h"
+#include "core/store/places.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+#define APPARMOR_FOLDER "/etc/apparmor.d"
+#define INSTALLED_PROGRAM "/usr/{,local/}bin/fumehood"
+
+static int print_plan(const struct invocation *call, const char *workspace, struct error *err)
+{
+	const char *command = call->operands.count ? call->operands.items[0] : "sh";
+	scoped_policy policy = { 0 };
+	scoped_layout layout = { 0 };
+	scoped_strlist profiles = { 0 };
+	const struct mount_plan *plan = &layout.plan;
+
+	cli_values(call, "profile", &profiles);
+	if (layers_load(&policy, workspace, command, &profiles, err) < 0 ||
+	    layout_plan(&layout, &policy, workspace, command, err) < 0)
+		return -1;
+	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
+	     step++) {
+		bool differs = step->source && !text_equal(step->source, step->target);
+
+		print_line("%-10s %s%s%s", step_names[step->kind], step->target,
+			   differs ? " -> " : "", differs ? step->source : "");
+	}
+	for (const struct override *override = plan->overrides;
+	     override < plan->overrides + plan->override_count; override++)
+		print_line("%-10s %s", override->content ? "replaced" : "hidden", override->path);
+	return 0;
+}
+
+/* For the very program that runs, wherever it is. */
+static int install_apparmor(struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles/apparmor/fumehood", err);
+	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe"), *text = NULL;
+	scoped_fd int folder = open(APPARMOR_FOLDER, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_buffer content = { 0 };
+	struct stat status;
+	int parsed;
+
+	if (folder < 0)
+		return error_set(err, "there is no " APPARMOR_FOLDER ", so no profile is needed");
+	if (!shipped)
+		return -1;
+	if (!program || stat(program, &status) < 0 ||
+	    file_read(AT_FDCWD, shipped, &content, 1 << 16) < 0)
+		return error_errno(err, "read %s", shipped);
+	if (strpbrk(program, "\"\\*?[]{}^@,\n"))
+		return error_set(
+			err,
+			"AppArmor would take %s for a pattern; install fumehood in a plainer place",
+			program);
+	text = buffer_take(&content);
+	if (!text_equal(program, "/usr/bin/fumehood") &&
+	    !text_equal(program, "/usr/local/bin/fumehood"))
+		text_replace(&text, INSTALLED_PROGRAM, program);
+	if (file_write(folder, "fumehood", text, 0644) < 0) {
+		error_errno(err, "write " APPARMOR_FOLDER "/fumehood");
+		return error_hint(err, "run this with sudo");
+	}
+	parsed = process_call(
+		(char *[]){ "apparmor_parser", "--replace", APPARMOR_FOLDER "/fumehood", NULL },
+		err);
+	if (parsed != 0) {
+		unlinkat(folder, "fumehood", 0);
+		return parsed < 0 ? -1
+				  : error_set(err, "AppArmor refused the profile; before version 4 "
+						   "it needs none");
+	}
+	say("installed " APPARMOR_FOLDER "/fumehood, for %s", program);
+	if (status.st_uid)
+		say("whoever can replace that program can now use user namespaces; 'sudo make "
+		    "install' puts it where only root can");
+	return 0;
+}
+
+static int doctor(struct invocation *call, struct error *err)
+{
+	static const char *const words[] = { "FAIL", "ok", "note", "skip" }, *const names[] = {
+		"failed", "ok", "note", "skipped"
+	};
+	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	bool has_basis = true, has_failed = false;
+
+	if (!workspace)
+		return -1;
+	if (cli_flag(call, "install-apparmor"))
+		return install_apparmor(err);
+	if (cli_flag(call, "plan"))
+		return print_plan(call, workspace, err);
+	if (call->operands.count || cli_flag(call, "profile"))
+		return cli_misuse(call, err, "a command and -p go with --plan");
+	for (const struct probe *probe = probes; probe->name; probe++) {
+		struct error found = { .message = "it needs what failed above" };
+		int place = has_basis || probe[1].name
+				    ? probe_run(probe, workspace, &found) - OUTCOME_FAILED
+				    : 3;
+		scoped_json *json =
+			json_pack("{ss ss}", "step", probe->name, "result", names[place]);
+
+		field_set_text(json, "message", found.message);
+		if (cli_flag(call, "json"))
+			print_json(json);
+		else
+			print_line("%-5s %-11s %s", words[place], probe->name, found.message);
+		fflush(stdout);
+		has_failed |= !place;
+		has_basis &= place || !probe->is_basis;
+	}
+	return has_failed;
+}
+
+const struct subcommand command_doctor = {
+	.name = "doctor",
+	.usage = "[--json | --plan [-p PROFILE]... [CMD] | --install-apparmor]",
+	.summary = "Try each step of a session on this machine, and say how to mend what fails",
+	.options =
+		(const struct cli_option[]){
+			OPTION_JSON,
+			{ "plan", 0, NULL, "list what the jail would be made of here, for CMD" },
+			{ "profile", 'p', "PROFILE", "with --plan: add a profile" },
+			{ "install-apparmor", 0, NULL,
+			  "as root: let this program use user namespaces" },
+			{ 0 },
+		},
+	.operands_max = 1,
+	.no_session = true,
+	.run = doctor,
+};
