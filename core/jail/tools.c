@@ -40,7 +40,9 @@ static bool grant(const struct tools *tools, const char *path)
 	scoped_free char *real = realpath(path, NULL);
 	struct error ignored;
 
-	return real && !is_off_limits(tools->plan, real) &&
+	/* A link in the workspace is its author's choice, and not the user's. */
+	return real && !path_beneath(path, tools->plan->places.workspace) &&
+	       !is_off_limits(tools->plan, real) &&
 	       grants_add(tools->plan, STEP_READ, path, &ignored) == 0;
 }
 

@@ -56,7 +56,7 @@ static int check_in_home(const char *path, struct error *err)
 
 static int check_home_place(struct key_entry *entry, struct error *err)
 {
-	return check_in_home(entry->text, err);
+	return check_in_home(entry->name ? entry->name : entry->text, err);
 }
 
 static int check_settings(struct key_entry *entry, struct error *err)
@@ -209,6 +209,7 @@ static const struct {
 	[KEY_KEEP] = { "mounts", "keep", SHAPE_LIST, check_home_place },
 	[KEY_COPY] = { "mounts", "copy", SHAPE_LIST, check_home_place },
 	[KEY_SCRUB] = { "mounts", "scrub", SHAPE_LIST, check_home_place },
+	[KEY_LINES] = { "mounts", "lines", SHAPE_MAP, check_home_place },
 	[KEY_HIDE] = { "mounts", "hide", SHAPE_LIST, check_place },
 	[KEY_PATH] = { "mounts", "path", SHAPE_SCALAR, check_switch },
 	[KEY_BESIDE] = { "mounts", "beside", SHAPE_LIST, check_name },

@@ -28,7 +28,9 @@ git_repository *git_open_workspace(const char *workspace)
 	git_repository *repository = NULL;
 
 	git_start();
-	git_repository_open_ext(&repository, workspace, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
+	if (workspace)
+		git_repository_open_ext(&repository, workspace, GIT_REPOSITORY_OPEN_NO_SEARCH,
+					NULL);
 	return repository;
 }
 

@@ -9,7 +9,7 @@
 void git_start(void); /* Any thread may call it, any number of times. */
 void git_describe_error(struct error *, const char *what);
 #define error_git(err, what) (git_describe_error(err, what), error_failed())
-/* Opens the repository whose top is this very folder, or returns NULL. */
+/* Opens the repository whose top is this very folder, or returns NULL. Accepts NULL. */
 git_repository *git_open_workspace(const char *workspace);
 
 char *git_index_file(const char *workspace); /* Its path, to free. */

@@ -8,6 +8,7 @@
 
 /* Appends a git configuration of the keys that match one of the globs. */
 void git_settings_carry(struct buffer *out, const char *workspace, const struct strlist *globs);
-char *git_settings_ignore_file(const char *workspace); /* The path of the user's, to free. */
+/* The path of the user's, to free. Without a workspace, no repository has a say in it. */
+char *git_settings_ignore_file(const char *workspace);
 
 #endif

@@ -140,7 +140,7 @@ static int carry_git(struct furnisher *self, struct error *err)
 	const struct supervisor *supervisor = self->supervisor;
 	scoped_free char *config_path = path_join(supervisor->policy.home, ".config/git/config");
 	scoped_free char *ignore_path = path_join(supervisor->policy.home, ".config/git/ignore");
-	scoped_free char *ignore_file = git_settings_ignore_file(supervisor->session->workspace);
+	scoped_free char *ignore_file = git_settings_ignore_file(NULL);
 	scoped_buffer config = { 0 }, ignore = { 0 };
 	scoped_strlist globs = { 0 };
 
@@ -149,6 +149,24 @@ static int carry_git(struct furnisher *self, struct error *err)
 	if (file_read(AT_FDCWD, ignore_file, &ignore, SETTINGS_BYTES_MAX) == 0)
 		put(self, ignore_path, &ignore, 0600);
 	return config.length ? put_scanned(self, config_path, &config, 0600, err) : 0;
+}
+
+/* At the top, so that a line of the user's own further down still wins. */
+static void add_lines(const struct furnisher *self)
+{
+	const struct policy *policy = &self->supervisor->policy;
+
+	policy_foreach(entry, policy, KEY_LINES) {
+		scoped_free char *path = policy_place(policy, entry->name);
+		scoped_buffer content = { 0 };
+		size_t length = strlen(entry->text) + 1;
+
+		buffer_printf(&content, "%s\n", entry->text);
+		if ((home_read(self->root, path, &content, SETTINGS_BYTES_MAX) == 0 ||
+		     errno == ENOENT) &&
+		    !strstr(content.data + length, entry->text))
+			put(self, path, &content, 0600);
+	}
 }
 
 static void substitute(char **text, const char *name, const char *value)
@@ -218,6 +236,7 @@ int home_furnish(struct supervisor *supervisor, struct error *err)
 	result = copy_all(&self, KEY_COPY, err) < 0 || copy_all(&self, KEY_SCRUB, err) < 0
 			 ? -1
 			 : carry_git(&self, err);
+	add_lines(&self);
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
 	if (supervisor->launch->solo)
 		merge_settings(&self, KEY_SOLO_SETTINGS);

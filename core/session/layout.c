@@ -84,13 +84,15 @@ static int add_grants(struct mount_plan *plan, const struct policy *policy, stru
 			hide(plan, grant->path);
 	for (const struct grant *grant = list.items; grant < list.items + list.count; grant++) {
 		const struct key_entry *entry = grant->entry;
+		bool is_default = policy->layers[grant->layer].is_default;
 
-		if (entry->key == KEY_HIDE || is_overruled(&list, grant))
+		if (entry->key == KEY_HIDE || is_overruled(&list, grant) ||
+		    (is_default && path_beneath(grant->path, plan->places.workspace)))
 			continue;
 		/* What the user never asked for must not stop the run. */
 		if (grants_add(plan, entry->key == KEY_READ ? STEP_READ : STEP_SCRATCH, grant->path,
 			       err) < 0 &&
-		    !policy->layers[grant->layer].is_default)
+		    !is_default)
 			return error_wrap(err, "mounts.%s (%s)", key_name(entry->key),
 					  entry->origin);
 	}

@@ -7,13 +7,13 @@ assistant:
     # The key is a new placeholder in each run, which Claude would ask about each time.
     ~/.claude.json: >-
       {"hasCompletedOnboarding": true,
-       "customApiKeyResponses": {"approved": ["${ANTHROPIC_API_KEY: -20}"]}}
+      "customApiKeyResponses": {"approved": ["${ANTHROPIC_API_KEY: -20}"]}}
   solo_arguments: [--dangerously-skip-permissions]
   solo_env: {IS_SANDBOX: "1"}
   solo_settings:
     ~/.claude.json: >-
       {"bypassPermissionsModeAccepted": true,
-       "projects": {"${workspace}": {"hasTrustDialogAccepted": true}}}
+      "projects": {"${workspace}": {"hasTrustDialogAccepted": true}}}
     ~/.claude/settings.json: '{"skipDangerousModePermissionPrompt": true}'
   wrappers: ['.*?&& eval (?<quoted>.*&& pwd -P.*)']
   housekeeping:

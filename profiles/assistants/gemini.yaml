@@ -6,7 +6,7 @@ assistant:
   settings:
     ~/.gemini/settings.json: >-
       {"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-       "privacy": {"usageStatisticsEnabled": false}}
+      "privacy": {"usageStatisticsEnabled": false}}
   solo_arguments: [--yolo, --skip-trust]
   wrappers: ['shopt .*?trap [^\n]*\n(?<plain>.*)\n\)']
   housekeeping:

@@ -6,12 +6,12 @@ mounts:
   scratch: [~/.npm/_cacache, ~/.npm/_npx, ~/.cache/node-gyp, ~/.cache/node/corepack, ~/.cache/yarn,
             ~/.yarn/berry/cache, ~/.cache/pnpm, ~/.local/share/pnpm, ~/.bun/install]
   scrub: [~/.npmrc, ~/.config/pnpm/rc]
+  # pnpm would otherwise make a store in the repository. From version 11 it reads the variable.
+  lines: {~/.config/pnpm/rc: store-dir=~/.local/share/pnpm/store}
 
 env:
   pass: [NODE_ENV, PNPM_HOME]
   set:
-    # pnpm wants its store on the project's file system, and would otherwise make one in the repository.
-    npm_config_store_dir: ~/.local/share/pnpm/store
     pnpm_config_store_dir: ~/.local/share/pnpm/store
     npm_config_update_notifier: "false"
 

@@ -110,6 +110,14 @@ def test_home_may_be_reached_through_a_link(box):
     assert box.sh("tool; touch ~/x", cwd=alias / "repo").stdout == "found\n"
 
 
+def test_a_repository_cannot_choose_what_is_granted(box):
+    box.write({".aws/credentials": TOKEN}, box.home)
+    install(box, {}, {"bin": "../.aws", ".venv": "../.aws"}, box.repo)
+    box.git("config", "core.excludesFile", "~/.aws/credentials")
+    on_path(box, "repo/bin")
+    assert box.sh("grep -Rs ghp_ ~ bin .venv; true", env={"VIRTUAL_ENV": str(box.repo / ".venv")}).stdout == ""
+
+
 def test_the_command_is_found_wherever_it_is(box):
     install(box, {"elsewhere/tool": "ls $(dirname $0)"})
     box.write({"elsewhere/private": ""}, box.home)
@@ -124,6 +132,12 @@ def test_a_cache_starts_warm_and_its_writes_are_thrown_away(box):
     assert box.sh(script, *options).stdout == box.sh(script, verb="resume").stdout == "wheel\nwarm\nmore\n"
     assert snapshot(box.home / ".cache") == before and (box.home / "cache/a/b").exists()
     assert box.changes() == {} and not (box.folder() / "scratch").exists()
+
+
+def test_a_line_is_added_to_the_users_settings_once(box):
+    box.write({".config/pnpm/rc": "color=false\n"}, box.home)
+    for verb in "run", "resume":
+        assert box.sh("cat ~/.config/pnpm/rc", verb=verb).stdout == "store-dir=~/.local/share/pnpm/store\ncolor=false\n"
 
 
 def test_what_is_kept_lasts_for_its_workspace_alone(box):
