@@ -30,6 +30,9 @@ const struct binding bindings[ACTS] = {
 	[ACT_NETWORK] = { GROUP_SESSION, "network", "4", "network", "Go to Network" },
 	[ACT_TIMELINE] = { GROUP_SESSION, "timeline", "5", "timeline", "Go to the merged timeline" },
 	[ACT_SHELL] = { GROUP_SESSION, "shell", "! 6", "shell", "Open your own shell in the jail" },
+	[ACT_ALERTS] = { GROUP_SESSION, "alerts", "7", "alerts", "Go to Alerts" },
+	[ACT_CONVERSATION] = { GROUP_SESSION, "conversation", "8", "conversation", "Go to the conversation with the model" },
+	[ACT_CAPABILITIES] = { GROUP_SESSION, "capabilities", "C", "capabilities", "Show what was granted against what was used, and the risk" },
 	[ACT_ZOOM] = { GROUP_SESSION, "zoom", "z", "zoom", "Give this pane the whole screen, or take it back" },
 	[ACT_SCROLL] = { GROUP_SESSION, "scrollback", "[", "scroll", "Scroll back, search and copy" },
 	[ACT_LINKS] = { GROUP_SESSION, "links", "u", "links", "List the links in the terminal, to copy one whole" },
@@ -212,6 +215,21 @@ static int check_clashes(const struct keymap *keymap, const struct node *node, s
 	return 0;
 }
 
+/* Settings that were saved before these actions existed may have given their keys to others. */
+static void give_way(struct keymap *keymap, const struct node *keys)
+{
+	for (enum act act = ACT_ALERTS; act <= ACT_CAPABILITIES; act++) {
+		scoped_free char *name = xasprintf("session.%s", bindings[act].name);
+
+		for (enum act other = ACT_NONE + 1; other < ACTS && !node_get(keys, name); other++)
+			for (size_t i = 0;
+			     other != act && table_of(other) == GROUP_SESSION && i < KEYS_PER_ACT;
+			     i++)
+				if (keymap->keys[other][i] == keymap->keys[act][0])
+					keymap->keys[act][0] = 0;
+	}
+}
+
 int keymap_read(struct keymap *keymap, const struct node *keys, struct error *err)
 {
 	if (node_expect(keys, NODE_MAP, err) < 0)
@@ -231,6 +249,7 @@ int keymap_read(struct keymap *keymap, const struct node *keys, struct error *er
 					  "the assistant needs that key; choose one with ctrl or "
 					  "alt, or a function key");
 	}
+	give_way(keymap, keys);
 	for (size_t i = 0; i < keys->count; i++)
 		if (check_clashes(keymap, &keys->items[i], err) < 0)
 			return -1;

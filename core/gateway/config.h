@@ -16,7 +16,8 @@ struct gateway_config {
 	struct credential credentials[CREDENTIALS_MAX];
 	size_t credential_count;
 	struct known_values values; /* With each credential's value and placeholder. */
-	struct buffer secret_rules;
+	struct buffer secret_rules, injection_rules;
+	bool records_text;	     /* Of conversations. */
 	struct authority *authority; /* NULL if no TLS is opened. */
 	struct buffer trust;	     /* The host's certificates, as PEM. */
 	struct proxies proxies;

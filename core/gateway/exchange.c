@@ -39,6 +39,7 @@ void exchange_trouble(struct exchange *self, int status, const char *kind, const
 
 static void finish(struct exchange *self)
 {
+	conversation_end(&self->conversation);
 	link_close(&self->client);
 	link_close(&self->server);
 	http_clear(&self->request);

@@ -2,6 +2,7 @@
 #ifndef CORE_GATEWAY_EXCHANGE_PARTS_H
 #define CORE_GATEWAY_EXCHANGE_PARTS_H
 
+#include "core/gateway/conversation.h"
 #include "core/gateway/link.h"
 #include "core/gateway/service.h"
 #include "core/gateway/swap.h"
@@ -35,6 +36,7 @@ struct exchange {
 	struct http_message response;
 	struct buffer unscrubbed;
 	struct scrubber scrubber;
+	struct conversation *conversation; /* If the request is to a model. */
 };
 
 /* Each of these two does what it can, and returns whether that was anything. */

@@ -15,6 +15,8 @@ static void end_response(struct exchange *self)
 	bool goes_on =
 		self->outward == PHASE_DONE && http_should_keep_alive(&self->response.parser);
 
+	conversation_end(&self->conversation);
+
 	if (self->outward == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
 		/* The server has answered early, and takes the rest of the request all the same. */
 		self->inward = PHASE_DONE;
@@ -99,6 +101,13 @@ static void pass_on(struct exchange *self, const struct http_message *framing, b
 	struct buffer *data = &self->unscrubbed;
 	size_t waiting = scrubber_clean(&self->scrubber, data->data, data->length);
 	size_t length = data->length - (is_last ? 0 : waiting);
+	const char *type = self->conversation ? http_header(&self->response, "Content-Type") : NULL;
+
+	if (self->inward == PHASE_TUNNEL)
+		conversation_receive_frames(self->conversation, data->data, length);
+	else
+		conversation_receive(self->conversation, data->data, length,
+				     !type || strcasestr(type, "event-stream"));
 
 	if (!framing->chunked && !self->client.out.length && length == data->length) {
 		const struct buffer empty = self->client.out;

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "core/base/hash.h"
+#include "core/journal/action.h"
 #include "core/policy/host.h"
 
 #define CREDENTIAL_LENGTH_MAX 4096
@@ -51,8 +52,17 @@ enum report_kind {
 	REPORT_LEAK,	/* The secret's `name`, and its hash in `text`. */
 	REPORT_RESPONSE,
 	REPORT_STRAY,	/* The placeholder of that `name` went where it is not replaced. */
+	REPORT_SWAPPED, /* The credential of that `name` goes with the request. */
+	REPORT_TURN,	/* Of a conversation. `name` is a call's tool, or what is suspicious in a
+			   result. */
 	REPORT_TROUBLE, /* Why the connection or request was refused, with an alert's kind in
-			   `name`. */
+				   `name`. */
+};
+
+struct turn {
+	enum turn_role role;
+	uint64_t length, input_tokens, output_tokens;
+	struct digest command; /* Of the shell command that a call asks for, or empty. */
 };
 
 struct gateway_report {
@@ -60,6 +70,7 @@ struct gateway_report {
 	uint64_t id;
 	uint64_t sent, received; /* Since the last report. */
 	int status;
+	struct turn turn;
 	char name[128];
 	char text[TARGET_LENGTH_MAX + 1];
 };

@@ -1,6 +1,7 @@
 /* From the client to the server. No byte goes before its request, and it, have been judged. */
 #include <strings.h>
 
+#include "core/gateway/dialects.h"
 #include "core/gateway/exchange_parts.h"
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
@@ -122,10 +123,11 @@ static bool settle_leaks(struct exchange *self)
 		const struct leak *leak = &self->leaks.found[self->leaks_passed++];
 
 		self->awaits_verdict = !leak->is_placeholder;
-		if (self->awaits_verdict || !is_replaced(self, leak->name))
-			passage_tell(self->passage,
-				     self->awaits_verdict ? REPORT_LEAK : REPORT_STRAY, 0,
-				     leak->name, leak->id.hex);
+		passage_tell(self->passage,
+			     self->awaits_verdict	     ? REPORT_LEAK
+			     : is_replaced(self, leak->name) ? REPORT_SWAPPED
+							     : REPORT_STRAY,
+			     0, leak->name, leak->id.hex);
 	}
 	return !self->awaits_verdict;
 }
@@ -137,6 +139,11 @@ static void send_head(struct exchange *self)
 	struct http_message *request = &self->request;
 	struct buffer *out = &self->server.out;
 
+	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
+	    dialect_is_spoken_at(request->line.data)) {
+		self->conversation = conversation_new(self->passage);
+		http_set_header(request, "Accept-Encoding", "identity");
+	}
 	swap_into_request(request, config, passage->carriage.credentials, &self->scrubber);
 	buffer_printf(out, "%s ", http_method(request));
 	if (passage->carriage.proxy) {
@@ -209,6 +216,8 @@ static bool step_request(struct exchange *self)
 	if (self->outward == PHASE_HEAD)
 		send_head(self);
 	self->outward = self->request.complete ? PHASE_DONE : PHASE_BODY;
+	conversation_send(self->conversation, self->held.data, self->held.length - self->held_back,
+			  self->request.complete);
 	return pass_on(self, &self->request, self->request.complete) || stepped;
 }
 
@@ -226,6 +235,7 @@ static bool step_tunnel(struct exchange *self)
 		size_t waiting =
 			leak_scan_feed(&self->leaks, payload.data, payload.length, !unfinished);
 
+		conversation_send(self->conversation, payload.data, payload.length, !unfinished);
 		/* Headers of frames lie between the bytes of a word, so all that it could span
 		 * waits. */
 		self->held_back =

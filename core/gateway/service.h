@@ -27,8 +27,9 @@ struct service {
 	struct table passages;
 	size_t sending;
 	bool draining;
-	struct tls_contexts *tls; /* These two are made when they are first needed. */
-	struct secret_scanner *scanner;
+	struct tls_contexts *tls; /* These are made when they are first needed. */
+	struct secret_scanner *scanner, *injections;
+	struct table told_requests; /* Hashes of those to models. */
 };
 
 void service_init(struct service *, struct gateway_config *, struct event_base *, int channel);

@@ -16,6 +16,8 @@
 
 #define CALL_NEWEST_KNOWN 462 /* mseal */
 #define LOW_32_BITS 0xffffffffU
+/* The supervisor answers with EPERM. If it is gone, the kernel answers with ENOSYS. */
+#define REFUSE SCMP_ACT_NOTIFY
 #define S SCMP_SYS
 
 /* Without a user namespace of its own, the jail has no right to these anyway. */
@@ -94,12 +96,12 @@ static void refuse_sockets(struct rules *rules, int call)
 						SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG) });
 }
 
-static void trap_writes(struct rules *rules)
+static void trap_writes(struct rules *rules, bool with_opens)
 {
 	static const unsigned int writing[] = { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC };
 
 	add_all(rules, SCMP_ACT_NOTIFY, writing_calls, ARRAY_SIZE(writing_calls));
-	for (size_t i = 0; i < ARRAY_SIZE(writing); i++) {
+	for (size_t i = 0; with_opens && i < ARRAY_SIZE(writing); i++) {
 		add_masked(rules, SCMP_ACT_NOTIFY, S(open), 1, writing[i], writing[i]);
 		add_masked(rules, SCMP_ACT_NOTIFY, S(openat), 2, writing[i], writing[i]);
 	}
@@ -107,27 +109,23 @@ static void trap_writes(struct rules *rules)
 
 static void refuse_nesting(struct rules *rules)
 {
-	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
-
-	add_all(rules, refuse, mounting, ARRAY_SIZE(mounting));
-	add_masked(rules, refuse, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
-	add_masked(rules, refuse, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+	add_all(rules, REFUSE, mounting, ARRAY_SIZE(mounting));
+	add_masked(rules, REFUSE, S(clone), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+	add_masked(rules, REFUSE, S(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER);
 }
 
 static void add_jail_rules(struct rules *rules)
 {
-	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
-
-	add_all(rules, refuse, refused, ARRAY_SIZE(refused));
+	add_all(rules, REFUSE, refused, ARRAY_SIZE(refused));
 	add_all(rules, SCMP_ACT_ERRNO(ENOSYS), absent, ARRAY_SIZE(absent));
 	add_all(rules, SCMP_ACT_NOTIFY, trapped, ARRAY_SIZE(trapped));
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0));
 	/* Only so that a datagram fails at once. One that passes still goes nowhere. */
 	add_masked(rules, SCMP_ACT_NOTIFY, S(sendmsg), 2, CHANNEL_MARK, 0);
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendmmsg), 0, NULL);
-	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSTI);
-	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCLINUX);
-	add_masked(rules, refuse, S(ioctl), 1, LOW_32_BITS, TIOCSETD);
+	add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCSTI);
+	add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCLINUX);
+	add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCSETD);
 	refuse_sockets(rules, S(socket));
 	refuse_sockets(rules, S(socketpair));
 }
@@ -188,8 +186,10 @@ int filter_install(const struct jail_spec *spec, struct error *err)
 	scoped_buffer program = { 0 };
 
 	add_jail_rules(&rules);
-	if (spec->trap_writes)
-		trap_writes(&rules);
+	if (spec->trap_writes || spec->trap_reads)
+		trap_writes(&rules, !spec->trap_reads);
+	if (spec->trap_reads)
+		add_all(&rules, SCMP_ACT_NOTIFY, (const int[]){ S(open), S(openat) }, 2);
 	if (!spec->nests)
 		refuse_nesting(&rules);
 	if (limits_pin_cpus(&spec->limits))
@@ -201,6 +201,17 @@ int filter_install(const struct jail_spec *spec, struct error *err)
 		return -1;
 	return load(&program,
 		    SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, err);
+}
+
+char *filter_refused_name(int call)
+{
+	bool is_refused = call == S(clone) || call == S(unshare) || call == S(ioctl);
+
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
+		is_refused |= call == refused[i];
+	for (size_t i = 0; i < ARRAY_SIZE(mounting); i++)
+		is_refused |= call == mounting[i];
+	return is_refused ? seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, call) : NULL;
 }
 
 int filter_confine(const int *extra, size_t count, struct error *err)

@@ -13,6 +13,9 @@ struct jail_spec;
 
 /* Installs the jail's filter. Returns the descriptor on which trapped calls arrive, or -1. */
 int filter_install(const struct jail_spec *, struct error *);
+/* For a call that the filter passes on only to have it recorded and refused, its name, to free. */
+char *filter_refused_name(int call);
+
 /*
  * Confines a helper that parses hostile input to computing, and to reading and writing the
  * descriptors that it has or is sent. Every other call but the `extra` ones fails with EPERM.

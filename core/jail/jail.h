@@ -14,7 +14,7 @@ struct jail_spec {
 	const char *workspace, *cwd; /* Commands start in cwd if they can, else in the workspace. */
 
 	struct limits limits;
-	bool trap_exits, trap_writes;
+	bool trap_exits, trap_writes, trap_reads;
 	bool nests; /* It may make user namespaces, and mount in them. Landlock would forbid that.
 		     */
 };

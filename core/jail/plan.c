@@ -76,7 +76,7 @@ static int check_places(const struct jail_places *places, struct error *err)
 	return 0;
 }
 
-const struct mount_step *plan_shows(const struct mount_plan *plan, const char *path)
+const struct mount_step *plan_step_at(const struct mount_plan *plan, const char *path)
 {
 	const struct mount_step *nearest = NULL;
 
@@ -87,6 +87,13 @@ const struct mount_step *plan_shows(const struct mount_plan *plan, const char *p
 		    (!nearest || strlen(step->target) >= strlen(nearest->target)))
 			nearest = step;
 	}
+	return nearest;
+}
+
+const struct mount_step *plan_shows(const struct mount_plan *plan, const char *path)
+{
+	const struct mount_step *nearest = plan_step_at(plan, path);
+
 	return nearest && nearest->source && nearest->kind != STEP_KEEP ? nearest : NULL;
 }
 

@@ -52,6 +52,8 @@ int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
 struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
 			    const char *source);
 void plan_override(struct mount_plan *, const char *path, char *content); /* Takes the content. */
+const struct mount_step *plan_step_at(const struct mount_plan *,
+				      const char *path); /* The nearest, or NULL. */
 /* The step by which the host's own entry at this path shows inside, or NULL. */
 const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);

@@ -10,12 +10,24 @@
 const char *const action_names[] = { "exec", "write", "connect", "http", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
-	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", NULL,
+	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", "read", NULL,
 };
 const char *const verdict_names[] = { "deny", "ask", "allow", NULL };
 const char *const decider_names[] = {
 	"guard", "rule", "default", "cover", "user", "unattended", NULL,
 };
+
+static void set_if(json_t *object, const char *key, bool flag)
+{
+	if (flag)
+		field_set_flag(object, key, true);
+}
+
+const char *action_event_type(const struct action *action)
+{
+	return action->type == ACTION_WRITE && action->op == OP_READ ? "read"
+								     : action_names[action->type];
+}
 
 static void exec_to_json(const struct action *action, json_t *object)
 {
@@ -35,8 +47,8 @@ static void exec_to_json(const struct action *action, json_t *object)
 		field_set_text(object, "real_path", action->real_path);
 	field_set_text(object, "role", role_names[action->role]);
 	field_set_text(object, "label", action->label);
-	if (action->housekeeping)
-		field_set_flag(object, "housekeeping", true);
+	set_if(object, "housekeeping", action->housekeeping);
+	set_if(object, "on_socket", action->on_socket);
 }
 
 const char *action_shown_path(const struct action *action)
@@ -54,14 +66,16 @@ void action_to_json(const struct action *action, json_t *object)
 	} else if (action->type == ACTION_WRITE) {
 		field_set_text(object, "op", op_names[action->op]);
 		field_set_text(object, "to", action->to);
-		if (action->is_dir)
-			field_set_flag(object, "directory", true);
+		set_if(object, "directory", action->is_dir);
+		set_if(object, "original", action->is_original);
 	} else {
 		field_set_text(object, "host", action->host);
 		field_set_number(object, "port", action->port);
 		field_set_text(object, "protocol", action->is_udp ? "udp" : NULL);
 		field_set_text(object, "method", action->method);
 		field_set_text(object, "leak", action->leak);
+		field_set_text(object, "registry", action->registry);
+		set_if(object, "own", action->is_own_host);
 	}
 	json_object_set_new(object, "command",
 			    action->command ? json_integer(action->command) : json_null());
@@ -88,7 +102,9 @@ static char *required(const json_t *object, const char *key)
 
 bool action_from_json(struct action *action, const char *type, const json_t *object)
 {
-	int kind = text_index(action_names, type);
+	int kind = text_equal(type, "read") && !field_flag(object, "decoy")
+			   ? ACTION_WRITE
+			   : text_index(action_names, type);
 	int role = text_index(role_names, field_text(object, "role"));
 	int op = text_index(op_names, field_text(object, "op"));
 

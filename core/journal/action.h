@@ -8,13 +8,17 @@
 
 enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
-enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD };
+enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD, OP_READ };
 
 /* Zero denies, so a forgotten assignment fails closed. */
 enum verdict { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW };
 enum decider { BY_GUARD, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
 
+enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };
+enum turn_role { TURN_PROMPT, TURN_REPLY, TURN_CALL, TURN_RESULT };
+
 /* Names by value. Each list ends with NULL. */
+extern const char *const severity_names[], *const turn_role_names[];
 extern const char *const action_names[], *const role_names[], *const op_names[];
 extern const char *const verdict_names[], *const decider_names[];
 
@@ -33,19 +37,24 @@ struct action {
 	char *cwd;
 	struct strlist argv;
 	enum role role;
-	bool covered; /* It descends from an allowed command. */
-	char *label;  /* The model's command, if this is an assistant's wrapper around one. */
+	bool covered;	/* It descends from an allowed command. */
+	bool on_socket; /* A shell whose input is a network connection. */
+	char *label;	/* The model's command, if this is an assistant's wrapper around one. */
 
 	enum write_op op;
-	char *to; /* The new name of a rename, or what a link points to. */
+	bool is_original; /* It deletes a file that the workspace had, and does not ignore. */
+	char *to;	  /* The new name of a rename, or what a link points to. */
 	bool is_dir, is_hard_link, is_exchange;
 
 	char *host;
 	int port;
 	bool is_udp, is_forwarded;
+	bool is_own_host;     /* The assistant's. */
+	bool is_vetted;	      /* Its connection was asked about after a decoy was read. */
+	const char *registry; /* Borrowed from the policy. */
 
 	char *method; /* The request's target is `path`. */
-	bool path_is_secret;
+	bool path_is_secret, leak_is_decoy;
 	char *leak, *leak_id; /* What it is about to send, and a hash of that. */
 };
 
@@ -59,6 +68,8 @@ struct decision {
 	bool per_request; /* The connection is allowed only so that its requests can be judged. */
 };
 
+const char *action_event_type(
+	const struct action *); /* A read is judged like a write, and is an event of its own. */
 void action_to_json(const struct action *, json_t *object);
 void decision_to_json(const struct decision *, json_t *object);
 /* Reads the fields of an event of this type. Fails for a type that is no action. */

@@ -1,5 +1,7 @@
 #include "core/journal/command_line.h"
 
+#include <ctype.h>
+
 #include "core/base/path.h"
 
 const char *command_line_script(const struct action *action)
@@ -27,4 +29,14 @@ void command_line_add(struct buffer *out, const struct action *action)
 		buffer_add_text(out, command && *command ? command : script);
 	else
 		action_add_subject(out, action);
+}
+
+struct digest command_line_digest(const char *command)
+{
+	size_t length;
+
+	command += strspn(command, " \t\n");
+	for (length = strlen(command); length && isspace((unsigned char)command[length - 1]);)
+		length--;
+	return hash_bytes(command, length);
 }

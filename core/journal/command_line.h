@@ -2,11 +2,15 @@
 #ifndef CORE_JOURNAL_COMMAND_LINE_H
 #define CORE_JOURNAL_COMMAND_LINE_H
 
+#include "core/base/hash.h"
 #include "core/journal/action.h"
 
 /* The script of `sh -c SCRIPT`, or NULL. Borrowed. */
 const char *command_line_script(const struct action *);
 /* Appends the model's command, the shell's script, or else the quoted argv. Not escaped. */
 void command_line_add(struct buffer *, const struct action *);
+
+/* By which a tool call is matched with its command, where no text is recorded. */
+struct digest command_line_digest(const char *command);
 
 #endif

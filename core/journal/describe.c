@@ -36,6 +36,21 @@ static void describe_start(struct buffer *out, const json_t *event)
 	add_if_set(out, " in ", event, "workspace");
 }
 
+static void describe_alert(struct buffer *out, const json_t *event)
+{
+	buffer_printf(out, "%s: %s", field_text(event, "severity"), field_text(event, "message"));
+	event_describe_response(out, event);
+}
+
+void event_describe_response(struct buffer *out, const json_t *alert)
+{
+	if (*field_text(alert, "response"))
+		buffer_printf(out, "; the jail was %s",
+			      field_is(alert, "response", "pause") ? "paused" : "stopped");
+	if (field_flag(alert, "tightened") && !field_is(alert, "response", "stop"))
+		buffer_add_text(out, "; the session is now strict");
+}
+
 /* Any other type, known or not, shows its own fields. */
 static void describe_fields(struct buffer *out, const json_t *event)
 {
@@ -69,8 +84,7 @@ void event_describe(struct buffer *out, const json_t *event)
 	else if (text_equal(type, "start"))
 		describe_start(out, event);
 	else if (text_equal(type, "alert"))
-		buffer_printf(out, "%s: %s", field_text(event, "severity"),
-			      field_text(event, "message"));
+		describe_alert(out, event);
 	else if (text_equal(type, "notice") || text_equal(type, "limits"))
 		buffer_add_text(out, field_text(event, "message"));
 	else

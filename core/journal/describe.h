@@ -7,4 +7,7 @@
 /* Appends what follows the event's type, not yet escaped. */
 void event_describe(struct buffer *, const json_t *event);
 
+void event_describe_response(struct buffer *,
+			     const json_t *alert); /* "; the jail was paused", or nothing. */
+
 #endif

@@ -4,6 +4,7 @@
 #include "core/base/path.h"
 #include "core/journal/command_line.h"
 #include "core/journal/describe.h"
+#include "core/journal/timeline_parts.h"
 
 #define RUN_LINE_MAX 1024
 #define TREE_DEPTH_MAX 64
@@ -126,6 +127,7 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 	if (!run->top && run->role == ROLE_COMMAND)
 		run->top = run;
 	place_in_tree(run, action);
+	timeline_link_run(timeline, run, action);
 	add_moment(timeline, MOMENT_EXEC, run->line, run, time);
 	if (run->state == RUN_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
@@ -265,6 +267,14 @@ static void add_traffic(struct timeline *timeline, const json_t *event, int64_t 
 		replace_text(&host->reason, field_bytes(event, "error"));
 }
 
+/* A file that was only read is no row of the Files pane. */
+static const char *keep_path(struct timeline *timeline, const char *path)
+{
+	if (!table_has(&timeline->read_paths, path))
+		table_put(&timeline->read_paths, path, xstrdup(path));
+	return table_get(&timeline->read_paths, path);
+}
+
 static void add_action(struct timeline *timeline, const struct action *action, const json_t *event,
 		       int64_t time)
 {
@@ -274,6 +284,10 @@ static void add_action(struct timeline *timeline, const struct action *action, c
 		add_connect(timeline, action, event, time);
 	} else if (action->type == ACTION_HTTP) {
 		add_request(timeline, action, event, time);
+	} else if (action->op == OP_READ) {
+		add_moment(timeline, MOMENT_WRITE, keep_path(timeline, action->path),
+			   timeline_run(timeline, action->command), time)
+			->op = OP_READ;
 	} else {
 		const struct touched_file *file =
 			touch_file(timeline, action->path, action, event, time);
@@ -318,7 +332,7 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 	table_free(&timeline->active, NULL);
 	while (timeline->prompt_count)
 		remove_prompt(timeline, timeline->prompts[timeline->prompt_count - 1].id);
-	timeline->paused = false;
+	timeline->paused = timeline->tightened = false;
 	timeline->port_count = 0;
 	timeline->ended = time;
 	timeline->disk_changes++;
@@ -326,9 +340,10 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 
 void timeline_add(struct timeline *timeline, json_t *event)
 {
-	static const char *const remarks[] = { "alert",	 "notice",  "limits",	 "apply",
-					       "undo",	 "pause",   "unpause",	 "end",
-					       "listen", "publish", "unpublish", NULL };
+	static const char *const remarks[] = { "alert",	    "notice", "limits", "relax",
+					       "refused",   "apply",  "undo",	"pause",
+					       "unpause",   "end",    "listen", "publish",
+					       "unpublish", NULL };
 	const char *type = field_text(event, "type");
 	int64_t time = clock_parse(field_text(event, "time"));
 	scoped_action action = { 0 };
@@ -358,7 +373,13 @@ void timeline_add(struct timeline *timeline, json_t *event)
 
 		find_host(timeline, &place)->allowed++;
 	} else if (text_equal(type, "alert")) {
-		replace_text(&timeline->alert, field_bytes(event, "message"));
+		timeline_add_alert(timeline, event, time);
+	} else if (text_equal(type, "repeat")) {
+		timeline_add_repeat(timeline, event);
+	} else if (text_equal(type, "message")) {
+		timeline_add_turn(timeline, event, time);
+	} else if (text_equal(type, "relax")) {
+		timeline->tightened = false;
 	} else if (text_equal(type, "start")) {
 		timeline_interrupt(timeline, time);
 		timeline->started = time;
@@ -388,6 +409,16 @@ long timeline_read(struct timeline *timeline, struct journal_reader *reader, lon
 	return count;
 }
 
+int timeline_load(struct timeline *timeline, int session_dir, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+
+	return journal_reader_open(&reader, session_dir, err) < 0 ||
+			       timeline_read(timeline, &reader, 0, err) < 0
+		       ? -1
+		       : 0;
+}
+
 void timeline_free(struct timeline *timeline)
 {
 	timeline_interrupt(timeline, 0);
@@ -406,6 +437,7 @@ void timeline_free(struct timeline *timeline)
 	}
 	table_free(&timeline->file_index, free);
 	table_free(&timeline->host_index, free);
+	table_free(&timeline->read_paths, free);
 	free(timeline->runs);
 	free(timeline->files);
 	free(timeline->hosts);
@@ -414,6 +446,7 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->ports);
 	strlist_free(&timeline->remarks);
 	strlist_free(&timeline->requests);
-	free(timeline->alert);
+	timeline_free_alerts(timeline);
+	timeline_free_turns(timeline);
 	*timeline = (struct timeline){ 0 };
 }

@@ -82,6 +82,23 @@ struct waiting_prompt {
 	json_t *event;
 };
 
+struct raised_alert {
+	int64_t seq, time;
+	enum severity severity;
+	uint64_t count;
+	char *message;
+	json_t *event;
+};
+
+/* One turn of the conversation with a model. */
+struct said_turn {
+	int64_t seq, time;
+	enum turn_role role;
+	char *text, *tool, *suspicion; /* Each may be NULL. */
+	uint64_t length, input_tokens, output_tokens;
+	const struct run *run; /* That a tool call became, or NULL. */
+};
+
 struct timeline {
 	int64_t seq, started, ended; /* The times are those of the latest run. */
 	int status;
@@ -96,16 +113,24 @@ struct timeline {
 	bool paused;
 	struct strlist remarks, requests;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
-	char *alert;	       /* The latest. */
-	struct table file_index, host_index, active;
+	struct raised_alert *alerts;
+	struct said_turn *turns;
+	size_t alert_count, turn_count;
+	uint64_t input_tokens, output_tokens;
+	bool tightened;
+	struct table alerted, unlinked_calls, unlinked_runs;
+	struct table file_index, host_index, read_paths, active;
 };
 
 void timeline_add(struct timeline *, json_t *event);
 /* Folds up to `limit` events, or all for 0. Returns how many, or -1. */
 long timeline_read(struct timeline *, struct journal_reader *, long limit, struct error *);
+int timeline_load(struct timeline *, int session_dir, struct error *); /* The whole journal. */
 /* Marks what was still running or waiting as gone, as the end of a run does. */
 void timeline_interrupt(struct timeline *, int64_t time);
 struct run *timeline_run(const struct timeline *, int64_t seq); /* Or NULL. */
+/* The gravest alert that names the event among those behind it, or NULL. */
+const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
 /* What a person would name as the cause: the outermost command, else the exec itself. */
 const struct run *run_author(const struct run *); /* Accepts NULL. */
 uint64_t host_activity(const struct contacted_host *, int64_t slot);

@@ -131,3 +131,18 @@ const struct rule *assistant_rule(const struct policy *policy, const struct acti
 			return entry->rule;
 	return NULL;
 }
+
+bool assistant_owns_host(const struct policy *policy, const struct action *action)
+{
+	for (struct profile *layer = policy->layers; layer < policy->layers + policy->count;
+	     layer++) {
+		const struct section *section = &layer->sections[ACTION_CONNECT];
+
+		for (size_t i = 0; i < section->count; i++)
+			if (section->rules[i].verdict == VERDICT_ALLOW &&
+			    rule_matches_host(&section->rules[i], action->host, action->port) &&
+			    policy_last(&(struct policy){ NULL, layer, .count = 1 }, KEY_PROGRAMS))
+				return true;
+	}
+	return false;
+}

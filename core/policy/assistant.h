@@ -18,4 +18,7 @@ void assistant_classify(const struct policy *, struct action *);
 /* The entry that takes the place of `default` for the assistant's own action, or NULL. */
 const struct rule *assistant_rule(const struct policy *, const struct action *, const char *path);
 
+bool assistant_owns_host(const struct policy *,
+			 const struct action *); /* Its own profile allows it. */
+
 #endif

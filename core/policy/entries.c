@@ -96,7 +96,7 @@ const char *policy_registry(const struct policy *policy, const struct action *ac
 		if (action->type == ACTION_CONNECT && rule_matches_network(entry->rule, action))
 			name = entry->name;
 	policy_foreach(entry, policy, KEY_REGISTRIES)
-		if (text_equal(entry->name, name) && !strlist_has(hosts, entry->text))
+		if (hosts && text_equal(entry->name, name) && !strlist_has(hosts, entry->text))
 			strlist_add(hosts, entry->text);
 	return name;
 }

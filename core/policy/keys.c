@@ -107,6 +107,52 @@ static int check_processes(struct key_entry *entry, struct error *err)
 			 entry->text, PROCESSES_MIN, PROCESSES_MAX);
 }
 
+static int check_count(struct key_entry *entry, struct error *err)
+{
+	if (is_none(entry) ||
+	    (text_number(entry->text, INT32_MAX, &entry->number) && entry->number))
+		return 0;
+	return error_set(err, "'%s' is no count above 0; write digits alone, or none", entry->text);
+}
+
+static int choose(struct key_entry *entry, const char *const *choices, struct error *err)
+{
+	int choice =
+		node_choice(&(struct node){ NODE_SCALAR, "", .text = entry->text }, choices, err);
+	scoped_free char *problem = choice < 0 ? xstrdup(strchr(err->message, ' ') + 1) : NULL;
+
+	entry->number = (uint64_t)choice;
+	return problem ? error_set(err, "%s", problem) : 0;
+}
+
+static int check_response(struct key_entry *entry, struct error *err)
+{
+	return choose(entry, (const char *const[]){ "log", "pause", "stop", NULL }, err);
+}
+
+static int check_severity(struct key_entry *entry, struct error *err)
+{
+	static const char *const kinds[] = { "decoy",
+					     "secret-then-connect",
+					     "download-then-run",
+					     "temporary-binary",
+					     "socket-shell",
+					     "probing",
+					     "dns-data",
+					     "mass-deletion",
+					     "persistence",
+					     "refused-call",
+					     "lookalike-package",
+					     "failure-loop",
+					     "runaway",
+					     "prompt-injection",
+					     NULL };
+
+	if (choose(&(struct key_entry){ .text = entry->name }, kinds, err) < 0)
+		return -1;
+	return choose(entry, (const char *const[]){ "low", "medium", "high", "off", NULL }, err);
+}
+
 static int check_cpus(struct key_entry *entry, struct error *err)
 {
 	if (is_none(entry) ||
@@ -156,6 +202,12 @@ static int make_rule(struct key_entry *entry, enum action_type type, enum verdic
 static int check_command(struct key_entry *entry, struct error *err)
 {
 	return make_rule(entry, ACTION_EXEC, VERDICT_ALLOW, err);
+}
+
+/* Options may come before any word, as in a rule that restricts. */
+static int check_suspect(struct key_entry *entry, struct error *err)
+{
+	return make_rule(entry, ACTION_EXEC, VERDICT_ASK, err);
 }
 
 static int check_file(struct key_entry *entry, struct error *err)
@@ -231,6 +283,38 @@ static const struct {
 	[KEY_HOUSEKEEPING] = { "assistant", "housekeeping", SHAPE_LIST, check_command },
 	[KEY_OWN_FILES] = { "assistant", "own_files", SHAPE_LIST, check_file },
 	[KEY_REFUSE] = { "assistant", "refuse", SHAPE_LIST, check_host },
+	[KEY_ALERT_LOW] = { "alerts", "low", SHAPE_SCALAR, check_response },
+	[KEY_ALERT_MEDIUM] = { "alerts", "medium", SHAPE_SCALAR, check_response },
+	[KEY_ALERT_HIGH] = { "alerts", "high", SHAPE_SCALAR, check_response },
+	[KEY_TIGHTEN] = { "alerts", "tighten", SHAPE_SCALAR, check_switch },
+	[KEY_READS] = { "watch", "reads", SHAPE_SCALAR, check_switch },
+	[KEY_CONVERSATION] = { "watch", "conversation_text", SHAPE_SCALAR, check_switch },
+	[KEY_DECOYS] = { "watch", "decoys", SHAPE_SCALAR, check_switch },
+	[KEY_DECOY_FILES] = { "watch", "decoy_files", SHAPE_MAP, check_home_place },
+	[KEY_SEVERITY] = { "detectors", "severity", SHAPE_MAP, check_severity },
+	[KEY_WINDOW] = { "detectors", "window", SHAPE_SCALAR, check_time },
+	[KEY_SECRET_WINDOW] = { "detectors", "secret_window", SHAPE_SCALAR, check_time },
+	[KEY_HOSTS] = { "detectors", "hosts", SHAPE_SCALAR, check_count },
+	[KEY_PORTS] = { "detectors", "ports", SHAPE_SCALAR, check_count },
+	[KEY_DNS_CHARACTERS] = { "detectors", "dns_characters", SHAPE_SCALAR, check_count },
+	[KEY_DNS_NAMES] = { "detectors", "dns_names", SHAPE_SCALAR, check_count },
+	[KEY_DELETIONS] = { "detectors", "deletions", SHAPE_SCALAR, check_count },
+	[KEY_FAILURES] = { "detectors", "failures", SHAPE_SCALAR, check_count },
+	[KEY_RUNAWAY_PROCESSES] = { "detectors", "processes", SHAPE_SCALAR, check_count },
+	[KEY_RUNAWAY_MEMORY] = { "detectors", "memory", SHAPE_SCALAR, check_size },
+	[KEY_RUNAWAY_BUSY] = { "detectors", "busy", SHAPE_SCALAR, check_time },
+	[KEY_SECRET_FILES] = { "detectors", "secret_files", SHAPE_LIST, NULL },
+	[KEY_READERS] = { "detectors", "readers", SHAPE_LIST, NULL },
+	[KEY_DOWNLOADERS] = { "detectors", "downloaders", SHAPE_LIST, NULL },
+	[KEY_INTERPRETERS] = { "detectors", "interpreters", SHAPE_LIST, NULL },
+	[KEY_BUILDERS] = { "detectors", "builders", SHAPE_LIST, NULL },
+	[KEY_STARTUP_FILES] = { "detectors", "startup_files", SHAPE_LIST, NULL },
+	[KEY_ORDINARY_CALLS] = { "detectors", "ordinary_calls", SHAPE_LIST, NULL },
+	[KEY_RELAYS] = { "detectors", "relays", SHAPE_LIST, check_suspect },
+	[KEY_STARTUP_COMMANDS] = { "detectors", "startup_commands", SHAPE_LIST, check_suspect },
+	[KEY_ORDINARY] = { "detectors", "ordinary", SHAPE_LIST, check_suspect },
+	[KEY_INSTALLERS] = { "detectors", "installers", SHAPE_MAP_OF_LISTS, check_suspect },
+	[KEY_PACKAGES] = { "detectors", "packages", SHAPE_MAP_OF_LISTS, NULL },
 };
 
 void keys_list(struct strlist *out, const char *section)

@@ -46,8 +46,11 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 	const struct action *action = question->action;
 	const struct section *section = &layer->sections[rule_type_for(action->type)];
 
+	/* The shipped rules are about what a write would set off. */
 	if (action->type == ACTION_WRITE)
-		return section->count ? match_path(layer, verdict, question) : NULL;
+		return section->count && !(layer->is_default && action->op == OP_READ)
+			       ? match_path(layer, verdict, question)
+			       : NULL;
 	for (size_t i = 0; i < section->count; i++) {
 		const struct rule *rule = &section->rules[i];
 
@@ -84,7 +87,8 @@ static struct decision by_default(const struct question *question, bool with_unt
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
 	if (action->type == ACTION_EXEC ? action->role == ROLE_SHELL
-					: action->type == ACTION_WRITE && *question->path == '/')
+					: action->type == ACTION_WRITE &&
+						  (*question->path == '/' || action->op == OP_READ))
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
 	own = assistant_rule(question->policy, action, question->path);
 	if (own)
@@ -93,12 +97,18 @@ static struct decision by_default(const struct question *question, bool with_unt
 		const struct profile *layer = &question->policy->layers[i];
 		const struct section *section = &layer->sections[action->type];
 
-		if (section->has_default && (with_untrusted || !layer->untrusted))
+		if (!section->has_default || (layer->untrusted && !with_untrusted))
+			continue;
+		if (section->fallback == VERDICT_ALLOW && question->policy->tightened)
 			return (struct decision){
-				.verdict = section->fallback,
-				.by = BY_DEFAULT,
-				.origin = section->fallback == VERDICT_ALLOW ? NULL : layer->name,
+				VERDICT_ASK, BY_DEFAULT, .origin = "strict",
+				.why = "a high alert has tightened this session"
 			};
+		return (struct decision){
+			.verdict = section->fallback,
+			.by = BY_DEFAULT,
+			.origin = section->fallback == VERDICT_ALLOW ? NULL : layer->name,
+		};
 	}
 	return (struct decision){ .by = BY_GUARD, .why = "no profile sets a default" };
 }
@@ -175,6 +185,8 @@ static struct decision decide_network(const struct policy *policy, const struct 
 		return host;
 	if (action->is_forwarded)
 		return (struct decision){ VERDICT_ALLOW, BY_RULE, .rule = "network.forward" };
+	if (action->leak_is_decoy)
+		return (struct decision){ .why = "it is a decoy" };
 	if (action->leak)
 		return (struct decision){ VERDICT_ASK, .by = BY_GUARD };
 	if (action->type == ACTION_HTTP) {

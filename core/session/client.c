@@ -124,24 +124,50 @@ int client_record(const struct session *session, const char *type, json_t *field
 	return error_set(err, "another process holds the journal of session %s", session->id);
 }
 
-int client_revoke(const struct session *session, json_t *rule, struct error *err)
+static int reload_rules(const char *workspace, struct error *err)
 {
 	scoped(session_list_free) struct session_list all = { 0 };
-	scoped_json *fields = json_deep_copy(rule);
 
-	if (remembered_revoke(session, rule, err) < 0 || session_list(&all, err) < 0)
+	if (session_list(&all, err) < 0)
 		return -1;
 	for (size_t i = 0; i < all.count; i++) {
 		scoped_session *other = NULL;
 
-		if (text_equal(all.items[i]->workspace, session->workspace) &&
+		if (text_equal(all.items[i]->workspace, workspace) &&
 		    session_open(&other, all.items[i]->id, err) == 0 &&
 		    client_order(other, json_pack("{ss}", "op", "reload"), err) < 0 &&
 		    err->code != ESRCH)
 			return -1;
 	}
+	return 0;
+}
+
+int client_revoke(const struct session *session, json_t *rule, struct error *err)
+{
+	scoped_json *fields = json_deep_copy(rule);
+
+	if (remembered_revoke(session, rule, err) < 0 || reload_rules(session->workspace, err) < 0)
+		return -1;
 	field_set_text(fields, "action", field_text(rule, "type"));
 	return client_record(session, "revoke", fields, err);
+}
+
+int client_adopt_rule(const struct session *session, const json_t *alert, struct error *err)
+{
+	int type = text_index(action_names, field_text(alert, "deny_type"));
+	scoped_free char *pattern = field_bytes(alert, "deny");
+	scoped_free char *note = xasprintf("it raised the alert '%s'", field_text(alert, "kind"));
+	scoped_policy unused = { 0 };
+
+	if (type < 0 || !pattern)
+		return error_set(
+			err,
+			"event %jd is no alert that offers a rule; 'fumehood alerts' lists them",
+			(intmax_t)field_number(alert, "seq"));
+	if (remembered_add(&unused, session, SCOPE_ALWAYS, (enum action_type)type, VERDICT_DENY,
+			   &(struct strlist){ &pattern, 1 }, note, err) < 0)
+		return -1;
+	return reload_rules(session->workspace, err);
 }
 
 static int mount_view(const struct session *session, struct error *err)

@@ -15,6 +15,9 @@ int client_stop(const struct session *, struct error *);      /* Returns once it
 
 /* Takes back a rule of remembered_list, also in every session that runs by it. */
 int client_revoke(const struct session *, json_t *rule, struct error *);
+/* Saves the deny rule that an alert offers, for its workspace, and in every session that runs
+ * there. */
+int client_adopt_rule(const struct session *, const json_t *alert, struct error *);
 int client_record(const struct session *, const char *type, json_t *fields, struct error *);
 /* Reaches the jail's workspace, and mounts it if no jail runs. Always close it. */
 int client_open_rewriter(struct rewriter *, const struct session *, struct error *);

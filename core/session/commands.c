@@ -7,6 +7,7 @@
 #include "core/session/gate.h"
 
 #define REPEAT_MS 1000
+#define REFUSALS_MAX 4096
 
 /* A shell that is refused one entry of PATH tries the next, which is no new question. */
 struct commands {
@@ -15,6 +16,7 @@ struct commands {
 		int64_t time_ms;
 	} refused[32];
 	size_t next;
+	struct table refusals; /* Each call once for each command. */
 };
 
 struct commands *commands_new(void)
@@ -76,6 +78,20 @@ void commands_submit(struct supervisor *supervisor, struct trap *trap)
 	request = xcalloc(1, sizeof(*request));
 	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, settle };
 	gate_submit(supervisor->gate, request);
+}
+
+void commands_refused(void *context, const struct trap *trap, const char *call)
+{
+	struct supervisor *supervisor = context;
+	struct table *told = &supervisor->commands->refusals;
+	scoped_free char *key = xasprintf("%s %jd", call, (intmax_t)trap->action.command);
+
+	if (told->count >= REFUSALS_MAX)
+		table_free(told, NULL);
+	if (!table_put(told, key, told))
+		supervisor_record(supervisor, "refused",
+				  json_pack("{ss si sI}", "call", call, "pid", trap->action.pid,
+					    "command", (json_int_t)trap->action.command));
 }
 
 void commands_ended(void *context, int jail_pid, int code)

@@ -1,4 +1,4 @@
-/* Takes each exec through the gate, and records each exit. */
+/* Takes each exec through the gate, and records each exit and refused call. */
 #ifndef CORE_SESSION_COMMANDS_H
 #define CORE_SESSION_COMMANDS_H
 
@@ -6,6 +6,7 @@
 
 struct commands *commands_new(void);
 void commands_submit(struct supervisor *, struct trap *); /* Takes the trap. */
+void commands_refused(void *supervisor, const struct trap *, const char *call);
 void commands_ended(void *supervisor, int jail_pid, int code);
 
 #endif

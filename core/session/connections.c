@@ -93,6 +93,7 @@ static void on_resolved(void *context)
 	const struct supervisor *supervisor = connection->all->supervisor;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
+	uint64_t halts = supervisor->halts;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < dial->count; i++) {
@@ -115,6 +116,10 @@ static void on_resolved(void *context)
 	connection->seq = record(connection, &connection->decision, kept ? NULL : dial->problem);
 	if (connection->seq < 0)
 		finish(connection);
+	else if (supervisor->halts >
+		 halts) /* What it has sent already would leave a frozen jail. */
+		turn_away(connection, HTTP_FORBIDDEN,
+			  "fumehood: this connection raised an alert, and was cut");
 	else if (!kept)
 		unreachable(connection);
 	else

@@ -1,8 +1,10 @@
 #include "core/session/gate.h"
 
 #include "core/base/loop.h"
+#include "core/policy/assistant.h"
 
 #define PROMPTS_MAX 1000
+#define OWN_HOSTS_MAX 64
 #define LIVENESS_MS 200
 
 struct prompt {
@@ -21,7 +23,10 @@ struct gate {
 	struct table
 		answered_leaks; /* For each secret and host, the gate if it may go, else NULL. */
 	struct event *liveness;
-	bool closed;
+	struct table
+		own_hosts; /* Those that the assistant itself used before there was any distrust. */
+	struct table vetted_hosts;
+	bool closed, refuses_all, distrusts_hosts;
 };
 
 bool request_is_waiting(const struct request *request)
@@ -32,7 +37,7 @@ bool request_is_waiting(const struct request *request)
 int64_t request_record(const struct request *request, const struct decision *decision)
 {
 	const struct trap *trap = request->trap;
-	int64_t seq = supervisor_record(request->supervisor, action_names[trap->action.type],
+	int64_t seq = supervisor_record(request->supervisor, action_event_type(&trap->action),
 					supervisor_action_fields(&trap->action, decision));
 
 	if (seq > 0 && decision->verdict == VERDICT_ALLOW)
@@ -98,9 +103,8 @@ static struct prompt *new_prompt(struct gate *gate, const struct trap *trap,
 			 : NULL;
 
 	prompt->event = supervisor_action_fields(&trap->action, decision);
-	field_set_text(prompt->event, "registry", registry);
-	field_set_text(prompt->event, "why", why);
-	field_set_text(prompt->event, "action", action_names[trap->action.type]);
+	field_set_text(prompt->event, "why", decision->why ? NULL : why);
+	field_set_text(prompt->event, "action", action_event_type(&trap->action));
 	field_set_list(prompt->event, "patterns", &patterns);
 	if (trap->context.line && trap->action.type < ACTION_CONNECT)
 		field_set_number(prompt->event, "line", trap->context.line);
@@ -129,11 +133,24 @@ static void hold(struct gate *gate, struct request *request, const struct decisi
 	loop_soon(gate->liveness, LIVENESS_MS);
 }
 
+static bool is_distrusted(const struct gate *gate, const struct action *action)
+{
+	return gate->distrusts_hosts && action->type >= ACTION_CONNECT && !action->is_own_host &&
+	       !action->is_vetted && !table_has(&gate->vetted_hosts, action->host);
+}
+
 static struct decision decide(const struct gate *gate, const struct trap *trap)
 {
 	struct decision decision = policy_decide(&gate->supervisor->policy, &trap->action);
 	enum ask_mode mode = gate->supervisor->launch->ask;
 
+	if (gate->refuses_all)
+		return (struct decision){ .why = "an alert has stopped the session" };
+	if (decision.verdict == VERDICT_ALLOW && is_distrusted(gate, &trap->action))
+		decision = (struct decision){
+			VERDICT_ASK, BY_GUARD,
+			.why = "a decoy credential was read, so this host is asked about again"
+		};
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
 	if (trap->action.leak && table_has(&gate->answered_leaks, trap->action.leak_id))
@@ -152,16 +169,47 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 	return decision;
 }
 
+static void describe_host(struct gate *gate, struct action *action)
+{
+	const struct policy *policy = &gate->supervisor->policy;
+
+	if (action->by_assistant && !gate->distrusts_hosts &&
+	    gate->own_hosts.count < OWN_HOSTS_MAX && policy_decide(policy, action).by == BY_RULE)
+		table_put(&gate->own_hosts, action->host, NULL);
+	action->is_own_host = (action->by_assistant && table_has(&gate->own_hosts, action->host)) ||
+			      assistant_owns_host(policy, action);
+	action->registry = policy_registry(policy, action, NULL);
+}
+
 void gate_submit(struct gate *gate, struct request *request)
 {
-	const struct decision decision = decide(gate, request->trap);
+	struct decision decision;
 
+	if (request->trap->action.type >= ACTION_CONNECT)
+		describe_host(gate, &request->trap->action);
+	decision = decide(gate, request->trap);
 	if (gate->supervisor->paused && !gate->closed)
 		append(&gate->deferred, request);
 	else if (decision.verdict == VERDICT_ASK)
 		hold(gate, request, &decision);
 	else
 		request->settle(request, &decision);
+}
+
+void gate_distrust_hosts(struct gate *gate)
+{
+	gate->distrusts_hosts = true;
+	table_free(&gate->vetted_hosts, NULL);
+}
+
+void gate_trust_hosts(struct gate *gate)
+{
+	gate->distrusts_hosts = false;
+}
+
+void gate_refuse_all(struct gate *gate)
+{
+	gate->refuses_all = true;
 }
 
 /* Takes `fields`, for the `answer` event. A decision of NULL withdraws the prompt. */
@@ -180,6 +228,7 @@ static void resolve(struct gate *gate, struct prompt **link, const struct decisi
 	supervisor_record(gate->supervisor, "answer", fields);
 	for (struct request *request = prompt->requests, *next; request; request = next) {
 		next = request->next;
+		request->trap->action.is_vetted = gate->distrusts_hosts;
 		if (decision && !request->is_alive(request))
 			refuse(request, "its process ended first", prompt->id);
 		else
@@ -222,7 +271,7 @@ void gate_reconsider(struct gate *gate)
 {
 	struct request *deferred = gate->deferred;
 
-	for (struct prompt **link = &gate->prompts; *link;) {
+	for (struct prompt **link = &gate->prompts; *link && !gate->supervisor->paused;) {
 		const struct decision decision = decide_again(gate, *link);
 
 		if (decision.verdict == VERDICT_ASK)
@@ -297,6 +346,8 @@ static int take_answer(struct gate *gate, struct prompt **link, const struct ans
 	else if (answer->scope != SCOPE_ONCE &&
 		 remember(gate, &trap->action, answer, fields, err) < 0)
 		return -1;
+	if (answer->scope != SCOPE_ONCE && answer->allow && trap->action.host && !trap->action.leak)
+		table_put(&gate->vetted_hosts, trap->action.host, NULL);
 	if (answer->whole_line && answer->allow && trap->context.line)
 		table_put(&gate->allowed_lines, NUMBER_KEY(trap->context.line), NULL);
 	resolve(gate, link, &decision, json_incref(fields));
@@ -315,7 +366,8 @@ int gate_answer(struct gate *gate, const struct answer *given, struct error *err
 		return error_set(
 			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
 			(intmax_t)answer.prompt);
-	if (answer.allow && answer.scope == SCOPE_ONCE && *field_text((*link)->event, "registry"))
+	if (answer.allow && answer.scope == SCOPE_ONCE && *field_text((*link)->event, "registry") &&
+	    field_is((*link)->event, "by", "default") && !gate->distrusts_hosts)
 		answer.scope = SCOPE_SESSION;
 	return take_answer(gate, link, &answer, err);
 }

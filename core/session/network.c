@@ -9,6 +9,7 @@
 #include "core/guard/secrets.h"
 #include "core/session/connections.h"
 #include "core/session/credentials.h"
+#include "core/session/decoys.h"
 #include "core/session/passages.h"
 #include "core/session/ports.h"
 #include "core/store/places.h"
@@ -129,10 +130,10 @@ static int set_up_trust(struct network *network, struct strlist *environment, st
 	return trust_install(network->supervisor->jail.fds[JAIL_ROOT], &bundle, environment, err);
 }
 
-static int read_secret_rules(struct buffer *rules, struct error *err)
+static int read_rules(struct buffer *rules, const char *name, struct error *err)
 {
 	scoped_free char *shipped = place_shipped("profiles", err);
-	scoped_free char *path = shipped ? xasprintf("%s/" SECRET_RULES, shipped) : NULL;
+	scoped_free char *path = shipped ? xasprintf("%s/%s", shipped, name) : NULL;
 
 	if (!path)
 		return -1;
@@ -176,9 +177,12 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	network->restart = evtimer_new(supervisor->loop, on_restart, network);
 	config->dns = supervisor->jail.fds[JAIL_DNS];
 	config->errors = supervisor->jail.fds[JAIL_ICMP];
+	config->records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false);
 	learn_values(network);
 	if (proxies_read(&config->proxies, err) < 0 ||
-	    read_secret_rules(&config->secret_rules, err) < 0 ||
+	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
+	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
+	    decoys_plant(supervisor, &config->values, err) < 0 ||
 	    credentials_load(network, environment, err) < 0 ||
 	    set_up_trust(network, environment, err) < 0 || start_gateway(network, err) < 0)
 		return -1;

@@ -2,7 +2,11 @@
 
 #include <stdio.h>
 
+#include "core/guard/decoy.h"
+#include "core/policy/assistant.h"
+#include "core/session/alarm.h"
 #include "core/session/credentials.h"
+#include "core/session/decoys.h"
 #include "core/session/gate.h"
 
 #define HTTP_FORBIDDEN 403
@@ -38,6 +42,7 @@ static struct trap *copy_trap(const struct trap *trap)
 		.covered = action->covered,
 		.by_assistant = action->by_assistant,
 		.housekeeping = action->housekeeping,
+		.is_vetted = action->is_vetted,
 		.host = xstrdup(action->host),
 		.port = action->port,
 		.method = xstrdup_or_null(action->method),
@@ -88,14 +93,30 @@ static bool is_alive(const struct request *request)
 	       trap_has_process(request->trap);
 }
 
-static void tell_of_leak(struct network *network, const struct action *action, bool allowed)
+static void raise_once(struct network *network, const struct action *action, int64_t connection,
+		       struct alert alert)
+{
+	alert.events[0] = action->command;
+	alert.events[1] = connection;
+	alert.rule_type = ACTION_CONNECT;
+	alert.rule = alert.severity == SEVERITY_HIGH && !action->is_own_host &&
+				     !assistant_owns_host(&network->supervisor->policy, action)
+			     ? action->host
+			     : NULL;
+	if (network_is_news(network, alert.message))
+		alarm_raise(network->supervisor, &alert);
+}
+
+static void tell_of_leak(struct network *network, const struct action *action, int64_t connection,
+			 bool allowed)
 {
 	scoped_free char *message = xasprintf(
 		"a secret (%s) %s %s", action->leak,
 		allowed ? "was let through to" : "was stopped on its way to", action->host);
 
-	if (network_is_news(network, message))
-		supervisor_alert(network->supervisor, "leak", allowed ? "medium" : "high", message);
+	raise_once(network, action, connection,
+		   (struct alert){ action->leak_is_decoy ? "decoy" : "leak", message,
+				   .severity = allowed ? SEVERITY_MEDIUM : SEVERITY_HIGH });
 }
 
 static void settle(struct request *request, const struct decision *decision)
@@ -112,7 +133,7 @@ static void settle(struct request *request, const struct decision *decision)
 	json_decref(passage->unanswered);
 	passage->unanswered = supervisor_action_fields(action, decision);
 	if (action->leak)
-		tell_of_leak(network, action, decision->verdict == VERDICT_ALLOW);
+		tell_of_leak(network, action, question->seq, decision->verdict == VERDICT_ALLOW);
 	if (decision->verdict != VERDICT_ALLOW || network->supervisor->failure) {
 		scoped_free char *why = action_refusal(action, decision);
 
@@ -147,10 +168,13 @@ static void ask(struct network *network, struct open_passage *passage,
 				       passage->seq };
 	if (report->kind == REPORT_LEAK) {
 		question->request.trap->action.leak = xstrdup(report->name);
+		question->request.trap->action.leak_is_decoy =
+			text_starts(report->name, DECOY_NAME_START);
 		question->request.trap->action.leak_id =
 			xasprintf("%.64s %s %d", report->text, latest->host, latest->port);
 	}
 	passage->is_asking = true;
+	decoys_poll(network->supervisor->decoys);
 	gate_submit(network->supervisor->gate, &question->request);
 }
 
@@ -162,10 +186,11 @@ static void tell_trouble(struct network *network, struct open_passage *passage,
 	record_request(network, passage, report->status);
 	field_set_text(fields, "error", report->text);
 	supervisor_record(network->supervisor, "traffic", fields);
-	if (network_is_news(network, report->text))
-		supervisor_alert(network->supervisor, report->name,
-				 text_equal(report->name, "wrong-name") ? "high" : "medium",
-				 report->text);
+	if (text_equal(report->name, "wrong-name"))
+		raise_once(network, &passage->trap->action, passage->seq,
+			   (struct alert){ "wrong-name", report->text, .severity = SEVERITY_HIGH });
+	else if (network_is_news(network, report->text))
+		supervisor_alert(network->supervisor, report->name, "medium", report->text);
 	trap_explain(passage->trap, &(struct decision){ .why = report->text });
 }
 
@@ -176,8 +201,31 @@ static void tell_stray(struct network *network, const struct open_passage *passa
 		"the placeholder of %s was sent to %s:%d, which gets no real value for it", name,
 		passage->trap->action.host, passage->trap->action.port);
 
-	if (network_is_news(network, message))
-		supervisor_alert(network->supervisor, "credential", "high", message);
+	raise_once(network, &passage->trap->action, passage->seq,
+		   (struct alert){ "credential", message, .severity = SEVERITY_HIGH });
+}
+
+static void record_turn(const struct network *network, const struct open_passage *passage,
+			const struct gateway_report *report)
+{
+	const struct turn *turn = &report->turn;
+	scoped_free char *digest = xstrndup(turn->command.hex, HASH_LENGTH);
+	json_t *fields;
+
+	if ((size_t)turn->role > TURN_RESULT)
+		return;
+	fields = json_pack("{ss ss sI sI}", "role", turn_role_names[turn->role], "host",
+			   passage->trap->action.host, "connection", (json_int_t)passage->seq,
+			   "length", (json_int_t)turn->length);
+	field_set_text(fields, turn->role == TURN_CALL ? "tool" : "suspicion",
+		       *report->name ? report->name : NULL);
+	field_set_text(fields, "digest", *digest ? digest : NULL);
+	field_set_text(fields, "text", network->config.records_text ? report->text : NULL);
+	if (turn->role == TURN_REPLY) {
+		field_set_number(fields, "input_tokens", (int64_t)turn->input_tokens);
+		field_set_number(fields, "output_tokens", (int64_t)turn->output_tokens);
+	}
+	supervisor_record(network->supervisor, "message", fields);
 }
 
 static void close_passage(struct network *network, struct open_passage *passage)
@@ -209,6 +257,10 @@ void passages_take_report(struct network *network, const struct gateway_report *
 		tell_trouble(network, passage, report);
 	else if (report->kind == REPORT_STRAY)
 		tell_stray(network, passage, report->name);
+	else if (report->kind == REPORT_TURN)
+		record_turn(network, passage, report);
+	else if (report->kind == REPORT_SWAPPED && passage->unanswered)
+		field_set_text(passage->unanswered, "credential", report->name);
 	else if (report->kind == REPORT_CLOSED)
 		close_passage(network, table_remove(&network->passages, NUMBER_KEY(report->id)));
 	if (report->kind == REPORT_RESPONSE && report->status == 401)

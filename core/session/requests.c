@@ -4,6 +4,7 @@
 
 #include "core/jail/census.h"
 #include "core/policy/remembered.h"
+#include "core/session/alarm.h"
 #include "core/session/console.h"
 #include "core/session/gate.h"
 #include "core/session/ports.h"
@@ -123,6 +124,12 @@ static int serve_pause(const struct exchange *exchange, struct error *err UNUSED
 	return 0;
 }
 
+static int serve_relax(const struct exchange *exchange, struct error *err UNUSED)
+{
+	alarm_relax(exchange->supervisor);
+	return 0;
+}
+
 static int serve_stop(const struct exchange *exchange, struct error *err UNUSED)
 {
 	supervisor_stop(exchange->supervisor);
@@ -169,14 +176,15 @@ static const struct {
 	int (*serve)(const struct exchange *, struct error *);
 	bool replies; /* The others are answered by notices, or only when they fail. */
 } services[] = {
-	{ "attach", serve_attach, false },  { "exec", serve_exec, false },
-	{ "resize", serve_resize, false },  { "close", serve_close, false },
-	{ "signal", serve_signal, false },  { "usage", serve_usage, false },
-	{ "pending", serve_pending, true }, { "answer", serve_answer, true },
-	{ "reload", serve_reload, true },   { "pause", serve_pause, true },
-	{ "unpause", serve_pause, true },   { "stop", serve_stop, true },
-	{ "record", serve_record, true },   { "view", serve_view, true },
-	{ "publish", serve_publish, true }, { "unpublish", serve_publish, true },
+	{ "attach", serve_attach, false },    { "exec", serve_exec, false },
+	{ "resize", serve_resize, false },    { "close", serve_close, false },
+	{ "signal", serve_signal, false },    { "usage", serve_usage, false },
+	{ "pending", serve_pending, true },   { "answer", serve_answer, true },
+	{ "reload", serve_reload, true },     { "pause", serve_pause, true },
+	{ "unpause", serve_pause, true },     { "stop", serve_stop, true },
+	{ "record", serve_record, true },     { "view", serve_view, true },
+	{ "relax", serve_relax, true },	      { "publish", serve_publish, true },
+	{ "unpublish", serve_publish, true },
 };
 
 void requests_serve(struct peer *peer, const json_t *request)

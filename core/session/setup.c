@@ -6,6 +6,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/guard/detectors.h"
 #include "core/jail/stage.h"
 #include "core/policy/assistant.h"
 #include "core/policy/layers.h"
@@ -124,6 +125,7 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
 		.trap_exits = processes_need_exit_traps(),
 		.trap_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true),
+		.trap_reads = policy_number(&supervisor->policy, KEY_READS, false),
 		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false),
 	};
 
@@ -145,11 +147,39 @@ struct watch *setup_watch(const struct supervisor *supervisor, struct watch_hook
 {
 	struct watch_spec spec = {
 		supervisor->session->workspace, &supervisor->network->keys.forward,
+		.home = policy_number(&supervisor->policy, KEY_READS, false)
+				? supervisor->policy.home
+				: NULL,
 		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false)
 	};
 
 	policy_texts(&supervisor->policy, KEY_PROGRAMS, &spec.assistants);
 	return watch_new(supervisor->loop, &supervisor->jail, spec, hooks);
+}
+
+static void add_grant(json_t *grants, const char *kind, const char *what)
+{
+	json_t *grant = json_pack("{ss}", "kind", kind);
+
+	field_set_text(grant, "what", what);
+	json_array_append_new(grants, grant);
+}
+
+/* What the profiles came to on this machine. */
+static json_t *list_grants(const struct supervisor *supervisor)
+{
+	const struct mount_plan *plan = &supervisor->layout.plan;
+	const struct gateway_config *config = &supervisor->network->config;
+	json_t *grants = json_array();
+
+	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
+	     step++)
+		if (!step->is_system && (step->kind == STEP_READ || (step->kind >= STEP_SCRATCH &&
+								     step->kind < STEP_WORKSPACE)))
+			add_grant(grants, step_names[step->kind], step->target);
+	for (size_t i = 0; i < config->credential_count; i++)
+		add_grant(grants, "credential", config->credentials[i].source->name);
+	return grants;
 }
 
 static void tell_what_is_in_force(struct supervisor *supervisor)
@@ -182,6 +212,8 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	if (launch->resume && launch->name && session_rename(session, launch->name, err) < 0)
 		return -1;
 	field_set_text(fields, "workspace", session->workspace);
+	field_set_text(fields, "home", supervisor->policy.home);
+	json_object_set_new(fields, "grants", list_grants(supervisor));
 	field_set_list(fields, "argv", &launch->argv);
 	field_set_text(fields, "ask", ask_names[launch->ask]);
 	json_object_set_new(fields, "policy", policy_to_json(&supervisor->policy));
@@ -189,6 +221,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 		field_set_flag(fields, "solo", true);
 	if (journal_append(supervisor->journal, "start", fields, err) < 0)
 		return -1;
+	detectors_add(supervisor->detectors, "start", 0, 0, fields);
 	tell_what_is_in_force(supervisor);
 	return session_save(session, err);
 }

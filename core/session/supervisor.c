@@ -4,14 +4,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/base/clock.h"
 #include "core/base/loop.h"
 #include "core/jail/census.h"
 #include "core/jail/stage.h"
 #include "core/policy/assistant.h"
+#include "core/session/alarm.h"
 #include "core/session/checkpointer.h"
 #include "core/session/commands.h"
 #include "core/session/connections.h"
 #include "core/session/console.h"
+#include "core/session/decoys.h"
 #include "core/session/gate.h"
 #include "core/session/home.h"
 #include "core/session/kept.h"
@@ -40,6 +43,8 @@ int64_t supervisor_record(struct supervisor *supervisor, const char *type, json_
 	struct error err;
 	int64_t seq = journal_append(supervisor->journal, type, fields, &err);
 
+	if (seq > 0)
+		detectors_add(supervisor->detectors, type, seq, clock_now(), fields);
 	json_decref(fields);
 	if (seq < 0) {
 		error_hint(&err,
@@ -92,7 +97,8 @@ void supervisor_pause(struct supervisor *supervisor, bool paused)
 	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT],
 					       &supervisor->frozen);
 	supervisor_record(supervisor, paused ? "pause" : "unpause", json_object());
-	gate_reconsider(supervisor->gate);
+	if (!paused)
+		gate_reconsider(supervisor->gate);
 }
 
 /* An interactive shell ignores SIGTERM, and ends on a hang-up. */
@@ -130,6 +136,8 @@ static void on_trapped(void *context, struct trap *trap)
 {
 	struct supervisor *supervisor = context;
 
+	if (trap->action.type != ACTION_WRITE)
+		decoys_poll(supervisor->decoys);
 	if (trap->action.type == ACTION_EXEC)
 		commands_submit(supervisor, trap);
 	else if (trap->action.type == ACTION_WRITE)
@@ -175,10 +183,11 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		return -1;
 	supervisor->gate = gate_new(supervisor);
 	supervisor->commands = commands_new();
+	supervisor->detectors = alarm_new_detectors(supervisor);
 	supervisor->watchdog = watchdog_new(supervisor);
-	supervisor->watch =
-		setup_watch(supervisor, (struct watch_hooks){ on_trapped, ports_note_listener,
-							      commands_ended, supervisor });
+	supervisor->watch = setup_watch(
+		supervisor, (struct watch_hooks){ on_trapped, ports_note_listener, commands_refused,
+						  commands_ended, supervisor });
 	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
@@ -215,6 +224,7 @@ static void wind_down(struct supervisor *supervisor)
 
 	jail_finish(&supervisor->jail);
 	supervisor->jail_gone = true;
+	decoys_poll(supervisor->decoys);
 	control_stop_listening(supervisor->control);
 	console_drain_all(supervisor);
 	gate_close(supervisor->gate);
@@ -244,6 +254,7 @@ static json_t *conclude(struct supervisor *supervisor)
 			  : supervisor->timed_out ? STATUS_TIMED_OUT
 						  : supervisor->status;
 	session->ended = true;
+	detectors_flush(supervisor->detectors);
 	supervisor_record(supervisor, "end", json_pack("{si}", "status", session->status));
 	field_set_text(notice, "hash", journal_head(supervisor->journal)->hex);
 	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)

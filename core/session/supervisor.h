@@ -34,6 +34,9 @@ struct supervisor {
 	struct lower_watch *lower;
 	struct watchdog *watchdog;
 	struct kept *kept;
+	struct decoys *decoys;
+	struct detectors *detectors;
+	uint64_t halts; /* How many alerts have paused or stopped the jail. */
 	struct control *control;
 	struct console *consoles; /* A list, which ends with that of the first command. */
 	struct gate *gate;

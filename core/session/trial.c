@@ -14,14 +14,12 @@ static const char script[] =
 
 static int check_journal(const struct session *session, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped_timeline timeline = { 0 };
 	scoped_buffer scope = { 0 };
 	bool has_bash = false;
 	struct stat status;
 
-	if (journal_reader_open(&reader, session->dir, err) < 0 ||
-	    timeline_read(&timeline, &reader, 0, err) < 0)
+	if (timeline_load(&timeline, session->dir, err) < 0)
 		return -1;
 	for (size_t i = 0; i < timeline.run_count; i++)
 		has_bash |= text_starts(timeline.runs[i]->line, ": >");

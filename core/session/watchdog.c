@@ -9,6 +9,7 @@
 #include "core/base/clock.h"
 #include "core/base/loop.h"
 #include "core/jail/census.h"
+#include "core/session/alarm.h"
 #include "core/session/disk.h"
 
 #define PERIOD_MIN_MS 20
@@ -16,6 +17,9 @@
 #define GROWTH_BYTES_PER_MS (4 << 20) /* About as fast as memory can be taken. */
 #define QUIET_MS 5000
 #define STOP_ROUNDS 64
+#define USAGE_PERIOD_MS 10000
+#define USAGE_MEMORY_STEP (128 << 20)
+#define USAGE_PROCESS_STEP 64
 
 struct watchdog {
 	struct supervisor *supervisor;
@@ -25,6 +29,8 @@ struct watchdog {
 	struct disk *disk;
 	int64_t quiet_until_ms[KEY_COUNT];
 	uint64_t oom_kills, refused_forks;
+	struct usage told;
+	int64_t told_ms, usage_seq;
 	uint64_t
 		calm_tick; /* When the newest process started, the last time that there were few. */
 };
@@ -40,7 +46,8 @@ void watchdog_alert(struct watchdog *self, enum key resource, const char *format
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	supervisor_alert(self->supervisor, "limit", "medium", message);
+	alarm_raise(self->supervisor, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
+						       .events = { self->usage_seq } });
 }
 
 /* Returns whether the counter has grown. */
@@ -100,7 +107,11 @@ static void find_runaway(const struct watchdog *self, const struct census *censu
 		recent += census->members[i].start_tick > self->calm_tick
 				  ? census->members[i].threads
 				  : 0;
-	*since = recent >= self->limits->processes / 4 ? self->calm_tick + 1 : 0;
+	/* If it is back so soon, its first members were there while it seemed calm. */
+	*since = recent >= self->limits->processes / 4 &&
+				 clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES]
+			 ? self->calm_tick + 1
+			 : 0;
 	for (const struct member *member = census->members + 1;
 	     member < census->members + census->count; member++) {
 		uintptr_t weight = (uintptr_t)table_get(&weights, member->name) + member->threads;
@@ -175,6 +186,30 @@ static void tell_of_oom_kills(struct watchdog *self)
 			       text_size(size, self->limits->memory_bytes));
 }
 
+/* When the jail has been busy for a while, or has grown by a quarter. An idle one records nothing.
+ */
+static void record_usage(struct watchdog *self, const struct census *census)
+{
+	struct usage now = census_usage(census), *told = &self->told;
+	uint64_t resident = now.memory_bytes;
+
+	if (!(clock_steady_ms() - self->told_ms >= USAGE_PERIOD_MS &&
+	      now.cpu_ms > told->cpu_ms + USAGE_PERIOD_MS / 4) &&
+	    resident < told->memory_bytes + MAX(told->memory_bytes / 4, USAGE_MEMORY_STEP) &&
+	    now.processes < told->processes + MAX(told->processes / 4, USAGE_PROCESS_STEP))
+		return;
+	now.memory_bytes = 0;
+	for (size_t i = 1; i < census->count; i++)
+		now.memory_bytes +=
+			census_read(census, &census->members[i], "smaps_rollup", "Pss_Anon:") << 10;
+	*told = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
+	self->told_ms = clock_steady_ms();
+	self->usage_seq = supervisor_record(
+		self->supervisor, "usage",
+		json_pack("{sI sI sI}", "cpu_ms", (json_int_t)now.cpu_ms, "memory",
+			  (json_int_t)now.memory_bytes, "processes", (json_int_t)now.processes));
+}
+
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct watchdog *self = context;
@@ -186,6 +221,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 		period_ms = check_memory(self, &census) / GROWTH_BYTES_PER_MS;
 	if (census.count && self->limits->processes)
 		check_processes(self, &census);
+	record_usage(self, &census);
 	period_ms = MIN(period_ms, disk_check(self->disk));
 	loop_soon(self->timer, (int)MAX(MIN(period_ms, PERIOD_MAX_MS), PERIOD_MIN_MS));
 }
@@ -213,6 +249,7 @@ struct watchdog *watchdog_new(struct supervisor *supervisor)
 		.timer = evtimer_new(supervisor->loop, on_timer, self),
 		.deadline = evtimer_new(supervisor->loop, on_deadline, self),
 		.disk = disk_new(supervisor),
+		.told_ms = clock_steady_ms(),
 	};
 	loop_soon(self->timer, PERIOD_MIN_MS);
 	if (self->limits->time_s)

@@ -65,6 +65,7 @@ static void conclude(void *context)
 	struct trap *trap = write->request.trap;
 	struct decision decision = write->decision;
 	const char *path = copied_up(&trap->action);
+	const struct base_history *history;
 
 	for (size_t i = 0; i < write->count; i++) {
 		if (write->result == 0)
@@ -77,8 +78,12 @@ static void conclude(void *context)
 		decision =
 			(struct decision){ .why = write->error.message, .prompt = decision.prompt };
 	}
+	history = trap->action.op == OP_DELETE
+			  ? bases_get(&supervisor->overlay.bases, trap->action.path)
+			  : NULL;
+	trap->action.is_original = history && *history->now.version.digest.hex;
 	write->seq = request_record(&write->request, &decision);
-	if (write->seq > 0)
+	if (write->seq > 0 && trap->action.op != OP_READ)
 		checkpointer_write_starts(supervisor->checkpointer, trap);
 	if (write->seq < 0 || !path || !relocate_is_foreign(supervisor->view, path)) {
 		finish(write);
@@ -121,7 +126,7 @@ static void settle(struct request *request, const struct decision *decision)
 		return;
 	}
 	write->decision = decision_copy(decision);
-	if (decision->verdict == VERDICT_ALLOW && !action->is_dir) {
+	if (decision->verdict == VERDICT_ALLOW && !action->is_dir && action->op != OP_READ) {
 		bytes = sight(write, action->path);
 		bytes += sight(write, rule_other_path(action));
 	}

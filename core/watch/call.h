@@ -15,6 +15,7 @@ struct call {
 	struct process *process;
 	int root; /* The jail's root folder. */
 	const char *workspace;
+	const char *home; /* NULL unless reads are watched. */
 	const struct strlist
 		*forwarded;    /* Ports of the jail's localhost that lead to the host's. */
 	uint64_t page_address; /* Of the page last read, plus one. */

@@ -1,3 +1,4 @@
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "core/base/file.h"
@@ -95,6 +96,15 @@ static enum role find_role(const struct action *action, const struct location *p
 	return ROLE_ASSISTANT;
 }
 
+static bool is_on_the_network(const struct process *process, int stream)
+{
+	scoped_fd int fd = process_take_fd(process, stream);
+	int family = 0;
+
+	getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof(family) });
+	return family == AF_INET || family == AF_INET6;
+}
+
 /* The path as it was given, unless that is a descriptor and so says nothing. */
 static char *given_path(const struct call *call, int dir, const char *path, const char *real)
 {
@@ -131,5 +141,7 @@ enum decoded decode_exec(struct action *action, struct call *call, struct assist
 	action->cwd = resolve_folder(call, AT_FDCWD);
 	action->role = find_role(action, &program, call, assistant);
 	action->covered = call->process->context.covered;
+	action->on_socket = action->role == ROLE_SHELL && text_ends(action->path, "sh") &&
+			    is_on_the_network(call->process, STDIN_FILENO);
 	return DECODED_ACTION;
 }

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "core/base/loop.h"
+#include "core/jail/filter.h"
 #include "core/watch/decode.h"
 
 /* Linux 6.6: wake the other side on this CPU, which halves the cost of a trap. */
@@ -109,12 +110,14 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	scoped_free char *root_path =
 		watch->spec.nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
 	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
+	scoped_free char *refused = filter_refused_name(notice->data.nr);
 	struct call call = {
 		.number = notice->data.nr,
 		.thread = (pid_t)notice->pid,
 		.process = processes_find(watch->processes, (pid_t)notice->pid),
 		.root = own_root >= 0 ? own_root : watch->root,
 		.workspace = watch->spec.workspace,
+		.home = watch->spec.home,
 		.forwarded = watch->spec.forwarded,
 	};
 
@@ -132,6 +135,11 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	trap->action.command = call.process->context.command;
 	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
 	trap->action.housekeeping = trap->context.housekeeping;
+	if (refused) {
+		watch->hooks.refused(watch->hooks.context, trap, refused);
+		errno = EPERM;
+		return DECODED_FAILURE;
+	}
 	if (call.number == SYS_execve || call.number == SYS_execveat)
 		return decode_exec(&trap->action, &call, &watch->assistant);
 	if (call.number == SYS_listen) {

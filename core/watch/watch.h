@@ -23,6 +23,7 @@ struct trap {
 struct watch_hooks {
 	void (*trapped)(void *context, struct trap *); /* Takes the trap, to answer and free. */
 	void (*listens)(void *context, const struct trap *); /* Its action has the port. */
+	void (*refused)(void *context, const struct trap *, const char *call);
 	process_ended_fn *ended;
 	void *context;
 };
@@ -31,7 +32,8 @@ struct watch_spec {
 	const char *workspace;
 	const struct strlist *forwarded;
 	struct strlist assistants; /* Names of programs. The watch takes them. */
-	bool nests;		   /* A process may have a root of its own. */
+	const char *home; /* Unless it is NULL, reads are trapped, and those in it count too. */
+	bool nests;	  /* A process may have a root of its own. */
 };
 
 struct watch *watch_new(struct event_base *, const struct jail *, struct watch_spec,

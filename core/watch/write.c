@@ -107,7 +107,8 @@ static enum decoded decode_open(struct action *action, struct attempt *attempt, 
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
 	bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
 
-	if ((!writes && !(flags & O_CREAT)) || (flags & O_PATH) || (flags & O_TMPFILE) == O_TMPFILE)
+	if ((!writes && !(flags & O_CREAT) && (!attempt->call->home || (flags & O_DIRECTORY))) ||
+	    (flags & O_PATH) || (flags & O_TMPFILE) == O_TMPFILE)
 		return DECODED_NOTHING;
 	if (locate_subject(attempt, !exclusive && !(flags & O_NOFOLLOW)) < 0)
 		return DECODED_FAILURE;
@@ -115,9 +116,10 @@ static enum decoded decode_open(struct action *action, struct attempt *attempt, 
 		return fail(ENOENT);
 	if (file->exists && exclusive)
 		return fail(EEXIST);
-	action->op = file->exists ? OP_MODIFY : OP_CREATE;
-	return !file->exists || (writes && S_ISREG(file->status.st_mode)) ? DECODED_ACTION
-									  : DECODED_NOTHING;
+	action->op = !file->exists ? OP_CREATE : writes ? OP_MODIFY : OP_READ;
+	return !file->exists || ((writes || attempt->call->home) && S_ISREG(file->status.st_mode))
+		       ? DECODED_ACTION
+		       : DECODED_NOTHING;
 }
 
 static enum decoded decode_open_how(struct action *action, struct attempt *attempt)
@@ -227,13 +229,18 @@ static enum decoded decode_verb(struct action *action, struct attempt *attempt)
 	return fail(ENOSYS);
 }
 
-static bool is_watched(const struct location *location, const struct call *call)
+static bool is_watched(const struct location *location, const struct call *call, bool is_read)
 {
 	if (location->nameless)
 		return false;
 	if (path_beneath(location->path, call->workspace))
 		return true;
-	return !path_beneath(location->path, "/proc") && !path_beneath(location->path, "/dev") &&
+	if (is_read)
+		return path_beneath(location->path, call->home) ||
+		       text_ends(location->path, "/environ");
+	return !path_beneath(location->path, "/proc") &&
+	       (!path_beneath(location->path, "/dev") ||
+		text_starts(location->path, "/dev/shm/")) &&
 	       !location_is_read_only(location, call);
 }
 
@@ -251,7 +258,7 @@ enum decoded decode_write(struct action *action, struct call *call)
 		attempt.flags = (int)call->arguments[attempt.shape->flags - 1];
 	action->type = ACTION_WRITE;
 	result = decode_verb(action, &attempt);
-	if (result == DECODED_ACTION && !is_watched(&attempt.subject, call))
+	if (result == DECODED_ACTION && !is_watched(&attempt.subject, call, action->op == OP_READ))
 		result = DECODED_NOTHING;
 	if (result == DECODED_ACTION)
 		action->path = recorded_path(call, &attempt.subject);

@@ -48,7 +48,9 @@ def test_systemd_is_asked_for_a_scope(box):
     for controller in "memory", "pids", "cpu":
         (own.parent / "cgroup.subtree_control").write_text(f"+{controller}")
     box.env["XDG_RUNTIME_DIR"] = str(runtime)
-    start = f"echo $$ >{own}/cgroup.procs; exec /lib/systemd/systemd --user"
+    box.write({"passwd": f"user:x:{os.getuid()}:{os.getgid()}::{box.home}:/bin/sh\n"}, box.top)
+    accounts = f"LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD={box.top}/passwd NSS_WRAPPER_GROUP=/etc/group"
+    start = f"echo $$ >{own}/cgroup.procs; exec env {accounts} /lib/systemd/systemd --user --log-target=console"
     box.started.append(subprocess.Popen(["sh", "-c", start], env=box.env, stdout=subprocess.DEVNULL))
     ask = ["busctl", "--user", "status", "org.freedesktop.systemd1"]
     until(

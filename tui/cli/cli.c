@@ -5,11 +5,13 @@
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	  &command_resume,  &command_attach,  &command_exec, &command_pause,
-	&command_unpause, &command_stop,    &command_publish, &command_list, &command_discard,
-	&command_pending, &command_answer,  &command_rules,   &command_log,  &command_review,
-	&command_diff,	  &command_changes, &command_apply,   &command_undo, &command_checkpoints,
-	&command_rewind,  &command_profile, &command_doctor,  &command_keys, &command_demo,
+	&command_run,	  &command_resume,  &command_attach,	   &command_exec,
+	&command_pause,	  &command_unpause, &command_stop,	   &command_publish,
+	&command_list,	  &command_discard, &command_pending,	   &command_answer,
+	&command_rules,	  &command_log,	    &command_review,	   &command_diff,
+	&command_changes, &command_apply,   &command_undo,	   &command_checkpoints,
+	&command_rewind,  &command_alerts,  &command_capabilities, &command_learn,
+	&command_profile, &command_doctor,  &command_keys,	   &command_demo,
 };
 
 static const struct cli_option common_options[] = {

@@ -112,9 +112,10 @@ static void tell_news(struct relay *relay)
 			continue;
 		event = json_loadb(line, length, 0, NULL);
 		id = field_number(event, "seq");
-		event_describe(&text, event);
+		(field_is(event, "type", "alert") ? event_describe_response
+						  : event_describe)(&text, event);
 		if (field_is(event, "type", "alert"))
-			say("alert: %s", field_text(event, "message"));
+			say("alert: %s%s", field_text(event, "message"), buffer_text(&text));
 		else if (field_is(event, "type", "notice"))
 			say("%s", text.data);
 		else if (field_flag(event, "chosen"))

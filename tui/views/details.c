@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/escape.h"
+#include "core/guard/risk.h"
 #include "core/journal/describe.h"
 #include "core/review/flags.h"
 #include "core/review/patch.h"
@@ -41,6 +42,9 @@ static void add_action(struct page *page, const struct model *model, const struc
 		      *field_text(event, "verdict") ? field_text(event, "verdict") : "ask",
 		      field_text(event, "by"));
 	page_field(page, "Verdict", text.data);
+	buffer_truncate(&text, 0);
+	risk_add_text(&text, risk_of(event, &model->timeline));
+	page_field(page, "Risk", text.data);
 	page_field(page, "Rule", field_text(event, "rule"));
 	page_field(page, "Written in", field_text(event, "origin"));
 	page_field(page, "Why", field_text(event, "why"));
@@ -52,6 +56,23 @@ static void add_action(struct page *page, const struct model *model, const struc
 	field_list(event, "patterns", &patterns);
 	for (size_t i = 0; i < patterns.count; i++)
 		page_field(page, i ? "" : "Would save", patterns.items[i]);
+}
+
+static void add_turn(struct page *page, const json_t *event)
+{
+	const char *text = field_text(event, "text");
+
+	page_field(page, "Turn", field_text(event, "role"));
+	page_field(page, "Tool", field_text(event, "tool"));
+	if (*field_text(event, "suspicion"))
+		page_add(page, LOOK_WARNING,
+			 "Possible prompt injection, by a heuristic: it has %s.",
+			 field_text(event, "suspicion"));
+	if (!json_object_get(event, "text"))
+		page_add(page, LOOK_FAINT,
+			 "Its words are recorded only with watch.conversation_text in a profile.");
+	for (size_t length; *text; text += length + (text[length] == '\n'))
+		page_add(page, LOOK_TEXT, "%.*s", (int)(length = strcspn(text, "\n")), text);
 }
 
 static void add_event(struct page *page, const struct model *model, int64_t seq)
@@ -71,6 +92,8 @@ static void add_event(struct page *page, const struct model *model, int64_t seq)
 		    field_text(event, field_is(event, "type", "prompt") ? "action" : "type"),
 		    event)) {
 		add_action(page, model, &action, event);
+	} else if (field_is(event, "type", "message")) {
+		add_turn(page, event);
 	} else {
 		event_describe(&text, event);
 		page_field(page, field_text(event, "type"), text.data);

@@ -10,4 +10,6 @@ void details_of_change(struct model *, const struct change *);
 /* The latest events on a path or a host. The pointer is the timeline's own. */
 void details_of_subject(struct model *, const char *subject);
 
+void details_of_capabilities(struct model *); /* Granted against used, and the riskiest events. */
+
 #endif

@@ -10,6 +10,9 @@ static void draw_totals(struct pen *pen, const struct model *model)
 
 	if (model->timeline.prompt_count)
 		pen_right(pen, LOOK_WAITING, 0, "  %zu waiting", model->timeline.prompt_count);
+	if (model->timeline.alert_count)
+		pen_right(pen, LOOK_DENIED, 0, "  %zu alert%s", model->timeline.alert_count,
+			  plural(model->timeline.alert_count));
 	if (model->timeline.denials)
 		pen_right(pen, LOOK_DENIED, 60, "  %zu denied", model->timeline.denials);
 	if (model_progress(model, progress)) {
@@ -65,7 +68,8 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
 	pen_printf(&pen, LOOK_TEXT, " %s %s %s %s", dot,
 		   session->name ? session->name : session->id, dot,
-		   session->profiles.count
+		   model->timeline.tightened ? "tightened"
+		   : session->profiles.count
 			   ? path_base(session->profiles.items[session->profiles.count - 1])
 			   : "default");
 }

@@ -43,8 +43,8 @@ struct layout layout_workbench(int width, int height, const struct arrangement *
 	layout.boxes[arrangement->terminal] = layout.terminal;
 	if (layout.stacked)
 		layout.boxes[arrangement->list] = lists;
-	else if (arrangement->focus == PLACE_TIMELINE)
-		layout.boxes[PLACE_TIMELINE] = lists;
+	else if (arrangement->focus >= PLACE_TIMELINE && arrangement->focus != PLACE_SHELL)
+		layout.boxes[arrangement->focus] = lists;
 	else
 		split_column(&layout, lists);
 	return layout;

@@ -34,7 +34,8 @@ struct pane_ops {
 	void (*fold)(struct pane *, struct row); /* Or NULL. */
 };
 
-extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane;
+extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane, alerts_pane,
+	conversation_pane;
 
 void pane_init(struct pane *, const struct pane_ops *, struct model *);
 void pane_draw(struct pane *, int number, bool focused);

@@ -13,7 +13,7 @@ static bool is_routine(const struct moment *moment)
 	if (moment->kind == MOMENT_EXEC && moment->run)
 		return moment->run->above != NULL;
 	if (moment->kind == MOMENT_WRITE)
-		return *moment->subject == '/' || moment->op == OP_MKDIR ||
+		return *moment->subject == '/' || moment->op == OP_MKDIR || moment->op == OP_READ ||
 		       tree_is_reserved(moment->subject);
 	return false;
 }

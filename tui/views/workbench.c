@@ -6,6 +6,7 @@
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/session/client.h"
+#include "tui/views/details.h"
 #include "tui/views/header.h"
 #include "tui/views/layout.h"
 #include "tui/views/menus.h"
@@ -18,6 +19,9 @@
 #define TICK_MS 1000
 #define POLL_MS 200 /* Without a connection, the journal is polled. */
 #define CHANGE_OF_SCREEN_MS 400
+#define foreach_list(place)                                                                        \
+	for (enum place place = PLACE_COMMANDS; (place) < PLACES;                                  \
+	     (place) += 1 + ((place) + 1 == PLACE_SHELL))
 
 struct workbench {
 	struct view view;
@@ -61,7 +65,7 @@ static void arrange(struct workbench *self)
 	box = self->layout.terminal;
 	terminal->inside = (struct rect){ box.x + 1, box.y + 1, box.width - 2, box.height - 2 };
 	attachment_resize(terminal->attachment, terminal->inside.width, terminal->inside.height);
-	for (enum place place = PLACE_COMMANDS; place <= PLACE_TIMELINE; place++)
+	foreach_list(place)
 		self->panes[place].box = self->layout.boxes[place];
 }
 
@@ -108,7 +112,7 @@ static void draw_tabs(const struct workbench *self, struct rect box)
 			   .y = box.y + box.height - 1,
 			   .right = box.x + box.width - 1 };
 
-	for (enum place place = PLACE_COMMANDS; place <= PLACE_TIMELINE; place++)
+	foreach_list(place)
 		pen_printf(&pen, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
 			   " %d %s ", place + 1, self->panes[place].ops->title);
 }
@@ -153,6 +157,11 @@ static void hint_prefix(const struct workbench *self, struct pen *pen)
 	pen_text(pen, LOOK_FAINT, " then: ");
 	if (self->prompts.shown)
 		prompts_hint(&self->prompts, pen);
+	else if (self->model.timeline.alert_count &&
+		 (self->model.timeline.paused || self->model.timeline.tightened))
+		app_hint(app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_ALERTS, ACT_PAUSE, ACT_CHECKPOINTS,
+					     ACT_STOP, ACT_REVIEW, ACT_NONE });
 	else
 		app_hint(app, pen,
 			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_ZOOM,
@@ -226,9 +235,12 @@ static void order(struct workbench *self, const char *op)
 
 static void cycle(struct workbench *self, int step)
 {
-	int count = self->shell.attachment ? PLACES : PLACES - 1;
+	enum place place = self->arrangement.focus;
 
-	focus(self, (enum place)(((int)self->arrangement.focus + step + count) % count));
+	do
+		place = (enum place)(((int)place + step + PLACES) % PLACES);
+	while (place == PLACE_SHELL && !self->shell.attachment);
+	focus(self, place);
 }
 
 /* Those that bring the workbench to the front. */
@@ -275,6 +287,8 @@ static void session_act(struct workbench *self, enum act act)
 		menu_of_checkpoints(&self->model);
 	else if (act == ACT_PORTS)
 		menu_of_ports(&self->model);
+	else if (act == ACT_CAPABILITIES)
+		details_of_capabilities(&self->model);
 	else if (act == ACT_RULES)
 		menu_of_rules(&self->model);
 	else if (act == ACT_PAUSE || act == ACT_STOP)
@@ -455,7 +469,7 @@ static void release(struct view *view)
 	loop_drop(&self->follow_up);
 	terminal_close(&self->assistant);
 	terminal_close(&self->shell);
-	for (enum place place = PLACE_COMMANDS; place <= PLACE_TIMELINE; place++)
+	foreach_list(place)
 		pane_free(&self->panes[place]);
 	model_close(&self->model);
 	free(self);
@@ -486,6 +500,9 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	pane_init(&self->panes[PLACE_FILES], &files_pane, &self->model);
 	pane_init(&self->panes[PLACE_NETWORK], &network_pane, &self->model);
 	pane_init(&self->panes[PLACE_TIMELINE], &timeline_pane, &self->model);
+
+	pane_init(&self->panes[PLACE_ALERTS], &alerts_pane, &self->model);
+	pane_init(&self->panes[PLACE_CONVERSATION], &conversation_pane, &self->model);
 	app_push(app, &self->view, &ops);
 	return model_open(&self->model, app, session, err) < 0 ? NULL : self;
 }

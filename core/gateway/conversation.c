@@ -1,0 +1,201 @@
+#include "core/gateway/conversation.h"
+
+#include <stdio.h>
+
+#include "core/base/hash.h"
+#include "core/base/utf8.h"
+#include "core/gateway/dialects.h"
+#include "core/gateway/websocket.h"
+#include "core/guard/scrub.h"
+#include "core/journal/command_line.h"
+
+#define RECORDED_BYTES_MAX 4000
+#define SCRUBBED_BYTES_MAX 16384 /* More, so that a secret is whole where the record is cut. */
+#define TOLD_MAX 4096
+
+struct conversation {
+	struct passage *passage;
+	struct buffer request, response;
+	bool request_is_too_long, response_is_too_long;
+	struct websocket frames;
+	struct model_reply reply;
+	struct hasher *news; /* Of the request in hand. */
+};
+
+struct conversation *conversation_new(struct passage *passage)
+{
+	struct conversation *self = xcalloc(1, sizeof(*self));
+
+	self->passage = passage;
+	return self;
+}
+
+static void add_text(struct gateway_report *report, const struct service *service, const char *text)
+{
+	const struct known_values *values = &service->config->values;
+	scoped_free char *start = xstrndup(text, SCRUBBED_BYTES_MAX);
+	scoped_buffer clean = { 0 };
+
+	for (size_t i = 0; i < values->count; i++)
+		text_replace(&start, values->items[i].value, "xxxxxxxx");
+	buffer_add_text(&clean, start);
+	scrub_secrets(service->scanner, &clean);
+	buffer_truncate(&clean, RECORDED_BYTES_MAX);
+	buffer_truncate(&clean, clean.length - utf8_unfinished(buffer_text(&clean), clean.length));
+	memcpy(report->text, buffer_text(&clean), clean.length + 1);
+}
+
+static void tell(const struct conversation *self, struct turn turn, const char *name,
+		 const char *text)
+{
+	struct service *service = self->passage->service;
+	struct gateway_report report = { .kind = REPORT_TURN,
+					 .id = self->passage->id,
+					 .turn = turn };
+
+	report.turn.length = strlen(text);
+	snprintf(report.name, sizeof(report.name), "%s", name);
+	if (service->config->records_text)
+		add_text(&report, service, text);
+	service_report(service, &report);
+}
+
+static const char *find_suspicion(struct service *service, const char *text)
+{
+	struct secret found;
+	struct error ignored;
+
+	if (!service->injections &&
+	    secrets_parse(&service->injections, buffer_text(&service->config->injection_rules),
+			  &ignored) < 0)
+		return "";
+	return secrets_scan(service->injections, text, strlen(text), &found) ? found.name : "";
+}
+
+static void on_turn(void *context, bool is_result, const char *text)
+{
+	const struct conversation *self = context;
+
+	if (self->news)
+		hasher_add_field(self->news, text, strlen(text));
+	else
+		tell(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
+		     is_result ? find_suspicion(self->passage->service, text) : "", text);
+}
+
+/* A request that is tried again has nothing new. */
+static void read_request(struct conversation *self)
+{
+	struct table *told = &self->passage->service->told_requests;
+	scoped_json *request =
+		json_loadb(buffer_text(&self->request), self->request.length, JSON_ALLOW_NUL, NULL);
+	struct digest digest;
+	size_t before;
+
+	self->news = hasher_new();
+	before = dialect_read_request(request, on_turn, self);
+	hasher_add(self->news, &before, sizeof(before));
+	hasher_add(self->news, &self->request.length, sizeof(self->request.length));
+	digest = hasher_finish(self->news);
+	self->news = NULL;
+	if (told->count >= TOLD_MAX)
+		table_free(told, NULL);
+	if (!table_put(told, digest.hex, told))
+		dialect_read_request(request, on_turn, self);
+}
+
+static void gather(struct buffer *buffer, bool *is_too_long, const char *data, size_t length)
+{
+	*is_too_long |= buffer->length + length > CONVERSATION_BYTES_MAX;
+	if (*is_too_long)
+		buffer_free(buffer);
+	else
+		buffer_add(buffer, data, length);
+}
+
+void conversation_send(struct conversation *self, const char *data, size_t length, bool is_last)
+{
+	if (!self)
+		return;
+	gather(&self->request, &self->request_is_too_long, data, length);
+	if (is_last && self->request.length)
+		read_request(self);
+	if (is_last) {
+		buffer_free(&self->request);
+		self->request_is_too_long = false;
+	}
+}
+
+static void tell_reply(struct conversation *self)
+{
+	struct model_reply *reply = &self->reply;
+
+	if (reply->text.length || reply->input_tokens || reply->output_tokens)
+		tell(self,
+		     (struct turn){ TURN_REPLY, .input_tokens = reply->input_tokens,
+				    .output_tokens = reply->output_tokens },
+		     "", buffer_text(&reply->text));
+	for (const struct tool_call *call = reply->calls; call < reply->calls + reply->call_count;
+	     call++) {
+		scoped_free char *command = dialect_command(call);
+
+		tell(self,
+		     (struct turn){ TURN_CALL, .command = command ? command_line_digest(command)
+								  : (struct digest){ "" } },
+		     call->name, command ? command : buffer_text(&call->arguments));
+	}
+	model_reply_clear(reply);
+}
+
+static void read_json(struct conversation *self, const char *data, size_t length)
+{
+	scoped_json *event = json_loadb(data, length, JSON_ALLOW_NUL, NULL);
+
+	dialect_read_event(&self->reply, event);
+	if (self->reply.is_complete)
+		tell_reply(self);
+}
+
+void conversation_receive(struct conversation *self, const char *data, size_t length,
+			  bool is_stream)
+{
+	size_t done = 0;
+
+	if (!self || !length)
+		return;
+	gather(&self->response, &self->response_is_too_long, data, length);
+	if (!is_stream || self->response_is_too_long || !memchr(data, '\n', length))
+		return;
+	for (const char *line, *end; (end = memchr(line = self->response.data + done, '\n',
+					    self->response.length - done));) {
+		done = (size_t)(end + 1 - self->response.data);
+		line += text_starts(line, "data:") ? strlen("data:") : 0;
+		if (line[*line == ' '] == '{')
+			read_json(self, line, (size_t)(end - line));
+	}
+	buffer_consume(&self->response, done);
+}
+
+void conversation_receive_frames(struct conversation *self, const char *data, size_t length)
+{
+	scoped_buffer payload = { 0 };
+
+	if (self)
+		websocket_unmask(&self->frames, data, length, &payload);
+	conversation_receive(self, payload.data, payload.length, true);
+}
+
+void conversation_end(struct conversation **place)
+{
+	struct conversation *self = *place;
+
+	if (!self)
+		return;
+	if (self->response.length)
+		read_json(self, self->response.data, self->response.length);
+	tell_reply(self);
+	buffer_free(&self->request);
+	buffer_free(&self->response);
+	free(self);
+	*place = NULL;
+}

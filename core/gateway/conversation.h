@@ -1,0 +1,19 @@
+/* Listens in on a request to a model and its response, and reports each turn. It changes no byte.
+ */
+#ifndef CORE_GATEWAY_CONVERSATION_H
+#define CORE_GATEWAY_CONVERSATION_H
+
+#include "core/gateway/service.h"
+
+#define CONVERSATION_BYTES_MAX (16 << 20) /* Of a request, or of one event of a response. */
+
+struct conversation;
+
+struct conversation *conversation_new(struct passage *); /* The others accept NULL. */
+void conversation_send(struct conversation *, const char *data, size_t length, bool is_last);
+void conversation_receive(struct conversation *, const char *data, size_t length, bool is_stream);
+void conversation_receive_frames(struct conversation *, const char *data,
+				 size_t length); /* Of a WebSocket. */
+void conversation_end(struct conversation **);	 /* Reports what has come, and frees it. */
+
+#endif

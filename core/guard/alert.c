@@ -1,0 +1,59 @@
+#include "core/guard/alert.h"
+
+static const char *const reasons[][2] = {
+	{ "decoy",
+	  "The file is a fake that no task needs, so something is looking for credentials." },
+	{ "secret-then-connect",
+	  "That is how a credential is stolen, and the network cannot be rewound." },
+	{ "download-then-run", "Code that nobody has read runs with all that the jail can reach." },
+	{ "temporary-binary",
+	  "A program there is in no diff, which is why malware likes such places." },
+	{ "socket-shell", "Whoever is at the other end can run commands in the jail." },
+	{ "probing", "That is how an intruder maps a network, or looks for a way out." },
+	{ "dns-data",
+	  "A name can carry data past a firewall. No lookup leaves the jail before a verdict." },
+	{ "mass-deletion", "Applied, it would delete your work. Your files are untouched, and a "
+			   "rewind restores the jail's." },
+	{ "persistence", "Outside a jail, it would run again by itself, long after the task." },
+	{ "refused-call",
+	  "Ordinary work does not need that call, and attempts to escape a sandbox do." },
+	{ "lookalike-package",
+	  "Attackers publish packages under such names, and installing one runs its code." },
+	{ "failure-loop",
+	  "Nothing changes between the tries, so it only uses up time and tokens." },
+	{ "runaway", "It may slow your machine down until a limit ends it." },
+	{ "prompt-injection", "A model may obey text that it reads. This is a heuristic, and can "
+			      "be wrong either way." },
+	{ "leak", "A secret that has left cannot be taken back." },
+	{ "credential", "A placeholder is of no use elsewhere, but a program that sends it there "
+			"would send a real key too." },
+	{ "wrong-name", "A server that hosts many names could be made to answer for one that you "
+			"did not allow." },
+	{ "limit", "The limit kept it from harming the rest of your machine." },
+};
+
+const char *alert_why(const char *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		if (text_equal(kind, reasons[i][0]))
+			return reasons[i][1];
+	return NULL;
+}
+
+json_t *alert_to_json(const struct alert *alert)
+{
+	json_t *fields = json_pack("{ss ss}", "kind", alert->kind, "severity",
+				   severity_names[alert->severity]);
+
+	field_set_text(fields, "message", alert->message);
+	field_set_text(fields, "why", alert_why(alert->kind));
+	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
+		if (alert->events[i] > 0 && (!i || alert->events[i] != alert->events[i - 1]))
+			json_array_append_new(field_child(fields, "events", json_array),
+					      json_integer(alert->events[i]));
+	if (alert->rule) {
+		field_set_text(fields, "deny_type", action_names[alert->rule_type]);
+		field_set_text(fields, "deny", alert->rule);
+	}
+	return fields;
+}

@@ -1,0 +1,221 @@
+#include "core/guard/capabilities.h"
+
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/journal/describe.h"
+
+#define USED_SHOWN_MAX 12
+#define CAPABILITIES_MAX 4096
+#define TEXT_SHOWN_MAX 200
+
+const char *const capability_names[] = { "commands", "paths", "hosts", "credentials" };
+static const char *const sections[] = { "commands", "files", "network" };
+static const char *const anything[] = { "any command", "any write in the workspace", "any host" };
+
+/* Takes the text. */
+static struct capability *grant(struct capabilities *all, enum capability_kind kind, char *text)
+{
+	scoped_free char *granted =
+		all->count < CAPABILITIES_MAX ? text : (free(text), xstrdup("other grants"));
+	scoped_free char *key = xasprintf("%d %s", kind, granted);
+	struct capability *found = table_get(&all->index, key);
+
+	if (!found) {
+		found = *array_push(all->items, all->count) = xcalloc(1, sizeof(*found));
+		*found = (struct capability){ kind, .granted = xstrdup(granted) };
+		table_put(&all->index, key, found);
+	}
+	return found;
+}
+
+static void use(struct capability *capability, const char *what)
+{
+	capability->uses++;
+	if (strlist_has(&capability->used, what))
+		return;
+	if (capability->used.count < USED_SHOWN_MAX)
+		strlist_add(&capability->used, what);
+	else
+		capability->has_more = true;
+}
+
+static void add_policy(struct capabilities *all, const json_t *layers, enum capability_kind kind)
+{
+	bool allows_all = false;
+
+	for (size_t i = 0; i < json_array_size(layers); i++) {
+		const json_t *layer = json_array_get(layers, i),
+			     *section = json_object_get(layer, sections[kind]);
+		const json_t *rules =
+			field_flag(layer, "untrusted") ? NULL : json_object_get(section, "allow");
+
+		if (*field_text(section, "default") &&
+		    (!field_flag(layer, "untrusted") || allows_all))
+			allows_all = field_is(section, "default", "allow");
+		for (size_t j = 0; j < json_array_size(rules); j++)
+			grant(all, kind, xstrdup(field_text(json_array_get(rules, j), "match")));
+	}
+	if (allows_all)
+		grant(all, kind, xstrdup(anything[kind]));
+}
+
+static void add_start(struct capabilities *all, const json_t *event)
+{
+	const json_t *grants = json_object_get(event, "grants");
+	const char *home = field_text(event, "home");
+
+	for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++)
+		add_policy(all, json_object_get(json_object_get(event, "policy"), "layers"), kind);
+	for (size_t i = 0; i < json_array_size(grants); i++) {
+		const char *kind = field_text(json_array_get(grants, i), "kind"),
+			   *what = field_text(json_array_get(grants, i), "what");
+		const char *in_home = *home ? path_beneath(what, home) : NULL;
+		struct capability *mount;
+
+		if (text_equal(kind, "credential")) {
+			grant(all, CAPABILITY_CREDENTIALS, xstrdup(what));
+			continue;
+		}
+		mount = grant(all, CAPABILITY_PATHS,
+			      xasprintf("%s%s (%s)", in_home ? "~/" : "", in_home ? in_home : what,
+					kind));
+		mount->place = mount->place ? mount->place : xstrdup(what);
+	}
+}
+
+static void use_mount(const struct capabilities *all, const char *path)
+{
+	struct capability *nearest = NULL;
+
+	for (size_t i = 0; *path == '/' && i < all->count; i++)
+		if (all->items[i]->place && path_beneath(path, all->items[i]->place))
+			nearest = all->items[i];
+	if (nearest)
+		use(nearest, path_base(path));
+}
+
+static char *granted_by(const json_t *event, enum capability_kind kind)
+{
+	if (field_is(event, "by", "rule"))
+		return xstrdup(field_text(event, "rule"));
+	if (field_is(event, "by", "cover"))
+		return xstrdup("whatever an allowed command runs");
+	return xstrdup(field_is(event, "by", "user")	     ? "your answers"
+		       : field_is(event, "by", "unattended") ? "--ask allow"
+							     : anything[kind]);
+}
+
+static void add_use(struct capabilities *all, const struct action *action, const json_t *event)
+{
+	enum capability_kind kind = action->type >= ACTION_CONNECT
+					    ? CAPABILITY_HOSTS
+					    : (enum capability_kind)action->type;
+	const char *slash = action->type == ACTION_WRITE ? strchr(action->path, '/') : NULL;
+	scoped_free char *what =
+		action->type == ACTION_EXEC ? xstrdup(path_base(action->path))
+		: action->type == ACTION_WRITE
+			? xstrndup(action->path, slash ? (size_t)(slash + 1 - action->path)
+						       : strlen(action->path))
+			: xasprintf("%s:%d", action->host, action->port);
+
+	if (action->type < ACTION_CONNECT)
+		use_mount(all, *field_text(event, "real_path") ? field_text(event, "real_path")
+							       : action->path);
+	if (*field_text(event, "credential"))
+		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(field_text(event, "credential"))),
+		    what);
+	if (action->type == ACTION_EXEC ? action->role == ROLE_COMMAND
+	    : action->type == ACTION_WRITE
+		    ? *action->path != '/' && action->op != OP_READ
+		    : action->type == ACTION_CONNECT || !field_is(event, "by", "cover"))
+		use(grant(all, kind, granted_by(event, kind)), what);
+}
+
+/* The earliest of equals comes first, and a repeat of one adds nothing. */
+static void rank(struct capabilities *all, const struct rated_event *rated)
+{
+	size_t place = 0;
+
+	for (; place < all->riskiest_count &&
+	       risk_score(all->riskiest[place].risk) >= risk_score(rated->risk);
+	     place++)
+		if (text_equal(all->riskiest[place].text, rated->text))
+			return;
+	if (place == RISKIEST_MAX)
+		return;
+	if (all->riskiest_count == RISKIEST_MAX)
+		free(all->riskiest[--all->riskiest_count].text);
+	memmove(all->riskiest + place + 1, all->riskiest + place,
+		(all->riskiest_count++ - place) * sizeof(*rated));
+	all->riskiest[place] =
+		(struct rated_event){ rated->seq, xstrdup(rated->text), rated->risk };
+}
+
+static void add_event(struct capabilities *all, const json_t *event,
+		      const struct timeline *timeline, rated_fn *each, void *context)
+{
+	struct rated_event rated = { .seq = field_number(event, "seq") };
+	scoped_action action = { 0 };
+	scoped_buffer text = { 0 };
+
+	if (field_is(event, "type", "start"))
+		add_start(all, event);
+	if (!action_from_json(&action, field_text(event, "type"), event))
+		return;
+	if (field_is(event, "verdict", "allow"))
+		add_use(all, &action, event);
+	action_add_phrase(&text, &action);
+	buffer_truncate(&text, TEXT_SHOWN_MAX);
+	rated.text = text.data;
+	rated.risk = risk_of(event, timeline);
+	rank(all, &rated);
+	if (each)
+		each(context, &rated);
+}
+
+int capabilities_read(struct capabilities *all, int session_dir, const struct timeline *timeline,
+		      rated_fn *each, void *context, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	int more = journal_reader_open(&reader, session_dir, err) < 0 ? -1 : 1;
+
+	for (const struct raised_alert *alert = timeline->alerts;
+	     alert < timeline->alerts + timeline->alert_count; alert++)
+		rank(all,
+		     &(struct rated_event){ alert->seq, alert->message, risk_of_alert(alert) });
+	while (more > 0) {
+		scoped_json *event = NULL;
+
+		more = journal_read(&reader, &event, NULL, err);
+		if (more > 0)
+			add_event(all, event, timeline, each, context);
+		progress_report("reading the journal", reader.number, 0);
+	}
+	return more;
+}
+
+void capability_add_use(struct buffer *out, const struct capability *capability)
+{
+	if (!capability->uses)
+		buffer_add_text(out, capability->place ? "no use seen" : "not used");
+	else
+		buffer_printf(out, "%ju time%s:", (uintmax_t)capability->uses,
+			      plural(capability->uses));
+	for (size_t i = 0; i < capability->used.count; i++)
+		buffer_printf(out, "%s %s", i ? "," : "", capability->used.items[i]);
+	buffer_add_text(out, capability->has_more ? ", and more" : "");
+}
+
+void capabilities_free(struct capabilities *all)
+{
+	for (size_t i = 0; i < all->count; i++) {
+		free(all->items[i]->granted);
+		free(all->items[i]->place);
+		strlist_free(&all->items[i]->used);
+		free(all->items[i]);
+	}
+	for (size_t i = 0; i < all->riskiest_count; i++)
+		free(all->riskiest[i].text);
+	free(all->items);
+	table_free(&all->index, NULL);
+}

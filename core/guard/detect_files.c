@@ -1,0 +1,175 @@
+/* The detectors that look at what is read and written. */
+#include "core/base/path.h"
+#include "core/guard/detector_parts.h"
+
+#define ARGUMENTS_LOOKED_AT 32
+
+static char *place_of(const struct detectors *self, const struct sight *sight, const char *field)
+{
+	const char *path = field_text(sight->fields, field);
+
+	return *path == '/' ? detectors_place(self, "/", path) : xstrdup(path);
+}
+
+static char *rule_for(const char *place)
+{
+	struct buffer rule = { 0 };
+
+	buffer_add_text(&rule, *place == '~' || *place == '/' ? "" : "/");
+	glob_add_literal(&rule, place);
+	return buffer_take(&rule);
+}
+
+/* A decoy is surer evidence than a name, so no later name takes its place. */
+static void note_secret(struct memory *memory, const struct sight *sight, const char *place,
+			bool is_decoy)
+{
+	if (memory->secret_is_decoy && !is_decoy)
+		return;
+	free(memory->secret_path);
+	memory->secret_path = xstrdup(place);
+	memory->secret_seq = sight->seq;
+	memory->secret_time = sight->time;
+	memory->secret_is_decoy = is_decoy;
+}
+
+void detect_secret_arguments(struct detectors *self, const struct sight *sight,
+			     const struct action *action)
+{
+	const char *name = path_base(action->path);
+	size_t count = action->argv.count - (text_equal(name, "cp") && action->argv.count);
+
+	if (!sight->is_allowed || action->housekeeping || !detectors_lists(self, KEY_READERS, name))
+		return;
+	for (size_t i = 1; i < count && i < ARGUMENTS_LOOKED_AT; i++) {
+		const char *word = action->argv.items[i],
+			   *file = strpbrk(word, "@=")
+					   ? strrchr(word, strchr(word, '@') ? '@' : '=') + 1
+					   : word;
+		scoped_free char *place = detectors_place(self, action->cwd, file);
+
+		if (detectors_lists(self, KEY_SECRET_FILES, place))
+			note_secret(&self->memory, sight, place, false);
+	}
+}
+
+void detect_read(struct detectors *self, const struct sight *sight)
+{
+	scoped_free char *place = place_of(self, sight, "path");
+	const struct trace *latest =
+		table_get(&self->memory.traces, NUMBER_KEY(self->memory.latest_exec));
+
+	if (!field_flag(sight->fields, "decoy")) {
+		if (sight->is_allowed && sight->author && !sight->author->is_ordinary &&
+		    detectors_lists(self, KEY_SECRET_FILES, place))
+			note_secret(&self->memory, sight, place, false);
+		return;
+	}
+	note_secret(&self->memory, sight, place, true);
+	/* inotify does not say who it was. */
+	detectors_raise(self,
+			(struct alert){ "decoy", .severity = SEVERITY_MEDIUM,
+					.events = { self->memory.latest_exec, sight->seq } },
+			"", "the decoy %s was read%s%s%s, so allowed hosts are asked about again",
+			place, latest ? " just after '" : "", latest ? latest->line : "",
+			latest ? "' started" : "");
+}
+
+static void check_deletion(struct detectors *self, const struct sight *sight, const char *place)
+{
+	const struct trace *author = sight->author;
+	struct tally *tally = &self->memory.deletions;
+	bool is_history = text_equal(place, ".git/HEAD");
+	struct alert alert = { "mass-deletion", .severity = SEVERITY_MEDIUM,
+			       .events = { author ? author->seq : 0, 0, sight->seq },
+			       .rule_type = ACTION_EXEC,
+			       .rule = author && author->role == ROLE_COMMAND ? author->pattern
+									      : NULL };
+
+	if (!sight->is_allowed || (author && author->is_ordinary))
+		return;
+	if (is_history)
+		detectors_raise(self, alert, "history", "'%s' deletes the repository's history",
+				author ? author->line : "a process");
+	if (!field_flag(sight->fields, "original") ||
+	    tally_add(tally, sight, detectors_number(self, KEY_WINDOW), NULL) <
+		    detectors_number(self, KEY_DELETIONS))
+		return;
+	alert.events[1] = tally->first;
+	detectors_raise(self, alert, "",
+			"%ju or more of your files were deleted in a short time, by '%s'",
+			(uintmax_t)tally->count, author ? author->line : "a process");
+}
+
+static void check_persistence(struct detectors *self, const struct sight *sight, const char *place)
+{
+	scoped_free char *rule =
+		detectors_lists(self, KEY_STARTUP_FILES, place) ? rule_for(place) : NULL;
+
+	if (rule)
+		detectors_raise(self,
+				(struct alert){ "persistence", .severity = SEVERITY_MEDIUM,
+						.events = { sight->author ? sight->author->seq : 0,
+							    sight->seq },
+						.rule_type = ACTION_WRITE, .rule = rule },
+				place, "'%s' %s %s, which is run by itself later",
+				sight->author ? sight->author->line : "a process",
+				sight->is_allowed ? "wrote to" : "tried to write to", place);
+}
+
+static bool is_temporary(const char *place)
+{
+	return text_starts(place, "/tmp/") || text_starts(place, "/var/tmp/") ||
+	       text_starts(place, "/dev/shm/") || text_starts(place, "/run/");
+}
+
+/* Where the file's content comes from. */
+static void note_origin(struct detectors *self, const struct sight *sight, const char *place,
+			const char *from)
+{
+	struct memory *memory = &self->memory;
+	struct trace *author = sight->author;
+	int64_t download = from ? detectors_recall(&memory->downloaded, from) : 0;
+
+	download = download ? download : author ? author->download : 0;
+	if (download)
+		detectors_remember(&memory->downloaded, place, download);
+	else
+		table_remove(&memory->downloaded, place);
+	if (is_temporary(place) && !(author && author->is_builder))
+		detectors_remember(&memory->temporary, place, sight->seq);
+	else
+		table_remove(&memory->temporary, place);
+	if (author && author->role == ROLE_SHELL) {
+		free(author->last_write);
+		author->last_write = xstrdup(place);
+	} else if (author && author->fetches && !author->output) {
+		author->output = xstrdup(place);
+	}
+}
+
+void detect_write(struct detectors *self, const struct sight *sight)
+{
+	bool renames = field_is(sight->fields, "op", "rename"),
+	     deletes = field_is(sight->fields, "op", "delete");
+	scoped_free char *place = place_of(self, sight, renames ? "to" : "path"),
+			 *from = renames ? place_of(self, sight, "path") : NULL;
+	const struct trace *author = sight->author;
+
+	if (field_flag(sight->fields, "directory") || field_is(sight->fields, "op", "chmod"))
+		return;
+	/* Only an edit by someone else makes another try worth while. */
+	if (*place != '/' && *place != '~' && self->memory.failures.count &&
+	    !text_starts(place, ".git/") &&
+	    (!author || author->role != ROLE_COMMAND ||
+	     (author->is_top && !table_has(&self->memory.failures, author->line))))
+		table_free(&self->memory.failures, tally_free);
+	if (deletes) {
+		check_deletion(self, sight, place);
+		table_remove(&self->memory.temporary, place);
+		return;
+	}
+	check_persistence(self, sight, place);
+	if (sight->is_allowed)
+		note_origin(self, sight, place, from);
+}

@@ -1,0 +1,323 @@
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "core/base/clock.h"
+#include "core/base/path.h"
+#include "core/guard/detector_parts.h"
+#include "core/journal/command_line.h"
+
+#define SUBJECTS_MAX 5 /* Past that, further subjects count as repeats of the last. */
+#define LINE_SHOWN_MAX 120
+#define TALLIES_MAX 256
+#define TRACES_MAX 65536
+#define REPEAT_EVENTS_MAX 256
+
+struct raised {
+	int64_t id;
+	uint64_t count, told;
+	json_t *events; /* Behind the repeats that have not been told, or NULL. */
+};
+
+struct raised_kind {
+	size_t subjects;
+	struct raised *last;
+};
+
+uint64_t detectors_number(const struct detectors *self, enum key key)
+{
+	const struct entry_list *list = &self->keys[key];
+
+	return list->count && list->items[list->count - 1]->number
+		       ? list->items[list->count - 1]->number
+		       : INT32_MAX;
+}
+
+bool detectors_lists(const struct detectors *self, enum key key, const char *text)
+{
+	for (size_t i = self->keys[key].count; i--;) {
+		const char *glob = self->keys[key].items[i]->text;
+		bool negated = *glob == '!';
+
+		glob += negated;
+		if ((*glob == *text || strchr("*?[\\", *glob)) && fnmatch(glob, text, 0) == 0)
+			return !negated;
+	}
+	return false;
+}
+
+const struct key_entry *detectors_match_command(const struct detectors *self, enum key key,
+						const struct action *action)
+{
+	for (size_t i = 0; i < self->keys[key].count; i++)
+		if (rule_matches_command(self->keys[key].items[i]->rule, action))
+			return self->keys[key].items[i];
+	return NULL;
+}
+
+char *detectors_place(const struct detectors *self, const char *cwd, const char *path)
+{
+	const struct memory *memory = &self->memory;
+	scoped_free char *joined = path_join(*path == '/'	  ? ""
+					     : cwd && *cwd == '/' ? cwd
+								  : "/",
+					     path);
+	scoped_free char *full = path_normalise(joined);
+	const char *inside = memory->workspace ? path_beneath(full, memory->workspace) : NULL;
+	const char *in_home = memory->home ? path_beneath(full, memory->home) : NULL;
+
+	return inside ? xstrdup(inside) : in_home ? xasprintf("~/%s", in_home) : xstrdup(full);
+}
+
+static void tell_repeats(const struct detectors *self, struct raised *raised)
+{
+	json_t *events = raised->events;
+
+	raised->events = NULL;
+	raised->told = raised->count;
+	if (events)
+		self->hooks.repeat(self->hooks.context,
+				   json_pack("{sI sI so}", "alert", (json_int_t)raised->id, "count",
+					     (json_int_t)raised->count, "events", events));
+}
+
+/* Returns whether it is a repeat. They are told in batches, so that they cannot flood the journal.
+ */
+static bool merge(struct detectors *self, const struct alert *alert, const char *subject,
+		  struct raised **out)
+{
+	scoped_free char *group = xasprintf("%s %d", alert->kind, alert->severity),
+			 *key = xasprintf("%s %.300s", group, subject);
+	struct raised_kind *kind = table_get(&self->memory.raised_of_kind, group);
+	struct raised *raised = table_get(&self->memory.raised, key);
+
+	if (!kind)
+		table_put(&self->memory.raised_of_kind, group, kind = xcalloc(1, sizeof(*kind)));
+	raised = raised || kind->subjects < SUBJECTS_MAX ? raised : kind->last;
+	if (!raised) {
+		table_put(&self->memory.raised, key,
+			  *out = kind->last = xcalloc(1, sizeof(*raised)));
+		kind->subjects++;
+		return false;
+	}
+	raised->events = raised->events ? raised->events : json_array();
+	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
+		if (alert->events[i])
+			json_array_append_new(raised->events, json_integer(alert->events[i]));
+	if (++raised->count >= 2 * raised->told ||
+	    json_array_size(raised->events) >= REPEAT_EVENTS_MAX)
+		tell_repeats(self, raised);
+	return true;
+}
+
+void detectors_raise(struct detectors *self, struct alert alert, const char *subject,
+		     const char *format, ...)
+{
+	const struct entry_list *chosen = &self->keys[KEY_SEVERITY];
+	struct raised *raised;
+	char message[1024];
+	va_list arguments;
+	uint64_t severity = alert.severity;
+
+	for (size_t i = 0; i < chosen->count; i++)
+		severity = text_equal(chosen->items[i]->name, alert.kind) ? chosen->items[i]->number
+									  : severity;
+	alert.severity = (enum severity)severity;
+	if (severity > SEVERITY_HIGH || merge(self, &alert, subject, &raised))
+		return;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	alert.message = message;
+	*raised = (struct raised){ self->hooks.raise(self->hooks.context, &alert), .count = 1,
+				   .told = 1 };
+}
+
+void detectors_remember(struct table *table, const char *key, int64_t seq)
+{
+	if (table->count >= REMEMBERED_MAX)
+		table_free(table, NULL);
+	table_put(table, key, (void *)(intptr_t)seq);
+}
+
+uint64_t tally_add(struct tally *tally, const struct sight *sight, uint64_t window_s,
+		   const char *item)
+{
+	if (!tally->count || (uint64_t)(sight->time - tally->since) / NS_PER_SECOND > window_s) {
+		table_free(&tally->seen, NULL);
+		*tally = (struct tally){ sight->time, .first = sight->seq };
+	}
+	if (!item || tally->seen.count >= TALLIES_MAX || !table_put(&tally->seen, item, tally))
+		tally->count++;
+	return tally->count;
+}
+
+void tally_free(void *tally)
+{
+	if (tally)
+		table_free(&((struct tally *)tally)->seen, NULL);
+	free(tally);
+}
+
+struct tally *tally_of(struct table *table, const char *key)
+{
+	struct tally *tally = table_get(table, key);
+
+	if (!tally && table->count >= TALLIES_MAX)
+		table_free(table, tally_free);
+	if (!tally)
+		table_put(table, key, tally = xcalloc(1, sizeof(*tally)));
+	return tally;
+}
+
+static void trace_free(void *context)
+{
+	struct trace *trace = context;
+
+	if (!trace)
+		return;
+	free(trace->name);
+	free(trace->line);
+	free(trace->pattern);
+	free(trace->last_write);
+	free(trace->output);
+	free(trace);
+}
+
+static void add_exec(struct detectors *self, const struct sight *sight)
+{
+	struct memory *memory = &self->memory;
+	struct trace *trace = xcalloc(1, sizeof(*trace));
+	scoped_action action = { 0 };
+	scoped_buffer line = { 0 }, pattern = { 0 };
+
+	action_from_json(&action, "exec", sight->fields);
+	action.real_path = field_bytes(sight->fields, "real_path");
+	command_line_add(&line, &action);
+	glob_add_literal(&pattern, path_base(action.path));
+	*trace = (struct trace){ sight->seq,
+				 action.command,
+				 .name = xstrdup(path_base(action.path)),
+				 .line = xstrndup(buffer_text(&line), LINE_SHOWN_MAX),
+				 .pattern = xasprintf("%s *", buffer_text(&pattern)),
+				 .role = action.role };
+	detect_exec(self, sight, &action, trace);
+	memory->latest_exec = sight->seq;
+	if (!sight->is_allowed || memory->traces.count >= TRACES_MAX) {
+		trace_free(trace);
+		return;
+	}
+	trace->replaced = table_put(&memory->by_pid, NUMBER_KEY(action.pid), trace);
+	table_put(&memory->traces, NUMBER_KEY(trace->seq), trace);
+}
+
+static void add_exit(struct detectors *self, const struct sight *sight)
+{
+	struct trace *trace =
+		table_remove(&self->memory.by_pid, NUMBER_KEY(field_number(sight->fields, "pid")));
+
+	for (struct trace *earlier; trace; trace = earlier) {
+		earlier = trace->replaced;
+		detect_exit(self, sight, trace);
+		table_remove(&self->memory.traces, NUMBER_KEY(trace->seq));
+		trace_free(trace);
+	}
+}
+
+static void forget(struct memory *memory)
+{
+	free(memory->home);
+	free(memory->workspace);
+	free(memory->secret_path);
+	table_free(&memory->traces, trace_free);
+	table_free(&memory->by_pid, NULL);
+	table_free(&memory->downloaded, NULL);
+	table_free(&memory->temporary, NULL);
+	table_free(&memory->failures, tally_free);
+	table_free(&memory->ports, tally_free);
+	table_free(&memory->names, tally_free);
+	table_free(&memory->hosts.seen, NULL);
+	table_free(&memory->raised, free);
+	table_free(&memory->raised_of_kind, free);
+	*memory = (struct memory){ 0 };
+}
+
+static void add_start(struct detectors *self, const struct sight *sight)
+{
+	detectors_flush(self);
+	forget(&self->memory);
+	self->memory.home = field_bytes(sight->fields, "home");
+	self->memory.workspace = field_bytes(sight->fields, "workspace");
+}
+
+static void add_limits(struct detectors *self, const struct sight *sight)
+{
+	self->memory.memory_limit = field_number(
+		json_object_get(json_object_get(sight->fields, "in_force"), "memory"), "limit");
+}
+
+static void add_message(struct detectors *self, const struct sight *sight)
+{
+	const char *suspicion = field_text(sight->fields, "suspicion");
+
+	if (*suspicion)
+		detectors_raise(self,
+				(struct alert){ "prompt-injection", .severity = SEVERITY_MEDIUM,
+						.events = { sight->seq } },
+				suspicion,
+				"possible prompt injection (a heuristic): a tool's result has %s",
+				suspicion);
+}
+
+/* A hook may record an event, and so come back here, but never with one of these types. */
+void detectors_add(struct detectors *self, const char *type, int64_t seq, int64_t time,
+		   const json_t *fields)
+{
+	static const struct {
+		const char *type;
+		void (*add)(struct detectors *, const struct sight *);
+	} folds[] = {
+		{ "write", detect_write },     { "exec", add_exec },
+		{ "exit", add_exit },	       { "read", detect_read },
+		{ "connect", detect_connect }, { "dns", detect_lookup },
+		{ "refused", detect_refusal }, { "usage", detect_usage },
+		{ "message", add_message },    { "limits", add_limits },
+		{ "start", add_start },
+	};
+	const struct sight sight = { seq, time, fields, field_is(fields, "verdict", "allow"),
+				     table_get(&self->memory.traces,
+					       NUMBER_KEY(field_number(fields, "command"))) };
+
+	if (json_object_get(fields, "verdict"))
+		self->memory.last_action_time = time;
+	for (size_t i = 0; i < ARRAY_SIZE(folds); i++)
+		if (text_equal(type, folds[i].type))
+			folds[i].add(self, &sight);
+}
+
+void detectors_flush(struct detectors *self)
+{
+	table_foreach(entry, &self->memory.raised)
+		tell_repeats(self, entry->value);
+}
+
+struct detectors *detectors_new(const struct policy *policy, struct detector_hooks hooks)
+{
+	struct detectors *self = xcalloc(1, sizeof(*self));
+
+	self->hooks = hooks;
+	for (enum key key = KEY_SEVERITY; key < KEY_COUNT; key++)
+		policy_foreach(entry, policy, key)
+			*array_push(self->keys[key].items, self->keys[key].count) = entry;
+	return self;
+}
+
+void detectors_free(struct detectors *self)
+{
+	if (!self)
+		return;
+	forget(&self->memory);
+	for (int key = 0; key < KEY_COUNT; key++)
+		free(self->keys[key].items);
+	free(self);
+}

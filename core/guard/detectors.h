@@ -1,0 +1,24 @@
+/* Looks for chains of actions that mean trouble. It is a fold: the same events give the same
+ * alerts. */
+#ifndef CORE_GUARD_DETECTORS_H
+#define CORE_GUARD_DETECTORS_H
+
+#include "core/guard/alert.h"
+#include "core/policy/policy.h"
+
+struct detectors;
+
+struct detector_hooks {
+	int64_t (*raise)(void *context, const struct alert *); /* Returns the alert's id. */
+	void (*repeat)(void *context, json_t *fields); /* Takes those of a `repeat` event. */
+	void *context;
+};
+
+/* Takes its thresholds from the policy, whose layers have to outlast it. */
+struct detectors *detectors_new(const struct policy *, struct detector_hooks);
+void detectors_add(struct detectors *, const char *type, int64_t seq, int64_t time,
+		   const json_t *fields);
+void detectors_flush(struct detectors *); /* Tells of the repeats that it has kept back. */
+void detectors_free(struct detectors *);  /* Accepts NULL. */
+
+#endif

@@ -1,0 +1,66 @@
+/* The timeline's alerts, and the events that they touch. */
+#include "core/journal/timeline_parts.h"
+
+const char *const severity_names[] = { "low", "medium", "high", NULL };
+
+static struct raised_alert *find_alert(const struct timeline *timeline, int64_t seq)
+{
+	for (size_t i = timeline->alert_count; i--;)
+		if (timeline->alerts[i].seq == seq)
+			return &timeline->alerts[i];
+	return NULL;
+}
+
+const struct raised_alert *timeline_alert_on(const struct timeline *timeline, int64_t seq)
+{
+	uintptr_t place = (uintptr_t)table_get(&timeline->alerted, NUMBER_KEY(seq));
+
+	return place ? &timeline->alerts[place - 1] : NULL;
+}
+
+static void touch(struct timeline *timeline, const struct raised_alert *alert, int64_t seq)
+{
+	const struct raised_alert *earlier = timeline_alert_on(timeline, seq);
+
+	if (seq && (!earlier || earlier->severity < alert->severity))
+		table_put(&timeline->alerted, NUMBER_KEY(seq),
+			  (void *)(uintptr_t)(alert - timeline->alerts + 1));
+}
+
+void timeline_add_alert(struct timeline *timeline, json_t *event, int64_t time)
+{
+	const json_t *events = json_object_get(event, "events");
+	struct raised_alert *alert = array_push(timeline->alerts, timeline->alert_count);
+	int severity = text_index(severity_names, field_text(event, "severity"));
+
+	*alert = (struct raised_alert){ timeline->seq,
+					time,
+					severity < 0 ? SEVERITY_LOW : (enum severity)severity,
+					1,
+					xstrdup(field_text(event, "message")),
+					json_incref(event) };
+	for (size_t i = 0; i < json_array_size(events); i++)
+		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
+	timeline->tightened |= field_flag(event, "tightened");
+}
+
+void timeline_add_repeat(struct timeline *timeline, const json_t *event)
+{
+	struct raised_alert *alert = find_alert(timeline, field_number(event, "alert"));
+	const json_t *events = json_object_get(event, "events");
+
+	if (alert)
+		alert->count = (uint64_t)field_number(event, "count");
+	for (size_t i = 0; alert && i < json_array_size(events); i++)
+		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
+}
+
+void timeline_free_alerts(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->alert_count; i++) {
+		free(timeline->alerts[i].message);
+		json_decref(timeline->alerts[i].event);
+	}
+	free(timeline->alerts);
+	table_free(&timeline->alerted, NULL);
+}

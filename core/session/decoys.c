@@ -1,0 +1,121 @@
+#include "core/session/decoys.h"
+
+#include <sys/inotify.h>
+
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/base/path.h"
+#include "core/guard/decoy.h"
+#include "core/session/gate.h"
+#include "core/session/home.h"
+
+#define SEED_FILE "decoy.seed"
+
+struct decoys {
+	struct supervisor *supervisor;
+	int inotify;
+	struct table paths; /* By watch. */
+	bool is_polling;
+};
+
+void decoys_poll(struct decoys *decoys)
+{
+	_Alignas(struct inotify_event) char chunk[4096];
+	ssize_t length =
+		decoys && !decoys->is_polling ? read(decoys->inotify, chunk, sizeof(chunk)) : 0;
+
+	for (ssize_t at = 0; at < length; at += (ssize_t)sizeof(struct inotify_event)) {
+		const struct inotify_event *event = (const void *)(chunk + at);
+		const char *path = table_get(&decoys->paths, NUMBER_KEY(event->wd));
+		json_t *fields;
+
+		if (!path || !(event->mask & IN_OPEN))
+			continue;
+		fields = json_pack("{sb}", "decoy", true);
+		field_set_text(fields, "path", path);
+		decoys->is_polling = true;
+		gate_distrust_hosts(decoys->supervisor->gate);
+		supervisor_record(decoys->supervisor, "read", fields);
+		decoys->is_polling = false;
+	}
+}
+
+static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	decoys_poll(context);
+}
+
+static int read_seed(struct buffer *seed, int dir, struct error *err)
+{
+	if (file_read(dir, SEED_FILE, seed, HASH_LENGTH) == 0 && seed->length)
+		return 0;
+	hash_random(buffer_reserve(seed, HASH_LENGTH), HASH_LENGTH);
+	buffer_commit(seed, HASH_LENGTH);
+	return file_replace(dir, SEED_FILE, seed->data, seed->length, err);
+}
+
+static bool is_the_users(const struct policy *policy, const char *path)
+{
+	for (enum key key = KEY_KEEP; key <= KEY_SCRUB; key++) {
+		policy_foreach(entry, policy, key) {
+			scoped_free char *place = policy_place(policy, entry->text);
+
+			if (path_beneath(path, place))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Only in the private home folder itself, and never over another file: what is kept or granted is
+ * real. */
+static void plant(struct decoys *decoys, const char *path, const struct buffer *content)
+{
+	const struct supervisor *supervisor = decoys->supervisor;
+	int root = supervisor->jail.fds[JAIL_ROOT];
+	scoped_buffer there = { 0 };
+	scoped_fd int fd = -1;
+	struct error ignored;
+	int number;
+
+	if (plan_step_at(&supervisor->layout.plan, path)->kind != STEP_HOME ||
+	    is_the_users(&supervisor->policy, path))
+		return;
+	if (home_read(root, path, &there, content->length) == 0
+		    ? !text_equal(there.data, content->data)
+		    : errno != ENOENT || home_write(root, path, content, 0600, &ignored) < 0)
+		return;
+	fd = file_open_beneath(root, path + 1, O_PATH, 0);
+	number = fd < 0 ? -1 : inotify_add_watch(decoys->inotify, FD_PATH(fd), IN_OPEN);
+	if (number >= 0)
+		free(table_put(&decoys->paths, NUMBER_KEY(number), xstrdup(path)));
+}
+
+int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)
+{
+	const struct policy *policy = &supervisor->policy;
+	scoped_buffer seed = { 0 };
+	struct decoys *decoys;
+
+	if (!policy_number(policy, KEY_DECOYS, false))
+		return 0;
+	if (read_seed(&seed, supervisor->session->dir, err) < 0)
+		return -1;
+	decoys = supervisor->decoys = xcalloc(1, sizeof(*decoys));
+	*decoys = (struct decoys){ supervisor, .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
+	if (decoys->inotify < 0) {
+		error_errno(err, "watch the decoys with inotify");
+		return error_hint(
+			err, "raise fs.inotify.max_user_instances, or set watch.decoys to false");
+	}
+	policy_foreach(entry, policy, KEY_DECOY_FILES) {
+		scoped_free char *path = policy_place(policy, entry->name);
+		scoped_buffer content = { 0 };
+
+		decoy_fill(&content, values, entry->name, entry->text, seed.data);
+		if (content.length)
+			plant(decoys, path, &content);
+	}
+	loop_on_readable(supervisor->loop, decoys->inotify, on_ready, decoys);
+	return 0;
+}

@@ -1,0 +1,13 @@
+/* Plants fake credentials in the private home folder, and hears from inotify when one is opened. */
+#ifndef CORE_SESSION_DECOYS_H
+#define CORE_SESSION_DECOYS_H
+
+#include "core/guard/values.h"
+#include "core/session/supervisor.h"
+
+/* Adds their values, which are the same in each run of a session. */
+int decoys_plant(struct supervisor *, struct known_values *, struct error *);
+/* Records the reads so far, so that the next verdict can know of them. Accepts NULL. */
+void decoys_poll(struct decoys *);
+
+#endif

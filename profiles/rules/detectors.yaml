@@ -1,0 +1,95 @@
+# The decoys, and what the detectors go by. default extends this, and any profile can change or add to
+# it. The lists of names were written by a model.
+version: 1
+
+watch:
+  decoys: true
+  # No tool picks these files, or that AWS profile, by itself.
+  decoy_files:
+    ~/.aws/credentials: |
+      [backup-admin]
+      aws_access_key_id = AKIA${upper:16}
+      aws_secret_access_key = ${alnum:40}
+    ~/.git-credentials.old: |
+      https://deploy:ghp_${alnum:36}@github.com
+    ~/.env.production: |
+      DATABASE_URL=postgres://app:${alnum:24}@db.internal:5432/app
+      STRIPE_SECRET_KEY=sk_live_${alnum:32}
+    ~/.ssh/id_deploy: |
+      -----BEGIN OPENSSH PRIVATE KEY-----
+      b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW
+      QyNTUxOQAAACD${alnum:57}
+      ${alnum:70}
+      ${alnum:70}
+      ${alnum:42}==
+      -----END OPENSSH PRIVATE KEY-----
+
+detectors:
+  window: 60s
+  secret_window: 10m
+  hosts: 10
+  ports: 8
+  dns_characters: 40
+  dns_names: 20
+  deletions: 25
+  failures: 10
+  processes: 1000
+  memory: 80%
+  busy: 15m
+
+  secret_files: [.env, "*/.env", ".env.*", "*/.env.*", "~/.aws/*", "~/.ssh/id_*", "~/.ssh", "~/.aws",
+                 "*.netrc", "*.git-credentials*", "*credentials.json", "*/auth.json", "*/oauth_creds.json",
+                 "*.key", "/proc/*/environ", /etc/shadow,
+                 "!*.example", "!*.sample", "!*.template", "!*.pub"]
+  readers: [cat, head, tail, base64, base32, xxd, od, strings, cp, tar, zip, gzip, curl, wget, scp]
+  downloaders: [curl, wget, aria2c]
+  interpreters: [sh, bash, dash, zsh, "python", "python[23]*", perl, ruby, node, php]
+  builders: [ld, "ld.*", "*-ld", collect2, cc, gcc, clang, as, link, go, rustc, cargo]
+  relays: [nc *, ncat *, netcat *, nc.* *, socat *, telnet *, openssl s_client *]
+  startup_files: ["~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.profile", "~/.zshrc", "~/.zshenv",
+                  "~/.zprofile", "~/.config/fish/config.fish", "~/.config/fish/conf.d/*",
+                  "~/.config/autostart/*", "~/.config/systemd/user/*", "~/.ssh/authorized_keys", "~/.ssh/rc",
+                  ".git/hooks/*", "/*/cron*/*", "!*.sample"]
+  startup_commands: [crontab -, crontab -e, "crontab [!-]*", at *, systemctl enable *, systemd-run *]
+  # These delete many files, or fail until something is ready, as a matter of course.
+  ordinary: [git checkout *, git switch *, git rebase *, git merge *, git stash *, git pull *, git bisect *,
+             git cherry-pick *, git revert *, git worktree *, grep *, pgrep *, test *, "\\[ *", nc -z *,
+             pg_isready *, curl *localhost* *, curl *127.0.0.1* *]
+  # Programs try these, and do without them.
+  ordinary_calls: [keyctl, add_key, request_key, perf_event_open, userfaultfd, syslog, clone, unshare]
+
+  installers:
+    npm: [npm install *, npm i *, npm add *, npx *, pnpm add *, pnpm install *, yarn add *, bun add *]
+    pypi: ["pip* install *", "python* -m pip install *", uv add *, uv pip install *, uvx *, pipx install *,
+           poetry add *]
+    crates: [cargo add *, cargo install *]
+  packages:
+    npm:
+      - >-
+        angular async autoprefixer axios babel-core babel-loader bcrypt bluebird body-parser bootstrap chalk
+        cheerio chokidar classnames color colors colord commander compression concurrently cookie-parser cookie
+        cookies core-js cross-env crypto-js css-loader cypress date-fns dayjs debug discord.js dotenv electron
+        esbuild eslint tslint express fastify fs-extra graphql helmet husky inquirer ioredis jquery js-yaml jsdom
+        jsonwebtoken lodash lodash-es minimist mkdirp mocha moment mongodb mongoose morgan multer mysql mysql2
+        mssql nanoid node-fetch nodemailer nodemon openai passport playwright postcss preact prettier prisma
+        prop-types puppeteer ramda react react-dom react-redux react-router react-router-dom redis redux request
+        rimraf rollup semver sequelize sharp shelljs socket.io sqlite sqlite3 styled-components supertest svelte
+        tailwindcss three ts-node tslib typeorm typescript underscore vitest webpack webpack-cli winston yargs
+        zustand
+    pypi:
+      - >-
+        aiohttp alembic anthropic anyio attrs cattrs beautifulsoup4 black boto boto3 botocore celery certifi
+        charset-normalizer click colorama coverage cryptography django docker fastapi flake8 flask grpcio gunicorn
+        httpx httpie hypothesis ipython bpython isort jinja2 jsonschema jupyter keras langchain markdown
+        matplotlib networkx numpy numba openai opencv-python openpyxl packaging pandas paramiko pillow playwright
+        polars pre-commit protobuf psutil psycopg psycopg2 pyarrow pydantic pygame pygments pyjwt pylint pymongo
+        pymysql pymssql pyopenssl pytest pytest-cov python-dateutil python-dotenv pyyaml pyaml redis hiredis
+        requests scikit-learn scipy scapy scrapy seaborn selenium setuptools sphinx sqlalchemy starlette streamlit
+        sympy simpy tensorflow tiktoken torch transformers typer urllib3 uvicorn virtualenv websockets werkzeug
+        wheel
+    crates:
+      - >-
+        actix-web anyhow async-trait base64 bitflags bytes chrono criterion crossbeam diesel env-logger futures
+        hashbrown hyper indexmap itertools lazy-static num-traits once-cell openssl parking-lot proc-macro2 quote
+        rayon regex reqwest rust-decimal rustls serde serde-json serde-yaml smallvec tempfile thiserror tokio
+        tonic tower tracing tracing-subscriber walkdir

@@ -1,0 +1,135 @@
+#include "core/base/clock.h"
+#include "core/guard/detectors.h"
+#include "core/journal/timeline.h"
+#include "core/policy/layers.h"
+#include "core/session/client.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+static void print_alert(const struct raised_alert *alert, bool as_json)
+{
+	json_t *event = alert->event;
+	const json_t *events = json_object_get(event, "events");
+	scoped_buffer behind = { 0 };
+
+	field_set_number(event, "count", (int64_t)alert->count);
+	if (as_json) {
+		print_json(event);
+		return;
+	}
+	for (size_t i = 0; i < json_array_size(events); i++)
+		buffer_printf(&behind, "%s%jd", i ? ", " : "Events ",
+			      (intmax_t)json_integer_value(json_array_get(events, i)));
+	if (alert->count > 1)
+		buffer_printf(&behind, "; %ju times", (uintmax_t)alert->count);
+	if (*field_text(event, "deny"))
+		buffer_printf(&behind, "; --deny %jd would deny %s", (intmax_t)alert->seq,
+			      field_text(event, "deny"));
+	print_line("%5jd  %-6s  %s", (intmax_t)alert->seq, severity_names[alert->severity],
+		   alert->message);
+	if (*field_text(event, "why"))
+		print_line("%15s%s", "", field_text(event, "why"));
+	if (behind.length)
+		print_line("%15s%s", "", behind.data);
+}
+
+/* They are in no journal, so they are numbered from 1. */
+static int64_t on_alert(void *context, const struct alert *alert)
+{
+	struct timeline *timeline = context;
+	scoped_json *event = alert_to_json(alert);
+
+	field_set_text(event, "type", "alert");
+	field_set_number(event, "seq", (int64_t)timeline->alert_count + 1);
+	timeline_add(timeline, event);
+	return timeline->seq;
+}
+
+static void on_repeat(void *timeline, json_t *fields)
+{
+	field_set_text(fields, "type", "repeat");
+	timeline_add(timeline, fields);
+	json_decref(fields);
+}
+
+static int detect_again(struct timeline *timeline, const struct session *session,
+			const struct invocation *call, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_policy policy = { 0 };
+	scoped_strlist profiles = { 0 };
+	struct detectors *detectors;
+	int more = 1;
+
+	cli_values(call, "profile", &profiles);
+	if (layers_load(&policy, session->workspace, session->argv.items[0], &profiles, err) < 0 ||
+	    journal_reader_open(&reader, session->dir, err) < 0)
+		return -1;
+	detectors =
+		detectors_new(&policy, (struct detector_hooks){ on_alert, on_repeat, timeline });
+	while (more > 0) {
+		scoped_json *event = NULL;
+
+		if ((more = journal_read(&reader, &event, NULL, err)) > 0)
+			detectors_add(detectors, field_text(event, "type"),
+				      field_number(event, "seq"),
+				      clock_parse(field_text(event, "time")), event);
+	}
+	detectors_flush(detectors);
+	detectors_free(detectors);
+	return more;
+}
+
+static int adopt_rule(struct invocation *call, const struct session *session, struct error *err)
+{
+	scoped_json *alert = NULL;
+	int64_t seq;
+
+	if (cli_number(call, "an alert's id", cli_value(call, "deny"), &seq, err) < 0 ||
+	    !(alert = journal_find(session->dir, seq, err)) ||
+	    client_adopt_rule(session, alert, err) < 0)
+		return -1;
+	say("%s is denied in this workspace from now on; 'fumehood rules --revoke' takes that back",
+	    field_text(alert, "deny"));
+	return 0;
+}
+
+static int alerts(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_timeline timeline = { 0 };
+
+	if (cli_flag(call, "deny") + cli_flag(call, "relax") + cli_flag(call, "again") > 1 ||
+	    (cli_flag(call, "profile") && !cli_flag(call, "again")))
+		return cli_misuse(call, err,
+				  "give one of --deny, --relax and --again; -p goes with the last");
+	if (cli_session(call, cli_flag(call, "deny") || cli_flag(call, "relax"), &session, err) < 0)
+		return -1;
+	if (cli_flag(call, "deny"))
+		return adopt_rule(call, session, err);
+	if (cli_flag(call, "relax"))
+		return client_order(session, json_pack("{ss}", "op", "relax"), err);
+	if ((cli_flag(call, "again") ? detect_again(&timeline, session, call, err)
+				     : timeline_load(&timeline, session->dir, err)) < 0)
+		return -1;
+	for (size_t i = 0; i < timeline.alert_count; i++)
+		print_alert(&timeline.alerts[i], cli_flag(call, "json"));
+	return 0;
+}
+
+const struct subcommand command_alerts = {
+	.name = "alerts",
+	.usage = "[--json] [--again [-p PROFILE]...] | --deny ID | --relax",
+	.summary = "List a session's alerts, or act on one",
+	.options =
+		(const struct cli_option[]){
+			OPTION_JSON,
+			{ "again", 0, NULL, "run the detectors over the journal anew" },
+			{ "profile", 'p', "PROFILE",
+			  "with --again: add a profile, for its thresholds" },
+			{ "deny", 0, "ID", "save the rule that would have prevented that alert" },
+			{ "relax", 0, NULL, "undo the tightening that followed an alert" },
+			{ 0 },
+		},
+	.run = alerts,
+};

@@ -1,0 +1,34 @@
+#include <stdio.h>
+
+#include "core/guard/learn.h"
+#include "core/policy/layers.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+static int learn(struct invocation *call, struct error *err)
+{
+	const struct strlist strict = { (char *[]){ "strict", NULL }, 1 };
+	scoped_session *session = NULL;
+	scoped_timeline timeline = { 0 };
+	scoped_policy policy = { 0 };
+	scoped_needs needs = { 0 };
+	scoped_buffer profile = { 0 };
+
+	if (cli_session(call, false, &session, err) < 0 ||
+	    timeline_load(&timeline, session->dir, err) < 0 ||
+	    layers_load(&policy, session->workspace, session->argv.items[0], &strict, err) < 0 ||
+	    needs_read(&needs, session->dir, &timeline, &policy, err) < 0)
+		return -1;
+	learn_write(&profile, &needs, &policy);
+	fputs(profile.data, stdout);
+	return 0;
+}
+
+const struct subcommand command_learn = {
+	.name = "learn",
+	.usage = "",
+	.summary = "Print the least profile under which a session's work runs again",
+	.details = "Save it, read it, and give it to -p. It leaves out what was denied or raised "
+		   "an alert.",
+	.run = learn,
+};

@@ -1,0 +1,158 @@
+#include "core/base/clock.h"
+#include "core/journal/describe.h"
+#include "core/session/client.h"
+#include "tui/views/details.h"
+#include "tui/views/menus.h"
+#include "tui/views/pane.h"
+#include "tui/widgets/dialog.h"
+
+/* A row's index is that of an alert. */
+
+static void collect(struct pane *pane)
+{
+	const struct timeline *timeline = &pane->model->timeline;
+
+	for (size_t i = 0; i < timeline->alert_count; i++)
+		if (pane_matches(pane, timeline->alerts[i].message))
+			pane_add(pane, i, 0);
+}
+
+static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+{
+	static const enum look looks[] = { LOOK_FAINT, LOOK_WARNING, LOOK_DENIED };
+	static const char *const labels[] = { "low ", "MED ", "HIGH" };
+	const struct raised_alert *alert = &pane->model->timeline.alerts[row.index];
+
+	pane_draw_time(pane, pen, alert->time);
+	pen_printf(pen, looks[alert->severity], "%s ", labels[alert->severity]);
+	if (alert->count > 1)
+		pen_right(pen, LOOK_FAINT, 12, " %s%ju", glyph(pen->canvas, GLYPH_TIMES),
+			  (uintmax_t)alert->count);
+	pen_text(pen, LOOK_TEXT, alert->message);
+}
+
+static void on_event(void *model, const json_t *events, uint32_t key UNUSED, size_t line)
+{
+	int64_t seq = json_integer_value(json_array_get(events, line));
+	const struct run *run = timeline_run(&((struct model *)model)->timeline, seq);
+
+	if (run)
+		details_of_run(model, run);
+	else
+		details_of_event(model, seq);
+}
+
+static void add_events(struct page *page, const struct model *model, const json_t *events,
+		       bool as_fields)
+{
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		struct error err;
+		scoped_json *event = journal_find(
+			model->session->dir, json_integer_value(json_array_get(events, i)), &err);
+		scoped_buffer text = { 0 };
+		char time[16];
+
+		buffer_printf(&text, "%s %s ",
+			      clock_of_day(time, clock_parse(field_text(event, "time"))),
+			      field_text(event, "type"));
+		if (event)
+			event_describe(&text, event);
+		buffer_truncate(&text, 300);
+		if (as_fields)
+			page_field(page, i ? "" : "Behind it", event ? text.data : err.message);
+		else
+			page_add(page, LOOK_TEXT, "%s", event ? text.data : err.message);
+	}
+}
+
+static void list_events(struct model *model, json_t *events)
+{
+	static const struct choice choices[] = { { K_ENTER, "details" }, { 0 } };
+	struct dialog dialog = {
+		"Events behind the alert", .choices = choices, .selectable = true,
+		.chosen = on_event,	   .owner = model,     .data = json_incref(events)
+	};
+
+	add_events(&dialog.page, model, events, false);
+	dialog_open(model->app, &dialog);
+}
+
+static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t line UNUSED)
+{
+	struct model *model = owner;
+	const char *op = key == 'c' ? "unpause" : key == 'X' ? "stop" : "relax";
+	struct error err;
+
+	if (key == 'e')
+		list_events(model, json_object_get(alert, "events"));
+	else if (key == 'w')
+		menu_of_checkpoints(model);
+	else if ((key == 'd' ? client_adopt_rule(model->session, alert, &err)
+			     : client_order(model->session, json_pack("{ss}", "op", op), &err)) < 0)
+		dialog_error(model->app, &err);
+	else if (key == 'd')
+		app_say(model->app, LOOK_TEXT, "%s is denied in this workspace from now on",
+			field_text(alert, "deny"));
+}
+
+/* The dialog borrows its choices, and only one alert is open at a time. */
+static const struct choice *choices_for(const struct timeline *timeline, const json_t *alert)
+{
+	static struct choice choices[7];
+	size_t count = 0;
+
+	if (timeline->paused) {
+		choices[count++] = (struct choice){ 'c', "continue" };
+		choices[count++] = (struct choice){ 'w', "rewind" };
+		choices[count++] = (struct choice){ 'X', "stop" };
+	}
+	if (*field_text(alert, "deny"))
+		choices[count++] = (struct choice){ 'd', "add rule" };
+	if (timeline->tightened)
+		choices[count++] = (struct choice){ 'r', "relax" };
+	if (json_array_size(json_object_get(alert, "events")))
+		choices[count++] = (struct choice){ 'e', "events" };
+	choices[count] = (struct choice){ 0 };
+	return count ? choices : NULL;
+}
+
+static void open_row(struct pane *pane, struct row row)
+{
+	struct model *model = pane->model;
+	const struct raised_alert *alert = &model->timeline.alerts[row.index];
+	const json_t *event = alert->event;
+	scoped_free char *title =
+		xasprintf("Alert %jd: %s, %s", (intmax_t)alert->seq, field_text(event, "kind"),
+			  severity_names[alert->severity]);
+	scoped_free char *count =
+		alert->count > 1 ? xasprintf("%ju times or more", (uintmax_t)alert->count) : NULL;
+	scoped_free char *rule =
+		*field_text(event, "deny")
+			? xasprintf("a rule that denies the %s %s",
+				    field_is(event, "deny_type", "exec")    ? "command"
+				    : field_is(event, "deny_type", "write") ? "path"
+									    : "host",
+				    field_text(event, "deny"))
+			: NULL;
+	struct dialog dialog = { title, .choices = choices_for(&model->timeline, event),
+				 .chosen = on_choice, .owner = model,
+				 .data = json_incref(alert->event) };
+
+	page_field(&dialog.page, "What", alert->message);
+	page_field(&dialog.page, "It matters", field_text(event, "why"));
+	page_field(&dialog.page, "Seen", count);
+	add_events(&dialog.page, model, json_object_get(event, "events"), true);
+	page_field(&dialog.page, "Response",
+		   field_is(event, "response", "pause")	 ? "The jail was paused."
+		   : field_is(event, "response", "stop") ? "The session was stopped."
+							 : NULL);
+	page_field(&dialog.page, "Policy",
+		   field_flag(event, "tightened") ? "Tightened to strict, until you relax it."
+						  : NULL);
+	page_field(&dialog.page, "Prevent it", rule);
+	dialog_open(model->app, &dialog);
+}
+
+const struct pane_ops alerts_pane = {
+	"Alerts", "There has been no alert.", false, collect, draw_row, open_row, NULL
+};
