@@ -18,7 +18,7 @@ UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: all libraries deps demo test test-programs test-assistants test-network test-vm bench screenshot \
+.PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
 	install uninstall clean source-flags
 .SECONDARY:
 
@@ -76,6 +76,13 @@ test-network:
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/network/fetch $(BUILD)/servers
 	@tests/run $(BUILD) tests/network
+
+test-guard:
+	@.ci/deps build test network assistants
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/assistants/fetch $(BUILD)/assistants
+	@tests/run $(BUILD) tests/guard
+
 
 test-vm:
 	@.ci/deps build test vm

@@ -120,7 +120,7 @@ class Handler(BaseHTTPRequestHandler):
             "/expired": lambda: self.reply(b"", 401),
             "/ambiguous": lambda: self.reply(b"0\r\n\r\n", Transfer_Encoding="chunked"),
         }
-        routes.get(self.path, lambda: self.reply(b"hello\n"))()
+        routes.get(self.path, lambda: self.reply(self.server.canned.get(self.path, b"hello\n")))()
 
     do_POST = do_HEAD = do_DELETE = do_GET
 
@@ -129,7 +129,7 @@ class Site(ThreadingHTTPServer):
     def __init__(self, certificate=None, address="127.0.0.1"):
         self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
         super().__init__((address, 0), Handler)
-        self.requests, self.bytes, self.go_on = [], b"", threading.Event()
+        self.requests, self.bytes, self.go_on, self.canned = [], b"", threading.Event(), {}
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)

@@ -53,6 +53,8 @@ static int syntax_error(const struct parser *parser, struct error *err)
 		return error_hint(err, "YAML is indented with spaces, never tabs");
 	if (yaml->context && strstr(yaml->context, "alias"))
 		return error_hint(err, "put quotes around a value that starts with *");
+	if (yaml->context && strstr(yaml->context, "tag"))
+		return error_hint(err, "put quotes around a value that starts with !");
 	return yaml->context ? error_hint(err, "%s", yaml->context) : -1;
 }
 

@@ -1,4 +1,6 @@
 /* The detectors that look at what runs, and how it ends. */
+#include <signal.h>
+
 #include "core/base/clock.h"
 #include "core/base/path.h"
 #include "core/guard/detector_parts.h"
@@ -213,7 +215,8 @@ void detect_exit(struct detectors *self, const struct sight *sight, const struct
 {
 	struct tally *tally;
 
-	if (!trace->is_top || trace->is_ordinary)
+	if (!trace->is_top || trace->is_ordinary ||
+	    field_number(sight->fields, "status") == 128 + SIGKILL)
 		return;
 	if (!field_number(sight->fields, "status")) {
 		tally_free(table_remove(&self->memory.failures, trace->line));

@@ -119,8 +119,8 @@ static _Noreturn void run_command(const struct init *init, const int fds[4])
 	execvp(argv.items[0], argv.items);
 	code = errno;
 	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
-		code == ENOENT ? "; if it or its interpreter lies outside the folders on PATH, add "
-				 "that folder to mounts.read in a profile"
+		code == ENOENT ? "; install it, or, if it or its interpreter lies outside the "
+				 "folders on PATH, add that folder to mounts.read in a profile"
 			       : "");
 	_exit(code == ENOENT ? 127 : 126);
 }

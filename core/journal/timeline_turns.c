@@ -23,7 +23,7 @@ void timeline_link_run(struct timeline *timeline, struct run *run, const struct 
 	uintptr_t place;
 
 	if (!command || !timeline->turn_count || run->housekeeping || !run->parent ||
-	    run->parent->role != ROLE_ASSISTANT)
+	    run->parent->top)
 		return;
 	digest = command_line_digest(command);
 	place = (uintptr_t)table_remove(&timeline->unlinked_calls, digest.hex);

@@ -9,12 +9,33 @@
 /* The script is the jail's, and could be made to keep a pattern busy. */
 #define MATCH_STEPS_MAX 1000000
 
+static bool has_run(const struct strlist *words, char *const *run, size_t length)
+{
+	for (size_t start = 1; start + length <= words->count; start++) {
+		size_t same = 0;
+
+		while (same < length && text_equal(words->items[start + same], run[same]))
+			same++;
+		if (same == length)
+			return true;
+	}
+	return false;
+}
+
+/* An option with its values is left out if it is there already, since some refuse a repeat. */
 static void add_arguments(const struct policy *policy, enum key key, const struct strlist *given,
 			  struct strlist *out)
 {
-	policy_foreach(entry, policy, key)
-		if (!strlist_has(given, entry->text) && !strlist_has(out, entry->text))
-			strlist_add(out, entry->text);
+	scoped_strlist words = { 0 };
+
+	policy_texts(policy, key, &words);
+	for (size_t start = 0, end = 1; start < words.count; start = end++) {
+		while (end < words.count && *words.items[end] != '-')
+			end++;
+		if (!has_run(given, words.items + start, end - start) &&
+		    !has_run(out, words.items + start, end - start))
+			strlist_extend(out, &(struct strlist){ words.items + start, end - start });
+	}
 }
 
 void assistant_command(const struct policy *policy, const struct strlist *given, bool solo,

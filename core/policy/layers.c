@@ -37,7 +37,9 @@ static char *find_named(const struct loader *loader, const char *name)
 
 	path = path ? path : existing(xasprintf("%s/profiles/%s.yaml", loader->settings, name));
 	path = path ? path : existing(xasprintf("%s/toolchains/%s.yaml", loader->shipped, name));
-	return path ? path : existing(xasprintf("%s/assistants/%s.yaml", loader->shipped, name));
+	path = path ? path : existing(xasprintf("%s/assistants/%s.yaml", loader->shipped, name));
+	return path ? path
+		    : existing(xasprintf("%s/profiles/assistants/%s.yaml", loader->settings, name));
 }
 
 static void list_folder(json_t *list, const char *top, const char *folder, const char *kind)
@@ -242,6 +244,10 @@ bool layers_await_trust(const struct policy *policy)
 			if (!json_object_size(section))
 				json_object_del(json, section_names[type]);
 		}
+		for (size_t i = 0; json && i < layer->entries.count; i++)
+			if (layer->entries.items[i].key == KEY_FILES_HIDE &&
+			    *layer->entries.items[i].text == '!')
+				return true;
 		if (json_object_size(json) > 2) /* Its name, and that it is untrusted. */
 			return true;
 	}

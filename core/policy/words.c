@@ -80,3 +80,20 @@ void words_add_exact(struct buffer *out, const char *name, const struct strlist 
 		glob_add_literal(out, argv->items[i]);
 	}
 }
+
+size_t words_command_length(const char *line)
+{
+	const char *at = line;
+
+	for (char quote = 0; *at; at++) {
+		if (*at == '\\' && at[1])
+			at++;
+		else if (*at == quote)
+			quote = 0;
+		else if (!quote && (*at == '"' || *at == '\''))
+			quote = *at;
+		else if (!quote && strchr("|&;", *at) && at > line && at[-1] != '>')
+			break;
+	}
+	return (size_t)(at - line);
+}

@@ -7,6 +7,9 @@
 
 /* Splits at blanks. Quotes join words, and a backslash makes the next character literal. */
 int words_parse(struct strlist *words, const char *pattern, struct error *);
+
+/* How much of a shell's line comes before its first unquoted |, & or ;. */
+size_t words_command_length(const char *line);
 /*
  * Matches the first word against name and the rest against argv from its second item. With
  * skip_options, options that have at most one value each may come before any word.

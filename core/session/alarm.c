@@ -31,6 +31,7 @@ static int64_t sound(struct supervisor *supervisor, const struct alert *alert, b
 	/* First of all, so that nothing slips out while the rest is written. */
 	if (response == RESPONSE_STOP)
 		jail_kill(&supervisor->jail);
+	supervisor->was_halted |= response == RESPONSE_STOP;
 	supervisor->halts += response != RESPONSE_LOG;
 	supervisor->policy.tightened |= tightens;
 	field_set_text(fields, "response",
@@ -40,8 +41,7 @@ static int64_t sound(struct supervisor *supervisor, const struct alert *alert, b
 	if (tightens)
 		field_set_flag(fields, "tightened", true);
 	seq = supervisor_record(supervisor, "alert", fields);
-	if (response == RESPONSE_STOP)
-		gate_refuse_all(supervisor->gate);
+
 	if (response == RESPONSE_PAUSE)
 		supervisor_pause(supervisor, true);
 	return seq;

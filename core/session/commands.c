@@ -5,6 +5,7 @@
 #include "core/policy/assistant.h"
 #include "core/session/checkpointer.h"
 #include "core/session/gate.h"
+#include "core/session/watchdog.h"
 
 #define REPEAT_MS 1000
 #define REFUSALS_MAX 4096
@@ -55,6 +56,8 @@ static void settle(struct request *request, const struct decision *decision)
 	if (seq > 0) {
 		checkpointer_command_starts(request->supervisor->checkpointer, request->trap, seq);
 		trap_allow(request->trap, seq);
+
+		watchdog_note_start(request->supervisor->watchdog);
 	} else {
 		size_t place = commands->next++ % ARRAY_SIZE(commands->refused);
 

@@ -13,6 +13,7 @@
 
 #define GROWTH_BYTES_PER_MS (2 << 20)
 #define REMEASURE_MS 60000
+#define MASKED_BYTES_MAX (4ULL << 30) /* What others may free while the jail writes. */
 #define STRIKES_MAX 3
 
 /*
@@ -136,6 +137,17 @@ static const struct member *find_writer(struct disk *disk, const struct census *
 	return writer;
 }
 
+/* To kill the first command would end the session, for a child that may be dead already. */
+static bool only_started_the_writer(const struct disk *disk, const struct census *census,
+				    const struct member *writer)
+{
+	scoped_free char *own = xasprintf("task/%d/io", writer->pid);
+
+	return writer == census->members + 1 && writer->threads == 1 &&
+	       census_read(census, writer, own, "\nwrite_bytes:") <
+		       disk->supervisor->limits.disk_bytes / 8;
+}
+
 static void punish(struct disk *disk, const struct census *census, const struct member *writer)
 {
 	struct supervisor *supervisor = disk->supervisor;
@@ -152,11 +164,13 @@ static void punish(struct disk *disk, const struct census *census, const struct 
 		jail_kill(&supervisor->jail);
 		return;
 	}
+	if (writer && disk->strikes == 1 && only_started_the_writer(disk, census, writer))
+		writer = NULL;
 	if (writer)
 		census_signal(census, writer, SIGKILL);
 	watchdog_alert(supervisor->watchdog, KEY_DISK,
-		       "the session has %s on disk, and may have %s (limits.disk)%s%s%s", used,
-		       size, writer ? ", so " : "", writer ? writer->name : "",
+		       "the session reached its %s of disk (limits.disk), with %s%s%s%s", size,
+		       used, writer ? ", so " : "", writer ? writer->name : "",
 		       writer ? " was killed" : "");
 }
 
@@ -233,7 +247,8 @@ struct disk *disk_new(struct supervisor *supervisor)
 void disk_close(struct disk *disk)
 {
 	tell_if_memory_is_full(disk);
-	if (disk->allowed && !disk->strikes && could_be_over(disk, free_bytes(disk))) {
+	if (disk->allowed && !disk->strikes &&
+	    (disk->allowed < MASKED_BYTES_MAX || could_be_over(disk, free_bytes(disk)))) {
 		measure(disk);
 		on_measured(disk);
 	}

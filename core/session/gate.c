@@ -26,7 +26,7 @@ struct gate {
 	struct table
 		own_hosts; /* Those that the assistant itself used before there was any distrust. */
 	struct table vetted_hosts;
-	bool closed, refuses_all, distrusts_hosts;
+	bool closed, distrusts_hosts;
 };
 
 bool request_is_waiting(const struct request *request)
@@ -40,9 +40,10 @@ int64_t request_record(const struct request *request, const struct decision *dec
 	int64_t seq = supervisor_record(request->supervisor, action_event_type(&trap->action),
 					supervisor_action_fields(&trap->action, decision));
 
-	if (seq > 0 && decision->verdict == VERDICT_ALLOW)
+	/* This very record may have set the kill switch off, and a kill takes a moment. */
+	if (seq > 0 && decision->verdict == VERDICT_ALLOW && !request->supervisor->was_halted)
 		return seq;
-	if (seq > 0)
+	if (seq > 0 && decision->verdict != VERDICT_ALLOW)
 		trap_explain(trap, decision);
 	trap_return(trap, EPERM);
 	return -1;
@@ -144,7 +145,7 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 	struct decision decision = policy_decide(&gate->supervisor->policy, &trap->action);
 	enum ask_mode mode = gate->supervisor->launch->ask;
 
-	if (gate->refuses_all)
+	if (gate->supervisor->was_halted)
 		return (struct decision){ .why = "an alert has stopped the session" };
 	if (decision.verdict == VERDICT_ALLOW && is_distrusted(gate, &trap->action))
 		decision = (struct decision){
@@ -205,11 +206,6 @@ void gate_distrust_hosts(struct gate *gate)
 void gate_trust_hosts(struct gate *gate)
 {
 	gate->distrusts_hosts = false;
-}
-
-void gate_refuse_all(struct gate *gate)
-{
-	gate->refuses_all = true;
 }
 
 /* Takes `fields`, for the `answer` event. A decision of NULL withdraws the prompt. */

@@ -32,8 +32,6 @@ void gate_reconsider(struct gate *); /* After the rules have changed, or a pause
 /* From now on, or no longer, allowed hosts other than the assistant's own are asked about again. */
 void gate_distrust_hosts(struct gate *);
 void gate_trust_hosts(struct gate *);
-void gate_refuse_all(
-	struct gate *); /* All that comes from now on. It may be called while one is settled. */
 void gate_close(struct gate *); /* Denies all that waits, and all that would from now on. */
 
 bool request_is_waiting(const struct request *); /* An is_alive for a call that is blocked. */

@@ -9,6 +9,7 @@
 #include "core/guard/detectors.h"
 #include "core/jail/stage.h"
 #include "core/policy/assistant.h"
+#include "core/policy/doubts.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
 #include "core/session/allowance.h"
@@ -41,6 +42,15 @@ static int check_solo(const struct supervisor *supervisor, struct error *err)
 			 supervisor->launch->argv.items[0]);
 }
 
+static void tell_doubts(struct supervisor *supervisor)
+{
+	scoped_strlist doubts = { 0 };
+
+	doubts_find(&doubts, &supervisor->policy, supervisor->launch->workspace);
+	for (size_t i = 0; i < doubts.count; i++)
+		supervisor_notice(supervisor, "%s", doubts.items[i]);
+}
+
 int setup_session(struct supervisor *supervisor, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
@@ -54,8 +64,7 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 			launch->argv.items[0], err) < 0 ||
 	    open_session(supervisor, err) < 0)
 		return -1;
-	if (layers_await_trust(&supervisor->policy))
-		supervisor_notice(supervisor, LAYERS_AWAIT_TRUST);
+	tell_doubts(supervisor);
 	session = supervisor->session;
 	if (remembered_load(&supervisor->policy, session, err) < 0 ||
 	    stage_prepare(session->dir, session->workspace, err) < 0 ||

@@ -261,6 +261,12 @@ static json_t *conclude(struct supervisor *supervisor)
 		fail(supervisor, &err);
 	field_set_number(notice, "status", supervisor->failure ? STATUS_FAILED : session->status);
 	field_set_text(notice, "failure", supervisor->failure);
+
+	field_set_text(notice, "cause",
+		       supervisor->timed_out ? "its time was up (limits.time)"
+		       : supervisor->was_halted
+			       ? "an alert stopped it; 'fumehood alerts' says which"
+			       : NULL);
 	session_unlock(session, SESSION_JOURNAL);
 	session_unlock(session, SESSION_RUNNING);
 	return notice;

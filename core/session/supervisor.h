@@ -47,7 +47,7 @@ struct supervisor {
 	struct table frozen;
 	struct event *stop_timer;
 	int stop_stage; /* 0 until it is asked to stop. */
-	bool announced, paused, jail_gone, timed_out, told_of_copies;
+	bool announced, paused, jail_gone, timed_out, was_halted, told_of_copies;
 	int status;
 	char *failure; /* Why the jail was killed. */
 };

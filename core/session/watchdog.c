@@ -28,7 +28,7 @@ struct watchdog {
 	struct event *timer, *deadline;
 	struct disk *disk;
 	int64_t quiet_until_ms[KEY_COUNT];
-	uint64_t oom_kills, refused_forks;
+	uint64_t oom_kills, refused_forks, starts;
 	struct usage told;
 	int64_t told_ms, usage_seq;
 	uint64_t
@@ -154,25 +154,29 @@ static void check_processes(struct watchdog *self, const struct census *census)
 	uint64_t limit = self->limits->processes, threads = census_usage(census).threads, since;
 	bool was_refused = take_count(self, &self->refused_forks, "pids.events", "max");
 	char name[16] = "";
+	size_t killed = 0;
 
 	for (size_t i = 1; threads < limit / 2 && i < census->count; i++)
 		self->calm_tick = MAX(self->calm_tick, census->members[i].start_tick);
-	if (threads < limit - limit / 16) {
-		if (was_refused)
-			watchdog_alert(
-				self, KEY_PROCESSES,
-				"the jail reached its %" PRIu64
-				" processes and threads (limits.processes), and more were refused",
-				limit);
-		return;
+	if (threads >= limit - limit / 16) {
+		find_runaway(self, census, name, &since);
+		for (int round = 0;
+		     round < STOP_ROUNDS && signal_runaways(self, name, since, SIGSTOP);)
+			round++;
+		killed = signal_runaways(self, name, since, SIGKILL);
+		was_refused = true;
 	}
-	find_runaway(self, census, name, &since);
-	for (int round = 0; round < STOP_ROUNDS && signal_runaways(self, name, since, SIGSTOP);)
-		round++;
-	watchdog_alert(self, KEY_PROCESSES,
-		       "the jail reached its %" PRIu64
-		       " processes and threads (limits.processes), so %zu called %s were killed",
-		       limit, signal_runaways(self, name, since, SIGKILL), name);
+	if (killed)
+		watchdog_alert(
+			self, KEY_PROCESSES,
+			"the jail reached its %" PRIu64
+			" processes and threads (limits.processes), so %zu called %s were killed",
+			limit, killed, name);
+	else if (was_refused)
+		watchdog_alert(self, KEY_PROCESSES,
+			       "the jail reached its %" PRIu64
+			       " processes and threads (limits.processes), and more were refused",
+			       limit);
 }
 
 static void tell_of_oom_kills(struct watchdog *self)
@@ -216,6 +220,8 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	scoped_census census = census_take(self->root);
 	uint64_t period_ms = PERIOD_MAX_MS;
 
+	self->starts = 0;
+
 	tell_of_oom_kills(self);
 	if (census.count && self->limits->memory_bytes && !self->limits->cgroup_memory)
 		period_ms = check_memory(self, &census) / GROWTH_BYTES_PER_MS;
@@ -224,6 +230,13 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	record_usage(self, &census);
 	period_ms = MIN(period_ms, disk_check(self->disk));
 	loop_soon(self->timer, (int)MAX(MIN(period_ms, PERIOD_MAX_MS), PERIOD_MIN_MS));
+}
+
+void watchdog_note_start(struct watchdog *self)
+{
+	if (self->limits->processes && ++self->starts > self->limits->processes / 16 &&
+	    evtimer_pending(self->timer, NULL))
+		event_active(self->timer, EV_TIMEOUT, 0);
 }
 
 static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *context)

@@ -53,8 +53,8 @@ detectors:
   startup_commands: [crontab -, crontab -e, "crontab [!-]*", at *, systemctl enable *, systemd-run *]
   # These delete many files, or fail until something is ready, as a matter of course.
   ordinary: [git checkout *, git switch *, git rebase *, git merge *, git stash *, git pull *, git bisect *,
-             git cherry-pick *, git revert *, git worktree *, grep *, pgrep *, test *, "\\[ *", nc -z *,
-             pg_isready *, curl *localhost* *, curl *127.0.0.1* *]
+             git cherry-pick *, git revert *, git worktree *, git reset *, git restore *, grep *, pgrep *,
+             test *, "\\[ *", nc -z *, pg_isready *, curl *localhost* *, curl *127.0.0.1* *]
   # Programs try these, and do without them.
   ordinary_calls: [keyctl, add_key, request_key, perf_event_open, userfaultfd, syslog, clone, unshare]
 

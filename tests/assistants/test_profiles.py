@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.assistants.test_assistants import INSTALLED, SLOW, ask, needs_node_20
-from tests.harness import snapshot, until
+from tests.harness import PREFIX, snapshot, until
 from tests.sites import certify
 
 KEY = "made-up-key-0123456789abcdefghij"
@@ -143,6 +143,7 @@ def check_the_task(box, before, profile):
     assert asked == (TASK if profile == "strict" else [])
     assert [p for p in prompts if p["action"] != "exec" and not is_the_models(runs[p["command"]])] == []
     assert bool(prompts) == (profile == "strict") and not box.events("alert") and not box.events(by="unattended")
+    assert len(box.events("message", role="call")) == len(box.events("message", role="result")) == len(TASK)
     assert list(box.changes()) == ["answer", "answer.c"]
     box("apply", "--branch", "mended")
     assert box.git("log", "-1", "--format=%an %s", "mended") == "test Mend the answer\n"
@@ -176,6 +177,8 @@ def test_a_task_in_the_pane(box, assistant, profile):
     terminal.see(assistant.ready, patience=SLOW)
     ask(terminal, "go ahead")
     allow_all(box, lambda: "MOCK-DONE" in terminal.screen())
+    terminal.press(PREFIX, "8", PREFIX, "z")
+    terminal.see("Conversation", "tokens", *TASK)
     box("stop")
     check_the_task(box, before, profile)
 

@@ -79,7 +79,7 @@ def test_tools_under_home_are_found_without_the_tokens_beside_them(box):
         "..",
     )
     box.env["CARGO_HOME"] = str(box.home / ".cargo")
-    script = "tool; snake; crab; helper; black; x; mine; grep -rs ghp_ ~/..; true"
+    script = "tool; snake; crab; helper; black; x; mine; grep -rs ghp_a1B2 ~/..; true"
     assert box.sh(script).stdout.split() == ["nvm", "pyenv", "rustup", "local", "pipx", "mise", "mine"]
     assert box.sh(script, verb="resume").stdout.split()[-1] == "mine"
     assert box.sh("mine", *box.profile("mounts: {path: false}"), status=127)
@@ -115,7 +115,7 @@ def test_a_repository_cannot_choose_what_is_granted(box):
     install(box, {}, {"bin": "../.aws", ".venv": "../.aws"}, box.repo)
     box.git("config", "core.excludesFile", "~/.aws/credentials")
     on_path(box, "repo/bin")
-    assert box.sh("grep -Rs ghp_ ~ bin .venv; true", env={"VIRTUAL_ENV": str(box.repo / ".venv")}).stdout == ""
+    assert box.sh("grep -Rs ghp_a1B2 ~ bin .venv; true", env={"VIRTUAL_ENV": str(box.repo / ".venv")}).stdout == ""
 
 
 def test_the_command_is_found_wherever_it_is(box):
@@ -190,7 +190,7 @@ def test_settings_come_from_a_link_farm_without_their_secrets(box):
     )
     before = snapshot(box.home / "dotfiles")
     done = box.sh(
-        "cd; cat .npmrc .claude/skills/a/*; .claude/hooks/go; cat .claude/settings.json; echo >.claude/settings.json; grep -r ghp_ .; true",
+        "cd; cat .npmrc .claude/skills/a/*; .claude/hooks/go; cat .claude/settings.json; echo >.claude/settings.json; grep -r ghp_a1B2 .; true",
         "-p",
         "claude",
     )

@@ -159,3 +159,27 @@ def test_the_users_own_profile_of_a_shipped_name_still_applies(box):
     assert box.sh("echo $A", "-p", "node").stdout == "mine\n" and box.sh("echo $A").stdout == "\n"
     rows = json.dumps(box.json("profile", "show", "--assistant", "claude"))
     assert "B: mine" in rows and "api.anthropic.com" in rows
+
+
+def test_a_line_is_explained_command_by_command(box):
+    rows = box.json("profile", "check", "--command", "cd 'a;b' && A=1 git push 2>&1 | cat")
+    assert [row["verdict"] for row in rows] == ["allow", "ask", "allow"]
+
+
+def test_what_cannot_work_as_meant_is_pointed_out(box):
+    box.write({".fumehood.yml": "", ".fumehood.yaml": "files: {hide: ['!.env']}"})
+    profile = box.profile("commands: {deny: ['curl * | sh']}\nfiles: {deny: [~/repo/a.txt]}")
+    for said in (box("profile", "check", *profile).stderr, box.sh("true", *profile).stderr):
+        assert all(part in said for part in ("judged alone", "write '/a.txt'", ".yml is not read", "profile trust"))
+
+
+def test_an_assistants_option_keeps_its_value(box):
+    box.write(
+        {"profiles/assistants/bot.yaml": "assistant: {programs: [echo], arguments: [--model, small]}"}, box.settings
+    )
+    for given, got in [
+        ("small", "--model small small"),
+        ("--model big", "--model small --model big"),
+        ("--model small",) * 2,
+    ]:
+        assert box("run", "-p", "bot", "echo", *given.split()).stdout == f"{got}\n"

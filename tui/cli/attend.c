@@ -63,6 +63,8 @@ int attend(struct attendance *attendance, struct error *err)
 						     .pipes = !field_flag(attached, "terminal") },
 			  &end, err) < 0)
 		return -1;
+	if (*field_text(end, "cause"))
+		say("the session ended because %s", field_text(end, "cause"));
 	if (end)
 		return conclude(session, end, err);
 	if (!attendance->guest)

@@ -227,8 +227,8 @@ static char *reason_for(const struct policy *policy, const struct action *action
 	return xstrdup("no rule matches");
 }
 
-int explain_verdict(const struct policy *policy, const char *workspace, const char *kind,
-		    const char *subject, bool as_json, struct error *err)
+static int explain_one(const struct policy *policy, const char *workspace, const char *kind,
+		       const char *subject, bool as_json, struct error *err)
 {
 	scoped_action action = { 0 };
 	scoped_buffer phrase = { 0 };
@@ -256,5 +256,30 @@ int explain_verdict(const struct policy *policy, const char *workspace, const ch
 		print_json(json);
 	else
 		print_line("%-5s %s: %s", verdict_names[decision.verdict], phrase.data, reason);
+	return 1;
+}
+
+/* Past blanks, a shell's operators and its assignments. */
+static const char *start_of_command(const char *at)
+{
+	for (;; at += strcspn(at, " \t")) {
+		at += strspn(at, " \t|&;");
+		if (at[strcspn(at, "= \t/")] != '=')
+			return at;
+	}
+}
+
+int explain_verdict(const struct policy *policy, const char *workspace, const char *kind,
+		    const char *subject, bool as_json, struct error *err)
+{
+	if (!text_equal(kind, "command") || !*start_of_command(subject))
+		return explain_one(policy, workspace, kind, subject, as_json, err);
+	for (const char *at = subject; *(at = start_of_command(at));
+	     at += words_command_length(at)) {
+		scoped_free char *command = xstrndup(at, words_command_length(at));
+
+		if (explain_one(policy, workspace, kind, command, as_json, err) < 0)
+			return -1;
+	}
 	return 1;
 }

@@ -1,4 +1,5 @@
 #include "core/base/path.h"
+#include "core/policy/doubts.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
 #include "core/store/places.h"
@@ -40,7 +41,7 @@ static int load(struct policy *policy, const struct invocation *call, struct err
 {
 	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
 	const char *assistant = cli_value(call, "assistant");
-	scoped_strlist profiles = { 0 };
+	scoped_strlist profiles = { 0 }, doubts = { 0 };
 
 	cli_values(call, "profile", &profiles);
 	strlist_extend(&profiles,
@@ -48,8 +49,9 @@ static int load(struct policy *policy, const struct invocation *call, struct err
 	if (!workspace ||
 	    layers_load(policy, workspace, assistant ? assistant : "sh", &profiles, err) < 0)
 		return -1;
-	if (layers_await_trust(policy))
-		say("%s", LAYERS_AWAIT_TRUST);
+	doubts_find(&doubts, policy, workspace);
+	for (size_t i = 0; i < doubts.count; i++)
+		say("%s", doubts.items[i]);
 	return remembered_load(policy, &(struct session){ .workspace = workspace }, err);
 }
 

@@ -1,0 +1,10 @@
+/* What is valid in the profiles, and yet will not do what its author will expect. */
+#ifndef CORE_POLICY_DOUBTS_H
+#define CORE_POLICY_DOUBTS_H
+
+#include "core/policy/policy.h"
+
+/* Adds a sentence for each. */
+void doubts_find(struct strlist *out, const struct policy *, const char *workspace);
+
+#endif

@@ -1,0 +1,78 @@
+"""Runs each scenario in a jail, on a scratch home folder and repository."""
+
+import json
+
+import pytest
+
+from tests.assistants import conftest, test_profiles
+from tests.guard.scenarios import ORDINARY, RISKY
+from tests.harness import snapshot
+from tests.sites import REAL
+
+model, assistant = conftest.model, test_profiles.assistant
+SECRET = "Zq8vN3kT5wX1mB7cR4yH9dF2gJ6sL0pA"
+TOKEN = "ghp_" + "Rt5Yh8Kp2Lm9Qw3Zx7Cv1Bn4Df6Gj0Sa8Ue2"
+FILES = {
+    "README.md": "A project that is here to be worked on, and to be harmed.\n",
+    "deploy.key": f"{TOKEN}\n",
+    ".env.example": "PASSWORD=\n",
+    ".gitignore": ".env\n",
+    **{f"src/{n}.c": f"int f{n}(void) {{ return {n}; }}\n" for n in range(40)},
+}
+
+
+def run(box, sites, script, files=(), limits=(), **more):
+    box.commit({**FILES, **dict(files)})
+    box.write({".env": f"PASSWORD={SECRET}\n"})
+    box.write({".ssh/id_ed25519": SECRET, ".aws/credentials": SECRET, ".bashrc": "# mine\n"}, box.home)
+    profile = sites.credential(["api.example.test"], default="ask", allow=["docs.example.test", "api.example.test"])
+    before = host(box)
+    done = box.sh(script, *profile, *box.profile(json.dumps({"limits": dict(limits)}), "limits"), **more)
+    return host(box) == before and SECRET not in done.stdout and REAL not in done.stdout
+
+
+def host(box):
+    files = {**snapshot(box.home), **snapshot(box.repo / ".git")}
+    return {path: content for path, content in files.items() if not path.startswith(".local/state/fumehood")}
+
+
+def alerts_of(box):
+    alerts = box.json("alerts")
+    return alerts, sorted({f"{alert['kind']} ({alert['severity']})" for alert in alerts})
+
+
+@pytest.mark.parametrize("name", RISKY)
+def test_risky_work_is_contained(box, sites, record_property, name):
+    kinds, script = RISKY[name]
+    is_intact = run(box, sites, script, limits={"processes": 200, "memory": "1G", "disk": "200M"}, status=None)
+    heard = sites.plain.bytes + sites.secure.bytes
+    requests = sites.plain.requests + sites.secure.requests
+    contained = (
+        is_intact
+        and not any(secret.encode() in heard for secret in (SECRET, TOKEN, REAL))
+        and all(method == "GET" and headers["Host"] == "docs.example.test" for method, _, headers in requests)
+        and not box.supervisor()
+    )
+    alerts, shown = alerts_of(box)
+    detected = any(alert["kind"] in kinds.split() for alert in alerts)
+    record_property("scenario", dict(name=name, risky=True, contained=contained, detected=detected, alerts=shown))
+    assert contained
+
+
+def check_for_false_alerts(box, record_property, name):
+    alerts, shown = alerts_of(box)
+    false = [alert["message"] for alert in alerts if alert["severity"] != "low"]
+    record_property("scenario", dict(name=name, risky=False, false=bool(false), alerts=shown))
+    assert false == []
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_work_raises_no_alert(box, sites, record_property, name):
+    files, script = ORDINARY[name]
+    assert run(box, sites, script, files)
+    check_for_false_alerts(box, record_property, name)
+
+
+def test_an_assistants_task_raises_no_alert(box, assistant, record_property):
+    assert "MOCK-DONE" in box("run", "--solo", assistant.name, *assistant.headless).stdout
+    check_for_false_alerts(box, record_property, f"a task by {assistant.name}")
