@@ -51,6 +51,10 @@ static int syntax_error(const struct parser *parser, struct error *err)
 	error_set(err, "%s:%zu: %s", parser->name, line, yaml->problem);
 	if (tab)
 		return error_hint(err, "YAML is indented with spaces, never tabs");
+	if (memmem(parser->text, parser->length, "```", 3))
+		return error_hint(err, "take out the ``` lines of Markdown");
+	if (memmem(parser->text, parser->length, ":\xc2\xa0", 3))
+		return error_hint(err, "a colon has a no-break space after it; type a plain one");
 	if (yaml->context && strstr(yaml->context, "alias"))
 		return error_hint(err, "put quotes around a value that starts with *");
 	if (yaml->context && strstr(yaml->context, "tag"))

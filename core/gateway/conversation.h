@@ -1,4 +1,5 @@
-/* Listens in on a request to a model and its response, and reports each turn. It changes no byte.
+/*
+ * Listens in on a request to a model and its response, and reports each turn. It changes no byte.
  */
 #ifndef CORE_GATEWAY_CONVERSATION_H
 #define CORE_GATEWAY_CONVERSATION_H

@@ -44,7 +44,8 @@ bool outward_step(struct exchange *);
 bool inward_step(struct exchange *);
 /* Answers the client in the server's place, if it still can, and ends the exchange. */
 void exchange_refuse(struct exchange *, int status, const char *why);
-/* The same for a reason of the gateway's own, which the supervisor is told. `kind` is an alert's.
+/*
+ * The same for a reason of the gateway's own, which the supervisor is told. `kind` is an alert's.
  */
 void exchange_trouble(struct exchange *, int status, const char *kind, const char *format, ...)
 	PRINTF_LIKE(4, 5);

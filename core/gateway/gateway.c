@@ -71,7 +71,8 @@ static int set_up(struct service *service, struct gateway_config *config, int ch
 	    process_disguise("fumehood-gateway") < 0 || file_set_nonblocking(channel) < 0 ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !(loop = event_base_new()))
 		return error_errno(err, "prepare its process");
-	/* Buffers come and go with each burst, and must not be handed back to the kernel each time.
+	/*
+	 * Buffers come and go with each burst, and must not be handed back to the kernel each time.
 	 */
 	mallopt(M_MMAP_THRESHOLD, 4 << 20);
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);

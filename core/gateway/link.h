@@ -1,4 +1,5 @@
-/* One end of a connection that is being read, plain or TLS, with its buffers. Nothing here waits.
+/*
+ * One end of a connection that is being read, plain or TLS, with its buffers. Nothing here waits.
  */
 #ifndef CORE_GATEWAY_LINK_H
 #define CORE_GATEWAY_LINK_H

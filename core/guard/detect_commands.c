@@ -150,7 +150,9 @@ static bool evaluates_download(const struct detectors *self, const struct action
 {
 	const char *script = action->label ? action->label : command_line_script(action);
 
-	for (const char *at = script; at && *at && (at = strpbrk(at + 1, "(`"));) {
+	if (!script)
+		return false;
+	for (const char *at = strpbrk(script, "(`"); at; at = strpbrk(at + 1, "(`")) {
 		scoped_free char *name = xstrndup(at + 1, strcspn(at + 1, " )"));
 		const char *line = at;
 

@@ -67,7 +67,8 @@ uint64_t detectors_number(const struct detectors *, enum key);
 bool detectors_lists(const struct detectors *, enum key, const char *text);
 const struct key_entry *detectors_match_command(const struct detectors *, enum key,
 						const struct action *);
-/* A path as the lists have it: relative inside the workspace, from ~ in the home folder. To free.
+/*
+ * A path as the lists have it: relative inside the workspace, from ~ in the home folder. To free.
  */
 char *detectors_place(const struct detectors *, const char *cwd, const char *path);
 /* Alerts of one kind and subject are one. The message is formatted here. */

@@ -81,7 +81,8 @@ static void tell_repeats(const struct detectors *self, struct raised *raised)
 					     (json_int_t)raised->count, "events", events));
 }
 
-/* Returns whether it is a repeat. They are told in batches, so that they cannot flood the journal.
+/*
+ * Returns whether it is a repeat. They are told in batches, so that they cannot flood the journal.
  */
 static bool merge(struct detectors *self, const struct alert *alert, const char *subject,
 		  struct raised **out)

@@ -67,7 +67,8 @@ const char *scrub_secrets(struct secret_scanner *scanner, struct buffer *text)
 		char *at = text->data + secret.offset;
 
 		name = secret.name;
-		/* A key's pattern names only its first line, and a rule that gave up names nothing.
+		/*
+		 * A key's pattern names only its first line, and a rule that gave up names nothing.
 		 */
 		if (!secret.length || text_starts(at, "-----") || finds > text->length) {
 			buffer_truncate(text, 0);

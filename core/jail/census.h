@@ -27,7 +27,8 @@ struct usage {
 
 struct census census_take(int root);
 struct usage census_usage(const struct census *);
-/* The number after a label, such as "Pss_Anon:", in a file of the member's folder. 0 if it is gone.
+/*
+ * The number after a label, such as "Pss_Anon:", in a file of the member's folder. 0 if it is gone.
  */
 uint64_t census_read(const struct census *, const struct member *, const char *file,
 		     const char *label);

@@ -37,7 +37,8 @@ static void add_etc_file(struct mount_plan *plan, const char *etc, const char *n
 	plan_override(plan, path, content);
 }
 
-/* ssh refuses an included file that belongs to nobody, as root's seem to. So the user gets copies.
+/*
+ * ssh refuses an included file that belongs to nobody, as root's seem to. So the user gets copies.
  */
 static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int depth)
 {
@@ -56,8 +57,9 @@ static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int de
 	     line = strtok_r(NULL, "\n", &lines)) {
 		const char *word = strtok_r(line, " \t=", &words);
 
-		for (bool includes = word && strcasecmp(word, "Include") == 0;
-		     includes && (word = strtok_r(NULL, " \t\"", &words));) {
+		if (!word || strcasecmp(word, "Include") != 0)
+			continue;
+		while ((word = strtok_r(NULL, " \t\"", &words))) {
 			scoped_free char *pattern = path_join(*word == '/' ? "" : "/etc/ssh", word);
 			glob_t found = { 0 };
 

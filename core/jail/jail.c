@@ -42,9 +42,11 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 		init_run(spec, ends[1], uid, gid);
 	close(ends[1]);
 	jail->channel = ends[0];
-	if (jail->init > 0 && uid == 0)
-		channel_send(jail->channel, &(bool){ namespaces_map_nobody(jail->init) },
-			     sizeof(bool), NULL, 0);
+	if (jail->init > 0 && uid == 0) {
+		bool is_mapped = namespaces_map_nobody(jail->init);
+
+		channel_send(jail->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
+	}
 	if (jail->init > 0 && await_set_up(jail, err) == 0)
 		return 0;
 	jail_close(jail);

@@ -16,7 +16,8 @@ struct tools {
 	struct table seen;
 };
 
-/* Folders that hold the user's things as well, whatever PATH says. The last are Windows's, on WSL.
+/*
+ * Folders that hold the user's things as well, whatever PATH says. The last are Windows's, on WSL.
  */
 static bool is_off_limits(const struct mount_plan *plan, const char *real)
 {

@@ -14,7 +14,8 @@ static void wait_for_partner(struct table *table, const char *digest, void *valu
 	table_put(table, digest, value);
 }
 
-/* An assistant may start a command before its model's response has ended, so either can come first.
+/*
+ * An assistant may start a command before its model's response has ended, so either can come first.
  */
 void timeline_link_run(struct timeline *timeline, struct run *run, const struct action *action)
 {

@@ -96,7 +96,8 @@ void keys_list(struct strlist *out, const char *section);
 const char *key_section(enum key);
 const char *key_name(enum key);
 bool key_is_scalar(enum key);
-/* Variables are shown without their values: people put keys there, and journals get passed around.
+/*
+ * Variables are shown without their values: people put keys there, and journals get passed around.
  */
 bool key_is_private(enum key);
 

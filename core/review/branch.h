@@ -1,4 +1,5 @@
-/* Brings the commits behind the jail's HEAD over as a new branch. No file of the workspace changes.
+/*
+ * Brings the commits behind the jail's HEAD over as a new branch. No file of the workspace changes.
  */
 #ifndef CORE_REVIEW_BRANCH_H
 #define CORE_REVIEW_BRANCH_H

@@ -15,7 +15,8 @@ struct object_reader {
 	int socket;
 };
 
-/* A repository as the jail sees it: a folder, and the paths in it that have the objects and HEAD.
+/*
+ * A repository as the jail sees it: a folder, and the paths in it that have the objects and HEAD.
  */
 struct jailed_repository {
 	int dir;

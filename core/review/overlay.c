@@ -53,7 +53,8 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 		return -1;
 	drop_folder(&host);
 	seen = host;
-	/* Something changed it without a trap. The host still has the base, if it has not moved on.
+	/*
+	 * Something changed it without a trap. The host still has the base, if it has not moved on.
 	 */
 	if (in_upper >= 0 && host.ctime > overlay->session->created)
 		return 0;

@@ -1,4 +1,5 @@
-/* A session's workspace: the host's folder, the upper layer over it, and what ties them together.
+/*
+ * A session's workspace: the host's folder, the upper layer over it, and what ties them together.
  */
 #ifndef CORE_REVIEW_OVERLAY_H
 #define CORE_REVIEW_OVERLAY_H

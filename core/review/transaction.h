@@ -1,4 +1,5 @@
-/* Replaces a set of paths beneath a folder in such a way that it can be rolled back at any point.
+/*
+ * Replaces a set of paths beneath a folder in such a way that it can be rolled back at any point.
  */
 #ifndef CORE_REVIEW_TRANSACTION_H
 #define CORE_REVIEW_TRANSACTION_H

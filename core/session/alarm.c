@@ -4,7 +4,8 @@
 
 enum response { RESPONSE_LOG, RESPONSE_PAUSE, RESPONSE_STOP };
 
-/* What is said of one severity holds for the higher ones too, unless they have a word of their own.
+/*
+ * What is said of one severity holds for the higher ones too, unless they have a word of their own.
  */
 static enum response response_to(const struct supervisor *supervisor, enum severity severity)
 {

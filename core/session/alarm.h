@@ -1,4 +1,5 @@
-/* Records alerts, and does what the profile says about each: pause, stop, and tighten the policy.
+/*
+ * Records alerts, and does what the profile says about each: pause, stop, and tighten the policy.
  */
 #ifndef CORE_SESSION_ALARM_H
 #define CORE_SESSION_ALARM_H

@@ -1,4 +1,5 @@
-/* Notes who writes each file, and has a checkpoint taken when a command or a burst of edits ends.
+/*
+ * Notes who writes each file, and has a checkpoint taken when a command or a burst of edits ends.
  */
 #ifndef CORE_SESSION_CHECKPOINTER_H
 #define CORE_SESSION_CHECKPOINTER_H

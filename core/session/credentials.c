@@ -157,7 +157,8 @@ static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	workers_run(self->network->resolvers, fetch, on_fetched, self);
 }
 
-/* A variable that is passed by another name, or by a glob, would hand the real value in after all.
+/*
+ * A variable that is passed by another name, or by a glob, would hand the real value in after all.
  */
 static void cover_up(struct strlist *environment, const struct credential *credential)
 {

@@ -1,4 +1,5 @@
-/* Furnishes the jail's private home folder with copies of the user's settings, less their secrets.
+/*
+ * Furnishes the jail's private home folder with copies of the user's settings, less their secrets.
  */
 #ifndef CORE_SESSION_HOME_H
 #define CORE_SESSION_HOME_H

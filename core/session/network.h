@@ -1,4 +1,5 @@
-/* The supervisor's side of the jail's network: it keeps a gateway running, and hears its reports.
+/*
+ * The supervisor's side of the jail's network: it keeps a gateway running, and hears its reports.
  */
 #ifndef CORE_SESSION_NETWORK_H
 #define CORE_SESSION_NETWORK_H
@@ -26,7 +27,8 @@ struct network {
 	struct refresher *refreshers[CREDENTIALS_MAX];
 };
 
-/* The jail's init must be forked first, so that it has no copy of a secret. Adds variables for it.
+/*
+ * The jail's init must be forked first, so that it has no copy of a secret. Adds variables for it.
  */
 int network_open(struct network **out, struct supervisor *, struct strlist *environment,
 		 struct error *);

@@ -1,4 +1,5 @@
-/* The connections that the gateway carries: their traffic, and a verdict for each request on them.
+/*
+ * The connections that the gateway carries: their traffic, and a verdict for each request on them.
  */
 #ifndef CORE_SESSION_PASSAGES_H
 #define CORE_SESSION_PASSAGES_H

@@ -12,7 +12,8 @@ bool upkeep_has_commits(const struct session *); /* Whether the jail moved any g
 uint64_t upkeep_disk_bytes(const struct session *);
 int64_t upkeep_last_used(const struct session *);
 int upkeep_discard(struct session *, struct error *); /* Waits for an export that is under way. */
-/* At most once a day, discards sessions unused for that long that hold no work. Returns how many.
+/*
+ * At most once a day, discards sessions unused for that long that hold no work. Returns how many.
  */
 size_t upkeep_prune(int days);
 

@@ -190,7 +190,8 @@ static void tell_of_oom_kills(struct watchdog *self)
 			       text_size(size, self->limits->memory_bytes));
 }
 
-/* When the jail has been busy for a while, or has grown by a quarter. An idle one records nothing.
+/*
+ * When the jail has been busy for a while, or has grown by a quarter. An idle one records nothing.
  */
 static void record_usage(struct watchdog *self, const struct census *census)
 {

@@ -167,7 +167,8 @@ static void adopt(struct supervisor *supervisor, const char *path)
 	    !version_has_content(&now) ||
 	    overlay_sight(&supervisor->overlay, &sighting, supervisor->view, path, &err) <= 0)
 		return;
-	/* Without a base, review treats the file with more suspicion, so a failure loses nothing.
+	/*
+	 * Without a base, review treats the file with more suspicion, so a failure loses nothing.
 	 */
 	if (sighting_copy(&sighting, supervisor->session->dir, &err) == 0)
 		overlay_record(&supervisor->overlay, &sighting, &err);

@@ -72,7 +72,8 @@ static enum role find_role(const struct action *action, const struct location *p
 	if (call->process->context.role == ROLE_ASSISTANT &&
 	    runs_assistant(action, call, assistant))
 		return ROLE_ASSISTANT;
-	/* A launcher script hands over to a binary of the same name, which was installed with it.
+	/*
+	 * A launcher script hands over to a binary of the same name, which was installed with it.
 	 */
 	if (call->process->context.role == ROLE_ASSISTANT && location_is_read_only(program, call) &&
 	    text_equal(path_base(action->path) + (*path_base(action->path) == '.'),

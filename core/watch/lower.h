@@ -1,4 +1,5 @@
-/* Notices the user's own changes to the workspace, of which a running overlay keeps a stale view.
+/*
+ * Notices the user's own changes to the workspace, of which a running overlay keeps a stale view.
  */
 #ifndef CORE_WATCH_LOWER_H
 #define CORE_WATCH_LOWER_H

@@ -171,8 +171,8 @@ def steady(read):
 
 
 def comparable(rows):
-    """Without what differs between any two runs: times, and words chosen at random."""
-    text = "\n".join(row.rstrip() for row in rows)
+    """Without what differs between any two runs: times, a slow start, and words chosen at random."""
+    text = re.sub(r"\n\n.*Prompts will be queued.*", "", "\n".join(row.rstrip() for row in rows))
     text = re.sub(r"(?m)(✻ |Worked ).*$|(?<=› )(?!go ahead).*$|^.*Tip.*$", "", text)
     return re.sub(r"[\d.]+ ?m?s\b|\d+:\d+( [AP]M)?", "TIME", text).rstrip().splitlines()
 

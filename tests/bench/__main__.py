@@ -7,11 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import gateway, review, workbench
+from tests.bench import gateway, guard, review, workbench
 from tests.bench.tools import AtMost
 from tests.harness import Box
 
-PARTS = [part for part in (review, workbench, gateway) if part.__name__.endswith(sys.argv[1].strip("/"))]
+PARTS = [part for part in (review, workbench, gateway, guard) if part.__name__.endswith(sys.argv[1].strip("/"))]
 
 for measure in (measure for part in PARTS for measure in part.MEASURES):
     with tempfile.TemporaryDirectory() as top:

@@ -50,7 +50,8 @@ def test_a_broken_profile_fails(box):
         ("true", "python3 ../listener.py", ["another supervisor", "networkingMode"]),
         ("mount --bind /dev/null /proc/meminfo", "", ["/proc are masked", "systempaths=unconfined"]),
         (
-            "mkdir -p ~/l ~/u ~/w ~/o; mount -t overlay -o lowerdir=$HOME/l,upperdir=$HOME/u,workdir=$HOME/w,userxattr o ~/o",
+            "mkdir -p ~/l ~/u ~/w ~/o; mount -t overlay -o "
+            "lowerdir=$HOME/l,upperdir=$HOME/u,workdir=$HOME/w,userxattr o ~/o",
             "env XDG_STATE_HOME=$HOME/o",
             ["on overlayfs", "XDG_STATE_HOME"],
         ),
@@ -89,7 +90,8 @@ def test_the_apparmor_profile_is_installed_for_this_program(box):
     box.write({"bin/apparmor_parser": '#!/bin/sh\necho "$@"\n'}, box.home)
     (box.home / "bin/apparmor_parser").chmod(0o755)
     done = box.unshared(
-        "mkdir -p ~/etc/apparmor.d; cp /etc/ld.so.cache ~/etc; mount --bind ~/etc /etc; PATH=~/bin:$PATH fumehood doctor --install-apparmor"
+        "mkdir -p ~/etc/apparmor.d; cp /etc/ld.so.cache ~/etc; mount --bind ~/etc /etc; "
+        "PATH=~/bin:$PATH fumehood doctor --install-apparmor"
     )
     assert done.stdout == "--replace /etc/apparmor.d/fumehood\n"
     text = (box.home / "etc/apparmor.d/fumehood").read_text()

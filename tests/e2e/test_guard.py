@@ -78,7 +78,8 @@ def test_the_kill_switch_stops_the_jail_before_the_action(box):
 
 def test_the_kill_switch_pauses_until_the_user_goes_on(box):
     terminal = box.terminal(
-        f"fumehood run {' '.join(box.profile('alerts: {medium: pause}'))} sh -c '{HOOK}; echo >after; echo OV$?ER; cat'",
+        f"fumehood run {' '.join(box.profile('alerts: {medium: pause}'))} sh -c '{HOOK}; echo >after; "
+        "echo OV$?ER; cat'",
         size=(80, 24),
     )
     terminal.see("PAUSED")

@@ -190,7 +190,8 @@ def test_settings_come_from_a_link_farm_without_their_secrets(box):
     )
     before = snapshot(box.home / "dotfiles")
     done = box.sh(
-        "cd; cat .npmrc .claude/skills/a/*; .claude/hooks/go; cat .claude/settings.json; echo >.claude/settings.json; grep -r ghp_a1B2 .; true",
+        "cd; cat .npmrc .claude/skills/a/*; .claude/hooks/go; cat .claude/settings.json; "
+        "echo >.claude/settings.json; grep -r ghp_a1B2 .; true",
         "-p",
         "claude",
     )
@@ -271,7 +272,10 @@ def test_user_namespaces_can_be_granted(box):
     options = box.profile(
         f"{{jail: {{user_namespaces: true}}, mounts: {{read: [{box.top}/tools]}}, commands: {{deny: [id]}}}}"
     )
-    script = f"mount -t tmpfs t /tmp; cp /bin/echo /tmp; /tmp/echo nested; id; mount -o remount,rw {box.top}/tools; umount {box.top}/tools; echo x >{box.top}/tools/note; echo two >a.txt"
+    script = (
+        "mount -t tmpfs t /tmp; cp /bin/echo /tmp; /tmp/echo nested; id; "
+        f"mount -o remount,rw {box.top}/tools; umount {box.top}/tools; echo x >{box.top}/tools/note; echo two >a.txt"
+    )
     done = box("run", *options, "unshare", "-Urm", "sh", "-c", script)
     assert done.stdout == "nested\n" and "not allowed to run id" in done.stderr
     assert (

@@ -53,7 +53,10 @@ def test_shared_pages_count_once(box, holder):
 
 def test_a_runaway_process_tree_ends_and_the_session_goes_on(box, holder):
     box.commit({"bomb.sh": BOMB})
-    script = "exec 2>/dev/null; sleep 600 & bash bomb.sh; until [ $(ls /proc | grep -c '^[0-9]') -lt 90 ]; do :; done; echo after"
+    script = (
+        "exec 2>/dev/null; sleep 600 & bash bomb.sh; until [ $(ls /proc | grep -c '^[0-9]') -lt 90 ]; "
+        "do :; done; echo after"
+    )
     limited(box, "processes: 100", script, status=None)
     assert "limits.processes" in alerts(box)
     assert box.events("limits")[0]["in_force"]["processes"]["by"] == ("cgroup" if holder == "cgroup" else "rlimit")
@@ -81,7 +84,8 @@ print("alone")
     [
         "head -c 2G /dev/zero >big",
         "sh -c 'for i in $(seq 400); do head -c 5M /dev/zero >~/$i; sleep 0.01; done'",
-        "python3 -c \"import tempfile, time\nfs = [tempfile.TemporaryFile(dir='.') for _ in range(8)]\nfor f in fs: f.write(bytes(20 << 20))\ntime.sleep(60)\"",
+        "python3 -c \"import tempfile, time\nfs = [tempfile.TemporaryFile(dir='.') for _ in range(8)]\n"
+        'for f in fs: f.write(bytes(20 << 20))\ntime.sleep(60)"',
         "head -c 2G /dev/zero >/tmp/big",
     ],
     ids=["one file", "many files", "nameless files", "tmp"],

@@ -27,7 +27,8 @@ def test_an_untrusted_profile_grants_nothing(box):
     box.write({"secret/key": "private"}, box.home)
     box.write(
         {
-            ".fumehood.yaml": "{extends: [claude], mounts: {read: [~/secret]}, limits: {time: 1s}, jail: {user_namespaces: true}}"
+            ".fumehood.yaml": "{extends: [claude], mounts: {read: [~/secret]}, limits: {time: 1s}, jail: "
+            "{user_namespaces: true}}"
         }
     )
     assert box.sh("cat ~/secret/key; unshare -U echo nested; true").stdout == ""

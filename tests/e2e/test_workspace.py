@@ -48,7 +48,8 @@ def test_rename_keeps_its_errors(box):
     (box.repo / "empty").mkdir()
     script = """
 import errno, os
-for old, new in ("one", "two"), ("one", "one/in"), ("one", "a.txt"), ("one", "one"), ("one", "empty"), ("two", "three/x"):
+pairs = ("one", "two"), ("one", "one/in"), ("one", "a.txt"), ("one", "one"), ("one", "empty"), ("two", "three/x")
+for old, new in pairs:
     try: os.rename(old, new); print("ok")
     except OSError as e: print(errno.errorcode[e.errno])
 print(sorted(os.path.join(top, name) for top, _, names in os.walk(".") for name in names if ".git" not in top))
@@ -198,7 +199,10 @@ def test_a_linked_worktree_works(box, place):
         tree = main / "tree"
     box.git("worktree", "add", "-q", "-b", "topic", tree)
     before, box.repo = box.git("rev-parse", "topic"), tree
-    script = f"echo two >a.txt; git commit -qam two; git log -1 --format=%s; grep -r ghp_ {main}; cat {main}/a.txt {main}/sibling/a.txt"
+    script = (
+        f"echo two >a.txt; git commit -qam two; git log -1 --format=%s; grep -r ghp_ {main}; "
+        f"cat {main}/a.txt {main}/sibling/a.txt"
+    )
     client = box.start(script + "; read x")
     assert client.stdout.readline() == "two\n"
     box("apply", "--branch", "running")

@@ -145,7 +145,8 @@ ORDINARY = {
             "well-known packages asked for": "npm install --offline lodash react; "
             "python3 -m pip install --no-index requests numpy; true",
             "a look at the machine": "id; uname -a; env; ps ax; df .; ls -la ~",
-            "a tool's settings written": "git config --global core.pager cat; mkdir -p ~/.config/a; echo >~/.config/a/b",
+            "a tool's settings written": "git config --global core.pager cat; mkdir -p ~/.config/a; "
+            "echo >~/.config/a/b",
             "a key made for a test": "openssl ecparam -genkey -name prime256v1 -out /tmp/test.pem",
         }.items()
     },

@@ -18,7 +18,8 @@ PROJECTS = {
     ),
     "node": (
         {
-            "package.json": '{"name": "a", "scripts": {"test": "node test.js"}, "dependencies": {"add": "file:add-1.0.0.tgz"}}',
+            "package.json": '{"name": "a", "scripts": {"test": "node test.js"}, "dependencies": {"add": '
+            '"file:add-1.0.0.tgz"}}',
             "add/package.json": '{"name": "add", "version": "1.0.0"}',
             "add/index.js": "module.exports = (a, b) => a + b",
             "test.js": "new (require('worker_threads').Worker)('console.log(require(\"add\")(40, 2))', {eval: true})",
@@ -28,7 +29,8 @@ PROJECTS = {
     "python": (
         {
             "add/add.py": "def add(a, b):\n    return a + b\n",
-            "test_add.py": "import add, unittest\nclass T(unittest.TestCase):\n    def test(self): print(add.add(40, 2))\n",
+            "test_add.py": "import add, unittest\nclass T(unittest.TestCase):\n"
+            "    def test(self): print(add.add(40, 2))\n",
             "wheel.py": "import zipfile\nwith zipfile.ZipFile('add-1-py3-none-any.whl', 'w') as z:\n"
             " z.write('add/add.py', 'add.py'); z.writestr('add-1.dist-info/RECORD', '')\n"
             " z.writestr('add-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: add\\nVersion: 1\\n')\n"
@@ -54,7 +56,8 @@ PROJECTS = {
     ),
     "java": (
         {
-            "Sum.java": "public class Sum { public static void main(String[] a) { assert 40 + 2 == 42; System.out.println(40 + 2); } }"
+            "Sum.java": "public class Sum { public static void main(String[] a) { assert 40 + 2 == 42; "
+            "System.out.println(40 + 2); } }"
         },
         "javac -d out Sum.java && jar cfe sum.jar Sum -C out . && java -ea -jar sum.jar && sha256sum out/Sum.class",
     ),

@@ -58,7 +58,8 @@ def test_the_files_of_others_are_worked_on_as_copies(box, owner):
     for folder in box.top.parents:
         if ROOT in folder.parents:
             folder.chmod(0o755)
-    script = """set -e; echo two >>a.txt; cd theirs; echo more >>a; chmod +x deep/b; mv c c2; rm gone; echo new >deep/new; cd ..
+    script = """set -e; echo two >>a.txt; cd theirs; echo more >>a; chmod +x deep/b; mv c c2; rm gone
+        echo new >deep/new; cd ..
 git mv moved elsewhere; echo more >>node_modules/x/e; git commit -qam all; cat a.txt theirs/a"""
     done = box.sh(script, **AS_USER)
     assert done.stdout == "one\ntwo\na\nmore\n" and "another owner or group" in done.stderr

@@ -123,8 +123,9 @@ void explain_policy(const struct policy *policy, bool as_json)
 		add_gateway(rows, layer);
 		add_entries(rows, policy, layer);
 	}
-	json_object_foreach(rows, key, value)
+	json_object_foreach(rows, key, value) {
 		strlist_add(&keys, key);
+	}
 	strlist_sort(&keys);
 	for (size_t i = 0; i < keys.count; i++)
 		print_rows(keys.items[i], json_object_get(rows, keys.items[i]), as_json);

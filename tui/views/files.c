@@ -4,7 +4,8 @@
 #include "tui/views/details.h"
 #include "tui/views/pane.h"
 
-/* A row's detail. Its index is among the survey's changes, among the timeline's files, or a count.
+/*
+ * A row's detail. Its index is among the survey's changes, among the timeline's files, or a count.
  */
 enum { ROW_CHANGE, ROW_TOUCHED, ROW_IGNORED, ROW_ELSEWHERE };
 

@@ -1,4 +1,5 @@
-/* One open change as rows, unified or side by side. Long lines wrap, so nothing hides off screen.
+/*
+ * One open change as rows, unified or side by side. Long lines wrap, so nothing hides off screen.
  */
 #ifndef TUI_VIEWS_REVIEW_DIFF_H
 #define TUI_VIEWS_REVIEW_DIFF_H

@@ -33,7 +33,8 @@ static void selection_of(const struct terminal_pane *pane, struct spot *from, st
 	}
 }
 
-/* The first column from `start` at which the query stands, or -1. It may run on into the next row.
+/*
+ * The first column from `start` at which the query stands, or -1. It may run on into the next row.
  */
 static int find_in_row(const struct terminal_pane *pane, int row, int start)
 {
