@@ -122,7 +122,8 @@ void detect_lookup(struct detectors *self, const struct sight *sight)
 		return;
 	for (const char *label = host; label < domain; label += strcspn(label, ".") + 1)
 		encoded += encoded_length(label, strcspn(label, "."));
-	alert.rule = rule = xasprintf("*.%s", domain);
+	rule = xasprintf("*.%s", domain);
+	alert.rule = rule;
 	names = tally_of(&self->memory.names, domain);
 	if (encoded >= detectors_number(self, KEY_DNS_CHARACTERS)) {
 		detectors_raise(

@@ -1,5 +1,6 @@
 #include "core/guard/leaks.h"
 
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "core/base/encoding.h"
@@ -7,6 +8,8 @@
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
+#define GRAM sizeof(uint32_t)
+#define SPAN_MAX 20
 #define FINDS_MAX 256
 #define INFLATED_STEP (64 << 10)
 #define EMBEDDED_BYTES_MAX (1 << 20)
@@ -37,21 +40,57 @@ static void note(struct leak_scan *scan, const char *name, const char *secret, s
 }
 
 /* What is found is blanked out, so that no pattern finds it again. */
-static void scan_plain(struct leak_scan *scan, struct view view)
+static void find_values(struct leak_scan *scan, struct view view, size_t first, size_t last)
 {
-	struct secret secret;
-
 	for (const struct known_value *known = scan->values->items;
 	     known < scan->values->items + scan->values->count; known++) {
 		size_t length = strlen(known->value);
+		const char *end = view.data + MIN(view.length, last + length);
 
-		for (char *at = view.data; (at = memmem(at, view.length - (size_t)(at - view.data),
-							known->value, length));
-		     at += length) {
+		for (char *at = view.data + first;
+		     (at = memmem(at, (size_t)(end - at), known->value, length)); at += length) {
 			note(scan, known->name, at, length, known->is_placeholder);
 			memset(at, 'x', length);
 		}
 	}
+}
+
+static uint16_t hash_gram(const char *at)
+{
+	uint32_t gram;
+
+	memcpy(&gram, at, GRAM);
+	return (uint16_t)(gram * 0x9e3779b1U >> 16);
+}
+
+/*
+ * One pass for all values. Each has a gram that starts at each of its first `stride` bytes, so
+ * samples that far apart meet one wherever it stands.
+ */
+static void scan_values(struct leak_scan *scan, struct view view)
+{
+	uint8_t grams[(UINT16_MAX + 1) / 8] = { 0 };
+	size_t span = SPAN_MAX, stride;
+
+	for (size_t i = 0; i < scan->values->count; i++)
+		span = strnlen(scan->values->items[i].value, span);
+	if (span < GRAM) {
+		find_values(scan, view, 0, view.length);
+		return;
+	}
+	stride = span - GRAM + 1;
+	for (size_t i = 0; i < scan->values->count * stride; i++)
+		setbit(grams, hash_gram(scan->values->items[i / stride].value + i % stride));
+	for (size_t at = stride - 1; at + GRAM <= view.length; at += stride)
+		if (isset(grams, hash_gram(view.data + at)))
+			find_values(scan, view, at + 1 - stride, at);
+}
+
+static void scan_plain(struct leak_scan *scan, struct view view)
+{
+	struct secret secret;
+
+	scan_values(scan, view);
 	for (size_t from = 0; from < view.length && secrets_scan(scan->scanner, view.data + from,
 								 view.length - from, &secret);) {
 		char *at = view.data + from + secret.offset;

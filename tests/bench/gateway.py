@@ -120,7 +120,7 @@ def connections(box):
         name = f"{host}.example.test"
         more = [name] * (port == 443)
         ours, direct = interleaved(
-            5,
+            15,
             lambda: inside(box, "python3", "-c", CONNECTIONS, name, port, 50, *more),
             lambda: outside(box, "python3", "-c", CONNECTIONS, "127.0.0.1", theirs, 50, *more),
         )
