@@ -113,6 +113,7 @@ class Handler(BaseHTTPRequestHandler):
         routes = {
             "/events": lambda: self.stream(self.events()),
             "/socket": self.websocket,
+            "/socket/responses": self.websocket,
             "/echo": lambda: self.reply(body),
             "/whoami": lambda: self.reply(f"{given} {plain}\n".encode(), X_Seen=given),
             "/spell": lambda: self.stream(bytes([byte]) for byte in given.encode()),

@@ -5,26 +5,26 @@ import shutil
 import subprocess
 
 from tests.bench.tools import AtLeast, interleaved, peak_megabytes
-from tests.harness import children
+from tests.harness import FUMEHOOD, children
 from tests.network.servers import nginx, serve
 from tests.sites import REAL, free_port, network
 
 MIB = 1 << 20
 
+# Opens a connection for each line of its input, keeps it, and prints how long that took.
 CONNECTIONS = """
-import socket, ssl, statistics, sys, time
-address, secure = (socket.gethostbyname(sys.argv[1]), int(sys.argv[2])), len(sys.argv) > 4
+import socket, ssl, sys, time
+address, secure = (socket.gethostbyname(sys.argv[1]), int(sys.argv[2])), len(sys.argv) > 3
 context = ssl.create_default_context() if secure else None
-kept, times = [], []
-for _ in range(int(sys.argv[3])):
+kept = []
+for _ in sys.stdin:
     start = time.perf_counter()
     s = socket.create_connection(address)
-    s = context.wrap_socket(s, server_hostname=sys.argv[4]) if secure else s
+    s = context.wrap_socket(s, server_hostname=sys.argv[3]) if secure else s
     s.sendall(b"GET / HTTP/1.1\\r\\nHost: a.example.test\\r\\n\\r\\n")
     assert b"200" in s.recv(999)
-    times.append(time.perf_counter() - start)
+    print(time.perf_counter() - start, flush=True)
     kept.append(s)
-print(statistics.median(times))
 """
 
 
@@ -109,6 +109,18 @@ def throughput(box):
     )
 
 
+def client(box, prefix, *words):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    return subprocess.Popen(
+        [*prefix, "python3", "-c", CONNECTIONS, *map(str, words)], cwd=box.repo, env=box.env, **pipes
+    )
+
+
+def connect(process):
+    process.stdin.write(b"\n")
+    return float(process.stdout.readline())
+
+
 def connections(box):
     box.env["OPENSSL_CONF"] = os.devnull  # OpenSSL's own choice of groups, whatever this machine's is.
     plain, secure, _ = start(box)
@@ -119,11 +131,11 @@ def connections(box):
     ]:
         name = f"{host}.example.test"
         more = [name] * (port == 443)
-        ours, direct = interleaved(
-            15,
-            lambda: inside(box, "python3", "-c", CONNECTIONS, name, port, 50, *more),
-            lambda: outside(box, "python3", "-c", CONNECTIONS, "127.0.0.1", theirs, 50, *more),
-        )
+        with (
+            client(box, [FUMEHOOD, "exec"], name, port, *more) as jailed,
+            client(box, [], "127.0.0.1", theirs, *more) as bare,
+        ):
+            ours, direct = interleaved(300, lambda: connect(jailed), lambda: connect(bare))
         yield f"ms added to a connection and request: {what}", (
             ours - direct
         ) * 1000, target, f"direct: {direct * 1000:.2f} ms"
@@ -131,7 +143,7 @@ def connections(box):
 
 def many_connections(box):
     gateway = start(box)[2]
-    inside(box, "python3", "-c", CONNECTIONS, "a.example.test", 443, 1000, "a.example.test")
+    box("exec", "python3", "-c", CONNECTIONS, "a.example.test", 443, "a.example.test", input="\n" * 1000)
     supervisor = f"supervisor: {peak_megabytes(box.supervisor()):.1f} MB"
     yield "1,000 open inspected connections: gateway's peak MB", peak_megabytes(gateway), 64, supervisor
 

@@ -1,4 +1,5 @@
 #include "core/base/encoding.h"
+#include "core/guard/leaks.h"
 #include "core/guard/runs.h"
 #include "core/guard/secrets.h"
 #include "core/review/flags.h"
@@ -121,6 +122,33 @@ TEST(ordinary_text_is_not)
 	assert_string_equal(find("-----BEGIN ", "PUBLIC KEY-----"), "");
 }
 
+TEST(a_known_value_is_found_at_every_offset)
+{
+	static const char *const texts[] = { "a-long-value-of-thirty-letters", "of-fourteen-ch",
+					     "of-eight" };
+	struct known_values values = { 0 };
+	struct secret_scanner *scanner;
+	struct error err;
+
+	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		values_add(&values, texts[i], texts[i], false);
+		for (int place = 0; place < 80 * (int)values.count; place++) {
+			const char *value = texts[place / 80];
+			scoped_free char *text = xasprintf("%*s%s%*s", place % 40, "", value,
+							   place % 80 / 40 * 30, "");
+			struct leak_scan scan = { scanner, .values = &values };
+
+			leak_scan_feed(&scan, text, strlen(text), true);
+			assert_int_equal(scan.count, 1);
+			assert_string_equal(scan.found->name, value);
+			leak_scan_free(&scan);
+		}
+	}
+	values_free(&values);
+	secrets_free(scanner);
+}
+
 TEST(links_that_leave_or_reach_git_escape)
 {
 	assert_false(link_escapes("a/link", "../b"));
@@ -139,4 +167,5 @@ TEST(tree_entries_cannot_climb_or_pose_as_git)
 
 RUN(CASE(credentials_are_found), CASE(every_start_leads_to_its_rule),
     CASE(encoded_text_and_gzip_are_decoded_wherever_they_stand), CASE(ordinary_text_is_not),
-    CASE(links_that_leave_or_reach_git_escape), CASE(tree_entries_cannot_climb_or_pose_as_git))
+    CASE(a_known_value_is_found_at_every_offset), CASE(links_that_leave_or_reach_git_escape),
+    CASE(tree_entries_cannot_climb_or_pose_as_git))
