@@ -51,6 +51,7 @@ struct memory {
 	char *secret_path;
 	bool secret_is_decoy;
 	struct table raised, raised_of_kind;
+	int64_t unpause_seq;
 };
 
 struct detectors {

@@ -14,7 +14,7 @@
 #define REPEAT_EVENTS_MAX 256
 
 struct raised {
-	int64_t id;
+	int64_t id, cause, unpause_seq;
 	uint64_t count, told;
 	json_t *events; /* Behind the repeats that have not been told, or NULL. */
 };
@@ -101,6 +101,11 @@ static bool merge(struct detectors *self, const struct alert *alert, const char 
 		kind->subjects++;
 		return false;
 	}
+	/* To go on after a pause allows the rest of that one command, and no other. */
+	if (raised->unpause_seq != self->memory.unpause_seq && raised->cause != alert->events[0]) {
+		tell_repeats(self, *out = raised);
+		return false;
+	}
 	raised->events = raised->events ? raised->events : json_array();
 	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
 		if (alert->events[i])
@@ -130,8 +135,8 @@ void detectors_raise(struct detectors *self, struct alert alert, const char *sub
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	alert.message = message;
-	*raised = (struct raised){ self->hooks.raise(self->hooks.context, &alert), .count = 1,
-				   .told = 1 };
+	*raised = (struct raised){ self->hooks.raise(self->hooks.context, &alert), alert.events[0],
+				   self->memory.unpause_seq, .count = 1, .told = 1 };
 }
 
 void detectors_remember(struct table *table, const char *key, int64_t seq)
@@ -257,6 +262,12 @@ static void add_limits(struct detectors *self, const struct sight *sight)
 		json_object_get(json_object_get(sight->fields, "in_force"), "memory"), "limit");
 }
 
+static void add_unpause(struct detectors *self, const struct sight *sight)
+{
+	self->memory.unpause_seq = sight->seq;
+	self->memory.deletions.count = 0;
+}
+
 static void add_message(struct detectors *self, const struct sight *sight)
 {
 	const char *suspicion = field_text(sight->fields, "suspicion");
@@ -283,7 +294,7 @@ void detectors_add(struct detectors *self, const char *type, int64_t seq, int64_
 		{ "connect", detect_connect }, { "dns", detect_lookup },
 		{ "refused", detect_refusal }, { "usage", detect_usage },
 		{ "message", add_message },    { "limits", add_limits },
-		{ "start", add_start },
+		{ "start", add_start },	       { "unpause", add_unpause },
 	};
 	const struct sight sight = { seq, time, fields, field_is(fields, "verdict", "allow"),
 				     table_get(&self->memory.traces,

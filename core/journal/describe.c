@@ -87,6 +87,8 @@ void event_describe(struct buffer *out, const json_t *event)
 		describe_alert(out, event);
 	else if (text_equal(type, "notice") || text_equal(type, "limits"))
 		buffer_add_text(out, field_text(event, "message"));
+	else if (text_equal(type, "read"))
+		buffer_printf(out, "the decoy %s", field_text(event, "path"));
 	else
 		describe_fields(out, event);
 }

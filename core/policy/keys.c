@@ -59,6 +59,24 @@ static int check_home_place(struct key_entry *entry, struct error *err)
 	return check_in_home(entry->name ? entry->name : entry->text, err);
 }
 
+static int check_decoy(struct key_entry *entry, struct error *err)
+{
+	for (const char *at = entry->text; (at = strstr(at, "${")); at++) {
+		const char *count = text_starts(at, "${alnum:") || text_starts(at, "${upper:") ||
+						    text_starts(at, "${hex:")
+					    ? strchr(at, ':') + 1
+					    : "";
+		size_t digits = strspn(count, "0123456789");
+
+		if (!digits || strtoul(count, NULL, 10) > 256 || count[digits] != '}')
+			return error_set(err,
+					 "'%.12s' is not ${alnum:N}, ${upper:N} or ${hex:N}, with "
+					 "N under 1000",
+					 at);
+	}
+	return check_home_place(entry, err);
+}
+
 static int check_settings(struct key_entry *entry, struct error *err)
 {
 	json_error_t problem = { .text = "it has no braces" };
@@ -290,7 +308,7 @@ static const struct {
 	[KEY_READS] = { "watch", "reads", SHAPE_SCALAR, check_switch },
 	[KEY_CONVERSATION] = { "watch", "conversation_text", SHAPE_SCALAR, check_switch },
 	[KEY_DECOYS] = { "watch", "decoys", SHAPE_SCALAR, check_switch },
-	[KEY_DECOY_FILES] = { "watch", "decoy_files", SHAPE_MAP, check_home_place },
+	[KEY_DECOY_FILES] = { "watch", "decoy_files", SHAPE_MAP, check_decoy },
 	[KEY_SEVERITY] = { "detectors", "severity", SHAPE_MAP, check_severity },
 	[KEY_WINDOW] = { "detectors", "window", SHAPE_SCALAR, check_time },
 	[KEY_SECRET_WINDOW] = { "detectors", "secret_window", SHAPE_SCALAR, check_time },

@@ -152,6 +152,9 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 			VERDICT_ASK, BY_GUARD,
 			.why = "a decoy credential was read, so this host is asked about again"
 		};
+	else if (decision.verdict == VERDICT_ASK && !decision.why &&
+		 is_distrusted(gate, &trap->action))
+		decision.why = "a decoy credential was read, and this is a new host";
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
 	if (trap->action.leak && table_has(&gate->answered_leaks, trap->action.leak_id))

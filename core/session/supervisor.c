@@ -120,6 +120,12 @@ void supervisor_stop(struct supervisor *supervisor)
 	if (supervisor->stop_stage || supervisor->jail_gone)
 		return;
 	supervisor->stop_stage = 1;
+	/* What an alert has frozen gets no time to tidy up. */
+	if (supervisor->paused && supervisor->halts) {
+		supervisor->was_halted = true;
+		jail_kill(&supervisor->jail);
+		return;
+	}
 	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGTERM);
 	supervisor_pause(supervisor, false);
 	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGCONT);

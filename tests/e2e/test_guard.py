@@ -4,7 +4,7 @@ import configparser
 
 import pytest
 
-from tests.harness import PREFIX
+from tests.harness import PREFIX, until
 
 AWS = "~/.aws/credentials"
 DOCS = "http://docs.example.test"
@@ -181,3 +181,19 @@ def test_growth_is_noticed_before_a_limit_ends_it(box):
 @pytest.mark.parametrize("text, cause", [("limits: {time: 1s}", "limits.time"), ("alerts: {low: stop}", "an alert")])
 def test_the_workbench_says_why_it_ended(box, text, cause):
     box.terminal(f"fumehood run {' '.join(box.profile(text))} sh -c '{HOOK}; cat'").see("ended because", cause)
+
+
+def test_to_go_on_allows_one_command_and_to_stop_thaws_nothing(box):
+    box.commit({f"{folder}/{n}": "" for folder in "ab" for n in range(30)})
+    client = box.start("trap 'echo >tidied' TERM; rm -r a; rm -r b", *box.profile("alerts: {medium: pause}"))
+    until(lambda: box.events("pause"))
+    box("unpause")
+    until(lambda: len(box.events("pause")) == 2)
+    box("stop")
+    assert client.wait() == 137 and ["rm -r b" in alert["message"] for alert in box.json("alerts")] == [False, True]
+    assert len(box.events("unpause")) == 1 and "tidied" not in box.changes()
+
+
+def test_a_mistyped_decoy_is_refused(box):
+    profile = box.profile("watch: {decoy_files: {~/.x: '${alnm:5}'}}")
+    assert "is not ${alnum:N}" in box("profile", "check", *profile, status=1).stderr

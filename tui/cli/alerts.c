@@ -6,7 +6,7 @@
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
-static void print_alert(const struct raised_alert *alert, bool as_json)
+static void print_alert(const struct raised_alert *alert, bool as_json, bool is_recorded)
 {
 	json_t *event = alert->event;
 	const json_t *events = json_object_get(event, "events");
@@ -22,7 +22,7 @@ static void print_alert(const struct raised_alert *alert, bool as_json)
 			      (intmax_t)json_integer_value(json_array_get(events, i)));
 	if (alert->count > 1)
 		buffer_printf(&behind, "; %ju times", (uintmax_t)alert->count);
-	if (*field_text(event, "deny"))
+	if (*field_text(event, "deny") && is_recorded)
 		buffer_printf(&behind, "; --deny %jd would deny %s", (intmax_t)alert->seq,
 			      field_text(event, "deny"));
 	print_line("%5jd  %-6s  %s", (intmax_t)alert->seq, severity_names[alert->severity],
@@ -113,7 +113,9 @@ static int alerts(struct invocation *call, struct error *err)
 				     : timeline_load(&timeline, session->dir, err)) < 0)
 		return -1;
 	for (size_t i = 0; i < timeline.alert_count; i++)
-		print_alert(&timeline.alerts[i], cli_flag(call, "json"));
+		print_alert(&timeline.alerts[i], cli_flag(call, "json"), !cli_flag(call, "again"));
+	if (!timeline.alert_count && !cli_flag(call, "json"))
+		say("session %s has no alert", session->id);
 	return 0;
 }
 

@@ -21,6 +21,11 @@ static int learn(struct invocation *call, struct error *err)
 		return -1;
 	learn_write(&profile, &needs, &policy);
 	fputs(profile.data, stdout);
+	for (size_t i = 0; i < session->profiles.count; i++)
+		if (!text_equal(session->profiles.items[i], "strict"))
+			say("nothing but routes is copied from %s; add its denials, mounts, "
+			    "variables and other settings if you want them",
+			    session->profiles.items[i]);
 	return 0;
 }
 

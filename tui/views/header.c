@@ -66,10 +66,11 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 	draw_state(&pen, model, attachment);
 	pen_text(&pen, LOOK_FOCUS, pen.right > 40 ? " fumehood  " : " ");
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
+	if (model->timeline.tightened)
+		pen_printf(&pen, LOOK_WARNING, " %s tightened", dot);
 	pen_printf(&pen, LOOK_TEXT, " %s %s %s %s", dot,
 		   session->name ? session->name : session->id, dot,
-		   model->timeline.tightened ? "tightened"
-		   : session->profiles.count
+		   session->profiles.count
 			   ? path_base(session->profiles.items[session->profiles.count - 1])
 			   : "default");
 }

@@ -42,7 +42,8 @@ static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED
 	if (checkpoints_read(&all, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
 	page_add(&dialog.page, LOOK_FAINT,
-		 "Your workspace is not touched. What was written since:");
+		 "Your workspace is not touched. A command that still runs loses its writes so "
+		 "far, and is not ended. What finished ones wrote since:");
 	table_foreach(entry, &all.latest) {
 		const struct saved_file *file = entry->value;
 
