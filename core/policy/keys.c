@@ -71,7 +71,7 @@ static int check_decoy(struct key_entry *entry, struct error *err)
 		if (!digits || strtoul(count, NULL, 10) > 256 || count[digits] != '}')
 			return error_set(err,
 					 "'%.12s' is not ${alnum:N}, ${upper:N} or ${hex:N}, with "
-					 "N under 1000",
+					 "N up to 256",
 					 at);
 	}
 	return check_home_place(entry, err);

@@ -16,6 +16,7 @@
 #define PERIOD_MAX_MS 500
 #define GROWTH_BYTES_PER_MS (4 << 20) /* About as fast as memory can be taken. */
 #define QUIET_MS 5000
+#define REFUSED_FORKS KEY_COUNT /* A resource apart, so that its alert hides no kill. */
 #define STOP_ROUNDS 64
 #define USAGE_PERIOD_MS 10000
 #define USAGE_MEMORY_STEP (128 << 20)
@@ -27,7 +28,7 @@ struct watchdog {
 	int root;
 	struct event *timer, *deadline;
 	struct disk *disk;
-	int64_t quiet_until_ms[KEY_COUNT];
+	int64_t quiet_until_ms[KEY_COUNT + 1];
 	uint64_t oom_kills, refused_forks, starts;
 	struct usage told;
 	int64_t told_ms, usage_seq;
@@ -172,8 +173,8 @@ static void check_processes(struct watchdog *self, const struct census *census)
 			"the jail reached its %" PRIu64
 			" processes and threads (limits.processes), so %zu called %s were killed",
 			limit, killed, name);
-	else if (was_refused)
-		watchdog_alert(self, KEY_PROCESSES,
+	else if (was_refused && clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES])
+		watchdog_alert(self, REFUSED_FORKS,
 			       "the jail reached its %" PRIu64
 			       " processes and threads (limits.processes), and more were refused",
 			       limit);
