@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <string.h>
 
 #include "core/base/loop.h"
@@ -105,6 +106,8 @@ static void try_next(struct dial *dial)
 	limit = loop_duration(dial->next < dial->count ? ATTEMPT_MS : LAST_ATTEMPT_MS);
 	if (dial->socket < 0)
 		dial->done(dial->context);
+	else if (poll(&(struct pollfd){ dial->socket, POLLOUT, 0 }, 1, 0) > 0)
+		on_settled(dial->socket, EV_WRITE, dial); /* As on loopback. */
 	else
 		event_base_once(dial->loop, dial->socket, EV_WRITE, on_settled, dial, &limit);
 }

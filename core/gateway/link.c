@@ -60,7 +60,7 @@ size_t link_read(struct link *link)
 	}
 	/* We have nothing to say after the handshake, and a client may wait for its
 	 * acknowledgement. */
-	if (!was_ready && link_is_ready(link))
+	if (!was_ready && link_is_ready(link) && SSL_is_server(link->tls))
 		setsockopt(link->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
 	return link->in.length - before;
 }

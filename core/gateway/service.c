@@ -31,7 +31,10 @@ static void on_channel_room(evutil_socket_t channel, short what UNUSED, void *co
 
 void service_report(struct service *service, const struct gateway_report *report)
 {
-	if (!service->backlog.length &&
+	/* The client gets a good response first, and the supervisor hears of it a turn later. */
+	bool can_wait = report->kind == REPORT_RESPONSE && report->status < 400;
+
+	if (!service->backlog.length && !can_wait &&
 	    channel_send(service->channel, report, sizeof(*report), NULL, 0) == 0)
 		return;
 	buffer_add(&service->backlog, report,

@@ -7,6 +7,8 @@
 
 #define HTTP_1_1 "\x08http/1.1"
 #define READ_AHEAD_BYTES (64 << 10)
+/* OpenSSL's three for TLS 1.3, but with the fastest first, as browsers have it. */
+#define SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
 #define SESSIONS_MAX 256
 
 struct tls_contexts {
@@ -72,6 +74,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	if (!context)
 		abort();
 	SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+	SSL_CTX_set_ciphersuites(context, SUITES);
 	SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
 	SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE |
 					  SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
@@ -114,11 +117,9 @@ SSL *tls_towards_client(const struct passage *passage)
 		contexts->towards_client = new_context(TLS_server_method());
 		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
 		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
-		/* This leg never leaves the machine, so the fastest groups and cipher will do. */
+		/* This leg never leaves the machine, so the fastest groups will do. */
 		SSL_CTX_set1_groups_list(contexts->towards_client, "X25519:P-256");
-		SSL_CTX_set_ciphersuites(contexts->towards_client,
-					 "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_"
-					 "CHACHA20_POLY1305_SHA256");
+
 		SSL_CTX_set_options(contexts->towards_client,
 				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
 		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);

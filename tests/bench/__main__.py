@@ -1,6 +1,6 @@
 """Prints each figure beside its target. Times are ratios of medians, from interleaved runs.
 
-`tests/run build tests/bench/gateway` runs one part.
+`tests/run build tests/bench/gateway` runs one part, and `tests/bench/gateway/connections` one measure.
 """
 
 import sys
@@ -11,9 +11,12 @@ from tests.bench import gateway, guard, review, workbench
 from tests.bench.tools import AtMost
 from tests.harness import Box
 
-PARTS = [part for part in (review, workbench, gateway, guard) if part.__name__.endswith(sys.argv[1].strip("/"))]
+PARTS = (review, workbench, gateway, guard)
+PART, _, MEASURE = sys.argv[1].strip("/").partition("/")
 
-for measure in (measure for part in PARTS for measure in part.MEASURES):
+for measure in (measure for part in PARTS if part.__name__.endswith(PART) for measure in part.MEASURES):
+    if MEASURE not in ("", measure.__name__):
+        continue
     with tempfile.TemporaryDirectory() as top:
         box = Box(Path(top))
         try:

@@ -135,7 +135,7 @@ def connections(box):
             client(box, [FUMEHOOD, "exec"], name, port, *more) as jailed,
             client(box, [], "127.0.0.1", theirs, *more) as bare,
         ):
-            ours, direct = interleaved(300, lambda: connect(jailed), lambda: connect(bare))
+            ours, direct = interleaved(500, lambda: connect(jailed), lambda: connect(bare))
         yield f"ms added to a connection and request: {what}", (
             ours - direct
         ) * 1000, target, f"direct: {direct * 1000:.2f} ms"
