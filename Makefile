@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 PKG_CONFIG ?= pkg-config
 
 LIBRARIES = ncursesw libseccomp libgit2 yaml-0.1 vterm libevent_core libevent_extra libssl libcrypto \
-	jansson libpcre2-8 zlib
+	jansson libpcre2-8 zlib libarchive
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)

@@ -135,9 +135,10 @@ void app_say(struct app *app, enum look look, const char *format, ...)
 static void dispatch_key(struct app *app, uint32_t key)
 {
 	struct view *view = app->top;
-	enum act act = keymap_find(&app->settings->keymap, view->ops->groups[0], key);
+	enum act act = ACT_NONE;
 
-	act = act ? act : keymap_find(&app->settings->keymap, view->ops->groups[1], key);
+	for (size_t i = 0; !act && i < ARRAY_SIZE(view->ops->groups); i++)
+		act = keymap_find(&app->settings->keymap, view->ops->groups[i], key);
 	if (act == ACT_HELP && !view->ops->floats)
 		app_help(app);
 	else if (act)
@@ -325,12 +326,15 @@ static void add_help(const struct app *app, struct page *page, enum key_group gr
 {
 	if (page->count)
 		page_add(page, LOOK_TEXT, "%s", "");
-	page_add(page, LOOK_STRONG, "%s", key_groups[group].title);
+	page_add(page, LOOK_STRONG, "%s",
+		 group == GROUP_SESSION && !app->bottom->ops->prefixed ? "Panes"
+								       : key_groups[group].title);
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
 		scoped_buffer names = { 0 };
 
 		keymap_add_names(&names, &app->settings->keymap, act);
-		if (bindings[act].group == group && names.length)
+		if (bindings[act].group == group && names.length &&
+		    (!app->top->ops->offers || app->top->ops->offers(act)))
 			page_field(page, names.data, bindings[act].help);
 	}
 }
@@ -345,10 +349,11 @@ void app_help(struct app *app)
 	if (app->bottom->ops->prefixed)
 		page_field(&dialog.page, prefix.data,
 			   "The prefix. The assistant gets every other key; twice sends this one");
-	if (own == GROUP_REVIEW || own == GROUP_PICKER)
+	if (own >= GROUP_REVIEW)
 		add_help(app, &dialog.page, own);
 	for (enum key_group group = GROUP_PROMPT; group <= GROUP_SCROLL; group++)
-		if (group == GROUP_LIST || app->bottom->ops->prefixed)
+		if (group == GROUP_LIST || app->bottom->ops->prefixed ||
+		    (own == GROUP_REPLAY && group != GROUP_PROMPT))
 			add_help(app, &dialog.page, group);
 	dialog_open(app, &dialog);
 }

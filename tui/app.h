@@ -17,7 +17,7 @@ struct view {
 
 /* All but `free` may be NULL. */
 struct view_ops {
-	enum key_group groups[2];		  /* Where its keys are looked up, in order. */
+	enum key_group groups[3];		  /* Where its keys are looked up, in order. */
 	bool floats;				  /* What is below shows around it. */
 	void (*draw)(struct view *, struct rect); /* All but the last two rows. */
 	void (*footer)(struct view *, struct pen *);
@@ -25,6 +25,7 @@ struct view_ops {
 	void (*act)(struct view *, enum act);
 	void (*update)(struct view *); /* What it shows has changed. */
 	void (*free)(struct view *);
+	bool (*offers)(enum act); /* What its help lists, if not all. */
 
 	/* For the lowest view alone. */
 	void (*prefixed)(struct view *, uint32_t key);	    /* Without it, there is no prefix. */

@@ -36,19 +36,19 @@ static void play_resize(void *context, int columns, int rows)
 	emulator_resize(context, columns, rows);
 }
 
-static void catch_up(struct attachment *self, const json_t *notice)
+void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_until)
 {
 	const struct playback playback = {
-		.from = field_number(notice, "from"),
-		.to = field_number(notice, "to"),
-		.skim_until = field_number(notice, "to") - CATCH_UP_BYTES,
+		.from = from,
+		.to = to,
+		.skim_until = skim_until,
 		.output = play_output,
 		.resize = play_resize,
 		.context = self->emulator,
 	};
 	struct error err;
 
-	if (playback_run(&playback, self->model->session->dir, &err) < 0)
+	if (from < to && playback_run(&playback, self->model->session->dir, &err) < 0)
 		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
 	buffer_free(&self->emulator->replies);
 	engine_take_bell(self->emulator->engine);
@@ -75,7 +75,8 @@ static void take_notice(struct attachment *self, json_t *notice)
 	if (field_is(notice, "notice", "usage")) {
 		take_usage(self, notice);
 	} else if (field_is(notice, "notice", "missed")) {
-		catch_up(self, notice);
+		attachment_play(self, field_number(notice, "from"), field_number(notice, "to"),
+				field_number(notice, "to") - CATCH_UP_BYTES);
 	} else if (field_is(notice, "notice", "size")) {
 		self->leader = field_flag(notice, "leader");
 		if (!self->pipes)
@@ -149,6 +150,29 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	app_update(self->model->app);
 }
 
+void attachment_start_over(struct attachment *self, int columns, int rows, bool alternate)
+{
+	static const char to_alternate[] = "\033[?1049h";
+
+	emulator_free(self->emulator);
+	self->emulator = emulator_new(columns, rows);
+	self->emulator->foreground = self->model->app->canvas.facts.foreground;
+	self->emulator->background = self->model->app->canvas.facts.background;
+	if (alternate)
+		emulator_feed(self->emulator, to_alternate, strlen(to_alternate));
+}
+
+struct attachment *attachment_of_recording(struct model *model)
+{
+	struct attachment *self = xcalloc(1, sizeof(*self));
+
+	*self = (struct attachment){
+		.model = model, .wire = WIRE_INIT, .is_recording = true, .closed = true
+	};
+	attachment_start_over(self, 80, 24, false);
+	return self;
+}
+
 struct attachment *attachment_new(struct model *model, struct wire *wire, bool pipes)
 {
 	struct attachment *self = xcalloc(1, sizeof(*self));
@@ -158,13 +182,12 @@ struct attachment *attachment_new(struct model *model, struct wire *wire, bool p
 		.wire = *wire,
 		.readable = loop_on_readable(model->app->loop, wire->fd, on_readable, self),
 		.writable = event_new(model->app->loop, wire->fd, EV_WRITE, on_writable, self),
-		.emulator = emulator_new(80, 24),
+
 		.pipes = pipes,
 
 	};
 	*wire = (struct wire)WIRE_INIT;
-	self->emulator->foreground = model->app->canvas.facts.foreground;
-	self->emulator->background = model->app->canvas.facts.background;
+	attachment_start_over(self, 80, 24, false);
 	event_active(self->readable, EV_READ, 0);
 	return self;
 }
@@ -181,6 +204,8 @@ void attachment_send(struct attachment *self, const struct input *input)
 
 void attachment_resize(struct attachment *self, int columns, int rows)
 {
+	if (self->is_recording)
+		return;
 	if (self->closed || self->pipes)
 		emulator_resize(self->emulator, columns, rows);
 	if (columns == self->columns && rows == self->rows)
@@ -202,8 +227,8 @@ void attachment_free(struct attachment *self)
 {
 	if (!self)
 		return;
-	event_free(self->readable);
-	event_free(self->writable);
+	loop_drop(&self->readable);
+	loop_drop(&self->writable);
 	wire_close(&self->wire);
 	emulator_free(self->emulator);
 	json_decref(self->end);

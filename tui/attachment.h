@@ -16,6 +16,7 @@ struct attachment {
 	int columns, rows; /* What we last asked for. */
 	int64_t rang_ms;
 
+	bool is_recording; /* Replay feeds it, and it counts as closed. */
 	bool closed;
 	json_t *end; /* Once it is closed: the last notice, or NULL if the supervisor died. */
 	int cpu_percent;
@@ -23,6 +24,10 @@ struct attachment {
 };
 
 struct attachment *attachment_new(struct model *, struct wire *, bool pipes); /* Takes the wire. */
+struct attachment *attachment_of_recording(struct model *);
+/* Feeds it a stretch of the recording, as struct playback describes one. */
+void attachment_play(struct attachment *, off_t from, off_t to, off_t skim_until);
+void attachment_start_over(struct attachment *, int columns, int rows, bool alternate);
 void attachment_send(struct attachment *, const struct input *);
 void attachment_resize(struct attachment *, int columns, int rows);
 void attachment_ask_usage(struct attachment *);

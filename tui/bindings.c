@@ -7,6 +7,7 @@ const struct key_group_text key_groups[GROUPS] = {
 	[GROUP_SCROLL] = { "scroll", "Scrollback" },
 	[GROUP_REVIEW] = { "review", "Review" },
 	[GROUP_PICKER] = { "picker", "Sessions" },
+	[GROUP_REPLAY] = { "replay", "Replay" },
 };
 
 /* clang-format off */
@@ -83,11 +84,34 @@ const struct binding bindings[ACTS] = {
 	[ACT_APPLY] = { GROUP_REVIEW, "apply", "w", "apply", "Apply what is accepted, after a summary" },
 	[ACT_UNDO] = { GROUP_REVIEW, "undo", "U", "undo", "Take the last export back" },
 	[ACT_REWIND] = { GROUP_REVIEW, "checkpoints", "c", "rewind", "List checkpoints, to rewind" },
+	[ACT_NOTE_HUNK] = { GROUP_REVIEW, "note", "N", "note", "Leave a note on this hunk" },
+	[ACT_WHEN] = { GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written" },
 
 	[ACT_NEW] = { GROUP_PICKER, "new", "n", "new", "Start a session with a command that you type" },
 	[ACT_REVIEW_SESSION] = { GROUP_PICKER, "review", "r", "review", "Review this session's changes" },
 	[ACT_RESUME] = { GROUP_PICKER, "resume", "R", "resume", "Start this session again" },
 	[ACT_DISCARD] = { GROUP_PICKER, "discard", "D", "discard", "Delete this session" },
+	[ACT_REPLAY] = { GROUP_PICKER, "replay", "p", "replay", "Play this session back" },
+
+	[ACT_PLAY] = { GROUP_REPLAY, "play", "space p", "play", "Play, or pause" },
+	[ACT_FASTER] = { GROUP_REPLAY, "faster", "+ =", "faster", "Play twice as fast" },
+	[ACT_SLOWER] = { GROUP_REPLAY, "slower", "-", "slower", "Play half as fast" },
+	[ACT_IDLE] = { GROUP_REPLAY, "idle", "i", "idle", "Skip idle time, or play it" },
+	[ACT_STEP] = { GROUP_REPLAY, "step", ".", "step", "Go to the next event" },
+	[ACT_STEP_BACK] = { GROUP_REPLAY, "step_back", ",", "back", "Go to the previous event" },
+	[ACT_LATER] = { GROUP_REPLAY, "later", "right l", "seek", "Go five seconds on" },
+	[ACT_EARLIER] = { GROUP_REPLAY, "earlier", "left h", "seek", "Go five seconds back" },
+	[ACT_LEAP] = { GROUP_REPLAY, "leap", ">", "leap", "Go a tenth of the session on" },
+	[ACT_LEAP_BACK] = { GROUP_REPLAY, "leap_back", "<", "leap", "Go a tenth of the session back" },
+	[ACT_START] = { GROUP_REPLAY, "start", "0", "start", "Go to the start" },
+	[ACT_END] = { GROUP_REPLAY, "end", "$", "end", "Go to the end" },
+	[ACT_NEXT_TROUBLE] = { GROUP_REPLAY, "next_alert", "a", "alert", "Go to the next alert or denial" },
+	[ACT_PREVIOUS_TROUBLE] = { GROUP_REPLAY, "previous_alert", "A", "alert", "Go to the previous alert or denial" },
+	[ACT_GO_TO] = { GROUP_REPLAY, "go_to", "t", "go to", "Go to an event, a time or a percentage that you type" },
+	[ACT_GO_TO_ROW] = { GROUP_REPLAY, "go_to_row", "s", "go there", "Go to the event under the cursor" },
+	[ACT_ANNOTATE] = { GROUP_REPLAY, "note", "N", "note", "Leave a note on the event under the cursor, or on the latest" },
+	[ACT_NOTES] = { GROUP_REPLAY, "notes", "n", "notes", "List the notes, to go to one" },
+	[ACT_UNFOLD] = { GROUP_REPLAY, "fold", "f", "fold", "Unfold or fold what is beneath" },
 };
 /* clang-format on */
 
@@ -215,18 +239,41 @@ static int check_clashes(const struct keymap *keymap, const struct node *node, s
 	return 0;
 }
 
+static bool is_named(const struct node *keys, enum act act)
+{
+	scoped_free char *name =
+		xasprintf("%s.%s", key_groups[bindings[act].group].name, bindings[act].name);
+
+	return node_get(keys, name) != NULL;
+}
+
+static bool is_taken(const struct keymap *keymap, const struct node *keys, enum act act,
+		     uint32_t key)
+{
+	for (enum act other = ACT_NONE + 1; other < ACTS; other++)
+		for (size_t i = 0; other != act && i < KEYS_PER_ACT; i++)
+			if (keymap->keys[other][i] == key && is_named(keys, other) &&
+			    (table_of(other) == table_of(act) || hides(other, act, key)))
+				return true;
+	return false;
+}
+
 /* Settings that were saved before these actions existed may have given their keys to others. */
 static void give_way(struct keymap *keymap, const struct node *keys)
 {
-	for (enum act act = ACT_ALERTS; act <= ACT_CAPABILITIES; act++) {
-		scoped_free char *name = xasprintf("session.%s", bindings[act].name);
+	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
+		bool is_late = (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) ||
+			       act == ACT_NOTE_HUNK || act == ACT_WHEN || act >= ACT_REPLAY;
+		uint32_t *own = keymap->keys[act];
+		size_t kept = 0;
 
-		for (enum act other = ACT_NONE + 1; other < ACTS && !node_get(keys, name); other++)
-			for (size_t i = 0;
-			     other != act && table_of(other) == GROUP_SESSION && i < KEYS_PER_ACT;
-			     i++)
-				if (keymap->keys[other][i] == keymap->keys[act][0])
-					keymap->keys[act][0] = 0;
+		for (size_t i = 0; is_late && !is_named(keys, act) && i < KEYS_PER_ACT; i++) {
+			uint32_t key = own[i];
+
+			own[i] = 0;
+			if (key && !is_taken(keymap, keys, act, key))
+				own[kept++] = key;
+		}
 	}
 }
 

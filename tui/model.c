@@ -16,6 +16,8 @@
 struct survey_job {
 	struct model *model;
 	struct survey survey;
+	bool is_past;
+	struct review_moment moment;
 	int64_t started_ms;
 	atomic_bool cancelled;
 	pthread_mutex_t lock;
@@ -38,7 +40,8 @@ static void take_survey(void *context)
 	struct survey *survey = &job->survey;
 
 	progress_listen(on_progress, job);
-	if (review_open(&survey->review, job->model->session, &job->error) < 0)
+	if (review_open_past(&survey->review, job->model->session,
+			     job->is_past ? &job->moment : NULL, &job->error) < 0)
 		return;
 	for (size_t i = 0; i < survey->review->count && !job->cancelled; i++) {
 		struct change *change = &survey->review->changes[i];
@@ -70,6 +73,7 @@ static void on_surveyed(void *context)
 	int64_t now = clock_steady_ms();
 
 	model->job = NULL;
+	table_free(&job->moment.early, NULL);
 	if (job->cancelled) {
 		review_free(job->survey.review);
 		return;
@@ -82,8 +86,9 @@ static void on_surveyed(void *context)
 		model->survey.disk_changes = job->survey.disk_changes;
 		app_say(model->app, LOOK_DENIED, "%s", job->error.message);
 	}
-	model->rest_until_ms =
-		model->timeline.ended ? 0 : now + REST_FACTOR * (now - job->started_ms);
+	model->rest_until_ms = model->timeline.ended && !model->go_to
+				       ? 0
+				       : now + REST_FACTOR * (now - job->started_ms);
 	app_update(model->app);
 	review_free(stale);
 	consider_survey(model);
@@ -100,8 +105,26 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 	model->job->survey = (struct survey){ .serial = model->survey.serial + 1,
 					      .disk_changes = model->timeline.disk_changes };
 	model->job->started_ms = clock_steady_ms();
+	if ((model->job->is_past = model->go_to)) {
+		struct review_moment *moment = &model->job->moment;
+
+		moment->checkpoint = model->timeline.checkpoint;
+		moment->next_checkpoint = timeline_saved_ahead(&model->timeline, &moment->early);
+	}
 	pthread_mutex_init(&model->job->lock, NULL);
 	workers_run(model->worker, take_survey, on_surveyed, model->job);
+}
+
+/* In a replay, what comes after the first reading is a reviewer's note. */
+static long read_more(struct model *model, struct error *err)
+{
+	int64_t seq = model->now ? model->timeline.seq : INT64_MAX;
+	long count;
+
+	timeline_seek(&model->timeline, INT64_MAX);
+	count = timeline_read(&model->timeline, &model->reader, EVENTS_PER_TURN, err);
+	timeline_seek(&model->timeline, seq);
+	return count;
 }
 
 static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -109,9 +132,7 @@ static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	struct model *model = context;
 	bool was_caught_up = model->caught_up;
 	struct error err;
-	long count = model->broken ? 0
-				   : timeline_read(&model->timeline, &model->reader,
-						   EVENTS_PER_TURN, &err);
+	long count = model->broken ? 0 : read_more(model, &err);
 
 	if (count < 0) {
 		model->broken = true;
@@ -165,6 +186,21 @@ void model_survey_now(struct model *model)
 	model->rest_until_ms = 0;
 	event_del(model->survey_timer);
 	model_read_soon(model);
+}
+
+void model_seek(struct model *model, int64_t seq, int64_t time)
+{
+	int64_t before = model->timeline.seq;
+
+	timeline_seek(&model->timeline, seq);
+	model->now = MAX(time, 1);
+	model->timeline.disk_changes += model->timeline.seq != before;
+	consider_survey(model);
+}
+
+int64_t model_now(const struct model *model)
+{
+	return model->now ? model->now : clock_now();
 }
 
 bool model_is_current(const struct model *model)

@@ -25,13 +25,20 @@ struct model {
 	int64_t rest_until_ms;
 	struct workers *worker;
 	struct event *read_timer, *survey_timer;
+
+	/* In a replay alone. */
+	int64_t now;
+	void (*go_to)(void *player, int64_t seq); /* Closes other views. For 0, it only pauses. */
+	void *player;
 };
 
 int model_open(struct model *, struct app *, const struct session *,
 	       struct error *); /* Always close it. */
 void model_close(struct model *);
-void model_read_soon(struct model *);  /* The journal may have grown. */
-void model_survey_now(struct model *); /* The user has changed something. */
+void model_read_soon(struct model *);			    /* The journal may have grown. */
+void model_survey_now(struct model *);			    /* The user has changed something. */
+void model_seek(struct model *, int64_t seq, int64_t time); /* The survey follows later. */
+int64_t model_now(const struct model *);
 bool model_is_current(
 	const struct model *); /* Whether the survey has all that the journal tells of. */
 const char *model_progress(const struct model *,

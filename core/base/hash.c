@@ -5,6 +5,7 @@
 #include <endian.h>
 #include <openssl/sha.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "core/base/memory.h"
@@ -58,6 +59,11 @@ struct digest hash_bytes(const void *data, size_t length)
 
 	hasher_add(hasher, data, length);
 	return hasher_finish(hasher);
+}
+
+bool hash_is_digest(const char *text)
+{
+	return strspn(text, "0123456789abcdef") == HASH_LENGTH && !text[HASH_LENGTH];
 }
 
 void hash_random(char *out, size_t length)

@@ -2,6 +2,7 @@
 #ifndef CORE_BASE_HASH_H
 #define CORE_BASE_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define HASH_LENGTH 64
@@ -18,6 +19,7 @@ void hasher_add(struct hasher *, const void *data, size_t length);
 void hasher_add_field(struct hasher *, const void *data, size_t length);
 struct digest hasher_finish(struct hasher *); /* Frees the hasher. */
 struct digest hash_bytes(const void *data, size_t length);
+bool hash_is_digest(const char *text);
 /* Fills out with `length` random hex digits, at most HASH_LENGTH, and a NUL. */
 void hash_random(char *out, size_t length);
 

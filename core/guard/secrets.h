@@ -8,6 +8,8 @@
 
 #define SECRET_RULES "rules/secrets.yaml" /* Among the shipped profiles. */
 
+#define SECRET_REDACTED "[redacted-from-pack]" /* What a pack has in place of one. */
+
 struct secret_scanner;
 
 struct secret {

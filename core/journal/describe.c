@@ -51,10 +51,19 @@ void event_describe_response(struct buffer *out, const json_t *alert)
 		buffer_add_text(out, "; the session is now strict");
 }
 
+static void describe_note(struct buffer *out, const json_t *event)
+{
+	if (field_number(event, "event"))
+		buffer_printf(out, "on event %jd", (intmax_t)field_number(event, "event"));
+	add_if_set(out, "on ", event, "path");
+	add_if_set(out, ": ", event, "text");
+	add_if_set(out, "  by ", event, "author");
+}
+
 /* Any other type, known or not, shows its own fields. */
 static void describe_fields(struct buffer *out, const json_t *event)
 {
-	static const char *const common[] = { "seq", "time", "type", "prev", NULL };
+	static const char *const common[] = { "seq", "time", "type", "prev", "sealed", NULL };
 	const char *key, *gap = "";
 	json_t *value;
 
@@ -87,6 +96,8 @@ void event_describe(struct buffer *out, const json_t *event)
 		describe_alert(out, event);
 	else if (text_equal(type, "notice") || text_equal(type, "limits"))
 		buffer_add_text(out, field_text(event, "message"));
+	else if (text_equal(type, "note"))
+		describe_note(out, event);
 	else if (text_equal(type, "read"))
 		buffer_printf(out, "the decoy %s", field_text(event, "path"));
 	else

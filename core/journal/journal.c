@@ -86,6 +86,15 @@ int journal_close(struct journal *journal, struct error *err)
 	return result;
 }
 
+bool journal_may_follow_end(const char *type)
+{
+	static const char *const types[] = {
+		"apply", "undo", "checkpoint", "revoke", "note", NULL
+	};
+
+	return text_index(types, type) >= 0;
+}
+
 int journal_reader_open(struct journal_reader *reader, int session_dir, struct error *err)
 {
 	*reader = (struct journal_reader){

@@ -20,6 +20,9 @@ const struct digest *journal_head(const struct journal *); /* The hash of the la
 /* Saves the last hash apart, and frees the journal even if that fails. Accepts NULL. */
 int journal_close(struct journal *, struct error *);
 
+/* Whether a user's command can add an event of this type while the session does not run. */
+bool journal_may_follow_end(const char *type);
+
 struct journal_reader {
 	struct lines lines;
 	size_t number;

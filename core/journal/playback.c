@@ -1,11 +1,9 @@
 #include "core/journal/playback.h"
 
 #include "core/base/file.h"
-#include "core/base/json.h"
 #include "core/base/lines.h"
+#include "core/journal/cast.h"
 #include "core/journal/recording.h"
-
-#define EVENT_BYTES_MAX (4 << 20)
 
 static bool is_worth_skimming(const char *line, size_t length)
 {
@@ -20,16 +18,17 @@ static bool is_worth_skimming(const char *line, size_t length)
 static void play_event(const struct playback *playback, const char *line, size_t length,
 		       bool skimmed)
 {
-	scoped_json *event = json_loadb(line, length, JSON_ALLOW_NUL, NULL);
-	const char *code = json_string_value(json_array_get(event, 1));
-	const json_t *data = json_array_get(event, 2);
-	const char *text = json_string_value(data);
+	scoped_buffer text = { 0 };
+	struct cast_event event;
+	int columns, rows;
 
-	if (text && text_equal(code, "o")) {
-		playback->output(playback->context, text, json_string_length(data), skimmed);
-	} else if (text && text_equal(code, "r") && strchr(text, 'x')) {
-		playback->resize(playback->context, (int)strtol(text, NULL, 10),
-				 (int)strtol(strchr(text, 'x') + 1, NULL, 10));
+	if (!cast_parse(&event, line, length))
+		return;
+	if (cast_size(&event, &columns, &rows)) {
+		playback->resize(playback->context, columns, rows);
+	} else if (event.code == 'o') {
+		cast_decode(&text, &event);
+		playback->output(playback->context, buffer_text(&text), text.length, skimmed);
 	}
 }
 
@@ -37,7 +36,7 @@ int playback_run(const struct playback *playback, int session_dir, struct error 
 {
 	scoped_lines lines = {
 		.fd = file_open_regular(session_dir, RECORDING_FILE),
-		.limit = EVENT_BYTES_MAX,
+		.limit = CAST_LINE_MAX,
 	};
 	const char *line;
 	size_t length;

@@ -4,79 +4,71 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
-#include "core/base/json.h"
 #include "core/base/lines.h"
 #include "core/base/utf8.h"
+#include "core/journal/cast.h"
+#include "core/journal/seal.h"
 
 struct recording {
 	int fd;
 	int64_t origin_ms;
+	off_t from, to; /* What this run has written. */
+	struct hasher *hasher;
 	struct buffer unfinished; /* The start of a character that the next output ends. */
 	struct buffer line;
 };
 
-/* Output can be a flood, and this is several times faster than building a JSON value. */
-static void add_string(struct buffer *line, const char *text, size_t length, bool add_returns)
+/* It goes on while the machine sleeps, as the journal's times do. */
+static int64_t uptime_ms(void)
 {
-	size_t start = 0;
+	struct timespec now;
 
-	for (size_t at = 0; at < length; at++) {
-		unsigned char byte = (unsigned char)text[at];
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return clock_from_timespec(now) / NS_PER_MS;
+}
 
-		if (byte >= 0x20 && byte != '"' && byte != '\\')
-			continue;
-		utf8_repair(line, text + start, at - start);
-		start = at + 1;
-		if (byte == '\n')
-			buffer_add_text(line, add_returns ? "\\r\\n" : "\\n");
-		else if (byte == '\r' || byte >= 0x20)
-			buffer_add(line, (char[]){ '\\', byte == '\r' ? 'r' : text[at] }, 2);
-		else
-			buffer_add(line,
-				   (char[]){ '\\', 'u', '0', '0', byte < 16 ? '0' : '1',
-					     "0123456789abcdef"[byte & 15] },
-				   6);
+static int write_line(struct recording *recording, struct error *err)
+{
+	struct buffer *line = &recording->line;
+	int result = file_append(recording->fd, line->data, line->length);
+
+	if (result == 0) {
+		hasher_add(recording->hasher, line->data, line->length);
+		recording->to += (off_t)line->length;
 	}
-	utf8_repair(line, text + start, length - start);
+	buffer_truncate(line, 0);
+	return result < 0 ? error_errno(err, "write " RECORDING_FILE) : 0;
 }
 
 static int add_event(struct recording *recording, char code, const char *text, size_t length,
 		     bool add_returns, struct error *err)
 {
-	struct buffer *line = &recording->line;
-	long long elapsed_ms = clock_steady_ms() - recording->origin_ms;
+	const struct cast_event event = { uptime_ms() - recording->origin_ms, code, text, length };
 
-	buffer_truncate(line, 0);
-	buffer_printf(line, "[%lld.%03lld,\"%c\",\"", elapsed_ms / 1000, elapsed_ms % 1000, code);
-	add_string(line, text, length, add_returns);
-	buffer_add_text(line, "\"]\n");
-	if (file_append(recording->fd, line->data, line->length) < 0)
-		return error_errno(err, "write " RECORDING_FILE);
-	return 0;
+	cast_add_line(&recording->line, &event, add_returns);
+	return write_line(recording, err);
 }
 
 static int begin(struct recording *recording, int columns, int rows, struct error *err)
 {
 	scoped_buffer last = { 0 };
-	scoped_buffer line = { 0 };
+	struct cast_event event = { 0 };
 	scoped_json *json = NULL;
 
 	if (lines_read_last(recording->fd, &last) < 0)
 		return error_errno(err, "read " RECORDING_FILE);
-	recording->origin_ms = clock_steady_ms();
+	recording->from = recording->to = lseek(recording->fd, 0, SEEK_END);
+	recording->origin_ms = uptime_ms();
 	if (last.length) {
-		json = json_loadb(last.data, last.length, JSON_ALLOW_NUL, NULL);
-		recording->origin_ms -=
-			(int64_t)(json_number_value(json_array_get(json, 0)) * 1000) + 1;
+		cast_parse(&event, last.data, last.length);
+		recording->origin_ms -= event.ms + 1;
 		return recording_resize(recording, columns, rows, err);
 	}
 	json = json_pack("{si si si sI s{ss}}", "version", 2, "width", columns, "height", rows,
 			 "timestamp", (json_int_t)(clock_now() / NS_PER_SECOND), "env", "TERM",
 			 "xterm-256color");
-	json_add_line(&line, json);
-	if (file_append(recording->fd, line.data, line.length) < 0)
-		return error_errno(err, "write " RECORDING_FILE);
-	return 0;
+	json_add_line(&recording->line, json);
+	return write_line(recording, err);
 }
 
 int recording_open(struct recording **out, int session_dir, int columns, int rows,
@@ -84,9 +76,10 @@ int recording_open(struct recording **out, int session_dir, int columns, int row
 {
 	struct recording *recording = xcalloc(1, sizeof(*recording));
 
+	recording->hasher = hasher_new();
 	recording->fd = json_log_open(session_dir, RECORDING_FILE, err);
 	if (recording->fd < 0 || begin(recording, columns, rows, err) < 0) {
-		recording_close(recording);
+		json_decref(recording_close(recording));
 		return -1;
 	}
 	*out = recording;
@@ -118,20 +111,24 @@ int recording_resize(struct recording *recording, int columns, int rows, struct 
 
 off_t recording_size(const struct recording *recording)
 {
-	return lseek(recording->fd, 0, SEEK_END);
+	return recording->to;
 }
 
-void recording_close(struct recording *recording)
+json_t *recording_close(struct recording *recording)
 {
 	struct error ignored;
+	json_t *seal;
 
 	if (!recording)
-		return;
+		return NULL;
 	if (recording->unfinished.length)
 		add_event(recording, 'o', recording->unfinished.data, recording->unfinished.length,
 			  false, &ignored);
+	seal = seal_new(RECORDING_FILE, recording->from, recording->to,
+			hasher_finish(recording->hasher));
 	close_fd(&recording->fd);
 	buffer_free(&recording->unfinished);
 	buffer_free(&recording->line);
 	free(recording);
+	return seal;
 }

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "core/base/error.h"
+#include "core/base/json.h"
 
 #define RECORDING_FILE "terminal.cast"
 
@@ -17,6 +18,6 @@ int recording_output(struct recording *, const char *data, size_t length, bool a
 		     struct error *);
 int recording_resize(struct recording *, int columns, int rows, struct error *);
 off_t recording_size(const struct recording *);
-void recording_close(struct recording *); /* Accepts NULL. */
+json_t *recording_close(struct recording *); /* Returns the seal of this run. Accepts NULL. */
 
 #endif

@@ -14,37 +14,26 @@ static bool is_denied(const json_t *event)
 	return !field_is(event, "verdict", "allow");
 }
 
-static char *reason_of(const json_t *event)
+/* One copy of each text, which lasts as long as the timeline. Accepts NULL. */
+static const char *keep_text(struct timeline *timeline, const char *text)
 {
-	const char *by = field_text(event, "by"), *rule = field_text(event, "rule");
-	const char *why = field_text(event, text_equal(by, "user") ? "note" : "why");
+	if (text && !table_has(&timeline->texts, text))
+		table_put(&timeline->texts, text, xstrdup(text));
+	return text ? table_get(&timeline->texts, text) : NULL;
+}
+
+static const char *reason_of(struct timeline *timeline, const json_t *event)
+{
+	const char *by, *rule, *why;
+	scoped_free char *text = NULL;
 
 	if (!is_denied(event))
-		return field_bytes(event, "error");
-	return xasprintf("denied by %s%s%s%s%s", by, *rule ? " " : "", rule, *why ? ": " : "", why);
-}
-
-static void replace_text(char **slot, char *text)
-{
-	free(*slot);
-	*slot = text;
-}
-
-struct run *timeline_run(const struct timeline *timeline, int64_t seq)
-{
-	size_t low = 0, high = timeline->run_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (timeline->runs[middle]->seq == seq)
-			return timeline->runs[middle];
-		if (timeline->runs[middle]->seq < seq)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return NULL;
+		return keep_text(timeline, json_string_value(json_object_get(event, "error")));
+	by = field_text(event, "by");
+	rule = field_text(event, "rule");
+	why = field_text(event, text_equal(by, "user") ? "note" : "why");
+	text = xasprintf("denied by %s%s%s%s%s", by, *rule ? " " : "", rule, *why ? ": " : "", why);
+	return keep_text(timeline, text);
 }
 
 const struct run *run_author(const struct run *run)
@@ -53,16 +42,16 @@ const struct run *run_author(const struct run *run)
 }
 
 static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind,
-				 const char *subject, const struct run *run, int64_t time)
+				 const char *subject, const struct run *run)
 {
 	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
 
-	*moment = (struct moment){ time, subject,   run,   (uint32_t)timeline->seq,
-				   kind, OP_CREATE, false, false };
+	*moment = (struct moment){ timeline->time, subject,   run,   (uint32_t)timeline->seq,
+				   kind,	   OP_CREATE, false, false };
 	return moment;
 }
 
-static void add_remark(struct timeline *timeline, const json_t *event, int64_t time)
+static void add_remark(struct timeline *timeline, const json_t *event)
 {
 	scoped_buffer text = { 0 };
 
@@ -70,7 +59,7 @@ static void add_remark(struct timeline *timeline, const json_t *event, int64_t t
 	event_describe(&text, event);
 	strlist_adopt(&timeline->remarks, xstrndup(text.data, RUN_LINE_MAX));
 	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1],
-		   NULL, time);
+		   NULL);
 }
 
 static void place_in_tree(struct run *run, const struct action *action)
@@ -94,19 +83,9 @@ static void place_in_tree(struct run *run, const struct action *action)
 		depth++;
 	above = depth >= TREE_DEPTH_MAX ? above->above : above;
 	run->above = above;
-	run->notable = run->asked || run->state == RUN_DENIED;
-	if (!above)
-		return;
-	*(above->last_below ? &above->last_below->next : &above->first_below) = run;
-	above->last_below = run;
-	for (; above; above = above->above) {
-		above->descendants++;
-		above->notable |= run->notable;
-	}
 }
 
-static void add_exec(struct timeline *timeline, const struct action *action, const json_t *event,
-		     int64_t time)
+static void add_exec(struct timeline *timeline, const struct action *action, const json_t *event)
 {
 	struct run *run = xcalloc(1, sizeof(*run));
 	scoped_buffer line = { 0 };
@@ -114,10 +93,10 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 	command_line_add(&line, action);
 	*run = (struct run){
 		.seq = timeline->seq,
-		.started = time,
+		.started = timeline->time,
 		.parent = timeline_run(timeline, action->command),
 		.line = xstrndup(line.data, RUN_LINE_MAX),
-		.reason = reason_of(event),
+		.reason = reason_of(timeline, event),
 		.pid = action->pid,
 		.state = is_denied(event) ? RUN_DENIED : RUN_ACTIVE,
 		.role = action->role,
@@ -127,41 +106,42 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 	if (!run->top && run->role == ROLE_COMMAND)
 		run->top = run;
 	place_in_tree(run, action);
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_RUN, .run = run });
 	timeline_link_run(timeline, run, action);
-	add_moment(timeline, MOMENT_EXEC, run->line, run, time);
+	add_moment(timeline, MOMENT_EXEC, run->line, run);
 	if (run->state == RUN_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
 	*array_push(timeline->runs, timeline->run_count) = run;
 }
 
-static void end_process(struct run *run, const json_t *status, int64_t time)
+static void end_process(struct timeline *timeline, struct run *run, const json_t *status)
 {
-	for (; run; run = run->replaced) {
-		run->state = json_is_integer(status) ? RUN_EXITED : RUN_VANISHED;
-		run->status = (int)json_integer_value(status);
-		run->ended = time;
-	}
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_EXIT,
+							.run = run,
+							.value = json_integer_value(status),
+							.flag = json_is_integer(status) });
 }
 
 static const struct touched_file *touch_file(struct timeline *timeline, const char *path,
-					     const struct action *action, const json_t *event,
-					     int64_t time)
+					     const struct action *action, const json_t *event)
 {
 	struct touched_file *file = table_get(&timeline->file_index, path);
 
 	if (!file) {
 		file = xcalloc(1, sizeof(*file));
 		file->path = xstrdup(path);
+		file->first_seq = (uint32_t)timeline->seq;
 		table_put(&timeline->file_index, path, file);
 		*array_push(timeline->files, timeline->file_count) = file;
 	}
-	file->time = time;
-	file->author = timeline_run(timeline, action->command);
-	file->op = action->op;
-	file->is_dir = action->is_dir;
-	file->denied = is_denied(event);
-	file->writes++;
-	replace_text(&file->reason, reason_of(event));
+	timeline_step(timeline,
+		      (struct timeline_step){ .kind = STEP_FILE,
+					      .file = file,
+					      .author = timeline_run(timeline, action->command),
+					      .reason = reason_of(timeline, event),
+					      .op = action->op,
+					      .denied = is_denied(event),
+					      .flag = action->is_dir });
 	return file;
 }
 
@@ -175,33 +155,40 @@ static struct contacted_host *find_host(struct timeline *timeline, const struct 
 	if (!host) {
 		host = xcalloc(1, sizeof(*host));
 		host->name = buffer_take(&name);
+		host->first_seq = (uint32_t)timeline->seq;
 		table_put(&timeline->host_index, host->name, host);
 		*array_push(timeline->hosts, timeline->host_count) = host;
 	}
 	return host;
 }
 
-static void add_connect(struct timeline *timeline, const struct action *action, const json_t *event,
-			int64_t time)
-{
-	struct contacted_host *host = find_host(timeline, action);
-
-	host->time = time;
-	host->author = timeline_run(timeline, action->command);
-	host->last_denied = is_denied(event);
-	host->denied += host->last_denied;
-	host->allowed += !host->last_denied;
-	replace_text(&host->reason, reason_of(event));
-	add_moment(timeline, MOMENT_CONNECT, host->name, host->author, time);
-}
-
-static void add_request(struct timeline *timeline, const struct action *action, const json_t *event,
-			int64_t time)
+static struct contacted_host *use_host(struct timeline *timeline, enum step_kind kind,
+				       const struct action *action, const json_t *event)
 {
 	const struct action place = { .type = ACTION_CONNECT,
 				      .host = action->host,
-				      .port = action->port };
+				      .port = action->port,
+				      .is_udp = action->is_udp };
 	struct contacted_host *host = find_host(timeline, &place);
+
+	timeline_step(timeline,
+		      (struct timeline_step){ .kind = kind,
+					      .host = host,
+					      .author = timeline_run(timeline, action->command),
+					      .reason = reason_of(timeline, event),
+					      .denied = is_denied(event) });
+	return host;
+}
+
+static void add_connect(struct timeline *timeline, const struct action *action, const json_t *event)
+{
+	const struct contacted_host *host = use_host(timeline, STEP_CONNECT, action, event);
+
+	add_moment(timeline, MOMENT_CONNECT, host->name, host->author);
+}
+
+static void add_request(struct timeline *timeline, const struct action *action, const json_t *event)
+{
 	scoped_buffer text = { 0 };
 
 	action_add_subject(&text, action);
@@ -209,10 +196,8 @@ static void add_request(struct timeline *timeline, const struct action *action, 
 		buffer_printf(&text, "  %jd", (intmax_t)field_number(event, "status"));
 	strlist_adopt(&timeline->requests, xstrndup(text.data, RUN_LINE_MAX));
 	add_moment(timeline, MOMENT_HTTP, timeline->requests.items[timeline->requests.count - 1],
-		   timeline_run(timeline, action->command), time);
-	host->requests++;
-	host->requests_denied += is_denied(event);
-	replace_text(&host->reason, reason_of(event));
+		   timeline_run(timeline, action->command));
+	use_host(timeline, STEP_REQUEST, action, event);
 }
 
 static void note_port(struct timeline *timeline, const json_t *event)
@@ -231,139 +216,110 @@ static void note_port(struct timeline *timeline, const json_t *event)
 		port->published = field_is(event, "type", "publish");
 }
 
-uint64_t host_activity(const struct contacted_host *host, int64_t slot)
-{
-	return slot < 0 || slot > host->activity_slot ||
-			       slot <= host->activity_slot - ACTIVITY_SLOTS
-		       ? 0
-		       : host->activity[slot % ACTIVITY_SLOTS];
-}
-
-static void add_activity(struct contacted_host *host, uint64_t bytes, int64_t time)
-{
-	int64_t slot = MAX(time / ACTIVITY_SLOT_NS, host->activity_slot);
-
-	for (int64_t stale = MAX(host->activity_slot, slot - ACTIVITY_SLOTS) + 1; stale <= slot;
-	     stale++)
-		host->activity[stale % ACTIVITY_SLOTS] = 0;
-	host->activity_slot = slot;
-	host->activity[slot % ACTIVITY_SLOTS] += bytes;
-}
-
-static void add_traffic(struct timeline *timeline, const json_t *event, int64_t time)
+static void add_traffic(struct timeline *timeline, const json_t *event)
 {
 	scoped_action action = { 0 };
 	struct contacted_host *host;
 
 	action_from_json(&action, "connect", event);
 	host = find_host(timeline, &action);
-	host->sent += (uint64_t)field_number(event, "sent");
-	host->received += (uint64_t)field_number(event, "received");
-	add_activity(host,
-		     (uint64_t)field_number(event, "sent") +
-			     (uint64_t)field_number(event, "received"),
-		     time);
+	timeline_step(timeline, (struct timeline_step){
+					.kind = STEP_TRAFFIC,
+					.host = host,
+					.sent = (uint64_t)field_number(event, "sent"),
+					.received = (uint64_t)field_number(event, "received") });
 	if (*field_text(event, "error"))
-		replace_text(&host->reason, field_bytes(event, "error"));
+		timeline_step(timeline,
+			      (struct timeline_step){
+				      .kind = STEP_TROUBLE,
+				      .host = host,
+				      .reason = keep_text(timeline, field_text(event, "error")) });
 }
 
-/* A file that was only read is no row of the Files pane. */
-static const char *keep_path(struct timeline *timeline, const char *path)
-{
-	if (!table_has(&timeline->read_paths, path))
-		table_put(&timeline->read_paths, path, xstrdup(path));
-	return table_get(&timeline->read_paths, path);
-}
-
-static void add_action(struct timeline *timeline, const struct action *action, const json_t *event,
-		       int64_t time)
+static void add_action(struct timeline *timeline, const struct action *action, const json_t *event)
 {
 	if (action->type == ACTION_EXEC) {
-		add_exec(timeline, action, event, time);
+		add_exec(timeline, action, event);
 	} else if (action->type == ACTION_CONNECT) {
-		add_connect(timeline, action, event, time);
+		add_connect(timeline, action, event);
 	} else if (action->type == ACTION_HTTP) {
-		add_request(timeline, action, event, time);
+		add_request(timeline, action, event);
 	} else if (action->op == OP_READ) {
-		add_moment(timeline, MOMENT_WRITE, keep_path(timeline, action->path),
-			   timeline_run(timeline, action->command), time)
+		/* A file that was only read is no row of the Files pane. */
+		add_moment(timeline, MOMENT_WRITE, keep_text(timeline, action->path),
+			   timeline_run(timeline, action->command))
 			->op = OP_READ;
 	} else {
-		const struct touched_file *file =
-			touch_file(timeline, action->path, action, event, time);
+		const struct touched_file *file = touch_file(timeline, action->path, action, event);
 
 		if (action->op == OP_RENAME && action->to)
-			file = touch_file(timeline, action->to, action, event, time);
-		add_moment(timeline, MOMENT_WRITE, file->path, file->author, time)->op = action->op;
+			file = touch_file(timeline, action->to, action, event);
+		add_moment(timeline, MOMENT_WRITE, file->path, file->author)->op = action->op;
 	}
 	timeline->moments[timeline->moment_count - 1].denied = is_denied(event);
 	timeline->moments[timeline->moment_count - 1].asked = field_number(event, "prompt") != 0;
 	timeline->denials += is_denied(event);
 }
 
-static void add_prompt(struct timeline *timeline, json_t *event, int64_t time)
+static void add_prompt(struct timeline *timeline, json_t *event)
 {
-	struct waiting_prompt prompt = { .id = timeline->seq, .time = time };
+	struct waiting_prompt *prompt = xcalloc(1, sizeof(*prompt));
 
-	if (!action_from_json(&prompt.action, field_text(event, "action"), event))
-		return;
-	prompt.event = json_incref(event);
-	*array_push(timeline->prompts, timeline->prompt_count) = prompt;
-}
-
-static void remove_prompt(struct timeline *timeline, int64_t id)
-{
-	for (size_t i = 0; i < timeline->prompt_count; i++) {
-		struct waiting_prompt *prompt = &timeline->prompts[i];
-
-		if (prompt->id != id)
-			continue;
-		action_free(&prompt->action);
-		json_decref(prompt->event);
-		memmove(prompt, prompt + 1, (--timeline->prompt_count - i) * sizeof(*prompt));
+	if (!action_from_json(&prompt->action, field_text(event, "action"), event)) {
+		free(prompt);
 		return;
 	}
+	prompt->id = timeline->seq;
+	prompt->time = timeline->time;
+	prompt->event = json_incref(event);
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK, .prompt = prompt });
+}
+
+static void add_note(struct timeline *timeline, const json_t *event)
+{
+	*array_push(timeline->notes, timeline->note_count) = (struct left_note){
+		timeline->seq,
+		timeline->time,
+		field_number(event, "event"),
+		field_bytes(event, "hunk"),
+		field_bytes(event, "path"),
+		xstrdup(field_text(event, "author")),
+		xstrdup(field_text(event, "text")),
+	};
+}
+
+static void set_state(struct timeline *timeline, enum step_kind kind, int64_t value)
+{
+	timeline_step(timeline,
+		      (struct timeline_step){ .kind = kind, .value = value, .flag = value });
 }
 
 void timeline_interrupt(struct timeline *timeline, int64_t time)
 {
+	timeline->time = MAX(timeline->time, time);
 	table_foreach(entry, &timeline->active)
-		end_process(entry->value, NULL, time);
+		end_process(timeline, entry->value, NULL);
 	table_free(&timeline->active, NULL);
-	while (timeline->prompt_count)
-		remove_prompt(timeline, timeline->prompts[timeline->prompt_count - 1].id);
-	timeline->paused = timeline->tightened = false;
+	set_state(timeline, STEP_INTERRUPT, 0);
 	timeline->port_count = 0;
-	timeline->ended = time;
 	timeline->disk_changes++;
 }
 
-void timeline_add(struct timeline *timeline, json_t *event)
+/* For all but actions. */
+static void add_other(struct timeline *timeline, const char *type, json_t *event)
 {
-	static const char *const remarks[] = { "alert",	    "notice", "limits", "relax",
-					       "refused",   "apply",  "undo",	"pause",
-					       "unpause",   "end",    "listen", "publish",
-					       "unpublish", NULL };
-	const char *type = field_text(event, "type");
-	int64_t time = clock_parse(field_text(event, "time"));
-	scoped_action action = { 0 };
-
-	timeline->seq = field_number(event, "seq");
-	if (text_index(remarks, type) >= 0)
-		add_remark(timeline, event, time);
-	if (action_from_json(&action, type, event)) {
-		add_action(timeline, &action, event, time);
-	} else if (text_equal(type, "exit")) {
-		end_process(table_remove(&timeline->active, NUMBER_KEY(field_number(event, "pid"))),
-			    json_object_get(event, "status"), time);
+	if (text_equal(type, "exit")) {
+		end_process(timeline,
+			    table_remove(&timeline->active, NUMBER_KEY(field_number(event, "pid"))),
+			    json_object_get(event, "status"));
 	} else if (text_equal(type, "prompt")) {
-		add_prompt(timeline, event, time);
+		add_prompt(timeline, event);
 	} else if (text_equal(type, "answer")) {
-		remove_prompt(timeline, field_number(event, "prompt"));
+		set_state(timeline, STEP_SETTLE, field_number(event, "prompt"));
 	} else if (text_equal(type, "traffic")) {
-		add_traffic(timeline, event, time);
+		add_traffic(timeline, event);
 	} else if (text_equal(type, "pause") || text_equal(type, "unpause")) {
-		timeline->paused = text_equal(type, "pause");
+		set_state(timeline, STEP_PAUSE, text_equal(type, "pause"));
 	} else if (text_equal(type, "listen") || text_ends(type, "publish")) {
 		note_port(timeline, event);
 	} else if (text_equal(type, "inbound")) {
@@ -371,26 +327,64 @@ void timeline_add(struct timeline *timeline, json_t *event)
 					      .host = PUBLISHED_HOST,
 					      .port = (int)field_number(event, "port") };
 
-		find_host(timeline, &place)->allowed++;
+		timeline_step(timeline,
+			      (struct timeline_step){ .kind = STEP_INBOUND,
+						      .host = find_host(timeline, &place) });
 	} else if (text_equal(type, "alert")) {
-		timeline_add_alert(timeline, event, time);
+		timeline_add_alert(timeline, event);
 	} else if (text_equal(type, "repeat")) {
 		timeline_add_repeat(timeline, event);
 	} else if (text_equal(type, "message")) {
-		timeline_add_turn(timeline, event, time);
+		timeline_add_turn(timeline, event);
+	} else if (text_equal(type, "note")) {
+		add_note(timeline, event);
 	} else if (text_equal(type, "relax")) {
-		timeline->tightened = false;
+		set_state(timeline, STEP_TIGHTEN, false);
 	} else if (text_equal(type, "start")) {
-		timeline_interrupt(timeline, time);
-		timeline->started = time;
-		timeline->ended = 0;
+		timeline_interrupt(timeline, 0);
+		set_state(timeline, STEP_START, 0);
+		array_push(timeline->sittings, timeline->sitting_count)->started = timeline->time;
 	} else if (text_equal(type, "end")) {
-		timeline_interrupt(timeline, time);
-		timeline->status = (int)field_number(event, "status");
+		timeline_interrupt(timeline, 0);
+		set_state(timeline, STEP_END, field_number(event, "status"));
+	} else if (text_equal(type, "checkpoint")) {
+		set_state(timeline, STEP_CHECKPOINT, field_number(event, "id"));
+		timeline->disk_changes++;
 	} else if (text_equal(type, "change") || text_equal(type, "apply") ||
-		   text_equal(type, "undo") || text_equal(type, "checkpoint")) {
+		   text_equal(type, "undo")) {
 		timeline->disk_changes++;
 	}
+}
+
+void timeline_add(struct timeline *timeline, json_t *event)
+{
+	static const char *const remarks[] = { "alert",	    "notice", "limits", "relax",
+					       "refused",   "apply",  "undo",	"pause",
+					       "unpause",   "end",    "listen", "publish",
+					       "unpublish", "note",   "redact", NULL };
+	const char *type = field_text(event, "type");
+	int64_t seq = field_number(event, "seq"), time = clock_parse(field_text(event, "time"));
+	bool was_running =
+		!timeline->ended && !journal_may_follow_end(type) && !text_equal(type, "redact");
+	size_t steps = timeline->step_count;
+	scoped_action action = { 0 };
+
+	/* Only a forged journal has such an event, and every search here relies on the order. */
+	if (seq < timeline->seq || seq > UINT32_MAX)
+		return;
+	timeline->seq = seq;
+	timeline->time = MAX(timeline->time, time);
+	if (action_from_json(&action, type, event)) {
+		add_action(timeline, &action, event);
+	} else {
+		if (text_index(remarks, type) >= 0)
+			add_remark(timeline, event);
+		add_other(timeline, type, event);
+	}
+	if (steps == timeline->step_count)
+		set_state(timeline, STEP_NOTHING, 0);
+	if (timeline->sitting_count && (was_running || text_equal(type, "start")))
+		timeline->sittings[timeline->sitting_count - 1].ended = timeline->time;
 }
 
 long timeline_read(struct timeline *timeline, struct journal_reader *reader, long limit,
@@ -421,27 +415,32 @@ int timeline_load(struct timeline *timeline, int session_dir, struct error *err)
 
 void timeline_free(struct timeline *timeline)
 {
-	timeline_interrupt(timeline, 0);
+	timeline_seek(timeline, INT64_MAX);
+	timeline_free_steps(timeline);
+	for (size_t i = 0; i < timeline->note_count; i++) {
+		free(timeline->notes[i].hunk);
+		free(timeline->notes[i].path);
+		free(timeline->notes[i].author);
+		free(timeline->notes[i].text);
+	}
 	for (size_t i = 0; i < timeline->run_count; i++) {
 		free(timeline->runs[i]->line);
-		free(timeline->runs[i]->reason);
+
 		free(timeline->runs[i]);
 	}
-	for (size_t i = 0; i < timeline->file_count; i++) {
+	for (size_t i = 0; i < timeline->file_count; i++)
 		free((char *)timeline->files[i]->path);
-		free(timeline->files[i]->reason);
-	}
-	for (size_t i = 0; i < timeline->host_count; i++) {
+	for (size_t i = 0; i < timeline->host_count; i++)
 		free(timeline->hosts[i]->name);
-		free(timeline->hosts[i]->reason);
-	}
+	table_free(&timeline->active, NULL);
 	table_free(&timeline->file_index, free);
 	table_free(&timeline->host_index, free);
-	table_free(&timeline->read_paths, free);
+	table_free(&timeline->texts, free);
 	free(timeline->runs);
 	free(timeline->files);
 	free(timeline->hosts);
-	free(timeline->prompts);
+	free(timeline->notes);
+	free(timeline->sittings);
 	free(timeline->moments);
 	free(timeline->ports);
 	strlist_free(&timeline->remarks);

@@ -20,7 +20,7 @@ struct run {
 	/* The tree that views show. An assistant's children there are its housekeeping alone. */
 	struct run *above, *first_below, *last_below, *next;
 	char *line;
-	char *reason; /* Why it was denied. */
+	const char *reason; /* Why it was denied. */
 	int pid, status;
 	unsigned int descendants; /* In the tree. */
 	enum run_state state : 8;
@@ -38,7 +38,8 @@ struct touched_file {
 	enum write_op op;
 	unsigned int writes;
 	bool denied, is_dir; /* Of the latest write. */
-	char *reason;
+	uint32_t first_seq;
+	const char *reason;
 };
 
 #define ACTIVITY_SLOTS 8
@@ -50,7 +51,8 @@ struct contacted_host {
 	const struct run *author;
 	unsigned int allowed, denied, requests, requests_denied;
 	bool last_denied;
-	char *reason; /* Why the latest attempt was denied, or failed. */
+	uint32_t first_seq;
+	const char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
 	uint64_t activity[ACTIVITY_SLOTS]; /* Bytes, by slot number modulo ACTIVITY_SLOTS, */
 	int64_t activity_slot;		   /* up to this one. */
@@ -99,9 +101,28 @@ struct said_turn {
 	const struct run *run; /* That a tool call became, or NULL. */
 };
 
+/* A reviewer's note, on an event or on a hunk. */
+struct left_note {
+	int64_t seq, time, event;
+	char *hunk, *path, *author, *text; /* The first two may be NULL. */
+};
+
+/* One run of the session, from its start to its end, or to the last event before a crash. */
+struct sitting {
+	int64_t started, ended;
+};
+
+/* The sizes of the lists with the whole journal. */
+struct timeline_totals {
+	int64_t seq;
+	size_t runs, files, hosts, moments, alerts, turns;
+};
+
 struct timeline {
-	int64_t seq, started, ended; /* The times are those of the latest run. */
+	int64_t seq, time;	/* Of the latest event. Neither falls from one to the next. */
+	int64_t started, ended; /* Of the latest run. */
 	int status;
+	int64_t checkpoint; /* The id of the latest. */
 	struct run **runs;
 	struct touched_file **files;
 	struct contacted_host **hosts;
@@ -119,7 +140,18 @@ struct timeline {
 	uint64_t input_tokens, output_tokens;
 	bool tightened;
 	struct table alerted, unlinked_calls, unlinked_runs;
-	struct table file_index, host_index, read_paths, active;
+	struct table file_index, host_index, texts, active;
+
+	/* Seeking leaves these as they are. */
+	struct left_note *notes;
+	struct sitting *sittings;
+	size_t note_count, sitting_count;
+
+	bool keeps_steps; /* Set before the first event, it makes seeking possible. */
+	struct timeline_step *steps;
+	size_t step_count, steps_taken;
+	struct timeline_totals totals;
+	uint64_t rewinds; /* Grows whenever the lists have been cut shorter. */
 };
 
 void timeline_add(struct timeline *, json_t *event);
@@ -128,6 +160,19 @@ long timeline_read(struct timeline *, struct journal_reader *, long limit, struc
 int timeline_load(struct timeline *, int session_dir, struct error *); /* The whole journal. */
 /* Marks what was still running or waiting as gone, as the end of a run does. */
 void timeline_interrupt(struct timeline *, int64_t time);
+/* Becomes what it was after that event. Only at its end can it take more events. */
+void timeline_seek(struct timeline *, int64_t seq);
+struct timeline_totals timeline_totals(const struct timeline *);
+int64_t timeline_seq_at(const struct timeline *, int64_t time); /* The last event by then, or 0. */
+int64_t timeline_time_of(const struct timeline *, int64_t seq);
+int64_t timeline_next_stir(const struct timeline *); /* When it next changes, or INT64_MAX. */
+int64_t timeline_next_trouble(const struct timeline *,
+			      bool forward); /* An alert or denial, or 0. */
+/* The last write to a path before a checkpoint; without one, the checkpoint's own event, or 0. */
+int64_t timeline_last_write(const struct timeline *, const char *path, int64_t checkpoint);
+/* Returns the next checkpoint's id or 0, with the paths that already are as it will save them. */
+int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
+
 struct run *timeline_run(const struct timeline *, int64_t seq); /* Or NULL. */
 /* The gravest alert that names the event among those behind it, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);

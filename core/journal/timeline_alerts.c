@@ -27,21 +27,31 @@ static void touch(struct timeline *timeline, const struct raised_alert *alert, i
 			  (void *)(uintptr_t)(alert - timeline->alerts + 1));
 }
 
-void timeline_add_alert(struct timeline *timeline, json_t *event, int64_t time)
+static void set_count(struct timeline *timeline, const struct raised_alert *alert, int64_t count)
+{
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ALERT_COUNT,
+							.index = (size_t)(alert - timeline->alerts),
+							.sent = (uint64_t)count });
+}
+
+void timeline_add_alert(struct timeline *timeline, json_t *event)
 {
 	const json_t *events = json_object_get(event, "events");
 	struct raised_alert *alert = array_push(timeline->alerts, timeline->alert_count);
 	int severity = text_index(severity_names, field_text(event, "severity"));
 
 	*alert = (struct raised_alert){ timeline->seq,
-					time,
+					timeline->time,
 					severity < 0 ? SEVERITY_LOW : (enum severity)severity,
 					1,
 					xstrdup(field_text(event, "message")),
 					json_incref(event) };
 	for (size_t i = 0; i < json_array_size(events); i++)
 		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
-	timeline->tightened |= field_flag(event, "tightened");
+	set_count(timeline, alert, 1);
+	if (field_flag(event, "tightened"))
+		timeline_step(timeline,
+			      (struct timeline_step){ .kind = STEP_TIGHTEN, .flag = true });
 }
 
 void timeline_add_repeat(struct timeline *timeline, const json_t *event)
@@ -50,7 +60,7 @@ void timeline_add_repeat(struct timeline *timeline, const json_t *event)
 	const json_t *events = json_object_get(event, "events");
 
 	if (alert)
-		alert->count = (uint64_t)field_number(event, "count");
+		set_count(timeline, alert, field_number(event, "count"));
 	for (size_t i = 0; alert && i < json_array_size(events); i++)
 		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
 }

@@ -34,7 +34,7 @@ void timeline_link_run(struct timeline *timeline, struct run *run, const struct 
 		wait_for_partner(&timeline->unlinked_runs, digest.hex, run);
 }
 
-void timeline_add_turn(struct timeline *timeline, const json_t *event, int64_t time)
+void timeline_add_turn(struct timeline *timeline, const json_t *event)
 {
 	struct said_turn *turn = array_push(timeline->turns, timeline->turn_count);
 	const char *digest = field_text(event, "digest");
@@ -42,7 +42,7 @@ void timeline_add_turn(struct timeline *timeline, const json_t *event, int64_t t
 
 	*turn = (struct said_turn){
 		timeline->seq,
-		time,
+		timeline->time,
 		role < 0 ? TURN_REPLY : (enum turn_role)role,
 		.text = json_object_get(event, "text")
 				? xstrndup(field_text(event, "text"), TURN_TEXT_MAX)
@@ -57,8 +57,9 @@ void timeline_add_turn(struct timeline *timeline, const json_t *event, int64_t t
 	if (*digest && !turn->run)
 		wait_for_partner(&timeline->unlinked_calls, digest,
 				 (void *)(uintptr_t)timeline->turn_count);
-	timeline->input_tokens += turn->input_tokens;
-	timeline->output_tokens += turn->output_tokens;
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_TURN,
+							.sent = turn->input_tokens,
+							.received = turn->output_tokens });
 }
 
 void timeline_free_turns(struct timeline *timeline)

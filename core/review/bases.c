@@ -1,7 +1,5 @@
 #include "core/review/bases.h"
 
-#define BASES_LOG "bases.jsonl"
-
 static struct base_history *history_of(struct bases *bases, const char *path)
 {
 	struct base_history *history = table_get(&bases->paths, path);

@@ -6,6 +6,8 @@
 #include "core/review/version.h"
 #include "core/store/session.h"
 
+#define BASES_LOG "bases.jsonl"
+
 struct base {
 	struct version version; /* Its content is among the blobs, if it has a digest. */
 	bool host_changed;	/* The user changed the file in the session, before the jail did. */

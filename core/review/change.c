@@ -29,12 +29,15 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 	      struct error *err)
 {
 	const struct version expected = side->version;
+	struct stat status;
 
 	*fd = -1;
 	if (side->source == IN_BLOBS) {
 		if (version_has_content(&side->version) &&
 		    (*fd = blob_open(overlay->session->dir, &side->version.digest, err)) < 0)
 			return error_wrap(err, "%s", path);
+		/* A pack can claim any size. */
+		side->version.size = *fd >= 0 && fstat(*fd, &status) == 0 ? status.st_size : 0;
 		return 0;
 	}
 	if (version_open(&side->version, fd,

@@ -2,8 +2,6 @@
 
 #include "core/base/clock.h"
 
-#define CHECKPOINTS_LOG "checkpoints.jsonl"
-
 static struct author author_from_json(const json_t *object)
 {
 	char *line = field_bytes(object, "command_line");

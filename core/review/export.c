@@ -8,8 +8,12 @@ static const struct version nothing;
 
 static int lock_and_recover(const struct session *session, recorder_fn *recorder, struct error *err)
 {
-	scoped_fd int lock = intent_lock(session, true, err);
+	scoped_fd int lock = session->lacks_workspace ? -1 : intent_lock(session, true, err);
 
+	if (session->lacks_workspace)
+		return error_set(err,
+				 "this is no clone of the pack's repository; go to one that has "
+				 "the pack's commit, or name the folder with -C");
 	return lock < 0 || intent_recover(session, recorder, err) == RECOVERY_FAILED
 		       ? -1
 		       : take_fd(&lock);
@@ -24,6 +28,7 @@ int export_begin(struct export *export, const struct session *session, recorder_
 		.bases = json_array(),
 		.old_bases = json_array(),
 		.hunks = json_array(),
+		.lines = json_object(),
 	};
 	if (export->lock < 0 || review_open(&export->review, session, err) < 0)
 		return -1;
@@ -114,9 +119,13 @@ int export_add(struct export *export, const struct change *change, struct error 
 	size_t before = json_array_size(export->hunks);
 	scoped_merge merge = { 0 };
 
-	for (size_t i = 0; i < change->hunk_count; i++)
-		if (hunk_is_chosen(&change->hunks[i]))
-			json_array_append_new(export->hunks, json_string(change->hunks[i].id));
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++) {
+		if (!hunk_is_chosen(hunk))
+			continue;
+		json_array_append_new(export->hunks, json_string(hunk->id));
+		field_set_text(export->lines, hunk->id, hunk->marks[1] ? hunk->marks : NULL);
+	}
 	if (json_array_size(export->hunks) == before)
 		return 0;
 	if (merge_change(&merge, change, overlay, false, FAVOUR_NONE, err) < 0)
@@ -154,6 +163,12 @@ int export_commit(struct export *export, struct error *err)
 	scoped_json *record = new_record("apply", intent_last_number(overlay->session) + 1,
 					 &export->paths, export->bases);
 
+	if (export->conflicts.count && overlay->session->pack)
+		return error_set(
+			err,
+			"%zu conflict%s, so nothing was changed; apply the pack to the commit "
+			"that 'fumehood verify' names, and merge with git",
+			export->conflicts.count, plural(export->conflicts.count));
 	if (export->conflicts.count)
 		return error_set(
 			err,
@@ -166,6 +181,8 @@ int export_commit(struct export *export, struct error *err)
 		return error_hint(err, "nothing was changed");
 	json_object_set(record, "old_bases", export->old_bases);
 	json_object_set(json_object_get(record, "event"), "hunks", export->hunks);
+	if (json_object_size(export->lines))
+		json_object_set(json_object_get(record, "event"), "lines", export->lines);
 	return intent_commit(overlay->session, &export->transaction, record, export->recorder, err);
 }
 
@@ -176,6 +193,7 @@ void export_free(struct export *export)
 	json_decref(export->bases);
 	json_decref(export->old_bases);
 	json_decref(export->hunks);
+	json_decref(export->lines);
 	strlist_free(&export->paths);
 	strlist_free(&export->merged);
 	strlist_free(&export->conflicts);

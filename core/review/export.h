@@ -12,6 +12,7 @@ struct export
 	int lock;
 	struct transaction transaction;
 	json_t *bases, *old_bases, *hunks;
+	json_t *lines;		  /* The marks of each hunk that is accepted in part. */
 	struct strlist paths;	  /* Those that it applies. */
 	struct strlist merged;	  /* Those among them that keep edits of the user's. */
 	struct strlist conflicts; /* "PATH: why", not escaped. With any, it cannot be committed. */

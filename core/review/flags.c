@@ -168,6 +168,9 @@ static void check_added_lines(struct flagger *flagger, struct change *change)
 
 		if (has_invisible(lines, length, !edit->new_start))
 			change->flags |= FLAG_INVISIBLE;
+		if (!change->secret &&
+		    memmem(lines, length, SECRET_REDACTED, strlen(SECRET_REDACTED)))
+			change->secret = xstrdup("the mark of a redaction");
 		if (change->secret || !secrets_scan(flagger->secrets, lines, length, &found))
 			continue;
 		while (new->starts[line + 1] <= new->starts[edit->new_start] + found.offset)
@@ -205,6 +208,8 @@ static int check_whole(struct flagger *flagger, struct change *change,
 			data[kept++] = data[i];
 	if (secrets_scan(flagger->secrets, data, kept, &found))
 		change->secret = xstrdup(found.name);
+	else if (memmem(data, kept, SECRET_REDACTED, strlen(SECRET_REDACTED)))
+		change->secret = xstrdup("the mark of a redaction");
 	return 0;
 }
 

@@ -43,3 +43,26 @@ char *git_index_file(const char *workspace)
 	git_repository_free(repository);
 	return file;
 }
+
+char *git_head_commit(const char *workspace)
+{
+	git_repository *repository = git_open_workspace(workspace);
+	git_oid id;
+	bool found = repository && git_reference_name_to_id(&id, repository, "HEAD") == 0;
+
+	git_repository_free(repository);
+	return found ? xstrdup(git_oid_tostr_s(&id)) : NULL;
+}
+
+bool git_has_commit(const char *workspace, const char *id)
+{
+	git_repository *repository = git_open_workspace(workspace);
+	git_commit *commit = NULL;
+	git_oid parsed;
+	bool found = repository && git_oid_fromstrp(&parsed, id) == 0 &&
+		     git_commit_lookup(&commit, repository, &parsed) == 0;
+
+	git_commit_free(commit);
+	git_repository_free(repository);
+	return found;
+}

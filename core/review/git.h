@@ -3,6 +3,7 @@
 #define CORE_REVIEW_GIT_H
 
 #include <git2.h>
+#include <stdbool.h>
 
 #include "core/base/error.h"
 
@@ -13,5 +14,8 @@ void git_describe_error(struct error *, const char *what);
 git_repository *git_open_workspace(const char *workspace);
 
 char *git_index_file(const char *workspace); /* Its path, to free. */
+
+char *git_head_commit(const char *workspace); /* Its id, to free, or NULL. */
+bool git_has_commit(const char *workspace, const char *id);
 
 #endif

@@ -77,20 +77,27 @@ void git_settings_carry(struct buffer *out, const char *workspace, const struct 
 	git_repository_free(repository);
 }
 
-char *git_settings_ignore_file(const char *workspace)
+char *git_settings_value(const char *workspace, const char *key)
 {
 	git_repository *repository = git_open_workspace(workspace);
 	git_config *config = open_config(repository);
+	git_buf found = { 0 };
+	/* As a path, so that ~/ is expanded. */
+	char *value =
+		config && git_config_get_path(&found, config, key) == 0 ? xstrdup(found.ptr) : NULL;
+
+	git_buf_dispose(&found);
+	git_config_free(config);
+	git_repository_free(repository);
+	return value;
+}
+
+char *git_settings_ignore_file(const char *workspace)
+{
 	struct error unused;
 	scoped_free char *settings = place_settings(&unused);
 	scoped_free char *folder = path_parent(settings ? settings : "/");
-	git_buf named = { 0 };
-	char *path = config && git_config_get_path(&named, config, "core.excludesFile") == 0
-			     ? xstrdup(named.ptr)
-			     : path_join(folder, "git/ignore");
+	char *named = git_settings_value(workspace, "core.excludesFile");
 
-	git_buf_dispose(&named);
-	git_config_free(config);
-	git_repository_free(repository);
-	return path;
+	return named ? named : path_join(folder, "git/ignore");
 }

@@ -11,4 +11,6 @@ void git_settings_carry(struct buffer *out, const char *workspace, const struct 
 /* The path of the user's, to free. Without a workspace, no repository has a say in it. */
 char *git_settings_ignore_file(const char *workspace);
 
+char *git_settings_value(const char *workspace, const char *key); /* To free, or NULL. */
+
 #endif

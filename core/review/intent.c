@@ -64,12 +64,12 @@ static int write_intent(const struct session *session, const json_t *record, str
 	scoped_fd int pending = open_pending(true);
 	scoped_fd int fd = -1;
 
-	if (pending < 0 || file_write(pending, session->id, "", 0600) < 0)
+	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0)
 		return error_errno(err, "write the intent log");
-	if (json_save(session->dir, INTENDED, record, err) < 0)
+	if (json_save(session->exports, INTENDED, record, err) < 0)
 		return -1;
-	fd = file_open_regular(session->dir, INTENDED);
-	if (fd < 0 || fsync(fd) < 0 || fsync(session->dir) < 0)
+	fd = file_open_regular(session->exports, INTENDED);
+	if (fd < 0 || fsync(fd) < 0 || fsync(session->exports) < 0)
 		return error_errno(err, "write the intent log");
 	return 0;
 }
@@ -79,9 +79,9 @@ static int roll_back(const struct session *session, const struct transaction *tr
 {
 	if (transaction_roll_back(transaction, err) < 0)
 		return -1;
-	if (unlinkat(session->dir, INTENDED, 0) < 0 && errno != ENOENT)
+	if (unlinkat(session->exports, INTENDED, 0) < 0 && errno != ENOENT)
 		return error_errno(err, "remove the intent log");
-	intent_forget_pending(session->id);
+	intent_forget_pending(session->key);
 	return 0;
 }
 
@@ -110,15 +110,15 @@ static int finish(const struct session *session, const struct transaction *trans
 
 	field_set_text(event, "transaction", transaction->id);
 	if (transaction_clean_up(transaction, err) < 0 ||
-	    bases_advance(session->dir, json_object_get(record, "bases"), err) < 0 ||
+	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
 	    (recorder && recorder(session, field_text(record, "type"), event, err) < 0))
 		return -1;
 	if (field_is(record, "type", "undo")
-		    ? (unlinkat(session->dir, done, 0) < 0 && errno != ENOENT) ||
-			      unlinkat(session->dir, COMMITTED, 0) < 0
-		    : renameat(session->dir, COMMITTED, session->dir, done) < 0)
+		    ? (unlinkat(session->exports, done, 0) < 0 && errno != ENOENT) ||
+			      unlinkat(session->exports, COMMITTED, 0) < 0
+		    : renameat(session->exports, COMMITTED, session->exports, done) < 0)
 		return error_errno(err, "file the intent log");
-	intent_forget_pending(session->id);
+	intent_forget_pending(session->key);
 	return 0;
 }
 
@@ -129,7 +129,7 @@ int intent_commit(const struct session *session, const struct transaction *trans
 
 	transaction_to_json(transaction, record);
 	if (write_intent(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
-	    (renameat(session->dir, INTENDED, session->dir, COMMITTED) < 0 &&
+	    (renameat(session->exports, INTENDED, session->exports, COMMITTED) < 0 &&
 	     error_errno(err, "write the intent log"))) {
 		if (roll_back(session, transaction, &later) == 0)
 			return error_hint(err, "nothing was changed");
@@ -137,7 +137,7 @@ int intent_commit(const struct session *session, const struct transaction *trans
 				  "the next fumehood command will roll back what was begun (%s)",
 				  later.message);
 	}
-	fsync(session->dir);
+	fsync(session->exports);
 	if (finish(session, transaction, record, recorder, err) == 0)
 		return 0;
 	error_hint(
@@ -149,15 +149,15 @@ int intent_commit(const struct session *session, const struct transaction *trans
 enum recovery intent_recover(const struct session *session, recorder_fn *recorder,
 			     struct error *err)
 {
-	bool committed = faccessat(session->dir, COMMITTED, F_OK, 0) == 0;
-	scoped_json *record = json_read(session->dir, committed ? COMMITTED : INTENDED, err);
+	bool committed = faccessat(session->exports, COMMITTED, F_OK, 0) == 0;
+	scoped_json *record = json_read(session->exports, committed ? COMMITTED : INTENDED, err);
 	scoped_fd int workspace = -1;
 	scoped_transaction transaction = { 0 };
 
 	if (!record && err->code != ENOENT)
 		return RECOVERY_FAILED;
 	if (!record) {
-		intent_forget_pending(session->id);
+		intent_forget_pending(session->key);
 		return RECOVERY_NOT_NEEDED;
 	}
 	workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -178,12 +178,12 @@ int64_t intent_last_number(const struct session *session)
 {
 	int64_t number = 0;
 
-	while (faccessat(session->dir, DONE(number + 1), F_OK, 0) == 0)
+	while (faccessat(session->exports, DONE(number + 1), F_OK, 0) == 0)
 		number++;
 	return number;
 }
 
 json_t *intent_read(const struct session *session, int64_t number, struct error *err)
 {
-	return json_read(session->dir, DONE(number), err);
+	return json_read(session->exports, DONE(number), err);
 }

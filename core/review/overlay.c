@@ -9,7 +9,11 @@ int overlay_open(struct overlay *overlay, const struct session *session, struct 
 	*overlay = (struct overlay){ .session = session,
 				     .upper = -1,
 				     .bases.session_dir = session->dir };
-	overlay->workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* A pack's upper layer is empty, and so it can stand in for a clone that is not there. */
+	overlay->workspace =
+		session->lacks_workspace
+			? file_open_beneath(session->dir, SESSION_UPPER, O_RDONLY | O_DIRECTORY, 0)
+			: open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (overlay->workspace < 0) {
 		error_errno(err, "open the workspace %s", session->workspace);
 		return error_hint(
@@ -21,6 +25,11 @@ int overlay_open(struct overlay *overlay, const struct session *session, struct 
 		return error_errno(err, "open the upper layer of session %s", session->id);
 	if (bases_read(&overlay->bases, err) < 0 || hidden_read(&overlay->hidden, session, err) < 0)
 		return -1;
+	if (session->exports != session->dir) {
+		overlay->bases.session_dir = session->exports;
+		overlay->bases.offset = 0;
+		return bases_read(&overlay->bases, err);
+	}
 	return ignore_load(&overlay->ignore, session, overlay->workspace, err);
 }
 

@@ -9,8 +9,9 @@ struct history {
 	size_t count;
 };
 
-static void add_author(struct authors *authors, const struct author *author)
+static void add_author(struct authors *authors, const struct saved_file *step)
 {
+	const struct author *author = &step->author;
 	size_t kept = 0;
 
 	for (size_t i = authors->count == HUNK_AUTHORS_MAX; i < authors->count; i++)
@@ -19,6 +20,7 @@ static void add_author(struct authors *authors, const struct author *author)
 			authors->items[kept++] = authors->items[i];
 	authors->items[kept] = *author;
 	authors->count = kept + 1;
+	authors->checkpoint = step->checkpoint;
 }
 
 static void collect(struct history *history, const struct change *change,
@@ -28,6 +30,11 @@ static void collect(struct history *history, const struct change *change,
 	const struct touched_file *touched = table_get(&timeline->file_index, change->path);
 	const struct run *writer = touched ? run_author(touched->author) : NULL;
 
+	/* A side that is saved may be from an earlier moment, and what came later is no part of it.
+	 */
+	while (change->new.source == IN_BLOBS && version_has_content(&change->new.version) &&
+	       newest && !version_same(&newest->after, &change->new.version))
+		newest = newest->previous;
 	if (writer && !(newest && (version_same(&newest->after, &change->new.version) ||
 				   version_untouched(&newest->after, &change->new.version))))
 		history->versions[history->count++] = (struct saved_file){
@@ -100,7 +107,7 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 		if (!touched)
 			authors[i].count = 0;
 		else if (!text_equal(print.hex, prints[i].hex))
-			add_author(&authors[i], &step->author);
+			add_author(&authors[i], step);
 		prints[i] = print;
 	}
 	return 0;
@@ -116,7 +123,7 @@ static void blame_other(struct authors *authors, const struct hunk *hunk,
 		    hunk->kind == HUNK_TEXT ||
 		    (hunk->kind == HUNK_MODE ? step->after.kind != step[1].after.kind
 					     : step->path && step->before.kind == KIND_ABSENT))
-			add_author(authors, &step->author);
+			add_author(authors, step);
 	}
 }
 

@@ -12,6 +12,7 @@
 struct authors {
 	struct author items[HUNK_AUTHORS_MAX];
 	size_t count;
+	int64_t checkpoint; /* The first to have the hunk as it is, or 0 if none has yet. */
 };
 
 /* Returns the authors of each hunk of an open change, to free, or NULL. */

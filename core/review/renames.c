@@ -79,11 +79,12 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	for (size_t i = 0; result == 0 && i < added->count; i++) {
 		const struct change *change = added->items[i].change;
 		struct candidate *twin;
-		struct version new;
+		struct version new = change->new.version;
 
 		progress_report("looking for renames", i, added->count);
 		if (!table_has(&sizes, NUMBER_KEY(change->new.version.size)) ||
-		    (result = version_hash(&new, overlay->upper, change->path, err)) < 0 ||
+		    (change->new.source == IN_UPPER &&
+		     (result = version_hash(&new, overlay->upper, change->path, err)) < 0) ||
 		    !(twin = best_twin(table_get(&by_digest, new.digest.hex), change)))
 			continue;
 		join(twin, &added->items[i]);

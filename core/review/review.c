@@ -3,6 +3,7 @@
 #include "core/review/flags.h"
 #include "core/review/merge.h"
 #include "core/review/renames.h"
+#include "core/review/saved.h"
 #include "core/review/scan.h"
 
 static int by_path(const void *a, const void *b)
@@ -10,11 +11,26 @@ static int by_path(const void *a, const void *b)
 	return strcmp(((const struct change *)a)->path, ((const struct change *)b)->path);
 }
 
-int review_open(struct review **out, const struct session *session, struct error *err)
+static int find_changes(struct review *review, const struct session *session,
+			const struct review_moment *moment, struct error *err)
+{
+	review->is_past = moment != NULL;
+	if (moment) {
+		review->overlay =
+			(struct overlay){ .session = session, .workspace = -1, .upper = -1 };
+		return saved_scan_past(review, moment, err);
+	}
+	if (overlay_open(&review->overlay, session, err) < 0)
+		return -1;
+	return session->pack ? saved_scan_pack(review, err) : scan_changes(review, err);
+}
+
+int review_open_past(struct review **out, const struct session *session,
+		     const struct review_moment *moment, struct error *err)
 {
 	struct review *review = xcalloc(1, sizeof(*review));
 
-	if (overlay_open(&review->overlay, session, err) == 0 && scan_changes(review, err) == 0) {
+	if (find_changes(review, session, moment, err) == 0) {
 		array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
 		if (renames_find(review, err) == 0) {
 			*out = review;
@@ -25,14 +41,20 @@ int review_open(struct review **out, const struct session *session, struct error
 	return -1;
 }
 
+int review_open(struct review **out, const struct session *session, struct error *err)
+{
+	return review_open_past(out, session, NULL, err);
+}
+
 int review_inspect(struct review *review, struct change *change, struct error *err)
 {
-	int clean;
+	bool can_conflict = !review->is_past && !review->overlay.session->lacks_workspace;
+	int clean = 1;
 
 	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
 	    change_open(change, &review->overlay, err) < 0 ||
 	    flagger_check(review->flagger, change, &review->overlay, err) < 0 ||
-	    (clean = merge_would_succeed(change, &review->overlay, err)) < 0)
+	    (can_conflict && (clean = merge_would_succeed(change, &review->overlay, err)) < 0))
 		return -1;
 	change->flags |= clean ? 0 : FLAG_CONFLICT;
 	return 0;

@@ -12,9 +12,18 @@ struct review {
 	size_t count;
 	struct strlist warnings; /* About what changed inside and is never applied. Not escaped. */
 	struct flagger *flagger;
+	bool is_past; /* Of an earlier moment, so there is nothing to apply. */
+};
+
+/* The files as one checkpoint has them, and some as the next one has. */
+struct review_moment {
+	int64_t checkpoint, next_checkpoint;
+	struct table early;
 };
 
 int review_open(struct review **out, const struct session *, struct error *);
+int review_open_past(struct review **out, const struct session *, const struct review_moment *,
+		     struct error *);
 /* Opens a change, and sets its flags. Close it with change_close. */
 int review_inspect(struct review *, struct change *, struct error *);
 struct change *review_find(const struct review *, const char *path); /* Or NULL. */

@@ -134,7 +134,7 @@ struct version version_from_json(const json_t *object)
 		.ctime = field_number(object, "ctime"),
 	};
 
-	snprintf(version.digest.hex, sizeof(version.digest.hex), "%s",
-		 field_text(object, "sha256"));
+	if (hash_is_digest(field_text(object, "sha256")))
+		memcpy(version.digest.hex, field_text(object, "sha256"), HASH_LENGTH);
 	return version;
 }

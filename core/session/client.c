@@ -8,7 +8,9 @@
 #include "core/jail/stage.h"
 #include "core/journal/journal.h"
 #include "core/policy/remembered.h"
+#include "core/review/receipt.h"
 
+#define NOTE_BYTES_MAX 4096
 #define PATIENCE_MS 30000
 #define RETRY_US 5000
 
@@ -108,6 +110,9 @@ static int record_directly(const struct session *session, const char *type, json
 int client_record(const struct session *session, const char *type, json_t *fields,
 		  struct error *err)
 {
+	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
+	    receipt_file(session, type, fields, err) < 0)
+		return -1;
 	/* A supervisor that is starting or ending holds the journal, but does not listen. */
 	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
 	     usleep(RETRY_US)) {
@@ -122,6 +127,18 @@ int client_record(const struct session *session, const char *type, json_t *field
 			return -1;
 	}
 	return error_set(err, "another process holds the journal of session %s", session->id);
+}
+
+int client_leave_note(const struct session *session, json_t *about, const char *text,
+		      struct error *err)
+{
+	scoped_free char *person = receipt_person(session);
+
+	if (!*text || strlen(text) > NOTE_BYTES_MAX)
+		return error_set(err, "a note has from 1 to %d bytes", NOTE_BYTES_MAX);
+	field_set_text(about, "text", text);
+	field_set_text(about, "author", person);
+	return client_record(session, "note", about, err);
 }
 
 static int reload_rules(const char *workspace, struct error *err)
@@ -201,6 +218,9 @@ int client_open_rewriter(struct rewriter *rewriter, const struct session *sessio
 			 struct error *err)
 {
 	*rewriter = (struct rewriter){ session, -1, client_record, open_git_folder };
+	if (session->pack)
+		return error_set(err, "a pack has no jail, so its files and commits stay as they "
+				      "are; apply its changes to a clone, and go on there");
 	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
 	     usleep(RETRY_US)) {
 		scoped_json *reply = NULL;

@@ -19,6 +19,8 @@ int client_revoke(const struct session *, json_t *rule, struct error *);
  * there. */
 int client_adopt_rule(const struct session *, const json_t *alert, struct error *);
 int client_record(const struct session *, const char *type, json_t *fields, struct error *);
+/* `about` has an `event`, or a `hunk` and its `path`. */
+int client_leave_note(const struct session *, json_t *about, const char *text, struct error *);
 /* Reaches the jail's workspace, and mounts it if no jail runs. Always close it. */
 int client_open_rewriter(struct rewriter *, const struct session *, struct error *);
 void client_close_rewriter(struct rewriter *);

@@ -40,7 +40,7 @@ static void stop_recording(struct console *console, const char *why)
 {
 	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
 
-	recording_close(console->recording);
+	console->supervisor->recording_seal = recording_close(console->recording);
 	console->recording = NULL;
 	supervisor_alert(console->supervisor, "recording", "medium", message);
 }
@@ -277,7 +277,8 @@ void console_drain_all(struct supervisor *supervisor)
 	while (supervisor->consoles->command)
 		console_end(supervisor, supervisor->consoles->command, 128 + SIGKILL);
 	drain(supervisor->consoles);
-	recording_close(supervisor->consoles->recording);
+	if (supervisor->consoles->recording)
+		supervisor->recording_seal = recording_close(supervisor->consoles->recording);
 	supervisor->consoles->recording = NULL;
 }
 

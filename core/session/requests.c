@@ -148,12 +148,12 @@ static int serve_publish(const struct exchange *exchange, struct error *err)
 
 static int serve_record(const struct exchange *exchange, struct error *err)
 {
-	static const char *const types[] = { "apply", "undo", "checkpoint", "revoke", NULL };
+
 	struct supervisor *supervisor = exchange->supervisor;
 	const char *type = field_text(exchange->request, "type");
 	json_t *fields = json_object_get(exchange->request, "fields");
 
-	if (text_index(types, type) < 0 || !json_is_object(fields))
+	if (!journal_may_follow_end(type) || !json_is_object(fields))
 		return error_set(err, "a client cannot record that event");
 	if (supervisor_record(supervisor, type, json_incref(fields)) < 0)
 		return error_set(err, "%s", supervisor->failure);

@@ -8,7 +8,9 @@
 #include "core/base/loop.h"
 #include "core/jail/census.h"
 #include "core/jail/stage.h"
+#include "core/journal/seal.h"
 #include "core/policy/assistant.h"
+#include "core/review/checkpoints.h"
 #include "core/session/alarm.h"
 #include "core/session/checkpointer.h"
 #include "core/session/commands.h"
@@ -248,6 +250,17 @@ static void wind_down(struct supervisor *supervisor)
 	stage_drop_scratch(supervisor->session->dir, &ignored);
 }
 
+static json_t *end_fields(const struct supervisor *supervisor)
+{
+	const struct session *session = supervisor->session;
+	json_t *sealed = json_array();
+
+	json_array_append(sealed, supervisor->recording_seal);
+	json_array_append_new(sealed, seal_whole_file(session->dir, BASES_LOG));
+	json_array_append_new(sealed, seal_whole_file(session->dir, CHECKPOINTS_LOG));
+	return json_pack("{si so}", "status", session->status, "sealed", sealed);
+}
+
 /* Returns the notice for the clients. */
 static json_t *conclude(struct supervisor *supervisor)
 {
@@ -261,7 +274,7 @@ static json_t *conclude(struct supervisor *supervisor)
 						  : supervisor->status;
 	session->ended = true;
 	detectors_flush(supervisor->detectors);
-	supervisor_record(supervisor, "end", json_pack("{si}", "status", session->status));
+	supervisor_record(supervisor, "end", end_fields(supervisor));
 	field_set_text(notice, "hash", journal_head(supervisor->journal)->hex);
 	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
 		fail(supervisor, &err);

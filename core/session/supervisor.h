@@ -39,6 +39,7 @@ struct supervisor {
 	uint64_t halts; /* How many alerts have paused or stopped the jail. */
 	struct control *control;
 	struct console *consoles; /* A list, which ends with that of the first command. */
+	json_t *recording_seal;
 	struct gate *gate;
 	struct commands *commands;
 	struct network *network;

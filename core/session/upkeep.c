@@ -4,6 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/journal/journal.h"
+#include "core/pack/unpacked.h"
 #include "core/review/tree.h"
 #include "core/session/client.h"
 #include "core/store/places.h"
@@ -162,5 +163,6 @@ size_t upkeep_prune(int days)
 			pruned += upkeep_discard(session, &err) == 0;
 	}
 	session_list_free(&list);
+	unpacked_prune(days);
 	return pruned;
 }

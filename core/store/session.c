@@ -10,7 +10,7 @@
 #include "core/base/path.h"
 #include "core/store/places.h"
 
-#define DESCRIPTION "session.json"
+#define CLONES "clones"
 #define NAME_LENGTH_MAX 64
 
 #define scoped_session_list scoped(session_list_free) struct session_list
@@ -21,7 +21,8 @@ static struct session *session_new(const char *state, const char *id)
 
 	snprintf(session->id, sizeof(session->id), "%s", id);
 	session->path = xasprintf("%s/sessions/%s", state, session->id);
-	session->dir = session->locks = -1;
+	session->key = xstrdup(session->id);
+	session->dir = session->locks = session->exports = -1;
 	return session;
 }
 
@@ -29,11 +30,15 @@ void session_free(struct session *session)
 {
 	if (!session)
 		return;
+	if (session->exports != session->dir)
+		close_fd(&session->exports);
 	close_fd(&session->dir);
 	close_fd(&session->locks);
 	strlist_free(&session->argv);
 	strlist_free(&session->profiles);
 	free(session->path);
+	free(session->pack);
+	free(session->key);
 	free(session->name);
 	free(session->workspace);
 	free(session);
@@ -41,7 +46,8 @@ void session_free(struct session *session)
 
 static int open_folder(struct session *session, struct error *err)
 {
-	session->dir = open(session->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	session->exports = session->dir =
+		open(session->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (session->dir >= 0)
 		session->locks = file_open_beneath(session->dir, "locks", O_RDWR | O_CREAT, 0600);
 	return session->locks < 0 ? error_errno(err, "open %s", session->path) : 0;
@@ -49,7 +55,7 @@ static int open_folder(struct session *session, struct error *err)
 
 static int read_description(struct session *session, struct error *err)
 {
-	scoped_free char *path = path_join(session->path, DESCRIPTION);
+	scoped_free char *path = path_join(session->path, SESSION_DESCRIPTION);
 	scoped_json *json = json_read(AT_FDCWD, path, err);
 
 	if (!json)
@@ -57,6 +63,9 @@ static int read_description(struct session *session, struct error *err)
 	if (field_number(json, "format") > SESSION_FORMAT)
 		return error_set(err, "session %s was made by a newer fumehood; upgrade to open it",
 				 session->id);
+	if (session->pack && strlen(field_text(json, "id")) == SESSION_ID_LENGTH &&
+	    strspn(field_text(json, "id"), "0123456789abcdef") == SESSION_ID_LENGTH)
+		memcpy(session->id, field_text(json, "id"), SESSION_ID_LENGTH);
 	session->name = field_bytes(json, "name");
 	session->workspace = field_bytes(json, "workspace");
 	session->created = field_number(json, "created_ns");
@@ -69,12 +78,37 @@ static int read_description(struct session *session, struct error *err)
 	return 0;
 }
 
-int session_open(struct session **out, const char *id, struct error *err)
+/* Each clone has its own exports, so one pack can be applied to several. */
+static int adopt_clone(struct session *session, const char *clone, struct error *err)
+{
+	const struct digest digest = hash_bytes(clone, strlen(clone));
+	scoped_free char *folder = xasprintf(CLONES "/%.16s", digest.hex);
+	scoped_fd int made = file_make_dirs(session->dir, folder, 0700);
+
+	free(session->workspace);
+	free(session->key);
+	session->workspace = xstrdup(clone);
+	session->key = xasprintf("%s-%.16s", session->pack, digest.hex);
+	session->exports = file_open_beneath(session->dir, folder, O_RDONLY | O_DIRECTORY, 0);
+	if (made < 0 || session->exports < 0)
+		return error_errno(err, "make %s/%s", session->path, folder);
+	return file_replace(session->exports, "workspace", clone, strlen(clone), err);
+}
+
+int session_open_unpacked(struct session **out, const char *pack, const char *clone,
+			  struct error *err)
 {
 	scoped_free char *state = place_state(err);
-	struct session *session = state ? session_new(state, id) : NULL;
+	struct session *session = state ? session_new(state, pack) : NULL;
 
-	if (!session || read_description(session, err) < 0 || open_folder(session, err) < 0) {
+	if (!session)
+		return -1;
+	free(session->path);
+	session->path = xasprintf("%s/" SESSION_PACKS "/%s", state, pack);
+	session->pack = xstrdup(pack);
+	session->lacks_workspace = !clone;
+	if (read_description(session, err) < 0 || open_folder(session, err) < 0 ||
+	    (clone && adopt_clone(session, clone, err) < 0)) {
 		session_free(session);
 		return -1;
 	}
@@ -82,11 +116,40 @@ int session_open(struct session **out, const char *id, struct error *err)
 	return 0;
 }
 
-int session_save(const struct session *session, struct error *err)
+static int open_clone(struct session **out, const char *state, const char *key, struct error *err)
 {
-	scoped_json *json = json_object();
+	scoped_free char *pack = xstrndup(key, strcspn(key, "-"));
+	scoped_free char *path = xasprintf("%s/" SESSION_PACKS "/%s/" CLONES "/%s/workspace", state,
+					   pack, key + strlen(pack) + 1);
+	scoped_buffer clone = { 0 };
+
+	if (file_read(AT_FDCWD, path, &clone, 1 << 20) < 0)
+		return error_errno(err, "read %s", path);
+	return session_open_unpacked(out, pack, buffer_text(&clone), err);
+}
+
+int session_open(struct session **out, const char *key, struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	struct session *session;
+
+	if (!state || strchr(key, '-'))
+		return state ? open_clone(out, state, key, err) : -1;
+	session = session_new(state, key);
+	if (read_description(session, err) < 0 || open_folder(session, err) < 0) {
+		session_free(session);
+		return -1;
+	}
+	*out = session;
+	return 0;
+}
+
+json_t *session_to_json(const struct session *session)
+{
+	json_t *json = json_object();
 
 	field_set_number(json, "format", SESSION_FORMAT);
+	field_set_text(json, "id", session->id);
 	field_set_text(json, "name", session->name);
 	field_set_text(json, "workspace", session->workspace);
 	field_set_number(json, "created_ns", session->created);
@@ -94,7 +157,14 @@ int session_save(const struct session *session, struct error *err)
 	field_set_list(json, "profiles", &session->profiles);
 	if (session->ended)
 		field_set_number(json, "status", session->status);
-	return json_save(session->dir, DESCRIPTION, json, err);
+	return json;
+}
+
+int session_save(const struct session *session, struct error *err)
+{
+	scoped_json *json = session_to_json(session);
+
+	return json_save(session->dir, SESSION_DESCRIPTION, json, err);
 }
 
 static int newest_first(const void *a, const void *b)
@@ -213,8 +283,8 @@ int session_remove(struct session *session, struct error *err)
 	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
 				 session->id, session->id);
-	unlinkat(session->dir, DESCRIPTION, 0);
-	return file_remove_tree(dir, session->id, err);
+	unlinkat(session->dir, SESSION_DESCRIPTION, 0);
+	return file_remove_tree(dir, path_base(session->path), err);
 }
 
 static int find_selected(struct session **out, const struct session_list *list,
@@ -235,6 +305,9 @@ static int find_selected(struct session **out, const struct session_list *list,
 	}
 	if (matches == 1)
 		return session_open(out, found->id, err);
+	if (!matches && access(selector, R_OK) == 0)
+		return error_set(err, "no session is called '%s'; for the pack, write -s ./%s",
+				 selector, selector);
 	return error_set(err, "%s '%s'; 'fumehood list' shows them",
 			 matches ? "several session ids start with" : "no session is called",
 			 selector);

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "core/base/json.h"
 #include "core/base/text.h"
 
 #define SESSION_FORMAT 1
@@ -13,6 +14,9 @@
 #define SESSION_MIDDLE "middle" /* Between it and the workspace: what is hidden or replaced. */
 #define SESSION_COPY "copy"	/* Stands in for a workspace that cannot be a layer. */
 #define SESSION_GIT "git" /* An upper and a middle layer, for a git folder that lies elsewhere. */
+
+#define SESSION_DESCRIPTION "session.json"
+#define SESSION_PACKS "packs" /* In the state folder. */
 
 struct session {
 	char id[SESSION_ID_LENGTH + 1];
@@ -24,6 +28,12 @@ struct session {
 	struct strlist argv, profiles; /* Of the latest run. */
 	bool ended;		       /* Whether the latest run came to an orderly end, */
 	int status;		       /* and with which exit status. */
+
+	/* A pack is unpacked into a folder of its own, and its workspace is a clone, if any. */
+	char *pack; /* The SHA-256 of its file, or NULL for a session that was run here. */
+	bool lacks_workspace; /* `workspace` is then only a name, from another machine. */
+	int exports; /* Has the exports and the bases that they set: `dir`, or a clone's. */
+	char *key;   /* By which session_open finds it again. */
 };
 
 struct session_list {
@@ -42,7 +52,11 @@ enum session_lock {
 int session_create(struct session **out, const char *workspace, const char *name, struct error *);
 int session_rename(struct session *, const char *name, struct error *); /* Save it afterwards. */
 int session_save(const struct session *, struct error *);
-int session_open(struct session **out, const char *id, struct error *);
+int session_open(struct session **out, const char *key, struct error *); /* An id is a key. */
+/* Opens a folder among the state's packs. clone may be NULL. */
+int session_open_unpacked(struct session **out, const char *pack, const char *clone,
+			  struct error *);
+json_t *session_to_json(const struct session *);
 int session_remove(struct session *, struct error *); /* Refuses while it runs. */
 void session_free(struct session *);		      /* Drops its locks. Accepts NULL. */
 

@@ -48,6 +48,7 @@ static int64_t on_alert(void *context, const struct alert *alert)
 static void on_repeat(void *timeline, json_t *fields)
 {
 	field_set_text(fields, "type", "repeat");
+	field_set_number(fields, "seq", ((const struct timeline *)timeline)->seq);
 	timeline_add(timeline, fields);
 	json_decref(fields);
 }
@@ -105,6 +106,9 @@ static int alerts(struct invocation *call, struct error *err)
 				  "give one of --deny, --relax and --again; -p goes with the last");
 	if (cli_session(call, cli_flag(call, "deny") || cli_flag(call, "relax"), &session, err) < 0)
 		return -1;
+	if (session->pack &&
+	    (cli_flag(call, "deny") || cli_flag(call, "relax") || cli_flag(call, "again")))
+		return error_set(err, "a pack's alerts can only be listed");
 	if (cli_flag(call, "deny"))
 		return adopt_rule(call, session, err);
 	if (cli_flag(call, "relax"))
@@ -133,5 +137,6 @@ const struct subcommand command_alerts = {
 			{ "relax", 0, NULL, "undo the tightening that followed an alert" },
 			{ 0 },
 		},
+	.packs = PACKS_ALONE,
 	.run = alerts,
 };

@@ -218,5 +218,6 @@ const struct subcommand command_apply = {
 			{ 0 },
 		},
 	.operands_max = SIZE_MAX,
+	.packs = PACKS_WITH_CLONE,
 	.run = apply,
 };

@@ -76,5 +76,6 @@ const struct subcommand command_capabilities = {
 	.options = (const struct cli_option[]){ { "actions", 0, NULL, "rate each action instead" },
 						OPTION_JSON,
 						{ 0 } },
+	.packs = PACKS_ALONE,
 	.run = capabilities,
 };

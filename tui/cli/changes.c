@@ -153,5 +153,6 @@ const struct subcommand command_changes = {
 	.usage = "[--json]",
 	.summary = "List changed files, their flags, and the command behind each hunk",
 	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
+	.packs = PACKS_WITH_CLONE,
 	.run = changes,
 };

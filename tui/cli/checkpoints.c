@@ -54,5 +54,6 @@ const struct subcommand command_checkpoints = {
 	.summary = "List earlier states of the jail's workspace",
 	.details = "They leave out .git, ignored files, and files over 8 MiB.",
 	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
+	.packs = PACKS_ALONE,
 	.run = checkpoints,
 };

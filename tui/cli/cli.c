@@ -1,21 +1,24 @@
 #include "tui/cli/cli.h"
 
+#include "core/pack/unpacked.h"
 #include "core/session/upkeep.h"
 #include "core/store/places.h"
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	  &command_resume,  &command_attach,	   &command_exec,
-	&command_pause,	  &command_unpause, &command_stop,	   &command_publish,
-	&command_list,	  &command_discard, &command_pending,	   &command_answer,
-	&command_rules,	  &command_log,	    &command_review,	   &command_diff,
-	&command_changes, &command_apply,   &command_undo,	   &command_checkpoints,
-	&command_rewind,  &command_alerts,  &command_capabilities, &command_learn,
-	&command_profile, &command_doctor,  &command_keys,	   &command_demo,
+	&command_run,	   &command_resume,  &command_attach,	    &command_exec,
+	&command_pause,	   &command_unpause, &command_stop,	    &command_publish,
+	&command_list,	   &command_discard, &command_pending,	    &command_answer,
+	&command_rules,	   &command_log,     &command_review,	    &command_diff,
+	&command_changes,  &command_apply,   &command_undo,	    &command_checkpoints,
+	&command_rewind,   &command_alerts,  &command_capabilities, &command_learn,
+	&command_replay,   &command_note,    &command_pack,	    &command_verify,
+	&command_receipts, &command_profile, &command_doctor,	    &command_keys,
+	&command_demo,
 };
 
 static const struct cli_option common_options[] = {
-	{ "session", 's', "SESSION", "an id or a name; by default, the workspace's newest" },
+	{ "session", 's', "SESSION", "an id, a name or ./PACK; by default, the newest here" },
 	{ "workspace", 'C', "DIR", "the workspace; by default, the repository around here" },
 	{ "help", 'h', NULL, "show this help" },
 	{ 0 },
@@ -251,6 +254,11 @@ int cli_number(struct invocation *call, const char *what, const char *text, int6
 	return 0;
 }
 
+bool cli_names_pack(const struct invocation *call)
+{
+	return cli_flag(call, "session") && strchr(cli_value(call, "session"), '/');
+}
+
 int cli_session(const struct invocation *call, bool changing, struct session **out,
 		struct error *err)
 {
@@ -259,5 +267,13 @@ int cli_session(const struct invocation *call, bool changing, struct session **o
 
 	if (!workspace && (!selector || cli_flag(call, "workspace")))
 		return -1;
+	if (cli_names_pack(call) && !call->command->packs)
+		return error_set(err,
+				 "%s does not work on a pack, which is only read and never run",
+				 call->command->name);
+	if (cli_names_pack(call))
+		return unpacked_open(out, selector,
+				     call->command->packs == PACKS_WITH_CLONE ? workspace : NULL,
+				     cli_flag(call, "workspace"), err);
 	return session_find(out, selector, workspace ? workspace : "", changing, err);
 }

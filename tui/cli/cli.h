@@ -25,10 +25,14 @@ struct invocation {
 	bool misused;
 };
 
+/* What a command does with a pack: a clone is the workspace that it can be compared with. */
+enum pack_use { PACKS_REFUSED, PACKS_ALONE, PACKS_WITH_CLONE };
+
 struct subcommand {
 	const char *name, *usage, *summary, *details;
 	const struct cli_option *options; /* Ends with a NULL name, or is NULL. */
 	size_t operands_min, operands_max;
+	enum pack_use packs;
 	bool no_session;   /* It takes no -s. */
 	bool runs_command; /* Options end at its first operand, and our own failures are 125. */
 	int (*run)(struct invocation *, struct error *); /* Returns the exit status, or -1. */
@@ -44,7 +48,8 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
 	command_review, command_apply, command_undo, command_checkpoints, command_rewind,
 	command_keys, command_publish, command_demo, command_profile, command_doctor,
-	command_alerts, command_capabilities, command_learn;
+	command_alerts, command_capabilities, command_learn, command_replay, command_note,
+	command_pack, command_verify, command_receipts;
 
 int cli_main(int argc, char **argv);
 
@@ -54,6 +59,7 @@ void cli_values(const struct invocation *, const char *name, struct strlist *out
 #define cli_misuse(call, err, ...) ((call)->misused = true, error_set(err, __VA_ARGS__))
 int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
 	       struct error *);
+bool cli_names_pack(const struct invocation *); /* Whether -s has a file. */
 /* The session that -s and -C select. `changing` is as for session_find. */
 int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
 

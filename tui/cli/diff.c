@@ -129,5 +129,6 @@ const struct subcommand command_diff = {
 			{ 0 },
 		},
 	.operands_max = SIZE_MAX,
+	.packs = PACKS_WITH_CLONE,
 	.run = diff,
 };

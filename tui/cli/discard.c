@@ -8,7 +8,10 @@ static int confirm(const struct session *session, struct error *err)
 	scoped_free char *stake = NULL;
 	char reply[16] = "";
 
-	if (upkeep_count_changes(session, &changes, &ignored, err) < 0)
+	if (session->pack)
+		stake = xstrdup(
+			"any notes that you left on it, which the pack's file does not have");
+	else if (upkeep_count_changes(session, &changes, &ignored, err) < 0)
 		stake = xstrdup("files that could not be compared with the workspace");
 	else if (changes + ignored)
 		stake = xasprintf("%zu changed file%s not applied", changes + ignored,
@@ -49,5 +52,6 @@ const struct subcommand command_discard = {
 			  "do not ask, even if it has changes that are not applied" },
 			{ 0 },
 		},
+	.packs = PACKS_ALONE,
 	.run = discard,
 };

@@ -70,5 +70,6 @@ const struct subcommand command_log = {
 			{ "follow", 'f', NULL, "keep printing until the session ends" },
 			{ 0 },
 		},
+	.packs = PACKS_ALONE,
 	.run = show_log,
 };

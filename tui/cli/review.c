@@ -20,5 +20,6 @@ const struct subcommand command_review = {
 	.name = "review",
 	.usage = "",
 	.summary = "Choose hunks on the review screen, and apply them",
+	.packs = PACKS_WITH_CLONE,
 	.run = review,
 };

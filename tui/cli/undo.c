@@ -24,5 +24,6 @@ const struct subcommand command_undo = {
 	.summary = "Take the last export back",
 	.details = "It changes nothing if you have edited one of its files since. Repeat it to go "
 		   "further.",
+	.packs = PACKS_WITH_CLONE,
 	.run = undo,
 };

@@ -3,6 +3,7 @@
 #include "core/session/client.h"
 #include "tui/views/details.h"
 #include "tui/views/menus.h"
+#include "tui/views/notes.h"
 #include "tui/views/pane.h"
 #include "tui/widgets/dialog.h"
 
@@ -96,19 +97,21 @@ static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t lin
 }
 
 /* The dialog borrows its choices, and only one alert is open at a time. */
-static const struct choice *choices_for(const struct timeline *timeline, const json_t *alert)
+static const struct choice *choices_for(const struct model *model, const json_t *alert)
 {
+	const struct timeline *timeline = &model->timeline;
+	bool is_live = !model->go_to;
 	static struct choice choices[7];
 	size_t count = 0;
 
-	if (timeline->paused) {
+	if (is_live && timeline->paused) {
 		choices[count++] = (struct choice){ 'c', "continue" };
 		choices[count++] = (struct choice){ 'w', "rewind" };
 		choices[count++] = (struct choice){ 'X', "stop" };
 	}
-	if (*field_text(alert, "deny"))
+	if (!model->session->pack && *field_text(alert, "deny"))
 		choices[count++] = (struct choice){ 'd', "add rule" };
-	if (timeline->tightened)
+	if (is_live && timeline->tightened)
 		choices[count++] = (struct choice){ 'r', "relax" };
 	if (json_array_size(json_object_get(alert, "events")))
 		choices[count++] = (struct choice){ 'e', "events" };
@@ -134,9 +137,8 @@ static void open_row(struct pane *pane, struct row row)
 									    : "host",
 				    field_text(event, "deny"))
 			: NULL;
-	struct dialog dialog = { title, .choices = choices_for(&model->timeline, event),
-				 .chosen = on_choice, .owner = model,
-				 .data = json_incref(alert->event) };
+	struct dialog dialog = { title, .choices = choices_for(model, event), .chosen = on_choice,
+				 .owner = model, .data = json_incref(alert->event) };
 
 	page_field(&dialog.page, "What", alert->message);
 	page_field(&dialog.page, "It matters", field_text(event, "why"));
@@ -150,9 +152,15 @@ static void open_row(struct pane *pane, struct row row)
 		   field_flag(event, "tightened") ? "Tightened to strict, until you relax it."
 						  : NULL);
 	page_field(&dialog.page, "Prevent it", rule);
+	notes_add_to_page(&dialog.page, &model->timeline, alert->seq);
 	dialog_open(model->app, &dialog);
 }
 
+static int64_t event_of(const struct pane *pane, struct row row)
+{
+	return pane->model->timeline.alerts[row.index].seq;
+}
+
 const struct pane_ops alerts_pane = {
-	"Alerts", "There has been no alert.", false, collect, draw_row, open_row, NULL
+	"Alerts", "There has been no alert.", false, collect, draw_row, open_row, NULL, event_of
 };

@@ -1,6 +1,7 @@
 #include "core/base/clock.h"
 #include "tui/format.h"
 #include "tui/views/details.h"
+#include "tui/views/notes.h"
 #include "tui/views/pane.h"
 
 #define INDENT_MAX 12
@@ -40,7 +41,7 @@ static void collect(struct pane *pane)
 	}
 }
 
-static void draw_outcome(struct pen *pen, const struct run *run)
+static void draw_outcome(const struct pane *pane, struct pen *pen, const struct run *run)
 {
 	char duration[16];
 
@@ -48,9 +49,9 @@ static void draw_outcome(struct pen *pen, const struct run *run)
 		pen_right(pen, LOOK_DENIED, 8, " denied");
 		return;
 	}
-	pen_right(
-		pen, LOOK_FAINT, 12, " %6s",
-		format_duration(duration, (run->ended ? run->ended : clock_now()) - run->started));
+	pen_right(pen, LOOK_FAINT, 12, " %6s",
+		  format_duration(duration, (run->ended ? run->ended : model_now(pane->model)) -
+						    run->started));
 	if (run->state == RUN_EXITED && run->status)
 		pen_right(pen, LOOK_WARNING, 12, " exit %d", run->status);
 }
@@ -85,7 +86,9 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 				    : run->state == RUN_ACTIVE ? GLYPH_BUSY
 							       : GLYPH_DOT));
 	pen->x++;
-	draw_outcome(pen, run);
+	draw_outcome(pane, pen, run);
+	if (notes_are_on(&pane->model->timeline, run->seq))
+		pen_text(pen, LOOK_WAITING, "noted ");
 	pen->right -= reserved;
 	pen_text(pen, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT, run->line);
 	pen->right += reserved;
@@ -103,6 +106,11 @@ static void fold(struct pane *pane, struct row row)
 	pane_toggle(pane, NUMBER_KEY(row.index));
 }
 
+static int64_t event_of(const struct pane *pane UNUSED, struct row row)
+{
+	return row.index;
+}
+
 const struct pane_ops commands_pane = {
-	"Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold
+	"Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold, event_of
 };

@@ -65,12 +65,14 @@ static void open_row(struct pane *pane, struct row row)
 		details_of_event(pane->model, turn->seq);
 }
 
+static int64_t event_of(const struct pane *pane, struct row row)
+{
+	return row.detail ? 0 : pane->model->timeline.turns[row.index].seq;
+}
+
 const struct pane_ops conversation_pane = {
-	"Conversation",
-	"Nothing yet. The model's host has to be inspected, or have a credential.",
-	false,
-	collect,
-	draw_row,
-	open_row,
-	NULL
+	"Conversation", "Nothing yet. The model's host has to be inspected, or have a credential.",
+	false,		collect,
+	draw_row,	open_row,
+	NULL,		event_of
 };

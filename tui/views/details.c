@@ -8,6 +8,7 @@
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
 #include "tui/format.h"
+#include "tui/views/notes.h"
 #include "tui/widgets/dialog.h"
 
 #define DIFF_LINES_MAX 100000
@@ -99,6 +100,7 @@ static void add_event(struct page *page, const struct model *model, int64_t seq)
 		page_field(page, field_text(event, "type"), text.data);
 	}
 	page_field(page, "Time", clock_of_day(time, clock_parse(field_text(event, "time"))));
+	notes_add_to_page(page, &model->timeline, seq);
 }
 
 void details_of_event(struct model *model, int64_t seq)

@@ -120,5 +120,5 @@ static void fold(struct pane *pane, struct row row)
 }
 
 const struct pane_ops files_pane = {
-	"Files", "Nothing has changed yet.", false, collect, draw_row, open_row, fold
+	"Files", "Nothing has changed yet.", false, collect, draw_row, open_row, fold, NULL
 };

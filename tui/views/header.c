@@ -34,7 +34,13 @@ static void draw_state(struct pen *pen, const struct model *model,
 		timeline->started ? MAX(clock_now() - timeline->started, 0) / NS_PER_SECOND : 0;
 	char memory[8];
 
-	if (attachment->closed && !attachment->end) {
+	if (attachment->is_recording && timeline->ended) {
+		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %d", timeline->status);
+	} else if (attachment->is_recording) {
+		pen_right(pen, timeline->paused ? LOOK_WAITING : LOOK_TEXT, 0, "  %s%s",
+			  timeline->paused ? "jail paused " : "",
+			  clock_of_day((char[16]){ 0 }, model->now));
+	} else if (attachment->closed && !attachment->end) {
 		pen_right(pen, LOOK_DENIED, 0, "  interrupted");
 	} else if (attachment->closed) {
 		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd",
@@ -64,7 +70,10 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 	pen.right--;
 	draw_totals(&pen, model);
 	draw_state(&pen, model, attachment);
-	pen_text(&pen, LOOK_FOCUS, pen.right > 40 ? " fumehood  " : " ");
+	pen_text(&pen, LOOK_FOCUS,
+		 attachment->is_recording ? " Replay  "
+		 : pen.right > 40	  ? " fumehood  "
+					  : " ");
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
 	if (model->timeline.tightened)
 		pen_printf(&pen, LOOK_WARNING, " %s tightened", dot);

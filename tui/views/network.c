@@ -35,7 +35,7 @@ static void add_sparkline(struct buffer *out, const struct pane *pane,
 					       { ":", "▄" }, { "+", "▅" }, { "+", "▆" },
 					       { "#", "▇" } };
 	int64_t ended = pane->model->timeline.ended,
-		now = (ended ? ended : clock_now()) / ACTIVITY_SLOT_NS;
+		now = (ended ? ended : model_now(pane->model)) / ACTIVITY_SLOT_NS;
 	uint64_t peak = 1;
 
 	for (int i = 0; i < ACTIVITY_SLOTS; i++)
@@ -103,5 +103,5 @@ static void open_row(struct pane *pane, struct row row)
 }
 
 const struct pane_ops network_pane = {
-	"Network", "No host has been contacted.", false, collect, draw_row, open_row, NULL
+	"Network", "No host has been contacted.", false, collect, draw_row, open_row, NULL, NULL
 };

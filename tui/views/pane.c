@@ -41,16 +41,19 @@ static void collect(struct pane *pane, bool afresh)
 	pane->ops->collect(pane);
 	pane->collected_seq = pane->model->timeline.seq;
 	pane->survey_serial = pane->model->survey.serial;
+	pane->rewinds = pane->model->timeline.rewinds;
 	pane->rest_until_ms = started_ms + REST_FACTOR * (clock_steady_ms() - started_ms);
 	list_fit(&pane->list, pane->count, pane->list.height);
 }
 
-/* Rows may lag behind a flood of events, but never point into a survey that is gone. */
+/* Rows may lag behind a flood of events, but never point at what is gone. */
 static void refresh(struct pane *pane)
 {
-	if (pane->survey_serial != pane->model->survey.serial ||
-	    (pane->collected_seq != pane->model->timeline.seq &&
-	     clock_steady_ms() >= pane->rest_until_ms))
+	if (pane->rewinds != pane->model->timeline.rewinds)
+		collect(pane, true);
+	else if (pane->survey_serial != pane->model->survey.serial ||
+		 (pane->collected_seq != pane->model->timeline.seq &&
+		  (pane->model->now || clock_steady_ms() >= pane->rest_until_ms)))
 		collect(pane, false);
 }
 
@@ -131,6 +134,14 @@ void pane_act(struct pane *pane, enum act act)
 							  : (struct row){ 0 });
 		collect(pane, true);
 	}
+}
+
+int64_t pane_event(struct pane *pane)
+{
+	refresh(pane);
+	return pane->count && pane->ops->event
+		       ? pane->ops->event(pane, pane->rows[pane->list.cursor])
+		       : 0;
 }
 
 void pane_mouse(struct pane *pane, const struct input *input)

@@ -21,7 +21,7 @@ struct pane {
 	size_t seen; /* For a kind that only appends: how much of its source it has been through. */
 	char *filter;
 	struct table unfolded;
-	uint64_t survey_serial;
+	uint64_t survey_serial, rewinds;
 	int64_t collected_seq, rest_until_ms;
 };
 
@@ -31,7 +31,8 @@ struct pane_ops {
 	void (*collect)(struct pane *);
 	void (*draw_row)(const struct pane *, struct pen *, struct row);
 	void (*open)(struct pane *, struct row);
-	void (*fold)(struct pane *, struct row); /* Or NULL. */
+	void (*fold)(struct pane *, struct row);	   /* Or NULL. */
+	int64_t (*event)(const struct pane *, struct row); /* The one behind a row. Or NULL. */
 };
 
 extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane, alerts_pane,
@@ -40,6 +41,7 @@ extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_p
 void pane_init(struct pane *, const struct pane_ops *, struct model *);
 void pane_draw(struct pane *, int number, bool focused);
 void pane_act(struct pane *, enum act);
+int64_t pane_event(struct pane *); /* The one under the cursor, or 0. */
 void pane_mouse(struct pane *, const struct input *);
 void pane_free(struct pane *);
 

@@ -156,7 +156,8 @@ static void footer(struct view *view, struct pen *pen)
 							  : "review");
 	app_hint(view->app, pen,
 		 (const enum act[]){ ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT,
-				     entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_NONE });
+				     entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_REPLAY,
+				     ACT_NONE });
 }
 
 static void choose(struct picker *self, const char *const *words)
@@ -240,10 +241,13 @@ static void act(struct view *view, enum act act)
 					       NULL });
 	else if (act == ACT_DISCARD && entry)
 		ask_to_discard(entry);
-	else if ((act == ACT_OPEN || act == ACT_RESUME || act == ACT_REVIEW_SESSION) && entry)
+	else if ((act == ACT_OPEN || act == ACT_RESUME || act == ACT_REVIEW_SESSION ||
+		  act == ACT_REPLAY) &&
+		 entry)
 		choose(self, (const char *[]){ act != ACT_REVIEW_SESSION &&
 							       session_is_running(entry->session)
 						       ? "attach"
+					       : act == ACT_REPLAY ? "replay"
 					       : act == ACT_RESUME ? "resume"
 								   : "review",
 					       "-s", entry->session->id, NULL });

@@ -6,6 +6,7 @@
 #include "core/review/flags.h"
 #include "tui/format.h"
 #include "tui/views/menus.h"
+#include "tui/views/notes.h"
 #include "tui/views/review_diff.h"
 #include "tui/views/review_export.h"
 #include "tui/views/review_tree.h"
@@ -28,6 +29,7 @@ struct review_screen {
 	struct error problem; /* Why the file under the cursor cannot be shown. */
 	bool in_tree, has_workbench;
 	int64_t changed_ms;
+	size_t note_count;
 	char *query;
 };
 
@@ -88,6 +90,10 @@ static void update(struct view *view)
 	bool first = !self->tree.file_count;
 	size_t file = 0;
 
+	if (self->note_count != self->model->timeline.note_count) {
+		self->note_count = self->model->timeline.note_count;
+		diff_view_build(&self->diff);
+	}
 	if (self->review == self->model->survey.review)
 		return;
 	close_file(self);
@@ -131,12 +137,16 @@ static void draw_header(const struct review_screen *self, struct rect area)
 	}
 	if (model_progress(self->model, progress))
 		pen_right(&pen, LOOK_WAITING, 10, " %s ", progress);
-	pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
-		  undecided);
+	if (self->model->go_to)
+		pen_right(&pen, LOOK_TEXT, 10, "  up to event %jd ",
+			  (intmax_t)self->model->timeline.seq);
+	else
+		pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
+			  undecided);
 	pen_right(&pen, LOOK_REMOVED, 20, " -%zu", survey->removed);
 	pen_right(&pen, LOOK_ADDED, 20, " +%zu", survey->added);
 	pen_right(&pen, LOOK_TEXT, 10, " %zu file%s", survey->files, plural(survey->files));
-	pen_text(&pen, LOOK_FOCUS, " Review  ");
+	pen_text(&pen, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
 	pen_text(&pen, LOOK_STRONG, path_base(self->model->session->workspace));
 }
 
@@ -167,7 +177,9 @@ static void draw_diff(struct review_screen *self, struct rect box)
 			   row->end - row->first, plural(row->end - row->first));
 	else
 		pen_text(&pen, LOOK_FAINT,
-			 self->review ? " Nothing is left to apply." : " Looking for changes.");
+			 !self->review	      ? " Looking for changes."
+			 : self->model->go_to ? " Nothing has changed yet."
+					      : " Nothing is left to apply.");
 }
 
 static void draw(struct view *view, struct rect area)
@@ -204,13 +216,20 @@ static void footer(struct view *view, struct pen *pen)
 {
 	const struct change *change = ((struct review_screen *)view)->diff.change;
 
+	if (((struct review_screen *)view)->model->go_to) {
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK,
+					     ACT_NEXT_HUNK, ACT_SWITCH, ACT_SIDE_BY_SIDE,
+					     ACT_SEARCH, ACT_NONE });
+		return;
+	}
 	if (change && change->flags & FLAG_CONFLICT)
 		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
 	app_hint(view->app, pen,
 		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
 				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
 				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,
-				     ACT_SEARCH, ACT_UNDO, ACT_NONE });
+				     ACT_SEARCH, ACT_UNDO, ACT_NOTE_HUNK, ACT_NONE });
 }
 
 /* Ignored files are entered only on purpose. */
@@ -428,6 +447,33 @@ static void navigate(struct review_screen *self, enum act act)
 	}
 }
 
+static void act_on_hunk(struct review_screen *self, enum act act)
+{
+	const struct piece *piece = diff_view_piece(&self->diff);
+	const struct change *change = self->diff.change;
+	struct model *model = self->model;
+	int64_t checkpoint =
+		piece && self->diff.authors ? self->diff.authors[piece->hunk].checkpoint : 0;
+
+	if (!piece)
+		app_say(model->app, LOOK_TEXT, "Move to a hunk first");
+	else if (act == ACT_NOTE_HUNK)
+		notes_write_on_hunk(model, change->path, change->hunks[piece->hunk].id);
+	else if (!model->go_to)
+		app_say(model->app, LOOK_TEXT, "That works in 'fumehood replay'");
+	else
+		model->go_to(model->player,
+			     timeline_last_write(&model->timeline, change->path,
+						 checkpoint ? checkpoint : INT64_MAX));
+}
+
+static bool changes_something(const struct review_screen *self, enum act act)
+{
+	return (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE &&
+		!(act == ACT_TOGGLE_LINE && self->in_tree)) ||
+	       act == ACT_EDIT || (act >= ACT_RESOLVE && act <= ACT_REWIND);
+}
+
 static void act(struct view *view, enum act act)
 {
 	struct review_screen *self = (struct review_screen *)view;
@@ -436,12 +482,17 @@ static void act(struct view *view, enum act act)
 	if (act == ACT_BACK && self->query)
 		on_query(self, NULL, NULL);
 	else if (self->has_workbench &&
-		 (act == ACT_BACK || (act == ACT_QUIT && !self->model->timeline.ended)))
+		 (act == ACT_BACK ||
+		  (act == ACT_QUIT && (!self->model->timeline.ended || self->model->go_to))))
 		app_pop(view->app);
 	else if (act == ACT_QUIT)
 		app_quit(view->app);
-	else if (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE &&
-		 !(act == ACT_TOGGLE_LINE && self->in_tree))
+	else if (act == ACT_NOTE_HUNK || act == ACT_WHEN)
+		act_on_hunk(self, act);
+	else if (changes_something(self, act) && self->model->go_to)
+		app_say(view->app, LOOK_TEXT,
+			"A replay changes nothing; 'fumehood review' applies hunks");
+	else if (changes_something(self, act) && act <= ACT_TOGGLE_LINE)
 		mark(self, act);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
@@ -513,6 +564,7 @@ void review_show(struct model *model, bool has_workbench)
 	self->model = self->exporter.model = model;
 	self->has_workbench = has_workbench;
 	self->diff = (struct diff_view){ .canvas = &model->app->canvas,
+					 .timeline = &model->timeline,
 					 .width = model->app->width,
 					 .list.height = model->app->height };
 	app_push(model->app, &self->view, &review_ops);

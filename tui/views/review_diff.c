@@ -129,6 +129,16 @@ static void add_piece(struct diff_view *view, struct piece piece, size_t part, s
 	row = add_row(view);
 	row->look = LOOK_HUNK;
 	row->note = buffer_take(&header);
+	for (size_t i = 0; !part && i < view->timeline->note_count; i++) {
+		const struct left_note *note = &view->timeline->notes[i];
+		scoped_free char *text =
+			text_equal(note->hunk, view->change->hunks[piece.hunk].id)
+				? xasprintf("Note by %s: %s", note->author, note->text)
+				: NULL;
+
+		if (text)
+			add_note(view, LOOK_WAITING, text, strlen(text));
+	}
 }
 
 static void add_link(struct diff_view *view, const struct side *side, enum look look)

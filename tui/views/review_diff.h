@@ -31,9 +31,10 @@ struct diff_row {
 
 struct diff_view {
 	const struct canvas *canvas;
-	struct change *change;	 /* Open, or NULL. */
-	struct authors *authors; /* Owned. One for each hunk, or NULL. */
-	struct table split;	 /* The ids of hunks that are shown in pieces. */
+	const struct timeline *timeline; /* For its notes. */
+	struct change *change;		 /* Open, or NULL. */
+	struct authors *authors;	 /* Owned. One for each hunk, or NULL. */
+	struct table split;		 /* The ids of hunks that are shown in pieces. */
 	bool side_by_side;
 	int width, digits;
 	struct diff_row *rows;

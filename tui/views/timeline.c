@@ -1,5 +1,6 @@
 #include "core/review/tree.h"
 #include "tui/views/details.h"
+#include "tui/views/notes.h"
 #include "tui/views/pane.h"
 
 #define EVERYTHING "everything"
@@ -49,6 +50,8 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 	const struct moment *moment = &pane->model->timeline.moments[row.index];
 
 	pane_draw_time(pane, pen, moment->time);
+	if (notes_are_on(&pane->model->timeline, moment->seq))
+		pen_right(pen, LOOK_WAITING, 8, " noted");
 	if (moment->kind == MOMENT_REMARK) {
 		pen_text(pen, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
 			 moment->subject);
@@ -85,6 +88,11 @@ static void fold(struct pane *pane, struct row row UNUSED)
 	pane_toggle(pane, EVERYTHING);
 }
 
+static int64_t event_of(const struct pane *pane, struct row row)
+{
+	return pane->model->timeline.moments[row.index].seq;
+}
+
 const struct pane_ops timeline_pane = {
-	"Timeline", "Nothing has happened yet.", true, collect, draw_row, open_row, fold
+	"Timeline", "Nothing has happened yet.", true, collect, draw_row, open_row, fold, event_of
 };

@@ -4,146 +4,42 @@
 
 #include "core/base/clock.h"
 #include "core/base/loop.h"
-#include "core/base/path.h"
 #include "core/session/client.h"
+#include "tui/views/board.h"
 #include "tui/views/details.h"
-#include "tui/views/header.h"
-#include "tui/views/layout.h"
 #include "tui/views/menus.h"
-#include "tui/views/pane.h"
 #include "tui/views/prompts.h"
 #include "tui/views/review.h"
-#include "tui/views/terminal.h"
 #include "tui/widgets/dialog.h"
 
 #define TICK_MS 1000
 #define POLL_MS 200 /* Without a connection, the journal is polled. */
 #define CHANGE_OF_SCREEN_MS 400
-#define foreach_list(place)                                                                        \
-	for (enum place place = PLACE_COMMANDS; (place) < PLACES;                                  \
-	     (place) += 1 + ((place) + 1 == PLACE_SHELL))
-
 struct workbench {
 	struct view view;
 	struct model model;
 	struct prompt_bar prompts;
-	struct terminal_pane assistant, shell; /* Without an assistant, only review is shown. */
-	struct pane panes[PLACES];
-	struct arrangement arrangement;
-	struct layout layout;
+	struct board board; /* Without an assistant, only review is shown. */
 	struct event *tick, *follow_up;
-	bool guest, concluded, reviewed;
+	bool concluded, reviewed;
 	size_t remarks_told, ports_told;
 };
 
-static struct terminal_pane *terminal_at(struct workbench *self, enum place place)
-{
-	return place == PLACE_SHELL ? &self->shell : &self->assistant;
-}
-
-static struct terminal_pane *focused_terminal(struct workbench *self)
-{
-	return place_is_terminal(self->arrangement.focus)
-		       ? terminal_at(self, self->arrangement.focus)
-		       : NULL;
-}
-
 static bool is_over(const struct workbench *self)
 {
-	return !self->assistant.attachment || self->assistant.attachment->closed;
-}
-
-static void arrange(struct workbench *self)
-{
-	const struct app *app = self->view.app;
-	struct terminal_pane *terminal = terminal_at(self, self->arrangement.terminal);
-	struct rect box;
-
-	if (!terminal->attachment || app->width < APP_COLUMNS_MIN || app->height < APP_ROWS_MIN)
-		return;
-	self->layout = layout_workbench(app->width, app->height, &self->arrangement);
-	box = self->layout.terminal;
-	terminal->inside = (struct rect){ box.x + 1, box.y + 1, box.width - 2, box.height - 2 };
-	attachment_resize(terminal->attachment, terminal->inside.width, terminal->inside.height);
-	foreach_list(place)
-		self->panes[place].box = self->layout.boxes[place];
-}
-
-static void focus(struct workbench *self, enum place place)
-{
-	self->arrangement.focus = place;
-	*(place_is_terminal(place) ? &self->arrangement.terminal : &self->arrangement.list) = place;
-	arrange(self);
-	app_redraw(self->view.app);
-}
-
-static void draw_terminal(struct workbench *self, enum place place)
-{
-	struct terminal_pane *terminal = terminal_at(self, place);
-	const struct grid *grid = &terminal->attachment->emulator->grid;
-	bool focused = self->arrangement.focus == place;
-	scoped_free char *name =
-		place == PLACE_SHELL
-			? xstrdup("6 Your shell")
-			: xasprintf("1 %s",
-				    self->guest ? "Your command"
-						: path_base(self->model.session->argv.items[0]));
-	struct pen title;
-
-	frame_draw(&self->view.app->canvas, self->layout.boxes[place], name, focused, &title);
-	if (self->shell.attachment)
-		pen_text(&title, LOOK_FAINT,
-			 place == PLACE_SHELL ? " 1 Assistant " : " 6 Your shell ");
-	if (terminal->scrolling)
-		pen_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
-			  (intmax_t)MAX(grid->scrolled - terminal->top, 0), grid->history_count);
-	else if (terminal->attachment->pipes)
-		pen_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
-	else if (!terminal->attachment->leader &&
-		 (grid->columns != terminal->inside.width || grid->rows != terminal->inside.height))
-		pen_right(&title, LOOK_FAINT, 0, " sized by another terminal ");
-	terminal_draw(terminal, focused, false);
-}
-
-static void draw_tabs(const struct workbench *self, struct rect box)
-{
-	struct pen pen = { .canvas = &self->view.app->canvas,
-			   .x = box.x + 1,
-			   .y = box.y + box.height - 1,
-			   .right = box.x + box.width - 1 };
-
-	foreach_list(place)
-		pen_printf(&pen, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
-			   " %d %s ", place + 1, self->panes[place].ops->title);
+	return !self->board.assistant.attachment || self->board.assistant.attachment->closed;
 }
 
 static void draw(struct view *view, struct rect area)
 {
 	struct workbench *self = (struct workbench *)view;
 
-	if (!self->assistant.attachment)
-		return;
-	header_draw(&self->model, self->assistant.attachment, area);
-	for (enum place place = 0; place < PLACES; place++) {
-		if (!self->layout.boxes[place].width)
-			continue;
-		if (place_is_terminal(place))
-			draw_terminal(self, place);
-		else
-			pane_draw(&self->panes[place], (int)place + 1,
-				  self->arrangement.focus == place);
-		if (!place_is_terminal(place) && (self->layout.stacked || self->arrangement.zoomed))
-			draw_tabs(self, self->layout.boxes[place]);
-	}
+	board_draw(&self->board, area);
 }
 
 static bool draw_output(struct view *view)
 {
-	struct workbench *self = (struct workbench *)view;
-	enum place place = self->arrangement.terminal;
-
-	if (self->layout.boxes[place].width)
-		terminal_draw(terminal_at(self, place), self->arrangement.focus == place, true);
+	board_draw_output(&((struct workbench *)view)->board);
 	return true;
 }
 
@@ -172,13 +68,11 @@ static void hint_prefix(const struct workbench *self, struct pen *pen)
 static void footer(struct view *view, struct pen *pen)
 {
 	struct workbench *self = (struct workbench *)view;
-	const struct terminal_pane *terminal = focused_terminal(self);
+	const struct terminal_pane *terminal = board_terminal(&self->board);
 
-	if (terminal && terminal->scrolling && !terminal->by_mouse)
-		app_hint(view->app, pen,
-			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_UP, ACT_DOWN, ACT_SEARCH,
-					     ACT_OLDER_MATCH, ACT_SELECT, ACT_COPY, ACT_NONE });
-	else if (is_over(self))
+	if (board_hint_scrollback(&self->board, pen))
+		return;
+	if (is_over(self))
 		app_hint(view->app, pen,
 			 (const enum act[]){ ACT_HELP, ACT_QUIT, ACT_REVIEW, ACT_NEXT_PANE,
 					     ACT_OPEN, ACT_SEARCH, ACT_ZOOM, ACT_CHECKPOINTS,
@@ -209,10 +103,10 @@ static void overlay(struct view *view, struct rect screen)
 static void open_shell(struct workbench *self)
 {
 	const char *shell = getenv("SHELL");
-	json_t *request =
-		json_pack("{ss sb si si s[s]}", "op", "exec", "terminal", true, "columns",
-			  self->assistant.inside.width, "rows", self->assistant.inside.height,
-			  "argv", shell && *shell ? shell : "/bin/sh");
+	json_t *request = json_pack("{ss sb si si s[s]}", "op", "exec", "terminal", true, "columns",
+				    self->board.assistant.inside.width, "rows",
+				    self->board.assistant.inside.height, "argv",
+				    shell && *shell ? shell : "/bin/sh");
 	scoped_wire wire = WIRE_INIT;
 	scoped_json *attached = NULL;
 	struct error err;
@@ -222,7 +116,7 @@ static void open_shell(struct workbench *self)
 	if (!attached)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 	else
-		self->shell.attachment = attachment_new(&self->model, &wire, false);
+		self->board.shell.attachment = attachment_new(&self->model, &wire, false);
 }
 
 static void order(struct workbench *self, const char *op)
@@ -233,39 +127,15 @@ static void order(struct workbench *self, const char *op)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 }
 
-static void cycle(struct workbench *self, int step)
-{
-	enum place place = self->arrangement.focus;
-
-	do
-		place = (enum place)(((int)place + step + PLACES) % PLACES);
-	while (place == PLACE_SHELL && !self->shell.attachment);
-	focus(self, place);
-}
-
 /* Those that bring the workbench to the front. */
 static void show(struct workbench *self, enum act act)
 {
-	struct terminal_pane *terminal = terminal_at(self, self->arrangement.terminal);
 
 	while (self->view.app->top != &self->view)
 		app_pop(self->view.app);
-	if (act == ACT_SHELL && !self->shell.attachment)
+	if (act == ACT_SHELL && !self->board.shell.attachment)
 		open_shell(self);
-	if (act == ACT_NEXT_PANE || act == ACT_PREVIOUS_PANE) {
-		cycle(self, act == ACT_NEXT_PANE ? 1 : -1);
-	} else if (act == ACT_ZOOM) {
-		self->arrangement.zoomed = !self->arrangement.zoomed;
-		arrange(self);
-	} else if (act == ACT_SCROLL) {
-		focus(self, self->arrangement.terminal);
-		terminal->by_mouse = false;
-		terminal_scroll_back(terminal);
-	} else if (act == ACT_LINKS) {
-		terminal_list_links(terminal);
-	} else if (act != ACT_SHELL || self->shell.attachment) {
-		focus(self, (enum place)(act - ACT_ASSISTANT));
-	}
+	board_show(&self->board, act);
 }
 
 static void open_review(struct workbench *self)
@@ -275,7 +145,7 @@ static void open_review(struct workbench *self)
 	while (app->top != &self->view && !review_is_open(app->top))
 		app_pop(app);
 	if (app->top == &self->view)
-		review_show(&self->model, self->assistant.attachment != NULL);
+		review_show(&self->model, self->board.assistant.attachment != NULL);
 	self->reviewed = true;
 }
 
@@ -299,7 +169,7 @@ static void session_act(struct workbench *self, enum act act)
 		app_quit(self->view.app);
 	else if (act == ACT_REDRAW)
 		screen_repaint();
-	else if (self->assistant.attachment)
+	else if (self->board.assistant.attachment)
 		show(self, act);
 }
 
@@ -310,8 +180,9 @@ static void prefixed(struct view *view, uint32_t key)
 	enum act answer = keymap_find(keymap, GROUP_PROMPT, key),
 		 other = keymap_find(keymap, GROUP_SESSION, key);
 
-	if (key == keymap->prefix && view->app->top == view && focused_terminal(self))
-		terminal_input(focused_terminal(self), &(struct input){ INPUT_KEY, .key = key });
+	if (key == keymap->prefix && view->app->top == view && board_terminal(&self->board))
+		terminal_input(board_terminal(&self->board),
+			       &(struct input){ INPUT_KEY, .key = key });
 	else if (answer)
 		prompts_act(&self->prompts, answer);
 	else if (other)
@@ -323,60 +194,24 @@ static void prefixed(struct view *view, uint32_t key)
 static void act(struct view *view, enum act act)
 {
 	struct workbench *self = (struct workbench *)view;
-	struct terminal_pane *terminal = focused_terminal(self);
-	struct pane *pane = terminal ? NULL : &self->panes[self->arrangement.focus];
+	struct terminal_pane *terminal = board_terminal(&self->board);
+	struct pane *pane = board_list(&self->board);
 
 	if (terminal && terminal->scrolling)
 		terminal_act(terminal, act);
 	else if (bindings[act].group == GROUP_SESSION)
 		session_act(self, act);
-	else if (act == ACT_QUIT && (is_over(self) || self->assistant.attachment->pipes))
+	else if (act == ACT_QUIT && (is_over(self) || self->board.assistant.attachment->pipes))
 		app_quit(view->app);
 	else if (act == ACT_QUIT || (act == ACT_BACK && !(pane && pane->filter)))
-		focus(self, self->arrangement.terminal);
+		board_focus(&self->board, self->board.arrangement.terminal);
 	else if (pane)
 		pane_act(pane, act);
 }
 
-static void take_mouse(struct workbench *self, const struct input *input)
-{
-	bool dragging = input->button & MOUSE_MOVED || !input->on;
-	enum place place = dragging ? self->arrangement.focus : 0;
-
-	while (!dragging && place < PLACES &&
-	       !rect_holds(self->layout.boxes[place], input->x, input->y))
-		place++;
-	if (place == PLACES)
-		return;
-	if (input->button == 0 && input->on)
-		focus(self, place);
-	if (place_is_terminal(place)) {
-		terminal_input(terminal_at(self, place), input);
-	} else {
-		pane_mouse(&self->panes[place], input);
-		app_redraw(self->view.app);
-	}
-}
-
 static bool take_input(struct view *view, const struct input *input)
 {
-	struct workbench *self = (struct workbench *)view;
-	struct terminal_pane *terminal = focused_terminal(self);
-	enum act own = terminal && terminal->scrolling
-			       ? keymap_find(&view->app->settings->keymap, GROUP_SCROLL, input->key)
-			       : ACT_NONE;
-
-	if (input->kind == INPUT_MOUSE) {
-		take_mouse(self, input);
-		return true;
-	}
-	if (terminal && terminal_input(terminal, input))
-		return true;
-	if (own) {
-		terminal_act(terminal, own);
-		app_redraw(view->app);
-	}
-	return own != ACT_NONE;
+	return board_input(&((struct workbench *)view)->board, input);
 }
 
 /* Once the last changes are known: review them, or leave if there is nothing to see. */
@@ -388,16 +223,16 @@ static void conclude(struct workbench *self)
 			survey->review->warnings.count;
 
 	self->concluded = true;
-	if (self->guest || (!has_work && app->top == &self->view)) {
+	if (self->board.guest || (!has_work && app->top == &self->view)) {
 		app_quit(app);
 	} else if (app->top == &self->view) {
 		app->deaf_until_ms = clock_steady_ms() + CHANGE_OF_SCREEN_MS;
 		open_review(self);
 	}
-	if (self->assistant.attachment->end)
+	if (self->board.assistant.attachment->end)
 		app_say(app, LOOK_STRONG, "The session has ended, with exit status %jd.%s",
-			(intmax_t)field_number(self->assistant.attachment->end, "status"),
-			field_flag(self->assistant.attachment->end, "remove")
+			(intmax_t)field_number(self->board.assistant.attachment->end, "status"),
+			field_flag(self->board.assistant.attachment->end, "remove")
 				? " What you do not apply now is discarded."
 				: "");
 	else
@@ -410,14 +245,15 @@ static void on_follow_up(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 {
 	struct workbench *self = context;
 
-	if (self->shell.attachment && self->shell.attachment->closed) {
-		terminal_close(&self->shell);
-		self->arrangement.terminal = PLACE_ASSISTANT;
-		focus(self, self->arrangement.focus == PLACE_SHELL ? PLACE_ASSISTANT
-								   : self->arrangement.focus);
+	if (self->board.shell.attachment && self->board.shell.attachment->closed) {
+		terminal_close(&self->board.shell);
+		self->board.arrangement.terminal = PLACE_ASSISTANT;
+		board_focus(&self->board, self->board.arrangement.focus == PLACE_SHELL
+						  ? PLACE_ASSISTANT
+						  : self->board.arrangement.focus);
 	}
-	if (self->assistant.attachment && is_over(self) && !self->concluded &&
-	    (self->guest || model_is_current(&self->model)))
+	if (self->board.assistant.attachment && is_over(self) && !self->concluded &&
+	    (self->board.guest || model_is_current(&self->model)))
 		conclude(self);
 }
 
@@ -425,11 +261,12 @@ static void update(struct view *view)
 {
 	struct workbench *self = (struct workbench *)view;
 	struct timeline *timeline = &self->model.timeline;
-	bool died = self->assistant.attachment ? is_over(self) && !self->assistant.attachment->end
-					       : !session_is_running(self->model.session);
+	bool died = self->board.assistant.attachment
+			    ? is_over(self) && !self->board.assistant.attachment->end
+			    : !session_is_running(self->model.session);
 
 	if (died && self->model.caught_up &&
-	    (timeline->prompt_count || (self->assistant.attachment && !timeline->ended))) {
+	    (timeline->prompt_count || (self->board.assistant.attachment && !timeline->ended))) {
 		timeline_interrupt(timeline, clock_now());
 		model_read_soon(&self->model);
 	}
@@ -445,7 +282,7 @@ static void update(struct view *view)
 		if (!timeline->ports[self->ports_told].published)
 			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
-	arrange(self);
+	board_arrange(&self->board);
 	event_active(self->follow_up, EV_TIMEOUT, 0);
 }
 
@@ -456,7 +293,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	if (is_over(self))
 		model_read_soon(&self->model);
 	else
-		attachment_ask_usage(self->assistant.attachment);
+		attachment_ask_usage(self->board.assistant.attachment);
 	if (self->model.job)
 		app_redraw(self->view.app);
 }
@@ -467,10 +304,7 @@ static void release(struct view *view)
 
 	loop_drop(&self->tick);
 	loop_drop(&self->follow_up);
-	terminal_close(&self->assistant);
-	terminal_close(&self->shell);
-	foreach_list(place)
-		pane_free(&self->panes[place]);
+	board_free(&self->board);
 	model_close(&self->model);
 	free(self);
 }
@@ -493,16 +327,9 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	struct workbench *self = xcalloc(1, sizeof(*self));
 
 	self->prompts.model = &self->model;
-	self->arrangement.list = PLACE_TIMELINE;
+	board_init(&self->board, &self->model);
 	self->tick = loop_every(app->loop, tick_ms, on_tick, self);
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);
-	pane_init(&self->panes[PLACE_COMMANDS], &commands_pane, &self->model);
-	pane_init(&self->panes[PLACE_FILES], &files_pane, &self->model);
-	pane_init(&self->panes[PLACE_NETWORK], &network_pane, &self->model);
-	pane_init(&self->panes[PLACE_TIMELINE], &timeline_pane, &self->model);
-
-	pane_init(&self->panes[PLACE_ALERTS], &alerts_pane, &self->model);
-	pane_init(&self->panes[PLACE_CONVERSATION], &conversation_pane, &self->model);
 	app_push(app, &self->view, &ops);
 	return model_open(&self->model, app, session, err) < 0 ? NULL : self;
 }
@@ -528,19 +355,19 @@ int workbench_run(const struct workbench_start *start, json_t **end, struct erro
 	if (app_open(&app, start->settings, err) < 0 ||
 	    !(self = workbench_open(&app, start->session, TICK_MS, err)))
 		return -1;
-	self->guest = start->guest;
-	self->assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
-	attachment_ask_usage(self->assistant.attachment);
+	self->board.guest = start->guest;
+	self->board.assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
+	attachment_ask_usage(self->board.assistant.attachment);
 	app_run(&app);
 	over = is_over(self);
-	*end = json_incref(self->assistant.attachment->end);
+	*end = json_incref(self->board.assistant.attachment->end);
 	/* Losing the terminal in the middle of a review is no wish to discard. */
 	if (app.hung_up)
 		json_object_del(*end, "remove");
 	/* What a command said before a quick end would vanish with the screen. */
 	if (over && !self->reviewed)
-		last_words =
-			terminal_last_text(&self->assistant, self->guest ? GRID_HISTORY_MAX : 0);
+		last_words = terminal_last_text(&self->board.assistant,
+						self->board.guest ? GRID_HISTORY_MAX : 0);
 	app_close(&app);
 	if (last_words && *last_words)
 		puts(last_words);

@@ -1,0 +1,26 @@
+/* One event of an asciicast: [seconds, "code", "text"]. */
+#ifndef CORE_JOURNAL_CAST_H
+#define CORE_JOURNAL_CAST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/base/buffer.h"
+
+#define CAST_LINE_MAX (4 << 20)
+
+struct cast_event {
+	int64_t ms;
+	char code; /* 'o' for output, and 'r' for a new size. */
+	const char *text;
+	size_t length;
+};
+
+/* For output that went to a pipe, `add_returns` turns each newline into what a terminal gets. */
+void cast_add_line(struct buffer *, const struct cast_event *, bool add_returns);
+/* Leaves the text as JSON has it, in the line. False for the header, or a damaged line. */
+bool cast_parse(struct cast_event *, const char *line, size_t length);
+void cast_decode(struct buffer *, const struct cast_event *parsed); /* Appends its text. */
+bool cast_size(const struct cast_event *parsed, int *columns, int *rows);
+
+#endif

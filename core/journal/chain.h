@@ -1,0 +1,32 @@
+/* Follows the journal's hash chain, and finds the first event that breaks it. */
+#ifndef CORE_JOURNAL_CHAIN_H
+#define CORE_JOURNAL_CHAIN_H
+
+#include "core/base/hash.h"
+#include "core/base/json.h"
+
+struct chain {
+	const char *sought; /* Given by the caller: a hash to look for, or NULL. */
+	int64_t found;	    /* The event that has it, or 0. */
+
+	int64_t events;	    /* As far as the chain holds, */
+	struct digest head; /* and the hash of the last of those. */
+	int64_t saved;	    /* The event whose hash was saved apart, or 0. */
+	bool torn;	    /* After them comes the start of an event, as a crash leaves it. */
+	int64_t first_bad;
+	char *problem; /* What is wrong with that one, or NULL. */
+
+	size_t runs, unfinished_runs, checkpoints;
+	bool ends_in_run;  /* The last run has no end. */
+	json_t *policies;  /* Each run's `seq`, `sha256` and `policy`. */
+	json_t *seals;	   /* Those of all runs, in order. */
+	json_t *redaction; /* The latest such event, or NULL. */
+};
+
+/* Fails only if the journal cannot be read. Always free the chain. */
+int chain_follow(struct chain *, int session_dir, struct error *);
+void chain_free(struct chain *);
+
+#define scoped_chain scoped(chain_free) struct chain
+
+#endif

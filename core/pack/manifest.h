@@ -1,0 +1,24 @@
+/* A pack's list of its members, with their sizes and hashes. A signature covers just this. */
+#ifndef CORE_PACK_MANIFEST_H
+#define CORE_PACK_MANIFEST_H
+
+#include "core/base/json.h"
+
+#define PACK_FORMAT 1
+#define PACK_MANIFEST "manifest.json"
+#define PACK_SIGNATURE "manifest.json.sig"
+#define PACK_POLICY "policy.jsonl"
+#define PACK_BLOBS "blobs/"
+
+#define PACK_MANIFEST_BYTES_MAX (64 << 20)
+#define PACK_SIGNATURE_BYTES_MAX (64 << 10)
+#define PACK_MEMBERS_MAX 250000
+#define PACK_BYTES_MAX (8LL << 30)
+
+extern const char
+	*const pack_files[]; /* The members but for blobs and those two. Ends with NULL. */
+
+/* Checks the format, the names and the limits, and adds up the sizes. */
+int manifest_check(const json_t *, int64_t *bytes, struct error *);
+
+#endif

@@ -1,0 +1,297 @@
+#include "core/pack/packing.h"
+
+#include <fcntl.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/journal/journal.h"
+#include "core/pack/archive.h"
+#include "core/pack/manifest.h"
+#include "core/pack/signature.h"
+#include "core/pack/verify.h"
+#include "core/review/checkpoints.h"
+#include "core/review/git.h"
+#include "core/review/saved.h"
+#include "core/store/blob.h"
+#include "core/store/places.h"
+
+#define SCRATCH "packing"
+
+static void want_blob(struct packing *packing, const struct version *version, const char *path)
+{
+	if (version_has_content(version) && *version->digest.hex &&
+	    !table_has(&packing->blobs, version->digest.hex))
+		table_put(&packing->blobs, version->digest.hex, xstrdup(path));
+}
+
+static int save_side(struct packing *packing, struct side *side, const struct overlay *overlay,
+		     const char *path, struct error *err)
+{
+	struct version *version = &side->version;
+	scoped_fd int fd = -1;
+
+	if (side_open(side, &fd, overlay, path, err) < 0 ||
+	    (fd >= 0 && side->source != IN_BLOBS &&
+	     blob_store_fd(packing->session->dir, fd, &version->digest, &version->size, err) < 0))
+		return -1;
+	version->mtime = version->ctime = 0;
+	want_blob(packing, version, path);
+	return 0;
+}
+
+static void add_path(json_t *logs[2], const char *path, const struct change *change,
+		     const struct version *old, const struct version *new)
+{
+	const struct base base = { *old, .host_changed = change->base.host_changed };
+	json_t *record = version_to_json(new);
+
+	field_set_text(record, "path", path);
+	if (change->guessed)
+		field_set_flag(record, "guessed", true);
+	json_array_append_new(logs[0], base_to_json(path, &base));
+	json_array_append_new(logs[1], record);
+}
+
+/* A rename goes in as a deletion and an addition, which the reader pairs again. */
+static int gather_changes(struct packing *packing, struct error *err)
+{
+	static const struct version absent;
+	scoped_json *bases = json_array(), *changes = json_array();
+	json_t *logs[2] = { bases, changes };
+	scoped_review *review = NULL;
+
+	if (review_open(&review, packing->session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < review->count; i++) {
+		struct change *change = &review->changes[i];
+
+		progress_report("saving files", i, review->count);
+		*(change->ignored ? &packing->ignored : &packing->changes) += 1;
+		if (change->ignored)
+			continue;
+		if (save_side(packing, &change->old, &review->overlay, change_old_path(change),
+			      err) < 0 ||
+		    save_side(packing, &change->new, &review->overlay, change->path, err) < 0)
+			return -1;
+		if (change->from)
+			add_path(logs, change->from, change, &change->old.version, &absent);
+		add_path(logs, change->path, change, change->from ? &absent : &change->old.version,
+			 &change->new.version);
+	}
+	for (size_t i = 0; i < review->warnings.count; i++) {
+		json_array_append_new(changes, json_object());
+		field_set_text(json_array_get(changes, json_array_size(changes) - 1), "warning",
+			       review->warnings.items[i]);
+	}
+	return json_log_add(packing->made, BASES_LOG, bases, err) < 0
+		       ? -1
+		       : json_log_add(packing->made, SAVED_CHANGES_LOG, changes, err);
+}
+
+static int gather_checkpoints(struct packing *packing, struct error *err)
+{
+	scoped_checkpoints all = { 0 };
+
+	if (checkpoints_read(&all, packing->session, err) < 0)
+		return -1;
+	table_foreach(entry, &all.latest) {
+		for (const struct saved_file *file = entry->value; file; file = file->previous) {
+			want_blob(packing, &file->before, file->path);
+			want_blob(packing, &file->after, file->path);
+		}
+	}
+	return 0;
+}
+
+/* The first of the pack's folders and the session's that has a member. */
+static int folder_of(const struct packing *packing, const char *name)
+{
+	const int folders[] = { packing->redacted, packing->made, packing->session->dir };
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (faccessat(folders[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+			return folders[i];
+	return -1;
+}
+
+static int sift_all(struct packing *packing, struct error *err)
+{
+	static const char *const logs[] = { SESSION_DESCRIPTION, PACK_POLICY, BASES_LOG,
+					    SAVED_CHANGES_LOG, CHECKPOINTS_LOG };
+	struct sieve *sieve = &packing->sieve;
+	int dir = packing->session->dir;
+	size_t done = 0;
+
+	table_foreach(entry, &packing->blobs) {
+		struct digest digest = { 0 };
+
+		progress_report("looking for secrets in files", done++, packing->blobs.count);
+		memcpy(digest.hex, entry->key, HASH_LENGTH);
+		if (sieve_blob(sieve, dir, &digest, entry->value, err) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
+		if (sieve_log(sieve, text_equal(logs[i], CHECKPOINTS_LOG) ? dir : packing->made,
+			      logs[i], err) < 0)
+			return -1;
+	return sieve_recording(sieve, dir, err) < 0 ? -1 : sieve_journal(sieve, dir, err);
+}
+
+static int hold_still(const struct session *session, struct error *err)
+{
+	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
+		return error_set(err,
+				 "session %s is in use; end it with 'fumehood stop -s %s' first",
+				 session->id, session->id);
+	return session_lock(session, SESSION_JOURNAL, true, err);
+}
+
+int packing_begin(struct packing *packing, const struct session *session, struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *rules = shipped ? path_join(shipped, SECRET_RULES) : NULL;
+	scoped_json *description = session_to_json(session);
+	scoped_verification found = { 0 };
+
+	*packing = (struct packing){ .made = -1, .redacted = -1, .sieve.out = -1 };
+	if (!rules || hold_still(session, err) < 0)
+		return -1;
+	packing->session = session;
+	if (verify_session(&found, session, err) < 0)
+		return -1;
+	if (found.problem)
+		return error_set(err, "session %s does not verify, so it is not packed: %s",
+				 session->id, found.problem);
+	if (file_remove_tree(session->dir, SCRATCH, err) < 0)
+		return -1;
+	packing->made = file_make_dirs(session->dir, SCRATCH "/made", 0700);
+	packing->redacted = file_make_dirs(session->dir, SCRATCH "/redacted", 0700);
+	if (packing->made < 0 || packing->redacted < 0)
+		return error_errno(err, "make %s/" SCRATCH, session->path);
+	return json_save(packing->made, SESSION_DESCRIPTION, description, err) < 0 ||
+			       json_log_add(packing->made, PACK_POLICY, found.chain.policies, err) <
+				       0 ||
+			       gather_changes(packing, err) < 0 ||
+			       gather_checkpoints(packing, err) < 0 ||
+			       secrets_load(&packing->sieve.scanner, rules, err) < 0
+		       ? -1
+		       : sift_all(packing, err);
+}
+
+int packing_redact(struct packing *packing, struct error *err)
+{
+	packing->sieve.out = packing->redacted;
+	packing->sieve.count = 0;
+	return sift_all(packing, err);
+}
+
+static int list_member(const struct packing *packing, json_t *members, const char *name,
+		       struct error *err)
+{
+	scoped_fd int fd = file_open_regular(folder_of(packing, name), name);
+	struct digest digest;
+	off_t size;
+
+	if (fd < 0 || blob_stream(fd, -1, &digest, &size) < 0)
+		return error_errno(err, "read %s", name);
+	json_object_set_new(members, name,
+			    json_pack("{sI ss}", "size", (json_int_t)size, "sha256", digest.hex));
+	return 0;
+}
+
+static int list_members(const struct packing *packing, json_t *members, struct error *err)
+{
+	scoped_strlist blobs = { 0 };
+
+	for (const char *const *name = pack_files; *name; name++)
+		if (folder_of(packing, *name) >= 0 && list_member(packing, members, *name, err) < 0)
+			return -1;
+	table_foreach(entry, &packing->blobs) {
+		const char *copy = table_get(&packing->sieve.replaced, entry->key);
+
+		strlist_adopt(&blobs, xasprintf(PACK_BLOBS "%s", copy ? copy : entry->key));
+	}
+	strlist_sort(&blobs);
+	for (size_t i = 0; i < blobs.count; i++)
+		if (list_member(packing, members, blobs.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+/* What the workspace has checked out, or for a pack that is packed again, what that one said. */
+static char *commit_of(const struct session *session)
+{
+	struct error unused;
+	scoped_json *earlier =
+		session->pack ? json_read(session->dir, PACK_MANIFEST, &unused) : NULL;
+
+	return session->pack ? field_bytes(earlier, "commit") : git_head_commit(session->workspace);
+}
+
+static int write_manifest(struct packing *packing, json_t *manifest, struct error *err)
+{
+	scoped_free char *commit = commit_of(packing->session);
+	scoped_chain chain = { 0 };
+	int64_t bytes;
+	char time[32];
+
+	if (chain_follow(&chain, folder_of(packing, JOURNAL_FILE), err) < 0)
+		return -1;
+	packing->head = chain.head;
+	field_set_number(manifest, "format", PACK_FORMAT);
+	field_set_text(manifest, "session", packing->session->id);
+	field_set_text(manifest, "time", clock_format(time, clock_now()));
+	field_set_text(manifest, "commit", commit);
+	field_set_number(manifest, "ignored", (int64_t)packing->ignored);
+	json_object_set_new(
+		manifest, "journal",
+		json_pack("{sI ss}", "seq", (json_int_t)chain.events, "hash", chain.head.hex));
+	if (list_members(packing, field_child(manifest, "members", json_object), err) < 0)
+		return -1;
+	return manifest_check(manifest, &bytes, err) < 0
+		       ? error_wrap(err, "the session is too large")
+		       : json_save(packing->made, PACK_MANIFEST, manifest, err);
+}
+
+int packing_write(struct packing *packing, const char *file, const char *key, struct error *err)
+{
+	scoped_json *manifest = json_object();
+	scoped_free struct archive_member *members = NULL;
+	size_t count = 0;
+	const char *name;
+	json_t *entry;
+
+	if (write_manifest(packing, manifest, err) < 0 ||
+	    (key && signature_make(packing->made, key, err) < 0))
+		return -1;
+	*array_push(members, count) = (struct archive_member){ packing->made, PACK_MANIFEST };
+	if (key)
+		*array_push(members, count) =
+			(struct archive_member){ packing->made, PACK_SIGNATURE };
+	json_object_foreach(json_object_get(manifest, "members"), name, entry) {
+		struct archive_member *member = array_push(members, count);
+
+		member->dir = folder_of(packing, name);
+		member->name = name;
+	}
+	return archive_save(file, members, count, err);
+}
+
+void packing_free(struct packing *packing)
+{
+	struct error ignored;
+
+	if (!packing->session)
+		return;
+	close_fd(&packing->made);
+	close_fd(&packing->redacted);
+	file_remove_tree(packing->session->dir, SCRATCH, &ignored);
+	session_unlock(packing->session, SESSION_JOURNAL);
+	session_unlock(packing->session, SESSION_RUNNING);
+	table_free(&packing->blobs, free);
+	table_free(&packing->sieve.replaced, free);
+	strlist_free(&packing->sieve.found);
+	secrets_free(packing->sieve.scanner);
+}

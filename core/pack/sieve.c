@@ -1,0 +1,237 @@
+#include "core/pack/sieve.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/progress.h"
+#include "core/guard/sweep.h"
+#include "core/journal/journal.h"
+#include "core/store/blob.h"
+
+#define WRITE_BYTES (1 << 20)
+
+struct copy {
+	struct sieve *sieve;
+	const char *name;
+	struct buffer text;
+	int64_t number;
+	struct digest head; /* Of a journal's copy. */
+};
+
+void sieve_note(struct sieve *sieve, const char *rule, const char *format, ...)
+{
+	scoped_free char *line = NULL;
+	char where[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(where, sizeof(where), format, arguments);
+	va_end(arguments);
+	line = xasprintf("%s, in %s", rule, where);
+	sieve->count++;
+	if (sieve->found.count < SIEVE_LISTED_MAX && !strlist_has(&sieve->found, line))
+		strlist_add(&sieve->found, line);
+}
+
+int sieve_write(const struct sieve *sieve, const char *name, struct buffer *text, bool last,
+		struct error *err)
+{
+	scoped_fd int fd = -1;
+
+	if (!last && text->length < WRITE_BYTES)
+		return 0;
+	if (sieve->out >= 0 &&
+	    ((fd = file_open_beneath(sieve->out, name, O_WRONLY | O_CREAT | O_APPEND, 0600)) < 0 ||
+	     file_write_all(fd, buffer_text(text), text->length) < 0 || close(take_fd(&fd)) < 0))
+		return error_errno(err, "write the redacted %s", name);
+	buffer_truncate(text, 0);
+	return 0;
+}
+
+static void add_redacted(struct buffer *out, const struct sweep *sweep, const char *data,
+			 size_t length)
+{
+	size_t at = 0;
+
+	for (const struct secret *find = sweep->finds; find < sweep->finds + sweep->count; find++) {
+		buffer_add(out, data + at, find->offset - at);
+		buffer_add_text(out, SECRET_REDACTED);
+		at = find->offset + find->length;
+	}
+	buffer_add(out, data + at, length - at);
+}
+
+int sieve_blob(struct sieve *sieve, int dir, const struct digest *digest, const char *path,
+	       struct error *err)
+{
+	scoped_fd int fd = blob_open(dir, digest, err);
+	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	char *data = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+	scoped_sweep sweep = { 0 };
+	scoped_buffer redacted = { 0 };
+	struct digest replacement;
+
+	if (!data || data == MAP_FAILED)
+		return data ? error_errno(err, "read the saved copy of %s", path) : (int)size;
+	sweep_text(&sweep, sieve->scanner, data, (size_t)size);
+	if (sweep.count && sieve->out >= 0)
+		add_redacted(&redacted, &sweep, data, (size_t)size);
+	munmap(data, (size_t)size);
+	for (size_t i = 0; i < sweep.count; i++)
+		sieve_note(sieve, sweep.finds[i].name, "the file %s", path);
+	if (!redacted.length)
+		return 0;
+	if (blob_store(sieve->out, redacted.data, redacted.length, &replacement, err) < 0)
+		return -1;
+	table_put(&sieve->replaced, digest->hex, xstrdup(replacement.hex));
+	return 0;
+}
+
+static bool sift_string(struct copy *copy, json_t *value)
+{
+	const char *text = json_string_value(value);
+	scoped_sweep sweep = { 0 };
+	scoped_buffer redacted = { 0 };
+
+	sweep_text(&sweep, copy->sieve->scanner, text, json_string_length(value));
+	if (!sweep.count)
+		return false;
+	for (size_t i = 0; i < sweep.count; i++)
+		if (text_equal(copy->name, JOURNAL_FILE))
+			sieve_note(copy->sieve, sweep.finds[i].name, "event %jd",
+				   (intmax_t)copy->number);
+		else
+			sieve_note(copy->sieve, sweep.finds[i].name, "%s", copy->name);
+	add_redacted(&redacted, &sweep, text, json_string_length(value));
+	if (json_string_setn(value, redacted.data, redacted.length) < 0)
+		json_string_set(value, SECRET_REDACTED);
+	return true;
+}
+
+/* A profile's variables are a map, and some rules know a secret by the name before it. */
+static bool sift_pair(struct copy *copy, const char *key, json_t *value)
+{
+	scoped_free char *pair = json_string_length(value) >= 16 && !text_equal(key, "prev")
+					 ? xasprintf("%s=%s", key, json_string_value(value))
+					 : NULL;
+	struct secret found;
+
+	if (!pair || !secrets_scan(copy->sieve->scanner, pair, strlen(pair), &found) ||
+	    found.offset != strlen(key) + 1 || text_starts(pair + found.offset, "-----"))
+		return false;
+	sieve_note(copy->sieve, found.name, "the value of %.100s in %s", key, copy->name);
+	return json_string_set(value, SECRET_REDACTED) == 0;
+}
+
+static bool sift(struct copy *copy, json_t *value)
+{
+	const char *replacement = table_get(&copy->sieve->replaced, field_text(value, "sha256"));
+	bool found = json_is_string(value) && sift_string(copy, value);
+	const char *key;
+	json_t *item;
+
+	field_set_text(value, "sha256", replacement);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		found |= sift(copy, json_array_get(value, i));
+	json_object_foreach(value, key, item) {
+		scoped_free char *sibling = NULL;
+
+		if (!sift(copy, item) && !sift_pair(copy, key, item))
+			continue;
+		found = true;
+		sibling = xasprintf("%s_b64", key);
+		json_object_del(value, sibling);
+	}
+	return found;
+}
+
+static int copy_record(void *context, const json_t *record, struct error *err)
+{
+	struct copy *copy = context;
+
+	sift(copy, (json_t *)record);
+	json_add_line(&copy->text, record);
+	return sieve_write(copy->sieve, copy->name, &copy->text, false, err);
+}
+
+static void copy_free(struct copy *copy)
+{
+	buffer_free(&copy->text);
+}
+
+int sieve_log(struct sieve *sieve, int dir, const char *name, struct error *err)
+{
+	scoped(copy_free) struct copy copy = { .sieve = sieve, .name = name };
+
+	return json_log_read(dir, name, NULL, copy_record, &copy, err) < 0
+		       ? -1
+		       : sieve_write(sieve, name, &copy.text, true, err);
+}
+
+static void add_link(struct copy *copy, json_t *event)
+{
+	size_t start = copy->text.length;
+
+	json_object_del(event, "sealed"); /* The manifest alone vouches for redacted files. */
+	json_object_del(event, "prev");
+	field_set_text(event, "prev", copy->head.hex);
+	json_add_line(&copy->text, event);
+	copy->head = hash_bytes(copy->text.data + start, copy->text.length - start - 1);
+}
+
+static int end_copy(struct copy *copy, const struct digest *original, struct error *err)
+{
+	char time[32];
+	scoped_json *event =
+		json_pack("{sI ss ss sI ss}", "seq", (json_int_t)copy->number + 1, "time",
+			  clock_format(time, clock_now()), "type", "redact", "secrets",
+			  (json_int_t)copy->sieve->count, "original", original->hex);
+	scoped_json *head = NULL;
+
+	add_link(copy, event);
+	head = json_pack("{sI ss}", "seq", (json_int_t)copy->number + 1, "hash", copy->head.hex);
+	return sieve_write(copy->sieve, JOURNAL_FILE, &copy->text, true, err) < 0
+		       ? -1
+		       : json_save(copy->sieve->out, JOURNAL_HEAD_FILE, head, err);
+}
+
+int sieve_journal(struct sieve *sieve, int dir, struct error *err)
+{
+	scoped(copy_free) struct copy copy = { .sieve = sieve, .name = JOURNAL_FILE };
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	struct digest original = { 0 };
+	const char *line;
+	size_t length;
+	int more;
+
+	memset(copy.head.hex, '0', HASH_LENGTH);
+	if (journal_reader_open(&reader, dir, err) < 0)
+		return -1;
+	while ((more = lines_next(&reader.lines, &line, &length)) > 0) {
+		scoped_json *event = NULL;
+		struct secret found;
+
+		progress_report("looking for secrets in the journal", (uint64_t)++copy.number, 0);
+		/* With no escape in a line, the scanner sees in it all that it would in its
+		 * strings. */
+		if (sieve->out < 0 && !memchr(line, '\\', length) &&
+		    !secrets_scan(sieve->scanner, line, length, &found))
+			continue;
+		if (!json_is_object(event = json_loadb(line, length, 0, NULL)))
+			return error_set(err, "event %jd is damaged", (intmax_t)copy.number);
+		sift(&copy, event);
+		if (sieve->out < 0)
+			continue;
+		original = hash_bytes(line, length);
+		add_link(&copy, event);
+		if (sieve_write(sieve, JOURNAL_FILE, &copy.text, false, err) < 0)
+			return -1;
+	}
+	if (more < 0)
+		return error_errno(err, "read " JOURNAL_FILE);
+	return sieve->out < 0 ? 0 : end_copy(&copy, &original, err);
+}

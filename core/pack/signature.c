@@ -1,0 +1,153 @@
+#include "core/pack/signature.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "core/base/file.h"
+#include "core/base/process.h"
+#include "core/pack/manifest.h"
+
+#define NAMESPACE "fumehood-pack"
+#define OUTPUT_BYTES_MAX (1 << 20)
+
+struct reply {
+	struct buffer output, errors;
+};
+
+static void reply_free(struct reply *reply)
+{
+	buffer_free(&reply->output);
+	buffer_free(&reply->errors);
+}
+
+#define scoped_reply scoped(reply_free) struct reply
+
+/* It gets the manifest as its input, and asks for a passphrase on the terminal itself. */
+static int keygen(struct reply *reply, int dir, const char *const *argv, struct error *err)
+{
+	scoped_fd int manifest = file_open_regular(dir, PACK_MANIFEST);
+	scoped_fd int output = memfd_create("output", MFD_CLOEXEC);
+	scoped_fd int errors = memfd_create("errors", MFD_CLOEXEC);
+	posix_spawn_file_actions_t actions;
+	int status;
+	pid_t child;
+
+	if (manifest < 0 || output < 0 || errors < 0)
+		return error_errno(err, "prepare to run ssh-keygen");
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, manifest, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+	status = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (status != 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return error_set(err, "signatures need ssh-keygen; install OpenSSH's client");
+	lseek(output, 0, SEEK_SET);
+	lseek(errors, 0, SEEK_SET);
+	file_read_all(output, &reply->output, OUTPUT_BYTES_MAX);
+	file_read_all(errors, &reply->errors, OUTPUT_BYTES_MAX);
+	return process_exit_code(status);
+}
+
+int signature_make(int dir, const char *key, struct error *err)
+{
+	const char *const argv[] = { "ssh-keygen", "-q", "-Y", "sign", "-n",
+				     NAMESPACE,	   "-f", key,  NULL };
+	scoped_reply reply = { 0 };
+	int status = keygen(&reply, dir, argv, err);
+	const char *why = buffer_text(&reply.errors);
+
+	if (status > 0)
+		return error_set(err, "ssh-keygen could not sign with %s: %.*s", key,
+				 (int)strcspn(why, "\r\n"), why);
+	return status < 0 ? -1
+			  : file_replace(dir, PACK_SIGNATURE, reply.output.data,
+					 reply.output.length, err);
+}
+
+/* A bare public key gets its comment as its name, if that is one plain word. */
+static void add_signer(struct buffer *list, const char *line)
+{
+	const char *last = strrchr(line, ' ');
+	bool is_bare = text_starts(line, "ssh-") || text_starts(line, "ecdsa-") ||
+		       text_starts(line, "sk-");
+	bool is_named = last && last != strchr(line, ' ') && last[1] && !strpbrk(last, ",\"*?!#\r");
+
+	if (is_bare)
+		buffer_printf(list, "%s ", is_named ? last + 1 : "unnamed");
+	buffer_printf(list, "%s\n", line);
+}
+
+static int open_signers(const char *path, struct error *err)
+{
+	scoped_fd int fd = memfd_create("signers", 0);
+	scoped_buffer text = { 0 };
+	scoped_buffer list = { 0 };
+	char *state;
+
+	if (fd < 0 || file_read(AT_FDCWD, path, &text, OUTPUT_BYTES_MAX) < 0)
+		return error_errno(err, "read the signers in %s", path);
+	buffer_add_byte(&text, '\n');
+	if (strstr(text.data, "PRIVATE KEY-----"))
+		return error_set(err, "%s is a private key; give the public one, or a list of them",
+				 path);
+	for (char *line = strtok_r(text.data, "\n", &state); line;
+	     line = strtok_r(NULL, "\n", &state))
+		add_signer(&list, line);
+	return file_write_all(fd, buffer_text(&list), list.length) < 0
+		       ? error_errno(err, "copy the signers in %s", path)
+		       : take_fd(&fd);
+}
+
+static int find_signer(struct signature *signature, int dir, const char *file, const char *signers,
+		       struct error *err)
+{
+	scoped_fd int fd = open_signers(signers, err);
+	scoped_free char *list = xasprintf("/dev/fd/%d", fd);
+	const char *const find[] = { "ssh-keygen", "-Y", "find-principals", "-s", file, "-f",
+				     list,	   NULL };
+	const char *const verify[] = {
+		"ssh-keygen", "-Y", "verify", "-n", NAMESPACE,	       "-s",
+		file,	      "-f", list,     "-I", signature->signer, NULL
+	};
+	scoped_reply found = { 0 };
+	int status = fd < 0 ? -1 : keygen(&found, dir, find, err);
+
+	if (status != 0)
+		return MIN(status, 0);
+	snprintf(signature->signer, sizeof(signature->signer), "%.*s",
+		 (int)strcspn(buffer_text(&found.output), ",\n"), buffer_text(&found.output));
+	/* The list may allow that key for other uses only, or for other times. */
+	if ((status = keygen(&found, dir, verify, err)) == 0)
+		signature->state = SIGNING_TRUSTED;
+	return MIN(status, 0);
+}
+
+int signature_check(struct signature *signature, int dir, const char *signers, struct error *err)
+{
+	scoped_fd int fd = file_open_regular(dir, PACK_SIGNATURE);
+	scoped_free char *file = xasprintf("/dev/fd/%d", fd);
+	const char *const argv[] = { "ssh-keygen", "-Y", "check-novalidate", "-n", NAMESPACE, "-s",
+				     file,	   NULL };
+	scoped_reply reply = { 0 };
+	const char *key;
+	int status;
+
+	*signature = (struct signature){ .state = SIGNING_NONE };
+	if (fd < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "read the signature");
+	fcntl(fd, F_SETFD, 0);
+	if ((status = keygen(&reply, dir, argv, err)) < 0)
+		return -1;
+	key = strstr(buffer_text(&reply.output), " with ");
+	signature->state = status == 0 && key ? SIGNING_STRANGER : SIGNING_BROKEN;
+	if (signature->state == SIGNING_BROKEN)
+		return 0;
+	key += strlen(" with ");
+	snprintf(signature->key, sizeof(signature->key), "%.*s", (int)strcspn(key, "\n"), key);
+	return signers ? find_signer(signature, dir, file, signers, err) : 0;
+}

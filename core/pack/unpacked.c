@@ -1,0 +1,143 @@
+#include "core/pack/unpacked.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/journal/journal.h"
+#include "core/pack/archive.h"
+#include "core/pack/manifest.h"
+#include "core/review/git.h"
+#include "core/store/blob.h"
+#include "core/store/places.h"
+
+#define DRAFT_PREFIX "draft."
+#define SECONDS_PER_DAY 86400
+
+static int open_packs(struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	int packs = dir < 0 ? -1 : file_make_dirs(dir, SESSION_PACKS, 0700);
+
+	return state && packs < 0 ? error_errno(err, "make %s/" SESSION_PACKS, state) : packs;
+}
+
+static int open_file(const char *file, struct error *err)
+{
+	scoped_fd int fd = open(file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_errno(err, "open the pack %s", file);
+	return S_ISREG(status.st_mode)
+		       ? take_fd(&fd)
+		       : error_set(err, "%s is no plain file; -s takes an id, a name or a pack",
+				   file);
+}
+
+static int unpack(struct draft *draft, int fd, const char *file, struct verification *found,
+		  struct error *err)
+{
+	scoped_free char *altered = NULL;
+
+	strcpy(draft->name, DRAFT_PREFIX);
+	hash_random(draft->name + strlen(DRAFT_PREFIX), 16);
+	draft->dir = file_make_dirs(draft->packs, draft->name, 0700);
+	if (draft->dir < 0 || mkdirat(draft->dir, SESSION_UPPER, 0700) < 0)
+		return error_errno(err, "make a folder for %s", file);
+	if (archive_extract(fd, draft->dir, &altered, err) < 0 ||
+	    verify_unpacked(found, draft->dir, altered, err) < 0)
+		return error_wrap(err, "%s", file);
+	return 0;
+}
+
+int draft_open(struct draft *draft, const char *file, struct verification *found, struct error *err)
+{
+	scoped_fd int fd = open_file(file, err);
+
+	return fd < 0 || (draft->packs = open_packs(err)) < 0 ? -1
+							      : unpack(draft, fd, file, found, err);
+}
+
+void draft_close(struct draft *draft)
+{
+	struct error ignored;
+
+	if (*draft->name)
+		file_remove_tree(draft->packs, draft->name, &ignored);
+	close_fd(&draft->dir);
+	close_fd(&draft->packs);
+}
+
+static bool is_clone(int packs, const char *pack, const char *folder)
+{
+	scoped_free char *path = path_join(pack, PACK_MANIFEST);
+	struct error unused;
+	scoped_json *manifest = json_read(packs, path, &unused);
+
+	return *field_text(manifest, "commit") &&
+	       git_has_commit(folder, field_text(manifest, "commit"));
+}
+
+int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,
+		  struct error *err)
+{
+	scoped_fd int fd = open_file(file, err);
+	scoped_draft draft = DRAFT_INIT;
+	scoped_verification found = { 0 };
+	struct digest digest;
+	off_t size;
+
+	if (fd < 0 || (draft.packs = open_packs(err)) < 0)
+		return -1;
+	if (blob_stream(fd, -1, &digest, &size) < 0)
+		return error_errno(err, "read %s", file);
+	if (utimensat(draft.packs, digest.hex, NULL, 0) < 0) {
+		if (unpack(&draft, fd, file, &found, err) < 0)
+			return -1;
+		if (found.problem)
+			return error_set(err, "%s is not opened, since it does not verify: %s",
+					 file, found.problem);
+		/* Another command may have unpacked it meanwhile. */
+		if (renameat(draft.packs, draft.name, draft.packs, digest.hex) < 0 &&
+		    errno != ENOTEMPTY)
+			return error_errno(err, "keep the unpacked copy of %s", file);
+	}
+	nearby = nearby && (chosen || is_clone(draft.packs, digest.hex, nearby)) ? nearby : NULL;
+	return session_open_unpacked(out, digest.hex, nearby, err);
+}
+
+static bool has_additions(int packs, const char *pack)
+{
+	scoped_fd int dir = file_open_beneath(packs, pack, O_PATH | O_DIRECTORY, 0);
+	struct error unused;
+	scoped_json *manifest = json_read(dir, PACK_MANIFEST, &unused);
+	const json_t *journal = json_object_get(json_object_get(manifest, "members"), JOURNAL_FILE);
+	struct stat status;
+
+	return file_stat_beneath(dir, JOURNAL_FILE, &status) == 0 &&
+	       status.st_size != field_number(journal, "size");
+}
+
+void unpacked_prune(int days)
+{
+	struct error ignored;
+	scoped_fd int packs = open_packs(&ignored);
+	scoped_strlist names = { 0 };
+
+	file_list(packs, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		bool is_draft = text_starts(names.items[i], DRAFT_PREFIX);
+		struct stat status;
+
+		if (file_stat_beneath(packs, names.items[i], &status) == 0 &&
+		    (clock_now() / NS_PER_SECOND - status.st_mtime) / SECONDS_PER_DAY >=
+			    (is_draft ? 1 : days) &&
+		    (is_draft || !has_additions(packs, names.items[i])))
+			file_remove_tree(packs, names.items[i], &ignored);
+	}
+}

@@ -1,0 +1,256 @@
+#include "core/pack/verify.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "core/base/file.h"
+#include "core/base/progress.h"
+#include "core/journal/journal.h"
+#include "core/journal/recording.h"
+#include "core/journal/seal.h"
+#include "core/pack/manifest.h"
+#include "core/review/checkpoints.h"
+#include "core/review/review.h"
+#include "core/store/blob.h"
+
+static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,
+				    const char *format, ...)
+{
+	va_list arguments;
+
+	if (found->problem)
+		return;
+	found->file = xstrdup(file);
+	va_start(arguments, format);
+	if (vasprintf(&found->problem, format, arguments) < 0)
+		abort();
+	va_end(arguments);
+}
+
+static void remark(struct verification *found, const char *text)
+{
+	strlist_add(&found->remarks, text);
+}
+
+static int check_journal(struct verification *found, int dir, bool is_running, struct error *err)
+{
+	struct chain *chain = &found->chain;
+
+	if (chain_follow(chain, dir, err) < 0)
+		return -1;
+	if (chain->problem || (chain->sought && !chain->found)) {
+		fault(found, JOURNAL_FILE, "%s",
+		      chain->problem ? chain->problem
+		      : field_is(chain->redaction, "original", chain->sought)
+			      ? "the journal says that it is a redacted copy of the one with that "
+				"hash; only the packer's signature can vouch for that"
+			      : "no event has that hash: this is another session's journal, or it "
+				"was rewritten or cut off");
+		return 0;
+	}
+	if (is_running)
+		remark(found, "it is running, so its latest output and files are not sealed yet");
+	else if (chain->torn)
+		remark(found,
+		       "its last line is torn, as a crash leaves it; that is no sign of tampering");
+	if (chain->unfinished_runs > is_running)
+		remark(found, "a run was interrupted, so the journal has no seal for what that one "
+			      "printed and wrote");
+	if (chain->redaction)
+		strlist_adopt(
+			&found->remarks,
+			xasprintf(
+				"%jd secrets were redacted; before that, the journal's hash was %s",
+				(intmax_t)field_number(chain->redaction, "secrets"),
+				field_text(chain->redaction, "original")));
+	return 0;
+}
+
+/* A pack has bases of its own, which its manifest covers. */
+static void check_seals(struct verification *found, int dir, bool is_pack)
+{
+	const struct chain *chain = &found->chain;
+	size_t sealed_runs = 0;
+	off_t recorded = 0;
+	struct table newest = { 0 };
+	struct stat status;
+
+	/* Each seal of a log covers all that the one before did. */
+	for (size_t i = json_array_size(chain->seals); i--;) {
+		const json_t *seal = json_array_get(chain->seals, i);
+		const char *file = field_text(seal, "file");
+		bool is_recording = text_equal(file, RECORDING_FILE);
+
+		/* Those of a recording follow each other, and so a forger cannot make this long. */
+		if (is_recording
+			    ? sealed_runs && field_number(seal, "to") >
+						     field_number(table_get(&newest, file), "from")
+			    : table_has(&newest, file) || text_index(pack_files, file) < 0)
+			continue;
+		table_put(&newest, file, (void *)seal);
+		sealed_runs += is_recording;
+		recorded = is_recording ? MAX(recorded, field_number(seal, "to")) : recorded;
+		if (!(is_pack && text_equal(file, BASES_LOG)) && !seal_holds(dir, seal))
+			fault(found, file, "%s is not as it was when the session ended", file);
+	}
+	table_free(&newest, NULL);
+	if (sealed_runs == chain->runs && file_stat_beneath(dir, RECORDING_FILE, &status) == 0 &&
+	    status.st_size > recorded)
+		fault(found, RECORDING_FILE,
+		      RECORDING_FILE " has output that was added after the session ended");
+	if (!chain->redaction && sealed_runs + chain->unfinished_runs < chain->runs)
+		remark(found, "a run of an earlier release has no seal for its recording");
+}
+
+static void check_blob(struct verification *found, int dir, const struct version *version,
+		       const char *path, struct table *seen)
+{
+	scoped_free char *name = NULL;
+	scoped_fd int fd = -1;
+	struct digest digest;
+	struct error unused;
+	off_t size;
+
+	if (!version_has_content(version) || !*version->digest.hex ||
+	    table_put(seen, version->digest.hex, seen))
+		return;
+	progress_report("checking saved files", found->blobs++, 0);
+	fd = blob_open(dir, &version->digest, &unused);
+	if (fd >= 0 && blob_stream(fd, -1, &digest, &size) == 0 &&
+	    text_equal(digest.hex, version->digest.hex))
+		return;
+	name = xasprintf(PACK_BLOBS "%s", version->digest.hex);
+	fault(found, name, "%s, a saved copy of %s, %s", name, path,
+	      fd < 0 ? "is missing" : "was changed");
+}
+
+static int check_blobs(struct verification *found, int dir, const struct checkpoints *checkpoints,
+		       struct error *err)
+{
+	struct bases bases = { .session_dir = dir };
+	struct table seen = { 0 };
+	int result = bases_read(&bases, err);
+
+	table_foreach(entry, &bases.paths)
+		check_blob(found, dir, &((const struct base_history *)entry->value)->now.version,
+			   entry->key, &seen);
+	table_foreach(entry, &checkpoints->latest) {
+		for (const struct saved_file *file = entry->value; file; file = file->previous) {
+			check_blob(found, dir, &file->before, entry->key, &seen);
+			check_blob(found, dir, &file->after, entry->key, &seen);
+		}
+	}
+	bases_free(&bases);
+	table_free(&seen, NULL);
+	return result;
+}
+
+static void compare(struct verification *found, const struct overlay *overlay,
+		    const struct checkpoints *checkpoints, const char *path)
+{
+	const struct saved_file *saved = table_get(&checkpoints->latest, path);
+	scoped_free char *name = xasprintf(SESSION_UPPER "/%s", path);
+	struct version now = { 0 };
+	struct error unused;
+
+	version_hash(&now, overlay->upper, path, &unused);
+	if (!version_has_content(&now))
+		now = (struct version){ 0 };
+	if (!saved)
+		fault(found, name,
+		      "the jail's %s is in no checkpoint: it was written after the session ended",
+		      path);
+	else if (saved && !version_same(&saved->after, &now) &&
+		 (version_is_saved(&saved->after) || now.size != saved->after.size ||
+		  now.mtime != saved->after.mtime))
+		fault(found, name, "the jail's %s is not as its last checkpoint has it", path);
+}
+
+static void check_files(struct verification *found, const struct session *session,
+			const struct checkpoints *checkpoints)
+{
+	scoped_review *review = NULL;
+	struct error err;
+
+	if (review_open(&review, session, &err) < 0) {
+		strlist_adopt(&found->remarks,
+			      xasprintf("its files were not checked: %s", err.message));
+		return;
+	}
+	for (size_t i = 0; i < review->count; i++)
+		if (!review->changes[i].ignored && !review->changes[i].guessed &&
+		    !table_has(&checkpoints->latest, review->changes[i].path))
+			compare(found, &review->overlay, checkpoints, review->changes[i].path);
+	table_foreach(entry, &checkpoints->latest)
+		compare(found, &review->overlay, checkpoints, entry->key);
+}
+
+int verify_session(struct verification *found, const struct session *session, struct error *err)
+{
+	const struct chain *chain = &found->chain;
+	bool is_running = session_is_running(session) && !session->ended;
+	scoped_checkpoints checkpoints = { 0 };
+
+	if (check_journal(found, session->dir, is_running, err) < 0)
+		return -1;
+	if (session->ended && chain->ends_in_run && !found->problem) {
+		found->chain.first_bad = chain->events + 1;
+		fault(found, JOURNAL_FILE, "event %jd was cut off, with any that followed",
+		      (intmax_t)chain->first_bad);
+	}
+	if (session->ended && !chain->saved)
+		fault(found, JOURNAL_HEAD_FILE,
+		      JOURNAL_HEAD_FILE " is missing, though the session ended in order");
+	check_seals(found, session->dir, session->pack);
+	if (found->problem)
+		return 0;
+	if (checkpoints_read(&checkpoints, session, err) < 0 ||
+	    check_blobs(found, session->dir, &checkpoints, err) < 0)
+		return -1;
+	if (!chain->unfinished_runs && checkpoints.count > chain->checkpoints)
+		fault(found, CHECKPOINTS_LOG,
+		      CHECKPOINTS_LOG " has a checkpoint that the journal does not");
+	/* Earlier releases did not promise a checkpoint of everything at the end. */
+	if (!session->pack && !chain->unfinished_runs && json_array_size(chain->seals))
+		check_files(found, session, &checkpoints);
+	return 0;
+}
+
+int verify_unpacked(struct verification *found, int dir, const char *altered, struct error *err)
+{
+	scoped_json *manifest = json_read(dir, PACK_MANIFEST, err);
+	const json_t *journal = json_object_get(manifest, "journal");
+	const struct chain *chain = &found->chain;
+	bool is_missing = altered && file_stat_beneath(dir, altered, &(struct stat){ 0 }) < 0;
+
+	if (!manifest)
+		return -1;
+	if (is_missing)
+		fault(found, altered, "%s is missing from the pack", altered);
+	else if (check_journal(found, dir, false, err) < 0)
+		return -1;
+	if (!found->problem && !field_is(journal, "hash", chain->head.hex)) {
+		found->chain.first_bad = MIN(chain->events + 1, field_number(journal, "seq"));
+		fault(found, JOURNAL_FILE,
+		      "the journal differs from the packed one, at event %jd or before",
+		      (intmax_t)chain->first_bad);
+	}
+	if (altered)
+		fault(found, altered, "%s is not as it was packed", altered);
+	check_seals(found, dir, true);
+	found->blobs = json_object_size(json_object_get(manifest, "members"));
+	for (const char *const *name = pack_files; *name; name++)
+		found->blobs -=
+			json_object_get(json_object_get(manifest, "members"), *name) != NULL;
+	return 0;
+}
+
+void verification_free(struct verification *found)
+{
+	chain_free(&found->chain);
+	free(found->problem);
+	free(found->file);
+	strlist_free(&found->remarks);
+	*found = (struct verification){ 0 };
+}

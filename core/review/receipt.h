@@ -1,0 +1,17 @@
+/* The record of an export: who approved which hunks, under which policy and journal. */
+#ifndef CORE_REVIEW_RECEIPT_H
+#define CORE_REVIEW_RECEIPT_H
+
+#include "core/base/json.h"
+#include "core/store/session.h"
+
+/* Who the user is, by git's settings and by their account. To free. */
+char *receipt_person(const struct session *);
+/*
+ * Completes the fields of an `apply` or `undo` event, and files a copy with the workspace, where it
+ * outlasts the session.
+ */
+int receipt_file(const struct session *, const char *type, json_t *fields, struct error *);
+int receipts_read(const char *workspace, json_visit_fn *, void *context, struct error *);
+
+#endif

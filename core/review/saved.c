@@ -1,0 +1,112 @@
+#include "core/review/saved.h"
+
+#include <sys/param.h>
+
+#include "core/base/path.h"
+#include "core/review/checkpoints.h"
+#include "core/review/tree.h"
+
+#define WARNINGS_MAX 100
+
+struct reading {
+	struct review *review;
+	struct table seen;
+};
+
+static void warn(struct review *review, const char *path, const char *what)
+{
+	if (review->warnings.count < WARNINGS_MAX)
+		strlist_adopt(&review->warnings, xasprintf("%s%s", path, what));
+}
+
+static bool is_plain_path(const char *path)
+{
+	scoped_free char *absolute = xasprintf("/%s", path);
+	scoped_free char *normal = path_normalise(absolute);
+
+	return *path && text_equal(normal, absolute) && !tree_is_reserved(path);
+}
+
+static bool is_usable(const struct version *version)
+{
+	return version->kind == KIND_ABSENT ||
+	       (version_has_content(version) && *version->digest.hex);
+}
+
+static void add_change(struct review *review, const char *path, const struct base *base,
+		       const struct version *new, bool guessed)
+{
+	if (!version_same(&base->version, new))
+		*array_push(review->changes, review->count) = (struct change){
+			.path = xstrdup(path),
+			.old.version = base->version,
+			.new.version = *new,
+			.guessed = guessed,
+			.base = *base,
+		};
+}
+
+static int read_change(void *context, const json_t *record, struct error *err)
+{
+	struct reading *reading = context;
+	scoped_free char *path = field_bytes(record, "path");
+	const struct base_history *known =
+		path ? bases_get(&reading->review->overlay.bases, path) : NULL;
+	const struct version new = version_from_json(record);
+	struct base base;
+
+	if (!path) {
+		warn(reading->review, "", field_text(record, "warning"));
+		return 0;
+	}
+	if (!is_plain_path(path))
+		return error_set(err, "%.200s is no path that a change can have", path);
+	if (!known || !is_usable(&known->now.version) || !is_usable(&new) ||
+	    table_put(&reading->seen, path, reading))
+		return error_set(err, "the change of %.200s is damaged", path);
+	base = known->now;
+	/* Another machine's times must never pass for those of a file here. */
+	base.version.mtime = base.version.ctime = 0;
+	add_change(reading->review, path, &base, &new,
+		   field_flag(record, "guessed") && !base.exported);
+	return 0;
+}
+
+int saved_scan_pack(struct review *review, struct error *err)
+{
+	struct reading reading = { .review = review };
+	int result = json_log_read(review->overlay.session->dir, SAVED_CHANGES_LOG, NULL,
+				   read_change, &reading, err);
+
+	table_free(&reading.seen, NULL);
+	return result < 0 ? error_wrap(err, "the pack's changes are refused") : 0;
+}
+
+int saved_scan_past(struct review *review, const struct review_moment *moment, struct error *err)
+{
+	scoped_checkpoints checkpoints = { 0 };
+
+	if (checkpoints_read(&checkpoints, review->overlay.session, err) < 0)
+		return -1;
+	table_foreach(entry, &checkpoints.latest) {
+		int64_t limit = table_has(&moment->early, entry->key)
+					? MAX(moment->next_checkpoint, moment->checkpoint)
+					: moment->checkpoint;
+		const struct saved_file *file = entry->value, *first = NULL;
+		struct base base = { 0 };
+
+		while (file && file->checkpoint > limit)
+			file = file->previous;
+		for (first = file; first && first->previous;)
+			first = first->previous;
+		if (!first)
+			continue;
+		base.version = first->before;
+		if (is_usable(&base.version) && is_usable(&file->after) && *entry->key)
+			add_change(review, entry->key, &base, &file->after, false);
+		else
+			warn(review, entry->key, " has changed, but no checkpoint has its content");
+	}
+	strlist_sort(&review->warnings);
+	return 0;
+}

@@ -1,0 +1,65 @@
+#include "core/journal/journal.h"
+#include "core/review/review.h"
+#include "core/session/client.h"
+#include "tui/cli/cli.h"
+
+static int find_hunk(json_t *about, const struct session *session, const char *id,
+		     struct error *err)
+{
+	scoped_review *review = NULL;
+
+	if (review_open(&review, session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < review->count; i++) {
+		struct change *change = &review->changes[i];
+
+		if (change_open(change, &review->overlay, err) < 0)
+			return -1;
+		change_close(change);
+		for (size_t j = 0; j < change->hunk_count; j++) {
+			if (!text_equal(change->hunks[j].id, id))
+				continue;
+			field_set_text(about, "hunk", id);
+			field_set_text(about, "path", change->path);
+			return 0;
+		}
+	}
+	return error_set(err, "there is no hunk %s now; 'fumehood changes' lists the ids", id);
+}
+
+static int note(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_json *about = json_object(), *event = NULL;
+	int64_t seq = 0;
+
+	if (cli_flag(call, "event") == cli_flag(call, "hunk"))
+		return cli_misuse(call, err, "say what the note is on: --event or --hunk");
+	if ((cli_flag(call, "event") &&
+	     cli_number(call, "--event", cli_value(call, "event"), &seq, err) < 0) ||
+	    cli_session(call, true, &session, err) < 0)
+		return -1;
+	if (cli_flag(call, "hunk") ? find_hunk(about, session, cli_value(call, "hunk"), err) < 0
+				   : !(event = journal_find(session->dir, seq, err)))
+		return -1;
+	if (event)
+		field_set_number(about, "event", seq);
+	return client_leave_note(session, about, call->operands.items[0], err);
+}
+
+const struct subcommand command_note = {
+	.name = "note",
+	.usage = "(--event SEQ | --hunk ID) TEXT",
+	.summary = "Leave a reviewer's note on an event or a hunk",
+	.details = "It goes into the journal, and shows in replay, review, log and report.",
+	.options =
+		(const struct cli_option[]){
+			{ "event", 0, "SEQ", "that event, as 'log' numbers them" },
+			{ "hunk", 0, "ID", "that hunk, as 'changes' lists them" },
+			{ 0 },
+		},
+	.operands_min = 1,
+	.operands_max = 1,
+	.packs = PACKS_WITH_CLONE,
+	.run = note,
+};

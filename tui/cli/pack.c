@@ -1,0 +1,115 @@
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "core/base/path.h"
+#include "core/pack/packing.h"
+#include "core/review/git_settings.h"
+#include "core/review/intent.h"
+#include "core/store/places.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+/* The one that git signs with, or else the first of ssh's usual ones. */
+static char *usual_key(struct error *err)
+{
+	static const char *const names[] = { "id_ed25519", "id_ed25519_sk", "id_ecdsa",
+					     "id_ecdsa_sk", "id_rsa" };
+	scoped_free char *gits = git_settings_value(NULL, "user.signingKey");
+	scoped_free char *home = place_home(err);
+
+	if (gits && *gits == '/' && access(gits, R_OK) == 0)
+		return xstrdup(gits);
+	for (size_t i = 0; home && i < ARRAY_SIZE(names); i++) {
+		scoped_free char *path = xasprintf("%s/.ssh/%s", home, names[i]);
+
+		if (access(path, R_OK) == 0)
+			return xstrdup(path);
+	}
+	error_set(err, "there is no SSH key in ~/.ssh to sign with; name one with --key");
+	return NULL;
+}
+
+/* Returns whether to redact, or -1. */
+static int decide(const struct invocation *call, const struct sieve *sieve, struct error *err)
+{
+	char reply[16] = "";
+
+	for (size_t i = 0; i < sieve->found.count; i++)
+		say("secret: %s", sieve->found.items[i]);
+	if (sieve->found.count == SIEVE_LISTED_MAX)
+		say("those are the first of %zu", sieve->count);
+	if (!sieve->count || cli_flag(call, "redact") || cli_flag(call, "keep-secrets"))
+		return sieve->count && cli_flag(call, "redact");
+	if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
+		fputs("Redact them, keep them, or write nothing? [r/k/N] ", stderr);
+		if (fgets(reply, sizeof(reply), stdin) && (*reply == 'r' || *reply == 'k'))
+			return *reply == 'r';
+	}
+	return error_set(
+		err,
+		"the session has secrets, so nothing was written; add --redact, or --keep-secrets");
+}
+
+static void tell_result(const struct packing *packing, const char *file, bool redacted)
+{
+	const struct session *session = packing->session;
+
+	if (redacted)
+		say("redacted %zu secret%s, so the pack's journal has a new hash",
+		    packing->sieve.count, plural(packing->sieve.count));
+	if (packing->ignored)
+		say("%zu ignored file%s left out", packing->ignored,
+		    packing->ignored == 1 ? " is" : "s are");
+	if (intent_last_number(session))
+		say("what was applied already is in the pack's replay, but not in its diff");
+	say("packed session %s, with %zu changed file%s; journal hash %s", session->id,
+	    packing->changes, plural(packing->changes), packing->head.hex);
+	say("to open it: fumehood replay -s %s%s", strchr(file, '/') ? "" : "./", file);
+}
+
+static int pack(struct invocation *call, struct error *err)
+{
+	const char *file = call->operands.items[0];
+	scoped_free char *key = xstrdup_or_null(cli_value(call, "key"));
+	scoped_session *session = NULL;
+	scoped_packing packing = { 0 };
+	struct stat status;
+	int redacts;
+
+	if (cli_flag(call, "redact") && cli_flag(call, "keep-secrets"))
+		return cli_misuse(call, err, "give --redact or --keep-secrets, not both");
+	if (lstat(file, &status) == 0 && (!S_ISREG(status.st_mode) || !cli_flag(call, "force")))
+		return error_set(err, "%s exists; choose another name%s", file,
+				 S_ISREG(status.st_mode) ? ", or add --force" : "");
+	if ((cli_flag(call, "sign") && !key && !(key = usual_key(err))) ||
+	    cli_session(call, false, &session, err) < 0 ||
+	    packing_begin(&packing, session, err) < 0 ||
+	    (redacts = decide(call, &packing.sieve, err)) < 0 ||
+	    (redacts && packing_redact(&packing, err) < 0) ||
+	    packing_write(&packing, file, key, err) < 0)
+		return -1;
+	tell_result(&packing, file, redacts);
+	return 0;
+}
+
+const struct subcommand command_pack = {
+	.name = "pack",
+	.usage = "[--redact | --keep-secrets] [--sign] [--key KEY] [--force] FILE",
+	.summary = "Write a session into one file, for someone else to review",
+	.details = "It lists the secrets that it finds, and writes nothing until you say what to "
+		   "do with\n"
+		   "them. Other commands open the file with -s ./FILE.",
+	.options =
+		(const struct cli_option[]){
+			{ "redact", 0, NULL, "take those secrets out" },
+			{ "keep-secrets", 0, NULL, "leave them in" },
+			{ "sign", 0, NULL, "sign it with your SSH key" },
+			{ "key", 0, "KEY", "sign it with the key in that file" },
+			{ "force", 'f', NULL, "replace FILE if it exists" },
+			{ 0 },
+		},
+	.operands_min = 1,
+	.operands_max = 1,
+	.packs = PACKS_ALONE,
+	.run = pack,
+};

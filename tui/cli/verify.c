@@ -1,0 +1,162 @@
+#include "core/base/path.h"
+#include "core/pack/manifest.h"
+#include "core/pack/signature.h"
+#include "core/pack/unpacked.h"
+#include "core/store/places.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+
+struct outcome {
+	struct verification found;
+	struct signature signature;
+	json_t *manifest; /* NULL for a session. */
+};
+
+static const char *const signing_names[] = { "none", "broken", "unknown", "trusted" };
+
+static void outcome_free(struct outcome *outcome)
+{
+	verification_free(&outcome->found);
+	json_decref(outcome->manifest);
+}
+
+static char *usual_signers(void)
+{
+	struct error unused;
+	scoped_free char *settings = place_settings(&unused);
+	scoped_free char *path = settings ? path_join(settings, "allowed_signers") : NULL;
+
+	return path && access(path, F_OK) == 0 ? xstrdup(path) : NULL;
+}
+
+static int check_pack(struct outcome *outcome, const struct invocation *call, struct error *err)
+{
+	const char *demanded = cli_value(call, "signers");
+	scoped_free char *signers = demanded ? xstrdup(demanded) : usual_signers();
+	struct verification *found = &outcome->found;
+	scoped_draft draft = DRAFT_INIT;
+	enum signing state;
+
+	if (draft_open(&draft, cli_value(call, "session"), found, err) < 0 ||
+	    !(outcome->manifest = json_read(draft.dir, PACK_MANIFEST, err)) ||
+	    signature_check(&outcome->signature, draft.dir, signers, err) < 0)
+		return -1;
+	state = outcome->signature.state;
+	if (found->problem || !(state == SIGNING_BROKEN || (demanded && state != SIGNING_TRUSTED)))
+		return 0;
+	found->file = xstrdup(PACK_SIGNATURE);
+	found->problem = state == SIGNING_BROKEN ? xstrdup("the signature does not fit: the pack "
+							   "was changed after it was signed")
+			 : state == SIGNING_NONE
+				 ? xstrdup("the pack is not signed")
+				 : xasprintf("it is signed with the %s, which %s does not allow",
+					     outcome->signature.key, demanded);
+	return 0;
+}
+
+static void print_as_json(const struct outcome *outcome)
+{
+	const struct verification *found = &outcome->found;
+	const struct chain *chain = &found->chain;
+	scoped_json *json = json_pack("{sb sI ss sb sb}", "intact", !found->problem, "events",
+				      (json_int_t)chain->events, "hash", chain->head.hex, "torn",
+				      chain->torn, "redacted", chain->redaction != NULL);
+
+	field_set_text(json, "problem", found->problem);
+	field_set_text(json, "file", found->file);
+	if (chain->first_bad)
+		field_set_number(json, "event", chain->first_bad);
+	field_set_list(json, "remarks", &found->remarks);
+	if (outcome->manifest) {
+		const struct signature *signature = &outcome->signature;
+
+		json_object_set(json, "commit", json_object_get(outcome->manifest, "commit"));
+		field_set_text(json, "signature", signing_names[signature->state]);
+		field_set_text(json, "key", *signature->key ? signature->key : NULL);
+		field_set_text(json, "signer",
+			       signature->state == SIGNING_TRUSTED ? signature->signer : NULL);
+	}
+	print_json(json);
+}
+
+static void print_pack(const struct outcome *outcome)
+{
+	const struct signature *signature = &outcome->signature;
+
+	if (*field_text(outcome->manifest, "commit"))
+		print_line("commit     %s", field_text(outcome->manifest, "commit"));
+	if (signature->state == SIGNING_TRUSTED)
+		print_line("signature  good, by %s, with the %s", signature->signer,
+			   signature->key);
+	else if (signature->state == SIGNING_STRANGER)
+		print_line("signature  by an unknown signer, with the %s; --signers says whom you "
+			   "trust",
+			   signature->key);
+	else
+		print_line("signature  none");
+}
+
+static void print_intact(const struct outcome *outcome)
+{
+	const struct verification *found = &outcome->found;
+	const struct chain *chain = &found->chain;
+
+	print_line("intact     %jd events, the recording, and %zu saved file%s",
+		   (intmax_t)chain->events, found->blobs, plural(found->blobs));
+	print_line("hash       %s", chain->head.hex);
+	if (chain->found)
+		print_line("matches    your hash is that of event %jd, and %jd later event%s not "
+			   "covered by it",
+			   (intmax_t)chain->found, (intmax_t)(chain->events - chain->found),
+			   chain->events - chain->found == 1 ? " is" : "s are");
+	if (outcome->manifest)
+		print_pack(outcome);
+	for (size_t i = 0; i < found->remarks.count; i++)
+		print_line("note       %s", found->remarks.items[i]);
+	if (!chain->found && outcome->signature.state != SIGNING_TRUSTED)
+		print_line("note       whoever can write it can rewrite all of it; --hash%s rules "
+			   "that out",
+			   outcome->manifest ? " or --signers" : "");
+}
+
+static int verify(struct invocation *call, struct error *err)
+{
+	scoped(outcome_free) struct outcome outcome = { .found.chain.sought =
+								cli_value(call, "hash") };
+	scoped_session *session = NULL;
+
+	if (cli_flag(call, "hash") && !hash_is_digest(cli_value(call, "hash")))
+		return cli_misuse(call, err,
+				  "--hash takes the 64 hex digits that a run prints as it ends");
+	if (cli_flag(call, "signers") && !cli_names_pack(call))
+		return cli_misuse(call, err,
+				  "only a pack has a signature; name one with -s ./FILE");
+	if (cli_names_pack(call) ? check_pack(&outcome, call, err) < 0
+				 : cli_session(call, false, &session, err) < 0 ||
+					   verify_session(&outcome.found, session, err) < 0)
+		return -1;
+	if (cli_flag(call, "json"))
+		print_as_json(&outcome);
+	else if (outcome.found.problem)
+		print_line("FAILED     %s", outcome.found.problem);
+	else
+		print_intact(&outcome);
+	return outcome.found.problem ? EXIT_FAILURE : 0;
+}
+
+const struct subcommand command_verify = {
+	.name = "verify",
+	.usage = "[--hash HASH] [--signers FILE] [--json]",
+	.summary = "Check that a session or a pack is as it was recorded",
+	.details = "It names the first event or file that is not, and then exits 1.",
+	.options =
+		(const struct cli_option[]){
+			{ "hash", 0, "HASH",
+			  "the journal must have this hash, which a run printed" },
+			{ "signers", 0, "FILE", "a pack must be signed by one of these SSH keys" },
+			OPTION_JSON,
+			{ 0 },
+		},
+	.packs = PACKS_ALONE,
+	.run = verify,
+};

@@ -1,0 +1,128 @@
+#include "tui/player.h"
+
+#include <sys/param.h>
+
+#include "core/base/clock.h"
+#include "core/base/loop.h"
+
+#define TICK_MS 33
+#define IDLE_MS 1000 /* So long without a change, and the rest of the wait is skipped. */
+#define SPEED_MIN (-2)
+#define SPEED_MAX 6
+#define REBUILD_BYTES (1 << 20) /* After a jump, the terminal is drawn from this much of it. */
+
+int64_t player_position(const struct player *self, int64_t time)
+{
+	const struct timeline *timeline = &self->model->timeline;
+	int64_t position = 0;
+
+	for (size_t i = 0; i < timeline->sitting_count && timeline->sittings[i].started < time; i++)
+		position += MIN(time, timeline->sittings[i].ended) - timeline->sittings[i].started;
+	return position;
+}
+
+int64_t player_length(const struct player *self)
+{
+	return player_position(self, INT64_MAX);
+}
+
+/* Returns whether anything was printed. */
+static bool show_terminal(struct player *self)
+{
+	const struct reel_place place = reel_find(&self->reel, &self->model->timeline, self->time);
+	off_t from = self->shown.offset;
+
+	if (place.offset < from || place.offset - from > REBUILD_BYTES) {
+		const struct reel_mark mark =
+			reel_mark_before(&self->reel, place.offset - REBUILD_BYTES);
+
+		attachment_start_over(self->screen, mark.columns, mark.rows, mark.alternate);
+		from = mark.offset;
+	}
+	attachment_play(self->screen, from, place.offset, from);
+	self->shown = place;
+	return from != place.offset;
+}
+
+static void go(struct player *self, int64_t seq, int64_t time)
+{
+	int64_t stir = timeline_next_stir(&self->model->timeline);
+
+	self->time = time;
+	model_seek(self->model, seq, time);
+	if (show_terminal(self) || stir != timeline_next_stir(&self->model->timeline))
+		self->quiet_ms = 0;
+	app_update(self->model->app);
+}
+
+void player_go_to_event(struct player *self, int64_t seq)
+{
+	seq = MAX(seq, 1);
+	go(self, seq, timeline_time_of(&self->model->timeline, seq));
+}
+
+void player_go_to_position(struct player *self, int64_t position)
+{
+	const struct timeline *timeline = &self->model->timeline;
+
+	position = MAX(position, 0);
+	for (const struct sitting *sitting = timeline->sittings;
+	     sitting < timeline->sittings + timeline->sitting_count; sitting++) {
+		if (position < sitting->ended - sitting->started) {
+			int64_t time = sitting->started + position;
+
+			go(self, timeline_seq_at(timeline, time), time);
+			return;
+		}
+		position -= sitting->ended - sitting->started;
+	}
+	player_play(self, false);
+	player_go_to_event(self, timeline_totals(timeline).seq);
+}
+
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct player *self = context;
+	int64_t passed_ms = clock_steady_ms() - self->ticked_ms, passed = passed_ms * NS_PER_MS;
+	int64_t position = player_position(self, self->time) +
+			   (self->speed < 0 ? passed >> -self->speed : passed << self->speed);
+
+	self->ticked_ms += passed_ms;
+	self->quiet_ms += passed_ms;
+	if (self->skips_idle && self->quiet_ms > IDLE_MS) {
+		int64_t next = MIN(timeline_next_stir(&self->model->timeline), self->shown.next);
+
+		position = MAX(position, player_position(self, next));
+	}
+	player_go_to_position(self, position);
+}
+
+void player_play(struct player *self, bool playing)
+{
+	if (playing && self->model->timeline.seq == timeline_totals(&self->model->timeline).seq)
+		player_go_to_event(self, 1);
+	loop_drop(&self->tick);
+	self->playing = playing;
+	self->ticked_ms = clock_steady_ms();
+	if (playing)
+		self->tick = loop_every(self->model->app->loop, TICK_MS, on_tick, self);
+	app_redraw(self->model->app);
+}
+
+void player_change_speed(struct player *self, int step)
+{
+	self->speed = MIN(MAX(self->speed + step, SPEED_MIN), SPEED_MAX);
+}
+
+void player_start(struct player *self, struct model *model, struct attachment *screen)
+{
+	self->model = model;
+	self->screen = screen;
+	self->skips_idle = true;
+}
+
+void player_free(struct player *self)
+{
+	loop_drop(&self->tick);
+	reel_free(&self->reel);
+}

@@ -1,0 +1,14 @@
+/* Reviewers' notes: writing one, and showing them. */
+#ifndef TUI_VIEWS_NOTES_H
+#define TUI_VIEWS_NOTES_H
+
+#include "tui/model.h"
+#include "tui/widgets/dialog.h"
+
+void notes_write_on_event(struct model *, int64_t seq);
+void notes_write_on_hunk(struct model *, const char *path, const char *id);
+bool notes_are_on(const struct timeline *, int64_t seq);
+void notes_add_to_page(struct page *, const struct timeline *, int64_t seq);
+void notes_list(struct model *); /* Choosing one goes to it. */
+
+#endif
