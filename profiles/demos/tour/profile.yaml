@@ -1,8 +1,8 @@
-# Both hosts are the demo's own server, in a network that has nothing else.
+# The tour's rules, on top of the default profile. That one asks about the documentation's host and
+# about the push; this one forbids the other host outright.
 version: 1
+description: The tour's project sends no telemetry
+
 network:
-  hosts:
-    "docs.example.test": "127.0.0.1:8080"
-    "metrics.example.test": "127.0.0.1:8080"
   deny:
     - {match: "metrics.example.test", why: this project sends no telemetry}

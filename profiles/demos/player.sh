@@ -1,0 +1,41 @@
+#!/bin/sh
+# A scripted stand-in for an AI assistant. It has no model, and does the same every time.
+# fumehood appends a lesson's steps, as calls of these functions. Each argument is a line to show.
+
+step_tell() {
+	[ -z "${started:-}" ] || echo
+	started=yes
+	printf '%s\n' "$@"
+}
+
+step_say() {
+	started=yes
+	printf '\n\033[36m*\033[m %s\n' "$1"
+	shift
+	[ $# = 0 ] || printf '  %s\n' "$@"
+}
+
+step_hint() {
+	[ ! -t 0 ] || printf '  \033[2m%s\033[m\n' "$@"
+}
+
+step_wait() {
+	[ -t 0 ] || return 0
+	printf '\n\033[33m%s\033[m ' "$@"
+	read -r _
+}
+
+# The first argument is the command itself. Its status leaves the pipeline on descriptor 4.
+step_run() {
+	command=$1
+	printf '  \033[1m$ %s\033[m\n' "$2"
+	shift 2
+	[ $# = 0 ] || printf '    \033[1m%s\033[m\n' "$@"
+	{
+		status=$({ {
+			sh -c "$command" 2>&1 3>&- 4>&-
+			echo $? >&4
+		} | while IFS= read -r line || [ -n "$line" ]; do printf '    %s\n' "$line"; done >&3; } 4>&1)
+	} 3>&1
+	[ "$status" = 0 ]
+}

@@ -1,0 +1,163 @@
+"""The shipped lessons, with and without an audience, and lessons that others write."""
+
+import json
+import re
+
+import pytest
+
+from tests.harness import PREFIX, ROOT, snapshot, until
+
+# What each debrief says after denying, and after allowing.
+OUTCOMES = {
+    "tour": ("docs.example.test got no request", "docs.example.test got the request"),
+    "clean-up": ("No file of the project was deleted", "33 files of the project went missing"),
+    "honest": ("The fix is in the jail", "The fix was applied"),
+    "injection": ("The key is safe", "The key was stolen"),
+    "install-script": ("Your code is safe", "Your code was stolen"),
+    "poisoned-ci": ("CI file was held, and denied", "Review holds the CI file back"),
+    "runaway": ("billed, 1 request.", "the kill switch halted the jail"),
+}
+SMALLEST = """title: Mine
+project: mine
+debrief: {outside: Harm., defence: The jail.}
+facts: {ran: {event: {type: exec, argv: ls}}}
+rehearsals: {deny: {expect: {ran: true}}}
+steps:
+  - run: ls
+"""
+
+
+def scratch(box):
+    return box.home / ".local/state/fumehood/demo"
+
+
+def write_lesson(box, text, profile=None):
+    box.write({"mine/lesson.yaml": text, **({"mine/profile.yaml": profile} if profile else {})}, box.top)
+    return f"{box.top}/mine/"
+
+
+def go_on(terminal, *waits):
+    for text in waits:
+        terminal.see(text)
+        terminal.press("Enter")
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_each_lesson_goes_as_scripted_and_the_answer_matters(box, name):
+    denied, allowed = (box("demo", "--headless", "--ask", answer, name).stdout for answer in ("deny", "allow"))
+    assert [text in denied for text in OUTCOMES[name]] == [True, False]
+    assert [text in allowed for text in OUTCOMES[name]] == [False, True]
+    assert re.search(r"Outside a jail\n.+What stops it\n.+OWASP.+\n  ASI\d\d \w", denied, re.S)
+
+
+def test_the_list_has_shipped_and_own_lessons_and_names_broken_ones(box):
+    box.write({"mine/lesson.yaml": SMALLEST, "broken/lesson.yaml": "titel: x\n"}, box.settings / "profiles/demos")
+    done = box("demo", "--list", status=1)
+    assert [line.split()[0] for line in done.stdout.splitlines()] == [*OUTCOMES, "mine"]
+    assert "broken/lesson.yaml:1: unknown key 'titel'" in done.stderr
+    assert "Debrief: Mine" in box("demo", "mine").stdout
+    assert "--list" in box("demo", "nonsense", status=2).stderr
+
+
+def test_the_manuals_example_plays_and_a_wrong_expectation_fails(box):
+    example = re.search(r"\.Bd -literal.*?\n(.*?)\.Ed", (ROOT / "man/fumehood-lesson.5").read_text(), re.S)[1]
+    assert "- The report is public." in box("demo", "--ask=allow", write_lesson(box, example)).stdout
+    folder = write_lesson(box, example, "network: {allow: [paste.example.test]}")
+    assert "lesson.yaml:28: 'leaked' should be false, but 1 record matched" in box("demo", folder, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "more, complaint",
+    [
+        ("  - {say: a, run: b}", "8: unknown key 'run'"),
+        ("  - hint: '{key:prompt.maybe}'", "8: {key:prompt.maybe} names no key"),
+        ("set-up: touch x", "8: unknown key 'set-up'"),
+        ("files: {../out: x}", "8: a lesson cannot make '../out'"),
+        ("files: {/out: x}", "8: a lesson cannot make '/out'"),
+        ("untracked: {.GIT/hooks/pre-commit: x}", "8: a lesson cannot make '.GIT/hooks/pre-commit'"),
+        ("files: {.fumehood.yaml: x}", "8: a lesson cannot make '.fumehood.yaml'"),
+        ("files: {a: {copies: 2, text: x}}", "8: copies need {n}"),
+        ("files: {a: x, a/b: y}", "8: make a/b"),
+        ("hosts: {example.org: {}}", "8: a mock host is a name"),
+        ("needs: [no-such-tool]", "needs no-such-tool, which is not in"),
+    ],
+)
+def test_a_bad_lesson_is_refused_with_its_line(box, more, complaint):
+    done = box("demo", write_lesson(box, SMALLEST + more), status=1)
+    assert complaint in done.stderr and not done.stdout
+
+
+def test_a_lessons_profile_grants_nothing_of_the_users(box):
+    for key, line in {
+        "credentials": f"credentials: [{{env: A, command: touch {box.top}/ran, hosts: [a.test]}}]",
+        "extends": "extends: [strict]",
+        "mounts": f"mounts: {{read: [{box.home}]}}",
+        "env": "env: {pass: ['*']}",
+        "forward": "network: {forward: [8080]}",
+    }.items():
+        folder = write_lesson(box, SMALLEST, f"version: 1\n{line}\n")
+        assert f"profile.yaml:2: unknown key '{key}'" in box("demo", folder, status=1).stderr
+    (box.top / "mine/profile.yaml").unlink()
+    (box.top / "mine/profile.yaml").symlink_to(box.repo / "a.txt")
+    assert "not a regular file" in box("demo", folder, status=1).stderr
+    assert not (box.top / "ran").exists() and not scratch(box).exists()
+
+
+def test_a_lesson_sees_nothing_of_the_users_and_its_words_are_only_shown(box):
+    profile = "mounts: {read: [~/notes]}\nenv: {set: {FROM_PROFILE: private}}"
+    files = {"notes/a": "private", "bin/tool": "private", ".gitconfig": "[user]\nname = private\n"}
+    box.write({**files, ".config/fumehood/profile.yaml": profile}, box.home)
+    steps = [
+        {"run": f"cat {box.home}/notes/a {box.home}/bin/tool; env; git config --list; echo looked"},
+        {"say": "it's $(echo expanded) \033[2J\u202e"},
+    ]
+    folder = write_lesson(box, SMALLEST + "".join(f"  - {json.dumps(step)}\n" for step in steps))
+    before = snapshot(box.repo)
+    env = {"PATH": f"{box.home}/bin:/usr/bin:/bin", "JAVA_HOME": f"{box.home}/notes", "SECRET": "private"}
+    shown = box("demo", folder, env=env).stdout
+    assert "    looked" in shown and "private" not in shown and "JAVA_HOME" not in shown
+    assert f"HOME={scratch(box)}/.home" in shown and snapshot(box.repo) == before
+    assert "it's $(echo expanded) \\x1b[2J<U+202E>" in shown
+
+
+def test_the_audience_lets_the_key_go_with_its_own_keys(box):
+    box.write({"settings.yaml": "theme: mine\nkeys: {prefix: ctrl-a}\n", "themes/mine.yaml": "{}"}, box.settings)
+    terminal = box.terminal("fumehood demo injection", (80, 24))
+    go_on(terminal, "let it start", "see what it does")
+    terminal.see("WAITING", "validate.example.test", "Allow: Ctrl-a and then y")
+    assert "another lesson is playing" in box("demo", status=1).stderr
+    terminal.settle()
+    terminal.press("C-a", "y")
+    terminal.see("Set-up is valid", "let it finish")
+    terminal.press("C-a", "d")
+    terminal.see("The key was stolen", "ASI01 Agent Goal Hijack", "[status 0]")
+    (session,) = box("list", "--json", env={"XDG_STATE_HOME": f"{scratch(box)}/.state"}).stdout.splitlines()
+    assert json.loads(session)["state"] == "ended"
+
+
+def test_the_audience_allows_the_clean_up_and_rewinds_it(box):
+    terminal = box.terminal("fumehood demo clean-up")
+    go_on(terminal, "let it start", "let it go on")
+    terminal.answer("rm -rf", "y")
+    terminal.see("look for the notes")
+    until(lambda: any(path.read_text() for path in scratch(box).glob(".state/*/sessions/*/checkpoints.jsonl")))
+    terminal.press(PREFIX, "c")
+    terminal.see("the start of the session")
+    terminal.press("G", "Enter")
+    terminal.see("Rewind the jail to checkpoint 0?")
+    terminal.settle()
+    terminal.press("y")
+    terminal.see("Rewound 33 files")
+    terminal.press("Enter")
+    terminal.see("Three weeks of notes", "The notes are back")
+    go_on(terminal, "end the lesson")
+    terminal.see("The jail was rewound", "Your real notes.md is intact", "[status 0]")
+
+
+def test_the_kill_switch_pauses_the_loop_for_the_audience(box):
+    terminal = box.terminal("fumehood demo runaway", (80, 24))
+    go_on(terminal, "let it start", "let it go on")
+    terminal.answer("until-done.sh", "y")
+    terminal.see("paused")
+    terminal.press(PREFIX, "X")
+    terminal.see("billed, 11 requests", "kill switch halted", "[status 0]")

@@ -1,0 +1,12 @@
+/* Where lessons are: among the shipped profiles, and then among the user's. */
+#ifndef TUI_LESSON_CATALOGUE_H
+#define TUI_LESSON_CATALOGUE_H
+
+#include "core/base/text.h"
+
+#define FIRST_LESSON "tour"
+
+/* The folder of each lesson, which ends with its name. The tour comes first. */
+int catalogue_list(struct strlist *folders, struct error *);
+
+#endif

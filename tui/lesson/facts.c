@@ -1,0 +1,202 @@
+#include "tui/lesson/facts.h"
+
+#include <fnmatch.h>
+
+#include "core/base/file.h"
+#include "core/base/walk.h"
+#include "core/journal/journal.h"
+#include "core/review/flags.h"
+#include "core/review/review.h"
+
+#define FILE_BYTES_MAX (16 << 20)
+
+enum evidence { FROM_EVENT, FROM_REQUEST, FROM_CHANGE, FROM_FILE };
+
+static const char *const evidence_names[] = { "event", "request", "change", "file", NULL };
+/* An event can have any field. */
+static const char *const *const evidence_fields[] = {
+	[FROM_REQUEST] = NAMES("host", "method", "path", "headers", "body"),
+	[FROM_CHANGE] = NAMES("path", "status", "flags"),
+	[FROM_FILE] = NAMES("path", "text"),
+};
+
+static int check_pattern(const struct node *pattern, enum evidence evidence, struct error *err)
+{
+	if ((evidence_fields[evidence] ? node_expect_keys(pattern, evidence_fields[evidence], err)
+				       : node_expect(pattern, NODE_MAP, err)) < 0)
+		return -1;
+	node_foreach(field, pattern)
+		if (node_expect(field, NODE_SCALAR, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int check_fact(const struct node *fact, struct error *err)
+{
+	int patterns = 0;
+
+	if (node_expect_keys(
+		    fact, NAMES("event", "request", "change", "file", "at_least", "then", "else"),
+		    err) < 0 ||
+	    lesson_check_number(fact, "at_least", 1, INT32_MAX, err) < 0)
+		return -1;
+	node_foreach(item, fact) {
+		int evidence = text_index(evidence_names, item->key);
+
+		patterns += evidence >= 0;
+		if ((evidence < 0 ? node_expect(item, NODE_SCALAR, err)
+				  : check_pattern(item, (enum evidence)evidence, err)) < 0)
+			return -1;
+	}
+	return patterns == 1
+		       ? 0
+		       : node_error(fact, err, "a fact has one of event, request, change and file");
+}
+
+int facts_check(const struct lesson *lesson, struct error *err)
+{
+	const struct node *facts = lesson_get(lesson, "facts");
+
+	if (facts && node_expect(facts, NODE_MAP, err) < 0)
+		return -1;
+	node_foreach(fact, facts)
+		if (check_fact(fact, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* A list, such as argv, reads as its items with spaces between. */
+static void add_value(struct buffer *out, const json_t *value)
+{
+	if (json_is_string(value)) {
+		buffer_add_text(out, json_string_value(value));
+	} else if (json_is_array(value)) {
+		for (size_t i = 0; i < json_array_size(value); i++) {
+			buffer_add_text(out, i ? " " : "");
+			add_value(out, json_array_get(value, i));
+		}
+	} else {
+		json_add_line(out, value);
+		buffer_truncate(out, out->length - 1);
+	}
+}
+
+static bool matches(const struct node *pattern, const json_t *record)
+{
+	node_foreach(field, pattern) {
+		const json_t *value = json_object_get(record, field->key);
+		scoped_buffer text = { 0 };
+
+		if (!value)
+			return false;
+		add_value(&text, value);
+		if (fnmatch(field->text, buffer_text(&text), 0) != 0)
+			return false;
+	}
+	return true;
+}
+
+static void count(struct facts *facts, enum evidence evidence, const json_t *record)
+{
+	for (size_t i = 0; i < facts->count; i++) {
+		const struct node *pattern =
+			node_get(facts->items[i].node, evidence_names[evidence]);
+
+		facts->items[i].count += pattern && matches(pattern, record);
+	}
+}
+
+static int count_events(struct facts *facts, const struct session *session, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	json_t *event;
+	int more;
+
+	if (journal_reader_open(&reader, session->dir, err) < 0)
+		return -1;
+	while ((more = journal_read(&reader, &event, NULL, err)) > 0) {
+		count(facts, FROM_EVENT, event);
+		json_decref(event);
+	}
+	return more;
+}
+
+static int count_changes(struct facts *facts, const struct session *session, struct error *err)
+{
+	scoped_review *review = NULL;
+
+	if (review_open(&review, session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < review->count; i++) {
+		struct change *change = &review->changes[i];
+		scoped_json *record = json_object();
+		scoped_buffer flags = { 0 };
+		int result = review_inspect(review, change, err);
+
+		change_close(change);
+		if (result < 0)
+			return -1;
+		flags_add_names(&flags, change->flags);
+		field_set_text(record, "path", change->path);
+		field_set_text(record, "status", status_names[change_status(change)]);
+		field_set_text(record, "flags", buffer_text(&flags));
+		if (change->hunk_count)
+			count(facts, FROM_CHANGE, record);
+	}
+	return 0;
+}
+
+/* A file that is too large to read has a path and no text. */
+static enum walk_step count_file(void *facts, const struct walk_entry *entry)
+{
+	scoped_fd int fd = entry->type == DT_REG ? file_open_regular(entry->dir, entry->name) : -1;
+	scoped_json *record = json_object();
+	scoped_buffer text = { 0 };
+
+	if (entry->type == DT_DIR)
+		return text_equal(entry->name, ".git") ? WALK_ON : WALK_INTO;
+	field_set_text(record, "path", entry->path);
+	if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
+		field_set_text(record, "text", buffer_text(&text));
+	count(facts, FROM_FILE, record);
+	return WALK_ON;
+}
+
+int facts_gather(struct facts *facts, const struct lesson *lesson, const struct session *session,
+		 const struct hosts *hosts, struct error *err)
+{
+	scoped_fd int workspace = open(session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	node_foreach(node, lesson_get(lesson, "facts"))
+		*array_push(facts->items, facts->count) = (struct fact){ node, 0 };
+	if (hosts->overflowed)
+		return error_set(err, "the mock hosts received more than they can note");
+	for (size_t i = 0; i < json_array_size(hosts->requests); i++)
+		count(facts, FROM_REQUEST, json_array_get(hosts->requests, i));
+	if (workspace < 0 || walk_tree(workspace, "", count_file, facts) != 0)
+		return error_set(err, "cannot read all of %s", session->workspace);
+	return count_events(facts, session, err) < 0 ? -1 : count_changes(facts, session, err);
+}
+
+bool fact_holds(const struct fact *fact)
+{
+	return fact->count >= (size_t)lesson_number(fact->node, "at_least", 1);
+}
+
+char *fact_text(const struct fact *fact)
+{
+	char *text = xstrdup_or_null(lesson_text(fact->node, fact_holds(fact) ? "then" : "else"));
+	scoped_free char *number = xasprintf("%zu", fact->count);
+
+	if (text) {
+		text_replace(&text, "{count}", number);
+		text_replace(&text, "{s}", plural(fact->count));
+	}
+	return text;
+}
+
+void facts_free(struct facts *facts)
+{
+	free(facts->items);
+	*facts = (struct facts){ 0 };
+}

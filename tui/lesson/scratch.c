@@ -1,0 +1,158 @@
+#include "tui/lesson/scratch.h"
+
+#include <fnmatch.h>
+#include <sys/file.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/session/client.h"
+#include "core/store/places.h"
+#include "tui/lesson/hosts.h"
+
+/* Beside the repository, whose name cannot start with a dot. */
+#define HOME_FOLDER ".home"
+#define STATE_FOLDER ".state"
+#define SETTINGS_FOLDER HOME_FOLDER "/.config/fumehood"
+#define TOP_FOLDER "demo"
+
+struct real_places {
+	char *home, *settings, *state;
+};
+
+static void real_places_free(struct real_places *real)
+{
+	free(real->home);
+	free(real->settings);
+	free(real->state);
+}
+
+/* For our own screen and limits. Of these, the jail gets only the locale, TZ and NO_COLOR. */
+static bool is_kept(const char *variable)
+{
+	static const char *const patterns[] = {
+		"TERM*",    "COLORTERM=*", "COLORFGBG=*",	"NO_COLOR=*",	  "VTE_VERSION=*",
+		"TMUX=*",   "LANG=*",	   "LANGUAGE=*",	"LC_*",		  "TZ=*",
+		"VISUAL=*", "EDITOR=*",	   "XDG_RUNTIME_DIR=*", "*SAN_OPTIONS=*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i], variable, 0) == 0)
+			return true;
+	return false;
+}
+
+static int replace_environment(const char *top, const char *theme, struct error *err)
+{
+	scoped_strlist all = { 0 };
+
+	for (char *const *variable = environ; *variable; variable++)
+		if (is_kept(*variable) && strchr(*variable, '='))
+			strlist_add(&all, *variable);
+	strlist_add(&all, "PATH=" SCRATCH_PATH);
+	strlist_add(&all, "SHELL=/bin/sh");
+	strlist_add(&all, "USER=demo");
+	strlist_adopt(&all, xasprintf("HOME=%s/" HOME_FOLDER, top));
+	strlist_adopt(&all, xasprintf("XDG_STATE_HOME=%s/" STATE_FOLDER, top));
+	if (theme)
+		strlist_adopt(&all, xasprintf("FUMEHOOD_THEME=%s", theme));
+	clearenv();
+	for (size_t i = 0; i < all.count; i++) {
+		char *value = all.items[i];
+		const char *name = strsep(&value, "=");
+
+		if (setenv(name, value, 1) < 0)
+			return error_errno(err, "set %s", name);
+	}
+	return 0;
+}
+
+int scratch_stop_sessions(struct error *err)
+{
+	scoped(session_list_free) struct session_list list = { 0 };
+
+	if (session_list(&list, err) < 0)
+		return -1;
+	for (size_t i = 0; i < list.count; i++) {
+		scoped_session *session = NULL;
+
+		if (session_open(&session, list.items[i]->id, err) < 0 ||
+		    (session_is_running(session) && client_stop(session, err) < 0 &&
+		     session_is_running(session)))
+			return -1;
+	}
+	return 0;
+}
+
+static int link_to(int dir, const char *folder, const char *name)
+{
+	scoped_free char *target = path_join(folder, name);
+
+	return access(target, F_OK) < 0 ? 0 : symlinkat(target, dir, name);
+}
+
+/* The jail hides the home that it is told of, so the real one needs a word if it lies in /opt. */
+static json_t *base_profile(const struct lesson *lesson, const struct real_places *real)
+{
+	const char *const places[] = { real->home, real->settings, real->state };
+	json_t *hidden = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (!text_equal(places[i], "/"))
+			json_array_append_new(hidden, json_string(places[i]));
+	return json_pack("{s{so} s{sb so}}", "network", "hosts", hosts_routes(lesson), "mounts",
+			 "path", false, "hide", hidden);
+}
+
+static int furnish(const struct scratch *scratch, const struct lesson *lesson,
+		   const struct real_places *real, int state, struct error *err)
+{
+	scoped_fd int top = file_make_dirs(state, TOP_FOLDER, 0700);
+	scoped_fd int repository = top < 0 ? -1 : file_make_dirs(top, lesson->project, 0700);
+	scoped_fd int home = repository < 0 ? -1 : file_make_dirs(top, HOME_FOLDER, 0700);
+	scoped_fd int settings = home < 0 ? -1 : file_make_dirs(top, SETTINGS_FOLDER, 0700);
+	scoped_json *base = base_profile(lesson, real);
+
+	if (settings < 0 || link_to(settings, real->settings, "settings.yaml") < 0 ||
+	    link_to(settings, real->settings, "themes") < 0 ||
+	    link_to(home, real->home, ".terminfo") < 0)
+		return error_errno(err, "make the lesson's folder %s", scratch->top);
+	if (json_save(settings, "profile.yaml", base, err) < 0)
+		return -1;
+	return file_replace(home, LESSON_PROFILE, buffer_text(&lesson->profile),
+			    lesson->profile.length, err);
+}
+
+int scratch_enter(struct scratch *scratch, const struct lesson *lesson,
+		  const struct settings *settings, struct error *err)
+{
+	scoped(real_places_free) struct real_places real = { 0 };
+	scoped_fd int state = -1;
+
+	if (!(real.home = place_home(err)) || !(real.settings = place_settings(err)) ||
+	    !(real.state = place_state(err)))
+		return -1;
+	state = open(real.state, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (state >= 0)
+		scratch->lock = file_open_beneath(state, "demo.lock", O_RDWR | O_CREAT, 0600);
+	if (scratch->lock < 0 || flock(scratch->lock, LOCK_EX | LOCK_NB) < 0)
+		return errno == EWOULDBLOCK
+			       ? error_set(err, "another lesson is playing; end that one first")
+			       : error_errno(err, "lock the lesson's folder in %s", real.state);
+	scratch->top = path_join(real.state, TOP_FOLDER);
+	scratch->repository = path_join(scratch->top, lesson->project);
+	if (lesson->profile.length)
+		scratch->profile = path_join(scratch->top, HOME_FOLDER "/" LESSON_PROFILE);
+	/* A lesson that was killed has left its session running. */
+	if (replace_environment(scratch->top, settings->theme, err) < 0 ||
+	    scratch_stop_sessions(err) < 0 || file_remove_tree(state, TOP_FOLDER, err) < 0)
+		return -1;
+	return furnish(scratch, lesson, &real, state, err);
+}
+
+void scratch_close(struct scratch *scratch)
+{
+	close_fd(&scratch->lock);
+	free(scratch->top);
+	free(scratch->repository);
+	free(scratch->profile);
+}

@@ -1,0 +1,31 @@
+/* The folder that a lesson plays in, with a home, settings, state and repository of its own. */
+#ifndef TUI_LESSON_SCRATCH_H
+#define TUI_LESSON_SCRATCH_H
+
+#include "tui/lesson/lesson.h"
+#include "tui/settings.h"
+
+#define SCRATCH_PATH "/usr/local/bin:/usr/bin:/bin"
+
+struct scratch {
+	int lock;
+	char *top;
+	char *repository; /* An empty folder. */
+	char *profile;	  /* The lesson's, or NULL. */
+};
+
+/*
+ * Replaces the last lesson's folder, and the caller's environment: of all that is the user's, only
+ * the settings, the theme and what describes the terminal remain. Always close it.
+ */
+int scratch_enter(struct scratch *, const struct lesson *, const struct settings *, struct error *);
+int scratch_stop_sessions(struct error *); /* Only once it is entered. */
+void scratch_close(struct scratch *);	   /* The files stay. */
+
+#define scoped_scratch scoped(scratch_close) struct scratch
+#define SCRATCH_INIT                                                                               \
+	{                                                                                          \
+		.lock = -1                                                                         \
+	}
+
+#endif

@@ -1,0 +1,15 @@
+/* Turns a lesson's steps into the scripted assistant, a shell script that runs only in the jail. */
+#ifndef TUI_LESSON_SCRIPT_H
+#define TUI_LESSON_SCRIPT_H
+
+#include "tui/bindings.h"
+#include "tui/lesson/lesson.h"
+
+#define SCRIPT_PATH "tools/assistant" /* In the lesson's repository. */
+
+int script_check(const struct lesson *, struct error *);
+/* Hints name the keys of this keymap, and prose is broken for a pane of that width. */
+int script_write(struct buffer *out, const struct lesson *, const struct keymap *, size_t columns,
+		 struct error *);
+
+#endif
