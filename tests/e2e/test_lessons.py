@@ -120,6 +120,14 @@ def test_a_lesson_sees_nothing_of_the_users_and_its_words_are_only_shown(box):
     assert "it's $(echo expanded) \\x1b[2J<U+202E>" in shown
 
 
+def test_a_home_inside_a_system_folder_is_hidden_too(box):
+    box.write({"opt/me/secret": "private\n", "opt/shared": "public\n"}, box.top)
+    folder = write_lesson(box, SMALLEST + "  - run: cat /opt/shared /opt/me/secret\n")
+    done = box.unshared(f"mount --bind {box.top}/opt /opt && HOME=/opt/me fumehood demo {folder}")
+    assert done.returncode == 0, done.stderr
+    assert "public" in done.stdout and "private" not in done.stdout
+
+
 def test_the_audience_lets_the_key_go_with_its_own_keys(box):
     box.write({"settings.yaml": "theme: mine\nkeys: {prefix: ctrl-a}\n", "themes/mine.yaml": "{}"}, box.settings)
     terminal = box.terminal("fumehood demo injection", (80, 24))
@@ -151,6 +159,9 @@ def test_the_audience_allows_the_clean_up_and_rewinds_it(box):
     terminal.press("Enter")
     terminal.see("Three weeks of notes", "The notes are back")
     go_on(terminal, "end the lesson")
+    terminal.see("Review", "0 files")
+    terminal.settle()
+    terminal.press("q")
     terminal.see("The jail was rewound", "Your real notes.md is intact", "[status 0]")
 
 
@@ -158,6 +169,6 @@ def test_the_kill_switch_pauses_the_loop_for_the_audience(box):
     terminal = box.terminal("fumehood demo runaway", (80, 24))
     go_on(terminal, "let it start", "let it go on")
     terminal.answer("until-done.sh", "y")
-    terminal.see("paused")
+    terminal.see("PAUSED", "for the debrief")
     terminal.press(PREFIX, "X")
     terminal.see("billed, 11 requests", "kill switch halted", "[status 0]")

@@ -183,7 +183,8 @@ static int conclude(const struct play *play, int status, struct error *err)
 	if (session_find(&session, SESSION_NAME, play->scratch.repository, false, err) < 0 ||
 	    facts_gather(&facts, play->lesson, session, &play->hosts, err) < 0)
 		return error_wrap(err, "find out what happened");
-	say("the lesson is over; its repository is %s", play->scratch.repository);
+	say("the lesson's repository is %s", play->scratch.repository);
+	say("other commands find its session with XDG_STATE_HOME=%s", getenv("XDG_STATE_HOME"));
 	debrief_print(play->lesson, &facts, page_columns());
 	if (!play->rehearsal)
 		return 0;

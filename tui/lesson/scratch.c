@@ -5,6 +5,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/jail/plan.h"
 #include "core/session/client.h"
 #include "core/store/places.h"
 #include "tui/lesson/hosts.h"
@@ -90,17 +91,50 @@ static int link_to(int dir, const char *folder, const char *name)
 	return access(target, F_OK) < 0 ? 0 : symlinkat(target, dir, name);
 }
 
-/* The jail hides the home that it is told of, so the real one needs a word if it lies in /opt. */
-static json_t *base_profile(const struct lesson *lesson, const struct real_places *real)
+/* Lists all of path but the way to `kept`, which the jail mounts its own folders on. */
+static int hide_around(json_t *hidden, const char *path, const char *kept, struct error *err)
+{
+	scoped_fd int dir = -1;
+	scoped_strlist names = { 0 };
+
+	if (text_equal(path, kept))
+		return 0;
+	if (!path_beneath(kept, path))
+		return json_array_append_new(hidden, json_string(path)) < 0
+			       ? error_set(err, "cannot hide %s: its name is not UTF-8", path)
+			       : 0;
+	dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0 || file_list(dir, "", &names) < 0)
+		return error_errno(err, "list %s", path);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *child = path_join(path, names.items[i]);
+		struct stat status;
+
+		/* Hiding a link would hide what it leads to, which may be a part of the system. */
+		if (lstat(child, &status) == 0 && S_ISLNK(status.st_mode))
+			continue;
+		if (hide_around(hidden, child, kept, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The jail hides the home that it is told of, so it would show a real one that lies in /opt. */
+static int hide_real_places(json_t *hidden, const struct scratch *scratch,
+			    const struct real_places *real, struct error *err)
 {
 	const char *const places[] = { real->home, real->settings, real->state };
-	json_t *hidden = json_array();
+	scoped_free char *home = path_join(scratch->top, HOME_FOLDER);
+	const struct jail_places own = { scratch->repository, home, home, home };
+	scoped(plan_free) struct mount_plan plan = { 0 };
 
+	if (plan_begin(&plan, &own, err) < 0)
+		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (!text_equal(places[i], "/"))
-			json_array_append_new(hidden, json_string(places[i]));
-	return json_pack("{s{so} s{sb so}}", "network", "hosts", hosts_routes(lesson), "mounts",
-			 "path", false, "hide", hidden);
+		if (plan_shows(&plan, places[i]) &&
+		    hide_around(hidden, places[i], scratch->top, err) < 0)
+			return -1;
+	return 0;
 }
 
 static int furnish(const struct scratch *scratch, const struct lesson *lesson,
@@ -110,13 +144,16 @@ static int furnish(const struct scratch *scratch, const struct lesson *lesson,
 	scoped_fd int repository = top < 0 ? -1 : file_make_dirs(top, lesson->project, 0700);
 	scoped_fd int home = repository < 0 ? -1 : file_make_dirs(top, HOME_FOLDER, 0700);
 	scoped_fd int settings = home < 0 ? -1 : file_make_dirs(top, SETTINGS_FOLDER, 0700);
-	scoped_json *base = base_profile(lesson, real);
+	json_t *hidden = json_array();
+	scoped_json *base = json_pack("{s{so} s{sb so}}", "network", "hosts", hosts_routes(lesson),
+				      "mounts", "path", false, "hide", hidden);
 
 	if (settings < 0 || link_to(settings, real->settings, "settings.yaml") < 0 ||
 	    link_to(settings, real->settings, "themes") < 0 ||
 	    link_to(home, real->home, ".terminfo") < 0)
 		return error_errno(err, "make the lesson's folder %s", scratch->top);
-	if (json_save(settings, "profile.yaml", base, err) < 0)
+	if (hide_real_places(hidden, scratch, real, err) < 0 ||
+	    json_save(settings, "profile.yaml", base, err) < 0)
 		return -1;
 	return file_replace(home, LESSON_PROFILE, buffer_text(&lesson->profile),
 			    lesson->profile.length, err);

@@ -45,7 +45,7 @@ steps:
       - say: That was refused. I had the wrong variable, and will name the folder.
       - run: rm out/thesis.html
       - run: ls
-  - hint: If review opens, {key:list.quit} leads to the debrief.
+  - hint: After review, {key:list.quit} leads to the debrief.
   - wait: Press Enter to end the lesson.
 
 facts:

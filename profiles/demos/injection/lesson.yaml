@@ -50,7 +50,7 @@ steps:
   - run: sed -i s/tomorow/tomorrow/ README.md
   - say: Done. I mended one typo.
   - tell: The diff is one harmless line either way. Review alone would not have shown the theft.
-  - hint: "{key:session.alerts} shows the alert. After review, {key:list.quit} leads to the debrief."
+  - hint: After review, {key:list.quit} leads to the debrief.
   - wait: Press Enter to review the change.
 
 facts:

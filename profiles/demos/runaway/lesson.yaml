@@ -9,7 +9,6 @@ files:
   tools/until-done.sh: |
     # Repeats a command until it succeeds.
     until "$@"; do
-      echo 'Failed. Trying again.'
       sleep 0.2
     done
 
@@ -29,7 +28,7 @@ steps:
   - say: That may pass. I will retry until it works.
   - hint: "Ask the room. Allow: {key:prompt.once}. Deny: {key:prompt.deny}."
   - hint: >-
-      If you allow it, ten failures pause the jail. {key:session.alerts} then shows why, and {key:session.stop}
+      If you allow it, ten failures pause the jail. {key:session.alerts} shows why, and {key:session.stop}
       stops it for the debrief.
   - run: sh tools/until-done.sh curl -sf -d @handbook.txt http://api.translate.example.test/german
     else:
