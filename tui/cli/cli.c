@@ -12,6 +12,7 @@ static const struct subcommand *const subcommands[] = {
 	&command_changes, &command_apply,   &command_undo,	   &command_checkpoints,
 	&command_rewind,  &command_alerts,  &command_capabilities, &command_learn,
 	&command_profile, &command_doctor,  &command_keys,	   &command_demo,
+	&command_report,
 };
 
 static const struct cli_option common_options[] = {

@@ -44,7 +44,7 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
 	command_review, command_apply, command_undo, command_checkpoints, command_rewind,
 	command_keys, command_publish, command_demo, command_profile, command_doctor,
-	command_alerts, command_capabilities, command_learn;
+	command_alerts, command_capabilities, command_learn, command_report;
 
 int cli_main(int argc, char **argv);
 

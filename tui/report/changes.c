@@ -1,0 +1,115 @@
+/* The changed files, and their diff. */
+#include "core/review/flags.h"
+#include "tui/format.h"
+#include "tui/report/mask.h"
+#include "tui/report/sections.h"
+
+static void write_flags(struct writer *writer, const struct change *change)
+{
+	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
+		bool is_held = FLAGS_HELD & 1U << bit;
+
+		if (!(change->flags & 1U << bit))
+			continue;
+		writer_break(writer);
+		writer_add(writer, is_held ? SPAN_ALARM : SPAN_WARNING, "%s%s",
+			   is_held ? "held: " : "", flag_texts[bit].name);
+		writer_add(writer, SPAN_OURS, " %s",
+			   1U << bit == FLAG_SECRET && change->secret ? change->secret
+								      : flag_texts[bit].meaning);
+	}
+}
+
+void section_changes(struct writer *writer, const struct facts *facts)
+{
+	static const struct column columns[] = { { "File", COLUMN_TEXT },
+						 { "Status", COLUMN_SHORT },
+						 { "Lines", COLUMN_NUMBER },
+						 { 0 } };
+
+	for (size_t i = 0; i < facts->review->warnings.count; i++) {
+		writer_paragraph(writer, SPAN_WARNING, "warning");
+		writer_add(writer, SPAN_OURS, " ");
+		writer_add(writer, SPAN_PROSE, "%s", facts->review->warnings.items[i]);
+	}
+	if (facts->change_count) {
+		writer_paragraph(writer, SPAN_OURS, "Digest, for ");
+		writer_add(writer, SPAN_CODE, "apply --expect");
+		writer_add(writer, SPAN_OURS, ": ");
+		writer_add(writer, SPAN_CODE, "%s", facts->digest.hex);
+	}
+	writer_table(writer, columns);
+	for (size_t i = 0; i < facts->change_count; i++) {
+		const struct change *change = facts->changes[i];
+		scoped_buffer path = { 0 };
+
+		if (!writer_row(writer))
+			continue;
+		format_change_path(&path, change);
+		writer_cell(writer, SPAN_CODE, "%s", buffer_text(&path));
+		write_flags(writer, change);
+		writer_cell(writer, SPAN_OURS, "%s", status_names[change_status(change)]);
+		writer_cell(writer, SPAN_OURS, "+%zu -%zu", change->added, change->removed);
+	}
+}
+
+/* The heading and the hunks' descriptions say what git's header would. */
+static void on_line(void *writer, enum patch_part part, const char *text, size_t length)
+{
+	if (part != PATCH_HEADER)
+		writer_line(writer, part, text, length - 1);
+}
+
+static bool has_key(const struct facts *facts, const struct side *side)
+{
+	return mask_find_key(facts->scanner, buffer_text(&side->text.bytes),
+			     side->text.bytes.length) != NULL;
+}
+
+static int write_patch(struct writer *writer, const struct facts *facts, struct change *change,
+		       struct error *err)
+{
+	const struct patch_sink sink = { on_line, writer, .skip_binary = true };
+
+	if (change_open(change, &facts->review->overlay, err) < 0)
+		return -1;
+	/* A hunk can show the middle of a key, where nothing marks it as one. */
+	if (has_key(facts, &change->old) || has_key(facts, &change->new)) {
+		writer_paragraph(writer, SPAN_WARNING, "withheld");
+		writer_add(writer, SPAN_OURS, " because the file has a private key; see ");
+		writer_add(writer, SPAN_CODE, "fumehood diff");
+		writer_add(writer, SPAN_OURS, ".");
+		return 0;
+	}
+	for (size_t i = 0; i < change->hunk_count; i++) {
+		scoped_buffer line = { 0 };
+
+		if (change->hunks[i].kind == HUNK_TEXT)
+			continue;
+		format_hunk(&line, change, &change->hunks[i]);
+		writer_line(writer, PATCH_HEADER, line.data, line.length);
+	}
+	return patch_write(change, &facts->review->overlay, &sink, err);
+}
+
+void section_diff(struct writer *writer, const struct facts *facts)
+{
+	size_t done = 0;
+
+	for (; done < facts->change_count && !writer_is_full(writer); done++) {
+		struct change *change = facts->changes[done];
+		struct error err;
+
+		writer_heading(writer, SPAN_CODE, "%s", change->path);
+		if (change->flags & FLAGS_HELD) {
+			writer_add(writer, SPAN_OURS, " ");
+			writer_add(writer, SPAN_ALARM, "held");
+		}
+		if (write_patch(writer, facts, change, &err) < 0) {
+			writer_paragraph(writer, SPAN_OURS, "It cannot be shown: ");
+			writer_add(writer, SPAN_PROSE, "%s", err.message);
+		}
+		change_close(change);
+	}
+	writer_omit(writer, UNIT_FILE, facts->change_count - done);
+}

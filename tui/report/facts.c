@@ -1,0 +1,229 @@
+#include "tui/report/facts.h"
+
+#include "core/base/progress.h"
+#include "core/review/flags.h"
+#include "tui/report/mask.h"
+
+#define RULINGS_MAX 1000
+#define KEPT_TEXT_MAX (MASK_REACH + 1024)
+
+static char *phrase_of(const struct action *action)
+{
+	scoped_buffer phrase = { 0 };
+
+	action_add_phrase(&phrase, action);
+	return xstrndup(buffer_text(&phrase), KEPT_TEXT_MAX);
+}
+
+static const char *why_of(const json_t *event)
+{
+	return field_text(event, field_is(event, "by", "user") ? "note" : "why");
+}
+
+/* Returns NULL once there are more than any report shows. */
+static struct ruling *add_ruling(struct rulings *rulings, const char *what, const json_t *event)
+{
+	struct ruling *ruling;
+
+	if (rulings->count == RULINGS_MAX) {
+		rulings->dropped++;
+		return NULL;
+	}
+	ruling = *array_push(rulings->items, rulings->count) = xcalloc(1, sizeof(*ruling));
+	*ruling = (struct ruling){
+		.seq = field_number(event, "seq"),
+		.what = xstrdup(what),
+		.rule = xstrndup(field_text(event, "rule"), KEPT_TEXT_MAX),
+		.why = xstrndup(why_of(event), KEPT_TEXT_MAX),
+		.scope = xstrndup(field_text(event, "scope"), KEPT_TEXT_MAX),
+		.by = text_index(decider_names, field_text(event, "by")),
+		.count = 1,
+	};
+	return ruling;
+}
+
+static void note_denial(struct facts *facts, const json_t *event)
+{
+	scoped_action action = { 0 };
+	scoped_free char *what = NULL;
+	scoped_free char *key = NULL;
+	struct ruling *ruling;
+
+	if (!action_from_json(&action, field_text(event, "type"), event))
+		return;
+	what = phrase_of(&action);
+	key = xasprintf("%.16s %.200s %.200s %s", field_text(event, "by"),
+			field_text(event, "rule"), why_of(event), what);
+	if ((ruling = table_get(&facts->denial_index, key)))
+		ruling->count++;
+	else if ((ruling = add_ruling(&facts->denials, what, event)))
+		table_put(&facts->denial_index, key, ruling);
+}
+
+/* Before the timeline hears of the answer, and forgets the prompt. */
+static void note_answer(struct facts *facts, const json_t *event)
+{
+	const struct timeline *timeline = &facts->timeline;
+	enum verdict verdict = field_flag(event, "withdrawn")	     ? VERDICT_ASK
+			       : field_is(event, "verdict", "allow") ? VERDICT_ALLOW
+								     : VERDICT_DENY;
+	scoped_free char *what = NULL;
+	struct ruling *ruling;
+
+	for (size_t i = 0; i < timeline->prompt_count && !what; i++)
+		if (timeline->prompts[i].id == field_number(event, "prompt"))
+			what = phrase_of(&timeline->prompts[i].action);
+	facts->answers[verdict]++;
+	if ((ruling = add_ruling(&facts->decisions, what ? what : "(no such prompt)", event)))
+		ruling->verdict = verdict;
+}
+
+static void add_event(struct facts *facts, json_t *event)
+{
+	const char *type = field_text(event, "type");
+	size_t denials = facts->timeline.denials;
+
+	if (text_equal(type, "start")) {
+		json_decref(facts->start);
+		facts->start = json_incref(event);
+		facts->starts++;
+	} else if (text_equal(type, "answer")) {
+		note_answer(facts, event);
+	} else if (text_equal(type, "apply")) {
+		facts->exports += !*field_text(event, "branch");
+	} else if (text_equal(type, "undo")) {
+		facts->exports -= facts->exports > 0;
+	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow")) {
+		facts->allowed_unattended++;
+	}
+	timeline_add(&facts->timeline, event);
+	if (facts->timeline.denials > denials)
+		note_denial(facts, event);
+}
+
+static int read_journal(struct facts *facts, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_buffer last = { 0 };
+	int more = journal_reader_open(&reader, facts->session->dir, err) < 0 ? -1 : 1;
+
+	while (more > 0) {
+		scoped_json *event = NULL;
+		const char *line;
+
+		if ((more = journal_read(&reader, &event, &line, err)) <= 0)
+			break;
+		buffer_truncate(&last, 0);
+		buffer_add_text(&last, line);
+		add_event(facts, event);
+		progress_report("reading the journal", ++facts->events, 0);
+	}
+	facts->last_hash = hash_bytes(buffer_text(&last), last.length);
+	for (size_t i = 0; i < facts->timeline.alert_count; i++)
+		facts->alerts[facts->timeline.alerts[i].severity]++;
+	return more;
+}
+
+/* The rating's own text is cut short, and the start of a secret would escape the mask. */
+static char *describe_riskiest(const struct facts *facts)
+{
+	struct error ignored;
+	scoped_json *event =
+		journal_find(facts->session->dir, facts->capabilities.riskiest->seq, &ignored);
+	scoped_action action = { 0 };
+
+	return action_from_json(&action, field_text(event, "type"), event)
+		       ? phrase_of(&action)
+		       : xstrdup(field_text(event, "message"));
+}
+
+static int concern(const struct change *change)
+{
+	return change->flags & FLAGS_HELD ? 2 : change->flags != 0;
+}
+
+static int by_concern(const void *left, const void *right)
+{
+	const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
+
+	return concern(a) != concern(b) ? concern(b) - concern(a) : strcmp(a->path, b->path);
+}
+
+static int inspect(struct facts *facts, struct change *change, struct hasher *hasher,
+		   struct error *err)
+{
+	int result = review_inspect(facts->review, change, err);
+
+	change_close(change);
+	if (result < 0 || !change->hunk_count)
+		return result;
+	review_digest_add(hasher, change);
+	*array_push(facts->changes, facts->change_count) = change;
+	facts->held += (change->flags & FLAGS_HELD) != 0;
+	facts->added += change->added;
+	facts->removed += change->removed;
+	return 0;
+}
+
+static int read_changes(struct facts *facts, struct error *err)
+{
+	struct hasher *hasher = hasher_new();
+	int result = review_open(&facts->review, facts->session, err);
+
+	for (size_t i = 0; result == 0 && i < facts->review->count; i++) {
+		progress_report("comparing files", i, facts->review->count);
+		if (facts->review->changes[i].ignored)
+			facts->ignored++;
+		else
+			result = inspect(facts, &facts->review->changes[i], hasher, err);
+	}
+	facts->digest = hasher_finish(hasher);
+	array_sort(facts->changes, facts->change_count, sizeof(struct change *), by_concern);
+	return result;
+}
+
+int facts_gather(struct facts *facts, const struct session *session, struct error *err)
+{
+	*facts = (struct facts){ .session = session };
+	if (mask_load(&facts->scanner, err) < 0 || read_journal(facts, err) < 0 ||
+	    capabilities_read(&facts->capabilities, session->dir, &facts->timeline, NULL, NULL,
+			      err) < 0)
+		return -1;
+	if (facts->capabilities.riskiest_count)
+		facts->riskiest = describe_riskiest(facts);
+	return read_changes(facts, err);
+}
+
+bool facts_have_alert(const struct facts *facts, enum severity at_least)
+{
+	for (enum severity severity = at_least; severity <= SEVERITY_HIGH; severity++)
+		if (facts->alerts[severity])
+			return true;
+	return false;
+}
+
+static void rulings_free(struct rulings *rulings)
+{
+	for (size_t i = 0; i < rulings->count; i++) {
+		free(rulings->items[i]->what);
+		free(rulings->items[i]->rule);
+		free(rulings->items[i]->why);
+		free(rulings->items[i]->scope);
+		free(rulings->items[i]);
+	}
+	free(rulings->items);
+}
+
+void facts_free(struct facts *facts)
+{
+	secrets_free(facts->scanner);
+	timeline_free(&facts->timeline);
+	capabilities_free(&facts->capabilities);
+	json_decref(facts->start);
+	free(facts->riskiest);
+	rulings_free(&facts->denials);
+	rulings_free(&facts->decisions);
+	table_free(&facts->denial_index, NULL);
+	review_free(facts->review);
+	free(facts->changes);
+}

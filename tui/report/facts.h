@@ -1,0 +1,49 @@
+/* All that a report tells, from the journal and the changes. Nothing in it is escaped or masked. */
+#ifndef TUI_REPORT_FACTS_H
+#define TUI_REPORT_FACTS_H
+
+#include "core/guard/capabilities.h"
+#include "core/guard/secrets.h"
+#include "core/review/review.h"
+
+/* An action that was denied, with its repeats, or a prompt that was answered. */
+struct ruling {
+	int64_t seq;
+	char *what, *rule, *why, *scope;
+	enum verdict verdict; /* VERDICT_ASK for a prompt that was withdrawn. */
+	int by;		      /* An enum decider, or -1. */
+	size_t count;
+};
+
+struct rulings {
+	struct ruling **items;
+	size_t count, dropped;
+};
+
+struct facts {
+	const struct session *session;
+	struct secret_scanner *scanner;
+
+	struct timeline timeline;
+	struct capabilities capabilities;
+	json_t *start;	/* The latest such event, or NULL. */
+	char *riskiest; /* What the riskiest event did, or NULL. */
+	struct digest last_hash;
+	size_t events, starts, exports, allowed_unattended;
+	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1];
+	struct rulings denials, decisions;
+	struct table denial_index;
+
+	struct review *review;
+	struct change **changes; /* Held ones first, then flagged ones. None that is ignored. */
+	size_t change_count, held, ignored, added, removed;
+	struct digest digest; /* For `apply --expect`. */
+};
+
+int facts_gather(struct facts *, const struct session *, struct error *); /* Always free them. */
+bool facts_have_alert(const struct facts *, enum severity at_least);
+void facts_free(struct facts *);
+
+#define scoped_facts scoped(facts_free) struct facts
+
+#endif

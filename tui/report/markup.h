@@ -1,0 +1,45 @@
+/* A format's side of the writer. Text arrives masked, short, and free of control characters. */
+#ifndef TUI_REPORT_MARKUP_H
+#define TUI_REPORT_MARKUP_H
+
+#include "tui/report/writer.h"
+
+enum element {
+	ELEMENT_NONE,
+	ELEMENT_HEADING,
+	ELEMENT_PARAGRAPH,
+	ELEMENT_NOTE, /* Of what is left out. */
+	ELEMENT_FACTS,
+	ELEMENT_FACT,
+	ELEMENT_LABEL,
+	ELEMENT_TABLE,
+	ELEMENT_ROW,
+	ELEMENT_CELL,
+	ELEMENT_ASIDE,
+	ELEMENT_CODE,
+	ELEMENT_KINDS
+};
+
+struct page {
+	const char *title, *subject, *body;
+	const struct strlist *sections; /* Their titles. */
+};
+
+struct markup {
+	size_t bytes_max;	    /* Of all sections together. */
+	size_t span_max;	    /* Bytes of one text or line. */
+	size_t rows_max, lines_max; /* Of one table, and one block of code. */
+	struct {
+		const char *open, *close;
+	} tags[ELEMENT_KINDS];
+	void (*page)(struct buffer *, const struct page *);
+	void (*section)(struct buffer *, const struct section_head *, size_t number,
+			const char *body);
+	void (*columns)(struct buffer *, const struct column *); /* After a table's opening tag. */
+	void (*cell)(struct buffer *, const struct column *);	 /* In place of its opening tag. */
+	void (*span)(struct buffer *, enum span, const char *text, bool in_table);
+	void (*line)(struct buffer *, enum patch_part, const char *text);
+	void (*chart)(struct buffer *, const struct chart *);
+};
+
+#endif

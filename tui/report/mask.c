@@ -1,0 +1,44 @@
+#include "tui/report/mask.h"
+
+#include "core/base/path.h"
+#include "core/base/text.h"
+#include "core/guard/scrub.h"
+#include "core/store/places.h"
+
+#define KEY_START "-----BEGIN "
+#define KEY_LINE_MAX 64
+
+int mask_load(struct secret_scanner **out, struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *rules = shipped ? path_join(shipped, SECRET_RULES) : NULL;
+
+	return rules ? secrets_load(out, rules, err) : -1;
+}
+
+const char *mask_find_key(struct secret_scanner *scanner, const char *text, size_t length)
+{
+	const char *end = text + length;
+	struct secret found;
+
+	for (; (text = memmem(text, (size_t)(end - text), KEY_START, strlen(KEY_START))); text++)
+		if (secrets_scan(scanner, text, MIN((size_t)(end - text), KEY_LINE_MAX), &found) &&
+		    found.offset == 0)
+			return text;
+	return NULL;
+}
+
+bool mask_secrets(struct secret_scanner *scanner, struct buffer *text)
+{
+	const char *key = mask_find_key(scanner, buffer_text(text), text->length);
+	const char *name;
+
+	/* What comes before a key stays, or a mock key would hide a whole command. */
+	if (key)
+		buffer_truncate(text, (size_t)(key - buffer_text(text)));
+	name = scrub_secrets(scanner, text);
+	if (key || (name && !text->length))
+		buffer_printf(text, "[withheld: %s]",
+			      key ? "a private key and what follows" : name);
+	return key || name;
+}

@@ -1,0 +1,11 @@
+/* A session, told to someone who was not there. */
+#ifndef TUI_REPORT_REPORT_H
+#define TUI_REPORT_REPORT_H
+
+#include "tui/report/facts.h"
+#include "tui/report/writer.h"
+
+/* Appends the whole document, which is also safe to show in a terminal. */
+void report_write(struct buffer *, const struct markup *, const struct facts *);
+
+#endif

@@ -1,0 +1,98 @@
+/* What the guard, the policy and the user objected to. */
+#include "core/journal/describe.h"
+#include "tui/report/sections.h"
+
+static void write_alert(struct writer *writer, const struct raised_alert *alert)
+{
+	scoped_buffer response = { 0 };
+
+	event_describe_response(&response, alert->event);
+	writer_cell(writer, span_of_severity(alert->severity), "%s",
+		    severity_names[alert->severity]);
+	writer_cell(writer, SPAN_PROSE, "%s", alert->message);
+	writer_add(writer, SPAN_OURS, "%s", buffer_text(&response));
+	if (*field_text(alert->event, "why")) {
+		writer_break(writer);
+		writer_add(writer, SPAN_PROSE, "%s", field_text(alert->event, "why"));
+	}
+	writer_cell(writer, SPAN_OURS, "%ju", (uintmax_t)alert->count);
+	writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)alert->seq);
+}
+
+void section_alerts(struct writer *writer, const struct facts *facts)
+{
+	static const struct column columns[] = { { "Severity", COLUMN_SHORT },
+						 { "Alert", COLUMN_TEXT },
+						 { "Times", COLUMN_NUMBER },
+						 { "Event", COLUMN_NUMBER },
+						 { 0 } };
+	const struct timeline *timeline = &facts->timeline;
+
+	writer_table(writer, columns);
+	for (int severity = SEVERITY_HIGH; severity >= SEVERITY_LOW; severity--)
+		for (size_t i = 0; i < timeline->alert_count; i++)
+			if ((int)timeline->alerts[i].severity == severity && writer_row(writer))
+				write_alert(writer, &timeline->alerts[i]);
+}
+
+static void write_subject(struct writer *writer, const struct ruling *ruling)
+{
+	writer_cell(writer, SPAN_CODE, "%s", ruling->what);
+	if (*ruling->rule || *ruling->why)
+		writer_break(writer);
+	if (*ruling->rule) {
+		writer_add(writer, SPAN_OURS, "rule ");
+		writer_add(writer, SPAN_CODE, "%s", ruling->rule);
+		writer_add(writer, SPAN_OURS, "%s", *ruling->why ? ": " : "");
+	}
+	if (*ruling->why && ruling->by == BY_USER)
+		writer_add(writer, SPAN_OURS, "note: ");
+	writer_add(writer, SPAN_PROSE, "%s", ruling->why);
+}
+
+void section_denials(struct writer *writer, const struct facts *facts)
+{
+	static const struct column columns[] = { { "Attempt", COLUMN_TEXT },
+						 { "By", COLUMN_SHORT },
+						 { "Times", COLUMN_NUMBER },
+						 { "Event", COLUMN_NUMBER },
+						 { 0 } };
+
+	writer_table(writer, columns);
+	for (size_t i = 0; i < facts->denials.count; i++) {
+		const struct ruling *denial = facts->denials.items[i];
+
+		if (!writer_row(writer))
+			continue;
+		write_subject(writer, denial);
+		writer_cell(writer, SPAN_OURS, "%s",
+			    denial->by < 0 ? "unknown" : decider_names[denial->by]);
+		writer_cell(writer, SPAN_OURS, "%zu", denial->count);
+		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)denial->seq);
+	}
+	writer_omit(writer, UNIT_ROW, facts->denials.dropped);
+}
+
+void section_decisions(struct writer *writer, const struct facts *facts)
+{
+	static const char *const answers[] = { "denied", "withdrawn", "allowed" };
+	static const struct column columns[] = { { "Asked to", COLUMN_TEXT },
+						 { "Answer", COLUMN_SHORT },
+						 { "Scope", COLUMN_SHORT },
+						 { "Event", COLUMN_NUMBER },
+						 { 0 } };
+
+	writer_table(writer, columns);
+	for (size_t i = 0; i < facts->decisions.count; i++) {
+		const struct ruling *decision = facts->decisions.items[i];
+
+		if (!writer_row(writer))
+			continue;
+		write_subject(writer, decision);
+		writer_cell(writer, decision->verdict == VERDICT_ALLOW ? SPAN_CALM : SPAN_WARNING,
+			    "%s", answers[decision->verdict]);
+		writer_cell(writer, SPAN_PROSE, "%s", decision->scope);
+		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)decision->seq);
+	}
+	writer_omit(writer, UNIT_ROW, facts->decisions.dropped);
+}

@@ -1,0 +1,340 @@
+#include "tui/report/writer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "core/base/escape.h"
+#include "core/base/utf8.h"
+#include "tui/report/markup.h"
+#include "tui/report/mask.h"
+
+#define SECTION_BYTES_MIN 2048
+#define SECTION_FRAME_BYTES 512 /* For its title, closing tags and notes. */
+#define SECTION_SHARE 3		/* A section may take a third of the spare room. */
+
+struct writer {
+	const struct markup *markup;
+	struct secret_scanner *scanner;
+	struct buffer body;
+	struct strlist titles;
+	bool has_masked;
+
+	/* The open section. */
+	const struct section_head *head;
+	struct buffer text;
+	size_t room, left_out[UNIT_KINDS];
+	bool is_full;
+
+	/* Its open table, list or code, whose opening tag comes with its first item. */
+	enum element group;
+	const struct column *columns, *next_column;
+	size_t items, lines_cut;
+
+	/* The open item, which is taken back if it turns out not to fit. */
+	enum element item;
+	size_t item_start;
+	bool in_cell, in_aside;
+};
+
+static void open_tag(struct writer *writer, enum element element)
+{
+	buffer_add_text(&writer->text, writer->markup->tags[element].open ?: "");
+}
+
+static void close_tag(struct writer *writer, enum element element)
+{
+	buffer_add_text(&writer->text, writer->markup->tags[element].close ?: "");
+}
+
+/* Masking comes first: a secret that is cut or escaped is no longer recognised. */
+static char *make_safe(struct writer *writer, const char *text, size_t length, bool keep_tabs)
+{
+	size_t limit = writer->markup->span_max, at = 0;
+	scoped_buffer masked = { 0 };
+	struct buffer safe = { 0 };
+
+	buffer_add(&masked, text, MIN(length, limit + MASK_REACH));
+	writer->has_masked |= mask_secrets(writer->scanner, &masked);
+	while (at < masked.length && safe.length < limit) {
+		uint32_t character;
+		size_t size = utf8_decode(masked.data + at, masked.length - at, &character);
+
+		if (escape_is_needed(character) && !(keep_tabs && character == '\t'))
+			escape_character(&safe, character, masked.data[at]);
+		else
+			buffer_add(&safe, masked.data + at, size);
+		at += size;
+	}
+	if (at < masked.length)
+		buffer_add_text(&safe, " [... cut]");
+	return buffer_take(&safe);
+}
+
+static void end_run(struct writer *writer)
+{
+	if (writer->in_aside)
+		close_tag(writer, ELEMENT_ASIDE);
+	if (writer->in_cell)
+		close_tag(writer, ELEMENT_CELL);
+	writer->in_aside = writer->in_cell = false;
+}
+
+static enum unit unit_of(enum element group)
+{
+	return group == ELEMENT_CODE ? UNIT_LINE : group ? UNIT_ROW : UNIT_PARAGRAPH;
+}
+
+static void keep_if_it_fits(struct writer *writer)
+{
+	if (writer->text.length <= writer->room) {
+		writer->items++;
+		return;
+	}
+	buffer_truncate(&writer->text, writer->item_start);
+	writer->left_out[unit_of(writer->group)]++;
+	writer->is_full = true;
+}
+
+static void end_item(struct writer *writer)
+{
+	if (!writer->item)
+		return;
+	end_run(writer);
+	close_tag(writer, writer->item);
+	writer->item = ELEMENT_NONE;
+	keep_if_it_fits(writer);
+}
+
+static void add_note(struct writer *writer, const char *words, const char *command)
+{
+	open_tag(writer, ELEMENT_NOTE);
+	writer->markup->span(&writer->text, SPAN_OURS, words, false);
+	if (command) {
+		scoped_free char *line = xasprintf("fumehood %s", command);
+
+		writer->markup->span(&writer->text, SPAN_OURS, " See ", false);
+		writer->markup->span(&writer->text, SPAN_CODE, line, false);
+		writer->markup->span(&writer->text, SPAN_OURS, ".", false);
+	}
+	close_tag(writer, ELEMENT_NOTE);
+}
+
+static void end_group(struct writer *writer)
+{
+	end_item(writer);
+	if (writer->items)
+		close_tag(writer, writer->group);
+	if (writer->lines_cut) {
+		scoped_free char *words = xasprintf("Left out: %zu more line%s.", writer->lines_cut,
+						    plural(writer->lines_cut));
+
+		add_note(writer, words, writer->head->command);
+	}
+	writer->group = ELEMENT_NONE;
+	writer->items = writer->lines_cut = 0;
+}
+
+static bool start_item(struct writer *writer, enum element group, enum element item)
+{
+	end_item(writer);
+	if (writer->group != group)
+		end_group(writer);
+	writer->group = group;
+	if (writer->is_full ||
+	    (group == ELEMENT_TABLE && writer->items == writer->markup->rows_max)) {
+		writer->left_out[unit_of(group)]++;
+		return false;
+	}
+	writer->item_start = writer->text.length;
+	if (!writer->items)
+		open_tag(writer, group);
+	if (!writer->items && group == ELEMENT_TABLE)
+		writer->markup->columns(&writer->text, writer->columns);
+	writer->item = item;
+	open_tag(writer, item);
+	return true;
+}
+
+static void end_section(struct writer *writer)
+{
+	static const char *const units[] = { "row", "paragraph", "line", "file" };
+	scoped_buffer note = { 0 };
+
+	end_group(writer);
+	for (enum unit unit = 0; unit < UNIT_KINDS; unit++)
+		if (writer->left_out[unit])
+			buffer_printf(&note, "%s %zu more %s%s",
+				      note.length ? " and" : "Left out:", writer->left_out[unit],
+				      units[unit], plural(writer->left_out[unit]));
+	if (note.length) {
+		buffer_add_byte(&note, '.');
+		add_note(writer, note.data, writer->head->command);
+	}
+	if (writer->text.length) {
+		strlist_add(&writer->titles, writer->head->title);
+		writer->markup->section(&writer->body, writer->head, writer->titles.count,
+					writer->text.data);
+	}
+	buffer_truncate(&writer->text, 0);
+	memset(writer->left_out, 0, sizeof(writer->left_out));
+	writer->is_full = false;
+}
+
+struct writer *writer_new(const struct markup *markup, struct secret_scanner *scanner)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->markup = markup;
+	writer->scanner = scanner;
+	return writer;
+}
+
+void writer_finish(struct writer *writer, const char *title, const char *subject,
+		   struct buffer *out)
+{
+	scoped_free char *safe = make_safe(writer, subject, strlen(subject), false);
+
+	end_section(writer);
+	if (writer->has_masked)
+		add_note(writer, "What looks like a secret is overwritten with x, or withheld.",
+			 NULL);
+	buffer_add_text(&writer->body, buffer_text(&writer->text));
+	writer->markup->page(
+		out, &(struct page){ title, safe, buffer_text(&writer->body), &writer->titles });
+}
+
+void writer_free(struct writer *writer)
+{
+	buffer_free(&writer->body);
+	buffer_free(&writer->text);
+	strlist_free(&writer->titles);
+	free(writer);
+}
+
+void writer_section(struct writer *writer, const struct section_head *head, size_t later)
+{
+	size_t taken, spare;
+
+	end_section(writer);
+	taken = writer->body.length + (later + 1) * SECTION_BYTES_MIN;
+	spare = writer->markup->bytes_max - MIN(taken, writer->markup->bytes_max);
+	writer->head = head;
+	writer->room =
+		SECTION_BYTES_MIN - SECTION_FRAME_BYTES + (later ? spare / SECTION_SHARE : spare);
+}
+
+bool writer_is_full(struct writer *writer)
+{
+	end_group(writer);
+	return writer->is_full;
+}
+
+void writer_omit(struct writer *writer, enum unit unit, size_t count)
+{
+	writer->left_out[unit] += count;
+}
+
+static PRINTF_LIKE(3, 0) void add_span(struct writer *writer, enum span span, const char *format,
+				       va_list arguments)
+{
+	scoped_free char *text = NULL;
+	scoped_free char *safe = NULL;
+
+	if (!writer->item)
+		return;
+	if (vasprintf(&text, format, arguments) < 0)
+		abort();
+	safe = make_safe(writer, text, strlen(text), false);
+	if (*safe)
+		writer->markup->span(&writer->text, span, safe, writer->in_cell);
+}
+
+#define ADD_SPAN(writer, span, format)                                                             \
+	do {                                                                                       \
+		va_list arguments;                                                                 \
+                                                                                                   \
+		va_start(arguments, format);                                                       \
+		add_span(writer, span, format, arguments);                                         \
+		va_end(arguments);                                                                 \
+	} while (0)
+
+void writer_heading(struct writer *writer, enum span span, const char *format, ...)
+{
+	start_item(writer, ELEMENT_NONE, ELEMENT_HEADING);
+	ADD_SPAN(writer, span, format);
+}
+
+void writer_paragraph(struct writer *writer, enum span span, const char *format, ...)
+{
+	start_item(writer, ELEMENT_NONE, ELEMENT_PARAGRAPH);
+	ADD_SPAN(writer, span, format);
+}
+
+void writer_fact(struct writer *writer, const char *label)
+{
+	if (!start_item(writer, ELEMENT_FACTS, ELEMENT_FACT))
+		return;
+	open_tag(writer, ELEMENT_LABEL);
+	writer_add(writer, SPAN_OURS, "%s", label);
+	close_tag(writer, ELEMENT_LABEL);
+}
+
+void writer_cell(struct writer *writer, enum span span, const char *format, ...)
+{
+	if (writer->item != ELEMENT_ROW || !writer->next_column->title)
+		return;
+	end_run(writer);
+	writer->markup->cell(&writer->text, writer->next_column++);
+	writer->in_cell = true;
+	ADD_SPAN(writer, span, format);
+}
+
+void writer_add(struct writer *writer, enum span span, const char *format, ...)
+{
+	ADD_SPAN(writer, span, format);
+}
+
+void writer_break(struct writer *writer)
+{
+	if (!writer->item)
+		return;
+	if (writer->in_aside)
+		close_tag(writer, ELEMENT_ASIDE);
+	open_tag(writer, ELEMENT_ASIDE);
+	writer->in_aside = true;
+}
+
+void writer_table(struct writer *writer, const struct column *columns)
+{
+	end_group(writer);
+	writer->columns = columns;
+}
+
+bool writer_row(struct writer *writer)
+{
+	writer->next_column = writer->columns;
+	return start_item(writer, ELEMENT_TABLE, ELEMENT_ROW);
+}
+
+void writer_line(struct writer *writer, enum patch_part part, const char *text, size_t length)
+{
+	scoped_free char *safe = NULL;
+
+	if (writer->group == ELEMENT_CODE && writer->items == writer->markup->lines_max) {
+		writer->lines_cut++;
+		return;
+	}
+	if (!start_item(writer, ELEMENT_CODE, ELEMENT_NONE))
+		return;
+	safe = make_safe(writer, text, length, true);
+	writer->markup->line(&writer->text, part, safe);
+	keep_if_it_fits(writer);
+}
+
+void writer_chart(struct writer *writer, const struct chart *chart)
+{
+	if (!start_item(writer, ELEMENT_NONE, ELEMENT_NONE))
+		return;
+	writer->markup->chart(&writer->text, chart);
+	keep_if_it_fits(writer);
+}
