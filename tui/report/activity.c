@@ -17,9 +17,10 @@ static void write_run(struct writer *writer, const struct run *run)
 
 	writer_cell(writer, SPAN_OURS, "%.8s", clock_format(time, MAX(run->started, 0)) + 11);
 	writer_cell(writer, SPAN_CODE, "%s", run->line);
-	if (run->descendants) {
+	/* A shell with one program below it is that program, to a reader. */
+	if (run->descendants > (run->role == ROLE_SHELL)) {
 		writer_break(writer);
-		writer_add(writer, SPAN_OURS, "and %u program%s below it", run->descendants,
+		writer_add(writer, SPAN_OURS, "started %u program%s", run->descendants,
 			   plural(run->descendants));
 	}
 	if (run->state == RUN_DENIED)

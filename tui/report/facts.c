@@ -5,6 +5,8 @@
 #include "tui/report/mask.h"
 
 #define RULINGS_MAX 1000
+#define QUOTED_EVENTS_MAX 16
+#define QUOTED_DEPTH_MAX 16
 #define KEPT_TEXT_MAX (MASK_REACH + 1024)
 
 static char *phrase_of(const struct action *action)
@@ -124,6 +126,41 @@ static int read_journal(struct facts *facts, struct error *err)
 	return more;
 }
 
+/* The exec that an event is, or that is behind it. */
+static const struct run *run_behind(const struct timeline *timeline, int64_t seq)
+{
+	size_t low = 0, high = timeline->moment_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (timeline->moments[middle].seq == seq)
+			return timeline->moments[middle].run;
+		if (timeline->moments[middle].seq < seq)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
+
+char *facts_alert_message(const struct facts *facts, const json_t *alert)
+{
+	const json_t *events = json_object_get(alert, "events");
+	char *message = xstrndup(field_text(alert, "message"), KEPT_TEXT_MAX);
+
+	for (size_t i = 0; i < MIN(json_array_size(events), QUOTED_EVENTS_MAX); i++) {
+		const struct run *run =
+			run_behind(&facts->timeline, json_integer_value(json_array_get(events, i)));
+
+		if (run)
+			mask_quotation(facts->scanner, message, run_author(run)->line);
+		for (int depth = 0; run && depth < QUOTED_DEPTH_MAX; depth++, run = run->parent)
+			mask_quotation(facts->scanner, message, run->line);
+	}
+	return message;
+}
+
 /* The rating's own text is cut short, and the start of a secret would escape the mask. */
 static char *describe_riskiest(const struct facts *facts)
 {
@@ -134,7 +171,7 @@ static char *describe_riskiest(const struct facts *facts)
 
 	return action_from_json(&action, field_text(event, "type"), event)
 		       ? phrase_of(&action)
-		       : xstrdup(field_text(event, "message"));
+		       : facts_alert_message(facts, event);
 }
 
 static int concern(const struct change *change)

@@ -41,6 +41,8 @@ struct facts {
 };
 
 int facts_gather(struct facts *, const struct session *, struct error *); /* Always free them. */
+/* Its message, to free. That quotes commands cut short, so their secrets are masked here. */
+char *facts_alert_message(const struct facts *, const json_t *alert);
 bool facts_have_alert(const struct facts *, enum severity at_least);
 void facts_free(struct facts *);
 

@@ -42,3 +42,20 @@ bool mask_secrets(struct secret_scanner *scanner, struct buffer *text)
 			      key ? "a private key and what follows" : name);
 	return key || name;
 }
+
+void mask_quotation(struct secret_scanner *scanner, char *text, const char *source)
+{
+	scoped_buffer masked = { 0 };
+	size_t same = 0;
+
+	buffer_add_text(&masked, source);
+	if (!mask_secrets(scanner, &masked))
+		return;
+	while (source[same] && source[same] == masked.data[same])
+		same++;
+	for (const char *end = text + strlen(text);
+	     (text = memmem(text, (size_t)(end - text), source, same + 1)); text += same + 1)
+		for (size_t at = same; source[at] && text[at] == source[at]; at++)
+			if (at >= masked.length || masked.data[at] != source[at])
+				text[at] = 'x';
+}

@@ -13,5 +13,7 @@ int mask_load(struct secret_scanner **out, struct error *); /* With the shipped 
 const char *mask_find_key(struct secret_scanner *, const char *text, size_t length);
 /* Writes x over each secret, and ends the text at a private key. Returns whether it found any. */
 bool mask_secrets(struct secret_scanner *, struct buffer *text);
+/* Where text quotes the start of `source`, writes x over the secrets that only the whole shows. */
+void mask_quotation(struct secret_scanner *, char *text, const char *source);
 
 #endif

@@ -18,15 +18,18 @@ static void write_command(struct writer *writer, const struct facts *facts)
 	}
 	field_list(facts->start, "argv", &argv);
 	quote_words(&line, argv.items, argv.count);
-	for (size_t i = 0; i < json_array_size(layers); i++)
+	for (size_t i = 0; i < json_array_size(layers); i++) {
 		buffer_printf(&profiles, "%s%s", i ? ", " : "",
 			      path_base(field_text(json_array_get(layers, i), "name")));
+		if (text_ends(buffer_text(&profiles), ".yaml"))
+			buffer_truncate(&profiles, profiles.length - strlen(".yaml"));
+	}
 	writer_add(writer, SPAN_CODE, "%s", buffer_text(&line));
 	writer_break(writer);
 	writer_add(writer, SPAN_OURS, "in ");
 	writer_add(writer, SPAN_CODE, "%s", path_base(field_text(facts->start, "workspace")));
 	writer_add(writer, SPAN_OURS, ", with the profile%s ", plural(json_array_size(layers)));
-	writer_add(writer, SPAN_CODE, "%s", buffer_text(&profiles));
+	writer_add(writer, SPAN_PROSE, "%s", buffer_text(&profiles));
 }
 
 static void write_outcome(struct writer *writer, const struct facts *facts)
@@ -67,7 +70,7 @@ static void write_risk(struct writer *writer, const struct facts *facts)
 	writer_add(writer, SPAN_OURS, " from event %jd: ", (intmax_t)rated->seq);
 	writer_add(writer, SPAN_CODE, "%s", facts->riskiest);
 	writer_break(writer);
-	writer_add(writer, SPAN_OURS, "%s", buffer_text(&reasons));
+	writer_add(writer, SPAN_OURS, "rated %s", buffer_text(&reasons));
 }
 
 static void write_alerts(struct writer *writer, const struct facts *facts)

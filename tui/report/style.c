@@ -45,6 +45,7 @@ const char report_style[] =
 	".removed{background:var(--removed)}\n"
 	"figure{margin:0}\n"
 	"figcaption{color:var(--dim);font-size:.85rem;margin-top:.4rem}\n"
+	"figcaption span{white-space:nowrap;margin-left:.4rem}\n"
 	"svg{overflow:visible}\n"
 	"text{fill:var(--dim);font-size:12px}\n"
 	"text.name{fill:var(--ink);font-weight:600}\n"

@@ -1,7 +1,7 @@
 /* Horizontal positions are percentages, so that a narrow page shrinks the bars and not the text. */
 #include "tui/report/svg.h"
 
-enum { LABEL_HEIGHT = 24, BAR_HEIGHT = 30, BAR_HEIGHT_MIN = 3, MARK_HEIGHT = 16, AXIS_HEIGHT = 22 };
+enum { LABEL_HEIGHT = 32, BAR_HEIGHT = 30, BAR_HEIGHT_MIN = 3, MARK_HEIGHT = 16, AXIS_HEIGHT = 22 };
 enum { TICKS = 4, SLOT_UNITS = 10 };
 
 static const char *const shapes[] = {
@@ -47,7 +47,7 @@ static void add_slot(struct buffer *out, const struct chart *chart, enum lane_ki
 static void add_lane(struct buffer *out, const struct chart *chart, enum lane_kind kind, int top)
 {
 	const struct lane *lane = &chart->lanes[kind];
-	int base = top + lane_height(kind), label = top + LABEL_HEIGHT - 6;
+	int base = top + lane_height(kind), label = top + LABEL_HEIGHT - 5;
 
 	buffer_printf(out, "<text class=\"name\" y=\"%d\">%s: %zu</text>\n", label,
 		      lane_names[kind], lane->total);
@@ -92,8 +92,8 @@ void svg_add_chart(struct buffer *out, const struct chart *chart)
 	buffer_add_text(out, "</svg>\n<figcaption>Each lane has its own scale. Alerts:");
 	for (enum severity severity = 0; severity <= SEVERITY_HIGH; severity++)
 		buffer_printf(out,
-			      " <svg aria-hidden=\"true\" width=\"14\" height=\"14\" "
-			      "viewBox=\"-8 -9 16 16\">%s</svg>&nbsp;%s",
+			      " <span><svg aria-hidden=\"true\" width=\"14\" height=\"14\" "
+			      "viewBox=\"-8 -9 16 16\">%s</svg> %s</span>",
 			      shapes[severity], severity_names[severity]);
 	buffer_add_text(out, "</figcaption></figure>\n");
 }

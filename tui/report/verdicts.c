@@ -2,14 +2,16 @@
 #include "core/journal/describe.h"
 #include "tui/report/sections.h"
 
-static void write_alert(struct writer *writer, const struct raised_alert *alert)
+static void write_alert(struct writer *writer, const struct facts *facts,
+			const struct raised_alert *alert)
 {
+	scoped_free char *message = facts_alert_message(facts, alert->event);
 	scoped_buffer response = { 0 };
 
 	event_describe_response(&response, alert->event);
 	writer_cell(writer, span_of_severity(alert->severity), "%s",
 		    severity_names[alert->severity]);
-	writer_cell(writer, SPAN_PROSE, "%s", alert->message);
+	writer_cell(writer, SPAN_PROSE, "%s", message);
 	writer_add(writer, SPAN_OURS, "%s", buffer_text(&response));
 	if (*field_text(alert->event, "why")) {
 		writer_break(writer);
@@ -32,7 +34,7 @@ void section_alerts(struct writer *writer, const struct facts *facts)
 	for (int severity = SEVERITY_HIGH; severity >= SEVERITY_LOW; severity--)
 		for (size_t i = 0; i < timeline->alert_count; i++)
 			if ((int)timeline->alerts[i].severity == severity && writer_row(writer))
-				write_alert(writer, &timeline->alerts[i]);
+				write_alert(writer, facts, &timeline->alerts[i]);
 }
 
 static void write_subject(struct writer *writer, const struct ruling *ruling)
