@@ -13,7 +13,7 @@
 
 static bool has_run_of_ticks(const char *text, size_t wanted)
 {
-	for (size_t run; (text = strchr(text, '`')); text += run)
+	for (size_t run = 0; (text = strchr(text, '`')); text += run)
 		if ((run = strspn(text, "`")) == wanted)
 			return true;
 	return false;
