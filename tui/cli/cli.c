@@ -6,15 +6,15 @@
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	   &command_resume,  &command_attach,	    &command_exec,
-	&command_pause,	   &command_unpause, &command_stop,	    &command_publish,
-	&command_list,	   &command_discard, &command_pending,	    &command_answer,
-	&command_rules,	   &command_log,     &command_review,	    &command_diff,
-	&command_changes,  &command_apply,   &command_undo,	    &command_checkpoints,
-	&command_rewind,   &command_alerts,  &command_capabilities, &command_learn,
-	&command_replay,   &command_note,    &command_pack,	    &command_verify,
-	&command_receipts, &command_profile, &command_doctor,	    &command_keys,
-	&command_demo,
+	&command_run,	  &command_resume,   &command_attach,	    &command_exec,
+	&command_pause,	  &command_unpause,  &command_stop,	    &command_publish,
+	&command_list,	  &command_discard,  &command_pending,	    &command_answer,
+	&command_rules,	  &command_log,	     &command_review,	    &command_diff,
+	&command_changes, &command_apply,    &command_undo,	    &command_checkpoints,
+	&command_rewind,  &command_alerts,   &command_capabilities, &command_learn,
+	&command_replay,  &command_report,   &command_note,	    &command_pack,
+	&command_verify,  &command_receipts, &command_profile,	    &command_doctor,
+	&command_keys,	  &command_demo,
 };
 
 static const struct cli_option common_options[] = {

@@ -49,7 +49,7 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 	command_review, command_apply, command_undo, command_checkpoints, command_rewind,
 	command_keys, command_publish, command_demo, command_profile, command_doctor,
 	command_alerts, command_capabilities, command_learn, command_replay, command_note,
-	command_pack, command_verify, command_receipts;
+	command_pack, command_verify, command_receipts, command_report;
 
 int cli_main(int argc, char **argv);
 

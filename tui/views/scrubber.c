@@ -74,7 +74,7 @@ static const char *as_clock(char out[32], int64_t position, int64_t length)
 		snprintf(out, 32, "%02jd:%02jd", seconds / 60, seconds % 60);
 	else
 		snprintf(out, 32, "%02jd.%jds", seconds,
-			 (intmax_t)position / (NS_PER_SECOND / 10) % 10);
+			 (intmax_t)(position / (NS_PER_SECOND / 10) % 10));
 	return out;
 }
 
