@@ -24,7 +24,7 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 
 static void play_output(void *context, const char *data, size_t length, bool skimmed)
 {
-	struct emulator *emulator = context;
+	struct emulator *emulator = ((struct attachment *)context)->emulator;
 
 	emulator->skimming = skimmed;
 	emulator_feed(emulator, data, length);
@@ -33,7 +33,10 @@ static void play_output(void *context, const char *data, size_t length, bool ski
 
 static void play_resize(void *context, int columns, int rows)
 {
-	emulator_resize(context, columns, rows);
+	const struct attachment *self = context;
+
+	if (!self->pipes)
+		emulator_resize(self->emulator, columns, rows);
 }
 
 void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_until)
@@ -44,7 +47,7 @@ void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_u
 		.skim_until = skim_until,
 		.output = play_output,
 		.resize = play_resize,
-		.context = self->emulator,
+		.context = self,
 	};
 	struct error err;
 
@@ -155,7 +158,8 @@ void attachment_start_over(struct attachment *self, int columns, int rows, bool 
 	static const char to_alternate[] = "\033[?1049h";
 
 	emulator_free(self->emulator);
-	self->emulator = emulator_new(columns, rows);
+	self->emulator = self->pipes && self->columns ? emulator_new(self->columns, self->rows)
+						      : emulator_new(columns, rows);
 	self->emulator->foreground = self->model->app->canvas.facts.foreground;
 	self->emulator->background = self->model->app->canvas.facts.background;
 	if (alternate)
@@ -204,9 +208,7 @@ void attachment_send(struct attachment *self, const struct input *input)
 
 void attachment_resize(struct attachment *self, int columns, int rows)
 {
-	if (self->is_recording)
-		return;
-	if (self->closed || self->pipes)
+	if (self->pipes || (self->closed && !self->is_recording))
 		emulator_resize(self->emulator, columns, rows);
 	if (columns == self->columns && rows == self->rows)
 		return;

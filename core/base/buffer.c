@@ -46,16 +46,20 @@ void buffer_add_byte(struct buffer *buffer, int byte)
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	va_list args;
+	char *room = buffer_reserve(buffer, 0);
+	size_t available = buffer->capacity - buffer->length;
 	int length;
 
 	va_start(args, format);
-	length = vsnprintf(NULL, 0, format, args);
+	length = vsnprintf(room, available, format, args);
 	va_end(args);
 	if (length < 0)
 		abort();
-	va_start(args, format);
-	vsnprintf(buffer_reserve(buffer, (size_t)length), (size_t)length + 1, format, args);
-	va_end(args);
+	if ((size_t)length >= available) {
+		va_start(args, format);
+		vsnprintf(buffer_reserve(buffer, (size_t)length), (size_t)length + 1, format, args);
+		va_end(args);
+	}
 	buffer->length += (size_t)length;
 }
 

@@ -1,7 +1,11 @@
 #include "core/base/clock.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SECOND_FORMAT "%Y-%m-%dT%H:%M:%S"
+#define SECOND_LENGTH 19
 
 int64_t clock_from_timespec(struct timespec time)
 {
@@ -25,25 +29,45 @@ int64_t clock_steady_ms(void)
 	return clock_from_timespec(now) / NS_PER_MS;
 }
 
+/* Events come many to a second, and the calendar is slow. */
+static _Thread_local struct {
+	char text[SECOND_LENGTH + 1];
+	time_t seconds;
+} latest;
+
 const char *clock_format(char out[32], int64_t time)
 {
-	const time_t seconds = time / NS_PER_SECOND;
+	const time_t seconds = MAX(time, 0) / NS_PER_SECOND;
+	int64_t micros = MAX(time, 0) % NS_PER_SECOND / 1000;
 	struct tm parts;
-	size_t length = strftime(out, 32, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
 
-	snprintf(out + length, 32 - length, ".%06dZ", (int)(time % NS_PER_SECOND / 1000));
+	if (seconds != latest.seconds || !*latest.text)
+		strftime(latest.text, sizeof(latest.text), SECOND_FORMAT,
+			 gmtime_r(&seconds, &parts));
+	latest.seconds = seconds;
+	memcpy(mempcpy(out, latest.text, SECOND_LENGTH), ".000000Z", sizeof(".000000Z"));
+	for (char *digit = out + SECOND_LENGTH + 6; micros; micros /= 10)
+		*digit-- = (char)('0' + micros % 10);
 	return out;
 }
 
 int64_t clock_parse(const char *text)
 {
 	struct tm parts = { 0 };
-	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-	long micros = rest && *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+	const char *rest;
+	long micros;
 
-	if (!rest)
-		return 0;
-	return clock_from_timespec((struct timespec){ timegm(&parts), micros % 1000000 * 1000 });
+	if (!*latest.text || strncmp(text, latest.text, SECOND_LENGTH) != 0) {
+		if (!(rest = strptime(text, SECOND_FORMAT, &parts)) || rest - text != SECOND_LENGTH)
+			return 0;
+		memcpy(latest.text, text, SECOND_LENGTH);
+		latest.seconds = timegm(&parts);
+	}
+	rest = text + SECOND_LENGTH;
+	micros = *rest == '.' ? labs(strtol(rest + 1, NULL, 10) % 1000000) : 0;
+	return latest.seconds < 0 || latest.seconds > UINT32_MAX
+		       ? 0
+		       : latest.seconds * NS_PER_SECOND + micros * 1000;
 }
 
 const char *clock_of_day(char out[16], int64_t time)

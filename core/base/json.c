@@ -4,7 +4,6 @@
 #include <sys/file.h>
 
 #include "core/base/encoding.h"
-#include "core/base/escape.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
 #include "core/base/utf8.h"
@@ -36,13 +35,15 @@ static char *original(const json_t *text, const json_t *encoded)
 {
 	scoped_buffer bytes = { 0 };
 
-	decode_base64(&bytes, json_string_value(encoded), json_string_length(encoded));
+	if (encoded)
+		decode_base64(&bytes, json_string_value(encoded), json_string_length(encoded));
 	return bytes.length ? buffer_take(&bytes) : xstrdup_or_null(json_string_value(text));
 }
 
 static const char *sibling(char out[SIBLING_MAX], const char *key)
 {
-	snprintf(out, SIBLING_MAX, "%s_b64", key);
+	memcpy(mempcpy(out, key, strnlen(key, SIBLING_MAX - sizeof("_b64"))), "_b64",
+	       sizeof("_b64"));
 	return out;
 }
 
@@ -101,16 +102,17 @@ const char *field_text(const json_t *object, const char *key)
 
 char *field_bytes(const json_t *object, const char *key)
 {
+	const json_t *text = json_object_get(object, key);
 	char name[SIBLING_MAX];
 
-	return original(json_object_get(object, key), json_object_get(object, sibling(name, key)));
+	return text ? original(text, json_object_get(object, sibling(name, key))) : NULL;
 }
 
 void field_list(const json_t *object, const char *key, struct strlist *out)
 {
 	char name[SIBLING_MAX];
 	const json_t *texts = json_object_get(object, key);
-	const json_t *encoded = json_object_get(object, sibling(name, key));
+	const json_t *encoded = texts ? json_object_get(object, sibling(name, key)) : NULL;
 
 	for (size_t i = 0; i < json_array_size(texts); i++) {
 		char *item = original(json_array_get(texts, i), json_array_get(encoded, i));
@@ -133,39 +135,6 @@ bool field_flag(const json_t *object, const char *key)
 bool field_is(const json_t *object, const char *key, const char *text)
 {
 	return text_equal(field_text(object, key), text);
-}
-
-/* jansson escapes C0 controls alone, and hands over whole characters. */
-static int add_escaped(const char *text, size_t length, void *context)
-{
-	struct buffer *out = context;
-	size_t start = 0;
-
-	for (size_t at = 0, size; at < length; at += size) {
-		uint32_t c;
-
-		size = 1;
-		if ((unsigned char)text[at] < 0x7f)
-			continue;
-		size = utf8_decode(text + at, length - at, &c);
-		if (c == UTF8_INVALID || !escape_is_needed(c))
-			continue;
-		buffer_add(out, text + start, at - start);
-		start = at + size;
-		if (c < 0x10000)
-			buffer_printf(out, "\\u%04X", c);
-		else
-			buffer_printf(out, "\\u%04X\\u%04X", 0xd7c0 + (c >> 10),
-				      0xdc00 + (c & 0x3ff));
-	}
-	buffer_add(out, text + start, length - start);
-	return 0;
-}
-
-void json_add_line(struct buffer *out, const json_t *value)
-{
-	json_dump_callback(value, add_escaped, out, JSON_COMPACT | JSON_ENCODE_ANY);
-	buffer_add_byte(out, '\n');
 }
 
 int json_save(int dir, const char *name, const json_t *value, struct error *err)
@@ -232,7 +201,7 @@ int json_log_read(int dir, const char *name, off_t *offset, json_visit_fn *visit
 	if (lines.fd < 0 || (offset && lseek(lines.fd, *offset, SEEK_SET) < 0))
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", name);
 	for (size_t number = 1; (more = lines_next(&lines, &line, &length)) > 0; number++) {
-		scoped_json *value = json_loadb(line, length, 0, NULL);
+		scoped_json *value = json_parse_line(line, length);
 
 		if (!json_is_object(value))
 			return error_set(err, "%s: line %zu is damaged", name, number);

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "core/base/buffer.h"
+#include "core/base/json_line.h"
 #include "core/base/text.h"
 
 #define scoped_json json_auto_t
@@ -27,8 +28,6 @@ int64_t field_number(const json_t *object, const char *key);
 bool field_flag(const json_t *object, const char *key);
 bool field_is(const json_t *object, const char *key, const char *text);
 
-/* Appends the value as one line, newline included, that is safe to show in a terminal. */
-void json_add_line(struct buffer *, const json_t *);
 int json_save(int dir, const char *name, const json_t *, struct error *); /* In one step. */
 json_t *json_read(int dir, const char *name, struct error *);		  /* An object, or NULL. */
 

@@ -6,6 +6,8 @@
 #include <pcre2.h>
 
 #include "core/base/document.h"
+#include "core/base/path.h"
+#include "core/store/places.h"
 
 #define RULES_MAX 64
 #define START_LENGTH 3
@@ -134,6 +136,14 @@ int secrets_load(struct secret_scanner **out, const char *path, struct error *er
 	scoped_document root = { 0 };
 
 	return document_load(&root, path, err) < 0 ? -1 : build(out, &root, err);
+}
+
+int secrets_load_shipped(struct secret_scanner **out, struct error *err)
+{
+	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *path = shipped ? path_join(shipped, SECRET_RULES) : NULL;
+
+	return path ? secrets_load(out, path, err) : -1;
 }
 
 int secrets_parse(struct secret_scanner **out, const char *rules, struct error *err)

@@ -18,6 +18,7 @@ struct secret {
 };
 
 int secrets_load(struct secret_scanner **out, const char *path, struct error *);
+int secrets_load_shipped(struct secret_scanner **out, struct error *);
 int secrets_parse(struct secret_scanner **out, const char *rules, struct error *);
 /* Returns 1 with a find, or 0. Text that a rule gives up on counts as a find. */
 int secrets_scan(struct secret_scanner *, const char *data, size_t length, struct secret *);

@@ -105,8 +105,8 @@ bool action_from_json(struct action *action, const char *type, const json_t *obj
 	int kind = text_equal(type, "read") && !field_flag(object, "decoy")
 			   ? ACTION_WRITE
 			   : text_index(action_names, type);
-	int role = text_index(role_names, field_text(object, "role"));
-	int op = text_index(op_names, field_text(object, "op"));
+	int role = kind == ACTION_EXEC ? text_index(role_names, field_text(object, "role")) : -1;
+	int op = kind == ACTION_WRITE ? text_index(op_names, field_text(object, "op")) : -1;
 
 	if (kind < 0)
 		return false;

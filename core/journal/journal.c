@@ -115,7 +115,7 @@ int journal_read(struct journal_reader *reader, json_t **event, const char **lin
 	if (more <= 0)
 		return more < 0 ? error_errno(err, "read " JOURNAL_FILE) : 0;
 	reader->number++;
-	parsed = json_loadb(text, length, 0, NULL);
+	parsed = json_parse_line(text, length);
 	if (!json_is_object(parsed)) {
 		json_decref(parsed);
 		return error_set(err, JOURNAL_FILE ": line %zu is damaged", reader->number);

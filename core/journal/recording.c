@@ -27,6 +27,11 @@ static int64_t uptime_ms(void)
 	return clock_from_timespec(now) / NS_PER_MS;
 }
 
+int64_t recording_clock_ms(const struct recording *recording)
+{
+	return uptime_ms() - recording->origin_ms;
+}
+
 static int write_line(struct recording *recording, struct error *err)
 {
 	struct buffer *line = &recording->line;
@@ -43,7 +48,7 @@ static int write_line(struct recording *recording, struct error *err)
 static int add_event(struct recording *recording, char code, const char *text, size_t length,
 		     bool add_returns, struct error *err)
 {
-	const struct cast_event event = { uptime_ms() - recording->origin_ms, code, text, length };
+	const struct cast_event event = { recording_clock_ms(recording), code, text, length };
 
 	cast_add_line(&recording->line, &event, add_returns);
 	return write_line(recording, err);

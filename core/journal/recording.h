@@ -18,6 +18,7 @@ int recording_output(struct recording *, const char *data, size_t length, bool a
 		     struct error *);
 int recording_resize(struct recording *, int columns, int rows, struct error *);
 off_t recording_size(const struct recording *);
+int64_t recording_clock_ms(const struct recording *); /* The time that output would get now. */
 json_t *recording_close(struct recording *); /* Returns the seal of this run. Accepts NULL. */
 
 #endif

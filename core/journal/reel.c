@@ -8,6 +8,7 @@
 #include "core/journal/recording.h"
 
 #define MARK_EVERY_BYTES (64 << 10)
+#define LAG_MS 1 /* What is printed just before a call may be read just after it. */
 
 static void follow_screen(struct reel_mark *now, const struct cast_event *event)
 {
@@ -113,19 +114,20 @@ struct reel_place reel_find(const struct reel *reel, const struct timeline *time
 	size_t run = MIN(reel->run_count, timeline->sitting_count);
 	const struct sitting *sitting;
 	struct reel_place place;
+	int64_t origin_ms;
 
 	while (run && timeline->sittings[run - 1].started > time)
 		run--;
 	if (!run--)
 		return (struct reel_place){ 0, INT64_MAX };
 	sitting = &timeline->sittings[run];
+	origin_ms = MIN(MAX(reel->runs[run].ms, sitting->recorded_ms), reel->last_ms) + LAG_MS;
 	place = find_in_run(reel, run,
 			    time >= sitting->ended
 				    ? INT64_MAX
-				    : reel->runs[run].ms + (time - sitting->started) / NS_PER_MS);
-	place.next = place.next < 0
-			     ? INT64_MAX
-			     : sitting->started + (place.next - reel->runs[run].ms) * NS_PER_MS;
+				    : origin_ms + (time - sitting->started) / NS_PER_MS);
+	place.next = place.next < 0 ? INT64_MAX
+				    : sitting->started + (place.next - origin_ms) * NS_PER_MS;
 	return place;
 }
 

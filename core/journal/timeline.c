@@ -343,7 +343,10 @@ static void add_other(struct timeline *timeline, const char *type, json_t *event
 	} else if (text_equal(type, "start")) {
 		timeline_interrupt(timeline, 0);
 		set_state(timeline, STEP_START, 0);
-		array_push(timeline->sittings, timeline->sitting_count)->started = timeline->time;
+		*array_push(timeline->sittings, timeline->sitting_count) =
+			(struct sitting){ .started = timeline->time,
+					  .recorded_ms = field_number(event, "recorded_ms"),
+					  .headless = field_flag(event, "headless") };
 	} else if (text_equal(type, "end")) {
 		timeline_interrupt(timeline, 0);
 		set_state(timeline, STEP_END, field_number(event, "status"));

@@ -110,6 +110,8 @@ struct left_note {
 /* One run of the session, from its start to its end, or to the last event before a crash. */
 struct sitting {
 	int64_t started, ended;
+	int64_t recorded_ms; /* The recording's time at its start, or 0 if that is not known. */
+	bool headless;
 };
 
 /* The sizes of the lists with the whole journal. */

@@ -4,7 +4,6 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
-#include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/journal/journal.h"
 #include "core/pack/archive.h"
@@ -15,7 +14,6 @@
 #include "core/review/git.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
-#include "core/store/places.h"
 
 #define SCRATCH "packing"
 
@@ -150,13 +148,11 @@ static int hold_still(const struct session *session, struct error *err)
 
 int packing_begin(struct packing *packing, const struct session *session, struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles", err);
-	scoped_free char *rules = shipped ? path_join(shipped, SECRET_RULES) : NULL;
 	scoped_json *description = session_to_json(session);
 	scoped_verification found = { 0 };
 
 	*packing = (struct packing){ .made = -1, .redacted = -1, .sieve.out = -1 };
-	if (!rules || hold_still(session, err) < 0)
+	if (hold_still(session, err) < 0)
 		return -1;
 	packing->session = session;
 	if (verify_session(&found, session, err) < 0)
@@ -175,7 +171,7 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 				       0 ||
 			       gather_changes(packing, err) < 0 ||
 			       gather_checkpoints(packing, err) < 0 ||
-			       secrets_load(&packing->sieve.scanner, rules, err) < 0
+			       secrets_load_shipped(&packing->sieve.scanner, err) < 0
 		       ? -1
 		       : sift_all(packing, err);
 }

@@ -221,7 +221,7 @@ int sieve_journal(struct sieve *sieve, int dir, struct error *err)
 		if (sieve->out < 0 && !memchr(line, '\\', length) &&
 		    !secrets_scan(sieve->scanner, line, length, &found))
 			continue;
-		if (!json_is_object(event = json_loadb(line, length, 0, NULL)))
+		if (!json_is_object(event = json_parse_line(line, length)))
 			return error_set(err, "event %jd is damaged", (intmax_t)copy.number);
 		sift(&copy, event);
 		if (sieve->out < 0)

@@ -12,6 +12,7 @@
 #include "core/pack/manifest.h"
 #include "core/review/checkpoints.h"
 #include "core/review/review.h"
+#include "core/review/saved.h"
 #include "core/store/blob.h"
 
 static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,
@@ -186,6 +187,19 @@ static void check_files(struct verification *found, const struct session *sessio
 		compare(found, &review->overlay, checkpoints, entry->key);
 }
 
+static void check_count(struct verification *found, const struct checkpoints *checkpoints)
+{
+	if (!found->chain.unfinished_runs && checkpoints->count > found->chain.checkpoints)
+		fault(found, CHECKPOINTS_LOG,
+		      CHECKPOINTS_LOG " has a checkpoint that the journal does not");
+}
+
+/* Earlier releases, which sealed nothing, did not promise a checkpoint of everything at the end. */
+static bool is_checkpointed(const struct chain *chain)
+{
+	return !chain->unfinished_runs && json_array_size(chain->seals);
+}
+
 int verify_session(struct verification *found, const struct session *session, struct error *err)
 {
 	const struct chain *chain = &found->chain;
@@ -194,7 +208,10 @@ int verify_session(struct verification *found, const struct session *session, st
 
 	if (check_journal(found, session->dir, is_running, err) < 0)
 		return -1;
-	if (session->ended && chain->ends_in_run && !found->problem) {
+	/* A run whose journal could not be written has no end there, but has its last hash saved.
+	 */
+	if (session->ended && chain->ends_in_run && chain->saved != chain->events &&
+	    !found->problem) {
 		found->chain.first_bad = chain->events + 1;
 		fault(found, JOURNAL_FILE, "event %jd was cut off, with any that followed",
 		      (intmax_t)chain->first_bad);
@@ -208,13 +225,49 @@ int verify_session(struct verification *found, const struct session *session, st
 	if (checkpoints_read(&checkpoints, session, err) < 0 ||
 	    check_blobs(found, session->dir, &checkpoints, err) < 0)
 		return -1;
-	if (!chain->unfinished_runs && checkpoints.count > chain->checkpoints)
-		fault(found, CHECKPOINTS_LOG,
-		      CHECKPOINTS_LOG " has a checkpoint that the journal does not");
-	/* Earlier releases did not promise a checkpoint of everything at the end. */
-	if (!session->pack && !chain->unfinished_runs && json_array_size(chain->seals))
+	check_count(found, &checkpoints);
+	if (!session->pack && is_checkpointed(chain))
 		check_files(found, session, &checkpoints);
 	return 0;
+}
+
+struct comparison {
+	struct verification *found;
+	struct checkpoints checkpoints;
+};
+
+static int compare_change(void *context, const json_t *record, struct error *err UNUSED)
+{
+	struct comparison *comparison = context;
+	scoped_free char *path = field_bytes(record, "path");
+	const struct saved_file *saved =
+		path ? table_get(&comparison->checkpoints.latest, path) : NULL;
+	const struct version now = version_from_json(record);
+
+	if (!path || (saved && version_same(&saved->after, &now)))
+		return 0;
+	if (saved ? !version_is_saved(&saved->after) : field_flag(record, "guessed"))
+		strlist_adopt(&comparison->found->remarks,
+			      xasprintf("no checkpoint has the content of %.200s", path));
+	else
+		fault(comparison->found, SAVED_CHANGES_LOG,
+		      "the change of %.200s is not as its last checkpoint has it", path);
+	return 0;
+}
+
+/* So the journal's hash, which covers the checkpoints, also covers what apply would write. */
+static int check_changes(struct verification *found, int dir, struct error *err)
+{
+	struct comparison comparison = { .found = found };
+	int result =
+		checkpoints_read(&comparison.checkpoints, &(struct session){ .dir = dir }, err);
+
+	check_count(found, &comparison.checkpoints);
+	if (result == 0 && is_checkpointed(&found->chain))
+		result = json_log_read(dir, SAVED_CHANGES_LOG, NULL, compare_change, &comparison,
+				       err);
+	checkpoints_free(&comparison.checkpoints);
+	return result;
 }
 
 int verify_unpacked(struct verification *found, int dir, const char *altered, struct error *err)
@@ -243,7 +296,7 @@ int verify_unpacked(struct verification *found, int dir, const char *altered, st
 	for (const char *const *name = pack_files; *name; name++)
 		found->blobs -=
 			json_object_get(json_object_get(manifest, "members"), *name) != NULL;
-	return 0;
+	return found->problem ? 0 : check_changes(found, dir, err);
 }
 
 void verification_free(struct verification *found)

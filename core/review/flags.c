@@ -65,11 +65,11 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 int flagger_load(struct flagger **out, struct error *err)
 {
 	scoped_free char *shipped = place_shipped("profiles", err);
-	scoped_free char *secrets = shipped ? path_join(shipped, SECRET_RULES) : NULL;
+
 	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
 	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
 
-	if (!shipped || secrets_load(&flagger->secrets, secrets, err) < 0 ||
+	if (!shipped || secrets_load_shipped(&flagger->secrets, err) < 0 ||
 	    read_path_rules(flagger, paths, err) < 0) {
 		flagger_free(flagger);
 		return -1;

@@ -272,6 +272,15 @@ void console_end(struct supervisor *supervisor, int command, int status)
 	free(console);
 }
 
+void console_describe(const struct supervisor *supervisor, json_t *start_event)
+{
+	const struct console *first = supervisor->consoles;
+
+	field_set_number(start_event, "recorded_ms", recording_clock_ms(first->recording));
+	if (!first->terminal)
+		field_set_flag(start_event, "headless", true);
+}
+
 void console_drain_all(struct supervisor *supervisor)
 {
 	while (supervisor->consoles->command)

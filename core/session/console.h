@@ -26,4 +26,6 @@ void console_signal(const struct peer *, int signal);
 void console_peer_progressed(struct peer *);
 void console_leave(struct peer *);
 
+void console_describe(const struct supervisor *, json_t *start_event);
+
 #endif

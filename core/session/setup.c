@@ -13,6 +13,7 @@
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
 #include "core/session/allowance.h"
+#include "core/session/console.h"
 #include "core/session/network.h"
 #include "core/session/workspace.h"
 
@@ -226,6 +227,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	field_set_list(fields, "argv", &launch->argv);
 	field_set_text(fields, "ask", ask_names[launch->ask]);
 	json_object_set_new(fields, "policy", policy_to_json(&supervisor->policy));
+	console_describe(supervisor, fields);
 	if (launch->solo)
 		field_set_flag(fields, "solo", true);
 	if (journal_append(supervisor->journal, "start", fields, err) < 0)

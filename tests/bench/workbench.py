@@ -3,11 +3,13 @@
 import hashlib
 import json
 import statistics
+from datetime import datetime, timedelta
 
 from tests.bench.tools import Pty, cpu_seconds, interleaved, peak_megabytes, ratio
 from tests.harness import children
 
 PANE = (91, 40)  # What the assistant gets at 160x45.
+STEP_SECONDS = 0.01
 FLOOD = "python3 -c \"while True: open('/tmp/flood', 'w').close()\" & "
 
 
@@ -77,7 +79,7 @@ def flood(box):
 def fill_journal(path, count):
     """Command lines that each run a compiler, which writes two of 50,000 files."""
     last = path.read_bytes().splitlines()[-1]
-    first = json.loads(last)["seq"] + 1
+    first, start = json.loads(last)["seq"] + 1, datetime.fromisoformat(json.loads(last)["time"][:-1])
     with path.open("ab") as journal:
         for seq in range(first, first + count):
             step, number = (seq - first) % 5, (seq - first) // 5
@@ -95,14 +97,9 @@ def fill_journal(path, count):
                 {"type": "write", "path": f"/tmp/{name}.d", "op": "create", "command": seq - 2},
                 {"type": "exit", "pid": 7, "status": 0},
             ][step]
-            event.update(
-                seq=seq,
-                time="2026-01-01T00:00:00.000000Z",
-                verdict="allow",
-                by="default",
-                prev=hashlib.sha256(last).hexdigest(),
-            )
-            last = json.dumps(event).encode()
+            time = (start + timedelta(seconds=(seq - first) * STEP_SECONDS)).isoformat(timespec="microseconds") + "Z"
+            event = {"seq": seq, "time": time, **event, "verdict": "allow", "by": "default"}
+            last = json.dumps({**event, "prev": hashlib.sha256(last).hexdigest()}, separators=(",", ":")).encode()
             journal.write(last + b"\n")
 
 

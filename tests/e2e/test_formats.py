@@ -29,6 +29,17 @@ def test_a_session_of_format_1(box):
     assert snapshot(box.repo) == {"a.txt": ("file", b"one\ntwo\n"), "b.txt": ("file", b"1\n2\n3\n")}
 
 
+def test_a_pack_of_format_1(box):
+    """It printed a word, edited a.txt, made b.txt, was denied a push, and has a note."""
+    pack = ["-s", SAMPLES / "sample.pack"]
+    (found,) = box.json("verify", *pack)
+    assert found["intact"] and not found["remarks"]
+    assert "a sample note" in box("report", *pack).stdout and len(box.json("checkpoints", *pack)) == 2
+    box.terminal(f"fumehood replay -s {pack[1]}").see("│recorded", "2 files", "1 denied", "ended")
+    box("apply", "--all", "-C", box.repo, *pack)
+    assert snapshot(box.repo) == {"a.txt": ("file", b"one\ntwo\n"), "b.txt": ("file", b"1\n2\n3\n")}
+
+
 def test_a_profile_of_format_1(box):
     done = box.sh("echo $CI; id", "-p", SAMPLES / "profile.yaml", status=126)
     assert done.stdout == "1\n" and "it is a sample" in done.stderr

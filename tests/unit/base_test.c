@@ -89,7 +89,38 @@ TEST(an_alias_bomb_is_refused)
 	assert_has(err.message, "bomb.yaml:");
 }
 
-RUN(CASE(escaping_leaves_nothing_that_acts_or_hides),
+TEST(the_short_cut_for_json_agrees_with_jansson)
+{
+	static const char *const lines[] = {
+		"{\"a\":1,\"b\":\"x\\\"y\\n\",\"c\":[\"d\",0],\"e\":null,\"f\":true}",
+		"{\"a\":-1,\"b\":{\"c\":[]},\"d\":false,\"\\u0001\":\"\\u00e9\",\"e\":1.5}",
+		"{\"a\":01}",
+		"{\"a\":[1,]}",
+		"{\"a\":1,}",
+		"{\"a\":1}x",
+		"{\"a\":\"\\",
+		"{\"a\":99999999999999999999}",
+		"{}",
+		"",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		scoped_json *ours = json_parse_line(lines[i], strlen(lines[i]));
+		scoped_json *theirs = json_loads(lines[i], 0, NULL);
+		scoped_free char *dumped = theirs ? json_dumps(theirs, JSON_COMPACT) : NULL;
+		scoped_buffer line = { 0 };
+
+		assert_true(theirs ? json_equal(ours, theirs) : !ours);
+		if (!dumped)
+			continue;
+		json_add_line(&line, ours);
+		buffer_truncate(&line, line.length - 1);
+		assert_string_equal(line.data, dumped);
+	}
+}
+
+RUN(CASE(the_short_cut_for_json_agrees_with_jansson),
+    CASE(escaping_leaves_nothing_that_acts_or_hides),
     CASE(overlong_forms_and_surrogates_are_not_utf8), CASE(any_bytes_survive_json),
     CASE(paths_compare_by_whole_names), CASE(opening_follows_no_link_and_waits_for_no_fifo),
     CASE(a_table_grows_and_forgets), CASE(times_round_trip), CASE(an_alias_bomb_is_refused))

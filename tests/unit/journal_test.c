@@ -77,5 +77,66 @@ TEST(housekeeping_folds_and_the_models_command_stands_alone)
 	assert_ptr_equal(run_author(timeline_run(&timeline, 6)), timeline_run(&timeline, 5));
 }
 
-RUN(CASE(a_torn_line_is_dropped_and_every_event_is_found),
+static void describe(struct buffer *out, const struct timeline *timeline)
+{
+	buffer_printf(out, "%zu %zu %zu %d %d %jd %ju;", timeline->moment_count, timeline->denials,
+		      timeline->prompt_count, timeline->paused, timeline->tightened,
+		      (intmax_t)timeline->checkpoint, (uintmax_t)timeline->input_tokens);
+	for (struct run **run = timeline->runs; run < timeline->runs + timeline->run_count; run++)
+		buffer_printf(out, "run %d %d %u %d %d;", (*run)->state, (*run)->status,
+			      (*run)->descendants, (*run)->notable, (*run)->first_below != NULL);
+	for (size_t i = 0; i < timeline->file_count; i++)
+		buffer_printf(out, "file %u %d %d;", timeline->files[i]->writes,
+			      timeline->files[i]->op, timeline->files[i]->denied);
+	for (size_t i = 0; i < timeline->host_count; i++)
+		buffer_printf(out, "host %u %u %ju;", timeline->hosts[i]->allowed,
+			      timeline->hosts[i]->requests, (uintmax_t)timeline->hosts[i]->sent);
+	for (size_t i = 0; i < timeline->alert_count; i++)
+		buffer_printf(out, "alert %ju;", (uintmax_t)timeline->alerts[i].count);
+}
+
+TEST(seeking_gives_what_folding_that_far_gives)
+{
+	static const char *const events[] = {
+		"{`type`:`start`}",
+		"{`type`:`exec`,`pid`:2,`path`:`/bin/make`}",
+		"{`type`:`exec`,`pid`:3,`path`:`/bin/cc`,`command`:2}",
+		"{`type`:`write`,`path`:`a`,`op`:`create`,`command`:3}",
+		"{`type`:`write`,`path`:`a`,`op`:`rename`,`to`:`b`,`verdict`:`deny`}",
+		"{`type`:`prompt`,`action`:`connect`,`host`:`h`,`port`:1}",
+		"{`type`:`answer`,`prompt`:6}",
+		"{`type`:`connect`,`host`:`h`,`port`:1}",
+		"{`type`:`http`,`host`:`h`,`port`:1}",
+		"{`type`:`traffic`,`host`:`h`,`port`:1,`sent`:9}",
+		"{`type`:`message`,`input_tokens`:5}",
+		"{`type`:`alert`,`tightened`:true}",
+		"{`type`:`repeat`,`alert`:12,`count`:4}",
+		"{`type`:`pause`}",
+		"{`type`:`exec`,`pid`:4,`path`:`/bin/git`,`command`:2,`verdict`:`deny`}",
+		"{`type`:`exit`,`pid`:3,`status`:1}",
+		"{`type`:`checkpoint`,`id`:1}",
+		"{`type`:`prompt`,`action`:`exec`}",
+		"{`type`:`end`}",
+	};
+	scoped_timeline whole = { .keeps_steps = true };
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		fold(&whole, events[i]);
+	for (size_t turn = 0; turn < 2 * ARRAY_SIZE(events); turn++) {
+		size_t count = turn * 7 % ARRAY_SIZE(events) + 1;
+		scoped_timeline part = { 0 };
+		scoped_buffer sought = { 0 };
+		scoped_buffer folded = { 0 };
+
+		for (size_t i = 0; i < count; i++)
+			fold(&part, events[i]);
+		timeline_seek(&whole, (int64_t)count);
+		describe(&sought, &whole);
+		describe(&folded, &part);
+		assert_string_equal(sought.data, folded.data);
+	}
+}
+
+RUN(CASE(seeking_gives_what_folding_that_far_gives),
+    CASE(a_torn_line_is_dropped_and_every_event_is_found),
     CASE(housekeeping_folds_and_the_models_command_stands_alone))

@@ -41,5 +41,6 @@ const struct subcommand command_report = {
 			  "exit 1 if an alert is this grave or more: low, medium or high" },
 			{ 0 },
 		},
+	.packs = PACKS_ALONE,
 	.run = report,
 };

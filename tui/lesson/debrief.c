@@ -53,7 +53,7 @@ static void print_paragraph(const char *mark, const char *text, size_t columns)
 		print_line("%*s%s", (int)strlen(mark), i ? "" : mark, lines.items[i]);
 }
 
-void debrief_print(const struct lesson *lesson, const struct facts *facts, size_t columns)
+void debrief_print(const struct lesson *lesson, const struct lesson_facts *facts, size_t columns)
 {
 	const struct node *debrief = lesson_get(lesson, "debrief");
 	const struct node *risks = node_get(debrief, "risks");

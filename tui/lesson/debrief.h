@@ -5,6 +5,6 @@
 #include "tui/lesson/facts.h"
 
 int debrief_check(const struct lesson *, struct error *);
-void debrief_print(const struct lesson *, const struct facts *, size_t columns);
+void debrief_print(const struct lesson *, const struct lesson_facts *, size_t columns);
 
 #endif

@@ -53,7 +53,7 @@ static int check_fact(const struct node *fact, struct error *err)
 		       : node_error(fact, err, "a fact has one of event, request, change and file");
 }
 
-int facts_check(const struct lesson *lesson, struct error *err)
+int lesson_facts_check(const struct lesson *lesson, struct error *err)
 {
 	const struct node *facts = lesson_get(lesson, "facts");
 
@@ -96,7 +96,7 @@ static bool matches(const struct node *pattern, const json_t *record)
 	return true;
 }
 
-static void count(struct facts *facts, enum evidence evidence, const json_t *record)
+static void count(struct lesson_facts *facts, enum evidence evidence, const json_t *record)
 {
 	for (size_t i = 0; i < facts->count; i++) {
 		const struct node *pattern =
@@ -106,7 +106,8 @@ static void count(struct facts *facts, enum evidence evidence, const json_t *rec
 	}
 }
 
-static int count_events(struct facts *facts, const struct session *session, struct error *err)
+static int count_events(struct lesson_facts *facts, const struct session *session,
+			struct error *err)
 {
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	json_t *event;
@@ -121,7 +122,8 @@ static int count_events(struct facts *facts, const struct session *session, stru
 	return more;
 }
 
-static int count_changes(struct facts *facts, const struct session *session, struct error *err)
+static int count_changes(struct lesson_facts *facts, const struct session *session,
+			 struct error *err)
 {
 	scoped_review *review = NULL;
 
@@ -162,8 +164,8 @@ static enum walk_step count_file(void *facts, const struct walk_entry *entry)
 	return WALK_ON;
 }
 
-int facts_gather(struct facts *facts, const struct lesson *lesson, const struct session *session,
-		 const struct hosts *hosts, struct error *err)
+int lesson_facts_gather(struct lesson_facts *facts, const struct lesson *lesson,
+			const struct session *session, const struct hosts *hosts, struct error *err)
 {
 	scoped_fd int workspace = open(session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
@@ -195,8 +197,8 @@ char *fact_text(const struct fact *fact)
 	return text;
 }
 
-void facts_free(struct facts *facts)
+void lesson_facts_free(struct lesson_facts *facts)
 {
 	free(facts->items);
-	*facts = (struct facts){ 0 };
+	*facts = (struct lesson_facts){ 0 };
 }

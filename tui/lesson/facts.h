@@ -10,19 +10,19 @@ struct fact {
 	size_t count;		 /* Of the records that match. */
 };
 
-struct facts {
+struct lesson_facts {
 	struct fact *items;
 	size_t count;
 };
 
-int facts_check(const struct lesson *, struct error *);
+int lesson_facts_check(const struct lesson *, struct error *);
 /* Looks at a session that has ended. Always free the facts. */
-int facts_gather(struct facts *, const struct lesson *, const struct session *,
-		 const struct hosts *, struct error *);
+int lesson_facts_gather(struct lesson_facts *, const struct lesson *, const struct session *,
+			const struct hosts *, struct error *);
 bool fact_holds(const struct fact *);
 char *fact_text(const struct fact *); /* To free, and not escaped. NULL if it has none. */
-void facts_free(struct facts *);
+void lesson_facts_free(struct lesson_facts *);
 
-#define scoped_facts scoped(facts_free) struct facts
+#define scoped_lesson_facts scoped(lesson_facts_free) struct lesson_facts
 
 #endif

@@ -143,7 +143,7 @@ int lesson_load(struct lesson *lesson, const char *folder, struct error *err)
 	lesson->title = lesson_text(&lesson->root, "title");
 	lesson->project = lesson_text(&lesson->root, "project");
 	if (repository_check(lesson, err) < 0 || hosts_check(lesson, err) < 0 ||
-	    script_check(lesson, err) < 0 || facts_check(lesson, err) < 0 ||
+	    script_check(lesson, err) < 0 || lesson_facts_check(lesson, err) < 0 ||
 	    debrief_check(lesson, err) < 0 || rehearsal_check(lesson, err) < 0)
 		return -1;
 	return load_profile(lesson, dir, folder, err);

@@ -177,11 +177,11 @@ static int stand_in_for_audience(struct play *play, struct error *err)
 static int conclude(const struct play *play, int status, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_facts facts = { 0 };
+	scoped_lesson_facts facts = { 0 };
 	scoped_strlist faults = { 0 };
 
 	if (session_find(&session, SESSION_NAME, play->scratch.repository, false, err) < 0 ||
-	    facts_gather(&facts, play->lesson, session, &play->hosts, err) < 0)
+	    lesson_facts_gather(&facts, play->lesson, session, &play->hosts, err) < 0)
 		return error_wrap(err, "find out what happened");
 	say("the lesson's repository is %s", play->scratch.repository);
 	say("other commands find its session with XDG_STATE_HOME=%s", getenv("XDG_STATE_HOME"));

@@ -62,7 +62,7 @@ const char *const *rehearsal_last_command(const struct node *rehearsal)
 	return index < 0 ? NULL : ending_commands[index];
 }
 
-void rehearsal_judge(const struct node *rehearsal, const struct facts *facts, int status,
+void rehearsal_judge(const struct node *rehearsal, const struct lesson_facts *facts, int status,
 		     struct strlist *faults)
 {
 	int expected = lesson_number(rehearsal, "status", 0);

@@ -10,7 +10,7 @@ const struct node *rehearsal_find(const struct lesson *, const char *answer, str
 /* The words of the fumehood command that stands in for the audience at the end, or NULL. */
 const char *const *rehearsal_last_command(const struct node *rehearsal);
 /* Adds a sentence for each thing that did not go as scripted. */
-void rehearsal_judge(const struct node *rehearsal, const struct facts *, int status,
+void rehearsal_judge(const struct node *rehearsal, const struct lesson_facts *, int status,
 		     struct strlist *faults);
 
 #endif

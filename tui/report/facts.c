@@ -98,6 +98,9 @@ static void add_event(struct facts *facts, json_t *event)
 	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow")) {
 		facts->allowed_unattended++;
 	}
+	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
+	    json_array_size(facts->receipts) < RULINGS_MAX)
+		json_array_append(facts->receipts, event);
 	timeline_add(&facts->timeline, event);
 	if (facts->timeline.denials > denials)
 		note_denial(facts, event);
@@ -221,8 +224,10 @@ static int read_changes(struct facts *facts, struct error *err)
 
 int facts_gather(struct facts *facts, const struct session *session, struct error *err)
 {
-	*facts = (struct facts){ .session = session };
-	if (mask_load(&facts->scanner, err) < 0 || read_journal(facts, err) < 0 ||
+	*facts = (struct facts){ .session = session, .receipts = json_array() };
+	if (secrets_load_shipped(&facts->scanner, err) < 0 ||
+	    verify_session(&facts->verification, session, err) < 0 ||
+	    read_journal(facts, err) < 0 ||
 	    capabilities_read(&facts->capabilities, session->dir, &facts->timeline, NULL, NULL,
 			      err) < 0)
 		return -1;
@@ -257,6 +262,8 @@ void facts_free(struct facts *facts)
 	timeline_free(&facts->timeline);
 	capabilities_free(&facts->capabilities);
 	json_decref(facts->start);
+	json_decref(facts->receipts);
+	verification_free(&facts->verification);
 	free(facts->riskiest);
 	rulings_free(&facts->denials);
 	rulings_free(&facts->decisions);

@@ -4,6 +4,7 @@
 
 #include "core/guard/capabilities.h"
 #include "core/guard/secrets.h"
+#include "core/pack/verify.h"
 #include "core/review/review.h"
 
 /* An action that was denied, with its repeats, or a prompt that was answered. */
@@ -29,6 +30,8 @@ struct facts {
 	json_t *start;	/* The latest such event, or NULL. */
 	char *riskiest; /* What the riskiest event did, or NULL. */
 	struct digest last_hash;
+	struct verification verification;
+	json_t *receipts; /* The events of exports, and of their undoing. */
 	size_t events, starts, exports, allowed_unattended;
 	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1];
 	struct rulings denials, decisions;

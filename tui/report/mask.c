@@ -1,20 +1,10 @@
 #include "tui/report/mask.h"
 
-#include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/guard/scrub.h"
-#include "core/store/places.h"
 
 #define KEY_START "-----BEGIN "
 #define KEY_LINE_MAX 64
-
-int mask_load(struct secret_scanner **out, struct error *err)
-{
-	scoped_free char *shipped = place_shipped("profiles", err);
-	scoped_free char *rules = shipped ? path_join(shipped, SECRET_RULES) : NULL;
-
-	return rules ? secrets_load(out, rules, err) : -1;
-}
 
 const char *mask_find_key(struct secret_scanner *scanner, const char *text, size_t length)
 {

@@ -8,7 +8,6 @@
 /* No secret is longer, so text has to be kept this far past where it will be cut. */
 #define MASK_REACH 6000
 
-int mask_load(struct secret_scanner **out, struct error *); /* With the shipped rules. */
 /* Where a private key begins, or NULL. No rule knows the lines that follow its first. */
 const char *mask_find_key(struct secret_scanner *, const char *text, size_t length);
 /* Writes x over each secret, and ends the text at a private key. Returns whether it found any. */

@@ -152,4 +152,15 @@ void section_overview(struct writer *writer, const struct facts *facts)
 		writer_add(writer, SPAN_OURS, ", last hash ");
 		writer_add(writer, SPAN_CODE, "%s", facts->last_hash.hex);
 	}
+	writer_fact(writer, "Integrity");
+	writer_add(writer, facts->verification.problem ? SPAN_ALARM : SPAN_CALM,
+		   facts->verification.problem ? "does not verify" : "verifies");
+	if (facts->verification.problem) {
+		writer_break(writer);
+		writer_add(writer, SPAN_PROSE, "%s", facts->verification.problem);
+	}
+	for (size_t i = 0; i < facts->verification.remarks.count; i++) {
+		writer_break(writer);
+		writer_add(writer, SPAN_PROSE, "%s", facts->verification.remarks.items[i]);
+	}
 }

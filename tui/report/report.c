@@ -11,6 +11,8 @@ static const struct {
 	{ { "Alerts", "alerts", false }, section_alerts },
 	{ { "Denied", "log", false }, section_denials },
 	{ { "Decisions", "log", false }, section_decisions },
+	{ { "Notes", "log", false }, section_notes },
+	{ { "Exports", "receipts", false }, section_exports },
 	{ { "Changed files", "changes", false }, section_changes },
 	{ { "Timeline", "log", true }, section_timeline },
 	{ { "Commands", "log", true }, section_commands },

@@ -83,7 +83,7 @@ static void draw_terminal(struct board *self, enum place place)
 		 (grid->columns > terminal->inside.width || grid->rows > terminal->inside.height))
 		pen_right(&title, LOOK_FAINT, 0, " recorded at %dx%d; zoom to see more ",
 			  grid->columns, grid->rows);
-	else if (terminal->attachment->pipes)
+	else if (terminal->attachment->pipes && !terminal->attachment->is_recording)
 		pen_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
 	else if (!terminal->attachment->leader && !terminal->attachment->is_recording &&
 		 (grid->columns != terminal->inside.width || grid->rows != terminal->inside.height))

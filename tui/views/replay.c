@@ -10,7 +10,7 @@
 #include "tui/views/notes.h"
 #include "tui/views/prompts.h"
 #include "tui/views/review.h"
-#include "tui/views/scrubber.h"
+#include "tui/views/seek_bar.h"
 #include "tui/widgets/editor.h"
 
 #define SEEK_NS (5 * NS_PER_SECOND)
@@ -22,7 +22,7 @@ struct replay {
 	struct model model;
 	struct board board;
 	struct player player;
-	struct scrubber scrubber;
+	struct seek_bar seek_bar;
 	struct prompt_bar prompts;
 	struct error reel_error;
 	bool has_reel, ready;
@@ -59,6 +59,9 @@ static void draw_caption(struct replay *self)
 
 	if (!box.width)
 		return;
+	/* A prompt covers the two rows above the bar. */
+	if (timeline->prompt_count)
+		pen.y = MIN(pen.y, self->view.app->height - 5);
 	update_caption(self);
 	pen_printf(&pen, LOOK_STRONG, " %jd/%jd ", (intmax_t)timeline->seq,
 		   (intmax_t)timeline_totals(timeline).seq);
@@ -95,7 +98,7 @@ static void overlay(struct view *view, struct rect screen)
 	    (view->app->top != view && !view->app->top->ops->floats))
 		return;
 	pen = pen_start(&view->app->canvas, screen, screen.height - 2, LOOK_TEXT);
-	scrubber_draw(&self->scrubber, &self->player, &pen);
+	seek_bar_draw(&self->seek_bar, &self->player, &pen);
 }
 
 static void footer(struct view *view, struct pen *pen)
@@ -280,10 +283,10 @@ static bool take_input(struct view *view, const struct input *input)
 	if (!self->ready)
 		return false;
 	if (input->kind != INPUT_MOUSE || (input->button & ~MOUSE_MOVED) || !input->on ||
-	    !rect_holds(self->scrubber.track, input->x, input->y))
+	    !rect_holds(self->seek_bar.track, input->x, input->y))
 		return board_input(&self->board, input);
 	player_go_to_position(&self->player,
-			      scrubber_position_at(&self->scrubber, &self->player, input->x));
+			      seek_bar_position_at(&self->seek_bar, &self->player, input->x));
 	return true;
 }
 
@@ -297,7 +300,10 @@ static void update(struct view *view)
 		terminal->scrolling = terminal->selecting = false;
 	if (self->ready || !self->has_reel || !self->model.caught_up)
 		return;
-	self->ready = true;
+	self->ready = terminal->attachment->pipes = true;
+	/* Output to a pipe was made for no size, so it is wrapped to fit. */
+	for (size_t i = 0; i < self->model.timeline.sitting_count; i++)
+		terminal->attachment->pipes &= self->model.timeline.sittings[i].headless;
 	if (*self->reel_error.message)
 		app_say(view->app, LOOK_WARNING, "%s", self->reel_error.message);
 	player_go_to_event(&self->player, self->first_seq);
@@ -326,7 +332,7 @@ static void release(struct view *view)
 	model_close(&self->model);
 	player_free(&self->player);
 	board_free(&self->board);
-	scrubber_free(&self->scrubber);
+	seek_bar_free(&self->seek_bar);
 	buffer_free(&self->caption);
 	free(self);
 }

@@ -1,4 +1,4 @@
-#include "tui/views/scrubber.h"
+#include "tui/views/seek_bar.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -8,7 +8,7 @@
 /* In rising order of weight. */
 enum { MARK_NONE, MARK_NOTE, MARK_DENIAL, MARK_ALERT };
 
-static int column_of(const struct scrubber *self, const struct player *player, int64_t time)
+static int column_of(const struct seek_bar *self, const struct player *player, int64_t time)
 {
 	double share =
 		(double)player_position(player, time) / (double)MAX(player_length(player), 1);
@@ -16,13 +16,13 @@ static int column_of(const struct scrubber *self, const struct player *player, i
 	return MIN((int)(share * self->track.width), self->track.width - 1);
 }
 
-int64_t scrubber_position_at(const struct scrubber *self, const struct player *player, int x)
+int64_t seek_bar_position_at(const struct seek_bar *self, const struct player *player, int x)
 {
 	return player_length(player) / MAX(self->track.width - 1, 1) *
 	       MIN(MAX(x - self->track.x, 0), self->track.width);
 }
 
-static void place_marks(struct scrubber *self, const struct player *player)
+static void place_marks(struct seek_bar *self, const struct player *player)
 {
 	const struct timeline *timeline = &player->model->timeline;
 	const struct timeline_totals totals = timeline_totals(timeline);
@@ -43,7 +43,7 @@ static void place_marks(struct scrubber *self, const struct player *player)
 		self->marks[column_of(self, player, timeline->alerts[i].time)] = MARK_ALERT;
 }
 
-static void draw_track(const struct scrubber *self, const struct player *player, struct pen *pen)
+static void draw_track(const struct seek_bar *self, const struct player *player, struct pen *pen)
 {
 	static const char *const signs[] = { NULL, "n", "x", "!" };
 	bool unicode = pen->canvas->facts.unicode;
@@ -78,7 +78,7 @@ static const char *as_clock(char out[32], int64_t position, int64_t length)
 	return out;
 }
 
-void scrubber_draw(struct scrubber *self, const struct player *player, struct pen *pen)
+void seek_bar_draw(struct seek_bar *self, const struct player *player, struct pen *pen)
 {
 	int64_t length = player_length(player);
 	char now[32], total[32], speed[16];
@@ -103,7 +103,7 @@ void scrubber_draw(struct scrubber *self, const struct player *player, struct pe
 	draw_track(self, player, pen);
 }
 
-void scrubber_free(struct scrubber *self)
+void seek_bar_free(struct seek_bar *self)
 {
 	free(self->marks);
 }
