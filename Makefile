@@ -3,13 +3,20 @@ BUILD ?= build
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES = ncursesw libseccomp libgit2 yaml-0.1 vterm libevent_core libevent_extra libssl libcrypto \
-	jansson libpcre2-8 zlib libarchive
+LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra libssl libcrypto jansson libpcre2-8 zlib
+# These are loaded when first used; see core/base/late.h.
+LIBRARIES = $(LINKED) libgit2 libarchive
+soname = $(shell readelf -d "$$($(PKG_CONFIG) --variable=libdir $1)/$1.so" 2>/dev/null | \
+	sed -n 's/.*(SONAME).*\[\(.*\)\]/\1/p')
+LIBGIT2_SONAME := $(call soname,libgit2)
+LIBARCHIVE_SONAME := $(call soname,libarchive)
+LATE_SONAMES = $(LIBGIT2_SONAME) $(LIBARCHIVE_SONAME)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DLIBGIT2_SONAME=$(LIBGIT2_SONAME) -DLIBARCHIVE_SONAME=$(LIBARCHIVE_SONAME) \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lhttp_parser -lm
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LINKED)) -lhttp_parser -lm
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 CORE = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))

@@ -108,13 +108,16 @@ void app_update(struct app *app)
 	app_redraw(app);
 }
 
-static void on_message_old(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+void app_unsay(struct app *app)
 {
-	struct app *app = context;
-
 	free(app->message);
 	app->message = NULL;
 	app_redraw(app);
+}
+
+static void on_message_old(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	app_unsay(context);
 }
 
 void app_say(struct app *app, enum look look, const char *format, ...)

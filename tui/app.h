@@ -65,6 +65,7 @@ void app_update(struct app *); /* Tells every view, and redraws. */
 void app_redraw(struct app *);
 void app_redraw_output(struct app *);
 void app_say(struct app *, enum look, const char *format, ...) PRINTF_LIKE(3, 4); /* For a while. */
+void app_unsay(struct app *);
 void app_help(struct app *);
 int app_run_program(struct app *, char *const *argv); /* On the terminal. Returns its exit code. */
 

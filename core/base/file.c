@@ -69,7 +69,12 @@ int file_stat_beneath(int dir, const char *path, struct stat *status)
 
 int file_make_dirs(int dir, const char *path, mode_t mode)
 {
-	scoped_fd int current = file_open_beneath(dir, "", O_PATH | O_DIRECTORY, 0);
+	scoped_fd int current =
+		file_open_beneath(dir, path + strspn(path, "/"), O_PATH | O_DIRECTORY, 0);
+
+	if (current >= 0)
+		return take_fd(&current);
+	current = file_open_beneath(dir, "", O_PATH | O_DIRECTORY, 0);
 
 	while (current >= 0 && *(path += strspn(path, "/"))) {
 		scoped_free char *name = xstrndup(path, strcspn(path, "/"));

@@ -73,6 +73,19 @@ static int bind_read_only(int dir, const char *path, const char *source)
 	return restrict_mount(dir, path, AT_RECURSIVE);
 }
 
+/* The same in fewer calls, for a name that exists in a fresh mount of our own. */
+static int cover(int dir, const char *name, int source_dir, const char *source)
+{
+	scoped_fd int copy =
+		open_tree(source_dir, source, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
+
+	return copy < 0 || mount_setattr(copy, "", AT_EMPTY_PATH | AT_RECURSIVE, &change,
+					 sizeof(change)) < 0
+		       ? -1
+		       : move_mount(copy, "", dir, name, MOVE_MOUNT_F_EMPTY_PATH);
+}
+
 static int write_overrides(const struct mount_plan *plan, int top, const char *source)
 {
 	for (size_t i = 0; i < plan->override_count; i++) {
@@ -177,15 +190,12 @@ static int mount_proc(int root)
 	};
 	scoped_fd int proc = mount_folder(root, "proc", "proc", "proc", TAME | MS_NOEXEC, NULL);
 
-	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(settings); i++) {
-		scoped_fd int fd = file_open_beneath(proc, settings[i], O_PATH, 0);
-
-		if (fd >= 0 && bind_read_only(proc, settings[i], FD_PATH(fd)) < 0)
+	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(settings); i++)
+		if (cover(proc, settings[i], proc, settings[i]) < 0 && errno != ENOENT)
 			return -1;
-	}
 	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(secrets); i++)
 		if (faccessat(proc, secrets[i], F_OK, 0) == 0 &&
-		    bind_read_only(proc, secrets[i], "/dev/null") < 0)
+		    cover(proc, secrets[i], AT_FDCWD, "/dev/null") < 0)
 			return -1;
 	return proc < 0 ? -1 : 0;
 }
@@ -205,7 +215,8 @@ static int mount_dev(int root)
 	if (dev < 0 || mkdirat(dev, "shm", 0755) < 0)
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
-		if (bind_read_only(dev, path_base(devices[i]), devices[i]) < 0)
+		if (mknodat(dev, path_base(devices[i]), S_IFREG | 0444, 0) < 0 ||
+		    cover(dev, path_base(devices[i]), AT_FDCWD, devices[i]) < 0)
 			return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (symlinkat(links[i][1], dev, links[i][0]) < 0)

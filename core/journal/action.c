@@ -49,6 +49,7 @@ static void exec_to_json(const struct action *action, json_t *object)
 	field_set_text(object, "label", action->label);
 	set_if(object, "housekeeping", action->housekeeping);
 	set_if(object, "on_socket", action->on_socket);
+	set_if(object, "unchecked", action->unchecked);
 }
 
 const char *action_shown_path(const struct action *action)

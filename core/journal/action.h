@@ -38,6 +38,7 @@ struct action {
 	struct strlist argv;
 	enum role role;
 	bool covered;	/* It descends from an allowed command. */
+	bool unchecked; /* What it runs could not be looked at. */
 	bool on_socket; /* A shell whose input is a network connection. */
 	char *label;	/* The model's command, if this is an assistant's wrapper around one. */
 

@@ -24,6 +24,8 @@ static void describe_action(struct buffer *out, const struct action *action, con
 	add_if_set(out, ": ", event, "why");
 	add_if_set(out, ": ", event, "note");
 	add_if_set(out, "; ", event, "error");
+	if (field_flag(event, "unchecked"))
+		buffer_add_text(out, "; unchecked");
 	buffer_add_byte(out, ')');
 }
 

@@ -364,7 +364,8 @@ void timeline_add(struct timeline *timeline, json_t *event)
 	static const char *const remarks[] = { "alert",	    "notice", "limits", "relax",
 					       "refused",   "apply",  "undo",	"pause",
 					       "unpause",   "end",    "listen", "publish",
-					       "unpublish", "note",   "redact", NULL };
+					       "unpublish", "check",  "note",	"redact",
+					       NULL };
 	const char *type = field_text(event, "type");
 	int64_t seq = field_number(event, "seq"), time = clock_parse(field_text(event, "time"));
 	bool was_running =

@@ -1,7 +1,5 @@
 #include "core/pack/archive.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -12,11 +10,13 @@
 #include "core/base/hash.h"
 #include "core/base/progress.h"
 #include "core/base/table.h"
+#include "core/pack/libarchive.h"
 #include "core/pack/manifest.h"
 
 #define CHUNK_BYTES (64 << 10)
-#define SLACK_BYTES (1 << 20) /* An altered pack may be longer, and is still worth looking into.   \
-			       */
+#define SLACK_BYTES                                                                                \
+	(1 << 20) /* An altered pack may be longer, and is still worth looking into.               \
+		   */
 
 struct extraction {
 	struct archive *archive;

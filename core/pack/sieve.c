@@ -60,7 +60,11 @@ static void add_redacted(struct buffer *out, const struct sweep *sweep, const ch
 	for (const struct secret *find = sweep->finds; find < sweep->finds + sweep->count; find++) {
 		buffer_add(out, data + at, find->offset - at);
 		buffer_add_text(out, SECRET_REDACTED);
-		at = find->offset + find->length;
+		/* Every line keeps its number, which lets the change be applied to the real file.
+		 */
+		for (at = find->offset; at < find->offset + find->length; at++)
+			if (data[at] == '\n')
+				buffer_add_text(out, "\n" SECRET_REDACTED);
 	}
 	buffer_add(out, data + at, length - at);
 }

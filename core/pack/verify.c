@@ -43,9 +43,9 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 	if (chain->problem || (chain->sought && !chain->found)) {
 		fault(found, JOURNAL_FILE, "%s",
 		      chain->problem ? chain->problem
-		      : field_is(chain->redaction, "original", chain->sought)
-			      ? "the journal says that it is a redacted copy of the one with that "
-				"hash; only the packer's signature can vouch for that"
+		      : chain->redaction
+			      ? "the journal was redacted, and so has none of its earlier hashes; "
+				"only the packer's signature can vouch for it"
 			      : "no event has that hash: this is another session's journal, or it "
 				"was rewritten or cut off");
 		return 0;
@@ -61,10 +61,8 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 	if (chain->redaction)
 		strlist_adopt(
 			&found->remarks,
-			xasprintf(
-				"%jd secrets were redacted; before that, the journal's hash was %s",
-				(intmax_t)field_number(chain->redaction, "secrets"),
-				field_text(chain->redaction, "original")));
+			xasprintf("secrets were redacted; before that, the journal's hash was %s",
+				  field_text(chain->redaction, "original")));
 	return 0;
 }
 
@@ -220,6 +218,8 @@ int verify_session(struct verification *found, const struct session *session, st
 		fault(found, JOURNAL_HEAD_FILE,
 		      JOURNAL_HEAD_FILE " is missing, though the session ended in order");
 	check_seals(found, session->dir, session->pack);
+	if (session->pack)
+		remark(found, "its signature, if any, is checked only by 'fumehood verify'");
 	if (found->problem)
 		return 0;
 	if (checkpoints_read(&checkpoints, session, err) < 0 ||

@@ -1,11 +1,9 @@
 #include "core/review/branch.h"
 
-#include <git2.h>
-#include <git2/sys/mempack.h>
-
 #include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/review/flags.h"
+#include "core/review/git.h"
 #include "core/review/git_folder.h"
 #include "core/review/objects.h"
 #include "core/store/blob.h"

@@ -6,14 +6,19 @@
 
 static const struct version nothing;
 
+int export_check_workspace(const struct session *session, struct error *err)
+{
+	return session->lacks_workspace
+		       ? error_set(err, "this is no clone of the pack's repository; go to one that "
+					"has the pack's commit, or name the folder with -C")
+		       : 0;
+}
+
 static int lock_and_recover(const struct session *session, recorder_fn *recorder, struct error *err)
 {
-	scoped_fd int lock = session->lacks_workspace ? -1 : intent_lock(session, true, err);
+	scoped_fd int lock =
+		export_check_workspace(session, err) < 0 ? -1 : intent_lock(session, true, err);
 
-	if (session->lacks_workspace)
-		return error_set(err,
-				 "this is no clone of the pack's repository; go to one that has "
-				 "the pack's commit, or name the folder with -C");
 	return lock < 0 || intent_recover(session, recorder, err) == RECOVERY_FAILED
 		       ? -1
 		       : take_fd(&lock);

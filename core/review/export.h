@@ -18,6 +18,7 @@ struct export
 	struct strlist conflicts; /* "PATH: why", not escaped. With any, it cannot be committed. */
 };
 
+int export_check_workspace(const struct session *, struct error *); /* A pack may have none. */
 /* Locks the workspace, recovers an interrupted export, and opens the review. Always free it. */
 int export_begin(struct export *, const struct session *, recorder_fn *, struct error *);
 /* Adds the accepted hunks of an inspected change, and saves the bytes that it will write. */

@@ -34,16 +34,6 @@ git_repository *git_open_workspace(const char *workspace)
 	return repository;
 }
 
-char *git_index_file(const char *workspace)
-{
-	git_repository *repository = git_open_workspace(workspace);
-	char *file = repository ? path_join(git_repository_path(repository), "index")
-				: path_join(workspace, ".git/index");
-
-	git_repository_free(repository);
-	return file;
-}
-
 char *git_head_commit(const char *workspace)
 {
 	git_repository *repository = git_open_workspace(workspace);

@@ -2,18 +2,16 @@
 #ifndef CORE_REVIEW_GIT_H
 #define CORE_REVIEW_GIT_H
 
-#include <git2.h>
 #include <stdbool.h>
 
 #include "core/base/error.h"
+#include "core/review/libgit2.h"
 
 void git_start(void); /* Any thread may call it, any number of times. */
 void git_describe_error(struct error *, const char *what);
 #define error_git(err, what) (git_describe_error(err, what), error_failed())
 /* Opens the repository whose top is this very folder, or returns NULL. Accepts NULL. */
 git_repository *git_open_workspace(const char *workspace);
-
-char *git_index_file(const char *workspace); /* Its path, to free. */
 
 char *git_head_commit(const char *workspace); /* Its id, to free, or NULL. */
 bool git_has_commit(const char *workspace, const char *id);

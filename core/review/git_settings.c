@@ -6,6 +6,8 @@
 #include "core/review/git.h"
 #include "core/store/places.h"
 
+#define SOURCES_MAX 256
+
 struct carrying {
 	struct buffer *out;
 	const struct strlist *globs;
@@ -100,4 +102,57 @@ char *git_settings_ignore_file(const char *workspace)
 	char *named = git_settings_value(workspace, "core.excludesFile");
 
 	return named ? named : path_join(folder, "git/ignore");
+}
+
+static void add_source(struct strlist *sources, const char *folder, const char *name)
+{
+	scoped_free char *path = path_join(*name == '/' ? "" : folder, name);
+
+	if (!strlist_has(sources, path) && sources->count < SOURCES_MAX)
+		strlist_add(sources, path);
+}
+
+/* libgit2 does not say which file an entry is from, so a relative path is tried beside each. */
+static int add_included(const git_config_entry *entry, void *context)
+{
+	struct strlist *sources = context;
+	const char *home = getenv("HOME"), *value = entry->value ? entry->value : "";
+
+	if (text_starts(value, "~/"))
+		add_source(sources, home ? home : "", value + 2);
+	for (size_t i = text_starts(value, "~/") ? 0 : sources->count; i--;) {
+		scoped_free char *folder = path_parent(sources->items[i]);
+
+		if (access(sources->items[i], F_OK) == 0)
+			add_source(sources, folder, value);
+	}
+	return 0;
+}
+
+void git_settings_list_sources(struct strlist *sources, const char *workspace)
+{
+	git_repository *repository = git_open_workspace(workspace);
+	git_config *configs[] = { open_config(repository), open_config(NULL) };
+	scoped_free char *dot_git = path_join(workspace, ".git");
+	const char *home = getenv("HOME"), *xdg = getenv("XDG_CONFIG_HOME");
+
+	add_source(sources, "/etc", "gitconfig");
+	add_source(sources, home ? home : "", ".gitconfig");
+	add_source(sources,
+		   xdg	  ? xdg
+		   : home ? home
+			  : "",
+		   xdg ? "git/config" : ".config/git/config");
+	add_source(sources, repository ? git_repository_commondir(repository) : dot_git, "config");
+	for (size_t i = 0; i < ARRAY_SIZE(configs); i++) {
+		if (configs[i])
+			git_config_foreach_match(configs[i], "^include(if\\..*)?\\.path$",
+						 add_included, sources);
+		git_config_free(configs[i]);
+	}
+	/* These decide which repository it is, and which conditions hold. */
+	strlist_add(sources, dot_git);
+	strlist_adopt(sources,
+		      path_join(repository ? git_repository_path(repository) : dot_git, "HEAD"));
+	git_repository_free(repository);
 }

@@ -13,4 +13,7 @@ char *git_settings_ignore_file(const char *workspace);
 
 char *git_settings_value(const char *workspace, const char *key); /* To free, or NULL. */
 
+/* Adds every file that the settings come from, or would if it existed. */
+void git_settings_list_sources(struct strlist *, const char *workspace);
+
 #endif

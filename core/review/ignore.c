@@ -4,8 +4,6 @@
 #include "core/base/json.h"
 #include "core/base/path.h"
 #include "core/policy/glob.h"
-#include "core/review/git.h"
-#include "core/review/git_settings.h"
 
 #define IGNORE_LOG "ignores.jsonl"
 #define IGNORE_FILE_MAX (4 << 20)
@@ -65,21 +63,16 @@ static void read_gitignore(struct buffer *text, int workspace, const char *folde
 		buffer_truncate(text, 0);
 }
 
-int ignore_snapshot(const struct session *session, struct error *err)
+int ignore_snapshot(const struct session *session, const struct git_facts *git, struct error *err)
 {
-	git_repository *repository = git_open_workspace(session->workspace);
+
 	scoped_fd int workspace = open(session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_free char *users = git_settings_ignore_file(session->workspace);
-	scoped_free char *exclude =
-		repository ? path_join(git_repository_commondir(repository), "info/exclude")
-			   : xstrdup(".git/info/exclude");
 	scoped_buffer outside = { 0 };
 	scoped_buffer top = { 0 };
 
-	git_repository_free(repository);
-	file_read(workspace, users, &outside, IGNORE_FILE_MAX);
+	file_read(workspace, git->ignore_file, &outside, IGNORE_FILE_MAX);
 	buffer_add_byte(&outside, '\n');
-	file_read(workspace, exclude, &outside, IGNORE_FILE_MAX);
+	file_read(workspace, git->exclude_file, &outside, IGNORE_FILE_MAX);
 	read_gitignore(&top, workspace, "");
 	return keep(session, OUTSIDE, outside.data, err) < 0
 		       ? -1

@@ -6,6 +6,7 @@
 #define CORE_REVIEW_IGNORE_H
 
 #include "core/base/table.h"
+#include "core/review/git_facts.h"
 #include "core/store/session.h"
 
 struct ignore {
@@ -15,7 +16,8 @@ struct ignore {
 	struct table folders; /* Whether each folder met so far is ignored. */
 };
 
-int ignore_snapshot(const struct session *, struct error *); /* For a new session. */
+int ignore_snapshot(const struct session *, const struct git_facts *,
+		    struct error *); /* For a new session. */
 int ignore_load(struct ignore *, const struct session *, int workspace, struct error *);
 bool ignore_matches(struct ignore *, const char *path); /* For anything but a folder. */
 void ignore_free(struct ignore *);

@@ -22,12 +22,11 @@ static const char *done_name(char out[48], int64_t number)
 
 int intent_lock(const struct session *session, bool wait, struct error *err)
 {
-	scoped_free char *path = place_workspace_state(session->workspace, err);
-	scoped_fd int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
 
-	if (!path)
+	if (dir < 0)
 		return -1;
-	if (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
+	if (TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
 		return error_errno(err, "lock the workspace");
 	return take_fd(&dir);
 }

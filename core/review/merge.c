@@ -1,5 +1,6 @@
 #include "core/review/merge.h"
 
+#include "core/guard/secrets.h"
 #include "core/store/blob.h"
 
 static void copy_version(struct content *to, const struct version *version,
@@ -82,6 +83,55 @@ static bool same_bytes(const struct version *a, const struct version *b)
 	return text_equal(a->digest.hex, b->digest.hex);
 }
 
+static bool differs_only_where_redacted(const struct text *base, const struct text *host)
+{
+	for (size_t line = 0; base->count == host->count && line < base->count; line++) {
+		size_t length, host_length;
+		const char *ours = text_lines(base, line, 1, &length);
+		const char *theirs = text_lines(host, line, 1, &host_length);
+
+		if ((length != host_length || memcmp(ours, theirs, length) != 0) &&
+		    !memmem(ours, length, SECRET_REDACTED, strlen(SECRET_REDACTED)))
+			return false;
+	}
+	return base->count == host->count;
+}
+
+static void add_lines(struct buffer *out, const struct text *text, size_t first, size_t count)
+{
+	size_t length;
+	const char *lines = text_lines(text, first, count, &length);
+
+	buffer_add(out, lines, length);
+}
+
+/* A redacted base stands for the clone's file, line by line. Returns 1 with a result, or 0. */
+static int merge_redacted(struct merge *merge, const struct text *base, struct error *err)
+{
+	scoped_text host = { 0 }, wanted = { 0 };
+	struct edits edits = { 0 };
+	size_t line = 0;
+
+	if (!strstr(buffer_text(&base->bytes), SECRET_REDACTED))
+		return 0;
+	buffer_add(&host.bytes, buffer_text(&merge->host.bytes), merge->host.bytes.length);
+	buffer_add(&wanted.bytes, buffer_text(&merge->wanted.bytes), merge->wanted.bytes.length);
+	text_split(&host);
+	text_split(&wanted);
+	if (!differs_only_where_redacted(base, &host))
+		return 0;
+	if (text_diff(&edits, base, &wanted, err) < 0)
+		return -1;
+	for (const struct edit *edit = edits.items; edit < edits.items + edits.count; edit++) {
+		add_lines(&merge->result.bytes, &host, line, edit->old_start - line);
+		add_lines(&merge->result.bytes, &wanted, edit->new_start, edit->new_count);
+		line = edit->old_start + edit->old_count;
+	}
+	add_lines(&merge->result.bytes, &host, line, host.count - line);
+	free(edits.items);
+	return 1;
+}
+
 static int merge_files(struct merge *merge, const struct side *base, enum favour favour,
 		       struct error *err)
 {
@@ -102,8 +152,10 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 		return 0;
 	}
 	buffer_truncate(&merge->result.bytes, 0);
-	clean = text_merge(&merge->result.bytes, &base->text.bytes, &host->bytes, &wanted->bytes,
-			   favour, err);
+	clean = merge_redacted(merge, &base->text, err);
+	if (clean == 0)
+		clean = text_merge(&merge->result.bytes, &base->text.bytes, &host->bytes,
+				   &wanted->bytes, favour, err);
 	rehash(&merge->result);
 	if (clean == 0)
 		merge->conflict = base->version.kind == KIND_ABSENT
@@ -126,6 +178,10 @@ static int merge_versions(struct merge *merge, const struct change *change, enum
 		return merge_files(merge, &change->old, favour, err);
 	else if (host->kind == KIND_ABSENT)
 		merge->conflict = "you deleted it, and the jail changed it";
+	else if (wanted->kind == KIND_ABSENT &&
+		 strstr(buffer_text(&change->old.text.bytes), SECRET_REDACTED))
+		merge->conflict = "the jail deleted it, but the pack's copy is redacted and cannot "
+				  "be compared; delete it yourself";
 	else if (wanted->kind == KIND_ABSENT)
 		merge->conflict = "you changed it, and the jail deleted it";
 	else

@@ -34,14 +34,6 @@ char *receipt_person(const struct session *session)
 	return buffer_take(&person);
 }
 
-static int open_folder(const char *workspace, struct error *err)
-{
-	scoped_free char *path = place_workspace_state(workspace, err);
-	int dir = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-
-	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
-}
-
 static void add_history(json_t *fields, const struct chain *chain)
 {
 	scoped_strlist policies = { 0 };
@@ -61,7 +53,7 @@ static void add_history(json_t *fields, const struct chain *chain)
 int receipt_file(const struct session *session, const char *type, json_t *fields, struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
-	scoped_fd int dir = open_folder(session->workspace, err);
+	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
 	scoped_chain chain = { 0 };
 	char time[32];
 	scoped_json *receipt = json_pack("{ss ss ss}", "time", clock_format(time, clock_now()),
@@ -80,7 +72,7 @@ int receipt_file(const struct session *session, const char *type, json_t *fields
 
 int receipts_read(const char *workspace, json_visit_fn *visit, void *context, struct error *err)
 {
-	scoped_fd int dir = open_folder(workspace, err);
+	scoped_fd int dir = place_open_workspace_state(workspace, err);
 
 	return dir < 0 ? -1 : json_log_read(dir, RECEIPTS_LOG, NULL, visit, context, err);
 }

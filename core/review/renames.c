@@ -1,8 +1,5 @@
 #include "core/review/renames.h"
 
-#include <git2.h>
-#include <git2/sys/hashsig.h>
-
 #include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/review/git.h"

@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/git.h"
+#include "core/review/tracked.h"
 #include "core/review/tree.h"
 
 #define WARNINGS_MAX 100
@@ -12,8 +12,7 @@ struct scan {
 	struct overlay *overlay;
 	struct table seen;   /* Paths that have been considered. */
 	struct table covers; /* Paths beneath which the workspace's own files are hidden. */
-	git_index *index;
-	bool tried_index;
+	struct tracked tracked;
 };
 
 static void warn(struct scan *scan, const char *path, const char *what)
@@ -24,17 +23,6 @@ static void warn(struct scan *scan, const char *path, const char *what)
 		strlist_adopt(warnings, xasprintf("%s %s", path, what));
 	else if (warnings->count == WARNINGS_MAX)
 		strlist_add(warnings, "more warnings are left out");
-}
-
-static bool is_tracked(struct scan *scan, const char *path)
-{
-	if (!scan->tried_index) {
-		scoped_free char *file = git_index_file(scan->overlay->session->workspace);
-
-		git_index_open(&scan->index, file);
-		scan->tried_index = true;
-	}
-	return scan->index && git_index_get_bypath(scan->index, path, 0);
 }
 
 /* Without a recorded content, the workspace's file serves, if it provably is the same file. */
@@ -100,7 +88,8 @@ static int consider(struct scan *scan, const char *path, struct version jail, st
 		return 0;
 	change.path = xstrdup(path);
 	change.ignored = ignore_matches(&scan->overlay->ignore, path) &&
-			 (change.old.version.kind == KIND_ABSENT || !is_tracked(scan, path));
+			 (change.old.version.kind == KIND_ABSENT ||
+			  !tracked_has(&scan->tracked, path, false));
 	*array_push(scan->review->changes, scan->review->count) = change;
 	return 0;
 }
@@ -201,7 +190,9 @@ static int find_hidden(struct scan *scan, struct error *err)
 
 int scan_changes(struct review *review, struct error *err)
 {
-	struct scan scan = { .review = review, .overlay = &review->overlay };
+	struct scan scan = { .review = review,
+			     .overlay = &review->overlay,
+			     .tracked.workspace = review->overlay.session->workspace };
 	int result = tree_walk(review->overlay.upper, "", visit_upper, &scan, err);
 
 	if (result == 0)
@@ -209,6 +200,6 @@ int scan_changes(struct review *review, struct error *err)
 	strlist_sort(&review->warnings);
 	table_free(&scan.seen, NULL);
 	table_free(&scan.covers, NULL);
-	git_index_free(scan.index);
+	tracked_free(&scan.tracked);
 	return result;
 }

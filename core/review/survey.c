@@ -7,9 +7,8 @@
 #include "core/base/table.h"
 #include "core/base/walk.h"
 #include "core/guard/values.h"
-#include "core/review/git.h"
+#include "core/review/tracked.h"
 
-#define INDEX_BYTES_MAX (1 << 30)
 #define SPECIALS "*?[]\\"
 
 /* Most names fail on a pattern's plain start or end, which is far quicker to try. */
@@ -21,14 +20,11 @@ struct sieve {
 
 struct survey {
 	struct findings *findings;
-	const char *path;
 	struct sieve *sieves;
 	size_t count;
 	struct table named;  /* Folders that match, and stay for the tracked files in them. */
 	struct table exempt; /* Folders that are entered only to find those of another owner. */
-	bool tried_index;
-	git_index *index;
-	struct buffer raw_index;
+	struct tracked tracked;
 };
 
 bool survey_is_foreign(const struct stat *status)
@@ -82,31 +78,6 @@ static bool is_reopened(const struct survey *survey, size_t exemption, const cha
 	return false;
 }
 
-/* In an index that libgit2 refuses, whole paths can still be found between NULs and flags. */
-static bool is_tracked(struct survey *survey, const struct walk_entry *entry)
-{
-	scoped_free char *key = xasprintf("%s%s", entry->path, entry->type == DT_DIR ? "/" : "");
-	const struct buffer *raw = &survey->raw_index;
-
-	if (!survey->tried_index) {
-		scoped_free char *file = git_index_file(survey->path);
-
-		if (git_index_open(&survey->index, file) < 0)
-			file_read(AT_FDCWD, file, &survey->raw_index, INDEX_BYTES_MAX);
-		survey->tried_index = true;
-	}
-	if (survey->index)
-		return entry->type == DT_DIR ? git_index_find_prefix(NULL, survey->index, key) == 0
-					     : git_index_find(NULL, survey->index, key) == 0;
-	for (const char *at = raw->data;
-	     at && (at = memmem(at, raw->length - (size_t)(at - raw->data), key, strlen(key)));
-	     at++)
-		if (at - raw->data > 2 && (unsigned char)at[-1] == (strlen(at) & 0xff) &&
-		    !(at[-2] & 0xf) && (entry->type == DT_DIR || !at[strlen(key)]))
-			return true;
-	return false;
-}
-
 static bool note_if_foreign(struct findings *findings, const struct walk_entry *entry)
 {
 	struct stat status;
@@ -154,7 +125,7 @@ static enum walk_step visit(void *context, const struct walk_entry *entry)
 	match = is_exempt ? -1 : last_match(survey, entry);
 	if (match >= 0 ? !survey->sieves[match].pattern->negated
 		       : has_parent_in(&survey->named, entry)) {
-		if (!is_tracked(survey, entry)) {
+		if (!tracked_has(&survey->tracked, entry->path, entry->type == DT_DIR)) {
 			strlist_add(&survey->findings->to_hide, entry->path);
 			return WALK_ON;
 		}
@@ -177,7 +148,7 @@ static enum walk_step visit(void *context, const struct walk_entry *entry)
 void survey_workspace(struct findings *findings, int workspace, const char *path,
 		      const struct policy *policy)
 {
-	struct survey survey = { .findings = findings, .path = path };
+	struct survey survey = { .findings = findings, .tracked.workspace = path };
 
 	policy_foreach(entry, policy, KEY_FILES_HIDE)
 		add_sieve(&survey, &entry->rule->path);
@@ -187,8 +158,7 @@ void survey_workspace(struct findings *findings, int workspace, const char *path
 	free(survey.sieves);
 	table_free(&survey.named, NULL);
 	table_free(&survey.exempt, NULL);
-	git_index_free(survey.index);
-	buffer_free(&survey.raw_index);
+	tracked_free(&survey.tracked);
 }
 
 void survey_git_folder(struct findings *findings, int folder)

@@ -1,14 +1,17 @@
 #include "core/session/commands.h"
 
 #include "core/base/clock.h"
+#include "core/base/escape.h"
 #include "core/base/path.h"
 #include "core/policy/assistant.h"
+#include "core/session/alarm.h"
 #include "core/session/checkpointer.h"
 #include "core/session/gate.h"
 #include "core/session/watchdog.h"
 
 #define REPEAT_MS 1000
 #define REFUSALS_MAX 4096
+#define RAN_BYTES_MAX 4096
 
 /* A shell that is refused one entry of PATH tries the next, which is no new question. */
 struct commands {
@@ -51,7 +54,11 @@ static bool was_just_refused(const struct commands *commands, const struct trap 
 static void settle(struct request *request, const struct decision *decision)
 {
 	struct commands *commands = request->supervisor->commands;
-	int64_t seq = request_record(request, decision);
+	int64_t seq;
+
+	if (decision->verdict == VERDICT_ALLOW)
+		trap_hold(request->trap);
+	seq = request_record(request, decision);
 
 	if (seq > 0) {
 		checkpointer_command_starts(request->supervisor->checkpointer, request->trap, seq);
@@ -95,6 +102,31 @@ void commands_refused(void *context, const struct trap *trap, const char *call)
 		supervisor_record(supervisor, "refused",
 				  json_pack("{ss si sI}", "call", call, "pid", trap->action.pid,
 					    "command", (json_int_t)trap->action.command));
+}
+
+void commands_found(void *context, const struct claim *claim, enum finding finding,
+		    const struct strlist *ran)
+{
+	static const char *const names[] = { "same", "differs", "failed", "unchecked" };
+	json_t *fields = json_pack("{ss si sI}", "outcome", names[finding], "pid", claim->jail_pid,
+				   "command", (json_int_t)claim->seq);
+	scoped_buffer line = { 0 };
+	scoped_free char *message = NULL;
+	int64_t seq;
+
+	if (finding == FINDING_DIFFERS) {
+		quote_words(&line, ran->items, ran->count);
+		buffer_truncate(&line, RAN_BYTES_MAX);
+		field_set_text(fields, "ran", line.data);
+	}
+	seq = supervisor_record(context, "check", fields);
+	if (finding != FINDING_DIFFERS)
+		return;
+	message = xasprintf("a process was about to run something other than %s as it was allowed, "
+			    "so it was killed",
+			    claim->real_path);
+	alarm_raise(context, &(struct alert){ "switched-command", message, SEVERITY_HIGH,
+					      .events = { claim->seq, seq } });
 }
 
 void commands_ended(void *context, int jail_pid, int code)

@@ -5,7 +5,6 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/guard/scrub.h"
-#include "core/review/git_settings.h"
 #include "core/session/network.h"
 
 #define DEPTH_MAX 8
@@ -140,13 +139,11 @@ static int carry_git(struct furnisher *self, struct error *err)
 	const struct supervisor *supervisor = self->supervisor;
 	scoped_free char *config_path = path_join(supervisor->policy.home, ".config/git/config");
 	scoped_free char *ignore_path = path_join(supervisor->policy.home, ".config/git/ignore");
-	scoped_free char *ignore_file = git_settings_ignore_file(NULL);
-	scoped_buffer config = { 0 }, ignore = { 0 };
-	scoped_strlist globs = { 0 };
 
-	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &globs);
-	git_settings_carry(&config, supervisor->session->workspace, &globs);
-	if (file_read(AT_FDCWD, ignore_file, &ignore, SETTINGS_BYTES_MAX) == 0)
+	scoped_buffer config = { 0 }, ignore = { 0 };
+
+	buffer_add_text(&config, supervisor->git.carried);
+	if (file_read(AT_FDCWD, supervisor->git.users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
 		put(self, ignore_path, &ignore, 0600);
 	return config.length ? put_scanned(self, config_path, &config, 0600, err) : 0;
 }

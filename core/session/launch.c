@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "core/base/process.h"
 #include "core/base/progress.h"
@@ -15,9 +14,6 @@ static _Noreturn void detach(const struct launch *launch, int client)
 {
 	if (setsid() < 0 || process_keep_fds(&client, 1) < 0)
 		_exit(125);
-	/* A second fork, so that no client has to reap it. */
-	if (fork() != 0)
-		_exit(0);
 	process_reset_signals();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -37,8 +33,6 @@ int launch_start(const struct launch *launch, struct wire *wire, struct error *e
 	if (child == 0)
 		detach(launch, ends[1]);
 	close_fd(&ends[1]);
-	if (child < 0)
-		return error_errno(err, "start the supervisor");
-	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	return 0;
+	/* It is never waited for: the client ends soon after it does, or long before. */
+	return child < 0 ? error_errno(err, "start the supervisor") : 0;
 }

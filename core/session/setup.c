@@ -55,6 +55,7 @@ static void tell_doubts(struct supervisor *supervisor)
 int setup_session(struct supervisor *supervisor, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
+	scoped_strlist carried = { 0 };
 	struct session *session;
 
 	prctl(PR_SET_NAME, "fumehood-super");
@@ -67,9 +68,11 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 		return -1;
 	tell_doubts(supervisor);
 	session = supervisor->session;
+	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &carried);
+	git_facts_get(&supervisor->git, session->workspace, &carried);
 	if (remembered_load(&supervisor->policy, session, err) < 0 ||
 	    stage_prepare(session->dir, session->workspace, err) < 0 ||
-	    (!launch->resume && ignore_snapshot(session, err) < 0) ||
+	    (!launch->resume && ignore_snapshot(session, &supervisor->git, err) < 0) ||
 	    overlay_open(&supervisor->overlay, session, err) < 0 ||
 	    overlay_mend(&supervisor->overlay, err) < 0 || workspace_prepare(supervisor, err) < 0)
 		return -1;

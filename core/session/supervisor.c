@@ -195,7 +195,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	supervisor->watchdog = watchdog_new(supervisor);
 	supervisor->watch = setup_watch(
 		supervisor, (struct watch_hooks){ on_trapped, ports_note_listener, commands_refused,
-						  commands_ended, supervisor });
+						  commands_ended, commands_found, supervisor });
 	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
@@ -230,6 +230,8 @@ static void wind_down(struct supervisor *supervisor)
 {
 	struct error ignored;
 
+	jail_kill(&supervisor->jail);
+	watch_let_go(supervisor->watch);
 	jail_finish(&supervisor->jail);
 	supervisor->jail_gone = true;
 	decoys_poll(supervisor->decoys);

@@ -22,6 +22,7 @@ struct supervisor {
 	struct jail jail;
 	struct layout layout;
 	struct findings findings;
+	struct git_facts git;
 	struct limits limits;
 	struct cgroup cgroup;
 	struct strlist environment; /* Of every command. */

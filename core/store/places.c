@@ -144,3 +144,11 @@ char *place_workspace_state(const char *workspace, struct error *err)
 	}
 	return path;
 }
+
+int place_open_workspace_state(const char *workspace, struct error *err)
+{
+	scoped_free char *path = place_workspace_state(workspace, err);
+	int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
+}

@@ -14,4 +14,6 @@ char *place_workspace(const char *given, struct error *);
 /* The folder in our state for what outlasts a workspace's sessions. Made if it is missing. */
 char *place_workspace_state(const char *workspace, struct error *);
 
+int place_open_workspace_state(const char *workspace, struct error *);
+
 #endif

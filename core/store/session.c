@@ -334,7 +334,7 @@ int session_find(struct session **out, const char *selector, const char *workspa
 	if (!newest)
 		return error_set(err,
 				 "%s has no session; start one with 'fumehood run', or choose "
-				 "one from 'fumehood list' with -s",
+				 "one from 'fumehood list' with -s, or a pack with -s ./FILE",
 				 workspace);
 	if (running > 1)
 		return error_set(err,

@@ -5,18 +5,10 @@
 
 #define PIN_FILE "trusted"
 
-static int open_folder(const char *workspace, struct error *err)
-{
-	scoped_free char *path = place_workspace_state(workspace, err);
-	int dir = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-
-	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
-}
-
 bool trust_is_pinned(const char *workspace, const struct digest *digest)
 {
 	struct error ignored;
-	scoped_fd int dir = open_folder(workspace, &ignored);
+	scoped_fd int dir = place_open_workspace_state(workspace, &ignored);
 	scoped_buffer pin = { 0 };
 
 	return dir >= 0 && file_read(dir, PIN_FILE, &pin, HASH_LENGTH) == 0 &&
@@ -25,7 +17,7 @@ bool trust_is_pinned(const char *workspace, const struct digest *digest)
 
 int trust_pin(const char *workspace, const struct digest *digest, struct error *err)
 {
-	scoped_fd int dir = open_folder(workspace, err);
+	scoped_fd int dir = place_open_workspace_state(workspace, err);
 
 	return dir < 0 ? -1
 		       : file_replace(dir, PIN_FILE, digest ? digest->hex : "",

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 
 #include "core/watch/call.h"
+#include "core/watch/witness.h"
 
 enum decoded {
 	DECODED_FAILURE = -1, /* The call fails with errno. */
@@ -20,7 +21,7 @@ struct assistant {
 	char *interpreter; /* The name on its #! line, or NULL. */
 };
 
-enum decoded decode_exec(struct action *, struct call *, struct assistant *);
+enum decoded decode_exec(struct action *, struct claim *, struct call *, struct assistant *);
 bool decode_is_shell_name(const char *name); /* Or a wrapper's. */
 enum decoded decode_write(struct action *, struct call *);
 /* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */

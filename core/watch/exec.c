@@ -119,7 +119,8 @@ static char *given_path(const struct call *call, int dir, const char *path, cons
 	return xstrdup(real);
 }
 
-enum decoded decode_exec(struct action *action, struct call *call, struct assistant *assistant)
+enum decoded decode_exec(struct action *action, struct claim *claim, struct call *call,
+			 struct assistant *assistant)
 {
 	bool at = call->number == SYS_execveat;
 	int dir = at ? (int)call->arguments[0] : AT_FDCWD;
@@ -136,6 +137,8 @@ enum decoded decode_exec(struct action *action, struct call *call, struct assist
 										       : 0;
 	if (errno || call_read_argv(call, call->arguments[at + 1], &action->argv) < 0)
 		return DECODED_FAILURE;
+	*claim = (struct claim){ call->thread, call->process->pid, call->process->jail_pid,
+				 .named = xstrdup(path), .program = program.status };
 	action->type = ACTION_EXEC;
 	action->path = given_path(call, dir, path, program.path);
 	action->real_path = xstrdup(program.path);

@@ -2,6 +2,7 @@
 
 #include <linux/magic.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
@@ -47,13 +48,19 @@ static int code_of_reaped(int pidfd)
 	return process_exit_code(query.status);
 }
 
+static int do_nothing(void *context UNUSED)
+{
+	return 0;
+}
+
+/* The child shares our memory, which makes it several times cheaper than a fork. */
 bool processes_need_exit_traps(void)
 {
-	pid_t child = fork();
-	scoped_fd int pidfd = child > 0 ? pidfd_open(child, 0) : -1;
+	_Alignas(16) char stack[16 << 10];
+	scoped_fd int pidfd = -1;
+	pid_t child = clone(do_nothing, stack + sizeof(stack),
+			    CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, NULL, &pidfd);
 
-	if (child == 0)
-		_exit(0);
 	if (child > 0)
 		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 	return code_of_reaped(pidfd) != 0;

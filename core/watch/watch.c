@@ -18,6 +18,7 @@ struct watch {
 	struct watch_spec spec;
 	struct event *ready;
 	struct processes *processes;
+	struct witness *witness;
 	struct assistant assistant;
 	struct watch_hooks hooks;
 };
@@ -59,7 +60,15 @@ static bool starts_line(const struct action *action)
 	return action->role == ROLE_COMMAND;
 }
 
-void trap_allow(const struct trap *trap, int64_t seq)
+void trap_hold(struct trap *trap)
+{
+	/* While the call waits, the thread's number cannot have passed to a stranger. */
+	trap->is_held =
+		trap->watch->witness && trap_is_waiting(trap) && witness_hold(trap->claim.thread);
+	trap->action.unchecked = !trap->is_held;
+}
+
+void trap_allow(struct trap *trap, int64_t seq)
 {
 	const struct action *action = &trap->action;
 	struct process *process = action->type == ACTION_EXEC ? process_of(trap) : NULL;
@@ -77,6 +86,7 @@ void trap_allow(const struct trap *trap, int64_t seq)
 						 action->role == ROLE_COMMAND,
 				      .housekeeping = action->housekeeping,
 			      });
+	trap->claim.seq = seq;
 	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 }
 
@@ -99,6 +109,14 @@ void trap_explain(const struct trap *trap, const struct decision *decision)
 
 void trap_free(struct trap *trap)
 {
+	if (trap->is_held) {
+		trap->claim.real_path = xstrdup(trap->action.real_path);
+		trap->claim.argv = trap->action.argv;
+		trap->action.argv = (struct strlist){ 0 };
+		witness_await(trap->watch->witness, &trap->claim);
+	} else {
+		free(trap->claim.named);
+	}
 	action_free(&trap->action);
 	close_fd(&trap->socket);
 	free(trap);
@@ -141,7 +159,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 		return DECODED_FAILURE;
 	}
 	if (call.number == SYS_execve || call.number == SYS_execveat)
-		return decode_exec(&trap->action, &call, &watch->assistant);
+		return decode_exec(&trap->action, &trap->claim, &call, &watch->assistant);
 	if (call.number == SYS_listen) {
 		trap->action.port = decode_listen(&call);
 		if (trap->action.port)
@@ -194,10 +212,18 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct
 		.assistant.programs = &watch->spec.assistants,
 		.ready = loop_on_readable(loop, jail->fds[JAIL_TRAPS], on_ready, watch),
 		.processes = processes_new(loop, jail->init, hooks.ended, hooks.context),
+		.witness = witness_new(loop, jail->fds[JAIL_ROOT], hooks.found, hooks.context),
 		.hooks = hooks,
 	};
 	ioctl(watch->traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
 	return watch;
+}
+
+void watch_let_go(struct watch *watch)
+{
+
+	witness_free(watch->witness);
+	watch->witness = NULL;
 }
 
 void watch_stop(struct watch *watch)

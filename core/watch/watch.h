@@ -6,6 +6,7 @@
 
 #include "core/jail/jail.h"
 #include "core/watch/processes.h"
+#include "core/watch/witness.h"
 
 struct watch;
 
@@ -16,6 +17,8 @@ struct trap {
 	pid_t pid;		/* The host's number for the process. */
 	struct context context; /* The process's, before the call. */
 	struct action action;
+	struct claim claim; /* For an exec. */
+	bool is_held;
 	int socket;		 /* For a connect: the jail's socket, */
 	struct in6_addr address; /* and where it wants to go. */
 };
@@ -25,6 +28,7 @@ struct watch_hooks {
 	void (*listens)(void *context, const struct trap *); /* Its action has the port. */
 	void (*refused)(void *context, const struct trap *, const char *call);
 	process_ended_fn *ended;
+	finding_fn *found;
 	void *context;
 };
 
@@ -38,15 +42,18 @@ struct watch_spec {
 
 struct watch *watch_new(struct event_base *, const struct jail *, struct watch_spec,
 			struct watch_hooks);
-void watch_stop(struct watch *); /* Once the jail is gone: reports the last exits. */
+void watch_let_go(struct watch *); /* Once the jail was killed, so that it can end. */
+void watch_stop(struct watch *);   /* Once the jail is gone: reports the last exits. */
 
 bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */
 bool trap_has_process(const struct trap *); /* False once its process has ended. */
+/* For an exec that is about to be recorded as allowed: has it checked, or marks it as unchecked. */
+void trap_hold(struct trap *);
 /* Lets the call go ahead. seq is that of its event. */
-void trap_allow(const struct trap *, int64_t seq);
+void trap_allow(struct trap *, int64_t seq);
 void trap_return(const struct trap *, int code); /* Ends the call with an errno, or with 0. */
 /* Tells the process why it was refused. This may come after the call has returned. */
 void trap_explain(const struct trap *, const struct decision *);
-void trap_free(struct trap *);
+void trap_free(struct trap *); /* It has to be answered first. */
 
 #endif

@@ -171,7 +171,7 @@ def test_a_hostile_pack_stays_in_its_folder(box):
 
 def test_secrets_are_listed_and_redacted(box, other):
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + "Zm9vYmFy0" * 7 + "\n-----END RSA PRIVATE KEY-----\n"
-    box.commit({"settings": f"token = {TOKEN}\n" + "\n" * 9 + "a\n"})
+    box.commit({"settings": f"token = {TOKEN}\na\n{key}"})
     box.write({"half": TOKEN[20:], "key": key})
     box.sh(
         f"echo {TOKEN} >leak; cp key copy; cat key; sed -i s/^a$/b/ settings; printf '\\033[1m{TOKEN[:20]}'; "
@@ -192,7 +192,7 @@ def test_secrets_are_listed_and_redacted(box, other):
     assert other.json("log", "-s", pack)[-1]["original"] == verdict(box)["hash"]
     place = clone(box, other)
     assert "held: leak" in other("apply", "--all", "-s", pack, cwd=place, status=3).stderr
-    assert (place / "settings").read_text() == f"token = {TOKEN}\n" + "\n" * 9 + "b\n"
+    assert (place / "settings").read_text() == f"token = {TOKEN}\nb\n{key}"
 
 
 def edits_of(lines):
@@ -224,6 +224,7 @@ def test_verify_names_the_first_bad_event(box):
             assert found["event"] == seq and word in found["problem"], (seq, word, found)
     assert "does not verify" in box("diff", "-s", box.top / "q", status=1).stderr
     assert "does not verify" in box("pack", box.top / "r", status=1).stderr
+    assert "does not verify" in box("report", "--fail-on", "high", status=1).stderr
 
     # With the chain made anew, only the hash that was kept elsewhere tells.
     forged, head = rechained([line.replace(b"push", b"pull") for line in lines])
@@ -293,6 +294,7 @@ def test_signatures(box, other):
         words = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "packer@example.test", "-f", box.home / name]
         subprocess.run(words, env=box.env, check=True)
     public = box.home / ".ssh/id_ed25519.pub"
+    assert "BEGIN" not in box("pack", "--key", (box.home / "stranger").read_text(), pack, status=1).stderr
     box("pack", pack)
     assert "not signed" in verdict(other, "-s", pack, "--signers", public)["problem"]
     box("pack", "--sign", "-f", pack)

@@ -112,6 +112,11 @@ static int parse(struct invocation *call, char **words, struct error *err)
 	}
 	if (cli_flag(call, "help"))
 		return 0;
+	if (call->operands.count && !command->operands_max && command->packs &&
+	    access(call->operands.items[0], R_OK) == 0)
+		return cli_misuse(call, err, "a pack goes after -s, with a slash: -s %s%s",
+				  strchr(call->operands.items[0], '/') ? "" : "./",
+				  call->operands.items[0]);
 	if (call->operands.count > command->operands_max)
 		return cli_misuse(call, err, "'%s' is not expected here",
 				  call->operands.items[command->operands_max]);

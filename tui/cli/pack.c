@@ -55,8 +55,8 @@ static void tell_result(const struct packing *packing, const char *file, bool re
 	const struct session *session = packing->session;
 
 	if (redacted)
-		say("redacted %zu secret%s, so the pack's journal has a new hash",
-		    packing->sieve.count, plural(packing->sieve.count));
+		say("the secrets are redacted, so the pack's journal hash and diff digest are its "
+		    "own");
 	if (packing->ignored)
 		say("%zu ignored file%s left out", packing->ignored,
 		    packing->ignored == 1 ? " is" : "s are");
@@ -78,6 +78,10 @@ static int pack(struct invocation *call, struct error *err)
 
 	if (cli_flag(call, "redact") && cli_flag(call, "keep-secrets"))
 		return cli_misuse(call, err, "give --redact or --keep-secrets, not both");
+	/* It may be the key itself, and so is not repeated. */
+	if (key && access(key, R_OK) < 0)
+		return error_errno(err,
+				   "--key takes the path of a key's file, and that cannot be read");
 	if (lstat(file, &status) == 0 && (!S_ISREG(status.st_mode) || !cli_flag(call, "force")))
 		return error_set(err, "%s exists; choose another name%s", file,
 				 S_ISREG(status.st_mode) ? ", or add --force" : "");
@@ -94,7 +98,7 @@ static int pack(struct invocation *call, struct error *err)
 
 const struct subcommand command_pack = {
 	.name = "pack",
-	.usage = "[--redact | --keep-secrets] [--sign] [--key KEY] [--force] FILE",
+	.usage = "[--redact | --keep-secrets] [--sign] [--key FILE] [--force] FILE",
 	.summary = "Write a session into one file, for someone else to review",
 	.details = "It lists the secrets that it finds, and writes nothing until you say what to "
 		   "do with\n"
@@ -104,7 +108,7 @@ const struct subcommand command_pack = {
 			{ "redact", 0, NULL, "take those secrets out" },
 			{ "keep-secrets", 0, NULL, "leave them in" },
 			{ "sign", 0, NULL, "sign it with your SSH key" },
-			{ "key", 0, "KEY", "sign it with the key in that file" },
+			{ "key", 0, "FILE", "sign it with the key in that file" },
 			{ "force", 'f', NULL, "replace FILE if it exists" },
 			{ 0 },
 		},

@@ -22,6 +22,9 @@ static int report(struct invocation *call, struct error *err)
 	report_write(&text, as_html ? &markup_html : &markup_markdown, &facts);
 	output_clear_progress();
 	fwrite(text.data, 1, text.length, stdout);
+	if (fail_on && facts.verification.problem)
+		return error_set(err, "session %s does not verify: %s", session->id,
+				 facts.verification.problem);
 	if (!fail_on || !facts_have_alert(&facts, (enum severity)threshold))
 		return 0;
 	say("session %s has an alert that is %s or graver", session->id, fail_on);

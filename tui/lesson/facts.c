@@ -28,6 +28,9 @@ static int check_pattern(const struct node *pattern, enum evidence evidence, str
 	node_foreach(field, pattern)
 		if (node_expect(field, NODE_SCALAR, err) < 0)
 			return -1;
+	if (evidence == FROM_EVENT && !node_get(pattern, "type"))
+		return node_error(pattern, err,
+				  "an event needs a type, such as exec, write or alert");
 	return 0;
 }
 

@@ -92,9 +92,9 @@ static void add_event(struct facts *facts, json_t *event)
 	} else if (text_equal(type, "answer")) {
 		note_answer(facts, event);
 	} else if (text_equal(type, "apply")) {
-		facts->exports += !*field_text(event, "branch");
+		facts->exports += !*field_text(event, "branch") && !*field_text(event, "pack");
 	} else if (text_equal(type, "undo")) {
-		facts->exports -= facts->exports > 0;
+		facts->exports -= facts->exports > 0 && !*field_text(event, "pack");
 	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow")) {
 		facts->allowed_unattended++;
 	}

@@ -36,6 +36,9 @@ static void add_action(struct page *page, const struct model *model, const struc
 		page_field(
 			page, "Program",
 			field_text(event, *field_text(event, "real_path") ? "real_path" : "path"));
+	if (field_flag(event, "unchecked"))
+		page_add(page, LOOK_WARNING,
+			 "It was being traced, so what really ran could not be checked.");
 	page_field(page, "Folder", action->cwd);
 	add_ancestry(page, timeline_run(&model->timeline, action->command));
 	buffer_truncate(&text, 0);

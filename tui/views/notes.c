@@ -35,6 +35,11 @@ void notes_write_on_hunk(struct model *model, const char *path, const char *id)
 						  .owner = model, .data = about });
 }
 
+int64_t notes_moment(const struct timeline *timeline, const struct left_note *note)
+{
+	return note->path ? timeline_last_write(timeline, note->path, INT64_MAX) : note->event;
+}
+
 bool notes_are_on(const struct timeline *timeline, int64_t seq)
 {
 	for (size_t i = 0; i < timeline->note_count; i++)
@@ -54,12 +59,8 @@ void notes_add_to_page(struct page *page, const struct timeline *timeline, int64
 static void on_chosen(void *owner, const json_t *data UNUSED, uint32_t key UNUSED, size_t line)
 {
 	struct model *model = owner;
-	const struct left_note *note = &model->timeline.notes[line];
 
-	model->go_to(model->player,
-		     note->event ? note->event
-				 : timeline_last_write(&model->timeline,
-						       note->path ? note->path : "", INT64_MAX));
+	model->go_to(model->player, notes_moment(&model->timeline, &model->timeline.notes[line]));
 }
 
 void notes_list(struct model *model)

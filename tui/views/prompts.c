@@ -134,7 +134,7 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	(prompt->action.type == ACTION_EXEC || prompt->action.type == ACTION_HTTP
 		 ? pen_text
 		 : pen_path)(&pen, LOOK_STRONG, phrase.data);
-	if (app->message && app->message_look != LOOK_TEXT) {
+	if (app->message && app->message_look != LOOK_TEXT && !bar->model->go_to) {
 		pen = pen_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
 		pen_printf(&pen, app->message_look, " %s", app->message);
 	}

@@ -282,6 +282,7 @@ static bool take_input(struct view *view, const struct input *input)
 
 	if (!self->ready)
 		return false;
+	app_unsay(view->app); /* It covers the bar. */
 	if (input->kind != INPUT_MOUSE || (input->button & ~MOUSE_MOVED) || !input->on ||
 	    !rect_holds(self->seek_bar.track, input->x, input->y))
 		return board_input(&self->board, input);

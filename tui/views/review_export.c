@@ -123,7 +123,13 @@ void exporter_offer_apply(struct exporter *self)
 		.choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array()
 	};
 	scoped_free char *title = NULL;
+	struct error err;
 
+	if (export_check_workspace(self->model->session, &err) < 0) {
+		json_decref(dialog.data);
+		dialog_error(self->model->app, &err);
+		return;
+	}
 	for (size_t i = 0; review && i < review->count; i++)
 		add_to_summary(&dialog, &review->changes[i]);
 	if (!dialog.page.count) {

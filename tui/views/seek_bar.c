@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "core/base/clock.h"
+#include "tui/views/notes.h"
 
 /* In rising order of weight. */
 enum { MARK_NONE, MARK_NOTE, MARK_DENIAL, MARK_ALERT };
@@ -31,10 +32,11 @@ static void place_marks(struct seek_bar *self, const struct player *player)
 	self->marks = xcalloc((size_t)self->track.width, 1);
 	self->note_count = timeline->note_count;
 	for (size_t i = 0; i < timeline->note_count; i++)
-		if (timeline->notes[i].event)
-			self->marks[column_of(
-				self, player,
-				timeline_time_of(timeline, timeline->notes[i].event))] = MARK_NOTE;
+
+		self->marks[column_of(
+			self, player,
+			timeline_time_of(timeline, notes_moment(timeline, &timeline->notes[i])))] =
+			MARK_NOTE;
 	for (size_t i = 0; i < totals.moments; i++)
 		if (timeline->moments[i].denied)
 			self->marks[column_of(self, player, timeline->moments[i].time)] =

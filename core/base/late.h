@@ -1,0 +1,20 @@
+/*
+ * Libraries that are loaded only when one of their functions is called. libgit2 and libarchive
+ * bring in two dozen others, and loading them all takes longer than building a jail.
+ */
+#ifndef CORE_BASE_LATE_H
+#define CORE_BASE_LATE_H
+
+/* Ends the process if the library is missing, as the dynamic linker would have. */
+void *late_find(const char *soname, const char *function);
+
+#define LATE_TEXT(words) #words
+#define LATE(soname, function)                                                                     \
+	({                                                                                         \
+		static __typeof__(&(function)) _Atomic late_##function;                            \
+		late_##function ? late_##function                                                  \
+				: (late_##function = (__typeof__(&(function)))late_find(           \
+					   LATE_TEXT(soname), #function));                         \
+	})
+
+#endif

@@ -1,0 +1,145 @@
+"""Whole runs: bare, in bubblewrap with an overlay, in sandbox-runtime, and in fumehood under `default`."""
+
+import itertools
+import json
+import os
+import select
+import shutil
+import subprocess
+import time
+
+from tests.bench.review import TEXT, populate
+from tests.bench.tools import AtLeast, interleaved, peak_megabytes, ratio, timed
+from tests.harness import FUMEHOOD, ROOT, Box, processes, until
+
+SRT = ROOT / "rival/node_modules/.bin/srt"
+BUILD = "make -s -j$(nproc) BUILD=out $(ls core/base/*.c core/journal/*.c | sed 's|^|out/|; s|c$|o|')"
+NUMBERS = itertools.count()
+
+
+def supervisors():
+    return [pid for pid, _, name, state in processes() if name == "fumehood-super" and state != "Z"]
+
+
+class Rivals:
+    """Each method runs a command in the repository and returns the time. Nothing is tidied up while one is timed."""
+
+    def __init__(self, box):
+        self.box = box
+        self.settings = box.top / "srt.json"
+        files = {"denyRead": [], "allowWrite": [".", "/tmp"], "denyWrite": []}
+        self.settings.write_text(
+            json.dumps({"network": {"allowedDomains": [], "deniedDomains": []}, "filesystem": files})
+        )
+        self.env = {**box.env, "PATH": f"{box.env['PATH']}:{SRT.parent}"}
+
+    def time(self, *words):
+        time.sleep(0.05)
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        start = time.perf_counter()
+        done = subprocess.run(list(map(str, words)), cwd=self.box.repo, env=self.env, **options)
+        spent = time.perf_counter() - start
+        assert done.returncode == 0, (words, done.stderr)
+        until(lambda: not supervisors())
+        # Set aside and not deleted: ext4 is slow to make files just after it has freed many.
+        if (self.box.repo / "out").exists():
+            (self.box.repo / "out").rename(self.box.top / f"out{next(NUMBERS)}")
+            os.sync()
+        return spent
+
+    def bare(self, *words):
+        return self.time(*words)
+
+    def bubblewrap(self, *words):
+        layers = self.box.top / f"layers{next(NUMBERS)}"
+        for name in "upper", "work":
+            (layers / name).mkdir(parents=True)
+        os.sync()  # Its overlay is not volatile, so it would wait for what others have written.
+        overlay = ["--overlay-src", self.box.repo, "--overlay", layers / "upper", layers / "work", self.box.repo]
+        root = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
+        return self.time("bwrap", "--unshare-all", *root, *overlay, "--setenv", "TMPDIR", "/tmp", *words)
+
+    def runtime(self, *words):
+        return self.time(SRT, "--settings", self.settings, "--", *words)
+
+    def fumehood(self, *words):
+        return self.time(FUMEHOOD, "run", "--", *words)
+
+    def compare(self, rounds, *words):
+        ways = self.bare, self.bubblewrap, self.runtime, self.fumehood
+        return interleaved(rounds, *(lambda way=way: way(*words) for way in ways))
+
+    def against_bare(self, what, target, rounds, script):
+        bare, bubblewrap, runtime, ours = self.compare(rounds, "sh", "-c", script)
+        others = f"bubblewrap {bubblewrap / bare:.2f}, sandbox-runtime {runtime / bare:.2f}"
+        return f"{what} / bare", ours / bare, target, f"bare {bare:.2f} s; {others}"
+
+
+def starting(box):
+    box.write({".env": "TOKEN=untracked-and-so-hidden\n"})
+    _, bubblewrap, runtime, ours = Rivals(box).compare(21, "true")
+    yield ratio("start and end true / bubblewrap", ours, bubblewrap, 2.5)
+    yield ratio("start and end true: sandbox-runtime / ours", runtime, ours, AtLeast(15))
+
+
+def starting_large(box):
+    small = Box(box.top / "small")
+    box.git("config", "gc.auto", "0")
+    populate(box, 100_000)
+    box.git("repack", "-adq")
+    for each in box, small:
+        each.write({".env": "TOKEN=untracked-and-so-hidden\n"})
+    os.sync()
+    runs = [lambda rivals=Rivals(each): rivals.fumehood("true") for each in (box, small)]
+    yield ratio("start and end true: 100,000 files / one file", *interleaved(21, *runs), 2)
+
+
+def building(box):
+    shutil.copytree(ROOT / "source", box.repo, dirs_exist_ok=True)
+    box.commit({})
+    yield Rivals(box).against_bare("parallel C build", 1.05, 5, BUILD)
+
+
+def reading(box):
+    box.git("config", "gc.auto", "0")
+    box.commit({f"d{n // 100}/f{n}.c": f"/* {n} */\n{TEXT * 10}" for n in range(9000)})
+    time.sleep(1)
+    box.git("status")
+    script = "git status && ! grep -r absent d*"
+    yield Rivals(box).against_bare("git status and grep -r over 9,000 files", 1.25, 9, script)
+
+
+def spawning(box):
+    script = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
+    yield Rivals(box).against_bare("1,000 spawns", 1.6, 7, script)
+
+
+def unpacking(box):
+    box.write({f"out/d{n // 100}/f{n}.c": f"/* {n} */\n{TEXT * 10}" for n in range(9000)}, box.top)
+    subprocess.run(["tar", "czf", box.repo / "tree.tar.gz", "out"], cwd=box.top, check=True)
+    yield Rivals(box).against_bare("unpacking 9,000 files", 2.2, 5, "tar xf tree.tar.gz")
+    box.commit({".gitignore": "out\n"})
+    yield Rivals(box).against_bare("the same, where git ignores them", 2.2, 5, "tar xf tree.tar.gz")
+
+
+def memory(box):
+    """Each round writes 24 of 1,000 files and runs a program, which makes 26 events."""
+    script = """
+import itertools, os, sys
+names = itertools.cycle(f"f{n}" for n in range(1000))
+for events in sys.stdin:
+    for _ in range(int(events) // 26 + 1):
+        for name in itertools.islice(names, 24):
+            open(name, "w").close()
+        os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)
+    print(flush=True)
+"""
+    process, peaks = box.spawn("python3", "-c", script), []
+    for events in 100_000, 900_000:
+        print(events, file=process.stdin, flush=True)
+        assert select.select([process.stdout], [], [], 900)[0] and process.stdout.readline()
+        peaks.append(peak_megabytes(box.supervisor()))
+    yield "supervisor's peak MB after a million events", peaks[1], 20, f"{peaks[0]:.1f} MB after 100,000"
+
+
+MEASURES = [starting, starting_large, building, reading, spawning, unpacking, memory]
