@@ -4,11 +4,10 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "core/base/escape.h"
 #include "core/base/file.h"
-#include "core/base/utf8.h"
 #include "core/journal/describe.h"
 #include "core/journal/journal.h"
+#include "tui/cli/harmless.h"
 #include "tui/cli/output.h"
 
 struct relay {
@@ -20,45 +19,6 @@ struct relay {
 	int interrupts;
 	json_t *end;
 };
-
-/* The length of a sequence that only sets colours or weight, or 0. Concealing is not among them. */
-static size_t colour_length(const char *text)
-{
-	size_t length = text_starts(text, "\033[") ? 2 + strspn(text + 2, "0123456789;") : 0;
-
-	for (const char *at = text + 2; length && at < text + length; at += strcspn(at, ";m") + 1) {
-		long code = strtol(at, NULL, 10);
-
-		if (code == 8)
-			return 0;
-		for (int skip = code != 38 && code != 48     ? 0
-				: text_starts(at + 2, ";5;") ? 2
-							     : 4;
-		     skip--;)
-			at += at < text + length ? strcspn(at, ";m") + 1 : 0;
-	}
-	return length && length < 64 && text[length] == 'm' ? length + 1 : 0;
-}
-
-/* A terminal gets text and colours. It would take anything else as an order. */
-static void make_harmless(struct buffer *out, struct buffer *text)
-{
-	size_t whole = text->length - utf8_unfinished(text->data, text->length);
-
-	for (size_t at = 0, size; at < whole; at += size) {
-		uint32_t character = ' ';
-
-		size = colour_length(text->data + at);
-		if (!size)
-			size = utf8_decode(text->data + at, whole - at, &character);
-		if (escape_is_needed(character) && character != '\n' && character != '\t' &&
-		    character != '\r')
-			escape_character(out, character, text->data[at]);
-		else
-			buffer_add(out, text->data + at, size);
-	}
-	buffer_consume(text, whole);
-}
 
 static int write_patiently(int fd, const char *data, size_t length)
 {
@@ -89,7 +49,7 @@ static void put_output(struct relay *relay, const struct frame *frame)
 
 	if (relay->is_terminal[stream]) {
 		buffer_add(&relay->unfinished[stream], frame->data, frame->length);
-		make_harmless(&safe, &relay->unfinished[stream]);
+		harmless_add(&safe, &relay->unfinished[stream]);
 		out = (struct frame){ .data = safe.data, .length = safe.length };
 	}
 	if (!relay->closed[stream] && write_patiently(stream, out.data, out.length) < 0)
