@@ -1,0 +1,201 @@
+/* Parts: raw bytes for the control socket, requests as lines, and then reports of the gateway. What
+ * would act on a jail has a stand-in here, which the linker takes in place of the real one. */
+#include "core/session/control.h"
+#include "core/base/json_line.h"
+#include "core/jail/census.h"
+#include "core/journal/describe.h"
+#include "core/session/alarm.h"
+#include "core/session/console.h"
+#include "core/session/credentials.h"
+#include "core/session/decoys.h"
+#include "core/session/gate.h"
+#include "core/session/passages.h"
+#include "core/session/ports.h"
+#include "core/session/supervisor.h"
+#include "tests/fuzz/support.h"
+#include <event2/event.h>
+#include <sys/socket.h>
+
+static struct supervisor supervisor;
+static struct network network = { .supervisor = &supervisor, .config.records_text = true };
+
+static void check_size(struct winsize size)
+{
+	require(size.ws_col >= 2 && size.ws_col <= CONSOLE_SIZE_MAX);
+	require(size.ws_row >= 1 && size.ws_row <= CONSOLE_SIZE_MAX);
+}
+
+/* clang-format off */
+void console_attach(struct peer *peer UNUSED, struct winsize size) { check_size(size); }
+void console_resize(struct peer *peer UNUSED, struct winsize size) { check_size(size); }
+void console_input(struct peer *peer UNUSED, const char *data, size_t length) { hash_bytes(data, length); }
+void console_close_stream(struct peer *peer UNUSED, int stream UNUSED) {}
+void console_signal(const struct peer *peer UNUSED, int signal) { require(signal > 0 && signal < NSIG); }
+void console_peer_progressed(struct peer *peer UNUSED) {}
+void console_leave(struct peer *peer UNUSED) {}
+struct census census_take(int root UNUSED) { return (struct census){ 0 }; }
+struct usage census_usage(const struct census *census UNUSED) { return (struct usage){ 0 }; }
+void census_free(struct census *census UNUSED) {}
+json_t *gate_pending(const struct gate *gate UNUSED) { return json_array(); }
+void gate_reconsider(struct gate *gate UNUSED) {}
+void supervisor_pause(struct supervisor *self, bool paused) { self->paused = paused; }
+void supervisor_stop(struct supervisor *self UNUSED) {}
+void alarm_relax(struct supervisor *self UNUSED) {}
+int ports_publish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+int ports_unpublish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+bool network_is_news(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
+void credentials_refresh(struct network *self UNUSED, uint32_t which UNUSED) {}
+void decoys_poll(struct decoys *decoys UNUSED) {}
+int bases_read(struct bases *bases UNUSED, struct error *err UNUSED) { return 0; }
+bool trap_has_process(const struct trap *trap UNUSED) { return true; }
+/* clang-format on */
+
+int console_start(struct supervisor *self UNUSED, struct peer *peer UNUSED,
+		  const struct strlist *argv, const struct winsize *size, struct error *err)
+{
+	if (size)
+		check_size(*size);
+	return error_set(err, "cannot run %s", argv->items[0]);
+}
+
+int gate_answer(struct gate *gate UNUSED, const struct answer *answer, struct error *err)
+{
+	return error_set(err, "%s %s", scope_names[answer->scope],
+			 answer->note ? answer->note : "");
+}
+
+void gate_submit(struct gate *gate UNUSED, struct request *request)
+{
+	struct decision decision = policy_decide(&supervisor.policy, &request->trap->action);
+
+	require(request->is_alive(request));
+	decision.verdict = strlen(request->trap->action.method) % 2 ? VERDICT_ALLOW : VERDICT_DENY;
+	request->settle(request, &decision);
+}
+
+int gateway_send(const struct gateway *gateway UNUSED, const struct gateway_order *order UNUSED,
+		 const int *fds UNUSED, size_t count UNUSED)
+{
+	return 0;
+}
+
+void trap_explain(const struct trap *trap, const struct decision *decision)
+{
+	free(action_refusal(&trap->action, decision));
+}
+
+void trap_free(struct trap *trap)
+{
+	action_free(&trap->action);
+	free(trap);
+}
+
+int64_t supervisor_record(struct supervisor *self UNUSED, const char *type, json_t *fields)
+{
+	scoped_buffer line = { 0 };
+
+	require(json_is_object(fields));
+	field_set_text(fields, "type", type);
+	json_add_line(&line, fields);
+	require_harmless(&line, "\n");
+	event_describe(&line, fields);
+	json_decref(fields);
+	return 1;
+}
+
+json_t *supervisor_action_fields(const struct action *action, const struct decision *decision)
+{
+	json_t *fields = json_object();
+
+	action_to_json(action, fields);
+	decision_to_json(decision, fields);
+	return fields;
+}
+
+void alarm_raise(struct supervisor *self, const struct alert *alert)
+{
+	supervisor_record(self, "alert", alert_to_json(alert));
+}
+
+void supervisor_alert(struct supervisor *self, const char *kind, const char *severity UNUSED,
+		      const char *message)
+{
+	alarm_raise(self, &(struct alert){ .kind = kind, .message = message });
+}
+
+void fuzz_set_up(void)
+{
+	load_policy(&supervisor.policy, "sh", "default");
+	supervisor.session = empty_session();
+	supervisor.loop = event_base_new();
+	supervisor.control = control_new(&supervisor);
+	supervisor.network = &network;
+}
+
+static void converse(struct wire *client, size_t piece)
+{
+	struct frame frame;
+
+	for (size_t at = 0; at < client->out.length && control_peers(supervisor.control);
+	     at += piece) {
+		send(client->fd, client->out.data + at, MIN(piece, client->out.length - at),
+		     MSG_NOSIGNAL);
+		event_base_loop(supervisor.loop, EVLOOP_NONBLOCK);
+		wire_fill(client);
+		while (wire_next(client, &frame) > 0) {
+			scoped_json *reply = frame_message(&frame);
+
+			require(json_is_object(reply));
+		}
+	}
+}
+
+static void send_requests(struct bytes raw, struct bytes lines)
+{
+	struct wire client = WIRE_INIT;
+	int ends[2];
+
+	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+	control_adopt(supervisor.control, ends[0]);
+	client.fd = ends[1];
+	while (lines.length) {
+		const struct bytes line = take_line(&lines);
+
+		wire_add(&client, FRAME_MESSAGE, line.data, line.length);
+	}
+	buffer_add(&client.out, raw.data, raw.length);
+	converse(&client, 1 + client.out.length / 3);
+	wire_close(&client);
+	event_base_loop(supervisor.loop, EVLOOP_NONBLOCK);
+	require(!control_peers(supervisor.control));
+}
+
+/* A byte for the kind, and then lines: the status, the name, the text, and the turn's bytes. */
+static void send_report(struct bytes part)
+{
+	struct gateway_report report = { .kind = take_byte(&part) % 16, .id = 1 };
+	scoped_free char *status = bytes_copy(take_line(&part));
+	const struct bytes name = take_line(&part), text = take_line(&part);
+
+	report.status = (int)strtol(status, NULL, 10);
+	report.sent = report.received =
+		report.kind == REPORT_TRAFFIC ? strtoull(status, NULL, 10) : 0;
+	memcpy(report.name, name.data, MIN(name.length, sizeof(report.name) - 1));
+	memcpy(report.text, text.data, MIN(text.length, sizeof(report.text) - 1));
+	memcpy(&report.turn, part.data, MIN(part.length, sizeof(report.turn)));
+	passages_take_report(&network, &report);
+}
+
+void fuzz_one(struct bytes input)
+{
+	const struct trap trap = { .action = {
+					   .type = ACTION_CONNECT, .host = "a.org", .port = 443 } };
+	const struct bytes raw = take_part(&input);
+
+	supervisor.paused = false;
+	send_requests(raw, take_part(&input));
+	passages_open(&network, 1, &trap, &(struct carriage){ 0 }, (int[]){ -1, -1 });
+	while (input.length)
+		send_report(take_part(&input));
+	passages_forget(&network);
+}

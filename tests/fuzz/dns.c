@@ -1,0 +1,71 @@
+/* A query for the name server, which is also tried as an ICMP error. */
+#include "core/gateway/dns.h"
+#include "core/base/channel.h"
+#include "core/gateway/datagrams.h"
+#include "core/gateway/names.h"
+#include "tests/fuzz/support.h"
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+static struct gateway_config config;
+static struct service service;
+static int client, kernel, supervisor;
+
+static int open_pair(int type, int *other)
+{
+	int ends[2];
+
+	require(socketpair(AF_UNIX, type | SOCK_NONBLOCK, 0, ends) == 0);
+	*other = ends[1];
+	return ends[0];
+}
+
+void fuzz_set_up(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	/* libevent answers to the sender's address, which a socket pair does not have. */
+	config.dns = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+	client = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+	require(bind(config.dns, (struct sockaddr *)&address, sizeof(address)) == 0);
+	require(getsockname(config.dns, (struct sockaddr *)&address,
+			    &(socklen_t){ sizeof(address) }) == 0);
+	require(connect(client, (struct sockaddr *)&address, sizeof(address)) == 0);
+	config.errors = open_pair(SOCK_DGRAM, &kernel);
+	service_init(&service, &config, event_base_new(), open_pair(SOCK_SEQPACKET, &supervisor));
+	service.dns = dns_new(&service);
+	datagrams_watch(&service);
+}
+
+static uint32_t look_up(const char *name)
+{
+	char host[HOST_MAX + 1], again[HOST_MAX + 1];
+	struct names names = { 0 };
+	struct in6_addr address;
+	bool is_new;
+
+	if (!host_normalise(host, name))
+		return 0;
+	require(host_normalise(again, host) && text_equal(host, again));
+	address = address_from_ipv4(names_assign(&names, host, &is_new));
+	names_host(&names, &address, again);
+	require(!is_new || text_equal(host, again));
+	names_free(&names);
+	return address_ipv4(&address);
+}
+
+void fuzz_one(struct bytes input)
+{
+	struct gateway_report report;
+	char reply[2048];
+
+	send(client, input.data, input.length, 0);
+	send(kernel, input.data, input.length, 0);
+	event_base_loop(service.loop, EVLOOP_NONBLOCK);
+	while (channel_receive(supervisor, &report, sizeof(report), NULL, 0) > 0)
+		if (report.kind == REPORT_LOOKUP)
+			dns_answer(service.dns, report.id, look_up(report.text));
+	while (recv(client, reply, sizeof(reply), 0) >= 0)
+		continue;
+}

@@ -1,0 +1,40 @@
+/* A byte of options, and then an HTTP connection: parts from client and server in turns. */
+#include "core/gateway/exchange.h"
+#include "tests/fuzz/rig.h"
+#include "tests/fuzz/support.h"
+
+#define PLACEHOLDER "placeholder-0123456789"
+
+static struct rig rig;
+
+void fuzz_set_up(void)
+{
+	static const struct credential_source source = { .name = "TOKEN" };
+
+	rig_set_up(&rig);
+	rig.config.records_text = true;
+	rig.config.credentials[rig.config.credential_count++] =
+		(struct credential){ .source = &source, .placeholder = PLACEHOLDER };
+	values_add(&rig.config.values, source.name, PLACEHOLDER, true);
+	config_set_credential(&rig.config, 0, "older-value-0123456789");
+	config_set_credential(&rig.config, 0, "newer-value-0123456789");
+}
+
+void fuzz_one(struct bytes input)
+{
+	const unsigned int options = take_byte(&input);
+	const struct carriage carriage = {
+		.allowed = { "a.org", 80 },
+		.inspect = true,
+		.http_only = options & 1,
+		.proxy = options & 2 ? 1 : 0,
+		.beyond = { "a.org", 80 },
+	};
+	struct passage *passage = rig_connect(&rig, &carriage);
+
+	rig.verdict = options & 4 ? 403 : 0;
+	exchange_start(passage, false);
+	/* As if it were inside TLS, which is the only place where values are swapped. */
+	passage->carriage.credentials = options & 8 ? 0 : 1;
+	rig_converse(&rig, input, 1 + input.length / (1 + (options >> 4)));
+}

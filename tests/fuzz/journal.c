@@ -1,0 +1,113 @@
+/* A journal, through everything that reads one. */
+#include "core/base/json_line.h"
+#include "core/guard/capabilities.h"
+#include "core/guard/detectors.h"
+#include "core/guard/learn.h"
+#include "core/journal/chain.h"
+#include "core/journal/describe.h"
+#include "core/journal/timeline.h"
+#include "tests/fuzz/readers.h"
+#include "tests/fuzz/support.h"
+
+static struct policy policy, strict;
+static struct session *session;
+
+void fuzz_set_up(void)
+{
+	load_policy(&policy, "claude", "default");
+	load_policy(&strict, "sh", "strict");
+	session = empty_session();
+}
+
+static void compare_with_jansson(struct bytes line)
+{
+	scoped_free char *text = bytes_copy(line);
+	scoped_json *ours = json_parse_line(text, line.length);
+	scoped_json *theirs = json_loadb(text, line.length, 0, NULL);
+	scoped_json *again = NULL;
+	scoped_buffer written = { 0 };
+
+	require(theirs ? json_equal(ours, theirs) : !ours);
+	if (!ours)
+		return;
+	json_add_line(&written, ours);
+	again = json_loadb(written.data, written.length, 0, NULL);
+	require(json_equal(again, theirs));
+	buffer_truncate(&written, written.length - 1);
+	require_harmless(&written, "");
+}
+
+static int64_t on_alert(void *context UNUSED, const struct alert *alert)
+{
+	json_decref(alert_to_json(alert));
+	return 1;
+}
+
+static void on_repeat(void *context UNUSED, json_t *fields)
+{
+	json_decref(fields);
+}
+
+static void fold(struct timeline *timeline)
+{
+	struct detectors *detectors =
+		detectors_new(&policy, (struct detector_hooks){ on_alert, on_repeat, NULL });
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_buffer text = { 0 };
+	json_t *event;
+
+	require(journal_reader_open(&reader, session->dir, &ignored) == 0);
+	while (journal_read(&reader, &event, NULL, &ignored) > 0) {
+		timeline_add(timeline, event);
+		event_describe(&text, event);
+		risk_add_text(&text, risk_of(event, timeline));
+		detectors_add(detectors, field_text(event, "type"), (int64_t)reader.number,
+			      timeline->time, event);
+		json_decref(event);
+	}
+	detectors_flush(detectors);
+	detectors_free(detectors);
+}
+
+static void seek(struct timeline *timeline)
+{
+	const struct timeline end = *timeline;
+	const int64_t stops[] = { end.seq / 2, 0, end.seq / 3, end.seq - 1, end.seq };
+
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++) {
+		struct table paths = { 0 };
+
+		timeline_seek(timeline, MAX(stops[i], 0));
+		timeline_seq_at(timeline, timeline_time_of(timeline, timeline->seq));
+		timeline_next_stir(timeline);
+		timeline_next_trouble(timeline, i % 2);
+		timeline_last_write(timeline, "a.txt", timeline_saved_ahead(timeline, &paths));
+		table_free(&paths, NULL);
+	}
+	require(timeline->run_count == end.run_count && timeline->file_count == end.file_count &&
+		timeline->host_count == end.host_count &&
+		timeline->moment_count == end.moment_count);
+}
+
+void fuzz_one(struct bytes input)
+{
+	scoped_timeline timeline = { .keeps_steps = true };
+	scoped_capabilities capabilities = { 0 };
+	scoped_chain chain = { 0 };
+	scoped_needs needs = { 0 };
+	scoped_buffer profile = { 0 };
+
+	for (struct bytes rest = input; rest.length;)
+		compare_with_jansson(take_line(&rest));
+	bytes_save(session->dir, JOURNAL_FILE, input);
+	fold(&timeline);
+	seek(&timeline);
+	chain_follow(&chain, session->dir, &ignored);
+	capabilities_read(&capabilities, session->dir, &timeline, NULL, NULL, &ignored);
+	if (needs_read(&needs, session->dir, &timeline, &strict, &ignored) == 0)
+		learn_write(&profile, &needs, &strict);
+	require_harmless(&profile, "\n");
+	/* A report costs more than all the rest. */
+	if (timeline.seq && input.length % 8 == 0)
+		read_as_report(session);
+}

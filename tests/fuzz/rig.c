@@ -1,0 +1,85 @@
+/* Shared by the hello and http targets. */
+#include "tests/fuzz/rig.h"
+#include "core/base/channel.h"
+#include "core/gateway/exchange.h"
+#include "core/guard/secrets.h"
+#include "core/store/places.h"
+#include "tests/fuzz/support.h"
+#include <signal.h>
+#include <sys/socket.h>
+
+#define TURNS_MAX 100000
+
+static void read_rules(struct buffer *rules, const char *name)
+{
+	scoped_free char *shipped = place_shipped("profiles", &ignored);
+	scoped_free char *path = path_join(shipped, name);
+
+	require(file_read(AT_FDCWD, path, rules, 1 << 20) == 0);
+}
+
+void rig_set_up(struct rig *rig)
+{
+	int ends[2];
+
+	signal(SIGPIPE, SIG_IGN);
+	read_rules(&rig->config.secret_rules, SECRET_RULES);
+	read_rules(&rig->config.injection_rules, "rules/injection.yaml");
+	require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) == 0);
+	service_init(&rig->service, &rig->config, event_base_new(), ends[0]);
+	rig->supervisor = ends[1];
+}
+
+struct passage *rig_connect(struct rig *rig, const struct carriage *carriage)
+{
+	int client[2], server[2];
+
+	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, client) == 0);
+	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, server) == 0);
+	rig->client = client[0];
+	rig->server = server[0];
+	return passage_new(&rig->service, &(struct gateway_order){ .id = 1, .carriage = *carriage },
+			   client[1], server[1]);
+}
+
+static void take_turn(struct rig *rig)
+{
+	static char sink[64 << 10];
+	struct gateway_report report;
+
+	event_base_loop(rig->service.loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+	while (channel_receive(rig->supervisor, &report, sizeof(report), NULL, 0) > 0) {
+		const struct passage *passage = table_get(&rig->service.passages, NUMBER_KEY(1));
+
+		if (passage && passage->exchange &&
+		    (report.kind == REPORT_REQUEST || report.kind == REPORT_LEAK))
+			exchange_take_verdict(
+				passage->exchange,
+				&(struct gateway_order){ .status = rig->verdict, .text = "no" });
+	}
+	recv(rig->client, sink, sizeof(sink), 0);
+	recv(rig->server, sink, sizeof(sink), 0);
+}
+
+void rig_converse(struct rig *rig, struct bytes parts, size_t piece)
+{
+	for (bool is_client = true; parts.length; is_client = !is_client) {
+		for (struct bytes part = take_part(&parts);
+		     part.length && rig->service.passages.count;) {
+			const struct bytes said = take_bytes(&part, piece);
+
+			send(is_client ? rig->client : rig->server, said.data, said.length, 0);
+			take_turn(rig);
+		}
+	}
+	shutdown(rig->client, SHUT_WR);
+	shutdown(rig->server, SHUT_WR);
+	for (int turns = 0; rig->service.passages.count || rig->service.backlog.length; turns++) {
+		require(turns < TURNS_MAX);
+		take_turn(rig);
+	}
+	close_fd(&rig->client);
+	close_fd(&rig->server);
+	event_base_loop(rig->service.loop, EVLOOP_NONBLOCK); /* A refusal outlives its passage. */
+	table_free(&rig->service.told_requests, NULL);
+}
