@@ -2,8 +2,11 @@
 
 #include <event2/dns.h>
 #include <event2/dns_struct.h>
+#include <linux/filter.h>
+#include <netinet/udp.h>
 #include <stdio.h>
 
+#define HEADER_BYTES 12
 #define WAITING_MAX 4096
 #define TIME_TO_LIVE_S 3600
 
@@ -36,10 +39,27 @@ static void on_query(struct evdns_server_request *request, void *context)
 	service_report(dns->service, &report);
 }
 
+/* libevent 2.1.12 crashes on a query that ends inside its header, so the kernel drops those. */
+static int drop_short_queries(int socket)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, sizeof(struct udphdr) + HEADER_BYTES, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	const struct sock_fprog filter = { ARRAY_SIZE(steps), steps };
+
+	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
+}
+
 struct dns *dns_new(struct service *service)
 {
-	struct dns *dns = xcalloc(1, sizeof(*dns));
+	struct dns *dns;
 
+	if (drop_short_queries(service->config->dns) < 0)
+		return NULL;
+	dns = xcalloc(1, sizeof(*dns));
 	dns->service = service;
 	evdns_add_server_port_with_base(service->loop, service->config->dns, 0, on_query, dns);
 	return dns;

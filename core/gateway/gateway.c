@@ -79,6 +79,8 @@ static int set_up(struct service *service, struct gateway_config *config, int ch
 	service_init(service, config, loop, channel);
 	loop_on_readable(loop, channel, on_order, service);
 	service->dns = dns_new(service);
+	if (!service->dns)
+		return error_errno(err, "start its name server");
 	datagrams_watch(service);
 	return filter_confine(needed, ARRAY_SIZE(needed), err);
 }

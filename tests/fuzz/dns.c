@@ -35,6 +35,7 @@ void fuzz_set_up(void)
 	config.errors = open_pair(SOCK_DGRAM, &kernel);
 	service_init(&service, &config, event_base_new(), open_pair(SOCK_SEQPACKET, &supervisor));
 	service.dns = dns_new(&service);
+	require(service.dns);
 	datagrams_watch(&service);
 }
 
