@@ -9,7 +9,9 @@ static size_t colour_length(const char *text)
 {
 	size_t length = text_starts(text, "\033[") ? 2 + strspn(text + 2, "0123456789;") : 0;
 
-	for (const char *at = text + 2; length && at < text + length; at += strcspn(at, ";m") + 1) {
+	if (!length || length >= 64 || text[length] != 'm')
+		return 0;
+	for (const char *at = text + 2; at < text + length; at += strcspn(at, ";m") + 1) {
 		long code = strtol(at, NULL, 10);
 
 		if (code == 8)
@@ -20,7 +22,7 @@ static size_t colour_length(const char *text)
 		     skip--;)
 			at += at < text + length ? strcspn(at, ";m") + 1 : 0;
 	}
-	return length && length < 64 && text[length] == 'm' ? length + 1 : 0;
+	return length + 1;
 }
 
 void harmless_add(struct buffer *out, struct buffer *text)
