@@ -90,7 +90,7 @@ static void try_exact(const struct action *action)
 	scoped_strlist words = { 0 };
 
 	words_add_exact(&pattern, name, &action->argv);
-	if (words_parse(&words, buffer_text(&pattern), &ignored) == 0)
+	if (*name && words_parse(&words, buffer_text(&pattern), &ignored) == 0)
 		require(words_match(&words, name, &action->argv, false));
 }
 
