@@ -221,7 +221,8 @@ int sieve_journal(struct sieve *sieve, int dir, struct error *err)
 		if (sieve->out < 0 && !memchr(line, '\\', length) &&
 		    !secrets_scan(sieve->scanner, line, length, &found))
 			continue;
-		if (!json_is_object(event = json_parse_line(line, length)))
+		event = json_parse_line(line, length);
+		if (!json_is_object(event))
 			return error_set(err, "event %jd is damaged", (intmax_t)copy.number);
 		sift(&copy, event);
 		if (sieve->out < 0)
