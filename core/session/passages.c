@@ -190,7 +190,9 @@ static void tell_trouble(struct network *network, struct open_passage *passage,
 		raise_once(network, &passage->trap->action, passage->seq,
 			   (struct alert){ "wrong-name", report->text, .severity = SEVERITY_HIGH });
 	else if (network_is_news(network, report->text))
-		supervisor_alert(network->supervisor, report->name, "medium", report->text);
+		supervisor_alert(network->supervisor,
+				 text_is_variable(report->name, "-") ? report->name : "protocol",
+				 "medium", report->text);
 	trap_explain(passage->trap, &(struct decision){ .why = report->text });
 }
 
