@@ -42,7 +42,7 @@ facts:
     then: You were asked {count} time{s}.
     else: No prompt was raised.
   unattended:
-    event: {by: unattended}
+    event: {type: "*", by: unattended}
     then: With an audience, {count} action{s} would have been asked about.
   denied:
     event: {verdict: deny}
