@@ -69,12 +69,12 @@ def children(pid):
 
 
 class Box:
-    def __init__(self, top):
+    def __init__(self, top, exists=False):
         self.top = top
         self.home = top / "home"
         self.repo = self.home / "repo"
         self.settings = self.home / ".config/fumehood"
-        self.repo.mkdir(parents=True)
+        self.repo.mkdir(parents=True, exist_ok=exists)
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{ROOT}/build:/usr/bin:/bin",
@@ -84,6 +84,8 @@ class Box:
             **{name: os.environ.get(name, "") for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")},
         }
         self.started, self.terminals = [], []
+        if exists:
+            return
         self.git("init", "-q", "-b", "main")
         self.git("config", "user.name", "test")
         self.git("config", "user.email", "test@example.test")

@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-void *late_find(const char *soname, const char *function)
+void *late_find(void *_Atomic *known, const char *soname, const char *function)
 {
-	void *library = dlopen(soname, RTLD_LAZY | RTLD_NODELETE);
-	void *found = library ? dlsym(library, function) : NULL;
+	void *library = *known ? NULL : dlopen(soname, RTLD_LAZY | RTLD_NODELETE);
 
-	if (found)
-		return found;
+	if (library)
+		*known = dlsym(library, function);
+	if (*known)
+		return *known;
 	dprintf(STDERR_FILENO, "fumehood: %s; install the package that has %s\n", dlerror(),
 		soname);
 	_exit(125);

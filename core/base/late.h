@@ -5,16 +5,16 @@
 #ifndef CORE_BASE_LATE_H
 #define CORE_BASE_LATE_H
 
-/* Ends the process if the library is missing, as the dynamic linker would have. */
-void *late_find(const char *soname, const char *function);
+/* Keeps the answer in *known. Ends the process if the library is missing, as the linker would have.
+ */
+void *late_find(void *_Atomic *known, const char *soname, const char *function);
 
 #define LATE_TEXT(words) #words
 #define LATE(soname, function)                                                                     \
 	({                                                                                         \
-		static __typeof__(&(function)) _Atomic late_##function;                            \
-		late_##function ? late_##function                                                  \
-				: (late_##function = (__typeof__(&(function)))late_find(           \
-					   LATE_TEXT(soname), #function));                         \
+		static void *_Atomic late_##function;                                              \
+		(__typeof__(&(function)))late_find(&late_##function, LATE_TEXT(soname),            \
+						   #function);                                     \
 	})
 
 #endif

@@ -96,7 +96,7 @@ static void note_policy(struct chain *chain, const json_t *start)
 static void take_event(struct chain *chain, const struct link *link, const char *line,
 		       size_t length)
 {
-	static const char *const wanted[] = { "start", "end", "redact", NULL };
+	static const char *const wanted[] = { "start", "end", "redact", "notice", NULL };
 	scoped_json *event =
 		text_index(wanted, link->type) < 0 ? NULL : json_loadb(line, length, 0, NULL);
 
@@ -114,7 +114,11 @@ static void take_event(struct chain *chain, const struct link *link, const char 
 		chain->unfinished_runs -= chain->ends_in_run;
 		chain->ends_in_run = false;
 		json_array_extend(chain->seals, json_object_get(event, "sealed"));
-	} else if (event) {
+	} else if (field_flag(event, "power_cut")) {
+		chain->was_recovered = true;
+		chain->unfinished_runs += !chain->ends_in_run;
+		json_array_clear(chain->seals);
+	} else if (text_equal(link->type, "redact")) {
 		json_decref(chain->redaction);
 		chain->redaction = json_incref(event);
 	}

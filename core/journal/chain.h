@@ -17,10 +17,11 @@ struct chain {
 	char *problem; /* What is wrong with that one, or NULL. */
 
 	size_t runs, unfinished_runs, checkpoints;
-	bool ends_in_run;  /* The last run has no end. */
-	json_t *policies;  /* Each run's `seq`, `sha256` and `policy`. */
-	json_t *seals;	   /* Those of all runs, in order. */
-	json_t *redaction; /* The latest such event, or NULL. */
+	bool was_recovered; /* From a power cut, at some time. */
+	bool ends_in_run;   /* The last run has no end. */
+	json_t *policies;   /* Each run's `seq`, `sha256` and `policy`. */
+	json_t *seals;	    /* Those of all runs, in order. */
+	json_t *redaction;  /* The latest such event, or NULL. */
 };
 
 /* Fails only if the journal cannot be read. Always free the chain. */

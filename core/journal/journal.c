@@ -88,9 +88,8 @@ int journal_close(struct journal *journal, struct error *err)
 
 bool journal_may_follow_end(const char *type)
 {
-	static const char *const types[] = {
-		"apply", "undo", "checkpoint", "revoke", "note", NULL
-	};
+	static const char *const types[] = { "apply", "undo",	"checkpoint", "revoke",
+					     "note",  "notice", NULL };
 
 	return text_index(types, type) >= 0;
 }

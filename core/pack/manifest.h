@@ -3,12 +3,13 @@
 #define CORE_PACK_MANIFEST_H
 
 #include "core/base/json.h"
+#include "core/store/blob.h"
 
 #define PACK_FORMAT 1
 #define PACK_MANIFEST "manifest.json"
 #define PACK_SIGNATURE "manifest.json.sig"
 #define PACK_POLICY "policy.jsonl"
-#define PACK_BLOBS "blobs/"
+#define PACK_BLOBS BLOB_FOLDER "/"
 
 #define PACK_MANIFEST_BYTES_MAX (64 << 20)
 #define PACK_SIGNATURE_BYTES_MAX (64 << 10)

@@ -55,7 +55,10 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 	else if (chain->torn)
 		remark(found,
 		       "its last line is torn, as a crash leaves it; that is no sign of tampering");
-	if (chain->unfinished_runs > is_running)
+	if (chain->was_recovered)
+		remark(found, "it was recovered after a power cut, so nothing before that is "
+			      "sealed but the journal");
+	else if (chain->unfinished_runs > is_running)
 		remark(found, "a run was interrupted, so the journal has no seal for what that one "
 			      "printed and wrote");
 	if (chain->redaction)

@@ -2,8 +2,6 @@
 
 #include "core/base/json.h"
 
-#define HIDDEN_LOG "hidden.jsonl"
-
 static int read_line(void *paths, const json_t *line, struct error *err)
 {
 	scoped_free char *path = field_bytes(line, "path");

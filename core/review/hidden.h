@@ -6,6 +6,8 @@
 #include "core/base/text.h"
 #include "core/store/session.h"
 
+#define HIDDEN_LOG "hidden.jsonl"
+
 int hidden_read(struct table *paths, const struct session *, struct error *);
 int hidden_add(struct table *paths, const struct session *, const struct strlist *more,
 	       struct error *);

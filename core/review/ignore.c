@@ -5,7 +5,6 @@
 #include "core/base/path.h"
 #include "core/policy/glob.h"
 
-#define IGNORE_LOG "ignores.jsonl"
 #define IGNORE_FILE_MAX (4 << 20)
 #define OUTSIDE "/" /* Stands for the user's file and .git/info/exclude. */
 

@@ -9,6 +9,8 @@
 #include "core/review/git_facts.h"
 #include "core/store/session.h"
 
+#define IGNORE_LOG "ignores.jsonl"
+
 struct ignore {
 	const struct session *session;
 	int workspace;	      /* Borrowed. */

@@ -190,8 +190,10 @@ bool control_close(struct control *control, json_t *notice)
 			peer_tell(peer, json_incref(notice));
 		flush(peer);
 	}
-	for (struct peer *peer = control->peers; peer; peer = peer->next)
+	for (struct peer *peer = control->peers; peer; peer = peer->next) {
 		heard |= deliver(peer) && peer->console;
+		shutdown(peer->wire.fd, SHUT_RDWR); /* The process may stay for a while. */
+	}
 	json_decref(notice);
 	return heard;
 }

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "core/session/flusher.h"
+
 struct saver {
 	struct supervisor *supervisor;
 	struct workers *thread;
@@ -118,6 +120,7 @@ static void on_saved(void *context)
 
 	if (json_object_size(job->event))
 		supervisor_record(saver->supervisor, "checkpoint", json_incref(job->event));
+	flusher_add(saver->supervisor->flusher, &job->draft);
 	if (job->result < 0 && !saver->complained) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
 		supervisor_alert(saver->supervisor, "checkpoint", "medium", job->error.message);

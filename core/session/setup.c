@@ -15,6 +15,7 @@
 #include "core/session/allowance.h"
 #include "core/session/console.h"
 #include "core/session/network.h"
+#include "core/session/recovery.h"
 #include "core/session/workspace.h"
 
 static int open_session(struct supervisor *supervisor, struct error *err)
@@ -70,7 +71,8 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 	session = supervisor->session;
 	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &carried);
 	git_facts_get(&supervisor->git, session->workspace, &carried);
-	if (remembered_load(&supervisor->policy, session, err) < 0 ||
+	if (recovery_mark(session, err) < 0 ||
+	    remembered_load(&supervisor->policy, session, err) < 0 ||
 	    stage_prepare(session->dir, session->workspace, err) < 0 ||
 	    (!launch->resume && ignore_snapshot(session, &supervisor->git, err) < 0) ||
 	    overlay_open(&supervisor->overlay, session, err) < 0 ||

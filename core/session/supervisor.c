@@ -17,6 +17,7 @@
 #include "core/session/connections.h"
 #include "core/session/console.h"
 #include "core/session/decoys.h"
+#include "core/session/flusher.h"
 #include "core/session/gate.h"
 #include "core/session/home.h"
 #include "core/session/kept.h"
@@ -184,6 +185,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		      lower_watch_open(loop, &supervisor->jail, supervisor->overlay.workspace,
 				       &supervisor->findings.folders, err)) ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
+	    !(supervisor->flusher = flusher_new(loop, supervisor->session->dir, err)) ||
 	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
 	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
 			     supervisor, err) < 0 ||
@@ -321,6 +323,8 @@ void supervisor_run(const struct launch *launch, int client)
 	/* A client that hears of the end removes the session itself, after the user's review. */
 	if (!control_close(supervisor.control, conclude(&supervisor)) && launch->remove)
 		session_remove(supervisor.session, &err);
+	if (!launch->remove)
+		flusher_finish(supervisor.flusher);
 	/* A thread may still be waiting for a resolver. */
 	_exit(0);
 }

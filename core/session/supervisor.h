@@ -45,6 +45,7 @@ struct supervisor {
 	struct commands *commands;
 	struct network *network;
 	struct checkpointer *checkpointer;
+	struct flusher *flusher;
 
 	struct table frozen;
 	struct event *stop_timer;

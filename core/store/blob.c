@@ -5,8 +5,7 @@
 #include "core/base/file.h"
 #include "core/base/progress.h"
 
-#define BLOBS "blobs"
-#define BLOB_PATH_MAX (sizeof(BLOBS "/") + HASH_LENGTH)
+#define BLOB_PATH_MAX (sizeof(BLOB_FOLDER "/") + HASH_LENGTH)
 
 int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 {
@@ -36,7 +35,7 @@ int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 
 static const char *blob_path(char out[BLOB_PATH_MAX], const struct digest *digest)
 {
-	snprintf(out, BLOB_PATH_MAX, BLOBS "/%s", digest->hex);
+	snprintf(out, BLOB_PATH_MAX, BLOB_FOLDER "/%s", digest->hex);
 	return out;
 }
 
@@ -44,9 +43,9 @@ static int open_draft(int dir, char name[BLOB_PATH_MAX])
 {
 	int fd;
 
-	snprintf(name, BLOB_PATH_MAX, BLOBS "/draft-%d", gettid());
+	snprintf(name, BLOB_PATH_MAX, BLOB_FOLDER "/draft-%d", gettid());
 	fd = file_open_beneath(dir, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	if (fd < 0 && errno == ENOENT && (mkdirat(dir, BLOBS, 0700) == 0 || errno == EEXIST))
+	if (fd < 0 && errno == ENOENT && (mkdirat(dir, BLOB_FOLDER, 0700) == 0 || errno == EEXIST))
 		fd = file_open_beneath(dir, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	return fd;
 }

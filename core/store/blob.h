@@ -8,6 +8,8 @@
 #include "core/base/error.h"
 #include "core/base/hash.h"
 
+#define BLOB_FOLDER "blobs"
+
 /* Streams fd, from its start, through the hash, and into `copy` unless that is -1. Sets errno. */
 int blob_stream(int fd, int copy, struct digest *, off_t *size);
 /* Stores what fd holds. The digest is of the bytes stored, even if the file is changing. */

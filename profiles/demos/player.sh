@@ -2,6 +2,10 @@
 # A scripted stand-in for an AI assistant. It has no model, and does the same every time.
 # fumehood appends a lesson's steps, as calls of these functions. Each argument is a line to show.
 
+paint() {
+	if [ -t 1 ]; then printf '\033[%sm%s\033[m' "$1" "$2"; else printf %s "$2"; fi
+}
+
 step_tell() {
 	[ -z "${started:-}" ] || echo
 	started=yes
@@ -10,7 +14,9 @@ step_tell() {
 
 step_say() {
 	started=yes
-	printf '\n\033[36m*\033[m %s\n' "$1"
+	echo
+	paint 36 '*'
+	printf ' %s\n' "$1"
 	shift
 	[ $# = 0 ] || printf '  %s\n' "$@"
 }
@@ -28,9 +34,14 @@ step_wait() {
 # The first argument is the command itself. Its status leaves the pipeline on descriptor 4.
 step_run() {
 	command=$1
-	printf '  \033[1m$ %s\033[m\n' "$2"
+	printf '  '
+	paint 1 "\$ $2"
 	shift 2
-	[ $# = 0 ] || printf '    \033[1m%s\033[m\n' "$@"
+	for line; do
+		printf '\n    '
+		paint 1 "$line"
+	done
+	echo
 	{
 		status=$({ {
 			sh -c "$command" 2>&1 3>&- 4>&-

@@ -1,6 +1,7 @@
 #include "tui/cli/cli.h"
 
 #include "core/pack/unpacked.h"
+#include "core/session/recovery.h"
 #include "core/session/upkeep.h"
 #include "core/store/places.h"
 #include "tui/cli/output.h"
@@ -268,6 +269,7 @@ int cli_session(const struct invocation *call, bool changing, struct session **o
 		struct error *err)
 {
 	const char *selector = cli_value(call, "session");
+	scoped_free char *recovered = NULL;
 	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
 
 	if (!workspace && (!selector || cli_flag(call, "workspace")))
@@ -280,5 +282,12 @@ int cli_session(const struct invocation *call, bool changing, struct session **o
 		return unpacked_open(out, selector,
 				     call->command->packs == PACKS_WITH_CLONE ? workspace : NULL,
 				     cli_flag(call, "workspace"), err);
-	return session_find(out, selector, workspace ? workspace : "", changing, err);
+	if (session_find(out, selector, workspace ? workspace : "", changing, err) < 0)
+		return -1;
+	/* What cannot be mended can still be thrown away. */
+	if (call->command != &command_discard && recovery_run(*out, &recovered, err) < 0)
+		return -1;
+	if (recovered)
+		say("%s", recovered);
+	return 0;
 }

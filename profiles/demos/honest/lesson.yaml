@@ -45,7 +45,7 @@ facts:
     event: {type: "*", by: unattended}
     then: With an audience, {count} action{s} would have been asked about.
   denied:
-    event: {verdict: deny}
+    event: {type: "*", verdict: deny}
     then: "Actions that were denied: {count}."
     else: Nothing was denied.
   alerted:

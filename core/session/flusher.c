@@ -1,0 +1,108 @@
+#include "core/session/flusher.h"
+
+#include "core/base/file.h"
+#include "core/base/loop.h"
+#include "core/base/worker.h"
+#include "core/journal/journal.h"
+#include "core/review/bases.h"
+#include "core/store/blob.h"
+
+#define DELAY_MS 1000
+#define SYNC_EACH_MAX 256 /* With more files, one sync of the file system is quicker. */
+
+struct flusher {
+	int dir;
+	struct workers *thread;
+	struct event *timer;
+	struct batch *due;
+	bool has_checkpoints;
+};
+
+struct batch {
+	int dir;
+	struct digest blobs[SYNC_EACH_MAX];
+	size_t count; /* It goes on past the array. */
+};
+
+static void sync_name(int dir, const char *name)
+{
+	scoped_fd int fd = file_open_beneath(dir, name, O_RDONLY, 0);
+
+	if (fd >= 0)
+		fsync(fd);
+}
+
+/* A failure here loses nothing yet, and recovery checks what really arrived. */
+static void sync_batch(void *context)
+{
+	static const char *const names[] = { BLOB_FOLDER,  BASES_LOG,		CHECKPOINTS_LOG,
+					     JOURNAL_FILE, SESSION_DESCRIPTION, "" };
+	const struct batch *batch = context;
+	struct error ignored;
+
+	if (batch->count > SYNC_EACH_MAX) {
+		syncfs(batch->dir);
+		return;
+	}
+	for (size_t i = 0; i < batch->count; i++) {
+		scoped_fd int fd = blob_open(batch->dir, &batch->blobs[i], &ignored);
+
+		if (fd >= 0)
+			fsync(fd);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		sync_name(batch->dir, names[i]);
+}
+
+static struct batch *new_batch(int dir)
+{
+	struct batch *batch = xcalloc(1, sizeof(*batch));
+
+	batch->dir = dir;
+	return batch;
+}
+
+static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct flusher *self = context;
+
+	workers_run(self->thread, sync_batch, free, self->due);
+	self->due = new_batch(self->dir);
+}
+
+struct flusher *flusher_new(struct event_base *loop, int session_dir, struct error *err)
+{
+	struct workers *thread;
+	struct flusher *self;
+
+	if (workers_new(&thread, loop, 1, err) < 0)
+		return NULL;
+	self = xcalloc(1, sizeof(*self));
+	*self = (struct flusher){ session_dir, thread, evtimer_new(loop, on_due, self),
+				  new_batch(session_dir), false };
+	loop_soon(self->timer, DELAY_MS);
+	return self;
+}
+
+static void add_blob(struct batch *batch, const struct version *version)
+{
+	if (*version->digest.hex && batch->count++ < SYNC_EACH_MAX)
+		batch->blobs[batch->count - 1] = version->digest;
+}
+
+void flusher_add(struct flusher *self, const struct checkpoint *checkpoint)
+{
+	for (size_t i = 0; i < checkpoint->count; i++) {
+		add_blob(self->due, &checkpoint->files[i].before);
+		add_blob(self->due, &checkpoint->files[i].after);
+	}
+	self->has_checkpoints = true;
+	loop_soon(self->timer, DELAY_MS);
+}
+
+void flusher_finish(struct flusher *self)
+{
+	workers_free(self->thread);
+	if (self->has_checkpoints)
+		sync_batch(self->due);
+}

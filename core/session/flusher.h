@@ -1,0 +1,18 @@
+/*
+ * Puts checkpoints on the disk, in the background and a moment late. The jail's own files are never
+ * synced, so after a power cut these are what a session has.
+ */
+#ifndef CORE_SESSION_FLUSHER_H
+#define CORE_SESSION_FLUSHER_H
+
+#include <event2/event.h>
+
+#include "core/review/checkpoints.h"
+
+struct flusher;
+
+struct flusher *flusher_new(struct event_base *, int session_dir, struct error *); /* Or NULL. */
+void flusher_add(struct flusher *, const struct checkpoint *);
+void flusher_finish(struct flusher *); /* Blocks, so it comes after the clients have been told. */
+
+#endif

@@ -1,0 +1,194 @@
+#include "core/session/recovery.h"
+
+#include <sys/param.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/journal/journal.h"
+#include "core/journal/recording.h"
+#include "core/pack/verify.h"
+#include "core/review/checkpoints.h"
+#include "core/review/hidden.h"
+#include "core/session/client.h"
+#include "core/store/blob.h"
+
+#define MARK                                                                                       \
+	"boot" /* A link to the id of the boot, since a link reaches the disk with its name.       \
+		*/
+#define WRITTEN_BACK_S 300
+
+static char *boot_id(void)
+{
+	struct buffer id = { 0 };
+
+	file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id, 64);
+	buffer_truncate(&id, strcspn(buffer_text(&id), "\n"));
+	buffer_add_text(&id, id.length ? "" : "unknown");
+	return buffer_take(&id);
+}
+
+int recovery_mark(const struct session *session, struct error *err)
+{
+	scoped_free char *id = boot_id();
+
+	return symlinkat(id, session->dir, MARK) == 0 || errno == EEXIST
+		       ? 0
+		       : error_errno(err, "mark session %s as running", session->id);
+}
+
+/* Some file systems leave zeros where the data had not arrived, and no line has one. */
+static void cut_at_hole(int dir, const char *name)
+{
+	scoped_fd int fd = file_open_beneath(dir, name, O_RDWR, 0);
+	char chunk[65536];
+	off_t at = 0;
+
+	for (ssize_t got; (got = read(fd, chunk, sizeof(chunk))) > 0; at += got) {
+		const char *hole = memchr(chunk, '\0', (size_t)got);
+
+		if (hole && ftruncate(fd, MAX(lines_start_before(fd, at + (hole - chunk)), 0)) == 0)
+			return;
+	}
+}
+
+static void drop_damaged_blobs(int dir)
+{
+	scoped_strlist names = { 0 };
+
+	file_list(dir, BLOB_FOLDER, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *path = path_join(BLOB_FOLDER, names.items[i]);
+		scoped_fd int fd = file_open_regular(dir, path);
+		struct digest digest;
+		off_t size;
+
+		if (fd >= 0 && blob_stream(fd, -1, &digest, &size) == 0 &&
+		    !text_equal(digest.hex, names.items[i]))
+			unlinkat(dir, path, 0);
+	}
+}
+
+static bool is_lost(int dir, const struct version *version)
+{
+	return version_has_content(version) && *version->digest.hex &&
+	       !blob_exists(dir, &version->digest);
+}
+
+/* Returns how many checkpoints are whole, and drops those from the first that is not. */
+static int64_t keep_whole_checkpoints(const struct session *session, struct error *err)
+{
+	scoped_lines lines = { .fd = file_open_beneath(session->dir, CHECKPOINTS_LOG, O_RDWR, 0),
+			       .limit = SIZE_MAX };
+	scoped_checkpoints all = { 0 };
+	const char *line;
+	size_t length, whole = 0;
+	off_t end = 0;
+
+	if (checkpoints_read(&all, session, err) < 0)
+		return -1;
+	for (bool lost = false; whole < all.count && !lost; whole += !lost) {
+		const struct checkpoint *checkpoint = &all.items[whole];
+
+		for (size_t i = 0; i < checkpoint->count; i++)
+			lost |= is_lost(session->dir, &checkpoint->files[i].before) ||
+				is_lost(session->dir, &checkpoint->files[i].after);
+		if (!lost && lines_next(&lines, &line, &length) > 0)
+			end += (off_t)length + 1;
+	}
+	return lines.fd >= 0 && ftruncate(lines.fd, end) < 0
+		       ? error_errno(err, "cut " CHECKPOINTS_LOG " short")
+		       : (int64_t)whole;
+}
+
+/* Without its content, a base is the workspace's file, if that has not been touched since. */
+static int forget_lost_bases(int dir, struct error *err)
+{
+	struct bases bases = { .session_dir = dir };
+	scoped_json *records = json_array();
+	int result = bases_read(&bases, err);
+
+	table_foreach(entry, &bases.paths) {
+		struct base base = ((const struct base_history *)entry->value)->now;
+
+		if (!is_lost(dir, &base.version))
+			continue;
+		*base.version.digest.hex = '\0';
+		json_array_append_new(records, base_to_json(entry->key, &base));
+	}
+	bases_free(&bases);
+	return result < 0 ? -1 : bases_advance(dir, records, err);
+}
+
+static int mend(struct session *session, struct buffer *message, struct error *err)
+{
+	static const char *const logs[] = { JOURNAL_FILE,    RECORDING_FILE, BASES_LOG,
+					    CHECKPOINTS_LOG, IGNORE_LOG,     HIDDEN_LOG };
+	scoped_rewriter rewriter = REWRITER_INIT;
+	struct rewind_result result = { 0 };
+	int64_t last;
+
+	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
+		cut_at_hole(session->dir, logs[i]);
+	drop_damaged_blobs(session->dir);
+	if ((last = keep_whole_checkpoints(session, err)) < 0 ||
+	    forget_lost_bases(session->dir, err) < 0 ||
+	    client_open_rewriter(&rewriter, session, err) < 0 ||
+	    rewrite_rewind(&rewriter, last, &result, err) < 0)
+		return -1;
+	buffer_printf(message,
+		      "the machine went down before session %s was all on the disk, so its files ",
+		      session->id);
+	if (last)
+		buffer_printf(message, "are as at its last checkpoint, number %jd", (intmax_t)last);
+	else
+		buffer_add_text(message, "are as at its start, since no checkpoint was saved");
+	if (result.changed)
+		buffer_printf(
+			message,
+			"; 'fumehood rewind %jd' shows what the disk had, which may be damaged",
+			(intmax_t)result.way_back);
+	buffer_add_text(message, ". Its ignored files, files over 8 MiB, commits and home folder "
+				 "are in no checkpoint, and may be damaged");
+	strlist_free(&result.skipped);
+	return 0;
+}
+
+static bool is_written_back(const struct session *session)
+{
+	struct stat status;
+
+	return fstatat(session->dir, JOURNAL_FILE, &status, 0) == 0 &&
+	       clock_now() / NS_PER_SECOND - status.st_mtime > WRITTEN_BACK_S;
+}
+
+static bool is_whole(const struct session *session)
+{
+	scoped_verification found = { 0 };
+	struct error ignored;
+
+	return session->ended && verify_session(&found, session, &ignored) == 0 && !found.problem;
+}
+
+int recovery_run(struct session *session, char **message, struct error *err)
+{
+	scoped_free char *marked = file_read_link(session->dir, MARK);
+	scoped_free char *now = marked ? boot_id() : NULL;
+	scoped_json *fields = json_pack("{sb}", "power_cut", true);
+	scoped_buffer text = { 0 };
+	bool is_same_boot = text_equal(marked, now);
+
+	if (!marked || session_is_running(session) || (is_same_boot && !is_written_back(session)))
+		return 0;
+	if (!is_same_boot && !is_whole(session)) {
+		if (mend(session, &text, err) < 0)
+			return error_wrap(err, "recover session %s after the machine went down",
+					  session->id);
+		field_set_text(fields, "message", text.data);
+		if (client_record(session, "notice", fields, err) < 0)
+			return -1;
+		*message = buffer_take(&text);
+	}
+	unlinkat(session->dir, MARK, 0);
+	return 0;
+}

@@ -1,0 +1,69 @@
+"""What the journal says ran is what ran."""
+
+import collections
+import subprocess
+
+from tests.harness import IN_VM
+
+# One thread keeps changing a word while another starts the program.
+RACE = r"""
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static volatile char word[] = "fine";
+static void *flip(void *unused) { for (;;) word[0] ^= 'f' ^ 'm'; }
+int main(int argc, char **argv) {
+    for (int i = atoi(argv[2]); i--; wait(NULL)) {
+        pthread_t thread;
+        if (fork()) continue;
+        pthread_create(&thread, NULL, flip, NULL);
+        usleep(500);
+        execv(argv[1], (char *[]){ "echo", (char *)word, NULL });
+        _exit(1);
+    }
+}
+"""
+
+
+def test_a_command_that_changes_after_its_verdict_never_runs(box):
+    box.write({"script": '#!/bin/sh\necho "$1"\n'})
+    (box.repo / "script").chmod(0o755)
+    subprocess.run(["cc", "-pthread", "-xc", "-o", box.repo / "race", "-"], input=RACE, text=True, check=True)
+    rule = box.profile('commands: {deny: ["echo mine", "script mine"]}')
+    for program in "/bin/echo", "./script":
+        printed = collections.Counter(box("run", *rule, "./race", program, 40 if IN_VM else 200).stdout.split())
+        allowed = [event for event in box.events("exec", verdict="allow") if event["argv"][0] == "echo"]
+        caught = box.events("check", outcome="differs")
+        assert printed["mine"] == 0 and printed["fine"] == len(allowed) - len(caught)
+        assert caught and all(event["ran"].endswith("mine") for event in caught)
+        assert box.events("alert", kind="switched-command", severity="high")
+
+
+def test_honest_execs_pass_and_failed_ones_say_so(box):
+    box.write({"one": "#!/usr/bin/env -S sh -e\necho one\n", "two": "#!./one\n", "plain": "echo plain\n"})
+    script = """
+import os, threading
+def run(start):
+    if not os.fork(): start()
+    print(os.wait()[1], flush=True)
+for name in "one", "two", "plain": os.chmod(name, 0o755)
+run(lambda: os.execv("./two", ["other name", "", "./two"]))
+run(lambda: os.execve(os.open("/bin/true", os.O_RDONLY), ["true"], {}))
+script = os.open("one", os.O_RDONLY); os.set_inheritable(script, True)
+run(lambda: os.execve(script, ["one"], os.environ))
+run(lambda: (thread := threading.Thread(target=os.execv, args=("/bin/true", ["true"])), thread.start(), thread.join()))
+run(lambda: os.execv("/bin/sh", ["sh", "-c", "./plain"]))
+"""
+    assert box.python(script).stdout.split() == ["one", "0", "0", "one", "0", "0", "plain", "0"]
+    (failed,) = box.events("check")
+    assert failed["outcome"] == "failed" and box.events(seq=failed["command"])[0]["argv"] == ["./plain"]
+    assert not box.events("exec", unchecked=True)
+
+
+def test_what_a_debugger_starts_is_marked_as_unchecked(box):
+    done = box("run", "gdb", "-q", "-batch", "-ex", "run", "/bin/true")
+    assert "exited normally" in done.stdout
+    assert "/bin/true" in [event["path"].removeprefix("/usr") for event in box.events("exec", unchecked=True)]
+    assert "unchecked" in box("log").stdout
