@@ -3,6 +3,7 @@
 #include "core/journal/playback.h"
 #include "core/journal/recording.h"
 #include "core/journal/reel.h"
+#include "core/pack/libarchive.h"
 #include "core/pack/manifest.h"
 #include "core/pack/sieve.h"
 #include "core/pack/unpacked.h"
@@ -12,8 +13,6 @@
 #include "core/store/blob.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
-#include <archive.h>
-#include <archive_entry.h>
 #include <sys/mman.h>
 
 #define MEMBERS_MAX 16
