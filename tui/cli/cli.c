@@ -14,7 +14,7 @@ static const struct subcommand *const subcommands[] = {
 	&command_rewind,  &command_alerts,   &command_capabilities, &command_learn,
 	&command_replay,  &command_report,   &command_note,	    &command_pack,
 	&command_verify,  &command_receipts, &command_profile,	    &command_doctor,
-	&command_keys,	  &command_demo,
+	&command_keys,	  &command_demo,     &command_completion,
 };
 
 static const struct cli_option common_options[] = {
@@ -24,7 +24,12 @@ static const struct cli_option common_options[] = {
 	{ 0 },
 };
 
-static const struct cli_option *common_to(const struct subcommand *command)
+const struct subcommand *cli_subcommand(size_t index)
+{
+	return index < ARRAY_SIZE(subcommands) ? subcommands[index] : NULL;
+}
+
+const struct cli_option *cli_common_options(const struct subcommand *command)
 {
 	return common_options + command->no_session;
 }
@@ -49,7 +54,7 @@ static void print_help(const struct subcommand *command)
 		printf("%s\n", command->details);
 	putchar('\n');
 	print_options(command->options);
-	print_options(common_to(command));
+	print_options(cli_common_options(command));
 }
 
 static void print_overview(void)
@@ -74,16 +79,22 @@ static const struct cli_option *find_option(const struct cli_option *option, con
 	return NULL;
 }
 
+const struct cli_option *cli_find_option(const struct subcommand *command, const char *word)
+{
+	const struct cli_option *own = find_option(command->options, word);
+
+	return own ? own : find_option(cli_common_options(command), word);
+}
+
 /* Moves *at past the option's value, if that is a word of its own. */
 static int parse_option(struct invocation *call, char ***at, struct error *err)
 {
 	const char *word = **at, *equals = strchr(word, '=');
-	const struct cli_option *option = find_option(call->command->options, word);
+	const struct cli_option *option = cli_find_option(call->command, word);
 	const char *value = word[1] == '-' ? (equals ? equals + 1 : NULL)
 			    : word[2]	   ? word + 2
 					   : NULL;
 
-	option = option ? option : find_option(common_to(call->command), word);
 	if (!option)
 		return cli_misuse(call, err, "there is no option %s", word);
 	if (value && !option->value)
@@ -146,7 +157,9 @@ static int execute(struct invocation *call, struct error *err)
 		return 0;
 	}
 	output_show_progress();
-	upkeep_recover(&notes);
+	/* Pressing Tab must change nothing, and nobody would see the notes. */
+	if (call->command != &command_completion)
+		upkeep_recover(&notes);
 	for (size_t i = 0; i < notes.count; i++)
 		say("%s", notes.items[i]);
 	status = call->command->run(call, err);

@@ -49,9 +49,14 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 	command_review, command_apply, command_undo, command_checkpoints, command_rewind,
 	command_keys, command_publish, command_demo, command_profile, command_doctor,
 	command_alerts, command_capabilities, command_learn, command_replay, command_note,
-	command_pack, command_verify, command_receipts, command_report;
+	command_pack, command_verify, command_receipts, command_report, command_completion;
 
 int cli_main(int argc, char **argv);
+const struct subcommand *cli_subcommand(size_t index); /* NULL past the last. */
+/* What it takes besides its own options. Ends with a NULL name. */
+const struct cli_option *cli_common_options(const struct subcommand *);
+/* The option that a word such as -pNAME or --profile=NAME gives, or NULL. */
+const struct cli_option *cli_find_option(const struct subcommand *, const char *word);
 
 bool cli_flag(const struct invocation *, const char *name);
 const char *cli_value(const struct invocation *, const char *name); /* The last, or NULL. */
