@@ -1,25 +1,43 @@
 PREFIX ?= /usr/local
 BUILD ?= build
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 LIBRARIES = ncursesw libseccomp libgit2 yaml-0.1 vterm libevent_core libevent_extra libssl libcrypto \
 	jansson libpcre2-8 zlib libarchive
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
-ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
-ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
+ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lhttp_parser -lm
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# These come before CFLAGS, which add to them and can turn each off. Fortifying needs the optimiser,
+# hides calls from sanitizers, and may be on already. Older clang has no clash protection for arm64.
+PROBE = $(CC) $(CPPFLAGS) $(CFLAGS) -E -x c /dev/null 2>/dev/null
+TRAITS := $(filter __OPTIMIZE__ _FORTIFY_SOURCE __x86_64__ __aarch64__ -fsanitize=%, \
+	$(shell $(PROBE) -dM) $(CC) $(CPPFLAGS) $(CFLAGS))
+FORTIFY = $(if $(filter _FORTIFY_SOURCE -fsanitize=%,$(TRAITS)),,-D_FORTIFY_SOURCE=2)
+HARDENING := -fPIE -fstack-protector-strong \
+	$(shell $(PROBE) -Werror -fstack-clash-protection >/dev/null && echo -fstack-clash-protection) \
+	$(if $(filter __OPTIMIZE__,$(TRAITS)),$(FORTIFY)) \
+	$(if $(filter __x86_64__,$(TRAITS)),-fcf-protection) \
+	$(if $(filter __aarch64__,$(TRAITS)),-mbranch-protection=standard)
 
 CORE = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))
 TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
+TESTS = tests/unit tests/root tests/e2e
+VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/cli/cli.h)
+
 SHARE = $(DESTDIR)$(PREFIX)/share
+BASH_COMPLETIONS = $(PREFIX)/share/bash-completion/completions
+ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
+FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 
 .PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
-	install uninstall clean source-flags
+	test-install install uninstall dist deb clean source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood
@@ -63,7 +81,7 @@ test-programs: all $(UNITS) $(SHIMS)
 
 test: deps
 	@$(MAKE) $(PARALLEL) test-programs
-	@tests/run $(BUILD) tests/unit tests/root tests/e2e
+	@tests/run $(BUILD) $(TESTS)
 
 test-assistants:
 	@.ci/deps build test assistants
@@ -90,6 +108,14 @@ test-vm:
 	@tests/vm/fetch $(BUILD)/kernel
 	@tests/vm/run $(BUILD)
 
+# tests/run has neither root nor a network, which making a fresh system takes.
+test-install:
+	@.ci/deps build test install
+	@$(MAKE) $(PARALLEL) all
+	@tests/run $(BUILD) tests/install/test_completion.py tests/install/test_make.py
+	@BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B -m pytest -q -rs --tb=short -p no:cacheprovider \
+		tests/install/test_packages.py tests/install/test_fresh_system.py
+
 bench:
 	@.ci/deps build test network bench
 	@$(MAKE) $(PARALLEL) all
@@ -104,10 +130,27 @@ install: all
 	find profiles themes -type f -exec install -D -m 644 {} "$(SHARE)/fumehood/{}" \;
 	for page in man/*.[0-9]; do \
 		install -D -m 644 $$page "$(SHARE)/man/man$${page##*.}/$${page##*/}" || exit; done
+	install -D -m 644 tui/cli/completion.bash "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood"
+	install -D -m 644 tui/cli/completion.zsh "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood"
+	install -D -m 644 tui/cli/completion.fish "$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/fumehood" "$(SHARE)/fumehood"
 	for page in man/*.[0-9]; do rm -f "$(SHARE)/man/man$${page##*.}/$${page##*/}"; done
+	rm -f "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood" "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood" \
+		"$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"
+
+dist:
+	@[ -e .git ] || { echo "'make dist' packs the last commit, so it needs a git checkout." >&2; exit 1; }
+	@git diff --quiet HEAD || echo 'Changes that are not committed are left out.' >&2
+	@mkdir -p $(BUILD)
+	git -c tar.umask=022 archive --prefix=fumehood-$(VERSION)/ -o $(BUILD)/fumehood-$(VERSION).tar.gz HEAD
+
+deb: all
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) -s -o all install DESTDIR=$(BUILD)/deb/root PREFIX=/usr \
+		ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions
+	@CC='$(CC)' .packaging/deb $(BUILD) $(VERSION) $(LATE_SONAMES)
 
 clean:
 	rm -rf $(BUILD)
