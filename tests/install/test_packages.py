@@ -1,0 +1,65 @@
+"""What 'make deb' and 'make dist' write. Nothing here installs them."""
+
+import re
+import subprocess
+import tarfile
+
+import pytest
+
+from tests.harness import ROOT
+from tests.install.conftest import BUILD, make_deb, require, require_checkout
+
+
+def output(*words):
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_lintian_finds_no_error(deb):
+    require("lintian")
+    assert not re.findall("^E: .*", output("lintian", "--fail-on", "error", deb), re.M)
+
+
+def test_the_deb_has_everything_and_no_conffile(deb):
+    rows = [line.split() for line in output("dpkg-deb", "--contents", deb).splitlines()]
+    data = [*ROOT.glob("profiles/**/*.yaml"), *ROOT.glob("themes/*.yaml")]
+    assert {row[1] for row in rows} == {"root/root"}
+    assert {row[5].split("/")[1] for row in rows} == {"", "usr"}
+    assert {row[5] for row in rows} >= {
+        "./usr/bin/fumehood",
+        "./usr/share/bash-completion/completions/fumehood",
+        "./usr/share/zsh/vendor-completions/_fumehood",
+        "./usr/share/fish/vendor_completions.d/fumehood.fish",
+        "./usr/share/fumehood/profiles/apparmor/fumehood",
+        *(f"./usr/share/man/man{page.suffix[1:]}/{page.name}.gz" for page in ROOT.glob("man/*.[0-9]")),
+        *(f"./usr/share/fumehood/{path.relative_to(ROOT)}" for path in data),
+    }
+    assert "fumehood " + output("dpkg-deb", "--field", deb, "Version") == output(BUILD / "fumehood", "--version")
+
+
+def test_a_library_that_is_loaded_late_is_a_dependency(deb, tmp_path):
+    assert "libcmocka0" not in output("dpkg-deb", "--field", deb, "Depends")
+    late = make_deb(tmp_path, "LATE_SONAMES=libcmocka.so.0 libz.so.1")
+    names = [entry.split()[0] for entry in output("dpkg-deb", "--field", late, "Depends").split(",")]
+    assert names.count("libcmocka0") == names.count("zlib1g") == 1
+    with pytest.raises(subprocess.CalledProcessError):
+        make_deb(tmp_path, "LATE_SONAMES=libmissing.so.1")
+
+
+def test_the_deb_is_the_same_each_time(deb, tmp_path):
+    assert make_deb(tmp_path).read_bytes() == deb.read_bytes()
+
+
+def test_dist_has_the_last_commit_and_packs_itself(tmp_path):
+    require("dpkg-shlibdeps")
+    require_checkout()
+    output("make", f"BUILD={tmp_path}", "dist")
+    top = "fumehood-" + output(BUILD / "fumehood", "--version").split()[1]
+    with tarfile.open(tmp_path / f"{top}.tar.gz") as archive:
+        files = {member.name for member in archive if not member.isdir()}
+    assert files == {f"{top}/{name}" for name in output("git", "ls-tree", "-rz", "--name-only", "@").split("\0")[:-1]}
+    output("tar", "-C", tmp_path, "-xf", tmp_path / f"{top}.tar.gz")
+    output("install", "-D", BUILD / "fumehood", tmp_path / top / "build/fumehood")
+    output("make", "-C", tmp_path / top, "-o", "all", "BUILD=build", "deb")
+    assert len(list((tmp_path / top).glob("build/*.deb"))) == 1
