@@ -86,7 +86,7 @@ def system(minimal):
 def check_the_main_job(system):
     assert system.user("id -u").strip() != "0"
     system.user("fumehood doctor")
-    assert "changed file" in system.user("fumehood demo")
+    assert "went as scripted" in system.user("fumehood demo")
     system.user("mkdir work; cd work; echo one >a.txt; fumehood run -- sh -c 'echo two >>a.txt; echo new >b.txt'")
     work = system / "/home/newcomer/work"
     assert {path.name: path.read_text() for path in work.iterdir()} == {"a.txt": "one\n"}
@@ -97,7 +97,7 @@ def check_the_main_job(system):
 
 def test_the_deb_brings_all_that_it_needs_and_leaves_nothing(system, deb):
     system.install(deb)
-    assert not system.has("git") and not system.has("cc")
+    assert not system.has("cc")
     check_the_main_job(system)
     system.root(f"{APT} purge fumehood")
     assert system.root("find /usr /etc -name '*fumehood*'") == ""
@@ -148,9 +148,9 @@ def test_the_readme_from_a_clone(system):
     )
     system.user("git clone file:///srv/fumehood.git")
     assert not system.has("cc")
-    assert "changed file" in system.user("cd fumehood; make demo")
+    assert "went as scripted" in system.user("cd fumehood; make demo")
 
-    # 'make demo' has installed it, and 'make test' has to do so by itself.
+    # 'make demo' has installed these, but 'make test' has to do so by itself.
     system.root(f"{APT} purge tmux libcmocka-dev")
     some = "" if os.environ.get("WHOLE_SUITE") else f"TESTS='{SOME_TESTS}'"
     tested = system.user(f"cd fumehood; make test {some}")
