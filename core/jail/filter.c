@@ -89,11 +89,11 @@ static void refuse_sockets(struct rules *rules, int call)
 
 	for (unsigned int family = 0; family < AF_NETLINK; family++)
 		if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
-			add_rule(rules, unsupported, call, 1, &SCMP_A0(SCMP_CMP_EQ, family));
-	add_rule(rules, unsupported, call, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+			add_rule(rules, unsupported, call, 1, &SCMP_A0(SCMP_CMP_EQ, family, 0));
+	add_rule(rules, unsupported, call, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
 	add_rule(rules, unsupported, call, 2,
-		 (const struct scmp_arg_cmp[]){ SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
-						SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG) });
+		 (const struct scmp_arg_cmp[]){ SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0),
+						SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG, 0) });
 }
 
 static void trap_writes(struct rules *rules, bool with_opens)
@@ -119,7 +119,7 @@ static void add_jail_rules(struct rules *rules)
 	add_all(rules, REFUSE, refused, ARRAY_SIZE(refused));
 	add_all(rules, SCMP_ACT_ERRNO(ENOSYS), absent, ARRAY_SIZE(absent));
 	add_all(rules, SCMP_ACT_NOTIFY, trapped, ARRAY_SIZE(trapped));
-	add_rule(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0));
+	add_rule(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0, 0));
 	/* Only so that a datagram fails at once. One that passes still goes nowhere. */
 	add_masked(rules, SCMP_ACT_NOTIFY, S(sendmsg), 2, CHANNEL_MARK, 0);
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendmmsg), 0, NULL);
