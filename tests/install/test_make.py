@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -79,3 +80,17 @@ def test_fortifying_is_on_where_it_can_be(setting, levels):
     if "_FORTIFY_SOURCE" in output("cc", "-O2", "-dM", "-E", "-x", "c", "/dev/null"):
         pytest.skip("this compiler fortifies by itself")
     assert [word[-1] for word in compile_line(setting) if word.startswith("-D_FORTIFY_SOURCE")] == levels
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "aarch64-linux-gnu"])
+def test_clang_has_no_warning_about_any_source(target):
+    """The C library's and the kernel's headers are the target's, and the other libraries' are this machine's."""
+    native = output("cc", "-dumpmachine").strip()
+    headers = "/usr/include" if target == native else f"/usr/{target}/include"
+    if not shutil.which("clang") or not Path(headers, "stdio.h").exists():
+        pytest.skip(f"it needs clang and {headers}; '.ci/deps install' installs them")
+    line = compile_line(f"CC=clang --target={target}")
+    more = [] if target == native else ["-isystem", headers, "-idirafter", f"/usr/include/{native}"]
+    sources = [*SOURCE.glob("core/**/*.c"), *SOURCE.glob("tui/**/*.c")]
+    assert len(sources) > 100
+    output(*line[: line.index("-MMD")], *more, "-Werror", "-fsyntax-only", *sources)
