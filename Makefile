@@ -44,7 +44,7 @@ ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
 FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 
 .PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
-	test-install install uninstall dist deb clean source-flags
+	test-stress test-sanitized fuzz test-install install uninstall dist deb clean source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood
@@ -108,6 +108,19 @@ test-guard:
 	@tests/assistants/fetch $(BUILD)/assistants
 	@tests/run $(BUILD) tests/guard
 
+test-stress: deps
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/run $(BUILD) tests/stress
+
+# The leak checker traces its own process, which ours forbid. The tests preload a library before ASan's.
+test-sanitized: deps
+	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/sanitized test-programs \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+	@ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 tests/run $(BUILD)/sanitized $(TESTS)
+
+fuzz:
+	@.ci/deps build fuzz
+	@tests/fuzz/run
 
 test-vm:
 	@.ci/deps build test vm
@@ -127,6 +140,7 @@ bench:
 	@.ci/deps build test network bench
 	@$(MAKE) $(PARALLEL) all
 	@tests/network/fetch $(BUILD)/servers
+	@tests/bench/fetch $(BUILD)/rival
 	@tests/run $(BUILD) tests/bench
 
 screenshot: all

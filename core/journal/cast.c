@@ -94,5 +94,5 @@ bool cast_size(const struct cast_event *parsed, int *columns, int *rows)
 		return false;
 	*columns = (int)MIN(strtoul(parsed->text, NULL, 10), SIDE_MAX);
 	*rows = (int)MIN(strtoul(cross + 1, NULL, 10), SIDE_MAX);
-	return true;
+	return *columns > 0 && *rows > 0;
 }
