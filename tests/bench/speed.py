@@ -9,7 +9,7 @@ import subprocess
 import time
 
 from tests.bench.review import TEXT, populate
-from tests.bench.tools import AtLeast, interleaved, peak_megabytes, ratio, timed
+from tests.bench.tools import AtLeast, interleaved, peak_megabytes, ratio
 from tests.harness import FUMEHOOD, ROOT, Box, processes, until
 
 SRT = ROOT / "rival/node_modules/.bin/srt"

@@ -239,6 +239,20 @@ def test_git_has_the_users_identity_and_aliases_and_commits(box):
     assert done.stdout.splitlines() == ["Test User work@example.test", "a.txt", "b"]
 
 
+def test_a_change_to_git_settings_reaches_the_next_session(box):
+    def email():
+        return box.sh("git config --global user.email", "--rm").stdout.strip()
+
+    box.write({".gitconfig": "[user]\nemail = a@example.test\n[include]\npath = ~/later\n"}, box.home)
+    assert [email(), email()] == ["a@example.test"] * 2
+    box.write({"later": "[user]\nemail = b@example.test\n"}, box.home)
+    assert email() == "b@example.test"
+    box.write({"later": "[user]\nemail = c@example.test\n"}, box.home)
+    assert email() == "c@example.test"
+    (box.home / "later").unlink()
+    assert email() == "a@example.test"
+
+
 @pytest.mark.skipif(not shutil.which("ssh"), reason="ssh is not installed")
 def test_ssh_starts(box):
     assert "hostname example.test" in box("run", "ssh", "-G", "example.test").stdout

@@ -102,7 +102,8 @@ def test_a_full_disk(box, filler):
         f"""
 mount -t tmpfs -o size=8M tmpfs {box.top}/small; export XDG_STATE_HOME={box.top}/small; cd {box.repo}
 fumehood run --rm true || exit 77
-mkfifo {box.top}/go; fumehood run -p {box.profile("limits: {disk: 1G}")[1]} sh -c "$(cat {box.top}/jail)" <>{box.top}/go >{box.top}/out &
+mkfifo {box.top}/go
+fumehood run -p {box.profile("limits: {disk: 1G}")[1]} sh -c "$(cat {box.top}/jail)" <>{box.top}/go >{box.top}/out &
 until grep -q ready {box.top}/out; do sleep 0.05; done
 {"" if filler == "the jail" else f"head -c 50M /dev/zero >{box.top}/small/filler;"} echo >{box.top}/go; wait $!
 echo "status $?"; mount -o remount,size=64M {box.top}/small

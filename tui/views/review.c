@@ -1,41 +1,16 @@
 #include "tui/views/review.h"
 
 #include "core/base/clock.h"
-#include "core/base/path.h"
 #include "core/base/progress.h"
-#include "core/review/flags.h"
-#include "tui/format.h"
 #include "tui/views/menus.h"
 #include "tui/views/notes.h"
-#include "tui/views/review_diff.h"
-#include "tui/views/review_export.h"
-#include "tui/views/review_tree.h"
+#include "tui/views/review_screen.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-#define SIDE_TREE_FROM 110
-#define WARNINGS_MAX 3
-#define SETTLE_MS 500 /* A hunk this new cannot have been read. */
-
-struct review_screen {
-	struct view view;
-	struct model *model;
-	struct exporter exporter;
-	struct checkpoints checkpoints;
-	struct review *review; /* The survey's. */
-	struct file_tree tree;
-	struct diff_view diff;
-	struct rect tree_box;
-	struct error problem; /* Why the file under the cursor cannot be shown. */
-	bool in_tree, has_workbench;
-	int64_t changed_ms;
-	size_t note_count;
-	char *query;
-};
-
 static const struct view_ops review_ops;
 
-static int inspect(struct review_screen *self, struct change *change, struct error *err)
+int review_screen_inspect(struct review_screen *self, struct change *change, struct error *err)
 {
 	/* Reading a huge file again would show nothing more. */
 	if (!(change->known && change->binary) && review_inspect(self->review, change, err) < 0)
@@ -64,7 +39,7 @@ static void open_file(struct review_screen *self)
 	if (change && change == self->diff.change)
 		return;
 	close_file(self);
-	if (change && inspect(self, change, &self->problem) == 0) {
+	if (change && review_screen_inspect(self, change, &self->problem) == 0) {
 		self->diff.change = change;
 		checkpoints_read(&self->checkpoints, self->model->session, &ignored);
 		self->diff.authors =
@@ -120,120 +95,7 @@ static void update(struct view *view)
 	self->in_tree |= !self->diff.change && self->tree.file_count;
 }
 
-static void draw_header(const struct review_screen *self, struct rect area)
-{
-	const struct survey *survey = &self->model->survey;
-	struct pen pen = pen_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
-	size_t accepted = 0, undecided = 0;
-	char progress[80];
-
-	for (size_t i = 0; i < self->tree.file_count; i++) {
-		const struct change *change = self->tree.files[i];
-
-		for (size_t j = 0; j < change->hunk_count; j++) {
-			accepted += hunk_is_chosen(&change->hunks[j]);
-			undecided += !change->hunks[j].marks && !change->ignored;
-		}
-	}
-	if (model_progress(self->model, progress))
-		pen_right(&pen, LOOK_WAITING, 10, " %s ", progress);
-	if (self->model->go_to)
-		pen_right(&pen, LOOK_TEXT, 10, "  up to event %jd ",
-			  (intmax_t)self->model->timeline.seq);
-	else
-		pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
-			  undecided);
-	pen_right(&pen, LOOK_REMOVED, 20, " -%zu", survey->removed);
-	pen_right(&pen, LOOK_ADDED, 20, " +%zu", survey->added);
-	pen_right(&pen, LOOK_TEXT, 10, " %zu file%s", survey->files, plural(survey->files));
-	pen_text(&pen, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
-	pen_text(&pen, LOOK_STRONG, path_base(self->model->session->workspace));
-}
-
-static void draw_diff(struct review_screen *self, struct rect box)
-{
-	const struct canvas *canvas = &self->view.app->canvas;
-	const struct tree_row *row = file_tree_row(&self->tree);
-	const struct piece *piece = diff_view_piece(&self->diff);
-	scoped_buffer name = { 0 };
-	struct rect inside;
-	struct pen pen;
-
-	if (self->diff.change)
-		format_change_path(&name, self->diff.change);
-	inside = frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &pen);
-	if (piece)
-		pen_right(&pen, LOOK_FAINT, 0, " hunk %zu of %zu ",
-			  (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
-	diff_view_draw(&self->diff, inside, !self->in_tree, self->query);
-	if (self->diff.row_count)
-		return;
-	pen = pen_start(canvas, inside, 0, LOOK_TEXT);
-	if (*self->problem.message)
-		pen_printf(&pen, LOOK_WARNING, " %s", self->problem.message);
-	else if (row && row->is_folder)
-		pen_printf(&pen, LOOK_FAINT,
-			   " %zu file%s. A mark here goes for all but the held ones.",
-			   row->end - row->first, plural(row->end - row->first));
-	else
-		pen_text(&pen, LOOK_FAINT,
-			 !self->review	      ? " Looking for changes."
-			 : self->model->go_to ? " Nothing has changed yet."
-					      : " Nothing is left to apply.");
-}
-
-static void draw(struct view *view, struct rect area)
-{
-	struct review_screen *self = (struct review_screen *)view;
-	size_t warnings = self->review ? self->review->warnings.count : 0;
-	int top = 1 + (int)MIN(warnings, WARNINGS_MAX);
-	struct rect tree = { 0, top, area.width, area.height - top }, diff = tree;
-
-	draw_header(self, area);
-	for (int i = 1; i < top; i++) {
-		struct pen pen = pen_start(&view->app->canvas, area, i, LOOK_TEXT);
-
-		if (i == WARNINGS_MAX && warnings > WARNINGS_MAX)
-			pen_right(&pen, LOOK_FAINT, 0, " and %zu more in 'fumehood changes' ",
-				  warnings - WARNINGS_MAX);
-		pen_printf(&pen, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
-	}
-	if (area.width >= SIDE_TREE_FROM) {
-		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);
-		diff.width -= tree.width;
-	} else {
-		tree.height = (int)MIN(MAX(self->tree.row_count, 1) + 2,
-				       (size_t)tree.height / (self->in_tree ? 2 : 3));
-		diff.y += tree.height;
-		diff.height -= tree.height;
-	}
-	self->tree_box = tree;
-	file_tree_draw(&self->tree, &view->app->canvas, tree, self->in_tree);
-	draw_diff(self, diff);
-}
-
-static void footer(struct view *view, struct pen *pen)
-{
-	const struct change *change = ((struct review_screen *)view)->diff.change;
-
-	if (((struct review_screen *)view)->model->go_to) {
-		app_hint(view->app, pen,
-			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK,
-					     ACT_NEXT_HUNK, ACT_SWITCH, ACT_SIDE_BY_SIDE,
-					     ACT_SEARCH, ACT_NONE });
-		return;
-	}
-	if (change && change->flags & FLAG_CONFLICT)
-		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
-	app_hint(view->app, pen,
-		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
-				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
-				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,
-				     ACT_SEARCH, ACT_UNDO, ACT_NOTE_HUNK, ACT_NONE });
-}
-
-/* Ignored files are entered only on purpose. */
-static bool step_file(struct review_screen *self, int step)
+bool review_screen_step_file(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
 	size_t next = row ? row->first + (size_t)(step > 0 && row->is_folder ? 0 : step) : SIZE_MAX;
@@ -246,112 +108,18 @@ static bool step_file(struct review_screen *self, int step)
 	return true;
 }
 
-static bool step_piece(struct review_screen *self, int step)
+bool review_screen_step_piece(struct review_screen *self, int step)
 {
 	const struct piece *piece = diff_view_piece(&self->diff);
 	size_t next = piece ? (size_t)(piece - self->diff.pieces + step) : SIZE_MAX;
 
 	if (next >= self->diff.piece_count) {
-		if (!step_file(self, step))
+		if (!review_screen_step_file(self, step))
 			return false;
 		next = step > 0 || !self->diff.piece_count ? 0 : self->diff.piece_count - 1;
 	}
 	diff_view_go(&self->diff, next);
 	return true;
-}
-
-/* Returns how many held files it passed over. */
-static size_t mark_files(struct review_screen *self, size_t first, size_t end, char mark,
-			 bool in_bulk, bool only_undecided)
-{
-	size_t held = 0;
-
-	for (size_t i = first; i < end; i++) {
-		struct change *change = self->tree.files[i];
-		struct error err;
-
-		progress_report("marking files", i - first, end - first);
-		if (!change->known && inspect(self, change, &err) < 0)
-			app_say(self->view.app, LOOK_WARNING, "%s", err.message);
-		if (change != self->diff.change)
-			change_close(change);
-		if (in_bulk && mark == 'y' && change->flags & FLAGS_HELD) {
-			held++;
-			continue;
-		}
-		for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-		     hunk++)
-			if (!only_undecided || !hunk->marks)
-				marks_set(&self->exporter.marks, hunk, 0, SIZE_MAX, mark);
-	}
-	return held;
-}
-
-static void toggle_line(struct review_screen *self, const struct piece *piece)
-{
-	const struct half *halves = self->diff.rows[self->diff.list.cursor].halves;
-	struct hunk *hunk = &self->diff.change->hunks[piece->hunk];
-	int32_t any = MAX(halves[0].mark, halves[1].mark);
-	char mark = any >= 0 && hunk_mark(hunk, (size_t)any) == 'y' ? 'n' : 'y';
-
-	for (int side = 0; side < 2; side++)
-		if (halves[side].mark >= 0)
-			marks_set(&self->exporter.marks, hunk, (size_t)halves[side].mark, 1, mark);
-	if (any < 0)
-		app_say(self->view.app, LOOK_TEXT, "Move to an added or removed line first");
-	else
-		list_move(&self->diff.list, 1);
-}
-
-static void tell_next_step(struct review_screen *self, size_t held)
-{
-	scoped_buffer key = { 0 };
-
-	keymap_add_names(&key, &self->view.app->settings->keymap, ACT_APPLY);
-	if (held)
-		app_say(self->view.app, LOOK_WARNING,
-			"%zu held file%s passed over: read and accept each by itself", held,
-			held == 1 ? " was" : "s were");
-	else
-		app_say(self->view.app, LOOK_TEXT, "%s applies what you have accepted",
-			buffer_text(&key));
-}
-
-static void mark(struct review_screen *self, enum act act)
-{
-	const struct tree_row *row = file_tree_row(&self->tree);
-	const struct piece *piece = self->in_tree ? NULL : diff_view_piece(&self->diff);
-	char letter = act == ACT_UNMARK				    ? '-'
-		      : act == ACT_REJECT || act == ACT_REJECT_FILE ? 'n'
-								    : 'y';
-	struct error err;
-
-	if (!row)
-		return;
-	if (letter == 'y' && clock_steady_ms() - self->changed_ms < SETTLE_MS) {
-		app_say(self->view.app, LOOK_WARNING,
-			"The diff has just changed: read it, then mark it again");
-	} else if (act == ACT_ACCEPT_ALL) {
-		tell_next_step(self,
-			       mark_files(self, 0,
-					  MIN(self->model->survey.files, self->tree.file_count),
-					  'y', true, true));
-	} else if (act == ACT_TOGGLE_LINE) {
-		if (piece)
-			toggle_line(self, piece);
-	} else if (piece && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE) {
-		marks_set(&self->exporter.marks, &self->diff.change->hunks[piece->hunk],
-			  piece->first_mark, piece->mark_count, letter);
-		if (act != ACT_UNMARK && !step_piece(self, 1))
-			tell_next_step(self, 0);
-	} else {
-		size_t held = mark_files(self, row->first, row->end, letter, row->is_folder, false);
-
-		if (act != ACT_UNMARK && (row->is_folder || !step_file(self, 1)))
-			tell_next_step(self, held);
-	}
-	if (marks_save(&self->exporter.marks, self->model->session, &err) < 0)
-		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 }
 
 static bool text_has(const struct text *text, const char *query)
@@ -377,7 +145,7 @@ static void search(struct review_screen *self, int step)
 
 		progress_report("searching", i, count);
 		if (!by_name && change != self->diff.change &&
-		    (inspect(self, change, &err) < 0 ||
+		    (review_screen_inspect(self, change, &err) < 0 ||
 		     !(text_has(&change->new.text, self->query) ||
 		       text_has(&change->old.text, self->query)))) {
 			change_close(change);
@@ -433,9 +201,9 @@ static size_t line_at_cursor(const struct diff_view *diff)
 static void navigate(struct review_screen *self, enum act act)
 {
 	if (act == ACT_NEXT_HUNK || act == ACT_PREVIOUS_HUNK) {
-		step_piece(self, act == ACT_NEXT_HUNK ? 1 : -1);
+		review_screen_step_piece(self, act == ACT_NEXT_HUNK ? 1 : -1);
 	} else if (act == ACT_NEXT_FILE || act == ACT_PREVIOUS_FILE) {
-		step_file(self, act == ACT_NEXT_FILE ? 1 : -1);
+		review_screen_step_file(self, act == ACT_NEXT_FILE ? 1 : -1);
 	} else if (act == ACT_NEXT_MATCH || act == ACT_PREVIOUS_MATCH) {
 		search(self, act == ACT_NEXT_MATCH ? 1 : -1);
 	} else if (act == ACT_SWITCH || (act == ACT_OPEN && self->diff.change)) {
@@ -493,7 +261,7 @@ static void act(struct view *view, enum act act)
 		app_say(view->app, LOOK_TEXT,
 			"A replay changes nothing; 'fumehood review' applies hunks");
 	else if (changes_something(self, act) && act <= ACT_TOGGLE_LINE)
-		mark(self, act);
+		review_screen_mark(self, act);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
 	else if (act == ACT_SEARCH)
@@ -548,8 +316,8 @@ static void release(struct view *view)
 
 static const struct view_ops review_ops = {
 	.groups = { GROUP_REVIEW, GROUP_LIST },
-	.draw = draw,
-	.footer = footer,
+	.draw = review_screen_draw,
+	.footer = review_screen_footer,
 	.input = take_input,
 	.act = act,
 	.update = update,
