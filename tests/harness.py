@@ -190,7 +190,7 @@ class Box:
 
     def supervisor(self, folder=None):
         locks = str((folder or self.folder()) / "locks")
-        for pid, _, name, _ in processes():
+        for pid, _, name, _ in sorted(processes(), reverse=True):  # An earlier run's may still be syncing.
             try:
                 if name == "fumehood-super" and any(
                     os.readlink(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()

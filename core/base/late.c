@@ -10,9 +10,10 @@ void *late_find(void *_Atomic *known, const char *soname, const char *function)
 
 	if (library)
 		*known = dlsym(library, function);
-	if (*known)
-		return *known;
-	dprintf(STDERR_FILENO, "fumehood: %s; install the package that has %s\n", dlerror(),
-		soname);
-	_exit(125);
+	if (!*known) {
+		dprintf(STDERR_FILENO, "fumehood: %s; install the package that has %s\n", dlerror(),
+			soname);
+		_exit(125);
+	}
+	return *known;
 }

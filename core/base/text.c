@@ -114,3 +114,13 @@ const char *text_size(char out[8], uint64_t bytes)
 	snprintf(out, 8, "%.*f%s", unit && value < 10, value, units[unit]);
 	return out;
 }
+
+char *text_shorten(const char *text, size_t max)
+{
+	size_t length = strnlen(text, max);
+
+	while (length && text[length] &&
+	       (isalnum((unsigned char)text[length - 1]) || strchr("_-+", text[length - 1])))
+		length--;
+	return xstrndup(text, length);
+}

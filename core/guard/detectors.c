@@ -204,7 +204,7 @@ static void add_exec(struct detectors *self, const struct sight *sight)
 	*trace = (struct trace){ sight->seq,
 				 action.command,
 				 .name = xstrdup(path_base(action.path)),
-				 .line = xstrndup(buffer_text(&line), LINE_SHOWN_MAX),
+				 .line = text_shorten(buffer_text(&line), LINE_SHOWN_MAX),
 				 .pattern = xasprintf("%s *", buffer_text(&pattern)),
 				 .role = action.role };
 	detect_exec(self, sight, &action, trace);

@@ -37,6 +37,9 @@ static void blot(struct batch *batch, bool joins)
 	scoped_sweep sweep = { 0 };
 	size_t length = 0, event = 0, event_start = 0;
 
+	if (!batch->events)
+		return;
+
 	for (size_t at = 0, skipped; at < batch->text.length; at += skipped ? skipped : 1) {
 		skipped = sequence_length(text + at, batch->text.length - at);
 		if (skipped && joins)

@@ -54,11 +54,13 @@ static json_t *find_out(const char *workspace, const struct strlist *keys)
 	git_settings_list_sources(&sources, workspace);
 	digest = fingerprint(&sources, keys);
 	git_settings_carry(&carried, workspace, keys);
+	here = git_settings_ignore_file(workspace);
+	anywhere = git_settings_ignore_file(NULL);
 	field_set_list(record, "sources", &sources);
 	field_set_text(record, "fingerprint", digest.hex);
 	field_set_text(record, "carried", buffer_text(&carried));
-	field_set_text(record, "ignore_file", here = git_settings_ignore_file(workspace));
-	field_set_text(record, "users_ignore", anywhere = git_settings_ignore_file(NULL));
+	field_set_text(record, "ignore_file", here);
+	field_set_text(record, "users_ignore", anywhere);
 	field_set_text(record, "exclude_file", exclude);
 	return record;
 }

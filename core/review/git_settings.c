@@ -145,10 +145,12 @@ void git_settings_list_sources(struct strlist *sources, const char *workspace)
 		   xdg ? "git/config" : ".config/git/config");
 	add_source(sources, repository ? git_repository_commondir(repository) : dot_git, "config");
 	for (size_t i = 0; i < ARRAY_SIZE(configs); i++) {
-		if (configs[i])
-			git_config_foreach_match(configs[i], "^include(if\\..*)?\\.path$",
-						 add_included, sources);
-		git_config_free(configs[i]);
+		git_config *config = configs[i];
+
+		if (config)
+			git_config_foreach_match(config, "^include(if\\..*)?\\.path$", add_included,
+						 sources);
+		git_config_free(config);
 	}
 	/* These decide which repository it is, and which conditions hold. */
 	strlist_add(sources, dot_git);

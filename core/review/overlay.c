@@ -96,10 +96,12 @@ int sighting_copy(struct sighting *sighting, int session_dir, struct error *err)
 
 int overlay_record(struct overlay *overlay, const struct sighting *sighting, struct error *err)
 {
-	scoped_fd int in_upper = tree_find(overlay->upper, sighting->path);
+	scoped_fd int in_upper = bases_get(&overlay->bases, sighting->path)
+					 ? tree_find(overlay->upper, sighting->path)
+					 : -1;
 
 	/* Another writer was let through during the copy, which may hold its bytes. */
-	if (in_upper >= 0 && bases_get(&overlay->bases, sighting->path))
+	if (in_upper >= 0)
 		return 0;
 	return bases_add_seen(&overlay->bases, sighting->path, &sighting->base, err);
 }

@@ -128,7 +128,7 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 	command_line_add(&line, &trap->action);
 	writer = xcalloc(1, sizeof(*writer));
 	*writer = (struct writer){
-		.author = { seq, xstrndup(line.data, AUTHOR_LINE_MAX) },
+		.author = { seq, text_shorten(buffer_text(&line), AUTHOR_LINE_MAX) },
 		.replaced = table_put(&self->by_pid, NUMBER_KEY(trap->action.pid), writer),
 		.role = trap->action.role,
 	};

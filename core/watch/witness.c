@@ -101,7 +101,6 @@ static enum finding judge(const struct witness *self, const struct claim *claim,
 			  struct strlist *ran)
 {
 	const char *exe = PROC_PATH(claim->process, "exe");
-	scoped_free char *link = NULL;
 	struct stat program;
 
 	if (read_argv(claim->process, ran) < 0)
@@ -109,11 +108,13 @@ static enum finding judge(const struct witness *self, const struct claim *claim,
 	/* Of a program that may be run but not read, only the arguments show. */
 	if (stat(exe, &program) < 0)
 		return ends_alike(ran, 0, &claim->argv, 0) ? FINDING_UNCHECKED : FINDING_DIFFERS;
-	/* A file that was built anew since the verdict still has the name that the journal gives.
-	 */
-	if ((program.st_ino != claim->program.st_ino || program.st_dev != claim->program.st_dev) &&
-	    !text_equal(link = file_read_link(AT_FDCWD, exe), claim->real_path))
-		return judge_interpreted(self, claim, ran);
+	if (program.st_ino != claim->program.st_ino || program.st_dev != claim->program.st_dev) {
+		scoped_free char *link = file_read_link(AT_FDCWD, exe);
+
+		/* A file built anew since the verdict still has the name that the journal gives. */
+		if (!text_equal(link, claim->real_path))
+			return judge_interpreted(self, claim, ran);
+	}
 	return ends_alike(ran, 0, &claim->argv, 0) ? FINDING_SAME : FINDING_DIFFERS;
 }
 

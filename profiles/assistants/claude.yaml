@@ -21,6 +21,7 @@ assistant:
     - gsettings get *
     - ps *
     - rg *
+    - xdg-mime default claude-code-url-handler.desktop *
     - "*sh -c \"{ 'eval' *\""
     - "*sh -c -l *claude-code-snapshot-started*"
   own_files: [/.git/index, /.git/index.lock, /.claude/settings.local.json*]

@@ -169,6 +169,13 @@ def test_a_hostile_pack_stays_in_its_folder(box):
     assert not list(box.home.glob(".local/state/fumehood/packs/draft*"))
 
 
+def test_a_shortened_command_line_keeps_no_part_of_a_secret(box):
+    box.sh(f"(cd; cat .aws/credentials {'x' * 70}/{TOKEN}); tee f /dev/null/{'y' * 355}/{TOKEN} </dev/null", status=1)
+    box("pack", "--redact", box.top / "p")
+    everything = b"".join(members(box.top / "p").values())
+    assert b"xxx/'" in everything and b'yyy/"' in everything and TOKEN[:12].encode() not in everything
+
+
 def test_secrets_are_listed_and_redacted(box, other):
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + "Zm9vYmFy0" * 7 + "\n-----END RSA PRIVATE KEY-----\n"
     box.commit({"settings": f"token = {TOKEN}\na\n{key}"})
