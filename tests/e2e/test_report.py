@@ -11,6 +11,8 @@ import unicodedata
 
 import html5lib
 
+from tests.harness import races_the_clock
+
 TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4Kb8Nw3Hs6Jd1Fg5Pc0YaEuIo"
 HOSTILE = [
     "EVIL <script>alert(1)<script> <img src=x onerror=y> &lt; <!--",
