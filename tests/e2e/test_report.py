@@ -11,8 +11,6 @@ import unicodedata
 
 import html5lib
 
-from tests.harness import races_the_clock
-
 TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4Kb8Nw3Hs6Jd1Fg5Pc0YaEuIo"
 HOSTILE = [
     "EVIL <script>alert(1)<script> <img src=x onerror=y> &lt; <!--",
@@ -151,7 +149,6 @@ def test_secrets_are_masked_even_where_text_is_cut(box):
         assert "GitHub token on line 1" in text and "the file has a private key" in text and "git push seen" in text
 
 
-@races_the_clock
 def test_a_large_session_fits_and_says_what_is_left_out(box):
     box.sh("seq 5000 >big; for i in $(seq 120); do seq -f '%0200g' 9 >f$i; done; ln -s /etc z")
     events, filler = box.events(), "<|`é" * 200
