@@ -2,6 +2,10 @@
 
 import collections
 import subprocess
+from pathlib import Path
+
+import pytest
+
 
 from tests.harness import IN_VM
 
@@ -63,6 +67,9 @@ run(lambda: os.execv("/bin/sh", ["sh", "-c", "./plain"]))
 
 
 def test_what_a_debugger_starts_is_marked_as_unchecked(box):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and int(scope.read_text()) >= 2:
+        pytest.skip("Yama forbids debuggers here")
     done = box("run", "gdb", "-q", "-batch", "-ex", "run", "/bin/true")
     assert "exited normally" in done.stdout
     assert "/bin/true" in [event["path"].removeprefix("/usr") for event in box.events("exec", unchecked=True)]
