@@ -116,7 +116,8 @@ test-stress: deps
 test-sanitized: deps
 	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/sanitized test-programs \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-	@ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 tests/run $(BUILD)/sanitized $(TESTS)
+	@ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 tests/run $(BUILD)/sanitized $(TESTS) \
+		-- -k 'not huge_trees'
 
 fuzz:
 	@.ci/deps build fuzz

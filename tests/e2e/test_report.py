@@ -141,7 +141,7 @@ def test_secrets_are_masked_even_where_text_is_cut(box):
         script + f"echo {TOKEN} >{TOKEN}; rm old.txt; sed -i 9d key.pem; git push seen '-----BEGIN PRIVATE KEY-----'; :"
     )
     (alert,) = box.json("alerts")
-    assert TOKEN[:8] in alert["message"] and TOKEN not in alert["message"]
+    assert "aaa" in alert["message"] and TOKEN[:8] not in alert["message"]
     for page in reports(box):
         text = text_of(page)
         assert TOKEN[:8] not in text and not any(line in text for line in body)

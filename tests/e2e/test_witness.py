@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-
 from tests.harness import IN_VM
 
 # One thread keeps changing a word while another starts the program.
