@@ -3,17 +3,19 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra libssl libcrypto jansson libpcre2-8 zlib
+LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib
 # These are loaded when first used; see core/base/late.h.
-LIBRARIES = $(LINKED) libgit2 libarchive
+LIBRARIES = $(LINKED) libgit2 libarchive libssl
+
 soname = $(shell readelf -d "$$($(PKG_CONFIG) --variable=libdir $1)/$1.so" 2>/dev/null | \
 	sed -n 's/.*(SONAME).*\[\(.*\)\]/\1/p')
 LIBGIT2_SONAME := $(call soname,libgit2)
 LIBARCHIVE_SONAME := $(call soname,libarchive)
-LATE_SONAMES = $(LIBGIT2_SONAME) $(LIBARCHIVE_SONAME)
+LIBSSL_SONAME := $(call soname,libssl)
+LATE_SONAMES = $(LIBGIT2_SONAME) $(LIBARCHIVE_SONAME) $(LIBSSL_SONAME)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DLIBGIT2_SONAME=$(LIBGIT2_SONAME) -DLIBARCHIVE_SONAME=$(LIBARCHIVE_SONAME) \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
+	-DLIBSSL_SONAME=$(LIBSSL_SONAME) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LINKED)) -lhttp_parser -lm

@@ -1,7 +1,8 @@
 #include "core/base/encoding.h"
 
-#include <openssl/evp.h>
 #include <stdint.h>
+
+#include "core/base/openssl.h"
 
 int base64_digit(char digit)
 {

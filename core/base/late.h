@@ -1,6 +1,6 @@
 /*
- * Libraries that are loaded only when one of their functions is called. libgit2 and libarchive
- * bring in two dozen others, and loading them all takes longer than building a jail.
+ * Libraries that are loaded only when one of their functions is called. libgit2, libarchive and
+ * OpenSSL bring in two dozen others, and loading them all takes longer than building a jail.
  */
 #ifndef CORE_BASE_LATE_H
 #define CORE_BASE_LATE_H

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/base/openssl.h"
 #include "core/gateway/exchange_parts.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"
@@ -82,8 +83,7 @@ static bool is_over(struct exchange *self)
 
 static bool take_turn(struct exchange *self)
 {
-	/* The server first, so that it works on its handshake while we work on the client's. */
-	size_t received = link_read(&self->server), moved = link_read(&self->client), sent;
+	size_t moved = link_read(&self->client), received = link_read(&self->server), sent;
 	bool stepped;
 
 	check_client(self);
@@ -141,17 +141,16 @@ void exchange_take_verdict(struct exchange *self, const struct gateway_order *or
 void exchange_start(struct passage *passage, bool opens_tls)
 {
 	struct service *service = passage->service;
-	SSL *client = opens_tls ? tls_towards_client(passage) : NULL,
-	    *server = opens_tls ? tls_towards_server(passage) : NULL;
+	SSL *client = opens_tls && tls_prepare(passage) ? tls_towards_client(passage) : NULL;
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
-	if ((opens_tls && (!client || !server)) ||
+	if ((opens_tls && !client) ||
 	    (!service->scanner &&
 	     secrets_parse(&service->scanner, buffer_text(&service->config->secret_rules), &err) <
 		     0)) {
 		SSL_free(client);
-		SSL_free(server);
+
 		passage_refuse(passage, 502, "inspection",
 			       "the connection to %s cannot be read: %s",
 			       passage->carriage.allowed.host, err.message);
@@ -165,6 +164,9 @@ void exchange_start(struct passage *passage, bool opens_tls)
 	self->leaks = (struct leak_scan){ .scanner = service->scanner,
 					  .values = &service->config->values };
 	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
-	link_open(&self->server, service->loop, passage->server, server, on_ready, self);
+	/* The client is answered first, and checks our certificate while we turn to the server. */
+	link_read(&self->client);
+	link_open(&self->server, service->loop, passage->server,
+		  opens_tls ? tls_towards_server(passage) : NULL, on_ready, self);
 	pump(self);
 }

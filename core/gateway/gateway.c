@@ -12,6 +12,7 @@
 #include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/loop.h"
+#include "core/base/openssl.h"
 #include "core/base/process.h"
 #include "core/gateway/datagrams.h"
 #include "core/gateway/dns.h"
@@ -82,6 +83,7 @@ static int set_up(struct service *service, struct gateway_config *config, int ch
 	if (!service->dns)
 		return error_errno(err, "start its name server");
 	datagrams_watch(service);
+	openssl_load();
 	return filter_confine(needed, ARRAY_SIZE(needed), err);
 }
 
@@ -106,7 +108,6 @@ static _Noreturn void serve(struct gateway_config *config, int channel)
 int gateway_start(struct gateway *gateway, struct gateway_config *config, struct error *err)
 {
 	const struct timeval patience = loop_duration(PATIENCE_MS);
-	struct gateway_report report = { .kind = REPORT_FAILED, .text = "it did not answer" };
 	int ends[2];
 
 	if (channel_open(ends) < 0)
@@ -116,6 +117,13 @@ int gateway_start(struct gateway *gateway, struct gateway_config *config, struct
 		serve(config, ends[1]);
 	close(ends[1]);
 	setsockopt(gateway->channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	return 0;
+}
+
+int gateway_await(struct gateway *gateway, struct error *err)
+{
+	struct gateway_report report = { .kind = REPORT_FAILED, .text = "it did not answer" };
+
 	if (gateway_receive(gateway, &report, PATIENCE_MS) > 0 && report.kind == REPORT_READY)
 		return 0;
 	gateway_close(gateway);
@@ -147,12 +155,17 @@ void gateway_drain(const struct gateway *gateway)
 	gateway_send(gateway, &(struct gateway_order){ .kind = ORDER_DRAIN }, NULL, 0);
 }
 
+void gateway_kill(const struct gateway *gateway)
+{
+	if (gateway->pid > 0)
+		kill(gateway->pid, SIGKILL);
+}
+
 void gateway_close(struct gateway *gateway)
 {
 	close_fd(&gateway->channel);
-	if (gateway->pid > 0) {
-		kill(gateway->pid, SIGKILL);
+	gateway_kill(gateway);
+	if (gateway->pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(gateway->pid, NULL, 0));
-	}
 	gateway->pid = 0;
 }

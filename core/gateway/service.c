@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/channel.h"
+#include "core/base/openssl.h"
 #include "core/gateway/refusal.h"
 
 #define TRAFFIC_MS 1000
@@ -129,6 +130,7 @@ void passage_close(struct passage *passage, bool broken)
 		refusal_arm_reset(passage->client);
 		refusal_arm_reset(passage->server);
 	}
+	SSL_free(passage->prepared);
 	close_fd(&passage->client);
 	close_fd(&passage->server);
 	passage_stop_sending(passage);

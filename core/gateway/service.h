@@ -2,6 +2,8 @@
 #ifndef CORE_GATEWAY_SERVICE_H
 #define CORE_GATEWAY_SERVICE_H
 
+#include <openssl/types.h>
+
 #include "core/base/loop.h"
 #include "core/base/table.h"
 #include "core/gateway/config.h"
@@ -15,6 +17,7 @@ struct passage {
 	uint64_t sent, received;   /* Not yet reported. */
 	bool sending;		   /* The client may have more to say. */
 	struct exchange *exchange; /* If HTTP is being read on it. */
+	SSL *prepared;		   /* Towards the server, with its hello unsent. */
 };
 
 struct service {

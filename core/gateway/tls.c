@@ -1,8 +1,8 @@
 #include "core/gateway/tls.h"
 
-#include <openssl/err.h>
-#include <openssl/x509v3.h>
+#include <sys/socket.h>
 
+#include "core/base/openssl.h"
 #include "core/gateway/authority.h"
 
 #define HTTP_1_1 "\x08http/1.1"
@@ -99,15 +99,6 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
 	return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-static SSL *attach(SSL_CTX *context, int socket)
-{
-	SSL *tls = SSL_new(context);
-
-	if (!tls || !SSL_set_fd(tls, socket))
-		abort();
-	return tls;
-}
-
 SSL *tls_towards_client(const struct passage *passage)
 {
 	struct tls_contexts *contexts = contexts_of(passage->service);
@@ -124,7 +115,9 @@ SSL *tls_towards_client(const struct passage *passage)
 				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
 		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
 	}
-	tls = attach(contexts->towards_client, passage->client);
+	tls = SSL_new(contexts->towards_client);
+	if (!tls || !SSL_set_fd(tls, passage->client))
+		abort();
 	SSL_set_accept_state(tls);
 	if (authority_vouch(passage->service->config->authority, tls,
 			    passage->carriage.allowed.host))
@@ -171,13 +164,15 @@ static int on_session(SSL *tls, SSL_SESSION *session)
 	return 1;
 }
 
-SSL *tls_towards_server(const struct passage *passage)
+bool tls_prepare(struct passage *passage)
 {
 	struct tls_contexts *contexts = contexts_of(passage->service);
 	const char *host = passage->carriage.allowed.host;
 	scoped_free char *key = session_key(passage);
 	SSL *tls;
 
+	if (passage->prepared)
+		return true;
 	if (!contexts->towards_server) {
 		contexts->towards_server = new_context(TLS_client_method());
 		SSL_CTX_set_verify(contexts->towards_server, SSL_VERIFY_PEER, NULL);
@@ -188,17 +183,37 @@ SSL *tls_towards_server(const struct passage *passage)
 		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
 		load_trust(contexts->towards_server, &passage->service->config->trust);
 	}
-	tls = attach(contexts->towards_server, passage->server);
+	tls = SSL_new(contexts->towards_server);
+	if (!tls)
+		abort();
+	SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
 	SSL_set_connect_state(tls);
-	SSL_set_app_data(tls, (void *)passage);
+	SSL_set_app_data(tls, passage);
 	SSL_set_session(tls, table_get(&contexts->sessions, key));
 	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-	if (address_parse(&(struct in6_addr){ 0 }, host)
-		    ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
-		    : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host))
-		return tls;
-	SSL_free(tls);
-	return NULL;
+	if ((address_parse(&(struct in6_addr){ 0 }, host)
+		     ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
+		     : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host)) &&
+	    SSL_get_error(tls, SSL_do_handshake(tls)) == SSL_ERROR_WANT_READ)
+		passage->prepared = tls;
+	else
+		SSL_free(tls);
+	ERR_clear_error();
+	return passage->prepared;
+}
+
+SSL *tls_towards_server(struct passage *passage)
+{
+	SSL *tls = passage->prepared;
+	char *hello;
+	long length = BIO_get_mem_data(SSL_get_wbio(tls), &hello);
+
+	/* It fits into an idle socket. If the server has left, the handshake finds that out. */
+	send(passage->server, hello, (size_t)length, MSG_NOSIGNAL);
+	if (!SSL_set_fd(tls, passage->server))
+		abort();
+	passage->prepared = NULL;
+	return tls;
 }
 
 char *tls_problem(const SSL *tls)

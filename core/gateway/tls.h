@@ -2,7 +2,7 @@
 #ifndef CORE_GATEWAY_TLS_H
 #define CORE_GATEWAY_TLS_H
 
-#include <openssl/ssl.h>
+#include <openssl/types.h>
 
 #include "core/gateway/service.h"
 
@@ -11,9 +11,13 @@ enum hello { HELLO_INCOMPLETE, HELLO_READ, HELLO_INVALID };
 /* The server name is left empty if the client gives none. */
 enum hello tls_read_hello(struct service *, const char *data, size_t length,
 			  char name[HOST_MAX + 2]);
-/* These return a connection that has yet to shake hands, or NULL. */
-SSL *tls_towards_client(const struct passage *);
-SSL *tls_towards_server(const struct passage *); /* It verifies the allowed name. */
-char *tls_problem(const SSL *);			 /* Why the last call failed, to free. */
+SSL *tls_towards_client(const struct passage *); /* One that has yet to shake hands, or NULL. */
+/*
+ * Composes the hello to the server, whose name is to be verified, and sends nothing. So it can be
+ * done while the client composes its own. Once it has succeeded, the second call sends that hello.
+ */
+bool tls_prepare(struct passage *);
+SSL *tls_towards_server(struct passage *);
+char *tls_problem(const SSL *); /* Why the last call failed, to free. */
 
 #endif

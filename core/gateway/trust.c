@@ -1,11 +1,9 @@
 #include "core/gateway/trust.h"
 
 #include <arpa/inet.h>
-#include <openssl/err.h>
-#include <openssl/evp.h>
-#include <openssl/pem.h>
 
 #include "core/base/file.h"
+#include "core/base/openssl.h"
 #include "core/base/path.h"
 
 #define FOLDER "/run/fumehood"

@@ -1,9 +1,8 @@
 #include "core/jail/etc.h"
 
 #include <glob.h>
-#include <grp.h>
-#include <pwd.h>
 
+#include "core/base/account.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/jail/network.h"
@@ -77,17 +76,16 @@ void etc_add(struct mount_plan *plan)
 	scoped_free char *real = realpath("/etc", NULL);
 	scoped_fd int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const char *etc = real ? real : "/etc";
-	const struct passwd *user = getpwuid(geteuid());
-	const struct group *group = getgrgid(getegid());
+	const struct account *user = account_own();
 
 	add_etc_file(plan, etc, "passwd",
 		     xasprintf("%s:x:%u:%u:%s:%s:%s\n%snobody:x:65534:65534::/:/bin/false\n",
-			       user ? user->pw_name : "user", geteuid(), getegid(),
-			       user ? user->pw_gecos : "", plan->places.home,
-			       user ? user->pw_shell : "/bin/sh",
+			       user->name ? user->name : "user", geteuid(), getegid(),
+			       user->name ? user->full_name : "", plan->places.home,
+			       user->name ? user->shell : "/bin/sh",
 			       geteuid() ? "root:x:0:0:root:/root:/bin/sh\n" : ""));
 	add_etc_file(plan, etc, "group",
-		     xasprintf("%s:x:%u:\n%snogroup:x:65534:\n", group ? group->gr_name : "user",
+		     xasprintf("%s:x:%u:\n%snogroup:x:65534:\n", user->group ? user->group : "user",
 			       getegid(), getegid() ? "root:x:0:\n" : ""));
 	add_etc_file(plan, etc, "resolv.conf", xstrdup("nameserver " JAIL_DNS_ADDRESS "\n"));
 	add_etc_file(plan, etc, "hostname", xstrdup(JAIL_HOST_NAME "\n"));

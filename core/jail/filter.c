@@ -1,6 +1,5 @@
 #include "core/jail/filter.h"
 
-#include <linux/filter.h>
 #include <linux/netlink.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -130,18 +129,22 @@ static void add_jail_rules(struct rules *rules)
 	refuse_sockets(rules, S(socketpair));
 }
 
-/* Frees the rules. libseccomp 2.5 cannot load with the flags that we need, so it only compiles. */
-static int compile(struct rules *rules, struct buffer *program, struct error *err)
+/* Appends, and frees the rules. libseccomp 2.5 cannot load with the flags that we need. */
+static int compile(struct rules *rules, struct filter *filter, struct error *err)
 {
 	scoped_fd int fd = memfd_create("filter", MFD_CLOEXEC);
+	scoped_buffer program = { 0 };
+	const size_t size = sizeof(*filter->code);
 
 	if (rules->result == 0)
 		rules->result = fd < 0 ? -errno : seccomp_export_bpf(rules->filter, fd);
 	seccomp_release(rules->filter);
 	errno = -rules->result;
 	if (rules->result < 0 || lseek(fd, 0, SEEK_SET) < 0 ||
-	    file_read_all(fd, program, BPF_MAXINSNS * sizeof(struct sock_filter)) < 0)
+	    file_read_all(fd, &program, sizeof(filter->code) - filter->length * size) < 0)
 		return error_errno(err, "compile the system call filter");
+	memcpy(filter->code + filter->length, buffer_text(&program), program.length);
+	filter->length += (unsigned short)(program.length / size);
 	return 0;
 }
 
@@ -155,12 +158,9 @@ static struct rules rules_new(uint32_t fallback)
 	return rules;
 }
 
-static int load(const struct buffer *program, unsigned long flags, struct error *err)
+static int load(const struct filter *filter, unsigned long flags, struct error *err)
 {
-	const struct sock_fprog header = {
-		.len = (unsigned short)(program->length / sizeof(struct sock_filter)),
-		.filter = (void *)program->data,
-	};
+	const struct sock_fprog header = { filter->length, (struct sock_filter *)filter->code };
 	int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &header);
 
 	if (result >= 0)
@@ -174,7 +174,7 @@ static int load(const struct buffer *program, unsigned long flags, struct error 
 	return -1;
 }
 
-int filter_install(const struct jail_spec *spec, struct error *err)
+int filter_compile(struct filter *filter, const struct jail_spec *spec, struct error *err)
 {
 	/* A call that is newer than these rules might be a way around them. */
 	static const struct sock_filter refuse_unknown[] = {
@@ -183,7 +183,6 @@ int filter_install(const struct jail_spec *spec, struct error *err)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 	};
 	struct rules rules = rules_new(SCMP_ACT_ALLOW);
-	scoped_buffer program = { 0 };
 
 	add_jail_rules(&rules);
 	if (spec->trap_writes || spec->trap_reads)
@@ -196,10 +195,14 @@ int filter_install(const struct jail_spec *spec, struct error *err)
 		add_rule(&rules, SCMP_ACT_ERRNO(EPERM), S(sched_setaffinity), 0, NULL);
 	if (spec->trap_exits)
 		add_rule(&rules, SCMP_ACT_NOTIFY, S(exit_group), 0, NULL);
-	buffer_add(&program, refuse_unknown, sizeof(refuse_unknown));
-	if (compile(&rules, &program, err) < 0)
-		return -1;
-	return load(&program,
+	*filter = (struct filter){ .length = ARRAY_SIZE(refuse_unknown) };
+	memcpy(filter->code, refuse_unknown, sizeof(refuse_unknown));
+	return compile(&rules, filter, err);
+}
+
+int filter_install(const struct filter *filter, struct error *err)
+{
+	return load(filter,
 		    SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, err);
 }
 
@@ -217,7 +220,7 @@ char *filter_refused_name(int call)
 int filter_confine(const int *extra, size_t count, struct error *err)
 {
 	struct rules rules = rules_new(SCMP_ACT_ERRNO(EPERM));
-	scoped_buffer program = { 0 };
+	struct filter filter = { 0 };
 
 	add_all(&rules, SCMP_ACT_ALLOW, harmless, ARRAY_SIZE(harmless));
 	add_all(&rules, SCMP_ACT_ALLOW, extra, count);
@@ -225,9 +228,9 @@ int filter_confine(const int *extra, size_t count, struct error *err)
 	/* With MSG_FASTOPEN, a send can connect. */
 	add_masked(&rules, SCMP_ACT_ALLOW, S(sendto), 3, MSG_FASTOPEN, 0);
 	add_masked(&rules, SCMP_ACT_ALLOW, S(sendmsg), 2, MSG_FASTOPEN, 0);
-	if (compile(&rules, &program, err) < 0)
+	if (compile(&rules, &filter, err) < 0)
 		return -1;
 	if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) < 0)
 		return error_errno(err, "forbid writing to files");
-	return load(&program, 0, err);
+	return load(&filter, 0, err);
 }

@@ -2,6 +2,7 @@
 #ifndef CORE_JAIL_FILTER_H
 #define CORE_JAIL_FILTER_H
 
+#include <linux/filter.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -11,8 +12,14 @@ struct jail_spec;
 
 #define CALL_FCHMODAT2 452 /* The same everywhere, and newer than our oldest headers. */
 
-/* Installs the jail's filter. Returns the descriptor on which trapped calls arrive, or -1. */
-int filter_install(const struct jail_spec *, struct error *);
+struct filter {
+	unsigned short length;
+	struct sock_filter code[1024];
+};
+
+int filter_compile(struct filter *, const struct jail_spec *, struct error *); /* The jail's. */
+/* Returns the descriptor on which trapped calls arrive, or -1. */
+int filter_install(const struct filter *, struct error *);
 /* For a call that the filter passes on only to have it recorded and refused, its name, to free. */
 char *filter_refused_name(int call);
 

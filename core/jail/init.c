@@ -31,11 +31,10 @@ struct init {
 	} commands[INIT_GUESTS_MAX + 1];
 };
 
-static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
+static int separate(struct init *init, uid_t uid, gid_t gid, struct error *err)
 {
 	const struct jail_spec *spec = init->spec;
 	bool is_mapped = false;
-	int sockets[2];
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds(&init->channel, 1) < 0 ||
 	    process_disguise("fumehood-init") < 0 || setsid() < 0)
@@ -45,11 +44,20 @@ static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 	if ((!is_mapped && namespaces_map_ids(uid, gid, err) < 0) ||
 	    limits_enter_init(&spec->limits, err) < 0 || namespaces_separate(err) < 0 ||
 	    network_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER],
-			   &init->outer[JAIL_ICMP], err) < 0 ||
-	    mounts_enter(spec, err) < 0)
+			   &init->outer[JAIL_ICMP], err) < 0)
+		return -1;
+	return 0;
+}
+
+static int build(struct init *init, const struct filter *filter, struct error *err)
+{
+	const struct jail_spec *spec = init->spec;
+	int sockets[2];
+
+	if (mounts_enter(spec, err) < 0)
 		return -1;
 	/* Acting as nobody has cleared it. */
-	if (is_mapped && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+	if (geteuid() == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return error_errno(err, "start init");
 	if (chdir(spec->workspace) < 0 ||
 	    (init->outer[JAIL_OVERLAY] = fspick(AT_FDCWD, ".", FSPICK_CLOEXEC)) < 0)
@@ -65,7 +73,7 @@ static int set_up(struct init *init, uid_t uid, gid_t gid, struct error *err)
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return error_errno(err, "shield init from tracing");
-	init->outer[JAIL_TRAPS] = filter_install(spec, err);
+	init->outer[JAIL_TRAPS] = filter_install(filter, err);
 	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
 }
 
@@ -231,18 +239,29 @@ static _Noreturn void serve(struct init *init)
 	leave();
 }
 
+static void report_stage(const struct init *init, const struct init_report *report,
+			 enum jail_fd first, enum jail_fd end)
+{
+	if (channel_send(init->channel, report, sizeof(*report), init->outer + first,
+			 report->status ? 0 : end - first) < 0 ||
+	    report->status)
+		leave();
+	for (enum jail_fd i = first; i < end; i++)
+		close(init->outer[i]);
+}
+
 void init_run(const struct jail_spec *spec, int channel, uid_t uid, gid_t gid)
 {
 	struct init init = { .spec = spec, .channel = channel, .umask = umask(022) };
 	struct init_report report = { 0 };
+	struct filter filter;
 
 	process_reset_signals();
-	report.status = set_up(&init, uid, gid, &report.error);
-	if (channel_send(channel, &report, sizeof(report), init.outer,
-			 report.status ? 0 : JAIL_FDS) < 0 ||
-	    report.status)
+	report.status = separate(&init, uid, gid, &report.error);
+	report_stage(&init, &report, JAIL_DNS, JAIL_ROOT);
+	if (channel_receive(channel, &filter, sizeof(filter), NULL, 0) <= 0)
 		leave();
-	for (size_t i = 0; i < JAIL_FDS; i++)
-		close(init.outer[i]);
+	report.status = build(&init, &filter, &report.error);
+	report_stage(&init, &report, JAIL_ROOT, JAIL_FDS);
 	serve(&init);
 }

@@ -7,7 +7,7 @@
 #define INIT_GUESTS_MAX 64
 #define INIT_ARGV_BYTES_MAX (4 << 20)
 
-/* The first report comes with the descriptors of enum jail_fd, each other at a command's end. */
+/* The first two reports come with the descriptors of enum jail_fd, the rest at commands' ends. */
 struct init_report {
 	int command;
 	int status; /* -1 if set-up failed. */

@@ -7,30 +7,48 @@
 
 #include "core/base/channel.h"
 #include "core/base/file.h"
+#include "core/jail/filter.h"
 #include "core/jail/init.h"
 #include "core/jail/namespaces.h"
 
-static int await_set_up(struct jail *jail, struct error *err)
+/* A message that init left unread resets the channel, which reads as its end before the report. */
+static int receive_report(const struct jail *jail, struct init_report *report, int *fds,
+			  size_t count)
+{
+	int got = channel_receive(jail->channel, report, sizeof(*report), fds, count);
+
+	return got ? got : channel_receive(jail->channel, report, sizeof(*report), fds, count);
+}
+
+static int await_stage(struct jail *jail, enum jail_fd first, enum jail_fd end, struct error *err)
 {
 	struct init_report report;
 
-	if (channel_receive(jail->channel, &report, sizeof(report), jail->fds, JAIL_FDS) <= 0)
+	if (receive_report(jail, &report, jail->fds + first, end - first) <= 0)
 		return error_set(err, "init died while it built the jail");
 	if (report.status < 0) {
 		*err = report.error;
 		return -1;
 	}
-	for (int i = 0; i < JAIL_FDS; i++)
+	for (enum jail_fd i = first; i < end; i++)
 		if (jail->fds[i] < 0)
 			return error_set(err,
 					 "init's descriptors did not arrive; raise 'ulimit -n'");
-	return file_set_nonblocking(jail->channel) < 0 ? error_errno(err, "talk to init") : 0;
+	return 0;
+}
+
+static int abandon(struct jail *jail, struct error *err)
+{
+	jail_close(jail);
+	namespaces_blame_apparmor(err);
+	return error_wrap(err, "set up the jail");
 }
 
 int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *err)
 {
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
+	struct filter filter;
 	int ends[2];
 
 	*jail = (struct jail){ .channel = -1 };
@@ -47,11 +65,19 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 
 		channel_send(jail->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
 	}
-	if (jail->init > 0 && await_set_up(jail, err) == 0)
-		return 0;
-	jail_close(jail);
-	namespaces_blame_apparmor(err);
-	return error_wrap(err, "set up the jail");
+	/* It is compiled here, on another core than init's. */
+	if (jail->init < 0 || filter_compile(&filter, spec, err) < 0)
+		return abandon(jail, err);
+	/* If this is lost, init has failed, and its report says why. */
+	channel_send(jail->channel, &filter, sizeof(filter), NULL, 0);
+	return await_stage(jail, JAIL_DNS, JAIL_ROOT, err) < 0 ? abandon(jail, err) : 0;
+}
+
+int jail_await(struct jail *jail, struct error *err)
+{
+	if (await_stage(jail, JAIL_ROOT, JAIL_FDS, err) < 0)
+		return abandon(jail, err);
+	return file_set_nonblocking(jail->channel) < 0 ? error_errno(err, "talk to init") : 0;
 }
 
 static void add_words(struct buffer *out, const struct strlist *words)
@@ -96,11 +122,8 @@ int jail_run(struct jail *jail, const struct strlist *argv, const struct strlist
 bool jail_next_end(const struct jail *jail, int *command, int *status)
 {
 	struct init_report report;
-	int got = channel_receive(jail->channel, &report, sizeof(report), NULL, 0);
+	int got = receive_report(jail, &report, NULL, 0);
 
-	/* An order that init left unread resets the channel, and that error comes first. */
-	if (got < 0 && errno == ECONNRESET)
-		got = channel_receive(jail->channel, &report, sizeof(report), NULL, 0);
 	*command = got > 0 ? report.command : 0;
 	*status = got > 0 ? report.status : 128 + SIGKILL;
 	return got >= 0 || errno != EAGAIN;

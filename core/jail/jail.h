@@ -20,11 +20,11 @@ struct jail_spec {
 };
 
 enum jail_fd {
-	JAIL_ROOT,
-	JAIL_TRAPS,
 	JAIL_DNS,
 	JAIL_LISTENER,
 	JAIL_ICMP,
+	JAIL_ROOT, /* This and the rest come once the jail is built. */
+	JAIL_TRAPS,
 	JAIL_SOCKETS,
 	JAIL_OVERLAY,
 	JAIL_MOUNTS, /* Keeps the mounts beneath the root once the processes are gone. */
@@ -38,8 +38,9 @@ struct jail {
 	int next_command;
 };
 
-/* Returns once every layer is in place. The caller has no other thread. */
+/* Returns once it has its network, while init builds the rest. The caller has no other thread. */
 int jail_start(struct jail *, const struct jail_spec *, struct error *);
+int jail_await(struct jail *, struct error *); /* Until every layer is in place. */
 /*
  * Starts a command, on a terminal if there is a size, and returns its number. The caller owns the
  * outer ends of its streams. The jail ends with command 0.

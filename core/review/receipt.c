@@ -1,9 +1,9 @@
 #include "core/review/receipt.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/utsname.h>
 
+#include "core/base/account.h"
 #include "core/base/clock.h"
 #include "core/journal/chain.h"
 #include "core/review/git_settings.h"
@@ -16,7 +16,7 @@ char *receipt_person(const struct session *session)
 	const char *workspace = session->lacks_workspace ? NULL : session->workspace;
 	scoped_free char *name = git_settings_value(workspace, "user.name");
 	scoped_free char *email = git_settings_value(workspace, "user.email");
-	const struct passwd *user = getpwuid(getuid());
+	const char *user = account_own()->name;
 	struct buffer person = { 0 };
 	struct utsname machine;
 
@@ -27,7 +27,7 @@ char *receipt_person(const struct session *session)
 		buffer_printf(&person, "<%s> ", email);
 	buffer_add_text(&person, name || email ? "(" : "");
 	if (user)
-		buffer_add_text(&person, user->pw_name);
+		buffer_add_text(&person, user);
 	else
 		buffer_printf(&person, "uid %u", getuid());
 	buffer_printf(&person, " on %s%s", machine.nodename, name || email ? ")" : "");

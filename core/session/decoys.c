@@ -14,7 +14,8 @@
 struct decoys {
 	struct supervisor *supervisor;
 	int inotify;
-	struct table paths; /* By watch. */
+	struct strlist places, contents; /* In pairs. */
+	struct table paths;		 /* By watch. */
 	bool is_polling;
 };
 
@@ -69,9 +70,10 @@ static bool is_the_users(const struct policy *policy, const char *path)
 
 /* Only in the private home folder itself, and never over another file: what is kept or granted is
  * real. */
-static void plant(struct decoys *decoys, const char *path, const struct buffer *content)
+static void plant(struct decoys *decoys, const char *path, char *text)
 {
 	const struct supervisor *supervisor = decoys->supervisor;
+	const struct buffer content = { text, .length = strlen(text) };
 	int root = supervisor->jail.fds[JAIL_ROOT];
 	scoped_buffer there = { 0 };
 	scoped_fd int fd = -1;
@@ -81,9 +83,9 @@ static void plant(struct decoys *decoys, const char *path, const struct buffer *
 	if (plan_step_at(&supervisor->layout.plan, path)->kind != STEP_HOME ||
 	    is_the_users(&supervisor->policy, path))
 		return;
-	if (home_read(root, path, &there, content->length) == 0
-		    ? !text_equal(there.data, content->data)
-		    : errno != ENOENT || home_write(root, path, content, 0600, &ignored) < 0)
+	if (home_read(root, path, &there, content.length) == 0
+		    ? !text_equal(there.data, text)
+		    : errno != ENOENT || home_write(root, path, &content, 0600, &ignored) < 0)
 		return;
 	fd = file_open_beneath(root, path + 1, O_PATH, 0);
 	number = fd < 0 ? -1 : inotify_add_watch(decoys->inotify, FD_PATH(fd), IN_OPEN);
@@ -91,7 +93,13 @@ static void plant(struct decoys *decoys, const char *path, const struct buffer *
 		free(table_put(&decoys->paths, NUMBER_KEY(number), xstrdup(path)));
 }
 
-int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)
+void decoys_plant(struct decoys *decoys)
+{
+	for (size_t i = 0; decoys && i < decoys->places.count; i++)
+		plant(decoys, decoys->places.items[i], decoys->contents.items[i]);
+}
+
+int decoys_invent(struct supervisor *supervisor, struct known_values *values, struct error *err)
 {
 	const struct policy *policy = &supervisor->policy;
 	scoped_buffer seed = { 0 };
@@ -113,8 +121,10 @@ int decoys_plant(struct supervisor *supervisor, struct known_values *values, str
 		scoped_buffer content = { 0 };
 
 		decoy_fill(&content, values, entry->name, entry->text, seed.data);
-		if (content.length)
-			plant(decoys, path, &content);
+		if (!content.length)
+			continue;
+		strlist_add(&decoys->places, path);
+		strlist_add(&decoys->contents, content.data);
 	}
 	loop_on_readable(supervisor->loop, decoys->inotify, on_ready, decoys);
 	return 0;

@@ -105,18 +105,17 @@ static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
 	struct network *network = context;
 	struct error err;
 
-	if (start_gateway(network, &err) < 0)
+	if (start_gateway(network, &err) < 0 || gateway_await(&network->gateway, &err) < 0)
 		mourn(network);
 	else
 		supervisor_alert(network->supervisor, "gateway", "low",
 				 "the gateway has restarted, and the network is open again");
 }
 
-static int set_up_trust(struct network *network, struct strlist *environment, struct error *err)
+static int set_up_trust(struct network *network, struct error *err)
 {
 	struct gateway_config *config = &network->config;
 	bool opens_tls = config->credential_count || network->keys.inspect.count;
-	scoped_buffer bundle = { 0 };
 
 	if (!opens_tls && !trust_is_custom())
 		return 0;
@@ -125,9 +124,9 @@ static int set_up_trust(struct network *network, struct strlist *environment, st
 	     !(config->authority = authority_new(network->supervisor->session->id, err))))
 		return -1;
 	if (opens_tls)
-		authority_add_pem(config->authority, &bundle);
-	buffer_add(&bundle, config->trust.data, config->trust.length);
-	return trust_install(network->supervisor->jail.fds[JAIL_ROOT], &bundle, environment, err);
+		authority_add_pem(config->authority, &network->roots);
+	buffer_add(&network->roots, config->trust.data, config->trust.length);
+	return 0;
 }
 
 static int read_rules(struct buffer *rules, const char *name, struct error *err)
@@ -182,11 +181,22 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	if (proxies_read(&config->proxies, err) < 0 ||
 	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
-	    decoys_plant(supervisor, &config->values, err) < 0 ||
-	    credentials_load(network, environment, err) < 0 ||
-	    set_up_trust(network, environment, err) < 0 || start_gateway(network, err) < 0)
+	    decoys_invent(supervisor, &config->values, err) < 0 ||
+	    credentials_load(network, environment, err) < 0 || set_up_trust(network, err) < 0 ||
+	    start_gateway(network, err) < 0)
 		return -1;
 	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
+}
+
+int network_furnish(struct network *network, struct strlist *environment, struct error *err)
+{
+	scoped_buffer roots = network->roots;
+
+	network->roots = (struct buffer){ 0 };
+	if (roots.length &&
+	    trust_install(network->supervisor->jail.fds[JAIL_ROOT], &roots, environment, err) < 0)
+		return -1;
+	return gateway_await(&network->gateway, err);
 }
 
 int network_begin(struct network *network, struct error *err)
@@ -197,6 +207,12 @@ int network_begin(struct network *network, struct error *err)
 				  err) < 0)
 			return -1;
 	return 0;
+}
+
+void network_wind_down(const struct network *network)
+{
+	if (!network->passages.count && !network->unfinished)
+		gateway_kill(&network->gateway);
 }
 
 void network_close(struct network *network)

@@ -17,6 +17,7 @@ struct network {
 	struct gateway gateway;
 	struct event *reports; /* NULL while the network is closed. */
 	struct event *restart;
+	struct buffer roots; /* What the jail is to trust, if that is not what it would anyway. */
 	int deaths;
 	int64_t started_ms;
 
@@ -27,14 +28,15 @@ struct network {
 	struct refresher *refreshers[CREDENTIALS_MAX];
 };
 
-/*
- * The jail's init must be forked first, so that it has no copy of a secret. Adds variables for it.
- */
+/* The jail's init must be forked first, so that it has no copy of a secret. Both add variables. */
 int network_open(struct network **out, struct supervisor *, struct strlist *environment,
 		 struct error *);
+int network_furnish(struct network *, struct strlist *environment,
+		    struct error *);		     /* The built jail. */
 int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
 bool network_is_news(struct network *,
-		     const char *key); /* True once for each key, up to a limit. */
-void network_close(struct network *);  /* Lets the gateway pass on what it still holds. */
+		     const char *key);		/* True once for each key, up to a limit. */
+void network_wind_down(const struct network *); /* Lets an idle gateway go while the jail does. */
+void network_close(struct network *);		/* Lets the gateway pass on what it still holds. */
 
 #endif

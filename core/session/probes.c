@@ -47,9 +47,12 @@ static enum outcome try_namespaces(const char *workspace UNUSED, struct error *e
 
 static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
 {
+	struct filter filter;
+
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(err, "set no_new_privs");
-	if (filter_install(&(struct jail_spec){ 0 }, err) < 0)
+	if (filter_compile(&filter, &(struct jail_spec){ 0 }, err) < 0 ||
+	    filter_install(&filter, err) < 0)
 		return OUTCOME_FAILED;
 	return found(OUTCOME_OK, err, "system calls can be filtered and held");
 }

@@ -1,10 +1,12 @@
 #include "core/session/setup.h"
 
-#include <pwd.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "core/base/account.h"
 #include "core/base/file.h"
+#include "core/base/openssl.h"
 #include "core/base/path.h"
 #include "core/guard/detectors.h"
 #include "core/jail/stage.h"
@@ -12,6 +14,7 @@
 #include "core/policy/doubts.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
+#include "core/session/alarm.h"
 #include "core/session/allowance.h"
 #include "core/session/console.h"
 #include "core/session/network.h"
@@ -53,13 +56,12 @@ static void tell_doubts(struct supervisor *supervisor)
 		supervisor_notice(supervisor, "%s", doubts.items[i]);
 }
 
-int setup_session(struct supervisor *supervisor, struct error *err)
+static int prepare_session(struct supervisor *supervisor, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
 	scoped_strlist carried = { 0 };
 	struct session *session;
 
-	prctl(PR_SET_NAME, "fumehood-super");
 	if (layers_load(&supervisor->policy, launch->workspace, path_base(launch->argv.items[0]),
 			&launch->profiles, err) < 0 ||
 	    check_solo(supervisor, err) < 0 ||
@@ -81,12 +83,34 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 	return journal_open(&supervisor->journal, session->dir, err);
 }
 
+static void *warm_up(void *context UNUSED)
+{
+	account_own();
+	openssl_load();
+	return NULL;
+}
+
+/* What takes long to load, and is needed only later, is loaded on another core. */
+int setup_session(struct supervisor *supervisor, struct error *err)
+{
+	pthread_t helper;
+	bool has_helper;
+	int result;
+
+	prctl(PR_SET_NAME, "fumehood-super");
+	has_helper = pthread_create(&helper, NULL, warm_up, NULL) == 0;
+	result = prepare_session(supervisor, err);
+	if (has_helper)
+		pthread_join(helper, NULL);
+	return result;
+}
+
 static void add_basics(struct strlist *all, const struct supervisor *supervisor)
 {
 	const char *user = getenv("USER"), *shell = getenv("SHELL");
-	const struct passwd *account = user ? NULL : getpwuid(geteuid());
+	const struct account *account = account_own();
 
-	user = user ? user : account ? account->pw_name : "user";
+	user = user ? user : account->name ? account->name : "user";
 	strlist_add(all, "PATH=/usr/local/bin:/usr/bin:/bin");
 	strlist_adopt(all, xasprintf("HOME=%s", supervisor->policy.home));
 	strlist_adopt(all, xasprintf("USER=%s", user));
@@ -98,27 +122,28 @@ static void add_basics(struct strlist *all, const struct supervisor *supervisor)
 		strlist_add(all, "COLORTERM=truecolor");
 }
 
-int setup_network(struct supervisor *supervisor, struct error *err)
+static void list_variables(struct strlist *all, const struct supervisor *supervisor)
 {
-	scoped_strlist all = { 0 };
-	struct table seen = { 0 };
-
-	add_basics(&all, supervisor);
-	policy_environment(&supervisor->policy, environ, &all);
+	add_basics(all, supervisor);
+	policy_environment(&supervisor->policy, environ, all);
 	policy_foreach(entry, &supervisor->policy, KEY_SOLO_ENV)
 		if (supervisor->launch->solo)
-			strlist_adopt(&all, xasprintf("%s=%s", entry->name, entry->text));
-	if (network_open(&supervisor->network, supervisor, &all, err) < 0)
-		return -1;
-	for (size_t i = all.count; i--;) {
-		scoped_free char *name = xstrndup(all.items[i], strcspn(all.items[i], "="));
+			strlist_adopt(all, xasprintf("%s=%s", entry->name, entry->text));
+}
 
-		if (!table_put(&seen, name, all.items[i]))
-			strlist_add(&supervisor->environment, all.items[i]);
+/* The last value of each variable holds. */
+static void settle_variables(struct supervisor *supervisor, const struct strlist *all)
+{
+	struct table seen = { 0 };
+
+	for (size_t i = all->count; i--;) {
+		scoped_free char *name = xstrndup(all->items[i], strcspn(all->items[i], "="));
+
+		if (!table_put(&seen, name, all->items[i]))
+			strlist_add(&supervisor->environment, all->items[i]);
 	}
 	table_free(&seen, NULL);
 	strlist_sort(&supervisor->environment);
-	return 0;
 }
 
 /* Each of the jail's processes and connections costs the supervisor a descriptor. */
@@ -143,6 +168,7 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 		.trap_reads = policy_number(&supervisor->policy, KEY_READS, false),
 		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false),
 	};
+	scoped_strlist variables = { 0 };
 
 	if (allowance_settle(&spec.limits, &supervisor->cgroup, &supervisor->policy,
 			     supervisor->session->dir, err) < 0 ||
@@ -153,6 +179,15 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	raise_file_limit();
 	/* From here on it holds keys, which a core dump would put on disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	/* Meanwhile init builds the jail. */
+	list_variables(&variables, supervisor);
+	if (network_open(&supervisor->network, supervisor, &variables, err) < 0)
+		return -1;
+	supervisor->detectors = alarm_new_detectors(supervisor);
+	if (jail_await(&supervisor->jail, err) < 0 ||
+	    network_furnish(supervisor->network, &variables, err) < 0)
+		return -1;
+	settle_variables(supervisor, &variables);
 	supervisor->view = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], workspace + 1,
 					     O_PATH | O_DIRECTORY, 0);
 	return supervisor->view < 0 ? error_errno(err, "open the jail's workspace") : 0;

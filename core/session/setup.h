@@ -5,9 +5,9 @@
 #include "core/session/supervisor.h"
 
 int setup_session(struct supervisor *, struct error *); /* Its folder, locks, policy and layers. */
+/* With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
+ */
 int setup_jail(struct supervisor *, struct error *);
-int setup_network(struct supervisor *,
-		  struct error *); /* And the environment, which depends on it. */
 struct watch *setup_watch(const struct supervisor *, struct watch_hooks);
 int setup_announce(struct supervisor *, struct error *); /* Records the start, and lists it. */
 

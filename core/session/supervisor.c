@@ -6,12 +6,12 @@
 
 #include "core/base/clock.h"
 #include "core/base/loop.h"
+#include "core/guard/detectors.h"
 #include "core/jail/census.h"
 #include "core/jail/stage.h"
 #include "core/journal/seal.h"
 #include "core/policy/assistant.h"
 #include "core/review/checkpoints.h"
-#include "core/session/alarm.h"
 #include "core/session/checkpointer.h"
 #include "core/session/commands.h"
 #include "core/session/connections.h"
@@ -176,10 +176,15 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	struct event_base *loop = supervisor->loop;
 	scoped_strlist argv = { 0 };
 
-	/* The jail and the gateway are forked, so they come before any thread. */
-	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0 ||
-	    setup_network(supervisor, err) < 0 ||
-	    kept_open(&supervisor->kept, supervisor, err) < 0 ||
+	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0)
+		return -1;
+	assistant_command(&supervisor->policy, &launch->argv, launch->solo, &argv);
+	/* The command waits at its exec until the loop runs. */
+	if (console_start(supervisor, first, &argv, launch->terminal ? &launch->size : NULL, err) <
+	    0)
+		return -1;
+	decoys_plant(supervisor->decoys);
+	if (kept_open(&supervisor->kept, supervisor, err) < 0 ||
 	    home_furnish(supervisor, err) < 0 ||
 	    !(supervisor->lower =
 		      lower_watch_open(loop, &supervisor->jail, supervisor->overlay.workspace,
@@ -193,7 +198,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		return -1;
 	supervisor->gate = gate_new(supervisor);
 	supervisor->commands = commands_new();
-	supervisor->detectors = alarm_new_detectors(supervisor);
+
 	supervisor->watchdog = watchdog_new(supervisor);
 	supervisor->watch = setup_watch(
 		supervisor, (struct watch_hooks){ on_trapped, ports_note_listener, commands_refused,
@@ -202,11 +207,6 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
 	loop_on_signal(loop, SIGINT, on_signal, supervisor);
-	assistant_command(&supervisor->policy, &launch->argv, launch->solo, &argv);
-	/* The command waits at its exec until the loop runs. */
-	if (console_start(supervisor, first, &argv, launch->terminal ? &launch->size : NULL, err) <
-	    0)
-		return -1;
 	return setup_announce(supervisor, err) < 0 ? -1 : network_begin(supervisor->network, err);
 }
 
@@ -233,6 +233,7 @@ static void wind_down(struct supervisor *supervisor)
 	struct error ignored;
 
 	jail_kill(&supervisor->jail);
+	network_wind_down(supervisor->network);
 	watch_let_go(supervisor->watch);
 	jail_finish(&supervisor->jail);
 	supervisor->jail_gone = true;

@@ -1,7 +1,6 @@
 #include "core/store/places.h"
 
-#include <pwd.h>
-
+#include "core/base/account.h"
 #include "core/base/file.h"
 #include "core/base/hash.h"
 #include "core/base/path.h"
@@ -11,11 +10,8 @@ char *place_home(struct error *err)
 	const char *home = getenv("HOME");
 	char *real;
 
-	if (!home || *home != '/') {
-		const struct passwd *user = getpwuid(getuid());
-
-		home = user ? user->pw_dir : NULL;
-	}
+	if (!home || *home != '/')
+		home = account_own()->home;
 	if (!home) {
 		error_set(err, "cannot tell where your home folder is; set HOME");
 		return NULL;

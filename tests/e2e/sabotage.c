@@ -67,7 +67,7 @@ static bool lacks(const char *layer)
 static bool breaks(void)
 {
 	errno = EIO;
-	return break_at && ++*steps == break_at;
+	return break_at && __atomic_add_fetch(steps, 1, __ATOMIC_SEQ_CST) == break_at;
 }
 
 /* On a full disk, whatever needs no new space still works. */
