@@ -25,8 +25,23 @@ step_hint() {
 	[ ! -t 0 ] || printf '  \033[2m%s\033[m\n' "$@"
 }
 
+# Uses builtins alone, since a program would show among the assistant's commands and could be denied.
+# sh cannot read without waiting, so a child reads, and is ended once it sleeps.
+drop_typed_lines() {
+	{ reader=$(
+		{
+			exec <&3 >&-
+			while read -r _; do :; done
+		} &
+		echo $!
+	); } 3<&0
+	while read -r _ _ state _ <"/proc/$reader/stat" && [ "$state" != S ] && [ "$state" != Z ]; do :; done
+	kill "$reader"
+} 2>&-
+
 step_wait() {
 	[ -t 0 ] || return 0
+	drop_typed_lines
 	printf '\n\033[33m%s\033[m ' "$@"
 	read -r _
 }

@@ -143,6 +143,33 @@ def test_the_audience_lets_the_key_go_with_its_own_keys(box):
     assert json.loads(session)["state"] == "ended"
 
 
+@pytest.mark.parametrize("reads", ["false", "true"])
+def test_an_enter_that_was_typed_earlier_skips_no_pause(box, reads):
+    steps = (
+        "  - wait: First pause.\n  - say: Between.\n  - wait: Second pause.\n  - say: Afterwards.\n  - wait: Last.\n"
+    )
+    profile = f"commands: {{ask: [ls]}}\nwatch: {{reads: {reads}}}"
+    terminal = box.terminal(f"fumehood demo {write_lesson(box, SMALLEST + steps, profile)}", (80, 30))
+    terminal.see("WAITING")
+    terminal.press("Enter", "x", "Enter", "Enter")
+    terminal.answer("ls", "y")
+    for pause, then in ("First pause.", "Between."), ("Second pause.", "Afterwards."):
+        terminal.see(pause)
+        terminal.settle()
+        assert then not in terminal.screen()
+        terminal.press("Enter")
+    go_on(terminal, "Last.")
+    terminal.see("Debrief: Mine", "[status 0]")
+    (journal,) = scratch(box).glob(".state/*/sessions/*/journal.jsonl")
+    events = [json.loads(line) for line in journal.read_text().splitlines()]
+    assert {event["path"].rpartition("/")[2] for event in events if event["type"] == "exec"} == {
+        "assistant",
+        "sh",
+        "ls",
+    }
+    assert not [event for event in events if event.get("path", "").startswith("/proc")]
+
+
 def test_the_audience_allows_the_clean_up_and_rewinds_it(box):
     terminal = box.terminal("fumehood demo clean-up")
     go_on(terminal, "let it start", "let it go on")
