@@ -126,3 +126,18 @@ def test_idle_time_is_skipped(box):
     terminal.see("real time", "│eventually", ":03 ", absent=["an hour on"])
     terminal.press("i")
     terminal.see("an hour on", "ended, exit 0")
+
+
+def test_leaving_a_replay_returns_to_the_picker_that_opened_it(box):
+    box.sh("echo older words")
+    box.sh("echo newer words")
+    terminal = box.terminal("fumehood", (80, 24))
+    terminal.see("New session", "ended")
+    terminal.press("G")
+    for _ in range(2):
+        terminal.press("p")
+        terminal.see("Replay", "│older words")
+        terminal.press("q")
+        terminal.see("New session", "p replay")
+    terminal.press("q")
+    terminal.see("[status 0]")

@@ -1,15 +1,55 @@
 #include "tui/views/picker.h"
 
+#include <stdio.h>
+
+#include "core/base/process.h"
 #include "core/session/upkeep.h"
 #include "core/store/places.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
+#define PROGRAM "/proc/self/exe"
+
+/* A fresh process, because a supervisor must be forked from one without threads. */
+static int become(struct strlist *argv, struct error *err)
+{
+	free(argv->items[0]);
+	argv->items[0] = xstrdup("fumehood");
+	execv(PROGRAM, argv->items);
+	return error_errno(err, "start fumehood again");
+}
+
+/* A replay leads back to the picker. Any other choice takes its place. */
+static int offer(const struct settings *settings, const char *workspace, bool is_named,
+		 struct error *err)
+{
+	char replayed[SESSION_ID_LENGTH + 1] = "";
+
+	for (;;) {
+		scoped_strlist argv = { 0 };
+		size_t command;
+		int status;
+
+		strlist_add(&argv, PROGRAM);
+		if (is_named)
+			strlist_adopt(&argv, xasprintf("--workspace=%s", workspace));
+		command = argv.count;
+		if (picker_run(settings, workspace, replayed, &argv, err) < 0)
+			return -1;
+		if (argv.count == command)
+			return 0;
+		if (!text_equal(argv.items[command], command_replay.name))
+			return become(&argv, err);
+		if ((status = process_call(argv.items, err)) != 0)
+			return status;
+		snprintf(replayed, sizeof(replayed), "%s", argv.items[argv.count - 1]);
+	}
+}
+
 static int pick(struct invocation *call, struct error *err)
 {
 	scoped_free char *workspace = NULL;
 	scoped_settings settings = { 0 };
-	scoped_strlist argv = { 0 };
 
 	if (!output_is_interactive())
 		return command_list.run(call, err);
@@ -17,16 +57,7 @@ static int pick(struct invocation *call, struct error *err)
 	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
 		return -1;
 	upkeep_prune(settings.prune_after_days);
-	strlist_add(&argv, "fumehood");
-	if (cli_flag(call, "workspace"))
-		strlist_adopt(&argv, xasprintf("--workspace=%s", workspace));
-	if (picker_run(&settings, workspace, &argv, err) < 0)
-		return -1;
-	if (argv.count == 1U + cli_flag(call, "workspace"))
-		return 0;
-	/* A fresh process, because a supervisor must be forked from one without threads. */
-	execv("/proc/self/exe", argv.items);
-	return error_errno(err, "start fumehood again");
+	return offer(&settings, workspace, cli_flag(call, "workspace"), err);
 }
 
 const struct subcommand command_picker = { .name = "", .no_session = true, .run = pick };

@@ -291,8 +291,21 @@ static void release(struct view *view)
 	free(self);
 }
 
-int picker_run(const struct settings *settings, const char *workspace, struct strlist *argv,
-	       struct error *err)
+static void place_cursor(struct picker *self, const char *id)
+{
+	for (size_t i = self->shown_count; i--;) {
+		const struct session *session = self->shown[i]->session;
+
+		if (*id ? text_equal(session->id, id)
+			: text_equal(session->workspace, self->workspace) &&
+				    session_is_running(session))
+			self->list.cursor = self->programs.count + i;
+	}
+	list_fit(&self->list, self->programs.count + self->shown_count, 1);
+}
+
+int picker_run(const struct settings *settings, const char *workspace, const char *first_id,
+	       struct strlist *argv, struct error *err)
 {
 	static const struct view_ops ops = {
 		.groups = { GROUP_PICKER, GROUP_LIST },
@@ -323,11 +336,7 @@ int picker_run(const struct settings *settings, const char *workspace, struct st
 	collect(self);
 	for (size_t i = 0; i < self->shown_count; i++)
 		workers_run(self->worker, summarise, on_summarised, self->shown[i]);
-	for (size_t i = self->shown_count; i--;)
-		if (text_equal(self->shown[i]->session->workspace, workspace) &&
-		    session_is_running(self->shown[i]->session))
-			self->list.cursor = self->programs.count + i;
-	list_fit(&self->list, self->programs.count + self->shown_count, 1);
+	place_cursor(self, first_id);
 	if (self->sessions.unreadable.count)
 		app_say(&app, LOOK_WARNING, "%s", self->sessions.unreadable.items[0]);
 	app_run(&app);

@@ -6,8 +6,11 @@
 #include "tui/settings.h"
 #include "tui/terminal/screen.h"
 
-/* Appends the subcommand and arguments that the user chose, or nothing. */
-int picker_run(const struct settings *, const char *workspace, struct strlist *argv,
-	       struct error *);
+/*
+ * Appends the subcommand and arguments that the user chose, or nothing. The cursor starts on the
+ * session with `first_id`, or for "" on the newest that runs in the workspace.
+ */
+int picker_run(const struct settings *, const char *workspace, const char *first_id,
+	       struct strlist *argv, struct error *);
 
 #endif
