@@ -141,3 +141,16 @@ def test_leaving_a_replay_returns_to_the_picker_that_opened_it(box):
         terminal.see("New session", "p replay")
     terminal.press("q")
     terminal.see("[status 0]")
+
+
+def test_a_long_note_is_broken_between_words(box):
+    words = [f"remarkable{n}" for n in range(20)]
+    box.sh("echo two >>a.txt")
+    box("note", "--hunk", box.changes()["a.txt"]["hunks"][0]["id"], " ".join(words))
+    box("note", "--event", box.events("exec")[0]["seq"], " ".join(words))
+    terminal = box.terminal("fumehood replay --event 9999", (80, 30))
+    terminal.see("1 file +1")
+    terminal.press("2", "Enter")
+    assert re.findall(r"remarkable\d+", terminal.see("Command", "Note by", "+two")) == words
+    terminal.press("Escape", "r")
+    assert re.findall(r"remarkable\d+", terminal.see("Diff so far", "Note by", "+two")) == words

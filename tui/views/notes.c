@@ -51,9 +51,12 @@ bool notes_are_on(const struct timeline *timeline, int64_t seq)
 void notes_add_to_page(struct page *page, const struct timeline *timeline, int64_t seq)
 {
 	for (const struct left_note *note = timeline->notes;
-	     note < timeline->notes + timeline->note_count; note++)
-		if (note->event == seq)
-			page_add(page, LOOK_WAITING, "Note by %s: %s", note->author, note->text);
+	     note < timeline->notes + timeline->note_count; note++) {
+		if (note->event != seq)
+			continue;
+		page_add(page, LOOK_WAITING, "Note by %s: %s", note->author, note->text);
+		page->lines[page->count - 1].is_prose = true;
+	}
 }
 
 static void on_chosen(void *owner, const json_t *data UNUSED, uint32_t key UNUSED, size_t line)

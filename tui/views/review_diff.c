@@ -36,13 +36,13 @@ static struct diff_row *add_row(struct diff_view *view)
 	return row;
 }
 
-static void add_note(struct diff_view *view, enum look look, const char *text, size_t length)
+static void add_note(struct diff_view *view, enum look look, const char *text)
 {
-	for (size_t at = 0, part; at < length; at += part) {
+	for (size_t at = 0, length = strlen(text), part; at < length; at += part) {
 		struct diff_row *row = add_row(view);
 
-		part = text_fit(view->canvas, text + at, length - at, MAX(view->width - 4, 8),
-				false);
+		part = text_fit_words(view->canvas, text + at, length - at,
+				      MAX(view->width - 4, 8));
 		row->look = look;
 		row->note = xstrndup(text + at, part);
 	}
@@ -72,7 +72,7 @@ static void add_lines(struct diff_view *view, struct half left, struct half righ
 		}
 	}
 	if (unterminated)
-		add_note(view, LOOK_FAINT, "\\ no newline at the end of the file", 35);
+		add_note(view, LOOK_FAINT, "\\ no newline at the end of the file");
 }
 
 static void add_context(struct diff_view *view, size_t old_line, size_t new_line, size_t count)
@@ -137,7 +137,7 @@ static void add_piece(struct diff_view *view, struct piece piece, size_t part, s
 				: NULL;
 
 		if (text)
-			add_note(view, LOOK_WAITING, text, strlen(text));
+			add_note(view, LOOK_WAITING, text);
 	}
 }
 
@@ -147,7 +147,7 @@ static void add_link(struct diff_view *view, const struct side *side, enum look 
 					   buffer_text(&side->text.bytes));
 
 	if (side->version.kind == KIND_LINK)
-		add_note(view, look, text, strlen(text));
+		add_note(view, look, text);
 }
 
 static void add_hunk(struct diff_view *view, size_t index)
@@ -198,7 +198,7 @@ static void add_flags(struct diff_view *view)
 		if (flag)
 			add_note(view,
 				 flag & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING,
-				 text, strlen(text));
+				 text);
 	}
 }
 

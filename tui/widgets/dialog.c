@@ -40,26 +40,24 @@ void page_field(struct page *page, const char *label, const char *text)
 {
 	if (text && *text)
 		*array_push(page->lines, page->count) =
-			(struct page_line){ LOOK_TEXT, xstrdup(label), xstrdup(text) };
+			(struct page_line){ LOOK_TEXT, xstrdup(label), xstrdup(text),
+					    .is_prose = true };
 }
 
 static void cut_line(struct dialog_view *self, size_t index)
 {
 	const struct page_line *line = &self->dialog.page.lines[index];
+	const struct canvas *canvas = &self->view.app->canvas;
+	bool is_code = self->dialog.is_code && !line->is_prose;
 	int room = self->width - (line->label ? self->label_width : 0);
 	size_t length = strlen(line->text), from = 0;
 
 	do {
-		size_t part = self->dialog.selectable
-				      ? length
-				      : text_fit(&self->view.app->canvas, line->text + from,
-						 length - from, room, self->dialog.is_code);
-		const char *space =
-			from + part < length && !self->dialog.is_code
-				? memrchr(line->text + from + part / 2, ' ', part - part / 2)
-				: NULL;
+		const char *rest = line->text + from;
+		size_t part = self->dialog.selectable ? length
+			      : is_code ? text_fit(canvas, rest, length - from, room, true)
+					: text_fit_words(canvas, rest, length - from, room);
 
-		part = space ? (size_t)(space + 1 - line->text) - from : part;
 		*array_push(self->slices, self->slice_count) = (struct slice){ index, from, part };
 		from += part;
 	} while (from < length);
@@ -95,7 +93,7 @@ static void draw_slice(const struct dialog_view *self, struct pen *pen, const st
 	if (line->label && !slice->from)
 		pen_text(pen, LOOK_KEY, line->label);
 	pen->x = start + (line->label ? self->label_width : 0);
-	pen->tab_origin = self->dialog.is_code ? pen->x : 0;
+	pen->tab_origin = self->dialog.is_code && !line->is_prose ? pen->x : 0;
 	pen->highlight = self->query;
 	pen_bytes(pen, line->look, line->text + slice->from, slice->length);
 }

@@ -8,6 +8,7 @@
 struct page_line {
 	enum look look;
 	char *label, *text;
+	bool is_prose; /* It wraps between words even on a page of code. */
 };
 
 struct page {

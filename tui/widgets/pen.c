@@ -209,6 +209,14 @@ size_t text_fit(const struct canvas *canvas, const char *text, size_t length, in
 	return at;
 }
 
+size_t text_fit_words(const struct canvas *canvas, const char *text, size_t length, int columns)
+{
+	size_t fits = text_fit(canvas, text, length, columns, false);
+	const char *space = fits < length ? memrchr(text + fits / 2, ' ', fits - fits / 2) : NULL;
+
+	return space ? (size_t)(space + 1 - text) : fits;
+}
+
 struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char *title,
 		       bool focused, struct pen *title_pen)
 {

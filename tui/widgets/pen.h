@@ -55,6 +55,8 @@ void pen_right(struct pen *, enum look, int keep, const char *format, ...) PRINT
 int text_columns(const struct canvas *, const char *text, size_t length);
 /* How many bytes fit in that many columns: one character at least. */
 size_t text_fit(const struct canvas *, const char *text, size_t length, int columns, bool tabs);
+/* The same for prose: it ends between words, unless that would leave half of the row empty. */
+size_t text_fit_words(const struct canvas *, const char *text, size_t length, int columns);
 /* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
 struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
 		       struct pen *title_pen);
