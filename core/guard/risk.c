@@ -1,5 +1,7 @@
 #include "core/guard/risk.h"
 
+#include "core/journal/describe.h"
+
 #include "core/base/path.h"
 
 #define MEDIUM_FROM 6
@@ -72,10 +74,7 @@ struct risk risk_of(const json_t *event, const struct timeline *timeline)
 	scoped_action action = { 0 };
 	struct risk risk = { 0 };
 
-	if (action_from_json(
-		    &action,
-		    field_text(event, field_is(event, "type", "prompt") ? "action" : "type"),
-		    event)) {
+	if (event_read_action(&action, event)) {
 		rate_likelihood(&risk, event, timeline);
 		rate_impact(&risk, &action, event);
 	}

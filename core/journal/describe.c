@@ -1,7 +1,8 @@
 #include "core/journal/describe.h"
 
 #include "core/base/escape.h"
-#include "core/journal/action.h"
+
+#define PATHS_NAMED_MAX 3
 
 static void add_if_set(struct buffer *out, const char *before, const json_t *event, const char *key)
 {
@@ -62,6 +63,87 @@ static void describe_note(struct buffer *out, const json_t *event)
 	add_if_set(out, "  by ", event, "author");
 }
 
+static void add_count(struct buffer *out, const char *before, int64_t count, const char *noun)
+{
+	buffer_printf(out, "%s%jd %s%s", before, (intmax_t)count, noun, plural((size_t)count));
+}
+
+/* "a", "a and b", or "a, b, c and 2 more". Only a change has more paths than it lists. */
+static void add_paths(struct buffer *out, const json_t *event)
+{
+	scoped_strlist paths = { 0 };
+	size_t named, total;
+
+	field_list(event, "paths", &paths);
+	named = MIN(paths.count, PATHS_NAMED_MAX);
+	total = MAX(paths.count, (size_t)MAX(field_number(event, "count"), 0));
+	for (size_t i = 0; i < named; i++)
+		buffer_printf(out, "%s%s",
+			      !i	       ? ""
+			      : i + 1 == total ? " and "
+					       : ", ",
+			      paths.items[i]);
+	if (!named)
+		add_count(out, "", (int64_t)total, "file");
+	else if (total > named)
+		buffer_printf(out, " and %zu more", total - named);
+}
+
+static void describe_change(struct buffer *out, const json_t *event)
+{
+	add_paths(out, event);
+	buffer_add_text(out, " changed on disk");
+}
+
+static void describe_checkpoint(struct buffer *out, const json_t *event)
+{
+	buffer_printf(out, "%jd", (intmax_t)field_number(event, "id"));
+	add_count(out, " has ", field_number(event, "files"), "file");
+	add_if_set(out, ", changed by ", event, "command_line");
+	if (field_number(event, "too_large"))
+		buffer_printf(out, "; %jd too large to save",
+			      (intmax_t)field_number(event, "too_large"));
+	if (field_number(event, "ignored")) {
+		add_count(out, "; ", field_number(event, "ignored"), "write");
+		buffer_add_text(out, " to ignored files not saved");
+	}
+}
+
+static void describe_apply(struct buffer *out, const json_t *event)
+{
+	if (*field_text(event, "branch")) {
+		buffer_printf(out, "made the branch %s at %.10s", field_text(event, "branch"),
+			      field_text(event, "commit"));
+		add_count(out, ", with ", field_number(event, "commits"), "new commit");
+	} else {
+		buffer_printf(out, "export %jd", (intmax_t)field_number(event, "export"));
+		add_count(out, " applied ",
+			  (int64_t)json_array_size(json_object_get(event, "hunks")), "hunk");
+		buffer_add_text(out, json_object_get(event, "lines") ? ", some lines only, to "
+								     : " to ");
+		add_paths(out, event);
+	}
+	add_if_set(out, ", approved by ", event, "approver");
+}
+
+static void describe_undo(struct buffer *out, const json_t *event)
+{
+	buffer_printf(out, "export %jd was taken back from ",
+		      (intmax_t)field_number(event, "export"));
+	add_paths(out, event);
+	add_if_set(out, ", approved by ", event, "approver");
+}
+
+static void describe_message(struct buffer *out, const json_t *event)
+{
+	buffer_add_text(out, field_text(event, "message"));
+}
+
+static void describe_decoy(struct buffer *out, const json_t *event)
+{
+	buffer_printf(out, "the decoy %s", field_text(event, "path"));
+}
+
 /* Any other type, known or not, shows its own fields. */
 static void describe_fields(struct buffer *out, const json_t *event)
 {
@@ -83,25 +165,36 @@ static void describe_fields(struct buffer *out, const json_t *event)
 	}
 }
 
+bool event_read_action(struct action *action, const json_t *event)
+{
+	const char *key = field_is(event, "type", "prompt") ? "action" : "type";
+
+	return action_from_json(action, field_text(event, key), event);
+}
+
 void event_describe(struct buffer *out, const json_t *event)
 {
-	const char *type = field_text(event, "type");
+	static const struct {
+		const char *type;
+		void (*describe)(struct buffer *, const json_t *);
+	} kinds[] = {
+		{ "start", describe_start },	{ "alert", describe_alert },
+		{ "notice", describe_message }, { "limits", describe_message },
+		{ "note", describe_note },	{ "read", describe_decoy },
+		{ "change", describe_change },	{ "checkpoint", describe_checkpoint },
+		{ "apply", describe_apply },	{ "undo", describe_undo },
+	};
 	scoped_action action = { 0 };
 
-	if (action_from_json(&action,
-			     text_equal(type, "prompt") ? field_text(event, "action") : type,
-			     event))
+	if (event_read_action(&action, event)) {
 		describe_action(out, &action, event);
-	else if (text_equal(type, "start"))
-		describe_start(out, event);
-	else if (text_equal(type, "alert"))
-		describe_alert(out, event);
-	else if (text_equal(type, "notice") || text_equal(type, "limits"))
-		buffer_add_text(out, field_text(event, "message"));
-	else if (text_equal(type, "note"))
-		describe_note(out, event);
-	else if (text_equal(type, "read"))
-		buffer_printf(out, "the decoy %s", field_text(event, "path"));
-	else
-		describe_fields(out, event);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (field_is(event, "type", kinds[i].type)) {
+			kinds[i].describe(out, event);
+			return;
+		}
+	}
+	describe_fields(out, event);
 }

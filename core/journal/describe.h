@@ -2,8 +2,10 @@
 #ifndef CORE_JOURNAL_DESCRIBE_H
 #define CORE_JOURNAL_DESCRIBE_H
 
-#include "core/base/json.h"
+#include "core/journal/action.h"
 
+/* The action that an event is, or that a prompt asks about. False for any other event. */
+bool event_read_action(struct action *, const json_t *event);
 /* Appends what follows the event's type, not yet escaped. */
 void event_describe(struct buffer *, const json_t *event);
 

@@ -154,3 +154,21 @@ def test_a_long_note_is_broken_between_words(box):
     assert re.findall(r"remarkable\d+", terminal.see("Command", "Note by", "+two")) == words
     terminal.press("Escape", "r")
     assert re.findall(r"remarkable\d+", terminal.see("Diff so far", "Note by", "+two")) == words
+
+
+def test_changes_checkpoints_and_exports_are_told_in_words(box):
+    box.sh("touch b c d e; sleep 0.3")
+    box("apply", "b", "c")
+    box("undo")
+    box.sh("git add b && git commit -qm b", verb="resume")
+    box("apply", "--branch", "work")
+    log = box("log").stdout
+    for sentence in (
+        r"change +b\b.* changed on disk",
+        r"checkpoint 1 has 4 files, changed by touch b c d e",
+        r"apply +export 1 applied 2 hunks to b and c, approved by test <",
+        r"undo +export 1 was taken back from b and c, approved by test <",
+        r"apply +made the branch work at [0-9a-f]{10}, with 1 new commit, approved by test <",
+    ):
+        assert re.search(sentence, log), log
+    box.terminal(f"fumehood replay --event {box.events('apply')[0]['seq']}").see("apply export 1 applied 2 hunks")

@@ -91,10 +91,7 @@ static void add_event(struct page *page, const struct model *model, int64_t seq)
 		page_add(page, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	if (action_from_json(
-		    &action,
-		    field_text(event, field_is(event, "type", "prompt") ? "action" : "type"),
-		    event)) {
+	if (event_read_action(&action, event)) {
 		add_action(page, model, &action, event);
 	} else if (field_is(event, "type", "message")) {
 		add_turn(page, event);
