@@ -89,6 +89,11 @@ def test_tab_finishes_the_word(box, shell):
         ("demo poi", "soned-ci"),
         ("log -s mor", "ning"),
         (f"log -s {session[:6]}", session[6:]),
+        ("-s mor", "ning"),
+        (f"resume -s {session[:6]}", session[6:]),
+        ("replay -smor", "ning"),
+        ("review --session mor", "ning"),
+        ("diff --session=mor", "ning"),
         ("apply lat", "er.txt"),
         ("-s morning diff fo", "lder/added.txt"),
         ("-C ~/repo diff lat", "er.txt"),
@@ -100,6 +105,11 @@ def test_tab_finishes_the_word(box, shell):
     ]
     found = [shell.complete(f"fumehood {typed}") for typed, _ in cases]
     assert found == [f"fumehood {typed}{rest}" for typed, rest in cases]
+
+
+def test_tab_alone_after_s_gives_the_only_session(box, shell):
+    box.sh("true")
+    assert shell.complete("fumehood log -s ") == f"fumehood log -s {box.json('list')[0]['id']}"
 
 
 @pytest.mark.parametrize("begun", ["it", "'it"])
@@ -146,3 +156,14 @@ def test_without_a_session_nothing_is_offered_or_said(box):
     for words in (["apply"], ["rewind"], ["answer"], ["log", "-s"], ["diff", "-s", "./no.pack"], ["-C", "/no", "diff"]):
         done = box("completion", "--", *words, "")
         assert (done.stdout, done.stderr) == ("words 0\n", "")
+
+
+def test_tab_leaves_the_recovery_from_a_power_cut_to_a_command_that_can_tell_of_it(box):
+    box.sh("touch new")
+    mark = box.folder() / "boot"
+    until(lambda: not box.supervisor())
+    mark.unlink(missing_ok=True)
+    mark.symlink_to("an earlier boot")
+    assert offered(box, "apply", "") == ["new"] and mark.is_symlink()
+    box("changes")
+    assert not mark.is_symlink()

@@ -8,6 +8,7 @@
 #include "core/review/review.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
+#include "core/store/places.h"
 #include "tui/lesson/catalogue.h"
 #include "tui/lesson/lesson.h"
 
@@ -40,13 +41,15 @@ static void add_numbered(struct offers *offers, int64_t number, const char *desc
 	offers_add(offers, word, description ? description : "");
 }
 
-/* A pack is not opened, since that would unpack it. */
+/* Unlike cli_session, it changes nothing: no pack is unpacked, and no session recovered. */
 static struct session *chosen_session(const struct invocation *call)
 {
 	struct session *session = NULL;
 	struct error ignored;
+	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), &ignored);
 
-	if (cli_names_pack(call) || cli_session(call, false, &session, &ignored) < 0)
+	if (cli_names_pack(call) || session_find(&session, cli_value(call, "session"),
+						 workspace ? workspace : "", false, &ignored) < 0)
 		return NULL;
 	return session;
 }
