@@ -2,8 +2,6 @@
 
 #include "core/journal/describe.h"
 
-#include "core/base/path.h"
-
 #define MEDIUM_FROM 6
 #define HIGH_FROM 15
 

@@ -99,7 +99,9 @@ static void describe_checkpoint(struct buffer *out, const json_t *event)
 {
 	buffer_printf(out, "%jd", (intmax_t)field_number(event, "id"));
 	add_count(out, " has ", field_number(event, "files"), "file");
-	add_if_set(out, ", changed by ", event, "command_line");
+	/* Without a command, the line is a remark in brackets. */
+	add_if_set(out, field_number(event, "command") ? ", changed by " : " ", event,
+		   "command_line");
 	if (field_number(event, "too_large"))
 		buffer_printf(out, "; %jd too large to save",
 			      (intmax_t)field_number(event, "too_large"));
