@@ -2,11 +2,6 @@
 #ifndef TUI_BINDINGS_H
 #define TUI_BINDINGS_H
 
-#include "core/base/document.h"
-#include "tui/terminal/input.h"
-
-#define KEYS_PER_ACT 4
-
 enum key_group {
 	GROUP_NONE,
 	GROUP_PROMPT,
@@ -129,17 +124,9 @@ struct key_group_text {
 	const char *name, *title;
 };
 
-struct keymap {
-	uint32_t prefix;
-	uint32_t keys[ACTS][KEYS_PER_ACT];
-};
-
 extern const struct binding bindings[ACTS];
 extern const struct key_group_text key_groups[GROUPS];
 
-void keymap_init(struct keymap *);
-int keymap_read(struct keymap *, const struct node *keys, struct error *); /* The user's changes. */
-enum act keymap_find(const struct keymap *, enum key_group, uint32_t key);
-void keymap_add_names(struct buffer *, const struct keymap *, enum act); /* "j, down". */
+char *binding_name(enum act); /* "review.accept", to free. */
 
 #endif

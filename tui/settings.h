@@ -2,7 +2,7 @@
 #ifndef TUI_SETTINGS_H
 #define TUI_SETTINGS_H
 
-#include "tui/bindings.h"
+#include "tui/keymap.h"
 #include "tui/theme.h"
 
 struct settings {

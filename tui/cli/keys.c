@@ -9,8 +9,7 @@ static int keys(struct invocation *call UNUSED, struct error *err)
 	if (settings_load(&settings, err) < 0)
 		return -1;
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		scoped_free char *name = xasprintf("%s.%s", key_groups[bindings[act].group].name,
-						   bindings[act].name);
+		scoped_free char *name = binding_name(act);
 		scoped_buffer names = { 0 };
 
 		keymap_add_names(&names, &settings.keymap, act);

@@ -48,12 +48,11 @@ static char *with_keys(const char *text, const struct keymap *keymap)
 	char *result = xstrdup(text);
 
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		scoped_free char *name = xasprintf(
-			"{key:%s.%s}", key_groups[bindings[act].group].name, bindings[act].name);
+		scoped_free char *name = binding_name(act), *gap = xasprintf("{key:%s}", name);
 		scoped_buffer keys = { 0 };
 
 		add_keys(&keys, keymap, act);
-		text_replace(&result, name, buffer_text(&keys));
+		text_replace(&result, gap, buffer_text(&keys));
 	}
 	return result;
 }

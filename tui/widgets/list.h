@@ -3,6 +3,7 @@
 #define TUI_WIDGETS_LIST_H
 
 #include "tui/bindings.h"
+#include "tui/terminal/input.h"
 
 #define WHEEL_ROWS 3
 
