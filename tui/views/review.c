@@ -4,6 +4,7 @@
 #include "core/base/progress.h"
 #include "tui/views/menus.h"
 #include "tui/views/notes.h"
+#include "tui/views/review_edit.h"
 #include "tui/views/review_screen.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -268,9 +269,9 @@ static void act(struct view *view, enum act act)
 		editor_open(view->app, &(struct editor){ "Search names and lines:",
 							 .done = on_query, .owner = self });
 	else if (act == ACT_EDIT && change)
-		exporter_edit(&self->exporter, change, line_at_cursor(&self->diff));
+		review_edit(self->model, change, line_at_cursor(&self->diff));
 	else if (act == ACT_RESOLVE && change)
-		exporter_offer_resolution(&self->exporter, change);
+		review_offer_resolution(self->model, change);
 	else if (act == ACT_APPLY)
 		exporter_offer_apply(&self->exporter);
 	else if (act == ACT_UNDO)

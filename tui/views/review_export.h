@@ -1,4 +1,4 @@
-/* What the review screen writes: exports and their undoing, edits, and resolved conflicts. */
+/* What the review screen writes to the workspace: exports, and their undoing. */
 #ifndef TUI_VIEWS_REVIEW_EXPORT_H
 #define TUI_VIEWS_REVIEW_EXPORT_H
 
@@ -12,7 +12,5 @@ struct exporter {
 
 void exporter_offer_apply(struct exporter *); /* Shows a summary, and applies on the user's word. */
 void exporter_offer_undo(struct exporter *);
-void exporter_offer_resolution(struct exporter *, const struct change *);
-void exporter_edit(struct exporter *, const struct change *, size_t line); /* The change is open. */
 
 #endif
