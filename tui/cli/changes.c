@@ -133,7 +133,6 @@ static void listing_free(struct listing *listing)
 static int changes(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped(listing_free) struct listing listing = { .as_json = cli_flag(call, "json"),
 							.objects = json_array() };
 
@@ -142,8 +141,7 @@ static int changes(struct invocation *call, struct error *err)
 		return -1;
 	/* A damaged record costs the names of commands, and must not hide the changes. */
 	if (checkpoints_read(&listing.checkpoints, session, err) < 0 ||
-	    journal_reader_open(&reader, session->dir, err) < 0 ||
-	    timeline_read(&listing.timeline, &reader, 0, err) < 0)
+	    timeline_load(&listing.timeline, session->dir, err) < 0)
 		say("warning: %s", err->message);
 	return list_all(&listing, err);
 }

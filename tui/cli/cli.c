@@ -30,6 +30,14 @@ const struct subcommand *cli_subcommand(size_t index)
 	return index < ARRAY_SIZE(subcommands) ? subcommands[index] : NULL;
 }
 
+const struct subcommand *cli_find_subcommand(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		if (text_equal(subcommands[i]->name, name))
+			return subcommands[i];
+	return NULL;
+}
+
 const struct cli_option *cli_common_options(const struct subcommand *command)
 {
 	return common_options + command->no_session;
@@ -87,14 +95,18 @@ const struct cli_option *cli_find_option(const struct subcommand *command, const
 	return own ? own : find_option(cli_common_options(command), word);
 }
 
+const char *cli_attached_value(const char *word)
+{
+	const char *equals = strchr(word, '=');
+
+	return word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 : NULL;
+}
+
 /* Moves *at past the option's value, if that is a word of its own. */
 static int parse_option(struct invocation *call, char ***at, struct error *err)
 {
-	const char *word = **at, *equals = strchr(word, '=');
+	const char *word = **at, *value = cli_attached_value(word);
 	const struct cli_option *option = cli_find_option(call->command, word);
-	const char *value = word[1] == '-' ? (equals ? equals + 1 : NULL)
-			    : word[2]	   ? word + 2
-					   : NULL;
 
 	if (!option)
 		return cli_misuse(call, err, "there is no option %s", word);
@@ -138,15 +150,15 @@ static int parse(struct invocation *call, char **words, struct error *err)
 	return 0;
 }
 
-static const struct subcommand *find_subcommand(const char *name)
+static const struct subcommand *require_subcommand(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
-		if (text_equal(subcommands[i]->name, name))
-			return subcommands[i];
-	say("there is no command '%s'; 'fumehood --help' lists them, and 'fumehood run %s' runs "
-	    "that program",
-	    name, name);
-	return NULL;
+	const struct subcommand *command = cli_find_subcommand(name);
+
+	if (!command)
+		say("there is no command '%s'; 'fumehood --help' lists them, and 'fumehood run %s' "
+		    "runs that program",
+		    name, name);
+	return command;
 }
 
 static int execute(struct invocation *call, struct error *err)
@@ -194,6 +206,13 @@ static void point_to_running(const struct invocation *call, struct error *err)
 	}
 }
 
+void invocation_free(struct invocation *call)
+{
+	strlist_free(&call->names);
+	strlist_free(&call->values);
+	strlist_free(&call->operands);
+}
+
 static int run_subcommand(const struct subcommand *command, char **words)
 {
 	struct invocation call = { .command = command };
@@ -207,9 +226,7 @@ static int run_subcommand(const struct subcommand *command, char **words)
 			   *command->name ? " " : "");
 	if (status < 0)
 		say("%s", err.message);
-	strlist_free(&call.names);
-	strlist_free(&call.values);
-	strlist_free(&call.operands);
+	invocation_free(&call);
 	return status >= 0	       ? status
 	       : command->runs_command ? EXIT_OURS
 	       : call.misused	       ? EXIT_USAGE
@@ -225,7 +242,7 @@ int cli_main(int argc, char **argv)
 	if (argc == 2 && (text_equal(argv[1], "--version") || text_equal(argv[1], "-V")))
 		return puts("fumehood " FUMEHOOD_VERSION) < 0;
 	if (argc > 1 && text_equal(argv[1], "help")) {
-		command = argc > 2 ? find_subcommand(argv[2]) : command;
+		command = argc > 2 ? require_subcommand(argv[2]) : command;
 		return command ? run_subcommand(command, (char *[]){ "--help", NULL }) : EXIT_USAGE;
 	}
 	/* As with git, -C and -s may come before the command. */
@@ -234,7 +251,7 @@ int cli_main(int argc, char **argv)
 				   argv[name]) < 0
 				? 1
 				: 2;
-	if (name < argc && !(command = find_subcommand(argv[name])))
+	if (name < argc && !(command = require_subcommand(argv[name])))
 		return EXIT_USAGE;
 	for (int i = 1; i < argc; i++)
 		if (i != name)

@@ -52,11 +52,14 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 	command_pack, command_verify, command_receipts, command_report, command_completion;
 
 int cli_main(int argc, char **argv);
-const struct subcommand *cli_subcommand(size_t index); /* NULL past the last. */
+const struct subcommand *cli_subcommand(size_t index);		/* NULL past the last. */
+const struct subcommand *cli_find_subcommand(const char *name); /* Or NULL. */
 /* What it takes besides its own options. Ends with a NULL name. */
 const struct cli_option *cli_common_options(const struct subcommand *);
 /* The option that a word such as -pNAME or --profile=NAME gives, or NULL. */
 const struct cli_option *cli_find_option(const struct subcommand *, const char *word);
+const char *cli_attached_value(const char *word); /* The NAME in such a word, or NULL. */
+void invocation_free(struct invocation *);
 
 bool cli_flag(const struct invocation *, const char *name);
 const char *cli_value(const struct invocation *, const char *name); /* The last, or NULL. */

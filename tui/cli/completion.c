@@ -24,32 +24,9 @@ static const struct subcommand help = {
 	.no_session = true,
 };
 
-static void line_free(struct line *line)
-{
-	strlist_free(&line->call.names);
-	strlist_free(&line->call.values);
-	strlist_free(&line->call.operands);
-}
-
-static const struct subcommand *find_command(const char *name)
-{
-	for (size_t i = 0; cli_subcommand(i); i++)
-		if (text_equal(cli_subcommand(i)->name, name))
-			return cli_subcommand(i);
-	return text_equal(name, help.name) ? &help : NULL;
-}
-
 static bool is_option(const struct line *line, const char *word)
 {
 	return !line->options_ended && *word == '-' && word[1];
-}
-
-/* Where the value starts in -pNAME or --profile=NAME, or NULL. */
-static const char *attached_value(const char *word)
-{
-	const char *equals = strchr(word, '=');
-
-	return word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 : NULL;
 }
 
 static void take_value(struct line *line, const char *value)
@@ -69,10 +46,11 @@ static void take_word(struct line *line, const char *word)
 		line->wanted = cli_find_option(line->call.command, word);
 		if (line->wanted && !line->wanted->value)
 			take_value(line, "");
-		else if (line->wanted && attached_value(word))
-			take_value(line, attached_value(word));
+		else if (line->wanted && cli_attached_value(word))
+			take_value(line, cli_attached_value(word));
 	} else if (line->call.command == &unnamed) {
-		line->call.command = find_command(word);
+		line->call.command =
+			text_equal(word, help.name) ? &help : cli_find_subcommand(word);
 	} else {
 		strlist_add(&line->call.operands, word);
 		line->options_ended |= line->call.command->runs_command;
@@ -105,12 +83,12 @@ static void offer(struct offers *offers, const struct line *line, const char *wo
 
 	if (line->wanted) {
 		offers_add_values(offers, call, line->wanted, word);
-	} else if (is_option(line, word) && attached_value(word)) {
+	} else if (is_option(line, word) && cli_attached_value(word)) {
 		const struct cli_option *option = cli_find_option(command, word);
 
-		offers->skipped = (size_t)(attached_value(word) - word);
+		offers->skipped = (size_t)(cli_attached_value(word) - word);
 		if (option && option->value)
-			offers_add_values(offers, call, option, attached_value(word));
+			offers_add_values(offers, call, option, cli_attached_value(word));
 	} else if (!line->options_ended && *word == '-') {
 		offer_options(offers, command->options);
 		offer_options(offers, cli_common_options(command));
@@ -127,7 +105,7 @@ static void offer(struct offers *offers, const struct line *line, const char *wo
 static int completion(struct invocation *call, struct error *err UNUSED)
 {
 	static const char *const kinds[] = { "words", "files", "folders", "command" };
-	scoped(line_free) struct line line = { .call.command = &unnamed };
+	struct line line = { .call.command = &unnamed };
 	scoped(offers_free) struct offers offers = { 0 };
 	size_t finished = call->operands.count - 1;
 
@@ -136,6 +114,7 @@ static int completion(struct invocation *call, struct error *err UNUSED)
 	if (line.call.command)
 		offer(&offers, &line, call->operands.items[finished], finished);
 	printf("%s %zu\n%s", kinds[offers.kind], offers.skipped, buffer_text(&offers.lines));
+	invocation_free(&line.call);
 	return 0;
 }
 
