@@ -175,7 +175,8 @@ int64_t timeline_last_write(const struct timeline *, const char *path, int64_t c
 /* Returns the next checkpoint's id or 0, with the paths that already are as it will save them. */
 int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
 
-struct run *timeline_run(const struct timeline *, int64_t seq); /* Or NULL. */
+struct run *timeline_run(const struct timeline *, int64_t seq);			   /* Or NULL. */
+const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
 /* The gravest alert that names the event among those behind it, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
 /* What a person would name as the cause: the outermost command, else the exec itself. */

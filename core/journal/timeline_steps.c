@@ -199,6 +199,14 @@ struct run *timeline_run(const struct timeline *timeline, int64_t seq)
 	return count && timeline->runs[count - 1]->seq == seq ? timeline->runs[count - 1] : NULL;
 }
 
+const struct waiting_prompt *timeline_prompt(const struct timeline *timeline, int64_t id)
+{
+	for (size_t i = 0; i < timeline->prompt_count; i++)
+		if (timeline->prompts[i].id == id)
+			return &timeline->prompts[i];
+	return NULL;
+}
+
 static size_t steps_up_to(const struct timeline *timeline, int64_t seq)
 {
 	return COUNT_UP_TO(timeline->step_count, timeline->steps[item].seq, seq);

@@ -65,16 +65,14 @@ static void note_denial(struct facts *facts, const json_t *event)
 /* Before the timeline hears of the answer, and forgets the prompt. */
 static void note_answer(struct facts *facts, const json_t *event)
 {
-	const struct timeline *timeline = &facts->timeline;
+	const struct waiting_prompt *prompt =
+		timeline_prompt(&facts->timeline, field_number(event, "prompt"));
 	enum verdict verdict = field_flag(event, "withdrawn")	     ? VERDICT_ASK
 			       : field_is(event, "verdict", "allow") ? VERDICT_ALLOW
 								     : VERDICT_DENY;
-	scoped_free char *what = NULL;
+	scoped_free char *what = prompt ? phrase_of(&prompt->action) : NULL;
 	struct ruling *ruling;
 
-	for (size_t i = 0; i < timeline->prompt_count && !what; i++)
-		if (timeline->prompts[i].id == field_number(event, "prompt"))
-			what = phrase_of(&timeline->prompts[i].action);
 	facts->answers[verdict]++;
 	if ((ruling = add_ruling(&facts->decisions, what ? what : "(no such prompt)", event)))
 		ruling->verdict = verdict;

@@ -93,10 +93,7 @@ static void draw_terminal(struct board *self, enum place place)
 
 static void draw_tabs(const struct board *self, struct rect box)
 {
-	struct pen pen = { .canvas = &self->model->app->canvas,
-			   .x = box.x + 1,
-			   .y = box.y + box.height - 1,
-			   .right = box.x + box.width - 1 };
+	struct pen pen = frame_lower_edge(&self->model->app->canvas, box);
 
 	foreach_list(place)
 		pen_printf(&pen, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,

@@ -1,8 +1,8 @@
 #include "core/review/flags.h"
 #include "core/review/tree.h"
-#include "tui/format.h"
 #include "tui/views/details.h"
 #include "tui/views/pane.h"
+#include "tui/views/review_tree.h"
 
 /*
  * A row's detail. Its index is among the survey's changes, among the timeline's files, or a count.
@@ -63,13 +63,8 @@ static void draw_change(const struct pane *pane, struct pen *pen, const struct c
 {
 	const struct touched_file *touched =
 		table_get(&pane->model->timeline.file_index, change->path);
-	char status = format_status(change);
 
-	pen_printf(pen,
-		   status == 'A'   ? LOOK_ADDED
-		   : status == 'D' ? LOOK_REMOVED
-				   : LOOK_WARNING,
-		   "%c ", status);
+	status_draw(pen, change);
 	pane_draw_author(pen, touched ? touched->author : NULL);
 	if (change->removed)
 		pen_right(pen, LOOK_REMOVED, 12, " -%zu", change->removed);

@@ -4,16 +4,6 @@
 
 /* A row's detail is 0 for one of the timeline's hosts, or else the id of a waiting prompt. */
 
-static const struct waiting_prompt *prompt_of(const struct pane *pane, struct row row)
-{
-	const struct timeline *timeline = &pane->model->timeline;
-
-	for (size_t i = 0; i < timeline->prompt_count; i++)
-		if (timeline->prompts[i].id == row.detail)
-			return &timeline->prompts[i];
-	return NULL;
-}
-
 static void collect(struct pane *pane)
 {
 	const struct timeline *timeline = &pane->model->timeline;
@@ -80,7 +70,7 @@ static void draw_host(const struct pane *pane, struct pen *pen, const struct con
 
 static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 {
-	const struct waiting_prompt *prompt = prompt_of(pane, row);
+	const struct waiting_prompt *prompt = timeline_prompt(&pane->model->timeline, row.detail);
 	scoped_buffer name = { 0 };
 
 	if (!row.detail)
@@ -98,7 +88,7 @@ static void open_row(struct pane *pane, struct row row)
 {
 	if (!row.detail)
 		details_of_subject(pane->model, pane->model->timeline.hosts[row.index]->name);
-	else if (prompt_of(pane, row))
+	else if (timeline_prompt(&pane->model->timeline, row.detail))
 		details_of_event(pane->model, row.detail);
 }
 

@@ -12,12 +12,7 @@
 
 static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
 {
-	const struct timeline *timeline = &bar->model->timeline;
-
-	for (size_t i = 0; i < timeline->prompt_count; i++)
-		if (timeline->prompts[i].id == bar->shown)
-			return &timeline->prompts[i];
-	return NULL;
+	return timeline_prompt(&bar->model->timeline, bar->shown);
 }
 
 bool prompts_show_details(const struct prompt_bar *bar)

@@ -52,10 +52,7 @@ static void draw_caption(struct replay *self)
 {
 	const struct timeline *timeline = &self->model.timeline;
 	const struct rect box = self->board.layout.boxes[PLACE_ASSISTANT];
-	struct pen pen = { .canvas = &self->view.app->canvas,
-			   .x = box.x + 1,
-			   .y = box.y + box.height - 1,
-			   .right = box.x + box.width - 1 };
+	struct pen pen = frame_lower_edge(&self->view.app->canvas, box);
 
 	if (!box.width)
 		return;

@@ -108,7 +108,8 @@ static char join_marks(char so_far, char next)
 	return (char)(!so_far || so_far == next ? next : '~');
 }
 
-char change_mark(const struct change *change)
+/* 'y' or 'n' if all of it has that mark, '-' if none of it has one, else '~'. */
+static char change_mark(const struct change *change)
 {
 	char mark = 0;
 
@@ -131,12 +132,23 @@ void mark_draw(struct pen *pen, char mark)
 								: GLYPH_PART));
 }
 
+void status_draw(struct pen *pen, const struct change *change)
+{
+	char status = format_status(change);
+
+	pen_printf(pen,
+		   status == 'A'   ? LOOK_ADDED
+		   : status == 'D' ? LOOK_REMOVED
+				   : LOOK_WARNING,
+		   "%c ", status);
+}
+
 static void draw_row(const struct file_tree *tree, struct pen *pen, const struct tree_row *row)
 {
 	const struct change *change = tree->files[row->first];
 	size_t added = 0, removed = 0;
 	unsigned int flags = 0;
-	char mark = 0, status = format_status(change);
+	char mark = 0;
 
 	for (size_t i = row->first; i < row->end; i++) {
 		mark = join_marks(mark, change_mark(tree->files[i]));
@@ -161,11 +173,7 @@ static void draw_row(const struct file_tree *tree, struct pen *pen, const struct
 			pen, LOOK_FAINT, "%s ",
 			glyph(pen->canvas, is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
 	else
-		pen_printf(pen,
-			   status == 'A'   ? LOOK_ADDED
-			   : status == 'D' ? LOOK_REMOVED
-					   : LOOK_WARNING,
-			   "%c ", status);
+		status_draw(pen, change);
 	if (!row->name_to)
 		pen_printf(pen, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
 	pen_bytes(pen,

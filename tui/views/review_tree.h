@@ -28,8 +28,7 @@ void file_tree_fold(struct file_tree *);
 void file_tree_reveal(struct file_tree *, size_t file); /* Puts the cursor on it. */
 void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool focused);
 void file_tree_free(struct file_tree *);
-/* 'y' or 'n' if all of it has that mark, '-' if none of it has one, else '~'. */
-char change_mark(const struct change *);
-void mark_draw(struct pen *, char mark);
+void mark_draw(struct pen *, char mark); /* 'y', 'n', '~' for some of each, or '-' for none. */
+void status_draw(struct pen *, const struct change *); /* Its letter, and a space. */
 
 #endif

@@ -250,6 +250,14 @@ struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char
 	return (struct rect){ rect.x + 1, rect.y + 1, rect.width - 2, rect.height - 2 };
 }
 
+struct pen frame_lower_edge(const struct canvas *canvas, struct rect rect)
+{
+	return (struct pen){ .canvas = canvas,
+			     .x = rect.x + 1,
+			     .y = rect.y + rect.height - 1,
+			     .right = rect.x + rect.width - 1 };
+}
+
 void rect_clear(const struct canvas *canvas, struct rect rect)
 {
 	for (int row = 0; row < rect.height; row++)

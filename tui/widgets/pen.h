@@ -60,6 +60,7 @@ size_t text_fit_words(const struct canvas *, const char *text, size_t length, in
 /* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
 struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
 		       struct pen *title_pen);
+struct pen frame_lower_edge(const struct canvas *, struct rect); /* A pen between its corners. */
 void rect_clear(const struct canvas *, struct rect);
 bool rect_holds(struct rect, int x, int y);
 
