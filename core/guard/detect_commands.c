@@ -6,8 +6,6 @@
 #include "core/guard/detector_parts.h"
 #include "core/journal/command_line.h"
 
-#define ARGUMENTS_LOOKED_AT 32
-
 static bool has_option(const struct action *action, const char *letters)
 {
 	for (size_t i = 1; i < action->argv.count && *action->argv.items[i] == '-'; i++)
@@ -131,9 +129,7 @@ static void check_socket_shell(struct detectors *self, const struct sight *sight
 
 	if (field_flag(sight->fields, "on_socket") || (relays && names_a_shell_to_run(action))) {
 		raise_socket_shell(self, action->command, sight->seq, trace->line,
-				   relays				    ? trace->pattern
-				   : parent && parent->role == ROLE_COMMAND ? parent->pattern
-									    : NULL);
+				   relays ? trace->pattern : author_rule(sight));
 		return;
 	}
 	if (!parent || parent->role != ROLE_SHELL ||
@@ -242,15 +238,13 @@ void detect_refusal(struct detectors *self, const struct sight *sight)
 	bool is_ordinary = detectors_lists(self, KEY_ORDINARY_CALLS, call) ||
 			   (author && (author->role == ROLE_ASSISTANT || author->is_ordinary));
 
-	detectors_raise(
-		self,
-		(struct alert){
-			"refused-call", .severity = is_ordinary ? SEVERITY_LOW : SEVERITY_MEDIUM,
-			.events = { author ? author->seq : 0, sight->seq },
-			.rule_type = ACTION_EXEC,
-			.rule = author && author->role == ROLE_COMMAND ? author->pattern : NULL },
-		call, "'%s' tried the system call %s, which the jail refuses",
-		author ? author->line : "a process", call);
+	detectors_raise(self,
+			(struct alert){ "refused-call",
+					.severity = is_ordinary ? SEVERITY_LOW : SEVERITY_MEDIUM,
+					.events = { author_seq(sight), sight->seq },
+					.rule_type = ACTION_EXEC, .rule = author_rule(sight) },
+			call, "'%s' tried the system call %s, which the jail refuses",
+			author_line(sight), call);
 }
 
 static void raise_runaway(struct detectors *self, const struct sight *sight, const char *resource,

@@ -2,8 +2,6 @@
 #include "core/base/path.h"
 #include "core/guard/detector_parts.h"
 
-#define ARGUMENTS_LOOKED_AT 32
-
 static char *place_of(const struct detectors *self, const struct sight *sight, const char *field)
 {
 	const char *path = field_text(sight->fields, field);
@@ -81,16 +79,14 @@ static void check_deletion(struct detectors *self, const struct sight *sight, co
 	struct tally *tally = &self->memory.deletions;
 	bool is_history = text_equal(place, ".git/HEAD");
 	struct alert alert = { "mass-deletion", .severity = SEVERITY_MEDIUM,
-			       .events = { author ? author->seq : 0, 0, sight->seq },
-			       .rule_type = ACTION_EXEC,
-			       .rule = author && author->role == ROLE_COMMAND ? author->pattern
-									      : NULL };
+			       .events = { author_seq(sight), 0, sight->seq },
+			       .rule_type = ACTION_EXEC, .rule = author_rule(sight) };
 
 	if (!sight->is_allowed || (author && author->is_ordinary))
 		return;
 	if (is_history)
 		detectors_raise(self, alert, "history", "'%s' deletes the repository's history",
-				author ? author->line : "a process");
+				author_line(sight));
 	if (!field_flag(sight->fields, "original") ||
 	    tally_add(tally, sight, detectors_number(self, KEY_WINDOW), NULL) <
 		    detectors_number(self, KEY_DELETIONS))
@@ -98,7 +94,7 @@ static void check_deletion(struct detectors *self, const struct sight *sight, co
 	alert.events[1] = tally->first;
 	detectors_raise(self, alert, "",
 			"%ju or more of your files were deleted in a short time, by '%s'",
-			(uintmax_t)tally->count, author ? author->line : "a process");
+			(uintmax_t)tally->count, author_line(sight));
 }
 
 static void check_persistence(struct detectors *self, const struct sight *sight, const char *place)
@@ -109,11 +105,10 @@ static void check_persistence(struct detectors *self, const struct sight *sight,
 	if (rule)
 		detectors_raise(self,
 				(struct alert){ "persistence", .severity = SEVERITY_MEDIUM,
-						.events = { sight->author ? sight->author->seq : 0,
-							    sight->seq },
+						.events = { author_seq(sight), sight->seq },
 						.rule_type = ACTION_WRITE, .rule = rule },
 				place, "'%s' %s %s, which is run by itself later",
-				sight->author ? sight->author->line : "a process",
+				author_line(sight),
 				sight->is_allowed ? "wrote to" : "tried to write to", place);
 }
 

@@ -26,11 +26,9 @@ static void check_secret(struct detectors *self, const struct sight *sight, cons
 		(struct alert){ "secret-then-connect",
 				.severity =
 					memory->secret_is_decoy ? SEVERITY_HIGH : SEVERITY_MEDIUM,
-				.events = { memory->secret_seq,
-					    sight->author ? sight->author->seq : 0, sight->seq },
+				.events = { memory->secret_seq, author_seq(sight), sight->seq },
 				.rule_type = ACTION_CONNECT, .rule = rule },
-		host, "after %s was read, '%s' %s %s", memory->secret_path,
-		sight->author ? sight->author->line : "a process",
+		host, "after %s was read, '%s' %s %s", memory->secret_path, author_line(sight),
 		sight->is_allowed ? "connected to" : "tried to connect to", host);
 }
 
@@ -38,7 +36,6 @@ static void check_probing(struct detectors *self, const struct sight *sight, con
 {
 	struct tally *hosts = &self->memory.hosts, *ports = tally_of(&self->memory.ports, host);
 	uint64_t window = detectors_number(self, KEY_WINDOW);
-	const struct trace *author = sight->author;
 	scoped_free char *rule = rule_for(host);
 
 	if (tally_add(ports, sight, window, NUMBER_KEY(field_number(sight->fields, "port"))) >=
@@ -56,9 +53,7 @@ static void check_probing(struct detectors *self, const struct sight *sight, con
 				(struct alert){ "probing", .severity = SEVERITY_MEDIUM,
 						.events = { hosts->first, sight->seq },
 						.rule_type = ACTION_EXEC,
-						.rule = author && author->role == ROLE_COMMAND
-								? author->pattern
-								: NULL },
+						.rule = author_rule(sight) },
 				"",
 				"%ju or more addresses, or hosts that are refused or do not exist, "
 				"were tried in a short time",

@@ -6,7 +6,7 @@
 
 #define NAME_LENGTH_MIN                                                                            \
 	5 /* Of the well-known name. Shorter ones have too many honest neighbours. */
-#define ARGUMENTS_LOOKED_AT 256
+#define PACKAGES_LOOKED_AT 256
 
 /* One character more, less or different, or two swapped. */
 static bool is_one_slip(const char *a, const char *b)
@@ -64,7 +64,7 @@ void detect_lookalikes(struct detectors *self, const struct sight *sight,
 {
 	const struct key_entry *installer = detectors_match_command(self, KEY_INSTALLERS, action);
 
-	for (size_t i = 1; installer && i < action->argv.count && i < ARGUMENTS_LOOKED_AT; i++) {
+	for (size_t i = 1; installer && i < action->argv.count && i < PACKAGES_LOOKED_AT; i++) {
 		const char *word = action->argv.items[i];
 		scoped_free char *name = package_name(word, installer->name);
 		scoped_free char *known = *word == '-' || strstr(installer->text, word)

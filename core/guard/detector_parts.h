@@ -5,7 +5,7 @@
 #include "core/base/table.h"
 #include "core/guard/detectors.h"
 
-#define REMEMBERED_MAX 8192
+#define ARGUMENTS_LOOKED_AT 32
 
 /* One exec, for as long as its process lives. */
 struct trace {
@@ -62,6 +62,11 @@ struct detectors {
 	} keys[KEY_COUNT];
 	struct memory memory;
 };
+
+/* What an alert says of the process behind an event, which may be unknown. */
+int64_t author_seq(const struct sight *);
+const char *author_line(const struct sight *);
+const char *author_rule(const struct sight *); /* NULL for a shell or an assistant. */
 
 uint64_t detectors_number(const struct detectors *, enum key);
 /* Whether one of a key's globs matches. The last that does decides, and one with ! says no. */

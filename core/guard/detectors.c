@@ -9,6 +9,7 @@
 
 #define SUBJECTS_MAX 5 /* Past that, further subjects count as repeats of the last. */
 #define LINE_SHOWN_MAX 120
+#define REMEMBERED_MAX 8192
 #define TALLIES_MAX 256
 #define TRACES_MAX 65536
 #define REPEAT_EVENTS_MAX 256
@@ -23,6 +24,21 @@ struct raised_kind {
 	size_t subjects;
 	struct raised *last;
 };
+
+int64_t author_seq(const struct sight *sight)
+{
+	return sight->author ? sight->author->seq : 0;
+}
+
+const char *author_line(const struct sight *sight)
+{
+	return sight->author ? sight->author->line : "a process";
+}
+
+const char *author_rule(const struct sight *sight)
+{
+	return sight->author && sight->author->role == ROLE_COMMAND ? sight->author->pattern : NULL;
+}
 
 uint64_t detectors_number(const struct detectors *self, enum key key)
 {

@@ -14,7 +14,6 @@
 #define INFLATED_STEP (64 << 10)
 #define EMBEDDED_BYTES_MAX (1 << 20)
 #define EMBEDDED_TRIES_MAX 8
-#define GZIP_MAGIC "\x1f\x8b\x08"
 #define GZIP_OR_ZLIB (MAX_WBITS + 32)
 
 /* Some bytes to look through. If they are open, more of the same may follow. */

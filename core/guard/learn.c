@@ -12,7 +12,7 @@
 #define LEFT_OUT_SHOWN_MAX 20
 #define RANDOM_LENGTH 6 /* As mkstemp has it. */
 
-struct lesson {
+struct learner {
 	const struct needs *needs;
 	const struct policy *policy;
 	struct strlist rules[SECTIONS];
@@ -23,7 +23,7 @@ struct lesson {
 
 static char safe, unsafe;
 
-static bool allows(const struct lesson *lesson, struct rule *rule, const struct action *action)
+static bool allows(const struct learner *self, struct rule *rule, const struct action *action)
 {
 	struct profile layer = { .name = "" };
 	struct action alone = *action;
@@ -31,18 +31,18 @@ static bool allows(const struct lesson *lesson, struct rule *rule, const struct 
 	layer.sections[rule->type] = (struct section){ .rules = rule, .count = 1 };
 	alone.to = NULL;
 	return rule_type_for(action->type) == rule->type &&
-	       (action->type == ACTION_HTTP ? rule_matches_network(rule, action)
-					    : policy_decide(&(struct policy){ lesson->policy->home,
-									      &layer, .count = 1 },
-							    &alone)
-							      .by == BY_RULE);
+	       (action->type == ACTION_HTTP
+			? rule_matches_network(rule, action)
+			: policy_decide(&(struct policy){ self->policy->home, &layer, .count = 1 },
+					&alone)
+					  .by == BY_RULE);
 }
 
 /* Our rules lie above the others, so a wide one would also allow what they ask about. */
-static bool overrides_a_question(const struct lesson *lesson, struct rule *rule)
+static bool overrides_a_question(const struct learner *self, struct rule *rule)
 {
-	for (const struct profile *layer = lesson->policy->layers;
-	     layer < lesson->policy->layers + lesson->policy->count; layer++) {
+	for (const struct profile *layer = self->policy->layers;
+	     layer < self->policy->layers + self->policy->count; layer++) {
 		const struct section *section = &layer->sections[rule->type];
 
 		for (const struct rule *asking = section->rules;
@@ -54,7 +54,7 @@ static bool overrides_a_question(const struct lesson *lesson, struct rule *rule)
 			example.path = rule->type == ACTION_EXEC ? asking->words.items[0]
 								 : asking->path.glob;
 			example.argv = rule->type == ACTION_EXEC ? asking->words : example.argv;
-			if (allows(lesson, rule, &example))
+			if (allows(self, rule, &example))
 				return true;
 		}
 	}
@@ -62,37 +62,37 @@ static bool overrides_a_question(const struct lesson *lesson, struct rule *rule)
 }
 
 /* Returns whether the pattern is among the rules now. */
-static bool try_pattern(struct lesson *lesson, enum action_type type, const char *pattern,
+static bool try_pattern(struct learner *self, enum action_type type, const char *pattern,
 			bool is_wide)
 {
-	const struct action_list *shunned = &lesson->needs->shunned;
+	const struct action_list *shunned = &self->needs->shunned;
 	scoped_free char *key = xasprintf("%d %s", type, pattern);
 	struct error ignored;
 	struct rule rule;
 	bool is_safe;
 
-	if (table_has(&lesson->known, key))
-		return table_get(&lesson->known, key) == &safe;
+	if (table_has(&self->known, key))
+		return table_get(&self->known, key) == &safe;
 	is_safe = rule_init(&rule, type, VERDICT_ALLOW, pattern, NULL, "", &ignored) == 0;
 	if (is_safe) {
-		is_safe = !is_wide || !overrides_a_question(lesson, &rule);
+		is_safe = !is_wide || !overrides_a_question(self, &rule);
 		for (size_t i = 0; is_safe && i < shunned->count; i++)
-			is_safe = !allows(lesson, &rule, &shunned->items[i]);
+			is_safe = !allows(self, &rule, &shunned->items[i]);
 		rule_free(&rule);
 	}
-	table_put(&lesson->known, key, is_safe ? &safe : &unsafe);
+	table_put(&self->known, key, is_safe ? &safe : &unsafe);
 	if (is_safe)
-		strlist_add(&lesson->rules[rule_type_for(type)], pattern);
+		strlist_add(&self->rules[rule_type_for(type)], pattern);
 	return is_safe;
 }
 
-static void add_exact(struct lesson *lesson, const struct action *action)
+static void add_exact(struct learner *self, const struct action *action)
 {
 	scoped_strlist patterns = { 0 };
 
-	rule_exact_patterns(&patterns, action, lesson->policy->home);
+	rule_exact_patterns(&patterns, action, self->policy->home);
 	for (size_t i = 0; i < patterns.count; i++)
-		try_pattern(lesson, action->type, patterns.items[i], false);
+		try_pattern(self, action->type, patterns.items[i], false);
 }
 
 static bool is_subcommand(const char *word)
@@ -101,14 +101,14 @@ static bool is_subcommand(const char *word)
 }
 
 /* "git add *". An interpreter or a fetcher can do anything, so it never gets a pattern. */
-static char *wide_command(const struct lesson *lesson, const struct action *action)
+static char *wide_command(const struct learner *self, const struct action *action)
 {
 	const char *name = path_base(action->path),
 		   *first = action->argv.count > 1 ? action->argv.items[1] : "";
 	struct buffer pattern = { 0 };
 
 	for (enum key key = KEY_DOWNLOADERS; key <= KEY_INTERPRETERS; key++)
-		policy_foreach(entry, lesson->policy, key)
+		policy_foreach(entry, self->policy, key)
 			if (fnmatch(entry->text, name, 0) == 0)
 				return NULL;
 	glob_add_literal(&pattern, name);
@@ -172,83 +172,81 @@ static char *steady_path(const char *path)
 
 /* Git's own files are many and oddly named, so they go by their folder, and its hooks and settings
  * do not. */
-static bool try_git(struct lesson *lesson, const char *path)
+static bool try_git(struct learner *self, const char *path)
 {
 	const char *rest = path_beneath(path, ".git");
 	scoped_free char *folder = rest && strchr(rest, '/')
 					   ? anchored(path, (size_t)(strchr(rest, '/') - path), "/")
 					   : NULL;
 
-	return folder && try_pattern(lesson, ACTION_WRITE, folder, true);
+	return folder && try_pattern(self, ACTION_WRITE, folder, true);
 }
 
-static bool try_made_folder(struct lesson *lesson, const char *path, bool is_dir)
+static bool try_made_folder(struct learner *self, const char *path, bool is_dir)
 {
 	for (const char *end = path; *end && (*(end = strchrnul(end + 1, '/')) || is_dir);) {
 		scoped_free char *folder = xstrndup(path, (size_t)(end - path));
 		scoped_free char *steady =
-			table_has(&lesson->needs->gone, folder) ? steady_path(folder) : NULL;
+			table_has(&self->needs->gone, folder) ? steady_path(folder) : NULL;
 		scoped_free char *pattern =
 			steady ? xasprintf("%s/", steady) : anchored(folder, strlen(folder), "/");
 
-		if (table_has(&lesson->needs->made, folder) &&
-		    try_pattern(lesson, ACTION_WRITE, pattern, true))
+		if (table_has(&self->needs->made, folder) &&
+		    try_pattern(self, ACTION_WRITE, pattern, true))
 			return true;
 	}
 	return false;
 }
 
-static bool is_common(const struct lesson *lesson, const char *wide, uintptr_t most)
+static bool is_common(const struct learner *self, const char *wide, uintptr_t most)
 {
-	return wide && (uintptr_t)table_get(&lesson->counts, wide) > most;
+	return wide && (uintptr_t)table_get(&self->counts, wide) > most;
 }
 
-static void learn_path(struct lesson *lesson, const char *path, bool is_dir)
+static void learn_path(struct learner *self, const char *path, bool is_dir)
 {
 	scoped_free char *wide = wide_path(path);
-	scoped_free char *steady =
-		table_has(&lesson->needs->gone, path) && !text_ends(path, ".lock")
-			? steady_path(path)
-			: NULL;
+	scoped_free char *steady = table_has(&self->needs->gone, path) && !text_ends(path, ".lock")
+					   ? steady_path(path)
+					   : NULL;
 
-	if (*path == '/' || !(try_git(lesson, path) || try_made_folder(lesson, path, is_dir) ||
-			      (is_common(lesson, wide, FILES_MAX) &&
-			       try_pattern(lesson, ACTION_WRITE, wide, true)) ||
-			      (steady && try_pattern(lesson, ACTION_WRITE, steady, true))))
-		add_exact(lesson, &(struct action){ .type = ACTION_WRITE, .path = (char *)path });
+	if (*path == '/' ||
+	    !(try_git(self, path) || try_made_folder(self, path, is_dir) ||
+	      (is_common(self, wide, FILES_MAX) && try_pattern(self, ACTION_WRITE, wide, true)) ||
+	      (steady && try_pattern(self, ACTION_WRITE, steady, true))))
+		add_exact(self, &(struct action){ .type = ACTION_WRITE, .path = (char *)path });
 }
 
-static void learn_route(struct lesson *lesson, const struct action *action)
+static void learn_route(struct learner *self, const struct action *action)
 {
 	struct endpoint endpoint;
 	const char *from;
 	json_t *to;
 
-	if (policy_route(lesson->policy, action->host, action->port, &endpoint))
+	if (policy_route(self->policy, action->host, action->port, &endpoint))
 		return;
-	json_object_foreach(lesson->needs->routes, from, to)
+	json_object_foreach(self->needs->routes, from, to)
 		if (hosts_match(&(struct strlist){ (char *[]){ (char *)from }, 1 }, action->host,
 				action->port))
-			json_object_set(lesson->routes, from, to);
+			json_object_set(self->routes, from, to);
 }
 
-static void learn_action(struct lesson *lesson, const struct action *action)
+static void learn_action(struct learner *self, const struct action *action)
 {
-	scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(lesson, action) : NULL;
+	scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action) : NULL;
 	scoped_free char *steady = action->type == ACTION_EXEC ? steady_command(action) : NULL;
 
 	if (action->type == ACTION_WRITE) {
-		learn_path(lesson, action->path, action->is_dir);
+		learn_path(self, action->path, action->is_dir);
 		if (action->op == OP_RENAME && action->to)
-			learn_path(lesson, action->to, action->is_dir);
+			learn_path(self, action->to, action->is_dir);
 		return;
 	}
 	if (action->type >= ACTION_CONNECT)
-		learn_route(lesson, action);
-	if (!(is_common(lesson, wide, VARIANTS_MAX) &&
-	      try_pattern(lesson, ACTION_EXEC, wide, true)) &&
-	    !(steady && try_pattern(lesson, ACTION_EXEC, steady, false)))
-		add_exact(lesson, action);
+		learn_route(self, action);
+	if (!(is_common(self, wide, VARIANTS_MAX) && try_pattern(self, ACTION_EXEC, wide, true)) &&
+	    !(steady && try_pattern(self, ACTION_EXEC, steady, false)))
+		add_exact(self, action);
 }
 
 /* A byte that is not UTF-8 cannot be written in YAML, so any character stands for it. */
@@ -271,9 +269,9 @@ static void add_quoted(struct buffer *out, const char *text)
 	buffer_add_byte(out, '"');
 }
 
-static void write_section(struct buffer *out, struct lesson *lesson, int type)
+static void write_section(struct buffer *out, struct learner *self, int type)
 {
-	struct strlist *rules = &lesson->rules[type];
+	struct strlist *rules = &self->rules[type];
 	const char *from;
 	json_t *to;
 
@@ -285,10 +283,10 @@ static void write_section(struct buffer *out, struct lesson *lesson, int type)
 		add_quoted(out, rules->items[i]);
 		buffer_add_byte(out, '\n');
 	}
-	if (type != ACTION_CONNECT || !rules->count || !json_object_size(lesson->routes))
+	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->routes))
 		return;
 	buffer_add_text(out, "  hosts:\n");
-	json_object_foreach(lesson->routes, from, to) {
+	json_object_foreach(self->routes, from, to) {
 		buffer_add_text(out, "    ");
 		add_quoted(out, from);
 		buffer_add_text(out, ": ");
@@ -314,28 +312,28 @@ static void write_left_out(struct buffer *out, const struct strlist *left_out)
 
 void learn_write(struct buffer *out, const struct needs *needs, const struct policy *policy)
 {
-	struct lesson lesson = { needs, policy, .routes = json_object() };
+	struct learner self = { needs, policy, .routes = json_object() };
 	const struct action_list *wanted = &needs->wanted;
 
 	for (const struct action *action = wanted->items; action < wanted->items + wanted->count;
 	     action++) {
-		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(&lesson, action)
+		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(&self, action)
 					 : action->type == ACTION_WRITE ? wide_path(action->path)
 									: NULL;
 
 		if (wide)
-			table_put(&lesson.counts, wide,
-				  (void *)((uintptr_t)table_get(&lesson.counts, wide) + 1));
+			table_put(&self.counts, wide,
+				  (void *)((uintptr_t)table_get(&self.counts, wide) + 1));
 	}
 	for (size_t i = 0; i < wanted->count; i++)
-		learn_action(&lesson, &wanted->items[i]);
+		learn_action(&self, &wanted->items[i]);
 	buffer_add_text(out, "version: 1\nextends: [strict]\n");
 	for (int type = 0; type < SECTIONS; type++) {
-		write_section(out, &lesson, type);
-		strlist_free(&lesson.rules[type]);
+		write_section(out, &self, type);
+		strlist_free(&self.rules[type]);
 	}
 	write_left_out(out, &needs->left_out);
-	table_free(&lesson.known, NULL);
-	table_free(&lesson.counts, NULL);
-	json_decref(lesson.routes);
+	table_free(&self.known, NULL);
+	table_free(&self.counts, NULL);
+	json_decref(self.routes);
 }

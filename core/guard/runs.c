@@ -9,7 +9,6 @@
 #include "core/base/encoding.h"
 
 #define TEXT_DIGITS 32
-#define GZIP_HEADER "\x1f\x8b\x08"
 
 typedef unsigned char bytes16 __attribute__((vector_size(16)));
 
@@ -72,9 +71,9 @@ static void prepare(struct encoding *encoding)
 		add_place(encoding, place, place * bits, NULL);
 	for (int offset = 0; offset < encoding->group_digits * bits; offset += 8) {
 		encoding->firsts |= 1ULL << place;
-		for (int start = -(offset % bits); start < 8 * (int)strlen(GZIP_HEADER);
+		for (int start = -(offset % bits); start < 8 * (int)strlen(GZIP_MAGIC);
 		     start += bits)
-			add_place(encoding, place++, start, GZIP_HEADER);
+			add_place(encoding, place++, start, GZIP_MAGIC);
 		encoding->header_lasts |= 1ULL << (place - 1);
 	}
 }

@@ -4,6 +4,8 @@
 
 #include "core/base/buffer.h"
 
+#define GZIP_MAGIC "\x1f\x8b\x08"
+
 enum run_encoding { RUNS_BASE64, RUNS_HEX };
 
 /*
