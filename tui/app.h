@@ -30,8 +30,8 @@ struct view_ops {
 	/* For the lowest view alone. */
 	void (*prefixed)(struct view *, uint32_t key);	    /* Without it, there is no prefix. */
 	void (*overlay)(struct view *, struct rect screen); /* Drawn last, over any view. */
-	bool (*draw_output)(
-		struct view *); /* Only what a terminal printed. False if that will not do. */
+	/* Only what a terminal printed. False if that will not do. */
+	bool (*draw_output)(struct view *);
 };
 
 struct app {

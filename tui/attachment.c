@@ -60,10 +60,9 @@ void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_u
 static void take_usage(struct attachment *self, const json_t *notice)
 {
 	int64_t now = clock_steady_ms(), spent = field_number(notice, "cpu_ms") - self->cpu_ms;
-	int percent =
-		self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
 
-	self->cpu_percent = percent;
+	self->cpu_percent =
+		self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
 	self->cpu_ms += spent;
 	self->usage_ms = now;
 	self->memory = field_number(notice, "memory");

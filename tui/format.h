@@ -14,8 +14,8 @@ const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uin
 char format_status(const struct change *); /* A, M, D, R or T. */
 /* These append text that still has to be escaped. */
 void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
-void format_hunk(struct buffer *, const struct change *,
-		 const struct hunk *); /* What it is, or where. */
+/* What it is, or where. */
+void format_hunk(struct buffer *, const struct change *, const struct hunk *);
 void format_checkpoint(struct buffer *, const struct checkpoint *);
 void format_rule(struct buffer *, const json_t *remembered_rule);
 

@@ -208,7 +208,7 @@ bool model_is_current(const struct model *model)
 	return model->survey.serial && model->survey.disk_changes == model->timeline.disk_changes;
 }
 
-const char *model_progress(const struct model *model, char out[80])
+const char *model_progress(const struct model *model, char out[FORMAT_PROGRESS_MAX])
 {
 	*out = '\0';
 	if (model->job) {

@@ -6,6 +6,7 @@
 #include "core/journal/timeline.h"
 #include "core/review/review.h"
 #include "tui/app.h"
+#include "tui/format.h"
 
 /* The session's changes at one moment. All but the ignored ones have been inspected. */
 struct survey {
@@ -32,16 +33,16 @@ struct model {
 	void *player;
 };
 
-int model_open(struct model *, struct app *, const struct session *,
-	       struct error *); /* Always close it. */
+/* Always close it. */
+int model_open(struct model *, struct app *, const struct session *, struct error *);
 void model_close(struct model *);
 void model_read_soon(struct model *);			    /* The journal may have grown. */
 void model_survey_now(struct model *);			    /* The user has changed something. */
 void model_seek(struct model *, int64_t seq, int64_t time); /* The survey follows later. */
 int64_t model_now(const struct model *);
-bool model_is_current(
-	const struct model *); /* Whether the survey has all that the journal tells of. */
-const char *model_progress(const struct model *,
-			   char out[80]); /* Of the survey under way, or NULL. */
+/* Whether the survey has all that the journal tells of. */
+bool model_is_current(const struct model *);
+/* Of the survey under way, or NULL. */
+const char *model_progress(const struct model *, char out[FORMAT_PROGRESS_MAX]);
 
 #endif

@@ -43,7 +43,8 @@ static bool parse_colour(uint32_t *colour, const char *word)
 	return true;
 }
 
-int style_parse(struct style *style, const char *text, struct error *err)
+/* "bold red on #202020". */
+static int style_parse(struct style *style, const char *text, struct error *err)
 {
 	static const char *const attributes[] = { "bold",      "dim",	  "italic",
 						  "underline", "reverse", NULL };

@@ -39,6 +39,5 @@ struct theme {
 
 /* A name among the user's themes or ours, or a file. Errors name the file and line. */
 int theme_load(struct theme *, const char *name, struct error *);
-int style_parse(struct style *, const char *text, struct error *); /* "bold red on #202020". */
 
 #endif

@@ -34,7 +34,7 @@ static const char *const reasons[][2] = {
 	{ "limit", "The limit kept it from harming the rest of your machine." },
 };
 
-const char *alert_why(const char *kind)
+static const char *alert_why(const char *kind)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
 		if (text_equal(kind, reasons[i][0]))

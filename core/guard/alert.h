@@ -16,6 +16,5 @@ struct alert {
 };
 
 json_t *alert_to_json(const struct alert *);
-const char *alert_why(const char *kind); /* Or NULL. */
 
 #endif

@@ -45,8 +45,8 @@ typedef void rated_fn(void *context, const struct rated_event *);
  * every action. */
 int capabilities_read(struct capabilities *, int session_dir, const struct timeline *,
 		      rated_fn *each, void *context, struct error *);
-void capability_add_use(struct buffer *,
-			const struct capability *); /* "3 times: make, cc", or "not used". */
+/* "3 times: make, cc", or "not used". */
+void capability_add_use(struct buffer *, const struct capability *);
 void capabilities_free(struct capabilities *);
 #define scoped_capabilities scoped(capabilities_free) struct capabilities
 

@@ -4,8 +4,8 @@
 #include "core/base/path.h"
 #include "core/guard/detector_parts.h"
 
-#define NAME_LENGTH_MIN                                                                            \
-	5 /* Of the well-known name. Shorter ones have too many honest neighbours. */
+/* Of the well-known name. Shorter ones have too many honest neighbours. */
+#define NAME_LENGTH_MIN 5
 #define PACKAGES_LOOKED_AT 256
 
 /* One character more, less or different, or two swapped. */

@@ -14,8 +14,8 @@ struct risk risk_of(const json_t *event, const struct timeline *);
 struct risk risk_of_alert(const struct raised_alert *);
 int risk_score(struct risk);
 const char *risk_level(struct risk); /* "low", "medium" or "high". */
-void risk_add_text(struct buffer *,
-		   struct risk); /* "low, 2 = likelihood 1 (why) x impact 2 (why)". */
+/* "low, 2 = likelihood 1 (why) x impact 2 (why)". */
+void risk_add_text(struct buffer *, struct risk);
 void risk_to_json(struct risk, json_t *object);
 
 #endif

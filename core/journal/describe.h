@@ -9,7 +9,7 @@ bool event_read_action(struct action *, const json_t *event);
 /* Appends what follows the event's type, not yet escaped. */
 void event_describe(struct buffer *, const json_t *event);
 
-void event_describe_response(struct buffer *,
-			     const json_t *alert); /* "; the jail was paused", or nothing. */
+/* "; the jail was paused", or nothing. */
+void event_describe_response(struct buffer *, const json_t *alert);
 
 #endif

@@ -168,8 +168,8 @@ struct timeline_totals timeline_totals(const struct timeline *);
 int64_t timeline_seq_at(const struct timeline *, int64_t time); /* The last event by then, or 0. */
 int64_t timeline_time_of(const struct timeline *, int64_t seq);
 int64_t timeline_next_stir(const struct timeline *); /* When it next changes, or INT64_MAX. */
-int64_t timeline_next_trouble(const struct timeline *,
-			      bool forward); /* An alert or denial, or 0. */
+/* An alert or denial, or 0. */
+int64_t timeline_next_trouble(const struct timeline *, bool forward);
 /* The last write to a path before a checkpoint; without one, the checkpoint's own event, or 0. */
 int64_t timeline_last_write(const struct timeline *, const char *path, int64_t checkpoint);
 /* Returns the next checkpoint's id or 0, with the paths that already are as it will save them. */

@@ -14,9 +14,8 @@
 #include "core/pack/manifest.h"
 
 #define CHUNK_BYTES (64 << 10)
-#define SLACK_BYTES                                                                                \
-	(1 << 20) /* An altered pack may be longer, and is still worth looking into.               \
-		   */
+/* An altered pack may be longer, and is still worth looking into. */
+#define SLACK_BYTES (1 << 20)
 
 struct extraction {
 	struct archive *archive;

@@ -12,7 +12,7 @@
 struct sieve {
 	struct secret_scanner *scanner;
 	int out;	      /* The folder for the copies, or -1 to only look. */
-	struct strlist found; /* The first few, as "a GitHub token in event 7". Not escaped. */
+	struct strlist found; /* The first few, as "a GitHub token, in event 7". Not escaped. */
 	size_t count;
 	struct table replaced; /* The digest of each redacted blob's copy, by its own. */
 };

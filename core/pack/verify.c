@@ -163,7 +163,7 @@ static void compare(struct verification *found, const struct overlay *overlay,
 		fault(found, name,
 		      "the jail's %s is in no checkpoint: it was written after the session ended",
 		      path);
-	else if (saved && !version_same(&saved->after, &now) &&
+	else if (!version_same(&saved->after, &now) &&
 		 (version_is_saved(&saved->after) || now.size != saved->after.size ||
 		  now.mtime != saved->after.mtime))
 		fault(found, name, "the jail's %s is not as its last checkpoint has it", path);

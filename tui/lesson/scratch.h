@@ -22,7 +22,6 @@ int scratch_enter(struct scratch *, const struct lesson *, const struct settings
 int scratch_stop_sessions(struct error *); /* Only once it is entered. */
 void scratch_close(struct scratch *);	   /* The files stay. */
 
-#define scoped_scratch scoped(scratch_close) struct scratch
 #define SCRATCH_INIT                                                                               \
 	{                                                                                          \
 		.lock = -1                                                                         \

@@ -15,8 +15,8 @@ struct modes {
 	int mouse; /* 0, 1000, 1002 or 1003. */
 	int cursor_shape;
 	int modify_other_keys;
-	int keyboard[KEYBOARD_STACK_MAX],
-		keyboard_depth; /* Flags of the kitty keyboard protocol. */
+	/* Flags of the kitty keyboard protocol. */
+	int keyboard[KEYBOARD_STACK_MAX], keyboard_depth;
 };
 
 struct emulator {

@@ -20,8 +20,8 @@ struct csi {
 };
 
 struct parser_hooks {
-	void (*plain)(void *context, const char *text,
-		      size_t length); /* ASCII, BEL to SI among it. */
+	/* ASCII, BEL to SI among it. */
+	void (*plain)(void *context, const char *text, size_t length);
 	void (*character)(void *context, uint32_t);
 	void (*escape)(void *context, char intermediate, char final);
 	void (*csi)(void *context, const struct csi *);

@@ -23,8 +23,8 @@ struct pane *board_list(struct board *);	      /* Likewise. */
 void board_draw(struct board *, struct rect);
 void board_draw_output(struct board *);
 void board_show(struct board *, enum act); /* Goes to a pane, zooms, scrolls back or lists links. */
-bool board_input(struct board *,
-		 const struct input *); /* Whether a terminal or the mouse took it. */
+/* Whether a terminal or the mouse took it. */
+bool board_input(struct board *, const struct input *);
 bool board_hint_scrollback(struct board *, struct pen *); /* False if the user is not in it. */
 void board_free(struct board *);
 

@@ -6,7 +6,7 @@
 static void draw_totals(struct pen *pen, const struct model *model)
 {
 	const struct survey *survey = &model->survey;
-	char progress[80];
+	char progress[FORMAT_PROGRESS_MAX];
 
 	if (model->timeline.prompt_count)
 		pen_right(pen, LOOK_WAITING, 0, "  %zu waiting", model->timeline.prompt_count);

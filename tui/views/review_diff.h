@@ -18,8 +18,8 @@ struct piece {
 struct half {
 	char sign; /* ' ', '-', '+', or 0 for none. */
 	uint32_t line, from, to;
-	int32_t mark,
-		partner; /* Its place among the hunk's marks, and the line it replaces; or -1. */
+	/* Its place among the hunk's marks, and the line it replaces; or -1. */
+	int32_t mark, partner;
 };
 
 struct diff_row {

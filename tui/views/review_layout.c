@@ -12,7 +12,7 @@ static void draw_header(const struct review_screen *self, struct rect area)
 	const struct survey *survey = &self->model->survey;
 	struct pen pen = pen_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
 	size_t accepted = 0, undecided = 0;
-	char progress[80];
+	char progress[FORMAT_PROGRESS_MAX];
 
 	for (size_t i = 0; i < self->tree.file_count; i++) {
 		const struct change *change = self->tree.files[i];

@@ -34,8 +34,8 @@ struct dialog {
 };
 
 void page_add(struct page *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
-void page_field(struct page *, const char *label,
-		const char *text);		       /* Nothing, if there is no text. */
+/* Nothing, if there is no text. */
+void page_field(struct page *, const char *label, const char *text);
 void dialog_open(struct app *, const struct dialog *); /* Takes its page and data. */
 void dialog_error(struct app *, const struct error *);
 

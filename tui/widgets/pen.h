@@ -42,8 +42,8 @@ enum glyph {
 const char *glyph(const struct canvas *, enum glyph);
 struct style canvas_style(const struct canvas *, enum look, enum look under);
 
-struct pen pen_start(const struct canvas *, struct rect, int row,
-		     enum look under); /* Fills the row. */
+/* Fills the row. */
+struct pen pen_start(const struct canvas *, struct rect, int row, enum look under);
 void pen_bytes(struct pen *, enum look, const char *text, size_t length);
 void pen_text(struct pen *, enum look, const char *text);
 void pen_printf(struct pen *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
