@@ -126,3 +126,49 @@ def test_idle_time_is_skipped(box):
     terminal.see("real time", "│eventually", ":03 ", absent=["an hour on"])
     terminal.press("i")
     terminal.see("an hour on", "ended, exit 0")
+
+
+def test_leaving_a_replay_returns_to_the_picker_that_opened_it(box):
+    box.sh("echo older words")
+    box.sh("echo newer words")
+    terminal = box.terminal("fumehood", (80, 24))
+    terminal.see("New session", "ended")
+    terminal.press("G")
+    for _ in range(2):
+        terminal.press("p")
+        terminal.see("Replay", "│older words")
+        terminal.press("q")
+        terminal.see("New session", "p replay")
+    terminal.press("q")
+    terminal.see("[status 0]")
+
+
+def test_a_long_note_is_broken_between_words(box):
+    words = [f"remarkable{n}" for n in range(20)]
+    box.sh("echo two >>a.txt")
+    box("note", "--hunk", box.changes()["a.txt"]["hunks"][0]["id"], " ".join(words))
+    box("note", "--event", box.events("exec")[0]["seq"], " ".join(words))
+    terminal = box.terminal("fumehood replay --event 9999", (80, 30))
+    terminal.see("1 file +1")
+    terminal.press("2", "Enter")
+    assert re.findall(r"remarkable\d+", terminal.see("Command", "Note by", "+two")) == words
+    terminal.press("Escape", "r")
+    assert re.findall(r"remarkable\d+", terminal.see("Diff so far", "Note by", "+two")) == words
+
+
+def test_changes_checkpoints_and_exports_are_told_in_words(box):
+    box.sh("touch b c d e; sleep 0.3")
+    box("apply", "b", "c")
+    box("undo")
+    box.sh("git add b && git commit -qm b", verb="resume")
+    box("apply", "--branch", "work")
+    log = box("log").stdout
+    for sentence in (
+        r"change +b\b.* changed on disk",
+        r"checkpoint 1 has 4 files, changed by touch b c d e",
+        r"apply +export 1 applied 2 hunks to b and c, approved by test <",
+        r"undo +export 1 was taken back from b and c, approved by test <",
+        r"apply +made the branch work at [0-9a-f]{10}, with 1 new commit, approved by test <",
+    ):
+        assert re.search(sentence, log), log
+    box.terminal(f"fumehood replay --event {box.events('apply')[0]['seq']}").see("apply export 1 applied 2 hunks")

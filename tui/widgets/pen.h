@@ -42,8 +42,8 @@ enum glyph {
 const char *glyph(const struct canvas *, enum glyph);
 struct style canvas_style(const struct canvas *, enum look, enum look under);
 
-struct pen pen_start(const struct canvas *, struct rect, int row,
-		     enum look under); /* Fills the row. */
+/* Fills the row. */
+struct pen pen_start(const struct canvas *, struct rect, int row, enum look under);
 void pen_bytes(struct pen *, enum look, const char *text, size_t length);
 void pen_text(struct pen *, enum look, const char *text);
 void pen_printf(struct pen *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -55,9 +55,12 @@ void pen_right(struct pen *, enum look, int keep, const char *format, ...) PRINT
 int text_columns(const struct canvas *, const char *text, size_t length);
 /* How many bytes fit in that many columns: one character at least. */
 size_t text_fit(const struct canvas *, const char *text, size_t length, int columns, bool tabs);
+/* The same for prose: it ends between words, unless that would leave half of the row empty. */
+size_t text_fit_words(const struct canvas *, const char *text, size_t length, int columns);
 /* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
 struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
 		       struct pen *title_pen);
+struct pen frame_lower_edge(const struct canvas *, struct rect); /* A pen between its corners. */
 void rect_clear(const struct canvas *, struct rect);
 bool rect_holds(struct rect, int x, int y);
 
