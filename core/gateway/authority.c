@@ -41,6 +41,7 @@ static X509 *issue(const struct authority *authority, EVP_PKEY *key, const char 
 		   const struct extension *extensions)
 {
 	X509 *made = X509_new(), *issuer = authority->certificate ? authority->certificate : made;
+	X509 *copy = NULL;
 	uint64_t serial = 0;
 
 	if (made && RAND_bytes((unsigned char *)&serial, sizeof(serial)) == 1 &&
@@ -54,9 +55,9 @@ static X509 *issue(const struct authority *authority, EVP_PKEY *key, const char 
 	    X509_set_issuer_name(made, X509_get_subject_name(issuer)) &&
 	    X509_set_pubkey(made, key) && add_extensions(made, issuer, extensions) &&
 	    X509_sign(made, authority->key, EVP_sha256()))
-		return made;
+		copy = X509_dup(made); /* A copy keeps its encoding, which each handshake sends. */
 	X509_free(made);
-	return NULL;
+	return copy;
 }
 
 struct authority *authority_new(const char *session_id, struct error *err)
@@ -98,7 +99,7 @@ static void free_certificate(void *certificate)
 	X509_free(certificate);
 }
 
-bool authority_vouch(struct authority *authority, SSL *tls, const char *host)
+bool authority_vouch(struct authority *authority, SSL_CTX *context, const char *host)
 {
 	scoped_free char *name = xasprintf(
 		"%s:%s", address_parse(&(struct in6_addr){ 0 }, host) ? "IP" : "DNS", host);
@@ -117,6 +118,7 @@ bool authority_vouch(struct authority *authority, SSL *tls, const char *host)
 		table_free(&authority->issued, free_certificate);
 	if (!certificate && (certificate = issue(authority, authority->host_key, host, extensions)))
 		table_put(&authority->issued, host, certificate);
-	return certificate && SSL_use_certificate(tls, certificate) &&
-	       SSL_use_PrivateKey(tls, authority->host_key);
+	return certificate &&
+	       (SSL_CTX_get0_certificate(context) == certificate ||
+		SSL_CTX_use_cert_and_key(context, certificate, authority->host_key, NULL, 1));
 }

@@ -8,7 +8,7 @@
 
 struct authority *authority_new(const char *session_id, struct error *); /* Or NULL. */
 void authority_add_pem(const struct authority *, struct buffer *);	 /* Its certificate. */
-/* Makes a connection present a certificate for the host. */
-bool authority_vouch(struct authority *, SSL *, const char *host);
+/* Makes the context's next connections present a certificate for the host. */
+bool authority_vouch(struct authority *, SSL_CTX *, const char *host);
 
 #endif

@@ -164,8 +164,7 @@ void exchange_start(struct passage *passage, bool opens_tls)
 	self->leaks = (struct leak_scan){ .scanner = service->scanner,
 					  .values = &service->config->values };
 	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
-	/* The client is answered first, and checks our certificate while we turn to the server. */
-	link_read(&self->client);
+	/* The server gets its hello first, and works on that while we work on the client's. */
 	link_open(&self->server, service->loop, passage->server,
 		  opens_tls ? tls_towards_server(passage) : NULL, on_ready, self);
 	pump(self);

@@ -108,22 +108,24 @@ SSL *tls_towards_client(const struct passage *passage)
 		contexts->towards_client = new_context(TLS_server_method());
 		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
 		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
-		/* This leg never leaves the machine, so the fastest groups will do. */
+		/* This leg never leaves the machine, so short lists of what is fast will do. */
 		SSL_CTX_set1_groups_list(contexts->towards_client, "X25519:P-256");
+		SSL_CTX_set1_sigalgs_list(contexts->towards_client, "ECDSA+SHA256:ECDSA+SHA384");
+		SSL_CTX_set_cipher_list(contexts->towards_client,
+					"ECDHE+ECDSA+AES:ECDHE+ECDSA+CHACHA20");
 
 		SSL_CTX_set_options(contexts->towards_client,
 				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
 		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
 	}
+	if (!authority_vouch(passage->service->config->authority, contexts->towards_client,
+			     passage->carriage.allowed.host))
+		return NULL;
 	tls = SSL_new(contexts->towards_client);
 	if (!tls || !SSL_set_fd(tls, passage->client))
 		abort();
 	SSL_set_accept_state(tls);
-	if (authority_vouch(passage->service->config->authority, tls,
-			    passage->carriage.allowed.host))
-		return tls;
-	SSL_free(tls);
-	return NULL;
+	return tls;
 }
 
 static void load_trust(SSL_CTX *context, const struct buffer *pem)
