@@ -37,6 +37,18 @@ typedef int json_visit_fn(void *context, const json_t *, struct error *);
 int json_log_open(int dir, const char *name, struct error *);
 /* Appends an object, or each object of an array, to such a file: all of them or none. */
 int json_log_add(int dir, const char *name, const json_t *, struct error *);
+
+/* For a log that gets many lines. Zero is one that is not yet open. */
+struct json_appender {
+	bool is_open;
+	int fd;
+	off_t end; /* After our last line. */
+};
+
+int json_appender_add(struct json_appender *, int dir, const char *name, const json_t *,
+		      struct error *);
+void json_appender_close(struct json_appender *);
+
 /*
  * Visits each whole line of such a file, if it exists. A visitor that fails ends the reading.
  * Unless offset is NULL, reading starts there and moves it on.

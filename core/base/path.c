@@ -8,11 +8,17 @@
 
 char *path_join(const char *dir, const char *name)
 {
-	size_t length = strlen(dir);
+	size_t length = strlen(dir), size = strlen(name) + 1;
+	char *path, *end;
 
 	if (!length || !*name)
 		return xstrdup(length ? dir : name);
-	return xasprintf("%s%s%s", dir, dir[length - 1] == '/' ? "" : "/", name);
+	path = xrealloc(NULL, length + 1 + size, 1);
+	end = mempcpy(path, dir, length);
+	if (end[-1] != '/')
+		*end++ = '/';
+	memcpy(end, name, size);
+	return path;
 }
 
 const char *path_base(const char *path)

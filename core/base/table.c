@@ -3,10 +3,17 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+static uint64_t seed;
+
+/* The jail chooses many keys, so hashes start from a value that it cannot know. */
+__attribute__((constructor)) static void choose_seed(void)
+{
+	seed = 0xcbf29ce484222325 ^ getauxval(AT_RANDOM);
+}
+
 static uint64_t hash_key(const char *key)
 {
-	/* The jail chooses many keys, so start from a value that it cannot know. */
-	uint64_t hash = 0xcbf29ce484222325 ^ getauxval(AT_RANDOM);
+	uint64_t hash = seed;
 
 	for (; *key; key++) {
 		hash = (hash ^ (unsigned char)*key) * 0x9e3779b97f4a7c15;

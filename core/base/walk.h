@@ -11,7 +11,14 @@ struct walk_entry {
 	unsigned char type;	 /* DT_DIR and the like, but never DT_UNKNOWN. */
 };
 
-enum walk_step { WALK_STOP = -1, WALK_ON, WALK_INTO };
+enum walk_step {
+	WALK_STOP = -1,
+	WALK_ON,
+	WALK_INTO,
+	WALK_FORGET, /* On, and a later walk with the same listings need not visit this entry. */
+};
+
+struct listings;
 
 typedef enum walk_step walk_fn(void *context, const struct walk_entry *);
 
@@ -20,5 +27,6 @@ typedef enum walk_step walk_fn(void *context, const struct walk_entry *);
  * many folders it could not read.
  */
 long walk_tree(int top, const char *start, walk_fn *, void *context);
+long walk_listed(int top, const char *start, struct listings *, walk_fn *, void *context);
 
 #endif

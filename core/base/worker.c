@@ -3,10 +3,13 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/queue.h>
 
 #include "core/base/memory.h"
+
+#define SPREAD_MAX 4
 
 struct job {
 	TAILQ_ENTRY(job) link;
@@ -35,14 +38,14 @@ static void *run_job(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct job *job)
+static bool start_thread(struct job *job, void *(*run)(void *))
 {
 	sigset_t all, old;
 	bool started;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	started = pthread_create(&job->thread, NULL, run_job, job) == 0;
+	started = pthread_create(&job->thread, NULL, run, job) == 0;
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return started;
 }
@@ -54,7 +57,7 @@ static void start_waiting(struct workers *workers)
 	while (workers->running < workers->threads && (job = TAILQ_FIRST(&workers->waiting))) {
 		TAILQ_REMOVE(&workers->waiting, job, link);
 		workers->running++;
-		if (!start_thread(job)) {
+		if (!start_thread(job, run_job)) {
 			job->thread = pthread_self();
 			run_job(job);
 		}
@@ -116,4 +119,30 @@ void workers_free(struct workers *workers)
 	close(workers->pipe[0]);
 	close(workers->pipe[1]);
 	free(workers);
+}
+
+static void *run_share(void *context)
+{
+	const struct job *job = context;
+
+	job->work(job->context);
+	return NULL;
+}
+
+void workers_spread(size_t count, size_t share, void (*work)(void *), void *context)
+{
+	struct job others[SPREAD_MAX - 1];
+	size_t started = 0, wanted = MIN(count / share, SPREAD_MAX);
+	cpu_set_t cpus;
+
+	if (wanted > 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
+	for (; started + 1 < wanted; started++) {
+		others[started] = (struct job){ .work = work, .context = context };
+		if (!start_thread(&others[started], run_share))
+			break;
+	}
+	work(context);
+	while (started)
+		pthread_join(others[--started].thread, NULL);
 }

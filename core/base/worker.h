@@ -2,6 +2,8 @@
 #ifndef CORE_BASE_WORKER_H
 #define CORE_BASE_WORKER_H
 
+#include <stddef.h>
+
 #include "core/base/error.h"
 
 struct event_base;
@@ -12,5 +14,8 @@ int workers_new(struct workers **out, struct event_base *, int threads, struct e
 void workers_run(struct workers *, void (*work)(void *), void (*done)(void *), void *context);
 /* Waits for every job and runs its completion, then frees. Accepts NULL. */
 void workers_free(struct workers *);
+
+/* Runs `work` on this thread and on others at once, one for each `share` of `count`, and waits. */
+void workers_spread(size_t count, size_t share, void (*work)(void *), void *context);
 
 #endif

@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -6,6 +5,7 @@
 #include "core/base/path.h"
 #include "core/guard/detector_parts.h"
 #include "core/journal/command_line.h"
+#include "core/policy/glob.h"
 
 #define SUBJECTS_MAX 5 /* Past that, further subjects count as repeats of the last. */
 #define LINE_SHOWN_MAX 120
@@ -56,7 +56,7 @@ bool detectors_lists(const struct detectors *self, enum key key, const char *tex
 		bool negated = *glob == '!';
 
 		glob += negated;
-		if ((*glob == *text || strchr("*?[\\", *glob)) && fnmatch(glob, text, 0) == 0)
+		if (glob_matches(glob, text))
 			return !negated;
 	}
 	return false;

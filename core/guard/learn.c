@@ -1,11 +1,11 @@
 #include "core/guard/learn.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "core/base/escape.h"
 #include "core/base/path.h"
 #include "core/base/utf8.h"
+#include "core/policy/glob.h"
 
 #define VARIANTS_MAX 3 /* Of one command, before they become one pattern. */
 #define FILES_MAX 8    /* Of one folder, before they do. */
@@ -109,7 +109,7 @@ static char *wide_command(const struct learner *self, const struct action *actio
 
 	for (enum key key = KEY_DOWNLOADERS; key <= KEY_INTERPRETERS; key++)
 		policy_foreach(entry, self->policy, key)
-			if (fnmatch(entry->text, name, 0) == 0)
+			if (glob_matches(entry->text, name))
 				return NULL;
 	glob_add_literal(&pattern, name);
 	buffer_printf(&pattern, "%s%s *", is_subcommand(first) ? " " : "",

@@ -1,7 +1,7 @@
 /* What the layers of a policy say together about the keys that hold no verdict. */
-#include <fnmatch.h>
 
 #include "core/base/path.h"
+#include "core/policy/glob.h"
 #include "core/policy/policy.h"
 
 static bool counts(const struct profile *layer, const struct key_entry *entry)
@@ -79,7 +79,7 @@ void policy_environment(const struct policy *policy, char *const *host, struct s
 			scoped_free char *name = xstrndup(*variable, strcspn(*variable, "="));
 
 			policy_foreach(entry, &layer, KEY_ENV_PASS)
-				if (fnmatch(entry->text, name, 0) == 0)
+				if (glob_matches(entry->text, name))
 					strlist_add(out, *variable);
 		}
 		policy_foreach(entry, &layer, KEY_ENV_SET)

@@ -1,8 +1,7 @@
 #include "core/policy/gateway_keys.h"
 
-#include <fnmatch.h>
-
 #include "core/base/units.h"
+#include "core/policy/glob.h"
 #include "core/policy/host.h"
 
 #define REFRESH_S 300
@@ -196,7 +195,7 @@ bool hosts_match(const struct strlist *patterns, const char *host, int port)
 		struct error ignored;
 
 		if (endpoint_parse(&pattern, patterns->items[i], true, &ignored) == 0 &&
-		    (!pattern.port || pattern.port == port) && fnmatch(pattern.host, host, 0) == 0)
+		    (!pattern.port || pattern.port == port) && glob_matches(pattern.host, host))
 			return true;
 	}
 	return false;

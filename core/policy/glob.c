@@ -6,6 +6,29 @@
 #include "core/base/path.h"
 #include "core/base/text.h"
 
+static bool is_special(char c)
+{
+	return c == '*' || c == '?' || c == '[' || c == '\\' || c == ']';
+}
+
+/* fnmatch first turns both into wide characters, and most texts differ at a plain end. */
+bool glob_matches(const char *glob, const char *text)
+{
+	const char *start = glob, *at = text, *glob_end, *text_end;
+
+	for (; *start && !is_special(*start); start++, at++)
+		if (*start != *at)
+			return false;
+	if (!*start)
+		return !*at;
+	glob_end = start + strlen(start);
+	text_end = at + strlen(at);
+	while (!is_special(*--glob_end))
+		if (text_end == at || *--text_end != *glob_end)
+			return false;
+	return fnmatch(glob, text, 0) == 0;
+}
+
 static bool is_escaped(const char *line, size_t at)
 {
 	size_t backslashes = 0;
@@ -53,14 +76,15 @@ static bool is_any_depth(const char *glob)
 
 static bool name_matches(const char *glob, const char *path)
 {
-	size_t glob_length = strcspn(glob, "/"), name_length = strcspn(path, "/");
+	size_t glob_length = (size_t)(strchrnul(glob, '/') - glob);
+	size_t name_length = (size_t)(strchrnul(path, '/') - path);
 	char pattern[PATH_MAX], name[PATH_MAX];
 
 	if (glob_length >= sizeof(pattern) || name_length >= sizeof(name))
 		return false;
 	*(char *)mempcpy(pattern, glob, glob_length) = '\0';
 	*(char *)mempcpy(name, path, name_length) = '\0';
-	return fnmatch(pattern, name, 0) == 0;
+	return glob_matches(pattern, name);
 }
 
 /* Name by name, going back only to the latest "**", so that the time is never exponential. */
@@ -93,7 +117,7 @@ bool path_pattern_matches(const struct path_pattern *pattern, const char *path, 
 		return false;
 	if (pattern->anchored)
 		return names_match(pattern->glob, path);
-	return fnmatch(pattern->glob, path_base(path), 0) == 0;
+	return glob_matches(pattern->glob, path_base(path));
 }
 
 void glob_add_literal(struct buffer *out, const char *text)

@@ -10,6 +10,7 @@ struct path_pattern {
 	bool anchored; /* It matches the whole path, not just the last name. */
 };
 
+bool glob_matches(const char *glob, const char *text); /* As fnmatch with no flags. */
 /* Returns false, with nothing to free, for a line that is blank or a comment. */
 bool path_pattern_parse(struct path_pattern *, const char *line, size_t length);
 /* Whether the pattern names this very path, which is relative. Parents are the caller's job. */

@@ -1,9 +1,8 @@
 #include "core/policy/policy.h"
 
-#include <fnmatch.h>
-
 #include "core/base/path.h"
 #include "core/policy/assistant.h"
+#include "core/policy/glob.h"
 
 /* An action, with one of its paths if it is a write. */
 struct question {
@@ -226,7 +225,7 @@ bool policy_route(const struct policy *policy, const char *host, int port, struc
 		for (size_t j = 0; !layer->untrusted && j < layer->route_count; j++) {
 			const struct route *route = &layer->routes[j];
 
-			if (fnmatch(route->from.host, host, 0) == 0 &&
+			if (glob_matches(route->from.host, host) &&
 			    (route->from.port
 				     ? route->from.port == port && !(best && best->from.port)
 				     : !best))

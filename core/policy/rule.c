@@ -1,8 +1,7 @@
 #include "core/policy/rule.h"
 
-#include <fnmatch.h>
-
 #include "core/base/path.h"
+#include "core/policy/glob.h"
 #include "core/policy/words.h"
 
 static int parse_path(struct rule *rule, const char *pattern, struct error *err)
@@ -80,7 +79,7 @@ bool rule_matches_host(const struct rule *rule, const char *host, int port)
 
 	if (wanted ? port != wanted : rule->verdict == VERDICT_ALLOW && port != 80 && port != 443)
 		return false;
-	return fnmatch(rule->endpoint->host, host, 0) == 0;
+	return glob_matches(rule->endpoint->host, host);
 }
 
 bool rule_matches_network(const struct rule *rule, const struct action *action)

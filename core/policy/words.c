@@ -1,7 +1,5 @@
 #include "core/policy/words.h"
 
-#include <fnmatch.h>
-
 #include "core/policy/glob.h"
 
 #define BLANKS " \t\n"
@@ -48,7 +46,7 @@ static bool advance(bool *reached, const char *word, const struct strlist *argv,
 			reached[i + 1] = reached[MIN(i + 2, argv->count)] = true;
 	}
 	for (size_t i = argv->count; i > 1; i--) {
-		reached[i] = reached[i - 1] && fnmatch(word, argv->items[i - 1], 0) == 0;
+		reached[i] = reached[i - 1] && glob_matches(word, argv->items[i - 1]);
 		any |= reached[i];
 	}
 	reached[1] = false;
@@ -62,7 +60,7 @@ bool words_match(const struct strlist *words, const char *name, const struct str
 	size_t end = MAX(argv->count, 1);
 	scoped_free bool *reached = NULL;
 
-	if (fnmatch(words->items[0], name, 0) != 0)
+	if (!glob_matches(words->items[0], name))
 		return false;
 	reached = xcalloc(end + 1, sizeof(bool));
 	reached[1] = true;

@@ -63,7 +63,7 @@ int bases_add_seen(struct bases *bases, const char *path, const struct base *bas
 {
 	scoped_json *record = record_of(path, base);
 
-	if (json_log_add(bases->session_dir, BASES_LOG, record, err) < 0)
+	if (json_appender_add(&bases->log, bases->session_dir, BASES_LOG, record, err) < 0)
 		return -1;
 	note_seen(history_of(bases, path), base);
 	return 0;
@@ -85,4 +85,5 @@ int bases_advance(int session_dir, const json_t *records, struct error *err)
 void bases_free(struct bases *bases)
 {
 	table_free(&bases->paths, free);
+	json_appender_close(&bases->log);
 }

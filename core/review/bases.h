@@ -24,6 +24,7 @@ struct base_history {
 struct bases {
 	int session_dir;
 	off_t offset;
+	struct json_appender log;
 	struct table paths; /* Of struct base_history. */
 };
 

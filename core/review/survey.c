@@ -3,12 +3,15 @@
 #include <mntent.h>
 
 #include "core/base/file.h"
+#include "core/base/listings.h"
 #include "core/base/path.h"
 #include "core/base/table.h"
 #include "core/base/walk.h"
 #include "core/guard/values.h"
 #include "core/review/tracked.h"
+#include "core/store/places.h"
 
+#define LISTINGS_FILE "listings"
 #define SPECIALS "*?[]\\"
 
 /* Most names fail on a pattern's plain start or end, which is far quicker to try. */
@@ -96,9 +99,10 @@ static enum walk_step visit_git(void *context, const struct walk_entry *entry)
 	struct findings *findings = context;
 	size_t start = (size_t)(entry->name - entry->path);
 
-	if (entry->type == DT_REG &&
-	    (text_equal(entry->name, "config") || text_equal(entry->name, "config.worktree")) &&
-	    faccessat(entry->dir, "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (entry->type != DT_DIR && !text_equal(entry->name, "config") &&
+	    !text_equal(entry->name, "config.worktree"))
+		return WALK_FORGET;
+	if (entry->type == DT_REG && faccessat(entry->dir, "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		strlist_add(&findings->configs, entry->path);
 	note_if_foreign(findings, entry);
 	return strlen(entry->name) == 2 && start >= 8 && text_starts(entry->name - 8, "objects/")
@@ -113,18 +117,21 @@ static bool has_parent_in(const struct table *folders, const struct walk_entry *
 	return parent && table_has(folders, parent);
 }
 
+/* An entry may be forgotten only for what its path, its type and the patterns say. */
 static enum walk_step visit(void *context, const struct walk_entry *entry)
 {
 	struct survey *survey = context;
 	bool is_exempt = has_parent_in(&survey->exempt, entry);
+	bool is_named;
 	ssize_t match;
 
 	if (text_equal(entry->name, ".git") || text_starts(entry->path, ".git/") ||
 	    strstr(entry->path, "/.git/"))
 		return visit_git(survey->findings, entry);
 	match = is_exempt ? -1 : last_match(survey, entry);
-	if (match >= 0 ? !survey->sieves[match].pattern->negated
-		       : has_parent_in(&survey->named, entry)) {
+	is_named = match >= 0 ? !survey->sieves[match].pattern->negated
+			      : has_parent_in(&survey->named, entry);
+	if (is_named) {
 		if (!tracked_has(&survey->tracked, entry->path, entry->type == DT_DIR)) {
 			strlist_add(&survey->findings->to_hide, entry->path);
 			return WALK_ON;
@@ -135,6 +142,9 @@ static enum walk_step visit(void *context, const struct walk_entry *entry)
 	}
 	if (entry->type == DT_REG && *entry->name == '.' && values_is_dotenv(entry->name))
 		strlist_add(&survey->findings->dotenvs, entry->path);
+	else if (entry->type != DT_DIR && !is_named)
+		return WALK_FORGET;
+
 	if (entry->type != DT_DIR)
 		return WALK_ON;
 	strlist_add(&survey->findings->folders, entry->path);
@@ -149,12 +159,24 @@ void survey_workspace(struct findings *findings, int workspace, const char *path
 		      const struct policy *policy)
 {
 	struct survey survey = { .findings = findings, .tracked.workspace = path };
+	struct error ignored;
+	scoped_fd int state = place_open_workspace_state(path, &ignored);
+	scoped_buffer patterns = { 0 };
+	struct listings listings;
+	bool is_listed;
 
-	policy_foreach(entry, policy, KEY_FILES_HIDE)
+	policy_foreach(entry, policy, KEY_FILES_HIDE) {
 		add_sieve(&survey, &entry->rule->path);
+		buffer_printf(&patterns, "%zu %s", strlen(entry->rule->pattern),
+			      entry->rule->pattern);
+	}
+	is_listed =
+		listings_open(&listings, workspace, state, LISTINGS_FILE, buffer_text(&patterns));
 	strlist_add(&findings->folders, "");
 	strlist_add(&findings->folders, ".git");
-	walk_tree(workspace, "", visit, &survey);
+	walk_listed(workspace, "", is_listed ? &listings : NULL, visit, &survey);
+	if (is_listed)
+		listings_close(&listings);
 	free(survey.sieves);
 	table_free(&survey.named, NULL);
 	table_free(&survey.exempt, NULL);

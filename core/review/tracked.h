@@ -2,13 +2,16 @@
 #ifndef CORE_REVIEW_TRACKED_H
 #define CORE_REVIEW_TRACKED_H
 
-#include "core/base/buffer.h"
+#include "core/base/text.h"
 
 struct tracked {
 	const char *workspace; /* Borrowed. */
 	bool is_read;
-	struct buffer text;
-	size_t *names, count; /* Offsets into the text, sorted by name. */
+	void *mapped;
+	size_t mapped_size;
+	struct strlist copies; /* Of the names, where libgit2 had to read them. */
+	const char **names;    /* Sorted. */
+	size_t count;
 };
 
 bool tracked_has(struct tracked *, const char *path, bool is_folder); /* A folder: a file in it. */

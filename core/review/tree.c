@@ -1,10 +1,14 @@
 #include "core/review/tree.h"
 
+#include <pthread.h>
 #include <sys/xattr.h>
 
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/progress.h"
+
+/* Or one thread could take a right back while another relies on it. */
+static pthread_mutex_t borrowing = PTHREAD_MUTEX_INITIALIZER;
 
 static int grant(int handle, mode_t wanted, mode_t *old)
 {
@@ -32,6 +36,7 @@ int tree_find(int dir, const char *path)
 	if (at >= 0 || errno != EACCES)
 		return take_fd(&at);
 	at = fcntl(dir, F_DUPFD_CLOEXEC, 0);
+	pthread_mutex_lock(&borrowing);
 	while (at >= 0 && *(path += strspn(path, "/"))) {
 		scoped_free char *name = xstrndup(path, strcspn(path, "/"));
 		int next = file_open_beneath(at, name, O_PATH, 0);
@@ -47,6 +52,7 @@ int tree_find(int dir, const char *path)
 		at = next;
 		path += strlen(name);
 	}
+	pthread_mutex_unlock(&borrowing);
 	return take_fd(&at);
 }
 
@@ -57,9 +63,11 @@ int tree_read(int handle)
 
 	if (fd >= 0 || errno != EACCES)
 		return fd;
+	pthread_mutex_lock(&borrowing);
 	granted = grant(handle, S_IRUSR, &old);
 	fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	give_back(handle, granted, old);
+	pthread_mutex_unlock(&borrowing);
 	return fd;
 }
 

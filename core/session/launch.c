@@ -1,5 +1,6 @@
 #include "core/session/launch.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -18,6 +19,8 @@ static _Noreturn void detach(const struct launch *launch, int client)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	progress_listen(NULL, NULL);
+	/* Each event frees many small blocks, and the next would have to gather the fast bins. */
+	mallopt(M_MXFAST, 0);
 	supervisor_run(launch, client);
 }
 

@@ -4,13 +4,15 @@
 
 #include "core/session/flusher.h"
 
+#define FILES_PER_THREAD 64
+
 struct saver {
 	struct supervisor *supervisor;
 	struct workers *thread;
 	struct checkpoints checkpoints; /* The thread's own. */
 	pthread_mutex_t lock;		/* Guards the next two. */
 	struct table waiting; /* The saved_file of each path that is not yet being copied. */
-	const char *copying;
+	struct table copying;
 	pthread_cond_t copied;
 	bool complained;
 };
@@ -19,6 +21,7 @@ struct job {
 	struct saver *saver;
 	struct checkpoint draft;
 	json_t *event;
+	size_t next; /* The lock guards this and the outcome, while files are copied. */
 	int result;
 	struct error error;
 };
@@ -48,27 +51,47 @@ static bool is_as_last_saved(const struct saver *saver, const struct saved_file 
 	       version_untouched(&last->after, &now);
 }
 
-static void capture_in_turn(struct job *job, struct saved_file *file)
+/* With the lock held. Returns the next file that nobody has copied in a hurry, or NULL. */
+static struct saved_file *take_file(struct job *job)
 {
 	struct saver *saver = job->saver;
-	bool mine;
+
+	while (job->next < job->draft.count) {
+		struct saved_file *file = &job->draft.files[job->next++];
+
+		if (table_get(&saver->waiting, file->path) != file)
+			continue;
+		table_remove(&saver->waiting, file->path);
+		table_put(&saver->copying, file->path, NULL);
+		return file;
+	}
+	return NULL;
+}
+
+static void capture_files(void *context)
+{
+	struct job *job = context;
+	struct saver *saver = job->saver;
+	struct saved_file *file;
+	struct error err;
 
 	pthread_mutex_lock(&saver->lock);
-	mine = table_get(&saver->waiting, file->path) == file;
-	if (mine) {
-		table_remove(&saver->waiting, file->path);
-		saver->copying = file->path;
+	while ((file = take_file(job))) {
+		int result = 0;
+
+		pthread_mutex_unlock(&saver->lock);
+		if (!file->author.line && is_as_last_saved(saver, file))
+			leave_out(file);
+		else
+			result = capture(saver, file, &err);
+		pthread_mutex_lock(&saver->lock);
+		if (result < 0) {
+			job->result = -1;
+			job->error = err;
+		}
+		table_remove(&saver->copying, file->path);
+		pthread_cond_broadcast(&saver->copied);
 	}
-	pthread_mutex_unlock(&saver->lock);
-	if (!mine)
-		return;
-	if (!file->author.line && is_as_last_saved(saver, file))
-		leave_out(file);
-	else if (capture(saver, file, &job->error) < 0)
-		job->result = -1;
-	pthread_mutex_lock(&saver->lock);
-	saver->copying = NULL;
-	pthread_cond_broadcast(&saver->copied);
 	pthread_mutex_unlock(&saver->lock);
 }
 
@@ -104,8 +127,7 @@ static void save(void *context)
 
 	if (result == 0)
 		result = checkpoints_read(&saver->checkpoints, session, &job->error);
-	for (size_t i = 0; i < job->draft.count; i++)
-		capture_in_turn(job, &job->draft.files[i]);
+	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
 	tidy(job);
 	if (result < 0 ||
 	    checkpoints_add(&saver->checkpoints, session, &job->draft, job->event, &job->error) < 0)
@@ -154,7 +176,7 @@ void saver_hurry(struct saver *saver, const char *path)
 	struct error ignored;
 
 	pthread_mutex_lock(&saver->lock);
-	while (text_equal(saver->copying, path))
+	while (table_has(&saver->copying, path))
 		pthread_cond_wait(&saver->copied, &saver->lock);
 	file = table_remove(&saver->waiting, path);
 	if (file)

@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
@@ -20,6 +21,7 @@
 #define STAT_START_TICK 22
 #define STAT_EXIT_STATUS 52
 #define ANCESTORS_MAX 256
+#define THREADS_MAX 4096
 #define TELL_LIMIT_MS 50
 
 /* The first version of struct pidfd_info, which is newer than our oldest headers. */
@@ -35,6 +37,7 @@ struct processes {
 	struct event_base *loop;
 	pid_t init;
 	struct table by_pid;
+	struct table groups; /* The process that each thread belonged to, when it was last seen. */
 	process_ended_fn *ended;
 	void *context;
 };
@@ -115,13 +118,32 @@ struct process *processes_get(const struct processes *table, pid_t pid)
 	return table_get(&table->by_pid, NUMBER_KEY(pid));
 }
 
-/* The last number on a line of /proc/PID/status, or 0. */
-static pid_t status_field(const char *status, const char *label)
+/* The last number on a labelled line of a file in /proc, or 0. */
+static pid_t read_field(const char *before, int number, const char *after, const char *label)
 {
-	const char *line = strstr(status, label);
-	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	scoped_buffer text = { 0 };
+	const char *line, *tab;
+	char path[64];
 
+	snprintf(path, sizeof(path), "/proc/%s%d%s", before, number, after);
+	line = file_read(AT_FDCWD, path, &text, 1 << 20) < 0 ? NULL
+							     : strstr(buffer_text(&text), label);
+	tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
 	return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
+}
+
+/* A signal of 0 proves that a thread is in a process, and costs far less than its status. */
+static pid_t process_of_thread(struct processes *table, pid_t thread)
+{
+	pid_t pid = (pid_t)(intptr_t)table_get(&table->groups, NUMBER_KEY(thread));
+
+	if (tgkill(pid ? pid : thread, thread, 0) == 0)
+		return pid ? pid : thread;
+	pid = read_field("", thread, "/status", "\nTgid:");
+	if (table->groups.count >= THREADS_MAX)
+		table_free(&table->groups, NULL);
+	table_put(&table->groups, NUMBER_KEY(thread), (void *)(intptr_t)pid);
+	return pid;
 }
 
 static struct context inherit(const struct processes *table, pid_t pid)
@@ -145,17 +167,13 @@ static struct context inherit(const struct processes *table, pid_t pid)
 struct process *processes_find(struct processes *table, pid_t thread)
 {
 	struct process *process = processes_get(table, thread);
-	scoped_buffer status = { 0 };
-	char path[32];
+
 	pid_t pid;
 	int pidfd;
 
 	if (process)
 		return process;
-	snprintf(path, sizeof(path), "/proc/%d/status", thread);
-	if (file_read(AT_FDCWD, path, &status, 1 << 20) < 0)
-		return NULL;
-	pid = status_field(buffer_text(&status), "\nTgid:");
+	pid = process_of_thread(table, thread);
 	process = processes_get(table, pid);
 	if (process || (pidfd = pidfd_open(pid, 0)) < 0)
 		return process;
@@ -163,7 +181,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 	*process = (struct process){
 		.table = table,
 		.pid = pid,
-		.jail_pid = status_field(buffer_text(&status), "\nNStgid:"),
+		.jail_pid = read_field("self/fdinfo/", pidfd, "", "\nNSpid:"),
 		.pidfd = pidfd,
 		.ended = loop_on_readable(table->loop, pidfd, on_ended, process),
 		.context = inherit(table, pid),
@@ -176,6 +194,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 void processes_free(struct processes *table)
 {
 	table_free(&table->by_pid, forget);
+	table_free(&table->groups, NULL);
 	free(table);
 }
 

@@ -44,6 +44,17 @@ static int locate_fd(struct location *out, const struct call *call, int fd)
 	return 0;
 }
 
+/* A working folder that still has its name needs no opening. Else NULL. */
+static char *named_folder(const struct call *call)
+{
+	char link[32];
+	scoped_free char *path = NULL;
+
+	snprintf(link, sizeof(link), "/proc/%d/cwd", call->thread);
+	path = file_read_link(AT_FDCWD, link);
+	return path && *path == '/' && !text_ends(path, " (deleted)") ? xstrdup(path) : NULL;
+}
+
 static int open_descriptor(const struct call *call, int dir)
 {
 	char path[64];
@@ -60,9 +71,10 @@ static int open_descriptor(const struct call *call, int dir)
 
 char *resolve_folder(const struct call *call, int dir)
 {
-	scoped_fd int fd = open_descriptor(call, dir);
+	char *named = dir == AT_FDCWD ? named_folder(call) : NULL;
+	scoped_fd int fd = named ? -1 : open_descriptor(call, dir);
 
-	return fd < 0 ? NULL : file_read_link(AT_FDCWD, FD_PATH(fd));
+	return fd < 0 ? named : file_read_link(AT_FDCWD, FD_PATH(fd));
 }
 
 /* Returns the text to carry on with: the link's own, or "" once `at` is where it leads. */
@@ -143,7 +155,8 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 			return -1;
 		joined = xasprintf("%s%s", text, rest);
 		free(pending);
-		rest = pending = joined;
+		pending = joined;
+		rest = skip_plain_folders(at, call, pending);
 	}
 	return 0;
 }
@@ -151,10 +164,13 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 int resolve_path(struct location *out, const struct call *call, int dir, const char *path,
 		 bool follow)
 {
-	scoped_fd int start = *path == '/' ? -1 : open_descriptor(call, dir);
+	char *folder = *path == '/'		  ? xstrdup("/")
+		       : *path && dir == AT_FDCWD ? named_folder(call)
+						  : NULL;
+	scoped_fd int start = folder ? -1 : open_descriptor(call, dir);
 
-	if (*path == '/')
-		*out = (struct location){ xstrdup("/"), .exists = true, .status.st_mode = S_IFDIR };
+	if (folder)
+		*out = (struct location){ folder, .exists = true, .status.st_mode = S_IFDIR };
 	else if (locate_fd(out, call, start) < 0)
 		return -1;
 	return walk(out, call, path, follow);
