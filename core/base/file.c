@@ -105,6 +105,17 @@ char *file_read_link(int dir, const char *name)
 	return length < 0 || length == sizeof(target) ? NULL : xstrndup(target, (size_t)length);
 }
 
+char *file_real_path(const char *path)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+	scoped_fd int fd = -1;
+
+	if (*path != '/')
+		return realpath(path, NULL);
+	fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	return fd >= 0 ? path_normalise(path) : errno == ENOENT ? NULL : realpath(path, NULL);
+}
+
 int file_write_all(int fd, const void *data, size_t length)
 {
 	for (const char *at = data; length;) {

@@ -25,6 +25,7 @@ int file_make_dirs(int dir, const char *path, mode_t mode);
 bool file_is_missing(int code);
 /* The text of a link, or NULL. The caller frees it. */
 char *file_read_link(int dir, const char *name);
+char *file_real_path(const char *path); /* As realpath, which takes a call for each name. */
 
 int file_write_all(int fd, const void *data, size_t length);
 /* Appends the rest of fd to out. Fails with EFBIG past limit. */

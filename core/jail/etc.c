@@ -41,7 +41,7 @@ static void add_etc_file(struct mount_plan *plan, const char *etc, const char *n
  */
 static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int depth)
 {
-	scoped_free char *real = realpath(path, NULL);
+	scoped_free char *real = file_real_path(path);
 	scoped_buffer text = { 0 };
 	struct stat status;
 	char *lines, *words;
@@ -71,10 +71,10 @@ static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int de
 }
 
 /* The user's entry may come from a directory service, which the jail cannot reach. */
-void etc_add(struct mount_plan *plan)
+void etc_add_account(struct mount_plan *plan)
 {
-	scoped_free char *real = realpath("/etc", NULL);
-	scoped_fd int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *real = file_real_path("/etc");
+
 	const char *etc = real ? real : "/etc";
 	const struct account *user = account_own();
 
@@ -87,6 +87,14 @@ void etc_add(struct mount_plan *plan)
 	add_etc_file(plan, etc, "group",
 		     xasprintf("%s:x:%u:\n%snogroup:x:65534:\n", user->group ? user->group : "user",
 			       getegid(), getegid() ? "root:x:0:\n" : ""));
+}
+
+void etc_add(struct mount_plan *plan)
+{
+	scoped_free char *real = file_real_path("/etc");
+	scoped_fd int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const char *etc = real ? real : "/etc";
+
 	add_etc_file(plan, etc, "resolv.conf", xstrdup("nameserver " JAIL_DNS_ADDRESS "\n"));
 	add_etc_file(plan, etc, "hostname", xstrdup(JAIL_HOST_NAME "\n"));
 	add_etc_file(plan, etc, "hosts",

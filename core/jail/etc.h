@@ -6,4 +6,6 @@
 
 void etc_add(struct mount_plan *);
 
+void etc_add_account(struct mount_plan *); /* Apart, since it may have to wait. */
+
 #endif

@@ -11,7 +11,7 @@ char *grants_add_links(struct mount_plan *plan, const char *path)
 		bool in_home = path_beneath(done, plan->places.home);
 		scoped_free char *name =
 			xstrndup(path, in_home ? strlen(path) : strcspn(path, "/"));
-		char *next = path_join(done, name), *real = in_home ? NULL : realpath(next, NULL);
+		char *next = path_join(done, name), *real = in_home ? NULL : file_real_path(next);
 
 		path += strlen(name);
 		if (real && !text_equal(real, next) && !plan_shows(plan, next))
@@ -51,7 +51,7 @@ static void show(struct mount_plan *plan, enum step_kind kind, const char *targe
 
 int grants_add(struct mount_plan *plan, enum step_kind kind, const char *path, struct error *err)
 {
-	scoped_free char *real = realpath(path, NULL);
+	scoped_free char *real = file_real_path(path);
 	scoped_free char *target = NULL;
 	struct stat status;
 

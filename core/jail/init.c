@@ -49,9 +49,10 @@ static int separate(struct init *init, uid_t uid, gid_t gid, struct error *err)
 	return 0;
 }
 
-static int build(struct init *init, const struct filter *filter, struct error *err)
+static int build(struct init *init, struct error *err)
 {
 	const struct jail_spec *spec = init->spec;
+	struct filter filter;
 	int sockets[2];
 
 	if (mounts_enter(spec, err) < 0)
@@ -73,7 +74,9 @@ static int build(struct init *init, const struct filter *filter, struct error *e
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return error_errno(err, "shield init from tracing");
-	init->outer[JAIL_TRAPS] = filter_install(filter, err);
+	if (channel_receive(init->channel, &filter, sizeof(filter), NULL, 0) <= 0)
+		return error_set(err, "the system call filter did not arrive");
+	init->outer[JAIL_TRAPS] = filter_install(&filter, err);
 	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
 }
 
@@ -254,14 +257,11 @@ void init_run(const struct jail_spec *spec, int channel, uid_t uid, gid_t gid)
 {
 	struct init init = { .spec = spec, .channel = channel, .umask = umask(022) };
 	struct init_report report = { 0 };
-	struct filter filter;
 
 	process_reset_signals();
 	report.status = separate(&init, uid, gid, &report.error);
 	report_stage(&init, &report, JAIL_DNS, JAIL_ROOT);
-	if (channel_receive(channel, &filter, sizeof(filter), NULL, 0) <= 0)
-		leave();
-	report.status = build(&init, &filter, &report.error);
+	report.status = build(&init, &report.error);
 	report_stage(&init, &report, JAIL_ROOT, JAIL_FDS);
 	serve(&init);
 }

@@ -48,7 +48,6 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 {
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
-	struct filter filter;
 	int ends[2];
 
 	*jail = (struct jail){ .channel = -1 };
@@ -65,8 +64,14 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 
 		channel_send(jail->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
 	}
-	/* It is compiled here, on another core than init's. */
-	if (jail->init < 0 || filter_compile(&filter, spec, err) < 0)
+	return jail->init < 0 ? abandon(jail, err) : 0;
+}
+
+int jail_send_filter(struct jail *jail, const struct jail_spec *spec, struct error *err)
+{
+	struct filter filter;
+
+	if (filter_compile(&filter, spec, err) < 0)
 		return abandon(jail, err);
 	/* If this is lost, init has failed, and its report says why. */
 	channel_send(jail->channel, &filter, sizeof(filter), NULL, 0);

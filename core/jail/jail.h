@@ -38,8 +38,11 @@ struct jail {
 	int next_command;
 };
 
-/* Returns once it has its network, while init builds the rest. The caller has no other thread. */
+/* Three steps, between which init works by itself. For the first, the caller has no other thread.
+ */
 int jail_start(struct jail *, const struct jail_spec *, struct error *);
+int jail_send_filter(struct jail *, const struct jail_spec *,
+		     struct error *);	       /* Awaits its network. */
 int jail_await(struct jail *, struct error *); /* Until every layer is in place. */
 /*
  * Starts a command, on a terminal if there is a size, and returns its number. The caller owns the

@@ -99,7 +99,10 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 		parent = make_parent(top, path);
 		if (parent < 0)
 			return -1;
+		if (override->content)
+			unlinkat(parent, path_base(path), 0);
 		if (override->content
+
 			    ? file_write(parent, path_base(path), override->content, 0644) < 0
 			    : mknodat(parent, path_base(path), S_IFCHR, 0) < 0 && errno != EEXIST)
 			return -1;

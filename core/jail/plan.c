@@ -36,7 +36,7 @@ static void add_system(struct mount_plan *plan)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(system_folders); i++) {
 		const char *path = system_folders[i];
-		scoped_free char *real = realpath(path, NULL);
+		scoped_free char *real = file_real_path(path);
 
 		if (real)
 			plan_add(plan, text_starts(real, "/usr/") ? STEP_LINK : STEP_READ, path,

@@ -55,7 +55,8 @@ int stage_prepare(int session_dir, const char *workspace, struct error *err)
 	if (stat(workspace, &status) < 0)
 		return error_errno(err, "open the workspace %s", workspace);
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (mkdirat(session_dir, folders[i], 0700) < 0 && errno != EEXIST)
+		if (mkdirat(session_dir, folders[i], 0700) < 0 &&
+		    (errno != EEXIST || fchmodat(session_dir, folders[i], 0700, 0) < 0))
 			return error_errno(err, "make the session's %s folder", folders[i]);
 	if ((mkdirat(session_dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST) ||
 	    fchmodat(session_dir, SESSION_UPPER, (status.st_mode & 0777) | 0700, 0) < 0)

@@ -38,7 +38,7 @@ static bool is_off_limits(const struct mount_plan *plan, const char *real)
 
 static bool grant(const struct tools *tools, const char *path)
 {
-	scoped_free char *real = realpath(path, NULL);
+	scoped_free char *real = file_real_path(path);
 	struct error ignored;
 
 	/* A link in the workspace is its author's choice, and not the user's. */
@@ -72,7 +72,7 @@ static void add_program(struct tools *tools, const char *real)
 /* Each link on the way stays a link, since programs look for their files beside their real path. */
 static void follow(struct tools *tools, const char *start)
 {
-	scoped_free char *real = realpath(start, NULL);
+	scoped_free char *real = file_real_path(start);
 	scoped_free char *at = xstrdup(start);
 	struct stat status;
 
@@ -122,7 +122,7 @@ static void add_contents(struct tools *tools, const char *real, bool on_path)
 
 static void add_folder(struct tools *tools, const char *folder, bool on_path)
 {
-	scoped_free char *real = realpath(folder, NULL);
+	scoped_free char *real = file_real_path(folder);
 	scoped_free char *prefix = real ? path_parent(real) : NULL;
 	scoped_free char *named_prefix = path_parent(folder);
 	const struct mount_step *shown = real ? plan_shows(tools->plan, real) : NULL;
@@ -137,7 +137,7 @@ static void add_folder(struct tools *tools, const char *folder, bool on_path)
 	     i++) {
 		scoped_free char *path = path_join(prefix, tools->beside->items[i]);
 		scoped_free char *named = path_join(named_prefix, tools->beside->items[i]);
-		scoped_free char *same = realpath(named, NULL);
+		scoped_free char *same = file_real_path(named);
 
 		grant(tools, text_equal(same, path) ? named : path);
 	}

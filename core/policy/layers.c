@@ -128,7 +128,7 @@ static int load_document(struct loader *loader, const struct node *root, const c
 			 bool untrusted, struct error *err)
 {
 	struct policy *policy = loader->policy;
-	scoped_free char *real = realpath(root->file, NULL);
+	scoped_free char *real = file_real_path(root->file);
 	struct profile *profile;
 	int result = 0;
 

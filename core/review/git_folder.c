@@ -25,7 +25,7 @@ static char *read_pointer(const char *folder, const char *name, const char *labe
 
 static bool leads_to(const char *path, const char *place)
 {
-	scoped_free char *real = path ? realpath(path, NULL) : NULL;
+	scoped_free char *real = path ? file_real_path(path) : NULL;
 
 	return text_equal(real, place);
 }
@@ -69,7 +69,7 @@ int git_folder_find(struct git_folder *folder, const char *workspace, struct err
 	scoped_free char *pointer = read_pointer(workspace, ".git", "gitdir: ");
 
 	folder->named = pointer ? path_normalise(pointer) : NULL;
-	folder->own = realpath(pointer ? pointer : dot_git, NULL);
+	folder->own = file_real_path(pointer ? pointer : dot_git);
 	if (!folder->own || path_beneath(folder->own, workspace))
 		return 0;
 	folder->common = check(folder->own, workspace);

@@ -14,8 +14,7 @@
 struct decoys {
 	struct supervisor *supervisor;
 	int inotify;
-	struct strlist places, contents; /* In pairs. */
-	struct table paths;		 /* By watch. */
+	struct table paths; /* By watch. */
 	bool is_polling;
 };
 
@@ -70,38 +69,35 @@ static bool is_the_users(const struct policy *policy, const char *path)
 
 /* Only in the private home folder itself, and never over another file: what is kept or granted is
  * real. */
-static void plant(struct decoys *decoys, const char *path, char *text)
+static void plant(struct decoys *decoys, int home, const char *path, const struct buffer *content)
 {
 	const struct supervisor *supervisor = decoys->supervisor;
-	const struct buffer content = { text, .length = strlen(text) };
-	int root = supervisor->jail.fds[JAIL_ROOT];
+	const char *in_home = path_beneath(path, supervisor->policy.home);
+	scoped_free char *inside = in_home ? path_join("/", in_home) : NULL;
 	scoped_buffer there = { 0 };
 	scoped_fd int fd = -1;
 	struct error ignored;
 	int number;
 
-	if (plan_step_at(&supervisor->layout.plan, path)->kind != STEP_HOME ||
+	if (!inside || plan_step_at(&supervisor->layout.plan, path)->kind != STEP_HOME ||
 	    is_the_users(&supervisor->policy, path))
 		return;
-	if (home_read(root, path, &there, content.length) == 0
-		    ? !text_equal(there.data, text)
-		    : errno != ENOENT || home_write(root, path, &content, 0600, &ignored) < 0)
+	if (home_read(home, inside, &there, content->length) == 0
+		    ? !text_equal(there.data, content->data)
+		    : errno != ENOENT || home_write(home, inside, content, 0600, &ignored) < 0)
 		return;
-	fd = file_open_beneath(root, path + 1, O_PATH, 0);
+	fd = file_open_beneath(home, in_home, O_PATH, 0);
 	number = fd < 0 ? -1 : inotify_add_watch(decoys->inotify, FD_PATH(fd), IN_OPEN);
 	if (number >= 0)
 		free(table_put(&decoys->paths, NUMBER_KEY(number), xstrdup(path)));
 }
 
-void decoys_plant(struct decoys *decoys)
-{
-	for (size_t i = 0; decoys && i < decoys->places.count; i++)
-		plant(decoys, decoys->places.items[i], decoys->contents.items[i]);
-}
-
-int decoys_invent(struct supervisor *supervisor, struct known_values *values, struct error *err)
+int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)
 {
 	const struct policy *policy = &supervisor->policy;
+	/* By way of the session's folder, since the jail is still being built. */
+	scoped_fd int home =
+		file_open_beneath(supervisor->session->dir, SESSION_HOME, O_PATH | O_DIRECTORY, 0);
 	scoped_buffer seed = { 0 };
 	struct decoys *decoys;
 
@@ -121,10 +117,8 @@ int decoys_invent(struct supervisor *supervisor, struct known_values *values, st
 		scoped_buffer content = { 0 };
 
 		decoy_fill(&content, values, entry->name, entry->text, seed.data);
-		if (!content.length)
-			continue;
-		strlist_add(&decoys->places, path);
-		strlist_add(&decoys->contents, content.data);
+		if (content.length)
+			plant(decoys, home, path, &content);
 	}
 	loop_on_readable(supervisor->loop, decoys->inotify, on_ready, decoys);
 	return 0;

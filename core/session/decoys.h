@@ -6,8 +6,7 @@
 #include "core/session/supervisor.h"
 
 /* Adds their values, which are the same in each run of a session. */
-int decoys_invent(struct supervisor *, struct known_values *, struct error *);
-void decoys_plant(struct decoys *); /* Once the jail is built. Accepts NULL. */
+int decoys_plant(struct supervisor *, struct known_values *, struct error *);
 /* Records the reads so far, so that the next verdict can know of them. Accepts NULL. */
 void decoys_poll(struct decoys *);
 

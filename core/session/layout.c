@@ -1,5 +1,6 @@
 #include "core/session/layout.h"
 
+#include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/jail/grants.h"
 #include "core/jail/tools.h"
@@ -64,9 +65,9 @@ static bool is_overruled(const struct grant_list *list, const struct grant *gran
 
 static void hide(struct mount_plan *plan, const char *path)
 {
-	scoped_free char *folder = path_parent(path), *real_folder = realpath(folder, NULL);
+	scoped_free char *folder = path_parent(path), *real_folder = file_real_path(folder);
 	scoped_free char *in_real = real_folder ? path_join(real_folder, path_base(path)) : NULL;
-	scoped_free char *real = in_real ? realpath(in_real, NULL) : NULL;
+	scoped_free char *real = in_real ? file_real_path(in_real) : NULL;
 
 	if (in_real)
 		plan_override(plan, in_real, NULL);

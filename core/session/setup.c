@@ -9,6 +9,7 @@
 #include "core/base/openssl.h"
 #include "core/base/path.h"
 #include "core/guard/detectors.h"
+#include "core/jail/etc.h"
 #include "core/jail/stage.h"
 #include "core/policy/assistant.h"
 #include "core/policy/doubts.h"
@@ -85,8 +86,8 @@ static int prepare_session(struct supervisor *supervisor, struct error *err)
 
 static void *warm_up(void *context UNUSED)
 {
-	account_own();
 	openssl_load();
+	account_own();
 	return NULL;
 }
 
@@ -163,27 +164,32 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 		.session_path = supervisor->session->path,
 		.workspace = workspace,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
-		.trap_exits = processes_need_exit_traps(),
+
 		.trap_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true),
 		.trap_reads = policy_number(&supervisor->policy, KEY_READS, false),
 		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false),
 	};
 	scoped_strlist variables = { 0 };
 
+	etc_add_account(&supervisor->layout.plan);
 	if (allowance_settle(&spec.limits, &supervisor->cgroup, &supervisor->policy,
 			     supervisor->session->dir, err) < 0 ||
 	    jail_start(&supervisor->jail, &spec, err) < 0 ||
 	    cgroup_add(&supervisor->cgroup, supervisor->jail.init, err) < 0)
 		return -1;
+	/* Meanwhile init builds the jail. */
+	spec.trap_exits = processes_need_exit_traps();
+	if (jail_send_filter(&supervisor->jail, &spec, err) < 0)
+		return -1;
 	supervisor->limits = spec.limits;
 	raise_file_limit();
 	/* From here on it holds keys, which a core dump would put on disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	/* Meanwhile init builds the jail. */
 	list_variables(&variables, supervisor);
 	if (network_open(&supervisor->network, supervisor, &variables, err) < 0)
 		return -1;
 	supervisor->detectors = alarm_new_detectors(supervisor);
+	supervisor->recorded_policy = policy_to_json(&supervisor->policy);
 	if (jail_await(&supervisor->jail, err) < 0 ||
 	    network_furnish(supervisor->network, &variables, err) < 0)
 		return -1;
@@ -266,7 +272,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	json_object_set_new(fields, "grants", list_grants(supervisor));
 	field_set_list(fields, "argv", &launch->argv);
 	field_set_text(fields, "ask", ask_names[launch->ask]);
-	json_object_set_new(fields, "policy", policy_to_json(&supervisor->policy));
+	json_object_set(fields, "policy", supervisor->recorded_policy);
 	console_describe(supervisor, fields);
 	if (launch->solo)
 		field_set_flag(fields, "solo", true);

@@ -183,7 +183,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	if (console_start(supervisor, first, &argv, launch->terminal ? &launch->size : NULL, err) <
 	    0)
 		return -1;
-	decoys_plant(supervisor->decoys);
+
 	if (kept_open(&supervisor->kept, supervisor, err) < 0 ||
 	    home_furnish(supervisor, err) < 0 ||
 	    !(supervisor->lower =

@@ -17,6 +17,7 @@ struct supervisor {
 	const struct launch *launch;
 	struct session *session;
 	struct policy policy;
+	json_t *recorded_policy; /* For the `start` event. */
 	struct journal *journal;
 	struct overlay overlay;
 	struct jail jail;

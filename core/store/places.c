@@ -16,7 +16,7 @@ char *place_home(struct error *err)
 		error_set(err, "cannot tell where your home folder is; set HOME");
 		return NULL;
 	}
-	real = realpath(home, NULL);
+	real = file_real_path(home);
 	return real ? real : path_normalise(home);
 }
 
@@ -67,7 +67,7 @@ char *place_state(struct error *err)
 		error_hint(err, "set XDG_STATE_HOME to a folder of your own");
 		return NULL;
 	}
-	real = realpath(path, NULL);
+	real = file_real_path(path);
 	if (!real)
 		error_errno(err, "find the state folder %s", path);
 	return real;
@@ -84,11 +84,11 @@ char *place_shipped(const char *name, struct error *err)
 	scoped_free char *folder = path_parent(program ? program : "/");
 	scoped_free char *installed = xasprintf("%s/../share/fumehood/%s", folder, name);
 	scoped_free char *checkout = xasprintf("%s/../%s", folder, name);
-	char *found = realpath(installed, NULL);
+	char *found = file_real_path(installed);
 
 	/* ~/profiles is not ours just because the program was copied to ~/bin. */
 	if (!found && !text_equal(path_base(folder), "bin"))
-		found = realpath(checkout, NULL);
+		found = file_real_path(checkout);
 	if (!found)
 		error_set(err,
 			  "cannot find the shipped %s at %s; run fumehood from its build "
@@ -117,7 +117,7 @@ static char *enclosing_repository(const char *start)
 
 char *place_workspace(const char *given, struct error *err)
 {
-	scoped_free char *real = realpath(given ? given : ".", NULL);
+	scoped_free char *real = file_real_path(given ? given : ".");
 	scoped_fd int fd = real ? open(real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	if (fd < 0 || !real) {

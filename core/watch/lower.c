@@ -134,7 +134,6 @@ void lower_watch_close(struct lower_watch *watch)
 	workers_free(watch->thread);
 	loop_drop(&watch->ready);
 	loop_drop(&watch->timer);
-	close_fd(&watch->inotify);
 	strlist_free(&watch->first);
 	table_free(&watch->folders, free);
 	free(watch);

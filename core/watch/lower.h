@@ -13,6 +13,6 @@ struct lower_watch;
 /* Borrows the workspace's descriptor, and takes the folders to watch out of the list. */
 struct lower_watch *lower_watch_open(struct event_base *, const struct jail *, int workspace,
 				     struct strlist *folders, struct error *);
-void lower_watch_close(struct lower_watch *); /* Accepts NULL. */
+void lower_watch_close(struct lower_watch *); /* Leaves inotify open, as upper.h says. */
 
 #endif

@@ -141,6 +141,6 @@ void upper_watch_close(struct upper_watch *watch)
 	loop_drop(&watch->ready);
 	loop_drop(&watch->batch);
 	table_free(&watch->folders, free);
-	close(watch->inotify);
+
 	free(watch);
 }

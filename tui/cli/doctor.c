@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/process.h"
+#include "core/jail/etc.h"
 #include "core/policy/layers.h"
 #include "core/session/layout.h"
 #include "core/session/probes.h"
@@ -25,6 +26,7 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 	if (layers_load(&policy, workspace, command, &profiles, err) < 0 ||
 	    layout_plan(&layout, &policy, workspace, command, err) < 0)
 		return -1;
+	etc_add_account(&layout.plan);
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
 	     step++) {
 		bool differs = step->source && !text_equal(step->source, step->target);
