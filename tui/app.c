@@ -127,8 +127,7 @@ void app_say(struct app *app, enum look look, const char *format, ...)
 
 	free(app->message);
 	va_start(arguments, format);
-	if (vasprintf(&app->message, format, arguments) < 0)
-		abort();
+	app->message = xvasprintf(format, arguments);
 	va_end(arguments);
 	app->message_look = look;
 	event_add(app->message_timer, &lifetime);

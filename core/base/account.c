@@ -28,3 +28,10 @@ const struct account *account_own(void)
 	pthread_once(&once, look_up);
 	return &own;
 }
+
+const char *account_shell(void)
+{
+	const char *shell = getenv("SHELL");
+
+	return shell && *shell ? shell : "/bin/sh";
+}

@@ -9,4 +9,6 @@ struct account {
 
 const struct account *account_own(void); /* From any thread. */
 
+const char *account_shell(void); /* $SHELL, or /bin/sh. */
+
 #endif

@@ -70,3 +70,11 @@ int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd
 	errno = EBADMSG;
 	return -1;
 }
+
+int socket_option(int socket, int name)
+{
+	int value = -1;
+
+	getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
+	return value;
+}

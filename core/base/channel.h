@@ -16,4 +16,6 @@ int channel_send(int channel, const void *message, size_t size, const int *fds, 
  */
 int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd_count);
 
+int socket_option(int socket, int name); /* At SOL_SOCKET, or -1. */
+
 #endif

@@ -90,6 +90,13 @@ int file_make_dirs(int dir, const char *path, mode_t mode)
 	return take_fd(&current);
 }
 
+int file_make_parent(int dir, const char *path, mode_t mode)
+{
+	scoped_free char *parent = path_parent(path);
+
+	return file_make_dirs(dir, parent, mode);
+}
+
 bool file_is_missing(int code)
 {
 	return code == ENOENT || code == ENOTDIR || code == ELOOP;

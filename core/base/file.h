@@ -21,6 +21,7 @@ int file_open_parent(int dir, const char *path);
 int file_stat_beneath(int dir, const char *path, struct stat *);
 /* Opens the folder at path as O_PATH, making what is missing and following no link. */
 int file_make_dirs(int dir, const char *path, mode_t mode);
+int file_make_parent(int dir, const char *path, mode_t);
 /* Whether errno says that a path leads nowhere: missing, or through a file or a link. */
 bool file_is_missing(int code);
 /* The text of a link, or NULL. The caller frees it. */

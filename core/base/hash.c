@@ -42,6 +42,11 @@ void hasher_add_field(struct hasher *hasher, const void *data, size_t length)
 	hasher_add(hasher, data, length);
 }
 
+void hasher_add_text(struct hasher *hasher, const char *text)
+{
+	hasher_add_field(hasher, text, text ? strlen(text) : 0);
+}
+
 struct digest hasher_finish(struct hasher *hasher)
 {
 	unsigned char bytes[SHA256_DIGEST_LENGTH];

@@ -17,7 +17,8 @@ struct hasher *hasher_new(void);
 void hasher_add(struct hasher *, const void *data, size_t length);
 /* Adds a length first, so that no two lists of fields hash alike. */
 void hasher_add_field(struct hasher *, const void *data, size_t length);
-struct digest hasher_finish(struct hasher *); /* Frees the hasher. */
+void hasher_add_text(struct hasher *, const char *text); /* As a field. NULL is empty. */
+struct digest hasher_finish(struct hasher *);		 /* Frees the hasher. */
 struct digest hash_bytes(const void *data, size_t length);
 bool hash_is_digest(const char *text);
 /* Fills out with `length` random hex digits, at most HASH_LENGTH, and a NUL. */

@@ -109,6 +109,13 @@ char *field_bytes(const json_t *object, const char *key)
 	return text ? original(text, json_object_get(object, sibling(name, key))) : NULL;
 }
 
+char *field_bytes_or_empty(const json_t *object, const char *key)
+{
+	char *bytes = field_bytes(object, key);
+
+	return bytes ? bytes : xstrdup("");
+}
+
 void field_list(const json_t *object, const char *key, struct strlist *out)
 {
 	char name[SIBLING_MAX];

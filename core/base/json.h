@@ -23,6 +23,7 @@ json_t *field_child(json_t *object, const char *key, json_t *(*make)(void));
 
 NEVER_NULL const char *field_text(const json_t *object, const char *key); /* Borrowed, or "". */
 char *field_bytes(const json_t *object, const char *key); /* The original, to free, or NULL. */
+char *field_bytes_or_empty(const json_t *, const char *key);
 void field_list(const json_t *object, const char *key, struct strlist *out);
 int64_t field_number(const json_t *object, const char *key);
 bool field_flag(const json_t *object, const char *key);

@@ -5,7 +5,8 @@
 #ifndef CORE_BASE_LATE_H
 #define CORE_BASE_LATE_H
 
-/* Keeps the answer in *known. Ends the process if the library is missing, as the linker would have.
+/*
+ * Keeps the answer in *known. Ends the process if the library is missing, as the linker would have.
  */
 void *late_find(void *_Atomic *known, const char *soname, const char *function);
 

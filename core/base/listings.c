@@ -33,7 +33,7 @@ static struct digest seal(const struct listings *self, const struct buffer *text
 
 	stat("/proc/self/exe", &program);
 	hasher_add(hasher, &program.st_ctim, sizeof(program.st_ctim));
-	hasher_add_field(hasher, self->question, strlen(self->question));
+	hasher_add_text(hasher, self->question);
 	hasher_add(hasher, text->data + HASH_LENGTH, text->length - HASH_LENGTH);
 	return hasher_finish(hasher);
 }

@@ -3,6 +3,7 @@
 #define CORE_BASE_MEMORY_H
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -20,6 +21,7 @@ NEVER_NULL void *xrealloc(void *old, size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *);
 NEVER_NULL char *xstrndup(const char *, size_t length);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+char *xvasprintf(const char *format, va_list) PRINTF_LIKE(1, 0);
 char *xstrdup_or_null(const char *);
 
 /* Makes room for one more, zeroed, item in an array that only this function has sized. */

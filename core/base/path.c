@@ -56,6 +56,13 @@ char *path_normalise(const char *path)
 	return buffer_take(&out);
 }
 
+bool path_is_plain(const char *path)
+{
+	scoped_free char *normal = path_normalise(path);
+
+	return *path && strcmp(normal + 1, path) == 0;
+}
+
 const char *path_beneath(const char *path, const char *dir)
 {
 	size_t length = strlen(dir);

@@ -9,6 +9,7 @@ NEVER_NULL const char *path_base(const char *path);
 NEVER_NULL char *path_parent(const char *path); /* "" for a bare name, "/" below the root. */
 /* Removes ".", ".." and repeated slashes from an absolute path. */
 NEVER_NULL char *path_normalise(const char *path);
+bool path_is_plain(const char *path); /* Relative, with no name that is empty, "." or "..". */
 /* What follows dir in path: "" if they are equal, NULL if path is elsewhere. "" holds all. */
 const char *path_beneath(const char *path, const char *dir);
 bool path_has_component(const char *path, const char *name); /* Ignores ASCII case. */

@@ -44,8 +44,10 @@ bool text_is_variable(const char *name, const char *extra);
 bool text_replace(char **text, const char *from, const char *to);
 bool text_ends(const char *text, const char *suffix);
 
-/* A copy of at most max bytes. It leaves no part of a word, which as a secret's would pass for
- * none. */
+/*
+ * A copy of at most max bytes. It leaves no part of a word, which as a secret's would pass for
+ * none.
+ */
 char *text_shorten(const char *text, size_t max);
 /* The position of text in a NULL-terminated list, or -1. */
 int text_index(const char *const *list, const char *text);

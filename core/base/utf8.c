@@ -85,8 +85,10 @@ size_t utf8_unfinished(const char *text, size_t length)
 
 bool utf8_is_invisible(uint32_t character)
 {
-	/* Unicode's default ignorable code points and line separators, less the two emoji
-	 * selectors. */
+	/*
+	 * Unicode's default ignorable code points and line separators, less the two emoji
+	 * selectors.
+	 */
 	static const uint32_t ranges[][2] = {
 		{ 0x00ad, 0x00ad },   { 0x034f, 0x034f },   { 0x061c, 0x061c },
 		{ 0x115f, 0x1160 },   { 0x17b4, 0x17b5 },   { 0x180b, 0x180f },

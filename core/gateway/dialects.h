@@ -23,8 +23,10 @@ struct model_reply {
 bool dialect_is_spoken_at(const char *target);
 
 typedef void dialect_turn_fn(void *context, bool is_result, const char *text);
-/* Visits the prompts and tool results that follow the model's last turn. Returns how many turns
- * precede them. */
+/*
+ * Visits the prompts and tool results that follow the model's last turn. Returns how many turns
+ * precede them.
+ */
 size_t dialect_read_request(const json_t *request, dialect_turn_fn *, void *context);
 void dialect_read_event(struct model_reply *, const json_t *event); /* Or a whole response. */
 char *dialect_command(

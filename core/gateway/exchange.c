@@ -113,8 +113,10 @@ static void pump(struct exchange *self)
 			return;
 		}
 	}
-	/* Others get their turn first. Bytes may wait inside TLS, where no event would tell of
-	 * them. */
+	/*
+	 * Others get their turn first. Bytes may wait inside TLS, where no event would tell of
+	 * them.
+	 */
 	event_add(self->client.writable, &(struct timeval){ 0 });
 }
 

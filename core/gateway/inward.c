@@ -162,8 +162,10 @@ bool inward_step(struct exchange *self)
 	}
 	if (self->inward == PHASE_CLOSED)
 		buffer_truncate(&self->server.in, 0);
-	/* A server that leaves between requests, or speaks unasked, takes its client's connection
-	 * along. */
+	/*
+	 * A server that leaves between requests, or speaks unasked, takes its client's connection
+	 * along.
+	 */
 	if (self->inward != PHASE_CLOSED && link_is_ready(&self->server) &&
 	    link_is_ready(&self->client) && (self->server.ended || self->server.in.length) &&
 	    (self->outward != PHASE_HEAD || !self->awaits_verdict)) {

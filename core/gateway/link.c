@@ -58,8 +58,10 @@ size_t link_read(struct link *link)
 		link->may_read = got > 0;
 		buffer_commit(&link->in, (size_t)MAX(got, 0));
 	}
-	/* We have nothing to say after the handshake, and a client may wait for its
-	 * acknowledgement. */
+	/*
+	 * We have nothing to say after the handshake, and a client may wait for its
+	 * acknowledgement.
+	 */
 	if (!was_ready && link_is_ready(link) && SSL_is_server(link->tls))
 		setsockopt(link->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
 	return link->in.length - before;
@@ -111,8 +113,10 @@ void link_arm(struct link *link)
 		buffer_free(&link->in);
 	if (!link->out.length)
 		buffer_free(&link->out);
-	/* Only between records: in the middle of one, OpenSSL before 3.0.14 frees what it still
-	 * uses. */
+	/*
+	 * Only between records: in the middle of one, OpenSSL before 3.0.14 frees what it still
+	 * uses.
+	 */
 	if (link->tls && link_is_ready(link) && !link->out.length && !SSL_has_pending(link->tls) &&
 	    text_equal(SSL_rstate_string(link->tls), "RH"))
 		SSL_free_buffers(link->tls);

@@ -47,16 +47,16 @@ enum report_kind {
 	REPORT_DATAGRAM, /* To the address in `id`, and the port in `status`. */
 	REPORT_TRAFFIC,
 	REPORT_CLOSED,
-	REPORT_REQUEST, /* The method is `name`, and the target `text`. A status: that has a secret.
-			 */
-	REPORT_LEAK,	/* The secret's `name`, and its hash in `text`. */
+	/* The method is `name`, and the target `text`. A status: that has a secret. */
+	REPORT_REQUEST,
+	REPORT_LEAK, /* The secret's `name`, and its hash in `text`. */
 	REPORT_RESPONSE,
 	REPORT_STRAY,	/* The placeholder of that `name` went where it is not replaced. */
 	REPORT_SWAPPED, /* The credential of that `name` goes with the request. */
-	REPORT_TURN,	/* Of a conversation. `name` is a call's tool, or what is suspicious in a
-			   result. */
-	REPORT_TROUBLE, /* Why the connection or request was refused, with an alert's kind in
-				   `name`. */
+	/* Of a conversation. `name` is a call's tool, or what is suspicious in a result. */
+	REPORT_TURN,
+	/* Why the connection or request was refused, with an alert's kind in `name`. */
+	REPORT_TROUBLE,
 };
 
 struct turn {

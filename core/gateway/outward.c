@@ -236,8 +236,10 @@ static bool step_tunnel(struct exchange *self)
 			leak_scan_feed(&self->leaks, payload.data, payload.length, !unfinished);
 
 		conversation_send(self->conversation, payload.data, payload.length, !unfinished);
-		/* Headers of frames lie between the bytes of a word, so all that it could span
-		 * waits. */
+		/*
+		 * Headers of frames lie between the bytes of a word, so all that it could span
+		 * waits.
+		 */
 		self->held_back =
 			waiting ? MIN(self->held.length + in->length, 8 * waiting + 14) : 0;
 	}

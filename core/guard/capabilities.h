@@ -1,5 +1,7 @@
-/* What a session was granted against what it used, and how risky that was. Nothing in it is
- * escaped. */
+/*
+ * What a session was granted against what it used, and how risky that was. Nothing in it is
+ * escaped.
+ */
 #ifndef CORE_GUARD_CAPABILITIES_H
 #define CORE_GUARD_CAPABILITIES_H
 
@@ -41,8 +43,10 @@ struct capabilities {
 
 typedef void rated_fn(void *context, const struct rated_event *);
 
-/* Reads the journal, of which the timeline has the alerts. `each`, which may be NULL, hears of
- * every action. */
+/*
+ * Reads the journal, of which the timeline has the alerts. `each`, which may be NULL, hears of
+ * every action.
+ */
 int capabilities_read(struct capabilities *, int session_dir, const struct timeline *,
 		      rated_fn *each, void *context, struct error *);
 /* "3 times: make, cc", or "not used". */

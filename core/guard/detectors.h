@@ -1,5 +1,7 @@
-/* Looks for chains of actions that mean trouble. It is a fold: the same events give the same
- * alerts. */
+/*
+ * Looks for chains of actions that mean trouble. It is a fold: the same events give the same
+ * alerts.
+ */
 #ifndef CORE_GUARD_DETECTORS_H
 #define CORE_GUARD_DETECTORS_H
 

@@ -23,8 +23,8 @@ struct leak {
 struct leak_scan {
 	struct secret_scanner *scanner;
 	const struct known_values *values;
-	bool deflated; /* The stream is said to be compressed. gzip is also known by its first
-			  bytes. */
+	/* The stream is said to be compressed. gzip is also known by its first bytes. */
+	bool deflated;
 
 	struct leak *found; /* Each secret once, in order. */
 	size_t count;

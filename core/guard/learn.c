@@ -170,8 +170,10 @@ static char *steady_path(const char *path)
 	return digit && digit > name ? anchored(path, (size_t)(digit - path), "*") : NULL;
 }
 
-/* Git's own files are many and oddly named, so they go by their folder, and its hooks and settings
- * do not. */
+/*
+ * Git's own files are many and oddly named, so they go by their folder, and its hooks and settings
+ * do not.
+ */
 static bool try_git(struct learner *self, const char *path)
 {
 	const char *rest = path_beneath(path, ".git");

@@ -4,8 +4,10 @@
 
 #include "core/guard/needs.h"
 
-/* Appends YAML in which all of the jail's text is escaped. `policy` is the one that the needs were
- * read with. */
+/*
+ * Appends YAML in which all of the jail's text is escaped. `policy` is the one that the needs were
+ * read with.
+ */
 void learn_write(struct buffer *out, const struct needs *, const struct policy *);
 
 #endif

@@ -1,5 +1,7 @@
-/* The allowed actions of a session that a policy would not let through, and those that must stay
- * out. */
+/*
+ * The allowed actions of a session that a policy would not let through, and those that must stay
+ * out.
+ */
 #ifndef CORE_GUARD_NEEDS_H
 #define CORE_GUARD_NEEDS_H
 

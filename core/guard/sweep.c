@@ -8,7 +8,8 @@
 #define WINDOW_BYTES (64 << 10)
 #define KEY_RUN_MIN 40
 
-/* The rule knows a key's first line alone. With no line of base64 after it, that is a mere mention.
+/*
+ * The rule knows a key's first line alone. With no line of base64 after it, that is a mere mention.
  */
 static size_t key_length(const char *key, size_t available)
 {

@@ -50,8 +50,10 @@ struct census census_take(int root)
 	scoped_strlist names = { 0 };
 	uint64_t pid;
 
-	/* Only outside the jail's pid namespace do we have a "self", and nothing there may be
-	 * signalled. */
+	/*
+	 * Only outside the jail's pid namespace do we have a "self", and nothing there may be
+	 * signalled.
+	 */
 	if (census.proc >= 0 && faccessat(census.proc, "self", F_OK, 0) < 0)
 		file_list(census.proc, "", &names);
 	for (size_t i = 0; i < names.count; i++)

@@ -9,8 +9,10 @@
  * would put our own state or the whole home folder in reach.
  */
 int grants_add(struct mount_plan *, enum step_kind, const char *path, struct error *);
-/* Repeats the host's links on the way to a path, those in the home folder apart. Returns the rest,
- * to free. */
+/*
+ * Repeats the host's links on the way to a path, those in the home folder apart. Returns the rest,
+ * to free.
+ */
 char *grants_add_links(struct mount_plan *, const char *path);
 
 #endif

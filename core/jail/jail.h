@@ -15,8 +15,8 @@ struct jail_spec {
 
 	struct limits limits;
 	bool trap_exits, trap_writes, trap_reads;
-	bool nests; /* It may make user namespaces, and mount in them. Landlock would forbid that.
-		     */
+	/* It may make user namespaces, and mount in them. Landlock would forbid that. */
+	bool nests;
 };
 
 enum jail_fd {
@@ -38,7 +38,8 @@ struct jail {
 	int next_command;
 };
 
-/* Three steps, between which init works by itself. For the first, the caller has no other thread.
+/*
+ * Three steps, between which init works by itself. For the first, the caller has no other thread.
  */
 int jail_start(struct jail *, const struct jail_spec *, struct error *);
 int jail_send_filter(struct jail *, const struct jail_spec *,

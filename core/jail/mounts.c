@@ -5,9 +5,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
-#include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/jail/namespaces.h"
@@ -51,17 +49,10 @@ static int done(int fd)
 	return fd < 0 ? -1 : close(fd);
 }
 
-static int make_parent(int dir, const char *path)
-{
-	scoped_free char *parent = path_parent(path);
-
-	return file_make_dirs(dir, parent, 0755);
-}
-
 /* Binds anything read-only. A file is given an empty file to cover. */
 static int bind_read_only(int dir, const char *path, const char *source)
 {
-	scoped_fd int parent = make_parent(dir, path);
+	scoped_fd int parent = file_make_parent(dir, path, 0755);
 	scoped_fd int target = -1;
 
 	if (parent < 0 || (mknodat(parent, path_base(path), S_IFREG | 0444, 0) < 0 &&
@@ -96,7 +87,7 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 
 		if (!path || !*path || plan_hides(plan, folder))
 			continue;
-		parent = make_parent(top, path);
+		parent = file_make_parent(top, path, 0755);
 		if (parent < 0)
 			return -1;
 		if (override->content)
@@ -252,7 +243,7 @@ static int mount_temporary(const struct builder *builder, const char *path)
 /* An earlier run may have left the same link, or anything else. */
 static int make_link(int root, const struct mount_step *step)
 {
-	scoped_fd int parent = make_parent(root, step->target + 1);
+	scoped_fd int parent = file_make_parent(root, step->target + 1, 0755);
 
 	if (parent < 0)
 		return -1;
@@ -271,8 +262,10 @@ static void open_up_work(int work)
 		i++;
 }
 
-/* `layers` is the folder of the session that has the upper layer, and perhaps a middle one or a
- * copy. */
+/*
+ * `layers` is the folder of the session that has the upper layer, and perhaps a middle one or a
+ * copy.
+ */
 static int mount_overlay(const struct builder *builder, const struct mount_step *step,
 			 const char *layers)
 {
@@ -365,7 +358,7 @@ static int explain(const struct mount_step *step, struct error *err)
 	return -1;
 }
 
-static int mount_alone(const char *session_path, enum step_kind kind, const char *source,
+int mounts_enter_alone(const char *session_path, enum step_kind kind, const char *source,
 		       struct error *err)
 {
 	const struct mount_step step = { kind, (char *)"/" STAGE_ROOT, (char *)source, false };
@@ -380,28 +373,6 @@ static int mount_alone(const char *session_path, enum step_kind kind, const char
 			  kind == STEP_GIT ? SESSION_GIT : "") < 0 ||
 	    (fd = file_open_beneath(session, STAGE_ROOT, O_RDONLY | O_DIRECTORY, 0)) < 0)
 		return error_errno(err, "mount the overlay of %s", source);
-	return fd;
-}
-
-int mounts_open_alone(const char *session_path, enum step_kind kind, const char *source,
-		      struct error *err)
-{
-	int ends[2], fd = -1;
-	pid_t helper;
-
-	if (channel_open(ends) < 0)
-		return error_errno(err, "open a channel");
-	helper = fork();
-	if (helper == 0) {
-		fd = mount_alone(session_path, kind, source, err);
-		_exit(channel_send(ends[1], err, sizeof(*err), &fd, fd >= 0) < 0);
-	}
-	close(ends[1]);
-	if (channel_receive(ends[0], err, sizeof(*err), &fd, 1) <= 0)
-		error_set(err, "the helper that mounts the workspace died");
-	close(ends[0]);
-	if (helper > 0)
-		TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
 	return fd;
 }
 

@@ -14,8 +14,8 @@ enum step_kind {
 	STEP_HOME,
 	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
 	STEP_KEEP,    /* A folder of our state. */
-	STEP_GIT, /* The workspace's git folder, which lies elsewhere, under a layer of the session.
-		   */
+	/* The workspace's git folder, which lies elsewhere, under a layer of the session. */
+	STEP_GIT,
 	STEP_WORKSPACE,
 };
 
@@ -46,8 +46,10 @@ struct mount_plan {
 	size_t step_count, override_count;
 };
 
-/* Adds what every jail has. Refuses a workspace that would put our own state in reach. Always free
- * the plan. */
+/*
+ * Adds what every jail has. Refuses a workspace that would put our own state in reach. Always free
+ * the plan.
+ */
 int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
 struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
 			    const char *source);

@@ -7,6 +7,8 @@
 #define RECORDED_ARGV_MAX (256 << 10)
 #define REFUSAL_SUBJECT_MAX 200
 
+const char *const severity_names[] = { "low", "medium", "high", NULL };
+const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
 const char *const action_names[] = { "exec", "write", "connect", "http", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
@@ -94,13 +96,6 @@ void decision_to_json(const struct decision *decision, json_t *object)
 		field_set_number(object, "prompt", decision->prompt);
 }
 
-static char *required(const json_t *object, const char *key)
-{
-	char *bytes = field_bytes(object, key);
-
-	return bytes ? bytes : xstrdup("");
-}
-
 bool action_from_json(struct action *action, const char *type, const json_t *object)
 {
 	int kind = text_equal(type, "read") && !field_flag(object, "decoy")
@@ -122,11 +117,11 @@ bool action_from_json(struct action *action, const char *type, const json_t *obj
 		.op = op < 0 ? OP_MODIFY : (enum write_op)op,
 		.to = field_bytes(object, "to"),
 		.is_dir = field_flag(object, "directory"),
-		.path = kind == ACTION_CONNECT ? NULL : required(object, "path"),
-		.host = kind < ACTION_CONNECT ? NULL : required(object, "host"),
+		.path = kind == ACTION_CONNECT ? NULL : field_bytes_or_empty(object, "path"),
+		.host = kind < ACTION_CONNECT ? NULL : field_bytes_or_empty(object, "host"),
 		.port = (int)field_number(object, "port"),
 		.is_udp = field_is(object, "protocol", "udp"),
-		.method = kind == ACTION_HTTP ? required(object, "method") : NULL,
+		.method = kind == ACTION_HTTP ? field_bytes_or_empty(object, "method") : NULL,
 		.leak = field_bytes(object, "leak"),
 	};
 	field_list(object, "argv", &action->argv);

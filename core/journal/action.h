@@ -30,8 +30,8 @@ struct action {
 	bool by_assistant; /* The assistant's own process does it. */
 	bool housekeeping; /* It is, or comes from, a command that the assistant runs for itself. */
 
-	char *path; /* exec: as it was given, made absolute. write: relative inside the workspace.
-		     */
+	/* exec: as it was given, made absolute. write: relative inside the workspace. */
+	char *path;
 
 	char *real_path; /* exec: with links resolved. */
 	char *cwd;

@@ -1,4 +1,5 @@
-/* The hash of a stretch of a file that only grows. In the journal, it joins that file to the chain.
+/*
+ * The hash of a stretch of a file that only grows. In the journal, it joins that file to the chain.
  */
 #ifndef CORE_JOURNAL_SEAL_H
 #define CORE_JOURNAL_SEAL_H

@@ -210,6 +210,7 @@ static void note_port(struct timeline *timeline, const json_t *event)
 	if (port == timeline->ports + timeline->port_count)
 		port = array_push(timeline->ports, timeline->port_count);
 	port->port = (int)field_number(event, "port");
+	port->has_listened |= field_is(event, "type", "listen");
 	if (field_is(event, "type", "listen"))
 		port->author = timeline_run(timeline, field_number(event, "command"));
 	else

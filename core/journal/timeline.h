@@ -75,7 +75,7 @@ struct moment {
 struct open_port {
 	int port;
 	const struct run *author;
-	bool published;
+	bool has_listened, published;
 };
 
 struct waiting_prompt {

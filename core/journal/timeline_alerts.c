@@ -1,8 +1,6 @@
 /* The timeline's alerts, and the events that they touch. */
 #include "core/journal/timeline_parts.h"
 
-const char *const severity_names[] = { "low", "medium", "high", NULL };
-
 static struct raised_alert *find_alert(const struct timeline *timeline, int64_t seq)
 {
 	for (size_t i = timeline->alert_count; i--;)

@@ -5,8 +5,6 @@
 #define TURN_TEXT_MAX 300
 #define UNLINKED_MAX 256
 
-const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
-
 static void wait_for_partner(struct table *table, const char *digest, void *value)
 {
 	if (table->count >= UNLINKED_MAX)

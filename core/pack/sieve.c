@@ -60,7 +60,8 @@ static void add_redacted(struct buffer *out, const struct sweep *sweep, const ch
 	for (const struct secret *find = sweep->finds; find < sweep->finds + sweep->count; find++) {
 		buffer_add(out, data + at, find->offset - at);
 		buffer_add_text(out, SECRET_REDACTED);
-		/* Every line keeps its number, which lets the change be applied to the real file.
+		/*
+		 * Every line keeps its number, which lets the change be applied to the real file.
 		 */
 		for (at = find->offset; at < find->offset + find->length; at++)
 			if (data[at] == '\n')
@@ -220,8 +221,10 @@ int sieve_journal(struct sieve *sieve, int dir, struct error *err)
 		struct secret found;
 
 		progress_report("looking for secrets in the journal", (uint64_t)++copy.number, 0);
-		/* With no escape in a line, the scanner sees in it all that it would in its
-		 * strings. */
+		/*
+		 * With no escape in a line, the scanner sees in it all that it would in its
+		 * strings.
+		 */
 		if (sieve->out < 0 && !memchr(line, '\\', length) &&
 		    !secrets_scan(sieve->scanner, line, length, &found))
 			continue;

@@ -1,4 +1,5 @@
-/* A pack's copy in the state folder, which is opened like a session, and keeps notes and exports.
+/*
+ * A pack's copy in the state folder, which is opened like a session, and keeps notes and exports.
  */
 #ifndef CORE_PACK_UNPACKED_H
 #define CORE_PACK_UNPACKED_H

@@ -24,8 +24,7 @@ static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file
 		return;
 	found->file = xstrdup(file);
 	va_start(arguments, format);
-	if (vasprintf(&found->problem, format, arguments) < 0)
-		abort();
+	found->problem = xvasprintf(format, arguments);
 	va_end(arguments);
 }
 
@@ -209,7 +208,8 @@ int verify_session(struct verification *found, const struct session *session, st
 
 	if (check_journal(found, session->dir, is_running, err) < 0)
 		return -1;
-	/* A run whose journal could not be written has no end there, but has its last hash saved.
+	/*
+	 * A run whose journal could not be written has no end there, but has its last hash saved.
 	 */
 	if (session->ended && chain->ends_in_run && chain->saved != chain->events &&
 	    !found->problem) {

@@ -96,10 +96,6 @@ void keys_list(struct strlist *out, const char *section);
 const char *key_section(enum key);
 const char *key_name(enum key);
 bool key_is_scalar(enum key);
-/*
- * Variables are shown without their values: people put keys there, and journals get passed around.
- */
-bool key_is_private(enum key);
 
 /* `layer` names the profile in origins. Free the entries even after a failure. */
 int entries_read(struct key_entries *, const struct node *root, const char *layer, struct error *);

@@ -43,8 +43,10 @@ void policy_texts(const struct policy *, enum key, struct strlist *out); /* Each
 bool policy_is_chosen(const struct policy *, enum key); /* Whether a layer above default sets it. */
 /* The absolute path that an entry names, to free, or NULL if its variable is not set. */
 char *policy_place(const struct policy *, const char *text);
-/* If the host belongs to a registry, returns its name, and adds all of its hosts unless that is
- * NULL. */
+/*
+ * If the host belongs to a registry, returns its name, and adds all of its hosts unless that is
+ * NULL.
+ */
 const char *policy_registry(const struct policy *, const struct action *, struct strlist *hosts);
 
 json_t *policy_to_json(const struct policy *);

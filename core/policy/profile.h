@@ -23,8 +23,8 @@ struct route {
 
 struct profile {
 	char *name;
-	bool is_default; /* The shipped default, or one that it extends: the user chose none of it.
-			  */
+	/* The shipped default, or one that it extends: the user chose none of it. */
+	bool is_default;
 	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
 	bool remembered; /* Its paths are exact: a folder does not stand for what is in it. */
 	struct section sections[SECTIONS];

@@ -9,8 +9,10 @@ enum scope { SCOPE_ONCE, SCOPE_SESSION, SCOPE_ALWAYS };
 
 extern const char *const scope_names[]; /* Ends with NULL. */
 
-/* Puts the remembered answers on top of the policy, in place of those that it had. A session with
- * no path stands for its workspace alone. */
+/*
+ * Puts the remembered answers on top of the policy, in place of those that it had. A session with
+ * no path stands for its workspace alone.
+ */
 int remembered_load(struct policy *, const struct session *, struct error *);
 /* Saves a rule for each pattern, and reloads. note may be NULL. */
 int remembered_add(struct policy *, const struct session *, enum scope, enum action_type,

@@ -11,8 +11,8 @@
 struct base {
 	struct version version; /* Its content is among the blobs, if it has a digest. */
 	bool host_changed;	/* The user changed the file in the session, before the jail did. */
-	bool exported; /* The upper layer had the path then, so if it lacks it now, it was deleted.
-			*/
+	/* The upper layer had the path then, so if it lacks it now, it was deleted. */
+	bool exported;
 };
 
 struct base_history {

@@ -88,25 +88,20 @@ static void hash_number(struct hasher *hasher, uint64_t number)
 			 (size_t)snprintf(text, sizeof(text), "%ju", (uintmax_t)number));
 }
 
-static void hash_text(struct hasher *hasher, const char *text)
-{
-	hasher_add_field(hasher, text, strlen(text));
-}
-
 static void name_hunk(const struct change *change, struct hunk *hunk)
 {
 	struct hasher *hasher = hasher_new();
 
-	hash_text(hasher, change->path);
-	hash_text(hasher, change_old_path(change));
-	hash_text(hasher, change->old.version.digest.hex);
+	hasher_add_text(hasher, change->path);
+	hasher_add_text(hasher, change_old_path(change));
+	hasher_add_text(hasher, change->old.version.digest.hex);
 	hash_number(hasher, change->old.version.kind);
 	hash_number(hasher, hunk->kind);
 	/* A hunk that makes or removes the file also decides what kind of file it is. */
 	if (hunk->kind != HUNK_TEXT || !change->old.text.count || !change->new.text.count)
 		hash_number(hasher, change->new.version.kind);
 	if (hunk->kind == HUNK_WHOLE)
-		hash_text(hasher, change->new.version.digest.hex);
+		hasher_add_text(hasher, change->new.version.digest.hex);
 	for (size_t i = 0; i < hunk->edit_count; i++) {
 		const struct edit *edit = &change->edits.items[hunk->first_edit + i];
 		size_t length;

@@ -1,12 +1,13 @@
 #include "core/review/checkpoints.h"
 
 #include "core/base/clock.h"
+#include "core/store/blob.h"
 
 static struct author author_from_json(const json_t *object)
 {
-	char *line = field_bytes(object, "command_line");
 
-	return (struct author){ field_number(object, "command"), line ? line : xstrdup("") };
+	return (struct author){ field_number(object, "command"),
+				field_bytes_or_empty(object, "command_line") };
 }
 
 static void author_to_json(const struct author *author, json_t *object)
@@ -127,12 +128,16 @@ void checkpoints_free(struct checkpoints *all)
 
 int saved_file_capture(struct saved_file *file, int view, int session_dir, struct error *err)
 {
-	if (version_look(&file->after, view, file->path, err) < 0 ||
-	    (file->after.size <= CHECKPOINT_FILE_MAX &&
-	     version_store(&file->after, view, file->path, session_dir, err) < 0))
+	struct version *version = &file->after;
+	scoped_fd int fd = -1;
+
+	if (version_open(version, &fd, view, file->path, err) < 0)
 		return -1;
-	if (!version_has_content(&file->after))
-		file->after = (struct version){ 0 };
+	if (fd >= 0 && version->size <= CHECKPOINT_FILE_MAX &&
+	    blob_store_fd(session_dir, fd, &version->digest, &version->size, err) < 0)
+		return error_wrap(err, "%s", file->path);
+	if (!version_has_content(version))
+		*version = (struct version){ 0 };
 	return 0;
 }
 

@@ -142,8 +142,10 @@ static bool has_invisible(const char *text, size_t length, bool starts_file)
 		bool ordinary;
 
 		size = c < 0x80 ? 1 : utf8_decode(text + at, length - at, &c);
-		/* Besides white space: other encodings, a byte order mark, and the glue of an
-		 * emoji. */
+		/*
+		 * Besides white space: other encodings, a byte order mark, and the glue of an
+		 * emoji.
+		 */
 		ordinary = (c >= ' ' && c < 0x7f) || c == '\t' || c == '\n' || c == '\f' ||
 			   c == UTF8_INVALID ||
 			   (c == '\r' && at + 1 < length && text[at + 1] == '\n') ||

@@ -13,19 +13,14 @@
 #define FACTS_FILE "git.json"
 #define SOURCE_BYTES_MAX (16 << 20)
 
-static void hash_text(struct hasher *hasher, const char *text)
-{
-	hasher_add_field(hasher, text, text ? strlen(text) : 0);
-}
-
 static struct digest fingerprint(const struct strlist *sources, const struct strlist *keys)
 {
 	struct hasher *hasher = hasher_new();
 
-	hash_text(hasher, getenv("HOME"));
-	hash_text(hasher, getenv("XDG_CONFIG_HOME"));
+	hasher_add_text(hasher, getenv("HOME"));
+	hasher_add_text(hasher, getenv("XDG_CONFIG_HOME"));
 	for (size_t i = 0; i < keys->count; i++)
-		hash_text(hasher, keys->items[i]);
+		hasher_add_text(hasher, keys->items[i]);
 	for (size_t i = 0; i < sources->count; i++) {
 		scoped_buffer text = { 0 };
 		int code = file_read(AT_FDCWD, sources->items[i], &text, SOURCE_BYTES_MAX) < 0
@@ -65,13 +60,6 @@ static json_t *find_out(const char *workspace, const struct strlist *keys)
 	return record;
 }
 
-static char *required(const json_t *record, const char *key)
-{
-	char *bytes = field_bytes(record, key);
-
-	return bytes ? bytes : xstrdup("");
-}
-
 void git_facts_get(struct git_facts *facts, const char *workspace, const struct strlist *keys)
 {
 	struct error ignored;
@@ -87,7 +75,8 @@ void git_facts_get(struct git_facts *facts, const char *workspace, const struct 
 		record = find_out(workspace, keys);
 		json_save(dir, FACTS_FILE, record, &ignored);
 	}
-	*facts = (struct git_facts){ required(record, "carried"), required(record, "ignore_file"),
-				     required(record, "users_ignore"),
-				     required(record, "exclude_file") };
+	*facts = (struct git_facts){ field_bytes_or_empty(record, "carried"),
+				     field_bytes_or_empty(record, "ignore_file"),
+				     field_bytes_or_empty(record, "users_ignore"),
+				     field_bytes_or_empty(record, "exclude_file") };
 }

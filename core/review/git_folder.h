@@ -1,5 +1,7 @@
-/* Where a workspace's git folder is, if it is not in the workspace: a linked worktree, or a
- * submodule. */
+/*
+ * Where a workspace's git folder is, if it is not in the workspace: a linked worktree, or a
+ * submodule.
+ */
 #ifndef CORE_REVIEW_GIT_FOLDER_H
 #define CORE_REVIEW_GIT_FOLDER_H
 

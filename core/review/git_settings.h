@@ -1,5 +1,7 @@
-/* The user's git settings for a workspace, with their includes followed, as the jail should have
- * them. */
+/*
+ * The user's git settings for a workspace, with their includes followed, as the jail should have
+ * them.
+ */
 #ifndef CORE_REVIEW_GIT_SETTINGS_H
 #define CORE_REVIEW_GIT_SETTINGS_H
 

@@ -9,17 +9,10 @@
 
 #define CONFIG_BYTES_MAX (16 << 20)
 
-static int make_parent(int middle, const char *path)
-{
-	scoped_free char *folder = path_parent(path);
-
-	return file_make_dirs(middle, folder, 0700);
-}
-
 static int hide(int middle, int lower, const char *path)
 {
 	scoped_fd int host = file_open_parent(lower, path);
-	scoped_fd int parent = host < 0 ? -1 : make_parent(middle, path);
+	scoped_fd int parent = host < 0 ? -1 : file_make_parent(middle, path, 0700);
 	struct error ignored;
 
 	/* Its folder is gone by now, or is hidden too. */
@@ -32,7 +25,7 @@ static int hide(int middle, int lower, const char *path)
 static int scrub_config(int middle, int lower, const char *path)
 {
 	scoped_fd int fd = file_open_regular(lower, path);
-	scoped_fd int parent = make_parent(middle, path);
+	scoped_fd int parent = file_make_parent(middle, path, 0700);
 	scoped_buffer text = { 0 }, clean = { 0 };
 
 	if (parent < 0)

@@ -26,14 +26,12 @@ static void emit(const struct writer *writer, enum patch_part part, const char *
 {
 	scoped_free char *line = NULL;
 	va_list arguments;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&line, format, arguments);
+	line = xvasprintf(format, arguments);
 	va_end(arguments);
-	if (length < 0)
-		abort();
-	writer->sink->line(writer->sink->context, part, line, (size_t)length);
+
+	writer->sink->line(writer->sink->context, part, line, strlen(line));
 }
 
 static char *quoted(const char *prefix, const char *path)

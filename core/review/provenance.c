@@ -30,7 +30,8 @@ static void collect(struct history *history, const struct change *change,
 	const struct touched_file *touched = table_get(&timeline->file_index, change->path);
 	const struct run *writer = touched ? run_author(touched->author) : NULL;
 
-	/* A side that is saved may be from an earlier moment, and what came later is no part of it.
+	/*
+	 * A side that is saved may be from an earlier moment, and what came later is no part of it.
 	 */
 	while (change->new.source == IN_BLOBS && version_has_content(&change->new.version) &&
 	       newest && !version_same(&newest->after, &change->new.version))

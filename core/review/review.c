@@ -88,9 +88,9 @@ void review_digest_add(struct hasher *hasher, const struct change *change)
 
 	if (!change->hunk_count)
 		return;
-	hasher_add_field(hasher, change->path, strlen(change->path));
+	hasher_add_text(hasher, change->path);
 	hasher_add_field(hasher, &kind, 1);
-	hasher_add_field(hasher, new->digest.hex, strlen(new->digest.hex));
+	hasher_add_text(hasher, new->digest.hex);
 	for (size_t i = 0; i < change->hunk_count; i++)
 		hasher_add_field(hasher, change->hunks[i].id, HUNK_ID_LENGTH);
 }

@@ -19,14 +19,6 @@ static void warn(struct review *review, const char *path, const char *what)
 		strlist_adopt(&review->warnings, xasprintf("%s%s", path, what));
 }
 
-static bool is_plain_path(const char *path)
-{
-	scoped_free char *absolute = xasprintf("/%s", path);
-	scoped_free char *normal = path_normalise(absolute);
-
-	return *path && text_equal(normal, absolute) && !tree_is_reserved(path);
-}
-
 static bool is_usable(const struct version *version)
 {
 	return version->kind == KIND_ABSENT ||
@@ -59,7 +51,7 @@ static int read_change(void *context, const json_t *record, struct error *err)
 		warn(reading->review, "", field_text(record, "warning"));
 		return 0;
 	}
-	if (!is_plain_path(path))
+	if (!path_is_plain(path) || tree_is_reserved(path))
 		return error_set(err, "%.200s is no path that a change can have", path);
 	if (!known || !is_usable(&known->now.version) || !is_usable(&new) ||
 	    table_put(&reading->seen, path, reading))

@@ -47,8 +47,10 @@ static uint64_t mount_of(int dir, const char *path)
 		       : status.stx_mnt_id;
 }
 
-/* No rename leaves its mount, so one inside the workspace has a staging folder of its own, at its
- * top. */
+/*
+ * No rename leaves its mount, so one inside the workspace has a staging folder of its own, at its
+ * top.
+ */
 static char *staging_for(const struct transaction *transaction, size_t index)
 {
 	scoped_free char *top = path_parent(transaction->steps[index]->path);

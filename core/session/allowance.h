@@ -5,8 +5,10 @@
 #include "core/jail/cgroup.h"
 #include "core/policy/policy.h"
 
-/* Fails for a limit that the user chose and nothing can hold. `dir` is on the state's disk. Always
- * close the cgroup. */
+/*
+ * Fails for a limit that the user chose and nothing can hold. `dir` is on the state's disk. Always
+ * close the cgroup.
+ */
 int allowance_settle(struct limits *, struct cgroup *, const struct policy *, int dir,
 		     struct error *);
 /* Each limit `in_force` with what holds it, and all of that in one `message`. */

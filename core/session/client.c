@@ -4,15 +4,11 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
-#include "core/jail/mounts.h"
-#include "core/jail/stage.h"
 #include "core/journal/journal.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
 
 #define NOTE_BYTES_MAX 4096
-#define PATIENCE_MS 30000
-#define RETRY_US 5000
 
 static int not_running(const struct session *session, struct error *err)
 {
@@ -73,7 +69,7 @@ json_t *client_request(const struct session *session, json_t *request, struct er
 
 	return client_attach(&wire, session, request, err) < 0
 		       ? NULL
-		       : await_message(&wire, PATIENCE_MS, err);
+		       : await_message(&wire, CLIENT_PATIENCE_MS, err);
 }
 
 int client_order(const struct session *session, json_t *request, struct error *err)
@@ -113,9 +109,8 @@ int client_record(const struct session *session, const char *type, json_t *field
 	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
 	    receipt_file(session, type, fields, err) < 0)
 		return -1;
-	/* A supervisor that is starting or ending holds the journal, but does not listen. */
-	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
-	     usleep(RETRY_US)) {
+	for (int64_t until = clock_steady_ms() + CLIENT_PATIENCE_MS; clock_steady_ms() < until;
+	     usleep(CLIENT_RETRY_US)) {
 		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
 			return record_directly(session, type, fields, err);
 		if (client_order(
@@ -185,64 +180,4 @@ int client_adopt_rule(const struct session *session, const json_t *alert, struct
 			   &(struct strlist){ &pattern, 1 }, note, err) < 0)
 		return -1;
 	return reload_rules(session->workspace, err);
-}
-
-static int mount_view(const struct session *session, struct error *err)
-{
-	struct overlay overlay;
-	int ready;
-
-	if (stage_prepare(session->dir, session->workspace, err) < 0)
-		return -1;
-	ready = overlay_open(&overlay, session, err) < 0 ? -1 : overlay_mend(&overlay, err);
-	overlay_close(&overlay);
-	return ready < 0
-		       ? -1
-		       : mounts_open_alone(session->path, STEP_WORKSPACE, session->workspace, err);
-}
-
-static int open_git_folder(const struct session *session, const char *path, struct error *err)
-{
-	scoped_json *reply = client_request(session, json_pack("{ss}", "op", "view"), err);
-	scoped_fd int root =
-		reply ? open(field_text(reply, "root"), O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	int dir = root < 0 ? -1 : file_open_beneath(root, path + 1, O_PATH | O_DIRECTORY, 0);
-
-	if (!reply)
-		return err->code == ESRCH ? mounts_open_alone(session->path, STEP_GIT, path, err)
-					  : -1;
-	return dir < 0 ? error_errno(err, "reach the jail's git folder") : dir;
-}
-
-int client_open_rewriter(struct rewriter *rewriter, const struct session *session,
-			 struct error *err)
-{
-	*rewriter = (struct rewriter){ session, -1, client_record, open_git_folder };
-	if (session->pack)
-		return error_set(err, "a pack has no jail, so its files and commits stay as they "
-				      "are; apply its changes to a clone, and go on there");
-	for (int64_t until = clock_steady_ms() + PATIENCE_MS; clock_steady_ms() < until;
-	     usleep(RETRY_US)) {
-		scoped_json *reply = NULL;
-
-		if (session_lock(session, SESSION_RUNNING, false, err) == 0)
-			return (rewriter->view = mount_view(session, err)) < 0 ? -1 : 0;
-		reply = client_request(session, json_pack("{ss}", "op", "view"), err);
-		if (reply) {
-			rewriter->view =
-				open(field_text(reply, "path"), O_PATH | O_DIRECTORY | O_CLOEXEC);
-			return rewriter->view < 0 ? error_errno(err, "reach the jail's workspace")
-						  : 0;
-		}
-		if (err->code != ESRCH)
-			return -1;
-	}
-	return error_set(err, "another command is changing session %s; try again", session->id);
-}
-
-void client_close_rewriter(struct rewriter *rewriter)
-{
-	close_fd(&rewriter->view);
-	if (rewriter->session)
-		session_unlock(rewriter->session, SESSION_RUNNING);
 }

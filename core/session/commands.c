@@ -34,9 +34,9 @@ static struct digest key_of(const struct trap *trap)
 	struct hasher *hasher = hasher_new();
 
 	hasher_add(hasher, &trap->pid, sizeof(trap->pid));
-	hasher_add_field(hasher, path_base(action->path), strlen(path_base(action->path)));
+	hasher_add_text(hasher, path_base(action->path));
 	for (size_t i = 0; i < action->argv.count; i++)
-		hasher_add_field(hasher, action->argv.items[i], strlen(action->argv.items[i]));
+		hasher_add_text(hasher, action->argv.items[i]);
 	return hasher_finish(hasher);
 }
 

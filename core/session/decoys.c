@@ -67,8 +67,10 @@ static bool is_the_users(const struct policy *policy, const char *path)
 	return false;
 }
 
-/* Only in the private home folder itself, and never over another file: what is kept or granted is
- * real. */
+/*
+ * Only in the private home folder itself, and never over another file: what is kept or granted is
+ * real.
+ */
 static void plant(struct decoys *decoys, int home, const char *path, const struct buffer *content)
 {
 	const struct supervisor *supervisor = decoys->supervisor;

@@ -23,8 +23,8 @@
 struct disk {
 	struct supervisor *supervisor;
 	int root;
-	uint64_t allowed; /* The limit, and after a kill a little more, so that the jail can clean
-			     up. */
+	/* The limit, and after a kill a little more, so that the jail can clean up. */
+	uint64_t allowed;
 	uint64_t used, free_then, measured;
 	int64_t measured_ms;
 	struct table written; /* Bytes, by process, as of the last measure. */

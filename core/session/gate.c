@@ -68,7 +68,7 @@ static struct digest key_of(const struct action *action)
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		hasher_add_field(hasher, texts[i], texts[i] ? strlen(texts[i]) : 0);
 	for (size_t i = 0; i < action->argv.count; i++)
-		hasher_add_field(hasher, action->argv.items[i], strlen(action->argv.items[i]));
+		hasher_add_text(hasher, action->argv.items[i]);
 	return hasher_finish(hasher);
 }
 

@@ -16,8 +16,8 @@ struct open_passage {
 	struct trap *trap; /* Of its connect, and later of its latest request. */
 	uint32_t credentials;
 	bool is_asking;
-	json_t *unanswered; /* The event of a request that was let through, and has no status yet.
-			     */
+	/* The event of a request that was let through, and has no status yet. */
+	json_t *unanswered;
 };
 
 /* A request or a leak on its way to a verdict. Its passage may close meanwhile. */

@@ -12,8 +12,8 @@ struct probe {
 	const char *name;
 	/* Always fills in the message: what was found, and unless all is well, the fix. */
 	enum outcome (*run)(const char *workspace, struct error *);
-	bool is_basis; /* Without it, the last one, a whole session, would only fail the same way.
-			*/
+	/* Without it, the last one, a whole session, would only fail the same way. */
+	bool is_basis;
 };
 
 extern const struct probe probes[]; /* Ends with a NULL name. */

@@ -11,11 +11,11 @@
 #include "core/review/checkpoints.h"
 #include "core/review/hidden.h"
 #include "core/session/client.h"
+#include "core/session/view.h"
 #include "core/store/blob.h"
 
-#define MARK                                                                                       \
-	"boot" /* A link to the id of the boot, since a link reaches the disk with its name.       \
-		*/
+/* A link to the id of the boot, since a link reaches the disk with its name. */
+#define MARK "boot"
 #define WRITTEN_BACK_S 300
 
 static char *boot_id(void)
@@ -132,8 +132,7 @@ static int mend(struct session *session, struct buffer *message, struct error *e
 		cut_at_hole(session->dir, logs[i]);
 	drop_damaged_blobs(session->dir);
 	if ((last = keep_whole_checkpoints(session, err)) < 0 ||
-	    forget_lost_bases(session->dir, err) < 0 ||
-	    client_open_rewriter(&rewriter, session, err) < 0 ||
+	    forget_lost_bases(session->dir, err) < 0 || view_open(&rewriter, session, err) < 0 ||
 	    rewrite_rewind(&rewriter, last, &result, err) < 0)
 		return -1;
 	buffer_printf(message,

@@ -35,7 +35,9 @@ static int open_session(struct supervisor *supervisor, struct error *err)
 			       ? -1
 			       : error_set(err, "session %s is running; 'fumehood attach' joins it",
 					   supervisor->session->id);
-	return session_lock(supervisor->session, SESSION_JOURNAL, true, err);
+	return session_lock(supervisor->session, SESSION_MOUNTS, true, err) < 0
+		       ? -1
+		       : session_lock(supervisor->session, SESSION_JOURNAL, true, err);
 }
 
 static int check_solo(const struct supervisor *supervisor, struct error *err)
@@ -108,7 +110,7 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 
 static void add_basics(struct strlist *all, const struct supervisor *supervisor)
 {
-	const char *user = getenv("USER"), *shell = getenv("SHELL");
+	const char *user = getenv("USER");
 	const struct account *account = account_own();
 
 	user = user ? user : account->name ? account->name : "user";
@@ -116,7 +118,7 @@ static void add_basics(struct strlist *all, const struct supervisor *supervisor)
 	strlist_adopt(all, xasprintf("HOME=%s", supervisor->policy.home));
 	strlist_adopt(all, xasprintf("USER=%s", user));
 	strlist_adopt(all, xasprintf("LOGNAME=%s", user));
-	strlist_adopt(all, xasprintf("SHELL=%s", shell && *shell ? shell : "/bin/sh"));
+	strlist_adopt(all, xasprintf("SHELL=%s", account_shell()));
 	strlist_adopt(all, xasprintf("FUMEHOOD_SESSION=%s", supervisor->session->id));
 	strlist_add(all, "TERM=xterm-256color");
 	if (supervisor->launch->terminal)

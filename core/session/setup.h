@@ -5,7 +5,8 @@
 #include "core/session/supervisor.h"
 
 int setup_session(struct supervisor *, struct error *); /* Its folder, locks, policy and layers. */
-/* With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
+/*
+ * With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
  */
 int setup_jail(struct supervisor *, struct error *);
 struct watch *setup_watch(const struct supervisor *, struct watch_hooks);

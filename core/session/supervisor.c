@@ -250,9 +250,16 @@ static void wind_down(struct supervisor *supervisor)
 	upper_watch_close(supervisor->upper);
 	network_close(supervisor->network);
 	checkpointer_close(supervisor->checkpointer);
+
+	stage_drop_scratch(supervisor->session->dir, &ignored);
+}
+
+/* The kernel frees all that the overlays have cached, for which no client has to wait. */
+static void unmount(struct supervisor *supervisor)
+{
 	close_fd(&supervisor->view);
 	jail_close(&supervisor->jail);
-	stage_drop_scratch(supervisor->session->dir, &ignored);
+	session_unlock(supervisor->session, SESSION_MOUNTS);
 }
 
 static json_t *end_fields(const struct supervisor *supervisor)
@@ -311,6 +318,7 @@ void supervisor_run(const struct launch *launch, int client)
 {
 	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
 	struct error err;
+	bool is_heard;
 
 	if (!supervisor.loop) {
 		error_errno(&err, "start the supervisor's event loop");
@@ -321,8 +329,10 @@ void supervisor_run(const struct launch *launch, int client)
 		give_up(&supervisor, client, &err);
 	event_base_dispatch(supervisor.loop);
 	wind_down(&supervisor);
+	is_heard = control_close(supervisor.control, conclude(&supervisor));
+	unmount(&supervisor);
 	/* A client that hears of the end removes the session itself, after the user's review. */
-	if (!control_close(supervisor.control, conclude(&supervisor)) && launch->remove)
+	if (!is_heard && launch->remove)
 		session_remove(supervisor.session, &err);
 	if (!launch->remove)
 		flusher_finish(supervisor.flusher);

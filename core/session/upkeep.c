@@ -5,6 +5,8 @@
 #include "core/base/path.h"
 #include "core/journal/journal.h"
 #include "core/pack/unpacked.h"
+#include "core/review/intent.h"
+#include "core/review/review.h"
 #include "core/review/tree.h"
 #include "core/session/client.h"
 #include "core/store/places.h"
@@ -112,7 +114,7 @@ uint64_t upkeep_disk_bytes(const struct session *session)
 	return bytes;
 }
 
-int64_t upkeep_last_used(const struct session *session)
+static int64_t last_used(const struct session *session)
 {
 	struct stat status;
 
@@ -144,25 +146,24 @@ static bool is_due(void)
 	return file_write(AT_FDCWD, stamp, "\n", 0600) == 0;
 }
 
-size_t upkeep_prune(int days)
+void upkeep_prune(int days)
 {
 	struct session_list list = { 0 };
-	size_t pruned = 0, changes, ignored;
+	size_t changes, ignored;
 	struct error err;
 
 	if (!days || !is_due() || session_list(&list, &err) < 0)
-		return 0;
+		return;
 	for (size_t i = 0; i < list.count; i++) {
 		scoped_session *session = NULL;
 
 		if (session_open(&session, list.items[i]->id, &err) == 0 &&
-		    (clock_now() - upkeep_last_used(session)) / NS_PER_DAY >= days &&
+		    (clock_now() - last_used(session)) / NS_PER_DAY >= days &&
 		    !session_is_running(session) && !upkeep_has_commits(session) &&
 		    upkeep_count_changes(session, &changes, &ignored, &err) == 0 && !changes &&
 		    !ignored)
-			pruned += upkeep_discard(session, &err) == 0;
+			upkeep_discard(session, &err);
 	}
 	session_list_free(&list);
 	unpacked_prune(days);
-	return pruned;
 }

@@ -10,11 +10,9 @@ void upkeep_recover(struct strlist *notes);
 int upkeep_count_changes(const struct session *, size_t *changes, size_t *ignored, struct error *);
 bool upkeep_has_commits(const struct session *); /* Whether the jail moved any git reference. */
 uint64_t upkeep_disk_bytes(const struct session *);
-int64_t upkeep_last_used(const struct session *);
+
 int upkeep_discard(struct session *, struct error *); /* Waits for an export that is under way. */
-/*
- * At most once a day, discards sessions unused for that long that hold no work. Returns how many.
- */
-size_t upkeep_prune(int days);
+/* At most once a day, discards sessions unused for that long that hold no work. */
+void upkeep_prune(int days);
 
 #endif

@@ -1,5 +1,7 @@
-/* Decides what the jail sees of the workspace and of its git folder, and builds the layers for
- * that. */
+/*
+ * Decides what the jail sees of the workspace and of its git folder, and builds the layers for
+ * that.
+ */
 #ifndef CORE_SESSION_WORKSPACE_H
 #define CORE_SESSION_WORKSPACE_H
 

@@ -46,6 +46,8 @@ enum session_lock {
 	SESSION_RUNNING,     /* Held by the supervisor. */
 	SESSION_JOURNAL,     /* Held by whoever appends to the journal. */
 	SESSION_CHECKPOINTS, /* Held while a checkpoint is added. */
+	/* Held by the supervisor until its overlays are gone, just after its end. */
+	SESSION_MOUNTS,
 };
 
 /* The new session is not listed until it is saved. name may be NULL. */

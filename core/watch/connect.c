@@ -1,6 +1,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "core/base/channel.h"
 #include "core/jail/network.h"
 #include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
@@ -11,14 +12,6 @@ union address {
 	struct sockaddr_in four;
 	struct sockaddr_in6 six;
 };
-
-static int option_of(int socket, int name)
-{
-	int value = -1;
-
-	getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
-	return value;
-}
 
 /* Returns the size of the address that the call names, or -1. Of a batch, the first counts. */
 static ssize_t read_address(struct call *call, union address *out)
@@ -68,8 +61,8 @@ enum decoded decode_connect(struct action *action, struct call *call, int *socke
 	fd = process_take_fd(call->process, (int)call->arguments[0]);
 	if (fd < 0)
 		return DECODED_FAILURE;
-	if (option_of(fd, SO_TYPE) != (sends ? SOCK_DGRAM : SOCK_STREAM) ||
-	    option_of(fd, SO_DOMAIN) != given.any.sa_family)
+	if (socket_option(fd, SO_TYPE) != (sends ? SOCK_DGRAM : SOCK_STREAM) ||
+	    socket_option(fd, SO_DOMAIN) != given.any.sa_family)
 		return DECODED_NOTHING;
 	*socket = take_fd(&fd);
 	return DECODED_ACTION;

@@ -1,6 +1,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/watch/decode.h"
@@ -100,9 +101,8 @@ static enum role find_role(const struct action *action, const struct location *p
 static bool is_on_the_network(const struct process *process, int stream)
 {
 	scoped_fd int fd = process_take_fd(process, stream);
-	int family = 0;
+	int family = socket_option(fd, SO_DOMAIN);
 
-	getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof(family) });
 	return family == AF_INET || family == AF_INET6;
 }
 

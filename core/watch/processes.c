@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
+#include "core/base/channel.h"
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/loop.h"
@@ -219,14 +220,11 @@ static bool is_plain_output(int fd, bool even_on_a_terminal)
 {
 	struct statfs system;
 	struct stat status;
-	int family = 0;
 
 	if (fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0)
 		return false;
 	if (S_ISSOCK(status.st_mode))
-		return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family,
-				  &(socklen_t){ sizeof(family) }) == 0 &&
-		       family == AF_UNIX;
+		return socket_option(fd, SO_DOMAIN) == AF_UNIX;
 	if (S_ISREG(status.st_mode))
 		return system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC;
 	return S_ISFIFO(status.st_mode) || (even_on_a_terminal && isatty(fd));

@@ -146,7 +146,8 @@ static bool attend(const struct witness *self, struct claim *claim)
 	if (finding != FINDING_SAME && claim->seq > 0)
 		self->report(self->context, claim, finding, &ran);
 	claim->seq = 0;
-	/* A stop that is no event holds a signal, which has to go on. One that is dying stays ours.
+	/*
+	 * A stop that is no event holds a signal, which has to go on. One that is dying stays ours.
 	 */
 	return !is_stopped ||
 	       (finding != FINDING_DIFFERS &&

@@ -34,6 +34,31 @@ def test_quick_commands_on_one_file_each_keep_their_state(box):
     assert box.sh("tail -1 a.txt", verb="resume").stdout == "17\n"
 
 
+def test_a_large_checkpoint_keeps_its_state_while_the_next_command_rewrites_it(box):
+    box.write({"fill": "import sys\nfor n in range(600): open(f'f{n}', 'w').write(f'{sys.argv[1]} {n}')\n"})
+    box.sh("python3 fill first; python3 fill second")
+    box("rewind", str(box.json("checkpoints")[0]["id"]))
+    box("apply", "--all")
+    assert [box.read(f"f{n}") for n in range(600)] == [f"first {n}" for n in range(600)]
+
+
+def test_the_writes_of_threads_belong_to_their_command(box):
+    script = """
+import threading
+def write(n):
+    for name in "ab":
+        open(f"{name}{n}", "w").close()
+for n in range(8):
+    threading.Thread(target=write, args=(n,)).start()
+"""
+    box.write({"threads": script})
+    box.sh("python3 threads; true")
+    command = box.events("exec")[-1]
+    assert [(event["pid"], event["command"]) for event in box.events("write")] == [
+        (command["pid"], command["seq"])
+    ] * 16
+
+
 def test_a_rewind_can_be_taken_back(box):
     box.sh("cp a.txt b; rm a.txt; mkdir d; cp b d/c; mv d e")
     final = box("diff").stdout

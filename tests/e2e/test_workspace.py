@@ -146,6 +146,29 @@ def test_profiles_hide_more_and_less(box, secrets):
     )
 
 
+def test_remembered_folders_never_let_a_secret_show(box):
+    box.commit({f"d{n % 4}/f{n}": "" for n in range(1200)} | {"d0/.env": "", "d3/dump.sql": "", "private/kept": ""})
+    box.write({"d1/.env": "", "private/notes": ""})
+    time.sleep(2.1)  # A folder that has just changed is not remembered.
+
+    def seen(*options):
+        return box.sh("find . -name '*.env' -o -name '*.sql' -o -name notes | sort", *options).stdout.split()
+
+    assert seen() == seen() == ["./d0/.env", "./d3/dump.sql", "./private/notes"]
+    listings = next(box.top.glob("**/workspaces/*/listings"), None)
+    if not listings:
+        pytest.skip("folders are not remembered on this file system")
+    times = (box.repo / "d2").stat()
+    box.write({"d2/.env": ""})
+    os.utime(box.repo / "d2", ns=(times.st_atime_ns, times.st_mtime_ns))
+    box.git("rm", "-q", "--cached", "d0/.env", "d3/dump.sql")
+    assert seen() == ["./d3/dump.sql", "./private/notes"]
+    listings.write_bytes(listings.read_bytes().replace(b".env", b"gone"))
+    assert seen() == ["./d3/dump.sql", "./private/notes"]
+    options = box.profile("files: {hide: [private/, '*.sql']}")
+    assert seen(*options) == seen(*options) == []
+
+
 def test_a_split_index_still_tells_what_is_tracked(box, secrets):
     box.git("update-index", "--index-version", "4")
     assert box.sh("cat web/.env").stdout == "TRACKED=1\n"

@@ -1,5 +1,8 @@
 #include "core/policy/policy.h"
 
+#include <fnmatch.h>
+
+#include "core/policy/glob.h"
 #include "core/policy/words.h"
 #include "tests/unit/unit.h"
 
@@ -168,7 +171,28 @@ TEST(names_have_one_form)
 	assert_false(host_normalise(host, ""));
 }
 
-RUN(CASE(deny_wins_then_the_highest_match_then_the_highest_default),
+static const char *spell(char out[8], unsigned int number, const char *letters)
+{
+	size_t length = 0;
+
+	for (; number; number = (number - 1) / strlen(letters))
+		out[length++] = letters[(number - 1) % strlen(letters)];
+	out[length] = '\0';
+	return out;
+}
+
+TEST(every_short_glob_matches_as_in_fnmatch)
+{
+	char glob[8], text[8];
+
+	for (unsigned int i = 0; strlen(spell(glob, i, "ab*?[]\\!")) <= 5; i++)
+		for (unsigned int j = 0; strlen(spell(text, j, "ab[]\\")) <= 3; j++)
+			if (glob_matches(glob, text) != (fnmatch(glob, text, 0) == 0))
+				fail_msg("%s and %s", glob, text);
+}
+
+RUN(CASE(every_short_glob_matches_as_in_fnmatch),
+    CASE(deny_wins_then_the_highest_match_then_the_highest_default),
     CASE(options_are_skipped_to_catch_and_never_to_allow),
     CASE(an_exact_pattern_matches_nothing_else), CASE(paths_follow_gitignore),
     CASE(a_host_without_a_port_allows_the_web_and_denies_all), CASE(special_addresses_need_naming),

@@ -3,6 +3,7 @@
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/session/client.h"
+#include "core/session/view.h"
 #include "tui/cli/output.h"
 #include "tui/cli/selection.h"
 
@@ -159,7 +160,7 @@ static int apply_branch(const struct session *session, const char *name,
 {
 	scoped_rewriter rewriter = REWRITER_INIT;
 	struct branch_result result = { 0 };
-	int status = client_open_rewriter(&rewriter, session, err) < 0
+	int status = view_open(&rewriter, session, err) < 0
 			     ? -1
 			     : branch_export(&rewriter, name, released, &result, err);
 

@@ -15,8 +15,7 @@ static PRINTF_LIKE(3, 0) void write_line(FILE *stream, const char *prefix, const
 	scoped_buffer line = { 0 };
 	char *text;
 
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
+	text = xvasprintf(format, arguments);
 	output_clear_progress();
 	buffer_add_text(&line, prefix);
 	escape_bytes(&line, text, strlen(text));

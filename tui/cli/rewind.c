@@ -1,4 +1,4 @@
-#include "core/session/client.h"
+#include "core/session/view.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -11,8 +11,7 @@ static int rewind_to(struct invocation *call, struct error *err)
 	int status;
 
 	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 ||
-	    cli_session(call, true, &session, err) < 0 ||
-	    client_open_rewriter(&rewriter, session, err) < 0)
+	    cli_session(call, true, &session, err) < 0 || view_open(&rewriter, session, err) < 0)
 		return -1;
 	status = rewrite_rewind(&rewriter, id, &result, err);
 	for (size_t i = 0; status == 0 && i < result.skipped.count; i++)

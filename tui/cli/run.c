@@ -1,3 +1,4 @@
+#include "core/base/account.h"
 #include "core/base/file.h"
 #include "core/journal/journal.h"
 #include "core/policy/layers.h"
@@ -45,7 +46,7 @@ static int start(struct invocation *call, const char *workspace, const struct se
 						     .name = cli_value(call, "name") };
 	scoped_attendance attendance = ATTENDANCE_INIT;
 	scoped_free char *cwd = getcwd(NULL, 0);
-	const char *ask = cli_value(call, "ask"), *shell = getenv("SHELL");
+	const char *ask = cli_value(call, "ask");
 	struct stat journal;
 
 	if (ask && text_index(ask_names, ask) < 0)
@@ -67,7 +68,7 @@ static int start(struct invocation *call, const char *workspace, const struct se
 	strlist_extend(&launch.argv,
 		       earlier && !call->operands.count ? &earlier->argv : &call->operands);
 	if (!launch.argv.count)
-		strlist_add(&launch.argv, shell && *shell ? shell : "/bin/sh");
+		strlist_add(&launch.argv, account_shell());
 	if (earlier && fstatat(earlier->dir, JOURNAL_FILE, &journal, 0) == 0)
 		attendance.journal_from = journal.st_size;
 	if (!earlier)

@@ -18,10 +18,7 @@ struct builder {
 /* HEAD would let a folder pass for a bare repository, whose configuration git obeys. */
 static bool is_plain_path(const char *path)
 {
-	scoped_free char *rooted = xasprintf("/%s", path);
-	scoped_free char *normal = path_normalise(rooted);
-
-	return *path && text_equal(rooted, normal) && !path_has_component(path, ".git") &&
+	return path_is_plain(path) && !path_has_component(path, ".git") &&
 	       !path_has_component(path, "HEAD") && !path_has_component(path, REPOSITORY_PROFILE) &&
 	       !path_beneath(path, SCRIPT_PATH);
 }

@@ -242,8 +242,7 @@ static PRINTF_LIKE(3, 0) void add_span(struct writer *writer, enum span span, co
 
 	if (!writer->item)
 		return;
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
+	text = xvasprintf(format, arguments);
 	safe = make_safe(writer, text, strlen(text), false);
 	if (*safe)
 		writer->markup->span(&writer->text, span, safe, writer->in_cell);

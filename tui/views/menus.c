@@ -3,6 +3,7 @@
 #include "core/policy/remembered.h"
 #include "core/review/checkpoints.h"
 #include "core/session/client.h"
+#include "core/session/view.h"
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 
@@ -15,7 +16,7 @@ static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line U
 
 	if (key != 'y')
 		return;
-	if (client_open_rewriter(&rewriter, model->session, &err) < 0 ||
+	if (view_open(&rewriter, model->session, &err) < 0 ||
 	    rewrite_rewind(&rewriter, json_integer_value(id), &result, &err) < 0)
 		dialog_error(model->app, &err);
 	else

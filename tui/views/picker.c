@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "core/base/account.h"
 #include "core/base/path.h"
 #include "core/base/worker.h"
 #include "core/policy/layers.h"
@@ -36,7 +37,7 @@ static void find_programs(struct strlist *programs)
 {
 	struct error ignored;
 	scoped_json *profiles = layers_list(&ignored);
-	const char *search = getenv("PATH"), *shell = getenv("SHELL");
+	const char *search = getenv("PATH");
 
 	for (size_t i = 0; i < json_array_size(profiles); i++) {
 		const json_t *profile = json_array_get(profiles, i);
@@ -52,7 +53,7 @@ static void find_programs(struct strlist *programs)
 				strlist_add(programs, name);
 		}
 	}
-	strlist_add(programs, shell && *shell ? shell : "/bin/sh");
+	strlist_add(programs, account_shell());
 }
 
 static void add_row(struct buffer *out, const struct entry *entry)

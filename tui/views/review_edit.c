@@ -4,7 +4,7 @@
 #include "core/base/path.h"
 #include "core/review/flags.h"
 #include "core/review/merge.h"
-#include "core/session/client.h"
+#include "core/session/view.h"
 #include "tui/widgets/dialog.h"
 
 #define EDIT_FOLDER "editing"
@@ -61,7 +61,7 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 	buffer_add(&bytes, change->new.text.bytes.data, change->new.text.bytes.length);
 	if (edit_bytes(model, change->path, &bytes, line, &err) < 0) {
 		dialog_error(model->app, &err);
-	} else if (client_open_rewriter(&rewriter, model->session, &err) < 0 ||
+	} else if (view_open(&rewriter, model->session, &err) < 0 ||
 		   rewrite_file(&rewriter, change, &bytes, &err) < 0) {
 		error_hint(&err, "your edit is kept in %s/" EDIT_FOLDER, model->session->path);
 		dialog_error(model->app, &err);
@@ -89,7 +89,7 @@ static int resolve(const struct model *model, const struct review *review,
 				 "conflict markers are left, so nothing was changed; your edit is "
 				 "kept in %s/" EDIT_FOLDER,
 				 model->session->path);
-	if (client_open_rewriter(&rewriter, model->session, err) < 0)
+	if (view_open(&rewriter, model->session, err) < 0)
 		return -1;
 	return rewrite_resolve(&rewriter, &review->overlay, change,
 			       key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/base/account.h"
 #include "core/base/clock.h"
 #include "core/base/loop.h"
 #include "core/session/client.h"
@@ -102,11 +103,9 @@ static void overlay(struct view *view, struct rect screen)
 
 static void open_shell(struct workbench *self)
 {
-	const char *shell = getenv("SHELL");
 	json_t *request = json_pack("{ss sb si si s[s]}", "op", "exec", "terminal", true, "columns",
 				    self->board.assistant.inside.width, "rows",
-				    self->board.assistant.inside.height, "argv",
-				    shell && *shell ? shell : "/bin/sh");
+				    self->board.assistant.inside.height, "argv", account_shell());
 	scoped_wire wire = WIRE_INIT;
 	scoped_json *attached = NULL;
 	struct error err;
@@ -279,7 +278,8 @@ static void update(struct view *view)
 	}
 	self->ports_told = MIN(self->ports_told, timeline->port_count);
 	for (; self->ports_told < timeline->port_count && self->model.caught_up; self->ports_told++)
-		if (!timeline->ports[self->ports_told].published)
+		if (timeline->ports[self->ports_told].has_listened &&
+		    !timeline->ports[self->ports_told].published)
 			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
 	board_arrange(&self->board);

@@ -31,8 +31,7 @@ void page_add(struct page *page, enum look look, const char *format, ...)
 
 	line->look = look;
 	va_start(arguments, format);
-	if (vasprintf(&line->text, format, arguments) < 0)
-		abort();
+	line->text = xvasprintf(format, arguments);
 	va_end(arguments);
 }
 

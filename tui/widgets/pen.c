@@ -131,22 +131,13 @@ void pen_text(struct pen *pen, enum look look, const char *text)
 	pen_bytes(pen, look, text, strlen(text));
 }
 
-static PRINTF_LIKE(1, 0) char *compose(const char *format, va_list arguments)
-{
-	char *text;
-
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
-	return text;
-}
-
 void pen_printf(struct pen *pen, enum look look, const char *format, ...)
 {
 	scoped_free char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	text = compose(format, arguments);
+	text = xvasprintf(format, arguments);
 	va_end(arguments);
 	pen_text(pen, look, text);
 }
@@ -170,7 +161,7 @@ void pen_right(struct pen *pen, enum look look, int keep, const char *format, ..
 	va_list arguments;
 
 	va_start(arguments, format);
-	text = compose(format, arguments);
+	text = xvasprintf(format, arguments);
 	va_end(arguments);
 	end.x = pen->right - text_columns(pen->canvas, text, strlen(text));
 	if (end.x - pen->x < keep)

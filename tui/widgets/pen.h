@@ -48,8 +48,10 @@ void pen_bytes(struct pen *, enum look, const char *text, size_t length);
 void pen_text(struct pen *, enum look, const char *text);
 void pen_printf(struct pen *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
 void pen_path(struct pen *, enum look, const char *path); /* Cuts its start, not its end. */
-/* Writes at the right end, which then moves left. Does nothing if under `keep` columns would
- * remain. */
+/*
+ * Writes at the right end, which then moves left. Does nothing if under `keep` columns would
+ * remain.
+ */
 void pen_right(struct pen *, enum look, int keep, const char *format, ...) PRINTF_LIKE(4, 5);
 
 int text_columns(const struct canvas *, const char *text, size_t length);

@@ -1,0 +1,17 @@
+/* The workspace as a session's jail sees it, from the outside, whether or not that jail runs. */
+#ifndef CORE_SESSION_VIEW_H
+#define CORE_SESSION_VIEW_H
+
+#include "core/review/rewrite.h"
+
+/* Mounts it if no jail runs. Always close it. */
+int view_open(struct rewriter *, const struct session *, struct error *);
+void view_close(struct rewriter *);
+
+#define scoped_rewriter scoped(view_close) struct rewriter
+#define REWRITER_INIT                                                                              \
+	{                                                                                          \
+		.view = -1                                                                         \
+	}
+
+#endif
