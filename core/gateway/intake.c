@@ -140,7 +140,7 @@ static bool take_hello(struct intake *intake, const char *data, size_t length, b
 {
 	const struct carriage *carriage = &intake->passage->carriage;
 	char name[HOST_MAX + 2], plain[HOST_MAX + 1];
-	enum hello hello = tls_read_hello(intake->passage->service, data, length, name);
+	enum hello hello = tls_read_hello(intake->passage, data, length, name);
 
 	if (hello == HELLO_INCOMPLETE && !is_all)
 		return false;

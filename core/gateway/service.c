@@ -131,6 +131,7 @@ void passage_close(struct passage *passage, bool broken)
 		refusal_arm_reset(passage->server);
 	}
 	SSL_free(passage->prepared);
+	SSL_free(passage->greeted);
 	close_fd(&passage->client);
 	close_fd(&passage->server);
 	passage_stop_sending(passage);

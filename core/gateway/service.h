@@ -18,6 +18,7 @@ struct passage {
 	bool sending;		   /* The client may have more to say. */
 	struct exchange *exchange; /* If HTTP is being read on it. */
 	SSL *prepared;		   /* Towards the server, with its hello unsent. */
+	SSL *greeted;		   /* Towards the client, with its hello read. */
 };
 
 struct service {

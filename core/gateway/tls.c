@@ -32,6 +32,8 @@ static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
 	const unsigned char *list;
 	size_t size;
 
+	if (!name)
+		return SSL_CLIENT_HELLO_SUCCESS;
 	if (!SSL_client_hello_get0_ext(tls, TLSEXT_TYPE_server_name, &list, &size))
 		return SSL_CLIENT_HELLO_RETRY;
 	*name = '?';
@@ -39,32 +41,6 @@ static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
 	    (size_t)(list[3] << 8 | list[4]) == size - 5 && !memchr(list + 5, 0, size - 5))
 		memcpy(name, list + 5, size - 5);
 	return SSL_CLIENT_HELLO_RETRY;
-}
-
-enum hello tls_read_hello(struct service *service, const char *data, size_t length,
-			  char name[HOST_MAX + 2])
-{
-	struct tls_contexts *contexts = contexts_of(service);
-	BIO *input = BIO_new_mem_buf(data, (int)length);
-	SSL *tls;
-	int outcome;
-
-	if (!contexts->hello && (contexts->hello = SSL_CTX_new(TLS_server_method())))
-		SSL_CTX_set_client_hello_cb(contexts->hello, on_hello, NULL);
-	tls = SSL_new(contexts->hello);
-	if (!tls || !input)
-		abort();
-	memset(name, 0, HOST_MAX + 2);
-	BIO_set_mem_eof_return(input, -1);
-	SSL_set_bio(tls, input, BIO_new(BIO_s_null()));
-	SSL_set_app_data(tls, name);
-	ERR_clear_error();
-	outcome = SSL_get_error(tls, SSL_accept(tls));
-	SSL_free(tls);
-	ERR_clear_error();
-	return outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB ? HELLO_READ
-	       : outcome == SSL_ERROR_WANT_READ		 ? HELLO_INCOMPLETE
-							 : HELLO_INVALID;
 }
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
@@ -99,14 +75,15 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
 	return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-SSL *tls_towards_client(const struct passage *passage)
+/* Or NULL. */
+static SSL_CTX *context_towards_client(const struct passage *passage)
 {
 	struct tls_contexts *contexts = contexts_of(passage->service);
-	SSL *tls;
 
 	if (!contexts->towards_client) {
 		contexts->towards_client = new_context(TLS_server_method());
 		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
+		SSL_CTX_set_client_hello_cb(contexts->towards_client, on_hello, NULL);
 		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
 		/* This leg never leaves the machine, so short lists of what is fast will do. */
 		SSL_CTX_set1_groups_list(contexts->towards_client, "X25519:P-256");
@@ -118,13 +95,54 @@ SSL *tls_towards_client(const struct passage *passage)
 				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
 		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
 	}
-	if (!authority_vouch(passage->service->config->authority, contexts->towards_client,
-			     passage->carriage.allowed.host))
-		return NULL;
-	tls = SSL_new(contexts->towards_client);
-	if (!tls || !SSL_set_fd(tls, passage->client))
+	return authority_vouch(passage->service->config->authority, contexts->towards_client,
+			       passage->carriage.allowed.host)
+		       ? contexts->towards_client
+		       : NULL;
+}
+
+enum hello tls_read_hello(struct passage *passage, const char *data, size_t length,
+			  char name[HOST_MAX + 2])
+{
+	struct tls_contexts *contexts = contexts_of(passage->service);
+	SSL_CTX *inspecting = passage->carriage.inspect ? context_towards_client(passage) : NULL;
+	BIO *input = BIO_new_mem_buf(data, (int)length);
+	SSL *tls;
+	int outcome;
+
+	if (!inspecting && !contexts->hello && (contexts->hello = SSL_CTX_new(TLS_server_method())))
+		SSL_CTX_set_client_hello_cb(contexts->hello, on_hello, NULL);
+	tls = SSL_new(inspecting ? inspecting : contexts->hello);
+	if (!tls || !input)
 		abort();
-	SSL_set_accept_state(tls);
+	memset(name, 0, HOST_MAX + 2);
+	BIO_set_mem_eof_return(input, -1);
+	SSL_set_bio(tls, input, BIO_new(BIO_s_null()));
+	SSL_set_app_data(tls, name);
+	ERR_clear_error();
+	outcome = SSL_get_error(tls, SSL_accept(tls));
+	SSL_set_app_data(tls, NULL);
+	if (inspecting && outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB)
+		passage->greeted = tls;
+	else
+		SSL_free(tls);
+	ERR_clear_error();
+	return outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB ? HELLO_READ
+	       : outcome == SSL_ERROR_WANT_READ		 ? HELLO_INCOMPLETE
+							 : HELLO_INVALID;
+}
+
+SSL *tls_towards_client(struct passage *passage)
+{
+	SSL *tls = passage->greeted;
+	size_t peeked = tls ? BIO_number_read(SSL_get_rbio(tls)) : 0;
+	scoped_buffer taken = { 0 };
+
+	if (!tls ||
+	    recv(passage->client, buffer_reserve(&taken, peeked), peeked, 0) != (ssize_t)peeked ||
+	    !SSL_set_fd(tls, passage->client))
+		return NULL;
+	passage->greeted = NULL;
 	return tls;
 }
 

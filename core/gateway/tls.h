@@ -8,10 +8,10 @@
 
 enum hello { HELLO_INCOMPLETE, HELLO_READ, HELLO_INVALID };
 
-/* The server name is left empty if the client gives none. */
-enum hello tls_read_hello(struct service *, const char *data, size_t length,
+/* Of bytes that were peeked at. The server name is left empty if the client gives none. */
+enum hello tls_read_hello(struct passage *, const char *data, size_t length,
 			  char name[HOST_MAX + 2]);
-SSL *tls_towards_client(const struct passage *); /* One that has yet to shake hands, or NULL. */
+SSL *tls_towards_client(struct passage *); /* It goes on from that hello. NULL on failure. */
 /*
  * Composes the hello to the server, whose name is to be verified, and sends nothing. So it can be
  * done while the client composes its own. Once it has succeeded, the second call sends that hello.

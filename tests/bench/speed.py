@@ -97,7 +97,7 @@ def starting_large(box):
 def building(box):
     shutil.copytree(ROOT / "source", box.repo, dirs_exist_ok=True)
     box.commit({})
-    yield Rivals(box).against_bare("parallel C build", 1.05, 5, BUILD)
+    yield Rivals(box).against_bare("parallel C build", 1.05, 11, BUILD)
 
 
 def reading(box):
@@ -106,7 +106,7 @@ def reading(box):
     time.sleep(1)
     box.git("status")
     script = "git status && ! grep -r absent d*"
-    yield Rivals(box).against_bare("git status and grep -r over 9,000 files", 1.25, 9, script)
+    yield Rivals(box).against_bare("git status and grep -r over 9,000 files", 1.25, 21, script)
 
 
 def spawning(box):

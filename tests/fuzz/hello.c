@@ -26,7 +26,8 @@ void fuzz_one(struct bytes input)
 	};
 	char name[HOST_MAX + 2];
 
-	tls_read_hello(&rig.service, input.data, input.length, name);
+	tls_read_hello(&(struct passage){ .service = &rig.service }, input.data, input.length,
+		       name);
 	require(strlen(name) <= HOST_MAX + 1);
 	intake_start(rig_connect(&rig, &carriage));
 	rig_converse(&rig, input, options & 16 ? 1 + input.length / 4 : SIZE_MAX);
