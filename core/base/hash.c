@@ -49,7 +49,7 @@ void hasher_add_text(struct hasher *hasher, const char *text)
 
 struct digest hasher_finish(struct hasher *hasher)
 {
-	unsigned char bytes[SHA256_DIGEST_LENGTH];
+	unsigned char bytes[SHA256_DIGEST_LENGTH] = { 0 };
 	struct digest digest = { 0 };
 
 	SHA256_Final(bytes, &hasher->state);

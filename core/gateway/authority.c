@@ -21,7 +21,7 @@ struct extension {
 
 static bool add_extensions(X509 *certificate, X509 *issuer, const struct extension *extension)
 {
-	X509V3_CTX context;
+	X509V3_CTX context = { 0 };
 
 	X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
 	for (; extension->kind; extension++) {

@@ -206,8 +206,7 @@ static bool step_request(struct exchange *self)
 		return stepped;
 	if (self->outward == PHASE_HEAD && self->server.problem) {
 		exchange_trouble(self, 502, "upstream",
-				 "the TLS of %s failed, so nothing was sent: %s. If it has a CA of "
-				 "its own, name that in SSL_CERT_FILE on the host",
+				 "the TLS of %s failed, so nothing was sent: %s",
 				 self->passage->carriage.allowed.host, self->server.problem);
 		return true;
 	}

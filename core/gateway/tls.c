@@ -240,7 +240,17 @@ char *tls_problem(const SSL *tls)
 {
 	const char *reason = ERR_reason_error_string(ERR_peek_last_error());
 
-	if (SSL_get_verify_result(tls) != X509_V_OK)
-		return xstrdup(X509_verify_cert_error_string(SSL_get_verify_result(tls)));
+	long verdict = SSL_get_verify_result(tls);
+	bool lacks_root = verdict == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT ||
+			  verdict == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN ||
+			  verdict == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT ||
+			  verdict == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY ||
+			  verdict == X509_V_ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE;
+
+	if (verdict != X509_V_OK)
+		return xasprintf("%s%s", X509_verify_cert_error_string(verdict),
+				 lacks_root ? ". If it has a CA of its own, name that in "
+					      "SSL_CERT_FILE on the host"
+					    : "");
 	return xstrdup(reason ? reason : "it hung up");
 }

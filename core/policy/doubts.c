@@ -27,9 +27,25 @@ static void doubt_path(struct strlist *out, const struct policy *policy, const s
 					     rule->origin, rule->pattern, *inside ? inside : "*"));
 }
 
+static void doubt_request(struct strlist *out, const struct gateway_keys *keys,
+			  const struct rule *rule)
+{
+	const struct endpoint *at = rule->endpoint;
+	int port = at->port ? at->port : 443;
+	bool is_opened = hosts_match(&keys->inspect, at->host, port);
+
+	for (size_t i = 0; i < keys->credential_count; i++)
+		is_opened |= hosts_match(&keys->credentials[i].hosts, at->host, port);
+	if (rule->request.target && port == 443 && !is_opened)
+		strlist_adopt(out, xasprintf("%s: '%s' cannot be checked inside TLS, so TLS to "
+					     "that host is refused; list it under network.inspect",
+					     rule->origin, rule->pattern));
+}
+
 void doubts_find(struct strlist *out, const struct policy *policy, const char *workspace)
 {
 	scoped_free char *misnamed = path_join(workspace, ".fumehood.yml");
+	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
 
 	if (layers_await_trust(policy))
 		strlist_add(out, LAYERS_AWAIT_TRUST);
@@ -38,7 +54,8 @@ void doubts_find(struct strlist *out, const struct policy *policy, const char *w
 	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
 	     layer++) {
 		const struct section *commands = &layer->sections[ACTION_EXEC],
-				     *files = &layer->sections[ACTION_WRITE];
+				     *files = &layer->sections[ACTION_WRITE],
+				     *hosts = &layer->sections[ACTION_CONNECT];
 
 		if (layer->is_default || layer->remembered)
 			continue;
@@ -46,5 +63,10 @@ void doubts_find(struct strlist *out, const struct policy *policy, const char *w
 			doubt_command(out, &commands->rules[i]);
 		for (size_t i = 0; i < files->count; i++)
 			doubt_path(out, policy, &files->rules[i], workspace);
+		for (size_t i = 0; i < hosts->count; i++)
+			doubt_request(out, &keys, &hosts->rules[i]);
+		for (size_t i = 0; i < layer->entries.count; i++)
+			if (layer->entries.items[i].key == KEY_FILES_HIDE)
+				doubt_path(out, policy, layer->entries.items[i].rule, workspace);
 	}
 }

@@ -4,58 +4,13 @@
  */
 #include "core/review/tracked.h"
 
-#include <arpa/inet.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/param.h>
-
-#include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/review/git.h"
 #include "core/review/git_folder.h"
 
-#define INDEX_BYTES_MAX (1 << 30)
-#define HEADER_BYTES 12
-#define STATUS_BYTES 40
-#define FLAG_EXTENDED 0x4000
-#define NAME_LENGTH_MASK 0xfff
-
-static uint32_t number_at(const char *bytes)
-{
-	uint32_t number;
-
-	memcpy(&number, bytes, sizeof(number));
-	return ntohl(number);
-}
-
-/* Versions 2 and 3 of gitformat-index(5). The lengths of the names tell a wrong size of hash. */
-static bool list_entries(struct tracked *self, size_t hash_bytes)
-{
-	const char *text = self->mapped;
-	const size_t size = self->mapped_size;
-	size_t at = HEADER_BYTES, fixed = STATUS_BYTES + hash_bytes + 2;
-
-	if (size < HEADER_BYTES || memcmp(text, "DIRC", 4) != 0 || (number_at(text + 4) | 1) != 3)
-		return false;
-	for (self->count = 0; self->count < number_at(text + 8);) {
-		size_t flags = at + fixed + 2 < size ? number_at(text + at + fixed - 4) : 0;
-		size_t name = at + fixed + (flags & FLAG_EXTENDED ? 2 : 0);
-		size_t length = flags ? strnlen(text + name, size - name) : 0;
-
-		if (!length || name + length == size ||
-		    MIN(length, NAME_LENGTH_MASK) != (flags & NAME_LENGTH_MASK))
-			return false;
-		*array_push(self->names, self->count) = text + name;
-		at += (name - at + length + 8) & ~7UL;
-	}
-	return true;
-}
-
 static void ask_libgit2(struct tracked *self, const char *file)
 {
 	git_index *index = NULL;
-
-	self->count = 0;
 
 	git_start();
 	if (git_index_open(&index, file) < 0)
@@ -67,34 +22,48 @@ static void ask_libgit2(struct tracked *self, const char *file)
 	git_index_free(index);
 }
 
-/* git replaces its index by renaming, so what is mapped stays whole. */
-static bool map_index(struct tracked *self, const char *file)
+static void take_names(struct tracked *self, const struct index *index)
 {
-	scoped_fd int fd = open(file, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct stat status;
-	void *mapped = fd < 0 || fstat(fd, &status) < 0 || status.st_size > INDEX_BYTES_MAX
-			       ? MAP_FAILED
-			       : mmap(NULL, (size_t)status.st_size, PROT_READ,
-				      MAP_PRIVATE | MAP_POPULATE, fd, 0);
+	for (size_t i = 0; i < index->count; i++)
+		if (*index->names[i])
+			*array_push(self->names, self->count) = index->names[i];
+}
 
-	if (mapped == MAP_FAILED)
-		return false;
-	self->mapped = mapped;
-	self->mapped_size = (size_t)status.st_size;
-	return true;
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* What cannot be read counts as untracked, and so stays hidden. */
+static void join_shared(struct tracked *self, const char *folder, const char *name)
+{
+	scoped_free char *file = path_join(folder, name);
+
+	take_names(self, &self->own);
+	if (index_read(&self->shared, file) && index_drop_deleted(&self->shared, &self->own))
+		take_names(self, &self->shared);
+	array_sort(self->names, self->count, sizeof(*self->names), by_name);
 }
 
 static void read_index(struct tracked *self)
 {
 	scoped_git_folder git = { 0 };
-	scoped_free char *file = NULL;
+	scoped_free char *file = NULL, *shared = NULL;
 	struct error unused;
 
 	git_folder_find(&git, self->workspace, &unused);
 	self->is_read = true;
 	file = git.own ? path_join(git.own, "index") : NULL;
-	if (file && map_index(self, file) && !list_entries(self, 20) && !list_entries(self, 32))
-		ask_libgit2(self, file);
+	if (!file || !index_read(&self->own, file)) {
+		if (self->own.text)
+			ask_libgit2(self, file);
+	} else if ((shared = index_shared_name(&self->own))) {
+		join_shared(self, git.own, shared);
+	} else {
+		self->names = self->own.names;
+		self->count = self->own.count;
+		self->own.names = NULL;
+	}
 }
 
 bool tracked_has(struct tracked *self, const char *path, bool is_folder)
@@ -118,8 +87,8 @@ bool tracked_has(struct tracked *self, const char *path, bool is_folder)
 
 void tracked_free(struct tracked *self)
 {
-	if (self->mapped)
-		munmap(self->mapped, self->mapped_size);
+	index_free(&self->own);
+	index_free(&self->shared);
 	strlist_free(&self->copies);
 	free(self->names);
 }

@@ -3,12 +3,12 @@
 #define CORE_REVIEW_TRACKED_H
 
 #include "core/base/text.h"
+#include "core/review/index.h"
 
 struct tracked {
 	const char *workspace; /* Borrowed. */
 	bool is_read;
-	void *mapped;
-	size_t mapped_size;
+	struct index own, shared;
 	struct strlist copies; /* Of the names, where libgit2 had to read them. */
 	const char **names;    /* Sorted. */
 	size_t count;

@@ -65,6 +65,9 @@ static void unreachable(struct connection *connection)
 	scoped_free char *why = xasprintf("fumehood: cannot reach %s:%d: %s", action->host,
 					  action->port, connection->dial.problem);
 
+	/* Once, since a client may be waiting for its server to come up. */
+	if (network_is_news(connection->all, why))
+		trap_tell(connection->request.trap, why + strlen("fumehood: "));
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
 }
 

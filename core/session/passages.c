@@ -193,7 +193,10 @@ static void tell_trouble(struct network *network, struct open_passage *passage,
 		supervisor_alert(network->supervisor,
 				 text_is_variable(report->name, "-") ? report->name : "protocol",
 				 "medium", report->text);
-	trap_explain(passage->trap, &(struct decision){ .why = report->text });
+	if (report->status == HTTP_FORBIDDEN)
+		trap_explain(passage->trap, &(struct decision){ .why = report->text });
+	else
+		trap_tell(passage->trap, report->text);
 }
 
 static void tell_stray(struct network *network, const struct open_passage *passage,

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
+#include "core/base/escape.h"
 #include "core/base/loop.h"
 #include "core/jail/filter.h"
 #include "core/watch/decode.h"
@@ -95,16 +96,29 @@ void trap_return(const struct trap *trap, int code)
 	respond(trap, code, 0);
 }
 
-void trap_explain(const struct trap *trap, const struct decision *decision)
+static void tell(const struct trap *trap, const char *line)
 {
 	const struct process *process = process_of(trap);
-	scoped_free char *line = action_refusal(&trap->action, decision);
 
 	/* An assistant draws its own screen, which a stray line would spoil and no model reads. */
 	if (process)
 		process_tell(process, line,
 			     process->context.role != ROLE_ASSISTANT ||
 				     trap->action.type < ACTION_CONNECT);
+}
+
+void trap_explain(const struct trap *trap, const struct decision *decision)
+{
+	scoped_free char *line = action_refusal(&trap->action, decision);
+
+	tell(trap, line);
+}
+
+void trap_tell(const struct trap *trap, const char *problem)
+{
+	scoped_free char *safe = escape_text(problem), *line = xasprintf("fumehood: %s", safe);
+
+	tell(trap, line);
 }
 
 void trap_free(struct trap *trap)

@@ -54,6 +54,7 @@ void trap_allow(struct trap *, int64_t seq);
 void trap_return(const struct trap *, int code); /* Ends the call with an errno, or with 0. */
 /* Tells the process why it was refused. This may come after the call has returned. */
 void trap_explain(const struct trap *, const struct decision *);
-void trap_free(struct trap *); /* It has to be answered first. */
+void trap_tell(const struct trap *, const char *problem); /* Of a failure that is no verdict. */
+void trap_free(struct trap *);				  /* It has to be answered first. */
 
 #endif

@@ -376,3 +376,19 @@ except ConnectionRefusedError: print(len(kept))
 )
 def test_a_slip_in_a_request_rule_is_named(box, rule, cause):
     assert cause in box("run", *box.profile(f"network: {{deny: [{rule}]}}"), "true", status=125).stderr
+
+
+def test_a_server_that_is_down_is_named_once(box):
+    options = network(box, {"down.example.test:443": free_port()})
+    done = box.sh("for n in 1 2; do curl -s https://down.example.test; done", *options, status=35)
+    assert done.stderr.count("fumehood: cannot reach down.example.test:443: Connection refused") == 1
+
+
+def test_a_request_rule_that_needs_inspection_is_pointed_out(box):
+    def remarks(more):
+        profile = box.profile(f"network: {{deny: ['POST b.example.test/x']{more}}}")[1]
+        done = box("profile", "check", profile)
+        return done.stdout + done.stderr
+
+    assert "list it under network.inspect" in remarks("")
+    assert "network.inspect" not in remarks(", inspect: ['*.example.test']")

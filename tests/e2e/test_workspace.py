@@ -1,6 +1,7 @@
 """Workspaces as people have them: folders to rename, secrets to hide, worktrees, and an editor at work."""
 
 import os
+import shutil
 import subprocess
 import time
 
@@ -169,7 +170,23 @@ def test_remembered_folders_never_let_a_secret_show(box):
     assert seen(*options) == seen(*options) == []
 
 
-def test_a_split_index_still_tells_what_is_tracked(box, secrets):
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+def test_a_split_index_tells_what_is_tracked(box, hashes):
+    shutil.rmtree(box.repo / ".git")
+    box.git("init", "-q", f"--object-format={hashes}")
+    box.git("config", "splitIndex.maxPercentChange", "100")
+    box.write({f"d{n:03}/.env": "" for n in range(300)})
+    box.git("add", ".")
+    box.git("update-index", "--split-index")
+    box.write({"d001/.env": "changed", "added/.env": "", "untracked/.env": ""})
+    box.git("add", "d001", "added")
+    box.git("rm", "-q", "--cached", *(f"d{n:03}/.env" for n in [3, *range(60, 200), 299]))
+    tracked = box.git("ls-files", "*.env")
+    assert list(box.repo.glob(".git/sharedindex.*")) and len(tracked.split()) == 159
+    assert box.sh("ls */.env").stdout == tracked
+
+
+def test_other_forms_of_index_tell_what_is_tracked(box, secrets):
     box.git("update-index", "--index-version", "4")
     assert box.sh("cat web/.env").stdout == "TRACKED=1\n"
     box.git("update-index", "--index-version", "2")

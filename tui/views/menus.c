@@ -42,9 +42,12 @@ static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED
 
 	if (checkpoints_read(&all, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
-	page_add(&dialog.page, LOOK_FAINT,
-		 "Your workspace is not touched. A command that still runs loses its writes so "
-		 "far, and is not ended. What finished ones wrote since:");
+	page_add(&dialog.page, LOOK_FAINT, "Your workspace is not touched.%s %s",
+		 session_is_running(model->session)
+			 ? " A command that still runs loses its writes so far, and is not ended."
+			 : "",
+		 (int64_t)all.count > id ? "What finished commands wrote since:"
+					 : "No later checkpoint exists.");
 	table_foreach(entry, &all.latest) {
 		const struct saved_file *file = entry->value;
 

@@ -232,7 +232,7 @@ static void conclude(struct workbench *self)
 		app_say(app, LOOK_STRONG, "The session has ended, with exit status %jd.%s",
 			(intmax_t)field_number(self->board.assistant.attachment->end, "status"),
 			field_flag(self->board.assistant.attachment->end, "remove")
-				? " What you do not apply now is discarded."
+				? " Unapplied work is discarded."
 				: "");
 	else
 		app_say(app, LOOK_DENIED,
