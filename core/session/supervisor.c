@@ -309,6 +309,9 @@ static struct event_base *new_loop(void)
 	struct event_base *loop;
 
 	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
+	/* Under epoll, a trap would wake us on another core than the one that its caller leaves
+	 * idle. */
+	event_config_avoid_method(config, "epoll");
 	loop = event_base_new_with_config(config);
 	event_config_free(config);
 	return loop;

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
@@ -22,6 +23,7 @@
 #define STAT_START_TICK 22
 #define STAT_EXIT_STATUS 52
 #define ANCESTORS_MAX 256
+#define ENDS_AT_ONCE 256
 #define THREADS_MAX 4096
 #define TELL_LIMIT_MS 50
 
@@ -35,7 +37,8 @@ struct exit_query {
 #define QUERY_EXIT (1U << 3)
 
 struct processes {
-	struct event_base *loop;
+	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
+	struct event *ready;
 	pid_t init;
 	struct table by_pid;
 	struct table groups; /* The process that each thread belonged to, when it was last seen. */
@@ -91,16 +94,28 @@ static void forget(void *context)
 
 	if (process->exec_tick)
 		process->table->ended(process->table->context, process->jail_pid, code_of(process));
-	event_free(process->ended);
+	epoll_ctl(process->table->ends, EPOLL_CTL_DEL, process->pidfd, NULL);
 	close(process->pidfd);
 	free(process);
 }
 
-static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+int processes_ends(const struct processes *table)
 {
-	struct process *process = context;
+	return table->ends;
+}
 
-	forget(table_remove(&process->table->by_pid, NUMBER_KEY(process->pid)));
+void processes_report_ends(struct processes *table)
+{
+	struct epoll_event ended[ENDS_AT_ONCE];
+	int count = epoll_wait(table->ends, ended, ENDS_AT_ONCE, 0);
+
+	for (int i = 0; i < count; i++)
+		forget(table_remove(&table->by_pid, NUMBER_KEY(ended[i].data.u32)));
+}
+
+static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *table)
+{
+	processes_report_ends(table);
 }
 
 struct processes *processes_new(struct event_base *loop, pid_t init, process_ended_fn *ended,
@@ -108,9 +123,13 @@ struct processes *processes_new(struct event_base *loop, pid_t init, process_end
 {
 	struct processes *table = xcalloc(1, sizeof(*table));
 
-	*table = (struct processes){
-		.loop = loop, .init = init, .ended = ended, .context = context
-	};
+	*table = (struct processes){ .ends = epoll_create1(EPOLL_CLOEXEC),
+				     .init = init,
+				     .ended = ended,
+				     .context = context };
+	/* Without it no process can be followed, and every trapped call fails. */
+	if (table->ends >= 0)
+		table->ready = loop_on_readable(loop, table->ends, on_ended, table);
 	return table;
 }
 
@@ -169,25 +188,27 @@ struct process *processes_find(struct processes *table, pid_t thread)
 {
 	struct process *process = processes_get(table, thread);
 
+	scoped_fd int pidfd = -1;
 	pid_t pid;
-	int pidfd;
 
 	if (process)
 		return process;
 	pid = process_of_thread(table, thread);
 	process = processes_get(table, pid);
-	if (process || (pidfd = pidfd_open(pid, 0)) < 0)
+	if (process || (pidfd = pidfd_open(pid, 0)) < 0 ||
+	    epoll_ctl(table->ends, EPOLL_CTL_ADD, pidfd,
+		      &(struct epoll_event){ EPOLLIN, { .u32 = (uint32_t)pid } }) < 0)
 		return process;
 	process = xcalloc(1, sizeof(*process));
 	*process = (struct process){
 		.table = table,
 		.pid = pid,
 		.jail_pid = read_field("self/fdinfo/", pidfd, "", "\nNSpid:"),
-		.pidfd = pidfd,
-		.ended = loop_on_readable(table->loop, pidfd, on_ended, process),
+
 		.context = inherit(table, pid),
 		.exit_code = -1,
 	};
+	process->pidfd = take_fd(&pidfd);
 	table_put(&table->by_pid, NUMBER_KEY(pid), process);
 	return process;
 }
@@ -196,6 +217,8 @@ void processes_free(struct processes *table)
 {
 	table_free(&table->by_pid, forget);
 	table_free(&table->groups, NULL);
+	loop_drop(&table->ready);
+	close_fd(&table->ends);
 	free(table);
 }
 

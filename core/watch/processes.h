@@ -22,7 +22,7 @@ struct process {
 	struct processes *table;
 	pid_t pid, jail_pid;
 	int pidfd;
-	struct event *ended;
+
 	struct context context;
 	struct context earlier; /* For children that were forked before the latest exec. */
 	uint64_t exec_tick;	/* 0 if it never made one. */
@@ -38,6 +38,8 @@ struct processes *processes_new(struct event_base *, pid_t init, process_ended_f
 /* The process of a thread, valid until the loop runs again. Sets errno. */
 struct process *processes_find(struct processes *, pid_t thread);
 struct process *processes_get(const struct processes *, pid_t); /* If it is known and alive. */
+int processes_ends(const struct processes *); /* Readable while an end is unreported. */
+void processes_report_ends(struct processes *);
 void processes_free(struct processes *); /* Reports those that are left as ended. */
 
 void process_enter(struct process *, struct context); /* It was allowed an exec. */

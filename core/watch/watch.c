@@ -189,15 +189,19 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct watch *watch = context;
-	struct pollfd state = { fd, POLLIN, 0 };
+	struct pollfd state[] = { { fd, POLLIN, 0 },
+				  { processes_ends(watch->processes), POLLIN, 0 } };
 	struct seccomp_notif notice = { 0 };
 	struct trap *trap;
 	enum decoded result;
 
 	/* Receiving blocks, and the loop reports a hang-up as if it were input. */
-	if (poll(&state, 1, 0) > 0 && (state.revents & POLLHUP))
+	if (poll(state, ARRAY_SIZE(state), 0) > 0 && (state[0].revents & POLLHUP))
 		event_del(watch->ready);
-	if (!(state.revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
+	/* The end of one command belongs before what the next one does. */
+	if (state[1].revents)
+		processes_report_ends(watch->processes);
+	if (!(state[0].revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
 		return;
 	trap = xcalloc(1, sizeof(*trap));
 	*trap = (struct trap){ .watch = watch, .id = notice.id, .socket = -1 };
