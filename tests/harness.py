@@ -64,6 +64,13 @@ def is_alive(pid):
     return any(each == pid and state != "Z" for each, _, _, state in processes())
 
 
+def link_text(path):
+    try:
+        return os.readlink(path)
+    except FileNotFoundError:  # A descriptor that was closed meanwhile.
+        return None
+
+
 def children(pid):
     return {name: each for each, parent, name, _ in processes() if parent == pid}
 
@@ -192,9 +199,7 @@ class Box:
         locks = str((folder or self.folder()) / "locks")
         for pid, _, name, _ in sorted(processes(), reverse=True):  # An earlier run's may still be syncing.
             try:
-                if name == "fumehood-super" and any(
-                    os.readlink(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()
-                ):
+                if name == "fumehood-super" and any(link_text(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()):
                     return pid
             except OSError:
                 continue

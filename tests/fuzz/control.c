@@ -84,6 +84,10 @@ void trap_explain(const struct trap *trap, const struct decision *decision)
 	free(action_refusal(&trap->action, decision));
 }
 
+void trap_tell(const struct trap *trap UNUSED, const char *problem UNUSED)
+{
+}
+
 void trap_free(struct trap *trap)
 {
 	action_free(&trap->action);
