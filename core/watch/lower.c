@@ -13,9 +13,12 @@
 #define FIRST_MS 500 /* A short command is over by then, and has paid nothing. */
 #define SOON_MS 200
 #define BLIND_MS 1500
+/* A refresh passes over what the jail has in use just then, so it is repeated, ever more rarely. */
+#define AGAIN_FIRST_MS 1000
+#define AGAIN_LAST_MS 64000
 #define EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_CLOSE_WRITE | IN_ONLYDIR)
 
-/* One refresh runs at a time, and meanwhile no event of ours is pending. */
+/* One refresh runs at a time, and meanwhile neither event is pending. */
 struct lower_watch {
 	const struct jail *jail;
 	struct workers *thread;
@@ -23,6 +26,7 @@ struct lower_watch {
 	int workspace, inotify;
 	struct strlist first; /* The folders that were found at the start. */
 	struct table folders; /* Paths, by watch. */
+	int again_ms;
 	bool is_blind;
 };
 
@@ -87,6 +91,10 @@ static void on_refreshed(void *context)
 
 	if (!watch->is_blind) {
 		event_add(watch->ready, NULL);
+		if (watch->again_ms <= AGAIN_LAST_MS) {
+			loop_soon(watch->timer, watch->again_ms);
+			watch->again_ms *= 2;
+		}
 		return;
 	}
 	loop_drop(&watch->ready);
@@ -98,13 +106,17 @@ static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct lower_watch *watch = context;
 
+	if (watch->ready)
+		event_del(watch->ready);
 	workers_run(watch->thread, refresh, on_refreshed, watch);
 }
 
 static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	const struct lower_watch *watch = context;
+	struct lower_watch *watch = context;
 
+	watch->again_ms = AGAIN_FIRST_MS;
+	event_del(watch->timer);
 	loop_soon(watch->timer, SOON_MS);
 }
 
@@ -113,7 +125,8 @@ struct lower_watch *lower_watch_open(struct event_base *loop, const struct jail 
 {
 	struct lower_watch *watch = xcalloc(1, sizeof(*watch));
 
-	*watch = (struct lower_watch){ jail, .workspace = workspace, .first = *folders };
+	*watch = (struct lower_watch){ jail, .workspace = workspace, .first = *folders,
+				       .again_ms = AGAIN_FIRST_MS };
 	if (workers_new(&watch->thread, loop, 1, err) < 0) {
 		free(watch);
 		return NULL;

@@ -85,6 +85,20 @@ def test_the_users_edits_are_seen(box, folders):
     assert box.changes() == {}
 
 
+@races_the_clock
+def test_an_edit_is_seen_once_the_file_is_closed(box):
+    """A refresh passes over what is in use. That b.txt appears shows that one has been."""
+    script = """exec 3<a.txt; test -e b.txt; echo ready
+        until test -e b.txt; do sleep 0.02; done; cat a.txt; exec 3<&-
+        for try in $(seq 200); do grep saved a.txt && break; sleep 0.1; done"""
+    client = box.start(script)
+    client.stdout.readline()
+    box.write({"a.txt~": "saved\n"})
+    os.rename(box.repo / "a.txt~", box.repo / "a.txt")
+    box.write({"b.txt": ""})
+    assert client.communicate()[0] == "one\nsaved\n"
+
+
 def test_review_never_reverts_the_users_edit(box):
     box.commit({"a.txt": "1\n2\n3\n4\n5\n6\n7\n8\n"})
     client = box.start(
