@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "core/base/clock.h"
 #include "core/base/openssl.h"
 #include "core/gateway/authority.h"
 
@@ -10,10 +11,21 @@
 /* OpenSSL's three for TLS 1.3, but with the fastest first, as browsers have it. */
 #define SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
 #define SESSIONS_MAX 256
+#define SPARE_AFTER_MS 2 /* The request that is under way goes first. */
+#define SPARE_LIFE_MS 60000
+
+/* A hello, composed ahead for the server that was last spoken to. It is used once. */
+struct spare {
+	struct endpoint to;
+	SSL *tls;
+	int64_t made_ms;
+	struct event *due;
+};
 
 struct tls_contexts {
 	SSL_CTX *hello, *towards_client, *towards_server;
 	struct table sessions; /* The latest with each verified host and port, to resume. */
+	struct spare spare;
 };
 
 static struct tls_contexts *contexts_of(struct service *service)
@@ -161,9 +173,9 @@ static void load_trust(SSL_CTX *context, const struct buffer *pem)
 	ERR_clear_error();
 }
 
-static char *session_key(const struct passage *passage)
+static char *session_key(const struct endpoint *server)
 {
-	return xasprintf("%s %d", passage->carriage.allowed.host, passage->carriage.allowed.port);
+	return xasprintf("%s %d", server->host, server->port);
 }
 
 static void free_session(void *session)
@@ -171,28 +183,70 @@ static void free_session(void *session)
 	SSL_SESSION_free(session);
 }
 
+/* Or NULL. */
+static SSL *compose_hello(const struct tls_contexts *contexts, const struct endpoint *server)
+{
+	scoped_free char *key = session_key(server);
+	SSL *tls = SSL_new(contexts->towards_server);
+
+	if (!tls)
+		abort();
+	SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+	SSL_set_connect_state(tls);
+	SSL_set_session(tls, table_get(&contexts->sessions, key));
+	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+	if (!(address_parse(&(struct in6_addr){ 0 }, server->host)
+		      ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), server->host)
+		      : SSL_set1_host(tls, server->host) &&
+				SSL_set_tlsext_host_name(tls, server->host)) ||
+	    SSL_get_error(tls, SSL_do_handshake(tls)) != SSL_ERROR_WANT_READ) {
+		SSL_free(tls);
+		tls = NULL;
+	}
+	ERR_clear_error();
+	return tls;
+}
+
+static void on_spare_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct tls_contexts *contexts = context;
+
+	contexts->spare.tls = compose_hello(contexts, &contexts->spare.to);
+	contexts->spare.made_ms = clock_steady_ms();
+}
+
+/* Or NULL. It verifies the name that it was composed for, so no other server may get it. */
+static SSL *take_spare(struct spare *spare, const struct endpoint *server)
+{
+	SSL *tls = spare->tls;
+
+	if (!text_equal(spare->to.host, server->host) || spare->to.port != server->port ||
+	    clock_steady_ms() - spare->made_ms > SPARE_LIFE_MS)
+		return NULL;
+	spare->tls = NULL;
+	return tls;
+}
+
 /* OpenSSL offers a session only once the handshake, and so the verification, has succeeded. */
 static int on_session(SSL *tls, SSL_SESSION *session)
 {
 	const struct passage *passage = SSL_get_app_data(tls);
-	struct table *sessions = &passage->service->tls->sessions;
-	scoped_free char *key = session_key(passage);
+	struct tls_contexts *contexts = passage->service->tls;
+	scoped_free char *key = session_key(&passage->carriage.allowed);
 
-	if (sessions->count >= SESSIONS_MAX)
-		table_free(sessions, free_session);
-	free_session(table_put(sessions, key, session));
+	if (contexts->sessions.count >= SESSIONS_MAX)
+		table_free(&contexts->sessions, free_session);
+	free_session(table_put(&contexts->sessions, key, session));
+	SSL_free(contexts->spare.tls);
+	contexts->spare = (struct spare){ passage->carriage.allowed, .due = contexts->spare.due };
+	loop_soon(contexts->spare.due, SPARE_AFTER_MS);
 	return 1;
 }
 
 bool tls_prepare(struct passage *passage)
 {
 	struct tls_contexts *contexts = contexts_of(passage->service);
-	const char *host = passage->carriage.allowed.host;
-	scoped_free char *key = session_key(passage);
-	SSL *tls;
 
-	if (passage->prepared)
-		return true;
 	if (!contexts->towards_server) {
 		contexts->towards_server = new_context(TLS_client_method());
 		SSL_CTX_set_verify(contexts->towards_server, SSL_VERIFY_PEER, NULL);
@@ -202,23 +256,12 @@ bool tls_prepare(struct passage *passage)
 					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
 		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
 		load_trust(contexts->towards_server, &passage->service->config->trust);
+		contexts->spare.due = evtimer_new(passage->service->loop, on_spare_due, contexts);
 	}
-	tls = SSL_new(contexts->towards_server);
-	if (!tls)
-		abort();
-	SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-	SSL_set_connect_state(tls);
-	SSL_set_app_data(tls, passage);
-	SSL_set_session(tls, table_get(&contexts->sessions, key));
-	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-	if ((address_parse(&(struct in6_addr){ 0 }, host)
-		     ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
-		     : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host)) &&
-	    SSL_get_error(tls, SSL_do_handshake(tls)) == SSL_ERROR_WANT_READ)
-		passage->prepared = tls;
-	else
-		SSL_free(tls);
-	ERR_clear_error();
+	if (!passage->prepared)
+		passage->prepared = take_spare(&contexts->spare, &passage->carriage.allowed);
+	if (!passage->prepared)
+		passage->prepared = compose_hello(contexts, &passage->carriage.allowed);
 	return passage->prepared;
 }
 
@@ -232,6 +275,7 @@ SSL *tls_towards_server(struct passage *passage)
 	send(passage->server, hello, (size_t)length, MSG_NOSIGNAL);
 	if (!SSL_set_fd(tls, passage->server))
 		abort();
+	SSL_set_app_data(tls, passage);
 	passage->prepared = NULL;
 	return tls;
 }

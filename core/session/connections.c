@@ -224,28 +224,29 @@ void connections_note_datagram(struct network *all, const struct action *action)
 				  supervisor_action_fields(action, &no_udp));
 }
 
-/* Returns our end of the connection, or -1 once the call has failed. */
-static int take_over(struct network *all, struct trap *trap)
+/* Returns our end of the connection, or -1. `code` is what the call is to return. */
+static int take_over(struct network *all, struct trap *trap, int *code)
 {
-	int code = ENETDOWN, client = -1;
+	int client = -1;
+
+	*code = ENETDOWN;
 
 	if (trap->action.is_udp) {
 		connections_note_datagram(all, &trap->action);
 		trap_explain(trap, &no_udp);
-		code = EPERM;
+		*code = EPERM;
 	} else if (all->unfinished + all->passages.count >= NETWORK_CONNECTIONS_MAX) {
 		const struct decision full = { .why = "4,096 connections are open already" };
 
 		if (network_is_news(all, full.why))
 			supervisor_alert(all->supervisor, "limit", "medium", full.why);
 		trap_explain(trap, &full);
-		code = ECONNREFUSED;
+		*code = ECONNREFUSED;
 	} else if (all->reports) {
-		client = divert_socket(trap->socket, all->supervisor->jail.fds[JAIL_LISTENER],
-				       &code);
+		client =
+			divert_socket(trap->socket, all->supervisor->jail.fds[JAIL_LISTENER], code);
 	}
 	close_fd(&trap->socket);
-	trap_return(trap, code);
 	return client;
 }
 
@@ -253,13 +254,15 @@ void connections_submit(struct network *all, struct trap *trap)
 {
 	struct connection *connection;
 	char host[HOST_MAX + 1] = "localhost";
-	int client;
+	const struct trap call = { .watch = trap->watch, .id = trap->id };
+	int client, code;
 
 	if (!trap->action.is_forwarded)
 		names_host(&all->names, &trap->address, host);
 	trap->action.host = xstrdup(host);
-	client = take_over(all, trap);
+	client = take_over(all, trap, &code);
 	if (client < 0) {
+		trap_return(trap, code);
 		trap_free(trap);
 		return;
 	}
@@ -271,5 +274,7 @@ void connections_submit(struct network *all, struct trap *trap)
 		.dial.socket = -1,
 	};
 	all->unfinished++;
+	/* The caller would take our core, so what needs no waiting is done before it goes on. */
 	gate_submit(all->supervisor->gate, &connection->request);
+	trap_return(&call, code);
 }

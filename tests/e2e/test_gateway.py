@@ -100,7 +100,15 @@ def test_a_server_that_cannot_be_verified_gets_nothing(box, sites, host):
     assert (
         reply.startswith("HTTP/1.1 502") and ("local issuer" if host == "untrusted" else "hostname mismatch") in reply
     )
-    assert not sites.secure.requests
+        assert not sites.secure.requests
+
+
+def test_trust_in_one_name_does_not_pass_to_the_next(box, sites):
+    """The server is the same, and resumes sessions, but its certificate is good for the first name alone."""
+    script = "for name in a a deep.a a; do curl -s https://$name.example.test/; sleep 0.1; done"
+    first, second, refusal, last = box.sh(script, *sites.credential(hosts=["*.example.test"])).stdout.splitlines()
+    assert first == second == last == "hello" and "hostname mismatch" in refusal
+    assert len(sites.secure.requests) == 3
 
 
 @pytest.mark.parametrize(
