@@ -100,7 +100,7 @@ def test_a_server_that_cannot_be_verified_gets_nothing(box, sites, host):
     assert (
         reply.startswith("HTTP/1.1 502") and ("local issuer" if host == "untrusted" else "hostname mismatch") in reply
     )
-        assert not sites.secure.requests
+    assert not sites.secure.requests
 
 
 def test_trust_in_one_name_does_not_pass_to_the_next(box, sites):
