@@ -8,8 +8,7 @@
 #include <sys/wait.h>
 
 #include "core/base/file.h"
-
-#define STAT_ARG_START 48
+#include "core/base/path.h"
 
 int process_keep_fds(const int *keep, size_t count)
 {
@@ -32,35 +31,36 @@ int process_keep_fds(const int *keep, size_t count)
 	}
 }
 
-int process_stat(pid_t pid, int first, size_t count, uint64_t *out)
+int process_stat(struct process_stat *out, int proc, pid_t pid)
 {
 	scoped_buffer text = { 0 };
 	char path[32] = "/proc/self/stat";
-	const char *at;
+	const char *name, *at;
+	int field = STAT_PARENT;
 
 	if (pid)
-		snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	if (file_read(AT_FDCWD, path, &text, 4096) < 0)
+		snprintf(path, sizeof(path), "%s%d/stat", proc == AT_FDCWD ? "/proc/" : "", pid);
+	if (file_read(proc, path, &text, 4096) < 0)
 		return -1;
-	/* The name, field 2, may hold spaces and brackets of its own. */
-	at = strrchr(buffer_text(&text), ')');
-	for (int field = 3; count && at && (at = strchr(at, ' ')); field++) {
-		at++;
-		if (field >= first) {
-			*out++ = strtoull(at, NULL, 10);
-			count--;
-		}
-	}
 	errno = EINVAL;
-	return count ? -1 : 0;
+	/* The name may hold spaces and brackets of its own. */
+	if (!(name = strchr(buffer_text(&text), '(')) || !(at = strrchr(name, ')')) ||
+	    strlen(at) < 3)
+		return -1;
+	*out = (struct process_stat){ .state = at[2] };
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)(at - name - 1), name + 1);
+	for (at += 2; field < STAT_END && (at = strchr(at, ' ')); field++)
+		out->fields[field] = strtoull(++at, NULL, 10);
+	return field < STAT_END ? -1 : 0;
 }
 
 int process_disguise(const char *title)
 {
-	uint64_t bounds[4]; /* Start and end of the arguments, then of the environment. */
+	struct process_stat self;
+	const uint64_t *bounds = &self.fields[STAT_ARG_START];
 	char *arguments = program_invocation_name;
 
-	if (process_stat(0, STAT_ARG_START, ARRAY_SIZE(bounds), bounds) < 0)
+	if (process_stat(&self, AT_FDCWD, 0) < 0)
 		return -1;
 	if ((uintptr_t)arguments < bounds[0] || (uintptr_t)arguments >= bounds[1]) {
 		errno = EFAULT;
@@ -99,6 +99,20 @@ void process_limit_wait(int limit_ms)
 int process_exit_code(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+bool process_is_installed(const char *program, const char *search_path)
+{
+	scoped_strlist folders = { 0 };
+	bool found = false;
+
+	strlist_split(&folders, search_path, ":");
+	for (size_t i = 0; !found && i < folders.count; i++) {
+		scoped_free char *path = path_join(folders.items[i], program);
+
+		found = access(path, X_OK) == 0;
+	}
+	return found;
 }
 
 int process_call(char *const *argv, struct error *err)

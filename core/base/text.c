@@ -18,6 +18,12 @@ void strlist_add(struct strlist *list, const char *text)
 	strlist_adopt(list, xstrdup(text));
 }
 
+void strlist_split(struct strlist *list, const char *text, const char *separators)
+{
+	for (; text && *(text += strspn(text, separators)); text += strcspn(text, separators))
+		strlist_adopt(list, xstrndup(text, strcspn(text, separators)));
+}
+
 void strlist_extend(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)

@@ -15,6 +15,8 @@ struct strlist {
 
 void strlist_add(struct strlist *, const char *text);
 void strlist_adopt(struct strlist *, char *text);
+/* Adds each part that is not empty. Accepts NULL. */
+void strlist_split(struct strlist *, const char *text, const char *separators);
 void strlist_extend(struct strlist *, const struct strlist *more);
 bool strlist_has(const struct strlist *, const char *text);
 void strlist_sort(struct strlist *);

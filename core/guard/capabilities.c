@@ -1,7 +1,6 @@
 #include "core/guard/capabilities.h"
 
 #include "core/base/path.h"
-#include "core/base/progress.h"
 #include "core/journal/describe.h"
 
 #define USED_SHOWN_MAX 12
@@ -176,22 +175,15 @@ static void add_event(struct capabilities *all, const json_t *event,
 int capabilities_read(struct capabilities *all, int session_dir, const struct timeline *timeline,
 		      rated_fn *each, void *context, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
-	int more = journal_reader_open(&reader, session_dir, err) < 0 ? -1 : 1;
+	scoped_journal_walk walk = journal_walk(session_dir, err);
 
 	for (const struct raised_alert *alert = timeline->alerts;
 	     alert < timeline->alerts + timeline->alert_count; alert++)
 		rank(all,
 		     &(struct rated_event){ alert->seq, alert->message, risk_of_alert(alert) });
-	while (more > 0) {
-		scoped_json *event = NULL;
-
-		more = journal_read(&reader, &event, NULL, err);
-		if (more > 0)
-			add_event(all, event, timeline, each, context);
-		progress_report("reading the journal", reader.number, 0);
-	}
-	return more;
+	while (journal_step(&walk))
+		add_event(all, walk.event, timeline, each, context);
+	return walk.result;
 }
 
 void capability_add_use(struct buffer *out, const struct capability *capability)

@@ -1,7 +1,5 @@
 #include "core/guard/needs.h"
 
-#include "core/base/progress.h"
-
 struct reading {
 	struct needs *needs;
 	const struct timeline *timeline;
@@ -115,23 +113,17 @@ static void find_touched_hosts(struct reading *reading)
 int needs_read(struct needs *needs, int session_dir, const struct timeline *timeline,
 	       const struct policy *policy, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_journal_walk walk = journal_walk(session_dir, err);
 	struct reading reading = { needs, timeline, .policy = policy };
-	int more = journal_reader_open(&reader, session_dir, err) < 0 ? -1 : 1;
 
 	needs->routes = json_object();
 	find_touched_hosts(&reading);
-	while (more > 0) {
-		scoped_json *event = NULL;
-
-		more = journal_read(&reader, &event, NULL, err);
-		if (more > 0 && field_number(event, "seq") <= timeline->seq)
-			add_event(&reading, event);
-		progress_report("reading the journal", reader.number, 0);
-	}
+	while (journal_step(&walk))
+		if (field_number(walk.event, "seq") <= timeline->seq)
+			add_event(&reading, walk.event);
 	table_free(&reading.listed, NULL);
 	table_free(&reading.touched_hosts, NULL);
-	return more;
+	return walk.result;
 }
 
 static void action_list_free(struct action_list *list)

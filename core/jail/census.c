@@ -6,6 +6,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/base/process.h"
 
 #define FREEZE_ROUNDS 16
 #define FREEZE_PATIENCE_MS 200
@@ -13,29 +14,18 @@
 
 static struct member look(int proc, int pid)
 {
-	scoped_free char *path = xasprintf("%d/stat", pid);
-	scoped_buffer text = { 0 };
 	struct member member = { .pid = pid, .state = 'X' };
-	const char *name, *at;
+	struct process_stat seen;
 
-	if (file_read(proc, path, &text, 4096) < 0 || !(name = strchr(buffer_text(&text), '(')) ||
-	    !(at = strrchr(name, ')')))
+	if (process_stat(&seen, proc, pid) < 0)
 		return member;
-	snprintf(member.name, sizeof(member.name), "%.*s", (int)(at - name - 1), name + 1);
-	for (int field = 3; (at = strchr(at, ' ')) && field <= 24; field++) {
-		uint64_t number = strtoull(++at, NULL, 10);
-
-		if (field == 3)
-			member.state = *at;
-		else if (field >= 14 && field <= 17) /* Its own time, and its reaped children's. */
-			member.ticks += number;
-		else if (field == 20)
-			member.threads = number;
-		else if (field == 22)
-			member.start_tick = number;
-		else if (field == 24)
-			member.resident_bytes = number * (uint64_t)getpagesize();
-	}
+	memcpy(member.name, seen.name, sizeof(member.name));
+	member.state = seen.state;
+	for (int field = STAT_TICKS_FIRST; field <= STAT_TICKS_LAST; field++)
+		member.ticks += seen.fields[field];
+	member.threads = seen.fields[STAT_THREADS];
+	member.start_tick = seen.fields[STAT_START_TICK];
+	member.resident_bytes = seen.fields[STAT_RESIDENT_PAGES] * (uint64_t)getpagesize();
 	return member;
 }
 

@@ -150,10 +150,12 @@ void tools_add(struct mount_plan *plan, const char *search_path, const char *com
 	       const struct strlist *beside)
 {
 	struct tools tools = { plan, beside, { 0 } };
+	scoped_strlist folders = { 0 };
 	bool found = strchr(command, '/');
 
-	for (const char *at = search_path; *at; at += strcspn(at, ":"), at += *at == ':') {
-		scoped_free char *given = xstrndup(at, strcspn(at, ":"));
+	strlist_split(&folders, search_path, ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *given = folders.items[i];
 		scoped_free char *folder = *given == '/' ? path_normalise(given) : NULL;
 		scoped_free char *program = folder ? path_join(folder, command) : NULL;
 

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/base/progress.h"
 
 #define EVENT_BYTES_MAX (16 << 20)
 
@@ -155,4 +156,31 @@ json_t *journal_find(int session_dir, int64_t seq, struct error *err)
 void journal_reader_close(struct journal_reader *reader)
 {
 	lines_close(&reader->lines);
+}
+
+struct journal_walk journal_walk(int session_dir, struct error *err)
+{
+	struct journal_walk walk = { .err = err };
+
+	walk.result = journal_reader_open(&walk.reader, session_dir, err);
+	return walk;
+}
+
+bool journal_step(struct journal_walk *walk)
+{
+	int more;
+
+	json_decref(walk->event);
+	walk->event = NULL;
+	more = walk->result < 0 ? -1
+				: journal_read(&walk->reader, &walk->event, &walk->line, walk->err);
+	walk->result = more < 0 ? -1 : 0;
+	progress_report("reading the journal", walk->reader.number, 0);
+	return more > 0;
+}
+
+void journal_walk_close(struct journal_walk *walk)
+{
+	json_decref(walk->event);
+	journal_reader_close(&walk->reader);
 }

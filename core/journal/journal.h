@@ -43,4 +43,19 @@ void journal_reader_close(struct journal_reader *);
 		.lines.fd = -1                                                                     \
 	}
 
+/* One pass over all events, which reports its progress. */
+struct journal_walk {
+	struct journal_reader reader;
+	struct error *err;
+	json_t *event; /* These two last until the next step. */
+	const char *line;
+	int result; /* -1 once it has failed. */
+};
+
+struct journal_walk journal_walk(int session_dir, struct error *);
+bool journal_step(struct journal_walk *); /* False at the end, and on failure. */
+void journal_walk_close(struct journal_walk *);
+
+#define scoped_journal_walk scoped(journal_walk_close) struct journal_walk
+
 #endif

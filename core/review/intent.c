@@ -86,18 +86,13 @@ static int roll_back(const struct session *session, const struct transaction *tr
 
 static bool is_journalled(const struct session *session, const char *id)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	struct error unused;
-	bool found = false;
-	json_t *event;
+	scoped_journal_walk walk = journal_walk(session->dir, &unused);
 
-	if (journal_reader_open(&reader, session->dir, &unused) < 0)
-		return false;
-	while (!found && journal_read(&reader, &event, NULL, &unused) > 0) {
-		found = field_is(event, "transaction", id);
-		json_decref(event);
-	}
-	return found;
+	while (journal_step(&walk))
+		if (field_is(walk.event, "transaction", id))
+			return true;
+	return false;
 }
 
 /* Every part of this may be repeated. */

@@ -1,43 +1,42 @@
 #include "core/session/decoys.h"
 
-#include <sys/inotify.h>
-
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/guard/decoy.h"
 #include "core/session/gate.h"
 #include "core/session/home.h"
+#include "core/watch/notifier.h"
 
 #define SEED_FILE "decoy.seed"
+#define POLL_BYTES 4096
 
 struct decoys {
 	struct supervisor *supervisor;
-	int inotify;
-	struct table paths; /* By watch. */
+	struct notifier notifier;
 	bool is_polling;
 };
 
+static void on_opened(void *context, const char *path, uint32_t mask UNUSED)
+{
+	const struct decoys *decoys = context;
+	json_t *fields;
+
+	if (!path)
+		return;
+	fields = json_pack("{sb}", "decoy", true);
+	field_set_text(fields, "path", path);
+	gate_distrust_hosts(decoys->supervisor->gate);
+	supervisor_record(decoys->supervisor, "read", fields);
+}
+
 void decoys_poll(struct decoys *decoys)
 {
-	_Alignas(struct inotify_event) char chunk[4096];
-	ssize_t length =
-		decoys && !decoys->is_polling ? read(decoys->inotify, chunk, sizeof(chunk)) : 0;
-
-	for (ssize_t at = 0; at < length; at += (ssize_t)sizeof(struct inotify_event)) {
-		const struct inotify_event *event = (const void *)(chunk + at);
-		const char *path = table_get(&decoys->paths, NUMBER_KEY(event->wd));
-		json_t *fields;
-
-		if (!path || !(event->mask & IN_OPEN))
-			continue;
-		fields = json_pack("{sb}", "decoy", true);
-		field_set_text(fields, "path", path);
-		decoys->is_polling = true;
-		gate_distrust_hosts(decoys->supervisor->gate);
-		supervisor_record(decoys->supervisor, "read", fields);
-		decoys->is_polling = false;
-	}
+	if (!decoys || decoys->is_polling)
+		return;
+	decoys->is_polling = true;
+	notifier_read(&decoys->notifier, POLL_BYTES, on_opened, decoys);
+	decoys->is_polling = false;
 }
 
 static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -79,7 +78,6 @@ static void plant(struct decoys *decoys, int home, const char *path, const struc
 	scoped_buffer there = { 0 };
 	scoped_fd int fd = -1;
 	struct error ignored;
-	int number;
 
 	if (!inside || plan_step_at(&supervisor->layout.plan, path)->kind != STEP_HOME ||
 	    is_the_users(&supervisor->policy, path))
@@ -89,9 +87,7 @@ static void plant(struct decoys *decoys, int home, const char *path, const struc
 		    : errno != ENOENT || home_write(home, inside, content, 0600, &ignored) < 0)
 		return;
 	fd = file_open_beneath(home, in_home, O_PATH, 0);
-	number = fd < 0 ? -1 : inotify_add_watch(decoys->inotify, FD_PATH(fd), IN_OPEN);
-	if (number >= 0)
-		free(table_put(&decoys->paths, NUMBER_KEY(number), xstrdup(path)));
+	notifier_add(&decoys->notifier, fd, path, IN_OPEN);
 }
 
 int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)
@@ -108,8 +104,8 @@ int decoys_plant(struct supervisor *supervisor, struct known_values *values, str
 	if (read_seed(&seed, supervisor->session->dir, err) < 0)
 		return -1;
 	decoys = supervisor->decoys = xcalloc(1, sizeof(*decoys));
-	*decoys = (struct decoys){ supervisor, .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
-	if (decoys->inotify < 0) {
+	decoys->supervisor = supervisor;
+	if (notifier_open(&decoys->notifier) < 0) {
 		error_errno(err, "watch the decoys with inotify");
 		return error_hint(
 			err, "raise fs.inotify.max_user_instances, or set watch.decoys to false");
@@ -122,6 +118,6 @@ int decoys_plant(struct supervisor *supervisor, struct known_values *values, str
 		if (content.length)
 			plant(decoys, home, path, &content);
 	}
-	loop_on_readable(supervisor->loop, decoys->inotify, on_ready, decoys);
+	loop_on_readable(supervisor->loop, decoys->notifier.fd, on_ready, decoys);
 	return 0;
 }

@@ -1,18 +1,13 @@
 #include "core/watch/lower.h"
 
-#include <sys/inotify.h>
-
 #include "core/base/file.h"
 #include "core/base/loop.h"
-#include "core/base/path.h"
-#include "core/base/table.h"
 #include "core/base/walk.h"
+#include "core/watch/notifier.h"
 
-/* The user's editor needs watches too. Past the budget, the view is refreshed by the clock. */
-#define WATCHES_MAX 8192
 #define FIRST_MS 500 /* A short command is over by then, and has paid nothing. */
 #define SOON_MS 200
-#define BLIND_MS 1500
+#define BLIND_MS 1500 /* Past the budget of watches, the view is refreshed by the clock. */
 /* A refresh passes over what the jail has in use just then, so it is repeated, ever more rarely. */
 #define AGAIN_FIRST_MS 1000
 #define AGAIN_LAST_MS 64000
@@ -23,9 +18,9 @@ struct lower_watch {
 	const struct jail *jail;
 	struct workers *thread;
 	struct event *timer, *ready;
-	int workspace, inotify;
+	int workspace;
+	struct notifier notifier;
 	struct strlist first; /* The folders that were found at the start. */
-	struct table folders; /* Paths, by watch. */
 	int again_ms;
 	bool is_blind;
 };
@@ -33,11 +28,10 @@ struct lower_watch {
 static void watch_folder(struct lower_watch *watch, const char *path)
 {
 	scoped_fd int dir = file_open_beneath(watch->workspace, path, O_PATH | O_DIRECTORY, 0);
-	int number = dir < 0 ? -1 : inotify_add_watch(watch->inotify, FD_PATH(dir), EVENTS);
 
-	if (number >= 0)
-		free(table_put(&watch->folders, NUMBER_KEY(number), xstrdup(path)));
-	watch->is_blind |= (number < 0 && errno == ENOSPC) || watch->folders.count >= WATCHES_MAX;
+	watch->is_blind |=
+		(notifier_add(&watch->notifier, dir, path, EVENTS) < 0 && errno == ENOSPC) ||
+		watch->notifier.paths.count >= NOTIFIER_WATCHES_MAX;
 }
 
 static enum walk_step watch_entry(void *context, const struct walk_entry *entry)
@@ -49,16 +43,12 @@ static enum walk_step watch_entry(void *context, const struct walk_entry *entry)
 	return watch->is_blind ? WALK_STOP : WALK_INTO;
 }
 
-static void handle(struct lower_watch *watch, const struct inotify_event *event)
+static void handle(void *context, const char *path, uint32_t mask)
 {
-	const char *folder = table_get(&watch->folders, NUMBER_KEY(event->wd));
-	scoped_free char *path = folder && event->len ? path_join(folder, event->name) : NULL;
+	struct lower_watch *watch = context;
 
-	watch->is_blind |= (event->mask & IN_Q_OVERFLOW) != 0;
-	if (event->mask & IN_IGNORED)
-		free(table_remove(&watch->folders, NUMBER_KEY(event->wd)));
-	if (path && !watch->is_blind && (event->mask & IN_ISDIR) &&
-	    (event->mask & (IN_CREATE | IN_MOVED_TO))) {
+	watch->is_blind |= !path;
+	if (!watch->is_blind && (mask & IN_ISDIR) && (mask & (IN_CREATE | IN_MOVED_TO))) {
 		watch_folder(watch, path);
 		walk_tree(watch->workspace, path, watch_entry, watch);
 	}
@@ -67,21 +57,13 @@ static void handle(struct lower_watch *watch, const struct inotify_event *event)
 static void refresh(void *context)
 {
 	struct lower_watch *watch = context;
-	_Alignas(struct inotify_event) char chunk[65536];
-	ssize_t length;
 
-	watch->is_blind |= watch->first.count >= WATCHES_MAX;
+	watch->is_blind |= watch->first.count >= NOTIFIER_WATCHES_MAX;
 	for (size_t i = 0; !watch->is_blind && i < watch->first.count; i++)
 		watch_folder(watch, watch->first.items[i]);
 	strlist_free(&watch->first);
-	while (!watch->is_blind && (length = read(watch->inotify, chunk, sizeof(chunk))) > 0) {
-		for (ssize_t at = 0; at < length;) {
-			const struct inotify_event *event = (const void *)(chunk + at);
-
-			handle(watch, event);
-			at += (ssize_t)(sizeof(*event) + event->len);
-		}
-	}
+	if (!watch->is_blind)
+		notifier_read(&watch->notifier, NOTIFIER_QUEUE_BYTES, handle, watch);
 	jail_refresh(watch->jail);
 }
 
@@ -98,7 +80,7 @@ static void on_refreshed(void *context)
 		return;
 	}
 	loop_drop(&watch->ready);
-	close_fd(&watch->inotify);
+	close_fd(&watch->notifier.fd);
 	loop_soon(watch->timer, BLIND_MS);
 }
 
@@ -132,9 +114,8 @@ struct lower_watch *lower_watch_open(struct event_base *loop, const struct jail 
 		return NULL;
 	}
 	*folders = (struct strlist){ 0 };
-	watch->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	watch->is_blind = watch->inotify < 0;
-	watch->ready = event_new(loop, watch->inotify, EV_READ, on_ready, watch);
+	watch->is_blind = notifier_open(&watch->notifier) < 0;
+	watch->ready = event_new(loop, watch->notifier.fd, EV_READ, on_ready, watch);
 	watch->timer = evtimer_new(loop, on_due, watch);
 	loop_soon(watch->timer, FIRST_MS);
 	return watch;
@@ -148,6 +129,6 @@ void lower_watch_close(struct lower_watch *watch)
 	loop_drop(&watch->ready);
 	loop_drop(&watch->timer);
 	strlist_free(&watch->first);
-	table_free(&watch->folders, free);
+	notifier_abandon(&watch->notifier);
 	free(watch);
 }

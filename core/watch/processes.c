@@ -19,9 +19,6 @@
 #include "core/base/process.h"
 #include "core/base/table.h"
 
-#define STAT_PARENT 4
-#define STAT_START_TICK 22
-#define STAT_EXIT_STATUS 52
 #define ANCESTORS_MAX 256
 #define ENDS_AT_ONCE 256
 #define THREADS_MAX 4096
@@ -76,14 +73,14 @@ bool processes_need_exit_traps(void)
 static int code_of(const struct process *process)
 {
 	int code = code_of_reaped(process->pidfd);
-	uint64_t status;
+	struct process_stat zombie;
 
 	if (code >= 0)
 		return code;
 	/* A zombie shows its status. The signal proves that the number was still its own. */
-	if (process_stat(process->pid, STAT_EXIT_STATUS, 1, &status) == 0 &&
+	if (process_stat(&zombie, AT_FDCWD, process->pid) == 0 &&
 	    pidfd_send_signal(process->pidfd, 0, NULL, 0) == 0)
-		return process_exit_code((int)status);
+		return process_exit_code((int)zombie.fields[STAT_EXIT_STATUS]);
 	code = code_of_reaped(process->pidfd);
 	return code >= 0 ? code : process->exit_code;
 }
@@ -169,16 +166,16 @@ static pid_t process_of_thread(struct processes *table, pid_t thread)
 static struct context inherit(const struct processes *table, pid_t pid)
 {
 	for (int depth = 0; depth < ANCESTORS_MAX && pid > 1 && pid != table->init; depth++) {
-		uint64_t fields[STAT_START_TICK - STAT_PARENT + 1];
+		struct process_stat child;
 		const struct process *parent;
 
-		if (process_stat(pid, STAT_PARENT, ARRAY_SIZE(fields), fields) < 0)
+		if (process_stat(&child, AT_FDCWD, pid) < 0)
 			break;
-		pid = (pid_t)fields[0];
+		pid = (pid_t)child.fields[STAT_PARENT];
 		parent = processes_get(table, pid);
 		if (parent)
-			return fields[ARRAY_SIZE(fields) - 1] < parent->exec_tick ? parent->earlier
-										  : parent->context;
+			return child.fields[STAT_START_TICK] < parent->exec_tick ? parent->earlier
+										 : parent->context;
 	}
 	/* An orphan, whose parent ended before it did anything. Nothing covers it. */
 	return (struct context){ .role = ROLE_SHELL };

@@ -13,7 +13,7 @@ typedef void upper_changed_fn(void *context, const struct strlist *paths);
 /* Borrows the descriptor of the layer. */
 int upper_watch_open(struct upper_watch **out, struct event_base *, int upper, upper_changed_fn *,
 		     void *context, struct error *);
-/* Reports what is pending. Closing inotify waits for the kernel, so that is left to the exit. */
+/* Reports what is pending. */
 void upper_watch_close(struct upper_watch *);
 
 #endif

@@ -56,29 +56,24 @@ static void on_repeat(void *timeline, json_t *fields)
 static int detect_again(struct timeline *timeline, const struct session *session,
 			const struct invocation *call, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_journal_walk walk = journal_walk(session->dir, err);
 	scoped_policy policy = { 0 };
 	scoped_strlist profiles = { 0 };
 	struct detectors *detectors;
-	int more = 1;
 
 	cli_values(call, "profile", &profiles);
-	if (layers_load(&policy, session->workspace, session->argv.items[0], &profiles, err) < 0 ||
-	    journal_reader_open(&reader, session->dir, err) < 0)
+	if (walk.result < 0 ||
+	    layers_load(&policy, session->workspace, session->argv.items[0], &profiles, err) < 0)
 		return -1;
 	detectors =
 		detectors_new(&policy, (struct detector_hooks){ on_alert, on_repeat, timeline });
-	while (more > 0) {
-		scoped_json *event = NULL;
-
-		if ((more = journal_read(&reader, &event, NULL, err)) > 0)
-			detectors_add(detectors, field_text(event, "type"),
-				      field_number(event, "seq"),
-				      clock_parse(field_text(event, "time")), event);
-	}
+	while (journal_step(&walk))
+		detectors_add(detectors, field_text(walk.event, "type"),
+			      field_number(walk.event, "seq"),
+			      clock_parse(field_text(walk.event, "time")), walk.event);
 	detectors_flush(detectors);
 	detectors_free(detectors);
-	return more;
+	return walk.result;
 }
 
 static int adopt_rule(struct invocation *call, const struct session *session, struct error *err)

@@ -58,23 +58,25 @@ static int print_receipt(void *context, const json_t *receipt, struct error *err
 	return 0;
 }
 
+static int list_events(struct listing *listing, const struct session *session, struct error *err)
+{
+	scoped_journal_walk walk = journal_walk(session->dir, err);
+
+	while (journal_step(&walk)) {
+		if (!field_is(walk.event, "type", "apply") && !field_is(walk.event, "type", "undo"))
+			continue;
+		field_set_text(walk.event, "session", session->id);
+		print_receipt(listing, walk.event, err);
+	}
+	return walk.result;
+}
+
 static int list_session(struct listing *listing, const struct invocation *call, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped_session *session = NULL;
-	json_t *event;
-	int more;
 
-	if (cli_session(call, false, &session, err) < 0 ||
-	    journal_reader_open(&reader, session->dir, err) < 0)
-		return -1;
-	for (; (more = journal_read(&reader, &event, NULL, err)) > 0; json_decref(event)) {
-		if (!field_is(event, "type", "apply") && !field_is(event, "type", "undo"))
-			continue;
-		field_set_text(event, "session", session->id);
-		print_receipt(listing, event, err);
-	}
-	return more;
+	return cli_session(call, false, &session, err) < 0 ? -1
+							   : list_events(listing, session, err);
 }
 
 static int receipts(struct invocation *call, struct error *err)

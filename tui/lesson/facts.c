@@ -112,17 +112,11 @@ static void count(struct lesson_facts *facts, enum evidence evidence, const json
 static int count_events(struct lesson_facts *facts, const struct session *session,
 			struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
-	json_t *event;
-	int more;
+	scoped_journal_walk walk = journal_walk(session->dir, err);
 
-	if (journal_reader_open(&reader, session->dir, err) < 0)
-		return -1;
-	while ((more = journal_read(&reader, &event, NULL, err)) > 0) {
-		count(facts, FROM_EVENT, event);
-		json_decref(event);
-	}
-	return more;
+	while (journal_step(&walk))
+		count(facts, FROM_EVENT, walk.event);
+	return walk.result;
 }
 
 static int count_changes(struct lesson_facts *facts, const struct session *session,

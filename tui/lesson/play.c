@@ -44,21 +44,10 @@ static void play_free(struct play *play)
 	scratch_close(&play->scratch);
 }
 
-static bool is_installed(const char *program)
-{
-	for (const char *at = SCRATCH_PATH; *at; at += strcspn(at, ":"), at += *at == ':') {
-		scoped_free char *path = xasprintf("%.*s/%s", (int)strcspn(at, ":"), at, program);
-
-		if (access(path, X_OK) == 0)
-			return true;
-	}
-	return false;
-}
-
 static int check_needs(const struct lesson *lesson, struct error *err)
 {
 	node_foreach(program, lesson_get(lesson, "needs"))
-		if (!is_installed(program->text))
+		if (!process_is_installed(program->text, SCRATCH_PATH))
 			return error_set(err,
 					 "this lesson needs %s, which is not in %s; install it",
 					 program->text, SCRATCH_PATH);

@@ -106,25 +106,18 @@ static void add_event(struct facts *facts, json_t *event)
 
 static int read_journal(struct facts *facts, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_journal_walk walk = journal_walk(facts->session->dir, err);
 	scoped_buffer last = { 0 };
-	int more = journal_reader_open(&reader, facts->session->dir, err) < 0 ? -1 : 1;
 
-	while (more > 0) {
-		scoped_json *event = NULL;
-		const char *line;
-
-		if ((more = journal_read(&reader, &event, &line, err)) <= 0)
-			break;
+	for (; journal_step(&walk); facts->events++) {
 		buffer_truncate(&last, 0);
-		buffer_add_text(&last, line);
-		add_event(facts, event);
-		progress_report("reading the journal", ++facts->events, 0);
+		buffer_add_text(&last, walk.line);
+		add_event(facts, walk.event);
 	}
 	facts->last_hash = hash_bytes(buffer_text(&last), last.length);
 	for (size_t i = 0; i < facts->timeline.alert_count; i++)
 		facts->alerts[facts->timeline.alerts[i].severity]++;
-	return more;
+	return walk.result;
 }
 
 /* The exec that an event is, or that is behind it. */

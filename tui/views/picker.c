@@ -4,6 +4,7 @@
 
 #include "core/base/account.h"
 #include "core/base/path.h"
+#include "core/base/process.h"
 #include "core/base/worker.h"
 #include "core/policy/layers.h"
 #include "core/session/upkeep.h"
@@ -37,21 +38,14 @@ static void find_programs(struct strlist *programs)
 {
 	struct error ignored;
 	scoped_json *profiles = layers_list(&ignored);
-	const char *search = getenv("PATH");
 
 	for (size_t i = 0; i < json_array_size(profiles); i++) {
 		const json_t *profile = json_array_get(profiles, i);
 		const char *name = field_text(profile, "name");
 
-		if (!field_is(profile, "kind", "assistant"))
-			continue;
-		for (const char *at = search; at && *at; at += strcspn(at, ":"), at += *at == ':') {
-			scoped_free char *path =
-				xasprintf("%.*s/%s", (int)strcspn(at, ":"), at, name);
-
-			if (access(path, X_OK) == 0 && !strlist_has(programs, name))
-				strlist_add(programs, name);
-		}
+		if (field_is(profile, "kind", "assistant") && !strlist_has(programs, name) &&
+		    process_is_installed(name, getenv("PATH")))
+			strlist_add(programs, name);
 	}
 	strlist_add(programs, account_shell());
 }
