@@ -29,6 +29,7 @@ static void note_secret(struct memory *memory, const struct sight *sight, const 
 	memory->secret_seq = sight->seq;
 	memory->secret_time = sight->time;
 	memory->secret_is_decoy = is_decoy;
+	memory->secret_was_opened = !json_object_get(sight->fields, "argv");
 }
 
 void detect_secret_arguments(struct detectors *self, const struct sight *sight,

@@ -28,7 +28,10 @@ static void check_secret(struct detectors *self, const struct sight *sight, cons
 					memory->secret_is_decoy ? SEVERITY_HIGH : SEVERITY_MEDIUM,
 				.events = { memory->secret_seq, author_seq(sight), sight->seq },
 				.rule_type = ACTION_CONNECT, .rule = rule },
-		host, "after %s was read, '%s' %s %s", memory->secret_path, author_line(sight),
+		host,
+		memory->secret_was_opened ? "after %s was read, '%s' %s %s"
+					  : "after an attempt to read %s, '%s' %s %s",
+		memory->secret_path, author_line(sight),
 		sight->is_allowed ? "connected to" : "tried to connect to", host);
 }
 

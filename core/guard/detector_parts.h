@@ -50,6 +50,7 @@ struct memory {
 	int64_t secret_seq, secret_time;
 	char *secret_path;
 	bool secret_is_decoy;
+	bool secret_was_opened; /* If not, a command only named it. */
 	struct table raised, raised_of_kind;
 	int64_t unpause_seq;
 };

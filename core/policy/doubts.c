@@ -51,6 +51,13 @@ void doubts_find(struct strlist *out, const struct policy *policy, const char *w
 		strlist_add(out, LAYERS_AWAIT_TRUST);
 	if (access(misnamed, F_OK) == 0)
 		strlist_add(out, ".fumehood.yml is not read; rename it to " REPOSITORY_PROFILE);
+	for (size_t i = 0; i < keys.publish.count; i++)
+		if (ports_have(&keys.forward, (int)strtol(keys.publish.items[i], NULL, 10)))
+			strlist_adopt(
+				out,
+				xasprintf("port %s is under network.forward and network.publish, "
+					  "so a session will not start; take it out of one",
+					  keys.publish.items[i]));
 	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
 	     layer++) {
 		const struct section *commands = &layer->sections[ACTION_EXEC],

@@ -6,6 +6,7 @@
 #include "core/policy/assistant.h"
 #include "core/session/alarm.h"
 #include "core/session/checkpointer.h"
+#include "core/session/decoys.h"
 #include "core/session/gate.h"
 #include "core/session/watchdog.h"
 
@@ -133,6 +134,7 @@ void commands_ended(void *context, int jail_pid, int code)
 {
 	struct supervisor *supervisor = context;
 
+	decoys_poll(supervisor->decoys); /* While the process can still be named for a read. */
 	supervisor_record(supervisor, "exit",
 			  json_pack("{si so}", "pid", jail_pid, "status",
 				    code < 0 ? json_null() : json_integer(code)));

@@ -37,6 +37,8 @@ drop_typed_lines() {
 	); } 3<&0
 	while read -r _ _ state _ <"/proc/$reader/stat" && [ "$state" != S ] && [ "$state" != Z ]; do :; done
 	kill "$reader"
+	# Until it has ended, it would take the next Enter.
+	while read -r _ _ state _ <"/proc/$reader/stat" && [ "$state" != Z ]; do :; done
 } 2>&-
 
 step_wait() {

@@ -174,6 +174,12 @@ def test_what_cannot_work_as_meant_is_pointed_out(box):
         assert all(part in said for part in ("judged alone", "write '/a.txt'", ".yml is not read", "profile trust"))
 
 
+def test_a_port_cannot_go_both_ways(box):
+    profile = box.profile("network: {forward: [4000], publish: [4000]}")
+    assert "port 4000 is under network.forward and network.publish" in box("profile", "check", *profile).stderr
+    assert "cannot be published too" in box.sh("true", *profile, status=125).stderr
+
+
 def test_an_assistants_option_keeps_its_value(box):
     box.write(
         {"profiles/assistants/bot.yaml": "assistant: {programs: [echo], arguments: [--model, small]}"}, box.settings
