@@ -2,6 +2,7 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <endian.h>
+#include <limits.h>
 #include <math.h>
 #include <pcre2.h>
 
@@ -10,9 +11,10 @@
 #include "core/store/places.h"
 
 #define RULES_MAX 64
-#define START_LENGTH 3
-#define START_BITS 13
-#define BLOCK_BYTES 8
+#define GRAM_LENGTH 3
+#define GRAM_BITS 15
+#define START_BITS 10
+#define BLOCK_BYTES 16
 
 struct secret_rule {
 	char *name;
@@ -25,7 +27,7 @@ struct secret_scanner {
 	size_t count;
 	uint64_t anchored;		    /* A bit for each rule that has `starts`, */
 	uint64_t by_start[1 << START_BITS]; /* and for those that could match here, by hash. */
-	uint8_t is_start[1 << START_BITS];  /* The same in less of the cache. */
+	uint8_t is_gram[1 << GRAM_BITS]; /* Whether a start has it at its first or second byte. */
 	pcre2_code *placeholder;
 	pcre2_match_data *match, *spare;
 };
@@ -52,12 +54,12 @@ static pcre2_code *compile(const struct node *node, uint32_t options, struct err
 }
 
 /* Of the first three of four bytes, whatever their case. */
-static uint32_t hash_start(const char *text)
+static uint32_t hash_gram(const char *text, int bits)
 {
 	uint32_t bytes;
 
 	memcpy(&bytes, text, sizeof(bytes));
-	return (le32toh(bytes) | 0x202020) * (0x9e3779U << 8) >> (32 - START_BITS);
+	return (le32toh(bytes) | 0x202020) * (0x9e3779U << 8) >> (32 - bits);
 }
 
 static int read_starts(struct secret_scanner *scanner, const struct node *list, struct error *err)
@@ -67,13 +69,19 @@ static int read_starts(struct secret_scanner *scanner, const struct node *list, 
 	if (node_expect_scalars(list, err) < 0)
 		return -1;
 	for (size_t i = 0; i < list->count; i++) {
-		uint32_t hash;
+		const char *text = list->items[i].text;
+		size_t length = strlen(text);
 
-		if (strlen(list->items[i].text) != START_LENGTH)
-			return node_error(&list->items[i], err, "a start has three characters");
-		hash = hash_start(list->items[i].text);
-		scanner->by_start[hash] |= bit;
-		scanner->is_start[hash] = true;
+		if (length != GRAM_LENGTH && length != GRAM_LENGTH + 1)
+			return node_error(&list->items[i], err,
+					  "a start has three or four characters");
+		scanner->by_start[hash_gram(text, START_BITS)] |= bit;
+		scanner->is_gram[hash_gram(text, GRAM_BITS)] = true;
+		for (int last = 0; last <= UCHAR_MAX; last++)
+			if (length == GRAM_LENGTH || (char)last == text[GRAM_LENGTH])
+				scanner->is_gram[hash_gram(
+					(char[4]){ text[1], text[2], (char)last }, GRAM_BITS)] =
+					true;
 	}
 	scanner->anchored |= bit;
 	return 0;
@@ -206,32 +214,44 @@ static size_t try_rule(struct search *search, int index, size_t from)
 	return SIZE_MAX;
 }
 
-static bool has_start(const struct secret_scanner *scanner, const char *block)
+/* A bit for each pair of bytes in the block where a start could be. */
+static unsigned int sample(const struct secret_scanner *scanner, const char *block)
 {
-	unsigned int any = 0;
+	unsigned int pairs = 0;
 
 #pragma GCC unroll 8
-	for (int i = 0; i < BLOCK_BYTES; i++)
-		any |= scanner->is_start[hash_start(block + i)];
-	return any;
+	for (int i = BLOCK_BYTES - 1; i > 0; i -= 2)
+		pairs = pairs * 2 + scanner->is_gram[hash_gram(block + i, GRAM_BITS)];
+	return pairs;
 }
 
-/* One pass for all rules, and each is tried only where its first three characters stand. */
+static void try_at(struct search *search, size_t at)
+{
+	for (uint64_t rules = search->scanner->by_start[hash_gram(search->data + at, START_BITS)];
+	     (rules &= search->wanted); rules &= rules - 1)
+		try_rule(search, __builtin_ctzll(rules), at);
+}
+
+/* One pass for all rules, and each is tried only where one of its starts may stand. */
 static void try_starts(struct search *search)
 {
 	const struct secret_scanner *scanner = search->scanner;
 	const char *data = search->data;
+	size_t block = 0;
 
-	for (size_t block = 0, length = search->length; block < length; block += BLOCK_BYTES) {
-		if (block + BLOCK_BYTES + START_LENGTH <= length &&
-		    !has_start(scanner, data + block))
-			continue;
-		for (size_t at = block; at < block + BLOCK_BYTES && at + START_LENGTH < length;
-		     at++)
-			for (uint64_t rules = scanner->by_start[hash_start(data + at)];
-			     (rules &= search->wanted); rules &= rules - 1)
-				try_rule(search, __builtin_ctzll(rules), at);
+	for (; block + BLOCK_BYTES + GRAM_LENGTH < search->length; block += BLOCK_BYTES) {
+		for (unsigned int pairs = sample(scanner, data + block); pairs;
+		     pairs &= pairs - 1) {
+			size_t at = block + 2 * (size_t)__builtin_ctz(pairs);
+
+			if (scanner->is_gram[hash_gram(data + at, GRAM_BITS)])
+				try_at(search, at);
+			if (scanner->is_gram[hash_gram(data + at + 2, GRAM_BITS)])
+				try_at(search, at + 1);
+		}
 	}
+	for (; block + GRAM_LENGTH < search->length; block++)
+		try_at(search, block);
 }
 
 int secrets_scan(struct secret_scanner *scanner, const char *data, size_t length,

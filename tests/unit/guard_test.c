@@ -6,18 +6,26 @@
 #include "core/review/objects.h"
 #include "tests/unit/unit.h"
 
-/* In two parts, so that this file holds nothing that looks like a secret. */
+/*
+ * In two parts, so that this file holds nothing that looks like a secret. The scanner works in
+ * blocks, so the answer has to be the same wherever the text stands.
+ */
 static const char *find(const char *start, const char *rest)
 {
 	static char name[64];
-	scoped_free char *text = xasprintf("x = \"%s%s\"\n", start, rest);
 	struct secret_scanner *scanner;
-	struct secret secret = { .name = "" };
 	struct error err;
 
 	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
-	snprintf(name, sizeof(name), "%s",
-		 secrets_scan(scanner, text, strlen(text), &secret) ? secret.name : "");
+	for (int indent = 0; indent < 40; indent++) {
+		scoped_free char *text = xasprintf("%*sx = \"%s%s\"\n", indent, "", start, rest);
+		struct secret secret = { .name = "" };
+
+		secrets_scan(scanner, text, strlen(text), &secret);
+		if (indent)
+			assert_string_equal(secret.name, name);
+		snprintf(name, sizeof(name), "%s", secret.name);
+	}
 	secrets_free(scanner);
 	return name;
 }
@@ -42,6 +50,7 @@ TEST(every_start_leads_to_its_rule)
 		{ "AGE-SECRET-KEY-1%16%16%16%10", "age" },
 		{ "ASIA%16", "AWS access" },
 		{ "AWS_SECRET_KEY=%40", "AWS secret" },
+		{ "awsSecretKey=%40", "AWS secret" },
 		{ "AccountKey=%86==", "Azure" },
 		{ "AIza%80", "Google API" },
 		{ "GOCSPX-%80", "Google OAuth" },
@@ -52,6 +61,7 @@ TEST(every_start_leads_to_its_rule)
 		{ "ghr_%80", "GitHub" },
 		{ "github_pat_%80", "GitHub" },
 		{ "glpat-%80", "GitLab" },
+		{ "glptt-%80", "GitLab" },
 		{ "glrt-%80", "GitLab" },
 		{ "gldt-%80", "GitLab" },
 		{ "sk-ant-%80", "Anthropic" },
@@ -60,6 +70,12 @@ TEST(every_start_leads_to_its_rule)
 		{ "npm_%36", "npm" },
 		{ "pypi-AgE%80", "PyPI" },
 		{ "xoxb-1%80", "Slack token" },
+		{ "xoxa-1%80", "Slack token" },
+		{ "xoxe-1%80", "Slack token" },
+		{ "xoxo-1%80", "Slack token" },
+		{ "xoxp-1%80", "Slack token" },
+		{ "xoxr-1%80", "Slack token" },
+		{ "xoxs-1%80", "Slack token" },
 		{ "hooks.slack.com/services/T123456/B123456/%80", "Slack webhook" },
 		{ "rk_live_%80", "Stripe" },
 		{ "sk_live_%80", "Stripe" },
@@ -70,6 +86,8 @@ TEST(every_start_leads_to_its_rule)
 		{ "TOKEN=%80", "password or" },
 		{ "passwd=%80", "password or" },
 		{ "api_key=%80", "password or" },
+		{ "api-key=%80", "password or" },
+		{ "apiKey=%80", "password or" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(samples); i++) {
