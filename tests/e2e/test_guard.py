@@ -46,6 +46,13 @@ def test_reading_a_decoy_makes_allowed_hosts_ask_but_not_the_assistants(box, ser
     box("answer", prompt["id"], "allow")
     assert client.wait() == 0 and len(server.requests) == 3
     assert kinds(box) == ["decoy", "secret-then-connect"]
+    assert box.json("alerts")[1]["message"].startswith(f"after {AWS} was read")
+
+
+def test_a_secret_that_a_command_only_named_is_not_said_to_be_read(box, server):
+    box.sh(f"cat .env; curl -s {DOCS}", *box.profile(server.routes("allow: [docs.example.test]")))
+    (alert,) = box.json("alerts")
+    assert alert["kind"] == "secret-then-connect" and alert["message"].startswith("after an attempt to read")
 
 
 @pytest.mark.parametrize("encode", ["cat", "base64 -w0", "od -An -v -tx1 | tr -d ' \\n'", "gzip"])
