@@ -1,6 +1,7 @@
 #include "core/base/encoding.h"
 
 #include <stdint.h>
+#include <string.h>
 
 #include "core/base/openssl.h"
 
@@ -35,6 +36,38 @@ void decode_percent(struct buffer *out, const char *text, size_t length)
 		*end++ = (char)(escaped ? hex_digit(text[at + 1]) * 16 + hex_digit(text[at + 2])
 					: text[at]);
 		at += escaped ? 2 : 0;
+	}
+	buffer_commit(out, (size_t)(end - start));
+}
+
+/* Returns the length of the escape, or 0 if there is none. */
+static size_t read_json_escape(const char *text, size_t length, char *out)
+{
+	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+	const char *letter = length >= 2 ? memchr(letters, text[1], strlen(letters)) : NULL;
+
+	if (letter) {
+		*out = meanings[letter - letters];
+		return 2;
+	}
+	if (length < 6 || memcmp(text, "\\u00", 4) != 0 || text[4] < '0' || text[4] > '7' ||
+	    hex_digit(text[5]) < 0)
+		return 0;
+	*out = (char)(hex_digit(text[4]) * 16 + hex_digit(text[5]));
+	return 6;
+}
+
+void decode_json_escapes(struct buffer *out, const char *text, size_t length)
+{
+	char *start = buffer_reserve(out, length), *end = start;
+
+	for (size_t at = 0; at < length; end++) {
+		size_t taken = text[at] == '\\' ? read_json_escape(text + at, length - at, end) : 0;
+
+		if (taken)
+			at += taken;
+		else
+			*end = text[at++];
 	}
 	buffer_commit(out, (size_t)(end - start));
 }

@@ -77,6 +77,16 @@ bool text_is_variable(const char *name, const char *extra)
 	return at > name && !*at;
 }
 
+size_t text_unfinished(const char *data, size_t length, const char *text)
+{
+	size_t tail = *text ? MIN(strlen(text) - 1, length) : 0;
+
+	while (tail &&
+	       (data[length - tail] != *text || memcmp(data + length - tail, text, tail) != 0))
+		tail--;
+	return tail;
+}
+
 bool text_ends(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), tail = strlen(suffix);

@@ -45,6 +45,8 @@ bool text_is_variable(const char *name, const char *extra);
 /* Replaces every `from` in a string that the caller owns. Returns whether there was one. */
 bool text_replace(char **text, const char *from, const char *to);
 bool text_ends(const char *text, const char *suffix);
+/* The length of the longest end of the data that is the start of the text, but not all of it. */
+size_t text_unfinished(const char *data, size_t length, const char *text);
 
 /*
  * A copy of at most max bytes. It leaves no part of a word, which as a secret's would pass for

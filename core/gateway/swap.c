@@ -70,10 +70,7 @@ size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length
 		for (char *at = data; (at = memmem(at, length - (size_t)(at - data), real, size));
 		     at += size)
 			memcpy(at, scrubber->shown.items[i], size);
-		for (size_t tail = MIN(size - 1, length); tail > waiting; tail--)
-			if (data[length - tail] == *real &&
-			    memcmp(data + length - tail, real, tail) == 0)
-				waiting = tail;
+		waiting = MAX(waiting, text_unfinished(data, length, real));
 	}
 	return waiting;
 }

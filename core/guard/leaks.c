@@ -10,6 +10,7 @@
 #define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
 #define GRAM sizeof(uint32_t)
 #define SPAN_MAX 20
+#define ESCAPE_LENGTH_MAX 6
 #define FINDS_MAX 256
 #define INFLATED_STEP (64 << 10)
 #define EMBEDDED_BYTES_MAX (1 << 20)
@@ -134,23 +135,29 @@ static void scan_runs(struct leak_scan *scan, struct view view, enum run_encodin
 	scan_decoded(scan, view, &decoded);
 }
 
-/* Only the lines that have an escape. */
-static void scan_percent_encoded(struct leak_scan *scan, struct view view)
+/* Reads again only those lines that have an escape. */
+static void scan_escaped(struct leak_scan *scan, struct view view, char mark,
+			 void (*decode)(struct buffer *, const char *, size_t))
 {
 	const char *end = view.data + view.length;
 	scoped_buffer decoded = { 0 };
 
-	for (const char *at = view.data; at < end && (at = memchr(at, '%', (size_t)(end - at)));
+	for (const char *at = view.data; at < end && (at = memchr(at, mark, (size_t)(end - at)));
 	     at++) {
 		const char *start, *stop;
+		size_t before = decoded.length, glance = MIN((size_t)(end - at), ESCAPE_LENGTH_MAX);
+		bool is_escape;
 
-		if (end - at < 3 || hex_digit(at[1]) < 0 || hex_digit(at[2]) < 0)
+		decode(&decoded, at, glance);
+		is_escape = decoded.length - before < glance;
+		buffer_truncate(&decoded, before);
+		if (!is_escape)
 			continue;
 		start = memrchr(view.data, '\n', (size_t)(at - view.data));
 		start = start ? start : view.data;
 		stop = memchr(at, '\n', (size_t)(end - at));
 		at = stop ? stop : end - 1;
-		decode_percent(&decoded, start, (size_t)(at + 1 - start));
+		decode(&decoded, start, (size_t)(at + 1 - start));
 	}
 	scan_decoded(scan, view, &decoded);
 }
@@ -193,7 +200,8 @@ static void scan_view(struct leak_scan *scan, struct view view)
 	scan_plain(scan, view);
 	if (view.layers == LAYERS_MAX)
 		return;
-	scan_percent_encoded(scan, view);
+	scan_escaped(scan, view, '%', decode_percent);
+	scan_escaped(scan, view, '\\', decode_json_escapes);
 	scan_runs(scan, view, RUNS_BASE64);
 	scan_runs(scan, view, RUNS_HEX);
 	scan_embedded_gzip(scan, view);
@@ -204,7 +212,7 @@ static bool ends_a_word(char byte)
 	return !byte || strchr(" \t\r\n\"'&<>,;}]", byte);
 }
 
-/* Returns the length of the unfinished word at the end. */
+/* Returns the length of the unfinished word or value at the end. */
 static size_t scan_more(struct leak_scan *scan, const char *data, size_t length, bool is_last)
 {
 	struct buffer *window = &scan->window;
@@ -219,7 +227,10 @@ static size_t scan_more(struct leak_scan *scan, const char *data, size_t length,
 	while (word < MIN(window->length, LEAK_TAIL_MAX) &&
 	       !ends_a_word(window->data[window->length - word - 1]))
 		word++;
-	return word;
+	for (size_t i = 0; !is_last && i < scan->values->count; i++)
+		word = MAX(word, text_unfinished(window->data, window->length,
+						 scan->values->items[i].value));
+	return MIN(word, LEAK_TAIL_MAX);
 }
 
 static void stop_inflating(struct leak_scan *scan)

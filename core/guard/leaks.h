@@ -1,6 +1,6 @@
 /*
  * Finds secrets in a stream of bytes that is on its way out: plain, or under up to two layers of
- * base64, hex, percent-encoding and gzip, and wherever the stream is cut.
+ * base64, hex, percent-encoding, JSON's escapes and gzip, and wherever the stream is cut.
  */
 #ifndef CORE_GUARD_LEAKS_H
 #define CORE_GUARD_LEAKS_H

@@ -8,6 +8,7 @@
 
 #include "core/base/document.h"
 #include "core/base/path.h"
+#include "core/base/text.h"
 #include "core/store/places.h"
 
 #define RULES_MAX 64
@@ -15,6 +16,8 @@
 #define GRAM_BITS 15
 #define START_BITS 10
 #define BLOCK_BYTES 16
+/* A word also starts after an escape that ends in a letter: \n in a string, or a colour. */
+#define WORD_START "(?:\\b|(?<=\\\\[nrt]|\\[[Km]|[\\[;]\\dm|[\\[;]\\d{2}m|[\\[;]\\d{3}m))"
 
 struct secret_rule {
 	char *name;
@@ -34,6 +37,7 @@ struct secret_scanner {
 
 static pcre2_code *compile(const struct node *node, uint32_t options, struct error *err)
 {
+	scoped_free char *text = NULL;
 	PCRE2_UCHAR problem[256];
 	PCRE2_SIZE offset;
 	pcre2_code *pattern;
@@ -41,7 +45,9 @@ static pcre2_code *compile(const struct node *node, uint32_t options, struct err
 
 	if (node_expect(node, NODE_SCALAR, err) < 0)
 		return NULL;
-	pattern = pcre2_compile((PCRE2_SPTR)node->text, PCRE2_ZERO_TERMINATED,
+	text = text_starts(node->text, "\\b") ? xasprintf(WORD_START "%s", node->text + 2)
+					      : xstrdup(node->text);
+	pattern = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
 				PCRE2_MULTILINE | PCRE2_NEVER_UTF | options, &code, &offset, NULL);
 	if (pattern) {
 		pcre2_jit_compile(pattern,
@@ -49,7 +55,8 @@ static pcre2_code *compile(const struct node *node, uint32_t options, struct err
 		return pattern;
 	}
 	pcre2_get_error_message(code, problem, sizeof(problem));
-	node_describe(node, err, "%s, at character %zu of the pattern", problem, offset + 1);
+	node_describe(node, err, "%s, at character %zu of the pattern", problem,
+		      offset + 1 - MIN(offset, strlen(text) - strlen(node->text)));
 	return NULL;
 }
 

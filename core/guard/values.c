@@ -84,6 +84,7 @@ void values_add_text(struct known_values *values, const char *file, const char *
 	     line = strtok_r(NULL, "\r\n", &state)) {
 		char *name = line + strspn(line, " \t#"), *value = split(&name);
 		scoped_free char *label = NULL;
+		scoped_free char *as_in_form = NULL;
 
 		name += text_starts(name, "export ") ? strlen("export ") : 0;
 		name[strcspn(name, " \t")] = '\0';
@@ -94,6 +95,9 @@ void values_add_text(struct known_values *values, const char *file, const char *
 			continue;
 		label = xasprintf("%.40s of %.40s", *name ? name : "a line", file);
 		values_add(values, label, value, false);
+		as_in_form = xstrdup(value);
+		if (text_replace(&as_in_form, " ", "+"))
+			values_add(values, label, as_in_form, false);
 	}
 }
 

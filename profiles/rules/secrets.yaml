@@ -1,7 +1,8 @@
 # What the secret scanner looks for. Patterns are PCRE2, matched against bytes. The secret is the
 # first group, or else the whole match. It is passed over if it matches `placeholder`, or has fewer
 # bits per character than the rule's `entropy`. `starts` lists the first three or four characters
-# of every match, in either case; a rule without it is tried everywhere, which is slower.
+# of every match, in either case; a rule without it is tried everywhere, which is slower. A leading
+# \b also matches after an escape such as \n or a terminal's colour.
 version: 1
 
 placeholder: '(?i)x{8}|\*{4}|\.{3}|^your|changeme|change[-_]me|placeholder|redacted|^[$<{%]'

@@ -38,6 +38,7 @@ static void try_text(struct bytes text)
 	utf8_repair(&out, text.data, text.length);
 	require(utf8_is_valid(buffer_text(&out), out.length));
 	decode_percent(&out, text.data, text.length);
+	decode_json_escapes(&out, text.data, text.length);
 	decode_hex(&out, text.data, text.length);
 	scrub_settings(&out, string);
 	values_add_text(&values, ".env", string);
