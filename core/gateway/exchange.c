@@ -3,12 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/base/clock.h"
 #include "core/base/openssl.h"
 #include "core/gateway/exchange_parts.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"
 
 #define ROUNDS_PER_TURN 32
+#define REJECTION_MS 500
 
 void exchange_refuse(struct exchange *self, int status, const char *why)
 {
@@ -65,6 +67,21 @@ static void check_client(struct exchange *self)
 			 self->passage->carriage.allowed.host, self->client.problem);
 }
 
+/* Some programs check a certificate only after the handshake, and then just leave. */
+static void check_early_leaver(struct exchange *self)
+{
+	if (self->client.in.length || self->outward == PHASE_CLOSED)
+		self->opened_ms = 0;
+	if (self->opened_ms && self->client.ended &&
+	    clock_steady_ms() - self->opened_ms < REJECTION_MS)
+		exchange_trouble(
+			self, 502, "inspection",
+			"a program hung up on %s without a request. If it rejected the "
+			"certificate, it cannot be inspected: have it trust $SSL_CERT_FILE, or "
+			"take the host out of network.inspect and credentials",
+			self->passage->carriage.allowed.host);
+}
+
 /* A refused client is heard out, since closing with unread bytes would reset and lose the reply. */
 static bool is_over(struct exchange *self)
 {
@@ -87,6 +104,7 @@ static bool take_turn(struct exchange *self)
 	bool stepped;
 
 	check_client(self);
+	check_early_leaver(self);
 	stepped = outward_step(self);
 	stepped |= inward_step(self);
 	sent = link_write(&self->server);
@@ -163,6 +181,7 @@ void exchange_start(struct passage *passage, bool opens_tls)
 		passage->carriage.credentials = 0;
 	self = passage->exchange = xcalloc(1, sizeof(*self));
 	self->passage = passage;
+	self->opened_ms = opens_tls ? clock_steady_ms() : 0;
 	self->leaks = (struct leak_scan){ .scanner = service->scanner,
 					  .values = &service->config->values };
 	link_open(&self->client, service->loop, passage->client, client, on_ready, self);

@@ -21,7 +21,8 @@ enum phase {
 struct exchange {
 	struct passage *passage;
 	struct link client, server;
-	bool failed; /* It ends with a reset. */
+	bool failed;	   /* It ends with a reset. */
+	int64_t opened_ms; /* Of TLS, until the client says something. Else 0. */
 
 	enum phase outward;
 	struct http_message request;

@@ -62,6 +62,13 @@ static void take_head(struct exchange *self)
 		exchange_trouble(self, 502, "upstream", "%s changed the protocol unasked", host);
 		return;
 	}
+	if (status == 407 && self->passage->carriage.proxy) {
+		exchange_trouble(self, 502, "proxy",
+				 "the host's proxy refused the login for %s; mend the user and "
+				 "password in http_proxy",
+				 host);
+		return;
+	}
 	if (self->scrubber.real.count && is_compressed(&self->response)) {
 		exchange_trouble(self, 502, "upstream",
 				 "%s compressed its response unasked, so credentials could not be "

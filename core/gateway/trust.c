@@ -9,6 +9,7 @@
 #define FOLDER "/run/fumehood"
 #define BUNDLE "ca-bundle.pem"
 #define KEY_STORE "ca-bundle.jks"
+#define WGET_SETTINGS "wgetrc"
 #define TRUST_BYTES_MAX (16 << 20)
 
 static const char *setting(const char *name)
@@ -135,6 +136,16 @@ static void make_key_store(struct buffer *out, const struct buffer *pem)
 	buffer_add(out, digest, size);
 }
 
+/* wget with GnuTLS heeds no variable but the one that names its settings. */
+static void make_wget_settings(struct buffer *out, int root)
+{
+	scoped_fd int system = file_open_regular(root, "etc/wgetrc");
+
+	if (system >= 0)
+		file_read_all(system, out, TRUST_BYTES_MAX);
+	buffer_add_text(out, "\nca_certificate = " FOLDER "/" BUNDLE "\n");
+}
+
 int trust_install(int root, const struct buffer *pem, struct strlist *environment,
 		  struct error *err)
 {
@@ -153,12 +164,15 @@ int trust_install(int root, const struct buffer *pem, struct strlist *environmen
 	};
 	scoped_fd int dir = file_make_dirs(root, &FOLDER[1], 0755);
 	scoped_buffer key_store = { 0 };
+	scoped_buffer wget = { 0 };
 	const char *java = "JAVA_TOOL_OPTIONS=";
 
 	if (dir < 0)
 		return error_errno(err, "make " FOLDER " in the jail");
 	make_key_store(&key_store, pem);
-	if (file_replace(dir, BUNDLE, pem->data, pem->length, err) < 0 ||
+	make_wget_settings(&wget, root);
+	if (file_replace(dir, WGET_SETTINGS, wget.data, wget.length, err) < 0 ||
+	    file_replace(dir, BUNDLE, pem->data, pem->length, err) < 0 ||
 	    file_replace(dir, KEY_STORE, key_store.data, key_store.length, err) < 0)
 		return -1;
 	for (size_t i = 0; i < environment->count; i++)
@@ -167,6 +181,7 @@ int trust_install(int root, const struct buffer *pem, struct strlist *environmen
 			       : java;
 	strlist_adopt(environment,
 		      xasprintf("%s -Djavax.net.ssl.trustStore=" FOLDER "/" KEY_STORE, java));
+	strlist_add(environment, "SYSTEM_WGETRC=" FOLDER "/" WGET_SETTINGS);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		strlist_adopt(environment, xasprintf("%s=" FOLDER "/" BUNDLE, variables[i]));
 	return 0;

@@ -140,7 +140,7 @@ struct timeline {
 	struct said_turn *turns;
 	size_t alert_count, turn_count;
 	uint64_t input_tokens, output_tokens;
-	bool tightened;
+	bool tightened, network_closed;
 	struct table alerted, unlinked_calls, unlinked_runs;
 	struct table file_index, host_index, texts, active;
 

@@ -47,6 +47,10 @@ void timeline_add_alert(struct timeline *timeline, json_t *event)
 	for (size_t i = 0; i < json_array_size(events); i++)
 		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
 	set_count(timeline, alert, 1);
+	if (field_is(event, "kind", "gateway"))
+		timeline_step(timeline,
+			      (struct timeline_step){ .kind = STEP_CLOSE_NETWORK,
+						      .flag = severity == SEVERITY_HIGH });
 	if (field_flag(event, "tightened"))
 		timeline_step(timeline,
 			      (struct timeline_step){ .kind = STEP_TIGHTEN, .flag = true });

@@ -109,7 +109,7 @@ static void interrupt(struct timeline *timeline, int64_t time)
 {
 	while (timeline->prompt_count)
 		settle(timeline, timeline->prompt_count - 1);
-	timeline->paused = timeline->tightened = false;
+	timeline->paused = timeline->tightened = timeline->network_closed = false;
 	timeline->ended = time;
 }
 
@@ -148,6 +148,9 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 		break;
 	case STEP_TIGHTEN:
 		timeline->tightened = step->flag;
+		break;
+	case STEP_CLOSE_NETWORK:
+		timeline->network_closed = step->flag;
 		break;
 	case STEP_CHECKPOINT:
 		timeline->checkpoint = step->value;

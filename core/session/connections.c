@@ -62,12 +62,19 @@ static void deny(struct connection *connection, const struct decision *decision)
 static void unreachable(struct connection *connection)
 {
 	const struct action *action = &connection->request.trap->action;
-	scoped_free char *why = xasprintf("fumehood: cannot reach %s:%d: %s", action->host,
-					  action->port, connection->dial.problem);
+	const struct endpoint *proxy = connection->carriage.proxy ? &connection->dial.to : NULL;
+	scoped_free char *why =
+		xasprintf("fumehood: cannot reach %s%s:%d: %s", proxy ? "the host's proxy at " : "",
+			  proxy ? proxy->host : action->host, proxy ? proxy->port : action->port,
+			  connection->dial.problem);
+	const char *problem = why + strlen("fumehood: ");
 
 	/* Once, since a client may be waiting for its server to come up. */
-	if (network_is_news(connection->all, why))
-		trap_tell(connection->request.trap, why + strlen("fumehood: "));
+	if (network_is_news(connection->all, why)) {
+		trap_tell(connection->request.trap, problem);
+		if (proxy)
+			supervisor_alert(connection->all->supervisor, "proxy", "medium", problem);
+	}
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
 }
 
@@ -245,6 +252,8 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 	} else if (all->reports) {
 		client =
 			divert_socket(trap->socket, all->supervisor->jail.fds[JAIL_LISTENER], code);
+	} else {
+		trap_tell(trap, "the network is closed, since the gateway has died");
 	}
 	close_fd(&trap->socket);
 	return client;

@@ -68,10 +68,13 @@ static void mourn(struct network *network)
 	loop_drop(&network->reports);
 	gateway_close(&network->gateway);
 	passages_forget(network);
-	if (network->deaths < QUICK_DEATHS_MAX)
+	network->stays_closed = network->deaths >= QUICK_DEATHS_MAX;
+	if (network->stays_closed) /* A lookup then fails at once. */
+		close_fd(&network->supervisor->jail.fds[JAIL_DNS]);
+	else
 		loop_soon(network->restart, RESTART_MS);
 	supervisor_alert(network->supervisor, "gateway", "high",
-			 network->deaths < QUICK_DEATHS_MAX
+			 !network->stays_closed
 				 ? "the gateway died, so every connection was cut; the network is "
 				   "closed until it has restarted"
 				 : "the gateway keeps dying, so the network stays closed; stop and "

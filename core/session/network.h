@@ -19,6 +19,7 @@ struct network {
 	struct event *restart;
 	struct buffer roots; /* What the jail is to trust, if that is not what it would anyway. */
 	int deaths;
+	bool stays_closed;
 	int64_t started_ms;
 
 	struct workers *resolvers;

@@ -118,6 +118,9 @@ int ports_publish(struct network *network, int port, struct error *err)
 {
 	struct published *published;
 
+	if (network->stays_closed)
+		return error_set(err, "the gateway kept dying, so the network is closed; stop and "
+				      "resume the session to open it");
 	if (table_has(&network->published, NUMBER_KEY(port)))
 		return 0;
 	if (ports_have(&network->keys.forward, port))

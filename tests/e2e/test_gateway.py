@@ -41,7 +41,7 @@ def test_the_authoritys_key_is_nowhere_on_disk(box, sites):
         "ls /run/fumehood; grep -rl PRIVATE /run ~ /tmp; true",
         *sites.profile(inspect=["*"]),
         *box.profile("watch: {decoys: false}", "bare"),
-    ).stdout.split() == ["ca-bundle.jks", "ca-bundle.pem"]
+    ).stdout.split() == ["ca-bundle.jks", "ca-bundle.pem", "wgetrc"]
     stored = b"".join(path.read_bytes() for path in box.home.rglob("*") if path.is_file())
     assert b"PRIVATE KEY" not in stored.replace(b"OPENSSH PRIVATE KEY", b"the template of a decoy")
 
@@ -116,6 +116,9 @@ def test_trust_in_one_name_does_not_pass_to_the_next(box, sites):
     [
         "curl -s --cacert /etc/ssl/certs/ca-certificates.crt https://a.example.test",
         "openssl s_client -alpn h2 -connect a.example.test:443",
+        # As one that checks the certificate after its handshake.
+        "python3 -c \"import socket, ssl, time; s = socket.create_connection(('a.example.test', 443)); "
+        "ssl.create_default_context().wrap_socket(s, server_hostname='a.example.test').close(); time.sleep(1)\"",
     ],
 )
 def test_a_client_that_cannot_be_inspected_is_told(box, sites, client):
@@ -355,13 +358,35 @@ def test_a_dead_gateway_cuts_connections_tells_and_restarts(box, sites):
 
 
 def test_a_gateway_that_keeps_dying_leaves_the_network_closed(box, sites):
-    client = box.start("read x; curl -s 198.18.0.9", *sites.profile())
+    client = box.start("read x; curl -s -m9 a.example.test; echo $?; curl -s 198.18.0.9", *sites.profile())
     for deaths in range(5):
         until(lambda: len(box.events("alert", severity="low")) == deaths)
         os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
     until(lambda: "stays closed" in box.events("alert")[-1]["message"])
-    client.communicate("\n")
-    assert client.returncode == 7
+    assert "network is closed" in box("publish", str(free_port()), status=None).stderr
+    box.terminal("fumehood attach", (80, 24)).see("no network")
+    out, errors = client.communicate("\n")
+    assert out == "6\n" and client.returncode == 7 and "closed, since the gateway has died" in errors
+
+
+def test_a_proxy_that_refuses_the_login_is_named(box):
+    def refuse(listener):
+        with listener.accept()[0] as peer:
+            peer.recv(9999)
+            peer.sendall(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=refuse, args=(listener,), daemon=True).start()
+        env = {"http_proxy": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+        done = box.sh("curl -s a.example.test", *box.profile("network: {allow: [a.example.test]}"), env=env)
+    assert "proxy refused the login" in done.stdout and box.events("alert", kind="proxy")
+
+
+def test_a_proxy_that_is_down_is_named(box):
+    port = free_port()
+    options = box.profile("network: {allow: [a.example.test]}")
+    done = box.sh("curl -s http://a.example.test", *options, env={"http_proxy": f"http://127.0.0.1:{port}"})
+    assert f"cannot reach the host's proxy at 127.0.0.1:{port}" in done.stdout and box.events("alert", kind="proxy")
 
 
 def test_connections_past_the_limit_are_refused_with_a_reason(box):

@@ -18,6 +18,7 @@ from tests.sites import REAL, free_port, network
 URL = "https://a.example.test/"
 CLIENTS = {
     "curl": ({}, f"curl -sS {URL}"),
+    "wget": ({}, f"wget -qO- {URL}"),
     "python": ({}, f"python3 -c \"import urllib.request as u; print(u.urlopen('{URL}').read().decode())\""),
     "node": ({}, f"node -e \"fetch('{URL}').then(r => r.text()).then(console.log)\""),
     "go": (

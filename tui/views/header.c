@@ -75,6 +75,8 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 		 : pen.right > 40	  ? " fumehood  "
 					  : " ");
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
+	if (model->timeline.network_closed)
+		pen_printf(&pen, LOOK_WARNING, " %s no network", dot);
 	if (model->timeline.tightened)
 		pen_printf(&pen, LOOK_WARNING, " %s tightened", dot);
 	pen_printf(&pen, LOOK_TEXT, " %s %s %s %s", dot,
