@@ -241,7 +241,10 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	if (workspace < 0)
 		return error_set(err, "cannot open the workspace %s", session->workspace);
 	if (!number)
-		return error_set(err, "session %s has no export to undo", session->id);
+		return error_set(err,
+				 "session %s has no export to undo; name the session that was "
+				 "applied with -s",
+				 session->id);
 	if (!(done = intent_read(session, number, err)))
 		return -1;
 	transaction_from_json(&forward, done);

@@ -247,8 +247,8 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 
 	watchdog_alert(self, KEY_TIME,
 		       "the session has had its %" PRIu64
-		       " seconds (limits.time), so it was stopped",
-		       self->limits->time_s);
+		       " second%s (limits.time), so it was stopped",
+		       self->limits->time_s, self->limits->time_s == 1 ? "" : "s");
 	self->supervisor->timed_out = true;
 	supervisor_stop(self->supervisor);
 }

@@ -107,6 +107,12 @@ def test_tab_finishes_the_word(box, shell):
     assert found == [f"fumehood {typed}{rest}" for typed, rest in cases]
 
 
+def test_bash_without_its_completion_package_says_so(share):
+    script = f". {share}/bash-completion/completions/fumehood; complete -p fumehood"
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+    assert done.returncode and "needs bash-completion" in done.stderr
+
+
 def test_tab_alone_after_s_gives_the_only_session(box, shell):
     box.sh("true")
     assert shell.complete("fumehood log -s ") == f"fumehood log -s {box.json('list')[0]['id']}"

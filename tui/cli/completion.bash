@@ -59,4 +59,8 @@ _fumehood() {
 	esac
 }
 
-complete -F _fumehood fumehood
+if declare -F _init_completion >/dev/null; then
+	complete -F _fumehood fumehood
+else
+	echo 'fumehood: completion needs bash-completion; install it, and load it first' >&2
+fi

@@ -173,7 +173,8 @@ static int conclude(const struct play *play, int status, struct error *err)
 	    lesson_facts_gather(&facts, play->lesson, session, &play->hosts, err) < 0)
 		return error_wrap(err, "find out what happened");
 	say("the lesson's repository is %s", play->scratch.repository);
-	say("other commands find its session with XDG_STATE_HOME=%s", getenv("XDG_STATE_HOME"));
+	say("review and other commands find its session only with XDG_STATE_HOME=%s",
+	    getenv("XDG_STATE_HOME"));
 	debrief_print(play->lesson, &facts, page_columns());
 	if (!play->rehearsal)
 		return 0;
