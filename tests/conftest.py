@@ -1,7 +1,25 @@
+import os
+import signal
+import subprocess
+
 import pytest
 
-from tests.harness import Box, Server
+from tests.harness import PATIENCE, Box, Server
 from tests.sites import REAL, Site, certify, network
+
+
+@pytest.fixture(autouse=True)
+def deadline(request):
+    """Fails a test that hangs, and shows what each process waits for."""
+
+    def give_up(*_):
+        words = ["ps", "-U", str(os.getuid()), "--forest", "-o", "pid,stat,etime,wchan:24,args"]
+        pytest.fail("the test hangs, with these processes:\n" + subprocess.check_output(words, text=True))
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(PATIENCE * (8 if request.path.parent.name == "e2e" else 60))
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture
