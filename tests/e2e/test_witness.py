@@ -1,12 +1,11 @@
 """What the journal says ran is what ran."""
 
 import collections
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
-
-from tests.harness import IN_VM
 
 # One thread keeps changing a word while another starts the program.
 RACE = r"""
@@ -28,15 +27,52 @@ int main(int argc, char **argv) {
     }
 }
 """
+# The word changes once, at a line of input.
+SWITCH = r"""
+#include <pthread.h>
+#include <unistd.h>
+static char word[] = "fine";
+static void *flip(void *unused) {
+    read(0, (char[1]){ 0 }, 1);
+    word[0] = 'm';
+    write(1, "changed\n", 8);
+    return NULL;
+}
+int main(int argc, char **argv) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, flip, NULL);
+    return execv(argv[1], (char *[]){ "echo", word, NULL });
+}
+"""
 
 
-def test_a_command_that_changes_after_its_verdict_never_runs(box):
+def prepare(box, source):
     box.write({"script": '#!/bin/sh\necho "$1"\n'})
     (box.repo / "script").chmod(0o755)
-    subprocess.run(["cc", "-pthread", "-xc", "-o", box.repo / "race", "-"], input=RACE, text=True, check=True)
+    subprocess.run(["cc", "-pthread", "-xc", "-o", box.repo / "race", "-"], input=source, text=True, check=True)
+
+
+@pytest.mark.parametrize("program", ["/bin/echo", "./script"])
+def test_a_command_that_changes_while_it_is_held_never_runs(box, program):
+    prepare(box, SWITCH)
+    client = box.spawn(*box.profile('commands: {ask: ["echo fine", "script fine"]}'), "./race", program)
+    (prompt,) = box.prompts()
+    client.stdin.write("\n")
+    client.stdin.flush()
+    assert client.stdout.readline() == "changed\n"
+    box("answer", prompt["id"], "allow")
+    assert client.communicate()[0] == "" and client.returncode == 137
+    (caught,) = box.events("check", outcome="differs")
+    assert caught["ran"].endswith("mine")
+    assert box.events("alert", kind="switched-command", severity="high")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the race takes two CPUs")
+def test_a_command_that_changes_after_its_verdict_never_runs(box):
+    prepare(box, RACE)
     rule = box.profile('commands: {deny: ["echo mine", "script mine"]}')
     for program in "/bin/echo", "./script":
-        printed = collections.Counter(box("run", *rule, "./race", program, 40 if IN_VM else 200).stdout.split())
+        printed = collections.Counter(box("run", *rule, "./race", program, 200).stdout.split())
         allowed = [event for event in box.events("exec", verdict="allow") if event["argv"][0] == "echo"]
         caught = box.events("check", outcome="differs")
         assert printed["mine"] == 0 and printed["fine"] == len(allowed) - len(caught)
