@@ -1,11 +1,22 @@
 import os
 import signal
 import subprocess
+import zlib
 
 import pytest
 
 from tests.harness import PATIENCE, Box, Server
 from tests.sites import REAL, Site, certify, network
+
+
+def pytest_addoption(parser):
+    parser.addoption("--share", default="1/1", metavar="N/COUNT", help="run only the Nth of COUNT parts of the tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test's name decides its part, so that a second run of those that failed finds them in the same one."""
+    number, count = map(int, config.getoption("share").split("/"))
+    items[:] = [item for item in items if zlib.crc32(item.nodeid.encode()) % count == number - 1]
 
 
 @pytest.fixture(autouse=True)
