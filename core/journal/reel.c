@@ -9,6 +9,7 @@
 
 #define MARK_EVERY_BYTES (64 << 10)
 #define LAG_MS 1 /* What is printed just before a call may be read just after it. */
+#define BEFORE_OUTPUT INT64_MIN
 
 static void follow_screen(struct reel_mark *now, const struct cast_event *event)
 {
@@ -91,7 +92,10 @@ struct reel_mark reel_mark_before(const struct reel *reel, off_t offset)
 	return *last_mark(reel, offset, INT64_MAX);
 }
 
-/* The first line of a run that is later than ms. Past the last, `next` is -1. */
+/*
+ * The first line of a run that is later than ms, or with BEFORE_OUTPUT its first output. Past the
+ * last, `next` is -1.
+ */
 static struct reel_place find_in_run(const struct reel *reel, size_t run, int64_t ms)
 {
 	off_t end = run + 1 < reel->run_count ? reel->runs[run + 1].offset : reel->size;
@@ -104,7 +108,8 @@ static struct reel_place find_in_run(const struct reel *reel, size_t run, int64_
 
 	lseek(lines.fd, at, SEEK_SET);
 	for (; at < end && lines_next(&lines, &line, &length) > 0; at += (off_t)length + 1)
-		if (cast_parse(&event, line, length) && event.ms > ms)
+		if (cast_parse(&event, line, length) &&
+		    (ms == BEFORE_OUTPUT ? event.code == 'o' : event.ms > ms))
 			return (struct reel_place){ at, event.ms };
 	return (struct reel_place){ end, -1 };
 }
@@ -114,7 +119,7 @@ struct reel_place reel_find(const struct reel *reel, const struct timeline *time
 	size_t run = MIN(reel->run_count, timeline->sitting_count);
 	const struct sitting *sitting;
 	struct reel_place place;
-	int64_t origin_ms;
+	int64_t origin_ms, ms;
 
 	while (run && timeline->sittings[run - 1].started > time)
 		run--;
@@ -122,10 +127,13 @@ struct reel_place reel_find(const struct reel *reel, const struct timeline *time
 		return (struct reel_place){ 0, INT64_MAX };
 	sitting = &timeline->sittings[run];
 	origin_ms = MIN(MAX(reel->runs[run].ms, sitting->recorded_ms), reel->last_ms) + LAG_MS;
-	place = find_in_run(reel, run,
-			    time >= sitting->ended
-				    ? INT64_MAX
-				    : origin_ms + (time - sitting->started) / NS_PER_MS);
+	if (time >= sitting->ended)
+		ms = INT64_MAX;
+	else if (time == sitting->started)
+		ms = BEFORE_OUTPUT; /* The first may come sooner than the clock can tell. */
+	else
+		ms = origin_ms + (time - sitting->started) / NS_PER_MS;
+	place = find_in_run(reel, run, ms);
 	place.next = place.next < 0 ? INT64_MAX
 				    : sitting->started + (place.next - origin_ms) * NS_PER_MS;
 	return place;

@@ -113,6 +113,18 @@ def test_prompts_and_resumed_runs_are_on_one_timeline(box):
     terminal.see("│afterwards")
 
 
+def test_nothing_is_printed_at_the_start_however_soon_output_follows(box):
+    box.sh("echo at once")
+    cast, began = box.folder() / "terminal.cast", box.events("start")[0]["recorded_ms"]
+    cast.write_text(re.sub(r"(?m)^\[[\d.]+,", f"[{began / 1000:.3f},", cast.read_text()))
+    terminal = box.terminal("fumehood replay")
+    terminal.see("│at once")
+    terminal.press("0")
+    terminal.see(" 1/", absent=["│at once"])
+    terminal.press("$")
+    terminal.see("│at once")
+
+
 def test_idle_time_is_skipped(box):
     """The session is made to have waited long before its last words."""
     box.sh("echo soon; sleep 0.3; echo eventually")
