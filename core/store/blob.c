@@ -4,14 +4,16 @@
 
 #include "core/base/file.h"
 #include "core/base/progress.h"
+#include "core/base/text.h"
 
 #define BLOB_PATH_MAX (sizeof(BLOB_FOLDER "/") + HASH_LENGTH)
+#define CHUNK_BYTES 65536
 
 int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 {
 	struct hasher *hasher = hasher_new();
 	struct stat status;
-	char chunk[65536];
+	char chunk[CHUNK_BYTES];
 	ssize_t length;
 
 	/* It stops at the size that the file had, since a writer could stay ahead for ever. */
@@ -63,7 +65,7 @@ static int publish(int dir, int *fd, bool written, const char *draft, const stru
 	return -1;
 }
 
-int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struct error *err)
+static int store_stream(int dir, int source, struct digest *digest, off_t *size, struct error *err)
 {
 	char draft[BLOB_PATH_MAX];
 	scoped_fd int fd = open_draft(dir, draft);
@@ -72,12 +74,37 @@ int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struc
 	return publish(dir, &fd, written, draft, digest, err);
 }
 
+int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struct error *err)
+{
+	char chunk[CHUNK_BYTES];
+	struct stat status;
+
+	if (fstat(source, &status) < 0 || status.st_size > CHUNK_BYTES ||
+	    pread(source, chunk, (size_t)status.st_size, 0) != status.st_size)
+		return store_stream(dir, source, digest, size, err);
+	*size = status.st_size;
+	return blob_store(dir, chunk, (size_t)*size, digest, err);
+}
+
+/* A draft and its rename cost twice as much. blob_exists sees through what a kill leaves. */
+static bool store_in_place(int dir, const void *data, size_t length, const struct digest *digest)
+{
+	char path[BLOB_PATH_MAX];
+	scoped_fd int fd =
+		file_open_beneath(dir, blob_path(path, digest), O_WRONLY | O_CREAT | O_EXCL, 0600);
+
+	return fd >= 0 && file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0;
+}
+
 int blob_store(int dir, const void *data, size_t length, struct digest *digest, struct error *err)
 {
 	char draft[BLOB_PATH_MAX];
-	scoped_fd int fd = open_draft(dir, draft);
+	scoped_fd int fd = -1;
 
 	*digest = hash_bytes(data, length);
+	if (length <= CHUNK_BYTES && store_in_place(dir, data, length, digest))
+		return 0;
+	fd = open_draft(dir, draft);
 	return publish(dir, &fd, fd >= 0 && file_write_all(fd, data, length) == 0, draft, digest,
 		       err);
 }
@@ -85,8 +112,14 @@ int blob_store(int dir, const void *data, size_t length, struct digest *digest, 
 bool blob_exists(int dir, const struct digest *digest)
 {
 	char path[BLOB_PATH_MAX];
+	scoped_fd int fd = file_open_regular(dir, blob_path(path, digest));
+	struct digest found;
+	struct stat status;
 
-	return faccessat(dir, blob_path(path, digest), F_OK, 0) == 0;
+	return fd >= 0 && fstat(fd, &status) == 0 &&
+	       (status.st_size >= CHUNK_BYTES ||
+		(blob_stream(fd, -1, &found, &status.st_size) == 0 &&
+		 text_equal(found.hex, digest->hex)));
 }
 
 int blob_open(int dir, const struct digest *digest, struct error *err)

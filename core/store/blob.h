@@ -15,6 +15,7 @@ int blob_stream(int fd, int copy, struct digest *, off_t *size);
 /* Stores what fd holds. The digest is of the bytes stored, even if the file is changing. */
 int blob_store_fd(int session_dir, int fd, struct digest *, off_t *size, struct error *);
 int blob_store(int session_dir, const void *data, size_t length, struct digest *, struct error *);
+/* Whether it is there and whole, since a writer may have been cut short. */
 bool blob_exists(int session_dir, const struct digest *);
 int blob_open(int session_dir, const struct digest *, struct error *);
 
