@@ -83,6 +83,23 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 	return 1;
 }
 
+int overlay_sight_new(struct overlay *overlay, struct sighting *sighting, int view,
+		      const char *path, struct error *err)
+{
+	struct version host;
+
+	if (tree_is_reserved(path) || hidden_covers(&overlay->hidden, path))
+		return 0;
+	if (version_look(&host, overlay->workspace, path, err) < 0)
+		return -1;
+	if (host.kind != KIND_ABSENT)
+		return overlay_sight(overlay, sighting, view, path, err);
+	if (bases_get(&overlay->bases, path))
+		return 0;
+	*sighting = (struct sighting){ .path = xstrdup(path), .from = view };
+	return 1;
+}
+
 int sighting_copy(struct sighting *sighting, int session_dir, struct error *err)
 {
 	if (!sighting->wants_content)

@@ -32,6 +32,9 @@ void overlay_close(struct overlay *);
  * Returns 1 if a base has to be recorded, and then the caller frees sighting->path.
  */
 int overlay_sight(struct overlay *, struct sighting *, int view, const char *path, struct error *);
+/* The same in fewer steps, for a path at which the jail has just seen nothing. */
+int overlay_sight_new(struct overlay *, struct sighting *, int view, const char *path,
+		      struct error *);
 int sighting_copy(struct sighting *, int session_dir, struct error *); /* Safe on any thread. */
 int overlay_record(struct overlay *, const struct sighting *, struct error *);
 /* Keeps files that were exported and then deleted inside from showing through at the next mount. */

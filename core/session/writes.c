@@ -99,7 +99,7 @@ static void conclude(void *context)
 }
 
 /* Returns how many bytes have to be copied. */
-static off_t sight(struct write *write, const char *path)
+static off_t sight(struct write *write, const char *path, bool is_new)
 {
 	struct supervisor *supervisor = write->request.supervisor;
 	struct sighting *sighting = &write->sightings[write->count];
@@ -107,8 +107,8 @@ static off_t sight(struct write *write, const char *path)
 
 	if (!path || *path == '/' || write->result < 0)
 		return 0;
-	found = overlay_sight(&supervisor->overlay, sighting, supervisor->view, path,
-			      &write->error);
+	found = (is_new ? overlay_sight_new : overlay_sight)(&supervisor->overlay, sighting,
+							     supervisor->view, path, &write->error);
 	write->result = MIN(found, 0);
 	write->count += found > 0;
 	return found > 0 && sighting->wants_content ? sighting->base.version.size : 0;
@@ -127,8 +127,8 @@ static void settle(struct request *request, const struct decision *decision)
 	}
 	write->decision = decision_copy(decision);
 	if (decision->verdict == VERDICT_ALLOW && !action->is_dir && action->op != OP_READ) {
-		bytes = sight(write, action->path);
-		bytes += sight(write, rule_other_path(action));
+		bytes = sight(write, action->path, action->op == OP_CREATE);
+		bytes += sight(write, rule_other_path(action), false);
 	}
 	if (bytes > COPY_AT_ONCE_MAX) {
 		workers_run(request->supervisor->workers, copy_bases, conclude, write);

@@ -100,7 +100,9 @@ static char *follow_link(struct location *at, const struct call *call)
 	return text;
 }
 
-static int step_into(struct location *at, const struct call *call, const char *name, bool last)
+/* `folder` is where `at` is, or -1. */
+static int step_into(struct location *at, const struct call *call, int folder, const char *name,
+		     bool last)
 {
 	if (at->nameless || !S_ISDIR(at->status.st_mode))
 		return fail(S_ISDIR(at->status.st_mode) ? ENOENT : ENOTDIR);
@@ -108,25 +110,26 @@ static int step_into(struct location *at, const struct call *call, const char *n
 		move_to(at, path_parent(at->path));
 	else if (!text_equal(name, "."))
 		move_to(at, path_join(at->path, name));
-	at->exists = file_stat_beneath(call->root, at->path + 1, &at->status) == 0;
+	at->exists = (folder >= 0 && !text_equal(name, "..")
+			      ? fstatat(folder, name, &at->status, AT_SYMLINK_NOFOLLOW)
+			      : file_stat_beneath(call->root, at->path + 1, &at->status)) == 0;
 	if (!at->exists)
 		at->status.st_mode = 0;
 	return at->exists || (last && errno == ENOENT) ? 0 : -1;
 }
 
-/* Most paths pass no link on the way to their folder, and one call proves it. */
+/* Most paths pass no link on the way to their folder, and opening it as *fd proves that. */
 static const char *skip_plain_folders(struct location *at, const struct call *call,
-				      const char *path)
+				      const char *path, int *fd)
 {
 	const char *slash = strrchr(path, '/');
 	scoped_free char *folder = NULL;
-	scoped_fd int fd = -1;
 
 	if (!slash || !slash[1] || at->nameless)
 		return path;
 	folder = xasprintf("%s/%.*s", at->path, (int)(slash - path), path);
-	fd = file_open_beneath(call->root, folder + strspn(folder, "/"), O_PATH | O_DIRECTORY, 0);
-	if (fd < 0)
+	*fd = file_open_beneath(call->root, folder + strspn(folder, "/"), O_PATH | O_DIRECTORY, 0);
+	if (*fd < 0)
 		return path;
 	move_to(at, path_normalise(folder));
 	return slash;
@@ -134,7 +137,8 @@ static const char *skip_plain_folders(struct location *at, const struct call *ca
 
 static int walk(struct location *at, const struct call *call, const char *path, bool follow)
 {
-	scoped_free char *pending = xstrdup(skip_plain_folders(at, call, path));
+	scoped_fd int folder = -1;
+	scoped_free char *pending = xstrdup(skip_plain_folders(at, call, path, &folder));
 	const char *rest = pending;
 
 	for (int links = 0; *(rest += strspn(rest, "/"));) {
@@ -145,8 +149,9 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 
 		rest += strlen(name);
 		last = !rest[strspn(rest, "/")];
-		if (step_into(at, call, name, last) < 0)
+		if (step_into(at, call, folder, name, last) < 0)
 			return -1;
+		close_fd(&folder);
 		if (!S_ISLNK(at->status.st_mode) || (last && !follow))
 			continue;
 		if (++links > LINKS_MAX)
@@ -156,7 +161,7 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 		joined = xasprintf("%s%s", text, rest);
 		free(pending);
 		pending = joined;
-		rest = skip_plain_folders(at, call, pending);
+		rest = skip_plain_folders(at, call, pending, &folder);
 	}
 	return 0;
 }
