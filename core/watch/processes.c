@@ -23,6 +23,7 @@
 #define ENDS_AT_ONCE 256
 #define THREADS_MAX 4096
 #define TELL_LIMIT_MS 50
+#define LULL_MS 5
 
 /* The first version of struct pidfd_info, which is newer than our oldest headers. */
 struct exit_query {
@@ -32,11 +33,17 @@ struct exit_query {
 };
 #define QUERY_IOCTL _IOWR(0xff, 11, struct exit_query)
 #define QUERY_EXIT (1U << 3)
+/* Linux 6.11: NS_GET_TGID_IN_PIDNS. */
+#define NUMBER_INSIDE_IOCTL _IOR(0xb7, 9, int)
 
 struct processes {
 	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
-	struct event *ready;
+	struct event *ready, *lull;
+	bool can_wait; /* A status outlasts its process, so an end need not be seen at once. */
+	bool is_busy;  /* One has ended since the lull began. */
 	pid_t init;
+	bool seeks_namespace;
+	int namespace; /* The one for pids, if there can be no other. */
 	struct table by_pid;
 	struct table groups; /* The process that each thread belonged to, when it was last seen. */
 	process_ended_fn *ended;
@@ -75,6 +82,7 @@ static int code_of(const struct process *process)
 	int code = code_of_reaped(process->pidfd);
 	struct process_stat zombie;
 
+	process->table->can_wait |= code >= 0;
 	if (code >= 0)
 		return code;
 	/* A zombie shows its status. The signal proves that the number was still its own. */
@@ -106,22 +114,36 @@ void processes_report_ends(struct processes *table)
 	struct epoll_event ended[ENDS_AT_ONCE];
 	int count = epoll_wait(table->ends, ended, ENDS_AT_ONCE, 0);
 
+	table->is_busy |= count > 0;
 	for (int i = 0; i < count; i++)
 		forget(table_remove(&table->by_pid, NUMBER_KEY(ended[i].data.u32)));
 }
 
-static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *table)
+/* While ends come thick and fast they do not wake us, since the next trap reports them first. */
+static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
+	struct processes *table = context;
+
 	processes_report_ends(table);
+	if (table->is_busy && table->can_wait) {
+		event_del(table->ready);
+		loop_soon(table->lull, LULL_MS);
+	} else {
+		event_add(table->ready, NULL);
+	}
+	table->is_busy = false;
 }
 
-struct processes *processes_new(struct event_base *loop, pid_t init, process_ended_fn *ended,
-				void *context)
+struct processes *processes_new(struct event_base *loop, pid_t init, bool nests,
+				process_ended_fn *ended, void *context)
 {
 	struct processes *table = xcalloc(1, sizeof(*table));
 
 	*table = (struct processes){ .ends = epoll_create1(EPOLL_CLOEXEC),
+				     .lull = evtimer_new(loop, on_ended, table),
 				     .init = init,
+				     .seeks_namespace = !nests,
+				     .namespace = -1,
 				     .ended = ended,
 				     .context = context };
 	/* Without it no process can be followed, and every trapped call fails. */
@@ -163,6 +185,27 @@ static pid_t process_of_thread(struct processes *table, pid_t thread)
 	return pid;
 }
 
+/* Init shows nobody its namespace, so another process lends it. */
+static void learn_namespace(struct processes *table, pid_t pid)
+{
+	scoped_free char *path = xasprintf("/proc/%d/ns/pid", pid);
+
+	table->namespace = open(path, O_RDONLY | O_CLOEXEC);
+	table->seeks_namespace = table->namespace < 0;
+	if (ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)table->init) != 1)
+		close_fd(&table->namespace);
+}
+
+static pid_t number_inside(struct processes *table, pid_t pid, int pidfd)
+{
+	pid_t number;
+
+	if (table->seeks_namespace)
+		learn_namespace(table, pid);
+	number = ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)pid);
+	return number > 0 ? number : read_field("self/fdinfo/", pidfd, "", "\nNSpid:");
+}
+
 static struct context inherit(const struct processes *table, pid_t pid)
 {
 	for (int depth = 0; depth < ANCESTORS_MAX && pid > 1 && pid != table->init; depth++) {
@@ -184,7 +227,6 @@ static struct context inherit(const struct processes *table, pid_t pid)
 struct process *processes_find(struct processes *table, pid_t thread)
 {
 	struct process *process = processes_get(table, thread);
-
 	scoped_fd int pidfd = -1;
 	pid_t pid;
 
@@ -200,8 +242,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 	*process = (struct process){
 		.table = table,
 		.pid = pid,
-		.jail_pid = read_field("self/fdinfo/", pidfd, "", "\nNSpid:"),
-
+		.jail_pid = number_inside(table, pid, pidfd),
 		.context = inherit(table, pid),
 		.exit_code = -1,
 	};
@@ -215,6 +256,8 @@ void processes_free(struct processes *table)
 	table_free(&table->by_pid, forget);
 	table_free(&table->groups, NULL);
 	loop_drop(&table->ready);
+	loop_drop(&table->lull);
+	close_fd(&table->namespace);
 	close_fd(&table->ends);
 	free(table);
 }

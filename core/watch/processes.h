@@ -34,7 +34,9 @@ typedef void process_ended_fn(void *context, int jail_pid, int code);
 
 /* Before Linux 6.15 a reaped process takes its status with it, so exits have to be trapped. */
 bool processes_need_exit_traps(void);
-struct processes *processes_new(struct event_base *, pid_t init, process_ended_fn *, void *context);
+/* `nests`: the jail may make namespaces of its own. */
+struct processes *processes_new(struct event_base *, pid_t init, bool nests, process_ended_fn *,
+				void *context);
 /* The process of a thread, valid until the loop runs again. Sets errno. */
 struct process *processes_find(struct processes *, pid_t thread);
 struct process *processes_get(const struct processes *, pid_t); /* If it is known and alive. */

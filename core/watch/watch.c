@@ -229,7 +229,8 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct
 		.spec = spec,
 		.assistant.programs = &watch->spec.assistants,
 		.ready = loop_on_readable(loop, jail->fds[JAIL_TRAPS], on_ready, watch),
-		.processes = processes_new(loop, jail->init, hooks.ended, hooks.context),
+		.processes =
+			processes_new(loop, jail->init, spec.nests, hooks.ended, hooks.context),
 		.witness = witness_new(loop, jail->fds[JAIL_ROOT], hooks.found, hooks.context),
 		.hooks = hooks,
 	};

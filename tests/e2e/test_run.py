@@ -40,6 +40,13 @@ def test_each_commands_status_is_recorded(box, env):
     assert [event["status"] for event in box.events("exit")] == list(range(7))
 
 
+def test_a_burst_of_ends_is_recorded_under_the_jails_pids_though_nothing_follows(box):
+    client = box.start("for n in $(seq 50); do sh -c 'echo $$; exit $0' $n; done; read more")
+    expected = [(int(client.stdout.readline()), n) for n in range(1, 51)]
+    until(lambda: box.events("exit", status=50))
+    assert [(event["pid"], event["status"]) for event in box.events("exit")][1:] == expected
+
+
 def test_a_closed_pipe_reaches_the_command(box):
     done = subprocess.run(
         "fumehood run yes | head -1", shell=True, cwd=box.repo, env=box.env, capture_output=True, timeout=60
