@@ -112,11 +112,14 @@ int processes_ends(const struct processes *table)
 void processes_report_ends(struct processes *table)
 {
 	struct epoll_event ended[ENDS_AT_ONCE];
-	int count = epoll_wait(table->ends, ended, ENDS_AT_ONCE, 0);
+	int count;
 
-	table->is_busy |= count > 0;
-	for (int i = 0; i < count; i++)
-		forget(table_remove(&table->by_pid, NUMBER_KEY(ended[i].data.u32)));
+	do {
+		count = epoll_wait(table->ends, ended, ENDS_AT_ONCE, 0);
+		table->is_busy |= count > 0;
+		for (int i = 0; i < count; i++)
+			forget(table_remove(&table->by_pid, NUMBER_KEY(ended[i].data.u32)));
+	} while (count == ENDS_AT_ONCE);
 }
 
 /* While ends come thick and fast they do not wake us, since the next trap reports them first. */
@@ -253,6 +256,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 
 void processes_free(struct processes *table)
 {
+	processes_report_ends(table); /* In the order of their ends, which the table lacks. */
 	table_free(&table->by_pid, forget);
 	table_free(&table->groups, NULL);
 	loop_drop(&table->ready);

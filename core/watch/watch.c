@@ -240,7 +240,6 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct
 
 void watch_let_go(struct watch *watch)
 {
-
 	witness_free(watch->witness);
 	watch->witness = NULL;
 }

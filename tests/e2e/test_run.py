@@ -47,6 +47,17 @@ def test_a_burst_of_ends_is_recorded_under_the_jails_pids_though_nothing_follows
     assert [(event["pid"], event["status"]) for event in box.events("exit")][1:] == expected
 
 
+def test_the_last_ends_of_a_session_are_recorded_in_order(box):
+    client = box.start(
+        "for n in $(seq 60); do sh -c 'echo $$; exec sleep 600' & done;"
+        "read pids; for p in $pids; do kill $p; wait $p; done"
+    )
+    pids = [int(client.stdout.readline()) for _ in range(60)]
+    until(lambda: len(box.events("exec", argv=["sleep", "600"])) == 60)
+    client.communicate(" ".join(map(str, pids)) + "\n")
+    assert [event["pid"] for event in box.events("exit")][1:-1] == pids
+
+
 def test_a_closed_pipe_reaches_the_command(box):
     done = subprocess.run(
         "fumehood run yes | head -1", shell=True, cwd=box.repo, env=box.env, capture_output=True, timeout=60
