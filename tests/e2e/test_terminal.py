@@ -46,7 +46,8 @@ def shell(box, size=(160, 45), **env):
 def test_colours_and_attributes_arrive(box):
     output = r"\033[38;2;1;22;233mtrue\033[0;2mdim\033[22;1;3;48:5:200mmix\033[m"
     styled = listen(box, output, COLORTERM="truecolor").screen("-e")
-    assert "38;2;1;22;233mtrue" in styled and re.search(r"\[(0;)?2m(\x1b\[\d+m)*dim", styled) and "48;5;200m" in styled
+    for style, text in ("38;2;1;22;233", "true"), ("(0;)?2", "dim"), ("48;5;200", "mix"):
+        assert re.search(rf"\x1b\[{style}m(\x1b\[\d+m)*{text}", styled), styled
 
 
 def test_colours_fit_a_poorer_terminal(box):
