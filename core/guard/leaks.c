@@ -45,10 +45,14 @@ static void find_values(struct leak_scan *scan, struct view view, size_t first, 
 	for (const struct known_value *known = scan->values->items;
 	     known < scan->values->items + scan->values->count; known++) {
 		size_t length = strlen(known->value);
-		const char *end = view.data + MIN(view.length, last + length);
+		const char *end = view.data + MIN(view.length, last + 1);
 
+		/* The stretch is short, and memmem is slow to start. */
 		for (char *at = view.data + first;
-		     (at = memmem(at, (size_t)(end - at), known->value, length)); at += length) {
+		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {
+			if (length > (size_t)(view.data + view.length - at) ||
+			    memcmp(at, known->value, length) != 0)
+				continue;
 			note(scan, known->name, at, length, known->is_placeholder);
 			memset(at, 'x', length);
 		}

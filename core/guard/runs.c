@@ -1,16 +1,14 @@
 #include "core/guard/runs.h"
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "core/base/encoding.h"
+#include "core/guard/digits.h"
 
 #define TEXT_DIGITS 32
-
-typedef unsigned char bytes16 __attribute__((vector_size(16)));
 
 /*
  * Names in source code look like base64, and decoding them all would be slow. So a run first goes
@@ -80,24 +78,29 @@ static void prepare(struct encoding *encoding)
 
 /*
  * Returns a bit for each number of digits to skip that gives a reading worth a look, and moves *at
- * to the end of the run.
+ * to the end of the run. Inlined, its loop would run short of registers.
  */
-static unsigned int weigh_run(const unsigned char **at, const unsigned char *end,
-			      const struct encoding *encoding, size_t text_digits)
+__attribute__((noinline)) static unsigned int weigh_run(const unsigned char **at,
+							const unsigned char *end,
+							const struct encoding *encoding,
+							size_t text_digits)
 {
 	const uint64_t lasts = 1ULL << (text_digits - 1) | encoding->header_lasts;
+	const uint64_t firsts = encoding->firsts;
 	const unsigned char *next = *at;
 	unsigned int worthy = 0;
 	uint64_t state = 0;
 
 	for (size_t gaps = 0; next < end; next++) {
-		if (!encoding->is_digit[*next]) {
+		const uint64_t fits = encoding->fits[*next]; /* Every digit fits somewhere. */
+
+		if (__builtin_expect(!fits, false)) {
 			if (!encoding->is_gap[*next])
 				break;
 			gaps++;
 			continue;
 		}
-		state = (state << 1 | encoding->firsts) & encoding->fits[*next];
+		state = (state << 1 | firsts) & fits;
 		if (__builtin_expect(!(state & lasts), true))
 			continue;
 		worthy |= state & encoding->header_lasts
@@ -123,55 +126,6 @@ static void add_readings(struct buffer *out, const unsigned char *start, const u
 	}
 }
 
-static uint64_t top_bits(bytes16 bytes)
-{
-#ifdef __SSE2__
-	return (uint16_t)__builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))bytes);
-#else
-	const uint64_t tops = 0x8080808080808080, gather = 0x0002040810204081;
-	uint64_t words[2];
-
-	memcpy(words, &bytes, sizeof(words));
-	return (le64toh(words[0]) & tops) * gather >> 56 |
-	       (le64toh(words[1]) & tops) * gather >> 56 << 8;
-#endif
-}
-
-/* A bit for each of 64 bytes that is a digit or a gap, and for a few that are not. */
-static uint64_t find_digits(const unsigned char *data, enum run_encoding which)
-{
-	uint64_t bits = 0;
-
-#pragma GCC unroll 4
-	for (int at = 0; at < 64; at += 16) {
-		bytes16 v, others;
-
-		memcpy(&v, data + at, sizeof(v));
-		if (which == RUNS_BASE64)
-			others = (bytes16)(((v | 32) - 'a' < 26) | (v - '+' < 15) | (v == '_'));
-		else
-			others = (bytes16)(((v | 32) - 'a' < 6) | (v - '0' < 10) | (v == ' '));
-		bits |= top_bits(others | (bytes16)(v - '\n' < 4)) << at;
-	}
-	return bits;
-}
-
-/* Passes over what certainly holds no run of that many digits, which is at most 32. */
-static const unsigned char *skip_to_run(const unsigned char *at, const unsigned char *end,
-					enum run_encoding which, size_t digits_min)
-{
-	while (end - at >= 64) {
-		uint64_t digits = find_digits(at, which), starts = digits;
-
-		for (size_t have = 1; have < digits_min; have += MIN(have, digits_min - have))
-			starts &= starts >> MIN(have, digits_min - have);
-		if (starts)
-			return at + __builtin_ctzll(starts);
-		at += 64 - __builtin_clzll(~digits);
-	}
-	return at;
-}
-
 void runs_decode(struct buffer *out, const char *data, size_t length, enum run_encoding which,
 		 size_t text_min)
 {
@@ -183,7 +137,7 @@ void runs_decode(struct buffer *out, const char *data, size_t length, enum run_e
 
 	if (!encoding->firsts)
 		prepare(encoding);
-	while ((at = skip_to_run(at, end, which, digits_min)) < end) {
+	while ((at = digits_skip(at, end, which, digits_min)) < end) {
 		const unsigned char *start = at;
 		unsigned int worthy = weigh_run(&at, end, encoding,
 						whole_groups * (size_t)encoding->group_digits);

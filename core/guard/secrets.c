@@ -1,7 +1,6 @@
 #include "core/guard/secrets.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
-#include <endian.h>
 #include <limits.h>
 #include <math.h>
 #include <pcre2.h>
@@ -13,9 +12,10 @@
 
 #define RULES_MAX 64
 #define GRAM_LENGTH 3
-#define GRAM_BITS 15
+#define GRAM_BITS 16
 #define START_BITS 10
 #define BLOCK_BYTES 16
+#define STRETCH_BYTES 2048
 /* A word also starts after an escape that ends in a letter: \n in a string, or a colour. */
 #define WORD_START "(?:\\b|(?<=\\\\[nrt]|\\[[Km]|[\\[;]\\dm|[\\[;]\\d{2}m|[\\[;]\\d{3}m))"
 
@@ -60,13 +60,16 @@ static pcre2_code *compile(const struct node *node, uint32_t options, struct err
 	return NULL;
 }
 
-/* Of the first three of four bytes, whatever their case. */
-static uint32_t hash_gram(const char *text, int bits)
-{
-	uint32_t bytes;
+/* Of three bytes, whatever their case, from their two pairs. These can also be vectors. */
+#define HASH_PAIRS(first, second) (((first) | 0x2020) * 0x9e37 + ((second) | 0x2020) * 0x6a09)
 
-	memcpy(&bytes, text, sizeof(bytes));
-	return (le32toh(bytes) | 0x202020) * (0x9e3779U << 8) >> (32 - bits);
+static unsigned int hash_gram(const char *text, int bits)
+{
+	uint16_t first, second;
+
+	memcpy(&first, text, sizeof(first));
+	memcpy(&second, text + 1, sizeof(second));
+	return (uint16_t)HASH_PAIRS((unsigned int)first, (unsigned int)second) >> (16 - bits);
 }
 
 static int read_starts(struct secret_scanner *scanner, const struct node *list, struct error *err)
@@ -221,15 +224,35 @@ static size_t try_rule(struct search *search, int index, size_t from)
 	return SIZE_MAX;
 }
 
-/* A bit for each pair of bytes in the block where a start could be. */
-static unsigned int sample(const struct secret_scanner *scanner, const char *block)
+/* The gram at the second byte of each pair. */
+static void hash_stretch(uint16_t *hashes, const char *data, size_t length)
 {
-	unsigned int pairs = 0;
+	for (size_t at = 0; at < length; at += BLOCK_BYTES) {
+		uint16_t __attribute__((vector_size(BLOCK_BYTES))) first, second;
+
+		memcpy(&first, data + at + 1, sizeof(first));
+		memcpy(&second, data + at + 2, sizeof(second));
+		first = HASH_PAIRS(first, second);
+		memcpy(hashes + at / 2, &first, sizeof(first));
+	}
+}
+
+/* Lists the first hash of each block where a start could be, with no branch to guess wrong. */
+static size_t sample(const struct secret_scanner *scanner, const uint16_t *hashes, size_t length,
+		     uint16_t *blocks)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < length / 2; at += BLOCK_BYTES / 2) {
+		uint8_t any = 0;
 
 #pragma GCC unroll 8
-	for (int i = BLOCK_BYTES - 1; i > 0; i -= 2)
-		pairs = pairs * 2 + scanner->is_gram[hash_gram(block + i, GRAM_BITS)];
-	return pairs;
+		for (size_t i = 0; i < BLOCK_BYTES / 2; i++)
+			any |= scanner->is_gram[hashes[at + i]];
+		blocks[count] = (uint16_t)at;
+		count += any;
+	}
+	return count;
 }
 
 static void try_at(struct search *search, size_t at)
@@ -239,26 +262,42 @@ static void try_at(struct search *search, size_t at)
 		try_rule(search, __builtin_ctzll(rules), at);
 }
 
+static void try_block(struct search *search, size_t block, const uint16_t *hashes)
+{
+	const uint8_t *is_gram = search->scanner->is_gram;
+	unsigned int pairs = 0;
+
+#pragma GCC unroll 8
+	for (int i = BLOCK_BYTES / 2 - 1; i >= 0; i--)
+		pairs = pairs * 2 + is_gram[hashes[i]];
+	for (; pairs; pairs &= pairs - 1) {
+		size_t at = block + 2 * (size_t)__builtin_ctz(pairs);
+
+		if (is_gram[hash_gram(search->data + at, GRAM_BITS)])
+			try_at(search, at);
+		if (is_gram[hash_gram(search->data + at + 2, GRAM_BITS)])
+			try_at(search, at + 1);
+	}
+}
+
 /* One pass for all rules, and each is tried only where one of its starts may stand. */
 static void try_starts(struct search *search)
 {
-	const struct secret_scanner *scanner = search->scanner;
-	const char *data = search->data;
-	size_t block = 0;
+	size_t at = 0;
 
-	for (; block + BLOCK_BYTES + GRAM_LENGTH < search->length; block += BLOCK_BYTES) {
-		for (unsigned int pairs = sample(scanner, data + block); pairs;
-		     pairs &= pairs - 1) {
-			size_t at = block + 2 * (size_t)__builtin_ctz(pairs);
+	while (at + BLOCK_BYTES + GRAM_LENGTH < search->length) {
+		uint16_t hashes[STRETCH_BYTES / 2], blocks[STRETCH_BYTES / BLOCK_BYTES];
+		size_t left = search->length - at - GRAM_LENGTH - 1;
+		size_t length = MIN(left - left % BLOCK_BYTES, STRETCH_BYTES), count;
 
-			if (scanner->is_gram[hash_gram(data + at, GRAM_BITS)])
-				try_at(search, at);
-			if (scanner->is_gram[hash_gram(data + at + 2, GRAM_BITS)])
-				try_at(search, at + 1);
-		}
+		hash_stretch(hashes, search->data + at, length);
+		count = sample(search->scanner, hashes, length, blocks);
+		for (size_t i = 0; i < count; i++)
+			try_block(search, at + 2 * (size_t)blocks[i], hashes + blocks[i]);
+		at += length;
 	}
-	for (; block + GRAM_LENGTH < search->length; block++)
-		try_at(search, block);
+	for (; at + GRAM_LENGTH < search->length; at++)
+		try_at(search, at);
 }
 
 int secrets_scan(struct secret_scanner *scanner, const char *data, size_t length,

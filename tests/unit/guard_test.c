@@ -1,4 +1,5 @@
 #include "core/base/encoding.h"
+#include "core/guard/digits.h"
 #include "core/guard/leaks.h"
 #include "core/guard/runs.h"
 #include "core/guard/secrets.h"
@@ -144,6 +145,54 @@ TEST(ordinary_text_is_not)
 	assert_string_equal(find("-----BEGIN ", "PUBLIC KEY-----"), "");
 }
 
+TEST(the_first_long_run_of_digits_is_found_on_any_processor)
+{
+	static const char *const digits[] = {
+		[RUNS_BASE64] = "AZaz09+/-_\r\n", [RUNS_HEX] = "AFaf09 \r\n"
+	};
+	static const char others[] = "\t*:@[`{\x80\xc1\xff";
+
+	for (size_t round = 0; round < 50000; round++) {
+		enum run_encoding which = round % 2 ? RUNS_HEX : RUNS_BASE64;
+		size_t least = 6 + round / 2 % 27, place = (size_t)random() % 300;
+		size_t stop = place + least + (size_t)random() % 80;
+		unsigned char text[512];
+
+		/* Runs that are too short, and then one that is not. */
+		for (size_t i = 0, run = 0; i < sizeof(text); i++) {
+			bool is_digit = (i >= place && i < stop) ||
+					(i + 1 != place && run + 1 < least && random() % 32);
+			const char *choice = is_digit ? digits[which] : others;
+
+			text[i] = (unsigned char)choice[(size_t)random() % strlen(choice)];
+			run = is_digit ? run + 1 : 0;
+		}
+		assert_ptr_equal(digits_skip(text, text + sizeof(text), which, least),
+				 text + place);
+		assert_ptr_equal(digits_skip_narrow(text, text + sizeof(text), which, least),
+				 text + place);
+		assert_true(digits_skip(text, text + stop, which, least) <= text + place);
+	}
+}
+
+TEST(a_secret_is_found_at_every_offset)
+{
+	struct secret_scanner *scanner;
+	struct secret found;
+	struct error err;
+
+	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
+	for (int place = 0; place < 4200; place++) {
+		scoped_free char *text = xasprintf(
+			"%*s%s%s", place, "", place % 4 < 2 ? "AKIA" : "hf_",
+			place % 4 < 2 ? "Q3ZR7TWM5XKD2HVB" : "qWzRtYpLkJhGfDsAmNbVcXeUiOaSdFgHjK");
+
+		assert_true(secrets_scan(scanner, text, strlen(text), &found));
+		assert_int_equal(found.offset, place);
+	}
+	secrets_free(scanner);
+}
+
 TEST(a_known_value_is_found_at_every_offset)
 {
 	static const char *const texts[] = { "a-long-value-of-thirty-letters", "of-fourteen-ch",
@@ -189,5 +238,6 @@ TEST(tree_entries_cannot_climb_or_pose_as_git)
 
 RUN(CASE(credentials_are_found), CASE(every_start_leads_to_its_rule),
     CASE(encoded_text_and_gzip_are_decoded_wherever_they_stand), CASE(ordinary_text_is_not),
-    CASE(a_known_value_is_found_at_every_offset), CASE(links_that_leave_or_reach_git_escape),
-    CASE(tree_entries_cannot_climb_or_pose_as_git))
+    CASE(the_first_long_run_of_digits_is_found_on_any_processor),
+    CASE(a_secret_is_found_at_every_offset), CASE(a_known_value_is_found_at_every_offset),
+    CASE(links_that_leave_or_reach_git_escape), CASE(tree_entries_cannot_climb_or_pose_as_git))
