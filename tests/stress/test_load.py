@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 
 from tests.harness import PREFIX, until
@@ -45,14 +46,19 @@ def test_a_hundred_thousand_commands_leave_nothing_behind(box):
     supervisor = box.supervisor()
 
     def descriptors():
-        return len(os.listdir(f"/proc/{supervisor}/fd"))
+        """The fewest in three seconds, since a checkpoint or a command that just ended holds some briefly."""
+        counts = []
+        for _ in range(300):
+            counts.append(len(os.listdir(f"/proc/{supervisor}/fd")))
+            time.sleep(0.01)
+        return min(counts)
 
     for count in 10_000, 90_000:
         print(count, file=client.stdin, flush=True)
         assert client.stdout.readline() == "\n"
         box("exec", "true")
         memory = int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{supervisor}/status").read_text())[1])
-        sizes.append((min(descriptors() for _ in range(200)), memory))
+        sizes.append((descriptors(), memory))
     client.communicate()
     assert sizes[1][0] <= sizes[0][0] and sizes[1][1] <= sizes[0][1] + 256, sizes
     with (box.folder() / "journal.jsonl").open() as journal:
