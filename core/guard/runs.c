@@ -22,7 +22,7 @@ struct encoding {
 	int digit_bits, group_digits; /* A group is the fewest digits that make whole bytes. */
 	uint64_t fits[256], firsts,
 		header_lasts; /* These and the next are filled in at first use. */
-	bool is_digit[256], is_gap[256];
+	bool is_gap[256];
 };
 
 static struct encoding encodings[] = {
@@ -47,7 +47,7 @@ static void add_place(struct encoding *encoding, int place, int start, const cha
 	int bits = encoding->digit_bits, last = (start + bits - 1) / 8;
 
 	for (int byte = 0; byte < 256; byte++) {
-		bool fits = encoding->is_digit[byte];
+		bool fits = encoding->digit((char)byte) >= 0;
 
 		for (int i = MAX(start, 0) / 8; fits && i <= last && (!bytes || bytes[i]); i++)
 			fits = agrees(encoding->digit((char)byte), bits, start, i,
@@ -61,10 +61,8 @@ static void prepare(struct encoding *encoding)
 {
 	int bits = encoding->digit_bits, place = 0;
 
-	for (int byte = 1; byte < 256; byte++) {
-		encoding->is_digit[byte] = encoding->digit((char)byte) >= 0;
+	for (int byte = 1; byte < 256; byte++)
 		encoding->is_gap[byte] = strchr(encoding->gaps, byte) != NULL;
-	}
 	for (encoding->firsts = 1; place < TEXT_DIGITS; place++)
 		add_place(encoding, place, place * bits, NULL);
 	for (int offset = 0; offset < encoding->group_digits * bits; offset += 8) {

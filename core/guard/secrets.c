@@ -12,7 +12,7 @@
 
 #define RULES_MAX 64
 #define GRAM_LENGTH 3
-#define GRAM_BITS 16
+#define GRAM_BITS 16 /* A whole lane of the vectors in hash_stretch. */
 #define START_BITS 10
 #define BLOCK_BYTES 16
 #define STRETCH_BYTES 2048
