@@ -134,13 +134,14 @@ def test_conflicts_are_resolved_three_ways(box):
     box.commit(dict.fromkeys("fgh", LINES))
     box.sh("sed -i 's/^line 1$/jail/; s/^line 40$/end/' f g h")
     box.write(dict.fromkeys("fgh", edited((1, "mine"), (20, "middle"))))
-    terminal = review(box, "conflict", EDITOR="sed -i '/^[<=>|]/d'")
+    terminal = review(box, "conflict", EDITOR="sleep 0.3; sed -i '/^[<=>|]/d'")
     terminal.press("A", "w", "y")
     terminal.see("Nothing was applied")
     terminal.press("Escape")
-    for left, key in [(2, "j"), (1, "m"), (0, "e")]:
+    for name, key in zip("fgh", "jme"):
         terminal.press("m", key)
-        until(lambda: len(re.findall(r"M \w +conflict", terminal.screen())) == left, terminal.screen)
+        # Not the absence of "conflict": the screen is blank while the editor has it.
+        until(lambda: re.search(rf"M {name} +\+\d", terminal.screen()), terminal.screen)
         terminal.press("J")
     terminal.settle()
     terminal.press("A")
