@@ -1,5 +1,6 @@
 #include "core/jail/stage.h"
 
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -67,4 +68,10 @@ int stage_prepare(int session_dir, const char *workspace, struct error *err)
 int stage_drop_scratch(int session_dir, struct error *err)
 {
 	return file_remove_tree(session_dir, STAGE_SCRATCH, err);
+}
+
+bool stage_is_work(const char *path)
+{
+	return text_equal(path, STAGE_WORK) || text_equal(path, SESSION_GIT "/" STAGE_WORK) ||
+	       fnmatch(STAGE_SCRATCH "/*/" STAGE_WORK, path, FNM_PATHNAME) == 0;
 }

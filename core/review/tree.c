@@ -7,25 +7,43 @@
 #include "core/base/path.h"
 #include "core/base/progress.h"
 
-/* Or one thread could take a right back while another relies on it. */
-static pthread_mutex_t borrowing = PTHREAD_MUTEX_INITIALIZER;
+/* Held during a loan, or one thread could take a right back while another relies on it. */
+static pthread_mutex_t borrowing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-static int grant(int handle, mode_t wanted, mode_t *old)
+struct loan {
+	int handle; /* -1 if nothing was lent. */
+	mode_t before, during;
+};
+
+static mode_t mode_of(int handle, mode_t otherwise)
 {
 	struct stat status;
 
-	if (fstat(handle, &status) < 0)
-		return -1;
-	*old = status.st_mode & 07777;
-	return (*old & wanted) == wanted ? 0 : chmod(FD_PATH(handle), *old | wanted) < 0 ? -1 : 1;
+	return fstat(handle, &status) < 0 ? otherwise : status.st_mode & 07777;
 }
 
-static void give_back(int handle, int granted, mode_t old)
+static struct loan borrow(int handle, mode_t wanted)
+{
+	mode_t mode;
+
+	pthread_mutex_lock(&borrowing);
+	mode = mode_of(handle, wanted);
+	if ((mode & wanted) != wanted && chmod(FD_PATH(handle), mode | wanted) == 0)
+		return (struct loan){ handle, mode, mode | wanted };
+	pthread_mutex_unlock(&borrowing);
+	return (struct loan){ .handle = -1 };
+}
+
+/* A mode that the jail has set meanwhile stays. */
+static void give_back(const struct loan *loan)
 {
 	int saved = errno;
 
-	if (granted > 0)
-		chmod(FD_PATH(handle), old);
+	if (loan->handle < 0)
+		return;
+	if (mode_of(loan->handle, loan->during) == loan->during)
+		chmod(FD_PATH(loan->handle), loan->before);
+	pthread_mutex_unlock(&borrowing);
 	errno = saved;
 }
 
@@ -36,38 +54,33 @@ int tree_find(int dir, const char *path)
 	if (at >= 0 || errno != EACCES)
 		return take_fd(&at);
 	at = fcntl(dir, F_DUPFD_CLOEXEC, 0);
-	pthread_mutex_lock(&borrowing);
 	while (at >= 0 && *(path += strspn(path, "/"))) {
 		scoped_free char *name = xstrndup(path, strcspn(path, "/"));
 		int next = file_open_beneath(at, name, O_PATH, 0);
 
 		if (next < 0 && errno == EACCES) {
-			mode_t old = 0;
-			int granted = grant(at, S_IXUSR, &old);
+			const struct loan loan = borrow(at, S_IXUSR);
 
 			next = file_open_beneath(at, name, O_PATH, 0);
-			give_back(at, granted, old);
+			give_back(&loan);
 		}
 		close_fd(&at);
 		at = next;
 		path += strlen(name);
 	}
-	pthread_mutex_unlock(&borrowing);
 	return take_fd(&at);
 }
 
 int tree_read(int handle)
 {
-	int fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK), granted;
-	mode_t old = 0;
+	int fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct loan loan;
 
 	if (fd >= 0 || errno != EACCES)
 		return fd;
-	pthread_mutex_lock(&borrowing);
-	granted = grant(handle, S_IRUSR, &old);
+	loan = borrow(handle, S_IRUSR);
 	fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	give_back(handle, granted, old);
-	pthread_mutex_unlock(&borrowing);
+	give_back(&loan);
 	return fd;
 }
 
@@ -81,13 +94,12 @@ struct walk {
 static bool is_opaque(int dir, const char *name)
 {
 	scoped_fd int handle = file_open_beneath(dir, name, O_PATH | O_DIRECTORY, 0);
-	mode_t old = 0;
-	int granted = handle < 0 ? -1 : grant(handle, S_IRUSR, &old);
+	const struct loan loan = borrow(handle, S_IRUSR);
 	char value = 0;
 
 	if (handle >= 0)
 		getxattr(FD_PATH(handle), "user.overlay.opaque", &value, 1);
-	give_back(handle, granted, old);
+	give_back(&loan);
 	return value == 'y';
 }
 
@@ -128,8 +140,7 @@ int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, str
 		scoped_free char *folder = walk.folders.items[--walk.folders.count];
 		scoped_fd int handle = tree_find(dir, folder);
 		struct stat status;
-		mode_t old = 0;
-		int granted;
+		struct loan loan;
 
 		if (handle < 0 || fstat(handle, &status) < 0 || !S_ISDIR(status.st_mode)) {
 			result = handle >= 0 || file_is_missing(errno)
@@ -137,9 +148,9 @@ int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, str
 					 : error_errno(err, "open %s", folder);
 			continue;
 		}
-		granted = grant(handle, S_IRUSR | S_IXUSR, &old);
+		loan = borrow(handle, S_IRUSR | S_IXUSR);
 		result = visit_folder(&walk, handle, folder, err);
-		give_back(handle, granted, old);
+		give_back(&loan);
 	}
 	strlist_free(&walk.folders);
 	return result;

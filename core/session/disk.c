@@ -8,6 +8,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/jail/census.h"
+#include "core/jail/stage.h"
 #include "core/review/tree.h"
 #include "core/session/watchdog.h"
 
@@ -69,7 +70,13 @@ static int add_size(void *context, const struct tree_entry *entry, struct error 
 
 	*(uint64_t *)context += (uint64_t)status->st_blocks * 512 /
 				(S_ISREG(status->st_mode) ? MAX(status->st_nlink, 1) : 1);
-	return !text_equal(entry->path, SESSION_COPY);
+	return 1;
+}
+
+static int add_size_in_session(void *context, const struct tree_entry *entry, struct error *err)
+{
+	return add_size(context, entry, err) && !text_equal(entry->path, SESSION_COPY) &&
+	       !stage_is_work(entry->path);
 }
 
 /* A file that is open and deleted has no name to be found by. */
@@ -103,7 +110,8 @@ static void measure(void *context)
 	struct error ignored;
 
 	disk->measured = measure_nameless(disk->root);
-	tree_walk(disk->supervisor->session->dir, "", add_size, &disk->measured, &ignored);
+	tree_walk(disk->supervisor->session->dir, "", add_size_in_session, &disk->measured,
+		  &ignored);
 	for (size_t i = 0; i < plan->step_count; i++) {
 		scoped_fd int kept = plan->steps[i].kind == STEP_KEEP
 					     ? open(plan->steps[i].source, O_PATH | O_CLOEXEC)

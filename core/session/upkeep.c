@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/jail/stage.h"
 #include "core/journal/journal.h"
 #include "core/pack/unpacked.h"
 #include "core/review/intent.h"
@@ -102,7 +103,7 @@ bool upkeep_has_commits(const struct session *session)
 static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	*(uint64_t *)context += (uint64_t)entry->status.st_blocks * 512;
-	return 1;
+	return !stage_is_work(entry->path);
 }
 
 uint64_t upkeep_disk_bytes(const struct session *session)

@@ -115,3 +115,14 @@ def test_a_share_of_a_cpu_needs_a_cgroup(box, holder):
 def test_a_shell_outlives_the_child_that_filled_the_disk(box):
     done = box.sh("head -c 50M /dev/zero >big; sleep 1.5; echo alive", *box.profile("limits: {disk: 20M}"))
     assert done.stdout == "alive\n" and box.events("alert", kind="limit")
+
+
+def test_measuring_leaves_alone_what_the_kernel_is_building(box):
+    client = box.start("echo ready; read line", *box.profile("limits: {disk: 20M}"))
+    client.stdout.readline()
+    half_copied = box.folder() / "work/work/#ffff"
+    half_copied.mkdir(mode=0)
+    before = half_copied.stat().st_ctime_ns
+    assert box.json("list")[0]["disk_bytes"]
+    client.communicate("\n")
+    assert half_copied.stat().st_ctime_ns == before

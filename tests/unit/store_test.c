@@ -1,3 +1,4 @@
+#include "core/review/tree.h"
 #include "core/store/blob.h"
 #include "tests/unit/unit.h"
 
@@ -51,5 +52,36 @@ TEST(a_blob_that_was_cut_short_is_missing_until_it_is_stored_again)
 	assert_holds(dir, &digest, "whole", 5);
 }
 
-RUN(CASE(a_file_of_any_size_is_stored_whole),
+static int open_up_while_inside(void *dir, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	if (text_equal(entry->path, "opened/file"))
+		assert_int_equal(fchmodat(*(int *)dir, "opened", 0755, 0), 0);
+	return 1;
+}
+
+TEST(a_walk_closes_a_folder_again_unless_its_mode_was_set_meanwhile)
+{
+	static const struct {
+		const char *name;
+		mode_t after;
+	} folders[] = { { "opened", 0755 }, { "closed", 0 } };
+	scoped_fd int dir = scratch_folder();
+	struct stat status;
+	struct error err;
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		scoped_fd int folder = file_make_dirs(dir, folders[i].name, 0700);
+
+		assert_int_equal(file_write(folder, "file", "", 0600), 0);
+		assert_int_equal(fchmodat(dir, folders[i].name, 0, 0), 0);
+	}
+	assert_int_equal(tree_walk(dir, "", open_up_while_inside, &dir, &err), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		assert_int_equal(fstatat(dir, folders[i].name, &status, 0), 0);
+		assert_int_equal(status.st_mode & 0777, folders[i].after);
+	}
+}
+
+RUN(CASE(a_walk_closes_a_folder_again_unless_its_mode_was_set_meanwhile),
+    CASE(a_file_of_any_size_is_stored_whole),
     CASE(a_blob_that_was_cut_short_is_missing_until_it_is_stored_again))
