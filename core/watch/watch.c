@@ -64,8 +64,8 @@ static bool starts_line(const struct action *action)
 void trap_hold(struct trap *trap)
 {
 	/* While the call waits, the thread's number cannot have passed to a stranger. */
-	trap->is_held =
-		trap->watch->witness && trap_is_waiting(trap) && witness_hold(trap->claim.thread);
+	trap->is_held = trap->watch->witness && trap_is_waiting(trap) &&
+			witness_hold(trap->watch->witness, trap->claim.thread);
 	trap->action.unchecked = !trap->is_held;
 }
 

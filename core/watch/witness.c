@@ -188,19 +188,43 @@ struct witness *witness_new(struct event_base *loop, int jail_root, finding_fn *
 	return self;
 }
 
-bool witness_hold(pid_t thread)
+static struct claim *claim_of(const struct witness *self, pid_t thread)
 {
-	return ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0;
+	for (size_t i = 0; i < self->count; i++)
+		if (self->claims[i].thread == thread)
+			return &self->claims[i];
+	return NULL;
+}
+
+bool witness_hold(struct witness *self, pid_t thread)
+{
+	struct claim *earlier, failed;
+
+	if (ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0)
+		return true;
+	/* It is ours already if its last exec failed, and it got here before we could stop it. */
+	earlier = claim_of(self, thread);
+	if (!earlier || ptrace(PTRACE_INTERRUPT, thread, 0, 0) < 0)
+		return false;
+	failed = *earlier;
+	earlier->seq = 0;
+	if (failed.seq > 0)
+		self->report(self->context, &failed, FINDING_FAILED, &(struct strlist){ 0 });
+	return true;
 }
 
 void witness_await(struct witness *self, struct claim *claim)
 {
+	struct claim *earlier = claim_of(self, claim->thread);
+
 	/* An exec that fails would never stop by itself. */
 	ptrace(PTRACE_INTERRUPT, claim->thread, 0, 0);
 	/* The kernel gives an empty argv one empty word. */
 	if (!claim->argv.count)
 		strlist_add(&claim->argv, "");
-	*array_push(self->claims, self->count) = *claim;
+	if (earlier)
+		claim_free(earlier);
+	*(earlier ? earlier : array_push(self->claims, self->count)) = *claim;
 }
 
 void witness_free(struct witness *self)

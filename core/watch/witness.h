@@ -30,7 +30,8 @@ typedef void finding_fn(void *context, const struct claim *, enum finding,
 struct witness;
 
 struct witness *witness_new(struct event_base *, int jail_root, finding_fn *, void *context);
-bool witness_hold(pid_t thread); /* Before the answer. It fails if a debugger has the thread. */
+/* Before the answer. It fails if a debugger has the thread. */
+bool witness_hold(struct witness *, pid_t thread);
 void witness_await(struct witness *, struct claim *); /* After it, for each thread that is held. */
 /* Once the jail was killed. Its init cannot end while we hold one of its processes. */
 void witness_free(struct witness *);

@@ -2,8 +2,7 @@
  * Preloaded into fumehood by tests, so that the program itself needs no switches for them.
  *   WITHOUT=layer,...  silently leaves out layers of the boundary, or what Linux 6.1 lacks
  *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
- *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk from then
- * on
+ *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -260,6 +260,21 @@ int close_range(unsigned int first, unsigned int last, int flags)
 		return REAL(close_range)(first, last, flags);
 	REAL(close_range)(first, leaked - 1, flags);
 	return last > leaked ? REAL(close_range)(leaked + 1, last, flags) : 0;
+}
+
+/* As if the request to stop came after the thread had made its next call. */
+long ptrace(enum __ptrace_request request, ...)
+{
+	long words[3];
+	va_list list;
+
+	va_start(list, request);
+	for (int i = 0; i < 3; i++)
+		words[i] = va_arg(list, long);
+	va_end(list);
+	return request == PTRACE_INTERRUPT && lacks("punctuality")
+		       ? 0
+		       : REAL(ptrace)(request, words[0], words[1], words[2]);
 }
 
 pid_t setsid(void)

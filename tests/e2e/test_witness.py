@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness import SABOTAGE
+
 # One thread keeps changing a word while another starts the program.
 RACE = r"""
 #include <pthread.h>
@@ -99,6 +101,15 @@ run(lambda: os.execv("/bin/sh", ["sh", "-c", "./plain"]))
     (failed,) = box.events("check")
     assert failed["outcome"] == "failed" and box.events(seq=failed["command"])[0]["argv"] == ["./plain"]
     assert not box.events("exec", unchecked=True)
+
+
+def test_an_exec_right_after_a_failed_one_is_not_taken_for_it(box):
+    box.write({"plain": "echo plain\n"})
+    (box.repo / "plain").chmod(0o755)
+    late = {"LD_PRELOAD": SABOTAGE, "WITHOUT": "punctuality"}
+    assert box("run", "sh", "-c", "./plain", env=late).stdout == "plain\n"
+    assert [event["outcome"] for event in box.events("check")] == ["failed"]
+    assert not box.events("exec", unchecked=True) and not box.events("alert")
 
 
 def test_what_a_debugger_starts_is_marked_as_unchecked(box):
