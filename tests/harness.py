@@ -258,9 +258,10 @@ class Terminal:
 
     def press(self, *keys):
         for key in keys:
-            self.tmux("send-keys", key)
             if key == "Escape":
-                time.sleep(0.1)  # Or the next key would make it Alt.
+                self.send(b"\033[27u")  # The bare byte would mean Alt, if it were read with the next key.
+            else:
+                self.tmux("send-keys", key)
 
     def type(self, text):
         self.tmux("send-keys", "-l", "--", text)

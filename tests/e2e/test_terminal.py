@@ -140,29 +140,14 @@ def test_vim_looks_as_it_does_in_tmux(box):
     inside, bare = box.terminal(f"fumehood run {command}", (80, 24)), box.terminal(
         command, (78, 13), TERM="xterm-256color"
     )
-    for terminal in inside, bare:
+    for terminal, frame in (inside, 1), (bare, 0):
         terminal.see("日本")
-        terminal.press(
-            "C-f",
-            "C-f",
-            "d",
-            "d",
-            "O",
-            "n",
-            "e",
-            "w",
-            "Escape",
-            "8",
-            "0",
-            "G",
-            "C-y",
-            "C-y",
-            "x",
-            ":",
-            "s",
-            "p",
-            "Enter",
-        )
+        terminal.press("C-f", "C-f", *"ddOnew")
+        terminal.see("new")
+        until(lambda: int(terminal.variable("cursor_x")) == frame + 3, "the typing")
+        terminal.send(b"\033")
+        until(lambda: int(terminal.variable("cursor_x")) == frame + 2, "the end of inserting")
+        terminal.press(*"80G", "C-y", "C-y", *"x:sp", "Enter")
     bare.see(":sp")
     until(lambda: inside.pane() == bare.screen().splitlines(), lambda: inside.screen() + bare.screen())
 
