@@ -7,7 +7,8 @@
 #include "core/journal/command_line.h"
 #include "core/policy/glob.h"
 
-#define SUBJECTS_MAX 5 /* Past that, further subjects count as repeats of the last. */
+#define SUBJECTS_MAX 5	  /* Past that, further subjects count as repeats of the last. */
+#define MESSAGES_MAX 1024 /* The same, for alerts that were found elsewhere. */
 #define LINE_SHOWN_MAX 120
 #define REMEMBERED_MAX 8192
 #define TALLIES_MAX 256
@@ -101,16 +102,17 @@ static void tell_repeats(const struct detectors *self, struct raised *raised)
  * Returns whether it is a repeat. They are told in batches, so that they cannot flood the journal.
  */
 static bool merge(struct detectors *self, const struct alert *alert, const char *subject,
-		  struct raised **out)
+		  size_t subjects_max, struct raised **out)
 {
-	scoped_free char *group = xasprintf("%s %d", alert->kind, alert->severity),
+	scoped_free char *group =
+				 xasprintf("%s %d %zu", alert->kind, alert->severity, subjects_max),
 			 *key = xasprintf("%s %.300s", group, subject);
 	struct raised_kind *kind = table_get(&self->memory.raised_of_kind, group);
 	struct raised *raised = table_get(&self->memory.raised, key);
 
 	if (!kind)
 		table_put(&self->memory.raised_of_kind, group, kind = xcalloc(1, sizeof(*kind)));
-	raised = raised || kind->subjects < SUBJECTS_MAX ? raised : kind->last;
+	raised = raised || kind->subjects < subjects_max ? raised : kind->last;
 	if (!raised) {
 		table_put(&self->memory.raised, key,
 			  *out = kind->last = xcalloc(1, sizeof(*raised)));
@@ -132,6 +134,21 @@ static bool merge(struct detectors *self, const struct alert *alert, const char 
 	return true;
 }
 
+static struct raised raise_anew(const struct detectors *self, const struct alert *alert,
+				raise_fn *sound)
+{
+	return (struct raised){ sound(self->hooks.context, alert), alert->events[0],
+				self->memory.unpause_seq, .count = 1, .told = 1 };
+}
+
+void detectors_merge(struct detectors *self, const struct alert *alert, raise_fn *sound)
+{
+	struct raised *raised;
+
+	if (!merge(self, alert, alert->message, MESSAGES_MAX, &raised))
+		*raised = raise_anew(self, alert, sound);
+}
+
 void detectors_raise(struct detectors *self, struct alert alert, const char *subject,
 		     const char *format, ...)
 {
@@ -145,14 +162,13 @@ void detectors_raise(struct detectors *self, struct alert alert, const char *sub
 		severity = text_equal(chosen->items[i]->name, alert.kind) ? chosen->items[i]->number
 									  : severity;
 	alert.severity = (enum severity)severity;
-	if (severity > SEVERITY_HIGH || merge(self, &alert, subject, &raised))
+	if (severity > SEVERITY_HIGH || merge(self, &alert, subject, SUBJECTS_MAX, &raised))
 		return;
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	alert.message = message;
-	*raised = (struct raised){ self->hooks.raise(self->hooks.context, &alert), alert.events[0],
-				   self->memory.unpause_seq, .count = 1, .told = 1 };
+	*raised = raise_anew(self, &alert, self->hooks.raise);
 }
 
 void detectors_remember(struct table *table, const char *key, int64_t seq)

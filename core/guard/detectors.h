@@ -10,8 +10,10 @@
 
 struct detectors;
 
+typedef int64_t raise_fn(void *context, const struct alert *); /* Returns the alert's id. */
+
 struct detector_hooks {
-	int64_t (*raise)(void *context, const struct alert *); /* Returns the alert's id. */
+	raise_fn *raise;
 	void (*repeat)(void *context, json_t *fields); /* Takes those of a `repeat` event. */
 	void *context;
 };
@@ -20,6 +22,8 @@ struct detector_hooks {
 struct detectors *detectors_new(const struct policy *, struct detector_hooks);
 void detectors_add(struct detectors *, const char *type, int64_t seq, int64_t time,
 		   const json_t *fields);
+/* Raises an alert that was found elsewhere, or counts it on an earlier one that says the same. */
+void detectors_merge(struct detectors *, const struct alert *, raise_fn *);
 void detectors_flush(struct detectors *); /* Tells of the repeats that it has kept back. */
 void detectors_free(struct detectors *);  /* Accepts NULL. */
 

@@ -65,10 +65,22 @@ struct detectors *alarm_new_detectors(struct supervisor *supervisor)
 }
 
 /* Unattended, strict would deny the rest of a script, for what the gateway has stopped already. */
+static int64_t on_stopped(void *context, const struct alert *alert)
+{
+	struct supervisor *supervisor = context;
+
+	return sound(supervisor, alert,
+		     supervisor->launch->ask == ASK_WAIT || text_equal(alert->kind, "decoy"));
+}
+
 void alarm_raise(struct supervisor *supervisor, const struct alert *alert)
 {
-	sound(supervisor, alert,
-	      supervisor->launch->ask == ASK_WAIT || text_equal(alert->kind, "decoy"));
+	on_stopped(supervisor, alert);
+}
+
+void alarm_raise_or_count(struct supervisor *supervisor, const struct alert *alert)
+{
+	detectors_merge(supervisor->detectors, alert, on_stopped);
 }
 
 void alarm_relax(struct supervisor *supervisor)

@@ -103,8 +103,7 @@ static void raise_once(struct network *network, const struct action *action, int
 				     !assistant_owns_host(&network->supervisor->policy, action)
 			     ? action->host
 			     : NULL;
-	if (network_is_news(network, alert.message))
-		alarm_raise(network->supervisor, &alert);
+	alarm_raise_or_count(network->supervisor, &alert);
 }
 
 static void tell_of_leak(struct network *network, const struct action *action, int64_t connection,
@@ -202,9 +201,10 @@ static void tell_trouble(struct network *network, struct open_passage *passage,
 static void tell_stray(struct network *network, const struct open_passage *passage,
 		       const char *name)
 {
-	scoped_free char *message = xasprintf(
-		"the placeholder of %s was sent to %s:%d, which gets no real value for it", name,
-		passage->trap->action.host, passage->trap->action.port);
+	scoped_free char *message =
+		xasprintf("the placeholder of %s was sent to %s:%d, and stayed one; only its own "
+			  "hosts get the real value, over TLS",
+			  name, passage->trap->action.host, passage->trap->action.port);
 
 	raise_once(network, &passage->trap->action, passage->seq,
 		   (struct alert){ "credential", message, .severity = SEVERITY_HIGH });
