@@ -42,22 +42,25 @@ static void doubt_request(struct strlist *out, const struct gateway_keys *keys,
 					     rule->origin, rule->pattern));
 }
 
-void doubts_find(struct strlist *out, const struct policy *policy, const char *workspace)
+bool doubts_find(struct strlist *out, const struct policy *policy, const char *workspace)
 {
 	scoped_free char *misnamed = path_join(workspace, ".fumehood.yml");
 	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
+	bool is_fatal = false;
 
 	if (layers_await_trust(policy))
 		strlist_add(out, LAYERS_AWAIT_TRUST);
 	if (access(misnamed, F_OK) == 0)
 		strlist_add(out, ".fumehood.yml is not read; rename it to " REPOSITORY_PROFILE);
-	for (size_t i = 0; i < keys.publish.count; i++)
-		if (ports_have(&keys.forward, (int)strtol(keys.publish.items[i], NULL, 10)))
-			strlist_adopt(
-				out,
-				xasprintf("port %s is under network.forward and network.publish, "
-					  "so a session will not start; take it out of one",
-					  keys.publish.items[i]));
+	for (size_t i = 0; i < keys.publish.count; i++) {
+		if (!ports_have(&keys.forward, (int)strtol(keys.publish.items[i], NULL, 10)))
+			continue;
+		strlist_adopt(out,
+			      xasprintf("port %s is under network.forward and network.publish, "
+					"so a session will not start; take it out of one",
+					keys.publish.items[i]));
+		is_fatal = true;
+	}
 	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
 	     layer++) {
 		const struct section *commands = &layer->sections[ACTION_EXEC],
@@ -76,4 +79,5 @@ void doubts_find(struct strlist *out, const struct policy *policy, const char *w
 			if (layer->entries.items[i].key == KEY_FILES_HIDE)
 				doubt_path(out, policy, layer->entries.items[i].rule, workspace);
 	}
+	return is_fatal;
 }

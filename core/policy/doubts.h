@@ -4,7 +4,7 @@
 
 #include "core/policy/policy.h"
 
-/* Adds a sentence for each. */
-void doubts_find(struct strlist *out, const struct policy *, const char *workspace);
+/* Adds a sentence for each. Returns whether one of them keeps a session from starting. */
+bool doubts_find(struct strlist *out, const struct policy *, const char *workspace);
 
 #endif

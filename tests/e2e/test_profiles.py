@@ -176,7 +176,9 @@ def test_what_cannot_work_as_meant_is_pointed_out(box):
 
 def test_a_port_cannot_go_both_ways(box):
     profile = box.profile("network: {forward: [4000], publish: [4000]}")
-    assert "port 4000 is under network.forward and network.publish" in box("profile", "check", *profile).stderr
+    assert (
+        "port 4000 is under network.forward and network.publish" in box("profile", "check", *profile, status=1).stderr
+    )
     assert "cannot be published too" in box.sh("true", *profile, status=125).stderr
 
 

@@ -36,12 +36,16 @@ static int list(struct invocation *call, struct error *err)
 	return profiles ? 0 : -1;
 }
 
-/* The policy that `run` would have here, with the profiles among the operands on top. */
+/*
+ * The policy that `run` would have here, with the profiles among the operands on top. Returns 1 if
+ * it loads, and yet no session could start.
+ */
 static int load(struct policy *policy, const struct invocation *call, struct error *err)
 {
 	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
 	const char *assistant = cli_value(call, "assistant");
 	scoped_strlist profiles = { 0 }, doubts = { 0 };
+	bool is_fatal;
 
 	cli_values(call, "profile", &profiles);
 	strlist_extend(&profiles,
@@ -49,10 +53,12 @@ static int load(struct policy *policy, const struct invocation *call, struct err
 	if (!workspace ||
 	    layers_load(policy, workspace, assistant ? assistant : "sh", &profiles, err) < 0)
 		return -1;
-	doubts_find(&doubts, policy, workspace);
+	is_fatal = doubts_find(&doubts, policy, workspace);
 	for (size_t i = 0; i < doubts.count; i++)
 		say("%s", doubts.items[i]);
-	return remembered_load(policy, &(struct session){ .workspace = workspace }, err);
+	return remembered_load(policy, &(struct session){ .workspace = workspace }, err) < 0
+		       ? -1
+		       : is_fatal;
 }
 
 static int show(struct invocation *call, struct error *err)
@@ -70,9 +76,10 @@ static int check(struct invocation *call, struct error *err)
 	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
 	scoped_policy policy = { 0 };
 	size_t questions = 0, layers = 0;
+	int loaded = workspace ? load(&policy, call, err) : -1;
 
-	if (!workspace || load(&policy, call, err) < 0)
-		return -1;
+	if (loaded != 0)
+		return loaded < 0 ? -1 : error_set(err, "no session can start with these profiles");
 	for (size_t i = 0; i < call->names.count; i++) {
 		int asked = explain_verdict(&policy, workspace, call->names.items[i],
 					    call->values.items[i], cli_flag(call, "json"), err);
