@@ -82,7 +82,12 @@ static int read_credential(struct credential_source *source, const struct node *
 	    read_hosts(&source->hosts, node_get(node, "hosts"), true, err) < 0 ||
 	    (refresh && read_refresh(&source->refresh_s, refresh, err) < 0))
 		return -1;
-	if (!source->name || !text_is_variable(source->name, "") || !source->hosts.count)
+	if (source->name && !text_is_variable(source->name, ""))
+		return node_error(
+			node_get(node, "env"), err,
+			"'%s' is not the name of a variable; write it as in API_KEY, with no $",
+			source->name);
+	if (!source->name || !source->hosts.count)
 		return node_error(node, err,
 				  "a credential needs 'env', the name of a variable, and the "
 				  "'hosts' that get it");

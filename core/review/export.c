@@ -242,8 +242,8 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 		return error_set(err, "cannot open the workspace %s", session->workspace);
 	if (!number)
 		return error_set(err,
-				 "session %s has no export to undo; name the session that was "
-				 "applied with -s",
+				 "session %s has no export of files to undo; name the session "
+				 "that was applied with -s, or delete a branch with git",
 				 session->id);
 	if (!(done = intent_read(session, number, err)))
 		return -1;

@@ -138,7 +138,8 @@ int ports_publish(struct network *network, int port, struct error *err)
 		} else if (families[i] == AF_INET || errno == EADDRINUSE) {
 			error_errno(err, "publish port %d on the host's loopback", port);
 			close_published(published);
-			return error_hint(err, "use a port from 1024 up that is free there");
+			return error_hint(err, "another session may publish it; use a port from "
+					       "1024 up that is free there");
 		}
 	}
 	table_put(&network->published, NUMBER_KEY(port), published);

@@ -275,6 +275,7 @@ def test_commits_come_over_as_a_branch_and_run_no_hook(box):
     assert box.git("log", "--format=%s", "work").split() == ["second", "first", "files"]
     box.git("fsck", "--strict")
     box("apply", "--branch", "work", status=1)
+    assert "delete a branch with git" in box("undo", status=1).stderr
 
 
 def test_a_branch_with_a_held_change_in_any_commit_is_refused(box):
