@@ -116,7 +116,7 @@ json_t *supervisor_action_fields(const struct action *action, const struct decis
 	return fields;
 }
 
-void alarm_raise(struct supervisor *self, const struct alert *alert)
+void alarm_raise_or_count(struct supervisor *self, const struct alert *alert)
 {
 	supervisor_record(self, "alert", alert_to_json(alert));
 }
@@ -124,7 +124,7 @@ void alarm_raise(struct supervisor *self, const struct alert *alert)
 void supervisor_alert(struct supervisor *self, const char *kind, const char *severity UNUSED,
 		      const char *message)
 {
-	alarm_raise(self, &(struct alert){ .kind = kind, .message = message });
+	alarm_raise_or_count(self, &(struct alert){ .kind = kind, .message = message });
 }
 
 void fuzz_set_up(void)
