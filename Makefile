@@ -37,6 +37,7 @@ CORE = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))
 TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
+FLOOR = $(BUILD)/tests/bench/floor
 TESTS = tests/unit tests/root tests/e2e
 VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/cli/cli.h)
 
@@ -79,6 +80,9 @@ $(BUILD)/tests/e2e/sabotage.so: tests/e2e/sabotage.c
 	@mkdir -p $(@D)
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O1 -fPIC -shared -o $@ $< -ldl
 
+$(FLOOR): $(FLOOR).o $(BUILD)/libfumehood.a
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+
 deps:
 	@.ci/deps build test
 
@@ -86,7 +90,7 @@ demo: deps
 	@$(MAKE) $(PARALLEL) all
 	@$(BUILD)/fumehood demo
 
-test-programs: all $(UNITS) $(SHIMS)
+test-programs: all $(UNITS) $(SHIMS) $(FLOOR)
 
 test: deps
 	@$(MAKE) $(PARALLEL) test-programs
@@ -141,7 +145,7 @@ test-install:
 
 bench:
 	@.ci/deps build test network bench
-	@$(MAKE) $(PARALLEL) all
+	@$(MAKE) $(PARALLEL) all $(FLOOR)
 	@tests/network/fetch $(BUILD)/servers
 	@tests/bench/fetch $(BUILD)/rival
 	@tests/run $(BUILD) tests/bench
@@ -182,4 +186,4 @@ clean:
 source-flags:
 	@echo $(SOURCE_FLAGS)
 
--include $(CORE:.o=.d) $(TUI:.o=.d) $(UNITS:=.d)
+-include $(CORE:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d

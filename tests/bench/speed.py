@@ -1,4 +1,7 @@
-"""Whole runs: bare, in bubblewrap with an overlay, in sandbox-runtime, and in fumehood under `default`."""
+"""Whole runs: bare, in bubblewrap with an overlay, in sandbox-runtime, and in fumehood under `default`.
+
+The floor is bubblewrap's overlay with our traps, each answered at once: what the kernel alone costs.
+"""
 
 import itertools
 import json
@@ -12,6 +15,7 @@ from tests.bench.review import TEXT, populate
 from tests.bench.tools import AtLeast, interleaved, peak_megabytes, ratio
 from tests.harness import FUMEHOOD, ROOT, Box, processes, until
 
+FLOOR = ROOT / "build/tests/bench/floor"
 SRT = ROOT / "rival/node_modules/.bin/srt"
 BUILD = "make -s -j$(nproc) BUILD=out $(ls core/base/*.c core/journal/*.c | sed 's|^|out/|; s|c$|o|')"
 NUMBERS = itertools.count()
@@ -59,6 +63,9 @@ class Rivals:
         root = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
         return self.time("bwrap", "--unshare-all", *root, *overlay, "--setenv", "TMPDIR", "/tmp", *words)
 
+    def floor(self, *words):
+        return self.bubblewrap(FLOOR, *words)
+
     def runtime(self, *words):
         return self.time(SRT, "--settings", self.settings, "--", *words)
 
@@ -66,18 +73,18 @@ class Rivals:
         return self.time(FUMEHOOD, "run", "--", *words)
 
     def compare(self, rounds, *words):
-        ways = self.bare, self.bubblewrap, self.runtime, self.fumehood
+        ways = self.bare, self.bubblewrap, self.floor, self.runtime, self.fumehood
         return interleaved(rounds, *(lambda way=way: way(*words) for way in ways))
 
     def against_bare(self, what, target, rounds, script):
-        bare, bubblewrap, runtime, ours = self.compare(rounds, "sh", "-c", script)
-        others = f"bubblewrap {bubblewrap / bare:.2f}, sandbox-runtime {runtime / bare:.2f}"
+        bare, bubblewrap, floor, runtime, ours = self.compare(rounds, "sh", "-c", script)
+        others = f"bubblewrap {bubblewrap / bare:.2f}, floor {floor / bare:.2f}, sandbox-runtime {runtime / bare:.2f}"
         return f"{what} / bare", ours / bare, target, f"bare {bare:.2f} s; {others}"
 
 
 def starting(box):
     box.write({".env": "TOKEN=untracked-and-so-hidden\n"})
-    _, bubblewrap, runtime, ours = Rivals(box).compare(21, "true")
+    _, bubblewrap, _, runtime, ours = Rivals(box).compare(21, "true")
     yield ratio("start and end true / bubblewrap", ours, bubblewrap, 2.5)
     yield ratio("start and end true: sandbox-runtime / ours", runtime, ours, AtLeast(15))
 
