@@ -158,6 +158,17 @@ def test_changed_paths_start_here_and_are_safe_to_show(box):
     assert offered(box, "apply", "", cwd=box.repo / "sub") == ["new"]
 
 
+def test_after_hunk_the_ids_are_offered_and_no_path(box):
+    box.commit({"long": "".join(f"{n}\n" for n in range(30)), ".gitignore": "out\n"})
+    box.sh("sed -i 's/^[27]9\\?$/x/' long; echo >out; touch '\033[31mred'; head -c 2000000 /dev/zero >large")
+    hunks = {change["path"]: [hunk["id"] for hunk in change["hunks"]] for change in box.json("changes")}
+    ids = hunks["\033[31mred"] + hunks["long"]
+    assert len(ids) == 3 and hunks["large"]
+    assert offered(box, "apply", "--hunk", "") == offered(box, "apply", "--hunk", ids[0], "") == ids
+    assert offered(box, "note", "--hunk", "") == ids
+    assert "\033" not in box("completion", "--", "apply", "--hunk", "").stdout
+
+
 def test_without_a_session_nothing_is_offered_or_said(box):
     for words in (["apply"], ["rewind"], ["answer"], ["log", "-s"], ["diff", "-s", "./no.pack"], ["-C", "/no", "diff"]):
         done = box("completion", "--", *words, "")

@@ -12,6 +12,9 @@
 #include "tui/lesson/catalogue.h"
 #include "tui/lesson/lesson.h"
 
+#define HUNK_FILES_MAX 500 /* Each has to be read and compared while the user waits. */
+#define HUNK_FILE_BYTES_MAX (1 << 20)
+
 struct choices {
 	const struct subcommand *command; /* NULL for any. */
 	const char *value;		  /* What an option calls its value; NULL for an operand. */
@@ -155,6 +158,33 @@ static void add_changes(struct offers *offers, const struct invocation *call)
 	}
 }
 
+static void add_hunks(struct offers *offers, const struct invocation *call)
+{
+	scoped_session *session = chosen_session(call);
+	scoped_review *review = NULL;
+	struct error ignored;
+
+	if (!session || review_open(&review, session, &ignored) < 0)
+		return;
+	for (size_t i = 0, opened = 0; i < review->count && opened < HUNK_FILES_MAX; i++) {
+		struct change *change = &review->changes[i];
+
+		if (change->ignored ||
+		    MAX(change->old.version.size, change->new.version.size) > HUNK_FILE_BYTES_MAX)
+			continue;
+		opened++;
+		if (change_open(change, &review->overlay, &ignored) == 0)
+			for (size_t j = 0; j < change->hunk_count; j++)
+				offers_add(offers, change->hunks[j].id, change->path);
+		change_close(change);
+	}
+}
+
+static void add_applicable(struct offers *offers, const struct invocation *call)
+{
+	(cli_flag(call, "hunk") ? add_hunks : add_changes)(offers, call);
+}
+
 /* The first row that fits counts. */
 static const struct choices all_choices[] = {
 	{ .value = "SESSION", .add = add_sessions, .kind_of_path = OFFER_FILES },
@@ -163,6 +193,8 @@ static const struct choices all_choices[] = {
 	{ .value = "FILE", .kind = OFFER_FILES },
 	{ .value = "KEY", .kind = OFFER_FILES },
 	{ .value = "PATH", .kind = OFFER_FILES },
+	{ &command_apply, "ID", .add = add_hunks },
+	{ &command_note, "ID", .add = add_hunks },
 	{ &command_demo, "MODE", .words = NAMES("allow", "deny") },
 	{ .value = "MODE", .words = ask_names },
 	{ .value = "SCOPE", .words = NAMES("once", "line", "session", "always") },
@@ -171,7 +203,7 @@ static const struct choices all_choices[] = {
 
 	{ &command_answer, .first = 1, .words = NAMES("allow", "deny") },
 	{ &command_answer, .add = add_prompts },
-	{ &command_apply, .add = add_changes },
+	{ &command_apply, .add = add_applicable },
 	{ &command_demo, .add = add_lessons, .kind_of_path = OFFER_FOLDERS },
 	{ &command_diff, .add = add_changes },
 	{ &command_pack, .kind = OFFER_FILES },
