@@ -1,20 +1,30 @@
 #include "core/review/bases.h"
 
+/* Most paths are new files, and these all share one history. */
+static const struct base_history of_new_file = { .has_original = true };
+
+/* One that may be changed. */
 static struct base_history *history_of(struct bases *bases, const char *path)
 {
-	struct base_history *history = table_get(&bases->paths, path);
+	struct base_history *known = table_get(&bases->paths, path), *history;
 
-	if (!history) {
-		history = xcalloc(1, sizeof(*history));
-		table_put(&bases->paths, path, history);
-	}
+	if (known && known != &of_new_file)
+		return known;
+	history = xcalloc(1, sizeof(*history));
+	if (known)
+		*history = *known;
+	table_put(&bases->paths, path, history);
 	return history;
 }
 
-static void note_seen(struct base_history *history, const struct base *base)
+static void note_seen(struct bases *bases, const char *path, const struct base *base)
 {
-	if (!history->now.exported)
-		*history = (struct base_history){ *base, base->version, true };
+	const struct base_history *known = bases_get(bases, path);
+
+	if (!known && base->version.kind == KIND_ABSENT && !base->host_changed && !base->exported)
+		table_put(&bases->paths, path, (void *)&of_new_file);
+	else if (!known || !known->now.exported)
+		*history_of(bases, path) = (struct base_history){ *base, base->version, true };
 }
 
 static int read_record(void *context, const json_t *record, struct error *err)
@@ -31,7 +41,7 @@ static int read_record(void *context, const json_t *record, struct error *err)
 	if (field_flag(record, "replaces"))
 		history_of(context, path)->now = base;
 	else
-		note_seen(history_of(context, path), &base);
+		note_seen(context, path, &base);
 	return 0;
 }
 
@@ -65,7 +75,7 @@ int bases_add_seen(struct bases *bases, const char *path, const struct base *bas
 
 	if (json_appender_add(&bases->log, bases->session_dir, BASES_LOG, record, err) < 0)
 		return -1;
-	note_seen(history_of(bases, path), base);
+	note_seen(bases, path, base);
 	return 0;
 }
 
@@ -82,8 +92,14 @@ int bases_advance(int session_dir, const json_t *records, struct error *err)
 	return json_log_add(session_dir, BASES_LOG, records, err);
 }
 
+static void history_free(void *history)
+{
+	if (history != &of_new_file)
+		free(history);
+}
+
 void bases_free(struct bases *bases)
 {
-	table_free(&bases->paths, free);
+	table_free(&bases->paths, history_free);
 	json_appender_close(&bases->log);
 }
