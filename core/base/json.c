@@ -8,7 +8,6 @@
 #include "core/base/lines.h"
 #include "core/base/utf8.h"
 
-#define JSON_FILE_MAX (256 << 20)
 #define SIBLING_MAX 64
 #define LOG_FLAGS (O_RDWR | O_CREAT | O_APPEND)
 

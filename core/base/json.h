@@ -11,6 +11,7 @@
 #include "core/base/json_line.h"
 #include "core/base/text.h"
 
+#define JSON_FILE_MAX (256 << 20) /* Also for one line of a log. */
 #define scoped_json json_auto_t
 
 void field_set_text(json_t *object, const char *key, const char *bytes); /* NULL sets nothing. */

@@ -43,19 +43,11 @@ struct checkpoints {
 
 /* Reads what was added since the last call. Zero is an empty list. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
-/*
- * Appends a checkpoint with those files of the draft that changed. A draft's `before` counts only
- * for a path that no checkpoint has. Returns 1 with fields for the journal, or 0 if none changed.
- * The caller holds SESSION_CHECKPOINTS.
- */
-int checkpoints_add(struct checkpoints *, const struct session *, const struct checkpoint *draft,
-		    json_t *event, struct error *);
 void checkpoints_free(struct checkpoints *);
 
-/* Fills in `after` from the jail's view of the workspace. Safe on any thread. */
-int saved_file_capture(struct saved_file *, int view, int session_dir, struct error *);
+struct author author_from_json(const json_t *); /* Its line is to be freed. */
+void author_to_json(const struct author *, json_t *);
 bool version_is_saved(const struct version *); /* False if its content was left out. */
-void checkpoint_free(struct checkpoint *);
 
 #define scoped_checkpoints scoped(checkpoints_free) struct checkpoints
 

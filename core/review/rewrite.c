@@ -1,27 +1,26 @@
 #include "core/review/rewrite.h"
 
 #include "core/base/clock.h"
-#include "core/review/checkpoints.h"
+#include "core/review/checkpoint_writer.h"
 #include "core/review/merge.h"
 #include "core/review/resolutions.h"
 #include "core/store/blob.h"
 
-#define scoped_checkpoint scoped(checkpoint_free) struct checkpoint
-
 struct job {
 	const struct rewriter *rewriter;
 	struct checkpoints checkpoints;
+	struct checkpoint_writer writer;
 	struct transaction transaction;
 	struct review *review;
 };
 
-static void add_file(struct checkpoint *draft, const char *path, const struct version *before)
+static void add_file(struct draft *draft, const char *path, const struct version *before)
 {
 	*array_push(draft->files, draft->count) =
-		(struct saved_file){ .path = xstrdup(path), .before = *before };
+		(struct draft_file){ .path = xstrdup(path), .before = *before };
 }
 
-static int add_checkpoint(struct job *job, struct checkpoint *draft, const char *label,
+static int add_checkpoint(struct job *job, struct draft *draft, const char *label,
 			  struct error *err)
 {
 	const struct rewriter *rewriter = job->rewriter;
@@ -31,17 +30,19 @@ static int add_checkpoint(struct job *job, struct checkpoint *draft, const char 
 	draft->time = clock_now();
 	draft->author.line = xstrdup(label);
 	for (size_t i = 0; i < draft->count; i++)
-		if (saved_file_capture(&draft->files[i], rewriter->view, rewriter->session->dir,
+		if (draft_file_capture(&draft->files[i], rewriter->view, rewriter->session->dir,
 				       err) < 0)
 			return -1;
-	added = checkpoints_add(&job->checkpoints, rewriter->session, draft, event, err);
+	added = checkpoint_writer_add(&job->writer, rewriter->session->dir, draft, event, err);
+	if (added > 0 && checkpoints_read(&job->checkpoints, rewriter->session, err) < 0)
+		return -1;
 	return added <= 0 ? added : rewriter->recorder(rewriter->session, "checkpoint", event, err);
 }
 
 /* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */
 static int save_present(struct job *job, struct error *err)
 {
-	scoped_checkpoint draft = { 0 };
+	scoped_draft draft = { 0 };
 	const struct table *latest = &job->checkpoints.latest;
 	const struct version nothing = { 0 };
 
@@ -74,6 +75,7 @@ static void job_end(struct job *job)
 	if (job->rewriter)
 		session_unlock(job->rewriter->session, SESSION_CHECKPOINTS);
 	checkpoints_free(&job->checkpoints);
+	checkpoint_writer_free(&job->writer);
 	transaction_free(&job->transaction);
 	review_free(job->review);
 }
@@ -83,7 +85,7 @@ static void job_end(struct job *job)
 static int job_commit(struct job *job, const char *label, struct error *err)
 {
 	struct transaction *transaction = &job->transaction;
-	scoped_checkpoint draft = { 0 };
+	scoped_draft draft = { 0 };
 	struct error later;
 
 	for (size_t i = 0; i < transaction->count; i++)

@@ -33,26 +33,25 @@ struct checkpointer {
 	bool traps_writes; /* If not, no write has an author. */
 };
 
-static void add_file(const struct checkpointer *self, struct checkpoint *draft, const char *path,
+static void add_file(const struct checkpointer *self, struct draft *draft, const char *path,
 		     bool observed)
 {
 	const struct base_history *history = bases_get(&self->supervisor->overlay.bases, path);
-	struct saved_file *file = array_push(draft->files, draft->count);
+	struct draft_file *file = &draft->files[draft->count++];
 
-	file->path = xstrdup(path);
+	*file = (struct draft_file){ xstrdup(path), .observed = observed };
 	if (history)
 		file->before = history->has_original ? history->original : history->now.version;
-	if (!observed)
-		file->author = (struct author){ draft->author.seq, xstrdup(draft->author.line) };
 }
 
 static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
 {
-	struct checkpoint draft = { .time = clock_now(), .ignored = self->ignored };
+	struct draft draft = { .time = clock_now(), .ignored = self->ignored };
 
 	if (!writer->paths.count && !(with_observed && self->observed.count))
 		return;
 	draft.author = (struct author){ writer->author.seq, xstrdup(writer->author.line) };
+	draft.files = xcalloc(writer->paths.count + self->observed.count, sizeof(*draft.files));
 	table_foreach(entry, &writer->paths) {
 		add_file(self, &draft, entry->key, false);
 		table_remove(&self->dirty, entry->key);

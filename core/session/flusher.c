@@ -90,11 +90,11 @@ static void add_blob(struct batch *batch, const struct version *version)
 		batch->blobs[batch->count - 1] = version->digest;
 }
 
-void flusher_add(struct flusher *self, const struct checkpoint *checkpoint)
+void flusher_add(struct flusher *self, const struct draft *draft)
 {
-	for (size_t i = 0; i < checkpoint->count; i++) {
-		add_blob(self->due, &checkpoint->files[i].before);
-		add_blob(self->due, &checkpoint->files[i].after);
+	for (size_t i = 0; i < draft->count; i++) {
+		add_blob(self->due, &draft->files[i].before);
+		add_blob(self->due, &draft->files[i].after);
 	}
 	self->has_checkpoints = true;
 	loop_soon(self->timer, DELAY_MS);

@@ -9,9 +9,9 @@
 struct saver {
 	struct supervisor *supervisor;
 	struct workers *thread;
-	struct checkpoints checkpoints; /* The thread's own. */
-	pthread_mutex_t lock;		/* Guards the next two. */
-	struct table waiting; /* The saved_file of each path that is not yet being copied. */
+	struct checkpoint_writer writer; /* The thread's own. */
+	pthread_mutex_t lock;		 /* Guards the next two. */
+	struct table waiting; /* The draft_file of each path that is not yet being copied. */
 	struct table copying;
 	pthread_cond_t copied;
 	bool complained;
@@ -19,45 +19,39 @@ struct saver {
 
 struct job {
 	struct saver *saver;
-	struct checkpoint draft;
+	struct draft draft;
 	json_t *event;
 	size_t next; /* The lock guards this and the outcome, while files are copied. */
 	int result;
 	struct error error;
 };
 
-/* Marks a file that could not be copied, or that need not be. */
-static void leave_out(struct saved_file *file)
+static int capture(const struct saver *saver, struct draft_file *file, struct error *err)
 {
-	file->checkpoint = -1;
-}
-
-static int capture(const struct saver *saver, struct saved_file *file, struct error *err)
-{
-	if (saved_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
+	if (draft_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
 			       err) == 0)
 		return 0;
-	leave_out(file);
+	file->left_out = true;
 	return -1;
 }
 
-static bool is_as_last_saved(const struct saver *saver, const struct saved_file *file)
+static bool is_as_last_saved(const struct saver *saver, const struct draft_file *file)
 {
-	const struct saved_file *last = table_get(&saver->checkpoints.latest, file->path);
+	const struct version *last = checkpoint_writer_latest(&saver->writer, file->path);
 	struct version now;
 	struct error ignored;
 
 	return last && version_look(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
-	       version_untouched(&last->after, &now);
+	       version_untouched(last, &now);
 }
 
 /* With the lock held. Returns the next file that nobody has copied in a hurry, or NULL. */
-static struct saved_file *take_file(struct job *job)
+static struct draft_file *take_file(struct job *job)
 {
 	struct saver *saver = job->saver;
 
 	while (job->next < job->draft.count) {
-		struct saved_file *file = &job->draft.files[job->next++];
+		struct draft_file *file = &job->draft.files[job->next++];
 
 		if (table_get(&saver->waiting, file->path) != file)
 			continue;
@@ -72,7 +66,7 @@ static void capture_files(void *context)
 {
 	struct job *job = context;
 	struct saver *saver = job->saver;
-	struct saved_file *file;
+	struct draft_file *file;
 	struct error err;
 
 	pthread_mutex_lock(&saver->lock);
@@ -80,8 +74,8 @@ static void capture_files(void *context)
 		int result = 0;
 
 		pthread_mutex_unlock(&saver->lock);
-		if (!file->author.line && is_as_last_saved(saver, file))
-			leave_out(file);
+		if (file->observed && is_as_last_saved(saver, file))
+			file->left_out = true;
 		else
 			result = capture(saver, file, &err);
 		pthread_mutex_lock(&saver->lock);
@@ -95,29 +89,6 @@ static void capture_files(void *context)
 	pthread_mutex_unlock(&saver->lock);
 }
 
-static void tidy(struct job *job)
-{
-	struct checkpoint *draft = &job->draft;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < draft->count; i++) {
-		struct saved_file *file = &draft->files[i];
-		const struct saved_file *last =
-			table_get(&job->saver->checkpoints.latest, file->path);
-
-		if (file->checkpoint < 0) {
-			free(file->path);
-			free(file->author.line);
-			continue;
-		}
-		if (!file->author.line && last)
-			file->author =
-				(struct author){ last->author.seq, xstrdup(last->author.line) };
-		draft->files[kept++] = *file;
-	}
-	draft->count = kept;
-}
-
 static void save(void *context)
 {
 	struct job *job = context;
@@ -126,11 +97,10 @@ static void save(void *context)
 	int result = session_lock(session, SESSION_CHECKPOINTS, true, &job->error);
 
 	if (result == 0)
-		result = checkpoints_read(&saver->checkpoints, session, &job->error);
+		result = checkpoint_writer_catch_up(&saver->writer, session->dir, &job->error);
 	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
-	tidy(job);
-	if (result < 0 ||
-	    checkpoints_add(&saver->checkpoints, session, &job->draft, job->event, &job->error) < 0)
+	if (result < 0 || checkpoint_writer_add(&saver->writer, session->dir, &job->draft,
+						job->event, &job->error) < 0)
 		job->result = -1;
 	session_unlock(session, SESSION_CHECKPOINTS);
 }
@@ -149,20 +119,20 @@ static void on_saved(void *context)
 	}
 	saver->complained = job->result < 0;
 	json_decref(job->event);
-	checkpoint_free(&job->draft);
+	draft_free(&job->draft);
 	free(job);
 }
 
-void saver_submit(struct saver *saver, const struct checkpoint *draft)
+void saver_submit(struct saver *saver, const struct draft *draft)
 {
 	struct job *job = xcalloc(1, sizeof(*job));
 
 	*job = (struct job){ .saver = saver, .draft = *draft, .event = json_object() };
 	pthread_mutex_lock(&saver->lock);
-	for (struct saved_file *file = draft->files; file < draft->files + draft->count; file++) {
+	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
 		/* No write was let through since, so the earlier copy will show the same. */
 		if (table_has(&saver->waiting, file->path))
-			leave_out(file);
+			file->left_out = true;
 		else
 			table_put(&saver->waiting, file->path, file);
 	}
@@ -172,7 +142,7 @@ void saver_submit(struct saver *saver, const struct checkpoint *draft)
 
 void saver_hurry(struct saver *saver, const char *path)
 {
-	struct saved_file *file;
+	struct draft_file *file;
 	struct error ignored;
 
 	pthread_mutex_lock(&saver->lock);

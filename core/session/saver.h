@@ -2,15 +2,14 @@
 #ifndef CORE_SESSION_SAVER_H
 #define CORE_SESSION_SAVER_H
 
-#include "core/review/checkpoints.h"
+#include "core/review/checkpoint_writer.h"
 #include "core/session/supervisor.h"
 
 struct saver;
 
 int saver_open(struct saver **out, struct supervisor *, struct error *);
-/* Takes the draft. A file with no author keeps the one that it had last. */
-void saver_submit(struct saver *, const struct checkpoint *draft);
-void saver_hurry(struct saver *, const char *path); /* Copies it now if it is still waiting. */
-void saver_close(struct saver *);		    /* Waits for all that was submitted. */
+void saver_submit(struct saver *, const struct draft *); /* Takes what the draft holds. */
+void saver_hurry(struct saver *, const char *path);	 /* Copies it now if it is still waiting. */
+void saver_close(struct saver *);			 /* Waits for all that was submitted. */
 
 #endif

@@ -7,7 +7,7 @@
 #include "core/pack/manifest.h"
 #include "core/pack/sieve.h"
 #include "core/pack/unpacked.h"
-#include "core/review/checkpoints.h"
+#include "core/review/checkpoint_writer.h"
 #include "core/review/patch.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
@@ -160,7 +160,9 @@ static void review_changes(const struct session *session)
 	scoped_checkpoints checkpoints = { 0 };
 	scoped_review *now = NULL;
 	scoped_review *past = NULL;
+	scoped(checkpoint_writer_free) struct checkpoint_writer writer = { 0 };
 
+	checkpoint_writer_catch_up(&writer, session->dir, &ignored);
 	if (review_open(&now, session, &ignored) == 0)
 		inspect(now);
 	if (checkpoints_read(&checkpoints, session, &ignored) == 0 && checkpoints.count &&

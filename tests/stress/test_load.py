@@ -8,6 +8,10 @@ from pathlib import Path
 from tests.harness import PREFIX, until
 
 
+def kilobytes(pid, field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
 def test_twenty_sessions_at_once(box, server):
     profile = box.profile(server.routes("allow: [a.example.test]"))
     script = "read n; echo $n >>a.txt; echo $n >f$n; curl -s http://a.example.test/$n; read x; cat a.txt; ls"
@@ -57,9 +61,19 @@ def test_a_hundred_thousand_commands_leave_nothing_behind(box):
         print(count, file=client.stdin, flush=True)
         assert client.stdout.readline() == "\n"
         box("exec", "true")
-        memory = int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{supervisor}/status").read_text())[1])
-        sizes.append((descriptors(), memory))
+        sizes.append((descriptors(), kilobytes(supervisor, "RssAnon")))
     client.communicate()
     assert sizes[1][0] <= sizes[0][0] and sizes[1][1] <= sizes[0][1] + 256, sizes
     with (box.folder() / "journal.jsonl").open() as journal:
         assert sum('"type":"exec"' in line and '"argv":["true",' in line for line in journal) == 100_000
+
+
+def test_the_supervisor_keeps_no_history_of_checkpoints(box):
+    script = "while read n; do for i in $(seq $n); do echo $i | tee $(seq -f f%g 100) >/dev/null; done; echo; done"
+    client, sizes = box.start(script), []
+    for count, total in (50, 50), (500, 550):
+        print(count, file=client.stdin, flush=True)
+        assert client.stdout.readline() == "\n"
+        until(lambda: len(box.json("checkpoints")) >= total)
+        sizes.append(kilobytes(box.supervisor(), "RssAnon"))
+    assert sizes[1] <= sizes[0] + 2048, sizes

@@ -1,0 +1,267 @@
+#include "core/review/checkpoint_writer.h"
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/lines.h"
+#include "core/store/blob.h"
+
+/* The last field of a line. No string can hold this, since its quotes would be escaped. */
+#define FILES_START ",\"files\":["
+#define FILES_END "]}"
+#define WRITE_BYTES 65536
+
+/* An author, whom many files share. */
+struct credit {
+	struct author author;
+	size_t users;
+};
+
+struct latest {
+	struct version version;
+	struct credit *credit;
+};
+
+static struct credit *credit_new(struct author taken)
+{
+	struct credit *credit = xcalloc(1, sizeof(*credit));
+
+	*credit = (struct credit){ taken, 1 };
+	return credit;
+}
+
+static void credit_drop(struct credit **credit)
+{
+	if (!*credit || --(*credit)->users)
+		return;
+	free((*credit)->author.line);
+	free(*credit);
+}
+
+#define scoped_credit scoped(credit_drop) struct credit
+
+static void remember(struct checkpoint_writer *self, const char *path,
+		     const struct version *version, struct credit *credit)
+{
+	struct latest *latest = table_get(&self->latest, path);
+
+	if (!latest)
+		table_put(&self->latest, path, latest = xcalloc(1, sizeof(*latest)));
+	credit->users++;
+	credit_drop(&latest->credit);
+	*latest = (struct latest){ *version, credit };
+}
+
+/* Moves *at past a file's object, and the comma after it. */
+static bool read_file(struct checkpoint_writer *self, const char **at, const char *end,
+		      struct credit *credit)
+{
+	json_error_t place;
+	scoped_json *item = json_loadb(*at, (size_t)(end - *at), JSON_DISABLE_EOF_CHECK, &place);
+	scoped_free char *path = field_bytes(item, "path");
+	scoped_credit *own =
+		json_object_get(item, "command_line") ? credit_new(author_from_json(item)) : NULL;
+	const struct version version = version_from_json(item);
+
+	if (!path)
+		return false;
+	remember(self, path, &version, own ? own : credit);
+	*at += place.position;
+	*at += **at == ',';
+	return true;
+}
+
+static bool read_line(struct checkpoint_writer *self, const char *line)
+{
+	const char *at = strstr(line, FILES_START);
+	scoped_free char *head = at ? xasprintf("%.*s}", (int)(at - line), line) : NULL;
+	scoped_json *record = head ? json_loads(head, 0, NULL) : NULL;
+	scoped_credit *credit = credit_new(author_from_json(record));
+	const char *end;
+
+	if (!at || !record || !text_ends(line, FILES_END))
+		return false;
+	end = line + strlen(line) - strlen(FILES_END);
+	for (at += strlen(FILES_START); at < end;)
+		if (!read_file(self, &at, end, credit))
+			return false;
+	return true;
+}
+
+int checkpoint_writer_catch_up(struct checkpoint_writer *self, int session_dir, struct error *err)
+{
+	scoped_lines lines = { .fd = file_open_regular(session_dir, CHECKPOINTS_LOG),
+			       .limit = JSON_FILE_MAX };
+	const char *line;
+	size_t length;
+	int more;
+
+	if (lines.fd < 0 || lseek(lines.fd, self->offset, SEEK_SET) < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "open " CHECKPOINTS_LOG);
+	for (; (more = lines_next(&lines, &line, &length)) > 0; self->count++) {
+		if (!read_line(self, line))
+			return error_set(err, CHECKPOINTS_LOG ": line %jd is damaged",
+					 (intmax_t)self->count + 1);
+		self->offset += (off_t)length + 1;
+	}
+	return more < 0 ? error_errno(err, "read " CHECKPOINTS_LOG) : 0;
+}
+
+const struct version *checkpoint_writer_latest(const struct checkpoint_writer *self,
+					       const char *path)
+{
+	const struct latest *latest = table_get(&self->latest, path);
+
+	return latest ? &latest->version : NULL;
+}
+
+static bool has_changed(const struct checkpoint_writer *self, const struct draft_file *file)
+{
+	const struct version *latest = checkpoint_writer_latest(self, file->path);
+	const struct version *before = latest ? latest : &file->before;
+
+	return !version_same(before, &file->after) &&
+	       (version_is_saved(&file->after) || !version_untouched(before, &file->after));
+}
+
+static struct credit *credit_for(const struct checkpoint_writer *self,
+				 const struct draft_file *file, struct credit *usual)
+{
+	const struct latest *latest = file->observed ? table_get(&self->latest, file->path) : NULL;
+
+	return latest && latest->credit->author.seq != usual->author.seq ? latest->credit : usual;
+}
+
+static void add_file(struct buffer *out, const struct checkpoint_writer *self,
+		     const struct draft_file *file, struct credit *usual)
+{
+	scoped_json *item = version_to_json(&file->after);
+	const struct credit *credit = credit_for(self, file, usual);
+
+	field_set_text(item, "path", file->path);
+	if (!table_has(&self->latest, file->path))
+		json_object_set_new(item, "before", version_to_json(&file->before));
+	if (credit != usual)
+		author_to_json(&credit->author, item);
+	json_add_line(out, item);
+	buffer_truncate(out, out->length - 1);
+}
+
+static void add_head(struct buffer *out, const struct draft *draft)
+{
+	scoped_json *record = json_object();
+	char time[32];
+
+	field_set_text(record, "time", clock_format(time, draft->time));
+	author_to_json(&draft->author, record);
+	field_set_number(record, "ignored", (int64_t)draft->ignored);
+	json_add_line(out, record);
+	buffer_truncate(out, out->length - strlen("}\n"));
+	buffer_add_text(out, FILES_START);
+}
+
+/* A line that no reader would take would hide every later one as well. */
+static int write_part(int fd, struct buffer *part, size_t *written, struct error *err)
+{
+	*written += part->length;
+	if (*written > JSON_FILE_MAX)
+		return error_set(err, "the list of its files is longer than %d MiB",
+				 JSON_FILE_MAX >> 20);
+	if (file_write_all(fd, part->data, part->length) < 0)
+		return error_errno(err, "write " CHECKPOINTS_LOG);
+	buffer_truncate(part, 0);
+	return 0;
+}
+
+/* Until its newline is there, readers pass over the line, and the next writer cuts it off. */
+static int write_line(struct checkpoint_writer *self, int session_dir, const struct draft *draft,
+		      struct credit *usual, struct error *err)
+{
+	scoped_fd int fd = json_log_open(session_dir, CHECKPOINTS_LOG, err);
+	scoped_buffer part = { 0 };
+	size_t written = 0;
+	int result = 0, ignored UNUSED;
+
+	if (fd < 0)
+		return -1;
+	add_head(&part, draft);
+	for (size_t i = 0, listed = 0; i < draft->count && result == 0; i++) {
+		if (draft->files[i].left_out)
+			continue;
+		buffer_add(&part, ",", listed++ > 0);
+		add_file(&part, self, &draft->files[i], usual);
+		if (part.length >= WRITE_BYTES)
+			result = write_part(fd, &part, &written, err);
+	}
+	buffer_add_text(&part, FILES_END "\n");
+	if (result < 0 || write_part(fd, &part, &written, err) < 0) {
+		ignored = ftruncate(fd, self->offset);
+		return -1;
+	}
+	self->offset += (off_t)written;
+	return 0;
+}
+
+int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir, struct draft *draft,
+			  json_t *event, struct error *err)
+{
+	scoped_credit *usual =
+		credit_new((struct author){ draft->author.seq, xstrdup(draft->author.line) });
+	int64_t changed = 0, too_large = 0;
+
+	if (checkpoint_writer_catch_up(self, session_dir, err) < 0)
+		return -1;
+	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
+		file->left_out = file->left_out || !has_changed(self, file);
+		changed += !file->left_out;
+		too_large += !file->left_out && !version_is_saved(&file->after);
+	}
+	if (!changed)
+		return 0;
+	if (write_line(self, session_dir, draft, usual, err) < 0)
+		return -1;
+	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++)
+		if (!file->left_out)
+			remember(self, file->path, &file->after, credit_for(self, file, usual));
+	field_set_number(event, "id", ++self->count);
+	author_to_json(&draft->author, event);
+	field_set_number(event, "files", changed);
+	field_set_number(event, "ignored", (int64_t)draft->ignored);
+	field_set_number(event, "too_large", too_large);
+	return 1;
+}
+
+static void latest_free(void *latest)
+{
+	credit_drop(&((struct latest *)latest)->credit);
+	free(latest);
+}
+
+void checkpoint_writer_free(struct checkpoint_writer *self)
+{
+	table_free(&self->latest, latest_free);
+	*self = (struct checkpoint_writer){ 0 };
+}
+
+int draft_file_capture(struct draft_file *file, int view, int session_dir, struct error *err)
+{
+	struct version *version = &file->after;
+	scoped_fd int fd = -1;
+
+	if (version_open(version, &fd, view, file->path, err) < 0)
+		return -1;
+	if (fd >= 0 && version->size <= CHECKPOINT_FILE_MAX &&
+	    blob_store_fd(session_dir, fd, &version->digest, &version->size, err) < 0)
+		return error_wrap(err, "%s", file->path);
+	if (!version_has_content(version))
+		*version = (struct version){ 0 };
+	return 0;
+}
+
+void draft_free(struct draft *draft)
+{
+	for (size_t i = 0; i < draft->count; i++)
+		free(draft->files[i].path);
+	free(draft->files);
+	free(draft->author.line);
+	*draft = (struct draft){ 0 };
+}

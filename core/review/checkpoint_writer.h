@@ -1,0 +1,49 @@
+/*
+ * Appends checkpoints. The supervisor does that for hours, so this remembers only each path's
+ * newest version, and never holds a whole checkpoint as JSON.
+ */
+#ifndef CORE_REVIEW_CHECKPOINT_WRITER_H
+#define CORE_REVIEW_CHECKPOINT_WRITER_H
+
+#include "core/review/checkpoints.h"
+
+struct draft_file {
+	char *path;
+	struct version before; /* It counts only for a path that no checkpoint has. */
+	struct version after;
+	bool observed; /* Nobody was seen to write it, so it keeps the author that it had. */
+	bool left_out;
+};
+
+struct draft {
+	int64_t time;
+	struct author author;
+	struct draft_file *files;
+	size_t count, ignored;
+};
+
+/* Zero is one that has read nothing yet. Its user holds SESSION_CHECKPOINTS. */
+struct checkpoint_writer {
+	off_t offset;
+	int64_t count;
+	struct table latest;
+};
+
+/* Reads what others have appended. */
+int checkpoint_writer_catch_up(struct checkpoint_writer *, int session_dir, struct error *);
+const struct version *checkpoint_writer_latest(const struct checkpoint_writer *, const char *path);
+/*
+ * Appends a checkpoint with those files of the draft that changed, and marks the rest as left out.
+ * Returns 1 with fields for the journal, or 0 if none changed.
+ */
+int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, struct draft *,
+			  json_t *event, struct error *);
+void checkpoint_writer_free(struct checkpoint_writer *);
+
+/* Fills in `after` from the jail's view of the workspace. Safe on any thread. */
+int draft_file_capture(struct draft_file *, int view, int session_dir, struct error *);
+void draft_free(struct draft *);
+
+#define scoped_draft scoped(draft_free) struct draft
+
+#endif
