@@ -86,6 +86,15 @@ int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struc
 	return blob_store(dir, chunk, (size_t)*size, digest, err);
 }
 
+static bool holds(int dir, const char *path, const void *data, size_t length)
+{
+	scoped_fd int fd = file_open_regular(dir, path);
+	char found[CHUNK_BYTES + 1];
+
+	return fd >= 0 && read(fd, found, sizeof(found)) == (ssize_t)length &&
+	       (!length || memcmp(found, data, length) == 0);
+}
+
 /* A draft and its rename cost twice as much. blob_exists sees through what a kill leaves. */
 static bool store_in_place(int dir, const void *data, size_t length, const struct digest *digest)
 {
@@ -93,7 +102,10 @@ static bool store_in_place(int dir, const void *data, size_t length, const struc
 	scoped_fd int fd =
 		file_open_beneath(dir, blob_path(path, digest), O_WRONLY | O_CREAT | O_EXCL, 0600);
 
-	return fd >= 0 && file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0;
+	/* Renaming over an equal copy would have ext4 write the new one out at once. */
+	if (fd < 0)
+		return errno == EEXIST && holds(dir, path, data, length);
+	return file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0;
 }
 
 int blob_store(int dir, const void *data, size_t length, struct digest *digest, struct error *err)

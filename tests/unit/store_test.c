@@ -52,6 +52,28 @@ TEST(a_blob_that_was_cut_short_is_missing_until_it_is_stored_again)
 	assert_holds(dir, &digest, "whole", 5);
 }
 
+TEST(a_small_blob_is_written_again_only_if_it_differs)
+{
+	scoped_fd int dir = scratch_folder();
+	scoped_free char *path = NULL;
+	struct stat first, second;
+	struct digest digest;
+	struct error err;
+
+	assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
+	path = path_join(BLOB_FOLDER, digest.hex);
+	assert_int_equal(file_stat_beneath(dir, path, &first), 0);
+	assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
+	assert_int_equal(file_stat_beneath(dir, path, &second), 0);
+	assert_int_equal(first.st_ino, second.st_ino);
+	for (const char *const *wrong = (const char *const[]){ "whale", "wholes", NULL }; *wrong;
+	     wrong++) {
+		assert_int_equal(file_write(dir, path, *wrong, 0600), 0);
+		assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
+		assert_holds(dir, &digest, "whole", 5);
+	}
+}
+
 static int open_up_while_inside(void *dir, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	if (text_equal(entry->path, "opened/file"))
@@ -84,4 +106,5 @@ TEST(a_walk_closes_a_folder_again_unless_its_mode_was_set_meanwhile)
 
 RUN(CASE(a_walk_closes_a_folder_again_unless_its_mode_was_set_meanwhile),
     CASE(a_file_of_any_size_is_stored_whole),
+    CASE(a_small_blob_is_written_again_only_if_it_differs),
     CASE(a_blob_that_was_cut_short_is_missing_until_it_is_stored_again))
