@@ -130,15 +130,16 @@ def unpacking(box):
 
 
 def memory(box):
-    """Each round writes 24 of 1,000 files and runs a program, which makes 26 events."""
+    """Each round changes 22 of 1,000 files and copies one with cp, which makes 27 events, two of them checkpoints."""
     script = """
 import itertools, os, sys
-names = itertools.cycle(f"f{n}" for n in range(1000))
+writes = itertools.count()
 for events in sys.stdin:
-    for _ in range(int(events) // 26 + 1):
-        for name in itertools.islice(names, 24):
-            open(name, "w").close()
-        os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)
+    for _ in range(int(events) // 27 + 1):
+        for n in itertools.islice(writes, 22):
+            with open(os.open(f"f{n % 1000}", os.O_WRONLY | os.O_CREAT), "w") as file:  # Truncating waits for the disk.
+                print(n % 7, file=file)
+        os.waitpid(os.posix_spawn("/bin/cp", ["cp", f"f{n % 1000}", "copy"], {}), 0)
     print(flush=True)
 """
     process, peaks = box.spawn("python3", "-c", script), []
@@ -149,4 +150,17 @@ for events in sys.stdin:
     yield "supervisor's peak MB after a million events", peaks[1], 20, f"{peaks[0]:.1f} MB after 100,000"
 
 
-MEASURES = [starting, starting_large, building, reading, spawning, unpacking, memory]
+def memory_for_files(box):
+    """One command makes them all. Checkpoints are saved in order, so the next one shows that theirs is done."""
+    box.commit({".gitignore": "ignored\n"})
+    for count, top, target in (9000, "new", 20), (100_000, "new", None), (100_000, "ignored", None):
+        folder = f"{top}/package/lib"
+        process = box.start(f"mkdir -p {folder}; seq {count} | split -l 1 -a 6 - {folder}/module-; touch last; cat")
+        log = box.folder() / "checkpoints.jsonl"
+        until(lambda: log.exists() and b"touch last" in log.read_bytes()[-500:], patience=300)
+        yield f"supervisor's peak MB after {count:,} {top} files", peak_megabytes(box.supervisor()), target, ""
+        process.communicate()
+        until(lambda: not supervisors(), patience=300)
+
+
+MEASURES = [starting, starting_large, building, reading, spawning, unpacking, memory, memory_for_files]
