@@ -146,7 +146,7 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 	buffer_truncate(out, out->length - 1);
 }
 
-static void add_head(struct buffer *out, const struct draft *draft)
+static void add_head(struct buffer *out, const struct checkpoint_draft *draft)
 {
 	scoped_json *record = json_object();
 	char time[32];
@@ -173,8 +173,8 @@ static int write_part(int fd, struct buffer *part, size_t *written, struct error
 }
 
 /* Until its newline is there, readers pass over the line, and the next writer cuts it off. */
-static int write_line(struct checkpoint_writer *self, int session_dir, const struct draft *draft,
-		      struct credit *usual, struct error *err)
+static int write_line(struct checkpoint_writer *self, int session_dir,
+		      const struct checkpoint_draft *draft, struct credit *usual, struct error *err)
 {
 	scoped_fd int fd = json_log_open(session_dir, CHECKPOINTS_LOG, err);
 	scoped_buffer part = { 0 };
@@ -201,8 +201,8 @@ static int write_line(struct checkpoint_writer *self, int session_dir, const str
 	return 0;
 }
 
-int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir, struct draft *draft,
-			  json_t *event, struct error *err)
+int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
+			  struct checkpoint_draft *draft, json_t *event, struct error *err)
 {
 	scoped_credit *usual =
 		credit_new((struct author){ draft->author.seq, xstrdup(draft->author.line) });
@@ -257,11 +257,11 @@ int draft_file_capture(struct draft_file *file, int view, int session_dir, struc
 	return 0;
 }
 
-void draft_free(struct draft *draft)
+void checkpoint_draft_free(struct checkpoint_draft *draft)
 {
 	for (size_t i = 0; i < draft->count; i++)
 		free(draft->files[i].path);
 	free(draft->files);
 	free(draft->author.line);
-	*draft = (struct draft){ 0 };
+	*draft = (struct checkpoint_draft){ 0 };
 }

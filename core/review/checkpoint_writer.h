@@ -15,7 +15,7 @@ struct draft_file {
 	bool left_out;
 };
 
-struct draft {
+struct checkpoint_draft {
 	int64_t time;
 	struct author author;
 	struct draft_file *files;
@@ -36,14 +36,14 @@ const struct version *checkpoint_writer_latest(const struct checkpoint_writer *,
  * Appends a checkpoint with those files of the draft that changed, and marks the rest as left out.
  * Returns 1 with fields for the journal, or 0 if none changed.
  */
-int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, struct draft *,
+int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, struct checkpoint_draft *,
 			  json_t *event, struct error *);
 void checkpoint_writer_free(struct checkpoint_writer *);
 
 /* Fills in `after` from the jail's view of the workspace. Safe on any thread. */
 int draft_file_capture(struct draft_file *, int view, int session_dir, struct error *);
-void draft_free(struct draft *);
+void checkpoint_draft_free(struct checkpoint_draft *);
 
-#define scoped_draft scoped(draft_free) struct draft
+#define scoped_checkpoint_draft scoped(checkpoint_draft_free) struct checkpoint_draft
 
 #endif

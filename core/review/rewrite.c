@@ -14,13 +14,13 @@ struct job {
 	struct review *review;
 };
 
-static void add_file(struct draft *draft, const char *path, const struct version *before)
+static void add_file(struct checkpoint_draft *draft, const char *path, const struct version *before)
 {
 	*array_push(draft->files, draft->count) =
 		(struct draft_file){ .path = xstrdup(path), .before = *before };
 }
 
-static int add_checkpoint(struct job *job, struct draft *draft, const char *label,
+static int add_checkpoint(struct job *job, struct checkpoint_draft *draft, const char *label,
 			  struct error *err)
 {
 	const struct rewriter *rewriter = job->rewriter;
@@ -42,7 +42,7 @@ static int add_checkpoint(struct job *job, struct draft *draft, const char *labe
 /* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */
 static int save_present(struct job *job, struct error *err)
 {
-	scoped_draft draft = { 0 };
+	scoped_checkpoint_draft draft = { 0 };
 	const struct table *latest = &job->checkpoints.latest;
 	const struct version nothing = { 0 };
 
@@ -85,7 +85,7 @@ static void job_end(struct job *job)
 static int job_commit(struct job *job, const char *label, struct error *err)
 {
 	struct transaction *transaction = &job->transaction;
-	scoped_draft draft = { 0 };
+	scoped_checkpoint_draft draft = { 0 };
 	struct error later;
 
 	for (size_t i = 0; i < transaction->count; i++)

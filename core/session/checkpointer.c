@@ -33,8 +33,8 @@ struct checkpointer {
 	bool traps_writes; /* If not, no write has an author. */
 };
 
-static void add_file(const struct checkpointer *self, struct draft *draft, const char *path,
-		     bool observed)
+static void add_file(const struct checkpointer *self, struct checkpoint_draft *draft,
+		     const char *path, bool observed)
 {
 	const struct base_history *history = bases_get(&self->supervisor->overlay.bases, path);
 	struct draft_file *file = &draft->files[draft->count++];
@@ -46,7 +46,7 @@ static void add_file(const struct checkpointer *self, struct draft *draft, const
 
 static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
 {
-	struct draft draft = { .time = clock_now(), .ignored = self->ignored };
+	struct checkpoint_draft draft = { .time = clock_now(), .ignored = self->ignored };
 
 	if (!writer->paths.count && !(with_observed && self->observed.count))
 		return;

@@ -90,7 +90,7 @@ static void add_blob(struct batch *batch, const struct version *version)
 		batch->blobs[batch->count - 1] = version->digest;
 }
 
-void flusher_add(struct flusher *self, const struct draft *draft)
+void flusher_add(struct flusher *self, const struct checkpoint_draft *draft)
 {
 	for (size_t i = 0; i < draft->count; i++) {
 		add_blob(self->due, &draft->files[i].before);

@@ -12,7 +12,7 @@
 struct flusher;
 
 struct flusher *flusher_new(struct event_base *, int session_dir, struct error *); /* Or NULL. */
-void flusher_add(struct flusher *, const struct draft *);
+void flusher_add(struct flusher *, const struct checkpoint_draft *);
 void flusher_finish(struct flusher *); /* Blocks, so it comes after the clients have been told. */
 
 #endif

@@ -19,7 +19,7 @@ struct saver {
 
 struct job {
 	struct saver *saver;
-	struct draft draft;
+	struct checkpoint_draft draft;
 	json_t *event;
 	size_t next; /* The lock guards this and the outcome, while files are copied. */
 	int result;
@@ -119,11 +119,11 @@ static void on_saved(void *context)
 	}
 	saver->complained = job->result < 0;
 	json_decref(job->event);
-	draft_free(&job->draft);
+	checkpoint_draft_free(&job->draft);
 	free(job);
 }
 
-void saver_submit(struct saver *saver, const struct draft *draft)
+void saver_submit(struct saver *saver, const struct checkpoint_draft *draft)
 {
 	struct job *job = xcalloc(1, sizeof(*job));
 

@@ -7,7 +7,7 @@
 #define scoped_writer scoped(checkpoint_writer_free) struct checkpoint_writer
 #define AWKWARD "\",\"files\":[{}]}\n\xff"
 
-static void add_file(struct draft *draft, size_t number, uint32_t content, bool observed)
+static void add_file(struct checkpoint_draft *draft, size_t number, uint32_t content, bool observed)
 {
 	*array_push(draft->files, draft->count) = (struct draft_file){
 		xasprintf(AWKWARD "%zu", number),
@@ -19,7 +19,7 @@ static void add_file(struct draft *draft, size_t number, uint32_t content, bool 
 /* One checkpoint in which every file has that content. */
 static int save(struct checkpoint_writer *writer, int dir, size_t files, uint32_t content)
 {
-	scoped_draft draft = { .author = { content, xstrdup("make") } };
+	scoped_checkpoint_draft draft = { .author = { content, xstrdup("make") } };
 	scoped_json *event = json_object();
 	struct error err;
 
@@ -47,7 +47,8 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 	uint32_t seed = 1;
 
 	for (int64_t seq = 1; seq <= 40; seq++) {
-		scoped_draft draft = { .author = { seq, xasprintf(AWKWARD "%jd", (intmax_t)seq) } };
+		scoped_checkpoint_draft draft = { .author = { seq, xasprintf(AWKWARD "%jd",
+									     (intmax_t)seq) } };
 		scoped_json *event = json_object();
 		int64_t changed = 0;
 		struct error err;
@@ -133,7 +134,7 @@ TEST(a_checkpoint_too_long_to_be_read_is_refused)
 {
 	scoped_fd int dir = scratch_folder();
 	scoped_writer writer = { 0 };
-	scoped_draft draft = { .author.line = xstrdup("make") };
+	scoped_checkpoint_draft draft = { .author.line = xstrdup("make") };
 	scoped_json *event = json_object();
 	scoped_checkpoints all = { 0 };
 	struct error err;
