@@ -14,6 +14,7 @@ def masked(screen):
     """Blanks out what differs from run to run, and keeps every column in its place."""
     volatile = r"\d\d:\d\d(:\d\d)?|\d+\.\ds|cpu +\d+% mem +[\d.]+[KMG]?"
     screen = re.sub(r"(?<=[↓\d])[ ▁-▇]+", lambda match: " " * len(match[0]), screen)
+    screen = re.sub(r"\d(?=\d\.\ds)", " ", screen)  # On a slow machine, a command's time reaches ten seconds.
     screen = re.sub(volatile, lambda match: "#" * len(match[0]), screen)
     return "".join(row.rstrip() + "\n" for row in screen.splitlines())
 
