@@ -18,6 +18,8 @@
 /* The supervisor answers with EPERM. If it is gone, the kernel answers with ENOSYS. */
 #define REFUSE SCMP_ACT_NOTIFY
 #define S SCMP_SYS
+#define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define FLAG_SYNC_WAKE_UP 1UL
 
 /* Without a user namespace of its own, the jail has no right to these anyway. */
 static const int mounting[] = {
@@ -204,6 +206,11 @@ int filter_install(const struct filter *filter, struct error *err)
 {
 	return load(filter,
 		    SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, err);
+}
+
+void filter_wake_in_place(int traps)
+{
+	ioctl(traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
 }
 
 char *filter_refused_name(int call)

@@ -20,6 +20,8 @@ struct filter {
 int filter_compile(struct filter *, const struct jail_spec *, struct error *); /* The jail's. */
 /* Returns the descriptor on which trapped calls arrive, or -1. */
 int filter_install(const struct filter *, struct error *);
+/* From Linux 6.6, each side then wakes the other on its own CPU, which halves a trap's cost. */
+void filter_wake_in_place(int traps);
 /* For a call that the filter passes on only to have it recorded and refused, its name, to free. */
 char *filter_refused_name(int call);
 

@@ -10,10 +10,6 @@
 #include "core/jail/filter.h"
 #include "core/watch/decode.h"
 
-/* Linux 6.6: wake the other side on this CPU, which halves the cost of a trap. */
-#define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define FLAG_SYNC_WAKE_UP 1UL
-
 struct watch {
 	int traps, root;
 	struct watch_spec spec;
@@ -234,7 +230,7 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct
 		.witness = witness_new(loop, jail->fds[JAIL_ROOT], hooks.found, hooks.context),
 		.hooks = hooks,
 	};
-	ioctl(watch->traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
+	filter_wake_in_place(watch->traps);
 	return watch;
 }
 

@@ -15,9 +15,6 @@
 #include "core/jail/filter.h"
 #include "core/jail/jail.h"
 
-#define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define FLAG_SYNC_WAKE_UP 1UL
-
 static _Noreturn void run(int channel, char **argv)
 {
 	struct filter filter;
@@ -60,7 +57,7 @@ int main(int count, char **argv)
 	if (channel_receive(ends[0], &byte, 1, &ready[0].fd, 1) <= 0 ||
 	    (ready[1].fd = pidfd_open(child, 0)) < 0)
 		return 1;
-	ioctl(ready[0].fd, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
+	filter_wake_in_place(ready[0].fd);
 	while (poll(ready, 2, -1) > 0 && !ready[1].revents)
 		if (ready[0].revents & POLLIN)
 			allow_next(ready[0].fd);
