@@ -57,24 +57,24 @@ void format_change_path(struct buffer *out, const struct change *change)
 }
 
 static void add_version(struct buffer *out, const struct change *change,
-			const struct version *version)
+			const struct file_state *state)
 {
 	char size[8];
 
-	if (version->kind == KIND_LINK)
+	if (state->kind == KIND_SYMLINK)
 		buffer_add_text(out, "a link");
-	else if (!version_is_file(version))
+	else if (!file_state_is_file(state))
 		buffer_add_text(out, "nothing");
-	else if (!version->size)
+	else if (!state->size)
 		buffer_printf(out, "an empty %s",
-			      version->kind == KIND_EXECUTABLE ? "executable" : "file");
+			      state->kind == KIND_EXECUTABLE ? "executable" : "file");
 	else
 		buffer_printf(out, "%s of %s%s",
-			      version->kind == KIND_EXECUTABLE ? "an executable"
-			      : change->binary		       ? "a binary file"
-							       : "a file",
-			      text_size(size, (uint64_t)version->size),
-			      version->size < 1000 ? " bytes" : "");
+			      state->kind == KIND_EXECUTABLE ? "an executable"
+			      : change->binary		     ? "a binary file"
+							     : "a file",
+			      text_size(size, (uint64_t)state->size),
+			      state->size < 1000 ? " bytes" : "");
 }
 
 void format_hunk(struct buffer *out, const struct change *change, const struct hunk *hunk)
@@ -88,13 +88,13 @@ void format_hunk(struct buffer *out, const struct change *change, const struct h
 	} else if (hunk->kind == HUNK_RENAME) {
 		buffer_printf(out, "renamed from %s", change->from);
 	} else if (hunk->kind == HUNK_MODE) {
-		buffer_add_text(out, change->new.version.kind == KIND_EXECUTABLE
+		buffer_add_text(out, change->new.state.kind == KIND_EXECUTABLE
 					     ? "mode: becomes executable"
 					     : "mode: no longer executable");
 	} else {
-		add_version(out, change, &change->old.version);
+		add_version(out, change, &change->old.state);
 		buffer_add_text(out, " becomes ");
-		add_version(out, change, &change->new.version);
+		add_version(out, change, &change->new.state);
 	}
 }
 

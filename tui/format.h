@@ -3,7 +3,7 @@
 #define TUI_FORMAT_H
 
 #include "core/review/change.h"
-#include "core/review/checkpoints.h"
+#include "core/workspace/checkpoints.h"
 
 #define FORMAT_PROGRESS_MAX 80
 

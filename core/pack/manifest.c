@@ -2,8 +2,8 @@
 
 #include "core/journal/journal.h"
 #include "core/journal/recording.h"
-#include "core/review/checkpoints.h"
 #include "core/review/saved.h"
+#include "core/workspace/checkpoints.h"
 
 const char *const pack_files[] = {
 	SESSION_DESCRIPTION, JOURNAL_FILE,	JOURNAL_HEAD_FILE, RECORDING_FILE, PACK_POLICY,

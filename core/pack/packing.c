@@ -5,45 +5,45 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/progress.h"
+#include "core/git/libgit2_init.h"
 #include "core/journal/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
 #include "core/pack/signature.h"
 #include "core/pack/verify.h"
-#include "core/review/checkpoints.h"
-#include "core/review/git.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
+#include "core/workspace/checkpoints.h"
 
 #define SCRATCH "packing"
 
-static void want_blob(struct packing *packing, const struct version *version, const char *path)
+static void want_blob(struct packing *packing, const struct file_state *state, const char *path)
 {
-	if (version_has_content(version) && *version->digest.hex &&
-	    !table_has(&packing->blobs, version->digest.hex))
-		table_put(&packing->blobs, version->digest.hex, xstrdup(path));
+	if (file_state_has_content(state) && *state->digest.hex &&
+	    !table_has(&packing->blobs, state->digest.hex))
+		table_put(&packing->blobs, state->digest.hex, xstrdup(path));
 }
 
 static int save_side(struct packing *packing, struct side *side, const struct overlay *overlay,
 		     const char *path, struct error *err)
 {
-	struct version *version = &side->version;
+	struct file_state *state = &side->state;
 	scoped_fd int fd = -1;
 
 	if (side_open(side, &fd, overlay, path, err) < 0 ||
 	    (fd >= 0 && side->source != IN_BLOBS &&
-	     blob_store_fd(packing->session->dir, fd, &version->digest, &version->size, err) < 0))
+	     blob_store_fd(packing->session->dir, fd, &state->digest, &state->size, err) < 0))
 		return -1;
-	version->mtime = version->ctime = 0;
-	want_blob(packing, version, path);
+	state->mtime = state->ctime = 0;
+	want_blob(packing, state, path);
 	return 0;
 }
 
 static void add_path(json_t *logs[2], const char *path, const struct change *change,
-		     const struct version *old, const struct version *new)
+		     const struct file_state *old, const struct file_state *new)
 {
 	const struct base base = { *old, .host_changed = change->base.host_changed };
-	json_t *record = version_to_json(new);
+	json_t *record = file_state_to_json(new);
 
 	field_set_text(record, "path", path);
 	if (change->guessed)
@@ -55,7 +55,7 @@ static void add_path(json_t *logs[2], const char *path, const struct change *cha
 /* A rename goes in as a deletion and an addition, which the reader pairs again. */
 static int gather_changes(struct packing *packing, struct error *err)
 {
-	static const struct version absent;
+	static const struct file_state absent;
 	scoped_json *bases = json_array(), *changes = json_array();
 	json_t *logs[2] = { bases, changes };
 	scoped_review *review = NULL;
@@ -74,9 +74,9 @@ static int gather_changes(struct packing *packing, struct error *err)
 		    save_side(packing, &change->new, &review->overlay, change->path, err) < 0)
 			return -1;
 		if (change->from)
-			add_path(logs, change->from, change, &change->old.version, &absent);
-		add_path(logs, change->path, change, change->from ? &absent : &change->old.version,
-			 &change->new.version);
+			add_path(logs, change->from, change, &change->old.state, &absent);
+		add_path(logs, change->path, change, change->from ? &absent : &change->old.state,
+			 &change->new.state);
 	}
 	for (size_t i = 0; i < review->warnings.count; i++) {
 		json_array_append_new(changes, json_object());

@@ -7,10 +7,10 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/git/libgit2_init.h"
 #include "core/journal/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
-#include "core/review/git.h"
 #include "core/store/blob.h"
 #include "core/store/places.h"
 

@@ -10,10 +10,10 @@
 #include "core/journal/recording.h"
 #include "core/journal/seal.h"
 #include "core/pack/manifest.h"
-#include "core/review/checkpoints.h"
 #include "core/review/review.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
+#include "core/workspace/checkpoints.h"
 
 static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,
 				    const char *format, ...)
@@ -104,7 +104,7 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 		remark(found, "a run of an earlier release has no seal for its recording");
 }
 
-static void check_blob(struct verification *found, int dir, const struct version *version,
+static void check_blob(struct verification *found, int dir, const struct file_state *state,
 		       const char *path, struct table *seen)
 {
 	scoped_free char *name = NULL;
@@ -113,15 +113,15 @@ static void check_blob(struct verification *found, int dir, const struct version
 	struct error unused;
 	off_t size;
 
-	if (!version_has_content(version) || !*version->digest.hex ||
-	    table_put(seen, version->digest.hex, seen))
+	if (!file_state_has_content(state) || !*state->digest.hex ||
+	    table_put(seen, state->digest.hex, seen))
 		return;
 	progress_report("checking saved files", found->blobs++, 0);
-	fd = blob_open(dir, &version->digest, &unused);
+	fd = blob_open(dir, &state->digest, &unused);
 	if (fd >= 0 && blob_stream(fd, -1, &digest, &size) == 0 &&
-	    text_equal(digest.hex, version->digest.hex))
+	    text_equal(digest.hex, state->digest.hex))
 		return;
-	name = xasprintf(PACK_BLOBS "%s", version->digest.hex);
+	name = xasprintf(PACK_BLOBS "%s", state->digest.hex);
 	fault(found, name, "%s, a saved copy of %s, %s", name, path,
 	      fd < 0 ? "is missing" : "was changed");
 }
@@ -134,7 +134,7 @@ static int check_blobs(struct verification *found, int dir, const struct checkpo
 	int result = bases_read(&bases, err);
 
 	table_foreach(entry, &bases.paths)
-		check_blob(found, dir, &((const struct base_history *)entry->value)->now.version,
+		check_blob(found, dir, &((const struct base_history *)entry->value)->now.state,
 			   entry->key, &seen);
 	table_foreach(entry, &checkpoints->latest) {
 		for (const struct saved_file *file = entry->value; file; file = file->previous) {
@@ -152,18 +152,18 @@ static void compare(struct verification *found, const struct overlay *overlay,
 {
 	const struct saved_file *saved = table_get(&checkpoints->latest, path);
 	scoped_free char *name = xasprintf(SESSION_UPPER "/%s", path);
-	struct version now = { 0 };
+	struct file_state now = { 0 };
 	struct error unused;
 
-	version_hash(&now, overlay->upper, path, &unused);
-	if (!version_has_content(&now))
-		now = (struct version){ 0 };
+	file_state_hash(&now, overlay->upper, path, &unused);
+	if (!file_state_has_content(&now))
+		now = (struct file_state){ 0 };
 	if (!saved)
 		fault(found, name,
 		      "the jail's %s is in no checkpoint: it was written after the session ended",
 		      path);
-	else if (!version_same(&saved->after, &now) &&
-		 (version_is_saved(&saved->after) || now.size != saved->after.size ||
+	else if (!file_state_same(&saved->after, &now) &&
+		 (file_state_is_saved(&saved->after) || now.size != saved->after.size ||
 		  now.mtime != saved->after.mtime))
 		fault(found, name, "the jail's %s is not as its last checkpoint has it", path);
 }
@@ -245,11 +245,11 @@ static int compare_change(void *context, const json_t *record, struct error *err
 	scoped_free char *path = field_bytes(record, "path");
 	const struct saved_file *saved =
 		path ? table_get(&comparison->checkpoints.latest, path) : NULL;
-	const struct version now = version_from_json(record);
+	const struct file_state now = file_state_from_json(record);
 
-	if (!path || (saved && version_same(&saved->after, &now)))
+	if (!path || (saved && file_state_same(&saved->after, &now)))
 		return 0;
-	if (saved ? !version_is_saved(&saved->after) : field_flag(record, "guessed"))
+	if (saved ? !file_state_is_saved(&saved->after) : field_flag(record, "guessed"))
 		strlist_adopt(&comparison->found->remarks,
 			      xasprintf("no checkpoint has the content of %.200s", path));
 	else

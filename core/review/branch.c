@@ -2,8 +2,8 @@
 
 #include "core/base/path.h"
 #include "core/base/progress.h"
+#include "core/git/libgit2_init.h"
 #include "core/review/flags.h"
-#include "core/review/git.h"
 #include "core/review/git_folder.h"
 #include "core/review/objects.h"
 #include "core/store/blob.h"
@@ -37,7 +37,7 @@ static int want_parts(struct import *import, const struct wanted *whole, struct 
 	git_object *object;
 
 	if (git_object_lookup(&object, import->repository, &whole->id, whole->type) < 0)
-		return error_git(err, "read an object");
+		return error_libgit2(err, "read an object");
 	if (whole->type == GIT_OBJECT_COMMIT) {
 		const git_commit *commit = (const git_commit *)object;
 
@@ -76,7 +76,7 @@ static int fetch(struct import *import, struct wanted wanted, struct error *err)
 		return error_set(err, "the commits hold more than %ld MiB", TOTAL_SIZE_MAX >> 20);
 	if (git_odb_write(&wanted.id, import->objects, buffer_text(&content), content.length,
 			  type) < 0)
-		return error_git(err, "keep an object");
+		return error_libgit2(err, "keep an object");
 	*array_push(import->fetched, import->fetched_count) = wanted;
 	progress_report("reading git objects", import->fetched_count, 0);
 	return type == GIT_OBJECT_BLOB ? 0 : want_parts(import, &wanted, err);
@@ -105,15 +105,15 @@ static int side_from_git(struct import *import, struct side *side, const git_dif
 	if (!file->mode || file->mode == GIT_FILEMODE_COMMIT)
 		return 0;
 	if (git_blob_lookup(&blob, import->repository, &file->id) < 0)
-		return error_git(err, file->path);
-	side->version = (struct version){
-		.kind = file->mode == GIT_FILEMODE_LINK		     ? KIND_LINK
+		return error_libgit2(err, file->path);
+	side->state = (struct file_state){
+		.kind = file->mode == GIT_FILEMODE_LINK		     ? KIND_SYMLINK
 			: file->mode == GIT_FILEMODE_BLOB_EXECUTABLE ? KIND_EXECUTABLE
 								     : KIND_FILE,
 		.size = (off_t)git_blob_rawsize(blob),
 	};
 	result = blob_store(import->overlay.session->dir, git_blob_rawcontent(blob),
-			    (size_t)side->version.size, &side->version.digest, err);
+			    (size_t)side->state.size, &side->state.digest, err);
 	git_blob_free(blob);
 	return result;
 }
@@ -152,7 +152,7 @@ static int check_commit(struct import *import, const git_oid *id, const struct s
 	    (git_commit_parentcount(commit) &&
 	     (git_commit_parent(&parent, commit, 0) < 0 || git_commit_tree(&before, parent) < 0)) ||
 	    git_diff_tree_to_tree(&diff, import->repository, before, tree, NULL) < 0)
-		result = error_git(err, "compare a commit with its parent");
+		result = error_libgit2(err, "compare a commit with its parent");
 	for (size_t i = 0; result == 0 && i < git_diff_num_deltas(diff); i++)
 		if (!strlist_has(released, git_diff_get_delta(diff, i)->new_file.path))
 			result = check_delta(import, git_diff_get_delta(diff, i), id, held, err);
@@ -177,7 +177,7 @@ static int publish(struct import *import, const char *reference, const git_oid *
 	if (result < 0 || git_packbuilder_write(pack, NULL, 0, NULL, NULL) < 0 ||
 	    git_reference_create(&made, import->repository, reference, tip, 0,
 				 "fumehood: apply --branch") < 0)
-		result = error_git(err, "write the branch");
+		result = error_libgit2(err, "write the branch");
 	git_reference_free(made);
 	git_packbuilder_free(pack);
 	return result;
@@ -192,7 +192,7 @@ static int open_target(struct import *import, const char *workspace, const char 
 
 	import->repository = git_open_workspace(workspace);
 	if (!import->repository) {
-		git_describe_error(err, "open the workspace's repository");
+		libgit2_describe_error(err, "open the workspace's repository");
 		return error_hint(err, "apply the changes as files instead");
 	}
 	if (git_branch_name_is_valid(&valid, name) < 0 || !valid)
@@ -202,7 +202,7 @@ static int open_target(struct import *import, const char *workspace, const char 
 	if (git_repository_odb(&import->objects, import->repository) < 0 ||
 	    git_mempack_new(&memory) < 0 ||
 	    git_odb_add_backend(import->objects, memory, MEMORY_PRIORITY) < 0)
-		return error_git(err, "open the workspace's objects");
+		return error_libgit2(err, "open the workspace's objects");
 	return 0;
 }
 

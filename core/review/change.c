@@ -11,13 +11,14 @@ const char *const hunk_kind_names[] = { "text", "whole", "mode", "rename", NULL 
 
 enum status change_status(const struct change *change)
 {
-	const struct version *old = &change->old.version, *new = &change->new.version;
+	const struct file_state *old = &change->old.state, *new = &change->new.state;
 
 	if (change->from)
 		return STATUS_RENAMED;
 	if (old->kind == KIND_ABSENT || new->kind == KIND_ABSENT)
 		return old->kind == KIND_ABSENT ? STATUS_ADDED : STATUS_DELETED;
-	return version_is_file(old) == version_is_file(new) ? STATUS_MODIFIED : STATUS_TYPECHANGE;
+	return file_state_is_file(old) == file_state_is_file(new) ? STATUS_MODIFIED
+								  : STATUS_TYPECHANGE;
 }
 
 const char *change_old_path(const struct change *change)
@@ -28,27 +29,27 @@ const char *change_old_path(const struct change *change)
 int side_open(struct side *side, int *fd, const struct overlay *overlay, const char *path,
 	      struct error *err)
 {
-	const struct version expected = side->version;
+	const struct file_state expected = side->state;
 	struct stat status;
 
 	*fd = -1;
 	if (side->source == IN_BLOBS) {
-		if (version_has_content(&side->version) &&
-		    (*fd = blob_open(overlay->session->dir, &side->version.digest, err)) < 0)
+		if (file_state_has_content(&side->state) &&
+		    (*fd = blob_open(overlay->session->dir, &side->state.digest, err)) < 0)
 			return error_wrap(err, "%s", path);
 		/* A pack can claim any size. */
-		side->version.size = *fd >= 0 && fstat(*fd, &status) == 0 ? status.st_size : 0;
+		side->state.size = *fd >= 0 && fstat(*fd, &status) == 0 ? status.st_size : 0;
 		return 0;
 	}
-	if (version_open(&side->version, fd,
-			 side->source == IN_UPPER ? overlay->upper : overlay->workspace, path,
-			 err) < 0)
+	if (file_state_open(&side->state, fd,
+			    side->source == IN_UPPER ? overlay->upper : overlay->workspace, path,
+			    err) < 0)
 		return -1;
 	if (*fd < 0)
-		side->version = (struct version){ 0 };
+		side->state = (struct file_state){ 0 };
 	/* Such a side stands in for a base only while nobody touches it. */
-	if (side->source == IN_WORKSPACE && !version_untouched(&expected, &side->version)) {
-		side->version = expected;
+	if (side->source == IN_WORKSPACE && !file_state_untouched(&expected, &side->state)) {
+		side->state = expected;
 		return error_set(err,
 				 "%s changed in the workspace while it was being read; try again",
 				 path);
@@ -71,10 +72,10 @@ static int read_side(struct side *side, const struct overlay *overlay, const cha
 	if (fd < 0 || side->source == IN_BLOBS)
 		return is_text;
 	if (is_text || side->text.bytes.length) {
-		side->version.digest =
+		side->state.digest =
 			hash_bytes(buffer_text(&side->text.bytes), side->text.bytes.length);
-		side->version.size = (off_t)side->text.bytes.length;
-	} else if (blob_stream(fd, -1, &side->version.digest, &side->version.size) < 0) {
+		side->state.size = (off_t)side->text.bytes.length;
+	} else if (blob_stream(fd, -1, &side->state.digest, &side->state.size) < 0) {
 		return error_errno(err, "read %s", path);
 	}
 	return is_text;
@@ -94,14 +95,14 @@ static void name_hunk(const struct change *change, struct hunk *hunk)
 
 	hasher_add_text(hasher, change->path);
 	hasher_add_text(hasher, change_old_path(change));
-	hasher_add_text(hasher, change->old.version.digest.hex);
-	hash_number(hasher, change->old.version.kind);
+	hasher_add_text(hasher, change->old.state.digest.hex);
+	hash_number(hasher, change->old.state.kind);
 	hash_number(hasher, hunk->kind);
 	/* A hunk that makes or removes the file also decides what kind of file it is. */
 	if (hunk->kind != HUNK_TEXT || !change->old.text.count || !change->new.text.count)
-		hash_number(hasher, change->new.version.kind);
+		hash_number(hasher, change->new.state.kind);
 	if (hunk->kind == HUNK_WHOLE)
-		hasher_add_text(hasher, change->new.version.digest.hex);
+		hasher_add_text(hasher, change->new.state.digest.hex);
 	for (size_t i = 0; i < hunk->edit_count; i++) {
 		const struct edit *edit = &change->edits.items[hunk->first_edit + i];
 		size_t length;
@@ -145,15 +146,15 @@ static void group_edits(struct change *change)
 
 static int make_hunks(struct change *change, struct error *err)
 {
-	const struct version *old = &change->old.version, *new = &change->new.version;
-	bool both_files = version_is_file(old) && version_is_file(new);
+	const struct file_state *old = &change->old.state, *new = &change->new.state;
+	bool both_files = file_state_is_file(old) && file_state_is_file(new);
 	bool same_bytes = text_equal(old->digest.hex, new->digest.hex);
 
 	if (change->from)
 		add_hunk(change, HUNK_RENAME);
 	if (both_files && old->kind != new->kind && (same_bytes || !change->whole))
 		add_hunk(change, HUNK_MODE);
-	if (both_files ? same_bytes : version_same(old, new))
+	if (both_files ? same_bytes : file_state_same(old, new))
 		return 0;
 	if (!change->whole &&
 	    text_diff(&change->edits, &change->old.text, &change->new.text, err) < 0)
@@ -187,12 +188,12 @@ int change_open(struct change *change, const struct overlay *overlay, struct err
 	    (new_is_text = read_side(&change->new, overlay, change->path, err)) < 0)
 		return -1;
 	if (change->from &&
-	    version_is_file(&change->old.version) != version_is_file(&change->new.version))
+	    file_state_is_file(&change->old.state) != file_state_is_file(&change->new.state))
 		return error_set(err, "%s changed in the jail while it was being read; try again",
 				 change->path);
 	change->binary = !old_is_text || !new_is_text;
-	change->whole = change->binary || change->old.version.kind == KIND_LINK ||
-			change->new.version.kind == KIND_LINK;
+	change->whole = change->binary || change->old.state.kind == KIND_SYMLINK ||
+			change->new.state.kind == KIND_SYMLINK;
 	if (make_hunks(change, err) < 0)
 		return -1;
 	for (size_t i = 0; i < change->hunk_count; i++)

@@ -2,8 +2,8 @@
 #ifndef CORE_REVIEW_CHANGE_H
 #define CORE_REVIEW_CHANGE_H
 
-#include "core/review/overlay.h"
-#include "core/review/text.h"
+#include "core/workspace/overlay.h"
+#include "core/workspace/text.h"
 
 #define HUNK_ID_LENGTH 16
 #define HUNK_CONTEXT 3
@@ -15,7 +15,7 @@ enum source { IN_BLOBS, IN_UPPER, IN_WORKSPACE };
 extern const char *const status_names[], *const hunk_kind_names[];
 
 struct side {
-	struct version version;
+	struct file_state state;
 	enum source source;
 	struct text text; /* While the change is open, unless it is whole. */
 };

@@ -4,7 +4,7 @@
 #include "core/review/merge.h"
 #include "core/store/blob.h"
 
-static const struct version nothing;
+static const struct file_state nothing;
 
 int export_check_workspace(const struct session *session, struct error *err)
 {
@@ -45,18 +45,18 @@ int export_begin(struct export *export, const struct session *session, recorder_
 static int save(const struct overlay *overlay, const struct content *candidate, int dir,
 		const char *path, struct error *err)
 {
-	const struct version *version = &candidate->version;
+	const struct file_state *state = &candidate->state;
 	int session_dir = overlay->session->dir;
-	struct version saved = { 0 };
+	struct file_state saved = { 0 };
 
-	if (!version_has_content(version) || blob_exists(session_dir, &version->digest))
+	if (!file_state_has_content(state) || blob_exists(session_dir, &state->digest))
 		return 0;
 	if (candidate->in_memory)
 		return blob_store(session_dir, buffer_text(&candidate->bytes),
 				  candidate->bytes.length, &saved.digest, err);
-	if (version_store(&saved, dir, path, session_dir, err) < 0)
+	if (file_state_store(&saved, dir, path, session_dir, err) < 0)
 		return -1;
-	if (!text_equal(saved.digest.hex, version->digest.hex))
+	if (!text_equal(saved.digest.hex, state->digest.hex))
 		return error_set(err,
 				 "%s changed after it was read; nothing was changed, so look again",
 				 path);
@@ -72,10 +72,10 @@ static mode_t current_umask(void)
 }
 
 /* A file keeps the user's permissions. A new one may be more private than usual, and no less. */
-static mode_t mode_for(const struct version *result, const struct version *host)
+static mode_t mode_for(const struct file_state *result, const struct file_state *host)
 {
-	mode_t mode = version_is_file(host) ? host->mode & 0777
-					    : ((result->mode & 0666) | 0600) & ~current_umask();
+	mode_t mode = file_state_is_file(host) ? host->mode & 0777
+					       : ((result->mode & 0666) | 0600) & ~current_umask();
 
 	if (result->kind == host->kind)
 		return mode;
@@ -84,38 +84,38 @@ static mode_t mode_for(const struct version *result, const struct version *host)
 }
 
 static void advance(struct export *export, const char *path, const struct base *old,
-		    const struct version *new)
+		    const struct file_state *new)
 {
-	struct base base = { .version = *new, .exported = true };
+	struct base base = { .state = *new, .exported = true };
 
 	/* These times are the jail's, and say nothing about the workspace's file. */
-	base.version.mtime = base.version.ctime = 0;
+	base.state.mtime = base.state.ctime = 0;
 	json_array_append_new(export->old_bases, base_to_json(path, old));
 	json_array_append_new(export->bases, base_to_json(path, &base));
 }
 
 static void add_steps(struct export *export, const struct change *change, const struct merge *merge)
 {
-	const struct version *host = &merge->host.version;
+	const struct file_state *host = &merge->host.state;
 	const char *old_path = change_old_path(change);
-	struct version result = merge->result.version;
+	struct file_state result = merge->result.state;
 	struct base old = change->base;
 
 	/* The workspace's own file stood in for the base, and is about to be replaced. */
 	if (!change->guessed)
-		old.version = change->old.version;
+		old.state = change->old.state;
 	result.mode = mode_for(&result, host);
 	if (merge->renames) {
 		if (host->kind != KIND_ABSENT)
 			transaction_add(&export->transaction, old_path, host, &nothing);
 		transaction_add(&export->transaction, change->path, &nothing, &result);
 		advance(export, old_path, &old, &nothing);
-		advance(export, change->path, &(struct base){ 0 }, &merge->wanted.version);
+		advance(export, change->path, &(struct base){ 0 }, &merge->wanted.state);
 		return;
 	}
-	if (!version_same(host, &result))
+	if (!file_state_same(host, &result))
 		transaction_add(&export->transaction, old_path, host, &result);
-	advance(export, old_path, &old, &merge->wanted.version);
+	advance(export, old_path, &old, &merge->wanted.state);
 }
 
 int export_add(struct export *export, const struct change *change, struct error *err)
@@ -146,7 +146,7 @@ int export_add(struct export *export, const struct change *change, struct error 
 		return -1;
 	add_steps(export, change, &merge);
 	strlist_add(&export->paths, change->path);
-	if (!version_same(&merge.result.version, &merge.wanted.version))
+	if (!file_state_same(&merge.result.state, &merge.wanted.state))
 		strlist_add(&export->merged, change->path);
 	return 0;
 }
@@ -209,13 +209,13 @@ void export_free(struct export *export)
 /* A path that already holds what it held before the export needs nothing. */
 static int reverse_step(struct transaction *undo, const struct step *step, struct error *err)
 {
-	struct version now;
+	struct file_state now;
 
-	if (version_hash(&now, undo->root, step->path, err) < 0)
+	if (file_state_hash(&now, undo->root, step->path, err) < 0)
 		return -1;
-	if (version_same(&now, &step->before))
+	if (file_state_same(&now, &step->before))
 		return 0;
-	if (!version_same(&now, &step->after))
+	if (!file_state_same(&now, &step->after))
 		return error_set(
 			err,
 			"%s was changed after the export, so nothing was undone; take that "

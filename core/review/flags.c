@@ -188,19 +188,19 @@ static int check_whole(struct flagger *flagger, struct change *change,
 	const struct buffer *bytes = &change->new.text.bytes;
 	size_t length = bytes->length, kept = 0;
 	scoped_free char *data = xcalloc(
-		(length ? length : (size_t)MIN(change->new.version.size, TEXT_SIZE_MAX)) + 1, 1);
+		(length ? length : (size_t)MIN(change->new.state.size, TEXT_SIZE_MAX)) + 1, 1);
 	struct side side = change->new;
 	scoped_fd int fd = -1;
 	struct secret found;
 
 	if (length) {
 		memcpy(data, bytes->data, length);
-	} else if (side.version.size) {
+	} else if (side.state.size) {
 		ssize_t got;
 
 		if (side_open(&side, &fd, overlay, change->path, err) < 0)
 			return -1;
-		got = pread(fd, data, (size_t)MIN(change->new.version.size, TEXT_SIZE_MAX), 0);
+		got = pread(fd, data, (size_t)MIN(change->new.state.size, TEXT_SIZE_MAX), 0);
 		if (got < 0)
 			return error_errno(err, "read %s", change->path);
 		length = (size_t)got;
@@ -218,16 +218,16 @@ static int check_whole(struct flagger *flagger, struct change *change,
 int flagger_check(struct flagger *flagger, struct change *change, const struct overlay *overlay,
 		  struct error *err)
 {
-	const struct version *old = &change->old.version, *new = &change->new.version;
+	const struct file_state *old = &change->old.state, *new = &change->new.state;
 
-	change->flags = flags_of_path(flagger, change->path, new->kind == KIND_LINK);
+	change->flags = flags_of_path(flagger, change->path, new->kind == KIND_SYMLINK);
 	if (change->from)
 		change->flags |= flags_of_path(flagger, change->from, false);
 	for (const char *at = change->path; *at; at++)
 		change->flags |= (unsigned char)*at < ' ' ? FLAG_INVISIBLE : 0;
 	if (has_invisible(change->path, strlen(change->path), false))
 		change->flags |= FLAG_INVISIBLE;
-	if (new->kind == KIND_LINK &&
+	if (new->kind == KIND_SYMLINK &&
 	    link_escapes(change->path, buffer_text(&change->new.text.bytes)))
 		change->flags |= FLAG_ESCAPING_LINK;
 	if (new->kind == KIND_EXECUTABLE && old->kind != KIND_EXECUTABLE)

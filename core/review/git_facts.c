@@ -6,7 +6,7 @@
 #include "core/base/hash.h"
 #include "core/base/json.h"
 #include "core/base/path.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 #include "core/review/git_settings.h"
 #include "core/store/places.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 
 static char *from_folder(const char *folder, const char *path)
 {
@@ -37,7 +37,7 @@ static char *read_worktree_setting(const char *folder)
 	git_buf value = { 0 };
 	char *path = NULL;
 
-	git_start();
+	libgit2_start();
 	if (git_config_open_ondisk(&config, file) == 0 &&
 	    git_config_get_string_buf(&value, config, "core.worktree") == 0)
 		path = from_folder(folder, value.ptr);

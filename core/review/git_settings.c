@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "core/base/path.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 #include "core/store/places.h"
 
 #define SOURCES_MAX 256

@@ -6,8 +6,8 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/journal/journal.h"
-#include "core/review/bases.h"
 #include "core/store/places.h"
+#include "core/workspace/bases.h"
 
 #define INTENDED "export-intended.json"
 #define COMMITTED "export-committed.json"

@@ -6,8 +6,8 @@
 #ifndef CORE_REVIEW_INTENT_H
 #define CORE_REVIEW_INTENT_H
 
-#include "core/review/transaction.h"
 #include "core/store/session.h"
+#include "core/workspace/transaction.h"
 
 /* Appends an event to the session's journal, whether or not it is running. */
 typedef int recorder_fn(const struct session *, const char *type, json_t *fields, struct error *);

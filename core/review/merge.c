@@ -3,10 +3,10 @@
 #include "core/guard/secrets.h"
 #include "core/store/blob.h"
 
-static void copy_version(struct content *to, const struct version *version,
+static void copy_version(struct content *to, const struct file_state *state,
 			 const struct buffer *bytes, bool in_memory)
 {
-	to->version = *version;
+	to->state = *state;
 	to->in_memory = in_memory;
 	buffer_truncate(&to->bytes, 0);
 	if (in_memory)
@@ -15,9 +15,9 @@ static void copy_version(struct content *to, const struct version *version,
 
 static void rehash(struct content *candidate)
 {
-	candidate->version.digest =
+	candidate->state.digest =
 		hash_bytes(buffer_text(&candidate->bytes), candidate->bytes.length);
-	candidate->version.size = (off_t)candidate->bytes.length;
+	candidate->state.size = (off_t)candidate->bytes.length;
 }
 
 static bool is_chosen(const struct change *change, enum hunk_kind kind)
@@ -35,20 +35,20 @@ static void find_wanted(struct merge *merge, const struct change *change, bool e
 	struct content *wanted = &merge->wanted;
 
 	merge->renames = change->from && (everything || is_chosen(change, HUNK_RENAME));
-	copy_version(wanted, &side->version, &side->text.bytes, side->text.starts);
+	copy_version(wanted, &side->state, &side->text.bytes, side->text.starts);
 	if (everything)
 		return;
 	if (is_chosen(change, HUNK_TEXT)) {
 		buffer_truncate(&wanted->bytes, 0);
 		change_compose(change, &wanted->bytes);
-		if (change->old.version.kind == KIND_ABSENT)
-			wanted->version = change->new.version;
+		if (change->old.state.kind == KIND_ABSENT)
+			wanted->state = change->new.state;
 		rehash(wanted);
-		if (change->new.version.kind == KIND_ABSENT && !wanted->bytes.length)
-			wanted->version = (struct version){ 0 };
+		if (change->new.state.kind == KIND_ABSENT && !wanted->bytes.length)
+			wanted->state = (struct file_state){ 0 };
 	}
 	if (is_chosen(change, HUNK_MODE))
-		wanted->version.kind = change->new.version.kind;
+		wanted->state.kind = change->new.state.kind;
 }
 
 static int read_host(struct content *host, const struct overlay *overlay, const char *path,
@@ -58,27 +58,27 @@ static int read_host(struct content *host, const struct overlay *overlay, const 
 	scoped_fd int fd = -1;
 	int is_text;
 
-	if (version_open(&host->version, &fd, overlay->workspace, path, err) < 0)
+	if (file_state_open(&host->state, &fd, overlay->workspace, path, err) < 0)
 		return -1;
 	/* Whether a folder can give way is known only once the whole export is. */
-	if (host->version.kind == KIND_FOLDER)
-		host->version = (struct version){ 0 };
+	if (host->state.kind == KIND_DIRECTORY)
+		host->state = (struct file_state){ 0 };
 	if ((is_text = text_read(&text, fd, err)) < 0)
 		return error_wrap(err, "%s", path);
-	copy_version(host, &host->version, &text.bytes, is_text);
+	copy_version(host, &host->state, &text.bytes, is_text);
 	if (fd >= 0 && is_text)
 		rehash(host);
-	else if (fd >= 0 && blob_stream(fd, -1, &host->version.digest, &host->version.size) < 0)
+	else if (fd >= 0 && blob_stream(fd, -1, &host->state.digest, &host->state.size) < 0)
 		return error_errno(err, "read %s", path);
 	return 0;
 }
 
 static void take(struct merge *merge, const struct content *from)
 {
-	copy_version(&merge->result, &from->version, &from->bytes, from->in_memory);
+	copy_version(&merge->result, &from->state, &from->bytes, from->in_memory);
 }
 
-static bool same_bytes(const struct version *a, const struct version *b)
+static bool same_bytes(const struct file_state *a, const struct file_state *b)
 {
 	return text_equal(a->digest.hex, b->digest.hex);
 }
@@ -138,13 +138,11 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 	const struct content *host = &merge->host, *wanted = &merge->wanted;
 	int clean;
 
-	take(merge, same_bytes(&wanted->version, &base->version) ? host : wanted);
-	merge->result.version.kind = wanted->version.kind == base->version.kind
-					     ? host->version.kind
-					     : wanted->version.kind;
-	if (same_bytes(&host->version, &base->version) ||
-	    same_bytes(&host->version, &wanted->version) ||
-	    same_bytes(&wanted->version, &base->version))
+	take(merge, same_bytes(&wanted->state, &base->state) ? host : wanted);
+	merge->result.state.kind =
+		wanted->state.kind == base->state.kind ? host->state.kind : wanted->state.kind;
+	if (same_bytes(&host->state, &base->state) || same_bytes(&host->state, &wanted->state) ||
+	    same_bytes(&wanted->state, &base->state))
 		return 0;
 	if (!host->in_memory || !wanted->in_memory || !base->text.starts) {
 		merge->conflict = "you changed it too, and a binary file cannot be merged";
@@ -158,7 +156,7 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 				   &wanted->bytes, favour, err);
 	rehash(&merge->result);
 	if (clean == 0)
-		merge->conflict = base->version.kind == KIND_ABSENT
+		merge->conflict = base->state.kind == KIND_ABSENT
 					  ? "you made a file of that name too"
 					  : "you changed the same lines";
 	return clean < 0 ? -1 : 0;
@@ -167,14 +165,15 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 static int merge_versions(struct merge *merge, const struct change *change, enum favour favour,
 			  struct error *err)
 {
-	const struct version *base = &change->old.version;
-	const struct version *host = &merge->host.version, *wanted = &merge->wanted.version;
+	const struct file_state *base = &change->old.state;
+	const struct file_state *host = &merge->host.state, *wanted = &merge->wanted.state;
 
-	if (version_same(host, wanted) || (version_same(host, base) && !change->guessed))
+	if (file_state_same(host, wanted) || (file_state_same(host, base) && !change->guessed))
 		take(merge, &merge->wanted);
 	else if (change->guessed)
 		merge->conflict = "you changed it too, and what the jail started from is not known";
-	else if (version_is_file(host) && version_is_file(wanted) && base->kind != KIND_LINK)
+	else if (file_state_is_file(host) && file_state_is_file(wanted) &&
+		 base->kind != KIND_SYMLINK)
 		return merge_files(merge, &change->old, favour, err);
 	else if (host->kind == KIND_ABSENT)
 		merge->conflict = "you deleted it, and the jail changed it";
@@ -193,13 +192,13 @@ static int merge_versions(struct merge *merge, const struct change *change, enum
 static int check_target(struct merge *merge, const struct change *change,
 			const struct overlay *overlay, struct error *err)
 {
-	struct version target;
+	struct file_state target;
 
 	if (!merge->renames)
 		return 0;
-	if (version_look(&target, overlay->workspace, change->path, err) < 0)
+	if (file_state_look(&target, overlay->workspace, change->path, err) < 0)
 		return -1;
-	if (target.kind != KIND_ABSENT && target.kind != KIND_FOLDER)
+	if (target.kind != KIND_ABSENT && target.kind != KIND_DIRECTORY)
 		merge->conflict = "you made a file with its new name";
 	return 0;
 }
@@ -218,12 +217,12 @@ int merge_would_succeed(const struct change *change, const struct overlay *overl
 			struct error *err)
 {
 	scoped_merge merge = { 0 };
-	struct version host;
+	struct file_state host;
 
-	if (version_look(&host, overlay->workspace, change_old_path(change), err) < 0)
+	if (file_state_look(&host, overlay->workspace, change_old_path(change), err) < 0)
 		return -1;
 	/* Most files were not touched, and need not be read for a mere warning. */
-	if (!change->guessed && !change->from && version_untouched(&host, &change->old.version))
+	if (!change->guessed && !change->from && file_state_untouched(&host, &change->old.state))
 		return 1;
 	return merge_change(&merge, change, overlay, true, FAVOUR_NONE, err) < 0 ? -1
 										 : !merge.conflict;

@@ -6,7 +6,7 @@
 
 /* One version of the file, whose bytes are in memory if it is text. */
 struct content {
-	struct version version;
+	struct file_state state;
 	struct buffer bytes;
 	bool in_memory;
 };

@@ -120,7 +120,7 @@ static git_odb_object *read_checked(const struct jailed_repository *place,
 				   OBJECT_SIZE_MAX >> 20);
 	if (result == 0 && (git_odb_read(&raw, objects, id) < 0 ||
 			    git_object_lookup(&parsed, repository, id, GIT_OBJECT_ANY) < 0))
-		result = error_git(err, git_oid_tostr_s(id));
+		result = error_libgit2(err, git_oid_tostr_s(id));
 	if (result == 0 && git_object_type(parsed) == GIT_OBJECT_TREE)
 		result = check_tree((const git_tree *)parsed, err);
 	git_object_free(parsed);
@@ -156,7 +156,7 @@ static _Noreturn void serve(int socket, const struct jailed_repository *place)
 
 	if (state == 0 && (git_odb_open(&objects, folder) < 0 ||
 			   git_repository_wrap_odb(&repository, objects) < 0))
-		state = error_git(&err, "open .git/objects");
+		state = error_libgit2(&err, "open .git/objects");
 	while (recv(socket, &reply.id, sizeof(reply.id), MSG_WAITALL) == sizeof(reply.id)) {
 		git_odb_object *raw =
 			state == 0 ? read_checked(place, repository, objects, &reply.id, &err)
@@ -178,7 +178,7 @@ int objects_start(struct object_reader *reader, const struct jailed_repository *
 {
 	int ends[2];
 
-	git_start();
+	libgit2_start();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "open a channel");
 	*reader = (struct object_reader){ .pid = fork(), .socket = ends[0] };

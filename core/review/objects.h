@@ -6,7 +6,7 @@
 #define CORE_REVIEW_OBJECTS_H
 
 #include "core/base/buffer.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 
 #define OBJECT_SIZE_MAX (256 << 20)
 

@@ -6,7 +6,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 #include "core/store/blob.h"
 
 #define BINARY_LINE_BYTES 52
@@ -54,9 +54,9 @@ static char *quoted(const char *prefix, const char *path)
 
 static const char *git_mode(const struct side *side)
 {
-	return side->version.kind == KIND_LINK	       ? "120000"
-	       : side->version.kind == KIND_EXECUTABLE ? "100755"
-						       : "100644";
+	return side->state.kind == KIND_SYMLINK	     ? "120000"
+	       : side->state.kind == KIND_EXECUTABLE ? "100755"
+						     : "100644";
 }
 
 static void write_header(const struct writer *writer)
@@ -64,11 +64,11 @@ static void write_header(const struct writer *writer)
 	const struct change *change = writer->change;
 
 	emit(writer, PATCH_HEADER, "diff --git %s %s\n", writer->old_name, writer->new_name);
-	if (writer->old->version.kind == KIND_ABSENT) {
+	if (writer->old->state.kind == KIND_ABSENT) {
 		emit(writer, PATCH_HEADER, "new file mode %s\n", git_mode(writer->new));
-	} else if (writer->new->version.kind == KIND_ABSENT) {
+	} else if (writer->new->state.kind == KIND_ABSENT) {
 		emit(writer, PATCH_HEADER, "deleted file mode %s\n", git_mode(writer->old));
-	} else if (writer->old->version.kind != writer->new->version.kind) {
+	} else if (writer->old->state.kind != writer->new->state.kind) {
 		emit(writer, PATCH_HEADER, "old mode %s\n", git_mode(writer->old));
 		emit(writer, PATCH_HEADER, "new mode %s\n", git_mode(writer->new));
 	}
@@ -135,9 +135,9 @@ static void write_text(const struct writer *writer)
 	if (!all.old_count && !all.new_count)
 		return;
 	emit(writer, PATCH_HEADER, "--- %s\n",
-	     writer->old->version.kind ? writer->old_name : "/dev/null");
+	     writer->old->state.kind ? writer->old_name : "/dev/null");
 	emit(writer, PATCH_HEADER, "+++ %s\n",
-	     writer->new->version.kind ? writer->new_name : "/dev/null");
+	     writer->new->state.kind ? writer->new_name : "/dev/null");
 	if (change->whole)
 		write_hunk(writer, all, &all, 1);
 	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
@@ -208,7 +208,7 @@ static int open_steady(const struct writer *writer, const struct side *given, co
 	scoped_fd int fd = -1;
 
 	*id = (git_oid){ 0 };
-	if (given->version.kind == KIND_ABSENT)
+	if (given->state.kind == KIND_ABSENT)
 		return 0;
 	if (side_open(&side, &fd, writer->overlay, path, err) < 0)
 		return -1;
@@ -216,12 +216,13 @@ static int open_steady(const struct writer *writer, const struct side *given, co
 				       : openat(writer->overlay->session->dir, ".",
 						O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	if (*out < 0 ||
-	    (fd >= 0 && blob_stream(fd, *out, &side.version.digest, &side.version.size) < 0))
+	    (fd >= 0 && blob_stream(fd, *out, &side.state.digest, &side.state.size) < 0))
 		return error_errno(err, "copy %s", path);
-	if (!version_same(&side.version, &given->version))
+	if (!file_state_same(&side.state, &given->state))
 		return error_set(err, "%s changed while it was being read; try again", path);
-	git_start();
-	return git_odb_hashfile(id, FD_PATH(*out), GIT_OBJECT_BLOB) < 0 ? error_git(err, path) : 0;
+	libgit2_start();
+	return git_odb_hashfile(id, FD_PATH(*out), GIT_OBJECT_BLOB) < 0 ? error_libgit2(err, path)
+									: 0;
 }
 
 static int write_binary(const struct writer *writer, struct error *err)
@@ -243,9 +244,9 @@ static int write_binary(const struct writer *writer, struct error *err)
 	emit(writer, PATCH_HEADER, "index %s..%s\n", git_oid_tostr(before, sizeof(before), &old_id),
 	     git_oid_tostr(after, sizeof(after), &new_id));
 	emit(writer, PATCH_HEADER, "GIT binary patch\n");
-	if (write_literal(writer, new, writer->new->version.size, err) < 0)
+	if (write_literal(writer, new, writer->new->state.size, err) < 0)
 		return -1;
-	return write_literal(writer, old, writer->old->version.size, err);
+	return write_literal(writer, old, writer->old->state.size, err);
 }
 
 static int write_sides(struct writer *writer, const struct side *old, const struct side *new,
@@ -254,9 +255,9 @@ static int write_sides(struct writer *writer, const struct side *old, const stru
 	writer->old = old;
 	writer->new = new;
 	write_header(writer);
-	if (text_equal(old->version.digest.hex, new->version.digest.hex))
+	if (text_equal(old->state.digest.hex, new->state.digest.hex))
 		return 0;
-	if ((old->version.kind && !old->text.starts) || (new->version.kind && !new->text.starts))
+	if ((old->state.kind && !old->text.starts) || (new->state.kind && !new->text.starts))
 		return write_binary(writer, err);
 	write_text(writer);
 	return 0;

@@ -33,13 +33,13 @@ static void collect(struct history *history, const struct change *change,
 	/*
 	 * A side that is saved may be from an earlier moment, and what came later is no part of it.
 	 */
-	while (change->new.source == IN_BLOBS && version_has_content(&change->new.version) &&
-	       newest && !version_same(&newest->after, &change->new.version))
+	while (change->new.source == IN_BLOBS && file_state_has_content(&change->new.state) &&
+	       newest && !file_state_same(&newest->after, &change->new.state))
 		newest = newest->previous;
-	if (writer && !(newest && (version_same(&newest->after, &change->new.version) ||
-				   version_untouched(&newest->after, &change->new.version))))
+	if (writer && !(newest && (file_state_same(&newest->after, &change->new.state) ||
+				   file_state_untouched(&newest->after, &change->new.state))))
 		history->versions[history->count++] = (struct saved_file){
-			.after = change->new.version,
+			.after = change->new.state,
 			.author = { writer->seq, writer->line },
 		};
 	for (; newest && history->count < HISTORY_MAX; newest = newest->previous)
@@ -79,7 +79,7 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 		       const struct overlay *overlay, const struct saved_file *step,
 		       struct error *err)
 {
-	bool current = version_same(&step->after, &change->new.version);
+	bool current = file_state_same(&step->after, &change->new.state);
 	const struct text *text = &change->new.text;
 	struct edits edits = change->edits;
 	scoped_free struct edit *owned UNUSED = NULL;
@@ -88,7 +88,7 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 
 	if (!current) {
 		/* A file that is deleted and written anew is judged by what it becomes. */
-		if (!version_is_file(&step->after) || !version_is_saved(&step->after))
+		if (!file_state_is_file(&step->after) || !file_state_is_saved(&step->after))
 			return 0;
 		edits = (struct edits){ 0 };
 		text = &saved;
@@ -167,8 +167,8 @@ void provenance_changes(struct change **out, size_t *count, const struct checkpo
 		for (size_t j = 0; j < checkpoints->items[i].count; j++) {
 			const struct saved_file *file = &checkpoints->items[i].files[j];
 
-			if (file->author.seq == seq && version_is_saved(&file->before) &&
-			    version_is_saved(&file->after))
+			if (file->author.seq == seq && file_state_is_saved(&file->before) &&
+			    file_state_is_saved(&file->after))
 				*array_push(files, file_count) = file;
 		}
 	}
@@ -177,7 +177,7 @@ void provenance_changes(struct change **out, size_t *count, const struct checkpo
 		if (!i || files[i]->previous != files[i - 1])
 			*array_push(*out, *count) =
 				(struct change){ .path = xstrdup(files[i]->path),
-						 .old.version = files[i]->before };
-		(*out)[*count - 1].new.version = files[i]->after;
+						 .old.state = files[i]->before };
+		(*out)[*count - 1].new.state = files[i]->after;
 	}
 }

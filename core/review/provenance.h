@@ -4,7 +4,7 @@
 
 #include "core/journal/timeline.h"
 #include "core/review/change.h"
-#include "core/review/checkpoints.h"
+#include "core/workspace/checkpoints.h"
 
 #define HUNK_AUTHORS_MAX 8
 

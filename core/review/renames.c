@@ -2,7 +2,7 @@
 
 #include "core/base/path.h"
 #include "core/base/progress.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 
 #define SIMILAR_PERCENT 50
 #define SIMILAR_FILES_MAX 500 /* On each side, since every pair is compared. */
@@ -28,8 +28,8 @@ static void collect(struct candidates *out, const struct review *review, enum st
 		const struct side *side = status == STATUS_ADDED ? &change->new : &change->old;
 
 		if (change_status(change) == status && !change->ignored && !change->guessed &&
-		    !change->base.host_changed && side->version.size > 0 &&
-		    version_is_file(&side->version) && side->source != IN_WORKSPACE)
+		    !change->base.host_changed && side->state.size > 0 &&
+		    file_state_is_file(&side->state) && side->source != IN_WORKSPACE)
 			array_push(out->items, out->count)->change = change;
 	}
 	out->left = out->count;
@@ -67,7 +67,7 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	int result = 0;
 
 	for (size_t i = deleted->count; i--;) {
-		const struct version *old = &deleted->items[i].change->old.version;
+		const struct file_state *old = &deleted->items[i].change->old.state;
 
 		deleted->items[i].same_content =
 			table_put(&by_digest, old->digest.hex, &deleted->items[i]);
@@ -76,12 +76,12 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	for (size_t i = 0; result == 0 && i < added->count; i++) {
 		const struct change *change = added->items[i].change;
 		struct candidate *twin;
-		struct version new = change->new.version;
+		struct file_state new = change->new.state;
 
 		progress_report("looking for renames", i, added->count);
-		if (!table_has(&sizes, NUMBER_KEY(change->new.version.size)) ||
+		if (!table_has(&sizes, NUMBER_KEY(change->new.state.size)) ||
 		    (change->new.source == IN_UPPER &&
-		     (result = version_hash(&new, overlay->upper, change->path, err)) < 0) ||
+		     (result = file_state_hash(&new, overlay->upper, change->path, err)) < 0) ||
 		    !(twin = best_twin(table_get(&by_digest, new.digest.hex), change)))
 			continue;
 		join(twin, &added->items[i]);
@@ -102,7 +102,7 @@ static void sign(struct candidates *list, const struct overlay *overlay, bool ad
 		struct error unused;
 
 		/* A file that cannot be read stays unpaired, and fails aloud when it is opened. */
-		if (!item->taken && side.version.size <= SIMILAR_SIZE_MAX &&
+		if (!item->taken && side.state.size <= SIMILAR_SIZE_MAX &&
 		    side_open(&side, &fd, overlay, item->change->path, &unused) == 0 &&
 		    text_read(&text, fd, &unused) > 0)
 			git_hashsig_create(&item->signature, buffer_text(&text.bytes),
@@ -113,7 +113,7 @@ static void sign(struct candidates *list, const struct overlay *overlay, bool ad
 static void join_similar(struct candidates *deleted, struct candidates *added,
 			 const struct overlay *overlay)
 {
-	git_start();
+	libgit2_start();
 	sign(deleted, overlay, false);
 	sign(added, overlay, true);
 	for (struct candidate *new = added->items; new < added->items + added->count; new ++) {

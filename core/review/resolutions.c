@@ -7,9 +7,9 @@ int resolutions_add(int session_dir, const struct resolution *resolution, struct
 	scoped_json *record = json_pack("{s[o] s[o] so so so}", "before",
 					base_to_json(resolution->path, &resolution->before),
 					"after", base_to_json(resolution->path, &resolution->after),
-					"old", version_to_json(&resolution->before.version), "new",
-					version_to_json(&resolution->after.version), "outcome",
-					version_to_json(&resolution->outcome));
+					"old", file_state_to_json(&resolution->before.state), "new",
+					file_state_to_json(&resolution->after.state), "outcome",
+					file_state_to_json(&resolution->outcome));
 
 	field_set_text(record, "path", resolution->path);
 	return json_log_add(session_dir, RESOLUTIONS_LOG, record, err);
@@ -26,12 +26,12 @@ static int follow(struct bases *bases, const struct transaction *transaction, co
 	scoped_free char *path = field_bytes(record, "path");
 	const struct step *step = path ? table_get(&transaction->by_path, path) : NULL;
 	const struct base_history *known = step ? bases_get(bases, path) : NULL;
-	const struct version outcome = version_from_json(json_object_get(record, "outcome"));
-	bool is_resolved = step && version_same(&step->after, &outcome);
-	const struct version wrong =
-		version_from_json(json_object_get(record, is_resolved ? "old" : "new"));
+	const struct file_state outcome = file_state_from_json(json_object_get(record, "outcome"));
+	bool is_resolved = step && file_state_same(&step->after, &outcome);
+	const struct file_state wrong =
+		file_state_from_json(json_object_get(record, is_resolved ? "old" : "new"));
 
-	if (!known || !version_same(&known->now.version, &wrong))
+	if (!known || !file_state_same(&known->now.state, &wrong))
 		return 0;
 	if (bases_advance(bases->session_dir,
 			  json_object_get(record, is_resolved ? "after" : "before"), err) < 0)

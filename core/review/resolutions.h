@@ -5,13 +5,13 @@
 #ifndef CORE_REVIEW_RESOLUTIONS_H
 #define CORE_REVIEW_RESOLUTIONS_H
 
-#include "core/review/bases.h"
-#include "core/review/transaction.h"
+#include "core/workspace/bases.h"
+#include "core/workspace/transaction.h"
 
 struct resolution {
 	const char *path;
 	struct base before, after;
-	struct version outcome; /* What the jail has there, once it is resolved. */
+	struct file_state outcome; /* What the jail has there, once it is resolved. */
 };
 
 int resolutions_add(int session_dir, const struct resolution *, struct error *);

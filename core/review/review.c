@@ -83,7 +83,7 @@ void review_free(struct review *review)
 
 void review_digest_add(struct hasher *hasher, const struct change *change)
 {
-	const struct version *new = &change->new.version;
+	const struct file_state *new = &change->new.state;
 	const char kind = (char)new->kind;
 
 	if (!change->hunk_count)

@@ -1,10 +1,10 @@
 #include "core/review/rewrite.h"
 
 #include "core/base/clock.h"
-#include "core/review/checkpoint_writer.h"
 #include "core/review/merge.h"
 #include "core/review/resolutions.h"
 #include "core/store/blob.h"
+#include "core/workspace/checkpoint_writer.h"
 
 struct job {
 	const struct rewriter *rewriter;
@@ -14,7 +14,8 @@ struct job {
 	struct review *review;
 };
 
-static void add_file(struct checkpoint_draft *draft, const char *path, const struct version *before)
+static void add_file(struct checkpoint_draft *draft, const char *path,
+		     const struct file_state *before)
 {
 	*array_push(draft->files, draft->count) =
 		(struct draft_file){ .path = xstrdup(path), .before = *before };
@@ -44,7 +45,7 @@ static int save_present(struct job *job, struct error *err)
 {
 	scoped_checkpoint_draft draft = { 0 };
 	const struct table *latest = &job->checkpoints.latest;
-	const struct version nothing = { 0 };
+	const struct file_state nothing = { 0 };
 
 	table_foreach(entry, latest)
 		add_file(&draft, entry->key, &nothing);
@@ -52,7 +53,7 @@ static int save_present(struct job *job, struct error *err)
 		const struct change *change = &job->review->changes[i];
 
 		if (!change->ignored && !table_has(latest, change_old_path(change)))
-			add_file(&draft, change_old_path(change), &change->old.version);
+			add_file(&draft, change_old_path(change), &change->old.state);
 		if (change->from && !table_has(latest, change->path))
 			add_file(&draft, change->path, &nothing);
 	}
@@ -100,7 +101,7 @@ static int job_commit(struct job *job, const char *label, struct error *err)
 							  : add_checkpoint(job, &draft, label, err);
 }
 
-static const struct version *version_at(const struct saved_file *file, int64_t checkpoint)
+static const struct file_state *file_state_at(const struct saved_file *file, int64_t checkpoint)
 {
 	while (file->checkpoint > checkpoint && file->previous)
 		file = file->previous;
@@ -125,11 +126,11 @@ int rewrite_rewind(const struct rewriter *rewriter, int64_t checkpoint,
 	result->way_back = (int64_t)job.checkpoints.count;
 	table_foreach(entry, &job.checkpoints.latest) {
 		const struct saved_file *file = entry->value;
-		const struct version *wanted = version_at(file, checkpoint);
+		const struct file_state *wanted = file_state_at(file, checkpoint);
 
-		if (wanted == &file->after || version_same(wanted, &file->after))
+		if (wanted == &file->after || file_state_same(wanted, &file->after))
 			continue;
-		if (version_is_saved(wanted) && version_is_saved(&file->after))
+		if (file_state_is_saved(wanted) && file_state_is_saved(&file->after))
 			transaction_add(&job.transaction, file->path, &file->after, wanted);
 		else
 			strlist_add(&result->skipped, file->path);
@@ -142,29 +143,29 @@ int rewrite_rewind(const struct rewriter *rewriter, int64_t checkpoint,
 }
 
 static int replace_side(const struct rewriter *rewriter, const struct change *change,
-			const struct version *wanted, const char *label, struct error *err)
+			const struct file_state *wanted, const char *label, struct error *err)
 {
 	scoped_job job = { 0 };
 
-	if (version_same(&change->new.version, wanted))
+	if (file_state_same(&change->new.state, wanted))
 		return 0;
 	if (job_begin(&job, rewriter, err) < 0)
 		return -1;
-	transaction_add(&job.transaction, change->path, &change->new.version, wanted);
+	transaction_add(&job.transaction, change->path, &change->new.state, wanted);
 	return job_commit(&job, label, err);
 }
 
-static int store_bytes(struct version *version, int session_dir, const struct buffer *bytes,
+static int store_bytes(struct file_state *state, int session_dir, const struct buffer *bytes,
 		       struct error *err)
 {
-	version->size = (off_t)bytes->length;
-	return blob_store(session_dir, buffer_text(bytes), bytes->length, &version->digest, err);
+	state->size = (off_t)bytes->length;
+	return blob_store(session_dir, buffer_text(bytes), bytes->length, &state->digest, err);
 }
 
 int rewrite_file(const struct rewriter *rewriter, const struct change *change,
 		 const struct buffer *bytes, struct error *err)
 {
-	struct version wanted = change->new.version;
+	struct file_state wanted = change->new.state;
 
 	if (store_bytes(&wanted, rewriter->session->dir, bytes, err) < 0)
 		return -1;
@@ -177,10 +178,11 @@ static int add_workspace_base(json_t *records, struct base *base, const struct o
 	const struct base_history *known = bases_get(&overlay->bases, path);
 
 	*base = (struct base){ .exported = known && known->now.exported };
-	if (version_store(&base->version, overlay->workspace, path, overlay->session->dir, err) < 0)
+	if (file_state_store(&base->state, overlay->workspace, path, overlay->session->dir, err) <
+	    0)
 		return -1;
-	if (!version_has_content(&base->version))
-		base->version = (struct version){ 0 };
+	if (!file_state_has_content(&base->state))
+		base->state = (struct file_state){ 0 };
 	json_array_append_new(records, base_to_json(path, base));
 	return 0;
 }
@@ -191,7 +193,7 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 {
 	scoped_json *records = json_array();
 	scoped_merge merge = { 0 };
-	struct version wanted = change->new.version;
+	struct file_state wanted = change->new.state;
 	struct resolution resolution = { .path = change->path };
 	struct base base;
 
@@ -200,16 +202,16 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 	    add_workspace_base(records, &base, overlay, change->path, err) < 0)
 		return -1;
 	if (!bytes && !merge.conflict && merge.result.in_memory &&
-	    version_is_file(&merge.result.version))
+	    file_state_is_file(&merge.result.state))
 		bytes = &merge.result.bytes;
 	if (bytes && store_bytes(&wanted, rewriter->session->dir, bytes, err) < 0)
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
-		wanted = base.version;
+		wanted = base.state;
 	if (!change->from)
 		resolution.before = change->base;
 	if (!change->from && !change->guessed)
-		resolution.before.version = change->old.version;
+		resolution.before.state = change->old.state;
 	resolution.after = base;
 	resolution.outcome = wanted;
 	if (resolutions_add(rewriter->session->dir, &resolution, err) < 0 ||

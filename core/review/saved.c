@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "core/base/path.h"
-#include "core/review/checkpoints.h"
-#include "core/review/tree.h"
+#include "core/workspace/checkpoints.h"
+#include "core/workspace/tree.h"
 
 #define WARNINGS_MAX 100
 
@@ -19,20 +19,19 @@ static void warn(struct review *review, const char *path, const char *what)
 		strlist_adopt(&review->warnings, xasprintf("%s%s", path, what));
 }
 
-static bool is_usable(const struct version *version)
+static bool is_usable(const struct file_state *state)
 {
-	return version->kind == KIND_ABSENT ||
-	       (version_has_content(version) && *version->digest.hex);
+	return state->kind == KIND_ABSENT || (file_state_has_content(state) && *state->digest.hex);
 }
 
 static void add_change(struct review *review, const char *path, const struct base *base,
-		       const struct version *new, bool guessed)
+		       const struct file_state *new, bool guessed)
 {
-	if (!version_same(&base->version, new))
+	if (!file_state_same(&base->state, new))
 		*array_push(review->changes, review->count) = (struct change){
 			.path = xstrdup(path),
-			.old.version = base->version,
-			.new.version = *new,
+			.old.state = base->state,
+			.new.state = *new,
 			.guessed = guessed,
 			.base = *base,
 		};
@@ -44,7 +43,7 @@ static int read_change(void *context, const json_t *record, struct error *err)
 	scoped_free char *path = field_bytes(record, "path");
 	const struct base_history *known =
 		path ? bases_get(&reading->review->overlay.bases, path) : NULL;
-	const struct version new = version_from_json(record);
+	const struct file_state new = file_state_from_json(record);
 	struct base base;
 
 	if (!path) {
@@ -53,12 +52,12 @@ static int read_change(void *context, const json_t *record, struct error *err)
 	}
 	if (!path_is_plain(path) || tree_is_reserved(path))
 		return error_set(err, "%.200s is no path that a change can have", path);
-	if (!known || !is_usable(&known->now.version) || !is_usable(&new) ||
+	if (!known || !is_usable(&known->now.state) || !is_usable(&new) ||
 	    table_put(&reading->seen, path, reading))
 		return error_set(err, "the change of %.200s is damaged", path);
 	base = known->now;
 	/* Another machine's times must never pass for those of a file here. */
-	base.version.mtime = base.version.ctime = 0;
+	base.state.mtime = base.state.ctime = 0;
 	add_change(reading->review, path, &base, &new,
 		   field_flag(record, "guessed") && !base.exported);
 	return 0;
@@ -93,8 +92,8 @@ int saved_scan_past(struct review *review, const struct review_moment *moment, s
 			first = first->previous;
 		if (!first)
 			continue;
-		base.version = first->before;
-		if (is_usable(&base.version) && is_usable(&file->after) && *entry->key)
+		base.state = first->before;
+		if (is_usable(&base.state) && is_usable(&file->after) && *entry->key)
 			add_change(review, entry->key, &base, &file->after, false);
 		else
 			warn(review, entry->key, " has changed, but no checkpoint has its content");

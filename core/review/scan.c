@@ -3,7 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/review/tracked.h"
-#include "core/review/tree.h"
+#include "core/workspace/tree.h"
 
 #define WARNINGS_MAX 100
 
@@ -29,67 +29,66 @@ static void warn(struct scan *scan, const char *path, const char *what)
 static int find_base(struct scan *scan, struct change *change, struct error *err)
 {
 	const struct base_history *known = bases_get(&scan->overlay->bases, change->path);
-	struct version *host = &change->old.version;
+	struct file_state *host = &change->old.state;
 
 	if (known)
 		change->base = known->now;
-	if (known &&
-	    (!version_has_content(&known->now.version) || *known->now.version.digest.hex)) {
-		change->old.version = known->now.version;
+	if (known && (!file_state_has_content(&known->now.state) || *known->now.state.digest.hex)) {
+		change->old.state = known->now.state;
 		return 0;
 	}
-	if (version_look(host, scan->overlay->workspace, change->path, err) < 0)
+	if (file_state_look(host, scan->overlay->workspace, change->path, err) < 0)
 		return -1;
-	if (version_has_content(host))
+	if (file_state_has_content(host))
 		change->old.source = IN_WORKSPACE;
 	else
-		*host = (struct version){ 0 };
-	change->guessed = known ? !version_untouched(&known->now.version, host)
+		*host = (struct file_state){ 0 };
+	change->guessed = known ? !file_state_untouched(&known->now.state, host)
 				: host->ctime > scan->overlay->session->created;
 	if (!known && change->guessed)
-		change->base.version = (struct version){ .kind = KIND_FILE };
+		change->base.state = (struct file_state){ .kind = KIND_FILE };
 	else if (!known)
-		change->base.version = *host;
+		change->base.state = *host;
 	return 0;
 }
 
 static int differs(const struct overlay *overlay, struct change *change, struct error *err)
 {
-	struct version old = change->old.version, *new = &change->new.version;
+	struct file_state old = change->old.state, *new = &change->new.state;
 
 	if (old.kind != new->kind || old.size != new->size)
 		return 1;
 	if (new->kind == KIND_ABSENT)
 		return 0;
-	if (version_hash(new, overlay->upper, change->path, err) < 0 ||
-	    (!*old.digest.hex && version_hash(&old, overlay->workspace, change->path, err) < 0))
+	if (file_state_hash(new, overlay->upper, change->path, err) < 0 ||
+	    (!*old.digest.hex && file_state_hash(&old, overlay->workspace, change->path, err) < 0))
 		return -1;
-	return !version_same(&old, new);
+	return !file_state_same(&old, new);
 }
 
-static int consider(struct scan *scan, const char *path, struct version jail, struct error *err)
+static int consider(struct scan *scan, const char *path, struct file_state jail, struct error *err)
 {
 	struct change change = { .path = (char *)path };
 	int changed;
 
 	table_put(&scan->seen, path, NULL);
 	if (hidden_covers(&scan->overlay->hidden, path)) {
-		if (version_has_content(&jail))
+		if (file_state_has_content(&jail))
 			warn(scan, path,
 			     "is hidden from the jail, so what was written there is never applied");
 		return 0;
 	}
-	if (version_has_content(&jail))
-		change.new = (struct side){ .version = jail, .source = IN_UPPER };
+	if (file_state_has_content(&jail))
+		change.new = (struct side){ .state = jail, .source = IN_UPPER };
 	if (find_base(scan, &change, err) < 0 ||
 	    (changed = differs(scan->overlay, &change, err)) < 0)
 		return -1;
 	if (!changed)
 		return 0;
 	change.path = xstrdup(path);
-	change.ignored = ignore_matches(&scan->overlay->ignore, path) &&
-			 (change.old.version.kind == KIND_ABSENT ||
-			  !tracked_has(&scan->tracked, path, false));
+	change.ignored =
+		ignore_matches(&scan->overlay->ignore, path) &&
+		(change.old.state.kind == KIND_ABSENT || !tracked_has(&scan->tracked, path, false));
 	*array_push(scan->review->changes, scan->review->count) = change;
 	return 0;
 }
@@ -97,17 +96,17 @@ static int consider(struct scan *scan, const char *path, struct version jail, st
 static bool differs_from_host(const struct overlay *overlay, const char *path)
 {
 	scoped_free char *in_middle = path_join(SESSION_MIDDLE, path);
-	struct version jail, host;
+	struct file_state jail, host;
 	struct error unused;
 
-	if (version_hash(&jail, overlay->upper, path, &unused) == 0 &&
-	    version_hash(&host, overlay->session->dir, in_middle, &unused) == 0 &&
-	    version_has_content(&host))
-		return !version_same(&jail, &host);
+	if (file_state_hash(&jail, overlay->upper, path, &unused) == 0 &&
+	    file_state_hash(&host, overlay->session->dir, in_middle, &unused) == 0 &&
+	    file_state_has_content(&host))
+		return !file_state_same(&jail, &host);
 
-	return version_hash(&jail, overlay->upper, path, &unused) < 0 ||
-	       version_hash(&host, overlay->workspace, path, &unused) < 0 ||
-	       !version_same(&jail, &host);
+	return file_state_hash(&jail, overlay->upper, path, &unused) < 0 ||
+	       file_state_hash(&host, overlay->workspace, path, &unused) < 0 ||
+	       !file_state_same(&jail, &host);
 }
 
 static int visit_reserved(struct scan *scan, const struct tree_entry *entry)
@@ -131,17 +130,17 @@ static int visit_reserved(struct scan *scan, const struct tree_entry *entry)
 static int visit_upper(void *context, const struct tree_entry *entry, struct error *err)
 {
 	struct scan *scan = context;
-	const struct version version = version_from_status(&entry->status);
+	const struct file_state state = file_state_from_status(&entry->status);
 
 	if (tree_is_reserved(entry->path))
 		return visit_reserved(scan, entry);
-	if (version.kind == KIND_SPECIAL)
+	if (state.kind == KIND_SPECIAL)
 		warn(scan, entry->path, "is a pipe, a socket or a device, which is never applied");
-	if (version_is_file(&version) && (version.mode & (S_ISUID | S_ISGID)))
+	if (file_state_is_file(&state) && (state.mode & (S_ISUID | S_ISGID)))
 		warn(scan, entry->path, "has a set-id bit, which is never applied");
-	if (version.kind != KIND_FOLDER || entry->opaque)
+	if (state.kind != KIND_DIRECTORY || entry->opaque)
 		table_put(&scan->covers, entry->path, NULL);
-	return consider(scan, entry->path, version, err) < 0 ? -1 : 1;
+	return consider(scan, entry->path, state, err) < 0 ? -1 : 1;
 }
 
 static bool is_covered(const struct scan *scan, const char *path)
@@ -160,14 +159,14 @@ static bool is_covered(const struct scan *scan, const char *path)
 static int visit_hidden(void *context, const struct tree_entry *entry, struct error *err)
 {
 	struct scan *scan = context;
-	const struct version version = version_from_status(&entry->status);
+	const struct file_state state = file_state_from_status(&entry->status);
 
 	if (tree_is_reserved(entry->path))
 		return 0;
-	if (!version_has_content(&version) || table_has(&scan->seen, entry->path) ||
-	    version.ctime > scan->overlay->session->created)
+	if (!file_state_has_content(&state) || table_has(&scan->seen, entry->path) ||
+	    state.ctime > scan->overlay->session->created)
 		return 1;
-	return consider(scan, entry->path, (struct version){ 0 }, err);
+	return consider(scan, entry->path, (struct file_state){ 0 }, err);
 }
 
 /* Deleting a folder leaves one whiteout for all that was in it. */
@@ -176,9 +175,9 @@ static int find_hidden(struct scan *scan, struct error *err)
 	table_foreach(entry, &scan->overlay->bases.paths) {
 		const struct base *base = &((const struct base_history *)entry->value)->now;
 
-		if (version_has_content(&base->version) && !table_has(&scan->seen, entry->key) &&
+		if (file_state_has_content(&base->state) && !table_has(&scan->seen, entry->key) &&
 		    (base->exported || is_covered(scan, entry->key)) &&
-		    consider(scan, entry->key, (struct version){ 0 }, err) < 0)
+		    consider(scan, entry->key, (struct file_state){ 0 }, err) < 0)
 			return -1;
 	}
 	table_foreach(entry, &scan->covers)

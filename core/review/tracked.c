@@ -5,14 +5,14 @@
 #include "core/review/tracked.h"
 
 #include "core/base/path.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 #include "core/review/git_folder.h"
 
 static void ask_libgit2(struct tracked *self, const char *file)
 {
 	git_index *index = NULL;
 
-	git_start();
+	libgit2_start();
 	if (git_index_open(&index, file) < 0)
 		return;
 	for (size_t i = 0; i < git_index_entrycount(index); i++) {

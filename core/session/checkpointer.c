@@ -7,8 +7,8 @@
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/journal/command_line.h"
-#include "core/review/tree.h"
 #include "core/session/saver.h"
+#include "core/workspace/tree.h"
 
 #define BURST_MS 700
 #define AUTHOR_LINE_MAX 400
@@ -41,7 +41,7 @@ static void add_file(const struct checkpointer *self, struct checkpoint_draft *d
 
 	*file = (struct draft_file){ xstrdup(path), .observed = observed };
 	if (history)
-		file->before = history->has_original ? history->original : history->now.version;
+		file->before = history->has_original ? history->original : history->now.state;
 }
 
 static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)

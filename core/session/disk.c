@@ -9,8 +9,8 @@
 #include "core/base/path.h"
 #include "core/jail/census.h"
 #include "core/jail/stage.h"
-#include "core/review/tree.h"
 #include "core/session/watchdog.h"
+#include "core/workspace/tree.h"
 
 #define GROWTH_BYTES_PER_MS (2 << 20)
 #define REMEASURE_MS 60000

@@ -4,8 +4,8 @@
 #include "core/base/loop.h"
 #include "core/base/worker.h"
 #include "core/journal/journal.h"
-#include "core/review/bases.h"
 #include "core/store/blob.h"
+#include "core/workspace/bases.h"
 
 #define DELAY_MS 1000
 #define SYNC_EACH_MAX 256 /* With more files, one sync of the file system is quicker. */
@@ -84,10 +84,10 @@ struct flusher *flusher_new(struct event_base *loop, int session_dir, struct err
 	return self;
 }
 
-static void add_blob(struct batch *batch, const struct version *version)
+static void add_blob(struct batch *batch, const struct file_state *state)
 {
-	if (*version->digest.hex && batch->count++ < SYNC_EACH_MAX)
-		batch->blobs[batch->count - 1] = version->digest;
+	if (*state->digest.hex && batch->count++ < SYNC_EACH_MAX)
+		batch->blobs[batch->count - 1] = state->digest;
 }
 
 void flusher_add(struct flusher *self, const struct checkpoint_draft *draft)

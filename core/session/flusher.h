@@ -7,7 +7,7 @@
 
 #include <event2/event.h>
 
-#include "core/review/checkpoint_writer.h"
+#include "core/workspace/checkpoint_writer.h"
 
 struct flusher;
 

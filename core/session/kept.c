@@ -12,7 +12,7 @@
 struct kept_file {
 	struct kept_place place;
 	bool is_shared;
-	struct version inside, stored; /* As they were when they last agreed. */
+	struct file_state inside, stored; /* As they were when they last agreed. */
 };
 
 struct kept {
@@ -106,25 +106,25 @@ static int sync_file(struct kept_file *file, int root, bool is_first, struct err
 	scoped_free char *folder = path_parent(file->place.stored);
 	scoped_fd int store = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const char *name = path_base(file->place.stored), *path = file->place.inside + 1;
-	struct version inside, stored;
+	struct file_state inside, stored;
 
-	if (version_look(&inside, root, path, err) < 0 ||
-	    version_look(&stored, store, name, err) < 0)
+	if (file_state_look(&inside, root, path, err) < 0 ||
+	    file_state_look(&stored, store, name, err) < 0)
 		return -1;
-	if (!version_untouched(&inside, &file->inside) &&
+	if (!file_state_untouched(&inside, &file->inside) &&
 	    (!is_first || stored.kind == KIND_ABSENT)) {
 		file->inside = inside;
 		if (home_is_granted(root, file->place.inside))
 			return 0;
 		return copy_out(file, root, store, err) < 0
 			       ? -1
-			       : version_look(&file->stored, store, name, err);
+			       : file_state_look(&file->stored, store, name, err);
 	}
-	if (stored.kind == KIND_ABSENT || version_untouched(&stored, &file->stored) ||
+	if (stored.kind == KIND_ABSENT || file_state_untouched(&stored, &file->stored) ||
 	    !(is_first || file->is_shared))
 		return 0;
 	file->stored = stored;
-	return copy_in(file, root, err) < 0 ? -1 : version_look(&file->inside, root, path, err);
+	return copy_in(file, root, err) < 0 ? -1 : file_state_look(&file->inside, root, path, err);
 }
 
 static void sync_all(struct kept *kept, bool is_first)

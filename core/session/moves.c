@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "core/review/relocate.h"
 #include "core/session/checkpointer.h"
+#include "core/workspace/dir_rename.h"
 
 /* Bases are recorded on the loop, so in batches between which it serves others. */
 #define BATCH_FILES 128

@@ -8,11 +8,11 @@
 #include "core/journal/journal.h"
 #include "core/journal/recording.h"
 #include "core/pack/verify.h"
-#include "core/review/checkpoints.h"
-#include "core/review/hidden.h"
 #include "core/session/client.h"
 #include "core/session/view.h"
 #include "core/store/blob.h"
+#include "core/workspace/checkpoints.h"
+#include "core/workspace/hidden.h"
 
 /* A link to the id of the boot, since a link reaches the disk with its name. */
 #define MARK "boot"
@@ -69,10 +69,10 @@ static void drop_damaged_blobs(int dir)
 	}
 }
 
-static bool is_lost(int dir, const struct version *version)
+static bool is_lost(int dir, const struct file_state *state)
 {
-	return version_has_content(version) && *version->digest.hex &&
-	       !blob_exists(dir, &version->digest);
+	return file_state_has_content(state) && *state->digest.hex &&
+	       !blob_exists(dir, &state->digest);
 }
 
 /* Returns how many checkpoints are whole, and drops those from the first that is not. */
@@ -111,9 +111,9 @@ static int forget_lost_bases(int dir, struct error *err)
 	table_foreach(entry, &bases.paths) {
 		struct base base = ((const struct base_history *)entry->value)->now;
 
-		if (!is_lost(dir, &base.version))
+		if (!is_lost(dir, &base.state))
 			continue;
-		*base.version.digest.hex = '\0';
+		*base.state.digest.hex = '\0';
 		json_array_append_new(records, base_to_json(entry->key, &base));
 	}
 	bases_free(&bases);

@@ -37,12 +37,12 @@ static int capture(const struct saver *saver, struct draft_file *file, struct er
 
 static bool is_as_last_saved(const struct saver *saver, const struct draft_file *file)
 {
-	const struct version *last = checkpoint_writer_latest(&saver->writer, file->path);
-	struct version now;
+	const struct file_state *last = checkpoint_writer_latest(&saver->writer, file->path);
+	struct file_state now;
 	struct error ignored;
 
-	return last && version_look(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
-	       version_untouched(last, &now);
+	return last && file_state_look(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
+	       file_state_untouched(last, &now);
 }
 
 /* With the lock held. Returns the next file that nobody has copied in a hurry, or NULL. */

@@ -2,8 +2,8 @@
 #ifndef CORE_SESSION_SAVER_H
 #define CORE_SESSION_SAVER_H
 
-#include "core/review/checkpoint_writer.h"
 #include "core/session/supervisor.h"
+#include "core/workspace/checkpoint_writer.h"
 
 struct saver;
 

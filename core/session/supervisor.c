@@ -11,7 +11,6 @@
 #include "core/jail/stage.h"
 #include "core/journal/seal.h"
 #include "core/policy/assistant.h"
-#include "core/review/checkpoints.h"
 #include "core/session/checkpointer.h"
 #include "core/session/commands.h"
 #include "core/session/connections.h"
@@ -27,6 +26,7 @@
 #include "core/session/writes.h"
 #include "core/watch/lower.h"
 #include "core/watch/upper.h"
+#include "core/workspace/checkpoints.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500

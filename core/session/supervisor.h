@@ -7,11 +7,11 @@
 #include "core/jail/cgroup.h"
 #include "core/journal/journal.h"
 #include "core/policy/policy.h"
-#include "core/review/overlay.h"
 #include "core/review/survey.h"
 #include "core/session/launch.h"
 #include "core/session/layout.h"
 #include "core/watch/watch.h"
+#include "core/workspace/overlay.h"
 
 struct supervisor {
 	const struct launch *launch;

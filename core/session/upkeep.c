@@ -8,9 +8,9 @@
 #include "core/pack/unpacked.h"
 #include "core/review/intent.h"
 #include "core/review/review.h"
-#include "core/review/tree.h"
 #include "core/session/client.h"
 #include "core/store/places.h"
+#include "core/workspace/tree.h"
 
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
 
@@ -53,16 +53,16 @@ void upkeep_recover(struct strlist *notes)
 /* As after a merge of the jail's commits. */
 static bool is_in_workspace(const struct overlay *overlay, const struct change *change)
 {
-	struct version jail = change->new.version, host;
+	struct file_state jail = change->new.state, host;
 	struct error ignored;
 
-	if (version_look(&host, overlay->workspace, change->path, &ignored) < 0 ||
+	if (file_state_look(&host, overlay->workspace, change->path, &ignored) < 0 ||
 	    host.kind != jail.kind || host.size != jail.size)
 		return false;
 	return host.kind == KIND_ABSENT ||
-	       (version_hash(&host, overlay->workspace, change->path, &ignored) == 0 &&
-		version_hash(&jail, overlay->upper, change->path, &ignored) == 0 &&
-		version_same(&host, &jail));
+	       (file_state_hash(&host, overlay->workspace, change->path, &ignored) == 0 &&
+		file_state_hash(&jail, overlay->upper, change->path, &ignored) == 0 &&
+		file_state_same(&host, &jail));
 }
 
 int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,

@@ -1,10 +1,10 @@
 #include "core/session/writes.h"
 
-#include "core/review/relocate.h"
-#include "core/review/tree.h"
 #include "core/session/checkpointer.h"
 #include "core/session/gate.h"
 #include "core/session/moves.h"
+#include "core/workspace/dir_rename.h"
+#include "core/workspace/tree.h"
 
 #define COPY_AT_ONCE_MAX (1 << 20)
 #define CHANGE_PATHS_MAX 32
@@ -81,7 +81,7 @@ static void conclude(void *context)
 	history = trap->action.op == OP_DELETE
 			  ? bases_get(&supervisor->overlay.bases, trap->action.path)
 			  : NULL;
-	trap->action.is_original = history && *history->now.version.digest.hex;
+	trap->action.is_original = history && *history->now.state.digest.hex;
 	write->seq = request_record(&write->request, &decision);
 	if (write->seq > 0 && trap->action.op != OP_READ)
 		checkpointer_write_starts(supervisor->checkpointer, trap);
@@ -111,7 +111,7 @@ static off_t sight(struct write *write, const char *path, bool is_new)
 							     supervisor->view, path, &write->error);
 	write->result = MIN(found, 0);
 	write->count += found > 0;
-	return found > 0 && sighting->wants_content ? sighting->base.version.size : 0;
+	return found > 0 && sighting->wants_content ? sighting->base.state.size : 0;
 }
 
 static void settle(struct request *request, const struct decision *decision)
@@ -159,12 +159,12 @@ static void adopt(struct supervisor *supervisor, const char *path)
 {
 	struct action action = { .type = ACTION_WRITE, .path = (char *)path };
 	struct sighting sighting;
-	struct version now;
+	struct file_state now;
 	struct error err;
 	json_t *fields;
 
-	if (version_look(&now, supervisor->overlay.upper, path, &err) < 0 ||
-	    !version_has_content(&now) ||
+	if (file_state_look(&now, supervisor->overlay.upper, path, &err) < 0 ||
+	    !file_state_has_content(&now) ||
 	    overlay_sight(&supervisor->overlay, &sighting, supervisor->view, path, &err) <= 0)
 		return;
 	/*
@@ -173,7 +173,7 @@ static void adopt(struct supervisor *supervisor, const char *path)
 	if (sighting_copy(&sighting, supervisor->session->dir, &err) == 0)
 		overlay_record(&supervisor->overlay, &sighting, &err);
 	free(sighting.path);
-	action.op = sighting.base.version.kind == KIND_ABSENT ? OP_CREATE : OP_MODIFY;
+	action.op = sighting.base.state.kind == KIND_ABSENT ? OP_CREATE : OP_MODIFY;
 	fields = supervisor_action_fields(
 		&action, &(struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT });
 	field_set_flag(fields, "observed", true);

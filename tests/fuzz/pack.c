@@ -7,10 +7,10 @@
 #include "core/pack/manifest.h"
 #include "core/pack/sieve.h"
 #include "core/pack/unpacked.h"
-#include "core/review/checkpoint_writer.h"
 #include "core/review/patch.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
+#include "core/workspace/checkpoint_writer.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
-#include "core/review/tree.h"
 #include "core/store/blob.h"
+#include "core/workspace/tree.h"
 #include "tests/unit/unit.h"
 
 static void assert_holds(int dir, const struct digest *digest, const char *data, size_t length)

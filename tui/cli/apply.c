@@ -100,7 +100,7 @@ static const char *outcome_for(const struct export *export, const char *path)
 {
 	const struct step *step = table_get(&export->transaction.by_path, path);
 
-	if (step && !version_has_content(&step->after) && version_has_content(&step->before))
+	if (step && !file_state_has_content(&step->after) && file_state_has_content(&step->before))
 		return "deleted";
 	return strlist_has(&export->merged, path) ? "merged " : "applied";
 }

@@ -1,4 +1,4 @@
-#include "core/review/checkpoints.h"
+#include "core/workspace/checkpoints.h"
 
 #include "core/base/clock.h"
 #include "tui/cli/cli.h"
@@ -13,7 +13,7 @@ static void print_as_json(const struct checkpoint *checkpoint)
 	char time[32];
 
 	for (size_t i = 0; i < checkpoint->count; i++)
-		strlist_add(version_is_saved(&checkpoint->files[i].after) ? &saved : &too_large,
+		strlist_add(file_state_is_saved(&checkpoint->files[i].after) ? &saved : &too_large,
 			    checkpoint->files[i].path);
 	strlist_sort(&saved);
 	field_set_text(object, "time", clock_format(time, checkpoint->time));

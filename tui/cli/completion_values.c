@@ -4,11 +4,11 @@
 #include "core/base/path.h"
 #include "core/journal/action.h"
 #include "core/policy/layers.h"
-#include "core/review/checkpoints.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
 #include "core/store/places.h"
+#include "core/workspace/checkpoints.h"
 #include "tui/lesson/catalogue.h"
 #include "tui/lesson/lesson.h"
 
@@ -170,7 +170,7 @@ static void add_hunks(struct offers *offers, const struct invocation *call)
 		struct change *change = &review->changes[i];
 
 		if (change->ignored ||
-		    MAX(change->old.version.size, change->new.version.size) > HUNK_FILE_BYTES_MAX)
+		    MAX(change->old.state.size, change->new.state.size) > HUNK_FILE_BYTES_MAX)
 			continue;
 		opened++;
 		if (change_open(change, &review->overlay, &ignored) == 0)

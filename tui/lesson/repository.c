@@ -2,8 +2,8 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/git/libgit2_init.h"
 #include "core/policy/layers.h"
-#include "core/review/git.h"
 #include "tui/lesson/script.h"
 
 #define FILES_MAX 2000
@@ -90,7 +90,7 @@ static int add_file(const struct builder *builder, const char *path, const char 
 	if (fd < 0 || file_write_all(fd, text, strlen(text)) < 0 || close(take_fd(&fd)) < 0)
 		return error_errno(err, "make %s", path);
 	if (tracked && git_index_add_from_buffer(builder->index, &entry, text, strlen(text)) < 0)
-		return error_git(err, path);
+		return error_libgit2(err, path);
 	return 0;
 }
 
@@ -126,7 +126,7 @@ static int commit(const struct builder *builder, struct error *err)
 	    git_signature_now(&author, "demo", "demo@example.test") < 0 ||
 	    git_commit_create_v(&id, builder->repository, "HEAD", author, author, NULL,
 				"Start the project\n", tree, 0) < 0)
-		result = error_git(err, "commit the lesson's files");
+		result = error_libgit2(err, "commit the lesson's files");
 	git_signature_free(author);
 	git_tree_free(tree);
 	return result;
@@ -153,10 +153,10 @@ int repository_make(const struct lesson *lesson, const char *folder, const char 
 
 	if (builder.dir < 0)
 		return error_errno(err, "open %s", folder);
-	git_start();
+	libgit2_start();
 	if (git_repository_init_ext(&builder.repository, folder, &options) < 0 ||
 	    git_repository_index(&builder.index, builder.repository) < 0)
-		return error_git(err, "make the lesson's repository");
+		return error_libgit2(err, "make the lesson's repository");
 	if (add_file(&builder, SCRIPT_PATH, script, true, err) < 0 ||
 	    add_files(&builder, lesson_get(lesson, "files"), true, err) < 0 ||
 	    add_files(&builder, lesson_get(lesson, "untracked"), false, err) < 0)

@@ -142,8 +142,8 @@ void details_of_change(struct model *model, const struct change *change)
 	struct change copy = {
 		.path = xstrdup(change->path),
 		.from = xstrdup_or_null(change->from),
-		.old = { .version = change->old.version, .source = change->old.source },
-		.new = { .version = change->new.version, .source = change->new.source },
+		.old = { .state = change->old.state, .source = change->old.source },
+		.new = { .state = change->new.state, .source = change->new.source },
 	};
 
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++)

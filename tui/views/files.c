@@ -1,5 +1,5 @@
 #include "core/review/flags.h"
-#include "core/review/tree.h"
+#include "core/workspace/tree.h"
 #include "tui/views/details.h"
 #include "tui/views/pane.h"
 #include "tui/views/review_tree.h"

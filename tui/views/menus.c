@@ -1,9 +1,9 @@
 #include "tui/views/menus.h"
 
 #include "core/policy/remembered.h"
-#include "core/review/checkpoints.h"
 #include "core/session/client.h"
 #include "core/session/view.h"
+#include "core/workspace/checkpoints.h"
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 

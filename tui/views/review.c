@@ -91,7 +91,7 @@ static void update(struct view *view)
 		list_fit(&self->diff.list, self->diff.row_count, place.height);
 	}
 	if (before && !(self->diff.change &&
-			version_same(&before->new.version, &self->diff.change->new.version)))
+			file_state_same(&before->new.state, &self->diff.change->new.state)))
 		self->changed_ms = clock_steady_ms();
 	self->in_tree |= !self->diff.change && self->tree.file_count;
 }

@@ -53,7 +53,7 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 	scoped_buffer bytes = { 0 };
 	struct error err;
 
-	if (!version_is_file(&change->new.version) || change->binary) {
+	if (!file_state_is_file(&change->new.state) || change->binary) {
 		app_say(model->app, LOOK_WARNING,
 			"Only a text file that the jail still has can be edited");
 		return;

@@ -1,4 +1,4 @@
-#include "core/review/tree.h"
+#include "core/workspace/tree.h"
 #include "tui/views/details.h"
 #include "tui/views/notes.h"
 #include "tui/views/pane.h"

@@ -1,16 +1,16 @@
 /*
  * Replaces a set of paths beneath a folder in such a way that it can be rolled back at any point.
  */
-#ifndef CORE_REVIEW_TRANSACTION_H
-#define CORE_REVIEW_TRANSACTION_H
+#ifndef CORE_WORKSPACE_TRANSACTION_H
+#define CORE_WORKSPACE_TRANSACTION_H
 
 #include "core/base/table.h"
-#include "core/review/version.h"
+#include "core/workspace/file_state.h"
 
 /* The content of both versions is among the session's blobs. */
 struct step {
 	char *path;
-	struct version before, after;
+	struct file_state before, after;
 };
 
 struct transaction {
@@ -22,8 +22,8 @@ struct transaction {
 };
 
 void transaction_init(struct transaction *, int root, int session_dir);
-void transaction_add(struct transaction *, const char *path, const struct version *before,
-		     const struct version *after);
+void transaction_add(struct transaction *, const char *path, const struct file_state *before,
+		     const struct file_state *after);
 /*
  * Adds the folders to make and to remove, and fails if something is in the way. A folder that it
  * empties goes too, unless `keeper` has one at that path; with -1, all stay.

@@ -1,4 +1,4 @@
-#include "core/review/checkpoints.h"
+#include "core/workspace/checkpoints.h"
 
 #include "core/base/clock.h"
 
@@ -39,10 +39,11 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 			author_from_json(json_object_get(item, "command_line") ? item : record);
 		file->checkpoint = checkpoint->id;
 		file->previous = table_put(&all->latest, file->path, file);
-		file->before = file->previous ? file->previous->after
-					      : version_from_json(json_object_get(item, "before"));
-		file->after = version_from_json(item);
-		checkpoint->too_large += !version_is_saved(&file->after);
+		file->before = file->previous
+				       ? file->previous->after
+				       : file_state_from_json(json_object_get(item, "before"));
+		file->after = file_state_from_json(item);
+		checkpoint->too_large += !file_state_is_saved(&file->after);
 	}
 	return 0;
 }
@@ -72,7 +73,7 @@ void checkpoints_free(struct checkpoints *all)
 	*all = (struct checkpoints){ 0 };
 }
 
-bool version_is_saved(const struct version *version)
+bool file_state_is_saved(const struct file_state *state)
 {
-	return !version_has_content(version) || *version->digest.hex;
+	return !file_state_has_content(state) || *state->digest.hex;
 }

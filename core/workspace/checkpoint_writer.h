@@ -2,15 +2,15 @@
  * Appends checkpoints. The supervisor does that for hours, so this remembers only each path's
  * newest version, and never holds a whole checkpoint as JSON.
  */
-#ifndef CORE_REVIEW_CHECKPOINT_WRITER_H
-#define CORE_REVIEW_CHECKPOINT_WRITER_H
+#ifndef CORE_WORKSPACE_CHECKPOINT_WRITER_H
+#define CORE_WORKSPACE_CHECKPOINT_WRITER_H
 
-#include "core/review/checkpoints.h"
+#include "core/workspace/checkpoints.h"
 
 struct draft_file {
 	char *path;
-	struct version before; /* It counts only for a path that no checkpoint has. */
-	struct version after;
+	struct file_state before; /* It counts only for a path that no checkpoint has. */
+	struct file_state after;
 	bool observed; /* Nobody was seen to write it, so it keeps the author that it had. */
 	bool left_out;
 };
@@ -31,7 +31,8 @@ struct checkpoint_writer {
 
 /* Reads what others have appended. */
 int checkpoint_writer_catch_up(struct checkpoint_writer *, int session_dir, struct error *);
-const struct version *checkpoint_writer_latest(const struct checkpoint_writer *, const char *path);
+const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer *,
+						  const char *path);
 /*
  * Appends a checkpoint with those files of the draft that changed, and marks the rest as left out.
  * Returns 1 with fields for the journal, or 0 if none changed.

@@ -2,8 +2,8 @@
  * The host's ignore rules as a session found them. Each file is read from the host once, before
  * any export could change it, and kept in the session folder. The jail's copies are never read.
  */
-#ifndef CORE_REVIEW_IGNORE_H
-#define CORE_REVIEW_IGNORE_H
+#ifndef CORE_WORKSPACE_IGNORE_H
+#define CORE_WORKSPACE_IGNORE_H
 
 #include "core/base/table.h"
 #include "core/review/git_facts.h"

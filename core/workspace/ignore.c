@@ -1,4 +1,4 @@
-#include "core/review/ignore.h"
+#include "core/workspace/ignore.h"
 
 #include "core/base/file.h"
 #include "core/base/json.h"

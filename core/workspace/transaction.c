@@ -3,15 +3,15 @@
  * and new files move out of it. So everything that needs space happens before anything changes,
  * and rolling back needs only renames. Which of a step's two slots exist shows how far it got.
  */
-#include "core/review/transaction.h"
+#include "core/workspace/transaction.h"
 
 #include <stdio.h>
 
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/progress.h"
-#include "core/review/tree.h"
 #include "core/store/blob.h"
+#include "core/workspace/tree.h"
 
 #define NAME_MAX_BYTES 48
 #define SYNC_EACH_MAX 64  /* With more files, one sync of the file system is faster. */
@@ -114,7 +114,7 @@ static int stage(const struct transaction *transaction, int staging, size_t inde
 
 	if (blob < 0)
 		return -1;
-	if (step->after.kind == KIND_LINK)
+	if (step->after.kind == KIND_SYMLINK)
 		return stage_link(blob, staging, NEW_SLOT(index)) < 0
 			       ? error_errno(err, "write %s", step->path)
 			       : 0;
@@ -131,12 +131,13 @@ static int stage(const struct transaction *transaction, int staging, size_t inde
 	return 0;
 }
 
-static bool holds(int dir, const char *path, const struct version *expected)
+static bool holds(int dir, const char *path, const struct file_state *expected)
 {
-	struct version found;
+	struct file_state found;
 	struct error unused;
 
-	return version_hash(&found, dir, path, &unused) == 0 && version_same(&found, expected);
+	return file_state_hash(&found, dir, path, &unused) == 0 &&
+	       file_state_same(&found, expected);
 }
 
 static int changed_meanwhile(const struct step *step, struct error *err)
@@ -152,8 +153,8 @@ static int vacate(const struct transaction *transaction, int staging, size_t ind
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
 	const char *name = path_base(step->path);
 
-	if (step->before.kind == KIND_FOLDER) {
-		if (step->after.kind == KIND_FOLDER ||
+	if (step->before.kind == KIND_DIRECTORY) {
+		if (step->after.kind == KIND_DIRECTORY ||
 		    (parent >= 0 && unlinkat(parent, name, AT_REMOVEDIR) == 0) ||
 		    step->after.kind == KIND_ABSENT)
 			return 0;
@@ -165,7 +166,7 @@ static int vacate(const struct transaction *transaction, int staging, size_t ind
 	return holds(staging, OLD_SLOT(index), &step->before) ? 0 : changed_meanwhile(step, err);
 }
 
-static int make_folder(int parent, const char *name, const struct version *folder)
+static int make_folder(int parent, const char *name, const struct file_state *folder)
 {
 	scoped_fd int made = -1;
 
@@ -184,7 +185,7 @@ static int fill(const struct transaction *transaction, int staging, size_t index
 	const char *name = path_base(step->path);
 
 	if (parent >= 0 &&
-	    (step->after.kind == KIND_FOLDER
+	    (step->after.kind == KIND_DIRECTORY
 		     ? make_folder(parent, name, &step->after)
 		     : move_to_free_name(staging, NEW_SLOT(index), parent, name)) == 0)
 		return 0;
@@ -203,7 +204,7 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 		return error_errno(err, "make a staging folder in the workspace");
 	for (size_t i = 0; i < count; i++) {
 		progress_report("writing files", i, count);
-		if (version_has_content(&transaction->steps[i]->after) &&
+		if (file_state_has_content(&transaction->steps[i]->after) &&
 		    take_step(stage, transaction, i, err) < 0)
 			return -1;
 	}
@@ -235,9 +236,9 @@ static int unfill(const struct transaction *transaction, int staging, size_t ind
 		return file_is_missing(errno)
 			       ? 0
 			       : error_errno(err, "open the folder of %s", step->path);
-	if (step->after.kind == KIND_FOLDER && step->before.kind != KIND_FOLDER)
+	if (step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY)
 		unlinkat(parent, name, AT_REMOVEDIR);
-	else if (version_has_content(&step->after) && !exists(staging, NEW_SLOT(index)) &&
+	else if (file_state_has_content(&step->after) && !exists(staging, NEW_SLOT(index)) &&
 		 holds(parent, name, &step->after) &&
 		 renameat(parent, name, staging, NEW_SLOT(index)) < 0)
 		return error_errno(err, "take back %s", step->path);
@@ -254,13 +255,13 @@ static int restore(const struct transaction *transaction, int staging, size_t in
 	scoped_fd int parent = -1;
 	const char *name = path_base(step->path);
 
-	if (step->before.kind != KIND_FOLDER && !exists(staging, OLD_SLOT(index)))
+	if (step->before.kind != KIND_DIRECTORY && !exists(staging, OLD_SLOT(index)))
 		return 0;
 	parent = file_make_dirs(transaction->root, folder, 0777);
-	if (parent >= 0 && step->before.kind == KIND_FOLDER &&
+	if (parent >= 0 && step->before.kind == KIND_DIRECTORY &&
 	    make_folder(parent, name, &step->before) == 0)
 		return 0;
-	if (parent >= 0 && step->before.kind != KIND_FOLDER &&
+	if (parent >= 0 && step->before.kind != KIND_DIRECTORY &&
 	    (move_to_free_name(staging, OLD_SLOT(index), parent, name) == 0 ||
 	     (errno == EEXIST && move_to_free_name(staging, OLD_SLOT(index), parent, spare) == 0)))
 		return 0;

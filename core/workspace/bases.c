@@ -1,4 +1,4 @@
-#include "core/review/bases.h"
+#include "core/workspace/bases.h"
 
 /* Most paths are new files, and these all share one history. */
 static const struct base_history of_new_file = { .has_original = true };
@@ -21,17 +21,17 @@ static void note_seen(struct bases *bases, const char *path, const struct base *
 {
 	const struct base_history *known = bases_get(bases, path);
 
-	if (!known && base->version.kind == KIND_ABSENT && !base->host_changed && !base->exported)
+	if (!known && base->state.kind == KIND_ABSENT && !base->host_changed && !base->exported)
 		table_put(&bases->paths, path, (void *)&of_new_file);
 	else if (!known || !known->now.exported)
-		*history_of(bases, path) = (struct base_history){ *base, base->version, true };
+		*history_of(bases, path) = (struct base_history){ *base, base->state, true };
 }
 
 static int read_record(void *context, const json_t *record, struct error *err)
 {
 	scoped_free char *path = field_bytes(record, "path");
 	const struct base base = {
-		.version = version_from_json(record),
+		.state = file_state_from_json(record),
 		.host_changed = field_flag(record, "host_changed"),
 		.exported = field_flag(record, "exported"),
 	};
@@ -58,7 +58,7 @@ const struct base_history *bases_get(const struct bases *bases, const char *path
 
 static json_t *record_of(const char *path, const struct base *base)
 {
-	json_t *record = version_to_json(&base->version);
+	json_t *record = file_state_to_json(&base->state);
 
 	field_set_text(record, "path", path);
 	if (base->host_changed)

@@ -2,8 +2,8 @@
  * Reads a tree that the jail wrote. The jail may have taken our own permissions away, so they
  * are granted for the moment of opening. Failures set errno.
  */
-#ifndef CORE_REVIEW_TREE_H
-#define CORE_REVIEW_TREE_H
+#ifndef CORE_WORKSPACE_TREE_H
+#define CORE_WORKSPACE_TREE_H
 
 #include <sys/stat.h>
 

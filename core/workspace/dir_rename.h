@@ -2,10 +2,10 @@
  * What a rootless overlay refuses, done in steps that it allows. All go through `view`, the mounted
  * workspace, are safe on any thread, and set errno.
  */
-#ifndef CORE_REVIEW_RELOCATE_H
-#define CORE_REVIEW_RELOCATE_H
+#ifndef CORE_WORKSPACE_DIR_RENAME_H
+#define CORE_WORKSPACE_DIR_RENAME_H
 
-#include "core/review/overlay.h"
+#include "core/workspace/overlay.h"
 
 /* Whether a folder has a part in the lower layers, so that renaming it would fail with EXDEV. */
 bool relocate_is_needed(const struct overlay *, const char *folder);

@@ -2,12 +2,12 @@
  * Earlier states of the jail's workspace. Each checkpoint lists the paths that differ from the one
  * before, with their contents among the blobs. Ignored files and .git are left out.
  */
-#ifndef CORE_REVIEW_CHECKPOINTS_H
-#define CORE_REVIEW_CHECKPOINTS_H
+#ifndef CORE_WORKSPACE_CHECKPOINTS_H
+#define CORE_WORKSPACE_CHECKPOINTS_H
 
 #include "core/base/table.h"
-#include "core/review/version.h"
 #include "core/store/session.h"
+#include "core/workspace/file_state.h"
 
 #define CHECKPOINTS_LOG "checkpoints.jsonl"
 #define CHECKPOINT_FILE_MAX (8 << 20) /* Of a larger file, only the size and times are kept. */
@@ -20,7 +20,7 @@ struct author {
 
 struct saved_file {
 	char *path;
-	struct version before, after;
+	struct file_state before, after;
 	struct author author;
 	int64_t checkpoint;
 	const struct saved_file *previous; /* The same path, in an earlier checkpoint. */
@@ -47,7 +47,7 @@ void checkpoints_free(struct checkpoints *);
 
 struct author author_from_json(const json_t *); /* Its line is to be freed. */
 void author_to_json(const struct author *, json_t *);
-bool version_is_saved(const struct version *); /* False if its content was left out. */
+bool file_state_is_saved(const struct file_state *); /* False if its content was left out. */
 
 #define scoped_checkpoints scoped(checkpoints_free) struct checkpoints
 

@@ -1,23 +1,23 @@
 /* Each changed path's base: what the jail started from, or what was exported last. */
-#ifndef CORE_REVIEW_BASES_H
-#define CORE_REVIEW_BASES_H
+#ifndef CORE_WORKSPACE_BASES_H
+#define CORE_WORKSPACE_BASES_H
 
 #include "core/base/table.h"
-#include "core/review/version.h"
 #include "core/store/session.h"
+#include "core/workspace/file_state.h"
 
 #define BASES_LOG "bases.jsonl"
 
 struct base {
-	struct version version; /* Its content is among the blobs, if it has a digest. */
-	bool host_changed;	/* The user changed the file in the session, before the jail did. */
+	struct file_state state; /* Its content is among the blobs, if it has a digest. */
+	bool host_changed; /* The user changed the file in the session, before the jail did. */
 	/* The upper layer had the path then, so if it lacks it now, it was deleted. */
 	bool exported;
 };
 
 struct base_history {
 	struct base now;
-	struct version original; /* From before any export. */
+	struct file_state original; /* From before any export. */
 	bool has_original;
 };
 

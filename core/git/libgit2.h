@@ -1,6 +1,6 @@
 /* libgit2, whose functions load it when first called. One that is missing here fails to link. */
-#ifndef CORE_REVIEW_LIBGIT2_H
-#define CORE_REVIEW_LIBGIT2_H
+#ifndef CORE_GIT_LIBGIT2_H
+#define CORE_GIT_LIBGIT2_H
 
 #include <git2.h>
 #include <git2/sys/hashsig.h>

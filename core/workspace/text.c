@@ -1,7 +1,7 @@
-#include "core/review/text.h"
+#include "core/workspace/text.h"
 
 #include "core/base/file.h"
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 
 int text_read(struct text *text, int fd, struct error *err)
 {
@@ -68,11 +68,11 @@ int text_diff(struct edits *edits, const struct text *old, const struct text *ne
 				(struct edit){ 0, old->count, 0, new->count };
 		return 0;
 	}
-	git_start();
+	libgit2_start();
 	if (git_diff_buffers(old->bytes.data, old->bytes.length, NULL, new->bytes.data,
 			     new->bytes.length, NULL, &options, NULL, NULL, add_edit, NULL,
 			     edits) < 0)
-		return error_git(err, "compare");
+		return error_libgit2(err, "compare");
 	return 0;
 }
 
@@ -101,9 +101,9 @@ int text_merge(struct buffer *out, const struct buffer *base, const struct buffe
 	git_merge_file_result result = { 0 };
 	int clean;
 
-	git_start();
+	libgit2_start();
 	if (git_merge_file(&result, &inputs[0], &inputs[1], &inputs[2], &options) < 0)
-		return error_git(err, "merge");
+		return error_libgit2(err, "merge");
 	if (result.len)
 		buffer_add(out, result.ptr, result.len);
 	clean = result.automergeable != 0;

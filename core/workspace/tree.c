@@ -1,4 +1,4 @@
-#include "core/review/tree.h"
+#include "core/workspace/tree.h"
 
 #include <pthread.h>
 #include <sys/xattr.h>

@@ -1,4 +1,4 @@
-#include "core/review/git.h"
+#include "core/git/libgit2_init.h"
 
 #include <pthread.h>
 
@@ -9,14 +9,14 @@ static void start_once(void)
 	git_libgit2_init();
 }
 
-void git_start(void)
+void libgit2_start(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, start_once);
 }
 
-void git_describe_error(struct error *err, const char *what)
+void libgit2_describe_error(struct error *err, const char *what)
 {
 	const git_error *last = git_error_last();
 
@@ -27,7 +27,7 @@ git_repository *git_open_workspace(const char *workspace)
 {
 	git_repository *repository = NULL;
 
-	git_start();
+	libgit2_start();
 	if (workspace)
 		git_repository_open_ext(&repository, workspace, GIT_REPOSITORY_OPEN_NO_SEARCH,
 					NULL);

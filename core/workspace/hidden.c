@@ -1,4 +1,4 @@
-#include "core/review/hidden.h"
+#include "core/workspace/hidden.h"
 
 #include "core/base/json.h"
 

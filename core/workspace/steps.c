@@ -3,9 +3,9 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/transaction.h"
+#include "core/workspace/transaction.h"
 
-static const struct version nothing, new_folder = { .kind = KIND_FOLDER };
+static const struct file_state nothing, new_folder = { .kind = KIND_DIRECTORY };
 
 void transaction_init(struct transaction *transaction, int root, int session_dir)
 {
@@ -14,7 +14,7 @@ void transaction_init(struct transaction *transaction, int root, int session_dir
 }
 
 void transaction_add(struct transaction *transaction, const char *path,
-		     const struct version *before, const struct version *after)
+		     const struct file_state *before, const struct file_state *after)
 {
 	struct step *step = xcalloc(1, sizeof(*step));
 
@@ -29,7 +29,7 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 
 	for (char *slash; (slash = strrchr(folder, '/'));) {
 		struct step *step;
-		struct version there;
+		struct file_state there;
 
 		*slash = '\0';
 		step = table_get(&transaction->by_path, folder);
@@ -37,11 +37,11 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 			step->after = new_folder;
 		if (step)
 			there = step->after;
-		else if (version_look(&there, transaction->root, folder, err) < 0)
+		else if (file_state_look(&there, transaction->root, folder, err) < 0)
 			return -1;
 		if (there.kind == KIND_ABSENT)
 			transaction_add(transaction, folder, &nothing, &new_folder);
-		else if (there.kind != KIND_FOLDER)
+		else if (there.kind != KIND_DIRECTORY)
 			return error_set(
 				err,
 				"%s needs the folder %s, but a file or a link is there; include "
@@ -84,9 +84,9 @@ static int remove_folders(struct transaction *transaction, const struct strlist 
 {
 	for (size_t i = 0; i < folders->count; i++) {
 		struct step *step = table_get(&transaction->by_path, folders->items[i]);
-		struct version there;
+		struct file_state there;
 
-		if (version_look(&there, transaction->root, folders->items[i], err) < 0)
+		if (file_state_look(&there, transaction->root, folders->items[i], err) < 0)
 			return -1;
 		if (step)
 			step->before = there;
@@ -99,11 +99,11 @@ static int remove_folders(struct transaction *transaction, const struct strlist 
 static int make_room(struct transaction *transaction, const struct step *step, struct error *err)
 {
 	scoped_strlist folders = { 0 };
-	struct version there;
+	struct file_state there;
 
-	if (version_look(&there, transaction->root, step->path, err) < 0)
+	if (file_state_look(&there, transaction->root, step->path, err) < 0)
 		return -1;
-	if (there.kind != KIND_FOLDER)
+	if (there.kind != KIND_DIRECTORY)
 		return 0;
 	if (!is_emptied(transaction, step->path, &folders))
 		return error_set(err,
@@ -120,15 +120,15 @@ static int drop_emptied_parents(struct transaction *transaction, const char *pat
 
 	for (char *slash; (slash = strrchr(folder, '/'));) {
 		scoped_strlist folders = { 0 };
-		struct version kept;
+		struct file_state kept;
 
 		*slash = '\0';
 		if (table_has(tried, folder) || table_has(&transaction->by_path, folder))
 			return 0;
 		table_put(tried, folder, NULL);
-		if (version_look(&kept, keeper, folder, err) < 0)
+		if (file_state_look(&kept, keeper, folder, err) < 0)
 			return -1;
-		if (kept.kind == KIND_FOLDER || !is_emptied(transaction, folder, &folders))
+		if (kept.kind == KIND_DIRECTORY || !is_emptied(transaction, folder, &folders))
 			return 0;
 		if (remove_folders(transaction, &folders, err) < 0)
 			return -1;
@@ -152,7 +152,7 @@ int transaction_prepare(struct transaction *transaction, int keeper, struct erro
 
 		if (step->after.kind != KIND_ABSENT)
 			result = provide_parents(transaction, step->path, err);
-		if (result == 0 && version_has_content(&step->after))
+		if (result == 0 && file_state_has_content(&step->after))
 			result = make_room(transaction, step, err);
 	}
 	for (size_t i = 0; result == 0 && keeper >= 0 && i < given; i++)
@@ -170,8 +170,8 @@ void transaction_to_json(const struct transaction *transaction, json_t *object)
 
 	for (size_t i = 0; i < transaction->count; i++) {
 		const struct step *step = transaction->steps[i];
-		json_t *item = json_pack("{soso}", "before", version_to_json(&step->before),
-					 "after", version_to_json(&step->after));
+		json_t *item = json_pack("{soso}", "before", file_state_to_json(&step->before),
+					 "after", file_state_to_json(&step->after));
 
 		field_set_text(item, "path", step->path);
 		json_array_append_new(steps, item);
@@ -188,8 +188,10 @@ void transaction_from_json(struct transaction *transaction, const json_t *object
 	for (size_t i = 0; i < json_array_size(steps); i++) {
 		const json_t *item = json_array_get(steps, i);
 		scoped_free char *path = field_bytes(item, "path");
-		const struct version before = version_from_json(json_object_get(item, "before"));
-		const struct version after = version_from_json(json_object_get(item, "after"));
+		const struct file_state before =
+			file_state_from_json(json_object_get(item, "before"));
+		const struct file_state after =
+			file_state_from_json(json_object_get(item, "after"));
 
 		if (path)
 			transaction_add(transaction, path, &before, &after);

@@ -1,4 +1,4 @@
-#include "core/review/checkpoint_writer.h"
+#include "core/workspace/checkpoint_writer.h"
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
@@ -17,7 +17,7 @@ struct credit {
 };
 
 struct latest {
-	struct version version;
+	struct file_state state;
 	struct credit *credit;
 };
 
@@ -40,7 +40,7 @@ static void credit_drop(struct credit **credit)
 #define scoped_credit scoped(credit_drop) struct credit
 
 static void remember(struct checkpoint_writer *self, const char *path,
-		     const struct version *version, struct credit *credit)
+		     const struct file_state *state, struct credit *credit)
 {
 	struct latest *latest = table_get(&self->latest, path);
 
@@ -48,7 +48,7 @@ static void remember(struct checkpoint_writer *self, const char *path,
 		table_put(&self->latest, path, latest = xcalloc(1, sizeof(*latest)));
 	credit->users++;
 	credit_drop(&latest->credit);
-	*latest = (struct latest){ *version, credit };
+	*latest = (struct latest){ *state, credit };
 }
 
 /* Moves *at past a file's object, and the comma after it. */
@@ -60,11 +60,11 @@ static bool read_file(struct checkpoint_writer *self, const char **at, const cha
 	scoped_free char *path = field_bytes(item, "path");
 	scoped_credit *own =
 		json_object_get(item, "command_line") ? credit_new(author_from_json(item)) : NULL;
-	const struct version version = version_from_json(item);
+	const struct file_state state = file_state_from_json(item);
 
 	if (!path)
 		return false;
-	remember(self, path, &version, own ? own : credit);
+	remember(self, path, &state, own ? own : credit);
 	*at += place.position;
 	*at += **at == ',';
 	return true;
@@ -106,21 +106,21 @@ int checkpoint_writer_catch_up(struct checkpoint_writer *self, int session_dir, 
 	return more < 0 ? error_errno(err, "read " CHECKPOINTS_LOG) : 0;
 }
 
-const struct version *checkpoint_writer_latest(const struct checkpoint_writer *self,
-					       const char *path)
+const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer *self,
+						  const char *path)
 {
 	const struct latest *latest = table_get(&self->latest, path);
 
-	return latest ? &latest->version : NULL;
+	return latest ? &latest->state : NULL;
 }
 
 static bool has_changed(const struct checkpoint_writer *self, const struct draft_file *file)
 {
-	const struct version *latest = checkpoint_writer_latest(self, file->path);
-	const struct version *before = latest ? latest : &file->before;
+	const struct file_state *latest = checkpoint_writer_latest(self, file->path);
+	const struct file_state *before = latest ? latest : &file->before;
 
-	return !version_same(before, &file->after) &&
-	       (version_is_saved(&file->after) || !version_untouched(before, &file->after));
+	return !file_state_same(before, &file->after) &&
+	       (file_state_is_saved(&file->after) || !file_state_untouched(before, &file->after));
 }
 
 static struct credit *credit_for(const struct checkpoint_writer *self,
@@ -134,12 +134,12 @@ static struct credit *credit_for(const struct checkpoint_writer *self,
 static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 		     const struct draft_file *file, struct credit *usual)
 {
-	scoped_json *item = version_to_json(&file->after);
+	scoped_json *item = file_state_to_json(&file->after);
 	const struct credit *credit = credit_for(self, file, usual);
 
 	field_set_text(item, "path", file->path);
 	if (!table_has(&self->latest, file->path))
-		json_object_set_new(item, "before", version_to_json(&file->before));
+		json_object_set_new(item, "before", file_state_to_json(&file->before));
 	if (credit != usual)
 		author_to_json(&credit->author, item);
 	json_add_line(out, item);
@@ -213,7 +213,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
 		file->left_out = file->left_out || !has_changed(self, file);
 		changed += !file->left_out;
-		too_large += !file->left_out && !version_is_saved(&file->after);
+		too_large += !file->left_out && !file_state_is_saved(&file->after);
 	}
 	if (!changed)
 		return 0;
@@ -244,16 +244,16 @@ void checkpoint_writer_free(struct checkpoint_writer *self)
 
 int draft_file_capture(struct draft_file *file, int view, int session_dir, struct error *err)
 {
-	struct version *version = &file->after;
+	struct file_state *state = &file->after;
 	scoped_fd int fd = -1;
 
-	if (version_open(version, &fd, view, file->path, err) < 0)
+	if (file_state_open(state, &fd, view, file->path, err) < 0)
 		return -1;
-	if (fd >= 0 && version->size <= CHECKPOINT_FILE_MAX &&
-	    blob_store_fd(session_dir, fd, &version->digest, &version->size, err) < 0)
+	if (fd >= 0 && state->size <= CHECKPOINT_FILE_MAX &&
+	    blob_store_fd(session_dir, fd, &state->digest, &state->size, err) < 0)
 		return error_wrap(err, "%s", file->path);
-	if (!version_has_content(version))
-		*version = (struct version){ 0 };
+	if (!file_state_has_content(state))
+		*state = (struct file_state){ 0 };
 	return 0;
 }
 

@@ -1,8 +1,8 @@
-#include "core/review/overlay.h"
+#include "core/workspace/overlay.h"
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/tree.h"
+#include "core/workspace/tree.h"
 
 int overlay_open(struct overlay *overlay, const struct session *session, struct error *err)
 {
@@ -42,10 +42,10 @@ void overlay_close(struct overlay *overlay)
 	close_fd(&overlay->upper);
 }
 
-static void drop_folder(struct version *version)
+static void drop_folder(struct file_state *state)
 {
-	if (!version_has_content(version))
-		*version = (struct version){ 0 };
+	if (!file_state_has_content(state))
+		*state = (struct file_state){ 0 };
 }
 
 int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, const char *path,
@@ -53,12 +53,12 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 {
 	const struct base_history *known = bases_get(&overlay->bases, path);
 	scoped_fd int in_upper = tree_is_reserved(path) ? -1 : tree_find(overlay->upper, path);
-	struct version seen, host;
+	struct file_state seen, host;
 
 	if (tree_is_reserved(path) || hidden_covers(&overlay->hidden, path) ||
 	    (known && in_upper >= 0))
 		return 0;
-	if (version_look(&host, overlay->workspace, path, err) < 0)
+	if (file_state_look(&host, overlay->workspace, path, err) < 0)
 		return -1;
 	drop_folder(&host);
 	seen = host;
@@ -67,11 +67,11 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 	 */
 	if (in_upper >= 0 && host.ctime > overlay->session->created)
 		return 0;
-	if (in_upper < 0 && version_look(&seen, view, path, err) < 0)
+	if (in_upper < 0 && file_state_look(&seen, view, path, err) < 0)
 		return -1;
 	drop_folder(&seen);
 	/* A record of a file that is now absent is that of its deletion. */
-	if (known && (seen.kind == KIND_ABSENT || version_untouched(&known->now.version, &seen)))
+	if (known && (seen.kind == KIND_ABSENT || file_state_untouched(&known->now.state, &seen)))
 		return 0;
 	*sighting = (struct sighting){
 		.path = xstrdup(path),
@@ -86,11 +86,11 @@ int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, 
 int overlay_sight_new(struct overlay *overlay, struct sighting *sighting, int view,
 		      const char *path, struct error *err)
 {
-	struct version host;
+	struct file_state host;
 
 	if (tree_is_reserved(path) || hidden_covers(&overlay->hidden, path))
 		return 0;
-	if (version_look(&host, overlay->workspace, path, err) < 0)
+	if (file_state_look(&host, overlay->workspace, path, err) < 0)
 		return -1;
 	if (host.kind != KIND_ABSENT)
 		return overlay_sight(overlay, sighting, view, path, err);
@@ -104,10 +104,10 @@ int sighting_copy(struct sighting *sighting, int session_dir, struct error *err)
 {
 	if (!sighting->wants_content)
 		return 0;
-	if (version_store(&sighting->base.version, sighting->from, sighting->path, session_dir,
-			  err) < 0)
+	if (file_state_store(&sighting->base.state, sighting->from, sighting->path, session_dir,
+			     err) < 0)
 		return -1;
-	drop_folder(&sighting->base.version);
+	drop_folder(&sighting->base.state);
 	return 0;
 }
 
@@ -130,7 +130,7 @@ int overlay_mend(struct overlay *overlay, struct error *err)
 		scoped_free char *folder = NULL;
 		scoped_fd int fd = -1;
 
-		if (!history->now.exported || !version_has_content(&history->now.version))
+		if (!history->now.exported || !file_state_has_content(&history->now.state))
 			continue;
 		fd = tree_find(overlay->upper, entry->key);
 		if (fd >= 0 || errno != ENOENT)

@@ -1,4 +1,4 @@
-#include "core/review/relocate.h"
+#include "core/workspace/dir_rename.h"
 
 #include <stdio.h>
 #include <sys/xattr.h>
@@ -8,7 +8,7 @@
 #include "core/base/path.h"
 #include "core/base/walk.h"
 #include "core/review/survey.h"
-#include "core/review/tree.h"
+#include "core/workspace/tree.h"
 
 static bool is_folder(int dir, const char *path)
 {

@@ -1,6 +1,6 @@
 /* The workspace's files that a session hides. Once hidden, a path stays so for the session. */
-#ifndef CORE_REVIEW_HIDDEN_H
-#define CORE_REVIEW_HIDDEN_H
+#ifndef CORE_WORKSPACE_HIDDEN_H
+#define CORE_WORKSPACE_HIDDEN_H
 
 #include "core/base/table.h"
 #include "core/base/text.h"

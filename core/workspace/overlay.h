@@ -1,12 +1,12 @@
 /*
  * A session's workspace: the host's folder, the upper layer over it, and what ties them together.
  */
-#ifndef CORE_REVIEW_OVERLAY_H
-#define CORE_REVIEW_OVERLAY_H
+#ifndef CORE_WORKSPACE_OVERLAY_H
+#define CORE_WORKSPACE_OVERLAY_H
 
-#include "core/review/bases.h"
-#include "core/review/hidden.h"
-#include "core/review/ignore.h"
+#include "core/workspace/bases.h"
+#include "core/workspace/hidden.h"
+#include "core/workspace/ignore.h"
 
 struct overlay {
 	const struct session *session;

@@ -1,6 +1,6 @@
 /* A file's bytes as lines, and the differences between two. Zero is an empty text. */
-#ifndef CORE_REVIEW_TEXT_H
-#define CORE_REVIEW_TEXT_H
+#ifndef CORE_WORKSPACE_TEXT_H
+#define CORE_WORKSPACE_TEXT_H
 
 #include "core/base/buffer.h"
 

@@ -1,0 +1,140 @@
+#include "core/workspace/file_state.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/store/blob.h"
+#include "core/workspace/tree.h"
+
+static const char *const kind_names[] = {
+	"absent", "file", "executable", "link", "folder", "special", NULL,
+};
+
+struct file_state file_state_from_status(const struct stat *status)
+{
+	mode_t mode = status->st_mode;
+
+	if (S_ISCHR(mode) && status->st_rdev == 0)
+		return (struct file_state){ 0 };
+	return (struct file_state){
+		.kind = S_ISDIR(mode)	 ? KIND_DIRECTORY
+			: S_ISLNK(mode)	 ? KIND_SYMLINK
+			: !S_ISREG(mode) ? KIND_SPECIAL
+			: mode & S_IXUSR ? KIND_EXECUTABLE
+					 : KIND_FILE,
+		.mode = mode & 07777,
+		.size = status->st_size,
+		.mtime = clock_from_timespec(status->st_mtim),
+		.ctime = clock_from_timespec(status->st_ctim),
+	};
+}
+
+static int look(struct file_state *state, int *handle, int dir, const char *path, struct error *err)
+{
+	struct stat status;
+
+	*state = (struct file_state){ 0 };
+	*handle = tree_find(dir, path);
+	if (*handle < 0 && file_is_missing(errno))
+		return 0;
+	if (*handle < 0 || fstat(*handle, &status) < 0)
+		return error_errno(err, "look at %s", path);
+	*state = file_state_from_status(&status);
+	return 0;
+}
+
+int file_state_look(struct file_state *state, int dir, const char *path, struct error *err)
+{
+	scoped_fd int handle = -1;
+
+	return look(state, &handle, dir, path, err);
+}
+
+static int open_link_text(int handle)
+{
+	scoped_free char *text = file_read_link(handle, "");
+	scoped_fd int fd = text ? memfd_create("link", MFD_CLOEXEC) : -1;
+
+	return fd < 0 || pwrite(fd, text, strlen(text), 0) < 0 ? -1 : take_fd(&fd);
+}
+
+int file_state_open(struct file_state *state, int *fd, int dir, const char *path, struct error *err)
+{
+	scoped_fd int handle = -1;
+
+	*fd = -1;
+	if (look(state, &handle, dir, path, err) < 0)
+		return -1;
+	if (!file_state_has_content(state))
+		return 0;
+	*fd = state->kind == KIND_SYMLINK ? open_link_text(handle) : tree_read(handle);
+	return *fd < 0 ? error_errno(err, "read %s", path) : 0;
+}
+
+int file_state_hash(struct file_state *state, int dir, const char *path, struct error *err)
+{
+	scoped_fd int fd = -1;
+
+	if (file_state_open(state, &fd, dir, path, err) < 0)
+		return -1;
+	if (fd >= 0 && blob_stream(fd, -1, &state->digest, &state->size) < 0)
+		return error_errno(err, "read %s", path);
+	return 0;
+}
+
+int file_state_store(struct file_state *state, int dir, const char *path, int session_dir,
+		     struct error *err)
+{
+	scoped_fd int fd = -1;
+
+	if (file_state_open(state, &fd, dir, path, err) < 0)
+		return -1;
+	if (fd >= 0 && blob_store_fd(session_dir, fd, &state->digest, &state->size, err) < 0)
+		return error_wrap(err, "%s", path);
+	return 0;
+}
+
+bool file_state_same(const struct file_state *a, const struct file_state *b)
+{
+	return a->kind == b->kind && (!file_state_has_content(a) ||
+				      (*a->digest.hex && text_equal(a->digest.hex, b->digest.hex)));
+}
+
+bool file_state_untouched(const struct file_state *a, const struct file_state *b)
+{
+	return a->kind == b->kind && a->size == b->size && a->mtime == b->mtime &&
+	       a->ctime == b->ctime;
+}
+
+json_t *file_state_to_json(const struct file_state *state)
+{
+	json_t *object = json_object();
+
+	field_set_text(object, "kind", kind_names[state->kind]);
+	if (state->kind == KIND_ABSENT)
+		return object;
+	field_set_number(object, "mode", state->mode);
+	field_set_number(object, "size", state->size);
+	field_set_number(object, "mtime", state->mtime);
+	field_set_number(object, "ctime", state->ctime);
+	field_set_text(object, "sha256", *state->digest.hex ? state->digest.hex : NULL);
+	return object;
+}
+
+struct file_state file_state_from_json(const json_t *object)
+{
+	int kind = text_index(kind_names, field_text(object, "kind"));
+	struct file_state state = {
+		.kind = kind < 0 ? KIND_SPECIAL : (enum kind)kind,
+		.mode = (mode_t)field_number(object, "mode"),
+		.size = field_number(object, "size"),
+		.mtime = field_number(object, "mtime"),
+		.ctime = field_number(object, "ctime"),
+	};
+
+	if (hash_is_digest(field_text(object, "sha256")))
+		memcpy(state.digest.hex, field_text(object, "sha256"), HASH_LENGTH);
+	return state;
+}

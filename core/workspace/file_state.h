@@ -1,0 +1,47 @@
+/* What a path holds at one moment. No link is ever followed, and a link's content is its text. */
+#ifndef CORE_WORKSPACE_FILE_STATE_H
+#define CORE_WORKSPACE_FILE_STATE_H
+
+#include <sys/stat.h>
+
+#include "core/base/hash.h"
+#include "core/base/json.h"
+
+enum kind { KIND_ABSENT, KIND_FILE, KIND_EXECUTABLE, KIND_SYMLINK, KIND_DIRECTORY, KIND_SPECIAL };
+
+struct file_state {
+	enum kind kind;
+	mode_t mode;
+	off_t size;
+	int64_t mtime, ctime;
+	struct digest digest; /* Empty until the content has been read. */
+};
+
+static inline bool file_state_is_file(const struct file_state *state)
+{
+	return state->kind == KIND_FILE || state->kind == KIND_EXECUTABLE;
+}
+
+static inline bool file_state_has_content(const struct file_state *state)
+{
+	return file_state_is_file(state) || state->kind == KIND_SYMLINK;
+}
+
+struct file_state file_state_from_status(const struct stat *); /* A whiteout is absent. */
+/* Fills in all but the digest. A path through a link or a file is absent. */
+int file_state_look(struct file_state *, int dir, const char *path, struct error *);
+/* Looks, and opens the content. *fd is -1 if there is none. */
+int file_state_open(struct file_state *, int *fd, int dir, const char *path, struct error *);
+int file_state_hash(struct file_state *, int dir, const char *path, struct error *);
+/* Hashes, and keeps the content among the session's blobs. */
+int file_state_store(struct file_state *, int dir, const char *path, int session_dir,
+		     struct error *);
+
+bool file_state_same(const struct file_state *,
+		     const struct file_state *); /* By kind and digest. */
+bool file_state_untouched(const struct file_state *,
+			  const struct file_state *); /* By size and times. */
+json_t *file_state_to_json(const struct file_state *);
+struct file_state file_state_from_json(const json_t *);
+
+#endif
