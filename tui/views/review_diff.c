@@ -146,7 +146,7 @@ static void add_link(struct diff_view *view, const struct side *side, enum look 
 	scoped_free char *text = xasprintf("%s link to %s", look == LOOK_ADDED ? "+" : "-",
 					   buffer_text(&side->text.bytes));
 
-	if (side->version.kind == KIND_SYMLINK)
+	if (side->state.kind == KIND_SYMLINK)
 		add_note(view, look, text);
 }
 
