@@ -47,7 +47,7 @@ ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
 FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 
 .PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
-	test-stress test-sanitized fuzz test-install install uninstall dist deb clean source-flags
+	test-all test-stress test-sanitized fuzz test-install install uninstall dist deb clean source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood
@@ -96,11 +96,18 @@ test: deps
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/run $(BUILD) $(TESTS)
 
+# One after the other, since each uses every core.
+test-all:
+	@.ci/deps build lint
+	@.ci/lint
+	@for suite in test test-network test-assistants test-guard test-stress test-sanitized fuzz test-install test-vm; do \
+		$(MAKE) --no-print-directory $$suite || exit; done
+
 test-assistants:
 	@.ci/deps build test assistants
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/assistants/fetch $(BUILD)/assistants
-	@tests/run $(BUILD) tests/assistants
+	@tests/run $(BUILD) tests/assistants $(if $(ONLY),-- -k '$(ONLY)')
 
 test-network:
 	@.ci/deps build test network
