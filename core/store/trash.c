@@ -1,0 +1,47 @@
+#include "core/store/trash.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "core/base/file.h"
+
+#define PREFIX "discarded."
+
+static int lock_directory(int parent, const char *name, bool wait)
+{
+	scoped_fd int dir = file_open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
+
+	return dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0
+		       ? -1
+		       : take_fd(&dir);
+}
+
+int trash_remove(int parent, const char *name, struct error *err)
+{
+	scoped_fd int lock = lock_directory(parent, name, true);
+	scoped_free char *trash = xasprintf(PREFIX "%s.%d", name, getpid());
+
+	if (lock < 0)
+		return error_errno(err, "remove %s", name);
+	if (renameat(parent, name, parent, trash) == 0)
+		return file_remove_tree(parent, trash, err);
+	/* A full disk may have no room for the new name, and this is how the user makes room. */
+	return errno == ENOSPC || errno == EDQUOT ? file_remove_tree(parent, name, err)
+						  : error_errno(err, "remove %s", name);
+}
+
+bool trash_has_name(const char *name)
+{
+	return text_starts(name, PREFIX);
+}
+
+int trash_collect(int parent, const char *name, struct error *err)
+{
+	scoped_fd int lock = lock_directory(parent, name, false);
+
+	if (lock < 0)
+		return errno == EWOULDBLOCK || errno == ENOENT
+			       ? 0
+			       : error_errno(err, "remove %s", name);
+	return file_remove_tree(parent, name, err);
+}
