@@ -127,11 +127,17 @@ char *place_workspace(const char *given, struct error *err)
 	return given ? xstrdup(real) : enclosing_repository(real);
 }
 
-char *place_workspace_state(const char *workspace, struct error *err)
+char *place_workspace_state_path(const char *workspace, struct error *err)
 {
 	scoped_free char *state = place_state(err);
 	const struct digest key = hash_bytes(workspace, strlen(workspace));
-	char *path = state ? xasprintf("%s/workspaces/%.32s", state, key.hex) : NULL;
+
+	return state ? xasprintf("%s/" PLACE_WORKSPACES "/%.32s", state, key.hex) : NULL;
+}
+
+char *place_workspace_state(const char *workspace, struct error *err)
+{
+	char *path = place_workspace_state_path(workspace, err);
 
 	if (path && make_folders(path) < 0) {
 		error_errno(err, "make %s", path);

@@ -4,6 +4,8 @@
 
 #include "core/base/error.h"
 
+#define PLACE_WORKSPACES "workspaces" /* In the state directory. */
+
 char *place_home(struct error *);     /* With links resolved. */
 char *place_state(struct error *);    /* Made if it is missing, with mode 0700. */
 char *place_settings(struct error *); /* May not exist. */
@@ -13,6 +15,7 @@ char *place_shipped(const char *name, struct error *);
 char *place_workspace(const char *given, struct error *);
 /* The folder in our state for what outlasts a workspace's sessions. Made if it is missing. */
 char *place_workspace_state(const char *workspace, struct error *);
+char *place_workspace_state_path(const char *workspace, struct error *); /* May not exist. */
 
 int place_open_workspace_state(const char *workspace, struct error *);
 
