@@ -29,7 +29,6 @@ struct summary summary_of(const struct session *listed)
 				   : (long)changes,
 		.waiting = json_array_size(json_object_get(reply, "prompts")),
 		.disk_bytes = upkeep_disk_bytes(session),
-		.has_commits = upkeep_has_commits(session),
 	};
 }
 

@@ -12,7 +12,6 @@ struct summary {
 	long changes;	   /* -1 if they could not be counted. */
 	size_t waiting;
 	uint64_t disk_bytes;
-	bool has_commits;
 };
 
 struct summary summary_of(const struct session *); /* Walks its files. Safe on any thread. */

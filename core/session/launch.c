@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "core/base/file.h"
 #include "core/base/process.h"
 #include "core/base/progress.h"
 #include "core/session/supervisor.h"
@@ -38,4 +39,29 @@ int launch_start(const struct launch *launch, struct wire *wire, struct error *e
 	close_fd(&ends[1]);
 	/* It is never waited for: the client ends soon after it does, or long before. */
 	return child < 0 ? error_errno(err, "start the supervisor") : 0;
+}
+
+enum launch_outcome launch_outcome(const struct session *session, off_t journal_from)
+{
+	static const char *const routine[] = { "start", "limits", "notice", "exit", "end", NULL };
+	struct error ignored;
+	scoped_journal_walk walk = journal_walk(session->dir, &ignored);
+	size_t allowed = 0, unconfirmed = 0, denied = 0;
+
+	if (walk.result == 0)
+		lseek(walk.reader.lines.fd, journal_from, SEEK_SET);
+	/* An exec that was seen to succeed has no check. One that fails may exit before it is seen.
+	 */
+	while (journal_step(&walk)) {
+		if (field_is(walk.event, "type", "exec"))
+			++*(field_is(walk.event, "verdict", "allow") ? &allowed : &denied);
+		else if (field_is(walk.event, "type", "check"))
+			unconfirmed++;
+		else if (text_index(routine, field_text(walk.event, "type")) < 0)
+			return LAUNCH_RAN;
+	}
+	if (allowed > unconfirmed ||
+	    (walk.result < 0 && faccessat(session->dir, JOURNAL_FILE, F_OK, 0) == 0))
+		return LAUNCH_RAN;
+	return denied ? LAUNCH_DENIED : LAUNCH_NOTHING_RAN;
 }

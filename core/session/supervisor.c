@@ -22,6 +22,7 @@
 #include "core/session/kept.h"
 #include "core/session/ports.h"
 #include "core/session/setup.h"
+#include "core/session/upkeep.h"
 #include "core/session/watchdog.h"
 #include "core/session/writes.h"
 #include "core/watch/lower.h"
@@ -317,11 +318,22 @@ static struct event_base *new_loop(void)
 	return loop;
 }
 
+/* With --rm, when no client is left to ask the user. Returns whether the session is gone. */
+static bool discard_unattended(struct supervisor *supervisor)
+{
+	scoped_strlist losses = { 0 };
+	struct error ignored;
+
+	if (supervisor->launch->terminal)
+		upkeep_list_losses(supervisor->session, &losses);
+	return !losses.count && upkeep_discard(supervisor->session, &ignored) == 0;
+}
+
 void supervisor_run(const struct launch *launch, int client)
 {
 	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
 	struct error err;
-	bool is_heard;
+	bool is_heard, may_stay;
 
 	if (!supervisor.loop) {
 		error_errno(&err, "start the supervisor's event loop");
@@ -335,9 +347,9 @@ void supervisor_run(const struct launch *launch, int client)
 	is_heard = control_close(supervisor.control, conclude(&supervisor));
 	unmount(&supervisor);
 	/* A client that hears of the end removes the session itself, after the user's review. */
-	if (!is_heard && launch->remove)
-		session_remove(supervisor.session, &err);
-	if (!launch->remove)
+	may_stay =
+		!launch->remove || (is_heard ? launch->terminal : !discard_unattended(&supervisor));
+	if (may_stay)
 		flusher_finish(supervisor.flusher);
 	/* A thread may still be waiting for a resolver. */
 	_exit(0);

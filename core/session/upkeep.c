@@ -9,10 +9,30 @@
 #include "core/review/intent.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
+#include "core/session/launch.h"
 #include "core/store/places.h"
+#include "core/store/trash.h"
 #include "core/workspace/tree.h"
 
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
+#define PATHS_NAMED_MAX 3
+#define PATH_BYTES_MAX 60
+
+static bool has_pending_export(const struct session *session)
+{
+	scoped_strlist keys = { 0 };
+
+	intent_list_pending(&keys);
+	return strlist_has(&keys, session->key);
+}
+
+/* With the lock. Another directory at the workspace's path must not be rolled back. */
+static enum recovery recover_export(const struct session *session, struct error *err)
+{
+	return has_pending_export(session) && session_check_workspace(session, err) < 0
+		       ? RECOVERY_FAILED
+		       : intent_recover(session, client_record, err);
+}
 
 static void recover(const char *id, struct strlist *notes)
 {
@@ -29,7 +49,7 @@ static void recover(const char *id, struct strlist *notes)
 	lock = intent_lock(session, false, &err);
 	if (lock < 0 && err.code == EAGAIN)
 		return;
-	recovery = lock < 0 ? RECOVERY_FAILED : intent_recover(session, client_record, &err);
+	recovery = lock < 0 ? RECOVERY_FAILED : recover_export(session, &err);
 	if (recovery == RECOVERY_FAILED)
 		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and is "
 					       "still unfinished: %s",
@@ -65,18 +85,30 @@ static bool is_in_workspace(const struct overlay *overlay, const struct change *
 		file_state_same(&host, &jail));
 }
 
-int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
-			 struct error *err)
+static int list_unapplied(const struct session *session, struct strlist *changed,
+			  struct strlist *ignored, struct error *err)
 {
 	scoped_review *review = NULL;
 
-	*changes = *ignored = 0;
-	if (review_open(&review, session, err) < 0)
+	if (session_check_workspace(session, err) < 0 || review_open(&review, session, err) < 0)
 		return -1;
-	for (size_t i = 0; i < review->count; i++)
-		if (!is_in_workspace(&review->overlay, &review->changes[i]))
-			++*(review->changes[i].ignored ? ignored : changes);
+	for (const struct change *change = review->changes;
+	     change < review->changes + review->count; change++)
+		if (!is_in_workspace(&review->overlay, change))
+			strlist_add(change->ignored ? ignored : changed, change->path);
 	return 0;
+}
+
+int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
+			 struct error *err)
+{
+	scoped_strlist changed_paths = { 0 };
+	scoped_strlist ignored_paths = { 0 };
+	int result = list_unapplied(session, &changed_paths, &ignored_paths, err);
+
+	*changes = changed_paths.count;
+	*ignored = ignored_paths.count;
+	return result;
 }
 
 static int note_file(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -85,7 +117,7 @@ static int note_file(void *context, const struct tree_entry *entry, struct error
 	return 1;
 }
 
-bool upkeep_has_commits(const struct session *session)
+static bool has_commits(const struct session *session)
 {
 	bool found = false;
 	struct error ignored;
@@ -98,6 +130,44 @@ bool upkeep_has_commits(const struct session *session)
 	       faccessat(session->dir, SESSION_UPPER "/.git/refs/stash", F_OK,
 			 AT_SYMLINK_NOFOLLOW) == 0 ||
 	       faccessat(session->dir, SESSION_UPPER "/.git/HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static void add_unapplied(struct strlist *losses, const char *kind, const struct strlist *paths)
+{
+	struct buffer phrase = { 0 };
+
+	if (!paths->count)
+		return;
+	buffer_printf(&phrase, "%zu %s file%s not applied (", paths->count, kind,
+		      paths->count == 1 ? " that is" : "s that are");
+	for (size_t i = 0; i < MIN(paths->count, PATHS_NAMED_MAX); i++)
+		buffer_printf(&phrase, "%s%.*s%s", i ? ", " : "", PATH_BYTES_MAX, paths->items[i],
+			      strlen(paths->items[i]) > PATH_BYTES_MAX ? "..." : "");
+	if (paths->count > PATHS_NAMED_MAX)
+		buffer_printf(&phrase, " and %zu more", paths->count - PATHS_NAMED_MAX);
+	buffer_add_byte(&phrase, ')');
+	strlist_adopt(losses, buffer_take(&phrase));
+}
+
+void upkeep_list_losses(const struct session *session, struct strlist *losses)
+{
+	scoped_strlist changed = { 0 };
+	scoped_strlist ignored = { 0 };
+	struct error unused;
+
+	if (session->pack) {
+		strlist_add(losses,
+			    "any notes that you left on it, which the pack's file does not have");
+		return;
+	}
+	if (session->is_damaged || list_unapplied(session, &changed, &ignored, &unused) < 0)
+		strlist_add(losses, "files that could not be compared with the workspace");
+	if (session->is_damaged && has_pending_export(session))
+		strlist_add(losses, "the means to roll back an interrupted export");
+	add_unapplied(losses, "changed", &changed);
+	add_unapplied(losses, "ignored", &ignored);
+	if (has_commits(session))
+		strlist_add(losses, "commits or branches that were made inside");
 }
 
 static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -115,7 +185,7 @@ uint64_t upkeep_disk_bytes(const struct session *session)
 	return bytes;
 }
 
-static int64_t last_used(const struct session *session)
+static int64_t last_event_time(const struct session *session)
 {
 	struct stat status;
 
@@ -126,12 +196,62 @@ static int64_t last_used(const struct session *session)
 
 int upkeep_discard(struct session *session, struct error *err)
 {
-	scoped_fd int lock = intent_lock(session, true, err);
+	scoped_fd int lock = session->is_damaged ? -1 : intent_lock(session, true, err);
 
 	/* An interrupted export needs the session's blobs to be rolled back. */
-	if (lock < 0 || intent_recover(session, client_record, err) == RECOVERY_FAILED)
+	if (!session->is_damaged && (lock < 0 || recover_export(session, err) == RECOVERY_FAILED))
 		return -1;
 	return session_remove(session, err);
+}
+
+/* One in which a command has run may hold work, so it is listed as damaged and stays. */
+static int collect_unfinished(int sessions, const char *id, struct error *err)
+{
+	scoped_free char *description = path_join(id, SESSION_DESCRIPTION);
+	scoped_session *session = NULL;
+
+	if (faccessat(sessions, description, F_OK, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT)
+		return 0;
+	if (session_await_creations(sessions) < 0)
+		return error_errno(err, "lock the sessions");
+	if (!session_open_damaged(&session, id) || session_is_running(session) ||
+	    launch_outcome(session, 0) != LAUNCH_NOTHING_RAN ||
+	    session_lock(session, SESSION_RUNNING, false, err) < 0)
+		return 0;
+	/* It may have been saved, and have ended, since the first look. */
+	if (faccessat(sessions, description, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return 0;
+	return session_remove(session, err) < 0 && err->code != ENOENT ? -1 : 0;
+}
+
+static void collect_in(const char *state, const char *name, struct strlist *notes)
+{
+	scoped_free char *path = path_join(state, name);
+	scoped_fd int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+
+	file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *entry = names.items[i];
+		struct error err;
+
+		if ((trash_has_name(entry) && trash_collect(dir, entry, &err) < 0) ||
+		    (session_is_id(entry) && collect_unfinished(dir, entry, &err) < 0))
+			strlist_adopt(notes,
+				      xasprintf("%s/%s is left over, and you can delete it: %s",
+						path, entry, err.message));
+	}
+}
+
+void upkeep_collect(struct strlist *notes)
+{
+	struct error ignored;
+	scoped_free char *state = place_state(&ignored);
+
+	if (!state)
+		return;
+	collect_in(state, SESSION_ALL, notes);
+	collect_in(state, SESSION_PACKS, notes);
 }
 
 static bool is_due(void)
@@ -150,19 +270,20 @@ static bool is_due(void)
 void upkeep_prune(int days)
 {
 	struct session_list list = { 0 };
-	size_t changes, ignored;
 	struct error err;
 
 	if (!days || !is_due() || session_list(&list, &err) < 0)
 		return;
 	for (size_t i = 0; i < list.count; i++) {
 		scoped_session *session = NULL;
+		scoped_strlist losses = { 0 };
 
-		if (session_open(&session, list.items[i]->id, &err) == 0 &&
-		    (clock_now() - last_used(session)) / NS_PER_DAY >= days &&
-		    !session_is_running(session) && !upkeep_has_commits(session) &&
-		    upkeep_count_changes(session, &changes, &ignored, &err) == 0 && !changes &&
-		    !ignored)
+		if (session_open(&session, list.items[i]->id, &err) < 0 ||
+		    (clock_now() - last_event_time(session)) / NS_PER_DAY < days ||
+		    session_is_running(session))
+			continue;
+		upkeep_list_losses(session, &losses);
+		if (!losses.count)
 			upkeep_discard(session, &err);
 	}
 	session_list_free(&list);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
@@ -9,18 +10,24 @@
 #include "core/base/json.h"
 #include "core/base/path.h"
 #include "core/store/places.h"
+#include "core/store/trash.h"
 
 #define CLONES "clones"
+#define USED "used" /* An empty file, whose modification time is that of the last use. */
 #define NAME_LENGTH_MAX 64
 
-#define scoped_session_list scoped(session_list_free) struct session_list
+bool session_is_id(const char *text)
+{
+	return strlen(text) == SESSION_ID_LENGTH &&
+	       strspn(text, "0123456789abcdef") == SESSION_ID_LENGTH;
+}
 
 static struct session *session_new(const char *state, const char *id)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
 
 	snprintf(session->id, sizeof(session->id), "%s", id);
-	session->path = xasprintf("%s/sessions/%s", state, session->id);
+	session->path = xasprintf("%s/" SESSION_ALL "/%s", state, session->id);
 	session->key = xstrdup(session->id);
 	session->dir = session->locks = session->exports = -1;
 	return session;
@@ -58,13 +65,15 @@ static int read_description(struct session *session, struct error *err)
 	scoped_free char *path = path_join(session->path, SESSION_DESCRIPTION);
 	scoped_json *json = json_read(AT_FDCWD, path, err);
 
+	session->is_damaged = !json;
 	if (!json)
 		return -1;
 	if (field_number(json, "format") > SESSION_FORMAT)
 		return error_set(err, "session %s was made by a newer fumehood; upgrade to open it",
 				 session->id);
-	if (session->pack && strlen(field_text(json, "id")) == SESSION_ID_LENGTH &&
-	    strspn(field_text(json, "id"), "0123456789abcdef") == SESSION_ID_LENGTH)
+	if (!session->pack)
+		session->identity = identity_from_json(json);
+	if (session->pack && session_is_id(field_text(json, "id")))
 		memcpy(session->id, field_text(json, "id"), SESSION_ID_LENGTH);
 	session->name = field_bytes(json, "name");
 	session->workspace = field_bytes(json, "workspace");
@@ -73,26 +82,72 @@ static int read_description(struct session *session, struct error *err)
 	session->status = (int)field_number(json, "status");
 	field_list(json, "argv", &session->argv);
 	field_list(json, "profiles", &session->profiles);
-	if (!session->workspace || *session->workspace != '/' || !session->argv.count)
-		return error_set(err, "%s is damaged", path);
-	return 0;
+	session->is_damaged =
+		!session->workspace || *session->workspace != '/' || !session->argv.count;
+	return session->is_damaged ? error_set(err, "%s is damaged", path) : 0;
+}
+
+/* A session that is being made has no description yet, and holds its lock. */
+static bool is_being_made(const struct session *session, const struct error *why)
+{
+	scoped_free char *upper = path_join(session->path, SESSION_UPPER);
+
+	return why->code == ENOENT && (access(upper, F_OK) < 0 || session_is_running(session));
+}
+
+static void explain_damage(const struct session *session, struct error *why)
+{
+	error_prepend(why, "session %s is damaged, and 'fumehood discard -s %s' deletes it",
+		      session->id, session->id);
+}
+
+static char *clone_name(const char *clone)
+{
+	const struct digest digest = hash_bytes(clone, strlen(clone));
+
+	return xasprintf(CLONES "/%.16s", digest.hex);
 }
 
 /* Each clone has its own exports, so one pack can be applied to several. */
 static int adopt_clone(struct session *session, const char *clone, struct error *err)
 {
-	const struct digest digest = hash_bytes(clone, strlen(clone));
-	scoped_free char *folder = xasprintf(CLONES "/%.16s", digest.hex);
+	scoped_free char *folder = clone_name(clone);
 	scoped_fd int made = file_make_dirs(session->dir, folder, 0700);
 
 	free(session->workspace);
 	free(session->key);
 	session->workspace = xstrdup(clone);
-	session->key = xasprintf("%s-%.16s", session->pack, digest.hex);
+	session->key = xasprintf("%s-%s", session->pack, path_base(folder));
 	session->exports = file_open_beneath(session->dir, folder, O_RDONLY | O_DIRECTORY, 0);
 	if (made < 0 || session->exports < 0)
 		return error_errno(err, "make %s/%s", session->path, folder);
 	return file_replace(session->exports, "workspace", clone, strlen(clone), err);
+}
+
+int session_move_clones(const char *from, const char *to, struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	scoped_free char *path = state ? path_join(state, SESSION_PACKS) : NULL;
+	scoped_free char *old = clone_name(from), *new = clone_name(to);
+	scoped_fd int packs = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	scoped_strlist names = { 0 };
+
+	if (!path)
+		return -1;
+	file_list(packs, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_fd int pack = file_open_beneath(packs, names.items[i], O_PATH, 0);
+		scoped_fd int clone = file_open_beneath(pack, old, O_PATH | O_DIRECTORY, 0);
+
+		/* If the pack has been opened at the new path, what it has there stays. */
+		if (clone < 0 || faccessat(pack, new, F_OK, 0) == 0)
+			continue;
+		if (file_replace(clone, "workspace", to, strlen(to), err) < 0)
+			return -1;
+		if (renameat(pack, old, pack, new) < 0)
+			return error_errno(err, "rename %s/%s/%s", path, names.items[i], old);
+	}
+	return 0;
 }
 
 int session_open_unpacked(struct session **out, const char *pack, const char *clone,
@@ -144,6 +199,22 @@ int session_open(struct session **out, const char *key, struct error *err)
 	return 0;
 }
 
+bool session_open_damaged(struct session **out, const char *id)
+{
+	struct error why;
+	scoped_free char *state = id && session_is_id(id) ? place_state(&why) : NULL;
+	scoped_session *session = state ? session_new(state, id) : NULL;
+
+	if (!session || read_description(session, &why) == 0 || !session->is_damaged ||
+	    open_folder(session, &why) < 0)
+		return false;
+	free(session->workspace);
+	session->workspace = xstrdup("");
+	*out = session;
+	session = NULL;
+	return true;
+}
+
 json_t *session_to_json(const struct session *session)
 {
 	json_t *json = json_object();
@@ -164,7 +235,41 @@ int session_save(const struct session *session, struct error *err)
 {
 	scoped_json *json = session_to_json(session);
 
+	identity_to_json(&session->identity, json); /* It means nothing in a pack. */
 	return json_save(session->dir, SESSION_DESCRIPTION, json, err);
+}
+
+int session_check_workspace(const struct session *session, struct error *err)
+{
+	enum presence presence = identity_presence(&session->identity, session->workspace);
+
+	if (session->pack || presence == PRESENCE_THERE)
+		return 0;
+	error_set(err, "the workspace of session %s was at %s, %s", session->id, session->workspace,
+		  presence == PRESENCE_GONE ? "which is gone" : "where another directory is now");
+	if (session_is_running(session))
+		error_hint(err, "end the session with 'fumehood stop -s %s'", session->id);
+	return error_hint(err,
+			  "say where it is now with '-s %s -C DIR'. The jail's files are safe in "
+			  "%s/" SESSION_UPPER,
+			  session->id, session->path);
+}
+
+void session_set_used(const struct session *session, int64_t time)
+{
+	const struct timespec when = { time / NS_PER_SECOND, time % NS_PER_SECOND };
+	scoped_fd int fd = file_open_beneath(session->dir, USED, O_WRONLY | O_CREAT, 0600);
+
+	if (fd >= 0)
+		futimens(fd, (const struct timespec[]){ when, when });
+}
+
+int64_t session_last_used(const struct session *session)
+{
+	scoped_free char *path = path_join(session->path, USED);
+	struct stat status;
+
+	return stat(path, &status) < 0 ? session->created : clock_from_timespec(status.st_mtim);
 }
 
 static int newest_first(const void *a, const void *b)
@@ -183,18 +288,22 @@ int session_list(struct session_list *list, struct error *err)
 
 	if (!state)
 		return -1;
-	if (dir < 0 || (file_list(dir, "sessions", &ids) < 0 && errno != ENOENT))
+	if (dir < 0 || (file_list(dir, SESSION_ALL, &ids) < 0 && errno != ENOENT))
 		return error_errno(err, "list the sessions in %s", state);
 	for (size_t i = 0; i < ids.count; i++) {
-		struct session *session = session_new(state, ids.items[i]);
+		struct session *session;
 		struct error why;
 
+		if (!session_is_id(ids.items[i]))
+			continue;
+		session = session_new(state, ids.items[i]);
 		if (read_description(session, &why) == 0) {
 			*array_push(list->items, list->count) = session;
 			continue;
 		}
-		/* No description: it is being made or removed right now. */
-		if (why.code != ENOENT)
+		if (session->is_damaged)
+			explain_damage(session, &why);
+		if (!is_being_made(session, &why))
 			strlist_add(&list->unreadable, why.message);
 		session_free(session);
 	}
@@ -243,13 +352,27 @@ int session_rename(struct session *session, const char *name, struct error *err)
 	return 0;
 }
 
+int session_await_creations(int sessions_dir)
+{
+	if (TEMP_FAILURE_RETRY(flock(sessions_dir, LOCK_EX)) < 0)
+		return -1;
+	return flock(sessions_dir, LOCK_UN);
+}
+
+/* Until the session has its own lock, the one on its parent tells it from a killed one's remains.
+ */
 static int make_folder(struct session *session, struct error *err)
 {
-	scoped_free char *parent = path_parent(session->path);
+	scoped_free char *path = path_parent(session->path);
+	scoped_fd int parent = mkdir(path, 0700) < 0 && errno != EEXIST
+				       ? -1
+				       : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if ((mkdir(parent, 0700) < 0 && errno != EEXIST) || mkdir(session->path, 0700) < 0)
+	if (parent < 0 || TEMP_FAILURE_RETRY(flock(parent, LOCK_SH)) < 0 ||
+	    mkdir(session->path, 0700) < 0)
 		return error_errno(err, "make %s", session->path);
-	return open_folder(session, err);
+	return open_folder(session, err) < 0 ? -1
+					     : session_lock(session, SESSION_RUNNING, false, err);
 }
 
 int session_create(struct session **out, const char *workspace, const char *name, struct error *err)
@@ -264,6 +387,7 @@ int session_create(struct session **out, const char *workspace, const char *name
 	session = session_new(state, id);
 	session->name = xstrdup_or_null(name);
 	session->workspace = xstrdup(workspace);
+	session->identity = identity_of(workspace);
 	session->created = clock_now();
 	if (make_folder(session, err) < 0) {
 		session_free(session);
@@ -273,18 +397,25 @@ int session_create(struct session **out, const char *workspace, const char *name
 	return 0;
 }
 
+static struct flock lock_range(enum session_lock which, short type)
+{
+	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1 };
+}
+
 int session_remove(struct session *session, struct error *err)
 {
 	scoped_free char *parent = path_parent(session->path);
 	scoped_fd int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct flock shared = lock_range(SESSION_RUNNING, F_RDLCK);
 
 	if (dir < 0)
 		return error_errno(err, "open %s", parent);
-	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
+	/* It keeps a supervisor out, and goes together with a `stop` that has waited for the end.
+	 */
+	if (fcntl(session->locks, F_OFD_SETLK, &shared) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
 				 session->id, session->id);
-	unlinkat(session->dir, SESSION_DESCRIPTION, 0);
-	return file_remove_tree(dir, path_base(session->path), err);
+	return trash_remove(dir, path_base(session->path), err);
 }
 
 static int find_selected(struct session **out, const struct session_list *list,
@@ -305,6 +436,9 @@ static int find_selected(struct session **out, const struct session_list *list,
 	}
 	if (matches == 1)
 		return session_open(out, found->id, err);
+	for (size_t i = 0; !matches && *selector && i < list->unreadable.count; i++)
+		if (text_starts(list->unreadable.items[i] + strlen("session "), selector))
+			return error_set(err, "%s", list->unreadable.items[i]);
 	if (!matches && access(selector, R_OK) == 0)
 		return error_set(err, "no session is called '%s'; for the pack, write -s ./%s",
 				 selector, selector);
@@ -313,46 +447,68 @@ static int find_selected(struct session **out, const struct session_list *list,
 			 selector);
 }
 
+/* One that runs is still recorded at the path that its workspace had when it started. */
+bool session_belongs_to(const struct session *session, const char *workspace,
+			const struct identity *identity)
+{
+	return text_equal(session->workspace, workspace)
+		       ? !identity_differs(&session->identity, identity)
+		       : identity_has_moved(&session->identity, session->workspace, identity);
+}
+
+static int explain_none(const struct session_list *list, const char *workspace, struct error *err)
+{
+	error_set(err,
+		  "%s has no session; start one with 'fumehood run', or choose one from 'fumehood "
+		  "list' with -s, or a pack with -s ./FILE",
+		  workspace);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct session *session = list->items[i];
+
+		if (identity_presence(&session->identity, session->workspace) != PRESENCE_THERE)
+			return error_hint(err,
+					  "if this is the repository that was at %s, add '-s %s -C "
+					  "%s' once",
+					  session->workspace, session->id, workspace);
+	}
+	return -1;
+}
+
 int session_find(struct session **out, const char *selector, const char *workspace, bool changing,
 		 struct error *err)
 {
 	scoped_session_list list = { 0 };
-	const struct session *newest = NULL;
+	const struct session *latest = NULL;
+	struct identity identity;
 	size_t running = 0;
 
 	if (session_list(&list, err) < 0)
 		return -1;
 	if (selector)
 		return find_selected(out, &list, selector, err);
+	identity = identity_of(workspace);
 	for (size_t i = 0; i < list.count; i++) {
-		if (!text_equal(list.items[i]->workspace, workspace))
+		if (!session_belongs_to(list.items[i], workspace, &identity))
 			continue;
-		if (!newest)
-			newest = list.items[i];
+		if (!latest || session_last_used(list.items[i]) > session_last_used(latest))
+			latest = list.items[i];
 		running += changing && session_is_running(list.items[i]);
 	}
-	if (!newest)
-		return error_set(err,
-				 "%s has no session; start one with 'fumehood run', or choose "
-				 "one from 'fumehood list' with -s, or a pack with -s ./FILE",
-				 workspace);
+	if (!latest)
+		return explain_none(&list, workspace, err);
 	if (running > 1)
 		return error_set(err,
 				 "%zu sessions are running in %s; choose one from 'fumehood "
 				 "list' with -s",
 				 running, workspace);
-	return session_open(out, newest->id, err);
-}
-
-static struct flock lock_range(enum session_lock which, short type)
-{
-	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1 };
+	return session_open(out, latest->id, err);
 }
 
 int session_lock(const struct session *session, enum session_lock which, bool wait,
 		 struct error *err)
 {
-	struct flock range = lock_range(which, F_WRLCK);
+	struct flock range =
+		lock_range(which, wait && which == SESSION_RUNNING ? F_RDLCK : F_WRLCK);
 
 	if (TEMP_FAILURE_RETRY(fcntl(session->locks, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range)) <
 	    0)
@@ -371,7 +527,7 @@ bool session_is_running(const struct session *session)
 {
 	scoped_free char *path = path_join(session->path, "locks");
 	scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct flock range = lock_range(SESSION_RUNNING, F_WRLCK);
+	struct flock range = lock_range(SESSION_RUNNING, F_RDLCK);
 
 	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }

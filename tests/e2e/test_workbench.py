@@ -116,7 +116,7 @@ def test_a_dead_supervisor_is_told_and_its_work_reviewed(box):
 
 def test_rm_waits_for_the_review(box):
     terminal = box.terminal("fumehood run --rm sh -c 'echo x >b'")
-    terminal.see("Review", "is discarded")
+    terminal.see("Review", "--rm asks")
     terminal.settle()
     terminal.press("a", "w", "y", "q")
     terminal.see("[status 0]")

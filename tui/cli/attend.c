@@ -1,7 +1,13 @@
 #include "tui/cli/attend.h"
 
+#include <stdio.h>
+#include <termios.h>
+
+#include "core/base/clock.h"
 #include "core/session/client.h"
+#include "core/session/launch.h"
 #include "core/session/upkeep.h"
+#include "tui/cli/discard.h"
 #include "tui/cli/headless.h"
 #include "tui/cli/output.h"
 #include "tui/views/workbench.h"
@@ -26,23 +32,82 @@ static void tell_changes(const struct session *session)
 		    changes == 1 ? " is" : "s are", changes == 1 ? "it" : "them", session->id);
 }
 
-static int conclude(struct session *session, const json_t *end, struct error *err)
+/* Another client may have been quicker. */
+static int discard(struct session *session, struct error *err)
 {
+	return upkeep_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
+}
+
+static bool user_agrees(const struct session *session, const json_t *end,
+			const struct strlist *losses)
+{
+	/* A question that is not seen is not asked, and keys meant for the screen answer none. */
+	return !field_flag(end, "hung_up") && isatty(STDERR_FILENO) &&
+	       tcflush(STDIN_FILENO, TCIFLUSH) == 0 && discard_ask(session, losses);
+}
+
+static int carry_out_rm(const struct attendance *attendance, struct session *session,
+			const json_t *end, struct error *err)
+{
+	scoped_strlist losses = { 0 };
+	scoped_free char *text = NULL;
+
+	if (access(session->path, F_OK) < 0)
+		return 0;
+	upkeep_list_losses(session, &losses);
+	if (losses.count && attendance->interactive && !user_agrees(session, end, &losses)) {
+		say("session %s is kept; to see it: fumehood review -s %s", session->id,
+		    session->id);
+		return 0;
+	}
+	if (discard(session, err) < 0)
+		return -1;
+	text = discard_describe(&losses);
+	if (losses.count)
+		say("--rm discarded session %s, with %s", session->id, text);
+	return 0;
+}
+
+static enum launch_outcome outcome_of(const struct attendance *attendance,
+				      const struct session *session, const json_t *end)
+{
+	int64_t status = field_number(end, "status");
+
+	return field_is(end, "notice", "end") && (status == 126 || status == 127)
+		       ? launch_outcome(session, attendance->journal_from)
+		       : LAUNCH_RAN;
+}
+
+static bool holds_nothing(const struct session *session)
+{
+	scoped_strlist losses = { 0 };
+
+	upkeep_list_losses(session, &losses);
+	return !losses.count;
+}
+
+static int conclude(const struct attendance *attendance, struct session *session, const json_t *end,
+		    struct error *err)
+{
+	const enum launch_outcome outcome = outcome_of(attendance, session, end);
+	int status = (int)field_number(end, "status");
+
 	if (*field_text(end, "failure"))
 		say("%s", field_text(end, "failure"));
-	if (field_flag(end, "remove")) {
-		size_t changes, ignored;
-
-		if (upkeep_count_changes(session, &changes, &ignored, err) == 0 && changes)
-			say("--rm discarded %zu changed file%s", changes, plural(changes));
-		if (upkeep_discard(session, err) < 0 && err->code != ENOENT)
-			return -1;
-	} else if (field_is(end, "notice", "end")) {
+	if (attendance->is_new && outcome == LAUNCH_NOTHING_RAN && holds_nothing(session))
+		return discard(session, err) < 0 ? -1 : status;
+	/* Its journal has the denial, so it stays, but behind every other session. */
+	if (attendance->is_new && outcome == LAUNCH_DENIED)
+		session_set_used(session, 0);
+	/* A mistyped `resume --rm` must not cost the work of earlier runs. */
+	if (field_flag(end, "remove") && (attendance->is_new || outcome == LAUNCH_RAN))
+		return carry_out_rm(attendance, session, end, err) < 0 ? -1 : status;
+	if (field_is(end, "notice", "end")) {
 		say("session %s ended; journal hash %s", session->id, field_text(end, "hash"));
 		if (isatty(STDERR_FILENO))
 			tell_changes(session);
 	}
-	return (int)field_number(end, "status");
+	return status;
 }
 
 int attend(struct attendance *attendance, struct error *err)
@@ -56,17 +121,18 @@ int attend(struct attendance *attendance, struct error *err)
 	if (!attendance->interactive) {
 		end = headless_relay(&attendance->wire, session,
 				     attendance->guest ? -1 : attendance->journal_from, err);
-		return end ? conclude(session, end, err) : -1;
+		return end ? conclude(attendance, session, end, err) : -1;
 	}
 	if (workbench_run(&(struct workbench_start){ &attendance->settings, session,
 						     &attendance->wire, .guest = attendance->guest,
 						     .pipes = !field_flag(attached, "terminal") },
 			  &end, err) < 0)
 		return -1;
+	session_set_used(session, clock_now());
 	if (*field_text(end, "cause"))
 		say("the session ended because %s", field_text(end, "cause"));
 	if (end)
-		return conclude(session, end, err);
+		return conclude(attendance, session, end, err);
 	if (!attendance->guest)
 		say("detached; session %s goes on. To return: fumehood attach -s %s", session->id,
 		    session->id);

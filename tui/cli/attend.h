@@ -10,7 +10,8 @@
 struct attendance {
 	struct wire wire; /* With its `attach`, `exec` or launch under way. */
 	bool interactive;
-	bool guest; /* The command came by `exec`, so the session outlasts it. */
+	bool guest;  /* The command came by `exec`, so the session outlasts it. */
+	bool is_new; /* This command made the session. */
 	off_t journal_from;
 	struct settings settings;
 	struct winsize size; /* Of the pane that the command gets. */

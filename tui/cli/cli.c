@@ -1,9 +1,11 @@
 #include "tui/cli/cli.h"
 
+#include "core/base/clock.h"
 #include "core/pack/unpacked.h"
 #include "core/session/recovery.h"
 #include "core/session/upkeep.h"
 #include "core/store/places.h"
+#include "core/store/relocation.h"
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
@@ -19,7 +21,7 @@ static const struct subcommand *const subcommands[] = {
 };
 
 static const struct cli_option common_options[] = {
-	{ "session", 's', "SESSION", "an id, a name or ./PACK; by default, the newest here" },
+	{ "session", 's', "SESSION", "an id, a name or ./PACK; by default, the last used here" },
 	{ "workspace", 'C', "DIR", "the workspace; by default, the repository around here" },
 	{ "help", 'h', NULL, "show this help" },
 	{ 0 },
@@ -161,9 +163,30 @@ static const struct subcommand *require_subcommand(const char *name)
 	return command;
 }
 
+static void say_each(const struct strlist *notes)
+{
+	for (size_t i = 0; i < notes->count; i++)
+		say("%s", notes->items[i]);
+}
+
+/* The move comes first, since an interrupted export is recovered in the workspace. */
+static void tidy_state(const struct invocation *call)
+{
+	struct error err;
+	scoped_free char *state = place_state(&err);
+	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), &err);
+	scoped_strlist notes = { 0 };
+
+	if (state && workspace &&
+	    relocation_follow(workspace, call->command == &command_run, &notes, &err) < 0)
+		strlist_add(&notes, err.message);
+	upkeep_recover(&notes);
+	upkeep_collect(&notes);
+	say_each(&notes);
+}
+
 static int execute(struct invocation *call, struct error *err)
 {
-	scoped_strlist notes = { 0 };
 	int status;
 
 	if (cli_flag(call, "help") && call->command == &command_picker) {
@@ -177,9 +200,7 @@ static int execute(struct invocation *call, struct error *err)
 	output_show_progress();
 	/* Pressing Tab must change nothing, and nobody would see the notes. */
 	if (call->command != &command_completion)
-		upkeep_recover(&notes);
-	for (size_t i = 0; i < notes.count; i++)
-		say("%s", notes.items[i]);
+		tidy_state(call);
 	status = call->command->run(call, err);
 	output_clear_progress();
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
@@ -187,7 +208,7 @@ static int execute(struct invocation *call, struct error *err)
 	return status;
 }
 
-/* The newest session may have ended while an older one runs. */
+/* The default session may have ended while another one runs. */
 static void point_to_running(const struct invocation *call, struct error *err)
 {
 	scoped(session_list_free) struct session_list all = { 0 };
@@ -295,14 +316,74 @@ bool cli_names_pack(const struct invocation *call)
 	return cli_flag(call, "session") && strchr(cli_value(call, "session"), '/');
 }
 
+static bool is_one_of(const struct invocation *call, const char *const *names)
+{
+	return text_index(names, call->command->name) >= 0;
+}
+
+/* It reads or writes the workspace, which therefore has to be the session's own. */
+static bool needs_workspace(const struct invocation *call)
+{
+	return is_one_of(call, (const char *[]){ "resume", "review", "apply", "undo", "rewind",
+						 "diff", "changes", "report", "pack", NULL });
+}
+
+/* The user works in the session, and does not just look at it or control it from outside. */
+static bool counts_as_use(const struct invocation *call)
+{
+	return is_one_of(call, (const char *[]){ "resume", "attach", "exec", "review", "apply",
+						 "undo", "rewind", NULL });
+}
+
+int cli_use_session(const struct invocation *call, bool changing, struct session *session,
+		    struct error *err)
+{
+	scoped_free char *recovered = NULL;
+
+	if (needs_workspace(call) && session_check_workspace(session, err) < 0)
+		return -1;
+	/* Discard names the session itself. What cannot be mended can still be thrown away. */
+	if (call->command == &command_discard)
+		return 0;
+	if (changing)
+		say("using session %s%s%s%s", session->id, session->name ? " (" : "",
+		    session->name ? session->name : "", session->name ? ")" : "");
+	if (session->pack)
+		return 0;
+	if (counts_as_use(call))
+		session_set_used(session, clock_now());
+	if (recovery_run(session, &recovered, err) < 0)
+		return -1;
+	if (recovered)
+		say("%s", recovered);
+	return 0;
+}
+
+/* With both -s and -C, the user says that the session's workspace is that directory. */
+static int attach_to_workspace(struct session **session, const char *workspace, struct error *err)
+{
+	scoped_session *stranded = NULL;
+	scoped_strlist notes = { 0 };
+	int result;
+
+	if (text_equal((*session)->workspace, workspace) &&
+	    session_check_workspace(*session, err) == 0)
+		return 0;
+	stranded = *session;
+	*session = NULL;
+	result = relocation_attach(stranded, workspace, &notes, err);
+	say_each(&notes);
+	return result < 0 ? -1 : session_open(session, stranded->id, err);
+}
+
 int cli_session(const struct invocation *call, bool changing, struct session **out,
 		struct error *err)
 {
 	const char *selector = cli_value(call, "session");
-	scoped_free char *recovered = NULL;
 	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	bool is_placed = cli_flag(call, "workspace");
 
-	if (!workspace && (!selector || cli_flag(call, "workspace")))
+	if (!workspace && (!selector || is_placed))
 		return -1;
 	if (cli_names_pack(call) && !call->command->packs)
 		return error_set(err,
@@ -311,13 +392,15 @@ int cli_session(const struct invocation *call, bool changing, struct session **o
 	if (cli_names_pack(call))
 		return unpacked_open(out, selector,
 				     call->command->packs == PACKS_WITH_CLONE ? workspace : NULL,
-				     cli_flag(call, "workspace"), err);
-	if (session_find(out, selector, workspace ? workspace : "", changing, err) < 0)
+				     is_placed, err) < 0
+			       ? -1
+			       : cli_use_session(call, changing, *out, err);
+	if ((call->command == &command_discard || call->command == &command_stop) &&
+	    session_open_damaged(out, selector))
+		return 0;
+	if (session_find(out, selector, workspace ? workspace : "", changing, err) < 0 ||
+	    (selector && is_placed && needs_workspace(call) &&
+	     attach_to_workspace(out, workspace, err) < 0))
 		return -1;
-	/* What cannot be mended can still be thrown away. */
-	if (call->command != &command_discard && recovery_run(*out, &recovered, err) < 0)
-		return -1;
-	if (recovered)
-		say("%s", recovered);
-	return 0;
+	return cli_use_session(call, changing, *out, err);
 }

@@ -68,7 +68,12 @@ void cli_values(const struct invocation *, const char *name, struct strlist *out
 int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
 	       struct error *);
 bool cli_names_pack(const struct invocation *); /* Whether -s has a file. */
-/* The session that -s and -C select. `changing` is as for session_find. */
+/*
+ * The session that -s and -C select. `changing` is as for session_find, and with it the session is
+ * named on stderr.
+ */
 int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
+/* What cli_session does once it has found the session, for a command that finds its own. */
+int cli_use_session(const struct invocation *, bool changing, struct session *, struct error *);
 
 #endif

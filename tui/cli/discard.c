@@ -1,33 +1,48 @@
+#include "tui/cli/discard.h"
+
+#include "core/base/escape.h"
 #include "core/session/upkeep.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
-static int confirm(const struct session *session, struct error *err)
+char *discard_describe(const struct strlist *losses)
 {
-	size_t changes, ignored;
-	scoped_free char *stake = NULL;
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; i < losses->count; i++)
+		buffer_printf(&text, "%s%s", i ? ", and " : "", losses->items[i]);
+	return buffer_take(&text);
+}
+
+bool discard_ask(const struct session *session, const struct strlist *losses)
+{
 	char reply[16] = "";
 
-	if (session->pack)
-		stake = xstrdup(
-			"any notes that you left on it, which the pack's file does not have");
-	else if (upkeep_count_changes(session, &changes, &ignored, err) < 0)
-		stake = xstrdup("files that could not be compared with the workspace");
-	else if (changes + ignored)
-		stake = xasprintf("%zu changed file%s not applied", changes + ignored,
-				  changes + ignored == 1 ? " that is" : "s that are");
-	else if (upkeep_has_commits(session))
-		stake = xstrdup("commits or branches that were made inside");
-	else
-		return 0;
-	if (!isatty(STDIN_FILENO))
-		return error_set(err, "session %s has %s; --yes discards it anyway", session->id,
-				 stake);
 	output_clear_progress();
-	fprintf(stderr, "Session %s has %s. Discard it? [y/N] ", session->id, stake);
-	if (!fgets(reply, sizeof(reply), stdin) || (*reply != 'y' && *reply != 'Y'))
-		return error_set(err, "session %s is kept", session->id);
-	return 0;
+	fprintf(stderr, "Session %s has:\n", session->id);
+	for (size_t i = 0; i < losses->count; i++) {
+		scoped_free char *loss = escape_text(losses->items[i]);
+
+		fprintf(stderr, "  %s\n", loss);
+	}
+	fputs("Discard it? [y/N] ", stderr);
+	return fgets(reply, sizeof(reply), stdin) && (*reply == 'y' || *reply == 'Y');
+}
+
+static int confirm(const struct session *session, struct error *err)
+{
+	scoped_strlist losses = { 0 };
+	scoped_free char *text = NULL;
+
+	upkeep_list_losses(session, &losses);
+	if (!losses.count)
+		return 0;
+	if (isatty(STDIN_FILENO))
+		return discard_ask(session, &losses)
+			       ? 0
+			       : error_set(err, "session %s is kept", session->id);
+	text = discard_describe(&losses);
+	return error_set(err, "session %s has %s; --yes discards it anyway", session->id, text);
 }
 
 static int discard(struct invocation *call, struct error *err)

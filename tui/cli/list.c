@@ -32,18 +32,21 @@ static int list(struct invocation *call, struct error *err)
 {
 	scoped(session_list_free) struct session_list sessions = { 0 };
 	scoped_free char *only = NULL;
+	struct identity identity = { 0 };
 	size_t shown = 0;
 
 	if ((cli_flag(call, "workspace") &&
 	     !(only = place_workspace(cli_value(call, "workspace"), err))) ||
 	    session_list(&sessions, err) < 0)
 		return -1;
+	if (only)
+		identity = identity_of(only);
 	for (size_t i = 0; i < sessions.count; i++) {
 		const struct session *session = sessions.items[i];
 		scoped_buffer row = { 0 };
 		struct summary summary;
 
-		if (only && !text_equal(only, session->workspace))
+		if (only && !session_belongs_to(session, only, &identity))
 			continue;
 		summary = summary_of(session);
 		summary_add_row(&row, session, &summary);
@@ -56,7 +59,7 @@ static int list(struct invocation *call, struct error *err)
 	}
 	for (size_t i = 0; i < sessions.unreadable.count; i++)
 		say("%s", sessions.unreadable.items[i]);
-	if (!shown && !cli_flag(call, "json"))
+	if (!shown && !sessions.unreadable.count && !cli_flag(call, "json"))
 		say("there are no sessions; 'fumehood run' starts one");
 	return 0;
 }

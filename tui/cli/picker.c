@@ -11,11 +11,16 @@
 #define PROGRAM "/proc/self/exe"
 
 /* A fresh process, because a supervisor must be forked from one without threads. */
-static int become(struct strlist *argv, struct error *err)
+static int become(const struct strlist *argv, const char *workspace, struct error *err)
 {
-	free(argv->items[0]);
-	argv->items[0] = xstrdup("fumehood");
-	execv(PROGRAM, argv->items);
+	scoped_strlist words = { 0 };
+
+	strlist_add(&words, "fumehood");
+	if (workspace)
+		strlist_adopt(&words, xasprintf("--workspace=%s", workspace));
+	for (size_t i = 1; i < argv->count; i++)
+		strlist_add(&words, argv->items[i]);
+	execv(PROGRAM, words.items);
 	return error_errno(err, "start fumehood again");
 }
 
@@ -27,19 +32,18 @@ static int offer(const struct settings *settings, const char *workspace, bool is
 
 	for (;;) {
 		scoped_strlist argv = { 0 };
-		size_t command;
 		int status;
 
 		strlist_add(&argv, PROGRAM);
-		if (is_named)
-			strlist_adopt(&argv, xasprintf("--workspace=%s", workspace));
-		command = argv.count;
 		if (picker_run(settings, workspace, replayed, &argv, err) < 0)
 			return -1;
-		if (argv.count == command)
+		if (argv.count == 1)
 			return 0;
-		if (!text_equal(argv.items[command], command_replay.name))
-			return become(&argv, err);
+		/* With -s, it would say that the session's workspace has moved here. */
+		if (is_named && text_equal(argv.items[1], command_run.name))
+			return become(&argv, workspace, err);
+		if (!text_equal(argv.items[1], command_replay.name))
+			return become(&argv, NULL, err);
 		if ((status = process_call(argv.items, err)) != 0)
 			return status;
 		snprintf(replayed, sizeof(replayed), "%s", argv.items[argv.count - 1]);

@@ -15,7 +15,7 @@ static const struct cli_option options[] = {
 	{ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" },
 	{ "ask", 0, "MODE", "deny, allow or wait; by default deny if headless, else wait" },
 	{ "solo", 0, NULL, "turn the assistant's own prompts off, so that you are asked once" },
-	{ "rm", 0, NULL, "discard the session at its end" },
+	{ "rm", 0, NULL, "discard the session at its end; on a screen, ask if it has work" },
 	{ 0 },
 };
 
@@ -71,6 +71,7 @@ static int start(struct invocation *call, const char *workspace, const struct se
 		strlist_add(&launch.argv, account_shell());
 	if (earlier && fstatat(earlier->dir, JOURNAL_FILE, &journal, 0) == 0)
 		attendance.journal_from = journal.st_size;
+	attendance.is_new = !earlier;
 	if (!earlier)
 		upkeep_prune(attendance.settings.prune_after_days);
 	return launch_start(&launch, &attendance.wire, err) < 0 ? -1 : attend(&attendance, err);

@@ -1,13 +1,78 @@
+#include "core/base/hash.h"
 #include "core/review/export.h"
+#include "core/review/receipt.h"
 #include "core/session/client.h"
+#include "core/store/places.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
+
+static bool is_same_export(const json_t *a, const json_t *b)
+{
+	return field_is(a, "session", field_text(b, "session")) &&
+	       text_equal(field_text(a, "pack"), field_text(b, "pack")) &&
+	       field_number(a, "export") == field_number(b, "export");
+}
+
+/* Keeps the receipts of the exports that stand, in order. A recovered export may have filed two. */
+static int fold_receipt(void *standing, const json_t *receipt, struct error *err UNUSED)
+{
+	if (!field_number(receipt, "export"))
+		return 0;
+	for (size_t i = json_array_size(standing); i--;)
+		if (is_same_export(json_array_get(standing, i), receipt))
+			json_array_remove(standing, i);
+	if (field_is(receipt, "type", "apply"))
+		json_array_append_new(standing, json_deep_copy(receipt));
+	return 0;
+}
+
+static int open_exporter(struct session **out, const json_t *receipt, const char *workspace,
+			 struct error *err)
+{
+	const char *id = field_text(receipt, "session"), *pack = field_text(receipt, "pack");
+
+	if (hash_is_digest(pack) ? session_open_unpacked(out, pack, workspace, err) < 0
+				 : session_open(out, id, err) < 0) {
+		if (err->code != ENOENT)
+			return error_wrap(err, "open session %s, which made the last export", id);
+		return error_set(err,
+				 "the last export cannot be taken back, because its session %s has "
+				 "been discarded; to undo an earlier one, name its session with -s",
+				 id);
+	}
+	if (!text_equal((*out)->workspace, workspace))
+		return error_set(err,
+				 "the last export to this path was made by session %s, whose "
+				 "workspace is now %s; to undo another, name its session with -s",
+				 id, (*out)->workspace);
+	return 0;
+}
+
+/* The receipts know every export to the workspace, also those of packs and discarded sessions. */
+static int choose_session(const struct invocation *call, struct session **out, struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_json *standing = json_array();
+	size_t count;
+
+	if (cli_flag(call, "session"))
+		return cli_session(call, true, out, err);
+	if (!(workspace = place_workspace(cli_value(call, "workspace"), err)))
+		return -1;
+	if (receipts_read(workspace, fold_receipt, standing, err) < 0)
+		return error_hint(err, "name the session with -s");
+	if (!(count = json_array_size(standing)))
+		return cli_session(call, true, out, err);
+	return open_exporter(out, json_array_get(standing, count - 1), workspace, err) < 0
+		       ? -1
+		       : cli_use_session(call, true, *out, err);
+}
 
 static int undo(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
 	scoped_strlist paths = { 0 };
-	int result = cli_session(call, true, &session, err) < 0
+	int result = choose_session(call, &session, err) < 0
 			     ? -1
 			     : export_undo(session, client_record, &paths, err);
 
@@ -22,8 +87,9 @@ const struct subcommand command_undo = {
 	.name = "undo",
 	.usage = "",
 	.summary = "Take the last export back",
-	.details = "It changes nothing if you have edited one of its files since. Repeat it to go "
-		   "further.",
+	.details =
+		"Without -s, that is the workspace's last, whichever session made it. It changes\n"
+		"nothing if you have edited one of its files since. Repeat it to go further.",
 	.packs = PACKS_WITH_CLONE,
 	.run = undo,
 };

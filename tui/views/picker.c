@@ -201,18 +201,19 @@ static void ask_to_discard(struct entry *entry)
 	static const struct choice choices[] = { { 'y', "discard" }, { 'n', "keep" }, { 0 } };
 	struct dialog dialog = { "Discard this session?", .choices = choices, .chosen = on_discard,
 				 .owner = entry };
+	scoped_session *session = NULL;
+	scoped_strlist losses = { 0 };
+	struct error err;
 
+	if (session_open(&session, entry->session->id, &err) < 0) {
+		dialog_error(entry->picker->view.app, &err);
+		return;
+	}
+	upkeep_list_losses(session, &losses);
 	page_add(&dialog.page, LOOK_TEXT, "Session %s goes for good, with its journal.",
-		 entry->session->id);
-	if (!entry->known || entry->summary.changes < 0)
-		page_add(&dialog.page, LOOK_WARNING, "It may have changes that are not applied.");
-	else if (entry->summary.changes)
-		page_add(&dialog.page, LOOK_WARNING, "It has %ld changed file%s not applied.",
-			 entry->summary.changes,
-			 entry->summary.changes == 1 ? " that is" : "s that are");
-	if (entry->known && entry->summary.has_commits)
-		page_add(&dialog.page, LOOK_WARNING,
-			 "It has commits or branches that were made inside.");
+		 session->id);
+	for (size_t i = 0; i < losses.count; i++)
+		page_add(&dialog.page, LOOK_WARNING, "It has %s.", losses.items[i]);
 	dialog_open(entry->picker->view.app, &dialog);
 }
 

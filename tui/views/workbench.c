@@ -232,7 +232,7 @@ static void conclude(struct workbench *self)
 		app_say(app, LOOK_STRONG, "The session has ended, with exit status %jd.%s",
 			(intmax_t)field_number(self->board.assistant.attachment->end, "status"),
 			field_flag(self->board.assistant.attachment->end, "remove")
-				? " Unapplied work is discarded."
+				? " --rm asks before it drops work."
 				: "");
 	else
 		app_say(app, LOOK_DENIED,
@@ -361,9 +361,8 @@ int workbench_run(const struct workbench_start *start, json_t **end, struct erro
 	app_run(&app);
 	over = is_over(self);
 	*end = json_incref(self->board.assistant.attachment->end);
-	/* Losing the terminal in the middle of a review is no wish to discard. */
-	if (app.hung_up)
-		json_object_del(*end, "remove");
+	if (app.hung_up && *end)
+		field_set_flag(*end, "hung_up", true);
 	/* What a command said before a quick end would vanish with the screen. */
 	if (over && !self->reviewed)
 		last_words = terminal_last_text(&self->board.assistant,

@@ -16,7 +16,10 @@ struct workbench_start {
 };
 
 struct winsize workbench_pane_size(void); /* What a command gets in this terminal. */
-/* *end is the notice of the command's end, or NULL if the user left before it. */
+/*
+ * *end is the notice of the command's end, or NULL if the user left before it. Its `hung_up` is set
+ * if the terminal was lost.
+ */
 int workbench_run(const struct workbench_start *, json_t **end, struct error *);
 /* The review screen alone, with the session's prompts if it is running. */
 int workbench_review(const struct settings *, const struct session *, struct error *);
