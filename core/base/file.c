@@ -209,6 +209,20 @@ int file_set_nonblocking(int fd)
 	return flags < 0 ? -1 : fcntl(fd, F_SETFL, flags | O_NONBLOCK);
 }
 
+int file_sync(int dir, const char *path)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	return fd < 0 || (fsync(fd) < 0 && errno != EINVAL) ? -1 : 0;
+}
+
+int file_sync_system(int dir, const char *path)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	return fd < 0 ? -1 : syncfs(fd);
+}
+
 int file_list(int dir, const char *path, struct strlist *names)
 {
 	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_DIRECTORY, 0);

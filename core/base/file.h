@@ -42,6 +42,9 @@ int file_replace_with_mode(int dir, const char *name, const void *data, size_t l
 /* Appends in one piece, or cuts the file back to where it was. Appenders must take turns. */
 int file_append(int fd, const void *data, size_t length);
 int file_set_nonblocking(int fd);
+/* fsync of the file or directory at path. It succeeds where the file system has no such thing. */
+int file_sync(int dir, const char *path);
+int file_sync_system(int dir, const char *path); /* syncfs of the file system that holds path. */
 
 /* The sorted names in the folder at path, without "." and "..". */
 int file_list(int dir, const char *path, struct strlist *names);

@@ -12,6 +12,7 @@
 #include "core/base/table.h"
 #include "core/pack/libarchive.h"
 #include "core/pack/manifest.h"
+#include "core/store/blob.h"
 
 #define CHUNK_BYTES (64 << 10)
 /* An altered pack may be longer, and is still worth looking into. */
@@ -32,17 +33,30 @@ static const char *problem_of(struct archive *archive)
 	return text ? text : "it is damaged";
 }
 
+static int open_member(const struct archive_member *member, struct error *err)
+{
+	struct digest digest;
+	int fd;
+
+	if (manifest_names_blob(member->name, &digest))
+		return blob_open(member->dir, &digest, err);
+	fd = file_open_regular(member->dir, member->name);
+	return fd < 0 ? error_errno(err, "read %s", member->name) : fd;
+}
+
 static int add_member(struct archive *archive, const struct archive_member *member,
 		      struct error *err)
 {
-	scoped_fd int fd = file_open_regular(member->dir, member->name);
+	scoped_fd int fd = open_member(member, err);
 	struct archive_entry *entry;
 	char chunk[CHUNK_BYTES];
 	struct stat status;
 	ssize_t got = 0;
 	bool written;
 
-	if (fd < 0 || fstat(fd, &status) < 0 || !(entry = archive_entry_new()))
+	if (fd < 0)
+		return -1;
+	if (fstat(fd, &status) < 0 || !(entry = archive_entry_new()))
 		return error_errno(err, "read %s", member->name);
 	archive_entry_set_pathname(entry, member->name);
 	archive_entry_set_mode(entry, S_IFREG | 0600);

@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 
+/* A file in dir, or a blob of that directory if the name is a blob's. */
 struct archive_member {
 	int dir;
 	const char *name;

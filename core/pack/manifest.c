@@ -41,3 +41,11 @@ int manifest_check(const json_t *manifest, int64_t *bytes, struct error *err)
 	}
 	return 0;
 }
+
+bool manifest_names_blob(const char *name, struct digest *digest)
+{
+	if (!text_starts(name, PACK_BLOBS) || !hash_is_digest(name + strlen(PACK_BLOBS)))
+		return false;
+	memcpy(digest->hex, name + strlen(PACK_BLOBS), sizeof(digest->hex));
+	return true;
+}

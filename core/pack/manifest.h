@@ -21,5 +21,7 @@ extern const char
 
 /* Checks the format, the names and the limits, and adds up the sizes. */
 int manifest_check(const json_t *, int64_t *bytes, struct error *);
+/* Whether a member is a blob. If so, the digest gets the one in its name. */
+bool manifest_names_blob(const char *name, struct digest *);
 
 #endif

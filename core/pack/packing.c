@@ -107,9 +107,12 @@ static int gather_checkpoints(struct packing *packing, struct error *err)
 static int folder_of(const struct packing *packing, const char *name)
 {
 	const int folders[] = { packing->redacted, packing->made, packing->session->dir };
+	struct digest digest;
+	bool is_blob = manifest_names_blob(name, &digest);
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (faccessat(folders[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		if (is_blob ? blob_is_listed(folders[i], &digest)
+			    : faccessat(folders[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 			return folders[i];
 	return -1;
 }
@@ -183,15 +186,27 @@ int packing_redact(struct packing *packing, struct error *err)
 	return sift_all(packing, err);
 }
 
+/* Returns its size. */
+static off_t hash_member(int dir, const char *name, struct digest *digest, struct error *err)
+{
+	scoped_fd int fd = -1;
+	off_t size;
+
+	if (manifest_names_blob(name, digest))
+		return blob_copy(dir, digest, -1, err);
+	fd = file_open_regular(dir, name);
+	return fd < 0 || blob_stream(fd, -1, digest, &size) < 0 ? error_errno(err, "read %s", name)
+								: size;
+}
+
 static int list_member(const struct packing *packing, json_t *members, const char *name,
 		       struct error *err)
 {
-	scoped_fd int fd = file_open_regular(folder_of(packing, name), name);
 	struct digest digest;
-	off_t size;
+	off_t size = hash_member(folder_of(packing, name), name, &digest, err);
 
-	if (fd < 0 || blob_stream(fd, -1, &digest, &size) < 0)
-		return error_errno(err, "read %s", name);
+	if (size < 0)
+		return -1;
 	json_object_set_new(members, name,
 			    json_pack("{sI ss}", "size", (json_int_t)size, "sha256", digest.hex));
 	return 0;

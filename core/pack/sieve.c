@@ -80,6 +80,8 @@ int sieve_blob(struct sieve *sieve, int dir, const struct digest *digest, const 
 	scoped_buffer redacted = { 0 };
 	struct digest replacement;
 
+	if (fd < 0)
+		return error_wrap(err, "%s", path);
 	if (!data || data == MAP_FAILED)
 		return data ? error_errno(err, "read the saved copy of %s", path) : (int)size;
 	sweep_text(&sweep, sieve->scanner, data, (size_t)size);

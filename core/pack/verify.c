@@ -108,22 +108,19 @@ static void check_blob(struct verification *found, int dir, const struct file_st
 		       const char *path, struct table *seen)
 {
 	scoped_free char *name = NULL;
-	scoped_fd int fd = -1;
-	struct digest digest;
-	struct error unused;
-	off_t size;
+	struct error err;
 
 	if (!file_state_has_content(state) || !*state->digest.hex ||
 	    table_put(seen, state->digest.hex, seen))
 		return;
 	progress_report("checking saved files", found->blobs++, 0);
-	fd = blob_open(dir, &state->digest, &unused);
-	if (fd >= 0 && blob_stream(fd, -1, &digest, &size) == 0 &&
-	    text_equal(digest.hex, state->digest.hex))
+	if (blob_copy(dir, &state->digest, -1, &err) >= 0)
 		return;
 	name = xasprintf(PACK_BLOBS "%s", state->digest.hex);
 	fault(found, name, "%s, a saved copy of %s, %s", name, path,
-	      fd < 0 ? "is missing" : "was changed");
+	      err.code == ENOENT    ? "is missing"
+	      : err.code == EBADMSG ? "was changed"
+				    : "cannot be read");
 }
 
 static int check_blobs(struct verification *found, int dir, const struct checkpoints *checkpoints,

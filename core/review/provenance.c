@@ -92,8 +92,9 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 			return 0;
 		edits = (struct edits){ 0 };
 		text = &saved;
-		if ((fd = blob_open(overlay->session->dir, &step->after.digest, err)) < 0 ||
-		    text_read(&saved, fd, err) < 0 ||
+		if ((fd = blob_open(overlay->session->dir, &step->after.digest, err)) < 0)
+			return error_wrap(err, "%s", change->path);
+		if (text_read(&saved, fd, err) < 0 ||
 		    text_diff(&edits, &change->old.text, text, err) < 0)
 			return -1;
 		owned = edits.items;

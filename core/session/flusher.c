@@ -8,7 +8,6 @@
 #include "core/workspace/bases.h"
 
 #define DELAY_MS 1000
-#define SYNC_EACH_MAX 256 /* With more files, one sync of the file system is quicker. */
 
 struct flusher {
 	int dir;
@@ -20,38 +19,29 @@ struct flusher {
 
 struct batch {
 	int dir;
-	struct digest blobs[SYNC_EACH_MAX];
-	size_t count; /* It goes on past the array. */
+	struct digest *blobs;
+	size_t count;
 };
-
-static void sync_name(int dir, const char *name)
-{
-	scoped_fd int fd = file_open_beneath(dir, name, O_RDONLY, 0);
-
-	if (fd >= 0)
-		fsync(fd);
-}
 
 /* A failure here loses nothing yet, and recovery checks what really arrived. */
 static void sync_batch(void *context)
 {
-	static const char *const names[] = { BLOB_FOLDER,  BASES_LOG,		CHECKPOINTS_LOG,
-					     JOURNAL_FILE, SESSION_DESCRIPTION, "" };
+	static const char *const names[] = { BASES_LOG, CHECKPOINTS_LOG, JOURNAL_FILE,
+					     SESSION_DESCRIPTION, "" };
 	const struct batch *batch = context;
 	struct error ignored;
 
-	if (batch->count > SYNC_EACH_MAX) {
-		syncfs(batch->dir);
-		return;
-	}
-	for (size_t i = 0; i < batch->count; i++) {
-		scoped_fd int fd = blob_open(batch->dir, &batch->blobs[i], &ignored);
-
-		if (fd >= 0)
-			fsync(fd);
-	}
+	blob_sync(batch->dir, batch->blobs, batch->count, &ignored);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		sync_name(batch->dir, names[i]);
+		file_sync(batch->dir, names[i]);
+}
+
+static void free_batch(void *context)
+{
+	struct batch *batch = context;
+
+	free(batch->blobs);
+	free(batch);
 }
 
 static struct batch *new_batch(int dir)
@@ -66,7 +56,7 @@ static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct flusher *self = context;
 
-	workers_run(self->thread, sync_batch, free, self->due);
+	workers_run(self->thread, sync_batch, free_batch, self->due);
 	self->due = new_batch(self->dir);
 }
 
@@ -86,8 +76,8 @@ struct flusher *flusher_new(struct event_base *loop, int session_dir, struct err
 
 static void add_blob(struct batch *batch, const struct file_state *state)
 {
-	if (*state->digest.hex && batch->count++ < SYNC_EACH_MAX)
-		batch->blobs[batch->count - 1] = state->digest;
+	if (*state->digest.hex)
+		*array_push(batch->blobs, batch->count) = state->digest;
 }
 
 void flusher_add(struct flusher *self, const struct checkpoint_draft *draft)

@@ -4,7 +4,6 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
-#include "core/base/path.h"
 #include "core/journal/journal.h"
 #include "core/journal/recording.h"
 #include "core/pack/verify.h"
@@ -52,27 +51,11 @@ static void cut_at_hole(int dir, const char *name)
 	}
 }
 
-static void drop_damaged_blobs(int dir)
-{
-	scoped_strlist names = { 0 };
-
-	file_list(dir, BLOB_FOLDER, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *path = path_join(BLOB_FOLDER, names.items[i]);
-		scoped_fd int fd = file_open_regular(dir, path);
-		struct digest digest;
-		off_t size;
-
-		if (fd >= 0 && blob_stream(fd, -1, &digest, &size) == 0 &&
-		    !text_equal(digest.hex, names.items[i]))
-			unlinkat(dir, path, 0);
-	}
-}
-
+/* Once the damaged blobs have been dropped. */
 static bool is_lost(int dir, const struct file_state *state)
 {
 	return file_state_has_content(state) && *state->digest.hex &&
-	       !blob_exists(dir, &state->digest);
+	       !blob_is_listed(dir, &state->digest);
 }
 
 /* Returns how many checkpoints are whole, and drops those from the first that is not. */
@@ -130,7 +113,7 @@ static int mend(struct session *session, struct buffer *message, struct error *e
 
 	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
 		cut_at_hole(session->dir, logs[i]);
-	drop_damaged_blobs(session->dir);
+	blob_drop_damaged(session->dir);
 	if ((last = keep_whole_checkpoints(session, err)) < 0 ||
 	    forget_lost_bases(session->dir, err) < 0 || view_open(&rewriter, session, err) < 0 ||
 	    rewrite_rewind(&rewriter, last, &result, err) < 0)
@@ -147,7 +130,7 @@ static int mend(struct session *session, struct buffer *message, struct error *e
 			message,
 			"; 'fumehood rewind %jd' shows what the disk had, which may be damaged",
 			(intmax_t)result.way_back);
-	buffer_add_text(message, ". Its ignored files, files over 8 MiB, commits and home folder "
+	buffer_add_text(message, ". Its ignored files, files over 256 MiB, commits and home folder "
 				 "are in no checkpoint, and may be damaged");
 	strlist_free(&result.skipped);
 	return 0;

@@ -1,19 +1,33 @@
 #include "core/store/blob.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "core/base/file.h"
+#include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/base/text.h"
+#include "core/store/chunks.h"
 
-#define BLOB_PATH_MAX (sizeof(BLOB_FOLDER "/") + HASH_LENGTH)
-#define CHUNK_BYTES 65536
+#define READ_BYTES 65536
+#define PLAIN_MAX 16384		 /* Up to this size, sharing chunks would save next to nothing. */
+#define IN_MEMORY_MAX (32 << 20) /* A larger blob is put together in a temporary file. */
+#define SYNC_EACH_MAX 256	 /* With more files, one sync of the file system is quicker. */
+#define ROOT_SUFFIX ".root"
+#define BLOB_PATH_MAX (sizeof(BLOB_FOLDER "/" ROOT_SUFFIX) + HASH_LENGTH)
+#define PLAIN_PATH(digest) blob_path((char[BLOB_PATH_MAX]){ 0 }, digest, "")
+#define ROOT_PATH(digest) blob_path((char[BLOB_PATH_MAX]){ 0 }, digest, ROOT_SUFFIX)
+
+struct copier {
+	struct hasher *hasher;
+	int fd;
+};
 
 int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 {
 	struct hasher *hasher = hasher_new();
 	struct stat status;
-	char chunk[CHUNK_BYTES];
+	char bytes[READ_BYTES];
 	ssize_t length;
 
 	/* It stops at the size that the file had, since a writer could stay ahead for ever. */
@@ -21,10 +35,10 @@ int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 	*size = 0;
 	while (length >= 0 &&
 	       (length = TEMP_FAILURE_RETRY(
-			pread(fd, chunk, (size_t)MIN((off_t)sizeof(chunk), status.st_size - *size),
+			pread(fd, bytes, (size_t)MIN((off_t)sizeof(bytes), status.st_size - *size),
 			      *size))) > 0 &&
-	       (copy < 0 || file_write_all(copy, chunk, (size_t)length) == 0)) {
-		hasher_add(hasher, chunk, (size_t)length);
+	       (copy < 0 || file_write_all(copy, bytes, (size_t)length) == 0)) {
+		hasher_add(hasher, bytes, (size_t)length);
 		*size += length;
 		if (*size >= (1 << 20))
 			progress_report(copy < 0 ? "reading a large file, MiB"
@@ -35,109 +49,264 @@ int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 	return length ? -1 : 0;
 }
 
-static const char *blob_path(char out[BLOB_PATH_MAX], const struct digest *digest)
+static const char *blob_path(char out[BLOB_PATH_MAX], const struct digest *digest,
+			     const char *suffix)
 {
-	snprintf(out, BLOB_PATH_MAX, BLOB_FOLDER "/%s", digest->hex);
+	snprintf(out, BLOB_PATH_MAX, BLOB_FOLDER "/%s%s", digest->hex, suffix);
 	return out;
 }
 
-static int open_draft(int dir, char name[BLOB_PATH_MAX])
+static int store_failed(struct error *err)
 {
-	int fd;
-
-	snprintf(name, BLOB_PATH_MAX, BLOB_FOLDER "/draft-%d", gettid());
-	fd = file_open_beneath(dir, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	if (fd < 0 && errno == ENOENT && (mkdirat(dir, BLOB_FOLDER, 0700) == 0 || errno == EEXIST))
-		fd = file_open_beneath(dir, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	return fd;
-}
-
-static int publish(int dir, int *fd, bool written, const char *draft, const struct digest *digest,
-		   struct error *err)
-{
-	char path[BLOB_PATH_MAX];
-
-	if (written && close(take_fd(fd)) == 0 &&
-	    renameat(dir, draft, dir, blob_path(path, digest)) == 0)
-		return 0;
-	error_errno(err, "save a copy in the session folder");
-	unlinkat(dir, draft, 0);
-	return -1;
-}
-
-static int store_stream(int dir, int source, struct digest *digest, off_t *size, struct error *err)
-{
-	char draft[BLOB_PATH_MAX];
-	scoped_fd int fd = open_draft(dir, draft);
-	bool written = fd >= 0 && blob_stream(source, fd, digest, size) == 0;
-
-	return publish(dir, &fd, written, draft, digest, err);
-}
-
-int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struct error *err)
-{
-	char chunk[CHUNK_BYTES];
-	struct stat status;
-
-	if (fstat(source, &status) < 0 || status.st_size > CHUNK_BYTES ||
-	    pread(source, chunk, (size_t)status.st_size, 0) != status.st_size)
-		return store_stream(dir, source, digest, size, err);
-	*size = status.st_size;
-	return blob_store(dir, chunk, (size_t)*size, digest, err);
+	return error_errno(err, "save a copy in the session folder");
 }
 
 static bool holds(int dir, const char *path, const void *data, size_t length)
 {
 	scoped_fd int fd = file_open_regular(dir, path);
-	char found[CHUNK_BYTES + 1];
+	char found[PLAIN_MAX + 1];
 
 	return fd >= 0 && read(fd, found, sizeof(found)) == (ssize_t)length &&
 	       (!length || memcmp(found, data, length) == 0);
 }
 
-/* A draft and its rename cost twice as much. blob_exists sees through what a kill leaves. */
-static bool store_in_place(int dir, const void *data, size_t length, const struct digest *digest)
+/* A draft and its rename cost twice as much. Readers see through what a kill leaves. */
+static bool store_in_place(int dir, const char *path, const void *data, size_t length)
 {
-	char path[BLOB_PATH_MAX];
-	scoped_fd int fd =
-		file_open_beneath(dir, blob_path(path, digest), O_WRONLY | O_CREAT | O_EXCL, 0600);
+	scoped_fd int fd = file_open_beneath(dir, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
 
+	if (fd < 0 && errno == ENOENT && (mkdirat(dir, BLOB_FOLDER, 0700) == 0 || errno == EEXIST))
+		fd = file_open_beneath(dir, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	/* Renaming over an equal copy would have ext4 write the new one out at once. */
 	if (fd < 0)
 		return errno == EEXIST && holds(dir, path, data, length);
 	return file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0;
 }
 
-int blob_store(int dir, const void *data, size_t length, struct digest *digest, struct error *err)
+static int replace(int dir, const char *path, const void *data, size_t length, struct error *err)
 {
-	char draft[BLOB_PATH_MAX];
-	scoped_fd int fd = -1;
-
-	*digest = hash_bytes(data, length);
-	if (length <= CHUNK_BYTES && store_in_place(dir, data, length, digest))
+	if (file_replace(dir, path, data, length, err) == 0)
 		return 0;
-	fd = open_draft(dir, draft);
-	return publish(dir, &fd, fd >= 0 && file_write_all(fd, data, length) == 0, draft, digest,
-		       err);
+	errno = err->code;
+	return store_failed(err);
 }
 
-bool blob_exists(int dir, const struct digest *digest)
+static bool has_file(int dir, const char *path)
 {
-	char path[BLOB_PATH_MAX];
-	scoped_fd int fd = file_open_regular(dir, blob_path(path, digest));
-	struct digest found;
+	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static int store_chunked(int dir, const struct chunk_source *source, struct digest *digest,
+			 off_t *size, struct error *err)
+{
+	scoped_fd int blobs = file_make_dirs(dir, BLOB_FOLDER, 0700);
+	scoped_buffer root = { 0 };
+	bool has_plain;
+
+	if (blobs < 0 || chunks_write(blobs, source, &root, digest, size) < 0)
+		return store_failed(err);
+	has_plain = has_file(dir, PLAIN_PATH(digest));
+	if (!has_plain && store_in_place(dir, ROOT_PATH(digest), root.data, root.length))
+		return 0;
+	/* A whole blob stays as it is, since it may be on the disk when the new chunks are not. */
+	if (blob_exists(dir, digest))
+		return 0;
+	if (replace(dir, ROOT_PATH(digest), root.data, root.length, err) < 0)
+		return -1;
+	return has_plain && unlinkat(dir, PLAIN_PATH(digest), 0) < 0 && errno != ENOENT
+		       ? store_failed(err)
+		       : 0;
+}
+
+int blob_store(int dir, const void *data, size_t length, struct digest *digest, struct error *err)
+{
+	off_t size;
+
+	if (length > PLAIN_MAX)
+		return store_chunked(dir, &(struct chunk_source){ data, -1, (off_t)length }, digest,
+				     &size, err);
+	*digest = hash_bytes(data, length);
+	return store_in_place(dir, PLAIN_PATH(digest), data, length)
+		       ? 0
+		       : replace(dir, PLAIN_PATH(digest), data, length, err);
+}
+
+int blob_store_fd(int dir, int source, struct digest *digest, off_t *size, struct error *err)
+{
+	char bytes[PLAIN_MAX];
 	struct stat status;
 
-	return fd >= 0 && fstat(fd, &status) == 0 &&
-	       (status.st_size >= CHUNK_BYTES ||
-		(blob_stream(fd, -1, &found, &status.st_size) == 0 &&
-		 text_equal(found.hex, digest->hex)));
+	if (fstat(source, &status) < 0)
+		return store_failed(err);
+	if (status.st_size > PLAIN_MAX ||
+	    pread(source, bytes, (size_t)status.st_size, 0) != status.st_size)
+		return store_chunked(dir, &(struct chunk_source){ NULL, source, status.st_size },
+				     digest, size, err);
+	*size = status.st_size;
+	return blob_store(dir, bytes, (size_t)*size, digest, err);
+}
+
+static int read_failed(const struct digest *digest, struct error *err)
+{
+	int code = errno;
+
+	if (code != ENOENT && code != EBADMSG)
+		return error_errno(err, "copy from " BLOB_FOLDER "/%s", digest->hex);
+	error_describe(err, code, "the saved copy " BLOB_FOLDER "/%s is %s", digest->hex,
+		       code == ENOENT ? "missing" : "damaged");
+	return -1;
+}
+
+static int check_digest(const struct digest *found, const struct digest *digest)
+{
+	if (text_equal(found->hex, digest->hex))
+		return 0;
+	errno = EBADMSG;
+	return -1;
+}
+
+static off_t copy_plain(int fd, const struct digest *digest, int copy)
+{
+	struct digest found;
+	off_t size;
+
+	return blob_stream(fd, copy, &found, &size) < 0 || check_digest(&found, digest) < 0 ? -1
+											    : size;
+}
+
+static int read_root(int dir, const struct digest *digest, struct buffer *root)
+{
+	scoped_fd int fd = file_open_regular(dir, ROOT_PATH(digest));
+
+	if (fd >= 0 && file_read_all(fd, root, CHUNKS_ROOT_MAX) == 0)
+		return 0;
+	errno = errno == EFBIG ? EBADMSG : errno;
+	return -1;
+}
+
+static int copy_bytes(void *context, const void *data, size_t length)
+{
+	const struct copier *copier = context;
+
+	hasher_add(copier->hasher, data, length);
+	return copier->fd < 0 ? 0 : file_write_all(copier->fd, data, length);
+}
+
+static off_t copy_chunked(int dir, const struct buffer *root, const struct digest *digest, int copy)
+{
+	scoped_fd int blobs = file_open_beneath(dir, BLOB_FOLDER, O_PATH | O_DIRECTORY, 0);
+	struct copier copier = { hasher_new(), copy };
+	int result = blobs < 0 ? -1 : chunks_read(blobs, root, copy_bytes, &copier);
+	const struct digest found = hasher_finish(copier.hasher);
+
+	return result < 0 || check_digest(&found, digest) < 0 ? -1 : chunks_size(root);
+}
+
+off_t blob_copy(int dir, const struct digest *digest, int copy, struct error *err)
+{
+	scoped_fd int plain = file_open_regular(dir, PLAIN_PATH(digest));
+	scoped_buffer root = { 0 };
+	off_t size = -1;
+
+	if (plain >= 0)
+		size = copy_plain(plain, digest, copy);
+	else if (errno == ENOENT && read_root(dir, digest, &root) == 0)
+		size = copy_chunked(dir, &root, digest, copy);
+	return size < 0 ? read_failed(digest, err) : size;
+}
+
+static int open_temporary(int dir, off_t size)
+{
+	int fd = size > IN_MEMORY_MAX ? openat(dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
+
+	return fd >= 0 ? fd : memfd_create("blob", MFD_CLOEXEC);
 }
 
 int blob_open(int dir, const struct digest *digest, struct error *err)
 {
-	char path[BLOB_PATH_MAX];
-	int fd = file_open_regular(dir, blob_path(path, digest));
+	scoped_fd int fd = file_open_regular(dir, PLAIN_PATH(digest));
+	scoped_buffer root = { 0 };
 
-	return fd < 0 ? error_errno(err, "open the saved copy %s", path) : fd;
+	if (fd >= 0)
+		return copy_plain(fd, digest, -1) < 0 ? read_failed(digest, err) : take_fd(&fd);
+	if (errno != ENOENT || read_root(dir, digest, &root) < 0 ||
+	    (fd = open_temporary(dir, chunks_size(&root))) < 0 ||
+	    copy_chunked(dir, &root, digest, fd) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return read_failed(digest, err);
+	return take_fd(&fd);
+}
+
+bool blob_exists(int dir, const struct digest *digest)
+{
+	struct error unused;
+
+	return blob_copy(dir, digest, -1, &unused) >= 0;
+}
+
+bool blob_is_listed(int dir, const struct digest *digest)
+{
+	return has_file(dir, PLAIN_PATH(digest)) || has_file(dir, ROOT_PATH(digest));
+}
+
+/* Returns whether the file is there, and notes a failure in *code. */
+static bool sync_if_present(int dir, const char *path, int *code)
+{
+	if (file_sync(dir, path) == 0)
+		return true;
+	if (errno != ENOENT)
+		*code = errno;
+	return errno != ENOENT;
+}
+
+static int sync_each(int dir, const struct digest *digests, size_t count)
+{
+	bool has_chunks = false;
+	int code = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!sync_if_present(dir, PLAIN_PATH(&digests[i]), &code))
+			has_chunks |= sync_if_present(dir, ROOT_PATH(&digests[i]), &code);
+	if (has_chunks)
+		sync_if_present(dir, BLOB_FOLDER "/" CHUNKS_FILE, &code);
+	sync_if_present(dir, BLOB_FOLDER, &code);
+	sync_if_present(dir, "", &code);
+	errno = code;
+	return code ? -1 : 0;
+}
+
+int blob_sync(int dir, const struct digest *digests, size_t count, struct error *err)
+{
+	return (count > SYNC_EACH_MAX ? file_sync_system(dir, "")
+				      : sync_each(dir, digests, count)) < 0
+		       ? error_errno(err, "sync the session's saved copies")
+		       : 0;
+}
+
+/* A failure to read says nothing about the blob. */
+static bool is_damaged(int dir, const char *name)
+{
+	struct digest digest = { 0 };
+	struct error err;
+
+	if (text_equal(name, CHUNKS_FILE) || text_equal(name, CHUNKS_INDEX_FILE))
+		return false;
+	snprintf(digest.hex, sizeof(digest.hex), "%s", name);
+	if (!hash_is_digest(digest.hex) ||
+	    (name[HASH_LENGTH] && !text_equal(name + HASH_LENGTH, ROOT_SUFFIX)))
+		return true;
+	return blob_copy(dir, &digest, -1, &err) < 0 && err.code == EBADMSG;
+}
+
+/* A plain file sorts before a root of the same digest, which it hides until it is removed. */
+void blob_drop_damaged(int dir)
+{
+	scoped_strlist names = { 0 };
+
+	file_list(dir, BLOB_FOLDER, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *path = path_join(BLOB_FOLDER, names.items[i]);
+
+		if (is_damaged(dir, names.items[i]))
+			unlinkat(dir, path, 0);
+	}
 }

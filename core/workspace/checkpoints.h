@@ -10,7 +10,7 @@
 #include "core/workspace/file_state.h"
 
 #define CHECKPOINTS_LOG "checkpoints.jsonl"
-#define CHECKPOINT_FILE_MAX (8 << 20) /* Of a larger file, only the size and times are kept. */
+#define CHECKPOINT_FILE_MAX (256 << 20) /* Of a larger file, only size and times are kept. */
 
 /* An outermost command, or else the shell or assistant that wrote. seq is 0 for the user. */
 struct author {

@@ -94,40 +94,40 @@ static int move_to_free_name(int from_dir, const char *from, int to_dir, const c
 	return -1;
 }
 
-static int stage_link(int blob, int staging, const char *slot)
+static int stage_symlink(const struct transaction *transaction, int staging, size_t index,
+			 struct error *err)
 {
+	const struct step *step = transaction->steps[index];
+	scoped_fd int blob = blob_open(transaction->session_dir, &step->after.digest, err);
 	scoped_buffer target = { 0 };
 
-	return file_read_all(blob, &target, PATH_MAX) < 0
-		       ? -1
-		       : symlinkat(buffer_text(&target), staging, slot);
+	if (blob < 0)
+		return error_wrap(err, "%s", step->path);
+	if (file_read_all(blob, &target, PATH_MAX) < 0 ||
+	    symlinkat(buffer_text(&target), staging, NEW_SLOT(index)) < 0)
+		return error_errno(err, "write %s", step->path);
+	return 0;
 }
 
 static int stage(const struct transaction *transaction, int staging, size_t index,
 		 struct error *err)
 {
 	const struct step *step = transaction->steps[index];
-	scoped_fd int blob = blob_open(transaction->session_dir, &step->after.digest, err);
 	scoped_fd int fd = -1;
-	struct digest written;
-	off_t size;
 
-	if (blob < 0)
-		return -1;
 	if (step->after.kind == KIND_SYMLINK)
-		return stage_link(blob, staging, NEW_SLOT(index)) < 0
-			       ? error_errno(err, "write %s", step->path)
-			       : 0;
+		return stage_symlink(transaction, staging, index, err);
 	fd = file_open_beneath(staging, NEW_SLOT(index), O_WRONLY | O_CREAT | O_EXCL, 0600);
-	if (fd < 0 || blob_stream(blob, fd, &written, &size) < 0 ||
-	    fchmod(fd, step->after.mode & 0777) < 0 ||
+	if (fd < 0)
+		return error_errno(err, "write %s", step->path);
+	if (blob_copy(transaction->session_dir, &step->after.digest, fd, err) < 0)
+		return error_wrap(err, "write %s", step->path);
+	if (fchmod(fd, step->after.mode & 0777) < 0 ||
 	    ((transaction->count <= SYNC_EACH_MAX ||
 	      mount_of(staging, "") != mount_of(transaction->root, "")) &&
 	     fsync(fd) < 0) ||
 	    close(take_fd(&fd)) < 0)
 		return error_errno(err, "write %s", step->path);
-	if (!text_equal(written.hex, step->after.digest.hex))
-		return error_set(err, "the session's saved copy of %s is damaged", step->path);
 	return 0;
 }
 

@@ -6,13 +6,13 @@ from tests.harness import until
 
 def test_each_command_that_changes_something_gets_one(box):
     box.commit({"Makefile": "all:\n\ttouch x\n\ttouch y\n", ".gitignore": "*.log\n"})
-    box.sh("sed -i s/one/two/ a.txt; ls; make -s; seq 3 >n; touch a.log; truncate -s 9M big")
+    box.sh("sed -i s/one/two/ a.txt; ls; make -s; seq 3 >n; touch a.log; truncate -s 257M big")
     found = box.json("checkpoints")
     assert [(c["command"], c["paths"]) for c in found] == [
         ("sed -i s/one/two/ a.txt", ["a.txt"]),
         ("make -s", ["x", "y"]),
         ("seq 3", ["n"]),
-        ("truncate -s 9M big", []),
+        ("truncate -s 257M big", []),
     ]
     assert (found[-1]["too_large"], found[-1]["ignored"]) == (["big"], 1)
     assert "too large" in box("checkpoints").stdout and "ignored" in box("checkpoints").stdout

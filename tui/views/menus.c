@@ -23,7 +23,7 @@ static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line U
 		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT,
 			"Rewound %zu file%s in the jail%s. Checkpoint %jd takes that back.",
 			result.changed, plural(result.changed),
-			result.skipped.count ? ", but none over 8 MiB" : "",
+			result.skipped.count ? ", but none over 256 MiB" : "",
 			(intmax_t)result.way_back);
 	strlist_free(&result.skipped);
 	model_survey_now(model);

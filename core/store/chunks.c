@@ -1,0 +1,356 @@
+#include "core/store/chunks.h"
+
+#include <endian.h>
+#include <pthread.h>
+#include <sys/statvfs.h>
+
+#include "core/base/file.h"
+#include "core/base/progress.h"
+#include "core/store/chunk_index.h"
+
+#define CHUNK_MIN 1024
+#define CHUNK_MAX 16384
+#define BOUNDARY_BITS 12 /* Past CHUNK_MIN, one position in 4,096 ends a chunk. */
+#define ROLLING_BYTES 64 /* How many bytes the rolling hash depends on. */
+#define WINDOW_BYTES (256 << 10)
+#define LENGTH_BITS 16
+#define DEPTH_MAX 8
+#define ROOT_MAGIC "fhchunk1"
+
+/*
+ * A root is this header and a list. A list has 64 bits for each chunk: its offset above
+ * LENGTH_BITS of length. All numbers are little-endian.
+ */
+struct root_header {
+	char magic[8];
+	uint64_t size;
+	uint64_t depth; /* How many more lists lie between the root's and the content. */
+};
+
+struct chunk {
+	off_t offset; /* In the chunk file, or among the new bytes if it is new. */
+	size_t length;
+	uint64_t hash;
+	bool is_new;
+};
+
+struct writer {
+	int file, index;
+	bool only_counts; /* It adds up new_bytes, and writes nothing. */
+	uint64_t new_bytes;
+	unsigned int top_level;
+	char window[WINDOW_BYTES], unwritten[WINDOW_BYTES];
+	struct chunk chunks[WINDOW_BYTES / CHUNK_MIN + 1];
+};
+
+static uint64_t gear[256];
+
+static int fail_with(int code)
+{
+	errno = code;
+	return -1;
+}
+
+static void fill_gear(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(gear); i++)
+		gear[i] = chunk_index_hash(&(unsigned char){ (unsigned char)i }, 1);
+}
+
+/* The length of the chunk that starts at data, by a gear hash. */
+static size_t chunk_length(const char *data, size_t available)
+{
+	size_t limit = MIN(available, CHUNK_MAX);
+	uint64_t hash = 0;
+
+	for (size_t at = CHUNK_MIN - ROLLING_BYTES; at < limit; at++) {
+		hash = (hash << 1) + gear[(unsigned char)data[at]];
+		if (!(hash >> (64 - BOUNDARY_BITS)) && at >= CHUNK_MIN)
+			return at + 1;
+	}
+	return limit;
+}
+
+/* Returns how much it read, which is less than `length` only at the end of the file. */
+static ssize_t read_fully(int fd, char *out, size_t length, off_t offset)
+{
+	size_t done = 0;
+
+	while (done < length) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(fd, out + done, length - done, offset + (off_t)done));
+
+		if (got < 0)
+			return -1;
+		if (!got)
+			break;
+		done += (size_t)got;
+	}
+	return (ssize_t)done;
+}
+
+static ssize_t read_source(const struct chunk_source *source, char *out, size_t room, off_t offset)
+{
+	size_t length = (size_t)MIN((off_t)room, source->size - offset);
+
+	if (!source->data)
+		return read_fully(source->fd, out, length, offset);
+	memcpy(out, source->data + offset, length);
+	return (ssize_t)length;
+}
+
+static off_t find_stored(const struct writer *self, const char *data, const struct chunk *chunk)
+{
+	char stored[CHUNK_MAX];
+
+	for (unsigned int level = self->top_level + 1; level--;) {
+		off_t offset = chunk_index_find(self->index, level, chunk->hash);
+
+		if (offset >= 0 &&
+		    pread(self->file, stored, chunk->length, offset) == (ssize_t)chunk->length &&
+		    memcmp(stored, data, chunk->length) == 0)
+			return offset;
+	}
+	return -1;
+}
+
+/* Returns where the bytes went. Only a single write is sure to stay in one piece. */
+static off_t append(struct writer *self, size_t length)
+{
+	ssize_t written = TEMP_FAILURE_RETRY(write(self->file, self->unwritten, length));
+	off_t end = written < 0 ? -1 : lseek(self->file, 0, SEEK_CUR);
+
+	if (end < 0)
+		return -1;
+	if ((size_t)written < length || end >> CHUNK_OFFSET_BITS)
+		return fail_with(ENOSPC);
+	self->top_level = chunk_index_level(end);
+	return end - written;
+}
+
+static int store_chunks(struct writer *self, size_t count, size_t new_bytes, struct buffer *list)
+{
+	off_t start = new_bytes ? append(self, new_bytes) : 0;
+
+	if (start < 0)
+		return -1;
+	for (const struct chunk *chunk = self->chunks; chunk < self->chunks + count; chunk++) {
+		off_t offset = chunk->offset + (chunk->is_new ? start : 0);
+		const uint64_t entry = htole64((uint64_t)offset << LENGTH_BITS | chunk->length);
+
+		if (chunk->is_new && chunk_index_add(self->index, chunk->hash, offset) < 0)
+			return -1;
+		buffer_add(list, &entry, sizeof(entry));
+	}
+	return 0;
+}
+
+/* Returns how many bytes it used. The rest may belong to a chunk that ends in the next window. */
+static ssize_t write_window(struct writer *self, size_t length, bool is_last, struct buffer *list)
+{
+	size_t used = 0, count = 0, new_bytes = 0;
+
+	while (is_last ? used < length : length - used >= CHUNK_MAX) {
+		const char *data = self->window + used;
+		struct chunk *chunk = &self->chunks[count++];
+
+		chunk->length = chunk_length(data, length - used);
+		chunk->hash = chunk_index_hash(data, chunk->length);
+		chunk->offset = find_stored(self, data, chunk);
+		chunk->is_new = chunk->offset < 0;
+		used += chunk->length;
+		if (!chunk->is_new)
+			continue;
+		chunk->offset = (off_t)new_bytes;
+		memcpy(self->unwritten + new_bytes, data, chunk->length);
+		new_bytes += chunk->length;
+	}
+	self->new_bytes += new_bytes;
+	return self->only_counts || store_chunks(self, count, new_bytes, list) == 0 ? (ssize_t)used
+										    : -1;
+}
+
+/* Returns how many bytes the source had. hasher may be NULL. */
+static off_t write_source(struct writer *self, const struct chunk_source *source,
+			  struct hasher *hasher, struct buffer *list)
+{
+	size_t held = 0;
+	off_t size = 0;
+
+	for (bool is_last = false; !is_last;) {
+		ssize_t got = read_source(source, self->window + held, WINDOW_BYTES - held, size);
+		ssize_t used;
+
+		if (got < 0)
+			return -1;
+		if (hasher)
+			hasher_add(hasher, self->window + held, (size_t)got);
+		size += got;
+		held += (size_t)got;
+		is_last = held < WINDOW_BYTES;
+		if ((used = write_window(self, held, is_last, list)) < 0)
+			return -1;
+		held -= (size_t)used;
+		memmove(self->window, self->window + used, held);
+		if (size >= (1 << 20))
+			progress_report("copying a large file, MiB", (uint64_t)size >> 20,
+					(uint64_t)source->size >> 20);
+	}
+	return size;
+}
+
+/* Chunks cannot be taken back, so a content that does not fit must not fill the disk first. */
+static int check_space(struct writer *self, const struct chunk_source *source)
+{
+	struct statvfs disk;
+	uint64_t available;
+
+	if (fstatvfs(self->file, &disk) < 0 || !disk.f_blocks)
+		return 0;
+	available = (uint64_t)disk.f_bavail * disk.f_frsize;
+	if ((uint64_t)source->size <= available)
+		return 0;
+	self->only_counts = true;
+	if (write_source(self, source, NULL, NULL) < 0)
+		return -1;
+	self->only_counts = false;
+	return self->new_bytes > available ? fail_with(ENOSPC) : 0;
+}
+
+static int write_root(struct writer *self, struct buffer *list, off_t size, struct buffer *root)
+{
+	struct root_header header = { .size = htole64((uint64_t)size) };
+	uint64_t depth = 0;
+
+	for (; list->length > CHUNKS_ROOT_MAX - sizeof(header); depth++) {
+		const struct chunk_source source = { list->data, -1, (off_t)list->length };
+		scoped_buffer above = { 0 };
+
+		if (write_source(self, &source, NULL, &above) < 0)
+			return -1;
+		buffer_truncate(list, 0);
+		buffer_add(list, above.data, above.length);
+	}
+	memcpy(header.magic, ROOT_MAGIC, sizeof(header.magic));
+	header.depth = htole64(depth);
+	buffer_add(root, &header, sizeof(header));
+	buffer_add(root, buffer_text(list), list->length);
+	return 0;
+}
+
+int chunks_write(int dir, const struct chunk_source *source, struct buffer *root,
+		 struct digest *digest, off_t *size)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	scoped_fd int file = file_open_beneath(dir, CHUNKS_FILE, O_RDWR | O_CREAT | O_APPEND, 0600);
+	scoped_fd int index =
+		file < 0 ? -1 : file_open_beneath(dir, CHUNKS_INDEX_FILE, O_RDWR | O_CREAT, 0600);
+	scoped_free struct writer *self = xrealloc(NULL, 1, sizeof(*self));
+	scoped_buffer list = { 0 };
+	struct hasher *hasher;
+
+	if (index < 0)
+		return -1;
+	pthread_once(&once, fill_gear);
+	self->file = file;
+	self->index = index;
+	self->only_counts = false;
+	self->new_bytes = 0;
+	self->top_level = chunk_index_level(lseek(file, 0, SEEK_END));
+	if (check_space(self, source) < 0)
+		return -1;
+	hasher = hasher_new();
+	*size = write_source(self, source, hasher, &list);
+	*digest = hasher_finish(hasher);
+	return *size < 0 ? -1 : write_root(self, &list, *size, root);
+}
+
+static int read_header(struct root_header *header, const struct buffer *root)
+{
+	if (root->length < sizeof(*header))
+		return fail_with(EBADMSG);
+	memcpy(header, root->data, sizeof(*header));
+	header->size = le64toh(header->size);
+	header->depth = le64toh(header->depth);
+	if (memcmp(header->magic, ROOT_MAGIC, sizeof(header->magic)) != 0 ||
+	    header->size > INT64_MAX || header->depth > DEPTH_MAX)
+		return fail_with(EBADMSG);
+	return 0;
+}
+
+off_t chunks_size(const struct buffer *root)
+{
+	struct root_header header;
+
+	return read_header(&header, root) < 0 ? -1 : (off_t)header.size;
+}
+
+static struct chunk chunk_at(const struct buffer *list, size_t position)
+{
+	uint64_t entry;
+
+	memcpy(&entry, list->data + position * sizeof(entry), sizeof(entry));
+	entry = le64toh(entry);
+	return (struct chunk){ .offset = (off_t)(entry >> LENGTH_BITS),
+			       .length = entry & ((1U << LENGTH_BITS) - 1) };
+}
+
+/* Returns how many bytes the list stands for, which may be at most `limit`. */
+static off_t read_list(int file, const struct buffer *list, uint64_t limit, chunk_sink_fn *sink,
+		       void *context)
+{
+	scoped_free char *bytes = xrealloc(NULL, 1, WINDOW_BYTES);
+	size_t count = list->length / sizeof(uint64_t);
+	uint64_t total = 0;
+
+	if (list->length % sizeof(uint64_t))
+		return fail_with(EBADMSG);
+	for (size_t i = 0; i < count;) {
+		struct chunk run = chunk_at(list, i++);
+		ssize_t got;
+
+		/* Neighbours in the file are read at once. */
+		while (i < count && chunk_at(list, i).offset == run.offset + (off_t)run.length &&
+		       run.length + chunk_at(list, i).length <= WINDOW_BYTES)
+			run.length += chunk_at(list, i++).length;
+		if ((got = read_fully(file, bytes, run.length, run.offset)) < 0)
+			return -1;
+		total += run.length;
+		if (!got || (size_t)got < run.length || total > limit)
+			return fail_with(EBADMSG);
+		if (sink(context, bytes, run.length) < 0)
+			return -1;
+	}
+	return (off_t)total;
+}
+
+static int add_to_buffer(void *buffer, const void *data, size_t length)
+{
+	buffer_add(buffer, data, length);
+	return 0;
+}
+
+int chunks_read(int dir, const struct buffer *root, chunk_sink_fn *sink, void *context)
+{
+	scoped_fd int file = file_open_regular(dir, CHUNKS_FILE);
+	scoped_buffer list = { 0 };
+	struct root_header header;
+	off_t size;
+
+	if (file < 0)
+		return errno == ENOENT ? fail_with(EBADMSG) : -1;
+	if (read_header(&header, root) < 0)
+		return -1;
+	buffer_add(&list, root->data + sizeof(header), root->length - sizeof(header));
+	while (header.depth--) {
+		scoped_buffer above = list;
+
+		list = (struct buffer){ 0 };
+		if (read_list(file, &above, (header.size / CHUNK_MIN + 1) * sizeof(uint64_t),
+			      add_to_buffer, &list) < 0)
+			return -1;
+	}
+	if ((size = read_list(file, &list, header.size, sink, context)) < 0)
+		return -1;
+	return (uint64_t)size == header.size ? 0 : fail_with(EBADMSG);
+}

@@ -1,0 +1,40 @@
+/*
+ * Large contents, as chunks that they share. The bytes decide where a chunk ends, so an edit
+ * changes only the chunks around it. A content's list of chunks is stored as chunks in its turn,
+ * until what is left, the root, fits in one block.
+ *
+ * All chunks are in one file, which is only appended to. So writers need no lock, and a kill leaves
+ * nothing but unused bytes. Failures set errno.
+ */
+#ifndef CORE_STORE_CHUNKS_H
+#define CORE_STORE_CHUNKS_H
+
+#include <sys/types.h>
+
+#include "core/base/buffer.h"
+#include "core/base/hash.h"
+
+#define CHUNKS_FILE "chunks"
+#define CHUNKS_INDEX_FILE "chunks.index"
+#define CHUNKS_ROOT_MAX 4096
+
+/* The first `size` bytes at data, or of fd if data is NULL. A file may turn out to be shorter. */
+struct chunk_source {
+	const char *data;
+	int fd;
+	off_t size;
+};
+
+typedef int chunk_sink_fn(void *context, const void *data, size_t length);
+
+/* Adds the chunks that dir lacks. The root, digest and size are those of the bytes it read. */
+int chunks_write(int dir, const struct chunk_source *, struct buffer *root, struct digest *,
+		 off_t *size);
+off_t chunks_size(const struct buffer *root); /* Of the content, or -1. */
+/*
+ * Passes a root's content to the sink, in order. It fails with EBADMSG at a list that is damaged or
+ * a chunk that is missing. Only the content's digest shows whether a chunk is damaged.
+ */
+int chunks_read(int dir, const struct buffer *root, chunk_sink_fn *, void *context);
+
+#endif
