@@ -48,6 +48,8 @@ static void add_path(json_t *logs[2], const char *path, const struct change *cha
 	field_set_text(record, "path", path);
 	if (change->guessed)
 		field_set_flag(record, "guessed", true);
+	if (path == change->path ? change->path_is_ignored : change->other_path_is_ignored)
+		field_set_flag(record, "ignored", true);
 	json_array_append_new(logs[0], base_to_json(path, &base));
 	json_array_append_new(logs[1], record);
 }

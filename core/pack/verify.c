@@ -177,7 +177,8 @@ static void check_files(struct verification *found, const struct session *sessio
 		return;
 	}
 	for (size_t i = 0; i < review->count; i++)
-		if (!review->changes[i].ignored && !review->changes[i].guessed &&
+		if (!review->changes[i].ignored && !review->changes[i].path_is_ignored &&
+		    !review->changes[i].guessed &&
 		    !table_has(&checkpoints->latest, review->changes[i].path))
 			compare(found, &review->overlay, checkpoints, review->changes[i].path);
 	table_foreach(entry, &checkpoints->latest)
@@ -246,7 +247,8 @@ static int compare_change(void *context, const json_t *record, struct error *err
 
 	if (!path || (saved && file_state_same(&saved->after, &now)))
 		return 0;
-	if (saved ? !file_state_is_saved(&saved->after) : field_flag(record, "guessed"))
+	if (saved ? !file_state_is_saved(&saved->after)
+		  : field_flag(record, "guessed") || field_flag(record, "ignored"))
 		strlist_adopt(&comparison->found->remarks,
 			      xasprintf("no checkpoint has the content of %.200s", path));
 	else

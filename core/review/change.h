@@ -37,7 +37,14 @@ struct change {
 	char *path;
 	char *from; /* The old path of a rename, or NULL. */
 	struct side old, new;
-	bool ignored;
+	bool ignored; /* A move is ignored only if both of its paths are. */
+	/* Of a move: whether the ignore rules match `path`, and `from` or `other_half`. */
+	bool path_is_ignored, other_path_is_ignored;
+	/*
+	 * A move that cannot be one change, as over an existing file, is two that name each other.
+	 * Borrowed from the other one.
+	 */
+	const char *other_half;
 	bool guessed;	  /* The base is unknown, so `old` is what the workspace holds. */
 	struct base base; /* As it is recorded, or as it would have been. */
 

@@ -3,10 +3,12 @@
 #include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/git/libgit2_init.h"
+#include "core/review/rename_history.h"
 
 #define SIMILAR_PERCENT 50
 #define SIMILAR_FILES_MAX 500 /* On each side, since every pair is compared. */
 #define SIMILAR_SIZE_MAX (1 << 20)
+#define RENAMES_FOLLOWED_MAX 64 /* Of one file. */
 
 struct candidate {
 	struct change *change;
@@ -20,27 +22,172 @@ struct candidates {
 	size_t count, left;
 };
 
-/* What held a change before must hold the pair too, and an empty file resembles anything. */
-static void collect(struct candidates *out, const struct review *review, enum status status)
+/* The first half of a move that the journal has. */
+struct departure {
+	struct change *change;
+	size_t number;
+};
+
+static bool is_paired(const struct change *change)
 {
+	return change->from || change->other_half;
+}
+
+static void share_ignoring(struct change *source, struct change *target)
+{
+	source->path_is_ignored = target->other_path_is_ignored = source->ignored;
+	target->path_is_ignored = source->other_path_is_ignored = target->ignored;
+	source->ignored = target->ignored = source->ignored && target->ignored;
+}
+
+static void link_halves(struct change *source, struct change *target)
+{
+	share_ignoring(source, target);
+	source->other_half = target->path;
+	target->other_half = source->path;
+}
+
+/* The source stays in its place, so that it can be searched for, until drop_sources. */
+static void join_changes(struct change *source, struct change *target)
+{
+	share_ignoring(source, target);
+	target->from = source->path;
+	target->old = source->old;
+	target->base = source->base;
+	source->from = source->path;
+}
+
+static void drop_sources(struct review *review)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < review->count; i++)
+		if (review->changes[i].from != review->changes[i].path)
+			review->changes[kept++] = review->changes[i];
+	review->count = kept;
+}
+
+/* Joining would lose what holds a change. */
+static bool is_plain(const struct change *change)
+{
+	return !change->guessed && !change->base.host_changed;
+}
+
+/* Two ignored paths stay two changes, since a rewind puts a rename in a checkpoint. */
+static bool can_join(const struct change *source, const struct change *target)
+{
+	const struct file_state *old = &source->old.state, *new = &target->new.state;
+
+	return change_status(target) == STATUS_ADDED && is_plain(source) && is_plain(target) &&
+	       !(source->ignored && target->ignored) && file_state_is_file(old) &&
+	       file_state_is_file(new);
+}
+
+/* The first path on the file's way that still has a changed content. */
+static struct change *find_target(const struct review *review, const struct rename_history *history,
+				  const struct departure *departure)
+{
+	scoped_free char *path = xstrdup(departure->change->path);
+	size_t number = departure->number;
+
+	for (int i = 0; i < RENAMES_FOLLOWED_MAX; i++) {
+		char *next = rename_history_follow(history, path, &number);
+		struct change *target = next ? review_find(review, next) : NULL;
+
+		free(path);
+		path = next;
+		if (!next)
+			break;
+		if (target && !is_paired(target) && target->new.state.kind != KIND_ABSENT)
+			return target;
+	}
+	return NULL;
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	const struct departure *left = a, *right = b;
+
+	return (left->number < right->number) - (left->number > right->number);
+}
+
+static bool may_have_moves(const struct review *review)
+{
+	size_t deleted = 0;
+
+	for (size_t i = 0; i < review->count; i++)
+		deleted += change_status(&review->changes[i]) == STATUS_DELETED;
+	return deleted && deleted < review->count;
+}
+
+/* Of two files that were moved to one path, the later is the one that is there. */
+static void pair_recorded(struct review *review)
+{
+	scoped_rename_history history = { 0 };
+	scoped_free struct departure *departures = NULL;
+	size_t count = 0;
+
+	rename_history_read(&history, review->overlay.session->dir);
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
-		const struct side *side = status == STATUS_ADDED ? &change->new : &change->old;
+		size_t number = change_status(change) == STATUS_DELETED
+					? rename_history_last(&history, change->path)
+					: 0;
 
-		if (change_status(change) == status && !change->ignored && !change->guessed &&
-		    !change->base.host_changed && side->state.size > 0 &&
-		    file_state_is_file(&side->state) && side->source != IN_WORKSPACE)
+		if (number)
+			*array_push(departures, count) = (struct departure){ change, number };
+	}
+	array_sort(departures, count, sizeof(*departures), latest_first);
+	for (size_t i = 0; i < count; i++) {
+		struct change *source = departures[i].change;
+		struct change *target = find_target(review, &history, &departures[i]);
+
+		if (target)
+			(can_join(source, target) ? join_changes : link_halves)(source, target);
+	}
+}
+
+/* An empty file resembles anything. */
+static bool is_candidate(const struct change *change, enum status status)
+{
+	const struct side *side = status == STATUS_ADDED ? &change->new : &change->old;
+
+	return !is_paired(change) && change_status(change) == status && is_plain(change) &&
+	       side->state.size > 0 && file_state_is_file(&side->state) &&
+	       side->source != IN_WORKSPACE;
+}
+
+static void collect(struct candidates *out, const struct review *review, enum status status)
+{
+	for (size_t i = 0; i < review->count; i++)
+		if (!review->changes[i].ignored && is_candidate(&review->changes[i], status))
+			array_push(out->items, out->count)->change = &review->changes[i];
+	out->left = out->count;
+}
+
+/* Only those with the name of a deleted file, since a build may have made any number. */
+static void collect_ignored(struct candidates *out, const struct review *review,
+			    const struct candidates *deleted)
+{
+	struct table names = { 0 };
+
+	for (size_t i = 0; i < deleted->count; i++)
+		if (!deleted->items[i].taken)
+			table_put(&names, path_base(deleted->items[i].change->path), NULL);
+	for (size_t i = 0; names.count && i < review->count; i++) {
+		struct change *change = &review->changes[i];
+
+		if (change->ignored && is_candidate(change, STATUS_ADDED) &&
+		    table_has(&names, path_base(change->path)))
 			array_push(out->items, out->count)->change = change;
 	}
 	out->left = out->count;
+	table_free(&names, NULL);
 }
 
 static void join(struct candidate *deleted, struct candidate *added)
 {
-	added->change->from = deleted->change->path;
-	added->change->old = deleted->change->old;
-	added->change->base = deleted->change->base;
-	deleted->change->path = NULL;
+	join_changes(deleted->change, added->change);
 	deleted->taken = added->taken = true;
 }
 
@@ -69,11 +216,13 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	for (size_t i = deleted->count; i--;) {
 		const struct file_state *old = &deleted->items[i].change->old.state;
 
+		if (deleted->items[i].taken)
+			continue;
 		deleted->items[i].same_content =
 			table_put(&by_digest, old->digest.hex, &deleted->items[i]);
 		table_put(&sizes, NUMBER_KEY(old->size), NULL);
 	}
-	for (size_t i = 0; result == 0 && i < added->count; i++) {
+	for (size_t i = 0; result == 0 && deleted->left && i < added->count; i++) {
 		const struct change *change = added->items[i].change;
 		struct candidate *twin;
 		struct file_state new = change->new.state;
@@ -131,8 +280,10 @@ static void join_similar(struct candidates *deleted, struct candidates *added,
 				best_score = score;
 			}
 		}
-		if (best)
+		if (best) {
 			join(best, new);
+			deleted->left--;
+		}
 	}
 }
 
@@ -144,10 +295,10 @@ static void free_candidates(struct candidates *list)
 	free(list->items);
 }
 
-int renames_find(struct review *review, struct error *err)
+/* Ignored files come last, so that a build's copy cannot take the place of a renamed file. */
+static int join_by_content(struct review *review, struct error *err)
 {
-	struct candidates deleted = { 0 }, added = { 0 };
-	size_t kept = 0;
+	struct candidates deleted = { 0 }, added = { 0 }, ignored = { 0 };
 	int result;
 
 	collect(&deleted, review, STATUS_DELETED);
@@ -156,11 +307,25 @@ int renames_find(struct review *review, struct error *err)
 	if (result == 0 && deleted.left && added.left &&
 	    MAX(deleted.left, added.left) <= SIMILAR_FILES_MAX)
 		join_similar(&deleted, &added, &review->overlay);
+	collect_ignored(&ignored, review, &deleted);
+	if (result == 0)
+		result = join_identical(&deleted, &ignored, &review->overlay, err);
 	free_candidates(&deleted);
 	free_candidates(&added);
-	for (size_t i = 0; i < review->count; i++)
-		if (review->changes[i].path)
-			review->changes[kept++] = review->changes[i];
-	review->count = kept;
+	free_candidates(&ignored);
+	return result;
+}
+
+int renames_find(struct review *review, struct error *err)
+{
+	int result;
+
+	if (!may_have_moves(review))
+		return 0;
+	/* The journal goes on past an earlier moment, of which nothing is applied anyway. */
+	if (!review->is_past)
+		pair_recorded(review);
+	result = join_by_content(review, err);
+	drop_sources(review);
 	return result;
 }

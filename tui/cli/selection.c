@@ -27,7 +27,17 @@ int selection_read(struct selection *selection, const struct invocation *call,
 static bool is_beneath(const struct change *change, const char *folder)
 {
 	return path_beneath(change->path, folder) ||
-	       (change->from && path_beneath(change->from, folder));
+	       (change->from && path_beneath(change->from, folder)) ||
+	       (change->other_half && path_beneath(change->other_half, folder));
+}
+
+/* Whether the path of the change that is beneath the folder is an ignored one. */
+static bool is_ignored_beneath(const struct change *change, const char *folder)
+{
+	if (change->ignored)
+		return true;
+	return path_beneath(change->path, folder) ? change->path_is_ignored
+						  : change->other_path_is_ignored;
 }
 
 const char *selection_check(struct selection *selection, const struct review *review)
@@ -39,9 +49,10 @@ const char *selection_check(struct selection *selection, const struct review *re
 		if (review_find(review, path) || !*path)
 			continue;
 		for (size_t j = 0; j < review->count; j++) {
-			found += is_beneath(&review->changes[j], path);
-			ignored +=
-				is_beneath(&review->changes[j], path) && review->changes[j].ignored;
+			if (!is_beneath(&review->changes[j], path))
+				continue;
+			found++;
+			ignored += is_ignored_beneath(&review->changes[j], path);
 		}
 		if (!found)
 			return path;
@@ -63,6 +74,8 @@ enum selected selection_takes(struct selection *selection, const struct change *
 {
 	if (table_has(&selection->exact, change->path))
 		return SELECTED_EXACTLY;
+	if (change->other_half && table_has(&selection->exact, change->other_half))
+		return SELECTED_IN_BULK;
 	if (selection->paths.count && !is_beneath_any(change, &selection->paths))
 		return SELECTED_NOT;
 	if (!change->ignored || is_beneath_any(change, &selection->ignored_folders))
