@@ -38,6 +38,7 @@ int export_begin(struct export *export, const struct session *session, recorder_
 	if (export->lock < 0 || review_open(&export->review, session, err) < 0)
 		return -1;
 	transaction_init(&export->transaction, export->review->overlay.workspace, session->dir);
+	export->transaction.notices = &export->notices;
 	return 0;
 }
 
@@ -108,7 +109,8 @@ static void add_steps(struct export *export, const struct change *change, const 
 	if (merge->renames) {
 		if (host->kind != KIND_ABSENT)
 			transaction_add(&export->transaction, old_path, host, &nothing);
-		transaction_add(&export->transaction, change->path, &nothing, &result);
+		transaction_add(&export->transaction, change->path, &nothing, &result)->moved_from =
+			xstrdup(old_path);
 		advance(export, old_path, &old, &nothing);
 		advance(export, change->path, &(struct base){ 0 }, &merge->wanted.state);
 		return;
@@ -162,6 +164,28 @@ static json_t *new_record(const char *type, int64_t number, const struct strlist
 			 "bases", bases);
 }
 
+/* Deleting the source of a move alone would leave the workspace without the file. */
+static int check_moves(const struct export *export, struct error *err)
+{
+	struct table applied = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; i < export->paths.count; i++)
+		table_put(&applied, export->paths.items[i], NULL);
+	for (size_t i = 0; result == 0 && i < export->paths.count; i++) {
+		const struct change *change = review_find(export->review, export->paths.items[i]);
+
+		if (change && change->other_half && change_status(change) == STATUS_DELETED &&
+		    !table_has(&applied, change->other_half))
+			result = error_set(err,
+					   "%s was moved to %s, so nothing was changed; apply both "
+					   "or neither",
+					   change->path, change->other_half);
+	}
+	table_free(&applied, NULL);
+	return result;
+}
+
 int export_commit(struct export *export, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
@@ -182,7 +206,11 @@ int export_commit(struct export *export, struct error *err)
 			export->conflicts.count == 1 ? "it" : "them");
 	if (!export->paths.count)
 		return 0;
-	if (transaction_prepare(&export->transaction, overlay->upper, err) < 0)
+	if (check_moves(export, err) < 0)
+		return -1;
+	if (transaction_prepare(&export->transaction, overlay->upper, err) < 0 ||
+	    transaction_keep_metadata(&export->transaction, overlay->upper, current_umask(), err) <
+		    0)
 		return error_hint(err, "nothing was changed");
 	json_object_set(record, "old_bases", export->old_bases);
 	json_object_set(json_object_get(record, "event"), "hunks", export->hunks);
@@ -202,6 +230,7 @@ void export_free(struct export *export)
 	strlist_free(&export->paths);
 	strlist_free(&export->merged);
 	strlist_free(&export->conflicts);
+	strlist_free(&export->notices);
 	close_fd(&export->lock);
 	*export = (struct export)EXPORT_INIT;
 }
@@ -209,7 +238,8 @@ void export_free(struct export *export)
 /* A path that already holds what it held before the export needs nothing. */
 static int reverse_step(struct transaction *undo, const struct step *step, struct error *err)
 {
-	struct file_state now;
+	struct file_state now, before = step->before;
+	struct step *reverse;
 
 	if (file_state_hash(&now, undo->root, step->path, err) < 0)
 		return -1;
@@ -221,12 +251,21 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 			"%s was changed after the export, so nothing was undone; take that "
 			"edit back first, or move it away and restore the exported file",
 			step->path);
-	transaction_add(undo, step->path, &now, &step->before);
+	/* A mode that the user has set since stays. */
+	if (file_state_is_file(&now) && file_state_is_file(&before) &&
+	    (now.mode ^ step->after.mode) & 0777)
+		before.mode = mode_for(&before, &now);
+	reverse = transaction_add(undo, step->path, &now, &before);
+	/* Records of earlier releases have no metadata. */
+	if (step->old_metadata)
+		reverse->new_metadata = metadata_copy(step->old_metadata);
+	else if (file_state_is_file(&before))
+		reverse->new_metadata = metadata_new();
 	return 0;
 }
 
-int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *paths,
-		struct error *err)
+int export_undo_with_notices(const struct session *session, recorder_fn *recorder,
+			     struct strlist *paths, struct strlist *notices, struct error *err)
 {
 	scoped_fd int lock = lock_and_recover(session, recorder, err);
 	scoped_fd int workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -249,14 +288,31 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 		return -1;
 	transaction_from_json(&forward, done);
 	transaction_init(&undo, workspace, session->dir);
+	undo.notices = notices;
 	for (size_t i = 0; i < forward.count; i++)
 		if (reverse_step(&undo, forward.steps[i], err) < 0)
 			return -1;
-	if (transaction_prepare(&undo, -1, err) < 0)
+	if (transaction_prepare(&undo, -1, err) < 0 ||
+	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0)
 		return error_hint(err, "nothing was undone");
 	field_list(json_object_get(done, "event"), "paths", paths);
 	record = new_record("undo", number, paths, json_object_get(done, "old_bases"));
 	if (!record)
 		return error_set(err, "the record of export %jd is damaged", (intmax_t)number);
 	return intent_commit(session, &undo, record, recorder, err);
+}
+
+int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *paths,
+		struct error *err)
+{
+	scoped_strlist notices = { 0 };
+	int result = export_undo_with_notices(session, recorder, paths, &notices, err);
+
+	for (size_t i = 0; result >= 0 && i < notices.count; i++, result = 1) {
+		if (result)
+			error_append(err, "%s", notices.items[i]);
+		else
+			error_describe(err, 0, "%s", notices.items[i]);
+	}
+	return result;
 }

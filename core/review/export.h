@@ -16,6 +16,8 @@ struct export
 	struct strlist paths;	  /* Those that it applies. */
 	struct strlist merged;	  /* Those among them that keep edits of the user's. */
 	struct strlist conflicts; /* "PATH: why", not escaped. With any, it cannot be committed. */
+	struct strlist
+		notices; /* "PATH: what metadata it lost", not escaped. Show after the commit. */
 };
 
 int export_check_workspace(const struct session *, struct error *); /* A pack may have none. */
@@ -27,7 +29,10 @@ int export_add(struct export *, const struct change *, struct error *);
 int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
-/* Takes back the last export, and lists its paths. Returns as export_commit does. */
+/* Takes back the last export, and lists its paths and notices. Returns as export_commit does. */
+int export_undo_with_notices(const struct session *, recorder_fn *, struct strlist *paths,
+			     struct strlist *notices, struct error *);
+/* The same, with as many notices as fit in the remark. */
 int export_undo(const struct session *, recorder_fn *, struct strlist *paths, struct error *);
 
 #define scoped_export scoped(export_free) struct export

@@ -6,10 +6,12 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/journal/journal.h"
+#include "core/store/blob.h"
 #include "core/store/places.h"
 #include "core/workspace/bases.h"
 
 #define INTENDED "export-intended.json"
+#define DRAFT "export-draft.json"
 #define COMMITTED "export-committed.json"
 #define PENDING "exporting" /* In the state folder: an empty file for each session with either. */
 #define DONE(number) done_name((char[48]){ 0 }, number)
@@ -58,17 +60,64 @@ void intent_forget_pending(const char *id)
 		unlinkat(dir, id, 0);
 }
 
+static int sync_with_parent(int dir)
+{
+	scoped_fd int parent = openat(dir, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return parent < 0 || file_sync(dir, "") < 0 ? -1 : file_sync(parent, "");
+}
+
+struct digests {
+	struct digest *items;
+	size_t count;
+};
+
+static void add_digest(struct digests *digests, struct file_state state)
+{
+	if (file_state_has_content(&state) && *state.digest.hex)
+		*array_push(digests->items, digests->count) = state.digest;
+}
+
+/* What the steps replace, the bases, and enough of the session to open it. */
+static int sync_way_back(const struct session *session, const struct transaction *transaction,
+			 const json_t *record, struct error *err)
+{
+	const json_t *lists[] = { json_object_get(record, "bases"),
+				  json_object_get(record, "old_bases") };
+	struct digests digests = { 0 };
+	int result;
+
+	/* Nothing else syncs a pack's unpacked copy. */
+	if (session->pack)
+		return file_sync_system(session->dir, "") < 0
+			       ? error_errno(err, "sync %s", session->path)
+			       : 0;
+	for (size_t i = 0; i < transaction->count; i++)
+		add_digest(&digests, transaction->steps[i]->before);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (size_t j = 0; j < json_array_size(lists[i]); j++)
+			add_digest(&digests, file_state_from_json(json_array_get(lists[i], j)));
+	result = blob_sync(session->dir, digests.items, digests.count, err);
+	free(digests.items);
+	if (result == 0 && (file_sync(session->dir, SESSION_DESCRIPTION) < 0 ||
+			    sync_with_parent(session->dir) < 0))
+		return error_errno(err, "sync %s", session->path);
+	return result;
+}
+
+/* The log gets its name only once it is on the disk, since recovery cannot use a part of it. */
 static int write_intent(const struct session *session, const json_t *record, struct error *err)
 {
 	scoped_fd int pending = open_pending(true);
-	scoped_fd int fd = -1;
 
-	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0)
+	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0 ||
+	    sync_with_parent(pending) < 0)
 		return error_errno(err, "write the intent log");
-	if (json_save(session->exports, INTENDED, record, err) < 0)
+	if (json_save(session->exports, DRAFT, record, err) < 0)
 		return -1;
-	fd = file_open_regular(session->exports, INTENDED);
-	if (fd < 0 || fsync(fd) < 0 || fsync(session->exports) < 0)
+	if (file_sync(session->exports, DRAFT) < 0 ||
+	    renameat(session->exports, DRAFT, session->exports, INTENDED) < 0 ||
+	    file_sync(session->exports, "") < 0)
 		return error_errno(err, "write the intent log");
 	return 0;
 }
@@ -78,7 +127,9 @@ static int roll_back(const struct session *session, const struct transaction *tr
 {
 	if (transaction_roll_back(transaction, err) < 0)
 		return -1;
-	if (unlinkat(session->exports, INTENDED, 0) < 0 && errno != ENOENT)
+	unlinkat(session->exports, DRAFT, 0);
+	if ((unlinkat(session->exports, INTENDED, 0) < 0 && errno != ENOENT) ||
+	    file_sync(session->exports, "") < 0)
 		return error_errno(err, "remove the intent log");
 	intent_forget_pending(session->key);
 	return 0;
@@ -103,15 +154,23 @@ static int finish(const struct session *session, const struct transaction *trans
 	json_t *event = json_object_get(record, "event");
 
 	field_set_text(event, "transaction", transaction->id);
+	/* Until the commit is on the disk, a roll-back may still need the old files. */
+	if (file_sync(session->exports, "") < 0)
+		return error_errno(err, "sync the intent log");
 	if (transaction_clean_up(transaction, err) < 0 ||
 	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
 	    (recorder && recorder(session, field_text(record, "type"), event, err) < 0))
 		return -1;
+	if ((file_sync(session->exports, BASES_LOG) < 0 && errno != ENOENT) ||
+	    (file_sync(session->dir, JOURNAL_FILE) < 0 && errno != ENOENT))
+		return error_errno(err, "sync %s", session->path);
 	if (field_is(record, "type", "undo")
 		    ? (unlinkat(session->exports, done, 0) < 0 && errno != ENOENT) ||
 			      unlinkat(session->exports, COMMITTED, 0) < 0
 		    : renameat(session->exports, COMMITTED, session->exports, done) < 0)
 		return error_errno(err, "file the intent log");
+	if (file_sync(session->exports, "") < 0)
+		return error_errno(err, "sync the intent log");
 	intent_forget_pending(session->key);
 	return 0;
 }
@@ -122,7 +181,8 @@ int intent_commit(const struct session *session, const struct transaction *trans
 	struct error later;
 
 	transaction_to_json(transaction, record);
-	if (write_intent(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
+	if (sync_way_back(session, transaction, record, err) < 0 ||
+	    write_intent(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
 	    (renameat(session->exports, INTENDED, session->exports, COMMITTED) < 0 &&
 	     error_errno(err, "write the intent log"))) {
 		if (roll_back(session, transaction, &later) == 0)
@@ -131,7 +191,6 @@ int intent_commit(const struct session *session, const struct transaction *trans
 				  "the next fumehood command will roll back what was begun (%s)",
 				  later.message);
 	}
-	fsync(session->exports);
 	if (finish(session, transaction, record, recorder, err) == 0)
 		return 0;
 	error_hint(

@@ -1,7 +1,8 @@
 /*
  * The intent log, which makes an export all or nothing. The steps are written down before the
  * first is taken. One rename then marks the point after which recovery finishes the export, and
- * before which it rolls back.
+ * before which it rolls back. Things reach the disk in this order: the blobs that an undo needs,
+ * the steps, the new files, their directories, that rename, and the new bases.
  */
 #ifndef CORE_REVIEW_INTENT_H
 #define CORE_REVIEW_INTENT_H

@@ -13,14 +13,15 @@ void transaction_init(struct transaction *transaction, int root, int session_dir
 	hash_random(transaction->id, sizeof(transaction->id) - 1);
 }
 
-void transaction_add(struct transaction *transaction, const char *path,
-		     const struct file_state *before, const struct file_state *after)
+struct step *transaction_add(struct transaction *transaction, const char *path,
+			     const struct file_state *before, const struct file_state *after)
 {
 	struct step *step = xcalloc(1, sizeof(*step));
 
-	*step = (struct step){ xstrdup(path), *before, *after };
+	*step = (struct step){ .path = xstrdup(path), .before = *before, .after = *after };
 	table_put(&transaction->by_path, path, step);
 	*array_push(transaction->steps, transaction->count) = step;
+	return step;
 }
 
 static int provide_parents(struct transaction *transaction, const char *path, struct error *err)
@@ -174,6 +175,8 @@ void transaction_to_json(const struct transaction *transaction, json_t *object)
 					 "after", file_state_to_json(&step->after));
 
 		field_set_text(item, "path", step->path);
+		if (step->old_metadata)
+			json_object_set_new(item, "metadata", metadata_to_json(step->old_metadata));
 		json_array_append_new(steps, item);
 	}
 	field_set_text(object, "id", transaction->id);
@@ -194,14 +197,21 @@ void transaction_from_json(struct transaction *transaction, const json_t *object
 			file_state_from_json(json_object_get(item, "after"));
 
 		if (path)
-			transaction_add(transaction, path, &before, &after);
+			transaction_add(transaction, path, &before, &after)->old_metadata =
+				metadata_from_json(json_object_get(item, "metadata"));
 	}
 }
 
 void transaction_free(struct transaction *transaction)
 {
-	for (size_t i = 0; i < transaction->count; i++)
-		free(transaction->steps[i]->path);
+	for (size_t i = 0; i < transaction->count; i++) {
+		struct step *step = transaction->steps[i];
+
+		free(step->path);
+		free(step->moved_from);
+		metadata_free(step->old_metadata);
+		metadata_free(step->new_metadata);
+	}
 	table_free(&transaction->by_path, free);
 	free(transaction->steps);
 	transaction->steps = NULL;

@@ -2,6 +2,7 @@
  * New files are written to a staging folder first. Then old files move into it, deepest first,
  * and new files move out of it. So everything that needs space happens before anything changes,
  * and rolling back needs only renames. Which of a step's two slots exist shows how far it got.
+ * Each phase is synced before the next begins, so that this also holds after a power cut.
  */
 #include "core/workspace/transaction.h"
 
@@ -19,6 +20,8 @@
 #define NEW_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "new", index)
 #define OLD_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "old", index)
 #define STAGING(transaction) staging_name((char[NAME_MAX_BYTES]){ 0 }, transaction)
+#define TARGET(transaction, step, fd)                                                              \
+	(&(struct metadata_target){ fd, (step)->path, (transaction)->notices })
 
 static const char *slot_name(char out[NAME_MAX_BYTES], const char *which, size_t index)
 {
@@ -69,6 +72,81 @@ static char *staging_for(const struct transaction *transaction, size_t index)
 	return path_join(top, STAGING(transaction));
 }
 
+/* The directories whose entries a transaction changes. */
+struct directories {
+	struct strlist staging, changed;
+};
+
+static void directories_free(struct directories *directories)
+{
+	strlist_free(&directories->staging);
+	strlist_free(&directories->changed);
+}
+
+#define scoped_directories scoped(directories_free) struct directories
+
+static struct directories list_directories(const struct transaction *transaction)
+{
+	struct directories found = { 0 };
+	struct table parents = { 0 };
+
+	strlist_add(&found.staging, STAGING(transaction));
+	for (size_t i = 0; i < transaction->count; i++) {
+		scoped_free char *parent = path_parent(transaction->steps[i]->path);
+		scoped_free char *staging = NULL;
+
+		if (table_put(&parents, parent, &parents))
+			continue;
+		strlist_add(&found.changed, parent);
+		staging = staging_for(transaction, i);
+		if (!strlist_has(&found.staging, staging))
+			strlist_add(&found.staging, staging);
+	}
+	for (size_t i = 0; i < transaction->count; i++) {
+		const struct step *step = transaction->steps[i];
+
+		if ((step->before.kind == KIND_DIRECTORY || step->after.kind == KIND_DIRECTORY) &&
+		    !table_has(&parents, step->path))
+			strlist_add(&found.changed, step->path);
+	}
+	table_free(&parents, NULL);
+	return found;
+}
+
+/* Syncs each staging directory that exists and the one above it, or their whole file systems. */
+static int sync_staging(const struct transaction *transaction,
+			const struct directories *directories, bool whole, struct error *err)
+{
+	for (size_t i = 0; i < directories->staging.count; i++) {
+		const char *path = directories->staging.items[i];
+		scoped_free char *top = path_parent(path);
+
+		if (whole ? file_sync_system(transaction->root, top) < 0
+			  : (file_sync(transaction->root, path) < 0 && errno != ENOENT) ||
+				    file_sync(transaction->root, top) < 0)
+			return error_errno(err, "sync %s", path);
+	}
+	return 0;
+}
+
+static int sync_changes(const struct transaction *transaction,
+			const struct directories *directories, struct error *err)
+{
+	bool whole = directories->changed.count > SYNC_EACH_MAX;
+
+	for (size_t i = 0; !whole && i < directories->changed.count; i++) {
+		const char *path = directories->changed.items[i];
+
+		if (file_sync(transaction->root, path) == 0 || file_is_missing(errno))
+			continue;
+		/* A directory can be writable and yet not readable. */
+		if (errno != EACCES)
+			return error_errno(err, "sync the directory %s", *path ? path : ".");
+		whole = true;
+	}
+	return sync_staging(transaction, directories, whole, err);
+}
+
 typedef int step_fn(const struct transaction *, int staging, size_t index, struct error *);
 
 static int take_step(step_fn *step, const struct transaction *transaction, size_t index,
@@ -99,12 +177,17 @@ static int stage_symlink(const struct transaction *transaction, int staging, siz
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int blob = blob_open(transaction->session_dir, &step->after.digest, err);
-	scoped_buffer target = { 0 };
+	scoped_buffer text = { 0 };
+	scoped_fd int fd = -1;
 
 	if (blob < 0)
 		return error_wrap(err, "%s", step->path);
-	if (file_read_all(blob, &target, PATH_MAX) < 0 ||
-	    symlinkat(buffer_text(&target), staging, NEW_SLOT(index)) < 0)
+	if (file_read_all(blob, &text, PATH_MAX) < 0 ||
+	    symlinkat(buffer_text(&text), staging, NEW_SLOT(index)) < 0)
+		return error_errno(err, "write %s", step->path);
+	if (step->new_metadata &&
+	    ((fd = file_open_beneath(staging, NEW_SLOT(index), O_PATH, 0)) < 0 ||
+	     metadata_write(step->new_metadata, TARGET(transaction, step, fd), 0) < 0))
 		return error_errno(err, "write %s", step->path);
 	return 0;
 }
@@ -120,13 +203,14 @@ static int stage(const struct transaction *transaction, int staging, size_t inde
 	fd = file_open_beneath(staging, NEW_SLOT(index), O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (fd < 0)
 		return error_errno(err, "write %s", step->path);
+	if (step->new_metadata)
+		metadata_write_flags(step->new_metadata, TARGET(transaction, step, fd));
 	if (blob_copy(transaction->session_dir, &step->after.digest, fd, err) < 0)
 		return error_wrap(err, "write %s", step->path);
-	if (fchmod(fd, step->after.mode & 0777) < 0 ||
-	    ((transaction->count <= SYNC_EACH_MAX ||
-	      mount_of(staging, "") != mount_of(transaction->root, "")) &&
-	     fsync(fd) < 0) ||
-	    close(take_fd(&fd)) < 0)
+	if ((step->new_metadata ? metadata_write(step->new_metadata, TARGET(transaction, step, fd),
+						 step->after.mode)
+				: fchmod(fd, step->after.mode & 0777)) < 0 ||
+	    (transaction->count <= SYNC_EACH_MAX && fsync(fd) < 0) || close(take_fd(&fd)) < 0)
 		return error_errno(err, "write %s", step->path);
 	return 0;
 }
@@ -166,16 +250,35 @@ static int vacate(const struct transaction *transaction, int staging, size_t ind
 	return holds(staging, OLD_SLOT(index), &step->before) ? 0 : changed_meanwhile(step, err);
 }
 
-static int make_folder(int parent, const char *name, const struct file_state *folder)
+/* Makes the step's directory as it is to be, or for a roll-back as it was. */
+static int make_directory(const struct transaction *transaction, const struct step *step,
+			  int parent, bool as_before)
 {
+	const struct metadata *metadata = as_before ? step->old_metadata : step->new_metadata;
+	mode_t mode = as_before ? step->before.mode : step->after.mode;
+	const char *name = path_base(step->path);
 	scoped_fd int made = -1;
 
-	if (mkdirat(parent, name, 0777) < 0)
-		return errno == EEXIST ? 0 : -1;
-	if (!folder->mode)
+	if (mkdirat(parent, name, metadata ? 0700 : 0777) < 0) {
+		if (errno != EEXIST)
+			return -1;
+		/* A roll-back may have been cut short right after it made the directory. */
+		if (!as_before || !metadata)
+			return 0;
+	}
+	if (!mode)
 		return 0;
 	made = file_open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
-	return made < 0 ? -1 : fchmod(made, folder->mode | S_IRWXU);
+	if (made < 0)
+		return as_before && file_is_missing(errno) ? 0 : -1;
+	if (!metadata)
+		return fchmod(made, mode | S_IRWXU);
+	metadata_write_flags(metadata, TARGET(transaction, step, made));
+	/* One that was never removed may be another user's. */
+	return metadata_write(metadata, TARGET(transaction, step, made), mode | S_IRWXU) == 0 ||
+			       (as_before && errno == EPERM)
+		       ? 0
+		       : -1;
 }
 
 static int fill(const struct transaction *transaction, int staging, size_t index, struct error *err)
@@ -186,31 +289,48 @@ static int fill(const struct transaction *transaction, int staging, size_t index
 
 	if (parent >= 0 &&
 	    (step->after.kind == KIND_DIRECTORY
-		     ? make_folder(parent, name, &step->after)
+		     ? make_directory(transaction, step, parent, false)
 		     : move_to_free_name(staging, NEW_SLOT(index), parent, name)) == 0)
 		return 0;
 	return errno == EEXIST ? changed_meanwhile(step, err)
 			       : error_errno(err, "write %s", step->path);
 }
 
-int transaction_run(const struct transaction *transaction, struct error *err)
+static int stage_all(const struct transaction *transaction, const struct directories *directories,
+		     struct error *err)
 {
-	scoped_fd int staging = -1;
-	size_t count = transaction->count;
+	scoped_free char *mark = path_join(STAGING(transaction), STAGED);
+	scoped_fd int marked = -1;
 
-	if (mkdirat(transaction->root, STAGING(transaction), 0700) < 0 ||
-	    (staging = file_open_beneath(transaction->root, STAGING(transaction),
-					 O_RDONLY | O_DIRECTORY, 0)) < 0)
-		return error_errno(err, "make a staging folder in the workspace");
-	for (size_t i = 0; i < count; i++) {
-		progress_report("writing files", i, count);
+	for (size_t i = 0; i < directories->staging.count; i++) {
+		scoped_fd int top =
+			file_open_parent(transaction->root, directories->staging.items[i]);
+
+		if (top < 0 || mkdirat(top, STAGING(transaction), 0700) < 0)
+			return error_errno(err, "make a staging folder in the workspace");
+	}
+	for (size_t i = 0; i < transaction->count; i++) {
+		progress_report("writing files", i, transaction->count);
 		if (file_state_has_content(&transaction->steps[i]->after) &&
 		    take_step(stage, transaction, i, err) < 0)
 			return -1;
 	}
-	if ((count > SYNC_EACH_MAX && syncfs(staging) < 0) ||
-	    file_write(staging, STAGED, "", 0600) < 0)
+	if (sync_staging(transaction, directories, transaction->count > SYNC_EACH_MAX, err) < 0)
+		return -1;
+	marked = file_open_beneath(transaction->root, mark, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	if (marked < 0 || fsync(marked) < 0 ||
+	    file_sync(transaction->root, STAGING(transaction)) < 0)
 		return error_errno(err, "write the staging folder");
+	return 0;
+}
+
+int transaction_run(const struct transaction *transaction, struct error *err)
+{
+	scoped_directories directories = list_directories(transaction);
+	size_t count = transaction->count;
+
+	if (stage_all(transaction, &directories, err) < 0)
+		return -1;
 	for (size_t i = count; i--;) {
 		progress_report("replacing files", count - i, count);
 		if (transaction->steps[i]->before.kind != KIND_ABSENT &&
@@ -221,7 +341,7 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 		if (transaction->steps[i]->after.kind != KIND_ABSENT &&
 		    take_step(fill, transaction, i, err) < 0)
 			return -1;
-	return 0;
+	return sync_changes(transaction, &directories, err);
 }
 
 /* A file that the user has edited since stays where it is. */
@@ -259,7 +379,7 @@ static int restore(const struct transaction *transaction, int staging, size_t in
 		return 0;
 	parent = file_make_dirs(transaction->root, folder, 0777);
 	if (parent >= 0 && step->before.kind == KIND_DIRECTORY &&
-	    make_folder(parent, name, &step->before) == 0)
+	    make_directory(transaction, step, parent, true) == 0)
 		return 0;
 	if (parent >= 0 && step->before.kind != KIND_DIRECTORY &&
 	    (move_to_free_name(staging, OLD_SLOT(index), parent, name) == 0 ||
@@ -272,6 +392,7 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 {
 	scoped_fd int staging =
 		file_open_beneath(transaction->root, STAGING(transaction), O_PATH | O_DIRECTORY, 0);
+	scoped_directories directories = list_directories(transaction);
 
 	if (staging < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", STAGING(transaction));
@@ -283,20 +404,24 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 	for (size_t i = 0; i < transaction->count; i++)
 		if (take_step(restore, transaction, i, err) < 0)
 			return -1;
-	if (unlinkat(staging, STAGED, 0) < 0)
+	if (sync_changes(transaction, &directories, err) < 0)
+		return -1;
+	if (unlinkat(staging, STAGED, 0) < 0 || file_sync(staging, "") < 0)
 		return error_errno(err, "empty %s", STAGING(transaction));
 	return transaction_clean_up(transaction, err);
 }
 
+/* The root's staging directory goes last, since a roll-back does nothing without it. */
 int transaction_clean_up(const struct transaction *transaction, struct error *err)
 {
-	for (size_t i = 0; i < transaction->count; i++) {
-		scoped_free char *path = staging_for(transaction, i);
+	scoped_directories directories = list_directories(transaction);
+
+	for (size_t i = directories.staging.count; i--;) {
 		scoped_fd int top =
-			strchr(path, '/') ? file_open_parent(transaction->root, path) : -1;
+			file_open_parent(transaction->root, directories.staging.items[i]);
 
 		if (top >= 0 && file_remove_tree(top, STAGING(transaction), err) < 0)
 			return -1;
 	}
-	return file_remove_tree(transaction->root, STAGING(transaction), err);
+	return sync_staging(transaction, &directories, false, err);
 }

@@ -3,10 +3,12 @@
  *   WITHOUT=layer,...  silently leaves out layers of the boundary, or what Linux 6.1 lacks
  *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
  *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk
+ *   TRACE=FILE         appends a line to FILE for each sync, rename and unlink that succeeds
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -79,6 +81,33 @@ static bool faults(bool needs_space)
 		raise(SIGKILL);
 	errno = ENOSPC;
 	return *steps == fault_at || needs_space;
+}
+
+static void print_path(int log, int dir, const char *name)
+{
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", dir);
+	if (readlink(link, path, sizeof(path) - 1) >= 0)
+		dprintf(log, " %s%s%s", path, *name ? "/" : "", name);
+}
+
+/* Returns the call's result. `to` is NULL unless it is a rename. */
+static int trace(int result, const char *call, int dir, const char *name, int to_dir,
+		 const char *to)
+{
+	const char *file = getenv("TRACE");
+	int log = file && result == 0 ? open(file, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+
+	if (log < 0)
+		return result;
+	dprintf(log, "%s", call);
+	print_path(log, dir, name);
+	if (to)
+		print_path(log, to_dir, to);
+	dprintf(log, "\n");
+	close(log);
+	return result;
 }
 
 static long load_filter(const long *words)
@@ -296,7 +325,12 @@ ssize_t write(int fd, const void *data, size_t length)
 
 int fsync(int fd)
 {
-	return faults(false) ? -1 : REAL(fsync)(fd);
+	return faults(false) ? -1 : trace(REAL(fsync)(fd), "sync", fd, "", -1, NULL);
+}
+
+int syncfs(int fd)
+{
+	return faults(false) ? -1 : trace(REAL(syncfs)(fd), "syncfs", fd, "", -1, NULL);
 }
 
 int mkdirat(int dir, const char *path, mode_t mode)
@@ -313,15 +347,21 @@ int symlinkat(const char *target, int dir, const char *path)
 
 int unlinkat(int dir, const char *path, int flags)
 {
-	return faults(false) ? -1 : REAL(unlinkat)(dir, path, flags);
+	return faults(false)
+		       ? -1
+		       : trace(REAL(unlinkat)(dir, path, flags), "unlink", dir, path, -1, NULL);
 }
 
 int renameat(int from_dir, const char *from, int to_dir, const char *to)
 {
-	return faults(false) ? -1 : REAL(renameat)(from_dir, from, to_dir, to);
+	return faults(false) ? -1
+			     : trace(REAL(renameat)(from_dir, from, to_dir, to), "rename", from_dir,
+				     from, to_dir, to);
 }
 
 int renameat2(int from_dir, const char *from, int to_dir, const char *to, unsigned int flags)
 {
-	return faults(false) ? -1 : REAL(renameat2)(from_dir, from, to_dir, to, flags);
+	return faults(false) ? -1
+			     : trace(REAL(renameat2)(from_dir, from, to_dir, to, flags), "rename",
+				     from_dir, from, to_dir, to);
 }

@@ -68,6 +68,25 @@ git mv moved elsewhere; echo more >>node_modules/x/e; git commit -qam all; cat a
     assert box.read("a.txt") == "one\ntwo\n"
 
 
+@pytest.mark.parametrize(
+    "groups, group, mode", [([OTHER], OTHER, 0o664), ([], USER, 0o644)], ids=["member", "stranger"]
+)
+def test_apply_keeps_a_group_or_says_that_it_cannot(box, groups, group, mode):
+    subprocess.run(["chown", "-R", f"{USER}:{USER}", box.top], check=True)
+    for folder in box.top.parents:
+        if ROOT in folder.parents:
+            folder.chmod(0o755)
+    path, user = box.repo / "a.txt", {**AS_USER, "extra_groups": groups}
+    os.chown(path, OTHER, OTHER)
+    path.chmod(0o664)
+    box.sh("echo two >>a.txt", **user)
+    said = box("apply", "--all", **user).stderr
+    assert f"its owner, {OTHER}, could not be kept" in said and ("its group" in said) == (not groups)
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (group, mode)
+    box("undo", **user)
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (group, mode)
+
+
 def test_ssh_takes_the_files_that_root_includes(box):
     box.write({"ssh/ssh_config": "Include ssh_config.d/*.conf\n", "ssh/ssh_config.d/a.conf": "Port 2222\n"}, box.top)
     subprocess.run(["chown", "-R", f"{USER}:{USER}", box.home], check=True)

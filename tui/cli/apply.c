@@ -23,10 +23,17 @@ static void application_free(struct application *application)
 	strlist_free(&application->held);
 }
 
-static void choose(struct application *application, struct change *change, enum selected selected)
+static bool is_held(const struct application *application, const struct change *change)
 {
-	bool held = change->flags & FLAGS_HELD && selected != SELECTED_EXACTLY &&
-		    !application->hunks.count;
+	return change && change->flags & FLAGS_HELD && !application->hunks.count &&
+	       !table_has(&application->selection.exact, change->path);
+}
+
+/* `other` is the other half of a move, or NULL. It holds this half back with it. */
+static void choose(struct application *application, struct change *change,
+		   const struct change *other, enum selected selected)
+{
+	bool held = is_held(application, change) || is_held(application, other);
 
 	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
 		if (table_has(&application->hunks, hunk->id))
@@ -35,7 +42,7 @@ static void choose(struct application *application, struct change *change, enum 
 					     : selected && !held)
 			hunk->marks = "y";
 	}
-	if (held && selected && change->hunk_count) {
+	if (is_held(application, change) && selected && change->hunk_count) {
 		scoped_buffer line = { 0 };
 
 		buffer_printf(&line, "%s (", change->path);
@@ -57,10 +64,16 @@ static const char *missing_hunk(const struct application *application)
 static int add_change(struct application *application, struct change *change,
 		      enum selected selected, struct error *err)
 {
-	int result = review_inspect(application->export.review, change, err);
+	struct review *review = application->export.review;
+	struct change *other = change->other_half ? review_find(review, change->other_half) : NULL;
+	int result = 0;
 
-	if (result == 0) {
-		choose(application, change, selected);
+	if (other && !other->known) {
+		result = review_inspect(review, other, err);
+		change_close(other);
+	}
+	if (result == 0 && (result = review_inspect(review, change, err)) == 0) {
+		choose(application, change, other, selected);
 		result = export_add(&application->export, change, err);
 	}
 	change_close(change);
@@ -112,6 +125,8 @@ static int report(const struct application *application)
 	for (size_t i = 0; i < export->paths.count; i++)
 		print_line("%s %s", outcome_for(export, export->paths.items[i]),
 			   export->paths.items[i]);
+	for (size_t i = 0; i < export->notices.count; i++)
+		say("%s", export->notices.items[i]);
 	selection_report(&application->selection, export->review);
 	for (size_t i = 0; i < application->held.count; i++)
 		say("held: %s", application->held.items[i]);

@@ -58,6 +58,16 @@ static void report_failure(struct app *app, const struct export *export, const s
 	dialog_open(app, &dialog);
 }
 
+static void show_notices(struct app *app, const struct strlist *notices)
+{
+	struct dialog dialog = { .title = "Not all metadata could be kept" };
+
+	for (size_t i = 0; i < notices->count; i++)
+		page_add(&dialog.page, LOOK_WARNING, "%s", notices->items[i]);
+	if (notices->count)
+		dialog_open(app, &dialog);
+}
+
 static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
 {
 	struct exporter *self = owner;
@@ -73,6 +83,8 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 			 : export_commit(&export, &err);
 	if (result != 0)
 		report_failure(self->model->app, &export, &err);
+	if (result >= 0)
+		show_notices(self->model->app, &export.notices);
 	if (result >= 0)
 		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
 			export.paths.count, plural(export.paths.count),
@@ -142,15 +154,18 @@ void exporter_offer_apply(struct exporter *self)
 static void on_undo(void *owner, const json_t *data UNUSED, uint32_t key, size_t line UNUSED)
 {
 	struct exporter *self = owner;
-	scoped_strlist paths = { 0 };
+	scoped_strlist paths = { 0 }, notices = { 0 };
 	struct error err;
 	int result;
 
 	if (key != 'y')
 		return;
-	result = export_undo(self->model->session, client_record, &paths, &err);
+	result = export_undo_with_notices(self->model->session, client_record, &paths, &notices,
+					  &err);
 	if (result != 0)
 		dialog_error(self->model->app, &err);
+	if (result >= 0)
+		show_notices(self->model->app, &notices);
 	if (result >= 0)
 		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s in the workspace",
 			paths.count, plural(paths.count));
