@@ -392,7 +392,7 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 {
 	scoped_fd int staging =
 		file_open_beneath(transaction->root, STAGING(transaction), O_PATH | O_DIRECTORY, 0);
-	scoped_directories directories = list_directories(transaction);
+	scoped_directories directories = { 0 };
 
 	if (staging < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", STAGING(transaction));
@@ -404,6 +404,7 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 	for (size_t i = 0; i < transaction->count; i++)
 		if (take_step(restore, transaction, i, err) < 0)
 			return -1;
+	directories = list_directories(transaction);
 	if (sync_changes(transaction, &directories, err) < 0)
 		return -1;
 	if (unlinkat(staging, STAGED, 0) < 0 || file_sync(staging, "") < 0)
