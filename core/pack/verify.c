@@ -108,22 +108,19 @@ static void check_blob(struct verification *found, int dir, const struct file_st
 		       const char *path, struct table *seen)
 {
 	scoped_free char *name = NULL;
-	scoped_fd int fd = -1;
-	struct digest digest;
-	struct error unused;
-	off_t size;
+	struct error err;
 
 	if (!file_state_has_content(state) || !*state->digest.hex ||
 	    table_put(seen, state->digest.hex, seen))
 		return;
 	progress_report("checking saved files", found->blobs++, 0);
-	fd = blob_open(dir, &state->digest, &unused);
-	if (fd >= 0 && blob_stream(fd, -1, &digest, &size) == 0 &&
-	    text_equal(digest.hex, state->digest.hex))
+	if (blob_copy(dir, &state->digest, -1, &err) >= 0)
 		return;
 	name = xasprintf(PACK_BLOBS "%s", state->digest.hex);
 	fault(found, name, "%s, a saved copy of %s, %s", name, path,
-	      fd < 0 ? "is missing" : "was changed");
+	      err.code == ENOENT    ? "is missing"
+	      : err.code == EBADMSG ? "was changed"
+				    : "cannot be read");
 }
 
 static int check_blobs(struct verification *found, int dir, const struct checkpoints *checkpoints,
@@ -180,7 +177,8 @@ static void check_files(struct verification *found, const struct session *sessio
 		return;
 	}
 	for (size_t i = 0; i < review->count; i++)
-		if (!review->changes[i].ignored && !review->changes[i].guessed &&
+		if (!review->changes[i].ignored && !review->changes[i].path_is_ignored &&
+		    !review->changes[i].guessed &&
 		    !table_has(&checkpoints->latest, review->changes[i].path))
 			compare(found, &review->overlay, checkpoints, review->changes[i].path);
 	table_foreach(entry, &checkpoints->latest)
@@ -249,7 +247,8 @@ static int compare_change(void *context, const json_t *record, struct error *err
 
 	if (!path || (saved && file_state_same(&saved->after, &now)))
 		return 0;
-	if (saved ? !file_state_is_saved(&saved->after) : field_flag(record, "guessed"))
+	if (saved ? !file_state_is_saved(&saved->after)
+		  : field_flag(record, "guessed") || field_flag(record, "ignored"))
 		strlist_adopt(&comparison->found->remarks,
 			      xasprintf("no checkpoint has the content of %.200s", path));
 	else
