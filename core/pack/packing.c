@@ -48,10 +48,18 @@ static void add_path(json_t *logs[2], const char *path, const struct change *cha
 	field_set_text(record, "path", path);
 	if (change->guessed)
 		field_set_flag(record, "guessed", true);
-	if (path == change->path ? change->path_is_ignored : change->other_path_is_ignored)
-		field_set_flag(record, "ignored", true);
 	json_array_append_new(logs[0], base_to_json(path, &base));
 	json_array_append_new(logs[1], record);
+}
+
+/*
+ * No checkpoint vouches for an ignored path, so a move to one is left out whole. A move from one
+ * goes in as its other half alone, since a clone does not have the ignored file.
+ */
+static bool is_left_out(const struct change *change)
+{
+	return change->ignored || change->path_is_ignored ||
+	       (change->other_path_is_ignored && change_status(change) == STATUS_DELETED);
 }
 
 /* A rename goes in as a deletion and an addition, which the reader pairs again. */
@@ -68,9 +76,14 @@ static int gather_changes(struct packing *packing, struct error *err)
 		struct change *change = &review->changes[i];
 
 		progress_report("saving files", i, review->count);
-		*(change->ignored ? &packing->ignored : &packing->changes) += 1;
-		if (change->ignored)
+		*(is_left_out(change) ? &packing->ignored : &packing->changes) += 1;
+		if (is_left_out(change))
 			continue;
+		if (change->from && change->other_path_is_ignored) {
+			free(change->from);
+			change->from = NULL;
+			change->old = (struct side){ 0 };
+		}
 		if (save_side(packing, &change->old, &review->overlay, change_old_path(change),
 			      err) < 0 ||
 		    save_side(packing, &change->new, &review->overlay, change->path, err) < 0)

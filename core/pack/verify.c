@@ -165,6 +165,14 @@ static void compare(struct verification *found, const struct overlay *overlay,
 		fault(found, name, "the jail's %s is not as its last checkpoint has it", path);
 }
 
+/* Of a path that the ignore rules match. */
+static bool is_tracked(const struct review *review, const char *path)
+{
+	const struct change *change = review_find(review, path);
+
+	return change && !change->ignored && !change->path_is_ignored;
+}
+
 static void check_files(struct verification *found, const struct session *session,
 			const struct checkpoints *checkpoints)
 {
@@ -181,8 +189,12 @@ static void check_files(struct verification *found, const struct session *sessio
 		    !review->changes[i].guessed &&
 		    !table_has(&checkpoints->latest, review->changes[i].path))
 			compare(found, &review->overlay, checkpoints, review->changes[i].path);
+	/* A rewind saves the ignored half of a move, but no checkpoint follows later writes to it.
+	 */
 	table_foreach(entry, &checkpoints->latest)
-		compare(found, &review->overlay, checkpoints, entry->key);
+		if (!ignore_matches(&review->overlay.ignore, entry->key) ||
+		    is_tracked(review, entry->key))
+			compare(found, &review->overlay, checkpoints, entry->key);
 }
 
 static void check_count(struct verification *found, const struct checkpoints *checkpoints)
@@ -247,8 +259,7 @@ static int compare_change(void *context, const json_t *record, struct error *err
 
 	if (!path || (saved && file_state_same(&saved->after, &now)))
 		return 0;
-	if (saved ? !file_state_is_saved(&saved->after)
-		  : field_flag(record, "guessed") || field_flag(record, "ignored"))
+	if (saved ? !file_state_is_saved(&saved->after) : field_flag(record, "guessed"))
 		strlist_adopt(&comparison->found->remarks,
 			      xasprintf("no checkpoint has the content of %.200s", path));
 	else

@@ -30,8 +30,8 @@ int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
 /* Takes back the last export, and lists its paths and notices. Returns as export_commit does. */
-int export_undo_with_notices(const struct session *, recorder_fn *, struct strlist *paths,
-			     struct strlist *notices, struct error *);
+int export_undo_with_notices(const struct session *session, recorder_fn *recorder,
+			     struct strlist *paths, struct strlist *notices, struct error *err);
 /* The same, with as many notices as fit in the remark. */
 int export_undo(const struct session *, recorder_fn *, struct strlist *paths, struct error *);
 

@@ -221,11 +221,12 @@ void metadata_write_flags(const struct metadata *self, const struct metadata_tar
 
 	if (!self->inode_flags)
 		return;
-	if (ioctl(target->fd, FS_IOC_GETFLAGS, &flags) < 0 ||
-	    ioctl(target->fd, FS_IOC_SETFLAGS,
-		  &(unsigned int){ (flags & ~INODE_FLAGS) | self->inode_flags }) < 0)
-		metadata_notice(target->notices, target->path,
-				"its chattr flags could not be kept");
+	if (ioctl(target->fd, FS_IOC_GETFLAGS, &flags) == 0) {
+		flags = (flags & ~INODE_FLAGS) | self->inode_flags;
+		if (ioctl(target->fd, FS_IOC_SETFLAGS, &flags) == 0)
+			return;
+	}
+	metadata_notice(target->notices, target->path, "its chattr flags could not be kept");
 }
 
 static int write_owner(const struct metadata *self, const struct metadata_target *target,

@@ -352,9 +352,18 @@ def test_an_empty_ignored_file_does_not_turn_a_deletion_into_a_move(project):
     assert not (project.repo / "empty").exists() and not (project.repo / "out/empty").exists()
 
 
-def test_a_pack_has_both_halves_of_a_move(project):
-    after = moved(project, "mv notes empty out/; mv out/old new")
-    pack = project.top / "p.pack"
-    project("pack", pack)
+def test_a_move_into_an_ignored_directory_is_rewound_and_the_session_still_verifies(project):
+    project.sh("mv notes out/")
+    project("rewind", 0)
+    assert not project.changes()
+    project.sh("echo built >out/notes", verb="resume")
+    project("verify")
+
+
+def test_a_pack_leaves_out_a_move_to_an_ignored_path_and_adds_a_file_that_came_from_one(project):
+    before, pack = snapshot(project.repo), project.top / "p.pack"
+    project.sh("mv notes link out/; mv out/old new; mv empty renamed")
+    assert "ignored files are left out" in project("pack", pack).stderr
     project("apply", "--all", "-s", pack)
-    assert snapshot(project.repo) == after
+    before["renamed"] = before.pop("empty")
+    assert snapshot(project.repo) == {**before, "new": ("file", b"old\n")}
