@@ -5,6 +5,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -124,6 +125,10 @@ static void add_jail_rules(struct rules *rules)
 	/* Only so that a datagram fails at once. One that passes still goes nowhere. */
 	add_masked(rules, SCMP_ACT_NOTIFY, S(sendmsg), 2, CHANNEL_MARK, 0);
 	add_rule(rules, SCMP_ACT_NOTIFY, S(sendmmsg), 0, NULL);
+	/* The supervisor traces the jail, and has to detach before a debugger can attach. */
+	add_rule(rules, SCMP_ACT_NOTIFY, S(ptrace), 1, &SCMP_A0(SCMP_CMP_EQ, PTRACE_TRACEME, 0));
+	add_rule(rules, SCMP_ACT_NOTIFY, S(ptrace), 1, &SCMP_A0(SCMP_CMP_EQ, PTRACE_ATTACH, 0));
+	add_rule(rules, SCMP_ACT_NOTIFY, S(ptrace), 1, &SCMP_A0(SCMP_CMP_EQ, PTRACE_SEIZE, 0));
 	add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCSTI);
 	add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCLINUX);
 	add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCSETD);
@@ -211,6 +216,42 @@ int filter_install(const struct filter *filter, struct error *err)
 void filter_wake_in_place(int traps)
 {
 	ioctl(traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
+}
+
+/* Runs the program itself, so that no second list of calls can disagree with it. */
+bool filter_traps(const struct filter *filter, int call, const uint64_t arguments[6])
+{
+	struct seccomp_data data = { .nr = call, .arch = seccomp_arch_native() };
+	uint32_t value = 0;
+
+	memcpy(data.args, arguments, sizeof(data.args));
+	for (size_t at = 0; at < filter->length; at++) {
+		const struct sock_filter *step = &filter->code[at];
+
+		switch (step->code) {
+		case BPF_LD | BPF_W | BPF_ABS:
+			memcpy(&value, (const char *)&data + step->k, sizeof(value));
+			break;
+		case BPF_ALU | BPF_AND | BPF_K:
+			value &= step->k;
+			break;
+		case BPF_JMP | BPF_JA:
+			at += step->k;
+			break;
+		case BPF_JMP | BPF_JEQ | BPF_K:
+			at += value == step->k ? step->jt : step->jf;
+			break;
+		case BPF_JMP | BPF_JGT | BPF_K:
+			at += value > step->k ? step->jt : step->jf;
+			break;
+		case BPF_JMP | BPF_JGE | BPF_K:
+			at += value >= step->k ? step->jt : step->jf;
+			break;
+		default: /* libseccomp emits nothing else but returns. */
+			return step->code == (BPF_RET | BPF_K) && step->k == SCMP_ACT_NOTIFY;
+		}
+	}
+	return false;
 }
 
 char *filter_refused_name(int call)

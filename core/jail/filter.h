@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "core/base/error.h"
 
@@ -22,6 +23,8 @@ int filter_compile(struct filter *, const struct jail_spec *, struct error *); /
 int filter_install(const struct filter *, struct error *);
 /* From Linux 6.6, each side then wakes the other on its own CPU, which halves a trap's cost. */
 void filter_wake_in_place(int traps);
+/* Whether the filter passes this call to the supervisor. */
+bool filter_traps(const struct filter *, int call, const uint64_t arguments[6]);
 /* For a call that the filter passes on only to have it recorded and refused, its name, to free. */
 char *filter_refused_name(int call);
 

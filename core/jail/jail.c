@@ -69,12 +69,10 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 
 int jail_send_filter(struct jail *jail, const struct jail_spec *spec, struct error *err)
 {
-	struct filter filter;
-
-	if (filter_compile(&filter, spec, err) < 0)
+	if (filter_compile(&jail->filter, spec, err) < 0)
 		return abandon(jail, err);
 	/* If this is lost, init has failed, and its report says why. */
-	channel_send(jail->channel, &filter, sizeof(filter), NULL, 0);
+	channel_send(jail->channel, &jail->filter, sizeof(jail->filter), NULL, 0);
 	return await_stage(jail, JAIL_DNS, JAIL_ROOT, err) < 0 ? abandon(jail, err) : 0;
 }
 

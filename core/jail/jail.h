@@ -2,6 +2,7 @@
 #ifndef CORE_JAIL_JAIL_H
 #define CORE_JAIL_JAIL_H
 
+#include "core/jail/filter.h"
 #include "core/jail/limits.h"
 #include "core/jail/plan.h"
 #include "core/jail/streams.h"
@@ -36,6 +37,7 @@ struct jail {
 	int channel; /* Readable once a command has ended. */
 	int fds[JAIL_FDS];
 	int next_command;
+	struct filter filter;
 };
 
 /*

@@ -97,6 +97,9 @@ void supervisor_pause(struct supervisor *supervisor, bool paused)
 	if (supervisor->paused == paused || (paused && supervisor->stop_stage))
 		return;
 	supervisor->paused = paused;
+	/* The tracer stops what it traces, and signals stop the rest. */
+	if (supervisor->watch)
+		watch_pause(supervisor->watch, paused);
 	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT],
 					       &supervisor->frozen);
 	supervisor_record(supervisor, paused ? "pause" : "unpause", json_object());

@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 
 #include "core/watch/call.h"
-#include "core/watch/witness.h"
+#include "core/watch/exec_verify.h"
 
 enum decoded {
 	DECODED_FAILURE = -1, /* The call fails with errno. */

@@ -79,7 +79,7 @@ bool processes_need_exit_traps(void)
 
 static int code_of(const struct process *process)
 {
-	int code = code_of_reaped(process->pidfd);
+	int code = process->is_exit_known ? process->exit_code : code_of_reaped(process->pidfd);
 	struct process_stat zombie;
 
 	process->table->can_wait |= code >= 0;
@@ -158,6 +158,16 @@ struct processes *processes_new(struct event_base *loop, pid_t init, bool nests,
 struct process *processes_get(const struct processes *table, pid_t pid)
 {
 	return table_get(&table->by_pid, NUMBER_KEY(pid));
+}
+
+void processes_note_exit(struct processes *table, pid_t pid, int wait_status)
+{
+	struct process *process = processes_get(table, pid);
+
+	if (process && !process->is_exit_known) {
+		process->exit_code = process_exit_code(wait_status);
+		process->is_exit_known = true;
+	}
 }
 
 /* The last number on a labelled line of a file in /proc, or 0. */

@@ -26,7 +26,8 @@ struct process {
 	struct context context;
 	struct context earlier; /* For children that were forked before the latest exec. */
 	uint64_t exec_tick;	/* 0 if it never made one. */
-	int exit_code;		/* From a trapped exit_group, or -1. */
+	int exit_code;		/* From a trapped exit_group or the tracer, or -1. */
+	bool is_exit_known;	/* The tracer saw it end. */
 };
 
 /* Called for a process that made an exec. The code is -1 if it could not be learnt. */
@@ -41,6 +42,7 @@ struct processes *processes_new(struct event_base *, pid_t init, bool nests, pro
 struct process *processes_find(struct processes *, pid_t thread);
 struct process *processes_get(const struct processes *, pid_t); /* If it is known and alive. */
 int processes_ends(const struct processes *); /* Readable while an end is unreported. */
+void processes_note_exit(struct processes *, pid_t, int wait_status); /* Ignores a stranger. */
 void processes_report_ends(struct processes *);
 void processes_free(struct processes *); /* Reports those that are left as ended. */
 

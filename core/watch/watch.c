@@ -3,19 +3,30 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "core/base/clock.h"
 #include "core/base/escape.h"
 #include "core/base/loop.h"
 #include "core/jail/filter.h"
 #include "core/watch/decode.h"
+#include "core/watch/registers.h"
+#include "core/watch/tracer.h"
+
+#define REVISIT_MS 50
+/* A thread may never stop: a zombie, or the parent in a vfork. */
+#define ATTACH_LIMIT_MS 2000
 
 struct watch {
 	int traps, root;
 	struct watch_spec spec;
 	struct event *ready;
 	struct processes *processes;
-	struct witness *witness;
+	struct tracer *tracer;
+	struct trap *current; /* The one just received, until it is freed. */
+	LIST_HEAD(, trap) delayed;
+	struct event *revisit;
 	struct assistant assistant;
 	struct watch_hooks hooks;
 };
@@ -28,6 +39,13 @@ static void respond(const struct trap *trap, int code, uint32_t flags)
 	TEMP_FAILURE_RETRY(ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
+static void let_through(const struct trap *trap)
+{
+	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+	if (trap->watch->tracer)
+		tracer_note_continue(trap->watch->tracer, trap->thread);
+}
+
 static struct process *process_of(const struct trap *trap)
 {
 	return trap->watch && trap->watch->processes
@@ -35,10 +53,20 @@ static struct process *process_of(const struct trap *trap)
 		       : NULL;
 }
 
-bool trap_is_waiting(const struct trap *trap)
+static bool is_unanswered(const struct trap *trap)
 {
 	return TEMP_FAILURE_RETRY(
 		       ioctl(trap->watch->traps, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id)) == 0;
+}
+
+static bool has_fatal_signal(const struct trap *trap)
+{
+	return trap->watch->tracer && tracer_has_fatal_signal(trap->watch->tracer, trap->thread);
+}
+
+bool trap_is_waiting(const struct trap *trap)
+{
+	return is_unanswered(trap) && !(trap->is_delayed && has_fatal_signal(trap));
 }
 
 bool trap_has_process(const struct trap *trap)
@@ -60,8 +88,8 @@ static bool starts_line(const struct action *action)
 void trap_hold(struct trap *trap)
 {
 	/* While the call waits, the thread's number cannot have passed to a stranger. */
-	trap->is_held = trap->watch->witness && trap_is_waiting(trap) &&
-			witness_hold(trap->watch->witness, trap->claim.thread);
+	trap->is_held = trap->watch->tracer && is_unanswered(trap) &&
+			tracer_hold_exec(trap->watch->tracer, trap->thread, trap->pid);
 	trap->action.unchecked = !trap->is_held;
 }
 
@@ -84,7 +112,7 @@ void trap_allow(struct trap *trap, int64_t seq)
 				      .housekeeping = action->housekeeping,
 			      });
 	trap->claim.seq = seq;
-	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+	let_through(trap);
 }
 
 void trap_return(const struct trap *trap, int code)
@@ -119,11 +147,15 @@ void trap_tell(const struct trap *trap, const char *problem)
 
 void trap_free(struct trap *trap)
 {
+	if (trap->is_delayed)
+		LIST_REMOVE(trap, link);
+	if (trap->watch && trap->watch->current == trap)
+		trap->watch->current = NULL;
 	if (trap->is_held) {
 		trap->claim.real_path = xstrdup(trap->action.real_path);
 		trap->claim.argv = trap->action.argv;
 		trap->action.argv = (struct strlist){ 0 };
-		witness_await(trap->watch->witness, &trap->claim);
+		tracer_await_exec(trap->watch->tracer, &trap->claim);
 	} else {
 		free(trap->claim.named);
 	}
@@ -163,6 +195,8 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	trap->action.command = call.process->context.command;
 	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
 	trap->action.housekeeping = trap->context.housekeeping;
+	if (tracer_would_adopt(watch->tracer, trap->thread) && is_unanswered(trap))
+		tracer_adopt(watch->tracer, trap->thread, trap->pid);
 	if (refused) {
 		watch->hooks.refused(watch->hooks.context, trap, refused);
 		errno = EPERM;
@@ -180,6 +214,78 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	    call.number == SYS_sendmmsg)
 		return decode_connect(&trap->action, &call, &trap->socket, &trap->address);
 	return decode_write(&trap->action, &call);
+}
+
+static void delay(struct trap *trap)
+{
+	trap->is_delayed = true;
+	LIST_INSERT_HEAD(&trap->watch->delayed, trap, link);
+	loop_soon(trap->watch->revisit, REVISIT_MS);
+}
+
+static bool awaits_target(const struct trap *trap)
+{
+	return clock_steady_ms() < trap->attach_deadline_ms && is_unanswered(trap) &&
+	       tracer_release_target(trap->watch->tracer, trap->thread, trap->attach_target);
+}
+
+static void on_revisit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct watch *watch = context;
+
+	for (struct trap *trap = LIST_FIRST(&watch->delayed), *next; trap; trap = next) {
+		next = LIST_NEXT(trap, link);
+		if (trap->attach_target && !awaits_target(trap)) {
+			let_through(trap);
+			trap_free(trap);
+		} else if (is_unanswered(trap)) {
+			/* The thread dies on its way back, so it never sees this result. */
+			if (has_fatal_signal(trap) && tracer_interrupt(trap->thread))
+				respond(trap, ERESTARTNOINTR, 0);
+			loop_soon(watch->revisit, REVISIT_MS);
+		}
+	}
+}
+
+/* The kernel decides whether the debugger may attach, once we are out of its way. */
+static void on_ptrace(struct trap *trap, const struct seccomp_data *call)
+{
+	if (call->args[0] != PTRACE_TRACEME) {
+		trap->attach_target = (pid_t)call->args[1];
+		trap->attach_deadline_ms = clock_steady_ms() + ATTACH_LIMIT_MS;
+	}
+	if (trap->attach_target && awaits_target(trap)) {
+		delay(trap);
+		return;
+	}
+	/* A thread is detached at a stop, which it cannot reach in this call. So it calls again. */
+	if (call->args[0] == PTRACE_TRACEME && tracer_release(trap->watch->tracer, trap->thread))
+		respond(trap, ERESTARTNOINTR, 0);
+	else
+		let_through(trap);
+	trap_free(trap);
+}
+
+static void on_released(void *context)
+{
+	const struct watch *watch = context;
+
+	event_active(watch->revisit, EV_TIMEOUT, 0);
+}
+
+static void on_exited(void *context, pid_t thread, int wait_status)
+{
+	const struct watch *watch = context;
+
+	processes_note_exit(watch->processes, thread, wait_status);
+}
+
+static void on_found(void *context, const struct claim *claim, enum finding finding,
+		     const struct strlist *ran)
+{
+	const struct watch *watch = context;
+
+	watch->hooks.found(watch->hooks.context, claim, finding, ran);
 }
 
 static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
@@ -200,15 +306,24 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 	if (!(state[0].revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
 		return;
 	trap = xcalloc(1, sizeof(*trap));
-	*trap = (struct trap){ .watch = watch, .id = notice.id, .socket = -1 };
+	*trap = (struct trap){
+		.watch = watch, .id = notice.id, .thread = (pid_t)notice.pid, .socket = -1
+	};
+	if (notice.data.nr == SYS_ptrace) {
+		on_ptrace(trap, &notice.data);
+		return;
+	}
 	result = decode(trap, &notice);
 	/* If the thread died, its number may have passed on, and we read a stranger. */
-	if (result == DECODED_ACTION && trap_is_waiting(trap)) {
+	if (result == DECODED_ACTION && is_unanswered(trap)) {
+		watch->current = trap;
 		watch->hooks.trapped(watch->hooks.context, trap);
+		if (watch->current)
+			delay(watch->current);
 		return;
 	}
 	if (result == DECODED_NOTHING)
-		respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+		let_through(trap);
 	else
 		respond(trap, errno ? errno : EPERM, 0);
 	trap_free(trap);
@@ -227,17 +342,27 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct
 		.ready = loop_on_readable(loop, jail->fds[JAIL_TRAPS], on_ready, watch),
 		.processes =
 			processes_new(loop, jail->init, spec.nests, hooks.ended, hooks.context),
-		.witness = witness_new(loop, jail->fds[JAIL_ROOT], hooks.found, hooks.context),
+		.tracer = tracer_new(
+			loop, jail, spec.nests,
+			(struct tracer_hooks){ on_found, on_exited, on_released, watch }),
+		.revisit = evtimer_new(loop, on_revisit, watch),
 		.hooks = hooks,
 	};
 	filter_wake_in_place(watch->traps);
 	return watch;
 }
 
+void watch_pause(struct watch *watch, bool paused)
+{
+	if (watch->tracer)
+		tracer_pause(watch->tracer, paused);
+}
+
 void watch_let_go(struct watch *watch)
 {
-	witness_free(watch->witness);
-	watch->witness = NULL;
+	loop_drop(&watch->revisit);
+	tracer_free(watch->tracer);
+	watch->tracer = NULL;
 }
 
 void watch_stop(struct watch *watch)

@@ -3,10 +3,11 @@
 #define CORE_WATCH_WATCH_H
 
 #include <netinet/in.h>
+#include <sys/queue.h>
 
 #include "core/jail/jail.h"
+#include "core/watch/exec_verify.h"
 #include "core/watch/processes.h"
-#include "core/watch/witness.h"
 
 struct watch;
 
@@ -14,13 +15,17 @@ struct watch;
 struct trap {
 	struct watch *watch;
 	uint64_t id;
-	pid_t pid;		/* The host's number for the process. */
+	pid_t pid, thread;	/* The host's numbers. */
 	struct context context; /* The process's, before the call. */
 	struct action action;
 	struct claim claim; /* For an exec. */
 	bool is_held;
-	int socket;		 /* For a connect: the jail's socket, */
-	struct in6_addr address; /* and where it wants to go. */
+	int socket;		    /* For a connect: the jail's socket, */
+	struct in6_addr address;    /* and where it wants to go. */
+	pid_t attach_target;	    /* For a ptrace: as the debugger names it, */
+	int64_t attach_deadline_ms; /* and when the call goes ahead regardless. */
+	bool is_delayed;	    /* It was not answered at once, and is in the watch's list. */
+	LIST_ENTRY(trap) link;
 };
 
 struct watch_hooks {
@@ -42,8 +47,9 @@ struct watch_spec {
 
 struct watch *watch_new(struct event_base *, const struct jail *, struct watch_spec,
 			struct watch_hooks);
-void watch_let_go(struct watch *); /* Once the jail was killed, so that it can end. */
-void watch_stop(struct watch *);   /* Once the jail is gone: reports the last exits. */
+void watch_pause(struct watch *, bool paused); /* Stops every thread that we trace. */
+void watch_let_go(struct watch *);	       /* Once the jail was killed, so that it can end. */
+void watch_stop(struct watch *);	       /* Once the jail is gone: reports the last exits. */
 
 bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */
 bool trap_has_process(const struct trap *); /* False once its process has ended. */

@@ -116,7 +116,7 @@ def test_pause_freezes_and_unpause_thaws(box):
     shell = children(children(box.supervisor())["fumehood-init"])["sh"]
     sleeper = until(lambda: children(shell).get("sleep"))
     box("pause")
-    assert [state for pid, _, _, state in processes() if pid in (shell, sleeper)] == ["T", "T"]
+    assert [state for pid, _, _, state in processes() if pid in (shell, sleeper)] == ["t", "t"]
     assert box.json("list")[0]["state"] == "paused"
     assert "paused" in box("exec", "true", status=125).stderr
     box("unpause")

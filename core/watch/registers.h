@@ -1,0 +1,27 @@
+/* The system call in the registers of a thread that is in a ptrace stop. */
+#ifndef CORE_WATCH_REGISTERS_H
+#define CORE_WATCH_REGISTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The kernel's own results for an interrupted call. Each restarts it if no handler runs. */
+#define ERESTARTSYS 512	   /* A handler without SA_RESTART turns it into EINTR. */
+#define ERESTARTNOINTR 513 /* It restarts after any handler too. */
+
+struct stopped_call {
+	int number;
+	uint64_t arguments[6];
+	int64_t result;
+};
+
+/*
+ * At a signal-delivery stop or PTRACE_EVENT_STOP: the call that the thread is returning from, if
+ * any. arm64 shows only a call that is about to be restarted or made, with -ERESTARTSYS for both.
+ */
+bool registers_read_call(pid_t thread, struct stopped_call *);
+/* Sets that call's arguments and result. It always fails on arm64. */
+bool registers_write_call(pid_t thread, const struct stopped_call *);
+
+#endif

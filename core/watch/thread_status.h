@@ -1,0 +1,25 @@
+/* What /proc/TID/status says of a thread's signals and ids. */
+#ifndef CORE_WATCH_THREAD_STATUS_H
+#define CORE_WATCH_THREAD_STATUS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define SIGNAL_BIT(number) (1ULL << ((number)-1))
+#define PID_LEVELS_MAX 33 /* The kernel nests pid namespaces 32 deep. */
+
+struct thread_ids {
+	pid_t at[PID_LEVELS_MAX]; /* In each pid namespace, from ours inwards. */
+	int count;
+};
+
+struct thread_status {
+	/* Sets of signals. Pending ones are the thread's own and its process's. */
+	uint64_t pending, blocked, caught;
+	uint64_t ignored, fatal; /* By SIG_IGN or by default. */
+	struct thread_ids ids;
+};
+
+int thread_status_read(struct thread_status *, pid_t thread); /* Sets errno. */
+
+#endif
