@@ -272,6 +272,9 @@ long ptrace(enum __ptrace_request request, ...)
 	for (int i = 0; i < 3; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
+	/* As if an exec held the lock that seizing takes. The kernel restarts it after a handler. */
+	while (request == PTRACE_SEIZE && lacks("seizing"))
+		pause();
 	return request == PTRACE_INTERRUPT && lacks("punctuality")
 		       ? 0
 		       : REAL(ptrace)(request, words[0], words[1], words[2]);
