@@ -186,8 +186,8 @@ static void end_continued(struct restart *self, pid_t thread, int64_t result)
 	whole.result = whole.result > 0 ? whole.result + MAX(result, 0) : result;
 	registers_write_call(thread, &whole);
 	finish(self, thread);
-	/* An interrupt may have cut it short again. This stop has used that up, so ask for one. */
-	if (is_cut_short(&whole) && (result > 0 || result == -EINTR || result == -ERESTARTSYS))
+	/* This stop has used up the interrupt, and the call is continued at the next one. */
+	if (self->is_interrupted)
 		ptrace(PTRACE_INTERRUPT, thread, 0L, 0L);
 }
 
@@ -211,6 +211,12 @@ void restart_on_answer(struct restart *self, pid_t thread)
 	if (self->phase != RESTART_RUNNING || !self->held.si_signo)
 		return;
 	self->is_answered = true;
+	ptrace(PTRACE_INTERRUPT, thread, 0L, 0L);
+}
+
+void restart_interrupt(struct restart *self, pid_t thread)
+{
+	self->is_interrupted = true;
 	ptrace(PTRACE_INTERRUPT, thread, 0L, 0L);
 }
 

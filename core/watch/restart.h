@@ -30,7 +30,7 @@ struct restart {
 	enum restart_phase phase;
 	uint64_t own_mask, running_mask;
 	siginfo_t held; /* For a replay. si_signo is 0 when a call is continued. */
-	bool is_answered;
+	bool is_answered, is_interrupted;
 	struct stopped_call cut_short; /* For a call that is continued. */
 };
 
@@ -39,6 +39,8 @@ int restart_on_signal(struct restart *, pid_t thread, int signal, const struct f
 void restart_on_interrupt(struct restart *, pid_t thread); /* At a PTRACE_EVENT_STOP. */
 void restart_on_syscall(struct restart *, pid_t thread);   /* At a syscall stop. */
 void restart_on_answer(struct restart *, pid_t thread);	   /* Its trapped call was let through. */
+/* PTRACE_INTERRUPT, such that a call that is being continued goes on afterwards. */
+void restart_interrupt(struct restart *, pid_t thread);
 bool restart_needs_syscall_stops(const struct restart *);
 
 #endif

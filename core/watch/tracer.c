@@ -99,12 +99,25 @@ static void forget(struct tracer *self, pid_t thread)
 	tracee_free(tracee);
 }
 
+static int peek(pid_t thread, siginfo_t *report)
+{
+	return waitid(P_PID, (id_t)thread, report,
+		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | ONLY_TRACEES);
+}
+
 /* The table can be out of date: a leader vanishes unreported when an untraced thread execs. */
 static bool is_ours(pid_t thread)
 {
 	siginfo_t info;
 
-	return waitid(P_PID, (id_t)thread, &info, WEXITED | WNOHANG | WNOWAIT | ONLY_TRACEES) == 0;
+	return peek(thread, &info) == 0;
+}
+
+static bool has_report(pid_t thread)
+{
+	siginfo_t info = { 0 };
+
+	return peek(thread, &info) == 0 && info.si_pid;
 }
 
 static sigjmp_buf seize_escape;
@@ -195,8 +208,9 @@ void tracer_await_exec(struct tracer *self, struct claim *claim)
 {
 	struct tracee *tracee = find_or_add(self, claim->thread);
 
-	/* An exec that fails would never stop by itself. */
-	tracer_interrupt(claim->thread);
+	/* An exec that fails would never stop by itself. If it has stopped, this would be twice. */
+	if (!has_report(claim->thread))
+		tracer_interrupt(claim->thread);
 	/* The kernel gives an empty argv one empty word. */
 	if (!claim->argv.count)
 		strlist_add(&claim->argv, "");
@@ -384,10 +398,10 @@ void tracer_pause(struct tracer *self, bool paused)
 		return;
 	}
 	table_foreach(entry, &self->tracees) {
-		const struct tracee *tracee = entry->value;
+		struct tracee *tracee = entry->value;
 
 		if (!tracee->is_listening)
-			tracer_interrupt(tracee->thread);
+			restart_interrupt(&tracee->restart, tracee->thread);
 	}
 }
 

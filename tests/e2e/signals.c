@@ -251,6 +251,16 @@ static void ignored(void)
 	kill(sender, SIGKILL);
 }
 
+static void waiting(void)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int poller = epoll_create1(0);
+
+	epoll_ctl(poller, EPOLL_CTL_ADD, 0, &event);
+	puts("waiting");
+	show("epoll_wait", epoll_wait(poller, &event, 1, -1));
+}
+
 /* It makes trapped calls until a line of input, and then as many under signals. */
 static void target(void)
 {
@@ -297,6 +307,7 @@ int main(int argc, char **argv)
 		{ "storm", storm },	{ "threads", in_threads }, { "exec", after_exec_by_thread },
 		{ "execs", execs },	{ "queued", queued },	   { "blocking", blocking },
 		{ "ignored", ignored }, { "target", target },	   { "exec-races", exec_races },
+		{ "waiting", waiting },
 	};
 
 	self = argv[0];

@@ -11,6 +11,7 @@ import pytest
 from tests.harness import IN_VM, SABOTAGE, YAMA_SCOPE, children, processes, until
 
 debugs = pytest.mark.skipif(YAMA_SCOPE >= 2, reason="Yama forbids debuggers here")
+continues = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 lets a tracer continue a call")
 PASSED = "0 failures\n"
 RUBY = '300.times{Process.detach(spawn("true")); 5.times{Dir.mkdir("d"); Dir.rmdir("d")}}'
 LEAK = "#include <stdlib.h>\nvoid *volatile lost;\nint main(void) { for (int i = 9; i--;) lost = malloc(77); }\n"
@@ -58,9 +59,21 @@ def test_a_call_that_blocks_is_still_interrupted(box, profile):
     assert box("run", *box.profile(profile), "./signals", "blocking").stdout == expected
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 lets a tracer continue such a call")
+@continues
 def test_an_ignored_signal_cuts_no_call_short(box):
     assert box("run", "./signals", "ignored").stdout == f"epoll_wait: ok\nwrote {1 << 20}\n{PASSED}"
+
+
+@continues
+def test_pausing_cuts_no_call_short(box):
+    client = box.spawn("./signals", "waiting")
+    client.stdout.readline()
+    waiter = children(children(box.supervisor())["fumehood-init"])["signals"]
+    for _ in range(2):  # The second time, the call is one that was continued.
+        until(lambda: [state for pid, _, _, state in processes() if pid == waiter] == ["S"], "the call to block")
+        box("pause")
+        box("unpause")
+    assert client.communicate("\n")[0] == f"epoll_wait: ok\n{PASSED}"
 
 
 def test_threads_that_all_exec_at_once_hang_nothing(box):
