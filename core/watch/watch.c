@@ -25,7 +25,7 @@ struct watch {
 	struct processes *processes;
 	struct tracer *tracer;
 	struct trap *current; /* The one just received, until it is freed. */
-	LIST_HEAD(, trap) delayed;
+	LIST_HEAD(trap_list, trap) delayed;
 	struct event *revisit;
 	struct assistant assistant;
 	struct watch_hooks hooks;

@@ -272,7 +272,7 @@ long ptrace(enum __ptrace_request request, ...)
 	for (int i = 0; i < 3; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
-	/* As if an exec held the lock that seizing takes. The kernel restarts it after a handler. */
+	/* As if an exec held the lock that seizing takes. No handler ends that wait. */
 	while (request == PTRACE_SEIZE && lacks("seizing"))
 		pause();
 	return request == PTRACE_INTERRUPT && lacks("punctuality")
