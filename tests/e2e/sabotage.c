@@ -272,6 +272,8 @@ long ptrace(enum __ptrace_request request, ...)
 	for (int i = 0; i < 3; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
+	if (request == PTRACE_SEIZE && lacks("lifeline"))
+		words[2] &= ~(long)PTRACE_O_EXITKILL;
 	/* As if an exec held the lock that seizing takes. No handler ends that wait. */
 	while (request == PTRACE_SEIZE && lacks("seizing"))
 		pause();

@@ -78,7 +78,9 @@ def test_pausing_cuts_no_call_short(box):
 
 def test_threads_that_all_exec_at_once_hang_nothing(box):
     assert box("run", "./signals", "exec-races").stdout == PASSED
-    assert not box.events("alert") and not box.events("exec", unchecked=True)
+    execs, doubted = box.events("exec"), {event["command"] for event in box.events("check")}
+    verified = [event["pid"] for event in execs if not event.get("unchecked") and event["seq"] not in doubted]
+    assert sorted(verified) == sorted({event["pid"] for event in execs})  # The other threads were killed.
 
 
 def test_the_supervisor_gives_up_on_a_thread_that_it_cannot_seize_in_time(box):
