@@ -301,6 +301,11 @@ long ptrace(enum __ptrace_request request, ...)
 	for (int i = 0; i < 3; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
+	if (request == PTRACE_SEIZE && lacks("lifeline"))
+		words[2] &= ~(long)PTRACE_O_EXITKILL;
+	/* As if an exec held the lock that seizing takes. No handler ends that wait. */
+	while (request == PTRACE_SEIZE && lacks("seizing"))
+		pause();
 	return request == PTRACE_INTERRUPT && lacks("punctuality")
 		       ? 0
 		       : REAL(ptrace)(request, words[0], words[1], words[2]);
