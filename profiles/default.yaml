@@ -50,6 +50,11 @@ files:
          # Installed packages are not searched, so that a start does not wait for them.
          "!node_modules/", "!site-packages/", "!__pycache__/", "!/target/"]
 
+snapshot:
+  hard_links: true
+  max_files: 500000
+  max_copy: 4G
+
 network:
   default: ask
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/base/clock.h"
+#include "core/review/flags.h"
 
 const char *format_age(char out[16], int64_t nanoseconds)
 {
@@ -98,6 +99,39 @@ void format_hunk(struct buffer *out, const struct change *change, const struct h
 	}
 }
 
+void format_change_line(struct buffer *out, const struct change *change)
+{
+	buffer_printf(out, "%c ", format_status(change));
+	format_change_path(out, change);
+	if (change->added + change->removed)
+		buffer_printf(out, "  +%zu -%zu", change->added, change->removed);
+	if (change->flags) {
+		buffer_add_text(out, change->flags & FLAGS_HELD ? "  [held: " : "  [");
+		flags_add_names(out, change->flags);
+		buffer_add_byte(out, ']');
+	}
+}
+
+void format_sync(struct buffer *out, const struct sync_result *result)
+{
+	if (!result->files && !result->moved_git && !result->status.conflicts.count) {
+		buffer_add_text(out, "the jail is up to date");
+		return;
+	}
+	buffer_printf(out, "brought in %zu file%s%s", result->files, plural(result->files),
+		      result->moved_git ? " and git's state" : "");
+	if (result->replayed)
+		buffer_printf(out, "; rebased %zu commit%s", result->replayed,
+			      plural(result->replayed));
+	if (result->dropped)
+		buffer_printf(out, "; dropped %zu commit%s that the workspace has", result->dropped,
+			      plural(result->dropped));
+	if (result->status.conflicts.count)
+		buffer_printf(out, "; left %zu conflict%s to the assistant",
+			      result->status.conflicts.count,
+			      plural(result->status.conflicts.count));
+}
+
 void format_checkpoint(struct buffer *out, const struct checkpoint *checkpoint)
 {
 	char time[16];
@@ -107,6 +141,8 @@ void format_checkpoint(struct buffer *out, const struct checkpoint *checkpoint)
 		      plural(checkpoint->count), checkpoint->author.line);
 	if (checkpoint->author.seq)
 		buffer_printf(out, "  (command %jd)", (intmax_t)checkpoint->author.seq);
+	if (checkpoint->git_count)
+		buffer_add_text(out, "  [git]");
 	if (checkpoint->too_large)
 		buffer_printf(out, "  [%zu too large to save]", checkpoint->too_large);
 	if (checkpoint->ignored)

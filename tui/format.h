@@ -4,6 +4,7 @@
 
 #include "core/review/change.h"
 #include "core/workspace/checkpoints.h"
+#include "core/workspace/sync.h"
 
 #define FORMAT_PROGRESS_MAX 80
 
@@ -16,6 +17,8 @@ char format_status(const struct change *); /* A, M, D, R or T. */
 void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
 /* What it is, or where. */
 void format_hunk(struct buffer *, const struct change *, const struct hunk *);
+void format_change_line(struct buffer *, const struct change *); /* "M path  +1 -2  [flags]". */
+void format_sync(struct buffer *, const struct sync_result *);
 void format_checkpoint(struct buffer *, const struct checkpoint *);
 void format_rule(struct buffer *, const json_t *remembered_rule);
 

@@ -15,7 +15,7 @@
 
 struct survey_job {
 	struct model *model;
-	struct survey survey;
+	struct measured_changes survey;
 	bool is_past;
 	struct review_moment moment;
 	int64_t started_ms;
@@ -37,7 +37,7 @@ static void on_progress(void *context, const char *what, uint64_t done, uint64_t
 static void take_survey(void *context)
 {
 	struct survey_job *job = context;
-	struct survey *survey = &job->survey;
+	struct measured_changes *survey = &job->survey;
 
 	progress_listen(on_progress, job);
 	if (review_open_past(&survey->review, job->model->session,
@@ -102,8 +102,9 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		return;
 	model->job = xcalloc(1, sizeof(*model->job));
 	model->job->model = model;
-	model->job->survey = (struct survey){ .serial = model->survey.serial + 1,
-					      .disk_changes = model->timeline.disk_changes };
+	model->job->survey =
+		(struct measured_changes){ .serial = model->survey.serial + 1,
+					   .disk_changes = model->timeline.disk_changes };
 	model->job->started_ms = clock_steady_ms();
 	if ((model->job->is_past = model->go_to)) {
 		struct review_moment *moment = &model->job->moment;

@@ -9,7 +9,7 @@
 #include "tui/format.h"
 
 /* The session's changes at one moment. All but the ignored ones have been inspected. */
-struct survey {
+struct measured_changes {
 	struct review *review;	       /* NULL until the first is done. */
 	uint64_t serial, disk_changes; /* The latter is the timeline's, from when it began. */
 	size_t files, ignored, added, removed;
@@ -21,7 +21,7 @@ struct model {
 	struct timeline timeline;
 	struct journal_reader reader;
 	bool caught_up, broken; /* With the journal. */
-	struct survey survey;
+	struct measured_changes survey;
 	struct survey_job *job;
 	int64_t rest_until_ms;
 	struct workers *worker;

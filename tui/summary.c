@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/session/client.h"
 #include "core/session/upkeep.h"
+#include "core/workspace/sync.h"
 #include "tui/format.h"
 
 #define COMMAND_MAX 60
@@ -15,12 +16,14 @@ struct summary summary_of(const struct session *listed)
 {
 	scoped_session *session = NULL;
 	scoped_json *reply = NULL;
+	scoped_free char *behind = NULL;
 	size_t changes, ignored;
 	struct error err;
 
 	if (session_open(&session, listed->id, &err) < 0)
 		return (struct summary){ .state = session_state(listed), .changes = -1 };
 	reply = client_request(session, json_pack("{ss}", "op", "pending"), &err);
+	behind = sync_why_behind(session);
 
 	return (struct summary){
 		.state = field_flag(reply, "paused") ? "paused" : session_state(session),
@@ -29,6 +32,7 @@ struct summary summary_of(const struct session *listed)
 				   : (long)changes,
 		.waiting = json_array_size(json_object_get(reply, "prompts")),
 		.disk_bytes = upkeep_disk_bytes(session),
+		.is_behind = behind != NULL,
 	};
 }
 
@@ -48,11 +52,11 @@ void summary_add_row(struct buffer *out, const struct session *session,
 	if (summary)
 		text_size(disk, summary->disk_bytes);
 	quote_words(&command, session->argv.items, session->argv.count);
-	buffer_printf(out, "%s  %-11s  %4s  %7s  %5s  %s%s: %.*s%s", session->id, state,
+	buffer_printf(out, "%s  %-11s  %4s  %7s  %5s  %s%s%s: %.*s%s", session->id, state,
 		      format_age(age, clock_now() - session->created), changes, disk,
-		      below_home ? "~/" : "", below_home ? below_home : session->workspace,
-		      COMMAND_MAX, buffer_text(&command),
-		      command.length > COMMAND_MAX ? "..." : "");
+		      summary && summary->is_behind ? "[behind] " : "", below_home ? "~/" : "",
+		      below_home ? below_home : session->workspace, COMMAND_MAX,
+		      buffer_text(&command), command.length > COMMAND_MAX ? "..." : "");
 	if (session->name)
 		buffer_printf(out, "  (%s)", session->name);
 }

@@ -8,6 +8,7 @@
 #define SUMMARY_HEADING "ID        STATE         AGE  CHANGES   DISK  WORKSPACE: COMMAND"
 
 struct summary {
+	bool is_behind;
 	const char *state; /* As session_state has it, or "paused". */
 	long changes;	   /* -1 if they could not be counted. */
 	size_t waiting;

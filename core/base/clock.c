@@ -78,3 +78,10 @@ const char *clock_of_day(char out[16], int64_t time)
 	strftime(out, 16, "%H:%M:%S", localtime_r(&seconds, &parts));
 	return out;
 }
+
+struct timespec clock_to_timespec(int64_t time)
+{
+	int64_t rest = (time % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND;
+
+	return (struct timespec){ (time - rest) / NS_PER_SECOND, rest };
+}

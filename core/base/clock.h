@@ -11,6 +11,7 @@
 int64_t clock_now(void);
 int64_t clock_steady_ms(void); /* For intervals: it never jumps. */
 int64_t clock_from_timespec(struct timespec);
+struct timespec clock_to_timespec(int64_t);
 /* RFC 3339 in UTC, to the microsecond. */
 const char *clock_format(char out[32], int64_t time);
 int64_t clock_parse(const char *text);		      /* Reads that form; 0 for anything else. */

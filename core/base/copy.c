@@ -9,19 +9,28 @@
 
 #define STEP_BYTES (1 << 30)
 
+int copy_reflink(int from, int to)
+{
+	return ioctl(to, FICLONE, from);
+}
+
+int copy_bytes(int from, int to)
+{
+	ssize_t sent = 0;
+
+	if (copy_reflink(from, to) < 0)
+		while ((sent = TEMP_FAILURE_RETRY(sendfile(to, from, NULL, STEP_BYTES))) > 0)
+			continue;
+	return sent < 0 ? -1 : 0;
+}
+
 static int copy_content(int from_dir, const char *from, int to_dir, const char *to, mode_t mode)
 {
 	scoped_fd int source = file_open_regular(from_dir, from);
 	scoped_fd int copy =
 		source < 0 ? -1 : file_open_beneath(to_dir, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	ssize_t sent = 0;
-
-	if (copy < 0)
-		return -1;
-	if (ioctl(copy, FICLONE, source) < 0)
-		while ((sent = TEMP_FAILURE_RETRY(sendfile(copy, source, NULL, STEP_BYTES))) > 0)
-			continue;
-	return sent < 0 || fchmod(copy, (mode & 0777) | S_IRUSR) < 0 ? -1 : close(take_fd(&copy));
+	
+return copy < 0 || copy_bytes(source, copy) < 0 || fchmod(copy, (mode & 0777) | S_IRUSR) < 0 ? -1 : close(take_fd(&copy));
 }
 
 int copy_entry(int from_dir, const char *from, int to_dir, const char *to)

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "core/base/path.h"
@@ -200,6 +201,15 @@ int file_append(int fd, const void *data, size_t length)
 	if (end >= written && ftruncate(fd, end - written) == 0)
 		errno = ENOSPC;
 	return -1;
+}
+
+int file_from_bytes(const void *data, size_t length)
+{
+	scoped_fd int fd = memfd_create("bytes", MFD_CLOEXEC);
+
+	return fd < 0 || file_write_all(fd, data, length) < 0 || lseek(fd, 0, SEEK_SET) < 0
+		       ? -1
+		       : take_fd(&fd);
 }
 
 int file_set_nonblocking(int fd)

@@ -45,6 +45,7 @@ int file_set_nonblocking(int fd);
 /* fsync of the file or directory at path. It succeeds where the file system has no such thing. */
 int file_sync(int dir, const char *path);
 int file_sync_system(int dir, const char *path); /* syncfs of the file system that holds path. */
+int file_from_bytes(const void *data, size_t length); /* In memory, and at its start. */
 
 /* The sorted names in the folder at path, without "." and "..". */
 int file_list(int dir, const char *path, struct strlist *names);

@@ -125,3 +125,13 @@ int process_call(char *const *argv, struct error *err)
 		return error_errno(err, "run %s", argv[0]);
 	return process_exit_code(status);
 }
+
+char *process_boot_id(void)
+{
+	struct buffer id = { 0 };
+
+	file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id, 64);
+	buffer_truncate(&id, strcspn(buffer_text(&id), "\n"));
+	buffer_add_text(&id, id.length ? "" : "unknown");
+	return buffer_take(&id);
+}

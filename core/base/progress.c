@@ -9,11 +9,13 @@ static _Thread_local struct {
 	progress_fn *hear;
 	void *context;
 	int64_t due_ms;
+	bool is_cancelled;
 } listener;
 
 void progress_listen(progress_fn *hear, void *context)
 {
 	listener.hear = hear;
+	listener.is_cancelled = false;
 	listener.context = context;
 	listener.due_ms = clock_steady_ms() + QUIET_MS;
 }
@@ -24,4 +26,14 @@ void progress_report(const char *what, uint64_t done, uint64_t total)
 		return;
 	listener.hear(listener.context, what, done, total);
 	listener.due_ms = clock_steady_ms() + PERIOD_MS;
+}
+
+void progress_cancel(void)
+{
+	listener.is_cancelled = true;
+}
+
+bool progress_is_cancelled(void)
+{
+	return listener.is_cancelled;
 }

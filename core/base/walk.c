@@ -1,12 +1,11 @@
 #include "core/base/walk.h"
 
 #include "core/base/file.h"
-#include "core/base/listings.h"
 
 struct walk {
 	walk_fn *visit;
 	void *context;
-	struct listings *listings; /* Or NULL. */
+	
 
 	struct strlist folders;
 	struct buffer path;
@@ -31,7 +30,6 @@ static enum walk_step visit_entry(struct walk *walk, struct walk_entry entry)
 static enum walk_step visit_found(struct walk *walk, int dir, const struct dirent64 *found)
 {
 	struct walk_entry entry = { dir, .name = found->d_name, .type = found->d_type };
-	enum walk_step step;
 	struct stat status;
 
 	if (text_equal(entry.name, ".") || text_equal(entry.name, ".."))
@@ -41,10 +39,7 @@ static enum walk_step visit_found(struct walk *walk, int dir, const struct diren
 			return WALK_ON;
 		entry.type = IFTODT(status.st_mode);
 	}
-	step = visit_entry(walk, entry);
-	if (walk->listings && step != WALK_FORGET)
-		listings_note(walk->listings, entry.type, entry.name);
-	return step;
+	return visit_entry(walk, entry);
 }
 
 static enum walk_step read_folder(struct walk *walk, int dir)
@@ -52,11 +47,11 @@ static enum walk_step read_folder(struct walk *walk, int dir)
 	_Alignas(struct dirent64) char chunk[32768];
 	enum walk_step step = WALK_ON;
 	ssize_t length = -1;
-	size_t names = 0;
+	
 
 	while (dir >= 0 && step != WALK_STOP &&
 	       (length = getdents64(dir, chunk, sizeof(chunk))) > 0) {
-		for (ssize_t at = 0; at < length && step != WALK_STOP; names++) {
+		for (ssize_t at = 0; at < length && step != WALK_STOP;) {
 			const struct dirent64 *found = (const void *)(chunk + at);
 
 			step = visit_found(walk, dir, found);
@@ -64,33 +59,24 @@ static enum walk_step read_folder(struct walk *walk, int dir)
 		}
 	}
 	walk->unread += length < 0 && !file_is_missing(errno);
-	if (walk->listings && dir >= 0)
-		listings_end_folder(walk->listings, length == 0, names);
+	
 	return step;
 }
 
 static enum walk_step visit_folder(struct walk *walk, int top, const char *folder)
 {
 	scoped_fd int dir = file_open_beneath(top, folder, O_RDONLY | O_DIRECTORY, 0);
-	const char *known =
-		walk->listings && dir >= 0 ? listings_find(walk->listings, dir, folder) : NULL;
-	enum walk_step step = WALK_ON;
-
-	buffer_truncate(&walk->path, 0);
+	
+buffer_truncate(&walk->path, 0);
 	buffer_add_text(&walk->path, folder);
 	buffer_add_text(&walk->path, *folder ? "/" : "");
-	if (!known)
-		return read_folder(walk, dir);
-	for (; *known && step != WALK_STOP; known += strlen(known) + 1)
-		step = visit_entry(walk, (struct walk_entry){ dir, .name = known + 1,
-							      .type = (unsigned char)*known });
-	return step;
+	return read_folder(walk, dir);
 }
 
-long walk_listed(int top, const char *start, struct listings *listings, walk_fn *visit,
+long walk_tree(int top, const char *start, walk_fn *visit,
 		 void *context)
 {
-	struct walk walk = { .visit = visit, .context = context, .listings = listings };
+	struct walk walk = { .visit = visit, .context = context };
 	enum walk_step step = WALK_ON;
 	int code;
 
@@ -104,7 +90,3 @@ long walk_listed(int top, const char *start, struct listings *listings, walk_fn 
 	return step == WALK_STOP ? -1 : walk.unread;
 }
 
-long walk_tree(int top, const char *start, walk_fn *visit, void *context)
-{
-	return walk_listed(top, start, NULL, visit, context);
-}

@@ -15,10 +15,9 @@ enum walk_step {
 	WALK_STOP = -1,
 	WALK_ON,
 	WALK_INTO,
-	WALK_FORGET, /* On, and a later walk with the same listings need not visit this entry. */
-};
+	};
 
-struct listings;
+
 
 typedef enum walk_step walk_fn(void *context, const struct walk_entry *);
 
@@ -27,6 +26,5 @@ typedef enum walk_step walk_fn(void *context, const struct walk_entry *);
  * many folders it could not read.
  */
 long walk_tree(int top, const char *start, walk_fn *, void *context);
-long walk_listed(int top, const char *start, struct listings *, walk_fn *, void *context);
 
 #endif

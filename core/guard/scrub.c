@@ -19,14 +19,14 @@ static bool is_about_logins(const char *key)
 }
 
 /* An ssh URL keeps its user, which is no secret. Anywhere else a user alone can be a token. */
-static void add_without_logins(struct buffer *out, const char *line)
+void scrub_urls(struct buffer *out, const char *line)
 {
 	for (const char *start; (start = strstr(line, "://"));) {
 		bool is_ssh = start - line >= 3 && memcmp(start - 3, "ssh", 3) == 0;
 		const char *at;
 
 		start += strlen("://");
-		at = memrchr(start, '@', strcspn(start, "/ \t\"'"));
+		at = memrchr(start, '@', strcspn(start, "/ \t\n\"'"));
 		buffer_add(out, line, (size_t)(start - line));
 		if (at && is_ssh)
 			buffer_printf(out, "%.*s@", (int)strcspn(start, ":@"), start);
@@ -49,7 +49,7 @@ void scrub_settings(struct buffer *out, const char *text)
 		dropping |= is_about_logins(key);
 		if (dropping)
 			line[start - line] = '\0';
-		add_without_logins(out, line);
+		scrub_urls(out, line);
 		buffer_add_byte(out, '\n');
 		dropping &= length && (text[length - 1] == '\\' ||
 				       (length > 1 && text_starts(text + length - 2, "\\\r")));

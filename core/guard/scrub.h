@@ -10,6 +10,8 @@
  * lines whose key is about logging in or signing, and the logins in URLs.
  */
 void scrub_settings(struct buffer *out, const char *text);
+void scrub_urls(struct buffer *out, const char *text); /* Drops the logins in URLs alone. */
+
 /* Writes x over all that the scanner finds. Returns the name of the last find, or NULL. */
 const char *scrub_secrets(struct secret_scanner *, struct buffer *text);
 

@@ -60,8 +60,7 @@ static int build(struct init *init, struct error *err)
 	/* Acting as nobody has cleared it. */
 	if (geteuid() == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return error_errno(err, "start init");
-	if (chdir(spec->workspace) < 0 ||
-	    (init->outer[JAIL_OVERLAY] = fspick(AT_FDCWD, ".", FSPICK_CLOEXEC)) < 0)
+	if (chdir(spec->workspace) < 0)
 		return error_errno(err, "enter %s", spec->workspace);
 	init->outer[JAIL_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	init->outer[JAIL_MOUNTS] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);

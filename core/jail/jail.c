@@ -148,11 +148,6 @@ int jail_socket(const struct jail *jail, int family)
 	return socket;
 }
 
-void jail_refresh(const struct jail *jail)
-{
-	fsconfig(jail->fds[JAIL_OVERLAY], FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
-}
-
 void jail_kill(const struct jail *jail)
 {
 	if (jail->init > 0)

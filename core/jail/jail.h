@@ -27,7 +27,7 @@ enum jail_fd {
 	JAIL_ROOT, /* This and the rest come once the jail is built. */
 	JAIL_TRAPS,
 	JAIL_SOCKETS,
-	JAIL_OVERLAY,
+
 	JAIL_MOUNTS, /* Keeps the mounts beneath the root once the processes are gone. */
 	JAIL_FDS
 };
@@ -57,8 +57,6 @@ int jail_run(struct jail *, const struct strlist *argv, const struct strlist *en
 bool jail_next_end(const struct jail *, int *command, int *status);
 void jail_signal(const struct jail *, int command, int signal); /* To its process group. */
 int jail_socket(const struct jail *, int family); /* A TCP socket in its network, or -1. */
-/* Makes the workspace's overlay forget the host's old entries. It can take long, on any thread. */
-void jail_refresh(const struct jail *);
 void jail_kill(const struct jail *);
 void jail_finish(struct jail *); /* Kills what is left, and waits until it is gone. */
 void jail_close(struct jail *);	 /* Finishes it, if need be. */

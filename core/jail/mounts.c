@@ -222,8 +222,11 @@ static int mount_dev(int root)
 static int bind_folder(const struct builder *builder, const struct mount_step *step)
 {
 	scoped_fd int folder =
-		step->source ? open(step->source, DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-			     : file_open_beneath(builder->session, SESSION_HOME, DIRECTORY, 0);
+		step->source
+			? open(step->source, DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+			: file_make_dirs(builder->session,
+					 step->kind == STEP_HOME ? SESSION_HOME : SESSION_BESIDE,
+					 0700);
 
 	if (folder < 0 || chmod(FD_PATH(folder), 0700) < 0)
 		return -1;
@@ -262,42 +265,58 @@ static void open_up_work(int work)
 		i++;
 }
 
-/*
- * `layers` is the folder of the session that has the upper layer, and perhaps a middle one or a
- * copy.
- */
-static int mount_overlay(const struct builder *builder, const struct mount_step *step,
-			 const char *layers)
+/* `layers` is the directory of the session that has the upper layer. */
+static int mount_overlay(const struct builder *builder, const char *target, const char *layers,
+			 const int *lower, size_t count, bool is_read_only)
 {
 	scoped_fd int dir = file_make_dirs(builder->session, layers, 0700);
 	scoped_fd int upper = file_make_dirs(dir, SESSION_UPPER, 0755);
-	scoped_fd int work = file_make_dirs(dir, STAGE_WORK, 0700);
-	scoped_fd int middle = file_open_beneath(dir, SESSION_MIDDLE, DIRECTORY, 0);
-	scoped_fd int lower = file_open_beneath(dir, SESSION_COPY, DIRECTORY, 0);
-	scoped_free char *options = NULL;
+	scoped_fd int work = is_read_only ? -1 : file_make_dirs(dir, STAGE_WORK, 0700);
+	scoped_buffer options = { 0 };
 
-	lower = lower < 0 ? open(step->source, DIRECTORY | O_CLOEXEC) : lower;
-	options = xasprintf("userxattr,volatile,index=off,lowerdir=%s%s%s,upperdir=%s,workdir=%s",
-			    middle < 0 ? "" : FD_PATH(middle), middle < 0 ? "" : ":",
-			    FD_PATH(lower), FD_PATH(upper), FD_PATH(work));
-	if (lower < 0 || upper < 0 || work < 0 ||
-	    done(mount_folder(builder->root, step->target + 1, "overlay", "overlay", TAME,
-			      options)) < 0)
+	if (upper < 0 || (!is_read_only && work < 0))
+		return -1;
+	if (is_read_only)
+		buffer_printf(&options, "userxattr,lowerdir=%s:", FD_PATH(upper));
+	else
+		buffer_printf(&options,
+			      "userxattr,volatile,index=off,upperdir=%s,workdir=%s,lowerdir=",
+			      FD_PATH(upper), FD_PATH(work));
+	for (size_t i = 0; i < count; i++)
+		buffer_printf(&options, "%s%s", i ? ":" : "", FD_PATH(lower[i]));
+	if (done(mount_folder(builder->root, target + 1, "overlay", "overlay",
+			      TAME | (is_read_only ? MS_RDONLY : 0), options.data)) < 0)
 		return -1;
 	open_up_work(work);
 	return 0;
+}
+
+static int mount_workspace(const struct builder *builder, const struct mount_step *step)
+{
+	const struct strlist *layers = &builder->plan->layers;
+	scoped_fd int top = open(layers->items[0], DIRECTORY | O_CLOEXEC);
+	scoped_fd int bottom =
+		layers->count > 1 ? open(layers->items[1], DIRECTORY | O_CLOEXEC) : -1;
+
+	return top < 0 || (layers->count > 1 && bottom < 0)
+		       ? -1
+		       : mount_overlay(builder, step->target, "", (int[]){ top, bottom },
+				       layers->count, builder->plan->is_read_only);
 }
 
 /* A folder that cannot be a layer, as with a mount inside it, can at least be read. */
 static int mount_scratch(const struct builder *builder, const struct mount_step *step)
 {
 	scoped_free char *layers = xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps);
-	scoped_free char *path = path_join(layers, SESSION_MIDDLE);
-	scoped_fd int middle = file_make_dirs(builder->session, path, 0700);
+	scoped_free char *path = path_join(layers, "overrides");
+	scoped_fd int overrides = file_make_dirs(builder->session, path, 0700);
+	scoped_fd int source = open(step->source, DIRECTORY | O_CLOEXEC);
 
-	if (middle < 0 || write_overrides(builder->plan, middle, step->source) < 0)
+	if (overrides < 0 || source < 0 ||
+	    write_overrides(builder->plan, overrides, step->source) < 0)
 		return -1;
-	if (mount_overlay(builder, step, layers) == 0)
+	if (mount_overlay(builder, step->target, layers, (int[]){ overrides, source }, 2, false) ==
+	    0)
 		return 0;
 	return errno == EINVAL ? mount_read(builder, step) : -1;
 }
@@ -318,19 +337,18 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 	case STEP_TEMPORARY:
 		return mount_temporary(builder, path);
 	case STEP_PROC:
-		return mount_proc(builder->root);
+		return builder->plan->lacks_processes ? 0 : mount_proc(builder->root);
 	case STEP_DEV:
 		return mount_dev(builder->root);
 	case STEP_HOME:
+	case STEP_BESIDE:
 		return bind_folder(builder, step);
 	case STEP_SCRATCH:
 		return mount_scratch(builder, step);
 	case STEP_KEEP: /* Beneath mounts.read, the host's own folder is what the user asked for. */
 		return bind_folder(builder, step) < 0 && errno != EROFS ? -1 : 0;
-	case STEP_GIT:
-		return mount_overlay(builder, step, SESSION_GIT);
 	case STEP_WORKSPACE:
-		return mount_overlay(builder, step, "");
+		return mount_workspace(builder, step);
 	}
 	errno = EINVAL;
 	return -1;
@@ -353,27 +371,10 @@ static int explain(const struct mount_step *step, struct error *err)
 				  "an earlier run left a link or a file on the way there; review "
 				  "this session, and start a new one");
 	if (step->kind == STEP_WORKSPACE && err->code == EINVAL)
-		return error_hint(err, "its file system cannot be a layer; move it to ext4, XFS or "
-				       "Btrfs, with case folding off");
+		return error_hint(err,
+				  "the state directory cannot hold its layers; set XDG_STATE_HOME "
+				  "to one on ext4, XFS or Btrfs, with case folding off");
 	return -1;
-}
-
-int mounts_enter_alone(const char *session_path, enum step_kind kind, const char *source,
-		       struct error *err)
-{
-	const struct mount_step step = { kind, (char *)"/" STAGE_ROOT, (char *)source, false };
-	scoped_fd int session = -1;
-	int fd;
-
-	if (namespaces_enter(CLONE_NEWNS, err) < 0)
-		return -1;
-	session = open(session_path, DIRECTORY | O_CLOEXEC);
-	if (session < 0 ||
-	    mount_overlay(&(struct builder){ NULL, session, session, 0 }, &step,
-			  kind == STEP_GIT ? SESSION_GIT : "") < 0 ||
-	    (fd = file_open_beneath(session, STAGE_ROOT, O_RDONLY | O_DIRECTORY, 0)) < 0)
-		return error_errno(err, "mount the overlay of %s", source);
-	return fd;
 }
 
 int mounts_enter(const struct jail_spec *spec, struct error *err)

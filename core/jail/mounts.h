@@ -4,10 +4,7 @@
 
 #include "core/jail/jail.h"
 
-/* Builds the root and moves into it. The caller has new user, mount and pid namespaces. */
+/* Builds the root and moves into it. The caller has new namespaces for users and mounts. */
 int mounts_enter(const struct jail_spec *, struct error *);
-/* Enters new namespaces, mounts a STEP_WORKSPACE or STEP_GIT alone, and opens that. */
-int mounts_enter_alone(const char *session_path, enum step_kind, const char *source,
-		       struct error *);
 
 #endif

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/jail/etc.h"
+#include "core/store/session.h"
 
 static const char *const system_folders[] = {
 	"/usr", "/etc",	  "/opt",   "/bin",    "/sbin",
@@ -14,8 +15,8 @@ static const char *const hardware_folders[] = {
 };
 const char *const temporary_folders[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
 
-const char *const step_names[] = { "link", "read",    "hardware", "temporary", "proc",	   "dev",
-				   "home", "scratch", "keep",	  "git",       "workspace" };
+const char *const step_names[] = { "link", "read",   "hardware", "temporary", "proc",	  "dev",
+				   "home", "beside", "scratch",	 "keep",      "workspace" };
 
 struct mount_step *plan_add(struct mount_plan *plan, enum step_kind kind, const char *target,
 			    const char *source)
@@ -113,6 +114,28 @@ static int parents_first(const void *a, const void *b)
 	return order ? order : (int)left->kind - (int)right->kind;
 }
 
+/* What is made beside the workspace, such as a worktree, is work, and must outlast the run. */
+static void add_beside(struct mount_plan *plan)
+{
+	scoped_free char *parent = path_parent(plan->places.workspace);
+	const struct mount_step *nearest = plan_step_at(plan, parent);
+
+	if (parent[1] && (!nearest || nearest->kind == STEP_TEMPORARY))
+		plan_add(plan, STEP_BESIDE, parent, NULL);
+}
+
+char *plan_beside_directory(const struct mount_plan *plan)
+{
+	scoped_free char *parent = path_parent(plan->places.workspace);
+	const struct mount_step *nearest = plan_step_at(plan, parent);
+	const char *rest = nearest ? path_beneath(parent, nearest->target) : NULL;
+
+	if (!nearest || (nearest->kind != STEP_HOME && nearest->kind != STEP_BESIDE))
+		return NULL;
+	return xasprintf("%s%s%s", nearest->kind == STEP_HOME ? SESSION_HOME : SESSION_BESIDE,
+			 *rest ? "/" : "", rest);
+}
+
 int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct error *err)
 {
 	if (check_places(places, err) < 0)
@@ -123,6 +146,7 @@ int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct
 	plan_override(plan, places->state, NULL);
 	plan_override(plan, places->settings, NULL);
 	plan_add(plan, STEP_HOME, places->home, NULL);
+	add_beside(plan);
 	plan_add(plan, STEP_WORKSPACE, places->workspace, places->workspace);
 	return 0;
 }
@@ -142,6 +166,7 @@ void plan_free(struct mount_plan *plan)
 		free(plan->overrides[i].path);
 		free(plan->overrides[i].content);
 	}
+	strlist_free(&plan->layers);
 	free(plan->steps);
 	free(plan->overrides);
 	*plan = (struct mount_plan){ 0 };

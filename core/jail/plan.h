@@ -12,10 +12,10 @@ enum step_kind {
 	STEP_PROC,
 	STEP_DEV,
 	STEP_HOME,
+	STEP_BESIDE,  /* The workspace's parent, which the session keeps, where HOME does not hold
+			 it. */
 	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
 	STEP_KEEP,    /* A folder of our state. */
-	/* The workspace's git folder, which lies elsewhere, under a layer of the session. */
-	STEP_GIT,
 	STEP_WORKSPACE,
 };
 
@@ -44,6 +44,9 @@ struct mount_plan {
 	struct mount_step *steps;  /* Parents first. */
 	struct override *overrides;
 	size_t step_count, override_count;
+	struct strlist layers; /* The workspace's lower layers, uppermost first. */
+	bool is_read_only;     /* The upper layer is one more of them. */
+	bool lacks_processes;  /* It has no pid namespace, and so no /proc. */
 };
 
 /*
@@ -59,6 +62,8 @@ const struct mount_step *plan_step_at(const struct mount_plan *,
 /* The step by which the host's own entry at this path shows inside, or NULL. */
 const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);
+/* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
+char *plan_beside_directory(const struct mount_plan *);
 void plan_finish(struct mount_plan *); /* Puts parents first. */
 void plan_free(struct mount_plan *);
 

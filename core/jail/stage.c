@@ -49,9 +49,7 @@ int stage_prepare(int session_dir, const char *workspace, struct error *err)
 	struct stat status;
 
 	/* A volatile overlay leaves a mark there that blocks the next mount. */
-	if (stage_check(session_dir, err) < 0 ||
-	    file_remove_tree(session_dir, STAGE_WORK, err) < 0 ||
-	    file_remove_tree(session_dir, SESSION_GIT "/" STAGE_WORK, err) < 0)
+	if (stage_check(session_dir, err) < 0 || file_remove_tree(session_dir, STAGE_WORK, err) < 0)
 		return -1;
 	if (stat(workspace, &status) < 0)
 		return error_errno(err, "open the workspace %s", workspace);
@@ -72,6 +70,6 @@ int stage_drop_scratch(int session_dir, struct error *err)
 
 bool stage_is_work(const char *path)
 {
-	return text_equal(path, STAGE_WORK) || text_equal(path, SESSION_GIT "/" STAGE_WORK) ||
+	return text_equal(path, STAGE_WORK) ||
 	       fnmatch(STAGE_SCRATCH "/*/" STAGE_WORK, path, FNM_PATHNAME) == 0;
 }

@@ -90,7 +90,7 @@ int journal_close(struct journal *journal, struct error *err)
 bool journal_may_follow_end(const char *type)
 {
 	static const char *const types[] = { "apply", "undo",	"checkpoint", "revoke",
-					     "note",  "notice", NULL };
+					     "note",  "notice", "sync",	      NULL };
 
 	return text_index(types, type) >= 0;
 }

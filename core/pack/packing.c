@@ -5,7 +5,6 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/progress.h"
-#include "core/git/libgit2_init.h"
 #include "core/journal/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
@@ -14,6 +13,7 @@
 #include "core/review/saved.h"
 #include "core/store/blob.h"
 #include "core/workspace/checkpoints.h"
+#include "core/workspace/followed.h"
 
 #define SCRATCH "packing"
 
@@ -113,6 +113,8 @@ static int gather_checkpoints(struct packing *packing, struct error *err)
 		for (const struct saved_file *file = entry->value; file; file = file->previous) {
 			want_blob(packing, &file->before, file->path);
 			want_blob(packing, &file->after, file->path);
+			if (file->move && file->move->after.source == BASE_IN_BLOBS)
+				want_blob(packing, &file->move->after.state, file->path);
 		}
 	}
 	return 0;
@@ -246,14 +248,19 @@ static int list_members(const struct packing *packing, json_t *members, struct e
 	return 0;
 }
 
-/* What the workspace has checked out, or for a pack that is packed again, what that one said. */
+/* The host's commit that the session last followed, or what an earlier pack said. */
 static char *commit_of(const struct session *session)
 {
 	struct error unused;
 	scoped_json *earlier =
 		session->pack ? json_read(session->dir, PACK_MANIFEST, &unused) : NULL;
+	scoped_followed followed = { 0 };
+	const struct followed_repo *top;
 
-	return session->pack ? field_bytes(earlier, "commit") : git_head_commit(session->workspace);
+	if (session->pack || followed_load(&followed, session, &unused) < 0)
+		return field_bytes(earlier, "commit");
+	top = followed_find(&followed, "");
+	return top && *top->state.head ? xstrdup(top->state.head) : NULL;
 }
 
 static int write_manifest(struct packing *packing, json_t *manifest, struct error *err)

@@ -7,7 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/git/libgit2_init.h"
+#include "core/git/state.h"
 #include "core/journal/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
@@ -78,9 +78,14 @@ static bool is_clone(int packs, const char *pack, const char *folder)
 	scoped_free char *path = path_join(pack, PACK_MANIFEST);
 	struct error unused;
 	scoped_json *manifest = json_read(packs, path, &unused);
+	scoped_free char *commit = field_bytes_or_empty(manifest, "commit");
+	scoped_repo clone = repo_on_host(folder, "");
+	scoped_strlist present = { 0 };
 
-	return *field_text(manifest, "commit") &&
-	       git_has_commit(folder, field_text(manifest, "commit"));
+	/* This only reads, and a reviewer's machine need not have user namespaces. */
+	clone.is_writable = true;
+	repo_filter_present(&present, &clone, &(struct strlist){ &commit, 1 }, &unused);
+	return present.count;
 }
 
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,

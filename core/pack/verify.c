@@ -130,9 +130,12 @@ static int check_blobs(struct verification *found, int dir, const struct checkpo
 	struct table seen = { 0 };
 	int result = bases_read(&bases, err);
 
-	table_foreach(entry, &bases.paths)
-		check_blob(found, dir, &((const struct base_history *)entry->value)->now.state,
-			   entry->key, &seen);
+	table_foreach(entry, &bases.paths) {
+		const struct base *base = &((const struct base_history *)entry->value)->now;
+
+		if (base->source == BASE_IN_BLOBS)
+			check_blob(found, dir, &base->state, entry->key, &seen);
+	}
 	table_foreach(entry, &checkpoints->latest) {
 		for (const struct saved_file *file = entry->value; file; file = file->previous) {
 			check_blob(found, dir, &file->before, entry->key, &seen);
@@ -152,7 +155,14 @@ static void compare(struct verification *found, const struct overlay *overlay,
 	struct file_state now = { 0 };
 	struct error unused;
 
-	file_state_hash(&now, overlay->upper, path, &unused);
+	if (overlay_look(overlay, path, &now, &unused) > 0) {
+		struct base lower = overlay_snapshot_base(overlay, path);
+
+		overlay_hash_base(overlay, path, &lower, &unused);
+		now = lower.state;
+	} else {
+		file_state_hash(&now, overlay->upper, path, &unused);
+	}
 	if (!file_state_has_content(&now))
 		now = (struct file_state){ 0 };
 	if (!saved)
@@ -163,14 +173,6 @@ static void compare(struct verification *found, const struct overlay *overlay,
 		 (file_state_is_saved(&saved->after) || now.size != saved->after.size ||
 		  now.mtime != saved->after.mtime))
 		fault(found, name, "the jail's %s is not as its last checkpoint has it", path);
-}
-
-/* Of a path that the ignore rules match. */
-static bool is_tracked(const struct review *review, const char *path)
-{
-	const struct change *change = review_find(review, path);
-
-	return change && !change->ignored && !change->path_is_ignored;
 }
 
 static void check_files(struct verification *found, const struct session *session,
@@ -192,8 +194,7 @@ static void check_files(struct verification *found, const struct session *sessio
 	/* A rewind saves the ignored half of a move, but no checkpoint follows later writes to it.
 	 */
 	table_foreach(entry, &checkpoints->latest)
-		if (!ignore_matches(&review->overlay.ignore, entry->key) ||
-		    is_tracked(review, entry->key))
+		if (ignore_matches(&review->overlay.ignore, entry->key, &err) <= 0)
 			compare(found, &review->overlay, checkpoints, entry->key);
 }
 

@@ -114,6 +114,14 @@ static int check_size(struct key_entry *entry, struct error *err)
 		       : 0;
 }
 
+static int check_absolute_size(struct key_entry *entry, struct error *err)
+{
+	if (check_size(entry, err) < 0)
+		return -1;
+	return entry->is_share ? error_set(err, "'%s' is a share; write a size, like 8G", entry->text)
+			       : 0;
+}
+
 static int check_processes(struct key_entry *entry, struct error *err)
 {
 	if (is_none(entry) || (text_number(entry->text, PROCESSES_MAX, &entry->number) &&
@@ -264,6 +272,9 @@ static int check_wrapper(struct key_entry *entry, struct error *err)
 const struct key_kind key_table[KEY_COUNT] = {
 	[KEY_FILES_HIDE] = { "files", "hide", SHAPE_LIST, check_file },
 	[KEY_FILES_GATE] = { "files", "gate", SHAPE_SCALAR, key_check_switch },
+	[KEY_HARD_LINKS] = { "snapshot", "hard_links", SHAPE_SCALAR, key_check_switch },
+	[KEY_MAX_FILES] = { "snapshot", "max_files", SHAPE_SCALAR, check_count },
+	[KEY_MAX_COPY] = { "snapshot", "max_copy", SHAPE_SCALAR, check_absolute_size },
 	[KEY_REGISTRIES] = { "network", "registries", SHAPE_MAP_OF_LISTS, check_host },
 	[KEY_PLACEHOLDERS] = { "network", "placeholders", SHAPE_SCALAR, check_placeholders },
 	[KEY_ENV_PASS] = { "env", "pass", SHAPE_LIST, check_variable },

@@ -1,275 +1,311 @@
 #include "core/review/branch.h"
 
+#include <fcntl.h>
+
+#include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/progress.h"
-#include "core/git/libgit2_init.h"
+#include "core/git/scratch.h"
+#include "core/git/transfer.h"
 #include "core/review/flags.h"
-#include "core/review/git_folder.h"
-#include "core/review/objects.h"
 #include "core/store/blob.h"
 
-#define TOTAL_SIZE_MAX (1024L << 20)
-#define MEMORY_PRIORITY 1000
+#define QUARANTINE "quarantine"
+#define OBJECT_SIZE_MAX (256 << 20)
+#define LFS_POINTER "version https://git-lfs.github.com/spec/v1\noid sha256:"
 
-struct wanted {
-	git_oid id;
-	git_object_t type;
-};
-
-/* New objects stay in memory until all of them have passed. */
-struct import {
-	struct object_reader reader;
-	git_repository *repository;
-	git_odb *objects;
-	struct wanted *queue, *fetched;
-	size_t queued, fetched_count, bytes;
-	struct overlay overlay;
-	struct flagger *flagger;
-};
-
-static void want(struct import *import, const git_oid *id, git_object_t type)
+static int list_new(struct strlist *out, const struct repo *repo, const char *tip,
+		    const struct strlist *host_tips, struct error *err)
 {
-	*array_push(import->queue, import->queued) = (struct wanted){ *id, type };
+	return repo_list_commits(out, repo, GIT("--reverse", "--topo-order", "--no-commit-header",
+						"--format=%H %P%x09%<(100,trunc)%s"),
+				 tip, host_tips, err);
 }
 
-static int want_parts(struct import *import, const struct wanted *whole, struct error *err)
-{
-	git_object *object;
-
-	if (git_object_lookup(&object, import->repository, &whole->id, whole->type) < 0)
-		return error_libgit2(err, "read an object");
-	if (whole->type == GIT_OBJECT_COMMIT) {
-		const git_commit *commit = (const git_commit *)object;
-
-		want(import, git_commit_tree_id(commit), GIT_OBJECT_TREE);
-		for (unsigned int i = 0; i < git_commit_parentcount(commit); i++)
-			want(import, git_commit_parent_id(commit, i), GIT_OBJECT_COMMIT);
-	}
-	for (size_t i = 0;
-	     whole->type == GIT_OBJECT_TREE && i < git_tree_entrycount((git_tree *)object); i++) {
-		const git_tree_entry *entry = git_tree_entry_byindex((git_tree *)object, i);
-
-		if (git_tree_entry_type(entry) != GIT_OBJECT_COMMIT)
-			want(import, git_tree_entry_id(entry), git_tree_entry_type(entry));
-	}
-	git_object_free(object);
-	return 0;
-}
-
-static int fetch(struct import *import, struct wanted wanted, struct error *err)
-{
-	scoped_buffer content = { 0 };
-	git_object_t type;
-	size_t size;
-	bool present = git_odb_read_header(&size, &type, import->objects, &wanted.id) == 0;
-
-	if (git_oid_is_zero(&wanted.id))
-		return error_set(err, "an object of the jail refers to the null id");
-	if (!present && objects_read(&import->reader, &wanted.id, &type, &content, err) < 0)
-		return -1;
-	if (type != wanted.type)
-		return error_set(err, "object %s is not a %s", git_oid_tostr_s(&wanted.id),
-				 git_object_type2string(wanted.type));
-	if (present)
-		return 0;
-	if ((import->bytes += content.length) > TOTAL_SIZE_MAX)
-		return error_set(err, "the commits hold more than %ld MiB", TOTAL_SIZE_MAX >> 20);
-	if (git_odb_write(&wanted.id, import->objects, buffer_text(&content), content.length,
-			  type) < 0)
-		return error_libgit2(err, "keep an object");
-	*array_push(import->fetched, import->fetched_count) = wanted;
-	progress_report("reading git objects", import->fetched_count, 0);
-	return type == GIT_OBJECT_BLOB ? 0 : want_parts(import, &wanted, err);
-}
-
-static int fetch_all(struct import *import, git_oid *tip, struct error *err)
-{
-	scoped_buffer content = { 0 };
-	git_object_t type;
-
-	if (objects_read(&import->reader, tip, &type, &content, err) < 0)
-		return -1;
-	want(import, tip, GIT_OBJECT_COMMIT);
-	for (size_t i = 0; i < import->queued; i++)
-		if (fetch(import, import->queue[i], err) < 0)
-			return -1;
-	return 0;
-}
-
-static int side_from_git(struct import *import, struct side *side, const git_diff_file *file,
-			 struct error *err)
-{
-	git_blob *blob;
-	int result;
-
-	if (!file->mode || file->mode == GIT_FILEMODE_COMMIT)
-		return 0;
-	if (git_blob_lookup(&blob, import->repository, &file->id) < 0)
-		return error_libgit2(err, file->path);
-	side->state = (struct file_state){
-		.kind = file->mode == GIT_FILEMODE_LINK		     ? KIND_SYMLINK
-			: file->mode == GIT_FILEMODE_BLOB_EXECUTABLE ? KIND_EXECUTABLE
-								     : KIND_FILE,
-		.size = (off_t)git_blob_rawsize(blob),
-	};
-	result = blob_store(import->overlay.session->dir, git_blob_rawcontent(blob),
-			    (size_t)side->state.size, &side->state.digest, err);
-	git_blob_free(blob);
-	return result;
-}
-
-static int check_delta(struct import *import, const git_diff_delta *delta, const git_oid *commit,
-		       struct strlist *held, struct error *err)
-{
-	scoped(change_free) struct change change = { .path = xstrdup(delta->new_file.path) };
-	const struct base_history *known = bases_get(&import->overlay.bases, change.path);
-	scoped_buffer names = { 0 };
-
-	change.base.host_changed = known && known->now.host_changed;
-	if (side_from_git(import, &change.old, &delta->old_file, err) < 0 ||
-	    side_from_git(import, &change.new, &delta->new_file, err) < 0 ||
-	    change_open(&change, &import->overlay, err) < 0 ||
-	    flagger_check(import->flagger, &change, &import->overlay, err) < 0)
-		return -1;
-	flags_add_names(&names, change.flags & FLAGS_HELD);
-	if (names.length)
-		strlist_adopt(held, xasprintf("%s (%s) in %.10s", change.path, names.data,
-					      git_oid_tostr_s(commit)));
-	return 0;
-}
-
-/* Every commit is checked, since a secret that a later one removes is still in the history. */
-static int check_commit(struct import *import, const git_oid *id, const struct strlist *released,
-			struct strlist *held, struct error *err)
-{
-	git_commit *commit = NULL, *parent = NULL;
-	git_tree *tree = NULL, *before = NULL;
-	git_diff *diff = NULL;
-	int result = 0;
-
-	if (git_commit_lookup(&commit, import->repository, id) < 0 ||
-	    git_commit_tree(&tree, commit) < 0 ||
-	    (git_commit_parentcount(commit) &&
-	     (git_commit_parent(&parent, commit, 0) < 0 || git_commit_tree(&before, parent) < 0)) ||
-	    git_diff_tree_to_tree(&diff, import->repository, before, tree, NULL) < 0)
-		result = error_libgit2(err, "compare a commit with its parent");
-	for (size_t i = 0; result == 0 && i < git_diff_num_deltas(diff); i++)
-		if (!strlist_has(released, git_diff_get_delta(diff, i)->new_file.path))
-			result = check_delta(import, git_diff_get_delta(diff, i), id, held, err);
-	git_diff_free(diff);
-	git_tree_free(before);
-	git_tree_free(tree);
-	git_commit_free(parent);
-	git_commit_free(commit);
-	return result;
-}
-
-/* One pack, so that the repository has all of the objects or none. */
-static int publish(struct import *import, const char *reference, const git_oid *tip,
+/* Leaves the tip empty if the jail has no such commit. */
+static int resolve(struct branch *self, const struct repo *jail, const char *revision,
 		   struct error *err)
 {
-	git_packbuilder *pack = NULL;
-	git_reference *made = NULL;
-	int result = git_packbuilder_new(&pack, import->repository);
+	scoped_free char *commit = xasprintf("%s^{commit}", revision);
+	scoped_buffer output = { 0 };
 
-	for (size_t i = 0; result == 0 && i < import->fetched_count; i++)
-		result = git_packbuilder_insert(pack, &import->fetched[i].id, NULL);
-	if (result < 0 || git_packbuilder_write(pack, NULL, 0, NULL, NULL) < 0 ||
-	    git_reference_create(&made, import->repository, reference, tip, 0,
-				 "fumehood: apply --branch") < 0)
-		result = error_libgit2(err, "write the branch");
-	git_reference_free(made);
-	git_packbuilder_free(pack);
-	return result;
+	if (repo_ask(jail, GIT("rev-parse", "-q", "--verify", "--end-of-options", commit), &output, err) < 0)
+		return -1;
+	free(self->tip);
+	self->tip = xstrndup(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
+	return !*self->tip || repo_is_id(self->tip) ? 0 : error_set(err, "'%s' is no single commit", revision);
 }
 
-static int open_target(struct import *import, const char *workspace, const char *name,
-		       const char *reference, struct error *err)
+static int find_default(struct branch *self, const struct repo *jail, const char *name,
+			const struct strlist *host_tips, struct error *err)
 {
-	git_odb_backend *memory;
-	git_oid existing;
-	int valid = 0;
+	scoped_free char *ref = xasprintf(BRANCH_PREFIX "%s", name ? name : "");
+	scoped_strlist commits = { 0 };
 
-	import->repository = git_open_workspace(workspace);
-	if (!import->repository) {
-		libgit2_describe_error(err, "open the workspace's repository");
-		return error_hint(err, "apply the changes as files instead");
+	if (resolve(self, jail, "HEAD", err) < 0 || list_new(&commits, jail, self->tip, host_tips, err) < 0)
+		return -1;
+	if (commits.count || !name)
+		return 0;
+	if (resolve(self, jail, ref, err) < 0)
+		return -1;
+	return *self->tip ? 0 : resolve(self, jail, "HEAD", err);
+}
+
+/* Returns the revision that is still to be resolved, or NULL. */
+static const char *choose_repository(struct branch *self, const struct work *work, const char *from)
+{
+	for (size_t i = 0; from && i < work->count; i++) {
+		if (work->items[i].tip && text_equal(work->items[i].name, from)) {
+			self->repository = xstrdup(work->items[i].repository);
+			return work->items[i].tip;
+		}
 	}
-	if (git_branch_name_is_valid(&valid, name) < 0 || !valid)
-		return error_set(err, "git does not accept '%s' as the name of a branch", name);
-	if (git_reference_name_to_id(&existing, import->repository, reference) == 0)
-		return error_set(err, "the branch '%s' exists; choose a new name", name);
-	if (git_repository_odb(&import->objects, import->repository) < 0 ||
-	    git_mempack_new(&memory) < 0 ||
-	    git_odb_add_backend(import->objects, memory, MEMORY_PRIORITY) < 0)
-		return error_libgit2(err, "open the workspace's objects");
+	for (size_t i = 0; from && i < work->followed.count; i++) {
+		const char *path = work->followed.repos[i].path;
+
+		if (*path && text_starts(from, path) && from[strlen(path)] == ':') {
+			self->repository = xstrdup(path);
+			return from + strlen(path) + 1;
+		}
+	}
+	self->repository = xstrdup("");
+	return from;
+}
+
+/* The new objects stay apart from the repository until all of them have passed. */
+static int make_quarantine(struct branch *self, struct error *err)
+{
+	const struct session *session = self->review->overlay.session;
+	scoped_free char *objects = repo_line(
+		&self->host, GIT("rev-parse", "--path-format=absolute", "--git-path", "objects"), NULL, err);
+	scoped_free char *name = xasprintf(QUARANTINE "-%d", gettid());
+
+	if (!objects || file_remove_tree(session->dir, name, err) < 0)
+		return -1;
+	if (mkdirat(session->dir, name, 0700) < 0)
+		return error_errno(err, "make %s/%s", session->path, name);
+	self->quarantine_path = path_join(session->path, name);
+	scratch_borrow(&self->quarantine, &self->host, self->quarantine_path, objects);
 	return 0;
 }
 
-static int start_reader(struct import *import, const struct rewriter *rewriter, struct error *err)
+static int check_sizes(const struct branch *self, struct error *err)
 {
-	scoped_git_folder git = { 0 };
-	scoped_fd int dir = -1;
+	scoped_repo alone = repo_with(&self->quarantine, "GIT_ALTERNATE_OBJECT_DIRECTORIES", "");
+	scoped_buffer output = { 0 };
+	uint64_t total = 0, size;
+	size_t at = 0;
 
-	if (git_folder_find(&git, rewriter->session->workspace, err) < 0)
+	if (repo_run(&alone, GIT("cat-file", "--batch-all-objects", "--batch-check=%(objectsize)"), NULL, &output, err) < 0)
 		return -1;
-	if (!git.common)
-		return objects_start(&import->reader,
-				     &(struct jailed_repository){ rewriter->view, ".git", ".git" },
-				     err);
-	dir = rewriter->open_git_folder(rewriter->session, git.common, err);
-	return dir < 0 ? -1
-		       : objects_start(&import->reader,
-				       &(struct jailed_repository){
-					       dir, "", path_beneath(git.own, git.common) },
-				       err);
+	for (const char *line; (line = repo_next_field(&output, &at, '\n'));) {
+		if (!text_number(line, OBJECT_SIZE_MAX, &size))
+			return error_set(err, "an object is over %d MiB", OBJECT_SIZE_MAX >> 20);
+		if ((total += size) > REPO_OUTPUT_MAX)
+			return error_set(err, "the commits hold more than %ld MiB", REPO_OUTPUT_MAX >> 20);
+	}
+	return 0;
 }
 
-static void import_free(struct import *import)
+static int find_sides(struct table *out, const struct repo *repo, char *const ids[3], struct error *err)
 {
-	objects_stop(&import->reader);
-	git_odb_free(import->objects);
-	git_repository_free(import->repository);
-	free(import->queue);
-	free(import->fetched);
-	overlay_close(&import->overlay);
-	flagger_free(import->flagger);
+	scoped_buffer base = { 0 };
+	int has_base = repo_ask(repo, GIT("merge-base", ids[1], ids[2]), &base, err);
+
+	buffer_truncate(&base, strcspn(buffer_text(&base), "\n"));
+	return has_base < 0 || repo_diff(&out[0], repo, buffer_text(&base), ids[1], err) < 0 ||
+			       repo_diff(&out[1], repo, buffer_text(&base), ids[2], err) < 0
+		       ? -1
+		       : repo_diff(&out[2], repo, ids[2], ids[0], err);
 }
 
-int branch_export(const struct rewriter *rewriter, const char *name, const struct strlist *released,
-		  struct branch_result *result, struct error *err)
+/*
+ * A merge shows what it does beyond joining its parents: it leaves out what it takes unchanged from
+ * the second, and adds what it drops of that one's.
+ */
+static int narrow_merge(struct table *changes, const struct repo *repo, char *const ids[3],
+			struct error *err)
 {
-	scoped(import_free) struct import import = { 0 };
-	scoped_free char *reference = xasprintf("refs/heads/%s", name);
-	scoped_json *event = json_object();
-	git_oid tip = { 0 };
+	struct table sides[3] = { 0 };
+	const struct table *by_first = &sides[0], *by_second = &sides[1];
+	struct table *from_second = &sides[2];
+	int result = find_sides(sides, repo, ids, err);
 
-	if (overlay_open(&import.overlay, rewriter->session, err) < 0 ||
-	    start_reader(&import, rewriter, err) < 0 ||
-	    open_target(&import, rewriter->session->workspace, name, reference, err) < 0 ||
-	    flagger_load(&import.flagger, err) < 0 || fetch_all(&import, &tip, err) < 0)
+	table_foreach(entry, by_second) {
+		if (!table_has(from_second, entry->key) && !table_has(by_first, entry->key))
+			free(table_remove(changes, entry->key));
+		else if (table_has(from_second, entry->key) && !table_has(changes, entry->key))
+			table_put(changes, entry->key, table_remove(from_second, entry->key));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
+		repo_diff_free(&sides[i]);
+	return result;
+}
+
+static bool has_blob(const char *entry)
+{
+	return *entry && !text_starts(entry, MODE_GITLINK);
+}
+
+/* `cat-file --batch` prints "ID blob SIZE\n", the content, and a newline. */
+static int take_side(struct branch *self, struct side *side, const char *entry, struct buffer *batch,
+		     size_t *at, struct error *err)
+{
+	const char *header = has_blob(entry) ? repo_next_field(batch, at, '\n') : NULL;
+	const char *size_text = header ? strstr(header, " blob ") : NULL, *content = batch->data + *at;
+	uint64_t size;
+
+	if (!has_blob(entry))
+		return 0;
+	if (!size_text || !text_number(size_text + strlen(" blob "), batch->length - *at, &size))
+		return error_set(err, "the repository lacks %s", entry);
+	*at += size + 1;
+	side->state = (struct file_state){ text_starts(entry, "120000")	  ? KIND_SYMLINK
+					   : text_starts(entry, "100755") ? KIND_EXECUTABLE
+									  : KIND_FILE,
+					   .size = (off_t)size };
+	if (size > strlen(LFS_POINTER) + HASH_LENGTH && text_starts(content, LFS_POINTER))
+		strlist_adopt(&self->large_files, xstrndup(content + strlen(LFS_POINTER), HASH_LENGTH));
+	return blob_store(self->review->overlay.session->dir, content, size, &side->state.digest, err);
+}
+
+static int inspect(struct branch *self, struct change *change, struct error *err)
+{
+	struct review *review = self->review;
+	int reverts;
+
+	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
+	    change_open(change, &review->overlay, err) < 0 ||
+	    (reverts = change_reverts_user_edit(change, &review->overlay, err)) < 0)
 		return -1;
-	for (size_t i = 0; i < import.fetched_count; i++) {
-		if (import.fetched[i].type != GIT_OBJECT_COMMIT)
+	change->base.host_changed = reverts || overlay_base(&review->overlay, change->path).host_changed;
+	if (flagger_check(review->flagger, change, &review->overlay, err) < 0)
+		return -1;
+	change_close(change);
+	return 0;
+}
+
+static int read_changes(struct branch *self, struct branch_commit *commit, const struct table *changes,
+			struct error *err)
+{
+	scoped_buffer wanted = { 0 }, batch = { 0 };
+	scoped_strlist paths = { 0 };
+	size_t at = 0;
+
+	table_foreach(entry, changes)
+		strlist_add(&paths, entry->key);
+	strlist_sort(&paths);
+	for (size_t i = 0; i < 2 * paths.count; i++) {
+		const struct tree_change *both = table_get(changes, paths.items[i / 2]);
+		const char *entry = i % 2 ? both->after : both->before;
+
+		if (has_blob(entry))
+			buffer_printf(&wanted, "%s\n", strchr(entry, ' ') + 1);
+	}
+	if (repo_run(&self->quarantine, GIT("cat-file", "--batch"), &wanted, &batch, err) < 0)
+		return -1;
+	for (size_t i = 0; i < paths.count; i++) {
+		const struct tree_change *both = table_get(changes, paths.items[i]);
+		scoped_free char *path = path_join(self->repository, paths.items[i]);
+		struct change *change;
+
+		if (text_starts(both->after, MODE_GITLINK) || text_starts(both->before, MODE_GITLINK))
+			strlist_adopt(&commit->submodules,
+				      xasprintf("%s %s", path, text_starts(both->after, MODE_GITLINK) ? strchr(both->after, ' ') + 1 : "removed"));
+		if (!has_blob(both->before) && !has_blob(both->after))
 			continue;
-		result->commits++;
-		if (check_commit(&import, &import.fetched[i].id, released, &result->held, err) < 0)
+		change = array_push(commit->changes, commit->count);
+		change->path = xstrdup(path);
+		if (take_side(self, &change->old, both->before, &batch, &at, err) < 0 ||
+		    take_side(self, &change->new, both->after, &batch, &at, err) < 0 ||
+		    inspect(self, change, err) < 0)
 			return -1;
 	}
-	git_oid_tostr(result->tip, sizeof(result->tip), &tip);
-	if (!result->commits)
-		return error_set(
-			err,
-			"the workspace has the jail's HEAD already: 'git branch %s %.10s' names it",
-			name, result->tip);
-	if (result->held.count)
-		return error_set(
-			err, "the commits have held changes, so no branch was made; to take them "
-			     "anyway, add each of their paths to the command");
-	field_set_text(event, "branch", name);
-	field_set_text(event, "commit", result->tip);
-	field_set_number(event, "commits", (int64_t)result->commits);
-	return publish(&import, reference, &tip, err) < 0
-		       ? -1
-		       : rewriter->recorder(rewriter->session, "apply", event, err);
+	return 0;
+}
+
+/* Every commit is read, since a secret that a later one removes is still in the history. */
+static int read_commit(struct branch *self, char *line, struct error *err)
+{
+	struct branch_commit *commit = array_push(self->commits, self->count);
+	scoped_repo_diff changes = { 0 };
+	scoped_strlist ids = { 0 };
+
+	strlist_split(&ids, strsep(&line, "\t"), " ");
+	if (!ids.count || !line)
+		return error_set(err, "git listed a commit in an unknown form");
+	for (size_t length = strlen(line); length && line[length - 1] == ' ';)
+		line[--length] = '\0';
+	*commit = (struct branch_commit){ xstrdup(ids.items[0]), .subject = xstrdup(line) };
+	if (repo_diff(&changes, &self->quarantine, ids.count > 1 ? ids.items[1] : "", commit->id, err) < 0 ||
+	    (ids.count == 3 && narrow_merge(&changes, &self->quarantine, ids.items, err) < 0))
+		return -1;
+	return read_changes(self, commit, &changes, err);
+}
+
+int branch_open(struct branch *self, struct review *review, struct work *work, const char *from,
+		const char *name, struct error *err)
+{
+	const struct session *session = review->overlay.session;
+	scoped_strlist host_tips = { 0 }, known = { 0 }, lines = { 0 };
+	scoped_repo_state host = { 0 };
+	scoped_repo jail = { 0 };
+	const char *revision;
+
+	*self = (struct branch){ .review = review };
+	if (session->pack)
+		return error_set(err, "a pack has no commits; apply its changes as files");
+	revision = choose_repository(self, work, from);
+	self->host = repo_on_host(session->workspace, self->repository);
+	if (work_repository(&jail, work, self->repository, err) < 0 || repo_read_state(&host, &self->host, err) < 0)
+		return -1;
+	repo_state_list_tips(&host_tips, &host);
+	/* The jail may lack the host's newest commits, and has those that it last followed. */
+	strlist_add(&known, followed_find(&work->followed, self->repository)->state.head);
+	if (repo_filter_present(&host_tips, &self->host, &known, err) < 0 ||
+	    (revision ? resolve(self, &jail, revision, err) : find_default(self, &jail, name, &host_tips, err)) < 0)
+		return error_wrap(err, "read the jail's repository");
+	if (!*self->tip)
+		return error_set(err, "the jail has no commit '%s'; 'fumehood changes' lists its work", from ? from : "HEAD");
+	if (make_quarantine(self, err) < 0 ||
+	    transfer_objects(&self->quarantine, &jail, &(struct strlist){ &self->tip, 1 }, &host_tips, true, session->dir, err) < 0 ||
+	    check_sizes(self, err) < 0 || repo_list_commits(&known, &self->quarantine, GIT("--objects", "--quiet", "--missing=allow-promisor"), self->tip, &host_tips, err) < 0)
+		return error_wrap(err, "the jail's commits are refused");
+	/* Commits that the user has since rebased away would come along, so they are shown too. */
+	strlist_free(&host_tips);
+	repo_state_list_tips(&host_tips, &host);
+	if (repo_ask(&self->quarantine, GIT("cat-file", "-e", self->tip), NULL, err) <= 0)
+		return error_set(err, "the jail's commits are refused: %.10s did not arrive", self->tip);
+	if (list_new(&lines, &self->quarantine, self->tip, &host_tips, err) < 0)
+		return -1;
+	for (size_t i = 0; i < lines.count; i++) {
+		progress_report("reading commits", i, lines.count);
+		if (read_commit(self, lines.items[i], err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+void branch_close(struct branch *self)
+{
+	struct error unused;
+
+	for (struct branch_commit *commit = self->commits; commit && commit < self->commits + self->count; commit++) {
+		for (size_t i = 0; i < commit->count; i++)
+			change_free(&commit->changes[i]);
+		free(commit->changes);
+		free(commit->id);
+		free(commit->subject);
+		strlist_free(&commit->submodules);
+	}
+	if (self->quarantine_path)
+		file_remove_tree(self->review->overlay.session->dir, path_base(self->quarantine_path), &unused);
+	free(self->commits);
+	free(self->repository);
+	free(self->tip);
+	free(self->quarantine_path);
+	repo_free(&self->host);
+	repo_free(&self->quarantine);
+	strlist_free(&self->large_files);
+	*self = (struct branch){ 0 };
 }

@@ -1,20 +1,35 @@
-/*
- * Brings the commits behind the jail's HEAD over as a new branch. No file of the workspace changes.
- */
+/* The jail's commits on their way to the host: checked on arrival, reviewed, and made a branch. */
 #ifndef CORE_REVIEW_BRANCH_H
 #define CORE_REVIEW_BRANCH_H
 
-#include "core/review/rewrite.h"
+#include "core/review/work.h"
 
-struct branch_result {
-	char tip[41];
-	size_t commits;
-	struct strlist
-		held; /* "PATH (flags) in COMMIT", not escaped. With any, nothing is written. */
+/* Its texts are not escaped. */
+struct branch_commit {
+	char *id, *subject;
+	struct change *changes; /* With their flags, and closed. Both sides are among the blobs. */
+	size_t count;
+	struct strlist submodules; /* "PATH ID" for each submodule that it moves. */
 };
 
-/* `released` has the exact paths that may come although they are held. Free result->held. */
-int branch_export(const struct rewriter *, const char *name, const struct strlist *released,
-		  struct branch_result *, struct error *);
+struct branch {
+	struct review *review; /* Borrowed. */
+	char *repository, *tip;
+	char *quarantine_path;
+	struct repo host, quarantine; /* The second has the host's objects, and the new ones. */
+	struct branch_commit *commits; /* Oldest first: those that no ref of the host has. */
+	size_t count;
+	struct strlist large_files; /* The SHA-256 of each LFS object that they point to. */
+};
+
+/*
+ * `from` names an item of the work, or a revision, after "PATH:" for one in a submodule. For NULL
+ * it is the jail's HEAD or, if that has nothing new, its branch `name`. Always close it.
+ */
+int branch_open(struct branch *, struct review *, struct work *, const char *from, const char *name,
+		struct error *);
+void branch_close(struct branch *);
+
+#define scoped_branch scoped(branch_close) struct branch
 
 #endif

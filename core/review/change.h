@@ -10,7 +10,7 @@
 
 enum status { STATUS_ADDED, STATUS_MODIFIED, STATUS_DELETED, STATUS_RENAMED, STATUS_TYPECHANGE };
 enum hunk_kind { HUNK_TEXT, HUNK_WHOLE, HUNK_MODE, HUNK_RENAME };
-enum source { IN_BLOBS, IN_UPPER, IN_WORKSPACE };
+enum source { IN_BLOBS, IN_UPPER, IN_SNAPSHOT, IN_WORKSPACE };
 
 extern const char *const status_names[], *const hunk_kind_names[];
 
@@ -65,6 +65,9 @@ void change_close(struct change *); /* Drops the bytes and keeps the hunks. */
 void change_free(struct change *);
 /* Opens one side's content and brings its version up to date. *fd is -1 if it has none. */
 int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
+
+/* Whether an open change puts back lines that the user changed during the session. */
+int change_reverts_user_edit(const struct change *, const struct overlay *, struct error *);
 
 char hunk_mark(const struct hunk *, size_t line);
 bool hunk_is_chosen(const struct hunk *); /* Whether any of it is accepted. */

@@ -1,6 +1,7 @@
 #include "core/review/export.h"
 
 #include "core/base/file.h"
+#include "core/review/branch_export.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
 
@@ -14,7 +15,7 @@ int export_check_workspace(const struct session *session, struct error *err)
 		       : 0;
 }
 
-static int lock_and_recover(const struct session *session, recorder_fn *recorder, struct error *err)
+int export_lock(const struct session *session, recorder_fn *recorder, struct error *err)
 {
 	scoped_fd int lock =
 		export_check_workspace(session, err) < 0 ? -1 : intent_lock(session, true, err);
@@ -24,18 +25,19 @@ static int lock_and_recover(const struct session *session, recorder_fn *recorder
 		       : take_fd(&lock);
 }
 
-int export_begin(struct export *export, const struct session *session, recorder_fn *recorder,
-		 struct error *err)
+int export_begin(struct export *export, const struct session *session, const char *beside,
+		 recorder_fn *recorder, struct error *err)
 {
 	*export = (struct export){
 		.recorder = recorder,
-		.lock = lock_and_recover(session, recorder, err),
+		.lock = export_lock(session, recorder, err),
 		.bases = json_array(),
 		.old_bases = json_array(),
 		.hunks = json_array(),
 		.lines = json_object(),
 	};
-	if (export->lock < 0 || review_open(&export->review, session, err) < 0)
+	if (export->lock < 0 || (beside ? review_open_beside(&export->review, session, beside, err)
+					: review_open(&export->review, session, err)) < 0)
 		return -1;
 	transaction_init(&export->transaction, export->review->overlay.workspace, session->dir);
 	export->transaction.notices = &export->notices;
@@ -87,12 +89,14 @@ static mode_t mode_for(const struct file_state *result, const struct file_state 
 static void advance(struct export *export, const char *path, const struct base *old,
 		    const struct file_state *new)
 {
+	scoped_free char *key =
+		xasprintf("%s%s", export->review->overlay.is_beside ? BESIDE_PREFIX : "", path);
 	struct base base = { .state = *new, .exported = true };
 
 	/* These times are the jail's, and say nothing about the workspace's file. */
 	base.state.mtime = base.state.ctime = 0;
-	json_array_append_new(export->old_bases, base_to_json(path, old));
-	json_array_append_new(export->bases, base_to_json(path, &base));
+	json_array_append_new(export->old_bases, base_to_json(key, old));
+	json_array_append_new(export->bases, base_to_json(key, &base));
 }
 
 static void add_steps(struct export *export, const struct change *change, const struct merge *merge)
@@ -103,8 +107,10 @@ static void add_steps(struct export *export, const struct change *change, const 
 	struct base old = change->base;
 
 	/* The workspace's own file stood in for the base, and is about to be replaced. */
-	if (!change->guessed)
+	if (!change->guessed) {
 		old.state = change->old.state;
+		old.source = change->old.source == IN_SNAPSHOT ? BASE_IN_SNAPSHOT : BASE_IN_BLOBS;
+	}
 	result.mode = mode_for(&result, host);
 	if (merge->renames) {
 		if (host->kind != KIND_ABSENT)
@@ -164,6 +170,12 @@ static json_t *new_record(const char *type, int64_t number, const struct strlist
 			 "bases", bases);
 }
 
+static void set_beside(json_t *record)
+{
+	field_set_flag(record, "beside", true);
+	field_set_flag(json_object_get(record, "event"), "beside", true);
+}
+
 /* Deleting the source of a move alone would leave the workspace without the file. */
 static int check_moves(const struct export *export, struct error *err)
 {
@@ -212,6 +224,8 @@ int export_commit(struct export *export, struct error *err)
 	    transaction_keep_metadata(&export->transaction, overlay->upper, current_umask(), err) <
 		    0)
 		return error_hint(err, "nothing was changed");
+	if (overlay->is_beside)
+		set_beside(record);
 	json_object_set(record, "old_bases", export->old_bases);
 	json_object_set(json_object_get(record, "event"), "hunks", export->hunks);
 	if (json_object_size(export->lines))
@@ -264,28 +278,34 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 	return 0;
 }
 
-int export_undo_with_notices(const struct session *session, recorder_fn *recorder,
-			     struct strlist *paths, struct strlist *notices, struct error *err)
+int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
+		struct strlist *notices, struct error *err)
 {
-	scoped_fd int lock = lock_and_recover(session, recorder, err);
-	scoped_fd int workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int lock = export_lock(session, recorder, err);
 	int64_t number = intent_last_number(session);
+	scoped_fd int workspace = -1;
 	scoped_json *done = NULL;
 	scoped_json *record = NULL;
+	scoped_strlist paths = { 0 };
 	scoped_transaction forward = { 0 };
 	scoped_transaction undo = { 0 };
 
 	if (lock < 0)
 		return -1;
-	if (workspace < 0)
-		return error_set(err, "cannot open the workspace %s", session->workspace);
 	if (!number)
 		return error_set(err,
-				 "session %s has no export of files to undo; name the session "
-				 "that was applied with -s, or delete a branch with git",
+				 "session %s has no export to undo; name the session that was "
+				 "applied with -s",
 				 session->id);
-	if (!(done = intent_read(session, number, err)))
+	if (!(done = intent_read(session, number, err)) ||
+	    (workspace = intent_open_root(session, done, err)) < 0)
 		return -1;
+	if (field_is(done, "type", "branch")) {
+		strlist_adopt(undone,
+			      xasprintf("the branch %s",
+					field_text(json_object_get(done, "event"), "branch")));
+		return branch_undo(session, done, recorder, err);
+	}
 	transaction_from_json(&forward, done);
 	transaction_init(&undo, workspace, session->dir);
 	undo.notices = notices;
@@ -295,24 +315,15 @@ int export_undo_with_notices(const struct session *session, recorder_fn *recorde
 	if (transaction_prepare(&undo, -1, err) < 0 ||
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0)
 		return error_hint(err, "nothing was undone");
-	field_list(json_object_get(done, "event"), "paths", paths);
-	record = new_record("undo", number, paths, json_object_get(done, "old_bases"));
+	field_list(json_object_get(done, "event"), "paths", &paths);
+	record = new_record("undo", number, &paths, json_object_get(done, "old_bases"));
 	if (!record)
 		return error_set(err, "the record of export %jd is damaged", (intmax_t)number);
+	if (field_flag(done, "beside"))
+		set_beside(record);
+	for (size_t i = 0; i < paths.count; i++)
+		strlist_adopt(undone,
+			      xasprintf("%s%s", field_flag(done, "beside") ? BESIDE_PREFIX : "",
+					paths.items[i]));
 	return intent_commit(session, &undo, record, recorder, err);
-}
-
-int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *paths,
-		struct error *err)
-{
-	scoped_strlist notices = { 0 };
-	int result = export_undo_with_notices(session, recorder, paths, &notices, err);
-
-	for (size_t i = 0; result >= 0 && i < notices.count; i++, result = 1) {
-		if (result)
-			error_append(err, "%s", notices.items[i]);
-		else
-			error_describe(err, 0, "%s", notices.items[i]);
-	}
-	return result;
 }

@@ -21,19 +21,20 @@ struct export
 };
 
 int export_check_workspace(const struct session *, struct error *); /* A pack may have none. */
-/* Locks the workspace, recovers an interrupted export, and opens the review. Always free it. */
-int export_begin(struct export *, const struct session *, recorder_fn *, struct error *);
+/* Locks the workspace until the descriptor is closed, and recovers an interrupted export. */
+int export_lock(const struct session *, recorder_fn *, struct error *);
+/* Locks, and opens the review: of the workspace, or of that name beside it. Always free it. */
+int export_begin(struct export *, const struct session *, const char *beside, recorder_fn *,
+		 struct error *);
 /* Adds the accepted hunks of an inspected change, and saves the bytes that it will write. */
 int export_add(struct export *, const struct change *, struct error *);
 /* Returns 0; -1 with the workspace as it was; or 1 if it was applied with a remark in the error. */
 int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
-/* Takes back the last export, and lists its paths and notices. Returns as export_commit does. */
-int export_undo_with_notices(const struct session *session, recorder_fn *recorder,
-			     struct strlist *paths, struct strlist *notices, struct error *err);
-/* The same, with as many notices as fit in the remark. */
-int export_undo(const struct session *, recorder_fn *, struct strlist *paths, struct error *);
+/* Takes back the last export, and lists its paths or its branch. Returns as export_commit does. */
+int export_undo(const struct session *, recorder_fn *, struct strlist *undone,
+		struct strlist *notices, struct error *);
 
 #define scoped_export scoped(export_free) struct export
 #define EXPORT_INIT                                                                                \

@@ -16,7 +16,7 @@ const struct flag_text flag_texts[] = {
 	{ "secret", "it adds what looks like a credential" },
 	{ "escaping-link", "the link leads out of the workspace, or into .git" },
 	{ "runs-by-itself", "CI, an editor, a shell or an assistant obeys this file unasked" },
-	{ "host-changed", "you changed it during the session, and the jail may have undone that" },
+	{ "host-changed", "it undoes an edit that you made during the session" },
 	{ "conflict", "it cannot be merged with what the workspace holds now" },
 	{ "invisible", "it adds invisible, control or bidirectional characters" },
 	{ "dependencies", "it decides what gets downloaded and run" },

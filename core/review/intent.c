@@ -199,6 +199,32 @@ int intent_commit(const struct session *session, const struct transaction *trans
 	return 1;
 }
 
+int intent_file_branch(const struct session *session, json_t *event, struct error *err)
+{
+	int64_t number = intent_last_number(session) + 1;
+	scoped_json *record = json_pack("{ss sI sO}", "type", "branch", "number",
+					(json_int_t)number, "event", event);
+
+	field_set_number(event, "export", number);
+	return json_save(session->exports, DONE(number), record, err);
+}
+
+int intent_drop_branch(const struct session *session, const json_t *record, struct error *err)
+{
+	return unlinkat(session->exports, DONE(field_number(record, "number")), 0) < 0
+		       ? error_errno(err, "remove the record of the export")
+		       : 0;
+}
+
+int intent_open_root(const struct session *session, const json_t *record, struct error *err)
+{
+	scoped_free char *path = field_flag(record, "beside") ? path_parent(session->workspace)
+							      : xstrdup(session->workspace);
+	int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return root < 0 ? error_errno(err, "open %s", path) : root;
+}
+
 enum recovery intent_recover(const struct session *session, recorder_fn *recorder,
 			     struct error *err)
 {
@@ -213,9 +239,8 @@ enum recovery intent_recover(const struct session *session, recorder_fn *recorde
 		intent_forget_pending(session->key);
 		return RECOVERY_NOT_NEEDED;
 	}
-	workspace = open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (workspace < 0)
-		return error_errno(err, "open %s", session->workspace);
+	if ((workspace = intent_open_root(session, record, err)) < 0)
+		return RECOVERY_FAILED;
 	transaction_init(&transaction, workspace, session->dir);
 	transaction_from_json(&transaction, record);
 	if (!committed)

@@ -8,10 +8,7 @@
 #define CORE_REVIEW_INTENT_H
 
 #include "core/store/session.h"
-#include "core/workspace/transaction.h"
-
-/* Appends an event to the session's journal, whether or not it is running. */
-typedef int recorder_fn(const struct session *, const char *type, json_t *fields, struct error *);
+#include "core/workspace/rewriter.h"
 
 enum recovery {
 	RECOVERY_FAILED = -1,
@@ -34,6 +31,13 @@ int intent_commit(const struct session *, const struct transaction *, json_t *re
 		  struct error *);
 enum recovery intent_recover(const struct session *, recorder_fn *,
 			     struct error *); /* With the lock. */
+/* A branch is one step, so only its record is kept. The event gets the number of the export. */
+int intent_file_branch(const struct session *, json_t *event, struct error *);
+int intent_drop_branch(const struct session *, const json_t *record, struct error *);
+
+/* The directory that a record's steps are in: the workspace, or its parent. */
+int intent_open_root(const struct session *, const json_t *record, struct error *);
+
 /* The ids of sessions that may have an export to recover. */
 void intent_list_pending(struct strlist *ids);
 void intent_forget_pending(const char *id);

@@ -5,8 +5,8 @@
 
 #include "core/base/account.h"
 #include "core/base/clock.h"
+#include "core/git/settings.h"
 #include "core/journal/chain.h"
-#include "core/review/git_settings.h"
 #include "core/store/places.h"
 
 #define RECEIPTS_LOG "receipts.jsonl"
@@ -14,12 +14,16 @@
 char *receipt_person(const struct session *session)
 {
 	const char *workspace = session->lacks_workspace ? NULL : session->workspace;
-	scoped_free char *name = git_settings_value(workspace, "user.name");
-	scoped_free char *email = git_settings_value(workspace, "user.email");
+	scoped_git_settings settings = { 0 };
+	scoped_free char *name = NULL, *email = NULL;
+	struct error unused;
 	const char *user = account_own()->name;
 	struct buffer person = { 0 };
 	struct utsname machine;
 
+	git_settings_load(&settings, workspace, &unused);
+	name = git_settings_get(&settings, "user.name");
+	email = git_settings_get(&settings, "user.email");
 	uname(&machine);
 	if (name)
 		buffer_printf(&person, "%s ", name);

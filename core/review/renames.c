@@ -214,10 +214,15 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	int result = 0;
 
 	for (size_t i = deleted->count; i--;) {
-		const struct file_state *old = &deleted->items[i].change->old.state;
+		struct change *change = deleted->items[i].change;
+		const struct file_state *old = &change->old.state;
 
-		if (deleted->items[i].taken)
+		if (deleted->items[i].taken || !added->count || result < 0)
 			continue;
+		if (!*old->digest.hex) {
+			result = overlay_hash_base(overlay, change->path, &change->base, err);
+			change->old.state.digest = change->base.state.digest;
+		}
 		deleted->items[i].same_content =
 			table_put(&by_digest, old->digest.hex, &deleted->items[i]);
 		table_put(&sizes, NUMBER_KEY(old->size), NULL);

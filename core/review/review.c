@@ -22,7 +22,7 @@ static int find_changes(struct review *review, const struct session *session,
 	}
 	if (overlay_open(&review->overlay, session, err) < 0)
 		return -1;
-	return session->pack ? saved_scan_pack(review, err) : scan_changes(review, err);
+	return session->pack ? saved_scan_pack(review, err) : scan_changes(review, "", err);
 }
 
 int review_open_past(struct review **out, const struct session *session,
@@ -44,6 +44,36 @@ int review_open_past(struct review **out, const struct session *session,
 int review_open(struct review **out, const struct session *session, struct error *err)
 {
 	return review_open_past(out, session, NULL, err);
+}
+
+int review_open_beside(struct review **out, const struct session *session, const char *name,
+		       struct error *err)
+{
+	struct review *review = xcalloc(1, sizeof(*review));
+
+	if (overlay_open_beside(&review->overlay, session, name, err) < 0 ||
+	    scan_changes(review, name, err) < 0) {
+		review_free(review);
+		return -1;
+	}
+	array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
+	*out = review;
+	return 0;
+}
+
+bool review_is_in_workspace(const struct review *review, const struct change *change)
+{
+	const struct overlay *overlay = &review->overlay;
+	struct file_state jail = change->new.state, host;
+	struct error ignored;
+
+	if (file_state_look(&host, overlay->workspace, change->path, &ignored) < 0 ||
+	    host.kind != jail.kind || host.size != jail.size)
+		return false;
+	return host.kind == KIND_ABSENT ||
+	       (file_state_hash(&host, overlay->workspace, change->path, &ignored) == 0 &&
+		file_state_hash(&jail, overlay->upper, change->path, &ignored) == 0 &&
+		file_state_same(&host, &jail));
 }
 
 int review_inspect(struct review *review, struct change *change, struct error *err)
@@ -76,6 +106,8 @@ void review_free(struct review *review)
 		change_free(&review->changes[i]);
 	free(review->changes);
 	strlist_free(&review->warnings);
+	strlist_free(&review->nested);
+	strlist_free(&review->worktrees);
 	flagger_free(review->flagger);
 	overlay_close(&review->overlay);
 	free(review);

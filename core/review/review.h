@@ -11,6 +11,7 @@ struct review {
 	struct change *changes; /* Sorted by path. */
 	size_t count;
 	struct strlist warnings; /* About what changed inside and is never applied. Not escaped. */
+	struct strlist nested, worktrees; /* The jail's new .git directories, and its worktrees. */
 	struct flagger *flagger;
 	bool is_past; /* Of an earlier moment, so there is nothing to apply. */
 };
@@ -24,6 +25,10 @@ struct review_moment {
 int review_open(struct review **out, const struct session *, struct error *);
 int review_open_past(struct review **out, const struct session *, const struct review_moment *,
 		     struct error *);
+/* What the jail made under this name beside the workspace. Paths start with the name. */
+int review_open_beside(struct review **out, const struct session *, const char *name,
+		       struct error *);
+bool review_is_in_workspace(const struct review *, const struct change *); /* As after a merge. */
 /* Opens a change, and sets its flags. Close it with change_close. */
 int review_inspect(struct review *, struct change *, struct error *);
 struct change *review_find(const struct review *, const char *path); /* Or NULL. */

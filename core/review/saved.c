@@ -88,11 +88,16 @@ int saved_scan_past(struct review *review, const struct review_moment *moment, s
 
 		while (file && file->checkpoint > limit)
 			file = file->previous;
-		for (first = file; first && first->previous;)
+		/* A sync has made the user's file the base. */
+		for (first = file; first && first->previous && !first->move;)
 			first = first->previous;
 		if (!first)
 			continue;
-		base.state = first->before;
+		base.state = first->move && first->move->after.source == BASE_IN_BLOBS
+				     ? first->move->after.state
+				     : first->before;
+		if (!file_state_has_content(&base.state))
+			base.state = (struct file_state){ 0 };
 		if (is_usable(&base.state) && is_usable(&file->after) && *entry->key)
 			add_change(review, entry->key, &base, &file->after, false);
 		else

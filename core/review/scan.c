@@ -1,23 +1,17 @@
 #include "core/review/scan.h"
 
+#include <sys/stat.h>
+
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/tracked.h"
+#include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
 #define WARNINGS_MAX 100
 
-struct scan {
-	struct review *review;
-	struct overlay *overlay;
-	struct table seen;   /* Paths that have been considered. */
-	struct table covers; /* Paths beneath which the workspace's own files are hidden. */
-	struct tracked tracked;
-};
-
-static void warn(struct scan *scan, const char *path, const char *what)
+static void warn(struct review *review, const char *path, const char *what)
 {
-	struct strlist *warnings = &scan->review->warnings;
+	struct strlist *warnings = &review->warnings;
 
 	if (warnings->count < WARNINGS_MAX)
 		strlist_adopt(warnings, xasprintf("%s %s", path, what));
@@ -25,180 +19,155 @@ static void warn(struct scan *scan, const char *path, const char *what)
 		strlist_add(warnings, "more warnings are left out");
 }
 
-/* Without a recorded content, the workspace's file serves, if it provably is the same file. */
-static int find_base(struct scan *scan, struct change *change, struct error *err)
+static bool may_be_stale(const struct overlay *overlay, const struct change *change)
 {
-	const struct base_history *known = bases_get(&scan->overlay->bases, change->path);
-	struct file_state *host = &change->old.state;
+	const struct entry *entry = snapshot_find(&overlay->snapshot, change->path);
 
-	if (known)
-		change->base = known->now;
-	if (known && (!file_state_has_content(&known->now.state) || *known->now.state.digest.hex)) {
-		change->old.state = known->now.state;
+	return change->base.source == BASE_IN_WORKSPACE ||
+	       (change->base.source == BASE_IN_SNAPSHOT && entry && entry->flags & ENTRY_LINKED);
+}
+
+/* Where the base's content is no longer known, the workspace's file is shown in its place. */
+static int set_old_side(const struct overlay *overlay, struct change *change, struct error *err)
+{
+	static const enum source sources[] = { [BASE_IN_BLOBS] = IN_BLOBS,
+					       [BASE_IN_SNAPSHOT] = IN_SNAPSHOT,
+					       [BASE_IN_WORKSPACE] = IN_WORKSPACE };
+	struct side *old = &change->old;
+	scoped_fd int fd = -1;
+
+	if (!file_state_has_content(&change->base.state))
 		return 0;
-	}
-	if (file_state_look(host, scan->overlay->workspace, change->path, err) < 0)
+	*old = (struct side){ change->base.state, .source = sources[change->base.source] };
+	if (!may_be_stale(overlay, change))
+		return 0;
+	fd = overlay_open_base(overlay, change->path, &change->base, err);
+	if (fd < 0 && err->code != ESTALE)
 		return -1;
-	if (file_state_has_content(host))
-		change->old.source = IN_WORKSPACE;
-	else
-		*host = (struct file_state){ 0 };
-	change->guessed = known ? !file_state_untouched(&known->now.state, host)
-				: host->ctime > scan->overlay->session->created;
-	if (!known && change->guessed)
-		change->base.state = (struct file_state){ .kind = KIND_FILE };
-	else if (!known)
-		change->base.state = *host;
+	change->guessed = fd < 0;
+	if (fd >= 0 && old->source == IN_SNAPSHOT)
+		return 0;
+	old->source = IN_WORKSPACE;
+	if (file_state_look(&old->state, overlay->workspace, change->path, err) < 0)
+		return -1;
+	if (!file_state_has_content(&old->state))
+		*old = (struct side){ 0 };
 	return 0;
 }
 
-static int differs(const struct overlay *overlay, struct change *change, struct error *err)
+static int check_reverting(const struct overlay *overlay, struct change *change, struct error *err)
 {
-	struct file_state old = change->old.state, *new = &change->new.state;
+	const struct base_history *history = bases_get(&overlay->bases, change->path);
+	scoped(change_free) struct change opened = { xstrdup(change->path), .old = change->old,
+						     .new = change->new };
+	int reverts;
 
-	if (old.kind != new->kind || old.size != new->size)
-		return 1;
-	if (new->kind == KIND_ABSENT)
+	if (!history || !history->was_synced || change->ignored)
 		return 0;
-	if (file_state_hash(new, overlay->upper, change->path, err) < 0 ||
-	    (!*old.digest.hex && file_state_hash(&old, overlay->workspace, change->path, err) < 0))
+	if (change_open(&opened, overlay, err) < 0 ||
+	    (reverts = change_reverts_user_edit(&opened, overlay, err)) < 0)
 		return -1;
-	return !file_state_same(&old, new);
+	change->base.host_changed |= reverts;
+	return 0;
 }
 
-static int consider(struct scan *scan, const char *path, struct file_state jail, struct error *err)
+static int consider(struct review *review, const char *path, struct file_state jail,
+		    struct error *err)
 {
-	struct change change = { .path = (char *)path };
-	int changed;
+	struct overlay *overlay = &review->overlay;
+	struct change change = { (char *)path, .base = overlay_base(overlay, path) };
+	int result;
 
-	table_put(&scan->seen, path, NULL);
-	if (hidden_covers(&scan->overlay->hidden, path)) {
+	if (!file_state_has_content(&change.base.state)) {
+		change.base.state = (struct file_state){ 0 };
+		change.base.source = BASE_IN_BLOBS;
+	}
+	if (hidden_covers(&overlay->hidden, path)) {
 		if (file_state_has_content(&jail))
-			warn(scan, path,
+			warn(review, path,
 			     "is hidden from the jail, so what was written there is never applied");
 		return 0;
 	}
+	if ((result = overlay_differs(overlay, path, &change.base, &jail, err)) <= 0)
+		return result;
 	if (file_state_has_content(&jail))
 		change.new = (struct side){ .state = jail, .source = IN_UPPER };
-	if (find_base(scan, &change, err) < 0 ||
-	    (changed = differs(scan->overlay, &change, err)) < 0)
+	if ((result = ignore_matches(&overlay->ignore, path, err)) < 0)
 		return -1;
-	if (!changed)
-		return 0;
+	change.ignored = result;
+	if (set_old_side(overlay, &change, err) < 0 || check_reverting(overlay, &change, err) < 0)
+		return -1;
 	change.path = xstrdup(path);
-	change.ignored =
-		ignore_matches(&scan->overlay->ignore, path) &&
-		(change.old.state.kind == KIND_ABSENT || !tracked_has(&scan->tracked, path, false));
-	*array_push(scan->review->changes, scan->review->count) = change;
+	*array_push(review->changes, review->count) = change;
 	return 0;
 }
 
-static bool differs_from_host(const struct overlay *overlay, const char *path)
+/* A sync rewrites some of git's files, so their sizes are not those on the host. */
+static bool differs_in_content(const struct overlay *overlay, const char *path)
 {
-	scoped_free char *in_middle = path_join(SESSION_MIDDLE, path);
-	struct file_state jail, host;
+	struct base base = overlay_base(overlay, path);
+	struct file_state jail;
 	struct error unused;
 
-	if (file_state_hash(&jail, overlay->upper, path, &unused) == 0 &&
-	    file_state_hash(&host, overlay->session->dir, in_middle, &unused) == 0 &&
-	    file_state_has_content(&host))
-		return !file_state_same(&jail, &host);
-
 	return file_state_hash(&jail, overlay->upper, path, &unused) < 0 ||
-	       file_state_hash(&host, overlay->workspace, path, &unused) < 0 ||
-	       !file_state_same(&jail, &host);
+	       overlay_hash_base(overlay, path, &base, &unused) < 0 ||
+	       !file_state_same(&base.state, &jail);
 }
 
-static int visit_reserved(struct scan *scan, const struct tree_entry *entry)
+static int visit_reserved(struct review *review, const char *path, const struct file_state *jail)
 {
-	const char *path = entry->path;
-	bool is_folder = S_ISDIR(entry->status.st_mode);
-
-	if (is_folder && (text_equal(path, ".git") || text_equal(path, ".git/hooks")))
+	if (jail->kind == KIND_DIRECTORY &&
+	    (text_equal(path, ".git") || text_equal(path, ".git/hooks")))
 		return 1;
-	if (text_equal(path, ".git/config") || text_equal(path, ".git") ||
-	    path_beneath(path, ".git/hooks")) {
-		if (!text_ends(path, ".sample") && differs_from_host(scan->overlay, path))
-			warn(scan, path,
+	if (text_equal(path, ".git") && jail->kind == KIND_ABSENT) {
+		warn(review, path, "was deleted in the jail; 'fumehood rewind' brings it back");
+	} else if (text_equal(path, ".git/config") || text_equal(path, ".git") ||
+		   path_beneath(path, ".git/hooks")) {
+		if (jail->kind && !text_ends(path, ".sample") &&
+		    differs_in_content(&review->overlay, path))
+			warn(review, path,
 			     "was changed in the jail; git would obey it, so it is never applied");
-	} else if (!path_beneath(path, ".git") && !text_starts(path, STAGING_PREFIX)) {
-		warn(scan, path, "is a nested repository's own data, which is never applied");
+	} else if (strcasecmp(path_base(path), ".git") == 0 && jail->kind &&
+		   !overlay_base(&review->overlay, path).state.kind) {
+		warn(review, path, "is a nested repository's own data, which is never applied");
+		strlist_add(&review->nested, path);
 	}
 	return 0;
 }
 
-static int visit_upper(void *context, const struct tree_entry *entry, struct error *err)
+/* The jail's own worktrees are other work, and no part of this tree. */
+static bool is_new_worktree(const struct overlay *overlay, const char *directory)
 {
-	struct scan *scan = context;
-	const struct file_state state = file_state_from_status(&entry->status);
+	scoped_free char *path = path_join(directory, ".git");
+	scoped_fd int fd = file_open_regular(overlay->upper, path);
+	scoped_buffer text = { 0 };
 
-	if (tree_is_reserved(entry->path))
-		return visit_reserved(scan, entry);
-	if (state.kind == KIND_SPECIAL)
-		warn(scan, entry->path, "is a pipe, a socket or a device, which is never applied");
-	if (file_state_is_file(&state) && (state.mode & (S_ISUID | S_ISGID)))
-		warn(scan, entry->path, "has a set-id bit, which is never applied");
-	if (state.kind != KIND_DIRECTORY || entry->opaque)
-		table_put(&scan->covers, entry->path, NULL);
-	return consider(scan, entry->path, state, err) < 0 ? -1 : 1;
+	return fd >= 0 && !overlay->is_beside && file_read_all(fd, &text, PATH_MAX) == 0 &&
+	       text_starts(buffer_text(&text), "gitdir: ") && strstr(text.data, ".git/worktrees/") &&
+	       !overlay_base(overlay, directory).state.kind;
 }
 
-static bool is_covered(const struct scan *scan, const char *path)
+static int visit(void *context, const char *path, const struct file_state *jail, struct error *err)
 {
-	scoped_free char *folder = xstrdup(path);
+	struct review *review = context;
 
-	for (char *slash; (slash = strrchr(folder, '/'));) {
-		*slash = '\0';
-		if (table_has(&scan->covers, folder))
-			return true;
-	}
-	return false;
-}
-
-/* A file that the user made later, beneath a folder that the jail deleted, is theirs to keep. */
-static int visit_hidden(void *context, const struct tree_entry *entry, struct error *err)
-{
-	struct scan *scan = context;
-	const struct file_state state = file_state_from_status(&entry->status);
-
-	if (tree_is_reserved(entry->path))
+	if (tree_is_reserved(path))
+		return visit_reserved(review, path, jail);
+	if (jail->kind == KIND_DIRECTORY && is_new_worktree(&review->overlay, path)) {
+		strlist_add(&review->worktrees, path);
 		return 0;
-	if (!file_state_has_content(&state) || table_has(&scan->seen, entry->path) ||
-	    state.ctime > scan->overlay->session->created)
-		return 1;
-	return consider(scan, entry->path, (struct file_state){ 0 }, err);
-}
-
-/* Deleting a folder leaves one whiteout for all that was in it. */
-static int find_hidden(struct scan *scan, struct error *err)
-{
-	table_foreach(entry, &scan->overlay->bases.paths) {
-		const struct base *base = &((const struct base_history *)entry->value)->now;
-
-		if (file_state_has_content(&base->state) && !table_has(&scan->seen, entry->key) &&
-		    (base->exported || is_covered(scan, entry->key)) &&
-		    consider(scan, entry->key, (struct file_state){ 0 }, err) < 0)
-			return -1;
 	}
-	table_foreach(entry, &scan->covers)
-		if (!is_covered(scan, entry->key) &&
-		    tree_walk(scan->overlay->workspace, entry->key, visit_hidden, scan, err) < 0)
-			return -1;
-	return 0;
+	if (jail->kind == KIND_SPECIAL)
+		warn(review, path, "is a pipe, a socket or a device, which is never applied");
+	if (file_state_is_file(jail) && (jail->mode & (S_ISUID | S_ISGID)))
+		warn(review, path, "has a set-id bit, which is never applied");
+	return consider(review, path, *jail, err) < 0 ? -1 : 1;
 }
 
-int scan_changes(struct review *review, struct error *err)
+int scan_changes(struct review *review, const char *top, struct error *err)
 {
-	struct scan scan = { .review = review,
-			     .overlay = &review->overlay,
-			     .tracked.workspace = review->overlay.session->workspace };
-	int result = tree_walk(review->overlay.upper, "", visit_upper, &scan, err);
+	int result = overlay_walk(&review->overlay, top, visit, review, err);
 
-	if (result == 0)
-		result = find_hidden(&scan, err);
 	strlist_sort(&review->warnings);
-	table_free(&scan.seen, NULL);
-	table_free(&scan.covers, NULL);
-	tracked_free(&scan.tracked);
 	return result;
 }

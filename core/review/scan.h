@@ -4,6 +4,7 @@
 
 #include "core/review/review.h"
 
-int scan_changes(struct review *, struct error *); /* Adds changes, unsorted, and warnings. */
+/* Adds the changes at and beneath `top`, unsorted, and warnings. */
+int scan_changes(struct review *, const char *top, struct error *);
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/base/path.h"
 #include "core/journal/command_line.h"
 #include "core/session/saver.h"
+#include "core/workspace/git_files.h"
 #include "core/workspace/tree.h"
 
 #define BURST_MS 700
@@ -33,17 +34,6 @@ struct checkpointer {
 	bool traps_writes; /* If not, no write has an author. */
 };
 
-static void add_file(const struct checkpointer *self, struct checkpoint_draft *draft,
-		     const char *path, bool observed)
-{
-	const struct base_history *history = bases_get(&self->supervisor->overlay.bases, path);
-	struct draft_file *file = &draft->files[draft->count++];
-
-	*file = (struct draft_file){ xstrdup(path), .observed = observed };
-	if (history)
-		file->before = history->has_original ? history->original : history->now.state;
-}
-
 static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
 {
 	struct checkpoint_draft draft = { .time = clock_now(), .ignored = self->ignored };
@@ -51,13 +41,13 @@ static void seal(struct checkpointer *self, struct writer *writer, bool with_obs
 	if (!writer->paths.count && !(with_observed && self->observed.count))
 		return;
 	draft.author = (struct author){ writer->author.seq, xstrdup(writer->author.line) };
-	draft.files = xcalloc(writer->paths.count + self->observed.count, sizeof(*draft.files));
+
 	table_foreach(entry, &writer->paths) {
-		add_file(self, &draft, entry->key, false);
+		checkpoint_draft_add(&draft, entry->key);
 		table_remove(&self->dirty, entry->key);
 	}
 	table_foreach(entry, &self->observed)
-		add_file(self, &draft, entry->key, true);
+		checkpoint_draft_add(&draft, entry->key)->observed = true;
 	table_free(&writer->paths, NULL);
 	table_free(&self->observed, NULL);
 	self->ignored = 0;
@@ -136,20 +126,31 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 		take_redirections(self, trap->pid, writer);
 }
 
-static bool is_left_out(struct checkpointer *self, const char *path)
+/* If git cannot say, the file is saved. */
+static bool is_left_out(struct checkpointer *self, const char *path, bool is_dir)
 {
-	return *path == '/' || tree_is_reserved(path) ||
-	       ignore_matches(&self->supervisor->overlay.ignore, path);
+	struct error unused;
+
+	return *path == '/' || text_starts(path, STAGING_PREFIX) ||
+	       (git_path_is_inside(path) && text_ends(path, ".lock")) ||
+	       checkpoint_leaves_out(&self->supervisor->overlay.ignore, path, is_dir, &unused) > 0;
 }
 
-static void note_write(struct checkpointer *self, const char *path, struct writer *writer)
+static void note_write(struct checkpointer *self, const char *path, struct writer *writer,
+		       bool is_needed)
 {
 	struct writer *earlier = table_get(&self->dirty, path);
 
 	if (earlier == writer)
 		return;
-	if (is_left_out(self, path)) {
+	if (!is_needed && is_left_out(self, path, false)) {
 		self->ignored += *path != '/' && !tree_is_reserved(path);
+		return;
+	}
+	/* Each `git status` may rewrite the index, so it joins the next checkpoint. */
+	if (git_path_is_inside(path) && text_equal(path_base(path), "index")) {
+		saver_hurry(self->saver, path);
+		table_put(&self->observed, path, NULL);
 		return;
 	}
 	/* Edits that came before this command's first write belong before its checkpoint. */
@@ -162,6 +163,20 @@ static void note_write(struct checkpointer *self, const char *path, struct write
 	assign(self, path, writer);
 }
 
+/* A rewind has to take back both halves of a move, also if one of them is ignored. */
+static void note_move(struct checkpointer *self, const char *from, const char *to,
+		      struct writer *writer)
+{
+	bool is_plain =
+		*from != '/' && *to != '/' && !tree_is_reserved(from) && !tree_is_reserved(to);
+	bool is_needed =
+		is_plain && (!is_left_out(self, from, false) || !is_left_out(self, to, false));
+
+	note_write(self, from, writer, is_needed);
+	note_write(self, to, writer,
+		   is_needed && !snapshot_find(&self->supervisor->overlay.snapshot, to));
+}
+
 struct folder_move {
 	struct checkpointer *self;
 	struct writer *writer;
@@ -172,8 +187,7 @@ static void note_both_names(const struct folder_move *move, const char *path)
 {
 	scoped_free char *to = path_join(move->action->to, path_beneath(path, move->action->path));
 
-	note_write(move->self, path, move->writer);
-	note_write(move->self, to, move->writer);
+	note_move(move->self, path, to, move->writer);
 }
 
 static int note_moved(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -185,10 +199,11 @@ static int note_moved(void *context, const struct tree_entry *entry, struct erro
 
 static void note_folder_move(struct folder_move *move)
 {
-	scoped_free char *inside = path_join(move->action->path, "file");
+
 	struct error ignored;
 
-	if (!is_left_out(move->self, inside))
+	if (*move->action->path != '/' && (!is_left_out(move->self, move->action->path, true) ||
+					   !is_left_out(move->self, move->action->to, true)))
 		tree_walk(move->self->supervisor->overlay.upper, move->action->path, note_moved,
 			  move, &ignored);
 }
@@ -206,10 +221,12 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 	struct writer *writer = writer_of(self, trap);
 	const struct timeval pause = loop_duration(BURST_MS);
 
-	if (!action->is_dir) {
-		note_write(self, action->path, writer);
+	if (!action->is_dir && action->op == OP_RENAME) {
+		note_move(self, action->path, action->to, writer);
+	} else if (!action->is_dir) {
+		note_write(self, action->path, writer, false);
 		if (rule_other_path(action))
-			note_write(self, rule_other_path(action), writer);
+			note_write(self, rule_other_path(action), writer, false);
 	} else if (action->op == OP_RENAME) {
 		note_folder_move(&(struct folder_move){ self, writer, action });
 	}
@@ -227,8 +244,8 @@ void checkpointer_folder_moves(struct checkpointer *self, const struct trap *tra
 
 void checkpointer_observed(struct checkpointer *self, const char *path)
 {
-	if (table_has(&self->dirty, path) || is_left_out(self, path) ||
-	    !bases_get(&self->supervisor->overlay.bases, path))
+	if (table_has(&self->dirty, path) || (git_path_is_inside(path) && self->traps_writes) ||
+	    is_left_out(self, path, false))
 		return;
 	table_put(&self->observed, path, NULL);
 	if (!self->traps_writes)

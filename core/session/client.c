@@ -1,9 +1,12 @@
 #include "core/session/client.h"
 
 #include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/base/progress.h"
 #include "core/journal/journal.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
@@ -15,6 +18,28 @@ static int not_running(const struct session *session, struct error *err)
 	error_describe(err, ESRCH, "session %s is not running; 'fumehood resume' starts it again",
 		       session->id);
 	return -1;
+}
+
+static const int interrupts[] = { SIGINT, SIGTERM, SIGHUP };
+static struct sigaction earlier_actions[ARRAY_SIZE(interrupts)];
+static volatile sig_atomic_t interrupted_socket = -1;
+
+static void on_interrupt(int number UNUSED)
+{
+	shutdown(interrupted_socket, SHUT_WR);
+}
+
+/* A snapshot that is interrupted cleans up, and then the supervisor says so. */
+static void show_progress(const struct wire *wire, const json_t *notice)
+{
+	for (size_t i = 0; interrupted_socket < 0 && i < ARRAY_SIZE(interrupts); i++)
+		if (sigaction(interrupts[i], NULL, &earlier_actions[i]) == 0 &&
+		    earlier_actions[i].sa_handler != SIG_IGN)
+			sigaction(interrupts[i], &(struct sigaction){ .sa_handler = on_interrupt },
+				  NULL);
+	interrupted_socket = wire->fd;
+	progress_report(field_text(notice, "what"), (uint64_t)field_number(notice, "done"),
+			(uint64_t)field_number(notice, "total"));
 }
 
 static json_t *await_message(struct wire *wire, int patience_ms, struct error *err)
@@ -30,6 +55,10 @@ static json_t *await_message(struct wire *wire, int patience_ms, struct error *e
 		if (problem) {
 			error_set(err, "%s", problem);
 			return NULL;
+		}
+		if (field_is(message, "notice", "progress")) {
+			show_progress(wire, message);
+			continue;
 		}
 		if (message)
 			return json_incref(message);
@@ -60,7 +89,12 @@ int client_attach(struct wire *wire, const struct session *session, json_t *requ
 
 json_t *client_await_attached(struct wire *wire, struct error *err)
 {
-	return await_message(wire, -1, err);
+	json_t *notice = await_message(wire, -1, err);
+
+	for (size_t i = 0; interrupted_socket >= 0 && i < ARRAY_SIZE(interrupts); i++)
+		sigaction(interrupts[i], &earlier_actions[i], NULL);
+	interrupted_socket = -1;
+	return notice;
 }
 
 json_t *client_request(const struct session *session, json_t *request, struct error *err)

@@ -75,8 +75,7 @@ static int add_size(void *context, const struct tree_entry *entry, struct error 
 
 static int add_size_in_session(void *context, const struct tree_entry *entry, struct error *err)
 {
-	return add_size(context, entry, err) && !text_equal(entry->path, SESSION_COPY) &&
-	       !stage_is_work(entry->path);
+	return add_size(context, entry, err) && !stage_is_work(entry->path);
 }
 
 /* A file that is open and deleted has no name to be found by. */

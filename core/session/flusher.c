@@ -6,6 +6,8 @@
 #include "core/journal/journal.h"
 #include "core/store/blob.h"
 #include "core/workspace/bases.h"
+#include "core/workspace/followed.h"
+#include "core/workspace/hidden.h"
 
 #define DELAY_MS 1000
 
@@ -14,23 +16,27 @@ struct flusher {
 	struct workers *thread;
 	struct event *timer;
 	struct batch *due;
-	bool has_checkpoints;
+	bool has_checkpoints, is_new;
 };
 
 struct batch {
 	int dir;
 	struct digest *blobs;
 	size_t count;
+	bool with_snapshot;
 };
 
 /* A failure here loses nothing yet, and recovery checks what really arrived. */
 static void sync_batch(void *context)
 {
-	static const char *const names[] = { BASES_LOG, CHECKPOINTS_LOG, JOURNAL_FILE,
-					     SESSION_DESCRIPTION, "" };
+	static const char *const names[] = { BASES_LOG,		  CHECKPOINTS_LOG, JOURNAL_FILE,
+					     SESSION_DESCRIPTION, FOLLOWED_RECORD, HIDDEN_LOG,
+					     IGNORE_RECORD,	  SETUP_RECORD,	   "" };
 	const struct batch *batch = context;
 	struct error ignored;
 
+	if (batch->with_snapshot)
+		file_sync_system(batch->dir, "");
 	blob_sync(batch->dir, batch->blobs, batch->count, &ignored);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		file_sync(batch->dir, names[i]);
@@ -60,7 +66,8 @@ static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	self->due = new_batch(self->dir);
 }
 
-struct flusher *flusher_new(struct event_base *loop, int session_dir, struct error *err)
+struct flusher *flusher_new(struct event_base *loop, int session_dir, bool is_new,
+			    struct error *err)
 {
 	struct workers *thread;
 	struct flusher *self;
@@ -68,8 +75,10 @@ struct flusher *flusher_new(struct event_base *loop, int session_dir, struct err
 	if (workers_new(&thread, loop, 1, err) < 0)
 		return NULL;
 	self = xcalloc(1, sizeof(*self));
-	*self = (struct flusher){ session_dir, thread, evtimer_new(loop, on_due, self),
-				  new_batch(session_dir), false };
+	*self = (struct flusher){
+		session_dir, thread, evtimer_new(loop, on_due, self), new_batch(session_dir),
+		false,	     is_new
+	};
 	loop_soon(self->timer, DELAY_MS);
 	return self;
 }
@@ -86,6 +95,7 @@ void flusher_add(struct flusher *self, const struct checkpoint_draft *draft)
 		add_blob(self->due, &draft->files[i].before);
 		add_blob(self->due, &draft->files[i].after);
 	}
+	self->due->with_snapshot |= self->is_new && !self->has_checkpoints;
 	self->has_checkpoints = true;
 	loop_soon(self->timer, DELAY_MS);
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/git/settings.h"
 #include "core/guard/scrub.h"
 #include "core/session/network.h"
 
@@ -141,9 +142,16 @@ static int carry_git(struct furnisher *self, struct error *err)
 	scoped_free char *ignore_path = path_join(supervisor->policy.home, ".config/git/ignore");
 
 	scoped_buffer config = { 0 }, ignore = { 0 };
+	scoped_git_settings settings = { 0 };
+	scoped_strlist keys = { 0 };
+	scoped_free char *users_ignore = NULL;
 
-	buffer_add_text(&config, supervisor->git.carried);
-	if (file_read(AT_FDCWD, supervisor->git.users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
+	if (git_settings_load(&settings, supervisor->session->workspace, err) < 0)
+		return -1;
+	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &keys);
+	git_settings_carry(&config, &settings, &keys);
+	users_ignore = git_settings_ignore_file(&settings, false);
+	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
 		put(self, ignore_path, &ignore, 0600);
 	return config.length ? put_scanned(self, config_path, &config, 0600, err) : 0;
 }

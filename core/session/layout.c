@@ -113,24 +113,6 @@ static int add_kept(struct mount_plan *plan, const struct policy *policy, struct
 	return 0;
 }
 
-static void add_git_folder(struct layout *layout)
-{
-	struct mount_plan *plan = &layout->plan;
-	struct git_folder *git = &layout->git;
-	struct error why;
-
-	if (git_folder_find(git, plan->places.workspace, &why) < 0)
-		strlist_add(&layout->notices, why.message);
-	if (git->common && (path_beneath(plan->places.home, git->common) ||
-			    path_beneath(git->common, plan->places.state)))
-		git_folder_free(git);
-	if (!git->common)
-		return;
-	plan_add(plan, STEP_GIT, git->common, git->common);
-	if (git->named)
-		free(grants_add_links(plan, git->named));
-}
-
 static char *search_path(const struct policy *policy)
 {
 	scoped_strlist variables = { 0 };
@@ -158,7 +140,7 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 		return -1;
 	if (home && *home == '/')
 		free(grants_add_links(plan, home));
-	add_git_folder(layout);
+
 	if (add_grants(plan, policy, err) < 0 || add_kept(plan, policy, err) < 0)
 		return -1;
 	policy_texts(policy, KEY_BESIDE, &beside);
@@ -172,7 +154,7 @@ void layout_free(struct layout *layout)
 {
 	free(layout->state);
 	free(layout->settings);
-	git_folder_free(&layout->git);
+
 	plan_free(&layout->plan);
 	strlist_free(&layout->notices);
 	*layout = (struct layout){ 0 };

@@ -4,11 +4,10 @@
 
 #include "core/jail/plan.h"
 #include "core/policy/policy.h"
-#include "core/review/git_folder.h"
 
 struct layout {
 	char *state, *settings;
-	struct git_folder git;
+
 	struct mount_plan plan;
 	struct strlist notices; /* For the user. Not escaped. */
 };

@@ -156,7 +156,7 @@ static enum walk_step learn_file(void *context, const struct walk_entry *entry)
 static void learn_values(struct network *network)
 {
 	const struct supervisor *supervisor = network->supervisor;
-	const struct strlist *dotenvs = &supervisor->findings.dotenvs;
+	const struct strlist *dotenvs = &supervisor->dotenvs;
 	int workspace = supervisor->overlay.workspace;
 
 	table_foreach(entry, &supervisor->overlay.hidden)

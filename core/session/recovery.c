@@ -4,32 +4,26 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/base/process.h"
 #include "core/journal/journal.h"
 #include "core/journal/recording.h"
 #include "core/pack/verify.h"
 #include "core/session/client.h"
+#include "core/session/migrate.h"
 #include "core/session/view.h"
 #include "core/store/blob.h"
+#include "core/workspace/attach.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/hidden.h"
+#include "core/workspace/rewind.h"
 
 /* A link to the id of the boot, since a link reaches the disk with its name. */
 #define MARK "boot"
 #define WRITTEN_BACK_S 300
 
-static char *boot_id(void)
-{
-	struct buffer id = { 0 };
-
-	file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id, 64);
-	buffer_truncate(&id, strcspn(buffer_text(&id), "\n"));
-	buffer_add_text(&id, id.length ? "" : "unknown");
-	return buffer_take(&id);
-}
-
 int recovery_mark(const struct session *session, struct error *err)
 {
-	scoped_free char *id = boot_id();
+	scoped_free char *id = process_boot_id();
 
 	return symlinkat(id, session->dir, MARK) == 0 || errno == EEXIST
 		       ? 0
@@ -73,7 +67,7 @@ static int64_t keep_whole_checkpoints(const struct session *session, struct erro
 	for (bool lost = false; whole < all.count && !lost; whole += !lost) {
 		const struct checkpoint *checkpoint = &all.items[whole];
 
-		for (size_t i = 0; i < checkpoint->count; i++)
+		for (size_t i = 0; i < checkpoint->count + checkpoint->git_count; i++)
 			lost |= is_lost(session->dir, &checkpoint->files[i].before) ||
 				is_lost(session->dir, &checkpoint->files[i].after);
 		if (!lost && lines_next(&lines, &line, &length) > 0)
@@ -94,19 +88,55 @@ static int forget_lost_bases(int dir, struct error *err)
 	table_foreach(entry, &bases.paths) {
 		struct base base = ((const struct base_history *)entry->value)->now;
 
-		if (!is_lost(dir, &base.state))
+		if (base.source != BASE_IN_BLOBS || !is_lost(dir, &base.state))
 			continue;
-		*base.state.digest.hex = '\0';
+		base.source = BASE_IN_WORKSPACE;
 		json_array_append_new(records, base_to_json(entry->key, &base));
 	}
 	bases_free(&bases);
 	return result < 0 ? -1 : bases_advance(dir, records, err);
 }
 
+static int keep_first_bases(const struct session *session, struct error *err)
+{
+	scoped_checkpoints all = { 0 };
+	scoped(bases_free) struct bases bases = { .session_dir = session->dir };
+	scoped_json *records = json_array();
+
+	if (checkpoints_read(&all, session, err) < 0 || bases_read(&bases, err) < 0)
+		return -1;
+	table_foreach(entry, &all.latest) {
+		const struct saved_file *file = entry->value;
+
+		while (file->previous)
+			file = file->previous;
+		if (!bases_get(&bases, file->path) && file_state_is_saved(&file->before))
+			json_array_append_new(
+				records,
+				base_to_json(file->path, &(struct base){ .state = file->before }));
+	}
+	return bases_advance(session->dir, records, err);
+}
+
+/* A snapshot reaches the disk with the first checkpoint. If it did not, a new one stands in. */
+static int replace_damaged_snapshot(const struct session *session, struct error *err)
+{
+	scoped_setup_record setup = { 0 };
+	scoped_snapshot snapshot = { 0 };
+	scoped_survey survey = { 0 };
+
+	if (setup_record_load(&setup, session, err) < 0)
+		return -1;
+	if (snapshot_open(&snapshot, setup.snapshot, err) == 0 && snapshot_is_whole(&snapshot))
+		return 0;
+	return keep_first_bases(session, err) < 0 ? -1
+						  : workspace_attach(session, &setup, &survey, err);
+}
+
 static int mend(struct session *session, struct buffer *message, struct error *err)
 {
-	static const char *const logs[] = { JOURNAL_FILE,    RECORDING_FILE, BASES_LOG,
-					    CHECKPOINTS_LOG, IGNORE_LOG,     HIDDEN_LOG };
+	static const char *const logs[] = { JOURNAL_FILE, RECORDING_FILE, BASES_LOG,
+					    CHECKPOINTS_LOG, HIDDEN_LOG };
 	scoped_rewriter rewriter = REWRITER_INIT;
 	struct rewind_result result = { 0 };
 	int64_t last;
@@ -115,8 +145,9 @@ static int mend(struct session *session, struct buffer *message, struct error *e
 		cut_at_hole(session->dir, logs[i]);
 	blob_drop_damaged(session->dir);
 	if ((last = keep_whole_checkpoints(session, err)) < 0 ||
-	    forget_lost_bases(session->dir, err) < 0 || view_open(&rewriter, session, err) < 0 ||
-	    rewrite_rewind(&rewriter, last, &result, err) < 0)
+	    forget_lost_bases(session->dir, err) < 0 || migrate_session(session, err) < 0 ||
+	    replace_damaged_snapshot(session, err) < 0 || view_open(&rewriter, session, err) < 0 ||
+	    rewind_to(&rewriter, last, &result, err) < 0)
 		return -1;
 	buffer_printf(message,
 		      "the machine went down before session %s was all on the disk, so its files ",
@@ -130,8 +161,8 @@ static int mend(struct session *session, struct buffer *message, struct error *e
 			message,
 			"; 'fumehood rewind %jd' shows what the disk had, which may be damaged",
 			(intmax_t)result.way_back);
-	buffer_add_text(message, ". Its ignored files, files over 256 MiB, commits and home folder "
-				 "are in no checkpoint, and may be damaged");
+	buffer_add_text(message, ". Its ignored files, files over 256 MiB and home directory are "
+				 "in no checkpoint, and may be damaged");
 	strlist_free(&result.skipped);
 	return 0;
 }
@@ -155,7 +186,7 @@ static bool is_whole(const struct session *session)
 int recovery_run(struct session *session, char **message, struct error *err)
 {
 	scoped_free char *marked = file_read_link(session->dir, MARK);
-	scoped_free char *now = marked ? boot_id() : NULL;
+	scoped_free char *now = marked ? process_boot_id() : NULL;
 	scoped_json *fields = json_pack("{sb}", "power_cut", true);
 	scoped_buffer text = { 0 };
 	bool is_same_boot = text_equal(marked, now);

@@ -8,6 +8,7 @@
 #include "core/session/console.h"
 #include "core/session/gate.h"
 #include "core/session/ports.h"
+#include "core/session/workspace.h"
 
 struct exchange {
 	struct peer *peer;
@@ -157,7 +158,7 @@ static int serve_record(const struct exchange *exchange, struct error *err)
 		return error_set(err, "a client cannot record that event");
 	if (supervisor_record(supervisor, type, json_incref(fields)) < 0)
 		return error_set(err, "%s", supervisor->failure);
-	return bases_read(&supervisor->overlay.bases, err);
+	return workspace_reload(supervisor, type, err);
 }
 
 static int serve_view(const struct exchange *exchange, struct error *err UNUSED)

@@ -29,7 +29,7 @@ struct job {
 static int capture(const struct saver *saver, struct draft_file *file, struct error *err)
 {
 	if (draft_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
-			       err) == 0)
+			       CHECKPOINT_FILE_MAX, err) == 0)
 		return 0;
 	file->left_out = true;
 	return -1;
@@ -99,7 +99,8 @@ static void save(void *context)
 	if (result == 0)
 		result = checkpoint_writer_catch_up(&saver->writer, session->dir, &job->error);
 	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
-	if (result < 0 || checkpoint_writer_add(&saver->writer, session->dir, &job->draft,
+	if (result < 0 || checkpoint_writer_add(&saver->writer, session->dir,
+						&saver->supervisor->overlay.snapshot, &job->draft,
 						job->event, &job->error) < 0)
 		job->result = -1;
 	session_unlock(session, SESSION_CHECKPOINTS);

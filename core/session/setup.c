@@ -35,9 +35,7 @@ static int open_session(struct supervisor *supervisor, struct error *err)
 			       ? -1
 			       : error_set(err, "session %s is running; 'fumehood attach' joins it",
 					   supervisor->session->id);
-	return session_lock(supervisor->session, SESSION_MOUNTS, true, err) < 0
-		       ? -1
-		       : session_lock(supervisor->session, SESSION_JOURNAL, true, err);
+	return 0;
 }
 
 static int check_solo(const struct supervisor *supervisor, struct error *err)
@@ -59,10 +57,10 @@ static void tell_doubts(struct supervisor *supervisor)
 		supervisor_notice(supervisor, "%s", doubts.items[i]);
 }
 
-static int prepare_session(struct supervisor *supervisor, struct error *err)
+static int prepare_session(struct supervisor *supervisor, int client, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
-	scoped_strlist carried = { 0 };
+
 	struct session *session;
 
 	if (layers_load(&supervisor->policy, launch->workspace, path_base(launch->argv.items[0]),
@@ -74,14 +72,13 @@ static int prepare_session(struct supervisor *supervisor, struct error *err)
 		return -1;
 	tell_doubts(supervisor);
 	session = supervisor->session;
-	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &carried);
-	git_facts_get(&supervisor->git, session->workspace, &carried);
+	/* The sync of a resumed session records its events as any other command does. */
 	if (recovery_mark(session, err) < 0 ||
 	    remembered_load(&supervisor->policy, session, err) < 0 ||
-	    stage_prepare(session->dir, session->workspace, err) < 0 ||
-	    (!launch->resume && ignore_snapshot(session, &supervisor->git, err) < 0) ||
-	    overlay_open(&supervisor->overlay, session, err) < 0 ||
-	    overlay_mend(&supervisor->overlay, err) < 0 || workspace_prepare(supervisor, err) < 0)
+	    workspace_prepare(supervisor, client, err) < 0 ||
+	    session_lock(session, SESSION_MOUNTS, true, err) < 0 ||
+	    session_lock(session, SESSION_JOURNAL, true, err) < 0 ||
+	    stage_prepare(session->dir, session->workspace, err) < 0)
 		return -1;
 	return journal_open(&supervisor->journal, session->dir, err);
 }
@@ -94,7 +91,7 @@ static void *warm_up(void *context UNUSED)
 }
 
 /* What takes long to load, and is needed only later, is loaded on another core. */
-int setup_session(struct supervisor *supervisor, struct error *err)
+int setup_session(struct supervisor *supervisor, int client, struct error *err)
 {
 	pthread_t helper;
 	bool has_helper;
@@ -102,7 +99,7 @@ int setup_session(struct supervisor *supervisor, struct error *err)
 
 	prctl(PR_SET_NAME, "fumehood-super");
 	has_helper = pthread_create(&helper, NULL, warm_up, NULL) == 0;
-	result = prepare_session(supervisor, err);
+	result = prepare_session(supervisor, client, err);
 	if (has_helper)
 		pthread_join(helper, NULL);
 	return result;

@@ -4,7 +4,8 @@
 
 #include "core/session/supervisor.h"
 
-int setup_session(struct supervisor *, struct error *); /* Its folder, locks, policy and layers. */
+/* Its directory, locks, policy and layers. `client` is the socket of the first one. */
+int setup_session(struct supervisor *, int client, struct error *);
 /*
  * With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
  */

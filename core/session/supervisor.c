@@ -17,6 +17,7 @@
 #include "core/session/console.h"
 #include "core/session/decoys.h"
 #include "core/session/flusher.h"
+#include "core/session/follower.h"
 #include "core/session/gate.h"
 #include "core/session/home.h"
 #include "core/session/kept.h"
@@ -24,10 +25,11 @@
 #include "core/session/setup.h"
 #include "core/session/upkeep.h"
 #include "core/session/watchdog.h"
+#include "core/session/workspace.h"
 #include "core/session/writes.h"
-#include "core/watch/lower.h"
 #include "core/watch/upper.h"
 #include "core/workspace/checkpoints.h"
+#include "core/workspace/snapshot_cache.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500
@@ -180,7 +182,8 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	struct event_base *loop = supervisor->loop;
 	scoped_strlist argv = { 0 };
 
-	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0)
+	if (setup_session(supervisor, first->wire.fd, err) < 0 || setup_jail(supervisor, err) < 0 ||
+	    workspace_follow(supervisor, err) < 0)
 		return -1;
 	assistant_command(&supervisor->policy, &launch->argv, launch->solo, &argv);
 	/* The command waits at its exec until the loop runs. */
@@ -190,11 +193,9 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 
 	if (kept_open(&supervisor->kept, supervisor, err) < 0 ||
 	    home_furnish(supervisor, err) < 0 ||
-	    !(supervisor->lower =
-		      lower_watch_open(loop, &supervisor->jail, supervisor->overlay.workspace,
-				       &supervisor->findings.folders, err)) ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
-	    !(supervisor->flusher = flusher_new(loop, supervisor->session->dir, err)) ||
+	    !(supervisor->flusher =
+		      flusher_new(loop, supervisor->session->dir, !launch->resume, err)) ||
 	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
 	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
 			     supervisor, err) < 0 ||
@@ -226,6 +227,7 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 		session_unlock(supervisor->session, SESSION_RUNNING);
 	if (supervisor->session && !supervisor->launch->resume)
 		session_remove(supervisor->session, &ignored);
+	snapshot_collect();
 	field_set_text(message, "error", why->message);
 	wire_add_message(&wire, message);
 	wire_flush(&wire);
@@ -237,6 +239,7 @@ static void wind_down(struct supervisor *supervisor)
 	struct error ignored;
 
 	jail_kill(&supervisor->jail);
+	follower_stop(supervisor->follower);
 	network_wind_down(supervisor->network);
 	watch_let_go(supervisor->watch);
 	jail_finish(&supervisor->jail);
@@ -249,7 +252,7 @@ static void wind_down(struct supervisor *supervisor)
 	watchdog_close(supervisor->watchdog);
 	cgroup_close(&supervisor->cgroup);
 	kept_close(supervisor->kept);
-	lower_watch_close(supervisor->lower);
+
 	watch_stop(supervisor->watch);
 	upper_watch_close(supervisor->upper);
 	network_close(supervisor->network);

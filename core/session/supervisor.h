@@ -7,7 +7,6 @@
 #include "core/jail/cgroup.h"
 #include "core/journal/journal.h"
 #include "core/policy/policy.h"
-#include "core/review/survey.h"
 #include "core/session/launch.h"
 #include "core/session/layout.h"
 #include "core/watch/watch.h"
@@ -22,8 +21,8 @@ struct supervisor {
 	struct overlay overlay;
 	struct jail jail;
 	struct layout layout;
-	struct findings findings;
-	struct git_facts git;
+	struct strlist dotenvs; /* In the workspace, and not hidden. */
+	struct strlist watched; /* The host's directories, until the follower has them. */
 	struct limits limits;
 	struct cgroup cgroup;
 	struct strlist environment; /* Of every command. */
@@ -33,7 +32,11 @@ struct supervisor {
 	struct workers *workers;
 	struct watch *watch;
 	struct upper_watch *upper;
-	struct lower_watch *lower;
+	struct follower *follower;
+	struct table written;  /* The workspace's paths that have a write event, if no trap records
+				  one. */
+	struct table observed; /* Paths that changed on disk during a sync or a rewind. */
+	int64_t rewritten;     /* When the last of those ended. */
 	struct watchdog *watchdog;
 	struct kept *kept;
 	struct decoys *decoys;
@@ -51,7 +54,7 @@ struct supervisor {
 	struct table frozen;
 	struct event *stop_timer;
 	int stop_stage; /* 0 until it is asked to stop. */
-	bool announced, paused, jail_gone, timed_out, was_halted, told_of_copies;
+	bool announced, paused, jail_gone, timed_out, was_halted;
 	int status;
 	char *failure; /* Why the jail was killed. */
 };

@@ -8,14 +8,18 @@
 #include "core/pack/unpacked.h"
 #include "core/review/intent.h"
 #include "core/review/review.h"
+#include "core/review/work.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
+#include "core/session/migrate.h"
 #include "core/store/places.h"
 #include "core/store/trash.h"
+#include "core/workspace/snapshot_cache.h"
 #include "core/workspace/tree.h"
 
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
 #define PATHS_NAMED_MAX 3
+#define WORK_NAMED_MAX 5
 #define PATH_BYTES_MAX 60
 
 static bool has_pending_export(const struct session *session)
@@ -70,33 +74,18 @@ void upkeep_recover(struct strlist *notes)
 		recover(ids.items[i], notes);
 }
 
-/* As after a merge of the jail's commits. */
-static bool is_in_workspace(const struct overlay *overlay, const struct change *change)
+static int open_review(struct review **out, const struct session *session, struct error *err)
 {
-	struct file_state jail = change->new.state, host;
-	struct error ignored;
-
-	if (file_state_look(&host, overlay->workspace, change->path, &ignored) < 0 ||
-	    host.kind != jail.kind || host.size != jail.size)
-		return false;
-	return host.kind == KIND_ABSENT ||
-	       (file_state_hash(&host, overlay->workspace, change->path, &ignored) == 0 &&
-		file_state_hash(&jail, overlay->upper, change->path, &ignored) == 0 &&
-		file_state_same(&host, &jail));
+	return migrate_session(session, err) < 0 ? -1 : review_open(out, session, err);
 }
 
-static int list_unapplied(const struct session *session, struct strlist *changed,
-			  struct strlist *ignored, struct error *err)
+static void list_unapplied(const struct review *review, struct strlist *changed,
+			   struct strlist *ignored)
 {
-	scoped_review *review = NULL;
-
-	if (session_check_workspace(session, err) < 0 || review_open(&review, session, err) < 0)
-		return -1;
 	for (const struct change *change = review->changes;
 	     change < review->changes + review->count; change++)
-		if (!is_in_workspace(&review->overlay, change))
+		if (!review_is_in_workspace(review, change))
 			strlist_add(change->ignored ? ignored : changed, change->path);
-	return 0;
 }
 
 int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
@@ -104,32 +93,15 @@ int upkeep_count_changes(const struct session *session, size_t *changes, size_t 
 {
 	scoped_strlist changed_paths = { 0 };
 	scoped_strlist ignored_paths = { 0 };
-	int result = list_unapplied(session, &changed_paths, &ignored_paths, err);
+	scoped_review *review = NULL;
+	int result = open_review(&review, session, err);
+
+	if (result == 0)
+		list_unapplied(review, &changed_paths, &ignored_paths);
 
 	*changes = changed_paths.count;
 	*ignored = ignored_paths.count;
 	return result;
-}
-
-static int note_file(void *context, const struct tree_entry *entry, struct error *err UNUSED)
-{
-	*(bool *)context |= S_ISREG(entry->status.st_mode);
-	return 1;
-}
-
-static bool has_commits(const struct session *session)
-{
-	bool found = false;
-	struct error ignored;
-
-	tree_walk(session->dir, SESSION_UPPER "/.git/refs/heads", note_file, &found, &ignored);
-	tree_walk(session->dir, SESSION_GIT "/" SESSION_UPPER "/refs", note_file, &found, &ignored);
-	tree_walk(session->dir, SESSION_GIT "/" SESSION_UPPER "/objects", note_file, &found,
-		  &ignored);
-	return found ||
-	       faccessat(session->dir, SESSION_UPPER "/.git/refs/stash", F_OK,
-			 AT_SYMLINK_NOFOLLOW) == 0 ||
-	       faccessat(session->dir, SESSION_UPPER "/.git/HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 static void add_unapplied(struct strlist *losses, const char *kind, const struct strlist *paths)
@@ -149,10 +121,26 @@ static void add_unapplied(struct strlist *losses, const char *kind, const struct
 	strlist_adopt(losses, buffer_take(&phrase));
 }
 
+static void add_work(struct strlist *losses, const struct review *review)
+{
+	scoped_work work = { 0 };
+
+	work_open(&work, review);
+	for (size_t i = 0; i < MIN(work.count, WORK_NAMED_MAX); i++) {
+		struct buffer phrase = { 0 };
+
+		work_add_phrase(&phrase, &work.items[i]);
+		strlist_adopt(losses, buffer_take(&phrase));
+	}
+	if (work.count > WORK_NAMED_MAX)
+		strlist_add(losses, "more work that 'fumehood changes' lists");
+}
+
 void upkeep_list_losses(const struct session *session, struct strlist *losses)
 {
 	scoped_strlist changed = { 0 };
 	scoped_strlist ignored = { 0 };
+	scoped_review *review = NULL;
 	struct error unused;
 
 	if (session->pack) {
@@ -160,14 +148,16 @@ void upkeep_list_losses(const struct session *session, struct strlist *losses)
 			    "any notes that you left on it, which the pack's file does not have");
 		return;
 	}
-	if (session->is_damaged || list_unapplied(session, &changed, &ignored, &unused) < 0)
+	if (session->is_damaged || open_review(&review, session, &unused) < 0)
 		strlist_add(losses, "files that could not be compared with the workspace");
+	else
+		list_unapplied(review, &changed, &ignored);
 	if (session->is_damaged && has_pending_export(session))
 		strlist_add(losses, "the means to roll back an interrupted export");
 	add_unapplied(losses, "changed", &changed);
 	add_unapplied(losses, "ignored", &ignored);
-	if (has_commits(session))
-		strlist_add(losses, "commits or branches that were made inside");
+	if (review)
+		add_work(losses, review);
 }
 
 static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -201,7 +191,11 @@ int upkeep_discard(struct session *session, struct error *err)
 	/* An interrupted export needs the session's blobs to be rolled back. */
 	if (!session->is_damaged && (lock < 0 || recover_export(session, err) == RECOVERY_FAILED))
 		return -1;
-	return session_remove(session, err);
+	if (session_remove(session, err) < 0)
+		return -1;
+	close_fd(&lock);
+	snapshot_collect();
+	return 0;
 }
 
 /* One in which a command has run may hold work, so it is listed as damaged and stays. */
@@ -252,6 +246,7 @@ void upkeep_collect(struct strlist *notes)
 		return;
 	collect_in(state, SESSION_ALL, notes);
 	collect_in(state, SESSION_PACKS, notes);
+	snapshot_collect();
 }
 
 static bool is_due(void)

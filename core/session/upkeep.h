@@ -16,7 +16,7 @@ void upkeep_list_losses(const struct session *, struct strlist *losses);
 uint64_t upkeep_disk_bytes(const struct session *);
 
 int upkeep_discard(struct session *, struct error *); /* Waits for an export that is under way. */
-/* Removes what an interrupted discard or creation left. Adds a sentence for each failure. */
+/* Removes unused snapshots, and what an interruption left. Adds a sentence for each failure. */
 void upkeep_collect(struct strlist *notes);
 /* At most once a day, discards sessions unused for that long that hold no work. */
 void upkeep_prune(int days);

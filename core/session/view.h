@@ -2,16 +2,12 @@
 #ifndef CORE_SESSION_VIEW_H
 #define CORE_SESSION_VIEW_H
 
-#include "core/review/rewrite.h"
+#include "core/workspace/rewriter.h"
 
 /* Mounts it if no jail runs. Always close it. */
 int view_open(struct rewriter *, const struct session *, struct error *);
 void view_close(struct rewriter *);
 
 #define scoped_rewriter scoped(view_close) struct rewriter
-#define REWRITER_INIT                                                                              \
-	{                                                                                          \
-		.view = -1                                                                         \
-	}
 
 #endif

@@ -1,65 +1,136 @@
 #include "core/session/workspace.h"
 
-#include "core/base/file.h"
-#include "core/review/middle.h"
+#include <malloc.h>
+#include <poll.h>
 
-/* What the jail has touched in an earlier run is no longer the user's alone. */
-static int hide_files(struct supervisor *supervisor, struct error *err)
+#include "core/base/clock.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/jail/stage.h"
+#include "core/session/client.h"
+#include "core/session/follower.h"
+#include "core/session/writes.h"
+#include "core/workspace/attach.h"
+#include "core/workspace/mount.h"
+#include "core/workspace/sync.h"
+
+static void tell_progress(void *client, const char *what, uint64_t done, uint64_t total)
 {
-	struct overlay *overlay = &supervisor->overlay;
-	const struct strlist *found = &supervisor->findings.to_hide;
-	scoped_strlist more = { 0 };
-	struct stat status;
+	struct wire *wire = client;
 
-	for (size_t i = 0; i < found->count; i++)
-		if (!hidden_covers(&overlay->hidden, found->items[i]) &&
-		    !bases_get(&overlay->bases, found->items[i]) &&
-		    file_stat_beneath(overlay->upper, found->items[i], &status) < 0)
-			strlist_add(&more, found->items[i]);
-	return hidden_add(&overlay->hidden, supervisor->session, &more, err);
+	wire_add_message(wire, json_pack("{ss ss sI sI}", "notice", "progress", "what", what,
+					 "done", (json_int_t)done, "total", (json_int_t)total));
+	if (wire_flush(wire) < 0 || poll(&(struct pollfd){ wire->fd, POLLRDHUP, 0 }, 1, 0) > 0)
+		progress_cancel();
 }
 
-static int prepare_git_folder(const struct supervisor *supervisor, struct error *err)
+static void note_beside(struct setup_record *setup, const struct mount_plan *plan)
 {
-	const struct git_folder *git = &supervisor->layout.git;
-	scoped_fd int lower = open(git->common, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_fd int layers = file_make_dirs(supervisor->session->dir, SESSION_GIT, 0700);
-	scoped_findings findings = { 0 };
-	struct table strangers = { 0 };
-	int result;
+	scoped_free char *directory = plan_beside_directory(plan);
 
-	if (lower < 0 || layers < 0)
-		return error_errno(err, "prepare the layers of %s", git->common);
-	survey_git_folder(&findings, lower);
-	git_folder_list_strangers(git, &strangers);
-	result = middle_build(layers, lower, &findings, &strangers, err);
-	table_free(&strangers, NULL);
-	return result;
+	if (directory && !(setup->beside.count &&
+			   text_equal(setup->beside.items[setup->beside.count - 1], directory)))
+		strlist_add(&setup->beside, directory);
 }
 
-int workspace_prepare(struct supervisor *supervisor, struct error *err)
+static int take_snapshot(struct supervisor *supervisor, struct error *err)
+{
+	scoped_setup_record setup = { 0 };
+	scoped_survey survey = { 0 };
+
+	snapshot_rules_from_policy(&setup.rules, &supervisor->policy);
+	note_beside(&setup, &supervisor->layout.plan);
+	if (workspace_attach(supervisor->session, &setup, &survey, err) < 0)
+		return -1;
+	for (size_t i = 0; i < survey.notices.count; i++)
+		supervisor_notice(supervisor, "%s", survey.notices.items[i]);
+	strlist_extend(&supervisor->dotenvs, &survey.dotenvs);
+	survey_list_watched(&supervisor->watched, &survey);
+	return 0;
+}
+
+/* A sync that fails leaves the session behind, and must not keep the user from their work. */
+static int catch_up(struct supervisor *supervisor, struct error *err)
+{
+	struct rewriter rewriter = REWRITER_INIT;
+	scoped_setup_record setup = { 0 };
+	scoped_sync_result result = { 0 };
+	const struct sync_status *status = &result.status;
+
+	if (setup_record_load(&setup, supervisor->session, err) < 0)
+		return -1;
+	snapshot_rules_free(&setup.rules);
+	snapshot_rules_from_policy(&setup.rules, &supervisor->policy);
+	note_beside(&setup, &supervisor->layout.plan);
+	rewriter.recorder = client_record;
+	if (setup_record_save(&setup, supervisor->session, err) < 0 ||
+	    workspace_mount(&rewriter, supervisor->session, false, err) < 0)
+		return -1;
+	if (sync_run(&rewriter, SYNC_RESUME, &result, err) < 0)
+		supervisor_notice(supervisor, "the session is behind the workspace: %s",
+				  err->message);
+	else if (status->reason)
+		supervisor_notice(supervisor,
+				  "the session is behind, since %s; see 'fumehood sync'",
+				  status->reason);
+	for (size_t i = 0; i < MIN(status->conflicts.count, 10); i++)
+		supervisor_notice(supervisor, "conflict: %s", status->conflicts.items[i]);
+	workspace_unmount(&rewriter);
+	strlist_extend(&supervisor->dotenvs, &result.dotenvs);
+	strlist_extend(&supervisor->watched, &result.directories);
+	return progress_is_cancelled() ? -1 : 0;
+}
+
+int workspace_prepare(struct supervisor *supervisor, int client, struct error *err)
 {
 	const struct session *session = supervisor->session;
-	const struct strlist *foreign = &supervisor->findings.foreign;
-	int workspace = supervisor->overlay.workspace;
-	bool has_mount = survey_has_mount(session->workspace);
+	struct wire wire = { .fd = client };
+	int result;
 
-	survey_workspace(&supervisor->findings, workspace, session->workspace, &supervisor->policy);
-	if (has_mount)
-		supervisor_notice(supervisor,
-				  "the workspace has a mount inside it, so the jail works from a "
-				  "copy, and sees your edits only when it is resumed");
-	else if (foreign->count)
-		supervisor_notice(supervisor,
-				  "%zu folder%s, such as %s, ha%s another owner or group, so the "
-				  "jail works on copies of what it changes there",
-				  foreign->count, plural(foreign->count), foreign->items[0],
-				  foreign->count == 1 ? "s" : "ve");
-	supervisor->told_of_copies = foreign->count;
-	if (hide_files(supervisor, err) < 0 ||
-	    middle_copy_workspace(session->dir, workspace, has_mount, err) < 0 ||
-	    (supervisor->layout.git.common && prepare_git_folder(supervisor, err) < 0))
+	progress_listen(tell_progress, &wire);
+	result = stage_check(session->dir, err) < 0 ? -1
+		 : supervisor->launch->resume	    ? catch_up(supervisor, err)
+						    : take_snapshot(supervisor, err);
+	progress_listen(NULL, NULL);
+	buffer_free(&wire.out);
+	malloc_trim(0);
+	if (result < 0 ||
+	    (mkdirat(session->dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST &&
+	     error_errno(err, "make the upper layer")) ||
+	    overlay_open(&supervisor->overlay, session, err) < 0)
 		return -1;
-	return middle_build(session->dir, workspace, &supervisor->findings,
-			    &supervisor->overlay.hidden, err);
+	strlist_extend(&supervisor->layout.plan.layers, &supervisor->overlay.snapshot.layers);
+	return 0;
+}
+
+int workspace_reload(struct supervisor *supervisor, const char *event_type, struct error *err)
+{
+	if (text_equal(event_type, "sync") || text_equal(event_type, "checkpoint"))
+		supervisor->rewritten = clock_now();
+	if (overlay_reload(&supervisor->overlay, err) < 0)
+		return -1;
+	writes_observe(supervisor, &(struct strlist){ 0 });
+	return 0;
+}
+
+static void on_report(void *context, const char *type, json_t *fields)
+{
+	struct supervisor *supervisor = context;
+	struct error err;
+
+	if (type && json_is_object(fields))
+		supervisor_record(supervisor, type, json_incref(fields));
+	if (workspace_reload(supervisor, type, &err) < 0)
+		supervisor_notice(supervisor, "%s", err.message);
+}
+
+int workspace_follow(struct supervisor *supervisor, struct error *err)
+{
+	const struct rewriter rewriter = { supervisor->session, supervisor->view,
+					   supervisor->jail.fds[JAIL_ROOT], .mounts = -1 };
+
+	supervisor->follower = follower_start(supervisor->loop, &rewriter, &supervisor->watched,
+					      on_report, supervisor, err);
+	strlist_free(&supervisor->watched);
+	return supervisor->follower ? 0 : -1;
 }

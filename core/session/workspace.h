@@ -1,12 +1,14 @@
-/*
- * Decides what the jail sees of the workspace and of its git folder, and builds the layers for
- * that.
- */
+/* Gets a session's workspace ready for a run: a snapshot for a new session, or a sync. */
 #ifndef CORE_SESSION_WORKSPACE_H
 #define CORE_SESSION_WORKSPACE_H
 
 #include "core/session/supervisor.h"
 
-int workspace_prepare(struct supervisor *, struct error *); /* Fills in the findings. */
+/* Before the journal is opened. The first client sees its progress, and can interrupt it. */
+int workspace_prepare(struct supervisor *, int client, struct error *);
+/* Once the jail is built, and before any thread runs. */
+int workspace_follow(struct supervisor *, struct error *);
+/* Reads what an export, a sync or a rewind has recorded. */
+int workspace_reload(struct supervisor *, const char *event_type, struct error *);
 
 #endif

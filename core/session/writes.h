@@ -1,4 +1,4 @@
-/* Takes each write through the gate, and records a file's base before the jail changes it. */
+/* Takes each write through the gate, and records those that inotify alone has seen. */
 #ifndef CORE_SESSION_WRITES_H
 #define CORE_SESSION_WRITES_H
 

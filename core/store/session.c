@@ -523,6 +523,13 @@ void session_unlock(const struct session *session, enum session_lock which)
 	fcntl(session->locks, F_OFD_SETLK, &range);
 }
 
+bool session_is_locked_elsewhere(const struct session *session, enum session_lock which)
+{
+	struct flock range = lock_range(which, F_WRLCK);
+
+	return fcntl(session->locks, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
 bool session_is_running(const struct session *session)
 {
 	scoped_free char *path = path_join(session->path, "locks");

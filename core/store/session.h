@@ -8,14 +8,11 @@
 #include "core/base/text.h"
 #include "core/store/identity.h"
 
-#define SESSION_FORMAT 1
+#define SESSION_FORMAT 2
 #define SESSION_ID_LENGTH 8
 #define SESSION_UPPER "upper"	/* The workspace's upper layer. */
 #define SESSION_HOME "home"	/* The jail's private HOME. */
-#define SESSION_MIDDLE "middle" /* Between it and the workspace: what is hidden or replaced. */
-#define SESSION_COPY "copy"	/* Stands in for a workspace that cannot be a layer. */
-#define SESSION_GIT "git" /* An upper and a middle layer, for a git folder that lies elsewhere. */
-
+#define SESSION_BESIDE "beside" /* Stands for the workspace's parent, if HOME does not. */
 #define SESSION_DESCRIPTION "session.json"
 #define SESSION_ALL "sessions" /* In the state directory. */
 #define SESSION_PACKS "packs"  /* In the state folder. */
@@ -98,6 +95,7 @@ int session_find(struct session **out, const char *selector, const char *workspa
  */
 int session_lock(const struct session *, enum session_lock, bool wait, struct error *);
 void session_unlock(const struct session *, enum session_lock);
+bool session_is_locked_elsewhere(const struct session *, enum session_lock);
 bool session_is_running(const struct session *);
 const char *session_state(const struct session *); /* "running", "ended" or "interrupted". */
 

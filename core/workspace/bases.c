@@ -1,47 +1,73 @@
 #include "core/workspace/bases.h"
 
-/* Most paths are new files, and these all share one history. */
-static const struct base_history of_new_file = { .has_original = true };
+static const char *const source_names[] = { "blobs", "snapshot", "workspace", NULL };
 
-/* One that may be changed. */
-static struct base_history *history_of(struct bases *bases, const char *path)
+struct base base_from_json(const json_t *record)
 {
-	struct base_history *known = table_get(&bases->paths, path), *history;
+	int source = text_index(source_names, field_text(record, "in"));
+	struct base base = {
+		.state = file_state_from_json(record),
+		.source = source < 0 ? BASE_IN_BLOBS : (enum base_source)source,
+		.host_changed = field_flag(record, "host_changed"),
+		.exported = field_flag(record, "exported"),
+		.synced = field_flag(record, "synced"),
+		.written = field_number(record, "written"),
+	};
 
-	if (known && known != &of_new_file)
-		return known;
-	history = xcalloc(1, sizeof(*history));
-	if (known)
-		*history = *known;
-	table_put(&bases->paths, path, history);
-	return history;
+	if (source < 0 && file_state_has_content(&base.state) && !*base.state.digest.hex)
+		base.source = BASE_IN_WORKSPACE;
+	return base;
 }
 
-static void note_seen(struct bases *bases, const char *path, const struct base *base)
+json_t *base_to_json(const char *path, const struct base *base)
 {
-	const struct base_history *known = bases_get(bases, path);
+	json_t *record = file_state_to_json(&base->state);
 
-	if (!known && base->state.kind == KIND_ABSENT && !base->host_changed && !base->exported)
-		table_put(&bases->paths, path, (void *)&of_new_file);
-	else if (!known || !known->now.exported)
-		*history_of(bases, path) = (struct base_history){ *base, base->state, true };
+	field_set_text(record, "path", path);
+	field_set_text(record, "in", base->source ? source_names[base->source] : NULL);
+	if (base->host_changed)
+		field_set_flag(record, "host_changed", true);
+	if (base->exported)
+		field_set_flag(record, "exported", true);
+	if (base->synced)
+		field_set_flag(record, "synced", true);
+	if (base->written)
+		field_set_number(record, "written", base->written);
+	field_set_flag(record, "replaces", true);
+	return record;
+}
+
+static void remember_earlier(struct base_history *history)
+{
+	if (history->earlier_count == EARLIER_BASES_MAX)
+		memmove(history->earlier, history->earlier + 1,
+			--history->earlier_count * sizeof(struct base));
+	history->earlier =
+		xrealloc(history->earlier, history->earlier_count + 1, sizeof(struct base));
+	history->earlier[history->earlier_count++] = history->now;
 }
 
 static int read_record(void *context, const json_t *record, struct error *err)
 {
+	struct bases *bases = context;
 	scoped_free char *path = field_bytes(record, "path");
-	const struct base base = {
-		.state = file_state_from_json(record),
-		.host_changed = field_flag(record, "host_changed"),
-		.exported = field_flag(record, "exported"),
-	};
+	const struct base base = base_from_json(record);
+	struct base_history *history = path ? table_get(&bases->paths, path) : NULL;
 
 	if (!path)
 		return error_set(err, "it has no path");
-	if (field_flag(record, "replaces"))
-		history_of(context, path)->now = base;
-	else
-		note_seen(context, path, &base);
+	/* Format 1 also recorded what the jail saw before a write, and an export outranks that. */
+	if (history && history->now.exported && !field_flag(record, "replaces"))
+		return 0;
+	if (!history)
+		table_put(&bases->paths, path, history = xcalloc(1, sizeof(*history)));
+	else if (base.synced && history->now.source == BASE_IN_BLOBS &&
+		 !file_state_same(&base.state, &history->now.state))
+		remember_earlier(history);
+	history->now = base;
+	history->was_exported_first |= base.exported && !history->was_synced;
+	history->was_exported |= base.exported;
+	history->was_synced |= base.synced;
 	return 0;
 }
 
@@ -56,37 +82,6 @@ const struct base_history *bases_get(const struct bases *bases, const char *path
 	return table_get(&bases->paths, path);
 }
 
-static json_t *record_of(const char *path, const struct base *base)
-{
-	json_t *record = file_state_to_json(&base->state);
-
-	field_set_text(record, "path", path);
-	if (base->host_changed)
-		field_set_flag(record, "host_changed", true);
-	if (base->exported)
-		field_set_flag(record, "exported", true);
-	return record;
-}
-
-int bases_add_seen(struct bases *bases, const char *path, const struct base *base,
-		   struct error *err)
-{
-	scoped_json *record = record_of(path, base);
-
-	if (json_appender_add(&bases->log, bases->session_dir, BASES_LOG, record, err) < 0)
-		return -1;
-	note_seen(bases, path, base);
-	return 0;
-}
-
-json_t *base_to_json(const char *path, const struct base *base)
-{
-	json_t *record = record_of(path, base);
-
-	field_set_flag(record, "replaces", true);
-	return record;
-}
-
 int bases_advance(int session_dir, const json_t *records, struct error *err)
 {
 	return json_log_add(session_dir, BASES_LOG, records, err);
@@ -94,12 +89,11 @@ int bases_advance(int session_dir, const json_t *records, struct error *err)
 
 static void history_free(void *history)
 {
-	if (history != &of_new_file)
-		free(history);
+	free(((struct base_history *)history)->earlier);
+	free(history);
 }
 
 void bases_free(struct bases *bases)
 {
 	table_free(&bases->paths, history_free);
-	json_appender_close(&bases->log);
 }

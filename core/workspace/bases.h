@@ -1,41 +1,51 @@
-/* Each changed path's base: what the jail started from, or what was exported last. */
+/* The paths whose base is no longer the snapshot's file, because of an export or a sync. */
 #ifndef CORE_WORKSPACE_BASES_H
 #define CORE_WORKSPACE_BASES_H
 
+#include "core/base/json.h"
 #include "core/base/table.h"
-#include "core/store/session.h"
 #include "core/workspace/file_state.h"
 
 #define BASES_LOG "bases.jsonl"
+#define EARLIER_BASES_MAX 4
+
+/* Where the content of a base is. */
+enum base_source {
+	BASE_IN_BLOBS,
+	BASE_IN_SNAPSHOT,
+	BASE_IN_WORKSPACE, /* It was not kept, so it is known only until the host's file changes. */
+};
 
 struct base {
-	struct file_state state; /* Its content is among the blobs, if it has a digest. */
-	bool host_changed; /* The user changed the file in the session, before the jail did. */
-	/* The upper layer had the path then, so if it lacks it now, it was deleted. */
-	bool exported;
+	struct file_state state; /* Its times are those of the host's file, or 0. */
+	enum base_source source;
+	bool host_changed;     /* The jail's file lacks an edit that the user made. */
+	bool exported, synced; /* What made it the base. */
+	int64_t written;       /* The ctime of the jail's file, if a sync wrote just this. */
 };
 
 struct base_history {
 	struct base now;
-	struct file_state original; /* From before any export. */
-	bool has_original;
+	bool was_exported, was_synced;
+	bool was_exported_first; /* So no sync has replaced the snapshot's file. */
+	struct base *earlier;	 /* The latest that a sync replaced, the snapshot's apart. */
+	size_t earlier_count;
 };
 
 struct bases {
 	int session_dir;
 	off_t offset;
-	struct json_appender log;
 	struct table paths; /* Of struct base_history. */
 };
 
 /* Reads what was added since the last call. Start with all but session_dir zero. */
 int bases_read(struct bases *, struct error *);
 const struct base_history *bases_get(const struct bases *, const char *path); /* Or NULL. */
-/* Records what the jail sees, just before it changes the path. */
-int bases_add_seen(struct bases *, const char *path, const struct base *, struct error *);
-/* A record that replaces a path's base, for bases_advance. */
-json_t *base_to_json(const char *path, const struct base *);
-int bases_advance(int session_dir, const json_t *records, struct error *);
 void bases_free(struct bases *);
+
+/* A record that replaces a path's base, for bases_advance. The path may be NULL. */
+json_t *base_to_json(const char *path, const struct base *);
+struct base base_from_json(const json_t *);
+int bases_advance(int session_dir, const json_t *records, struct error *);
 
 #endif

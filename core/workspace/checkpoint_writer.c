@@ -3,7 +3,9 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
+#include "core/base/path.h"
 #include "core/store/blob.h"
+#include "core/workspace/git_files.h"
 
 /* The last field of a line. No string can hold this, since its quotes would be escaped. */
 #define FILES_START ",\"files\":["
@@ -140,6 +142,11 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 	field_set_text(item, "path", file->path);
 	if (!table_has(&self->latest, file->path))
 		json_object_set_new(item, "before", file_state_to_json(&file->before));
+	if (file->move)
+		json_object_set_new(item, "base",
+				    json_pack("{soso}", "before",
+					      base_to_json(NULL, &file->move->before), "after",
+					      base_to_json(NULL, &file->move->after)));
 	if (credit != usual)
 		author_to_json(&credit->author, item);
 	json_add_line(out, item);
@@ -154,6 +161,10 @@ static void add_head(struct buffer *out, const struct checkpoint_draft *draft)
 	field_set_text(record, "time", clock_format(time, draft->time));
 	author_to_json(&draft->author, record);
 	field_set_number(record, "ignored", (int64_t)draft->ignored);
+	if (*draft->followed.after.hex)
+		json_object_set_new(record, "followed",
+				    json_pack("{ssss}", "before", draft->followed.before.hex,
+					      "after", draft->followed.after.hex));
 	json_add_line(out, record);
 	buffer_truncate(out, out->length - strlen("}\n"));
 	buffer_add_text(out, FILES_START);
@@ -201,21 +212,50 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 	return 0;
 }
 
+/* Packs and replay need the content among the blobs, but never that of git's files. */
+static int find_before(struct draft_file *file, int session_dir, const struct snapshot *snapshot,
+		       struct error *err)
+{
+	struct file_state *state = &file->before;
+	scoped_fd int fd = -1;
+
+	*state = entry_state(snapshot_find(snapshot, file->path));
+	if (!file_state_has_content(state))
+		*state = (struct file_state){ 0 };
+	if (!state->kind || git_path_is_inside(file->path) || state->size > CHECKPOINT_FILE_MAX)
+		return 0;
+	if ((fd = snapshot_open_file(snapshot, file->path, err)) < 0)
+		return err->code == ESTALE ? 0 : -1;
+	return blob_store_fd(session_dir, fd, &state->digest, &state->size, err);
+}
+
 int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
-			  struct checkpoint_draft *draft, json_t *event, struct error *err)
+			  const struct snapshot *snapshot, struct checkpoint_draft *draft,
+			  json_t *event, struct error *err)
 {
 	scoped_credit *usual =
 		credit_new((struct author){ draft->author.seq, xstrdup(draft->author.line) });
 	int64_t changed = 0, too_large = 0;
+	bool has_git = false;
 
 	if (checkpoint_writer_catch_up(self, session_dir, err) < 0)
 		return -1;
 	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
-		file->left_out = file->left_out || !has_changed(self, file);
-		changed += !file->left_out;
-		too_large += !file->left_out && !file_state_is_saved(&file->after);
+		if (!file->left_out && !table_has(&self->latest, file->path) &&
+		    find_before(file, session_dir, snapshot, err) < 0)
+			return -1;
+		file->left_out = file->left_out || (!file->move && !has_changed(self, file));
+		if (file->left_out)
+			continue;
+		/* Each `git status` may rewrite the index, which alone is worth no checkpoint. */
+		if (git_path_is_inside(file->path)) {
+			has_git |= !text_equal(path_base(file->path), "index") || !file->observed;
+			continue;
+		}
+		changed++;
+		too_large += !file_state_is_saved(&file->after);
 	}
-	if (!changed)
+	if (!changed && !has_git && !*draft->followed.after.hex)
 		return 0;
 	if (write_line(self, session_dir, draft, usual, err) < 0)
 		return -1;
@@ -225,6 +265,8 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 	field_set_number(event, "id", ++self->count);
 	author_to_json(&draft->author, event);
 	field_set_number(event, "files", changed);
+	if (has_git)
+		field_set_flag(event, "git", true);
 	field_set_number(event, "ignored", (int64_t)draft->ignored);
 	field_set_number(event, "too_large", too_large);
 	return 1;
@@ -242,14 +284,15 @@ void checkpoint_writer_free(struct checkpoint_writer *self)
 	*self = (struct checkpoint_writer){ 0 };
 }
 
-int draft_file_capture(struct draft_file *file, int view, int session_dir, struct error *err)
+int draft_file_capture(struct draft_file *file, int view, int session_dir, int64_t size_max,
+		       struct error *err)
 {
 	struct file_state *state = &file->after;
 	scoped_fd int fd = -1;
 
 	if (file_state_open(state, &fd, view, file->path, err) < 0)
 		return -1;
-	if (fd >= 0 && state->size <= CHECKPOINT_FILE_MAX &&
+	if (fd >= 0 && state->size <= size_max &&
 	    blob_store_fd(session_dir, fd, &state->digest, &state->size, err) < 0)
 		return error_wrap(err, "%s", file->path);
 	if (!file_state_has_content(state))
@@ -257,10 +300,42 @@ int draft_file_capture(struct draft_file *file, int view, int session_dir, struc
 	return 0;
 }
 
+int checkpoint_leaves_out(struct ignore *ignore, const char *path, bool is_dir, struct error *err)
+{
+	const char *git = strstr(path, "/.git/");
+	scoped_free char *top = NULL;
+
+	if (!git_path_is_inside(path))
+		return (is_dir ? ignore_covers : ignore_matches)(ignore, path, err);
+	if (path_beneath(path, ".git"))
+		return 0;
+	top = git ? xstrndup(path, (size_t)(git - path)) : path_parent(path);
+	return ignore_covers(ignore, top, err);
+}
+
+struct draft_file *checkpoint_draft_add(struct checkpoint_draft *draft, const char *path)
+{
+	struct draft_file *file = array_push(draft->files, draft->count);
+
+	file->path = xstrdup(path);
+	return file;
+}
+
+void checkpoint_draft_move(struct checkpoint_draft *draft, const char *path,
+			   const struct base *before, const struct base *after)
+{
+	struct base_move *move = xcalloc(1, sizeof(*move));
+
+	*move = (struct base_move){ *before, *after };
+	checkpoint_draft_add(draft, path)->move = move;
+}
+
 void checkpoint_draft_free(struct checkpoint_draft *draft)
 {
-	for (size_t i = 0; i < draft->count; i++)
+	for (size_t i = 0; i < draft->count; i++) {
 		free(draft->files[i].path);
+		free(draft->files[i].move);
+	}
 	free(draft->files);
 	free(draft->author.line);
 	*draft = (struct checkpoint_draft){ 0 };

@@ -1,16 +1,20 @@
 /*
  * Earlier states of the jail's workspace. Each checkpoint lists the paths that differ from the one
- * before, with their contents among the blobs. Ignored files and .git are left out.
+ * before, with their contents among the blobs. Ignored files are left out, and git's own files are
+ * listed apart.
  */
 #ifndef CORE_WORKSPACE_CHECKPOINTS_H
 #define CORE_WORKSPACE_CHECKPOINTS_H
 
 #include "core/base/table.h"
 #include "core/store/session.h"
-#include "core/workspace/file_state.h"
+#include "core/workspace/bases.h"
 
 #define CHECKPOINTS_LOG "checkpoints.jsonl"
 #define CHECKPOINT_FILE_MAX (256 << 20) /* Of a larger file, only size and times are kept. */
+
+#define LABEL_LATEST "(latest changes)"
+#define LABEL_SYNC "(sync)"
 
 /* An outermost command, or else the shell or assistant that wrote. seq is 0 for the user. */
 struct author {
@@ -18,8 +22,19 @@ struct author {
 	char *line;
 };
 
+/* A sync or a resolved conflict changes a base along with the file, and a rewind takes both back. */
+struct base_move {
+	struct base before, after;
+};
+
+/* The blobs of a struct followed, or empty digests if the checkpoint is of no sync. */
+struct followed_move {
+	struct digest before, after;
+};
+
 struct saved_file {
 	char *path;
+	struct base_move *move; /* Or NULL. */
 	struct file_state before, after;
 	struct author author;
 	int64_t checkpoint;
@@ -31,6 +46,8 @@ struct checkpoint {
 	struct author author;
 	struct saved_file *files;
 	size_t count, too_large;
+	size_t git_count; /* git's files follow the others. */
+	struct followed_move followed;
 	size_t ignored; /* Writes since the last checkpoint that it leaves out. */
 };
 
@@ -38,11 +55,12 @@ struct checkpoints {
 	off_t offset;
 	struct checkpoint *items; /* The id of each is its position plus one. */
 	size_t count;
-	struct table latest; /* Each path's newest saved_file. */
+	struct table latest, latest_git; /* Each path's newest saved_file. */
 };
 
 /* Reads what was added since the last call. Zero is an empty list. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
+const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
 void checkpoints_free(struct checkpoints *);
 
 struct author author_from_json(const json_t *); /* Its line is to be freed. */

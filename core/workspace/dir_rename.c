@@ -1,43 +1,19 @@
 #include "core/workspace/dir_rename.h"
 
 #include <stdio.h>
-#include <sys/xattr.h>
 
 #include "core/base/copy.h"
 #include "core/base/file.h"
+#include "core/base/hash.h"
 #include "core/base/path.h"
 #include "core/base/walk.h"
-#include "core/review/survey.h"
 #include "core/workspace/tree.h"
 
-static bool is_folder(int dir, const char *path)
+bool dir_rename_is_needed(int upper, const char *directory)
 {
-	struct stat status;
+	scoped_free char *inside = path_join(directory, "file");
 
-	return file_stat_beneath(dir, path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-bool relocate_is_needed(const struct overlay *overlay, const char *folder)
-{
-	scoped_free char *part = xstrdup(folder);
-	scoped_free char *in_middle = path_join(SESSION_MIDDLE, folder),
-			 *in_copy = path_join(SESSION_COPY, folder);
-
-	if (!is_folder(overlay->workspace, folder) &&
-	    !is_folder(overlay->session->dir, in_middle) &&
-	    !is_folder(overlay->session->dir, in_copy))
-		return false;
-	for (char *end = part + strlen(part); end; end = strrchr(part, '/')) {
-		scoped_fd int fd = -1;
-		char opaque = 0;
-
-		*end = '\0';
-		fd = tree_find(overlay->upper, part);
-		if (fd >= 0 && getxattr(FD_PATH(fd), "user.overlay.opaque", &opaque, 1) == 1 &&
-		    opaque == 'y')
-			return false;
-	}
-	return true;
+	return !tree_is_opaque_above(upper, inside);
 }
 
 static enum walk_step list_entry(void *context, const struct walk_entry *entry)
@@ -48,10 +24,11 @@ static enum walk_step list_entry(void *context, const struct walk_entry *entry)
 	return WALK_INTO;
 }
 
-int relocate_list(int view, const char *folder, struct strlist *folders, struct strlist *files)
+int dir_rename_list(int view, const char *directory, struct strlist *directories,
+		    struct strlist *files)
 {
-	strlist_add(folders, folder);
-	if (walk_tree(view, folder, list_entry, (struct strlist *[]){ folders, files }) == 0)
+	strlist_add(directories, directory);
+	if (walk_tree(view, directory, list_entry, (struct strlist *[]){ directories, files }) == 0)
 		return 0;
 	errno = EACCES;
 	return -1;
@@ -84,13 +61,13 @@ static char *moved(const char *path, const char *from, const char *to)
 	return xasprintf("%s%s", to, path + strlen(from));
 }
 
-static int build(int view, const struct strlist *folders, const struct strlist *files,
+static int build(int view, const struct strlist *directories, const struct strlist *files,
 		 const char *staging)
 {
-	const char *top = folders->items[0];
+	const char *top = directories->items[0];
 
-	for (size_t i = 0; i < folders->count; i++) {
-		scoped_free char *path = moved(folders->items[i], top, staging);
+	for (size_t i = 0; i < directories->count; i++) {
+		scoped_free char *path = moved(directories->items[i], top, staging);
 		scoped_fd int made = file_make_dirs(view, path, 0700);
 
 		if (made < 0)
@@ -102,11 +79,11 @@ static int build(int view, const struct strlist *folders, const struct strlist *
 		if (add_name(view, files->items[i], path) < 0)
 			return -1;
 	}
-	for (size_t i = 0; i < folders->count; i++) {
-		scoped_free char *path = moved(folders->items[i], top, staging);
+	for (size_t i = 0; i < directories->count; i++) {
+		scoped_free char *path = moved(directories->items[i], top, staging);
 		struct stat status;
 
-		if (file_stat_beneath(view, folders->items[i], &status) < 0 ||
+		if (file_stat_beneath(view, directories->items[i], &status) < 0 ||
 		    copy_folder_status(view, path, &status) < 0)
 			return -1;
 	}
@@ -126,7 +103,7 @@ static void remove_listed(int view, const struct strlist *paths, int flags)
 	}
 }
 
-/* Gives the staged file or folder its name, or else removes it. */
+/* Gives the staged directory its name, or else removes it. */
 static int put_in_place(int view, const char *staging, const char *path, bool is_ready)
 {
 	scoped_fd int parent = is_ready ? file_open_parent(view, path) : -1;
@@ -141,37 +118,20 @@ static int put_in_place(int view, const char *staging, const char *path, bool is
 	return -1;
 }
 
-int relocate_folder(int view, const struct strlist *folders, const struct strlist *files,
-		    const char *to)
+int dir_rename_run(int view, const struct strlist *directories, const struct strlist *files,
+		   const char *to)
 {
-	scoped_fd int parent = file_open_parent(view, folders->items[0]);
+	scoped_fd int parent = file_open_parent(view, directories->items[0]);
 	scoped_free char *staging = staging_name();
 
-	if (path_beneath(to, folders->items[0])) {
+	if (path_beneath(to, directories->items[0])) {
 		errno = EINVAL;
-		return text_equal(to, folders->items[0]) ? 0 : -1;
+		return text_equal(to, directories->items[0]) ? 0 : -1;
 	}
 	if (parent < 0 || access(FD_PATH(parent), W_OK) < 0 ||
-	    put_in_place(view, staging, to, build(view, folders, files, staging) == 0) < 0)
+	    put_in_place(view, staging, to, build(view, directories, files, staging) == 0) < 0)
 		return -1;
 	remove_listed(view, files, 0);
-	remove_listed(view, folders, AT_REMOVEDIR);
+	remove_listed(view, directories, AT_REMOVEDIR);
 	return 0;
-}
-
-bool relocate_is_foreign(int view, const char *path)
-{
-	struct stat status;
-
-	return file_stat_beneath(view, path, &status) == 0 && !S_ISDIR(status.st_mode) &&
-	       survey_is_foreign(&status);
-}
-
-int relocate_adopt(int view, const char *path)
-{
-	scoped_fd int parent = file_open_parent(view, path);
-	scoped_free char *staging = staging_name();
-
-	return put_in_place(view, staging, path,
-			    parent >= 0 && copy_entry(parent, path_base(path), view, staging) == 0);
 }

@@ -1,24 +1,19 @@
 /*
- * What a rootless overlay refuses, done in steps that it allows. All go through `view`, the mounted
- * workspace, are safe on any thread, and set errno.
+ * Renames a directory that has a part in an overlay's lower layers, which a rootless overlay
+ * refuses with EXDEV. All go through `view`, the mounted overlay, are safe on any thread, and set
+ * errno.
  */
 #ifndef CORE_WORKSPACE_DIR_RENAME_H
 #define CORE_WORKSPACE_DIR_RENAME_H
 
-#include "core/workspace/overlay.h"
+#include "core/base/text.h"
 
-/* Whether a folder has a part in the lower layers, so that renaming it would fail with EXDEV. */
-bool relocate_is_needed(const struct overlay *, const char *folder);
-int relocate_list(int view, const char *folder, struct strlist *folders, struct strlist *files);
-/*
- * Renames the listed folder. Its files get their new names before they lose the old, so that no
- * failure or crash loses one.
- */
-int relocate_folder(int view, const struct strlist *folders, const struct strlist *files,
-		    const char *to);
-
-/* A file of another owner or group cannot be copied up. This puts a copy in its place. */
-bool relocate_is_foreign(int view, const char *path);
-int relocate_adopt(int view, const char *path);
+/* For a directory that a lower layer has: whether that one shows. */
+bool dir_rename_is_needed(int upper, const char *directory);
+int dir_rename_list(int view, const char *directory, struct strlist *directories,
+		    struct strlist *files);
+/* Its files get their new names before they lose the old, so that no failure or crash loses one. */
+int dir_rename_run(int view, const struct strlist *directories, const struct strlist *files,
+		   const char *to);
 
 #endif

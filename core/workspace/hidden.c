@@ -8,8 +8,11 @@ static int read_line(void *paths, const json_t *line, struct error *err)
 
 	if (!path)
 		return error_set(err, "it has no path");
-	table_put(paths, path, NULL);
-	return 0;
+	if (field_flag(line, "shown"))
+table_remove(paths, path);
+else
+table_put(paths, path, NULL);
+return 0;
 }
 
 int hidden_read(struct table *paths, const struct session *session, struct error *err)
@@ -17,19 +20,19 @@ int hidden_read(struct table *paths, const struct session *session, struct error
 	return json_log_read(session->dir, HIDDEN_LOG, NULL, read_line, paths, err);
 }
 
-int hidden_add(struct table *paths, const struct session *session, const struct strlist *more,
-	       struct error *err)
+int hidden_change(const struct session *session, const struct strlist *more,
+		  const struct strlist *fewer, struct error *err)
 {
 	scoped_json *lines = json_array();
 
-	for (size_t i = 0; i < more->count; i++) {
-		json_t *line = json_object();
+	for (size_t i = 0; i < more->count + fewer->count; i++) {
+		bool is_shown = i >= more->count;
+		json_t *line = is_shown ? json_pack("{sb}", "shown", true) : json_object();
 
-		field_set_text(line, "path", more->items[i]);
+		field_set_text(line, "path", is_shown ? fewer->items[i - more->count] : more->items[i]);
 		json_array_append_new(lines, line);
-		table_put(paths, more->items[i], NULL);
 	}
-	return more->count ? json_log_add(session->dir, HIDDEN_LOG, lines, err) : 0;
+	return json_array_size(lines) ? json_log_add(session->dir, HIDDEN_LOG, lines, err) : 0;
 }
 
 bool hidden_covers(const struct table *paths, const char *path)

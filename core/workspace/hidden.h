@@ -1,4 +1,4 @@
-/* The workspace's files that a session hides. Once hidden, a path stays so for the session. */
+/* The workspace's files that a session hides. Once hidden, a path stays so unless git tracks it. */
 #ifndef CORE_WORKSPACE_HIDDEN_H
 #define CORE_WORKSPACE_HIDDEN_H
 
@@ -9,8 +9,8 @@
 #define HIDDEN_LOG "hidden.jsonl"
 
 int hidden_read(struct table *paths, const struct session *, struct error *);
-int hidden_add(struct table *paths, const struct session *, const struct strlist *more,
-	       struct error *);
+int hidden_change(const struct session *, const struct strlist *more, const struct strlist *fewer,
+ struct error *);
 bool hidden_covers(const struct table *paths, const char *path); /* It, or a folder above it. */
 
 #endif

@@ -1,40 +1,80 @@
 #include "core/workspace/overlay.h"
 
+#include <fcntl.h>
+
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/store/blob.h"
+#include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
 int overlay_open(struct overlay *overlay, const struct session *session, struct error *err)
 {
-	*overlay = (struct overlay){ .session = session,
-				     .upper = -1,
-				     .bases.session_dir = session->dir };
+	*overlay = (struct overlay){ session, -1, -1, .bases.session_dir = session->dir };
+	if (session_check_workspace(session, err) < 0)
+		return -1;
 	/* A pack's upper layer is empty, and so it can stand in for a clone that is not there. */
 	overlay->workspace =
 		session->lacks_workspace
 			? file_open_beneath(session->dir, SESSION_UPPER, O_RDONLY | O_DIRECTORY, 0)
 			: open(session->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (overlay->workspace < 0) {
-		error_errno(err, "open the workspace %s", session->workspace);
-		return error_hint(
-			err, "put it back there; the jail's files are safe in %s/" SESSION_UPPER,
-			session->path);
-	}
+	if (overlay->workspace < 0)
+		return error_errno(err, "open the workspace %s", session->workspace);
 	overlay->upper = file_open_beneath(session->dir, SESSION_UPPER, O_PATH | O_DIRECTORY, 0);
 	if (overlay->upper < 0)
 		return error_errno(err, "open the upper layer of session %s", session->id);
-	if (bases_read(&overlay->bases, err) < 0 || hidden_read(&overlay->hidden, session, err) < 0)
+	if (!session->pack)
+		return setup_record_load(&overlay->setup, session, err) < 0 ||
+				       snapshot_open(&overlay->snapshot, overlay->setup.snapshot,
+						     err) < 0
+			       ? -1
+			       : overlay_reload(overlay, err);
+	if (bases_read(&overlay->bases, err) < 0)
 		return -1;
-	if (session->exports != session->dir) {
-		overlay->bases.session_dir = session->exports;
-		overlay->bases.offset = 0;
-		return bases_read(&overlay->bases, err);
+	if (session->exports == session->dir)
+		return 0;
+	overlay->bases.session_dir = session->exports;
+	overlay->bases.offset = 0;
+	return bases_read(&overlay->bases, err);
+}
+
+int overlay_open_beside(struct overlay *overlay, const struct session *session, const char *name,
+			struct error *err)
+{
+	scoped_free char *parent = path_parent(session->workspace);
+
+	*overlay = (struct overlay){ session, open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1,
+				     true, .bases.session_dir = session->dir };
+	if (overlay->workspace < 0)
+		return error_errno(err, "open %s", parent);
+	if (setup_record_load(&overlay->setup, session, err) < 0)
+		return -1;
+	for (size_t i = overlay->setup.beside.count; i-- && overlay->upper < 0;) {
+		scoped_free char *path = path_join(overlay->setup.beside.items[i], name);
+		scoped_fd int found = tree_find(session->dir, path);
+
+		if (found >= 0)
+			overlay->upper = tree_find(session->dir, overlay->setup.beside.items[i]);
 	}
-	return ignore_load(&overlay->ignore, session, overlay->workspace, err);
+	/* The private home directory's settings are no work, and would be obeyed on the host. */
+	if (overlay->upper < 0 || *name == '.' || text_equal(name, path_base(session->workspace)))
+		return error_set(err, "the jail made no " BESIDE_PREFIX "%s", name);
+	return bases_read(&overlay->bases, err);
+}
+
+int overlay_reload(struct overlay *overlay, struct error *err)
+{
+	table_free(&overlay->hidden, NULL);
+	if (hidden_read(&overlay->hidden, overlay->session, err) < 0 ||
+	    bases_read(&overlay->bases, err) < 0)
+		return -1;
+	return ignore_load(&overlay->ignore, overlay->session, err);
 }
 
 void overlay_close(struct overlay *overlay)
 {
+	setup_record_free(&overlay->setup);
+	snapshot_close(&overlay->snapshot);
 	bases_free(&overlay->bases);
 	ignore_free(&overlay->ignore);
 	table_free(&overlay->hidden, NULL);
@@ -42,103 +82,177 @@ void overlay_close(struct overlay *overlay)
 	close_fd(&overlay->upper);
 }
 
-static void drop_folder(struct file_state *state)
+struct base overlay_snapshot_base(const struct overlay *overlay, const char *path)
 {
-	if (!file_state_has_content(state))
-		*state = (struct file_state){ 0 };
+	return (struct base){ entry_state(snapshot_find(&overlay->snapshot, path)),
+			      .source = BASE_IN_SNAPSHOT };
 }
 
-int overlay_sight(struct overlay *overlay, struct sighting *sighting, int view, const char *path,
-		  struct error *err)
+struct base overlay_base(const struct overlay *overlay, const char *path)
 {
-	const struct base_history *known = bases_get(&overlay->bases, path);
-	scoped_fd int in_upper = tree_is_reserved(path) ? -1 : tree_find(overlay->upper, path);
-	struct file_state seen, host;
+	scoped_free char *key = overlay->is_beside ? xasprintf(BESIDE_PREFIX "%s", path) : NULL;
+	const struct base_history *known = bases_get(&overlay->bases, key ? key : path);
 
-	if (tree_is_reserved(path) || hidden_covers(&overlay->hidden, path) ||
-	    (known && in_upper >= 0))
-		return 0;
-	if (file_state_look(&host, overlay->workspace, path, err) < 0)
-		return -1;
-	drop_folder(&host);
-	seen = host;
-	/*
-	 * Something changed it without a trap. The host still has the base, if it has not moved on.
-	 */
-	if (in_upper >= 0 && host.ctime > overlay->session->created)
-		return 0;
-	if (in_upper < 0 && file_state_look(&seen, view, path, err) < 0)
-		return -1;
-	drop_folder(&seen);
-	/* A record of a file that is now absent is that of its deletion. */
-	if (known && (seen.kind == KIND_ABSENT || file_state_untouched(&known->now.state, &seen)))
-		return 0;
-	*sighting = (struct sighting){
-		.path = xstrdup(path),
-		.from = in_upper >= 0 ? overlay->workspace : view,
-		.wants_content =
-			!ignore_matches(&overlay->ignore, path) && seen.kind != KIND_ABSENT,
-		.base = { seen, .host_changed = host.ctime > overlay->session->created },
-	};
-	return 1;
+	return known ? known->now : overlay_snapshot_base(overlay, path);
 }
 
-int overlay_sight_new(struct overlay *overlay, struct sighting *sighting, int view,
-		      const char *path, struct error *err)
+static int open_in_workspace(const struct overlay *overlay, const char *path,
+			     const struct base *base, struct error *err)
 {
 	struct file_state host;
+	scoped_fd int fd = -1;
 
-	if (tree_is_reserved(path) || hidden_covers(&overlay->hidden, path))
-		return 0;
-	if (file_state_look(&host, overlay->workspace, path, err) < 0)
+	if (file_state_open(&host, &fd, overlay->workspace, path, err) < 0)
 		return -1;
-	if (host.kind != KIND_ABSENT)
-		return overlay_sight(overlay, sighting, view, path, err);
-	if (bases_get(&overlay->bases, path))
+	if (fd >= 0 &&
+	    (file_state_untouched(&host, &base->state) ||
+	     (host.size == base->state.size && blob_stream(fd, -1, &host.digest, &host.size) == 0 &&
+	      file_state_same(&base->state, &host))))
+		return take_fd(&fd);
+	error_describe(err, ESTALE, "%s has changed in the workspace, and no copy was kept", path);
+	return -1;
+}
+
+int overlay_open_base(const struct overlay *overlay, const char *path, const struct base *base,
+		      struct error *err)
+{
+	int fd = -1;
+
+	switch (base->source) {
+	case BASE_IN_SNAPSHOT:
+		return snapshot_open_file(&overlay->snapshot, path, err);
+	case BASE_IN_WORKSPACE:
+		return open_in_workspace(overlay, path, base, err);
+	case BASE_IN_BLOBS:
+		fd = blob_open(overlay->session->dir, &base->state.digest, err);
+	}
+	return fd < 0 ? error_wrap(err, "%s", path) : fd;
+}
+
+int overlay_hash_base(const struct overlay *overlay, const char *path, struct base *base,
+		      struct error *err)
+{
+	scoped_fd int fd = -1;
+	off_t size;
+
+	if (!file_state_has_content(&base->state) || *base->state.digest.hex)
 		return 0;
-	*sighting = (struct sighting){ .path = xstrdup(path), .from = view };
+	if ((fd = overlay_open_base(overlay, path, base, err)) < 0)
+		return -1;
+	return blob_stream(fd, -1, &base->state.digest, &size) < 0
+		       ? error_errno(err, "read the base of %s", path)
+		       : 0;
+}
+
+int overlay_look(const struct overlay *overlay, const char *path, struct file_state *state,
+		 struct error *err)
+{
+	scoped_fd int found = tree_find(overlay->upper, path);
+	bool is_missing = found < 0 && errno == ENOENT;
+
+	if (!is_missing || tree_is_opaque_above(overlay->upper, path))
+		return file_state_look(state, overlay->upper, path, err);
+	*state = entry_state(snapshot_find(&overlay->snapshot, path));
 	return 1;
 }
 
-int sighting_copy(struct sighting *sighting, int session_dir, struct error *err)
+int overlay_differs(const struct overlay *overlay, const char *path, struct base *base,
+		    struct file_state *jail, struct error *err)
 {
-	if (!sighting->wants_content)
+	if (!file_state_has_content(&base->state) || !file_state_has_content(jail))
+		return file_state_has_content(&base->state) || file_state_has_content(jail);
+	if (base->state.kind != jail->kind || base->state.size != jail->size)
+		return 1;
+	if (base->source == BASE_IN_WORKSPACE && base->written == jail->ctime)
 		return 0;
-	if (file_state_store(&sighting->base.state, sighting->from, sighting->path, session_dir,
-			     err) < 0)
+	if (overlay_hash_base(overlay, path, base, err) < 0)
+		return err->code == ESTALE ? 1 : -1;
+	if (!*jail->digest.hex && file_state_hash(jail, overlay->upper, path, err) < 0)
 		return -1;
-	drop_folder(&sighting->base.state);
-	return 0;
+	return !file_state_same(&base->state, jail);
 }
 
-int overlay_record(struct overlay *overlay, const struct sighting *sighting, struct error *err)
-{
-	scoped_fd int in_upper = bases_get(&overlay->bases, sighting->path)
-					 ? tree_find(overlay->upper, sighting->path)
-					 : -1;
+struct walk {
+	const struct overlay *overlay;
+	overlay_visit_fn *visit;
+	void *context;
+	struct table seen;     /* Only of paths that the snapshot or a recorded base has. */
+	struct table skipped;  /* Directories that the visitor did not want. */
+	struct strlist covers; /* Paths beneath which the snapshot's files do not show. */
+};
 
-	/* Another writer was let through during the copy, which may hold its bytes. */
-	if (in_upper >= 0)
+static int visit_upper(void *context, const struct tree_entry *entry, struct error *err)
+{
+	struct walk *walk = context;
+	const struct file_state state = file_state_from_status(&entry->status);
+	const struct entry *lower = snapshot_find(&walk->overlay->snapshot, entry->path);
+	int result = walk->visit(walk->context, entry->path, &state, err);
+
+	if (lower || bases_get(&walk->overlay->bases, entry->path))
+		table_put(&walk->seen, entry->path, NULL);
+	if (state.kind == KIND_DIRECTORY && !result)
+		table_put(&walk->skipped, entry->path, NULL);
+	else if (lower && S_ISDIR(lower->mode) && (state.kind != KIND_DIRECTORY || entry->opaque))
+		strlist_add(&walk->covers, entry->path);
+	return result;
+}
+
+static int visit_missing(struct walk *walk, const char *path, struct error *err)
+{
+	struct file_state state;
+	int is_snapshots;
+
+	if (table_has(&walk->seen, path) || hidden_covers(&walk->skipped, path))
 		return 0;
-	return bases_add_seen(&overlay->bases, sighting->path, &sighting->base, err);
+	table_put(&walk->seen, path, NULL);
+	if ((is_snapshots = overlay_look(walk->overlay, path, &state, err)) < 0)
+		return -1;
+	return is_snapshots && state.kind != KIND_ABSENT
+		       ? 0
+		       : MIN(walk->visit(walk->context, path, &state, err), 0);
 }
 
-int overlay_mend(struct overlay *overlay, struct error *err)
+/* Deleting a directory leaves one whiteout for all that was in it. */
+static int visit_all_missing(struct walk *walk, const char *top, struct error *err)
 {
-	table_foreach(entry, &overlay->bases.paths) {
-		const struct base_history *history = entry->value;
-		scoped_free char *folder = NULL;
-		scoped_fd int fd = -1;
+	const struct manifest *manifest = &walk->overlay->snapshot.manifest;
+	const char *prefix = walk->overlay->is_beside ? BESIDE_PREFIX : "";
 
-		if (!history->now.exported || !file_state_has_content(&history->now.state))
+	for (size_t i = 0; i < walk->covers.count; i++)
+		for (const struct entry *end,
+		     *entry = manifest_beneath(manifest, walk->covers.items[i], &end);
+		     entry < end; entry++)
+			if (!S_ISDIR(entry->mode) &&
+			    visit_missing(walk, manifest_path(manifest, entry), err) < 0)
+				return -1;
+	table_foreach(entry, &walk->overlay->bases.paths) {
+		const struct base *base = &((const struct base_history *)entry->value)->now;
+		const char *path = entry->key + strlen(prefix);
+
+		if (text_starts(entry->key, BESIDE_PREFIX) != walk->overlay->is_beside ||
+		    !file_state_has_content(&base->state) || !path_beneath(path, top))
 			continue;
-		fd = tree_find(overlay->upper, entry->key);
-		if (fd >= 0 || errno != ENOENT)
+		/* What is beside the workspace has no lower layer, so the walk has met all of it.
+		 */
+		if (walk->overlay->is_beside &&
+		    file_stat_beneath(walk->overlay->upper, path, &(struct stat){ 0 }) == 0)
 			continue;
-		folder = path_parent(entry->key);
-		fd = file_make_dirs(overlay->upper, folder, 0755);
-		if (fd < 0 || mknodat(fd, path_base(entry->key), S_IFCHR, 0) < 0)
-			return error_errno(err, "keep %s deleted", entry->key);
+		if (visit_missing(walk, path, err) < 0)
+			return -1;
 	}
 	return 0;
+}
+
+int overlay_walk(const struct overlay *overlay, const char *top, overlay_visit_fn *visit,
+		 void *context, struct error *err)
+{
+	struct walk walk = { overlay, .visit = visit, .context = context };
+	int result = tree_walk_from(overlay->upper, top, visit_upper, &walk, err);
+
+	if (result == 0)
+		result = visit_all_missing(&walk, top, err);
+	table_free(&walk.seen, NULL);
+	table_free(&walk.skipped, NULL);
+	strlist_free(&walk.covers);
+	return result;
 }

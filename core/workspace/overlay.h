@@ -1,43 +1,55 @@
-/*
- * A session's workspace: the host's folder, the upper layer over it, and what ties them together.
- */
+/* A session's workspace, read from its layers with no mount: what the jail has, and each base. */
 #ifndef CORE_WORKSPACE_OVERLAY_H
 #define CORE_WORKSPACE_OVERLAY_H
 
 #include "core/workspace/bases.h"
-#include "core/workspace/hidden.h"
 #include "core/workspace/ignore.h"
+#include "core/workspace/setup_record.h"
+#include "core/workspace/snapshot.h"
+
+#define BESIDE_PREFIX "../" /* Starts the paths of what the jail made beside the workspace. */
 
 struct overlay {
 	const struct session *session;
-	int workspace, upper;
+	int workspace, upper; /* The host's directory, and what the jail wrote. */
+	bool is_beside;	      /* Those two are the workspace's parents, and there is no snapshot. */
+	struct setup_record setup;
+	struct snapshot snapshot;
 	struct bases bases;
 	struct ignore ignore;
 	struct table hidden;
 };
 
-/* A base on its way into the record, in three steps so that the copy can be made elsewhere. */
-struct sighting {
-	char *path;
-	int from;
-	bool wants_content;
-	struct base base;
-};
-
 int overlay_open(struct overlay *, const struct session *, struct error *); /* Always close it. */
+/* For the directory `name` beside the workspace. Paths then start with that name. */
+int overlay_open_beside(struct overlay *, const struct session *, const char *name, struct error *);
+int overlay_reload(struct overlay *, struct error *); /* After an export or a sync. */
 void overlay_close(struct overlay *);
 
-/*
- * Looks at a path that the jail is about to change, through its own `view` of the workspace.
- * Returns 1 if a base has to be recorded, and then the caller frees sighting->path.
- */
-int overlay_sight(struct overlay *, struct sighting *, int view, const char *path, struct error *);
-/* The same in fewer steps, for a path at which the jail has just seen nothing. */
-int overlay_sight_new(struct overlay *, struct sighting *, int view, const char *path,
-		      struct error *);
-int sighting_copy(struct sighting *, int session_dir, struct error *); /* Safe on any thread. */
-int overlay_record(struct overlay *, const struct sighting *, struct error *);
-/* Keeps files that were exported and then deleted inside from showing through at the next mount. */
-int overlay_mend(struct overlay *, struct error *);
+struct base overlay_base(const struct overlay *, const char *path);
+struct base overlay_snapshot_base(const struct overlay *, const char *path);
+/* Opens a base's content. The code is ESTALE if that is no longer known. */
+int overlay_open_base(const struct overlay *, const char *path, const struct base *, struct error *);
+int overlay_hash_base(const struct overlay *, const char *path, struct base *, struct error *);
+
+/* What the jail has at a path. Returns 1 if that is the snapshot's own, or 0. */
+int overlay_look(const struct overlay *, const char *path, struct file_state *, struct error *);
+/* Whether what overlay_look found differs from a base. Digests that it needs are filled in. */
+int overlay_differs(const struct overlay *, const char *path, struct base *, struct file_state *jail,
+		    struct error *);
+
+/* Returns 1 to enter a directory, 0 to go on, or -1 to stop. */
+typedef int overlay_visit_fn(void *context, const char *path, const struct file_state *jail,
+			     struct error *);
+
+/* Visits each path at or beneath `top` that may differ from its base, deleted ones included. */
+int overlay_walk(const struct overlay *, const char *top, overlay_visit_fn *, void *context,
+		 struct error *);
+
+#define scoped_overlay scoped(overlay_close) struct overlay
+#define OVERLAY_INIT                                                                               \
+	{                                                                                          \
+		.workspace = -1, .upper = -1                                                       \
+	}
 
 #endif

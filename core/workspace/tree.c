@@ -93,8 +93,8 @@ struct walk {
 
 static bool is_opaque(int dir, const char *name)
 {
-	scoped_fd int handle = file_open_beneath(dir, name, O_PATH | O_DIRECTORY, 0);
-	const struct loan loan = borrow(handle, S_IRUSR);
+	scoped_fd int handle = tree_find(dir, name);
+const struct loan loan = borrow(handle, S_IRUSR);
 	char value = 0;
 
 	if (handle >= 0)
@@ -154,6 +154,31 @@ int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, str
 	}
 	strlist_free(&walk.folders);
 	return result;
+}
+
+int tree_walk_from(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
+{
+	scoped_fd int handle = *top ? tree_find(dir, top) : -1;
+	struct tree_entry entry = { .path = (char *)top };
+	int result = 1;
+
+	if (handle >= 0 && fstat(handle, &entry.status) == 0) {
+		entry.opaque = S_ISDIR(entry.status.st_mode) && is_opaque(dir, top);
+		result = visit(context, &entry, err);
+	}
+	return result <= 0 ? result : tree_walk(dir, top, visit, context, err);
+}
+
+bool tree_is_opaque_above(int dir, const char *path)
+{
+	scoped_free char *above = xstrdup(path);
+
+	for (char *slash; (slash = strrchr(above, '/'));) {
+		*slash = '\0';
+		if (is_opaque(dir, above))
+			return true;
+	}
+	return false;
 }
 
 bool tree_is_reserved(const char *path)

@@ -25,6 +25,11 @@ int tree_find(int dir, const char *path); /* Opens as O_PATH, through no link. *
 int tree_read(int handle);		  /* Reopens a file or a folder for reading. */
 /* Visits all beneath top, parents first. Entries may vanish meanwhile. */
 int tree_walk(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
+/* The same, but it visits `top` itself first, unless that is "". */
+int tree_walk_from(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
+/* Whether a directory above the path hides what lower layers have in it. */
+bool tree_is_opaque_above(int dir, const char *path);
+
 /* Paths that are never exported: anything named .git, and our own staging folders. */
 bool tree_is_reserved(const char *path);
 

@@ -36,6 +36,8 @@ static long break_at, fault_at;
 static bool fault_kills, in_init, faking_network;
 static volatile long *steps;
 
+static char workspace[4096];
+
 __attribute__((constructor)) static void start(void)
 {
 	const char *without = getenv("WITHOUT"), *broken = getenv("BREAK"),
@@ -46,6 +48,11 @@ __attribute__((constructor)) static void start(void)
 	break_at = broken ? strtol(broken, NULL, 10) : 0;
 	fault_at = fault ? strtol(fault, NULL, 10) : 0;
 	fault_kills = fault && strstr(fault, "kill");
+	/* The real git, which fumehood asks where its programs are, is not under test. */
+	if (strcmp(program_invocation_short_name, "git") == 0)
+		break_at = fault_at = 0;
+	if (!getcwd(workspace, sizeof(workspace)))
+		abort();
 	steps = mmap(NULL, sizeof(*steps), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	while (environ[count])
@@ -237,6 +244,8 @@ int mount(const char *source, const char *target, const char *type, unsigned lon
 		return REAL(mount)("/proc", target, NULL, MS_BIND | MS_REC, NULL);
 	if (!lower || !lacks(is_workspace ? "workspace" : "grants"))
 		return REAL(mount)(source, target, type, flags, options);
+	if (is_workspace)
+		return REAL(mount)(workspace, target, NULL, MS_BIND | MS_REC, NULL);
 	lower = strchr(lower, ':') + 1;
 	snprintf(path, sizeof(path), "%.*s", (int)strcspn(lower, ","), lower);
 	return REAL(mount)(path, target, NULL, MS_BIND | MS_REC, NULL);

@@ -60,9 +60,9 @@ def protect(path):
 def test_a_replaced_or_moved_file_keeps_its_metadata(box, script, path):
     before = protect(box.repo / "a.txt")
     box.sh(script)
-    assert not box("apply", "--all").stderr
+    assert len(box("apply", "--all").stderr.splitlines()) == 1, "it names the session, and has no notice"
     assert metadata(box.repo / path) == before
-    assert not box("undo").stderr
+    assert len(box("undo").stderr.splitlines()) == 1
     assert metadata(box.repo / "a.txt") == before and box.read("a.txt") == "one\n"
 
 

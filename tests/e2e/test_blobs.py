@@ -48,8 +48,9 @@ def test_a_large_file_is_stored_once_and_can_be_rewound(box):
 @pytest.mark.parametrize("form", ["small", "large plain", "root", "chunks", "missing"])
 def test_a_damaged_base_is_an_error_that_names_the_file_and_the_blob(box, form):
     text = SMALL if form == "small" else LARGE
-    box.commit({"notes": text})
-    box.sh("sed -i 's/^line 2$/two/' notes")
+    box.sh("true")
+    box.commit({"notes": text})  # The sync of the next run keeps it among the blobs.
+    box.sh("sed -i 's/^line 2$/two/' notes", verb="resume")
     blobs, before = box.folder() / "blobs", snapshot(box.repo)
     plain, root = blobs / digest(text), blobs / f"{digest(text)}.root"
     if form in ("large plain", "missing"):
@@ -59,7 +60,7 @@ def test_a_damaged_base_is_an_error_that_names_the_file_and_the_blob(box, form):
         assert "+two" in box("diff").stdout
     if form != "missing":
         cut_short({"root": root, "chunks": blobs / "chunks"}.get(form, plain))
-    for words in ["diff"], ["changes"], ["apply", "--all"], ["rewind", 0]:
+    for words in ["diff"], ["changes"], ["apply", "--all"], ["rewind", len(box.json("checkpoints")) - 1]:
         done = box(*words, status=1)
         assert "notes: " in done.stderr and f"blobs/{digest(text)}" in done.stderr and not done.stdout, words
     box.terminal("fumehood review").see("notes: the saved copy", f"blobs/{digest(text)[:16]}")

@@ -198,7 +198,8 @@ def test_every_failing_step_stops_the_run_and_names_itself(box):
     for step in range(1, steps + 1):
         done = run(step)
         assert (done.returncode, done.stdout) == (125, ""), (step, done.stderr)
-        named.add(re.search(r"fumehood: (.*): Input/output error", done.stderr)[1])
+        assert (found := re.search(r"fumehood: (.*): Input/output error", done.stderr)), done.stderr
+        named.add(found[1])
     assert len(named) >= 20
 
 

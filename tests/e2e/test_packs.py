@@ -255,10 +255,11 @@ def test_verify_names_a_changed_file(box):
         (blob, b"one", b"two"),
         ("upper/a.txt", b"uno", b"dos"),
     ]:
-        original = (folder / name).read_bytes()
-        (folder / name).write_bytes(original.replace(old, new))
-        assert verdict(box)["file"] == name
-        (folder / name).write_bytes(original)
+        if name != "bases.jsonl":  # This session's bases are all in its snapshot, and only a pack lists them.
+            original = (folder / name).read_bytes()
+            (folder / name).write_bytes(original.replace(old, new))
+            assert verdict(box)["file"] == name
+            (folder / name).write_bytes(original)
         if name in files:
             repack(box.top / "q", {**files, name: files[name].replace(old, new)})
             assert verdict(box, "-s", box.top / "q")["file"] == name

@@ -90,12 +90,8 @@ def test_odd_names_round_trip(box):
     assert set(names) < set(os.listdir(box.repo))
 
 
-@pytest.mark.parametrize("how", ["plain folder", "unknown format"])
-def test_review_needs_no_repository(box, how):
-    if how == "plain folder":
-        (box.repo / ".git").rename(box.top / "git")
-    else:
-        box.write({".git/config": "[core]\nrepositoryformatversion = 1\n[extensions]\nrefstorage = future\n"})
+def test_review_needs_no_repository(box):
+    (box.repo / ".git").rename(box.top / "git")
     box.sh("echo two >>a.txt")
     box("apply", "--all")
     assert box.read("a.txt") == "one\ntwo\n"
@@ -154,7 +150,8 @@ def test_a_file_that_the_user_changed_is_never_overwritten(box, script, mine):
 
 def test_held_changes_go_only_by_exact_path_or_hunk(box):
     client = box.start(
-        f"read line; echo jail >a.txt; mkdir c; echo {TOKEN} >c/key; ln -s /etc out; echo x >.envrc; echo x >fine"
+        "until grep -q mine a.txt; do sleep 0.05; done; echo one >a.txt;"
+        f"mkdir c; echo {TOKEN} >c/key; ln -s /etc out; echo x >.envrc; echo x >fine"
     )
     box.write({"a.txt": "mine\n"})
     client.communicate("\n")
@@ -275,7 +272,8 @@ def test_commits_come_over_as_a_branch_and_run_no_hook(box):
     assert box.git("log", "--format=%s", "work").split() == ["second", "first", "files"]
     box.git("fsck", "--strict")
     box("apply", "--branch", "work", status=1)
-    assert "delete a branch with git" in box("undo", status=1).stderr
+    assert box("undo").stdout == "took back the branch work\n"
+    assert box.git("branch", "--list", "work") == "" and not (box.top / "ran").exists()
 
 
 def test_a_branch_with_a_held_change_in_any_commit_is_refused(box):

@@ -52,7 +52,7 @@ def test_rm_asks_before_it_drops_work(box, reply, left):
 
 def test_rm_asks_about_commits_that_no_review_shows(box):
     terminal = box.terminal("fumehood run --rm git commit -q --allow-empty -m x", SMALL)
-    terminal.see("commits or branches", QUESTION)
+    terminal.see("1 commit on main", QUESTION)
     terminal.press("C-c")
     assert len(box.json("list")) == 1
 
@@ -82,7 +82,7 @@ def test_rm_keeps_work_when_nobody_can_be_asked(box, how, script, left):
 def test_headless_rm_names_what_it_drops(box):
     box.commit({".gitignore": "*.o\n"})
     done = box.sh("touch a b c d e x.o; git commit -q --allow-empty -m x", "--rm")
-    for loss in ["5 changed files that are not applied (a, b, c and 2 more)", "1 ignored file", "commits"]:
+    for loss in ["5 changed files that are not applied (a, b, c and 2 more)", "1 ignored file", "1 commit on main"]:
         assert loss in done.stderr
     assert os.listdir(sessions_directory(box)) == []
 
@@ -102,7 +102,7 @@ def test_a_mistyped_resume_with_rm_keeps_the_earlier_work(box):
 
 def test_the_picker_and_discard_name_the_same_losses_escaped(box):
     box.sh(r"""touch "$(printf 'b\033[7m')"; git commit -q --allow-empty -m x""")
-    losses = ["1 changed file that is not applied", r"(b\x1b[7m)", "commits or branches that were made inside"]
+    losses = ["1 changed file that is not applied", r"(b\x1b[7m)", "1 commit on main"]
     box.terminal("fumehood discard", SMALL).see(*losses, QUESTION)
     picker = box.terminal("fumehood", SMALL)
     picker.see("ended")
@@ -418,10 +418,10 @@ def test_a_discard_that_is_killed_at_any_step_is_finished_or_not_begun(box):
 def test_a_session_is_collected_if_its_creation_was_killed_and_not_before(box):
     box.sh("true", "--name", "earlier")
     earlier = box.folder()
-    # The start stalls where it reads its cache of git settings, after it has made its directory.
-    (state,) = earlier.parent.parent.glob("workspaces/*")
-    (state / "git.json").unlink()
-    os.mkfifo(state / "git.json")
+    # The start waits for the lock of the workspace's snapshots, after it has made its directory.
+    (cache,) = earlier.parent.parent.glob("snapshots/*")
+    lock = os.open(cache, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
     client = subprocess.Popen([FUMEHOOD, "run", "true"], cwd=box.repo, env=box.env, stdin=subprocess.DEVNULL)
     box.started.append(client)
     (made,) = until(lambda: set(earlier.parent.iterdir()) - {earlier}, "the new directory")
@@ -430,6 +430,7 @@ def test_a_session_is_collected_if_its_creation_was_killed_and_not_before(box):
         assert box("list").stderr == "" and made.exists()
     finally:
         os.kill(supervisor, signal.SIGKILL)
+        os.close(lock)
     await_supervisor(supervisor)
     assert names(box) == ["earlier"] and not made.exists()
 

@@ -85,12 +85,9 @@ def test_the_users_edits_are_seen(box, folders):
     assert box.changes() == {}
 
 
-@races_the_clock
-def test_an_edit_is_seen_once_the_file_is_closed(box):
-    """A refresh passes over what is in use. That b.txt appears shows that one has been."""
-    script = """exec 3<a.txt; test -e b.txt; echo ready
-        until test -e b.txt; do sleep 0.02; done; cat a.txt; exec 3<&-
-        for try in $(seq 200); do grep saved a.txt && break; sleep 0.1; done"""
+def test_an_edit_is_seen_while_the_file_is_open(box):
+    script = """exec 3<a.txt; echo ready
+        until test -e b.txt; do sleep 0.02; done; cat - a.txt <&3"""
     client = box.start(script)
     client.stdout.readline()
     box.write({"a.txt~": "saved\n"})
@@ -161,24 +158,18 @@ def test_profiles_hide_more_and_less(box, secrets):
     )
 
 
-def test_remembered_folders_never_let_a_secret_show(box):
+def test_a_cached_snapshot_never_lets_a_secret_show(box):
     box.commit({f"d{n % 4}/f{n}": "" for n in range(1200)} | {"d0/.env": "", "d3/dump.sql": "", "private/kept": ""})
     box.write({"d1/.env": "", "private/notes": ""})
-    time.sleep(2.1)  # A folder that has just changed is not remembered.
 
     def seen(*options):
         return box.sh("find . -name '*.env' -o -name '*.sql' -o -name notes | sort", *options).stdout.split()
 
     assert seen() == seen() == ["./d0/.env", "./d3/dump.sql", "./private/notes"]
-    listings = next(box.top.glob("**/workspaces/*/listings"), None)
-    if not listings:
-        pytest.skip("folders are not remembered on this file system")
     times = (box.repo / "d2").stat()
     box.write({"d2/.env": ""})
     os.utime(box.repo / "d2", ns=(times.st_atime_ns, times.st_mtime_ns))
     box.git("rm", "-q", "--cached", "d0/.env", "d3/dump.sql")
-    assert seen() == ["./d3/dump.sql", "./private/notes"]
-    listings.write_bytes(listings.read_bytes().replace(b".env", b"gone"))
     assert seen() == ["./d3/dump.sql", "./private/notes"]
     options = box.profile("files: {hide: [private/, '*.sql']}")
     assert seen(*options) == seen(*options) == []
@@ -279,7 +270,7 @@ def test_a_git_folder_that_does_not_point_back_is_not_shown(box):
     assert done.stdout == "" and "does not point back" in done.stderr
 
 
-def test_a_mount_inside_the_workspace_works_from_a_copy(box):
+def test_a_mount_inside_the_workspace_is_a_part_of_it(box):
     (box.repo / "volume").mkdir()
     script = """
 mount -t tmpfs tmpfs volume && echo data >volume/file && echo A=1 >volume/.env
@@ -288,7 +279,7 @@ fumehood run -- sh -c 'ls -A volume; echo more >>volume/file; mv volume/file vol
 cat volume/file; fumehood apply --all >/dev/null; cat volume/moved; fumehood undo >/dev/null; ls -A volume
 """
     done = box.unshared(script)
-    assert done.stdout == "file\ndata\ndata\nmore\n.env\nfile\n" and "works from a copy" in done.stderr
+    assert done.stdout == "file\ndata\ndata\nmore\n.env\nfile\n"
 
 
 @races_the_clock

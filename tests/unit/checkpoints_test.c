@@ -16,6 +16,8 @@ static void add_file(struct checkpoint_draft *draft, size_t number, uint32_t con
 	};
 }
 
+static const struct snapshot no_snapshot;
+
 /* One checkpoint in which every file has that content. */
 static int save(struct checkpoint_writer *writer, int dir, size_t files, uint32_t content)
 {
@@ -25,7 +27,7 @@ static int save(struct checkpoint_writer *writer, int dir, size_t files, uint32_
 
 	for (size_t i = 0; i < files; i++)
 		add_file(&draft, i, content, false);
-	return checkpoint_writer_add(writer, dir, &draft, event, &err);
+	return checkpoint_writer_add(writer, dir, &no_snapshot, &draft, event, &err);
 }
 
 static void read_all(struct checkpoints *all, int dir)
@@ -63,8 +65,8 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 			changed += content != model[i].content;
 			model[i].content = content;
 		}
-		assert_int_equal(checkpoint_writer_add(&writers[next_random(&seed, 2)], dir, &draft,
-						       event, &err),
+		assert_int_equal(checkpoint_writer_add(&writers[next_random(&seed, 2)], dir,
+						       &no_snapshot, &draft, event, &err),
 				 1);
 		read_all(&all, dir);
 		assert_int_equal(field_number(event, "id"), seq);
@@ -143,7 +145,8 @@ TEST(a_checkpoint_too_long_to_be_read_is_refused)
 		*array_push(draft.files, draft.count) =
 			(struct draft_file){ xasprintf("%*d", 1 << 20, i),
 					     .after.kind = KIND_FILE };
-	assert_int_equal(checkpoint_writer_add(&writer, dir, &draft, event, &err), -1);
+	assert_int_equal(checkpoint_writer_add(&writer, dir, &no_snapshot, &draft, event, &err),
+			 -1);
 	assert_has(err.message, "longer than 256 MiB");
 	assert_int_equal(save(&writer, dir, 1, 1), 1);
 	read_all(&all, dir);

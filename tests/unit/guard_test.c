@@ -4,7 +4,6 @@
 #include "core/guard/runs.h"
 #include "core/guard/secrets.h"
 #include "core/review/flags.h"
-#include "core/review/objects.h"
 #include "tests/unit/unit.h"
 
 /*
@@ -228,16 +227,8 @@ TEST(links_that_leave_or_reach_git_escape)
 	assert_true(link_escapes("link", ".git/hooks"));
 }
 
-TEST(tree_entries_cannot_climb_or_pose_as_git)
-{
-	assert_true(objects_name_is_safe(".gitignore"));
-	assert_false(objects_name_is_safe(".."));
-	assert_false(objects_name_is_safe(".GiT"));
-	assert_false(objects_name_is_safe("a/b"));
-}
-
 RUN(CASE(credentials_are_found), CASE(every_start_leads_to_its_rule),
     CASE(encoded_text_and_gzip_are_decoded_wherever_they_stand), CASE(ordinary_text_is_not),
     CASE(the_first_long_run_of_digits_is_found_on_any_processor),
     CASE(a_secret_is_found_at_every_offset), CASE(a_known_value_is_found_at_every_offset),
-    CASE(links_that_leave_or_reach_git_escape), CASE(tree_entries_cannot_climb_or_pose_as_git))
+    CASE(links_that_leave_or_reach_git_escape))

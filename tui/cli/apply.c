@@ -1,11 +1,11 @@
 #include "core/base/progress.h"
-#include "core/review/branch.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/session/client.h"
-#include "core/session/view.h"
+#include "tui/cli/apply_branch.h"
 #include "tui/cli/output.h"
 #include "tui/cli/selection.h"
+#include "tui/cli/work.h"
 
 struct application {
 	struct export export;
@@ -123,7 +123,8 @@ static int report(const struct application *application)
 	const struct export *export = &application->export;
 
 	for (size_t i = 0; i < export->paths.count; i++)
-		print_line("%s %s", outcome_for(export, export->paths.items[i]),
+		print_line("%s %s%s", outcome_for(export, export->paths.items[i]),
+			   application->selection.beside ? BESIDE_PREFIX : "",
 			   export->paths.items[i]);
 	for (size_t i = 0; i < export->notices.count; i++)
 		say("%s", export->notices.items[i]);
@@ -143,7 +144,8 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	const char *expected = cli_value(call, "expect"), *unchanged;
 	int result;
 
-	if (export_begin(&application->export, session, client_record, err) < 0)
+	if (export_begin(&application->export, session, application->selection.beside,
+			 client_record, err) < 0)
 		return -1;
 	unchanged = selection_check(&application->selection, application->export.review);
 	if (unchanged)
@@ -170,24 +172,6 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	return result < 0 ? -1 : report(application);
 }
 
-static int apply_branch(const struct session *session, const char *name,
-			const struct strlist *released, struct error *err)
-{
-	scoped_rewriter rewriter = REWRITER_INIT;
-	struct branch_result result = { 0 };
-	int status = view_open(&rewriter, session, err) < 0
-			     ? -1
-			     : branch_export(&rewriter, name, released, &result, err);
-
-	for (size_t i = 0; i < result.held.count; i++)
-		say("held: %s", result.held.items[i]);
-	if (status == 0)
-		print_line("branch %s is at %s, with %zu new commit%s", name, result.tip,
-			   result.commits, plural(result.commits));
-	strlist_free(&result.held);
-	return status;
-}
-
 static int apply(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
@@ -204,6 +188,8 @@ static int apply(struct invocation *call, struct error *err)
 	if (by_branch && cli_flag(call, "expect"))
 		return cli_misuse(call, err,
 				  "--expect is for files, and does not go with --branch");
+	if (!by_branch && cli_flag(call, "from"))
+		return cli_misuse(call, err, "--from goes with --branch");
 	cli_values(call, "hunk", &ids);
 	if (by_hunk)
 		strlist_extend(&ids, &call->operands);
@@ -212,14 +198,15 @@ static int apply(struct invocation *call, struct error *err)
 	if (cli_session(call, true, &session, err) < 0 ||
 	    (!by_hunk && selection_read(&application.selection, call, session, err) < 0))
 		return -1;
-	return by_branch ? apply_branch(session, cli_value(call, "branch"),
+	mention_if_behind(session);
+	return by_branch ? apply_branch(session, cli_value(call, "branch"), cli_value(call, "from"),
 					&application.selection.paths, err)
 			 : apply_files(call, session, &application, err);
 }
 
 const struct subcommand command_apply = {
 	.name = "apply",
-	.usage = "(--all | PATH... | --hunk ID... | --branch NAME) [--expect DIGEST]",
+	.usage = "(--all | PATH... | --hunk ID... | --branch NAME [--from REF]) [--expect DIGEST]",
 	.summary = "Export changes to the workspace",
 	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
 		   "applied\n"
@@ -229,6 +216,8 @@ const struct subcommand command_apply = {
 			{ "all", 0, NULL, "everything that is neither ignored nor held" },
 			{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
 			{ "branch", 0, "NAME", "the jail's commits, as a new branch" },
+			{ "from", 0, "REF",
+			  "with --branch: a branch, stash or worktree of the jail" },
 			{ "expect", 0, "DIGEST",
 			  "only if the changes are still what 'diff' printed" },
 			{ 0 },

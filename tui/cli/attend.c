@@ -116,6 +116,7 @@ int attend(struct attendance *attendance, struct error *err)
 	scoped_session *session = NULL;
 	scoped_json *end = NULL;
 
+	output_clear_progress();
 	if (!attached || session_open(&session, field_text(attached, "session"), err) < 0)
 		return -1;
 	if (!attendance->interactive) {

@@ -4,6 +4,7 @@
 #include "core/review/review.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
+#include "tui/cli/work.h"
 #include "tui/format.h"
 
 struct listing {
@@ -12,6 +13,7 @@ struct listing {
 	struct timeline timeline;
 	bool as_json, with_ignored;
 	json_t *objects;
+	struct work work;
 };
 
 static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk,
@@ -59,16 +61,8 @@ static void print_change(const struct change *change, const struct authors *auth
 {
 	scoped_buffer line = { 0 };
 
-	format_change_path(&line, change);
-	if (change->added + change->removed)
-		buffer_printf(&line, "  +%zu -%zu", change->added, change->removed);
-	if (change->flags) {
-		buffer_add_text(&line, change->flags & FLAGS_HELD ? "  [held: " : "  [");
-		flags_add_names(&line, change->flags);
-		buffer_add_byte(&line, ']');
-	}
-	print_line("%c %s%s", format_status(change), line.data,
-		   change->ignored ? "  (ignored)" : "");
+	format_change_line(&line, change);
+	print_line("%s%s", line.data, change->ignored ? "  (ignored)" : "");
 	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
 		buffer_truncate(&line, 0);
 		format_hunk(&line, change, &change->hunks[i]);
@@ -118,12 +112,14 @@ static int list_all(struct listing *listing, struct error *err)
 	if (result == 0 && !listing->as_json && review->count)
 		print_line("digest %s", digest.hex);
 	else if (result == 0 && !listing->as_json)
-		say("session %s has no changes", review->overlay.session->id);
+		say("session %s has no change%s", review->overlay.session->id,
+		    listing->work.count ? "d files" : "s");
 	return result;
 }
 
 static void listing_free(struct listing *listing)
 {
+	work_close(&listing->work);
 	review_free(listing->review);
 	checkpoints_free(&listing->checkpoints);
 	timeline_free(&listing->timeline);
@@ -139,18 +135,37 @@ static int changes(struct invocation *call, struct error *err)
 	if (cli_session(call, false, &session, err) < 0 ||
 	    review_open(&listing.review, session, err) < 0)
 		return -1;
+	work_open(&listing.work, listing.review);
+	if (cli_flag(call, "work") && listing.as_json)
+		print_work_as_json(&listing.work);
+	else if (cli_flag(call, "work"))
+		print_work(listing.review, &listing.work);
+	if (cli_flag(call, "work"))
+		return 0;
 	/* A damaged record costs the names of commands, and must not hide the changes. */
 	if (checkpoints_read(&listing.checkpoints, session, err) < 0 ||
 	    timeline_load(&listing.timeline, session->dir, err) < 0)
 		say("warning: %s", err->message);
-	return list_all(&listing, err);
+	if (list_all(&listing, err) < 0)
+		return -1;
+	if (listing.as_json)
+		mention_work(&listing.work);
+	else
+		print_work(listing.review, &listing.work);
+	mention_if_behind(session);
+	return 0;
 }
 
 const struct subcommand command_changes = {
 	.name = "changes",
-	.usage = "[--json]",
-	.summary = "List changed files, their flags, and the command behind each hunk",
-	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
+	.usage = "[--work] [--json]",
+	.summary = "List changed files with their hunks, and the jail's other work",
+	.options =
+		(const struct cli_option[]){
+			{ "work", 0, NULL,
+			  "only the other work: commits, stashes, worktrees and the like" },
+			OPTION_JSON,
+			{ 0 } },
 	.packs = PACKS_WITH_CLONE,
 	.run = changes,
 };

@@ -23,6 +23,7 @@ static void print_as_json(const struct checkpoint *checkpoint)
 						   : json_null());
 	field_set_list(object, "paths", &saved);
 	field_set_list(object, "too_large", &too_large);
+	field_set_flag(object, "git", checkpoint->git_count > 0);
 	field_set_number(object, "ignored", (int64_t)checkpoint->ignored);
 	print_json(object);
 }
@@ -52,7 +53,7 @@ const struct subcommand command_checkpoints = {
 	.name = "checkpoints",
 	.usage = "[--json]",
 	.summary = "List earlier states of the jail's workspace",
-	.details = "They leave out .git, ignored files, and files over 256 MiB.",
+	.details = "They include git's state, and leave out ignored files and files over 256 MiB.",
 	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
 	.packs = PACKS_ALONE,
 	.run = checkpoints,

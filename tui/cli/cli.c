@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/pack/unpacked.h"
+#include "core/session/migrate.h"
 #include "core/session/recovery.h"
 #include "core/session/upkeep.h"
 #include "core/store/places.h"
@@ -9,15 +10,15 @@
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	  &command_resume,   &command_attach,	    &command_exec,
-	&command_pause,	  &command_unpause,  &command_stop,	    &command_publish,
-	&command_list,	  &command_discard,  &command_pending,	    &command_answer,
-	&command_rules,	  &command_log,	     &command_review,	    &command_diff,
-	&command_changes, &command_apply,    &command_undo,	    &command_checkpoints,
-	&command_rewind,  &command_alerts,   &command_capabilities, &command_learn,
-	&command_replay,  &command_report,   &command_note,	    &command_pack,
-	&command_verify,  &command_receipts, &command_profile,	    &command_doctor,
-	&command_keys,	  &command_demo,     &command_completion,
+	&command_run,	  &command_resume,  &command_attach,   &command_exec,
+	&command_pause,	  &command_unpause, &command_stop,     &command_publish,
+	&command_list,	  &command_discard, &command_pending,  &command_answer,
+	&command_rules,	  &command_log,	    &command_review,   &command_diff,
+	&command_changes, &command_apply,   &command_undo,     &command_checkpoints,
+	&command_rewind,  &command_sync,    &command_alerts,   &command_capabilities,
+	&command_learn,	  &command_replay,  &command_report,   &command_note,
+	&command_pack,	  &command_verify,  &command_receipts, &command_profile,
+	&command_doctor,  &command_keys,    &command_demo,     &command_completion,
 };
 
 static const struct cli_option common_options[] = {
@@ -324,15 +325,16 @@ static bool is_one_of(const struct invocation *call, const char *const *names)
 /* It reads or writes the workspace, which therefore has to be the session's own. */
 static bool needs_workspace(const struct invocation *call)
 {
-	return is_one_of(call, (const char *[]){ "resume", "review", "apply", "undo", "rewind",
-						 "diff", "changes", "report", "pack", NULL });
+	return is_one_of(call,
+			 (const char *[]){ "resume", "review", "apply", "undo", "rewind", "sync",
+					   "diff", "changes", "report", "pack", NULL });
 }
 
 /* The user works in the session, and does not just look at it or control it from outside. */
 static bool counts_as_use(const struct invocation *call)
 {
 	return is_one_of(call, (const char *[]){ "resume", "attach", "exec", "review", "apply",
-						 "undo", "rewind", NULL });
+						 "undo", "rewind", "sync", NULL });
 }
 
 int cli_use_session(const struct invocation *call, bool changing, struct session *session,
@@ -356,7 +358,8 @@ int cli_use_session(const struct invocation *call, bool changing, struct session
 		return -1;
 	if (recovered)
 		say("%s", recovered);
-	return 0;
+	/* The journal can be read without it, also if the workspace is gone. */
+	return migrate_session(session, err) < 0 && needs_workspace(call) ? -1 : 0;
 }
 
 /* With both -s and -C, the user says that the session's workspace is that directory. */

@@ -1,6 +1,7 @@
 #include "core/base/escape.h"
 #include "core/base/file.h"
 #include "core/base/progress.h"
+#include "core/review/branch.h"
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
 #include "tui/cli/output.h"
@@ -88,6 +89,32 @@ static int print_all(struct review *review, struct selection *selection, struct 
 	return result;
 }
 
+/* The patch of each commit in turn, as `git log -p --reverse` has them. */
+static int print_branch(struct review *review, struct selection *selection, const char *from,
+			struct error *err)
+{
+	scoped_work work = { 0 };
+	scoped_branch branch = { 0 };
+
+	work_open(&work, review);
+	if (branch_open(&branch, review, &work, from, NULL, err) < 0)
+		return -1;
+	for (size_t i = 0; i < branch.count; i++) {
+		const struct branch_commit *commit = &branch.commits[i];
+
+		print_line("commit %s %s", commit->id, commit->subject);
+		for (size_t j = 0; j < commit->submodules.count; j++)
+			print_line("submodule %s", commit->submodules.items[j]);
+		for (size_t j = 0; j < commit->count; j++)
+			if (selection_takes(selection, &commit->changes[j]) &&
+			    print_change(&commit->changes[j], &review->overlay, err) < 0)
+				return -1;
+	}
+	if (!branch.count)
+		say("the workspace has all of %s already", from);
+	return 0;
+}
+
 static int diff(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
@@ -98,9 +125,12 @@ static int diff(struct invocation *call, struct error *err)
 
 	if (cli_session(call, false, &session, err) < 0 ||
 	    selection_read(&selection, call, session, err) < 0 ||
-	    review_open(&review, session, err) < 0 ||
+	    (selection.beside ? review_open_beside(&review, session, selection.beside, err)
+			      : review_open(&review, session, err)) < 0 ||
 	    (cli_flag(call, "command") && narrow_to_command(call, review, err) < 0))
 		return -1;
+	if (cli_flag(call, "from"))
+		return print_branch(review, &selection, cli_value(call, "from"), err);
 	unchanged = selection_check(&selection, review);
 	if (unchanged &&
 	    file_stat_beneath(review->overlay.workspace, unchanged, &(struct stat){ 0 }) < 0)
@@ -118,7 +148,7 @@ static int diff(struct invocation *call, struct error *err)
 
 const struct subcommand command_diff = {
 	.name = "diff",
-	.usage = "[--command SEQ] [PATH...]",
+	.usage = "[--command SEQ | --from REF] [PATH...]",
 	.summary = "Print the changes as a patch that 'git apply' takes",
 	.details = "Ignored files are left out unless they are named. The digest of what was "
 		   "printed,\n"
@@ -126,6 +156,8 @@ const struct subcommand command_diff = {
 	.options =
 		(const struct cli_option[]){
 			{ "command", 0, "SEQ", "only what that command changed" },
+			{ "from", 0, "REF",
+			  "what 'apply --branch --from REF' would bring, by commit" },
 			{ 0 },
 		},
 	.operands_max = SIZE_MAX,

@@ -4,8 +4,8 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/policy/words.h"
-#include "core/review/survey.h"
 #include "core/watch/decode.h"
+#include "core/workspace/survey.h"
 #include "tui/cli/output.h"
 
 static int read_command(struct action *action, const char *line, struct error *err)
@@ -68,12 +68,14 @@ static int read_host(struct action *action, const char *given, struct error *err
 
 static bool is_hidden(const struct policy *policy, const char *workspace, const char *path)
 {
-	scoped_fd int dir = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_findings findings = { 0 };
+	scoped_snapshot_rules rules = { 0 };
+	scoped_survey survey = { 0 };
+	struct error unused;
 
-	survey_workspace(&findings, dir, workspace, policy);
-	for (size_t i = 0; i < findings.to_hide.count; i++)
-		if (path_beneath(path, findings.to_hide.items[i]))
+	snapshot_rules_from_policy(&rules, policy);
+	survey_take(&survey, workspace, &rules, true, &unused);
+	for (size_t i = 0; i < survey.hidden.count; i++)
+		if (path_beneath(path, survey.hidden.items[i]))
 			return true;
 	return false;
 }

@@ -22,6 +22,7 @@ static void print_as_json(const struct session *session, const struct summary *s
 			    session->ended ? json_integer(session->status) : json_null());
 	json_object_set_new(object, "changes",
 			    summary->changes < 0 ? json_null() : json_integer(summary->changes));
+	field_set_flag(object, "behind", summary->is_behind);
 	field_set_number(object, "waiting", (int64_t)summary->waiting);
 	field_set_number(object, "disk_bytes", (int64_t)summary->disk_bytes);
 	field_set_text(object, "path", session->path);

@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "core/base/path.h"
+#include "core/git/settings.h"
 #include "core/pack/packing.h"
-#include "core/review/git_settings.h"
 #include "core/review/intent.h"
 #include "core/store/places.h"
 #include "tui/cli/cli.h"

@@ -1,8 +1,9 @@
+#include "core/workspace/rewind.h"
 #include "core/session/view.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
-static int rewind_to(struct invocation *call, struct error *err)
+static int rewind_session(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
 	scoped_rewriter rewriter = REWRITER_INIT;
@@ -13,13 +14,18 @@ static int rewind_to(struct invocation *call, struct error *err)
 	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 ||
 	    cli_session(call, true, &session, err) < 0 || view_open(&rewriter, session, err) < 0)
 		return -1;
-	status = rewrite_rewind(&rewriter, id, &result, err);
+	status = rewind_to(&rewriter, id, &result, err);
 	for (size_t i = 0; status == 0 && i < result.skipped.count; i++)
 		say("%s is too large to have been saved, and is left as it is",
 		    result.skipped.items[i]);
 	if (status == 0)
-		print_line("rewound %zu file%s in the jail; 'fumehood rewind %jd' takes that back",
-			   result.changed, plural(result.changed), (intmax_t)result.way_back);
+		print_line(
+			"rewound %zu file%s%s in the jail; 'fumehood rewind %jd' takes that back",
+			result.changed, plural(result.changed),
+			result.changed_git ? " and git's state" : "", (intmax_t)result.way_back);
+	if (status == 0 && result.is_behind)
+		say("that took a sync back, so the session is behind until 'fumehood sync' or its "
+		    "next resume");
 	strlist_free(&result.skipped);
 	return status;
 }
@@ -31,5 +37,5 @@ const struct subcommand command_rewind = {
 	.details = "0 is the start of the session. Your real workspace is not touched.",
 	.operands_min = 1,
 	.operands_max = 1,
-	.run = rewind_to,
+	.run = rewind_session,
 };

@@ -7,6 +7,7 @@ int selection_read(struct selection *selection, const struct invocation *call,
 		   const struct session *session, struct error *err)
 {
 	scoped_free char *cwd = cli_flag(call, "workspace") ? NULL : getcwd(NULL, 0);
+	scoped_free char *parent = path_parent(session->workspace);
 	const char *start = cwd && path_beneath(cwd, session->workspace) ? cwd : session->workspace;
 
 	for (size_t i = 0; i < call->operands.count; i++) {
@@ -14,7 +15,16 @@ int selection_read(struct selection *selection, const struct invocation *call,
 		scoped_free char *joined = *given == '/' ? xstrdup(given) : path_join(start, given);
 		scoped_free char *absolute = path_normalise(joined);
 		const char *path = path_beneath(absolute, session->workspace);
+		const char *beside = path || session->pack ? NULL : path_beneath(absolute, parent);
+		scoped_free char *name =
+			beside && *beside ? xstrndup(beside, strcspn(beside, "/")) : NULL;
 
+		if (i && (name || selection->beside) && !text_equal(name, selection->beside))
+			return error_set(err, "what is beside the workspace goes one directory at "
+					      "a time, and by itself");
+		if (name && !i)
+			selection->beside = xstrdup(name);
+		path = name ? beside : path;
 		if (!path || !*given)
 			return error_set(err, "'%s' is not in the workspace, %s", given,
 					 session->workspace);
@@ -96,6 +106,7 @@ void selection_report(const struct selection *selection, const struct review *re
 
 void selection_free(struct selection *selection)
 {
+	free(selection->beside);
 	strlist_free(&selection->paths);
 	strlist_free(&selection->ignored_folders);
 	table_free(&selection->exact, NULL);

@@ -9,6 +9,7 @@ enum selected { SELECTED_NOT, SELECTED_IN_BULK, SELECTED_EXACTLY };
 
 struct selection {
 	struct strlist paths; /* Relative to the workspace. None selects all. */
+	char *beside; /* Or they are relative to its parent, and all start with this name. */
 	struct table exact;
 	struct strlist ignored_folders; /* Named folders in which everything is ignored. */
 	size_t skipped;			/* Ignored changes that were passed over. */

@@ -71,15 +71,17 @@ static int choose_session(const struct invocation *call, struct session **out, s
 static int undo(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_strlist paths = { 0 };
+	scoped_strlist paths = { 0 }, notices = { 0 };
 	int result = choose_session(call, &session, err) < 0
 			     ? -1
-			     : export_undo(session, client_record, &paths, err);
+			     : export_undo(session, client_record, &paths, &notices, err);
 
 	if (result > 0)
 		say("%s", err->message);
 	for (size_t i = 0; result >= 0 && i < paths.count; i++)
 		print_line("took back %s", paths.items[i]);
+	for (size_t i = 0; result >= 0 && i < notices.count; i++)
+		say("%s", notices.items[i]);
 	return MIN(result, 0);
 }
 

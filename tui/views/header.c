@@ -5,7 +5,7 @@
 
 static void draw_totals(struct pen *pen, const struct model *model)
 {
-	const struct survey *survey = &model->survey;
+	const struct measured_changes *survey = &model->survey;
 	char progress[FORMAT_PROGRESS_MAX];
 
 	if (model->timeline.prompt_count)

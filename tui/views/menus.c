@@ -4,6 +4,7 @@
 #include "core/session/client.h"
 #include "core/session/view.h"
 #include "core/workspace/checkpoints.h"
+#include "core/workspace/rewind.h"
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 
@@ -17,7 +18,7 @@ static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line U
 	if (key != 'y')
 		return;
 	if (view_open(&rewriter, model->session, &err) < 0 ||
-	    rewrite_rewind(&rewriter, json_integer_value(id), &result, &err) < 0)
+	    rewind_to(&rewriter, json_integer_value(id), &result, &err) < 0)
 		dialog_error(model->app, &err);
 	else
 		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT,

@@ -4,6 +4,7 @@
 #include "core/base/path.h"
 #include "core/review/flags.h"
 #include "core/review/merge.h"
+#include "core/review/rewrite.h"
 #include "core/session/view.h"
 #include "tui/widgets/dialog.h"
 

@@ -77,7 +77,7 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 
 	if (key != 'y')
 		return;
-	result = export_begin(&export, self->model->session, client_record, &err) < 0 ||
+	result = export_begin(&export, self->model->session, NULL, client_record, &err) < 0 ||
 				 add_shown(&export, &self->marks, shown, &err) < 0
 			 ? -1
 			 : export_commit(&export, &err);
@@ -160,8 +160,7 @@ static void on_undo(void *owner, const json_t *data UNUSED, uint32_t key, size_t
 
 	if (key != 'y')
 		return;
-	result = export_undo_with_notices(self->model->session, client_record, &paths, &notices,
-					  &err);
+	result = export_undo(self->model->session, client_record, &paths, &notices, &err);
 	if (result != 0)
 		dialog_error(self->model->app, &err);
 	if (result >= 0)

@@ -9,7 +9,7 @@
 
 static void draw_header(const struct review_screen *self, struct rect area)
 {
-	const struct survey *survey = &self->model->survey;
+	const struct measured_changes *survey = &self->model->survey;
 	struct pen pen = pen_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
 	size_t accepted = 0, undecided = 0;
 	char progress[FORMAT_PROGRESS_MAX];

@@ -216,7 +216,7 @@ static bool take_input(struct view *view, const struct input *input)
 /* Once the last changes are known: review them, or leave if there is nothing to see. */
 static void conclude(struct workbench *self)
 {
-	const struct survey *survey = &self->model.survey;
+	const struct measured_changes *survey = &self->model.survey;
 	struct app *app = self->view.app;
 	bool has_work = !survey->review || survey->files || survey->ignored ||
 			survey->review->warnings.count;

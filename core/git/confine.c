@@ -1,0 +1,91 @@
+#include "core/git/confine.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include "core/base/process.h"
+#include "core/git/repo.h"
+#include "core/jail/namespaces.h"
+#include "core/jail/privileges.h"
+
+#define JAILED_MEMORY_MAX (4ULL << 30)
+
+static int load_filter(struct error *err)
+{
+	static const int refused[] = {
+		SCMP_SYS(execve),	   SCMP_SYS(socket),
+		SCMP_SYS(io_uring_setup),  SCMP_SYS(ptrace),
+		SCMP_SYS(kill),		   SCMP_SYS(tkill),
+		SCMP_SYS(tgkill),	   SCMP_SYS(rt_sigqueueinfo),
+		SCMP_SYS(rt_tgsigqueueinfo), SCMP_SYS(pidfd_open),
+		SCMP_SYS(process_vm_readv),  SCMP_SYS(process_vm_writev),
+		SCMP_SYS(unshare),	   SCMP_SYS(setns),
+		SCMP_SYS(mount),	   SCMP_SYS(chroot),
+		SCMP_SYS(keyctl),	   SCMP_SYS(bpf),
+		SCMP_SYS(shmget),	   SCMP_SYS(shmat),
+	};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int result = filter ? 0 : -ENOMEM;
+
+	for (size_t i = 0; result == 0 && i < ARRAY_SIZE(refused); i++)
+		result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), refused[i], 0);
+	result = result < 0 ? result : seccomp_load(filter);
+	errno = -result;
+	return result < 0 ? error_errno(err, "install git's seccomp filter") : 0;
+}
+
+/*
+ * The jail's /proc does not show this process, so the loader cannot resolve $ORIGIN for a git that
+ * has libraries of its own. A directory that the jail can write is never used for them.
+ */
+static void name_libraries(const char *exec_path)
+{
+	scoped_free char *libraries = xasprintf("%s/../../lib", exec_path);
+	struct statvfs system;
+
+	if (statvfs(libraries, &system) == 0 && (system.f_flag & ST_RDONLY))
+		setenv("LD_LIBRARY_PATH", libraries, 1);
+}
+
+static int enter_jail(int root, const char *exec_path, struct error *err)
+{
+	if (namespaces_enter(0, err) < 0)
+		return -1;
+	if (fchdir(root) < 0 || chroot(".") < 0 ||
+	    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ REPO_OUTPUT_MAX, REPO_OUTPUT_MAX }) < 0 ||
+	    setrlimit(RLIMIT_DATA, &(struct rlimit){ JAILED_MEMORY_MAX, JAILED_MEMORY_MAX }) < 0)
+		return error_errno(err, "enter the jail's root");
+	name_libraries(exec_path);
+	return privileges_drop(err);
+}
+
+static int make_host_read_only(struct error *err)
+{
+	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY };
+
+	if (namespaces_enter(CLONE_NEWNS, err) < 0)
+		return -1;
+	if (mount_setattr(AT_FDCWD, "/", AT_RECURSIVE, &change, sizeof(change)) < 0) {
+		error_errno(err, "make the workspace read-only for git");
+		return namespaces_blame_apparmor(err);
+	}
+	return privileges_drop(err);
+}
+
+int confine_git(int root, bool is_writable, const char *directory, const char *exec_path,
+		struct error *err)
+{
+	process_reset_signals();
+	if (root >= 0 ? enter_jail(root, exec_path, err) < 0
+		      : !is_writable && make_host_read_only(err) < 0)
+		return -1;
+	if (setsid() < 0 || (root >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) || chdir(directory) < 0)
+		return error_errno(err, "enter %s", directory);
+	return load_filter(err);
+}

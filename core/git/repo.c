@@ -1,0 +1,295 @@
+#include "core/git/repo.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/git/confine.h"
+
+#define MESSAGE_BYTES_MAX 400
+/* A FIFO in the jail's repository would hold git for ever. */
+#define JAILED_TIMEOUT_MS 120000
+
+static char *exec_path;
+
+/* What PATH has under that name may be a script, which a confined process could not run. */
+static void find_exec_path(void)
+{
+	scoped_fd int output = memfd_create("git", MFD_CLOEXEC);
+	scoped_buffer text = { 0 };
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	if (posix_spawnp(&child, "git", &actions, NULL, (char *[]){ "git", "--exec-path", NULL },
+			 environ) == 0) {
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+		if (lseek(output, 0, SEEK_SET) == 0 && file_read_all(output, &text, PATH_MAX) == 0 &&
+		    *buffer_text(&text) == '/')
+			exec_path = xstrndup(text.data, strcspn(text.data, "\n"));
+	}
+	posix_spawn_file_actions_destroy(&actions);
+}
+
+const char *repo_exec_path(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_exec_path);
+	return exec_path;
+}
+
+struct repo repo_on_host(const char *workspace, const char *path)
+{
+	static const char *const passed[] = { "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL",
+					      "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM" };
+	struct repo repo = { .path = *path ? path_join(workspace, path) : xstrdup(workspace) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(passed); i++)
+		if (getenv(passed[i]))
+			strlist_adopt(&repo.variables,
+				      xasprintf("%s=%s", passed[i], getenv(passed[i])));
+	return repo;
+}
+
+struct repo repo_in_jail(int root, const char *workspace, const char *path)
+{
+	struct repo repo = { *path ? path_join(workspace, path) : xstrdup(workspace), true, root,
+			     .is_writable = true };
+
+	strlist_add(&repo.variables, "GIT_CONFIG_NOSYSTEM=1");
+	strlist_split(&repo.variables,
+		      "GIT_AUTHOR_NAME=fumehood GIT_AUTHOR_EMAIL=fumehood@localhost "
+		      "GIT_COMMITTER_NAME=fumehood GIT_COMMITTER_EMAIL=fumehood@localhost",
+		      " ");
+	return repo;
+}
+
+struct repo repo_with(const struct repo *repo, const char *name, const char *value)
+{
+	struct repo copy = { xstrdup(repo->path), repo->is_jailed, repo->root,
+			     .is_writable = repo->is_writable };
+
+	strlist_extend(&copy.variables, &repo->variables);
+	strlist_extend(&copy.settings, &repo->settings);
+	strlist_adopt(&copy.variables, xasprintf("%s=%s", name, value));
+	return copy;
+}
+
+int repo_disable_filters(struct repo *repo, struct error *err)
+{
+	scoped_buffer keys = { 0 };
+	size_t at = 0;
+
+	if (repo_ask(repo, GIT("config", "-z", "--name-only", "--get-regexp", "^filter\\."), &keys,
+		     err) < 0)
+		return -1;
+	for (const char *key; (key = repo_next_field(&keys, &at, '\0'));)
+		strlist_adopt(&repo->settings, xasprintf("%s=", key));
+	return 0;
+}
+
+void repo_free(struct repo *repo)
+{
+	free(repo->path);
+	strlist_free(&repo->variables);
+	strlist_free(&repo->settings);
+	*repo = (struct repo){ 0 };
+}
+
+static _Noreturn void become_git(const struct repo *repo, const char *const *arguments,
+				 const int streams[3])
+{
+	scoped_free char *program_path = path_join(exec_path, "git");
+	struct strlist argv = { 0 }, settings = { 0 };
+	struct error err;
+	int program = -1;
+
+	strlist_split(&settings, "core.fsmonitor=false core.hooksPath=/dev/null gc.auto=0", " ");
+	strlist_extend(&settings, &repo->settings);
+	strlist_add(&argv, program_path);
+	for (size_t i = 0; i < settings.count; i++) {
+		strlist_add(&argv, "-c");
+		strlist_add(&argv, settings.items[i]);
+	}
+	while (*arguments)
+		strlist_add(&argv, *arguments++);
+	for (int i = 0; i < 3; i++)
+		if (dup2(streams[i], i) < 0)
+			_exit(128);
+	clearenv();
+	/* Naming both stops git from looking upwards for another repository. */
+	setenv("GIT_DIR", ".git", 1);
+	setenv("GIT_WORK_TREE", ".", 1);
+	setenv("GIT_OPTIONAL_LOCKS", "0", 1);
+	setenv("GIT_NO_LAZY_FETCH", "1", 1);
+	setenv("GIT_NO_REPLACE_OBJECTS", "1", 1);
+	for (size_t i = 0; i < repo->variables.count; i++)
+		putenv(repo->variables.items[i]);
+	if (close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) < 0 ||
+	    (program = open(program_path, O_PATH | O_CLOEXEC)) < 0)
+		error_errno(&err, "open %s", program_path);
+	else if (confine_git(repo->is_jailed ? repo->root : -1, repo->is_writable, repo->path,
+			     exec_path, &err) == 0 &&
+		 execveat(program, "", argv.items, environ, AT_EMPTY_PATH) < 0)
+		error_errno(&err, "run %s", program_path);
+	file_write_all(STDERR_FILENO, err.message, strlen(err.message));
+	_exit(128);
+}
+
+int repo_start(struct repo_process *process, const struct repo *repo, const char *const *argv,
+	       int input, int output, struct error *err)
+{
+	scoped_fd int null = input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
+	scoped_fd int kept = output < 0 ? memfd_create("git", MFD_CLOEXEC) : -1;
+	scoped_fd int errors = memfd_create("git-errors", MFD_CLOEXEC);
+	pid_t pid;
+
+	if (!repo_exec_path())
+		return error_set(err, "git is not on PATH, and a repository cannot be read without "
+				      "it; install git");
+	if (errors < 0 || (input < 0 && null < 0) || (output < 0 && kept < 0) || (pid = fork()) < 0)
+		return error_errno(err, "start git");
+	if (pid == 0)
+		become_git(repo, argv,
+			   (int[]){ input < 0 ? null : input, output < 0 ? kept : output, errors });
+	*process = (struct repo_process){ pid, take_fd(&kept), take_fd(&errors), argv[0],
+					  repo->is_jailed };
+	return 0;
+}
+
+/* git prints its warnings first, and stops at what matters. */
+static void describe_failure(const struct repo_process *process, int status, struct error *err)
+{
+	scoped_buffer text = { 0 };
+	const char *message;
+
+	if (lseek(process->errors, 0, SEEK_SET) == 0)
+		file_read_all(process->errors, &text, 1 << 20);
+	message = strstr(buffer_text(&text), "error: ");
+	message = message ? message : strstr(buffer_text(&text), "fatal: ");
+	message = message ? message + strlen("error: ") : buffer_text(&text);
+	if (WIFSIGNALED(status))
+		message = WTERMSIG(status) == SIGXFSZ ? "it wrote more than 1 GiB"
+			  : WTERMSIG(status) == SIGKILL ? "it was killed, or took over two minutes"
+							: strsignal(WTERMSIG(status));
+	error_set(err, "git %s: %.*s", process->command,
+		  (int)MIN(strcspn(message, "\n"), MESSAGE_BYTES_MAX), message);
+}
+
+/* Returns git's exit status if that is at most `highest`. */
+static int await(struct repo_process *process, int highest, struct buffer *output,
+		 struct error *err)
+{
+	scoped_repo_process own = *process;
+	scoped_fd int handle = own.is_jailed ? (int)syscall(SYS_pidfd_open, own.pid, 0) : -1;
+	pid_t pid = own.pid;
+	int status;
+
+	*process = (struct repo_process){ 0 };
+	if (handle >= 0 && TEMP_FAILURE_RETRY(poll(&(struct pollfd){ handle, POLLIN, 0 }, 1,
+						   JAILED_TIMEOUT_MS)) == 0)
+		kill(pid, SIGKILL);
+	own.pid = -1;
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return error_errno(err, "wait for git");
+	if (!WIFEXITED(status) || WEXITSTATUS(status) > highest) {
+		describe_failure(&own, status, err);
+		return -1;
+	}
+	if (output) {
+		buffer_truncate(output, 0);
+		if (lseek(own.output, 0, SEEK_SET) < 0 ||
+		    file_read_all(own.output, output, REPO_OUTPUT_MAX) < 0)
+			return error_errno(err, "read what git %s printed", own.command);
+	}
+	return WEXITSTATUS(status);
+}
+
+int repo_finish(struct repo_process *process, struct buffer *output, struct error *err)
+{
+	return await(process, 0, output, err);
+}
+
+void repo_abandon(struct repo_process *process)
+{
+	if (process->pid > 0) {
+		kill(process->pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(process->pid, NULL, 0));
+	}
+	if (process->pid) {
+		close_fd(&process->output);
+		close_fd(&process->errors);
+	}
+	*process = (struct repo_process){ 0 };
+}
+
+int repo_run(const struct repo *repo, const char *const *argv, const struct buffer *input,
+	     struct buffer *output, struct error *err)
+{
+	scoped_fd int fd = input ? file_from_bytes(buffer_text(input), input->length) : -1;
+	struct repo_process process;
+
+	if (input && fd < 0)
+		return error_errno(err, "prepare the input of git %s", argv[0]);
+	return repo_start(&process, repo, argv, fd, -1, err) < 0 ? -1
+								 : await(&process, 0, output, err);
+}
+
+int repo_ask(const struct repo *repo, const char *const *argv, struct buffer *output,
+	     struct error *err)
+{
+	struct repo_process process;
+	int status = repo_start(&process, repo, argv, -1, -1, err) < 0
+			     ? -1
+			     : await(&process, 1, output, err);
+
+	return status < 0 ? -1 : !status;
+}
+
+char *repo_line(const struct repo *repo, const char *const *argv, const struct buffer *input,
+		struct error *err)
+{
+	scoped_buffer output = { 0 };
+
+	return repo_run(repo, argv, input, &output, err) < 0
+		       ? NULL
+		       : xstrndup(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
+}
+
+int repo_stream(const struct repo *repo, const char *const *argv, int input, int output,
+		struct error *err)
+{
+	struct repo_process process;
+
+	return repo_start(&process, repo, argv, input, output, err) < 0
+		       ? -1
+		       : await(&process, 0, NULL, err);
+}
+
+char *repo_next_field(struct buffer *output, size_t *at, char end)
+{
+	char *start = *at < output->length ? output->data + *at : NULL;
+	char *stop = start ? memchr(start, end, output->length - *at) : NULL;
+
+	if (!stop)
+		return NULL;
+	*stop = '\0';
+	*at += (size_t)(stop - start) + 1;
+	return start;
+}
+
+bool repo_is_id(const char *text)
+{
+	size_t digits = strspn(text, "0123456789abcdef");
+
+	return !text[digits] && (digits == 40 || digits == 64);
+}

@@ -1,0 +1,133 @@
+#include "core/git/settings.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "core/base/path.h"
+#include "core/store/places.h"
+
+struct setting {
+	const char *scope, *origin, *value;
+	char key[512];
+};
+
+int git_settings_load(struct git_settings *settings, const char *workspace, struct error *err)
+{
+	scoped_repo repo = repo_on_host(workspace ? workspace : "/", "");
+
+	/* This only reads, and so works where user namespaces do not. */
+	repo.is_writable = true;
+	return !repo_exec_path()
+		       ? 0
+		       : repo_run(&repo,
+				  GIT("config", "--list", "-z", "--show-scope", "--show-origin"),
+				  NULL, &settings->listing, err);
+}
+
+static bool next_setting(const struct git_settings *settings, size_t *at, struct setting *out)
+{
+	struct buffer listing = settings->listing;
+	const char *entry;
+	size_t length;
+
+	out->scope = repo_next_field(&listing, at, '\0');
+	out->origin = repo_next_field(&listing, at, '\0');
+	if (!(entry = repo_next_field(&listing, at, '\0')))
+		return false;
+	length = strcspn(entry, "\n");
+	snprintf(out->key, sizeof(out->key), "%.*s", (int)length, entry);
+	out->value = entry[length] ? entry + length + 1 : "true";
+	return true;
+}
+
+static bool is_of_repository(const struct setting *setting)
+{
+	return text_equal(setting->scope, "local") || text_equal(setting->scope, "worktree");
+}
+
+static char *find(const struct git_settings *settings, const char *key, bool is_local)
+{
+	const char *value = NULL, *home = getenv("HOME");
+	struct setting setting;
+
+	for (size_t at = 0; next_setting(settings, &at, &setting);)
+		if (strcasecmp(setting.key, key) == 0 && (is_local || !is_of_repository(&setting)))
+			value = setting.value;
+	return value && home && text_starts(value, "~/") ? path_join(home, value + 2)
+							 : xstrdup_or_null(value);
+}
+
+char *git_settings_get(const struct git_settings *settings, const char *key)
+{
+	return find(settings, key, true);
+}
+
+char *git_settings_ignore_file(const struct git_settings *settings, bool is_local)
+{
+	struct error unused;
+	scoped_free char *ours = place_settings(&unused);
+	scoped_free char *directory = path_parent(ours ? ours : "/");
+	char *named = find(settings, "core.excludesFile", is_local);
+
+	return named ? named : path_join(directory, "git/ignore");
+}
+
+static void add_quoted(struct buffer *out, const char *text, size_t length)
+{
+	buffer_add_byte(out, '"');
+	for (const char *end = text + length; text < end; text++)
+		if (*text == '\n')
+			buffer_add_text(out, "\\n");
+		else
+			buffer_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "",
+				      *text);
+	buffer_add_byte(out, '"');
+}
+
+/* The jail has the system's and the repository's own files, but not what the latter includes. */
+static bool is_carried(const struct setting *setting, const struct strlist *globs)
+{
+	bool is_wanted = false;
+
+	for (size_t i = 0; i < globs->count; i++)
+		is_wanted |= fnmatch(globs->items[i], setting->key, FNM_CASEFOLD) == 0;
+	return is_wanted && (text_equal(setting->scope, "global") ||
+			     (is_of_repository(setting) && !text_ends(setting->origin, "/config") &&
+			      !text_ends(setting->origin, "/config.worktree")));
+}
+
+void git_settings_carry(struct buffer *out, const struct git_settings *settings,
+			const struct strlist *globs)
+{
+	struct setting setting;
+
+	for (size_t at = 0; next_setting(settings, &at, &setting);) {
+		const char *first = strchr(setting.key, '.'), *last = strrchr(setting.key, '.');
+
+		if (!first || !is_carried(&setting, globs))
+			continue;
+		buffer_printf(out, "[%.*s", (int)(first - setting.key), setting.key);
+		if (last > first) {
+			buffer_add_byte(out, ' ');
+			add_quoted(out, first + 1, (size_t)(last - first - 1));
+		}
+		buffer_printf(out, "]\n\t%s = ", last + 1);
+		add_quoted(out, setting.value, strlen(setting.value));
+		buffer_add_byte(out, '\n');
+	}
+}
+
+void git_settings_free(struct git_settings *settings)
+{
+	buffer_free(&settings->listing);
+}
+
+char *git_settings_value(const char *workspace, const char *key)
+{
+	scoped_git_settings settings = { 0 };
+	struct error unused;
+
+	git_settings_load(&settings, workspace, &unused);
+	return git_settings_get(&settings, key);
+}

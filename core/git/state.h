@@ -1,0 +1,52 @@
+/* Where a repository stands: its HEAD, its refs and what is staged. */
+#ifndef CORE_GIT_STATE_H
+#define CORE_GIT_STATE_H
+
+#include "core/base/json.h"
+#include "core/base/table.h"
+#include "core/git/repo.h"
+
+#define BRANCH_PREFIX "refs/heads/"
+#define MODE_GITLINK "160000"
+
+/* A path in a tree or an index: "MODE ID", or "" if it is absent. */
+struct tree_change {
+	char before[72], after[72];
+};
+
+struct repo_state {
+	char *branch;	     /* The whole name of the ref, or "" if HEAD is detached. */
+	char *head;	     /* "" before the first commit. */
+	struct table refs;   /* Ids by name, without the stash and symbolic refs. */
+	struct table staged; /* Of struct tree_change, from HEAD to the index. */
+};
+
+int repo_read_head(struct repo_state *, const struct repo *, struct error *); /* No more. */
+int repo_read_state(struct repo_state *, const struct repo *, struct error *);
+void repo_state_to_json(const struct repo_state *, json_t *object);
+void repo_state_from_json(struct repo_state *, const json_t *object);
+bool repo_state_equal(const struct repo_state *, const struct repo_state *);
+void repo_state_free(struct repo_state *);
+
+/* Fills a table of struct tree_change. "" is the empty tree, and a NULL `to` is the index. */
+int repo_diff(struct table *out, const struct repo *, const char *from, const char *to,
+	      struct error *);
+void repo_diff_free(struct table *);
+
+int repo_is_ancestor(const struct repo *, const char *older, const char *newer, struct error *);
+/* Adds those of the ids that the repository has. */
+int repo_filter_present(struct strlist *out, const struct repo *, const struct strlist *ids,
+			struct error *);
+/* Adds the lines that rev-list prints for commits behind `tip` and none of `excluded`. */
+int repo_list_commits(struct strlist *out, const struct repo *, const char *const *argv,
+		      const char *tip, const struct strlist *excluded, struct error *);
+void repo_state_list_tips(struct strlist *out, const struct repo_state *);
+const char *branch_short_name(const char *branch); /* For messages. */
+
+/* "a merge", "a rebase" and so on, if one is under way in this git directory, or NULL. */
+const char *repo_operation(int dir, const char *git_dir);
+
+#define scoped_repo_state scoped(repo_state_free) struct repo_state
+#define scoped_repo_diff scoped(repo_diff_free) struct table
+
+#endif

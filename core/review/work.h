@@ -1,0 +1,54 @@
+/* What a jail has made apart from its changed files: commits, stashes, worktrees, directories. */
+#ifndef CORE_REVIEW_WORK_H
+#define CORE_REVIEW_WORK_H
+
+#include "core/review/review.h"
+#include "core/workspace/followed.h"
+
+enum work_kind {
+	WORK_COMMITS, /* On a branch, a tag or a detached HEAD. */
+	WORK_STASH,
+	WORK_WORKTREE,	   /* What is not committed in another worktree. */
+	WORK_STAGED,	   /* Content that only the index has. */
+	WORK_UNREFERENCED, /* Commits that a reset, an amend or a dropped stash has left behind. */
+	WORK_BESIDE,	   /* A directory or a file beside the workspace. */
+	WORK_REPOSITORY,   /* One that was made or cloned inside the workspace. */
+	WORK_UNREADABLE,
+};
+
+extern const char *const work_kind_names[];
+
+/* Its texts come from the jail, and are not escaped. */
+struct work_item {
+	enum work_kind kind;
+	char *name;	  /* As `--from` takes it, or a path. */
+	char *repository; /* The path of the repository that has `tip`, or NULL. */
+	char *tip;	  /* A commit, which may exist only while the work is open. */
+	char *detail;	  /* The tip's subject, or why it is unreadable. */
+	size_t count;	  /* Of commits that the workspace lacks, or of files. */
+};
+
+struct work {
+	const struct session *session;
+	struct rewriter jail; /* Read-only, and mounted only if git has anything to say. */
+	struct followed followed;
+	char *scratch;
+	struct work_item *items;
+	size_t count;
+};
+
+/* The review is the session's. What cannot be examined becomes an item. Always close it. */
+void work_open(struct work *, const struct review *);
+void work_close(struct work *);
+
+/* One of the jail's repositories, with the commits that stand for uncommitted work. */
+int work_repository(struct repo *out, struct work *, const char *path, struct error *);
+struct work_item *work_add(struct work *, enum work_kind, const char *name);
+
+/* These append text that still has to be escaped. */
+void work_add_phrase(struct buffer *, const struct work_item *);  /* "2 commits on main". */
+void work_add_command(struct buffer *, const struct work_item *); /* What exports it, if any does. */
+
+#define scoped_work scoped(work_close) struct work
+
+#endif

@@ -1,0 +1,13 @@
+/* Asks git, inside a jail, what one of the jail's repositories has that the host's lacks. */
+#ifndef CORE_REVIEW_WORK_GIT_H
+#define CORE_REVIEW_WORK_GIT_H
+
+#include "core/review/work.h"
+
+#define WORK_INDEX_NAME "INDEX" /* What `--from` calls the staged content. */
+
+/* Adds items, and the absolute path of each other worktree. */
+int work_git_list(struct work *, const struct followed_repo *, const struct overlay *,
+		  struct strlist *worktrees, struct error *);
+
+#endif

@@ -1,0 +1,12 @@
+/* Gives a session its snapshot, and all that is recorded of the workspace along with it. */
+#ifndef CORE_WORKSPACE_ATTACH_H
+#define CORE_WORKSPACE_ATTACH_H
+
+#include "core/workspace/setup_record.h"
+#include "core/workspace/survey.h"
+
+/* `setup` has the rules, and gets the snapshot. It is saved. The survey borrows those rules. */
+int workspace_attach(const struct session *, struct setup_record *setup, struct survey *,
+		     struct error *);
+
+#endif

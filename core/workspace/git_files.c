@@ -1,0 +1,295 @@
+#include "core/workspace/git_files.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/guard/scrub.h"
+#include "core/workspace/survey_repo.h"
+#include "core/base/walk.h"
+
+#define REWRITTEN_BYTES_MAX (256 << 20)
+
+/* A copy has other inodes and ctimes than the index knows, and git would read every file again. */
+#define COPY_SETTINGS "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
+
+/* What a walk takes from the top of a directory. */
+enum part {
+	PART_ALL,
+	PART_OWN,     /* A relocated directory. Its submodules and worktrees are relocated too. */
+	PART_OBJECTS, /* The objects that are borrowed from an alternate. */
+};
+
+struct walk {
+	struct survey *survey;
+	enum part part;
+	uint16_t source;
+	unsigned int flags;
+	struct table *listed; /* Objects, since an alternate can have the same. */
+	struct strlist directories, postponed;
+};
+
+bool git_path_is_inside(const char *path)
+{
+	return text_equal(path_base(path), ".git") || text_starts(path, ".git/") ||
+	       strstr(path, "/.git/");
+}
+
+bool git_path_is_object(const char *path)
+{
+	const char *name = path_base(path);
+	size_t digits = strspn(name, "0123456789abcdef");
+
+	return strstr(path, "/objects/") && git_path_is_inside(path) &&
+	       ((digits >= 38 && !name[digits]) || text_starts(name, "pack-"));
+}
+
+/* A bare repository's directory often holds other worktrees as well. */
+static bool is_gits_own(const char *name)
+{
+	static const char *const names[] = {
+		"HEAD",	       "config",  "config.worktree", "commondir",    "gitdir",
+		"description", "hooks",	  "index",	     "info",	     "lfs",
+		"logs",	       "objects", "packed-refs",     "refs",	     "reftable",
+		"rr-cache",    "shallow", "sequencer",	     "rebase-apply", "rebase-merge",
+		NULL,
+	};
+
+	return text_index(names, name) >= 0 || text_ends(name, "_HEAD") ||
+	       text_starts(name, "MERGE_") || text_starts(name, "BISECT_") ||
+	       text_starts(name, "sharedindex.");
+}
+
+/* The jail lacks the working tree of such a worktree, and git would take that for a fault. */
+static bool is_outer_worktree(const struct survey *survey, const char *path)
+{
+	if (fnmatch("*.git/worktrees/*", path, 0) != 0)
+		return false;
+	for (size_t i = 0; i < survey->repo_count; i++)
+		if (survey->repos[i]->git_dir && path_beneath(path, survey->repos[i]->git_dir) &&
+		    strstr(survey->repos[i]->git_dir, "/worktrees/"))
+			return false;
+	return true;
+}
+
+static bool is_wanted(const struct walk *walk, const char *path, const char *within, bool is_dir)
+{
+	const char *name = path_base(path);
+
+	if (walk->part == PART_OBJECTS)
+		return is_dir ? !text_equal(name, "info") : git_path_is_object(path);
+	if (walk->part == PART_OWN && !strchr(within, '/') && !is_gits_own(name))
+		return false;
+	return !text_ends(name, ".lock") && !text_equal(name, "gc.pid") &&
+	       !(strstr(path, "/objects/") &&
+		 (text_starts(name, "tmp_") || text_starts(name, ".tmp-"))) &&
+	       !text_ends(path, "/objects/info/alternates") && !text_ends(path, "/lfs/tmp") &&
+	       !is_outer_worktree(walk->survey, path);
+}
+
+static int add(struct walk *walk, const char *path, struct error *err)
+{
+	const struct survey_source *source = &walk->survey->sources[walk->source];
+	const char *within = path_beneath(path, source->prefix);
+	bool is_object = git_path_is_object(path);
+	struct stat status;
+
+	if (file_stat_beneath(source->dir, within, &status) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "look at %s", path);
+	if ((!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) ||
+	    (*within && !is_wanted(walk, path, within, S_ISDIR(status.st_mode))) ||
+	    (S_ISLNK(status.st_mode) && text_ends(path, "/objects")))
+		return 0;
+	if (S_ISDIR(status.st_mode))
+		strlist_add(&walk->directories, path);
+	if (!table_put(walk->listed, path, walk->listed))
+		manifest_add(&walk->survey->manifest, path, &status,
+			     walk->flags | (is_object ? ENTRY_GIT_OBJECT : 0))
+			->source = walk->source;
+	return 0;
+}
+
+/*
+ * `git gc` writes packed-refs before it deletes a ref's file, and a pack before it deletes loose
+ * objects. A commit writes objects before a ref. So each is looked at after what leads to it.
+ */
+static bool comes_late(const char *name)
+{
+	return text_equal(name, "packed-refs") || text_equal(name, "objects") ||
+	       text_equal(name, "pack");
+}
+
+static int add_children(struct walk *walk, const char *directory, struct error *err)
+{
+	const struct survey_source *source = &walk->survey->sources[walk->source];
+	scoped_strlist names = { 0 };
+
+	if (file_list(source->dir, path_beneath(directory, source->prefix), &names) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "list %s", directory);
+	if (strlist_has(&names, "objects") && !strlist_has(&names, "packed-refs"))
+		strlist_add(&names, "packed-refs");
+	for (size_t i = names.count; i--;) {
+		scoped_free char *path = path_join(directory, names.items[i]);
+
+		if (comes_late(names.items[i]))
+			strlist_add(&walk->postponed, path);
+		else if (add(walk, path, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int walk_from(struct walk walk, const char *top, struct error *err)
+{
+	int result = add(&walk, top, err);
+
+	for (size_t next = 0, late = 0;
+	     result == 0 && (next < walk.directories.count || late < walk.postponed.count);)
+		result = next < walk.directories.count
+				 ? add_children(&walk, walk.directories.items[next++], err)
+				 : add(&walk, walk.postponed.items[late++], err);
+	strlist_free(&walk.directories);
+	strlist_free(&walk.postponed);
+	return result;
+}
+
+static int walk_source(struct walk walk, const char *directory, const char *prefix,
+		       struct error *err)
+{
+	struct survey *survey = walk.survey;
+	int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (dir < 0)
+		return error_errno(err, "open %s", directory);
+	walk.source = (uint16_t)survey->source_count;
+	*array_push(survey->sources, survey->source_count) =
+		(struct survey_source){ dir, xstrdup(prefix) };
+	return walk_from(walk, prefix, err);
+}
+
+static int add_repo(struct walk walk, const struct survey_repo *repo, struct error *err)
+{
+	scoped_free char *objects = path_join(repo->git_common_dir, "objects");
+	scoped_free char *host_objects = path_join(repo->common, "objects");
+	scoped_free char *linked = file_read_link(AT_FDCWD, host_objects);
+	scoped_strlist borrowed = { 0 };
+
+	walk.part = PART_OWN;
+	if (repo->is_relocated && !text_equal(repo->own, repo->common) &&
+	    walk_source(walk, repo->common, repo->git_common_dir, err) < 0)
+		return -1;
+	walk.flags |= ENTRY_RELOCATED;
+	if (repo->is_relocated && walk_source(walk, repo->own, repo->git_dir, err) < 0)
+		return -1;
+	walk.part = PART_OBJECTS;
+	if (linked)
+		strlist_add(&borrowed, host_objects);
+	if (survey_repo_list_alternates(&borrowed, repo, err) < 0)
+		return -1;
+	for (size_t i = 0; i < borrowed.count; i++)
+		if (walk_source(walk, borrowed.items[i], objects, err) < 0)
+			return -1;
+	return 0;
+}
+
+int git_files_survey(struct survey *survey, const struct strlist *others, struct error *err)
+{
+	struct table listed = { 0 };
+	const struct walk walk = { survey, .flags = ENTRY_GIT, .listed = &listed };
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < others->count; i++)
+		result = walk_from(walk, others->items[i], err);
+	for (size_t i = 0; result == 0 && i < survey->repo_count; i++)
+		if (!survey->repos[i]->is_plain)
+			result = add_repo(walk, survey->repos[i], err);
+	table_free(&listed, NULL);
+	return result;
+}
+
+struct watched {
+	struct strlist *out;
+	const char *top;
+};
+
+static enum walk_step add_watched(void *context, const struct walk_entry *entry)
+{
+	const struct watched *watched = context;
+
+	if (entry->type == DT_DIR)
+		strlist_adopt(watched->out, path_join(watched->top, entry->path));
+	return WALK_INTO;
+}
+
+void git_files_list_watched(struct strlist *out, const struct survey_repo *repo)
+{
+	static const char *const parts[] = { "refs", "reftable", "info", "hooks" };
+	const char *const tops[] = { repo->own, repo->common };
+
+	for (size_t i = text_equal(repo->own, repo->common); i < ARRAY_SIZE(tops); i++) {
+		scoped_fd int dir = open(tops[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		strlist_add(out, tops[i]);
+		for (size_t j = 0; j < ARRAY_SIZE(parts); j++) {
+			strlist_adopt(out, path_join(tops[i], parts[j]));
+			walk_tree(dir, parts[j], add_watched, &(struct watched){ out, tops[i] });
+		}
+	}
+}
+
+static bool is_config(const char *path)
+{
+	return (text_ends(path, "/config") || text_ends(path, "/config.worktree")) &&
+	       !strstr(path, "/refs/");
+}
+
+/* These repeat the URL that a fetch was given. */
+static bool has_urls(const char *path)
+{
+	return text_ends(path, "/FETCH_HEAD") ||
+	       (strstr(path, "/logs/") && (text_ends(path, "/HEAD") || strstr(path, "/logs/refs/")));
+}
+
+static bool is_pointer(const char *path, const struct entry *entry)
+{
+	return entry->flags & ENTRY_RELOCATED && text_ends(path, ".git/commondir");
+}
+
+bool git_files_is_rewritten(const char *path, const struct entry *entry)
+{
+	return entry->flags & ENTRY_GIT && S_ISREG(entry->mode) &&
+	       (is_config(path) || has_urls(path) || is_pointer(path, entry));
+}
+
+static int open_rewritten(int fd, const char *path, const struct entry *entry)
+{
+	scoped_buffer text = { 0 }, copy = { 0 };
+
+	if (file_read_all(fd, &text, REWRITTEN_BYTES_MAX) < 0)
+		return -1;
+	if (is_pointer(path, entry)) {
+		buffer_add_text(&copy, RELOCATED_COMMON "\n");
+	} else if (is_config(path)) {
+		scrub_settings(&copy, buffer_text(&text));
+		buffer_add_text(&copy, COPY_SETTINGS);
+		if (entry->flags & ENTRY_RELOCATED && strcasestr(copy.data, "worktree ="))
+			buffer_add_text(&copy, "\tworktree = ..\n");
+	} else {
+		scrub_urls(&copy, buffer_text(&text));
+	}
+	return file_from_bytes(buffer_text(&copy), copy.length);
+}
+
+int git_files_open(const struct survey *survey, const struct entry *entry)
+{
+	const char *within, *path = manifest_path(&survey->manifest, entry);
+	int dir = survey_locate(survey, entry, &within);
+	scoped_fd int fd = S_ISLNK(entry->mode) ? file_open_beneath(dir, within, O_PATH, 0)
+						: file_open_regular(dir, within);
+	scoped_free char *target = fd >= 0 && S_ISLNK(entry->mode) ? file_read_link(fd, "") : NULL;
+
+	if (fd < 0 || S_ISLNK(entry->mode))
+		return target ? file_from_bytes(target, strlen(target)) : -1;
+	return git_files_is_rewritten(path, entry) ? open_rewritten(fd, path, entry) : take_fd(&fd);
+}

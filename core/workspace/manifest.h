@@ -1,0 +1,62 @@
+/* The files of a workspace at one moment, as `stat` saw them on the host. */
+#ifndef CORE_WORKSPACE_MANIFEST_H
+#define CORE_WORKSPACE_MANIFEST_H
+
+#include "core/base/buffer.h"
+#include "core/workspace/file_state.h"
+
+enum entry_flag {
+	ENTRY_IGNORED = 1 << 0,
+	ENTRY_LARGE = 1 << 1,	   /* A large ignored file or directory, or a part of one. */
+	ENTRY_LEFT_OUT = 1 << 2,   /* Unreadable, or past a limit. No snapshot has it. */
+	ENTRY_GIT = 1 << 3,	   /* In a git directory. */
+	ENTRY_GIT_OBJECT = 1 << 4, /* Its name says what it holds. */
+	ENTRY_RELOCATED = 1 << 5,  /* Its git directory lies elsewhere on the host. */
+	ENTRY_RACY = 1 << 6,	   /* It may have changed again within the same clock tick. */
+	ENTRY_LINKED = 1 << 7,	   /* The snapshot has the host's own inode. */
+	ENTRY_IN_DELTA = 1 << 8,   /* The snapshot's upper layer has it. */
+};
+
+/* This is also the stored form. */
+struct entry {
+	uint64_t inode;
+	int64_t size, mtime, ctime;
+	uint64_t path_offset;
+	uint32_t mode;
+	uint16_t flags;
+	uint16_t source; /* Which of a survey's sources has it. */
+};
+
+/* Zero is an empty one. */
+struct manifest {
+	struct entry *entries; /* Sorted by path, so parents come first. */
+	size_t count;
+	struct buffer paths;
+	void *mapping; /* Of a stored one, which cannot be changed. */
+	size_t mapped_bytes;
+};
+
+struct entry *manifest_add(struct manifest *, const char *path, const struct stat *,
+			   unsigned int flags);
+void manifest_sort(struct manifest *);
+int manifest_save(const struct manifest *, int dir, const char *name, struct error *);
+int manifest_load(struct manifest *, int dir, const char *name, struct error *);
+void manifest_free(struct manifest *);
+
+const char *manifest_path(const struct manifest *, const struct entry *);
+const struct entry *manifest_find(const struct manifest *, const char *path); /* Or NULL. */
+/* The first entry beneath a directory. *end gets the one after the last. */
+const struct entry *manifest_beneath(const struct manifest *, const char *directory,
+				     const struct entry **end);
+
+#define manifest_foreach(item, manifest)                                                           \
+	for (const struct entry *item = (manifest)->entries;                                       \
+	     (item) && (item) < (manifest)->entries + (manifest)->count; (item)++)
+
+bool entry_is_in_large_directory(const struct manifest *, const struct entry *);
+/* Whether a copy that was made of `older` is a copy of `newer` too. */
+bool entry_is_unchanged(const struct entry *older, const struct entry *newer);
+/* Absent for NULL. The times of one that is racy match no file's. */
+struct file_state entry_state(const struct entry *);
+
+#endif

@@ -1,0 +1,104 @@
+#include "core/workspace/mount.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "core/base/channel.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/process.h"
+#include "core/jail/jail.h"
+#include "core/jail/mounts.h"
+#include "core/jail/namespaces.h"
+#include "core/jail/stage.h"
+#include "core/jail/tools.h"
+#include "core/store/places.h"
+
+/* A git that is not the system's brings its libraries along. */
+static void add_git(struct mount_plan *plan)
+{
+	scoped_strlist directories = { 0 }, beside = { 0 };
+
+	strlist_split(&directories, getenv("PATH"), ":");
+	strlist_split(&beside, "lib lib64 libexec Cellar opt", " ");
+	for (size_t i = 0; i < directories.count; i++) {
+		if (process_is_installed("git", directories.items[i])) {
+			tools_add(plan, directories.items[i], "git", &beside);
+			return;
+		}
+	}
+}
+
+/* Returns the root directory and the mount namespace. */
+static int build(int fds[2], const struct session *session, bool is_read_only, struct error *err)
+{
+	scoped_free char *home = place_home(err), *state = place_state(err), *settings = place_settings(err);
+	scoped_setup_record setup = { 0 };
+	scoped_snapshot snapshot = { 0 };
+	scoped(plan_free) struct mount_plan plan = { 0 };
+
+	if (!home || !state || !settings || setup_record_load(&setup, session, err) < 0 ||
+	    snapshot_open(&snapshot, setup.snapshot, err) < 0 ||
+	    plan_begin(&plan, &(struct jail_places){ session->workspace, home, state, settings }, err) < 0)
+		return -1;
+	add_git(&plan);
+	plan_finish(&plan);
+	strlist_extend(&plan.layers, &snapshot.layers);
+	plan.is_read_only = is_read_only;
+	plan.lacks_processes = true;
+	if (namespaces_enter(CLONE_NEWNS, err) < 0)
+		return -1;
+	fds[1] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+	if (mounts_enter(&(struct jail_spec){ .plan = &plan, .session_path = session->path }, err) < 0)
+		return namespaces_blame_apparmor(err);
+	fds[0] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fds[0] < 0 || fds[1] < 0 ? error_errno(err, "open the new root") : 0;
+}
+
+/* A jail that has just ended may still have its overlay. */
+static int prepare(const struct session *session, struct error *err)
+{
+	if (session_lock(session, SESSION_MOUNTS, true, err) < 0)
+		return -1;
+	session_unlock(session, SESSION_MOUNTS);
+	return stage_prepare(session->dir, session->workspace, err);
+}
+
+int workspace_mount(struct rewriter *out, const struct session *session, bool is_read_only,
+		    struct error *err)
+{
+	int ends[2], fds[2] = { -1, -1 };
+	pid_t helper;
+
+	if (!is_read_only && prepare(session, err) < 0)
+		return -1;
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel");
+	helper = fork();
+	if (helper == 0) {
+		size_t count = build(fds, session, is_read_only, err) < 0 ? 0 : ARRAY_SIZE(fds);
+
+		_exit(channel_send(ends[1], err, sizeof(*err), fds, count) < 0);
+	}
+	close(ends[1]);
+	if (channel_receive(ends[0], err, sizeof(*err), fds, ARRAY_SIZE(fds)) <= 0)
+		error_set(err, "the helper that mounts the workspace died");
+	close(ends[0]);
+	if (helper > 0)
+		TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
+	if (fds[0] < 0)
+		return -1;
+	out->session = session;
+	out->root = fds[0];
+	out->mounts = fds[1];
+	out->view = file_open_beneath(out->root, session->workspace + 1, O_RDONLY | O_DIRECTORY, 0);
+	return out->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+}
+
+void workspace_unmount(struct rewriter *rewriter)
+{
+	close_fd(&rewriter->view);
+	close_fd(&rewriter->root);
+	close_fd(&rewriter->mounts);
+}

@@ -1,0 +1,15 @@
+/* Mounts a session's file system with no jail in it, for syncs, rewinds and questions to git. */
+#ifndef CORE_WORKSPACE_MOUNT_H
+#define CORE_WORKSPACE_MOUNT_H
+
+#include "core/jail/plan.h"
+#include "core/workspace/rewriter.h"
+
+/*
+ * Only the rewriter's descriptors reach it. A read-only one can stand beside a running jail. For
+ * any other, the caller holds SESSION_RUNNING.
+ */
+int workspace_mount(struct rewriter *, const struct session *, bool is_read_only, struct error *);
+void workspace_unmount(struct rewriter *);
+
+#endif

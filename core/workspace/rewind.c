@@ -1,0 +1,202 @@
+#include "core/workspace/rewind.h"
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/store/blob.h"
+#include "core/workspace/followed.h"
+#include "core/workspace/text.h"
+
+struct rewinding {
+	struct rewrite rewrite;
+	int64_t target;
+	struct transaction transaction;
+	struct checkpoint_draft draft;
+	struct rewind_result *result;
+};
+
+static void rewinding_free(struct rewinding *self)
+{
+	rewrite_end(&self->rewrite);
+	transaction_free(&self->transaction);
+	checkpoint_draft_free(&self->draft);
+}
+
+/* Before its first checkpoint, a file was the snapshot's. Returns 0 if its content is lost. */
+static int find_wanted(struct rewinding *self, const struct saved_file *file,
+		       struct file_state *wanted, struct error *err)
+{
+	const struct overlay *overlay = self->rewrite.overlay;
+	scoped_fd int fd = -1;
+
+	while (file->checkpoint > self->target && file->previous)
+		file = file->previous;
+	*wanted = file->checkpoint > self->target ? file->before : file->after;
+	if (file_state_is_saved(wanted) || file->checkpoint <= self->target ||
+	    !snapshot_find(&overlay->snapshot, file->path))
+		return file_state_is_saved(wanted);
+	if ((fd = snapshot_open_file(&overlay->snapshot, file->path, err)) < 0)
+		return err->code == ESTALE ? 0 : -1;
+	return blob_store_fd(overlay->session->dir, fd, &wanted->digest, &wanted->size, err) < 0 ? -1
+												 : 1;
+}
+
+/*
+ * An export has moved the base on since. Taking the sync's edits out of that keeps review from
+ * showing them as something that the jail undid. Returns 0 if they cannot be told apart.
+ */
+static int take_out_of_base(const struct overlay *overlay, const char *path,
+			    const struct base_move *move, struct base *base, struct error *err)
+{
+	const struct base *sides[] = { &move->before, base, &move->after };
+	scoped_text ancestor = { 0 }, ours = { 0 }, theirs = { 0 };
+	struct text *texts[] = { &ancestor, &ours, &theirs };
+	scoped_buffer merged = { 0 };
+	int result = 1;
+
+	for (size_t i = 0; result > 0 && i < ARRAY_SIZE(sides); i++) {
+		scoped_fd int fd = -1;
+
+		if (!file_state_is_file(&sides[i]->state))
+			return 0;
+		fd = overlay_open_base(overlay, path, sides[i], err);
+		result = fd < 0 ? -(err->code != ESTALE) : text_read(texts[i], fd, err);
+	}
+	if (result <= 0 || (result = text_merge(&merged, &ancestor.bytes, &ours.bytes, &theirs.bytes,
+						FAVOUR_NONE, err)) <= 0)
+		return result;
+	base->source = BASE_IN_BLOBS;
+	base->state.size = (off_t)merged.length;
+	return blob_store(overlay->session->dir, buffer_text(&merged), merged.length,
+			  &base->state.digest, err) < 0
+		       ? -1
+		       : 1;
+}
+
+/* `undone` leads from the base that the latest move set, to the one in force at the target. */
+static int move_base_back(struct rewinding *self, const struct saved_file *latest, struct error *err)
+{
+	const struct overlay *overlay = self->rewrite.overlay;
+	struct base now = overlay_base(overlay, latest->path), base = now;
+	const struct base_move *newest = NULL, *oldest = NULL;
+	struct base_move undone;
+	int is_known;
+
+	for (const struct saved_file *file = latest; file && file->checkpoint > self->target;
+	     file = file->previous) {
+		oldest = file->move ? file->move : oldest;
+		newest = newest ? newest : file->move;
+	}
+	if (!newest)
+		return 0;
+	undone = (struct base_move){ newest->after, oldest->before };
+	if (overlay_hash_base(overlay, latest->path, &now, err) < 0 ||
+	    overlay_hash_base(overlay, latest->path, &undone.before, err) < 0)
+		return -1;
+	if (file_state_same(&now.state, &undone.before.state))
+		base = undone.after;
+	else if ((is_known = take_out_of_base(overlay, latest->path, &undone, &base, err)) <= 0)
+		return is_known;
+	/* The next sync then compares the host's file again. */
+	base.state.ctime = base.written = 0;
+	base.synced = false;
+	checkpoint_draft_move(&self->draft, latest->path, &now, &base);
+	return 0;
+}
+
+static int add_steps(struct rewinding *self, const struct table *latest, struct error *err)
+{
+	table_foreach(entry, latest) {
+		const struct saved_file *file = entry->value;
+		struct file_state wanted;
+		int is_known;
+
+		if (file->checkpoint <= self->target)
+			continue;
+		if ((is_known = find_wanted(self, file, &wanted, err)) < 0)
+			return -1;
+		if (!is_known) {
+			strlist_add(&self->result->skipped, file->path);
+			continue;
+		}
+		if (!file_state_same(&wanted, &file->after))
+			transaction_add(&self->transaction, file->path, &file->after, &wanted);
+		if (move_base_back(self, file, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Which commits and refs of the host the jail had taken in goes back with its git state. */
+static void find_followed(struct rewinding *self)
+{
+	const struct checkpoints *all = &self->rewrite.checkpoints;
+
+	for (size_t i = all->count; i > (size_t)self->target; i--) {
+		const struct followed_move *move = &all->items[i - 1].followed;
+
+		if (!*move->after.hex)
+			continue;
+		if (!*self->draft.followed.before.hex)
+			self->draft.followed.before = move->after;
+		self->draft.followed.after = move->before;
+	}
+}
+
+/* No checkpoint has an empty directory, and git needs these two. */
+static void provide_git_directories(const struct rewinding *self)
+{
+	static const char *const needed[] = { "objects", "refs" };
+	int view = self->rewrite.rewriter->view;
+
+	for (size_t i = 0; i < self->transaction.count; i++) {
+		scoped_free char *git_dir = path_parent(self->transaction.steps[i]->path);
+
+		for (; *git_dir && strstr(git_dir, ".git"); *(strrchr(git_dir, '/') ?: git_dir) = '\0') {
+			scoped_free char *config = path_join(git_dir, "config");
+			scoped_free char *head = path_join(git_dir, "HEAD");
+
+			if (strstr(git_dir, "/objects/") ||
+			    file_stat_beneath(view, config, &(struct stat){ 0 }) < 0 ||
+			    file_stat_beneath(view, head, &(struct stat){ 0 }) < 0)
+				continue;
+			for (size_t j = 0; j < ARRAY_SIZE(needed); j++) {
+				scoped_free char *path = path_join(git_dir, needed[j]);
+				scoped_fd int made UNUSED = file_make_dirs(view, path, 0755);
+			}
+		}
+	}
+}
+
+int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind_result *result,
+	      struct error *err)
+{
+	const struct session *session = rewriter->session;
+	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)checkpoint);
+	scoped_fd int lock = followed_lock(session, err);
+	scoped_overlay overlay = OVERLAY_INIT;
+	scoped(rewinding_free) struct rewinding self = { .target = checkpoint, .result = result };
+	const struct checkpoints *all = &self.rewrite.checkpoints;
+
+	transaction_init(&self.transaction, rewriter->view, session->dir);
+	if (lock < 0 || overlay_open(&overlay, session, err) < 0 ||
+	    rewrite_begin(&self.rewrite, rewriter, &overlay, err) < 0)
+		return -1;
+	if (checkpoint > (int64_t)all->count)
+		return error_set(err, "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
+				 (intmax_t)checkpoint);
+	if (rewrite_save_present(&self.rewrite, err) < 0 || add_steps(&self, &all->latest, err) < 0)
+		return -1;
+	result->way_back = (int64_t)all->count;
+	result->changed = self.transaction.count;
+	if (add_steps(&self, &all->latest_git, err) < 0)
+		return -1;
+	result->changed_git = self.transaction.count > result->changed;
+	strlist_sort(&result->skipped);
+	find_followed(&self);
+	result->is_behind = *self.draft.followed.after.hex;
+	if (rewrite_commit(&self.rewrite, &self.transaction, &self.draft, label, err) < 0)
+		return -1;
+	provide_git_directories(&self);
+	return !result->is_behind ? 0
+				  : followed_rewind(rewriter, &self.draft.followed.after, err);
+}

@@ -1,0 +1,18 @@
+/* Puts the jail's files and git state back to a checkpoint, with the bases that went with them. */
+#ifndef CORE_WORKSPACE_REWIND_H
+#define CORE_WORKSPACE_REWIND_H
+
+#include "core/workspace/rewriter.h"
+
+struct rewind_result {
+	int64_t way_back; /* The checkpoint that holds the state before. */
+	size_t changed;	  /* Files, without git's. */
+	bool changed_git;
+	bool is_behind;		/* It took a sync back. */
+	struct strlist skipped; /* Too large to have been saved, and left as they are. */
+};
+
+/* Checkpoint 0 is the start of the session. The caller frees result->skipped. */
+int rewind_to(const struct rewriter *, int64_t checkpoint, struct rewind_result *, struct error *);
+
+#endif

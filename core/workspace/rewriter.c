@@ -1,0 +1,167 @@
+#include "core/workspace/rewriter.h"
+
+#include "core/base/clock.h"
+#include "core/base/path.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/hidden.h"
+#include "core/workspace/tree.h"
+
+int rewrite_begin(struct rewrite *self, const struct rewriter *rewriter, struct overlay *overlay,
+		  struct error *err)
+{
+	if (self->rewriter)
+		return 0;
+	*self = (struct rewrite){ .rewriter = rewriter, .overlay = overlay };
+	if (session_lock(rewriter->session, SESSION_CHECKPOINTS, true, err) < 0)
+		return -1;
+	return checkpoints_read(&self->checkpoints, rewriter->session, err);
+}
+
+void rewrite_end(struct rewrite *self)
+{
+	if (self->rewriter)
+		session_unlock(self->rewriter->session, SESSION_CHECKPOINTS);
+	checkpoints_free(&self->checkpoints);
+	checkpoint_writer_free(&self->writer);
+	*self = (struct rewrite){ 0 };
+}
+
+struct search {
+	struct rewrite *rewrite;
+	struct checkpoint_draft *draft;
+	bool only_git;
+	struct table seen;
+};
+
+static void consider(struct search *search, const char *path, const struct file_state *jail)
+{
+	const struct saved_file *saved = checkpoints_latest(&search->rewrite->checkpoints, path);
+	const struct entry *lower = snapshot_find(&search->rewrite->overlay->snapshot, path);
+
+	if (table_put(&search->seen, path, search))
+		return;
+	if (!file_state_has_content(jail)) {
+		if (saved ? saved->after.kind == KIND_ABSENT : !lower || S_ISDIR(lower->mode))
+			return;
+	} else if (saved ? file_state_untouched(&saved->after, jail) && saved->after.ctime &&
+				   (file_state_is_saved(&saved->after) || search->only_git)
+			 : lower && lower->flags & ENTRY_GIT_OBJECT && lower->size == jail->size) {
+		return;
+	}
+	checkpoint_draft_add(search->draft, path);
+}
+
+static int visit(void *context, const char *path, const struct file_state *jail, struct error *err)
+{
+	struct search *search = context;
+	struct overlay *overlay = search->rewrite->overlay;
+	bool is_git = git_path_is_inside(path);
+	int is_ignored;
+
+	if (!is_git && search->only_git && jail->kind != KIND_DIRECTORY)
+		return 0;
+	if (text_starts(path, STAGING_PREFIX) || hidden_covers(&overlay->hidden, path))
+		return 0;
+	is_ignored =
+		checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY, err);
+	if (is_ignored)
+		return MIN(is_ignored, 0);
+	if (is_git || !search->only_git)
+		consider(search, path, jail);
+	return 1;
+}
+
+/* What the jail made and then deleted leaves nothing in its layer. */
+static int consider_saved(struct search *search, const struct table *latest, struct error *err)
+{
+	table_foreach(entry, latest) {
+		struct file_state jail;
+		int is_snapshots;
+
+		if (table_has(&search->seen, entry->key))
+			continue;
+		if ((is_snapshots =
+			     overlay_look(search->rewrite->overlay, entry->key, &jail, err)) < 0)
+			return -1;
+		consider(search, entry->key, &jail);
+	}
+	return 0;
+}
+
+int rewrite_find_unsaved(struct rewrite *self, struct checkpoint_draft *draft, bool only_git,
+			 struct error *err)
+{
+	struct search search = { self, .draft = draft, .only_git = only_git };
+	int result;
+
+	for (size_t i = 0; i < draft->count; i++)
+		table_put(&search.seen, draft->files[i].path, &search);
+	result = overlay_walk(self->overlay, "", visit, &search, err);
+	if (result == 0)
+		result = consider_saved(&search, &self->checkpoints.latest_git, err);
+	if (result == 0 && !only_git)
+		result = consider_saved(&search, &self->checkpoints.latest, err);
+	table_free(&search.seen, NULL);
+	return result;
+}
+
+int rewrite_checkpoint(struct rewrite *self, struct checkpoint_draft *draft, const char *label,
+		       struct error *err)
+{
+	const struct session *session = self->rewriter->session;
+	scoped_json *event = json_object();
+	int added;
+
+	draft->time = clock_now();
+	draft->author.line = xstrdup(label);
+	/* What is about to be replaced has to be kept at any size. */
+	for (size_t i = 0; i < draft->count; i++)
+		if (draft_file_capture(&draft->files[i], self->rewriter->view, session->dir,
+				       INT64_MAX, err) < 0)
+			return -1;
+	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot, draft,
+				      event, err);
+	if (added > 0 && checkpoints_read(&self->checkpoints, session, err) < 0)
+		return -1;
+	return added <= 0 ? added : self->rewriter->recorder(session, "checkpoint", event, err);
+}
+
+/* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */
+int rewrite_save_present(struct rewrite *self, struct error *err)
+{
+	scoped_checkpoint_draft draft = { 0 };
+
+	return rewrite_find_unsaved(self, &draft, false, err) < 0
+		       ? -1
+		       : rewrite_checkpoint(self, &draft, LABEL_LATEST, err);
+}
+
+int rewrite_commit(struct rewrite *self, struct transaction *transaction,
+		   struct checkpoint_draft *draft, const char *label, struct error *err)
+{
+	scoped_json *bases = json_array();
+	struct table listed = { 0 };
+	struct error later;
+
+	for (size_t i = 0; i < draft->count; i++) {
+		const struct draft_file *file = &draft->files[i];
+
+		table_put(&listed, file->path, NULL);
+		if (file->move)
+			json_array_append_new(bases, base_to_json(file->path, &file->move->after));
+	}
+	for (size_t i = 0; i < transaction->count; i++)
+		if (!table_has(&listed, transaction->steps[i]->path))
+			checkpoint_draft_add(draft, transaction->steps[i]->path);
+	table_free(&listed, NULL);
+	if (transaction_prepare(transaction, self->overlay->workspace, err) < 0)
+		return -1;
+	if (transaction_run(transaction, err) < 0 ||
+	    (json_array_size(bases) && bases_advance(transaction->session_dir, bases, err) < 0)) {
+		transaction_roll_back(transaction, &later);
+		return -1;
+	}
+	return transaction_clean_up(transaction, err) < 0
+		       ? -1
+		       : rewrite_checkpoint(self, draft, label, err);
+}

@@ -1,0 +1,277 @@
+#include "core/workspace/snapshot_cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/process.h"
+#include "core/base/progress.h"
+#include "core/store/places.h"
+#include "core/workspace/setup_record.h"
+#include "core/workspace/snapshot_build.h"
+
+#define DRAFT "draft"
+#define TRASH_PREFIX "trash-"
+#define ATTEMPTS_MAX 50
+#define LOCK_RETRY_US 20000
+#define ENTRY_COST_BYTES 4096
+#define DELTA_SHARE_MAX 4 /* A delta may cost a quarter of a full layer. */
+
+/* A workspace's directory in SNAPSHOTS. Whoever adds or removes a snapshot has it locked. */
+struct cache {
+	char key[33];
+	int dir;
+	json_t *rules;
+};
+
+static int open_snapshots(struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	int all = dir < 0 ? -1 : file_make_dirs(dir, SNAPSHOTS, 0700);
+
+	return state && all < 0 ? error_errno(err, "make %s/" SNAPSHOTS, state) : all;
+}
+
+/* An empty one can be collected between the open and the lock. */
+static int lock_cache(const char *key, struct error *err)
+{
+	scoped_fd int all = open_snapshots(err);
+	struct stat status;
+
+	while (all >= 0) {
+		scoped_fd int dir = -1;
+
+		mkdirat(all, key, 0700);
+		dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
+		if (dir < 0 && errno != ENOENT)
+			return error_errno(err, "open its directory");
+		if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && fstat(dir, &status) == 0 &&
+		    status.st_nlink)
+			return take_fd(&dir);
+		if (dir < 0 && mkdirat(all, key, 0700) < 0 && errno != EEXIST)
+			return error_errno(err, "make its directory");
+		progress_report("waiting for another snapshot of this workspace", 0, 0);
+		if (progress_is_cancelled())
+			return error_set(err, "it was interrupted");
+		usleep(LOCK_RETRY_US);
+	}
+	return -1;
+}
+
+/* Snapshots are not synced, so one from before the machine's last start is looked over. */
+static void open_newest(struct snapshot *out, const struct cache *cache)
+{
+	scoped_free char *boot = process_boot_id();
+	scoped_strlist names = { 0 };
+	struct error unused;
+
+	file_list(cache->dir, "", &names);
+	for (size_t i = names.count; i--;) {
+		scoped_free char *file = path_join(names.items[i], SNAPSHOT_DESCRIPTION);
+		scoped_free char *id = path_join(cache->key, names.items[i]);
+		scoped_json *description = json_read(cache->dir, file, &unused);
+
+		if (text_equal(names.items[i], DRAFT) ||
+		    text_starts(names.items[i], TRASH_PREFIX) ||
+		    !json_equal(json_object_get(description, "rules"), cache->rules))
+			continue;
+		if (snapshot_open(out, id, &unused) == 0 &&
+		    (field_is(description, "boot", boot) || snapshot_is_whole(out)))
+			return;
+		snapshot_close(out);
+	}
+}
+
+static bool holds_the_same(const struct snapshot *snapshot, const struct manifest *now)
+{
+	const struct manifest *then = &snapshot->manifest;
+
+	for (size_t i = 0; then->count == now->count && i < now->count; i++)
+		if (!entry_is_unchanged(&then->entries[i], &now->entries[i]) ||
+		    !text_equal(manifest_path(then, &then->entries[i]),
+				manifest_path(now, &now->entries[i])))
+			return false;
+	return snapshot->id && then->count == now->count;
+}
+
+static bool is_worth_a_delta(const struct snapshot *full, const struct manifest *now)
+{
+	uint64_t all = 0, changed = 0;
+
+	manifest_foreach(entry, now) {
+		const struct entry *old = manifest_find(&full->manifest, manifest_path(now, entry));
+		uint64_t cost = ENTRY_COST_BYTES;
+
+		if (!(entry->flags & (ENTRY_LARGE | ENTRY_GIT_OBJECT)))
+			cost += (uint64_t)entry->size;
+		all += cost;
+		changed += old && entry_is_unchanged(old, entry) ? 0 : cost;
+	}
+	return full->id && changed <= all / DELTA_SHARE_MAX;
+}
+
+static int publish(const struct cache *cache, const struct survey *survey, const char *full,
+		   const char *name, struct error *err)
+{
+	scoped_free char *boot = process_boot_id();
+	scoped_json *description = json_pack("{sO ss}", "rules", cache->rules, "boot", boot);
+
+	field_set_text(description, "full", full);
+	if (manifest_save(&survey->manifest, cache->dir, DRAFT "/" SNAPSHOT_MANIFEST, err) < 0 ||
+	    json_save(cache->dir, DRAFT "/" SNAPSHOT_DESCRIPTION, description, err) < 0)
+		return -1;
+	return renameat(cache->dir, DRAFT, cache->dir, name) < 0 ? error_errno(err, "store it") : 0;
+}
+
+/* Replaces `newest` by one of the survey. Returns as snapshot_build does. */
+static int add_snapshot(struct snapshot *newest, const struct cache *cache, struct survey *survey,
+			struct error *err)
+{
+	scoped_free char *name = xasprintf("%016" PRIx64, (uint64_t)clock_now());
+	scoped_free char *id = path_join(cache->key, name);
+	scoped_snapshot full = { 0 };
+	scoped_fd int tree = -1;
+	struct error later;
+	bool is_delta;
+	int result;
+
+	if ((newest->id &&
+	     snapshot_open(&full, newest->full ? newest->full : newest->id, err) < 0) ||
+	    file_remove_tree(cache->dir, DRAFT, err) < 0)
+		return -1;
+	is_delta = is_worth_a_delta(&full, &survey->manifest);
+	tree = file_make_dirs(cache->dir, DRAFT "/" SNAPSHOT_TREE, 0700);
+	result = tree < 0 ? error_errno(err, "make its directory")
+			  : snapshot_build(tree, survey, is_delta ? &full : NULL,
+					   newest->id ? newest : NULL, err);
+	if (result < 0 || publish(cache, survey, is_delta ? full.id : NULL, name, err) < 0) {
+		file_remove_tree(cache->dir, DRAFT, &later);
+		return -1;
+	}
+	snapshot_close(newest);
+	return snapshot_open(newest, id, err) < 0 ? -1 : result;
+}
+
+/* If git wrote meanwhile, the next attempt adds a small delta to what the last one stored. */
+static int take(struct snapshot *out, struct survey *survey, const struct cache *cache,
+		const char *workspace, const struct snapshot_rules *rules, struct error *err)
+{
+	open_newest(out, cache);
+	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+		int is_whole;
+
+		survey_free(survey);
+		if (survey_take(survey, workspace, rules, true, err) < 0)
+			return -1;
+		if (holds_the_same(out, &survey->manifest) && !attempt)
+			return 0;
+		if ((is_whole = add_snapshot(out, cache, survey, err)) > 0)
+			is_whole = survey_is_current(survey, err);
+		if (is_whole)
+			return MIN(is_whole, 0);
+	}
+	return error_set(err, "git keeps changing the repository; try again when it has finished");
+}
+
+int snapshot_take(struct snapshot *out, struct survey *survey, int *lock, const char *workspace,
+		  const struct snapshot_rules *rules, struct error *err)
+{
+	scoped_json *rules_json = snapshot_rules_to_json(rules);
+	struct cache cache = { .rules = rules_json };
+
+	snprintf(cache.key, sizeof(cache.key), "%.32s",
+		 hash_bytes(workspace, strlen(workspace)).hex);
+	*lock = cache.dir = lock_cache(cache.key, err);
+	if (cache.dir >= 0 && take(out, survey, &cache, workspace, rules, err) == 0)
+		return 0;
+	if (err->code == ENOSPC || err->code == EDQUOT)
+		error_hint(err, "make room in the state directory, or set XDG_STATE_HOME");
+	return error_wrap(err, "take a snapshot of the workspace");
+}
+
+/* Returns false if a session could not say what it needs. */
+static bool list_needed(struct table *needed, int all)
+{
+	scoped_fd int state = openat(all, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist sessions = { 0 };
+	struct error err;
+
+	if (file_list(state, SESSION_ALL, &sessions) < 0 && errno != ENOENT)
+		return false;
+	for (size_t i = 0; i < 2 * sessions.count; i++) {
+		scoped_free char *file =
+			xasprintf(SESSION_ALL "/%s/%s" SETUP_RECORD, sessions.items[i / 2],
+				  i % 2 ? "" : SETUP_DRAFT "/");
+		scoped_json *record = json_read(state, file, &err);
+		const char *id = field_text(record, "snapshot");
+		scoped_free char *description_file = path_join(id, SNAPSHOT_DESCRIPTION);
+		scoped_json *description = NULL;
+
+		if (!record && !file_is_missing(err.code))
+			return false;
+		if (!record)
+			continue;
+		description = json_read(all, description_file, &err);
+		table_put(needed, id, NULL);
+		table_put(needed, field_text(description, "full"), NULL);
+	}
+	return true;
+}
+
+static bool has_unneeded(int all, const char *key, const struct table *needed)
+{
+	scoped_strlist names = { 0 };
+
+	file_list(all, key, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *id = path_join(key, names.items[i]);
+
+		if (!table_has(needed, id))
+			return true;
+	}
+	return !names.count;
+}
+
+/* Each gets another name first, so that no start finds a half of one. */
+static void collect_cache(int all, const char *key)
+{
+	scoped_fd int dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
+	scoped_strlist names = { 0 }, trash = { 0 };
+	struct table needed = { 0 };
+	struct error unused;
+
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && list_needed(&needed, all))
+		file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *id = path_join(key, names.items[i]);
+		scoped_free char *name = xasprintf(TRASH_PREFIX "%" PRIx64, (uint64_t)clock_now());
+
+		if (!table_has(&needed, id) && renameat(dir, names.items[i], dir, name) == 0)
+			strlist_add(&trash, name);
+	}
+	table_free(&needed, NULL);
+	flock(dir, LOCK_UN);
+	for (size_t i = 0; i < trash.count; i++)
+		file_remove_tree(dir, trash.items[i], &unused);
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
+		unlinkat(all, key, AT_REMOVEDIR);
+}
+
+void snapshot_collect(void)
+{
+	struct error unused;
+	scoped_fd int all = open_snapshots(&unused);
+	scoped_strlist keys = { 0 };
+	struct table needed = { 0 };
+
+	/* This first look takes no lock, and only says where to look again. */
+	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
+		for (size_t i = 0; i < keys.count; i++)
+			if (has_unneeded(all, keys.items[i], &needed))
+				collect_cache(all, keys.items[i]);
+	table_free(&needed, NULL);
+}

@@ -1,0 +1,490 @@
+#include "core/workspace/sync.h"
+
+#include <fcntl.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/git/follow_index.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/hidden.h"
+#include "core/workspace/sync_git.h"
+#include "core/workspace/sync_write.h"
+
+#define QUIET_MS 50 /* For so long HEAD and the index must have been as they are. */
+#define STUCK_LOCK_MS 3000
+#define EVENT_PATHS_MAX 32
+#define RETRY_US 20000
+
+struct sync {
+	const struct rewriter *rewriter;
+	enum sync_mode mode;
+	struct sync_result *result;
+	struct overlay overlay;
+	struct followed followed;
+	struct survey survey;
+	struct rewrite rewrite;
+	struct file_plan files;
+	struct repo_move *moves;
+	size_t move_count;
+	bool moves_head;
+	json_t *event;
+};
+
+static void sync_free(struct sync *self)
+{
+	for (size_t i = 0; i < self->move_count; i++)
+		repo_move_free(&self->moves[i]);
+	free(self->moves);
+	file_plan_free(&self->files);
+	rewrite_end(&self->rewrite);
+	survey_free(&self->survey);
+	followed_free(&self->followed);
+	overlay_close(&self->overlay);
+	json_decref(self->event);
+}
+
+static PRINTF_LIKE(2, 3) void fall_behind(struct sync *self, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!self->result->status.reason)
+		self->result->status.reason = xvasprintf(format, arguments);
+	va_end(arguments);
+}
+
+static int64_t ctime_of(int dir, const char *git_dir, const char *name)
+{
+	scoped_free char *path = path_join(git_dir, name);
+	struct stat status;
+
+	return (dir == AT_FDCWD ? lstat(path, &status) : file_stat_beneath(dir, path, &status)) < 0
+		       ? 0
+		       : clock_from_timespec(status.st_ctim);
+}
+
+/*
+ * git's locks alone do not show that it is idle: `git switch` writes the files and the index, and
+ * only then takes HEAD.lock.
+ */
+static void check_host_is_idle(struct sync *self, const struct survey_repo *repo)
+{
+	scoped_fd int dir = open(repo->own, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const char *operation = repo_operation(dir, "");
+	int64_t locked = MAX(ctime_of(dir, "", "index.lock"), ctime_of(dir, "", "HEAD.lock"));
+	int64_t changed = MAX(ctime_of(dir, "", "index"), ctime_of(dir, "", "HEAD"));
+
+	if (operation)
+		fall_behind(self, "%s is under way in %s", operation,
+			    *repo->path ? repo->path : "the workspace");
+	else if (locked && llabs(clock_now() - locked) > STUCK_LOCK_MS * NS_PER_MS)
+		fall_behind(self, "git holds a lock in %s", repo->own);
+	else if (locked ||
+		 (changed > self->survey.time - QUIET_MS * NS_PER_MS && changed <= clock_now()))
+		self->result->is_unsettled = true;
+}
+
+/* A branch that is new, and starts where the session stood, is no switch. */
+static int has_switched(const struct repo *repo, const struct repo_state *last,
+			const struct repo_state *now, struct error *err)
+{
+	scoped_strlist known = { 0 };
+	int is_after;
+
+	if (text_equal(last->branch, now->branch) || text_equal(last->head, now->head))
+		return 0;
+	if (!*now->branch || table_has(&last->refs, now->branch))
+		return 1;
+	if (repo_filter_present(&known, repo, &(struct strlist){ (char *[]){ last->head }, 1 },
+				err) < 0)
+		return -1;
+	is_after = known.count || !*last->head ? repo_is_ancestor(repo, last->head, now->head, err)
+					       : 0;
+	return is_after < 0 ? -1 : !is_after;
+}
+
+static char *describe_switch(const struct repo_state *last, const struct repo_state *now)
+{
+	return xasprintf("the workspace has switched from %s to %s",
+			 branch_short_name(last->branch), branch_short_name(now->branch));
+}
+
+static int check_host(struct sync *self, struct error *err)
+{
+	const struct survey_repo *top = self->survey.repos[0];
+	const struct followed_repo *last = followed_find(&self->followed, "");
+	int is_switched = 0;
+
+	for (size_t i = 0; i < self->survey.repo_count; i++)
+		if (!self->survey.repos[i]->is_plain)
+			check_host_is_idle(self, self->survey.repos[i]);
+	if (self->mode < SYNC_EXPLICIT && last && !top->is_plain && !self->result->status.reason &&
+	    (is_switched = has_switched(&top->host, &last->state, &top->state, err)) > 0)
+		self->result->status.reason = describe_switch(&last->state, &top->state);
+	return MIN(is_switched, 0);
+}
+
+static bool jail_has(const struct sync *self, const char *git_dir, const char *name)
+{
+	return ctime_of(self->rewriter->view, git_dir, name) != 0;
+}
+
+/* A lock that a killed git has left would hold the session back for good. */
+static void check_jail_is_idle(struct sync *self, const struct followed_repo *repo, bool moves)
+{
+	int view = self->rewriter->view;
+	const char *operation = repo_operation(view, repo->git_dir);
+	int64_t locked = moves ? ctime_of(view, repo->git_dir, "index.lock") : 0;
+	scoped_fd int dir = file_open_beneath(view, repo->git_dir, O_PATH | O_DIRECTORY, 0);
+
+	if (operation)
+		fall_behind(self, "%s is under way in the jail", operation);
+	else if (locked && self->rewriter->mounts >= 0)
+		unlinkat(dir, "index.lock", 0);
+	else if (locked && llabs(clock_now() - locked) > STUCK_LOCK_MS * NS_PER_MS)
+		fall_behind(self, "git holds %s/index.lock in the jail", repo->git_dir);
+	else if (locked)
+		self->result->is_unsettled = true;
+	self->result->waits_for_jail |= self->result->status.reason != NULL;
+}
+
+static bool has_file_work(const struct sync *self)
+{
+	for (size_t i = 0; i < self->files.count; i++)
+		if (!self->files.steps[i].is_touch)
+			return true;
+	return false;
+}
+
+static int plan_repo(struct sync *self, const struct survey_repo *host, struct error *err)
+{
+	struct followed_repo *last =
+		host->is_plain ? NULL : followed_find(&self->followed, host->path);
+	bool moves = last && !repo_state_equal(&last->state, &host->state);
+	struct repo_move *move;
+
+	/* The jail may have deleted its repository. A rewind brings that back, with this record. */
+	if (!last || !jail_has(self, last->git_dir, "HEAD") || !jail_has(self, last->path, ".git"))
+		return 0;
+	if (moves || has_file_work(self))
+		check_jail_is_idle(self, last, moves);
+	if (!moves || self->result->status.reason || self->result->is_unsettled)
+		return 0;
+	move = array_push(self->moves, self->move_count);
+	*move = (struct repo_move){ &self->files, host, last,
+				    .may_rebase = self->mode != SYNC_FOLLOW };
+	if (repo_move_plan(move, err) < 0)
+		return error_wrap(err, "the jail's repository%s%s", *host->path ? " " : "",
+				  host->path);
+	self->moves_head |= !text_equal(last->state.head, host->state.head);
+	strlist_extend(&self->result->status.conflicts, &move->conflicts);
+	if (move->needs_rebase)
+		fall_behind(self, "the workspace has new commits, and the jail has its own");
+	return 0;
+}
+
+/* With a new HEAD and the old file, the jail's next commit would undo the user's. */
+static void weigh_conflicts(struct sync *self)
+{
+	struct strlist *conflicts = &self->result->status.conflicts;
+
+	for (const struct file_step *step = self->files.steps;
+	     step < self->files.steps + self->files.count; step++)
+		if (step->conflict && !step->is_ignored && !git_path_is_inside(step->path))
+			strlist_adopt(conflicts, xasprintf("%s: %s", step->path, step->conflict));
+	strlist_sort(conflicts);
+	if (conflicts->count && self->moves_head && self->mode != SYNC_KEEP_CONFLICTS) {
+		fall_behind(self, "the workspace's new commits conflict with the jail's work");
+		self->result->waits_for_jail = true;
+	}
+}
+
+static bool is_checkpointed(const struct file_step *step)
+{
+	return !step->is_touch && !step->is_ignored && step->action != FILE_MAKE_DIRECTORY &&
+	       step->action != FILE_REMOVE_DIRECTORY;
+}
+
+static int save_before(struct sync *self, struct error *err)
+{
+	scoped_checkpoint_draft draft = { 0 };
+
+	if (rewrite_begin(&self->rewrite, self->rewriter, &self->overlay, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self->files.count; i++)
+		if (is_checkpointed(&self->files.steps[i]) &&
+		    !git_path_is_inside(self->files.steps[i].path) &&
+		    (checkpoints_latest(&self->rewrite.checkpoints, self->files.steps[i].path) ||
+		     self->files.steps[i].action != FILE_COPY))
+			checkpoint_draft_add(&draft, self->files.steps[i].path);
+
+	return self->move_count && rewrite_find_unsaved(&self->rewrite, &draft, true, err) < 0
+		       ? -1
+		       : rewrite_checkpoint(&self->rewrite, &draft, LABEL_LATEST, err);
+}
+
+static int advance_bases(struct sync *self, struct checkpoint_draft *draft, struct error *err)
+{
+	scoped_json *records = json_array();
+	scoped_strlist shown = { 0 };
+
+	for (const struct file_step *step = self->files.steps;
+	     step < self->files.steps + self->files.count; step++) {
+		if (!step->is_done)
+			continue;
+		json_array_append_new(records, base_to_json(step->path, &step->base.after));
+		if (is_checkpointed(step))
+			checkpoint_draft_move(draft, step->path, &step->base.before,
+					      &step->base.after);
+		if ((step->action == FILE_COPY || step->action == FILE_MERGED ||
+		     step->action == FILE_DELETE) &&
+		    !git_path_is_inside(step->path) && self->result->files++ < EVENT_PATHS_MAX)
+			strlist_add(&shown, step->path);
+	}
+	if (shown.count || draft->count) {
+		field_set_number(self->event, "files", (int64_t)self->result->files);
+		field_set_list(self->event, "paths", &shown);
+	}
+	return json_array_size(records) ? bases_advance(self->overlay.session->dir, records, err)
+					: 0;
+}
+
+static int follow_sparse(const struct sync *self, const struct survey_repo *host, struct error *err)
+{
+	const struct rewriter *rewriter = self->rewriter;
+	scoped_repo jail = repo_in_jail(rewriter->root, rewriter->session->workspace, host->path);
+
+	if (!ctime_of(AT_FDCWD, host->own, "info/sparse-checkout") ||
+	    !jail_has(self, host->git_dir, "HEAD"))
+		return 0;
+	return repo_disable_filters(&jail, err) < 0
+		       ? -1
+		       : follow_sparse_checkout(&jail, &host->host, rewriter->view, host->path,
+						err);
+}
+
+static int move_repositories(struct sync *self, struct error *err)
+{
+	for (struct repo_move *move = self->moves; move < self->moves + self->move_count; move++) {
+		if (repo_move_run(move, err) < 0)
+			return error_wrap(err, "move the jail's repository");
+		followed_update(&self->followed, move->host);
+		self->result->moved_git = true;
+		self->result->replayed += move->replayed;
+		self->result->dropped += move->dropped;
+	}
+	for (size_t i = 0; i < self->survey.repo_count; i++) {
+		const struct survey_repo *host = self->survey.repos[i];
+
+		if (host->is_plain)
+			continue;
+		if (!followed_find(&self->followed, host->path))
+			followed_update(&self->followed, host);
+		if (follow_sparse(self, host, err) < 0)
+			return -1;
+	}
+	if (self->result->moved_git) {
+		field_set_text(self->event, "commit", self->survey.repos[0]->state.head);
+		field_set_number(self->event, "rebased", (int64_t)self->result->replayed);
+		field_set_number(self->event, "dropped", (int64_t)self->result->dropped);
+	}
+	return 0;
+}
+
+/* Whatever was written gets its base and its checkpoint, also if a later step fails. */
+static int carry_out(struct sync *self, struct error *err)
+{
+	const struct session *session = self->rewriter->session;
+	bool has_work = self->move_count || has_file_work(self);
+	scoped_checkpoint_draft draft = { 0 };
+	struct followed_move followed;
+	struct error later, *then;
+	int result;
+
+	if (has_work && (save_before(self, err) < 0 ||
+			 followed_store(&self->followed, session, &followed.before, err) < 0))
+		return -1;
+	result = sync_write(&self->files, self->mode == SYNC_KEEP_CONFLICTS, err);
+	self->result->is_unsettled |= result == 0;
+	if (advance_bases(self, &draft, result < 0 ? &later : err) < 0)
+		return -1;
+	if (!has_work)
+		return MIN(result, 0);
+	if (result > 0 && !self->files.only_hiding)
+		result = move_repositories(self, err);
+	then = result < 0 ? &later : err;
+	if (followed_save(&self->followed, session, then) < 0 ||
+	    followed_store(&self->followed, session, &followed.after, then) < 0 ||
+	    (self->move_count && rewrite_find_unsaved(&self->rewrite, &draft, true, then) < 0))
+		return -1;
+	if (draft.count || !text_equal(followed.before.hex, followed.after.hex))
+		draft.followed = followed;
+	return rewrite_checkpoint(&self->rewrite, &draft, LABEL_SYNC, then) < 0 ? -1
+										: MIN(result, 0);
+}
+
+static int note_hidden(const struct session *session, const struct survey *survey,
+		       struct error *err)
+{
+	scoped_strlist more = { 0 }, fewer = { 0 };
+	struct table hidden = { 0 };
+	int result = hidden_read(&hidden, session, err);
+
+	/* A file that the jail has made itself stays its own. */
+	for (size_t i = 0; i < survey->hidden.count; i++) {
+		scoped_free char *written = path_join(SESSION_UPPER, survey->hidden.items[i]);
+		struct file_state state;
+
+		if (!hidden_covers(&hidden, survey->hidden.items[i]) &&
+		    file_state_look(&state, session->dir, written, err) == 0 &&
+		    state.kind == KIND_ABSENT)
+			strlist_add(&more, survey->hidden.items[i]);
+	}
+	/* Without a file that git has come to track, the jail's next commit would delete it. */
+	for (size_t i = 0; i < survey->shown.count; i++)
+		if (table_has(&hidden, survey->shown.items[i]))
+			strlist_add(&fewer, survey->shown.items[i]);
+	table_free(&hidden, NULL);
+	return result < 0 ? -1 : hidden_change(session, &more, &fewer, err);
+}
+
+int sync_take_rules(const struct session *session, const struct survey *survey, struct error *err)
+{
+	return note_hidden(session, survey, err) < 0 ? -1 : ignore_save(session, survey, err);
+}
+
+static int plan(struct sync *self, struct error *err)
+{
+	const struct session *session = self->rewriter->session;
+	const struct digest rules = self->overlay.ignore.digest;
+	bool is_behind = self->result->status.reason;
+
+	self->files = (struct file_plan){
+		&self->rewrite,		 self->rewriter,  &self->overlay,
+		&self->survey,		 &self->followed, .with_large = self->mode >= SYNC_EXPLICIT,
+		.only_hiding = is_behind
+	};
+	if ((is_behind ? note_hidden : sync_take_rules)(session, &self->survey, err) < 0 ||
+	    overlay_reload(&self->overlay, err) < 0)
+		return -1;
+	/* What was ignored until now is in no checkpoint. */
+	if (!text_equal(rules.hex, self->overlay.ignore.digest.hex) &&
+	    (rewrite_begin(&self->rewrite, self->rewriter, &self->overlay, err) < 0 ||
+	     rewrite_save_present(&self->rewrite, err) < 0))
+		return -1;
+	if (file_plan_make(&self->files, err) < 0)
+		return -1;
+	for (size_t i = 0; !is_behind && i < self->survey.repo_count; i++)
+		if (plan_repo(self, self->survey.repos[i], err) < 0)
+			return -1;
+	strlist_extend(&self->result->notices, &self->files.notices);
+	if (!is_behind)
+		weigh_conflicts(self);
+	return 0;
+}
+
+/* A session that is behind still loses the files that a new profile hides. */
+static int plan_hiding_only(struct sync *self, struct error *err)
+{
+	while (self->move_count)
+		repo_move_free(&self->moves[--self->move_count]);
+	file_plan_free(&self->files);
+	return plan(self, err);
+}
+
+static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct sync_result *result,
+		   struct error *err)
+{
+	const struct session *session = rewriter->session;
+	scoped_fd int lock = followed_lock(session, err);
+	scoped(sync_free) struct sync self = { rewriter, mode, result, OVERLAY_INIT,
+					       .event = json_object() };
+	struct error later;
+
+	if (lock < 0)
+		return -1;
+	sync_status_load(&result->status, session);
+	if (!result->status.is_rewound || mode != SYNC_FOLLOW)
+		sync_status_free(&result->status);
+	if (overlay_open(&self.overlay, session, err) < 0 ||
+	    followed_load(&self.followed, session, err) < 0 ||
+	    survey_take(&self.survey, session->workspace, &self.overlay.setup.rules,
+			mode >= SYNC_EXPLICIT, err) < 0 ||
+	    check_host(&self, err) < 0)
+		return -1;
+	strlist_free(&result->directories);
+	strlist_free(&result->dotenvs);
+	survey_list_watched(&result->directories, &self.survey);
+	strlist_extend(&result->dotenvs, &self.survey.dotenvs);
+	strlist_free(&result->notices);
+	strlist_extend(&result->notices, &self.survey.notices);
+	if (!result->is_unsettled && !result->status.reason && plan(&self, err) < 0)
+		return -1;
+	if (result->is_unsettled)
+		return 0;
+	if (mode == SYNC_RESUME && result->status.reason && plan_hiding_only(&self, err) < 0)
+		return -1;
+	if ((result->status.reason ? mode == SYNC_RESUME
+				   : mode != SYNC_EXPLICIT || !result->status.conflicts.count) &&
+	    carry_out(&self, err) < 0) {
+		sync_status_record(&result->status, rewriter, self.event, &later);
+		return -1;
+	}
+	if (mode == SYNC_KEEP_CONFLICTS && !result->status.reason)
+		return sync_status_record(&(struct sync_status){ 0 }, rewriter, self.event, err);
+	return sync_status_record(&result->status, rewriter, self.event, err);
+}
+
+int sync_run(const struct rewriter *rewriter, enum sync_mode mode, struct sync_result *result,
+	     struct error *err)
+{
+	int64_t until = clock_steady_ms() + 2L * STUCK_LOCK_MS;
+
+	for (;;) {
+		sync_status_free(&result->status);
+		result->is_unsettled = false;
+		if (attempt(rewriter, mode, result, err) < 0)
+			return error_wrap(err, "sync");
+		if (!result->is_unsettled || mode == SYNC_FOLLOW)
+			return 0;
+		if (clock_steady_ms() > until)
+			return error_set(err,
+					 "sync: git keeps writing, or the jail has a file open for "
+					 "writing that you changed; try again when that has ended");
+		usleep(RETRY_US);
+	}
+}
+
+void sync_result_free(struct sync_result *result)
+{
+	sync_status_free(&result->status);
+	strlist_free(&result->directories);
+	strlist_free(&result->dotenvs);
+	strlist_free(&result->notices);
+}
+
+/* Nothing keeps the status of a session that does not run, so git is asked. */
+char *sync_why_behind(const struct session *session)
+{
+	scoped_sync_status status = { 0 };
+	scoped_followed followed = { 0 };
+	scoped_repo host = repo_on_host(session->workspace, "");
+	scoped_repo_state now = { 0 };
+	const struct followed_repo *last;
+	struct error unused;
+
+	if (session->pack)
+		return NULL;
+	sync_status_load(&status, session);
+	if (status.is_rewound || session_is_running(session))
+		return xstrdup_or_null(status.reason);
+	if (followed_load(&followed, session, &unused) < 0 ||
+	    !(last = followed_find(&followed, "")) || repo_read_head(&now, &host, &unused) < 0 ||
+	    text_equal(now.head, last->state.head))
+		return NULL;
+	return has_switched(&host, &last->state, &now, &unused) > 0
+		       ? describe_switch(&last->state, &now)
+		       : xstrdup("the workspace has new commits");
+}

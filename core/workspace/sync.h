@@ -1,0 +1,37 @@
+/* The one way in for the user's changes: a three-way merge of base, workspace and jail. */
+#ifndef CORE_WORKSPACE_SYNC_H
+#define CORE_WORKSPACE_SYNC_H
+
+#include "core/workspace/followed.h"
+
+enum sync_mode {
+	SYNC_FOLLOW,   /* While the jail runs. It rewrites no commit. */
+	SYNC_RESUME,   /* It also rebases the jail's commits. */
+	SYNC_EXPLICIT, /* It also follows a switch and large ignored directories, or does nothing.
+			*/
+	SYNC_KEEP_CONFLICTS, /* The same, but it leaves conflicts to the assistant. */
+};
+
+struct sync_result {
+	struct sync_status status;
+	size_t files, replayed, dropped;
+	bool moved_git;
+	bool is_unsettled;	/* Something was still changing, so it has to be tried again. */
+	bool waits_for_jail;	/* What holds it up will end with no change on the host. */
+	struct strlist notices; /* About what is left out. */
+	struct strlist directories, dotenvs; /* As survey_list_watched and the survey have them. */
+};
+
+/* Returns 0 also if the session stays behind. Always free the result. */
+int sync_run(const struct rewriter *, enum sync_mode, struct sync_result *, struct error *);
+void sync_result_free(struct sync_result *);
+
+/* Records what a survey says is hidden and ignored. */
+int sync_take_rules(const struct session *, const struct survey *, struct error *);
+
+/* Why a session is behind its workspace, to free, or NULL. It looks only at HEAD. */
+char *sync_why_behind(const struct session *);
+
+#define scoped_sync_result scoped(sync_result_free) struct sync_result
+
+#endif

@@ -1,0 +1,347 @@
+#include "core/workspace/sync_files.h"
+
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/store/blob.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/hidden.h"
+#include "core/workspace/sync_merge.h"
+#include "core/workspace/tree.h"
+
+struct planning {
+	struct file_plan *plan;
+	struct table frozen; /* Paths at and beneath which nothing is followed. */
+	struct table hiding; /* What files.hide names now. */
+	bool knows_edits;
+};
+
+struct search {
+	struct overlay *overlay;
+	bool skips_ignored, has_found;
+};
+
+static int find_edit(void *context, const char *path, const struct file_state *found,
+		     struct error *err)
+{
+	struct search *search = context;
+	struct ignore *ignore = &search->overlay->ignore;
+	struct base base = overlay_base(search->overlay, path);
+	struct file_state jail = *found;
+	int result = 0;
+
+	if (search->has_found || tree_is_reserved(path))
+		return 0;
+	if (search->skips_ignored &&
+	    (result = (jail.kind == KIND_DIRECTORY ? ignore_covers : ignore_matches)(ignore, path,
+										     err)))
+		return MIN(result, 0);
+	if ((result = overlay_differs(search->overlay, path, &base, &jail, err)) < 0)
+		return -1;
+	search->has_found |= result;
+	return 1;
+}
+
+/* For "", whether the jail has changed a file that is not ignored. */
+static int jail_has_changed(const struct file_plan *plan, const char *top, struct error *err)
+{
+	struct search search = { plan->overlay, .skips_ignored = !*top };
+
+	return overlay_walk(plan->overlay, top, find_edit, &search, err) < 0 ? -1
+									     : search.has_found;
+}
+
+static int learn_edits(struct planning *planning, struct error *err)
+{
+	int result = planning->knows_edits ? 0 : jail_has_changed(planning->plan, "", err);
+
+	planning->knows_edits = true;
+	planning->plan->jail_has_edits |= result > 0;
+	return MIN(result, 0);
+}
+
+static bool has_same_times(const struct base *base, const struct entry *entry)
+{
+	const struct file_state host = entry_state(entry);
+
+	return base->state.kind == host.kind && base->state.size == host.size &&
+	       (entry->flags & ENTRY_GIT_OBJECT ||
+		(base->state.mtime == host.mtime &&
+		 (entry->flags & ENTRY_LARGE || (host.ctime && base->state.ctime == host.ctime))));
+}
+
+static bool differs_on_host(const struct file_plan *plan, const char *top)
+{
+	const struct manifest *now = &plan->survey->manifest;
+
+	for (const struct entry *end, *entry = manifest_beneath(now, top, &end); entry < end;
+	     entry++) {
+		const struct base base = overlay_base(plan->overlay, manifest_path(now, entry));
+
+		if (!S_ISDIR(entry->mode) && !has_same_times(&base, entry))
+			return true;
+	}
+	return false;
+}
+
+/* Output that was built on the host would make the jail's own edits look as if they were built. */
+static int decide_large(struct planning *planning, const char *path, struct error *err)
+{
+	struct file_plan *plan = planning->plan;
+	int is_frozen = !plan->with_large;
+
+	if (!is_frozen && learn_edits(planning, err) < 0)
+		return -1;
+	if (!is_frozen &&
+	    (is_frozen = plan->jail_has_edits ? 1 : jail_has_changed(plan, path, err)) < 0)
+		return -1;
+	if (is_frozen)
+		table_put(&planning->frozen, path, NULL);
+	if (is_frozen && plan->with_large && differs_on_host(plan, path))
+		strlist_adopt(&plan->notices,
+			      xasprintf("%s has changed in the workspace, and stays as it is in "
+					"the jail, which has changes of its own",
+					path));
+	return 0;
+}
+
+static int find_frozen(struct planning *planning, const struct manifest *manifest, bool is_host,
+		       struct error *err)
+{
+	manifest_foreach(entry, manifest) {
+		const char *path = manifest_path(manifest, entry);
+
+		if (is_host && entry->flags & ENTRY_LEFT_OUT)
+			table_put(&planning->frozen, path, NULL);
+		else if (entry->flags & ENTRY_LARGE &&
+			 !entry_is_in_large_directory(manifest, entry) &&
+			 !table_has(&planning->frozen, path) &&
+			 decide_large(planning, path, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/*
+ * Refs, the index and objects of a repository that the jail has come through git. All files of one
+ * that is new to it are copied.
+ */
+static bool follows_git_file(const struct file_plan *plan, const char *path,
+			     const struct entry *host)
+{
+	static const char *const names[] = {
+		"config",	"config.worktree",	"shallow",	   "hooks/",
+		"lfs/objects/", "info/sparse-checkout", "info/attributes", "info/exclude",
+	};
+	const char *rest = NULL;
+	bool is_new = false;
+
+	for (size_t i = 0; i < 2 * plan->survey->repo_count; i++) {
+		const struct survey_repo *repo = plan->survey->repos[i / 2];
+		const char *git_dir = i % 2 ? repo->git_common_dir : repo->git_dir;
+		const char *within = git_dir ? path_beneath(path, git_dir) : NULL;
+
+		if (within && (!rest || strlen(within) < strlen(rest))) {
+			rest = within;
+			is_new = !followed_find(plan->followed, repo->path);
+		}
+	}
+	if (!rest || is_new)
+		return host ? is_new || host->flags & ENTRY_IGNORED || text_ends(path, "/.git")
+			    : false;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (text_ends(names[i], "/") ? text_starts(rest, names[i])
+					     : text_equal(rest, names[i]))
+			return host || !text_starts(rest, "lfs/");
+	return false;
+}
+
+/* Returns 0 if the file is gone by now. What review can show is kept among the blobs. */
+static int read_host(const struct file_plan *plan, struct file_step *step, struct error *err)
+{
+	struct base *host = &step->base.after;
+	scoped_fd int fd = git_files_open(plan->survey, step->entry);
+	off_t size;
+
+	if (fd < 0)
+		return file_is_missing(errno) || errno == EISDIR || errno == EINVAL
+			       ? 0
+			       : error_errno(err, "read %s", step->path);
+	if (blob_stream(fd, -1, &host->state.digest, &size) < 0)
+		return error_errno(err, "read %s", step->path);
+	if (step->is_ignored || step->entry->flags & ENTRY_GIT) {
+		host->source = BASE_IN_WORKSPACE;
+		return 1;
+	}
+	if (file_state_same(&host->state, &step->base.before.state) &&
+	    step->base.before.source != BASE_IN_WORKSPACE)
+		return 1;
+	return blob_store_fd(plan->overlay->session->dir, fd, &host->state.digest,
+			     &host->state.size, err) < 0
+		       ? -1
+		       : 1;
+}
+
+/* Returns 0 if there is nothing to record. */
+static int note_touch(struct file_step *step)
+{
+	const struct base *before = &step->base.before;
+	struct base after = *before;
+
+	after.state.mtime = step->base.after.state.mtime;
+	after.state.ctime = step->base.after.state.ctime;
+	if (before->source == BASE_IN_WORKSPACE)
+		after.source = step->base.after.source;
+	step->base.after = after;
+	step->is_touch = true;
+	return after.state.ctime != 0;
+}
+
+static int decide_for_jail(struct file_plan *plan, struct file_step *step, struct error *err)
+{
+	const struct file_state *host = &step->base.after.state, *base = &step->base.before.state;
+	struct file_state jail;
+	int is_snapshots = overlay_look(plan->overlay, step->path, &jail, err);
+
+	if (is_snapshots < 0 ||
+	    file_state_hash(&step->jail, plan->rewriter->view, step->path, err) < 0)
+		return -1;
+	jail = file_state_has_content(&step->jail) ? step->jail : (struct file_state){ 0 };
+	step->wanted = *host;
+	if (file_state_has_content(host) ? file_state_same(&jail, host) : !jail.kind) {
+		step->is_absorbed = true;
+		return 1;
+	}
+	if ((is_snapshots && step->base.before.source == BASE_IN_SNAPSHOT) ||
+	    (file_state_has_content(base) ? file_state_same(&jail, base) : !jail.kind)) {
+		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
+		return 1;
+	}
+	/* Build output and git's settings are not merged, and their conflicts hold nothing up. */
+	if (step->is_ignored || git_path_is_inside(step->path))
+		return 0;
+	return sync_merge_file(plan, step, err) < 0 ? -1 : 1;
+}
+
+/* Returns 1 if the step has anything to do. */
+static int decide(struct file_plan *plan, struct file_step *step, struct error *err)
+{
+	struct base *before = &step->base.before;
+	const struct file_state *host = &step->base.after.state;
+	int is_there = 1;
+
+	if (!file_state_has_content(&before->state) && !file_state_has_content(host)) {
+		step->action = host->kind ? FILE_MAKE_DIRECTORY : FILE_REMOVE_DIRECTORY;
+		return host->kind != before->state.kind;
+	}
+	if (file_state_has_content(host) && has_same_times(before, step->entry))
+		return 0;
+	progress_report("comparing files", plan->count, 0);
+	if (overlay_hash_base(plan->overlay, step->path, before, err) < 0 && err->code != ESTALE)
+		return -1;
+	if (file_state_has_content(host) && (is_there = read_host(plan, step, err)) <= 0)
+		return is_there;
+	return file_state_same(&before->state, host) ? note_touch(step)
+						     : decide_for_jail(plan, step, err);
+}
+
+static int consider(struct planning *planning, const char *path, const struct entry *host,
+		    struct error *err)
+{
+	struct file_plan *plan = planning->plan;
+	struct file_step step = { (char *)path, host,
+				  .base = { overlay_base(plan->overlay, path),
+					    { entry_state(host), .synced = true } } };
+	bool is_hiding = !host && hidden_covers(&planning->hiding, path);
+	int result;
+
+	if (host && (S_ISDIR(host->mode) ? step.base.before.state.kind == KIND_DIRECTORY
+					 : has_same_times(&step.base.before, host)))
+		return 0;
+	if ((!is_hiding && (plan->only_hiding || hidden_covers(&planning->frozen, path))) ||
+	    (host && hidden_covers(&plan->overlay->hidden, path)) ||
+	    (git_path_is_inside(path) && !follows_git_file(plan, path, host)))
+		return 0;
+	result = host ? (host->flags & ENTRY_IGNORED) != 0
+		      : ignore_matches(&plan->overlay->ignore, path, err);
+	step.is_ignored = result > 0;
+	if (result < 0 || (result = decide(plan, &step, err)) <= 0)
+		return result;
+	if (step.is_ignored && step.action == FILE_COPY && learn_edits(planning, err) < 0)
+		return -1;
+	step.path = xstrdup(path);
+	*array_push(plan->steps, plan->count) = step;
+	return 0;
+}
+
+/* Both lists are sorted. */
+static int consider_all(struct planning *planning, struct error *err)
+{
+	const struct file_plan *plan = planning->plan;
+	const struct manifest *now = &plan->survey->manifest,
+			      *then = &plan->overlay->snapshot.manifest;
+	size_t next = 0;
+
+	manifest_foreach(entry, now)
+		if (consider(planning, manifest_path(now, entry), entry, err) < 0)
+			return -1;
+	manifest_foreach(entry, then) {
+		const char *path = manifest_path(then, entry);
+		int order = 1;
+
+		while (next < now->count &&
+		       (order = strcmp(manifest_path(now, &now->entries[next]), path)) < 0)
+			next++;
+		if (order != 0 && consider(planning, path, NULL, err) < 0)
+			return -1;
+	}
+	table_foreach(entry, &plan->overlay->bases.paths)
+		if (!text_starts(entry->key, BESIDE_PREFIX) && !manifest_find(now, entry->key) &&
+		    !manifest_find(then, entry->key) &&
+		    consider(planning, entry->key, NULL, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct file_step *)a)->path, ((const struct file_step *)b)->path);
+}
+
+int file_plan_make(struct file_plan *plan, struct error *err)
+{
+	struct planning planning = { .plan = plan };
+	int result;
+
+	for (size_t i = 0; i < plan->survey->hidden.count; i++)
+		table_put(&planning.hiding, plan->survey->hidden.items[i], NULL);
+	result = find_frozen(&planning, &plan->survey->manifest, true, err) < 0 ||
+				 find_frozen(&planning, &plan->overlay->snapshot.manifest, false,
+					     err) < 0
+			 ? -1
+			 : consider_all(&planning, err);
+	table_free(&planning.frozen, NULL);
+	table_free(&planning.hiding, NULL);
+	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
+	if (result < 0 || sync_merge_renames(plan, err) < 0)
+		return -1;
+	sync_merge_find_obstacles(plan);
+	return 0;
+}
+
+struct file_step *file_plan_find(const struct file_plan *plan, const char *path)
+{
+	const struct file_step key = { .path = (char *)path };
+
+	return plan->count ? bsearch(&key, plan->steps, plan->count, sizeof(key), by_path) : NULL;
+}
+
+void file_plan_free(struct file_plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		free(plan->steps[i].path);
+	free(plan->steps);
+	strlist_free(&plan->notices);
+	plan->steps = NULL;
+	plan->count = 0;
+}

@@ -1,0 +1,51 @@
+/* The three-way merge of a sync: what each of the jail's files and bases is to become. */
+#ifndef CORE_WORKSPACE_SYNC_FILES_H
+#define CORE_WORKSPACE_SYNC_FILES_H
+
+#include "core/workspace/followed.h"
+
+enum file_action {
+	FILE_KEEP,   /* Only the base moves. */
+	FILE_COPY,   /* From the host. */
+	FILE_MERGED, /* From the blobs. */
+	FILE_DELETE,
+	FILE_MAKE_DIRECTORY,
+	FILE_REMOVE_DIRECTORY,
+};
+
+struct file_step {
+	char *path;
+	const struct entry *entry; /* The host's, or NULL. */
+	enum file_action action;
+	struct base_move base;
+	struct file_state jail, wanted; /* What the jail has now, and is to have. */
+	const char *conflict;		/* If it has one, the step is taken only on request. */
+	bool is_touch;			/* The host's file has new times, and the same content. */
+	bool is_ignored;
+	bool is_absorbed; /* The host's file has the jail's edits, or earlier ones of the jail's. */
+	bool carries_edits; /* It is deleted, and the jail's edits of it go to its new name. */
+	bool is_done;
+};
+
+struct file_plan {
+	struct rewrite *rewrite; /* It is begun only once checkpoints are needed. */
+	const struct rewriter *rewriter;
+	struct overlay *overlay;
+	const struct survey *survey;
+	const struct followed *followed;
+	bool with_large;
+	bool only_hiding; /* Only take out what files.hide has come to name. */
+
+	struct file_step *steps; /* Sorted by path. */
+	size_t count;
+	struct strlist notices;
+	bool jail_has_edits; /* Known only if a step is ignored. */
+};
+
+int file_plan_make(struct file_plan *, struct error *);
+struct file_step *file_plan_find(const struct file_plan *, const char *path); /* Or NULL. */
+void file_plan_free(struct file_plan *);
+
+#define scoped_file_plan scoped(file_plan_free) struct file_plan
+
+#endif

@@ -1,0 +1,217 @@
+#include "core/workspace/sync_write.h"
+
+#include <fcntl.h>
+#include <signal.h>
+
+#include "core/base/clock.h"
+#include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/base/progress.h"
+#include "core/base/walk.h"
+#include "core/store/blob.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/tree.h"
+
+#define STAGING STAGING_PREFIX "sync"
+#define SLOT "file"
+
+struct writer {
+	struct file_plan *plan;
+	int view, staging;
+};
+
+/* Its ignore file keeps a `git add -A` in the jail from taking it up. */
+static int open_staging(struct writer *writer, struct error *err)
+{
+	if (writer->staging >= 0)
+		return file_remove_tree(writer->staging, SLOT, err);
+	if (file_remove_tree(writer->view, STAGING, err) < 0)
+		return -1;
+	writer->staging = file_make_dirs(writer->view, STAGING, 0700);
+	return writer->staging < 0 ? error_errno(err, "make a staging directory in the jail")
+				   : file_replace(writer->staging, ".gitignore", "*\n", 2, err);
+}
+
+/*
+ * An ignored file may be build output. It keeps the host's time, so that it is no newer than it
+ * was there, and it is older than any source that the jail has edited.
+ */
+static int set_time(const struct writer *writer, const struct file_step *step, int fd)
+{
+	int64_t limit = writer->plan->jail_has_edits ? writer->plan->overlay->session->created
+						     : INT64_MAX;
+	struct timespec time;
+
+	if (!step->is_ignored && !git_path_is_inside(step->path))
+		return 0;
+	time = clock_to_timespec(MIN(step->entry->mtime, step->is_ignored ? limit : INT64_MAX));
+	return futimens(fd, (struct timespec[]){ time, time });
+}
+
+/* Returns 0 if the host's file is no longer the one that was planned with. */
+static int stage(struct writer *writer, const struct file_step *step, struct error *err)
+{
+	bool is_stored = step->action == FILE_MERGED || step->base.after.source == BASE_IN_BLOBS;
+	scoped_fd int from =
+		is_stored ? blob_open(writer->plan->overlay->session->dir, &step->wanted.digest, err)
+			  : git_files_open(writer->plan->survey, step->entry);
+	scoped_buffer target = { 0 };
+	scoped_fd int to = -1;
+	struct digest digest;
+	off_t size;
+
+	if (from < 0)
+		return is_stored ? error_wrap(err, "%s", step->path) : 0;
+	if (step->wanted.kind == KIND_SYMLINK)
+		return file_read_all(from, &target, PATH_MAX) < 0 ||
+				       symlinkat(buffer_text(&target), writer->staging, SLOT) < 0
+			       ? error_errno(err, "write %s in the jail", step->path)
+			       : 1;
+	to = file_open_beneath(writer->staging, SLOT, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	if (to < 0 || blob_stream(from, to, &digest, &size) < 0 ||
+	    fchmod(to, (step->wanted.mode & 0777) | S_IRUSR) < 0 || set_time(writer, step, to) < 0 ||
+	    close(take_fd(&to)) < 0)
+		return error_errno(err, "write %s in the jail", step->path);
+	return text_equal(digest.hex, step->wanted.digest.hex);
+}
+
+/* What such a process writes after the rename would be lost. A lease tells of it. */
+static bool is_open_for_writing(const struct writer *writer, const char *path)
+{
+	scoped_fd int fd = file_open_regular(writer->plan->overlay->upper, path);
+
+	/* A writer that comes meanwhile breaks the lease, and SIGIO would end this process. */
+	return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+	       errno == EAGAIN;
+}
+
+static bool slot_holds(const struct writer *writer, const struct file_state *expected)
+{
+	struct file_state found;
+	struct error unused;
+
+	return file_state_hash(&found, writer->staging, SLOT, &unused) == 0 &&
+	       file_state_same(&found, expected);
+}
+
+static enum walk_step list_directory(void *directories, const struct walk_entry *entry)
+{
+	if (entry->type == DT_DIR)
+		strlist_add(directories, entry->path);
+	return WALK_INTO;
+}
+
+static void remove_if_empty(int view, const char *path)
+{
+	scoped_fd int parent = file_open_parent(view, path);
+
+	unlinkat(parent, path_base(path), AT_REMOVEDIR);
+}
+
+static void remove_empty_tree(int view, const char *top)
+{
+	scoped_strlist directories = { 0 };
+
+	strlist_add(&directories, top);
+	walk_tree(view, top, list_directory, &directories);
+	for (size_t i = directories.count; i--;)
+		remove_if_empty(view, directories.items[i]);
+}
+
+/* The old file is checked after it was moved aside, so that no write can slip in between. */
+static int replace(struct writer *writer, struct file_step *step, struct error *err)
+{
+	const char *name = path_base(step->path);
+	bool had_file = file_state_has_content(&step->jail), deletes = step->action == FILE_DELETE;
+	unsigned int how = had_file && !deletes ? RENAME_EXCHANGE : RENAME_NOREPLACE;
+	scoped_fd int parent = -1;
+	struct file_state now;
+	int result;
+
+	if (open_staging(writer, err) < 0)
+		return -1;
+	if (!deletes && (result = stage(writer, step, err)) <= 0)
+		return result;
+	if (step->jail.kind == KIND_DIRECTORY)
+		remove_empty_tree(writer->view, step->path);
+	if (had_file && is_open_for_writing(writer, step->path))
+		return 0;
+	parent = deletes ? file_open_parent(writer->view, step->path)
+			 : file_make_parent(writer->view, step->path, 0755);
+	if (parent < 0 || (deletes ? renameat2(parent, name, writer->staging, SLOT, how)
+				   : renameat2(writer->staging, SLOT, parent, name, how)) < 0)
+		return file_is_missing(errno) || errno == EEXIST
+			       ? 0
+			       : error_errno(err, "write %s in the jail", step->path);
+	if (had_file && !slot_holds(writer, &step->jail))
+		return renameat2(writer->staging, SLOT, parent, name, how) < 0 && errno != EEXIST
+			       ? error_errno(err, "put back %s in the jail", step->path)
+			       : 0;
+	if (step->base.after.source == BASE_IN_WORKSPACE &&
+	    file_state_look(&now, writer->plan->overlay->upper, step->path, err) == 0)
+		step->base.after.written = now.ctime;
+	return 1;
+}
+
+static int take_step(struct writer *writer, struct file_step *step, struct error *err)
+{
+	scoped_fd int made = -1;
+
+	switch (step->action) {
+	case FILE_KEEP:
+		break;
+	case FILE_MAKE_DIRECTORY:
+		made = file_make_dirs(writer->view, step->path, (step->entry->mode & 0777) | S_IRWXU);
+		break;
+	case FILE_REMOVE_DIRECTORY:
+		remove_if_empty(writer->view, step->path);
+		break;
+	case FILE_COPY:
+	case FILE_MERGED:
+	case FILE_DELETE:
+		return replace(writer, step, err);
+	}
+	return 1;
+}
+
+static bool removes(const struct file_step *step)
+{
+	return step->action == FILE_DELETE || step->action == FILE_REMOVE_DIRECTORY;
+}
+
+/*
+ * Removals come first and deepest first, since they can make room. One whose edits go to a new
+ * name comes last, so that a failure in between leaves them somewhere.
+ */
+static int pass_of(const struct file_step *step)
+{
+	if (!removes(step))
+		return 1;
+	return step->carries_edits ? 2 : 0;
+}
+
+int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)
+{
+	struct writer writer = { plan, plan->rewriter->view, -1 };
+	bool is_whole = true;
+	struct error later;
+	int result = 0;
+
+	for (int pass = 0; pass < 3 && (pass < 2 || is_whole); pass++) {
+		for (size_t i = 0; i < plan->count && result >= 0; i++) {
+			struct file_step *step = &plan->steps[pass ? i : plan->count - 1 - i];
+
+			if (pass_of(step) != pass || (step->conflict && !with_conflicts))
+				continue;
+			progress_report("bringing files in", i, plan->count);
+			result = take_step(&writer, step, err);
+			step->is_done = result > 0;
+			is_whole &= step->is_done;
+		}
+	}
+	if (writer.staging >= 0) {
+		close(writer.staging);
+		file_remove_tree(writer.view, STAGING, &later);
+	}
+	return result < 0 ? -1 : is_whole;
+}

@@ -1,0 +1,51 @@
+#include "core/workspace/sync.h"
+#include "core/session/view.h"
+#include "tui/cli/cli.h"
+#include "tui/cli/output.h"
+#include "tui/format.h"
+
+static int sync_session(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_sync_result result = { 0 };
+	scoped_buffer outcome = { 0 };
+	const struct strlist *conflicts = &result.status.conflicts;
+	bool keeps = cli_flag(call, "keep-conflicts");
+
+	if (cli_session(call, true, &session, err) < 0 || view_open(&rewriter, session, err) < 0 ||
+	    sync_run(&rewriter, keeps ? SYNC_KEEP_CONFLICTS : SYNC_EXPLICIT, &result, err) < 0)
+		return -1;
+	for (size_t i = 0; i < result.notices.count; i++)
+		say("%s", result.notices.items[i]);
+	for (size_t i = 0; i < conflicts->count; i++)
+		say("conflict: %s", conflicts->items[i]);
+	if (conflicts->count && !keeps)
+		return error_set(err,
+				 "%zu conflict%s, so nothing was changed; resolve %s in 'fumehood "
+				 "review', or leave markers for the assistant with 'fumehood sync "
+				 "--keep-conflicts'",
+				 conflicts->count, plural(conflicts->count),
+				 conflicts->count == 1 ? "it" : "them");
+	if (result.status.reason)
+		return error_set(err, "%s, so nothing was changed; sync again when that has ended",
+				 result.status.reason);
+	format_sync(&outcome, &result);
+	print_line("%s", outcome.data);
+	return 0;
+}
+
+const struct subcommand command_sync = {
+	.name = "sync",
+	.usage = "[--keep-conflicts]",
+	.summary = "Bring the workspace's files and commits into the jail",
+	.details = "It rebases the jail's commits, and follows a switch to another branch. On a\n"
+		   "conflict it exits 1, and changes nothing.",
+	.options =
+		(const struct cli_option[]){
+			{ "keep-conflicts", 0, NULL,
+			  "go on, and leave conflict markers in the jail's files" },
+			{ 0 },
+		},
+	.run = sync_session,
+};
