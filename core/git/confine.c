@@ -19,19 +19,29 @@
 static int load_filter(struct error *err)
 {
 	static const int refused[] = {
-		SCMP_SYS(execve),	   SCMP_SYS(socket),
-		SCMP_SYS(io_uring_setup),  SCMP_SYS(ptrace),
-		SCMP_SYS(kill),		   SCMP_SYS(tkill),
-		SCMP_SYS(tgkill),	   SCMP_SYS(rt_sigqueueinfo),
-		SCMP_SYS(rt_tgsigqueueinfo), SCMP_SYS(pidfd_open),
-		SCMP_SYS(process_vm_readv),  SCMP_SYS(process_vm_writev),
-		SCMP_SYS(unshare),	   SCMP_SYS(setns),
-		SCMP_SYS(mount),	   SCMP_SYS(chroot),
-		SCMP_SYS(keyctl),	   SCMP_SYS(bpf),
-		SCMP_SYS(shmget),	   SCMP_SYS(shmat),
+		SCMP_SYS(execve),
+		SCMP_SYS(socket),
+		SCMP_SYS(io_uring_setup),
+		SCMP_SYS(ptrace),
+		SCMP_SYS(kill),
+		SCMP_SYS(tkill),
+		SCMP_SYS(tgkill),
+		SCMP_SYS(rt_sigqueueinfo),
+		SCMP_SYS(rt_tgsigqueueinfo),
+		SCMP_SYS(pidfd_open),
+		SCMP_SYS(process_vm_readv),
+		SCMP_SYS(process_vm_writev),
+		SCMP_SYS(unshare),
+		SCMP_SYS(setns),
+		SCMP_SYS(mount),
+		SCMP_SYS(chroot),
+		SCMP_SYS(keyctl),
+		SCMP_SYS(bpf),
+		SCMP_SYS(shmget),
+		SCMP_SYS(shmat),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-	int result = filter ? 0 : -ENOMEM;
+	int result = filter ? seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) : -ENOMEM;
 
 	for (size_t i = 0; result == 0 && i < ARRAY_SIZE(refused); i++)
 		result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), refused[i], 0);
@@ -85,7 +95,8 @@ int confine_git(int root, bool is_writable, const char *directory, const char *e
 	if (root >= 0 ? enter_jail(root, exec_path, err) < 0
 		      : !is_writable && make_host_read_only(err) < 0)
 		return -1;
-	if (setsid() < 0 || (root >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) || chdir(directory) < 0)
+	if (setsid() < 0 || (root >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) ||
+	    chdir(directory) < 0)
 		return error_errno(err, "enter %s", directory);
 	return load_filter(err);
 }
