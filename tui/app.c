@@ -57,6 +57,8 @@ static void draw_all(struct app *app)
 	pen = pen_start(&app->canvas, screen, app->height - 2, LOOK_TEXT);
 	if (app->message)
 		pen_printf(&pen, app->message_look, " %s", app->message);
+	else if (app->bottom->ops->status)
+		app->bottom->ops->status(app->bottom, &pen);
 	pen = pen_start(&app->canvas, screen, app->height - 1, LOOK_TEXT);
 	pen.x++;
 	if (app->top->ops->footer)

@@ -30,6 +30,7 @@ struct view_ops {
 	/* For the lowest view alone. */
 	void (*prefixed)(struct view *, uint32_t key);	    /* Without it, there is no prefix. */
 	void (*overlay)(struct view *, struct rect screen); /* Drawn last, over any view. */
+	void (*status)(struct view *, struct pen *); /* The message's row, while there is none. */
 	/* Only what a terminal printed. False if that will not do. */
 	bool (*draw_output)(struct view *);
 };

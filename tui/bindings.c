@@ -40,6 +40,7 @@ const struct binding bindings[ACTS] = {
 	[ACT_SCROLL] = { GROUP_SESSION, "scrollback", "[", "scroll", "Scroll back, search and copy" },
 	[ACT_LINKS] = { GROUP_SESSION, "links", "u", "links", "List the links in the terminal, to copy one whole" },
 	[ACT_CHECKPOINTS] = { GROUP_SESSION, "checkpoints", "c", "rewind", "List checkpoints, to rewind" },
+	[ACT_SYNC] = { GROUP_SESSION, "sync", "S", "sync", "Bring your files and commits into the jail" },
 	[ACT_RULES] = { GROUP_SESSION, "rules", "R", "rules", "List remembered answers, to revoke one" },
 	[ACT_PORTS] = { GROUP_SESSION, "ports", "P", "ports", "List the ports that listen inside, to publish one" },
 	[ACT_PAUSE] = { GROUP_SESSION, "pause", "p", "pause", "Pause the jail, or let it go on" },
@@ -86,6 +87,8 @@ const struct binding bindings[ACTS] = {
 	[ACT_APPLY] = { GROUP_REVIEW, "apply", "w", "apply", "Apply what is accepted, after a summary" },
 	[ACT_UNDO] = { GROUP_REVIEW, "undo", "U", "undo", "Take the last export back" },
 	[ACT_REWIND] = { GROUP_REVIEW, "checkpoints", "c", "rewind", "List checkpoints, to rewind" },
+	[ACT_REVIEW_SYNC] = { GROUP_REVIEW, "sync", "S", "sync", "Bring your files and commits into the jail" },
+	[ACT_WORK] = { GROUP_REVIEW, "work", "o", "other work", "List commits and other work, to read and export" },
 	[ACT_NOTE_HUNK] = { GROUP_REVIEW, "note", "N", "note", "Leave a note on this hunk" },
 	[ACT_WHEN] = { GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written" },
 

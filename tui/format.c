@@ -50,6 +50,14 @@ char format_status(const struct change *change)
 	return "AMDRT"[change_status(change)];
 }
 
+enum look format_patch_look(enum patch_part part)
+{
+	static const enum look looks[] = { LOOK_STRONG,	 LOOK_HUNK,  LOOK_TEXT,
+					   LOOK_REMOVED, LOOK_ADDED, LOOK_FAINT };
+
+	return looks[part];
+}
+
 void format_change_path(struct buffer *out, const struct change *change)
 {
 	if (change->from)
@@ -130,6 +138,13 @@ void format_sync(struct buffer *out, const struct sync_result *result)
 		buffer_printf(out, "; left %zu conflict%s to the assistant",
 			      result->status.conflicts.count,
 			      plural(result->status.conflicts.count));
+}
+
+void format_work(struct buffer *out, const struct work_item *item)
+{
+	work_add_phrase(out, item);
+	if (item->detail)
+		buffer_printf(out, ": %s", item->detail);
 }
 
 void format_checkpoint(struct buffer *out, const struct checkpoint *checkpoint)

@@ -31,6 +31,17 @@ void keymap_add_names(struct buffer *out, const struct keymap *keymap, enum act 
 	}
 }
 
+void keymap_add_keystrokes(struct buffer *out, const struct keymap *keymap, enum act act)
+{
+	if (!keymap->keys[act][0])
+		return;
+	if (bindings[act].group == GROUP_SESSION) {
+		key_add_name(out, keymap->prefix);
+		buffer_add_byte(out, ' ');
+	}
+	key_add_name(out, keymap->keys[act][0]);
+}
+
 static enum act find_named(const char *name)
 {
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
@@ -145,8 +156,8 @@ static bool is_taken(const struct keymap *keymap, const struct node *keys, enum 
 static void give_way(struct keymap *keymap, const struct node *keys)
 {
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		bool is_late = (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) ||
-			       act == ACT_NOTE_HUNK || act == ACT_WHEN || act >= ACT_REPLAY;
+		bool is_late = (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) || act == ACT_SYNC ||
+			       (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) || act >= ACT_REPLAY;
 		uint32_t *own = keymap->keys[act];
 		size_t kept = 0;
 

@@ -1,13 +1,12 @@
 #include "tui/model.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 #include "core/base/clock.h"
 #include "core/base/loop.h"
 #include "core/base/progress.h"
-#include "tui/format.h"
+#include "tui/shared_progress.h"
 
 #define EVENTS_PER_TURN 500
 #define TELL_EVERY_MS 100
@@ -20,18 +19,39 @@ struct survey_job {
 	struct review_moment moment;
 	int64_t started_ms;
 	atomic_bool cancelled;
-	pthread_mutex_t lock;
-	char progress[FORMAT_PROGRESS_MAX];
+	struct shared_progress progress;
 	struct error error;
 };
 
-static void on_progress(void *context, const char *what, uint64_t done, uint64_t total)
+static void list_work(struct measured_changes *survey, const struct session *session)
 {
-	struct survey_job *job = context;
+	scoped_work work = { 0 };
 
-	pthread_mutex_lock(&job->lock);
-	format_progress(job->progress, what, done, total);
-	pthread_mutex_unlock(&job->lock);
+	work_open(&work, survey->review);
+	survey->work = json_array();
+	for (size_t i = 0; i < work.count; i++) {
+		const struct work_item *item = &work.items[i];
+		scoped_buffer phrase = { 0 }, line = { 0 };
+		json_t *object = json_object();
+
+		work_add_phrase(&phrase, item);
+		format_work(&line, item);
+		field_set_number(object, "kind", item->kind);
+		field_set_text(object, "name", item->name);
+		field_set_text(object, "phrase", phrase.data);
+		field_set_text(object, "line", line.data);
+		field_set_flag(object, "is_exportable", item->tip || item->kind == WORK_BESIDE);
+		json_array_append_new(survey->work, object);
+	}
+	if ((survey->is_stopped = !session_is_running(session)))
+		survey->behind = sync_why_behind(session);
+}
+
+static void measured_changes_free(struct measured_changes *survey)
+{
+	review_free(survey->review);
+	json_decref(survey->work);
+	free(survey->behind);
 }
 
 static void take_survey(void *context)
@@ -39,7 +59,7 @@ static void take_survey(void *context)
 	struct survey_job *job = context;
 	struct measured_changes *survey = &job->survey;
 
-	progress_listen(on_progress, job);
+	progress_listen(shared_progress_set, &job->progress);
 	if (review_open_past(&survey->review, job->model->session,
 			     job->is_past ? &job->moment : NULL, &job->error) < 0)
 		return;
@@ -56,6 +76,8 @@ static void take_survey(void *context)
 		survey->added += change->added;
 		survey->removed += change->removed;
 	}
+	if (survey->is_thorough && !job->is_past && !job->cancelled)
+		list_work(survey, job->model->session);
 }
 
 static void consider_survey(struct model *model)
@@ -69,28 +91,29 @@ static void on_surveyed(void *context)
 {
 	scoped_free struct survey_job *job = context;
 	struct model *model = job->model;
-	struct review *stale = NULL;
+	struct measured_changes stale = { 0 };
 	int64_t now = clock_steady_ms();
 
 	model->job = NULL;
 	table_free(&job->moment.early, NULL);
 	if (job->cancelled) {
-		review_free(job->survey.review);
+		measured_changes_free(&job->survey);
 		return;
 	}
 	if (job->survey.review) {
-		stale = model->survey.review; /* The views still point into it. */
+		stale = model->survey; /* The views still point into it. */
 		model->survey = job->survey;
 	} else {
 		model->survey.serial = job->survey.serial;
 		model->survey.disk_changes = job->survey.disk_changes;
+		model->survey.is_thorough = job->survey.is_thorough;
 		app_say(model->app, LOOK_DENIED, "%s", job->error.message);
 	}
 	model->rest_until_ms = model->timeline.ended && !model->go_to
 				       ? 0
 				       : now + REST_FACTOR * (now - job->started_ms);
 	app_update(model->app);
-	review_free(stale);
+	measured_changes_free(&stale);
 	consider_survey(model);
 }
 
@@ -104,7 +127,8 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 	model->job->model = model;
 	model->job->survey =
 		(struct measured_changes){ .serial = model->survey.serial + 1,
-					   .disk_changes = model->timeline.disk_changes };
+					   .disk_changes = model->timeline.disk_changes,
+					   .is_thorough = model->wants_work };
 	model->job->started_ms = clock_steady_ms();
 	if ((model->job->is_past = model->go_to)) {
 		struct review_moment *moment = &model->job->moment;
@@ -112,7 +136,7 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		moment->checkpoint = model->timeline.checkpoint;
 		moment->next_checkpoint = timeline_saved_ahead(&model->timeline, &moment->early);
 	}
-	pthread_mutex_init(&model->job->lock, NULL);
+	model->job->progress = (struct shared_progress)SHARED_PROGRESS_INIT;
 	workers_run(model->worker, take_survey, on_surveyed, model->job);
 }
 
@@ -159,7 +183,8 @@ int model_open(struct model *model, struct app *app, const struct session *sessi
 		.survey_timer = evtimer_new(app->loop, on_survey_due, model),
 	};
 	model_read_soon(model);
-	return journal_reader_open(&model->reader, session->dir, err) < 0
+	return journal_reader_open(&model->reader, session->dir, err) < 0 ||
+			       workers_new(&model->task_worker, app->loop, 1, err) < 0
 		       ? -1
 		       : workers_new(&model->worker, app->loop, 1, err);
 }
@@ -168,12 +193,15 @@ void model_close(struct model *model)
 {
 	if (model->job)
 		model->job->cancelled = true;
+	model->is_closing = true;
+	workers_free(model->task_worker);
 	workers_free(model->worker);
 	loop_drop(&model->read_timer);
 	loop_drop(&model->survey_timer);
 	journal_reader_close(&model->reader);
 	timeline_free(&model->timeline);
-	review_free(model->survey.review);
+	measured_changes_free(&model->survey);
+	strlist_free(&model->unseen_conflicts);
 }
 
 void model_read_soon(struct model *model)
@@ -199,6 +227,23 @@ void model_seek(struct model *model, int64_t seq, int64_t time)
 	consider_survey(model);
 }
 
+void model_want_work(struct model *model, bool wants_work)
+{
+	if (model->wants_work == wants_work)
+		return;
+	model->wants_work = wants_work;
+	if (!wants_work)
+		return;
+	model->rest_until_ms = 0;
+	event_del(model->survey_timer);
+	consider_survey(model);
+}
+
+const char *model_why_behind(const struct model *model)
+{
+	return model->survey.is_stopped ? model->survey.behind : model->timeline.behind;
+}
+
 int64_t model_now(const struct model *model)
 {
 	return model->now ? model->now : clock_now();
@@ -206,16 +251,11 @@ int64_t model_now(const struct model *model)
 
 bool model_is_current(const struct model *model)
 {
-	return model->survey.serial && model->survey.disk_changes == model->timeline.disk_changes;
+	return model->survey.serial && model->survey.disk_changes == model->timeline.disk_changes &&
+	       (model->survey.is_thorough || !model->wants_work);
 }
 
 const char *model_progress(const struct model *model, char out[FORMAT_PROGRESS_MAX])
 {
-	*out = '\0';
-	if (model->job) {
-		pthread_mutex_lock(&model->job->lock);
-		memcpy(out, model->job->progress, FORMAT_PROGRESS_MAX);
-		pthread_mutex_unlock(&model->job->lock);
-	}
-	return *out ? out : NULL;
+	return model->job ? shared_progress_get(&model->job->progress, out) : NULL;
 }

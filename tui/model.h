@@ -13,6 +13,12 @@ struct measured_changes {
 	struct review *review;	       /* NULL until the first is done. */
 	uint64_t serial, disk_changes; /* The latter is the timeline's, from when it began. */
 	size_t files, ignored, added, removed;
+
+	/* These cost runs of git, so they are found only while the model wants them. */
+	bool is_thorough;
+	json_t *work;	 /* For each item: kind, name, phrase, line and is_exportable. Or NULL. */
+	bool is_stopped; /* No jail ran, so the journal may not know that it is behind. */
+	char *behind;	 /* Why it then was, or NULL. */
 };
 
 struct model {
@@ -26,6 +32,10 @@ struct model {
 	int64_t rest_until_ms;
 	struct workers *worker;
 	struct event *read_timer, *survey_timer;
+	bool wants_work, is_closing;
+	struct task *task; /* Under way, or NULL. */
+	struct workers *task_worker;
+	struct strlist unseen_conflicts; /* Of a sync that ended while the user was elsewhere. */
 
 	/* In a replay alone. */
 	int64_t now;
@@ -39,6 +49,8 @@ void model_close(struct model *);
 void model_read_soon(struct model *);			    /* The journal may have grown. */
 void model_survey_now(struct model *);			    /* The user has changed something. */
 void model_seek(struct model *, int64_t seq, int64_t time); /* The survey follows later. */
+void model_want_work(struct model *, bool);	    /* Whether surveys list the other work too. */
+const char *model_why_behind(const struct model *); /* Not escaped. NULL if it is not. */
 int64_t model_now(const struct model *);
 /* Whether the survey has all that the journal tells of. */
 bool model_is_current(const struct model *);

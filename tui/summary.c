@@ -17,6 +17,7 @@ struct summary summary_of(const struct session *listed)
 	scoped_session *session = NULL;
 	scoped_json *reply = NULL;
 	scoped_free char *behind = NULL;
+	struct summary summary;
 	size_t changes, ignored;
 	struct error err;
 
@@ -24,8 +25,7 @@ struct summary summary_of(const struct session *listed)
 		return (struct summary){ .state = session_state(listed), .changes = -1 };
 	reply = client_request(session, json_pack("{ss}", "op", "pending"), &err);
 	behind = sync_why_behind(session);
-
-	return (struct summary){
+	summary = (struct summary){
 		.state = field_flag(reply, "paused") ? "paused" : session_state(session),
 		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0
 				   ? -1
@@ -34,6 +34,8 @@ struct summary summary_of(const struct session *listed)
 		.disk_bytes = upkeep_disk_bytes(session),
 		.is_behind = behind != NULL,
 	};
+	snprintf(summary.why_behind, sizeof(summary.why_behind), "%s", behind ? behind : "");
+	return summary;
 }
 
 void summary_add_row(struct buffer *out, const struct session *session,

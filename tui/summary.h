@@ -9,8 +9,9 @@
 
 struct summary {
 	bool is_behind;
-	const char *state; /* As session_state has it, or "paused". */
-	long changes;	   /* -1 if they could not be counted. */
+	char why_behind[200]; /* Not escaped. */
+	const char *state;    /* As session_state has it, or "paused". */
+	long changes;	      /* -1 if they could not be counted. */
 	size_t waiting;
 	uint64_t disk_bytes;
 };

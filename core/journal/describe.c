@@ -68,7 +68,7 @@ static void add_count(struct buffer *out, const char *before, int64_t count, con
 	buffer_printf(out, "%s%jd %s%s", before, (intmax_t)count, noun, plural((size_t)count));
 }
 
-/* "a", "a and b", or "a, b, c and 2 more". Only a change has more paths than it lists. */
+/* "a", "a and b", or "a, b, c and 2 more". Some events count more paths than they list. */
 static void add_paths(struct buffer *out, const json_t *event)
 {
 	scoped_strlist paths = { 0 };
@@ -76,7 +76,10 @@ static void add_paths(struct buffer *out, const json_t *event)
 
 	field_list(event, "paths", &paths);
 	named = MIN(paths.count, PATHS_NAMED_MAX);
-	total = MAX(paths.count, (size_t)MAX(field_number(event, "count"), 0));
+	total = MAX(paths.count,
+		    (size_t)MAX(field_number(event,
+					     field_is(event, "type", "sync") ? "files" : "count"),
+				0));
 	for (size_t i = 0; i < named; i++)
 		buffer_printf(out, "%s%s",
 			      !i	       ? ""
@@ -87,6 +90,8 @@ static void add_paths(struct buffer *out, const json_t *event)
 		add_count(out, "", (int64_t)total, "file");
 	else if (total > named)
 		buffer_printf(out, " and %zu more", total - named);
+	if (field_flag(event, "beside"))
+		buffer_add_text(out, ", beside the workspace");
 }
 
 static void describe_change(struct buffer *out, const json_t *event)
@@ -98,7 +103,12 @@ static void describe_change(struct buffer *out, const json_t *event)
 static void describe_checkpoint(struct buffer *out, const json_t *event)
 {
 	buffer_printf(out, "%jd", (intmax_t)field_number(event, "id"));
-	add_count(out, " has ", field_number(event, "files"), "file");
+	if (field_flag(event, "git") && !field_number(event, "files")) {
+		buffer_add_text(out, " has only git's state");
+	} else {
+		add_count(out, " has ", field_number(event, "files"), "file");
+		buffer_add_text(out, field_flag(event, "git") ? " and git's state" : "");
+	}
 	/* Without a command, the line is a remark in brackets. */
 	add_if_set(out, field_number(event, "command") ? ", changed by " : " ", event,
 		   "command_line");
@@ -130,10 +140,44 @@ static void describe_apply(struct buffer *out, const json_t *event)
 
 static void describe_undo(struct buffer *out, const json_t *event)
 {
-	buffer_printf(out, "export %jd was taken back from ",
-		      (intmax_t)field_number(event, "export"));
-	add_paths(out, event);
+	if (*field_text(event, "branch")) {
+		buffer_printf(out, "deleted the exported branch %s, which was at %.10s",
+			      field_text(event, "branch"), field_text(event, "commit"));
+	} else {
+		buffer_printf(out, "export %jd was taken back from ",
+			      (intmax_t)field_number(event, "export"));
+		add_paths(out, event);
+	}
 	add_if_set(out, ", approved by ", event, "approver");
+}
+
+static void describe_sync(struct buffer *out, const json_t *event)
+{
+	const json_t *conflicts = json_object_get(event, "conflicts");
+	size_t start = out->length, count = json_array_size(conflicts);
+
+	if (field_number(event, "files")) {
+		buffer_add_text(out, "brought in ");
+		add_paths(out, event);
+	}
+	if (*field_text(event, "commit"))
+		buffer_printf(out, "%sfollowed git to %.10s", out->length > start ? "; " : "",
+			      field_text(event, "commit"));
+	if (field_number(event, "rebased"))
+		add_count(out, "; rebased ", field_number(event, "rebased"), "commit");
+	if (field_number(event, "dropped")) {
+		add_count(out, "; dropped ", field_number(event, "dropped"), "commit");
+		buffer_add_text(out, " that the workspace has");
+	}
+	add_if_set(out, out->length > start ? "; behind, since " : "behind, since ", event,
+		   "behind");
+	if (json_is_string(json_array_get(conflicts, 0))) {
+		add_count(out, out->length > start ? "; " : "", (int64_t)count, "conflict");
+		buffer_printf(out, " left alone%s %s", count > 1 ? ", such as" : ":",
+			      json_string_value(json_array_get(conflicts, 0)));
+	}
+	if (out->length == start)
+		buffer_add_text(out, "the jail is up to date with the workspace");
 }
 
 static void describe_message(struct buffer *out, const json_t *event)
@@ -185,6 +229,7 @@ void event_describe(struct buffer *out, const json_t *event)
 		{ "note", describe_note },	{ "read", describe_decoy },
 		{ "change", describe_change },	{ "checkpoint", describe_checkpoint },
 		{ "apply", describe_apply },	{ "undo", describe_undo },
+		{ "sync", describe_sync },
 	};
 	scoped_action action = { 0 };
 

@@ -46,8 +46,8 @@ static struct moment *add_moment(struct timeline *timeline, enum moment_kind kin
 {
 	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
 
-	*moment = (struct moment){ timeline->time, subject,   run,   (uint32_t)timeline->seq,
-				   kind,	   OP_CREATE, false, false };
+	*moment = (struct moment){ timeline->time,	    subject, run,
+				   (uint32_t)timeline->seq, kind,    .op = OP_CREATE };
 	return moment;
 }
 
@@ -289,6 +289,21 @@ static void add_note(struct timeline *timeline, const json_t *event)
 	};
 }
 
+static void add_sync(struct timeline *timeline, const json_t *event)
+{
+	const char *behind =
+		keep_text(timeline, json_string_value(json_object_get(event, "behind")));
+	size_t conflicts = json_array_size(json_object_get(event, "conflicts"));
+
+	add_remark(timeline, event);
+	timeline->moments[timeline->moment_count - 1].is_routine =
+		behind == timeline->behind && conflicts == timeline->sync_conflicts &&
+		json_object_get(event, "files") && !json_object_get(event, "commit");
+	timeline_step(timeline, (struct timeline_step){
+					.kind = STEP_SYNC, .index = conflicts, .reason = behind });
+	timeline->disk_changes++;
+}
+
 static void set_state(struct timeline *timeline, enum step_kind kind, int64_t value)
 {
 	timeline_step(timeline,
@@ -339,6 +354,8 @@ static void add_other(struct timeline *timeline, const char *type, json_t *event
 		timeline_add_turn(timeline, event);
 	} else if (text_equal(type, "note")) {
 		add_note(timeline, event);
+	} else if (text_equal(type, "sync")) {
+		add_sync(timeline, event);
 	} else if (text_equal(type, "relax")) {
 		set_state(timeline, STEP_TIGHTEN, false);
 	} else if (text_equal(type, "start")) {

@@ -69,6 +69,7 @@ struct moment {
 	enum moment_kind kind : 8;
 	enum write_op op : 8;
 	bool denied, asked;
+	bool is_routine; /* A remark that only says that a save was followed. */
 };
 
 /* A port on which something in the jail has listened in this run, or that is published. */
@@ -134,6 +135,9 @@ struct timeline {
 	struct open_port *ports;
 	size_t denials, port_count;
 	bool paused;
+	/* As the latest sync left them, whichever run that was in. */
+	const char *behind; /* Why the session is, or NULL. */
+	size_t sync_conflicts;
 	struct strlist remarks, requests;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	struct raised_alert *alerts;

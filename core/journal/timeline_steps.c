@@ -155,6 +155,10 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 	case STEP_CHECKPOINT:
 		timeline->checkpoint = step->value;
 		break;
+	case STEP_SYNC:
+		timeline->behind = step->reason;
+		timeline->sync_conflicts = step->index;
+		break;
 	case STEP_START:
 		timeline->started = step->time;
 		timeline->ended = 0;
@@ -233,6 +237,8 @@ static void return_to_start(struct timeline *timeline)
 	timeline->started = timeline->checkpoint = 0;
 	timeline->input_tokens = timeline->output_tokens = 0;
 	timeline->steps_taken = timeline->moment_count = timeline->denials = 0;
+	timeline->behind = NULL;
+	timeline->sync_conflicts = 0;
 	timeline->rewinds++;
 }
 

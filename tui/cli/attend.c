@@ -4,6 +4,7 @@
 #include <termios.h>
 
 #include "core/base/clock.h"
+#include "core/review/work.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
 #include "core/session/upkeep.h"
@@ -30,6 +31,23 @@ static void tell_changes(const struct session *session)
 	if (upkeep_count_changes(session, &changes, &ignored, &err) == 0 && changes)
 		say("%zu changed file%s not applied; to see %s: fumehood review -s %s", changes,
 		    changes == 1 ? " is" : "s are", changes == 1 ? "it" : "them", session->id);
+}
+
+static void tell_work(const struct session *session)
+{
+	scoped_review *review = NULL;
+	scoped_work work = { 0 };
+	scoped_buffer phrase = { 0 };
+	struct error err;
+
+	if (review_open(&review, session, &err) < 0)
+		return;
+	work_open(&work, review);
+	if (!work.count)
+		return;
+	work_add_phrase(&phrase, work.items);
+	say("the session has %s%s; to see that: fumehood review -s %s", phrase.data,
+	    work.count > 1 ? ", and more work" : "", session->id);
 }
 
 /* Another client may have been quicker. */
@@ -104,8 +122,10 @@ static int conclude(const struct attendance *attendance, struct session *session
 		return carry_out_rm(attendance, session, end, err) < 0 ? -1 : status;
 	if (field_is(end, "notice", "end")) {
 		say("session %s ended; journal hash %s", session->id, field_text(end, "hash"));
-		if (isatty(STDERR_FILENO))
+		if (isatty(STDERR_FILENO)) {
 			tell_changes(session);
+			tell_work(session);
+		}
 	}
 	return status;
 }

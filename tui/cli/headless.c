@@ -10,6 +10,8 @@
 #include "tui/cli/harmless.h"
 #include "tui/cli/output.h"
 
+#define CONFLICTS_TOLD_MAX 10
+
 struct relay {
 	struct wire *wire;
 	const struct session *session;
@@ -17,6 +19,7 @@ struct relay {
 	bool input_wanted, input_ended, closed[3], is_terminal[3];
 	struct buffer unfinished[3];
 	int interrupts;
+	struct strlist sync_news; /* What was last said of the sync, which is not said again. */
 	json_t *end;
 };
 
@@ -56,6 +59,26 @@ static void put_output(struct relay *relay, const struct frame *frame)
 		close_stream(relay, stream);
 }
 
+static void tell_sync(struct relay *relay, const json_t *event)
+{
+	scoped_strlist conflicts = { 0 }, before = relay->sync_news;
+	struct strlist *news = &relay->sync_news;
+
+	*news = (struct strlist){ 0 };
+	if (*field_text(event, "behind"))
+		strlist_adopt(news,
+			      xasprintf("the session is behind, since %s; see 'fumehood sync'",
+					field_text(event, "behind")));
+	field_list(event, "conflicts", &conflicts);
+	for (size_t i = 0; i < MIN(conflicts.count, CONFLICTS_TOLD_MAX); i++)
+		strlist_adopt(news, xasprintf("conflict: %s", conflicts.items[i]));
+	for (size_t i = 0; i < news->count; i++)
+		if (!strlist_has(&before, news->items[i]))
+			say("%s", news->items[i]);
+	if (before.count && !news->count)
+		say("the session has caught up with the workspace");
+}
+
 static void tell_news(struct relay *relay)
 {
 	const char *line;
@@ -68,7 +91,8 @@ static void tell_news(struct relay *relay)
 		intmax_t id;
 
 		if (!strstr(line, "\"type\":\"prompt\"") && !strstr(line, "\"type\":\"alert\"") &&
-		    !strstr(line, "\"type\":\"notice\"") && !strstr(line, "\"type\":\"limits\""))
+		    !strstr(line, "\"type\":\"notice\"") && !strstr(line, "\"type\":\"limits\"") &&
+		    !strstr(line, "\"type\":\"sync\""))
 			continue;
 		event = json_loadb(line, length, 0, NULL);
 		id = field_number(event, "seq");
@@ -76,7 +100,10 @@ static void tell_news(struct relay *relay)
 						  : event_describe)(&text, event);
 		if (field_is(event, "type", "alert"))
 			say("alert: %s%s", field_text(event, "message"), buffer_text(&text));
-		else if (field_is(event, "type", "notice"))
+		else if (field_is(event, "type", "sync"))
+			tell_sync(relay, event);
+		else if (field_is(event, "type", "notice") &&
+			 !strlist_has(&relay->sync_news, text.data))
 			say("%s", text.data);
 		else if (field_flag(event, "chosen"))
 			say("limits: %s", text.data);
@@ -186,6 +213,7 @@ json_t *headless_relay(struct wire *wire, const struct session *session, off_t j
 	while (!relay.end && step(&relay, signals) >= 0)
 		continue;
 	journal_reader_close(&relay.journal);
+	strlist_free(&relay.sync_news);
 	for (int stream = 1; stream < 3; stream++) {
 		if (relay.is_terminal[stream])
 			write_patiently(stream, "\033[m", output_has_colour() ? 3 : 0);

@@ -1,4 +1,4 @@
-/* The changed files, and their diff. */
+/* The changed files, their diff, and the jail's other work. */
 #include "core/review/flags.h"
 #include "tui/format.h"
 #include "tui/report/mask.h"
@@ -50,6 +50,26 @@ void section_changes(struct writer *writer, const struct facts *facts)
 		write_flags(writer, change);
 		writer_cell(writer, SPAN_OURS, "%s", status_names[change_status(change)]);
 		writer_cell(writer, SPAN_OURS, "+%zu -%zu", change->added, change->removed);
+	}
+}
+
+void section_work(struct writer *writer, const struct facts *facts)
+{
+	static const struct column columns[] = { { "Work", COLUMN_TEXT },
+						 { "To export it", COLUMN_TEXT },
+						 { 0 } };
+
+	writer_table(writer, columns);
+	for (size_t i = 0; i < facts->work.count; i++) {
+		scoped_buffer line = { 0 }, command = { 0 };
+
+		if (!writer_row(writer))
+			continue;
+		format_work(&line, &facts->work.items[i]);
+		work_add_command(&command, &facts->work.items[i]);
+		writer_cell(writer, SPAN_PROSE, "%s", line.data);
+		writer_cell(writer, command.length ? SPAN_CODE : SPAN_OURS, "%s",
+			    command.length ? command.data : "not possible");
 	}
 }
 

@@ -78,10 +78,20 @@ static void note_answer(struct facts *facts, const json_t *event)
 		ruling->verdict = verdict;
 }
 
+static void note_sync(struct facts *facts, json_t *event, bool is_routine)
+{
+	if (is_routine)
+		facts->followed_saves++;
+	else if (json_array_size(facts->syncs) < RULINGS_MAX)
+		json_array_append(facts->syncs, event);
+	else
+		facts->syncs_dropped++;
+}
+
 static void add_event(struct facts *facts, json_t *event)
 {
 	const char *type = field_text(event, "type");
-	size_t denials = facts->timeline.denials;
+	size_t denials = facts->timeline.denials, moments = facts->timeline.moment_count;
 
 	if (text_equal(type, "start")) {
 		json_decref(facts->start);
@@ -92,7 +102,8 @@ static void add_event(struct facts *facts, json_t *event)
 	} else if (text_equal(type, "apply")) {
 		facts->exports += !*field_text(event, "branch") && !*field_text(event, "pack");
 	} else if (text_equal(type, "undo")) {
-		facts->exports -= facts->exports > 0 && !*field_text(event, "pack");
+		facts->exports -= facts->exports > 0 && !*field_text(event, "branch") &&
+				  !*field_text(event, "pack");
 	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow")) {
 		facts->allowed_unattended++;
 	}
@@ -102,6 +113,8 @@ static void add_event(struct facts *facts, json_t *event)
 	timeline_add(&facts->timeline, event);
 	if (facts->timeline.denials > denials)
 		note_denial(facts, event);
+	if (text_equal(type, "sync") && facts->timeline.moment_count > moments)
+		note_sync(facts, event, facts->timeline.moments[moments].is_routine);
 }
 
 static int read_journal(struct facts *facts, struct error *err)
@@ -210,12 +223,16 @@ static int read_changes(struct facts *facts, struct error *err)
 	}
 	facts->digest = hasher_finish(hasher);
 	array_sort(facts->changes, facts->change_count, sizeof(struct change *), by_concern);
+	if (result == 0)
+		work_open(&facts->work, facts->review);
 	return result;
 }
 
 int facts_gather(struct facts *facts, const struct session *session, struct error *err)
 {
-	*facts = (struct facts){ .session = session, .receipts = json_array() };
+	*facts = (struct facts){ .session = session,
+				 .receipts = json_array(),
+				 .syncs = json_array() };
 	if (secrets_load_shipped(&facts->scanner, err) < 0 ||
 	    verify_session(&facts->verification, session, err) < 0 ||
 	    read_journal(facts, err) < 0 ||
@@ -259,6 +276,8 @@ void facts_free(struct facts *facts)
 	rulings_free(&facts->denials);
 	rulings_free(&facts->decisions);
 	table_free(&facts->denial_index, NULL);
+	json_decref(facts->syncs);
+	work_close(&facts->work);
 	review_free(facts->review);
 	free(facts->changes);
 }

@@ -5,7 +5,7 @@
 #include "core/guard/capabilities.h"
 #include "core/guard/secrets.h"
 #include "core/pack/verify.h"
-#include "core/review/review.h"
+#include "core/review/work.h"
 
 /* An action that was denied, with its repeats, or a prompt that was answered. */
 struct ruling {
@@ -32,6 +32,8 @@ struct facts {
 	struct digest last_hash;
 	struct verification verification;
 	json_t *receipts; /* The events of exports, and of their undoing. */
+	json_t *syncs;	  /* The events that did more than follow a save. */
+	size_t followed_saves, syncs_dropped;
 	size_t events, starts, exports, allowed_unattended;
 	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1];
 	struct rulings denials, decisions;
@@ -40,6 +42,7 @@ struct facts {
 	struct review *review;
 	struct change **changes; /* Held ones first, then flagged ones. None that is ignored. */
 	size_t change_count, held, ignored, added, removed;
+	struct work work;
 	struct digest digest; /* For `apply --expect`. */
 };
 

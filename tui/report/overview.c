@@ -138,6 +138,30 @@ static void write_changes(struct writer *writer, const struct facts *facts)
 			   facts->exports, plural(facts->exports));
 }
 
+static void write_work(struct writer *writer, const struct facts *facts)
+{
+	scoped_buffer phrase = { 0 };
+
+	if (!facts->work.count)
+		return;
+	work_add_phrase(&phrase, facts->work.items);
+	writer_fact(writer, "Other work");
+	writer_add(writer, SPAN_PROSE, "%s", phrase.data);
+	if (facts->work.count > 1)
+		writer_add(writer, SPAN_OURS, ", and %zu more", facts->work.count - 1);
+	writer_add(writer, SPAN_OURS, "; the diff below has only the workspace's files");
+}
+
+static void write_behind(struct writer *writer, const struct facts *facts)
+{
+	if (!facts->timeline.behind)
+		return;
+	writer_fact(writer, "Sync");
+	writer_add(writer, SPAN_WARNING, "behind");
+	writer_add(writer, SPAN_OURS, ", since ");
+	writer_add(writer, SPAN_PROSE, "%s", facts->timeline.behind);
+}
+
 void section_overview(struct writer *writer, const struct facts *facts)
 {
 	write_command(writer, facts);
@@ -146,6 +170,8 @@ void section_overview(struct writer *writer, const struct facts *facts)
 	write_alerts(writer, facts);
 	write_verdicts(writer, facts);
 	write_changes(writer, facts);
+	write_work(writer, facts);
+	write_behind(writer, facts);
 	writer_fact(writer, "Journal");
 	writer_add(writer, SPAN_OURS, "%zu event%s", facts->events, plural(facts->events));
 	if (facts->events) {

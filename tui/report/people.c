@@ -1,4 +1,5 @@
-/* What people added to a session: notes, and the receipts of exports. */
+/* What people added to a session: notes, the receipts of exports, and syncs. */
+#include "core/journal/describe.h"
 #include "tui/report/sections.h"
 
 void section_notes(struct writer *writer, const struct facts *facts)
@@ -30,12 +31,16 @@ static void write_receipt(struct writer *writer, const json_t *event)
 	writer_cell(writer, SPAN_OURS, "%s ",
 		    field_is(event, "type", "undo") ? "took back" : "applied");
 	if (*field_text(event, "branch"))
+		writer_add(writer, SPAN_OURS, "the branch ");
+	if (*field_text(event, "branch"))
 		writer_add(writer, SPAN_CODE, "%s", field_text(event, "branch"));
 	else if (hunks)
 		writer_add(writer, SPAN_OURS, "%zu hunk%s in %zu file%s", hunks, plural(hunks),
 			   files, plural(files));
 	else
 		writer_add(writer, SPAN_OURS, "%zu file%s", files, plural(files));
+	if (field_flag(event, "beside"))
+		writer_add(writer, SPAN_OURS, " beside the workspace");
 	writer_cell(writer, SPAN_PROSE, "%s", field_text(event, "approver"));
 	writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)field_number(event, "seq"));
 }
@@ -51,4 +56,28 @@ void section_exports(struct writer *writer, const struct facts *facts)
 	for (size_t i = 0; i < json_array_size(facts->receipts); i++)
 		if (writer_row(writer))
 			write_receipt(writer, json_array_get(facts->receipts, i));
+}
+
+void section_syncs(struct writer *writer, const struct facts *facts)
+{
+	static const struct column columns[] = { { "Sync", COLUMN_TEXT },
+						 { "Event", COLUMN_NUMBER },
+						 { 0 } };
+
+	if (facts->followed_saves)
+		writer_paragraph(writer, SPAN_OURS,
+				 "%zu sync%s only brought in files that the user saved.",
+				 facts->followed_saves, plural(facts->followed_saves));
+	writer_table(writer, columns);
+	for (size_t i = 0; i < json_array_size(facts->syncs); i++) {
+		const json_t *event = json_array_get(facts->syncs, i);
+		scoped_buffer text = { 0 };
+
+		if (!writer_row(writer))
+			continue;
+		event_describe(&text, event);
+		writer_cell(writer, SPAN_PROSE, "%s", text.data);
+		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)field_number(event, "seq"));
+	}
+	writer_omit(writer, UNIT_ROW, facts->syncs_dropped);
 }

@@ -14,6 +14,8 @@ static const struct {
 	{ { "Notes", "log", false }, section_notes },
 	{ { "Exports", "receipts", false }, section_exports },
 	{ { "Changed files", "changes", false }, section_changes },
+	{ { "Other work", "changes --work", false }, section_work },
+	{ { "Syncs", "log", true }, section_syncs },
 	{ { "Timeline", "log", true }, section_timeline },
 	{ { "Commands", "log", true }, section_commands },
 	{ { "Hosts", "log", true }, section_hosts },

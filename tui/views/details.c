@@ -114,12 +114,10 @@ void details_of_event(struct model *model, int64_t seq)
 
 static void add_patch_line(void *context, enum patch_part part, const char *text, size_t length)
 {
-	static const enum look looks[] = { LOOK_STRONG,	 LOOK_HUNK,  LOOK_TEXT,
-					   LOOK_REMOVED, LOOK_ADDED, LOOK_FAINT };
 	struct page *page = context;
 
 	if (page->count < DIFF_LINES_MAX)
-		page_add(page, looks[part], "%.*s", (int)length - 1, text);
+		page_add(page, format_patch_look(part), "%.*s", (int)length - 1, text);
 	else if (page->count == DIFF_LINES_MAX)
 		page_add(page, LOOK_WARNING,
 			 "The rest is left out here; the review screen has all of it.");

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/path.h"
+#include "tui/views/sync.h"
 
 static void draw_totals(struct pen *pen, const struct model *model)
 {
@@ -46,7 +47,7 @@ static void draw_state(struct pen *pen, const struct model *model,
 		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd",
 			  (intmax_t)field_number(attachment->end, "status"));
 	} else {
-		if (attachment->memory)
+		if (attachment->memory && !sync_needs_attention(model))
 			pen_right(pen, LOOK_FAINT, 28, "  cpu %2d%% mem %4s",
 				  attachment->cpu_percent,
 				  text_size(memory, (uint64_t)attachment->memory));
@@ -66,19 +67,25 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 	struct pen pen = pen_start(&model->app->canvas, area, 0, LOOK_HEADER);
 	const struct session *session = model->session;
 	const char *dot = glyph(pen.canvas, GLYPH_DOT);
+	bool needs_sync = sync_needs_attention(model);
 
 	pen.right--;
 	draw_totals(&pen, model);
 	draw_state(&pen, model, attachment);
 	pen_text(&pen, LOOK_FOCUS,
-		 attachment->is_recording ? " Replay  "
-		 : pen.right > 40	  ? " fumehood  "
-					  : " ");
+		 attachment->is_recording	 ? " Replay  "
+		 : pen.right > 40 && !needs_sync ? " fumehood  "
+						 : " ");
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
 	if (model->timeline.network_closed)
 		pen_printf(&pen, LOOK_WARNING, " %s no network", dot);
 	if (model->timeline.tightened)
 		pen_printf(&pen, LOOK_WARNING, " %s tightened", dot);
+	if (needs_sync) {
+		pen_printf(&pen, LOOK_TEXT, " %s ", dot);
+		sync_draw_state(model, &pen, attachment->is_recording ? ACT_NONE : ACT_SYNC);
+		return;
+	}
 	pen_printf(&pen, LOOK_TEXT, " %s %s %s %s", dot,
 		   session->name ? session->name : session->id, dot,
 		   session->profiles.count

@@ -4,6 +4,8 @@
 
 #include "tui/attachment.h"
 
+#define HEADER_REASON_FROM 150 /* The columns that it needs to say why a session is behind. */
+
 void header_draw(const struct model *, const struct attachment *, struct rect);
 
 #endif

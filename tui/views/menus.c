@@ -8,6 +8,41 @@
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 
+static void tell_rewind(struct app *app, const struct rewind_result *result)
+{
+	scoped_free char *text = xasprintf(
+		"Rewound %zu file%s%s in the jail%s. Checkpoint %jd takes that back.",
+		result->changed, plural(result->changed),
+		result->changed_git ? " and git's state" : "",
+		result->skipped.count ? ", but none over 256 MiB" : "", (intmax_t)result->way_back);
+	struct dialog dialog = { .title = "The rewind took a sync back" };
+
+	if (!result->is_behind) {
+		app_say(app, result->skipped.count ? LOOK_WARNING : LOOK_TEXT, "%s", text);
+		return;
+	}
+	page_add(&dialog.page, LOOK_TEXT, "%s", text);
+	page_add(&dialog.page, LOOK_WARNING,
+		 "The session is behind, and follows none of your saves, until you sync or resume "
+		 "it.");
+	dialog_open(app, &dialog);
+}
+
+static void warn_of_later(struct page *page, const struct checkpoints *all, size_t id)
+{
+	bool has_git = false, has_sync = false;
+
+	for (size_t i = id; i < all->count; i++) {
+		has_git |= all->items[i].git_count > 0;
+		has_sync |= text_equal(all->items[i].author.line, LABEL_SYNC);
+	}
+	if (has_git)
+		page_add(page, LOOK_WARNING, "The jail's commits, branches and index go back too.");
+	if (has_sync)
+		page_add(page, LOOK_WARNING,
+			 "This takes a sync back, and leaves the session behind.");
+}
+
 static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line UNUSED)
 {
 	struct model *model = owner;
@@ -21,11 +56,7 @@ static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line U
 	    rewind_to(&rewriter, json_integer_value(id), &result, &err) < 0)
 		dialog_error(model->app, &err);
 	else
-		app_say(model->app, result.skipped.count ? LOOK_WARNING : LOOK_TEXT,
-			"Rewound %zu file%s in the jail%s. Checkpoint %jd takes that back.",
-			result.changed, plural(result.changed),
-			result.skipped.count ? ", but none over 256 MiB" : "",
-			(intmax_t)result.way_back);
+		tell_rewind(model->app, &result);
 	strlist_free(&result.skipped);
 	model_survey_now(model);
 }
@@ -43,6 +74,7 @@ static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED
 
 	if (checkpoints_read(&all, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
+	warn_of_later(&dialog.page, &all, (size_t)id);
 	page_add(&dialog.page, LOOK_FAINT, "Your workspace is not touched.%s %s",
 		 session_is_running(model->session)
 			 ? " A command that still runs loses its writes so far, and is not ended."
@@ -76,7 +108,11 @@ void menu_of_checkpoints(struct model *model)
 		scoped_buffer row = { 0 };
 
 		format_checkpoint(&row, &all.items[i]);
-		page_add(&dialog.page, LOOK_TEXT, "%s", row.data);
+		page_add(&dialog.page,
+			 !all.items[i].count || text_equal(all.items[i].author.line, LABEL_SYNC)
+				 ? LOOK_FAINT
+				 : LOOK_TEXT,
+			 "%s", row.data);
 	}
 	page_add(&dialog.page, LOOK_TEXT, "  0  the start of the session");
 	dialog.data = json_integer((json_int_t)all.count);

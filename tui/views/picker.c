@@ -141,6 +141,16 @@ static void draw(struct view *view, struct rect area)
 			days, plural((size_t)days));
 }
 
+static void status(struct view *view, struct pen *pen)
+{
+	const struct entry *entry = selected((struct picker *)view);
+
+	if (!entry || !entry->known || !entry->summary.is_behind)
+		return;
+	pen_text(pen, LOOK_WAITING, " behind");
+	pen_printf(pen, LOOK_WARNING, ": %s", entry->summary.why_behind);
+}
+
 static void footer(struct view *view, struct pen *pen)
 {
 	const struct entry *entry = selected((struct picker *)view);
@@ -310,6 +320,7 @@ int picker_run(const struct settings *settings, const char *workspace, const cha
 		.input = take_input,
 		.act = act,
 		.free = release,
+		.status = status,
 	};
 	scoped_app app = { 0 };
 	struct picker *self;

@@ -6,6 +6,8 @@
 #include "tui/views/notes.h"
 #include "tui/views/review_edit.h"
 #include "tui/views/review_screen.h"
+#include "tui/views/review_work.h"
+#include "tui/views/sync.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
@@ -240,7 +242,7 @@ static bool changes_something(const struct review_screen *self, enum act act)
 {
 	return (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE &&
 		!(act == ACT_TOGGLE_LINE && self->in_tree)) ||
-	       act == ACT_EDIT || (act >= ACT_RESOLVE && act <= ACT_REWIND);
+	       act == ACT_EDIT || (act >= ACT_RESOLVE && act <= ACT_WORK);
 }
 
 static void act(struct view *view, enum act act)
@@ -278,6 +280,10 @@ static void act(struct view *view, enum act act)
 		exporter_offer_undo(&self->exporter);
 	else if (act == ACT_REWIND)
 		menu_of_checkpoints(self->model);
+	else if (act == ACT_REVIEW_SYNC)
+		sync_offer(self->model);
+	else if (act == ACT_WORK)
+		review_offer_work(self->model);
 	else
 		navigate(self, act);
 }
@@ -307,6 +313,7 @@ static void release(struct view *view)
 	close_file(self);
 	for (size_t i = 0; self->review && i < self->review->count; i++)
 		marks_attach(&(struct marks){ 0 }, &self->review->changes[i]);
+	model_want_work(self->model, false);
 	file_tree_free(&self->tree);
 	diff_view_free(&self->diff);
 	marks_free(&self->exporter.marks);
@@ -336,6 +343,7 @@ void review_show(struct model *model, bool has_workbench)
 					 .timeline = &model->timeline,
 					 .width = model->app->width,
 					 .list.height = model->app->height };
+	model_want_work(model, !model->go_to);
 	app_push(model->app, &self->view, &review_ops);
 	if (marks_load(&self->exporter.marks, model->session, &err) < 0)
 		app_say(model->app, LOOK_WARNING, "%s", err.message);

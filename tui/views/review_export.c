@@ -130,7 +130,8 @@ void exporter_offer_apply(struct exporter *self)
 	struct dialog dialog = {
 		.choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array()
 	};
-	scoped_free char *title = NULL;
+	scoped_free char *title = NULL, *behind = NULL;
+	size_t count;
 	struct error err;
 
 	if (export_check_workspace(self->model->session, &err) < 0) {
@@ -138,36 +139,52 @@ void exporter_offer_apply(struct exporter *self)
 		dialog_error(self->model->app, &err);
 		return;
 	}
+	if ((behind = sync_why_behind(self->model->session)))
+		page_add(&dialog.page, LOOK_WARNING,
+			 "The session is behind, since %s. These changes were made without your "
+			 "latest work.",
+			 behind);
 	for (size_t i = 0; review && i < review->count; i++)
 		add_to_summary(&dialog, &review->changes[i]);
-	if (!dialog.page.count) {
+	if (!(count = json_array_size(dialog.data))) {
+		page_free(&dialog.page);
 		json_decref(dialog.data);
 		app_say(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
-	title = xasprintf("Apply %zu file%s to %s?", dialog.page.count, plural(dialog.page.count),
+	title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
 			  path_base(self->model->session->workspace));
 	dialog.title = title;
 	dialog_open(self->model->app, &dialog);
 }
 
-static void on_undo(void *owner, const json_t *data UNUSED, uint32_t key, size_t line UNUSED)
+static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
 {
 	struct exporter *self = owner;
+	const json_t *event = json_object_get(shown, "event");
 	scoped_strlist paths = { 0 }, notices = { 0 };
 	struct error err;
 	int result;
 
 	if (key != 'y')
 		return;
+	if (intent_last_number(self->model->session) != field_number(shown, "number")) {
+		app_say(self->model->app, LOOK_WARNING,
+			"That is no longer the last export, so nothing was undone");
+		return;
+	}
 	result = export_undo(self->model->session, client_record, &paths, &notices, &err);
 	if (result != 0)
 		dialog_error(self->model->app, &err);
 	if (result >= 0)
 		show_notices(self->model->app, &notices);
-	if (result >= 0)
-		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s in the workspace",
-			paths.count, plural(paths.count));
+	if (result >= 0 && *field_text(event, "branch"))
+		app_say(self->model->app, LOOK_ALLOWED, "Deleted the branch %s",
+			field_text(event, "branch"));
+	else if (result >= 0)
+		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
+			paths.count, plural(paths.count),
+			field_flag(event, "beside") ? "beside" : "in");
 	model_survey_now(self->model);
 }
 
@@ -179,13 +196,22 @@ void exporter_offer_undo(struct exporter *self)
 	struct error err = { .message = "Nothing has been applied from this session" };
 	scoped_json *record = number ? intent_read(self->model->session, number, &err) : NULL;
 	scoped_strlist paths = { 0 };
+	const json_t *event;
 
 	if (!record) {
 		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	field_list(json_object_get(record, "event"), "paths", &paths);
+	event = json_object_get(record, "event");
+	if (*field_text(event, "branch"))
+		page_add(&dialog.page, LOOK_TEXT,
+			 "This deletes the branch %s, at %.10s. The jail keeps its commits.",
+			 field_text(event, "branch"), field_text(event, "commit"));
+	field_list(event, "paths", &paths);
 	for (size_t i = 0; i < paths.count; i++)
-		page_add(&dialog.page, LOOK_TEXT, "%s", paths.items[i]);
+		page_add(&dialog.page, LOOK_TEXT, "%s%s",
+			 field_flag(event, "beside") ? BESIDE_PREFIX : "", paths.items[i]);
+	field_set_number(record, "number", number);
+	dialog.data = json_incref(record);
 	dialog_open(self->model->app, &dialog);
 }

@@ -2,10 +2,12 @@
 #include "core/review/flags.h"
 #include "tui/format.h"
 #include "tui/views/review_screen.h"
+#include "tui/views/sync.h"
 #include "tui/widgets/dialog.h"
 
 #define SIDE_TREE_FROM 110
 #define WARNINGS_MAX 3
+#define WORK_ROWS_MAX 3
 
 static void draw_header(const struct review_screen *self, struct rect area)
 {
@@ -66,7 +68,46 @@ static void draw_diff(struct review_screen *self, struct rect box)
 		pen_text(&pen, LOOK_FAINT,
 			 !self->review	      ? " Looking for changes."
 			 : self->model->go_to ? " Nothing has changed yet."
-					      : " Nothing is left to apply.");
+			 : json_array_size(self->model->survey.work)
+				 ? " No changed file is left to apply, but there is other work."
+				 : " Nothing is left to apply.");
+}
+
+/* Returns the next free row. */
+static int draw_sync_state(const struct model *model, struct rect area, int row)
+{
+	struct pen pen;
+
+	if (!sync_needs_attention(model))
+		return row;
+	pen = pen_start(&model->app->canvas, area, row, LOOK_TEXT);
+	pen.x++;
+	sync_draw_state(model, &pen, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
+	return row + 1;
+}
+
+/* Returns the next free row. */
+static int draw_work(const struct model *model, struct rect area, int row)
+{
+	size_t count = json_array_size(model->survey.work);
+	size_t shown = MIN(count, area.height < 20 ? 1 : WORK_ROWS_MAX);
+	scoped_buffer key = { 0 };
+
+	keymap_add_keystrokes(&key, &model->app->settings->keymap, ACT_WORK);
+	for (size_t i = 0; i < shown; i++) {
+		struct pen pen = pen_start(&model->app->canvas, area, row++, LOOK_TEXT);
+
+		if (!i && key.length) {
+			pen_right(&pen, LOOK_TEXT, 0, " opens ");
+			pen_right(&pen, LOOK_KEY, 0, "  %s", key.data);
+		}
+		if (i + 1 == shown && count > shown)
+			pen_right(&pen, LOOK_FAINT, 0, "  and %zu more ", count - shown);
+		pen_printf(&pen, LOOK_STRONG, " %-12s", i ? "" : "other work:");
+		pen_text(&pen, LOOK_TEXT,
+			 field_text(json_array_get(model->survey.work, i), "line"));
+	}
+	return row;
 }
 
 void review_screen_draw(struct view *view, struct rect area)
@@ -74,7 +115,7 @@ void review_screen_draw(struct view *view, struct rect area)
 	struct review_screen *self = (struct review_screen *)view;
 	size_t warnings = self->review ? self->review->warnings.count : 0;
 	int top = 1 + (int)MIN(warnings, WARNINGS_MAX);
-	struct rect tree = { 0, top, area.width, area.height - top }, diff = tree;
+	struct rect tree, diff;
 
 	draw_header(self, area);
 	for (int i = 1; i < top; i++) {
@@ -85,12 +126,14 @@ void review_screen_draw(struct view *view, struct rect area)
 				  warnings - WARNINGS_MAX);
 		pen_printf(&pen, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
 	}
+	top = draw_work(self->model, area, draw_sync_state(self->model, area, top));
+	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
 	if (area.width >= SIDE_TREE_FROM) {
 		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);
 		diff.width -= tree.width;
 	} else {
 		tree.height = (int)MIN(MAX(self->tree.row_count, 1) + 2,
-				       (size_t)tree.height / (self->in_tree ? 2 : 3));
+				       (size_t)MAX(tree.height / (self->in_tree ? 2 : 3), 3));
 		diff.y += tree.height;
 		diff.height -= tree.height;
 	}
@@ -110,11 +153,14 @@ void review_screen_footer(struct view *view, struct pen *pen)
 					     ACT_SEARCH, ACT_NONE });
 		return;
 	}
+	if (!change && json_array_size(((struct review_screen *)view)->model->survey.work))
+		app_hint(view->app, pen, (const enum act[]){ ACT_WORK, ACT_NONE });
 	if (change && change->flags & FLAG_CONFLICT)
 		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
 	app_hint(view->app, pen,
 		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
 				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
 				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,
-				     ACT_SEARCH, ACT_UNDO, ACT_NOTE_HUNK, ACT_NONE });
+				     ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_NOTE_HUNK,
+				     ACT_NONE });
 }

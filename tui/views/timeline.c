@@ -11,6 +11,8 @@ static bool is_routine(const struct moment *moment)
 {
 	if (moment->denied || moment->asked)
 		return false;
+	if (moment->kind == MOMENT_REMARK)
+		return moment->is_routine;
 	if (moment->kind == MOMENT_EXEC && moment->run)
 		return moment->run->above != NULL;
 	if (moment->kind == MOMENT_WRITE)

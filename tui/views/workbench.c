@@ -6,11 +6,14 @@
 #include "core/base/clock.h"
 #include "core/base/loop.h"
 #include "core/session/client.h"
+#include "tui/task.h"
 #include "tui/views/board.h"
 #include "tui/views/details.h"
+#include "tui/views/header.h"
 #include "tui/views/menus.h"
 #include "tui/views/prompts.h"
 #include "tui/views/review.h"
+#include "tui/views/sync.h"
 #include "tui/widgets/dialog.h"
 
 #define TICK_MS 1000
@@ -63,7 +66,8 @@ static void hint_prefix(const struct workbench *self, struct pen *pen)
 		app_hint(app, pen,
 			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_ZOOM,
 					     ACT_PAUSE, ACT_STOP, ACT_DETACH, ACT_SHELL, ACT_SCROLL,
-					     ACT_LINKS, ACT_CHECKPOINTS, ACT_RULES, ACT_NONE });
+					     ACT_LINKS, ACT_CHECKPOINTS, ACT_SYNC, ACT_RULES,
+					     ACT_NONE });
 }
 
 static void footer(struct view *view, struct pen *pen)
@@ -77,7 +81,7 @@ static void footer(struct view *view, struct pen *pen)
 		app_hint(view->app, pen,
 			 (const enum act[]){ ACT_HELP, ACT_QUIT, ACT_REVIEW, ACT_NEXT_PANE,
 					     ACT_OPEN, ACT_SEARCH, ACT_ZOOM, ACT_CHECKPOINTS,
-					     ACT_NONE });
+					     ACT_SYNC, ACT_NONE });
 	else if (terminal || self->prompts.shown)
 		hint_prefix(self, pen);
 	else
@@ -99,6 +103,17 @@ static void overlay(struct view *view, struct rect screen)
 		pen.x++;
 		hint_prefix(self, &pen);
 	}
+}
+
+static void status(struct view *view, struct pen *pen)
+{
+	const struct model *model = &((struct workbench *)view)->model;
+
+	if (task_draw_progress(model, pen) || view->app->top != view ||
+	    view->app->width >= HEADER_REASON_FROM || !sync_needs_attention(model))
+		return;
+	pen->x++;
+	sync_draw_state(model, pen, ACT_NONE);
 }
 
 static void open_shell(struct workbench *self)
@@ -154,6 +169,8 @@ static void session_act(struct workbench *self, enum act act)
 		open_review(self);
 	else if (act == ACT_CHECKPOINTS)
 		menu_of_checkpoints(&self->model);
+	else if (act == ACT_SYNC)
+		sync_offer(&self->model);
 	else if (act == ACT_PORTS)
 		menu_of_ports(&self->model);
 	else if (act == ACT_CAPABILITIES)
@@ -219,7 +236,7 @@ static void conclude(struct workbench *self)
 	const struct measured_changes *survey = &self->model.survey;
 	struct app *app = self->view.app;
 	bool has_work = !survey->review || survey->files || survey->ignored ||
-			survey->review->warnings.count;
+			survey->review->warnings.count || json_array_size(survey->work);
 
 	self->concluded = true;
 	if (self->board.guest || (!has_work && app->top == &self->view)) {
@@ -251,8 +268,11 @@ static void on_follow_up(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 						  ? PLACE_ASSISTANT
 						  : self->board.arrangement.focus);
 	}
-	if (self->board.assistant.attachment && is_over(self) && !self->concluded &&
-	    (self->board.guest || model_is_current(&self->model)))
+	if (!self->board.assistant.attachment || !is_over(self) || self->concluded)
+		return;
+	if (!self->board.guest)
+		model_want_work(&self->model, true);
+	if (self->board.guest || model_is_current(&self->model))
 		conclude(self);
 }
 
@@ -294,7 +314,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 		model_read_soon(&self->model);
 	else
 		attachment_ask_usage(self->board.assistant.attachment);
-	if (self->model.job)
+	if (self->model.job || self->model.task)
 		app_redraw(self->view.app);
 }
 
@@ -322,6 +342,7 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 		.free = release,
 		.prefixed = prefixed,
 		.overlay = overlay,
+		.status = status,
 		.draw_output = draw_output,
 	};
 	struct workbench *self = xcalloc(1, sizeof(*self));

@@ -43,6 +43,15 @@ void page_field(struct page *page, const char *label, const char *text)
 					    .is_prose = true };
 }
 
+void page_free(struct page *page)
+{
+	for (size_t i = 0; i < page->count; i++) {
+		free(page->lines[i].label);
+		free(page->lines[i].text);
+	}
+	free(page->lines);
+}
+
 static void cut_line(struct dialog_view *self, size_t index)
 {
 	const struct page_line *line = &self->dialog.page.lines[index];
@@ -203,11 +212,7 @@ static void release(struct view *view)
 {
 	struct dialog_view *self = (struct dialog_view *)view;
 
-	for (size_t i = 0; i < self->dialog.page.count; i++) {
-		free(self->dialog.page.lines[i].label);
-		free(self->dialog.page.lines[i].text);
-	}
-	free(self->dialog.page.lines);
+	page_free(&self->dialog.page);
 	json_decref(self->dialog.data);
 	free(self->slices);
 	free(self->title);

@@ -36,6 +36,7 @@ struct dialog {
 void page_add(struct page *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Nothing, if there is no text. */
 void page_field(struct page *, const char *label, const char *text);
+void page_free(struct page *);
 void dialog_open(struct app *, const struct dialog *); /* Takes its page and data. */
 void dialog_error(struct app *, const struct error *);
 

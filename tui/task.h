@@ -1,0 +1,35 @@
+/* Slow work that the user has asked for, off the interface's thread. One runs at a time. */
+#ifndef TUI_TASK_H
+#define TUI_TASK_H
+
+#include "tui/model.h"
+#include "tui/shared_progress.h"
+
+/* The first member of an allocation that holds the work's input and results. */
+struct task {
+	const struct task_ops *ops;
+	struct model *model;
+	uint64_t asker; /* The serial of the view that was on top. */
+	int result;
+	struct error error;
+	struct shared_progress progress;
+};
+
+struct task_ops {
+	const char *title; /* "Syncing". */
+	/*
+	 * On another thread. Locks belong to an open file description, so it gets a session of its
+	 * own, whose locks exclude those of the interface.
+	 */
+	int (*run)(struct task *, const struct session *, struct error *);
+	void (*done)(struct task *);	/* After a success, unless the interface is closing. */
+	void (*release)(struct task *); /* What it holds, and not the task itself. */
+};
+
+/* Takes the task. If another runs, it says so and drops this one. */
+void task_start(struct model *, struct task *, const struct task_ops *);
+/* Whether the screen that asked still has the keys, so that a dialog would not steal any. */
+bool task_is_awaited(const struct task *);
+bool task_draw_progress(const struct model *, struct pen *); /* False if none runs. */
+
+#endif
