@@ -85,7 +85,8 @@ static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED
 		const struct saved_file *file = entry->value;
 
 		if (file->checkpoint > id)
-			page_add(&dialog.page, LOOK_TEXT, "%s  (%.60s)", file->path,
+			page_add(&dialog.page, LOOK_TEXT,
+				 file->author.seq ? "%s  (%.60s)" : "%s  %.60s", file->path,
 				 file->author.line);
 	}
 	dialog_open(model->app, &dialog);

@@ -70,11 +70,8 @@ static void add_patch_line(void *page, enum patch_part part, const char *text, s
 		page_add(page, format_patch_look(part), "%.*s", (int)length - 1, text);
 }
 
-/* The change is open. */
-static int add_change(struct page *page, const struct change *change, const struct overlay *overlay,
-		      struct error *err)
+static void add_heading(struct page *page, const struct change *change)
 {
-	const struct patch_sink sink = { add_patch_line, page, .skip_binary = true };
 	scoped_buffer line = { 0 };
 
 	format_change_line(&line, change);
@@ -90,6 +87,14 @@ static int add_change(struct page *page, const struct change *change, const stru
 				 flag_texts[bit].name, flag_texts[bit].meaning,
 				 has_detail ? ": " : "", has_detail ? change->secret : "");
 	}
+}
+
+/* The change is open. */
+static int add_patch(struct page *page, const struct change *change, const struct overlay *overlay,
+		     struct error *err)
+{
+	const struct patch_sink sink = { add_patch_line, page, .skip_binary = true };
+
 	return patch_write(change, overlay, &sink, err);
 }
 
@@ -112,9 +117,11 @@ static int add_commit(struct work_reading *out, const struct branch *branch, siz
 	for (size_t i = 0; i < commit->count && result == 0; i++) {
 		struct change *change = &commit->changes[i];
 
+		/* Opening a change clears its flags. */
+		add_heading(&out->page, change);
 		result = change_open(change, overlay, err) < 0
 				 ? -1
-				 : add_change(&out->page, change, overlay, err);
+				 : add_patch(&out->page, change, overlay, err);
 		change_close(change);
 	}
 	return result;
@@ -176,7 +183,8 @@ static int read_beside(struct work_reading *out, const struct session *session,
 			format_change_line(&line, change);
 			strlist_add(change->flags & FLAGS_HELD ? &out->held : &out->summary,
 				    line.data);
-			result = add_change(&out->page, change, &review->overlay, err);
+			add_heading(&out->page, change);
+			result = add_patch(&out->page, change, &review->overlay, err);
 		}
 		change_close(change);
 	}
