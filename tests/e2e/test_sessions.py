@@ -50,8 +50,11 @@ def test_rm_asks_before_it_drops_work(box, reply, left):
     assert [session["changes"] for session in box.json("list")] == [1] * left
 
 
-def test_rm_asks_about_commits_that_no_review_shows(box):
+def test_rm_asks_about_commits_after_their_review(box):
     terminal = box.terminal("fumehood run --rm git commit -q --allow-empty -m x", SMALL)
+    terminal.see("Review", "other work: 1 commit on main")
+    terminal.settle()
+    terminal.press("q")
     terminal.see("1 commit on main", QUESTION)
     terminal.press("C-c")
     assert len(box.json("list")) == 1

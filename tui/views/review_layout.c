@@ -144,17 +144,22 @@ void review_screen_draw(struct view *view, struct rect area)
 
 void review_screen_footer(struct view *view, struct pen *pen)
 {
-	const struct change *change = ((struct review_screen *)view)->diff.change;
+	const struct review_screen *self = (struct review_screen *)view;
+	const struct change *change = self->diff.change;
 
-	if (((struct review_screen *)view)->model->go_to) {
+	if (self->model->go_to) {
 		app_hint(view->app, pen,
 			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK,
 					     ACT_NEXT_HUNK, ACT_SWITCH, ACT_SIDE_BY_SIDE,
 					     ACT_SEARCH, ACT_NONE });
 		return;
 	}
-	if (!change && json_array_size(((struct review_screen *)view)->model->survey.work))
-		app_hint(view->app, pen, (const enum act[]){ ACT_WORK, ACT_NONE });
+	if (!self->tree.file_count && json_array_size(self->model->survey.work)) {
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_WORK, ACT_QUIT, ACT_UNDO,
+					     ACT_REVIEW_SYNC, ACT_REWIND, ACT_NONE });
+		return;
+	}
 	if (change && change->flags & FLAG_CONFLICT)
 		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
 	app_hint(view->app, pen,

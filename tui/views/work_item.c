@@ -24,8 +24,8 @@ static void opened_branch_close(struct opened_branch *self)
 	review_free(self->review);
 }
 
-/* Uncommitted work gets a new commit each time that it is opened, so only its content counts. */
-static struct digest digest_branch(const struct opened_branch *self, enum work_kind kind)
+/* The ids fix the content. The flags also depend on the workspace. */
+static struct digest digest_branch(const struct opened_branch *self)
 {
 	const struct branch *branch = &self->branch;
 	struct hasher *hasher = hasher_new();
@@ -33,17 +33,13 @@ static struct digest digest_branch(const struct opened_branch *self, enum work_k
 	for (size_t i = 0; i < branch->count; i++) {
 		const struct branch_commit *commit = &branch->commits[i];
 
-		if (i + 1 < branch->count || (kind != WORK_WORKTREE && kind != WORK_STAGED))
-			hasher_add_text(hasher, commit->id);
-		for (size_t j = 0; j < commit->count; j++) {
-			review_digest_add(hasher, &commit->changes[j]);
+		hasher_add_text(hasher, commit->id);
+		for (size_t j = 0; j < commit->count; j++)
 			hasher_add(hasher, &commit->changes[j].flags,
 				   sizeof(commit->changes[j].flags));
-		}
-		for (size_t j = 0; j < commit->submodules.count; j++)
-			hasher_add_text(hasher, commit->submodules.items[j]);
 	}
-	hasher_add(hasher, &self->held.count, sizeof(self->held.count));
+	for (size_t i = 0; i < self->held.count; i++)
+		hasher_add_text(hasher, self->held.items[i]);
 	return hasher_finish(hasher);
 }
 
@@ -56,7 +52,7 @@ static int open_branch(struct opened_branch *self, const struct session *session
 	if (branch_open(&self->branch, self->review, &self->work, order->name, NULL, err) < 0 ||
 	    branch_list_held(&self->held, &self->branch, &(struct strlist){ 0 }, err) < 0)
 		return -1;
-	self->digest = digest_branch(self, order->kind);
+	self->digest = digest_branch(self);
 	return self->branch.count
 		       ? 0
 		       : error_set(err, "the workspace has all of %s already", order->name);
