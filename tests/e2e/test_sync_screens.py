@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 import re
 
@@ -12,13 +13,16 @@ from tests.e2e.test_screens import SIZES
 from tests.harness import PREFIX, snapshot, until
 
 DIVERGED = "the workspace has new commits, and the jail has its own"
+LINE_NUMBERS = itertools.count()
 COMMIT = "echo jail >j.txt; git add j.txt; git commit -qm 'Add j'"
 ON_TOPIC = f"git switch -qc topic; {COMMIT}; echo more >>j.txt; git commit -qam 'Extend j'; git switch -q main"
 
 
 def run_in(terminal, line):
-    terminal.enter(f"clear; {line}; echo finished-$?")
-    return terminal.see("finished-0")
+    """The number tells this line's end from an earlier one's, which may still be on screen."""
+    number = next(LINE_NUMBERS)
+    terminal.enter(f"clear; {line}; echo end-{number}-$?")
+    return terminal.see(f"end-{number}-0")
 
 
 def shell(box, line, size=(160, 45)):
