@@ -123,7 +123,7 @@ test-guard:
 
 test-stress: deps
 	@$(MAKE) $(PARALLEL) test-programs
-	@tests/run $(BUILD) tests/stress
+	@SYNC_STEPS=$${SYNC_STEPS:-2000} tests/run $(BUILD) tests/stress tests/e2e/test_sync_properties.py
 
 # The leak checker traces its own process, which ours forbid. The tests preload a library before ASan's.
 test-sanitized: deps
