@@ -8,6 +8,7 @@
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
 #include "core/review/flags.h"
+#include "core/review/reverts.h"
 #include "core/store/blob.h"
 
 #define QUARANTINE "quarantine"

@@ -204,45 +204,6 @@ int change_open(struct change *change, const struct overlay *overlay, struct err
 	return 0;
 }
 
-static int reverts_to(const struct change *change, const struct overlay *overlay,
-		      struct base earlier, struct error *err)
-{
-	const struct file_state *old = &change->old.state, *new = &change->new.state;
-	scoped_text text = { 0 };
-	scoped_fd int fd = -1;
-	int is_text;
-
-	if (!file_state_has_content(&earlier.state))
-		return old->kind && !new->kind;
-	if (overlay_hash_base(overlay, change->path, &earlier, err) < 0)
-		return err->code == ESTALE ? 0 : -1;
-	if (file_state_same(&earlier.state, old) || file_state_same(&earlier.state, new))
-		return !file_state_same(&earlier.state, old);
-	if (change->whole || !old->kind)
-		return 0;
-	if ((fd = overlay_open_base(overlay, change->path, &earlier, err)) < 0 ||
-	    (is_text = text_read(&text, fd, err)) < 0)
-		return -1;
-	return is_text ? text_reverts_edit(&text, &change->old.text, &change->new.text, err) : 0;
-}
-
-/* An assistant does that when it writes back a file that it read before the user saved it. */
-int change_reverts_user_edit(const struct change *change, const struct overlay *overlay,
-			     struct error *err)
-{
-	const struct base_history *history = bases_get(&overlay->bases, change->path);
-	int result = 0;
-
-	if (!history || !history->was_synced)
-		return 0;
-	for (size_t i = 0; !result && i < history->earlier_count; i++)
-		result = reverts_to(change, overlay, history->earlier[i], err);
-	return result || history->was_exported_first
-		       ? result
-		       : reverts_to(change, overlay, overlay_snapshot_base(overlay, change->path),
-				    err);
-}
-
 void change_close(struct change *change)
 {
 	text_free(&change->old.text);

@@ -66,9 +66,6 @@ void change_free(struct change *);
 /* Opens one side's content and brings its version up to date. *fd is -1 if it has none. */
 int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
 
-/* Whether an open change puts back lines that the user changed during the session. */
-int change_reverts_user_edit(const struct change *, const struct overlay *, struct error *);
-
 char hunk_mark(const struct hunk *, size_t line);
 bool hunk_is_chosen(const struct hunk *); /* Whether any of it is accepted. */
 /* The lines of a text hunk, with its context. */

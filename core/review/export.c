@@ -4,6 +4,7 @@
 #include "core/review/branch_export.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
+#include "core/workspace/base_undo.h"
 
 static const struct file_state nothing;
 
@@ -278,6 +279,58 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 	return 0;
 }
 
+/*
+ * A sync may have moved the base on since the export. The old base would then show the user's
+ * edits as the jail's. `reverse` is what the undo does to the workspace's file, or NULL.
+ */
+static int find_base_after_undo(struct base *base, const struct overlay *overlay, const char *path,
+				const struct base_move *exported, const struct step *reverse,
+				struct error *err)
+{
+	const struct base now = *base = overlay_base(overlay, path);
+	int is_undone = base_undo(base, overlay, path, exported, err);
+
+	if (is_undone != 0 || !reverse)
+		return MIN(is_undone, 0);
+	*base = (struct base){ reverse->after,
+			       .host_changed = now.host_changed ||
+					       !file_state_same(&now.state, &reverse->before) };
+	base->state.mtime = base->state.ctime = 0;
+	return 0;
+}
+
+static int add_bases_after_undo(json_t *out, const struct session *session, const json_t *done,
+				const struct transaction *undo, struct error *err)
+{
+	json_t *old = json_object_get(done, "old_bases");
+	const json_t *new = json_object_get(done, "bases");
+	scoped_overlay overlay = OVERLAY_INIT;
+
+	if (!json_is_array(old) || json_array_size(old) != json_array_size(new))
+		return error_set(err, "the record of export %jd is damaged",
+				 (intmax_t)field_number(done, "number"));
+	/* No sync reaches these. */
+	if (session->pack || field_flag(done, "beside")) {
+		json_array_extend(out, old);
+		return 0;
+	}
+	if (overlay_open(&overlay, session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < json_array_size(old); i++) {
+		scoped_free char *path = field_bytes_or_empty(json_array_get(old, i), "path");
+		const struct base_move exported = { base_from_json(json_array_get(old, i)),
+						    base_from_json(json_array_get(new, i)) };
+		struct base base;
+
+		if (find_base_after_undo(&base, &overlay, path, &exported,
+					 table_get(&undo->by_path, path), err) < 0)
+			return -1;
+		base.synced = false;
+		json_array_append_new(out, base_to_json(path, &base));
+	}
+	return 0;
+}
+
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
 		struct strlist *notices, struct error *err)
 {
@@ -286,6 +339,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	scoped_fd int workspace = -1;
 	scoped_json *done = NULL;
 	scoped_json *record = NULL;
+	scoped_json *bases = json_array();
 	scoped_strlist paths = { 0 };
 	scoped_transaction forward = { 0 };
 	scoped_transaction undo = { 0 };
@@ -312,13 +366,12 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	for (size_t i = 0; i < forward.count; i++)
 		if (reverse_step(&undo, forward.steps[i], err) < 0)
 			return -1;
-	if (transaction_prepare(&undo, -1, err) < 0 ||
+	if (add_bases_after_undo(bases, session, done, &undo, err) < 0 ||
+	    transaction_prepare(&undo, -1, err) < 0 ||
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0)
 		return error_hint(err, "nothing was undone");
 	field_list(json_object_get(done, "event"), "paths", &paths);
-	record = new_record("undo", number, &paths, json_object_get(done, "old_bases"));
-	if (!record)
-		return error_set(err, "the record of export %jd is damaged", (intmax_t)number);
+	record = new_record("undo", number, &paths, bases);
 	if (field_flag(done, "beside"))
 		set_beside(record);
 	for (size_t i = 0; i < paths.count; i++)

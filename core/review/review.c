@@ -32,7 +32,8 @@ int review_open_past(struct review **out, const struct session *session,
 
 	if (find_changes(review, session, moment, err) == 0) {
 		array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
-		if (renames_find(review, err) == 0) {
+		if (renames_find(review, err) == 0 &&
+		    (moment || session->pack || scan_check_removals(review, err) == 0)) {
 			*out = review;
 			return 0;
 		}

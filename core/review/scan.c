@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/review/reverts.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
@@ -57,12 +58,13 @@ static int set_old_side(const struct overlay *overlay, struct change *change, st
 
 static int check_reverting(const struct overlay *overlay, struct change *change, struct error *err)
 {
-	const struct base_history *history = bases_get(&overlay->bases, change->path);
-	scoped(change_free) struct change opened = { xstrdup(change->path), .old = change->old,
-						     .new = change->new };
+	const struct base_history *history = bases_get(&overlay->bases, change_old_path(change));
+	scoped(change_free) struct change opened = { xstrdup(change->path),
+						     xstrdup_or_null(change->from),
+						     .old = change->old, .new = change->new };
 	int reverts;
 
-	if (!history || !history->was_synced || change->ignored)
+	if (!history || !history->user_edit_count || change->ignored)
 		return 0;
 	if (change_open(&opened, overlay, err) < 0 ||
 	    (reverts = change_reverts_user_edit(&opened, overlay, err)) < 0)
@@ -95,7 +97,8 @@ static int consider(struct review *review, const char *path, struct file_state j
 	if ((result = ignore_matches(&overlay->ignore, path, err)) < 0)
 		return -1;
 	change.ignored = result;
-	if (set_old_side(overlay, &change, err) < 0 || check_reverting(overlay, &change, err) < 0)
+	if (set_old_side(overlay, &change, err) < 0 ||
+	    (change.new.state.kind && check_reverting(overlay, &change, err) < 0))
 		return -1;
 	change.path = xstrdup(path);
 	*array_push(review->changes, review->count) = change;
@@ -170,4 +173,14 @@ int scan_changes(struct review *review, const char *top, struct error *err)
 
 	strlist_sort(&review->warnings);
 	return result;
+}
+
+int scan_check_removals(struct review *review, struct error *err)
+{
+	for (struct change *change = review->changes; change < review->changes + review->count;
+	     change++)
+		if ((change->from || !change->new.state.kind) &&
+		    check_reverting(&review->overlay, change, err) < 0)
+			return -1;
+	return 0;
 }

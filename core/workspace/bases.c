@@ -37,14 +37,16 @@ json_t *base_to_json(const char *path, const struct base *base)
 	return record;
 }
 
-static void remember_earlier(struct base_history *history)
+static void remember_user_edit(struct base_history *history, const struct base *after)
 {
-	if (history->earlier_count == EARLIER_BASES_MAX)
-		memmove(history->earlier, history->earlier + 1,
-			--history->earlier_count * sizeof(struct base));
-	history->earlier =
-		xrealloc(history->earlier, history->earlier_count + 1, sizeof(struct base));
-	history->earlier[history->earlier_count++] = history->now;
+	struct base_move *edits = history->user_edits;
+
+	if (history->user_edit_count == USER_EDITS_MAX) {
+		edits[1].before = edits[0].before;
+		memmove(edits, edits + 1, --history->user_edit_count * sizeof(*edits));
+	}
+	history->user_edits = xrealloc(edits, history->user_edit_count + 1, sizeof(*edits));
+	history->user_edits[history->user_edit_count++] = (struct base_move){ history->now, *after };
 }
 
 static int read_record(void *context, const json_t *record, struct error *err)
@@ -59,13 +61,16 @@ static int read_record(void *context, const json_t *record, struct error *err)
 	/* Format 1 also recorded what the jail saw before a write, and an export outranks that. */
 	if (history && history->now.exported && !field_flag(record, "replaces"))
 		return 0;
-	if (!history)
+	if (!history) {
 		table_put(&bases->paths, path, history = xcalloc(1, sizeof(*history)));
-	else if (base.synced && history->now.source == BASE_IN_BLOBS &&
-		 !file_state_same(&base.state, &history->now.state))
-		remember_earlier(history);
+		history->now.source = BASE_IN_SNAPSHOT;
+	}
+	if (base.synced && base.source == BASE_IN_BLOBS &&
+	    (history->now.source == BASE_IN_SNAPSHOT ||
+	     (history->now.source == BASE_IN_BLOBS &&
+	      !file_state_same(&base.state, &history->now.state))))
+		remember_user_edit(history, &base);
 	history->now = base;
-	history->was_exported_first |= base.exported && !history->was_synced;
 	history->was_exported |= base.exported;
 	history->was_synced |= base.synced;
 	return 0;
@@ -89,7 +94,7 @@ int bases_advance(int session_dir, const json_t *records, struct error *err)
 
 static void history_free(void *history)
 {
-	free(((struct base_history *)history)->earlier);
+	free(((struct base_history *)history)->user_edits);
 	free(history);
 }
 

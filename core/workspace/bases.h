@@ -7,7 +7,7 @@
 #include "core/workspace/file_state.h"
 
 #define BASES_LOG "bases.jsonl"
-#define EARLIER_BASES_MAX 4
+#define USER_EDITS_MAX 32
 
 /* Where the content of a base is. */
 enum base_source {
@@ -24,12 +24,19 @@ struct base {
 	int64_t written;       /* The ctime of the jail's file, if a sync wrote just this. */
 };
 
+struct base_move {
+	struct base before, after;
+};
+
 struct base_history {
 	struct base now;
 	bool was_exported, was_synced;
-	bool was_exported_first; /* So no sync has replaced the snapshot's file. */
-	struct base *earlier;	 /* The latest that a sync replaced, the snapshot's apart. */
-	size_t earlier_count;
+	/*
+	 * What syncs have brought in, oldest first. Past the limit, the first stands for several. A
+	 * side that is the snapshot's has only its source.
+	 */
+	struct base_move *user_edits;
+	size_t user_edit_count;
 };
 
 struct bases {

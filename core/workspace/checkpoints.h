@@ -22,11 +22,6 @@ struct author {
 	char *line;
 };
 
-/* A sync or a resolved conflict changes a base along with the file, and a rewind takes both back. */
-struct base_move {
-	struct base before, after;
-};
-
 /* The blobs of a struct followed, or empty digests if the checkpoint is of no sync. */
 struct followed_move {
 	struct digest before, after;
@@ -34,7 +29,7 @@ struct followed_move {
 
 struct saved_file {
 	char *path;
-	struct base_move *move; /* Or NULL. */
+	struct base_move *move; /* By a sync or a resolved conflict, or NULL. */
 	struct file_state before, after;
 	struct author author;
 	int64_t checkpoint;

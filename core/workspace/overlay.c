@@ -129,6 +129,17 @@ int overlay_open_base(const struct overlay *overlay, const char *path, const str
 	return fd < 0 ? error_wrap(err, "%s", path) : fd;
 }
 
+int overlay_read_base(struct text *text, const struct overlay *overlay, const char *path,
+		      const struct base *base, struct error *err)
+{
+	scoped_fd int fd = -1;
+
+	if (file_state_has_content(&base->state) &&
+	    (fd = overlay_open_base(overlay, path, base, err)) < 0)
+		return err->code == ESTALE ? 0 : -1;
+	return text_read(text, fd, err);
+}
+
 int overlay_hash_base(const struct overlay *overlay, const char *path, struct base *base,
 		      struct error *err)
 {

@@ -6,6 +6,7 @@
 #include "core/workspace/ignore.h"
 #include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot.h"
+#include "core/workspace/text.h"
 
 #define BESIDE_PREFIX "../" /* Starts the paths of what the jail made beside the workspace. */
 
@@ -30,6 +31,9 @@ struct base overlay_base(const struct overlay *, const char *path);
 struct base overlay_snapshot_base(const struct overlay *, const char *path);
 /* Opens a base's content. The code is ESTALE if that is no longer known. */
 int overlay_open_base(const struct overlay *, const char *path, const struct base *, struct error *);
+/* Returns 1 for text, of which an absent base has no lines, or 0 if it is binary or unknown. */
+int overlay_read_base(struct text *, const struct overlay *, const char *path, const struct base *,
+		      struct error *);
 int overlay_hash_base(const struct overlay *, const char *path, struct base *, struct error *);
 
 /* What the jail has at a path. Returns 1 if that is the snapshot's own, or 0. */

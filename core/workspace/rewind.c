@@ -3,8 +3,8 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/store/blob.h"
+#include "core/workspace/base_undo.h"
 #include "core/workspace/followed.h"
-#include "core/workspace/text.h"
 
 struct rewinding {
 	struct rewrite rewrite;
@@ -41,61 +41,29 @@ static int find_wanted(struct rewinding *self, const struct saved_file *file,
 }
 
 /*
- * An export has moved the base on since. Taking the sync's edits out of that keeps review from
- * showing them as something that the jail undid. Returns 0 if they cannot be told apart.
+ * Moves are taken back one by one, so that an export or an undo between them stays in the base. One
+ * that overlaps a move goes back with it, and the next sync brings it in as the user's edit.
  */
-static int take_out_of_base(const struct overlay *overlay, const char *path,
-			    const struct base_move *move, struct base *base, struct error *err)
-{
-	const struct base *sides[] = { &move->before, base, &move->after };
-	scoped_text ancestor = { 0 }, ours = { 0 }, theirs = { 0 };
-	struct text *texts[] = { &ancestor, &ours, &theirs };
-	scoped_buffer merged = { 0 };
-	int result = 1;
-
-	for (size_t i = 0; result > 0 && i < ARRAY_SIZE(sides); i++) {
-		scoped_fd int fd = -1;
-
-		if (!file_state_is_file(&sides[i]->state))
-			return 0;
-		fd = overlay_open_base(overlay, path, sides[i], err);
-		result = fd < 0 ? -(err->code != ESTALE) : text_read(texts[i], fd, err);
-	}
-	if (result <= 0 || (result = text_merge(&merged, &ancestor.bytes, &ours.bytes, &theirs.bytes,
-						FAVOUR_NONE, err)) <= 0)
-		return result;
-	base->source = BASE_IN_BLOBS;
-	base->state.size = (off_t)merged.length;
-	return blob_store(overlay->session->dir, buffer_text(&merged), merged.length,
-			  &base->state.digest, err) < 0
-		       ? -1
-		       : 1;
-}
-
-/* `undone` leads from the base that the latest move set, to the one in force at the target. */
-static int move_base_back(struct rewinding *self, const struct saved_file *latest, struct error *err)
+static int move_base_back(struct rewinding *self, const struct saved_file *latest,
+			  struct error *err)
 {
 	const struct overlay *overlay = self->rewrite.overlay;
 	struct base now = overlay_base(overlay, latest->path), base = now;
-	const struct base_move *newest = NULL, *oldest = NULL;
-	struct base_move undone;
-	int is_known;
+	bool has_moved = false;
 
 	for (const struct saved_file *file = latest; file && file->checkpoint > self->target;
 	     file = file->previous) {
-		oldest = file->move ? file->move : oldest;
-		newest = newest ? newest : file->move;
+		int is_undone =
+			file->move ? base_undo(&base, overlay, latest->path, file->move, err) : 1;
+
+		if (is_undone < 0)
+			return -1;
+		if (!is_undone)
+			base = file->move->before;
+		has_moved |= file->move != NULL;
 	}
-	if (!newest)
+	if (!has_moved)
 		return 0;
-	undone = (struct base_move){ newest->after, oldest->before };
-	if (overlay_hash_base(overlay, latest->path, &now, err) < 0 ||
-	    overlay_hash_base(overlay, latest->path, &undone.before, err) < 0)
-		return -1;
-	if (file_state_same(&now.state, &undone.before.state))
-		base = undone.after;
-	else if ((is_known = take_out_of_base(overlay, latest->path, &undone, &base, err)) <= 0)
-		return is_known;
 	/* The next sync then compares the host's file again. */
 	base.state.ctime = base.written = 0;
 	base.synced = false;

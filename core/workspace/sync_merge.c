@@ -9,18 +9,6 @@
 #define ANCESTORS_MAX 32
 #define RENAME_CANDIDATES_MAX 200
 
-/* Returns 1 for text. What is absent is empty. */
-static int read_base(struct text *text, const struct file_plan *plan, const char *path,
-		     const struct base *base, struct error *err)
-{
-	scoped_fd int fd = -1;
-
-	if (file_state_has_content(&base->state) &&
-	    (fd = overlay_open_base(plan->overlay, path, base, err)) < 0)
-		return err->code == ESTALE ? 0 : -1;
-	return text_read(text, fd, err);
-}
-
 static int read_jail(struct text *text, const struct file_plan *plan, const char *path,
 		     struct error *err)
 {
@@ -58,7 +46,7 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 		scoped_text ancestor = { 0 };
 		scoped_buffer both = { 0 };
 		int result = file_state_is_file(&file->after) && file_state_is_saved(&file->after)
-				     ? read_base(&ancestor, plan, step->path, &saved, err)
+				     ? overlay_read_base(&ancestor, plan->overlay, step->path, &saved, err)
 				     : 0;
 
 		/* Lines that the user added next to the jail's do not hide that they have those. */
@@ -92,10 +80,10 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 {
 	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
 	scoped_buffer merged = { 0 };
-	int result = read_base(&base, plan, step->path, &step->base.before, err);
+	int result = overlay_read_base(&base, plan->overlay, step->path, &step->base.before, err);
 
 	if (result > 0)
-		result = read_base(&host, plan, step->path, &step->base.after, err);
+		result = overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
 	if (result > 0)
 		result = read_jail(&jail, plan, step->path, err);
 	if (result == 0)
@@ -193,7 +181,7 @@ static int find_new_name(struct file_step **best, const struct file_plan *plan,
 		    (!has_name && !same_digest(&step->base.after.state, &old->base.before.state) &&
 		     tried++ >= RENAME_CANDIDATES_MAX))
 			continue;
-		score = read_base(&host, plan, step->path, &step->base.after, err);
+		score = overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
 		if (score < 0 || (score && (score = similarity(base, &host, err)) < 0))
 			return -1;
 		if (score + has_name > best_score) {
@@ -209,13 +197,13 @@ static int follow_rename(struct file_plan *plan, struct file_step *old, struct e
 	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
 	scoped_buffer merged = { 0 };
 	struct file_step *new = NULL;
-	int result = read_base(&base, plan, old->path, &old->base.before, err);
+	int result = overlay_read_base(&base, plan->overlay, old->path, &old->base.before, err);
 
 	if (result > 0)
 		result = read_jail(&jail, plan, old->path, err);
 	if (result <= 0 || (result = find_new_name(&new, plan, old, &base, err)) < 0 || !new)
 		return MIN(result, 0);
-	if (read_base(&host, plan, new->path, &new->base.after, err) < 0 ||
+	if (overlay_read_base(&host, plan->overlay, new->path, &new->base.after, err) < 0 ||
 	    (result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE,
 				 err)) <= 0)
 		return -(result < 0 || !host.starts);

@@ -143,7 +143,8 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 		return file_is_missing(errno) || errno == EEXIST
 			       ? 0
 			       : error_errno(err, "write %s in the jail", step->path);
-	if (had_file && !slot_holds(writer, &step->jail))
+	if (had_file &&
+	    (is_open_for_writing(writer, STAGING "/" SLOT) || !slot_holds(writer, &step->jail)))
 		return renameat2(writer->staging, SLOT, parent, name, how) < 0 && errno != EEXIST
 			       ? error_errno(err, "put back %s in the jail", step->path)
 			       : 0;

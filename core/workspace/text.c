@@ -76,12 +76,10 @@ int text_diff(struct edits *edits, const struct text *old, const struct text *ne
 	return 0;
 }
 
-static void edits_free(struct edits *edits)
+void edits_free(struct edits *edits)
 {
 	free(edits->items);
 }
-
-#define scoped_edits scoped(edits_free) struct edits
 
 /*
  * Whether an edit changes any of these old lines, or adds lines at this place if there are none.

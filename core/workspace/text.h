@@ -45,7 +45,9 @@ int text_reverts_edit(const struct text *earlier, const struct text *edited, con
 int text_merge(struct buffer *out, const struct buffer *base, const struct buffer *ours,
 	       const struct buffer *theirs, enum favour, struct error *);
 void text_free(struct text *);
+void edits_free(struct edits *);
 
 #define scoped_text scoped(text_free) struct text
+#define scoped_edits scoped(edits_free) struct edits
 
 #endif

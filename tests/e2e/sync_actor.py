@@ -104,10 +104,14 @@ def git(*words, may_fail=False):
     return done.stdout
 
 
+def only_in(files, others):
+    return {token for path, text in files.items() for token in tokens(text) - tokens(others.get(path, ""))}
+
+
 def act(step, number, rng):
     if step == "edit":
         return edit(".", rng, "j", number)
-    before = tokens(*read_files(".").values())
+    before = read_files(".")
     if step == "commit":
         git("add", "-A", *([] if rng.random() < 0.7 else [rng.choice(list_files(".") or ["."])]), may_fail=True)
         git("commit", "-q", "--allow-empty", "-m", f"jail {number}")
@@ -121,8 +125,8 @@ def act(step, number, rng):
         remove_markers(".")
     elif step == "gc":
         git("gc", "-q")
-    after = tokens(*read_files(".").values()) if step in ("stash", "pop") else before
-    return step, after - before, before - after
+    after = read_files(".") if step in ("stash", "pop") else before
+    return step, only_in(after, before), only_in(before, after)
 
 
 def main(step, number, seed):

@@ -18,14 +18,14 @@ from tests.e2e import sync_actor
 from tests.e2e.sync_actor import read_files, tokens
 from tests.harness import IN_VM, snapshot
 
-STEPS_PER_SEED = 50
-SEEDS = -(-int(os.environ.get("SYNC_STEPS") or (100 if IN_VM else 300)) // (2 * STEPS_PER_SEED))
+STEPS_PER_SEED = 100
+SEEDS = -(-int(os.environ.get("SYNC_STEPS") or (200 if IN_VM else 400)) // (2 * STEPS_PER_SEED))
 ACTOR = Path(sync_actor.__file__).read_text()
 EXIT_HELD = 3
 
 USER_STEPS = {"save": 18, "commit": 6, "stage": 1, "pull": 3, "rebase": 2, "switch": 3, "stash": 2, "pop": 2, "gc": 1}
 JAIL_STEPS = {"edit": 20, "commit": 6, "stash": 2, "pop": 2, "resolve": 2, "gc": 1}
-OTHER_STEPS = {"sync": 10, "apply": 8, "export_branch": 4, "undo": 4, "rewind": 3, "rewind_and_return": 2}
+OTHER_STEPS = {"sync": 10, "apply": 8, "export_branch": 4, "undo": 6, "rewind": 4, "rewind_and_return": 2}
 
 
 def by_jail(some):
@@ -45,6 +45,10 @@ def paths_of(changes):
     return {path for change in changes for path in (change["path"], change.get("from")) if path}
 
 
+def is_move(source, target):
+    return source["status"] == "deleted" and target["status"] in ("added", "modified")
+
+
 def differing(old, new):
     return {path for path in {*old, *new} if old.get(path) != new.get(path)}
 
@@ -52,13 +56,14 @@ def differing(old, new):
 class Run:
     def __init__(self, box, seed, is_live):
         self.box, self.is_live, self.rng = box, is_live, random.Random(f"{seed} {is_live}")
-        self.number, self.history = 100, []
+        self.number, self.history, self.seen = 100, [], None
 
         self.owed = set()  # The jail's tokens that its files must have.
         self.released = set()  # Tokens that the user has had, and has taken out in any way but undo.
         self.user_deleted = set()  # Those of them that the user deleted for good.
         self.jail_removed = set()  # Tokens that the jail took out on purpose.
         self.jail_restored = set()  # Tokens that it brought back on purpose, or that came by a merge of its branch.
+        self.moved = set()  # Tokens in files that the jail renamed. A file under a name of its own may keep them.
         self.displaced = set()  # Tokens that a stash or a kept conflict set against the user. Review must hold them.
         self.stashes = []  # The jail's, or None after a rewind.
         self.merged_commits = set()
@@ -158,8 +163,10 @@ class Run:
         words = ["exec" if self.is_live else "resume", "--", "python3", "-IS", "-", step, self.number]
         jail = json.loads(self.box(*words, self.rng.random(), input=ACTOR).stdout)
         added, removed, owed_before = set(jail["added"]), set(jail["removed"]), set(self.owed)
-        jail["tokens"] = tokens(*jail["files"].values())
+        self.seen, jail["tokens"] = jail["files"], tokens(*jail["files"].values())
         self.note(f"  {jail['did']} +{sorted(added)} -{sorted(removed)}")
+        if jail["did"].startswith("rename"):
+            self.moved |= tokens(jail["files"].get(jail["did"].split()[-1], ""))
         if step == "stash":
             assert not self.owed & removed - self.released - set(jail["stashed"]), "a stash lost the jail's lines"
             self.displaced |= added | removed
@@ -232,11 +239,13 @@ class Run:
                 self.jail_restored |= theirs - ours  # They stand between the markers.
             else:
                 self.displaced |= ours ^ theirs
-        self.check_caught_up(jail, tokens(*files.values()))
+        self.check_caught_up(jail, files)
 
-    def check_caught_up(self, jail, workspace):
+    def check_caught_up(self, jail, files):
+        workspace = tokens(*files.values())
+        added = tokens(*(text for path, text in jail["files"].items() if path not in files))
         may_lack = self.jail_removed | self.displaced
-        may_have = self.jail_restored | self.displaced
+        may_have = self.jail_restored | self.jail_removed | self.displaced | self.moved & added
         assert not workspace - jail["tokens"] - may_lack, "the jail lacks lines of the workspace"
         assert not self.unwanted(jail["tokens"], workspace) - may_have, "the jail has lines that the user removed"
         assert self.box.git("rev-parse", "HEAD").strip() in [commit for commit, _ in jail["log"]]
@@ -261,6 +270,7 @@ class Run:
                 continue
             removed = patch_tokens(change["patch"], "-") - offered
             restored = self.unwanted(patch_tokens(change["patch"], "+") - withdrawn, workspace)
+            restored -= self.moved if change["status"] == "added" else set()
             assert not removed & workspace - self.jail_removed, f"review takes out the user's lines: {change}"
             assert not restored - self.jail_restored - self.jail_removed, f"review puts back removed lines: {change}"
 
@@ -283,25 +293,30 @@ class Run:
             return
         assert not has_conflict
         assert done.returncode == (EXIT_HELD if words == ["--all"] and chosen != changes else 0)
+        # A move that is listed as two changes is applied whole or not at all.
+        applied = [change for change in changes if change["path"] in done.stdout.split()]
+        for change in changes:
+            if (change in applied) != (change in chosen):
+                others = applied if change in applied else [other for other in changes if other["held"]]
+                assert any(is_move(change, other) or is_move(other, change) for other in others), change
+        chosen = applied
         assert differing(before, after) <= paths_of(chosen), "apply changed a path that was not listed"
         for change in chosen:
-            old = tokens(before.get(change.get("from") or change["path"], before.get(change["path"], "")))
-            added, removed = patch_tokens(change["patch"], "+"), patch_tokens(change["patch"], "-")
-            new = tokens(after.get(change["path"], ""))
-            assert added - removed <= new and old - removed <= new and new <= old | added, change
-            assert not any(
-                after.get(change["path"], "").split().count(token) >= count
-                for token, count in (
-                    (token, before.get(change.get("from") or change["path"], "").split().count(token))
-                    for token in (removed - added) & old
-                )
-            ), change
+            self.check_applied(change, before, after)
         if chosen:
             self.check_against_git_apply("".join(change["patch"] for change in chosen), before, after)
             self.exports.append((before, after))
         taken_out = tokens(*before.values()) - tokens(*after.values())
         self.released |= taken_out
         self.user_deleted |= taken_out
+
+    def check_applied(self, change, before, after):
+        old = tokens(before.get(change.get("from"), before.get(change["path"], "")))
+        added, removed = patch_tokens(change["patch"], "+"), patch_tokens(change["patch"], "-")
+        context, new = patch_tokens(change["patch"], " "), tokens(after.get(change["path"], ""))
+        assert (old - removed) | (added - removed) <= new <= old | added, change
+        twice = {token for token in old if "".join(before.values()).split().count(token) > 1}  # After a conflict.
+        assert not new & (removed - added - context - twice), change
 
     def check_against_git_apply(self, patch, before, after):
         """git needs more context than a merge does, so it may refuse. It must not come to another result."""
@@ -358,6 +373,7 @@ class Run:
             assert done.returncode == is_edited, done.stderr
             wanted = before if is_edited else {**before, **{path: old.get(path) for path in paths}}
             assert not differing(after, wanted)
+            self.jail_restored |= set() if is_edited else tokens(*new.values()) - tokens(*old.values())
         else:
             assert after == before and done.returncode in ((0, 1) if last else (1,))
         if done.returncode == 0:
@@ -388,6 +404,8 @@ class Run:
     def step(self):
         steps = [("user", USER_STEPS), ("jail", JAIL_STEPS), ("", OTHER_STEPS)]
         weights = {(who, name): weight for who, table in steps for name, weight in table.items()}
+        weights["", "undo"] *= 1 if self.exports else 0.1
+        weights["jail", "pop"] *= 1 if self.stashes else 0.1
         ((who, name),) = self.rng.choices(list(weights), list(weights.values()))
         self.number += 1
         self.note(f"{who} {name}".strip())
@@ -419,4 +437,4 @@ def test_nothing_is_lost_or_silently_reverted(box, session, seed):
             run.step()
         run.finish()
     finally:
-        print(*run.history, sep="\n")
+        print(*run.history, f"workspace: {read_files(box.repo)}", f"jail, as last seen: {run.seen}", sep="\n")

@@ -1,0 +1,121 @@
+#include "core/review/reverts.h"
+
+#include "core/base/file.h"
+
+static struct base complete(const struct overlay *overlay, const char *path,
+			    const struct base *base)
+{
+	return base->source == BASE_IN_SNAPSHOT ? overlay_snapshot_base(overlay, path) : *base;
+}
+
+/* A file that the user deleted comes back if at least half of its lines do. */
+static int keeps_half(const struct text *earlier, const struct text *later, struct error *err)
+{
+	scoped_edits edits = { 0 };
+	size_t removed = 0;
+
+	if (text_diff(&edits, earlier, later, err) < 0)
+		return -1;
+	for (size_t i = 0; i < edits.count; i++)
+		removed += edits.items[i].old_count;
+	return earlier->count && 2 * removed <= earlier->count;
+}
+
+static int reverts_to(const struct change *change, const struct overlay *overlay,
+		      struct base earlier, struct error *err)
+{
+	const struct file_state *old = &change->old.state, *new = &change->new.state;
+	const char *path = change_old_path(change);
+	scoped_text text = { 0 };
+	int is_text;
+
+	if (!file_state_has_content(&earlier.state))
+		return old->kind && !new->kind;
+	if (overlay_hash_base(overlay, path, &earlier, err) < 0)
+		return err->code == ESTALE ? 0 : -1;
+	if (file_state_same(&earlier.state, old) || file_state_same(&earlier.state, new))
+		return !file_state_same(&earlier.state, old);
+	if (change->whole)
+		return 0;
+	if ((is_text = overlay_read_base(&text, overlay, path, &earlier, err)) <= 0)
+		return is_text;
+	return old->kind ? text_reverts_edit(&text, &change->old.text, &change->new.text, err)
+			 : keeps_half(&text, &change->new.text, err);
+}
+
+/* The key of a line is its text after the sign that a patch would give it. */
+static char *key_of(char sign, const struct text *text, size_t line)
+{
+	size_t length;
+	const char *start = text_lines(text, line, 1, &length);
+
+	return xasprintf("%c%.*s", sign, (int)length, start);
+}
+
+static void add_keys(struct strlist *out, const struct edits *edits, const struct text *old,
+		     const struct text *new, const char signs[2])
+{
+	for (const struct edit *edit = edits->items; edit < edits->items + edits->count; edit++) {
+		for (size_t i = 0; i < edit->old_count; i++)
+			strlist_adopt(out, key_of(signs[0], old, edit->old_start + i));
+		for (size_t i = 0; i < edit->new_count; i++)
+			strlist_adopt(out, key_of(signs[1], new, edit->new_start + i));
+	}
+}
+
+/* `changed` has the keys of the change's lines. Where lines cannot tell, the answer is yes. */
+static int opposes(const struct table *changed, const struct overlay *overlay, const char *path,
+		   const struct base_move *edit, struct error *err)
+{
+	const struct base before = complete(overlay, path, &edit->before);
+	scoped_text old = { 0 }, new = { 0 };
+	scoped_edits edits = { 0 };
+	scoped_strlist reversed = { 0 };
+	int is_text = overlay_read_base(&old, overlay, path, &before, err);
+
+	if (is_text > 0)
+		is_text = overlay_read_base(&new, overlay, path, &edit->after, err);
+	if (is_text < 0 || (is_text && text_diff(&edits, &old, &new, err) < 0))
+		return -1;
+	add_keys(&reversed, &edits, &old, &new, "+-");
+	for (size_t i = 0; i < reversed.count; i++)
+		if (table_has(changed, reversed.items[i]))
+			return 1;
+	return !edits.count;
+}
+
+/* Taking out what the jail itself wrote, and the user only applied, reverts nothing of theirs. */
+static int has_users_lines(const struct change *change, const struct overlay *overlay,
+			   const struct base_history *history, struct error *err)
+{
+	scoped_strlist keys = { 0 };
+	struct table changed = { 0 };
+	int result = !change->edits.count;
+
+	add_keys(&keys, &change->edits, &change->old.text, &change->new.text, "-+");
+	for (size_t i = 0; i < keys.count; i++)
+		table_put(&changed, keys.items[i], NULL);
+	for (size_t i = 0; !result && i < history->user_edit_count; i++)
+		result = opposes(&changed, overlay, change_old_path(change),
+				 &history->user_edits[i], err);
+	table_free(&changed, NULL);
+	return result;
+}
+
+int change_reverts_user_edit(const struct change *change, const struct overlay *overlay,
+			     struct error *err)
+{
+	const char *path = change_old_path(change);
+	const struct base_history *history = bases_get(&overlay->bases, path);
+	int result;
+
+	if (!history || !history->user_edit_count)
+		return 0;
+	if ((result = has_users_lines(change, overlay, history, err)) <= 0)
+		return result;
+	result = reverts_to(change, overlay, overlay_snapshot_base(overlay, path), err);
+	for (size_t i = 0; !result && i < history->user_edit_count; i++)
+		result = reverts_to(change, overlay,
+				    complete(overlay, path, &history->user_edits[i].before), err);
+	return result;
+}
