@@ -137,6 +137,17 @@ static int drop_emptied_parents(struct transaction *transaction, const char *pat
 	return 0;
 }
 
+/* A directory that gets a new file is not emptied, though it may list none that stays. */
+static void keep_parents(struct table *tried, const char *path)
+{
+	scoped_free char *directory = xstrdup(path);
+
+	for (char *slash; (slash = strrchr(directory, '/'));) {
+		*slash = '\0';
+		table_put(tried, directory, NULL);
+	}
+}
+
 static int by_path(const void *a, const void *b)
 {
 	return strcmp((*(struct step *const *)a)->path, (*(struct step *const *)b)->path);
@@ -151,8 +162,10 @@ int transaction_prepare(struct transaction *transaction, int keeper, struct erro
 	for (size_t i = 0; result == 0 && i < given; i++) {
 		const struct step *step = transaction->steps[i];
 
-		if (step->after.kind != KIND_ABSENT)
+		if (step->after.kind != KIND_ABSENT) {
+			keep_parents(&tried, step->path);
 			result = provide_parents(transaction, step->path, err);
+		}
 		if (result == 0 && file_state_has_content(&step->after))
 			result = make_room(transaction, step, err);
 	}
