@@ -2,6 +2,28 @@
 
 #include "core/base/file.h"
 
+#define NAMES_MAX 16
+
+/* The paths that a file has had, newest first, with what happened at each. */
+struct names {
+	const char *paths[NAMES_MAX];
+	const struct base_history *histories[NAMES_MAX];
+	size_t count;
+};
+
+static struct names list_names(const struct overlay *overlay, const char *path)
+{
+	const struct base_history *history;
+	struct names names = { 0 };
+
+	while (path && names.count < NAMES_MAX && (history = bases_get(&overlay->bases, path))) {
+		names.paths[names.count] = path;
+		names.histories[names.count++] = history;
+		path = history->renamed_from;
+	}
+	return names;
+}
+
 static struct base complete(const struct overlay *overlay, const char *path,
 			    const struct base *base)
 {
@@ -21,11 +43,10 @@ static int keeps_half(const struct text *earlier, const struct text *later, stru
 	return earlier->count && 2 * removed <= earlier->count;
 }
 
-static int reverts_to(const struct change *change, const struct overlay *overlay,
+static int reverts_to(const struct change *change, const struct overlay *overlay, const char *path,
 		      struct base earlier, struct error *err)
 {
 	const struct file_state *old = &change->old.state, *new = &change->new.state;
-	const char *path = change_old_path(change);
 	scoped_text text = { 0 };
 	int is_text;
 
@@ -86,7 +107,7 @@ static int opposes(const struct table *changed, const struct overlay *overlay, c
 
 /* Taking out what the jail itself wrote, and the user only applied, reverts nothing of theirs. */
 static int has_users_lines(const struct change *change, const struct overlay *overlay,
-			   const struct base_history *history, struct error *err)
+			   const struct names *names, struct error *err)
 {
 	scoped_strlist keys = { 0 };
 	struct table changed = { 0 };
@@ -95,27 +116,38 @@ static int has_users_lines(const struct change *change, const struct overlay *ov
 	add_keys(&keys, &change->edits, &change->old.text, &change->new.text, "-+");
 	for (size_t i = 0; i < keys.count; i++)
 		table_put(&changed, keys.items[i], NULL);
-	for (size_t i = 0; !result && i < history->user_edit_count; i++)
-		result = opposes(&changed, overlay, change_old_path(change),
-				 &history->user_edits[i], err);
+	for (size_t i = 0; i < names->count; i++)
+		for (size_t j = 0; !result && j < names->histories[i]->user_edit_count; j++)
+			result = opposes(&changed, overlay, names->paths[i],
+					 &names->histories[i]->user_edits[j], err);
 	table_free(&changed, NULL);
+	return result;
+}
+
+static int reverts_at(const struct change *change, const struct overlay *overlay, const char *path,
+		      const struct base_history *history, struct error *err)
+{
+	int result = history->user_edit_count
+			     ? reverts_to(change, overlay, path,
+					  overlay_snapshot_base(overlay, path), err)
+			     : 0;
+
+	for (size_t i = 0; !result && i < history->user_edit_count; i++)
+		result = reverts_to(change, overlay, path,
+				    complete(overlay, path, &history->user_edits[i].before), err);
 	return result;
 }
 
 int change_reverts_user_edit(const struct change *change, const struct overlay *overlay,
 			     struct error *err)
 {
-	const char *path = change_old_path(change);
-	const struct base_history *history = bases_get(&overlay->bases, path);
-	int result;
+	const struct names names = list_names(overlay, change_old_path(change));
+	int result = names.count ? has_users_lines(change, overlay, &names, err) : 0;
 
-	if (!history || !history->user_edit_count)
-		return 0;
-	if ((result = has_users_lines(change, overlay, history, err)) <= 0)
+	if (result <= 0)
 		return result;
-	result = reverts_to(change, overlay, overlay_snapshot_base(overlay, path), err);
-	for (size_t i = 0; !result && i < history->user_edit_count; i++)
-		result = reverts_to(change, overlay,
-				    complete(overlay, path, &history->user_edits[i].before), err);
+	for (size_t i = 0; i < names.count; i++)
+		if ((result = reverts_at(change, overlay, names.paths[i], names.histories[i], err)))
+			break;
 	return result;
 }

@@ -70,6 +70,10 @@ static int read_record(void *context, const json_t *record, struct error *err)
 	     (history->now.source == BASE_IN_BLOBS &&
 	      !file_state_same(&base.state, &history->now.state))))
 		remember_user_edit(history, &base);
+	if (json_object_get(record, "renamed_from")) {
+		free(history->renamed_from);
+		history->renamed_from = field_bytes(record, "renamed_from");
+	}
 	history->now = base;
 	history->was_exported |= base.exported;
 	history->was_synced |= base.synced;
@@ -95,6 +99,7 @@ int bases_advance(int session_dir, const json_t *records, struct error *err)
 static void history_free(void *history)
 {
 	free(((struct base_history *)history)->user_edits);
+	free(((struct base_history *)history)->renamed_from);
 	free(history);
 }
 

@@ -232,9 +232,13 @@ static int advance_bases(struct sync *self, struct checkpoint_draft *draft, stru
 
 	for (const struct file_step *step = self->files.steps;
 	     step < self->files.steps + self->files.count; step++) {
+		json_t *record;
+
 		if (!step->is_done)
 			continue;
-		json_array_append_new(records, base_to_json(step->path, &step->base.after));
+		record = base_to_json(step->path, &step->base.after);
+		field_set_text(record, "renamed_from", step->renamed_from);
+		json_array_append_new(records, record);
 		if (is_checkpointed(step))
 			checkpoint_draft_move(draft, step->path, &step->base.before,
 					      &step->base.after);

@@ -201,10 +201,11 @@ static int decide_for_jail(struct file_plan *plan, struct file_step *step, struc
 {
 	const struct file_state *host = &step->base.after.state, *base = &step->base.before.state;
 	struct file_state jail;
-	int is_snapshots = overlay_look(plan->overlay, step->path, &jail, err);
+	int is_snapshots;
 
-	if (is_snapshots < 0 ||
-	    file_state_hash(&step->jail, plan->rewriter->view, step->path, err) < 0)
+	/* In the other order, a write between the two would pass for the snapshot's content. */
+	if (file_state_hash(&step->jail, plan->rewriter->view, step->path, err) < 0 ||
+	    (is_snapshots = overlay_look(plan->overlay, step->path, &jail, err)) < 0)
 		return -1;
 	jail = file_state_has_content(&step->jail) ? step->jail : (struct file_state){ 0 };
 	step->wanted = *host;
@@ -323,10 +324,11 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 	table_free(&planning.frozen, NULL);
 	table_free(&planning.hiding, NULL);
 	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
-	if (result < 0 || sync_merge_renames(plan, err) < 0)
+	if (result < 0)
 		return -1;
+	/* The jail's edits can only go along to a new name that will be written. */
 	sync_merge_find_obstacles(plan);
-	return 0;
+	return sync_merge_renames(plan, err);
 }
 
 struct file_step *file_plan_find(const struct file_plan *plan, const char *path)

@@ -20,6 +20,7 @@ struct file_step {
 	struct base_move base;
 	struct file_state jail, wanted; /* What the jail has now, and is to have. */
 	const char *conflict;		/* If it has one, the step is taken only on request. */
+	const char *renamed_from;	/* The path of the step whose edits it gets, or NULL. */
 	bool is_touch;			/* The host's file has new times, and the same content. */
 	bool is_ignored;
 	bool is_absorbed; /* The host's file has the jail's edits, or earlier ones of the jail's. */

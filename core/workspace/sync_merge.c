@@ -211,6 +211,7 @@ static int follow_rename(struct file_plan *plan, struct file_step *old, struct e
 		new->wanted.kind = old->jail.kind;
 		new->wanted.mode = old->jail.mode;
 	}
+	new->renamed_from = old->path;
 	old->conflict = NULL;
 	old->action = FILE_DELETE;
 	old->carries_edits = true;

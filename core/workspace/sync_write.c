@@ -75,23 +75,27 @@ static int stage(struct writer *writer, const struct file_step *step, struct err
 	return text_equal(digest.hex, step->wanted.digest.hex);
 }
 
-/* What such a process writes after the rename would be lost. A lease tells of it. */
-static bool is_open_for_writing(const struct writer *writer, const char *path)
+/*
+ * What a process that has the file open writes after the rename would be lost. A lease tells of it,
+ * and makes others wait in open() until *lease is closed. A file of the snapshot has no writers.
+ */
+static bool keep_writers_out(const struct writer *writer, const char *path, int *lease)
 {
-	scoped_fd int fd = file_open_regular(writer->plan->overlay->upper, path);
-
+	*lease = file_open_regular(writer->plan->overlay->upper, path);
 	/* A writer that comes meanwhile breaks the lease, and SIGIO would end this process. */
-	return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
-	       errno == EAGAIN;
+	return *lease < 0 || fcntl(*lease, F_SETSIG, SIGURG) < 0 ||
+	       fcntl(*lease, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN;
 }
 
-static bool slot_holds(const struct writer *writer, const struct file_state *expected)
+static bool is_as_planned(const struct writer *writer, const struct file_step *step,
+			  const char *path, int *lease)
 {
 	struct file_state found;
 	struct error unused;
 
-	return file_state_hash(&found, writer->staging, SLOT, &unused) == 0 &&
-	       file_state_same(&found, expected);
+	return keep_writers_out(writer, path, lease) &&
+	       file_state_hash(&found, writer->view, path, &unused) == 0 &&
+	       file_state_same(&found, &step->jail);
 }
 
 static enum walk_step list_directory(void *directories, const struct walk_entry *entry)
@@ -118,13 +122,13 @@ static void remove_empty_tree(int view, const char *top)
 		remove_if_empty(view, directories.items[i]);
 }
 
-/* The old file is checked after it was moved aside, so that no write can slip in between. */
+/* The old file is checked again after it was moved aside, so that no write can slip in between. */
 static int replace(struct writer *writer, struct file_step *step, struct error *err)
 {
 	const char *name = path_base(step->path);
 	bool had_file = file_state_has_content(&step->jail), deletes = step->action == FILE_DELETE;
 	unsigned int how = had_file && !deletes ? RENAME_EXCHANGE : RENAME_NOREPLACE;
-	scoped_fd int parent = -1;
+	scoped_fd int parent = -1, lease = -1, slot_lease = -1;
 	struct file_state now;
 	int result;
 
@@ -134,7 +138,7 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 		return result;
 	if (step->jail.kind == KIND_DIRECTORY)
 		remove_empty_tree(writer->view, step->path);
-	if (had_file && is_open_for_writing(writer, step->path))
+	if (had_file && !is_as_planned(writer, step, step->path, &lease))
 		return 0;
 	parent = deletes ? file_open_parent(writer->view, step->path)
 			 : file_make_parent(writer->view, step->path, 0755);
@@ -143,8 +147,7 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 		return file_is_missing(errno) || errno == EEXIST
 			       ? 0
 			       : error_errno(err, "write %s in the jail", step->path);
-	if (had_file &&
-	    (is_open_for_writing(writer, STAGING "/" SLOT) || !slot_holds(writer, &step->jail)))
+	if (had_file && !is_as_planned(writer, step, STAGING "/" SLOT, &slot_lease))
 		return renameat2(writer->staging, SLOT, parent, name, how) < 0 && errno != EEXIST
 			       ? error_errno(err, "put back %s in the jail", step->path)
 			       : 0;

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.harness import races_the_clock
+
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 
 
@@ -117,3 +119,53 @@ def test_the_jail_may_take_its_own_applied_line_out_of_a_file_that_the_user_edit
     session("apply", "--all")
     jail(session, "sed -i /jail/d f")
     assert changed_lines(session) == ["-jail"] and not session.changes()["f"]["held"]
+
+
+@pytest.mark.parametrize("new_name", ["blocked/f", "f/f"])
+def test_the_jails_edit_stays_if_it_cannot_follow_a_rename(session, new_name):
+    jail(session, "echo jail >>f; echo file >blocked")
+    (session.repo / "f").unlink()
+    session.write({new_name: LINES})
+    assert "conflict: f: you deleted it" in session("sync", status=1).stderr
+    assert jail(session, "cat f") == LINES + "jail\n"
+
+
+def test_a_revert_stays_held_when_the_user_renames_the_file(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "git stash -q")
+    (session.repo / "f").rename(session.repo / "g")
+    session("sync")
+    assert changed_lines(session) == ["-user", "+line 2"] and session.changes()["g"]["held"]
+
+
+def test_a_rewind_can_swap_the_only_file_of_a_new_directory(session):
+    jail(session, "mkdir new; echo one >new/one")
+    checkpoint = last_checkpoint(session)
+    jail(session, "mv new/one new/two")
+    session("rewind", checkpoint)
+    assert jail(session, "ls new") == "one\n"
+
+
+APPEND = """
+import sys, time
+for burst in sys.stdin:
+    print("started", flush=True)
+    for number in range(300):
+        with open("f", "a") as file:
+            file.write(f"jail {burst.strip()} {number}\\n")
+        time.sleep(0.0005)
+"""
+
+
+@races_the_clock
+def test_no_append_is_lost_while_syncs_replace_the_file(box):
+    box.commit({"f": LINES})
+    process = box.spawn("--", "python3", "-c", APPEND)
+    for burst in range(12):
+        print(burst, file=process.stdin, flush=True)
+        assert process.stdout.readline() == "started\n"
+        save(box, "line 2\n", f"user {burst}\nline 2\n")
+        box("sync")
+    process.communicate("")
+    appended = [f"jail {burst} {number}" for burst in range(12) for number in range(300)]
+    assert jail(box, "cat f").splitlines() == box.read("f").splitlines() + appended
