@@ -31,15 +31,19 @@ static void follow_path(struct following *self, const char *path)
 	const struct tree_change *staged = table_get(&move->now->staged, path);
 	const char *committed = after_in(&self->moved, path);
 	const char *users_before = after_in(&move->host_before->staged, path);
-	const char *users = table_has(&self->own, path) ? NULL : after_in(&move->host->staged, path);
+	const char *users =
+		table_has(&self->own, path) ? NULL : after_in(&move->host->staged, path);
 	const char *wanted = users ? users : committed ? committed : staged ? staged->before : NULL;
 
 	/* The jail has staged something else there, or has unstaged what the user staged. */
-	if (!committed && (staged ? !text_equal(staged->after, users_before)
-				  : text_equal(users, users_before)))
+	if (!committed &&
+	    (staged ? !text_equal(staged->after, users_before) : text_equal(users, users_before)))
 		return;
 	if (wanted && !(staged && text_equal(wanted, staged->after)))
-		index_add_update(&self->updates, path, wanted, *move->head || *wanted || !staged ? move->head : strchr(staged->after, ' ') + 1);
+		index_add_update(&self->updates, path, wanted,
+				 *move->head || *wanted || !staged
+					 ? move->head
+					 : strchr(staged->after, ' ') + 1);
 }
 
 int follow_index(const struct index_move *move, struct error *err)
@@ -57,11 +61,12 @@ int follow_index(const struct index_move *move, struct error *err)
 		if (!table_has(&self.moved, entry->key))
 			follow_path(&self, entry->key);
 	table_foreach(entry, &move->host->staged)
-		if (!table_has(&self.moved, entry->key) && !table_has(&move->now->staged, entry->key))
+		if (!table_has(&self.moved, entry->key) &&
+		    !table_has(&move->now->staged, entry->key))
 			follow_path(&self, entry->key);
 	if (result == 0 && self.updates.length)
-		result = repo_run(move->jail, GIT("update-index", "-z", "--index-info"), &self.updates,
-				  NULL, err);
+		result = repo_run(move->jail, GIT("update-index", "-z", "--index-info"),
+				  &self.updates, NULL, err);
 	repo_diff_free(&self.moved);
 	repo_diff_free(&self.own);
 	buffer_free(&self.updates);
@@ -90,13 +95,16 @@ int follow_sparse_checkout(const struct repo *jail, const struct repo *host, int
 			continue;
 		file = path_join(path, line + 2);
 		if ((file_stat_beneath(view, file, &(struct stat){ 0 }) == 0) == is_skipped)
-			buffer_add(is_skipped ? &to_show : &to_skip, line + 2, strlen(line + 2) + 1);
+			buffer_add(is_skipped ? &to_show : &to_skip, line + 2,
+				   strlen(line + 2) + 1);
 	}
 	table_free(&skipped, NULL);
-	if (to_skip.length && repo_run(jail, GIT("update-index", "--skip-worktree", "-z", "--stdin"),
-				       &to_skip, NULL, err) < 0)
+	if (to_skip.length &&
+	    repo_run(jail, GIT("update-index", "--skip-worktree", "-z", "--stdin"), &to_skip, NULL,
+		     err) < 0)
 		return -1;
-	return !to_show.length ? 0
-			       : repo_run(jail, GIT("update-index", "--no-skip-worktree", "-z", "--stdin"),
-					  &to_show, NULL, err);
+	return !to_show.length
+		       ? 0
+		       : repo_run(jail, GIT("update-index", "--no-skip-worktree", "-z", "--stdin"),
+				  &to_show, NULL, err);
 }

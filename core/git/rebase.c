@@ -61,7 +61,7 @@ static int add_resolution(const struct rebase *rebase, const struct rebase_confl
 	if (rebase->resolve(rebase->context, conflict, entry, err) < 0)
 		return -1;
 	index_add_update(updates, conflict->path, entry, tree);
-return 0;
+	return 0;
 }
 
 /* After the tree, merge-tree prints "MODE ID STAGE\tPATH" for each side of each conflict. */
@@ -101,12 +101,12 @@ static char *resolve_all(const struct rebase *rebase, const char *tree, struct b
 static char *merge(const struct rebase *rebase, const char *id, const struct commit *commit,
 		   const char *onto_tree, struct error *err)
 {
-	scoped_free char *stand_in = repo_line(
-		rebase->repo,
-		commit->parent ? GIT("commit-tree", "-m", "stand-in", "-p", commit->parent,
-				     onto_tree)
-			       : GIT("commit-tree", "-m", "stand-in", onto_tree),
-		NULL, err);
+	scoped_free char *stand_in =
+		repo_line(rebase->repo,
+			  commit->parent ? GIT("commit-tree", "-m", "stand-in", "-p",
+					       commit->parent, onto_tree)
+					 : GIT("commit-tree", "-m", "stand-in", onto_tree),
+			  NULL, err);
 	scoped_buffer listing = { 0 };
 	const char *tree;
 	size_t at = 0;

@@ -98,7 +98,7 @@ static int consider(struct review *review, const char *path, struct file_state j
 		return -1;
 	change.ignored = result;
 	if (set_old_side(overlay, &change, err) < 0 ||
-	    (change.new.state.kind && check_reverting(overlay, &change, err) < 0))
+	    (change.new.state.kind &&check_reverting(overlay, &change, err) < 0))
 		return -1;
 	change.path = xstrdup(path);
 	*array_push(review->changes, review->count) = change;
@@ -146,8 +146,8 @@ static bool is_new_worktree(const struct overlay *overlay, const char *directory
 	scoped_buffer text = { 0 };
 
 	return fd >= 0 && !overlay->is_beside && file_read_all(fd, &text, PATH_MAX) == 0 &&
-	       text_starts(buffer_text(&text), "gitdir: ") && strstr(text.data, ".git/worktrees/") &&
-	       !overlay_base(overlay, directory).state.kind;
+	       text_starts(buffer_text(&text), "gitdir: ") &&
+	       strstr(text.data, ".git/worktrees/") && !overlay_base(overlay, directory).state.kind;
 }
 
 static int visit(void *context, const char *path, const struct file_state *jail, struct error *err)

@@ -1,4 +1,5 @@
-/* Takes one move of a base back, for a rewind or an undo, and keeps the moves that came after it. */
+/* Takes one move of a base back, for a rewind or an undo, and keeps the moves that came after it.
+ */
 #ifndef CORE_WORKSPACE_BASE_UNDO_H
 #define CORE_WORKSPACE_BASE_UNDO_H
 

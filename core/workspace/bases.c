@@ -46,7 +46,8 @@ static void remember_user_edit(struct base_history *history, const struct base *
 		memmove(edits, edits + 1, --history->user_edit_count * sizeof(*edits));
 	}
 	history->user_edits = xrealloc(edits, history->user_edit_count + 1, sizeof(*edits));
-	history->user_edits[history->user_edit_count++] = (struct base_move){ history->now, *after };
+	history->user_edits[history->user_edit_count++] =
+		(struct base_move){ history->now, *after };
 }
 
 static int read_record(void *context, const json_t *record, struct error *err)

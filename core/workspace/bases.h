@@ -37,7 +37,8 @@ struct base_history {
 	 */
 	struct base_move *user_edits;
 	size_t user_edit_count;
-	char *renamed_from; /* If a sync carried the jail's edits here from another path, or NULL. */
+	char *renamed_from; /* If a sync carried the jail's edits here from another path, or NULL.
+			     */
 };
 
 struct bases {

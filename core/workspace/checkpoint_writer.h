@@ -11,9 +11,9 @@
 
 struct draft_file {
 	char *path;
-	struct base_move *move; /* Or NULL. */
-struct file_state before; /* From the snapshot, for a path that no checkpoint has. */
-struct file_state after;
+	struct base_move *move;	  /* Or NULL. */
+	struct file_state before; /* From the snapshot, for a path that no checkpoint has. */
+	struct file_state after;
 	bool observed; /* Nobody was seen to write it, so it keeps the author that it had. */
 	bool left_out;
 };
@@ -23,7 +23,7 @@ struct checkpoint_draft {
 	struct author author;
 	struct draft_file *files;
 	size_t count, ignored;
-struct followed_move followed;
+	struct followed_move followed;
 };
 
 /* Zero is one that has read nothing yet. Its user holds SESSION_CHECKPOINTS. */
@@ -41,12 +41,13 @@ const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer
  * Appends a checkpoint with those files of the draft that changed, and marks the rest as left out.
  * Returns 1 with fields for the journal, or 0 if none changed.
  */
-int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, const struct snapshot *, struct checkpoint_draft *,
-			  json_t *event, struct error *);
+int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, const struct snapshot *,
+			  struct checkpoint_draft *, json_t *event, struct error *);
 void checkpoint_writer_free(struct checkpoint_writer *);
 
 /* Fills in `after` from the jail's view of the workspace. Safe on any thread. */
-int draft_file_capture(struct draft_file *, int view, int session_dir, int64_t size_max, struct error *);
+int draft_file_capture(struct draft_file *, int view, int session_dir, int64_t size_max,
+		       struct error *);
 /* Whether a file, or all of a directory, is ignored or lies in a repository that is. */
 int checkpoint_leaves_out(struct ignore *, const char *path, bool is_dir, struct error *);
 

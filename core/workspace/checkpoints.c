@@ -60,12 +60,14 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 	};
 	for (size_t i = 0; i < 2 * total; i++) {
 		const json_t *item = json_array_get(files, i % total);
-		struct saved_file *file = &checkpoint->files[checkpoint->count + checkpoint->git_count];
+		struct saved_file *file =
+			&checkpoint->files[checkpoint->count + checkpoint->git_count];
 		bool is_git = git_path_is_inside(field_text(item, "path"));
 
 		if (is_git != (i >= total))
 			continue;
-		*file = (struct saved_file){ field_bytes(item, "path"), .checkpoint = checkpoint->id };
+		*file = (struct saved_file){ field_bytes(item, "path"),
+					     .checkpoint = checkpoint->id };
 		if (!file->path)
 			return error_set(err, "a file has no path");
 		++*(is_git ? &checkpoint->git_count : &checkpoint->count);
@@ -89,8 +91,8 @@ int checkpoints_read(struct checkpoints *all, const struct session *session, str
 static void checkpoint_free(struct checkpoint *checkpoint)
 {
 	for (size_t i = 0; i < checkpoint->count + checkpoint->git_count; i++) {
-free(checkpoint->files[i].path);
-free(checkpoint->files[i].move);
+		free(checkpoint->files[i].path);
+		free(checkpoint->files[i].move);
 		free(checkpoint->files[i].author.line);
 	}
 	free(checkpoint->files);
@@ -103,7 +105,7 @@ void checkpoints_free(struct checkpoints *all)
 		checkpoint_free(&all->items[i]);
 	free(all->items);
 	table_free(&all->latest, NULL);
-table_free(&all->latest_git, NULL);
+	table_free(&all->latest_git, NULL);
 	*all = (struct checkpoints){ 0 };
 }
 

@@ -108,8 +108,9 @@ void followed_free(struct followed *self)
 
 int followed_rewind(const struct rewriter *rewriter, const struct digest *digest, struct error *err)
 {
-	const struct sync_status status = { (char *)"a rewind took back what came from the workspace",
-					    .is_rewound = true };
+	const struct sync_status status = {
+		(char *)"a rewind took back what came from the workspace", .is_rewound = true
+	};
 	scoped_fd int fd = blob_open(rewriter->session->dir, digest, err);
 	scoped_json *event = json_object();
 	scoped_buffer text = { 0 };
@@ -118,7 +119,8 @@ int followed_rewind(const struct rewriter *rewriter, const struct digest *digest
 		return -1;
 	if (file_read_all(fd, &text, JSON_FILE_MAX) < 0)
 		return error_errno(err, "read the saved " FOLLOWED_RECORD);
-	return file_replace(rewriter->session->dir, FOLLOWED_RECORD, text.data, text.length, err) < 0
+	return file_replace(rewriter->session->dir, FOLLOWED_RECORD, text.data, text.length, err) <
+			       0
 		       ? -1
 		       : sync_status_record(&status, rewriter, event, err);
 }

@@ -29,7 +29,8 @@ struct sync_status {
 int followed_load(struct followed *, const struct session *, struct error *);
 int followed_save(const struct followed *, const struct session *, struct error *);
 /* Keeps it among the blobs, for a rewind. */
-int followed_store(const struct followed *, const struct session *, struct digest *, struct error *);
+int followed_store(const struct followed *, const struct session *, struct digest *,
+		   struct error *);
 struct followed_repo *followed_find(const struct followed *, const char *path); /* Or NULL. */
 /* Takes a repository's state from a survey. */
 struct followed_repo *followed_update(struct followed *, const struct survey_repo *);

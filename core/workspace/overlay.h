@@ -30,7 +30,8 @@ void overlay_close(struct overlay *);
 struct base overlay_base(const struct overlay *, const char *path);
 struct base overlay_snapshot_base(const struct overlay *, const char *path);
 /* Opens a base's content. The code is ESTALE if that is no longer known. */
-int overlay_open_base(const struct overlay *, const char *path, const struct base *, struct error *);
+int overlay_open_base(const struct overlay *, const char *path, const struct base *,
+		      struct error *);
 /* Returns 1 for text, of which an absent base has no lines, or 0 if it is binary or unknown. */
 int overlay_read_base(struct text *, const struct overlay *, const char *path, const struct base *,
 		      struct error *);
@@ -39,8 +40,8 @@ int overlay_hash_base(const struct overlay *, const char *path, struct base *, s
 /* What the jail has at a path. Returns 1 if that is the snapshot's own, or 0. */
 int overlay_look(const struct overlay *, const char *path, struct file_state *, struct error *);
 /* Whether what overlay_look found differs from a base. Digests that it needs are filled in. */
-int overlay_differs(const struct overlay *, const char *path, struct base *, struct file_state *jail,
-		    struct error *);
+int overlay_differs(const struct overlay *, const char *path, struct base *,
+		    struct file_state *jail, struct error *);
 
 /* Returns 1 to enter a directory, 0 to go on, or -1 to stop. */
 typedef int overlay_visit_fn(void *context, const char *path, const struct file_state *jail,

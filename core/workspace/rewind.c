@@ -36,8 +36,9 @@ static int find_wanted(struct rewinding *self, const struct saved_file *file,
 		return file_state_is_saved(wanted);
 	if ((fd = snapshot_open_file(&overlay->snapshot, file->path, err)) < 0)
 		return err->code == ESTALE ? 0 : -1;
-	return blob_store_fd(overlay->session->dir, fd, &wanted->digest, &wanted->size, err) < 0 ? -1
-												 : 1;
+	return blob_store_fd(overlay->session->dir, fd, &wanted->digest, &wanted->size, err) < 0
+		       ? -1
+		       : 1;
 }
 
 /*
@@ -119,7 +120,8 @@ static void provide_git_directories(const struct rewinding *self)
 	for (size_t i = 0; i < self->transaction.count; i++) {
 		scoped_free char *git_dir = path_parent(self->transaction.steps[i]->path);
 
-		for (; *git_dir && strstr(git_dir, ".git"); *(strrchr(git_dir, '/') ?: git_dir) = '\0') {
+		for (; *git_dir && strstr(git_dir, ".git");
+		     *(strrchr(git_dir, '/') ?: git_dir) = '\0') {
 			scoped_free char *config = path_join(git_dir, "config");
 			scoped_free char *head = path_join(git_dir, "HEAD");
 
@@ -150,7 +152,8 @@ int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind
 	    rewrite_begin(&self.rewrite, rewriter, &overlay, err) < 0)
 		return -1;
 	if (checkpoint > (int64_t)all->count)
-		return error_set(err, "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
+		return error_set(err,
+				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
 				 (intmax_t)checkpoint);
 	if (rewrite_save_present(&self.rewrite, err) < 0 || add_steps(&self, &all->latest, err) < 0)
 		return -1;
@@ -165,6 +168,5 @@ int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind
 	if (rewrite_commit(&self.rewrite, &self.transaction, &self.draft, label, err) < 0)
 		return -1;
 	provide_git_directories(&self);
-	return !result->is_behind ? 0
-				  : followed_rewind(rewriter, &self.draft.followed.after, err);
+	return !result->is_behind ? 0 : followed_rewind(rewriter, &self.draft.followed.after, err);
 }

@@ -33,8 +33,9 @@ static int bring_objects(struct repo_move *self, struct error *err)
 		else
 			strlist_add(&missing, all.items[i]);
 	repo_state_list_tips(&known, &self->now);
-	if (*self->last->state.head && repo_filter_present(&known, &self->jail,
-		&(struct strlist){ &self->last->state.head, 1 }, err) < 0)
+	if (*self->last->state.head &&
+	    repo_filter_present(&known, &self->jail,
+				&(struct strlist){ &self->last->state.head, 1 }, err) < 0)
 		return -1;
 	return transfer_objects(&self->jail, &self->host->host, &missing, &known, false,
 				self->files->overlay->session->dir, err);
@@ -69,11 +70,13 @@ static int merge_blobs(const struct resolving *self, const struct rebase_conflic
 	scoped_free char *id = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		if (conflict->ids[i] && (!text_starts(conflict->modes[i], "100") ||
-					 repo_run(self->repo, GIT("cat-file", "blob", conflict->ids[i]),
-						  NULL, sides[i], err) < 0))
+		if (conflict->ids[i] &&
+		    (!text_starts(conflict->modes[i], "100") ||
+		     repo_run(self->repo, GIT("cat-file", "blob", conflict->ids[i]), NULL, sides[i],
+			      err) < 0))
 			return -text_starts(conflict->modes[i], "100");
-		if (sides[i]->length > TEXT_SIZE_MAX || strlen(buffer_text(sides[i])) != sides[i]->length)
+		if (sides[i]->length > TEXT_SIZE_MAX ||
+		    strlen(buffer_text(sides[i])) != sides[i]->length)
 			return 0;
 	}
 	if (text_merge(&merged, &base, &ours, &theirs, FAVOUR_THEIRS, err) < 0)
@@ -83,7 +86,8 @@ static int merge_blobs(const struct resolving *self, const struct rebase_conflic
 		if (text_merge(&merged, &base, &ours, &theirs, FAVOUR_OURS, err) < 0)
 			return -1;
 	}
-	id = repo_line(self->repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), &merged, err);
+	id = repo_line(self->repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), &merged,
+		       err);
 	if (id)
 		snprintf(entry, 72, "%s %s", conflict->modes[1], id);
 	return id ? 0 : -1;
@@ -109,18 +113,20 @@ static int resolve(void *context, const struct rebase_conflict *conflict, char e
 	if ((!is_shared || !self->is_checked_out) && !(step && step->conflict) &&
 	    !strlist_has(&self->move->conflicts, line))
 		strlist_add(&self->move->conflicts, line);
-	return conflict->ids[1] && conflict->ids[2] ? merge_blobs(self, conflict, path, entry, err) : 0;
+	return conflict->ids[1] && conflict->ids[2] ? merge_blobs(self, conflict, path, entry, err)
+						    : 0;
 }
 
 static int open_scratch(struct repo_move *self, struct repo *scratch, struct error *err)
 {
-	scoped_free char *objects = xasprintf("%s/%s/objects", self->files->overlay->session->workspace,
-					      self->last->git_common_dir);
+	scoped_free char *objects =
+		xasprintf("%s/%s/objects", self->files->overlay->session->workspace,
+			  self->last->git_common_dir);
 
 	if (!self->scratch && !(self->scratch = scratch_make(self->jail.root, err)))
 		return -1;
 	scratch_borrow(scratch, &self->jail, self->scratch, objects);
-return 0;
+	return 0;
 }
 
 static char *rebase(struct repo_move *self, const struct strlist *commits, const char *tip,
@@ -160,8 +166,9 @@ static char *carry(struct repo_move *self, const char *tip, struct error *err)
 		is_on_top = repo_is_ancestor(&self->jail, old, new, err);
 	if (is_on_top)
 		return is_on_top < 0 ? NULL : xstrdup(tip);
-	if (repo_list_commits(&commits, &self->jail, GIT("--reverse", "--topo-order", "--no-merges"),
-			      tip, &excluded, err) < 0)
+	if (repo_list_commits(&commits, &self->jail,
+			      GIT("--reverse", "--topo-order", "--no-merges"), tip, &excluded,
+			      err) < 0)
 		return NULL;
 	self->needs_rebase |= commits.count && !self->may_rebase;
 	return commits.count && self->may_rebase ? rebase(self, &commits, tip, err) : xstrdup(new);
@@ -174,7 +181,8 @@ static int is_carried(const struct repo_move *self, struct error *err)
 	scoped_strlist tips = { 0 }, own = { 0 }, all = { 0 };
 	int result;
 
-	if (text_equal(now->branch, last->branch) || text_equal(now->branch, self->host->state.branch))
+	if (text_equal(now->branch, last->branch) ||
+	    text_equal(now->branch, self->host->state.branch))
 		return 1;
 	if (table_has(&last->refs, now->branch) && !strlist_has(&self->last->own_refs, now->branch))
 		return text_equal(now->head, last->head);
@@ -239,7 +247,8 @@ static int plan_ref(struct repo_move *self, const char *name, const char *host, 
 		add_update(self, name, host);
 	} else if (text_equal(host, last)) {
 		return 0;
-	} else if (text_equal(jail, last) || (!jail && !last) || text_starts(name, "refs/remotes/")) {
+	} else if (text_equal(jail, last) || (!jail && !last) ||
+		   text_starts(name, "refs/remotes/")) {
 		add_update(self, name, host);
 	} else if (jail && text_equal(name, self->last->state.branch) &&
 		   text_equal(name, self->host->state.branch)) {
@@ -285,8 +294,10 @@ static int delete_refs(const struct repo_move *self, struct error *err)
 		    text_equal(entry->value, table_get(&self->now.refs, entry->key)) &&
 		    !text_equal(entry->key, self->branch) &&
 		    !strlist_has(&self->last->own_refs, entry->key))
-			buffer_printf(&input, "delete %s %s\n", entry->key, (const char *)entry->value);
-	return input.length ? repo_run(&self->jail, GIT("update-ref", "--stdin"), &input, NULL, err) : 0;
+			buffer_printf(&input, "delete %s %s\n", entry->key,
+				      (const char *)entry->value);
+	return input.length ? repo_run(&self->jail, GIT("update-ref", "--stdin"), &input, NULL, err)
+			    : 0;
 }
 
 static int move_refs(const struct repo_move *self, struct error *err)
@@ -295,17 +306,20 @@ static int move_refs(const struct repo_move *self, struct error *err)
 	const struct repo_state *now = &self->now;
 
 	if (!*self->branch && (*now->branch || !text_equal(self->head, now->head)) &&
-	    repo_run(&self->jail, GIT("update-ref", "--no-deref", "-m", reason, "HEAD", self->head, now->head),
+	    repo_run(&self->jail,
+		     GIT("update-ref", "--no-deref", "-m", reason, "HEAD", self->head, now->head),
 		     NULL, NULL, err) < 0)
 		return -1;
 	if (delete_refs(self, err) < 0 ||
-	    (self->ref_updates.length && repo_run(&self->jail, GIT("update-ref", "-m", reason, "--stdin"),
-						  &self->ref_updates, NULL, err) < 0))
+	    (self->ref_updates.length &&
+	     repo_run(&self->jail, GIT("update-ref", "-m", reason, "--stdin"), &self->ref_updates,
+		      NULL, err) < 0))
 		return -1;
 	return !*self->branch || text_equal(self->branch, now->branch)
 		       ? 0
-		       : repo_run(&self->jail, GIT("symbolic-ref", "-m", reason, "HEAD", self->branch),
-				  NULL, NULL, err);
+		       : repo_run(&self->jail,
+				  GIT("symbolic-ref", "-m", reason, "HEAD", self->branch), NULL,
+				  NULL, err);
 }
 
 /* The index moves before HEAD, since the old index on the new HEAD would undo the user's commit. */

@@ -16,9 +16,9 @@ struct repo_move {
 	char *branch, *head;   /* What the jail is to have checked out. */
 	struct buffer ref_updates;
 	struct strlist own_refs, superseded;
-	struct strlist rebased;	      /* New tips, whose objects wait in `scratch`. */
-	char *scratch;		      /* A directory in the jail's memory. */
-	bool needs_rebase;	      /* But may not. */
+	struct strlist rebased; /* New tips, whose objects wait in `scratch`. */
+	char *scratch;		/* A directory in the jail's memory. */
+	bool needs_rebase;	/* But may not. */
 	size_t replayed, dropped;
 	struct strlist conflicts; /* "PATH: why". The user's side wins in the rebased commits. */
 };

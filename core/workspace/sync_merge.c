@@ -46,7 +46,8 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 		scoped_text ancestor = { 0 };
 		scoped_buffer both = { 0 };
 		int result = file_state_is_file(&file->after) && file_state_is_saved(&file->after)
-				     ? overlay_read_base(&ancestor, plan->overlay, step->path, &saved, err)
+				     ? overlay_read_base(&ancestor, plan->overlay, step->path,
+							 &saved, err)
 				     : 0;
 
 		/* Lines that the user added next to the jail's do not hide that they have those. */
@@ -83,7 +84,8 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 	int result = overlay_read_base(&base, plan->overlay, step->path, &step->base.before, err);
 
 	if (result > 0)
-		result = overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
+		result =
+			overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
 	if (result > 0)
 		result = read_jail(&jail, plan, step->path, err);
 	if (result == 0)

@@ -38,8 +38,8 @@ static int open_staging(struct writer *writer, struct error *err)
  */
 static int set_time(const struct writer *writer, const struct file_step *step, int fd)
 {
-	int64_t limit = writer->plan->jail_has_edits ? writer->plan->overlay->session->created
-						     : INT64_MAX;
+	int64_t limit =
+		writer->plan->jail_has_edits ? writer->plan->overlay->session->created : INT64_MAX;
 	struct timespec time;
 
 	if (!step->is_ignored && !git_path_is_inside(step->path))
@@ -52,9 +52,9 @@ static int set_time(const struct writer *writer, const struct file_step *step, i
 static int stage(struct writer *writer, const struct file_step *step, struct error *err)
 {
 	bool is_stored = step->action == FILE_MERGED || step->base.after.source == BASE_IN_BLOBS;
-	scoped_fd int from =
-		is_stored ? blob_open(writer->plan->overlay->session->dir, &step->wanted.digest, err)
-			  : git_files_open(writer->plan->survey, step->entry);
+	scoped_fd int from = is_stored ? blob_open(writer->plan->overlay->session->dir,
+						   &step->wanted.digest, err)
+				       : git_files_open(writer->plan->survey, step->entry);
 	scoped_buffer target = { 0 };
 	scoped_fd int to = -1;
 	struct digest digest;
@@ -69,8 +69,8 @@ static int stage(struct writer *writer, const struct file_step *step, struct err
 			       : 1;
 	to = file_open_beneath(writer->staging, SLOT, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (to < 0 || blob_stream(from, to, &digest, &size) < 0 ||
-	    fchmod(to, (step->wanted.mode & 0777) | S_IRUSR) < 0 || set_time(writer, step, to) < 0 ||
-	    close(take_fd(&to)) < 0)
+	    fchmod(to, (step->wanted.mode & 0777) | S_IRUSR) < 0 ||
+	    set_time(writer, step, to) < 0 || close(take_fd(&to)) < 0)
 		return error_errno(err, "write %s in the jail", step->path);
 	return text_equal(digest.hex, step->wanted.digest.hex);
 }
@@ -165,7 +165,8 @@ static int take_step(struct writer *writer, struct file_step *step, struct error
 	case FILE_KEEP:
 		break;
 	case FILE_MAKE_DIRECTORY:
-		made = file_make_dirs(writer->view, step->path, (step->entry->mode & 0777) | S_IRWXU);
+		made = file_make_dirs(writer->view, step->path,
+				      (step->entry->mode & 0777) | S_IRWXU);
 		break;
 	case FILE_REMOVE_DIRECTORY:
 		remove_if_empty(writer->view, step->path);

@@ -90,7 +90,8 @@ static bool is_touched(const struct edits *edits, size_t *next, size_t start, si
 	while (*next < edits->count &&
 	       edits->items[*next].old_start + edits->items[*next].old_count < start)
 		++*next;
-	for (size_t i = *next; i < edits->count && edits->items[i].old_start <= start + count; i++) {
+	for (size_t i = *next; i < edits->count && edits->items[i].old_start <= start + count;
+	     i++) {
 		const struct edit *edit = &edits->items[i];
 
 		if (count ? edit->old_count && edit->old_start < start + count &&
@@ -101,8 +102,8 @@ static bool is_touched(const struct edits *edits, size_t *next, size_t start, si
 	return false;
 }
 
-int text_contains_edits(const struct text *base, const struct text *edited, const struct text *other,
-			struct error *err)
+int text_contains_edits(const struct text *base, const struct text *edited,
+			const struct text *other, struct error *err)
 {
 	scoped_edits made = { 0 }, since = { 0 }, direct = { 0 };
 	size_t next_since = 0, next_direct = 0;
@@ -113,20 +114,23 @@ int text_contains_edits(const struct text *base, const struct text *edited, cons
 	for (size_t i = 0; i < made.count; i++) {
 		const struct edit *edit = &made.items[i];
 
-		if ((edit->new_count && is_touched(&since, &next_since, edit->new_start, edit->new_count)) ||
-		    (edit->old_count && !is_touched(&direct, &next_direct, edit->old_start, edit->old_count)))
+		if ((edit->new_count &&
+		     is_touched(&since, &next_since, edit->new_start, edit->new_count)) ||
+		    (edit->old_count &&
+		     !is_touched(&direct, &next_direct, edit->old_start, edit->old_count)))
 			return 0;
 	}
 	return made.count > 0;
 }
 
-int text_reverts_edit(const struct text *earlier, const struct text *edited, const struct text *later,
-		      struct error *err)
+int text_reverts_edit(const struct text *earlier, const struct text *edited,
+		      const struct text *later, struct error *err)
 {
 	scoped_edits made = { 0 }, since = { 0 }, direct = { 0 };
 	size_t next_since = 0, next_direct = 0;
 
-	if (text_diff(&made, earlier, edited, err) < 0 || text_diff(&since, edited, later, err) < 0 ||
+	if (text_diff(&made, earlier, edited, err) < 0 ||
+	    text_diff(&since, edited, later, err) < 0 ||
 	    text_diff(&direct, earlier, later, err) < 0)
 		return -1;
 	for (size_t i = 0; i < made.count; i++) {

@@ -35,11 +35,11 @@ void text_split(struct text *); /* For bytes that the caller put in. */
 const char *text_lines(const struct text *, size_t first, size_t count, size_t *length);
 int text_diff(struct edits *, const struct text *old, const struct text *new, struct error *);
 /* Whether `other` has made each edit that leads from `base` to `edited`, and perhaps more. */
-int text_contains_edits(const struct text *base, const struct text *edited, const struct text *other,
-			struct error *);
+int text_contains_edits(const struct text *base, const struct text *edited,
+			const struct text *other, struct error *);
 /* Whether `later` has put back any lines of `earlier` that `edited` changed. */
-int text_reverts_edit(const struct text *earlier, const struct text *edited, const struct text *later,
-		      struct error *);
+int text_reverts_edit(const struct text *earlier, const struct text *edited,
+		      const struct text *later, struct error *);
 
 /* Returns 1 for a clean merge, or 0 with conflict markers in `out`. */
 int text_merge(struct buffer *out, const struct buffer *base, const struct buffer *ours,
