@@ -120,6 +120,8 @@ static void add_steps(struct export *export, const struct change *change, const 
 			xstrdup(old_path);
 		advance(export, old_path, &old, &nothing);
 		advance(export, change->path, &(struct base){ 0 }, &merge->wanted.state);
+		field_set_text(json_array_get(export->bases, json_array_size(export->bases) - 1),
+			       "renamed_from", export->review->overlay.is_beside ? NULL : old_path);
 		return;
 	}
 	if (!file_state_same(host, &result))

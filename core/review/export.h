@@ -33,8 +33,8 @@ int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
 /* Takes back the last export, and lists its paths or its branch. Returns as export_commit does. */
-int export_undo(const struct session *, recorder_fn *, struct strlist *undone,
-		struct strlist *notices, struct error *);
+int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
+		struct strlist *notices, struct error *err);
 
 #define scoped_export scoped(export_free) struct export
 #define EXPORT_INIT                                                                                \

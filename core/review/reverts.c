@@ -51,7 +51,7 @@ static int reverts_to(const struct change *change, const struct overlay *overlay
 	int is_text;
 
 	if (!file_state_has_content(&earlier.state))
-		return old->kind && !new->kind;
+		return 0;
 	if (overlay_hash_base(overlay, path, &earlier, err) < 0)
 		return err->code == ESTALE ? 0 : -1;
 	if (file_state_same(&earlier.state, old) || file_state_same(&earlier.state, new))
@@ -132,9 +132,16 @@ static int reverts_at(const struct change *change, const struct overlay *overlay
 					  overlay_snapshot_base(overlay, path), err)
 			     : 0;
 
-	for (size_t i = 0; !result && i < history->user_edit_count; i++)
-		result = reverts_to(change, overlay, path,
-				    complete(overlay, path, &history->user_edits[i].before), err);
+	for (size_t i = 0; !result && i < history->user_edit_count; i++) {
+		const struct base_move *edit = &history->user_edits[i];
+		const struct base before = complete(overlay, path, &edit->before);
+
+		/* A rewind or an export can come between one edit and the next. */
+		if (i && !file_state_same(&edit[-1].after.state, &before.state))
+			result = reverts_to(change, overlay, path, edit[-1].after, err);
+		if (!result)
+			result = reverts_to(change, overlay, path, before, err);
+	}
 	return result;
 }
 
@@ -142,9 +149,15 @@ int change_reverts_user_edit(const struct change *change, const struct overlay *
 			     struct error *err)
 {
 	const struct names names = list_names(overlay, change_old_path(change));
-	int result = names.count ? has_users_lines(change, overlay, &names, err) : 0;
+	size_t user_edits = 0;
+	int result;
 
-	if (result <= 0)
+	for (size_t i = 0; i < names.count; i++)
+		user_edits += names.histories[i]->user_edit_count;
+	/* Deleting a file takes all of the user's edits with it. */
+	if (!user_edits || !change->new.state.kind)
+		return user_edits > 0;
+	if ((result = has_users_lines(change, overlay, &names, err)) <= 0)
 		return result;
 	for (size_t i = 0; i < names.count; i++)
 		if ((result = reverts_at(change, overlay, names.paths[i], names.histories[i], err)))

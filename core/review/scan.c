@@ -64,7 +64,7 @@ static int check_reverting(const struct overlay *overlay, struct change *change,
 						     .old = change->old, .new = change->new };
 	int reverts;
 
-	if (!history || !history->user_edit_count || change->ignored)
+	if (!history || !(history->user_edit_count || history->renamed_from) || change->ignored)
 		return 0;
 	if (change_open(&opened, overlay, err) < 0 ||
 	    (reverts = change_reverts_user_edit(&opened, overlay, err)) < 0)

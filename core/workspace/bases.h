@@ -37,8 +37,7 @@ struct base_history {
 	 */
 	struct base_move *user_edits;
 	size_t user_edit_count;
-	char *renamed_from; /* If a sync carried the jail's edits here from another path, or NULL.
-			     */
+	char *renamed_from; /* Set by a sync or an export that moved the file here, or NULL. */
 };
 
 struct bases {

@@ -59,7 +59,7 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 		.ignored = (size_t)field_number(record, "ignored"),
 	};
 	for (size_t i = 0; i < 2 * total; i++) {
-		const json_t *item = json_array_get(files, i % total);
+		const json_t *item = json_array_get(files, i < total ? i : i - total);
 		struct saved_file *file =
 			&checkpoint->files[checkpoint->count + checkpoint->git_count];
 		bool is_git = git_path_is_inside(field_text(item, "path"));

@@ -76,12 +76,10 @@ static int consider_saved(struct search *search, const struct table *latest, str
 {
 	table_foreach(entry, latest) {
 		struct file_state jail;
-		int is_snapshots;
 
 		if (table_has(&search->seen, entry->key))
 			continue;
-		if ((is_snapshots =
-			     overlay_look(search->rewrite->overlay, entry->key, &jail, err)) < 0)
+		if (overlay_look(search->rewrite->overlay, entry->key, &jail, err) < 0)
 			return -1;
 		consider(search, entry->key, &jail);
 	}

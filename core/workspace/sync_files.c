@@ -235,8 +235,6 @@ static int decide(struct file_plan *plan, struct file_step *step, struct error *
 		step->action = host->kind ? FILE_MAKE_DIRECTORY : FILE_REMOVE_DIRECTORY;
 		return host->kind != before->state.kind;
 	}
-	if (file_state_has_content(host) && has_same_times(before, step->entry))
-		return 0;
 	progress_report("comparing files", plan->count, 0);
 	if (overlay_hash_base(plan->overlay, step->path, before, err) < 0 && err->code != ESTALE)
 		return -1;

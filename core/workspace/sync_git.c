@@ -47,13 +47,15 @@ struct resolving {
 	bool is_checked_out;
 };
 
-/* What the jail's file will hold after the sync. */
+/* What the jail's file will hold after the sync, if that has all of the user's edits. */
 static struct digest working_digest(const struct file_plan *files, const char *path)
 {
 	const struct file_step *step = file_plan_find(files, path);
 	struct file_state state = { 0 };
 	struct error unused;
 
+	if (step && (step->conflict || step->action == FILE_DELETE))
+		return state.digest;
 	if (step && (step->action == FILE_COPY || step->action == FILE_MERGED))
 		return step->wanted.digest;
 	file_state_hash(&state, files->rewriter->view, path, &unused);
@@ -140,7 +142,8 @@ static char *rebase(struct repo_move *self, const struct strlist *commits, const
 
 	if (open_scratch(self, &scratch, err) < 0)
 		return NULL;
-	job.scratch_index = index = path_join(self->scratch, "index");
+	index = path_join(self->scratch, "index");
+	job.scratch_index = index;
 	if (!(result = rebase_commits(&job, commits, self->host->state.head, err)))
 		return NULL;
 	strlist_add(&self->rebased, result);

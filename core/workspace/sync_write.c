@@ -159,7 +159,7 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 
 static int take_step(struct writer *writer, struct file_step *step, struct error *err)
 {
-	scoped_fd int made = -1;
+	scoped_fd int made UNUSED = -1;
 
 	switch (step->action) {
 	case FILE_KEEP:

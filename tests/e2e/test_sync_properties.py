@@ -389,7 +389,7 @@ class Run:
     def rewind(self):
         checkpoint, owed = self.rng.choice(self.marks[-6:])
         self.marks.append((self.rewind_to(checkpoint), self.owed))
-        self.jail_removed |= by_jail(self.workspace() | self.owed | self.released) - owed
+        self.jail_removed |= by_jail(self.workspace() | self.owed | self.released) - (owed - self.released)
         self.owed, self.stashes = set(owed), None
 
     def rewind_and_return(self):

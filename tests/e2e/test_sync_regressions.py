@@ -169,3 +169,29 @@ def test_no_append_is_lost_while_syncs_replace_the_file(box):
     process.communicate("")
     appended = [f"jail {burst} {number}" for burst in range(12) for number in range(300)]
     assert jail(box, "cat f").splitlines() == box.read("f").splitlines() + appended
+
+
+def test_a_stash_to_a_version_from_before_a_rewind_is_held(session):
+    session.commit({"g": LINES})
+    session("sync")
+    session("rewind", 0)
+    save(session, "line 2\n", "line 2\nuser\n", "g")
+    jail(session, "git stash -q")
+    assert changed_lines(session) == ["-user"] and session.changes()["g"]["held"]
+
+
+def test_a_rebased_commit_keeps_the_users_line_in_a_file_that_the_user_has_since_renamed(session):
+    jail(session, "sed -i 's/^line 2$/jail/' f; git commit -qam jail")
+    session("apply", "--all")
+    save(session, "jail\n", "user\n")
+    session.git("commit", "-qam", "user")
+    (session.repo / "f").rename(session.repo / "g")
+    assert jail(session, "git show HEAD:f") == session.read("g")
+
+
+def test_a_rewind_past_an_applied_rename_holds_the_deletion_of_the_users_file(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "mv f g")
+    session("apply", "--all")
+    session("rewind", 0)
+    assert session.changes()["g"]["held"]
