@@ -215,7 +215,9 @@ class Run:
         pytest.fail(f"changes and diff disagree:\n{changes}\n{diff}")
 
     def session_state(self):
-        return self.box("diff").stdout, self.box.json("changes", "--work")
+        """A count of commits is left out, since it can fall when the workspace's objects arrive."""
+        work = [(item["kind"], item["name"], item["commit"]) for item in self.box.json("changes", "--work")]
+        return self.box("diff").stdout, work
 
     def sync(self):
         keeps = self.rng.random() < 0.5
@@ -230,7 +232,8 @@ class Run:
                 after = self.jail_step("look")
                 assert after["log"] == before["log"] and not differing(before["files"], after["files"]) & conflicts
             else:
-                assert (self.session_state(), self.box.json("checkpoints")) == state
+                assert self.box.json("checkpoints") == state[1]
+                assert self.session_state() == state[0]
             return
         jail, files = self.jail_step("look"), read_files(self.box.repo)
         for path in conflicts:
@@ -290,6 +293,10 @@ class Run:
         if done.returncode == 1:
             assert after == before
             assert has_conflict or (self.is_live and "not those of that digest" in done.stderr), done.stderr
+            return
+        if done.returncode == EXIT_HELD and words != ["--all"]:
+            halves = [other for other in changes if is_move(chosen[0], other) or is_move(other, chosen[0])]
+            assert after == before and any(other["held"] for other in halves)
             return
         assert not has_conflict
         assert done.returncode == (EXIT_HELD if words == ["--all"] and chosen != changes else 0)
