@@ -1,0 +1,197 @@
+"""The shortest cases of ways in which a sync, a rewind or an undo could lose or revert a line."""
+
+import re
+
+import pytest
+
+from tests.harness import races_the_clock
+
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+
+
+@pytest.fixture
+def session(box):
+    box.commit({"f": LINES})
+    box.sh("true")
+    return box
+
+
+def jail(box, script):
+    return box.sh(script, verb="resume").stdout
+
+
+def save(box, old, new, name="f"):
+    assert old in box.read(name)
+    box.write({name: box.read(name).replace(old, new, 1)})
+
+
+def changed_lines(box):
+    return re.findall(r"^[-+](?![-+]).*", box("diff").stdout, re.M)
+
+
+def last_checkpoint(box):
+    return len(box.json("checkpoints"))
+
+
+def test_renaming_a_file_that_the_user_edited_is_not_held(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "mv f g")
+    assert [(each["status"], each["held"]) for each in session.json("changes")] == [("renamed", False)]
+
+
+def test_a_rename_that_puts_back_the_users_lines_is_held(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "git checkout -q f; mv f g")
+    assert [each["flags"] for each in session.json("changes")] == [["host-changed"]]
+
+
+def test_writing_back_an_edited_copy_of_a_file_that_the_user_deleted_is_held(session):
+    (session.repo / "f").unlink()
+    jail(session, "git show HEAD:f | sed s/'line 9'/jail/ >f")
+    assert session.changes()["f"]["held"]
+    jail(session, "echo unrelated >f")
+    assert not session.changes()["f"]["held"]
+
+
+def test_undo_after_a_sync_does_not_pass_the_users_lines_off_as_the_jails(session):
+    jail(session, "echo jail >>f")
+    save(session, "line 2\n", "user\n")
+    session("apply", "--all")
+    session("sync")
+    session("undo")
+    assert changed_lines(session) == ["+jail"]
+
+
+def test_undo_does_not_bring_back_a_line_that_was_synced_and_then_removed(session):
+    jail(session, "echo jail >>f")
+    session("apply", "--all")
+    save(session, "line 2\n", "user\n")
+    session("sync")
+    save(session, "user\n", "line 2\n")
+    session("undo")
+    assert changed_lines(session) == ["+jail"]
+    assert jail(session, "cat f") == LINES + "jail\n"
+
+
+def test_the_users_line_returns_after_a_rewind_past_an_export_next_to_it(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "sed -i 's/^line 3$/jail/' f")
+    session("apply", "--all")
+    session("rewind", 0)
+    assert "user\n" in jail(session, "cat f")
+
+
+def test_a_rewind_past_an_undo_keeps_the_jails_line(session):
+    jail(session, "echo jail >>f")
+    checkpoint = last_checkpoint(session)
+    save(session, "line 2\n", "first\n")
+    session("apply", "--all")
+    session("sync")
+    session("undo")
+    save(session, "line 8\n", "second\n")
+    session("sync")
+    session("rewind", checkpoint)
+    assert jail(session, "cat f") == session.read("f") + "jail\n"
+
+
+def test_a_reverted_line_stays_held_after_many_saves(session):
+    jail(session, "echo jail >>f")
+    session("apply", "--all")
+    save(session, "line 2\n", "user\n")
+    jail(session, "sed -i 's/^user$/line 2/' f")
+    for number in range(35):
+        save(session, "line 12\n", f"save {number}\nline 12\n")
+        session("sync")
+    assert session.changes()["f"]["held"]
+
+
+def test_a_stash_of_the_users_edit_of_an_applied_line_is_held(session):
+    jail(session, "echo jail >>f")
+    session("apply", "--all")
+    save(session, "jail\n", "user\n")
+    jail(session, "git stash -q")
+    assert session.changes()["f"]["held"]
+
+
+def test_the_jail_may_take_its_own_applied_line_out_of_a_file_that_the_user_edited(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "echo jail >>f")
+    session("apply", "--all")
+    jail(session, "sed -i /jail/d f")
+    assert changed_lines(session) == ["-jail"] and not session.changes()["f"]["held"]
+
+
+@pytest.mark.parametrize("new_name", ["blocked/f", "f/f"])
+def test_the_jails_edit_stays_if_it_cannot_follow_a_rename(session, new_name):
+    jail(session, "echo jail >>f; echo file >blocked")
+    (session.repo / "f").unlink()
+    session.write({new_name: LINES})
+    assert "conflict: f: you deleted it" in session("sync", status=1).stderr
+    assert jail(session, "cat f") == LINES + "jail\n"
+
+
+def test_a_revert_stays_held_when_the_user_renames_the_file(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "git stash -q")
+    (session.repo / "f").rename(session.repo / "g")
+    session("sync")
+    assert changed_lines(session) == ["-user", "+line 2"] and session.changes()["g"]["held"]
+
+
+def test_a_rewind_can_swap_the_only_file_of_a_new_directory(session):
+    jail(session, "mkdir new; echo one >new/one")
+    checkpoint = last_checkpoint(session)
+    jail(session, "mv new/one new/two")
+    session("rewind", checkpoint)
+    assert jail(session, "ls new") == "one\n"
+
+
+APPEND = """
+import sys, time
+for burst in sys.stdin:
+    print("started", flush=True)
+    for number in range(300):
+        with open("f", "a") as file:
+            file.write(f"jail {burst.strip()} {number}\\n")
+        time.sleep(0.0005)
+"""
+
+
+@races_the_clock
+def test_no_append_is_lost_while_syncs_replace_the_file(box):
+    box.commit({"f": LINES})
+    process = box.spawn("--", "python3", "-c", APPEND)
+    for burst in range(12):
+        print(burst, file=process.stdin, flush=True)
+        assert process.stdout.readline() == "started\n"
+        save(box, "line 2\n", f"user {burst}\nline 2\n")
+        box("sync")
+    process.communicate("")
+    appended = [f"jail {burst} {number}" for burst in range(12) for number in range(300)]
+    assert jail(box, "cat f").splitlines() == box.read("f").splitlines() + appended
+
+
+def test_a_stash_to_a_version_from_before_a_rewind_is_held(session):
+    session.commit({"g": LINES})
+    session("sync")
+    session("rewind", 0)
+    save(session, "line 2\n", "line 2\nuser\n", "g")
+    jail(session, "git stash -q")
+    assert changed_lines(session) == ["-user"] and session.changes()["g"]["held"]
+
+
+def test_a_rebased_commit_keeps_the_users_line_in_a_file_that_the_user_has_since_renamed(session):
+    jail(session, "sed -i 's/^line 2$/jail/' f; git commit -qam jail")
+    session("apply", "--all")
+    save(session, "jail\n", "user\n")
+    session.git("commit", "-qam", "user")
+    (session.repo / "f").rename(session.repo / "g")
+    assert jail(session, "git show HEAD:f") == session.read("g")
+
+
+def test_a_rewind_past_an_applied_rename_holds_the_deletion_of_the_users_file(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "mv f g")
+    session("apply", "--all")
+    session("rewind", 0)
+    assert session.changes()["g"]["held"]
