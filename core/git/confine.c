@@ -11,6 +11,7 @@
 
 #include "core/base/process.h"
 #include "core/git/repo.h"
+#include "core/jail/filter.h"
 #include "core/jail/namespaces.h"
 #include "core/jail/privileges.h"
 
@@ -40,14 +41,8 @@ static int load_filter(struct error *err)
 		SCMP_SYS(shmget),
 		SCMP_SYS(shmat),
 	};
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-	int result = filter ? seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) : -ENOMEM;
 
-	for (size_t i = 0; result == 0 && i < ARRAY_SIZE(refused); i++)
-		result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), refused[i], 0);
-	result = result < 0 ? result : seccomp_load(filter);
-	errno = -result;
-	return result < 0 ? error_errno(err, "install git's seccomp filter") : 0;
+	return filter_refuse(refused, ARRAY_SIZE(refused), err);
 }
 
 /*
@@ -67,12 +62,19 @@ static int enter_jail(int root, const char *exec_path, struct error *err)
 {
 	if (namespaces_enter(0, err) < 0)
 		return -1;
-	if (fchdir(root) < 0 || chroot(".") < 0 ||
-	    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ REPO_OUTPUT_MAX, REPO_OUTPUT_MAX }) < 0 ||
-	    setrlimit(RLIMIT_DATA, &(struct rlimit){ JAILED_MEMORY_MAX, JAILED_MEMORY_MAX }) < 0)
+	if (fchdir(root) < 0 || chroot(".") < 0)
 		return error_errno(err, "enter the jail's root");
 	name_libraries(exec_path);
 	return privileges_drop(err);
+}
+
+/* The last step before exec: a sanitized build of this process cannot allocate under the limit. */
+static int limit_resources(struct error *err)
+{
+	if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){ REPO_OUTPUT_MAX, REPO_OUTPUT_MAX }) < 0 ||
+	    setrlimit(RLIMIT_DATA, &(struct rlimit){ JAILED_MEMORY_MAX, JAILED_MEMORY_MAX }) < 0)
+		return error_errno(err, "limit git's memory and output");
+	return 0;
 }
 
 static int make_host_read_only(struct error *err)
@@ -98,5 +100,7 @@ int confine_git(int root, bool is_writable, const char *directory, const char *e
 	if (setsid() < 0 || (root >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) ||
 	    chdir(directory) < 0)
 		return error_errno(err, "enter %s", directory);
-	return load_filter(err);
+	if (load_filter(err) < 0)
+		return -1;
+	return root >= 0 ? limit_resources(err) : 0;
 }

@@ -5,6 +5,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -281,4 +282,18 @@ int filter_confine(const int *extra, size_t count, struct error *err)
 	if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) < 0)
 		return error_errno(err, "forbid writing to files");
 	return load(&filter, 0, err);
+}
+
+int filter_refuse(const int *calls, size_t count, struct error *err)
+{
+	struct rules rules = rules_new(SCMP_ACT_ALLOW);
+	struct filter filter = { 0 };
+
+	for (size_t i = 0; rules.result == 0 && i < count; i++)
+		rules.result = seccomp_rule_add(rules.filter, SCMP_ACT_ERRNO(EPERM), calls[i], 0);
+	if (compile(&rules, &filter, err) < 0)
+		return -1;
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return error_errno(err, "give up new privileges");
+	return load(&filter, 0, err) < 0 ? -1 : 0;
 }

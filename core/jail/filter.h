@@ -33,5 +33,7 @@ char *filter_refused_name(int call);
  * descriptors that it has or is sent. Every other call but the `extra` ones fails with EPERM.
  */
 int filter_confine(const int *extra, size_t count, struct error *);
+/* Makes `calls` fail with EPERM in this process and its children, and allows all others. */
+int filter_refuse(const int *calls, size_t count, struct error *);
 
 #endif

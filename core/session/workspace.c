@@ -14,13 +14,18 @@
 #include "core/workspace/mount.h"
 #include "core/workspace/sync.h"
 
+static bool has_hung_up(int client)
+{
+	return poll(&(struct pollfd){ client, POLLRDHUP, 0 }, 1, 0) > 0;
+}
+
 static void tell_progress(void *client, const char *what, uint64_t done, uint64_t total)
 {
 	struct wire *wire = client;
 
 	wire_add_message(wire, json_pack("{ss ss sI sI}", "notice", "progress", "what", what,
 					 "done", (json_int_t)done, "total", (json_int_t)total));
-	if (wire_flush(wire) < 0 || poll(&(struct pollfd){ wire->fd, POLLRDHUP, 0 }, 1, 0) > 0)
+	if (wire_flush(wire) < 0 || has_hung_up(wire->fd))
 		progress_cancel();
 }
 
@@ -92,6 +97,9 @@ int workspace_prepare(struct supervisor *supervisor, int client, struct error *e
 		 : supervisor->launch->resume	    ? catch_up(supervisor, err)
 						    : take_snapshot(supervisor, err);
 	progress_listen(NULL, NULL);
+	/* A short snapshot ends before it reports any progress. */
+	if (result == 0 && has_hung_up(client))
+		result = error_set(err, "the start was interrupted");
 	buffer_free(&wire.out);
 	malloc_trim(0);
 	if (result < 0 ||

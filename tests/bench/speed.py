@@ -89,18 +89,6 @@ def starting(box):
     yield ratio("start and end true: sandbox-runtime / ours", runtime, ours, AtLeast(15))
 
 
-def starting_large(box):
-    small = Box(box.top / "small")
-    box.git("config", "gc.auto", "0")
-    populate(box, 100_000)
-    box.git("repack", "-adq")
-    for each in box, small:
-        each.write({".env": "TOKEN=untracked-and-so-hidden\n"})
-    os.sync()
-    runs = [lambda rivals=Rivals(each): rivals.fumehood("true") for each in (box, small)]
-    yield ratio("start and end true: 100,000 files / one file", *interleaved(21, *runs), 2)
-
-
 def building(box):
     shutil.copytree(ROOT / "source", box.repo, dirs_exist_ok=True)
     box.commit({})
@@ -163,4 +151,4 @@ def memory_for_files(box):
         until(lambda: not supervisors(), patience=300)
 
 
-MEASURES = [starting, starting_large, building, reading, spawning, unpacking, memory, memory_for_files]
+MEASURES = [starting, building, reading, spawning, unpacking, memory, memory_for_files]

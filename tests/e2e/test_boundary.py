@@ -1,5 +1,6 @@
 """Each promise of the boundary holds, and its test notices when the layers behind it are gone."""
 
+import itertools
 import os
 import platform
 import re
@@ -192,15 +193,16 @@ def test_every_failing_step_stops_the_run_and_names_itself(box):
     def run(step):
         return box.sh("echo ran", env={"LD_PRELOAD": SABOTAGE, "BREAK": str(step)}, status=None)
 
-    steps = int(re.search(r"\[steps (\d+)\]", run(10**6).stderr)[1])
-    box("discard")
     named = set()
-    for step in range(1, steps + 1):
+    # The number of steps varies, since git is asked again while its answer is too recent to cache.
+    for step in itertools.count(1):
         done = run(step)
+        if int(re.search(r"\[steps (\d+)\]", done.stderr)[1]) < step:
+            break
         assert (done.returncode, done.stdout) == (125, ""), (step, done.stderr)
         assert (found := re.search(r"fumehood: (.*): Input/output error", done.stderr)), done.stderr
         named.add(found[1])
-    assert len(named) >= 20
+    assert len(named) >= 20 and done.stdout == "ran\n"
 
 
 def test_dangerous_calls_are_refused(box):

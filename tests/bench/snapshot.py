@@ -1,0 +1,86 @@
+"""Snapshots and sync, in a repository of 100,000 files."""
+
+import os
+import statistics
+import subprocess
+import time
+
+from tests.bench.review import populate
+from tests.bench.speed import NUMBERS, Rivals, supervisors
+from tests.bench.tools import cpu_seconds, interleaved, ratio, timed
+from tests.harness import processes, until
+
+IDLE_SECONDS = 10
+ECHO_SAVES = """
+import time
+last = None
+while True:
+    if (text := open("a.txt").read()) != last and text:
+        print(last := text, end="", flush=True)
+    time.sleep(0.005)
+"""
+
+
+def disk_used(path):
+    return int(subprocess.check_output(["du", "-sk", path]).split()[0])
+
+
+def first_start(box, rivals):
+    """Each copy is set aside and not deleted: ext4 is slow to make files just after it has freed many."""
+
+    def start():
+        os.sync()
+        rivals.env["XDG_STATE_HOME"] = str(box.top / f"state{next(NUMBERS)}")
+        spent = rivals.fumehood("true")
+        del rivals.env["XDG_STATE_HOME"]
+        return spent
+
+    def copy():
+        os.sync()
+        return rivals.bare("cp", "-a", box.repo, box.top / f"copy{next(NUMBERS)}")
+
+    yield ratio("first start, 100,000 files / cp -a", *interleaved(3, start, copy), 1.5)
+
+
+def later_starts(box, rivals):
+    state = box.home / ".local/state/fumehood"
+    rivals.fumehood("true")
+    first = disk_used(state)
+    rivals.fumehood("true")
+    yield "disk that a second session adds, % of the first", 100 * (disk_used(state) - first) / first, 5, f"{first} kB"
+    os.sync()
+    ours, status = interleaved(9, lambda: rivals.fumehood("true"), lambda: rivals.bare("git", "status"))
+    yield ratio("later start / (2 x git status + 0.3 s)", ours, 2 * status + 0.3, 1)
+
+
+def following(box):
+    process = box.spawn("--", "python3", "-c", ECHO_SAVES)
+    process.stdout.readline()
+
+    def save(number):
+        time.sleep(1)
+        return timed(lambda: (box.write({"a.txt": f"{number}\n"}), process.stdout.readline()))
+
+    waits = [save(number) for number in range(7)]
+    yield "seconds until a save arrives, the slowest of 7", max(waits), 2, f"median {statistics.median(waits):.2f}"
+    time.sleep(2)
+    ours = [process.pid, *(pid for pid, _, name, state in processes() if name.startswith("fumehood-") and state != "Z")]
+    before = sum(map(cpu_seconds, ours))
+    time.sleep(IDLE_SECONDS)
+    yield "an idle session, % of a core", 100 * (sum(map(cpu_seconds, ours)) - before) / IDLE_SECONDS, 1, ""
+    box("stop")
+    until(lambda: not supervisors())
+
+
+def large_workspace(box):
+    box.git("config", "gc.auto", "0")
+    populate(box, 100_000)
+    box.git("repack", "-adq")
+    box.write({".env": "TOKEN=untracked-and-so-hidden\n"})
+    rivals = Rivals(box)
+    yield from later_starts(box, rivals)
+    yield from following(box)
+    yield from first_start(box, rivals)
+
+
+MEASURES = [large_workspace]

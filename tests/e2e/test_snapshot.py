@@ -1,0 +1,141 @@
+"""The snapshot: what it holds, how it is shared and collected, and what a failed one leaves."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.harness import FUMEHOOD, snapshot, until
+
+
+def snapshots(box):
+    return sorted(box.home.glob(".local/state/fumehood/snapshots/*/*/"))
+
+
+def large_ignored(box):
+    box.commit({".gitignore": "deps/\n"})
+    box.write({f"deps/d{n // 100}/f{n}": "old\n" for n in range(1100)})
+
+
+def test_sessions_share_a_snapshot_and_the_last_one_takes_it_along(box):
+    for name in "one", "two":
+        box.sh("true", "--name", name)
+    assert len(snapshots(box)) == 1
+    box("discard", "-s", "one")
+    assert box.sh("cat a.txt", "-s", "two", verb="resume").stdout == "one\n"
+    box("discard", "-s", "two")
+    until(lambda: not snapshots(box))
+
+
+def test_a_later_session_sees_what_changed_since_the_cached_snapshot(box):
+    box.commit({"gone/file": "x\n", "kind": "file\n"})
+    box.sh("true")
+    box.git("rm", "-rq", "gone", "kind")
+    box.commit({"a.txt": "two\n", "kind/inner": "new\n"})
+    assert box.sh("ls; cat a.txt kind/inner; git status -s").stdout == "a.txt\nkind\ntwo\nnew\n"
+    assert not box.changes()
+
+
+def test_a_large_ignored_directory_is_linked_and_the_host_files_never_change(box):
+    large_ignored(box)
+    linked = box.repo / "deps/d0/f0"
+    linked.chmod(0o444)
+    assert box.sh("chmod 644 deps/d0/f0; echo jail >>deps/d0/f0; cat deps/d0/f0").stdout == "old\njail\n"
+    box("discard", "--yes")
+    until(lambda: not snapshots(box))
+    assert (linked.read_text(), linked.stat().st_mode & 0o777, linked.stat().st_nlink) == ("old\n", 0o444, 1)
+
+
+def test_hard_links_can_be_turned_off(box):
+    large_ignored(box)
+    assert box.sh("cat deps/d0/f0", *box.profile("snapshot: {hard_links: false}\n")).stdout == "old\n"
+    assert {path.stat().st_nlink for path in box.repo.rglob("*") if path.is_file()} == {1}
+
+
+def test_an_ignored_directory_past_the_limit_is_left_out_with_a_notice(box):
+    large_ignored(box)
+    done = box.sh("ls", *box.profile("snapshot: {max_files: 1050}\n"))
+    assert done.stdout == "a.txt\n" and "deps" in done.stderr and "snapshot.max_files" in done.stderr
+
+
+def test_only_an_explicit_sync_refreshes_a_large_ignored_directory(box):
+    large_ignored(box)
+    box.sh("true")
+    box.write({"deps/new": "new\n"})
+    box.sh("test ! -e deps/new", verb="resume")
+    box("sync")
+    assert box.sh("cat deps/new", verb="resume").stdout == "new\n"
+
+
+def test_a_large_ignored_directory_stays_once_the_jail_has_changed_a_source(box):
+    large_ignored(box)
+    box.sh("echo jail >>a.txt")
+    box.write({"deps/new": "new\n"})
+    box("sync")
+    box.sh("test ! -e deps/new", verb="resume")
+
+
+def test_hidden_files_are_absent_also_inside_ignored_directories(box):
+    large_ignored(box)
+    box.write({".env": "TOKEN=made-up\n", "deps/d0/.env": "TOKEN=made-up\n"})
+    assert box.sh("find . -name .env").stdout == ""
+    assert not [path for top in snapshots(box) for path in top.rglob(".env")]
+
+
+def test_a_secret_made_during_a_run_stays_hidden(box):
+    process = box.start("echo ready; until test -e later; do sleep 0.05; done; ls -A")
+    process.stdout.readline()
+    box.write({".env": "TOKEN=made-up\n", "later": ""})
+    assert process.stdout.read().split() == [".git", "a.txt", "later"]
+
+
+def test_garbage_collection_on_the_host_cannot_break_the_jail(box):
+    box.git("switch", "-qc", "side")
+    box.commit({"side": "only here\n"})
+    commit = box.git("rev-parse", "HEAD").strip()
+    box.git("switch", "-q", "main")
+    box.sh("true")
+    box.git("branch", "-qD", "side")
+    box.git("reflog", "expire", "--expire=now", "--all")
+    box.git("gc", "-q", "--prune=now")
+    assert box.sh(f"git show {commit}:side", verb="resume").stdout == "only here\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_snapshot_leaves_nothing(box, number):
+    box.write({f"d{n // 100}/f{n}": "x" for n in range(8000)})
+    process = subprocess.Popen([FUMEHOOD, "run", "echo", "ran"], cwd=box.repo, env=box.env, stdout=subprocess.PIPE)
+    state = box.home / ".local/state/fumehood"
+    while not any(state.glob("snapshots/*/draft/tree")):
+        assert process.poll() is None
+    os.kill(process.pid, number)
+    assert process.communicate()[0] == b"" and process.returncode != 0
+    until(lambda: not snapshots(box) and not list(state.glob("sessions/*")))
+
+
+def test_a_full_disk_is_named_and_nothing_is_left(box):
+    box.write({"large": os.urandom(4 << 20)})
+    before = snapshot(box.repo)
+    done = box.unshared(
+        "mkdir -p ~/.local/state; mount -t tmpfs -o size=2m none ~/.local/state;"
+        "setpriv --inh-caps=-all --ambient-caps=-all fumehood run -- echo ran; echo $?;"
+        "find ~/.local/state -path '*/snapshots/*/*/*' -o -path '*/sessions/*/*'"
+    )
+    assert done.stdout == "125\n" and "No space left on device" in done.stderr, done
+    assert snapshot(box.repo) == before
+
+
+def test_a_truncated_file_in_the_snapshot_is_an_error_that_names_it(box):
+    box.sh("echo two >>a.txt")
+    (snapshots(box)[0] / "tree/a.txt").write_text("o")
+    done = box("diff", status=None)
+    assert done.returncode != 0 and "a.txt" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("place", ["repo/old", ".cache/old"])
+def test_a_directory_can_be_renamed_in_the_workspace_and_in_a_scratch_overlay(box, place):
+    box.write({f"{place}/deep/file": "kept\n"}, box.home)
+    script = f"import os; p = '{box.home / place}'; os.rename(p, p + '2'); print(open(p + '2/deep/file').read())"
+    assert box.python(script, *box.profile("mounts: {scratch: [~/.cache]}\n")).stdout == "kept\n\n"
+    assert (box.home / place / "deep/file").exists()
