@@ -25,7 +25,7 @@ static const char *after_in(const struct table *changes, const char *path)
 	return change ? change->after : NULL;
 }
 
-static void follow_path(struct following *self, const char *path)
+static int follow_path(struct following *self, const char *path, struct error *err)
 {
 	const struct index_move *move = self->move;
 	const struct tree_change *staged = table_get(&move->now->staged, path);
@@ -34,16 +34,26 @@ static void follow_path(struct following *self, const char *path)
 	const char *users =
 		table_has(&self->own, path) ? NULL : after_in(&move->host->staged, path);
 	const char *wanted = users ? users : committed ? committed : staged ? staged->before : NULL;
+	char merged[72];
 
 	/* The jail has staged something else there, or has unstaged what the user staged. */
 	if (!committed &&
 	    (staged ? !text_equal(staged->after, users_before) : text_equal(users, users_before)))
-		return;
+		return 0;
+	if (committed && staged && !text_equal(staged->after, users_before) &&
+	    !text_equal(staged->after, wanted)) {
+		snprintf(merged, sizeof(merged), "%s", wanted);
+		if (move->merge(move->jail, users_before ? users_before : staged->before,
+				staged->after, merged, err) < 0)
+			return -1;
+		wanted = merged;
+	}
 	if (wanted && !(staged && text_equal(wanted, staged->after)))
 		index_add_update(&self->updates, path, wanted,
 				 *move->head || *wanted || !staged
 					 ? move->head
 					 : strchr(staged->after, ' ') + 1);
+	return 0;
 }
 
 int follow_index(const struct index_move *move, struct error *err)
@@ -56,14 +66,15 @@ int follow_index(const struct index_move *move, struct error *err)
 	if (result == 0 && move->host->staged.count && !text_equal(move->host->head, move->head))
 		result = repo_diff(&self.own, move->jail, move->host->head, move->head, err);
 	table_foreach(entry, &self.moved)
-		follow_path(&self, entry->key);
+		if (result == 0)
+			result = follow_path(&self, entry->key, err);
 	table_foreach(entry, &move->now->staged)
-		if (!table_has(&self.moved, entry->key))
-			follow_path(&self, entry->key);
+		if (result == 0 && !table_has(&self.moved, entry->key))
+			result = follow_path(&self, entry->key, err);
 	table_foreach(entry, &move->host->staged)
-		if (!table_has(&self.moved, entry->key) &&
+		if (result == 0 && !table_has(&self.moved, entry->key) &&
 		    !table_has(&move->now->staged, entry->key))
-			follow_path(&self, entry->key);
+			result = follow_path(&self, entry->key, err);
 	if (result == 0 && self.updates.length)
 		result = repo_run(move->jail, GIT("update-index", "-z", "--index-info"),
 				  &self.updates, NULL, err);

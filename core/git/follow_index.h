@@ -9,9 +9,12 @@ struct index_move {
 	const struct repo_state *now; /* The jail's. */
 	const char *head;	      /* The one that it is about to have. */
 	const struct repo_state *host_before, *host;
+	/* Merges what the jail has staged into `entry`. All three are "MODE ID" or "". */
+	int (*merge)(const struct repo *, const char *base, const char *staged, char entry[72],
+		     struct error *);
 };
 
-/* What the jail has staged itself stays, unless the new HEAD changes that path. */
+/* What the jail has staged itself stays, merged with what the new HEAD changes there. */
 int follow_index(const struct index_move *, struct error *);
 /* Marks what a sparse checkout leaves out. `view` has the jail's working tree at `path`. */
 int follow_sparse_checkout(const struct repo *jail, const struct repo *host, int view,

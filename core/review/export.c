@@ -1,6 +1,8 @@
 #include "core/review/export.h"
 
 #include "core/base/file.h"
+#include "core/base/path.h"
+#include "core/git/state.h"
 #include "core/review/branch_export.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
@@ -201,6 +203,28 @@ static int check_moves(const struct export *export, struct error *err)
 	return result;
 }
 
+/* Aborting it would reset the exported files, and the next sync would take them from the jail too.
+ */
+static int check_no_operation(const struct session *session, struct error *err)
+{
+	scoped_repo repo = repo_on_host(session->workspace, "");
+	scoped_free char *dot_git = path_join(session->workspace, ".git"), *git_dir = NULL;
+	scoped_fd int dir = -1;
+	const char *operation;
+
+	if (access(dot_git, F_OK) < 0)
+		return 0;
+	if (!(git_dir = repo_line(&repo, GIT("rev-parse", "--absolute-git-dir"), NULL, err)))
+		return -1;
+	dir = open(git_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (!(operation = repo_operation(dir, "")))
+		return 0;
+	return error_set(err,
+			 "%s is under way in the workspace, so nothing was applied; finish or "
+			 "abort it first",
+			 operation);
+}
+
 int export_commit(struct export *export, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
@@ -221,7 +245,8 @@ int export_commit(struct export *export, struct error *err)
 			export->conflicts.count == 1 ? "it" : "them");
 	if (!export->paths.count)
 		return 0;
-	if (check_moves(export, err) < 0)
+	if (check_moves(export, err) < 0 ||
+	    (!overlay->is_beside && check_no_operation(overlay->session, err) < 0))
 		return -1;
 	if (transaction_prepare(&export->transaction, overlay->upper, err) < 0 ||
 	    transaction_keep_metadata(&export->transaction, overlay->upper, current_umask(), err) <

@@ -23,6 +23,7 @@ const struct flag_text flag_texts[] = {
 	{ "build-script", "it runs when you build or test" },
 	{ "executable", "it becomes executable" },
 	{ "binary", "it is binary or over 16 MiB, and cannot be read here" },
+	{ "markers", "it adds the conflict markers that a sync left" },
 	{ 0 },
 };
 
@@ -215,6 +216,11 @@ static int check_whole(struct flagger *flagger, struct change *change,
 	return 0;
 }
 
+static bool has_markers(const struct buffer *bytes)
+{
+	return memmem(buffer_text(bytes), bytes->length, TEXT_MARKER, strlen(TEXT_MARKER)) != NULL;
+}
+
 int flagger_check(struct flagger *flagger, struct change *change, const struct overlay *overlay,
 		  struct error *err)
 {
@@ -232,6 +238,8 @@ int flagger_check(struct flagger *flagger, struct change *change, const struct o
 		change->flags |= FLAG_ESCAPING_LINK;
 	if (new->kind == KIND_EXECUTABLE && old->kind != KIND_EXECUTABLE)
 		change->flags |= FLAG_EXECUTABLE;
+	if (has_markers(&change->new.text.bytes) && !has_markers(&change->old.text.bytes))
+		change->flags |= FLAG_MARKERS;
 	check_added_lines(flagger, change);
 	if (change->whole && !text_equal(old->digest.hex, new->digest.hex) &&
 	    check_whole(flagger, change, overlay, err) < 0)

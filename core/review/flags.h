@@ -15,10 +15,12 @@ enum flag {
 	FLAG_BUILD_SCRIPT = 1 << 7,
 	FLAG_EXECUTABLE = 1 << 8,
 	FLAG_BINARY = 1 << 9,
+	FLAG_MARKERS = 1 << 10,
 };
 
 /* `apply --all` leaves these out: they go only by exact path or hunk id. */
-#define FLAGS_HELD (FLAG_SECRET | FLAG_ESCAPING_LINK | FLAG_RUNS_BY_ITSELF | FLAG_HOST_CHANGED)
+#define FLAGS_HELD                                                                                 \
+	(FLAG_SECRET | FLAG_ESCAPING_LINK | FLAG_RUNS_BY_ITSELF | FLAG_HOST_CHANGED | FLAG_MARKERS)
 
 struct flag_text {
 	const char *name, *meaning;

@@ -7,12 +7,14 @@
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_merge.h"
+#include "core/workspace/sync_merged.h"
 #include "core/workspace/tree.h"
 
 struct planning {
 	struct file_plan *plan;
 	struct table frozen; /* Paths at and beneath which nothing is followed. */
 	struct table hiding; /* What files.hide names now. */
+	struct table merged; /* Of struct base. */
 	bool knows_edits;
 };
 
@@ -199,7 +201,7 @@ static int note_touch(struct file_step *step)
 
 static int decide_for_jail(struct file_plan *plan, struct file_step *step, struct error *err)
 {
-	const struct file_state *host = &step->base.after.state, *base = &step->base.before.state;
+	const struct file_state *host = &step->base.after.state, *base = &step->ancestor.state;
 	struct file_state jail;
 	int is_snapshots;
 
@@ -213,7 +215,7 @@ static int decide_for_jail(struct file_plan *plan, struct file_step *step, struc
 		step->is_absorbed = true;
 		return 1;
 	}
-	if ((is_snapshots && step->base.before.source == BASE_IN_SNAPSHOT) ||
+	if ((is_snapshots && step->ancestor.source == BASE_IN_SNAPSHOT) ||
 	    (file_state_has_content(base) ? file_state_same(&jail, base) : !jail.kind)) {
 		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
 		return 1;
@@ -225,13 +227,14 @@ static int decide_for_jail(struct file_plan *plan, struct file_step *step, struc
 }
 
 /* Returns 1 if the step has anything to do. */
-static int decide(struct file_plan *plan, struct file_step *step, struct error *err)
+static int decide(struct file_plan *plan, struct file_step *step, const struct base *merged,
+		  struct error *err)
 {
 	struct base *before = &step->base.before;
 	const struct file_state *host = &step->base.after.state;
 	int is_there = 1;
 
-	if (!file_state_has_content(&before->state) && !file_state_has_content(host)) {
+	if (!merged && !file_state_has_content(&before->state) && !file_state_has_content(host)) {
 		step->action = host->kind ? FILE_MAKE_DIRECTORY : FILE_REMOVE_DIRECTORY;
 		return host->kind != before->state.kind;
 	}
@@ -240,8 +243,9 @@ static int decide(struct file_plan *plan, struct file_step *step, struct error *
 		return -1;
 	if (file_state_has_content(host) && (is_there = read_host(plan, step, err)) <= 0)
 		return is_there;
-	return file_state_same(&before->state, host) ? note_touch(step)
-						     : decide_for_jail(plan, step, err);
+	step->ancestor = merged ? *merged : *before;
+	return !merged && file_state_same(&before->state, host) ? note_touch(step)
+								: decide_for_jail(plan, step, err);
 }
 
 static int consider(struct planning *planning, const char *path, const struct entry *host,
@@ -251,11 +255,13 @@ static int consider(struct planning *planning, const char *path, const struct en
 	struct file_step step = { (char *)path, host,
 				  .base = { overlay_base(plan->overlay, path),
 					    { entry_state(host), .synced = true } } };
+	const struct base *merged = table_get(&planning->merged, path);
 	bool is_hiding = !host && hidden_covers(&planning->hiding, path);
 	int result;
 
-	if (host && (S_ISDIR(host->mode) ? step.base.before.state.kind == KIND_DIRECTORY
-					 : has_same_times(&step.base.before, host)))
+	if (host && !merged &&
+	    (S_ISDIR(host->mode) ? step.base.before.state.kind == KIND_DIRECTORY
+				 : has_same_times(&step.base.before, host)))
 		return 0;
 	if ((!is_hiding && (plan->only_hiding || hidden_covers(&planning->frozen, path))) ||
 	    (host && hidden_covers(&plan->overlay->hidden, path)) ||
@@ -264,7 +270,7 @@ static int consider(struct planning *planning, const char *path, const struct en
 	result = host ? (host->flags & ENTRY_IGNORED) != 0
 		      : ignore_matches(&plan->overlay->ignore, path, err);
 	step.is_ignored = result > 0;
-	if (result < 0 || (result = decide(plan, &step, err)) <= 0)
+	if (result < 0 || (result = decide(plan, &step, merged, err)) <= 0)
 		return result;
 	if (step.is_ignored && step.action == FILE_COPY && learn_edits(planning, err) < 0)
 		return -1;
@@ -299,6 +305,11 @@ static int consider_all(struct planning *planning, struct error *err)
 		    !manifest_find(then, entry->key) &&
 		    consider(planning, entry->key, NULL, err) < 0)
 			return -1;
+	table_foreach(entry, &planning->merged)
+		if (!manifest_find(now, entry->key) && !manifest_find(then, entry->key) &&
+		    !bases_get(&plan->overlay->bases, entry->key) &&
+		    consider(planning, entry->key, NULL, err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -314,11 +325,13 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 
 	for (size_t i = 0; i < plan->survey->hidden.count; i++)
 		table_put(&planning.hiding, plan->survey->hidden.items[i], NULL);
-	result = find_frozen(&planning, &plan->survey->manifest, true, err) < 0 ||
+	result = sync_find_merged(&planning.merged, plan, err) < 0 ||
+				 find_frozen(&planning, &plan->survey->manifest, true, err) < 0 ||
 				 find_frozen(&planning, &plan->overlay->snapshot.manifest, false,
 					     err) < 0
 			 ? -1
 			 : consider_all(&planning, err);
+	table_free(&planning.merged, free);
 	table_free(&planning.frozen, NULL);
 	table_free(&planning.hiding, NULL);
 	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);

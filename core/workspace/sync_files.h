@@ -18,6 +18,8 @@ struct file_step {
 	const struct entry *entry; /* The host's, or NULL. */
 	enum file_action action;
 	struct base_move base;
+	struct base ancestor; /* Of both sides: the base, or the file of a commit that the user
+				 merged. */
 	struct file_state jail, wanted; /* What the jail has now, and is to have. */
 	const char *conflict;		/* If it has one, the step is taken only on request. */
 	const char *renamed_from;	/* The path of the step whose edits it gets, or NULL. */

@@ -112,6 +112,7 @@ static int resolve(void *context, const struct rebase_conflict *conflict, char e
 			 (history && (history->was_exported || history->was_synced));
 	scoped_free char *line = xasprintf("%s: a commit of the jail conflicts with yours", path);
 
+	self->move->lost_to_conflict |= step && step->conflict;
 	if ((!is_shared || !self->is_checked_out) && !(step && step->conflict) &&
 	    !strlist_has(&self->move->conflicts, line))
 		strlist_add(&self->move->conflicts, line);
@@ -149,7 +150,8 @@ static char *rebase(struct repo_move *self, const struct strlist *commits, const
 	strlist_add(&self->rebased, result);
 	strlist_add(&self->superseded, tip);
 	self->replayed += job.replayed;
-	self->dropped += job.dropped;
+	if (!self->lost_to_conflict && !self->conflicts.count)
+		self->dropped += job.dropped;
 	return result;
 }
 
@@ -325,11 +327,38 @@ static int move_refs(const struct repo_move *self, struct error *err)
 				  NULL, err);
 }
 
+/* Where the sides overlap, the user's wins, or the jail's next commit would undo it. */
+static int merge_staged(const struct repo *repo, const char *base, const char *staged,
+			char entry[72], struct error *err)
+{
+	const char *const entries[] = { base, entry, staged };
+	scoped_buffer old = { 0 }, ours = { 0 }, theirs = { 0 }, merged = { 0 };
+	struct buffer *sides[] = { &old, &ours, &theirs };
+	scoped_free char *id = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		if (!text_starts(entries[i], "100"))
+			return 0;
+		if (repo_run(repo, GIT("cat-file", "blob", strchr(entries[i], ' ') + 1), NULL,
+			     sides[i], err) < 0)
+			return -1;
+		if (sides[i]->length > TEXT_SIZE_MAX ||
+		    strlen(buffer_text(sides[i])) != sides[i]->length)
+			return 0;
+	}
+	if (text_merge(&merged, &old, &ours, &theirs, FAVOUR_OURS, err) < 0 ||
+	    !(id = repo_line(repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), &merged,
+			     err)))
+		return -1;
+	snprintf(strchr(entry, ' ') + 1, 65, "%s", id);
+	return 0;
+}
+
 /* The index moves before HEAD, since the old index on the new HEAD would undo the user's commit. */
 int repo_move_run(struct repo_move *self, struct error *err)
 {
-	const struct index_move index = { &self->jail, &self->now, self->head, &self->last->state,
-					  &self->host->state };
+	const struct index_move index = { &self->jail,	      &self->now,	  self->head,
+					  &self->last->state, &self->host->state, merge_staged };
 	scoped_strlist known = { 0 };
 	scoped_repo scratch = { 0 };
 
@@ -344,7 +373,7 @@ int repo_move_run(struct repo_move *self, struct error *err)
 		return -1;
 	strlist_extend(&self->last->own_refs, &self->own_refs);
 	/* After a conflict, the old commits may be all that has the jail's side of it. */
-	if (!self->conflicts.count)
+	if (!self->conflicts.count && !self->lost_to_conflict)
 		strlist_extend(&self->last->superseded, &self->superseded);
 	return 0;
 }

@@ -19,6 +19,7 @@ struct repo_move {
 	struct strlist rebased; /* New tips, whose objects wait in `scratch`. */
 	char *scratch;		/* A directory in the jail's memory. */
 	bool needs_rebase;	/* But may not. */
+	bool lost_to_conflict;	/* A rebased commit lacks lines that only a file's conflict has. */
 	size_t replayed, dropped;
 	struct strlist conflicts; /* "PATH: why". The user's side wins in the rebased commits. */
 };

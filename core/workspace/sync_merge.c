@@ -39,8 +39,8 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 	if (rewrite_begin(plan->rewrite, plan->rewriter, plan->overlay, err) < 0)
 		return -1;
 	file = checkpoints_latest(&plan->rewrite->checkpoints, step->path);
-	for (int tried = 0; file && tried < ANCESTORS_MAX &&
-			    !file_state_same(&file->after, &step->base.before.state);
+	for (int tried = 0;
+	     file && tried < ANCESTORS_MAX && !file_state_same(&file->after, &step->ancestor.state);
 	     file = file->previous, tried++) {
 		const struct base saved = { .state = file->after };
 		scoped_text ancestor = { 0 };
@@ -81,7 +81,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 {
 	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
 	scoped_buffer merged = { 0 };
-	int result = overlay_read_base(&base, plan->overlay, step->path, &step->base.before, err);
+	int result = overlay_read_base(&base, plan->overlay, step->path, &step->ancestor, err);
 
 	if (result > 0)
 		result =
@@ -98,7 +98,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 		step->is_absorbed = result > 0;
 	}
 	if (result == 0)
-		step->conflict = step->base.before.state.kind == KIND_ABSENT
+		step->conflict = step->ancestor.state.kind == KIND_ABSENT
 					 ? "you made a file of that name too"
 					 : "you changed the same lines";
 	if (result > 0 && same_bytes(&merged, &jail.bytes) &&
@@ -116,7 +116,7 @@ static bool same_digest(const struct file_state *a, const struct file_state *b)
 
 int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error *err)
 {
-	const struct file_state *base = &step->base.before.state, *host = &step->base.after.state;
+	const struct file_state *base = &step->ancestor.state, *host = &step->base.after.state;
 	const struct file_state *jail = &step->jail;
 
 	step->wanted = *jail;

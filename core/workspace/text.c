@@ -159,7 +159,7 @@ int text_merge(struct buffer *out, const struct buffer *base, const struct buffe
 	const git_merge_file_options options = {
 		.version = GIT_MERGE_FILE_OPTIONS_VERSION,
 		.ancestor_label = "base",
-		.our_label = "workspace",
+		.our_label = TEXT_OUR_LABEL,
 		.their_label = "jail",
 		.favor = favour == FAVOUR_OURS	   ? GIT_MERGE_FILE_FAVOR_OURS
 			 : favour == FAVOUR_THEIRS ? GIT_MERGE_FILE_FAVOR_THEIRS

@@ -6,6 +6,8 @@
 
 /* Larger files are treated like binaries: whole, and never in memory. */
 #define TEXT_SIZE_MAX (16 << 20)
+#define TEXT_OUR_LABEL "workspace"
+#define TEXT_MARKER "<<<<<<< " TEXT_OUR_LABEL /* Starts each conflict that text_merge leaves. */
 
 struct text {
 	struct buffer bytes;

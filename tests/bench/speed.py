@@ -11,9 +11,9 @@ import shutil
 import subprocess
 import time
 
-from tests.bench.review import TEXT, populate
+from tests.bench.review import TEXT
 from tests.bench.tools import AtLeast, interleaved, peak_megabytes, ratio
-from tests.harness import FUMEHOOD, ROOT, Box, processes, until
+from tests.harness import FUMEHOOD, ROOT, processes, until
 
 FLOOR = ROOT / "build/tests/bench/floor"
 SRT = ROOT / "rival/node_modules/.bin/srt"

@@ -195,3 +195,64 @@ def test_a_rewind_past_an_applied_rename_holds_the_deletion_of_the_users_file(se
     session("apply", "--all")
     session("rewind", 0)
     assert session.changes()["g"]["held"]
+
+
+def merge_the_jails_commit(box, script):
+    box.commit({"m": "".join(f"{n}\n" for n in range(40))})
+    box.sh(script)
+    box("apply", "--branch", "work")
+    box.git("merge", "-q", "work")
+
+
+def test_a_merged_file_that_the_user_then_deleted_stays_deleted(box):
+    merge_the_jails_commit(box, "echo n >n; git add n; git commit -qm n")
+    box.git("rm", "-q", "n")
+    box.commit({})
+    box("sync")
+    assert not box.changes() and box.sh("ls; git status -s", verb="resume").stdout == "a.txt\nm\n"
+
+
+def test_a_merged_commit_that_the_user_reverted_stays_reverted_beside_later_work(box):
+    merge_the_jails_commit(box, "sed -i s/^5$/first/ m; git commit -qam first; sed -i s/^30$/later/ m")
+    box.git("revert", "--no-edit", "HEAD")
+    box("sync")
+    box("apply", "--all")
+    assert "first" not in box.read("m") and "later" in box.read("m")
+
+
+def test_an_edit_of_a_merged_line_is_no_conflict(box):
+    merge_the_jails_commit(box, "echo two >>a.txt; git commit -qam two")
+    box.commit({"a.txt": "one\nbetter\n"})
+    box("sync")
+    assert not box.changes() and box.sh("cat a.txt", verb="resume").stdout == "one\nbetter\n"
+
+
+def test_apply_is_refused_during_a_rebase_whose_abort_would_lose_it(box):
+    box.commit({"b": "b\n"})
+    box.sh("echo precious >>b")
+    box.git("switch", "-qc", "other")
+    box.commit({"a.txt": "other\n"})
+    box.git("switch", "-q", "main")
+    box.commit({"a.txt": "main\n"})
+    assert box.unshared("git rebase other").returncode == 1
+    assert "a rebase is under way" in box("apply", "--all", status=1).stderr
+    box.git("rebase", "--abort")
+    box("apply", "--all")
+    assert box.read("b") == "b\nprecious\n"
+
+
+def test_what_the_jail_staged_is_merged_with_the_users_commit(box):
+    box.commit({"m": "".join(f"{n}\n" for n in range(40))})
+    box.sh("sed -i s/^7$/staged/ m; git add m; git show HEAD:m >m")
+    box.commit({"m": box.read("m").replace("33", "user")})
+    done = box.sh("git diff --cached -U0 | grep '^[-+][0-9a-z]'", verb="resume")
+    assert done.stdout == "-7\n+staged\n"
+
+
+def test_a_kept_conflict_is_held_and_its_commit_is_still_listed(box):
+    box.sh("echo jail >a.txt; git commit -qam valuable")
+    box.commit({"a.txt": "user\n"})
+    assert "dropped" not in box("sync", "--keep-conflicts").stdout
+    assert "markers" in box.changes()["a.txt"]["flags"] and "valuable" in box("changes").stdout
+    box("apply", "--all", status=3)
+    assert box.read("a.txt") == "user\n"
