@@ -29,8 +29,10 @@ static int copy_content(int from_dir, const char *from, int to_dir, const char *
 	scoped_fd int source = file_open_regular(from_dir, from);
 	scoped_fd int copy =
 		source < 0 ? -1 : file_open_beneath(to_dir, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	
-return copy < 0 || copy_bytes(source, copy) < 0 || fchmod(copy, (mode & 0777) | S_IRUSR) < 0 ? -1 : close(take_fd(&copy));
+
+	return copy < 0 || copy_bytes(source, copy) < 0 || fchmod(copy, (mode & 0777) | S_IRUSR) < 0
+		       ? -1
+		       : close(take_fd(&copy));
 }
 
 int copy_entry(int from_dir, const char *from, int to_dir, const char *to)

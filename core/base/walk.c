@@ -5,7 +5,6 @@
 struct walk {
 	walk_fn *visit;
 	void *context;
-	
 
 	struct strlist folders;
 	struct buffer path;
@@ -47,7 +46,6 @@ static enum walk_step read_folder(struct walk *walk, int dir)
 	_Alignas(struct dirent64) char chunk[32768];
 	enum walk_step step = WALK_ON;
 	ssize_t length = -1;
-	
 
 	while (dir >= 0 && step != WALK_STOP &&
 	       (length = getdents64(dir, chunk, sizeof(chunk))) > 0) {
@@ -59,22 +57,21 @@ static enum walk_step read_folder(struct walk *walk, int dir)
 		}
 	}
 	walk->unread += length < 0 && !file_is_missing(errno);
-	
+
 	return step;
 }
 
 static enum walk_step visit_folder(struct walk *walk, int top, const char *folder)
 {
 	scoped_fd int dir = file_open_beneath(top, folder, O_RDONLY | O_DIRECTORY, 0);
-	
-buffer_truncate(&walk->path, 0);
+
+	buffer_truncate(&walk->path, 0);
 	buffer_add_text(&walk->path, folder);
 	buffer_add_text(&walk->path, *folder ? "/" : "");
 	return read_folder(walk, dir);
 }
 
-long walk_tree(int top, const char *start, walk_fn *visit,
-		 void *context)
+long walk_tree(int top, const char *start, walk_fn *visit, void *context)
 {
 	struct walk walk = { .visit = visit, .context = context };
 	enum walk_step step = WALK_ON;
@@ -89,4 +86,3 @@ long walk_tree(int top, const char *start, walk_fn *visit,
 	errno = code;
 	return step == WALK_STOP ? -1 : walk.unread;
 }
-

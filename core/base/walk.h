@@ -15,9 +15,7 @@ enum walk_step {
 	WALK_STOP = -1,
 	WALK_ON,
 	WALK_INTO,
-	};
-
-
+};
 
 typedef enum walk_step walk_fn(void *context, const struct walk_entry *);
 

@@ -32,8 +32,8 @@ static void find_exec_path(void)
 	if (posix_spawnp(&child, "git", &actions, NULL, (char *[]){ "git", "--exec-path", NULL },
 			 environ) == 0) {
 		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-		if (lseek(output, 0, SEEK_SET) == 0 && file_read_all(output, &text, PATH_MAX) == 0 &&
-		    *buffer_text(&text) == '/')
+		if (lseek(output, 0, SEEK_SET) == 0 &&
+		    file_read_all(output, &text, PATH_MAX) == 0 && *buffer_text(&text) == '/')
 			exec_path = xstrndup(text.data, strcspn(text.data, "\n"));
 	}
 	posix_spawn_file_actions_destroy(&actions);
@@ -178,7 +178,7 @@ static void describe_failure(const struct repo_process *process, int status, str
 	message = message ? message : strstr(buffer_text(&text), "fatal: ");
 	message = message ? message + strlen("error: ") : buffer_text(&text);
 	if (WIFSIGNALED(status))
-		message = WTERMSIG(status) == SIGXFSZ ? "it wrote more than 1 GiB"
+		message = WTERMSIG(status) == SIGXFSZ	? "it wrote more than 1 GiB"
 			  : WTERMSIG(status) == SIGKILL ? "it was killed, or took over two minutes"
 							: strsignal(WTERMSIG(status));
 	error_set(err, "git %s: %.*s", process->command,

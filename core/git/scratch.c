@@ -36,7 +36,8 @@ void scratch_borrow(struct repo *out, const struct repo *repo, const char *direc
 	/* The quotes keep a colon in the path from ending it. */
 	buffer_add_text(&variable, "GIT_ALTERNATE_OBJECT_DIRECTORIES=\"");
 	for (const unsigned char *at = (const unsigned char *)objects; *at; at++)
-		buffer_printf(&variable, *at < ' ' || *at == '"' || *at == '\\' ? "\\%03o" : "%c", *at);
+		buffer_printf(&variable, *at < ' ' || *at == '"' || *at == '\\' ? "\\%03o" : "%c",
+			      *at);
 	buffer_add_byte(&variable, '"');
 	*out = repo_with(repo, "GIT_OBJECT_DIRECTORY", directory);
 	out->is_writable = true;

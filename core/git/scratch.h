@@ -10,6 +10,6 @@ void scratch_remove(int root, const char *path); /* Accepts NULL. */
 
 /* Makes `out` a repository that reads those `objects` too, and writes new ones to `directory`. */
 void scratch_borrow(struct repo *out, const struct repo *, const char *directory,
- const char *objects);
+		    const char *objects);
 
 #endif

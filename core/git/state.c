@@ -46,8 +46,8 @@ int repo_read_state(struct repo_state *state, const struct repo *repo, struct er
 	scoped_buffer listing = { 0 };
 
 	if (repo_run(repo,
-		     GIT("for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(symref)"), NULL,
-		     &listing, err) < 0)
+		     GIT("for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(symref)"),
+		     NULL, &listing, err) < 0)
 		return -1;
 	take_refs(state, &listing);
 	if (!state->head && repo_read_head(state, repo, err) < 0)
@@ -85,10 +85,10 @@ int repo_diff(struct table *out, const struct repo *repo, const char *from, cons
 		char modes[2][7], ids[2][65];
 		struct tree_change *change;
 
-/* An unmerged path has no one entry. */
-if (text_ends(line, " U"))
-continue;
-if (sscanf(line, ":%6s %6s %64s %64s", modes[0], modes[1], ids[0], ids[1]) != 4)
+		/* An unmerged path has no one entry. */
+		if (text_ends(line, " U"))
+			continue;
+		if (sscanf(line, ":%6s %6s %64s %64s", modes[0], modes[1], ids[0], ids[1]) != 4)
 			return error_set(err, "git listed a change of %s in an unknown form", path);
 		change = xcalloc(1, sizeof(*change));
 		set_side(change->before, modes[0], ids[0]);
@@ -236,9 +236,12 @@ int repo_list_commits(struct strlist *out, const struct repo *repo, const char *
 const char *repo_operation(int dir, const char *git_dir)
 {
 	static const char *const signs[][2] = {
-		{ "MERGE_HEAD", "a merge" },	   { "rebase-merge", "a rebase" },
-		{ "rebase-apply", "a rebase" },	   { "BISECT_LOG", "a bisect" },
-		{ "CHERRY_PICK_HEAD", "a cherry-pick" }, { "REVERT_HEAD", "a revert" },
+		{ "MERGE_HEAD", "a merge" },
+		{ "rebase-merge", "a rebase" },
+		{ "rebase-apply", "a rebase" },
+		{ "BISECT_LOG", "a bisect" },
+		{ "CHERRY_PICK_HEAD", "a cherry-pick" },
+		{ "REVERT_HEAD", "a revert" },
 		{ "sequencer", "a cherry-pick" },
 	};
 

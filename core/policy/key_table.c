@@ -118,8 +118,9 @@ static int check_absolute_size(struct key_entry *entry, struct error *err)
 {
 	if (check_size(entry, err) < 0)
 		return -1;
-	return entry->is_share ? error_set(err, "'%s' is a share; write a size, like 8G", entry->text)
-			       : 0;
+	return entry->is_share
+		       ? error_set(err, "'%s' is a share; write a size, like 8G", entry->text)
+		       : 0;
 }
 
 static int check_processes(struct key_entry *entry, struct error *err)

@@ -18,8 +18,9 @@
 static int list_new(struct strlist *out, const struct repo *repo, const char *tip,
 		    const struct strlist *host_tips, struct error *err)
 {
-	return repo_list_commits(out, repo, GIT("--reverse", "--topo-order", "--no-commit-header",
-						"--format=%H %P%x09%<(100,trunc)%s"),
+	return repo_list_commits(out, repo,
+				 GIT("--reverse", "--topo-order", "--no-commit-header",
+				     "--format=%H %P%x09%<(100,trunc)%s"),
 				 tip, host_tips, err);
 }
 
@@ -30,11 +31,14 @@ static int resolve(struct branch *self, const struct repo *jail, const char *rev
 	scoped_free char *commit = xasprintf("%s^{commit}", revision);
 	scoped_buffer output = { 0 };
 
-	if (repo_ask(jail, GIT("rev-parse", "-q", "--verify", "--end-of-options", commit), &output, err) < 0)
+	if (repo_ask(jail, GIT("rev-parse", "-q", "--verify", "--end-of-options", commit), &output,
+		     err) < 0)
 		return -1;
 	free(self->tip);
 	self->tip = xstrndup(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
-	return !*self->tip || repo_is_id(self->tip) ? 0 : error_set(err, "'%s' is no single commit", revision);
+	return !*self->tip || repo_is_id(self->tip)
+		       ? 0
+		       : error_set(err, "'%s' is no single commit", revision);
 }
 
 static int find_default(struct branch *self, const struct repo *jail, const char *name,
@@ -43,7 +47,8 @@ static int find_default(struct branch *self, const struct repo *jail, const char
 	scoped_free char *ref = xasprintf(BRANCH_PREFIX "%s", name ? name : "");
 	scoped_strlist commits = { 0 };
 
-	if (resolve(self, jail, "HEAD", err) < 0 || list_new(&commits, jail, self->tip, host_tips, err) < 0)
+	if (resolve(self, jail, "HEAD", err) < 0 ||
+	    list_new(&commits, jail, self->tip, host_tips, err) < 0)
 		return -1;
 	if (commits.count || !name)
 		return 0;
@@ -78,7 +83,8 @@ static int make_quarantine(struct branch *self, struct error *err)
 {
 	const struct session *session = self->review->overlay.session;
 	scoped_free char *objects = repo_line(
-		&self->host, GIT("rev-parse", "--path-format=absolute", "--git-path", "objects"), NULL, err);
+		&self->host, GIT("rev-parse", "--path-format=absolute", "--git-path", "objects"),
+		NULL, err);
 	scoped_free char *name = xasprintf(QUARANTINE "-%d", gettid());
 
 	if (!objects || file_remove_tree(session->dir, name, err) < 0)
@@ -97,18 +103,21 @@ static int check_sizes(const struct branch *self, struct error *err)
 	uint64_t total = 0, size;
 	size_t at = 0;
 
-	if (repo_run(&alone, GIT("cat-file", "--batch-all-objects", "--batch-check=%(objectsize)"), NULL, &output, err) < 0)
+	if (repo_run(&alone, GIT("cat-file", "--batch-all-objects", "--batch-check=%(objectsize)"),
+		     NULL, &output, err) < 0)
 		return -1;
 	for (const char *line; (line = repo_next_field(&output, &at, '\n'));) {
 		if (!text_number(line, OBJECT_SIZE_MAX, &size))
 			return error_set(err, "an object is over %d MiB", OBJECT_SIZE_MAX >> 20);
 		if ((total += size) > REPO_OUTPUT_MAX)
-			return error_set(err, "the commits hold more than %ld MiB", REPO_OUTPUT_MAX >> 20);
+			return error_set(err, "the commits hold more than %ld MiB",
+					 REPO_OUTPUT_MAX >> 20);
 	}
 	return 0;
 }
 
-static int find_sides(struct table *out, const struct repo *repo, char *const ids[3], struct error *err)
+static int find_sides(struct table *out, const struct repo *repo, char *const ids[3],
+		      struct error *err)
 {
 	scoped_buffer base = { 0 };
 	int has_base = repo_ask(repo, GIT("merge-base", ids[1], ids[2]), &base, err);
@@ -149,11 +158,12 @@ static bool has_blob(const char *entry)
 }
 
 /* `cat-file --batch` prints "ID blob SIZE\n", the content, and a newline. */
-static int take_side(struct branch *self, struct side *side, const char *entry, struct buffer *batch,
-		     size_t *at, struct error *err)
+static int take_side(struct branch *self, struct side *side, const char *entry,
+		     struct buffer *batch, size_t *at, struct error *err)
 {
 	const char *header = has_blob(entry) ? repo_next_field(batch, at, '\n') : NULL;
-	const char *size_text = header ? strstr(header, " blob ") : NULL, *content = batch->data + *at;
+	const char *size_text = header ? strstr(header, " blob ") : NULL,
+		   *content = batch->data + *at;
 	uint64_t size;
 
 	if (!has_blob(entry))
@@ -166,8 +176,10 @@ static int take_side(struct branch *self, struct side *side, const char *entry, 
 									  : KIND_FILE,
 					   .size = (off_t)size };
 	if (size > strlen(LFS_POINTER) + HASH_LENGTH && text_starts(content, LFS_POINTER))
-		strlist_adopt(&self->large_files, xstrndup(content + strlen(LFS_POINTER), HASH_LENGTH));
-	return blob_store(self->review->overlay.session->dir, content, size, &side->state.digest, err);
+		strlist_adopt(&self->large_files,
+			      xstrndup(content + strlen(LFS_POINTER), HASH_LENGTH));
+	return blob_store(self->review->overlay.session->dir, content, size, &side->state.digest,
+			  err);
 }
 
 static int inspect(struct branch *self, struct change *change, struct error *err)
@@ -179,15 +191,16 @@ static int inspect(struct branch *self, struct change *change, struct error *err
 	    change_open(change, &review->overlay, err) < 0 ||
 	    (reverts = change_reverts_user_edit(change, &review->overlay, err)) < 0)
 		return -1;
-	change->base.host_changed = reverts || overlay_base(&review->overlay, change->path).host_changed;
+	change->base.host_changed =
+		reverts || overlay_base(&review->overlay, change->path).host_changed;
 	if (flagger_check(review->flagger, change, &review->overlay, err) < 0)
 		return -1;
 	change_close(change);
 	return 0;
 }
 
-static int read_changes(struct branch *self, struct branch_commit *commit, const struct table *changes,
-			struct error *err)
+static int read_changes(struct branch *self, struct branch_commit *commit,
+			const struct table *changes, struct error *err)
 {
 	scoped_buffer wanted = { 0 }, batch = { 0 };
 	scoped_strlist paths = { 0 };
@@ -210,9 +223,13 @@ static int read_changes(struct branch *self, struct branch_commit *commit, const
 		scoped_free char *path = path_join(self->repository, paths.items[i]);
 		struct change *change;
 
-		if (text_starts(both->after, MODE_GITLINK) || text_starts(both->before, MODE_GITLINK))
+		if (text_starts(both->after, MODE_GITLINK) ||
+		    text_starts(both->before, MODE_GITLINK))
 			strlist_adopt(&commit->submodules,
-				      xasprintf("%s %s", path, text_starts(both->after, MODE_GITLINK) ? strchr(both->after, ' ') + 1 : "removed"));
+				      xasprintf("%s %s", path,
+						text_starts(both->after, MODE_GITLINK)
+							? strchr(both->after, ' ') + 1
+							: "removed"));
 		if (!has_blob(both->before) && !has_blob(both->after))
 			continue;
 		change = array_push(commit->changes, commit->count);
@@ -238,7 +255,8 @@ static int read_commit(struct branch *self, char *line, struct error *err)
 	for (size_t length = strlen(line); length && line[length - 1] == ' ';)
 		line[--length] = '\0';
 	*commit = (struct branch_commit){ xstrdup(ids.items[0]), .subject = xstrdup(line) };
-	if (repo_diff(&changes, &self->quarantine, ids.count > 1 ? ids.items[1] : "", commit->id, err) < 0 ||
+	if (repo_diff(&changes, &self->quarantine, ids.count > 1 ? ids.items[1] : "", commit->id,
+		      err) < 0 ||
 	    (ids.count == 3 && narrow_merge(&changes, &self->quarantine, ids.items, err) < 0))
 		return -1;
 	return read_changes(self, commit, &changes, err);
@@ -258,25 +276,34 @@ int branch_open(struct branch *self, struct review *review, struct work *work, c
 		return error_set(err, "a pack has no commits; apply its changes as files");
 	revision = choose_repository(self, work, from);
 	self->host = repo_on_host(session->workspace, self->repository);
-	if (work_repository(&jail, work, self->repository, err) < 0 || repo_read_state(&host, &self->host, err) < 0)
+	if (work_repository(&jail, work, self->repository, err) < 0 ||
+	    repo_read_state(&host, &self->host, err) < 0)
 		return -1;
 	repo_state_list_tips(&host_tips, &host);
 	/* The jail may lack the host's newest commits, and has those that it last followed. */
 	strlist_add(&known, followed_find(&work->followed, self->repository)->state.head);
 	if (repo_filter_present(&host_tips, &self->host, &known, err) < 0 ||
-	    (revision ? resolve(self, &jail, revision, err) : find_default(self, &jail, name, &host_tips, err)) < 0)
+	    (revision ? resolve(self, &jail, revision, err)
+		      : find_default(self, &jail, name, &host_tips, err)) < 0)
 		return error_wrap(err, "read the jail's repository");
 	if (!*self->tip)
-		return error_set(err, "the jail has no commit '%s'; 'fumehood changes' lists its work", from ? from : "HEAD");
+		return error_set(err,
+				 "the jail has no commit '%s'; 'fumehood changes' lists its work",
+				 from ? from : "HEAD");
 	if (make_quarantine(self, err) < 0 ||
-	    transfer_objects(&self->quarantine, &jail, &(struct strlist){ &self->tip, 1 }, &host_tips, true, session->dir, err) < 0 ||
-	    check_sizes(self, err) < 0 || repo_list_commits(&known, &self->quarantine, GIT("--objects", "--quiet", "--missing=allow-promisor"), self->tip, &host_tips, err) < 0)
+	    transfer_objects(&self->quarantine, &jail, &(struct strlist){ &self->tip, 1 },
+			     &host_tips, true, session->dir, err) < 0 ||
+	    check_sizes(self, err) < 0 ||
+	    repo_list_commits(&known, &self->quarantine,
+			      GIT("--objects", "--quiet", "--missing=allow-promisor"), self->tip,
+			      &host_tips, err) < 0)
 		return error_wrap(err, "the jail's commits are refused");
 	/* Commits that the user has since rebased away would come along, so they are shown too. */
 	strlist_free(&host_tips);
 	repo_state_list_tips(&host_tips, &host);
 	if (repo_ask(&self->quarantine, GIT("cat-file", "-e", self->tip), NULL, err) <= 0)
-		return error_set(err, "the jail's commits are refused: %.10s did not arrive", self->tip);
+		return error_set(err, "the jail's commits are refused: %.10s did not arrive",
+				 self->tip);
 	if (list_new(&lines, &self->quarantine, self->tip, &host_tips, err) < 0)
 		return -1;
 	for (size_t i = 0; i < lines.count; i++) {
@@ -291,7 +318,8 @@ void branch_close(struct branch *self)
 {
 	struct error unused;
 
-	for (struct branch_commit *commit = self->commits; commit && commit < self->commits + self->count; commit++) {
+	for (struct branch_commit *commit = self->commits;
+	     commit && commit < self->commits + self->count; commit++) {
 		for (size_t i = 0; i < commit->count; i++)
 			change_free(&commit->changes[i]);
 		free(commit->changes);
@@ -300,7 +328,8 @@ void branch_close(struct branch *self)
 		strlist_free(&commit->submodules);
 	}
 	if (self->quarantine_path)
-		file_remove_tree(self->review->overlay.session->dir, path_base(self->quarantine_path), &unused);
+		file_remove_tree(self->review->overlay.session->dir,
+				 path_base(self->quarantine_path), &unused);
 	free(self->commits);
 	free(self->repository);
 	free(self->tip);

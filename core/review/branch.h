@@ -16,7 +16,7 @@ struct branch {
 	struct review *review; /* Borrowed. */
 	char *repository, *tip;
 	char *quarantine_path;
-	struct repo host, quarantine; /* The second has the host's objects, and the new ones. */
+	struct repo host, quarantine;  /* The second has the host's objects, and the new ones. */
 	struct branch_commit *commits; /* Oldest first: those that no ref of the host has. */
 	size_t count;
 	struct strlist large_files; /* The SHA-256 of each LFS object that they point to. */

@@ -15,7 +15,8 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
 			   const struct strlist *released, struct error *err)
 {
 	char *id = strrchr(line, ' ') + 1;
-	scoped_free char *path = xstrndup(line, (size_t)(id - 1 - line)), *dot_git = path_join(path, ".git");
+	scoped_free char *path = xstrndup(line, (size_t)(id - 1 - line)),
+			 *dot_git = path_join(path, ".git");
 	scoped_repo submodule = repo_on_host(branch->review->overlay.session->workspace, path);
 	scoped_strlist present = { 0 };
 
@@ -25,14 +26,15 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
 	if (repo_filter_present(&present, &submodule, &(struct strlist){ &id, 1 }, err) < 0)
 		return -1;
 	if (!present.count)
-		strlist_adopt(out, xasprintf("%s (your submodule lacks its commit; first export that "
-					     "with --from %s:%.10s) in %.10s",
-					     path, path, id, commit->id));
+		strlist_adopt(out,
+			      xasprintf("%s (your submodule lacks its commit; first export that "
+					"with --from %s:%.10s) in %.10s",
+					path, path, id, commit->id));
 	return 0;
 }
 
-int branch_list_held(struct strlist *out, const struct branch *branch, const struct strlist *released,
-		     struct error *err)
+int branch_list_held(struct strlist *out, const struct branch *branch,
+		     const struct strlist *released, struct error *err)
 {
 	for (size_t i = 0; i < branch->count; i++) {
 		const struct branch_commit *commit = &branch->commits[i];
@@ -43,10 +45,12 @@ int branch_list_held(struct strlist *out, const struct branch *branch, const str
 
 			flags_add_names(&names, change->flags & FLAGS_HELD);
 			if (names.length && !strlist_has(released, change->path))
-				strlist_adopt(out, xasprintf("%s (%s) in %.10s", change->path, names.data, commit->id));
+				strlist_adopt(out, xasprintf("%s (%s) in %.10s", change->path,
+							     names.data, commit->id));
 		}
 		for (size_t j = 0; j < commit->submodules.count; j++)
-			if (check_submodule(out, branch, commit, commit->submodules.items[j], released, err) < 0)
+			if (check_submodule(out, branch, commit, commit->submodules.items[j],
+					    released, err) < 0)
 				return -1;
 	}
 	return 0;
@@ -76,9 +80,13 @@ static int copy_large_file(int host, int jail, const char *id, struct error *err
 
 static int copy_large_files(const struct branch *branch, const struct work *work, struct error *err)
 {
-	scoped_free char *common = repo_line(&branch->host, GIT("rev-parse", "--path-format=absolute", "--git-common-dir"), NULL, err);
+	scoped_free char *common = repo_line(
+		&branch->host, GIT("rev-parse", "--path-format=absolute", "--git-common-dir"), NULL,
+		err);
 	scoped_fd int host = common ? open(common, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	scoped_fd int jail = file_open_beneath(work->jail.view, followed_find(&work->followed, branch->repository)->git_common_dir, O_PATH | O_DIRECTORY, 0);
+	scoped_fd int jail = file_open_beneath(
+		work->jail.view, followed_find(&work->followed, branch->repository)->git_common_dir,
+		O_PATH | O_DIRECTORY, 0);
 
 	for (size_t i = 0; common && i < branch->large_files.count; i++)
 		if (copy_large_file(host, jail, branch->large_files.items[i], err) < 0)
@@ -116,15 +124,20 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 		return error_set(err, "the branch '%s' exists; choose a new name", name);
 	repo_state_list_tips(&tips, &state);
 	/* A second pack has just what the tip leads to, whatever else the jail sent. */
-	if (transfer_objects(&host, &branch->quarantine, &(struct strlist){ (char **)&branch->tip, 1 }, &tips, false, session->dir, err) < 0 ||
+	if (transfer_objects(&host, &branch->quarantine,
+			     &(struct strlist){ (char **)&branch->tip, 1 }, &tips, false,
+			     session->dir, err) < 0 ||
 	    (branch->large_files.count && copy_large_files(branch, work, err) < 0) ||
-	    repo_run(&host, GIT("update-ref", "-m", "fumehood: apply --branch", ref, branch->tip, ""), NULL, NULL, err) < 0)
+	    repo_run(&host,
+		     GIT("update-ref", "-m", "fumehood: apply --branch", ref, branch->tip, ""),
+		     NULL, NULL, err) < 0)
 		return error_wrap(err, "write the branch");
 	field_set_text(event, "branch", name);
 	field_set_text(event, "repository", *branch->repository ? branch->repository : NULL);
 	field_set_text(event, "commit", branch->tip);
 	field_set_number(event, "commits", (int64_t)branch->count);
-	return intent_file_branch(session, event, err) < 0 ? -1 : recorder(session, "apply", event, err);
+	return intent_file_branch(session, event, err) < 0 ? -1
+							   : recorder(session, "apply", event, err);
 }
 
 int branch_undo(const struct session *session, const json_t *done, recorder_fn *recorder,
@@ -145,10 +158,15 @@ int branch_undo(const struct session *session, const json_t *done, recorder_fn *
 		return -1;
 	tip = table_get(&state.refs, ref);
 	if (tip && !field_is(event, "commit", tip))
-		return error_set(err, "the branch %s has moved since the export, so nothing was undone; "
-				      "rename or delete it with git, and undo again", name);
+		return error_set(err,
+				 "the branch %s has moved since the export, so nothing was undone; "
+				 "rename or delete it with git, and undo again",
+				 name);
 	if (tip && strstr(buffer_text(&worktrees), checked_out))
-		return error_set(err, "the branch %s is checked out, so nothing was undone; switch to another first", name);
+		return error_set(err,
+				 "the branch %s is checked out, so nothing was undone; switch to "
+				 "another first",
+				 name);
 	if ((tip && repo_run(&host, GIT("update-ref", "-d", ref, tip), NULL, NULL, err) < 0) ||
 	    intent_drop_branch(session, done, err) < 0)
 		return -1;

@@ -1,4 +1,5 @@
-/* Makes a branch on the host of commits that have been read, and takes one back. No file changes. */
+/* Makes a branch on the host of commits that have been read, and takes one back. No file changes.
+ */
 #ifndef CORE_REVIEW_BRANCH_EXPORT_H
 #define CORE_REVIEW_BRANCH_EXPORT_H
 
@@ -10,7 +11,8 @@ int branch_list_held(struct strlist *out, const struct branch *, const struct st
 /* With the lock of an export. The caller has dealt with what is held. */
 int branch_export(const struct branch *, struct work *, const char *name, recorder_fn *,
 		  struct error *);
-/* `done` is the export's record. Fails if the user has built on the branch, or has it checked out. */
+/* `done` is the export's record. Fails if the user has built on the branch, or has it checked out.
+ */
 int branch_undo(const struct session *, const json_t *done, recorder_fn *, struct error *);
 
 #endif

@@ -123,7 +123,8 @@ void work_open(struct work *work, const struct review *review)
 	}
 	/* What looks like a worktree is left out of the changes, so it must not go unmentioned. */
 	for (size_t i = 0; i < review->worktrees.count; i++) {
-		scoped_free char *path = path_join(work->session->workspace, review->worktrees.items[i]);
+		scoped_free char *path =
+			path_join(work->session->workspace, review->worktrees.items[i]);
 
 		error_set(&err, "it has the .git file of a worktree, but git does not list it");
 		if (!strlist_has(&worktrees, path))
@@ -168,13 +169,15 @@ void work_add_phrase(struct buffer *out, const struct work_item *item)
 			      item->name);
 		break;
 	case WORK_STAGED:
-		buffer_printf(out, "%zu file%s whose staged content is nowhere else", item->count, s);
+		buffer_printf(out, "%zu file%s whose staged content is nowhere else", item->count,
+			      s);
 		break;
 	case WORK_UNREFERENCED:
 		buffer_printf(out, "the commit %s, which no branch has", item->name);
 		break;
 	case WORK_BESIDE:
-		buffer_printf(out, "%zu file%s beside the workspace, in %s", item->count, s, item->name);
+		buffer_printf(out, "%zu file%s beside the workspace, in %s", item->count, s,
+			      item->name);
 		break;
 	case WORK_REPOSITORY:
 		buffer_printf(out, "the history of a new repository, %s", item->name);

@@ -46,8 +46,9 @@ int work_repository(struct repo *out, struct work *, const char *path, struct er
 struct work_item *work_add(struct work *, enum work_kind, const char *name);
 
 /* These append text that still has to be escaped. */
-void work_add_phrase(struct buffer *, const struct work_item *);  /* "2 commits on main". */
-void work_add_command(struct buffer *, const struct work_item *); /* What exports it, if any does. */
+void work_add_phrase(struct buffer *, const struct work_item *); /* "2 commits on main". */
+void work_add_command(struct buffer *,
+		      const struct work_item *); /* What exports it, if any does. */
 
 #define scoped_work scoped(work_close) struct work
 

@@ -31,7 +31,8 @@ static int host_has(const struct listing *self, const char *id, struct error *er
 {
 	scoped_strlist present = { 0 };
 
-	return repo_filter_present(&present, &self->host, &(struct strlist){ (char **)&id, 1 }, err) < 0
+	return repo_filter_present(&present, &self->host, &(struct strlist){ (char **)&id, 1 },
+				   err) < 0
 		       ? -1
 		       : present.count > 0;
 }
@@ -63,11 +64,13 @@ static int add_tip(struct listing *self, enum work_kind kind, const char *name, 
 		return 0;
 	strlist_add(&self->seen, tip);
 	if (self->work->count > ITEMS_MAX)
-		return error_set(err, "there are more than %d branches, stashes and the like", ITEMS_MAX);
+		return error_set(err, "there are more than %d branches, stashes and the like",
+				 ITEMS_MAX);
 	if ((is_safe = is_safe_on_host(self, tip, err)) != 0)
 		return MIN(is_safe, 0);
-	if (repo_list_commits(&commits, &self->jail, GIT("--no-commit-header", "--format=-%<(100,trunc)%s"),
-			      tip, &self->host_tips, err) < 0)
+	if (repo_list_commits(&commits, &self->jail,
+			      GIT("--no-commit-header", "--format=-%<(100,trunc)%s"), tip,
+			      &self->host_tips, err) < 0)
 		return -1;
 	if (!commits.count)
 		return 0;
@@ -84,7 +87,8 @@ static int add_tip(struct listing *self, enum work_kind kind, const char *name, 
 static bool is_moved(const struct listing *self, const char *name)
 {
 	return !text_starts(name, "refs/remotes/") &&
-	       (!text_equal(table_get(&self->now.refs, name), table_get(&self->last->state.refs, name)) ||
+	       (!text_equal(table_get(&self->now.refs, name),
+			    table_get(&self->last->state.refs, name)) ||
 		strlist_has(&self->last->own_refs, name));
 }
 
@@ -94,8 +98,8 @@ static int add_refs(struct listing *self, struct error *err)
 	scoped_strlist names = { 0 };
 
 	if ((!*now->branch || is_moved(self, now->branch)) &&
-	    add_tip(self, WORK_COMMITS, *now->branch ? branch_short_name(now->branch) : "HEAD", now->head,
-		    0, err) < 0)
+	    add_tip(self, WORK_COMMITS, *now->branch ? branch_short_name(now->branch) : "HEAD",
+		    now->head, 0, err) < 0)
 		return -1;
 	table_foreach(entry, &now->refs)
 		if (is_moved(self, entry->key))
@@ -117,10 +121,12 @@ static int add_stashes(struct listing *self, const struct overlay *overlay, stru
 				   : -1;
 	scoped_buffer output = { 0 }, users = { 0 };
 	size_t at = 0, number = 0;
-	int result = repo_ask(&self->jail, GIT("rev-parse", "-q", "--verify", "refs/stash"), NULL, err);
+	int result =
+		repo_ask(&self->jail, GIT("rev-parse", "-q", "--verify", "refs/stash"), NULL, err);
 
-	if (result <= 0 || repo_run(&self->jail, GIT("rev-list", "--walk-reflogs", "refs/stash", "--"),
-				    NULL, &output, err) < 0)
+	if (result <= 0 ||
+	    repo_run(&self->jail, GIT("rev-list", "--walk-reflogs", "refs/stash", "--"), NULL,
+		     &output, err) < 0)
 		return -(result != 0);
 	file_read_all(fd, &users, JSON_FILE_MAX);
 	for (const char *id; (id = repo_next_field(&output, &at, '\n')); number++) {
@@ -136,13 +142,16 @@ static int add_stashes(struct listing *self, const struct overlay *overlay, stru
 
 /* Its dates are its parent's, so that the same files give the same commit each time. */
 static int add_uncommitted(struct listing *self, enum work_kind kind, const char *name,
-			   const struct repo *tree, const char *head, size_t files, struct error *err)
+			   const struct repo *tree, const char *head, size_t files,
+			   struct error *err)
 {
 	scoped_free char *id = repo_line(tree, GIT("write-tree"), NULL, err), *commit = NULL;
-	scoped_free char *date =
-		!id	? NULL
-		: *head ? repo_line(tree, GIT("rev-list", "-1", "--no-commit-header", "--format=@%ct +0000", head), NULL, err)
-			: xstrdup("@1000000000 +0000");
+	scoped_free char *date = !id	 ? NULL
+				 : *head ? repo_line(tree,
+						     GIT("rev-list", "-1", "--no-commit-header",
+							 "--format=@%ct +0000", head),
+						     NULL, err)
+					 : xstrdup("@1000000000 +0000");
 	const char *message = kind == WORK_STAGED ? "Staged changes" : "Uncommitted changes";
 	scoped_repo dated = repo_with(tree, "GIT_AUTHOR_DATE", date ? date : "");
 	scoped_repo_diff changes = { 0 };
@@ -152,7 +161,10 @@ static int add_uncommitted(struct listing *self, enum work_kind kind, const char
 	if (!changes.count)
 		return 0;
 	strlist_adopt(&dated.variables, xasprintf("GIT_COMMITTER_DATE=%s", date));
-	commit = repo_line(&dated, *head ? GIT("commit-tree", "-m", message, "-p", head, id) : GIT("commit-tree", "-m", message, id), NULL, err);
+	commit = repo_line(&dated,
+			   *head ? GIT("commit-tree", "-m", message, "-p", head, id)
+				 : GIT("commit-tree", "-m", message, id),
+			   NULL, err);
 	return commit ? add_tip(self, kind, name, commit, files ? files : changes.count, err) : -1;
 }
 
@@ -161,8 +173,8 @@ static int copy_index(struct repo *out, const struct listing *self, const struct
 		      struct error *err)
 {
 	scoped_free char *copy = path_join(self->work->scratch, "index");
-	scoped_free char *index =
-		repo_line(tree, GIT("rev-parse", "--path-format=absolute", "--git-path", "index"), NULL, err);
+	scoped_free char *index = repo_line(
+		tree, GIT("rev-parse", "--path-format=absolute", "--git-path", "index"), NULL, err);
 	int root = self->work->jail.root;
 	scoped_fd int from = index && *index == '/' ? file_open_parent(root, index + 1) : -1;
 	scoped_fd int to = file_open_parent(root, copy + 1);
@@ -182,7 +194,8 @@ static int add_worktree(struct listing *self, const char *path, const char *head
 {
 	const char *workspace = self->work->session->workspace;
 	scoped_free char *parent = path_parent(workspace);
-	scoped_free char *name = path_beneath(path, workspace) ? xstrdup(path_beneath(path, workspace))
+	scoped_free char *name = path_beneath(path, workspace)
+					 ? xstrdup(path_beneath(path, workspace))
 				 : path_beneath(path, parent)
 					 ? xasprintf(BESIDE_PREFIX "%s", path_beneath(path, parent))
 					 : xstrdup(path);
@@ -216,13 +229,16 @@ static int add_worktrees(struct listing *self, struct strlist *paths, struct err
 
 	if (file_stat_beneath(self->work->jail.root, all, &(struct stat){ 0 }) < 0)
 		return 0;
-	if (repo_run(&self->jail, GIT("worktree", "list", "--porcelain", "-z"), NULL, &output, err) < 0)
+	if (repo_run(&self->jail, GIT("worktree", "list", "--porcelain", "-z"), NULL, &output,
+		     err) < 0)
 		return -1;
 	for (const char *line; (line = repo_next_field(&output, &at, '\0'));) {
 		if (text_starts(line, "worktree /"))
 			path = line + strlen("worktree ");
 		else if (text_starts(line, "HEAD "))
-			head = line[strlen("HEAD ") + strspn(line + strlen("HEAD "), "0")] ? line + strlen("HEAD ") : "";
+			head = line[strlen("HEAD ") + strspn(line + strlen("HEAD "), "0")]
+				       ? line + strlen("HEAD ")
+				       : "";
 		is_detached |= text_equal(line, "detached");
 		if (*line)
 			continue;
@@ -250,8 +266,13 @@ static int add_staged(struct listing *self, struct error *err)
 	if (!self->now.staged.count)
 		return 0;
 	if (copy_index(&staging, self, &self->jail, err) < 0 ||
-	    repo_ask(&staging, GIT("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"), NULL, err) < 0 ||
-	    repo_run(&staging, GIT("diff-files", "--name-only", "-z", "--ignore-submodules", "--diff-filter=DMT"), NULL, &differing, err) < 0)
+	    repo_ask(&staging,
+		     GIT("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"),
+		     NULL, err) < 0 ||
+	    repo_run(&staging,
+		     GIT("diff-files", "--name-only", "-z", "--ignore-submodules",
+			 "--diff-filter=DMT"),
+		     NULL, &differing, err) < 0)
 		return -1;
 	for (const char *path; (path = repo_next_field(&differing, &at, '\0'));) {
 		const struct tree_change *change = table_get(&self->now.staged, path);
@@ -263,30 +284,34 @@ static int add_staged(struct listing *self, struct error *err)
 		return -1;
 	return candidates.count == on_host.count
 		       ? 0
-		       : add_uncommitted(self, WORK_STAGED, WORK_INDEX_NAME, &staging, self->now.head,
-					 candidates.count - on_host.count, err);
+		       : add_uncommitted(self, WORK_STAGED, WORK_INDEX_NAME, &staging,
+					 self->now.head, candidates.count - on_host.count, err);
 }
 
 static int note_loose(void *ids, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	const char *name = path_base(entry->path);
-	scoped_free char *id = name - entry->path > 3 ? xasprintf("%.2s%s\n", name - 3, name) : NULL;
+	scoped_free char *id =
+		name - entry->path > 3 ? xasprintf("%.2s%s\n", name - 3, name) : NULL;
 
-	if (id && S_ISREG(entry->status.st_mode) && strspn(id, "0123456789abcdef") + 1 == strlen(id))
+	if (id && S_ISREG(entry->status.st_mode) &&
+	    strspn(id, "0123456789abcdef") + 1 == strlen(id))
 		buffer_add_text(ids, id);
 	return 1;
 }
 
 /* A sync's objects arrive in packs, so the loose ones in the upper layer are the jail's own. */
-static int list_strays(struct buffer *out, const struct listing *self, const struct overlay *overlay,
-		       struct error *err)
+static int list_strays(struct buffer *out, const struct listing *self,
+		       const struct overlay *overlay, struct error *err)
 {
 	scoped_free char *objects = path_join(self->last->git_common_dir, "objects");
 	scoped_buffer loose = { 0 }, types = { 0 };
 	size_t at = 0;
 
 	if (tree_walk(overlay->upper, objects, note_loose, &loose, err) < 0 ||
-	    (loose.length && repo_run(&self->jail, GIT("cat-file", "--batch-check=%(objecttype) %(objectname)"), &loose, &types, err) < 0))
+	    (loose.length &&
+	     repo_run(&self->jail, GIT("cat-file", "--batch-check=%(objecttype) %(objectname)"),
+		      &loose, &types, err) < 0))
 		return -1;
 	for (const char *line; (line = repo_next_field(&types, &at, '\n'));)
 		if (text_starts(line, "commit "))
@@ -310,7 +335,10 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 		return -1;
 	for (size_t i = 0; i < known.count; i++)
 		buffer_printf(&input, "^%s\n", known.items[i]);
-	if (repo_run(&self->jail, GIT("rev-list", "--ignore-missing", "--parents", "--topo-order", "--reflog", "--stdin"), &input, &output, err) < 0)
+	if (repo_run(&self->jail,
+		     GIT("rev-list", "--ignore-missing", "--parents", "--topo-order", "--reflog",
+			 "--stdin"),
+		     &input, &output, err) < 0)
 		return -1;
 	for (char *line; (line = repo_next_field(&output, &at, '\n'));) {
 		const char *id = strsep(&line, " ");
@@ -335,14 +363,17 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 	return result;
 }
 
-int work_git_list(struct work *work, const struct followed_repo *last, const struct overlay *overlay,
-		  struct strlist *worktrees, struct error *err)
+int work_git_list(struct work *work, const struct followed_repo *last,
+		  const struct overlay *overlay, struct strlist *worktrees, struct error *err)
 {
-	scoped(listing_free) struct listing self = { work, last, .host = repo_on_host(work->session->workspace, last->path) };
+	scoped(listing_free) struct listing self = {
+		work, last, .host = repo_on_host(work->session->workspace, last->path)
+	};
 	scoped_repo_state host = { 0 };
 
 	if (work_repository(&self.jail, work, last->path, err) < 0 ||
-	    repo_read_state(&self.now, &self.jail, err) < 0 || repo_read_state(&host, &self.host, err) < 0)
+	    repo_read_state(&self.now, &self.jail, err) < 0 ||
+	    repo_read_state(&host, &self.host, err) < 0)
 		return -1;
 	repo_state_list_tips(&self.host_tips, &host);
 	if (*last->state.head)

@@ -12,8 +12,8 @@ typedef void follower_report_fn(void *context, const char *type, json_t *fields)
 
 /* It is forked, so the caller has one thread. `directories` are those to watch at first. */
 struct follower *follower_start(struct event_base *, const struct rewriter *,
-				const struct strlist *directories, follower_report_fn *, void *context,
-				struct error *);
+				const struct strlist *directories, follower_report_fn *,
+				void *context, struct error *);
 void follower_stop(struct follower *); /* Lets a sync that is writing finish. Accepts NULL. */
 
 #endif

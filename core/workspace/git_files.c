@@ -5,9 +5,9 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/base/walk.h"
 #include "core/guard/scrub.h"
 #include "core/workspace/survey_repo.h"
-#include "core/base/walk.h"
 
 #define REWRITTEN_BYTES_MAX (256 << 20)
 
@@ -248,7 +248,8 @@ static bool is_config(const char *path)
 static bool has_urls(const char *path)
 {
 	return text_ends(path, "/FETCH_HEAD") ||
-	       (strstr(path, "/logs/") && (text_ends(path, "/HEAD") || strstr(path, "/logs/refs/")));
+	       (strstr(path, "/logs/") &&
+		(text_ends(path, "/HEAD") || strstr(path, "/logs/refs/")));
 }
 
 static bool is_pointer(const char *path, const struct entry *entry)

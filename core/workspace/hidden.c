@@ -9,10 +9,10 @@ static int read_line(void *paths, const json_t *line, struct error *err)
 	if (!path)
 		return error_set(err, "it has no path");
 	if (field_flag(line, "shown"))
-table_remove(paths, path);
-else
-table_put(paths, path, NULL);
-return 0;
+		table_remove(paths, path);
+	else
+		table_put(paths, path, NULL);
+	return 0;
 }
 
 int hidden_read(struct table *paths, const struct session *session, struct error *err)
@@ -29,7 +29,8 @@ int hidden_change(const struct session *session, const struct strlist *more,
 		bool is_shown = i >= more->count;
 		json_t *line = is_shown ? json_pack("{sb}", "shown", true) : json_object();
 
-		field_set_text(line, "path", is_shown ? fewer->items[i - more->count] : more->items[i]);
+		field_set_text(line, "path",
+			       is_shown ? fewer->items[i - more->count] : more->items[i]);
 		json_array_append_new(lines, line);
 	}
 	return json_array_size(lines) ? json_log_add(session->dir, HIDDEN_LOG, lines, err) : 0;

@@ -10,7 +10,7 @@
 
 int hidden_read(struct table *paths, const struct session *, struct error *);
 int hidden_change(const struct session *, const struct strlist *more, const struct strlist *fewer,
- struct error *);
+		  struct error *);
 bool hidden_covers(const struct table *paths, const char *path); /* It, or a folder above it. */
 
 #endif

@@ -86,7 +86,8 @@ int manifest_load(struct manifest *self, int dir, const char *name, struct error
 		bytes,
 		(size_t)status.st_size,
 	};
-	return header.count && bytes[status.st_size - 1] ? error_set(err, "%s is damaged", name) : 0;
+	return header.count && bytes[status.st_size - 1] ? error_set(err, "%s is damaged", name)
+							 : 0;
 }
 
 void manifest_free(struct manifest *self)

@@ -33,14 +33,16 @@ static void add_git(struct mount_plan *plan)
 /* Returns the root directory and the mount namespace. */
 static int build(int fds[2], const struct session *session, bool is_read_only, struct error *err)
 {
-	scoped_free char *home = place_home(err), *state = place_state(err), *settings = place_settings(err);
+	scoped_free char *home = place_home(err), *state = place_state(err),
+			 *settings = place_settings(err);
 	scoped_setup_record setup = { 0 };
 	scoped_snapshot snapshot = { 0 };
 	scoped(plan_free) struct mount_plan plan = { 0 };
 
 	if (!home || !state || !settings || setup_record_load(&setup, session, err) < 0 ||
 	    snapshot_open(&snapshot, setup.snapshot, err) < 0 ||
-	    plan_begin(&plan, &(struct jail_places){ session->workspace, home, state, settings }, err) < 0)
+	    plan_begin(&plan, &(struct jail_places){ session->workspace, home, state, settings },
+		       err) < 0)
 		return -1;
 	add_git(&plan);
 	plan_finish(&plan);
@@ -50,7 +52,8 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 	if (namespaces_enter(CLONE_NEWNS, err) < 0)
 		return -1;
 	fds[1] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-	if (mounts_enter(&(struct jail_spec){ .plan = &plan, .session_path = session->path }, err) < 0)
+	if (mounts_enter(&(struct jail_spec){ .plan = &plan, .session_path = session->path }, err) <
+	    0)
 		return namespaces_blame_apparmor(err);
 	fds[0] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return fds[0] < 0 || fds[1] < 0 ? error_errno(err, "open the new root") : 0;

@@ -91,9 +91,12 @@ int snapshot_open_file(const struct snapshot *self, const char *path, struct err
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, "read %s from the snapshot %s", path, self->id);
 	if ((entry->flags & (ENTRY_LINKED | ENTRY_GIT_OBJECT)) == ENTRY_LINKED &&
-	    (status.st_size != entry->size || clock_from_timespec(status.st_mtim) != entry->mtime)) {
-		error_describe(err, ESTALE, "%s was rewritten in the workspace, and in the snapshot "
-			       "with it, which has a hard link to it", path);
+	    (status.st_size != entry->size ||
+	     clock_from_timespec(status.st_mtim) != entry->mtime)) {
+		error_describe(err, ESTALE,
+			       "%s was rewritten in the workspace, and in the snapshot "
+			       "with it, which has a hard link to it",
+			       path);
 		return -1;
 	}
 	return has_its_size(entry, &status)

@@ -100,7 +100,8 @@ static int copy_file(struct build *build, const struct parents *parents, const c
 	const char *name = path_base(path);
 	bool is_rewritten = git_files_is_rewritten(path, entry);
 	scoped_fd int from = file_open_regular(parents->from, name);
-	scoped_fd int rewritten = from >= 0 && is_rewritten ? git_files_open(build->survey, entry) : -1;
+	scoped_fd int rewritten =
+		from >= 0 && is_rewritten ? git_files_open(build->survey, entry) : -1;
 	scoped_fd int to = -1;
 	struct stat status;
 
@@ -155,7 +156,8 @@ static int store(struct build *build, struct parents *parents, struct entry *ent
 	if (S_ISLNK(entry->mode))
 		return copy_symlink(parents, path_base(path), entry);
 	if (entry->flags & (ENTRY_LARGE | ENTRY_GIT_OBJECT) &&
-	    !has_reflinks(parents, path_base(path)) && link_from_host(build, parents, path, entry)) {
+	    !has_reflinks(parents, path_base(path)) &&
+	    link_from_host(build, parents, path, entry)) {
 		entry->flags |= ENTRY_LINKED;
 		return 0;
 	}
@@ -164,7 +166,8 @@ static int store(struct build *build, struct parents *parents, struct entry *ent
 
 static void store_batch(struct build *build, struct parents *parents, size_t first)
 {
-	for (size_t i = first; i < MIN(first + BATCH_FILES, build->count) && !build->has_failed; i++) {
+	for (size_t i = first; i < MIN(first + BATCH_FILES, build->count) && !build->has_failed;
+	     i++) {
 		struct entry *entry = build->files[i];
 
 		progress_report("taking a snapshot of the workspace", build->next, build->count);

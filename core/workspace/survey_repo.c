@@ -35,7 +35,8 @@ static int make_plain(struct survey_repo *self, struct error *err)
 		return -1;
 	if (survey_repo_make_empty(dir, EMPTY_REPOSITORY) < 0)
 		return error_errno(err, "make %s/" EMPTY_REPOSITORY, state);
-	strlist_adopt(&self->host.variables, xasprintf("GIT_DIR=%s/" EMPTY_REPOSITORY "/.git", state));
+	strlist_adopt(&self->host.variables,
+		      xasprintf("GIT_DIR=%s/" EMPTY_REPOSITORY "/.git", state));
 	return 0;
 }
 
@@ -119,11 +120,12 @@ static int place(struct survey_repo *self, struct survey *survey, struct error *
 	if ((is_foreign = lstat(dot_git, &status) < 0 ? 1 : belongs_elsewhere(self, err)) < 0)
 		return -1;
 	if (is_foreign) {
-		strlist_adopt(&survey->notices,
-			      xasprintf("the git directory %s does not point back to %s, so the jail "
-					"lacks it; if it is the right one, run 'git worktree "
-					"repair', or set core.worktree",
-					self->own, self->host.path));
+		strlist_adopt(
+			&survey->notices,
+			xasprintf("the git directory %s does not point back to %s, so the jail "
+				  "lacks it; if it is the right one, run 'git worktree "
+				  "repair', or set core.worktree",
+				  self->own, self->host.path));
 		return 0;
 	}
 	self->git_dir = path_join(self->path, ".git");
@@ -196,7 +198,8 @@ int survey_repo_add(struct survey_repo **out, struct survey *survey, const char 
 	struct survey_repo *self = xcalloc(1, sizeof(*self));
 	int found;
 
-	*self = (struct survey_repo){ xstrdup(path), .host = repo_on_host(survey->workspace, path) };
+	*self = (struct survey_repo){ xstrdup(path),
+				      .host = repo_on_host(survey->workspace, path) };
 	found = identify(self, survey, err);
 	*out = found == 0 && *path ? NULL : self;
 	if (!*out) {
@@ -219,7 +222,8 @@ int survey_repo_tracks(struct survey_repo *self, const char *path, bool is_dir, 
 	size_t low = 0;
 
 	if (!self->knows_tracked && !self->is_plain &&
-	    (repo_start(&listing, &self->host, GIT("ls-files", "-z", "--cached"), -1, -1, err) < 0 ||
+	    (repo_start(&listing, &self->host, GIT("ls-files", "-z", "--cached"), -1, -1, err) <
+		     0 ||
 	     add_paths(&self->tracked, self, &listing, err) < 0))
 		return error_wrap(err, "read the repository %s", self->host.path);
 	self->knows_tracked = true;

@@ -94,7 +94,7 @@ struct walk {
 static bool is_opaque(int dir, const char *name)
 {
 	scoped_fd int handle = tree_find(dir, name);
-const struct loan loan = borrow(handle, S_IRUSR);
+	const struct loan loan = borrow(handle, S_IRUSR);
 	char value = 0;
 
 	if (handle >= 0)

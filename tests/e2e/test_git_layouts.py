@@ -109,12 +109,14 @@ def test_a_repository_that_git_cannot_read_is_an_error(box):
 
 def test_no_hook_filter_or_fsmonitor_of_the_jail_runs_on_the_host(box):
     witness = box.top / "ran"
-    box.sh(f"""
+    box.sh(
+        f"""
         echo two >>a.txt; git commit -qam jail
         printf '#!/bin/sh\\ntouch {witness}\\n' >.git/spy; chmod +x .git/spy
         for hook in post-checkout reference-transaction post-index-change; do cp .git/spy .git/hooks/$hook; done
         for key in core.fsmonitor filter.x.clean filter.x.smudge diff.external; do git config $key $PWD/.git/spy; done
-        echo '* filter=x' >.git/info/attributes""")
+        echo '* filter=x' >.git/info/attributes"""
+    )
     box.commit({"c": "mine\n"})
     box("sync")
     box("apply", "--branch", "work")
@@ -123,9 +125,11 @@ def test_no_hook_filter_or_fsmonitor_of_the_jail_runs_on_the_host(box):
 
 @pytest.mark.parametrize("name", [".GiT", ".."])
 def test_a_commit_whose_tree_escapes_is_refused(box, name):
-    box.sh(f"""
+    box.sh(
+        f"""
         inner=$(git rev-parse HEAD^{{tree}})
         tree=$(printf '040000 tree %s\\t{name}\\n' $inner | git mktree)
-        git update-ref HEAD $(git commit-tree -p HEAD -m escape $tree)""")
+        git update-ref HEAD $(git commit-tree -p HEAD -m escape $tree)"""
+    )
     assert box("apply", "--branch", "work", status=None).returncode != 0
     assert box.git("branch", "--list", "work") == ""

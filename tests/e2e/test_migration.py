@@ -24,7 +24,9 @@ def stored_format(folder):
 def test_format_1_with_an_index_older_than_the_users_commit(box):
     """The jail wrote its index, and then the user committed the applied change and a file c."""
     folder = unpack(box, "1/stale-index.tar.gz")
-    assert box.sh("git status -s; echo 3 >>a.txt; git commit -qm three a.txt; git status -s", verb="resume").stdout == ""
+    assert (
+        box.sh("git status -s; echo 3 >>a.txt; git commit -qm three a.txt; git status -s", verb="resume").stdout == ""
+    )
     box("apply", "--branch", "work")
     assert box.git("diff", "--name-status", "main", "work") == "M\ta.txt\n" and stored_format(folder) == 2
 

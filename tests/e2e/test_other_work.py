@@ -7,7 +7,10 @@ KINDS = {
     "stash": (f"{HERE}; git stash -q; git gc -q", "stash@{0}"),
     "branch": (f"git switch -qc side; {HERE}; git commit -qm side; git switch -q main", "side"),
     "worktree": ("git worktree add -q ../x -b feat; echo new >../x/new", "../x"),
-    "inner-worktree": ("git worktree add -q .claude/worktrees/n; echo new >.claude/worktrees/n/new", ".claude/worktrees/n"),
+    "inner-worktree": (
+        "git worktree add -q .claude/worktrees/n; echo new >.claude/worktrees/n/new",
+        ".claude/worktrees/n",
+    ),
 }
 
 
