@@ -301,7 +301,7 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 	return top < 0 || (layers->count > 1 && bottom < 0)
 		       ? -1
 		       : mount_overlay(builder, step->target, "", (int[]){ top, bottom },
-				       layers->count, builder->plan->is_read_only);
+				       bottom < 0 ? 1 : 2, builder->plan->is_read_only);
 }
 
 /* A folder that cannot be a layer, as with a mount inside it, can at least be read. */

@@ -209,15 +209,17 @@ static int check_no_operation(const struct session *session, struct error *err)
 {
 	scoped_repo repo = repo_on_host(session->workspace, "");
 	scoped_free char *dot_git = path_join(session->workspace, ".git"), *git_dir = NULL;
-	scoped_fd int dir = -1;
+	scoped_fd int dir = open(dot_git, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const char *operation;
 
-	if (access(dot_git, F_OK) < 0)
-		return 0;
-	if (!(git_dir = repo_line(&repo, GIT("rev-parse", "--absolute-git-dir"), NULL, err)))
-		return -1;
-	dir = open(git_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (!(operation = repo_operation(dir, "")))
+	/* In a linked worktree or a submodule, .git is a file that names the directory. */
+	if (dir < 0 && errno == ENOTDIR) {
+		if (!(git_dir =
+			      repo_line(&repo, GIT("rev-parse", "--absolute-git-dir"), NULL, err)))
+			return -1;
+		dir = open(git_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	}
+	if (dir < 0 || !(operation = repo_operation(dir, "")))
 		return 0;
 	return error_set(err,
 			 "%s is under way in the workspace, so nothing was applied; finish or "

@@ -105,7 +105,9 @@ def test_garbage_collection_on_the_host_cannot_break_the_jail(box):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_snapshot_leaves_nothing(box, number):
     box.write({f"d{n // 100}/f{n}": "x" for n in range(8000)})
-    process = subprocess.Popen([FUMEHOOD, "run", "echo", "ran"], cwd=box.repo, env=box.env, stdout=subprocess.PIPE)
+    # A test run that was started in the background inherits SIGINT as ignored.
+    words = ["env", "--default-signal=INT", FUMEHOOD, "run", "echo", "ran"]
+    process = subprocess.Popen(words, cwd=box.repo, env=box.env, stdout=subprocess.PIPE)
     state = box.home / ".local/state/fumehood"
     while not any(state.glob("snapshots/*/draft/tree")):
         assert process.poll() is None
