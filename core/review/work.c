@@ -39,7 +39,8 @@ int work_repository(struct repo *out, struct work *work, const char *path, struc
 		return -1;
 	objects = xasprintf("%s/%s/objects", work->session->workspace, known->git_common_dir);
 	directory = xasprintf("%s/%td", work->scratch, known - work->followed.repos);
-	if ((made = file_make_dirs(work->jail.root, directory, 0700)) < 0)
+	made = file_make_dirs(work->jail.root, directory, 0700);
+	if (made < 0)
 		return error_errno(err, "make %s", directory);
 	plain = repo_in_jail(work->jail.root, work->session->workspace, path);
 	scratch_borrow(out, &plain, directory, objects);

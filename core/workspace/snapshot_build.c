@@ -254,6 +254,8 @@ static int finish_directories(const struct build *build, struct error *err)
 			continue;
 		if (entry->flags & ENTRY_IN_DELTA)
 			made = file_make_dirs(build->tree, path, 0700);
+		if (entry->flags & ENTRY_IN_DELTA && made < 0)
+			return error_errno(err, "make the directory %s", path);
 		dir = file_open_beneath(build->tree, path, O_RDONLY | O_DIRECTORY, 0);
 		if (dir < 0 && !(entry->flags & ENTRY_IN_DELTA) && errno == ENOENT)
 			continue;

@@ -12,6 +12,7 @@
 #include "core/session/passages.h"
 #include "core/session/ports.h"
 #include "core/session/supervisor.h"
+#include "core/session/workspace.h"
 #include "tests/fuzz/support.h"
 #include <event2/event.h>
 #include <sys/socket.h>
@@ -46,7 +47,7 @@ int ports_unpublish(struct network *self UNUSED, int port UNUSED, struct error *
 bool network_is_news(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
 void credentials_refresh(struct network *self UNUSED, uint32_t which UNUSED) {}
 void decoys_poll(struct decoys *decoys UNUSED) {}
-int bases_read(struct bases *bases UNUSED, struct error *err UNUSED) { return 0; }
+int workspace_reload(struct supervisor *self UNUSED, const char *type UNUSED, struct error *err UNUSED) { return 0; }
 bool trap_has_process(const struct trap *trap UNUSED) { return true; }
 /* clang-format on */
 
