@@ -1,5 +1,6 @@
 """The snapshot: what it holds, how it is shared and collected, and what a failed one leaves."""
 
+import json
 import os
 import signal
 import subprocess
@@ -21,7 +22,9 @@ def large_ignored(box):
 def test_sessions_share_a_snapshot_and_the_last_one_takes_it_along(box):
     for name in "one", "two":
         box.sh("true", "--name", name)
-    assert len(snapshots(box)) == 1
+    # A file whose time is too recent to trust is copied again, into a delta over the full snapshot.
+    descriptions = [json.loads((top / "snapshot.json").read_text()) for top in snapshots(box)]
+    assert len([each for each in descriptions if "full" not in each]) == 1
     box("discard", "-s", "one")
     assert box.sh("cat a.txt", "-s", "two", verb="resume").stdout == "one\n"
     box("discard", "-s", "two")
