@@ -270,6 +270,11 @@ class Terminal:
         self.type(text)
         self.press("Enter")
 
+    def enter_at(self, prompt, text):
+        """Waits for a prompt at the end of the pane. A job that is ending could read a line typed before it."""
+        until(lambda: "".join(self.pane()).endswith(prompt), lambda: f"{prompt} in\n{self.screen()}")
+        self.enter(text)
+
     def send(self, data):
         self.tmux("send-keys", "-H", *(f"{byte:02x}" for byte in data))
 

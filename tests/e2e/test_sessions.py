@@ -56,7 +56,9 @@ def test_rm_asks_about_commits_after_their_review(box):
     terminal.settle()
     terminal.press("q")
     terminal.see("1 commit on main", QUESTION)
+    client = terminal.client()
     terminal.press("C-c")
+    until(lambda: not is_alive(client), "the client's end")
     assert len(box.json("list")) == 1
 
 

@@ -111,7 +111,7 @@ def test_job_control_and_resizing(box):
     until(lambda: box.events("exec", argv=["sleep", "600"]))
     terminal.press("C-z")
     terminal.see("Stopped")
-    terminal.enter("fg")
+    terminal.enter_at("prompt>", "fg")
     until(lambda: terminal.pane().count("sleep 600") == 1)
     terminal.press(PREFIX, "p")
     terminal.see("PAUSED")
