@@ -20,7 +20,7 @@ struct build {
 	const struct snapshot *previous;
 	struct entry **files; /* Those of git come first, since they change soonest. */
 	size_t count;
-	atomic_size_t next;
+	atomic_size_t next, done;
 	atomic_bool is_torn, has_failed;
 	struct error *err; /* Written by whoever sets has_failed. */
 };
@@ -170,7 +170,7 @@ static void store_batch(struct build *build, struct parents *parents, size_t fir
 	     i++) {
 		struct entry *entry = build->files[i];
 
-		progress_report("taking a snapshot of the workspace", build->next, build->count);
+		progress_report("taking a snapshot of the workspace", build->done++, build->count);
 		if (progress_is_cancelled() && !atomic_exchange(&build->has_failed, true))
 			error_set(build->err, "it was interrupted");
 		if (store(build, parents, entry) == 0)

@@ -3,6 +3,7 @@
  *   WITHOUT=layer,...  silently leaves out layers of the boundary, or what Linux 6.1 lacks
  *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
  *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk
+ *   SLOW=FILE          while FILE exists, each copy of a file takes a quarter of a second
  *   TRACE=FILE         appends a line to FILE for each sync, rename and unlink that succeeds
  */
 #include <dlfcn.h>
@@ -10,6 +11,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/filter.h>
+#include <linux/fs.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
@@ -199,6 +201,8 @@ int ioctl(int fd, unsigned long request, ...)
 	va_start(list, request);
 	argument = va_arg(list, void *);
 	va_end(list);
+	if (request == FICLONE && getenv("SLOW") && access(getenv("SLOW"), F_OK) == 0)
+		usleep(250000);
 	/* A pidfd's exit status, and the flags of a seccomp listener. */
 	if (lacks("new-kernel") &&
 	    (_IOC_TYPE(request) == 0xff || request == SECCOMP_IOW(4, __u64))) {

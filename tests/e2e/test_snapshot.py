@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
 import pytest
 
-from tests.harness import FUMEHOOD, snapshot, until
+from tests.harness import FUMEHOOD, SABOTAGE, snapshot, until
 
 
 def snapshots(box):
@@ -17,6 +18,23 @@ def snapshots(box):
 def large_ignored(box):
     box.commit({".gitignore": "deps/\n"})
     box.write({f"deps/d{n // 100}/f{n}": "old\n" for n in range(1100)})
+
+
+def slow_copies(box):
+    """The variables with which a snapshot takes a minute, or until the file `slow` is deleted."""
+    box.write({f"many/f{n}": f"{n}\n" for n in range(200)})
+    box.write({"slow": ""}, box.top)
+    return {"LD_PRELOAD": SABOTAGE, "SLOW": str(box.top / "slow")}
+
+
+def start_slowly(box, *words):
+    """Returns once the files are listed, and the first is being copied."""
+    # A test run that was started in the background inherits SIGINT as ignored.
+    words = ["env", "--default-signal=INT", FUMEHOOD, "run", *words]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+    box.started.append(subprocess.Popen(words, cwd=box.repo, env={**box.env, **slow_copies(box)}, **pipes))
+    until(lambda: any(box.home.glob(".local/state/fumehood/snapshots/*/draft/tree")), "the snapshot's start")
+    return box.started[-1]
 
 
 def test_sessions_share_a_snapshot_and_the_last_one_takes_it_along(box):
@@ -105,18 +123,44 @@ def test_garbage_collection_on_the_host_cannot_break_the_jail(box):
     assert box.sh(f"git show {commit}:side", verb="resume").stdout == "only here\n"
 
 
+def test_a_long_snapshot_shows_its_progress_and_then_clears_it(box):
+    variables = " ".join(f"{name}={value}" for name, value in slow_copies(box).items())
+    terminal = box.terminal(f"{variables} fumehood run --headless -- echo ran", (80, 24))
+
+    def percent():
+        return int(re.search(r"the workspace: (\d+)%", terminal.see("taking a snapshot of the workspace: ", "%"))[1])
+
+    first = percent()
+    assert first < until(lambda: (now := percent()) != first and now, "more progress") <= 100
+    (box.top / "slow").unlink()
+    terminal.see("ran", "[status 0]", absent=["taking a snapshot"])
+
+
+@pytest.mark.parametrize("hard_links", ["true", "false"])
+def test_a_snapshot_survives_saves_by_rename_and_garbage_collection(box, hard_links):
+    box.commit({"many/f199": "old\n"})
+    profile = box.profile(f"snapshot: {{hard_links: {hard_links}}}\n")
+    box.write({"many/.f198.tmp": "saved 198\n"})
+    script = "git fsck --full --no-dangling 2>&1 && git show HEAD:many/f199 && cat many/f198 many/f199; ls -A many"
+    process = start_slowly(box, *profile, "sh", "-c", script)
+    # Every loose object and ref that the snapshot has listed goes away, and so does the first of these.
+    (box.repo / "many/.f198.tmp").rename(box.repo / "many/f198")
+    box.write({"many/.f199.tmp": "saved 199\n"})
+    (box.repo / "many/.f199.tmp").rename(box.repo / "many/f199")
+    box.git("gc", "-q", "--prune=now")
+    (box.top / "slow").unlink()
+    lines = process.stdout.read().splitlines()
+    assert lines[:3] == ["old", "saved 198", "saved 199"]
+    assert sorted(lines[3:]) == sorted(f"f{n}" for n in range(200))
+    assert not box.changes()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_snapshot_leaves_nothing(box, number):
-    box.write({f"d{n // 100}/f{n}": "x" for n in range(8000)})
-    # A test run that was started in the background inherits SIGINT as ignored.
-    words = ["env", "--default-signal=INT", FUMEHOOD, "run", "echo", "ran"]
-    process = subprocess.Popen(words, cwd=box.repo, env=box.env, stdout=subprocess.PIPE)
-    state = box.home / ".local/state/fumehood"
-    while not any(state.glob("snapshots/*/draft/tree")):
-        assert process.poll() is None
+    process = start_slowly(box, "echo", "ran")
     os.kill(process.pid, number)
-    assert process.communicate()[0] == b"" and process.returncode != 0
-    until(lambda: not snapshots(box) and not list(state.glob("sessions/*")))
+    assert process.stdout.read() == "" and process.wait() != 0
+    until(lambda: not snapshots(box) and not list(box.home.glob(".local/state/fumehood/sessions/*")))
 
 
 def test_a_full_disk_is_named_and_nothing_is_left(box):
