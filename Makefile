@@ -165,12 +165,13 @@ install: all
 	find profiles themes -type f -exec install -D -m 644 {} "$(SHARE)/fumehood/{}" \;
 	for page in man/*.[0-9]; do \
 		install -D -m 644 $$page "$(SHARE)/man/man$${page##*.}/$${page##*/}" || exit; done
+	install -D -m 644 man/CHANGELOG.md "$(SHARE)/doc/fumehood/CHANGELOG.md"
 	install -D -m 644 tui/cli/completion.bash "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood"
 	install -D -m 644 tui/cli/completion.zsh "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood"
 	install -D -m 644 tui/cli/completion.fish "$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"
 
 uninstall:
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/fumehood" "$(SHARE)/fumehood"
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/fumehood" "$(SHARE)/fumehood" "$(SHARE)/doc/fumehood"
 	for page in man/*.[0-9]; do rm -f "$(SHARE)/man/man$${page##*.}/$${page##*/}"; done
 	rm -f "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood" "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood" \
 		"$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"

@@ -30,6 +30,7 @@ def test_install_stages_everything_and_uninstall_takes_only_that(box):
     make(f"DESTDIR={stage}", "PREFIX=/opt/hood", "install")
     assert set(snapshot(prefix)) == {
         "bin/fumehood",
+        "share/doc/fumehood/CHANGELOG.md",
         "share/bash-completion/completions/fumehood",
         "share/zsh/site-functions/_fumehood",
         "share/fish/vendor_completions.d/fumehood.fish",

@@ -28,6 +28,7 @@ def test_the_deb_has_everything_and_no_conffile(deb):
     assert {row[5].split("/")[1] for row in rows} == {"", "usr"}
     assert {row[5] for row in rows} >= {
         "./usr/bin/fumehood",
+        "./usr/share/doc/fumehood/CHANGELOG.md.gz",
         "./usr/share/bash-completion/completions/fumehood",
         "./usr/share/zsh/vendor-completions/_fumehood",
         "./usr/share/fish/vendor_completions.d/fumehood.fish",
