@@ -43,16 +43,15 @@ static int follow_path(struct following *self, const char *path, struct error *e
 	if (committed && staged && !text_equal(staged->after, users_before) &&
 	    !text_equal(staged->after, wanted)) {
 		snprintf(merged, sizeof(merged), "%s", wanted);
-		if (move->merge(move->jail, users_before ? users_before : staged->before,
+		if (move->merge(move->context, path, users_before ? users_before : staged->before,
 				staged->after, merged, err) < 0)
 			return -1;
 		wanted = merged;
 	}
 	if (wanted && !(staged && text_equal(wanted, staged->after)))
 		index_add_update(&self->updates, path, wanted,
-				 *move->head || *wanted || !staged
-					 ? move->head
-					 : strchr(staged->after, ' ') + 1);
+				 *move->head || *wanted || !staged ? move->head
+								   : repo_entry_id(staged->after));
 	return 0;
 }
 
@@ -75,7 +74,8 @@ int follow_index(const struct index_move *move, struct error *err)
 		if (result == 0 && !table_has(&self.moved, entry->key) &&
 		    !table_has(&move->now->staged, entry->key))
 			result = follow_path(&self, entry->key, err);
-	if (result == 0 && self.updates.length)
+	if (result == 0 && self.updates.length &&
+	    (result = move->before_update(move->context, err)) == 0)
 		result = repo_run(move->jail, GIT("update-index", "-z", "--index-info"),
 				  &self.updates, NULL, err);
 	repo_diff_free(&self.moved);

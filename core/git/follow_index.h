@@ -10,8 +10,10 @@ struct index_move {
 	const char *head;	      /* The one that it is about to have. */
 	const struct repo_state *host_before, *host;
 	/* Merges what the jail has staged into `entry`. All three are "MODE ID" or "". */
-	int (*merge)(const struct repo *, const char *base, const char *staged, char entry[72],
-		     struct error *);
+	int (*merge)(void *context, const char *path, const char *base, const char *staged,
+		     char entry[72], struct error *);
+	int (*before_update)(void *context, struct error *); /* After the last merge. */
+	void *context;
 };
 
 /* What the jail has staged itself stays, merged with what the new HEAD changes there. */

@@ -62,12 +62,40 @@ static void set_side(char out[72], const char *mode, const char *id)
 		*out = '\0';
 }
 
+int repo_parse_diff(struct buffer *listing, repo_change_fn *take, void *context, struct error *err)
+{
+	size_t at = 0;
+
+	for (char *line, *path; (line = repo_next_field(listing, &at, '\0')) &&
+				(path = repo_next_field(listing, &at, '\0'));) {
+		char modes[2][7], ids[2][65];
+		struct tree_change change;
+
+		/* An unmerged path has no one entry. */
+		if (text_ends(line, " U"))
+			continue;
+		if (sscanf(line, ":%6s %6s %64s %64s", modes[0], modes[1], ids[0], ids[1]) != 4)
+			return error_set(err, "git listed a change of %s in an unknown form", path);
+		set_side(change.before, modes[0], ids[0]);
+		set_side(change.after, modes[1], ids[1]);
+		take(context, path, &change);
+	}
+	return 0;
+}
+
+static void put_change(void *table, const char *path, const struct tree_change *change)
+{
+	struct tree_change *copy = xcalloc(1, sizeof(*copy));
+
+	*copy = *change;
+	free(table_put(table, path, copy));
+}
+
 int repo_diff(struct table *out, const struct repo *repo, const char *from, const char *to,
 	      struct error *err)
 {
 	scoped_free char *empty = NULL;
 	scoped_buffer listing = { 0 };
-	size_t at = 0;
 
 	if ((!*from || (to && !*to)) &&
 	    !(empty = repo_line(repo, GIT("hash-object", "-t", "tree", "--stdin"), NULL, err)))
@@ -80,22 +108,7 @@ int repo_diff(struct table *out, const struct repo *repo, const char *from, cons
 			      "--no-renames", "--ignore-submodules=none", from, "--"),
 		     NULL, &listing, err) < 0)
 		return -1;
-	for (char *line, *path; (line = repo_next_field(&listing, &at, '\0')) &&
-				(path = repo_next_field(&listing, &at, '\0'));) {
-		char modes[2][7], ids[2][65];
-		struct tree_change *change;
-
-		/* An unmerged path has no one entry. */
-		if (text_ends(line, " U"))
-			continue;
-		if (sscanf(line, ":%6s %6s %64s %64s", modes[0], modes[1], ids[0], ids[1]) != 4)
-			return error_set(err, "git listed a change of %s in an unknown form", path);
-		change = xcalloc(1, sizeof(*change));
-		set_side(change->before, modes[0], ids[0]);
-		set_side(change->after, modes[1], ids[1]);
-		free(table_put(out, path, change));
-	}
-	return 0;
+	return repo_parse_diff(&listing, put_change, out, err);
 }
 
 void repo_diff_free(struct table *changes)

@@ -14,6 +14,11 @@ struct tree_change {
 	char before[72], after[72];
 };
 
+static inline const char *repo_entry_id(const char *entry) /* Of a "MODE ID". */
+{
+	return strchr(entry, ' ') + 1;
+}
+
 struct repo_state {
 	char *branch;	     /* The whole name of the ref, or "" if HEAD is detached. */
 	char *head;	     /* "" before the first commit. */
@@ -32,6 +37,10 @@ void repo_state_free(struct repo_state *);
 int repo_diff(struct table *out, const struct repo *, const char *from, const char *to,
 	      struct error *);
 void repo_diff_free(struct table *);
+
+typedef void repo_change_fn(void *context, const char *path, const struct tree_change *);
+/* Reads git's raw diff format, made with -z and without renames. */
+int repo_parse_diff(struct buffer *listing, repo_change_fn *, void *context, struct error *);
 
 int repo_is_ancestor(const struct repo *, const char *older, const char *newer, struct error *);
 /* Adds those of the ids that the repository has. */

@@ -7,13 +7,13 @@
 #include "core/base/progress.h"
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
+#include "core/review/committed.h"
 #include "core/review/flags.h"
-#include "core/review/reverts.h"
+#include "core/review/scan.h"
 #include "core/store/blob.h"
 
 #define QUARANTINE "quarantine"
 #define OBJECT_SIZE_MAX (256 << 20)
-#define LFS_POINTER "version https://git-lfs.github.com/spec/v1\noid sha256:"
 
 static int list_new(struct strlist *out, const struct repo *repo, const char *tip,
 		    const struct strlist *host_tips, struct error *err)
@@ -171,10 +171,7 @@ static int take_side(struct branch *self, struct side *side, const char *entry,
 	if (!size_text || !text_number(size_text + strlen(" blob "), batch->length - *at, &size))
 		return error_set(err, "the repository lacks %s", entry);
 	*at += size + 1;
-	side->state = (struct file_state){ text_starts(entry, "120000")	  ? KIND_SYMLINK
-					   : text_starts(entry, "100755") ? KIND_EXECUTABLE
-									  : KIND_FILE,
-					   .size = (off_t)size };
+	side->state = (struct file_state){ file_kind_from_git(entry), .size = (off_t)size };
 	if (size > strlen(LFS_POINTER) + HASH_LENGTH && text_starts(content, LFS_POINTER))
 		strlist_adopt(&self->large_files,
 			      xstrndup(content + strlen(LFS_POINTER), HASH_LENGTH));
@@ -182,20 +179,36 @@ static int take_side(struct branch *self, struct side *side, const char *entry,
 			  err);
 }
 
-static int inspect(struct branch *self, struct change *change, struct error *err)
+static int inspect(struct review *review, struct reverts *reverts, struct change *change,
+		   struct error *err)
 {
-	struct review *review = self->review;
-	int reverts;
+	int is_revert;
 
 	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
-	    change_open(change, &review->overlay, err) < 0 ||
-	    (reverts = change_reverts_user_edit(change, &review->overlay, err)) < 0)
+	    (is_revert = reverts_check(reverts, change, err)) < 0 ||
+	    change_open(change, &review->overlay, err) < 0)
 		return -1;
 	change->base.host_changed =
-		reverts || overlay_base(&review->overlay, change->path).host_changed;
+		is_revert || overlay_base(&review->overlay, change->path).host_changed;
 	if (flagger_check(review->flagger, change, &review->overlay, err) < 0)
 		return -1;
 	change_close(change);
+	return 0;
+}
+
+static int inspect_all(struct branch *self, struct error *err)
+{
+	scoped(reverts_free) struct reverts reverts = { 0 };
+	scoped_strlist paths = { 0 };
+
+	for (size_t i = 0; i < self->count; i++)
+		for (size_t j = 0; j < self->commits[i].count; j++)
+			strlist_add(&paths, self->commits[i].changes[j].path);
+	scan_load_committed(self->review, &reverts, &paths);
+	for (size_t i = 0; i < self->count; i++)
+		for (size_t j = 0; j < self->commits[i].count; j++)
+			if (inspect(self->review, &reverts, &self->commits[i].changes[j], err) < 0)
+				return -1;
 	return 0;
 }
 
@@ -214,7 +227,7 @@ static int read_changes(struct branch *self, struct branch_commit *commit,
 		const char *entry = i % 2 ? both->after : both->before;
 
 		if (has_blob(entry))
-			buffer_printf(&wanted, "%s\n", strchr(entry, ' ') + 1);
+			buffer_printf(&wanted, "%s\n", repo_entry_id(entry));
 	}
 	if (repo_run(&self->quarantine, GIT("cat-file", "--batch"), &wanted, &batch, err) < 0)
 		return -1;
@@ -228,15 +241,14 @@ static int read_changes(struct branch *self, struct branch_commit *commit,
 			strlist_adopt(&commit->submodules,
 				      xasprintf("%s %s", path,
 						text_starts(both->after, MODE_GITLINK)
-							? strchr(both->after, ' ') + 1
+							? repo_entry_id(both->after)
 							: "removed"));
 		if (!has_blob(both->before) && !has_blob(both->after))
 			continue;
 		change = array_push(commit->changes, commit->count);
 		change->path = xstrdup(path);
 		if (take_side(self, &change->old, both->before, &batch, &at, err) < 0 ||
-		    take_side(self, &change->new, both->after, &batch, &at, err) < 0 ||
-		    inspect(self, change, err) < 0)
+		    take_side(self, &change->new, both->after, &batch, &at, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -311,7 +323,7 @@ int branch_open(struct branch *self, struct review *review, struct work *work, c
 		if (read_commit(self, lines.items[i], err) < 0)
 			return -1;
 	}
-	return 0;
+	return inspect_all(self, err);
 }
 
 void branch_close(struct branch *self)

@@ -45,8 +45,9 @@ struct change {
 	 * Borrowed from the other one.
 	 */
 	const char *other_half;
-	bool guessed;	  /* The base is unknown, so `old` is what the workspace holds. */
-	struct base base; /* As it is recorded, or as it would have been. */
+	bool guessed;	    /* The base is unknown, so `old` is what the workspace holds. */
+	struct base base;   /* As it is recorded, or as it would have been. */
+	size_t base_record; /* How many records the path had by then. */
 
 	/* Known once it has been opened. */
 	bool known, whole, binary;

@@ -16,7 +16,7 @@ const struct flag_text flag_texts[] = {
 	{ "secret", "it adds what looks like a credential" },
 	{ "escaping-link", "the link leads out of the workspace, or into .git" },
 	{ "runs-by-itself", "CI, an editor, a shell or an assistant obeys this file unasked" },
-	{ "host-changed", "it undoes an edit that you made during the session" },
+	{ "host-changed", "it undoes an edit of yours" },
 	{ "conflict", "it cannot be merged with what the workspace holds now" },
 	{ "invisible", "it adds invisible, control or bidirectional characters" },
 	{ "dependencies", "it decides what gets downloaded and run" },

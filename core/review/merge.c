@@ -176,7 +176,8 @@ static int merge_versions(struct merge *merge, const struct change *change, enum
 		 base->kind != KIND_SYMLINK)
 		return merge_files(merge, &change->old, favour, err);
 	else if (host->kind == KIND_ABSENT)
-		merge->conflict = "you deleted it, and the jail changed it";
+		merge->conflict =
+			"you deleted it, and the jail changed it; if you renamed it, sync first";
 	else if (wanted->kind == KIND_ABSENT &&
 		 strstr(buffer_text(&change->old.text.bytes), SECRET_REDACTED))
 		merge->conflict = "the jail deleted it, but the pack's copy is redacted and cannot "

@@ -1,33 +1,62 @@
 #include "core/review/reverts.h"
 
 #include "core/base/file.h"
+#include "core/review/committed.h"
+#include "core/review/merge.h"
 
 #define NAMES_MAX 16
+#define scoped_change scoped(change_free) struct change
 
-/* The paths that a file has had, newest first, with what happened at each. */
-struct names {
-	const char *paths[NAMES_MAX];
-	const struct base_history *histories[NAMES_MAX];
-	size_t count;
+struct user_edit {
+	const char *path;
+	struct base before, after;
 };
 
-static struct names list_names(const struct overlay *overlay, const char *path)
-{
-	const struct base_history *history;
-	struct names names = { 0 };
+/* What the user has done to a file, under each name that it has had. */
+struct past {
+	struct reverts *reverts;
+	const char *names[NAMES_MAX]; /* Newest first. */
+	size_t name_count;
+	struct user_edit *edits;
+	size_t count;
+	bool exists;	     /* Their last edit was no deletion. */
+	struct table undone; /* The keys of the change's lines that oppose one of those edits. */
+};
 
-	while (path && names.count < NAMES_MAX && (history = bases_get(&overlay->bases, path))) {
-		names.paths[names.count] = path;
-		names.histories[names.count++] = history;
-		path = history->renamed_from;
-	}
-	return names;
+static void past_free(struct past *past)
+{
+	free(past->edits);
+	table_free(&past->undone, NULL);
 }
 
-static struct base complete(const struct overlay *overlay, const char *path,
-			    const struct base *base)
+static void add_edit(struct past *past, const char *path, const struct base *before,
+		     const struct base *after)
 {
-	return base->source == BASE_IN_SNAPSHOT ? overlay_snapshot_base(overlay, path) : *base;
+	const struct base snapshots = overlay_snapshot_base(past->reverts->overlay, path);
+
+	*array_push(past->edits, past->count) =
+		(struct user_edit){ path, before->source == BASE_IN_SNAPSHOT ? snapshots : *before,
+				    after->source == BASE_IN_SNAPSHOT ? snapshots : *after };
+	if (past->edits[0].path == path)
+		past->exists = file_state_has_content(&past->edits[past->count - 1].after.state);
+}
+
+static void collect_past(struct past *past, const char *path)
+{
+	while (path && past->name_count < NAMES_MAX) {
+		const struct base_history *history =
+			bases_get(&past->reverts->overlay->bases, path);
+		const struct committed_file *committed = table_get(&past->reverts->committed, path);
+
+		past->names[past->name_count++] = path;
+		if (committed && committed->was_dirty)
+			add_edit(past, path, &committed->at_start,
+				 &(struct base){ .source = BASE_IN_SNAPSHOT });
+		for (size_t i = 0; history && i < history->user_edit_count; i++)
+			add_edit(past, path, &history->user_edits[i].before,
+				 &history->user_edits[i].after);
+		path = history ? history->renamed_from : NULL;
+	}
 }
 
 /* A file that the user deleted comes back if at least half of its lines do. */
@@ -84,83 +113,206 @@ static void add_keys(struct strlist *out, const struct edits *edits, const struc
 	}
 }
 
-/* `changed` has the keys of the change's lines. Where lines cannot tell, the answer is yes. */
-static int opposes(const struct table *changed, const struct overlay *overlay, const char *path,
-		   const struct base_move *edit, struct error *err)
-{
-	const struct base before = complete(overlay, path, &edit->before);
-	scoped_text old = { 0 }, new = { 0 };
-	scoped_edits edits = { 0 };
-	scoped_strlist reversed = { 0 };
-	int is_text = overlay_read_base(&old, overlay, path, &before, err);
-
-	if (is_text > 0)
-		is_text = overlay_read_base(&new, overlay, path, &edit->after, err);
-	if (is_text < 0 || (is_text && text_diff(&edits, &old, &new, err) < 0))
-		return -1;
-	add_keys(&reversed, &edits, &old, &new, "+-");
-	for (size_t i = 0; i < reversed.count; i++)
-		if (table_has(changed, reversed.items[i]))
-			return 1;
-	return !edits.count;
-}
-
-/* Taking out what the jail itself wrote, and the user only applied, reverts nothing of theirs. */
-static int has_users_lines(const struct change *change, const struct overlay *overlay,
-			   const struct names *names, struct error *err)
+static void put_keys(struct table *out, const struct change *change)
 {
 	scoped_strlist keys = { 0 };
-	struct table changed = { 0 };
-	int result = !change->edits.count;
 
 	add_keys(&keys, &change->edits, &change->old.text, &change->new.text, "-+");
 	for (size_t i = 0; i < keys.count; i++)
-		table_put(&changed, keys.items[i], NULL);
-	for (size_t i = 0; i < names->count; i++)
-		for (size_t j = 0; !result && j < names->histories[i]->user_edit_count; j++)
-			result = opposes(&changed, overlay, names->paths[i],
-					 &names->histories[i]->user_edits[j], err);
-	table_free(&changed, NULL);
-	return result;
+		table_put(out, keys.items[i], NULL);
 }
 
-static int reverts_at(const struct change *change, const struct overlay *overlay, const char *path,
-		      const struct base_history *history, struct error *err)
+/* Adds none if either version is binary. */
+static int add_keys_between(struct strlist *out, const struct overlay *overlay,
+			    const struct user_edit *edit, const char signs[2], struct error *err)
 {
-	int result = history->user_edit_count
-			     ? reverts_to(change, overlay, path,
-					  overlay_snapshot_base(overlay, path), err)
-			     : 0;
+	scoped_text old = { 0 }, new = { 0 };
+	scoped_edits edits = { 0 };
+	int is_text = overlay_read_base(&old, overlay, edit->path, &edit->before, err);
 
-	for (size_t i = 0; !result && i < history->user_edit_count; i++) {
-		const struct base_move *edit = &history->user_edits[i];
-		const struct base before = complete(overlay, path, &edit->before);
+	if (is_text > 0)
+		is_text = overlay_read_base(&new, overlay, edit->path, &edit->after, err);
+	if (is_text < 0 || (is_text && text_diff(&edits, &old, &new, err) < 0))
+		return -1;
+	add_keys(out, &edits, &old, &new, signs);
+	return 0;
+}
+
+/*
+ * Taking out what the jail itself wrote, and the user only applied, reverts nothing of theirs.
+ * Where lines cannot tell, the answer is yes.
+ */
+static int has_users_lines(struct past *past, const struct change *change, struct error *err)
+{
+	struct table changed = { 0 };
+	int result = !change->edits.count;
+
+	put_keys(&changed, change);
+	for (size_t i = 0; result >= 0 && i < past->count; i++) {
+		scoped_strlist reversed = { 0 };
+
+		if (add_keys_between(&reversed, past->reverts->overlay, &past->edits[i], "+-",
+				     err) < 0)
+			result = -1;
+		else if (!reversed.count)
+			result = 1;
+		for (size_t j = 0; j < reversed.count; j++)
+			if (table_has(&changed, reversed.items[j]))
+				table_put(&past->undone, reversed.items[j], past);
+	}
+	table_free(&changed, NULL);
+	return result ? result : past->undone.count > 0;
+}
+
+static int reverts_to_any(const struct past *past, const struct change *change, struct error *err)
+{
+	const struct overlay *overlay = past->reverts->overlay;
+	int result = 0;
+
+	for (size_t i = 0; !result && i < past->count; i++) {
+		const struct user_edit *edit = &past->edits[i];
+		const struct base previous = i && edit[-1].path == edit->path
+						     ? edit[-1].after
+						     : overlay_snapshot_base(overlay, edit->path);
 
 		/* A rewind or an export can come between one edit and the next. */
-		if (i && !file_state_same(&edit[-1].after.state, &before.state))
-			result = reverts_to(change, overlay, path, edit[-1].after, err);
+		if (edit->before.source != BASE_IN_SNAPSHOT &&
+		    !file_state_same(&previous.state, &edit->before.state))
+			result = reverts_to(change, overlay, edit->path, previous, err);
 		if (!result)
-			result = reverts_to(change, overlay, path, before, err);
+			result = reverts_to(change, overlay, edit->path, edit->before, err);
 	}
 	return result;
 }
 
-int change_reverts_user_edit(const struct change *change, const struct overlay *overlay,
-			     struct error *err)
+/* Whether this checkpoint is the last to have undone some of the lines, and did so by a revert. */
+static int reverts_in_checkpoint(struct past *past, const struct saved_file *file, bool is_renamed,
+				 struct error *err)
 {
-	const struct names names = list_names(overlay, change_old_path(change));
-	size_t user_edits = 0;
+	scoped_change step = { xstrdup(file->path), .old.state = file->before,
+			       .new.state = file->after };
+	scoped_strlist keys = { 0 };
+	bool has_undone = false;
+
+	if (!file_state_is_saved(&file->before) || !file_state_is_saved(&file->after))
+		return 0;
+	if (change_open(&step, past->reverts->overlay, err) < 0)
+		return -1;
+	add_keys(&keys, &step.edits, &step.old.text, &step.new.text, "-+");
+	for (size_t i = 0; i < keys.count; i++)
+		has_undone |= table_remove(&past->undone, keys.items[i]) != NULL;
+	if (!has_undone)
+		return 0;
+	return file->after.kind ? reverts_to_any(past, &step, err) : !is_renamed;
+}
+
+/* Lines that the jail writes where it has reverted make the revert look like a deliberate edit. */
+static int reverted_earlier(struct past *past, const struct change *change, struct error *err)
+{
+	struct checkpoints *checkpoints = &past->reverts->checkpoints;
+	int result = 0;
+
+	if (checkpoints_read(checkpoints, past->reverts->overlay->session, err) < 0)
+		return -1;
+	for (size_t i = !change->from; i <= past->name_count; i++)
+		for (const struct saved_file *file =
+			     checkpoints_latest(checkpoints, i ? past->names[i - 1] : change->path);
+		     file && !result && past->undone.count; file = file->previous)
+			result = reverts_in_checkpoint(past, file, change->from, err);
+	return result;
+}
+
+static int undoes_edit(struct past *past, const struct change *change, struct error *err)
+{
 	int result;
 
-	for (size_t i = 0; i < names.count; i++)
-		user_edits += names.histories[i]->user_edit_count;
 	/* Deleting a file takes all of the user's edits with it. */
-	if (!user_edits || !change->new.state.kind)
-		return user_edits > 0;
-	if ((result = has_users_lines(change, overlay, &names, err)) <= 0)
+	if (!past->count || !change->new.state.kind)
+		return past->count && past->exists;
+	if ((result = has_users_lines(past, change, err)) <= 0 ||
+	    (result = reverts_to_any(past, change, err)) != 0)
 		return result;
-	for (size_t i = 0; i < names.count; i++)
-		if ((result = reverts_at(change, overlay, names.paths[i], names.histories[i], err)))
-			break;
+	return reverted_earlier(past, change, err);
+}
+
+static void take_content(struct side *side, const struct content *content)
+{
+	side->state = content->state;
+	buffer_add(&side->text.bytes, buffer_text(&content->bytes), content->bytes.length);
+	text_split(&side->text);
+}
+
+/* `effect` is what an export would do to the workspace's file. */
+static int repeats_commit(const struct change *effect, const struct table *changed,
+			  const struct overlay *overlay, const struct base_move *commit,
+			  struct error *err)
+{
+	const struct user_edit edit = { effect->path, commit->before, commit->after };
+	scoped_strlist keys = { 0 };
+
+	if (!changed->count || !effect->new.state.kind)
+		return file_state_same(&commit->after.state, &effect->new.state);
+	if (add_keys_between(&keys, overlay, &edit, "-+", err) < 0)
+		return -1;
+	for (size_t i = 0; i < keys.count; i++)
+		if (table_has(changed, keys.items[i]))
+			return reverts_to(effect, overlay, effect->path, commit->after, err);
+	return 0;
+}
+
+/*
+ * The user may merge or cherry-pick the jail's work and then take some of it out, all between two
+ * syncs. Only their commits show that.
+ */
+static int was_taken_out(const struct change *change, const struct overlay *overlay,
+			 const struct committed_file *committed, struct error *err)
+{
+	scoped_change effect = { .path = xstrdup(change->path) };
+	scoped_merge merge = { 0 };
+	struct table changed = { 0 };
+	int result = 0;
+
+	if (merge_change(&merge, change, overlay, true, FAVOUR_NONE, err) < 0)
+		return -1;
+	if (merge.conflict ||
+	    (!change->from && file_state_same(&merge.host.state, &merge.result.state)))
+		return 0;
+	take_content(&effect.old, &merge.host);
+	take_content(&effect.new, &merge.result);
+	effect.whole = change->whole;
+	if (!effect.whole && text_diff(&effect.edits, &effect.old.text, &effect.new.text, err) < 0)
+		return -1;
+	put_keys(&changed, &effect);
+	for (size_t i = 0; !result && i < committed->edit_count; i++)
+		result = repeats_commit(&effect, &changed, overlay, &committed->edits[i], err);
+	table_free(&changed, NULL);
 	return result;
+}
+
+int reverts_check(struct reverts *self, const struct change *change, struct error *err)
+{
+	const struct committed_file *committed = table_get(&self->committed, change->path);
+	scoped_change opened = { xstrdup(change->path),
+				 xstrdup_or_null(change->from),
+				 { change->old.state, .source = change->old.source },
+				 { change->new.state, .source = change->new.source },
+				 .guessed = change->guessed };
+	scoped(past_free) struct past past = { .reverts = self };
+	int result;
+
+	collect_past(&past, change_old_path(change));
+	if (!past.count && !committed)
+		return 0;
+	if (change_open(&opened, self->overlay, err) < 0)
+		return -1;
+	if ((result = undoes_edit(&past, &opened, err)) != 0 || !committed ||
+	    !committed->edit_count)
+		return result;
+	return was_taken_out(&opened, self->overlay, committed, err);
+}
+
+void reverts_free(struct reverts *self)
+{
+	committed_free(&self->committed);
+	checkpoints_free(&self->checkpoints);
 }

@@ -1,13 +1,22 @@
 /*
- * Finds changes that put back what the user edited during the session. An assistant makes one when
- * it stashes, or writes back a file that it read before the user saved it.
+ * Finds changes that undo the user's work. An assistant makes one when it stashes, or writes back a
+ * file that it read before the user saved it. So does one that the user committed and then
+ * reverted.
  */
 #ifndef CORE_REVIEW_REVERTS_H
 #define CORE_REVIEW_REVERTS_H
 
 #include "core/review/change.h"
+#include "core/workspace/checkpoints.h"
 
-/* Takes an open change. Returns 1 or 0. */
-int change_reverts_user_edit(const struct change *, const struct overlay *, struct error *);
+struct reverts {
+	const struct overlay *overlay;
+	struct table committed; /* From committed_load, for the paths that will be asked about. */
+	struct checkpoints checkpoints; /* Read when they are first needed. */
+};
+
+/* Returns 1 or 0. It opens a copy of the change, and only if the user has edited that file. */
+int reverts_check(struct reverts *, const struct change *, struct error *);
+void reverts_free(struct reverts *);
 
 #endif

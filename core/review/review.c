@@ -6,6 +6,9 @@
 #include "core/review/saved.h"
 #include "core/review/scan.h"
 
+/* If the user keeps saving, review_inspect still corrects each change that is no rename. */
+#define SCANS_MAX 3
+
 static int by_path(const void *a, const void *b)
 {
 	return strcmp(((const struct change *)a)->path, ((const struct change *)b)->path);
@@ -25,21 +28,41 @@ static int find_changes(struct review *review, const struct session *session,
 	return session->pack ? saved_scan_pack(review, err) : scan_changes(review, "", err);
 }
 
+static bool can_be_synced(const struct review *review)
+{
+	return !review->is_past && !review->overlay.session->pack && !review->overlay.is_beside;
+}
+
+/* Returns 1 if a sync came in between. */
+static int fill(struct review *review, const struct session *session,
+		const struct review_moment *moment, struct error *err)
+{
+	if (find_changes(review, session, moment, err) < 0)
+		return -1;
+	array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
+	if (renames_find(review, err) < 0)
+		return -1;
+	if (!can_be_synced(review))
+		return 0;
+	return scan_check_removals(review, err) < 0 ? -1
+						    : bases_catch_up(&review->overlay.bases, err);
+}
+
 int review_open_past(struct review **out, const struct session *session,
 		     const struct review_moment *moment, struct error *err)
 {
-	struct review *review = xcalloc(1, sizeof(*review));
+	for (int scans = 1;; scans++) {
+		struct review *review = xcalloc(1, sizeof(*review));
+		int result = fill(review, session, moment, err);
 
-	if (find_changes(review, session, moment, err) == 0) {
-		array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
-		if (renames_find(review, err) == 0 &&
-		    (moment || session->pack || scan_check_removals(review, err) == 0)) {
+		if (result == 0 || (result > 0 && scans == SCANS_MAX)) {
 			*out = review;
 			return 0;
 		}
+		review_free(review);
+		if (result < 0)
+			return -1;
 	}
-	review_free(review);
-	return -1;
 }
 
 int review_open(struct review **out, const struct session *session, struct error *err)
@@ -77,13 +100,26 @@ bool review_is_in_workspace(const struct review *review, const struct change *ch
 		file_state_same(&host, &jail));
 }
 
+/* A file that a sync has just written must not be compared with its old base. */
+static int open_with_current_base(struct review *review, struct change *change, struct error *err)
+{
+	int has_moved;
+
+	do {
+		if (change_open(change, &review->overlay, err) < 0)
+			return -1;
+		has_moved = can_be_synced(review) ? scan_refresh(review, change, err) : 0;
+	} while (has_moved > 0);
+	return has_moved;
+}
+
 int review_inspect(struct review *review, struct change *change, struct error *err)
 {
 	bool can_conflict = !review->is_past && !review->overlay.session->lacks_workspace;
 	int clean = 1;
 
 	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
-	    change_open(change, &review->overlay, err) < 0 ||
+	    open_with_current_base(review, change, err) < 0 ||
 	    flagger_check(review->flagger, change, &review->overlay, err) < 0 ||
 	    (can_conflict && (clean = merge_would_succeed(change, &review->overlay, err)) < 0))
 		return -1;
@@ -110,6 +146,7 @@ void review_free(struct review *review)
 	strlist_free(&review->nested);
 	strlist_free(&review->worktrees);
 	flagger_free(review->flagger);
+	reverts_free(&review->reverts);
 	overlay_close(&review->overlay);
 	free(review);
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_REVIEW_REVIEW_H
 #define CORE_REVIEW_REVIEW_H
 
-#include "core/review/change.h"
+#include "core/review/reverts.h"
 
 struct flagger;
 
@@ -13,6 +13,7 @@ struct review {
 	struct strlist warnings; /* About what changed inside and is never applied. Not escaped. */
 	struct strlist nested, worktrees; /* The jail's new .git directories, and its worktrees. */
 	struct flagger *flagger;
+	struct reverts reverts;
 	bool is_past; /* Of an earlier moment, so there is nothing to apply. */
 };
 

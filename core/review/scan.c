@@ -4,7 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/review/reverts.h"
+#include "core/review/committed.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
@@ -56,34 +56,39 @@ static int set_old_side(const struct overlay *overlay, struct change *change, st
 	return 0;
 }
 
-static int check_reverting(const struct overlay *overlay, struct change *change, struct error *err)
+static int check_reverting(struct review *review, struct change *change, struct error *err)
 {
-	const struct base_history *history = bases_get(&overlay->bases, change_old_path(change));
-	scoped(change_free) struct change opened = { xstrdup(change->path),
-						     xstrdup_or_null(change->from),
-						     .old = change->old, .new = change->new };
-	int reverts;
+	int reverts = change->ignored ? 0 : reverts_check(&review->reverts, change, err);
 
-	if (!history || !(history->user_edit_count || history->renamed_from) || change->ignored)
-		return 0;
-	if (change_open(&opened, overlay, err) < 0 ||
-	    (reverts = change_reverts_user_edit(&opened, overlay, err)) < 0)
-		return -1;
-	change->base.host_changed |= reverts;
-	return 0;
+	change->base.host_changed |= reverts > 0;
+	return MIN(reverts, 0);
+}
+
+static size_t count_records(const struct overlay *overlay, const char *path)
+{
+	const struct base_history *history = bases_get(&overlay->bases, path);
+
+	return history ? history->record_count : 0;
+}
+
+static void set_base(const struct overlay *overlay, struct change *change)
+{
+	change->base = overlay_base(overlay, change->path);
+	change->base_record = count_records(overlay, change->path);
+	if (!file_state_has_content(&change->base.state)) {
+		change->base.state = (struct file_state){ 0 };
+		change->base.source = BASE_IN_BLOBS;
+	}
 }
 
 static int consider(struct review *review, const char *path, struct file_state jail,
 		    struct error *err)
 {
 	struct overlay *overlay = &review->overlay;
-	struct change change = { (char *)path, .base = overlay_base(overlay, path) };
+	struct change change = { .path = (char *)path };
 	int result;
 
-	if (!file_state_has_content(&change.base.state)) {
-		change.base.state = (struct file_state){ 0 };
-		change.base.source = BASE_IN_BLOBS;
-	}
+	set_base(overlay, &change);
 	if (hidden_covers(&overlay->hidden, path)) {
 		if (file_state_has_content(&jail))
 			warn(review, path,
@@ -97,8 +102,7 @@ static int consider(struct review *review, const char *path, struct file_state j
 	if ((result = ignore_matches(&overlay->ignore, path, err)) < 0)
 		return -1;
 	change.ignored = result;
-	if (set_old_side(overlay, &change, err) < 0 ||
-	    (change.new.state.kind &&check_reverting(overlay, &change, err) < 0))
+	if (set_old_side(overlay, &change, err) < 0)
 		return -1;
 	change.path = xstrdup(path);
 	*array_push(review->changes, review->count) = change;
@@ -167,12 +171,50 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 	return consider(review, path, *jail, err) < 0 ? -1 : 1;
 }
 
+void scan_load_committed(struct review *review, struct reverts *reverts,
+			 const struct strlist *paths)
+{
+	struct error err;
+
+	reverts->overlay = &review->overlay;
+	if (committed_load(&reverts->committed, &review->overlay, paths, &err) < 0)
+		warn(review, "git could not say which changes undo work of yours:", err.message);
+}
+
 int scan_changes(struct review *review, const char *top, struct error *err)
 {
-	int result = overlay_walk(&review->overlay, top, visit, review, err);
+	scoped_strlist paths = { 0 };
 
+	if (overlay_walk(&review->overlay, top, visit, review, err) < 0)
+		return -1;
 	strlist_sort(&review->warnings);
-	return result;
+	for (size_t i = 0; i < review->count; i++)
+		if (!review->changes[i].ignored)
+			strlist_add(&paths, review->changes[i].path);
+	scan_load_committed(review, &review->reverts, &paths);
+	for (size_t i = 0; i < review->count; i++)
+		if (review->changes[i].new.state.kind &&
+		    check_reverting(review, &review->changes[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+int scan_refresh(struct review *review, struct change *change, struct error *err)
+{
+	struct overlay *overlay = &review->overlay;
+
+	if (bases_catch_up(&overlay->bases, err) < 0)
+		return -1;
+	if (change->from || change->base_record == count_records(overlay, change->path))
+		return 0;
+	change_close(change);
+	change->old = (struct side){ 0 };
+	change->new = (struct side){ .source = IN_UPPER };
+	change->guessed = false;
+	set_base(overlay, change);
+	return set_old_side(overlay, change, err) < 0 || check_reverting(review, change, err) < 0
+		       ? -1
+		       : 1;
 }
 
 int scan_check_removals(struct review *review, struct error *err)
@@ -180,7 +222,7 @@ int scan_check_removals(struct review *review, struct error *err)
 	for (struct change *change = review->changes; change < review->changes + review->count;
 	     change++)
 		if ((change->from || !change->new.state.kind) &&
-		    check_reverting(&review->overlay, change, err) < 0)
+		    check_reverting(review, change, err) < 0)
 			return -1;
 	return 0;
 }

@@ -278,7 +278,7 @@ static int add_staged(struct listing *self, struct error *err)
 		const struct tree_change *change = table_get(&self->now.staged, path);
 
 		if (change && *change->after)
-			strlist_add(&candidates, strchr(change->after, ' ') + 1);
+			strlist_add(&candidates, repo_entry_id(change->after));
 	}
 	if (repo_filter_present(&on_host, &self->host, &candidates, err) < 0)
 		return -1;

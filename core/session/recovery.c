@@ -163,7 +163,7 @@ static int mend(struct session *session, struct buffer *message, struct error *e
 			(intmax_t)result.way_back);
 	buffer_add_text(message, ". Its ignored files, files over 256 MiB and home directory are "
 				 "in no checkpoint, and may be damaged");
-	strlist_free(&result.skipped);
+	strlist_free(&result.notices);
 	return 0;
 }
 

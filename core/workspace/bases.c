@@ -1,5 +1,10 @@
 #include "core/workspace/bases.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "core/base/file.h"
+
 static const char *const source_names[] = { "blobs", "snapshot", "workspace", NULL };
 
 struct base base_from_json(const json_t *record)
@@ -76,6 +81,7 @@ static int read_record(void *context, const json_t *record, struct error *err)
 		history->renamed_from = field_bytes(record, "renamed_from");
 	}
 	history->now = base;
+	history->record_count++;
 	history->was_exported |= base.exported;
 	history->was_synced |= base.synced;
 	return 0;
@@ -85,6 +91,23 @@ int bases_read(struct bases *bases, struct error *err)
 {
 	return json_log_read(bases->session_dir, BASES_LOG, &bases->offset, read_record, bases,
 			     err);
+}
+
+int bases_lock(int session_dir, struct error *err)
+{
+	scoped_fd int dir = openat(session_dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0
+		       ? error_errno(err, "lock the session's bases")
+		       : take_fd(&dir);
+}
+
+int bases_catch_up(struct bases *bases, struct error *err)
+{
+	scoped_fd int lock = bases_lock(bases->session_dir, err);
+	off_t before = bases->offset;
+
+	return lock < 0 || bases_read(bases, err) < 0 ? -1 : bases->offset != before;
 }
 
 const struct base_history *bases_get(const struct bases *bases, const char *path)

@@ -30,6 +30,7 @@ struct base_move {
 
 struct base_history {
 	struct base now;
+	size_t record_count;
 	bool was_exported, was_synced;
 	/*
 	 * What syncs have brought in, oldest first. Past the limit, the first stands for several. A
@@ -48,6 +49,13 @@ struct bases {
 
 /* Reads what was added since the last call. Start with all but session_dir zero. */
 int bases_read(struct bases *, struct error *);
+/*
+ * A sync writes the jail's files before their bases, and holds this lock from the one to the other.
+ * Close the descriptor to release it.
+ */
+int bases_lock(int session_dir, struct error *);
+/* Waits for such a sync, and reads. Returns 1 if there is anything new, or 0. */
+int bases_catch_up(struct bases *, struct error *);
 const struct base_history *bases_get(const struct bases *, const char *path); /* Or NULL. */
 void bases_free(struct bases *);
 

@@ -12,6 +12,13 @@ static const char *const kind_names[] = {
 	"absent", "file", "executable", "link", "folder", "special", NULL,
 };
 
+enum kind file_kind_from_git(const char *mode)
+{
+	return text_starts(mode, "120000")   ? KIND_SYMLINK
+	       : text_starts(mode, "100755") ? KIND_EXECUTABLE
+					     : KIND_FILE;
+}
+
 struct file_state file_state_from_status(const struct stat *status)
 {
 	mode_t mode = status->st_mode;

@@ -23,6 +23,7 @@ int followed_load(struct followed *self, const struct session *session, struct e
 		repo->path = field_bytes_or_empty(item, "path");
 		repo->git_dir = field_bytes_or_empty(item, "git_dir");
 		repo->git_common_dir = field_bytes_or_empty(item, "git_common_dir");
+		repo->first_head = field_bytes_or_empty(item, "first_head");
 		repo_state_from_json(&repo->state, item);
 		field_list(item, "own_refs", &repo->own_refs);
 		field_list(item, "superseded", &repo->superseded);
@@ -41,6 +42,7 @@ static void add_text(struct buffer *out, const struct followed *self)
 		field_set_text(item, "path", repo->path);
 		field_set_text(item, "git_dir", repo->git_dir);
 		field_set_text(item, "git_common_dir", repo->git_common_dir);
+		field_set_text(item, "first_head", repo->first_head);
 		repo_state_to_json(&repo->state, item);
 		field_set_list(item, "own_refs", &repo->own_refs);
 		field_set_list(item, "superseded", &repo->superseded);
@@ -82,7 +84,8 @@ struct followed_repo *followed_update(struct followed *self, const struct survey
 	if (!repo) {
 		repo = array_push(self->repos, self->count);
 		*repo = (struct followed_repo){ xstrdup(host->path), xstrdup(host->git_dir),
-						.git_common_dir = xstrdup(host->git_common_dir) };
+						xstrdup(host->git_common_dir),
+						.first_head = xstrdup(host->state.head) };
 	}
 	repo_state_to_json(&host->state, copy);
 	repo_state_free(&repo->state);
@@ -98,6 +101,7 @@ void followed_free(struct followed *self)
 		free(repo->path);
 		free(repo->git_dir);
 		free(repo->git_common_dir);
+		free(repo->first_head);
 		repo_state_free(&repo->state);
 		strlist_free(&repo->own_refs);
 		strlist_free(&repo->superseded);

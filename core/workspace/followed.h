@@ -9,7 +9,8 @@
 
 struct followed_repo {
 	char *path, *git_dir, *git_common_dir; /* In the jail's workspace. */
-	struct repo_state state;	       /* The host's, as of the last sync. */
+	char *first_head;	   /* The host's, when the session got the repository. */
+	struct repo_state state;   /* The host's, as of the last sync. */
 	struct strlist own_refs;   /* Made in the jail first, so the host does not delete them. */
 	struct strlist superseded; /* The tips of the jail's commits before a sync rebased them. */
 };

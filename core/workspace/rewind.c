@@ -84,7 +84,11 @@ static int add_steps(struct rewinding *self, const struct table *latest, struct 
 		if ((is_known = find_wanted(self, file, &wanted, err)) < 0)
 			return -1;
 		if (!is_known) {
-			strlist_add(&self->result->skipped, file->path);
+			strlist_adopt(
+				&self->result->notices,
+				xasprintf(
+					"%s is too large to have been saved, and is left as it is",
+					file->path));
 			continue;
 		}
 		if (!file_state_same(&wanted, &file->after))
@@ -108,6 +112,32 @@ static void find_followed(struct rewinding *self)
 		if (!*self->draft.followed.before.hex)
 			self->draft.followed.before = move->after;
 		self->draft.followed.after = move->before;
+	}
+}
+
+/* No checkpoint has what lies outside the workspace, so such a worktree outlasts its git state. */
+static void note_orphaned_worktrees(const struct rewinding *self)
+{
+	const struct rewriter *rewriter = self->rewrite.rewriter;
+
+	for (size_t i = 0; i < self->transaction.count; i++) {
+		const struct step *step = self->transaction.steps[i];
+		bool is_dropped = !step->after.kind && strstr(step->path, ".git/worktrees/") &&
+				  text_equal(path_base(step->path), "gitdir");
+		scoped_fd int fd = is_dropped ? file_open_regular(rewriter->view, step->path) : -1;
+		scoped_buffer dot_git = { 0 };
+		scoped_free char *worktree = NULL;
+
+		if (fd < 0 || file_read_all(fd, &dot_git, PATH_MAX) < 0 ||
+		    *buffer_text(&dot_git) != '/')
+			continue;
+		worktree = path_parent(dot_git.data);
+		if (!path_beneath(worktree, rewriter->session->workspace) &&
+		    file_stat_beneath(rewriter->root, worktree + 1, &(struct stat){ 0 }) == 0)
+			strlist_adopt(&self->result->notices,
+				      xasprintf("%s was not yet a worktree at that checkpoint; it "
+						"keeps its files, as a plain directory",
+						worktree));
 	}
 }
 
@@ -162,7 +192,8 @@ int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind
 	if (add_steps(&self, &all->latest_git, err) < 0)
 		return -1;
 	result->changed_git = self.transaction.count > result->changed;
-	strlist_sort(&result->skipped);
+	note_orphaned_worktrees(&self);
+	strlist_sort(&result->notices);
 	find_followed(&self);
 	result->is_behind = *self.draft.followed.after.hex;
 	if (rewrite_commit(&self.rewrite, &self.transaction, &self.draft, label, err) < 0)

@@ -9,10 +9,10 @@ struct rewind_result {
 	size_t changed;	  /* Files, without git's. */
 	bool changed_git;
 	bool is_behind;		/* It took a sync back. */
-	struct strlist skipped; /* Too large to have been saved, and left as they are. */
+	struct strlist notices; /* About what it could not put back. Not escaped. */
 };
 
-/* Checkpoint 0 is the start of the session. The caller frees result->skipped. */
+/* Checkpoint 0 is the start of the session. The caller frees result->notices. */
 int rewind_to(const struct rewriter *, int64_t checkpoint, struct rewind_result *, struct error *);
 
 #endif

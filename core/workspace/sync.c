@@ -158,6 +158,16 @@ static bool has_file_work(const struct sync *self)
 	return false;
 }
 
+/* The jail's next commit can use these objects, whether or not the sync goes ahead. */
+static int save_new_objects(struct sync *self, struct error *err)
+{
+	scoped_checkpoint_draft draft = { 0 };
+
+	return rewrite_find_unsaved(&self->rewrite, &draft, true, err) < 0
+		       ? -1
+		       : rewrite_checkpoint(&self->rewrite, &draft, LABEL_LATEST, err);
+}
+
 static int plan_repo(struct sync *self, const struct survey_repo *host, struct error *err)
 {
 	struct followed_repo *last =
@@ -175,7 +185,9 @@ static int plan_repo(struct sync *self, const struct survey_repo *host, struct e
 	move = array_push(self->moves, self->move_count);
 	*move = (struct repo_move){ &self->files, host, last,
 				    .may_rebase = self->mode != SYNC_FOLLOW };
-	if (repo_move_plan(move, err) < 0)
+	if (rewrite_begin(&self->rewrite, self->rewriter, &self->overlay, err) < 0 ||
+	    repo_move_plan(move, err) < 0 ||
+	    (move->has_new_objects && save_new_objects(self, err) < 0))
 		return error_wrap(err, "the jail's repository%s%s", *host->path ? " " : "",
 				  host->path);
 	self->moves_head |= !text_equal(last->state.head, host->state.head);
@@ -275,6 +287,12 @@ static int move_repositories(struct sync *self, struct error *err)
 		if (repo_move_run(move, err) < 0)
 			return error_wrap(err, "move the jail's repository");
 		followed_update(&self->followed, move->host);
+		if (move->displaced_commit)
+			strlist_adopt(
+				&self->result->notices,
+				xasprintf("what the jail had staged overlaps your commit, and is "
+					  "now its commit %.12s; 'fumehood changes' lists it",
+					  move->displaced_commit));
 		self->result->moved_git = true;
 		self->result->replayed += move->replayed;
 		self->result->dropped += move->dropped;
@@ -305,15 +323,19 @@ static int carry_out(struct sync *self, struct error *err)
 	scoped_checkpoint_draft draft = { 0 };
 	struct followed_move followed;
 	struct error later, *then;
+	scoped_fd int lock = -1;
 	int result;
 
 	if (has_work && (save_before(self, err) < 0 ||
 			 followed_store(&self->followed, session, &followed.before, err) < 0))
 		return -1;
+	if ((lock = bases_lock(session->dir, err)) < 0)
+		return -1;
 	result = sync_write(&self->files, self->mode == SYNC_KEEP_CONFLICTS, err);
 	self->result->is_unsettled |= result == 0;
 	if (advance_bases(self, &draft, result < 0 ? &later : err) < 0)
 		return -1;
+	close_fd(&lock);
 	if (!has_work)
 		return MIN(result, 0);
 	if (result > 0 && !self->files.only_hiding)

@@ -8,6 +8,7 @@
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_merge.h"
 #include "core/workspace/sync_merged.h"
+#include "core/workspace/sync_renames.h"
 #include "core/workspace/tree.h"
 
 struct planning {
@@ -339,7 +340,9 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 		return -1;
 	/* The jail's edits can only go along to a new name that will be written. */
 	sync_merge_find_obstacles(plan);
-	return sync_merge_renames(plan, err);
+	result = sync_follow_renames(plan, err);
+	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
+	return result;
 }
 
 struct file_step *file_plan_find(const struct file_plan *plan, const char *path)

@@ -26,7 +26,7 @@ struct file_step {
 	bool is_touch;			/* The host's file has new times, and the same content. */
 	bool is_ignored;
 	bool is_absorbed; /* The host's file has the jail's edits, or earlier ones of the jail's. */
-	bool carries_edits; /* It is deleted, and the jail's edits of it go to its new name. */
+	bool carries_edits; /* One side renamed it, and the other's edits go to its new name. */
 	bool is_done;
 };
 

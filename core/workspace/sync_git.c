@@ -2,11 +2,14 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/git/blobs.h"
 #include "core/git/follow_index.h"
 #include "core/git/rebase.h"
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
 #include "core/workspace/text.h"
+
+#define DISPLACED_SUBJECT "Staged changes that a sync replaced"
 
 static int bring_objects(struct repo_move *self, struct error *err)
 {
@@ -23,7 +26,7 @@ static int bring_objects(struct repo_move *self, struct error *err)
 		const char *after = ((const struct tree_change *)entry->value)->after;
 
 		if (*after && !text_starts(after, MODE_GITLINK))
-			strlist_add(&all, strchr(after, ' ') + 1);
+			strlist_add(&all, repo_entry_id(after));
 	}
 	if (repo_filter_present(&present, &self->jail, &all, err) < 0)
 		return -1;
@@ -32,6 +35,7 @@ static int bring_objects(struct repo_move *self, struct error *err)
 			next++;
 		else
 			strlist_add(&missing, all.items[i]);
+	self->has_new_objects = missing.count > 0;
 	repo_state_list_tips(&known, &self->now);
 	if (*self->last->state.head &&
 	    repo_filter_present(&known, &self->jail,
@@ -39,6 +43,65 @@ static int bring_objects(struct repo_move *self, struct error *err)
 		return -1;
 	return transfer_objects(&self->jail, &self->host->host, &missing, &known, false,
 				self->files->overlay->session->dir, err);
+}
+
+/* The ancestor, our side and their side of a merge. A side without an id is empty. */
+struct sides {
+	const char *ids[3];
+	struct buffer bytes[3];
+	size_t text_count;
+};
+
+static void sides_free(struct sides *sides)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sides->bytes); i++)
+		buffer_free(&sides->bytes[i]);
+}
+
+static int take_side(void *context, const char *id, const char *data, size_t length,
+		     struct error *err UNUSED)
+{
+	struct sides *sides = context;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sides->ids); i++) {
+		if (text_equal(sides->ids[i], id)) {
+			buffer_truncate(&sides->bytes[i], 0);
+			buffer_add(&sides->bytes[i], data, length);
+		}
+	}
+	sides->text_count += !memchr(data, '\0', length);
+	return 0;
+}
+
+/* Returns 1 if all of them are text. */
+static int read_sides(struct sides *sides, const struct repo *repo, struct error *err)
+{
+	scoped_strlist ids = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sides->ids); i++)
+		if (sides->ids[i])
+			strlist_add(&ids, sides->ids[i]);
+	return repo_read_blobs(repo, &ids, TEXT_SIZE_MAX, take_side, sides, err) < 0
+		       ? -1
+		       : sides->text_count == ids.count;
+}
+
+static int merge_sides(struct buffer *out, const struct sides *sides, enum favour favour,
+		       struct error *err)
+{
+	buffer_truncate(out, 0);
+	return text_merge(out, &sides->bytes[0], &sides->bytes[1], &sides->bytes[2], favour, err);
+}
+
+static int write_entry(char entry[72], const struct repo *repo, const char *mode,
+		       const struct buffer *bytes, struct error *err)
+{
+	scoped_free char *id =
+		repo_line(repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), bytes, err);
+
+	if (id)
+		snprintf(entry, 72, "%.6s %s", mode, id);
+	return id ? 0 : -1;
 }
 
 struct resolving {
@@ -67,32 +130,20 @@ static int merge_blobs(const struct resolving *self, const struct rebase_conflic
 		       const char *path, char entry[72], struct error *err)
 {
 	const struct digest working = working_digest(self->move->files, path);
-	scoped_buffer base = { 0 }, ours = { 0 }, theirs = { 0 }, merged = { 0 };
-	struct buffer *sides[] = { &base, &ours, &theirs };
-	scoped_free char *id = NULL;
+	scoped(sides_free) struct sides sides = { 0 };
+	scoped_buffer merged = { 0 };
+	int is_text;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		if (conflict->ids[i] &&
-		    (!text_starts(conflict->modes[i], "100") ||
-		     repo_run(self->repo, GIT("cat-file", "blob", conflict->ids[i]), NULL, sides[i],
-			      err) < 0))
-			return -text_starts(conflict->modes[i], "100");
-		if (sides[i]->length > TEXT_SIZE_MAX ||
-		    strlen(buffer_text(sides[i])) != sides[i]->length)
+	for (size_t i = 0; i < ARRAY_SIZE(sides.ids); i++)
+		if ((sides.ids[i] = conflict->ids[i]) && !text_starts(conflict->modes[i], "100"))
 			return 0;
-	}
-	if (text_merge(&merged, &base, &ours, &theirs, FAVOUR_THEIRS, err) < 0)
+	if ((is_text = read_sides(&sides, self->repo, err)) <= 0)
+		return is_text;
+	if (merge_sides(&merged, &sides, FAVOUR_THEIRS, err) < 0 ||
+	    (!text_equal(hash_bytes(buffer_text(&merged), merged.length).hex, working.hex) &&
+	     merge_sides(&merged, &sides, FAVOUR_OURS, err) < 0))
 		return -1;
-	if (!text_equal(hash_bytes(buffer_text(&merged), merged.length).hex, working.hex)) {
-		buffer_truncate(&merged, 0);
-		if (text_merge(&merged, &base, &ours, &theirs, FAVOUR_OURS, err) < 0)
-			return -1;
-	}
-	id = repo_line(self->repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), &merged,
-		       err);
-	if (id)
-		snprintf(entry, 72, "%s %s", conflict->modes[1], id);
-	return id ? 0 : -1;
+	return write_entry(entry, self->repo, conflict->modes[1], &merged, err);
 }
 
 /*
@@ -327,38 +378,99 @@ static int move_refs(const struct repo_move *self, struct error *err)
 				  NULL, err);
 }
 
-/* Where the sides overlap, the user's wins, or the jail's next commit would undo it. */
-static int merge_staged(const struct repo *repo, const char *base, const char *staged,
-			char entry[72], struct error *err)
+/*
+ * Where the sides overlap, the user's wins, or the jail's next commit would undo it. Returns 1 if
+ * nothing was lost.
+ */
+static int merge_entries(const struct repo *repo, const char *const entries[3],
+			 char merged_entry[72], struct error *err)
 {
-	const char *const entries[] = { base, entry, staged };
-	scoped_buffer old = { 0 }, ours = { 0 }, theirs = { 0 }, merged = { 0 };
-	struct buffer *sides[] = { &old, &ours, &theirs };
-	scoped_free char *id = NULL;
+	scoped(sides_free) struct sides sides = { 0 };
+	scoped_buffer merged = { 0 };
+	scoped_free char *mode = xstrdup(entries[1]);
+	int result;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(sides.ids); i++) {
 		if (!text_starts(entries[i], "100"))
 			return 0;
-		if (repo_run(repo, GIT("cat-file", "blob", strchr(entries[i], ' ') + 1), NULL,
-			     sides[i], err) < 0)
-			return -1;
-		if (sides[i]->length > TEXT_SIZE_MAX ||
-		    strlen(buffer_text(sides[i])) != sides[i]->length)
-			return 0;
+		sides.ids[i] = repo_entry_id(entries[i]);
 	}
-	if (text_merge(&merged, &old, &ours, &theirs, FAVOUR_OURS, err) < 0 ||
-	    !(id = repo_line(repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), &merged,
-			     err)))
+	if ((result = read_sides(&sides, repo, err)) <= 0)
+		return result;
+	if ((result = merge_sides(&merged, &sides, FAVOUR_NONE, err)) < 0 ||
+	    (!result && merge_sides(&merged, &sides, FAVOUR_OURS, err) < 0))
 		return -1;
-	snprintf(strchr(entry, ' ') + 1, 65, "%s", id);
-	return 0;
+	return write_entry(merged_entry, repo, mode, &merged, err) < 0 ? -1 : result;
+}
+
+/* Returns 1 if the staged content is in the user's repository, or was the jail's file too. */
+static int is_elsewhere(const struct repo_move *self, const char *path, const char *staged,
+			struct error *err)
+{
+	scoped_free char *whole = path_join(self->host->path, path);
+	const struct file_step *step = file_plan_find(self->files, whole);
+	scoped(sides_free) struct sides sides = { .ids = { repo_entry_id(staged) } };
+	const struct digest working = step && *step->jail.digest.hex
+					      ? step->jail.digest
+					      : working_digest(self->files, whole);
+	scoped_strlist present = { 0 };
+
+	if (read_sides(&sides, &self->jail, err) < 0 ||
+	    repo_filter_present(&present, &self->host->host,
+				&(struct strlist){ (char **)sides.ids, 1 }, err) < 0)
+		return -1;
+	return present.count ||
+	       text_equal(working.hex,
+			  hash_bytes(buffer_text(sides.bytes), sides.bytes->length).hex);
+}
+
+static int merge_staged(void *context, const char *path, const char *base, const char *staged,
+			char entry[72], struct error *err)
+{
+	struct repo_move *self = context;
+	int is_kept =
+		merge_entries(&self->jail, (const char *[]){ base, entry, staged }, entry, err);
+
+	if (is_kept == 0 && *staged && !text_starts(staged, MODE_GITLINK) &&
+	    (is_kept = is_elsewhere(self, path, staged, err)) == 0)
+		index_add_update(&self->displaced, path, staged, "");
+	return MIN(is_kept, 0);
+}
+
+/* No ref leads to this commit, and so review lists it among the jail's other work. */
+static int commit_displaced(void *context, struct error *err)
+{
+	struct repo_move *self = context;
+	const char *head = self->now.head;
+	scoped_free char *index = NULL, *tree = NULL;
+	scoped_repo staging = { 0 };
+
+	if (!self->displaced.length)
+		return 0;
+	if (!self->scratch && !(self->scratch = scratch_make(self->jail.root, err)))
+		return -1;
+	index = path_join(self->scratch, "staged");
+	staging = repo_with(&self->jail, "GIT_INDEX_FILE", index);
+	if (repo_run(&staging, GIT("read-tree", *head ? head : "--empty"), NULL, NULL, err) < 0 ||
+	    repo_run(&staging, GIT("update-index", "-z", "--index-info"), &self->displaced, NULL,
+		     err) < 0 ||
+	    !(tree = repo_line(&staging, GIT("write-tree"), NULL, err)))
+		return -1;
+	self->displaced_commit =
+		repo_line(&staging,
+			  *head ? GIT("commit-tree", "-m", DISPLACED_SUBJECT, "-p", head, tree)
+				: GIT("commit-tree", "-m", DISPLACED_SUBJECT, tree),
+			  NULL, err);
+	return self->displaced_commit ? 0 : -1;
 }
 
 /* The index moves before HEAD, since the old index on the new HEAD would undo the user's commit. */
 int repo_move_run(struct repo_move *self, struct error *err)
 {
-	const struct index_move index = { &self->jail,	      &self->now,	  self->head,
-					  &self->last->state, &self->host->state, merge_staged };
+	const struct index_move index = { &self->jail,	      &self->now,
+					  self->head,	      &self->last->state,
+					  &self->host->state, merge_staged,
+					  commit_displaced,   self };
 	scoped_strlist known = { 0 };
 	scoped_repo scratch = { 0 };
 
@@ -387,6 +499,8 @@ void repo_move_free(struct repo_move *self)
 	free(self->branch);
 	free(self->head);
 	buffer_free(&self->ref_updates);
+	buffer_free(&self->displaced);
+	free(self->displaced_commit);
 	strlist_free(&self->own_refs);
 	strlist_free(&self->superseded);
 	strlist_free(&self->rebased);

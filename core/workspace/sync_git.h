@@ -20,6 +20,10 @@ struct repo_move {
 	char *scratch;		/* A directory in the jail's memory. */
 	bool needs_rebase;	/* But may not. */
 	bool lost_to_conflict;	/* A rebased commit lacks lines that only a file's conflict has. */
+	bool has_new_objects;
+	struct buffer
+		displaced; /* Index entries that give way to the user's, and are nowhere else. */
+	char *displaced_commit; /* It keeps those, or is NULL. */
 	size_t replayed, dropped;
 	struct strlist conflicts; /* "PATH: why". The user's side wins in the rebased commits. */
 };

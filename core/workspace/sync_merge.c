@@ -7,10 +7,9 @@
 #include "core/workspace/text.h"
 
 #define ANCESTORS_MAX 32
-#define RENAME_CANDIDATES_MAX 200
 
-static int read_jail(struct text *text, const struct file_plan *plan, const char *path,
-		     struct error *err)
+int sync_merge_read_jail(struct text *text, const struct file_plan *plan, const char *path,
+			 struct error *err)
 {
 	struct file_state state;
 	scoped_fd int fd = -1;
@@ -68,8 +67,8 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 	return 0;
 }
 
-static int store_merged(const struct file_plan *plan, struct file_step *step,
-			const struct buffer *bytes, struct error *err)
+int sync_merge_store(const struct file_plan *plan, struct file_step *step,
+		     const struct buffer *bytes, struct error *err)
 {
 	step->action = FILE_MERGED;
 	step->wanted.size = (off_t)bytes->length;
@@ -87,7 +86,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 		result =
 			overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
 	if (result > 0)
-		result = read_jail(&jail, plan, step->path, err);
+		result = sync_merge_read_jail(&jail, plan, step->path, err);
 	if (result == 0)
 		step->conflict = "you changed it too, and a binary file cannot be merged";
 	if (result <= 0)
@@ -106,7 +105,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 		step->is_absorbed = true;
 		return 0;
 	}
-	return result < 0 ? -1 : store_merged(plan, step, &merged, err);
+	return result < 0 ? -1 : sync_merge_store(plan, step, &merged, err);
 }
 
 static bool same_digest(const struct file_state *a, const struct file_state *b)
@@ -145,90 +144,6 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 	}
 	/* No marker can show this conflict, so review holds the jail's file. */
 	step->base.after.host_changed = step->conflict && step->action == FILE_KEEP;
-	return 0;
-}
-
-/* In percent of the lines of both. */
-static int similarity(const struct text *old, const struct text *new, struct error *err)
-{
-	struct edits edits = { 0 };
-	size_t all = old->count + new->count, changed = 0;
-	int result = text_diff(&edits, old, new, err);
-
-	for (size_t i = 0; i < edits.count; i++)
-		changed += edits.items[i].old_count + edits.items[i].new_count;
-	free(edits.items);
-	return result < 0 ? -1 : !all ? 0 : (int)(100 * (all - changed) / all);
-}
-
-static bool is_new_on_host(const struct file_step *step)
-{
-	return step->action == FILE_COPY && step->base.after.source == BASE_IN_BLOBS &&
-	       file_state_is_file(&step->base.after.state) &&
-	       !file_state_has_content(&step->base.before.state);
-}
-
-static int find_new_name(struct file_step **best, const struct file_plan *plan,
-			 const struct file_step *old, const struct text *base, struct error *err)
-{
-	int best_score = 49;
-	size_t tried = 0;
-
-	for (struct file_step *step = plan->steps; step < plan->steps + plan->count; step++) {
-		bool has_name = text_equal(path_base(step->path), path_base(old->path));
-		scoped_text host = { 0 };
-		int score;
-
-		if (!is_new_on_host(step) ||
-		    (!has_name && !same_digest(&step->base.after.state, &old->base.before.state) &&
-		     tried++ >= RENAME_CANDIDATES_MAX))
-			continue;
-		score = overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
-		if (score < 0 || (score && (score = similarity(base, &host, err)) < 0))
-			return -1;
-		if (score + has_name > best_score) {
-			best_score = score + has_name;
-			*best = step;
-		}
-	}
-	return 0;
-}
-
-static int follow_rename(struct file_plan *plan, struct file_step *old, struct error *err)
-{
-	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
-	scoped_buffer merged = { 0 };
-	struct file_step *new = NULL;
-	int result = overlay_read_base(&base, plan->overlay, old->path, &old->base.before, err);
-
-	if (result > 0)
-		result = read_jail(&jail, plan, old->path, err);
-	if (result <= 0 || (result = find_new_name(&new, plan, old, &base, err)) < 0 || !new)
-		return MIN(result, 0);
-	if (overlay_read_base(&host, plan->overlay, new->path, &new->base.after, err) < 0 ||
-	    (result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE,
-				 err)) <= 0)
-		return -(result < 0 || !host.starts);
-	if (old->jail.kind != old->base.before.state.kind) {
-		new->wanted.kind = old->jail.kind;
-		new->wanted.mode = old->jail.mode;
-	}
-	new->renamed_from = old->path;
-	old->conflict = NULL;
-	old->action = FILE_DELETE;
-	old->carries_edits = true;
-	old->base.after.host_changed = false;
-	return store_merged(plan, new, &merged, err);
-}
-
-int sync_merge_renames(struct file_plan *plan, struct error *err)
-{
-	for (struct file_step *step = plan->steps; step < plan->steps + plan->count; step++)
-		if (step->conflict && step->base.after.state.kind == KIND_ABSENT &&
-		    file_state_is_file(&step->jail) &&
-		    file_state_is_file(&step->base.before.state) &&
-		    follow_rename(plan, step, err) < 0)
-			return -1;
 	return 0;
 }
 

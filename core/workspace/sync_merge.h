@@ -6,8 +6,11 @@
 
 /* Sets the step's action, or its conflict and what leaves that to the assistant. */
 int sync_merge_file(struct file_plan *, struct file_step *, struct error *);
-/* Takes the jail's edits of a file that the user renamed along to the new name. */
-int sync_merge_renames(struct file_plan *, struct error *);
+/* Returns as text_read does. */
+int sync_merge_read_jail(struct text *, const struct file_plan *, const char *path, struct error *);
+/* Makes the step write these bytes. */
+int sync_merge_store(const struct file_plan *, struct file_step *, const struct buffer *,
+		     struct error *);
 /* Marks the steps that need a directory where the jail has a file, or the reverse. */
 void sync_merge_find_obstacles(struct file_plan *);
 

@@ -185,14 +185,12 @@ static bool removes(const struct file_step *step)
 }
 
 /*
- * Removals come first and deepest first, since they can make room. One whose edits go to a new
+ * Removals come first and deepest first, since they can make room. A file whose edits go to a new
  * name comes last, so that a failure in between leaves them somewhere.
  */
 static int pass_of(const struct file_step *step)
 {
-	if (!removes(step))
-		return 1;
-	return step->carries_edits ? 2 : 0;
+	return step->carries_edits ? 2 : !removes(step);
 }
 
 int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.harness import races_the_clock
+from tests.harness import races_the_clock, until
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 
@@ -256,3 +256,130 @@ def test_a_kept_conflict_is_held_and_its_commit_is_still_listed(box):
     assert "markers" in box.changes()["a.txt"]["flags"] and "valuable" in box("changes").stdout
     box("apply", "--all", status=3)
     assert box.read("a.txt") == "user\n"
+
+
+def test_a_stash_stays_held_when_the_jail_writes_in_the_place_of_the_users_line(session):
+    save(session, "line 2\n", "line 2\nuser\n")
+    jail(session, "git stash -q")
+    jail(session, "sed -i '2a jail' f")
+    assert changed_lines(session) == ["-user", "+jail"] and session.changes()["f"]["held"]
+
+
+def test_the_jail_may_rewrite_the_users_line_after_it_has_popped_its_stash(session):
+    save(session, "line 2\n", "line 2\nuser\n")
+    jail(session, "git stash -q")
+    jail(session, "git stash pop -q")
+    jail(session, "sed -i s/user/jail/ f")
+    assert changed_lines(session) == ["-user", "+jail"] and not session.changes()["f"]["held"]
+
+
+@pytest.fixture
+def dirty(box):
+    box.commit({"f": LINES, "gone": LINES.upper(), "clean": "clean\n"})
+    save(box, "line 2\n", "user\n")
+    box.write({"untracked": "mine\n"})
+    (box.repo / "gone").unlink()
+    return box
+
+
+@pytest.mark.parametrize("script", ["git stash -qu", "git checkout -q .; git clean -qf"])
+def test_taking_out_work_that_was_uncommitted_at_the_start_is_held(dirty, script):
+    dirty.sh(f"{script}; rm clean; echo jail >>f")
+    assert [path for path, change in dirty.changes().items() if change["held"]] == ["f", "gone", "untracked"]
+    dirty.commit({})
+    dirty("apply", "--all", status=3)
+    assert dirty.git("status", "-s") == " D clean\n"
+
+
+def test_building_on_work_that_was_uncommitted_at_the_start_is_not_held(dirty):
+    dirty.sh("sed -i s/user/better/ f; mv untracked named; git add -A; git commit -qm all")
+    assert [change["held"] for change in dirty.changes().values()] == [False, False]
+    dirty("apply", "--branch", "work")
+
+
+@pytest.mark.parametrize("syncs", [False, True], ids=["behind", "synced"])
+@pytest.mark.parametrize("take", ["merge -q work", "cherry-pick -x work"])
+def test_a_commit_that_the_user_took_and_reverted_does_not_return(session, take, syncs):
+    jail(session, "sed -i s/^line.5$/first/ f; echo new >n; rm a.txt; git add -A; git commit -qm first")
+    session("apply", "--branch", "work")
+    session.git(*take.split())
+    session.git("revert", "--no-edit", "HEAD")
+    session.git("branch", "-qD", "work")
+    if syncs:
+        session("sync")
+    session("apply", "--all", status=None)
+    assert session.git("status", "-s") == ""
+    assert session("apply", "--branch", "again", status=None).returncode == 1
+
+
+def test_a_merged_line_that_the_user_removed_without_a_commit_does_not_return(box):
+    merge_the_jails_commit(box, "sed -i -e '5a first' -e '30a second' m; git commit -qam both")
+    save(box, "first\n", "", "m")
+    box("apply", "--all", status=3)
+    assert "first" not in box.read("m")
+
+
+def test_the_jail_may_take_out_its_own_line_that_the_user_applied_and_committed(session):
+    for line in "first", "second":
+        jail(session, f"echo {line} >>f")
+        session("apply", "--all")
+        session.commit({})
+    jail(session, "sed -i /second/d f")
+    session("apply", "--all")
+    assert session.read("f") == LINES + "first\n"
+
+
+@pytest.mark.parametrize("commits", [False, True], ids=["saved", "committed"])
+def test_the_users_edit_follows_the_jails_rename(session, commits):
+    jail(session, "mkdir d; git mv f d/g; echo jail >>d/g" + "; git commit -qam moved" * commits)
+    save(session, "line 2\n", "user\n")
+    if commits:
+        session.commit({})
+    session("sync")
+    assert jail(session, "test ! -e f && cat d/g") == session.read("f") + "jail\n"
+    assert changed_lines(session) == ["+jail"] and not session.changes()["d/g"]["held"]
+    assert not commits or jail(session, "git status -s") == ""
+
+
+@pytest.mark.parametrize("staged", ["staged", "bin\\0ary"])
+def test_staged_content_that_overlaps_the_users_commit_is_kept_as_a_commit(box, staged):
+    box.sh(f"printf '{staged}' >a.txt; git add a.txt; git show HEAD:a.txt >a.txt")
+    box.commit({"a.txt": "user\n"})
+    assert "what the jail had staged overlaps your commit" in box("sync").stderr
+    (item,) = box.json("changes", "--work")
+    box("discard", status=1)
+    box("apply", "--branch", "saved", "--from", item["name"], "a.txt")
+    assert box.git("show", "saved:a.txt") == staged.replace("\\0", "\0")
+
+
+def test_a_rewind_keeps_the_objects_of_a_refused_sync_that_a_commit_has_used(box):
+    box.sh("echo jail >a.txt")
+    box.commit({"a.txt": "user\n", "same": "on both sides\n"})
+    box("sync", status=1)
+    jail(box, "echo on both sides >copy; git add copy; git commit -qm copy")
+    checkpoint = last_checkpoint(box)
+    jail(box, "rm -rf .git")
+    box("rewind", checkpoint)
+    assert jail(box, "git show HEAD:copy") == "on both sides\n"
+
+
+def test_a_rewind_says_that_a_worktree_beside_the_workspace_keeps_its_files(session):
+    jail(session, "git worktree add -q ../wt; echo work >../wt/w")
+    assert "wt was not yet a worktree" in session("rewind", 0).stderr
+    assert [item["name"] for item in session.json("changes", "--work")] == ["../wt"]
+    assert jail(session, "cat ../wt/w") == "work\n"
+
+
+def test_review_never_shows_a_save_that_is_being_synced_as_the_jails(box):
+    names = [f"d/{number}" for number in range(150)]
+    box.commit({name: "0\n" for name in names})
+    process = box.start("echo ready; cat")
+    assert process.stdout.readline() == "ready\n"
+    for version in range(1, 3):
+        box.write({name: f"{version}\n" for name in names})
+
+        def has_arrived():
+            assert box("diff").stdout == ""
+            return box("exec", "--", "cat", max(names)).stdout == f"{version}\n"
+
+        until(has_arrived)

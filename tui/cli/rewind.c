@@ -15,9 +15,8 @@ static int rewind_session(struct invocation *call, struct error *err)
 	    cli_session(call, true, &session, err) < 0 || view_open(&rewriter, session, err) < 0)
 		return -1;
 	status = rewind_to(&rewriter, id, &result, err);
-	for (size_t i = 0; status == 0 && i < result.skipped.count; i++)
-		say("%s is too large to have been saved, and is left as it is",
-		    result.skipped.items[i]);
+	for (size_t i = 0; status == 0 && i < result.notices.count; i++)
+		say("%s", result.notices.items[i]);
 	if (status == 0)
 		print_line(
 			"rewound %zu file%s%s in the jail; 'fumehood rewind %jd' takes that back",
@@ -26,7 +25,7 @@ static int rewind_session(struct invocation *call, struct error *err)
 	if (status == 0 && result.is_behind)
 		say("that took a sync back, so the session is behind until 'fumehood sync' or its "
 		    "next resume");
-	strlist_free(&result.skipped);
+	strlist_free(&result.notices);
 	return status;
 }
 

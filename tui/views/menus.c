@@ -11,20 +11,23 @@
 static void tell_rewind(struct app *app, const struct rewind_result *result)
 {
 	scoped_free char *text = xasprintf(
-		"Rewound %zu file%s%s in the jail%s. Checkpoint %jd takes that back.",
+		"Rewound %zu file%s%s in the jail. Checkpoint %jd takes that back.",
 		result->changed, plural(result->changed),
-		result->changed_git ? " and git's state" : "",
-		result->skipped.count ? ", but none over 256 MiB" : "", (intmax_t)result->way_back);
-	struct dialog dialog = { .title = "The rewind took a sync back" };
+		result->changed_git ? " and git's state" : "", (intmax_t)result->way_back);
+	struct dialog dialog = { .title = result->is_behind ? "The rewind took a sync back"
+							    : "The rewind left something out" };
 
-	if (!result->is_behind) {
-		app_say(app, result->skipped.count ? LOOK_WARNING : LOOK_TEXT, "%s", text);
+	if (!result->is_behind && !result->notices.count) {
+		app_say(app, LOOK_TEXT, "%s", text);
 		return;
 	}
 	page_add(&dialog.page, LOOK_TEXT, "%s", text);
-	page_add(&dialog.page, LOOK_WARNING,
-		 "The session is behind, and follows none of your saves, until you sync or resume "
-		 "it.");
+	for (size_t i = 0; i < result->notices.count; i++)
+		page_add(&dialog.page, LOOK_WARNING, "%s", result->notices.items[i]);
+	if (result->is_behind)
+		page_add(&dialog.page, LOOK_WARNING,
+			 "The session is behind, and follows none of your saves, until you sync or "
+			 "resume it.");
 	dialog_open(app, &dialog);
 }
 
@@ -57,7 +60,7 @@ static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line U
 		dialog_error(model->app, &err);
 	else
 		tell_rewind(model->app, &result);
-	strlist_free(&result.skipped);
+	strlist_free(&result.notices);
 	model_survey_now(model);
 }
 

@@ -1,0 +1,217 @@
+#include "core/review/committed.h"
+
+#include "core/base/path.h"
+#include "core/git/blobs.h"
+#include "core/store/blob.h"
+#include "core/workspace/followed.h"
+
+#define PATHSPECS_MAX 200 /* Past that, git lists every path. */
+
+struct found {
+	char *path;
+	struct tree_change change;
+	bool is_commit; /* If not, the change leads from the session's first HEAD to the workspace.
+			 */
+};
+
+struct loading {
+	const struct overlay *overlay;
+	const struct followed_repo *followed;
+	struct repo host;
+	struct table wanted; /* Paths within the repository. */
+	struct found *found;
+	size_t count;
+	bool lists_commits;
+	struct table contents; /* Of struct file_state, by object id. */
+};
+
+static void loading_free(struct loading *self)
+{
+	for (size_t i = 0; i < self->count; i++)
+		free(self->found[i].path);
+	free(self->found);
+	repo_free(&self->host);
+	table_free(&self->wanted, NULL);
+	table_free(&self->contents, free);
+}
+
+static void note_change(void *context, const char *path, const struct tree_change *change)
+{
+	struct loading *self = context;
+
+	if (table_has(&self->wanted, path))
+		*array_push(self->found, self->count) =
+			(struct found){ path_join(self->followed->path, path), *change,
+					self->lists_commits };
+}
+
+static int run_on_paths(const struct loading *self, const char *command, const struct buffer *input,
+			struct buffer *output, struct error *err)
+{
+	scoped_strlist words = { 0 };
+
+	strlist_split(&words, command, " ");
+	strlist_add(&words, "--");
+	if (self->wanted.count <= PATHSPECS_MAX)
+		table_foreach(entry, &self->wanted)
+			strlist_add(&words, entry->key);
+	return repo_run(&self->host, (const char *const *)words.items, input, output, err);
+}
+
+static int find_uncommitted(struct loading *self, struct error *err)
+{
+	scoped_free char *diff = xasprintf("diff-index -z --no-renames --ignore-submodules %s",
+					   self->followed->first_head);
+	scoped_buffer output = { 0 };
+	size_t at = 0;
+
+	if (run_on_paths(self, diff, NULL, &output, err) < 0 ||
+	    repo_parse_diff(&output, note_change, self, err) < 0 ||
+	    run_on_paths(self, "ls-files -z --others --exclude-standard", NULL, &output, err) < 0)
+		return -1;
+	for (const char *path; (path = repo_next_field(&output, &at, '\0'));)
+		note_change(self, path, &(struct tree_change){ 0 });
+	return 0;
+}
+
+static int find_commits(struct loading *self, struct error *err)
+{
+	const struct strlist first = { (char *[]){ self->followed->first_head }, 1 };
+	scoped_buffer input = { 0 }, output = { 0 };
+	scoped_strlist commits = { 0 };
+
+	if (repo_list_commits(&commits, &self->host, GIT("--no-merges"), "HEAD", &first, err) < 0)
+		return -1;
+	for (size_t i = 0; i < commits.count; i++)
+		buffer_printf(&input, "%s\n", commits.items[i]);
+	self->lists_commits = true;
+	return commits.count && run_on_paths(self,
+					     "diff-tree --stdin -r -z --no-commit-id --no-renames",
+					     &input, &output, err) < 0
+		       ? -1
+		       : repo_parse_diff(&output, note_change, self, err);
+}
+
+/* An LFS pointer says nothing about the lines of its file. */
+static int store(void *context, const char *id, const char *data, size_t length, struct error *err)
+{
+	struct loading *self = context;
+	struct file_state *state;
+
+	if (table_has(&self->contents, id) || text_starts(data, LFS_POINTER))
+		return 0;
+	table_put(&self->contents, id, state = xcalloc(1, sizeof(*state)));
+	state->size = (off_t)length;
+	return blob_store(self->overlay->session->dir, data, length, &state->digest, err);
+}
+
+static int read_contents(struct loading *self, struct error *err)
+{
+	scoped_strlist ids = { 0 };
+
+	for (const struct found *found = self->found; found < self->found + self->count; found++) {
+		if (*found->change.before)
+			strlist_add(&ids, repo_entry_id(found->change.before));
+		if (*found->change.after && found->is_commit)
+			strlist_add(&ids, repo_entry_id(found->change.after));
+	}
+	return repo_read_blobs(&self->host, &ids, TEXT_SIZE_MAX, store, self, err);
+}
+
+/* Returns false if the entry's content was not read. */
+static bool make_base(struct base *base, const struct loading *self, const char *entry)
+{
+	const struct file_state *content =
+		*entry ? table_get(&self->contents, repo_entry_id(entry)) : NULL;
+
+	if (content) {
+		base->state = *content;
+		base->state.kind = file_kind_from_git(entry);
+	}
+	return content || !*entry;
+}
+
+static int add_found(struct table *out, const struct loading *self, const struct found *found,
+		     struct error *err)
+{
+	struct committed_file *file = table_get(out, found->path);
+	struct base_move edit = { 0 };
+
+	if (!make_base(&edit.before, self, found->change.before) ||
+	    (found->is_commit && !make_base(&edit.after, self, found->change.after)))
+		return 0;
+	if (!found->is_commit) {
+		edit.after = overlay_snapshot_base(self->overlay, found->path);
+		if (overlay_hash_base(self->overlay, found->path, &edit.after, err) < 0)
+			return err->code == ESTALE ? 0 : -1;
+		if (file_state_has_content(&edit.after.state)
+			    ? file_state_same(&edit.before.state, &edit.after.state)
+			    : !edit.before.state.kind)
+			return 0;
+	}
+	if (!file)
+		table_put(out, found->path, file = xcalloc(1, sizeof(*file)));
+	if (found->is_commit) {
+		*array_push(file->edits, file->edit_count) = edit;
+	} else {
+		file->was_dirty = true;
+		file->at_start = edit.before;
+	}
+	return 0;
+}
+
+static int load_repository(struct table *out, const struct overlay *overlay,
+			   const struct followed_repo *followed, const struct strlist *paths,
+			   struct error *err)
+{
+	scoped(loading_free) struct loading self = {
+		overlay, followed, .host = repo_on_host(overlay->session->workspace, followed->path)
+	};
+	const struct strlist first = { (char *[]){ followed->first_head }, 1 };
+	scoped_strlist present = { 0 };
+
+	for (size_t i = 0; i < paths->count; i++) {
+		const char *within = path_beneath(paths->items[i], followed->path);
+
+		if (within && *within)
+			table_put(&self.wanted, within, NULL);
+	}
+	strlist_add(&self.host.variables, "GIT_LITERAL_PATHSPECS=1");
+	if (self.wanted.count && repo_filter_present(&present, &self.host, &first, err) < 0)
+		return -1;
+	if (!present.count)
+		return 0;
+	if (repo_disable_filters(&self.host, err) < 0 || find_uncommitted(&self, err) < 0 ||
+	    find_commits(&self, err) < 0 || read_contents(&self, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self.count; i++)
+		if (add_found(out, &self, &self.found[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+int committed_load(struct table *out, const struct overlay *overlay, const struct strlist *paths,
+		   struct error *err)
+{
+	scoped_followed followed = { 0 };
+
+	if (!paths->count || overlay->is_beside)
+		return 0;
+	if (followed_load(&followed, overlay->session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < followed.count; i++)
+		if (load_repository(out, overlay, &followed.repos[i], paths, err) < 0)
+			return -1;
+	return 0;
+}
+
+static void file_free(void *file)
+{
+	free(((struct committed_file *)file)->edits);
+	free(file);
+}
+
+void committed_free(struct table *files)
+{
+	table_free(files, file_free);
+}
