@@ -176,8 +176,7 @@ static int reverts_to_any(const struct past *past, const struct change *change, 
 						     : overlay_snapshot_base(overlay, edit->path);
 
 		/* A rewind or an export can come between one edit and the next. */
-		if (edit->before.source != BASE_IN_SNAPSHOT &&
-		    !file_state_same(&previous.state, &edit->before.state))
+		if (!file_state_same(&previous.state, &edit->before.state))
 			result = reverts_to(change, overlay, edit->path, previous, err);
 		if (!result)
 			result = reverts_to(change, overlay, edit->path, edit->before, err);

@@ -217,12 +217,30 @@ int scan_refresh(struct review *review, struct change *change, struct error *err
 		       : 1;
 }
 
+/* Returns 1 for the first half of a move whose second half has the very same content. */
+static int has_moved_whole(const struct review *review, const struct change *change,
+			   struct error *err)
+{
+	struct base base = change->base;
+	struct file_state moved;
+
+	if (!change->other_half || change->guessed)
+		return 0;
+	return overlay_hash_base(&review->overlay, change->path, &base, err) < 0 ||
+			       file_state_hash(&moved, review->overlay.upper, change->other_half, err) < 0
+		       ? -1
+		       : file_state_same(&base.state, &moved);
+}
+
 int scan_check_removals(struct review *review, struct error *err)
 {
 	for (struct change *change = review->changes; change < review->changes + review->count;
-	     change++)
-		if ((change->from || !change->new.state.kind) &&
-		    check_reverting(review, change, err) < 0)
+	     change++) {
+		int is_kept = change->new.state.kind ? !change->from
+						     : has_moved_whole(review, change, err);
+
+		if (is_kept < 0 || (!is_kept && check_reverting(review, change, err) < 0))
 			return -1;
+	}
 	return 0;
 }

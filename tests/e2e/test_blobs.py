@@ -49,7 +49,7 @@ def test_a_large_file_is_stored_once_and_can_be_rewound(box):
 def test_a_damaged_base_is_an_error_that_names_the_file_and_the_blob(box, form):
     text = SMALL if form == "small" else LARGE
     box.sh("true")
-    box.commit({"notes": text})  # The sync of the next run keeps it among the blobs.
+    box.write({"notes": text})  # The sync of the next run keeps it among the blobs.
     box.sh("sed -i 's/^line 2$/two/' notes", verb="resume")
     blobs, before = box.folder() / "blobs", snapshot(box.repo)
     plain, root = blobs / digest(text), blobs / f"{digest(text)}.root"
