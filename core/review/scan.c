@@ -227,7 +227,8 @@ static int has_moved_whole(const struct review *review, const struct change *cha
 	if (!change->other_half || change->guessed)
 		return 0;
 	return overlay_hash_base(&review->overlay, change->path, &base, err) < 0 ||
-			       file_state_hash(&moved, review->overlay.upper, change->other_half, err) < 0
+			       file_state_hash(&moved, review->overlay.upper, change->other_half,
+					       err) < 0
 		       ? -1
 		       : file_state_same(&base.state, &moved);
 }
