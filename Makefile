@@ -3,7 +3,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib
+LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib libzstd
 # These are loaded when first used; see core/base/late.h.
 LIBRARIES = $(LINKED) libgit2 libarchive libssl
 

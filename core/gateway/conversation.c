@@ -4,6 +4,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/utf8.h"
+#include "core/base/zstd.h"
 #include "core/gateway/dialects.h"
 #include "core/gateway/websocket.h"
 #include "core/guard/scrub.h"
@@ -113,11 +114,30 @@ static void gather(struct buffer *buffer, bool *is_too_long, const char *data, s
 		buffer_add(buffer, data, length);
 }
 
+static void gather_request(void *context, const char *data, size_t length)
+{
+	struct conversation *self = context;
+
+	gather(&self->request, &self->request_is_too_long, data, length);
+}
+
+static void decompress_request(struct conversation *self)
+{
+	scoped_buffer packed = self->request;
+	struct zstd_decoder *decoder = zstd_decoder_new();
+
+	self->request = (struct buffer){ 0 };
+	zstd_decoder_feed(decoder, packed.data, packed.length, gather_request, self);
+	zstd_decoder_free(decoder);
+}
+
 void conversation_send(struct conversation *self, const char *data, size_t length, bool is_last)
 {
 	if (!self)
 		return;
-	gather(&self->request, &self->request_is_too_long, data, length);
+	gather_request(self, data, length);
+	if (is_last && text_starts(buffer_text(&self->request), ZSTD_MAGIC))
+		decompress_request(self);
 	if (is_last && self->request.length)
 		read_request(self);
 	if (is_last) {

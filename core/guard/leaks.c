@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "core/base/encoding.h"
+#include "core/base/zstd.h"
 #include "core/guard/runs.h"
 
 #define LAYERS_MAX 2
@@ -266,10 +267,32 @@ static void scan_compressed(struct leak_scan *scan, const char *data, size_t len
 		stop_inflating(scan);
 }
 
+static void scan_piece(void *scan, const char *data, size_t length)
+{
+	scan_more(scan, data, length, false);
+}
+
+/* A secret may span two blocks, so both wait. What cannot be decoded is asked about as one. */
+static size_t scan_zstd(struct leak_scan *scan, const char *data, size_t length, bool is_last)
+{
+	scan->fed += length;
+	if (!zstd_decoder_feed(scan->zstd, data, length, scan_piece, scan))
+		note(scan, "zstd data that cannot be scanned", ZSTD_MAGIC, strlen(ZSTD_MAGIC),
+		     false);
+	if (is_last)
+		scan_more(scan, "", 0, true);
+	return is_last ? 0 : 2 * (size_t)ZSTD_PENDING_BYTES_MAX;
+}
+
 size_t leak_scan_feed(struct leak_scan *scan, const char *data, size_t length, bool is_last)
 {
 	size_t waiting = 0;
 
+	if (!scan->fed && length >= strlen(ZSTD_MAGIC) &&
+	    memcmp(data, ZSTD_MAGIC, strlen(ZSTD_MAGIC)) == 0)
+		scan->zstd = zstd_decoder_new();
+	if (scan->zstd)
+		return scan_zstd(scan, data, length, is_last);
 	if (!scan->fed && length && (scan->deflated || *data == *GZIP_MAGIC)) {
 		scan->inflater = xcalloc(1, sizeof(z_stream));
 		if (inflateInit2(scan->inflater, GZIP_OR_ZLIB) != Z_OK)
@@ -288,6 +311,8 @@ size_t leak_scan_feed(struct leak_scan *scan, const char *data, size_t length, b
 void leak_scan_restart(struct leak_scan *scan, bool deflated)
 {
 	stop_inflating(scan);
+	zstd_decoder_free(scan->zstd);
+	scan->zstd = NULL;
 	buffer_free(&scan->window);
 	scan->fed = 0;
 	scan->deflated = deflated;

@@ -23,7 +23,7 @@ struct leak {
 struct leak_scan {
 	struct secret_scanner *scanner;
 	const struct known_values *values;
-	/* The stream is said to be compressed. gzip is also known by its first bytes. */
+	/* The stream is said to be compressed. gzip and zstd are known by their first bytes. */
 	bool deflated;
 
 	struct leak *found; /* Each secret once, in order. */
@@ -31,6 +31,7 @@ struct leak_scan {
 	struct table seen;
 	struct buffer window;
 	struct z_stream_s *inflater;
+	struct zstd_decoder *zstd;
 	size_t fed;
 };
 

@@ -109,3 +109,9 @@ for text in {[json.dumps(message).encode() for message in messages]}:
         ("prompt", None),
         ("reply", 6),
     ]
+
+
+def test_a_request_in_zstd_is_followed(box, sites):
+    script, *options = converse(box, sites, "/v1/messages", True)
+    box.sh("zstd <request | " + script.replace("-d @request", "--data-binary @-"), *options)
+    assert [turn["role"] for turn in box.events("message")] == ["prompt", "result", "reply", "call"]

@@ -118,6 +118,7 @@ SENDERS = {
     "query": "curl -G --data-urlencode x@copy",
     "header": 'curl -H "X: $(base64 -w0 copy)"',
     "gzip": "(seq 90000; cat copy) | gzip | curl --data-binary @-",
+    "zstd": "(seq 90000; cat copy) | zstd | curl --data-binary @-",
     "gzip in base64": "gzip <copy | base64 | curl --data-binary @-",
     "gzip in a form": "gzip <copy | curl -F f=@-",
     "lines in JSON": f"tr ' ' '\\n' <copy | {AS_JSON} | curl --data-binary @-",
@@ -137,6 +138,12 @@ def test_a_secret_is_found_however_it_is_sent(box, sites, how, secret):
     )
     assert box.events("alert", kind="leak") and secret[:7].encode() not in sites.secure.bytes
     assert how != "query" or secret[:7] not in str(box.events("http"))
+
+
+@pytest.mark.parametrize("maker", ["head -c 99M /dev/zero | zstd", "seq 9 | zstd --long=27", "(seq 9 | zstd; seq 9)"])
+def test_zstd_that_cannot_be_scanned_is_held(box, sites, maker):
+    box.sh(f"{maker} | curl -s --data-binary @- {SITE}/", *sites.profile(inspect=["*"]))
+    assert box.events("http", verdict="deny", leak="zstd data that cannot be scanned") and not sites.secure.bytes
 
 
 def test_a_credential_is_named_without_a_dollar(box):

@@ -1,0 +1,25 @@
+/* Decodes a stream of Zstandard frames from a hostile source, in bounded memory and time. */
+#ifndef CORE_BASE_ZSTD_H
+#define CORE_BASE_ZSTD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+/* No byte of a block is decoded before its last one has come. This is a block with its headers. */
+#define ZSTD_PENDING_BYTES_MAX ((128 << 10) + 32)
+
+struct zstd_decoder;
+
+typedef void zstd_visit_fn(void *context, const char *data, size_t length);
+
+struct zstd_decoder *zstd_decoder_new(void);
+/*
+ * Visits what the bytes decode to, in pieces. Returns false, from then on, if they are damaged,
+ * need a window over 8 MiB (RFC 9659), or have grown to over 16 MiB and 1,000 times their size.
+ */
+bool zstd_decoder_feed(struct zstd_decoder *, const char *data, size_t length, zstd_visit_fn *,
+		       void *context);
+void zstd_decoder_free(struct zstd_decoder *); /* Accepts NULL. */
+
+#endif
