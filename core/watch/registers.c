@@ -38,6 +38,7 @@ bool registers_write_call(pid_t thread, const struct stopped_call *call)
 
 	if (!transfer(PTRACE_GETREGSET, thread, &all))
 		return false;
+	all.orig_rax = (uint64_t)call->number;
 	all.rdi = call->arguments[0];
 	all.rsi = call->arguments[1];
 	all.rdx = call->arguments[2];

@@ -9,6 +9,13 @@
 /* The kernel's own results for an interrupted call. Each restarts it if no handler runs. */
 #define ERESTARTSYS 512	   /* A handler without SA_RESTART turns it into EINTR. */
 #define ERESTARTNOINTR 513 /* It restarts after any handler too. */
+#define ERESTARTNOHAND 514 /* Any handler turns it into EINTR. */
+
+#ifdef __x86_64__
+#define REGISTERS_ARE_WRITABLE true
+#else
+#define REGISTERS_ARE_WRITABLE false
+#endif
 
 struct stopped_call {
 	int number;
@@ -21,7 +28,7 @@ struct stopped_call {
  * any. arm64 shows only a call that is about to be restarted or made, with -ERESTARTSYS for both.
  */
 bool registers_read_call(pid_t thread, struct stopped_call *);
-/* Sets that call's arguments and result. It always fails on arm64. */
+/* Sets that call's number, arguments and result. It fails unless REGISTERS_ARE_WRITABLE. */
 bool registers_write_call(pid_t thread, const struct stopped_call *);
 
 #endif

@@ -2,17 +2,15 @@
 
 #include <seccomp.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "core/base/clock.h"
 #include "core/base/memory.h"
 #include "core/watch/thread_status.h"
 
 #define ALL_SIGNALS UINT64_MAX
 /* A signal can be injected only at another's delivery stop. Linux never sends this one. */
 #define CARRIER SIGSTKFLT
-/* glibc catches these for its own use. */
-#define LIBC_SIGNALS (SIGNAL_BIT(32) | SIGNAL_BIT(33))
 #define S SCMP_SYS
 
 static void set_mask(pid_t thread, uint64_t mask)
@@ -23,7 +21,7 @@ static void set_mask(pid_t thread, uint64_t mask)
 /* No handler can run between here and the call, so the thread never sees the changed mask. */
 static bool begin(struct restart *self, pid_t thread)
 {
-	*self = (struct restart){ .running_mask = ALL_SIGNALS };
+	*self = (struct restart){ .running_mask = ALL_SIGNALS, .sample = self->sample };
 	if (ptrace(PTRACE_GETSIGMASK, thread, sizeof(self->own_mask), &self->own_mask) < 0)
 		return false;
 	set_mask(thread, ALL_SIGNALS);
@@ -72,71 +70,38 @@ static int restart_trapped(struct restart *self, pid_t thread, int signal, struc
 	return 0;
 }
 
-/* Whether the call moved some of its bytes, and would have waited to move the rest. */
-static bool is_partial(const struct stopped_call *call)
+/* The stop is one more sleep. After any other, the sample may be of an earlier call. */
+static void update_sample(struct sleep_sample *sample, uint64_t sleeps)
 {
-	bool moves_all = call->number == S(write) || call->number == S(sendto) ||
-			 (call->number == S(recvfrom) &&
-			  (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL);
-
-	return moves_all && call->result > 0 && (uint64_t)call->result < call->arguments[2];
-}
-
-/* close() has released its descriptor even when it fails. */
-static bool is_cut_short(const struct stopped_call *call)
-{
-	return (call->result == -EINTR && call->number != S(close)) || is_partial(call);
-}
-
-static bool is_timed_wait(const struct stopped_call *call)
-{
-	switch (call->number) {
-	case S(epoll_wait):
-	case S(epoll_pwait):
-		return (int)call->arguments[3] >= 0;
-	case SYS_epoll_pwait2:
-		return call->arguments[3] != 0;
-	case S(rt_sigtimedwait):
-		return call->arguments[2] != 0;
-	default:
-		return false;
-	}
-}
-
-/* Such a call leaves its mask in place for the handler, which setting ours would undo. */
-static bool sets_own_mask(const struct stopped_call *call)
-{
-	return (call->number == S(epoll_pwait) || call->number == SYS_epoll_pwait2) &&
-	       call->arguments[4];
+	if (!sample->since_ms || sleeps != sample->sleeps + 1)
+		*sample = (struct sleep_sample){ .since_ms = clock_steady_ms() };
+	sample->sleeps = sleeps;
 }
 
 /* `signal` is 0 if the tracer's own interrupt cut the call short. */
 static void continue_call(struct restart *self, pid_t thread, int signal,
 			  const struct stopped_call *call)
 {
-	struct stopped_call rest = *call;
 	struct thread_status status;
+	struct remainder rest;
 
 	/* These two report the error that ended the write. */
-	if (signal == SIGPIPE || signal == SIGXFSZ || thread_status_read(&status, thread) < 0 ||
+	if (signal == SIGPIPE || signal == SIGXFSZ || !remainder_is_possible(call) ||
+	    thread_status_read(&status, thread) < 0 ||
 	    (signal && !(status.ignored & SIGNAL_BIT(signal))) ||
 	    (status.pending & ~status.blocked & ~status.ignored))
 		return;
-	/*
-	 * A timeout would start again, since the time that has passed is not known. A program with
-	 * a handler has to expect EINTR here even with SA_RESTART, and keeps its timers exact so.
-	 */
-	if (is_timed_wait(call) && (status.caught & ~LIBC_SIGNALS))
+	update_sample(&self->sample, status.sleeps);
+	if (call->result == self->sample.final_result ||
+	    !remainder_find(&rest, status.process, thread, call))
 		return;
-	if (call->result > 0) {
-		rest.arguments[1] += (uint64_t)call->result;
-		rest.arguments[2] -= (uint64_t)call->result;
-	}
-	rest.result = -ERESTARTNOINTR;
-	if (!registers_write_call(thread, &rest) || !begin(self, thread))
+	rest.call.result = -ERESTARTNOINTR;
+	if (!registers_write_call(thread, &rest.call) || !begin(self, thread))
 		return;
 	self->cut_short = *call;
-	self->running_mask = self->own_mask | status.ignored;
+	self->rest = rest;
+	/* A call with a mask of its own saves the one that it finds, and puts that back later. */
+	self->running_mask = self->own_mask | (remainder_sets_mask(call) ? 0 : status.ignored);
 }
 
 int restart_on_signal(struct restart *self, pid_t thread, int signal, const struct filter *filter)
@@ -152,8 +117,7 @@ int restart_on_signal(struct restart *self, pid_t thread, int signal, const stru
 		return signal;
 	if (call.result == -ERESTARTSYS && filter_traps(filter, call.number, call.arguments))
 		return restart_trapped(self, thread, signal, call);
-	if (is_cut_short(&call))
-		continue_call(self, thread, signal, &call);
+	continue_call(self, thread, signal, &call);
 	return signal;
 }
 
@@ -161,8 +125,7 @@ void restart_on_interrupt(struct restart *self, pid_t thread)
 {
 	struct stopped_call call;
 
-	if (self->phase == RESTART_IDLE && registers_read_call(thread, &call) &&
-	    is_cut_short(&call))
+	if (self->phase == RESTART_IDLE && registers_read_call(thread, &call))
 		continue_call(self, thread, 0, &call);
 }
 
@@ -179,15 +142,40 @@ static void end_replay(struct restart *self, pid_t thread, int64_t result)
 	self->phase = RESTART_DELIVERING;
 }
 
+/* Keeps the call's start for the stop that may follow at once, if it could be continued there. */
+static void carry_sample(struct restart *self, pid_t thread, const struct stopped_call *whole,
+			 bool is_final)
+{
+	struct thread_status status;
+
+	if (!remainder_is_possible(whole) || thread_status_read(&status, thread) < 0) {
+		self->sample = (struct sleep_sample){ 0 };
+		return;
+	}
+	self->sample.sleeps = status.sleeps;
+	self->sample.final_result = is_final ? whole->result : 0;
+}
+
 static void end_continued(struct restart *self, pid_t thread, int64_t result)
 {
+	const int64_t deadline_ms = restart_deadline_ms(self);
 	struct stopped_call whole = self->cut_short;
+	bool goes_on;
 
+	if (remainder_is_interruption(result) && deadline_ms && clock_steady_ms() >= deadline_ms)
+		result = self->rest.timeout_result;
+	goes_on = (result > 0 && (uint64_t)result == self->rest.step_bytes) ||
+		  (self->is_interrupted && (result > 0 || remainder_is_interruption(result)));
 	whole.result = whole.result > 0 ? whole.result + MAX(result, 0) : result;
 	registers_write_call(thread, &whole);
-	finish(self, thread);
-	/* This stop has used up the interrupt, and the call is continued at the next one. */
-	if (self->is_interrupted)
+	carry_sample(self, thread, &whole, !goes_on && !remainder_is_interruption(result));
+	/* Such a call leaves its mask in place for the handler, which setting ours would undo. */
+	if (remainder_sets_mask(&whole))
+		self->phase = RESTART_IDLE;
+	else
+		finish(self, thread);
+	/* A call can be restarted only at another kind of stop than this one. */
+	if (goes_on || self->is_interrupted)
 		ptrace(PTRACE_INTERRUPT, thread, 0L, 0L);
 }
 
@@ -195,9 +183,7 @@ void restart_on_syscall(struct restart *self, pid_t thread)
 {
 	struct __ptrace_syscall_info info = { 0 };
 
-	if (self->phase == RESTART_ENTERING && sets_own_mask(&self->cut_short)) {
-		finish(self, thread);
-	} else if (self->phase == RESTART_ENTERING) {
+	if (self->phase == RESTART_ENTERING) {
 		set_mask(thread, self->running_mask);
 		self->phase = RESTART_RUNNING;
 	} else if (self->phase == RESTART_RUNNING &&
@@ -223,4 +209,19 @@ void restart_interrupt(struct restart *self, pid_t thread)
 bool restart_needs_syscall_stops(const struct restart *self)
 {
 	return self->phase == RESTART_ENTERING || self->phase == RESTART_RUNNING;
+}
+
+/* The clock is rounded down, which one more millisecond makes up for. */
+int64_t restart_deadline_ms(const struct restart *self)
+{
+	return self->phase == RESTART_RUNNING && self->rest.has_timeout
+		       ? self->sample.since_ms + self->rest.timeout_ms + 1
+		       : 0;
+}
+
+void restart_note_sleeps(struct restart *self, uint64_t sleeps)
+{
+	if (self->phase == RESTART_IDLE && sleeps != self->sample.sleeps)
+		self->sample =
+			(struct sleep_sample){ .sleeps = sleeps, .since_ms = clock_steady_ms() };
 }

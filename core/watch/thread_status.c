@@ -36,6 +36,8 @@ int thread_status_read(struct thread_status *out, pid_t thread)
 		.pending = signal_set(&text, "\nSigPnd:") | signal_set(&text, "\nShdPnd:"),
 		.blocked = signal_set(&text, "\nSigBlk:"),
 		.caught = signal_set(&text, "\nSigCgt:"),
+		.process = (pid_t)strtol(value_of(&text, "\nTgid:"), NULL, 10),
+		.sleeps = strtoull(value_of(&text, "\nvoluntary_ctxt_switches:"), NULL, 10),
 	};
 	out->ignored = (signal_set(&text, "\nSigIgn:") | IGNORED_BY_DEFAULT) & ~out->caught;
 	out->fatal = ~(out->caught | out->ignored | STOPPING_BY_DEFAULT);

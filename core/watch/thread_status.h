@@ -1,4 +1,4 @@
-/* What /proc/TID/status says of a thread's signals and ids. */
+/* What /proc/TID/status says of a thread's signals, ids and sleeps. */
 #ifndef CORE_WATCH_THREAD_STATUS_H
 #define CORE_WATCH_THREAD_STATUS_H
 
@@ -18,6 +18,8 @@ struct thread_status {
 	uint64_t pending, blocked, caught;
 	uint64_t ignored, fatal; /* By SIG_IGN or by default. */
 	struct thread_ids ids;
+	pid_t process;
+	uint64_t sleeps; /* Its voluntary context switches. A ptrace stop is one. */
 };
 
 int thread_status_read(struct thread_status *, pid_t thread); /* Sets errno. */

@@ -21,6 +21,8 @@
 #define ONLY_TRACEES __WCLONE
 #define SEIZE_TICK_MS 25
 #define RESERVED_MS 1000 /* How long a debugger has to attach to a thread that we detached. */
+#define SAMPLE_PERIOD_MS 200
+#define SAMPLE_MS_PER_THREAD 8 /* Many threads are sampled less often, which bounds the cost. */
 #define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
 
 struct tracee {
@@ -30,14 +32,15 @@ struct tracee {
 	bool is_wanted;	     /* By a debugger. */
 	struct claim *claim; /* Of an exec whose outcome is not known yet. */
 	struct restart restart;
-	struct thread_ids ids; /* Read when first needed. */
+	struct event *deadline; /* Of a call that is being continued. */
+	struct thread_ids ids;	/* Read when first needed. */
 };
 
 struct tracer {
 	const struct jail *jail;
 	bool nests, is_paused;
 	int child_signals;
-	struct event *ready;
+	struct event *ready, *sampling;
 	struct table tracees;
 	pid_t *stopped; /* Those to resume. */
 	size_t stopped_count;
@@ -70,6 +73,7 @@ static void tracee_free(void *context)
 	if (tracee->claim)
 		claim_free(tracee->claim);
 	free(tracee->claim);
+	loop_drop(&tracee->deadline);
 	free(tracee);
 }
 
@@ -341,6 +345,42 @@ static void detach(struct tracer *self, pid_t thread, int signal)
 	forget(self, thread);
 }
 
+static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct tracee *tracee = context;
+
+	restart_interrupt(&tracee->restart, tracee->thread);
+}
+
+static void set_deadline(const struct tracer *self, struct tracee *tracee)
+{
+	const int64_t deadline_ms = restart_deadline_ms(&tracee->restart);
+
+	loop_drop(&tracee->deadline);
+	if (!deadline_ms)
+		return;
+	tracee->deadline = evtimer_new(event_get_base(self->ready), on_deadline, tracee);
+	/* If it fires too soon, the call is continued once more. */
+	loop_soon(tracee->deadline, (int)MIN(MAX(deadline_ms - clock_steady_ms(), 0), INT_MAX));
+}
+
+static void on_sampling(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct tracer *self = context;
+	int period_ms = 0;
+
+	table_foreach(entry, &self->tracees) {
+		struct tracee *tracee = entry->value;
+		struct thread_status status;
+
+		if (!tracee->stop && thread_status_read(&status, tracee->thread) == 0 &&
+		    !has_report(tracee->thread))
+			restart_note_sleeps(&tracee->restart, status.sleeps);
+		period_ms += SAMPLE_MS_PER_THREAD;
+	}
+	loop_soon(self->sampling, MAX(period_ms, SAMPLE_PERIOD_MS));
+}
+
 static void resume(struct tracer *self, struct tracee *tracee)
 {
 	const int event = tracee->stop >> 16, cause = WSTOPSIG(tracee->stop);
@@ -356,6 +396,7 @@ static void resume(struct tracer *self, struct tracee *tracee)
 		signal = restart_on_signal(restart, thread, cause, &self->jail->filter);
 	else if (event == PTRACE_EVENT_STOP && !tracee->is_listening && !tracee->is_wanted)
 		restart_on_interrupt(restart, thread);
+	set_deadline(self, tracee);
 
 	if (restart->phase == RESTART_IDLE &&
 	    (tracee->is_wanted || is_fatal_fault(self, thread, signal))) {
@@ -424,6 +465,9 @@ struct tracer *tracer_new(struct event_base *loop, const struct jail *jail, bool
 	if (self->child_signals < 0)
 		abort();
 	self->ready = loop_on_readable(loop, self->child_signals, on_ready, self);
+	self->sampling = evtimer_new(loop, on_sampling, self);
+	if (REGISTERS_ARE_WRITABLE)
+		loop_soon(self->sampling, SAMPLE_PERIOD_MS);
 	return self;
 }
 
@@ -436,6 +480,7 @@ void tracer_free(struct tracer *self)
 		if (!WIFSTOPPED(status))
 			self->hooks.exited(self->hooks.context, thread, status);
 	loop_drop(&self->ready);
+	loop_drop(&self->sampling);
 	close_fd(&self->child_signals);
 	table_free(&self->tracees, tracee_free);
 	table_free(&self->reserved, NULL);

@@ -1,19 +1,28 @@
 /* The programs of test_signals.py. The first argument names one, which prints what it saw. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/sem.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define THREADS 3
@@ -219,36 +228,170 @@ static void blocking(void)
 	printf("%d signals\n", handled);
 }
 
-/* Outside the jail, a signal that is ignored is never even queued. */
-static void ignored(void)
+/* Outside the jail, a signal that is ignored is never even queued. The stream ends with us. */
+static void stream_ignored_signals(void)
 {
-	static char bytes[1 << 20];
-	int ends[2], poller = epoll_create1(0);
+	const pid_t target = getpid();
+
+	catch_signal(SIGINT, 0);
+	if (fork())
+		return;
+	while (getppid() == target && kill(target, SIGWINCH) == 0 && kill(target, SIGURG) == 0)
+		usleep(PERIOD_US * 4);
+	_exit(0);
+}
+
+static long now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* A socket's timeout counts in ticks, of which the first may be nearly over. */
+#define TICK_US 10000
+#define WAIT_US 100000
+#define TIME_OUT(what, call)                                                                       \
+	do {                                                                                       \
+		const long start = now_us();                                                       \
+		show(what, call);                                                                  \
+		check(what " ended early", now_us() - start < WAIT_US - TICK_US ? -1 : 0);         \
+	} while (0)
+
+static void limit_socket(int fd)
+{
+	const struct timeval limit = { 0, WAIT_US };
+
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+}
+
+static char bytes[1 << 20];
+
+static void timeouts(void)
+{
+	const struct sockaddr_un address = { AF_UNIX, "\0signals" };
+	const struct timespec limit = { 0, WAIT_US * 1000 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ "x", 1 }, .msg_iovlen = 1 };
+	int pair[2], poller = epoll_create1(0), listener = socket(AF_UNIX, SOCK_STREAM, 0);
+	int semaphore = semget(IPC_PRIVATE, 1, 0600);
 	struct epoll_event event;
+	struct io_event done;
+	aio_context_t context = 0;
+	sigset_t mask;
+
+	stream_ignored_signals();
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGUSR1);
+	TIME_OUT("epoll_wait", epoll_wait(poller, &event, 1, WAIT_US / 1000));
+	TIME_OUT("epoll_pwait", epoll_pwait(poller, &event, 1, WAIT_US / 1000, &mask));
+	TIME_OUT("epoll_pwait2", epoll_pwait2(poller, &event, 1, &limit, &mask));
+	TIME_OUT("sigtimedwait", sigtimedwait(&mask, NULL, &limit));
+	TIME_OUT("semtimedop", semtimedop(semaphore, &(struct sembuf){ 0, -1, 0 }, 1, &limit));
+	semctl(semaphore, 0, IPC_RMID);
+	if (syscall(SYS_io_setup, 1, &context) == 0) {
+		TIME_OUT("io_getevents", syscall(SYS_io_getevents, context, 1, 1, &done, &limit));
+		TIME_OUT("io_pgetevents",
+			 syscall(SYS_io_pgetevents, context, 1, 1, &done, &limit, NULL));
+	}
+	socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
+	limit_socket(pair[0]);
+	TIME_OUT("recv", recv(pair[0], bytes, 1, 0));
+	TIME_OUT("partial write", write(pair[0], bytes, sizeof(bytes)));
+	TIME_OUT("sendmsg", sendmsg(pair[0], &message, 0));
+	check("bind", bind(listener, (const void *)&address, sizeof(address)));
+	listen(listener, 0);
+	limit_socket(listener);
+	TIME_OUT("accept", accept(listener, NULL, NULL));
+	for (int i = 0; i < 2; i++)
+		limit_socket(pair[i] = socket(AF_UNIX, SOCK_STREAM, 0));
+	check("connect", connect(pair[0], (const void *)&address, sizeof(address)));
+	TIME_OUT("connect", connect(pair[1], (const void *)&address, sizeof(address)));
+	sigprocmask(SIG_BLOCK, NULL, &mask);
+	check("the signal mask", sigisemptyset(&mask) ? 0 : -1);
+}
+
+/* A timeout that started again at the signal would outlast the alarm. */
+static void late_signal(void)
+{
+	struct epoll_event event;
+	long start;
+
+	catch_signal(SIGALRM, 0);
+	if (!fork())
+		_exit(sleep(5));
+	start = now_us();
+	alarm(10);
+	show("epoll_wait", epoll_wait(epoll_create1(0), &event, 1, 6000));
+	check("it ended early", now_us() - start < 6000000 ? -1 : 0);
+}
+
+/* Starts a process that slowly writes `bytes` to the descriptor returned, or reads and checks it.
+ */
+static int start_peer(bool is_socket, bool writes, pid_t *peer)
+{
 	size_t total = 0;
-	pid_t sender, reader;
+	char part[1 << 15];
+	int ends[2];
+
+	check("pipe", is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends));
+	if ((*peer = fork())) {
+		close(ends[0]);
+		return ends[1];
+	}
+	close(ends[1]);
+	for (ssize_t got; total < sizeof(bytes); total += got) {
+		got = writes ? write(ends[0], bytes + total,
+				     MIN(sizeof(part), sizeof(bytes) - total))
+			     : read(ends[0], part, sizeof(part));
+		if (got <= 0)
+			break;
+		failures += !writes && memcmp(part, bytes + total, got) != 0;
+		usleep(PERIOD_US * 4);
+	}
+	_exit(failures || total != sizeof(bytes));
+}
+
+#define TRANSFER(what, is_socket, receives, call)                                                  \
+	do {                                                                                       \
+		pid_t peer;                                                                        \
+		int fd = start_peer(is_socket, receives, &peer);                                   \
+		memset(copy, 0, sizeof(bytes));                                                    \
+		printf("%s: %zd\n", what, call);                                                   \
+		failures += (receives) && memcmp(copy, bytes, sizeof(bytes)) != 0;                 \
+		close(fd);                                                                         \
+		reap(peer);                                                                        \
+	} while (0)
+#define PARTS(of)                                                                                  \
+	{                                                                                          \
+		{ of, 300001 }, { of, 0 }, { of + 300001, 7 },                                     \
+		{                                                                                  \
+			of + 300008, sizeof(bytes) - 300008                                        \
+		}                                                                                  \
+	}
+
+static void transfers(void)
+{
+	static char copy[16 * sizeof(bytes)];
+	struct iovec out[] = PARTS(bytes), in[] = PARTS(copy);
+	struct msghdr sent = { .msg_iov = out, .msg_iovlen = 4 };
+	struct msghdr received = { .msg_iov = in, .msg_iovlen = 4 };
+	int file = fileno(tmpfile());
 
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		bytes[i] = (char)(i % 251);
-	if (!(sender = fork()))
-		for (;; usleep(PERIOD_US * 4))
-			kill(getppid(), SIGWINCH);
-	show("epoll_wait", epoll_wait(poller, &event, 1, 100));
-	check("pipe", pipe(ends));
-	if (!(reader = fork())) {
-		char part[1 << 15];
-
-		close(ends[1]);
-		for (ssize_t got; (got = read(ends[0], part, sizeof(part))) > 0; total += got) {
-			failures += memcmp(part, bytes + total, got) != 0;
-			usleep(PERIOD_US * 4);
-		}
-		_exit(failures || total != sizeof(bytes));
-	}
-	printf("wrote %zd\n", write(ends[1], bytes, sizeof(bytes)));
-	close(ends[1]);
-	reap(reader);
-	kill(sender, SIGKILL);
+	check("write", (int)pwrite(file, bytes, sizeof(bytes), 0));
+	stream_ignored_signals();
+	TRANSFER("write", false, false, write(fd, bytes, sizeof(bytes)));
+	TRANSFER("writev", false, false, writev(fd, out, 4));
+	TRANSFER("send", true, false, send(fd, bytes, sizeof(bytes), 0));
+	TRANSFER("sendmsg", true, false, sendmsg(fd, &sent, 0));
+	TRANSFER("sendfile", true, false, sendfile(fd, file, NULL, sizeof(bytes)));
+	TRANSFER("recv", true, true, recv(fd, copy, sizeof(bytes), MSG_WAITALL));
+	TRANSFER("recvmsg", true, true, recvmsg(fd, &received, MSG_WAITALL));
+	printf("getrandom: %zd\n", getrandom(copy, sizeof(copy), 0));
+	printf("read: %zd\n", read(open("/dev/urandom", O_RDONLY), copy, sizeof(copy)));
 }
 
 static void waiting(void)
@@ -304,10 +447,18 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} programs[] = {
-		{ "storm", storm },	{ "threads", in_threads }, { "exec", after_exec_by_thread },
-		{ "execs", execs },	{ "queued", queued },	   { "blocking", blocking },
-		{ "ignored", ignored }, { "target", target },	   { "exec-races", exec_races },
+		{ "storm", storm },
+		{ "threads", in_threads },
+		{ "exec", after_exec_by_thread },
+		{ "execs", execs },
+		{ "queued", queued },
+		{ "blocking", blocking },
+		{ "timeouts", timeouts },
+		{ "target", target },
+		{ "exec-races", exec_races },
 		{ "waiting", waiting },
+		{ "transfers", transfers },
+		{ "late-signal", late_signal },
 	};
 
 	self = argv[0];

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import IN_VM, SABOTAGE, YAMA_SCOPE, children, processes, until
+from tests.harness import IN_VM, PATIENCE, SABOTAGE, YAMA_SCOPE, children, processes, races_the_clock, until
 
 debugs = pytest.mark.skipif(YAMA_SCOPE >= 2, reason="Yama forbids debuggers here")
 continues = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 lets a tracer continue a call")
@@ -60,8 +60,16 @@ def test_a_call_that_blocks_is_still_interrupted(box, profile):
 
 
 @continues
-def test_an_ignored_signal_cuts_no_call_short(box):
-    assert box("run", "./signals", "ignored").stdout == f"epoll_wait: ok\nwrote {1 << 20}\n{PASSED}"
+@pytest.mark.parametrize("name", ["timeouts", "transfers"])
+def test_a_stream_of_ignored_signals_changes_no_result(box, program, name):
+    outside = subprocess.check_output([program, name], text=True, timeout=PATIENCE)
+    assert outside.endswith(PASSED) and box("run", "./signals", name).stdout == outside
+
+
+@continues
+@races_the_clock
+def test_an_ignored_signal_does_not_start_a_timeout_again(box):
+    assert box("run", "./signals", "late-signal").stdout == f"epoll_wait: ok\n{PASSED}"
 
 
 @continues
