@@ -235,10 +235,10 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 }
 
 void checkpointer_folder_moves(struct checkpointer *self, const struct trap *trap,
-			       const struct strlist *files)
+			       const struct action *action, const struct strlist *files)
 {
 	for (size_t i = 0; i < files->count; i++)
-		note_both_names(&(struct folder_move){ self, writer_of(self, trap), &trap->action },
+		note_both_names(&(struct folder_move){ self, writer_of(self, trap), action },
 				files->items[i]);
 }
 

@@ -1,6 +1,7 @@
 #include "core/session/dir_rename_trap.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "core/base/file.h"
@@ -10,21 +11,31 @@
 #include "core/session/gate.h"
 #include "core/workspace/dir_rename.h"
 
+/* What goes from one path to the other. An exchange has two. */
+struct side {
+	struct action action;  /* It borrows the trap's strings. */
+	bool has_lower;	       /* Whether a directory of a lower layer shows at its path. */
+	const char *from, *to; /* In the view. */
+	struct strlist directories, files;
+};
+
 struct move {
 	struct request request;
 	struct decision decision;
-	int view;	       /* The overlay that has the directory. */
-	const char *top;       /* Its path, or "" for the workspace. */
-	const char *from, *to; /* In the view. */
-	struct strlist directories, files;
+	int view;	 /* The overlay that has the directory. */
+	const char *top; /* Its path, or "" for the workspace. */
+	struct side sides[2];
+	size_t side_count;
 	int code;
 };
 
 static void finish(struct move *move)
 {
 	decision_free(&move->decision);
-	strlist_free(&move->directories);
-	strlist_free(&move->files);
+	for (size_t i = 0; i < move->side_count; i++) {
+		strlist_free(&move->sides[i].directories);
+		strlist_free(&move->sides[i].files);
+	}
 	close(move->view);
 	trap_free(move->request.trap);
 	free(move);
@@ -38,13 +49,30 @@ static void refuse(struct move *move, struct decision decision)
 	finish(move);
 }
 
+static int exchange(const struct move *move)
+{
+	const char *from = move->sides[0].from, *to = move->sides[0].to;
+	scoped_fd int from_dir = file_open_parent(move->view, from);
+	scoped_fd int to_dir = from_dir < 0 ? -1 : file_open_parent(move->view, to);
+
+	if (to_dir < 0)
+		return -1;
+	for (const struct side *side = move->sides; side < move->sides + move->side_count; side++)
+		if (side->has_lower && side->directories.count &&
+		    dir_rename_copy_up(move->view, &side->directories, &side->files) < 0)
+			return -1;
+	return renameat2(from_dir, path_base(from), to_dir, path_base(to), RENAME_EXCHANGE);
+}
+
 static void rename_directory(void *context)
 {
 	struct move *move = context;
+	const struct side *side = move->sides;
+	int result = side->action.is_exchange ? exchange(move)
+					      : dir_rename_run(move->view, &side->directories,
+							       &side->files, side->to);
 
-	move->code = dir_rename_run(move->view, &move->directories, &move->files, move->to) < 0
-			     ? errno
-			     : 0;
+	move->code = result < 0 ? errno : 0;
 }
 
 static void on_renamed(void *context)
@@ -55,27 +83,38 @@ static void on_renamed(void *context)
 	finish(move);
 }
 
+static int list_side(int view, struct side *side)
+{
+	struct stat status;
+
+	if (file_stat_beneath(view, side->from, &status) < 0)
+		return -1;
+	if (S_ISDIR(status.st_mode) || !side->action.is_exchange)
+		return dir_rename_list(view, side->from, &side->directories, &side->files);
+	strlist_add(&side->files, side->from);
+	return 0;
+}
+
 static void list(void *context)
 {
 	struct move *move = context;
 
-	move->code = dir_rename_list(move->view, move->from, &move->directories, &move->files) < 0
-			     ? errno
-			     : 0;
+	for (size_t i = 0; i < move->side_count && !move->code; i++)
+		move->code = list_side(move->view, &move->sides[i]) < 0 ? errno : 0;
 }
 
 /* The strictest rule about a file inside, other than the one that the directory has passed. */
-static struct decision judge_contents(const struct move *move)
+static struct decision judge_contents(const struct move *move, const struct side *side,
+				      struct decision worst)
 {
-	struct decision worst = { .verdict = VERDICT_ALLOW };
-	struct action action = move->request.trap->action;
+	struct action action = side->action;
 	const struct policy *policy = &move->request.supervisor->policy;
-	const struct decision own = policy_decide(policy, &action);
+	const struct decision own = policy_decide(policy, &move->request.trap->action);
 
 	action.is_dir = false;
-	for (size_t i = 0; i < move->files.count && worst.verdict != VERDICT_DENY; i++) {
-		const struct action *whole = &move->request.trap->action;
-		scoped_free char *from = path_join(move->top, move->files.items[i]);
+	for (size_t i = 0; i < side->files.count && worst.verdict != VERDICT_DENY; i++) {
+		const struct action *whole = &side->action;
+		scoped_free char *from = path_join(move->top, side->files.items[i]);
 		scoped_free char *to = path_join(whole->to, path_beneath(from, whole->path));
 		struct decision decision;
 
@@ -93,8 +132,10 @@ static struct decision judge_contents(const struct move *move)
 static void on_listed(void *context)
 {
 	struct move *move = context;
-	const struct decision worst = judge_contents(move);
+	struct decision worst = { .verdict = VERDICT_ALLOW };
 
+	for (size_t i = 0; i < move->side_count; i++)
+		worst = judge_contents(move, &move->sides[i], worst);
 	if (worst.verdict == VERDICT_DENY) {
 		refuse(move, worst);
 		return;
@@ -103,9 +144,10 @@ static void on_listed(void *context)
 	if (move->code) {
 		on_renamed(move);
 	} else if (request_record(&move->request, &move->decision) > 0) {
-		if (!*move->top)
+		for (size_t i = 0; i < move->side_count && !*move->top; i++)
 			checkpointer_folder_moves(move->request.supervisor->checkpointer,
-						  move->request.trap, &move->files);
+						  move->request.trap, &move->sides[i].action,
+						  &move->sides[i].files);
 		workers_run(move->request.supervisor->workers, rename_directory, on_renamed, move);
 	} else {
 		finish(move);
@@ -135,30 +177,54 @@ static const struct mount_step *find_scratch(const struct supervisor *supervisor
 		       : NULL;
 }
 
+/* Sets *step if the directory is in a scratch overlay. */
+static bool has_lower(const struct supervisor *supervisor, const struct action *action,
+		      const struct mount_step **step)
+{
+	const struct mount_step *scratch;
+	const struct entry *lower;
+
+	if (*action->path == '/') {
+		scratch = find_scratch(supervisor, action);
+		*step = scratch ? scratch : *step;
+		return scratch != NULL;
+	}
+	lower = snapshot_find(&supervisor->overlay.snapshot, action->path);
+	return lower && S_ISDIR(lower->mode) &&
+	       dir_rename_is_needed(supervisor->overlay.upper, action->path);
+}
+
 bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
 			  const struct decision *decision)
 {
 	const struct action *action = &trap->action;
 	const struct mount_step *step = NULL;
-	const struct entry *lower;
-	struct move *move;
+	struct move plan, *move;
 
-	if (action->op != OP_RENAME || !action->is_dir || action->is_exchange)
+	/* The kernel answers an exchange with the same path or one beneath before the overlay does.
+	 */
+	if (action->op != OP_RENAME ||
+	    (action->is_exchange ? path_beneath(action->path, action->to) ||
+					   path_beneath(action->to, action->path)
+				 : !action->is_dir))
 		return false;
-	lower = snapshot_find(&supervisor->overlay.snapshot, action->path);
-	if (*action->path == '/'
-		    ? !(step = find_scratch(supervisor, action))
-		    : !lower || !S_ISDIR(lower->mode) ||
-			      !dir_rename_is_needed(supervisor->overlay.upper, action->path))
+	plan = (struct move){ .request = { .supervisor = supervisor, .trap = trap },
+			      .sides = { { .action = *action }, { .action = *action } },
+			      .side_count = action->is_exchange ? 2 : 1 };
+	plan.sides[1].action.path = action->to;
+	plan.sides[1].action.to = action->path;
+	for (size_t i = 0; i < plan.side_count; i++)
+		plan.sides[i].has_lower = has_lower(supervisor, &plan.sides[i].action, &step);
+	if (!plan.sides[0].has_lower && !plan.sides[1].has_lower)
 		return false;
 	move = xcalloc(1, sizeof(*move));
-	*move = (struct move){ { .supervisor = supervisor, .trap = trap },
-			       decision_copy(decision),
-			       .top = step ? step->target : "" };
+	*move = plan;
+	move->decision = decision_copy(decision);
+	move->top = step ? step->target : "";
 	move->view = file_open_beneath(step ? supervisor->jail.fds[JAIL_ROOT] : supervisor->view,
 				       step ? step->target + 1 : "", O_PATH | O_DIRECTORY, 0);
-	move->from = path_beneath(action->path, move->top);
-	move->to = path_beneath(action->to, move->top);
+	move->sides[0].from = move->sides[1].to = path_beneath(action->path, move->top);
+	move->sides[0].to = move->sides[1].from = path_beneath(action->to, move->top);
 	workers_run(supervisor->workers, list, on_listed, move);
 	return true;
 }

@@ -135,3 +135,17 @@ int dir_rename_run(int view, const struct strlist *directories, const struct str
 	remove_listed(view, directories, AT_REMOVEDIR);
 	return 0;
 }
+
+int dir_rename_copy_up(int view, const struct strlist *directories, const struct strlist *files)
+{
+	const char *path = directories->items[0], *name = path_base(path);
+	scoped_fd int parent = file_open_parent(view, path);
+	scoped_free char *beside = NULL;
+	char random[17];
+
+	hash_random(random, sizeof(random) - 1);
+	beside = xasprintf("%.*sfumehood-exchange-%s", (int)(name - path), path, random);
+	if (parent < 0 || dir_rename_run(view, directories, files, beside) < 0)
+		return -1;
+	return renameat(parent, path_base(beside), parent, name);
+}

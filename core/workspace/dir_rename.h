@@ -15,5 +15,10 @@ int dir_rename_list(int view, const char *directory, struct strlist *directories
 /* Its files get their new names before they lose the old, so that no failure or crash loses one. */
 int dir_rename_run(int view, const struct strlist *directories, const struct strlist *files,
 		   const char *to);
+/*
+ * Moves the directory to the upper layer under its own name, where the overlay can exchange it. On
+ * the way it has another name, which review shows, so that a failure or a crash loses no file.
+ */
+int dir_rename_copy_up(int view, const struct strlist *directories, const struct strlist *files);
 
 #endif

@@ -59,6 +59,41 @@ print(sorted(os.path.join(top, name) for top, _, names in os.walk(".") for name 
     assert inside == subprocess.check_output(["python3", "-c", script], cwd=box.repo, text=True)
 
 
+EXCHANGE = """
+import ctypes, errno, os, sys
+os.makedirs("made", exist_ok=True)
+open("made/m", "w").close()
+for old, new in zip(sys.argv[1::2], sys.argv[2::2]):
+    failed = ctypes.CDLL(None, use_errno=True).renameat2(-100, old.encode(), -100, new.encode(), 2)
+    print(errno.errorcode[ctypes.get_errno()] if failed else "ok")
+"""
+
+
+@pytest.mark.parametrize("pairs", ["one two", "made one", "a.txt two/in", "one absent one one two two/in one a.txt"])
+def test_directories_can_be_exchanged(box, pairs):
+    box.commit({"one/a": "1\n", "one/same": "first\n", "two/in/b": "2\n", "two/same": "second\n"})
+    shutil.copytree(box.repo, outside := box.top / "outside")
+    words = ["python3", "-c", EXCHANGE, *pairs.split()]
+    assert box("run", *words).stdout == subprocess.check_output(words, cwd=outside, text=True)
+    before = snapshot(box.repo)
+    box("apply", "--all")
+    assert snapshot(box.repo) == snapshot(outside) != before
+
+
+def test_an_exchange_can_be_rewound(box):
+    box.commit({"one/a": "1\n", "two/b": "2\n"})
+    assert box("run", "python3", "-c", EXCHANGE, "one", "two").stdout == "ok\n"
+    box("rewind", 0)
+    assert box.changes() == {}
+
+
+@pytest.mark.parametrize("pair", [("db", "made"), ("made", "db")])
+def test_rules_follow_the_files_on_both_sides_of_an_exchange(box, pair):
+    box.commit({"db/applied/1.sql": ""})
+    done = box("run", *box.profile("files: {deny: [db/applied/]}"), "python3", "-c", EXCHANGE, *pair)
+    assert done.stdout == "EPERM\n" and list(box.changes()) == ["made/m"]
+
+
 def test_rules_follow_a_file_whose_folder_moves(box):
     box.commit({"db/applied/1.sql": "", "ci/workflows/a.yml": ""})
     done = box.sh("mv db old; mv ci .github; ls -A", *box.profile("files: {deny: [db/applied/]}"))
