@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "core/base/account.h"
+#include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/openssl.h"
 #include "core/base/path.h"
@@ -279,5 +280,6 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 		return -1;
 	detectors_add(supervisor->detectors, "start", 0, 0, fields);
 	tell_what_is_in_force(supervisor);
+	session_set_used(session, clock_now());
 	return session_save(session, err);
 }

@@ -180,6 +180,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 {
 	const struct launch *launch = supervisor->launch;
 	struct event_base *loop = supervisor->loop;
+	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
 	scoped_strlist argv = { 0 };
 
 	if (setup_session(supervisor, first->wire.fd, err) < 0 || setup_jail(supervisor, err) < 0 ||

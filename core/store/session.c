@@ -14,6 +14,9 @@
 
 #define CLONES "clones"
 #define USED "used" /* An empty file, whose modification time is that of the last use. */
+#define STARTS                                                                                     \
+	"starts" /* In the state directory: an empty file, with a lock for each workspace.         \
+		  */
 #define NAME_LENGTH_MAX 64
 
 bool session_is_id(const char *text)
@@ -270,6 +273,34 @@ int64_t session_last_used(const struct session *session)
 	struct stat status;
 
 	return stat(path, &status) < 0 ? session->created : clock_from_timespec(status.st_mtim);
+}
+
+/* The lock is the process's, so that the children of a supervisor do not inherit it. */
+static int lock_starts(const char *workspace, short type, int flags)
+{
+	struct error ignored;
+	scoped_free char *state = place_state(&ignored);
+	scoped_free char *path = state ? path_join(state, STARTS) : NULL;
+	scoped_fd int fd = path ? open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, 0600) : -1;
+	struct flock range = { .l_type = type, .l_whence = SEEK_SET, .l_len = 1 };
+	struct stat status;
+
+	if (fd < 0 || stat(workspace, &status) < 0)
+		return -1;
+	range.l_start = (off_t)(status.st_ino % INT64_MAX);
+	return TEMP_FAILURE_RETRY(fcntl(fd, F_SETLKW, &range)) < 0 ? -1 : take_fd(&fd);
+}
+
+int session_mark_start(const char *workspace)
+{
+	return lock_starts(workspace, F_RDLCK, O_CREAT);
+}
+
+void session_await_starts(const char *workspace)
+{
+	int lock = lock_starts(workspace, F_WRLCK, 0);
+
+	close_fd(&lock);
 }
 
 static int newest_first(const void *a, const void *b)

@@ -80,6 +80,13 @@ int session_move_clones(const char *from, const char *to, struct error *);
 void session_set_used(const struct session *, int64_t time);
 int64_t session_last_used(const struct session *);
 
+/*
+ * A session cannot be found or joined until it has started. Its supervisor holds this descriptor,
+ * or -1, until then, and session_await_starts waits until no supervisor of the workspace does.
+ */
+int session_mark_start(const char *workspace);
+void session_await_starts(const char *workspace);
+
 int session_list(struct session_list *, struct error *);
 void session_list_free(struct session_list *);
 /*

@@ -1,5 +1,6 @@
 """Which session a command takes, how it follows its workspace, and when it is deleted."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -7,11 +8,13 @@ import shutil
 import signal
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.harness import FUMEHOOD, PREFIX, SABOTAGE, is_alive, until
+from tests.harness import FUMEHOOD, PREFIX, SABOTAGE, children, is_alive, until
 
+MOUNTS_LOCK = 3  # SESSION_MOUNTS
 SMALL = (80, 24)
 QUESTION = "Discard it? [y/N]"
 ONE_FILE = "1 changed file that is not applied (b)"
@@ -31,6 +34,10 @@ def id_of(box, name):
 
 def await_supervisor(pid):
     until(lambda: not is_alive(pid), "the supervisor's end")
+
+
+def waits_for_lock(pid):
+    return any("->" in line and f" WRITE {pid} " in line for line in Path("/proc/locks").read_text().splitlines())
 
 
 def leave_review(box, script):
@@ -84,6 +91,25 @@ def test_rm_keeps_work_when_nobody_can_be_asked(box, how, script, left):
     assert [session["changes"] for session in box.json("list")] == [1] * left
 
 
+def test_rm_discards_an_empty_session_however_late_a_hang_up_comes(box):
+    terminal = box.terminal("fumehood run --rm sh -c 'echo ready; read line'", SMALL)
+    terminal.see("│ready")
+    terminal.press(PREFIX, "r")
+    terminal.see("Review")
+    box("stop")
+    terminal.see("The session has ended")
+    client = terminal.client()
+    with contextlib.ExitStack() as held:  # The lock of the workspace holds up the discarding.
+        for state in box.home.glob(".local/state/fumehood/workspaces/*"):
+            held.callback(os.close, lock := os.open(state, os.O_RDONLY))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        os.kill(client, signal.SIGHUP)
+        until(lambda: waits_for_lock(client), "the discarding")
+        os.kill(client, signal.SIGHUP)
+    until(lambda: not is_alive(client), "the client's end")
+    assert box.json("list") == []
+
+
 def test_headless_rm_names_what_it_drops(box):
     box.commit({".gitignore": "*.o\n"})
     done = box.sh("touch a b c d e x.o; git commit -q --allow-empty -m x", "--rm")
@@ -132,6 +158,33 @@ def test_the_default_session_is_the_last_used(two, words, default):
     two(words[0], "-s", "old", *words[1:])
     assert f"using session {id_of(two, default)} ({default})" in two("apply", "--all").stderr
     assert [name for name in ("old", "new") if (two.repo / name).exists()] == [default]
+
+
+def test_an_exec_that_finds_its_session_ended_does_not_use_it(two):
+    assert "is not running" in two("exec", "-s", "old", "true", status=125).stderr
+    assert list(two.changes()) == ["new"]
+
+
+@pytest.mark.parametrize("words", [["run", "--name", "used"], ["resume", "-s", "old", "--name", "used"]])
+def test_a_command_waits_for_the_session_that_is_starting(two, words):
+    def launch(*words):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        two.started.append(subprocess.Popen([FUMEHOOD, *words], cwd=two.repo, env=two.env, text=True, **pipes))
+        return two.started[-1]
+
+    # The start is held at a lock that it needs: that of the sessions, or that of the old one's mounts.
+    with contextlib.ExitStack() as held:
+        held.callback(os.close, sessions := os.open(sessions_directory(two), os.O_RDONLY))
+        locks = held.enter_context(open(sessions_directory(two) / id_of(two, "old") / "locks", "w"))
+        fcntl.lockf(locks, fcntl.LOCK_EX, 1, MOUNTS_LOCK)
+        fcntl.flock(sessions, fcntl.LOCK_EX)
+        client = launch(*words, "cat")
+        until(lambda: "fumehood-super" in children(client.pid), "the supervisor")
+        guest = launch("exec", "touch", "guest")
+        until(lambda: guest.poll() is not None or waits_for_lock(guest.pid), "exec")
+    assert "(used)" in guest.communicate()[1] and guest.returncode == 0
+    client.communicate()
+    assert "guest" in two.changes()
 
 
 def test_leaving_a_workbench_uses_its_session(box):

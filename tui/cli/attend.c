@@ -1,5 +1,6 @@
 #include "tui/cli/attend.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <termios.h>
 
@@ -144,6 +145,8 @@ int attend(struct attendance *attendance, struct error *err)
 				     attendance->guest ? -1 : attendance->journal_from, err);
 		return end ? conclude(attendance, session, end, err) : -1;
 	}
+	/* A terminal that closes fails reads first. Its SIGHUP can come when --rm is under way. */
+	signal(SIGHUP, SIG_IGN);
 	if (workbench_run(&(struct workbench_start){ &attendance->settings, session,
 						     &attendance->wire, .guest = attendance->guest,
 						     .pipes = !field_flag(attached, "terminal") },

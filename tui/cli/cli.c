@@ -331,10 +331,12 @@ static bool needs_workspace(const struct invocation *call)
 }
 
 /* The user works in the session, and does not just look at it or control it from outside. */
-static bool counts_as_use(const struct invocation *call)
+static bool counts_as_use(const struct invocation *call, const struct session *session)
 {
-	return is_one_of(call, (const char *[]){ "resume", "attach", "exec", "review", "apply",
-						 "undo", "rewind", "sync", NULL });
+	if (is_one_of(call, (const char *[]){ "attach", "exec", NULL }))
+		return session_is_running(session);
+	return is_one_of(call, (const char *[]){ "resume", "review", "apply", "undo", "rewind",
+						 "sync", NULL });
 }
 
 int cli_use_session(const struct invocation *call, bool changing, struct session *session,
@@ -352,7 +354,7 @@ int cli_use_session(const struct invocation *call, bool changing, struct session
 		    session->name ? session->name : "", session->name ? ")" : "");
 	if (session->pack)
 		return 0;
-	if (counts_as_use(call))
+	if (counts_as_use(call, session))
 		session_set_used(session, clock_now());
 	if (recovery_run(session, &recovered, err) < 0)
 		return -1;
@@ -401,6 +403,8 @@ int cli_session(const struct invocation *call, bool changing, struct session **o
 	if ((call->command == &command_discard || call->command == &command_stop) &&
 	    session_open_damaged(out, selector))
 		return 0;
+	if (!selector)
+		session_await_starts(workspace);
 	if (session_find(out, selector, workspace ? workspace : "", changing, err) < 0 ||
 	    (selector && is_placed && needs_workspace(call) &&
 	     attach_to_workspace(out, workspace, err) < 0))
