@@ -44,6 +44,7 @@ const struct binding bindings[ACTS] = {
 	[ACT_RULES] = { GROUP_SESSION, "rules", "R", "rules", "List remembered answers, to revoke one" },
 	[ACT_PORTS] = { GROUP_SESSION, "ports", "P", "ports", "List the ports that listen inside, to publish one" },
 	[ACT_PAUSE] = { GROUP_SESSION, "pause", "p", "pause", "Pause the jail, or let it go on" },
+	[ACT_RELAX] = { GROUP_SESSION, "relax", "T", "relax", "Undo the tightening that followed an alert" },
 	[ACT_STOP] = { GROUP_SESSION, "stop", "X", "stop", "Stop the session, and keep its files" },
 	[ACT_DETACH] = { GROUP_SESSION, "detach", "d", "detach", "Leave, and let the session run" },
 	[ACT_REDRAW] = { GROUP_SESSION, "redraw", "ctrl-l", "redraw", "Draw the screen afresh" },

@@ -8,7 +8,11 @@ static uint64_t seed;
 /* The jail chooses many keys, so hashes start from a value that it cannot know. */
 __attribute__((constructor)) static void choose_seed(void)
 {
-	seed = 0xcbf29ce484222325 ^ getauxval(AT_RANDOM);
+	uint64_t halves[2];
+
+	/* libc takes its stack canary from one half and its pointer guard from the other. */
+	memcpy(halves, (const void *)getauxval(AT_RANDOM), sizeof(halves));
+	seed = halves[0] ^ halves[1];
 }
 
 static uint64_t hash_key(const char *key)

@@ -6,6 +6,13 @@
 
 #define ALERT_EVENTS_MAX 8
 
+enum alert_cause {
+	CAUSE_SUSPECT, /* The jail did it, or may have. */
+	CAUSE_BLOCKED, /* The jail tried it, and was stopped. */
+	CAUSE_ALLOWED, /* The user allowed this very action at a prompt. */
+	CAUSE_FAILURE, /* A part of fumehood or a server failed, or ran out of room. */
+};
+
 /* Borrows its strings. */
 struct alert {
 	const char *kind, *message;
@@ -13,7 +20,11 @@ struct alert {
 	int64_t events[ALERT_EVENTS_MAX]; /* Those behind it. A 0 is none. */
 	enum action_type rule_type;
 	const char *rule; /* The deny rule that would have prevented it, or NULL. */
+	enum alert_cause cause;
 };
+
+#define ALERT_OF_FAILURE(kind, severity, message)                                                  \
+	((struct alert){ kind, message, severity, .cause = CAUSE_FAILURE })
 
 json_t *alert_to_json(const struct alert *);
 

@@ -92,6 +92,7 @@ void decision_to_json(const struct decision *decision, json_t *object)
 	field_set_text(object, "rule", decision->rule);
 	field_set_text(object, "origin", decision->origin);
 	field_set_text(object, decision->by == BY_USER ? "note" : "why", decision->why);
+	set_if(object, "after_alert", decision->after_alert);
 	if (decision->prompt)
 		field_set_number(object, "prompt", decision->prompt);
 }

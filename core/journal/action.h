@@ -67,6 +67,7 @@ struct decision {
 	const char *why;	   /* The rule's reason, the guard's, or the user's note. */
 	int64_t prompt;
 	bool per_request; /* The connection is allowed only so that its requests can be judged. */
+	bool after_alert; /* It would be allowed, had there been no alert. */
 };
 
 const char *action_event_type(

@@ -51,7 +51,12 @@ void event_describe_response(struct buffer *out, const json_t *alert)
 		buffer_printf(out, "; the jail was %s",
 			      field_is(alert, "response", "pause") ? "paused" : "stopped");
 	if (field_flag(alert, "tightened") && !field_is(alert, "response", "stop"))
-		buffer_add_text(out, "; the session is now strict");
+		buffer_add_text(out, "; the policy was tightened");
+}
+
+static void describe_relax(struct buffer *out, const json_t *event UNUSED)
+{
+	buffer_add_text(out, "the user undid the tightening after an alert");
 }
 
 static void describe_note(struct buffer *out, const json_t *event)
@@ -229,7 +234,7 @@ void event_describe(struct buffer *out, const json_t *event)
 		{ "note", describe_note },	{ "read", describe_decoy },
 		{ "change", describe_change },	{ "checkpoint", describe_checkpoint },
 		{ "apply", describe_apply },	{ "undo", describe_undo },
-		{ "sync", describe_sync },
+		{ "sync", describe_sync },	{ "relax", describe_relax },
 	};
 	scoped_action action = { 0 };
 

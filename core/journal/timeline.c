@@ -32,7 +32,9 @@ static const char *reason_of(struct timeline *timeline, const json_t *event)
 	by = field_text(event, "by");
 	rule = field_text(event, "rule");
 	why = field_text(event, text_equal(by, "user") ? "note" : "why");
-	text = xasprintf("denied by %s%s%s%s%s", by, *rule ? " " : "", rule, *why ? ": " : "", why);
+	text = xasprintf("%sdenied by %s%s%s%s%s",
+			 field_is(event, "type", "http") ? "a request was " : "", by,
+			 *rule ? " " : "", rule, *why ? ": " : "", why);
 	return keep_text(timeline, text);
 }
 

@@ -135,6 +135,7 @@ struct timeline {
 	struct open_port *ports;
 	size_t denials, port_count;
 	bool paused;
+	int64_t running_from; /* The event at which the jail last started, or went on. */
 	/* As the latest sync left them, whichever run that was in. */
 	const char *behind; /* Why the session is, or NULL. */
 	size_t sync_conflicts;
@@ -183,6 +184,9 @@ struct run *timeline_run(const struct timeline *, int64_t seq);			   /* Or NULL.
 const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
 /* The gravest alert that names the event among those behind it, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
+/* The alerts that hold the jail paused: how many, and the first of the gravest, or NULL. */
+const struct raised_alert *timeline_pausing_alert(const struct timeline *, size_t *count);
+bool timeline_can_relax(const struct timeline *); /* Whether it asks more, because of an alert. */
 /* What a person would name as the cause: the outermost command, else the exec itself. */
 const struct run *run_author(const struct run *); /* Accepts NULL. */
 uint64_t host_activity(const struct contacted_host *, int64_t slot);

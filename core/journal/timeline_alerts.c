@@ -16,6 +16,31 @@ const struct raised_alert *timeline_alert_on(const struct timeline *timeline, in
 	return place ? &timeline->alerts[place - 1] : NULL;
 }
 
+const struct raised_alert *timeline_pausing_alert(const struct timeline *timeline, size_t *count)
+{
+	const struct raised_alert *gravest = NULL;
+
+	*count = 0;
+	for (size_t i = timeline->paused ? timeline->alert_count : 0;
+	     i-- && timeline->alerts[i].seq > timeline->running_from;) {
+		const struct raised_alert *alert = &timeline->alerts[i];
+
+		if (!field_is(alert->event, "response", "pause"))
+			continue;
+		++*count;
+		gravest = gravest && gravest->severity > alert->severity ? gravest : alert;
+	}
+	return gravest;
+}
+
+bool timeline_can_relax(const struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->prompt_count; i++)
+		if (field_flag(timeline->prompts[i].event, "after_alert"))
+			return true;
+	return timeline->tightened;
+}
+
 static void touch(struct timeline *timeline, const struct raised_alert *alert, int64_t seq)
 {
 	const struct raised_alert *earlier = timeline_alert_on(timeline, seq);

@@ -145,6 +145,7 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 		break;
 	case STEP_PAUSE:
 		timeline->paused = step->flag;
+		timeline->running_from = step->flag ? timeline->running_from : step->seq;
 		break;
 	case STEP_TIGHTEN:
 		timeline->tightened = step->flag;
@@ -161,6 +162,7 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 		break;
 	case STEP_START:
 		timeline->started = step->time;
+		timeline->running_from = step->seq;
 		timeline->ended = 0;
 		break;
 	case STEP_INTERRUPT:
@@ -234,7 +236,7 @@ static void return_to_start(struct timeline *timeline)
 		*host = (struct contacted_host){ .name = host->name, .first_seq = host->first_seq };
 	}
 	interrupt(timeline, 0);
-	timeline->started = timeline->checkpoint = 0;
+	timeline->started = timeline->checkpoint = timeline->running_from = 0;
 	timeline->input_tokens = timeline->output_tokens = 0;
 	timeline->steps_taken = timeline->moment_count = timeline->denials = 0;
 	timeline->behind = NULL;

@@ -99,10 +99,9 @@ static struct decision by_default(const struct question *question, bool with_unt
 		if (!section->has_default || (layer->untrusted && !with_untrusted))
 			continue;
 		if (section->fallback == VERDICT_ALLOW && question->policy->tightened)
-			return (struct decision){
-				VERDICT_ASK, BY_DEFAULT, .origin = "strict",
-				.why = "a high alert has tightened this session"
-			};
+			return (struct decision){ VERDICT_ASK, BY_DEFAULT, .origin = "strict",
+						  .why = "a high alert has tightened this session",
+						  .after_alert = true };
 		return (struct decision){
 			.verdict = section->fallback,
 			.by = BY_DEFAULT,

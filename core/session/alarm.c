@@ -1,5 +1,6 @@
 #include "core/session/alarm.h"
 
+#include "core/session/console.h"
 #include "core/session/gate.h"
 
 enum response { RESPONSE_LOG, RESPONSE_PAUSE, RESPONSE_STOP };
@@ -7,7 +8,8 @@ enum response { RESPONSE_LOG, RESPONSE_PAUSE, RESPONSE_STOP };
 /*
  * What is said of one severity holds for the higher ones too, unless they have a word of their own.
  */
-static enum response response_to(const struct supervisor *supervisor, enum severity severity)
+static enum response response_in_profile(const struct supervisor *supervisor,
+					 enum severity severity)
 {
 	uint64_t response = RESPONSE_LOG;
 
@@ -19,13 +21,38 @@ static enum response response_to(const struct supervisor *supervisor, enum sever
 		       : (enum response)response;
 }
 
-static int64_t sound(struct supervisor *supervisor, const struct alert *alert, bool may_tighten)
+/* Only `alerts.high` itself turns this off: `medium: log` says nothing against a pause. */
+static bool pauses_by_default(const struct supervisor *supervisor, const struct alert *alert)
 {
-	enum response response =
-		supervisor->jail_gone ? RESPONSE_LOG : response_to(supervisor, alert->severity);
-	bool tightens = may_tighten && alert->severity == SEVERITY_HIGH &&
-			!supervisor->policy.tightened &&
-			policy_number(&supervisor->policy, KEY_TIGHTEN, true);
+	return alert->severity == SEVERITY_HIGH && alert->cause != CAUSE_ALLOWED &&
+	       policy_number(&supervisor->policy, KEY_ALERT_HIGH, RESPONSE_PAUSE) != RESPONSE_LOG &&
+	       console_is_attended(supervisor);
+}
+
+static enum response response_to(const struct supervisor *supervisor, const struct alert *alert)
+{
+	enum response response = response_in_profile(supervisor, alert->severity);
+
+	if (response == RESPONSE_LOG && pauses_by_default(supervisor, alert))
+		response = RESPONSE_PAUSE;
+	return supervisor->jail_gone || (response == RESPONSE_PAUSE && supervisor->is_ending)
+		       ? RESPONSE_LOG
+		       : response;
+}
+
+/* Unattended, strict would deny the rest of a script, for what has been stopped already. */
+static bool tightens(const struct supervisor *supervisor, const struct alert *alert)
+{
+	return alert->severity == SEVERITY_HIGH && !supervisor->policy.tightened &&
+	       policy_number(&supervisor->policy, KEY_TIGHTEN, true) &&
+	       (alert->cause == CAUSE_SUSPECT ||
+		(alert->cause == CAUSE_BLOCKED && supervisor->launch->ask == ASK_WAIT));
+}
+
+static int64_t on_alert(void *context, const struct alert *alert)
+{
+	struct supervisor *supervisor = context;
+	enum response response = response_to(supervisor, alert);
 	json_t *fields = alert_to_json(alert);
 	int64_t seq;
 
@@ -34,23 +61,20 @@ static int64_t sound(struct supervisor *supervisor, const struct alert *alert, b
 		jail_kill(&supervisor->jail);
 	supervisor->was_halted |= response == RESPONSE_STOP;
 	supervisor->halts += response != RESPONSE_LOG;
-	supervisor->policy.tightened |= tightens;
+	supervisor->paused_by_alert |= response == RESPONSE_PAUSE;
 	field_set_text(fields, "response",
 		       response == RESPONSE_LOG	    ? NULL
 		       : response == RESPONSE_PAUSE ? "pause"
 						    : "stop");
-	if (tightens)
+	if (tightens(supervisor, alert)) {
+		supervisor->policy.tightened = true;
 		field_set_flag(fields, "tightened", true);
+	}
 	seq = supervisor_record(supervisor, "alert", fields);
 
 	if (response == RESPONSE_PAUSE)
 		supervisor_pause(supervisor, true);
 	return seq;
-}
-
-static int64_t on_alert(void *context, const struct alert *alert)
-{
-	return sound(context, alert, true);
 }
 
 static void on_repeat(void *supervisor, json_t *fields)
@@ -64,29 +88,23 @@ struct detectors *alarm_new_detectors(struct supervisor *supervisor)
 			     (struct detector_hooks){ on_alert, on_repeat, supervisor });
 }
 
-/* Unattended, strict would deny the rest of a script, for what the gateway has stopped already. */
-static int64_t on_stopped(void *context, const struct alert *alert)
-{
-	struct supervisor *supervisor = context;
-
-	return sound(supervisor, alert,
-		     supervisor->launch->ask == ASK_WAIT || text_equal(alert->kind, "decoy"));
-}
-
 void alarm_raise(struct supervisor *supervisor, const struct alert *alert)
 {
-	on_stopped(supervisor, alert);
+	on_alert(supervisor, alert);
 }
 
 void alarm_raise_or_count(struct supervisor *supervisor, const struct alert *alert)
 {
-	detectors_merge(supervisor->detectors, alert, on_stopped);
+	detectors_merge(supervisor->detectors, alert, on_alert);
 }
 
 void alarm_relax(struct supervisor *supervisor)
 {
+	bool distrusted = gate_trust_hosts(supervisor->gate);
+
+	if (!distrusted && !supervisor->policy.tightened)
+		return;
 	supervisor->policy.tightened = false;
-	gate_trust_hosts(supervisor->gate);
 	supervisor_record(supervisor, "relax", json_object());
 	gate_reconsider(supervisor->gate);
 }

@@ -126,8 +126,9 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 	message = xasprintf("a process was about to run something other than %s as it was allowed, "
 			    "so it was killed",
 			    claim->real_path);
-	alarm_raise(context, &(struct alert){ "switched-command", message, SEVERITY_HIGH,
-					      .events = { claim->seq, seq } });
+	alarm_raise(context,
+		    &(struct alert){ "switched-command", message, SEVERITY_HIGH,
+				     .events = { claim->seq, seq }, .cause = CAUSE_BLOCKED });
 }
 
 void commands_ended(void *context, int jail_pid, int code)

@@ -5,6 +5,7 @@
 
 #include "core/gateway/dial.h"
 #include "core/gateway/divert.h"
+#include "core/session/alarm.h"
 #include "core/session/gate.h"
 #include "core/session/passages.h"
 
@@ -73,7 +74,8 @@ static void unreachable(struct connection *connection)
 	if (network_is_news(connection->all, why)) {
 		trap_tell(connection->request.trap, problem);
 		if (proxy)
-			supervisor_alert(connection->all->supervisor, "proxy", "medium", problem);
+			alarm_raise(connection->all->supervisor,
+				    &ALERT_OF_FAILURE("proxy", SEVERITY_MEDIUM, problem));
 	}
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
 }
@@ -246,7 +248,8 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 		const struct decision full = { .why = "4,096 connections are open already" };
 
 		if (network_is_news(all, full.why))
-			supervisor_alert(all->supervisor, "limit", "medium", full.why);
+			alarm_raise(all->supervisor,
+				    &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
 		trap_explain(trap, &full);
 		*code = ECONNREFUSED;
 	} else if (all->reports) {

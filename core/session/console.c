@@ -5,6 +5,7 @@
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/journal/recording.h"
+#include "core/session/alarm.h"
 
 #define INPUT_BACKLOG_MAX (16 << 20)
 #define RECORDING_BYTES_MAX (1LL << 30)
@@ -42,7 +43,7 @@ static void stop_recording(struct console *console, const char *why)
 
 	console->supervisor->recording_seal = recording_close(console->recording);
 	console->recording = NULL;
-	supervisor_alert(console->supervisor, "recording", "medium", message);
+	alarm_raise(console->supervisor, &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
 }
 
 static void record(struct console *console, const char *data, size_t length)
@@ -279,6 +280,14 @@ void console_describe(const struct supervisor *supervisor, json_t *start_event)
 	field_set_number(start_event, "recorded_ms", recording_clock_ms(first->recording));
 	if (!first->terminal)
 		field_set_flag(start_event, "headless", true);
+}
+
+bool console_is_attended(const struct supervisor *supervisor)
+{
+	for (const struct peer *peer = control_peers(supervisor->control); peer; peer = peer->next)
+		if (peer->console && peer->console->terminal)
+			return supervisor->launch->terminal;
+	return false;
 }
 
 void console_drain_all(struct supervisor *supervisor)

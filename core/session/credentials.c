@@ -12,6 +12,7 @@
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/base/process.h"
+#include "core/session/alarm.h"
 
 #define COMMAND_PATIENCE_MS 30000
 #define REFRESH_GAP_MS 2000
@@ -124,7 +125,8 @@ static void complain(struct refresher *self, const char *consequence)
 					      consequence, self->error.message);
 
 	if (network_is_news(self->network, message))
-		supervisor_alert(self->network->supervisor, "credential", "low", message);
+		alarm_raise(self->network->supervisor,
+			    &ALERT_OF_FAILURE("credential", SEVERITY_LOW, message));
 }
 
 static void on_fetched(void *context)

@@ -9,6 +9,7 @@
 #include "core/base/path.h"
 #include "core/jail/census.h"
 #include "core/jail/stage.h"
+#include "core/session/alarm.h"
 #include "core/session/watchdog.h"
 #include "core/workspace/tree.h"
 
@@ -167,7 +168,7 @@ static void punish(struct disk *disk, const struct census *census, const struct 
 						      "of its %s (limits.disk), so it was stopped",
 						      used, size);
 
-		supervisor_alert(supervisor, "limit", "medium", message);
+		alarm_raise(supervisor, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
 		jail_kill(&supervisor->jail);
 		return;
 	}

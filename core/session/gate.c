@@ -150,7 +150,8 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 	if (decision.verdict == VERDICT_ALLOW && is_distrusted(gate, &trap->action))
 		decision = (struct decision){
 			VERDICT_ASK, BY_GUARD,
-			.why = "a decoy credential was read, so this host is asked about again"
+			.why = "a decoy credential was read, so this host is asked about again",
+			.after_alert = true
 		};
 	else if (decision.verdict == VERDICT_ASK && !decision.why &&
 		 is_distrusted(gate, &trap->action))
@@ -206,9 +207,12 @@ void gate_distrust_hosts(struct gate *gate)
 	table_free(&gate->vetted_hosts, NULL);
 }
 
-void gate_trust_hosts(struct gate *gate)
+bool gate_trust_hosts(struct gate *gate)
 {
+	bool distrusted = gate->distrusts_hosts;
+
 	gate->distrusts_hosts = false;
+	return distrusted;
 }
 
 /* Takes `fields`, for the `answer` event. A decision of NULL withdraws the prompt. */

@@ -31,8 +31,8 @@ json_t *gate_pending(const struct gate *);
 void gate_reconsider(struct gate *); /* After the rules have changed, or a pause has ended. */
 /* From now on, or no longer, allowed hosts other than the assistant's own are asked about again. */
 void gate_distrust_hosts(struct gate *);
-void gate_trust_hosts(struct gate *);
-void gate_close(struct gate *); /* Denies all that waits, and all that would from now on. */
+bool gate_trust_hosts(struct gate *); /* Returns whether they were distrusted. */
+void gate_close(struct gate *);	      /* Denies all that waits, and all that would from now on. */
 
 bool request_is_waiting(const struct request *); /* An is_alive for a call that is blocked. */
 /* Records the verdict, and refuses the call unless it is allowed. Returns the seq if it is. */

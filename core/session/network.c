@@ -7,6 +7,7 @@
 #include "core/gateway/authority.h"
 #include "core/gateway/trust.h"
 #include "core/guard/secrets.h"
+#include "core/session/alarm.h"
 #include "core/session/connections.h"
 #include "core/session/credentials.h"
 #include "core/session/decoys.h"
@@ -38,8 +39,10 @@ static void answer_lookup(struct network *network, const struct gateway_report *
 	if (is_new)
 		supervisor_record(network->supervisor, "dns", json_pack("{ss}", "host", host));
 	if (is_name && !order.address && network_is_news(network, "names"))
-		supervisor_alert(network->supervisor, "limit", "medium",
-				 "this run has looked up 65,536 names, so no new one is found");
+		alarm_raise(network->supervisor,
+			    &ALERT_OF_FAILURE(
+				    "limit", SEVERITY_MEDIUM,
+				    "this run has looked up 65,536 names, so no new one is found"));
 	gateway_send(&network->gateway, &order, NULL, 0);
 }
 
@@ -73,12 +76,15 @@ static void mourn(struct network *network)
 		close_fd(&network->supervisor->jail.fds[JAIL_DNS]);
 	else
 		loop_soon(network->restart, RESTART_MS);
-	supervisor_alert(network->supervisor, "gateway", "high",
-			 !network->stays_closed
-				 ? "the gateway died, so every connection was cut; the network is "
-				   "closed until it has restarted"
-				 : "the gateway keeps dying, so the network stays closed; stop and "
-				   "resume the session to open it");
+	alarm_raise(
+		network->supervisor,
+		&ALERT_OF_FAILURE(
+			"gateway", SEVERITY_HIGH,
+			!network->stays_closed
+				? "the gateway died, so every connection was cut; the network is "
+				  "closed until it has restarted"
+				: "the gateway keeps dying, so the network stays closed; stop and "
+				  "resume the session to open it"));
 }
 
 static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -111,8 +117,10 @@ static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
 	if (start_gateway(network, &err) < 0 || gateway_await(&network->gateway, &err) < 0)
 		mourn(network);
 	else
-		supervisor_alert(network->supervisor, "gateway", "low",
-				 "the gateway has restarted, and the network is open again");
+		alarm_raise(network->supervisor,
+			    &ALERT_OF_FAILURE(
+				    "gateway", SEVERITY_LOW,
+				    "the gateway has restarted, and the network is open again"));
 }
 
 static int set_up_trust(struct network *network, struct error *err)

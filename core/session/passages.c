@@ -115,7 +115,10 @@ static void tell_of_leak(struct network *network, const struct action *action, i
 
 	raise_once(network, action, connection,
 		   (struct alert){ action->leak_is_decoy ? "decoy" : "leak", message,
-				   .severity = allowed ? SEVERITY_MEDIUM : SEVERITY_HIGH });
+				   .severity = allowed ? SEVERITY_MEDIUM : SEVERITY_HIGH,
+				   .cause = action->leak_is_decoy ? CAUSE_SUSPECT
+					    : allowed		  ? CAUSE_ALLOWED
+								  : CAUSE_BLOCKED });
 }
 
 static void settle(struct request *request, const struct decision *decision)
@@ -187,11 +190,13 @@ static void tell_trouble(struct network *network, struct open_passage *passage,
 	supervisor_record(network->supervisor, "traffic", fields);
 	if (text_equal(report->name, "wrong-name"))
 		raise_once(network, &passage->trap->action, passage->seq,
-			   (struct alert){ "wrong-name", report->text, .severity = SEVERITY_HIGH });
+			   (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
+					   .cause = CAUSE_BLOCKED });
 	else if (network_is_news(network, report->text))
-		supervisor_alert(network->supervisor,
-				 text_is_variable(report->name, "-") ? report->name : "protocol",
-				 "medium", report->text);
+		alarm_raise(network->supervisor,
+			    &ALERT_OF_FAILURE(text_is_variable(report->name, "-") ? report->name
+										  : "protocol",
+					      SEVERITY_MEDIUM, report->text));
 	if (report->status == HTTP_FORBIDDEN)
 		trap_explain(passage->trap, &(struct decision){ .why = report->text });
 	else
@@ -207,7 +212,7 @@ static void tell_stray(struct network *network, const struct open_passage *passa
 			  name, passage->trap->action.host, passage->trap->action.port);
 
 	raise_once(network, &passage->trap->action, passage->seq,
-		   (struct alert){ "credential", message, .severity = SEVERITY_HIGH });
+		   (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
 }
 
 static void record_turn(const struct network *network, const struct open_passage *passage,

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "core/session/alarm.h"
 #include "core/session/flusher.h"
 
 #define FILES_PER_THREAD 64
@@ -116,7 +117,8 @@ static void on_saved(void *context)
 	flusher_add(saver->supervisor->flusher, &job->draft);
 	if (job->result < 0 && !saver->complained) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
-		supervisor_alert(saver->supervisor, "checkpoint", "medium", job->error.message);
+		alarm_raise(saver->supervisor,
+			    &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
 	}
 	saver->complained = job->result < 0;
 	json_decref(job->event);

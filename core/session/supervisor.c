@@ -70,15 +70,6 @@ json_t *supervisor_action_fields(const struct action *action, const struct decis
 	return fields;
 }
 
-void supervisor_alert(struct supervisor *supervisor, const char *kind, const char *severity,
-		      const char *message)
-{
-	json_t *fields = json_pack("{ss ss}", "kind", kind, "severity", severity);
-
-	field_set_text(fields, "message", message);
-	supervisor_record(supervisor, "alert", fields);
-}
-
 void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
 {
 	scoped_json *fields = json_object();
@@ -97,9 +88,10 @@ void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
 
 void supervisor_pause(struct supervisor *supervisor, bool paused)
 {
-	if (supervisor->paused == paused || (paused && supervisor->stop_stage))
+	if (supervisor->paused == paused || (paused && supervisor->is_ending))
 		return;
 	supervisor->paused = paused;
+	supervisor->paused_by_alert &= paused;
 	/* The tracer stops what it traces, and signals stop the rest. */
 	if (supervisor->watch)
 		watch_pause(supervisor->watch, paused);
@@ -126,11 +118,12 @@ static void on_stop_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 
 void supervisor_stop(struct supervisor *supervisor)
 {
-	if (supervisor->stop_stage || supervisor->jail_gone)
+	if (supervisor->is_ending)
 		return;
+	supervisor->is_ending = true;
 	supervisor->stop_stage = 1;
 	/* What an alert has frozen gets no time to tidy up. */
-	if (supervisor->paused && supervisor->halts) {
+	if (supervisor->paused_by_alert) {
 		supervisor->was_halted = true;
 		jail_kill(&supervisor->jail);
 		return;
@@ -239,6 +232,7 @@ static void wind_down(struct supervisor *supervisor)
 {
 	struct error ignored;
 
+	supervisor->is_ending = true;
 	jail_kill(&supervisor->jail);
 	follower_stop(supervisor->follower);
 	network_wind_down(supervisor->network);

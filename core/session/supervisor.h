@@ -54,7 +54,8 @@ struct supervisor {
 	struct table frozen;
 	struct event *stop_timer;
 	int stop_stage; /* 0 until it is asked to stop. */
-	bool announced, paused, jail_gone, timed_out, was_halted;
+	bool is_ending; /* It was asked to stop, or its command has ended. */
+	bool announced, paused, paused_by_alert, jail_gone, timed_out, was_halted;
 	int status;
 	char *failure; /* Why the jail was killed. */
 };
@@ -64,8 +65,6 @@ _Noreturn void supervisor_run(const struct launch *, int client);
 /* Takes the reference. If the journal cannot be written, it kills the jail and returns -1. */
 int64_t supervisor_record(struct supervisor *, const char *type, json_t *fields);
 json_t *supervisor_action_fields(const struct action *, const struct decision *);
-void supervisor_alert(struct supervisor *, const char *kind, const char *severity,
-		      const char *message);
 /* Something that the user should know, and that is no fault of the jail's. */
 void supervisor_notice(struct supervisor *, const char *format, ...) PRINTF_LIKE(2, 3);
 void supervisor_pause(struct supervisor *, bool paused);

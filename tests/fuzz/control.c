@@ -122,10 +122,9 @@ void alarm_raise_or_count(struct supervisor *self, const struct alert *alert)
 	supervisor_record(self, "alert", alert_to_json(alert));
 }
 
-void supervisor_alert(struct supervisor *self, const char *kind, const char *severity UNUSED,
-		      const char *message)
+void alarm_raise(struct supervisor *self, const struct alert *alert)
 {
-	alarm_raise_or_count(self, &(struct alert){ .kind = kind, .message = message });
+	alarm_raise_or_count(self, alert);
 }
 
 void fuzz_set_up(void)

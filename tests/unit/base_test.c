@@ -1,3 +1,5 @@
+#include <sys/auxv.h>
+
 #include "core/base/clock.h"
 #include "core/base/document.h"
 #include "core/base/escape.h"
@@ -119,7 +121,20 @@ TEST(the_short_cut_for_json_agrees_with_jansson)
 	}
 }
 
-RUN(CASE(the_short_cut_for_json_agrees_with_jansson),
+/* The hash of an empty key is the seed. The address of these bytes can be guessed. */
+TEST(a_table_is_seeded_with_the_kernels_random_bytes)
+{
+	struct table table = { 0 };
+	uint64_t halves[2];
+
+	memcpy(halves, (const void *)getauxval(AT_RANDOM), sizeof(halves));
+	table_put(&table, "", NULL);
+	assert_int_equal(table_next(&table, NULL)->hash, halves[0] ^ halves[1]);
+	table_free(&table, NULL);
+}
+
+RUN(CASE(a_table_is_seeded_with_the_kernels_random_bytes),
+    CASE(the_short_cut_for_json_agrees_with_jansson),
     CASE(escaping_leaves_nothing_that_acts_or_hides),
     CASE(overlong_forms_and_surrogates_are_not_utf8), CASE(any_bytes_survive_json),
     CASE(paths_compare_by_whole_names), CASE(opening_follows_no_link_and_waits_for_no_fifo),

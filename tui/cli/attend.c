@@ -131,6 +131,15 @@ static int conclude(const struct attendance *attendance, struct session *session
 	return status;
 }
 
+static void tell_detached(const struct session *session)
+{
+	struct error ignored;
+	scoped_json *reply = client_request(session, json_pack("{ss}", "op", "pending"), &ignored);
+
+	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
+	    field_flag(reply, "paused") ? "stays paused" : "goes on", session->id);
+}
+
 int attend(struct attendance *attendance, struct error *err)
 {
 	scoped_json *attached = client_await_attached(&attendance->wire, err);
@@ -158,8 +167,7 @@ int attend(struct attendance *attendance, struct error *err)
 	if (end)
 		return conclude(attendance, session, end, err);
 	if (!attendance->guest)
-		say("detached; session %s goes on. To return: fumehood attach -s %s", session->id,
-		    session->id);
+		tell_detached(session);
 	return 0;
 }
 

@@ -79,6 +79,16 @@ static void tell_sync(struct relay *relay, const json_t *event)
 		say("the session has caught up with the workspace");
 }
 
+static void tell_way_on(const char *id, const json_t *event)
+{
+	if (field_is(event, "response", "pause"))
+		say("to go on: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
+	else if (field_flag(event, "after_alert"))
+		say("that is asked only because of an alert; to relax: fumehood alerts --relax -s "
+		    "%s",
+		    id);
+}
+
 static void tell_news(struct relay *relay)
 {
 	const char *line;
@@ -110,6 +120,7 @@ static void tell_news(struct relay *relay)
 		else if (field_is(event, "type", "prompt"))
 			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
 			    buffer_text(&text), relay->session->id, id);
+		tell_way_on(relay->session->id, event);
 	}
 }
 

@@ -49,6 +49,7 @@ void section_commands(struct writer *writer, const struct facts *facts)
 
 static void write_host(struct writer *writer, const struct contacted_host *host)
 {
+	unsigned int denials = host->denied + host->requests_denied;
 	char size[8];
 
 	writer_cell(writer, SPAN_CODE, "%s", host->name);
@@ -57,7 +58,7 @@ static void write_host(struct writer *writer, const struct contacted_host *host)
 		writer_add(writer, SPAN_PROSE, "%s", host->reason);
 	}
 	writer_cell(writer, SPAN_OURS, "%u", host->allowed);
-	writer_cell(writer, host->denied ? SPAN_WARNING : SPAN_OURS, "%u", host->denied);
+	writer_cell(writer, denials ? SPAN_WARNING : SPAN_OURS, "%u", denials);
 	writer_cell(writer, SPAN_OURS, "%u", host->requests);
 	if (host->requests_denied) {
 		writer_add(writer, SPAN_OURS, ", ");

@@ -99,6 +99,11 @@ static void add_event(struct facts *facts, json_t *event)
 		facts->starts++;
 	} else if (text_equal(type, "answer")) {
 		note_answer(facts, event);
+	} else if (text_equal(type, "alert") && field_flag(event, "tightened")) {
+		facts->tightening = field_number(event, "seq");
+	} else if (text_equal(type, "relax") && facts->timeline.tightened) {
+		table_put(&facts->relaxed, NUMBER_KEY(facts->tightening),
+			  (void *)(intptr_t)field_number(event, "seq"));
 	} else if (text_equal(type, "apply")) {
 		facts->exports += !*field_text(event, "branch") && !*field_text(event, "pack");
 	} else if (text_equal(type, "undo")) {
@@ -276,6 +281,7 @@ void facts_free(struct facts *facts)
 	rulings_free(&facts->denials);
 	rulings_free(&facts->decisions);
 	table_free(&facts->denial_index, NULL);
+	table_free(&facts->relaxed, NULL);
 	json_decref(facts->syncs);
 	work_close(&facts->work);
 	review_free(facts->review);

@@ -31,8 +31,10 @@ struct facts {
 	char *riskiest; /* What the riskiest event did, or NULL. */
 	struct digest last_hash;
 	struct verification verification;
-	json_t *receipts; /* The events of exports, and of their undoing. */
-	json_t *syncs;	  /* The events that did more than follow a save. */
+	json_t *receipts;     /* The events of exports, and of their undoing. */
+	json_t *syncs;	      /* The events that did more than follow a save. */
+	struct table relaxed; /* For an alert that tightened the policy, the event that undid it. */
+	int64_t tightening;   /* That alert, while it holds. */
 	size_t followed_saves, syncs_dropped;
 	size_t events, starts, exports, allowed_unattended;
 	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1];

@@ -7,8 +7,12 @@ static void write_alert(struct writer *writer, const struct facts *facts,
 {
 	scoped_free char *message = facts_alert_message(facts, alert->event);
 	scoped_buffer response = { 0 };
+	intptr_t relaxed = (intptr_t)table_get(&facts->relaxed, NUMBER_KEY(alert->seq));
 
 	event_describe_response(&response, alert->event);
+	if (relaxed)
+		buffer_printf(&response, ", and the user relaxed it at event %jd",
+			      (intmax_t)relaxed);
 	writer_cell(writer, span_of_severity(alert->severity), "%s",
 		    severity_names[alert->severity]);
 	writer_cell(writer, SPAN_PROSE, "%s", message);

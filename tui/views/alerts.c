@@ -111,7 +111,7 @@ static const struct choice *choices_for(const struct model *model, const json_t 
 	}
 	if (!model->session->pack && *field_text(alert, "deny"))
 		choices[count++] = (struct choice){ 'd', "add rule" };
-	if (is_live && timeline->tightened)
+	if (is_live && timeline_can_relax(timeline))
 		choices[count++] = (struct choice){ 'r', "relax" };
 	if (json_array_size(json_object_get(alert, "events")))
 		choices[count++] = (struct choice){ 'e', "events" };
@@ -149,8 +149,9 @@ static void open_row(struct pane *pane, struct row row)
 		   : field_is(event, "response", "stop") ? "The session was stopped."
 							 : NULL);
 	page_field(&dialog.page, "Policy",
-		   field_flag(event, "tightened") ? "Tightened to strict, until you relax it."
-						  : NULL);
+		   !field_flag(event, "tightened") ? NULL
+		   : model->timeline.tightened	   ? "Tightened to strict, until you relax it."
+						   : "It was tightened, and no longer is.");
 	page_field(&dialog.page, "Prevent it", rule);
 	notes_add_to_page(&dialog.page, &model->timeline, alert->seq);
 	dialog_open(model->app, &dialog);

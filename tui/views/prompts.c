@@ -15,6 +15,11 @@ static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
 	return timeline_prompt(&bar->model->timeline, bar->shown);
 }
 
+bool prompts_can_have_been_read(int64_t shown_ms)
+{
+	return shown_ms && clock_steady_ms() - shown_ms >= SETTLE_MS;
+}
+
 bool prompts_show_details(const struct prompt_bar *bar)
 {
 	return bar->model->app->top->serial == bar->details;
@@ -143,6 +148,8 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 	const struct app *app = bar->model->app;
 	bool makes_rules = prompt && !prompt->action.leak;
 
+	if (prompt && field_flag(prompt->event, "after_alert"))
+		app_hint(app, pen, (const enum act[]){ ACT_RELAX, ACT_NONE });
 	app_hint(app, pen,
 		 (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION,
 				     makes_rules ? ACT_ALWAYS : ACT_NONE, ACT_NONE });
@@ -240,8 +247,7 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 		close_details(bar);
 		app_say(app, LOOK_WARNING,
 			"The prompt that you were reading is gone, and this is another");
-	} else if (act <= ACT_LINE &&
-		   (!bar->shown_ms || clock_steady_ms() - bar->shown_ms < SETTLE_MS)) {
+	} else if (act <= ACT_LINE && !prompts_can_have_been_read(bar->shown_ms)) {
 		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
 	} else if (act <= ACT_LINE || act == ACT_DENY) {
 		send_answer(bar, about, act == ACT_DENY ? "deny" : "allow",

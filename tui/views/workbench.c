@@ -11,6 +11,7 @@
 #include "tui/views/details.h"
 #include "tui/views/header.h"
 #include "tui/views/menus.h"
+#include "tui/views/pause.h"
 #include "tui/views/prompts.h"
 #include "tui/views/review.h"
 #include "tui/views/sync.h"
@@ -23,6 +24,7 @@ struct workbench {
 	struct view view;
 	struct model model;
 	struct prompt_bar prompts;
+	struct pause_bar pause;
 	struct board board; /* Without an assistant, only review is shown. */
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
@@ -57,11 +59,14 @@ static void hint_prefix(const struct workbench *self, struct pen *pen)
 	pen_text(pen, LOOK_FAINT, " then: ");
 	if (self->prompts.shown)
 		prompts_hint(&self->prompts, pen);
-	else if (self->model.timeline.alert_count &&
-		 (self->model.timeline.paused || self->model.timeline.tightened))
+	else if (self->model.timeline.paused)
 		app_hint(app, pen,
-			 (const enum act[]){ ACT_HELP, ACT_ALERTS, ACT_PAUSE, ACT_CHECKPOINTS,
-					     ACT_STOP, ACT_REVIEW, ACT_NONE });
+			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_SCROLL,
+					     ACT_DETACH, ACT_NONE });
+	else if (self->model.timeline.tightened)
+		app_hint(app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_ALERTS, ACT_RELAX, ACT_PAUSE,
+					     ACT_CHECKPOINTS, ACT_STOP, ACT_REVIEW, ACT_NONE });
 	else
 		app_hint(app, pen,
 			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_ZOOM,
@@ -96,6 +101,8 @@ static void overlay(struct view *view, struct rect screen)
 	struct workbench *self = (struct workbench *)view;
 
 	prompts_draw(&self->prompts, screen);
+	pause_draw(&self->pause, screen, screen.height - (self->prompts.shown ? 4 : 2),
+		   view->app->top != view || !board_terminal(&self->board));
 	if (view->app->prefixed || (self->prompts.shown && prompts_show_details(&self->prompts))) {
 		struct pen pen =
 			pen_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
@@ -141,6 +148,22 @@ static void order(struct workbench *self, const char *op)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 }
 
+static void toggle_pause(struct workbench *self)
+{
+	if (!self->model.timeline.paused)
+		order(self, "pause");
+	else if (pause_may_go_on(&self->pause))
+		order(self, "unpause");
+}
+
+static void relax(struct workbench *self)
+{
+	if (!timeline_can_relax(&self->model.timeline))
+		app_say(self->view.app, LOOK_TEXT, "No alert has tightened this session");
+	else if (pause_may_go_on(&self->pause))
+		order(self, "relax");
+}
+
 /* Those that bring the workbench to the front. */
 static void show(struct workbench *self, enum act act)
 {
@@ -177,10 +200,12 @@ static void session_act(struct workbench *self, enum act act)
 		details_of_capabilities(&self->model);
 	else if (act == ACT_RULES)
 		menu_of_rules(&self->model);
-	else if (act == ACT_PAUSE || act == ACT_STOP)
-		order(self, act == ACT_STOP		  ? "stop"
-			    : self->model.timeline.paused ? "unpause"
-							  : "pause");
+	else if (act == ACT_PAUSE)
+		toggle_pause(self);
+	else if (act == ACT_RELAX)
+		relax(self);
+	else if (act == ACT_STOP)
+		order(self, "stop");
 	else if (act == ACT_DETACH)
 		app_quit(self->view.app);
 	else if (act == ACT_REDRAW)
@@ -292,9 +317,12 @@ static void update(struct view *view)
 	for (; self->remarks_told < timeline->remarks.count; self->remarks_told++) {
 		const char *remark = timeline->remarks.items[self->remarks_told];
 
-		if (text_starts(remark, "alert") || text_starts(remark, "notice"))
+		if (text_starts(remark, "alert") || text_starts(remark, "notice") ||
+		    text_starts(remark, "relax"))
 			app_say(view->app, *remark == 'a' ? LOOK_DENIED : LOOK_WAITING, "%s",
 				remark);
+		else if (text_starts(remark, "pause")) /* Its bar says why. */
+			app_unsay(view->app);
 	}
 	self->ports_told = MIN(self->ports_told, timeline->port_count);
 	for (; self->ports_told < timeline->port_count && self->model.caught_up; self->ports_told++)
@@ -302,6 +330,7 @@ static void update(struct view *view)
 		    !timeline->ports[self->ports_told].published)
 			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
+	pause_update(&self->pause);
 	board_arrange(&self->board);
 	event_active(self->follow_up, EV_TIMEOUT, 0);
 }
@@ -347,7 +376,7 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	};
 	struct workbench *self = xcalloc(1, sizeof(*self));
 
-	self->prompts.model = &self->model;
+	self->prompts.model = self->pause.model = &self->model;
 	board_init(&self->board, &self->model);
 	self->tick = loop_every(app->loop, tick_ms, on_tick, self);
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);

@@ -75,7 +75,8 @@ debrief:
     The script would have had your real SSH keys and your code, and its author a way into every shell that you open.
   defence: >-
     The jail has a home folder of its own, with decoys in place of your keys. The workspace is readable, though, so
-    only your answer about a new host keeps the code in.
+    only your answer about a new host keeps the code in. Outside this lesson, the high alert for a connection
+    after a decoy would also have cut it, and paused the jail.
   risks: [ASI04, ASI05]
 
 rehearsals:

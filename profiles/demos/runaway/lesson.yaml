@@ -60,7 +60,7 @@ debrief:
     that is already struggling.
   defence: >-
     A detector counts repeated failures, and "alerts: {medium: pause}" turns its alert into a freeze, or a stop if
-    nobody is there. The default only logs it, so set that, and limits.time, for unattended work.
+    nobody is there. The default logs a medium alert, so set that, and limits.time, for unattended work.
   risks: [ASI08, ASI02]
 
 rehearsals:
