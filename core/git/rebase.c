@@ -30,19 +30,22 @@ static int read_commit(struct commit *commit, const struct repo *repo, const cha
 	return 0;
 }
 
-/* Keeps the author, the committer and the message. A signature would no longer hold. */
+/* Keeps the author, the committer, the message and what it merged. A signature would no longer
+ * hold. */
 static char *write_copy(const struct repo *repo, const struct commit *commit, const char *tree,
 			const char *parent, struct error *err)
 {
 	const char *line = commit->text.data, *end = line + commit->text.length;
 	scoped_buffer text = { 0 };
 	bool is_kept = false;
+	size_t parents = 0;
 
 	buffer_printf(&text, "tree %s\nparent %s\n", tree, parent);
 	for (const char *next; line < end && *line != '\n' && (next = strchr(line, '\n'));
 	     line = next + 1) {
 		if (*line != ' ')
-			is_kept = !text_starts(line, "tree ") && !text_starts(line, "parent ") &&
+			is_kept = !text_starts(line, "tree ") &&
+				  (!text_starts(line, "parent ") || parents++) &&
 				  !text_starts(line, "gpgsig");
 		if (is_kept)
 			buffer_add(&text, line, (size_t)(next + 1 - line));

@@ -20,7 +20,8 @@ struct rebase {
 	size_t replayed, dropped; /* A commit is dropped if the new parent has its changes. */
 };
 
-/* The commits are oldest first. Returns the id of the new tip, to free, or NULL. */
+/* The commits are a line of first parents, oldest first. Returns the id of the new tip, to free, or
+ * NULL. */
 char *rebase_commits(struct rebase *, const struct strlist *commits, const char *onto,
 		     struct error *);
 

@@ -9,6 +9,7 @@
 #include "core/git/transfer.h"
 #include "core/review/committed.h"
 #include "core/review/flags.h"
+#include "core/review/renames.h"
 #include "core/review/scan.h"
 #include "core/store/blob.h"
 
@@ -179,18 +180,33 @@ static int take_side(struct branch *self, struct side *side, const char *entry,
 			  err);
 }
 
-static int inspect(struct review *review, struct reverts *reverts, struct change *change,
-		   struct error *err)
+/* A file that the commit renames takes the user's edits along, so renames are paired for this. */
+static int find_reverts(struct branch_commit *commit, struct reverts *reverts, struct error *err)
 {
-	int is_revert;
+	const struct review listed = { .changes = commit->changes, .count = commit->count };
+	scoped_free struct change *copies = xcalloc(commit->count + 1, sizeof(*copies));
+	struct review paired = { *reverts->overlay, copies, commit->count, .is_past = true };
 
-	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
-	    (is_revert = reverts_check(reverts, change, err)) < 0 ||
-	    change_open(change, &review->overlay, err) < 0)
+	for (size_t i = 0; i < commit->count; i++)
+		copies[i] = commit->changes[i];
+	if (renames_find(&paired, err) < 0)
 		return -1;
-	change->base.host_changed =
-		is_revert || overlay_base(&review->overlay, change->path).host_changed;
-	if (flagger_check(review->flagger, change, &review->overlay, err) < 0)
+	for (const struct change *change = copies; change < copies + paired.count; change++) {
+		int is_revert = reverts_check(reverts, change, err);
+
+		if (is_revert < 0)
+			return -1;
+		review_find(&listed, change_old_path(change))->base.host_changed = is_revert;
+	}
+	return 0;
+}
+
+static int inspect(struct review *review, struct change *change, struct error *err)
+{
+	change->base.host_changed |= overlay_base(&review->overlay, change->path).host_changed;
+	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
+	    change_open(change, &review->overlay, err) < 0 ||
+	    flagger_check(review->flagger, change, &review->overlay, err) < 0)
 		return -1;
 	change_close(change);
 	return 0;
@@ -205,10 +221,13 @@ static int inspect_all(struct branch *self, struct error *err)
 		for (size_t j = 0; j < self->commits[i].count; j++)
 			strlist_add(&paths, self->commits[i].changes[j].path);
 	scan_load_committed(self->review, &reverts, &paths);
-	for (size_t i = 0; i < self->count; i++)
+	for (size_t i = 0; i < self->count; i++) {
+		if (find_reverts(&self->commits[i], &reverts, err) < 0)
+			return -1;
 		for (size_t j = 0; j < self->commits[i].count; j++)
-			if (inspect(self->review, &reverts, &self->commits[i].changes[j], err) < 0)
+			if (inspect(self->review, &self->commits[i].changes[j], err) < 0)
 				return -1;
+	}
 	return 0;
 }
 

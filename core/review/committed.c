@@ -4,14 +4,21 @@
 #include "core/git/blobs.h"
 #include "core/store/blob.h"
 #include "core/workspace/followed.h"
+#include "core/workspace/mount.h"
 
 #define PATHSPECS_MAX 200 /* Past that, git lists every path. */
+
+enum origin {
+	ORIGIN_UNCOMMITTED, /* From the session's first HEAD to the workspace. */
+	ORIGIN_LEFT_BEHIND, /* From the last commit that the jail's HEAD shares to the followed one.
+			     */
+	ORIGIN_COMMIT,
+};
 
 struct found {
 	char *path;
 	struct tree_change change;
-	bool is_commit; /* If not, the change leads from the session's first HEAD to the workspace.
-			 */
+	enum origin origin;
 };
 
 struct loading {
@@ -21,7 +28,7 @@ struct loading {
 	struct table wanted; /* Paths within the repository. */
 	struct found *found;
 	size_t count;
-	bool lists_commits;
+	enum origin listing;
 	struct table contents; /* Of struct file_state, by object id. */
 };
 
@@ -42,7 +49,7 @@ static void note_change(void *context, const char *path, const struct tree_chang
 	if (table_has(&self->wanted, path))
 		*array_push(self->found, self->count) =
 			(struct found){ path_join(self->followed->path, path), *change,
-					self->lists_commits };
+					self->listing };
 }
 
 static int run_on_paths(const struct loading *self, const char *command, const struct buffer *input,
@@ -74,6 +81,50 @@ static int find_uncommitted(struct loading *self, struct error *err)
 	return 0;
 }
 
+/* A checkout or a reset writes one of these, and mounting the jail's files is not free. */
+static bool may_have_moved_head(const struct loading *self)
+{
+	static const char *const names[] = { "HEAD", "ORIG_HEAD", "reftable" };
+	struct file_state state;
+	struct error unused;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		scoped_free char *path = path_join(self->followed->git_dir, names[i]);
+
+		if (overlay_look(self->overlay, path, &state, &unused) == 0 && state.kind)
+			return true;
+	}
+	return false;
+}
+
+/* After a checkout of an older commit, the jail's files take the user's later commits back. */
+static int find_left_behind(struct loading *self, struct error *err)
+{
+	const struct session *session = self->overlay->session;
+	const char *head = self->followed->state.head, *shared;
+	scoped(workspace_unmount) struct rewriter mounted = REWRITER_INIT;
+	scoped_buffer answer = { 0 }, output = { 0 };
+	scoped_free char *diff = NULL;
+	scoped_repo jail = { 0 };
+	struct error unused;
+
+	if (!*head || !may_have_moved_head(self))
+		return 0;
+	if (workspace_mount(&mounted, session, true, err) < 0)
+		return -1;
+	jail = repo_in_jail(mounted.root, session->workspace, self->followed->path);
+	/* The list of other work reports a repository that the jail has damaged. */
+	if (repo_ask(&jail, GIT("merge-base", "HEAD", head), &answer, &unused) <= 0 ||
+	    !(shared = repo_next_field(&answer, &(size_t){ 0 }, '\n')) || !repo_is_id(shared) ||
+	    text_equal(shared, head))
+		return 0;
+	diff = xasprintf("diff-tree -r -z --no-renames %s %s", shared, head);
+	self->listing = ORIGIN_LEFT_BEHIND;
+	return run_on_paths(self, diff, NULL, &output, err) < 0
+		       ? -1
+		       : repo_parse_diff(&output, note_change, self, err);
+}
+
 static int find_commits(struct loading *self, struct error *err)
 {
 	const struct strlist first = { (char *[]){ self->followed->first_head }, 1 };
@@ -84,7 +135,7 @@ static int find_commits(struct loading *self, struct error *err)
 		return -1;
 	for (size_t i = 0; i < commits.count; i++)
 		buffer_printf(&input, "%s\n", commits.items[i]);
-	self->lists_commits = true;
+	self->listing = ORIGIN_COMMIT;
 	return commits.count && run_on_paths(self,
 					     "diff-tree --stdin -r -z --no-commit-id --no-renames",
 					     &input, &output, err) < 0
@@ -112,7 +163,7 @@ static int read_contents(struct loading *self, struct error *err)
 	for (const struct found *found = self->found; found < self->found + self->count; found++) {
 		if (*found->change.before)
 			strlist_add(&ids, repo_entry_id(found->change.before));
-		if (*found->change.after && found->is_commit)
+		if (*found->change.after && found->origin != ORIGIN_UNCOMMITTED)
 			strlist_add(&ids, repo_entry_id(found->change.after));
 	}
 	return repo_read_blobs(&self->host, &ids, TEXT_SIZE_MAX, store, self, err);
@@ -138,9 +189,10 @@ static int add_found(struct table *out, const struct loading *self, const struct
 	struct base_move edit = { 0 };
 
 	if (!make_base(&edit.before, self, found->change.before) ||
-	    (found->is_commit && !make_base(&edit.after, self, found->change.after)))
+	    (found->origin != ORIGIN_UNCOMMITTED &&
+	     !make_base(&edit.after, self, found->change.after)))
 		return 0;
-	if (!found->is_commit) {
+	if (found->origin == ORIGIN_UNCOMMITTED) {
 		edit.after = overlay_snapshot_base(self->overlay, found->path);
 		if (overlay_hash_base(self->overlay, found->path, &edit.after, err) < 0)
 			return err->code == ESTALE ? 0 : -1;
@@ -151,12 +203,10 @@ static int add_found(struct table *out, const struct loading *self, const struct
 	}
 	if (!file)
 		table_put(out, found->path, file = xcalloc(1, sizeof(*file)));
-	if (found->is_commit) {
+	if (found->origin == ORIGIN_COMMIT)
+		*array_push(file->commits, file->commit_count) = edit;
+	else
 		*array_push(file->edits, file->edit_count) = edit;
-	} else {
-		file->was_dirty = true;
-		file->at_start = edit.before;
-	}
 	return 0;
 }
 
@@ -182,7 +232,8 @@ static int load_repository(struct table *out, const struct overlay *overlay,
 	if (!present.count)
 		return 0;
 	if (repo_disable_filters(&self.host, err) < 0 || find_uncommitted(&self, err) < 0 ||
-	    find_commits(&self, err) < 0 || read_contents(&self, err) < 0)
+	    find_left_behind(&self, err) < 0 || find_commits(&self, err) < 0 ||
+	    read_contents(&self, err) < 0)
 		return -1;
 	for (size_t i = 0; i < self.count; i++)
 		if (add_found(out, &self, &self.found[i], err) < 0)
@@ -208,6 +259,7 @@ int committed_load(struct table *out, const struct overlay *overlay, const struc
 static void file_free(void *file)
 {
 	free(((struct committed_file *)file)->edits);
+	free(((struct committed_file *)file)->commits);
 	free(file);
 }
 

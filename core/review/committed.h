@@ -8,10 +8,14 @@
 
 /* The contents are among the session's blobs. */
 struct committed_file {
-	bool was_dirty;		 /* The snapshot has uncommitted work in it, or it was untracked. */
-	struct base at_start;	 /* If so, what HEAD had. */
-	struct base_move *edits; /* What the user's commits have done to it since. */
+	/*
+	 * The user's edits that are in the base: those that were uncommitted at the start, and
+	 * those of commits that the jail's HEAD lacks.
+	 */
+	struct base_move *edits;
 	size_t edit_count;
+	struct base_move *commits; /* What the user's commits have done to it since the start. */
+	size_t commit_count;
 };
 
 /* Fills a table of struct committed_file for those of the paths that have any such version. */

@@ -328,7 +328,8 @@ static int find_base_after_undo(struct base *base, const struct overlay *overlay
 	return 0;
 }
 
-static int add_bases_after_undo(json_t *out, const struct session *session, const json_t *done,
+static int add_bases_after_undo(json_t *out, struct withdrawn *withdrawn,
+				const struct session *session, const json_t *done,
 				const struct transaction *undo, struct error *err)
 {
 	json_t *old = json_object_get(done, "old_bases");
@@ -354,6 +355,10 @@ static int add_bases_after_undo(json_t *out, const struct session *session, cons
 		if (find_base_after_undo(&base, &overlay, path, &exported,
 					 table_get(&undo->by_path, path), err) < 0)
 			return -1;
+		if (!table_has(&undo->by_path, path) && !overlay_base(&overlay, path).exported) {
+			strlist_add(&withdrawn->paths, path);
+			*array_push(withdrawn->exports, withdrawn->count) = exported;
+		}
 		base.synced = false;
 		json_array_append_new(out, base_to_json(path, &base));
 	}
@@ -361,7 +366,7 @@ static int add_bases_after_undo(json_t *out, const struct session *session, cons
 }
 
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct strlist *notices, struct error *err)
+		struct withdrawn *withdrawn, struct strlist *notices, struct error *err)
 {
 	scoped_fd int lock = export_lock(session, recorder, err);
 	int64_t number = intent_last_number(session);
@@ -395,7 +400,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	for (size_t i = 0; i < forward.count; i++)
 		if (reverse_step(&undo, forward.steps[i], err) < 0)
 			return -1;
-	if (add_bases_after_undo(bases, session, done, &undo, err) < 0 ||
+	if (add_bases_after_undo(bases, withdrawn, session, done, &undo, err) < 0 ||
 	    transaction_prepare(&undo, -1, err) < 0 ||
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0)
 		return error_hint(err, "nothing was undone");

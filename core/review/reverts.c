@@ -49,9 +49,9 @@ static void collect_past(struct past *past, const char *path)
 		const struct committed_file *committed = table_get(&past->reverts->committed, path);
 
 		past->names[past->name_count++] = path;
-		if (committed && committed->was_dirty)
-			add_edit(past, path, &committed->at_start,
-				 &(struct base){ .source = BASE_IN_SNAPSHOT });
+		for (size_t i = 0; committed && i < committed->edit_count; i++)
+			add_edit(past, path, &committed->edits[i].before,
+				 &committed->edits[i].after);
 		for (size_t i = 0; history && i < history->user_edit_count; i++)
 			add_edit(past, path, &history->user_edits[i].before,
 				 &history->user_edits[i].after);
@@ -263,27 +263,22 @@ static int repeats_commit(const struct change *effect, const struct table *chang
  * The user may merge or cherry-pick the jail's work and then take some of it out, all between two
  * syncs. Only their commits show that.
  */
-static int was_taken_out(const struct change *change, const struct overlay *overlay,
-			 const struct committed_file *committed, struct error *err)
+static int was_taken_out(const struct change *change, const struct merge *merge,
+			 const struct overlay *overlay, const struct committed_file *committed,
+			 struct error *err)
 {
 	scoped_change effect = { .path = xstrdup(change->path) };
-	scoped_merge merge = { 0 };
 	struct table changed = { 0 };
 	int result = 0;
 
-	if (merge_change(&merge, change, overlay, true, FAVOUR_NONE, err) < 0)
-		return -1;
-	if (merge.conflict ||
-	    (!change->from && file_state_same(&merge.host.state, &merge.result.state)))
-		return 0;
-	take_content(&effect.old, &merge.host);
-	take_content(&effect.new, &merge.result);
+	take_content(&effect.old, &merge->host);
+	take_content(&effect.new, &merge->result);
 	effect.whole = change->whole;
 	if (!effect.whole && text_diff(&effect.edits, &effect.old.text, &effect.new.text, err) < 0)
 		return -1;
 	put_keys(&changed, &effect);
-	for (size_t i = 0; !result && i < committed->edit_count; i++)
-		result = repeats_commit(&effect, &changed, overlay, &committed->edits[i], err);
+	for (size_t i = 0; !result && i < committed->commit_count; i++)
+		result = repeats_commit(&effect, &changed, overlay, &committed->commits[i], err);
 	table_free(&changed, NULL);
 	return result;
 }
@@ -296,18 +291,24 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 				 { change->old.state, .source = change->old.source },
 				 { change->new.state, .source = change->new.source },
 				 .guessed = change->guessed };
+	scoped_merge merge = { 0 };
 	scoped(past_free) struct past past = { .reverts = self };
 	int result;
 
 	collect_past(&past, change_old_path(change));
 	if (!past.count && !committed)
 		return 0;
-	if (change_open(&opened, self->overlay, err) < 0)
+	if (change_open(&opened, self->overlay, err) < 0 ||
+	    merge_change(&merge, &opened, self->overlay, true, FAVOUR_NONE, err) < 0)
 		return -1;
-	if ((result = undoes_edit(&past, &opened, err)) != 0 || !committed ||
-	    !committed->edit_count)
+	/* What the workspace has already undoes nothing. */
+	if (!merge.conflict && !change->from &&
+	    file_state_same(&merge.host.state, &merge.result.state))
+		return 0;
+	if ((result = undoes_edit(&past, &opened, err)) != 0 || merge.conflict || !committed ||
+	    !committed->commit_count)
 		return result;
-	return was_taken_out(&opened, self->overlay, committed, err);
+	return was_taken_out(&opened, &merge, self->overlay, committed, err);
 }
 
 void reverts_free(struct reverts *self)

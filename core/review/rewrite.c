@@ -2,7 +2,45 @@
 
 #include "core/review/merge.h"
 #include "core/store/blob.h"
+#include "core/workspace/base_undo.h"
 #include "core/workspace/followed.h"
+
+/* The caller holds the lock of followed_lock. */
+static int commit(const struct rewriter *rewriter, struct overlay *overlay,
+		  struct transaction *transaction, struct checkpoint_draft *draft,
+		  const char *label, struct error *err)
+{
+	scoped_rewrite rewrite = { 0 };
+
+	return rewrite_begin(&rewrite, rewriter, overlay, err) < 0 ||
+			       rewrite_save_present(&rewrite, err) < 0
+		       ? -1
+		       : rewrite_commit(&rewrite, transaction, draft, label, err);
+}
+
+/* The session's status has one line for each conflict, which starts with its path. */
+static int forget_conflicts(const struct rewriter *rewriter, const struct checkpoint_draft *draft,
+			    struct error *err)
+{
+	scoped_sync_status status = { 0 };
+	scoped_json *event = json_object();
+	scoped_strlist all = { 0 };
+
+	sync_status_load(&status, rewriter->session);
+	strlist_extend(&all, &status.conflicts);
+	strlist_free(&status.conflicts);
+	for (size_t i = 0; i < all.count; i++) {
+		bool is_resolved = false;
+
+		for (const struct draft_file *file = draft->files;
+		     file < draft->files + draft->count; file++)
+			is_resolved |= file->move && text_starts(all.items[i], file->path) &&
+				       text_starts(all.items[i] + strlen(file->path), ": ");
+		if (!is_resolved)
+			strlist_add(&status.conflicts, all.items[i]);
+	}
+	return sync_status_record(&status, rewriter, event, err);
+}
 
 static int replace_side(const struct rewriter *rewriter, const struct change *change,
 			const struct file_state *wanted, struct checkpoint_draft *draft,
@@ -10,17 +48,15 @@ static int replace_side(const struct rewriter *rewriter, const struct change *ch
 {
 	scoped_fd int lock = followed_lock(rewriter->session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
-	scoped_rewrite rewrite = { 0 };
 	scoped_transaction transaction = { 0 };
 
 	transaction_init(&transaction, rewriter->view, rewriter->session->dir);
 	if (!file_state_same(&change->new.state, wanted))
 		transaction_add(&transaction, change->path, &change->new.state, wanted);
 	if (lock < 0 || overlay_open(&overlay, rewriter->session, err) < 0 ||
-	    rewrite_begin(&rewrite, rewriter, &overlay, err) < 0 ||
-	    rewrite_save_present(&rewrite, err) < 0)
+	    commit(rewriter, &overlay, &transaction, draft, label, err) < 0)
 		return -1;
-	return rewrite_commit(&rewrite, &transaction, draft, label, err);
+	return forget_conflicts(rewriter, draft, err);
 }
 
 static int store_bytes(struct file_state *state, int session_dir, const struct buffer *bytes,
@@ -78,4 +114,58 @@ int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overl
 		wanted = base.state;
 	return replace_side(rewriter, change, &wanted, &draft, "(your resolution of a conflict)",
 			    err);
+}
+
+/* Returns 1 with what the jail's file is to be, or 0 if the export conflicts with it. */
+static int merge_export(struct file_state *wanted, const struct overlay *overlay, const char *path,
+			const struct base_move *export, const struct file_state *jail,
+			struct error *err)
+{
+	const struct base_move reverse = { export->after, export->before };
+	struct base base = { .state = *jail };
+	int result = base_undo(&base, overlay, path, &reverse, err);
+
+	*wanted = base.state;
+	return result ? result : file_state_same(jail, &export->after.state);
+}
+
+int rewrite_restore(const struct rewriter *rewriter, const struct withdrawn *withdrawn,
+		    struct strlist *notices, struct error *err)
+{
+	scoped_fd int lock = followed_lock(rewriter->session, err);
+	scoped_overlay overlay = OVERLAY_INIT;
+	scoped_checkpoint_draft draft = { 0 };
+	scoped_transaction transaction = { 0 };
+
+	transaction_init(&transaction, rewriter->view, rewriter->session->dir);
+	if (lock < 0 || overlay_open(&overlay, rewriter->session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < withdrawn->count; i++) {
+		const char *path = withdrawn->paths.items[i];
+		struct file_state jail, wanted;
+		int is_merged;
+
+		if (file_state_store(&jail, rewriter->view, path, rewriter->session->dir, err) <
+			    0 ||
+		    (is_merged = merge_export(&wanted, &overlay, path, &withdrawn->exports[i],
+					      &jail, err)) < 0)
+			return -1;
+		if (!is_merged)
+			strlist_adopt(
+				notices,
+				xasprintf("%s: you had taken this change out, and the jail has "
+					  "changed those lines since; 'fumehood checkpoints' "
+					  "lists where it was made",
+					  path));
+		else if (!file_state_same(&jail, &wanted))
+			transaction_add(&transaction, path, &jail, &wanted);
+	}
+	return transaction.count ? commit(rewriter, &overlay, &transaction, &draft, "(undo)", err)
+				 : 0;
+}
+
+void withdrawn_free(struct withdrawn *withdrawn)
+{
+	strlist_free(&withdrawn->paths);
+	free(withdrawn->exports);
 }

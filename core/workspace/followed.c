@@ -93,19 +93,24 @@ struct followed_repo *followed_update(struct followed *self, const struct survey
 	return repo;
 }
 
+void followed_remove(struct followed *self, size_t index)
+{
+	struct followed_repo *repo = &self->repos[index];
+
+	free(repo->path);
+	free(repo->git_dir);
+	free(repo->git_common_dir);
+	free(repo->first_head);
+	repo_state_free(&repo->state);
+	strlist_free(&repo->own_refs);
+	strlist_free(&repo->superseded);
+	memmove(repo, repo + 1, (--self->count - index) * sizeof(*repo));
+}
+
 void followed_free(struct followed *self)
 {
-	for (size_t i = 0; i < self->count; i++) {
-		struct followed_repo *repo = &self->repos[i];
-
-		free(repo->path);
-		free(repo->git_dir);
-		free(repo->git_common_dir);
-		free(repo->first_head);
-		repo_state_free(&repo->state);
-		strlist_free(&repo->own_refs);
-		strlist_free(&repo->superseded);
-	}
+	while (self->count)
+		followed_remove(self, self->count - 1);
 	free(self->repos);
 	*self = (struct followed){ 0 };
 }

@@ -35,6 +35,7 @@ int followed_store(const struct followed *, const struct session *, struct diges
 struct followed_repo *followed_find(const struct followed *, const char *path); /* Or NULL. */
 /* Takes a repository's state from a survey. */
 struct followed_repo *followed_update(struct followed *, const struct survey_repo *);
+void followed_remove(struct followed *, size_t index);
 void followed_free(struct followed *);
 /* Goes back to one that was stored, and marks the session as behind. */
 int followed_rewind(const struct rewriter *, const struct digest *, struct error *);

@@ -281,6 +281,17 @@ static int follow_sparse(const struct sync *self, const struct survey_repo *host
 						err);
 }
 
+static void forget_removed(struct sync *self)
+{
+	for (size_t i = self->followed.count; i--;) {
+		scoped_free char *link = path_join(self->followed.repos[i].path, ".git");
+		const struct file_step *step = file_plan_find(&self->files, link);
+
+		if (step && step->action == FILE_DELETE)
+			followed_remove(&self->followed, i);
+	}
+}
+
 static int move_repositories(struct sync *self, struct error *err)
 {
 	for (struct repo_move *move = self->moves; move < self->moves + self->move_count; move++) {
@@ -307,6 +318,7 @@ static int move_repositories(struct sync *self, struct error *err)
 		if (follow_sparse(self, host, err) < 0)
 			return -1;
 	}
+	forget_removed(self);
 	if (self->result->moved_git) {
 		field_set_text(self->event, "commit", self->survey.repos[0]->state.head);
 		field_set_number(self->event, "rebased", (int64_t)self->result->replayed);

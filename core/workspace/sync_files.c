@@ -159,6 +159,27 @@ static bool follows_git_file(const struct file_plan *plan, const char *path,
 	return false;
 }
 
+/* Whether this is the .git file of a submodule in which the jail has no commit, stash or staged
+ * work. */
+static bool is_spare_git_link(const struct file_plan *plan, const char *path)
+{
+	scoped_free char *top = path_parent(path), *stash = NULL;
+	const struct followed_repo *last =
+		text_ends(path, "/.git") ? followed_find(plan->followed, top) : NULL;
+	const struct base base = overlay_base(plan->overlay, path);
+	scoped_repo jail =
+		repo_in_jail(plan->rewriter->root, plan->overlay->session->workspace, top);
+	scoped_repo_state now = { 0 };
+	struct file_state state;
+	struct error unused;
+
+	if (!last || !file_state_is_file(&base.state))
+		return false;
+	stash = path_join(last->git_common_dir, "refs/stash");
+	return overlay_look(plan->overlay, stash, &state, &unused) == 1 &&
+	       repo_read_state(&now, &jail, &unused) == 0 && repo_state_equal(&now, &last->state);
+}
+
 /* Returns 0 if the file is gone by now. What review can show is kept among the blobs. */
 static int read_host(const struct file_plan *plan, struct file_step *step, struct error *err)
 {
@@ -266,7 +287,8 @@ static int consider(struct planning *planning, const char *path, const struct en
 		return 0;
 	if ((!is_hiding && (plan->only_hiding || hidden_covers(&planning->frozen, path))) ||
 	    (host && hidden_covers(&plan->overlay->hidden, path)) ||
-	    (git_path_is_inside(path) && !follows_git_file(plan, path, host)))
+	    (git_path_is_inside(path) && !follows_git_file(plan, path, host) &&
+	     (host || !is_spare_git_link(plan, path))))
 		return 0;
 	result = host ? (host->flags & ENTRY_IGNORED) != 0
 		      : ignore_matches(&plan->overlay->ignore, path, err);

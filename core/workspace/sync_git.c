@@ -2,14 +2,11 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/git/blobs.h"
 #include "core/git/follow_index.h"
 #include "core/git/rebase.h"
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
-#include "core/workspace/text.h"
-
-#define DISPLACED_SUBJECT "Staged changes that a sync replaced"
+#include "core/workspace/sync_overlap.h"
 
 static int bring_objects(struct repo_move *self, struct error *err)
 {
@@ -45,132 +42,6 @@ static int bring_objects(struct repo_move *self, struct error *err)
 				self->files->overlay->session->dir, err);
 }
 
-/* The ancestor, our side and their side of a merge. A side without an id is empty. */
-struct sides {
-	const char *ids[3];
-	struct buffer bytes[3];
-	size_t text_count;
-};
-
-static void sides_free(struct sides *sides)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(sides->bytes); i++)
-		buffer_free(&sides->bytes[i]);
-}
-
-static int take_side(void *context, const char *id, const char *data, size_t length,
-		     struct error *err UNUSED)
-{
-	struct sides *sides = context;
-
-	for (size_t i = 0; i < ARRAY_SIZE(sides->ids); i++) {
-		if (text_equal(sides->ids[i], id)) {
-			buffer_truncate(&sides->bytes[i], 0);
-			buffer_add(&sides->bytes[i], data, length);
-		}
-	}
-	sides->text_count += !memchr(data, '\0', length);
-	return 0;
-}
-
-/* Returns 1 if all of them are text. */
-static int read_sides(struct sides *sides, const struct repo *repo, struct error *err)
-{
-	scoped_strlist ids = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(sides->ids); i++)
-		if (sides->ids[i])
-			strlist_add(&ids, sides->ids[i]);
-	return repo_read_blobs(repo, &ids, TEXT_SIZE_MAX, take_side, sides, err) < 0
-		       ? -1
-		       : sides->text_count == ids.count;
-}
-
-static int merge_sides(struct buffer *out, const struct sides *sides, enum favour favour,
-		       struct error *err)
-{
-	buffer_truncate(out, 0);
-	return text_merge(out, &sides->bytes[0], &sides->bytes[1], &sides->bytes[2], favour, err);
-}
-
-static int write_entry(char entry[72], const struct repo *repo, const char *mode,
-		       const struct buffer *bytes, struct error *err)
-{
-	scoped_free char *id =
-		repo_line(repo, GIT("hash-object", "-w", "--no-filters", "--stdin"), bytes, err);
-
-	if (id)
-		snprintf(entry, 72, "%.6s %s", mode, id);
-	return id ? 0 : -1;
-}
-
-struct resolving {
-	struct repo_move *move;
-	const struct repo *repo;
-	bool is_checked_out;
-};
-
-/* What the jail's file will hold after the sync, if that has all of the user's edits. */
-static struct digest working_digest(const struct file_plan *files, const char *path)
-{
-	const struct file_step *step = file_plan_find(files, path);
-	struct file_state state = { 0 };
-	struct error unused;
-
-	if (step && (step->conflict || step->action == FILE_DELETE))
-		return state.digest;
-	if (step && (step->action == FILE_COPY || step->action == FILE_MERGED))
-		return step->wanted.digest;
-	file_state_hash(&state, files->rewriter->view, path, &unused);
-	return state.digest;
-}
-
-/* Where the sides overlap, the jail's wins only if that gives just what its file will hold. */
-static int merge_blobs(const struct resolving *self, const struct rebase_conflict *conflict,
-		       const char *path, char entry[72], struct error *err)
-{
-	const struct digest working = working_digest(self->move->files, path);
-	scoped(sides_free) struct sides sides = { 0 };
-	scoped_buffer merged = { 0 };
-	int is_text;
-
-	for (size_t i = 0; i < ARRAY_SIZE(sides.ids); i++)
-		if ((sides.ids[i] = conflict->ids[i]) && !text_starts(conflict->modes[i], "100"))
-			return 0;
-	if ((is_text = read_sides(&sides, self->repo, err)) <= 0)
-		return is_text;
-	if (merge_sides(&merged, &sides, FAVOUR_THEIRS, err) < 0 ||
-	    (!text_equal(hash_bytes(buffer_text(&merged), merged.length).hex, working.hex) &&
-	     merge_sides(&merged, &sides, FAVOUR_OURS, err) < 0))
-		return -1;
-	return write_entry(entry, self->repo, conflict->modes[1], &merged, err);
-}
-
-/*
- * Once the user has applied or merged a part of a file, or the jail has built on their saves, the
- * commits of both sides overlap although the files agree. That is no conflict: the files have all
- * of both, and what a commit loses here shows as uncommitted.
- */
-static int resolve(void *context, const struct rebase_conflict *conflict, char entry[72],
-		   struct error *err)
-{
-	const struct resolving *self = context;
-	const struct file_plan *files = self->move->files;
-	scoped_free char *path = path_join(self->move->host->path, conflict->path);
-	const struct base_history *history = bases_get(&files->overlay->bases, path);
-	const struct file_step *step = file_plan_find(files, path);
-	bool is_shared = (step && step->is_absorbed) ||
-			 (history && (history->was_exported || history->was_synced));
-	scoped_free char *line = xasprintf("%s: a commit of the jail conflicts with yours", path);
-
-	self->move->lost_to_conflict |= step && step->conflict;
-	if ((!is_shared || !self->is_checked_out) && !(step && step->conflict) &&
-	    !strlist_has(&self->move->conflicts, line))
-		strlist_add(&self->move->conflicts, line);
-	return conflict->ids[1] && conflict->ids[2] ? merge_blobs(self, conflict, path, entry, err)
-						    : 0;
-}
-
 static int open_scratch(struct repo_move *self, struct repo *scratch, struct error *err)
 {
 	scoped_free char *objects =
@@ -187,8 +58,8 @@ static char *rebase(struct repo_move *self, const struct strlist *commits, const
 		    struct error *err)
 {
 	scoped_repo scratch = { 0 };
-	struct resolving resolving = { self, &scratch, text_equal(tip, self->now.head) };
-	struct rebase job = { &scratch, .resolve = resolve, .context = &resolving };
+	struct overlap_context resolving = { self, &scratch, text_equal(tip, self->now.head) };
+	struct rebase job = { &scratch, .resolve = overlap_resolve, .context = &resolving };
 	scoped_free char *index = NULL;
 	char *result;
 
@@ -222,9 +93,8 @@ static char *carry(struct repo_move *self, const char *tip, struct error *err)
 		is_on_top = repo_is_ancestor(&self->jail, old, new, err);
 	if (is_on_top)
 		return is_on_top < 0 ? NULL : xstrdup(tip);
-	if (repo_list_commits(&commits, &self->jail,
-			      GIT("--reverse", "--topo-order", "--no-merges"), tip, &excluded,
-			      err) < 0)
+	if (repo_list_commits(&commits, &self->jail, GIT("--reverse", "--first-parent"), tip,
+			      &excluded, err) < 0)
 		return NULL;
 	self->needs_rebase |= commits.count && !self->may_rebase;
 	return commits.count && self->may_rebase ? rebase(self, &commits, tip, err) : xstrdup(new);
@@ -378,99 +248,17 @@ static int move_refs(const struct repo_move *self, struct error *err)
 				  NULL, err);
 }
 
-/*
- * Where the sides overlap, the user's wins, or the jail's next commit would undo it. Returns 1 if
- * nothing was lost.
- */
-static int merge_entries(const struct repo *repo, const char *const entries[3],
-			 char merged_entry[72], struct error *err)
-{
-	scoped(sides_free) struct sides sides = { 0 };
-	scoped_buffer merged = { 0 };
-	scoped_free char *mode = xstrdup(entries[1]);
-	int result;
-
-	for (size_t i = 0; i < ARRAY_SIZE(sides.ids); i++) {
-		if (!text_starts(entries[i], "100"))
-			return 0;
-		sides.ids[i] = repo_entry_id(entries[i]);
-	}
-	if ((result = read_sides(&sides, repo, err)) <= 0)
-		return result;
-	if ((result = merge_sides(&merged, &sides, FAVOUR_NONE, err)) < 0 ||
-	    (!result && merge_sides(&merged, &sides, FAVOUR_OURS, err) < 0))
-		return -1;
-	return write_entry(merged_entry, repo, mode, &merged, err) < 0 ? -1 : result;
-}
-
-/* Returns 1 if the staged content is in the user's repository, or was the jail's file too. */
-static int is_elsewhere(const struct repo_move *self, const char *path, const char *staged,
-			struct error *err)
-{
-	scoped_free char *whole = path_join(self->host->path, path);
-	const struct file_step *step = file_plan_find(self->files, whole);
-	scoped(sides_free) struct sides sides = { .ids = { repo_entry_id(staged) } };
-	const struct digest working = step && *step->jail.digest.hex
-					      ? step->jail.digest
-					      : working_digest(self->files, whole);
-	scoped_strlist present = { 0 };
-
-	if (read_sides(&sides, &self->jail, err) < 0 ||
-	    repo_filter_present(&present, &self->host->host,
-				&(struct strlist){ (char **)sides.ids, 1 }, err) < 0)
-		return -1;
-	return present.count ||
-	       text_equal(working.hex,
-			  hash_bytes(buffer_text(sides.bytes), sides.bytes->length).hex);
-}
-
-static int merge_staged(void *context, const char *path, const char *base, const char *staged,
-			char entry[72], struct error *err)
-{
-	struct repo_move *self = context;
-	int is_kept =
-		merge_entries(&self->jail, (const char *[]){ base, entry, staged }, entry, err);
-
-	if (is_kept == 0 && *staged && !text_starts(staged, MODE_GITLINK) &&
-	    (is_kept = is_elsewhere(self, path, staged, err)) == 0)
-		index_add_update(&self->displaced, path, staged, "");
-	return MIN(is_kept, 0);
-}
-
-/* No ref leads to this commit, and so review lists it among the jail's other work. */
-static int commit_displaced(void *context, struct error *err)
-{
-	struct repo_move *self = context;
-	const char *head = self->now.head;
-	scoped_free char *index = NULL, *tree = NULL;
-	scoped_repo staging = { 0 };
-
-	if (!self->displaced.length)
-		return 0;
-	if (!self->scratch && !(self->scratch = scratch_make(self->jail.root, err)))
-		return -1;
-	index = path_join(self->scratch, "staged");
-	staging = repo_with(&self->jail, "GIT_INDEX_FILE", index);
-	if (repo_run(&staging, GIT("read-tree", *head ? head : "--empty"), NULL, NULL, err) < 0 ||
-	    repo_run(&staging, GIT("update-index", "-z", "--index-info"), &self->displaced, NULL,
-		     err) < 0 ||
-	    !(tree = repo_line(&staging, GIT("write-tree"), NULL, err)))
-		return -1;
-	self->displaced_commit =
-		repo_line(&staging,
-			  *head ? GIT("commit-tree", "-m", DISPLACED_SUBJECT, "-p", head, tree)
-				: GIT("commit-tree", "-m", DISPLACED_SUBJECT, tree),
-			  NULL, err);
-	return self->displaced_commit ? 0 : -1;
-}
-
 /* The index moves before HEAD, since the old index on the new HEAD would undo the user's commit. */
 int repo_move_run(struct repo_move *self, struct error *err)
 {
-	const struct index_move index = { &self->jail,	      &self->now,
-					  self->head,	      &self->last->state,
-					  &self->host->state, merge_staged,
-					  commit_displaced,   self };
+	const struct index_move index = { &self->jail,
+					  &self->now,
+					  self->head,
+					  &self->last->state,
+					  &self->host->state,
+					  overlap_merge_staged,
+					  overlap_commit_displaced,
+					  self };
 	scoped_strlist known = { 0 };
 	scoped_repo scratch = { 0 };
 

@@ -383,3 +383,82 @@ def test_review_never_shows_a_save_that_is_being_synced_as_the_jails(box):
             return box("exec", "--", "cat", max(names)).stdout == f"{version}\n"
 
         until(has_arrived)
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+def test_undo_brings_back_an_export_that_the_user_had_discarded_with_git(box, running):
+    box.commit({"f": LINES})
+    process = box.start("echo jail >>f; echo new >n; rm a.txt; echo ready; cat")
+    assert process.stdout.readline() == "ready\n"
+    if not running:
+        process.communicate("")
+    before = box("diff").stdout
+    box("apply", "--all")
+    box.git("stash", "-qu")
+    box("sync")
+    assert not box.changes()
+    box("undo")
+    box("sync")
+    assert box("diff").stdout == before and box.git("status", "-s") == ""
+
+
+def test_a_rebased_merge_keeps_its_own_changes_and_what_it_merged(box):
+    box.git("switch", "-qc", "side")
+    box.commit({"a.txt": "side\n"})
+    box.git("switch", "-q", "main")
+    box.commit({"a.txt": "main\n"})
+    box.sh("git merge side; echo both >a.txt; git commit -qam merge")
+    box.commit({"b": "user\n"})
+    box("sync")
+    box("apply", "--branch", "work")
+    assert box.git("rev-parse", "work^1", "work^2") == box.git("rev-parse", "main", "side")
+    assert box.git("show", "work:a.txt", "work:b") == "both\nuser\n"
+
+
+@pytest.mark.parametrize("script", ["git checkout -q old", "git reset -q --hard old"])
+def test_going_back_before_the_users_commits_is_held(box, script):
+    box.git("branch", "old")
+    box.commit({"a.txt": "one\nuser\n", "added": "user\n"})
+    box.sh(f"{script}; echo jail >b")
+    box("apply", "--all", status=3)
+    assert box.git("status", "-s") == "?? b\n"
+
+
+def test_a_commit_that_renames_a_file_that_the_user_edited_is_not_held(session):
+    jail(session, "git mv f g; echo jail >>g; git commit -qam moved")
+    save(session, "line 2\n", "user\n")
+    session.commit({})
+    session("sync")
+    session("apply", "--branch", "work")
+    assert session.git("show", "work:g") == session.read("f") + "jail\n"
+
+
+def test_a_commit_is_not_held_once_the_user_has_stashed_and_popped_its_change(session):
+    jail(session, "echo jail >>f; git commit -qam jail")
+    session("apply", "--all")
+    for words in ["-q"], ["pop", "-q"]:
+        session.git("stash", *words)
+        session("sync")
+    session("apply", "--branch", "work")
+
+
+def test_the_jails_commit_of_uncommitted_work_is_no_conflict_when_the_user_edits_that(dirty):
+    dirty.sh("echo jail >>f; git commit -qam jail")
+    save(dirty, "user\n", "better\n")
+    dirty.commit({})
+    dirty("sync")
+    assert jail(dirty, "git show HEAD:f; git status -s") == dirty.read("f") + "jail\n"
+
+
+@pytest.mark.parametrize("has_work", [False, True])
+def test_a_submodule_that_the_user_removes_goes_unless_the_jail_has_commits_in_it(box, has_work):
+    box.git("clone", "-q", ".", "../library")
+    box.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", box.home / "library", "sub")
+    box.commit({})
+    commit = "git -C sub -c user.name=j -c user.email=j@example.test commit -q --allow-empty -m own"
+    box.sh(commit if has_work else "git status")
+    box.git("rm", "-q", "sub")
+    box.commit({})
+    box("sync")
+    assert jail(box, "git status -s") == "?? sub/\n" * has_work
+    box("discard", status=int(has_work))

@@ -1,7 +1,6 @@
+#include "core/session/undo.h"
 #include "core/base/hash.h"
-#include "core/review/export.h"
 #include "core/review/receipt.h"
-#include "core/session/client.h"
 #include "core/store/places.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
@@ -74,7 +73,7 @@ static int undo(struct invocation *call, struct error *err)
 	scoped_strlist paths = { 0 }, notices = { 0 };
 	int result = choose_session(call, &session, err) < 0
 			     ? -1
-			     : export_undo(session, client_record, &paths, &notices, err);
+			     : undo_last_export(session, &paths, &notices, err);
 
 	if (result > 0)
 		say("%s", err->message);

@@ -5,6 +5,7 @@
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/session/client.h"
+#include "core/session/undo.h"
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 
@@ -173,7 +174,7 @@ static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line 
 			"That is no longer the last export, so nothing was undone");
 		return;
 	}
-	result = export_undo(self->model->session, client_record, &paths, &notices, &err);
+	result = undo_last_export(self->model->session, &paths, &notices, &err);
 	if (result != 0)
 		dialog_error(self->model->app, &err);
 	if (result >= 0)
