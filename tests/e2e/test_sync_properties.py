@@ -232,7 +232,7 @@ class Run:
                 after = self.jail_step("look")
                 assert after["log"] == before["log"] and not differing(before["files"], after["files"]) & conflicts
             else:
-                assert not any(each["files"] for each in self.box.json("checkpoints")[len(state[1]) :])
+                assert not any(each["paths"] for each in self.box.json("checkpoints")[len(state[1]) :])
                 assert self.session_state() == state[0]
             return
         jail, files = self.jail_step("look"), read_files(self.box.repo)
