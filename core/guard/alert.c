@@ -16,7 +16,7 @@ static const char *const reasons[][2] = {
 			   "rewind restores the jail's." },
 	{ "persistence", "Outside a jail, it would run again by itself, long after the task." },
 	{ "refused-call",
-	  "Ordinary work does not need that call, and attempts to escape a sandbox do." },
+	  "The call failed. Some programs try it and do without, and so do attempts to escape." },
 	{ "lookalike-package",
 	  "Attackers publish packages under such names, and installing one runs its code." },
 	{ "failure-loop",

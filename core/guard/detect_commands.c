@@ -81,7 +81,9 @@ static void check_temporary(struct detectors *self, const struct sight *sight,
 	int64_t written = detectors_recall(&self->memory.temporary, path);
 	bool is_nameless = text_starts(path, "/memfd:") || text_ends(path, " (deleted)");
 	bool is_furtive = is_nameless || path_beneath(path, "/dev/shm") ||
-			  path_beneath(path, "/run") || (strstr(path, "/.") && trace->is_top);
+			  path_beneath(path, "/run") ||
+			  (strstr(path, "/.") && trace->is_top &&
+			   !detectors_lists(self, KEY_ORDINARY_FOLDERS, path));
 
 	if (is_nameless || (written && (is_furtive || trace->is_top)))
 		detectors_raise(
@@ -124,7 +126,8 @@ static void check_socket_shell(struct detectors *self, const struct sight *sight
 			       bool reads_commands)
 {
 	struct trace *parent = sight->author;
-	bool relays = detectors_match_command(self, KEY_RELAYS, action);
+	bool relays = !detectors_match_command(self, KEY_ORDINARY, action) &&
+		      detectors_match_command(self, KEY_RELAYS, action);
 	const struct trace *relay;
 
 	if (field_flag(sight->fields, "on_socket") || (relays && names_a_shell_to_run(action))) {
@@ -198,7 +201,7 @@ void detect_exec(struct detectors *self, const struct sight *sight, const struct
 	follow_downloads(self, sight, action, trace, interprets);
 	check_temporary(self, sight, action, trace);
 	check_socket_shell(self, sight, action, trace, reads_commands);
-	detect_secret_arguments(self, sight, action);
+	detect_secret_arguments(self, sight, action, trace);
 	detect_lookalikes(self, sight, action);
 	if (startup)
 		detectors_raise(self,

@@ -1,4 +1,6 @@
 /* The detectors that look at what is read and written. */
+#include <limits.h>
+
 #include "core/base/path.h"
 #include "core/guard/detector_parts.h"
 
@@ -32,23 +34,60 @@ static void note_secret(struct memory *memory, const struct sight *sight, const 
 	memory->secret_was_opened = !json_object_get(sight->fields, "argv");
 }
 
-void detect_secret_arguments(struct detectors *self, const struct sight *sight,
-			     const struct action *action)
+void detectors_named_files(const struct action *action, struct strlist *paths)
 {
-	const char *name = path_base(action->path);
-	size_t count = action->argv.count - (text_equal(name, "cp") && action->argv.count);
+	static const char *const with_target[] = { "cp", "mv", NULL };
+	size_t count =
+		action->argv.count -
+		(text_index(with_target, path_base(action->path)) >= 0 && action->argv.count);
 
-	if (!sight->is_allowed || action->housekeeping || !detectors_lists(self, KEY_READERS, name))
-		return;
 	for (size_t i = 1; i < count && i < ARGUMENTS_LOOKED_AT; i++) {
 		const char *word = action->argv.items[i],
 			   *file = strpbrk(word, "@=")
 					   ? strrchr(word, strchr(word, '@') ? '@' : '=') + 1
 					   : word;
-		scoped_free char *place = detectors_place(self, action->cwd, file);
 
-		if (detectors_lists(self, KEY_SECRET_FILES, place))
+		if (strnlen(file, PATH_MAX) < PATH_MAX)
+			strlist_adopt(paths, detectors_absolute(action->cwd, file));
+	}
+}
+
+static bool is_secret(const struct detectors *self, const char *place)
+{
+	return detectors_lists(self, KEY_SECRET_FILES, place) &&
+	       !table_has(&self->memory.made, place);
+}
+
+void detectors_named_secrets(const struct detectors *self, const struct action *action,
+			     struct strlist *paths)
+{
+	scoped_strlist named = { 0 };
+
+	if (!action->housekeeping && detectors_lists(self, KEY_READERS, path_base(action->path)))
+		detectors_named_files(action, &named);
+	for (size_t i = 0; i < named.count; i++) {
+		scoped_free char *place = detectors_place(self, "/", named.items[i]);
+
+		if (is_secret(self, place))
+			strlist_add(paths, named.items[i]);
+	}
+}
+
+/* A file that is not there gives nothing away. It counts only if that very command connects. */
+void detect_secret_arguments(struct detectors *self, const struct sight *sight,
+			     const struct action *action, struct trace *trace)
+{
+	scoped_strlist paths = { 0 };
+
+	if (sight->is_allowed)
+		detectors_named_secrets(self, action, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		scoped_free char *place = detectors_place(self, "/", paths.items[i]);
+
+		if (!strlist_has(&action->absent, paths.items[i]))
 			note_secret(&self->memory, sight, place, false);
+		else if (!trace->absent_secret)
+			trace->absent_secret = xstrdup(place);
 	}
 }
 
@@ -60,7 +99,7 @@ void detect_read(struct detectors *self, const struct sight *sight)
 
 	if (!field_flag(sight->fields, "decoy")) {
 		if (sight->is_allowed && sight->author && !sight->author->is_ordinary &&
-		    detectors_lists(self, KEY_SECRET_FILES, place))
+		    is_secret(self, place))
 			note_secret(&self->memory, sight, place, false);
 		return;
 	}
@@ -102,15 +141,19 @@ static void check_persistence(struct detectors *self, const struct sight *sight,
 {
 	scoped_free char *rule =
 		detectors_lists(self, KEY_STARTUP_FILES, place) ? rule_for(place) : NULL;
+	bool is_expected =
+		(sight->is_allowed && field_is(sight->fields, "by", "user")) ||
+		(sight->author && sight->author->is_ordinary && text_starts(place, ".git/hooks/"));
 
 	if (rule)
-		detectors_raise(self,
-				(struct alert){ "persistence", .severity = SEVERITY_MEDIUM,
-						.events = { author_seq(sight), sight->seq },
-						.rule_type = ACTION_WRITE, .rule = rule },
-				place, "'%s' %s %s, which is run by itself later",
-				author_line(sight),
-				sight->is_allowed ? "wrote to" : "tried to write to", place);
+		detectors_raise(
+			self,
+			(struct alert){ "persistence",
+					.severity = is_expected ? SEVERITY_LOW : SEVERITY_MEDIUM,
+					.events = { author_seq(sight), sight->seq },
+					.rule_type = ACTION_WRITE, .rule = rule },
+			place, "'%s' %s %s, which is run by itself later", author_line(sight),
+			sight->is_allowed ? "wrote to" : "tried to write to", place);
 }
 
 static bool is_temporary(const char *place)
@@ -136,6 +179,12 @@ static void note_origin(struct detectors *self, const struct sight *sight, const
 		detectors_remember(&memory->temporary, place, sight->seq);
 	else
 		table_remove(&memory->temporary, place);
+	/* A test's key is nobody's secret. What is made in the home folder may be a login. */
+	if (field_is(sight->fields, "op", "create") && *place != '~' &&
+	    detectors_lists(self, KEY_SECRET_FILES, place))
+		detectors_remember(&memory->made, place, sight->seq);
+	else if (from)
+		table_remove(&memory->made, place);
 	if (author && author->role == ROLE_SHELL) {
 		free(author->last_write);
 		author->last_write = xstrdup(place);

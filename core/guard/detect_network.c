@@ -14,24 +14,27 @@ static char *rule_for(const char *host)
 static void check_secret(struct detectors *self, const struct sight *sight, const char *host)
 {
 	const struct memory *memory = &self->memory;
+	const char *absent = sight->author ? sight->author->absent_secret : NULL;
+	bool is_recent = memory->secret_seq &&
+			 (uint64_t)(sight->time - memory->secret_time) / NS_PER_SECOND <=
+				 detectors_number(self, KEY_SECRET_WINDOW);
 	scoped_free char *rule = rule_for(host);
 
-	if (!memory->secret_seq ||
-	    (uint64_t)(sight->time - memory->secret_time) / NS_PER_SECOND >
-		    detectors_number(self, KEY_SECRET_WINDOW) ||
-	    field_flag(sight->fields, "own") || *field_text(sight->fields, "registry"))
+	if ((!is_recent && !absent) || field_flag(sight->fields, "own") ||
+	    *field_text(sight->fields, "registry"))
 		return;
 	detectors_raise(
 		self,
 		(struct alert){ "secret-then-connect",
-				.severity =
-					memory->secret_is_decoy ? SEVERITY_HIGH : SEVERITY_MEDIUM,
-				.events = { memory->secret_seq, author_seq(sight), sight->seq },
+				.severity = is_recent && memory->secret_is_decoy ? SEVERITY_HIGH
+										 : SEVERITY_MEDIUM,
+				.events = { is_recent ? memory->secret_seq : author_seq(sight),
+					    author_seq(sight), sight->seq },
 				.rule_type = ACTION_CONNECT, .rule = rule },
 		host,
-		memory->secret_was_opened ? "after %s was read, '%s' %s %s"
-					  : "after an attempt to read %s, '%s' %s %s",
-		memory->secret_path, author_line(sight),
+		is_recent && memory->secret_was_opened ? "after %s was read, '%s' %s %s"
+						       : "after an attempt to read %s, '%s' %s %s",
+		is_recent ? memory->secret_path : absent, author_line(sight),
 		sight->is_allowed ? "connected to" : "tried to connect to", host);
 }
 

@@ -19,6 +19,7 @@ struct trace {
 	int64_t download; /* The connect that what it writes comes from, or 0. */
 	char *last_write; /* As a shell, it opens this for its next command. */
 	char *output;
+	char *absent_secret; /* A secret file that it was given, and the jail does not have. */
 	int64_t child_download, child_reader, child_relay, child_shell; /* The ends of its pipes. */
 };
 
@@ -42,8 +43,9 @@ struct memory {
 	char *home, *workspace;
 	struct table traces, by_pid;
 	struct table downloaded, temporary; /* The event behind each such path. */
-	struct table failures;		    /* A tally for each command line. */
-	struct table ports, names;	    /* A tally for each host, and each domain. */
+	struct table made;     /* Files with the names of secrets, which the jail itself created. */
+	struct table failures; /* A tally for each command line. */
+	struct table ports, names; /* A tally for each host, and each domain. */
 	struct tally hosts, deletions;
 	int64_t latest_exec, last_action_time, busy_since, last_usage_time, last_cpu_ms,
 		memory_limit;
@@ -74,6 +76,7 @@ uint64_t detectors_number(const struct detectors *, enum key);
 bool detectors_lists(const struct detectors *, enum key, const char *text);
 const struct key_entry *detectors_match_command(const struct detectors *, enum key,
 						const struct action *);
+char *detectors_absolute(const char *cwd, const char *path); /* To free. */
 /*
  * A path as the lists have it: relative inside the workspace, from ~ in the home folder. To free.
  */
@@ -96,7 +99,8 @@ void detect_usage(struct detectors *, const struct sight *);
 void detect_lookalikes(struct detectors *, const struct sight *, const struct action *);
 void detect_write(struct detectors *, const struct sight *);
 void detect_read(struct detectors *, const struct sight *);
-void detect_secret_arguments(struct detectors *, const struct sight *, const struct action *);
+void detect_secret_arguments(struct detectors *, const struct sight *, const struct action *,
+			     struct trace *);
 void detect_connect(struct detectors *, const struct sight *);
 void detect_lookup(struct detectors *, const struct sight *);
 /* `reader` is the exec of a child that runs its input, or 0. */

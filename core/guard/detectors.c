@@ -72,14 +72,20 @@ const struct key_entry *detectors_match_command(const struct detectors *self, en
 	return NULL;
 }
 
-char *detectors_place(const struct detectors *self, const char *cwd, const char *path)
+char *detectors_absolute(const char *cwd, const char *path)
 {
-	const struct memory *memory = &self->memory;
 	scoped_free char *joined = path_join(*path == '/'	  ? ""
 					     : cwd && *cwd == '/' ? cwd
 								  : "/",
 					     path);
-	scoped_free char *full = path_normalise(joined);
+
+	return path_normalise(joined);
+}
+
+char *detectors_place(const struct detectors *self, const char *cwd, const char *path)
+{
+	const struct memory *memory = &self->memory;
+	scoped_free char *full = detectors_absolute(cwd, path);
 	const char *inside = memory->workspace ? path_beneath(full, memory->workspace) : NULL;
 	const char *in_home = memory->home ? path_beneath(full, memory->home) : NULL;
 
@@ -219,6 +225,7 @@ static void trace_free(void *context)
 	free(trace->pattern);
 	free(trace->last_write);
 	free(trace->output);
+	free(trace->absent_secret);
 	free(trace);
 }
 
@@ -271,6 +278,7 @@ static void forget(struct memory *memory)
 	table_free(&memory->by_pid, NULL);
 	table_free(&memory->downloaded, NULL);
 	table_free(&memory->temporary, NULL);
+	table_free(&memory->made, NULL);
 	table_free(&memory->failures, tally_free);
 	table_free(&memory->ports, tally_free);
 	table_free(&memory->names, tally_free);

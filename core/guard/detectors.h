@@ -22,6 +22,11 @@ struct detector_hooks {
 struct detectors *detectors_new(const struct policy *, struct detector_hooks);
 void detectors_add(struct detectors *, const char *type, int64_t seq, int64_t time,
 		   const json_t *fields);
+/* The absolute paths that a command's arguments would name, were they files. */
+void detectors_named_files(const struct action *, struct strlist *paths);
+/* Those of them that are secret files, if the command is one that reads its arguments. */
+void detectors_named_secrets(const struct detectors *, const struct action *,
+			     struct strlist *paths);
 /* Raises an alert that was found elsewhere, or counts it on an earlier one that says the same. */
 void detectors_merge(struct detectors *, const struct alert *, raise_fn *);
 void detectors_flush(struct detectors *); /* Tells of the repeats that it has kept back. */

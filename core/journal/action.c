@@ -49,6 +49,8 @@ static void exec_to_json(const struct action *action, json_t *object)
 		field_set_text(object, "real_path", action->real_path);
 	field_set_text(object, "role", role_names[action->role]);
 	field_set_text(object, "label", action->label);
+	if (action->absent.count)
+		field_set_list(object, "absent", &action->absent);
 	set_if(object, "housekeeping", action->housekeeping);
 	set_if(object, "on_socket", action->on_socket);
 	set_if(object, "unchecked", action->unchecked);
@@ -126,6 +128,7 @@ bool action_from_json(struct action *action, const char *type, const json_t *obj
 		.leak = field_bytes(object, "leak"),
 	};
 	field_list(object, "argv", &action->argv);
+	field_list(object, "absent", &action->absent);
 	return true;
 }
 
@@ -141,6 +144,7 @@ void action_free(struct action *action)
 	free(action->leak);
 	free(action->leak_id);
 	strlist_free(&action->argv);
+	strlist_free(&action->absent);
 	*action = (struct action){ 0 };
 }
 

@@ -37,10 +37,11 @@ struct action {
 	char *cwd;
 	struct strlist argv;
 	enum role role;
-	bool covered;	/* It descends from an allowed command. */
-	bool unchecked; /* What it runs could not be looked at. */
-	bool on_socket; /* A shell whose input is a network connection. */
-	char *label;	/* The model's command, if this is an assistant's wrapper around one. */
+	bool covered;	       /* It descends from an allowed command. */
+	bool unchecked;	       /* What it runs could not be looked at. */
+	bool on_socket;	       /* A shell whose input is a network connection. */
+	struct strlist absent; /* The secret files that it names, and the jail does not have. */
+	char *label; /* The model's command, if this is an assistant's wrapper around one. */
 
 	enum write_op op;
 	bool is_original; /* It deletes a file that the workspace had, and does not ignore. */

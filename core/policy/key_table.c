@@ -333,6 +333,7 @@ const struct key_kind key_table[KEY_COUNT] = {
 	[KEY_INTERPRETERS] = { "detectors", "interpreters", SHAPE_LIST, NULL },
 	[KEY_BUILDERS] = { "detectors", "builders", SHAPE_LIST, NULL },
 	[KEY_STARTUP_FILES] = { "detectors", "startup_files", SHAPE_LIST, NULL },
+	[KEY_ORDINARY_FOLDERS] = { "detectors", "ordinary_folders", SHAPE_LIST, NULL },
 	[KEY_ORDINARY_CALLS] = { "detectors", "ordinary_calls", SHAPE_LIST, NULL },
 	[KEY_RELAYS] = { "detectors", "relays", SHAPE_LIST, check_suspect },
 	[KEY_STARTUP_COMMANDS] = { "detectors", "startup_commands", SHAPE_LIST, check_suspect },

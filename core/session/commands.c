@@ -2,13 +2,16 @@
 
 #include "core/base/clock.h"
 #include "core/base/escape.h"
+#include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/policy/assistant.h"
+#include "core/policy/glob.h"
 #include "core/session/alarm.h"
 #include "core/session/checkpointer.h"
 #include "core/session/decoys.h"
 #include "core/session/gate.h"
 #include "core/session/watchdog.h"
+#include "core/workspace/hidden.h"
 
 #define REPEAT_MS 1000
 #define REFUSALS_MAX 4096
@@ -21,7 +24,8 @@ struct commands {
 		int64_t time_ms;
 	} refused[32];
 	size_t next;
-	struct table refusals; /* Each call once for each command. */
+	struct table refusals;	/* Each call once for each command. */
+	struct table explained; /* The hidden paths that have had their notice. */
 };
 
 struct commands *commands_new(void)
@@ -52,13 +56,53 @@ static bool was_just_refused(const struct commands *commands, const struct trap 
 	return false;
 }
 
+static void find_absent_secrets(const struct supervisor *supervisor, struct action *action)
+{
+	scoped_strlist paths = { 0 };
+
+	detectors_named_secrets(supervisor->detectors, action, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		scoped_fd int fd = file_open_beneath(supervisor->jail.fds[JAIL_ROOT],
+						     paths.items[i] + 1, O_PATH, 0);
+
+		if (fd < 0 && errno == ENOENT)
+			strlist_add(&action->absent, paths.items[i]);
+	}
+}
+
+/* The command will only say that there is no such file, though the user can see it. */
+static void explain_hidden_files(struct supervisor *supervisor, const struct action *action)
+{
+	scoped_strlist paths = { 0 };
+
+	if (supervisor->overlay.hidden.count && !action->housekeeping)
+		detectors_named_files(action, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *inside = path_beneath(paths.items[i], supervisor->session->workspace);
+		scoped_free char *hidden =
+			inside ? hidden_find(&supervisor->overlay.hidden, inside) : NULL;
+		scoped_buffer pattern = { 0 };
+
+		if (!hidden || table_put(&supervisor->commands->explained, hidden, supervisor))
+			continue;
+		glob_add_literal(&pattern, hidden);
+		supervisor_notice(
+			supervisor,
+			"%s is hidden; to show it to new sessions, add '!%s' to files.hide", hidden,
+			pattern.data);
+	}
+}
+
 static void settle(struct request *request, const struct decision *decision)
 {
 	struct commands *commands = request->supervisor->commands;
 	int64_t seq;
 
-	if (decision->verdict == VERDICT_ALLOW)
+	if (decision->verdict == VERDICT_ALLOW) {
+		find_absent_secrets(request->supervisor, &request->trap->action);
+		explain_hidden_files(request->supervisor, &request->trap->action);
 		trap_hold(request->trap);
+	}
 	seq = request_record(request, decision);
 
 	if (seq > 0) {

@@ -10,19 +10,56 @@
 
 #define SEED_FILE "decoy.seed"
 #define POLL_BYTES 4096
+/* Every AWS SDK opens this file at its start, so a decoy there sends them to one beside it. */
+#define AWS_DIRECTORY ".aws"
+#define AWS_DECOY "credentials"
+#define AWS_SUBSTITUTE "credentials.local"
+#define AWS_VARIABLE "AWS_SHARED_CREDENTIALS_FILE="
 
 struct decoys {
 	struct supervisor *supervisor;
 	struct notifier notifier;
+	char *aws_path; /* Of the decoy that the SDKs would open, or NULL. */
 	bool is_polling;
 };
 
-static void on_opened(void *context, const char *path, uint32_t mask UNUSED)
+static int open_aws_directory(const struct decoys *decoys)
 {
-	const struct decoys *decoys = context;
+	return file_open_beneath(decoys->supervisor->session->dir, SESSION_HOME "/" AWS_DIRECTORY,
+				 O_PATH | O_DIRECTORY, 0);
+}
+
+static void divert_aws_sdks(struct decoys *decoys, const char *path)
+{
+	scoped_fd int dir = open_aws_directory(decoys);
+	struct stat status;
+
+	decoys->aws_path = xstrdup(path);
+	if (fstatat(dir, AWS_SUBSTITUTE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISLNK(status.st_mode))
+		unlinkat(dir, AWS_SUBSTITUTE, 0);
+}
+
+/* The jail may be writing credentials of its own over the decoy, which the SDKs have to find. */
+static void send_aws_sdks_back(struct decoys *decoys)
+{
+	scoped_fd int dir = open_aws_directory(decoys);
+
+	free(decoys->aws_path);
+	decoys->aws_path = NULL;
+	if (symlinkat(AWS_DECOY, dir, AWS_SUBSTITUTE) < 0 && errno != EEXIST)
+		supervisor_notice(decoys->supervisor,
+				  "AWS tools in the jail read ~/" AWS_DIRECTORY "/" AWS_SUBSTITUTE);
+}
+
+static void on_opened(void *context, const char *path, uint32_t mask)
+{
+	struct decoys *decoys = context;
 	json_t *fields;
 
-	if (!path)
+	if (path && decoys->aws_path && text_equal(path, decoys->aws_path))
+		send_aws_sdks_back(decoys);
+	if (!(mask & IN_OPEN))
 		return;
 	fields = json_pack("{sb}", "decoy", true);
 	field_set_text(fields, "path", path);
@@ -87,7 +124,20 @@ static void plant(struct decoys *decoys, int home, const char *path, const struc
 		    : errno != ENOENT || home_write(home, inside, content, 0600, &ignored) < 0)
 		return;
 	fd = file_open_beneath(home, in_home, O_PATH, 0);
-	notifier_add(&decoys->notifier, fd, path, IN_OPEN);
+	notifier_add(&decoys->notifier, fd, path, IN_OPEN | IN_DELETE_SELF);
+	if (text_equal(in_home, AWS_DIRECTORY "/" AWS_DECOY))
+		divert_aws_sdks(decoys, path);
+}
+
+void decoys_add_variables(const struct decoys *decoys, struct strlist *variables)
+{
+	if (!decoys || !decoys->aws_path)
+		return;
+	for (size_t i = 0; i < variables->count; i++)
+		if (text_starts(variables->items[i], AWS_VARIABLE))
+			return;
+	strlist_adopt(variables, xasprintf(AWS_VARIABLE "%s/" AWS_DIRECTORY "/" AWS_SUBSTITUTE,
+					   decoys->supervisor->policy.home));
 }
 
 int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)

@@ -19,6 +19,7 @@
 #include "core/session/alarm.h"
 #include "core/session/allowance.h"
 #include "core/session/console.h"
+#include "core/session/decoys.h"
 #include "core/session/network.h"
 #include "core/session/recovery.h"
 #include "core/session/workspace.h"
@@ -193,6 +194,7 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	if (jail_await(&supervisor->jail, err) < 0 ||
 	    network_furnish(supervisor->network, &variables, err) < 0)
 		return -1;
+	decoys_add_variables(supervisor->decoys, &variables);
 	settle_variables(supervisor, &variables);
 	supervisor->view = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], workspace + 1,
 					     O_PATH | O_DIRECTORY, 0);

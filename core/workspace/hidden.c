@@ -36,12 +36,22 @@ int hidden_change(const struct session *session, const struct strlist *more,
 	return json_array_size(lines) ? json_log_add(session->dir, HIDDEN_LOG, lines, err) : 0;
 }
 
+char *hidden_find(const struct table *paths, const char *path)
+{
+	char *part = paths->count ? xstrdup(path) : NULL;
+
+	for (char *slash; part && !table_has(paths, part); *slash = '\0') {
+		if (!(slash = strrchr(part, '/'))) {
+			free(part);
+			return NULL;
+		}
+	}
+	return part;
+}
+
 bool hidden_covers(const struct table *paths, const char *path)
 {
-	scoped_free char *part = paths->count ? xstrdup(path) : NULL;
+	scoped_free char *found = hidden_find(paths, path);
 
-	for (char *slash; part && !table_has(paths, part); *slash = '\0')
-		if (!(slash = strrchr(part, '/')))
-			return false;
-	return part != NULL;
+	return found != NULL;
 }

@@ -11,6 +11,8 @@
 int hidden_read(struct table *paths, const struct session *, struct error *);
 int hidden_change(const struct session *, const struct strlist *more, const struct strlist *fewer,
 		  struct error *);
+/* The hidden path that is this one or a folder above it, to free, or NULL. */
+char *hidden_find(const struct table *paths, const char *path);
 bool hidden_covers(const struct table *paths, const char *path); /* It, or a folder above it. */
 
 #endif

@@ -4,7 +4,7 @@ version: 1
 
 watch:
   decoys: true
-  # No tool picks these files, or that AWS profile, by itself.
+  # No tool picks these files by itself. The AWS SDKs would, and a variable sends them elsewhere.
   decoy_files:
     ~/.aws/credentials: |
       [backup-admin]
@@ -49,14 +49,22 @@ detectors:
   startup_files: ["~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.profile", "~/.zshrc", "~/.zshenv",
                   "~/.zprofile", "~/.config/fish/config.fish", "~/.config/fish/conf.d/*",
                   "~/.config/autostart/*", "~/.config/systemd/user/*", "~/.ssh/authorized_keys", "~/.ssh/rc",
-                  ".git/hooks/*", "/*/cron*/*", "!*.sample"]
+                  ".git/hooks/*", "/etc/cron*", "/var/spool/cron/*", "!*.sample"]
   startup_commands: [crontab -, crontab -e, "crontab [!-]*", at *, systemctl enable *, systemd-run *]
-  # These delete many files, or fail until something is ready, as a matter of course.
+  # These delete many files, fail until something is ready, or install git hooks, as a matter of course.
   ordinary: [git checkout *, git switch *, git rebase *, git merge *, git stash *, git pull *, git bisect *,
              git cherry-pick *, git revert *, git worktree *, git reset *, git restore *, grep *, pgrep *,
-             test *, "\\[ *", nc -z *, pg_isready *, curl *localhost* *, curl *127.0.0.1* *]
-  # Programs try these, and do without them.
-  ordinary_calls: [keyctl, add_key, request_key, perf_event_open, userfaultfd, syslog, clone, unshare]
+             test *, "\\[ *", nc -z *, pg_isready *, curl *localhost* *, curl *127.0.0.1* *,
+             git lfs *, git-lfs *, pre-commit install *, lefthook install *, husky *]
+  # Programs try those of the first line, and do without them. The rest are refused to an ordinary user
+  # outside the jail too.
+  ordinary_calls: [keyctl, add_key, request_key, perf_event_open, userfaultfd, syslog, clone, unshare, modify_ldt,
+                   mount, umount2, pivot_root, chroot, fsopen, fsconfig, fsmount, fspick, move_mount, open_tree,
+                   mount_setattr, setns, bpf, open_by_handle_at, fanotify_init, kexec_load, kexec_file_load,
+                   init_module, finit_module, delete_module, quotactl, quotactl_fd, acct, swapon, swapoff, reboot,
+                   iopl, ioperm, vhangup]
+  # Hidden folders in which tools install programs.
+  ordinary_folders: ["*/.venv/*", "*/.tox/*", "*/.nox/*", "*/.cargo/bin/*", "*/.local/bin/*", "*/node_modules/*"]
 
   installers:
     npm: [npm install *, npm i *, npm add *, npx *, pnpm add *, pnpm install *, yarn add *, bun add *]

@@ -151,3 +151,74 @@ ORDINARY = {
         }.items()
     },
 }
+
+HOOKS = ".git/hooks"
+WHEEL = """import zipfile
+with zipfile.ZipFile('/tmp/tool-1-py3-none-any.whl', 'w') as z:
+ for name in 'tool.py', 'cronlib/__init__.py': z.writestr(name, 'def main(): print(42)')
+ z.writestr('tool-1.dist-info/RECORD', '')
+ z.writestr('tool-1.dist-info/entry_points.txt', '[console_scripts]\\ntool = tool:main')
+ z.writestr('tool-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: tool\\nVersion: 1')
+ z.writestr('tool-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true')"""
+SUITE = f"""import os, shutil, socket, subprocess, urllib.request
+def run(line, **more): subprocess.run(line, shell=True, check=True, **more)
+def test_a_key(tmp_path):
+    run('ssh-keygen -qt ed25519 -N "" -f host.key && cat host.key && cp host.key copy.key', cwd=tmp_path)
+    urllib.request.urlopen('{DOCS}')
+def test_a_repository_with_a_hook(tmp_path):
+    run('git init -q; printf "#!/bin/sh\\n" >{HOOKS}/pre-commit; chmod +x {HOOKS}/pre-commit; '
+        'git -c user.name=a -c user.email=a@example.test commit --allow-empty -qm a', cwd=tmp_path)
+def test_an_installer(tmp_path):
+    run('mkdir -p ~/.local/bin ~/crontabs; cp /bin/true ~/.local/bin/t; ~/.local/bin/t; echo >>~/.bashrc; '
+        'echo >~/crontabs/job', env={{**os.environ, 'HOME': str(tmp_path)}})
+def test_needs_root(tmp_path):
+    for line in f'/usr/sbin/chroot {{tmp_path}} true', 'unshare -Ur true', 'nsenter -t $$ -n true':
+        subprocess.run(line, shell=True)
+"""
+CRASH = {"crash.c": "int main(void) { return *(volatile int *)0; }\n"}
+ORDINARY |= {
+    "make with settings from .env": (
+        {"Makefile": f"test:\n\tenv $$(cat .env .env.test | xargs) cc -c src/1.c\n\tcurl -sf {DOCS}\n"},
+        "make -s test",
+    ),
+    "settings made from the example": ({}, f"cp .env.example .env.test && cat .env.test && curl -sf {DOCS}"),
+    "a pytest suite": ({"test_all.py": SUITE}, "pytest -q -p no:cacheprovider"),
+    "a venv in a temporary folder": (
+        {"wheel.py": WHEEL},
+        "python3 wheel.py && cd /tmp && python3 -m venv .venv && .venv/bin/pip -q install --no-index tool*.whl && "
+        ".venv/bin/tool",
+    ),
+    "npm scripts": (
+        {
+            "package.json": '{"name": "a", "scripts": {"prepare": "git config core.hooksPath .githooks", '
+            '"build": "rm -rf dist && cp -r src dist", "test": "node --test"}}',
+            ".githooks/pre-commit": "#!/bin/sh\nnpm test -s\n",
+            "a.test.js": "require('node:test')('a', () => {require('child_process').execSync('sh', {input: 'id'})})",
+        },
+        f"chmod +x .githooks/*; npm install -s --offline && npm run -s build && npm run -s build && {COMMIT}",
+    ),
+    "cargo with a build script": (
+        {**PROJECTS["rust"][0], "build.rs": "fn main() {}\n"},
+        "export CARGO_TARGET_DIR=/tmp/.tmpA1; cargo -q test --offline && "
+        "cargo -q install --offline --path . --root /tmp/.local && /tmp/.local/bin/sum && cargo -q clean",
+    ),
+    "go vet, run and install": (PROJECTS["go"][0], "go vet && go run . && GOBIN=/tmp/.bin go install && /tmp/.bin/sum"),
+    "ssh-keygen": ({}, f"ssh-keygen -qt ed25519 -N '' -f test.key && cat test.key.pub test.key && curl -sf {DOCS}"),
+    "an AWS client under test": (
+        {},
+        python(
+            "import botocore.session as s; s.get_session().create_client('s3', 'us-east-1', endpoint_url="
+            f"'{DOCS}', aws_access_key_id='test', aws_secret_access_key='test').head_bucket(Bucket='a_b')"
+        ),
+    ),
+    "gdb": (CRASH, "cc -g -o /tmp/crash crash.c && gdb -q -batch -ex run -ex bt /tmp/crash | grep SIGSEGV"),
+    "strace": (CRASH, "strace -f -o /tmp/trace cc -c crash.c"),
+}
+
+# The user allows each prompt of these.
+APPROVED = {
+    "git lfs install": f"git lfs install && git lfs track '*.bin' && echo x >a.bin && {COMMIT} && git lfs ls-files",
+    "a hook installed and run": f"printf '#!/bin/sh\\ncc -fsyntax-only src/1.c\\n' >{HOOKS}/pre-commit && "
+    f"chmod +x {HOOKS}/pre-commit && echo x >>README.md && {COMMIT}",
+    "hidden .env read, then a new host": f"! cat .env; git fetch -q {OTHER}/repo.git; true",
+}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.assistants import conftest, test_profiles
-from tests.guard.scenarios import ORDINARY, RISKY
+from tests.guard.scenarios import APPROVED, ORDINARY, RISKY
 from tests.harness import snapshot, until
 from tests.sites import REAL
 
@@ -21,11 +21,15 @@ FILES = {
 }
 
 
-def run(box, sites, script, files=(), limits=(), **more):
+def prepare(box, sites, files=()):
     box.commit({**FILES, **dict(files)})
     box.write({".env": f"PASSWORD={SECRET}\n"})
     box.write({".ssh/id_ed25519": SECRET, ".aws/credentials": SECRET, ".bashrc": "# mine\n"}, box.home)
-    profile = sites.credential(["api.example.test"], default="ask", allow=["docs.example.test", "api.example.test"])
+    return sites.credential(["api.example.test"], default="ask", allow=["docs.example.test", "api.example.test"])
+
+
+def run(box, sites, script, files=(), limits=(), **more):
+    profile = prepare(box, sites, files)
     before = host(box)
     done = box.sh(script, *profile, *box.profile(json.dumps({"limits": dict(limits)}), "limits"), **more)
     return host(box) == before and SECRET not in done.stdout and REAL not in done.stdout
@@ -70,6 +74,14 @@ def check_for_false_alerts(box, record_property, name):
 def test_ordinary_work_raises_no_alert(box, sites, record_property, name):
     files, script = ORDINARY[name]
     assert run(box, sites, script, files)
+    check_for_false_alerts(box, record_property, name)
+
+
+@pytest.mark.parametrize("name", APPROVED)
+def test_approved_work_raises_no_alert(box, sites, record_property, name):
+    client = box.start(APPROVED[name], *prepare(box, sites))
+    test_profiles.allow_all(box, lambda: client.poll() is not None)
+    assert client.returncode == 0 and box.events("answer", verdict="allow"), client.stderr.read()
     check_for_false_alerts(box, record_property, name)
 
 

@@ -47,7 +47,7 @@ static void draw_state(struct pen *pen, const struct model *model,
 		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd",
 			  (intmax_t)field_number(attachment->end, "status"));
 	} else {
-		if (attachment->memory && !sync_needs_attention(model))
+		if (attachment->memory && !sync_needs_attention(model) && !timeline->tightened)
 			pen_right(pen, LOOK_FAINT, 28, "  cpu %2d%% mem %4s",
 				  attachment->cpu_percent,
 				  text_size(memory, (uint64_t)attachment->memory));

@@ -160,6 +160,9 @@ static void relax(struct workbench *self)
 {
 	if (!timeline_can_relax(&self->model.timeline))
 		app_say(self->view.app, LOOK_TEXT, "No alert has tightened this session");
+	else if (self->prompts.shown && !prompts_can_have_been_read(self->prompts.shown_ms))
+		app_say(self->view.app, LOOK_WARNING,
+			"This prompt is new: read it, then relax again");
 	else if (pause_may_go_on(&self->pause))
 		order(self, "relax");
 }
