@@ -46,7 +46,13 @@ files:
   hide: [".env", ".env.*", ".envrc", ".dev.vars", ".netrc", ".npmrc", ".pypirc", ".git-credentials",
          "id_rsa", "id_ecdsa", "id_ed25519", "master.key", "credentials.json", "secrets.y*ml",
          "service-account*.json", "*.tfstate", "*.tfstate.backup",
-         "!*.example", "!*.sample", "!*.template", "!*.dist",
+         # The copies that editors and people make of them.
+         ".env[~_-]*", ".envrc[.~]*", ".dev.vars[.~]*", ".netrc[.~]*", ".npmrc[.~]*", ".pypirc[.~]*",
+         ".git-credentials[.~]*", "id_rsa[.~]*", "id_ecdsa[.~]*", "id_ed25519[.~]*", "master.key[.~]*",
+         "credentials.json[.~]*", "secrets.y*ml[.~]*", "service-account*.json[.~]*", "*.tfstate.*.backup",
+         ".secrets.y*ml.sw?", ".credentials.json.sw?", ".master.key.sw?",
+         "[#].env*#", "[#]secrets.y*ml#", "[#]credentials.json#",
+         "!*.pub", "!.env[_-]example", "!.env[_-]sample", "!*.example", "!*.sample", "!*.template", "!*.dist",
          # Installed packages are not searched, so that a start does not wait for them.
          "!node_modules/", "!site-packages/", "!__pycache__/", "!/target/"]
 

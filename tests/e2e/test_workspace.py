@@ -182,6 +182,13 @@ def test_a_hidden_file_survives_its_folder_becoming_a_file(box, secrets):
     assert box.read("app/deep/.env.local") == "A=1\n"
 
 
+def test_backups_of_secret_files_are_hidden_too(box):
+    backups = [".env~", "#.env#", ".env-old", ".npmrc.bak", "id_rsa.old", "secrets.yml~", ".secrets.yml.swp"]
+    shown = [".env-example", ".environment", "id_rsa.pub", "secrets.yml.example"]
+    box.write({f"app/{name}": "A=1\n" for name in backups + shown})
+    assert sorted(box.sh("ls -A app").stdout.split()) == shown
+
+
 def test_profiles_hide_more_and_less(box, secrets):
     box.write({"private/kept": ""})
     box.git("add", "private")
