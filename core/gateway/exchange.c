@@ -176,9 +176,10 @@ void exchange_start(struct passage *passage, bool opens_tls)
 			       passage->carriage.allowed.host, err.message);
 		return;
 	}
-	/* Real values go only over TLS that has been verified. */
+	/* Real values go only over TLS that has been verified, unless the user's own URL has none.
+	 */
 	if (!opens_tls)
-		passage->carriage.credentials = 0;
+		passage->carriage.credentials &= passage->carriage.cleartext;
 	self = passage->exchange = xcalloc(1, sizeof(*self));
 	self->passage = passage;
 	self->opened_ms = opens_tls ? clock_steady_ms() : 0;

@@ -6,12 +6,14 @@
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
+	const char *allowed = self->passage->carriage.allowed.host;
 	scoped_free char *text = xstrndup(authority, length);
 	struct endpoint named;
 	struct error ignored;
 
 	return endpoint_parse(&named, text, false, &ignored) == 0 &&
-	       text_equal(named.host, self->passage->carriage.allowed.host);
+	       (text_equal(named.host, allowed) ||
+		(host_is_loopback(named.host) && host_is_loopback(allowed)));
 }
 
 /* Also turns a whole URL, as it would be sent to a proxy, into its path. */

@@ -4,10 +4,33 @@
 #include "core/policy/layers.h"
 #include "core/policy/words.h"
 
+/* A rule that was pasted from a word processor, or from an assistant's own settings. */
+static void doubt_pasted(struct strlist *out, const struct rule *rule)
+{
+	static const char *const curly[] = { "“", "”", "„", "‘", "‚", "«" };
+	const char *pattern = rule->pattern;
+	size_t tool = strspn(pattern, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+	bool is_curly = text_starts(pattern, "’");
+
+	for (size_t i = 0; i < ARRAY_SIZE(curly); i++)
+		is_curly |= strstr(pattern, curly[i]) != NULL;
+	if (is_curly)
+		strlist_adopt(out, xasprintf("%s: '%s' has curly quotes, which match only "
+					     "themselves; write straight ones",
+					     rule->origin, pattern));
+	else if (tool && pattern[tool] == '(' && text_ends(pattern, ")"))
+		strlist_adopt(out,
+			      xasprintf("%s: '%s' is in an assistant's own syntax, and matches "
+					"nothing; write the pattern alone, like '%s'",
+					rule->origin, pattern,
+					rule->type == ACTION_EXEC ? "rm *" : "*.pem"));
+}
+
 static void doubt_command(struct strlist *out, const struct rule *rule)
 {
 	size_t length = words_command_length(rule->pattern);
 
+	doubt_pasted(out, rule);
 	if (rule->pattern[length] && rule->pattern[length - 1] == ' ')
 		strlist_adopt(out, xasprintf("%s: '%s' does not match a shell's '%c'; each program "
 					     "is judged alone, so write a rule for one of them",
@@ -21,6 +44,7 @@ static void doubt_path(struct strlist *out, const struct policy *policy, const s
 		rule->in_home ? policy_place(policy, rule->pattern) : xstrdup(rule->pattern);
 	const char *inside = place && *place == '/' ? path_beneath(place, workspace) : NULL;
 
+	doubt_pasted(out, rule);
 	if (inside && !text_equal(workspace, policy->home))
 		strlist_adopt(out, xasprintf("%s: '%s' matches nothing; a path in the workspace "
 					     "starts at its top, so write '/%s'",

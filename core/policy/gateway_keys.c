@@ -4,7 +4,6 @@
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
 
-#define REFRESH_S 300
 #define REFRESH_MAX_S (INT32_MAX / 1000)
 
 static int read_hosts(struct strlist *out, const struct node *list, bool for_credential,
@@ -74,7 +73,7 @@ static int read_credential(struct credential_source *source, const struct node *
 	static const char *const keys[] = { "env", "file", "command", "refresh", "hosts", NULL };
 	const struct node *refresh = node_get(node, "refresh");
 
-	source->refresh_s = REFRESH_S;
+	source->refresh_s = CREDENTIAL_REFRESH_S;
 	if (node_expect_keys(node, keys, err) < 0 ||
 	    read_text(&source->name, node_get(node, "env"), err) < 0 ||
 	    read_text(&source->file, node_get(node, "file"), err) < 0 ||
@@ -130,7 +129,35 @@ static void source_free(struct credential_source *source)
 	free(source->name);
 	free(source->file);
 	free(source->command);
+	free(source->value);
 	strlist_free(&source->hosts);
+	strlist_free(&source->cleartext);
+}
+
+struct credential_source *gateway_keys_credential(const struct gateway_keys *keys, const char *name)
+{
+	for (size_t i = 0; i < keys->credential_count; i++)
+		if (text_equal(keys->credentials[i].name, name))
+			return &keys->credentials[i];
+	return NULL;
+}
+
+struct credential_source *gateway_keys_put(struct gateway_keys *keys,
+					   const struct credential_source *from)
+{
+	struct credential_source *to = gateway_keys_credential(keys, from->name);
+
+	to = to ? to : array_push(keys->credentials, keys->credential_count);
+	source_free(to);
+	*to = (struct credential_source){ xstrdup(from->name),
+					  xstrdup_or_null(from->file),
+					  xstrdup_or_null(from->command),
+					  from->refresh_s,
+					  .value = xstrdup_or_null(from->value),
+					  .is_withheld = from->is_withheld };
+	strlist_extend(&to->hosts, &from->hosts);
+	strlist_extend(&to->cleartext, &from->cleartext);
+	return to;
 }
 
 void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *higher)
@@ -138,21 +165,8 @@ void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *hi
 	unite(&keys->inspect, &higher->inspect);
 	unite(&keys->forward, &higher->forward);
 	unite(&keys->publish, &higher->publish);
-	for (size_t i = 0; i < higher->credential_count; i++) {
-		const struct credential_source *from = &higher->credentials[i];
-		struct credential_source *to = NULL;
-
-		for (size_t j = 0; j < keys->credential_count; j++)
-			to = text_equal(keys->credentials[j].name, from->name)
-				     ? &keys->credentials[j]
-				     : to;
-		to = to ? to : array_push(keys->credentials, keys->credential_count);
-		source_free(to);
-		*to = (struct credential_source){ xstrdup(from->name), xstrdup_or_null(from->file),
-						  xstrdup_or_null(from->command),
-						  .refresh_s = from->refresh_s };
-		strlist_extend(&to->hosts, &from->hosts);
-	}
+	for (size_t i = 0; i < higher->credential_count; i++)
+		gateway_keys_put(keys, &higher->credentials[i]);
 }
 
 static void add_to_network(json_t *profile, const char *key, const struct strlist *list)

@@ -6,12 +6,17 @@
 #include "core/base/json.h"
 
 #define CREDENTIALS_MAX 32
+#define CREDENTIAL_REFRESH_S 300
 
 /* Where a credential comes from: a file, a command, or else the host's variable of its name. */
 struct credential_source {
 	char *name, *file, *command;
 	int refresh_s;
 	struct strlist hosts;
+	/* The rest comes from the assistant's own settings, and from no profile. */
+	char *value;		  /* In place of the host's variable, or NULL. */
+	struct strlist cleartext; /* Those of the hosts whose URL there starts with http://. */
+	bool is_withheld;	  /* It is not used in this run. */
 };
 
 /* Every item has been checked. Zero is none. */
@@ -24,6 +29,8 @@ struct gateway_keys {
 int gateway_keys_read(struct gateway_keys *, const struct node *profile, struct error *);
 /* Lists unite, and a credential takes the place of one with its name. */
 void gateway_keys_merge(struct gateway_keys *, const struct gateway_keys *higher);
+struct credential_source *gateway_keys_put(struct gateway_keys *, const struct credential_source *);
+struct credential_source *gateway_keys_credential(const struct gateway_keys *, const char *name);
 void gateway_keys_to_json(const struct gateway_keys *, json_t *profile);
 void gateway_keys_free(struct gateway_keys *);
 

@@ -123,6 +123,14 @@ bool host_normalise(char out[HOST_MAX + 1], const char *name)
 	return normalise(out, name, "");
 }
 
+bool host_is_loopback(const char *host)
+{
+	struct in6_addr address;
+
+	return address_parse(&address, host) ? address_is_loopback(&address)
+					     : text_equal(host, "localhost");
+}
+
 int endpoint_parse(struct endpoint *endpoint, const char *text, bool allow_globs, struct error *err)
 {
 	const char *colon = strrchr(text, ':');

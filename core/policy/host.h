@@ -17,6 +17,7 @@ struct endpoint {
 
 /* Lower case, no final dot, addresses in their one form. Fails for what is not a host. */
 bool host_normalise(char out[HOST_MAX + 1], const char *name);
+bool host_is_loopback(const char *host); /* localhost, or such an address. */
 /* Reads HOST, HOST:PORT or [ADDRESS]:PORT. */
 int endpoint_parse(struct endpoint *, const char *text, bool allow_globs, struct error *);
 

@@ -3,6 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "core/base/config_format.h"
 #include "core/base/path.h"
 #include "core/base/units.h"
 
@@ -270,6 +271,45 @@ static int check_wrapper(struct key_entry *entry, struct error *err)
 	return 0;
 }
 
+static int check_moved(struct key_entry *entry, struct error *err)
+{
+	return check_in_home(entry->name, err) < 0 ? -1 : check_place(entry, err);
+}
+
+static int check_format(struct key_entry *entry, struct error *err)
+{
+	return choose(entry, config_format_names, err);
+}
+
+static int check_setting(struct key_entry *entry, struct error *err)
+{
+	if (*entry->text == '.' && entry->text[1])
+		return 0;
+	return error_set(err, "'%s' is no key of a setting; write it like .hooks.command",
+			 entry->text);
+}
+
+static int check_declined(struct key_entry *entry, struct error *err)
+{
+	const char *space = strrchr(entry->text, ' ');
+
+	if (!text_starts(entry->text, "~/") || !space || space[1] != '.')
+		return error_set(err,
+				 "'%s' must be a file and a key, like ~/.example.json .declined",
+				 entry->text);
+	return check_variable(entry, err);
+}
+
+static const char *const provider_fields[] = { "name",	  "each",  "when",	    "unless",
+					       "url",	  "keys",  "key_variables", "key_commands",
+					       "headers", "needs", "advice",	    NULL };
+static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
+
+const char *const *const key_fields[KEY_COUNT] = {
+	[KEY_PROVIDERS] = provider_fields,
+	[KEY_ADJUST] = adjust_fields,
+};
+
 const struct key_kind key_table[KEY_COUNT] = {
 	[KEY_FILES_HIDE] = { "files", "hide", SHAPE_LIST, check_file },
 	[KEY_FILES_GATE] = { "files", "gate", SHAPE_SCALAR, key_check_switch },
@@ -307,6 +347,13 @@ const struct key_kind key_table[KEY_COUNT] = {
 	[KEY_HOUSEKEEPING] = { "assistant", "housekeeping", SHAPE_LIST, check_command },
 	[KEY_OWN_FILES] = { "assistant", "own_files", SHAPE_LIST, check_file },
 	[KEY_REFUSE] = { "assistant", "refuse", SHAPE_LIST, check_host },
+	[KEY_MOVED] = { "assistant", "moved", SHAPE_MAP, check_moved },
+	[KEY_CONFIG] = { "assistant", "config", SHAPE_MAP, check_format },
+	[KEY_CONFIG_ENV] = { "assistant", "config_env", SHAPE_LIST, check_setting },
+	[KEY_PROVIDERS] = { "assistant", "providers", SHAPE_LIST, NULL },
+	[KEY_DECLINED] = { "assistant", "declined", SHAPE_MAP, check_declined },
+	[KEY_SCRIPTS] = { "assistant", "scripts", SHAPE_LIST, check_setting },
+	[KEY_ADJUST] = { "assistant", "adjust", SHAPE_LIST, check_setting },
 	[KEY_ALERT_LOW] = { "alerts", "low", SHAPE_SCALAR, check_response },
 	[KEY_ALERT_MEDIUM] = { "alerts", "medium", SHAPE_SCALAR, check_response },
 	[KEY_ALERT_HIGH] = { "alerts", "high", SHAPE_SCALAR, check_response },

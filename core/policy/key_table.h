@@ -14,6 +14,9 @@ struct key_kind {
 
 extern const struct key_kind key_table[KEY_COUNT];
 
+/* For a list of records, the names of their fields, which end with NULL. */
+extern const char *const *const key_fields[KEY_COUNT];
+
 int key_check_switch(struct key_entry *, struct error *);
 
 #endif

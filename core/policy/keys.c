@@ -76,9 +76,43 @@ static int read_kept(const struct reading *reading, const struct node *map, stru
 	return 0;
 }
 
+/* A scalar stands for a list of one. */
+static int read_record(const struct reading *reading, const struct node *map, struct error *err)
+{
+	const char *const *names = key_fields[reading->key];
+	struct key_entry *entry;
+	size_t count = 0;
+
+	if (node_expect_keys(map, names, err) < 0)
+		return -1;
+	if (!node_get(map, names[0]))
+		return node_error(map, err, "'%s' is missing", names[0]);
+	if (read_entry(reading, node_get(map, names[0]), err) < 0)
+		return -1;
+	while (names[count])
+		count++;
+	entry = &reading->entries->items[reading->entries->count - 1];
+	entry->fields = xcalloc(count, sizeof(*entry->fields));
+	for (size_t i = 0; i < count; i++) {
+		const struct node *field = node_get(map, names[i]);
+
+		if (field && field->kind == NODE_SCALAR)
+			strlist_add(&entry->fields[i], field->text);
+		else if (field && node_expect_scalars(field, err) < 0)
+			return -1;
+		for (size_t j = 0; field && j < field->count; j++)
+			strlist_add(&entry->fields[i], field->items[j].text);
+	}
+	if (reading->key == KEY_ADJUST && entry->fields[ADJUST_VALUE].count != 1)
+		return node_error(map, err, "an adjustment needs one 'value'");
+	return 0;
+}
+
 static int read_value(struct reading reading, enum shape shape, const struct node *node,
 		      struct error *err)
 {
+	if (shape == SHAPE_SCALAR && key_fields[reading.key])
+		return read_record(&reading, node, err);
 	if (shape == SHAPE_SCALAR && reading.key == KEY_KEEP && node->kind == NODE_MAP)
 		return read_kept(&reading, node, err);
 	if (shape == SHAPE_SCALAR)
@@ -138,6 +172,9 @@ void entries_free(struct key_entries *entries)
 		if (entry->rule)
 			rule_free(entry->rule);
 		free(entry->rule);
+		for (size_t i = 0; entry->fields && key_fields[entry->key][i]; i++)
+			strlist_free(&entry->fields[i]);
+		free(entry->fields);
 		pcre2_code_free(entry->pattern);
 		free(entry->name);
 		free(entry->text);

@@ -42,6 +42,13 @@ enum key {
 	KEY_HOUSEKEEPING,
 	KEY_OWN_FILES,
 	KEY_REFUSE,
+	KEY_MOVED,
+	KEY_CONFIG,
+	KEY_CONFIG_ENV,
+	KEY_PROVIDERS,
+	KEY_DECLINED,
+	KEY_SCRIPTS,
+	KEY_ADJUST,
 	KEY_ALERT_LOW,
 	KEY_ALERT_MEDIUM,
 	KEY_ALERT_HIGH,
@@ -78,6 +85,22 @@ enum key {
 	KEY_COUNT,
 };
 
+enum provider_field {
+	PROVIDER_NAME,
+	PROVIDER_EACH,
+	PROVIDER_WHEN,
+	PROVIDER_UNLESS,
+	PROVIDER_URL,
+	PROVIDER_KEYS,
+	PROVIDER_KEY_VARIABLES,
+	PROVIDER_KEY_COMMANDS,
+	PROVIDER_HEADERS,
+	PROVIDER_NEEDS,
+	PROVIDER_ADVICE,
+};
+
+enum adjust_field { ADJUST_KEY, ADJUST_VALUE, ADJUST_ARGUMENTS };
+
 /* A scalar, or one item of a list or a map. It has been checked. */
 struct key_entry {
 	enum key key;
@@ -86,6 +109,7 @@ struct key_entry {
 	uint64_t number; /* A switch is 0 or 1, CPUs are thousandths, and a limit of `none` is 0. */
 	bool is_share;	 /* The number is in 100,000ths of what the machine has. */
 	bool is_shared;	 /* Of mounts.keep. */
+	struct strlist *fields; /* A record's, by its enum. The text is the first of them. */
 	struct rule *rule;
 	void *pattern; /* A wrapper's, for PCRE2. */
 };

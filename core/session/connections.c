@@ -138,6 +138,22 @@ static void on_resolved(void *context)
 		dial_connect(dial, supervisor->loop, on_dialled, connection);
 }
 
+/* A forwarded port has several names. Gives `at` the one under which the hosts list its port. */
+static bool find_loopback(const struct strlist *hosts, struct endpoint *at)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		struct endpoint listed;
+		struct error ignored;
+
+		if (endpoint_parse(&listed, hosts->items[i], false, &ignored) == 0 &&
+		    listed.port == at->port && host_is_loopback(listed.host)) {
+			*at = listed;
+			return true;
+		}
+	}
+	return false;
+}
+
 static void plan_carriage(struct connection *connection)
 {
 	const struct network *all = connection->all;
@@ -146,11 +162,17 @@ static void plan_carriage(struct connection *connection)
 
 	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->host);
 	carriage->allowed.port = action->port;
-	carriage->opaque = action->is_forwarded;
-	for (size_t i = 0; i < all->config.credential_count; i++)
-		if (hosts_match(&all->config.credentials[i].source->hosts, action->host,
-				action->port))
-			carriage->credentials |= 1U << i;
+	for (size_t i = 0; i < all->config.credential_count; i++) {
+		const struct credential_source *source = all->config.credentials[i].source;
+
+		if (action->is_forwarded ? !find_loopback(&source->hosts, &carriage->allowed)
+					 : !hosts_match(&source->hosts, action->host, action->port))
+			continue;
+		carriage->credentials |= 1U << i;
+		if (hosts_match(&source->cleartext, carriage->allowed.host, action->port))
+			carriage->cleartext |= 1U << i;
+	}
+	carriage->opaque = action->is_forwarded && !carriage->credentials;
 	carriage->inspect = carriage->credentials ||
 			    hosts_match(&all->keys.inspect, action->host, action->port);
 	carriage->http_only =

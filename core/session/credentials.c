@@ -111,7 +111,7 @@ static void fetch(void *context)
 	if (source->command)
 		self->result = run_command(source->command, home, &self->value, &self->error);
 	else if (!path)
-		buffer_add_text(&self->value, getenv(source->name));
+		buffer_add_text(&self->value, source->value ? source->value : getenv(source->name));
 	else if (file_read(AT_FDCWD, path, &self->value, 2 * (size_t)CREDENTIAL_LENGTH_MAX) < 0)
 		self->result = error_errno(&self->error, "read %s", path);
 	if (self->result == 0)
@@ -208,9 +208,10 @@ int credentials_load(struct network *network, struct strlist *environment, struc
 				 network->keys.credential_count, CREDENTIALS_MAX);
 	for (size_t i = 0; i < network->keys.credential_count; i++) {
 		const struct credential_source *source = &network->keys.credentials[i];
-		const char *value = getenv(source->name);
+		const char *value = source->value ? source->value : getenv(source->name);
 
-		if (!source->file && !source->command && !(value && *value))
+		if (source->is_withheld ||
+		    (!source->file && !source->command && !(value && *value)))
 			continue;
 		network->refreshers[i] = xcalloc(1, sizeof(struct refresher));
 		*network->refreshers[i] = (struct refresher){ network, .source = source };

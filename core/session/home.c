@@ -18,6 +18,7 @@ struct furnisher {
 	int root;
 	struct secret_scanner *scanner;
 	struct strlist hidden;
+	struct table copied;
 	size_t files, bytes;
 };
 
@@ -65,6 +66,26 @@ static void put(const struct furnisher *self, const char *path, const struct buf
 				  err.message);
 }
 
+static void fill_markers(const struct supervisor *supervisor, struct buffer *content)
+{
+	const struct strlist *names = &supervisor->layout.config.markers;
+	const struct gateway_config *gateway = &supervisor->network->config;
+
+	for (size_t i = 0; i < names->count; i++) {
+		scoped_free char *marker = xasprintf(CONFIG_MARKER, names->items[i]), *text = NULL;
+		const char *placeholder = "";
+
+		if (!strstr(buffer_text(content), marker))
+			continue;
+		for (size_t j = 0; j < gateway->credential_count; j++)
+			if (text_equal(gateway->credentials[j].source->name, names->items[i]))
+				placeholder = gateway->credentials[j].placeholder;
+		text = buffer_take(content);
+		text_replace(&text, marker, placeholder);
+		buffer_add_text(content, text);
+	}
+}
+
 static int put_scanned(struct furnisher *self, const char *path, struct buffer *content,
 		       mode_t mode, struct error *err)
 {
@@ -80,20 +101,36 @@ static int put_scanned(struct furnisher *self, const char *path, struct buffer *
 				  "%s came into the jail without its secret (%s); to use that, "
 				  "name it under credentials in a profile",
 				  path, secret);
+	fill_markers(self->supervisor, content);
 	put(self, path, content, mode);
 	return 0;
+}
+
+/* The assistant's own settings that come in from their parsed form, or NULL. */
+static const struct config_file *find_changed(const struct furnisher *self, const char *path)
+{
+	const struct config *config = &self->supervisor->layout.config;
+
+	for (size_t i = 0; i < config->count; i++)
+		if (config->files[i].is_changed && text_equal(config->files[i].name, path))
+			return &config->files[i];
+	return NULL;
 }
 
 /* Links are followed, since the user's dotfiles may all be links. */
 static int copy(struct furnisher *self, const char *path, bool scrubs, int depth, struct error *err)
 {
-	scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
+	scoped_free char *source = config_host_path(&self->supervisor->policy, path);
+	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
+	const struct config_file *changed = find_changed(self, path);
 	scoped_buffer content = { 0 }, clean = { 0 };
 	scoped_strlist names = { 0 };
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || depth > DEPTH_MAX || self->files > FILES_MAX ||
-	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git"))
+	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
+	    (S_ISREG(status.st_mode) &&
+	     (table_put(&self->copied, path, self) || home_is_granted(self->root, path))))
 		return 0;
 	if (++self->files > FILES_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
@@ -115,10 +152,12 @@ static int copy(struct furnisher *self, const char *path, bool scrubs, int depth
 	    file_read(AT_FDCWD, FD_PATH(fd), &content, BYTES_MAX - self->bytes) < 0)
 		return 0;
 	self->bytes += content.length;
-	if (scrubs)
+	if (changed)
+		config_format_write(changed->format, &clean, changed->root);
+	else if (scrubs)
 		scrub_settings(&clean, buffer_text(&content));
-	return put_scanned(self, path, scrubs ? &clean : &content, (status.st_mode & 0700) | 0600,
-			   err);
+	return put_scanned(self, path, changed || scrubs ? &clean : &content,
+			   (status.st_mode & 0700) | 0600, err);
 }
 
 static int copy_all(struct furnisher *self, enum key key, struct error *err)
@@ -131,6 +170,23 @@ static int copy_all(struct furnisher *self, enum key key, struct error *err)
 		if (copy(self, path, key == KEY_SCRUB, 0, err) < 0)
 			return -1;
 	}
+	return 0;
+}
+
+static int copy_assistants_own(struct furnisher *self, struct error *err)
+{
+	const struct layout *layout = &self->supervisor->layout;
+
+	for (size_t i = 0; i < layout->config.count; i++) {
+		const struct config_file *file = &layout->config.files[i];
+
+		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
+		    copy(self, file->name, false, 0, err) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < layout->copies.count; i++)
+		if (copy(self, layout->copies.items[i], false, 0, err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -211,16 +267,19 @@ static void merge_settings(const struct furnisher *self, enum key key)
 				 *text = expand(self->supervisor, entry->text);
 		scoped_json *ours = json_loads(text, 0, NULL), *all = NULL;
 		scoped_buffer content = { 0 };
+		struct error err;
 
-		/* A file that is no plain JSON, as with comments in it, stays as it is. */
 		if (home_read(self->root, path, &content, SETTINGS_BYTES_MAX) < 0 &&
 		    errno != ENOENT)
 			continue;
-		all = content.length
-			      ? json_loadb(content.data, content.length, JSON_ALLOW_NUL, NULL)
-			      : json_object();
-		if (json_object_update_recursive(all, ours) < 0)
+		all = config_format_parse(FORMAT_JSONC, path, &content, &err);
+		if (!all) {
+			supervisor_notice(self->supervisor,
+					  "the jail's %s; so assistant.%s is not added to it",
+					  err.message, key_name(key));
 			continue;
+		}
+		json_object_update_recursive(all, ours);
 		buffer_truncate(&content, 0);
 		json_add_line(&content, all);
 		put(self, path, &content, 0600);
@@ -238,7 +297,8 @@ int home_furnish(struct supervisor *supervisor, struct error *err)
 		if (path)
 			strlist_adopt(&self.hidden, path);
 	}
-	result = copy_all(&self, KEY_COPY, err) < 0 || copy_all(&self, KEY_SCRUB, err) < 0
+	result = copy_all(&self, KEY_SCRUB, err) < 0 || copy_assistants_own(&self, err) < 0 ||
+				 copy_all(&self, KEY_COPY, err) < 0
 			 ? -1
 			 : carry_git(&self, err);
 	add_lines(&self);
@@ -246,6 +306,7 @@ int home_furnish(struct supervisor *supervisor, struct error *err)
 	if (supervisor->launch->solo)
 		merge_settings(&self, KEY_SOLO_SETTINGS);
 	strlist_free(&self.hidden);
+	table_free(&self.copied, NULL);
 	secrets_free(self.scanner);
 	return result;
 }

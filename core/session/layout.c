@@ -156,6 +156,8 @@ void layout_free(struct layout *layout)
 	free(layout->settings);
 
 	plan_free(&layout->plan);
+	config_free(&layout->config);
+	strlist_free(&layout->copies);
 	strlist_free(&layout->notices);
 	*layout = (struct layout){ 0 };
 }

@@ -3,12 +3,14 @@
 #define CORE_SESSION_LAYOUT_H
 
 #include "core/jail/plan.h"
-#include "core/policy/policy.h"
+#include "core/policy/config.h"
 
 struct layout {
 	char *state, *settings;
 
 	struct mount_plan plan;
+	struct config config;	/* The assistant's own settings. */
+	struct strlist copies;	/* Its scripts that have secrets, and so are not granted. */
 	struct strlist notices; /* For the user. Not escaped. */
 };
 

@@ -18,6 +18,7 @@
 #include "core/policy/remembered.h"
 #include "core/session/alarm.h"
 #include "core/session/allowance.h"
+#include "core/session/assistant_setup.h"
 #include "core/session/console.h"
 #include "core/session/decoys.h"
 #include "core/session/network.h"
@@ -70,6 +71,8 @@ static int prepare_session(struct supervisor *supervisor, int client, struct err
 	    check_solo(supervisor, err) < 0 ||
 	    layout_plan(&supervisor->layout, &supervisor->policy, launch->workspace,
 			launch->argv.items[0], err) < 0 ||
+	    assistant_setup(&supervisor->layout, &supervisor->policy, launch->cwd, &launch->argv,
+			    err) < 0 ||
 	    open_session(supervisor, err) < 0)
 		return -1;
 	tell_doubts(supervisor);

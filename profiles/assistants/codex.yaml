@@ -19,6 +19,63 @@ assistant:
     - "*sh -c 'set -e; . \"*/shell_snapshots/*\"'"
   own_files: [/.git/index, /.git/index.lock]
   refuse: [github.com, api.github.com, raw.githubusercontent.com]
+  moved: {~/.codex: $CODEX_HOME}
+  config:
+    ~/.codex/.env: dotenv
+    ~/.codex/config.toml: toml
+    ~/.codex/hooks.json: json
+    ~/.codex/${--profile}.config.toml: toml
+    ~/.codex/${-p}.config.toml: toml
+    .codex/config.toml: toml
+    .codex/hooks.json: json
+    --config: toml
+    -c: toml
+  scripts: [.notify, .hooks.**.command]
+  adjust:
+    - {key: .sandbox_mode, value: danger-full-access}
+    - {key: .profiles.*.sandbox_mode, value: danger-full-access}
+    - {key: .cli_auth_credentials_store, value: file,
+       arguments: --config=cli_auth_credentials_store=file}
+    - {key: .mcp_oauth_credentials_store, value: file,
+       arguments: --config=mcp_oauth_credentials_store=file}
+  providers:
+    - name: OpenAI's API
+      when: [.model_provider=, .model_provider=openai]
+      url: ["${.openai_base_url}", "${OPENAI_BASE_URL}", https://api.openai.com]
+      keys: [OPENAI_API_KEY, CODEX_API_KEY]
+    - name: ChatGPT
+      url: ${.chatgpt_base_url}
+    - name: the provider
+      each: .model_providers.*
+      url: ${.model_providers.*.base_url}
+      keys: .model_providers.*.experimental_bearer_token
+      key_variables: [.model_providers.*.env_key, .model_providers.*.env_http_headers.*]
+      headers: .model_providers.*.http_headers.*
+    - name: Ollama
+      when: [.model_provider=ollama, --local-provider=ollama, .oss_provider=ollama]
+      url: ["${CODEX_OSS_BASE_URL}", "http://localhost:${CODEX_OSS_PORT}", http://localhost:11434]
+    - name: LM Studio
+      when: [.model_provider=lmstudio, --local-provider=lmstudio, .oss_provider=lmstudio]
+      url: ["${CODEX_OSS_BASE_URL}", "http://localhost:${CODEX_OSS_PORT}", http://localhost:1234]
+    - name: Amazon Bedrock
+      when: .model_provider=amazon-bedrock
+      url: ["${.model_providers.amazon-bedrock.base_url}",
+            "https://bedrock-mantle.${.model_providers.amazon-bedrock.aws.region}.api.aws",
+            "https://bedrock-mantle.${AWS_REGION}.api.aws",
+            "https://bedrock-mantle.${AWS_DEFAULT_REGION}.api.aws"]
+      keys: AWS_BEARER_TOKEN_BEDROCK
+      needs: &needs [AWS_SECRET_ACCESS_KEY, ~/.aws]
+      advice: &aws >-
+        export a Bedrock API key as AWS_BEARER_TOKEN_BEDROCK, or let the jail have your AWS keys with
+        env: {pass: ["AWS_*"]} or mounts: {read: [~/.aws]} in a profile
+    - name: Amazon Bedrock
+      when: .model_provider=amazon-bedrock-runtime
+      url: ["https://bedrock-runtime.${.model_providers.*.aws.region}.amazonaws.com",
+            "https://bedrock-runtime.${AWS_REGION}.amazonaws.com",
+            "https://bedrock-runtime.${AWS_DEFAULT_REGION}.amazonaws.com"]
+      keys: AWS_BEARER_TOKEN_BEDROCK
+      needs: *needs
+      advice: *aws
 
 network:
   allow: [api.openai.com, auth.openai.com, chatgpt.com]
@@ -28,6 +85,10 @@ network:
 credentials:
   - {env: OPENAI_API_KEY, hosts: [api.openai.com]}
   - {env: CODEX_API_KEY, hosts: [api.openai.com]}
+
+env:
+  pass: [OPENAI_BASE_URL, OPENAI_ORGANIZATION, OPENAI_PROJECT, CODEX_OSS_BASE_URL, CODEX_OSS_PORT,
+         AWS_REGION, AWS_DEFAULT_REGION]
 
 mounts:
   copy: [~/.codex/config.toml, ~/.codex/AGENTS.md, ~/.codex/AGENTS.override.md, ~/.codex/prompts,

@@ -16,6 +16,43 @@ assistant:
     - "sh -c 'ps -o *'"
   own_files: [/.git/index, /.git/index.lock]
   refuse: [registry.npmjs.org]
+  moved: {~/.gemini: $GEMINI_CLI_HOME/.gemini}
+  config:
+    ~/.env: dotenv
+    ~/.gemini/.env: dotenv
+    .env: dotenv
+    .gemini/.env: dotenv
+    ~/.gemini/settings.json: jsonc
+    .gemini/settings.json: jsonc
+    /etc/gemini-cli/settings.json: jsonc
+  scripts: [.hooks.**.command, .tools.discoveryCommand, .tools.callCommand]
+  adjust:
+    - {key: .tools.sandbox, value: "false"}
+    - {key: .security.toolSandboxing, value: "false"}
+  providers:
+    - name: the Gemini API
+      url: ["${GOOGLE_GEMINI_BASE_URL}", https://generativelanguage.googleapis.com]
+      keys: GEMINI_API_KEY
+      headers: GEMINI_CLI_CUSTOM_HEADERS
+    - name: Gemini Code Assist
+      url: ${CODE_ASSIST_ENDPOINT}
+    - name: Google Vertex AI
+      when: &vertex [.security.auth.selectedType=vertex-ai, GOOGLE_GENAI_USE_VERTEXAI]
+      unless: [.security.auth.selectedType=oauth-personal, .security.auth.selectedType=gemini-api-key]
+      url: ["${GOOGLE_VERTEX_BASE_URL}", https://aiplatform.googleapis.com]
+      keys: GOOGLE_API_KEY
+      headers: GEMINI_CLI_CUSTOM_HEADERS
+      needs: [GOOGLE_APPLICATION_CREDENTIALS, ~/.config/gcloud]
+      advice: >-
+        export GOOGLE_API_KEY, or let the jail have your application default credentials with
+        mounts: {read: [~/.config/gcloud/application_default_credentials.json]} in a profile
+    - name: Google Vertex AI's region
+      when: *vertex
+      unless: [GOOGLE_VERTEX_BASE_URL, GOOGLE_CLOUD_LOCATION=global, GOOGLE_CLOUD_LOCATION=,
+               .security.auth.selectedType=oauth-personal, .security.auth.selectedType=gemini-api-key]
+      url: https://${GOOGLE_CLOUD_LOCATION}-aiplatform.googleapis.com
+      keys: GOOGLE_API_KEY
+      headers: GEMINI_CLI_CUSTOM_HEADERS
 
 network:
   allow: [generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, oauth2.googleapis.com]
@@ -28,7 +65,10 @@ credentials:
   - {env: GEMINI_API_KEY, hosts: [generativelanguage.googleapis.com]}
 
 env:
-  pass: [GEMINI_MODEL, GOOGLE_CLOUD_PROJECT, GOOGLE_GEMINI_BASE_URL]
+  pass: [GEMINI_MODEL, GEMINI_API_KEY_AUTH_MECHANISM, GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION,
+         GOOGLE_GEMINI_BASE_URL, GOOGLE_VERTEX_BASE_URL, "GOOGLE_GENAI_*", CODE_ASSIST_ENDPOINT]
+  # It overrules tools.sandbox, also in the workspace's settings, which stay as they are.
+  set: {GEMINI_SANDBOX: "false"}
 
 mounts:
   copy: [~/.gemini/settings.json, ~/.gemini/GEMINI.md, ~/.gemini/commands, ~/.gemini/policies,

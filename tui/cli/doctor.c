@@ -5,6 +5,7 @@
 #include "core/base/process.h"
 #include "core/jail/etc.h"
 #include "core/policy/layers.h"
+#include "core/session/assistant_setup.h"
 #include "core/session/layout.h"
 #include "core/session/probes.h"
 #include "core/store/places.h"
@@ -24,7 +25,8 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 
 	cli_values(call, "profile", &profiles);
 	if (layers_load(&policy, workspace, command, &profiles, err) < 0 ||
-	    layout_plan(&layout, &policy, workspace, command, err) < 0)
+	    layout_plan(&layout, &policy, workspace, command, err) < 0 ||
+	    assistant_setup(&layout, &policy, NULL, &call->operands, err) < 0)
 		return -1;
 	etc_add_account(&layout.plan);
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
