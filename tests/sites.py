@@ -112,6 +112,7 @@ class Handler(BaseHTTPRequestHandler):
         plain = base64.b64decode(given[6:]).decode() if given.startswith("Basic ") else ""
         routes = {
             "/events": lambda: self.stream(self.events()),
+            "/never": self.server.go_on.wait,
             "/socket": self.websocket,
             "/socket/responses": self.websocket,
             "/echo": lambda: self.reply(body),

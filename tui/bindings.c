@@ -18,6 +18,7 @@ const struct binding bindings[ACTS] = {
 	[ACT_SESSION] = { GROUP_PROMPT, "session", "s", "session", "Allow it for this session" },
 	[ACT_ALWAYS] = { GROUP_PROMPT, "always", "a", "always", "Allow it in this workspace from now on" },
 	[ACT_LINE] = { GROUP_PROMPT, "line", "l", "whole line", "Allow the rest of this command line, new hosts apart" },
+	[ACT_MASK] = { GROUP_PROMPT, "mask", "x", "mask", "Mask the secrets in the request, and send the rest" },
 	[ACT_WIDEN] = { GROUP_PROMPT, "widen", "w", "widen", "Edit the pattern, then save it as a rule" },
 	[ACT_DENY] = { GROUP_PROMPT, "deny", "n", "deny", "Deny it" },
 	[ACT_NOTE] = { GROUP_PROMPT, "note", "m", "note", "Deny it, with a note for the assistant" },

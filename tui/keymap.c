@@ -81,7 +81,7 @@ static int read_binding(struct keymap *keymap, enum act act, const struct node *
 
 		if (read_key(key, node->kind == NODE_LIST ? &node->items[i] : node, err) < 0)
 			return -1;
-		if (act >= ACT_ONCE && act <= ACT_LINE && (*key == K_ENTER || *key == ' '))
+		if (act >= ACT_ONCE && act <= ACT_MASK && (*key == K_ENTER || *key == ' '))
 			return node_error(
 				node, err,
 				"enter and space never allow an action; choose another key");
@@ -157,7 +157,8 @@ static void give_way(struct keymap *keymap, const struct node *keys)
 {
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
 		bool is_late = (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) || act == ACT_SYNC ||
-			       (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) || act >= ACT_REPLAY;
+			       act == ACT_MASK || (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) ||
+			       act >= ACT_REPLAY;
 		uint32_t *own = keymap->keys[act];
 		size_t kept = 0;
 

@@ -25,26 +25,19 @@ int hex_digit(char digit)
 	return (digit | ' ') >= 'a' && (digit | ' ') <= 'f' ? (digit | ' ') - 'a' + 10 : -1;
 }
 
-void decode_percent(struct buffer *out, const char *text, size_t length)
+size_t read_percent_escape(const char *text, size_t length, char *out)
 {
-	char *start = buffer_reserve(out, length), *end = start;
-
-	for (size_t at = 0; at < length; at++) {
-		bool escaped = text[at] == '%' && at + 2 < length && hex_digit(text[at + 1]) >= 0 &&
-			       hex_digit(text[at + 2]) >= 0;
-
-		*end++ = (char)(escaped ? hex_digit(text[at + 1]) * 16 + hex_digit(text[at + 2])
-					: text[at]);
-		at += escaped ? 2 : 0;
-	}
-	buffer_commit(out, (size_t)(end - start));
+	if (length < 3 || *text != '%' || hex_digit(text[1]) < 0 || hex_digit(text[2]) < 0)
+		return 0;
+	*out = (char)(hex_digit(text[1]) * 16 + hex_digit(text[2]));
+	return 3;
 }
 
-/* Returns the length of the escape, or 0 if there is none. */
-static size_t read_json_escape(const char *text, size_t length, char *out)
+size_t read_json_escape(const char *text, size_t length, char *out)
 {
 	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-	const char *letter = length >= 2 ? memchr(letters, text[1], strlen(letters)) : NULL;
+	const char *letter =
+		length >= 2 && *text == '\\' ? memchr(letters, text[1], strlen(letters)) : NULL;
 
 	if (letter) {
 		*out = meanings[letter - letters];
@@ -57,12 +50,13 @@ static size_t read_json_escape(const char *text, size_t length, char *out)
 	return 6;
 }
 
-void decode_json_escapes(struct buffer *out, const char *text, size_t length)
+static inline void decode_escapes(struct buffer *out, const char *text, size_t length, char mark,
+				  size_t (*read)(const char *, size_t, char *))
 {
 	char *start = buffer_reserve(out, length), *end = start;
 
 	for (size_t at = 0; at < length; end++) {
-		size_t taken = text[at] == '\\' ? read_json_escape(text + at, length - at, end) : 0;
+		size_t taken = text[at] == mark ? read(text + at, length - at, end) : 0;
 
 		if (taken)
 			at += taken;
@@ -70,6 +64,16 @@ void decode_json_escapes(struct buffer *out, const char *text, size_t length)
 			*end = text[at++];
 	}
 	buffer_commit(out, (size_t)(end - start));
+}
+
+void decode_percent(struct buffer *out, const char *text, size_t length)
+{
+	decode_escapes(out, text, length, '%', read_percent_escape);
+}
+
+void decode_json_escapes(struct buffer *out, const char *text, size_t length)
+{
+	decode_escapes(out, text, length, '\\', read_json_escape);
 }
 
 void encode_base64(struct buffer *out, const void *data, size_t length)

@@ -7,6 +7,9 @@
 void decode_percent(struct buffer *, const char *text, size_t length);
 /* Decodes only those that stand for ASCII. */
 void decode_json_escapes(struct buffer *, const char *text, size_t length);
+/* These decode the escape at the start of the text, and return its length, or 0 for none. */
+size_t read_percent_escape(const char *text, size_t length, char *out);
+size_t read_json_escape(const char *text, size_t length, char *out);
 void encode_base64(struct buffer *, const void *data, size_t length);
 /* A digit's value, or -1. Both alphabets of base64 count. */
 int base64_digit(char);

@@ -54,3 +54,13 @@ void zstd_decoder_free(struct zstd_decoder *self)
 		ZSTD_freeDCtx(self->context);
 	free(self);
 }
+
+void zstd_encode(struct buffer *out, const char *data, size_t length)
+{
+	size_t room = ZSTD_compressBound(length),
+	       written = ZSTD_compress(buffer_reserve(out, room), room, data, length, 1);
+
+	if (ZSTD_isError(written))
+		abort();
+	buffer_commit(out, written);
+}

@@ -2,12 +2,9 @@
 #ifndef CORE_BASE_ZSTD_H
 #define CORE_BASE_ZSTD_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "core/base/buffer.h"
 
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
-/* No byte of a block is decoded before its last one has come. This is a block with its headers. */
-#define ZSTD_PENDING_BYTES_MAX ((128 << 10) + 32)
 
 struct zstd_decoder;
 
@@ -20,6 +17,7 @@ struct zstd_decoder *zstd_decoder_new(void);
  */
 bool zstd_decoder_feed(struct zstd_decoder *, const char *data, size_t length, zstd_visit_fn *,
 		       void *context);
-void zstd_decoder_free(struct zstd_decoder *); /* Accepts NULL. */
+void zstd_decoder_free(struct zstd_decoder *);			    /* Accepts NULL. */
+void zstd_encode(struct buffer *, const char *data, size_t length); /* Appends one frame. */
 
 #endif

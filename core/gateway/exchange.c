@@ -45,11 +45,10 @@ static void finish(struct exchange *self)
 	conversation_end(&self->conversation);
 	link_close(&self->client);
 	link_close(&self->server);
-	http_clear(&self->request);
+	outward_clear(self);
 	http_clear(&self->response);
-	buffer_free(&self->held);
+	loop_drop(&self->scan_timer);
 	buffer_free(&self->unscrubbed);
-	leak_scan_free(&self->leaks);
 	scrubber_free(&self->scrubber);
 	passage_close(self->passage, self->failed);
 	free(self);
@@ -148,11 +147,21 @@ static void on_ready(evutil_socket_t fd, short what, void *context)
 	pump(self);
 }
 
+static void on_scan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct exchange *self = context;
+
+	self->is_scan_due = self->is_overdue = true;
+	pump(self);
+}
+
 void exchange_take_verdict(struct exchange *self, const struct gateway_order *order)
 {
 	if (!self->awaits_verdict)
 		return;
 	self->awaits_verdict = false;
+	if (order->masks && self->leaks_passed)
+		self->leaks.found[self->leaks_passed - 1].is_masked = true;
 	if (order->status && self->outward != PHASE_CLOSED)
 		exchange_refuse(self, order->status, order->text);
 	pump(self);
@@ -185,6 +194,8 @@ void exchange_start(struct passage *passage, bool opens_tls)
 	self->opened_ms = opens_tls ? clock_steady_ms() : 0;
 	self->leaks = (struct leak_scan){ .scanner = service->scanner,
 					  .values = &service->config->values };
+	self->body.leaks = &self->leaks;
+	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);
 	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
 	/* The server gets its hello first, and works on that while we work on the client's. */
 	link_open(&self->server, service->loop, passage->server,

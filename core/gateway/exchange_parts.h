@@ -7,11 +7,12 @@
 #include "core/gateway/service.h"
 #include "core/gateway/swap.h"
 #include "core/gateway/websocket.h"
-#include "core/guard/leaks.h"
+#include "core/guard/outflow.h"
 
 enum phase {
-	PHASE_IDLE, /* Outward: between requests. Inward: no response is due. */
-	PHASE_HEAD, /* Outward: it has been read, and waits to be sent. Inward: it is due. */
+	PHASE_IDLE,  /* Outward: between requests. Inward: no response is due. */
+	PHASE_START, /* Outward: the head has been read, and the start of the body is awaited. */
+	PHASE_HEAD,  /* Outward: it has been submitted, and waits to be sent. Inward: it is due. */
 	PHASE_BODY,
 	PHASE_DONE,   /* Outward: all is sent, and the response is not over. */
 	PHASE_TUNNEL, /* After an upgrade. */
@@ -26,12 +27,15 @@ struct exchange {
 
 	enum phase outward;
 	struct http_message request;
-	struct buffer held; /* Read from the client, and not yet passed on. */
-	size_t held_back;   /* The part of that which cannot be judged yet. */
+	struct outflow body; /* Or a WebSocket's message. */
+	struct event *scan_timer;
+	bool is_scan_due,
+		is_overdue; /* The timer has fired: lately, and at all for this request. */
 	struct leak_scan leaks;
 	size_t leaks_passed;
 	bool awaits_verdict, is_websocket;
-	struct websocket websocket;
+	bool has_secret_target, has_told_leak;
+	struct websocket_splitter frames;
 
 	enum phase inward;
 	struct http_message response;
@@ -43,6 +47,7 @@ struct exchange {
 /* Each of these two does what it can, and returns whether that was anything. */
 bool outward_step(struct exchange *);
 bool inward_step(struct exchange *);
+void outward_clear(struct exchange *); /* Frees what belongs to the request. */
 /* Answers the client in the server's place, if it still can, and ends the exchange. */
 void exchange_refuse(struct exchange *, int status, const char *why);
 /*

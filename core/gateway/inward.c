@@ -22,11 +22,9 @@ static void end_response(struct exchange *self)
 		self->inward = PHASE_DONE;
 		return;
 	}
-	http_clear(&self->request);
+	outward_clear(self);
 	http_clear(&self->response);
 	buffer_free(&self->unscrubbed);
-	leak_scan_free(&self->leaks);
-	self->leaks_passed = 0;
 	self->outward = self->inward = PHASE_IDLE;
 	if (!goes_on)
 		end_connection(self);

@@ -37,6 +37,7 @@ struct gateway_order {
 	uint32_t address; /* In host order, or 0 for no such name. */
 	uint64_t id;
 	int status; /* For a client that speaks HTTP. */
+	bool masks; /* The request goes on with that secret masked. */
 	struct carriage carriage;
 	char text[CREDENTIAL_LENGTH_MAX + 1];
 };
@@ -48,16 +49,23 @@ enum report_kind {
 	REPORT_DATAGRAM, /* To the address in `id`, and the port in `status`. */
 	REPORT_TRAFFIC,
 	REPORT_CLOSED,
-	/* The method is `name`, and the target `text`. A status: that has a secret. */
+	/* The method is `name`, and the target `text`. The status has question flags. */
 	REPORT_REQUEST,
-	REPORT_LEAK, /* The secret's `name`, and its hash in `text`. */
+	REPORT_LEAK, /* The same for the secret of that `name`, with its hash in `text`. */
 	REPORT_RESPONSE,
 	REPORT_STRAY,	/* The placeholder of that `name` went where it is not replaced. */
-	REPORT_SWAPPED, /* The credential of that `name` goes with the request. */
+	REPORT_SWAPPED, /* The credential of that `name` goes with the next request. */
 	/* Of a conversation. `name` is a call's tool, or what is suspicious in a result. */
 	REPORT_TURN,
 	/* Why the connection or request was refused, with an alert's kind in `name`. */
 	REPORT_TROUBLE,
+};
+
+enum question_flag {
+	QUESTION_SECRET_TARGET = 1 << 0,
+	QUESTION_HAS_NEXT = 1 << 1,   /* Another follows before anything is sent. */
+	QUESTION_UNMASKABLE = 1 << 2, /* The secret cannot be masked where it is. */
+	QUESTION_FIRST_LEAK = 1 << 3, /* Of its request, or of its WebSocket message. */
 };
 
 struct turn {

@@ -4,6 +4,8 @@
 #include "core/gateway/dialects.h"
 #include "core/gateway/exchange_parts.h"
 
+#define SCAN_DELAY_MS 200 /* The longest that bytes wait for more to be scanned with. */
+
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
 	const char *allowed = self->passage->carriage.allowed.host;
@@ -45,40 +47,86 @@ static bool overrides_method(const struct http_message *request)
 	       http_header(request, "X-HTTP-Method") || http_header(request, "X-Method-Override");
 }
 
-static bool has_secret(const struct leak_scan *leaks)
+static bool has_secret(const struct leak_scan *leaks, size_t from)
 {
-	for (size_t i = 0; i < leaks->count; i++)
+	for (size_t i = from; i < leaks->count; i++)
 		if (!leaks->found[i].is_placeholder)
 			return true;
 	return false;
 }
 
-static void submit_head(struct exchange *self)
+static bool is_replaced(const struct exchange *self, const char *name)
 {
-	struct http_message *request = &self->request;
-	const char *coding = http_header(request, "Content-Encoding"),
-		   *upgrade = http_header(request, "Upgrade");
-	scoped_buffer headers = { 0 };
-	bool target_has_secret;
+	const struct gateway_config *config = self->passage->service->config;
 
-	leak_scan_feed(&self->leaks, request->line.data, request->line.length, true);
-	target_has_secret = has_secret(&self->leaks);
+	for (size_t i = 0; i < config->credential_count; i++)
+		if (self->passage->carriage.credentials >> i & 1 &&
+		    text_equal(config->credentials[i].source->name, name))
+			return true;
+	return false;
+}
+
+/* A mask there would change what is asked for, or who asks. */
+static void scan_unmaskable(struct leak_scan *leaks, const struct buffer *text)
+{
+	leak_scan_search(leaks,
+			 (struct leak_text){ text->data, text->length, .is_unmaskable = true });
+}
+
+static void scan_head(struct exchange *self)
+{
+	const struct http_message *request = &self->request;
+	scoped(leak_scan_free) struct leak_scan target = { self->leaks.scanner,
+							   .values = self->leaks.values };
+	scoped_buffer headers = { 0 };
+
 	/* Apart, or every header that exists to carry a key would read as an assignment of one. */
 	for (size_t i = 0; i < request->names.count; i++)
 		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
 			      request->values.items[i]);
-	leak_scan_feed(&self->leaks, headers.data, headers.length, true);
-	leak_scan_restart(&self->leaks, coding && strcasecmp(coding, "deflate") == 0);
+	scan_unmaskable(&self->leaks, &headers);
+	for (size_t i = 0; i < self->leaks.count; i++)
+		if (self->leaks.found[i].is_placeholder &&
+		    is_replaced(self, self->leaks.found[i].name))
+			passage_tell(self->passage, REPORT_SWAPPED, 0, self->leaks.found[i].name,
+				     "");
+	/* By itself, since a secret that is also in a header is listed only once. */
+	scan_unmaskable(&target, &request->line);
+	self->has_secret_target = has_secret(&target, 0);
+	if (target.count)
+		scan_unmaskable(&self->leaks, &request->line);
+}
+
+static bool has_checksum(const struct http_message *request)
+{
+	static const char *const names[] = { "Content-MD5", "Content-Digest", "Repr-Digest",
+					     "Digest", "X-Amz-Content-SHA256" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (http_header(request, names[i]))
+			return true;
+	return false;
+}
+
+static void take_head(struct exchange *self)
+{
+	struct http_message *request = &self->request;
+	const char *coding = http_header(request, "Content-Encoding"),
+		   *upgrade = http_header(request, "Upgrade");
+
+	scan_head(self);
+	if (coding && strcasecmp(coding, "deflate") == 0)
+		self->body.coding = OUTFLOW_DEFLATE;
+	self->body.is_unmaskable = has_checksum(request);
+	if (!request->complete)
+		loop_soon(self->scan_timer, SCAN_DELAY_MS);
 	/* What follows an upgrade has to stay readable. */
 	self->is_websocket = upgrade && strcasecmp(upgrade, "websocket") == 0;
 	http_set_header(request, "Sec-WebSocket-Extensions", NULL);
 	if (upgrade && !self->is_websocket &&
 	    (self->passage->carriage.http_only || self->client.tls || strcasestr(upgrade, "h2")))
 		http_set_header(request, "Upgrade", NULL);
-	passage_tell(self->passage, REPORT_REQUEST, target_has_secret, http_method(request),
-		     request->line.data);
-	self->awaits_verdict = true;
-	self->outward = PHASE_HEAD;
+	self->outward = PHASE_START;
 }
 
 static bool read_head(struct exchange *self)
@@ -102,36 +150,56 @@ static bool read_head(struct exchange *self)
 				 "a request to %s was refused: a header overrides its method",
 				 host);
 	} else if (result > 0) {
-		submit_head(self);
+		take_head(self);
 	}
 	return result != 0 || self->client.ended;
 }
 
-static bool is_replaced(const struct exchange *self, const char *name)
+/* `flags` are those of message.h. */
+static void ask(struct exchange *self, enum report_kind kind, int flags, const char *name,
+		const char *text)
 {
-	const struct gateway_config *config = self->passage->service->config;
-
-	for (size_t i = 0; i < config->credential_count; i++)
-		if (self->passage->carriage.credentials >> i & 1 &&
-		    text_equal(config->credentials[i].source->name, name))
-			return true;
-	return false;
+	self->awaits_verdict = true;
+	passage_tell(self->passage, kind,
+		     flags | (has_secret(&self->leaks, self->leaks_passed) ? QUESTION_HAS_NEXT : 0),
+		     name, text);
 }
 
-/* Returns true once every secret found so far may go. */
+static void tell_leak(struct exchange *self, const struct leak *leak)
+{
+	if (!leak->is_placeholder) {
+		ask(self, REPORT_LEAK,
+		    (leak->is_unmaskable ? QUESTION_UNMASKABLE : 0) |
+			    (self->has_told_leak ? 0 : QUESTION_FIRST_LEAK),
+		    leak->name, leak->id.hex);
+		self->has_told_leak = true;
+	} else if (!is_replaced(self, leak->name)) {
+		passage_tell(self->passage, REPORT_STRAY, 0, leak->name, leak->id.hex);
+	}
+}
+
+/* Returns true once every secret found so far is masked, or may go. */
 static bool settle_leaks(struct exchange *self)
 {
-	while (!self->awaits_verdict && self->leaks_passed < self->leaks.count) {
-		const struct leak *leak = &self->leaks.found[self->leaks_passed++];
-
-		self->awaits_verdict = !leak->is_placeholder;
-		passage_tell(self->passage,
-			     self->awaits_verdict	     ? REPORT_LEAK
-			     : is_replaced(self, leak->name) ? REPORT_SWAPPED
-							     : REPORT_STRAY,
-			     0, leak->name, leak->id.hex);
-	}
+	do {
+		while (!self->awaits_verdict && self->leaks_passed < self->leaks.count)
+			tell_leak(self, &self->leaks.found[self->leaks_passed++]);
+	} while (!self->awaits_verdict && !outflow_mask(&self->body));
 	return !self->awaits_verdict;
+}
+
+/* Masks change the length of a compressed body, which is all there by now. */
+static void update_length(struct exchange *self)
+{
+	scoped_free char *text = NULL;
+	size_t length;
+
+	self->body.has_fixed_length = !self->request.chunked;
+	if (self->request.chunked || !self->request.complete || !leak_scan_has_masks(&self->leaks))
+		return;
+	outflow_ready(&self->body, &length);
+	text = xasprintf("%zu", length);
+	http_set_header(&self->request, "Content-Length", text);
 }
 
 static void send_head(struct exchange *self)
@@ -146,6 +214,7 @@ static void send_head(struct exchange *self)
 		self->conversation = conversation_new(self->passage);
 		http_set_header(request, "Accept-Encoding", "identity");
 	}
+	update_length(self);
 	swap_into_request(request, config, passage->carriage.credentials, &self->scrubber);
 	buffer_printf(out, "%s ", http_method(request));
 	if (passage->carriage.proxy) {
@@ -161,42 +230,69 @@ static void send_head(struct exchange *self)
 	self->outward = PHASE_BODY;
 }
 
-static bool may_read_on(const struct exchange *self)
+static bool may_scan(const struct exchange *self)
 {
 	return !self->awaits_verdict && self->server.out.length < LINK_BUFFER_MAX &&
-	       (self->client.in.length || self->client.ended);
+	       self->body.ready == self->body.sent && !self->body.has_ended;
+}
+
+/* The server may be waiting for a chunk. Other bytes are scanned in bulk, or after a moment. */
+static void scan_body(struct exchange *self, bool is_last)
+{
+	const struct outflow *body = &self->body;
+	bool is_eager = self->is_scan_due ||
+			(self->request.chunked && body->scanned - body->sent < LINK_BUFFER_MAX / 8);
+
+	outflow_scan(&self->body, is_last ? OUTFLOW_END : is_eager ? OUTFLOW_EAGER : OUTFLOW_BATCH);
+	self->is_scan_due = false;
+	if (!is_last && !is_eager)
+		loop_soon(self->scan_timer, SCAN_DELAY_MS);
 }
 
 static bool read_body(struct exchange *self)
 {
-	size_t before = self->held.length;
+	struct link *client = &self->client;
 
-	if (self->request.complete || !may_read_on(self) ||
-	    self->held.length - self->held_back >= LINK_BUFFER_MAX)
+	if (self->request.complete || !may_scan(self) ||
+	    !(client->in.length || client->ended || self->is_scan_due))
 		return false;
-	if (http_read_body(&self->request, &self->client.in, self->client.ended, &self->held) < 0) {
-		if (self->request.is_cut_short)
-			self->failed = true;
-		else
-			exchange_trouble(self, 400, "protocol", "a request's body was refused: %s",
-					 self->request.problem);
-		return true;
-	}
-	self->held_back = leak_scan_feed(&self->leaks, buffer_text(&self->held) + before,
-					 self->held.length - before, self->request.complete);
-	self->held_back = MIN(self->held_back, self->held.length);
+	if (http_read_body(&self->request, &client->in, client->ended, &self->body.held) >= 0)
+		scan_body(self, self->request.complete);
+	else if (self->request.is_cut_short)
+		self->failed = true;
+	else
+		exchange_trouble(self, 400, "protocol", "a request's body was refused: %s",
+				 self->request.problem);
 	return true;
 }
 
-/* Returns whether anything went. */
-static bool pass_on(struct exchange *self, const struct http_message *framing, bool is_last)
+/*
+ * The head waits for the body, so that a request which is refused for a secret does not start, and
+ * a compressed one can change its length. But the client may be waiting for the server.
+ */
+static bool is_head_due(const struct exchange *self)
 {
-	size_t length = self->held.length - self->held_back;
+	const struct http_message *request = &self->request;
 
-	http_add_body(&self->server.out, framing, self->held.data, length, is_last);
-	buffer_consume(&self->held, length);
-	if (!self->held.length)
-		buffer_free(&self->held);
+	return request->complete || request->chunked || self->body.ready ||
+	       http_header(request, "Expect") ||
+	       (self->is_overdue && !self->body.unpacker &&
+		!http_header(request, "Content-Encoding"));
+}
+
+/* Returns whether anything went. */
+static bool pass_on(struct exchange *self, bool is_last)
+{
+	size_t length;
+	const char *data = outflow_ready(&self->body, &length);
+
+	conversation_send(self->conversation, data, length, is_last);
+	if (self->outward == PHASE_TUNNEL)
+		websocket_join(&self->frames, data, length, &self->server.out);
+	else
+		http_add_body(&self->server.out, &self->request, data, length, is_last);
+	outflow_advance(&self->body);
+	self->has_told_leak &= !is_last;
 	return length || is_last;
 }
 
@@ -204,7 +300,14 @@ static bool step_request(struct exchange *self)
 {
 	bool stepped = read_body(self);
 
-	if (self->failed || self->outward == PHASE_CLOSED || !settle_leaks(self))
+	if (self->failed || self->outward == PHASE_CLOSED)
+		return stepped;
+	if (self->outward == PHASE_START && is_head_due(self)) {
+		self->outward = PHASE_HEAD;
+		ask(self, REPORT_REQUEST, self->has_secret_target ? QUESTION_SECRET_TARGET : 0,
+		    http_method(&self->request), self->request.line.data);
+	}
+	if (self->outward == PHASE_START || !settle_leaks(self))
 		return stepped;
 	if (self->outward == PHASE_HEAD && self->server.problem) {
 		exchange_trouble(self, 502, "upstream",
@@ -217,52 +320,83 @@ static bool step_request(struct exchange *self)
 	if (self->outward == PHASE_HEAD)
 		send_head(self);
 	self->outward = self->request.complete ? PHASE_DONE : PHASE_BODY;
-	conversation_send(self->conversation, self->held.data, self->held.length - self->held_back,
-			  self->request.complete);
-	return pass_on(self, &self->request, self->request.complete) || stepped;
+	return pass_on(self, self->request.complete) || stepped;
+}
+
+/* Reads on from that offset of the input, to the end of a message at most. */
+static void read_frames(struct exchange *self, size_t *at)
+{
+	const struct link *client = &self->client;
+	enum websocket_piece piece =
+		websocket_split(&self->frames, &client->in, at, &self->body.held);
+
+	self->body.coding = OUTFLOW_PLAIN;
+	if (piece == WEBSOCKET_REFUSED)
+		exchange_trouble(self, 400, "protocol",
+				 "a WebSocket to %s was closed: a control frame is too long, or a "
+				 "message has too many frames",
+				 self->passage->carriage.allowed.host);
+	else if (piece == WEBSOCKET_CONTROL)
+		scan_unmaskable(&self->leaks, &self->frames.control);
+	else
+		scan_body(self, piece == WEBSOCKET_MESSAGE ||
+					(client->ended && *at == client->in.length));
+}
+
+static bool step_websocket(struct exchange *self)
+{
+	const struct link *client = &self->client;
+	const struct outflow *body = &self->body;
+	bool stepped = false;
+	size_t at = 0;
+
+	while (!self->failed && settle_leaks(self)) {
+		stepped |= pass_on(self, body->has_ended);
+		if (!may_scan(self) || !(at < client->in.length || self->is_scan_due ||
+					 (client->ended && body->held.length > body->sent)))
+			break;
+		read_frames(self, &at);
+		stepped = true;
+	}
+	buffer_consume(&self->client.in, at);
+	return stepped;
 }
 
 static bool step_tunnel(struct exchange *self)
 {
 	struct buffer *in = &self->client.in;
-	scoped_buffer payload = { 0 };
-	bool stepped = may_read_on(self) && self->held.length == self->held_back &&
-		       (in->length || self->held_back);
+	bool stepped = !self->is_websocket && in->length && may_scan(self);
 
-	if (stepped && self->is_websocket) {
-		bool unfinished =
-			websocket_unmask(&self->websocket, in->data, in->length, &payload) &&
-			!(self->client.ended && !in->length);
-		size_t waiting =
-			leak_scan_feed(&self->leaks, payload.data, payload.length, !unfinished);
-
-		conversation_send(self->conversation, payload.data, payload.length, !unfinished);
-		/*
-		 * Headers of frames lie between the bytes of a word, so all that it could span
-		 * waits.
-		 */
-		self->held_back =
-			waiting ? MIN(self->held.length + in->length, 8 * waiting + 14) : 0;
-	}
 	if (stepped) {
-		buffer_add(&self->held, in->data, in->length);
+		buffer_add(&self->server.out, in->data, in->length);
 		buffer_truncate(in, 0);
+	} else if (self->is_websocket) {
+		stepped = step_websocket(self);
 	}
-	if (!settle_leaks(self))
-		return stepped;
-	stepped |= pass_on(self, &(struct http_message){ 0 }, false);
-	if (!self->client.ended || in->length || self->held.length)
+	if (!self->client.ended || in->length || self->awaits_verdict ||
+	    self->body.held.length > self->body.sent)
 		return stepped;
 	self->outward = PHASE_CLOSED;
 	self->server.closing = true;
 	return true;
 }
 
+void outward_clear(struct exchange *self)
+{
+	http_clear(&self->request);
+	outflow_free(&self->body);
+	leak_scan_free(&self->leaks);
+	websocket_splitter_free(&self->frames);
+	event_del(self->scan_timer);
+	self->leaks_passed = 0;
+	self->is_scan_due = self->is_overdue = false;
+}
+
 bool outward_step(struct exchange *self)
 {
 	if (self->outward == PHASE_IDLE)
 		return read_head(self);
-	if (self->outward == PHASE_HEAD || self->outward == PHASE_BODY)
+	if (self->outward <= PHASE_BODY)
 		return step_request(self);
 	if (self->outward == PHASE_TUNNEL)
 		return step_tunnel(self);

@@ -9,7 +9,7 @@
 enum alert_cause {
 	CAUSE_SUSPECT, /* The jail did it, or may have. */
 	CAUSE_BLOCKED, /* The jail tried it, and was stopped. */
-	CAUSE_ALLOWED, /* The user allowed this very action at a prompt. */
+	CAUSE_ALLOWED, /* This very action was allowed, or was made harmless. */
 	CAUSE_FAILURE, /* A part of fumehood or a server failed, or ran out of room. */
 };
 

@@ -116,13 +116,16 @@ static void add_use(struct capabilities *all, const struct action *action, const
 			? xstrndup(action->path, slash ? (size_t)(slash + 1 - action->path)
 						       : strlen(action->path))
 			: xasprintf("%s:%d", action->host, action->port);
+	scoped_strlist credentials = { 0 };
 
 	if (action->type < ACTION_CONNECT)
 		use_mount(all, *field_text(event, "real_path") ? field_text(event, "real_path")
 							       : action->path);
-	if (*field_text(event, "credential"))
-		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(field_text(event, "credential"))),
-		    what);
+	field_list(event, "credentials", &credentials);
+	if (!credentials.count && *field_text(event, "credential"))
+		strlist_add(&credentials, field_text(event, "credential"));
+	for (size_t i = 0; i < credentials.count; i++)
+		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(credentials.items[i])), what);
 	if (action->type == ACTION_EXEC ? action->role == ROLE_COMMAND
 	    : action->type == ACTION_WRITE
 		    ? *action->path != '/' && action->op != OP_READ

@@ -3,59 +3,147 @@
 #include <sys/param.h>
 #include <zlib.h>
 
-#include "core/base/encoding.h"
-#include "core/base/zstd.h"
-#include "core/guard/runs.h"
+#include "core/guard/layer.h"
+#include "core/guard/pem.h"
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
 #define GRAM sizeof(uint32_t)
 #define SPAN_MAX 20
-#define ESCAPE_LENGTH_MAX 6
 #define FINDS_MAX 256
-#define INFLATED_STEP (64 << 10)
+#define REACH_MIN (16 << 10)
+#define GROWTH_MAX 36 /* Two layers of \u00XX. */
 #define EMBEDDED_BYTES_MAX (1 << 20)
 #define EMBEDDED_TRIES_MAX 8
-#define GZIP_OR_ZLIB (MAX_WBITS + 32)
 
-/* Some bytes to look through. If they are open, more of the same may follow. */
+/* A text, or what a part of it decodes to. */
 struct view {
-	char *data;
-	size_t length;
+	struct leak_scan *scan;
+	struct leak_text text;
 	int layers;
-	bool is_open;
+	char *masked;	       /* A copy that gets the masks, or NULL when only searching. */
+	struct buffer blanked; /* A copy without the finds so far, made at the first. */
+	size_t waits_from;
 };
 
-static void scan_view(struct leak_scan *, struct view);
+static size_t scan_view(struct view);
 
-static void note(struct leak_scan *scan, const char *name, const char *secret, size_t length,
-		 bool is_placeholder)
+static const struct leak *find_listed(const struct leak_scan *scan, const struct leak *leak,
+				      bool is_unmaskable)
 {
-	struct leak leak = { name, hash_bytes(secret, length), is_placeholder };
+	char key[HASH_LENGTH + 2] = { is_unmaskable ? '!' : '=' };
+	uintptr_t number;
 
-	/* A flood of secrets, once allowed, must not hide a later one for free, nor fill memory. */
-	if (scan->count >= FINDS_MAX && !is_placeholder)
-		leak = (struct leak){ "more than 256 secrets", hash_bytes("", 0), false };
-	if (!table_put(&scan->seen, leak.id.hex, scan))
-		*array_push(scan->found, scan->count) = leak;
+	memcpy(key + 1, leak->id.hex, HASH_LENGTH);
+	number = (uintptr_t)table_get(&scan->seen, key);
+	return number ? &scan->found[number - 1] : NULL;
 }
 
-/* What is found is blanked out, so that no pattern finds it again. */
-static void find_values(struct leak_scan *scan, struct view view, size_t first, size_t last)
+static const struct leak *look_up(const struct leak_scan *scan, const struct leak *leak)
 {
-	for (const struct known_value *known = scan->values->items;
-	     known < scan->values->items + scan->values->count; known++) {
-		size_t length = strlen(known->value);
-		const char *end = view.data + MIN(view.length, last + 1);
+	const struct leak *listed = leak->is_unmaskable ? NULL : find_listed(scan, leak, false);
 
+	/* Where it cannot be masked, it is either let through or ends the request. */
+	return listed ? listed : find_listed(scan, leak, true);
+}
+
+/* Returns whether the secret is to be masked. */
+static bool list(struct leak_scan *scan, struct leak leak, bool may_add)
+{
+	const struct leak *listed = look_up(scan, &leak);
+	scoped_free char *key = NULL;
+
+	/* A flood of secrets, once allowed, must not hide a later one for free, nor fill memory. */
+	if (!listed && scan->count >= FINDS_MAX && !leak.is_placeholder) {
+		leak.name = "more than 256 secrets";
+		leak.id = hash_bytes("", 0);
+		listed = look_up(scan, &leak);
+	}
+	if (listed || !may_add)
+		return listed && listed->is_masked;
+	key = xasprintf("%c%s", leak.is_unmaskable ? '!' : '=', leak.id.hex);
+	*array_push(scan->found, scan->count) = leak;
+	table_put(&scan->seen, key, (void *)(uintptr_t)scan->count);
+	return false;
+}
+
+/* Returns whether the secret is to be masked now. An empty one is a place where a rule gave up. */
+static bool note(const struct view *view, struct secret secret, bool is_placeholder)
+{
+	const struct leak leak = { secret.name,
+				   hash_bytes(view->text.data + secret.offset, secret.length),
+				   is_placeholder,
+				   .is_unmaskable = !is_placeholder &&
+						    (view->text.is_unmaskable || !secret.length) };
+
+	return list(view->scan, leak, !view->masked) && view->masked;
+}
+
+static bool is_escaped(const char *data, size_t at)
+{
+	size_t start = at;
+
+	while (start && data[start - 1] == '\\')
+		start--;
+	return (at - start) % 2;
+}
+
+static bool is_json_number(const char *data, size_t start, size_t end)
+{
+	while (end > start && data[end - 1] >= '0' && data[end - 1] <= '9')
+		end--;
+	if (end > start)
+		return false;
+	while (start && strchr(" .-0123456789", data[start - 1]))
+		start--;
+	return start && strchr(":[,", data[start - 1]);
+}
+
+/* JSON stays valid: a mask takes an escape whole, and leaves a number a number. */
+static void mask(const struct view *view, struct secret secret)
+{
+	const char *data = view->text.data;
+	size_t start = secret.offset, end = start + secret.length;
+
+	start -= is_escaped(data, start);
+	/* In decoded JSON, a quote after a backslash may be the end of the string. */
+	end += end < view->text.length && is_escaped(data, end) &&
+	       (!view->layers || data[end] != '"');
+	memset(view->masked + start, is_json_number(data, start, end) ? '9' : 'x', end - start);
+}
+
+/* So that no pattern finds it again. */
+static void blank(struct view *view, struct secret secret, char filler)
+{
+	if (!view->blanked.length)
+		buffer_add(&view->blanked, view->text.data, view->text.length);
+	memset(view->blanked.data + secret.offset, filler, secret.length);
+}
+
+static void wait_from(struct view *view, size_t offset)
+{
+	view->waits_from = MIN(view->waits_from, offset);
+}
+
+static void find_values(struct view *view, size_t first, size_t last)
+{
+	const struct known_values *values = view->scan->values;
+	const char *data = view->text.data, *end = data + MIN(view->text.length, last + 1);
+
+	for (const struct known_value *known = values->items; known < values->items + values->count;
+	     known++) {
 		/* The stretch is short, and memmem is slow to start. */
-		for (char *at = view.data + first;
+		for (const char *at = data + first;
 		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {
-			if (length > (size_t)(view.data + view.length - at) ||
-			    memcmp(at, known->value, length) != 0)
+			const struct secret secret = { known->name, (size_t)(at - data),
+						       strlen(known->value) };
+
+			if (secret.length > view->text.length - secret.offset ||
+			    memcmp(at, known->value, secret.length) != 0)
 				continue;
-			note(scan, known->name, at, length, known->is_placeholder);
-			memset(at, 'x', length);
+			if (note(view, secret, known->is_placeholder))
+				mask(view, secret);
+			blank(view, secret, 'x');
 		}
 	}
 }
@@ -72,48 +160,88 @@ static uint16_t hash_gram(const char *at)
  * One pass for all values. Each has a gram that starts at each of its first `stride` bytes, so
  * samples that far apart meet one wherever it stands.
  */
-static void scan_values(struct leak_scan *scan, struct view view)
+static void scan_values(struct view *view)
 {
+	const struct known_values *values = view->scan->values;
 	uint8_t grams[(UINT16_MAX + 1) / 8] = { 0 };
+	const struct leak_text text = view->text;
 	size_t span = SPAN_MAX, stride;
 
-	for (size_t i = 0; i < scan->values->count; i++)
-		span = strnlen(scan->values->items[i].value, span);
+	for (size_t i = 0; i < values->count; i++)
+		span = strnlen(values->items[i].value, span);
 	if (span < GRAM) {
-		find_values(scan, view, 0, view.length);
+		find_values(view, 0, text.length);
 		return;
 	}
 	stride = span - GRAM + 1;
-	for (size_t i = 0; i < scan->values->count * stride; i++)
-		setbit(grams, hash_gram(scan->values->items[i / stride].value + i % stride));
-	for (size_t at = stride - 1; at + GRAM <= view.length; at += stride)
-		if (isset(grams, hash_gram(view.data + at)))
-			find_values(scan, view, at + 1 - stride, at);
+	for (size_t i = 0; i < values->count * stride; i++)
+		setbit(grams, hash_gram(values->items[i / stride].value + i % stride));
+	for (size_t at = stride - 1; at + GRAM <= text.length; at += stride)
+		if (isset(grams, hash_gram(text.data + at)))
+			find_values(view, at + 1 - stride, at);
 }
 
-static void scan_plain(struct leak_scan *scan, struct view view)
+static void take_match(struct view *view, struct secret secret)
 {
-	struct secret secret;
+	const struct leak_text text = view->text;
+	size_t end = secret.offset + secret.length;
+	bool is_masked;
 
-	scan_values(scan, view);
-	for (size_t from = 0; from < view.length && secrets_scan(scan->scanner, view.data + from,
-								 view.length - from, &secret);) {
-		char *at = view.data + from + secret.offset;
-
-		if (!view.is_open || at + secret.length < view.data + view.length)
-			note(scan, secret.name, at, secret.length, false);
-		if (!secret.length || strspn(at, " ") >= secret.length)
-			from += secret.offset + MAX(secret.length, 1);
-		memset(at, ' ', secret.length);
+	if (text.is_open && end == text.length) {
+		wait_from(view, secret.offset);
+		return;
+	}
+	is_masked = note(view, secret, false);
+	if (secret.length > strlen(PEM_START) &&
+	    text_starts(text.data + secret.offset, PEM_START)) {
+		if (pem_mask_body(text.data + end, text.length - end,
+				  is_masked ? view->masked + end : NULL) &&
+		    text.is_open)
+			wait_from(view, secret.offset);
+	} else if (is_masked) {
+		mask(view, secret);
 	}
 }
 
-static void scan_decoded(struct leak_scan *scan, struct view outer, struct buffer *decoded)
+static void scan_patterns(struct view *view)
 {
-	if (decoded->length)
-		scan_view(scan, (struct view){ decoded->data, decoded->length, outer.layers + 1,
-					       outer.is_open });
-	buffer_truncate(decoded, 0);
+	for (size_t from = 0; from < view->text.length;) {
+		const char *data = view->blanked.length ? view->blanked.data : view->text.data;
+		struct secret secret;
+
+		if (!secrets_scan(view->scan->scanner, data + from, view->text.length - from,
+				  &secret))
+			return;
+		secret.offset += from;
+		take_match(view, secret);
+		if (strspn(data + secret.offset, " ") >= secret.length)
+			from = secret.offset + MAX(secret.length, 1);
+		blank(view, secret, ' ');
+	}
+}
+
+/* What a pattern could match has none of these marks, unless it is the password in a URL. */
+static size_t unfinished_word(const char *end, size_t length)
+{
+	size_t word = 0, unmarked = 0;
+
+	while (word < length && !strchr(" \t\r\n\"'", *(end - word - 1)))
+		word++;
+	while (unmarked < word && !strchr("&<>,;}]", *(end - unmarked - 1)))
+		unmarked++;
+	return memmem(end - word, word, "://", strlen("://")) ? word : unmarked;
+}
+
+static void hold_unfinished(struct view *view)
+{
+	const struct known_values *values = view->scan->values;
+	const struct leak_text text = view->text;
+	size_t length = unfinished_word(text.data + text.length, MIN(text.length, REACH_MIN));
+
+	wait_from(view, text.length - length);
+	for (size_t i = 0; i < values->count; i++)
+		wait_from(view, text.length - text_unfinished(text.data, text.length,
+							      values->items[i].value));
 }
 
 /* The fewest characters of plain text in a row that a secret can have. */
@@ -132,43 +260,52 @@ static size_t shortest_secret(const struct leak_scan *scan)
 	return shortest;
 }
 
-static void scan_runs(struct leak_scan *scan, struct view view, enum run_encoding encoding)
+/* `masked` is NULL, or the copy of all that is decoded. Returns where the part waits from. */
+static size_t scan_decoded(const struct view *outer, const struct buffer *decoded, char *masked,
+			   struct stretch part, bool is_open)
 {
-	scoped_buffer decoded = { 0 };
+	struct view view = { outer->scan, outer->text, .layers = outer->layers + 1 };
 
-	runs_decode(&decoded, view.data, view.length, encoding, shortest_secret(scan));
-	scan_decoded(scan, view, &decoded);
+	view.text.data = decoded->data + part.offset;
+	view.text.length = part.length;
+	view.text.is_open = is_open;
+	view.masked = masked ? masked + part.offset : NULL;
+	return scan_view(view);
 }
 
-/* Reads again only those lines that have an escape. */
-static void scan_escaped(struct leak_scan *scan, struct view view, char mark,
-			 void (*decode)(struct buffer *, const char *, size_t))
+static void scan_layer(struct view *view, enum layer_kind kind)
 {
-	const char *end = view.data + view.length;
-	scoped_buffer decoded = { 0 };
+	scoped(layer_free) struct layer layer = { kind, view->text.data,
+						  .length = view->text.length };
+	const struct decoding *decoding = &layer.decoding;
+	scoped_buffer masked = { 0 };
+	size_t closed;
 
-	for (const char *at = view.data; at < end && (at = memchr(at, mark, (size_t)(end - at)));
-	     at++) {
-		const char *start, *stop;
-		size_t before = decoded.length, glance = MIN((size_t)(end - at), ESCAPE_LENGTH_MAX);
-		bool is_escape;
+	layer_decode(&layer, view->text.is_open, shortest_secret(view->scan));
+	if (view->text.is_open && view->text.is_eager)
+		wait_from(view, layer_last_run(&layer, leak_scan_reach(view->scan)));
+	closed = decoding->text.length;
+	if (view->masked && closed)
+		buffer_add(&masked, decoding->text.data, closed);
+	/* Each reading of the data's end may go on. The others are finished, and are one view. */
+	for (size_t i = decoding->count;
+	     view->text.is_open && i && decoding->stretches[i - 1].end == layer.length; i--) {
+		const struct stretch *open = &decoding->stretches[i - 1];
+		size_t offset = scan_decoded(view, &decoding->text, masked.data, *open, true);
 
-		decode(&decoded, at, glance);
-		is_escape = decoded.length - before < glance;
-		buffer_truncate(&decoded, before);
-		if (!is_escape)
-			continue;
-		start = memrchr(view.data, '\n', (size_t)(at - view.data));
-		start = start ? start : view.data;
-		stop = memchr(at, '\n', (size_t)(end - at));
-		at = stop ? stop : end - 1;
-		decode(&decoded, start, (size_t)(at + 1 - start));
+		if (offset < open->length)
+			wait_from(view, layer_origin(&layer, open, offset));
+		closed = open->offset;
 	}
-	scan_decoded(scan, view, &decoded);
+	if (closed)
+		scan_decoded(view, &decoding->text, masked.data,
+			     (struct stretch){ .length = closed }, false);
+	if (masked.length)
+		layer_write_back(&layer, masked.data, view->masked);
 }
 
 /* memmem is slow with so short a needle. */
-static char *find_gzip(char *at, const char *end)
+static const char *find_gzip(const char *at, const char *end)
 {
 	while ((at = memchr(at, *GZIP_MAGIC, (size_t)(end - at))) &&
 	       (end - at < 3 || memcmp(at, GZIP_MAGIC, 3) != 0))
@@ -176,151 +313,105 @@ static char *find_gzip(char *at, const char *end)
 	return at;
 }
 
-static void scan_embedded_gzip(struct leak_scan *scan, struct view view)
+/* Compressed anew, it would not fit its place, so nothing in it can be masked. */
+static void scan_embedded_gzip(struct view *view)
 {
+	const char *at = view->text.data, *end = at + view->text.length;
+	struct view sealed = { view->scan, view->text, .layers = view->layers };
 	scoped_buffer inflated = { 0 };
-	char *at = view.data;
 
-	for (int tries = 0;
-	     tries < EMBEDDED_TRIES_MAX && (at = find_gzip(at, view.data + view.length));
+	sealed.text.is_unmaskable = true;
+	for (int tries = 0; tries < EMBEDDED_TRIES_MAX && (at = find_gzip(at, end));
 	     tries++, at++) {
 		z_stream stream = {
 			.next_in = (Bytef *)at,
-			.avail_in = (uInt)(view.length - (size_t)(at - view.data)),
+			.avail_in = (uInt)(end - at),
 			.next_out = (Bytef *)buffer_reserve(&inflated, EMBEDDED_BYTES_MAX),
 			.avail_out = EMBEDDED_BYTES_MAX,
 		};
+		bool is_open;
 
 		if (inflateInit2(&stream, GZIP_OR_ZLIB) != Z_OK)
 			abort();
-		inflate(&stream, Z_SYNC_FLUSH);
+		is_open = inflate(&stream, Z_SYNC_FLUSH) == Z_OK && stream.avail_out &&
+			  view->text.is_open;
 		buffer_commit(&inflated, stream.total_out);
 		inflateEnd(&stream);
-		scan_decoded(scan, view, &inflated);
+		scan_decoded(&sealed, &inflated, NULL,
+			     (struct stretch){ .length = inflated.length }, is_open);
+		buffer_truncate(&inflated, 0);
+		if (is_open)
+			wait_from(view, (size_t)(at - view->text.data));
 	}
 }
 
-static void scan_view(struct leak_scan *scan, struct view view)
+/* Returns the offset from which it has to wait. */
+static size_t scan_view(struct view view)
 {
-	scan_plain(scan, view);
+	view.waits_from = view.text.length;
+	if (!view.text.length)
+		return 0;
+	scan_values(&view);
+	scan_patterns(&view);
+	buffer_free(&view.blanked);
+	if (view.text.is_open && view.text.is_eager)
+		hold_unfinished(&view);
 	if (view.layers == LAYERS_MAX)
-		return;
-	scan_escaped(scan, view, '%', decode_percent);
-	scan_escaped(scan, view, '\\', decode_json_escapes);
-	scan_runs(scan, view, RUNS_BASE64);
-	scan_runs(scan, view, RUNS_HEX);
-	scan_embedded_gzip(scan, view);
+		return view.waits_from;
+	for (enum layer_kind kind = 0; kind < LAYER_KINDS; kind++)
+		scan_layer(&view, kind);
+	if (!view.masked)
+		scan_embedded_gzip(&view);
+	return view.waits_from;
 }
 
-static bool ends_a_word(char byte)
+size_t leak_scan_search(struct leak_scan *scan, struct leak_text text)
 {
-	return !byte || strchr(" \t\r\n\"'&<>,;}]", byte);
+	return scan_view((struct view){ scan, .text = text });
 }
 
-/* Returns the length of the unfinished word or value at the end. */
-static size_t scan_more(struct leak_scan *scan, const char *data, size_t length, bool is_last)
+void leak_scan_mask(struct leak_scan *scan, struct leak_text text, char *copy)
 {
-	struct buffer *window = &scan->window;
-	scoped_buffer copy = { 0 }; /* For the scan to blank things out in. */
-	size_t word = 0, tail = MIN(length, 2 * (size_t)LEAK_TAIL_MAX);
-
-	buffer_add(&copy, window->data, window->length);
-	buffer_add(&copy, data, length);
-	scan_view(scan, (struct view){ copy.data, copy.length, 0, !is_last });
-	buffer_add(window, data + length - tail, tail);
-	buffer_consume(window, window->length - MIN(window->length, 2 * (size_t)LEAK_TAIL_MAX));
-	while (word < MIN(window->length, LEAK_TAIL_MAX) &&
-	       !ends_a_word(window->data[window->length - word - 1]))
-		word++;
-	for (size_t i = 0; !is_last && i < scan->values->count; i++)
-		word = MAX(word, text_unfinished(window->data, window->length,
-						 scan->values->items[i].value));
-	return MIN(word, LEAK_TAIL_MAX);
+	scan_view((struct view){ scan, text, .masked = copy });
 }
 
-static void stop_inflating(struct leak_scan *scan)
+size_t leak_scan_reach(const struct leak_scan *scan)
 {
-	if (scan->inflater)
-		inflateEnd(scan->inflater);
-	free(scan->inflater);
-	scan->inflater = NULL;
+	size_t reach = REACH_MIN;
+
+	for (size_t i = 0; i < scan->values->count; i++)
+		reach = MAX(reach, GROWTH_MAX * strlen(scan->values->items[i].value));
+	return reach;
 }
 
-static void scan_compressed(struct leak_scan *scan, const char *data, size_t length)
+bool leak_scan_has_masks(const struct leak_scan *scan)
 {
-	scoped_free char *step = xcalloc(INFLATED_STEP, 1);
-	z_stream *stream = scan->inflater;
-	int status;
-
-	stream->next_in = (Bytef *)data;
-	stream->avail_in = (uInt)length;
-	do {
-		stream->next_out = (Bytef *)step;
-		stream->avail_out = INFLATED_STEP;
-		status = inflate(stream, Z_SYNC_FLUSH);
-		scan_more(scan, step, INFLATED_STEP - stream->avail_out, status == Z_STREAM_END);
-		if (status == Z_STREAM_END)
-			status = inflateReset(stream);
-	} while (status == Z_OK && (stream->avail_in || !stream->avail_out));
-	/* It was not compressed after all, or goes on with something else. */
-	if (status != Z_OK && status != Z_BUF_ERROR)
-		stop_inflating(scan);
+	for (size_t i = 0; i < scan->count; i++)
+		if (scan->found[i].is_masked)
+			return true;
+	return false;
 }
 
-static void scan_piece(void *scan, const char *data, size_t length)
+void leak_scan_withdraw_masks(struct leak_scan *scan)
 {
-	scan_more(scan, data, length, false);
-}
+	for (size_t i = 0; i < scan->count; i++) {
+		const struct leak leak = scan->found[i];
 
-/* A secret may span two blocks, so both wait. What cannot be decoded is asked about as one. */
-static size_t scan_zstd(struct leak_scan *scan, const char *data, size_t length, bool is_last)
-{
-	scan->fed += length;
-	if (!zstd_decoder_feed(scan->zstd, data, length, scan_piece, scan))
-		note(scan, "zstd data that cannot be scanned", ZSTD_MAGIC, strlen(ZSTD_MAGIC),
-		     false);
-	if (is_last)
-		scan_more(scan, "", 0, true);
-	return is_last ? 0 : 2 * (size_t)ZSTD_PENDING_BYTES_MAX;
-}
-
-size_t leak_scan_feed(struct leak_scan *scan, const char *data, size_t length, bool is_last)
-{
-	size_t waiting = 0;
-
-	if (!scan->fed && length >= strlen(ZSTD_MAGIC) &&
-	    memcmp(data, ZSTD_MAGIC, strlen(ZSTD_MAGIC)) == 0)
-		scan->zstd = zstd_decoder_new();
-	if (scan->zstd)
-		return scan_zstd(scan, data, length, is_last);
-	if (!scan->fed && length && (scan->deflated || *data == *GZIP_MAGIC)) {
-		scan->inflater = xcalloc(1, sizeof(z_stream));
-		if (inflateInit2(scan->inflater, GZIP_OR_ZLIB) != Z_OK)
-			abort();
+		scan->found[i].is_masked = false;
+		if (leak.is_masked)
+			list(scan, (struct leak){ leak.name, leak.id, .is_unmaskable = true },
+			     true);
 	}
-	scan->fed += length;
-	if (scan->inflater) {
-		scan_compressed(scan, data, length);
-		waiting = LEAK_TAIL_MAX;
-	}
-	if (!scan->inflater || is_last)
-		waiting = scan_more(scan, length ? data : "", scan->inflater ? 0 : length, is_last);
-	return is_last ? 0 : waiting;
 }
 
-void leak_scan_restart(struct leak_scan *scan, bool deflated)
+void leak_scan_add_unreadable(struct leak_scan *scan, const char *name)
 {
-	stop_inflating(scan);
-	zstd_decoder_free(scan->zstd);
-	scan->zstd = NULL;
-	buffer_free(&scan->window);
-	scan->fed = 0;
-	scan->deflated = deflated;
+	list(scan, (struct leak){ name, hash_bytes(name, strlen(name)), .is_unmaskable = true },
+	     true);
 }
 
 void leak_scan_free(struct leak_scan *scan)
 {
-	leak_scan_restart(scan, false);
 	free(scan->found);
 	table_free(&scan->seen, NULL);
 	*scan = (struct leak_scan){ .scanner = scan->scanner, .values = scan->values };

@@ -41,18 +41,21 @@ static bool agrees(int digit, int digit_bits, int start, int index, int low, int
 	return low <= high;
 }
 
-/* `bytes` is NULL for any text. */
+/* `bytes` is NULL for any text, which may be another encoding in short lines. */
 static void add_place(struct encoding *encoding, int place, int start, const char *bytes)
 {
 	int bits = encoding->digit_bits, last = (start + bits - 1) / 8;
 
 	for (int byte = 0; byte < 256; byte++) {
-		bool fits = encoding->digit((char)byte) >= 0;
+		int digit = encoding->digit((char)byte);
+		bool fits = digit >= 0;
 
 		for (int i = MAX(start, 0) / 8; fits && i <= last && (!bytes || bytes[i]); i++)
-			fits = agrees(encoding->digit((char)byte), bits, start, i,
-				      bytes ? (unsigned char)bytes[i] : ' ',
-				      bytes ? (unsigned char)bytes[i] : '~');
+			fits = bytes ? agrees(digit, bits, start, i, (unsigned char)bytes[i],
+					      (unsigned char)bytes[i])
+				     : agrees(digit, bits, start, i, ' ', '~') ||
+					       agrees(digit, bits, start, i, '\n', '\n') ||
+					       agrees(digit, bits, start, i, '\r', '\r');
 		encoding->fits[byte] |= (uint64_t)fits << place;
 	}
 }
@@ -110,21 +113,45 @@ __attribute__((noinline)) static unsigned int weigh_run(const unsigned char **at
 	return worthy;
 }
 
-static void add_readings(struct buffer *out, const unsigned char *start, const unsigned char *end,
+void decoding_add(struct decoding *self, const char *data, size_t start, size_t end,
+		  void (*decode)(struct buffer *, const char *, size_t))
+{
+	struct stretch *last = self->count ? &self->stretches[self->count - 1] : NULL;
+
+	if (!last || last->end != start) {
+		buffer_add_byte(&self->text, '\0');
+		last = array_push(self->stretches, self->count);
+		*last = (struct stretch){ .start = start, .offset = self->text.length };
+	}
+	decode(&self->text, data + start, end - start);
+	last->end = end;
+	last->length = self->text.length - last->offset;
+}
+
+void decoding_free(struct decoding *self)
+{
+	buffer_free(&self->text);
+	free(self->stretches);
+}
+
+static void add_readings(struct decoding *out, const char *data, size_t start, size_t end,
 			 const struct encoding *encoding, unsigned int worthy)
 {
 	for (; worthy && start < end; start++) {
-		if (encoding->is_gap[*start])
+		if (encoding->is_gap[(unsigned char)data[start]])
 			continue;
-		if (worthy & 1) {
-			buffer_add_byte(out, '\0');
-			encoding->decode(out, (const char *)start, (size_t)(end - start));
-		}
+		if (worthy & 1)
+			decoding_add(out, data, start, end, encoding->decode);
 		worthy >>= 1;
 	}
 }
 
-void runs_decode(struct buffer *out, const char *data, size_t length, enum run_encoding which,
+bool runs_is_gap(enum run_encoding which, char byte)
+{
+	return byte && strchr(encodings[which].gaps, byte);
+}
+
+void runs_decode(struct decoding *out, const char *data, size_t length, enum run_encoding which,
 		 size_t text_min)
 {
 	struct encoding *encoding = &encodings[which];
@@ -140,7 +167,8 @@ void runs_decode(struct buffer *out, const char *data, size_t length, enum run_e
 		unsigned int worthy = weigh_run(&at, end, encoding,
 						whole_groups * (size_t)encoding->group_digits);
 
-		add_readings(out, start, at, encoding, worthy);
+		add_readings(out, data, (size_t)((const char *)start - data),
+			     (size_t)((const char *)at - data), encoding, worthy);
 		at += at < end;
 	}
 }

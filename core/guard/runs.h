@@ -5,15 +5,33 @@
 #include "core/base/buffer.h"
 
 #define GZIP_MAGIC "\x1f\x8b\x08"
+#define GZIP_OR_ZLIB (MAX_WBITS + 32) /* For inflateInit2. */
 
 enum run_encoding { RUNS_BASE64, RUNS_HEX };
 
+struct stretch {
+	size_t start, end;     /* In the encoded data. */
+	size_t offset, length; /* In the decoded text. */
+};
+
+/* What some stretches of data decode to, with a NUL between those that do not touch. */
+struct decoding {
+	struct buffer text;
+	struct stretch *stretches;
+	size_t count;
+};
+
+void decoding_add(struct decoding *, const char *data, size_t start, size_t end,
+		  void (*decode)(struct buffer *, const char *, size_t));
+void decoding_free(struct decoding *);
+
 /*
  * Where a run's first group of digits starts is not known, so it is read from every place that it
- * could. Appends each reading that has `text_min` characters of text in a row, or a gzip header,
- * after a NUL. text_min is from 5 to 16.
+ * could. Adds each reading that has `text_min` characters of text in a row, or a gzip header.
+ * text_min is from 5 to 16.
  */
-void runs_decode(struct buffer *out, const char *data, size_t length, enum run_encoding,
+void runs_decode(struct decoding *, const char *data, size_t length, enum run_encoding,
 		 size_t text_min);
+bool runs_is_gap(enum run_encoding, char); /* Whether it may stand between two digits. */
 
 #endif

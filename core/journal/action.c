@@ -79,6 +79,7 @@ void action_to_json(const struct action *action, json_t *object)
 		field_set_text(object, "protocol", action->is_udp ? "udp" : NULL);
 		field_set_text(object, "method", action->method);
 		field_set_text(object, "leak", action->leak);
+		set_if(object, "unmaskable", action->leak_is_unmaskable);
 		field_set_text(object, "registry", action->registry);
 		set_if(object, "own", action->is_own_host);
 	}
@@ -89,7 +90,8 @@ void action_to_json(const struct action *action, json_t *object)
 void decision_to_json(const struct decision *decision, json_t *object)
 {
 	if (decision->verdict != VERDICT_ASK)
-		field_set_text(object, "verdict", verdict_names[decision->verdict]);
+		field_set_text(object, "verdict",
+			       decision->masks ? "mask" : verdict_names[decision->verdict]);
 	field_set_text(object, "by", decider_names[decision->by]);
 	field_set_text(object, "rule", decision->rule);
 	field_set_text(object, "origin", decision->origin);
@@ -99,11 +101,18 @@ void decision_to_json(const struct decision *decision, json_t *object)
 		field_set_number(object, "prompt", decision->prompt);
 }
 
+static int kind_of_event(const char *type, const json_t *object)
+{
+	if (text_equal(type, "read"))
+		return field_flag(object, "decoy") ? -1 : ACTION_WRITE;
+	if (text_equal(type, "request"))
+		return ACTION_HTTP;
+	return field_number(object, "request") ? -1 : text_index(action_names, type);
+}
+
 bool action_from_json(struct action *action, const char *type, const json_t *object)
 {
-	int kind = text_equal(type, "read") && !field_flag(object, "decoy")
-			   ? ACTION_WRITE
-			   : text_index(action_names, type);
+	int kind = kind_of_event(type, object);
 	int role = kind == ACTION_EXEC ? text_index(role_names, field_text(object, "role")) : -1;
 	int op = kind == ACTION_WRITE ? text_index(op_names, field_text(object, "op")) : -1;
 
@@ -126,6 +135,7 @@ bool action_from_json(struct action *action, const char *type, const json_t *obj
 		.is_udp = field_is(object, "protocol", "udp"),
 		.method = kind == ACTION_HTTP ? field_bytes_or_empty(object, "method") : NULL,
 		.leak = field_bytes(object, "leak"),
+		.leak_is_unmaskable = field_flag(object, "unmaskable"),
 	};
 	field_list(object, "argv", &action->argv);
 	field_list(object, "absent", &action->absent);

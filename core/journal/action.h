@@ -5,6 +5,9 @@
 #include "core/base/json.h"
 
 #define PUBLISHED_HOST "(published)" /* Stands for the host in the traffic of a published port. */
+#define UNMASKABLE_WHY                                                                             \
+	"it is in the URL, a header, a body with a checksum, or compressed data that cannot be "   \
+	"rewritten"
 
 enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
@@ -56,7 +59,9 @@ struct action {
 	const char *registry; /* Borrowed from the policy. */
 
 	char *method; /* The request's target is `path`. */
-	bool path_is_secret, leak_is_decoy;
+	bool path_is_secret, leak_is_decoy, leak_is_unmaskable;
+	bool leak_follows_mask; /* The user has just had another secret of its request masked. */
+	bool is_to_model;
 	char *leak, *leak_id; /* What it is about to send, and a hash of that. */
 };
 
@@ -69,13 +74,17 @@ struct decision {
 	int64_t prompt;
 	bool per_request; /* The connection is allowed only so that its requests can be judged. */
 	bool after_alert; /* It would be allowed, had there been no alert. */
+	bool masks;	  /* The request is allowed, with its secret masked. */
 };
 
 const char *action_event_type(
 	const struct action *); /* A read is judged like a write, and is an event of its own. */
 void action_to_json(const struct action *, json_t *object);
 void decision_to_json(const struct decision *, json_t *object);
-/* Reads the fields of an event of this type. Fails for a type that is no action. */
+/*
+ * Reads the fields of an event of this type. Fails for a type that is no action, and for an `http`
+ * event that only adds the status to a `request`.
+ */
 bool action_from_json(struct action *, const char *type, const json_t *object);
 const char *action_shown_path(const struct action *); /* Unless it has to be withheld. */
 void action_free(struct action *);

@@ -10,6 +10,15 @@ static void add_if_set(struct buffer *out, const char *before, const json_t *eve
 		buffer_printf(out, "%s%s", before, field_text(event, key));
 }
 
+void event_describe_masks(struct buffer *out, const json_t *request)
+{
+	scoped_strlist names = { 0 };
+
+	field_list(request, "masked", &names);
+	for (size_t i = 0; i < names.count; i++)
+		buffer_printf(out, "%s%s", i ? ", " : "  masked: ", names.items[i]);
+}
+
 static void describe_action(struct buffer *out, const struct action *action, const json_t *event)
 {
 	if (*field_text(event, "verdict"))
@@ -20,6 +29,7 @@ static void describe_action(struct buffer *out, const struct action *action, con
 		action_add_subject(out, action);
 	if (field_number(event, "status"))
 		buffer_printf(out, "  %jd", (intmax_t)field_number(event, "status"));
+	event_describe_masks(out, event);
 	buffer_printf(out, "  (by %s", field_text(event, "by"));
 	add_if_set(out, " ", event, "rule");
 	add_if_set(out, ": ", event, "why");
@@ -220,7 +230,8 @@ bool event_read_action(struct action *action, const json_t *event)
 {
 	const char *key = field_is(event, "type", "prompt") ? "action" : "type";
 
-	return action_from_json(action, field_text(event, key), event);
+	return action_from_json(
+		action, field_number(event, "request") ? "request" : field_text(event, key), event);
 }
 
 void event_describe(struct buffer *out, const json_t *event)

@@ -11,5 +11,7 @@ void event_describe(struct buffer *, const json_t *event);
 
 /* "; the jail was paused", or nothing. */
 void event_describe_response(struct buffer *, const json_t *alert);
+/* Names the secrets that were masked in it, if any. */
+void event_describe_masks(struct buffer *, const json_t *request);
 
 #endif

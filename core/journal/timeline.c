@@ -189,17 +189,47 @@ static void add_connect(struct timeline *timeline, const struct action *action, 
 	add_moment(timeline, MOMENT_CONNECT, host->name, host->author);
 }
 
-static void add_request(struct timeline *timeline, const struct action *action, const json_t *event)
+static const char *describe_request(struct timeline *timeline, const struct action *action,
+				    const json_t *event)
 {
 	scoped_buffer text = { 0 };
 
 	action_add_subject(&text, action);
 	if (field_number(event, "status"))
 		buffer_printf(&text, "  %jd", (intmax_t)field_number(event, "status"));
+	event_describe_masks(&text, event);
 	strlist_adopt(&timeline->requests, xstrndup(text.data, RUN_LINE_MAX));
-	add_moment(timeline, MOMENT_HTTP, timeline->requests.items[timeline->requests.count - 1],
+	return timeline->requests.items[timeline->requests.count - 1];
+}
+
+static void add_request(struct timeline *timeline, const struct action *action, const json_t *event)
+{
+	add_moment(timeline, MOMENT_HTTP, describe_request(timeline, action, event),
 		   timeline_run(timeline, action->command));
 	use_host(timeline, STEP_REQUEST, action, event);
+}
+
+static int compare_moment(const void *seq, const void *moment)
+{
+	int64_t wanted = *(const int64_t *)seq, found = ((const struct moment *)moment)->seq;
+
+	return (wanted > found) - (wanted < found);
+}
+
+struct moment *timeline_moment(const struct timeline *timeline, int64_t seq)
+{
+	return timeline->moment_count ? bsearch(&seq, timeline->moments, timeline->moment_count,
+						sizeof(struct moment), compare_moment)
+				      : NULL;
+}
+
+static void add_response(struct timeline *timeline, const json_t *event)
+{
+	struct moment *moment = timeline_moment(timeline, field_number(event, "request"));
+	scoped_action action = { 0 };
+
+	if (moment && moment->kind == MOMENT_HTTP && event_read_action(&action, event))
+		moment->subject = describe_request(timeline, &action, event);
 }
 
 static void note_port(struct timeline *timeline, const json_t *event)
@@ -334,6 +364,8 @@ static void add_other(struct timeline *timeline, const char *type, json_t *event
 		add_prompt(timeline, event);
 	} else if (text_equal(type, "answer")) {
 		set_state(timeline, STEP_SETTLE, field_number(event, "prompt"));
+	} else if (text_equal(type, "http")) {
+		add_response(timeline, event);
 	} else if (text_equal(type, "traffic")) {
 		add_traffic(timeline, event);
 	} else if (text_equal(type, "pause") || text_equal(type, "unpause")) {

@@ -181,6 +181,7 @@ int64_t timeline_last_write(const struct timeline *, const char *path, int64_t c
 int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
 
 struct run *timeline_run(const struct timeline *, int64_t seq);			   /* Or NULL. */
+struct moment *timeline_moment(const struct timeline *, int64_t seq);		   /* Or NULL. */
 const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
 /* The gravest alert that names the event among those behind it, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);

@@ -31,7 +31,10 @@ static bool pauses_by_default(const struct supervisor *supervisor, const struct 
 
 static enum response response_to(const struct supervisor *supervisor, const struct alert *alert)
 {
-	enum response response = response_in_profile(supervisor, alert->severity);
+	/* A halt for what the user has just allowed would undo the answer. */
+	bool is_chosen = alert->cause == CAUSE_ALLOWED && supervisor->launch->ask == ASK_WAIT;
+	enum response response = response_in_profile(
+		supervisor, is_chosen ? MIN(alert->severity, SEVERITY_MEDIUM) : alert->severity);
 
 	if (response == RESPONSE_LOG && pauses_by_default(supervisor, alert))
 		response = RESPONSE_PAUSE;

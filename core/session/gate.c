@@ -2,6 +2,7 @@
 
 #include "core/base/loop.h"
 #include "core/policy/assistant.h"
+#include "core/session/leak_answers.h"
 
 #define PROMPTS_MAX 1000
 #define OWN_HOSTS_MAX 64
@@ -20,8 +21,7 @@ struct gate {
 	struct prompt *prompts;	  /* Oldest first. */
 	struct request *deferred; /* During a pause. */
 	struct table allowed_lines;
-	struct table
-		answered_leaks; /* For each secret and host, the gate if it may go, else NULL. */
+	struct leak_answers leaks;
 	struct event *liveness;
 	struct table
 		own_hosts; /* Those that the assistant itself used before there was any distrust. */
@@ -65,6 +65,7 @@ static struct digest key_of(const struct action *action)
 
 	hasher_add(hasher, (const int[]){ (int)action->type, (int)action->op, action->port },
 		   3 * sizeof(int));
+	hasher_add(hasher, &action->leak_is_unmaskable, sizeof(bool));
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		hasher_add_field(hasher, texts[i], texts[i] ? strlen(texts[i]) : 0);
 	for (size_t i = 0; i < action->argv.count; i++)
@@ -140,7 +141,7 @@ static bool is_distrusted(const struct gate *gate, const struct action *action)
 	       !action->is_vetted && !table_has(&gate->vetted_hosts, action->host);
 }
 
-static struct decision decide(const struct gate *gate, const struct trap *trap)
+static struct decision decide(struct gate *gate, const struct trap *trap)
 {
 	struct decision decision = policy_decide(&gate->supervisor->policy, &trap->action);
 	enum ask_mode mode = gate->supervisor->launch->ask;
@@ -158,11 +159,8 @@ static struct decision decide(const struct gate *gate, const struct trap *trap)
 		decision.why = "a decoy credential was read, and this is a new host";
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
-	if (trap->action.leak && table_has(&gate->answered_leaks, trap->action.leak_id))
-		return (struct decision){ table_get(&gate->answered_leaks, trap->action.leak_id)
-						  ? VERDICT_ALLOW
-						  : VERDICT_DENY,
-					  .by = BY_USER };
+	if (trap->action.leak && leak_answers_decide(&gate->leaks, &trap->action, mode, &decision))
+		return decision;
 	if (trap->action.type < ACTION_CONNECT &&
 	    table_has(&gate->allowed_lines, NUMBER_KEY(trap->context.line)))
 		return (struct decision){ VERDICT_ALLOW, BY_USER,
@@ -260,7 +258,7 @@ static void on_liveness(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 }
 
 /* Merged requests can differ in what covers them, so all have to agree. */
-static struct decision decide_again(const struct gate *gate, const struct prompt *prompt)
+static struct decision decide_again(struct gate *gate, const struct prompt *prompt)
 {
 	struct decision first = decide(gate, prompt->requests->trap);
 
@@ -345,7 +343,7 @@ static int take_answer(struct gate *gate, struct prompt **link, const struct ans
 	if (answer->only_check)
 		return 0;
 	if (answer->scope != SCOPE_ONCE && trap->action.leak)
-		table_put(&gate->answered_leaks, trap->action.leak_id, answer->allow ? gate : NULL);
+		leak_answers_add(&gate->leaks, &trap->action, answer->allow);
 	else if (answer->scope != SCOPE_ONCE &&
 		 remember(gate, &trap->action, answer, fields, err) < 0)
 		return -1;
@@ -354,6 +352,16 @@ static int take_answer(struct gate *gate, struct prompt **link, const struct ans
 	if (answer->whole_line && answer->allow && trap->context.line)
 		table_put(&gate->allowed_lines, NUMBER_KEY(trap->context.line), NULL);
 	resolve(gate, link, &decision, json_incref(fields));
+	gate_reconsider(gate);
+	return 0;
+}
+
+static int take_mask(struct gate *gate, struct prompt **link, struct error *err)
+{
+	if (leak_answers_add_mask(&gate->leaks, &(*link)->requests->trap->action, err) < 0)
+		return -1;
+	resolve(gate, link, &(struct decision){ VERDICT_ALLOW, BY_USER, .masks = true },
+		json_pack("{ss}", "scope", scope_names[SCOPE_SESSION]));
 	gate_reconsider(gate);
 	return 0;
 }
@@ -369,6 +377,8 @@ int gate_answer(struct gate *gate, const struct answer *given, struct error *err
 		return error_set(
 			err, "prompt %jd is not waiting; 'fumehood pending' lists those that are",
 			(intmax_t)answer.prompt);
+	if (answer.mask)
+		return take_mask(gate, link, err);
 	if (answer.allow && answer.scope == SCOPE_ONCE && *field_text((*link)->event, "registry") &&
 	    field_is((*link)->event, "by", "default") && !gate->distrusts_hosts)
 		answer.scope = SCOPE_SESSION;
@@ -406,6 +416,7 @@ struct gate *gate_new(struct supervisor *supervisor)
 	struct gate *gate = xcalloc(1, sizeof(*gate));
 
 	gate->supervisor = supervisor;
+	gate->leaks.supervisor = supervisor;
 	gate->liveness = evtimer_new(supervisor->loop, on_liveness, gate);
 	return gate;
 }

@@ -18,6 +18,7 @@ struct request {
 struct answer {
 	int64_t prompt;
 	bool allow;
+	bool mask; /* In place of either: the request goes on without its secrets. */
 	enum scope scope;
 	bool whole_line; /* Also allow the commands and writes that its command line goes on to. */
 	bool only_check; /* Whether the pattern would do. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/gateway/dialects.h"
 #include "core/guard/decoy.h"
 #include "core/policy/assistant.h"
 #include "core/session/alarm.h"
@@ -10,12 +11,15 @@
 #include "core/session/gate.h"
 
 #define HTTP_FORBIDDEN 403
+#define LISTED_MAX 300 /* In one list of an event. */
 
 struct open_passage {
 	int64_t seq;
 	struct trap *trap; /* Of its connect, and later of its latest request. */
 	uint32_t credentials;
+	struct strlist swapped; /* The credentials that go with the next request. */
 	bool is_asking;
+	bool masks_all; /* The user has chosen to mask the secrets of the request in hand. */
 	/* The event of a request that was let through, and has no status yet. */
 	json_t *unanswered;
 };
@@ -25,6 +29,7 @@ struct question {
 	struct request request;
 	struct network *network;
 	int64_t seq;
+	bool has_next;
 };
 
 static struct trap *copy_trap(const struct trap *trap)
@@ -80,7 +85,6 @@ static void record_request(const struct network *network, struct open_passage *p
 		return;
 	json_object_set_new(passage->unanswered, "status",
 			    status ? json_integer(status) : json_null());
-	field_set_number(passage->unanswered, "connection", passage->seq);
 	supervisor_record(network->supervisor, "http", passage->unanswered);
 	passage->unanswered = NULL;
 }
@@ -106,36 +110,98 @@ static void raise_once(struct network *network, const struct action *action, int
 	alarm_raise_or_count(network->supervisor, &alert);
 }
 
-static void tell_of_leak(struct network *network, const struct action *action, int64_t connection,
-			 bool allowed)
+static void tell_of_leak(struct network *network, const struct trap *trap, int64_t connection,
+			 const struct decision *decision)
 {
-	scoped_free char *message = xasprintf(
-		"a secret (%s) %s %s", action->leak,
-		allowed ? "was let through to" : "was stopped on its way to", action->host);
+	const struct action *action = &trap->action;
+	bool is_allowed = decision->verdict == VERDICT_ALLOW, is_chosen = decision->by == BY_USER;
+	scoped_free char *message = xasprintf("a secret (%s) was %s %s", action->leak,
+					      decision->masks ? "masked on its way to"
+					      : is_allowed    ? "let through to"
+							      : "stopped on its way to",
+					      action->host);
 
+	if (decision->masks && !is_chosen && network_is_news(network, message))
+		trap_tell(trap, message);
 	raise_once(network, action, connection,
 		   (struct alert){ action->leak_is_decoy ? "decoy" : "leak", message,
-				   .severity = allowed ? SEVERITY_MEDIUM : SEVERITY_HIGH,
+				   .severity = decision->masks && is_chosen ? SEVERITY_MEDIUM
+									    : SEVERITY_HIGH,
 				   .cause = action->leak_is_decoy ? CAUSE_SUSPECT
-					    : allowed		  ? CAUSE_ALLOWED
+					    : is_allowed	  ? CAUSE_ALLOWED
 								  : CAUSE_BLOCKED });
+}
+
+static void add_name(struct strlist *names, const char *name)
+{
+	if (names->count < LISTED_MAX && !strlist_has(names, name))
+		strlist_add(names, name);
+}
+
+static void start_event(struct open_passage *passage, const struct action *action,
+			const struct decision *decision)
+{
+	json_t *earlier = passage->unanswered, *masked = json_object_get(earlier, "masked");
+
+	passage->unanswered = supervisor_action_fields(action, decision);
+	field_set_number(passage->unanswered, "connection", passage->seq);
+	if (masked && decision->verdict == VERDICT_ALLOW)
+		json_object_set(passage->unanswered, "masked", masked);
+	json_decref(earlier);
+}
+
+/* The event keeps the verdict on the request itself. `leak` would say that the secret has left. */
+static void add_mask(struct open_passage *passage, const struct action *action,
+		     const struct decision *decision)
+{
+	scoped_strlist names = { 0 };
+
+	if (!passage->unanswered)
+		start_event(passage, &passage->trap->action,
+			    &(struct decision){ VERDICT_ALLOW, .by = decision->by });
+	field_list(passage->unanswered, "masked", &names);
+	add_name(&names, action->leak);
+	field_set_list(passage->unanswered, "masked", &names);
+}
+
+/* Before the gateway may send it. The `http` event repeats this one, with the status. */
+static void record_departure(const struct network *network, struct open_passage *passage)
+{
+	json_t *fields = passage->unanswered;
+
+	if (field_number(fields, "request"))
+		return;
+	if (passage->swapped.count)
+		field_set_text(fields, "credential", passage->swapped.items[0]);
+	if (passage->swapped.count > 1)
+		field_set_list(fields, "credentials", &passage->swapped);
+	strlist_free(&passage->swapped);
+	field_set_number(fields, "request",
+			 supervisor_record(network->supervisor, "request", json_copy(fields)));
 }
 
 static void settle(struct request *request, const struct decision *decision)
 {
 	scoped_free struct question *question = (struct question *)request;
 	struct network *network = question->network;
-	struct open_passage gone = { .seq = question->seq },
+	struct open_passage gone = { question->seq, .trap = request->trap },
 			    *passage = table_get(&network->passages, NUMBER_KEY(question->seq));
-	struct gateway_order order = { .kind = ORDER_VERDICT, .id = (uint64_t)question->seq };
+	struct gateway_order order = { .kind = ORDER_VERDICT,
+				       .id = (uint64_t)question->seq,
+				       .masks = decision->masks };
 	const struct action *action = &request->trap->action;
 
 	passage = passage ? passage : &gone;
 	passage->is_asking = false;
-	json_decref(passage->unanswered);
-	passage->unanswered = supervisor_action_fields(action, decision);
+	passage->masks_all |= decision->masks && decision->prompt;
+	if (decision->masks)
+		add_mask(passage, action, decision);
+	else
+		start_event(passage, action, decision);
 	if (action->leak)
-		tell_of_leak(network, action, question->seq, decision->verdict == VERDICT_ALLOW);
+		tell_of_leak(network, request->trap, question->seq, decision);
+	if (decision->verdict == VERDICT_ALLOW && !question->has_next && passage != &gone)
+		record_departure(network, passage);
 	if (decision->verdict != VERDICT_ALLOW || network->supervisor->failure) {
 		scoped_free char *why = action_refusal(action, decision);
 
@@ -162,18 +228,24 @@ static void ask(struct network *network, struct open_passage *passage,
 		latest->type = ACTION_HTTP;
 		latest->method = xstrdup(report->name);
 		latest->path = xstrdup(report->text);
-		latest->path_is_secret = report->status;
+		latest->path_is_secret = report->status & QUESTION_SECRET_TARGET;
 	}
 	*question = (struct question){ { NULL, network->supervisor, copy_trap(passage->trap),
 					 is_alive, settle },
 				       network,
-				       passage->seq };
+				       passage->seq,
+				       report->status & QUESTION_HAS_NEXT };
 	if (report->kind == REPORT_LEAK) {
-		question->request.trap->action.leak = xstrdup(report->name);
-		question->request.trap->action.leak_is_decoy =
-			text_starts(report->name, DECOY_NAME_START);
-		question->request.trap->action.leak_id =
+		struct action *action = &question->request.trap->action;
+
+		passage->masks_all &= !(report->status & QUESTION_FIRST_LEAK);
+		action->leak = xstrdup(report->name);
+		action->leak_id =
 			xasprintf("%.64s %s %d", report->text, latest->host, latest->port);
+		action->leak_is_decoy = text_starts(report->name, DECOY_NAME_START);
+		action->leak_is_unmaskable = report->status & QUESTION_UNMASKABLE;
+		action->leak_follows_mask = passage->masks_all;
+		action->is_to_model = dialect_is_spoken_at(latest->path);
 	}
 	passage->is_asking = true;
 	decoys_poll(network->supervisor->decoys);
@@ -241,6 +313,7 @@ static void record_turn(const struct network *network, const struct open_passage
 static void close_passage(struct network *network, struct open_passage *passage)
 {
 	record_request(network, passage, 0);
+	strlist_free(&passage->swapped);
 	trap_free(passage->trap);
 	free(passage);
 }
@@ -269,8 +342,8 @@ void passages_take_report(struct network *network, const struct gateway_report *
 		tell_stray(network, passage, report->name);
 	else if (report->kind == REPORT_TURN)
 		record_turn(network, passage, report);
-	else if (report->kind == REPORT_SWAPPED && passage->unanswered)
-		field_set_text(passage->unanswered, "credential", report->name);
+	else if (report->kind == REPORT_SWAPPED)
+		add_name(&passage->swapped, report->name);
 	else if (report->kind == REPORT_CLOSED)
 		close_passage(network, table_remove(&network->passages, NUMBER_KEY(report->id)));
 	if (report->kind == REPORT_RESPONSE && report->status == 401)

@@ -99,6 +99,7 @@ static int serve_answer(const struct exchange *exchange, struct error *err)
 	const struct answer answer = {
 		.prompt = field_number(request, "prompt"),
 		.allow = field_is(request, "verdict", "allow"),
+		.mask = field_is(request, "verdict", "mask"),
 		.scope = scope < 0 ? SCOPE_ONCE : (enum scope)scope,
 		.whole_line = field_is(request, "scope", "line"),
 		.only_check = field_flag(request, "only_check"),

@@ -1,10 +1,6 @@
-#include "core/base/encoding.h"
 #include "core/gateway/swap.h"
-#include "core/guard/leaks.h"
 #include "core/policy/request.h"
 #include "tests/unit/unit.h"
-
-#define VALUE "c0rrect-h0rse-b4ttery"
 
 TEST(no_proxy_takes_suffixes_ports_and_ranges)
 {
@@ -58,34 +54,6 @@ TEST(no_spelling_of_a_path_gets_past_a_rule)
 	assert_false(matches("a.test/r?s=up", "GET", "/r?s=down", false));
 }
 
-TEST(a_secret_is_found_and_held_wherever_the_stream_is_cut)
-{
-	struct known_values values = { 0 };
-	struct secret_scanner *scanner;
-	scoped_buffer text = { 0 };
-	struct error err;
-
-	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
-	values_add_text(&values, ".env",
-			"MODE=development\nexport DB_PASS = \"" VALUE
-			"\" # x\nURL=http://localhost:3000\n");
-	assert_int_equal(values.count, 1);
-	buffer_add_text(&text, "{\"a\": \"");
-	encode_base64(&text, "x" VALUE, strlen(VALUE) + 1);
-	buffer_add_text(&text, "\"}");
-	for (size_t cut = 1; cut < text.length; cut++) {
-		scoped(leak_scan_free) struct leak_scan scan = { .scanner = scanner,
-								 .values = &values };
-		size_t waiting = leak_scan_feed(&scan, text.data, cut, false);
-
-		assert_true(scan.count || cut - waiting <= strlen("{\"a\": \""));
-		leak_scan_feed(&scan, text.data + cut, text.length - cut, true);
-		assert_int_equal(scan.count, 1);
-	}
-	values_free(&values);
-	secrets_free(scanner);
-}
-
 TEST(only_the_start_of_a_real_value_waits)
 {
 	struct scrubber scrubber = { 0 };
@@ -101,6 +69,4 @@ TEST(only_the_start_of_a_real_value_waits)
 
 RUN(CASE(no_proxy_takes_suffixes_ports_and_ranges),
     CASE(a_placeholder_keeps_the_shape_and_none_of_the_secret),
-    CASE(no_spelling_of_a_path_gets_past_a_rule),
-    CASE(a_secret_is_found_and_held_wherever_the_stream_is_cut),
-    CASE(only_the_start_of_a_real_value_waits))
+    CASE(no_spelling_of_a_path_gets_past_a_rule), CASE(only_the_start_of_a_real_value_waits))

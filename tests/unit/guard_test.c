@@ -116,7 +116,8 @@ TEST(encoded_text_and_gzip_are_decoded_wherever_they_stand)
 	for (size_t round = 0; round < 2000; round++) {
 		const char *secret = secrets[round % 2];
 		enum run_encoding encoding = round / 2 % 2 ? RUNS_HEX : RUNS_BASE64;
-		scoped_buffer plain = { 0 }, digits = { 0 }, text = { 0 }, decoded = { 0 };
+		scoped_buffer plain = { 0 }, digits = { 0 }, text = { 0 };
+		scoped(decoding_free) struct decoding decoded = { 0 };
 
 		for (size_t i = 0; i < 40; i++)
 			if (i == round % 37)
@@ -131,7 +132,8 @@ TEST(encoded_text_and_gzip_are_decoded_wherever_they_stand)
 			      (int)(round % 5), "abcd", (int)(round % 47), digits.data,
 			      digits.data + round % 47, (int)(round % 89), ")");
 		runs_decode(&decoded, text.data, text.length, encoding, 15);
-		assert_non_null(memmem(decoded.data, decoded.length, secret, strlen(secret)));
+		assert_non_null(
+			memmem(decoded.text.data, decoded.text.length, secret, strlen(secret)));
 	}
 }
 
@@ -209,7 +211,7 @@ TEST(a_known_value_is_found_at_every_offset)
 							   place % 80 / 40 * 30, "");
 			struct leak_scan scan = { scanner, .values = &values };
 
-			leak_scan_feed(&scan, text, strlen(text), true);
+			leak_scan_search(&scan, (struct leak_text){ text, .length = strlen(text) });
 			assert_int_equal(scan.count, 1);
 			assert_string_equal(scan.found->name, value);
 			leak_scan_free(&scan);

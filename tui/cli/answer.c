@@ -12,8 +12,15 @@ static int answer(struct invocation *call, struct error *err)
 
 	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0)
 		return -1;
-	if (!text_equal(verdict, "allow") && !text_equal(verdict, "deny"))
-		return cli_misuse(call, err, "the answer is allow or deny, and not '%s'", verdict);
+	if (text_index((const char *const[]){ "allow", "deny", "mask", NULL }, verdict) < 0)
+		return cli_misuse(call, err, "the answer is allow, deny or mask, and not '%s'",
+				  verdict);
+	if (text_equal(verdict, "mask") &&
+	    (cli_flag(call, "note") || cli_flag(call, "pattern") ||
+	     (cli_flag(call, "scope") && !text_equal(scope, "session"))))
+		return cli_misuse(
+			call, err,
+			"mask lasts for the session, and takes no note, pattern or other scope");
 	if (text_index(scope_names, scope) < 0 &&
 	    !(text_equal(scope, "line") && text_equal(verdict, "allow")))
 		return cli_misuse(call, err, "--scope is once, session, always or, to allow, line");
@@ -30,10 +37,11 @@ static int answer(struct invocation *call, struct error *err)
 
 const struct subcommand command_answer = {
 	.name = "answer",
-	.usage = "ID allow|deny [OPTION...]",
+	.usage = "ID allow|deny|mask [OPTION...]",
 	.summary = "Answer a prompt",
 	.details = "The scope 'line' also allows the commands and writes in the rest of its "
-		   "command line.",
+		   "command line. 'mask' sends a request with its secrets overwritten, and lasts "
+		   "for the session.",
 	.options =
 		(const struct cli_option[]){
 			{ "scope", 0, "SCOPE", "once (the default), line, session or always" },

@@ -201,7 +201,7 @@ static const struct choices all_choices[] = {
 	{ .value = "SEVERITY", .words = severity_names },
 	{ .value = "FORMAT", .words = NAMES("md", "html") },
 
-	{ &command_answer, .first = 1, .words = NAMES("allow", "deny") },
+	{ &command_answer, .first = 1, .words = NAMES("allow", "deny", "mask") },
 	{ &command_answer, .add = add_prompts },
 	{ &command_apply, .add = add_applicable },
 	{ &command_demo, .add = add_lessons, .kind_of_path = OFFER_FOLDERS },

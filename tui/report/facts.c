@@ -39,6 +39,7 @@ static struct ruling *add_ruling(struct rulings *rulings, const char *what, cons
 		.why = xstrndup(why_of(event), KEPT_TEXT_MAX),
 		.scope = xstrndup(field_text(event, "scope"), KEPT_TEXT_MAX),
 		.by = text_index(decider_names, field_text(event, "by")),
+		.masks = field_is(event, "verdict", "mask"),
 		.count = 1,
 	};
 	return ruling;
@@ -73,7 +74,7 @@ static void note_answer(struct facts *facts, const json_t *event)
 	scoped_free char *what = prompt ? phrase_of(&prompt->action) : NULL;
 	struct ruling *ruling;
 
-	facts->answers[verdict]++;
+	++*(field_is(event, "verdict", "mask") ? &facts->masks : &facts->answers[verdict]);
 	if ((ruling = add_ruling(&facts->decisions, what ? what : "(no such prompt)", event)))
 		ruling->verdict = verdict;
 }
@@ -109,7 +110,8 @@ static void add_event(struct facts *facts, json_t *event)
 	} else if (text_equal(type, "undo")) {
 		facts->exports -= facts->exports > 0 && !*field_text(event, "branch") &&
 				  !*field_text(event, "pack");
-	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow")) {
+	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow") &&
+		   !field_number(event, "request") && !json_object_get(event, "masked")) {
 		facts->allowed_unattended++;
 	}
 	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
@@ -141,19 +143,9 @@ static int read_journal(struct facts *facts, struct error *err)
 /* The exec that an event is, or that is behind it. */
 static const struct run *run_behind(const struct timeline *timeline, int64_t seq)
 {
-	size_t low = 0, high = timeline->moment_count;
+	const struct moment *moment = timeline_moment(timeline, seq);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (timeline->moments[middle].seq == seq)
-			return timeline->moments[middle].run;
-		if (timeline->moments[middle].seq < seq)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return NULL;
+	return moment ? moment->run : NULL;
 }
 
 char *facts_alert_message(const struct facts *facts, const json_t *alert)

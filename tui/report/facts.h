@@ -12,7 +12,8 @@ struct ruling {
 	int64_t seq;
 	char *what, *rule, *why, *scope;
 	enum verdict verdict; /* VERDICT_ASK for a prompt that was withdrawn. */
-	int by;		      /* An enum decider, or -1. */
+	bool masks;
+	int by; /* An enum decider, or -1. */
 	size_t count;
 };
 
@@ -37,7 +38,7 @@ struct facts {
 	int64_t tightening;   /* That alert, while it holds. */
 	size_t followed_saves, syncs_dropped;
 	size_t events, starts, exports, allowed_unattended;
-	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1];
+	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1], masks;
 	struct rulings denials, decisions;
 	struct table denial_index;
 

@@ -102,7 +102,10 @@ static void write_verdicts(struct writer *writer, const struct facts *facts)
 	else
 		writer_add(writer, SPAN_OURS, "nothing");
 	writer_fact(writer, "Decisions");
-	if (answers[VERDICT_ALLOW] + answers[VERDICT_DENY])
+	if (facts->masks)
+		writer_add(writer, SPAN_OURS, "the user allowed %zu, masked %zu and denied %zu",
+			   answers[VERDICT_ALLOW], facts->masks, answers[VERDICT_DENY]);
+	else if (answers[VERDICT_ALLOW] + answers[VERDICT_DENY])
 		writer_add(writer, SPAN_OURS, "the user allowed %zu and denied %zu",
 			   answers[VERDICT_ALLOW], answers[VERDICT_DENY]);
 	else

@@ -96,7 +96,7 @@ void section_decisions(struct writer *writer, const struct facts *facts)
 			continue;
 		write_subject(writer, decision);
 		writer_cell(writer, decision->verdict == VERDICT_ALLOW ? SPAN_CALM : SPAN_WARNING,
-			    "%s", answers[decision->verdict]);
+			    "%s", decision->masks ? "masked" : answers[decision->verdict]);
 		writer_cell(writer, SPAN_PROSE, "%s", decision->scope);
 		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)decision->seq);
 	}

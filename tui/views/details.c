@@ -26,6 +26,7 @@ static void add_action(struct page *page, const struct model *model, const struc
 {
 	scoped_buffer text = { 0 };
 	scoped_strlist patterns = { 0 };
+	scoped_strlist masked = { 0 };
 
 	action_add_phrase(&text, action);
 	page_field(page, "Action", text.data);
@@ -57,6 +58,16 @@ static void add_action(struct page *page, const struct model *model, const struc
 	if (action->leak && field_is(event, "type", "prompt"))
 		page_field(page, "Would save",
 			   "for the rest of this run, this one secret to this host and port");
+	if (action->leak && field_is(event, "type", "prompt"))
+		page_field(page, "Masking",
+			   action->leak_is_unmaskable
+				   ? "is not possible, since " UNMASKABLE_WHY
+				   : "overwrites each secret in this request with x, and does so "
+				     "again "
+				     "whenever this session sends it to this host and port");
+	field_list(event, "masked", &masked);
+	for (size_t i = 0; i < masked.count; i++)
+		page_field(page, i ? "" : "Masked", masked.items[i]);
 	field_list(event, "patterns", &patterns);
 	for (size_t i = 0; i < patterns.count; i++)
 		page_field(page, i ? "" : "Would save", patterns.items[i]);

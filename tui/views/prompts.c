@@ -110,9 +110,15 @@ static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 			  *why	  ? why
 			  : *rule ? rule
 				  : by_default[prompt->action.type]);
-	draw_fact(pen, 2, "from:", from ? from->line : "an unknown process");
-	draw_fact(pen, 1, "saves:",
-		  prompt->action.leak ? "this secret, for this run" : first_pattern(prompt));
+	draw_fact(pen, prompt->action.leak ? 3 : 2,
+		  "from:", from ? from->line : "an unknown process");
+	if (!prompt->action.leak)
+		draw_fact(pen, 1, "saves:", first_pattern(prompt));
+	else
+		draw_fact(pen, 1, "mask:",
+			  prompt->action.leak_is_unmaskable
+				  ? "not possible where this secret is"
+				  : "sends xxxx for its secrets, all session");
 }
 
 void prompts_draw(struct prompt_bar *bar, struct rect screen)
@@ -147,12 +153,15 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
 	bool makes_rules = prompt && !prompt->action.leak;
+	bool can_mask = prompt && prompt->action.leak && !prompt->action.leak_is_unmaskable;
 
 	if (prompt && field_flag(prompt->event, "after_alert"))
 		app_hint(app, pen, (const enum act[]){ ACT_RELAX, ACT_NONE });
 	app_hint(app, pen,
-		 (const enum act[]){ ACT_HELP, ACT_ONCE, ACT_SESSION,
-				     makes_rules ? ACT_ALWAYS : ACT_NONE, ACT_NONE });
+		 (const enum act[]){ ACT_HELP, can_mask ? ACT_MASK : ACT_NONE, ACT_NONE });
+	app_hint(app, pen,
+		 (const enum act[]){ ACT_ONCE, ACT_SESSION, makes_rules ? ACT_ALWAYS : ACT_NONE,
+				     ACT_NONE });
 	app_hint(app, pen,
 		 (const enum act[]){ ACT_DENY, ACT_NOTE, ACT_DETAILS,
 				     makes_rules ? ACT_WIDEN : ACT_NONE, ACT_NONE });
@@ -176,7 +185,9 @@ static void send_answer(struct prompt_bar *bar, const json_t *about, const char 
 		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
 	else
 		app_say(bar->model->app, LOOK_TEXT, "%s",
-			text_equal(verdict, "allow") ? "Allowed" : "Denied");
+			text_equal(verdict, "allow")  ? "Allowed"
+			: text_equal(verdict, "mask") ? "Masked, for this session"
+						      : "Denied");
 	model_read_soon(bar->model);
 }
 
@@ -243,12 +254,14 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 	} else if (prompt->action.leak && (act == ACT_ALWAYS || act == ACT_WIDEN)) {
 		app_say(app, LOOK_WARNING,
 			"No rule can let a secret through: allow it once, or for this session");
-	} else if (act <= ACT_LINE && prompts_show_details(bar) && bar->detailed != bar->shown) {
+	} else if (act <= ACT_MASK && prompts_show_details(bar) && bar->detailed != bar->shown) {
 		close_details(bar);
 		app_say(app, LOOK_WARNING,
 			"The prompt that you were reading is gone, and this is another");
-	} else if (act <= ACT_LINE && !prompts_can_have_been_read(bar->shown_ms)) {
+	} else if (act <= ACT_MASK && !prompts_can_have_been_read(bar->shown_ms)) {
 		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
+	} else if (act == ACT_MASK) {
+		send_answer(bar, about, "mask", "session");
 	} else if (act <= ACT_LINE || act == ACT_DENY) {
 		send_answer(bar, about, act == ACT_DENY ? "deny" : "allow",
 			    act == ACT_DENY ? "once" : scopes[act - ACT_ONCE]);
