@@ -38,6 +38,8 @@ TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
 FLOOR = $(BUILD)/tests/bench/floor
+UNMASKED = $(BUILD)/fumehood-unmasked
+MASKING = redact_event redact_action redact_command_line cast_redactor_new cast_redactor_add
 TESTS = tests/unit tests/root tests/e2e
 VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/cli/cli.h)
 
@@ -82,6 +84,9 @@ $(BUILD)/tests/e2e/sabotage.so: tests/e2e/sabotage.c
 
 $(FLOOR): $(FLOOR).o $(BUILD)/libfumehood.a
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(UNMASKED): $(TUI) $(BUILD)/tests/bench/unmasked.o $(BUILD)/libfumehood.a
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) $(MASKING:%=-Wl,--wrap=%) -o $@ $^ $(LDLIBS)
 
 deps:
 	@.ci/deps build test
@@ -152,7 +157,7 @@ test-install:
 
 bench:
 	@.ci/deps build test network bench
-	@$(MAKE) $(PARALLEL) all $(FLOOR)
+	@$(MAKE) $(PARALLEL) all $(FLOOR) $(UNMASKED)
 	@tests/network/fetch $(BUILD)/servers
 	@tests/bench/fetch $(BUILD)/rival
 	@tests/run $(BUILD) tests/bench
@@ -194,4 +199,4 @@ clean:
 source-flags:
 	@echo $(SOURCE_FLAGS)
 
--include $(CORE:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d
+-include $(CORE:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d $(BUILD)/tests/bench/unmasked.d

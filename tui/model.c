@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/base/loop.h"
 #include "core/base/progress.h"
+#include "core/session/client.h"
 #include "tui/shared_progress.h"
 
 #define EVENTS_PER_TURN 500
@@ -202,6 +203,7 @@ void model_close(struct model *model)
 	timeline_free(&model->timeline);
 	measured_changes_free(&model->survey);
 	strlist_free(&model->unseen_conflicts);
+	json_decref(model->unmasked);
 }
 
 void model_read_soon(struct model *model)
@@ -237,6 +239,30 @@ void model_want_work(struct model *model, bool wants_work)
 	model->rest_until_ms = 0;
 	event_del(model->survey_timer);
 	consider_survey(model);
+}
+
+const json_t *model_unmasked(struct model *model, const json_t *event)
+{
+	int64_t seq = field_number(event, "seq");
+	scoped_json *reply = NULL;
+	struct error ignored;
+	json_t *prompts, *prompt;
+	size_t i;
+
+	if (!field_flag(event, "redacted") || model->now || !timeline_prompt(&model->timeline, seq))
+		return event;
+	if (field_number(model->unmasked, "seq") == seq)
+		return model->unmasked;
+	json_decref(model->unmasked);
+	model->unmasked = json_deep_copy(event);
+	reply = client_request(model->session, json_pack("{ss}", "op", "pending"), &ignored);
+	prompts = json_object_get(reply, "prompts");
+	json_array_foreach(prompts, i, prompt) {
+		json_object_del(prompt, "type");
+		if (field_number(prompt, "id") == seq)
+			json_object_update(model->unmasked, prompt);
+	}
+	return model->unmasked;
 }
 
 const char *model_why_behind(const struct model *model)

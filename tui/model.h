@@ -41,6 +41,7 @@ struct model {
 	int64_t now;
 	void (*go_to)(void *player, int64_t seq); /* Closes other views. For 0, it only pauses. */
 	void *player;
+	json_t *unmasked; /* The latest prompt whose real arguments were asked for. */
 };
 
 /* Always close it. */
@@ -56,5 +57,8 @@ int64_t model_now(const struct model *);
 bool model_is_current(const struct model *);
 /* Of the survey under way, or NULL. */
 const char *model_progress(const struct model *, char out[FORMAT_PROGRESS_MAX]);
+/* A prompt that still waits, with the secrets that the journal lacks, or else the event. Borrowed.
+ */
+const json_t *model_unmasked(struct model *, const json_t *event);
 
 #endif

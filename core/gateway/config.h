@@ -3,7 +3,7 @@
 #define CORE_GATEWAY_CONFIG_H
 
 #include "core/gateway/proxy.h"
-#include "core/guard/values.h"
+#include "core/guard/redact.h"
 #include "core/policy/gateway_keys.h"
 
 struct credential {
@@ -16,6 +16,8 @@ struct gateway_config {
 	struct credential credentials[CREDENTIALS_MAX];
 	size_t credential_count;
 	struct known_values values; /* With each credential's value and placeholder. */
+	struct redactor
+		*redactor; /* It masks each of those values, also one that is added later. */
 	struct buffer secret_rules, injection_rules;
 	bool records_text;	     /* Of conversations. */
 	struct authority *authority; /* NULL if no TLS is opened. */

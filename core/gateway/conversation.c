@@ -7,11 +7,9 @@
 #include "core/base/zstd.h"
 #include "core/gateway/dialects.h"
 #include "core/gateway/websocket.h"
-#include "core/guard/scrub.h"
 #include "core/journal/command_line.h"
 
 #define RECORDED_BYTES_MAX 4000
-#define SCRUBBED_BYTES_MAX 16384 /* More, so that a secret is whole where the record is cut. */
 #define TOLD_MAX 4096
 
 struct conversation {
@@ -33,14 +31,10 @@ struct conversation *conversation_new(struct passage *passage)
 
 static void add_text(struct gateway_report *report, const struct service *service, const char *text)
 {
-	const struct known_values *values = &service->config->values;
-	scoped_free char *start = xstrndup(text, SCRUBBED_BYTES_MAX);
 	scoped_buffer clean = { 0 };
 
-	for (size_t i = 0; i < values->count; i++)
-		text_replace(&start, values->items[i].value, "xxxxxxxx");
-	buffer_add_text(&clean, start);
-	scrub_secrets(service->scanner, &clean);
+	redact_start(service->config->redactor, &clean, text, strlen(text), RECORDED_BYTES_MAX,
+		     *report->turn.command.hex ? REDACT_SCRIPT : REDACT_TEXT);
 	buffer_truncate(&clean, RECORDED_BYTES_MAX);
 	buffer_truncate(&clean, clean.length - utf8_unfinished(buffer_text(&clean), clean.length));
 	memcpy(report->text, buffer_text(&clean), clean.length + 1);
@@ -63,7 +57,7 @@ static void tell(const struct conversation *self, struct turn turn, const char *
 
 static const char *find_suspicion(struct service *service, const char *text)
 {
-	struct secret found;
+	struct secret found = { 0 };
 	struct error ignored;
 
 	if (!service->injections &&
@@ -158,10 +152,16 @@ static void tell_reply(struct conversation *self)
 	for (const struct tool_call *call = reply->calls; call < reply->calls + reply->call_count;
 	     call++) {
 		scoped_free char *command = dialect_command(call);
+		/* The journal has the masked command, and a hash of a password can be guessed. */
+		scoped_free char *masked =
+			command ? redact_text(self->passage->service->config->redactor, command,
+					      REDACT_SCRIPT)
+				: NULL;
 
 		tell(self,
-		     (struct turn){ TURN_CALL, .command = command ? command_line_digest(command)
-								  : (struct digest){ "" } },
+		     (struct turn){ TURN_CALL,
+				    .command = command ? command_line_digest(masked ?: command)
+						       : (struct digest){ "" } },
 		     call->name, command ? command : buffer_text(&call->arguments));
 	}
 	model_reply_clear(reply);

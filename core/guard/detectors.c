@@ -238,7 +238,7 @@ static void add_exec(struct detectors *self, const struct sight *sight)
 
 	action_from_json(&action, "exec", sight->fields);
 	action.real_path = field_bytes(sight->fields, "real_path");
-	command_line_add(&line, &action);
+	redact_command_line(self->hooks.redactor, &line, &action);
 	glob_add_literal(&pattern, path_base(action.path));
 	*trace = (struct trace){ sight->seq,
 				 action.command,

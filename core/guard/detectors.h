@@ -6,6 +6,7 @@
 #define CORE_GUARD_DETECTORS_H
 
 #include "core/guard/alert.h"
+#include "core/guard/redact.h"
 #include "core/policy/policy.h"
 
 struct detectors;
@@ -16,6 +17,7 @@ struct detector_hooks {
 	raise_fn *raise;
 	void (*repeat)(void *context, json_t *fields); /* Takes those of a `repeat` event. */
 	void *context;
+	struct redactor *redactor; /* For the command lines that alerts quote, or NULL. */
 };
 
 /* Takes its thresholds from the policy, whose layers have to outlast it. */

@@ -111,16 +111,20 @@ static void find_touched_hosts(struct reading *reading)
 }
 
 int needs_read(struct needs *needs, int session_dir, const struct timeline *timeline,
-	       const struct policy *policy, struct error *err)
+	       const struct policy *policy, struct redactor *redactor, struct error *err)
 {
 	scoped_journal_walk walk = journal_walk(session_dir, err);
 	struct reading reading = { needs, timeline, .policy = policy };
 
 	needs->routes = json_object();
 	find_touched_hosts(&reading);
-	while (journal_step(&walk))
+	while (journal_step(&walk)) {
+		scoped_json *masked =
+			redact_event(redactor, field_text(walk.event, "type"), walk.event);
+
 		if (field_number(walk.event, "seq") <= timeline->seq)
-			add_event(&reading, walk.event);
+			add_event(&reading, masked ?: walk.event);
+	}
 	table_free(&reading.listed, NULL);
 	table_free(&reading.touched_hosts, NULL);
 	return walk.result;

@@ -5,6 +5,7 @@
 #ifndef CORE_GUARD_NEEDS_H
 #define CORE_GUARD_NEEDS_H
 
+#include "core/guard/redact.h"
 #include "core/journal/timeline.h"
 #include "core/policy/policy.h"
 
@@ -23,7 +24,7 @@ struct needs {
 };
 
 int needs_read(struct needs *, int session_dir, const struct timeline *, const struct policy *,
-	       struct error *);
+	       struct redactor *, struct error *);
 void needs_free(struct needs *);
 #define scoped_needs scoped(needs_free) struct needs
 

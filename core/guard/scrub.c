@@ -35,6 +35,26 @@ void scrub_urls(struct buffer *out, const char *line)
 	buffer_add_text(out, line);
 }
 
+bool scrub_logins_in_place(char *data, size_t length)
+{
+	const char *end = data + length;
+	bool has_login = false;
+
+	for (char *start = data; (start = memmem(start, (size_t)(end - start), "://", 3));) {
+		bool is_ssh = start - data >= 3 && memcmp(start - 3, "ssh", 3) == 0;
+		char *stop = start += 3, *at;
+
+		while (stop<end && * stop> ' ' && *stop != '/')
+			stop++;
+		if (!(at = memrchr(start, '@', (size_t)(stop - start))))
+			continue;
+		start = is_ssh ? memchr(start, ':', (size_t)(at - start)) ?: at : start;
+		memset(start, 'x', (size_t)(at - start));
+		has_login |= at > start;
+	}
+	return has_login;
+}
+
 void scrub_settings(struct buffer *out, const char *text)
 {
 	bool dropping = false;

@@ -11,6 +11,7 @@
  */
 void scrub_settings(struct buffer *out, const char *text);
 void scrub_urls(struct buffer *out, const char *text); /* Drops the logins in URLs alone. */
+bool scrub_logins_in_place(char *data, size_t length); /* Writes x over them. True if it did. */
 
 /* Writes x over all that the scanner finds. Returns the name of the last find, or NULL. */
 const char *scrub_secrets(struct secret_scanner *, struct buffer *text);

@@ -1,17 +1,20 @@
-/* Finds every secret in a text, where the scanner stops at one. */
+/* The places of all the secrets in a text. */
 #ifndef CORE_GUARD_SWEEP_H
 #define CORE_GUARD_SWEEP_H
 
+#include "core/base/memory.h"
 #include "core/guard/secrets.h"
 
 #define SWEEP_REACH 8192 /* No secret is longer. */
 
 struct sweep {
-	struct secret *finds; /* In order, and not overlapping. A private key has all its lines. */
+	struct secret *finds;
 	size_t count;
 };
 
-void sweep_text(struct sweep *, struct secret_scanner *, const char *data, size_t length);
+/* Adds the bytes from `start` up to `end`, if there are any. */
+void sweep_add(struct sweep *, const char *name, size_t start, size_t end);
+void sweep_merge(struct sweep *); /* Sorts the finds, and joins those that touch. */
 void sweep_free(struct sweep *);
 
 #define scoped_sweep scoped(sweep_free) struct sweep

@@ -1,18 +1,22 @@
 #include "core/guard/values.h"
 
-#include <ctype.h>
-
+#include "core/base/encoding.h"
 #include "core/base/file.h"
+#include "core/guard/dotenv.h"
 
-#define VALUES_MAX 256
+#define VALUES_MAX 4096
 #define NAMELESS_LENGTH_MIN 20
 #define FILE_BYTES_MAX (1 << 20)
+
+static const char *const telling[] = { "key",	     "secret", "token",	  "pass", "pwd",
+				       "credential", "auth",   "private", "salt", NULL };
 
 void values_add(struct known_values *values, const char *name, const char *value,
 		bool is_placeholder)
 {
 	*array_push(values->items, values->count) =
-		(struct known_value){ xstrdup(name), xstrdup(value), is_placeholder };
+		(struct known_value){ xstrdup(name), xstrdup(value),
+				      .is_placeholder = is_placeholder };
 }
 
 static bool has_any(const char *text, const char *const *parts)
@@ -25,8 +29,6 @@ static bool has_any(const char *text, const char *const *parts)
 /* Narrows a URL to its password. Returns NULL for a value that is no secret. */
 static char *secret_part(const char *name, char *value)
 {
-	static const char *const telling[] = { "key",	     "secret", "token",	  "pass", "pwd",
-					       "credential", "auth",   "private", "salt", NULL };
 	char *authority = strstr(value, "://"), *at = authority ? strrchr(authority, '@') : NULL;
 
 	if (at) {
@@ -42,62 +44,77 @@ static char *secret_part(const char *name, char *value)
 		       : NULL;
 }
 
-static char *unquoted(char *value)
+static void add_once(struct known_values *values, const char *label, const char *value)
 {
-	char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-
-	if (end) {
-		*end = '\0';
-		return value + 1;
-	}
-	end = strstr(value, " #");
-	for (end = end ? end : value + strlen(value);
-	     end > value && isspace((unsigned char)end[-1]);)
-		end--;
-	*end = '\0';
-	return value;
+	for (size_t i = 0; i < values->count; i++)
+		if (text_equal(values->items[i].value, value))
+			return;
+	if (strlen(value) >= VALUE_LENGTH_MIN)
+		values_add(values, label, value, false);
 }
 
-/* NAME=VALUE, NAME: VALUE, or a value alone. Ends the name, and returns the value. */
-static char *split(char **name)
-{
-	char *value = *name + strcspn(*name, "=:");
+struct source {
+	struct known_values *values;
+	const char *name;
+};
 
-	if (*value == ':' && strchr(value, '=') && text_starts(*name, "//")) /* As in .npmrc. */
-		value = strchr(value, '=');
-	if (*value && *value != ':' ? value[strspn(value, "=")]
-				    : *value && !text_starts(value, "://")) {
-		*value = '\0';
-		return value + 1;
+static void add_if_secret(void *context, const char *name, const char *whole)
+{
+	const struct source *source = context;
+	scoped_free char *copy = xstrdup(whole), *label = NULL;
+	const char *value = values_are_full(source->values) ? NULL : secret_part(name, copy);
+	scoped_buffer decoded = { 0 };
+	scoped_free char *as_in_form = NULL;
+
+	/* A plain word, such as "postgres", would be found everywhere. */
+	if (!value || (value != copy && text_starts(value, "${")) ||
+	    (strlen(value) < 12 && !value[strspn(value, "abcdefghijklmnopqrstuvwxyz")]))
+		return;
+	label = xasprintf("%.40s of %.40s", *name ? name : "a line", source->name);
+	add_once(source->values, label, value);
+	as_in_form = xstrdup(value);
+	if (text_replace(&as_in_form, " ", "+"))
+		add_once(source->values, label, as_in_form);
+	if (value != copy && strchr(value, '%')) {
+		decode_percent(&decoded, value, strlen(value));
+		add_once(source->values, label, buffer_text(&decoded));
 	}
-	value = *name;
-	*name += strlen(*name);
-	return value;
 }
 
 void values_add_text(struct known_values *values, const char *file, const char *text)
 {
-	scoped_free char *copy = xstrdup(text);
-	char *state;
+	dotenv_read(text, add_if_secret, &(struct source){ values, file });
+}
 
-	for (char *line = strtok_r(copy, "\r\n", &state); line && !values_are_full(values);
-	     line = strtok_r(NULL, "\r\n", &state)) {
-		char *name = line + strspn(line, " \t#"), *value = split(&name);
-		scoped_free char *label = NULL;
-		scoped_free char *as_in_form = NULL;
+/* Stricter than for a file of secrets: most variables are none, as GIT_AUTHOR_NAME shows. */
+static bool names_a_secret(const char *name)
+{
+	static const char *const endings[] = { "KEY",	     "SECRET",	    "TOKEN",	  "PASS",
+					       "PASSWORD",   "PASSWD",	    "PASSPHRASE", "_PWD",
+					       "CREDENTIAL", "CREDENTIALS", "_AUTH",	  "_PAT" };
+	static const char *const harmless[] = { "_FILE", "_PATH", "_DIR", "_URL",
+						"_ID",	 "_NAME", NULL };
+	static const char *const parts[] = { "SECRET_", "PASSWORD_", "TOKEN_", "API_KEY_", NULL };
+	size_t length = strlen(name);
 
-		name += text_starts(name, "export ") ? strlen("export ") : 0;
-		name[strcspn(name, " \t")] = '\0';
-		value = secret_part(name, unquoted(value + strspn(value, " \t")));
-		/* A plain word, such as "postgres", would be found everywhere. */
-		if (!value || strlen(value) < VALUE_LENGTH_MIN || *value == '$' ||
-		    (strlen(value) < 12 && !value[strspn(value, "abcdefghijklmnopqrstuvwxyz")]))
-			continue;
-		label = xasprintf("%.40s of %.40s", *name ? name : "a line", file);
-		values_add(values, label, value, false);
-		as_in_form = xstrdup(value);
-		if (text_replace(&as_in_form, " ", "+"))
-			values_add(values, label, as_in_form, false);
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (length >= strlen(endings[i]) &&
+		    strcasecmp(name + length - strlen(endings[i]), endings[i]) == 0)
+			return true;
+	return has_any(name, parts) && !has_any(name, harmless);
+}
+
+void values_add_environment(struct known_values *values, char *const *environment)
+{
+	for (; *environment; environment++) {
+		scoped_free char *name = xstrndup(*environment, strcspn(*environment, "="));
+		const char *value = *environment + strlen(name), *url = strstr(value, "://");
+		bool has_login = url && url[3 + strcspn(url + 3, ":@/")] == ':' && strchr(url, '@');
+
+		if (*value && (has_login || names_a_secret(name)))
+			add_if_secret(&(struct source){ values, "the environment" },
+				      has_login || has_any(name, telling) ? name : "a token",
+				      value + 1);
 	}
 }
 

@@ -9,6 +9,7 @@
 struct known_value {
 	char *name, *value;
 	bool is_placeholder; /* It only looks like a secret. */
+	bool is_tracked;     /* It is from a file that the repository's author may have written. */
 };
 
 struct known_values {
@@ -19,6 +20,7 @@ struct known_values {
 void values_add(struct known_values *, const char *name, const char *value, bool is_placeholder);
 /* Adds those values of a file of settings that are named or shaped like secrets. */
 void values_add_text(struct known_values *, const char *file, const char *text);
+void values_add_environment(struct known_values *, char *const *environment); /* The same. */
 void values_add_file(struct known_values *, int workspace, const char *path);
 bool values_is_dotenv(const char *name);	   /* And no sample of one. */
 bool values_are_full(const struct known_values *); /* No file adds more. */

@@ -1,6 +1,7 @@
 /* Output can be a flood, and these are several times faster than JSON values. */
 #include "core/journal/cast.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "core/base/encoding.h"
@@ -84,6 +85,12 @@ void cast_decode(struct buffer *out, const struct cast_event *parsed)
 		at = slash + 1 + decode_escape(out, slash + 1, (size_t)(end - slash - 1));
 	}
 	buffer_add(out, at, (size_t)(end - at));
+}
+
+struct cast_event cast_size_event(char text[CAST_SIZE_MAX], int64_t ms, int columns, int rows)
+{
+	snprintf(text, CAST_SIZE_MAX, "%dx%d", columns, rows);
+	return (struct cast_event){ ms, 'r', text, strlen(text) };
 }
 
 bool cast_size(const struct cast_event *parsed, int *columns, int *rows)

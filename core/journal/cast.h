@@ -8,6 +8,7 @@
 #include "core/base/buffer.h"
 
 #define CAST_LINE_MAX (4 << 20)
+#define CAST_SIZE_MAX 32
 
 struct cast_event {
 	int64_t ms;
@@ -21,6 +22,7 @@ void cast_add_line(struct buffer *, const struct cast_event *, bool add_returns)
 /* Leaves the text as JSON has it, in the line. False for the header, or a damaged line. */
 bool cast_parse(struct cast_event *, const char *line, size_t length);
 void cast_decode(struct buffer *, const struct cast_event *parsed); /* Appends its text. */
+struct cast_event cast_size_event(char text[CAST_SIZE_MAX], int64_t ms, int columns, int rows);
 bool cast_size(const struct cast_event *parsed, int *columns, int *rows);
 
 #endif

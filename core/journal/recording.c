@@ -1,12 +1,8 @@
 #include "core/journal/recording.h"
 
-#include <stdio.h>
-
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
-#include "core/base/utf8.h"
-#include "core/journal/cast.h"
 #include "core/journal/seal.h"
 
 struct recording {
@@ -14,7 +10,6 @@ struct recording {
 	int64_t origin_ms;
 	off_t from, to; /* What this run has written. */
 	struct hasher *hasher;
-	struct buffer unfinished; /* The start of a character that the next output ends. */
 	struct buffer line;
 };
 
@@ -45,13 +40,20 @@ static int write_line(struct recording *recording, struct error *err)
 	return result < 0 ? error_errno(err, "write " RECORDING_FILE) : 0;
 }
 
-static int add_event(struct recording *recording, char code, const char *text, size_t length,
-		     bool add_returns, struct error *err)
+int recording_add(struct recording *recording, const struct cast_event *event, bool add_returns,
+		  struct error *err)
 {
-	const struct cast_event event = { recording_clock_ms(recording), code, text, length };
-
-	cast_add_line(&recording->line, &event, add_returns);
+	cast_add_line(&recording->line, event, add_returns);
 	return write_line(recording, err);
+}
+
+int recording_add_size(struct recording *recording, int columns, int rows, struct error *err)
+{
+	char size[CAST_SIZE_MAX];
+	const struct cast_event event =
+		cast_size_event(size, recording_clock_ms(recording), columns, rows);
+
+	return recording_add(recording, &event, false, err);
 }
 
 static int begin(struct recording *recording, int columns, int rows, struct error *err)
@@ -67,7 +69,7 @@ static int begin(struct recording *recording, int columns, int rows, struct erro
 	if (last.length) {
 		cast_parse(&event, last.data, last.length);
 		recording->origin_ms -= event.ms + 1;
-		return recording_resize(recording, columns, rows, err);
+		return recording_add_size(recording, columns, rows, err);
 	}
 	json = json_pack("{si si si sI s{ss}}", "version", 2, "width", columns, "height", rows,
 			 "timestamp", (json_int_t)(clock_now() / NS_PER_SECOND), "env", "TERM",
@@ -91,29 +93,6 @@ int recording_open(struct recording **out, int session_dir, int columns, int row
 	return 0;
 }
 
-int recording_output(struct recording *recording, const char *data, size_t length, bool add_returns,
-		     struct error *err)
-{
-	struct buffer *text = &recording->unfinished;
-	size_t whole;
-	int result = 0;
-
-	buffer_add(text, data, length);
-	whole = text->length - utf8_unfinished(text->data, text->length);
-	if (whole)
-		result = add_event(recording, 'o', text->data, whole, add_returns, err);
-	buffer_consume(text, whole);
-	return result;
-}
-
-int recording_resize(struct recording *recording, int columns, int rows, struct error *err)
-{
-	char size[32];
-
-	snprintf(size, sizeof(size), "%dx%d", columns, rows);
-	return add_event(recording, 'r', size, strlen(size), false, err);
-}
-
 off_t recording_size(const struct recording *recording)
 {
 	return recording->to;
@@ -121,18 +100,13 @@ off_t recording_size(const struct recording *recording)
 
 json_t *recording_close(struct recording *recording)
 {
-	struct error ignored;
 	json_t *seal;
 
 	if (!recording)
 		return NULL;
-	if (recording->unfinished.length)
-		add_event(recording, 'o', recording->unfinished.data, recording->unfinished.length,
-			  false, &ignored);
 	seal = seal_new(RECORDING_FILE, recording->from, recording->to,
 			hasher_finish(recording->hasher));
 	close_fd(&recording->fd);
-	buffer_free(&recording->unfinished);
 	buffer_free(&recording->line);
 	free(recording);
 	return seal;

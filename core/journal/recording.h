@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/json.h"
+#include "core/journal/cast.h"
 
 #define RECORDING_FILE "terminal.cast"
 
@@ -14,9 +15,8 @@ struct recording;
 
 int recording_open(struct recording **out, int session_dir, int columns, int rows, struct error *);
 /* For output that went to a pipe, `add_returns` turns each newline into what a terminal gets. */
-int recording_output(struct recording *, const char *data, size_t length, bool add_returns,
-		     struct error *);
-int recording_resize(struct recording *, int columns, int rows, struct error *);
+int recording_add(struct recording *, const struct cast_event *, bool add_returns, struct error *);
+int recording_add_size(struct recording *, int columns, int rows, struct error *);
 off_t recording_size(const struct recording *);
 int64_t recording_clock_ms(const struct recording *); /* The time that output would get now. */
 json_t *recording_close(struct recording *); /* Returns the seal of this run. Accepts NULL. */

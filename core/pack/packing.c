@@ -14,6 +14,7 @@
 #include "core/store/blob.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/followed.h"
+#include "core/workspace/hidden.h"
 
 #define SCRATCH "packing"
 
@@ -191,7 +192,7 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 				       0 ||
 			       gather_changes(packing, err) < 0 ||
 			       gather_checkpoints(packing, err) < 0 ||
-			       secrets_load_shipped(&packing->sieve.scanner, err) < 0
+			       hidden_new_redactor(&packing->sieve.redactor, session, err) < 0
 		       ? -1
 		       : sift_all(packing, err);
 }
@@ -326,5 +327,5 @@ void packing_free(struct packing *packing)
 	table_free(&packing->blobs, free);
 	table_free(&packing->sieve.replaced, free);
 	strlist_free(&packing->sieve.found);
-	secrets_free(packing->sieve.scanner);
+	redactor_free(packing->sieve.redactor);
 }

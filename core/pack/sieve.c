@@ -8,7 +8,6 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/progress.h"
-#include "core/guard/sweep.h"
 #include "core/journal/journal.h"
 #include "core/store/blob.h"
 
@@ -84,7 +83,7 @@ int sieve_blob(struct sieve *sieve, int dir, const struct digest *digest, const 
 		return error_wrap(err, "%s", path);
 	if (!data || data == MAP_FAILED)
 		return data ? error_errno(err, "read the saved copy of %s", path) : (int)size;
-	sweep_text(&sweep, sieve->scanner, data, (size_t)size);
+	redact_find(sieve->redactor, &sweep, data, (size_t)size, REDACT_FILE);
 	if (sweep.count && sieve->out >= 0)
 		add_redacted(&redacted, &sweep, data, (size_t)size);
 	munmap(data, (size_t)size);
@@ -98,70 +97,46 @@ int sieve_blob(struct sieve *sieve, int dir, const struct digest *digest, const 
 	return 0;
 }
 
-static bool sift_string(struct copy *copy, json_t *value)
+static void name_copied_blobs(const struct sieve *sieve, json_t *value)
 {
-	const char *text = json_string_value(value);
-	scoped_sweep sweep = { 0 };
-	scoped_buffer redacted = { 0 };
-
-	sweep_text(&sweep, copy->sieve->scanner, text, json_string_length(value));
-	if (!sweep.count)
-		return false;
-	for (size_t i = 0; i < sweep.count; i++)
-		if (text_equal(copy->name, JOURNAL_FILE))
-			sieve_note(copy->sieve, sweep.finds[i].name, "event %jd",
-				   (intmax_t)copy->number);
-		else
-			sieve_note(copy->sieve, sweep.finds[i].name, "%s", copy->name);
-	add_redacted(&redacted, &sweep, text, json_string_length(value));
-	if (json_string_setn(value, redacted.data, redacted.length) < 0)
-		json_string_set(value, SECRET_REDACTED);
-	return true;
-}
-
-/* A profile's variables are a map, and some rules know a secret by the name before it. */
-static bool sift_pair(struct copy *copy, const char *key, json_t *value)
-{
-	scoped_free char *pair = json_string_length(value) >= 16 && !text_equal(key, "prev")
-					 ? xasprintf("%s=%s", key, json_string_value(value))
-					 : NULL;
-	struct secret found;
-
-	if (!pair || !secrets_scan(copy->sieve->scanner, pair, strlen(pair), &found) ||
-	    found.offset != strlen(key) + 1 || text_starts(pair + found.offset, "-----"))
-		return false;
-	sieve_note(copy->sieve, found.name, "the value of %.100s in %s", key, copy->name);
-	return json_string_set(value, SECRET_REDACTED) == 0;
-}
-
-static bool sift(struct copy *copy, json_t *value)
-{
-	const char *replacement = table_get(&copy->sieve->replaced, field_text(value, "sha256"));
-	bool found = json_is_string(value) && sift_string(copy, value);
 	const char *key;
 	json_t *item;
 
-	field_set_text(value, "sha256", replacement);
+	field_set_text(value, "sha256", table_get(&sieve->replaced, field_text(value, "sha256")));
 	for (size_t i = 0; i < json_array_size(value); i++)
-		found |= sift(copy, json_array_get(value, i));
+		name_copied_blobs(sieve, json_array_get(value, i));
 	json_object_foreach(value, key, item) {
-		scoped_free char *sibling = NULL;
-
-		if (!sift(copy, item) && !sift_pair(copy, key, item))
-			continue;
-		found = true;
-		sibling = xasprintf("%s_b64", key);
-		json_object_del(value, sibling);
+		name_copied_blobs(sieve, item);
 	}
-	return found;
+}
+
+/* Returns the record as the copy has it, for the caller to release. */
+static json_t *sift(const struct copy *copy, json_t *record)
+{
+	struct sieve *sieve = copy->sieve;
+	scoped_sweep sweep = { 0 };
+	json_t *masked;
+
+	redactor_report_to(sieve->redactor, &sweep);
+	masked = redact_event(sieve->redactor, field_text(record, "type"), record);
+	redactor_report_to(sieve->redactor, NULL);
+	for (size_t i = 0; i < sweep.count; i++)
+		if (text_equal(copy->name, JOURNAL_FILE))
+			sieve_note(sieve, sweep.finds[i].name, "event %jd", (intmax_t)copy->number);
+		else
+			sieve_note(sieve, sweep.finds[i].name, "%s", copy->name);
+	masked = masked ?: json_incref(record);
+	if (sieve->replaced.count)
+		name_copied_blobs(sieve, masked);
+	return masked;
 }
 
 static int copy_record(void *context, const json_t *record, struct error *err)
 {
 	struct copy *copy = context;
+	scoped_json *masked = sift(copy, (json_t *)record);
 
-	sift(copy, (json_t *)record);
-	json_add_line(&copy->text, record);
+	json_add_line(&copy->text, masked);
 	return sieve_write(copy->sieve, copy->name, &copy->text, false, err);
 }
 
@@ -219,25 +194,17 @@ int sieve_journal(struct sieve *sieve, int dir, struct error *err)
 	if (journal_reader_open(&reader, dir, err) < 0)
 		return -1;
 	while ((more = lines_next(&reader.lines, &line, &length)) > 0) {
-		scoped_json *event = NULL;
-		struct secret found;
+		scoped_json *event = NULL, *masked = NULL;
 
 		progress_report("looking for secrets in the journal", (uint64_t)++copy.number, 0);
-		/*
-		 * With no escape in a line, the scanner sees in it all that it would in its
-		 * strings.
-		 */
-		if (sieve->out < 0 && !memchr(line, '\\', length) &&
-		    !secrets_scan(sieve->scanner, line, length, &found))
-			continue;
 		event = json_parse_line(line, length);
 		if (!json_is_object(event))
 			return error_set(err, "event %jd is damaged", (intmax_t)copy.number);
-		sift(&copy, event);
+		masked = sift(&copy, event);
 		if (sieve->out < 0)
 			continue;
 		original = hash_bytes(line, length);
-		add_link(&copy, event);
+		add_link(&copy, masked);
 		if (sieve_write(sieve, JOURNAL_FILE, &copy.text, false, err) < 0)
 			return -1;
 	}

@@ -5,12 +5,12 @@
 #include "core/base/hash.h"
 #include "core/base/json.h"
 #include "core/base/table.h"
-#include "core/guard/secrets.h"
+#include "core/guard/redact.h"
 
 #define SIEVE_LISTED_MAX 100
 
 struct sieve {
-	struct secret_scanner *scanner;
+	struct redactor *redactor;
 	int out;	      /* The folder for the copies, or -1 to only look. */
 	struct strlist found; /* The first few, as "a GitHub token, in event 7". Not escaped. */
 	size_t count;

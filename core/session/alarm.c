@@ -87,8 +87,9 @@ static void on_repeat(void *supervisor, json_t *fields)
 
 struct detectors *alarm_new_detectors(struct supervisor *supervisor)
 {
-	return detectors_new(&supervisor->policy,
-			     (struct detector_hooks){ on_alert, on_repeat, supervisor });
+	return detectors_new(
+		&supervisor->policy,
+		(struct detector_hooks){ on_alert, on_repeat, supervisor, supervisor->redactor });
 }
 
 void alarm_raise(struct supervisor *supervisor, const struct alert *alert)

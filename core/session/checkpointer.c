@@ -6,7 +6,6 @@
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/base/path.h"
-#include "core/journal/command_line.h"
 #include "core/session/saver.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/tree.h"
@@ -114,7 +113,7 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 
 	if (trap->action.covered)
 		return;
-	command_line_add(&line, &trap->action);
+	redact_command_line(self->supervisor->redactor, &line, &trap->action);
 	writer = xcalloc(1, sizeof(*writer));
 	*writer = (struct writer){
 		.author = { seq, text_shorten(buffer_text(&line), AUTHOR_LINE_MAX) },

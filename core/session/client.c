@@ -10,6 +10,7 @@
 #include "core/journal/journal.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
+#include "core/workspace/hidden.h"
 
 #define NOTE_BYTES_MAX 4096
 
@@ -137,9 +138,25 @@ static int record_directly(const struct session *session, const char *type, json
 	return result;
 }
 
+static int mask(const struct session *session, const char *type, json_t *fields, struct error *err)
+{
+	scoped_redactor *redactor = NULL;
+	scoped_json *masked = NULL;
+
+	if (hidden_new_redactor(&redactor, session, err) < 0)
+		return -1;
+	if ((masked = redact_event(redactor, type, fields))) {
+		json_object_clear(fields);
+		json_object_update(fields, masked);
+	}
+	return 0;
+}
+
 int client_record(const struct session *session, const char *type, json_t *fields,
 		  struct error *err)
 {
+	if (mask(session, type, fields, err) < 0)
+		return -1;
 	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
 	    receipt_file(session, type, fields, err) < 0)
 		return -1;

@@ -153,6 +153,7 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 		    const struct strlist *ran)
 {
 	static const char *const names[] = { "same", "differs", "failed", "unchecked" };
+	const struct supervisor *supervisor = context;
 	json_t *fields = json_pack("{ss si sI}", "outcome", names[finding], "pid", claim->jail_pid,
 				   "command", (json_int_t)claim->seq);
 	scoped_buffer line = { 0 };
@@ -160,7 +161,11 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 	int64_t seq;
 
 	if (finding == FINDING_DIFFERS) {
-		quote_words(&line, ran->items, ran->count);
+		scoped_strlist words = { 0 };
+
+		strlist_extend(&words, ran);
+		redact_argv(supervisor->redactor, &words);
+		quote_words(&line, words.items, words.count);
 		buffer_truncate(&line, RAN_BYTES_MAX);
 		field_set_text(fields, "ran", line.data);
 	}

@@ -4,26 +4,30 @@
 
 #include "core/base/file.h"
 #include "core/base/loop.h"
+#include "core/guard/redact_cast.h"
 #include "core/journal/recording.h"
 #include "core/session/alarm.h"
 
 #define INPUT_BACKLOG_MAX (16 << 20)
 #define RECORDING_BYTES_MAX (1LL << 30)
 #define STALL_MS 500
+#define MASK_AFTER_MS 20
 #define DRAIN_READS_MAX 64 /* A background process may go on writing for ever. */
 
 struct console {
 	struct console *next;
 	struct supervisor *supervisor;
 	int command, fds[3];
-	struct event *events[3], *stall_timer;
+	struct event *events[3], *stall_timer, *mask_timer;
 	bool terminal, held_back, input_ended;
 	struct winsize size;
 	struct peer
 		*leader; /* It sets the size and answers queries. With pipes, their one owner. */
 	struct buffer input;
 	struct recording *recording;
+	struct cast_redactor *redactor; /* It holds the output that is not recorded yet. */
 	off_t recorded_from, recorded_bytes;
+	size_t unrecorded;
 };
 
 #define foreach_peer(each, owner)                                                                  \
@@ -37,30 +41,69 @@ static void close_stream(struct console *console, int stream)
 	close_fd(&console->fds[stream]);
 }
 
+static void end_recording(struct console *console)
+{
+	struct error ignored;
+
+	cast_redactor_flush(console->redactor, true, &ignored);
+	cast_redactor_free(console->redactor);
+	loop_drop(&console->mask_timer);
+	console->supervisor->recording_seal = recording_close(console->recording);
+	console->recording = NULL;
+}
+
 static void stop_recording(struct console *console, const char *why)
 {
 	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
 
-	console->supervisor->recording_seal = recording_close(console->recording);
-	console->recording = NULL;
+	end_recording(console);
 	alarm_raise(console->supervisor, &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
-}
-
-static void record(struct console *console, const char *data, size_t length)
-{
-	struct error err;
-
-	console->recorded_bytes += (off_t)length;
-	if (console->recording && console->recorded_bytes > RECORDING_BYTES_MAX)
-		stop_recording(console, "this run has printed more than 1 GiB");
-	if (console->recording &&
-	    recording_output(console->recording, data, length, !console->terminal, &err) < 0)
-		stop_recording(console, err.message);
 }
 
 static off_t position(const struct console *console)
 {
 	return console->recording ? recording_size(console->recording) : 0;
+}
+
+static int write_event(void *context, const struct cast_event *event, struct error *err)
+{
+	struct console *console = context;
+	size_t output = event->code == 'o' ? event->length : 0;
+
+	if (recording_add(console->recording, event, !console->terminal, err) < 0)
+		return -1;
+	console->unrecorded -= output;
+	foreach_peer(peer, console) {
+		if (peer->unrecorded)
+			peer->missed_from = position(console);
+		peer->unrecorded -= MIN(peer->unrecorded, output);
+	}
+	return 0;
+}
+
+static void on_mask_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct console *console = context;
+	struct error err;
+
+	if (cast_redactor_flush(console->redactor, false, &err) < 0)
+		stop_recording(console, err.message);
+}
+
+static void record(struct console *console, struct cast_event event)
+{
+	struct error err;
+
+	if (!console->recording)
+		return;
+	event.ms = recording_clock_ms(console->recording);
+	console->recorded_bytes += (off_t)event.length;
+	console->unrecorded += event.code == 'o' ? event.length : 0;
+	loop_soon(console->mask_timer, MASK_AFTER_MS);
+	if (console->recorded_bytes > RECORDING_BYTES_MAX)
+		stop_recording(console, "this run has printed more than 1 GiB");
+	else if (cast_redactor_add(console->redactor, &event, &err) < 0)
+		stop_recording(console, err.message);
 }
 
 static void tell_size(const struct console *console, struct peer *peer)
@@ -70,13 +113,31 @@ static void tell_size(const struct console *console, struct peer *peer)
 			    "rows", console->size.ws_row, "leader", peer == console->leader));
 }
 
+static void send_unrecorded(void *context, const struct cast_event *event)
+{
+	struct peer *peer = context;
+	size_t seen = MIN(peer->unrecorded, event->length);
+
+	if (event->code != 'o')
+		return;
+	peer->unrecorded -= seen;
+	if (seen < event->length)
+		peer_send(peer, FRAME_OUTPUT, event->text + seen, event->length - seen);
+}
+
 static void catch_up(struct peer *peer)
 {
+	struct console *console = peer->console;
+
+	if (console->recording) /* The client fits what is recorded to the size of its time. */
+		on_mask_due(-1, 0, console);
 	peer->stalled = false;
 	peer_tell(peer,
 		  json_pack("{ss sI sI}", "notice", "missed", "from", (json_int_t)peer->missed_from,
-			    "to", (json_int_t)position(peer->console)));
-	tell_size(peer->console, peer);
+			    "to", (json_int_t)position(console)));
+	tell_size(console, peer);
+	if (console->recording)
+		cast_redactor_peek(console->redactor, send_unrecorded, peer);
 	peer_tell(peer, json_pack("{ss}", "notice", "journal"));
 }
 
@@ -115,6 +176,7 @@ static void on_stall(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 		if (peer->viewer && is_behind(peer)) {
 			peer->stalled = true;
 			peer->missed_from = position(console);
+			peer->unrecorded = console->unrecorded;
 		}
 	}
 	regulate(console);
@@ -136,7 +198,7 @@ static bool relay(struct console *console, int stream)
 	foreach_peer(peer, console)
 		if (!peer->stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
-	record(console, chunk, (size_t)got);
+	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
 }
 
@@ -179,16 +241,15 @@ static void lead(struct peer *peer)
 {
 	struct console *console = peer->console;
 	bool resized = memcmp(&console->size, &peer->size, sizeof(peer->size)) != 0;
-	struct error err;
+	char size[CAST_SIZE_MAX];
 
 	if (!console->terminal || (console->leader == peer && !resized))
 		return;
 	console->leader = peer;
 	console->size = peer->size;
 	ioctl(console->fds[FRAME_INPUT], TIOCSWINSZ, &console->size);
-	if (resized && console->recording &&
-	    recording_resize(console->recording, peer->size.ws_col, peer->size.ws_row, &err) < 0)
-		stop_recording(console, err.message);
+	if (resized)
+		record(console, cast_size_event(size, 0, peer->size.ws_col, peer->size.ws_row));
 	foreach_peer(other, console)
 		if (!other->stalled)
 			tell_size(console, other);
@@ -203,7 +264,11 @@ static int start_recording(struct console *console, struct error *err)
 		return -1;
 	/* A client that attaches later plays this run back from here, size first. */
 	console->recorded_from = position(console);
-	return recording_resize(console->recording, size->ws_col, size->ws_row, err);
+	console->redactor = cast_redactor_new(
+		console->supervisor->redactor,
+		(struct cast_sink){ write_event, .context = console, .columns = size->ws_col });
+	console->mask_timer = evtimer_new(console->supervisor->loop, on_mask_due, console);
+	return recording_add_size(console->recording, size->ws_col, size->ws_row, err);
 }
 
 int console_start(struct supervisor *supervisor, struct peer *peer, const struct strlist *argv,
@@ -296,8 +361,7 @@ void console_drain_all(struct supervisor *supervisor)
 		console_end(supervisor, supervisor->consoles->command, 128 + SIGKILL);
 	drain(supervisor->consoles);
 	if (supervisor->consoles->recording)
-		supervisor->recording_seal = recording_close(supervisor->consoles->recording);
-	supervisor->consoles->recording = NULL;
+		end_recording(supervisor->consoles);
 }
 
 void console_attach(struct peer *peer, struct winsize size)

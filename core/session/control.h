@@ -19,6 +19,7 @@ struct peer {
 	bool viewer;  /* It can catch up from the recording, so nothing waits for it for long. */
 	bool stalled; /* It gets no output for now, and has missed all since `missed_from`. */
 	off_t missed_from;
+	size_t unrecorded; /* Bytes that it got before it stalled, and the recording still lacks. */
 	struct winsize size;
 };
 

@@ -79,6 +79,22 @@ static void refuse(struct request *request, const char *why, int64_t prompt)
 			&(struct decision){ .by = BY_GUARD, .why = why, .prompt = prompt });
 }
 
+/* In a rule, the mask stands for any secret in its place. It cannot undo a denial. */
+static struct decision consult_policy(const struct gate *gate, const struct action *action)
+{
+	const struct policy *policy = &gate->supervisor->policy;
+	struct decision real = policy_decide(policy, action), by_mask;
+	scoped_masked_action masked = { 0 };
+
+	if (real.verdict == VERDICT_DENY && real.by != BY_DEFAULT)
+		return real;
+	if (action->type == ACTION_WRITE ||
+	    redact_action(gate->supervisor->redactor, action, &masked) == action)
+		return real;
+	by_mask = policy_decide(policy, &masked.action);
+	return by_mask.by == BY_RULE && strstr(by_mask.rule, REDACTED_WORD) ? by_mask : real;
+}
+
 /* What an answer saves. A registry is asked about once, so its answer is for all of its hosts. */
 static const char *find_patterns(const struct gate *gate, const struct action *action,
 				 struct strlist *patterns)
@@ -87,9 +103,12 @@ static const char *find_patterns(const struct gate *gate, const struct action *a
 	const char *registry = policy_decide(policy, action).by == BY_DEFAULT
 				       ? policy_registry(policy, action, patterns)
 				       : NULL;
+	scoped_masked_action masked = { 0 };
 
 	if (!registry && !action->leak)
-		rule_exact_patterns(patterns, action, policy->home);
+		rule_exact_patterns(patterns,
+				    redact_action(gate->supervisor->redactor, action, &masked),
+				    policy->home);
 	return registry;
 }
 
@@ -143,7 +162,7 @@ static bool is_distrusted(const struct gate *gate, const struct action *action)
 
 static struct decision decide(struct gate *gate, const struct trap *trap)
 {
-	struct decision decision = policy_decide(&gate->supervisor->policy, &trap->action);
+	struct decision decision = consult_policy(gate, &trap->action);
 	enum ask_mode mode = gate->supervisor->launch->ask;
 
 	if (gate->supervisor->was_halted)
@@ -335,10 +354,16 @@ static int take_answer(struct gate *gate, struct prompt **link, const struct ans
 	scoped_json *fields = json_pack("{ss}", "scope",
 					answer->whole_line ? "line" : scope_names[answer->scope]);
 	const struct trap *trap = (*link)->requests->trap;
+	scoped_masked_action masked = { 0 };
 
 	if (answer->pattern && trap->action.leak)
 		return error_set(err, "no pattern can let a secret through; answer for this one");
-	if (answer->pattern && check_pattern(gate, &trap->action, answer, err) < 0)
+	if (answer->pattern && check_pattern(gate,
+					     strstr(answer->pattern, REDACTED_WORD)
+						     ? redact_action(gate->supervisor->redactor,
+								     &trap->action, &masked)
+						     : &trap->action,
+					     answer, err) < 0)
 		return -1;
 	if (answer->only_check)
 		return 0;
@@ -366,11 +391,27 @@ static int take_mask(struct gate *gate, struct prompt **link, struct error *err)
 	return 0;
 }
 
+static char *mask_pattern(const struct gate *gate, const char *pattern)
+{
+	char *masked =
+		pattern ? redact_text(gate->supervisor->redactor, pattern, REDACT_TEXT) : NULL;
+
+	if (masked)
+		text_replace(&masked, REDACTED, "\\[" REDACTED_WORD "\\]");
+	return masked;
+}
+
 int gate_answer(struct gate *gate, const struct answer *given, struct error *err)
 {
 	struct prompt **link = &gate->prompts;
 	struct answer answer = *given;
+	scoped_free char *pattern = mask_pattern(gate, given->pattern);
+	scoped_free char *note =
+		given->note ? redact_text(gate->supervisor->redactor, given->note, REDACT_TEXT)
+			    : NULL;
 
+	answer.pattern = pattern ?: given->pattern;
+	answer.note = note ?: given->note;
 	while (*link && (*link)->id != answer.prompt)
 		link = &(*link)->next;
 	if (!*link)

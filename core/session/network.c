@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/loop.h"
-#include "core/base/walk.h"
 #include "core/gateway/authority.h"
 #include "core/gateway/trust.h"
 #include "core/guard/secrets.h"
@@ -14,6 +13,7 @@
 #include "core/session/passages.h"
 #include "core/session/ports.h"
 #include "core/store/places.h"
+#include "core/workspace/hidden.h"
 
 #define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
 #define DRAIN_MS 1000
@@ -152,27 +152,26 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 		       : 0;
 }
 
-static enum walk_step learn_file(void *context, const struct walk_entry *entry)
+/* The environment's secrets are only masked: the user may pass one in, for the jail to send. */
+static int learn_values(struct network *network, struct error *err)
 {
-	struct network *network = context;
-
-	values_add_file(&network->config.values, network->supervisor->overlay.workspace,
-			entry->path);
-	return values_are_full(&network->config.values) ? WALK_STOP : WALK_INTO;
-}
-
-static void learn_values(struct network *network)
-{
-	const struct supervisor *supervisor = network->supervisor;
-	const struct strlist *dotenvs = &supervisor->dotenvs;
+	struct supervisor *supervisor = network->supervisor;
+	struct known_values *values = &network->config.values, variables = { 0 };
 	int workspace = supervisor->overlay.workspace;
+	size_t hidden;
 
-	table_foreach(entry, &supervisor->overlay.hidden)
-		values_add_file(&network->config.values, workspace, entry->key);
-	for (size_t i = 0; i < dotenvs->count; i++)
-		values_add_file(&network->config.values, workspace, dotenvs->items[i]);
-	table_foreach(entry, &supervisor->overlay.hidden)
-		walk_tree(workspace, entry->key, learn_file, network);
+	hidden_add_values(values, &supervisor->overlay.hidden, workspace);
+	hidden = values->count;
+	for (size_t i = 0; i < supervisor->dotenvs.count; i++)
+		values_add_file(values, workspace, supervisor->dotenvs.items[i]);
+	for (size_t i = hidden; i < values->count; i++)
+		values->items[i].is_tracked = true;
+	if (redactor_open(&supervisor->redactor, values, err) < 0)
+		return -1;
+	values_add_environment(&variables, environ);
+	redactor_adopt(supervisor->redactor, &variables);
+	network->config.redactor = supervisor->redactor;
+	return 0;
 }
 
 int network_open(struct network **out, struct supervisor *supervisor, struct strlist *environment,
@@ -188,8 +187,7 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	config->dns = supervisor->jail.fds[JAIL_DNS];
 	config->errors = supervisor->jail.fds[JAIL_ICMP];
 	config->records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false);
-	learn_values(network);
-	if (proxies_read(&config->proxies, err) < 0 ||
+	if (learn_values(network, err) < 0 || proxies_read(&config->proxies, err) < 0 ||
 	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
 	    decoys_plant(supervisor, &config->values, err) < 0 ||

@@ -268,6 +268,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	strlist_free(&session->argv);
 	strlist_free(&session->profiles);
 	strlist_extend(&session->argv, &launch->argv);
+	redact_argv(supervisor->redactor, &session->argv);
 	strlist_extend(&session->profiles, &launch->profiles);
 	session->ended = false;
 	if (launch->resume && launch->name && session_rename(session, launch->name, err) < 0)
@@ -281,7 +282,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	console_describe(supervisor, fields);
 	if (launch->solo)
 		field_set_flag(fields, "solo", true);
-	if (journal_append(supervisor->journal, "start", fields, err) < 0)
+	if (supervisor_append(supervisor, "start", fields, err) < 0)
 		return -1;
 	detectors_add(supervisor->detectors, "start", 0, 0, fields);
 	tell_what_is_in_force(supervisor);

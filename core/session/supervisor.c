@@ -44,10 +44,20 @@ static void fail(struct supervisor *supervisor, const struct error *err)
 	jail_kill(&supervisor->jail);
 }
 
+int64_t supervisor_append(struct supervisor *supervisor, const char *type, json_t *fields,
+			  struct error *err)
+{
+	scoped_json *masked = redact_event(supervisor->redactor, type, fields);
+
+	if (masked)
+		field_set_flag(masked, "redacted", true);
+	return journal_append(supervisor->journal, type, masked ?: fields, err);
+}
+
 int64_t supervisor_record(struct supervisor *supervisor, const char *type, json_t *fields)
 {
 	struct error err;
-	int64_t seq = journal_append(supervisor->journal, type, fields, &err);
+	int64_t seq = supervisor_append(supervisor, type, fields, &err);
 
 	if (seq > 0)
 		detectors_add(supervisor->detectors, type, seq, clock_now(), fields);

@@ -4,6 +4,7 @@
 
 #include "core/base/table.h"
 #include "core/base/worker.h"
+#include "core/guard/redact.h"
 #include "core/jail/cgroup.h"
 #include "core/journal/journal.h"
 #include "core/policy/policy.h"
@@ -18,6 +19,7 @@ struct supervisor {
 	struct policy policy;
 	json_t *recorded_policy; /* For the `start` event. */
 	struct journal *journal;
+	struct redactor *redactor; /* All that is stored goes through it. */
 	struct overlay overlay;
 	struct jail jail;
 	struct layout layout;
@@ -62,6 +64,8 @@ struct supervisor {
 
 _Noreturn void supervisor_run(const struct launch *, int client);
 
+/* Masks the event and appends it. Returns its seq, or -1. */
+int64_t supervisor_append(struct supervisor *, const char *type, json_t *fields, struct error *);
 /* Takes the reference. If the journal cannot be written, it kills the jail and returns -1. */
 int64_t supervisor_record(struct supervisor *, const char *type, json_t *fields);
 json_t *supervisor_action_fields(const struct action *, const struct decision *);

@@ -2,14 +2,18 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <pthread.h>
 
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/walk.h"
+#include "core/git/reftable.h"
+#include "core/guard/redact.h"
 #include "core/guard/scrub.h"
 #include "core/workspace/survey_repo.h"
 
 #define REWRITTEN_BYTES_MAX (256 << 20)
+#define TEXT_BYTES_MAX (1 << 20) /* Of a file that is not known to be text. */
 
 /* A copy has other inodes and ctimes than the index knows, and git would read every file again. */
 #define COPY_SETTINGS "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
@@ -238,48 +242,106 @@ void git_files_list_watched(struct strlist *out, const struct survey_repo *repo)
 	}
 }
 
-static bool is_config(const char *path)
+/* How the jail's copy of a file differs. */
+enum rewriting {
+	REWRITE_NOTHING,
+	REWRITE_POINTER,
+	REWRITE_CONFIG,
+	REWRITE_SETTINGS, /* A file that a config includes, or a backup of one. */
+	REWRITE_HOOK,
+	REWRITE_REFTABLE,
+	REWRITE_TEXT, /* Reflogs and FETCH_HEAD repeat the URL that a fetch was given. */
+};
+
+/* Names, hashes and the content of the user's files. */
+static bool is_data(const char *path)
 {
-	return (text_ends(path, "/config") || text_ends(path, "/config.worktree")) &&
-	       !strstr(path, "/refs/");
+	static const char *const folders[] = { "/objects/", "/rr-cache/", "/rebase-apply/" };
+	const char *name = path_base(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (strstr(path, folders[i]))
+			return true;
+	return strstr(path, "/refs/") || text_equal(name, "index") || text_equal(name, "HEAD") ||
+	       text_equal(name, "packed-refs") || text_starts(name, "sharedindex.") ||
+	       text_equal(name, "tables.list") || text_ends(name, ".sample");
 }
 
-/* These repeat the URL that a fetch was given. */
-static bool has_urls(const char *path)
+static enum rewriting rewriting_of(const char *path, const struct entry *entry)
 {
-	return text_ends(path, "/FETCH_HEAD") ||
-	       (strstr(path, "/logs/") &&
-		(text_ends(path, "/HEAD") || strstr(path, "/logs/refs/")));
-}
+	const char *name = path_base(path);
 
-static bool is_pointer(const char *path, const struct entry *entry)
-{
-	return entry->flags & ENTRY_RELOCATED && text_ends(path, ".git/commondir");
+	if (!(entry->flags & ENTRY_GIT) || entry->flags & ENTRY_GIT_OBJECT || !S_ISREG(entry->mode))
+		return REWRITE_NOTHING;
+	if (entry->flags & ENTRY_RELOCATED && text_ends(path, ".git/commondir"))
+		return REWRITE_POINTER;
+	if (strstr(path, "/logs/refs/") || text_ends(path, "/logs/HEAD"))
+		return REWRITE_TEXT;
+	if ((text_equal(name, "config") || text_equal(name, "config.worktree")) &&
+	    !strstr(path, "/refs/"))
+		return REWRITE_CONFIG;
+	if (strstr(path, "/reftable/") && (text_ends(name, ".ref") || text_ends(name, ".log")))
+		return REWRITE_REFTABLE;
+	if (is_data(path) || entry->size > TEXT_BYTES_MAX)
+		return text_equal(name, "FETCH_HEAD") ? REWRITE_TEXT : REWRITE_NOTHING;
+	if (strstr(path, "/hooks/"))
+		return REWRITE_HOOK;
+	return strstr(name, "config") || text_ends(name, ".inc") ? REWRITE_SETTINGS : REWRITE_TEXT;
 }
 
 bool git_files_is_rewritten(const char *path, const struct entry *entry)
 {
-	return entry->flags & ENTRY_GIT && S_ISREG(entry->mode) &&
-	       (is_config(path) || has_urls(path) || is_pointer(path, entry));
+	return rewriting_of(path, entry) != REWRITE_NOTHING;
+}
+
+/* A token can also be in a URL's path or query, or in a hook. Files are copied by many threads. */
+static int scrub_tokens(struct buffer *text)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct redactor *redactor;
+	scoped_sweep sweep = { 0 };
+	struct error err;
+	int result;
+
+	pthread_mutex_lock(&lock);
+	result = redactor ? 0 : redactor_open(&redactor, NULL, &err);
+	if (result == 0)
+		redact_find(redactor, &sweep, buffer_text(text), text->length, REDACT_FILE);
+	pthread_mutex_unlock(&lock);
+	for (size_t i = 0; i < sweep.count; i++)
+		memset(text->data + sweep.finds[i].offset, 'x', sweep.finds[i].length);
+	errno = EINVAL;
+	return result;
 }
 
 static int open_rewritten(int fd, const char *path, const struct entry *entry)
 {
+	enum rewriting how = rewriting_of(path, entry);
 	scoped_buffer text = { 0 }, copy = { 0 };
+	bool is_text;
 
-	if (file_read_all(fd, &text, REWRITTEN_BYTES_MAX) < 0)
+	if (file_read_all(fd, &text, REWRITTEN_BYTES_MAX) < 0 ||
+	    (how == REWRITE_REFTABLE && reftable_edit_logs(&text, scrub_logins_in_place) < 0))
 		return -1;
-	if (is_pointer(path, entry)) {
+	is_text = strlen(buffer_text(&text)) == text.length;
+	if (how == REWRITE_POINTER)
 		buffer_add_text(&copy, RELOCATED_COMMON "\n");
-	} else if (is_config(path)) {
+	else if (how == REWRITE_CONFIG || (how == REWRITE_SETTINGS && is_text))
 		scrub_settings(&copy, buffer_text(&text));
+	else if (how == REWRITE_TEXT && is_text)
+		scrub_urls(&copy, buffer_text(&text));
+	else
+		buffer_add(&copy, text.data, text.length);
+	if (how == REWRITE_TEXT && !is_text) /* A crash can leave NULs in a reflog. */
+		scrub_logins_in_place(copy.data, strstr(path, "/logs/") ? copy.length : 0);
+	if (how == REWRITE_CONFIG) {
 		buffer_add_text(&copy, COPY_SETTINGS);
 		if (entry->flags & ENTRY_RELOCATED && strcasestr(copy.data, "worktree ="))
 			buffer_add_text(&copy, "\tworktree = ..\n");
-	} else {
-		scrub_urls(&copy, buffer_text(&text));
 	}
-	return file_from_bytes(buffer_text(&copy), copy.length);
+	return is_text && scrub_tokens(&copy) < 0
+		       ? -1
+		       : file_from_bytes(buffer_text(&copy), copy.length);
 }
 
 int git_files_open(const struct survey *survey, const struct entry *entry)

@@ -75,3 +75,63 @@ rules:
       (?ix) (?:secret|token|passw(?:or)?d|api[_-]?key) \w{0,16}+ ["']?+ [ \t]{0,4}+ (?::=|=>|[:=])
       [ \t]{0,4}+ ["']?+ ( (?=[a-z/+_-]{0,200}+[0-9]) [a-z0-9/+_-]{20,200}+ ) (?![(.\[])
     entropy: 3.6
+
+# Where programs take passwords. These are masked in what is recorded, however they look, and are
+# not treated as leaks. In a command, patterns see its words without their quotes, with \f between
+# them. The password is the group of a `match`, or follows a `before` as far as the shell's word
+# goes. An `option` is a `before` that counts only in a word that starts with a dash.
+passwords:
+  - name: password in an assignment
+    starts: [pass, secr, toke, api_, api-, apik, _key, -key, _pwd, ;pwd, _aut]
+    before: >-
+      (?ix) (?: pass(?:w(?:or)?d|phrase) | (?:(?<=[_.-]|ssh|db)pass) | secret(?:_key_base)? | token
+      | api[_-]?key | (?<=secret|access|private|master|license|encryption|signing)[_-]key
+      | [_;]pwd | _auth ) = (?! = | (?:true|false|yes|no|none|null|[01])(?![^\s,;)]) )
+  - name: password in an option
+    starts: [pass, secr, toke, api-, apik, -key, bear]
+    option: >-
+      (?x) (?<!no-|ask-|with-|show-) (?: pass(?:w(?:or)?d|phrase) | (?<=--|store|key|require)pass
+      | (?<=[a-z]-)secret | token | api-?key | (?<=secret|access)-key | (?<=oauth2-)bearer ) \f (?!-)
+  - name: password in a header
+    starts: [auth, api-, apik, -tok, cook]
+    before: >-
+      (?ix) (?: authorization: [ \t\f]*+ (?:bearer|basic|token|bot|negotiate|ntlm|api-?key) [ \t\f]++
+      | authorization: [ \t\f]*+ (?=[^\s]{12}) | (?:(?<=-)api-?key|(?<=[a-z])-token): [ \t\f]*+ (?=[^\s]{8})
+      | cookie: [ \t\f]*+ [\w.-]{1,64}+ = )
+  - name: password of a database client
+    starts: [mysq, mari, mong, redi, valk, sqlc]
+    before: >-
+      (?x) \b (?: (?:mysql|mariadb)[\w-]*+ (?:\f[^\f]*+){0,32}? \f-p (?=[^\f])
+      | mongo\w*+ (?:\f[^\f]*+){0,32}? \f-p \f?+ (?!-)
+      | (?:redis|valkey)-\w++ (?:\f[^\f]*+){0,32}? \f-a \f
+      | sqlcmd (?:\f[^\f]*+){0,32}? \f-P \f?+ )
+  - name: password of a login
+    starts: [sshp, logi, ldap, zip, smbc]
+    before: >-
+      (?x) (?: sshpass (?:\f-[^\fp]++)*+ \f-p \f?+ | (?<=\f)login (?:\f[^\f]*+){0,32}? \f-p \f?+ (?!-)
+      | ldap[a-z]++ (?:\f[^\f]*+){0,32}? \f-w \f?+ | zip (?:\f[^\f]*+){0,32}? \f-P \f
+      | smbclient (?:\f[^\f]*+){0,32}? \f(?:-U\f?+|--user=) [^\f%]*+ % )
+  - name: password after a user's name
+    starts: [curl, http]
+    before: >-
+      (?x) \b (?: curl (?:\f[^\f]*+){0,64}? \f (?:-[a-zA-Z]*?[uU]\f?+|--(?:proxy-)?user[\f=])
+      | https? (?:\f[^\f]*+){0,32}? \f (?:-a\f|--auth[\f=]) ) [^\f:]*+ :
+  - name: password of openssl
+    starts: [pass]
+    before: '(?<=-)pass(?:in|out|word)?\fpass:'
+  - name: password in a setting
+    starts: [pass, _aut]
+    before: '(?i)(?<=[_.:])(?:password|_?auth(?:token)?)\f(?=[^\f-][^\f]*+\z)(?=[^\f]*\d)'
+  - name: password in a URL
+    starts: ["://"]
+    match: '://[\w.%+-]{0,64}+:([^\s/''"`]{1,128})@[\w\[]'
+  - name: password in quotes
+    starts: [pass, secr, toke, api_, api-, apik, auth]
+    match: >-
+      (?ix) (?| (?: passw(?:or)?d | passphrase | secret | [_-]token | api[_-]?key | authorization )
+      ["']?+ [ \t]{0,4}+ (?:=>|[:=]) [ \t]{0,4}+
+      (?| " (?:bearer[ ]|basic[ ])?+ ((?:[^"\\\n\f`$]|\\.|\$(?![({A-Z])){1,512}+) "
+      | ' (?:bearer[ ]|basic[ ])?+ ([^'\n\f]{1,512}+) ' ) )
+  - name: password in SQL
+    starts: [pass, iden]
+    match: '(?i)\b(?:password|identified(?: with \w+)? by) ''((?:[^''\n\f]|''''){1,512}+)'''

@@ -18,6 +18,7 @@ from tests.harness import FUMEHOOD, ROOT, processes, until
 FLOOR = ROOT / "build/tests/bench/floor"
 SRT = ROOT / "rival/node_modules/.bin/srt"
 BUILD = "make -s -j$(nproc) BUILD=out $(ls core/base/*.c core/journal/*.c | sed 's|^|out/|; s|c$|o|')"
+SPAWNS = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
 NUMBERS = itertools.count()
 
 
@@ -105,8 +106,7 @@ def reading(box):
 
 
 def spawning(box):
-    script = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
-    yield Rivals(box).against_bare("1,000 spawns", 1.6, 7, script)
+    yield Rivals(box).against_bare("1,000 spawns", 1.6, 7, SPAWNS)
 
 
 def unpacking(box):

@@ -10,6 +10,7 @@ from tests.harness import children
 
 PANE = (91, 40)  # What the assistant gets at 160x45.
 STEP_SECONDS = 0.01
+CAT_LOOP = "while printf '~~%s\\n' ~~; read x; do cat sample; done"
 FLOOD = "python3 -c \"while True: open('/tmp/flood', 'w').close()\" & "
 
 
@@ -47,15 +48,19 @@ def latency(box):
         yield "idle, all of our processes: percent of a core", (sum(map(cpu_seconds, pids)) - before) * 10, 1, ""
 
 
-def throughput(box):
+def commit_sample(box):
     line = "the quick brown fox jumps over the lazy dog, line %8d of the sample\n"
     box.commit({"sample": "".join(line % n for n in range(50_000_000 // len(line % 0)))})
-    ours, theirs = both(box, "while printf '~~%s\\n' ~~; read x; do cat sample; done")
 
-    def cat(terminal):
-        terminal.idle(0.3)
-        return terminal.response(b"\r", b"~~~~")
 
+def cat(terminal):
+    terminal.idle(0.3)
+    return terminal.response(b"\r", b"~~~~")
+
+
+def throughput(box):
+    commit_sample(box)
+    ours, theirs = both(box, CAT_LOOP)
     with ours, theirs:
         ours.see(b"~~~~")
         theirs.see(b"~~~~")

@@ -173,7 +173,7 @@ def test_a_shortened_command_line_keeps_no_part_of_a_secret(box):
     box.sh(f"(cd; cat .aws/credentials {'x' * 70}/{TOKEN}); tee f /dev/null/{'y' * 355}/{TOKEN} </dev/null", status=1)
     box("pack", "--redact", box.top / "p")
     everything = b"".join(members(box.top / "p").values())
-    assert b"xxx/'" in everything and b'yyy/"' in everything and TOKEN[:12].encode() not in everything
+    assert b"xxx/[redacted]" in everything and b"yyy/[redacted]" in everything and TOKEN[:12].encode() not in everything
 
 
 def test_secrets_are_listed_and_redacted(box, other):
@@ -186,11 +186,11 @@ def test_secrets_are_listed_and_redacted(box, other):
     )
     pack = box.top / "p"
     listed = box("pack", pack, status=1).stderr
-    for find in ("token, in the file leak", "key, in the file copy", "token, in event 1", "token, in the terminal"):
+    for find in ("token, in the file leak", "key, in the file copy"):
         assert find in listed
     assert not pack.exists()
     box("pack", "--keep-secrets", pack)
-    assert TOKEN.encode() in members(pack)["journal.jsonl"]
+    assert f"{TOKEN}\n".encode() in members(pack).values()
 
     box("pack", "--redact", "-f", pack)
     everything = b"".join(members(pack).values())

@@ -145,7 +145,7 @@ def test_secrets_are_masked_even_where_text_is_cut(box):
     for page in reports(box):
         text = text_of(page)
         assert TOKEN[:8] not in text and not any(line in text for line in body)
-        assert f"+{'x' * len(TOKEN)}\n" in text and f"-{'x' * len(TOKEN)}\n" in text
+        assert "+[redacted]\n" in text and "-[redacted]\n" in text
         assert "GitHub token on line 1" in text and "the file has a private key" in text and "git push seen" in text
 
 

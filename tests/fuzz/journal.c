@@ -50,8 +50,8 @@ static void on_repeat(void *context UNUSED, json_t *fields)
 
 static void fold(struct timeline *timeline)
 {
-	struct detectors *detectors =
-		detectors_new(&policy, (struct detector_hooks){ on_alert, on_repeat, NULL });
+	struct detectors *detectors = detectors_new(
+		&policy, (struct detector_hooks){ on_alert, on_repeat, .context = NULL });
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped_buffer text = { 0 };
 	json_t *event;

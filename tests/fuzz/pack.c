@@ -22,12 +22,12 @@ struct members {
 	struct bytes contents[MEMBERS_MAX];
 };
 
-static struct secret_scanner *scanner;
+static struct redactor *redactor;
 static int state;
 
 void fuzz_set_up(void)
 {
-	require(secrets_load_shipped(&scanner, &ignored) == 0);
+	require(redactor_open(&redactor, NULL, &ignored) == 0);
 	state = home_folder(".local/state/fumehood");
 }
 
@@ -203,7 +203,7 @@ static void replay(int dir)
 static void redact(int dir)
 {
 	scoped_fd int out = file_make_dirs(dir, "redacted", 0700);
-	struct sieve sieve = { .scanner = scanner, .out = out };
+	struct sieve sieve = { .redactor = redactor, .out = out };
 
 	sieve_log(&sieve, dir, CHECKPOINTS_LOG, &ignored);
 	sieve_recording(&sieve, dir, &ignored);

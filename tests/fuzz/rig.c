@@ -24,6 +24,7 @@ void rig_set_up(struct rig *rig)
 
 	signal(SIGPIPE, SIG_IGN);
 	read_rules(&rig->config.secret_rules, SECRET_RULES);
+	require(redactor_open(&rig->config.redactor, NULL, &(struct error){ 0 }) == 0);
 	read_rules(&rig->config.injection_rules, "rules/injection.yaml");
 	require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) == 0);
 	service_init(&rig->service, &rig->config, event_base_new(), ends[0]);

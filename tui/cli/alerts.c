@@ -65,8 +65,8 @@ static int detect_again(struct timeline *timeline, const struct session *session
 	if (walk.result < 0 ||
 	    layers_load(&policy, session->workspace, session->argv.items[0], &profiles, err) < 0)
 		return -1;
-	detectors =
-		detectors_new(&policy, (struct detector_hooks){ on_alert, on_repeat, timeline });
+	detectors = detectors_new(
+		&policy, (struct detector_hooks){ on_alert, on_repeat, .context = timeline });
 	while (journal_step(&walk))
 		detectors_add(detectors, field_text(walk.event, "type"),
 			      field_number(walk.event, "seq"),

@@ -1,5 +1,6 @@
 #include "core/base/account.h"
 #include "core/base/file.h"
+#include "core/guard/redact.h"
 #include "core/journal/journal.h"
 #include "core/policy/layers.h"
 #include "core/session/launch.h"
@@ -39,6 +40,18 @@ static void add_profiles(struct launch *launch, const struct invocation *call)
 	}
 }
 
+static int check_command(const struct session *earlier, struct error *err)
+{
+	for (size_t i = 0; i < earlier->argv.count; i++)
+		if (strstr(earlier->argv.items[i], REDACTED))
+			return error_set(
+				err,
+				"the command of session %s had a secret, which was not stored; "
+				"give it again: fumehood resume -s %s -- COMMAND",
+				earlier->id, earlier->id);
+	return 0;
+}
+
 static int start(struct invocation *call, const char *workspace, const struct session *earlier,
 		 struct error *err)
 {
@@ -51,6 +64,8 @@ static int start(struct invocation *call, const char *workspace, const struct se
 
 	if (ask && text_index(ask_names, ask) < 0)
 		return cli_misuse(call, err, "--ask is deny, allow or wait, and not '%s'", ask);
+	if (earlier && !call->operands.count && check_command(earlier, err) < 0)
+		return -1;
 	launch.terminal = !cli_flag(call, "headless") && output_is_interactive();
 	if (attend_prepare(&attendance, launch.terminal, err) < 0)
 		return -1;

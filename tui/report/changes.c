@@ -1,7 +1,6 @@
 /* The changed files, their diff, and the jail's other work. */
 #include "core/review/flags.h"
 #include "tui/format.h"
-#include "tui/report/mask.h"
 #include "tui/report/sections.h"
 
 static void write_flags(struct writer *writer, const struct change *change)
@@ -82,8 +81,8 @@ static void on_line(void *writer, enum patch_part part, const char *text, size_t
 
 static bool has_key(const struct facts *facts, const struct side *side)
 {
-	return mask_find_key(facts->scanner, buffer_text(&side->text.bytes),
-			     side->text.bytes.length) != NULL;
+	return redact_has_private_key(facts->redactor, buffer_text(&side->text.bytes),
+				      side->text.bytes.length);
 }
 
 static int write_patch(struct writer *writer, const struct facts *facts, struct change *change,

@@ -2,12 +2,10 @@
 
 #include "core/base/progress.h"
 #include "core/review/flags.h"
-#include "tui/report/mask.h"
+#include "core/workspace/hidden.h"
 
 #define RULINGS_MAX 1000
-#define QUOTED_EVENTS_MAX 16
-#define QUOTED_DEPTH_MAX 16
-#define KEPT_TEXT_MAX (MASK_REACH + 1024)
+#define KEPT_TEXT_MAX (SWEEP_REACH + 1024)
 
 static char *phrase_of(const struct action *action)
 {
@@ -140,31 +138,6 @@ static int read_journal(struct facts *facts, struct error *err)
 	return walk.result;
 }
 
-/* The exec that an event is, or that is behind it. */
-static const struct run *run_behind(const struct timeline *timeline, int64_t seq)
-{
-	const struct moment *moment = timeline_moment(timeline, seq);
-
-	return moment ? moment->run : NULL;
-}
-
-char *facts_alert_message(const struct facts *facts, const json_t *alert)
-{
-	const json_t *events = json_object_get(alert, "events");
-	char *message = xstrndup(field_text(alert, "message"), KEPT_TEXT_MAX);
-
-	for (size_t i = 0; i < MIN(json_array_size(events), QUOTED_EVENTS_MAX); i++) {
-		const struct run *run =
-			run_behind(&facts->timeline, json_integer_value(json_array_get(events, i)));
-
-		if (run)
-			mask_quotation(facts->scanner, message, run_author(run)->line);
-		for (int depth = 0; run && depth < QUOTED_DEPTH_MAX; depth++, run = run->parent)
-			mask_quotation(facts->scanner, message, run->line);
-	}
-	return message;
-}
-
 /* The rating's own text is cut short, and the start of a secret would escape the mask. */
 static char *describe_riskiest(const struct facts *facts)
 {
@@ -175,7 +148,7 @@ static char *describe_riskiest(const struct facts *facts)
 
 	return action_from_json(&action, field_text(event, "type"), event)
 		       ? phrase_of(&action)
-		       : facts_alert_message(facts, event);
+		       : xstrndup(field_text(event, "message"), KEPT_TEXT_MAX);
 }
 
 static int concern(const struct change *change)
@@ -230,7 +203,7 @@ int facts_gather(struct facts *facts, const struct session *session, struct erro
 	*facts = (struct facts){ .session = session,
 				 .receipts = json_array(),
 				 .syncs = json_array() };
-	if (secrets_load_shipped(&facts->scanner, err) < 0 ||
+	if (hidden_new_redactor(&facts->redactor, session, err) < 0 ||
 	    verify_session(&facts->verification, session, err) < 0 ||
 	    read_journal(facts, err) < 0 ||
 	    capabilities_read(&facts->capabilities, session->dir, &facts->timeline, NULL, NULL,
@@ -263,7 +236,7 @@ static void rulings_free(struct rulings *rulings)
 
 void facts_free(struct facts *facts)
 {
-	secrets_free(facts->scanner);
+	redactor_free(facts->redactor);
 	timeline_free(&facts->timeline);
 	capabilities_free(&facts->capabilities);
 	json_decref(facts->start);

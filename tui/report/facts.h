@@ -3,7 +3,7 @@
 #define TUI_REPORT_FACTS_H
 
 #include "core/guard/capabilities.h"
-#include "core/guard/secrets.h"
+#include "core/guard/redact.h"
 #include "core/pack/verify.h"
 #include "core/review/work.h"
 
@@ -24,7 +24,7 @@ struct rulings {
 
 struct facts {
 	const struct session *session;
-	struct secret_scanner *scanner;
+	struct redactor *redactor;
 
 	struct timeline timeline;
 	struct capabilities capabilities;
@@ -50,8 +50,6 @@ struct facts {
 };
 
 int facts_gather(struct facts *, const struct session *, struct error *); /* Always free them. */
-/* Its message, to free. That quotes commands cut short, so their secrets are masked here. */
-char *facts_alert_message(const struct facts *, const json_t *alert);
 bool facts_have_alert(const struct facts *, enum severity at_least);
 void facts_free(struct facts *);
 

@@ -27,7 +27,7 @@ static const struct {
 void report_write(struct buffer *out, const struct markup *markup, const struct facts *facts)
 {
 	const struct session *session = facts->session;
-	struct writer *writer = writer_new(markup, facts->scanner);
+	struct writer *writer = writer_new(markup, facts->redactor);
 	scoped_free char *subject = session->name ? xasprintf("%s (%s)", session->id, session->name)
 						  : xstrdup(session->id);
 

@@ -5,7 +5,7 @@
 static void write_alert(struct writer *writer, const struct facts *facts,
 			const struct raised_alert *alert)
 {
-	scoped_free char *message = facts_alert_message(facts, alert->event);
+	const char *message = field_text(alert->event, "message");
 	scoped_buffer response = { 0 };
 	intptr_t relaxed = (intptr_t)table_get(&facts->relaxed, NUMBER_KEY(alert->seq));
 

@@ -6,7 +6,6 @@
 #include "core/base/escape.h"
 #include "core/base/utf8.h"
 #include "tui/report/markup.h"
-#include "tui/report/mask.h"
 
 #define SECTION_BYTES_MIN 2048
 #define SECTION_FRAME_BYTES 512 /* For its title, closing tags and notes. */
@@ -14,7 +13,7 @@
 
 struct writer {
 	const struct markup *markup;
-	struct secret_scanner *scanner;
+	struct redactor *redactor;
 	struct buffer body;
 	struct strlist titles;
 	bool has_masked;
@@ -53,8 +52,8 @@ static char *make_safe(struct writer *writer, const char *text, size_t length, b
 	scoped_buffer masked = { 0 };
 	struct buffer safe = { 0 };
 
-	buffer_add(&masked, text, MIN(length, limit + MASK_REACH));
-	writer->has_masked |= mask_secrets(writer->scanner, &masked);
+	writer->has_masked |=
+		redact_start(writer->redactor, &masked, text, length, limit + 4, REDACT_TEXT);
 	while (at < masked.length && safe.length < limit) {
 		uint32_t character;
 		size_t size = utf8_decode(masked.data + at, masked.length - at, &character);
@@ -65,7 +64,7 @@ static char *make_safe(struct writer *writer, const char *text, size_t length, b
 			buffer_add(&safe, masked.data + at, size);
 		at += size;
 	}
-	if (at < masked.length)
+	if (at < masked.length || length > limit + 4)
 		buffer_add_text(&safe, " [... cut]");
 	return buffer_take(&safe);
 }
@@ -180,12 +179,12 @@ static void end_section(struct writer *writer)
 	writer->is_full = false;
 }
 
-struct writer *writer_new(const struct markup *markup, struct secret_scanner *scanner)
+struct writer *writer_new(const struct markup *markup, struct redactor *redactor)
 {
 	struct writer *writer = xcalloc(1, sizeof(*writer));
 
 	writer->markup = markup;
-	writer->scanner = scanner;
+	writer->redactor = redactor;
 	return writer;
 }
 
@@ -196,7 +195,8 @@ void writer_finish(struct writer *writer, const char *title, const char *subject
 
 	end_section(writer);
 	if (writer->has_masked)
-		add_note(writer, "What looks like a secret is overwritten with x, or withheld.",
+		add_note(writer,
+			 "What looks like a secret is replaced with " REDACTED ", or withheld.",
 			 NULL);
 	buffer_add_text(&writer->body, buffer_text(&writer->text));
 	writer->markup->page(out, &(struct document_page){ title, safe, buffer_text(&writer->body),

@@ -8,7 +8,7 @@
 #ifndef TUI_REPORT_WRITER_H
 #define TUI_REPORT_WRITER_H
 
-#include "core/guard/secrets.h"
+#include "core/guard/redact.h"
 #include "core/review/patch.h"
 #include "tui/report/chart.h"
 
@@ -41,7 +41,7 @@ struct writer;
 
 extern const struct markup markup_markdown, markup_html;
 
-struct writer *writer_new(const struct markup *, struct secret_scanner *); /* Borrows both. */
+struct writer *writer_new(const struct markup *, struct redactor *); /* Borrows both. */
 /* Appends the whole document. The title is ours, and the subject comes from the session. */
 void writer_finish(struct writer *, const char *title, const char *subject, struct buffer *out);
 void writer_free(struct writer *);

@@ -90,7 +90,7 @@ static void add_turn(struct page *page, const json_t *event)
 		page_add(page, LOOK_TEXT, "%.*s", (int)(length = strcspn(text, "\n")), text);
 }
 
-static void add_event(struct page *page, const struct model *model, int64_t seq)
+static void add_event(struct page *page, struct model *model, int64_t seq)
 {
 	struct error err;
 	scoped_json *event = journal_find(model->session->dir, seq, &err);
@@ -102,7 +102,7 @@ static void add_event(struct page *page, const struct model *model, int64_t seq)
 		page_add(page, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	if (event_read_action(&action, event)) {
+	if (event_read_action(&action, model_unmasked(model, event))) {
 		add_action(page, model, &action, event);
 	} else if (field_is(event, "type", "message")) {
 		add_turn(page, event);

@@ -126,12 +126,15 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
 	scoped_buffer phrase = { 0 };
+	scoped_action real = { 0 };
 	struct pen pen;
 
 	if (!prompt)
 		return;
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
-	action_add_phrase(&phrase, &prompt->action);
+	action_from_json(&real, field_text(prompt->event, "action"),
+			 model_unmasked(bar->model, prompt->event));
+	action_add_phrase(&phrase, &real);
 	pen = pen_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
 	pen_printf(&pen, LOOK_STRONG, " WAITING %zu/%zu  ",
 		   (size_t)(prompt - bar->model->timeline.prompts) + 1,

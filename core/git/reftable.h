@@ -1,0 +1,13 @@
+/* Edits the reflogs in a table of git's reftable format, which keeps them compressed. */
+#ifndef CORE_GIT_REFTABLE_H
+#define CORE_GIT_REFTABLE_H
+
+#include "core/base/buffer.h"
+
+/* Overwrites bytes of an inflated block of reflogs. Returns whether it did. */
+typedef bool reflog_edit_fn(char *block, size_t length);
+
+/* Changes the table only if the function edits it. Fails with EBADMSG for a damaged one. */
+int reftable_edit_logs(struct buffer *table, reflog_edit_fn *);
+
+#endif

@@ -1,0 +1,263 @@
+/* Writes the mask over what a search finds, in a text, a command or an event. */
+#include "core/guard/redact_search.h"
+#include "core/journal/command_line.h"
+
+#define KEY_START "-----BEGIN "
+#define KEY_LINE_MAX 64
+
+/* Appends a part of the text. `next` is the first find that may reach into it, and moves on. */
+static bool add_masked(struct redactor *self, struct buffer *out, const char *text,
+		       struct shell_span part, const struct sweep *sweep, size_t *next)
+{
+	size_t at = part.start;
+	bool is_masked = false;
+
+	for (; *next < sweep->count && sweep->finds[*next].offset < part.end; ++*next) {
+		const struct secret *find = &sweep->finds[*next];
+		size_t start = MAX(find->offset, at), end = find->offset + find->length;
+
+		if (MIN(end, part.end) > start) {
+			buffer_add(out, text + at, start - at);
+			buffer_add_text(out, REDACTED);
+			at = MIN(end, part.end);
+			is_masked = true;
+			if (self->report)
+				*array_push(self->report->finds, self->report->count) = *find;
+		}
+		if (end > part.end)
+			break;
+	}
+	buffer_add(out, text + at, part.end - at);
+	return is_masked;
+}
+
+bool redact_start(struct redactor *self, struct buffer *out, const char *text, size_t length,
+		  size_t limit, enum redact_form form)
+{
+	scoped_sweep sweep = { 0 };
+
+	redact_find(self, &sweep, text, MIN(length, limit + SWEEP_REACH), form);
+	return add_masked(self, out, text, (struct shell_span){ 0, MIN(length, limit) }, &sweep,
+			  &(size_t){ 0 });
+}
+
+char *redact_text(struct redactor *self, const char *text, enum redact_form form)
+{
+	const struct shell_span all = { 0, strlen(text) };
+	scoped_sweep sweep = { 0 };
+	struct buffer masked = { 0 };
+
+	redact_find(self, &sweep, text, all.end, form);
+	if (sweep.count)
+		add_masked(self, &masked, text, all, &sweep, &(size_t){ 0 });
+	return masked.data;
+}
+
+static void note_start(void *has_start, size_t offset UNUSED)
+{
+	*(bool *)has_start = true;
+}
+
+/* Fills `masked` and returns true, if there is a secret. */
+static bool mask_words(struct redactor *self, const struct strlist *argv, struct strlist *masked)
+{
+	scoped(shell_command_free) struct shell_command command = { 0 };
+	scoped_sweep sweep = { 0 };
+	bool has_start = false, is_masked = false;
+
+	index_update(self);
+	for (size_t i = 0; i < argv->count; i++) {
+		size_t start = command.text.length;
+
+		buffer_add_text(&command.text, argv->items[i]);
+		*array_push(command.words, command.count) =
+			(struct shell_span){ start, command.text.length };
+		if (i + 1 < argv->count)
+			buffer_add_byte(&command.text, SHELL_WORD_GAP);
+	}
+	secrets_locate(self->scanner, command.text.data, command.text.length, note_start,
+		       &has_start);
+	if (has_start)
+		search_command(&(struct search){ self, .finds = &sweep }, &command);
+	for (size_t i = 0, next = 0; sweep.count && i < command.count; i++) {
+		struct buffer word = { 0 };
+
+		is_masked |=
+			add_masked(self, &word, command.text.data, command.words[i], &sweep, &next);
+		strlist_adopt(masked, buffer_take(&word));
+	}
+	if (!is_masked)
+		strlist_free(masked);
+	return is_masked;
+}
+
+bool redact_argv(struct redactor *self, struct strlist *argv)
+{
+	struct strlist masked = { 0 };
+
+	if (!mask_words(self, argv, &masked))
+		return false;
+	strlist_free(argv);
+	*argv = masked;
+	return true;
+}
+
+const struct action *redact_action(struct redactor *self, const struct action *action,
+				   struct masked_action *masked)
+{
+	if (action->label)
+		masked->label = redact_text(self, action->label, REDACT_SCRIPT);
+	if (action->type == ACTION_HTTP)
+		masked->target = redact_text(self, action->path, REDACT_TEXT);
+	if (!mask_words(self, &action->argv, &masked->argv) && !masked->label && !masked->target)
+		return action;
+	masked->action = *action;
+	masked->action.argv = masked->argv.count ? masked->argv : action->argv;
+	masked->action.label = masked->label ?: action->label;
+	masked->action.path = masked->target ?: action->path;
+	return &masked->action;
+}
+
+void masked_action_free(struct masked_action *masked)
+{
+	strlist_free(&masked->argv);
+	free(masked->label);
+	free(masked->target);
+}
+
+void redact_command_line(struct redactor *self, struct buffer *out, const struct action *action)
+{
+	scoped_masked_action masked = { 0 };
+
+	command_line_add(out, self ? redact_action(self, action, &masked) : action);
+}
+
+bool redact_has_private_key(struct redactor *self, const char *text, size_t length)
+{
+	const char *end = text + length;
+	struct secret found;
+
+	for (; (text = memmem(text, (size_t)(end - text), KEY_START, strlen(KEY_START))); text++)
+		if (secrets_scan(self->scanner, text, MIN((size_t)(end - text), KEY_LINE_MAX),
+				 &found) &&
+		    found.offset == 0)
+			return true;
+	return false;
+}
+
+/* Where a value stands in an event. */
+struct field {
+	const char *type, *key;
+	int depth;
+};
+
+static enum redact_form form_of(const struct field *field)
+{
+	static const char *const paths[] = { "path",  "real_path", "cwd",      "to",
+					     "from",  "home",	   "what",     "workspace",
+					     "paths", "origin",	   "profiles", NULL };
+
+	if (text_equal(field->key, "label") || text_equal(field->key, "ran"))
+		return REDACT_SCRIPT;
+	return text_index(paths, field->key) < 0 || text_equal(field->type, "http") ||
+			       text_equal(field->type, "request")
+		       ? REDACT_TEXT
+		       : REDACT_PATH;
+}
+
+/* A profile's variables are a map, where the key says that the value is a secret. */
+static json_t *mask_variable(struct redactor *self, const char *name, const char *value)
+{
+	scoped_strlist word = { 0 };
+	size_t size = strlen(name) + 1;
+
+	strlist_adopt(&word, xasprintf("%s=%s", name, value));
+	if (!redact_argv(self, &word))
+		return NULL;
+	return json_string(strncmp(word.items[0], name, size - 1) ? REDACTED
+								  : word.items[0] + size);
+}
+
+static json_t *mask_string(struct redactor *self, const struct field *field, const char *text)
+{
+	enum redact_form form = form_of(field);
+	json_t *variable =
+		field->depth > 1 && form == REDACT_TEXT && text_is_variable(field->key, "")
+			? mask_variable(self, field->key, text)
+			: NULL;
+	scoped_free char *masked = variable ? NULL : redact_text(self, text, form);
+
+	return masked ? json_string(masked) ?: json_string(REDACTED) : variable;
+}
+
+static json_t *mask_argv(struct redactor *self, const json_t *array)
+{
+	size_t count = json_array_size(array);
+	scoped_free char **words = xcalloc(count + 1, sizeof(*words));
+	scoped_strlist masked = { 0 };
+	json_t *copy;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = (char *)(json_string_value(json_array_get(array, i)) ?: "");
+	if (!mask_words(self, &(struct strlist){ words, count }, &masked))
+		return NULL;
+	copy = json_array();
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(copy, json_string(masked.items[i]) ?: json_string(REDACTED));
+	return copy;
+}
+
+static json_t *mask_value(struct redactor *, struct field, const json_t *);
+
+static json_t *mask_object(struct redactor *self, struct field field, const json_t *object)
+{
+	static const char *const digests[] = { "prev", "sha256", "hash", "digest", NULL };
+	json_t *copy = NULL, *item;
+
+	field.depth++;
+	json_object_foreach((json_t *)object, field.key, item) {
+		scoped_free char *original = NULL;
+		json_t *masked = json_is_number(item) || text_index(digests, field.key) >= 0 ||
+						 text_ends(field.key, "_b64")
+					 ? NULL
+					 : mask_value(self, field, item);
+
+		if (!masked)
+			continue;
+		copy = copy ?: json_copy((json_t *)object);
+		json_object_set_new(copy, field.key, masked);
+		original = xasprintf("%s_b64", field.key);
+		json_object_del(copy, original);
+	}
+	return copy;
+}
+
+/* Returns NULL if nothing in it changes. */
+static json_t *mask_value(struct redactor *self, struct field field, const json_t *value)
+{
+	json_t *copy = NULL;
+
+	if (json_is_string(value))
+		return mask_string(self, &field, json_string_value(value));
+	if (json_is_object(value))
+		return mask_object(self, field, value);
+	if (text_equal(field.key, "argv"))
+		return mask_argv(self, value);
+	field.depth = 0; /* Its items are no variable's value. */
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		json_t *masked = mask_value(self, field, json_array_get(value, i));
+
+		if (masked) {
+			copy = copy ?: json_copy((json_t *)value);
+			json_array_set_new(copy, i, masked);
+		}
+	}
+	return copy;
+}
+
+json_t *redact_event(struct redactor *self, const char *type, const json_t *fields)
+{
+	const char *action = text_equal(type, "prompt") ? field_text(fields, "action") : type;
+
+	return mask_object(self, (struct field){ .type = action }, fields);
+}

@@ -1,0 +1,41 @@
+"""What masking costs: the real program beside one that is linked with unmasked.c."""
+
+import random
+import string
+
+from tests.bench.speed import SPAWNS, Rivals
+from tests.bench.tools import Pty, interleaved, ratio
+from tests.bench.workbench import CAT_LOOP, cat, commit_sample
+from tests.harness import FUMEHOOD, ROOT
+
+PROGRAMS = FUMEHOOD, str(ROOT / "build/fumehood-unmasked")
+TARGET = 1.05
+
+
+def plant_secrets(box):
+    """Twenty in .env and five in the environment, for the redactor to look for."""
+    rng = random.Random(1)
+    values = ["".join(rng.choices(string.ascii_letters + string.digits, k=32)) for _ in range(25)]
+    box.write({".env": "".join(f"KEY_{n}={value}\n" for n, value in enumerate(values[:20]))})
+    box.env.update({f"SERVICE{n}_TOKEN": value for n, value in enumerate(values[20:])})
+
+
+def spawning(box):
+    plant_secrets(box)
+    rivals = Rivals(box)
+    runs = (lambda program=program: rivals.time(program, "run", "--", "sh", "-c", SPAWNS) for program in PROGRAMS)
+    yield ratio("1,000 spawns / without masking", *interleaved(15, *runs), TARGET)
+
+
+def throughput(box):
+    commit_sample(box)
+    plant_secrets(box)
+    masked, unmasked = (Pty(box, program, "run", "sh", "-c", CAT_LOOP) for program in PROGRAMS)
+    with masked, unmasked:
+        masked.see(b"~~~~")
+        unmasked.see(b"~~~~")
+        times = interleaved(9, lambda: cat(masked), lambda: cat(unmasked))
+    yield ratio("cat of 50 MB / without masking", *times, TARGET)
+
+
+MEASURES = [spawning, throughput]
