@@ -24,7 +24,9 @@ static enum response response_in_profile(const struct supervisor *supervisor,
 /* Only `alerts.high` itself turns this off: `medium: log` says nothing against a pause. */
 static bool pauses_by_default(const struct supervisor *supervisor, const struct alert *alert)
 {
-	return alert->severity == SEVERITY_HIGH && alert->cause != CAUSE_ALLOWED &&
+	bool was_seen = alert->cause == CAUSE_ALLOWED && supervisor->launch->ask == ASK_WAIT;
+
+	return alert->severity == SEVERITY_HIGH && !was_seen &&
 	       policy_number(&supervisor->policy, KEY_ALERT_HIGH, RESPONSE_PAUSE) != RESPONSE_LOG &&
 	       console_is_attended(supervisor);
 }
