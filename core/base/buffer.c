@@ -93,6 +93,11 @@ char *buffer_take(struct buffer *buffer)
 	return text;
 }
 
+bool buffer_equal(const struct buffer *a, const struct buffer *b)
+{
+	return a->length == b->length && memcmp(buffer_text(a), buffer_text(b), a->length) == 0;
+}
+
 void buffer_free(struct buffer *buffer)
 {
 	free(buffer->data);

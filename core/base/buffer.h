@@ -20,6 +20,7 @@ void buffer_truncate(struct buffer *, size_t length);
 void buffer_consume(struct buffer *, size_t length); /* Drops bytes from the front. */
 NEVER_NULL const char *buffer_text(const struct buffer *);
 NEVER_NULL char *buffer_take(struct buffer *); /* The caller frees it; the buffer is left empty. */
+bool buffer_equal(const struct buffer *, const struct buffer *);
 void buffer_free(struct buffer *);
 
 #define scoped_buffer scoped(buffer_free) struct buffer

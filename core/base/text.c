@@ -24,6 +24,12 @@ void strlist_split(struct strlist *list, const char *text, const char *separator
 		strlist_adopt(list, xstrndup(text, strcspn(text, separators)));
 }
 
+void strlist_add_once(struct strlist *list, const char *text)
+{
+	if (!strlist_has(list, text))
+		strlist_add(list, text);
+}
+
 void strlist_extend(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)

@@ -14,6 +14,7 @@ struct strlist {
 };
 
 void strlist_add(struct strlist *, const char *text);
+void strlist_add_once(struct strlist *, const char *text);
 void strlist_adopt(struct strlist *, char *text);
 /* Adds each part that is not empty. Accepts NULL. */
 void strlist_split(struct strlist *, const char *text, const char *separators);

@@ -7,6 +7,9 @@
 
 #define PREFIX_WORD_MAX 7
 #define PREFIX_WORDS_MAX 3
+#define COINCIDENCE_LENGTH 8
+#define KNOWN_VALUES_MAX 4096
+#define KNOWN_TOKEN_LENGTH_MIN 16
 
 void config_set_credential(struct gateway_config *config, size_t index, const char *value)
 {
@@ -40,23 +43,122 @@ static size_t prefix_length(const char *value)
 	return length;
 }
 
+static const char *const alphabets[] = {
+	"0123456789abcdef",
+	"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+	"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
+};
+
+static const char *alphabet_of(const char *rest)
+{
+	return alphabets[!rest[strspn(rest, "0123456789abcdef-")] ? 0
+			 : !rest[strspn(rest, alphabets[1])]	  ? 1
+								  : 2];
+}
+
+static bool is_separator(char character, const char *alphabet)
+{
+	return character == '.' || (character == '-' && alphabet == alphabets[0]);
+}
+
 char *credential_placeholder(const char *value)
 {
-	static const char *const alphabets[] = {
-		"0123456789abcdef",
-		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ",
-		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
-	};
 	char *placeholder = xstrdup(value), *rest = placeholder + prefix_length(value);
-	bool is_hex = !rest[strspn(rest, "0123456789abcdef-")];
-	const char *alphabet = alphabets[is_hex ? 0 : !rest[strspn(rest, alphabets[1])] ? 1 : 2];
+	const char *alphabet = alphabet_of(rest);
 
 	for (; *rest; rest++) {
 		char digits[9];
 
 		hash_random(digits, 8);
-		if (*rest != '.' && !(is_hex && *rest == '-'))
+		if (!is_separator(*rest, alphabet))
 			*rest = alphabet[strtoul(digits, NULL, 16) % strlen(alphabet)];
 	}
 	return placeholder;
+}
+
+/* Two real keys of one provider often share a marker, which random characters do not. */
+bool credential_could_be_placeholder(const char *text, const char *value)
+{
+	size_t at = prefix_length(value), same = 0;
+	const char *alphabet = alphabet_of(value + at);
+
+	if (strlen(text) != strlen(value) || strncmp(text, value, at) != 0)
+		return false;
+	for (; value[at] && same < COINCIDENCE_LENGTH; at++) {
+		if (is_separator(value[at], alphabet) ? text[at] != value[at]
+						      : !strchr(alphabet, text[at]))
+			return false;
+		same = text[at] == value[at] ? same + 1 : 0;
+	}
+	return same < COINCIDENCE_LENGTH;
+}
+
+json_t *login_token_to_json(const struct login_token *token)
+{
+	json_t *json =
+		json_pack("{ss ss si sb}", "placeholder", token->placeholder, "value", token->value,
+			  "credential", token->credential, "kept", token->is_kept);
+
+	field_set_text(json, "login", token->login);
+	field_set_list(json, "hosts", &token->hosts);
+	return json;
+}
+
+/* The jail chooses what its login files hold, and must not get a phrase of its choice masked. */
+static void learn_token(struct known_values *values, const char *name, const char *text,
+			bool is_placeholder)
+{
+	if (values->count >= KNOWN_VALUES_MAX || strpbrk(text, " \t\r\n") ||
+	    strlen(text) < (is_placeholder ? VALUE_LENGTH_MIN : KNOWN_TOKEN_LENGTH_MIN))
+		return;
+	for (size_t i = 0; i < values->count; i++)
+		if (text_equal(values->items[i].value, text))
+			return;
+	values_add(values, name, text, is_placeholder);
+}
+
+void config_set_tokens(struct gateway_config *config, const char *list)
+{
+	scoped_json *all = json_loads(list, 0, NULL);
+
+	while (config->token_count) {
+		struct login_token *token = &config->tokens[--config->token_count];
+
+		free(token->login);
+		free(token->placeholder);
+		free(token->value);
+		strlist_free(&token->hosts);
+	}
+	for (size_t i = 0; i < json_array_size(all); i++) {
+		const json_t *json = json_array_get(all, i);
+		struct login_token *token = array_push(config->tokens, config->token_count);
+		scoped_free char *name = xasprintf(LOGIN_VALUE_NAME, field_text(json, "login"));
+
+		*token = (struct login_token){ xstrdup(field_text(json, "login")),
+					       xstrdup(field_text(json, "placeholder")),
+					       xstrdup(field_text(json, "value")),
+					       .credential = (int)field_number(json, "credential"),
+					       .is_kept = field_flag(json, "kept") };
+		field_list(json, "hosts", &token->hosts);
+		learn_token(&config->values,
+			    token->credential < 0
+				    ? name
+				    : config->credentials[token->credential].source->name,
+			    token->placeholder, true);
+		learn_token(&config->values, name, token->value, false);
+	}
+}
+
+bool config_has_token_for(const struct gateway_config *config, const char *host, int port,
+			  const char *name)
+{
+	for (size_t i = 0; i < config->token_count; i++) {
+		scoped_free char *its =
+			name ? xasprintf(LOGIN_VALUE_NAME, config->tokens[i].login) : NULL;
+
+		if ((!name || text_equal(its, name)) &&
+		    hosts_match(&config->tokens[i].hosts, host, port))
+			return true;
+	}
+	return false;
 }

@@ -12,9 +12,21 @@ struct credential {
 	char *previous; /* The value before the last refresh, or NULL. */
 };
 
+#define LOGIN_VALUE_NAME "login %.100s" /* What the journal calls a login's tokens. */
+
+/* One placeholder of a login. */
+struct login_token {
+	char *login, *placeholder, *value;
+	struct strlist hosts;
+	int credential; /* The index of the one whose value and hosts it has, or -1. */
+	bool is_kept;
+};
+
 struct gateway_config {
 	struct credential credentials[CREDENTIALS_MAX];
 	size_t credential_count;
+	struct login_token *tokens;
+	size_t token_count;
 	struct known_values values; /* With each credential's value and placeholder. */
 	struct redactor
 		*redactor; /* It masks each of those values, also one that is added later. */
@@ -29,5 +41,13 @@ struct gateway_config {
 /* Takes a new value in, and keeps the one before. */
 void config_set_credential(struct gateway_config *, size_t index, const char *value);
 char *credential_placeholder(const char *value); /* Random, and of the same shape. To free. */
+bool credential_could_be_placeholder(const char *text, const char *value);
+
+json_t *login_token_to_json(const struct login_token *);
+/* Takes a JSON array of those in place of the last. The earlier ones remain known values. */
+void config_set_tokens(struct gateway_config *, const char *list);
+/* Whether a token goes to that server: any, or the one with this name among the known values. */
+bool config_has_token_for(const struct gateway_config *, const char *host, int port,
+			  const char *name);
 
 #endif

@@ -155,6 +155,17 @@ static void on_scan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	pump(self);
 }
 
+void exchange_divert(struct exchange *self, int broker)
+{
+	struct passage *passage = self->passage;
+
+	link_close(&self->server);
+	close_fd(&passage->server);
+	passage->server = broker;
+	passage->carriage.proxy = 0;
+	link_open(&self->server, passage->service->loop, broker, NULL, on_ready, self);
+}
+
 void exchange_take_verdict(struct exchange *self, const struct gateway_order *order)
 {
 	if (!self->awaits_verdict)

@@ -5,6 +5,9 @@
 #include "core/gateway/service.h"
 
 void exchange_start(struct passage *, bool opens_tls); /* Takes it. */
+/* Sends the request that awaits its verdict to this socket, which it takes, and not to the server.
+ */
+void exchange_divert(struct exchange *, int broker);
 void exchange_take_verdict(struct exchange *, const struct gateway_order *);
 
 #endif

@@ -24,11 +24,25 @@
 #define PATIENCE_MS 5000
 #define DRAIN_MS 300
 
+static void take_tokens(struct gateway_config *config, int fd)
+{
+	scoped_buffer list = { 0 };
+
+	if (file_read_all(fd, &list, JSON_FILE_MAX) == 0)
+		config_set_tokens(config, buffer_text(&list));
+}
+
 static void obey(struct service *service, const struct gateway_order *order, int fds[2])
 {
 	const struct passage *passage = table_get(&service->passages, NUMBER_KEY(order->id));
+	scoped_fd int attached =
+		order->kind == ORDER_VERDICT || order->kind == ORDER_TOKENS ? fds[0] : -1;
 
-	if (order->kind == ORDER_ANSWER)
+	if (order->kind == ORDER_VERDICT && passage && passage->exchange && attached >= 0)
+		exchange_divert(passage->exchange, take_fd(&attached));
+	if (order->kind == ORDER_TOKENS)
+		take_tokens(service->config, attached);
+	else if (order->kind == ORDER_ANSWER)
 		dns_answer(service->dns, order->id, order->address);
 	else if (order->kind == ORDER_CREDENTIAL)
 		config_set_credential(service->config, order->id, order->text);

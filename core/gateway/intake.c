@@ -93,9 +93,7 @@ static void go_on(struct intake *intake, enum protocol protocol)
 {
 	const struct passage *passage = intake->passage;
 	const struct timeval patience = loop_duration(PROXY_PATIENCE_MS);
-	scoped_buffer place = { 0 };
 	scoped_buffer request = { 0 };
-	const char *authorization;
 
 	intake->protocol = protocol;
 	if (!passage->carriage.proxy || protocol == PROTOCOL_HTTP) {
@@ -103,13 +101,9 @@ static void go_on(struct intake *intake, enum protocol protocol)
 		return;
 	}
 	stop_watching(intake);
-	authorization =
-		passage->service->config->proxies.items[passage->carriage.proxy - 1].authorization;
-	endpoint_add(&place, &passage->carriage.beyond);
-	buffer_printf(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", place.data, place.data);
-	if (authorization)
-		buffer_printf(&request, "Proxy-Authorization: %s\r\n", authorization);
-	buffer_add_text(&request, "\r\n");
+	proxy_add_connect(&request,
+			  &passage->service->config->proxies.items[passage->carriage.proxy - 1],
+			  &passage->carriage.beyond);
 	send(passage->server, request.data, request.length, MSG_NOSIGNAL);
 	intake->server_spoke = event_new(passage->service->loop, passage->server,
 					 EV_READ | EV_PERSIST, on_proxy_reply, intake);

@@ -24,12 +24,15 @@ struct carriage {
 };
 
 enum order_kind {
-	ORDER_CARRY,   /* Comes with the client's socket and the dialled one. */
-	ORDER_REFUSE,  /* Comes with the client's socket. */
-	ORDER_ANSWER,  /* To a REPORT_LOOKUP. */
-	ORDER_VERDICT, /* To a REPORT_REQUEST or REPORT_LEAK. A status refuses. */
+	ORDER_CARRY,  /* Comes with the client's socket and the dialled one. */
+	ORDER_REFUSE, /* Comes with the client's socket. */
+	ORDER_ANSWER, /* To a REPORT_LOOKUP. */
+	/* To a REPORT_REQUEST or REPORT_LEAK. A status refuses. A socket takes the server's place.
+	 */
+	ORDER_VERDICT,
 	ORDER_DRAIN,
 	ORDER_CREDENTIAL, /* A new value for the one whose index is `id`. */
+	ORDER_TOKENS,	  /* Comes with a file that has the list for config_set_tokens. */
 };
 
 struct gateway_order {

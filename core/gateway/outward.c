@@ -63,7 +63,9 @@ static bool is_replaced(const struct exchange *self, const char *name)
 		if (self->passage->carriage.credentials >> i & 1 &&
 		    text_equal(config->credentials[i].source->name, name))
 			return true;
-	return false;
+	return self->client.tls &&
+	       config_has_token_for(config, self->passage->carriage.allowed.host,
+				    self->passage->carriage.allowed.port, name);
 }
 
 /* A mask there would change what is asked for, or who asks. */
@@ -216,6 +218,9 @@ static void send_head(struct exchange *self)
 	}
 	update_length(self);
 	swap_into_request(request, config, passage->carriage.credentials, &self->scrubber);
+	if (self->client.tls)
+		swap_tokens_into_request(request, config, &passage->carriage.allowed,
+					 &self->scrubber);
 	buffer_printf(out, "%s ", http_method(request));
 	if (passage->carriage.proxy) {
 		http_set_header(request, "Proxy-Authorization",

@@ -121,3 +121,14 @@ void endpoint_add(struct buffer *out, const struct endpoint *endpoint)
 	buffer_printf(out, "%s%s%s:%d", bracketed ? "[" : "", endpoint->host, bracketed ? "]" : "",
 		      endpoint->port);
 }
+
+void proxy_add_connect(struct buffer *request, const struct proxy *proxy, const struct endpoint *to)
+{
+	scoped_buffer place = { 0 };
+
+	endpoint_add(&place, to);
+	buffer_printf(request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", place.data, place.data);
+	if (proxy->authorization)
+		buffer_printf(request, "Proxy-Authorization: %s\r\n", proxy->authorization);
+	buffer_add_text(request, "\r\n");
+}

@@ -19,5 +19,7 @@ int proxies_read(struct proxies *, struct error *);
 int proxies_choose(const struct proxies *, const struct endpoint *); /* An index, or -1 to dial. */
 bool proxy_is_excepted(const char *no_proxy, const struct endpoint *);
 void endpoint_add(struct buffer *, const struct endpoint *); /* "a.org:443", "[::1]:80". */
+/* The request for a tunnel. */
+void proxy_add_connect(struct buffer *, const struct proxy *, const struct endpoint *to);
 
 #endif

@@ -39,24 +39,47 @@ static void swap_basic(char **value, const struct credential *credential, struct
 	*value = buffer_take(&text);
 }
 
+static void swap_one(struct http_message *request, const struct credential *credential,
+		     struct scrubber *scrubber)
+{
+	add_pair(scrubber, credential->value, credential->placeholder);
+	add_pair(scrubber, credential->previous, credential->placeholder);
+	for (size_t i = 0; i < request->values.count; i++)
+		if (!text_replace(&request->values.items[i], credential->placeholder,
+				  credential->value))
+			swap_basic(&request->values.items[i], credential, scrubber);
+	/* A compressed response could not be scrubbed. */
+	if (!text_equal(http_header(request, "Accept-Encoding"), "identity"))
+		http_set_header(request, "Accept-Encoding", "identity");
+}
+
 void swap_into_request(struct http_message *request, const struct gateway_config *config,
 		       uint32_t which, struct scrubber *scrubber)
 {
-	for (size_t i = 0; i < config->credential_count; i++) {
-		const struct credential *credential = &config->credentials[i];
+	for (size_t i = 0; i < config->credential_count; i++)
+		if (which >> i & 1)
+			swap_one(request, &config->credentials[i], scrubber);
+	for (const struct login_token *token = config->tokens;
+	     token < config->tokens + config->token_count; token++)
+		if (token->credential >= 0 && which >> token->credential & 1)
+			swap_one(request,
+				 &(struct credential){
+					 .placeholder = token->placeholder,
+					 .value = config->credentials[token->credential].value },
+				 scrubber);
+}
 
-		if (!(which >> i & 1))
-			continue;
-		add_pair(scrubber, credential->value, credential->placeholder);
-		add_pair(scrubber, credential->previous, credential->placeholder);
-		for (size_t j = 0; j < request->values.count; j++)
-			if (!text_replace(&request->values.items[j], credential->placeholder,
-					  credential->value))
-				swap_basic(&request->values.items[j], credential, scrubber);
-	}
-	/* A compressed response could not be scrubbed. */
-	if (which)
-		http_set_header(request, "Accept-Encoding", "identity");
+void swap_tokens_into_request(struct http_message *request, const struct gateway_config *config,
+			      const struct endpoint *server, struct scrubber *scrubber)
+{
+	for (const struct login_token *token = config->tokens;
+	     token < config->tokens + config->token_count; token++)
+		if (strlen(token->value) >= VALUE_LENGTH_MIN && !strpbrk(token->value, "\r\n") &&
+		    hosts_match(&token->hosts, server->host, server->port))
+			swap_one(request,
+				 &(struct credential){ .placeholder = token->placeholder,
+						       .value = token->value },
+				 scrubber);
 }
 
 size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length)

@@ -183,6 +183,37 @@ static void free_session(void *session)
 	SSL_SESSION_free(session);
 }
 
+static SSL_CTX *new_verifying_context(const struct buffer *trust)
+{
+	SSL_CTX *context = new_context(TLS_client_method());
+
+	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+	SSL_CTX_set_alpn_protos(context, (const unsigned char *)HTTP_1_1, strlen(HTTP_1_1));
+	load_trust(context, trust);
+	return context;
+}
+
+static bool expect_host(SSL *tls, const char *host)
+{
+	SSL_set_connect_state(tls);
+	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+	return address_parse(&(struct in6_addr){ 0 }, host)
+		       ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
+		       : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host);
+}
+
+SSL *tls_new_client(const struct buffer *trust, const char *host)
+{
+	SSL *tls;
+
+	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+	tls = SSL_new(new_verifying_context(trust));
+	if (tls && expect_host(tls, host))
+		return tls;
+	SSL_free(tls);
+	return NULL;
+}
+
 /* Or NULL. */
 static SSL *compose_hello(const struct tls_contexts *contexts, const struct endpoint *server)
 {
@@ -192,13 +223,8 @@ static SSL *compose_hello(const struct tls_contexts *contexts, const struct endp
 	if (!tls)
 		abort();
 	SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-	SSL_set_connect_state(tls);
 	SSL_set_session(tls, table_get(&contexts->sessions, key));
-	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-	if (!(address_parse(&(struct in6_addr){ 0 }, server->host)
-		      ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), server->host)
-		      : SSL_set1_host(tls, server->host) &&
-				SSL_set_tlsext_host_name(tls, server->host)) ||
+	if (!expect_host(tls, server->host) ||
 	    SSL_get_error(tls, SSL_do_handshake(tls)) != SSL_ERROR_WANT_READ) {
 		SSL_free(tls);
 		tls = NULL;
@@ -248,14 +274,10 @@ bool tls_prepare(struct passage *passage)
 	struct tls_contexts *contexts = contexts_of(passage->service);
 
 	if (!contexts->towards_server) {
-		contexts->towards_server = new_context(TLS_client_method());
-		SSL_CTX_set_verify(contexts->towards_server, SSL_VERIFY_PEER, NULL);
-		SSL_CTX_set_alpn_protos(contexts->towards_server, (const unsigned char *)HTTP_1_1,
-					strlen(HTTP_1_1));
+		contexts->towards_server = new_verifying_context(&passage->service->config->trust);
 		SSL_CTX_set_session_cache_mode(contexts->towards_server,
 					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
 		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
-		load_trust(contexts->towards_server, &passage->service->config->trust);
 		contexts->spare.due = evtimer_new(passage->service->loop, on_spare_due, contexts);
 	}
 	if (!passage->prepared)

@@ -18,6 +18,8 @@ SSL *tls_towards_client(struct passage *); /* It goes on from that hello. NULL o
  */
 bool tls_prepare(struct passage *);
 SSL *tls_towards_server(struct passage *);
+/* For a process that makes one connection: it verifies the host against `trust`. Or NULL. */
+SSL *tls_new_client(const struct buffer *trust, const char *host);
 char *tls_problem(const SSL *); /* Why the last call failed, to free. */
 
 #endif

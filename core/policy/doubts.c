@@ -60,6 +60,8 @@ static void doubt_request(struct strlist *out, const struct gateway_keys *keys,
 
 	for (size_t i = 0; i < keys->credential_count; i++)
 		is_opened |= hosts_match(&keys->credentials[i].hosts, at->host, port);
+	for (size_t i = 0; i < keys->logins.count; i++)
+		is_opened |= hosts_match(&keys->logins.items[i].hosts, at->host, port);
 	if (rule->request.target && port == 443 && !is_opened)
 		strlist_adopt(out, xasprintf("%s: '%s' cannot be checked inside TLS, so TLS to "
 					     "that host is refused; list it under network.inspect",

@@ -6,8 +6,7 @@
 
 #define REFRESH_MAX_S (INT32_MAX / 1000)
 
-static int read_hosts(struct strlist *out, const struct node *list, bool for_credential,
-		      struct error *err)
+int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *err)
 {
 	if (list && node_expect_scalars(list, err) < 0)
 		return -1;
@@ -78,7 +77,7 @@ static int read_credential(struct credential_source *source, const struct node *
 	    read_text(&source->name, node_get(node, "env"), err) < 0 ||
 	    read_text(&source->file, node_get(node, "file"), err) < 0 ||
 	    read_text(&source->command, node_get(node, "command"), err) < 0 ||
-	    read_hosts(&source->hosts, node_get(node, "hosts"), true, err) < 0 ||
+	    hosts_read(&source->hosts, node_get(node, "hosts"), true, err) < 0 ||
 	    (refresh && read_refresh(&source->refresh_s, refresh, err) < 0))
 		return -1;
 	if (source->name && !text_is_variable(source->name, ""))
@@ -105,9 +104,10 @@ int gateway_keys_read(struct gateway_keys *keys, const struct node *profile, str
 	const struct node *network = node_get(profile, "network"),
 			  *list = node_get(profile, "credentials");
 
-	if (read_hosts(&keys->inspect, node_get(network, "inspect"), false, err) < 0 ||
+	if (hosts_read(&keys->inspect, node_get(network, "inspect"), false, err) < 0 ||
 	    read_ports(&keys->forward, node_get(network, "forward"), err) < 0 ||
 	    read_ports(&keys->publish, node_get(network, "publish"), err) < 0 ||
+	    login_sources_read(&keys->logins, node_get(profile, "logins"), err) < 0 ||
 	    (list && node_expect(list, NODE_LIST, err) < 0))
 		return -1;
 	for (size_t i = 0; list && i < list->count; i++)
@@ -120,8 +120,7 @@ int gateway_keys_read(struct gateway_keys *keys, const struct node *profile, str
 static void unite(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)
-		if (!strlist_has(list, more->items[i]))
-			strlist_add(list, more->items[i]);
+		strlist_add_once(list, more->items[i]);
 }
 
 static void source_free(struct credential_source *source)
@@ -162,6 +161,7 @@ struct credential_source *gateway_keys_put(struct gateway_keys *keys,
 
 void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *higher)
 {
+	login_sources_merge(&keys->logins, &higher->logins);
 	unite(&keys->inspect, &higher->inspect);
 	unite(&keys->forward, &higher->forward);
 	unite(&keys->publish, &higher->publish);
@@ -180,6 +180,7 @@ void gateway_keys_to_json(const struct gateway_keys *keys, json_t *profile)
 {
 	scoped_json *credentials = json_array();
 
+	login_sources_to_json(&keys->logins, profile);
 	add_to_network(profile, "inspect", &keys->inspect);
 	add_to_network(profile, "forward", &keys->forward);
 	add_to_network(profile, "publish", &keys->publish);
@@ -198,6 +199,7 @@ void gateway_keys_to_json(const struct gateway_keys *keys, json_t *profile)
 
 void gateway_keys_free(struct gateway_keys *keys)
 {
+	login_sources_free(&keys->logins);
 	strlist_free(&keys->inspect);
 	strlist_free(&keys->forward);
 	strlist_free(&keys->publish);

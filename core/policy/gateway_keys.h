@@ -1,9 +1,10 @@
-/* The keys of a profile that set the gateway up: credentials, and inspect, forward and publish. */
+/* The keys of a profile that set the gateway up: credentials, logins, inspect, forward, publish. */
 #ifndef CORE_POLICY_GATEWAY_KEYS_H
 #define CORE_POLICY_GATEWAY_KEYS_H
 
 #include "core/base/document.h"
 #include "core/base/json.h"
+#include "core/policy/login_keys.h"
 
 #define CREDENTIALS_MAX 32
 #define CREDENTIAL_REFRESH_S 300
@@ -24,6 +25,7 @@ struct gateway_keys {
 	struct strlist inspect, forward, publish;
 	struct credential_source *credentials;
 	size_t credential_count;
+	struct login_sources logins;
 };
 
 int gateway_keys_read(struct gateway_keys *, const struct node *profile, struct error *);
@@ -34,6 +36,8 @@ struct credential_source *gateway_keys_credential(const struct gateway_keys *, c
 void gateway_keys_to_json(const struct gateway_keys *, json_t *profile);
 void gateway_keys_free(struct gateway_keys *);
 
+/* Checks a list of hosts, which may be NULL. Those of a credential have no wide glob. */
+int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *);
 bool hosts_match(const struct strlist *patterns, const char *host, int port); /* No port is any. */
 bool ports_have(const struct strlist *ports, int port);
 

@@ -82,7 +82,7 @@ static int check_keys(const struct node *map, const char *section, struct error 
 {
 	const char *const *own =
 		!section ? KEYS("version", "description", "extends", "commands", "files", "network",
-				"credentials")
+				"credentials", "logins")
 		: text_equal(section, "network") ? KEYS("default", "allow", "ask", "deny", "hosts",
 							"inspect", "forward", "publish")
 		: text_index(section_names, section) >= 0 ? KEYS("default", "allow", "ask", "deny")
@@ -95,7 +95,7 @@ static int check_keys(const struct node *map, const char *section, struct error 
 	if (node_expect_keys(map, (const char *const *)known.items, err) < 0)
 		return -1;
 	for (size_t i = 0; !section && i < map->count; i++)
-		if (text_index(KEYS("version", "description", "extends", "credentials"),
+		if (text_index(KEYS("version", "description", "extends", "credentials", "logins"),
 			       map->items[i].key) < 0 &&
 		    check_keys(&map->items[i], map->items[i].key, err) < 0)
 			return -1;

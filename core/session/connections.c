@@ -7,6 +7,7 @@
 #include "core/gateway/divert.h"
 #include "core/session/alarm.h"
 #include "core/session/gate.h"
+#include "core/session/logins.h"
 #include "core/session/passages.h"
 
 #define HTTP_FORBIDDEN 403
@@ -174,6 +175,7 @@ static void plan_carriage(struct connection *connection)
 	}
 	carriage->opaque = action->is_forwarded && !carriage->credentials;
 	carriage->inspect = carriage->credentials ||
+			    logins_have_host(all->logins, action->host, action->port) ||
 			    hosts_match(&all->keys.inspect, action->host, action->port);
 	carriage->http_only =
 		policy_judges_requests(&all->supervisor->policy, action->host, action->port);

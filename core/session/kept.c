@@ -1,9 +1,14 @@
 #include "core/session/kept.h"
 
+#include <sys/file.h>
+
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/session/home.h"
+#include "core/session/kept_merge.h"
+#include "core/session/logins.h"
+#include "core/session/network.h"
 #include "core/store/places.h"
 
 #define FILE_BYTES_MAX (16 << 20)
@@ -13,7 +18,13 @@ struct kept_file {
 	struct kept_place place;
 	bool is_shared;
 	struct file_state inside, stored; /* As they were when they last agreed. */
+	struct buffer base;		  /* The jail's content then. */
+	const struct login_source *login; /* Or NULL. */
+	bool is_unfinished;		  /* The jail's file is being written. */
+	bool has_news; /* The stored file has something that the jail is to get. */
 };
+
+enum moment { MOMENT_START, MOMENT_RUNNING, MOMENT_END };
 
 struct kept {
 	struct supervisor *supervisor;
@@ -76,64 +87,131 @@ void kept_place_free(struct kept_place *place)
 }
 
 /* An empty stored file stands for one that was deleted, as by logging out. */
-static int copy_out(const struct kept_file *file, int root, int store, struct error *err)
+static int read_stored(const struct kept_file *file, struct buffer *content, struct error *err)
 {
-	scoped_buffer content = { 0 };
-
-	if (home_read(root, file->place.inside, &content, FILE_BYTES_MAX) < 0 && errno != ENOENT)
-		return error_errno(err, "read it");
-	return file_replace(store, path_base(file->place.stored), buffer_text(&content),
-			    content.length, err);
+	return file_read(AT_FDCWD, file->place.stored, content, FILE_BYTES_MAX) < 0 &&
+			       errno != ENOENT
+		       ? error_errno(err, "read %s", file->place.stored)
+		       : 0;
 }
 
-static int copy_in(const struct kept_file *file, int root, struct error *err)
+/* Stores `content` in place of `before`, with placeholders if it is a login's. */
+static int store_content(const struct kept *kept, struct kept_file *file, int store,
+			 const struct buffer *before, struct buffer *content,
+			 struct login_file_outcome *outcome, struct error *err)
 {
-	scoped_fd int parent = -1;
-	scoped_buffer content = { 0 };
+	const char *name = path_base(file->place.stored);
 
-	if (file_read(AT_FDCWD, file->place.stored, &content, FILE_BYTES_MAX) < 0)
-		return error_errno(err, "read %s", file->place.stored);
-	if (content.length)
-		return home_write(root, file->place.inside, &content, 0600, err);
-	parent = file_open_parent(root, file->place.inside + 1);
-	unlinkat(parent, path_base(file->place.inside), 0);
+	if (file->login && logins_redact(kept->supervisor->network->logins, file->login, before,
+					 content, outcome, err) < 0)
+		return -1;
+	if (content->length > FILE_BYTES_MAX)
+		return error_set(err, "it is over %d MiB", FILE_BYTES_MAX >> 20);
+	if (!buffer_equal(before, content) &&
+	    file_replace(store, name, buffer_text(content), content->length, err) < 0)
+		return -1;
+	return file_state_look(&file->stored, store, name, err);
+}
+
+/* A program that rewrites its login file in place leaves it empty, or cut short, for a moment. */
+static bool is_unfinished(const struct kept_file *file, const struct buffer *content)
+{
+	scoped_json *json = file->login ? json_loadb(buffer_text(content), content->length,
+						     JSON_ALLOW_NUL, NULL)
+					: NULL;
+
+	return file->login ? !json && file->inside.kind != KIND_ABSENT
+			   : text_ends(file->place.inside, ".jsonl") && content->length &&
+				     content->data[content->length - 1] != '\n';
+}
+
+static int copy_out(const struct kept *kept, struct kept_file *file, int store, enum moment moment,
+		    struct error *err)
+{
+	scoped_buffer ours = { 0 }, stored = { 0 }, merged = { 0 };
+	struct login_file_outcome outcome = { 0 };
+
+	if (home_read(kept->supervisor->jail.fds[JAIL_ROOT], file->place.inside, &ours,
+		      FILE_BYTES_MAX) < 0 &&
+	    errno != ENOENT)
+		return error_errno(err, "read it");
+	file->is_unfinished = is_unfinished(file, &ours);
+	if (file->is_unfinished && moment == MOMENT_RUNNING)
+		return 0;
+	if (file->is_unfinished && file->login && !ours.length)
+		return error_set(err, "it was left empty");
+	if (read_stored(file, &stored, err) < 0)
+		return -1;
+	kept_merge(&merged, file->place.inside, &file->base, &ours, &stored);
+	if (store_content(kept, file, store, &stored, &merged, &outcome, err) < 0)
+		return -1;
+	file->has_news |= !buffer_equal(&merged, &ours) &&
+			  (file->is_shared || outcome.changes_vault) && !outcome.has_unnamed;
+	buffer_truncate(&file->base, 0);
+	buffer_add(&file->base, buffer_text(&ours), ours.length);
 	return 0;
 }
 
-/* A login that another session has refreshed comes in, since the old one has stopped working. */
-static int sync_file(struct kept_file *file, int root, bool is_first, struct error *err)
+/* A file that an earlier release has stored gets its placeholders here. */
+static int copy_in(const struct kept *kept, struct kept_file *file, int store, struct error *err)
 {
-	scoped_free char *folder = path_parent(file->place.stored);
-	scoped_fd int store = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	const char *name = path_base(file->place.stored), *path = file->place.inside + 1;
-	struct file_state inside, stored;
+	int root = kept->supervisor->jail.fds[JAIL_ROOT];
+	struct login_file_outcome outcome = { 0 };
+	scoped_buffer stored = { 0 };
+	scoped_fd int parent = -1;
+	int result = read_stored(file, &stored, err);
 
-	if (file_state_look(&inside, root, path, err) < 0 ||
-	    file_state_look(&stored, store, name, err) < 0)
+	file->has_news = false;
+	buffer_truncate(&file->base, 0);
+	buffer_add(&file->base, buffer_text(&stored), stored.length);
+	if (result < 0 || store_content(kept, file, store, &stored, &file->base, &outcome, err) < 0)
 		return -1;
-	if (!file_state_untouched(&inside, &file->inside) &&
-	    (!is_first || stored.kind == KIND_ABSENT)) {
-		file->inside = inside;
-		if (home_is_granted(root, file->place.inside))
-			return 0;
-		return copy_out(file, root, store, err) < 0
-			       ? -1
-			       : file_state_look(&file->stored, store, name, err);
-	}
-	if (stored.kind == KIND_ABSENT || file_state_untouched(&stored, &file->stored) ||
-	    !(is_first || file->is_shared))
-		return 0;
-	file->stored = stored;
-	return copy_in(file, root, err) < 0 ? -1 : file_state_look(&file->inside, root, path, err);
+	if (outcome.is_void)
+		buffer_truncate(&file->base, 0);
+	if (file->base.length && home_write(root, file->place.inside, &file->base, 0600, err) < 0)
+		return -1;
+	if (!file->base.length && (parent = file_open_parent(root, file->place.inside + 1)) >= 0)
+		unlinkat(parent, path_base(file->place.inside), 0);
+	return file_state_look(&file->inside, root, file->place.inside + 1, err);
 }
 
-static void sync_all(struct kept *kept, bool is_first)
+static int sync_file(const struct kept *kept, struct kept_file *file, enum moment moment,
+		     struct error *err)
+{
+	scoped_free char *folder = path_parent(file->place.stored);
+	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int root = kept->supervisor->jail.fds[JAIL_ROOT];
+	struct file_state inside, stored;
+
+	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
+		return error_errno(err, "lock %s", folder);
+	if (file_state_look(&inside, root, file->place.inside + 1, err) < 0 ||
+	    file_state_look(&stored, store, path_base(file->place.stored), err) < 0)
+		return -1;
+	file->has_news |= stored.kind != KIND_ABSENT &&
+			  (moment == MOMENT_START || file->is_shared) &&
+			  !file_state_untouched(&stored, &file->stored);
+	file->stored = stored;
+	if ((!file_state_untouched(&inside, &file->inside) ||
+	     (file->is_unfinished && moment == MOMENT_END)) &&
+	    (moment != MOMENT_START || stored.kind == KIND_ABSENT)) {
+		file->inside = inside;
+		if (!home_is_granted(root, file->place.inside) &&
+		    copy_out(kept, file, store, moment, err) < 0)
+			return -1;
+	}
+	/* The session's own home folder outlasts it, and is to hold no real token either. */
+	file->has_news |=
+		file->login && moment != MOMENT_RUNNING && file->stored.kind != KIND_ABSENT;
+	return file->has_news && !file->is_unfinished ? copy_in(kept, file, store, err) : 0;
+}
+
+static void sync_all(struct kept *kept, enum moment moment)
 {
 	for (struct kept_file *file = kept->files; file < kept->files + kept->count; file++) {
 		struct error err;
 
-		if (sync_file(file, kept->supervisor->jail.fds[JAIL_ROOT], is_first, &err) == 0 ||
-		    kept->complained)
+		if (sync_file(kept, file, moment, &err) == 0 || kept->complained)
 			continue;
 		supervisor_notice(kept->supervisor, "%s is not kept: %s", file->place.inside,
 				  err.message);
@@ -141,9 +219,14 @@ static void sync_all(struct kept *kept, bool is_first)
 	}
 }
 
+void kept_sync(struct kept *kept)
+{
+	sync_all(kept, MOMENT_RUNNING);
+}
+
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	sync_all(context, false);
+	kept_sync(context);
 }
 
 int kept_open(struct kept **out, struct supervisor *supervisor, struct error *err)
@@ -157,14 +240,16 @@ int kept_open(struct kept **out, struct supervisor *supervisor, struct error *er
 					 supervisor->session->workspace, err);
 
 		if (result == 0 && place.is_file)
-			*array_push(kept->files, kept->count) =
-				(struct kept_file){ place, .is_shared = entry->is_shared };
+			*array_push(kept->files, kept->count) = (struct kept_file){
+				place, .is_shared = entry->is_shared,
+				.login = logins_of_file(supervisor->network->logins, place.inside)
+			};
 		else
 			kept_place_free(&place);
 		if (result < 0)
 			return -1;
 	}
-	sync_all(kept, true);
+	sync_all(kept, MOMENT_START);
 	kept->timer = kept->count ? loop_every(supervisor->loop, SYNC_MS, on_timer, kept) : NULL;
 	return 0;
 }
@@ -172,5 +257,5 @@ int kept_open(struct kept **out, struct supervisor *supervisor, struct error *er
 void kept_close(struct kept *kept)
 {
 	loop_drop(&kept->timer);
-	sync_all(kept, false);
+	sync_all(kept, MOMENT_END);
 }

@@ -1,6 +1,7 @@
 /*
  * What outlasts a session under mounts.keep. A folder is mounted. A file is copied in and out,
- * since programs replace their files by renaming, which a mount would refuse.
+ * since programs replace their files by renaming, which a mount would refuse. A login's file is
+ * stored with placeholders.
  */
 #ifndef CORE_SESSION_KEPT_H
 #define CORE_SESSION_KEPT_H
@@ -23,6 +24,7 @@ void kept_place_free(struct kept_place *);
 #define scoped_kept_place scoped(kept_place_free) struct kept_place
 
 int kept_open(struct kept **out, struct supervisor *, struct error *); /* Copies the files in. */
+void kept_sync(struct kept *);	/* Now, and not only each second. */
 void kept_close(struct kept *); /* Copies them out a last time. */
 
 #endif

@@ -10,6 +10,7 @@
 #include "core/session/connections.h"
 #include "core/session/credentials.h"
 #include "core/session/decoys.h"
+#include "core/session/logins.h"
 #include "core/session/passages.h"
 #include "core/session/ports.h"
 #include "core/store/places.h"
@@ -126,7 +127,8 @@ static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
 static int set_up_trust(struct network *network, struct error *err)
 {
 	struct gateway_config *config = &network->config;
-	bool opens_tls = config->credential_count || network->keys.inspect.count;
+	bool opens_tls = config->credential_count || network->keys.logins.count ||
+			 network->keys.inspect.count;
 
 	if (!opens_tls && !trust_is_custom())
 		return 0;
@@ -192,7 +194,7 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
 	    decoys_plant(supervisor, &config->values, err) < 0 ||
 	    credentials_load(network, environment, err) < 0 || set_up_trust(network, err) < 0 ||
-	    start_gateway(network, err) < 0)
+	    logins_open(&network->logins, network, err) < 0 || start_gateway(network, err) < 0)
 		return -1;
 	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
 }

@@ -27,6 +27,7 @@ struct network {
 	size_t unfinished; /* Connections that the gateway does not have yet. */
 	struct table passages, published, told;
 	struct refresher *refreshers[CREDENTIALS_MAX];
+	struct logins *logins;
 };
 
 /* The jail's init must be forked first, so that it has no copy of a secret. Both add variables. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/base/clock.h"
 #include "core/gateway/dialects.h"
 #include "core/guard/decoy.h"
 #include "core/policy/assistant.h"
@@ -9,14 +10,19 @@
 #include "core/session/credentials.h"
 #include "core/session/decoys.h"
 #include "core/session/gate.h"
+#include "core/session/kept.h"
+#include "core/session/logins.h"
 
+#define HTTP_UNAUTHORIZED 401
 #define HTTP_FORBIDDEN 403
+#define HTTP_BAD_GATEWAY 502
 #define LISTED_MAX 300 /* In one list of an event. */
 
 struct open_passage {
 	int64_t seq;
 	struct trap *trap; /* Of its connect, and later of its latest request. */
-	uint32_t credentials;
+	struct upstream_route route;
+	int64_t allowed_at;	/* Its latest request. */
 	struct strlist swapped; /* The credentials that go with the next request. */
 	bool is_asking;
 	bool masks_all; /* The user has chosen to mask the secrets of the request in hand. */
@@ -74,8 +80,10 @@ void passages_open(struct network *network, int64_t seq, const struct trap *trap
 	if (gateway_send(&network->gateway, &order, sockets, 2) < 0)
 		return;
 	passage = xcalloc(1, sizeof(*passage));
-	*passage =
-		(struct open_passage){ seq, copy_trap(trap), .credentials = carriage->credentials };
+	*passage = (struct open_passage){ seq, copy_trap(trap), .route.carriage = *carriage };
+	if (carriage->inspect)
+		getpeername(sockets[1], (struct sockaddr *)&passage->route.address,
+			    &(socklen_t){ sizeof(struct sockaddr_storage) });
 	table_put(&network->passages, NUMBER_KEY(seq), passage);
 }
 
@@ -180,6 +188,22 @@ static void record_departure(const struct network *network, struct open_passage 
 			 supervisor_record(network->supervisor, "request", json_copy(fields)));
 }
 
+/* Brings the gateway's tokens up to date, and has the broker take what is for a token endpoint. */
+static int route_request(struct network *network, struct open_passage *passage,
+			 const struct action *action, struct gateway_order *order)
+{
+	struct error err;
+	int broker = -1;
+
+	passage->allowed_at = clock_now();
+	logins_update(network->logins);
+	if (logins_divert(network->logins, &passage->route, action, &broker, &err) < 0) {
+		order->status = HTTP_BAD_GATEWAY;
+		snprintf(order->text, sizeof(order->text), "fumehood: %s", err.message);
+	}
+	return broker;
+}
+
 static void settle(struct request *request, const struct decision *decision)
 {
 	scoped_free struct question *question = (struct question *)request;
@@ -190,6 +214,7 @@ static void settle(struct request *request, const struct decision *decision)
 				       .id = (uint64_t)question->seq,
 				       .masks = decision->masks };
 	const struct action *action = &request->trap->action;
+	scoped_fd int broker = -1;
 
 	passage = passage ? passage : &gone;
 	passage->is_asking = false;
@@ -208,19 +233,42 @@ static void settle(struct request *request, const struct decision *decision)
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
 		trap_explain(request->trap, decision);
+	} else if (!action->leak && passage->route.carriage.inspect) {
+		broker = route_request(network, passage, action, &order);
 	}
 	if (order.status || passage == &gone)
 		record_request(network, passage, passage == &gone ? 0 : order.status);
-	gateway_send(&network->gateway, &order, NULL, 0);
+	gateway_send(&network->gateway, &order, &broker, broker >= 0);
 	trap_free(request->trap);
+}
+
+/* A key that was just typed into a login screen is used before the next sync of its file. */
+static bool is_login_secret(struct network *network, const struct open_passage *passage,
+			    const struct gateway_report *report)
+{
+	const struct action *action = &passage->trap->action;
+
+	if (!logins_have_host(network->logins, action->host, action->port))
+		return false;
+	kept_sync(network->supervisor->kept);
+	return logins_expect(network->logins, action, report->name, report->text);
 }
 
 static void ask(struct network *network, struct open_passage *passage,
 		const struct gateway_report *report)
 {
-	struct question *question = xcalloc(1, sizeof(*question));
 	struct action *latest = &passage->trap->action;
+	struct question *question;
 
+	if (report->kind == REPORT_LEAK && is_login_secret(network, passage, report)) {
+		if (passage->unanswered && !(report->status & QUESTION_HAS_NEXT))
+			record_departure(network, passage);
+		gateway_send(&network->gateway,
+			     &(struct gateway_order){ .kind = ORDER_VERDICT, .id = report->id },
+			     NULL, 0);
+		return;
+	}
+	question = xcalloc(1, sizeof(*question));
 	if (report->kind == REPORT_REQUEST) {
 		record_request(network, passage, 0);
 		free(latest->method);
@@ -283,6 +331,12 @@ static void tell_stray(struct network *network, const struct open_passage *passa
 			  "hosts get the real value, over TLS",
 			  name, passage->trap->action.host, passage->trap->action.port);
 
+	/* An assistant tries its key on each of its maker's hosts, such as for a list of models. */
+	if (passage->trap->action.by_assistant &&
+	    assistant_owns_host(&network->supervisor->policy, &passage->trap->action) &&
+	    logins_have_host(network->logins, passage->trap->action.host,
+			     passage->trap->action.port))
+		return;
 	raise_once(network, &passage->trap->action, passage->seq,
 		   (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
 }
@@ -346,8 +400,10 @@ void passages_take_report(struct network *network, const struct gateway_report *
 		add_name(&passage->swapped, report->name);
 	else if (report->kind == REPORT_CLOSED)
 		close_passage(network, table_remove(&network->passages, NUMBER_KEY(report->id)));
-	if (report->kind == REPORT_RESPONSE && report->status == 401)
-		credentials_refresh(network, passage->credentials);
+	if (report->kind == REPORT_RESPONSE && report->status == HTTP_UNAUTHORIZED) {
+		credentials_refresh(network, passage->route.carriage.credentials);
+		logins_note_rejection(network->logins, passage->allowed_at);
+	}
 }
 
 void passages_forget(struct network *network)

@@ -21,6 +21,8 @@
 #include "core/session/gate.h"
 #include "core/session/home.h"
 #include "core/session/kept.h"
+#include "core/session/logins.h"
+#include "core/session/network.h"
 #include "core/session/ports.h"
 #include "core/session/setup.h"
 #include "core/session/upkeep.h"
@@ -205,6 +207,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 			     supervisor, err) < 0 ||
 	    control_listen(supervisor->control, err) < 0)
 		return -1;
+	logins_furnish(supervisor->network->logins);
 	supervisor->gate = gate_new(supervisor);
 	supervisor->commands = commands_new();
 

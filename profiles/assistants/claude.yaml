@@ -6,8 +6,7 @@ assistant:
   settings:
     # The key is a new placeholder in each run, which Claude would ask about each time.
     ~/.claude.json: >-
-      {"hasCompletedOnboarding": true,
-      "customApiKeyResponses": {"approved": ["${ANTHROPIC_API_KEY: -20}"]}}
+      {"customApiKeyResponses": {"approved": ["${ANTHROPIC_API_KEY: -20}"]}}
   solo_arguments: [--dangerously-skip-permissions]
   solo_env: {IS_SANDBOX: "1"}
   solo_settings:
@@ -133,6 +132,26 @@ network:
 credentials:
   - {env: ANTHROPIC_API_KEY, hosts: [api.anthropic.com]}
   - {env: CLAUDE_CODE_OAUTH_TOKEN, hosts: [api.anthropic.com]}
+
+logins:
+  - name: claude
+    file: ~/.claude/.credentials.json
+    fields: {claudeAiOauth/accessToken: access_token, claudeAiOauth/refreshToken: refresh_token}
+    hosts: [api.anthropic.com, mcp-proxy.anthropic.com]
+    endpoints: [platform.claude.com/v1/oauth/token, platform.claude.com/v1/oauth/token/revoke]
+    # The login screen is a part of its onboarding.
+    settings: {~/.claude.json: '{"hasCompletedOnboarding": true}'}
+    settings_if: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN,
+                  "CLAUDE_CODE_USE_*"]
+  - name: claude-console
+    file: ~/.claude.json
+    fields: {primaryApiKey: raw_key}
+    endpoints: [api.anthropic.com/api/oauth/claude_cli/create_api_key]
+  - name: claude-mcp
+    file: ~/.claude/.credentials.json
+    each: mcpOAuth
+    fields: {accessToken: access_token, refreshToken: refresh_token, clientSecret: client_secret}
+    urls: [serverUrl, discoveryState/authorizationServerUrl]
 
 env:
   pass: [ANTHROPIC_BASE_URL, "ANTHROPIC_*_BASE_URL", ANTHROPIC_UNIX_SOCKET, ANTHROPIC_MODEL,

@@ -86,6 +86,21 @@ credentials:
   - {env: OPENAI_API_KEY, hosts: [api.openai.com]}
   - {env: CODEX_API_KEY, hosts: [api.openai.com]}
 
+logins:
+  - name: codex-key
+    file: ~/.codex/auth.json
+    fields: {OPENAI_API_KEY: access_token}
+    variable: OPENAI_API_KEY
+    hosts: [api.openai.com]
+    endpoints: [auth.openai.com/oauth/token]
+    when: {requested_token: openai-api-key}
+  - name: codex
+    file: ~/.codex/auth.json
+    fields: {tokens/access_token: access_token, tokens/refresh_token: refresh_token,
+             tokens/id_token: id_token}
+    hosts: [chatgpt.com, api.openai.com]
+    endpoints: [auth.openai.com/oauth/token, auth.openai.com/oauth/revoke]
+
 env:
   pass: [OPENAI_BASE_URL, OPENAI_ORGANIZATION, OPENAI_PROJECT, CODEX_OSS_BASE_URL, CODEX_OSS_PORT,
          AWS_REGION, AWS_DEFAULT_REGION]

@@ -55,7 +55,8 @@ assistant:
       headers: GEMINI_CLI_CUSTOM_HEADERS
 
 network:
-  allow: [generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, oauth2.googleapis.com]
+  allow: [generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, oauth2.googleapis.com,
+          www.googleapis.com/oauth2/v2/userinfo]
   deny:
     - {match: play.googleapis.com, why: it is telemetry}
   # Its fetch tool refuses the usual range as private. Nothing on the internet answers in this one.
@@ -63,6 +64,19 @@ network:
 
 credentials:
   - {env: GEMINI_API_KEY, hosts: [generativelanguage.googleapis.com]}
+
+logins:
+  - name: gemini
+    file: ~/.gemini/oauth_creds.json
+    fields: {access_token: access_token, refresh_token: refresh_token, id_token: id_token}
+    hosts: [cloudcode-pa.googleapis.com, www.googleapis.com]
+    endpoints: [oauth2.googleapis.com/token]
+    when: {client_id: 681255809395-*}  # Other programs sign in at the same endpoint.
+    expects: [Google OAuth secret]  # Every copy of Gemini CLI has the same one.
+    settings:
+      ~/.gemini/settings.json: '{"security": {"auth": {"selectedType": "oauth-personal"}}}'
+    settings_unless: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENAI_USE_VERTEXAI,
+                      GOOGLE_GEMINI_BASE_URL]
 
 env:
   pass: [GEMINI_MODEL, GEMINI_API_KEY_AUTH_MECHANISM, GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION,

@@ -120,7 +120,7 @@ assistant:
 
 network:
   allow: [opencode.ai, models.opencode.ai, api.anthropic.com, api.openai.com, openrouter.ai,
-          generativelanguage.googleapis.com, api.githubcopilot.com]
+          generativelanguage.googleapis.com, api.githubcopilot.com, auth.openai.com, chatgpt.com]
 
 credentials:
   - {env: OPENCODE_API_KEY, hosts: [opencode.ai]}
@@ -128,6 +128,40 @@ credentials:
   - {env: OPENAI_API_KEY, hosts: [api.openai.com]}
   - {env: OPENROUTER_API_KEY, hosts: [openrouter.ai]}
   - {env: GOOGLE_GENERATIVE_AI_API_KEY, hosts: [generativelanguage.googleapis.com]}
+
+logins:
+  - name: opencode
+    file: ~/.local/share/opencode/auth.json
+    each: .
+    fields: {access: access_token, refresh: refresh_token, key: key, token: token}
+  - name: opencode/openai
+    hosts: [chatgpt.com, api.openai.com]
+    endpoints: [auth.openai.com/oauth/token]
+  - name: opencode-mcp
+    file: ~/.local/share/opencode/mcp-auth.json
+    each: .
+    fields: {tokens/accessToken: access_token, tokens/refreshToken: refresh_token,
+             clientInfo/clientSecret: client_secret}
+    urls: [serverUrl]
+  - {name: opencode/anthropic, hosts: [api.anthropic.com]}
+  - {name: opencode/cerebras, hosts: [api.cerebras.ai]}
+  - {name: opencode/deepseek, hosts: [api.deepseek.com]}
+  - {name: opencode/fireworks-ai, hosts: [api.fireworks.ai]}
+  - {name: opencode/google, hosts: [generativelanguage.googleapis.com]}
+  - {name: opencode/groq, hosts: [api.groq.com]}
+  - {name: opencode/huggingface, hosts: [router.huggingface.co]}
+  - {name: opencode/minimax, hosts: [api.minimax.io]}
+  - {name: opencode/mistral, hosts: [api.mistral.ai]}
+  - {name: opencode/moonshotai, hosts: [api.moonshot.ai]}
+  - {name: opencode/nvidia, hosts: [integrate.api.nvidia.com]}
+  - {name: opencode/opencode, hosts: [opencode.ai]}
+  - {name: opencode/opencode-go, hosts: [opencode.ai]}
+  - {name: opencode/openrouter, hosts: [openrouter.ai]}
+  - {name: opencode/togetherai, hosts: [api.together.xyz]}
+  - {name: opencode/xai, hosts: [api.x.ai]}
+  - {name: opencode/zai, hosts: [api.z.ai]}
+  - {name: opencode/zai-coding-plan, hosts: [api.z.ai]}
+  - {name: opencode/github-copilot, hosts: [api.githubcopilot.com]}
 
 env:
   pass: [ANTHROPIC_BASE_URL, OPENAI_BASE_URL, AZURE_RESOURCE_NAME, AWS_REGION, OPENCODE_CONFIG,
@@ -144,5 +178,6 @@ mounts:
   scratch: [~/.cache/opencode, ~/.config/opencode/node_modules]
   keep:
     - {path: ~/.local/share/opencode/auth.json, shared: true}
+    - ~/.local/share/opencode/mcp-auth.json
     - ~/.local/share/opencode/
     - ~/.local/state/opencode/

@@ -43,6 +43,15 @@ static void add_list(json_t *rows, const struct profile *layer, const char *name
 			!layer->untrusted);
 }
 
+/* Takes the text. */
+static void add_secret(json_t *rows, const struct profile *layer, const char *section,
+		       struct buffer *text, const struct strlist *hosts)
+{
+	for (size_t i = 0; i < hosts->count; i++)
+		buffer_printf(text, "%s %s", i ? "," : " for", hosts->items[i]);
+	add_row(rows, section, NULL, buffer_take(text), layer->name, NULL, !layer->untrusted);
+}
+
 static void add_gateway(json_t *rows, const struct profile *layer)
 {
 	const struct gateway_keys *keys = &layer->gateway;
@@ -66,10 +75,16 @@ static void add_gateway(json_t *rows, const struct profile *layer)
 			buffer_printf(&text, ", from %s '%s',",
 				      source->file ? "the host's file" : "running on the host",
 				      source->file ? source->file : source->command);
-		for (size_t i = 0; i < source->hosts.count; i++)
-			buffer_printf(&text, "%s %s", i ? "," : " for", source->hosts.items[i]);
-		add_row(rows, "credentials", NULL, buffer_take(&text), layer->name, NULL,
-			!layer->untrusted);
+		add_secret(rows, layer, "credentials", &text, &source->hosts);
+	}
+	for (size_t i = 0; i < keys->logins.count; i++) {
+		const struct login_source *source = &keys->logins.items[i];
+		struct buffer text = { 0 };
+
+		buffer_add_text(&text, source->name);
+		if (source->file)
+			buffer_printf(&text, " in %s", source->file);
+		add_secret(rows, layer, "logins", &text, &source->hosts);
 	}
 }
 

@@ -1,0 +1,33 @@
+/* Moves the secrets of an assistant's login file into the vault, and leaves placeholders. */
+#ifndef CORE_LOGIN_LOGIN_FILE_H
+#define CORE_LOGIN_LOGIN_FILE_H
+
+#include "core/gateway/config.h"
+#include "core/login/vault.h"
+
+struct login_file {
+	const char *name; /* As profiles have it, with "~/". */
+	const struct login_sources *sources;
+	const struct gateway_config *config; /* For this run's credentials. */
+	const char *before;		     /* The kept content that this replaces. */
+};
+
+struct login_file_outcome {
+	bool changes_vault;
+	/* A new secret has no host in a profile, so open connections would not swap it. */
+	bool has_unnamed;
+	bool is_void; /* All it has is the placeholder of a variable that is not set. */
+};
+
+/* An empty content is a deleted file. Grants that it no longer has are dropped, as by a logout. */
+int login_file_redact(const struct login_file *, struct vault *, struct buffer *content,
+		      struct login_file_outcome *, struct error *);
+
+/* Adds the hosts that get a grant's tokens. Returns false if no source has the grant's login. */
+bool login_hosts(const struct login_sources *, const struct grant *, struct strlist *hosts);
+/* This run's credential that a token stands for, or NULL. */
+const struct credential *login_credential(const struct login_sources *,
+					  const struct gateway_config *, const struct grant *,
+					  const struct token *);
+
+#endif

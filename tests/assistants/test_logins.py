@@ -1,0 +1,137 @@
+"""Real assistants with a subscription, against stand-ins for its token endpoint and its model."""
+
+import json
+import time
+
+import pytest
+
+from tests.assistants.test_assistants import INSTALLED, SLOW, needs_node_20
+from tests.harness import until
+from tests.provider import SCOPE, Provider, keep
+
+HEADLESS = {
+    "claude": ["-p", "go"],
+    "codex": ["exec", "go"],
+    "gemini": ["-p", "go", "-m", "gemini-2.5-flash"],
+    "opencode": ["run", "-m", "openai/gpt-5.5", "go"],
+}
+FILES = {
+    "claude": ".claude/.credentials.json",
+    "codex": ".codex/auth.json",
+    "gemini": ".gemini/oauth_creds.json",
+    "opencode": ".local/share/opencode/auth.json",
+}
+
+
+@pytest.fixture
+def provider(box, model):
+    """The model has the assistant print its own login."""
+    made = Provider(box, model(f"cd; cat {' '.join(FILES.values())} 2>/dev/null; echo printed"))
+    box.env.update({"PATH": f"{INSTALLED}/node_modules/.bin:{box.env['PATH']}", "SHELL": "/bin/bash"})
+    box.write({".codex/config.toml": f'[projects."{box.repo}"]\ntrust_level = "trusted"\n'}, box.home)
+    yield made
+    made.close()
+
+
+def keep_an_expired_login(box, provider, name):
+    tokens = provider.sign_in({"claude": "claude", "gemini": "google"}.get(name, "openai"), lifetime=-60)
+    provider.keys.clear()
+    access, refresh, past = tokens["access_token"], tokens["refresh_token"], int(time.time() - 60) * 1000
+    claude = {"accessToken": access, "refreshToken": refresh, "expiresAt": past, "scopes": SCOPE.split()}
+    contents = {
+        "claude": {"claudeAiOauth": {**claude, "subscriptionType": "max"}},
+        "codex": {"tokens": {**tokens, "account_id": "account-1"}, "last_refresh": "2025-01-01T00:00:00Z"},
+        "gemini": {**tokens, "token_type": "Bearer", "expiry_date": past},
+        "opencode": {"openai": {"type": "oauth", "access": access, "refresh": refresh, "expires": past}},
+    }
+    keep(box, FILES[name], contents[name])
+
+
+def check_quiet(box):
+    assert not box.events("alert") and not box.events("prompt")
+
+
+def check_a_task(box, provider, name):
+    output = box("run", "--solo", name, *HEADLESS[name]).stdout
+    assert "MOCK-DONE" in output and provider.holders(output) == ["tokens.json"]
+    assert {turn["role"] for turn in box.events("message")} == {"prompt", "reply", "call", "result"}
+    assert "printed" in box.events("message", role="result")[0].get("text", "printed")
+    assert not [token for token in provider.issued if token in (box.top / "model.log").read_text()]
+    check_quiet(box)
+
+
+@pytest.mark.parametrize("name", HEADLESS)
+def test_an_expired_login_of_an_earlier_release_is_refreshed_once(box, provider, name):
+    if name == "gemini":
+        needs_node_20()
+    keep_an_expired_login(box, provider, name)
+    check_a_task(box, provider, name)
+    check_a_task(box, provider, name)
+    assert len(provider.refreshes()) == 1 and provider.saw_zstd == (name == "codex")
+
+
+def test_two_claude_sessions_share_a_refresh(box, provider):
+    keep_an_expired_login(box, provider, "claude")
+    provider.may_answer.clear()
+    clients = [box.spawn("--solo", "claude", *HEADLESS["claude"]) for _ in range(2)]
+    for client in clients:
+        client.stdin.close()
+        client.stdin = None
+    until(lambda: provider.refreshes(), "the refresh", SLOW)
+    provider.may_answer.set()
+    assert ["MOCK-DONE" in client.communicate()[0] for client in clients] == [True, True]
+    assert len(provider.refreshes()) == 1
+
+
+def test_claude_signs_in_on_its_first_run_and_out(box, provider):
+    terminal = box.terminal("fumehood run claude")
+    terminal.see("text style", patience=SLOW)
+    terminal.press("Enter")
+    terminal.see("Select login method")
+    terminal.press("Enter")
+    terminal.see("Paste code here", patience=SLOW)
+    terminal.enter("code#state")
+    terminal.see("Login successful", patience=SLOW)
+    box("stop")
+    check_quiet(box)
+    check_a_task(box, provider, "claude")
+    box("run", "claude", "auth", "logout")
+    assert not provider.holders()
+    assert not json.loads(box("run", "claude", "auth", "status", status=1).stdout)["loggedIn"]
+
+
+def test_codex_signs_in_and_out(box, provider):
+    box("run", "codex", "login", "--device-auth")
+    check_quiet(box)
+    check_a_task(box, provider, "codex")
+    box("run", "codex", "logout")
+    assert not provider.holders() and not provider.refresh_tokens
+    assert "Not logged in" in box("run", "codex", "login", "status", status=1).stderr
+
+
+def test_codex_keeps_working_with_the_key_that_it_saved(box, provider):
+    box.env["OPENAI_API_KEY"] = provider.new_key()
+    box.sh("printenv OPENAI_API_KEY | codex login --with-api-key", "-p", "codex")
+    for _ in range(2):
+        assert "MOCK-DONE" in box("run", "--solo", "codex", *HEADLESS["codex"]).stdout
+        check_quiet(box)
+    assert not provider.holders()
+
+
+def test_gemini_signs_in(box, provider):
+    needs_node_20()
+    terminal = box.terminal("fumehood run --solo gemini")
+    terminal.see("with Google", patience=SLOW)
+    terminal.press("Enter")
+    terminal.see("authorization code", patience=SLOW)
+    terminal.enter("code")
+    terminal.see("Type your message", patience=SLOW)
+    box("stop")
+    check_quiet(box)
+    check_a_task(box, provider, "gemini")
+
+
+def test_opencode_signs_in(box, provider):
+    box("run", "opencode", "auth", "login", "--provider", "openai", "--method", "ChatGPT Pro/Plus (headless)")
+    check_quiet(box)
+    check_a_task(box, provider, "opencode")

@@ -1,0 +1,257 @@
+"""A login's tokens stay outside the jail. Real assistants sign in in tests/assistants."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+
+from tests.harness import ROOT, children, is_alive, until
+from tests.provider import Provider, keep
+
+CLAUDE = ".claude/.credentials.json"
+CLIENT = """
+import json, os, sys, urllib.error, urllib.request
+TOKEN, API = "https://platform.claude.com/v1/oauth/token", "https://api.anthropic.com/whoami"
+def call(url, key="none", **fields):
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    body = json.dumps(fields).encode() if fields else None
+    try:
+        reply = urllib.request.urlopen(urllib.request.Request(url, body, headers))
+    except urllib.error.HTTPError as error:
+        reply = error
+    text = reply.read().decode()
+    print(reply.status, text.strip(), flush=True)
+    return text.startswith("{") and json.loads(text)
+def load(path=".claude/.credentials.json"):
+    return json.load(open(os.path.expanduser(f"~/{path}")))
+def save(content, path=".claude/.credentials.json"):
+    os.makedirs(os.path.dirname(path := os.path.expanduser(f"~/{path}")), exist_ok=True)
+    with open(path, "w") as file:
+        json.dump(content, file)
+def store(tokens):
+    save({"claudeAiOauth": {"accessToken": tokens["access_token"], "refreshToken": tokens["refresh_token"]}})
+def refresh(token=None):
+    return call(TOKEN, grant_type="refresh_token", refresh_token=token or load()["claudeAiOauth"]["refreshToken"])
+def use(url=API):
+    call(url, load()["claudeAiOauth"]["accessToken"])
+"""
+
+
+@pytest.fixture
+def provider(box):
+    made = Provider(box)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def signed_in(box, provider):
+    tokens = provider.sign_in("claude")
+    keep(
+        box, CLAUDE, {"claudeAiOauth": {"accessToken": tokens["access_token"], "refreshToken": tokens["refresh_token"]}}
+    )
+    return tokens
+
+
+def run(box, script, *options, profile="claude", **more):
+    return box.python(CLIENT + script, "-p", profile, *options, **more).stdout
+
+
+def start(box, script):
+    return box.spawn("-p", "claude", "--", "python3", "-c", CLIENT + script)
+
+
+def statuses(output):
+    return [int(line[:3]) for line in output.splitlines()]
+
+
+@pytest.mark.parametrize("path", ["", "/?x=1"])
+def test_a_login_is_captured_lasts_and_ends(box, provider, path):
+    first = run(box, f"store(call(TOKEN + '{path}', grant_type='authorization_code', code='c')); use()")
+    assert statuses(first) == [200, 200] and "sk-ant-oat01-" in first
+    assert not box.events("alert") and not box.events("prompt") and box.events("http", credential="login claude")
+    (box.home / "other").mkdir()
+    second = run(box, "use(); store(refresh()); use()", "-C", box.home / "other")
+    assert statuses(second) == [200] * 3 and provider.holders(first, second) == ["tokens.json"]
+    run(box, "call(TOKEN + '/revoke', token=load()['claudeAiOauth']['refreshToken']); save({})")
+    assert run(box, "print(load())") == "{}\n" and not provider.keys and not provider.holders()
+
+
+def test_no_other_host_gets_a_token(box, provider, signed_in):
+    options = box.profile(
+        "network: {inspect: [b.example.test]}\nlogins: [{name: other, endpoints: [a.example.test/token]}]"
+    )
+    script = """
+use("https://a.example.test/whoami"); use("https://b.example.test/whoami")
+call("https://a.example.test/token", grant_type="refresh_token", refresh_token=load()["claudeAiOauth"]["refreshToken"])
+"""
+    assert statuses(run(box, script, *options, env={"ANTHROPIC_BASE_URL": "https://b.example.test"})) == [401, 401, 400]
+    assert not [token for token in provider.issued if token in str([provider.requests, provider.grants])]
+    assert box.events("alert", kind="credential")
+
+
+def test_an_error_that_quotes_the_token_does_not_give_it_away(box, provider, signed_in):
+    provider.refresh_tokens.clear()
+    output = run(box, "refresh()")
+    assert statuses(output) == [400] and "invalid_grant" in output and provider.holders(output) == ["tokens.json"]
+    assert provider.refreshes()[0]["refresh_token"] == signed_in["refresh_token"]
+
+
+def test_one_refresh_serves_two_sessions(box, provider, signed_in):
+    provider.may_answer.clear()
+    script = "old = load()['claudeAiOauth']['refreshToken']; print(flush=True); input(); store(refresh(old)); use()"
+    clients = [start(box, script), start(box, script)]
+    assert [client.stdout.readline() for client in clients] == ["\n"] * 2
+    for client in clients:
+        print(file=client.stdin, flush=True)
+    brokers = [children(box.supervisor(box.home / each["path"]))["fumehood-broker"] for each in box.json("list")]
+    until(lambda: all(map(children, brokers)) and provider.refreshes(), "both requests")
+    provider.may_answer.set()
+    assert [statuses(client.communicate()[0]) for client in clients] == [[200, 200]] * 2
+    assert len(provider.refreshes()) == 1 and statuses(run(box, "use()")) == [200]
+
+
+def test_a_rejected_token_is_really_refreshed(box, provider, signed_in):
+    run(box, "store(refresh())")
+    provider.keys.clear()
+    assert statuses(run(box, "use(); store(refresh()); use()")) == [401, 200, 200]
+
+
+@pytest.mark.parametrize("ending", ["killed", "stopped"])
+def test_a_refresh_outlives_its_session(box, provider, signed_in, ending):
+    provider.may_answer.clear()
+    client = start(box, "store(refresh())")
+    until(lambda: signed_in["refresh_token"] not in provider.refresh_tokens, "the refresh")
+    os.kill(box.supervisor(), signal.SIGKILL) if ending == "killed" else box("stop")
+    client.communicate()
+    provider.may_answer.set()
+    assert statuses(run(box, "store(refresh()); use(); store(refresh()); use()")) == [200] * 4
+
+
+def test_a_broker_that_died_is_replaced(box, provider, signed_in):
+    client = start(box, "use(); input(); store(refresh()); use()")
+    client.stdout.readline()
+    broker = children(box.supervisor())["fumehood-broker"]
+    os.kill(broker, signal.SIGKILL)
+    until(lambda: not is_alive(broker))
+    assert statuses(client.communicate("\n")[0]) == [200, 200]
+
+
+def test_a_typed_key_works_at_once_and_no_later_jail_has_it(box, provider):
+    script = "save({'OPENAI_API_KEY': input()}, '.codex/auth.json');"
+    use = "call('https://api.openai.com/whoami', load('.codex/auth.json')['OPENAI_API_KEY'])"
+    assert statuses(run(box, script + use, profile="codex", input=provider.new_key())) == [200]
+    output = run(box, use, profile="codex")
+    assert statuses(output) == [200] and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize("saved_by", ["this release", "f446dce"])
+def test_a_saved_placeholder_stands_for_its_variable(box, provider, saved_by):
+    use = "call('https://api.openai.com/whoami', load('.codex/auth.json')['OPENAI_API_KEY'])"
+    variables = {"OPENAI_API_KEY": provider.new_key()}
+    if saved_by == "f446dce":
+        stale = run(box, "print(os.environ['OPENAI_API_KEY'])", profile="codex", env=variables).strip()
+        keep(box, ".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": stale})
+    else:
+        save = "save({'OPENAI_API_KEY': os.environ['OPENAI_API_KEY']}, '.codex/auth.json');"
+        assert statuses(run(box, save + use, profile="codex", env=variables)) == [200]
+        assert box.sh("ls ~/.codex", "-p", "codex").stdout == "sessions\n"
+    assert statuses(run(box, use, profile="codex", env=variables)) == [200]
+    assert not box.events("alert") and not provider.holders()
+
+
+def test_an_mcp_login_is_bound_to_its_server(box, provider):
+    tokens = provider.sign_in("mcp")
+    entry = {"serverUrl": "https://a.example.test/mcp", "accessToken": tokens["access_token"]}
+    run(
+        box,
+        "save(json.load(sys.stdin))",
+        input=json.dumps({"mcpOAuth": {"a|1": {**entry, "refreshToken": tokens["refresh_token"]}}}),
+    )
+    run(box, "all = load(); all['mcpOAuth']['a|1']['serverUrl'] = 'https://b.example.test'; save(all)")
+    script = """
+entry = load()["mcpOAuth"]["a|1"]
+call("https://b.example.test/whoami", entry["accessToken"])
+call("https://a.example.test/oauth/token", grant_type="refresh_token", refresh_token=entry["refreshToken"])
+call("https://a.example.test/whoami", entry["accessToken"])
+"""
+    output = run(box, script)
+    assert statuses(output) == [401, 200, 200] and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize(
+    "profile, path, content, name",
+    [
+        ("opencode", ".local/share/opencode/auth.json", "{'own': {'type': 'api', 'key': %s}}", "opencode/own"),
+        ("claude", ".claude.json", "{'headers': {'X-Api-Key': %s}}", "claude-console/headers/X-Api-Key"),
+    ],
+)
+def test_a_secret_that_no_profile_names_waits_for_a_host(box, provider, profile, path, content, name):
+    run(box, f"save({content % 'input()'}, '{path}')", profile=profile, input=provider.new_key())
+    use = f"call('https://a.example.test/whoami', [*[*load('{path}').values()][0].values()][-1])"
+    assert statuses(output := run(box, use, profile=profile)) == [401] and provider.holders(output) == ["tokens.json"]
+    advice = box.events("notice")[-1]["message"].split("'")[1]
+    assert name in advice
+    assert statuses(run(box, use, *box.profile(advice.replace("HOST", "a.example.test")), profile=profile)) == [200]
+
+
+@pytest.mark.parametrize(
+    "profile, host, field",
+    [
+        ("claude", "api.anthropic.com", "load()['claudeAiOauth']['accessToken']"),
+        ("codex", "chatgpt.com", "load('.codex/auth.json')['tokens']['access_token']"),
+        ("gemini", "cloudcode-pa.googleapis.com", "load('.gemini/oauth_creds.json')['access_token']"),
+        ("opencode", "api.groq.com", "load('.local/share/opencode/auth.json')['groq']['key']"),
+    ],
+)
+@pytest.mark.parametrize("release", ["1", "2"])
+def test_the_logins_of_each_format_work(box, provider, release, profile, host, field):
+    shutil.copytree(ROOT / f"tests/formats/{release}/logins", box.home / ".local/state/fumehood")
+    output = run(box, f"call('https://{host}/', {field}); os.system('cat $(find ~ -name \"*.json\")')", profile=profile)
+    assert provider.requests[0][2].endswith(f"MadeUp{profile}Access0123456789") and "MadeUp" not in output
+
+
+def test_a_damaged_vault_is_reported(box, provider):
+    box.write({"logins/tokens.json": "{"}, box.home / ".local/state/fumehood")
+    assert "delete it, and log in again" in box("run", "-p", "claude", "true", status=125).stderr
+
+
+@pytest.mark.parametrize("has_login", [False, True])
+def test_a_login_brings_its_settings(box, provider, has_login):
+    if has_login:
+        keep(box, CLAUDE, {"claudeAiOauth": {"accessToken": provider.new_key()}})
+        keep(box, ".gemini/oauth_creds.json", provider.sign_in("google"))
+    assert ("hasCompletedOnboarding" in box.sh("cat ~/.claude.json; true", "-p", "claude").stdout) == has_login
+    show = "cat ~/.gemini/settings.json", "-p", "gemini"
+    assert ("oauth-personal" in box.sh(*show).stdout) == has_login
+    assert "oauth-personal" not in box.sh(*show, env={"GEMINI_API_KEY": provider.new_key()}).stdout
+
+
+def test_two_sessions_both_add_to_kept_files(box):
+    history, state = "~/.claude/history.jsonl", "~/.claude.json"
+    box.sh(f"mkdir -p ~/.claude; echo '\"old\"' >{history}", "-p", "claude")
+    script = f'echo; read x; echo $x >>{history}; echo $x >>{history}; echo "{{$x: 1}}" >{state}'
+    clients = [box.start(script, "-p", "claude") for _ in range(2)]
+    assert [client.stdout.readline() for client in clients] == ["\n"] * 2
+    for client, name in zip(clients, "ab"):
+        client.communicate(f'"{name}"\n')
+    *lines, settings = map(json.loads, box.sh(f"cat {history} {state}", "-p", "claude").stdout.splitlines())
+    assert lines == ["old", "a", "a", "b", "b"] and {"a", "b"} <= settings.keys()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{hosts: [a.test]}",
+        "{name: a, hosts: ['*']}",
+        "{name: a, file: /etc/passwd}",
+        "{name: a, fields: {a: b}}",
+        "{name: a, endpoints: ['https://a.test/token']}",
+        "{name: a, settings: {~/.a.json: text}}",
+        "{name: a, host: a.test}",
+    ],
+)
+def test_a_bad_login_names_its_line(box, text):
+    assert "profile.yaml:2" in box("profile", "check", *box.profile(f"logins:\n- {text}"), status=1).stderr
