@@ -214,7 +214,7 @@ static int inspect(struct review *review, struct change *change, struct error *e
 
 static int inspect_all(struct branch *self, struct error *err)
 {
-	scoped(reverts_free) struct reverts reverts = { 0 };
+	scoped(reverts_free) struct reverts reverts = { .are_commits = true };
 	scoped_strlist paths = { 0 };
 
 	for (size_t i = 0; i < self->count; i++)

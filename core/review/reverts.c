@@ -293,6 +293,7 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 				 .guessed = change->guessed };
 	scoped_merge merge = { 0 };
 	scoped(past_free) struct past past = { .reverts = self };
+	bool is_there; /* The workspace has the change already. */
 	int result;
 
 	collect_past(&past, change_old_path(change));
@@ -301,12 +302,13 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 	if (change_open(&opened, self->overlay, err) < 0 ||
 	    merge_change(&merge, &opened, self->overlay, true, FAVOUR_NONE, err) < 0)
 		return -1;
-	/* What the workspace has already undoes nothing. */
-	if (!merge.conflict && !change->from &&
-	    file_state_same(&merge.host.state, &merge.result.state))
+	is_there = !merge.conflict && !change->from &&
+		   file_state_same(&merge.host.state, &merge.result.state);
+	/* A sync takes such a change out of the jail's files, but never out of its commits. */
+	if (is_there && self->are_commits)
 		return 0;
-	if ((result = undoes_edit(&past, &opened, err)) != 0 || merge.conflict || !committed ||
-	    !committed->commit_count)
+	if ((result = undoes_edit(&past, &opened, err)) != 0 || merge.conflict || is_there ||
+	    !committed || !committed->commit_count)
 		return result;
 	return was_taken_out(&opened, &merge, self->overlay, committed, err);
 }

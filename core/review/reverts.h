@@ -11,6 +11,7 @@
 
 struct reverts {
 	const struct overlay *overlay;
+	bool are_commits;	/* The changes are those of the jail's commits. */
 	struct table committed; /* From committed_load, for the paths that will be asked about. */
 	struct checkpoints checkpoints; /* Read when they are first needed. */
 };

@@ -298,10 +298,10 @@ class Run:
             halves = [other for other in changes if is_move(chosen[0], other) or is_move(other, chosen[0])]
             assert after == before and any(other["held"] for other in halves)
             return
-        assert not has_conflict
         assert done.returncode == (EXIT_HELD if words == ["--all"] and chosen != changes else 0)
         # A move that is listed as two changes is applied whole or not at all.
         applied = [change for change in changes if change["path"] in done.stdout.split()]
+        assert not any("conflict" in change["flags"] for change in applied)
         for change in changes:
             if (change in applied) != (change in chosen):
                 others = applied if change in applied else [other for other in changes if other["held"]]
