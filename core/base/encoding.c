@@ -55,13 +55,17 @@ static inline void decode_escapes(struct buffer *out, const char *text, size_t l
 {
 	char *start = buffer_reserve(out, length), *end = start;
 
-	for (size_t at = 0; at < length; end++) {
-		size_t taken = text[at] == mark ? read(text + at, length - at, end) : 0;
+	for (size_t at = 0; at < length;) {
+		const char *next = memchr(text + at, mark, length - at);
+		size_t plain = next ? (size_t)(next - text) - at : length - at, taken;
 
-		if (taken)
-			at += taken;
-		else
-			*end = text[at++];
+		end = mempcpy(end, text + at, plain);
+		at += plain;
+		if (!next)
+			break;
+		*end = mark;
+		taken = read(next, length - at, end++);
+		at += MAX(taken, 1);
 	}
 	buffer_commit(out, (size_t)(end - start));
 }

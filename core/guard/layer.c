@@ -101,9 +101,14 @@ size_t layer_origin(const struct layer *layer, const struct stretch *stretch, si
 	size_t at = stretch->start;
 
 	if (has_escapes(layer)) {
-		for (; offset && at < stretch->end; offset--)
+		const char *mark;
+
+		while ((mark = memchr(layer->data + at, *escapings[layer->kind].start, offset))) {
+			offset -= (size_t)(mark - layer->data) - at + 1;
+			at = (size_t)(mark - layer->data);
 			at += width_at(layer, stretch, at);
-		return at;
+		}
+		return at + offset;
 	}
 	for (size_t digits = offset * 8 / digit_bits(layer); digits && at < stretch->end; at++)
 		digits -= digit_value(layer, layer->data[at]) >= 0;
