@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/openssl.h"
+#include "core/base/utf8.h"
 
 int base64_digit(char digit)
 {
@@ -25,47 +26,72 @@ int hex_digit(char digit)
 	return (digit | ' ') >= 'a' && (digit | ' ') <= 'f' ? (digit | ' ') - 'a' + 10 : -1;
 }
 
-size_t read_percent_escape(const char *text, size_t length, char *out)
+/* The number after that prefix, or -1. */
+static int read_hex(const char *text, size_t length, const char *prefix, size_t digits)
 {
-	if (length < 3 || *text != '%' || hex_digit(text[1]) < 0 || hex_digit(text[2]) < 0)
-		return 0;
-	*out = (char)(hex_digit(text[1]) * 16 + hex_digit(text[2]));
-	return 3;
+	size_t start = strlen(prefix);
+	int number = 0;
+
+	if (length < start + digits || memcmp(text, prefix, start) != 0)
+		return -1;
+	for (size_t at = start; at < start + digits; at++) {
+		if (hex_digit(text[at]) < 0)
+			return -1;
+		number = number * 16 + hex_digit(text[at]);
+	}
+	return number;
 }
 
-size_t read_json_escape(const char *text, size_t length, char *out)
+struct escape read_percent_escape(const char *text, size_t length)
 {
-	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-	const char *letter =
-		length >= 2 && *text == '\\' ? memchr(letters, text[1], strlen(letters)) : NULL;
+	int byte = read_hex(text, length, "%", 2);
 
-	if (letter) {
-		*out = meanings[letter - letters];
-		return 2;
-	}
-	if (length < 6 || memcmp(text, "\\u00", 4) != 0 || text[4] < '0' || text[4] > '7' ||
-	    hex_digit(text[5]) < 0)
-		return 0;
-	*out = (char)(hex_digit(text[4]) * 16 + hex_digit(text[5]));
-	return 6;
+	return byte < 0 ? (struct escape){ 0 } : (struct escape){ 3, 1, (uint32_t)byte };
+}
+
+struct escape read_json_escape(const char *text, size_t length)
+{
+	static const char meanings[256] = {
+		['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+		['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'
+	};
+	int unit, low;
+
+	if (length >= 2 && *text == '\\' && meanings[(unsigned char)text[1]])
+		return (struct escape){ 2, 1, (uint32_t)meanings[(unsigned char)text[1]] };
+	unit = read_hex(text, length, "\\u", 4);
+	if (unit >= 0 && (unit & 0xf800) != 0xd800)
+		return (struct escape){ 6, unit < 0x80 ? 1 : unit < 0x800 ? 2 : 3, (uint32_t)unit };
+	low = (unit & 0xfc00) == 0xd800 ? read_hex(text + 6, length - 6, "\\u", 4) : -1;
+	if ((low & 0xfc00) != 0xdc00)
+		return (struct escape){ 0 };
+	return (struct escape){ 12, 4,
+				(uint32_t)(0x10000 + ((unit & 0x3ff) << 10) + (low & 0x3ff)) };
 }
 
 static inline void decode_escapes(struct buffer *out, const char *text, size_t length, char mark,
-				  size_t (*read)(const char *, size_t, char *))
+				  struct escape (*read)(const char *, size_t))
 {
 	char *start = buffer_reserve(out, length), *end = start;
 
 	for (size_t at = 0; at < length;) {
 		const char *next = memchr(text + at, mark, length - at);
-		size_t plain = next ? (size_t)(next - text) - at : length - at, taken;
+		size_t plain = next ? (size_t)(next - text) - at : length - at;
+		struct escape escape;
 
 		end = mempcpy(end, text + at, plain);
 		at += plain;
 		if (!next)
 			break;
-		*end = mark;
-		taken = read(next, length - at, end++);
-		at += MAX(taken, 1);
+		escape = read(next, length - at);
+		at += MAX(escape.width, 1);
+		if (escape.length <= 1) {
+			*end++ = (char)(escape.width ? escape.value : (uint32_t)mark);
+			continue;
+		}
+		buffer_commit(out, (size_t)(end - start));
+		utf8_encode(out, escape.value);
+		start = end = buffer_reserve(out, length - at);
 	}
 	buffer_commit(out, (size_t)(end - start));
 }

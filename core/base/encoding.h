@@ -2,14 +2,20 @@
 #ifndef CORE_BASE_ENCODING_H
 #define CORE_BASE_ENCODING_H
 
+#include <stdint.h>
+
 #include "core/base/buffer.h"
 
+struct escape {
+	uint8_t width, length; /* Of itself, and of what it stands for. */
+	uint32_t value;	       /* A byte, or a character that takes several in UTF-8. */
+};
+
 void decode_percent(struct buffer *, const char *text, size_t length);
-/* Decodes only those that stand for ASCII. */
 void decode_json_escapes(struct buffer *, const char *text, size_t length);
-/* These decode the escape at the start of the text, and return its length, or 0 for none. */
-size_t read_percent_escape(const char *text, size_t length, char *out);
-size_t read_json_escape(const char *text, size_t length, char *out);
+/* These read the escape at the start of the text. Its width is 0 if there is none. */
+struct escape read_percent_escape(const char *text, size_t length);
+struct escape read_json_escape(const char *text, size_t length);
 void encode_base64(struct buffer *, const void *data, size_t length);
 /* A digit's value, or -1. Both alphabets of base64 count. */
 int base64_digit(char);

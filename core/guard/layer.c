@@ -9,12 +9,13 @@
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 static const struct escaping {
-	const char *start; /* Of an escape that ends in two hex digits. */
-	size_t (*read)(const char *, size_t, char *);
+	const char *start;   /* Of an escape that ends in two hex digits. */
+	const char *longest; /* The form of the longest, with # for a hex digit. */
+	struct escape (*read)(const char *, size_t);
 	void (*decode)(struct buffer *, const char *, size_t);
 } escapings[] = {
-	[LAYER_PERCENT] = { "%", read_percent_escape, decode_percent },
-	[LAYER_JSON] = { "\\u00", read_json_escape, decode_json_escapes },
+	[LAYER_PERCENT] = { "%", "%##", read_percent_escape, decode_percent },
+	[LAYER_JSON] = { "\\u00", "\\u####\\u####", read_json_escape, decode_json_escapes },
 };
 
 static bool has_escapes(const struct layer *layer)
@@ -37,22 +38,29 @@ static size_t digit_bits(const struct layer *layer)
 	return layer->kind == LAYER_HEX ? 4 : 6;
 }
 
-/* Of the escape or the plain byte at that offset. */
-static size_t width_at(const struct layer *layer, const struct stretch *stretch, size_t at)
+/* A plain byte counts as an escape of itself. */
+static struct escape escape_at(const struct layer *layer, const struct stretch *stretch, size_t at)
 {
-	char ignored;
-	size_t width = escapings[layer->kind].read(layer->data + at, stretch->end - at, &ignored);
+	struct escape escape = escapings[layer->kind].read(layer->data + at, stretch->end - at);
 
-	return MAX(width, 1);
+	return escape.width ? escape : (struct escape){ .width = 1, .length = 1 };
+}
+
+static bool is_unfinished(const struct escaping *escaping, const char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (escaping->longest[i] == '#' ? hex_digit(text[i]) < 0
+						: text[i] != escaping->longest[i])
+			return false;
+	return !escaping->read(text, length).width;
 }
 
 static size_t unfinished_escape(const struct layer *layer)
 {
-	const char *start = escapings[layer->kind].start, *end = layer->data + layer->length;
-	size_t fixed = strlen(start), length = MIN(fixed + 1, layer->length);
+	const struct escaping *escaping = &escapings[layer->kind];
+	size_t length = MIN(strlen(escaping->longest) - 1, layer->length);
 
-	while (length && (memcmp(end - length, start, MIN(length, fixed)) != 0 ||
-			  (length > fixed && hex_digit(end[-1]) < 0)))
+	while (length && !is_unfinished(escaping, layer->data + layer->length - length, length))
 		length--;
 	return length;
 }
@@ -76,10 +84,9 @@ static void decode_escapes(struct layer *layer, bool is_open)
 	const struct escaping *escaping = &escapings[layer->kind];
 	size_t unfinished = is_open ? unfinished_escape(layer) : 0, done = 0;
 	const char *end = layer->data + (layer->length -= unfinished);
-	char ignored;
 
 	for (const char *at = layer->data; (at = memchr(at, *escaping->start, (size_t)(end - at)));)
-		if (escaping->read(at, (size_t)(end - at), &ignored))
+		if (escaping->read(at, (size_t)(end - at)).width)
 			at = layer->data + (done = decode_line(layer, (size_t)(at - layer->data)));
 		else
 			at++;
@@ -104,9 +111,13 @@ size_t layer_origin(const struct layer *layer, const struct stretch *stretch, si
 		const char *mark;
 
 		while ((mark = memchr(layer->data + at, *escapings[layer->kind].start, offset))) {
-			offset -= (size_t)(mark - layer->data) - at + 1;
-			at = (size_t)(mark - layer->data);
-			at += width_at(layer, stretch, at);
+			size_t plain = (size_t)(mark - layer->data) - at;
+			struct escape escape = escape_at(layer, stretch, at + plain);
+
+			if (plain + escape.length > offset)
+				return at + plain;
+			offset -= plain + escape.length;
+			at += plain + escape.width;
 		}
 		return at + offset;
 	}
@@ -127,21 +138,31 @@ size_t layer_last_run(const struct layer *layer, size_t reach)
 	return start;
 }
 
+/* Where the byte does not fill the room, as that of \" or of a surrogate pair, it is repeated. */
+static void write_escape(const struct escaping *escaping, char byte, char *out, size_t width)
+{
+	size_t start = strlen(escaping->start);
+
+	if (width <= 2)
+		memset(out, byte, width);
+	for (char *at = out; width > 2 && at < out + width; at += start + 2) {
+		memcpy(at, escaping->start, start);
+		at[start] = HEX_DIGITS[byte >> 4 & 15];
+		at[start + 1] = HEX_DIGITS[byte & 15];
+	}
+}
+
 static void write_escapes(const struct layer *layer, const struct stretch *stretch, const char *was,
 			  const char *now, char *out)
 {
-	for (size_t i = 0, at = stretch->start, width; i < stretch->length; i++, at += width) {
-		width = width_at(layer, stretch, at);
-		if (was[i] == now[i])
-			continue;
-		/* No escape of two characters stands for a letter, so the letter is doubled. */
-		if (width <= 2) {
-			memset(out + at, now[i], width);
-			continue;
-		}
-		memcpy(out + at, escapings[layer->kind].start, width - 2);
-		out[at + width - 2] = HEX_DIGITS[now[i] >> 4 & 15];
-		out[at + width - 1] = HEX_DIGITS[now[i] & 15];
+	for (size_t i = 0, at = stretch->start; i < stretch->length;) {
+		const struct escape escape = escape_at(layer, stretch, at);
+
+		for (size_t end = i + escape.length; i < end; i++)
+			if (was[i] != now[i])
+				write_escape(&escapings[layer->kind], now[i], out + at,
+					     escape.width);
+		at += escape.width;
 	}
 }
 

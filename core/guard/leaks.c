@@ -8,6 +8,7 @@
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
+#define TEXT_LENGTH_MIN 5     /* That runs_decode can look for. */
 #define GRAM sizeof(uint32_t)
 #define SPAN_MAX 20
 #define FINDS_MAX 256
@@ -250,12 +251,14 @@ static size_t shortest_secret(const struct leak_scan *scan)
 	size_t shortest = PATTERN_LENGTH_MIN;
 
 	for (size_t i = 0; i < scan->values->count; i++) {
-		const char *value = scan->values->items[i].value;
-		size_t length = 0;
+		size_t length = 0, longest = TEXT_LENGTH_MIN;
 
-		while (length < shortest && value[length] >= ' ' && value[length] <= '~')
-			length++;
-		shortest = MAX(length, VALUE_LENGTH_MIN);
+		for (const char *at = scan->values->items[i].value; *at && longest < shortest;
+		     at++) {
+			length = *at >= ' ' && *at <= '~' ? length + 1 : 0;
+			longest = MAX(longest, length);
+		}
+		shortest = longest;
 	}
 	return shortest;
 }

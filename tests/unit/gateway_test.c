@@ -1,4 +1,5 @@
 #include "core/gateway/swap.h"
+#include "core/gateway/websocket.h"
 #include "core/policy/request.h"
 #include "tests/unit/unit.h"
 
@@ -54,6 +55,35 @@ TEST(no_spelling_of_a_path_gets_past_a_rule)
 	assert_false(matches("a.test/r?s=up", "GET", "/r?s=down", false));
 }
 
+TEST(frames_are_split_and_joined_wherever_they_are_cut)
+{
+	/* A message in three frames, one empty, around a ping; and a long one in another. */
+	static const char start[] = "\x01\x82\1\2\3\4``\x89\x81\5\6\7\7u\x00\x80\1\1\1\1"
+				    "\x80\x81\2\0\0\0a\x82\xfe\x01\x00\1\2\3\4";
+	scoped_buffer frames = { 0 };
+
+	buffer_add(&frames, start, sizeof(start) - 1);
+	buffer_printf(&frames, "%256s", "");
+	for (size_t step = 1; step <= frames.length; step++) {
+		scoped(websocket_splitter_free) struct websocket_splitter splitter = { 0 };
+		scoped_buffer payload = { 0 }, out = { 0 };
+		size_t joined = 0, messages = 0;
+
+		for (size_t at = 0; at < frames.length;) {
+			const struct buffer in = { frames.data, .length = MIN(at + step, frames.length) };
+			bool is_end = websocket_split(&splitter, &in, &at, &payload) == WEBSOCKET_MESSAGE;
+			size_t ready = is_end ? payload.length : MAX(joined, payload.length / 2);
+
+			websocket_join(&splitter, buffer_text(&payload) + joined, ready - joined, &out);
+			joined = ready;
+			messages += is_end;
+		}
+		assert_true(messages == 2 && text_starts(payload.data, "abc!\"#$"));
+		assert_int_equal(out.length, frames.length);
+		assert_memory_equal(out.data, frames.data, frames.length);
+	}
+}
+
 TEST(only_the_start_of_a_real_value_waits)
 {
 	struct scrubber scrubber = { 0 };
@@ -69,4 +99,4 @@ TEST(only_the_start_of_a_real_value_waits)
 
 RUN(CASE(no_proxy_takes_suffixes_ports_and_ranges),
     CASE(a_placeholder_keeps_the_shape_and_none_of_the_secret),
-    CASE(no_spelling_of_a_path_gets_past_a_rule), CASE(only_the_start_of_a_real_value_waits))
+    CASE(no_spelling_of_a_path_gets_past_a_rule), CASE(frames_are_split_and_joined_wherever_they_are_cut), CASE(only_the_start_of_a_real_value_waits))

@@ -241,6 +241,32 @@ TEST(a_compressed_body_waits_whole)
 	}
 }
 
+TEST(a_long_compressed_body_goes_on_unless_it_has_a_secret)
+{
+	scoped_buffer text = { 0 };
+
+	load_rules();
+	values_free(&values);
+	for (size_t i = 0; i < 17 << 20; i++)
+		buffer_add_byte(&text, (int)(next_random(&seed, 1 << 24) >> 16));
+	for (int has_secret = 0; has_secret < 2; has_secret++) {
+		scoped_buffer packed = { 0 };
+		struct receiver receiver;
+
+		if (has_secret) {
+			scoped_buffer token = fill(shapes[1]).text;
+
+			memcpy(text.data + 1000, token.data, token.length);
+		}
+		zstd_encode(&packed, text.data, text.length);
+		receiver = send_cut(&packed, 1 << 20, 1 << 20, OUTFLOW_BATCH);
+		assert_int_equal(receiver.was_refused, has_secret);
+		assert_int_equal(receiver.log.length, has_secret ? 0 : packed.length);
+		assert_memory_equal(buffer_text(&receiver.log), packed.data, receiver.log.length);
+		buffer_free(&receiver.log);
+	}
+}
+
 static void check_masked(const char *value, const char *text, const char *expected)
 {
 	struct receiver receiver;
@@ -279,6 +305,14 @@ TEST(a_mask_covers_all_of_a_secret)
 		     "-----BEGIN PRIVATE KEY-----\n 2\txxxxxxxxxxxxxxxxxxxx\nand so on");
 }
 
+TEST(a_value_beyond_ascii_is_found_when_encoded)
+{
+	check_masked("m\u00e4de\u20acup\U0001f511z",
+		     "\"\\u00e9m\\u00e4de\\u20ACup\\ud83d\\udd11z\\ud83d\"",
+		     "\"\\u00e9x\\u0078xx\\u0078xx\\u0078\\u0078x\\ud83d\"");
+	check_masked("\u00e4bcdef\u00e4gh1", "(w6RiY2RlZsOkZ2gx)", "(eHh4eHh4eHh4eHh4)");
+}
+
 TEST(a_finished_line_of_json_does_not_wait)
 {
 	scoped(leak_scan_free) struct leak_scan scan = { .values = &values };
@@ -294,5 +328,5 @@ TEST(a_finished_line_of_json_does_not_wait)
 
 RUN(CASE(no_part_of_a_secret_leaves_wherever_the_stream_is_cut),
     CASE(a_secret_is_masked_across_the_batches_of_a_long_body), CASE(a_compressed_body_waits_whole),
-    CASE(a_mask_leaves_json_valid), CASE(a_mask_covers_all_of_a_secret),
-    CASE(a_finished_line_of_json_does_not_wait))
+    CASE(a_long_compressed_body_goes_on_unless_it_has_a_secret), CASE(a_mask_leaves_json_valid), CASE(a_mask_covers_all_of_a_secret),
+    CASE(a_value_beyond_ascii_is_found_when_encoded), CASE(a_finished_line_of_json_does_not_wait))
