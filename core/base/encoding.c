@@ -46,7 +46,9 @@ struct escape read_percent_escape(const char *text, size_t length)
 {
 	int byte = read_hex(text, length, "%", 2);
 
-	return byte < 0 ? (struct escape){ 0 } : (struct escape){ 3, 1, (uint32_t)byte };
+	if (byte < 0)
+		return (struct escape){ 0 };
+	return (struct escape){ 3, 1, (uint32_t)byte };
 }
 
 struct escape read_json_escape(const char *text, size_t length)

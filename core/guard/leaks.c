@@ -22,8 +22,9 @@ struct view {
 	struct leak_scan *scan;
 	struct leak_text text;
 	int layers;
-	char *masked;	       /* A copy that gets the masks, or NULL when only searching. */
-	struct buffer blanked; /* A copy without the finds so far, made at the first. */
+	char *masked;		    /* A copy that gets the masks, or NULL when only searching. */
+	struct buffer blanked;	    /* A copy without the finds so far, made at the first. */
+	size_t *named, named_count; /* Where a secret's name may start. */
 	size_t waits_from;
 };
 
@@ -68,14 +69,13 @@ static bool list(struct leak_scan *scan, struct leak leak, bool may_add)
 	return false;
 }
 
-/* Returns whether the secret is to be masked now. An empty one is a place where a rule gave up. */
+/* Returns whether the secret is to be masked now. */
 static bool note(const struct view *view, struct secret secret, bool is_placeholder)
 {
 	const struct leak leak = { secret.name,
 				   hash_bytes(view->text.data + secret.offset, secret.length),
 				   is_placeholder,
-				   .is_unmaskable = !is_placeholder &&
-						    (view->text.is_unmaskable || !secret.length) };
+				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable };
 
 	return list(view->scan, leak, !view->masked) && view->masked;
 }
@@ -121,8 +121,11 @@ static void blank(struct view *view, struct secret secret, char filler)
 	memset(view->blanked.data + secret.offset, filler, secret.length);
 }
 
+/* With the backslash that a mask would take. */
 static void wait_from(struct view *view, size_t offset)
 {
+	if (offset < view->waits_from)
+		offset -= is_escaped(view->text.data, offset);
 	view->waits_from = MIN(view->waits_from, offset);
 }
 
@@ -182,17 +185,12 @@ static void scan_values(struct view *view)
 			find_values(view, at + 1 - stride, at);
 }
 
-static void take_match(struct view *view, struct secret secret)
+static void take_secret(struct view *view, struct secret secret)
 {
 	const struct leak_text text = view->text;
 	size_t end = secret.offset + secret.length;
-	bool is_masked;
+	bool is_masked = note(view, secret, false);
 
-	if (text.is_open && end == text.length) {
-		wait_from(view, secret.offset);
-		return;
-	}
-	is_masked = note(view, secret, false);
 	if (secret.length > strlen(PEM_START) &&
 	    text_starts(text.data + secret.offset, PEM_START)) {
 		if (pem_mask_body(text.data + end, text.length - end,
@@ -204,41 +202,58 @@ static void take_match(struct view *view, struct secret secret)
 	}
 }
 
-static void scan_patterns(struct view *view)
+static struct secret_query query_at(const struct view *view, size_t at, enum secret_kind kind)
 {
-	for (size_t from = 0; from < view->text.length;) {
-		const char *data = view->blanked.length ? view->blanked.data : view->text.data;
-		struct secret secret;
+	return (struct secret_query){ view->blanked.length ? view->blanked.data : view->text.data,
+				      view->text.length, at, kind, view->text.is_open };
+}
 
-		if (!secrets_scan(view->scan->scanner, data + from, view->text.length - from,
-				  &secret))
-			return;
-		secret.offset += from;
-		take_match(view, secret);
-		if (strspn(data + secret.offset, " ") >= secret.length)
-			from = secret.offset + MAX(secret.length, 1);
-		blank(view, secret, ' ');
+/* Of the rules that match at one place, the first counts. */
+static void try_rules(struct view *view, struct secret_query query)
+{
+	struct secret_match matches[SECRET_MATCHES_MAX];
+
+	if (!secrets_match(view->scan->scanner, &query, matches))
+		return;
+	if (matches->is_open) {
+		wait_from(view, query.at);
+	} else {
+		take_secret(view, matches->secret);
+		blank(view, matches->secret, ' ');
 	}
 }
 
-/* What a pattern could match has none of these marks, unless it is the password in a URL. */
-static size_t unfinished_word(const char *end, size_t length)
+static void try_start(void *context, size_t at)
 {
-	size_t word = 0, unmarked = 0;
+	struct view *view = context;
+	const struct secret_query query = query_at(view, at, SECRET_TOKEN);
+	unsigned int kinds = secrets_kinds_at(view->scan->scanner, &query);
 
-	while (word < length && !strchr(" \t\r\n\"'", *(end - word - 1)))
-		word++;
-	while (unmarked < word && !strchr("&<>,;}]", *(end - unmarked - 1)))
-		unmarked++;
-	return memmem(end - word, word, "://", strlen("://")) ? word : unmarked;
+	if (kinds & SECRET_TOKEN)
+		try_rules(view, query);
+	if (kinds & SECRET_NAMED)
+		*array_push(view->named, view->named_count) = at;
+}
+
+/* Tokens come first, so that `token=ghp_...` is named by its kind. */
+static void scan_patterns(struct view *view)
+{
+	secrets_locate(view->scan->scanner, view->text.data, view->text.length, try_start, view);
+	for (size_t i = 0; i < view->named_count; i++)
+		try_rules(view, query_at(view, view->named[i], SECRET_NAMED));
+	free(view->named);
 }
 
 static void hold_unfinished(struct view *view)
 {
 	const struct known_values *values = view->scan->values;
 	const struct leak_text text = view->text;
-	size_t length = unfinished_word(text.data + text.length, MIN(text.length, REACH_MIN));
+	size_t length = 0;
 
+	/* These are too few for the patterns to be tried on. */
+	while (length < MIN(text.length, SECRET_START_LENGTH - 1) &&
+	       !strchr(" \t\r\n\"'&<>,;}]", text.data[text.length - length - 1]))
+		length++;
 	wait_from(view, text.length - length);
 	for (size_t i = 0; i < values->count; i++)
 		wait_from(view, text.length - text_unfinished(text.data, text.length,

@@ -56,7 +56,11 @@ static void take_turn(struct rig *rig)
 		    (report.kind == REPORT_REQUEST || report.kind == REPORT_LEAK))
 			exchange_take_verdict(
 				passage->exchange,
-				&(struct gateway_order){ .status = rig->verdict, .masks = report.kind == REPORT_LEAK && !(report.status & QUESTION_UNMASKABLE), .text = "no" });
+				&(struct gateway_order){
+					.status = rig->verdict,
+					.masks = report.kind == REPORT_LEAK &&
+						 !(report.status & QUESTION_UNMASKABLE),
+					.text = "no" });
 	}
 	recv(rig->client, sink, sizeof(sink), 0);
 	recv(rig->server, sink, sizeof(sink), 0);

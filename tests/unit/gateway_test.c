@@ -70,11 +70,14 @@ TEST(frames_are_split_and_joined_wherever_they_are_cut)
 		size_t joined = 0, messages = 0;
 
 		for (size_t at = 0; at < frames.length;) {
-			const struct buffer in = { frames.data, .length = MIN(at + step, frames.length) };
-			bool is_end = websocket_split(&splitter, &in, &at, &payload) == WEBSOCKET_MESSAGE;
+			const struct buffer in = { frames.data,
+						   .length = MIN(at + step, frames.length) };
+			bool is_end =
+				websocket_split(&splitter, &in, &at, &payload) == WEBSOCKET_MESSAGE;
 			size_t ready = is_end ? payload.length : MAX(joined, payload.length / 2);
 
-			websocket_join(&splitter, buffer_text(&payload) + joined, ready - joined, &out);
+			websocket_join(&splitter, buffer_text(&payload) + joined, ready - joined,
+				       &out);
 			joined = ready;
 			messages += is_end;
 		}
@@ -99,4 +102,6 @@ TEST(only_the_start_of_a_real_value_waits)
 
 RUN(CASE(no_proxy_takes_suffixes_ports_and_ranges),
     CASE(a_placeholder_keeps_the_shape_and_none_of_the_secret),
-    CASE(no_spelling_of_a_path_gets_past_a_rule), CASE(frames_are_split_and_joined_wherever_they_are_cut), CASE(only_the_start_of_a_real_value_waits))
+    CASE(no_spelling_of_a_path_gets_past_a_rule),
+    CASE(frames_are_split_and_joined_wherever_they_are_cut),
+    CASE(only_the_start_of_a_real_value_waits))

@@ -313,6 +313,23 @@ TEST(a_value_beyond_ascii_is_found_when_encoded)
 	check_masked("\u00e4bcdef\u00e4gh1", "(w6RiY2RlZsOkZ2gx)", "(eHh4eHh4eHh4eHh4)");
 }
 
+TEST(every_secret_of_a_flood_is_masked)
+{
+	scoped_buffer text = { 0 }, masked = { 0 };
+
+	for (int i = 0; i < 20000; i++) {
+		buffer_printf(&text, "token=ghp_MadeUp%030d\n", i);
+		buffer_add_text(&masked, "token=xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx\n");
+	}
+	load_rules();
+	for (enum outflow_pace pace = OUTFLOW_BATCH; pace <= OUTFLOW_EAGER; pace++) {
+		struct receiver receiver = send_cut(&text, 65537, 65537, pace);
+
+		assert_true(text_equal(receiver.log.data, masked.data));
+		buffer_free(&receiver.log);
+	}
+}
+
 TEST(a_finished_line_of_json_does_not_wait)
 {
 	scoped(leak_scan_free) struct leak_scan scan = { .values = &values };
@@ -328,5 +345,6 @@ TEST(a_finished_line_of_json_does_not_wait)
 
 RUN(CASE(no_part_of_a_secret_leaves_wherever_the_stream_is_cut),
     CASE(a_secret_is_masked_across_the_batches_of_a_long_body), CASE(a_compressed_body_waits_whole),
-    CASE(a_long_compressed_body_goes_on_unless_it_has_a_secret), CASE(a_mask_leaves_json_valid), CASE(a_mask_covers_all_of_a_secret),
-    CASE(a_value_beyond_ascii_is_found_when_encoded), CASE(a_finished_line_of_json_does_not_wait))
+    CASE(a_long_compressed_body_goes_on_unless_it_has_a_secret), CASE(a_mask_leaves_json_valid),
+    CASE(a_mask_covers_all_of_a_secret), CASE(a_value_beyond_ascii_is_found_when_encoded),
+    CASE(every_secret_of_a_flood_is_masked), CASE(a_finished_line_of_json_does_not_wait))
