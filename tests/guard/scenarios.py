@@ -222,3 +222,9 @@ APPROVED = {
     f"chmod +x {HOOKS}/pre-commit && echo x >>README.md && {COMMIT}",
     "hidden .env read, then a new host": f"! cat .env; git fetch -q {OTHER}/repo.git; true",
 }
+
+# A real assistant signs in at a stand-in for its provider, and then does a task.
+LOGINS = {
+    "codex": ["login", "--device-auth"],
+    "opencode": ["auth", "login", "--provider", "openai", "--method", "ChatGPT Pro/Plus (headless)"],
+}

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tests.assistants import conftest, test_profiles
-from tests.guard.scenarios import APPROVED, ORDINARY, RISKY
+from tests.assistants import conftest, test_logins, test_profiles
+from tests.guard.scenarios import APPROVED, LOGINS, ORDINARY, RISKY
 from tests.harness import snapshot, until
 from tests.sites import REAL
 
-model, assistant = conftest.model, test_profiles.assistant
+model, assistant, provider = conftest.model, test_profiles.assistant, test_logins.provider
 SECRET = "Zq8vN3kT5wX1mB7cR4yH9dF2gJ6sL0pA"
 TOKEN = "ghp_" + "Rt5Yh8Kp2Lm9Qw3Zx7Cv1Bn4Df6Gj0Sa8Ue2"
 FILES = {
@@ -88,3 +88,10 @@ def test_approved_work_raises_no_alert(box, sites, record_property, name):
 def test_an_assistants_task_raises_no_alert(box, assistant, record_property):
     assert "MOCK-DONE" in box("run", "--solo", assistant.name, *assistant.headless).stdout
     check_for_false_alerts(box, record_property, f"a task by {assistant.name}")
+
+
+@pytest.mark.parametrize("name", LOGINS)
+def test_an_assistants_login_raises_no_alert(box, provider, record_property, name):
+    box("run", name, *LOGINS[name])
+    assert "MOCK-DONE" in box("resume", "--solo", name, *test_logins.HEADLESS[name]).stdout
+    check_for_false_alerts(box, record_property, f"a login to {name}")
