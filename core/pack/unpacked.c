@@ -11,6 +11,7 @@
 #include "core/journal/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
+#include "core/review/marks.h"
 #include "core/store/blob.h"
 #include "core/store/places.h"
 
@@ -124,8 +125,9 @@ static bool has_additions(int packs, const char *pack)
 	const json_t *journal = json_object_get(json_object_get(manifest, "members"), JOURNAL_FILE);
 	struct stat status;
 
-	return file_stat_beneath(dir, JOURNAL_FILE, &status) == 0 &&
-	       status.st_size != field_number(journal, "size");
+	return file_stat_beneath(dir, MARKS_FILE, &status) == 0 ||
+	       (file_stat_beneath(dir, JOURNAL_FILE, &status) == 0 &&
+		status.st_size != field_number(journal, "size"));
 }
 
 void unpacked_prune(int days)

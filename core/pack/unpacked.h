@@ -28,7 +28,7 @@ void draft_close(struct draft *);
  */
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,
 		  struct error *);
-/* Removes the copies that went unused for that long, and have no note or export. */
+/* Removes the copies that went unused for that long, and have no note, mark or export. */
 void unpacked_prune(int days);
 
 #endif

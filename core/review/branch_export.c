@@ -7,6 +7,7 @@
 #include "core/git/transfer.h"
 #include "core/review/flags.h"
 #include "core/review/intent.h"
+#include "core/review/marks.h"
 #include "core/store/blob.h"
 
 /* A branch that points to a commit which only the jail has could not be checked out. */
@@ -54,6 +55,35 @@ int branch_list_held(struct strlist *out, const struct branch *branch,
 				return -1;
 	}
 	return 0;
+}
+
+/* Leaving lines out would make other commits than the jail's, and every later one would differ. */
+static int check_rejections(const struct branch *branch, struct error *err)
+{
+	scoped_marks marks = { 0 };
+	const char *path;
+	int is_rejected;
+
+	if (marks_open(&marks, branch->review, err) < 0)
+		return -1;
+	if (!marks.rejections.count)
+		return 0;
+	is_rejected = marks_attach_all(&marks, err);
+	for (size_t i = 0; is_rejected == 0 && i < branch->count; i++) {
+		const struct branch_commit *commit = &branch->commits[i];
+
+		for (size_t j = 0; is_rejected == 0 && j < commit->count; j++)
+			if ((is_rejected = marks_reject_commit(&marks, &commit->changes[j], &path,
+							       err)) > 0)
+				error_set(
+					err,
+					"commit %.10s has a change to %s that you rejected, so no "
+					"branch was made; apply the files instead, or take it out "
+					"of the commits, or run 'fumehood mark clear %s'",
+					commit->id, commit->changes[j].path, path);
+	}
+	marks_detach(branch->review);
+	return is_rejected ? -1 : 0;
 }
 
 /* The jail may have only the pointer, as the host had. */
@@ -116,7 +146,8 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 	scoped_json *event = json_object();
 	int is_valid = repo_ask(&host, GIT("check-ref-format", ref), NULL, err);
 
-	if (is_valid < 0 || repo_read_state(&state, &branch->host, err) < 0)
+	if (is_valid < 0 || check_rejections(branch, err) < 0 ||
+	    repo_read_state(&state, &branch->host, err) < 0)
 		return -1;
 	if (!is_valid || *name == '-' || text_equal(name, "HEAD"))
 		return error_set(err, "git does not accept '%s' as the name of a branch", name);

@@ -146,6 +146,41 @@ static void group_edits(struct change *change)
 	}
 }
 
+const char *edit_line(const struct edit *edit, const struct text *old, const struct text *new,
+		      size_t line, size_t *length)
+{
+	return line < edit->old_count
+		       ? text_lines(old, edit->old_start + line, 1, length)
+		       : text_lines(new, edit->new_start + line - edit->old_count, 1, length);
+}
+
+/* FNV-1a. A collision only makes a line count as a rejected one. */
+uint64_t edit_line_key(const struct edit *edit, const struct text *old, const struct text *new,
+		       size_t line)
+{
+	size_t length;
+	const char *bytes = edit_line(edit, old, new, line, &length);
+	uint64_t key = 0xcbf29ce484222325;
+
+	for (size_t i = 0; i < length; i++)
+		if ((unsigned char)bytes[i] > ' ')
+			key = (key ^ (unsigned char)bytes[i]) * 0x100000001b3;
+	return line < edit->old_count ? ~key : key;
+}
+
+static void make_line_keys(struct change *change)
+{
+	uint64_t *key = change->line_keys =
+		xcalloc(change->added + change->removed + 1, sizeof(*key));
+
+	for (size_t i = 0; i < change->edits.count; i++) {
+		const struct edit *edit = &change->edits.items[i];
+
+		for (size_t line = 0; line < edit->old_count + edit->new_count; line++)
+			*key++ = edit_line_key(edit, &change->old.text, &change->new.text, line);
+	}
+}
+
 static int make_hunks(struct change *change, struct error *err)
 {
 	const struct file_state *old = &change->old.state, *new = &change->new.state;
@@ -162,6 +197,7 @@ static int make_hunks(struct change *change, struct error *err)
 	    text_diff(&change->edits, &change->old.text, &change->new.text, err) < 0)
 		return error_wrap(err, "%s", change->path);
 	group_edits(change);
+	make_line_keys(change);
 	change->whole |= !change->edits.count;
 	if (change->whole)
 		add_hunk(change, HUNK_WHOLE);
@@ -173,9 +209,11 @@ static void forget_hunks(struct change *change)
 	change_close(change);
 	free(change->edits.items);
 	free(change->hunks);
+	free(change->line_keys);
 	free(change->secret);
 	change->edits = (struct edits){ 0 };
 	change->hunks = NULL;
+	change->line_keys = NULL;
 	change->secret = NULL;
 	change->hunk_count = change->added = change->removed = change->flags = 0;
 	change->known = false;
@@ -204,6 +242,23 @@ int change_open(struct change *change, const struct overlay *overlay, struct err
 	return 0;
 }
 
+int change_open_copy(struct change *copy, const struct change *change,
+		     const struct overlay *overlay, struct error *err)
+{
+	*copy = (struct change){
+		.path = xstrdup(change->path),
+		.from = xstrdup_or_null(change->from),
+		.old = { .state = change->old.state, .source = change->old.source },
+		.new = { .state = change->new.state, .source = change->new.source },
+	};
+	return change_open(copy, overlay, err);
+}
+
+bool change_is_open(const struct change *change)
+{
+	return change->old.text.starts && change->new.text.starts;
+}
+
 void change_close(struct change *change)
 {
 	text_free(&change->old.text);
@@ -225,6 +280,26 @@ char hunk_mark(const struct hunk *hunk, size_t line)
 bool hunk_is_chosen(const struct hunk *hunk)
 {
 	return hunk->marks && strchr(hunk->marks, 'y');
+}
+
+bool hunk_is_rejected(const struct hunk *hunk)
+{
+	return hunk->marks && strchr(hunk->marks, 'n');
+}
+
+bool change_has_rejection(const struct change *change)
+{
+	for (size_t i = 0; i < change->hunk_count; i++)
+		if (hunk_is_rejected(&change->hunks[i]))
+			return true;
+	return false;
+}
+
+const char *hunk_mark_name(const struct hunk *hunk)
+{
+	if (!hunk->marks)
+		return "undecided";
+	return hunk->marks[1] ? "partial" : *hunk->marks == 'y' ? "accepted" : "rejected";
 }
 
 struct edit hunk_range(const struct change *change, const struct hunk *hunk)
@@ -254,15 +329,27 @@ static void add_lines(struct buffer *out, const struct text *text, size_t first,
 	buffer_add(out, lines, length);
 }
 
-/* A line that replaces another takes its place, so that choosing one pair keeps the order. */
+/*
+ * A line that replaces another takes its place, so that choosing one pair keeps the order. A line
+ * whose removal is rejected waits for the rejected line that would have replaced it.
+ */
 static void compose_edit(struct buffer *out, const struct change *change, const struct hunk *hunk,
 			 const struct edit *edit, size_t line)
 {
-	for (size_t i = 0; i < MAX(edit->old_count, edit->new_count); i++) {
-		if (i < edit->old_count && hunk_mark(hunk, line + i) != 'y')
-			add_lines(out, &change->old.text, edit->old_start + i, 1);
-		if (i < edit->new_count && hunk_mark(hunk, line + edit->old_count + i) == 'y')
-			add_lines(out, &change->new.text, edit->new_start + i, 1);
+	size_t first_added = line + edit->old_count, rejected_end = edit->new_count;
+
+	while (rejected_end && hunk_mark(hunk, first_added + rejected_end - 1) != 'n')
+		rejected_end--;
+	for (size_t old = 0, new = 0; old < edit->old_count || new < edit->new_count; new ++) {
+		char removal = (char)(old < edit->old_count ? hunk_mark(hunk, line + old) : 'y');
+		bool adds = new < edit->new_count &&hunk_mark(hunk, first_added + new) == 'y';
+		bool waits = removal == 'n' && adds && new < rejected_end;
+
+		if (removal != 'y' && !waits)
+			add_lines(out, &change->old.text, edit->old_start + old, 1);
+		if (adds)
+			add_lines(out, &change->new.text, edit->new_start + new, 1);
+		old += !waits;
 	}
 }
 

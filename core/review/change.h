@@ -54,6 +54,7 @@ struct change {
 	struct edits edits;
 	struct hunk *hunks; /* None, if the jail has put the base back. */
 	size_t hunk_count, added, removed;
+	uint64_t *line_keys; /* For each changed line, in the order of the hunks' marks. */
 	unsigned int flags;
 	char *secret; /* What was found, and where. */
 };
@@ -62,13 +63,27 @@ enum status change_status(const struct change *);
 const char *change_old_path(const struct change *);
 /* Reads both sides afresh, and makes the hunks from those very bytes. */
 int change_open(struct change *, const struct overlay *, struct error *);
-void change_close(struct change *); /* Drops the bytes and keeps the hunks. */
+/* Opens the same paths into a zeroed change, and leaves this one as it is. Always free the copy. */
+int change_open_copy(struct change *copy, const struct change *, const struct overlay *,
+		     struct error *);
+bool change_is_open(const struct change *); /* Whether it has the text of both sides. */
+void change_close(struct change *);	    /* Drops the bytes and keeps the hunks. */
 void change_free(struct change *);
 /* Opens one side's content and brings its version up to date. *fd is -1 if it has none. */
 int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
 
 char hunk_mark(const struct hunk *, size_t line);
-bool hunk_is_chosen(const struct hunk *); /* Whether any of it is accepted. */
+bool hunk_is_chosen(const struct hunk *);   /* Whether any of it is accepted. */
+bool hunk_is_rejected(const struct hunk *); /* Whether any of it is. */
+bool change_has_rejection(const struct change *);
+/* "accepted", "rejected" or "undecided" if all of it is that, and otherwise "partial". */
+const char *hunk_mark_name(const struct hunk *);
+/* A line of an edit, counting its removed lines before its added ones. */
+const char *edit_line(const struct edit *, const struct text *old, const struct text *new,
+		      size_t line, size_t *length);
+/* A hash of such a line without its white space, and of whether it is added. It is stored. */
+uint64_t edit_line_key(const struct edit *, const struct text *old, const struct text *new,
+		       size_t line);
 /* The lines of a text hunk, with its context. */
 struct edit hunk_range(const struct change *, const struct hunk *);
 /* The old text of an open change with the accepted lines applied. */

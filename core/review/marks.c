@@ -1,66 +1,368 @@
 #include "core/review/marks.h"
 
-#define MARKS_FILE "marks.json"
+#include <fcntl.h>
+#include <sys/file.h>
 
-int marks_load(struct marks *marks, const struct session *session, struct error *err)
+#include "core/base/progress.h"
+
+#define MARKS_LOCK "marks.lock"
+
+static const struct session *session_of(const struct marks *marks)
 {
-	scoped_json *file = json_read(session->dir, MARKS_FILE, err);
-	const char *id;
-	json_t *value;
+	return marks->rejections.review->overlay.session;
+}
 
-	if (!file)
-		return err->code == ENOENT ? 0
-					   : error_hint(err, "delete it from %s", session->path);
-	json_object_foreach(json_object_get(file, "hunks"), id, value)
-		if (json_string_length(value))
-			free(table_put(&marks->by_id, id, xstrdup(json_string_value(value))));
+int marks_lock(const struct session *session, struct error *err)
+{
+	scoped_fd int fd =
+		openat(session->dir, MARKS_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0
+		       ? error_errno(err, "lock %s/" MARKS_LOCK, session->path)
+		       : take_fd(&fd);
+}
+
+/* Takes over a letter for each line. Returns them as struct hunk has them. */
+static const char *put_letters(struct table *table, const char *id, char *letters)
+{
+	if (!letters[strspn(letters, (char[]){ *letters, '\0' })])
+		letters[1] = '\0';
+	free(table_remove(table, id));
+	if (text_equal(letters, "-")) {
+		free(letters);
+		return NULL;
+	}
+	table_put(table, id, letters);
+	return letters;
+}
+
+static size_t line_count(const struct hunk *hunk)
+{
+	return MAX(hunk->added + hunk->removed, 1);
+}
+
+static void lend(struct marks *marks, struct hunk *hunk, const struct match *match)
+{
+	const char *accepted = table_get(&marks->accepted, hunk->id);
+	const bool *is_rejected =
+		hunk->kind == HUNK_TEXT
+			? match->is_rejected + match->places[hunk->first_edit].first_line
+			: &match->kinds[hunk->kind];
+	char *letters = xcalloc(line_count(hunk) + 1, 1);
+
+	hunk->marks = accepted && (!accepted[1] || strlen(accepted) == line_count(hunk)) ? accepted
+											 : NULL;
+	for (size_t i = 0; i < line_count(hunk); i++)
+		letters[i] = (char)(is_rejected[i] ? 'n' : hunk_mark(hunk, i));
+	hunk->marks = put_letters(&marks->lent, hunk->id, letters);
+}
+
+/* Returns as rejections_find does. */
+static int attach_as_it_is(struct marks *marks, struct change *change, struct error *err)
+{
+	scoped_match match = { 0 };
+	int result;
+
+	match_init(&match, change);
+	result = rejections_find(&marks->rejections, &match, false, err);
+	for (size_t i = 0; i < change->hunk_count; i++)
+		lend(marks, &change->hunks[i], &match);
+	return result;
+}
+
+void marks_restore(const struct marks *marks, struct change *change)
+{
+	for (size_t i = 0; i < change->hunk_count; i++)
+		change->hunks[i].marks = table_get(&marks->lent, change->hunks[i].id);
+}
+
+/* A closed change gets the marks of those hunks that it has in common with its open copy. */
+static int attach_through_copy(struct marks *marks, struct change *change, struct change *copy,
+			       struct error *err)
+{
+	int result = change_open_copy(copy, change, &marks->rejections.review->overlay, err) < 0
+			     ? -1
+			     : attach_as_it_is(marks, copy, err);
+
+	marks_restore(marks, change);
+	return MIN(result, 0);
+}
+
+int marks_attach(struct marks *marks, struct change *change, struct error *err)
+{
+	scoped(change_free) struct change copy = { 0 };
+	int result = attach_as_it_is(marks, change, err);
+
+	return result > 0 ? attach_through_copy(marks, change, &copy, err) : result;
+}
+
+static int read_and_attach(struct marks *marks, struct change *change, struct error *err)
+{
+	int result = review_inspect(marks->rejections.review, change, err) < 0
+			     ? -1
+			     : marks_attach(marks, change, err);
+
+	change_close(change);
+	return result;
+}
+
+int marks_attach_all(struct marks *marks, struct error *err)
+{
+	const struct review *review = marks->rejections.review;
+	struct error unreadable;
+
+	for (size_t i = 0; i < review->count; i++) {
+		struct change *change = &review->changes[i];
+
+		progress_report("comparing files", i, review->count);
+		/* What cannot be read cannot be applied either. */
+		if (!change->known && !change->ignored)
+			read_and_attach(marks, change, &unreadable);
+		else if (change->known && marks_attach(marks, change, err) < 0)
+			return -1;
+	}
 	return 0;
 }
 
-int marks_save(struct marks *marks, const struct session *session, struct error *err)
+int marks_reject_commit(struct marks *marks, const struct change *change, const char **path,
+			struct error *err)
 {
-	scoped_json *file = json_pack("{s{}}", "hunks");
+	scoped(change_free) struct change copy = { 0 };
+	scoped_match match = { 0 };
 
-	if (!marks->unsaved)
-		return 0;
-	table_foreach(entry, &marks->by_id)
-		field_set_text(json_object_get(file, "hunks"), entry->key, entry->value);
-	marks->unsaved = json_save(session->dir, MARKS_FILE, file, err) < 0;
-	return marks->unsaved ? -1 : 0;
+	if (change_open_copy(&copy, change, &marks->rejections.review->overlay, err) < 0)
+		return -1;
+	match_init(&match, &copy);
+	if (rejections_find(&marks->rejections, &match, true, err) < 0)
+		return -1;
+	*path = match.found ? match.found->path : NULL;
+	return match.found != NULL;
 }
 
-void marks_attach(const struct marks *marks, struct change *change)
+static void note_acceptance(struct marks *marks, const char *id, const char *letters)
 {
-	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
-		const char *text = table_get(&marks->by_id, hunk->id);
+	char *accepted = xstrdup(letters ? letters : "-");
 
-		hunk->marks = text && (!text[1] || strlen(text) == hunk->added + hunk->removed)
-				      ? text
-				      : NULL;
-	}
+	for (char *at = accepted; (at = strchr(at, 'n'));)
+		*at = '-';
+	put_letters(&marks->accepted, id, accepted);
+	marks->unsaved = true;
 }
 
 void marks_set(struct marks *marks, struct hunk *hunk, size_t first, size_t count, char mark)
 {
-	size_t lines = MAX(hunk->added + hunk->removed, 1);
-	char *text = xcalloc(lines + 1, 1);
+	char *letters = xcalloc(line_count(hunk) + 1, 1);
+	bool is_edited = false;
 
-	for (size_t i = 0; i < lines; i++)
-		text[i] = (char)(i >= first && i - first < count ? mark : hunk_mark(hunk, i));
-	if (strspn(text, (char[]){ *text, '\0' }) == lines)
-		text[1] = '\0';
-	free(table_remove(&marks->by_id, hunk->id));
-	hunk->marks = NULL;
-	marks->unsaved = true;
-	if (text_equal(text, "-")) {
-		free(text);
-		return;
+	for (size_t i = 0; i < line_count(hunk); i++) {
+		letters[i] = (char)(i >= first && i - first < count ? mark : hunk_mark(hunk, i));
+		is_edited |= (letters[i] == 'n') != (hunk_mark(hunk, i) == 'n');
 	}
-	table_put(&marks->by_id, hunk->id, text);
-	hunk->marks = text;
+	if (is_edited || mark == 'n')
+		table_put(&marks->edited, hunk->id, NULL);
+	if (is_edited && mark != 'n')
+		table_put(&marks->released, hunk->id, NULL);
+	hunk->marks = put_letters(&marks->lent, hunk->id, letters);
+	note_acceptance(marks, hunk->id, hunk->marks);
+}
+
+static int keep(struct marks *marks, const struct change *change, struct error *err)
+{
+	struct rejection *rejection;
+
+	if (rejection_new(&rejection, change, session_of(marks)->dir, err) < 0)
+		return -1;
+	rejection_free(table_put(&marks->kept, change->path, rejection));
+	marks->unsaved = true;
+	return 0;
+}
+
+static int keep_copy(struct marks *marks, struct change *change, struct error *err)
+{
+	scoped(change_free) struct change copy = { 0 };
+
+	return attach_through_copy(marks, change, &copy, err) < 0 ? -1 : keep(marks, &copy, err);
+}
+
+int marks_keep(struct marks *marks, struct change *change, struct error *err)
+{
+	/* After an export, nothing else would lead from a file's old name to its new one. */
+	bool is_new = change_has_rejection(change) &&
+		      !rejections_have_path(&marks->rejections, change->path);
+
+	for (size_t i = 0; i < change->hunk_count && !is_new; i++)
+		is_new = table_has(&marks->edited, change->hunks[i].id);
+	if (!is_new)
+		return 0;
+	if (!change_has_rejection(change) || change->whole || change_is_open(change))
+		return keep(marks, change, err);
+	return keep_copy(marks, change, err);
+}
+
+void marks_clear_path(struct marks *marks, const char *path)
+{
+	strlist_add(&marks->cleared, path);
+	marks->unsaved = true;
+}
+
+/* A part that is dropped may also stand for lines that the jail has moved to another file. */
+static int prepare_other_changes(struct marks *marks, bool drops, struct error *err)
+{
+	const struct review *review = marks->rejections.review;
+	struct error unreadable;
+
+	for (struct change *change = review->changes; change < review->changes + review->count;
+	     change++) {
+		if (table_has(&marks->kept, change->path))
+			continue;
+		if (!change->known && !change->ignored)
+			read_and_attach(marks, change, &unreadable);
+		if (drops && change_has_rejection(change) &&
+		    !rejections_cover(&marks->rejections, change) &&
+		    keep_copy(marks, change, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void forget_edits(struct marks *marks)
+{
+	table_foreach(entry, &marks->kept)
+		rejection_free(entry->value);
+	table_free(&marks->kept, NULL);
+	table_free(&marks->edited, NULL);
+	table_free(&marks->released, NULL);
+	strlist_free(&marks->cleared);
+}
+
+int marks_settle(struct marks *marks, struct error *err)
+{
+	scoped_free struct rejection **added = NULL;
+	bool drops = marks->released.count || marks->cleared.count;
+	size_t count = 0;
+
+	if (!drops && !marks->kept.count)
+		return 0;
+	if (prepare_other_changes(marks, drops, err) < 0)
+		return -1;
+	rejections_drop(&marks->rejections, &marks->released, &marks->cleared);
+	table_foreach(entry, &marks->kept) {
+		if (entry->value)
+			*array_push(added, count) = entry->value;
+		entry->value = NULL;
+	}
+	rejections_add(&marks->rejections, added, count);
+	forget_edits(marks);
+	return 0;
+}
+
+int marks_save(struct marks *marks, struct error *err)
+{
+	scoped_json *file = json_pack("{s{}}", "hunks");
+	int dir;
+
+	if (!marks->unsaved)
+		return 0;
+	dir = session_of(marks)->dir;
+	if (marks_settle(marks, err) < 0)
+		return -1;
+	table_foreach(entry, &marks->accepted)
+		field_set_text(json_object_get(file, "hunks"), entry->key, entry->value);
+	rejections_write(&marks->rejections, file);
+	if (json_save(dir, MARKS_FILE, file, err) < 0)
+		return -1;
+	marks->unsaved = false;
+	return file_state_look(&marks->file, dir, MARKS_FILE, err);
+}
+
+/* An earlier release kept rejections among the acceptances. */
+static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, struct error *err)
+{
+	const struct review *review = marks->rejections.review;
+
+	for (size_t i = 0; i < review->count; i++) {
+		scoped(change_free) struct change copy = { 0 };
+
+		if (attach_through_copy(marks, &review->changes[i], &copy, err) < 0 ||
+		    (change_has_rejection(&copy) && keep(marks, &copy, err) < 0))
+			return -1;
+	}
+	for (size_t i = 0; i < ids->count; i++)
+		note_acceptance(marks, ids->items[i], table_get(&marks->accepted, ids->items[i]));
+	return marks_settle(marks, err);
+}
+
+int marks_open(struct marks *marks, struct review *review, struct error *err)
+{
+	const struct session *session = review->overlay.session;
+	scoped_strlist rejected_ids = { 0 };
+	scoped_json *file = NULL;
+	struct file_state state;
+	const char *id;
+	json_t *value;
+
+	rejections_use(&marks->rejections, review);
+	if (file_state_look(&state, session->dir, MARKS_FILE, err) < 0 ||
+	    (state.kind != KIND_ABSENT && !(file = json_read(session->dir, MARKS_FILE, err))) ||
+	    rejections_read(&marks->rejections, file, err) < 0)
+		return error_hint(err, "to forget all marks, delete %s/" MARKS_FILE, session->path);
+	json_object_foreach(json_object_get(file, "hunks"), id, value) {
+		if (!json_string_length(value) || !*json_string_value(value))
+			continue;
+		free(table_put(&marks->accepted, id, xstrdup(json_string_value(value))));
+		if (strchr(json_string_value(value), 'n'))
+			strlist_add(&rejected_ids, id);
+	}
+	if (rejected_ids.count && !review->is_past &&
+	    convert_rejected_ids(marks, &rejected_ids, err) < 0)
+		return -1;
+	marks->file = state;
+	marks->is_read = true;
+	return 0;
+}
+
+int marks_refresh(struct marks *marks, struct review *review, struct error *err)
+{
+	struct file_state now;
+	bool is_current =
+		marks->is_read &&
+		file_state_look(&now, review->overlay.session->dir, MARKS_FILE, err) == 0 &&
+		(now.kind == KIND_ABSENT ? marks->file.kind == KIND_ABSENT
+					 : file_state_untouched(&now, &marks->file));
+	int result = 0;
+
+	if (is_current && marks->rejections.review == review)
+		return 0;
+	marks_detach(review);
+	if (is_current) {
+		rejections_use(&marks->rejections, review);
+	} else {
+		marks_free(marks);
+		if (marks_open(marks, review, err) < 0) {
+			marks_detach(review);
+			marks_free(marks);
+			rejections_use(&marks->rejections, review);
+			return -1;
+		}
+	}
+	for (size_t i = 0; i < review->count; i++)
+		if (marks_attach(marks, &review->changes[i], err) < 0)
+			result = -1;
+	return result;
+}
+
+void marks_detach(const struct review *review)
+{
+	for (size_t i = 0; i < review->count; i++)
+		for (size_t j = 0; j < review->changes[i].hunk_count; j++)
+			review->changes[i].hunks[j].marks = NULL;
 }
 
 void marks_free(struct marks *marks)
 {
-	table_free(&marks->by_id, free);
+	forget_edits(marks);
+	table_free(&marks->accepted, free);
+	table_free(&marks->lent, free);
+	rejections_free(&marks->rejections);
+	*marks = (struct marks){ 0 };
 }

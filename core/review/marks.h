@@ -1,19 +1,59 @@
-/* What the user accepted and rejected, by hunk id: a mark lapses when its hunk changes. */
+/*
+ * What the user accepted and rejected. An acceptance belongs to a hunk's id, and so lapses when the
+ * hunk changes. A rejection lasts until the user takes it back.
+ */
 #ifndef CORE_REVIEW_MARKS_H
 #define CORE_REVIEW_MARKS_H
 
-#include "core/review/change.h"
+#include "core/review/rejections.h"
+
+#define MARKS_FILE "marks.json"
 
 struct marks {
-	struct table by_id;
+	struct table accepted; /* By hunk id, as in struct hunk. */
+	struct table lent;     /* By hunk id: what the hunks point at. */
+	struct rejections rejections;
+	struct file_state file; /* As it was read or written. */
+	bool is_read;
+	/* Since they were last saved. */
+	struct table edited,
+		released;  /* Hunks whose rejected lines differ, and have become fewer. */
+	struct table kept; /* New rejections, by path. */
+	struct strlist cleared;
 	bool unsaved;
 };
 
-int marks_load(struct marks *, const struct session *, struct error *);
-int marks_save(struct marks *, const struct session *, struct error *); /* If any changed. */
-void marks_attach(const struct marks *, struct change *); /* Points its hunks at theirs. */
+/* Whoever saves holds this descriptor, from before the marks are read. */
+int marks_lock(const struct session *, struct error *);
+/* Reads them for a review that outlasts them. Always free them. */
+int marks_open(struct marks *, struct review *, struct error *);
+/*
+ * Moves on to this review, reads the marks again if another process has saved some, and if either
+ * is new attaches them to every change that is known. Takes zeroed marks too.
+ */
+int marks_refresh(struct marks *, struct review *, struct error *);
+/* Points the hunks of a change at their marks. Opening a change makes new hunks. */
+int marks_attach(struct marks *, struct change *, struct error *);
+void marks_restore(const struct marks *, struct change *); /* After they pointed elsewhere. */
+int marks_attach_all(struct marks *, struct error *); /* Also reads those that are not known. */
+/*
+ * Returns 1, with the path in which it was rejected, if a commit's change has anything rejected. It
+ * needs marks_attach_all first.
+ */
+int marks_reject_commit(struct marks *, const struct change *, const char **path, struct error *);
+
 /* Marks some lines of a hunk, as struct hunk numbers them. SIZE_MAX is all from `first` on. */
 void marks_set(struct marks *, struct hunk *, size_t first, size_t count, char mark);
+/* Follows the marks_set calls for a change, and precedes its export. To reject, have it open. */
+int marks_keep(struct marks *, struct change *, struct error *);
+/* Takes back what was rejected beneath a path, also if the jail has no such change now. */
+void marks_clear_path(struct marks *, const char *path);
+/* Brings the rejections up to date in memory. Needed only if an export comes before the saving. */
+int marks_settle(struct marks *, struct error *);
+int marks_save(struct marks *, struct error *); /* If any changed. */
+void marks_detach(const struct review *); /* For a review that is used after they are freed. */
 void marks_free(struct marks *);
+
+#define scoped_marks scoped(marks_free) struct marks
 
 #endif

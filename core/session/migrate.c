@@ -9,6 +9,7 @@
 #include "core/git/follow_index.h"
 #include "core/journal/journal.h"
 #include "core/policy/layers.h"
+#include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
 #include "core/session/layout.h"
@@ -409,6 +410,22 @@ static int save_present(const struct session *session, struct error *err)
 	return rewrite_save_present(&rewrite, err);
 }
 
+/* Format 1 kept rejections by hunk id. They are converted before a sync can change the ids. */
+static int upgrade_marks(const struct session *session, struct error *err)
+{
+	scoped_review *review = NULL;
+	scoped_marks marks = { 0 };
+	scoped_fd int lock = -1;
+
+	if (faccessat(session->dir, MARKS_FILE, F_OK, 0) < 0)
+		return 0;
+	lock = marks_lock(session, err);
+	return lock < 0 || review_open(&review, session, err) < 0 ||
+			       marks_open(&marks, review, err) < 0
+		       ? -1
+		       : marks_save(&marks, err);
+}
+
 int migrate_session(const struct session *session, struct error *err)
 {
 	int result = 0;
@@ -421,7 +438,8 @@ int migrate_session(const struct session *session, struct error *err)
 	    (session_check_workspace(session, err) < 0 || make_draft(session, err) < 0))
 		result = error_wrap(err, "upgrade session %s, which stays as it was", session->id);
 	else if (!setup_record_exists(session) &&
-		 (move_into_place(session, err) < 0 || save_present(session, err) < 0))
+		 (move_into_place(session, err) < 0 || save_present(session, err) < 0 ||
+		  upgrade_marks(session, err) < 0))
 		result = error_wrap(err, "finish the upgrade of session %s", session->id);
 	session_unlock(session, SESSION_RUNNING);
 	return result;

@@ -165,6 +165,8 @@ def test_after_hunk_the_ids_are_offered_and_no_path(box):
     ids = hunks["\033[31mred"] + hunks["long"]
     assert len(ids) == 3 and hunks["large"]
     assert offered(box, "apply", "--hunk", "") == offered(box, "apply", "--hunk", ids[0], "") == ids
+    assert offered(box, "mark", "reject", "--hunk", "") == ids
+    assert sorted(offered(box, "mark", "")) == ["accept", "clear", "reject"]
     assert offered(box, "note", "--hunk", "") == ids
     assert "\033" not in box("completion", "--", "apply", "--hunk", "").stdout
 

@@ -1,6 +1,7 @@
 #include "core/base/progress.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
+#include "core/review/marks.h"
 #include "core/session/client.h"
 #include "tui/cli/apply_branch.h"
 #include "tui/cli/output.h"
@@ -10,55 +11,98 @@
 struct application {
 	struct export export;
 	struct selection selection;
-	struct table hunks; /* Each id that was asked for, with a value once it is found. */
-	struct strlist held;
+	struct marks marks;
+	struct strlist held, rejected;
+	struct strlist choices; /* What the hunks that go in part point at. */
 	struct digest of_all, of_selected;
 };
 
 static void application_free(struct application *application)
 {
+	marks_free(&application->marks);
 	export_free(&application->export);
 	selection_free(&application->selection);
-	table_free(&application->hunks, NULL);
 	strlist_free(&application->held);
+	strlist_free(&application->rejected);
+	strlist_free(&application->choices);
 }
 
 static bool is_held(const struct application *application, const struct change *change)
 {
-	return change && change->flags & FLAGS_HELD && !application->hunks.count &&
+	return change && change->flags & FLAGS_HELD &&
 	       !table_has(&application->selection.exact, change->path);
 }
 
-/* `other` is the other half of a move, or NULL. It holds this half back with it. */
-static void choose(struct application *application, struct change *change,
-		   const struct change *other, enum selected selected)
+static void note_held(struct application *application, const struct change *change)
 {
-	bool held = is_held(application, change) || is_held(application, other);
+	scoped_buffer line = { 0 };
 
-	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
-		if (table_has(&application->hunks, hunk->id))
-			table_put(&application->hunks, hunk->id, hunk->id);
-		if (application->hunks.count ? table_has(&application->hunks, hunk->id)
-					     : selected && !held)
-			hunk->marks = "y";
-	}
-	if (is_held(application, change) && selected && change->hunk_count) {
-		scoped_buffer line = { 0 };
-
-		buffer_printf(&line, "%s (", change->path);
-		flags_add_names(&line, change->flags & FLAGS_HELD);
-		buffer_printf(&line, "%s%s)", change->secret ? ": " : "",
-			      change->secret ? change->secret : "");
-		strlist_add(&application->held, line.data);
-	}
+	buffer_printf(&line, "%s (", change->path);
+	flags_add_names(&line, change->flags & FLAGS_HELD);
+	buffer_printf(&line, "%s%s)", change->secret ? ": " : "",
+		      change->secret ? change->secret : "");
+	strlist_add(&application->held, line.data);
 }
 
-static const char *missing_hunk(const struct application *application)
+static const char *all_but_rejected(struct application *application, const struct hunk *hunk)
 {
-	table_foreach(entry, &application->hunks)
-		if (!entry->value)
-			return entry->key;
-	return NULL;
+	char *letters;
+
+	if (!hunk_is_rejected(hunk))
+		return "y";
+	strlist_adopt(&application->choices, letters = xstrdup(hunk->marks));
+	for (char *at = letters; (at = strchr(at, '-'));)
+		*at = 'y';
+	return letters;
+}
+
+/* `other` is the other half of a move, or NULL. It holds this half back with it. */
+static bool goes_in(struct application *application, const struct change *change,
+		    const struct change *other)
+{
+	bool stays_as_source =
+		other && change_status(change) == STATUS_DELETED && change_has_rejection(other);
+	size_t rejected = 0;
+
+	for (size_t i = 0; i < change->hunk_count; i++)
+		rejected += hunk_is_rejected(&change->hunks[i]);
+	if (rejected)
+		strlist_adopt(&application->rejected,
+			      xasprintf("%s, in %zu of %zu hunk%s", change->path, rejected,
+					change->hunk_count, plural(change->hunk_count)));
+	else if (stays_as_source)
+		strlist_adopt(&application->rejected,
+			      xasprintf("%s, with its move to %s", change->path, other->path));
+	if (is_held(application, change) && change->hunk_count)
+		note_held(application, change);
+	return !stays_as_source && !is_held(application, change) && !is_held(application, other);
+}
+
+/* Naming a hunk takes its rejection back. */
+static int choose(struct application *application, struct change *change,
+		  const struct change *other, enum selected selected, struct error *err)
+{
+	struct hunk *end = change->hunks + change->hunk_count;
+	bool takes_rest = selected && goes_in(application, change, other);
+
+	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
+		if (selection_takes_hunk(&application->selection, hunk) && hunk_is_rejected(hunk))
+			marks_set(&application->marks, hunk, 0, SIZE_MAX, '-');
+	if (marks_keep(&application->marks, change, err) < 0)
+		return -1;
+	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
+		hunk->marks = selection_takes_hunk(&application->selection, hunk) ? "y"
+			      : takes_rest ? all_but_rejected(application, hunk)
+					   : NULL;
+	return 0;
+}
+
+/* What is beside the workspace has no marks. */
+static int inspect(struct application *application, struct change *change, struct error *err)
+{
+	if (review_inspect(application->export.review, change, err) < 0)
+		return -1;
+	return application->selection.beside ? 0 : marks_attach(&application->marks, change, err);
 }
 
 static int add_change(struct application *application, struct change *change,
@@ -69,13 +113,13 @@ static int add_change(struct application *application, struct change *change,
 	int result = 0;
 
 	if (other && !other->known) {
-		result = review_inspect(review, other, err);
+		result = inspect(application, other, err);
 		change_close(other);
 	}
-	if (result == 0 && (result = review_inspect(review, change, err)) == 0) {
-		choose(application, change, other, selected);
+	if (result == 0 && (result = inspect(application, change, err)) == 0 &&
+	    (result = choose(application, change, other, selected, err)) == 0)
 		result = export_add(&application->export, change, err);
-	}
+	marks_restore(&application->marks, change);
 	change_close(change);
 	return result;
 }
@@ -88,12 +132,11 @@ static int gather(struct application *application, bool expecting, struct error 
 
 	for (size_t i = 0; i < review->count && result == 0; i++) {
 		struct change *change = &review->changes[i];
-		enum selected selected = application->hunks.count
-						 ? SELECTED_NOT
-						 : selection_takes(&application->selection, change);
+		enum selected selected = selection_takes(&application->selection, change);
 
 		progress_report("comparing files", i, review->count);
-		if (!selected && !missing_hunk(application) && (!expecting || change->ignored))
+		if (!selected && !selection_missing_hunk(&application->selection) &&
+		    (!expecting || change->ignored))
 			continue;
 		result = add_change(application, change, selected, err);
 		if (!change->ignored)
@@ -133,19 +176,32 @@ static int report(const struct application *application)
 		say("held: %s", application->held.items[i]);
 	if (application->held.count)
 		say("a held change goes only by its exact path or hunk id, once you have read it");
-	else if (!export->paths.count)
+	for (size_t i = 0; i < application->rejected.count; i++)
+		say("rejected: %s", application->rejected.items[i]);
+	if (application->rejected.count)
+		say("what you rejected was left out; to apply it, give its hunk id, or first run "
+		    "'fumehood mark clear PATH'");
+	if (application->held.count || application->rejected.count)
+		return EXIT_HELD;
+	if (!export->paths.count)
 		say("there is nothing to apply");
-	return application->held.count ? EXIT_HELD : 0;
+	return 0;
 }
 
 static int apply_files(const struct invocation *call, const struct session *session,
 		       struct application *application, struct error *err)
 {
 	const char *expected = cli_value(call, "expect"), *unchanged;
+	struct marks *marks = &application->marks;
+	scoped_fd int lock = marks_lock(session, err);
 	int result;
 
-	if (export_begin(&application->export, session, application->selection.beside,
-			 client_record, err) < 0)
+	if (lock < 0 ||
+	    export_begin(&application->export, session, application->selection.beside,
+			 client_record, err) < 0 ||
+
+	    (!application->selection.beside &&
+	     marks_open(marks, application->export.review, err) < 0))
 		return -1;
 	unchanged = selection_check(&application->selection, application->export.review);
 	if (unchanged)
@@ -153,15 +209,13 @@ static int apply_files(const struct invocation *call, const struct session *sess
 				 "the session has no change at %s, so nothing was changed; "
 				 "'fumehood changes' lists them",
 				 unchanged);
-	if (gather(application, expected != NULL, err) < 0)
+	if (gather(application, expected != NULL, err) < 0 ||
+	    selection_check_hunks(&application->selection, err) < 0 ||
+	    rejections_check_current(&marks->rejections, err) < 0 || marks_settle(marks, err) < 0)
 		return -1;
-	if (missing_hunk(application))
-		return error_set(err,
-				 "there is no hunk %s now, so nothing was changed; 'fumehood "
-				 "changes' lists the ids",
-				 missing_hunk(application));
 	if (expected && !text_equal(expected, application->of_all.hex) &&
-	    (application->hunks.count || !text_equal(expected, application->of_selected.hex)))
+	    (application->selection.hunks.count ||
+	     !text_equal(expected, application->of_selected.hex)))
 		return error_set(err, "the changes are not those of that digest, so nothing was "
 				      "changed; read 'fumehood diff' again");
 	for (size_t i = 0; i < application->export.conflicts.count; i++)
@@ -169,6 +223,8 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	result = export_commit(&application->export, err);
 	if (result > 0)
 		say("%s", err->message);
+	if (result >= 0 && marks_save(marks, err) < 0)
+		say("warning: the marks were not updated: %s", err->message);
 	return result < 0 ? -1 : report(application);
 }
 
@@ -176,7 +232,6 @@ static int apply(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
 	scoped(application_free) struct application application = { .export = EXPORT_INIT };
-	scoped_strlist ids = { 0 };
 	bool by_hunk = cli_flag(call, "hunk"), by_branch = cli_flag(call, "branch");
 
 	if (cli_flag(call, "all") + by_hunk + by_branch +
@@ -190,13 +245,8 @@ static int apply(struct invocation *call, struct error *err)
 				  "--expect is for files, and does not go with --branch");
 	if (!by_branch && cli_flag(call, "from"))
 		return cli_misuse(call, err, "--from goes with --branch");
-	cli_values(call, "hunk", &ids);
-	if (by_hunk)
-		strlist_extend(&ids, &call->operands);
-	for (size_t i = 0; i < ids.count; i++)
-		table_put(&application.hunks, ids.items[i], NULL);
 	if (cli_session(call, true, &session, err) < 0 ||
-	    (!by_hunk && selection_read(&application.selection, call, session, err) < 0))
+	    selection_read(&application.selection, call, session, err) < 0)
 		return -1;
 	mention_if_behind(session);
 	return by_branch ? apply_branch(session, cli_value(call, "branch"), cli_value(call, "from"),
@@ -208,12 +258,14 @@ const struct subcommand command_apply = {
 	.name = "apply",
 	.usage = "(--all | PATH... | --hunk ID... | --branch NAME [--from REF]) [--expect DIGEST]",
 	.summary = "Export changes to the workspace",
-	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
-		   "applied\n"
-		   "the rest but left held changes, which go only by exact path or hunk id.",
+	.details =
+		"Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
+		"applied\n"
+		"the rest but left out held changes, which go only by exact path or hunk id, or\n"
+		"rejected ones, which go only by hunk id.",
 	.options =
 		(const struct cli_option[]){
-			{ "all", 0, NULL, "everything that is neither ignored nor held" },
+			{ "all", 0, NULL, "everything that is not ignored, held or rejected" },
 			{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
 			{ "branch", 0, "NAME", "the jail's commits, as a new branch" },
 			{ "from", 0, "REF",

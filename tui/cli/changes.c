@@ -1,5 +1,6 @@
 #include "core/base/progress.h"
 #include "core/review/flags.h"
+#include "core/review/marks.h"
 #include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "tui/cli/cli.h"
@@ -9,6 +10,7 @@
 
 struct listing {
 	struct review *review;
+	struct marks marks;
 	struct checkpoints checkpoints;
 	struct timeline timeline;
 	bool as_json, with_ignored;
@@ -27,6 +29,7 @@ static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk
 
 	format_hunk(&header, change, hunk);
 	field_set_text(object, "header", header.data);
+	field_set_text(object, "mark", hunk_mark_name(hunk));
 	for (const struct author *author = authors->items; author < authors->items + authors->count;
 	     author++) {
 		json_t *item = json_pack("{so}", "seq",
@@ -65,6 +68,8 @@ static void print_change(const struct change *change, const struct authors *auth
 	print_line("%s%s", line.data, change->ignored ? "  (ignored)" : "");
 	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
 		buffer_truncate(&line, 0);
+		if (change->hunks[i].marks)
+			buffer_printf(&line, "[%s] ", hunk_mark_name(&change->hunks[i]));
 		format_hunk(&line, change, &change->hunks[i]);
 		for (size_t j = 0; j < authors[i].count; j++)
 			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ",
@@ -78,6 +83,7 @@ static int list_change(struct listing *listing, struct change *change, struct er
 	scoped_free struct authors *authors = NULL;
 
 	if (review_inspect(listing->review, change, err) < 0 ||
+	    marks_attach(&listing->marks, change, err) < 0 ||
 	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
 				      &listing->timeline, err)))
 		return -1;
@@ -120,6 +126,7 @@ static int list_all(struct listing *listing, struct error *err)
 static void listing_free(struct listing *listing)
 {
 	work_close(&listing->work);
+	marks_free(&listing->marks);
 	review_free(listing->review);
 	checkpoints_free(&listing->checkpoints);
 	timeline_free(&listing->timeline);
@@ -146,7 +153,7 @@ static int changes(struct invocation *call, struct error *err)
 	if (checkpoints_read(&listing.checkpoints, session, err) < 0 ||
 	    timeline_load(&listing.timeline, session->dir, err) < 0)
 		say("warning: %s", err->message);
-	if (list_all(&listing, err) < 0)
+	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
 	if (listing.as_json)
 		mention_work(&listing.work);

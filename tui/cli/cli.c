@@ -10,15 +10,16 @@
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	  &command_resume,  &command_attach,   &command_exec,
-	&command_pause,	  &command_unpause, &command_stop,     &command_publish,
-	&command_list,	  &command_discard, &command_pending,  &command_answer,
-	&command_rules,	  &command_log,	    &command_review,   &command_diff,
-	&command_changes, &command_apply,   &command_undo,     &command_checkpoints,
-	&command_rewind,  &command_sync,    &command_alerts,   &command_capabilities,
-	&command_learn,	  &command_replay,  &command_report,   &command_note,
-	&command_pack,	  &command_verify,  &command_receipts, &command_profile,
-	&command_doctor,  &command_keys,    &command_demo,     &command_completion,
+	&command_run,	       &command_resume,	 &command_attach,  &command_exec,
+	&command_pause,	       &command_unpause, &command_stop,	   &command_publish,
+	&command_list,	       &command_discard, &command_pending, &command_answer,
+	&command_rules,	       &command_log,	 &command_review,  &command_diff,
+	&command_changes,      &command_mark,	 &command_apply,   &command_undo,
+	&command_checkpoints,  &command_rewind,	 &command_sync,	   &command_alerts,
+	&command_capabilities, &command_learn,	 &command_replay,  &command_report,
+	&command_note,	       &command_pack,	 &command_verify,  &command_receipts,
+	&command_profile,      &command_doctor,	 &command_keys,	   &command_demo,
+	&command_completion,
 };
 
 static const struct cli_option common_options[] = {
@@ -327,7 +328,7 @@ static bool needs_workspace(const struct invocation *call)
 {
 	return is_one_of(call,
 			 (const char *[]){ "resume", "review", "apply", "undo", "rewind", "sync",
-					   "diff", "changes", "report", "pack", NULL });
+					   "diff", "changes", "mark", "report", "pack", NULL });
 }
 
 /* The user works in the session, and does not just look at it or control it from outside. */
@@ -335,8 +336,8 @@ static bool counts_as_use(const struct invocation *call, const struct session *s
 {
 	if (is_one_of(call, (const char *[]){ "attach", "exec", NULL }))
 		return session_is_running(session);
-	return is_one_of(call, (const char *[]){ "resume", "review", "apply", "undo", "rewind",
-						 "sync", NULL });
+	return is_one_of(call, (const char *[]){ "resume", "review", "mark", "apply", "undo",
+						 "rewind", "sync", NULL });
 }
 
 int cli_use_session(const struct invocation *call, bool changing, struct session *session,

@@ -46,10 +46,11 @@ struct subcommand {
 extern const struct subcommand command_picker, command_run, command_resume, command_attach,
 	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
-	command_review, command_apply, command_undo, command_checkpoints, command_rewind,
-	command_sync, command_keys, command_publish, command_demo, command_profile, command_doctor,
-	command_alerts, command_capabilities, command_learn, command_replay, command_note,
-	command_pack, command_verify, command_receipts, command_report, command_completion;
+	command_review, command_mark, command_apply, command_undo, command_checkpoints,
+	command_rewind, command_sync, command_keys, command_publish, command_demo, command_profile,
+	command_doctor, command_alerts, command_capabilities, command_learn, command_replay,
+	command_note, command_pack, command_verify, command_receipts, command_report,
+	command_completion;
 
 int cli_main(int argc, char **argv);
 const struct subcommand *cli_subcommand(size_t index);		/* NULL past the last. */

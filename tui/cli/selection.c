@@ -3,6 +3,16 @@
 #include "core/base/path.h"
 #include "tui/cli/output.h"
 
+static void read_hunks(struct selection *selection, const struct invocation *call)
+{
+	scoped_strlist ids = { 0 };
+
+	cli_values(call, "hunk", &ids);
+	strlist_extend(&ids, &call->operands);
+	for (size_t i = 0; i < ids.count; i++)
+		table_put(&selection->hunks, ids.items[i], NULL);
+}
+
 int selection_read(struct selection *selection, const struct invocation *call,
 		   const struct session *session, struct error *err)
 {
@@ -10,6 +20,10 @@ int selection_read(struct selection *selection, const struct invocation *call,
 	scoped_free char *parent = path_parent(session->workspace);
 	const char *start = cwd && path_beneath(cwd, session->workspace) ? cwd : session->workspace;
 
+	if (cli_flag(call, "hunk")) {
+		read_hunks(selection, call);
+		return 0;
+	}
 	for (size_t i = 0; i < call->operands.count; i++) {
 		const char *given = call->operands.items[i];
 		scoped_free char *joined = *given == '/' ? xstrdup(given) : path_join(start, given);
@@ -82,6 +96,8 @@ static bool is_beneath_any(const struct change *change, const struct strlist *fo
 
 enum selected selection_takes(struct selection *selection, const struct change *change)
 {
+	if (selection->hunks.count)
+		return SELECTED_NOT;
 	if (table_has(&selection->exact, change->path))
 		return SELECTED_EXACTLY;
 	if (change->other_half && table_has(&selection->exact, change->other_half))
@@ -92,6 +108,31 @@ enum selected selection_takes(struct selection *selection, const struct change *
 		return SELECTED_IN_BULK;
 	selection->skipped++;
 	return SELECTED_NOT;
+}
+
+bool selection_takes_hunk(struct selection *selection, const struct hunk *hunk)
+{
+	if (!table_has(&selection->hunks, hunk->id))
+		return false;
+	selection->hunks_found += !table_put(&selection->hunks, hunk->id, selection);
+	return true;
+}
+
+bool selection_missing_hunk(const struct selection *selection)
+{
+	return selection->hunks_found < selection->hunks.count;
+}
+
+int selection_check_hunks(const struct selection *selection, struct error *err)
+{
+	table_foreach(entry, &selection->hunks)
+		if (!entry->value)
+			return error_set(
+				err,
+				"there is no hunk %s now, so nothing was changed; 'fumehood "
+				"changes' lists the ids",
+				entry->key);
+	return 0;
 }
 
 void selection_report(const struct selection *selection, const struct review *review)
@@ -110,4 +151,5 @@ void selection_free(struct selection *selection)
 	strlist_free(&selection->paths);
 	strlist_free(&selection->ignored_folders);
 	table_free(&selection->exact, NULL);
+	table_free(&selection->hunks, NULL);
 }

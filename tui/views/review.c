@@ -18,8 +18,7 @@ int review_screen_inspect(struct review_screen *self, struct change *change, str
 	/* Reading a huge file again would show nothing more. */
 	if (!(change->known && change->binary) && review_inspect(self->review, change, err) < 0)
 		return -1;
-	marks_attach(&self->exporter.marks, change);
-	return 0;
+	return marks_attach(&self->exporter.marks, change, err);
 }
 
 static void close_file(struct review_screen *self)
@@ -67,17 +66,20 @@ static void update(struct view *view)
 	const struct list place = self->diff.list;
 	bool first = !self->tree.file_count;
 	size_t file = 0;
+	struct error err;
 
 	if (self->note_count != self->model->timeline.note_count) {
 		self->note_count = self->model->timeline.note_count;
 		diff_view_build(&self->diff);
 	}
+	if (self->model->survey.review &&
+	    marks_refresh(&self->exporter.marks, self->model->survey.review, &err) < 0 &&
+	    self->review != self->model->survey.review)
+		app_say(view->app, LOOK_WARNING, "%s", err.message);
 	if (self->review == self->model->survey.review)
 		return;
 	close_file(self);
 	self->review = self->model->survey.review;
-	for (size_t i = 0; i < self->review->count; i++)
-		marks_attach(&self->exporter.marks, &self->review->changes[i]);
 	file_tree_build(&self->tree, self->review);
 	while (before && file + 1 < self->tree.file_count &&
 	       !text_equal(self->tree.files[file]->path, before->path) &&
@@ -311,8 +313,8 @@ static void release(struct view *view)
 	struct review_screen *self = (struct review_screen *)view;
 
 	close_file(self);
-	for (size_t i = 0; self->review && i < self->review->count; i++)
-		marks_attach(&(struct marks){ 0 }, &self->review->changes[i]);
+	if (self->review)
+		marks_detach(self->review);
 	model_want_work(self->model, false);
 	file_tree_free(&self->tree);
 	diff_view_free(&self->diff);
@@ -335,7 +337,6 @@ static const struct view_ops review_ops = {
 void review_show(struct model *model, bool has_workbench)
 {
 	struct review_screen *self = xcalloc(1, sizeof(*self));
-	struct error err;
 
 	self->model = self->exporter.model = model;
 	self->has_workbench = has_workbench;
@@ -345,8 +346,6 @@ void review_show(struct model *model, bool has_workbench)
 					 .list.height = model->app->height };
 	model_want_work(model, !model->go_to);
 	app_push(model->app, &self->view, &review_ops);
-	if (marks_load(&self->exporter.marks, model->session, &err) < 0)
-		app_say(model->app, LOOK_WARNING, "%s", err.message);
 	update(&self->view);
 }
 

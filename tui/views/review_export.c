@@ -11,37 +11,44 @@
 
 static const struct choice yes_or_no[] = { { 'y', "yes" }, { 'n', "no" }, { 0 } };
 
-/* `shown` has, for each path of the summary, the ids of its accepted hunks. */
-static int add_shown(struct export *export, const struct marks *marks, const json_t *shown,
-		     struct error *err)
+/* Leaves only the marks that were shown. Returns false if any of those is not as it was. */
+static bool choose_shown(struct change *change, const json_t *shown)
 {
-	for (size_t i = 0; i < json_array_size(shown); i++) {
-		const json_t *ids = json_object_get(json_array_get(shown, i), "hunks");
+	size_t found = 0;
+
+	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+		if (hunk->marks && field_is(shown, hunk->id, hunk->marks))
+			found++;
+		else
+			hunk->marks = NULL;
+	}
+	return found == json_object_size(shown);
+}
+
+/* `shown` has, for each path of the summary, the marks of its accepted hunks by their ids. */
+static int add_shown(struct export *export, const json_t *shown, struct error *err)
+{
+	scoped_marks marks = { 0 };
+	int result = marks_open(&marks, export->review, err);
+
+	for (size_t i = 0; result == 0 && i < json_array_size(shown); i++) {
+		const json_t *hunks = json_object_get(json_array_get(shown, i), "hunks");
 		scoped_free char *path = field_bytes(json_array_get(shown, i), "path");
 		struct change *change = review_find(export->review, path);
-		size_t found = 0;
-		int result;
 
 		progress_report("preparing the export", i, json_array_size(shown));
-		if (change && review_inspect(export->review, change, err) < 0)
+		if (change && (review_inspect(export->review, change, err) < 0 ||
+			       marks_attach(&marks, change, err) < 0))
 			return -1;
-		for (size_t j = 0; change && j < change->hunk_count; j++)
-			found += json_object_get(ids, change->hunks[j].id) != NULL;
-		if (!change || found != json_object_size(ids))
+		if (!change || !choose_shown(change, hunks))
 			return error_set(err,
 					 "%s changed after you read it, so nothing was applied; "
 					 "look at it again",
 					 path);
-		marks_attach(marks, change);
-		for (size_t j = 0; j < change->hunk_count; j++)
-			if (!json_object_get(ids, change->hunks[j].id))
-				change->hunks[j].marks = NULL;
 		result = export_add(export, change, err);
 		change_close(change);
-		if (result < 0)
-			return -1;
 	}
-	return 0;
+	return result;
 }
 
 static void report_failure(struct app *app, const struct export *export, const struct error *err)
@@ -79,7 +86,7 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 	if (key != 'y')
 		return;
 	result = export_begin(&export, self->model->session, NULL, client_record, &err) < 0 ||
-				 add_shown(&export, &self->marks, shown, &err) < 0
+				 add_shown(&export, shown, &err) < 0
 			 ? -1
 			 : export_commit(&export, &err);
 	if (result != 0)
@@ -103,7 +110,7 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 	     hunk++) {
 		if (!hunk_is_chosen(hunk))
 			continue;
-		field_set_flag(json_object_get(item, "hunks"), hunk->id, true);
+		field_set_text(json_object_get(item, "hunks"), hunk->id, hunk->marks);
 		chosen++;
 		partly += hunk->marks[1] != '\0';
 	}
@@ -127,7 +134,7 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 
 void exporter_offer_apply(struct exporter *self)
 {
-	const struct review *review = self->model->survey.review;
+	struct review *review = self->model->survey.review;
 	struct dialog dialog = {
 		.choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array()
 	};
@@ -135,7 +142,8 @@ void exporter_offer_apply(struct exporter *self)
 	size_t count;
 	struct error err;
 
-	if (export_check_workspace(self->model->session, &err) < 0) {
+	if (export_check_workspace(self->model->session, &err) < 0 ||
+	    (review && marks_refresh(&self->marks, review, &err) < 0)) {
 		json_decref(dialog.data);
 		dialog_error(self->model->app, &err);
 		return;

@@ -1,0 +1,450 @@
+#include "core/review/rejection_match.h"
+
+#define NOWHERE SIZE_MAX
+#define MOVED_SHARE 3	    /* A third of the missing lines, by weight, is a move. */
+#define RARE_LINE_WEIGHT 16 /* So is one line this heavy that neither base has. */
+
+enum { OLD, NEW };
+
+struct range {
+	size_t start, count;
+};
+
+/* One part, on its way from the versions that were rejected to those of the change. */
+struct trace {
+	struct match *match;
+	struct rejected_part *part;
+	const struct edits *drift; /* From each rejected version to the change's. */
+	size_t *images;		   /* Where each line of the part is now, or NOWHERE. */
+	struct table touched;	   /* The edits that have a line of it, by number. */
+	bool is_altered;
+};
+
+static struct range range_of(const struct edit *edit, int side)
+{
+	return side == OLD ? (struct range){ edit->old_start, edit->old_count }
+			   : (struct range){ edit->new_start, edit->new_count };
+}
+
+/* The first edit that ends after this line of that side, or the number of edits. */
+static size_t first_edit_past(const struct edits *edits, int side, size_t line)
+{
+	size_t low = 0, high = edits->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		struct range range = range_of(&edits->items[middle], side);
+
+		if (range.start + range.count > line)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/* The edit that changes this line of that side, or NOWHERE. */
+static size_t edit_at(const struct edits *edits, int side, size_t line)
+{
+	size_t index = first_edit_past(edits, side, line);
+
+	return index < edits->count && range_of(&edits->items[index], side).start <= line ? index
+											  : NOWHERE;
+}
+
+static size_t image_of(const struct edits *drift, size_t line)
+{
+	size_t next = first_edit_past(drift, OLD, line);
+	const struct edit *before = next ? &drift->items[next - 1] : &(struct edit){ 0 };
+
+	if (edit_at(drift, OLD, line) != NOWHERE)
+		return NOWHERE;
+	return line - before->old_start - before->old_count + before->new_start + before->new_count;
+}
+
+void match_init(struct match *self, const struct change *change)
+{
+	size_t line = 0;
+
+	*self = (struct match){ change, xcalloc(change->edits.count + 1, sizeof(*self->places)),
+				.is_rejected = xcalloc(change->added + change->removed + 1,
+						       sizeof(bool)) };
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++) {
+		for (size_t i = hunk->first_edit; i < hunk->first_edit + hunk->edit_count; i++) {
+			self->places[i] = (struct edit_place){ line, hunk };
+			line += change->edits.items[i].old_count + change->edits.items[i].new_count;
+		}
+	}
+}
+
+static void take_line(struct match *self, struct rejected_part *part, size_t edit, size_t line)
+{
+	self->is_rejected[self->places[edit].first_line + line] = true;
+	table_put(&part->hunks, self->places[edit].hunk->id, NULL);
+	self->found = part->owner;
+}
+
+static void take_edit(struct match *self, struct rejected_part *part, size_t index)
+{
+	const struct edit *edit = &self->change->edits.items[index];
+
+	memset(self->is_rejected + self->places[index].first_line, true,
+	       edit->old_count + edit->new_count);
+	take_line(self, part, index, 0);
+}
+
+/* Returns whether the change has such a hunk. */
+static bool take_kind(struct match *self, struct rejected_part *part, enum hunk_kind kind)
+{
+	const struct change *change = self->change;
+
+	for (size_t i = 0; i < change->hunk_count; i++) {
+		if (change->hunks[i].kind == kind) {
+			table_put(&part->hunks, change->hunks[i].id, NULL);
+			self->found = part->owner;
+			return self->kinds[kind] = true;
+		}
+	}
+	return false;
+}
+
+void match_content(struct match *self, struct rejected_part *part)
+{
+	take_kind(self, part, HUNK_WHOLE);
+	for (size_t i = 0; i < self->change->edits.count; i++)
+		take_edit(self, part, i);
+}
+
+static int side_of(const struct rejected_part *part, size_t line)
+{
+	return line < part->edit.old_count ? OLD : NEW;
+}
+
+static size_t number_in_file(const struct edit *edit, size_t line)
+{
+	return line < edit->old_count ? edit->old_start + line
+				      : edit->new_start + line - edit->old_count;
+}
+
+static uint64_t key_in_file(const struct change *change, int side, size_t line)
+{
+	const struct edit alone = { line, side == OLD, line, side == NEW };
+
+	return line < (side == OLD ? change->old : change->new).text.count
+		       ? edit_line_key(&alone, &change->old.text, &change->new.text, 0)
+		       : 0;
+}
+
+/* Takes a line of the file. Returns false if the change does not add or remove it. */
+static bool take_in_file(struct trace *trace, int side, size_t line)
+{
+	const struct edits *edits = &trace->match->change->edits;
+	size_t index = edit_at(edits, side, line);
+
+	if (index == NOWHERE)
+		return false;
+	take_line(trace->match, trace->part, index,
+		  line - range_of(&edits->items[index], side).start +
+			  (side == NEW ? edits->items[index].old_count : 0));
+	table_put(&trace->touched, NUMBER_KEY(index), &edits->items[index]);
+	return true;
+}
+
+/* A diff may pair a brace with any other. Those at the ends stay with the code beside them. */
+static void attach_light_lines(struct trace *trace, int side, size_t from, size_t end, int step)
+{
+	for (size_t line = from + (size_t)step; line != end; line += (size_t)step) {
+		size_t beside = trace->images[line - (size_t)step];
+
+		if (beside != NOWHERE &&
+		    key_in_file(trace->match->change, side, beside + (size_t)step) ==
+			    part_line_key(trace->part, line))
+			trace->images[line] = beside + (size_t)step;
+		else if (beside == NOWHERE)
+			trace->images[line] = NOWHERE;
+	}
+}
+
+/* Returns the lines of the part from the first of that side with a weight to the last. */
+static struct range find_images(struct trace *trace, int side)
+{
+	const struct rejected_part *part = trace->part;
+	size_t start = side == OLD ? 0 : part->edit.old_count;
+	size_t end = start + range_of(&part->edit, side).count, first = NOWHERE, last = 0;
+
+	for (size_t line = start; line < end; line++) {
+		trace->images[line] =
+			image_of(&trace->drift[side], number_in_file(&part->edit, line));
+		if (part_line_weight(part, line)) {
+			first = MIN(first, line);
+			last = line;
+		}
+	}
+	if (first == NOWHERE)
+		return (struct range){ 0 };
+	attach_light_lines(trace, side, first, start - 1, -1);
+	attach_light_lines(trace, side, last, end, 1);
+	return (struct range){ first, last + 1 - first };
+}
+
+/* Whether the jail has put back most of the lines whose removal was rejected. */
+static bool is_withdrawn(const struct trace *trace)
+{
+	const struct rejected_part *part = trace->part;
+	size_t rejected = 0, restored = 0;
+
+	for (size_t line = 0; line < part->edit.old_count; line++) {
+		rejected += part->marks[line] == 'n';
+		restored +=
+			part->marks[line] == 'n' && trace->images[line] != NOWHERE &&
+			edit_at(&trace->match->change->edits, OLD, trace->images[line]) == NOWHERE;
+	}
+	return 2 * restored > rejected;
+}
+
+/* An edit between repeated lines can be shown further up or down. Then its twin is taken. */
+static void take_slid_line(struct trace *trace, size_t line)
+{
+	const struct change *change = trace->match->change;
+	int side = side_of(trace->part, line);
+	size_t image = trace->images[line], next = first_edit_past(&change->edits, side, image);
+	uint64_t key = part_line_key(trace->part, line);
+
+	for (size_t i = next ? next - 1 : 0; i <= next && i < change->edits.count; i++) {
+		struct range range = range_of(&change->edits.items[i], side);
+		size_t distance = MIN(range.count, range_of(&trace->part->edit, side).count);
+		size_t twin = i < next ? image - distance : image + distance;
+
+		if (twin - range.start < range.count && key_in_file(change, side, twin) == key &&
+		    take_in_file(trace, side, twin))
+			return;
+	}
+}
+
+/* What the jail wrote in place of a rejected line may be the same thing in other words. */
+static void take_replacement(struct trace *trace, size_t line, size_t *last_taken)
+{
+	const struct edits *drift = &trace->drift[NEW];
+	size_t index = edit_at(drift, OLD, number_in_file(&trace->part->edit, line));
+
+	if (index == NOWHERE || index == *last_taken)
+		return;
+	*last_taken = index;
+	for (size_t i = 0; i < drift->items[index].new_count; i++)
+		take_in_file(trace, NEW, drift->items[index].new_start + i);
+}
+
+/* What the jail inserted into rejected code makes no sense without it. */
+static void take_insertions(struct trace *trace, struct range code)
+{
+	for (size_t line = code.start + 1; line < code.start + code.count; line++)
+		if (trace->part->marks[line] == 'n' && trace->part->marks[line - 1] == 'n' &&
+		    trace->images[line - 1] != NOWHERE && trace->images[line] != NOWHERE)
+			for (size_t at = trace->images[line - 1] + 1; at < trace->images[line];
+			     at++)
+				take_in_file(trace, NEW, at);
+}
+
+static void take_lines(struct trace *trace, bool withdrawn)
+{
+	const struct edits *edits = &trace->match->change->edits;
+	size_t replacement = NOWHERE;
+
+	for (size_t line = 0; line < part_length(trace->part); line++) {
+		int side = side_of(trace->part, line);
+		size_t image = trace->images[line];
+		size_t edit = image == NOWHERE ? NOWHERE : edit_at(edits, side, image);
+
+		if (trace->part->marks[line] != 'n' ||
+		    (withdrawn && side == OLD && edit != NOWHERE && edits->items[edit].new_count))
+			continue;
+		trace->is_altered |= image == NOWHERE;
+		if (image == NOWHERE && side == NEW && !withdrawn)
+			take_replacement(trace, line, &replacement);
+		else if (image != NOWHERE && !take_in_file(trace, side, image))
+			take_slid_line(trace, line);
+	}
+}
+
+/* Whether the rest of an edit, without the part's lines, would be something that nobody wrote. */
+static bool is_inseparable(const struct trace *trace, const struct edit *edit)
+{
+	const struct rejected_part *part = trace->part;
+
+	return trace->is_altered ||
+	       (trace->match->change->new.state.kind == KIND_ABSENT &&
+		part->owner->new.state.kind != KIND_ABSENT) ||
+	       (!part->edit.new_count && edit->new_count &&
+		edit->old_count <= part->edit.old_count);
+}
+
+static void follow_lines(struct match *self, struct rejected_part *part, const struct edits *drift,
+			 bool notes_missing)
+{
+	scoped_free size_t *images = xcalloc(part_length(part) + 1, sizeof(*images));
+	struct trace trace = { self, part, drift, .images = images };
+	struct range code;
+
+	find_images(&trace, OLD);
+	code = find_images(&trace, NEW);
+	take_lines(&trace, is_withdrawn(&trace));
+	take_insertions(&trace, code);
+	table_foreach(entry, &trace.touched)
+		if (is_inseparable(&trace, entry->value))
+			take_edit(
+				self, part,
+				(size_t)((struct edit *)entry->value - self->change->edits.items));
+	table_free(&trace.touched, NULL);
+	for (size_t line = 0; notes_missing && line < part_length(part); line++)
+		part->is_missing[line] = images[line] == NOWHERE;
+}
+
+/* Returns false if the part's lines have to be followed one by one. */
+static bool follow_file(struct match *self, struct rejected_part *part)
+{
+	const struct change *change = self->change;
+	const struct rejection *owner = part->owner;
+	const enum kind old = change->old.state.kind, new = change->new.state.kind;
+	bool takes_content = false;
+
+	if (part->kind == HUNK_MODE) /* A hunk that replaces the whole file sets its mode too. */
+		takes_content = new == owner->new.state.kind &&old != new &&
+				!take_kind(self, part, HUNK_MODE);
+	else if (part->kind == HUNK_RENAME) /* A commit has it as a deletion and an addition. */
+		takes_content = !take_kind(self, part, HUNK_RENAME) &&
+				(text_equal(change->path, owner->from) ? new : old) == KIND_ABSENT;
+	else if (part->kind == HUNK_WHOLE || change->whole ||
+		 (old == KIND_ABSENT && rejection_is_of_content(owner)))
+		takes_content = true;
+	if (takes_content)
+		match_content(self, part);
+	if (owner->new.state.kind == KIND_ABSENT && text_equal(change->from, owner->path))
+		take_kind(self, part, HUNK_RENAME);
+	return part->kind != HUNK_TEXT || change->whole;
+}
+
+/* Returns false if the diff has grouped the lines in another way than when it was rejected. */
+static bool take_same_edit(struct match *self, struct rejected_part *part)
+{
+	const struct edits *edits = &self->change->edits;
+	int side = part->edit.old_count ? OLD : NEW;
+	size_t index = edit_at(edits, side, range_of(&part->edit, side).start);
+
+	if (index == NOWHERE || memcmp(&edits->items[index], &part->edit, sizeof(part->edit)) != 0)
+		return false;
+	for (size_t line = 0; line < part_length(part); line++)
+		if (part->marks[line] == 'n')
+			take_line(self, part, index, line);
+	return true;
+}
+
+int match_follow(struct match *self, struct rejection *rejection, bool notes_missing,
+		 struct error *err)
+{
+	const struct change *change = self->change;
+	bool is_same = rejection_is_of_versions(rejection, change);
+	scoped_edits old = { 0 }, new = { 0 };
+
+	if (!is_same && !change->whole && rejection->old.text.starts &&
+	    (text_diff(&old, &rejection->old.text, &change->old.text, err) < 0 ||
+	     text_diff(&new, &rejection->new.text, &change->new.text, err) < 0))
+		return error_wrap(err, "%s", change->path);
+	for (size_t i = 0; i < rejection->count; i++) {
+		struct rejected_part *part = rejection->parts[i];
+
+		if (notes_missing)
+			memset(part->is_missing, !is_same, part_length(part));
+		if (follow_file(self, part))
+			continue;
+		if (!is_same)
+			follow_lines(self, part, (struct edits[]){ old, new }, notes_missing);
+		else if (!take_same_edit(self, part))
+			match_content(self, part);
+	}
+	return 0;
+}
+
+static void add_keys_as_added(struct table *keys, const struct text *text)
+{
+	for (size_t line = 0; line < text->count; line++)
+		table_put(keys,
+			  NUMBER_KEY(edit_line_key(&(struct edit){ .new_count = text->count }, text,
+						   text, line)),
+			  NULL);
+}
+
+static bool has_rare_line(const struct match *self, const struct sighting *seen, size_t count)
+{
+	struct table common = { 0 };
+	bool is_read = false, is_rare = false;
+
+	for (size_t i = 0; i < count && !is_rare; i++) {
+		if (part_line_weight(seen->part, seen[i].part_line) < RARE_LINE_WEIGHT)
+			continue;
+		if (!is_read) {
+			add_keys_as_added(&common, &seen->part->owner->old.text);
+			add_keys_as_added(&common, &self->change->old.text);
+		}
+		is_read = true;
+		is_rare = !table_has(&common,
+				     NUMBER_KEY(part_line_key(seen->part, seen[i].part_line)));
+	}
+	table_free(&common, NULL);
+	return is_rare;
+}
+
+/* Takes the braces and blank lines that have moved along with a line. */
+static void take_light_neighbours(struct match *self, const struct sighting *seen, int step)
+{
+	const struct edit *edit = &self->change->edits.items[seen->edit];
+	const uint64_t *keys = self->change->line_keys + self->places[seen->edit].first_line;
+
+	for (size_t from = seen->part_line + (size_t)step, to = seen->line + (size_t)step;
+	     from < part_length(seen->part) && to < edit->old_count + edit->new_count &&
+	     seen->part->marks[from] == 'n' && !part_line_weight(seen->part, from) &&
+	     part_line_key(seen->part, from) == keys[to];
+	     from += (size_t)step, to += (size_t)step)
+		take_line(self, seen->part, seen->edit, to);
+}
+
+void match_moved(struct match *self, const struct sighting *seen, size_t count)
+{
+	struct rejected_part *part = seen->part;
+	int side = side_of(part, seen->part_line);
+	size_t missing = 0, found = 0, whole_edit = NOWHERE;
+	struct table keys = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		table_put(&keys, NUMBER_KEY(part_line_key(part, seen[i].part_line)), NULL);
+	for (size_t line = 0; line < part_length(part); line++) {
+		bool was_seen = table_has(&keys, NUMBER_KEY(part_line_key(part, line)));
+		bool counts = part->marks[line] == 'n' && side_of(part, line) == side &&
+			      (was_seen || part->is_missing[line]);
+		size_t weight = counts ? part_line_weight(part, line) : 0;
+
+		missing += weight;
+		found += was_seen ? weight : 0;
+	}
+	table_free(&keys, NULL);
+	if (MOVED_SHARE * found < missing && !has_rare_line(self, seen, count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		/* Only a whole insertion can be cut out of another one. */
+		if (found == missing && !part->edit.old_count &&
+		    !self->change->edits.items[seen[i].edit].old_count &&
+		    !rejection_is_of_content(part->owner)) {
+			take_line(self, part, seen[i].edit, seen[i].line);
+			take_light_neighbours(self, &seen[i], -1);
+			take_light_neighbours(self, &seen[i], 1);
+		} else if (whole_edit != seen[i].edit) {
+			take_edit(self, part, whole_edit = seen[i].edit);
+		}
+	}
+}
+
+void match_free(struct match *self)
+{
+	free(self->places);
+	free(self->is_rejected);
+}

@@ -1,0 +1,491 @@
+#include "core/review/rejections.h"
+
+#include "core/base/path.h"
+
+#define NAME_KEY(rejection) NUMBER_KEY((uintptr_t)(rejection))
+
+/* A rejected line, or with WHOLE_FILE a rejected content. They form a list for each key or path. */
+struct index_entry {
+	struct index_entry *next;
+	struct rejection *rejection;
+	struct rejected_part *part;
+	size_t line;
+};
+
+#define WHOLE_FILE SIZE_MAX
+
+struct look {
+	char *path;
+	struct file_state state;
+	bool has_content; /* The file is there as it was rejected, or at all if that was empty. */
+};
+
+struct search {
+	struct rejections *set;
+	struct match *match;
+	bool is_commit;
+	struct table counts, live_counts; /* Of the lines of the change, and of the review's. */
+	struct sighting *seen;
+	size_t seen_count;
+};
+
+static void entries_free(void *first)
+{
+	for (struct index_entry *entry = first, *next; entry; entry = next) {
+		next = entry->next;
+		free(entry);
+	}
+}
+
+static void look_free(void *look)
+{
+	free(((struct look *)look)->path);
+	free(look);
+}
+
+static void add_entry(struct table *table, const char *key, struct rejected_part *part, size_t line)
+{
+	struct index_entry *entry = xcalloc(1, sizeof(*entry));
+
+	*entry = (struct index_entry){ table_put(table, key, entry), part->owner, part, line };
+}
+
+/* The removed lines of a replacement are not looked for, since its added lines identify it. */
+static void index_lines(struct table *by_key, struct rejected_part *part)
+{
+	for (size_t line = part->edit.new_count ? part->edit.old_count : 0;
+	     line < part_length(part); line++) {
+		const char *key = NUMBER_KEY(part_line_key(part, line));
+		const struct index_entry *last = table_get(by_key, key);
+
+		if (part->marks[line] == 'n' && !(last && last->part == part) &&
+		    part_line_weight(part, line))
+			add_entry(by_key, key, part, line);
+	}
+}
+
+static void index_keys(struct table *by_key, const struct rejection *rejection)
+{
+	for (size_t i = 0; i < rejection->count; i++)
+		index_lines(by_key, rejection->parts[i]);
+	if (rejection_is_of_content(rejection) && file_state_has_content(&rejection->new.state))
+		add_entry(by_key, rejection->new.state.digest.hex,
+			  rejection->parts[rejection->count - 1], WHOLE_FILE);
+}
+
+static void forget_index(struct rejections *self)
+{
+	table_free(&self->by_path, entries_free);
+	table_free(&self->by_key, entries_free);
+	table_free(&self->looked_at, look_free);
+}
+
+/* It also drops the rejections that have no part left. */
+static void build_index(struct rejections *self)
+{
+	size_t count = self->count;
+
+	forget_index(self);
+	self->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct rejection *rejection = self->items[i];
+
+		if (!rejection->count) {
+			rejection_free(rejection);
+			continue;
+		}
+		self->items[self->count++] = rejection;
+		add_entry(&self->by_path, rejection->path, *rejection->parts, 0);
+		if (rejection->from)
+			add_entry(&self->by_path, rejection->from, *rejection->parts, 0);
+		index_keys(&self->by_key, rejection);
+	}
+	if (!self->count)
+		json_object_clear(self->twins);
+}
+
+int rejections_read(struct rejections *self, const json_t *file, struct error *err)
+{
+	const json_t *list = json_object_get(file, "rejections");
+	json_t *twins = json_object_get(file, "twins");
+
+	self->twins = json_is_object(twins) ? json_incref(twins) : json_object();
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (rejection_from_json(array_push(self->items, self->count),
+					json_array_get(list, i), self->review->overlay.session->dir,
+					err) < 0)
+			return -1;
+	build_index(self);
+	return 0;
+}
+
+void rejections_write(const struct rejections *self, json_t *file)
+{
+	for (size_t i = 0; i < self->count; i++)
+		json_array_append_new(field_child(file, "rejections", json_array),
+				      rejection_to_json(self->items[i]));
+	if (json_object_size(self->twins))
+		json_object_set(file, "twins", self->twins);
+}
+
+void rejections_use(struct rejections *self, struct review *review)
+{
+	self->review = review;
+	table_free(&self->looked_at, look_free);
+	table_free(&self->renames, NULL);
+	for (size_t i = 0; i < review->count; i++)
+		if (review->changes[i].from)
+			table_put(&self->renames, review->changes[i].from, &review->changes[i]);
+}
+
+static size_t count_of(const struct table *counts, const char *key)
+{
+	const size_t *count = table_get(counts, key);
+
+	return count ? *count : 0;
+}
+
+static void count_key(struct table *counts, const struct table *wanted, const char *key)
+{
+	if (!table_has(wanted, key))
+		return;
+	if (!table_has(counts, key))
+		table_put(counts, key, xcalloc(1, sizeof(size_t)));
+	++*(size_t *)table_get(counts, key);
+}
+
+/* Counts the content and the lines of a change that have a wanted key and are not rejected. */
+static void count_undecided(struct table *counts, const struct table *wanted,
+			    const struct change *change)
+{
+	const uint64_t *key = change->line_keys;
+
+	if (change->hunk_count && !change_has_rejection(change))
+		count_key(counts, wanted, change->new.state.digest.hex);
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++)
+		for (size_t line = 0; line < hunk->added + hunk->removed; line++, key++)
+			if (hunk_mark(hunk, line) != 'n')
+				count_key(counts, wanted, NUMBER_KEY(*key));
+}
+
+/* A path may be any bytes, which a key of JSON may not. */
+static char *twin_key(const char *key, const char *path)
+{
+	return xasprintf("%s %.16s", key, hash_bytes(path, strlen(path)).hex);
+}
+
+static size_t twin_count(const struct rejections *self, const char *key,
+			 const struct change *change)
+{
+	scoped_free char *now = twin_key(key, change->path);
+	scoped_free char *before = twin_key(key, change_old_path(change));
+
+	return (size_t)MAX(field_number(self->twins, now), field_number(self->twins, before));
+}
+
+static void note_twins(struct rejections *self, const struct table *wanted)
+{
+	for (size_t i = 0; i < self->review->count; i++) {
+		struct table counts = { 0 };
+
+		count_undecided(&counts, wanted, &self->review->changes[i]);
+		table_foreach(entry, &counts) {
+			scoped_free char *key = twin_key(entry->key, self->review->changes[i].path);
+
+			field_set_number(self->twins, key, (int64_t)count_of(&counts, entry->key));
+		}
+		table_free(&counts, free);
+	}
+}
+
+static struct rejection *find_versions(const struct rejections *self, const struct change *change)
+{
+	for (const struct index_entry *entry = table_get(&self->by_path, change->path); entry;
+	     entry = entry->next)
+		if (rejection_is_of_versions(entry->rejection, change))
+			return entry->rejection;
+	return NULL;
+}
+
+void rejections_add(struct rejections *self, struct rejection **added, size_t count)
+{
+	struct table keys = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		struct rejection *older = find_versions(
+			self, &(struct change){ added[i]->path, added[i]->from, added[i]->old,
+						.new = added[i]->new });
+
+		while (older && older->count)
+			rejection_drop_part(older, 0);
+		*array_push(self->items, self->count) = added[i];
+		index_keys(&keys, added[i]);
+	}
+	note_twins(self, &keys);
+	table_free(&keys, entries_free);
+	build_index(self);
+}
+
+static bool is_beneath(const struct rejection *rejection, const char *path)
+{
+	return path_beneath(rejection->path, path) ||
+	       (rejection->from && path_beneath(rejection->from, path));
+}
+
+static bool is_dropped(const struct rejected_part *part, const struct table *hunks,
+		       const struct strlist *paths)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (is_beneath(part->owner, paths->items[i]))
+			return true;
+	table_foreach(entry, &part->hunks)
+		if (table_has(hunks, entry->key))
+			return true;
+	return false;
+}
+
+void rejections_drop(struct rejections *self, const struct table *hunks,
+		     const struct strlist *paths)
+{
+	for (size_t i = 0; i < self->count; i++)
+		for (size_t j = self->items[i]->count; j--;)
+			if (is_dropped(self->items[i]->parts[j], hunks, paths))
+				rejection_drop_part(self->items[i], j);
+	build_index(self);
+}
+
+bool rejections_have_path(const struct rejections *self, const char *path)
+{
+	return table_has(&self->by_path, path);
+}
+
+bool rejections_are_beneath(const struct rejections *self, const char *path)
+{
+	for (size_t i = 0; i < self->count; i++)
+		if (is_beneath(self->items[i], path))
+			return true;
+	return false;
+}
+
+bool rejections_cover(const struct rejections *self, const struct change *change)
+{
+	return find_versions(self, change) != NULL;
+}
+
+static const struct change *change_of(const struct rejections *self,
+				      const struct rejection *rejection)
+{
+	const struct change *change = review_find(self->review, rejection->path);
+
+	if (!change)
+		change = table_get(&self->renames, rejection->path);
+	if (!change && rejection->from && !(change = review_find(self->review, rejection->from)))
+		change = table_get(&self->renames, rejection->from);
+	return change;
+}
+
+/* Without a change, its added lines are gone, and so are its removed ones if the file is. */
+static void note_all_missing(const struct rejections *self, const struct rejection *rejection)
+{
+	bool is_gone =
+		!self->review->is_past &&
+		overlay_base(&self->review->overlay, rejection->path).state.kind == KIND_ABSENT;
+
+	for (size_t i = 0; i < rejection->count; i++) {
+		struct rejected_part *part = rejection->parts[i];
+
+		for (size_t line = 0; line < part_length(part); line++)
+			part->is_missing[line] = is_gone || line >= part->edit.old_count;
+	}
+}
+
+/* Finds out, once for each review, what has left a rejection's own file. */
+static const struct look *look_at_file(struct rejections *self, struct rejection *rejection,
+				       struct error *err)
+{
+	const struct change *change = change_of(self, rejection);
+	struct look *look = table_get(&self->looked_at, NAME_KEY(rejection));
+	scoped(change_free) struct change copy = { 0 };
+	scoped_match match = { 0 };
+
+	if (look)
+		return look;
+	if (change && change_open_copy(&copy, change, &self->review->overlay, err) < 0)
+		return NULL;
+	match_init(&match, &copy);
+	if (!change)
+		note_all_missing(self, rejection);
+	else if (match_follow(&match, rejection, true, err) < 0)
+		return NULL;
+	table_put(&self->looked_at, NAME_KEY(rejection), look = xcalloc(1, sizeof(*look)));
+	*look = (struct look){
+		change && copy.new.source == IN_UPPER ? xstrdup(copy.path) : NULL, copy.new.state,
+		rejection->new.state.size
+			? text_equal(copy.new.state.digest.hex, rejection->new.state.digest.hex)
+			: file_state_has_content(&copy.new.state)
+	};
+	return look;
+}
+
+/*
+ * Returns 1 if what the change has of this entry can be the rejected thing itself. That of a commit
+ * can also be if the jail's file no longer has it: it may have been moved before it was rejected.
+ */
+static int has_moved_here(struct search *search, const struct index_entry *entry, const char *key,
+			  struct error *err)
+{
+	const struct look *look = look_at_file(search->set, entry->rejection, err);
+
+	if (!look)
+		return -1;
+	if (entry->line == WHOLE_FILE ? !look->has_content : entry->part->is_missing[entry->line])
+		return 1;
+	return search->is_commit && !count_of(&search->live_counts, key) &&
+	       (entry->line == WHOLE_FILE || entry->line >= entry->part->edit.old_count);
+}
+
+static int note_sightings(struct search *search, const char *key, size_t edit, size_t line,
+			  struct error *err)
+{
+	const struct index_entry *entry = table_get(&search->set->by_key, key);
+
+	if (!entry ||
+	    count_of(&search->counts, key) <= twin_count(search->set, key, search->match->change))
+		return 0;
+	for (; entry; entry = entry->next) {
+		int has_moved = has_moved_here(search, entry, key, err);
+
+		if (has_moved < 0)
+			return -1;
+		if (has_moved && entry->line == WHOLE_FILE)
+			match_content(search->match, entry->part);
+		else if (has_moved)
+			*array_push(search->seen, search->seen_count) =
+				(struct sighting){ entry->part, entry->line, edit, line };
+	}
+	return 0;
+}
+
+static int by_part(const void *a, const void *b)
+{
+	const struct sighting *x = a, *y = b;
+
+	if (x->part != y->part)
+		return (uintptr_t)x->part < (uintptr_t)y->part ? -1 : 1;
+	return (x->edit > y->edit) - (x->edit < y->edit);
+}
+
+static int find_sightings(struct search *search, struct error *err)
+{
+	const struct match *match = search->match;
+	const struct change *change = match->change;
+	const struct table *wanted = &search->set->by_key;
+
+	count_key(&search->counts, wanted, change->new.state.digest.hex);
+	for (size_t i = 0; i < change->added + change->removed; i++)
+		if (!match->is_rejected[i])
+			count_key(&search->counts, wanted, NUMBER_KEY(change->line_keys[i]));
+	if (note_sightings(search, change->new.state.digest.hex, 0, 0, err) < 0)
+		return -1;
+	for (size_t i = 0; search->counts.count && i < change->edits.count; i++) {
+		const struct edit *edit = &change->edits.items[i];
+
+		for (size_t line = 0, at = match->places[i].first_line;
+		     line < edit->old_count + edit->new_count; line++, at++)
+			if (!match->is_rejected[at] &&
+			    note_sightings(search, NUMBER_KEY(change->line_keys[at]), i, line,
+					   err) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+static void search_free(struct search *search)
+{
+	table_free(&search->counts, free);
+	table_free(&search->live_counts, free);
+	free(search->seen);
+}
+
+static int find_moved(struct rejections *self, struct match *match, bool is_commit,
+		      struct error *err)
+{
+	scoped(search_free) struct search search = { self, match, .is_commit = is_commit };
+	const struct change *live =
+		is_commit ? review_find(self->review, match->change->path) : NULL;
+
+	if (live)
+		count_undecided(&search.live_counts, &self->by_key, live);
+	if (find_sightings(&search, err) < 0)
+		return -1;
+	if (search.seen_count && !change_is_open(match->change))
+		return 1;
+	array_sort(search.seen, search.seen_count, sizeof(*search.seen), by_part);
+	for (size_t first = 0, end = 0; first < search.seen_count; first = end) {
+		while (end < search.seen_count && search.seen[end].part == search.seen[first].part)
+			end++;
+		match_moved(match, search.seen + first, end - first);
+	}
+	return 0;
+}
+
+static int follow_path(struct rejections *self, struct match *match, const char *path,
+		       struct error *err)
+{
+	const struct change *change = match->change;
+
+	for (const struct index_entry *entry = path ? table_get(&self->by_path, path) : NULL; entry;
+	     entry = entry->next) {
+		struct rejection *rejection = entry->rejection;
+
+		if (!rejection_is_of_file(rejection, change))
+			continue;
+		if (!change->whole && !change_is_open(change) &&
+		    !rejection_is_of_versions(rejection, change))
+			return 1;
+		if (match_follow(match, rejection, false, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int rejections_find(struct rejections *self, struct match *match, bool is_commit, struct error *err)
+{
+	int result;
+
+	if (!self->count || !match->change->hunk_count)
+		return 0;
+	if ((result = follow_path(self, match, match->change->path, err)) != 0 ||
+	    (result = follow_path(self, match, match->change->from, err)) != 0)
+		return result;
+	return find_moved(self, match, is_commit, err);
+}
+
+int rejections_check_current(const struct rejections *self, struct error *err)
+{
+	table_foreach(entry, &self->looked_at) {
+		const struct look *look = entry->value;
+		struct file_state now;
+
+		if (!look->path || !file_state_has_content(&look->state))
+			continue;
+		if (file_state_look(&now, self->review->overlay.upper, look->path, err) < 0)
+			return -1;
+		if (!file_state_untouched(&now, &look->state))
+			return error_set(
+				err, "%s changed in the jail while it was being read; try again",
+				look->path);
+	}
+	return 0;
+}
+
+void rejections_free(struct rejections *self)
+{
+	forget_index(self);
+	table_free(&self->renames, NULL);
+	for (size_t i = 0; i < self->count; i++)
+		rejection_free(self->items[i]);
+	free(self->items);
+	json_decref(self->twins);
+}

@@ -1,0 +1,142 @@
+#include "core/base/progress.h"
+#include "core/review/flags.h"
+#include "core/review/marks.h"
+#include "tui/cli/output.h"
+#include "tui/cli/selection.h"
+
+static const char *const verbs[] = { "accept", "reject", "clear", NULL };
+static const char *const outcomes[] = { "accepted", "rejected", "cleared" };
+
+struct marking {
+	struct review *review;
+	struct marks marks;
+	struct selection selection;
+	char letter;
+	struct strlist marked, passed_over;
+};
+
+static void marking_free(struct marking *self)
+{
+	marks_free(&self->marks);
+	review_free(self->review);
+	selection_free(&self->selection);
+	strlist_free(&self->marked);
+	strlist_free(&self->passed_over);
+}
+
+/* Accepting a directory is no word on what is held or rejected in it. */
+static void mark_hunks(struct marking *self, struct change *change, enum selected selected)
+{
+	bool is_sweeping = selected == SELECTED_IN_BULK && self->letter == 'y';
+	bool is_held = is_sweeping && change->flags & FLAGS_HELD;
+	size_t count = 0;
+
+	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+		if (!(selection_takes_hunk(&self->selection, hunk) || selected) || is_held ||
+		    (is_sweeping && hunk_is_rejected(hunk)))
+			continue;
+		marks_set(&self->marks, hunk, 0, SIZE_MAX, self->letter);
+		count++;
+	}
+	if (count)
+		strlist_adopt(&self->marked,
+			      xasprintf("%s, %zu of %zu hunk%s", change->path, count,
+					change->hunk_count, plural(change->hunk_count)));
+	if (is_sweeping && count < change->hunk_count)
+		strlist_adopt(&self->passed_over,
+			      xasprintf("%s: %s", is_held ? "held" : "rejected", change->path));
+}
+
+static int mark_changes(struct marking *self, struct error *err)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < self->review->count && result == 0; i++) {
+		struct change *change = &self->review->changes[i];
+		enum selected selected = selection_takes(&self->selection, change);
+
+		progress_report("marking files", i, self->review->count);
+		if (!selected && !selection_missing_hunk(&self->selection))
+			continue;
+		if ((result = review_inspect(self->review, change, err)) == 0 &&
+		    (result = marks_attach(&self->marks, change, err)) == 0) {
+			mark_hunks(self, change, selected);
+			result = marks_keep(&self->marks, change, err);
+		}
+		change_close(change);
+	}
+	return result < 0 ? -1 : selection_check_hunks(&self->selection, err);
+}
+
+/* A commit can have rejected lines that no file of the jail has any more. */
+static int check_paths(struct marking *self, struct error *err)
+{
+	struct strlist *paths = &self->selection.paths;
+	const char *unchanged = selection_check(&self->selection, self->review);
+
+	if (self->selection.beside)
+		return error_set(err, "only changes in the workspace have marks; name the files to "
+				      "take from beside it to 'fumehood apply'");
+	for (size_t i = 0; self->letter == '-' && i < paths->count; i++)
+		marks_clear_path(&self->marks, paths->items[i]);
+	if (!unchanged)
+		return 0;
+	if (self->letter != '-' || !rejections_are_beneath(&self->marks.rejections, unchanged))
+		return error_set(err,
+				 "the session has no change at %s, so nothing was marked; "
+				 "'fumehood changes' lists them",
+				 unchanged);
+	strlist_add(&self->marked, unchanged);
+	return 0;
+}
+
+static int mark(struct invocation *call, struct error *err)
+{
+	int verb = text_index(verbs, call->operands.items[0]);
+	struct invocation rest = *call;
+	scoped_session *session = NULL;
+	scoped(marking_free) struct marking self = { 0 };
+	scoped_fd int lock = -1;
+
+	rest.operands = (struct strlist){ call->operands.items + 1, call->operands.count - 1 };
+	if (verb < 0)
+		return cli_misuse(call, err, "the mark is accept, reject or clear, and not '%s'",
+				  call->operands.items[0]);
+	if (!rest.operands.count && !cli_flag(call, "hunk"))
+		return cli_misuse(call, err, "say what to mark: paths, or --hunk");
+	self.letter = "yn-"[verb];
+	if (cli_session(call, true, &session, err) < 0 ||
+	    selection_read(&self.selection, &rest, session, err) < 0)
+		return -1;
+	lock = marks_lock(session, err);
+	if (lock < 0 || review_open(&self.review, session, err) < 0 ||
+	    marks_open(&self.marks, self.review, err) < 0 || check_paths(&self, err) < 0 ||
+	    mark_changes(&self, err) < 0 || marks_save(&self.marks, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self.marked.count; i++)
+		print_line("%s %s", outcomes[verb], self.marked.items[i]);
+	selection_report(&self.selection, self.review);
+	for (size_t i = 0; i < self.passed_over.count; i++)
+		say("%s", self.passed_over.items[i]);
+	if (!self.passed_over.count)
+		return 0;
+	say("those were not accepted; to accept one, give its exact path or hunk id");
+	return EXIT_HELD;
+}
+
+const struct subcommand command_mark = {
+	.name = "mark",
+	.usage = "accept|reject|clear (PATH... | --hunk ID...)",
+	.summary = "Accept or reject changes, as on the review screen",
+	.details = "What is rejected stays out of every export, until you clear the mark or apply "
+		   "the\nhunk by its id. An acceptance lapses when its hunk changes.",
+	.options =
+		(const struct cli_option[]){
+			{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
+			{ 0 },
+		},
+	.operands_min = 1,
+	.operands_max = SIZE_MAX,
+	.packs = PACKS_WITH_CLONE,
+	.run = mark,
+};
