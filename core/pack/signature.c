@@ -127,26 +127,41 @@ static int find_signer(struct signature *signature, int dir, const char *file, c
 	return MIN(status, 0);
 }
 
+static int check_alone(struct reply *reply, int dir, const char *file, struct error *err)
+{
+	const char *const argv[] = { "ssh-keygen", "-Y", "check-novalidate", "-n", NAMESPACE, "-s",
+				     file,	   NULL };
+
+	return keygen(reply, dir, argv, err);
+}
+
+/* It also fails if it is too old, or does not know the user. That says nothing about a pack. */
+static bool can_check(int dir)
+{
+	scoped_reply reply = { 0 };
+	struct error unused;
+
+	return check_alone(&reply, dir, "/dev/null", &unused) > 0 &&
+	       strstr(buffer_text(&reply.output), "Could not verify signature");
+}
+
 int signature_check(struct signature *signature, int dir, const char *signers, struct error *err)
 {
 	scoped_fd int fd = file_open_regular(dir, PACK_SIGNATURE);
 	scoped_free char *file = xasprintf("/dev/fd/%d", fd);
-	const char *const argv[] = { "ssh-keygen", "-Y", "check-novalidate", "-n", NAMESPACE, "-s",
-				     file,	   NULL };
 	scoped_reply reply = { 0 };
 	const char *key;
-	int status;
 
 	*signature = (struct signature){ .state = SIGNING_NONE };
 	if (fd < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "read the signature");
 	fcntl(fd, F_SETFD, 0);
-	if ((status = keygen(&reply, dir, argv, err)) < 0)
-		return -1;
-	key = strstr(buffer_text(&reply.output), " with ");
-	signature->state = status == 0 && key ? SIGNING_STRANGER : SIGNING_BROKEN;
-	if (signature->state == SIGNING_BROKEN)
+	if (check_alone(&reply, dir, file, err) != 0 ||
+	    !(key = strstr(buffer_text(&reply.output), " with "))) {
+		signature->state = can_check(dir) ? SIGNING_BROKEN : SIGNING_UNCHECKED;
 		return 0;
+	}
+	signature->state = SIGNING_STRANGER;
 	key += strlen(" with ");
 	snprintf(signature->key, sizeof(signature->key), "%.*s", (int)strcspn(key, "\n"), key);
 	return signers ? find_signer(signature, dir, file, signers, err) : 0;

@@ -6,7 +6,13 @@
 
 #include "core/base/error.h"
 
-enum signing { SIGNING_NONE, SIGNING_BROKEN, SIGNING_STRANGER, SIGNING_TRUSTED };
+enum signing {
+	SIGNING_NONE,
+	SIGNING_BROKEN,
+	SIGNING_STRANGER, /* It fits, but no list of signers has its key. */
+	SIGNING_TRUSTED,
+	SIGNING_UNCHECKED, /* ssh-keygen does not run here. */
+};
 
 struct signature {
 	enum signing state;

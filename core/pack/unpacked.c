@@ -89,6 +89,16 @@ static bool is_clone(int packs, const char *pack, const char *folder)
 	return present.count;
 }
 
+/* The copy may be from an earlier release, or from a time when ssh-keygen did not run. */
+static int verify_kept_signature(struct verification *found, int packs, const char *pack,
+				 struct error *err)
+{
+	scoped_fd int dir = file_open_beneath(packs, pack, O_PATH | O_DIRECTORY, 0);
+
+	return dir < 0 ? error_errno(err, "open the unpacked copy %s", pack)
+		       : verify_signature(found, dir, err);
+}
+
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,
 		  struct error *err)
 {
@@ -97,22 +107,25 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 	scoped_verification found = { 0 };
 	struct digest digest;
 	off_t size;
+	bool is_new;
 
 	if (fd < 0 || (draft.packs = open_packs(err)) < 0)
 		return -1;
 	if (blob_stream(fd, -1, &digest, &size) < 0)
 		return error_errno(err, "read %s", file);
-	if (utimensat(draft.packs, digest.hex, NULL, 0) < 0) {
-		if (unpack(&draft, fd, file, &found, err) < 0)
-			return -1;
-		if (found.problem)
-			return error_set(err, "%s is not opened, since it does not verify: %s",
-					 file, found.problem);
-		/* Another command may have unpacked it meanwhile. */
-		if (renameat(draft.packs, draft.name, draft.packs, digest.hex) < 0 &&
-		    errno != ENOTEMPTY)
-			return error_errno(err, "keep the unpacked copy of %s", file);
+	is_new = utimensat(draft.packs, digest.hex, NULL, 0) < 0;
+	if ((is_new ? unpack(&draft, fd, file, &found, err)
+		    : verify_kept_signature(&found, draft.packs, digest.hex, err)) < 0)
+		return -1;
+	if (found.problem) {
+		scoped_free char *summary = verification_summary(&found);
+
+		return error_set(err, "%s is not opened, since it %s", file, summary);
 	}
+	/* Another command may have unpacked it meanwhile. */
+	if (is_new && renameat(draft.packs, draft.name, draft.packs, digest.hex) < 0 &&
+	    errno != ENOTEMPTY)
+		return error_errno(err, "keep the unpacked copy of %s", file);
 	nearby = nearby && (chosen || is_clone(draft.packs, digest.hex, nearby)) ? nearby : NULL;
 	return session_open_unpacked(out, digest.hex, nearby, err);
 }

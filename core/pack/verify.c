@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "core/base/file.h"
+#include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/journal/journal.h"
 #include "core/journal/recording.h"
@@ -13,6 +14,7 @@
 #include "core/review/review.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
+#include "core/store/places.h"
 #include "core/workspace/checkpoints.h"
 
 static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,
@@ -211,6 +213,53 @@ static bool is_checkpointed(const struct chain *chain)
 	return !chain->unfinished_runs && json_array_size(chain->seals);
 }
 
+static char *usual_signers(void)
+{
+	struct error unused;
+	scoped_free char *settings = place_settings(&unused);
+	scoped_free char *path = settings ? path_join(settings, "allowed_signers") : NULL;
+
+	return path && access(path, F_OK) == 0 ? xstrdup(path) : NULL;
+}
+
+int verify_signature(struct verification *found, int dir, struct error *err)
+{
+	scoped_free char *signers = found->signers ? xstrdup(found->signers) : usual_signers();
+	const struct signature *signature = &found->signature;
+
+	found->is_pack = true;
+	if (signature_check(&found->signature, dir, signers, err) < 0)
+		return -1;
+	if (signature->state == SIGNING_BROKEN)
+		fault(found, PACK_SIGNATURE,
+		      "the signature does not fit: it or the pack was changed after the signing");
+	else if (found->signers && signature->state == SIGNING_NONE)
+		fault(found, PACK_SIGNATURE, "the pack is not signed");
+	else if (found->signers && signature->state == SIGNING_STRANGER)
+		fault(found, PACK_SIGNATURE, "it is signed with the %s, which %s does not allow",
+		      signature->key, signers);
+	else if (found->signers && signature->state == SIGNING_UNCHECKED)
+		return error_set(err,
+				 "the signature is unchecked, since ssh-keygen does not run here; "
+				 "--signers needs OpenSSH's client, 8.2 or later");
+	return 0;
+}
+
+char *verification_summary(const struct verification *found)
+{
+	if (found->problem)
+		return xasprintf("does not verify: %s", found->problem);
+	if (!found->is_pack)
+		return xstrdup("verifies");
+	if (found->signature.state == SIGNING_TRUSTED)
+		return xasprintf("verifies, and is signed by %s", found->signature.signer);
+	if (found->signature.state == SIGNING_STRANGER)
+		return xstrdup("verifies, but its signer is unchecked: no list has the key");
+	if (found->signature.state == SIGNING_UNCHECKED)
+		return xstrdup("verifies, but its signature is unchecked: ssh-keygen does not run");
+	return xstrdup("verifies, but is not signed");
+}
+
 int verify_session(struct verification *found, const struct session *session, struct error *err)
 {
 	const struct chain *chain = &found->chain;
@@ -232,8 +281,8 @@ int verify_session(struct verification *found, const struct session *session, st
 		fault(found, JOURNAL_HEAD_FILE,
 		      JOURNAL_HEAD_FILE " is missing, though the session ended in order");
 	check_seals(found, session->dir, session->pack);
-	if (session->pack)
-		remark(found, "its signature, if any, is checked only by 'fumehood verify'");
+	if (session->pack && verify_signature(found, session->dir, err) < 0)
+		return -1;
 	if (found->problem)
 		return 0;
 	if (checkpoints_read(&checkpoints, session, err) < 0 ||
@@ -306,6 +355,8 @@ int verify_unpacked(struct verification *found, int dir, const char *altered, st
 	if (altered)
 		fault(found, altered, "%s is not as it was packed", altered);
 	check_seals(found, dir, true);
+	if (verify_signature(found, dir, err) < 0)
+		return -1;
 	found->blobs = json_object_size(json_object_get(manifest, "members"));
 	for (const char *const *name = pack_files; *name; name++)
 		found->blobs -=

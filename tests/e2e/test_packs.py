@@ -232,6 +232,8 @@ def test_verify_names_the_first_bad_event(box):
     assert "does not verify" in box("diff", "-s", box.top / "q", status=1).stderr
     assert "does not verify" in box("pack", box.top / "r", status=1).stderr
     assert "does not verify" in box("report", "--fail-on", "high", status=1).stderr
+    journal.write_bytes(b"".join(lines[:4] + [lines[4].replace(b'"time":"2', b'"time":"1')] + lines[5:]))
+    box.terminal("fumehood replay").see("· does not verify: event 5")
 
     # With the chain made anew, only the hash that was kept elsewhere tells.
     forged, head = rechained([line.replace(b"push", b"pull") for line in lines])
@@ -286,6 +288,20 @@ def test_a_torn_line_is_no_tampering(box):
     assert verdict(box)["intact"] and not verdict(box)["torn"]
 
 
+def all_four_say(box, pack, words, status=0):
+    for command in (["verify"], ["report"], ["apply", "--all", "-C", box.repo]):
+        done = box(*command, "-s", pack, status=status)
+        assert words in (done.stdout + done.stderr).replace("*", "").replace("\\", ""), command
+    assert (box.repo / "b").exists() == (not status)
+    if not status:
+        box("undo")
+    terminal = box.terminal(f"fumehood replay -s {pack}", size=(400, 24))
+    if not status:
+        terminal.see("Replay", words)
+        terminal.press("q")
+    terminal.see(words, f"[status {status}]")
+
+
 def test_signatures(box, other):
     if subprocess.run(["getent", "passwd", str(os.getuid())], capture_output=True).returncode:
         # ssh-keygen refuses a user whom the system does not know.
@@ -304,13 +320,16 @@ def test_signatures(box, other):
     public = box.home / ".ssh/id_ed25519.pub"
     assert "BEGIN" not in box("pack", "--key", (box.home / "stranger").read_text(), pack, status=1).stderr
     box("pack", pack)
+    all_four_say(other, pack, "verifies, but is not signed")
     assert "not signed" in verdict(other, "-s", pack, "--signers", public)["problem"]
     box("pack", "--sign", "-f", pack)
     assert verdict(other, "-s", pack)["signature"] == "unknown"
+    all_four_say(other, pack, "verifies, but its signer is unchecked")
     assert verdict(other, "-s", pack, "--signers", public)["signer"] == "packer@example.test"
     assert "does not allow" in verdict(other, "-s", pack, "--signers", box.home / "stranger.pub")["problem"]
     other.write({"allowed_signers": "ci@example.test " + public.read_text()}, other.settings)
     assert "good, by ci@example.test" in other("verify", "-s", pack).stdout
+    all_four_say(other, pack, "verifies, and is signed by ci")
 
     files = members(pack)
     box.write({"signature": files["manifest.json.sig"]}, box.top)
@@ -319,6 +338,18 @@ def test_signatures(box, other):
     subprocess.run(["ssh-keygen", *words], input=files["manifest.json"], env=box.env, check=True)
     repack(pack, {**files, "changes.jsonl": b""}, forge=True)
     assert verdict(other, "-s", pack)["signature"] == "broken"
+    all_four_say(other, pack, "does not verify: ", status=1)
+
+    # The copy that is unpacked while ssh-keygen does not run is refused once it does.
+    repack(pack, {**files, "manifest.json.sig": files["manifest.json.sig"][:200]})
+    other.write({"ssh-keygen": "#!/bin/sh\necho No user exists >&2; exit 255\n"}, other.top / "failing")
+    (other.top / "failing/ssh-keygen").chmod(0o755)
+    path = other.env["PATH"]
+    other.env["PATH"] = f"{other.top}/failing:{path}"
+    all_four_say(other, pack, "verifies, but its signature is unchecked")
+    assert "unchecked" in other("verify", "-s", pack, "--signers", public, status=1).stderr
+    other.env["PATH"] = path
+    all_four_say(other, pack, "does not verify: the signature does not fit", status=1)
 
 
 def test_receipts_outlast_their_session(box):

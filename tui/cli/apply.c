@@ -245,7 +245,7 @@ static int apply(struct invocation *call, struct error *err)
 				  "--expect is for files, and does not go with --branch");
 	if (!by_branch && cli_flag(call, "from"))
 		return cli_misuse(call, err, "--from goes with --branch");
-	if (cli_session(call, true, &session, err) < 0 ||
+	if (cli_session(call, true, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
 	    selection_read(&application.selection, call, session, err) < 0)
 		return -1;
 	mention_if_behind(session);

@@ -365,6 +365,24 @@ int cli_use_session(const struct invocation *call, bool changing, struct session
 	return migrate_session(session, err) < 0 && needs_workspace(call) ? -1 : 0;
 }
 
+int cli_verify_pack(const struct session *session, struct error *err)
+{
+	scoped_verification found = { 0 };
+	scoped_free char *summary = NULL;
+
+	if (!session->pack)
+		return 0;
+	if (verify_session(&found, session, err) < 0)
+		return -1;
+	summary = verification_summary(&found);
+	if (found.problem)
+		return error_set(err,
+				 "the pack's unpacked copy %s; 'fumehood discard' removes the copy",
+				 summary);
+	say("the pack %s", summary);
+	return 0;
+}
+
 /* With both -s and -C, the user says that the session's workspace is that directory. */
 static int attach_to_workspace(struct session **session, const char *workspace, struct error *err)
 {

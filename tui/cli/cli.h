@@ -74,6 +74,8 @@ bool cli_names_pack(const struct invocation *); /* Whether -s has a file. */
  * named on stderr.
  */
 int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
+/* Fails for a pack that does not verify, and says in what sense one does. */
+int cli_verify_pack(const struct session *, struct error *);
 /* What cli_session does once it has found the session, for a command that finds its own. */
 int cli_use_session(const struct invocation *, bool changing, struct session *, struct error *);
 

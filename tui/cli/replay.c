@@ -16,8 +16,8 @@ static int replay(struct invocation *call, struct error *err)
 		return error_set(err,
 				 "replay needs a terminal; 'fumehood log' and 'fumehood report' "
 				 "work without one");
-	if (cli_session(call, false, &session, err) < 0 || settings_load(&settings, err) < 0 ||
-	    screen_check(err) < 0)
+	if (cli_session(call, false, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
+	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
 		return -1;
 	if (session_is_running(session))
 		return error_set(err,

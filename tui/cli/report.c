@@ -22,9 +22,11 @@ static int report(struct invocation *call, struct error *err)
 	report_write(&text, as_html ? &markup_html : &markup_markdown, &facts);
 	output_clear_progress();
 	fwrite(text.data, 1, text.length, stdout);
-	if (fail_on && facts.verification.problem)
-		return error_set(err, "session %s does not verify: %s", session->id,
-				 facts.verification.problem);
+	if ((fail_on || session->pack) && facts.verification.problem) {
+		scoped_free char *summary = verification_summary(&facts.verification);
+
+		return error_set(err, "session %s %s", session->id, summary);
+	}
 	if (!fail_on || !facts_have_alert(&facts, (enum severity)threshold))
 		return 0;
 	say("session %s has an alert that is %s or graver", session->id, fail_on);

@@ -10,8 +10,8 @@ static int review(struct invocation *call, struct error *err)
 	if (!output_is_interactive())
 		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood "
 				      "apply' work without one");
-	if (cli_session(call, true, &session, err) < 0 || settings_load(&settings, err) < 0 ||
-	    screen_check(err) < 0)
+	if (cli_session(call, true, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
+	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
 		return -1;
 	return workbench_review(&settings, session, err);
 }

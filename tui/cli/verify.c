@@ -1,57 +1,31 @@
-#include "core/base/path.h"
 #include "core/pack/manifest.h"
-#include "core/pack/signature.h"
 #include "core/pack/unpacked.h"
-#include "core/store/places.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
 struct outcome {
 	struct verification found;
-	struct signature signature;
+	char *summary;
 	json_t *manifest; /* NULL for a session. */
 };
 
-static const char *const signing_names[] = { "none", "broken", "unknown", "trusted" };
+static const char *const signing_names[] = { "none", "broken", "unknown", "trusted", "unchecked" };
 
 static void outcome_free(struct outcome *outcome)
 {
 	verification_free(&outcome->found);
+	free(outcome->summary);
 	json_decref(outcome->manifest);
-}
-
-static char *usual_signers(void)
-{
-	struct error unused;
-	scoped_free char *settings = place_settings(&unused);
-	scoped_free char *path = settings ? path_join(settings, "allowed_signers") : NULL;
-
-	return path && access(path, F_OK) == 0 ? xstrdup(path) : NULL;
 }
 
 static int check_pack(struct outcome *outcome, const struct invocation *call, struct error *err)
 {
-	const char *demanded = cli_value(call, "signers");
-	scoped_free char *signers = demanded ? xstrdup(demanded) : usual_signers();
-	struct verification *found = &outcome->found;
 	scoped_draft draft = DRAFT_INIT;
-	enum signing state;
 
-	if (draft_open(&draft, cli_value(call, "session"), found, err) < 0 ||
-	    !(outcome->manifest = json_read(draft.dir, PACK_MANIFEST, err)) ||
-	    signature_check(&outcome->signature, draft.dir, signers, err) < 0)
+	outcome->found.signers = cli_value(call, "signers");
+	if (draft_open(&draft, cli_value(call, "session"), &outcome->found, err) < 0)
 		return -1;
-	state = outcome->signature.state;
-	if (found->problem || !(state == SIGNING_BROKEN || (demanded && state != SIGNING_TRUSTED)))
-		return 0;
-	found->file = xstrdup(PACK_SIGNATURE);
-	found->problem = state == SIGNING_BROKEN ? xstrdup("the signature does not fit: the pack "
-							   "was changed after it was signed")
-			 : state == SIGNING_NONE
-				 ? xstrdup("the pack is not signed")
-				 : xasprintf("it is signed with the %s, which %s does not allow",
-					     outcome->signature.key, demanded);
-	return 0;
+	return (outcome->manifest = json_read(draft.dir, PACK_MANIFEST, err)) ? 0 : -1;
 }
 
 static void print_as_json(const struct outcome *outcome)
@@ -62,13 +36,14 @@ static void print_as_json(const struct outcome *outcome)
 				      (json_int_t)chain->events, "hash", chain->head.hex, "torn",
 				      chain->torn, "redacted", chain->redaction != NULL);
 
+	field_set_text(json, "summary", outcome->summary);
 	field_set_text(json, "problem", found->problem);
 	field_set_text(json, "file", found->file);
 	if (chain->first_bad)
 		field_set_number(json, "event", chain->first_bad);
 	field_set_list(json, "remarks", &found->remarks);
 	if (outcome->manifest) {
-		const struct signature *signature = &outcome->signature;
+		const struct signature *signature = &outcome->found.signature;
 
 		json_object_set(json, "commit", json_object_get(outcome->manifest, "commit"));
 		field_set_text(json, "signature", signing_names[signature->state]);
@@ -81,7 +56,7 @@ static void print_as_json(const struct outcome *outcome)
 
 static void print_pack(const struct outcome *outcome)
 {
-	const struct signature *signature = &outcome->signature;
+	const struct signature *signature = &outcome->found.signature;
 
 	if (*field_text(outcome->manifest, "commit"))
 		print_line("commit     %s", field_text(outcome->manifest, "commit"));
@@ -93,7 +68,7 @@ static void print_pack(const struct outcome *outcome)
 			   "trust",
 			   signature->key);
 	else
-		print_line("signature  none");
+		print_line("signature  %s", signing_names[signature->state]);
 }
 
 static void print_intact(const struct outcome *outcome)
@@ -101,6 +76,7 @@ static void print_intact(const struct outcome *outcome)
 	const struct verification *found = &outcome->found;
 	const struct chain *chain = &found->chain;
 
+	print_line("result     it %s", outcome->summary);
 	print_line("intact     %jd events, the recording, and %zu saved file%s",
 		   (intmax_t)chain->events, found->blobs, plural(found->blobs));
 	print_line("hash       %s", chain->head.hex);
@@ -113,10 +89,9 @@ static void print_intact(const struct outcome *outcome)
 		print_pack(outcome);
 	for (size_t i = 0; i < found->remarks.count; i++)
 		print_line("note       %s", found->remarks.items[i]);
-	if (!chain->found && outcome->signature.state != SIGNING_TRUSTED)
-		print_line("note       whoever can write it can rewrite all of it; --hash%s rules "
-			   "that out",
-			   outcome->manifest ? " or --signers" : "");
+	if (!chain->found && outcome->found.signature.state != SIGNING_TRUSTED)
+		print_line("note       authenticity was not checked; pass --hash HASH%s",
+			   outcome->manifest ? " or --signers FILE" : "");
 }
 
 static int verify(struct invocation *call, struct error *err)
@@ -135,10 +110,11 @@ static int verify(struct invocation *call, struct error *err)
 				 : cli_session(call, false, &session, err) < 0 ||
 					   verify_session(&outcome.found, session, err) < 0)
 		return -1;
+	outcome.summary = verification_summary(&outcome.found);
 	if (cli_flag(call, "json"))
 		print_as_json(&outcome);
 	else if (outcome.found.problem)
-		print_line("FAILED     %s", outcome.found.problem);
+		print_line("FAILED     it %s", outcome.summary);
 	else
 		print_intact(&outcome);
 	return outcome.found.problem ? EXIT_FAILURE : 0;

@@ -167,6 +167,8 @@ static void write_behind(struct writer *writer, const struct facts *facts)
 
 void section_overview(struct writer *writer, const struct facts *facts)
 {
+	scoped_free char *summary = verification_summary(&facts->verification);
+
 	write_command(writer, facts);
 	write_outcome(writer, facts);
 	write_risk(writer, facts);
@@ -182,11 +184,12 @@ void section_overview(struct writer *writer, const struct facts *facts)
 		writer_add(writer, SPAN_CODE, "%s", facts->last_hash.hex);
 	}
 	writer_fact(writer, "Integrity");
-	writer_add(writer, facts->verification.problem ? SPAN_ALARM : SPAN_CALM,
-		   facts->verification.problem ? "does not verify" : "verifies");
 	if (facts->verification.problem) {
+		writer_add(writer, SPAN_ALARM, "%.*s", (int)strcspn(summary, ":") + 1, summary);
 		writer_break(writer);
 		writer_add(writer, SPAN_PROSE, "%s", facts->verification.problem);
+	} else {
+		writer_add(writer, SPAN_CALM, "%s", summary);
 	}
 	for (size_t i = 0; i < facts->verification.remarks.count; i++) {
 		writer_break(writer);

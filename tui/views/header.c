@@ -77,6 +77,9 @@ void header_draw(const struct model *model, const struct attachment *attachment,
 		 : pen.right > 40 && !needs_sync ? " fumehood  "
 						 : " ");
 	pen_text(&pen, LOOK_STRONG, path_base(session->workspace));
+	if (model->verification)
+		pen_printf(&pen, model->fails_verification ? LOOK_DENIED : LOOK_TEXT, " %s %s", dot,
+			   model->verification);
 	if (model->timeline.network_closed)
 		pen_printf(&pen, LOOK_WARNING, " %s no network", dot);
 	if (model->timeline.tightened)

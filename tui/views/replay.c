@@ -5,6 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/units.h"
 #include "core/journal/describe.h"
+#include "core/pack/verify.h"
 #include "tui/views/board.h"
 #include "tui/views/details.h"
 #include "tui/views/notes.h"
@@ -25,6 +26,8 @@ struct replay {
 	struct seek_bar seek_bar;
 	struct prompt_bar prompts;
 	struct error reel_error;
+	struct verification verification;
+	char *summary;
 	bool has_reel, ready;
 	int64_t first_seq, captioned;
 	struct buffer caption;
@@ -323,11 +326,35 @@ static void on_reel_open(void *context)
 	app_update(self->view.app);
 }
 
+static void verify(void *context)
+{
+	struct replay *self = context;
+	struct error err;
+
+	self->summary = verify_session(&self->verification, self->model.session, &err) < 0
+				? xasprintf("is unchecked: %s", err.message)
+				: verification_summary(&self->verification);
+}
+
+/* That a session of one's own verifies is no news. */
+static void on_verified(void *context)
+{
+	struct replay *self = context;
+
+	if (self->model.is_closing || text_equal(self->summary, "verifies"))
+		return;
+	self->model.verification = self->summary;
+	self->model.fails_verification = self->verification.problem != NULL;
+	app_redraw(self->view.app);
+}
+
 static void release(struct view *view)
 {
 	struct replay *self = (struct replay *)view;
 
 	model_close(&self->model);
+	verification_free(&self->verification);
+	free(self->summary);
 	player_free(&self->player);
 	board_free(&self->board);
 	seek_bar_free(&self->seek_bar);
@@ -367,6 +394,7 @@ int replay_run(const struct settings *settings, const struct session *session, i
 	self->board.assistant.attachment = attachment_of_recording(&self->model);
 	player_start(&self->player, &self->model, self->board.assistant.attachment);
 	workers_run(self->model.worker, open_reel, on_reel_open, self);
+	workers_run(self->model.task_worker, verify, on_verified, self);
 	app_run(&app);
 	return 0;
 }

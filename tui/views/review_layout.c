@@ -21,7 +21,8 @@ static void draw_header(const struct review_screen *self, struct rect area)
 
 		for (size_t j = 0; j < change->hunk_count; j++) {
 			accepted += hunk_is_chosen(&change->hunks[j]);
-			undecided += !change->hunks[j].marks && !change->ignored;
+			undecided += !change->ignored && !hunk_is_chosen(&change->hunks[j]) &&
+				     !text_equal(change->hunks[j].marks, "n");
 		}
 	}
 	if (model_progress(self->model, progress))
