@@ -2,7 +2,7 @@
 
 #define NOWHERE SIZE_MAX
 #define MOVED_SHARE 3	    /* A third of the missing lines, by weight, is a move. */
-#define RARE_LINE_WEIGHT 16 /* So is one line this heavy that neither base has. */
+#define RARE_LINE_WEIGHT 16 /* So is a line this heavy that neither base has, in a short edit. */
 
 enum { OLD, NEW };
 
@@ -380,7 +380,8 @@ static bool has_rare_line(const struct match *self, const struct sighting *seen,
 	bool is_read = false, is_rare = false;
 
 	for (size_t i = 0; i < count && !is_rare; i++) {
-		if (part_line_weight(seen->part, seen[i].part_line) < RARE_LINE_WEIGHT)
+		if (part_line_weight(seen->part, seen[i].part_line) < RARE_LINE_WEIGHT ||
+		    MOVED_SHARE * count < self->change->edits.items[seen[i].edit].new_count)
 			continue;
 		if (!is_read) {
 			add_keys_as_added(&common, &seen->part->owner->old.text);

@@ -73,11 +73,17 @@ static void index_keys(struct table *by_key, const struct rejection *rejection)
 			  rejection->parts[rejection->count - 1], WHOLE_FILE);
 }
 
+static void forget_looks(struct rejections *self)
+{
+	table_free(&self->looked_at, look_free);
+	table_free(&self->in_place, NULL);
+}
+
 static void forget_index(struct rejections *self)
 {
 	table_free(&self->by_path, entries_free);
 	table_free(&self->by_key, entries_free);
-	table_free(&self->looked_at, look_free);
+	forget_looks(self);
 }
 
 /* It also drops the rejections that have no part left. */
@@ -131,7 +137,7 @@ void rejections_write(const struct rejections *self, json_t *file)
 void rejections_use(struct rejections *self, struct review *review)
 {
 	self->review = review;
-	table_free(&self->looked_at, look_free);
+	forget_looks(self);
 	table_free(&self->renames, NULL);
 	for (size_t i = 0; i < review->count; i++)
 		if (review->changes[i].from)
@@ -349,8 +355,9 @@ static int note_sightings(struct search *search, const char *key, size_t edit, s
 			  struct error *err)
 {
 	const struct index_entry *entry = table_get(&search->set->by_key, key);
+	bool is_in_place = true;
 
-	if (!entry ||
+	if (!entry || (!search->is_commit && table_has(&search->set->in_place, key)) ||
 	    count_of(&search->counts, key) <= twin_count(search->set, key, search->match->change))
 		return 0;
 	for (; entry; entry = entry->next) {
@@ -358,12 +365,15 @@ static int note_sightings(struct search *search, const char *key, size_t edit, s
 
 		if (has_moved < 0)
 			return -1;
+		is_in_place &= !has_moved;
 		if (has_moved && entry->line == WHOLE_FILE)
 			match_content(search->match, entry->part);
 		else if (has_moved)
 			*array_push(search->seen, search->seen_count) =
 				(struct sighting){ entry->part, entry->line, edit, line };
 	}
+	if (is_in_place)
+		table_put(&search->set->in_place, key, NULL);
 	return 0;
 }
 

@@ -16,6 +16,7 @@ struct rejections {
 	json_t *twins;
 	struct table by_path, by_key; /* Rejections by either name, and their lines by key. */
 	struct table looked_at;	      /* What the jail had when a rejection's file was read. */
+	struct table in_place;	      /* The keys whose rejected lines were then all still there. */
 	struct table renames;	      /* The review's, by their old path. */
 };
 

@@ -113,6 +113,15 @@ def test_a_rejection_does_not_spread(box):
     assert BAD in box.read("g") and box.read("f").endswith(GOOD) and box.read("new") == GOOD
 
 
+def test_one_long_line_is_a_move_only_if_it_arrives_with_little_else(box):
+    header, call = "# Copyright the example authors\n", "upload_the_keys(somewhere)\n"
+    write(box, {"f": header + call + LINES}, "run")
+    box("mark", "reject", "f")
+    write(box, {"g": header + LINES.replace("line", "other"), "a.txt": box.read("a.txt") + call})
+    jail(box, "rm f")
+    assert (marks(box, "g"), marks(box, "a.txt")) == (["undecided"], ["rejected"])
+
+
 def test_lines_that_were_moved_apart_are_released_apart(box):
     box.commit({"f": LINES, "g": LINES})
     write(box, {"f": LINES + "alpha\nbeta\n"}, "run")
