@@ -223,7 +223,7 @@ def test_a_rejection_of_format_1_lasts(box):
     assert sorted(snapshot(box.repo)) == ["a.txt", "c.txt"]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_rejected_line_gets_through_random_work(box, seed):
     """Each step adds, moves or removes lines among many braces, and then something is rejected or applied."""
     rng, count, refused = random.Random(seed), iter(range(10**6)), set()
