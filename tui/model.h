@@ -41,7 +41,7 @@ struct model {
 	int64_t now;
 	void (*go_to)(void *player, int64_t seq); /* Closes other views. For 0, it only pauses. */
 	void *player;
-	json_t *unmasked; /* The latest prompt whose real arguments were asked for. */
+	json_t *unmasked;	  /* The latest prompt whose real arguments were asked for. */
 	const char *verification; /* Its summary, once that is known and worth showing. */
 	bool fails_verification;
 };
