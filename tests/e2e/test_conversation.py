@@ -81,6 +81,7 @@ def test_the_conversation_is_followed(box, sites, path, records_text):
 
 def test_the_conversation_pane_links_a_call_to_its_command(box, sites):
     script, *options = converse(box, sites, "/v1/messages", False)
+    options += box.profile("alerts: {high: log}", "calm")  # The request's token leaves, which would pause the jail.
     box.commit({"script": f"{script}\ncat\n"})
     terminal = box.terminal(f"fumehood run {' '.join(options)} sh script")
     until(lambda: "Linux" in terminal.screen())
