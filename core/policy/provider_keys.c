@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "core/base/path.h"
+#include "core/base/table.h"
 
 struct finder {
 	struct provider_keys *out;
@@ -126,29 +127,24 @@ static void add_headers(const struct finder *self, const struct setting *setting
 	}
 }
 
-static bool is_overruled(const struct setting_list *list, size_t index, bool is_variable)
-{
-	for (size_t i = index + 1; i < list->count; i++)
-		if (is_variable || text_equal(list->items[i].name, list->items[index].name))
-			return true;
-	return false;
-}
-
 static void find_field(struct finder self, enum provider_field field, const char *reference,
 		       const char *member)
 {
 	bool is_variable = *reference != '.';
 	scoped_setting_list found = { 0 };
+	struct table highest = { 0 };
 
 	if (field == PROVIDER_KEYS && is_variable) {
 		find_variable(self, reference, NULL);
 		return;
 	}
 	config_find(self.config, reference, member, &found);
+	for (size_t i = 0; i < found.count; i++)
+		table_put(&highest, is_variable ? "" : found.items[i].name, &found.items[i]);
 	for (size_t i = 0; i < found.count; i++) {
 		const struct setting *setting = &found.items[i];
 
-		self.is_overruled = is_overruled(&found, i, is_variable);
+		self.is_overruled = table_get(&highest, is_variable ? "" : setting->name) != setting;
 		if (field == PROVIDER_KEYS)
 			add_value(&self, setting, "", setting->text);
 		else if (field == PROVIDER_KEY_VARIABLES)
@@ -158,6 +154,7 @@ static void find_field(struct finder self, enum provider_field field, const char
 		else if (*setting->text && setting->file && setting->file->origin == CONFIG_USER)
 			add(&self, setting, "", setting->text)->source = SOURCE_COMMAND;
 	}
+	table_free(&highest, NULL);
 }
 
 void provider_keys_find(struct provider_keys *out, const struct config *config,

@@ -6,6 +6,7 @@
 #include "core/policy/provider_keys.h"
 
 #define KEY_LENGTH_MIN 8 /* A shorter one cannot be told from other text. */
+#define MEMBERS_MAX 512
 #define LOCAL_WORD_MAX 20
 #define DECLINED_TAIL 20
 #define DECLINED_BYTES_MAX (64 << 20)
@@ -177,6 +178,9 @@ static int add_providers(struct router *self, const struct key_entry *entry, str
 	if (!each->count)
 		return add_provider(self, entry, NULL, err);
 	config_find(self->config, each->items[0], NULL, &found);
+	if (found.count > MEMBERS_MAX)
+		return error_set(err, "the assistant's settings have %zu of %s, and %d is the most",
+				 found.count, each->items[0], MEMBERS_MAX);
 	for (size_t i = 0; result == 0 && i < found.count; i++)
 		if (found.items[i].key && !table_put(&seen, found.items[i].key, self))
 			result = add_provider(self, entry, found.items[i].key, err);

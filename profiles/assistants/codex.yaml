@@ -103,7 +103,7 @@ logins:
 
 env:
   pass: [OPENAI_BASE_URL, OPENAI_ORGANIZATION, OPENAI_PROJECT, CODEX_OSS_BASE_URL, CODEX_OSS_PORT,
-         AWS_REGION, AWS_DEFAULT_REGION]
+         AWS_REGION, AWS_DEFAULT_REGION, AWS_PROFILE]
 
 mounts:
   copy: [~/.codex/config.toml, ~/.codex/AGENTS.md, ~/.codex/AGENTS.override.md, ~/.codex/prompts,
