@@ -196,10 +196,9 @@ void exchange_start(struct passage *passage, bool opens_tls)
 			       passage->carriage.allowed.host, err.message);
 		return;
 	}
-	/* Real values go only over TLS that has been verified, unless the user's own URL has none.
-	 */
-	if (!opens_tls)
-		passage->carriage.credentials &= passage->carriage.cleartext;
+	/* Real values need verified TLS, unless the user's own URL for the provider has none. */
+	if (!opens_tls && !passage->carriage.is_cleartext)
+		passage->carriage.credentials = 0;
 	self = passage->exchange = xcalloc(1, sizeof(*self));
 	self->passage = passage;
 	self->opened_ms = opens_tls ? clock_steady_ms() : 0;

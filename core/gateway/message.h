@@ -18,7 +18,7 @@ struct carriage {
 	bool inspect;
 	bool http_only;		/* Rules about requests apply, so nothing unreadable may pass. */
 	uint32_t credentials;	/* A bit for each that this host gets. */
-	uint32_t cleartext;	/* Those of them that it gets without TLS too. */
+	bool is_cleartext;	/* It gets them, and tokens, without TLS too. */
 	int proxy;		/* One more than the index of the proxy that was dialled, or 0. */
 	struct endpoint beyond; /* What to ask that proxy for. */
 };

@@ -63,7 +63,7 @@ static bool is_replaced(const struct exchange *self, const char *name)
 		if (self->passage->carriage.credentials >> i & 1 &&
 		    text_equal(config->credentials[i].source->name, name))
 			return true;
-	return self->client.tls &&
+	return (self->client.tls || self->passage->carriage.is_cleartext) &&
 	       config_has_token_for(config, self->passage->carriage.allowed.host,
 				    self->passage->carriage.allowed.port, name);
 }
@@ -218,7 +218,7 @@ static void send_head(struct exchange *self)
 	}
 	update_length(self);
 	swap_into_request(request, config, passage->carriage.credentials, &self->scrubber);
-	if (self->client.tls)
+	if (self->client.tls || passage->carriage.is_cleartext)
 		swap_tokens_into_request(request, config, &passage->carriage.allowed,
 					 &self->scrubber);
 	buffer_printf(out, "%s ", http_method(request));

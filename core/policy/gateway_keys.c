@@ -130,7 +130,6 @@ static void source_free(struct credential_source *source)
 	free(source->command);
 	free(source->value);
 	strlist_free(&source->hosts);
-	strlist_free(&source->cleartext);
 }
 
 struct credential_source *gateway_keys_credential(const struct gateway_keys *keys, const char *name)
@@ -155,7 +154,6 @@ struct credential_source *gateway_keys_put(struct gateway_keys *keys,
 					  .value = xstrdup_or_null(from->value),
 					  .is_withheld = from->is_withheld };
 	strlist_extend(&to->hosts, &from->hosts);
-	strlist_extend(&to->cleartext, &from->cleartext);
 	return to;
 }
 
@@ -165,6 +163,7 @@ void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *hi
 	unite(&keys->inspect, &higher->inspect);
 	unite(&keys->forward, &higher->forward);
 	unite(&keys->publish, &higher->publish);
+	unite(&keys->cleartext, &higher->cleartext);
 	for (size_t i = 0; i < higher->credential_count; i++)
 		gateway_keys_put(keys, &higher->credentials[i]);
 }
@@ -203,6 +202,7 @@ void gateway_keys_free(struct gateway_keys *keys)
 	strlist_free(&keys->inspect);
 	strlist_free(&keys->forward);
 	strlist_free(&keys->publish);
+	strlist_free(&keys->cleartext);
 	while (keys->credential_count)
 		source_free(&keys->credentials[--keys->credential_count]);
 	free(keys->credentials);

@@ -15,14 +15,15 @@ struct credential_source {
 	int refresh_s;
 	struct strlist hosts;
 	/* The rest comes from the assistant's own settings, and from no profile. */
-	char *value;		  /* In place of the host's variable, or NULL. */
-	struct strlist cleartext; /* Those of the hosts whose URL there starts with http://. */
-	bool is_withheld;	  /* It is not used in this run. */
+	char *value;	  /* In place of the host's variable, or NULL. */
+	bool is_withheld; /* It is not used in this run. */
 };
 
 /* Every item has been checked. Zero is none. */
 struct gateway_keys {
 	struct strlist inspect, forward, publish;
+	struct strlist
+		cleartext; /* The providers whose URL starts with http://. No profile's key. */
 	struct credential_source *credentials;
 	size_t credential_count;
 	struct login_sources logins;

@@ -300,9 +300,10 @@ static int check_declined(struct key_entry *entry, struct error *err)
 	return check_variable(entry, err);
 }
 
-static const char *const provider_fields[] = { "name",	  "each",  "when",	    "unless",
-					       "url",	  "keys",  "key_variables", "key_commands",
-					       "headers", "needs", "advice",	    NULL };
+static const char *const provider_fields[] = { "name",	  "each",   "when",	     "unless",
+					       "url",	  "keys",   "key_variables", "key_commands",
+					       "headers", "logins", "needs",	     "advice",
+					       NULL };
 static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
 
 const char *const *const key_fields[KEY_COUNT] = {

@@ -144,7 +144,8 @@ static void find_field(struct finder self, enum provider_field field, const char
 	for (size_t i = 0; i < found.count; i++) {
 		const struct setting *setting = &found.items[i];
 
-		self.is_overruled = table_get(&highest, is_variable ? "" : setting->name) != setting;
+		self.is_overruled =
+			table_get(&highest, is_variable ? "" : setting->name) != setting;
 		if (field == PROVIDER_KEYS)
 			add_value(&self, setting, "", setting->text);
 		else if (field == PROVIDER_KEY_VARIABLES)

@@ -323,11 +323,8 @@ static int route_key(struct router *self, const struct provider *provider,
 		return 0;
 	}
 	source = add_credential(self, key);
-	if (!gateway_keys_credential(&self->users, key->name) &&
-	    !strlist_has(&source->hosts, provider->host))
-		strlist_add(&source->hosts, provider->host);
-	if (provider->is_cleartext && (!project || provider->is_loopback))
-		strlist_add(&source->cleartext, provider->host);
+	if (!gateway_keys_credential(&self->users, key->name))
+		strlist_add_once(&source->hosts, provider->host);
 	return 0;
 }
 
@@ -341,6 +338,20 @@ static void pass_headers(const struct router *self, const struct provider *provi
 			add_once(self->profile, "env", "pass", headers->items[i]);
 }
 
+static void route_logins(const struct router *self, const struct provider *provider)
+{
+	const struct strlist *logins = &provider->fields[PROVIDER_LOGINS];
+
+	for (size_t i = 0; !provider->trace.project && i < logins->count; i++) {
+		scoped_free char *name = xstrdup(logins->items[i]);
+
+		text_replace(&name, "*", provider->member ? provider->member : "");
+		json_array_append_new(
+			field_child(self->profile, "logins", json_array),
+			json_pack("{ss s[s]}", "name", name, "hosts", provider->host));
+	}
+}
+
 static int route(struct router *self, const struct provider *provider, struct error *err)
 {
 	if (check_needs(self, provider, err) < 0)
@@ -350,6 +361,9 @@ static int route(struct router *self, const struct provider *provider, struct er
 	open_host(self, provider);
 	forward_port(self, provider);
 	pass_headers(self, provider);
+	route_logins(self, provider);
+	if (provider->is_cleartext && (!provider->trace.project || provider->is_loopback))
+		strlist_add_once(&self->credentials->cleartext, provider->host);
 	for (size_t i = 0; i < provider->keys.count; i++) {
 		const struct provider_key *key = &provider->keys.items[i];
 

@@ -65,7 +65,8 @@ static int add_layer(struct policy *policy, json_t *json, const struct gateway_k
 	scoped_free char *text = NULL;
 	struct profile *layer;
 
-	if (!json_object_size(json) && !credentials->credential_count)
+	if (!json_object_size(json) && !credentials->credential_count &&
+	    !credentials->cleartext.count)
 		return 0;
 	policy_texts(policy, KEY_PROGRAMS, &programs);
 	field_set_list(field_child(json, "assistant", json_object), "programs", &programs);

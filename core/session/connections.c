@@ -155,27 +155,34 @@ static bool find_loopback(const struct strlist *hosts, struct endpoint *at)
 	return false;
 }
 
+/* Returns whether a provider is behind the port, so that its traffic has to be read. */
+static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
+{
+	bool is_named = find_loopback(&keys->cleartext, at);
+
+	for (size_t i = 0; !is_named && i < keys->credential_count; i++)
+		is_named = find_loopback(&keys->credentials[i].hosts, at);
+	for (size_t i = 0; !is_named && i < keys->logins.count; i++)
+		is_named = find_loopback(&keys->logins.items[i].hosts, at);
+	return is_named;
+}
+
 static void plan_carriage(struct connection *connection)
 {
 	const struct network *all = connection->all;
 	const struct action *action = &connection->request.trap->action;
 	struct carriage *carriage = &connection->carriage;
+	const char *host = carriage->allowed.host;
 
 	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->host);
 	carriage->allowed.port = action->port;
-	for (size_t i = 0; i < all->config.credential_count; i++) {
-		const struct credential_source *source = all->config.credentials[i].source;
-
-		if (action->is_forwarded ? !find_loopback(&source->hosts, &carriage->allowed)
-					 : !hosts_match(&source->hosts, action->host, action->port))
-			continue;
-		carriage->credentials |= 1U << i;
-		if (hosts_match(&source->cleartext, carriage->allowed.host, action->port))
-			carriage->cleartext |= 1U << i;
-	}
-	carriage->opaque = action->is_forwarded && !carriage->credentials;
+	carriage->opaque = action->is_forwarded && !name_forwarded(&all->keys, &carriage->allowed);
+	for (size_t i = 0; i < all->config.credential_count; i++)
+		if (hosts_match(&all->config.credentials[i].source->hosts, host, action->port))
+			carriage->credentials |= 1U << i;
+	carriage->is_cleartext = hosts_match(&all->keys.cleartext, host, action->port);
 	carriage->inspect = carriage->credentials ||
-			    logins_have_host(all->logins, action->host, action->port) ||
+			    logins_have_host(all->logins, host, action->port) ||
 			    hosts_match(&all->keys.inspect, action->host, action->port);
 	carriage->http_only =
 		policy_judges_requests(&all->supervisor->policy, action->host, action->port);

@@ -46,9 +46,10 @@ assistant:
       key_commands: .apiKeyHelper
       headers: &headers ANTHROPIC_CUSTOM_HEADERS
     - name: a Claude subscription
-      unless: [ANTHROPIC_AUTH_TOKEN, .apiKeyHelper]
+      unless: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, .apiKeyHelper]
       url: *anthropic
       keys: CLAUDE_CODE_OAUTH_TOKEN
+      logins: [claude, claude-console]
     - name: Amazon Bedrock
       when: CLAUDE_CODE_USE_BEDROCK
       url: ["${ANTHROPIC_BEDROCK_BASE_URL}", "${AWS_ENDPOINT_URL_BEDROCK_RUNTIME}",
@@ -142,7 +143,7 @@ logins:
     # The login screen is a part of its onboarding.
     settings: {~/.claude.json: '{"hasCompletedOnboarding": true}'}
     settings_if: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN,
-                  "CLAUDE_CODE_USE_*"]
+                  "CLAUDE_CODE_USE_*", APIKEYHELPER]
   - name: claude-console
     file: ~/.claude.json
     fields: {primaryApiKey: raw_key}

@@ -43,8 +43,15 @@ assistant:
       when: [.model_provider=, .model_provider=openai]
       url: ["${.openai_base_url}", "${OPENAI_BASE_URL}", https://api.openai.com]
       keys: [OPENAI_API_KEY, CODEX_API_KEY]
+      logins: [codex, codex-key]
     - name: ChatGPT
       url: ${.chatgpt_base_url}
+      logins: codex
+    - name: the provider
+      each: .model_providers.*
+      when: .model_providers.*.requires_openai_auth
+      url: ${.model_providers.*.base_url}
+      logins: [codex, codex-key]
     - name: the provider
       each: .model_providers.*
       url: ${.model_providers.*.base_url}

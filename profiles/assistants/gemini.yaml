@@ -36,6 +36,7 @@ assistant:
       headers: GEMINI_CLI_CUSTOM_HEADERS
     - name: Gemini Code Assist
       url: ${CODE_ASSIST_ENDPOINT}
+      logins: gemini
     - name: Google Vertex AI
       when: &vertex [.security.auth.selectedType=vertex-ai, GOOGLE_GENAI_USE_VERTEXAI]
       unless: [.security.auth.selectedType=oauth-personal, .security.auth.selectedType=gemini-api-key]

@@ -28,6 +28,7 @@ assistant:
       keys: .provider.*.options.apiKey
       key_variables: .provider.*.env
       headers: .provider.*.options.headers.*
+      logins: opencode/*
     - name: Amazon Bedrock
       when: [.model=amazon-bedrock/*, --model=amazon-bedrock/*, -m=amazon-bedrock/*,
              AWS_BEARER_TOKEN_BEDROCK]

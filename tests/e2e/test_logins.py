@@ -87,7 +87,8 @@ def test_no_other_host_gets_a_token(box, provider, signed_in):
 use("https://a.example.test/whoami"); use("https://b.example.test/whoami")
 call("https://a.example.test/token", grant_type="refresh_token", refresh_token=load()["claudeAiOauth"]["refreshToken"])
 """
-    assert statuses(run(box, script, *options, env={"ANTHROPIC_BASE_URL": "https://b.example.test"})) == [401, 401, 400]
+    env = {"ANTHROPIC_BASE_URL": "https://b.example.test", "ANTHROPIC_AUTH_TOKEN": "made-up-token-1"}
+    assert statuses(run(box, script, *options, env=env)) == [401, 401, 400]
     assert not [token for token in provider.issued if token in str([provider.requests, provider.grants])]
     assert box.events("alert", kind="credential")
 

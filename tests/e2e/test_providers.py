@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e.test_home import TOKEN, install, on_path
 from tests.harness import snapshot
+from tests.provider import keep
 from tests.sites import REAL, Site, certify
 
 OTHER = "sk-test-An0therKeyThatStaysOutside987654321"
@@ -102,6 +103,21 @@ def test_a_provider_on_loopback_is_reached(box, local, name):
     assert not box.events("alert")
     run(box, "claude", send(url, "$ANTHROPIC_API_KEY"), ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY="ollama")
     assert [key for _, key in heard(local)] == [REAL, "ollama"]
+
+
+@pytest.mark.parametrize(
+    "assistant, name, login",
+    [
+        ("claude", ".claude/.credentials.json", {"claudeAiOauth": {"accessToken": REAL}}),
+        ("opencode", ".local/share/opencode/auth.json", {"mine": {"type": "api", "key": REAL}}),
+    ],
+)
+def test_a_login_reaches_the_users_own_base_url(box, local, assistant, name, login):
+    keep(box, name, login)
+    settings(box, OPENCODE, {"provider": {"mine": {"options": {"baseURL": local.url}}}})
+    script = f"cat ~/{name};" + send(local.url, f"$(grep -o 'sk-test-[A-Za-z0-9]*' ~/{name})")
+    assert REAL not in box.sh(script, "-p", assistant, env={"ANTHROPIC_BASE_URL": local.url}).stdout
+    assert heard(local)[0][1] == REAL and not box.events("alert")
 
 
 def test_a_provider_on_loopback_may_have_tls(box, site):
