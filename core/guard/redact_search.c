@@ -185,12 +185,15 @@ static void follow_lead(struct search *search, const struct secret_match *match)
 	if (start >= word->end || (match->kind == SECRET_OPTION &&
 				   search->text[word_at(search->command, lead)->start] != '-'))
 		return;
-	if (is_whole_value(search, word, lead, start))
-		value.end = MIN(word->end, start + strcspn(search->text + start, "\n"));
-	else if (lead >= search->split_until)
+	if (is_whole_value(search, word, lead, start)) {
+		const char *line_end = memchr(search->text + start, '\n', word->end - start);
+
+		value.end = line_end ? (size_t)(line_end - search->text) : word->end;
+	} else if (lead >= search->split_until) {
 		value = inner_value(search->text, start, word->end);
-	else
+	} else {
 		return;
+	}
 	search->split_until = value.end;
 	add_password(search, match->secret.name, value.start, value.end);
 }

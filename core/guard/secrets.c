@@ -296,9 +296,11 @@ size_t secrets_match(struct secret_scanner *scanner, const struct secret_query *
 				  scanner->anchored >> index & 1 ? 0 : PCRE2_ANCHORED);
 		if (groups == PCRE2_ERROR_NOMATCH)
 			continue;
-		*match = (struct secret_match){ { rule->name, query->at, word_length(query) },
+		*match = (struct secret_match){ { rule->name, query->at, 0 },
 						rule->kind,
 						groups == PCRE2_ERROR_PARTIAL };
+		if (groups < 0 && !match->is_open)
+			match->secret.length = word_length(query);
 		count += groups < 0 ||
 			 take_match(scanner, rule, query->data, groups, &match->secret);
 	}

@@ -101,15 +101,15 @@ passwords:
   - name: password of a database client
     starts: [mysq, mari, mong, redi, valk, sqlc]
     before: >-
-      (?x) \b (?: (?:mysql|mariadb)[\w-]*+ (?:\f[^\f]*+){0,32}? \f-p (?=[^\f])
-      | mongo\w*+ (?:\f[^\f]*+){0,32}? \f-p \f?+ (?!-)
-      | (?:redis|valkey)-\w++ (?:\f[^\f]*+){0,32}? \f-a \f
+      (?x) \b (?: (?:mysql|mariadb)[\w-]{0,16}+ (?:\f[^\f]*+){0,32}? \f-p (?=[^\f])
+      | mongo\w{0,16}+ (?:\f[^\f]*+){0,32}? \f-p \f?+ (?!-)
+      | (?:redis|valkey)-\w{1,16}+ (?:\f[^\f]*+){0,32}? \f-a \f
       | sqlcmd (?:\f[^\f]*+){0,32}? \f-P \f?+ )
   - name: password of a login
     starts: [sshp, logi, ldap, zip, smbc]
     before: >-
       (?x) (?: sshpass (?:\f-[^\fp]++)*+ \f-p \f?+ | (?<=\f)login (?:\f[^\f]*+){0,32}? \f-p \f?+ (?!-)
-      | ldap[a-z]++ (?:\f[^\f]*+){0,32}? \f-w \f?+ | zip (?:\f[^\f]*+){0,32}? \f-P \f
+      | ldap[a-z]{1,16}+ (?:\f[^\f]*+){0,32}? \f-w \f?+ | zip (?:\f[^\f]*+){0,32}? \f-P \f
       | smbclient (?:\f[^\f]*+){0,32}? \f(?:-U\f?+|--user=) [^\f%]*+ % )
   - name: password after a user's name
     starts: [curl, http]
