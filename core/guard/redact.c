@@ -41,6 +41,21 @@ bool redact_start(struct redactor *self, struct buffer *out, const char *text, s
 			  &(size_t){ 0 });
 }
 
+static void note_start(void *has_start, size_t offset UNUSED)
+{
+	*(bool *)has_start = true;
+}
+
+/* Nearly every text fails this, and costs no more. */
+static bool may_have_secret(struct redactor *self, const char *text, size_t length)
+{
+	bool has_start = false;
+
+	index_update(self);
+	secrets_locate(self->scanner, text, length, note_start, &has_start);
+	return has_start;
+}
+
 char *redact_text(struct redactor *self, const char *text, enum redact_form form)
 {
 	const struct shell_span all = { 0, strlen(text) };
@@ -53,32 +68,23 @@ char *redact_text(struct redactor *self, const char *text, enum redact_form form
 	return masked.data;
 }
 
-static void note_start(void *has_start, size_t offset UNUSED)
-{
-	*(bool *)has_start = true;
-}
-
 /* Fills `masked` and returns true, if there is a secret. */
 static bool mask_words(struct redactor *self, const struct strlist *argv, struct strlist *masked)
 {
 	scoped(shell_command_free) struct shell_command command = { 0 };
 	scoped_sweep sweep = { 0 };
-	bool has_start = false, is_masked = false;
+	bool is_masked = false;
 
-	index_update(self);
 	for (size_t i = 0; i < argv->count; i++) {
-		size_t start = command.text.length;
-
+		buffer_add(&command.text, &(char){ SHELL_WORD_GAP }, i > 0);
 		buffer_add_text(&command.text, argv->items[i]);
-		*array_push(command.words, command.count) =
-			(struct shell_span){ start, command.text.length };
-		if (i + 1 < argv->count)
-			buffer_add_byte(&command.text, SHELL_WORD_GAP);
 	}
-	secrets_locate(self->scanner, command.text.data, command.text.length, note_start,
-		       &has_start);
-	if (has_start)
-		search_command(&(struct search){ self, .finds = &sweep }, &command);
+	if (!may_have_secret(self, command.text.data, command.text.length))
+		return false;
+	for (size_t i = 0, start = 0; i < argv->count; start = command.words[i++].end + 1)
+		*array_push(command.words, command.count) =
+			(struct shell_span){ start, start + strlen(argv->items[i]) };
+	search_command(&(struct search){ self, .finds = &sweep }, &command);
 	for (size_t i = 0, next = 0; sweep.count && i < command.count; i++) {
 		struct buffer word = { 0 };
 
@@ -180,14 +186,18 @@ static json_t *mask_variable(struct redactor *self, const char *name, const char
 
 static json_t *mask_string(struct redactor *self, const struct field *field, const char *text)
 {
-	enum redact_form form = form_of(field);
-	json_t *variable =
-		field->depth > 1 && form == REDACT_TEXT && text_is_variable(field->key, "")
-			? mask_variable(self, field->key, text)
-			: NULL;
-	scoped_free char *masked = variable ? NULL : redact_text(self, text, form);
+	static const char *const digests[] = { "prev", "sha256", "hash", "digest", NULL };
+	scoped_free char *masked = NULL;
+	json_t *variable;
 
-	return masked ? json_string(masked) ?: json_string(REDACTED) : variable;
+	if ((field->depth < 2 && !may_have_secret(self, text, strlen(text))) ||
+	    text_index(digests, field->key) >= 0 || text_ends(field->key, "_b64"))
+		return NULL;
+	if (field->depth > 1 && form_of(field) == REDACT_TEXT && text_is_variable(field->key, "") &&
+	    (variable = mask_variable(self, field->key, text)))
+		return variable;
+	masked = redact_text(self, text, form_of(field));
+	return masked ? json_string(masked) ?: json_string(REDACTED) : NULL;
 }
 
 static json_t *mask_argv(struct redactor *self, const json_t *array)
@@ -211,16 +221,12 @@ static json_t *mask_value(struct redactor *, struct field, const json_t *);
 
 static json_t *mask_object(struct redactor *self, struct field field, const json_t *object)
 {
-	static const char *const digests[] = { "prev", "sha256", "hash", "digest", NULL };
 	json_t *copy = NULL, *item;
 
 	field.depth++;
 	json_object_foreach((json_t *)object, field.key, item) {
 		scoped_free char *original = NULL;
-		json_t *masked = json_is_number(item) || text_index(digests, field.key) >= 0 ||
-						 text_ends(field.key, "_b64")
-					 ? NULL
-					 : mask_value(self, field, item);
+		json_t *masked = mask_value(self, field, item);
 
 		if (!masked)
 			continue;
@@ -241,6 +247,8 @@ static json_t *mask_value(struct redactor *self, struct field field, const json_
 		return mask_string(self, &field, json_string_value(value));
 	if (json_is_object(value))
 		return mask_object(self, field, value);
+	if (!json_is_array(value))
+		return NULL;
 	if (text_equal(field.key, "argv"))
 		return mask_argv(self, value);
 	field.depth = 0; /* Its items are no variable's value. */

@@ -296,6 +296,24 @@ static void look_before(struct rows *self, size_t end, bool follows_cursor)
 			follow(self, end - before + i, true);
 }
 
+/* Most seams are a CR LF between two words, which make no start together. */
+static bool is_plain_seam(const struct rows *self, size_t at)
+{
+	const struct secret_scanner *scanner = self->search.redactor->scanner;
+	const char *text = self->search.text + at;
+	char window[2 * SEAM_REACH];
+	bool has_gap = false;
+
+	if (at < SEAM_REACH || at + 2 + SEAM_REACH > self->search.length || text[1] != '\n')
+		return false;
+	memcpy(window, text - SEAM_REACH, SEAM_REACH);
+	memcpy(window + SEAM_REACH, text + 2, SEAM_REACH);
+	for (size_t i = 0; i < sizeof(window); i++)
+		has_gap |= ((signed char)window[i] <= ' ') | (window[i] == '|');
+	return !has_gap && !secrets_may_start(scanner, window) &&
+	       !secrets_may_start(scanner, window + 1) && !secrets_may_start(scanner, window + 2);
+}
+
 size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
 			   const struct terminal_text *terminal, int columns, bool may_go_on)
 {
@@ -315,7 +333,8 @@ size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
 	for (size_t i = 0; i < terminal->seam_count; i++) {
 		const struct seam *seam = &terminal->seams[i];
 
-		look_before(self, seam->offset, false);
+		if (!is_plain_seam(self, seam->offset))
+			look_before(self, seam->offset, false);
 		if (seam->resumed || seam == self->waiting)
 			look_before(self, seam->offset, true);
 	}

@@ -70,22 +70,30 @@ static size_t match_value(const struct search *search, size_t at, const char *va
 	return *value ? 0 : at;
 }
 
-static void find_values(struct search *search, size_t at)
+/* Returns whether a value starts here and then differs, as it does where it is quoted. */
+static bool find_values(struct search *search, size_t at)
 {
 	char key[INDEX_KEY_LENGTH];
 	size_t size = 0, limit = MIN(search->length, at + 4 * sizeof(key));
+	bool differs = false;
 
 	for (size_t i = at; i < limit && size < sizeof(key); i++)
 		if (!is_filler(search->text[i]))
 			key[size++] = search->text[i];
 	if (size < sizeof(key))
-		return;
+		return false;
 	for (const struct indexed_value *known = index_lookup(search->redactor, key); known;
-	     known = known->next)
-		if (!known->is_exempt &&
-		    (search->form != REDACT_PATH || known->length >= PATH_VALUE_MIN))
-			sweep_add(search->finds, known->name, at,
-				  match_value(search, at, known->value));
+	     known = known->next) {
+		size_t end;
+
+		if (known->is_exempt ||
+		    (search->form == REDACT_PATH && known->length < PATH_VALUE_MIN))
+			continue;
+		end = match_value(search, at, known->value);
+		sweep_add(search->finds, known->name, at, end);
+		differs |= !end && memcmp(key, known->solid, sizeof(key)) == 0;
+	}
+	return differs;
 }
 
 /* Returns where a private key ends, or `at` for a mere mention, which has no line of base64. */
@@ -387,9 +395,9 @@ void search_at(void *context, size_t at)
 				      search->may_go_on && search->length - at < SWEEP_REACH };
 	struct secret_match matches[SECRET_MATCHES_MAX];
 	size_t count = secrets_match(scanner, &query, matches);
+	bool may_be_quoted = find_values(search, at);
 
 	search->has_start = true;
-	find_values(search, at);
 	for (size_t i = 0; i < count; i++) {
 		if (matches[i].is_open)
 			leave_open(search, at);
@@ -397,7 +405,7 @@ void search_at(void *context, size_t at)
 			take_match(search, &matches[i]);
 	}
 	if (search->form != REDACT_TEXT || at < search->split_until ||
-	    !(secrets_kinds_at(scanner, &query) & LEADS) ||
+	    !(may_be_quoted || secrets_kinds_at(scanner, &query) & LEADS) ||
 	    search->length - at < SECRET_START_LENGTH)
 		return;
 	split_line(search, at);

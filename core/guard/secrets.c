@@ -80,7 +80,7 @@ void secrets_watch(struct secret_scanner *scanner, const char *start)
 
 bool secrets_may_start(const struct secret_scanner *scanner, const char *start)
 {
-	return scanner->is_gram[hash_gram(start, GRAM_BITS)] &
+	return scanner->is_gram[hash_gram(start, GRAM_BITS)] &&
 	       scanner->is_gram[hash_gram(start + 1, GRAM_BITS)];
 }
 

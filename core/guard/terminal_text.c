@@ -1,5 +1,6 @@
 #include "core/guard/terminal_text.h"
 
+#include <endian.h>
 #include <string.h>
 
 #define ESCAPE '\033'
@@ -100,8 +101,11 @@ static size_t measure_run(const char *data, size_t length, size_t *characters)
 		memcpy(&bytes, data + at, sizeof(bytes));
 		bytes = (__typeof__(bytes))(bytes < ' ');
 		memcpy(halves, &bytes, sizeof(halves));
-		if (halves[0] | halves[1])
-			break;
+		if (!(halves[0] | halves[1]))
+			continue;
+		at += halves[0] ? (size_t)__builtin_ctzll(le64toh(halves[0])) / 8
+				: sizeof(*halves) + (size_t)__builtin_ctzll(le64toh(halves[1])) / 8;
+		break;
 	}
 	for (; at < length && (unsigned char)data[at] >= ' '; at++)
 		continuations += (data[at] & 0xc0) == 0x80;

@@ -99,6 +99,7 @@ TEST(output_and_prose_are_masked)
 {
 	static const char *const cases[][2] = {
 		{ TOKEN, M },
+		{ "ran echo 'k7 Tq;9&zL|w'\\''4Xr'", "ran echo '" M "'" M "'" M "'" },
 		{ "> Authorization: Bearer abc.def\r\n> Host: a",
 		  "> Authorization: Bearer " M "\r\n> Host: a" },
 		{ "x-api-key: 12345678\n", "x-api-key: " M "\n" },
