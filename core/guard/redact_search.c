@@ -28,11 +28,6 @@ bool looks_random(const char *word, size_t length)
 	return !!lower + !!upper + !!digits >= 2;
 }
 
-static bool is_one_of(char byte, const char *set)
-{
-	return byte && strchr(set, byte);
-}
-
 static void add_find(struct search *search, const char *name, size_t start, size_t end)
 {
 	if (!index_is_exempt(search->redactor, search->text + start, end - start))

@@ -28,11 +28,6 @@ static char peek(const struct parser *parser, size_t ahead)
 	return (char)(parser->at + ahead < parser->length ? parser->text[parser->at + ahead] : 0);
 }
 
-static bool is_one_of(char byte, const char *set)
-{
-	return byte && strchr(set, byte);
-}
-
 static size_t find_byte(const struct parser *parser, char byte)
 {
 	const char *found = memchr(parser->text + parser->at, byte, parser->length - parser->at);

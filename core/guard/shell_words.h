@@ -2,6 +2,8 @@
 #ifndef CORE_GUARD_SHELL_WORDS_H
 #define CORE_GUARD_SHELL_WORDS_H
 
+#include <string.h>
+
 #include "core/base/buffer.h"
 
 #define SHELL_WORD_GAP '\f'
@@ -28,6 +30,11 @@ struct shell_visitor {
 	bool is_prose;	     /* The apostrophe of "don't" is no quote. */
 	bool always_expands; /* As in a here-document, where single quotes do not stop $(...). */
 };
+
+static inline bool is_one_of(char byte, const char *set)
+{
+	return byte && strchr(set, byte);
+}
 
 /* Accepts any text. A quote that is not closed runs to the end. */
 void shell_split(const char *text, size_t length, const struct shell_visitor *);

@@ -11,9 +11,11 @@
 
 static struct policy policy, strict;
 static struct session *session;
+static struct redactor *redactor;
 
 void fuzz_set_up(void)
 {
+	require(redactor_open(&redactor, NULL, &ignored) == 0);
 	load_policy(&policy, "claude", "default");
 	load_policy(&strict, "sh", "strict");
 	session = empty_session();
@@ -104,7 +106,7 @@ void fuzz_one(struct bytes input)
 	seek(&timeline);
 	chain_follow(&chain, session->dir, &ignored);
 	capabilities_read(&capabilities, session->dir, &timeline, NULL, NULL, &ignored);
-	if (needs_read(&needs, session->dir, &timeline, &strict, &ignored) == 0)
+	if (needs_read(&needs, session->dir, &timeline, &strict, redactor, &ignored) == 0)
 		learn_write(&profile, &needs, &strict);
 	require_harmless(&profile, "\n");
 	/* A report costs more than all the rest. */
