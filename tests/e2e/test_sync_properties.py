@@ -64,6 +64,8 @@ class Run:
         self.jail_removed = set()  # Tokens that the jail took out on purpose.
         self.jail_restored = set()  # Tokens that it brought back on purpose, or that came by a merge of its branch.
         self.moved = set()  # Tokens in files that the jail renamed. A file under a name of its own may keep them.
+        self.new_names = set()  # Of those files. The user's later edits follow them there.
+        self.committed_without = set()  # Tokens that the user had set aside when the jail committed.
         self.displaced = set()  # Tokens that a stash or a kept conflict set against the user. Review must hold them.
         self.stashes = []  # The jail's, or None after a rewind.
         self.merged_commits = set()
@@ -166,7 +168,10 @@ class Run:
         self.seen, jail["tokens"] = jail["files"], tokens(*jail["files"].values())
         self.note(f"  {jail['did']} +{sorted(added)} -{sorted(removed)}")
         if jail["did"].startswith("rename"):
-            self.moved |= tokens(jail["files"].get(jail["did"].split()[-1], ""))
+            self.new_names.add(jail["did"].split()[-1])
+        self.moved |= tokens(*(jail["files"].get(name, "") for name in self.new_names))
+        if step == "commit":
+            self.committed_without |= self.released - jail["tokens"]
         if step == "stash":
             assert not self.owed & removed - self.released - set(jail["stashed"]), "a stash lost the jail's lines"
             self.displaced |= added | removed
@@ -255,6 +260,7 @@ class Run:
         committed = self.committed()
         for place in "committed", "staged":
             lacking = committed & workspace - set(jail[place]) - may_lack - self.user_deleted
+            lacking -= self.committed_without  # export_branch checks that such a commit is held.
             assert not lacking, f"what the jail has {place} takes back a commit of the user's"
         stale = set(jail["staged"]) - set(jail["committed"]) - workspace - jail["tokens"]
         assert not stale - tokens(self.box.git("diff", "--cached")) - may_have - may_lack, "the jail's index is old"

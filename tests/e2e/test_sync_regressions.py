@@ -462,3 +462,14 @@ def test_a_submodule_that_the_user_removes_goes_unless_the_jail_has_commits_in_i
     box("sync")
     assert jail(box, "git status -s") == "?? sub/\n" * has_work
     box("discard", status=int(has_work))
+
+
+def test_a_commit_made_while_the_user_had_stashed_a_file_is_held_once_they_commit_it(session):
+    session.write({"mine": "mine\n"})
+    jail(session, "git add -A; git commit -qm with")
+    session.git("stash", "-qu")
+    jail(session, "git commit -qam without")
+    session.git("stash", "pop", "-q")
+    session.commit({})
+    session("sync")
+    assert "held: mine (host-changed)" in session("apply", "--branch", "work", status=1).stderr
