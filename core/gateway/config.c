@@ -8,7 +8,7 @@
 #define PREFIX_WORD_MAX 7
 #define PREFIX_WORDS_MAX 3
 #define COINCIDENCE_LENGTH 8
-#define KNOWN_VALUES_MAX 4096
+#define KNOWN_TOKENS_MAX 4096
 #define KNOWN_TOKEN_LENGTH_MIN 16
 
 void config_set_credential(struct gateway_config *config, size_t index, const char *value)
@@ -104,17 +104,18 @@ json_t *login_token_to_json(const struct login_token *token)
 	return json;
 }
 
-/* The jail chooses what its login files hold, and must not get a phrase of its choice masked. */
-static void learn_token(struct known_values *values, const char *name, const char *text,
+/* The jail chooses what its login files hold, and must not get a command of its choice masked. */
+static void learn_token(struct gateway_config *config, const char *name, const char *text,
 			bool is_placeholder)
 {
-	if (values->count >= KNOWN_VALUES_MAX || strpbrk(text, " \t\r\n") ||
-	    strlen(text) < (is_placeholder ? VALUE_LENGTH_MIN : KNOWN_TOKEN_LENGTH_MIN))
+	struct known_values *values = &config->values;
+
+	if (config->known_tokens.count >= KNOWN_TOKENS_MAX ||
+	    strlen(text) < (is_placeholder ? VALUE_LENGTH_MIN : KNOWN_TOKEN_LENGTH_MIN) ||
+	    table_put(&config->known_tokens, text, config))
 		return;
-	for (size_t i = 0; i < values->count; i++)
-		if (text_equal(values->items[i].value, text))
-			return;
 	values_add(values, name, text, is_placeholder);
+	values->items[values->count - 1].is_tracked = true;
 }
 
 void config_set_tokens(struct gateway_config *config, const char *list)
@@ -140,12 +141,12 @@ void config_set_tokens(struct gateway_config *config, const char *list)
 					       .credential = (int)field_number(json, "credential"),
 					       .is_kept = field_flag(json, "kept") };
 		field_list(json, "hosts", &token->hosts);
-		learn_token(&config->values,
+		learn_token(config,
 			    token->credential < 0
 				    ? name
 				    : config->credentials[token->credential].source->name,
 			    token->placeholder, true);
-		learn_token(&config->values, name, token->value, false);
+		learn_token(config, name, token->value, false);
 	}
 }
 

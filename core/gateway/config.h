@@ -2,6 +2,7 @@
 #ifndef CORE_GATEWAY_CONFIG_H
 #define CORE_GATEWAY_CONFIG_H
 
+#include "core/base/table.h"
 #include "core/gateway/proxy.h"
 #include "core/guard/redact.h"
 #include "core/policy/gateway_keys.h"
@@ -27,6 +28,8 @@ struct gateway_config {
 	size_t credential_count;
 	struct login_token *tokens;
 	size_t token_count;
+	struct table
+		known_tokens; /* Those values and placeholders that are among the known values. */
 	struct known_values values; /* With each credential's value and placeholder. */
 	struct redactor
 		*redactor; /* It masks each of those values, also one that is added later. */

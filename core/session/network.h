@@ -20,6 +20,7 @@ struct network {
 	struct buffer roots; /* What the jail is to trust, if that is not what it would anyway. */
 	int deaths;
 	bool stays_closed;
+	bool assistant_trusts_us; /* It has sent a request over TLS that the gateway opened. */
 	int64_t started_ms;
 
 	struct workers *resolvers;

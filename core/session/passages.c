@@ -13,6 +13,7 @@
 #include "core/session/kept.h"
 #include "core/session/logins.h"
 
+#define HTTPS_PORT 443
 #define HTTP_UNAUTHORIZED 401
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
@@ -196,6 +197,7 @@ static int route_request(struct network *network, struct open_passage *passage,
 	int broker = -1;
 
 	passage->allowed_at = clock_now();
+	network->assistant_trusts_us |= action->by_assistant && action->port == HTTPS_PORT;
 	logins_update(network->logins);
 	if (logins_divert(network->logins, &passage->route, action, &broker, &err) < 0) {
 		order->status = HTTP_BAD_GATEWAY;
@@ -308,6 +310,11 @@ static void tell_trouble(struct network *network, struct open_passage *passage,
 	record_request(network, passage, report->status);
 	field_set_text(fields, "error", report->text);
 	supervisor_record(network->supervisor, "traffic", fields);
+	/* It has given up a connection that it no longer needs, and has not rejected a certificate.
+	 */
+	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
+	    passage->trap->action.by_assistant && network->assistant_trusts_us)
+		return;
 	if (text_equal(report->name, "wrong-name"))
 		raise_once(network, &passage->trap->action, passage->seq,
 			   (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,

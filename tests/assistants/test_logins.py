@@ -48,15 +48,15 @@ def keep_an_expired_login(box, provider, name):
 
 
 def check_quiet(box):
-    assert not box.events("alert") and not box.events("prompt")
+    assert not box.events("alert") and not box.events("prompt") and not box.events("notice")
 
 
 def check_a_task(box, provider, name):
     output = box("run", "--solo", name, *HEADLESS[name]).stdout
     assert "MOCK-DONE" in output and provider.holders(output) == ["tokens.json"]
     assert {turn["role"] for turn in box.events("message")} == {"prompt", "reply", "call", "result"}
-    assert "printed" in box.events("message", role="result")[0].get("text", "printed")
-    assert not [token for token in provider.issued if token in (box.top / "model.log").read_text()]
+    seen = [str(json.loads(line)["tool_results"]) for line in (box.top / "model.log").open()]
+    assert any("refresh" in text for text in seen) and not any(token in str(seen) for token in provider.issued)
     check_quiet(box)
 
 

@@ -2,8 +2,12 @@
 
 import json
 import os
+import select
 import shutil
 import signal
+import socket
+import socketserver
+import threading
 
 import pytest
 
@@ -138,6 +142,50 @@ def test_a_broker_that_died_is_replaced(box, provider, signed_in):
     os.kill(broker, signal.SIGKILL)
     until(lambda: not is_alive(broker))
     assert statuses(client.communicate("\n")[0]) == [200, 200]
+
+
+def test_the_broker_sends_nothing_to_a_server_that_it_cannot_verify(box, provider, signed_in):
+    del box.env["SSL_CERT_FILE"]
+    output = run(box, "refresh()")
+    assert statuses(output) == [502] and "its TLS failed, so nothing was sent" in output and not provider.grants
+
+
+def test_the_broker_goes_through_the_hosts_proxy(box, provider, signed_in):
+    def tunnel(client, *_):
+        asked.append(client.recv(9999).split()[1])
+        client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        with socket.create_connection(provider.server_address) as server:
+            while data := (ready := select.select([client, server], [], [])[0][0]).recv(9999):
+                (server if ready is client else client).sendall(data)
+
+    asked = []
+    (box.settings / "profile.yaml").unlink()
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), tunnel) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
+        output = run(box, "refresh()", env={"https_proxy": f"http://127.0.0.1:{proxy.server_address[1]}"})
+        proxy.shutdown()
+    assert statuses(output) == [200] and asked == [b"platform.claude.com:443"] * 2
+
+
+def test_an_assistant_that_drops_a_spare_connection_raises_no_alert(box, signed_in):
+    script = """
+import socket, ssl
+use()
+peer = socket.create_connection(("api.anthropic.com", 443))
+peer = ssl.create_default_context().wrap_socket(peer, server_hostname="api.anthropic.com")
+peer.shutdown(socket.SHUT_WR)
+while peer.recv(9999): pass
+"""
+    run(box, script, *box.profile("assistant: {programs: [python3]}"))
+    assert not box.events("alert")
+
+
+def test_a_real_token_is_masked_in_records_and_requests(box, provider):
+    tokens = provider.sign_in("openai")
+    keep(box, ".codex/auth.json", {"tokens": tokens})
+    script = "print(token := input()); call('https://a.example.test/', note=token)"
+    run(box, script, *box.profile("network: {inspect: ['*']}"), profile="codex", input=tokens["refresh_token"])
+    assert box.events("http", masked=["login codex"]) and provider.holders() == ["tokens.json"]
 
 
 def test_a_typed_key_works_at_once_and_no_later_jail_has_it(box, provider):
