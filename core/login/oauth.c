@@ -170,20 +170,21 @@ static bool is_token(const struct login_source *source, const char *name, const 
 					     (source && strlist_has(&source->fields.values, name)));
 }
 
-/* A refresh renews its grant. Any other response with a token starts one. */
-static int capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
-		   const struct grant *used, json_t *response, struct error *err)
+/* A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
+ */
+static struct grant *capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
+			     const struct grant *used, json_t *response)
 {
 	const struct login_source *source = find_source(call, fields);
 	struct grant *grant = NULL;
 	const char *key;
 	json_t *value;
 
-	if (is_refresh(fields))
-		find_token(call, vault, field_text(fields, "refresh_token"), &grant);
 	json_object_foreach(response, key, value) {
 		if (!is_token(source, key, value))
 			continue;
+		if (!grant && is_refresh(fields))
+			find_token(call, vault, field_text(fields, "refresh_token"), &grant);
 		if (!grant) {
 			grant = vault_add(vault, source ? source->name : used->login);
 			if (!source)
@@ -192,13 +193,7 @@ static int capture(const struct oauth_call *call, struct vault *vault, json_t *f
 		json_string_set(value,
 				token_placeholder(grant_set(grant, key, json_string_value(value))));
 	}
-	if (grant && is_refresh(fields)) {
-		json_decref(grant->response);
-		grant->response = json_incref(response);
-		grant->refreshed = clock_now();
-		grant->request = request_digest(fields);
-	}
-	return grant ? vault_save(vault, err) : 0;
+	return grant;
 }
 
 /* `used` is the request's grant as it was when the request was made, or NULL. */
@@ -208,23 +203,30 @@ static int take_response(const struct oauth_call *call, json_t *fields, const st
 	scoped_json *response = json_loadb(buffer_text(body), body->length, 0, NULL);
 	scoped_vault vault = { .lock = -1 };
 	scoped_free char *text = NULL;
+	struct grant *grant = NULL;
 
 	if (status / 100 == 2 && body->length && !json_is_object(response))
 		return error_set(
 			err,
 			"its response is no JSON object, so tokens could not be taken out of it");
-	if (json_is_object(response)) {
-		if (vault_open(&vault, call->dir, err) < 0 ||
-		    (status / 100 == 2 && capture(call, &vault, fields, used, response, err) < 0))
-			return -1;
+	if (vault_open(&vault, call->dir, err) < 0)
+		return -1;
+	if (status / 100 == 2)
+		grant = capture(call, &vault, fields, used, response);
+	if (json_is_object(response))
 		set_body(body, response, false);
-	}
 	text = buffer_take(body);
 	take_out_tokens(&text, used);
 	for (size_t i = 0; i < vault.count; i++)
 		take_out_tokens(&text, &vault.grants[i]);
 	buffer_add_text(body, text);
-	return status;
+	if (grant && is_refresh(fields)) {
+		json_decref(grant->response);
+		grant->response = json_loads(text, 0, NULL);
+		grant->refreshed = clock_now();
+		grant->request = request_digest(fields);
+	}
+	return grant && vault_save(&vault, err) < 0 ? -1 : status;
 }
 
 /* Takes the lock of the login whose token the request has, if it has one. */

@@ -18,7 +18,7 @@ static int dir;
 
 struct server {
 	struct bytes response;
-	int status;
+	int status, calls;
 };
 
 void fuzz_set_up(void)
@@ -31,16 +31,16 @@ void fuzz_set_up(void)
 	dir = home_folder("vault");
 }
 
-/* A ! in the response stands for the token that was sent, as an error might quote it. */
+/* A ! in the first response stands for the token sent, as an error might quote it. */
 static int post(void *context, struct buffer *body, struct error *err UNUSED)
 {
-	const struct server *server = context;
+	struct server *server = context;
 	struct bytes rest = server->response, start = take_until(&rest, "!");
 	bool has_token = strstr(buffer_text(body), REAL);
 
 	buffer_truncate(body, 0);
 	buffer_add(body, start.data, start.length);
-	buffer_add_text(body, has_token ? REAL : "");
+	buffer_add_text(body, has_token && !server->calls++ ? REAL : "");
 	buffer_add(body, rest.data, rest.length);
 	return server->status;
 }
@@ -79,7 +79,7 @@ void fuzz_one(struct bytes input)
 {
 	const unsigned int options = take_byte(&input);
 	const struct bytes file = take_part(&input), request = take_part(&input);
-	struct server server = { input, options & 1 ? 400 : 200 };
+	struct server server = { input, options & 1 ? 400 : 200, 0 };
 	const struct oauth_call call = { dir,
 					 &keys.logins,
 					 &(struct endpoint){ "platform.claude.com", 443 },
