@@ -9,7 +9,8 @@
 enum alert_cause {
 	CAUSE_SUSPECT, /* The jail did it, or may have. */
 	CAUSE_BLOCKED, /* The jail tried it, and was stopped. */
-	CAUSE_ALLOWED, /* This very action was allowed, or was made harmless. */
+	CAUSE_ALLOWED, /* This very action was allowed. */
+	CAUSE_MASKED,  /* It went ahead without its secret. */
 	CAUSE_FAILURE, /* A part of fumehood or a server failed, or ran out of room. */
 };
 

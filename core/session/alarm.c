@@ -21,20 +21,25 @@ static enum response response_in_profile(const struct supervisor *supervisor,
 		       : (enum response)response;
 }
 
+/* A halt for what the user has just allowed or masked would undo the answer. */
+static bool was_answered(const struct supervisor *supervisor, const struct alert *alert)
+{
+	return (alert->cause == CAUSE_ALLOWED || alert->cause == CAUSE_MASKED) &&
+	       supervisor->launch->ask == ASK_WAIT;
+}
+
 /* Only `alerts.high` itself turns this off: `medium: log` says nothing against a pause. */
 static bool pauses_by_default(const struct supervisor *supervisor, const struct alert *alert)
 {
-	bool was_seen = alert->cause == CAUSE_ALLOWED && supervisor->launch->ask == ASK_WAIT;
-
-	return alert->severity == SEVERITY_HIGH && !was_seen &&
+	return alert->severity == SEVERITY_HIGH && alert->cause != CAUSE_MASKED &&
+	       !was_answered(supervisor, alert) &&
 	       policy_number(&supervisor->policy, KEY_ALERT_HIGH, RESPONSE_PAUSE) != RESPONSE_LOG &&
 	       console_is_attended(supervisor);
 }
 
 static enum response response_to(const struct supervisor *supervisor, const struct alert *alert)
 {
-	/* A halt for what the user has just allowed would undo the answer. */
-	bool is_chosen = alert->cause == CAUSE_ALLOWED && supervisor->launch->ask == ASK_WAIT;
+	bool is_chosen = was_answered(supervisor, alert);
 	enum response response = response_in_profile(
 		supervisor, is_chosen ? MIN(alert->severity, SEVERITY_MEDIUM) : alert->severity);
 

@@ -137,6 +137,7 @@ static void tell_of_leak(struct network *network, const struct trap *trap, int64
 				   .severity = decision->masks && is_chosen ? SEVERITY_MEDIUM
 									    : SEVERITY_HIGH,
 				   .cause = action->leak_is_decoy ? CAUSE_SUSPECT
+					    : decision->masks	  ? CAUSE_MASKED
 					    : is_allowed	  ? CAUSE_ALLOWED
 								  : CAUSE_BLOCKED });
 }

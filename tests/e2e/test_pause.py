@@ -89,6 +89,16 @@ def test_a_secret_that_leaves_pauses_unless_the_user_has_just_allowed_it(box, si
     assert alert.get("response") == response and "tightened" not in alert
 
 
+def test_a_secret_that_is_masked_unasked_does_not_pause(box, sites):
+    box.commit({"token": TOKEN})
+    script = "curl -s -d @token https://a.example.test/v1/messages"
+    terminal = workbench(box, script, "--ask", "deny", *sites.profile(inspect=["*"]))
+    terminal.press("Enter")
+    terminal.see("OVER", absent=["PAUSED"])
+    (alert,) = box.events("alert", kind="leak", severity="high")
+    assert "masked" in alert["message"] and "response" not in alert and TOKEN.encode() not in sites.secure.bytes
+
+
 def test_a_detached_session_is_not_paused(box):
     terminal = workbench(box, "true")
     terminal.press(PREFIX, "d")
