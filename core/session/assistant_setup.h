@@ -5,6 +5,8 @@
 
 #include "core/session/layout.h"
 
+#define ASSISTANT_LAYER "assistant's settings"
+
 /*
  * Adds a layer to the policy, and grants and notices to the layout, which gets the settings as the
  * jail is to have them. `cwd` may be NULL. The layout borrows all of the arguments.

@@ -1,7 +1,9 @@
 #include "core/base/path.h"
+#include "core/guard/redact.h"
 #include "core/policy/doubts.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
+#include "core/session/assistant_setup.h"
 #include "core/store/places.h"
 #include "core/store/trust.h"
 #include "tui/cli/cli.h"
@@ -36,6 +38,48 @@ static int list(struct invocation *call, struct error *err)
 	return profiles ? 0 : -1;
 }
 
+/* The assistant's settings may have a secret in a key's command, or in a variable's value. */
+static void hide_values(struct profile *layer)
+{
+	for (size_t i = 0; i < layer->gateway.credential_count; i++) {
+		char **command = &layer->gateway.credentials[i].command;
+
+		if (!*command)
+			continue;
+		free(*command);
+		*command = xstrdup(REDACTED);
+	}
+	for (size_t i = 0; i < layer->entries.count; i++) {
+		struct key_entry *entry = &layer->entries.items[i];
+
+		if (entry->key != KEY_ENV_SET)
+			continue;
+		free(entry->text);
+		entry->text = xstrdup(REDACTED);
+	}
+}
+
+/* Returns false, and says why, if those settings would refuse a run. */
+static bool add_assistant_layer(struct policy *policy, const char *workspace, const char *command)
+{
+	size_t count = policy->count;
+	scoped_strlist argv = { 0 };
+	scoped_layout layout = { 0 };
+	struct error why;
+
+	if (!policy_last(policy, KEY_CONFIG) && !policy_last(policy, KEY_PROVIDERS))
+		return true;
+	strlist_add(&argv, command);
+	if (layout_plan(&layout, policy, workspace, command, &why) < 0 ||
+	    assistant_setup(&layout, policy, NULL, &argv, &why) < 0) {
+		say("%s", why.message);
+		return false;
+	}
+	if (policy->count > count)
+		hide_values(&policy->layers[count]);
+	return true;
+}
+
 /*
  * The policy that `run` would have here, with the profiles among the operands on top. Returns 1 if
  * it loads, and yet no session could start.
@@ -53,7 +97,8 @@ static int load(struct policy *policy, const struct invocation *call, struct err
 	if (!workspace ||
 	    layers_load(policy, workspace, assistant ? assistant : "sh", &profiles, err) < 0)
 		return -1;
-	is_fatal = doubts_find(&doubts, policy, workspace);
+	is_fatal = !add_assistant_layer(policy, workspace, assistant ? assistant : "sh");
+	is_fatal |= doubts_find(&doubts, policy, workspace);
 	for (size_t i = 0; i < doubts.count; i++)
 		say("%s", doubts.items[i]);
 	return remembered_load(policy, &(struct session){ .workspace = workspace }, err) < 0
@@ -90,7 +135,8 @@ static int check(struct invocation *call, struct error *err)
 		questions += (size_t)asked;
 	}
 	for (size_t i = 0; i < policy.count; i++)
-		layers += !policy.layers[i].is_default && !policy.layers[i].remembered;
+		layers += !policy.layers[i].is_default && !policy.layers[i].remembered &&
+			  !text_equal(policy.layers[i].name, ASSISTANT_LAYER);
 	if (!questions && !cli_flag(call, "json"))
 		print_line("ok: default, and %zu profile%s above it", layers, plural(layers));
 	return 0;
