@@ -15,7 +15,7 @@
 struct provider {
 	const struct strlist *fields;
 	char *name;
-	const char *member;
+	const char *member, *id;
 	struct endpoint at; /* Its host is empty if the provider has no URL. */
 	char *host;	    /* With the port. */
 	bool is_cleartext, is_loopback;
@@ -29,6 +29,7 @@ struct router {
 	json_t *profile;
 	struct gateway_keys *credentials;
 	struct gateway_keys all, users; /* Of every profile, and those that the user chose. */
+	has_login_fn *has_login;
 	struct provider *providers;
 	size_t count;
 	struct table routed; /* The names of the keys that have been dealt with. */
@@ -157,7 +158,7 @@ static int add_provider(struct router *self, const struct key_entry *entry, cons
 	provider = array_push(self->providers, self->count);
 	*provider = (struct provider){
 		fields, xasprintf("%s%s%s", entry->text, member ? " " : "", member ? member : ""),
-		.member = member
+		.member = member, .id = member ? member : entry->text
 	};
 	provider_keys_find(&provider->keys, self->config, fields, member);
 	if (locate(self->config, provider, err) < 0)
@@ -168,6 +169,12 @@ static int add_provider(struct router *self, const struct key_entry *entry, cons
 	return 0;
 }
 
+/* Such an entry stands for the providers that no other one describes. */
+static bool is_catch_all(const struct key_entry *entry)
+{
+	return entry->fields[PROVIDER_MODEL].count || entry->fields[PROVIDER_DETECTS].count;
+}
+
 static int add_providers(struct router *self, const struct key_entry *entry, struct error *err)
 {
 	const struct strlist *each = &entry->fields[PROVIDER_EACH];
@@ -175,6 +182,8 @@ static int add_providers(struct router *self, const struct key_entry *entry, str
 	struct table seen = { 0 };
 	int result = 0;
 
+	if (is_catch_all(entry))
+		return 0;
 	if (!each->count)
 		return add_provider(self, entry, NULL, err);
 	config_find(self->config, each->items[0], NULL, &found);
@@ -478,6 +487,133 @@ static void withhold_if_declined(const struct router *self, const struct key_ent
 	json_decref(file.root);
 }
 
+static bool any_matches(const struct strlist *globs, const char *text)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (glob_matches(globs->items[i], text))
+			return true;
+	return false;
+}
+
+/* The variables from which the assistant would detect a provider. */
+struct detected {
+	const char *left_out;	       /* One that the jail does not get. */
+	bool has_listed, has_unlisted; /* A profile brings in the key of such a provider. */
+};
+
+static void detect(const struct router *self, const char *name, struct detected *out)
+{
+	bool is_listed = false;
+
+	if (table_has(&self->routed, name))
+		return;
+	if (!is_passed(self->policy, name) && !gateway_keys_credential(&self->all, name)) {
+		out->left_out = name;
+		return;
+	}
+	policy_foreach(entry, self->policy, KEY_PROVIDERS) {
+		const struct strlist *when = &entry->fields[PROVIDER_WHEN];
+
+		if (!any_matches(&entry->fields[PROVIDER_KEYS], name))
+			continue;
+		is_listed = true;
+		/* A token that has other uses, such as GitHub's, shows no choice. */
+		out->has_listed |= !when->count || any_matches(when, name);
+	}
+	out->has_unlisted |= !is_listed;
+}
+
+static void list_variables(const struct router *self, struct strlist *out)
+{
+	for (char **each = environ; *each; each++) {
+		size_t length = strcspn(*each, "=");
+
+		if ((*each)[length] && (*each)[length + 1])
+			strlist_adopt(out, xstrndup(*each, length));
+	}
+	for (size_t i = 0; i < self->all.credential_count; i++)
+		if (self->all.credentials[i].file || self->all.credentials[i].command)
+			strlist_add(out, self->all.credentials[i].name);
+	policy_foreach(entry, self->policy, KEY_ENV_SET)
+		strlist_add(out, entry->name);
+}
+
+/* The PROVIDER of the first PROVIDER/MODEL, to free, or NULL. */
+static char *find_chosen_id(const struct config *config, const struct strlist *templates)
+{
+	for (size_t i = 0; i < templates->count; i++) {
+		scoped_free char *model = config_expand(config, templates->items[i], NULL, NULL);
+
+		if (model && strchr(model, '/'))
+			return xstrndup(model, strcspn(model, "/"));
+	}
+	return NULL;
+}
+
+static bool is_reachable(const struct router *self, const struct strlist *logins, const char *id)
+{
+	for (const struct provider *each = self->providers; each < self->providers + self->count;
+	     each++)
+		if (each->host &&
+		    (text_equal(each->id, id) || any_matches(&each->fields[PROVIDER_ID], id)))
+			return true;
+	for (size_t i = 0; i < logins->count; i++) {
+		scoped_free char *name = xasprintf("%s/%s", logins->items[i], id);
+
+		if (login_sources_find(&self->all.logins, name))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the user has set up some provider that the jail reaches. */
+static bool has_provider(const struct router *self, const struct strlist *logins)
+{
+	for (const struct provider *each = self->providers; each < self->providers + self->count;
+	     each++)
+		if (each->host && (each->member || each->keys.count))
+			return true;
+	for (size_t i = 0; i < logins->count; i++) {
+		const struct login_source *login =
+			login_sources_find(&self->all.logins, logins->items[i]);
+
+		if (login && login->file && self->has_login(self->config, login->file))
+			return true;
+	}
+	return false;
+}
+
+/* An assistant that misses its provider in the jail would send the code to another. */
+static int check_catch_all(const struct router *self, const struct strlist *fields,
+			   struct error *err)
+{
+	const struct strlist *logins = &fields[PROVIDER_LOGINS];
+	const char *advice = fields[PROVIDER_ADVICE].count
+				     ? fields[PROVIDER_ADVICE].items[0]
+				     : "add it to assistant.providers in a profile";
+	scoped_free char *id = find_chosen_id(self->config, &fields[PROVIDER_MODEL]);
+	scoped_strlist names = { 0 };
+	struct detected found = { 0 };
+
+	list_variables(self, &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (any_matches(&fields[PROVIDER_DETECTS], names.items[i]))
+			detect(self, names.items[i], &found);
+	if (id && !is_reachable(self, logins, id) && (found.left_out || !found.has_unlisted))
+		return error_set(err,
+				 "the model's provider, %.64s, has no known URL, so the assistant "
+				 "might use another; %s",
+				 id, advice);
+	if (!id && found.left_out && !found.has_listed && !found.has_unlisted &&
+	    !has_provider(self, logins))
+		return error_set(
+			err,
+			"no model is set and %s may choose a provider, but it stays outside the "
+			"jail, so the assistant might use another; unset it, or %s",
+			found.left_out, advice);
+	return 0;
+}
+
 static int route_all(struct router *self, struct error *err)
 {
 	policy_foreach(entry, self->policy, KEY_PROVIDERS)
@@ -491,6 +627,9 @@ static int route_all(struct router *self, struct error *err)
 		withhold_if_declined(self, entry);
 	for (size_t i = 0; i < self->count; i++)
 		if (settle_keys(self, &self->providers[i], err) < 0)
+			return -1;
+	policy_foreach(entry, self->policy, KEY_PROVIDERS)
+		if (is_catch_all(entry) && check_catch_all(self, entry->fields, err) < 0)
 			return -1;
 	return 0;
 }
@@ -510,11 +649,15 @@ static void add_users_credentials(struct gateway_keys *users, struct profile *la
 }
 
 int providers_route(struct config *config, json_t *profile, struct gateway_keys *credentials,
-		    struct error *err)
+		    has_login_fn *has_login, struct error *err)
 {
 	const struct policy *policy = config->policy;
-	struct router self = { config, policy, profile, credentials,
-			       .all = policy_gateway_keys(policy) };
+	struct router self = { config,
+			       policy,
+			       profile,
+			       credentials,
+			       .all = policy_gateway_keys(policy),
+			       .has_login = has_login };
 	int result;
 
 	for (struct profile *layer = policy->layers; layer < policy->layers + policy->count;

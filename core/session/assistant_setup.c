@@ -4,9 +4,8 @@
 #include "core/base/path.h"
 #include "core/git/repo.h"
 #include "core/policy/providers.h"
+#include "core/session/kept.h"
 #include "core/session/scripts.h"
-
-#define LAYER_NAME "assistant's settings"
 
 static enum config_access find_access(const void *context, const char *path)
 {
@@ -16,6 +15,23 @@ static enum config_access find_access(const void *context, const char *path)
 	if (real && plan_hides(plan, real))
 		return CONFIG_HIDDEN;
 	return plan_shows(plan, path) ? CONFIG_GRANTED : CONFIG_ABSENT;
+}
+
+static bool has_login(const struct config *config, const char *file)
+{
+	policy_foreach(entry, config->policy, KEY_KEEP) {
+		scoped_kept_place place = { 0 };
+		scoped_json *logins = NULL;
+		struct error ignored;
+
+		if (text_equal(entry->text, file) &&
+		    kept_locate(&place, config->policy, entry, config->workspace, &ignored) == 0 &&
+		    place.is_file)
+			logins = json_read(AT_FDCWD, place.stored, &ignored);
+		if (json_object_size(logins))
+			return true;
+	}
+	return false;
 }
 
 /* The jail sees the workspace's own file. A key that git tracks is no secret from it anyway. */
@@ -71,10 +87,10 @@ static int add_layer(struct policy *policy, json_t *json, const struct gateway_k
 	policy_texts(policy, KEY_PROGRAMS, &programs);
 	field_set_list(field_child(json, "assistant", json_object), "programs", &programs);
 	text = json_dumps(json, 0);
-	if (document_parse(&root, LAYER_NAME, text, strlen(text), err) < 0)
+	if (document_parse(&root, ASSISTANT_LAYER, text, strlen(text), err) < 0)
 		return -1;
 	layer = array_push(policy->layers, policy->count);
-	layer->name = xstrdup(LAYER_NAME);
+	layer->name = xstrdup(ASSISTANT_LAYER);
 	gateway_keys_merge(&layer->gateway, credentials);
 	return profile_read(layer, &root, err);
 }
@@ -92,7 +108,8 @@ int assistant_setup(struct layout *layout, struct policy *policy, const char *cw
 				   cwd && path_beneath(cwd, workspace) ? cwd : workspace,
 				   .argv = argv };
 	if (config_load(config, find_access, &layout->plan, err) < 0 ||
-	    providers_route(config, json, &credentials, err) < 0 || check_files(layout, err) < 0 ||
+	    providers_route(config, json, &credentials, has_login, err) < 0 ||
+	    check_files(layout, err) < 0 ||
 	    scripts_grant(config, &layout->plan, &layout->copies, err) < 0)
 		return -1;
 	config_adjust(config, &arguments);

@@ -22,9 +22,11 @@ assistant:
     ~/.gemini/.env: dotenv
     .env: dotenv
     .gemini/.env: dotenv
+    ${GEMINI_CLI_SYSTEM_DEFAULTS_PATH}: jsonc
     ~/.gemini/settings.json: jsonc
     .gemini/settings.json: jsonc
     /etc/gemini-cli/settings.json: jsonc
+    ${GEMINI_CLI_SYSTEM_SETTINGS_PATH}: jsonc
   scripts: [.hooks.**.command, .tools.discoveryCommand, .tools.callCommand]
   adjust:
     - {key: .tools.sandbox, value: "false"}
@@ -81,7 +83,8 @@ logins:
 
 env:
   pass: [GEMINI_MODEL, GEMINI_API_KEY_AUTH_MECHANISM, GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION,
-         GOOGLE_GEMINI_BASE_URL, GOOGLE_VERTEX_BASE_URL, "GOOGLE_GENAI_*", CODE_ASSIST_ENDPOINT]
+         GOOGLE_GEMINI_BASE_URL, GOOGLE_VERTEX_BASE_URL, "GOOGLE_GENAI_*", CODE_ASSIST_ENDPOINT,
+         GEMINI_CLI_SYSTEM_DEFAULTS_PATH, GEMINI_CLI_SYSTEM_SETTINGS_PATH]
   # It overrules tools.sandbox, also in the workspace's settings, which stay as they are.
   set: {GEMINI_SANDBOX: "false"}
 

@@ -30,6 +30,7 @@ assistant:
       headers: .provider.*.options.headers.*
       logins: opencode/*
     - name: Amazon Bedrock
+      id: amazon-bedrock
       when: [.model=amazon-bedrock/*, --model=amazon-bedrock/*, -m=amazon-bedrock/*,
              AWS_BEARER_TOKEN_BEDROCK]
       url: ["${.provider.amazon-bedrock.options.endpoint}",
@@ -43,6 +44,7 @@ assistant:
         export a Bedrock API key as AWS_BEARER_TOKEN_BEDROCK, or let the jail have your AWS keys with
         env: {pass: ["AWS_*"]} or mounts: {read: [~/.aws]} in a profile
     - name: Google Vertex AI
+      id: google-vertex*
       when: [.model=google-vertex*, --model=google-vertex*, -m=google-vertex*]
       url: https://oauth2.googleapis.com
       needs: [GOOGLE_APPLICATION_CREDENTIALS, ~/.config/gcloud]
@@ -94,6 +96,10 @@ assistant:
       when: &groq [GROQ_API_KEY, .provider.groq.options.apiKey]
       keys: *groq
       url: ["${.provider.groq.options.baseURL}", https://api.groq.com]
+    - name: minimax
+      when: &minimax [MINIMAX_API_KEY, .provider.minimax.options.apiKey]
+      keys: *minimax
+      url: ["${.provider.minimax.options.baseURL}", https://api.minimax.io]
     - name: mistral
       when: &mistral [MISTRAL_API_KEY, .provider.mistral.options.apiKey]
       keys: *mistral
@@ -102,6 +108,10 @@ assistant:
       when: &moonshotai [MOONSHOT_API_KEY, .provider.moonshotai.options.apiKey]
       keys: *moonshotai
       url: ["${.provider.moonshotai.options.baseURL}", https://api.moonshot.ai]
+    - name: nvidia
+      when: &nvidia [NVIDIA_API_KEY, .provider.nvidia.options.apiKey]
+      keys: *nvidia
+      url: ["${.provider.nvidia.options.baseURL}", https://integrate.api.nvidia.com]
     - name: togetherai
       when: &togetherai [TOGETHER_API_KEY, .provider.togetherai.options.apiKey]
       keys: *togetherai
@@ -118,6 +128,29 @@ assistant:
       when: &zai [ZHIPU_API_KEY, .provider.zai.options.apiKey]
       keys: *zai
       url: ["${.provider.zai.options.baseURL}", https://api.z.ai]
+    # These tokens have other uses, so the jail gets them only if the model needs them.
+    - name: github-copilot
+      when: [.model=github-copilot/*, --model=github-copilot/*, -m=github-copilot/*,
+             .provider.github-copilot.options.apiKey]
+      keys: [GITHUB_TOKEN, .provider.github-copilot.options.apiKey]
+      url: ["${.provider.github-copilot.options.baseURL}", https://api.githubcopilot.com]
+    - name: huggingface
+      when: [.model=huggingface/*, --model=huggingface/*, -m=huggingface/*,
+             .provider.huggingface.options.apiKey]
+      keys: [HF_TOKEN, .provider.huggingface.options.apiKey]
+      url: ["${.provider.huggingface.options.baseURL}", https://router.huggingface.co]
+    - name: any other
+      model: ["${--model}", "${-m}", "${.model}"]
+      # opencode's catalogue has over 200 providers and grows. Most name their key in the first way.
+      detects: ["*_API_KEY", ABLIT_KEY, AICORE_SERVICE_KEY, AWS_ACCESS_KEY_ID, BAILING_API_TOKEN,
+                CLARIFAI_PAT, CLOUDFLARE_API_TOKEN, DATABRICKS_TOKEN, DIGITALOCEAN_ACCESS_TOKEN,
+                FRIENDLI_TOKEN, GITHUB_TOKEN, GITLAB_TOKEN, GOOGLE_APPLICATION_CREDENTIALS, HF_TOKEN,
+                MODAL_PROXY_TOKEN, NEON_AI_GATEWAY_TOKEN, RUNINFRA_GATEWAY_KEY, SNOWFLAKE_CORTEX_PAT,
+                SUBMODEL_INSTAGEN_ACCESS_KEY, WATSONX_AI_APIKEY, ZENIFRA_AI_KEY]
+      logins: opencode
+      advice: >-
+        set "model": "ID/MODEL" in ~/.config/opencode/opencode.json, and for an ID with no known URL
+        "provider": {"ID": {"options": {"baseURL": "URL", "apiKey": "{env:VARIABLE}"}}}
 
 network:
   allow: [opencode.ai, models.opencode.ai, api.anthropic.com, api.openai.com, openrouter.ai,
@@ -159,6 +192,7 @@ logins:
   - {name: opencode/opencode-go, hosts: [opencode.ai]}
   - {name: opencode/openrouter, hosts: [openrouter.ai]}
   - {name: opencode/togetherai, hosts: [api.together.xyz]}
+  - {name: opencode/vercel, hosts: [ai-gateway.vercel.sh]}
   - {name: opencode/xai, hosts: [api.x.ai]}
   - {name: opencode/zai, hosts: [api.z.ai]}
   - {name: opencode/zai-coding-plan, hosts: [api.z.ai]}

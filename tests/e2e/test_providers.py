@@ -198,6 +198,14 @@ def test_geminis_dotenv_file_counts(box, local):
     assert heard(local)[0][1] == REAL
 
 
+@pytest.mark.parametrize("variable", ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"])
+def test_geminis_moved_system_settings_choose_its_provider(box, variable):
+    settings(box, "work.json", {"security": {"auth": {"selectedType": "vertex-ai"}}})
+    env = {variable: str(box.home / "work.json"), "GEMINI_API_KEY": REAL}
+    assert "Vertex AI" in box.sh("true", "-p", "gemini", env=env, status=125).stderr
+    assert "vertex-ai" in run(box, "gemini", f"cat ${variable};", GOOGLE_API_KEY=OTHER, **env).stdout
+
+
 def test_settings_are_read_from_where_they_were_moved(box, local):
     settings(box, "work/settings.json", {"env": {"ANTHROPIC_BASE_URL": local.url, "ANTHROPIC_AUTH_TOKEN": REAL}})
     settings(box, "work/CLAUDE.md", "moved\n")
@@ -235,6 +243,113 @@ def test_a_key_with_no_url_refuses_the_run(box):
     settings(box, OPENCODE, {"provider": {"rare": {"options": {"apiKey": REAL}}}})
     message = box.sh("true", "-p", "opencode", status=125).stderr
     assert "rare" in message and "baseURL" in message and REAL not in message
+
+
+def derived(box, assistant, **env):
+    """What the assistant's settings add to the policy, by key."""
+    done = box("profile", "show", "--json", "--assistant", assistant, env=env)
+    assert not done.stderr and REAL not in done.stdout and OTHER not in done.stdout
+    rows = [row for row in map(json.loads, done.stdout.splitlines()) if row["origin"].startswith("assistant's")]
+    return {key: [row["value"] for row in rows if row["key"] == key] for key in {row["key"] for row in rows}}
+
+
+def test_profile_show_has_the_settings_layer_and_no_secret(box):
+    settings(box, CLAUDE, {"apiKeyHelper": f"echo {REAL}"})
+    url = f"https://me:{OTHER}@llm.example.test"
+    layer = derived(box, "claude", ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY="short")
+    assert layer["network.allow"] == ["llm.example.test:443"] and layer["env.set"] == ["ANTHROPIC_API_KEY: [redacted]"]
+    assert any(row.startswith("APIKEYHELPER") for row in layer["credentials"])
+    done = box("profile", "check", "--assistant", "claude", env={"CLAUDE_CODE_USE_VERTEX": "1"}, status=1)
+    assert "cannot be kept outside" in done.stderr
+
+
+OPENCODES = {
+    "anthropic": ("ANTHROPIC_API_KEY", "api.anthropic.com"),
+    "openai": ("OPENAI_API_KEY", "api.openai.com"),
+    "google": ("GEMINI_API_KEY", "generativelanguage.googleapis.com"),
+    "opencode": ("OPENCODE_API_KEY", "opencode.ai"),
+    "opencode-go": ("OPENCODE_API_KEY", "opencode.ai"),
+    "openrouter": ("OPENROUTER_API_KEY", "openrouter.ai"),
+    "amazon-bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "bedrock-runtime.us-east-1.amazonaws.com"),
+    "cerebras": ("CEREBRAS_API_KEY", "api.cerebras.ai"),
+    "deepseek": ("DEEPSEEK_API_KEY", "api.deepseek.com"),
+    "fireworks-ai": ("FIREWORKS_API_KEY", "api.fireworks.ai"),
+    "github-copilot": ("GITHUB_TOKEN", "api.githubcopilot.com"),
+    "groq": ("GROQ_API_KEY", "api.groq.com"),
+    "huggingface": ("HF_TOKEN", "router.huggingface.co"),
+    "minimax": ("MINIMAX_API_KEY", "api.minimax.io"),
+    "mistral": ("MISTRAL_API_KEY", "api.mistral.ai"),
+    "moonshotai": ("MOONSHOT_API_KEY", "api.moonshot.ai"),
+    "nvidia": ("NVIDIA_API_KEY", "integrate.api.nvidia.com"),
+    "togetherai": ("TOGETHER_API_KEY", "api.together.xyz"),
+    "vercel": ("AI_GATEWAY_API_KEY", "ai-gateway.vercel.sh"),
+    "xai": ("XAI_API_KEY", "api.x.ai"),
+    "zai": ("ZHIPU_API_KEY", "api.z.ai"),
+    "zai-coding-plan": ("ZHIPU_API_KEY", "api.z.ai"),
+}
+
+
+def test_each_of_opencodes_providers_gets_its_key_alone(box):
+    for name, (variable, host) in OPENCODES.items():
+        settings(box, OPENCODE, {"model": f"{name}/any"})
+        env = {"HF_TOKEN": OTHER, "GITHUB_TOKEN": OTHER, "SHOP_API_KEY": OTHER, variable: REAL}
+        assert derived(box, "opencode", **env)["credentials"] == [f"{variable} for {host}:443"]
+
+
+def test_each_cloud_of_the_others_gets_its_key_alone(box):
+    bedrock, region = "AWS_BEARER_TOKEN_BEDROCK", {"AWS_REGION": "eu-west-1"}
+    for assistant, choice, variable, host in [
+        ("claude", "CLAUDE_CODE_USE_MANTLE", bedrock, "bedrock-mantle.eu-west-1.api.aws"),
+        (
+            "claude",
+            "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+            "ANTHROPIC_AWS_API_KEY",
+            "aws-external-anthropic.eu-west-1.api.aws",
+        ),
+        ("codex", "amazon-bedrock", bedrock, "bedrock-mantle.eu-west-1.api.aws"),
+        ("codex", "amazon-bedrock-runtime", bedrock, "bedrock-runtime.eu-west-1.amazonaws.com"),
+    ]:
+        settings(box, CODEX, f"model_provider = '{choice}'")
+        env = {variable: REAL, **region, **({choice: "1"} if assistant == "claude" else {})}
+        assert derived(box, assistant, **env)["credentials"] == [f"{variable} for {host}:443"]
+    for name, port in ("ollama", "11434"), ("lmstudio", "1234"):
+        settings(box, CODEX, f"model_provider = '{name}'")
+        assert derived(box, "codex")["network.forward"] == [port]
+
+
+def test_opencode_is_refused_a_model_of_an_unknown_provider(box, site):
+    install(box, {"bin/opencode": send("https://llm.example.test", "$DASHSCOPE_API_KEY")})
+    on_path(box, "bin")
+    env = {"DASHSCOPE_API_KEY": REAL, "ANTHROPIC_API_KEY": OTHER}
+    for model, words in ("alibaba/q", []), ("anthropic/c", ["-m", "alibaba/q"]), ("", ["--model=alibaba/q"]):
+        settings(box, OPENCODE, {"model": model})
+        message = box("run", "opencode", *words, env=env, status=125).stderr
+        assert "alibaba" in message and '"apiKey": "{env:VARIABLE}"}}}' in message
+    options = {"baseURL": "https://llm.example.test", "apiKey": "{env:DASHSCOPE_API_KEY}"}
+    settings(box, OPENCODE, {"model": "alibaba/q", "provider": {"alibaba": {"options": options}}})
+    box("run", "opencode", env=env)
+    assert heard(site) == [("llm.example.test", REAL)]
+
+
+def test_opencode_is_refused_a_variable_only_if_nothing_else_chooses(box):
+    def check(status, *options, **env):
+        return box("profile", "check", "--assistant", "opencode", *options, env=env, status=status).stderr
+
+    for variable in "DASHSCOPE_API_KEY", "HF_TOKEN", "AWS_ACCESS_KEY_ID":
+        message = box.sh("true", "-p", "opencode", env={variable: REAL}, status=125).stderr
+        assert variable in message and '"apiKey": "{env:VARIABLE}"}}}' in message and REAL not in message
+        check(0, **{variable: REAL, "NVIDIA_API_KEY": OTHER})
+    check(0, DASHSCOPE_API_KEY="", NPM_TOKEN=REAL)
+    credential = "credentials: [{env: %s, hosts: [llm.example.test]}]"
+    check(0, *box.profile(credential % "DASHSCOPE_API_KEY"), DASHSCOPE_API_KEY=REAL)
+    check(1, *box.profile(credential % "GITHUB_TOKEN"), DASHSCOPE_API_KEY=REAL, GITHUB_TOKEN=OTHER)
+    keep(box, ".local/share/opencode/auth.json", {})
+    check(1, DASHSCOPE_API_KEY=REAL)
+    keep(box, ".local/share/opencode/auth.json", {"groq": {"type": "api", "key": OTHER}})
+    check(0, DASHSCOPE_API_KEY=REAL)
+    settings(box, OPENCODE, {"model": "alibaba/q"})
+    check(1, DASHSCOPE_API_KEY=REAL)
+    check(0, *box.profile(credential % "DASHSCOPE_API_KEY"), DASHSCOPE_API_KEY=REAL)
 
 
 def test_a_repository_cannot_choose_where_a_key_goes(box, site):
