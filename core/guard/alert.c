@@ -34,10 +34,15 @@ static const char *const reasons[][2] = {
 	{ "limit", "The limit kept it from harming the rest of your machine." },
 };
 
-static const char *alert_why(const char *kind)
+static const char *alert_why(const struct alert *alert)
 {
+	if (text_equal(alert->kind, "leak") && alert->cause == CAUSE_MASKED)
+		return "The secret did not leave, but the program in the jail has read it.";
+	if (text_equal(alert->kind, "leak") && alert->cause == CAUSE_BLOCKED)
+		return "The secret did not leave, but the program that tried to send it may try "
+		       "another way.";
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
-		if (text_equal(kind, reasons[i][0]))
+		if (text_equal(alert->kind, reasons[i][0]))
 			return reasons[i][1];
 	return NULL;
 }
@@ -48,7 +53,7 @@ json_t *alert_to_json(const struct alert *alert)
 				   severity_names[alert->severity]);
 
 	field_set_text(fields, "message", alert->message);
-	field_set_text(fields, "why", alert_why(alert->kind));
+	field_set_text(fields, "why", alert_why(alert));
 	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
 		if (alert->events[i] > 0 && (!i || alert->events[i] != alert->events[i - 1]))
 			json_array_append_new(field_child(fields, "events", json_array),

@@ -169,6 +169,13 @@ bool policy_judges_requests(const struct policy *policy, const char *host, int p
 			find_request_rule(policy, host, port, true));
 }
 
+/* Every later turn repeats what the model has read, so a refusal would end the conversation. */
+static bool can_mask_decoy(const struct action *action)
+{
+	return !action->leak_is_unmaskable &&
+	       (action->is_own_host || (action->by_assistant && action->is_to_model));
+}
+
 static struct decision decide_network(const struct policy *policy, const struct action *action)
 {
 	const struct action connect = { .type = ACTION_CONNECT,
@@ -183,7 +190,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 		return host;
 	if (action->is_forwarded)
 		return (struct decision){ VERDICT_ALLOW, BY_RULE, .rule = "network.forward" };
-	if (action->leak_is_decoy)
+	if (action->leak_is_decoy && !can_mask_decoy(action))
 		return (struct decision){ .why = "it is a decoy" };
 	if (action->leak)
 		return (struct decision){ VERDICT_ASK, .by = BY_GUARD };

@@ -31,8 +31,7 @@ static bool was_answered(const struct supervisor *supervisor, const struct alert
 /* Only `alerts.high` itself turns this off: `medium: log` says nothing against a pause. */
 static bool pauses_by_default(const struct supervisor *supervisor, const struct alert *alert)
 {
-	return alert->severity == SEVERITY_HIGH && alert->cause != CAUSE_MASKED &&
-	       !was_answered(supervisor, alert) &&
+	return alert->severity == SEVERITY_HIGH && !was_answered(supervisor, alert) &&
 	       policy_number(&supervisor->policy, KEY_ALERT_HIGH, RESPONSE_PAUSE) != RESPONSE_LOG &&
 	       console_is_attended(supervisor);
 }

@@ -56,8 +56,16 @@ int leak_answers_add_mask(struct leak_answers *self, const struct action *action
 
 /*
  * Unattended, only a request to the model is masked. A refusal there would end the conversation,
- * but anywhere else a mask would store damaged data and report success.
+ * but anywhere else a mask would store damaged data and report success. The policy has refused a
+ * decoy that goes anywhere else, and --ask allow does not let one through.
  */
+static bool is_masked_unasked(const struct action *action, enum ask_mode mode)
+{
+	return action->leak_is_decoy
+		       ? mode != ASK_WAIT
+		       : mode == ASK_DENY && (action->is_to_model || action->is_own_host);
+}
+
 bool leak_answers_decide(struct leak_answers *self, const struct action *action, enum ask_mode mode,
 			 struct decision *decision)
 {
@@ -75,7 +83,7 @@ bool leak_answers_decide(struct leak_answers *self, const struct action *action,
 		leak_answers_add_mask(self, action, &ignored);
 		is_chosen = true;
 	}
-	if (!is_chosen && !(mode == ASK_DENY && (action->is_to_model || action->is_own_host)))
+	if (!is_chosen && !is_masked_unasked(action, mode))
 		return false;
 	if (action->leak_is_unmaskable)
 		*decision = (struct decision){ .why = "it cannot be masked: " UNMASKABLE_WHY };

@@ -134,12 +134,14 @@ static void tell_of_leak(struct network *network, const struct trap *trap, int64
 		trap_tell(trap, message);
 	raise_once(network, action, connection,
 		   (struct alert){ action->leak_is_decoy ? "decoy" : "leak", message,
-				   .severity = decision->masks && is_chosen ? SEVERITY_MEDIUM
-									    : SEVERITY_HIGH,
-				   .cause = action->leak_is_decoy ? CAUSE_SUSPECT
-					    : decision->masks	  ? CAUSE_MASKED
-					    : is_allowed	  ? CAUSE_ALLOWED
-								  : CAUSE_BLOCKED });
+				   .severity = decision->masks && !action->leak_is_decoy
+						       ? SEVERITY_MEDIUM
+						       : SEVERITY_HIGH,
+				   .cause = action->leak_is_decoy && !(is_allowed && is_chosen)
+						    ? CAUSE_SUSPECT
+					    : decision->masks ? CAUSE_MASKED
+					    : is_allowed      ? CAUSE_ALLOWED
+							      : CAUSE_BLOCKED });
 }
 
 static void add_name(struct strlist *names, const char *name)

@@ -95,7 +95,8 @@ def test_a_secret_that_is_masked_unasked_does_not_pause(box, sites):
     terminal = workbench(box, script, "--ask", "deny", *sites.profile(inspect=["*"]))
     terminal.press("Enter")
     terminal.see("OVER", absent=["PAUSED"])
-    (alert,) = box.events("alert", kind="leak", severity="high")
+    (alert,) = box.events("alert", kind="leak", severity="medium")
+    assert "did not leave" in box("report", "--fail-on", "high").stdout
     assert "masked" in alert["message"] and "response" not in alert and TOKEN.encode() not in sites.secure.bytes
 
 
@@ -114,6 +115,8 @@ def test_a_headless_run_is_not_paused_and_its_prompt_says_how_to_relax(box):
     assert "fumehood alerts --relax" in next(line for line in client.stderr if "because of an alert" in line)
     box("alerts", "--relax")
     assert client.wait() == 0 and not box.events("pause")
+    report = box("report").stdout
+    assert "none by the user; 1 settled by a change of policy" in report and "allowed by the policy" in report
 
 
 @pytest.mark.parametrize(

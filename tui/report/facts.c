@@ -72,7 +72,10 @@ static void note_answer(struct facts *facts, const json_t *event)
 	scoped_free char *what = prompt ? phrase_of(&prompt->action) : NULL;
 	struct ruling *ruling;
 
-	++*(field_is(event, "verdict", "mask") ? &facts->masks : &facts->answers[verdict]);
+	if (verdict != VERDICT_ASK && !field_is(event, "by", "user"))
+		facts->settled_by_policy++;
+	else
+		++*(field_is(event, "verdict", "mask") ? &facts->masks : &facts->answers[verdict]);
 	if ((ruling = add_ruling(&facts->decisions, what ? what : "(no such prompt)", event)))
 		ruling->verdict = verdict;
 }

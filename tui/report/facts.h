@@ -39,6 +39,7 @@ struct facts {
 	size_t followed_saves, syncs_dropped;
 	size_t events, starts, exports, allowed_unattended;
 	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1], masks;
+	size_t settled_by_policy; /* Prompts that a new rule, or relaxing, made needless. */
 	struct rulings denials, decisions;
 	struct table denial_index;
 

@@ -110,6 +110,9 @@ static void write_verdicts(struct writer *writer, const struct facts *facts)
 			   answers[VERDICT_ALLOW], answers[VERDICT_DENY]);
 	else
 		writer_add(writer, SPAN_OURS, "none by the user");
+	if (facts->settled_by_policy)
+		writer_add(writer, SPAN_OURS, "; %zu settled by a change of policy",
+			   facts->settled_by_policy);
 	if (answers[VERDICT_ASK] + timeline->prompt_count)
 		writer_add(writer, SPAN_OURS, "; %zu unanswered",
 			   answers[VERDICT_ASK] + timeline->prompt_count);

@@ -97,6 +97,8 @@ void section_decisions(struct writer *writer, const struct facts *facts)
 		write_subject(writer, decision);
 		writer_cell(writer, decision->verdict == VERDICT_ALLOW ? SPAN_CALM : SPAN_WARNING,
 			    "%s", decision->masks ? "masked" : answers[decision->verdict]);
+		if (decision->verdict != VERDICT_ASK && decision->by != BY_USER)
+			writer_add(writer, SPAN_OURS, " by the policy");
 		writer_cell(writer, SPAN_PROSE, "%s", decision->scope);
 		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)decision->seq);
 	}
