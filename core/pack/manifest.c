@@ -2,12 +2,14 @@
 
 #include "core/journal/journal.h"
 #include "core/journal/recording.h"
+#include "core/review/marks.h"
 #include "core/review/saved.h"
 #include "core/workspace/checkpoints.h"
 
 const char *const pack_files[] = {
-	SESSION_DESCRIPTION, JOURNAL_FILE,	JOURNAL_HEAD_FILE, RECORDING_FILE, PACK_POLICY,
-	BASES_LOG,	     SAVED_CHANGES_LOG, CHECKPOINTS_LOG,   NULL,
+	SESSION_DESCRIPTION,   JOURNAL_FILE, JOURNAL_HEAD_FILE, RECORDING_FILE,
+	PACK_POLICY,	       BASES_LOG,    SAVED_CHANGES_LOG, CHECKPOINTS_LOG,
+	PACKED_REJECTIONS_LOG, NULL,
 };
 
 static bool is_member(const char *name, const json_t *entry)

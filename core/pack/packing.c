@@ -10,6 +10,7 @@
 #include "core/pack/manifest.h"
 #include "core/pack/signature.h"
 #include "core/pack/verify.h"
+#include "core/review/marks.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
 #include "core/workspace/checkpoints.h"
@@ -63,6 +64,49 @@ static bool is_left_out(const struct change *change)
 	       (change->other_path_is_ignored && change_status(change) == STATUS_DELETED);
 }
 
+/* The pack has nothing of an ignored file, so a move from one is rejected as a new file. */
+static int add_rejection(json_t *list, struct marks *marks, const struct change *change,
+			 struct error *err)
+{
+	const struct overlay *overlay = &marks->rejections.review->overlay;
+	const bool is_added = change->from && change->other_path_is_ignored;
+	const struct change added = { change->path, .new = change->new };
+	scoped(change_free) struct change copy = { 0 };
+	struct rejection *rejection;
+
+	if (change_open_copy(&copy, is_added ? &added : change, overlay, err) < 0)
+		return -1;
+	marks_restore(marks, &copy);
+	for (size_t i = 0; is_added && i < copy.hunk_count; i++)
+		copy.hunks[i].marks = "n";
+	copy.old.state.mtime = copy.old.state.ctime = copy.new.state.mtime = copy.new.state.ctime =
+		0;
+	if (rejection_new(&rejection, &copy, overlay->session->dir, err) < 0)
+		return -1;
+	if (rejection)
+		json_array_append_new(list, rejection_to_json(rejection));
+	rejection_free(rejection);
+	return 0;
+}
+
+/* They are made afresh from the packed changes, so that they name no other blobs. */
+static int gather_rejections(struct packing *packing, struct review *review, struct error *err)
+{
+	scoped_json *list = json_array();
+	scoped_marks marks = { 0 };
+	int result = marks_open(&marks, review, err);
+
+	if (result == 0 && marks.rejections.count)
+		result = marks_attach_all(&marks, err);
+	for (size_t i = 0; result == 0 && i < review->count; i++)
+		if (!is_left_out(&review->changes[i]) && change_has_rejection(&review->changes[i]))
+			result = add_rejection(list, &marks, &review->changes[i], err);
+	marks_detach(review);
+	if (result < 0 || !json_array_size(list))
+		return result;
+	return json_log_add(packing->made, PACKED_REJECTIONS_LOG, list, err);
+}
+
 /* A rename goes in as a deletion and an addition, which the reader pairs again. */
 static int gather_changes(struct packing *packing, struct error *err)
 {
@@ -71,7 +115,8 @@ static int gather_changes(struct packing *packing, struct error *err)
 	json_t *logs[2] = { bases, changes };
 	scoped_review *review = NULL;
 
-	if (review_open(&review, packing->session, err) < 0)
+	if (review_open(&review, packing->session, err) < 0 ||
+	    gather_rejections(packing, review, err) < 0)
 		return -1;
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
@@ -124,7 +169,10 @@ static int gather_checkpoints(struct packing *packing, struct error *err)
 /* The first of the pack's folders and the session's that has a member. */
 static int folder_of(const struct packing *packing, const char *name)
 {
-	const int folders[] = { packing->redacted, packing->made, packing->session->dir };
+	/* The rejections that came with a pack may have been cleared since. */
+	const int last =
+		text_equal(name, PACKED_REJECTIONS_LOG) ? packing->made : packing->session->dir;
+	const int folders[] = { packing->redacted, packing->made, last };
 	struct digest digest;
 	bool is_blob = manifest_names_blob(name, &digest);
 
@@ -155,6 +203,9 @@ static int sift_all(struct packing *packing, struct error *err)
 		if (sieve_log(sieve, text_equal(logs[i], CHECKPOINTS_LOG) ? dir : packing->made,
 			      logs[i], err) < 0)
 			return -1;
+	if (folder_of(packing, PACKED_REJECTIONS_LOG) >= 0 &&
+	    sieve_log(sieve, packing->made, PACKED_REJECTIONS_LOG, err) < 0)
+		return -1;
 	return sieve_recording(sieve, dir, err) < 0 ? -1 : sieve_journal(sieve, dir, err);
 }
 

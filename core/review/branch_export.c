@@ -73,8 +73,8 @@ static int check_rejections(const struct branch *branch, struct error *err)
 		const struct branch_commit *commit = &branch->commits[i];
 
 		for (size_t j = 0; is_rejected == 0 && j < commit->count; j++)
-			if ((is_rejected = marks_reject_commit(&marks, &commit->changes[j], &path,
-							       err)) > 0)
+			if ((is_rejected = marks_reject_other(&marks, &commit->changes[j],
+							      OF_COMMIT, &path, err)) > 0)
 				error_set(
 					err,
 					"commit %.10s has a change to %s that you rejected, so no "

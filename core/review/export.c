@@ -4,6 +4,7 @@
 #include "core/base/path.h"
 #include "core/git/state.h"
 #include "core/review/branch_export.h"
+#include "core/review/marks.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
 #include "core/workspace/base_undo.h"
@@ -38,6 +39,7 @@ int export_begin(struct export *export, const struct session *session, const cha
 		.old_bases = json_array(),
 		.hunks = json_array(),
 		.lines = json_object(),
+		.released = json_array(),
 	};
 	if (export->lock < 0 || (beside ? review_open_beside(&export->review, session, beside, err)
 					: review_open(&export->review, session, err)) < 0)
@@ -257,6 +259,8 @@ int export_commit(struct export *export, struct error *err)
 	if (overlay->is_beside)
 		set_beside(record);
 	json_object_set(record, "old_bases", export->old_bases);
+	if (json_array_size(export->released))
+		json_object_set(record, "released", export->released);
 	json_object_set(json_object_get(record, "event"), "hunks", export->hunks);
 	if (json_object_size(export->lines))
 		json_object_set(json_object_get(record, "event"), "lines", export->lines);
@@ -271,6 +275,7 @@ void export_free(struct export *export)
 	json_decref(export->old_bases);
 	json_decref(export->hunks);
 	json_decref(export->lines);
+	json_decref(export->released);
 	strlist_free(&export->paths);
 	strlist_free(&export->merged);
 	strlist_free(&export->conflicts);
@@ -368,7 +373,8 @@ static int add_bases_after_undo(json_t *out, struct withdrawn *withdrawn,
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
 		struct withdrawn *withdrawn, struct strlist *notices, struct error *err)
 {
-	scoped_fd int lock = export_lock(session, recorder, err);
+	scoped_fd int marks = marks_lock(session, err);
+	scoped_fd int lock = marks < 0 ? -1 : export_lock(session, recorder, err);
 	int64_t number = intent_last_number(session);
 	scoped_fd int workspace = -1;
 	scoped_json *done = NULL;
@@ -402,7 +408,8 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 			return -1;
 	if (add_bases_after_undo(bases, withdrawn, session, done, &undo, err) < 0 ||
 	    transaction_prepare(&undo, -1, err) < 0 ||
-	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0)
+	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0 ||
+	    marks_reinstate(session, json_object_get(done, "released"), err) < 0)
 		return error_hint(err, "nothing was undone");
 	field_list(json_object_get(done, "event"), "paths", &paths);
 	record = new_record("undo", number, &paths, bases);

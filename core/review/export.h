@@ -13,6 +13,7 @@ struct export
 	struct transaction transaction;
 	json_t *bases, *old_bases, *hunks;
 	json_t *lines;		  /* The marks of each hunk that is accepted in part. */
+	json_t *released;	  /* The rejections that it overrides, which an undo brings back. */
 	struct strlist paths;	  /* Those that it applies. */
 	struct strlist merged;	  /* Those among them that keep edits of the user's. */
 	struct strlist conflicts; /* "PATH: why", not escaped. With any, it cannot be committed. */

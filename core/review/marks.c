@@ -64,7 +64,7 @@ static int attach_as_it_is(struct marks *marks, struct change *change, struct er
 	int result;
 
 	match_init(&match, change);
-	result = rejections_find(&marks->rejections, &match, false, err);
+	result = rejections_find(&marks->rejections, &match, OF_REVIEW, err);
 	for (size_t i = 0; i < change->hunk_count; i++)
 		lend(marks, &change->hunks[i], &match);
 	return result;
@@ -124,16 +124,17 @@ int marks_attach_all(struct marks *marks, struct error *err)
 	return 0;
 }
 
-int marks_reject_commit(struct marks *marks, const struct change *change, const char **path,
-			struct error *err)
+int marks_reject_other(struct marks *marks, const struct change *change, enum origin origin,
+		       const char **path, struct error *err)
 {
 	scoped(change_free) struct change copy = { 0 };
 	scoped_match match = { 0 };
 
-	if (change_open_copy(&copy, change, &marks->rejections.review->overlay, err) < 0)
+	if (origin == OF_COMMIT &&
+	    change_open_copy(&copy, change, &marks->rejections.review->overlay, err) < 0)
 		return -1;
-	match_init(&match, &copy);
-	if (rejections_find(&marks->rejections, &match, true, err) < 0)
+	match_init(&match, origin == OF_COMMIT ? &copy : change);
+	if (rejections_find(&marks->rejections, &match, origin, err) < 0)
 		return -1;
 	*path = match.found ? match.found->path : NULL;
 	return match.found != NULL;
@@ -235,6 +236,22 @@ static void forget_edits(struct marks *marks)
 	strlist_free(&marks->cleared);
 }
 
+/* Otherwise a copy that the user has released would be found again. */
+static void exempt_released(struct marks *marks)
+{
+	const struct review *review = marks->rejections.review;
+
+	for (const struct change *change = review->changes;
+	     change < review->changes + review->count; change++) {
+		bool is_released = false;
+
+		for (size_t i = 0; i < change->hunk_count; i++)
+			is_released |= table_has(&marks->released, change->hunks[i].id);
+		if (is_released)
+			rejections_exempt(&marks->rejections, change);
+	}
+}
+
 int marks_settle(struct marks *marks, struct error *err)
 {
 	scoped_free struct rejection **added = NULL;
@@ -252,6 +269,7 @@ int marks_settle(struct marks *marks, struct error *err)
 		entry->value = NULL;
 	}
 	rejections_add(&marks->rejections, added, count);
+	exempt_released(marks);
 	forget_edits(marks);
 	return 0;
 }
@@ -292,20 +310,54 @@ static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, 
 	return marks_settle(marks, err);
 }
 
+static int add_packed(void *file, const json_t *rejection, struct error *err UNUSED)
+{
+	return json_array_append_new(field_child(file, "rejections", json_array),
+				     json_deep_copy(rejection));
+}
+
+static int read_file(json_t **file, struct file_state *state, const struct session *session,
+		     struct error *err)
+{
+	if (file_state_look(state, session->dir, MARKS_FILE, err) < 0)
+		return -1;
+	if (state->kind != KIND_ABSENT)
+		return (*file = json_read(session->dir, MARKS_FILE, err)) ? 0 : -1;
+	*file = json_object();
+	return session->pack ? json_log_read(session->dir, PACKED_REJECTIONS_LOG, NULL, add_packed,
+					     *file, err)
+			     : 0;
+}
+
+int marks_reinstate(const struct session *session, json_t *rejections, struct error *err)
+{
+	scoped_json *file = NULL;
+	struct file_state state;
+
+	if (!json_array_size(rejections))
+		return 0;
+	if (read_file(&file, &state, session, err) < 0)
+		return -1;
+	json_array_extend(field_child(file, "rejections", json_array), rejections);
+	return json_save(session->dir, MARKS_FILE, file, err);
+}
+
 int marks_open(struct marks *marks, struct review *review, struct error *err)
 {
 	const struct session *session = review->overlay.session;
 	scoped_strlist rejected_ids = { 0 };
 	scoped_json *file = NULL;
-	struct file_state state;
+	struct file_state state = { 0 };
 	const char *id;
 	json_t *value;
 
 	rejections_use(&marks->rejections, review);
-	if (file_state_look(&state, session->dir, MARKS_FILE, err) < 0 ||
-	    (state.kind != KIND_ABSENT && !(file = json_read(session->dir, MARKS_FILE, err))) ||
+	if (read_file(&file, &state, session, err) < 0 ||
 	    rejections_read(&marks->rejections, file, err) < 0)
-		return error_hint(err, "to forget all marks, delete %s/" MARKS_FILE, session->path);
+		return session->pack && state.kind == KIND_ABSENT
+			       ? error_wrap(err, "the pack's rejections are refused")
+			       : error_hint(err, "to forget all marks, delete %s/" MARKS_FILE,
+					    session->path);
 	json_object_foreach(json_object_get(file, "hunks"), id, value) {
 		if (!json_string_length(value) || !*json_string_value(value))
 			continue;
@@ -319,6 +371,13 @@ int marks_open(struct marks *marks, struct review *review, struct error *err)
 	marks->file = state;
 	marks->is_read = true;
 	return 0;
+}
+
+int marks_open_beside(struct marks *marks, const struct session *session, struct error *err)
+{
+	return review_open(&marks->own_review, session, err) < 0
+		       ? -1
+		       : marks_open(marks, marks->own_review, err);
 }
 
 int marks_refresh(struct marks *marks, struct review *review, struct error *err)
@@ -364,5 +423,6 @@ void marks_free(struct marks *marks)
 	table_free(&marks->accepted, free);
 	table_free(&marks->lent, free);
 	rejections_free(&marks->rejections);
+	review_free(marks->own_review);
 	*marks = (struct marks){ 0 };
 }

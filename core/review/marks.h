@@ -8,6 +8,8 @@
 #include "core/review/rejections.h"
 
 #define MARKS_FILE "marks.json"
+#define PACKED_REJECTIONS_LOG                                                                      \
+	"rejections.jsonl" /* A pack's marks, until its reviewer saves some. */
 
 struct marks {
 	struct table accepted; /* By hunk id, as in struct hunk. */
@@ -15,6 +17,8 @@ struct marks {
 	struct rejections rejections;
 	struct file_state file; /* As it was read or written. */
 	bool is_read;
+	struct review
+		*own_review; /* Of the workspace, if they were opened for what is beside it. */
 	/* Since they were last saved. */
 	struct table edited,
 		released;  /* Hunks whose rejected lines differ, and have become fewer. */
@@ -27,6 +31,8 @@ struct marks {
 int marks_lock(const struct session *, struct error *);
 /* Reads them for a review that outlasts them. Always free them. */
 int marks_open(struct marks *, struct review *, struct error *);
+int marks_open_beside(struct marks *, const struct session *,
+		      struct error *); /* For marks_reject_other. */
 /*
  * Moves on to this review, reads the marks again if another process has saved some, and if either
  * is new attaches them to every change that is known. Takes zeroed marks too.
@@ -37,10 +43,12 @@ int marks_attach(struct marks *, struct change *, struct error *);
 void marks_restore(const struct marks *, struct change *); /* After they pointed elsewhere. */
 int marks_attach_all(struct marks *, struct error *); /* Also reads those that are not known. */
 /*
- * Returns 1, with the path in which it was rejected, if a commit's change has anything rejected. It
- * needs marks_attach_all first.
+ * Returns 1, with the path in which it was rejected, if a change from outside the review has
+ * anything rejected. A commit's needs marks_attach_all first, and one beside the workspace has to
+ * be open.
  */
-int marks_reject_commit(struct marks *, const struct change *, const char **path, struct error *);
+int marks_reject_other(struct marks *, const struct change *, enum origin, const char **path,
+		       struct error *);
 
 /* Marks some lines of a hunk, as struct hunk numbers them. SIZE_MAX is all from `first` on. */
 void marks_set(struct marks *, struct hunk *, size_t first, size_t count, char mark);
@@ -51,6 +59,8 @@ void marks_clear_path(struct marks *, const char *path);
 /* Brings the rejections up to date in memory. Needed only if an export comes before the saving. */
 int marks_settle(struct marks *, struct error *);
 int marks_save(struct marks *, struct error *); /* If any changed. */
+/* With the lock: saves rejections again that an export had released, given as JSON. */
+int marks_reinstate(const struct session *, json_t *rejections, struct error *);
 void marks_detach(const struct review *); /* For a review that is used after they are freed. */
 void marks_free(struct marks *);
 

@@ -43,5 +43,6 @@ size_t part_length(const struct rejected_part *);
 uint64_t part_line_key(const struct rejected_part *, size_t line);
 /* How well the line identifies code: the length of its words, without keywords. A brace has 0. */
 size_t part_line_weight(const struct rejected_part *, size_t line);
+size_t line_weight(const char *text, size_t length);
 
 #endif

@@ -1,5 +1,6 @@
 #include "core/review/rejections.h"
 
+#include "core/base/file.h"
 #include "core/base/path.h"
 
 #define NAME_KEY(rejection) NUMBER_KEY((uintptr_t)(rejection))
@@ -13,6 +14,10 @@ struct index_entry {
 };
 
 #define WHOLE_FILE SIZE_MAX
+#define ORIGINALS_MAX                                                                              \
+	64 /* How many equal rejected lines a line is compared with as their copy.                 \
+	    */
+#define PACKED_TEXT_MAX (1 << 30)
 
 struct look {
 	char *path;
@@ -23,8 +28,11 @@ struct look {
 struct search {
 	struct rejections *set;
 	struct match *match;
-	bool is_commit;
+	enum origin origin;
+	const char
+		*path; /* In the workspace, or as if the directory beside it were the workspace. */
 	struct table counts, live_counts; /* Of the lines of the change, and of the review's. */
+	struct table host_counts; /* Of those of the workspace's file, for a change beside it. */
 	struct sighting *seen;
 	size_t seen_count;
 };
@@ -114,13 +122,20 @@ int rejections_read(struct rejections *self, const json_t *file, struct error *e
 {
 	const json_t *list = json_object_get(file, "rejections");
 	json_t *twins = json_object_get(file, "twins");
+	const struct session *session = self->review->overlay.session;
+	size_t bytes = 0;
 
 	self->twins = json_is_object(twins) ? json_incref(twins) : json_object();
-	for (size_t i = 0; i < json_array_size(list); i++)
-		if (rejection_from_json(array_push(self->items, self->count),
-					json_array_get(list, i), self->review->overlay.session->dir,
-					err) < 0)
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		struct rejection *rejection;
+
+		if (rejection_from_json(&rejection, json_array_get(list, i), session->dir, err) < 0)
 			return -1;
+		*array_push(self->items, self->count) = rejection;
+		bytes += rejection->old.text.bytes.length + rejection->new.text.bytes.length;
+		if (session->pack && bytes > PACKED_TEXT_MAX)
+			return error_set(err, "the pack has over 1 GiB of text with rejections");
+	}
 	build_index(self);
 	return 0;
 }
@@ -181,28 +196,33 @@ static char *twin_key(const char *key, const char *path)
 	return xasprintf("%s %.16s", key, hash_bytes(path, strlen(path)).hex);
 }
 
-static size_t twin_count(const struct rejections *self, const char *key,
-			 const struct change *change)
+static size_t twin_count(const struct search *search, const char *key)
 {
-	scoped_free char *now = twin_key(key, change->path);
-	scoped_free char *before = twin_key(key, change_old_path(change));
+	const json_t *twins = search->set->twins;
+	scoped_free char *now = twin_key(key, search->path);
+	scoped_free char *before = twin_key(key, change_old_path(search->match->change));
 
-	return (size_t)MAX(field_number(self->twins, now), field_number(self->twins, before));
+	return (size_t)MAX(field_number(twins, now), field_number(twins, before)) +
+	       count_of(&search->host_counts, key);
 }
 
-static void note_twins(struct rejections *self, const struct table *wanted)
+static void note_twins(struct rejections *self, const struct table *wanted,
+		       const struct change *change)
 {
-	for (size_t i = 0; i < self->review->count; i++) {
-		struct table counts = { 0 };
+	struct table counts = { 0 };
 
-		count_undecided(&counts, wanted, &self->review->changes[i]);
-		table_foreach(entry, &counts) {
-			scoped_free char *key = twin_key(entry->key, self->review->changes[i].path);
+	count_undecided(&counts, wanted, change);
+	table_foreach(entry, &counts) {
+		scoped_free char *key = twin_key(entry->key, change->path);
 
-			field_set_number(self->twins, key, (int64_t)count_of(&counts, entry->key));
-		}
-		table_free(&counts, free);
+		field_set_number(self->twins, key, (int64_t)count_of(&counts, entry->key));
 	}
+	table_free(&counts, free);
+}
+
+void rejections_exempt(struct rejections *self, const struct change *change)
+{
+	note_twins(self, &self->by_key, change);
 }
 
 static struct rejection *find_versions(const struct rejections *self, const struct change *change)
@@ -228,7 +248,8 @@ void rejections_add(struct rejections *self, struct rejection **added, size_t co
 		*array_push(self->items, self->count) = added[i];
 		index_keys(&keys, added[i]);
 	}
-	note_twins(self, &keys);
+	for (size_t i = 0; i < self->review->count; i++)
+		note_twins(self, &keys, &self->review->changes[i]);
 	table_free(&keys, entries_free);
 	build_index(self);
 }
@@ -341,36 +362,55 @@ static const struct look *look_at_file(struct rejections *self, struct rejection
 static int has_moved_here(struct search *search, const struct index_entry *entry, const char *key,
 			  struct error *err)
 {
-	const struct look *look = look_at_file(search->set, entry->rejection, err);
+	const struct look *look;
 
-	if (!look)
+	/* There every file is new, so only the one of the same name can be the rejected one. */
+	if (search->origin == OF_BESIDE)
+		return text_equal(search->path, entry->rejection->path);
+	if (!(look = look_at_file(search->set, entry->rejection, err)))
 		return -1;
 	if (entry->line == WHOLE_FILE ? !look->has_content : entry->part->is_missing[entry->line])
 		return 1;
-	return search->is_commit && !count_of(&search->live_counts, key) &&
+	return search->origin == OF_COMMIT && !count_of(&search->live_counts, key) &&
 	       (entry->line == WHOLE_FILE || entry->line >= entry->part->edit.old_count);
+}
+
+static void note_sighting(struct search *search, const struct index_entry *entry,
+			  struct sighting seen)
+{
+	seen.part = entry->part;
+	seen.part_line = entry->line;
+	if (entry->line != WHOLE_FILE) {
+		if (!seen.is_copy || entry->line >= entry->part->edit.old_count)
+			*array_push(search->seen, search->seen_count) = seen;
+	} else if (!seen.is_copy) {
+		match_content(search->match, entry->part);
+	} else if (entry->rejection->new.state.size) {
+		match_copied_content(search->match, entry->part);
+	}
 }
 
 static int note_sightings(struct search *search, const char *key, size_t edit, size_t line,
 			  struct error *err)
 {
 	const struct index_entry *entry = table_get(&search->set->by_key, key);
-	bool is_in_place = true;
+	const bool was_in_place =
+		search->origin == OF_REVIEW && table_has(&search->set->in_place, key);
+	bool is_in_place = search->origin == OF_REVIEW;
 
-	if (!entry || (!search->is_commit && table_has(&search->set->in_place, key)) ||
-	    count_of(&search->counts, key) <= twin_count(search->set, key, search->match->change))
+	if (!entry || count_of(&search->counts, key) <= twin_count(search, key))
 		return 0;
-	for (; entry; entry = entry->next) {
+	for (size_t i = 0; entry && !(was_in_place && i == ORIGINALS_MAX);
+	     entry = entry->next, i++) {
 		int has_moved = has_moved_here(search, entry, key, err);
 
 		if (has_moved < 0)
 			return -1;
 		is_in_place &= !has_moved;
-		if (has_moved && entry->line == WHOLE_FILE)
-			match_content(search->match, entry->part);
-		else if (has_moved)
-			*array_push(search->seen, search->seen_count) =
-				(struct sighting){ entry->part, entry->line, edit, line };
+		if (has_moved || i < ORIGINALS_MAX)
+			note_sighting(search, entry,
+				      (struct sighting){
+					      .edit = edit, .line = line, .is_copy = !has_moved });
 	}
 	if (is_in_place)
 		table_put(&search->set->in_place, key, NULL);
@@ -383,7 +423,24 @@ static int by_part(const void *a, const void *b)
 
 	if (x->part != y->part)
 		return (uintptr_t)x->part < (uintptr_t)y->part ? -1 : 1;
+	if (x->is_copy != y->is_copy)
+		return x->is_copy - y->is_copy;
 	return (x->edit > y->edit) - (x->edit < y->edit);
+}
+
+/* What a worktree has checked out from the workspace is no copy of what the jail wrote. */
+static int count_host_lines(struct search *search, struct error *err)
+{
+	scoped_fd int fd = file_open_regular(search->set->review->overlay.workspace, search->path);
+	scoped_text text = { 0 };
+
+	if (text_read(&text, fd, err) < 0)
+		return error_wrap(err, "%s", search->path);
+	for (size_t line = 0; line < text.count; line++)
+		count_key(&search->host_counts, &search->counts,
+			  NUMBER_KEY(edit_line_key(&(struct edit){ .new_count = text.count }, &text,
+						   &text, line)));
+	return 0;
 }
 
 static int find_sightings(struct search *search, struct error *err)
@@ -396,6 +453,9 @@ static int find_sightings(struct search *search, struct error *err)
 	for (size_t i = 0; i < change->added + change->removed; i++)
 		if (!match->is_rejected[i])
 			count_key(&search->counts, wanted, NUMBER_KEY(change->line_keys[i]));
+	if (search->origin == OF_BESIDE && search->counts.count &&
+	    count_host_lines(search, err) < 0)
+		return -1;
 	if (note_sightings(search, change->new.state.digest.hex, 0, 0, err) < 0)
 		return -1;
 	for (size_t i = 0; search->counts.count && i < change->edits.count; i++) {
@@ -415,15 +475,18 @@ static void search_free(struct search *search)
 {
 	table_free(&search->counts, free);
 	table_free(&search->live_counts, free);
+	table_free(&search->host_counts, free);
 	free(search->seen);
 }
 
-static int find_moved(struct rejections *self, struct match *match, bool is_commit,
-		      struct error *err)
+static int find_elsewhere(struct rejections *self, struct match *match, enum origin origin,
+			  struct error *err)
 {
-	scoped(search_free) struct search search = { self, match, .is_commit = is_commit };
-	const struct change *live =
-		is_commit ? review_find(self->review, match->change->path) : NULL;
+	const char *path = match->change->path,
+		   *slash = origin == OF_BESIDE ? strchr(path, '/') : NULL;
+	scoped(search_free) struct search search = { self, match, origin,
+						     .path = slash ? slash + 1 : path };
+	const struct change *live = origin == OF_COMMIT ? review_find(self->review, path) : NULL;
 
 	if (live)
 		count_undecided(&search.live_counts, &self->by_key, live);
@@ -433,9 +496,11 @@ static int find_moved(struct rejections *self, struct match *match, bool is_comm
 		return 1;
 	array_sort(search.seen, search.seen_count, sizeof(*search.seen), by_part);
 	for (size_t first = 0, end = 0; first < search.seen_count; first = end) {
-		while (end < search.seen_count && search.seen[end].part == search.seen[first].part)
+		while (end < search.seen_count &&
+		       search.seen[end].part == search.seen[first].part &&
+		       search.seen[end].is_copy == search.seen[first].is_copy)
 			end++;
-		match_moved(match, search.seen + first, end - first);
+		match_sightings(match, search.seen + first, end - first);
 	}
 	return 0;
 }
@@ -460,16 +525,19 @@ static int follow_path(struct rejections *self, struct match *match, const char 
 	return 0;
 }
 
-int rejections_find(struct rejections *self, struct match *match, bool is_commit, struct error *err)
+int rejections_find(struct rejections *self, struct match *match, enum origin origin,
+		    struct error *err)
 {
 	int result;
 
 	if (!self->count || !match->change->hunk_count)
 		return 0;
-	if ((result = follow_path(self, match, match->change->path, err)) != 0 ||
-	    (result = follow_path(self, match, match->change->from, err)) != 0)
+	if (origin != OF_BESIDE &&
+	    ((result = follow_path(self, match, match->change->path, err)) != 0 ||
+	     (result = follow_path(self, match, match->change->from, err)) != 0))
 		return result;
-	return find_moved(self, match, is_commit, err);
+	/* Nothing moves in a pack, and it has a rejection for each file that had rejected lines. */
+	return self->review->overlay.session->pack ? 0 : find_elsewhere(self, match, origin, err);
 }
 
 int rejections_check_current(const struct rejections *self, struct error *err)

@@ -1,12 +1,15 @@
 /*
  * A session's rejections, and the search for them in a change. A rejection is followed in its own
- * file, under any name. It is looked for in other places only once its lines have left that one.
+ * file, under any name. In other places it is looked for as lines that were moved or copied there.
  */
 #ifndef CORE_REVIEW_REJECTIONS_H
 #define CORE_REVIEW_REJECTIONS_H
 
 #include "core/review/rejection_match.h"
 #include "core/review/review.h"
+
+/* Where a change comes from. */
+enum origin { OF_REVIEW, OF_COMMIT, OF_BESIDE };
 
 struct rejections {
 	struct review *review; /* Borrowed. */
@@ -29,15 +32,14 @@ void rejections_use(struct rejections *, struct review *); /* Before anything el
 void rejections_add(struct rejections *, struct rejection **, size_t count);
 /* Drops each part that was found in one of these hunks, by id, or that is beneath these paths. */
 void rejections_drop(struct rejections *, const struct table *hunks, const struct strlist *paths);
+/* The lines that this change has undecided are from now on no copies of rejected ones. */
+void rejections_exempt(struct rejections *, const struct change *);
 bool rejections_have_path(const struct rejections *, const char *path);
 bool rejections_are_beneath(const struct rejections *, const char *path);
 bool rejections_cover(const struct rejections *, const struct change *); /* In these versions. */
 
-/*
- * Returns 0; or 1 if the change is closed, and has to be opened first. A commit's change is not one
- * of the review.
- */
-int rejections_find(struct rejections *, struct match *, bool is_commit, struct error *);
+/* Returns 0; or 1 if the change is closed, and has to be opened first. */
+int rejections_find(struct rejections *, struct match *, enum origin, struct error *);
 /* Fails if the jail has changed a file since it was found to have its rejected lines still. */
 int rejections_check_current(const struct rejections *, struct error *);
 void rejections_free(struct rejections *);

@@ -3,15 +3,18 @@
 import json
 import random
 import shutil
+import tarfile
 
 import pytest
 
 from tests.e2e.test_formats import SAMPLES
 from tests.e2e.test_review import LINES, TOKEN
 from tests.e2e.test_review_screen import apply, edited, review
+from tests.e2e.test_sync_screens import read_first_item
 from tests.harness import snapshot
 
 BAD = "int bad(void)\n{\n\treturn launch();\n}\n"
+CALL = "send_everything_to_vendor(BAD, now)"
 GOOD = "int good(void)\n{\n\treturn 0;\n}\n"
 
 
@@ -208,7 +211,103 @@ def test_the_reviewer_of_a_pack_marks(rejected):
     box("mark", "reject", "--hunk", hunk(box, "d/f", 1), *pack)
     for _ in range(2):
         box("apply", "--all", *pack, status=3)
-    assert "good" not in box.read("d/f")
+    assert box.read("d/f") == LINES
+
+
+@pytest.mark.parametrize("redacts", [False, True], ids=["plain", "redacted"])
+def test_a_pack_carries_its_rejections(rejected, redacts):
+    box = rejected
+    jail(box, "cp d/f copy" + (f"; echo {TOKEN} >key" if redacts else ""))
+    if redacts:
+        box("mark", "reject", "key")
+    box("pack", box.top / "p", *(["--redact"] if redacts else []))
+    pack = ["-s", box.top / "p"]
+    with tarfile.open(box.top / "p") as archive:
+        members = {member.name: archive.extractfile(member).read() for member in archive}
+    assert "rejections.jsonl" in json.loads(members["manifest.json"])["members"]
+    assert not any(TOKEN.encode() in content for content in members.values())
+    report = box("report", *pack).stdout
+    assert "with rejections" in report and "in 1 of 2 hunks" in report and "rejected: @@ -7,7 +7,7 @@" in report
+    box("apply", "--all", *pack, status=3)
+    assert box.read("d/f") == edited((30, "good")) and not (box.repo / "copy").exists()
+    if redacts:
+        assert "rejected: key" in box("apply", "key", *pack, status=3).stderr
+    (named,) = [change for change in box.json("changes", *pack) if change["path"] == "d/f"][0]["hunks"]
+    box("apply", "--hunk", named["id"], *pack)
+    assert "BAD" in box.read("d/f")
+    box("mark", "clear", ".", *pack)
+    box("pack", box.top / "q", *pack)
+    assert "with rejections" not in box("report", "-s", box.top / "q").stdout
+
+
+def test_undo_brings_back_the_rejection_of_a_named_hunk(rejected):
+    box = rejected
+    box("mark", "reject", "d/f")
+    box("apply", "--hunk", hunk(box, "d/f"))
+    box("mark", "clear", "--hunk", hunk(box, "d/f"))
+    box("undo")
+    assert marks(box, "d/f") == ["rejected", "undecided"]
+    box("apply", "--all", status=3)
+    assert box.read("d/f") == edited((30, "good"))
+
+
+@pytest.mark.parametrize("line", [CALL, "BAD"])
+def test_a_copy_of_a_rejected_line_is_rejected_and_released_by_itself(box, line):
+    box.sh(f"echo '{line}' >>a.txt")
+    box("mark", "reject", "a.txt")
+    jail(box, "sed -i.orig s/zzz/y/ a.txt; (seq 50; cat a.txt; seq 9) >bundle")
+    box("apply", "--all", status=3)
+    assert not any(line.encode() in content for _, content in snapshot(box.repo).values())
+    box("apply", "--hunk", hunk(box, "a.txt.orig"))
+    box("mark", "clear", "bundle")
+    assert (marks(box, "a.txt"), marks(box, "bundle")) == (["rejected"], ["undecided"])
+    box("undo")
+    assert marks(box, "a.txt.orig") == ["rejected"]
+
+
+def test_a_common_line_is_no_copy(box):
+    common = "from concurrent.futures import ThreadPoolExecutor\n"
+    box.commit({"f": LINES, "g": "first\nlast\n", "h": "first\nlast\n"})
+    write(box, {"f": common + edited((15, "line 15\ncount += 1"), (30, "line 30\n" + CALL)), "empty": ""}, "run")
+    box("mark", "reject", ".")
+    write(
+        box,
+        {"g": common + "first\ncount += 1\nlast\n", "new": "count += 1\n", "blank": "", "h": f"first\n{CALL}\nlast\n"},
+    )
+    assert [marks(box, path) for path in ("g", "new", "blank", "h")] == [["undecided"]] * 3 + [["rejected"]]
+
+
+@pytest.fixture
+def worktree(box):
+    """The rejected line has gone to a worktree, in which b.txt has an equal one from the workspace."""
+    box.commit({"b.txt": CALL + "\n"})
+    box.sh(f"echo '{CALL}' >>a.txt")
+    box("mark", "reject", "a.txt")
+    jail(box, "git stash; git worktree add ../f -b f; cd ../f; git stash pop; git commit -am w")
+    return box.repo.parent / "f"
+
+
+def test_a_rejected_line_stays_out_beside_the_workspace(box, worktree):
+    for path in ("../f", "../f/a.txt"):
+        assert "../f/a.txt, which has what you rejected in a.txt" in box("apply", path, status=3).stderr
+    assert (worktree / "b.txt").exists() and not (worktree / "a.txt").exists()
+    box("mark", "clear", "a.txt")
+    box("apply", "../f")
+    assert CALL in (worktree / "a.txt").read_text()
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "160x45"])
+def test_the_screen_leaves_a_rejected_line_out_beside_the_workspace(box, size):
+    box.sh(f"echo '{CALL}' >>a.txt")
+    box("mark", "reject", "a.txt")
+    jail(box, "mkdir ../lib; echo code >../lib/f; cp a.txt ../lib/g; git show HEAD:a.txt >a.txt")
+    terminal = review(box, "2 files beside the workspace", size=size)
+    read_first_item(terminal, "+code", "Left out: lib/g, which has what you rejected in a.txt")
+    terminal.press("w")
+    terminal.see("Write ../lib beside repo?", absent=["lib/g"])
+    terminal.press("y")
+    terminal.see("Applied 1 file to ../lib")
+    assert snapshot(box.home / "lib") == {"f": ("file", b"code\n")}
 
 
 def test_a_rejection_of_format_1_lasts(box):

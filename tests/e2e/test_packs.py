@@ -259,6 +259,7 @@ def test_verify_names_a_changed_file(box):
     ]:
         if name != "bases.jsonl":  # This session's bases are all in its snapshot, and only a pack lists them.
             original = (folder / name).read_bytes()
+            assert old in original, original.decode()
             (folder / name).write_bytes(original.replace(old, new))
             assert verdict(box)["file"] == name
             (folder / name).write_bytes(original)

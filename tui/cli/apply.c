@@ -78,17 +78,56 @@ static bool goes_in(struct application *application, const struct change *change
 	return !stays_as_source && !is_held(application, change) && !is_held(application, other);
 }
 
-/* Naming a hunk takes its rejection back. */
+/* Naming a hunk takes its rejection back, until the export is undone. */
+static int release_named(struct application *application, struct change *change, struct error *err)
+{
+	struct hunk *end = change->hunks + change->hunk_count;
+	struct rejection *named;
+	int result;
+
+	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
+		hunk->marks =
+			selection_takes_hunk(&application->selection, hunk) ? hunk->marks : NULL;
+	result = rejection_new(&named, change, application->export.review->overlay.session->dir,
+			       err);
+	if (named)
+		json_array_append_new(application->export.released, rejection_to_json(named));
+	rejection_free(named);
+	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
+		if (hunk_is_rejected(hunk))
+			marks_set(&application->marks, hunk, 0, SIZE_MAX, '-');
+	marks_restore(&application->marks, change);
+	return result;
+}
+
+/* A file beside the workspace has no marks of its own, so one with rejected lines stays out whole.
+ */
+static int check_beside(struct application *application, const struct change *change,
+			enum selected *selected, struct error *err)
+{
+	const char *path;
+	int is_rejected =
+		application->selection.beside && *selected
+			? marks_reject_other(&application->marks, change, OF_BESIDE, &path, err)
+			: 0;
+
+	if (is_rejected <= 0)
+		return is_rejected;
+	strlist_adopt(&application->rejected,
+		      xasprintf(BESIDE_PREFIX "%s, which has what you rejected in %s", change->path,
+				path));
+	*selected = SELECTED_NOT;
+	return 0;
+}
+
 static int choose(struct application *application, struct change *change,
 		  const struct change *other, enum selected selected, struct error *err)
 {
 	struct hunk *end = change->hunks + change->hunk_count;
 	bool takes_rest = selected && goes_in(application, change, other);
 
-	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
-		if (selection_takes_hunk(&application->selection, hunk) && hunk_is_rejected(hunk))
-			marks_set(&application->marks, hunk, 0, SIZE_MAX, '-');
-	if (marks_keep(&application->marks, change, err) < 0)
+	if (release_named(application, change, err) < 0 ||
+	    marks_keep(&application->marks, change, err) < 0)
 		return -1;
 	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
 		hunk->marks = selection_takes_hunk(&application->selection, hunk) ? "y"
@@ -97,7 +136,6 @@ static int choose(struct application *application, struct change *change,
 	return 0;
 }
 
-/* What is beside the workspace has no marks. */
 static int inspect(struct application *application, struct change *change, struct error *err)
 {
 	if (review_inspect(application->export.review, change, err) < 0)
@@ -117,6 +155,7 @@ static int add_change(struct application *application, struct change *change,
 		change_close(other);
 	}
 	if (result == 0 && (result = inspect(application, change, err)) == 0 &&
+	    (result = check_beside(application, change, &selected, err)) == 0 &&
 	    (result = choose(application, change, other, selected, err)) == 0)
 		result = export_add(&application->export, change, err);
 	marks_restore(&application->marks, change);
@@ -179,8 +218,9 @@ static int report(const struct application *application)
 	for (size_t i = 0; i < application->rejected.count; i++)
 		say("rejected: %s", application->rejected.items[i]);
 	if (application->rejected.count)
-		say("what you rejected was left out; to apply it, give its hunk id, or first run "
-		    "'fumehood mark clear PATH'");
+		say("what you rejected was left out; to apply it, %sfirst run 'fumehood mark clear "
+		    "PATH'",
+		    application->selection.beside ? "" : "give its hunk id, or ");
 	if (application->held.count || application->rejected.count)
 		return EXIT_HELD;
 	if (!export->paths.count)
@@ -199,9 +239,9 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	if (lock < 0 ||
 	    export_begin(&application->export, session, application->selection.beside,
 			 client_record, err) < 0 ||
-
-	    (!application->selection.beside &&
-	     marks_open(marks, application->export.review, err) < 0))
+	    (application->selection.beside
+		     ? marks_open_beside(marks, session, err)
+		     : marks_open(marks, application->export.review, err)) < 0)
 		return -1;
 	unchanged = selection_check(&application->selection, application->export.review);
 	if (unchanged)

@@ -19,6 +19,20 @@ static void write_flags(struct writer *writer, const struct change *change)
 	}
 }
 
+static void write_rejections(struct writer *writer, const struct change *change)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < change->hunk_count; i++)
+		count += hunk_is_rejected(&change->hunks[i]);
+	if (!count)
+		return;
+	writer_break(writer);
+	writer_add(writer, SPAN_WARNING, "rejected");
+	writer_add(writer, SPAN_OURS, " in %zu of %zu hunk%s", count, change->hunk_count,
+		   plural(change->hunk_count));
+}
+
 void section_changes(struct writer *writer, const struct facts *facts)
 {
 	static const struct column columns[] = { { "File", COLUMN_TEXT },
@@ -47,6 +61,7 @@ void section_changes(struct writer *writer, const struct facts *facts)
 		format_change_path(&path, change);
 		writer_cell(writer, SPAN_CODE, "%s", buffer_text(&path));
 		write_flags(writer, change);
+		write_rejections(writer, change);
 		writer_cell(writer, SPAN_OURS, "%s", status_names[change_status(change)]);
 		writer_cell(writer, SPAN_OURS, "+%zu -%zu", change->added, change->removed);
 	}
@@ -100,12 +115,17 @@ static int write_patch(struct writer *writer, const struct facts *facts, struct 
 		writer_add(writer, SPAN_OURS, ".");
 		return 0;
 	}
-	for (size_t i = 0; i < change->hunk_count; i++) {
+	marks_restore(&facts->marks, change);
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++) {
 		scoped_buffer line = { 0 };
 
-		if (change->hunks[i].kind == HUNK_TEXT)
+		if (hunk_is_rejected(hunk))
+			buffer_add_text(&line,
+					hunk->marks[1] ? "rejected in part: " : "rejected: ");
+		else if (hunk->kind == HUNK_TEXT)
 			continue;
-		format_hunk(&line, change, &change->hunks[i]);
+		format_hunk(&line, change, hunk);
 		writer_line(writer, PATCH_HEADER, line.data, line.length);
 	}
 	return patch_write(change, &facts->review->overlay, &sink, err);

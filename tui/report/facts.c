@@ -169,7 +169,9 @@ static int by_concern(const void *left, const void *right)
 static int inspect(struct facts *facts, struct change *change, struct hasher *hasher,
 		   struct error *err)
 {
-	int result = review_inspect(facts->review, change, err);
+	int result = review_inspect(facts->review, change, err) < 0
+			     ? -1
+			     : marks_attach(&facts->marks, change, err);
 
 	change_close(change);
 	if (result < 0 || !change->hunk_count)
@@ -177,6 +179,7 @@ static int inspect(struct facts *facts, struct change *change, struct hasher *ha
 	review_digest_add(hasher, change);
 	*array_push(facts->changes, facts->change_count) = change;
 	facts->held += (change->flags & FLAGS_HELD) != 0;
+	facts->rejected += change_has_rejection(change);
 	facts->added += change->added;
 	facts->removed += change->removed;
 	return 0;
@@ -185,7 +188,9 @@ static int inspect(struct facts *facts, struct change *change, struct hasher *ha
 static int read_changes(struct facts *facts, struct error *err)
 {
 	struct hasher *hasher = hasher_new();
-	int result = review_open(&facts->review, facts->session, err);
+	int result = review_open(&facts->review, facts->session, err) < 0
+			     ? -1
+			     : marks_open(&facts->marks, facts->review, err);
 
 	for (size_t i = 0; result == 0 && i < facts->review->count; i++) {
 		progress_report("comparing files", i, facts->review->count);
@@ -252,6 +257,7 @@ void facts_free(struct facts *facts)
 	table_free(&facts->relaxed, NULL);
 	json_decref(facts->syncs);
 	work_close(&facts->work);
+	marks_free(&facts->marks);
 	review_free(facts->review);
 	free(facts->changes);
 }

@@ -5,6 +5,7 @@
 #include "core/guard/capabilities.h"
 #include "core/guard/redact.h"
 #include "core/pack/verify.h"
+#include "core/review/marks.h"
 #include "core/review/work.h"
 
 /* An action that was denied, with its repeats, or a prompt that was answered. */
@@ -44,8 +45,9 @@ struct facts {
 	struct table denial_index;
 
 	struct review *review;
+	struct marks marks;
 	struct change **changes; /* Held ones first, then flagged ones. None that is ignored. */
-	size_t change_count, held, ignored, added, removed;
+	size_t change_count, held, rejected, ignored, added, removed;
 	struct work work;
 	struct digest digest; /* For `apply --expect`. */
 };

@@ -136,6 +136,10 @@ static void write_changes(struct writer *writer, const struct facts *facts)
 		writer_add(writer, SPAN_OURS, ", ");
 		writer_add(writer, SPAN_ALARM, "%zu held", facts->held);
 	}
+	if (facts->rejected) {
+		writer_add(writer, SPAN_OURS, ", ");
+		writer_add(writer, SPAN_WARNING, "%zu with rejections", facts->rejected);
+	}
 	if (facts->ignored)
 		writer_add(writer, SPAN_OURS, "; not shown: %zu ignored file%s", facts->ignored,
 			   plural(facts->ignored));

@@ -4,6 +4,7 @@
 #include "core/review/branch_export.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
+#include "core/review/marks.h"
 #include "core/review/patch.h"
 #include "core/session/client.h"
 #include "tui/format.h"
@@ -140,17 +141,36 @@ static int read_branch(struct work_reading *out, const struct session *session,
 	return 0;
 }
 
+struct beside_marks {
+	struct marks marks;
+	struct strlist left_out; /* A line about each file that has something rejected. */
+};
+
+static void beside_marks_free(struct beside_marks *self)
+{
+	marks_free(&self->marks);
+	strlist_free(&self->left_out);
+}
+
 /* Returns 1, with the change open and in the digest, if an export would take it. */
-static int open_beside_change(struct review *review, size_t index, struct hasher *hasher,
-			      struct error *err)
+static int open_beside_change(struct review *review, size_t index, struct beside_marks *marks,
+			      struct hasher *hasher, struct error *err)
 {
 	struct change *change = &review->changes[index];
+	const char *path = NULL;
 
 	progress_report("comparing files", index, review->count);
 	if (change->ignored || review_is_in_workspace(review, change))
 		return 0;
-	if (review_inspect(review, change, err) < 0)
+	if (review_inspect(review, change, err) < 0 ||
+	    marks_reject_other(&marks->marks, change, OF_BESIDE, &path, err) < 0)
 		return -1;
+	if (path) {
+		strlist_adopt(&marks->left_out,
+			      xasprintf("Left out: %s, which has what you rejected in %s",
+					change->path, path));
+		return 0;
+	}
 	review_digest_add(hasher, change);
 	hasher_add(hasher, &change->flags, sizeof(change->flags));
 	return change->hunk_count > 0;
@@ -160,11 +180,13 @@ static int read_beside(struct work_reading *out, const struct session *session,
 		       const struct work_order *order, struct error *err)
 {
 	scoped_review *review = NULL;
+	scoped(beside_marks_free) struct beside_marks marks = { 0 };
 	struct hasher *hasher;
 	size_t ignored = 0;
 	int result = 0;
 
-	if (review_open_beside(&review, session, order->name + strlen(BESIDE_PREFIX), err) < 0)
+	if (review_open_beside(&review, session, order->name + strlen(BESIDE_PREFIX), err) < 0 ||
+	    marks_open_beside(&marks.marks, session, err) < 0)
 		return -1;
 	page_add(&out->page, LOOK_FAINT, "Paths start at the directory that holds the workspace.");
 	for (size_t i = 0; i < review->warnings.count; i++)
@@ -175,7 +197,7 @@ static int read_beside(struct work_reading *out, const struct session *session,
 		scoped_buffer line = { 0 };
 
 		ignored += change->ignored;
-		if ((result = open_beside_change(review, i, hasher, err)) > 0) {
+		if ((result = open_beside_change(review, i, &marks, hasher, err)) > 0) {
 			format_change_line(&line, change);
 			strlist_add(change->flags & FLAGS_HELD ? &out->held : &out->summary,
 				    line.data);
@@ -185,6 +207,8 @@ static int read_beside(struct work_reading *out, const struct session *session,
 		change_close(change);
 	}
 	out->digest = hasher_finish(hasher);
+	for (size_t i = 0; i < marks.left_out.count; i++)
+		page_add(&out->page, LOOK_WARNING, "%s", marks.left_out.items[i]);
 	if (ignored)
 		page_add(&out->page, LOOK_FAINT, "Left out: %zu ignored file%s", ignored,
 			 plural(ignored));
@@ -223,8 +247,8 @@ static int export_branch(struct strlist *outcome, const struct session *session,
 	return 0;
 }
 
-static int add_beside_changes(struct export *export, const struct work_order *order,
-			      struct error *err)
+static int add_beside_changes(struct export *export, struct beside_marks *marks,
+			      const struct work_order *order, struct error *err)
 {
 	struct hasher *hasher = hasher_new();
 	struct digest digest;
@@ -233,7 +257,7 @@ static int add_beside_changes(struct export *export, const struct work_order *or
 	for (size_t i = 0; i < export->review->count && result >= 0; i++) {
 		struct change *change = &export->review->changes[i];
 
-		if ((result = open_beside_change(export->review, i, hasher, err)) > 0 &&
+		if ((result = open_beside_change(export->review, i, marks, hasher, err)) > 0 &&
 		    !(order->skips_held && change->flags & FLAGS_HELD)) {
 			for (size_t j = 0; j < change->hunk_count; j++)
 				change->hunks[j].marks = "y";
@@ -249,11 +273,13 @@ static int export_beside(struct strlist *outcome, const struct session *session,
 			 const struct work_order *order, struct error *err)
 {
 	scoped_export export = EXPORT_INIT;
+	scoped(beside_marks_free) struct beside_marks marks = { 0 };
 	int result;
 
 	if (export_begin(&export, session, order->name + strlen(BESIDE_PREFIX), client_record,
 			 err) < 0 ||
-	    add_beside_changes(&export, order, err) < 0)
+	    marks_open_beside(&marks.marks, session, err) < 0 ||
+	    add_beside_changes(&export, &marks, order, err) < 0)
 		return -1;
 	if (export.conflicts.count)
 		return error_set(err, "nothing was applied, because of a conflict in %s",
@@ -264,6 +290,7 @@ static int export_beside(struct strlist *outcome, const struct session *session,
 					 plural(export.paths.count), order->name));
 	if (result > 0)
 		strlist_add(outcome, err->message);
+	strlist_extend(outcome, &marks.left_out);
 	strlist_extend(outcome, &export.notices);
 	return 0;
 }
