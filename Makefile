@@ -5,17 +5,19 @@ PKG_CONFIG ?= pkg-config
 
 LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib libzstd
 # These are loaded when first used; see core/base/late.h.
-LIBRARIES = $(LINKED) libgit2 libarchive libssl
+LIBRARIES = $(LINKED) libgit2 libarchive libssl sqlite3
 
 soname = $(shell readelf -d "$$($(PKG_CONFIG) --variable=libdir $1)/$1.so" 2>/dev/null | \
 	sed -n 's/.*(SONAME).*\[\(.*\)\]/\1/p')
 LIBGIT2_SONAME := $(call soname,libgit2)
 LIBARCHIVE_SONAME := $(call soname,libarchive)
 LIBSSL_SONAME := $(call soname,libssl)
-LATE_SONAMES = $(LIBGIT2_SONAME) $(LIBARCHIVE_SONAME) $(LIBSSL_SONAME)
+LIBSQLITE_SONAME = libsqlite3.so.0
+LATE_SONAMES = $(LIBGIT2_SONAME) $(LIBARCHIVE_SONAME) $(LIBSSL_SONAME) $(LIBSQLITE_SONAME)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DLIBGIT2_SONAME=$(LIBGIT2_SONAME) -DLIBARCHIVE_SONAME=$(LIBARCHIVE_SONAME) \
-	-DLIBSSL_SONAME=$(LIBSSL_SONAME) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
+	-DLIBSSL_SONAME=$(LIBSSL_SONAME) -DLIBSQLITE_SONAME=$(LIBSQLITE_SONAME) \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LINKED)) -lhttp_parser -lm

@@ -14,7 +14,8 @@ from tests.sites import Handler, Site, certify
 
 HOSTS = (
     "api.anthropic.com platform.claude.com auth.openai.com api.openai.com chatgpt.com oauth2.googleapis.com "
-    "www.googleapis.com cloudcode-pa.googleapis.com api.groq.com a.example.test b.example.test"
+    "www.googleapis.com cloudcode-pa.googleapis.com api.groq.com a.example.test b.example.test "
+    "github.com api.githubcopilot.com opencode.ai"
 ).split()
 CLAIMS = {
     "email": "me@example.test",
@@ -23,6 +24,21 @@ CLAIMS = {
 SCOPE = "user:inference user:profile user:sessions:claude_code user:mcp_servers user:file_upload"
 CANNED = {
     "/api/hello": {},
+    "/login/device/code": {
+        "verification_uri": "https://github.com",
+        "user_code": "A",
+        "device_code": "d",
+        "interval": 0,
+    },
+    "/console/auth/device/code": {
+        "device_code": "d",
+        "user_code": "A",
+        "verification_uri_complete": "/device",
+        "expires_in": 600,
+        "interval": 1,
+    },
+    "/.well-known/oauth-protected-resource/mcp": {"authorization_servers": ["https://b.example.test"]},
+    "/files/.well-known/oauth-protected-resource": {"authorization_servers": ["https://b.example.test"]},
     "/v1/oauth/hello": {},
     "/api/accounts/deviceauth/usercode": {"device_auth_id": "device", "user_code": "ABCD-EFGH", "interval": "1"},
     "/api/accounts/deviceauth/token": {"authorization_code": "code", "code_challenge": "c", "code_verifier": "v"},
@@ -37,6 +53,8 @@ FOR_MEMBERS = {
             }
         ]
     },
+    "/console/api/user": {"id": "user-1", "email": CLAIMS["email"]},
+    "/console/api/orgs": [{"id": "org-1", "name": "Example Org"}],
     "/tokeninfo": {"expires_in": 3600, "scope": SCOPE},
     "/oauth2/v2/userinfo": {"email": CLAIMS["email"]},
     "/v1internal:loadCodeAssist": {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "project"},
@@ -84,6 +102,7 @@ class ProviderHandler(Handler):
         if self.headers["Content-Encoding"] == "zstd":
             self.server.saw_zstd = True
             body = subprocess.check_output(["zstd", "-d"], input=body)
+        self.server.last_question = body
         is_wrapped = self.path.startswith("/v1internal:")
         model = http.client.HTTPConnection("127.0.0.1", self.server.model)
         model.request("POST", self.path, json.dumps(json.loads(body)["request"]) if is_wrapped else body)
@@ -100,7 +119,7 @@ class ProviderHandler(Handler):
         self.server.requests.append((self.headers["Host"], path, key))
         if path in CANNED:
             self.answer(CANNED[path])
-        elif path.rstrip("/").endswith("/token"):
+        elif path.rstrip("/").endswith(("/token", "/access_token")):
             self.issue(body)
         elif path.endswith("/revoke"):
             self.server.keys.discard(self.server.refresh_tokens.pop(json.loads(body)["token"], None))
@@ -133,7 +152,7 @@ class Provider(Site):
         self.saw_zstd, self.may_answer = False, threading.Event()
         self.may_answer.set()
         routes = {host: f"127.0.0.1:{self.server_port}" for host in HOSTS}
-        network = {"hosts": routes, "allow": ["*.example.test", "api.groq.com"]}
+        network = {"hosts": routes, "allow": ["*.example.test", "api.groq.com", "github.com"]}
         box.write({"profile.yaml": json.dumps({"network": network})}, box.settings)
 
     def new_key(self):
@@ -147,6 +166,10 @@ class Provider(Site):
             tokens = {"access_token": jwt(lifetime), "refresh_token": f"rt_{tail}", "id_token": jwt(lifetime)}
         elif "google" in host:
             tokens = {"access_token": f"ya29.{tail[::-1]}", "refresh_token": f"1//0{tail}", "id_token": jwt(lifetime)}
+        elif "github" in host:
+            tokens = {"access_token": f"gho_{secrets.token_hex(18)}", "refresh_token": f"ghr_{secrets.token_hex(18)}"}
+        elif "opaque" in host or "opencode" in host:
+            tokens = {"access_token": secrets.token_hex(20), "refresh_token": secrets.token_hex(20)}
         else:
             tokens = {"access_token": f"sk-ant-oat01-{tail[::-1]}", "refresh_token": f"sk-ant-ort01-{tail}"}
         self.issued += tokens.values()

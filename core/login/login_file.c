@@ -33,6 +33,14 @@ bool login_hosts(const struct login_sources *sources, const struct grant *grant,
 	return is_known;
 }
 
+bool login_is_discovered(const struct login_sources *sources, const char *login)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i].urls.count && path_beneath(login, sources->items[i].name))
+			return true;
+	return false;
+}
+
 static const struct credential *variable_credential(const struct login_source *source,
 						    const struct gateway_config *config)
 {
@@ -113,7 +121,7 @@ static void redact(struct redaction *self, json_t *string, size_t start, const c
 	self->changes_file = true;
 }
 
-static void add_host_of(struct strlist *hosts, const char *url)
+void login_add_host_of(struct strlist *hosts, const char *url)
 {
 	const char *start = url && text_starts(url, "https://") ? url + strlen("https://") : "";
 	scoped_free char *host = xstrndup(start, strcspn(start, "/?#"));
@@ -137,8 +145,8 @@ static void redact_login(struct redaction *self, const struct login_source *sour
 			redact(self, string, 0, login, source->fields.values.items[i], &grant);
 	}
 	for (size_t i = 0; grant && i < source->urls.count; i++)
-		add_host_of(&grant->hosts,
-			    json_string_value(json_at(object, source->urls.items[i])));
+		login_add_host_of(&grant->hosts,
+				  json_string_value(json_at(object, source->urls.items[i])));
 }
 
 static void redact_source(struct redaction *self, const struct login_source *source, json_t *root)

@@ -25,6 +25,9 @@ int login_file_redact(const struct login_file *, struct vault *, struct buffer *
 
 /* Adds the hosts that get a grant's tokens. Returns false if no source has the grant's login. */
 bool login_hosts(const struct login_sources *, const struct grant *, struct strlist *hosts);
+/* Whether a login's file names its hosts, as an MCP server's does. It finds its own endpoints. */
+bool login_is_discovered(const struct login_sources *, const char *login);
+void login_add_host_of(struct strlist *hosts, const char *url); /* If it is an https URL. */
 /* This run's credential that a token stands for, or NULL. */
 const struct credential *login_credential(const struct login_sources *,
 					  const struct gateway_config *, const struct grant *,

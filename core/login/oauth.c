@@ -8,7 +8,8 @@
 #include "core/policy/glob.h"
 
 #define HTTP_OK 200
-#define FRESH_S 600 /* Clients refresh up to five minutes early. */
+#define HOSTS_MAX 16 /* That servers can add to a grant. */
+#define FRESH_S 600  /* Clients refresh up to five minutes early. */
 #define UNKNOWN_LIFETIME_S 3600
 #define LIFETIME_MAX_S INT32_MAX
 
@@ -170,6 +171,55 @@ static bool is_token(const struct login_source *source, const char *name, const 
 					     (source && strlist_has(&source->fields.values, name)));
 }
 
+/*
+ * An MCP client names the server that its first login is for. Returns that login's name, to free,
+ * and adds its hosts. Returns NULL unless the gateway already reads that server's traffic.
+ */
+static char *name_resource(const struct oauth_call *call, const json_t *fields,
+			   struct strlist *hosts)
+{
+	struct endpoint resource;
+	struct error ignored;
+
+	login_add_host_of(hosts, field_text(fields, "resource"));
+	if (!field_is(fields, "grant_type", "authorization_code") || !hosts->count ||
+	    endpoint_parse(&resource, *hosts->items, false, &ignored) < 0 ||
+	    !(text_equal(resource.host, call->server->host) ||
+	      (call->inspected &&
+	       hosts_match(call->inspected, resource.host, resource.port ?: HTTPS_PORT))))
+		return NULL;
+	strlist_add_once(hosts, call->server->host);
+	for (size_t i = 0; i < call->sources->count; i++) {
+		const struct login_source *source = &call->sources->items[i];
+
+		if (source->urls.count && !source->endpoints.count)
+			return xasprintf("%s/%s", source->name, resource.host);
+	}
+	return NULL;
+}
+
+/* The grant that a sign-in starts. `used` is as in take_response. */
+static struct grant *add_grant(const struct oauth_call *call, struct vault *vault,
+			       const json_t *fields, const struct grant *used)
+{
+	const struct login_source *source = find_source(call, fields);
+	scoped_strlist hosts = { 0 };
+	scoped_free char *name = source || used ? NULL : name_resource(call, fields, &hosts);
+	struct grant *grant = vault_add(vault, source ? source->name : used ? used->login : name);
+
+	if (!source)
+		strlist_extend(&grant->hosts, used ? &used->hosts : &hosts);
+	return grant;
+}
+
+static bool is_sign_in(const struct oauth_call *call, const json_t *fields)
+{
+	scoped_strlist hosts = { 0 };
+	scoped_free char *name = name_resource(call, fields, &hosts);
+
+	return !is_refresh(fields) && (name || find_source(call, fields));
+}
+
 /* A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
  */
 static struct grant *capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
@@ -185,11 +235,8 @@ static struct grant *capture(const struct oauth_call *call, struct vault *vault,
 			continue;
 		if (!grant && is_refresh(fields))
 			find_token(call, vault, field_text(fields, "refresh_token"), &grant);
-		if (!grant) {
-			grant = vault_add(vault, source ? source->name : used->login);
-			if (!source)
-				strlist_extend(&grant->hosts, &used->hosts);
-		}
+		if (!grant)
+			grant = add_grant(call, vault, fields, used);
 		json_string_set(value,
 				token_placeholder(grant_set(grant, key, json_string_value(value))));
 	}
@@ -257,7 +304,7 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 		return -1;
 	grant = find_grant(call, &vault, fields);
 	/* Another program's, with a secret that the jail has anyway. */
-	if (!grant && (is_refresh(fields) || !find_source(call, fields))) {
+	if (!grant && !is_sign_in(call, fields)) {
 		vault_close(&vault);
 		return call->post(call->context, body, err);
 	}
@@ -273,4 +320,40 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 	}
 	status = call->post(call->context, body, err);
 	return status < 0 ? -1 : take_response(call, fields, grant, status, body, err);
+}
+
+/* Only at the root, where a server's own users cannot publish. */
+bool oauth_is_discovery(const char *target)
+{
+	return (text_starts(target, "/.well-known/oauth-protected-resource") ||
+		text_starts(target, "/.well-known/oauth-authorization-server") ||
+		text_starts(target, "/.well-known/openid-configuration")) &&
+	       !strstr(target, "..") && !strpbrk(target, "%?;\\");
+}
+
+int oauth_discover(const struct oauth_call *call, struct buffer *body, struct error *err)
+{
+	int status = call->post(call->context, body, err);
+	scoped_json *answer = json_loadb(buffer_text(body), body->length, 0, NULL);
+	const json_t *servers = json_object_get(answer, "authorization_servers");
+	scoped_vault vault = { .lock = -1 };
+	scoped_strlist named = { 0 };
+
+	login_add_host_of(&named, json_string_value(json_array_get(servers, 0)));
+	login_add_host_of(&named, field_text(answer, "token_endpoint"));
+	if (status != HTTP_OK || !named.count)
+		return status;
+	if (vault_open(&vault, call->dir, err) < 0)
+		return -1;
+	for (struct grant *grant = vault.grants; grant < vault.grants + vault.count; grant++) {
+		scoped_strlist hosts = { 0 };
+
+		if (!login_is_discovered(call->sources, grant->login) ||
+		    !login_hosts(call->sources, grant, &hosts) ||
+		    !hosts_match(&hosts, call->server->host, call->server->port))
+			continue;
+		for (size_t i = 0; i < named.count && grant->hosts.count < HOSTS_MAX; i++)
+			strlist_add_once(&grant->hosts, named.items[i]);
+	}
+	return vault_save(&vault, err) < 0 ? -1 : status;
 }

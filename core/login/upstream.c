@@ -94,7 +94,8 @@ int upstream_post(const struct upstream_route *route, const struct gateway_confi
 	}
 	http_set_header(request, "Accept-Encoding", "identity");
 	http_set_header(request, "Expect", NULL);
-	buffer_printf(&out, "POST %s HTTP/1.1\r\n", buffer_text(&request->line));
+	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method_str(request->parser.method),
+		      buffer_text(&request->line));
 	upstream_add_rest(&out, request, body);
 	for (int sent; out.length; buffer_consume(&out, (size_t)sent))
 		if ((sent = SSL_write(tls, out.data, (int)out.length)) <= 0)

@@ -59,21 +59,32 @@ static int read_entry(const struct reading *reading, const struct node *node, st
 	return 0;
 }
 
+static int read_flag(bool *flag, const struct node *map, const char *key, struct error *err)
+{
+	const struct node *node = node_get(map, key);
+	struct key_entry entry = { .text = node && node->text ? node->text : "false" };
+
+	if (key_check_switch(&entry, err) < 0)
+		return error_wrap(err, "%s:%d", map->file, map->line);
+	*flag = entry.number;
+	return 0;
+}
+
 static int read_kept(const struct reading *reading, const struct node *map, struct error *err)
 {
-	const struct node *shared = node_get(map, "shared");
-	struct key_entry flag = { .text = shared && shared->text ? shared->text : "false" };
+	struct key_entry *entry;
 
-	if (node_expect_keys(map, (const char *const[]){ "path", "shared", NULL }, err) < 0)
+	if (node_expect_keys(map, (const char *const[]){ "path", "shared", "masked", NULL }, err) <
+	    0)
 		return -1;
 	if (!node_get(map, "path"))
 		return node_error(map, err, "what is kept needs a 'path'");
-	if (key_check_switch(&flag, err) < 0)
-		return error_wrap(err, "%s:%d", map->file, map->line);
 	if (read_entry(reading, node_get(map, "path"), err) < 0)
 		return -1;
-	reading->entries->items[reading->entries->count - 1].is_shared = flag.number;
-	return 0;
+	entry = &reading->entries->items[reading->entries->count - 1];
+	return read_flag(&entry->is_shared, map, "shared", err) < 0
+		       ? -1
+		       : read_flag(&entry->is_masked, map, "masked", err);
 }
 
 /* A scalar stands for a list of one. */

@@ -112,8 +112,8 @@ struct key_entry {
 	char *text, *origin;
 	uint64_t number; /* A switch is 0 or 1, CPUs are thousandths, and a limit of `none` is 0. */
 	bool is_share;	 /* The number is in 100,000ths of what the machine has. */
-	bool is_shared;	 /* Of mounts.keep. */
-	struct strlist *fields; /* A record's, by its enum. The text is the first of them. */
+	bool is_shared, is_masked; /* Of mounts.keep. */
+	struct strlist *fields;	   /* A record's, by its enum. The text is the first of them. */
 	struct rule *rule;
 	void *pattern; /* A wrapper's, for PCRE2. */
 };

@@ -7,6 +7,7 @@
 #include "core/guard/redact_cast.h"
 #include "core/journal/recording.h"
 #include "core/session/alarm.h"
+#include "core/session/kept.h"
 
 #define INPUT_BACKLOG_MAX (16 << 20)
 #define RECORDING_BYTES_MAX (1LL << 30)
@@ -198,6 +199,7 @@ static bool relay(struct console *console, int stream)
 	foreach_peer(peer, console)
 		if (!peer->stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
+	kept_learn_tokens(console->supervisor->kept);
 	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
 }

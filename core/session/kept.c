@@ -5,7 +5,9 @@
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/base/path.h"
+#include "core/guard/redact_transcript.h"
 #include "core/session/home.h"
+#include "core/session/kept_folder.h"
 #include "core/session/kept_merge.h"
 #include "core/session/logins.h"
 #include "core/session/network.h"
@@ -16,7 +18,7 @@
 
 struct kept_file {
 	struct kept_place place;
-	bool is_shared;
+	bool is_shared, is_masked;
 	struct file_state inside, stored; /* As they were when they last agreed. */
 	struct buffer base;		  /* The jail's content then. */
 	const struct login_source *login; /* Or NULL. */
@@ -24,12 +26,19 @@ struct kept_file {
 	bool has_news; /* The stored file has something that the jail is to get. */
 };
 
-enum moment { MOMENT_START, MOMENT_RUNNING, MOMENT_END };
+enum moment {
+	MOMENT_START,
+	MOMENT_RUNNING,
+	MOMENT_GLANCE, /* The jail is busy with its files, so none is copied in. */
+	MOMENT_END,
+};
 
 struct kept {
 	struct supervisor *supervisor;
 	struct kept_file *files;
 	size_t count;
+	struct kept_folder *folders; /* Those that are masked. */
+	size_t folder_count;
 	struct event *timer;
 	bool complained;
 };
@@ -105,6 +114,8 @@ static int store_content(const struct kept *kept, struct kept_file *file, int st
 	if (file->login && logins_redact(kept->supervisor->network->logins, file->login, before,
 					 content, outcome, err) < 0)
 		return -1;
+	if (file->is_masked && !file->login)
+		redact_transcript(kept->supervisor->redactor, content, "");
 	if (content->length > FILE_BYTES_MAX)
 		return error_set(err, "it is over %d MiB", FILE_BYTES_MAX >> 20);
 	if (!buffer_equal(before, content) &&
@@ -136,7 +147,7 @@ static int copy_out(const struct kept *kept, struct kept_file *file, int store, 
 	    errno != ENOENT)
 		return error_errno(err, "read it");
 	file->is_unfinished = is_unfinished(file, &ours);
-	if (file->is_unfinished && moment == MOMENT_RUNNING)
+	if (file->is_unfinished && (moment == MOMENT_RUNNING || moment == MOMENT_GLANCE))
 		return 0;
 	if (file->is_unfinished && file->login && !ours.length)
 		return error_set(err, "it was left empty");
@@ -200,10 +211,23 @@ static int sync_file(const struct kept *kept, struct kept_file *file, enum momen
 		    copy_out(kept, file, store, moment, err) < 0)
 			return -1;
 	}
+	if (moment == MOMENT_GLANCE)
+		return 0;
 	/* The session's own home folder outlasts it, and is to hold no real token either. */
-	file->has_news |=
-		file->login && moment != MOMENT_RUNNING && file->stored.kind != KIND_ABSENT;
+	file->has_news |= (file->login || file->is_masked) && moment != MOMENT_RUNNING &&
+			  file->stored.kind != KIND_ABSENT;
 	return file->has_news && !file->is_unfinished ? copy_in(kept, file, store, err) : 0;
+}
+
+static bool is_unsaved_login(const struct kept *kept, const struct kept_file *file)
+{
+	struct file_state now;
+	struct error ignored;
+
+	return file->login &&
+	       file_state_look(&now, kept->supervisor->jail.fds[JAIL_ROOT], file->place.inside + 1,
+			       &ignored) == 0 &&
+	       now.kind != KIND_ABSENT && !file_state_untouched(&now, &file->inside);
 }
 
 static void sync_all(struct kept *kept, enum moment moment)
@@ -211,6 +235,8 @@ static void sync_all(struct kept *kept, enum moment moment)
 	for (struct kept_file *file = kept->files; file < kept->files + kept->count; file++) {
 		struct error err;
 
+		if (moment == MOMENT_GLANCE && !is_unsaved_login(kept, file))
+			continue;
 		if (sync_file(kept, file, moment, &err) == 0 || kept->complained)
 			continue;
 		supervisor_notice(kept->supervisor, "%s is not kept: %s", file->place.inside,
@@ -222,6 +248,12 @@ static void sync_all(struct kept *kept, enum moment moment)
 void kept_sync(struct kept *kept)
 {
 	sync_all(kept, MOMENT_RUNNING);
+}
+
+void kept_learn_tokens(struct kept *kept)
+{
+	if (kept && kept->timer)
+		sync_all(kept, MOMENT_GLANCE);
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -241,15 +273,20 @@ int kept_open(struct kept **out, struct supervisor *supervisor, struct error *er
 
 		if (result == 0 && place.is_file)
 			*array_push(kept->files, kept->count) = (struct kept_file){
-				place, .is_shared = entry->is_shared,
+				place, .is_shared = entry->is_shared, .is_masked = entry->is_masked,
 				.login = logins_of_file(supervisor->network->logins, place.inside)
 			};
+		else if (result == 0 && place.inside && entry->is_masked)
+			array_push(kept->folders, kept->folder_count)->place = place;
 		else
 			kept_place_free(&place);
 		if (result < 0)
 			return -1;
 	}
 	sync_all(kept, MOMENT_START);
+	for (size_t i = 0; i < kept->folder_count; i++)
+		if (kept_folder_open(&kept->folders[i], supervisor, err) < 0)
+			return -1;
 	kept->timer = kept->count ? loop_every(supervisor->loop, SYNC_MS, on_timer, kept) : NULL;
 	return 0;
 }
@@ -258,4 +295,58 @@ void kept_close(struct kept *kept)
 {
 	loop_drop(&kept->timer);
 	sync_all(kept, MOMENT_END);
+	for (size_t i = 0; i < kept->folder_count; i++)
+		kept_folder_close(&kept->folders[i], kept->supervisor);
+}
+
+static bool is_login_file(const struct policy *policy, const char *path)
+{
+	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
+
+	for (size_t i = 0; i < keys.logins.count; i++) {
+		const char *file = keys.logins.items[i].file;
+		scoped_free char *its = file ? policy_place(policy, file) : NULL;
+
+		if (text_equal(its, path))
+			return true;
+	}
+	return false;
+}
+
+static int withdraw(const struct kept_place *place, int session, const char *path,
+		    struct error *err)
+{
+	scoped_fd int parent = file_open_parent(session, path),
+		      fd = file_open_regular(session, path);
+	scoped_free char *folder = path_parent(place->stored);
+	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_buffer content = { 0 };
+
+	/* What is too large to be kept stays where it is. */
+	if (fd < 0 || file_read_all(fd, &content, FILE_BYTES_MAX) < 0)
+		return 0;
+	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
+		return error_errno(err, "lock %s", folder);
+	if (access(place->stored, F_OK) < 0 &&
+	    file_replace(store, path_base(place->stored), buffer_text(&content), content.length,
+			 err) < 0)
+		return -1;
+	return unlinkat(parent, path_base(path), 0) < 0 ? error_errno(err, "remove %s", path) : 0;
+}
+
+int kept_withdraw(const struct session *session, const struct policy *policy, struct error *err)
+{
+	policy_foreach(entry, policy, KEY_KEEP) {
+		scoped_kept_place place = { 0 };
+		scoped_free char *path = NULL;
+
+		if (kept_locate(&place, policy, entry, session->workspace, err) < 0)
+			return -1;
+		if (!place.is_file || !(entry->is_masked || is_login_file(policy, place.inside)))
+			continue;
+		path = path_join(SESSION_HOME, path_beneath(place.inside, policy->home));
+		if (withdraw(&place, session->dir, path, err) < 0)
+			return -1;
+	}
+	return 0;
 }

@@ -4,6 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/loop.h"
 #include "core/base/path.h"
+#include "core/login/oauth.h"
 #include "core/policy/glob.h"
 #include "core/session/home.h"
 #include "core/session/network.h"
@@ -68,7 +69,8 @@ int logins_open(struct logins **out, struct network *network, struct error *err)
 		return error_errno(err, "make %s", folder);
 	*out = xcalloc(1, sizeof(**out));
 	**out = (struct logins){ network,
-				 { dir, &network->keys.logins, &network->config, -1 },
+				 { dir, &network->keys.logins, &network->config,
+				   &network->keys.inspect, -1 },
 				 .seen = clock_now() - RECENT_S * NS_PER_SECOND };
 	return list_tokens(*out, err);
 }
@@ -211,17 +213,28 @@ static const struct login_source *find_endpoint(const struct logins *self,
 	return NULL;
 }
 
-/* A login whose file names its hosts, as an MCP server's does, finds its endpoint by discovery. */
-static bool may_be_discovered_endpoint(const struct logins *self, const struct action *action)
+static bool has_discovered_login(const struct logins *self, const struct action *action)
 {
 	const struct gateway_config *config = &self->network->config;
-	scoped_free char *path = xstrndup(action->path, strcspn(action->path, "?"));
 
-	for (size_t i = 0; text_ends(path, "token") && i < config->token_count; i++)
-		if (!login_sources_find(self->broker.sources, config->tokens[i].login) &&
+	for (size_t i = 0; i < config->token_count; i++)
+		if (login_is_discovered(self->broker.sources, config->tokens[i].login) &&
 		    hosts_match(&config->tokens[i].hosts, action->host, action->port))
 			return true;
 	return false;
+}
+
+static bool is_for_broker(const struct logins *self, const struct action *action)
+{
+	scoped_free char *path = xstrndup(action->path, strcspn(action->path, "?"));
+	bool may_be_first_login = action->by_assistant && action->port == HTTPS_PORT;
+
+	if (text_equal(action->method, "GET"))
+		return oauth_is_discovery(action->path) && has_discovered_login(self, action);
+	return text_equal(action->method, "POST") &&
+	       (find_endpoint(self, action) ||
+		((text_ends(path, "token") || text_ends(path, "token/")) &&
+		 (may_be_first_login || has_discovered_login(self, action))));
 }
 
 static void on_stored(evutil_socket_t fd, short what UNUSED, void *context)
@@ -252,8 +265,7 @@ int logins_divert(struct logins *self, const struct upstream_route *route,
 {
 	scoped_fd int client = -1, stored = -1, far_client = -1, far_stored = -1;
 
-	if (!self || !text_equal(action->method, "POST") ||
-	    !(find_endpoint(self, action) || may_be_discovered_endpoint(self, action)))
+	if (!self || !is_for_broker(self, action))
 		return 0;
 	if (open_pair(&client, &far_client) < 0 || open_pair(&stored, &far_stored) < 0)
 		return error_errno(err, "reach the broker");

@@ -12,6 +12,7 @@
 #include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
+#include "core/session/kept.h"
 #include "core/session/layout.h"
 #include "core/store/blob.h"
 #include "core/workspace/attach.h"
@@ -315,7 +316,8 @@ static int read_rules(struct migration *self, struct error *err)
 			return -1;
 	}
 	snapshot_rules_from_policy(&self->setup.rules, found);
-	if (layout_plan(&layout, found, old->workspace, command, err) < 0)
+	if (kept_withdraw(old, found, err) < 0 ||
+	    layout_plan(&layout, found, old->workspace, command, err) < 0)
 		return -1;
 	if ((beside = plan_beside_directory(&layout.plan)))
 		strlist_adopt(&self->setup.beside, beside);

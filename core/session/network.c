@@ -10,6 +10,7 @@
 #include "core/session/connections.h"
 #include "core/session/credentials.h"
 #include "core/session/decoys.h"
+#include "core/session/kept.h"
 #include "core/session/logins.h"
 #include "core/session/passages.h"
 #include "core/session/ports.h"
@@ -61,6 +62,7 @@ static void take_report(struct network *network, const struct gateway_report *re
 								     .port = report->status,
 								     .is_udp = true });
 	} else {
+		kept_learn_tokens(network->supervisor->kept);
 		passages_take_report(network, report);
 	}
 }

@@ -5,6 +5,7 @@
 #include "core/base/clock.h"
 #include "core/gateway/dialects.h"
 #include "core/guard/decoy.h"
+#include "core/login/oauth.h"
 #include "core/policy/assistant.h"
 #include "core/session/alarm.h"
 #include "core/session/credentials.h"
@@ -13,7 +14,6 @@
 #include "core/session/kept.h"
 #include "core/session/logins.h"
 
-#define HTTPS_PORT 443
 #define HTTP_UNAUTHORIZED 401
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502

@@ -156,8 +156,10 @@ static void on_trapped(void *context, struct trap *trap)
 {
 	struct supervisor *supervisor = context;
 
-	if (trap->action.type != ACTION_WRITE)
+	if (trap->action.type != ACTION_WRITE) {
 		decoys_poll(supervisor->decoys);
+		kept_learn_tokens(supervisor->kept);
+	}
 	if (trap->action.type == ACTION_EXEC)
 		commands_submit(supervisor, trap);
 	else if (trap->action.type == ACTION_WRITE)

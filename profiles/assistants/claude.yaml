@@ -173,5 +173,5 @@ mounts:
   keep:
     - {path: ~/.claude/.credentials.json, shared: true}
     - ~/.claude.json
-    - ~/.claude/history.jsonl
-    - ~/.claude/projects/
+    - {path: ~/.claude/history.jsonl, masked: true}
+    - {path: ~/.claude/projects/, masked: true}

@@ -117,5 +117,5 @@ mounts:
          ~/.codex/rules, ~/.agents/skills]
   keep:
     - {path: ~/.codex/auth.json, shared: true}
-    - ~/.codex/history.jsonl
-    - ~/.codex/sessions/
+    - {path: ~/.codex/history.jsonl, masked: true}
+    - {path: ~/.codex/sessions/, masked: true}

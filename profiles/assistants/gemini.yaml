@@ -97,4 +97,4 @@ mounts:
     - {path: ~/.gemini/google_accounts.json, shared: true}
     - ~/.gemini/projects.json
     - ~/.gemini/history/
-    - ~/.gemini/tmp/
+    - {path: ~/.gemini/tmp/, masked: true}

@@ -171,12 +171,28 @@ logins:
   - name: opencode/openai
     hosts: [chatgpt.com, api.openai.com]
     endpoints: [auth.openai.com/oauth/token]
+  - name: opencode/github-copilot
+    hosts: [api.githubcopilot.com]
+    endpoints: ["github.com:443/login/oauth/access_token"]
+    when: {client_id: Ov23li8tweQw6odWQebz}  # Other programs sign in at the same endpoint.
   - name: opencode-mcp
     file: ~/.local/share/opencode/mcp-auth.json
     each: .
     fields: {tokens/accessToken: access_token, tokens/refreshToken: refresh_token,
              clientInfo/clientSecret: client_secret}
     urls: [serverUrl]
+  - name: opencode-console
+    file: &database ~/.local/share/opencode/opencode.db
+    each: account
+    fields: &account {access_token: access_token, refresh_token: refresh_token}
+    urls: [url]
+    endpoints: [opencode.ai/console/auth/device/token]
+  - {name: opencode-control, file: *database, each: control_account, fields: *account, urls: [url]}
+  - name: opencode-credential
+    file: *database
+    each: credential
+    fields: {value/access: access_token, value/refresh: refresh_token, value/key: key}
+    urls: [value/metadata/server]
   - {name: opencode/anthropic, hosts: [api.anthropic.com]}
   - {name: opencode/cerebras, hosts: [api.cerebras.ai]}
   - {name: opencode/deepseek, hosts: [api.deepseek.com]}
@@ -193,10 +209,9 @@ logins:
   - {name: opencode/openrouter, hosts: [openrouter.ai]}
   - {name: opencode/togetherai, hosts: [api.together.xyz]}
   - {name: opencode/vercel, hosts: [ai-gateway.vercel.sh]}
-  - {name: opencode/xai, hosts: [api.x.ai]}
+  - {name: opencode/xai, hosts: [api.x.ai], endpoints: [auth.x.ai/oauth2/token]}
   - {name: opencode/zai, hosts: [api.z.ai]}
   - {name: opencode/zai-coding-plan, hosts: [api.z.ai]}
-  - {name: opencode/github-copilot, hosts: [api.githubcopilot.com]}
 
 env:
   pass: [ANTHROPIC_BASE_URL, OPENAI_BASE_URL, AZURE_RESOURCE_NAME, AWS_REGION, OPENCODE_CONFIG,
@@ -214,5 +229,5 @@ mounts:
   keep:
     - {path: ~/.local/share/opencode/auth.json, shared: true}
     - ~/.local/share/opencode/mcp-auth.json
-    - ~/.local/share/opencode/
-    - ~/.local/state/opencode/
+    - {path: ~/.local/share/opencode/, masked: true}
+    - {path: ~/.local/state/opencode/, masked: true}

@@ -135,3 +135,34 @@ def test_opencode_signs_in(box, provider):
     box("run", "opencode", "auth", "login", "--provider", "openai", "--method", "ChatGPT Pro/Plus (headless)")
     check_quiet(box)
     check_a_task(box, provider, "opencode")
+
+
+def test_opencode_signs_in_to_its_console(box, provider):
+    box("run", "opencode", "console", "login")
+    check_quiet(box)
+    output = box.sh("opencode console orgs 2>&1", "-p", "opencode").stdout
+    assert "Example Org" in output and provider.holders(output) == ["tokens.json"]
+    check_quiet(box)
+
+
+def test_opencode_signs_in_to_copilot(box, provider):
+    terminal = box.terminal("fumehood run opencode auth login --provider github-copilot")
+    terminal.see("deployment type", patience=SLOW)
+    terminal.press("Enter")
+    until(lambda: provider.issued and box.events("end"), "the login", SLOW)
+    check_quiet(box)
+    assert box.events("http", host="github.com", path="/login/oauth/access_token")
+    assert provider.holders() == ["tokens.json"]
+
+
+@pytest.mark.parametrize("name", ["claude", "opencode"])
+def test_a_masked_conversation_continues(box, provider, name):
+    keep_an_expired_login(box, provider, name)
+    *words, _ = HEADLESS[name]
+    box("run", "--solo", name, *words, "remember PGPASSWORD=hunter2abc psql")
+    kept = [path.read_bytes() for path in box.home.glob(".local/state/fumehood/workspaces/**/*") if path.is_file()]
+    assert any(b"remember PGPASSWORD=[redacted] psql" in data for data in kept)
+    assert not any(b"hunter2abc" in data for data in kept)
+    box("run", "--solo", name, *words, "--continue", "go")
+    assert b"remember PGPASSWORD=[redacted] psql" in provider.last_question
+    check_quiet(box)

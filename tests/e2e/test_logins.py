@@ -7,10 +7,13 @@ import shutil
 import signal
 import socket
 import socketserver
+import sqlite3
+import subprocess
 import threading
 
 import pytest
 
+from tests.e2e.test_migration import unpack
 from tests.harness import ROOT, children, is_alive, until
 from tests.provider import Provider, keep
 
@@ -228,6 +231,142 @@ call("https://a.example.test/whoami", entry["accessToken"])
 """
     output = run(box, script)
     assert statuses(output) == [401, 200, 200] and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize("server, options", [("a", "[a.example.test]"), ("b", "['*.example.test']")])
+def test_a_first_mcp_login_is_captured_on_an_inspected_host(box, provider, server, options):
+    script = f"""
+resource = "https://a.example.test/mcp"
+tokens = call("https://{server}.example.test/token", grant_type="authorization_code", resource=resource)
+save({{"mcpOAuth": {{"a|1": {{"accessToken": tokens["access_token"]}}}}}})
+"""
+    use = "call('https://a.example.test/whoami', load()['mcpOAuth']['a|1']['accessToken'])"
+    first = run(box, script + use, *box.profile(f"assistant: {{programs: [python3]}}\nnetwork: {{inspect: {options}}}"))
+    assert statuses(first + run(box, use)) == [200] * 3 and provider.holders(first) == ["tokens.json"]
+
+
+def test_an_mcp_token_that_the_gateway_did_not_see_reaches_no_record(box, provider):
+    script = """
+token = input()
+save({"mcpOAuth": {"a|1": {"serverUrl": "https://a.example.test/mcp", "accessToken": token}}})
+save({"message": f"it has {token}"}, ".claude/projects/repo/1.jsonl")
+os.system(f"/bin/echo {token}")
+"""
+    run(box, script, input=provider.sign_in("opaque")["access_token"])
+    assert provider.holders() == ["tokens.json"]
+
+
+@pytest.mark.parametrize(
+    "path, expected",
+    [
+        ("/.well-known/oauth-protected-resource/mcp", [200, 200, 200]),
+        ("/files/.well-known/oauth-protected-resource", [200, 400, 200]),
+    ],
+)
+def test_a_kept_mcp_login_refreshes_where_its_server_says(box, provider, path, expected):
+    tokens = provider.sign_in("mcp")
+    entry = {"accessToken": tokens["access_token"], "refreshToken": tokens["refresh_token"]}
+    keep(box, CLAUDE, {"mcpOAuth": {"a|1": {"serverUrl": "https://a.example.test/mcp", **entry}}})
+    script = f"""
+entry = load()["mcpOAuth"]["a|1"]
+call("https://a.example.test{path}")
+call("https://b.example.test/oauth/token", grant_type="refresh_token", refresh_token=entry["refreshToken"])
+call("https://a.example.test/whoami", entry["accessToken"])
+"""
+    output = run(box, script)
+    assert statuses(output) == expected and provider.holders(output) == ["tokens.json"]
+
+
+def test_copilots_login_is_captured(box, provider):
+    script = """
+tokens = call("https://github.com/login/oauth/access_token", client_id="Ov23li8tweQw6odWQebz", device_code="d")
+call("https://api.githubcopilot.com/whoami", tokens["access_token"])
+"""
+    output = run(box, script, profile="opencode")
+    assert statuses(output) == [200, 200] and provider.holders(output) == ["tokens.json"]
+
+
+DATABASE = """
+import sqlite3
+database = sqlite3.connect(os.path.expanduser("~/.local/share/opencode/opencode.db"), isolation_level=None)
+"""
+
+
+def test_a_database_of_an_earlier_release_gets_placeholders_and_masks(box, provider):
+    tokens = provider.sign_in("opaque")
+    run(box, "save({}, '.local/share/opencode/here')", profile="opencode")
+    (folder,) = [path.parent for path in box.home.glob(".local/state/fumehood/workspaces/*/kept/*/here")]
+    database = sqlite3.connect(box.top / "opencode.db", isolation_level=None)
+    database.executescript(
+        "PRAGMA journal_mode = WAL; CREATE TABLE part (id TEXT PRIMARY KEY, data TEXT);"
+        "CREATE TABLE account (id TEXT PRIMARY KEY, url TEXT, access_token TEXT, refresh_token TEXT);"
+    )
+    database.execute("INSERT INTO account VALUES ('1', 'https://a.example.test', ?, ?)", [*tokens.values()])
+    database.execute("INSERT INTO part VALUES ('1', ?)", [json.dumps({"text": f"see\n{tokens['access_token']}"})])
+    for name in "opencode.db", "opencode.db-wal":
+        shutil.copy(box.top / name, folder)
+    database.close()
+    script = """
+access, refresh = database.execute("SELECT access_token, refresh_token FROM account").fetchone()
+call("https://a.example.test/auth/device/token", grant_type="refresh_token", refresh_token=refresh)
+call("https://a.example.test/whoami", access)
+assert json.loads(database.execute("SELECT data FROM part").fetchone()[0]) == {"text": "see\\n[redacted]"}
+"""
+    output = run(box, DATABASE + script, profile="opencode")
+    assert statuses(output) == [200, 200] and provider.holders(output) == ["tokens.json"]
+    run(box, DATABASE + "database.execute('DELETE FROM account')", profile="opencode")
+    assert not provider.holders() and not box.events("notice")
+
+
+def test_an_upgraded_session_has_no_token(box, provider, signed_in):
+    folder = unpack(box, "1/commits.tar.gz")
+    description = json.loads((folder / "session.json").read_text())
+    box.write({"session.json": json.dumps({**description, "profiles": ["claude"]})}, folder)
+    (kept,) = box.home.glob(".local/state/fumehood/kept/*")
+    box.write({CLAUDE: kept.read_text()}, folder / "home")
+    box("pack", "--keep-secrets", box.top / "old.pack")
+    packed = subprocess.check_output(["tar", "xOf", box.top / "old.pack"], errors="replace")
+    assert provider.holders(packed, box("report").stdout, box("diff").stdout) == [kept.name]
+    output = box("resume", "--", "python3", "-c", CLIENT + "use()").stdout
+    assert statuses(output) == [200] and provider.holders(output) == ["tokens.json"]
+
+
+def test_kept_transcripts_are_masked_once_no_jail_writes_them(box, provider):
+    key, transcript = provider.new_key(), "~/.claude/projects/repo/1.jsonl"
+    lines = [
+        {"type": "user", "message": f"one\n{key}", "arguments": json.dumps({"cmd": 'PGPASSWORD="hunter2abc" psql'})},
+        {"content": [{"type": "thinking", "thinking": f"it is {key}", "signature": "c2ln"}]},
+        {"content": [{"type": "thinking", "thinking": "nothing", "signature": "c2ln"}]},
+        {"message": f"half a pair \ud83d {key}"},
+    ]
+    writer = box.start(
+        f"mkdir ~/.claude/projects/repo; exec 3>>{transcript}; echo; tee -a ~/.claude/history.jsonl >&3;"
+        f"touch -d @1000 {transcript}",
+        "-p",
+        "claude",
+    )
+    writer.stdout.readline()
+    print(json.dumps(lines[0]), file=writer.stdin, flush=True)
+    box.sh("true", "-p", "claude")
+    writer.communicate("".join(json.dumps(line) + "\n" for line in lines[1:]))
+    assert not provider.holders()
+    output = box.sh(f"stat -c %Y {transcript}; cat {transcript} ~/.claude/history.jsonl", "-p", "claude").stdout
+    masked = [
+        {"type": "user", "message": "one\n[redacted]", "arguments": '{"cmd":"PGPASSWORD=\\"[redacted]\\" psql"}'},
+        {"content": [{"type": "text", "text": "it is [redacted]"}]},
+        lines[2],
+        {"message": "half a pair \ud83d [redacted]"},
+    ]
+    assert [json.loads(line) for line in output.splitlines()] == [1000, *masked, *masked]
+
+
+def test_a_kept_folder_is_masked_only_if_its_profile_says_so(box, provider):
+    key, options = provider.new_key(), box.profile("mounts: {keep: [~/plain/, {path: ~/masked/, masked: true}]}")
+    box.write({"outside": key}, box.top)
+    script = "git init -q ~/masked/work; tee ~/plain/a ~/masked/work/a >~/masked/a"
+    box.sh(f"{script}; ln -s {box.top}/outside ~/masked/link", *options, input=key)
+    assert box.sh("cat ~/plain/a ~/masked/work/a ~/masked/a", *options).stdout == f"{key}{key}[redacted]"
+    assert (box.top / "outside").read_text() == key
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,8 @@ void fuzz_one(struct bytes input)
 					 options & 2,
 					 0,
 					 post,
-					 &server };
+					 &server,
+					 NULL };
 
 	reset_vault();
 	keep_file(file, options & 4 ? "a.jsonl" : "a.json");

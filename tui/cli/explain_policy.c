@@ -97,9 +97,10 @@ static void add_entries(json_t *rows, const struct policy *policy, const struct 
 		policy_foreach(counting, policy, entry->key)
 			counts = counting == entry || (counts && !key_is_scalar(entry->key));
 		add_row(rows, key_section(entry->key), key_name(entry->key),
-			xasprintf("%s%s%s%s", entry->name ? entry->name : "",
+			xasprintf("%s%s%s%s%s", entry->name ? entry->name : "",
 				  entry->name ? ": " : "", entry->text,
-				  entry->is_shared ? " (shared)" : ""),
+				  entry->is_shared ? " (shared)" : "",
+				  entry->is_masked ? " (masked)" : ""),
 			entry->origin, NULL, counts);
 	}
 }
