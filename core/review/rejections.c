@@ -510,7 +510,7 @@ static int follow_path(struct rejections *self, struct match *match, const char 
 {
 	const struct change *change = match->change;
 
-	for (const struct index_entry *entry = path ? table_get(&self->by_path, path) : NULL; entry;
+	for (const struct index_entry *entry = table_get(&self->by_path, path); entry;
 	     entry = entry->next) {
 		struct rejection *rejection = entry->rejection;
 
@@ -534,7 +534,8 @@ int rejections_find(struct rejections *self, struct match *match, enum origin or
 		return 0;
 	if (origin != OF_BESIDE &&
 	    ((result = follow_path(self, match, match->change->path, err)) != 0 ||
-	     (result = follow_path(self, match, match->change->from, err)) != 0))
+	     (match->change->from &&
+	      (result = follow_path(self, match, match->change->from, err)) != 0)))
 		return result;
 	/* Nothing moves in a pack, and it has a rejection for each file that had rejected lines. */
 	return self->review->overlay.session->pack ? 0 : find_elsewhere(self, match, origin, err);

@@ -249,9 +249,10 @@ def test_verify_names_a_changed_file(box):
     box("pack", box.top / "p")
     folder, files = box.folder(), members(box.top / "p")
     blob = "blobs/" + hashlib.sha256(b"one\n").hexdigest()
+    recording = files["terminal.cast"]
     for name, old, new in [
         ("terminal.cast", b"printed", b"PRINTED"),
-        ("terminal.cast", b'again\\r\\n"]\n', b'again\\r\\n"]\n[9.0,"o","x"]\n'),
+        ("terminal.cast", recording, recording + b'[9.0,"o","x"]\n'),
         ("checkpoints.jsonl", b"sed", b"cat"),
         ("bases.jsonl", b"a.txt", b"b.txt"),
         (blob, b"one", b"two"),
