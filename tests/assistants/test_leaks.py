@@ -44,3 +44,16 @@ def test_a_headless_run_masks_by_itself(box, model):
     done = box("run", *options, *words, "-p", "go")
     assert "MOCK-DONE" in done.stdout and "(SALT of .env) was masked on its way to" in done.stderr
     check_the_models_log(box)
+
+
+def test_the_conversation_goes_on_after_claude_has_read_a_decoy(box, model):
+    script = model("cat ~/.aws/credentials", "echo the second turn")
+    terminal = jailed(box, claude, script, {"deny": ["*.ai", "*.com", "*.org"]})
+    ask(terminal, "go ahead")
+    terminal.see("send a secret to model.example.test", "x mask", patience=SLOW)
+    terminal.settle()
+    terminal.press(PREFIX, "x")
+    terminal.see("MOCK-DONE", patience=SLOW)
+    log = (box.top / "model.log").read_text()
+    assert "aws_secret_access_key = xxxxxxxx" in log and "the second turn" in log
+    assert box.events("alert", kind="decoy", severity="high") and not box.events("http", verdict="deny")
