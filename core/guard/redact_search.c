@@ -14,6 +14,7 @@
 #define PATH_VALUE_MIN 20
 #define OPEN_LINE_MAX 4096
 #define NAME_MAX_LENGTH 128
+#define LOOK_BACK_MAX 1024
 #define LEADS (SECRET_BEFORE | SECRET_OPTION)
 
 bool looks_random(const char *word, size_t length)
@@ -179,25 +180,108 @@ static struct shell_span inner_value(const char *text, size_t start, size_t limi
 	return (struct shell_span){ start, end };
 }
 
+/* Where the command's source goes on after the first `count` bytes of its text. */
+static size_t source_offset(const struct search *search, size_t count)
+{
+	return search->command->origins ? search->command->origins[count - 1].end : count;
+}
+
+static char source_byte(const struct search *search, size_t offset)
+{
+	const struct search *source = search->command->origins ? search->source : search;
+
+	return (char)(offset < source->length ? source->text[offset] : 0);
+}
+
+/* In a program, a quote may also end a string, or stand in a regular expression. */
+static bool opens_string(const struct search *search, size_t quote)
+{
+	const char *text = search->text;
+	size_t quotes = 0, at = quote;
+
+	while (at && quote - at < LOOK_BACK_MAX && text[--at] != '\n')
+		quotes += text[at] == text[quote] && !(at && text[at - 1] == '\\');
+	for (at = quote; at && quote - at < NAME_MAX_LENGTH &&
+			 (isalnum((unsigned char)text[at - 1]) || is_one_of(text[at - 1], "_="));)
+		at--;
+	return quotes % 2 == 0 && !(at && is_one_of(text[at - 1], "/^"));
+}
+
+/* What ends the pattern or the replacement that goes on at `at`, as in s/a/b/, or 0. */
+static char pattern_delimiter(const struct search *search, const struct shell_span *word, size_t at)
+{
+	const char *text = search->text + (search->is_code ? 0 : word->start);
+	size_t length = MIN((size_t)(search->text + at - text), LOOK_BACK_MAX);
+
+	if (*text == 's' && is_one_of(text[1], "/#,@:!%~|"))
+		return text[1];
+	if (memchr(text, '?', length)) /* A URL's query. */
+		return 0;
+	return (search->is_code && memchr(text, '/', length)) || *text == '^' ||
+			       text_starts(text, "/^")
+		       ? '/'
+		       : 0;
+}
+
+/* Returns where a literal ends in a program or a pattern, or `start` for any other expression. */
+static size_t literal_end(struct search *search, size_t start, size_t limit, char delimiter)
+{
+	size_t end = start, next = source_offset(search, start);
+	char byte = source_byte(search, next);
+
+	if (search->command->origins && search->is_code && is_one_of(byte, "\"'")) {
+		if (!opens_string(search->source, next))
+			return start;
+		while (end < limit && search->text[end] != '\n' &&
+		       (end == start || source_byte(search, source_offset(search, end)) != byte))
+			end++;
+		return end;
+	}
+	while (end < limit && (byte = search->text[end]) != delimiter &&
+	       (unsigned char)byte > ' ' && !is_one_of(byte, ";&|<>(){}[]\"'`\\*^,"))
+		end++;
+	search->split_until = end;
+	next = source_offset(search, end);
+	byte = source_byte(search, next);
+	if (is_one_of(byte, "([*") || is_one_of(search->text[start], ".+") ||
+	    (byte == ' ' && is_one_of(source_byte(search, next + 1), "(\"'")))
+		return start;
+	return end;
+}
+
+/* As in token=read(file), which is not valid in a shell. */
+static bool is_call(const struct search *search, struct shell_span value)
+{
+	return source_byte(search, source_offset(search, value.end)) == '(';
+}
+
 static void follow_lead(struct search *search, const struct secret_match *match)
 {
 	size_t lead = match->secret.offset, start = lead + match->secret.length;
 	const struct shell_span *word = word_at(search->command, start);
 	struct shell_span value = { start, word->end };
+	char delimiter;
 
 	if (start >= word->end || (match->kind == SECRET_OPTION &&
 				   search->text[word_at(search->command, lead)->start] != '-'))
 		return;
-	if (is_whole_value(search, word, lead, start)) {
+	delimiter = pattern_delimiter(search, word, start);
+	if (search->text[start - 1] == '=' && (search->is_code || delimiter)) {
+		if (lead < search->split_until)
+			return;
+		value.end = literal_end(search, start, word->end, delimiter);
+	} else if (is_whole_value(search, word, lead, start)) {
 		const char *line_end = memchr(search->text + start, '\n', word->end - start);
 
 		value.end = line_end ? (size_t)(line_end - search->text) : word->end;
+		if (is_call(search, value))
+			return;
 	} else if (lead >= search->split_until) {
 		value = inner_value(search->text, start, word->end);
 	} else {
 		return;
 	}
-	search->split_until = value.end;
+	search->split_until = MAX(search->split_until, value.end);
 	add_password(search, match->secret.name, value.start, value.end);
 }
 
@@ -211,6 +295,7 @@ static void search_part(const struct search *outer, struct shell_span part, enum
 
 	search_text(&(struct search){ outer->redactor, &finds, outer->text + part.start,
 				      part.end - part.start, form, .depth = outer->depth + 1,
+				      .is_code = outer->is_code,
 				      .in_here_document = in_here_document });
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
 		sweep_add(outer->finds, find->name, part.start + find->offset,
@@ -236,7 +321,7 @@ static bool is_among(const char *name, const char *const *prefixes)
 static void note_word(struct reader *reader, const char *word, size_t length)
 {
 	static const char *const joiners[] = { "eval", "ssh", "watch", "trap", "tmux", NULL };
-	static const char *const programs[] = { "awk", "gawk", "mawk", "sed", NULL };
+	static const char *const programs[] = { "awk", "gawk", "mawk", "sed", "jq", NULL };
 	static const char *const languages[] = { "python", "node", "perl", "ruby",
 						 "php",	   "psql", "lua",  NULL };
 	const char *slash = memrchr(word, '/', length), *base = slash ? slash + 1 : word;
@@ -278,14 +363,13 @@ static void search_code_words(const struct search *search, char *blanked)
 		const struct shell_span word = command->words[i];
 		const char *text = search->text + word.start;
 		size_t length = word.end - word.start;
+		struct search part = *search;
 
+		part.is_code = reader.is_program || reader.is_language;
 		if ((reader.is_shell || reader.is_program ||
 		     (reader.expects_code && *text != '-')) &&
-		    has_syntax(text, length)) {
-			search_part(search, word,
-				    reader.is_program || reader.is_language ? REDACT_TEXT
-									    : REDACT_SCRIPT,
-				    false);
+		    (has_syntax(text, length) || (part.is_code && memchr(text, '=', length)))) {
+			search_part(&part, word, part.is_code ? REDACT_TEXT : REDACT_SCRIPT, false);
 			memset(blanked + word.start, SHELL_EXPANSION, length);
 		}
 		note_word(&reader, text, length);
@@ -296,9 +380,15 @@ void search_command(struct search *outer, const struct shell_command *command)
 {
 	scoped_buffer blanked = { 0 };
 	scoped_sweep finds = { 0 };
-	struct search search = { outer->redactor,      &finds,	      command->text.data,
-				 command->text.length, REDACT_SCRIPT, command,
-				 .depth = outer->depth };
+	struct search search = { outer->redactor,
+				 &finds,
+				 command->text.data,
+				 command->text.length,
+				 REDACT_SCRIPT,
+				 command,
+				 outer,
+				 outer->depth,
+				 .is_code = outer->is_code };
 
 	buffer_add(&blanked, search.text, search.length);
 	search_code_words(&search, blanked.data);
@@ -335,8 +425,9 @@ static void on_here_document(void *search, struct shell_span span)
 static void split(const struct search *outer, struct shell_span span)
 {
 	scoped_sweep finds = { 0 };
-	struct search search = { outer->redactor, &finds, outer->text + span.start,
-				 span.end - span.start, .depth = outer->depth };
+	struct search search = { outer->redactor,	   &finds,
+				 outer->text + span.start, span.end - span.start,
+				 .depth = outer->depth,	   .is_code = outer->is_code };
 
 	if (search.depth >= DEPTH_MAX)
 		return;
@@ -372,6 +463,10 @@ static void take_match(struct search *search, const struct secret_match *match)
 	const struct secret *find = &match->secret;
 	size_t end = find->offset + find->length;
 
+	if (match->kind == SECRET_PASSWORD && search->is_code && find->offset &&
+	    is_one_of(search->text[find->offset - 1], "\"'") &&
+	    !opens_string(search, find->offset - 1))
+		return;
 	if (match->kind & LEADS)
 		follow_lead(search, match);
 	else if (match->kind == SECRET_PASSWORD)

@@ -34,7 +34,9 @@ struct search {
 	size_t length;
 	enum redact_form form;
 	const struct shell_command *command; /* If the text is that of one. */
+	const struct search *source;	     /* Has the text that the command's origins refer to. */
 	int depth;
+	bool is_code; /* A program in another language than the shell's, such as awk's. */
 	bool in_here_document, has_start;
 	size_t split_until; /* The lines before this have been read as commands. */
 	size_t key_until;   /* The end of the latest private key. */

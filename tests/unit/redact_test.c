@@ -95,6 +95,32 @@ TEST(a_mask_covers_a_value_and_no_shell_syntax)
 	check_texts(cases, ARRAY_SIZE(cases), REDACT_SCRIPT);
 }
 
+TEST(a_mask_hides_no_code_of_another_language)
+{
+	static const char *const cases[][2] = {
+		{ "awk '/^TOKEN=/{system(\"id\")}' a" },
+		{ "awk '/TOKEN=/&&system(\"id\")' a" },
+		{ "awk '/PASSWORD=\"/{system(\"id\")}' a" },
+		{ "sed 's/TOKEN=.*/hidden/'" },
+		{ "sed -e 's#TOKEN=[a-z]*#id#e' -e 's|TOKEN=.*|id|e'" },
+		{ "sed 's/^export TOKEN=\\(.*\\)/\\1/'" },
+		{ "perl -pe 's/TOKEN=\\w+/unlink/e'" },
+		{ "grep '^TOKEN=.*' a" },
+		{ "python3 -c 'token=os.system(\"id\")'" },
+		{ "node -e 'f(\"secret=\"+evil()+\"x\")'" },
+		{ "python3 - <<E\ntoken=evil(1)\nE" },
+		{ "sed 's/TOKEN=old/id/e'", "sed 's/TOKEN=" M "/id/e'" },
+		{ "sed -i 's/PASSWORD=.*/PASSWORD=Hun.ter!2/' a",
+		  "sed -i 's/PASSWORD=.*/PASSWORD=" M "/' a" },
+		{ "sed 's|TOKEN=.*|TOKEN=ab/c1|'", "sed 's|TOKEN=.*|TOKEN=" M "|'" },
+		{ "python3 -c 'f(token=\"a b(\",x=g())'", "python3 -c 'f(token=\"" M "\",x=g())'" },
+		{ "node -e 'get(\"http://h/?token=a/b\")'",
+		  "node -e 'get(\"http://h/?token=" M "\")'" },
+	};
+
+	check_texts(cases, ARRAY_SIZE(cases), REDACT_SCRIPT);
+}
+
 TEST(output_and_prose_are_masked)
 {
 	static const char *const cases[][2] = {
@@ -141,6 +167,8 @@ TEST(an_argument_is_masked_whole)
 		{ "openssl,rsa,-passin,pass:a b", "openssl,rsa,-passin,pass:" M },
 		{ "psql,host=a password=pw user=b", "psql,host=a password=" M " user=b" },
 		{ "npm,config,set,//r/:_authToken,abc123", "npm,config,set,//r/:_authToken," M },
+		{ "awk,/^TOKEN=/{system(\"id\")},a", "awk,/^TOKEN=/{system(\"id\")},a" },
+		{ "sed,s/TOKEN=.*/hidden/", "sed,s/TOKEN=.*/hidden/" },
 		{ "echo,x" KNOWN "y", "echo,x" M "y" },
 		{ "echo,k7,Tq;9&zL|w'4Xr", "echo," M "," M },
 	};
@@ -359,8 +387,9 @@ TEST(few_variables_of_the_environment_are_secrets)
 	values_free(&values);
 }
 
-RUN(CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(output_and_prose_are_masked),
-    CASE(an_argument_is_masked_whole), CASE(a_value_that_is_added_later_is_masked),
+RUN(CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
+    CASE(output_and_prose_are_masked), CASE(an_argument_is_masked_whole),
+    CASE(a_value_that_is_added_later_is_masked),
     CASE(a_secret_on_the_terminal_is_masked_however_it_is_split),
     CASE(a_secret_that_is_typed_into_a_full_screen_program_is_masked),
     CASE(the_terminal_keeps_what_is_no_secret),
