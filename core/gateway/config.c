@@ -93,6 +93,34 @@ bool credential_could_be_placeholder(const char *text, const char *value)
 	return same < COINCIDENCE_LENGTH;
 }
 
+void config_list_values(const struct gateway_config *config, size_t first, struct buffer *list)
+{
+	scoped_json *all = json_array();
+
+	for (size_t i = first; i < config->values.count; i++) {
+		json_t *json = json_pack("{sb}", "tracked", config->values.items[i].is_tracked);
+
+		field_set_text(json, "name", config->values.items[i].name);
+		field_set_text(json, "value", config->values.items[i].value);
+		json_array_append_new(all, json);
+	}
+	json_add_line(list, all);
+}
+
+void config_add_values(struct gateway_config *config, const char *list)
+{
+	scoped_json *all = json_loads(list, 0, NULL);
+
+	for (size_t i = 0; i < json_array_size(all); i++) {
+		const json_t *json = json_array_get(all, i);
+		scoped_free char *value = field_bytes_or_empty(json, "value");
+
+		values_add(&config->values, field_text(json, "name"), value, false);
+		config->values.items[config->values.count - 1].is_tracked =
+			field_flag(json, "tracked");
+	}
+}
+
 json_t *login_token_to_json(const struct login_token *token)
 {
 	json_t *json =

@@ -46,6 +46,10 @@ void config_set_credential(struct gateway_config *, size_t index, const char *va
 char *credential_placeholder(const char *value); /* Random, and of the same shape. To free. */
 bool credential_could_be_placeholder(const char *text, const char *value);
 
+/* Appends the known values from this index on, as the list that config_add_values takes. */
+void config_list_values(const struct gateway_config *, size_t first, struct buffer *list);
+void config_add_values(struct gateway_config *, const char *list);
+
 json_t *login_token_to_json(const struct login_token *);
 /* Takes a JSON array of those in place of the last. The earlier ones remain known values. */
 void config_set_tokens(struct gateway_config *, const char *list);

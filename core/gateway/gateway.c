@@ -24,24 +24,25 @@
 #define PATIENCE_MS 5000
 #define DRAIN_MS 300
 
-static void take_tokens(struct gateway_config *config, int fd)
+static void take_list(struct gateway_config *config, enum order_kind kind, int fd)
 {
 	scoped_buffer list = { 0 };
 
 	if (file_read_all(fd, &list, JSON_FILE_MAX) == 0)
-		config_set_tokens(config, buffer_text(&list));
+		(kind == ORDER_TOKENS ? config_set_tokens : config_add_values)(config,
+									       buffer_text(&list));
 }
 
 static void obey(struct service *service, const struct gateway_order *order, int fds[2])
 {
 	const struct passage *passage = table_get(&service->passages, NUMBER_KEY(order->id));
-	scoped_fd int attached =
-		order->kind == ORDER_VERDICT || order->kind == ORDER_TOKENS ? fds[0] : -1;
+	bool has_list = order->kind == ORDER_TOKENS || order->kind == ORDER_VALUES;
+	scoped_fd int attached = order->kind == ORDER_VERDICT || has_list ? fds[0] : -1;
 
 	if (order->kind == ORDER_VERDICT && passage && passage->exchange && attached >= 0)
 		exchange_divert(passage->exchange, take_fd(&attached));
-	if (order->kind == ORDER_TOKENS)
-		take_tokens(service->config, attached);
+	if (has_list)
+		take_list(service->config, order->kind, attached);
 	else if (order->kind == ORDER_ANSWER)
 		dns_answer(service->dns, order->id, order->address);
 	else if (order->kind == ORDER_CREDENTIAL)

@@ -118,6 +118,15 @@ void git_settings_carry(struct buffer *out, const struct git_settings *settings,
 	}
 }
 
+void git_settings_list_files(struct strlist *out, const struct git_settings *settings)
+{
+	struct setting setting;
+
+	for (size_t at = 0; next_setting(settings, &at, &setting);)
+		if (text_starts(setting.origin, "file:"))
+			strlist_add_once(out, setting.origin + strlen("file:"));
+}
+
 void git_settings_free(struct git_settings *settings)
 {
 	buffer_free(&settings->listing);

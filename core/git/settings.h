@@ -17,6 +17,8 @@ char *git_settings_ignore_file(const struct git_settings *, bool is_local);
 /* Appends a configuration of the keys that match one of the globs, for the jail. */
 void git_settings_carry(struct buffer *out, const struct git_settings *,
 			const struct strlist *globs);
+/* Adds the files that the settings come from: absolute, or relative to the workspace. */
+void git_settings_list_files(struct strlist *out, const struct git_settings *);
 void git_settings_free(struct git_settings *);
 
 char *git_settings_value(const char *workspace, const char *key); /* One value, or NULL. */

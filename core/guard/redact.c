@@ -138,6 +138,23 @@ void redact_command_line(struct redactor *self, struct buffer *out, const struct
 	command_line_add(out, self ? redact_action(self, action, &masked) : action);
 }
 
+bool redact_find_any(struct redactor *self, const char *text, size_t length, struct secret *found)
+{
+	scoped_sweep sweep = { 0 };
+
+	if (secrets_scan(self->scanner, text, length, found))
+		return true;
+	redact_find(self, &sweep, text, length, REDACT_FILE);
+	if (sweep.count)
+		*found = *sweep.finds;
+	return sweep.count;
+}
+
+bool redact_is_token(struct redactor *self, const char *text)
+{
+	return secrets_scan(self->scanner, text, strlen(text), &(struct secret){ 0 });
+}
+
 bool redact_has_private_key(struct redactor *self, const char *text, size_t length)
 {
 	const char *end = text + length;

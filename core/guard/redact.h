@@ -60,6 +60,9 @@ bool redact_start(struct redactor *, struct buffer *out, const char *text, size_
 bool redact_argv(struct redactor *, struct strlist *argv); /* In place. Returns the same. */
 /* As command_line_add, masked. The redactor may be NULL, for an action that is masked already. */
 void redact_command_line(struct redactor *, struct buffer *out, const struct action *);
+/* Finds a token, or else a known value. */
+bool redact_find_any(struct redactor *, const char *text, size_t length, struct secret *found);
+bool redact_is_token(struct redactor *, const char *text); /* By its format alone. */
 bool redact_has_private_key(struct redactor *, const char *text, size_t length);
 
 static inline void redactor_release(struct redactor **redactor)

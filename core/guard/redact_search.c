@@ -238,7 +238,8 @@ static size_t literal_end(struct search *search, size_t start, size_t limit, cha
 		return end;
 	}
 	while (end < limit && (byte = search->text[end]) != delimiter &&
-	       (unsigned char)byte > ' ' && !is_one_of(byte, ";&|<>(){}[]\"'`\\*^,"))
+	       (unsigned char)byte > ' ' && !is_one_of(byte, ";&|<>(){}[]\"'`*^,") &&
+	       source_byte(search, source_offset(search, end)) != '\\')
 		end++;
 	search->split_until = end;
 	next = source_offset(search, end);

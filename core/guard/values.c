@@ -1,12 +1,12 @@
 #include "core/guard/values.h"
 
 #include "core/base/encoding.h"
-#include "core/base/file.h"
 #include "core/guard/dotenv.h"
 
 #define VALUES_MAX 4096
 #define NAMELESS_LENGTH_MIN 20
-#define FILE_BYTES_MAX (1 << 20)
+#define FOUND_LENGTH_MAX 4096
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 
 static const char *const telling[] = { "key",	     "secret", "token",	  "pass", "pwd",
 				       "credential", "auth",   "private", "salt", NULL };
@@ -44,48 +44,6 @@ static char *secret_part(const char *name, char *value)
 		       : NULL;
 }
 
-static void add_once(struct known_values *values, const char *label, const char *value)
-{
-	for (size_t i = 0; i < values->count; i++)
-		if (text_equal(values->items[i].value, value))
-			return;
-	if (strlen(value) >= VALUE_LENGTH_MIN)
-		values_add(values, label, value, false);
-}
-
-struct source {
-	struct known_values *values;
-	const char *name;
-};
-
-static void add_if_secret(void *context, const char *name, const char *whole)
-{
-	const struct source *source = context;
-	scoped_free char *copy = xstrdup(whole), *label = NULL;
-	const char *value = values_are_full(source->values) ? NULL : secret_part(name, copy);
-	scoped_buffer decoded = { 0 };
-	scoped_free char *as_in_form = NULL;
-
-	/* A plain word, such as "postgres", would be found everywhere. */
-	if (!value || (value != copy && text_starts(value, "${")) ||
-	    (strlen(value) < 12 && !value[strspn(value, "abcdefghijklmnopqrstuvwxyz")]))
-		return;
-	label = xasprintf("%.40s of %.40s", *name ? name : "a line", source->name);
-	add_once(source->values, label, value);
-	as_in_form = xstrdup(value);
-	if (text_replace(&as_in_form, " ", "+"))
-		add_once(source->values, label, as_in_form);
-	if (value != copy && strchr(value, '%')) {
-		decode_percent(&decoded, value, strlen(value));
-		add_once(source->values, label, buffer_text(&decoded));
-	}
-}
-
-void values_add_text(struct known_values *values, const char *file, const char *text)
-{
-	dotenv_read(text, add_if_secret, &(struct source){ values, file });
-}
-
 /* Stricter than for a file of secrets: most variables are none, as GIT_AUTHOR_NAME shows. */
 static bool names_a_secret(const char *name)
 {
@@ -104,6 +62,71 @@ static bool names_a_secret(const char *name)
 	return has_any(name, parts) && !has_any(name, harmless);
 }
 
+/* Words alone, as in "development" or "local-only", are a secret only if there are many. */
+static bool is_doubtful(const char *name, const char *value, bool is_of_url)
+{
+	size_t length = strlen(value);
+
+	if (strspn(value, LOWER_CASE "-_") == length && length < NAMELESS_LENGTH_MIN)
+		return length < 12 || strpbrk(value, "-_") || !(is_of_url || names_a_secret(name));
+	if (is_of_url || (names_a_secret(name) && strspn(value, "0123456789") < length))
+		return false;
+	return !strpbrk(value, "0123456789") || strspn(value, "0123456789") == length ||
+	       strpbrk(value, " .,:") ||
+	       (strspn(value, LOWER_CASE "-_0123456789") == length &&
+		(length < NAMELESS_LENGTH_MIN || strpbrk(value, "-_")));
+}
+
+static void add_once(struct known_values *values, const char *label, const char *value,
+		     bool is_in_doubt)
+{
+	for (size_t i = 0; i < values->count; i++) {
+		if (text_equal(values->items[i].value, value)) {
+			values->items[i].is_doubtful &= is_in_doubt;
+			return;
+		}
+	}
+	if (strlen(value) < VALUE_LENGTH_MIN)
+		return;
+	values_add(values, label, value, false);
+	values->items[values->count - 1].is_doubtful = is_in_doubt;
+}
+
+struct source {
+	struct known_values *values;
+	const char *name;
+};
+
+static void add_if_secret(void *context, const char *name, const char *whole)
+{
+	const struct source *source = context;
+	scoped_free char *copy = xstrdup(whole), *label = NULL;
+	const char *value = values_are_full(source->values) ? NULL : secret_part(name, copy);
+	scoped_buffer decoded = { 0 };
+	scoped_free char *as_in_form = NULL;
+	bool is_in_doubt;
+
+	/* A plain word, such as "postgres", would be found everywhere. */
+	if (!value || (value != copy && text_starts(value, "${")) ||
+	    (strlen(value) < 12 && !value[strspn(value, LOWER_CASE)]))
+		return;
+	label = xasprintf("%.40s of %.40s", *name ? name : "a line", source->name);
+	is_in_doubt = is_doubtful(name, value, value != copy && value[-1] == ':');
+	add_once(source->values, label, value, is_in_doubt);
+	as_in_form = xstrdup(value);
+	if (text_replace(&as_in_form, " ", "+"))
+		add_once(source->values, label, as_in_form, is_in_doubt);
+	if (value != copy && strchr(value, '%')) {
+		decode_percent(&decoded, value, strlen(value));
+		add_once(source->values, label, buffer_text(&decoded), is_in_doubt);
+	}
+}
+
+void values_add_text(struct known_values *values, const char *file, const char *text)
+{
+	dotenv_read(text, add_if_secret, &(struct source){ values, file });
+}
+
 void values_add_environment(struct known_values *values, char *const *environment)
 {
 	for (; *environment; environment++) {
@@ -118,13 +141,61 @@ void values_add_environment(struct known_values *values, char *const *environmen
 	}
 }
 
-void values_add_file(struct known_values *values, int workspace, const char *path)
+static void add_if_login(void *source, const char *key, const char *value)
 {
-	scoped_fd int fd = file_open_regular(workspace, path);
-	scoped_buffer text = { 0 };
+	const char *name = strrchr(key, ':') ? strrchr(key, ':') + 1 : key;
 
-	if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
-		values_add_text(values, path, buffer_text(&text));
+	if (strcasestr(name, "header") && has_any(value, telling) && strrchr(value, ' '))
+		add_if_secret(source, "a token", strrchr(value, ' ') + 1);
+	else if (names_a_secret(name) && !strcasestr(name, "signingkey") && *value != '~')
+		add_if_secret(source, name, value);
+}
+
+void values_add_logins(struct known_values *values, const char *file, const char *text)
+{
+	dotenv_read(text, add_if_login, &(struct source){ values, file });
+}
+
+/* A user's name counts only if it is shaped like a token. */
+void values_add_urls(struct known_values *values, const char *file, const char *text)
+{
+	struct source source = { values, file };
+
+	for (; (text = strstr(text, "://")); text++) {
+		const char *login = text + strlen("://");
+		const char *at = memrchr(login, '@', strcspn(login, "/ \t\r\n\"'"));
+		scoped_free char *url = at ? xstrndup(text, (size_t)(at + 1 - text)) : NULL;
+		scoped_free char *user = at ? xstrndup(login, strcspn(login, ":@")) : NULL;
+
+		if (!at)
+			continue;
+		add_if_secret(&source, "", user);
+		if (login[strlen(user)] == ':' && !text_ends(url, ":x-oauth-basic@"))
+			add_if_secret(&source, "a password", url);
+	}
+}
+
+/* The patterns find a private key wherever it goes. */
+void values_add_secret(struct known_values *values, const char *file, const char *value)
+{
+	if (strlen(value) <= FOUND_LENGTH_MAX && !text_starts(value, "-----") &&
+	    !strchr("${", *value))
+		add_if_secret(&(struct source){ values, file }, "a secret", value);
+}
+
+void values_drop_doubtful(struct known_values *values)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < values->count; i++) {
+		if (values->items[i].is_doubtful) {
+			free(values->items[i].name);
+			free(values->items[i].value);
+		} else {
+			values->items[kept++] = values->items[i];
+		}
+	}
+	values->count = kept;
 }
 
 bool values_is_dotenv(const char *name)

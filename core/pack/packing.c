@@ -15,7 +15,7 @@
 #include "core/store/blob.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/followed.h"
-#include "core/workspace/hidden.h"
+#include "core/workspace/known.h"
 
 #define SCRATCH "packing"
 
@@ -243,7 +243,7 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 				       0 ||
 			       gather_changes(packing, err) < 0 ||
 			       gather_checkpoints(packing, err) < 0 ||
-			       hidden_new_redactor(&packing->sieve.redactor, session, err) < 0
+			       known_new_redactor(&packing->sieve.redactor, session, err) < 0
 		       ? -1
 		       : sift_all(packing, err);
 }

@@ -204,7 +204,8 @@ static int find_reverts(struct branch_commit *commit, struct reverts *reverts, s
 static int inspect(struct review *review, struct change *change, struct error *err)
 {
 	change->base.host_changed |= overlay_base(&review->overlay, change->path).host_changed;
-	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
+	if ((!review->flagger &&
+	     flagger_load(&review->flagger, review->overlay.session, err) < 0) ||
 	    change_open(change, &review->overlay, err) < 0 ||
 	    flagger_check(review->flagger, change, &review->overlay, err) < 0)
 		return -1;

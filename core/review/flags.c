@@ -9,6 +9,7 @@
 #include "core/guard/secrets.h"
 #include "core/policy/glob.h"
 #include "core/store/places.h"
+#include "core/workspace/known.h"
 
 #define PATH_RULES "rules/paths.yaml"
 
@@ -33,7 +34,7 @@ struct path_rule {
 };
 
 struct flagger {
-	struct secret_scanner *secrets;
+	struct redactor *secrets;
 	struct path_rule *rules;
 	size_t count;
 };
@@ -63,14 +64,14 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 	return 0;
 }
 
-int flagger_load(struct flagger **out, struct error *err)
+int flagger_load(struct flagger **out, const struct session *session, struct error *err)
 {
 	scoped_free char *shipped = place_shipped("profiles", err);
 
 	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
 	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
 
-	if (!shipped || secrets_load_shipped(&flagger->secrets, err) < 0 ||
+	if (!shipped || known_new_strict_redactor(&flagger->secrets, session, err) < 0 ||
 	    read_path_rules(flagger, paths, err) < 0) {
 		flagger_free(flagger);
 		return -1;
@@ -86,7 +87,7 @@ void flagger_free(struct flagger *flagger)
 	for (size_t i = 0; i < flagger->count; i++)
 		free(flagger->rules[i].pattern.glob);
 	free(flagger->rules);
-	secrets_free(flagger->secrets);
+	redactor_free(flagger->secrets);
 	free(flagger);
 }
 
@@ -174,7 +175,7 @@ static void check_added_lines(struct flagger *flagger, struct change *change)
 		if (!change->secret &&
 		    memmem(lines, length, SECRET_REDACTED, strlen(SECRET_REDACTED)))
 			change->secret = xstrdup("the mark of a redaction");
-		if (change->secret || !secrets_scan(flagger->secrets, lines, length, &found))
+		if (change->secret || !redact_find_any(flagger->secrets, lines, length, &found))
 			continue;
 		while (new->starts[line + 1] <= new->starts[edit->new_start] + found.offset)
 			line++;
@@ -209,7 +210,7 @@ static int check_whole(struct flagger *flagger, struct change *change,
 	for (size_t i = 0; i < length; i++)
 		if (data[i])
 			data[kept++] = data[i];
-	if (secrets_scan(flagger->secrets, data, kept, &found))
+	if (redact_find_any(flagger->secrets, data, kept, &found))
 		change->secret = xstrdup(found.name);
 	else if (memmem(data, kept, SECRET_REDACTED, strlen(SECRET_REDACTED)))
 		change->secret = xstrdup("the mark of a redaction");

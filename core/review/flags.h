@@ -30,7 +30,7 @@ extern const struct flag_text flag_texts[]; /* By bit. Ends with a NULL name. */
 
 struct flagger;
 
-int flagger_load(struct flagger **out, struct error *);
+int flagger_load(struct flagger **out, const struct session *, struct error *);
 /* Sets the flags of an open change, all but FLAG_CONFLICT. */
 int flagger_check(struct flagger *, struct change *, const struct overlay *, struct error *);
 void flagger_free(struct flagger *); /* Accepts NULL. */

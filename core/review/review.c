@@ -118,7 +118,8 @@ int review_inspect(struct review *review, struct change *change, struct error *e
 	bool can_conflict = !review->is_past && !review->overlay.session->lacks_workspace;
 	int clean = 1;
 
-	if ((!review->flagger && flagger_load(&review->flagger, err) < 0) ||
+	if ((!review->flagger &&
+	     flagger_load(&review->flagger, review->overlay.session, err) < 0) ||
 	    open_with_current_base(review, change, err) < 0 ||
 	    flagger_check(review->flagger, change, &review->overlay, err) < 0 ||
 	    (can_conflict && (clean = merge_would_succeed(change, &review->overlay, err)) < 0))

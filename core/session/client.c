@@ -10,7 +10,7 @@
 #include "core/journal/journal.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
-#include "core/workspace/hidden.h"
+#include "core/workspace/known.h"
 
 #define NOTE_BYTES_MAX 4096
 
@@ -143,7 +143,7 @@ static int mask(const struct session *session, const char *type, json_t *fields,
 	scoped_redactor *redactor = NULL;
 	scoped_json *masked = NULL;
 
-	if (hidden_new_redactor(&redactor, session, err) < 0)
+	if (known_new_redactor(&redactor, session, err) < 0)
 		return -1;
 	if ((masked = redact_event(redactor, type, fields))) {
 		json_object_clear(fields);

@@ -86,6 +86,7 @@ static void fill_markers(const struct supervisor *supervisor, struct buffer *con
 	}
 }
 
+/* Returns 1 if it took a secret out. */
 static int put_scanned(struct furnisher *self, const char *path, struct buffer *content,
 		       mode_t mode, struct error *err)
 {
@@ -103,7 +104,7 @@ static int put_scanned(struct furnisher *self, const char *path, struct buffer *
 				  path, secret);
 	fill_markers(self->supervisor, content);
 	put(self, path, content, mode);
-	return 0;
+	return secret != NULL;
 }
 
 /* The assistant's own settings that come in from their parsed form, or NULL. */
@@ -126,6 +127,7 @@ static int copy(struct furnisher *self, const char *path, bool scrubs, int depth
 	scoped_buffer content = { 0 }, clean = { 0 };
 	scoped_strlist names = { 0 };
 	struct stat status;
+	int had_secret;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || depth > DEPTH_MAX || self->files > FILES_MAX ||
 	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
@@ -156,8 +158,17 @@ static int copy(struct furnisher *self, const char *path, bool scrubs, int depth
 		config_format_write(changed->format, &clean, changed->root);
 	else if (scrubs)
 		scrub_settings(&clean, buffer_text(&content));
-	return put_scanned(self, path, changed || scrubs ? &clean : &content,
-			   (status.st_mode & 0700) | 0600, err);
+	had_secret = put_scanned(self, path, changed || scrubs ? &clean : &content,
+				 (status.st_mode & 0700) | 0600, err);
+	if (had_secret < 0 || !(had_secret || changed || scrubs))
+		return had_secret;
+	if (changed)
+		buffer_add_text(&self->supervisor->network->known.copies, buffer_text(&clean));
+	return known_list_file(self->supervisor->session, source,
+			       changed	? KNOWN_ASSISTANT
+			       : scrubs ? KNOWN_SETTINGS
+					: KNOWN_TEXT,
+			       err);
 }
 
 static int copy_all(struct furnisher *self, enum key key, struct error *err)
@@ -209,7 +220,7 @@ static int carry_git(struct furnisher *self, struct error *err)
 	users_ignore = git_settings_ignore_file(&settings, false);
 	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
 		put(self, ignore_path, &ignore, 0600);
-	return config.length ? put_scanned(self, config_path, &config, 0600, err) : 0;
+	return config.length && put_scanned(self, config_path, &config, 0600, err) < 0 ? -1 : 0;
 }
 
 /* At the top, so that a line of the user's own further down still wins. */
@@ -301,6 +312,7 @@ int home_furnish(struct supervisor *supervisor, struct error *err)
 				 copy_all(&self, KEY_COPY, err) < 0
 			 ? -1
 			 : carry_git(&self, err);
+	network_learn_values(supervisor->network, false);
 	add_lines(&self);
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
 	if (supervisor->launch->solo)

@@ -15,13 +15,13 @@
 #include "core/session/passages.h"
 #include "core/session/ports.h"
 #include "core/store/places.h"
-#include "core/workspace/hidden.h"
 
 #define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
 #define DRAIN_MS 1000
 #define RESTART_MS 200
 #define QUICK_DEATH_MS 60000
 #define QUICK_DEATHS_MAX 5
+#define POLL_GAP_MS 20 /* And as much again for each millisecond that a poll took. */
 #define NEWS_MAX 4096
 #define RULES_BYTES_MAX (1 << 20)
 
@@ -156,26 +156,41 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 		       : 0;
 }
 
-/* The environment's secrets are only masked: the user may pass one in, for the jail to send. */
-static int learn_values(struct network *network, struct error *err)
+static int read_values(struct network *network, bool in_folders, struct error *err)
 {
-	struct supervisor *supervisor = network->supervisor;
-	struct known_values *values = &network->config.values, variables = { 0 };
-	int workspace = supervisor->overlay.workspace;
-	size_t hidden;
+	return known_read(&network->known, &network->config.values, network->config.redactor,
+			  in_folders, err);
+}
 
-	hidden_add_values(values, &supervisor->overlay.hidden, workspace);
-	hidden = values->count;
-	for (size_t i = 0; i < supervisor->dotenvs.count; i++)
-		values_add_file(values, workspace, supervisor->dotenvs.items[i]);
-	for (size_t i = hidden; i < values->count; i++)
-		values->items[i].is_tracked = true;
-	if (redactor_open(&supervisor->redactor, values, err) < 0)
-		return -1;
-	values_add_environment(&variables, environ);
-	redactor_adopt(supervisor->redactor, &variables);
-	network->config.redactor = supervisor->redactor;
-	return 0;
+void network_learn_values(struct network *network, bool in_folders)
+{
+	size_t before = network->config.values.count;
+	scoped_buffer list = { 0 };
+	scoped_fd int fd = -1;
+	struct error err;
+
+	if (read_values(network, in_folders, &err) < 0 && network_is_news(network, err.message))
+		supervisor_notice(network->supervisor, "new secrets are not learned: %s",
+				  err.message);
+	if (network->config.values.count == before || !network->reports)
+		return;
+	config_list_values(&network->config, before, &list);
+	fd = file_from_bytes(list.data, list.length);
+	/* A new gateway starts with all of them. */
+	if (fd < 0 || gateway_send(&network->gateway,
+				   &(struct gateway_order){ .kind = ORDER_VALUES }, &fd, 1) < 0)
+		gateway_kill(&network->gateway);
+}
+
+void network_poll_values(struct network *network)
+{
+	int64_t started = clock_steady_ms();
+
+	if (started < network->next_poll_ms)
+		return;
+	network->next_poll_ms = INT64_MAX; /* A notice is an event too. */
+	network_learn_values(network, false);
+	network->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
 }
 
 int network_open(struct network **out, struct supervisor *supervisor, struct strlist *environment,
@@ -191,11 +206,18 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	config->dns = supervisor->jail.fds[JAIL_DNS];
 	config->errors = supervisor->jail.fds[JAIL_ICMP];
 	config->records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false);
-	if (learn_values(network, err) < 0 || proxies_read(&config->proxies, err) < 0 ||
+	network->known.session = supervisor->session;
+	if (redactor_open(&supervisor->redactor, &config->values, err) < 0)
+		return -1;
+	config->redactor = supervisor->redactor;
+	/* A credential that is also in a file or a variable goes by its own name, so it comes
+	 * first. */
+	if (proxies_read(&config->proxies, err) < 0 ||
 	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
 	    decoys_plant(supervisor, &config->values, err) < 0 ||
-	    credentials_load(network, environment, err) < 0 || set_up_trust(network, err) < 0 ||
+	    credentials_load(network, environment, err) < 0 ||
+	    read_values(network, true, err) < 0 || set_up_trust(network, err) < 0 ||
 	    logins_open(&network->logins, network, err) < 0 || start_gateway(network, err) < 0)
 		return -1;
 	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);

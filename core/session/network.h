@@ -7,6 +7,7 @@
 #include "core/gateway/gateway.h"
 #include "core/gateway/names.h"
 #include "core/session/supervisor.h"
+#include "core/workspace/known.h"
 
 #define NETWORK_CONNECTIONS_MAX 4096
 
@@ -14,6 +15,7 @@ struct network {
 	struct supervisor *supervisor;
 	struct gateway_keys keys;
 	struct gateway_config config;
+	struct known_reader known; /* It fills the config's values. */
 	struct gateway gateway;
 	struct event *reports; /* NULL while the network is closed. */
 	struct event *restart;
@@ -21,7 +23,7 @@ struct network {
 	int deaths;
 	bool stays_closed;
 	bool assistant_trusts_us; /* It has sent a request over TLS that the gateway opened. */
-	int64_t started_ms;
+	int64_t started_ms, next_poll_ms;
 
 	struct workers *resolvers;
 	struct names names;
@@ -37,6 +39,10 @@ int network_open(struct network **out, struct supervisor *, struct strlist *envi
 int network_furnish(struct network *, struct strlist *environment,
 		    struct error *);		     /* The built jail. */
 int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
+/* Has the redactor and the gateway learn the secrets that the host's files have gained. */
+void network_learn_values(struct network *, bool in_folders);
+/* The same if some time has passed. The follower tells of a save only once all is quiet. */
+void network_poll_values(struct network *);
 bool network_is_news(struct network *,
 		     const char *key);		/* True once for each key, up to a limit. */
 void network_wind_down(const struct network *); /* Lets an idle gateway go while the jail does. */

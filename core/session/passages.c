@@ -78,6 +78,7 @@ void passages_open(struct network *network, int64_t seq, const struct trap *trap
 					     .carriage = *carriage };
 	struct open_passage *passage;
 
+	network_learn_values(network, false);
 	if (gateway_send(&network->gateway, &order, sockets, 2) < 0)
 		return;
 	passage = xcalloc(1, sizeof(*passage));
@@ -259,13 +260,38 @@ static bool is_login_secret(struct network *network, const struct open_passage *
 	return logins_expect(network->logins, action, report->name, report->text);
 }
 
+/*
+ * A variable that a profile passes in is there to be sent, also in a header to the model. Only the
+ * conversation must not have it. One in a token's format is asked about as any such token is.
+ */
+static bool is_passed_secret(const struct network *network, const struct open_passage *passage,
+			     const struct gateway_report *report)
+{
+	const struct supervisor *supervisor = network->supervisor;
+	scoped(values_free) struct known_values passed = { 0 };
+
+	if (text_starts(report->name, DECOY_NAME_START) ||
+	    (dialect_is_spoken_at(passage->trap->action.path) &&
+	     !(report->status & QUESTION_UNMASKABLE)))
+		return false;
+	values_add_environment(&passed, supervisor->environment.items);
+	for (size_t i = 0; i < passed.count; i++) {
+		const char *value = passed.items[i].value;
+
+		if (text_equal(hash_bytes(value, strlen(value)).hex, report->text))
+			return !redact_is_token(supervisor->redactor, value);
+	}
+	return false;
+}
+
 static void ask(struct network *network, struct open_passage *passage,
 		const struct gateway_report *report)
 {
 	struct action *latest = &passage->trap->action;
 	struct question *question;
 
-	if (report->kind == REPORT_LEAK && is_login_secret(network, passage, report)) {
+	if (report->kind == REPORT_LEAK && (is_login_secret(network, passage, report) ||
+					    is_passed_secret(network, passage, report))) {
 		if (passage->unanswered && !(report->status & QUESTION_HAS_NEXT))
 			record_departure(network, passage);
 		gateway_send(&network->gateway,

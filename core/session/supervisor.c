@@ -49,8 +49,11 @@ static void fail(struct supervisor *supervisor, const struct error *err)
 int64_t supervisor_append(struct supervisor *supervisor, const char *type, json_t *fields,
 			  struct error *err)
 {
-	scoped_json *masked = redact_event(supervisor->redactor, type, fields);
+	scoped_json *masked = NULL;
 
+	if (supervisor->announced)
+		network_poll_values(supervisor->network);
+	masked = redact_event(supervisor->redactor, type, fields);
 	if (masked)
 		field_set_flag(masked, "redacted", true);
 	return journal_append(supervisor->journal, type, masked ?: fields, err);

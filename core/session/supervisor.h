@@ -23,7 +23,6 @@ struct supervisor {
 	struct overlay overlay;
 	struct jail jail;
 	struct layout layout;
-	struct strlist dotenvs; /* In the workspace, and not hidden. */
 	struct strlist watched; /* The host's directories, until the follower has them. */
 	struct limits limits;
 	struct cgroup cgroup;

@@ -9,6 +9,7 @@
 #include "core/jail/stage.h"
 #include "core/session/client.h"
 #include "core/session/follower.h"
+#include "core/session/network.h"
 #include "core/session/writes.h"
 #include "core/workspace/attach.h"
 #include "core/workspace/mount.h"
@@ -49,7 +50,6 @@ static int take_snapshot(struct supervisor *supervisor, struct error *err)
 		return -1;
 	for (size_t i = 0; i < survey.notices.count; i++)
 		supervisor_notice(supervisor, "%s", survey.notices.items[i]);
-	strlist_extend(&supervisor->dotenvs, &survey.dotenvs);
 	survey_list_watched(&supervisor->watched, &survey);
 	return 0;
 }
@@ -81,7 +81,6 @@ static int catch_up(struct supervisor *supervisor, struct error *err)
 	for (size_t i = 0; i < MIN(status->conflicts.count, 10); i++)
 		supervisor_notice(supervisor, "conflict: %s", status->conflicts.items[i]);
 	workspace_unmount(&rewriter);
-	strlist_extend(&supervisor->dotenvs, &result.dotenvs);
 	strlist_extend(&supervisor->watched, &result.directories);
 	return progress_is_cancelled() ? -1 : 0;
 }
@@ -126,6 +125,7 @@ static void on_report(void *context, const char *type, json_t *fields)
 	struct supervisor *supervisor = context;
 	struct error err;
 
+	network_learn_values(supervisor->network, true);
 	if (type && json_is_object(fields))
 		supervisor_record(supervisor, type, json_incref(fields));
 	if (workspace_reload(supervisor, type, &err) < 0)

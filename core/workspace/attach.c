@@ -1,5 +1,6 @@
 #include "core/workspace/attach.h"
 
+#include "core/workspace/known.h"
 #include "core/workspace/snapshot_cache.h"
 #include "core/workspace/sync.h"
 
@@ -17,7 +18,8 @@ int workspace_attach(const struct session *session, struct setup_record *setup,
 	for (size_t i = 0; i < survey->repo_count; i++)
 		if (!survey->repos[i]->is_plain)
 			followed_update(&followed, survey->repos[i]);
-	if (sync_take_rules(session, survey, err) < 0 || followed_save(&followed, session, err) < 0)
+	if (known_list_survey(session, survey, err) < 0 ||
+	    sync_take_rules(session, survey, err) < 0 || followed_save(&followed, session, err) < 0)
 		return -1;
 	return setup_record_save(setup, session, err);
 }

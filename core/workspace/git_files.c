@@ -294,6 +294,25 @@ bool git_files_is_rewritten(const char *path, const struct entry *entry)
 	return rewriting_of(path, entry) != REWRITE_NOTHING;
 }
 
+void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts,
+			     const struct survey *survey)
+{
+	manifest_foreach(entry, &survey->manifest) {
+		const char *within, *path = manifest_path(&survey->manifest, entry);
+		enum rewriting how = rewriting_of(path, entry);
+		bool is_settings = how == REWRITE_CONFIG || how == REWRITE_SETTINGS;
+		scoped_free char *top = NULL;
+
+		if (!is_settings && how != REWRITE_HOOK &&
+		    !(how == REWRITE_TEXT &&
+		      (text_ends(path, "/logs/HEAD") || text_ends(path, "/FETCH_HEAD"))))
+			continue;
+		top = file_read_link(AT_FDCWD, FD_PATH(survey_locate(survey, entry, &within)));
+		if (top)
+			strlist_adopt(is_settings ? settings : texts, path_join(top, within));
+	}
+}
+
 /* A token can also be in a URL's path or query, or in a hook. Files are copied by many threads. */
 static int scrub_tokens(struct buffer *text)
 {

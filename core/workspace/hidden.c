@@ -2,7 +2,6 @@
 
 #include "core/base/file.h"
 #include "core/base/json.h"
-#include "core/base/walk.h"
 
 static int read_line(void *paths, const json_t *line, struct error *err)
 {
@@ -56,43 +55,4 @@ bool hidden_covers(const struct table *paths, const char *path)
 	scoped_free char *found = hidden_find(paths, path);
 
 	return found != NULL;
-}
-
-struct folder_reader {
-	struct known_values *values;
-	int workspace;
-};
-
-static enum walk_step add_file(void *context, const struct walk_entry *entry)
-{
-	const struct folder_reader *reader = context;
-
-	values_add_file(reader->values, reader->workspace, entry->path);
-	return values_are_full(reader->values) ? WALK_STOP : WALK_INTO;
-}
-
-void hidden_add_values(struct known_values *values, const struct table *paths, int workspace)
-{
-	table_foreach(entry, paths)
-		values_add_file(values, workspace, entry->key);
-	table_foreach(entry, paths)
-		walk_tree(workspace, entry->key, add_file,
-			  &(struct folder_reader){ values, workspace });
-}
-
-int hidden_new_redactor(struct redactor **out, const struct session *session, struct error *err)
-{
-	scoped_fd int workspace = open(session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct known_values values = { 0 };
-	struct table paths = { 0 };
-	int result = hidden_read(&paths, session, err) < 0 ? -1 : redactor_open(out, NULL, err);
-
-	if (result == 0) {
-		values_add_environment(&values, environ);
-		if (workspace >= 0)
-			hidden_add_values(&values, &paths, workspace);
-		redactor_adopt(*out, &values);
-	}
-	table_free(&paths, NULL);
-	return result;
 }

@@ -4,7 +4,6 @@
 
 #include "core/base/table.h"
 #include "core/base/text.h"
-#include "core/guard/redact.h"
 #include "core/store/session.h"
 
 #define HIDDEN_LOG "hidden.jsonl"
@@ -15,11 +14,5 @@ int hidden_change(const struct session *, const struct strlist *more, const stru
 /* The hidden path that is this one or a folder above it, to free, or NULL. */
 char *hidden_find(const struct table *paths, const char *path);
 bool hidden_covers(const struct table *paths, const char *path); /* It, or a folder above it. */
-
-/* Adds the secrets of these files of the workspace, and then those of the files in these folders.
- */
-void hidden_add_values(struct known_values *, const struct table *paths, int workspace);
-/* For a client: it knows the secrets of the session's hidden files and of the environment. */
-int hidden_new_redactor(struct redactor **out, const struct session *, struct error *);
 
 #endif

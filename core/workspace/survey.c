@@ -334,6 +334,9 @@ void survey_list_watched(struct strlist *out, const struct survey *survey)
 		    !(entry->flags & (ENTRY_LARGE | ENTRY_LEFT_OUT | ENTRY_GIT)))
 			strlist_adopt(out, path_join(survey->workspace, path));
 	}
+	/* A hidden folder's secrets are learned as they change. */
+	for (size_t i = 0; i < survey->hidden.count; i++)
+		strlist_adopt(out, path_join(survey->workspace, survey->hidden.items[i]));
 	for (size_t i = 0; i < survey->repo_count; i++)
 		if (!survey->repos[i]->is_plain)
 			git_files_list_watched(out, survey->repos[i]);

@@ -9,6 +9,7 @@
 #include "core/git/follow_index.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
+#include "core/workspace/known.h"
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
 
@@ -450,12 +451,10 @@ static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct 
 	    followed_load(&self.followed, session, err) < 0 ||
 	    survey_take(&self.survey, session->workspace, &self.overlay.setup.rules,
 			mode >= SYNC_EXPLICIT, err) < 0 ||
-	    check_host(&self, err) < 0)
+	    known_list_survey(session, &self.survey, err) < 0 || check_host(&self, err) < 0)
 		return -1;
 	strlist_free(&result->directories);
-	strlist_free(&result->dotenvs);
 	survey_list_watched(&result->directories, &self.survey);
-	strlist_extend(&result->dotenvs, &self.survey.dotenvs);
 	strlist_free(&result->notices);
 	strlist_extend(&result->notices, &self.survey.notices);
 	if (!result->is_unsettled && !result->status.reason && plan(&self, err) < 0)
@@ -499,7 +498,6 @@ void sync_result_free(struct sync_result *result)
 {
 	sync_status_free(&result->status);
 	strlist_free(&result->directories);
-	strlist_free(&result->dotenvs);
 	strlist_free(&result->notices);
 }
 

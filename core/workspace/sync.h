@@ -16,10 +16,10 @@ struct sync_result {
 	struct sync_status status;
 	size_t files, replayed, dropped;
 	bool moved_git;
-	bool is_unsettled;	/* Something was still changing, so it has to be tried again. */
-	bool waits_for_jail;	/* What holds it up will end with no change on the host. */
-	struct strlist notices; /* About what is left out. */
-	struct strlist directories, dotenvs; /* As survey_list_watched and the survey have them. */
+	bool is_unsettled;	    /* Something was still changing, so it has to be tried again. */
+	bool waits_for_jail;	    /* What holds it up will end with no change on the host. */
+	struct strlist notices;	    /* About what is left out. */
+	struct strlist directories; /* As survey_list_watched has them. */
 };
 
 /* Returns 0 also if the session stays behind. Always free the result. */

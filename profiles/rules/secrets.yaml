@@ -128,7 +128,7 @@ passwords:
   - name: password in quotes
     starts: [pass, secr, toke, api_, api-, apik, auth]
     match: >-
-      (?ix) (?| (?: passw(?:or)?d | passphrase | secret | [_-]token | api[_-]?key | authorization )
+      (?ix) (?| (?: passw(?:or)?d | passphrase | secret | (?<=[_-])token | api[_-]?key | authorization )
       ["']?+ [ \t]{0,4}+ (?:=>|[:=]) [ \t]{0,4}+
       (?| " (?:bearer[ ]|basic[ ])?+ ((?:[^"\\\n\f`$]|\\.|\$(?![({A-Z])){1,512}+) "
       | ' (?:bearer[ ]|basic[ ])?+ ([^'\n\f]{1,512}+) ' ) )

@@ -131,6 +131,7 @@ TEST(output_and_prose_are_masked)
 		{ "x-api-key: 12345678\n", "x-api-key: " M "\n" },
 		{ "{\"user\":\"a\",\"password\":\"p; w\",\"n\":1}",
 		  "{\"user\":\"a\",\"password\":\"" M "\",\"n\":1}" },
+		{ "{\"AUTH_TOKEN\": \"a1\"}", "{\"AUTH_TOKEN\": \"" M "\"}" },
 		{ "don't run PASSWORD='a b' p", "don't run PASSWORD='" M "' p" },
 		{ "$ mysql -u root -pHunter2 db", "$ mysql -u root -p" M " db" },
 		{ "redis://:pw@host and https://me:p%40w@host/x",
@@ -387,7 +388,48 @@ TEST(few_variables_of_the_environment_are_secrets)
 	values_free(&values);
 }
 
-RUN(CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
+static void check_values(struct known_values *values, const char *expected)
+{
+	scoped_buffer all = { 0 };
+
+	for (size_t i = 0; i < values->count; i++)
+		buffer_printf(&all, "%s%s", i ? " " : "", values->items[i].value);
+	assert_string_equal(buffer_text(&all), expected);
+	values_free(values);
+}
+
+TEST(only_the_secrets_of_stripped_settings_are_known)
+{
+	static const char text[] =
+		"[user]\n\tsigningkey = 0123ABCD4567\n[credential]\n"
+		"\thelper = cache-for-1h\n\tusername = someone-1\n"
+		"[http]\n\textraHeader = Authorization: Basic made-up-1\n"
+		"//r.test/:_authToken=made-up-2\n//s.test/:_authToken=${NPM_TOKEN}\n"
+		"url = https://organisation@a.test/b@c\nurl = ssh://git@a.test\n"
+		"url = https://dev:made-up-3@a.test\n"
+		"url = https://made-up-4-and-long-enough:x-oauth-basic@a.test\n";
+	struct known_values values = { 0 };
+
+	values_add_logins(&values, "config", text);
+	values_add_urls(&values, "config", text);
+	check_values(&values, "made-up-1 made-up-2 made-up-3 made-up-4-and-long-enough");
+}
+
+TEST(ordinary_settings_are_doubtful)
+{
+	struct known_values values = { 0 };
+
+	values_add_text(&values, ".env",
+			"HOST=localhost\nSECRET_KEY=development\nAUTH_HOST=auth1.example.test\n"
+			"AUTH_MODE=authentication\nAPI_KEY=not-needed\nTOKEN_TTL=86400000\n"
+			"AUTH_REALM=shop-eu-west-1\nDB=postgres://shop_user@db/x\n"
+			"DB_PASS=first7Kq2Zx9Lm\nSALT=Pepper4Salt\nURL=a://b:second77@c\n");
+	values_drop_doubtful(&values);
+	check_values(&values, "first7Kq2Zx9Lm Pepper4Salt second77");
+}
+
+RUN(CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_doubtful),
+    CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
     CASE(output_and_prose_are_masked), CASE(an_argument_is_masked_whole),
     CASE(a_value_that_is_added_later_is_masked),
     CASE(a_secret_on_the_terminal_is_masked_however_it_is_split),

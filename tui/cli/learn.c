@@ -2,7 +2,7 @@
 
 #include "core/guard/learn.h"
 #include "core/policy/layers.h"
-#include "core/workspace/hidden.h"
+#include "core/workspace/known.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -19,7 +19,7 @@ static int learn(struct invocation *call, struct error *err)
 	if (cli_session(call, false, &session, err) < 0 ||
 	    timeline_load(&timeline, session->dir, err) < 0 ||
 	    layers_load(&policy, session->workspace, session->argv.items[0], &strict, err) < 0 ||
-	    hidden_new_redactor(&redactor, session, err) < 0 ||
+	    known_new_redactor(&redactor, session, err) < 0 ||
 	    needs_read(&needs, session->dir, &timeline, &policy, redactor, err) < 0)
 		return -1;
 	learn_write(&profile, &needs, &policy);

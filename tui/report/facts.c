@@ -2,7 +2,7 @@
 
 #include "core/base/progress.h"
 #include "core/review/flags.h"
-#include "core/workspace/hidden.h"
+#include "core/workspace/known.h"
 
 #define RULINGS_MAX 1000
 #define KEPT_TEXT_MAX (SWEEP_REACH + 1024)
@@ -211,7 +211,7 @@ int facts_gather(struct facts *facts, const struct session *session, struct erro
 	*facts = (struct facts){ .session = session,
 				 .receipts = json_array(),
 				 .syncs = json_array() };
-	if (hidden_new_redactor(&facts->redactor, session, err) < 0 ||
+	if (known_new_redactor(&facts->redactor, session, err) < 0 ||
 	    verify_session(&facts->verification, session, err) < 0 ||
 	    read_journal(facts, err) < 0 ||
 	    capabilities_read(&facts->capabilities, session->dir, &facts->timeline, NULL, NULL,
