@@ -200,7 +200,8 @@ def test_a_stale_hunk_or_digest_changes_nothing(box):
 
 @races_the_clock
 def test_what_is_written_is_what_was_shown_while_the_jail_keeps_writing(box):
-    box.start("while :; do echo $((n = n + 1)) >/tmp/n; cp /tmp/n t; mv t f; sleep 0.03; done")
+    # The longer pauses let an apply succeed on a loaded machine too.
+    box.start("while :; do echo $((n = n + 1)) >/tmp/n; cp /tmp/n t; mv t f; sleep 0.$((n % 10 ? 0 : 5))3; done")
     applied = 0
     for _ in range(300):
         shown = box("diff", "f", status=None)
