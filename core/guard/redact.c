@@ -262,8 +262,9 @@ static json_t *mask_value(struct redactor *self, struct field field, const json_
 
 	if (json_is_string(value))
 		return mask_string(self, &field, json_string_value(value));
+	/* A policy's templates of decoys are made to look like secrets. */
 	if (json_is_object(value))
-		return mask_object(self, field, value);
+		return text_ends(field.key, "decoy_files") ? NULL : mask_object(self, field, value);
 	if (!json_is_array(value))
 		return NULL;
 	if (text_equal(field.key, "argv"))

@@ -43,6 +43,13 @@ def test_format_1_with_a_commit_a_stash_and_a_new_file(box):
     box("verify")
 
 
+def test_the_templates_of_decoys_in_a_stored_policy_are_no_secrets(box):
+    unpack(box, "1/commits.tar.gz")
+    box("pack", box.top / "old.pack")
+    box.sh("true")
+    assert "[redacted]" not in json.dumps(box.events("start"))
+
+
 def test_a_failed_upgrade_leaves_the_session_as_it_was(box):
     folder = unpack(box, "1/commits.tar.gz")
     index = (box.repo / ".git/index").read_bytes()
