@@ -280,6 +280,8 @@ class Run:
             removed = patch_tokens(change["patch"], "-") - offered
             restored = self.unwanted(patch_tokens(change["patch"], "+") - withdrawn, workspace)
             restored -= self.moved if change["status"] == "added" else set()
+            if change["status"] == "deleted" and not (self.box.repo / change["path"]).exists():
+                removed -= self.moved  # Both sides renamed the file, so its old name is gone already.
             assert not removed & workspace - self.jail_removed, f"review takes out the user's lines: {change}"
             assert not restored - self.jail_restored - self.jail_removed, f"review puts back removed lines: {change}"
 
