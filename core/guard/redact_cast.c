@@ -123,13 +123,31 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	return write_until(self, limit, err);
 }
 
+/* An event's text must be whole characters. Returns how many bytes the next one has to take over.
+ */
+static size_t release_unfinished(struct cast_redactor *self)
+{
+	size_t unfinished = utf8_unfinished(buffer_text(&self->output), self->output.length);
+
+	for (size_t i = self->count; unfinished && i--;) {
+		if (self->events[i].text)
+			continue;
+		unfinished = MIN(unfinished, self->events[i].event.length);
+		self->events[i].event.length -= unfinished;
+		return unfinished;
+	}
+	return 0;
+}
+
 int cast_redactor_add(struct cast_redactor *self, const struct cast_event *event, struct error *err)
 {
+	size_t taken_over = event->code == 'o' ? release_unfinished(self) : 0;
 	struct held_event *held = array_push(self->events, self->count);
 	int rows;
 
 	held->event = *event;
 	if (event->code == 'o') {
+		held->event.length += taken_over;
 		buffer_add(&self->output, event->text, event->length);
 		terminal_text_feed(&self->terminal, event->text, event->length);
 	} else {

@@ -193,8 +193,9 @@ def test_nothing_runs_once_the_journal_cannot_be_written(box):
     assert "journal.jsonl" in errors
 
 
-def test_the_terminal_is_recorded_as_asciicast(box):
-    box.sh(r"printf 'caf\303'; sleep 0.05; printf '\251\n'")
+@pytest.mark.parametrize("pause", [0.002, 0.05, 0.5])
+def test_the_terminal_is_recorded_as_asciicast(box, pause):
+    box.sh(rf"printf 'caf\303'; sleep {pause}; printf '\251\n'")
     header, *events = map(json.loads, (box.folder() / "terminal.cast").read_text().splitlines())
     assert header["version"] == 2
     assert "".join(text for _, code, text in events if code == "o") == "café\r\n"

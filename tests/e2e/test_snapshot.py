@@ -1,6 +1,7 @@
 """The snapshot: what it holds, how it is shared and collected, and what a failed one leaves."""
 
 import json
+import glob
 import os
 import re
 import signal
@@ -11,8 +12,14 @@ import pytest
 from tests.harness import FUMEHOOD, SABOTAGE, snapshot, until
 
 
+def in_state(box, pattern):
+    """Unlike Path.glob, this passes over a directory that is deleted meanwhile."""
+    state = box.home / ".local/state/fumehood"
+    return sorted(state / name for name in glob.glob(pattern, root_dir=state, include_hidden=True))
+
+
 def snapshots(box):
-    return sorted(box.home.glob(".local/state/fumehood/snapshots/*/*/"))
+    return in_state(box, "snapshots/*/*/")
 
 
 def large_ignored(box):
@@ -33,7 +40,7 @@ def start_slowly(box, *words):
     words = ["env", "--default-signal=INT", FUMEHOOD, "run", *words]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
     box.started.append(subprocess.Popen(words, cwd=box.repo, env={**box.env, **slow_copies(box)}, **pipes))
-    until(lambda: any(box.home.glob(".local/state/fumehood/snapshots/*/draft/tree")), "the snapshot's start")
+    until(lambda: in_state(box, "snapshots/*/draft/tree"), "the snapshot's start")
     return box.started[-1]
 
 
@@ -160,7 +167,7 @@ def test_an_interrupted_snapshot_leaves_nothing(box, number):
     process = start_slowly(box, "echo", "ran")
     os.kill(process.pid, number)
     assert process.stdout.read() == "" and process.wait() != 0
-    until(lambda: not snapshots(box) and not list(box.home.glob(".local/state/fumehood/sessions/*")))
+    until(lambda: not snapshots(box) and not in_state(box, "sessions/*"))
 
 
 def test_a_full_disk_is_named_and_nothing_is_left(box):
