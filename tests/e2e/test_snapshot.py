@@ -1,7 +1,7 @@
 """The snapshot: what it holds, how it is shared and collected, and what a failed one leaves."""
 
-import json
 import glob
+import json
 import os
 import re
 import signal

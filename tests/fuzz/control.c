@@ -9,6 +9,8 @@
 #include "core/session/credentials.h"
 #include "core/session/decoys.h"
 #include "core/session/gate.h"
+#include "core/session/kept.h"
+#include "core/session/logins.h"
 #include "core/session/passages.h"
 #include "core/session/ports.h"
 #include "core/session/supervisor.h"
@@ -46,6 +48,14 @@ int ports_publish(struct network *self UNUSED, int port UNUSED, struct error *er
 int ports_unpublish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
 bool network_is_news(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
 void credentials_refresh(struct network *self UNUSED, uint32_t which UNUSED) {}
+void kept_sync(struct kept *kept UNUSED) {}
+void kept_learn_tokens(struct kept *kept UNUSED) {}
+void network_learn_values(struct network *self UNUSED, bool in_folders UNUSED) {}
+void logins_update(struct logins *logins UNUSED) {}
+void logins_note_rejection(struct logins *logins UNUSED, int64_t sent UNUSED) {}
+bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSED, int port) { return port % 2; }
+bool logins_expect(const struct logins *logins UNUSED, const struct action *action UNUSED, const char *name, const char *hash UNUSED) { return strlen(name) % 2; }
+int logins_divert(struct logins *logins UNUSED, const struct upstream_route *route UNUSED, const struct action *action UNUSED, int *broker UNUSED, struct error *err UNUSED) { return 0; }
 void decoys_poll(struct decoys *decoys UNUSED) {}
 int workspace_reload(struct supervisor *self UNUSED, const char *type UNUSED, struct error *err UNUSED) { return 0; }
 bool trap_has_process(const struct trap *trap UNUSED) { return true; }
@@ -130,6 +140,7 @@ void alarm_raise(struct supervisor *self, const struct alert *alert)
 void fuzz_set_up(void)
 {
 	load_policy(&supervisor.policy, "sh", "default");
+	strlist_add(&supervisor.environment, "PASSED_TOKEN=m4deUpValue7Kq2Zx");
 	supervisor.session = empty_session();
 	supervisor.loop = event_base_new();
 	supervisor.control = control_new(&supervisor);
