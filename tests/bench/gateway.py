@@ -101,6 +101,7 @@ def throughput(box):
                 if name.endswith(".h"):
                     with open(f"/usr/include/linux/{name}", "rb") as header:
                         shutil.copyfileobj(header, text)
+    box("sync")
     yield speeds(
         "inspected and scanned upload of C / direct",
         AtLeast(0.5),
