@@ -1,5 +1,6 @@
 #include "core/session/dir_rename_trap.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -27,6 +28,7 @@ struct move {
 	struct side sides[2];
 	size_t side_count;
 	int code;
+	char *problem; /* To tell the process, with the code. */
 };
 
 static void finish(struct move *move)
@@ -36,6 +38,7 @@ static void finish(struct move *move)
 		strlist_free(&move->sides[i].directories);
 		strlist_free(&move->sides[i].files);
 	}
+	free(move->problem);
 	close(move->view);
 	trap_free(move->request.trap);
 	free(move);
@@ -79,6 +82,8 @@ static void on_renamed(void *context)
 {
 	struct move *move = context;
 
+	if (move->problem)
+		trap_tell(move->request.trap, move->problem);
 	trap_return(move->request.trap, move->code);
 	finish(move);
 }
@@ -95,12 +100,41 @@ static int list_side(int view, struct side *side)
 	return 0;
 }
 
+/* The rename makes new directories, so a process in an old one would be left in a deleted one. */
+static char *find_occupant(const struct move *move, const struct side *side)
+{
+	const struct supervisor *supervisor = move->request.supervisor;
+	scoped_free char *directory =
+		path_join(*move->top ? move->top : supervisor->session->workspace, side->from);
+	scoped_fd int proc = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], "proc",
+					       O_RDONLY | O_DIRECTORY, 0);
+	scoped_strlist names = { 0 };
+
+	file_list(proc, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *link = path_join(names.items[i], "cwd");
+		scoped_free char *cwd =
+			isdigit((unsigned char)*link) ? file_read_link(proc, link) : NULL;
+
+		if (cwd && path_beneath(cwd, directory))
+			return xasprintf(
+				"cannot rename %s while process %s has its working directory in "
+				"%s; leave that directory or stop the process, and try again",
+				side->action.path, names.items[i], cwd);
+	}
+	return NULL;
+}
+
 static void list(void *context)
 {
 	struct move *move = context;
 
 	for (size_t i = 0; i < move->side_count && !move->code; i++)
 		move->code = list_side(move->view, &move->sides[i]) < 0 ? errno : 0;
+	for (size_t i = 0; i < move->side_count && !move->code; i++)
+		if (move->sides[i].has_lower &&
+		    (move->problem = find_occupant(move, &move->sides[i])))
+			move->code = EBUSY;
 }
 
 /* The strictest rule about a file inside, other than the one that the directory has passed. */
@@ -140,7 +174,7 @@ static void on_listed(void *context)
 		refuse(move, worst);
 		return;
 	}
-	move->code = worst.verdict == VERDICT_ASK ? EXDEV : move->code;
+	move->code = worst.verdict == VERDICT_ASK && !move->problem ? EXDEV : move->code;
 	if (move->code) {
 		on_renamed(move);
 	} else if (request_record(&move->request, &move->decision) > 0) {

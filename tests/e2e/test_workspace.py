@@ -44,6 +44,17 @@ def test_a_renamed_folder_can_be_rewound(box):
     assert box.changes() == {}
 
 
+def test_no_process_loses_its_working_directory_to_a_rename(box):
+    box.commit({"src/app/a.c": "a\n", "sr/b.c": "b\n"})
+    done = box.sh(
+        """top=$PWD; cd src/app; mv ../../sr ../../other; (cd "$top"; mv src lib); echo kept >new
+        cd "$top"; mv src lib; cd lib/app; mv "$top/lib" "$top/last"; cat a.c new"""
+    )
+    assert done.stdout == "a\nkept\n" and done.stderr.count("Device or resource busy") == 1
+    assert "cannot rename src while process" in done.stderr and f"{box.repo}/src/app; leave" in done.stderr
+    assert sorted(box.changes()) == ["last/app/a.c", "last/app/new", "other/b.c"]
+
+
 def test_rename_keeps_its_errors(box):
     box.commit({"one/a": "", "two/b": "", "three/c": ""})
     (box.repo / "empty").mkdir()
