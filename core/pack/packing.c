@@ -10,6 +10,7 @@
 #include "core/pack/manifest.h"
 #include "core/pack/signature.h"
 #include "core/pack/verify.h"
+#include "core/review/flags.h"
 #include "core/review/marks.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
@@ -83,8 +84,10 @@ static int add_rejection(json_t *list, struct marks *marks, const struct change 
 		0;
 	if (rejection_new(&rejection, &copy, overlay->session->dir, err) < 0)
 		return -1;
-	if (rejection)
+	if (rejection) {
+		rejection->time = 0;
 		json_array_append_new(list, rejection_to_json(rejection));
+	}
 	rejection_free(rejection);
 	return 0;
 }
@@ -96,11 +99,15 @@ static int gather_rejections(struct packing *packing, struct review *review, str
 	scoped_marks marks = { 0 };
 	int result = marks_open(&marks, review, err);
 
-	if (result == 0 && marks.rejections.count)
+	if (result == 0 && (marks.rejections.count || marks.rejections.suspects.count))
 		result = marks_attach_all(&marks, err);
 	for (size_t i = 0; result == 0 && i < review->count; i++)
 		if (!is_left_out(&review->changes[i]) && change_has_rejection(&review->changes[i]))
 			result = add_rejection(list, &marks, &review->changes[i], err);
+	for (size_t i = 0; i < review->count; i++)
+		if (!is_left_out(&review->changes[i]) &&
+		    review->changes[i].flags & FLAG_AFTER_REJECTION)
+			rejections_add_suspect(list, review->changes[i].path);
 	marks_detach(review);
 	if (result < 0 || !json_array_size(list))
 		return result;

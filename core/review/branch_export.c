@@ -34,30 +34,10 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
 	return 0;
 }
 
-int branch_list_held(struct strlist *out, const struct branch *branch,
-		     const struct strlist *released, struct error *err)
-{
-	for (size_t i = 0; i < branch->count; i++) {
-		const struct branch_commit *commit = &branch->commits[i];
-
-		for (size_t j = 0; j < commit->count; j++) {
-			const struct change *change = &commit->changes[j];
-			scoped_buffer names = { 0 };
-
-			flags_add_names(&names, change->flags & FLAGS_HELD);
-			if (names.length && !strlist_has(released, change->path))
-				strlist_adopt(out, xasprintf("%s (%s) in %.10s", change->path,
-							     names.data, commit->id));
-		}
-		for (size_t j = 0; j < commit->submodules.count; j++)
-			if (check_submodule(out, branch, commit, commit->submodules.items[j],
-					    released, err) < 0)
-				return -1;
-	}
-	return 0;
-}
-
-/* Leaving lines out would make other commits than the jail's, and every later one would differ. */
+/*
+ * Returns 1, with an error, if a commit has rejected lines: leaving them out would make other
+ * commits than the jail's. Also flags the changes that are suspect.
+ */
 static int check_rejections(const struct branch *branch, struct error *err)
 {
 	scoped_marks marks = { 0 };
@@ -83,7 +63,32 @@ static int check_rejections(const struct branch *branch, struct error *err)
 					commit->id, commit->changes[j].path, path);
 	}
 	marks_detach(branch->review);
-	return is_rejected ? -1 : 0;
+	return is_rejected;
+}
+
+int branch_list_held(struct strlist *out, const struct branch *branch,
+		     const struct strlist *released, struct error *err)
+{
+	if (check_rejections(branch, err) < 0)
+		return -1;
+	for (size_t i = 0; i < branch->count; i++) {
+		const struct branch_commit *commit = &branch->commits[i];
+
+		for (size_t j = 0; j < commit->count; j++) {
+			const struct change *change = &commit->changes[j];
+			scoped_buffer names = { 0 };
+
+			flags_add_names(&names, change->flags & FLAGS_HELD);
+			if (names.length && !strlist_has(released, change->path))
+				strlist_adopt(out, xasprintf("%s (%s) in %.10s", change->path,
+							     names.data, commit->id));
+		}
+		for (size_t j = 0; j < commit->submodules.count; j++)
+			if (check_submodule(out, branch, commit, commit->submodules.items[j],
+					    released, err) < 0)
+				return -1;
+	}
+	return 0;
 }
 
 /* The jail may have only the pointer, as the host had. */
@@ -146,7 +151,7 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 	scoped_json *event = json_object();
 	int is_valid = repo_ask(&host, GIT("check-ref-format", ref), NULL, err);
 
-	if (is_valid < 0 || check_rejections(branch, err) < 0 ||
+	if (is_valid < 0 || check_rejections(branch, err) != 0 ||
 	    repo_read_state(&state, &branch->host, err) < 0)
 		return -1;
 	if (!is_valid || *name == '-' || text_equal(name, "HEAD"))

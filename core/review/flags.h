@@ -16,11 +16,13 @@ enum flag {
 	FLAG_EXECUTABLE = 1 << 8,
 	FLAG_BINARY = 1 << 9,
 	FLAG_MARKERS = 1 << 10,
+	FLAG_AFTER_REJECTION = 1 << 11, /* Set with the marks. */
 };
 
 /* `apply --all` leaves these out: they go only by exact path or hunk id. */
 #define FLAGS_HELD                                                                                 \
-	(FLAG_SECRET | FLAG_ESCAPING_LINK | FLAG_RUNS_BY_ITSELF | FLAG_HOST_CHANGED | FLAG_MARKERS)
+	(FLAG_SECRET | FLAG_ESCAPING_LINK | FLAG_RUNS_BY_ITSELF | FLAG_HOST_CHANGED |              \
+	 FLAG_MARKERS | FLAG_AFTER_REJECTION)
 
 struct flag_text {
 	const char *name, *meaning;
@@ -31,7 +33,7 @@ extern const struct flag_text flag_texts[]; /* By bit. Ends with a NULL name. */
 struct flagger;
 
 int flagger_load(struct flagger **out, const struct session *, struct error *);
-/* Sets the flags of an open change, all but FLAG_CONFLICT. */
+/* Sets the flags of an open change, all but FLAG_CONFLICT and FLAG_AFTER_REJECTION. */
 int flagger_check(struct flagger *, struct change *, const struct overlay *, struct error *);
 void flagger_free(struct flagger *); /* Accepts NULL. */
 

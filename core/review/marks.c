@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "core/base/progress.h"
+#include "core/review/flags.h"
 
 #define MARKS_LOCK "marks.lock"
 
@@ -57,6 +58,12 @@ static void lend(struct marks *marks, struct hunk *hunk, const struct match *mat
 	hunk->marks = put_letters(&marks->lent, hunk->id, letters);
 }
 
+static void set_suspect(struct change *change, bool is_suspect)
+{
+	change->flags &= ~(unsigned int)FLAG_AFTER_REJECTION;
+	change->flags |= is_suspect ? FLAG_AFTER_REJECTION : 0;
+}
+
 /* Returns as rejections_find does. */
 static int attach_as_it_is(struct marks *marks, struct change *change, struct error *err)
 {
@@ -65,6 +72,7 @@ static int attach_as_it_is(struct marks *marks, struct change *change, struct er
 
 	match_init(&match, change);
 	result = rejections_find(&marks->rejections, &match, OF_REVIEW, err);
+	set_suspect(change, match.is_suspect);
 	for (size_t i = 0; i < change->hunk_count; i++)
 		lend(marks, &change->hunks[i], &match);
 	return result;
@@ -85,6 +93,7 @@ static int attach_through_copy(struct marks *marks, struct change *change, struc
 			     : attach_as_it_is(marks, copy, err);
 
 	marks_restore(marks, change);
+	set_suspect(change, copy->flags & FLAG_AFTER_REJECTION);
 	return MIN(result, 0);
 }
 
@@ -124,7 +133,7 @@ int marks_attach_all(struct marks *marks, struct error *err)
 	return 0;
 }
 
-int marks_reject_other(struct marks *marks, const struct change *change, enum origin origin,
+int marks_reject_other(struct marks *marks, struct change *change, enum origin origin,
 		       const char **path, struct error *err)
 {
 	scoped(change_free) struct change copy = { 0 };
@@ -136,6 +145,7 @@ int marks_reject_other(struct marks *marks, const struct change *change, enum or
 	match_init(&match, origin == OF_COMMIT ? &copy : change);
 	if (rejections_find(&marks->rejections, &match, origin, err) < 0)
 		return -1;
+	set_suspect(change, match.is_suspect && !match.found);
 	*path = match.found ? match.found->path : NULL;
 	return match.found != NULL;
 }
@@ -236,22 +246,6 @@ static void forget_edits(struct marks *marks)
 	strlist_free(&marks->cleared);
 }
 
-/* Otherwise a copy that the user has released would be found again. */
-static void exempt_released(struct marks *marks)
-{
-	const struct review *review = marks->rejections.review;
-
-	for (const struct change *change = review->changes;
-	     change < review->changes + review->count; change++) {
-		bool is_released = false;
-
-		for (size_t i = 0; i < change->hunk_count; i++)
-			is_released |= table_has(&marks->released, change->hunks[i].id);
-		if (is_released)
-			rejections_exempt(&marks->rejections, change);
-	}
-}
-
 int marks_settle(struct marks *marks, struct error *err)
 {
 	scoped_free struct rejection **added = NULL;
@@ -269,7 +263,6 @@ int marks_settle(struct marks *marks, struct error *err)
 		entry->value = NULL;
 	}
 	rejections_add(&marks->rejections, added, count);
-	exempt_released(marks);
 	forget_edits(marks);
 	return 0;
 }
@@ -378,6 +371,26 @@ int marks_open_beside(struct marks *marks, const struct session *session, struct
 	return review_open(&marks->own_review, session, err) < 0
 		       ? -1
 		       : marks_open(marks, marks->own_review, err);
+}
+
+int marks_end_holds(const struct session *session, struct error *err)
+{
+	scoped_marks marks = { 0 };
+	int result;
+
+	if (faccessat(session->dir, MARKS_FILE, F_OK, 0) < 0)
+		return 0;
+	if (marks_open_beside(&marks, session, err) < 0)
+		return -1;
+	if ((result = rejections_are_displaced(&marks.rejections, err)) <= 0 ||
+	    (result = marks_attach_all(&marks, err)) < 0)
+		return result;
+	for (size_t i = 0; i < marks.own_review->count; i++)
+		if (marks.own_review->changes[i].flags & FLAG_AFTER_REJECTION)
+			return 0;
+	rejections_close_displaced(&marks.rejections);
+	marks.unsaved = true;
+	return marks_save(&marks, err);
 }
 
 int marks_refresh(struct marks *marks, struct review *review, struct error *err)

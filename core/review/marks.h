@@ -45,9 +45,9 @@ int marks_attach_all(struct marks *, struct error *); /* Also reads those that a
 /*
  * Returns 1, with the path in which it was rejected, if a change from outside the review has
  * anything rejected. A commit's needs marks_attach_all first, and one beside the workspace has to
- * be open.
+ * be open. Like marks_attach, it sets FLAG_AFTER_REJECTION.
  */
-int marks_reject_other(struct marks *, const struct change *, enum origin, const char **path,
+int marks_reject_other(struct marks *, struct change *, enum origin, const char **path,
 		       struct error *);
 
 /* Marks some lines of a hunk, as struct hunk numbers them. SIZE_MAX is all from `first` on. */
@@ -59,6 +59,8 @@ void marks_clear_path(struct marks *, const char *path);
 /* Brings the rejections up to date in memory. Needed only if an export comes before the saving. */
 int marks_settle(struct marks *, struct error *);
 int marks_save(struct marks *, struct error *); /* If any changed. */
+/* With the lock, after an export: once no suspect change is left, later work is not suspect. */
+int marks_end_holds(const struct session *, struct error *);
 /* With the lock: saves rejections again that an export had released, given as JSON. */
 int marks_reinstate(const struct session *, json_t *rejections, struct error *);
 void marks_detach(const struct review *); /* For a review that is used after they are freed. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/base/clock.h"
 #include "core/store/blob.h"
 
 /* Lines made of these, single digits and punctuation recur in unrelated code. */
@@ -67,11 +68,13 @@ int rejection_new(struct rejection **out, const struct change *change, int sessi
 		  struct error *err)
 {
 	struct rejection *self = xcalloc(1, sizeof(*self));
+	struct timespec now;
 	int result = 0;
 
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
 	*self = (struct rejection){ xstrdup(change->path), xstrdup_or_null(change->from),
-				    .old.state = change->old.state,
-				    .new.state = change->new.state };
+				    .old.state = change->old.state, .new.state = change->new.state,
+				    .time = clock_from_timespec(now) };
 	for (size_t i = 0; i < change->hunk_count; i++)
 		if (hunk_is_rejected(&change->hunks[i]))
 			add_hunk(self, change, &change->hunks[i]);
@@ -126,8 +129,8 @@ int rejection_from_json(struct rejection **out, const json_t *json, int session_
 
 	*self = (struct rejection){ field_bytes_or_empty(json, "path"), field_bytes(json, "from"),
 				    .old.state = file_state_from_json(json_object_get(json, "old")),
-				    .new.state =
-					    file_state_from_json(json_object_get(json, "new")) };
+				    .new.state = file_state_from_json(json_object_get(json, "new")),
+				    .time = field_number(json, "time") };
 	if (field_flag(json, "text") && (load_text(&self->old, session_dir, err) < 0 ||
 					 load_text(&self->new, session_dir, err) < 0))
 		result = error_wrap(err, "read the rejected lines of %s", self->path);
@@ -149,6 +152,8 @@ json_t *rejection_to_json(const struct rejection *self)
 
 	field_set_text(json, "path", self->path);
 	field_set_text(json, "from", self->from);
+	if (self->time)
+		field_set_number(json, "time", self->time);
 	for (size_t i = 0; i < self->count; i++) {
 		const struct rejected_part *part = self->parts[i];
 		json_t *item = json_pack("{ss ss}", "kind", hunk_kind_names[part->kind], "marks",
@@ -229,7 +234,7 @@ static size_t word_weight(const char *word, size_t length)
 	return length == 1 && isdigit((unsigned char)*word) ? 0 : length;
 }
 
-size_t line_weight(const char *text, size_t length)
+static size_t line_weight(const char *text, size_t length)
 {
 	size_t weight = 0, start = 0;
 

@@ -7,6 +7,9 @@
 
 #include "core/review/change.h"
 
+/* The user has dealt with all that the jail wrote while the rejected lines left their place. */
+#define REJECTION_CLOSED (-1)
+
 struct rejection;
 
 /* A hunk that has no lines, or one edit with a rejected line. */
@@ -22,6 +25,7 @@ struct rejected_part {
 struct rejection {
 	char *path, *from;
 	struct side old, new; /* Among the blobs, with their text, if any part has lines. */
+	int64_t time;	      /* On the clock of files' ctimes, or REJECTION_CLOSED. */
 	struct rejected_part **parts;
 	size_t count;
 };
@@ -43,6 +47,5 @@ size_t part_length(const struct rejected_part *);
 uint64_t part_line_key(const struct rejected_part *, size_t line);
 /* How well the line identifies code: the length of its words, without keywords. A brace has 0. */
 size_t part_line_weight(const struct rejected_part *, size_t line);
-size_t line_weight(const char *text, size_t length);
 
 #endif

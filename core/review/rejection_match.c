@@ -1,16 +1,9 @@
 #include "core/review/rejection_match.h"
 
 #define NOWHERE SIZE_MAX
-#define MOVED_SHARE 3	    /* A third of the missing lines, by weight, is a move. */
-#define RARE_LINE_WEIGHT 16 /* So is a line this heavy that neither base has, in a short edit. */
-#define COPY_WEIGHT 24	    /* Lines this heavy in all are a copy even without their context. */
-#define COPY_CONTEXT 2	    /* Lighter ones need this many of the lines around them. */
+#define MOVED_SHARE 3 /* A third of the missing lines, by weight, is a move. */
 
 enum { OLD, NEW };
-
-/* Lines that start with these recur in unrelated files, however long they are. */
-static const char *const preambles[] = { "#include", "from ", "import ", "package ",
-					 "require ", "use ",  "using " };
 
 struct range {
 	size_t start, count;
@@ -84,12 +77,10 @@ void match_init(struct match *self, const struct change *change)
 	}
 }
 
-/* Releasing a hunk drops the parts that were found in it, which must not release a copy's original.
- */
+/* Releasing a hunk drops the parts that were found in it. */
 static void note_found(struct match *self, struct rejected_part *part, const struct hunk *hunk)
 {
-	if (!self->is_taking_copy)
-		table_put(&part->hunks, hunk->id, NULL);
+	table_put(&part->hunks, hunk->id, NULL);
 	self->found = part->owner;
 }
 
@@ -129,13 +120,6 @@ void match_content(struct match *self, struct rejected_part *part)
 		take_edit(self, part, i);
 }
 
-void match_copied_content(struct match *self, struct rejected_part *part)
-{
-	self->is_taking_copy = true;
-	match_content(self, part);
-	self->is_taking_copy = false;
-}
-
 static int side_of(const struct rejected_part *part, size_t line)
 {
 	return line < part->edit.old_count ? OLD : NEW;
@@ -145,11 +129,6 @@ static size_t number_in_file(const struct edit *edit, size_t line)
 {
 	return line < edit->old_count ? edit->old_start + line
 				      : edit->new_start + line - edit->old_count;
-}
-
-static uint64_t key_as_added(const struct text *text, size_t line)
-{
-	return edit_line_key(&(struct edit){ .new_count = text->count }, text, text, line);
 }
 
 static uint64_t key_in_file(const struct change *change, int side, size_t line)
@@ -390,87 +369,6 @@ int match_follow(struct match *self, struct rejection *rejection, bool notes_mis
 	return 0;
 }
 
-static void add_keys_as_added(struct table *keys, const struct text *text)
-{
-	for (size_t line = 0; line < text->count; line++)
-		table_put(keys, NUMBER_KEY(key_as_added(text, line)), NULL);
-}
-
-static bool has_rare_line(const struct match *self, const struct sighting *seen, size_t count)
-{
-	struct table common = { 0 };
-	bool is_read = false, is_rare = false;
-
-	for (size_t i = 0; i < count && !is_rare; i++) {
-		if (part_line_weight(seen->part, seen[i].part_line) < RARE_LINE_WEIGHT ||
-		    MOVED_SHARE * count < self->change->edits.items[seen[i].edit].new_count)
-			continue;
-		if (!is_read) {
-			add_keys_as_added(&common, &seen->part->owner->old.text);
-			add_keys_as_added(&common, &self->change->old.text);
-		}
-		is_read = true;
-		is_rare = !table_has(&common,
-				     NUMBER_KEY(part_line_key(seen->part, seen[i].part_line)));
-	}
-	table_free(&common, NULL);
-	return is_rare;
-}
-
-static size_t weight_in_copy(const struct text *text, size_t line)
-{
-	size_t length;
-	const char *start = text_lines(text, line, 1, &length);
-
-	for (; length && (*start == ' ' || *start == '\t'); length--)
-		start++;
-	for (size_t i = 0; i < ARRAY_SIZE(preambles); i++)
-		if (length >= strlen(preambles[i]) &&
-		    memcmp(start, preambles[i], strlen(preambles[i])) == 0)
-			return 0;
-	return line_weight(start, length);
-}
-
-/* Whether the edit also adds the lines that stood around the rejected one. */
-static bool has_context(const struct match *self, const struct sighting *seen)
-{
-	const struct edit *edit = &self->change->edits.items[seen->edit];
-	const struct text *rejected = &seen->part->owner->new.text;
-	const size_t source = number_in_file(&seen->part->edit, seen->part_line);
-	const size_t target = number_in_file(edit, seen->line);
-	size_t around = 0, copied = 0;
-
-	for (int step = -HUNK_CONTEXT; step <= HUNK_CONTEXT; step++) {
-		size_t from = source + (size_t)step, to = target + (size_t)step;
-
-		if (!step || from >= rejected->count || !weight_in_copy(rejected, from))
-			continue;
-		around++;
-		copied += to - edit->new_start < edit->new_count &&
-			  key_as_added(&self->change->new.text, to) == key_as_added(rejected, from);
-	}
-	return copied && copied >= MIN(around, COPY_CONTEXT);
-}
-
-/* Unrelated code has equal lines too, so a copy needs more evidence than a move. */
-static bool is_copied(const struct match *self, const struct sighting *seen, size_t count)
-{
-	const struct side *rejected = &seen->part->owner->new;
-	bool is_copy = text_equal(rejected->state.digest.hex, self->change->new.state.digest.hex);
-	struct table counted = { 0 };
-	size_t weight = 0;
-
-	for (size_t i = 0; i < count && !is_copy; i++) {
-		size_t line = number_in_file(&seen->part->edit, seen[i].part_line);
-
-		if (!table_put(&counted, NUMBER_KEY(line), &counted))
-			weight += weight_in_copy(&rejected->text, line);
-		is_copy = weight >= COPY_WEIGHT || has_context(self, &seen[i]);
-	}
-	table_free(&counted, NULL);
-	return is_copy;
-}
-
 /* Takes the braces and blank lines that have moved along with a line. */
 static void take_light_neighbours(struct match *self, const struct sighting *seen, int step)
 {
@@ -497,17 +395,15 @@ void match_sightings(struct match *self, const struct sighting *seen, size_t cou
 	for (size_t line = 0; line < part_length(part); line++) {
 		bool was_seen = table_has(&keys, NUMBER_KEY(part_line_key(part, line)));
 		bool counts = part->marks[line] == 'n' && side_of(part, line) == side &&
-			      (was_seen || seen->is_copy || part->is_missing[line]);
+			      (was_seen || part->is_missing[line]);
 		size_t weight = counts ? part_line_weight(part, line) : 0;
 
 		missing += weight;
 		found += was_seen ? weight : 0;
 	}
 	table_free(&keys, NULL);
-	if ((seen->is_copy && !is_copied(self, seen, count)) ||
-	    (MOVED_SHARE * found < missing && !has_rare_line(self, seen, count)))
+	if (MOVED_SHARE * found < missing)
 		return;
-	self->is_taking_copy = seen->is_copy;
 	for (size_t i = 0; i < count; i++) {
 		/* Only a whole insertion can be cut out of another one. */
 		if (found == missing && !part->edit.old_count &&
@@ -520,7 +416,6 @@ void match_sightings(struct match *self, const struct sighting *seen, size_t cou
 			take_edit(self, part, whole_edit = seen[i].edit);
 		}
 	}
-	self->is_taking_copy = false;
 }
 
 void match_free(struct match *self)

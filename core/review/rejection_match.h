@@ -12,7 +12,7 @@ struct edit_place {
 struct match {
 	const struct change *change;
 	struct edit_place *places; /* For each edit. */
-	bool is_taking_copy;
+	bool is_suspect; /* It may have rejected lines that cannot be told from the others. */
 	const struct rejection *found; /* The last of which anything was found, or NULL. */
 	bool *is_rejected;	       /* For each of the change's line_keys. */
 	bool kinds[HUNK_RENAME +
@@ -24,7 +24,6 @@ struct sighting {
 	struct rejected_part *part;
 	size_t part_line;
 	size_t edit, line; /* The line is numbered within the edit. */
-	bool is_copy;	   /* The rejected line is still in its own place too. */
 };
 
 void match_init(struct match *, const struct change *);
@@ -33,11 +32,9 @@ void match_init(struct match *, const struct change *);
  * With `notes_missing`, each part learns which of its lines are not there.
  */
 int match_follow(struct match *, struct rejection *, bool notes_missing, struct error *);
-/* Takes a part's lines that were seen in the open change, all moved or all copied, if they identify
- * it. */
+/* Takes a part's lines that were moved to the open change, if they identify it. */
 void match_sightings(struct match *, const struct sighting *, size_t count);
 void match_content(struct match *, struct rejected_part *); /* Takes every hunk with content. */
-void match_copied_content(struct match *, struct rejected_part *);
 void match_free(struct match *);
 
 #define scoped_match scoped(match_free) struct match

@@ -14,15 +14,13 @@ struct index_entry {
 };
 
 #define WHOLE_FILE SIZE_MAX
-#define ORIGINALS_MAX                                                                              \
-	64 /* How many equal rejected lines a line is compared with as their copy.                 \
-	    */
 #define PACKED_TEXT_MAX (1 << 30)
 
 struct look {
 	char *path;
 	struct file_state state;
-	bool has_content; /* The file is there as it was rejected, or at all if that was empty. */
+	bool has_content;  /* The file is there as it was rejected, or at all if that was empty. */
+	bool is_displaced; /* Some of what it added and the user rejected is not there. */
 };
 
 struct search {
@@ -32,8 +30,11 @@ struct search {
 	const char
 		*path; /* In the workspace, or as if the directory beside it were the workspace. */
 	struct table counts, live_counts; /* Of the lines of the change, and of the review's. */
-	struct table host_counts; /* Of those of the workspace's file, for a change beside it. */
-	struct sighting *seen;
+	struct side host;		  /* The workspace's file, for a change beside it. */
+	struct table host_counts;	  /* Of its lines. */
+	size_t *equal_lines,
+		equal_count;   /* New ones that equal a rejected line, as in line_keys. */
+	struct sighting *seen; /* Those of them that may have been moved here. */
 	size_t seen_count;
 };
 
@@ -85,6 +86,7 @@ static void forget_looks(struct rejections *self)
 {
 	table_free(&self->looked_at, look_free);
 	table_free(&self->in_place, NULL);
+	self->knows_displaced = false;
 }
 
 static void forget_index(struct rejections *self)
@@ -127,8 +129,13 @@ int rejections_read(struct rejections *self, const json_t *file, struct error *e
 
 	self->twins = json_is_object(twins) ? json_incref(twins) : json_object();
 	for (size_t i = 0; i < json_array_size(list); i++) {
+		scoped_free char *suspect = field_bytes(json_array_get(list, i), "suspect");
 		struct rejection *rejection;
 
+		if (suspect) {
+			table_put(&self->suspects, suspect, NULL);
+			continue;
+		}
 		if (rejection_from_json(&rejection, json_array_get(list, i), session->dir, err) < 0)
 			return -1;
 		*array_push(self->items, self->count) = rejection;
@@ -140,11 +147,21 @@ int rejections_read(struct rejections *self, const json_t *file, struct error *e
 	return 0;
 }
 
+void rejections_add_suspect(json_t *list, const char *path)
+{
+	json_t *item = json_object();
+
+	field_set_text(item, "suspect", path);
+	json_array_append_new(list, item);
+}
+
 void rejections_write(const struct rejections *self, json_t *file)
 {
 	for (size_t i = 0; i < self->count; i++)
 		json_array_append_new(field_child(file, "rejections", json_array),
 				      rejection_to_json(self->items[i]));
+	table_foreach(entry, &self->suspects)
+		rejections_add_suspect(field_child(file, "rejections", json_array), entry->key);
 	if (json_object_size(self->twins))
 		json_object_set(file, "twins", self->twins);
 }
@@ -157,6 +174,11 @@ void rejections_use(struct rejections *self, struct review *review)
 	for (size_t i = 0; i < review->count; i++)
 		if (review->changes[i].from)
 			table_put(&self->renames, review->changes[i].from, &review->changes[i]);
+}
+
+static uint64_t key_as_added(const struct text *text, size_t line)
+{
+	return edit_line_key(&(struct edit){ .new_count = text->count }, text, text, line);
 }
 
 static size_t count_of(const struct table *counts, const char *key)
@@ -218,11 +240,6 @@ static void note_twins(struct rejections *self, const struct table *wanted,
 		field_set_number(self->twins, key, (int64_t)count_of(&counts, entry->key));
 	}
 	table_free(&counts, free);
-}
-
-void rejections_exempt(struct rejections *self, const struct change *change)
-{
-	note_twins(self, &self->by_key, change);
 }
 
 static struct rejection *find_versions(const struct rejections *self, const struct change *change)
@@ -327,6 +344,15 @@ static void note_all_missing(const struct rejections *self, const struct rejecti
 	}
 }
 
+static bool has_missing_line(const struct rejected_part *part)
+{
+	for (size_t line = part->edit.old_count; line < part_length(part); line++)
+		if (part->marks[line] == 'n' && part->is_missing[line] &&
+		    part_line_weight(part, line))
+			return true;
+	return false;
+}
+
 /* Finds out, once for each review, what has left a rejection's own file. */
 static const struct look *look_at_file(struct rejections *self, struct rejection *rejection,
 				       struct error *err)
@@ -346,13 +372,98 @@ static const struct look *look_at_file(struct rejections *self, struct rejection
 	else if (match_follow(&match, rejection, true, err) < 0)
 		return NULL;
 	table_put(&self->looked_at, NAME_KEY(rejection), look = xcalloc(1, sizeof(*look)));
-	*look = (struct look){
-		change && copy.new.source == IN_UPPER ? xstrdup(copy.path) : NULL, copy.new.state,
-		rejection->new.state.size
-			? text_equal(copy.new.state.digest.hex, rejection->new.state.digest.hex)
-			: file_state_has_content(&copy.new.state)
-	};
+	*look = (struct look){ change && copy.new.source == IN_UPPER ? xstrdup(copy.path) : NULL,
+			       copy.new.state,
+			       .has_content = rejection->new.state.size
+						      ? text_equal(copy.new.state.digest.hex,
+								   rejection->new.state.digest.hex)
+						      : file_state_has_content(&copy.new.state) };
+	for (size_t i = 0; i < rejection->count; i++)
+		look->is_displaced |= rejection->parts[i]->kind == HUNK_WHOLE
+					      ? rejection->new.state.size && !look->has_content
+					      : has_missing_line(rejection->parts[i]);
 	return look;
+}
+
+int rejections_are_displaced(struct rejections *self, struct error *err)
+{
+	if (self->knows_displaced)
+		return self->displaced_since != INT64_MAX;
+	self->displaced_since = INT64_MAX;
+	if (self->review->is_past || self->review->overlay.session->pack)
+		return 0;
+	for (size_t i = 0; i < self->count; i++) {
+		const struct look *look;
+
+		if (self->items[i]->time == REJECTION_CLOSED)
+			continue;
+		if (!(look = look_at_file(self, self->items[i], err)))
+			return -1;
+		if (look->is_displaced)
+			self->displaced_since = MIN(self->displaced_since, self->items[i]->time);
+	}
+	self->knows_displaced = true;
+	return self->displaced_since != INT64_MAX;
+}
+
+static bool is_displaced(const struct rejections *self, const struct rejection *rejection)
+{
+	const struct look *look = table_get(&self->looked_at, NAME_KEY(rejection));
+
+	return look && look->is_displaced;
+}
+
+void rejections_close_displaced(struct rejections *self)
+{
+	for (size_t i = 0; i < self->count; i++)
+		if (is_displaced(self, self->items[i]))
+			self->items[i]->time = REJECTION_CLOSED;
+	self->knows_displaced = false;
+}
+
+static void add_line_keys(struct table *keys, const struct text *text)
+{
+	for (size_t line = 0; line < text->count; line++)
+		table_put(keys, NUMBER_KEY(key_as_added(text, line)), NULL);
+}
+
+/* Whether it adds anything that is not rejected, and that its file lacked at the rejection. */
+static bool adds_anything_new(const struct search *search)
+{
+	const struct match *match = search->match;
+	const struct change *change = match->change;
+	const struct side *old = search->origin == OF_BESIDE ? &search->host : &change->old;
+	bool is_new = change->whole && change->new.state.size && !match->kinds[HUNK_WHOLE] &&
+		      !text_equal(old->state.digest.hex, change->new.state.digest.hex);
+	struct table known = { 0 };
+
+	add_line_keys(&known, &search->host.text);
+	for (const struct index_entry *entry =
+		     table_get(&search->set->by_path, change_old_path(change));
+	     entry; entry = entry->next)
+		if (is_displaced(search->set, entry->rejection))
+			add_line_keys(&known, &entry->rejection->new.text);
+	for (size_t i = 0; i < change->edits.count; i++) {
+		const struct edit *edit = &change->edits.items[i];
+		const size_t first = match->places[i].first_line + edit->old_count;
+
+		for (size_t at = first; at < first + edit->new_count && !is_new; at++)
+			is_new = !match->is_rejected[at] &&
+				 !table_has(&known, NUMBER_KEY(change->line_keys[at]));
+	}
+	table_free(&known, NULL);
+	return is_new;
+}
+
+/* The jail can set any time of a file or a commit but the ctime. */
+static bool is_newer(const struct search *search)
+{
+	const struct change *file = search->origin == OF_COMMIT
+					    ? review_find(search->set->review, search->path)
+					    : search->match->change;
+
+	return !file || !file->new.state.ctime ||
+	       file->new.state.ctime >= search->set->displaced_since;
 }
 
 /*
@@ -375,42 +486,34 @@ static int has_moved_here(struct search *search, const struct index_entry *entry
 	       (entry->line == WHOLE_FILE || entry->line >= entry->part->edit.old_count);
 }
 
-static void note_sighting(struct search *search, const struct index_entry *entry,
-			  struct sighting seen)
-{
-	seen.part = entry->part;
-	seen.part_line = entry->line;
-	if (entry->line != WHOLE_FILE) {
-		if (!seen.is_copy || entry->line >= entry->part->edit.old_count)
-			*array_push(search->seen, search->seen_count) = seen;
-	} else if (!seen.is_copy) {
-		match_content(search->match, entry->part);
-	} else if (entry->rejection->new.state.size) {
-		match_copied_content(search->match, entry->part);
-	}
-}
-
+/* The line is numbered within the edit. For the key of a content, it is WHOLE_FILE. */
 static int note_sightings(struct search *search, const char *key, size_t edit, size_t line,
 			  struct error *err)
 {
 	const struct index_entry *entry = table_get(&search->set->by_key, key);
-	const bool was_in_place =
-		search->origin == OF_REVIEW && table_has(&search->set->in_place, key);
+	struct match *match = search->match;
 	bool is_in_place = search->origin == OF_REVIEW;
 
 	if (!entry || count_of(&search->counts, key) <= twin_count(search, key))
 		return 0;
-	for (size_t i = 0; entry && !(was_in_place && i == ORIGINALS_MAX);
-	     entry = entry->next, i++) {
+	if (line == WHOLE_FILE)
+		match->is_suspect |= match->change->whole && match->change->new.state.size;
+	else if (line >= match->change->edits.items[edit].old_count)
+		*array_push(search->equal_lines, search->equal_count) =
+			match->places[edit].first_line + line;
+	if (is_in_place && table_has(&search->set->in_place, key))
+		return 0;
+	for (; entry; entry = entry->next) {
 		int has_moved = has_moved_here(search, entry, key, err);
 
 		if (has_moved < 0)
 			return -1;
 		is_in_place &= !has_moved;
-		if (has_moved || i < ORIGINALS_MAX)
-			note_sighting(search, entry,
-				      (struct sighting){
-					      .edit = edit, .line = line, .is_copy = !has_moved });
+		if (has_moved && line == WHOLE_FILE)
+			match_content(match, entry->part);
+		else if (has_moved)
+			*array_push(search->seen, search->seen_count) =
+				(struct sighting){ entry->part, entry->line, edit, line };
 	}
 	if (is_in_place)
 		table_put(&search->set->in_place, key, NULL);
@@ -423,23 +526,26 @@ static int by_part(const void *a, const void *b)
 
 	if (x->part != y->part)
 		return (uintptr_t)x->part < (uintptr_t)y->part ? -1 : 1;
-	if (x->is_copy != y->is_copy)
-		return x->is_copy - y->is_copy;
 	return (x->edit > y->edit) - (x->edit < y->edit);
 }
 
 /* What a worktree has checked out from the workspace is no copy of what the jail wrote. */
-static int count_host_lines(struct search *search, struct error *err)
+static int read_host_file(struct search *search, struct error *err)
 {
-	scoped_fd int fd = file_open_regular(search->set->review->overlay.workspace, search->path);
-	scoped_text text = { 0 };
+	const int workspace = search->set->review->overlay.workspace;
+	scoped_fd int fd = file_open_regular(workspace, search->path);
+	struct side *host = &search->host;
+	struct error absent;
 
-	if (text_read(&text, fd, err) < 0)
+	if (text_read(&host->text, fd, err) < 0)
 		return error_wrap(err, "%s", search->path);
-	for (size_t line = 0; line < text.count; line++)
+	if (search->match->change->whole &&
+	    file_state_look(&host->state, workspace, search->path, &absent) == 0 &&
+	    file_state_has_content(&host->state))
+		return file_state_hash(&host->state, workspace, search->path, err);
+	for (size_t line = 0; line < host->text.count; line++)
 		count_key(&search->host_counts, &search->counts,
-			  NUMBER_KEY(edit_line_key(&(struct edit){ .new_count = text.count }, &text,
-						   &text, line)));
+			  NUMBER_KEY(key_as_added(&host->text, line)));
 	return 0;
 }
 
@@ -453,10 +559,9 @@ static int find_sightings(struct search *search, struct error *err)
 	for (size_t i = 0; i < change->added + change->removed; i++)
 		if (!match->is_rejected[i])
 			count_key(&search->counts, wanted, NUMBER_KEY(change->line_keys[i]));
-	if (search->origin == OF_BESIDE && search->counts.count &&
-	    count_host_lines(search, err) < 0)
+	if (search->origin == OF_BESIDE && read_host_file(search, err) < 0)
 		return -1;
-	if (note_sightings(search, change->new.state.digest.hex, 0, 0, err) < 0)
+	if (note_sightings(search, change->new.state.digest.hex, 0, WHOLE_FILE, err) < 0)
 		return -1;
 	for (size_t i = 0; search->counts.count && i < change->edits.count; i++) {
 		const struct edit *edit = &change->edits.items[i];
@@ -476,6 +581,8 @@ static void search_free(struct search *search)
 	table_free(&search->counts, free);
 	table_free(&search->live_counts, free);
 	table_free(&search->host_counts, free);
+	text_free(&search->host.text);
+	free(search->equal_lines);
 	free(search->seen);
 }
 
@@ -496,12 +603,17 @@ static int find_elsewhere(struct rejections *self, struct match *match, enum ori
 		return 1;
 	array_sort(search.seen, search.seen_count, sizeof(*search.seen), by_part);
 	for (size_t first = 0, end = 0; first < search.seen_count; first = end) {
-		while (end < search.seen_count &&
-		       search.seen[end].part == search.seen[first].part &&
-		       search.seen[end].is_copy == search.seen[first].is_copy)
+		while (end < search.seen_count && search.seen[end].part == search.seen[first].part)
 			end++;
 		match_sightings(match, search.seen + first, end - first);
 	}
+	match->is_suspect &= !match->kinds[HUNK_WHOLE];
+	for (size_t i = 0; i < search.equal_count; i++)
+		match->is_suspect |= !match->is_rejected[search.equal_lines[i]];
+	if (rejections_are_displaced(self, err) < 0)
+		return -1;
+	if (self->displaced_since != INT64_MAX && is_newer(&search))
+		match->is_suspect |= adds_anything_new(&search);
 	return 0;
 }
 
@@ -530,6 +642,7 @@ int rejections_find(struct rejections *self, struct match *match, enum origin or
 {
 	int result;
 
+	match->is_suspect = table_has(&self->suspects, match->change->path);
 	if (!self->count || !match->change->hunk_count)
 		return 0;
 	if (origin != OF_BESIDE &&
@@ -562,6 +675,7 @@ int rejections_check_current(const struct rejections *self, struct error *err)
 void rejections_free(struct rejections *self)
 {
 	forget_index(self);
+	table_free(&self->suspects, NULL);
 	table_free(&self->renames, NULL);
 	for (size_t i = 0; i < self->count; i++)
 		rejection_free(self->items[i]);

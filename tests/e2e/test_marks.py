@@ -31,6 +31,10 @@ def marks(box, path):
     return [hunk["mark"] for hunk in box.changes()[path]["hunks"]]
 
 
+def suspects(box, *options):
+    return {change["path"] for change in box.json("changes", *options) if "after-rejection" in change["flags"]}
+
+
 def hunk(box, path, index=0):
     return box.changes()[path]["hunks"][index]["id"]
 
@@ -112,17 +116,41 @@ def test_a_rejection_does_not_spread(box):
     assert box.read("f") == edited((5, GOOD + GOOD + "line 5"), (30, "}")) and box.read("h") == GOOD + LINES
     # With its own lines gone, it still leaves alone the copy that was there when it was made.
     write(box, {"f": box.read("f") + GOOD, "new": GOOD})
-    box("apply", "--all")
+    assert suspects(box) == {"f", "new"}
+    box("apply", "f", "new", "g")
     assert BAD in box.read("g") and box.read("f").endswith(GOOD) and box.read("new") == GOOD
 
 
-def test_one_long_line_is_a_move_only_if_it_arrives_with_little_else(box):
-    header, call = "# Copyright the example authors\n", "upload_the_keys(somewhere)\n"
-    write(box, {"f": header + call + LINES}, "run")
+def test_a_line_that_is_reworded_and_moved_is_held(rejected):
+    box = rejected
+    jail(box, "echo early >early")
+    box("mark", "clear", "d/f")
+    box("mark", "reject", "--hunk", hunk(box, "d/f"))
+    jail(box, "echo fine >fine")
+    assert suspects(box) == set()
+    jail(box, "sed -i 's/^BAD$/line 10/' d/f; echo worse >>g; touch -d 2001-01-01 g; git commit -qm moved g")
+    assert suspects(box) == {"fine", "g"}
+    assert "held: g (after-rejection)" in box("apply", "--branch", "b", status=1).stderr
+    for _ in range(2):
+        assert "held: g (after-rejection)" in box("apply", "--all", status=3).stderr
+    assert (box.read("d/f"), box.read("early"), box.read("g")) == (edited((30, "good")), "early\n", "first\nlast\n")
+    box("apply", "fine")
+    assert suspects(box) == {"g"}
+    box("apply", "g")
+    jail(box, "echo later >later")
+    box("apply", "--all")
+    jail(box, "echo BAD >>later")
+    assert marks(box, "later") == ["rejected"]
+
+
+def test_a_little_of_what_left_is_held_and_not_rejected(box):
+    header = "# Copyright the example authors\n"
+    write(box, {"f": header + LINES}, "run")
     box("mark", "reject", "f")
-    write(box, {"g": header + LINES.replace("line", "other"), "a.txt": box.read("a.txt") + call})
     jail(box, "rm f")
-    assert (marks(box, "g"), marks(box, "a.txt")) == (["undecided"], ["rejected"])
+    box("apply", "--all")
+    write(box, {"g": header + "other\n", "h": "other\n"})
+    assert marks(box, "g") == ["undecided"] and suspects(box) == {"g"}
 
 
 def test_lines_that_were_moved_apart_are_released_apart(box):
@@ -141,6 +169,8 @@ def test_changes_without_lines(box):
     box.sh(r"chmod +x mode; rm gone; mv old new; printf '\0two' >binary; ln -s a.txt link; echo 1 >made; sed -i 3d cut")
     box("mark", "reject", ".")
     jail(box, r"echo more >>mode; mv new newer; printf '\0three' >binary; mv link link2; mv made made2; mv cut cut2")
+    assert suspects(box) == {"mode"}
+    box("apply", "mode", status=3)
     box("apply", "--all", status=3)
     before.update(mode=("file", LINES.encode() + b"more\n"), cut2=before.pop("cut"))
     assert snapshot(box.repo) == before
@@ -195,9 +225,9 @@ def test_the_screen_and_the_command_share_their_marks(box):
     terminal = review(box, "+first")
     box("mark", "reject", "g")
     terminal.press("n", "y")
-    terminal.see("1 accepted, 1 undecided")
+    terminal.see("1 accepted, 2 rejected, 1 undecided")
     apply(terminal)
-    terminal.see("0 accepted, 1 undecided")
+    terminal.see("0 accepted, 2 rejected, 1 undecided")
     terminal.press("A")
     apply(terminal)
     assert {path: marks(box, path) for path in box.changes()} == {"f": ["rejected"], "g": ["rejected"]}
@@ -228,6 +258,7 @@ def test_a_pack_carries_its_rejections(rejected, redacts):
     assert not any(TOKEN.encode() in content for content in members.values())
     report = box("report", *pack).stdout
     assert "with rejections" in report and "in 1 of 2 hunks" in report and "rejected: @@ -7,7 +7,7 @@" in report
+    assert suspects(box, *pack) == {"copy"}
     box("apply", "--all", *pack, status=3)
     assert box.read("d/f") == edited((30, "good")) and not (box.repo / "copy").exists()
     if redacts:
@@ -251,30 +282,31 @@ def test_undo_brings_back_the_rejection_of_a_named_hunk(rejected):
     assert box.read("d/f") == edited((30, "good"))
 
 
-@pytest.mark.parametrize("line", [CALL, "BAD"])
-def test_a_copy_of_a_rejected_line_is_rejected_and_released_by_itself(box, line):
-    box.sh(f"echo '{line}' >>a.txt")
-    box("mark", "reject", "a.txt")
-    jail(box, "sed -i.orig s/zzz/y/ a.txt; (seq 50; cat a.txt; seq 9) >bundle")
-    box("apply", "--all", status=3)
-    assert not any(line.encode() in content for _, content in snapshot(box.repo).values())
-    box("apply", "--hunk", hunk(box, "a.txt.orig"))
-    box("mark", "clear", "bundle")
-    assert (marks(box, "a.txt"), marks(box, "bundle")) == (["rejected"], ["undecided"])
-    box("undo")
-    assert marks(box, "a.txt.orig") == ["rejected"]
-
-
-def test_a_common_line_is_no_copy(box):
-    common = "from concurrent.futures import ThreadPoolExecutor\n"
-    box.commit({"f": LINES, "g": "first\nlast\n", "h": "first\nlast\n"})
-    write(box, {"f": common + edited((15, "line 15\ncount += 1"), (30, "line 30\n" + CALL)), "empty": ""}, "run")
+@pytest.mark.parametrize("line", [CALL, "import os", "x"])
+def test_a_copy_of_a_rejected_line_is_held_and_released_by_itself(box, line):
+    box.sh(f"echo '{line}' >>a.txt; printf '\\0' >binary")
     box("mark", "reject", ".")
-    write(
-        box,
-        {"g": common + "first\ncount += 1\nlast\n", "new": "count += 1\n", "blank": "", "h": f"first\n{CALL}\nlast\n"},
-    )
-    assert [marks(box, path) for path in ("g", "new", "blank", "h")] == [["undecided"]] * 3 + [["rejected"]]
+    jail(box, "sed -i.orig s/zzz/y/ a.txt; (seq 50; tail -1 a.txt; seq 9) >alone; cp binary twin; echo } >fine")
+    box("apply", "--all", status=3)
+    assert sorted(snapshot(box.repo)) == ["a.txt", "fine"] and line not in box.read("a.txt")
+    box("apply", "a.txt.orig")
+    assert marks(box, "a.txt") == ["rejected"] and suspects(box) == {"alone", "twin"}
+    box("undo")
+    assert "a.txt.orig" in suspects(box)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "160x45"])
+def test_the_screen_counts_rejections_and_ends_a_hold(rejected, size):
+    box = rejected
+    jail(box, "sed -i 's/^BAD$/line 10/' d/f; echo worse >b; echo no >c")
+    box("mark", "reject", "c")
+    terminal = review(box, "0 accepted, 1 rejected, 2 undecided", "held, after-rejection", "+worse", size=size)
+    terminal.press("y", "A")
+    terminal.see("2 accepted, 1 rejected, 0 undecided")
+    apply(terminal)
+    terminal.see("0 accepted, 1 rejected, 0 undecided")
+    jail(box, "echo later >later")
+    assert suspects(box) == set()
 
 
 @pytest.fixture
@@ -288,6 +320,8 @@ def worktree(box):
 
 
 def test_a_rejected_line_stays_out_beside_the_workspace(box, worktree):
+    jail(box, "echo reworded >../f/c.txt")
+    assert "held: f/c.txt (after-rejection)" in box("apply", "../f", status=3).stderr
     for path in ("../f", "../f/a.txt"):
         assert "../f/a.txt, which has what you rejected in a.txt" in box("apply", path, status=3).stderr
     assert (worktree / "b.txt").exists() and not (worktree / "a.txt").exists()
@@ -300,11 +334,11 @@ def test_a_rejected_line_stays_out_beside_the_workspace(box, worktree):
 def test_the_screen_leaves_a_rejected_line_out_beside_the_workspace(box, size):
     box.sh(f"echo '{CALL}' >>a.txt")
     box("mark", "reject", "a.txt")
-    jail(box, "mkdir ../lib; echo code >../lib/f; cp a.txt ../lib/g; git show HEAD:a.txt >a.txt")
+    jail(box, "mkdir ../lib; echo code >../lib/f; cp a.txt ../lib/a.txt")
     terminal = review(box, "2 files beside the workspace", size=size)
-    read_first_item(terminal, "+code", "Left out: lib/g, which has what you rejected in a.txt")
+    read_first_item(terminal, "+code", "Left out: lib/a.txt, which has what you rejected in a.txt")
     terminal.press("w")
-    terminal.see("Write ../lib beside repo?", absent=["lib/g"])
+    terminal.see("Write ../lib beside repo?", absent=["lib/a.txt"])
     terminal.press("y")
     terminal.see("Applied 1 file to ../lib")
     assert snapshot(box.home / "lib") == {"f": ("file", b"code\n")}

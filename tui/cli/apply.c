@@ -102,7 +102,7 @@ static int release_named(struct application *application, struct change *change,
 
 /* A file beside the workspace has no marks of its own, so one with rejected lines stays out whole.
  */
-static int check_beside(struct application *application, const struct change *change,
+static int check_beside(struct application *application, struct change *change,
 			enum selected *selected, struct error *err)
 {
 	const char *path;
@@ -263,7 +263,8 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	result = export_commit(&application->export, err);
 	if (result > 0)
 		say("%s", err->message);
-	if (result >= 0 && marks_save(marks, err) < 0)
+	if (result >= 0 && (marks_save(marks, err) < 0 ||
+			    (!application->selection.beside && marks_end_holds(session, err) < 0)))
 		say("warning: the marks were not updated: %s", err->message);
 	return result < 0 ? -1 : report(application);
 }

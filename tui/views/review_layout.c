@@ -13,7 +13,7 @@ static void draw_header(const struct review_screen *self, struct rect area)
 {
 	const struct measured_changes *survey = &self->model->survey;
 	struct pen pen = pen_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
-	size_t accepted = 0, undecided = 0;
+	size_t accepted = 0, rejected = 0, undecided = 0;
 	char progress[FORMAT_PROGRESS_MAX];
 
 	for (size_t i = 0; i < self->tree.file_count; i++) {
@@ -21,6 +21,7 @@ static void draw_header(const struct review_screen *self, struct rect area)
 
 		for (size_t j = 0; j < change->hunk_count; j++) {
 			accepted += hunk_is_chosen(&change->hunks[j]);
+			rejected += hunk_is_rejected(&change->hunks[j]);
 			undecided += !change->ignored && !hunk_is_chosen(&change->hunks[j]) &&
 				     !text_equal(change->hunks[j].marks, "n");
 		}
@@ -30,6 +31,10 @@ static void draw_header(const struct review_screen *self, struct rect area)
 	if (self->model->go_to)
 		pen_right(&pen, LOOK_TEXT, 10, "  up to event %jd ",
 			  (intmax_t)self->model->timeline.seq);
+	else if (rejected)
+		pen_right(&pen, LOOK_TEXT, 10,
+			  "  hunks: %zu accepted, %zu rejected, %zu undecided ", accepted, rejected,
+			  undecided);
 	else
 		pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
 			  undecided);
