@@ -10,6 +10,7 @@
 #include "core/jail/stage.h"
 #include "core/session/checkpointer.h"
 #include "core/session/gate.h"
+#include "core/session/writes.h"
 #include "core/workspace/dir_rename.h"
 
 /* What goes from one path to the other. An exchange has two. */
@@ -31,8 +32,21 @@ struct move {
 	char *problem; /* To tell the process, with the code. */
 };
 
+static void submit_postponed(struct supervisor *supervisor)
+{
+	scoped_free struct trap **traps = supervisor->postponed;
+	const size_t count = supervisor->postponed_count;
+
+	supervisor->postponed = NULL;
+	supervisor->postponed_count = 0;
+	for (size_t i = 0; i < count; i++)
+		writes_submit(supervisor, traps[i]);
+}
+
 static void finish(struct move *move)
 {
+	struct supervisor *supervisor = move->request.supervisor;
+
 	decision_free(&move->decision);
 	for (size_t i = 0; i < move->side_count; i++) {
 		strlist_free(&move->sides[i].directories);
@@ -42,6 +56,8 @@ static void finish(struct move *move)
 	close(move->view);
 	trap_free(move->request.trap);
 	free(move);
+	if (!--supervisor->dir_renames)
+		submit_postponed(supervisor);
 }
 
 static void refuse(struct move *move, struct decision decision)
@@ -259,6 +275,7 @@ bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
 				       step ? step->target + 1 : "", O_PATH | O_DIRECTORY, 0);
 	move->sides[0].from = move->sides[1].to = path_beneath(action->path, move->top);
 	move->sides[0].to = move->sides[1].from = path_beneath(action->to, move->top);
+	supervisor->dir_renames++;
 	workers_run(supervisor->workers, list, on_listed, move);
 	return true;
 }

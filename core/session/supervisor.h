@@ -38,6 +38,9 @@ struct supervisor {
 				  one. */
 	struct table observed; /* Paths that changed on disk during a sync or a rewind. */
 	int64_t rewritten;     /* When the last of those ended. */
+	size_t dir_renames;    /* How many are under way, */
+	struct trap **postponed; /* and the writes that wait for them. */
+	size_t postponed_count;
 	struct watchdog *watchdog;
 	struct kept *kept;
 	struct decoys *decoys;

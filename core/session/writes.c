@@ -55,8 +55,14 @@ void writes_submit(struct supervisor *supervisor, struct trap *trap)
 {
 	const struct table *hidden = &supervisor->overlay.hidden;
 	const char *other = rule_other_path(&trap->action);
-	struct request *request = xcalloc(1, sizeof(*request));
+	struct request *request;
 
+	/* A file that was replaced after it got its new name would be removed with the old one. */
+	if (supervisor->dir_renames && trap->action.op != OP_READ) {
+		*array_push(supervisor->postponed, supervisor->postponed_count) = trap;
+		return;
+	}
+	request = xcalloc(1, sizeof(*request));
 	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, on_decision };
 	if (hidden_covers(hidden, trap->action.path) || (other && hidden_covers(hidden, other)))
 		on_decision(request, &(struct decision){ .why = "the user has a file there, which "

@@ -55,6 +55,20 @@ def test_no_process_loses_its_working_directory_to_a_rename(box):
     assert sorted(box.changes()) == ["last/app/a.c", "last/app/new", "other/b.c"]
 
 
+def test_a_save_during_a_rename_is_not_lost(box):
+    box.commit({"src/a": "old\n", **{f"src/deep/{number}": "" for number in range(300)}})
+    script = """
+import glob, os, subprocess
+open("saved", "w").write("new")
+mover = subprocess.Popen(["mv", "src", "lib"])
+while not glob.glob(".fumehood-staging-*/a") and mover.poll() is None: pass
+try: os.rename("saved", "src/a")
+except FileNotFoundError: pass
+print(mover.wait(), os.path.exists("src"), open("saved" if os.path.exists("saved") else "lib/a").read())
+"""
+    assert box.python(script).stdout == "0 False new\n"
+
+
 def test_rename_keeps_its_errors(box):
     box.commit({"one/a": "", "two/b": "", "three/c": ""})
     (box.repo / "empty").mkdir()
