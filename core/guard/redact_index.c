@@ -2,6 +2,8 @@
 #include "core/guard/decoy.h"
 #include "core/guard/redact_search.h"
 
+#define GRAM_BUCKET_MAX 32 /* Bounds the cost of a value that repeats itself. */
+
 static size_t bucket_of(const char *key)
 {
 	const unsigned char *bytes = (const unsigned char *)key;
@@ -21,6 +23,32 @@ static bool is_maskable(const struct known_value *known, const struct buffer *so
 	       !(known->is_tracked && strpbrk(known->value, " \t\n;&|<>()`"));
 }
 
+/* A doubtful value may be a host's name or a path, whose parts are everywhere. */
+static void index_fragments(struct redactor *self, struct indexed_value *item, bool is_doubtful)
+{
+	struct indexed_value **first = &self->by_first_byte[(unsigned char)*item->solid];
+
+	item->number = self->value_count++;
+	item->next_by_first_byte = *first;
+	*first = item;
+	if (!self->gram_table)
+		self->gram_table = xcalloc(1, sizeof(*self->gram_table));
+	for (uint32_t i = 0; !is_doubtful && i + INDEX_GRAM_LENGTH <= item->solid_length; i++) {
+		uint32_t hash = index_hash_gram(item->solid + i);
+		uint32_t *bucket = &self->gram_table->buckets[hash % INDEX_GRAM_BUCKETS];
+		size_t depth = 0;
+
+		for (uint32_t n = *bucket; n; n = self->grams[n - 1].next)
+			depth++;
+		if (depth == GRAM_BUCKET_MAX)
+			continue;
+		*array_push(self->grams, self->gram_count) =
+			(struct value_gram){ item, i, *bucket };
+		*bucket = (uint32_t)self->gram_count;
+		self->gram_table->has[hash] = true;
+	}
+}
+
 static void index_add(struct redactor *self, const struct known_value *known)
 {
 	const char *value = known->value + strspn(known->value, " \t\r\n");
@@ -38,7 +66,6 @@ static void index_add(struct redactor *self, const struct known_value *known)
 	secrets_watch(self->scanner, as_words);
 	secrets_watch(self->scanner, value);
 	secrets_watch(self->scanner, solid.data);
-	self->starts_value[(unsigned char)*solid.data] = true;
 	bucket = &self->buckets[bucket_of(solid.data)];
 	item = xcalloc(1, sizeof(*item));
 	*item = (struct indexed_value){
@@ -48,11 +75,13 @@ static void index_add(struct redactor *self, const struct known_value *known)
 		xstrdup(solid.data),
 		strlen(value),
 		solid.length,
-		known->is_placeholder || text_starts(known->name, DECOY_NAME_START),
+		.is_exempt = known->is_placeholder || text_starts(known->name, DECOY_NAME_START),
 	};
 	*bucket = item;
 	if (item->is_exempt)
 		strlist_add(&self->exempt, value);
+	else
+		index_fragments(self, item, known->is_doubtful);
 }
 
 void index_update(struct redactor *self)
@@ -116,6 +145,8 @@ void redactor_free(struct redactor *self)
 			free(item->solid);
 		}
 	}
+	free(self->gram_table);
+	free(self->grams);
 	strlist_free(&self->exempt);
 	secrets_free(self->scanner);
 	free(self);

@@ -3,14 +3,12 @@
 #include <ctype.h>
 
 #include "core/base/utf8.h"
-#include "core/guard/redact_search.h"
+#include "core/guard/redact_fragments.h"
 
 #define GAP_BYTES_MAX 2048
 #define GAP_ROWS_MAX 4
 #define MARGIN_COLUMNS 8
 #define JOINED_BYTES_MIN 64
-#define VALUE_PART_MIN 6
-#define PLAIN_PART_MIN 12
 #define TOKEN_PART_MIN 10
 #define NO_OFFSET SIZE_MAX
 #define SEAM_REACH (SECRET_START_LENGTH - 1)
@@ -19,35 +17,18 @@ struct rows {
 	struct search search;
 	const struct terminal_text *terminal;
 	const struct seam *waiting;
+	struct fragments fragments;
 	int columns;
 	bool follows_cursor; /* A piece goes on where the cursor came back to it. */
 	char joined[SWEEP_REACH];
 	size_t offsets[SWEEP_REACH]; /* Of each byte that was joined. */
 };
 
-/* The length of the box drawing, block or corner here: U+2500 to U+259F, or U+2380 to U+23BF. */
-static size_t border_length(const char *text)
-{
-	const unsigned char *bytes = (const unsigned char *)text;
-
-	if (bytes[0] != 0xe2 || !bytes[1] || !bytes[2])
-		return 0;
-	return bytes[1] == 0x8e || bytes[1] == 0x94 || bytes[1] == 0x95 ||
-			       (bytes[1] == 0x96 && bytes[2] < 0xa0)
-		       ? 3
-		       : 0;
-}
-
-static bool is_gap(const char *text)
-{
-	return is_filler(*text) || border_length(text);
-}
-
 /*
  * The offset of the byte that follows this one, over the end of a row and what frames it. That is
  * the text's length if it is still to come, or NO_OFFSET where only spaces end the word.
  */
-static size_t next_offset(const struct rows *self, size_t at, bool skips_spaces)
+static size_t next_offset(const struct rows *self, size_t at)
 {
 	const char *text = self->search.text;
 	size_t limit = MIN(++at + GAP_BYTES_MAX, self->search.length), rows = 0;
@@ -62,11 +43,7 @@ static size_t next_offset(const struct rows *self, size_t at, bool skips_spaces)
 			return self->search.length;
 		if (seam && seam->resumed && !is_gap(text + seam->resumed))
 			return seam->resumed;
-		if (seam && seam->resumed && skips_spaces) {
-			at = seam->resumed;
-			limit = MIN(at + GAP_BYTES_MAX, self->search.length);
-		}
-		if (!skips_spaces && text_starts(text + at, "\n\r\n")) /* An empty row. */
+		if (text_starts(text + at, "\n\r\n")) /* An empty row. */
 			return NO_OFFSET;
 		has_seam |= (unsigned char)text[at] < ' ';
 		if ((rows += text[at] == '\n') > GAP_ROWS_MAX)
@@ -74,11 +51,11 @@ static size_t next_offset(const struct rows *self, size_t at, bool skips_spaces)
 	}
 	if (at >= self->search.length)
 		return self->search.length;
-	return at < limit && (has_seam || skips_spaces || !is_gap(text + at - 1)) ? at : NO_OFFSET;
+	return at < limit && (has_seam || !is_gap(text + at - 1)) ? at : NO_OFFSET;
 }
 
 /* Returns how many bytes there were, up to the limit. `is_cut` says that more may come. */
-static size_t join(struct rows *self, size_t at, size_t limit, bool skips_spaces, bool *is_cut)
+static size_t join(struct rows *self, size_t at, size_t limit, bool *is_cut)
 {
 	const char *text = self->search.text;
 	size_t count = 0, length = self->search.length;
@@ -86,8 +63,7 @@ static size_t join(struct rows *self, size_t at, size_t limit, bool skips_spaces
 	while (count < limit && at < length) {
 		self->joined[count] = text[at];
 		self->offsets[count++] = at;
-		at = at + 1 < length && is_gap(text + at + 1) ? next_offset(self, at, skips_spaces)
-							      : at + 1;
+		at = at + 1 < length && is_gap(text + at + 1) ? next_offset(self, at) : at + 1;
 	}
 	*is_cut = at == length && self->search.may_go_on;
 	return count;
@@ -102,55 +78,6 @@ static void add_joined(struct rows *self, const char *name, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		sweep_add(self->search.finds, name, self->offsets[i], self->offsets[i] + 1);
-}
-
-static bool is_plain_word(const char *text, size_t length)
-{
-	for (size_t i = 1; i < length; i++)
-		if (!islower((unsigned char)text[i]) && !ispunct((unsigned char)text[i]))
-			return false;
-	return length < PLAIN_PART_MIN;
-}
-
-/* A program that redraws its input after each key shows every start of what is typed. */
-static void follow_value(struct rows *self, const struct indexed_value *known, size_t at)
-{
-	size_t wanted = MIN(known->solid_length, sizeof(self->joined)), same = 0, count;
-	bool is_cut;
-
-	for (size_t limit = MIN(wanted, VALUE_PART_MIN);; limit = MIN(wanted, 4 * limit)) {
-		count = join(self, at, limit, true, &is_cut);
-		while (same < count && self->joined[same] == known->solid[same])
-			same++;
-		if (same < limit || limit == wanted)
-			break;
-	}
-	if (same < wanted && same == count && is_cut) {
-		self->search.open = MIN(self->search.open, at);
-		return;
-	}
-	while (same && same < wanted && !ends_piece(self, same - 1))
-		same--;
-	if (same == wanted || (same >= VALUE_PART_MIN && !is_plain_word(known->solid, same)))
-		add_joined(self, known->name, same);
-}
-
-static void find_values(struct rows *self, size_t at)
-{
-	const struct redactor *redactor = self->search.redactor;
-	bool is_cut;
-
-	if (!redactor->starts_value[(unsigned char)self->search.text[at]])
-		return;
-	if (join(self, at, INDEX_KEY_LENGTH, true, &is_cut) < INDEX_KEY_LENGTH) {
-		if (is_cut)
-			self->search.open = MIN(self->search.open, at);
-		return;
-	}
-	for (const struct indexed_value *known = index_lookup(redactor, self->joined); known;
-	     known = known->next)
-		if (!known->is_exempt)
-			follow_value(self, known, at);
 }
 
 static bool match_token(const struct rows *self, size_t count, bool may_go_on,
@@ -229,7 +156,7 @@ static void find_token(struct rows *self, size_t at)
 		     terminal_text_origin(self->terminal, at - 1) + 1))
 		return;
 	for (size_t limit = JOINED_BYTES_MIN;; limit *= 2) {
-		count = join(self, at, limit, false, &is_cut);
+		count = join(self, at, limit, &is_cut);
 		if (!match_token(self, count, true, &match)) {
 			match.is_open = false;
 			break;
@@ -245,7 +172,7 @@ static void find_token(struct rows *self, size_t at)
 		add_joined(self, match.secret.name, match.secret.length);
 }
 
-static void follow(struct rows *self, size_t at, bool may_be_token)
+static void follow(struct rows *self, size_t at)
 {
 	int ways = self->terminal->has_resumed || self->waiting ? 2 : 1;
 
@@ -253,9 +180,7 @@ static void follow(struct rows *self, size_t at, bool may_be_token)
 		return;
 	for (int way = 0; way < ways; way++) {
 		self->follows_cursor = way;
-		find_values(self, at);
-		if (may_be_token)
-			find_token(self, at);
+		find_token(self, at);
 	}
 }
 
@@ -265,7 +190,9 @@ static void on_start(void *context, size_t at)
 	const struct secret_query query = { self->search.text, self->search.length, .at = at };
 
 	search_at(&self->search, at);
-	follow(self, at, secrets_kinds_at(self->search.redactor->scanner, &query) & SECRET_TOKEN);
+	fragments_start_at(&self->fragments, at);
+	if (secrets_kinds_at(self->search.redactor->scanner, &query) & SECRET_TOKEN)
+		follow(self, at);
 }
 
 /* The pass over the text misses a start that a seam divides, or that is not whole yet. */
@@ -275,8 +202,7 @@ static void look_before(struct rows *self, size_t end, bool follows_cursor)
 	char window[2 * SEAM_REACH];
 	size_t before = 0, after = 0, next;
 
-	while (end && (is_filler(text[end - 1]) || (end >= 3 && border_length(text + end - 3))))
-		end -= is_filler(text[end - 1]) ? 1 : 3;
+	end = gap_start(text, end);
 	while (before < MIN(end, SEAM_REACH) && !is_filler(text[end - before - 1]))
 		before++;
 	if (!before)
@@ -284,7 +210,7 @@ static void look_before(struct rows *self, size_t end, bool follows_cursor)
 	self->follows_cursor = follows_cursor;
 	memcpy(window, text + end - before, before);
 	for (next = end - 1; after < SEAM_REACH && next < self->search.length; after++) {
-		next = after && !is_gap(text + next + 1) ? next + 1 : next_offset(self, next, true);
+		next = after && !is_gap(text + next + 1) ? next + 1 : next_offset(self, next);
 		if (next >= self->search.length)
 			break;
 		window[before + after] = text[next];
@@ -292,8 +218,10 @@ static void look_before(struct rows *self, size_t end, bool follows_cursor)
 	for (size_t i = 0; i < before; i++)
 		if (i + SECRET_START_LENGTH <= before + after
 			    ? secrets_may_start(self->search.redactor->scanner, window + i)
-			    : next != NO_OFFSET)
-			follow(self, end - before + i, true);
+			    : next != NO_OFFSET) {
+			fragments_start_at(&self->fragments, end - before + i);
+			follow(self, end - before + i);
+		}
 }
 
 /* Most seams are a CR LF between two words, which make no start together. */
@@ -318,6 +246,7 @@ size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
 			   const struct terminal_text *terminal, int columns, bool may_go_on)
 {
 	scoped_free struct rows *self = xrealloc(NULL, 1, sizeof(*self));
+	scoped_free struct chain_span *spans = NULL;
 	const char *text = buffer_text(&terminal->text);
 	size_t length = terminal->text.length -
 			(may_go_on ? utf8_unfinished(text, terminal->text.length) : 0);
@@ -329,6 +258,8 @@ size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
 	self->waiting = terminal_text_waiting(terminal);
 	self->columns = columns;
 	index_update(redactor);
+	spans = xcalloc(redactor->value_count + 1, sizeof(*spans));
+	self->fragments = (struct fragments){ &self->search, terminal, self->waiting, spans };
 	secrets_locate(redactor->scanner, self->search.text, length, on_start, self);
 	for (size_t i = 0; i < terminal->seam_count; i++) {
 		const struct seam *seam = &terminal->seams[i];
@@ -339,6 +270,7 @@ size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
 			look_before(self, seam->offset, true);
 	}
 	look_before(self, length, false);
+	fragments_find(&self->fragments);
 	for (size_t at = length - MIN(length, SEAM_REACH); may_go_on && at < length; at++)
 		search_at(&self->search, at);
 	return self->search.open;

@@ -48,7 +48,9 @@ static void end_piece(struct terminal_text *self, struct cursor at)
 		return;
 	self->seams =
 		grown(self->seams, self->seam_count, &self->seam_capacity, sizeof(*self->seams));
-	self->seams[self->seam_count++] = (struct seam){ self->text.length, 0, at.column };
+	self->seams[self->seam_count++] =
+		(struct seam){ self->text.length, 0, at.column,
+			       self->cursor.row == at.row && self->cursor.column < at.column };
 	self->places[place_of(at)].at = at;
 	self->places[place_of(at)].seam = self->seams_dropped + self->seam_count;
 	self->in_piece = false;
@@ -301,9 +303,9 @@ void terminal_text_drop(struct terminal_text *self, size_t length)
 	for (size_t i = seams; i < self->seam_count; i++) {
 		const struct seam seam = self->seams[i];
 
-		self->seams[i - seams] =
-			(struct seam){ seam.offset - length,
-				       seam.resumed ? seam.resumed - length : 0, seam.column };
+		self->seams[i - seams] = (struct seam){ seam.offset - length,
+							seam.resumed ? seam.resumed - length : 0,
+							seam.column, seam.goes_back };
 		self->has_resumed |= seam.resumed != 0;
 	}
 	self->seam_count -= seams;

@@ -16,6 +16,7 @@ struct seam {
 	size_t offset;
 	size_t resumed; /* Where the text goes on after the cursor has come back here, or 0. */
 	int column;
+	bool goes_back; /* The cursor went left in its row, as it does to erase. */
 };
 
 struct text_origin {

@@ -312,6 +312,45 @@ TEST(a_secret_that_is_typed_into_a_full_screen_program_is_masked)
 	}
 }
 
+/* What stands between braces is masked, and the braces are not printed. */
+static void check_marked(struct redactor *redactor, const char *marked)
+{
+	scoped_buffer output = { 0 }, expected = { 0 };
+	bool is_secret = false;
+
+	for (const char *at = marked; *at; at++) {
+		if (*at == '{' || *at == '}') {
+			is_secret = *at == '{';
+			continue;
+		}
+		buffer_add_byte(&output, *at);
+		buffer_add_byte(&expected, is_secret ? '*' : *at);
+	}
+	for (size_t step = 1; step < 5000; step *= 4)
+		check_recorded(redactor, output.data, expected.data, step);
+}
+
+TEST(a_known_value_is_masked_however_it_is_edited_or_redrawn)
+{
+	static const char *const cases[] = {
+		"$ {m}x\b \b{4dE}yy\b\033[K\b\033[K{up-V}q\b \b{4lue/0f+Env}\r\n",
+		"$ A={m4dEu}\b \b\b \b{Eup-V4}\b\033[K{4lue/}z\b \b{0f+Env} ls\r\n",
+		"\r> {m}\r> {m4}\r> {m4d}\r> {m4dE}\r> {m4dEu}\r> {m4dEup}\r> {m4dEup-}\r\n$ ",
+		"{m4d}\033[1;1H* Working\033[6;1H{Eup-V}\033[1;1H+ "
+		"Working\033[7;1H{4lue/0f+Env}\r\n",
+		"│ {m4dEup-V4l} │\r\nWorking (3s)\r\n│ {ue/0f+E} │\r\nWorking\r\n│ {nv} │\r\n",
+		"$ {m4dEup-V4lue0f+Env}\r\n",
+		"m4d\r\nEven V4lue 0f\r\nup\r\n",
+	};
+	scoped_redactor *redactor = new_redactor();
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		check_marked(redactor, cases[i]);
+	/* Without its start, a fragment waits once it has four bytes. */
+	check_recorded(redactor, "a p-V4lue/0f+Env, ..Eup-V4lue..\r\n",
+		       "a **************, ..*********..\r\n", 6);
+}
+
 TEST(the_terminal_keeps_what_is_no_secret)
 {
 	static const char *const cases[][2] = {
@@ -434,6 +473,7 @@ RUN(CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_setting
     CASE(a_value_that_is_added_later_is_masked),
     CASE(a_secret_on_the_terminal_is_masked_however_it_is_split),
     CASE(a_secret_that_is_typed_into_a_full_screen_program_is_masked),
+    CASE(a_known_value_is_masked_however_it_is_edited_or_redrawn),
     CASE(the_terminal_keeps_what_is_no_secret),
     CASE(dotenv_values_are_read_as_each_library_reads_them),
     CASE(few_variables_of_the_environment_are_secrets))
