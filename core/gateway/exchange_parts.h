@@ -7,6 +7,7 @@
 #include "core/gateway/service.h"
 #include "core/gateway/swap.h"
 #include "core/gateway/websocket.h"
+#include "core/guard/message_ends.h"
 #include "core/guard/outflow.h"
 
 enum phase {
@@ -35,6 +36,7 @@ struct exchange {
 	size_t leaks_passed;
 	bool awaits_verdict, is_websocket;
 	bool has_secret_target, has_told_leak;
+	struct message_ends message_ends;
 	struct websocket_splitter frames;
 
 	enum phase inward;

@@ -70,6 +70,7 @@ enum question_flag {
 	QUESTION_HAS_NEXT = 1 << 1,   /* Another follows before anything is sent. */
 	QUESTION_UNMASKABLE = 1 << 2, /* The secret cannot be masked where it is. */
 	QUESTION_FIRST_LEAK = 1 << 3, /* Of its request, or of its WebSocket message. */
+	QUESTION_IN_HEAD = 1 << 4,    /* The secret is in the URL or a header. */
 };
 
 struct turn {

@@ -69,10 +69,10 @@ static bool is_replaced(const struct exchange *self, const char *name)
 }
 
 /* A mask there would change what is asked for, or who asks. */
-static void scan_unmaskable(struct leak_scan *leaks, const struct buffer *text)
+static void scan_unmaskable(struct leak_scan *leaks, const struct buffer *text, bool is_head)
 {
-	leak_scan_search(leaks,
-			 (struct leak_text){ text->data, text->length, .is_unmaskable = true });
+	leak_scan_search(leaks, (struct leak_text){ text->data, text->length, .is_unmaskable = true,
+						    .is_head = is_head });
 }
 
 static void scan_head(struct exchange *self)
@@ -86,17 +86,17 @@ static void scan_head(struct exchange *self)
 	for (size_t i = 0; i < request->names.count; i++)
 		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
 			      request->values.items[i]);
-	scan_unmaskable(&self->leaks, &headers);
+	scan_unmaskable(&self->leaks, &headers, true);
 	for (size_t i = 0; i < self->leaks.count; i++)
 		if (self->leaks.found[i].is_placeholder &&
 		    is_replaced(self, self->leaks.found[i].name))
 			passage_tell(self->passage, REPORT_SWAPPED, 0, self->leaks.found[i].name,
 				     "");
 	/* By itself, since a secret that is also in a header is listed only once. */
-	scan_unmaskable(&target, &request->line);
+	scan_unmaskable(&target, &request->line, true);
 	self->has_secret_target = has_secret(&target, 0);
 	if (target.count)
-		scan_unmaskable(&self->leaks, &request->line);
+		scan_unmaskable(&self->leaks, &request->line, true);
 }
 
 static bool has_checksum(const struct http_message *request)
@@ -172,6 +172,7 @@ static void tell_leak(struct exchange *self, const struct leak *leak)
 	if (!leak->is_placeholder) {
 		ask(self, REPORT_LEAK,
 		    (leak->is_unmaskable ? QUESTION_UNMASKABLE : 0) |
+			    (leak->is_in_head ? QUESTION_IN_HEAD : 0) |
 			    (self->has_told_leak ? 0 : QUESTION_FIRST_LEAK),
 		    leak->name, leak->id.hex);
 		self->has_told_leak = true;
@@ -332,17 +333,20 @@ static bool step_request(struct exchange *self)
 static void read_frames(struct exchange *self, size_t *at)
 {
 	const struct link *client = &self->client;
+	size_t start = self->body.held.length;
 	enum websocket_piece piece =
 		websocket_split(&self->frames, &client->in, at, &self->body.held);
 
 	self->body.coding = OUTFLOW_PLAIN;
+	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(&self->body.held) + start,
+			  self->body.held.length - start, piece == WEBSOCKET_MESSAGE);
 	if (piece == WEBSOCKET_REFUSED)
 		exchange_trouble(self, 400, "protocol",
 				 "a WebSocket to %s was closed: a control frame is too long, or a "
 				 "message has too many frames",
 				 self->passage->carriage.allowed.host);
 	else if (piece == WEBSOCKET_CONTROL)
-		scan_unmaskable(&self->leaks, &self->frames.control);
+		scan_unmaskable(&self->leaks, &self->frames.control, false);
 	else
 		scan_body(self, piece == WEBSOCKET_MESSAGE ||
 					(client->ended && *at == client->in.length));
@@ -392,6 +396,7 @@ void outward_clear(struct exchange *self)
 	outflow_free(&self->body);
 	leak_scan_free(&self->leaks);
 	websocket_splitter_free(&self->frames);
+	message_ends_free(&self->message_ends);
 	event_del(self->scan_timer);
 	self->leaks_passed = 0;
 	self->is_scan_due = self->is_overdue = false;

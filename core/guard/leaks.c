@@ -8,14 +8,16 @@
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
-#define TEXT_LENGTH_MIN 5     /* That runs_decode can look for. */
 #define GRAM sizeof(uint32_t)
 #define SPAN_MAX 20
 #define FINDS_MAX 256
 #define REACH_MIN (16 << 10)
-#define GROWTH_MAX 36 /* Two layers of \u00XX. */
-#define EMBEDDED_BYTES_MAX (1 << 20)
-#define EMBEDDED_TRIES_MAX 8
+#define GROWTH_MAX 36		      /* Two layers of \u00XX. */
+#define INFLATED_BYTES_MAX (64 << 20) /* In one search. */
+#define INFLATED_STEP (64 << 10)
+#define INFLATE_START_COST 1024
+#define VALUE_START_MIN 8
+#define TOKEN_START_MIN 12
 
 /* A text, or what a part of it decodes to. */
 struct view {
@@ -26,14 +28,20 @@ struct view {
 	struct buffer blanked;	    /* A copy without the finds so far, made at the first. */
 	size_t *named, named_count; /* Where a secret's name may start. */
 	size_t waits_from;
+	const char **unfinished; /* Gets the name of a secret that the text ends in, or is NULL. */
 };
 
 static size_t scan_view(struct view);
 
+static char place_mark(const struct leak *leak, bool is_unmaskable)
+{
+	return leak->is_in_head ? '^' : is_unmaskable ? '!' : '=';
+}
+
 static const struct leak *find_listed(const struct leak_scan *scan, const struct leak *leak,
 				      bool is_unmaskable)
 {
-	char key[HASH_LENGTH + 2] = { is_unmaskable ? '!' : '=' };
+	char key[HASH_LENGTH + 2] = { place_mark(leak, is_unmaskable) };
 	uintptr_t number;
 
 	memcpy(key + 1, leak->id.hex, HASH_LENGTH);
@@ -63,7 +71,7 @@ static bool list(struct leak_scan *scan, struct leak leak, bool may_add)
 	}
 	if (listed || !may_add)
 		return listed && listed->is_masked;
-	key = xasprintf("%c%s", leak.is_unmaskable ? '!' : '=', leak.id.hex);
+	key = xasprintf("%c%s", place_mark(&leak, leak.is_unmaskable), leak.id.hex);
 	*array_push(scan->found, scan->count) = leak;
 	table_put(&scan->seen, key, (void *)(uintptr_t)scan->count);
 	return false;
@@ -75,7 +83,8 @@ static bool note(const struct view *view, struct secret secret, bool is_placehol
 	const struct leak leak = { secret.name,
 				   hash_bytes(view->text.data + secret.offset, secret.length),
 				   is_placeholder,
-				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable };
+				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable,
+				   .is_in_head = !is_placeholder && view->text.is_head };
 
 	return list(view->scan, leak, !view->masked) && view->masked;
 }
@@ -208,6 +217,19 @@ static struct secret_query query_at(const struct view *view, size_t at, enum sec
 				      view->text.length, at, kind, view->text.is_open };
 }
 
+/* Any JSON in base64 starts as a JWT does, so that takes its first dot. */
+static bool is_token_start(const struct view *view, struct secret_query query)
+{
+	struct secret_match whole[SECRET_MATCHES_MAX];
+	const char *start = query.data + query.at;
+	size_t length = query.length - query.at;
+
+	query.may_go_on = false;
+	return query.kinds == SECRET_TOKEN && length >= TOKEN_START_MIN && *start != '-' &&
+	       (!text_starts(start, "eyJ") || memchr(start, '.', length)) &&
+	       !secrets_match(view->scan->scanner, &query, whole);
+}
+
 /* Of the rules that match at one place, the first counts. */
 static void try_rules(struct view *view, struct secret_query query)
 {
@@ -217,6 +239,8 @@ static void try_rules(struct view *view, struct secret_query query)
 		return;
 	if (matches->is_open) {
 		wait_from(view, query.at);
+		if (view->unfinished && is_token_start(view, query))
+			*view->unfinished = matches->secret.name;
 	} else {
 		take_secret(view, matches->secret);
 		blank(view, matches->secret, ' ');
@@ -255,9 +279,13 @@ static void hold_unfinished(struct view *view)
 	       !strchr(" \t\r\n\"'&<>,;}]", text.data[text.length - length - 1]))
 		length++;
 	wait_from(view, text.length - length);
-	for (size_t i = 0; i < values->count; i++)
-		wait_from(view, text.length - text_unfinished(text.data, text.length,
-							      values->items[i].value));
+	for (size_t i = 0; i < values->count; i++) {
+		length = text_unfinished(text.data, text.length, values->items[i].value);
+		wait_from(view, text.length - length);
+		if (view->unfinished && length >= VALUE_START_MIN &&
+		    !values->items[i].is_placeholder)
+			*view->unfinished = values->items[i].name;
+	}
 }
 
 /* The fewest characters of plain text in a row that a secret can have. */
@@ -266,7 +294,7 @@ static size_t shortest_secret(const struct leak_scan *scan)
 	size_t shortest = PATTERN_LENGTH_MIN;
 
 	for (size_t i = 0; i < scan->values->count; i++) {
-		size_t length = 0, longest = TEXT_LENGTH_MIN;
+		size_t length = 0, longest = 0;
 
 		for (const char *at = scan->values->items[i].value; *at && longest < shortest;
 		     at++) {
@@ -282,7 +310,8 @@ static size_t shortest_secret(const struct leak_scan *scan)
 static size_t scan_decoded(const struct view *outer, const struct buffer *decoded, char *masked,
 			   struct stretch part, bool is_open)
 {
-	struct view view = { outer->scan, outer->text, .layers = outer->layers + 1 };
+	struct view view = { outer->scan, outer->text, .layers = outer->layers + 1,
+			     .unfinished = is_open ? outer->unfinished : NULL };
 
 	view.text.data = decoded->data + part.offset;
 	view.text.length = part.length;
@@ -331,35 +360,47 @@ static const char *find_gzip(const char *at, const char *end)
 	return at;
 }
 
+/* Returns zlib's status, which is Z_BUF_ERROR where the input ends before the stream does. */
+static int inflate_within_limit(struct leak_scan *scan, z_stream *stream, struct buffer *out)
+{
+	int status = Z_OK;
+
+	if (inflateInit2(stream, GZIP_OR_ZLIB) != Z_OK)
+		abort();
+	while (status == Z_OK && scan->inflated_bytes + out->length <= INFLATED_BYTES_MAX) {
+		stream->next_out = (Bytef *)buffer_reserve(out, INFLATED_STEP);
+		stream->avail_out = INFLATED_STEP;
+		status = inflate(stream, Z_SYNC_FLUSH);
+		buffer_commit(out, INFLATED_STEP - stream->avail_out);
+	}
+	inflateEnd(stream);
+	scan->inflated_bytes += MAX(out->length, stream->total_in) + INFLATE_START_COST;
+	return status;
+}
+
 /* Compressed anew, it would not fit its place, so nothing in it can be masked. */
 static void scan_embedded_gzip(struct view *view)
 {
 	const char *at = view->text.data, *end = at + view->text.length;
 	struct view sealed = { view->scan, view->text, .layers = view->layers };
-	scoped_buffer inflated = { 0 };
 
 	sealed.text.is_unmaskable = true;
-	for (int tries = 0; tries < EMBEDDED_TRIES_MAX && (at = find_gzip(at, end));
-	     tries++, at++) {
-		z_stream stream = {
-			.next_in = (Bytef *)at,
-			.avail_in = (uInt)(end - at),
-			.next_out = (Bytef *)buffer_reserve(&inflated, EMBEDDED_BYTES_MAX),
-			.avail_out = EMBEDDED_BYTES_MAX,
-		};
-		bool is_open;
+	while ((at = find_gzip(at, end))) {
+		z_stream stream = { .next_in = (Bytef *)at, .avail_in = (uInt)(end - at) };
+		scoped_buffer inflated = { 0 };
+		int status = inflate_within_limit(view->scan, &stream, &inflated);
 
-		if (inflateInit2(&stream, GZIP_OR_ZLIB) != Z_OK)
-			abort();
-		is_open = inflate(&stream, Z_SYNC_FLUSH) == Z_OK && stream.avail_out &&
-			  view->text.is_open;
-		buffer_commit(&inflated, stream.total_out);
-		inflateEnd(&stream);
-		scan_decoded(&sealed, &inflated, NULL,
-			     (struct stretch){ .length = inflated.length }, is_open);
-		buffer_truncate(&inflated, 0);
-		if (is_open)
+		if (status == Z_BUF_ERROR && view->text.is_open) {
 			wait_from(view, (size_t)(at - view->text.data));
+			return;
+		}
+		scan_decoded(&sealed, &inflated, NULL,
+			     (struct stretch){ .length = inflated.length }, false);
+		if (status == Z_OK) {
+			leak_scan_add_unreadable(view->scan, LEAK_TOO_LARGE);
+			return;
+		}
+		at += status == Z_STREAM_END ? stream.total_in : 1;
 	}
 }
 
@@ -378,14 +419,27 @@ static size_t scan_view(struct view view)
 		return view.waits_from;
 	for (enum layer_kind kind = 0; kind < LAYER_KINDS; kind++)
 		scan_layer(&view, kind);
-	if (!view.masked)
+	if (!view.masked && !view.unfinished)
 		scan_embedded_gzip(&view);
 	return view.waits_from;
 }
 
 size_t leak_scan_search(struct leak_scan *scan, struct leak_text text)
 {
+	scan->inflated_bytes = 0;
 	return scan_view((struct view){ scan, .text = text });
+}
+
+void leak_scan_search_end(struct leak_scan *scan, const char *data, size_t length)
+{
+	scoped(leak_scan_free) struct leak_scan ignored = { scan->scanner, .values = scan->values };
+	const char *name = NULL;
+
+	scan_view((struct view){ &ignored,
+				 { data, length, .is_open = true, .is_eager = true },
+				 .unfinished = &name });
+	if (name)
+		leak_scan_add_unreadable(scan, name);
 }
 
 void leak_scan_mask(struct leak_scan *scan, struct leak_text text, char *copy)

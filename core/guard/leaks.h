@@ -11,12 +11,15 @@
 #include "core/guard/secrets.h"
 #include "core/guard/values.h"
 
+#define LEAK_TOO_LARGE "encoded data that is too large to scan"
+
 struct leak {
 	const char *name; /* Borrowed from the scanner or the values. */
 	struct digest id;
 	bool is_placeholder;
 	bool is_unmaskable; /* Where it was found. It may also be listed for another place. */
-	bool is_masked;	    /* Set by the caller, once it has that verdict. */
+	bool is_in_head;
+	bool is_masked; /* Set by the caller, once it has that verdict. */
 };
 
 /* Start with all but the first two fields zero. */
@@ -27,6 +30,7 @@ struct leak_scan {
 	struct leak *found; /* In order, and without repeats. */
 	size_t count;
 	struct table seen;
+	size_t inflated_bytes; /* In the latest search. */
 };
 
 struct leak_text {
@@ -35,6 +39,7 @@ struct leak_text {
 	bool is_open;	    /* More may follow. */
 	bool is_eager;	    /* Work out exactly which bytes at the end have to wait. */
 	bool is_unmaskable; /* It has to go as it is, or not at all. */
+	bool is_head;	    /* Of a request. A verdict on a secret there does not cover the body. */
 };
 
 /*
@@ -42,6 +47,8 @@ struct leak_text {
  * secret may start there. Unless it is eager, its last leak_scan_reach() bytes have to wait too.
  */
 size_t leak_scan_search(struct leak_scan *, struct leak_text);
+/* Lists the secret whose start the text ends in, if that is long enough to tell. */
+void leak_scan_search_end(struct leak_scan *, const char *data, size_t length);
 /* Overwrites the secrets that are masked in a copy of the text, in the encoding that each has. */
 void leak_scan_mask(struct leak_scan *, struct leak_text, char *copy);
 size_t leak_scan_reach(const struct leak_scan *); /* The most bytes that an encoded secret takes. */

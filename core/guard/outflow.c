@@ -8,7 +8,7 @@
 
 #define BATCH_BYTES (256 << 10)
 #define CONTEXT_BYTES 1024 /* For the `token = ` before a secret, however it is encoded. */
-#define WAITING_BYTES_MAX (4 << 20)
+#define WAITING_BYTES_MAX (16 << 20)
 /* A longer compressed body goes on, with half of this held back. That is many blocks. */
 #define PACKED_BYTES_MAX (16 << 20)
 #define REPACKED_BYTES_MAX (64 << 20)
@@ -26,20 +26,28 @@ struct unpacker {
 static struct leak_text text_of(const struct outflow *self, enum outflow_pace pace)
 {
 	return (struct leak_text){ buffer_text(&self->held), self->scanned, !self->has_ended,
-				   pace == OUTFLOW_EAGER, self->is_unmaskable };
+				   pace == OUTFLOW_EAGER, .is_unmaskable = self->is_unmaskable };
 }
 
 static void scan_plain(struct outflow *self, enum outflow_pace pace)
 {
 	size_t length = self->held.length, waiting;
 
-	if (pace == OUTFLOW_BATCH && length - self->scanned < BATCH_BYTES)
+	/* What waits is scanned again each time, so the batches grow with it. */
+	if (pace == OUTFLOW_BATCH &&
+	    length - self->scanned < MAX(BATCH_BYTES, self->scanned - self->ready) &&
+	    length - self->ready <= WAITING_BYTES_MAX + BATCH_BYTES)
 		return;
 	self->scanned = length;
 	waiting = length - leak_scan_search(self->leaks, text_of(self, pace));
 	if (pace == OUTFLOW_BATCH)
 		waiting = MAX(waiting, leak_scan_reach(self->leaks));
-	self->ready = length - MIN(MIN(waiting, WAITING_BYTES_MAX), length - self->ready);
+	waiting = MIN(waiting, length - self->ready);
+	if (waiting > WAITING_BYTES_MAX) {
+		leak_scan_add_unreadable(self->leaks, LEAK_TOO_LARGE);
+		waiting = leak_scan_reach(self->leaks);
+	}
+	self->ready = length - waiting;
 	self->needs_masks = true;
 }
 

@@ -157,8 +157,10 @@ void runs_decode(struct decoding *out, const char *data, size_t length, enum run
 	struct encoding *encoding = &encodings[which];
 	const unsigned char *at = (const unsigned char *)data, *end = at + length;
 	size_t group_bytes = (size_t)(encoding->group_digits * encoding->digit_bits / 8);
-	size_t whole_groups = (text_min + 1 - group_bytes) / group_bytes;
-	size_t digits_min = text_min * 8 / (size_t)encoding->digit_bits;
+	bool takes_all = text_min < RUNS_TEXT_MIN;
+	size_t bytes_min = MAX(text_min, RUNS_TEXT_MIN);
+	size_t whole_groups = (bytes_min + 1 - group_bytes) / group_bytes;
+	size_t digits_min = bytes_min * 8 / (size_t)encoding->digit_bits;
 
 	if (!encoding->firsts)
 		prepare(encoding);
@@ -167,6 +169,8 @@ void runs_decode(struct decoding *out, const char *data, size_t length, enum run
 		unsigned int worthy = weigh_run(&at, end, encoding,
 						whole_groups * (size_t)encoding->group_digits);
 
+		if (takes_all && (size_t)(at - start) >= digits_min)
+			worthy = (1U << encoding->group_digits) - 1;
 		add_readings(out, data, (size_t)((const char *)start - data),
 			     (size_t)((const char *)at - data), encoding, worthy);
 		at += at < end;

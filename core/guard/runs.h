@@ -7,6 +7,8 @@
 #define GZIP_MAGIC "\x1f\x8b\x08"
 #define GZIP_OR_ZLIB (MAX_WBITS + 32) /* For inflateInit2. */
 
+#define RUNS_TEXT_MIN 5
+
 enum run_encoding { RUNS_BASE64, RUNS_HEX };
 
 struct stretch {
@@ -28,7 +30,7 @@ void decoding_free(struct decoding *);
 /*
  * Where a run's first group of digits starts is not known, so it is read from every place that it
  * could. Adds each reading that has `text_min` characters of text in a row, or a gzip header.
- * text_min is from 5 to 16.
+ * text_min is at most 16. Below RUNS_TEXT_MIN, every reading of every run is added.
  */
 void runs_decode(struct decoding *, const char *data, size_t length, enum run_encoding,
 		 size_t text_min);

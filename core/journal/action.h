@@ -6,8 +6,8 @@
 
 #define PUBLISHED_HOST "(published)" /* Stands for the host in the traffic of a published port. */
 #define UNMASKABLE_WHY                                                                             \
-	"it is in the URL, a header, a body with a checksum, or compressed data that cannot be "   \
-	"rewritten"
+	"it is in the URL, a header, a body with a checksum, several messages, or compressed "     \
+	"data that cannot be rewritten"
 
 enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };

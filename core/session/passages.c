@@ -272,7 +272,7 @@ static bool is_passed_secret(const struct network *network, const struct open_pa
 
 	if (text_starts(report->name, DECOY_NAME_START) ||
 	    (dialect_is_spoken_at(passage->trap->action.path) &&
-	     !(report->status & QUESTION_UNMASKABLE)))
+	     !(report->status & QUESTION_IN_HEAD)))
 		return false;
 	values_add_environment(&passed, supervisor->environment.items);
 	for (size_t i = 0; i < passed.count; i++) {

@@ -213,6 +213,34 @@ for _ in frames: print(reply.read(reply.read(2)[1]).decode())
     assert box.events("request", masked=["GitHub token"])
 
 
+@pytest.mark.parametrize("cut, sent", [(3, b"mad"), (12, b"")])
+def test_a_secret_in_two_messages_of_a_websocket_is_stopped(box, sites, cut, sent):
+    printed_dotenv(box)
+    parts = VALUES["API_KEY"][:cut], VALUES["API_KEY"][cut:]
+    script = f"for part in {parts}: say(part.encode()); assert s.recv(999)[2:] == part.encode()"
+    box.python(OPEN + WEBSOCKET + script, *sites.profile(inspect=["*"]), status=1)
+    assert box.events("alert", kind="leak") and sites.secure.bytes.split(b"\n\n")[1] == sent
+
+
+def test_a_passed_variable_reaches_the_model_only_in_the_head(box, sites):
+    box.env["PASSED_TOKEN"] = VALUES["API_KEY"]
+    options = sites.profile(inspect=["*"], env={"pass": ["PASSED_TOKEN"]})
+    send = "echo $PASSED_TOKEN >body; " + post("/v1/messages", '-H "X-Key: $PASSED_TOKEN"')
+    assert "it cannot be masked" in box.sh(send + " -H Content-MD5:x", *options).stdout
+    assert sites.secure.bytes == b""
+    assert box.sh(send, *options).stdout == "hello\n"
+    head, body = sites.secure.bytes.decode().split("\n\n")
+    assert VALUES["API_KEY"] in head and body == "x" * len(VALUES["API_KEY"]) + "\n"
+
+
+def test_a_large_archive_in_a_form_is_read_to_its_end(box, sites):
+    printed_dotenv(box)
+    send = f"(head -c 5000000 /dev/urandom; cat %s) | gzip -1 >/tmp/a; curl -s -H Expect: -F a=@/tmp/a {SITE}/up; "
+    done = box.sh(send % "/dev/null" + send % "body", *sites.profile(inspect=["*"]))
+    assert done.stdout.count("hello") == 1 and box.events("http", verdict="deny", unmaskable=True)
+    assert len(sites.secure.bytes) < 5100000
+
+
 UNMASKABLE = {
     "header": f'curl -s -H "X: $(tail -1 copy)" {SITE}/v1/messages',
     "query": f"tail -1 copy | curl -sG --data-urlencode x@- {SITE}/v1/messages",

@@ -3,6 +3,7 @@
 
 #include "core/base/encoding.h"
 #include "core/base/zstd.h"
+#include "core/guard/message_ends.h"
 #include "core/guard/outflow.h"
 #include "tests/unit/unit.h"
 
@@ -311,6 +312,80 @@ TEST(a_value_beyond_ascii_is_found_when_encoded)
 		     "\"\\u00e9m\\u00e4de\\u20ACup\\ud83d\\udd11z\\ud83d\"",
 		     "\"\\u00e9x\\u0078xx\\u0078xx\\u0078\\u0078x\\ud83d\"");
 	check_masked("\u00e4bcdef\u00e4gh1", "(w6RiY2RlZsOkZ2gx)", "(eHh4eHh4eHh4eHh4)");
+	check_masked("\u043f\u0430\u0440\u043e\u043b\u044c", "(0L/QsNGA0L7Qu9GM)",
+		     "(eHh4eHh4eHh4eHh4)");
+	check_masked("ab\u00e4cd\u00e4", "(6162c3a46364c3a4)", "(7878787878787878)");
+}
+
+/* Sends copies of a gzip stream of zeros, and then one that ends in the text. */
+static bool refuses_gzip(size_t copies, size_t zeros, const char *end)
+{
+	scoped_buffer text = { 0 }, body = { 0 };
+	struct receiver receiver;
+
+	memset(buffer_reserve(&text, zeros), 0, zeros);
+	buffer_commit(&text, zeros);
+	buffer_add_text(&body, "file: ");
+	while (copies--)
+		compress_into(&body, &text);
+	buffer_add_text(&text, end);
+	compress_into(&body, &text);
+	receiver = send_cut(&body, body.length / 2, body.length, OUTFLOW_BATCH);
+	assert_int_equal(receiver.log.length, receiver.was_refused ? 0 : body.length);
+	buffer_free(&receiver.log);
+	return receiver.was_refused;
+}
+
+TEST(gzip_inside_a_body_is_read_whole_or_asked_about)
+{
+	scoped_buffer token = fill(shapes[1]).text;
+
+	load_rules();
+	assert_true(refuses_gzip(0, 2 << 20, token.data));
+	assert_true(refuses_gzip(20, 100, token.data));
+	assert_false(refuses_gzip(1, 2 << 20, "nothing"));
+	assert_true(refuses_gzip(0, 65 << 20, "nothing"));
+}
+
+/* Returns how many bytes go before there is a question. */
+static size_t send_messages(const char *text, size_t cut, size_t step)
+{
+	scoped(leak_scan_free) struct leak_scan scan = { scanner, .values = &values };
+	scoped(message_ends_free) struct message_ends ends = { 0 };
+	size_t at = 0;
+
+	for (; text[at]; at = cut, cut += step) {
+		cut = MIN(cut, strlen(text));
+		message_ends_scan(&ends, &scan, text + at, cut - at, true);
+		leak_scan_search(&scan, (struct leak_text){ text + at, .length = cut - at });
+		if (scan.count)
+			break;
+	}
+	return at;
+}
+
+TEST(a_secret_that_is_divided_among_messages_is_stopped)
+{
+	static const char harmless[] =
+		"ping eyJhIjoiYiIsImMiOiJkZWZnaGlqa2wifQ token password sk-learn";
+
+	load_rules();
+	for (int i = 0; i < 6; i++) {
+		struct sample sample = fill(shapes[i % 2]);
+		size_t growth = i / 2 == PLAIN ? 1 : 2, step;
+
+		encode(&sample, (enum encoding[]){ PLAIN, BASE64, HEX }[i / 2], 0);
+		for (size_t cut = 0; cut < sample.text.length; cut++) {
+			step = cut ? sample.text.length : 1;
+			assert_in_range(send_messages(sample.text.data, MAX(cut, 1), step), 0,
+					sample.start + (i / 2	? 15
+							: i % 2 ? 11
+								: 7) *
+							       growth);
+		}
+		buffer_free(&sample.text);
+	}
+	assert_int_equal(send_messages(harmless, 1, 1), strlen(harmless));
 }
 
 TEST(every_secret_of_a_flood_is_masked)
@@ -343,7 +418,9 @@ TEST(a_finished_line_of_json_does_not_wait)
 	buffer_free(&receiver.log);
 }
 
-RUN(CASE(no_part_of_a_secret_leaves_wherever_the_stream_is_cut),
+RUN(CASE(gzip_inside_a_body_is_read_whole_or_asked_about),
+    CASE(a_secret_that_is_divided_among_messages_is_stopped),
+    CASE(no_part_of_a_secret_leaves_wherever_the_stream_is_cut),
     CASE(a_secret_is_masked_across_the_batches_of_a_long_body), CASE(a_compressed_body_waits_whole),
     CASE(a_long_compressed_body_goes_on_unless_it_has_a_secret), CASE(a_mask_leaves_json_valid),
     CASE(a_mask_covers_all_of_a_secret), CASE(a_value_beyond_ascii_is_found_when_encoded),
