@@ -84,10 +84,8 @@ static int add_rejection(json_t *list, struct marks *marks, const struct change 
 		0;
 	if (rejection_new(&rejection, &copy, overlay->session->dir, err) < 0)
 		return -1;
-	if (rejection) {
-		rejection->time = 0;
+	if (rejection)
 		json_array_append_new(list, rejection_to_json(rejection));
-	}
 	rejection_free(rejection);
 	return 0;
 }

@@ -25,7 +25,7 @@ const struct flag_text flag_texts[] = {
 	{ "executable", "it becomes executable" },
 	{ "binary", "it is binary or over 16 MiB, and cannot be read here" },
 	{ "markers", "it adds the conflict markers that a sync left" },
-	{ "after-rejection", "it may repeat or reword lines that you rejected" },
+	{ "after-rejection", "it has a copy of a line that you rejected" },
 	{ 0 },
 };
 

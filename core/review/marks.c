@@ -373,26 +373,6 @@ int marks_open_beside(struct marks *marks, const struct session *session, struct
 		       : marks_open(marks, marks->own_review, err);
 }
 
-int marks_end_holds(const struct session *session, struct error *err)
-{
-	scoped_marks marks = { 0 };
-	int result;
-
-	if (faccessat(session->dir, MARKS_FILE, F_OK, 0) < 0)
-		return 0;
-	if (marks_open_beside(&marks, session, err) < 0)
-		return -1;
-	if ((result = rejections_are_displaced(&marks.rejections, err)) <= 0 ||
-	    (result = marks_attach_all(&marks, err)) < 0)
-		return result;
-	for (size_t i = 0; i < marks.own_review->count; i++)
-		if (marks.own_review->changes[i].flags & FLAG_AFTER_REJECTION)
-			return 0;
-	rejections_close_displaced(&marks.rejections);
-	marks.unsaved = true;
-	return marks_save(&marks, err);
-}
-
 int marks_refresh(struct marks *marks, struct review *review, struct error *err)
 {
 	struct file_state now;

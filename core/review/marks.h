@@ -59,8 +59,6 @@ void marks_clear_path(struct marks *, const char *path);
 /* Brings the rejections up to date in memory. Needed only if an export comes before the saving. */
 int marks_settle(struct marks *, struct error *);
 int marks_save(struct marks *, struct error *); /* If any changed. */
-/* With the lock, after an export: once no suspect change is left, later work is not suspect. */
-int marks_end_holds(const struct session *, struct error *);
 /* With the lock: saves rejections again that an export had released, given as JSON. */
 int marks_reinstate(const struct session *, json_t *rejections, struct error *);
 void marks_detach(const struct review *); /* For a review that is used after they are freed. */

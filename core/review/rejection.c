@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "core/base/clock.h"
 #include "core/store/blob.h"
 
 /* Lines made of these, single digits and punctuation recur in unrelated code. */
@@ -68,13 +67,11 @@ int rejection_new(struct rejection **out, const struct change *change, int sessi
 		  struct error *err)
 {
 	struct rejection *self = xcalloc(1, sizeof(*self));
-	struct timespec now;
 	int result = 0;
 
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
 	*self = (struct rejection){ xstrdup(change->path), xstrdup_or_null(change->from),
-				    .old.state = change->old.state, .new.state = change->new.state,
-				    .time = clock_from_timespec(now) };
+				    .old.state = change->old.state,
+				    .new.state = change->new.state };
 	for (size_t i = 0; i < change->hunk_count; i++)
 		if (hunk_is_rejected(&change->hunks[i]))
 			add_hunk(self, change, &change->hunks[i]);
@@ -129,8 +126,8 @@ int rejection_from_json(struct rejection **out, const json_t *json, int session_
 
 	*self = (struct rejection){ field_bytes_or_empty(json, "path"), field_bytes(json, "from"),
 				    .old.state = file_state_from_json(json_object_get(json, "old")),
-				    .new.state = file_state_from_json(json_object_get(json, "new")),
-				    .time = field_number(json, "time") };
+				    .new.state =
+					    file_state_from_json(json_object_get(json, "new")) };
 	if (field_flag(json, "text") && (load_text(&self->old, session_dir, err) < 0 ||
 					 load_text(&self->new, session_dir, err) < 0))
 		result = error_wrap(err, "read the rejected lines of %s", self->path);
@@ -152,8 +149,6 @@ json_t *rejection_to_json(const struct rejection *self)
 
 	field_set_text(json, "path", self->path);
 	field_set_text(json, "from", self->from);
-	if (self->time)
-		field_set_number(json, "time", self->time);
 	for (size_t i = 0; i < self->count; i++) {
 		const struct rejected_part *part = self->parts[i];
 		json_t *item = json_pack("{ss ss}", "kind", hunk_kind_names[part->kind], "marks",

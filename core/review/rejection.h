@@ -7,9 +7,6 @@
 
 #include "core/review/change.h"
 
-/* The user has dealt with all that the jail wrote while the rejected lines left their place. */
-#define REJECTION_CLOSED (-1)
-
 struct rejection;
 
 /* A hunk that has no lines, or one edit with a rejected line. */
@@ -25,7 +22,6 @@ struct rejected_part {
 struct rejection {
 	char *path, *from;
 	struct side old, new; /* Among the blobs, with their text, if any part has lines. */
-	int64_t time;	      /* On the clock of files' ctimes, or REJECTION_CLOSED. */
 	struct rejected_part **parts;
 	size_t count;
 };

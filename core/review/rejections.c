@@ -19,8 +19,7 @@ struct index_entry {
 struct look {
 	char *path;
 	struct file_state state;
-	bool has_content;  /* The file is there as it was rejected, or at all if that was empty. */
-	bool is_displaced; /* Some of what it added and the user rejected is not there. */
+	bool has_content; /* The file is there as it was rejected, or at all if that was empty. */
 };
 
 struct search {
@@ -86,7 +85,6 @@ static void forget_looks(struct rejections *self)
 {
 	table_free(&self->looked_at, look_free);
 	table_free(&self->in_place, NULL);
-	self->knows_displaced = false;
 }
 
 static void forget_index(struct rejections *self)
@@ -344,15 +342,6 @@ static void note_all_missing(const struct rejections *self, const struct rejecti
 	}
 }
 
-static bool has_missing_line(const struct rejected_part *part)
-{
-	for (size_t line = part->edit.old_count; line < part_length(part); line++)
-		if (part->marks[line] == 'n' && part->is_missing[line] &&
-		    part_line_weight(part, line))
-			return true;
-	return false;
-}
-
 /* Finds out, once for each review, what has left a rejection's own file. */
 static const struct look *look_at_file(struct rejections *self, struct rejection *rejection,
 				       struct error *err)
@@ -378,92 +367,7 @@ static const struct look *look_at_file(struct rejections *self, struct rejection
 						      ? text_equal(copy.new.state.digest.hex,
 								   rejection->new.state.digest.hex)
 						      : file_state_has_content(&copy.new.state) };
-	for (size_t i = 0; i < rejection->count; i++)
-		look->is_displaced |= rejection->parts[i]->kind == HUNK_WHOLE
-					      ? rejection->new.state.size && !look->has_content
-					      : has_missing_line(rejection->parts[i]);
 	return look;
-}
-
-int rejections_are_displaced(struct rejections *self, struct error *err)
-{
-	if (self->knows_displaced)
-		return self->displaced_since != INT64_MAX;
-	self->displaced_since = INT64_MAX;
-	if (self->review->is_past || self->review->overlay.session->pack)
-		return 0;
-	for (size_t i = 0; i < self->count; i++) {
-		const struct look *look;
-
-		if (self->items[i]->time == REJECTION_CLOSED)
-			continue;
-		if (!(look = look_at_file(self, self->items[i], err)))
-			return -1;
-		if (look->is_displaced)
-			self->displaced_since = MIN(self->displaced_since, self->items[i]->time);
-	}
-	self->knows_displaced = true;
-	return self->displaced_since != INT64_MAX;
-}
-
-static bool is_displaced(const struct rejections *self, const struct rejection *rejection)
-{
-	const struct look *look = table_get(&self->looked_at, NAME_KEY(rejection));
-
-	return look && look->is_displaced;
-}
-
-void rejections_close_displaced(struct rejections *self)
-{
-	for (size_t i = 0; i < self->count; i++)
-		if (is_displaced(self, self->items[i]))
-			self->items[i]->time = REJECTION_CLOSED;
-	self->knows_displaced = false;
-}
-
-static void add_line_keys(struct table *keys, const struct text *text)
-{
-	for (size_t line = 0; line < text->count; line++)
-		table_put(keys, NUMBER_KEY(key_as_added(text, line)), NULL);
-}
-
-/* Whether it adds anything that is not rejected, and that its file lacked at the rejection. */
-static bool adds_anything_new(const struct search *search)
-{
-	const struct match *match = search->match;
-	const struct change *change = match->change;
-	const struct side *old = search->origin == OF_BESIDE ? &search->host : &change->old;
-	bool is_new = change->whole && change->new.state.size && !match->kinds[HUNK_WHOLE] &&
-		      !text_equal(old->state.digest.hex, change->new.state.digest.hex);
-	struct table known = { 0 };
-
-	add_line_keys(&known, &search->host.text);
-	for (const struct index_entry *entry =
-		     table_get(&search->set->by_path, change_old_path(change));
-	     entry; entry = entry->next)
-		if (is_displaced(search->set, entry->rejection))
-			add_line_keys(&known, &entry->rejection->new.text);
-	for (size_t i = 0; i < change->edits.count; i++) {
-		const struct edit *edit = &change->edits.items[i];
-		const size_t first = match->places[i].first_line + edit->old_count;
-
-		for (size_t at = first; at < first + edit->new_count && !is_new; at++)
-			is_new = !match->is_rejected[at] &&
-				 !table_has(&known, NUMBER_KEY(change->line_keys[at]));
-	}
-	table_free(&known, NULL);
-	return is_new;
-}
-
-/* The jail can set any time of a file or a commit but the ctime. */
-static bool is_newer(const struct search *search)
-{
-	const struct change *file = search->origin == OF_COMMIT
-					    ? review_find(search->set->review, search->path)
-					    : search->match->change;
-
-	return !file || !file->new.state.ctime ||
-	       file->new.state.ctime >= search->set->displaced_since;
 }
 
 /*
@@ -610,10 +514,6 @@ static int find_elsewhere(struct rejections *self, struct match *match, enum ori
 	match->is_suspect &= !match->kinds[HUNK_WHOLE];
 	for (size_t i = 0; i < search.equal_count; i++)
 		match->is_suspect |= !match->is_rejected[search.equal_lines[i]];
-	if (rejections_are_displaced(self, err) < 0)
-		return -1;
-	if (self->displaced_since != INT64_MAX && is_newer(&search))
-		match->is_suspect |= adds_anything_new(&search);
 	return 0;
 }
 

@@ -2,8 +2,7 @@
  * A session's rejections, and the search for them in a change. A rejection is followed in its own
  * file, under any name. In other places it is looked for as lines that were moved there.
  *
- * No comparison finds a line that was reworded. So a change is suspect, and is held, if it has a
- * copy of any rejected line, or if it is newer than a rejection whose lines have left their place.
+ * A change that has a new copy of a rejected line is suspect, and is held for separate approval.
  */
 #ifndef CORE_REVIEW_REJECTIONS_H
 #define CORE_REVIEW_REJECTIONS_H
@@ -23,10 +22,8 @@ struct rejections {
 	struct table by_path, by_key; /* Rejections by either name, and their lines by key. */
 	struct table looked_at;	      /* What the jail had when a rejection's file was read. */
 	struct table in_place;	      /* The keys whose rejected lines were then all still there. */
-	bool knows_displaced;
-	int64_t displaced_since; /* The time of the oldest such rejection, or INT64_MAX. */
-	struct table suspects;	 /* Of a pack: the paths that were suspect when it was made. */
-	struct table renames;	 /* The review's, by their old path. */
+	struct table suspects;	      /* Of a pack: the paths that were suspect when it was made. */
+	struct table renames;	      /* The review's, by their old path. */
 };
 
 int rejections_read(struct rejections *, const json_t *file, struct error *);
@@ -39,10 +36,7 @@ void rejections_use(struct rejections *, struct review *);   /* Before anything 
 void rejections_add(struct rejections *, struct rejection **, size_t count);
 /* Drops each part that was found in one of these hunks, by id, or that is beneath these paths. */
 void rejections_drop(struct rejections *, const struct table *hunks, const struct strlist *paths);
-/* Closes those whose lines have left their place. It follows rejections_are_displaced. */
-void rejections_close_displaced(struct rejections *);
-/* Returns 1 if any that is not closed has lines that have left their place. */
-int rejections_are_displaced(struct rejections *, struct error *);
+
 bool rejections_have_path(const struct rejections *, const char *path);
 bool rejections_are_beneath(const struct rejections *, const char *path);
 bool rejections_cover(const struct rejections *, const struct change *); /* In these versions. */

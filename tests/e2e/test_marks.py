@@ -116,31 +116,17 @@ def test_a_rejection_does_not_spread(box):
     assert box.read("f") == edited((5, GOOD + GOOD + "line 5"), (30, "}")) and box.read("h") == GOOD + LINES
     # With its own lines gone, it still leaves alone the copy that was there when it was made.
     write(box, {"f": box.read("f") + GOOD, "new": GOOD})
-    assert suspects(box) == {"f", "new"}
-    box("apply", "f", "new", "g")
+    box("apply", "--all")
     assert BAD in box.read("g") and box.read("f").endswith(GOOD) and box.read("new") == GOOD
 
 
-def test_a_line_that_is_reworded_and_moved_is_held(rejected):
+def test_new_work_is_not_held_after_the_jail_removes_rejected_lines(rejected):
     box = rejected
-    jail(box, "echo early >early")
-    box("mark", "clear", "d/f")
-    box("mark", "reject", "--hunk", hunk(box, "d/f"))
-    jail(box, "echo fine >fine")
-    assert suspects(box) == set()
-    jail(box, "sed -i 's/^BAD$/line 10/' d/f; echo worse >>g; touch -d 2001-01-01 g; git commit -qm moved g")
-    assert suspects(box) == {"fine", "g"}
-    assert "held: g (after-rejection)" in box("apply", "--branch", "b", status=1).stderr
-    for _ in range(2):
-        assert "held: g (after-rejection)" in box("apply", "--all", status=3).stderr
-    assert (box.read("d/f"), box.read("early"), box.read("g")) == (edited((30, "good")), "early\n", "first\nlast\n")
-    box("apply", "fine")
-    assert suspects(box) == {"g"}
-    box("apply", "g")
-    jail(box, "echo later >later")
+    jail(box, "sed -i 's/^BAD$/line 10/' d/f; echo fine >fine")
     box("apply", "--all")
-    jail(box, "echo BAD >>later")
-    assert marks(box, "later") == ["rejected"]
+    assert box.read("fine") == "fine\n"
+    jail(box, "echo BAD >>fine")
+    assert marks(box, "fine") == ["rejected"]
 
 
 def test_a_little_of_what_left_is_held_and_not_rejected(box):
@@ -169,8 +155,6 @@ def test_changes_without_lines(box):
     box.sh(r"chmod +x mode; rm gone; mv old new; printf '\0two' >binary; ln -s a.txt link; echo 1 >made; sed -i 3d cut")
     box("mark", "reject", ".")
     jail(box, r"echo more >>mode; mv new newer; printf '\0three' >binary; mv link link2; mv made made2; mv cut cut2")
-    assert suspects(box) == {"mode"}
-    box("apply", "mode", status=3)
     box("apply", "--all", status=3)
     before.update(mode=("file", LINES.encode() + b"more\n"), cut2=before.pop("cut"))
     assert snapshot(box.repo) == before
@@ -296,17 +280,16 @@ def test_a_copy_of_a_rejected_line_is_held_and_released_by_itself(box, line):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "160x45"])
-def test_the_screen_counts_rejections_and_ends_a_hold(rejected, size):
+def test_the_screen_counts_rejections_and_applies_a_held_copy(rejected, size):
     box = rejected
-    jail(box, "sed -i 's/^BAD$/line 10/' d/f; echo worse >b; echo no >c")
+    jail(box, "echo BAD >b; echo no >c")
     box("mark", "reject", "c")
-    terminal = review(box, "0 accepted, 1 rejected, 2 undecided", "held, after-rejection", "+worse", size=size)
+    terminal = review(box, "0 accepted, 2 rejected, 2 undecided", "held, after-rejection", "+BAD", size=size)
     terminal.press("y", "A")
-    terminal.see("2 accepted, 1 rejected, 0 undecided")
+    terminal.see("2 accepted, 2 rejected, 0 undecided")
     apply(terminal)
-    terminal.see("0 accepted, 1 rejected, 0 undecided")
-    jail(box, "echo later >later")
-    assert suspects(box) == set()
+    terminal.see("0 accepted, 2 rejected, 0 undecided")
+    assert box.read("b") == "BAD\n" and "BAD" not in box.read("d/f")
 
 
 @pytest.fixture
@@ -320,7 +303,7 @@ def worktree(box):
 
 
 def test_a_rejected_line_stays_out_beside_the_workspace(box, worktree):
-    jail(box, "echo reworded >../f/c.txt")
+    jail(box, "tail -1 ../f/a.txt >../f/c.txt")
     assert "held: f/c.txt (after-rejection)" in box("apply", "../f", status=3).stderr
     for path in ("../f", "../f/a.txt"):
         assert "../f/a.txt, which has what you rejected in a.txt" in box("apply", path, status=3).stderr

@@ -263,8 +263,7 @@ static int apply_files(const struct invocation *call, const struct session *sess
 	result = export_commit(&application->export, err);
 	if (result > 0)
 		say("%s", err->message);
-	if (result >= 0 && (marks_save(marks, err) < 0 ||
-			    (!application->selection.beside && marks_end_holds(session, err) < 0)))
+	if (result >= 0 && marks_save(marks, err) < 0)
 		say("warning: the marks were not updated: %s", err->message);
 	return result < 0 ? -1 : report(application);
 }

@@ -79,17 +79,13 @@ static void show_notices(struct app *app, const struct strlist *notices)
 static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
 {
 	struct exporter *self = owner;
-	scoped_fd int lock = -1;
 	scoped_export export = EXPORT_INIT;
 	struct error err;
 	int result;
 
 	if (key != 'y')
 		return;
-	lock = marks_lock(self->model->session, &err);
-	result = lock < 0 ||
-				 export_begin(&export, self->model->session, NULL, client_record,
-					      &err) < 0 ||
+	result = export_begin(&export, self->model->session, NULL, client_record, &err) < 0 ||
 				 add_shown(&export, shown, &err) < 0
 			 ? -1
 			 : export_commit(&export, &err);
@@ -101,9 +97,6 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
 			export.paths.count, plural(export.paths.count),
 			export.merged.count ? ", merged with your own edits" : "");
-	if (result >= 0 && marks_end_holds(self->model->session, &err) < 0)
-		app_say(self->model->app, LOOK_WARNING,
-			"Applied, but the marks were not updated: %s", err.message);
 	model_survey_now(self->model);
 }
 
