@@ -38,6 +38,7 @@ static void obey(struct service *service, const struct gateway_order *order, int
 	const struct passage *passage = table_get(&service->passages, NUMBER_KEY(order->id));
 	bool has_list = order->kind == ORDER_TOKENS || order->kind == ORDER_VALUES;
 	scoped_fd int attached = order->kind == ORDER_VERDICT || has_list ? fds[0] : -1;
+	scoped_fd int receipt UNUSED = order->kind == ORDER_VALUES ? fds[1] : -1;
 
 	if (order->kind == ORDER_VERDICT && passage && passage->exchange && attached >= 0)
 		exchange_divert(passage->exchange, take_fd(&attached));

@@ -33,7 +33,7 @@ enum order_kind {
 	ORDER_DRAIN,
 	ORDER_CREDENTIAL, /* A new value for the one whose index is `id`. */
 	ORDER_TOKENS,	  /* Comes with a file that has the list for config_set_tokens. */
-	ORDER_VALUES,	  /* The same for config_add_values. */
+	ORDER_VALUES,	  /* The same for config_add_values, and a pipe to close after that. */
 };
 
 struct gateway_order {

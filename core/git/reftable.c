@@ -22,7 +22,10 @@ static uint64_t read_number(const char *data, size_t size)
 	return number;
 }
 
-/* Appends the block, edited. Returns its size in the table, or 0 if it is damaged. */
+/*
+ * Appends the block: edited, or without a function inflated. Returns its size in the table, or 0 if
+ * it is damaged.
+ */
 static size_t copy_block(struct buffer *out, const char *block, size_t available,
 			 reflog_edit_fn *edit, bool *is_edited)
 {
@@ -34,6 +37,10 @@ static size_t copy_block(struct buffer *out, const char *block, size_t available
 	if (uncompress2((Bytef *)logs, &length, (const Bytef *)block + BLOCK_HEADER_BYTES, &used) !=
 	    Z_OK)
 		return 0;
+	if (!edit) {
+		buffer_add(out, logs, length);
+		return BLOCK_HEADER_BYTES + used;
+	}
 	*is_edited |= edit(logs, length);
 	buffer_add(out, block, BLOCK_HEADER_BYTES);
 	if (compress((Bytef *)buffer_reserve(out, packed), &packed, (Bytef *)logs, length) != Z_OK)
@@ -55,11 +62,11 @@ static void add_footer(struct buffer *out, const char *footer, size_t size)
 		buffer_add_byte(out, (int)(checksum >> 8 * i & 0xff));
 }
 
-int reftable_edit_logs(struct buffer *table, reflog_edit_fn *edit)
+/* Returns whether the function edited a block. */
+static int copy_logs(struct buffer *copy, const struct buffer *table, reflog_edit_fn *edit)
 {
 	size_t header = HEADER_BYTES + (table->length > 4 && table->data[4] == 2 ? 4 : 0);
 	size_t footer = header + FOOTER_FIELDS_BYTES, end = table->length - footer, size = 1;
-	scoped_buffer copy = { 0 };
 	bool is_edited = false;
 	uint64_t at;
 
@@ -69,14 +76,28 @@ int reftable_edit_logs(struct buffer *table, reflog_edit_fn *edit)
 	at = read_number(table->data + table->length - LOG_POSITION_FROM_END, sizeof(at)) ?: header;
 	if (at > end)
 		return -1;
-	buffer_add(&copy, table->data, at);
+	buffer_add(copy, table->data, edit ? at : 0);
 	for (; size && at + BLOCK_HEADER_BYTES < end && table->data[at] == LOG_BLOCK; at += size)
-		size = copy_block(&copy, table->data + at, end - at, edit, &is_edited);
-	if (size && is_edited) {
-		add_footer(&copy, table->data + end, footer);
+		size = copy_block(copy, table->data + at, end - at, edit, &is_edited);
+	if (size && is_edited)
+		add_footer(copy, table->data + end, footer);
+	errno = EBADMSG;
+	return size ? is_edited : -1;
+}
+
+int reftable_edit_logs(struct buffer *table, reflog_edit_fn *edit)
+{
+	scoped_buffer copy = { 0 };
+	int is_edited = copy_logs(&copy, table, edit);
+
+	if (is_edited > 0) {
 		buffer_truncate(table, 0);
 		buffer_add(table, copy.data, copy.length);
 	}
-	errno = EBADMSG;
-	return size ? 0 : -1;
+	return MIN(is_edited, 0);
+}
+
+int reftable_read_logs(struct buffer *out, const struct buffer *table)
+{
+	return copy_logs(out, table, NULL);
 }

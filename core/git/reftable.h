@@ -1,4 +1,4 @@
-/* Edits the reflogs in a table of git's reftable format, which keeps them compressed. */
+/* Reads and edits the reflogs in a table of git's reftable format, which keeps them compressed. */
 #ifndef CORE_GIT_REFTABLE_H
 #define CORE_GIT_REFTABLE_H
 
@@ -9,5 +9,7 @@ typedef bool reflog_edit_fn(char *block, size_t length);
 
 /* Changes the table only if the function edits it. Fails with EBADMSG for a damaged one. */
 int reftable_edit_logs(struct buffer *table, reflog_edit_fn *);
+/* Appends the inflated blocks of reflogs. Fails in the same way. */
+int reftable_read_logs(struct buffer *out, const struct buffer *table);
 
 #endif

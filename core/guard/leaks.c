@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <zlib.h>
 
+#include "core/guard/fingerprints.h"
 #include "core/guard/layer.h"
 #include "core/guard/pem.h"
 
@@ -410,6 +411,7 @@ static size_t scan_view(struct view view)
 	view.waits_from = view.text.length;
 	if (!view.text.length)
 		return 0;
+	fingerprints_recover(view.scan->values, view.text.data, view.text.length);
 	scan_values(&view);
 	scan_patterns(&view);
 	buffer_free(&view.blanked);

@@ -25,7 +25,7 @@ struct leak {
 /* Start with all but the first two fields zero. */
 struct leak_scan {
 	struct secret_scanner *scanner;
-	const struct known_values *values;
+	struct known_values *values;
 
 	struct leak *found; /* In order, and without repeats. */
 	size_t count;

@@ -51,7 +51,7 @@ static bool may_have_secret(struct redactor *self, const char *text, size_t leng
 {
 	bool has_start = false;
 
-	index_update(self);
+	index_update(self, text, length);
 	secrets_locate(self->scanner, text, length, note_start, &has_start);
 	return has_start;
 }

@@ -34,10 +34,10 @@ struct masked_action {
  * Borrows the values, which may be NULL. One that is added to them later is masked from then on.
  * Placeholders and decoys are never masked.
  */
-int redactor_open(struct redactor **out, const struct known_values *, struct error *);
+int redactor_open(struct redactor **out, struct known_values *, struct error *);
 /* The same with other rules than the shipped ones. It takes the scanner. */
-struct redactor *redactor_new(struct secret_scanner *, const struct known_values *);
-/* Takes more values, for masking alone, and leaves the list empty. */
+struct redactor *redactor_new(struct secret_scanner *, struct known_values *);
+/* Gives values to a redactor that borrows none, and leaves the list empty. */
 void redactor_adopt(struct redactor *, struct known_values *);
 /* Also adds each secret that an event had to this list, or with NULL no longer. */
 void redactor_report_to(struct redactor *, struct sweep *);

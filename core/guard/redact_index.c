@@ -1,5 +1,6 @@
 /* A redactor, and its index of the known values. */
 #include "core/guard/decoy.h"
+#include "core/guard/fingerprints.h"
 #include "core/guard/redact_search.h"
 
 #define GRAM_BUCKET_MAX 32 /* Bounds the cost of a value that repeats itself. */
@@ -84,8 +85,9 @@ static void index_add(struct redactor *self, const struct known_value *known)
 		index_fragments(self, item, known->is_doubtful);
 }
 
-void index_update(struct redactor *self)
+void index_update(struct redactor *self, const char *text, size_t length)
 {
+	fingerprints_recover(self->shared, text, length);
 	while (self->shared && self->shared_count < self->shared->count)
 		index_add(self, &self->shared->items[self->shared_count++]);
 }
@@ -102,7 +104,7 @@ bool index_is_exempt(const struct redactor *self, const char *text, size_t lengt
 	return false;
 }
 
-struct redactor *redactor_new(struct secret_scanner *scanner, const struct known_values *values)
+struct redactor *redactor_new(struct secret_scanner *scanner, struct known_values *values)
 {
 	struct redactor *self = xcalloc(1, sizeof(*self));
 
@@ -111,7 +113,7 @@ struct redactor *redactor_new(struct secret_scanner *scanner, const struct known
 	return self;
 }
 
-int redactor_open(struct redactor **out, const struct known_values *values, struct error *err)
+int redactor_open(struct redactor **out, struct known_values *values, struct error *err)
 {
 	struct secret_scanner *scanner;
 
@@ -123,9 +125,9 @@ int redactor_open(struct redactor **out, const struct known_values *values, stru
 
 void redactor_adopt(struct redactor *self, struct known_values *values)
 {
-	for (size_t i = 0; i < values->count; i++)
-		index_add(self, &values->items[i]);
-	values_free(values);
+	self->adopted = *values;
+	self->shared = &self->adopted;
+	*values = (struct known_values){ 0 };
 }
 
 void redactor_report_to(struct redactor *self, struct sweep *report)
@@ -147,6 +149,7 @@ void redactor_free(struct redactor *self)
 	}
 	free(self->gram_table);
 	free(self->grams);
+	values_free(&self->adopted);
 	strlist_free(&self->exempt);
 	secrets_free(self->scanner);
 	free(self);

@@ -257,7 +257,7 @@ size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
 	self->terminal = terminal;
 	self->waiting = terminal_text_waiting(terminal);
 	self->columns = columns;
-	index_update(redactor);
+	index_update(redactor, text, length);
 	spans = xcalloc(redactor->value_count + 1, sizeof(*spans));
 	self->fragments = (struct fragments){ &self->search, terminal, self->waiting, spans };
 	secrets_locate(redactor->scanner, self->search.text, length, on_start, self);

@@ -514,7 +514,7 @@ static void search_text(struct search *search)
 void redact_find(struct redactor *self, struct sweep *finds, const char *text, size_t length,
 		 enum redact_form form)
 {
-	index_update(self);
+	index_update(self, text, length);
 	search_text(&(struct search){ self, finds, text, length, .form = form });
 	sweep_merge(finds);
 }

@@ -35,7 +35,7 @@ struct gram_table {
 
 struct redactor {
 	struct secret_scanner *scanner;
-	const struct known_values *shared;
+	struct known_values *shared, adopted;
 	size_t shared_count; /* How many of those are in the index. */
 	struct indexed_value *buckets[INDEX_BUCKETS];
 	/* These have no exempt values. */
@@ -105,7 +105,7 @@ static inline uint32_t index_hash_gram(const char *text)
 	return gram * 0x9e3779b1U >> (32 - INDEX_GRAM_BITS);
 }
 
-void index_update(struct redactor *);
+void index_update(struct redactor *, const char *text, size_t length); /* Before its search. */
 /* The values whose solid text may start with these INDEX_KEY_LENGTH bytes. */
 const struct indexed_value *index_lookup(const struct redactor *, const char *key);
 bool index_is_exempt(const struct redactor *, const char *text, size_t length);

@@ -2,6 +2,7 @@
 
 #include "core/base/encoding.h"
 #include "core/guard/dotenv.h"
+#include "core/guard/fingerprints.h"
 
 #define VALUES_MAX 4096
 #define NAMELESS_LENGTH_MIN 20
@@ -217,5 +218,6 @@ void values_free(struct known_values *values)
 		free(values->items[i].value);
 	}
 	free(values->items);
+	fingerprints_free(values->fingerprints);
 	*values = (struct known_values){ 0 };
 }

@@ -16,6 +16,7 @@ struct known_value {
 struct known_values {
 	struct known_value *items;
 	size_t count;
+	struct fingerprints *fingerprints; /* Of these and of earlier ones, or NULL. */
 };
 
 void values_add(struct known_values *, const char *name, const char *value, bool is_placeholder);

@@ -152,9 +152,24 @@ static int mask(const struct session *session, const char *type, json_t *fields,
 	return 0;
 }
 
+/* A supervisor that is starting, which may be this process, reads the files after that. */
+static int ask_to_learn(const struct session *session, struct error *err)
+{
+	if (session_lock(session, SESSION_JOURNAL, false, err) == 0) {
+		session_unlock(session, SESSION_JOURNAL);
+		return 0;
+	}
+	return client_order(session, json_pack("{ss}", "op", "learn"), err) == 0 ||
+			       err->code == ESRCH
+		       ? 0
+		       : -1;
+}
+
 int client_record(const struct session *session, const char *type, json_t *fields,
 		  struct error *err)
 {
+	if (!type)
+		return ask_to_learn(session, err);
 	if (mask(session, type, fields, err) < 0)
 		return -1;
 	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&

@@ -8,6 +8,7 @@
 #include "core/journal/recording.h"
 #include "core/session/alarm.h"
 #include "core/session/kept.h"
+#include "core/session/network.h"
 
 #define INPUT_BACKLOG_MAX (16 << 20)
 #define RECORDING_BYTES_MAX (1LL << 30)
@@ -388,6 +389,9 @@ void console_input(struct peer *peer, const char *data, size_t length)
 	lead(peer);
 	if (peer != console->leader)
 		return;
+	/* The user may be pasting or entering a secret that was saved a moment ago. */
+	if (length >= VALUE_LENGTH_MIN || memchr(data, '\r', length) || memchr(data, '\n', length))
+		network_learn_values(console->supervisor->network, false);
 	buffer_add(&console->input, data, length);
 	on_input_room(console->fds[FRAME_INPUT], EV_WRITE, console);
 }

@@ -53,9 +53,12 @@ static int send_event(const struct session *session UNUSED, const char *type, js
 	scoped_buffer line = { 0 };
 
 	json_add_line(&line, message);
-	return file_write_all(channel, line.data, line.length) < 0
-		       ? error_errno(err, "tell the supervisor")
-		       : 0;
+	if (file_write_all(channel, line.data, line.length) < 0)
+		return error_errno(err, "tell the supervisor");
+	if (type || TEMP_FAILURE_RETRY(read(channel, &(char){ 0 }, 1)) == 1)
+		return 0;
+	progress_cancel();
+	return error_set(err, "the session has ended");
 }
 
 static void cancel_at_end(void *context UNUSED, const char *what UNUSED, uint64_t done UNUSED,
@@ -190,9 +193,11 @@ static bool take_reports(struct follower *self)
 
 	while ((more = lines_next(&self->channel, &line, &length)) > 0) {
 		scoped_json *message = json_parse_line(line, length);
+		const char *type = json_string_value(json_object_get(message, "type"));
 
-		self->report(self->context, json_string_value(json_object_get(message, "type")),
-			     json_object_get(message, "fields"));
+		self->report(self->context, type, json_object_get(message, "fields"));
+		if (!type)
+			send(self->channel.fd, "", 1, MSG_NOSIGNAL);
 	}
 	return more < 0 && errno == EAGAIN;
 }

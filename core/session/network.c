@@ -1,5 +1,7 @@
 #include "core/session/network.h"
 
+#include <poll.h>
+
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/loop.h"
@@ -18,6 +20,7 @@
 
 #define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
 #define DRAIN_MS 1000
+#define LEARN_MS 10000
 #define RESTART_MS 200
 #define QUICK_DEATH_MS 60000
 #define QUICK_DEATHS_MAX 5
@@ -162,24 +165,43 @@ static int read_values(struct network *network, bool in_folders, struct error *e
 			  in_folders, err);
 }
 
+static int save_values(struct network *network, struct error *err)
+{
+	return known_save(&network->known, &network->config.values, err);
+}
+
+/* The gateway closes the second descriptor once it has them. */
+static bool send_values(struct network *network, size_t first)
+{
+	scoped_buffer list = { 0 };
+	scoped_fd int fd = -1, receipt = -1;
+	int ends[2], result;
+
+	config_list_values(&network->config, first, &list);
+	if ((fd = file_from_bytes(list.data, list.length)) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+	receipt = ends[0];
+	result = gateway_send(&network->gateway, &(struct gateway_order){ .kind = ORDER_VALUES },
+			      (int[]){ fd, ends[1] }, 2);
+	close(ends[1]);
+	return result >= 0 &&
+	       TEMP_FAILURE_RETRY(poll(&(struct pollfd){ receipt, POLLIN, 0 }, 1, LEARN_MS)) > 0;
+}
+
 void network_learn_values(struct network *network, bool in_folders)
 {
 	size_t before = network->config.values.count;
-	scoped_buffer list = { 0 };
-	scoped_fd int fd = -1;
 	struct error err;
+	bool has_failed =
+		read_values(network, in_folders, &err) < 0 || save_values(network, &err) < 0;
 
-	if (read_values(network, in_folders, &err) < 0 && network_is_news(network, err.message))
+	/* A new gateway starts with all of them. */
+	if (network->config.values.count > before && network->reports &&
+	    !send_values(network, before))
+		gateway_kill(&network->gateway);
+	if (has_failed && network_is_news(network, err.message))
 		supervisor_notice(network->supervisor, "new secrets are not learned: %s",
 				  err.message);
-	if (network->config.values.count == before || !network->reports)
-		return;
-	config_list_values(&network->config, before, &list);
-	fd = file_from_bytes(list.data, list.length);
-	/* A new gateway starts with all of them. */
-	if (fd < 0 || gateway_send(&network->gateway,
-				   &(struct gateway_order){ .kind = ORDER_VALUES }, &fd, 1) < 0)
-		gateway_kill(&network->gateway);
 }
 
 void network_poll_values(struct network *network)
@@ -218,7 +240,8 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	    decoys_plant(supervisor, &config->values, err) < 0 ||
 	    credentials_load(network, environment, err) < 0 ||
 	    read_values(network, true, err) < 0 || set_up_trust(network, err) < 0 ||
-	    logins_open(&network->logins, network, err) < 0 || start_gateway(network, err) < 0)
+	    logins_open(&network->logins, network, err) < 0 || save_values(network, err) < 0 ||
+	    start_gateway(network, err) < 0)
 		return -1;
 	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
 }
@@ -254,6 +277,8 @@ void network_close(struct network *network)
 {
 	struct gateway_report report;
 
+	if (network->supervisor->announced)
+		network_learn_values(network, false);
 	if (network->reports && network->passages.count) {
 		gateway_drain(&network->gateway);
 		while (gateway_receive(&network->gateway, &report, DRAIN_MS) > 0)

@@ -39,7 +39,7 @@ int network_open(struct network **out, struct supervisor *, struct strlist *envi
 int network_furnish(struct network *, struct strlist *environment,
 		    struct error *);		     /* The built jail. */
 int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
-/* Has the redactor and the gateway learn the secrets that the host's files have gained. */
+/* Returns once the redactor and the gateway know the secrets that the host's files have gained. */
 void network_learn_values(struct network *, bool in_folders);
 /* The same if some time has passed. The follower tells of a save only once all is quiet. */
 void network_poll_values(struct network *);

@@ -7,6 +7,7 @@
 #include "core/session/alarm.h"
 #include "core/session/console.h"
 #include "core/session/gate.h"
+#include "core/session/network.h"
 #include "core/session/ports.h"
 #include "core/session/workspace.h"
 
@@ -162,6 +163,12 @@ static int serve_record(const struct exchange *exchange, struct error *err)
 	return workspace_reload(supervisor, type, err);
 }
 
+static int serve_learn(const struct exchange *exchange, struct error *err UNUSED)
+{
+	network_learn_values(exchange->supervisor->network, true);
+	return 0;
+}
+
 static int serve_view(const struct exchange *exchange, struct error *err UNUSED)
 {
 	scoped_free char *path = xasprintf("/proc/%d/fd/%d", getpid(), exchange->supervisor->view);
@@ -186,7 +193,7 @@ static const struct {
 	{ "unpause", serve_pause, true },     { "stop", serve_stop, true },
 	{ "record", serve_record, true },     { "view", serve_view, true },
 	{ "relax", serve_relax, true },	      { "publish", serve_publish, true },
-	{ "unpublish", serve_publish, true },
+	{ "unpublish", serve_publish, true }, { "learn", serve_learn, true },
 };
 
 void requests_serve(struct peer *peer, const json_t *request)

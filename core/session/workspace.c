@@ -125,7 +125,8 @@ static void on_report(void *context, const char *type, json_t *fields)
 	struct supervisor *supervisor = context;
 	struct error err;
 
-	network_learn_values(supervisor->network, true);
+	if (!type)
+		network_learn_values(supervisor->network, true);
 	if (type && json_is_object(fields))
 		supervisor_record(supervisor, type, json_incref(fields));
 	if (workspace_reload(supervisor, type, &err) < 0)

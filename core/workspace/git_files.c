@@ -89,6 +89,7 @@ static bool is_wanted(const struct walk *walk, const char *path, const char *wit
 	       !(strstr(path, "/objects/") &&
 		 (text_starts(name, "tmp_") || text_starts(name, ".tmp-"))) &&
 	       !text_ends(path, "/objects/info/alternates") && !text_ends(path, "/lfs/tmp") &&
+	       !(text_ends(path, "/git-crypt/keys") && !strstr(path, "/refs/")) &&
 	       !is_outer_worktree(walk->survey, path);
 }
 
@@ -294,22 +295,30 @@ bool git_files_is_rewritten(const char *path, const struct entry *entry)
 	return rewriting_of(path, entry) != REWRITE_NOTHING;
 }
 
-void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts,
+void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, struct strlist *logs,
 			     const struct survey *survey)
 {
 	manifest_foreach(entry, &survey->manifest) {
 		const char *within, *path = manifest_path(&survey->manifest, entry);
 		enum rewriting how = rewriting_of(path, entry);
 		bool is_settings = how == REWRITE_CONFIG || how == REWRITE_SETTINGS;
+		bool is_logs = entry->flags & ENTRY_GIT && S_ISDIR(entry->mode) &&
+			       (text_ends(path, "/logs") || text_ends(path, "/reftable")) &&
+			       !strstr(path, "/refs/");
 		scoped_free char *top = NULL;
 
-		if (!is_settings && how != REWRITE_HOOK &&
+		/* Single files are looked at before each connection, and so must be few. */
+		if (!is_settings && !is_logs && how != REWRITE_HOOK &&
 		    !(how == REWRITE_TEXT &&
-		      (text_ends(path, "/logs/HEAD") || text_ends(path, "/FETCH_HEAD"))))
+		      (text_ends(path, "/logs/HEAD") || text_ends(path, "/FETCH_HEAD") ||
+		       text_ends(path, "credentials"))))
 			continue;
 		top = file_read_link(AT_FDCWD, FD_PATH(survey_locate(survey, entry, &within)));
 		if (top)
-			strlist_adopt(is_settings ? settings : texts, path_join(top, within));
+			strlist_adopt(is_settings ? settings
+				      : is_logs	  ? logs
+						  : texts,
+				      path_join(top, within));
 	}
 }
 

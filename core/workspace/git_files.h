@@ -18,8 +18,8 @@ void git_files_list_watched(struct strlist *, const struct survey_repo *);
 
 /* Whether the jail's copy differs from the host's file, and so cannot be a link or a reflink. */
 bool git_files_is_rewritten(const char *path, const struct entry *);
-/* Adds the host's files whose copies lose logins. HEAD's reflog stands for the others. */
-void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts,
+/* Adds the host's files whose copies lose logins, and the folders of reflogs. */
+void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, struct strlist *logs,
 			     const struct survey *);
 /* Opens the content that the jail is to have of any file or symlink. Sets errno. */
 int git_files_open(const struct survey *, const struct entry *);

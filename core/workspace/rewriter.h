@@ -10,7 +10,11 @@
 #include "core/workspace/overlay.h"
 #include "core/workspace/transaction.h"
 
-/* Appends an event to the session's journal, whether or not it is running. */
+/*
+ * Appends an event to the session's journal, whether or not it is running. Without a type it
+ * appends none, and returns once a running session knows the secrets that the host's files have
+ * now.
+ */
 typedef int recorder_fn(const struct session *, const char *type, json_t *fields, struct error *);
 
 /* A session's file system as its jail sees it. */

@@ -339,8 +339,10 @@ static int carry_out(struct sync *self, struct error *err)
 	scoped_fd int lock = -1;
 	int result;
 
-	if (has_work && (save_before(self, err) < 0 ||
-			 followed_store(&self->followed, session, &followed.before, err) < 0))
+	/* Only what the plan has read is written, so no secret in it is newer than this. */
+	if (has_work &&
+	    (self->rewriter->recorder(session, NULL, NULL, err) < 0 || save_before(self, err) < 0 ||
+	     followed_store(&self->followed, session, &followed.before, err) < 0))
 		return -1;
 	if ((lock = bases_lock(session->dir, err)) < 0)
 		return -1;

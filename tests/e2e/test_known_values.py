@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from tests.e2e.test_git_layouts import reinitialize
 from tests.e2e.test_home import install, on_path
 from tests.e2e.test_packs import members
 from tests.e2e.test_records import SITE, leaks, stored
@@ -82,3 +85,77 @@ def test_review_holds_a_known_secret_and_no_ordinary_value(box):
     assert (box.repo / "plain.py").exists() and not (box.repo / "db.py").exists()
     box("apply", "db.py")
     assert box.read("db.py") == FIRST + "\n"
+
+
+def test_values_that_are_gone_are_still_known(box, sites):
+    secrets = {"rotated": FIRST, "saved": SECOND, "variable": THIRD, "file": "file9Jn2Xs5Gb", "run": "run6Tf3Mc8Wq1"}
+    box.commit({".gitignore": ".env\n"})
+    box.write({".env": f"DB_PASS={FIRST}\n"})
+    box.write({"file": secrets["file"], "run": secrets["run"]}, box.home)
+    box.env["DEPLOY_TOKEN"] = THIRD
+    credentials = [
+        {"env": "A", "file": "~/file", "hosts": ["api.example.test"]},
+        {"env": "B", "command": f"cat {box.home}/run", "hosts": ["api.example.test"]},
+    ]
+    script = "echo ready; while read name value; do echo x${value}x >$name; done; echo plain >plain"
+    process = box.start(script, *sites.profile(credentials))
+    assert process.stdout.readline() == "ready\n"
+    box.write({".env": f"DB_PASS={SECOND}\n"})
+    process.communicate("".join(f"{name} {value}\n" for name, value in secrets.items()))
+    box.write({".env": ""})
+    box.write({"file": "another-1-value", "run": "another-2-value"}, box.home)
+    del box.env["DEPLOY_TOKEN"]
+
+    box("apply", "--all", status=None)
+    assert [name for name in (*secrets, "plain") if (box.repo / name).exists()] == ["plain"]
+    assert "DB_PASS of .env, in the file rotated" in box("pack", box.top / "pack", status=1).stderr
+    box("pack", "--redact", box.top / "pack")
+    packed = members(box.top / "pack")
+    report = box("report", "--format", "html").stdout
+    assert "x[redacted]x" in report
+    script = f"/bin/echo $(cat {' '.join(secrets)}) | tee /tmp/body; {send('/tmp/body')}"
+    assert box("resume", *sites.profile(inspect=["*"]), "--", "sh", "-c", script).stdout.endswith("200 ")
+    assert not leaks(secrets, [*packed.items(), ("report", report.encode()), ("sent", sites.secure.bytes)])
+    assert not leaks(secrets, records(box))
+
+    stored_prints = box.folder() / "fingerprints.jsonl"
+    assert stored_prints.stat().st_mode & 0o077 == 0
+    lines = [json.loads(line) for line in stored_prints.read_text().splitlines()]
+    words = [line.get("salt") or line["hash"] for line in lines]
+    assert len(set(words)) == len(words)
+    assert not [word for word in words for data in packed.values() if word.encode() in data]
+
+
+# It sends a file over a connection that is already open, and makes no event until then.
+SEND_WHEN_THERE = """
+import http.client, os
+site = http.client.HTTPSConnection("a.example.test")
+site.request("GET", "/")
+site.getresponse().read()
+print("ready", flush=True)
+while not os.path.exists("config"):
+    os.sched_yield()
+site.request("POST", "/v1/messages", open("config", "rb").read())
+print(site.getresponse().status)
+"""
+
+
+def test_a_value_is_known_before_a_sync_brings_it_in(box, sites):
+    box.commit({".gitignore": ".env\n", "send.py": SEND_WHEN_THERE})
+    process = box.start("python3 send.py", "--ask", "deny", *sites.profile(inspect=["*"]))
+    assert process.stdout.readline() == "ready\n"
+    # The sync goes on for a while after it has written the file.
+    box.write({".env": f"DB_PASS={FIRST}\n", "config": FIRST, **{f"later/{i}": "" for i in range(200)}})
+    assert process.communicate()[0] == "200\n"
+    assert sites.secure.bytes.endswith(b"x" * len(FIRST))
+    assert len(box.events("connect")) == 1
+
+
+@pytest.mark.parametrize("layout", [None, "--ref-format=reftable"])
+def test_each_reflog_supplies_values(box, layout):
+    if layout:
+        reinitialize(box, layout)
+    box.commit({"a": ""})
+    box.git("update-ref", "-m", f"fetch https://me:{FIRST}@a.test/r", "refs/remotes/a/b", "HEAD")
+    box.sh(f"/bin/echo {FIRST}")
+    assert box.events("exec", argv=["/bin/echo", "[redacted]"])

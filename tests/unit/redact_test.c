@@ -1,4 +1,5 @@
 #include "core/guard/decoy.h"
+#include "core/guard/fingerprints.h"
 #include "core/guard/redact_cast.h"
 #include "tests/unit/unit.h"
 
@@ -467,7 +468,33 @@ TEST(ordinary_settings_are_doubtful)
 	check_values(&values, "first7Kq2Zx9Lm Pepper4Salt second77");
 }
 
-RUN(CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_doubtful),
+TEST(a_fingerprint_finds_its_value_and_no_other)
+{
+	const struct known_value known = { "a", .value = PLAIN_KNOWN };
+	const struct known_value decoy = { DECOY_NAME_START, .value = DECOY };
+	struct known_values values = { .fingerprints = fingerprints_new("salt") };
+	struct fingerprints *earlier = fingerprints_new("salt"), *other = fingerprints_new("other");
+	scoped_json *record = fingerprints_take(earlier, &known);
+	scoped_json *salted = fingerprints_take(other, &known), *damaged = json_object();
+	struct error err;
+
+	assert_null(fingerprints_take(earlier, &known));
+	assert_null(fingerprints_take(earlier, &decoy));
+	assert_string_not_equal(field_text(record, "hash"), field_text(salted, "hash"));
+	assert_int_equal(fingerprints_load(values.fingerprints, damaged, &err), -1);
+	assert_int_equal(fingerprints_load(values.fingerprints, record, &err), 0);
+	fingerprints_recover(&values, PLAIN_KNOWN, strlen(PLAIN_KNOWN) - 1);
+	fingerprints_recover(&values, "m4dEup-V4lue/0f+Enw", strlen(PLAIN_KNOWN));
+	assert_int_equal(values.count, 0);
+	for (int i = 0; i < 2; i++)
+		fingerprints_recover(&values, "x" PLAIN_KNOWN, strlen(PLAIN_KNOWN) + 1);
+	check_values(&values, PLAIN_KNOWN);
+	fingerprints_free(earlier);
+	fingerprints_free(other);
+}
+
+RUN(CASE(a_fingerprint_finds_its_value_and_no_other),
+    CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_doubtful),
     CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
     CASE(output_and_prose_are_masked), CASE(an_argument_is_masked_whole),
     CASE(a_value_that_is_added_later_is_masked),
