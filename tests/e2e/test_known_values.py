@@ -133,7 +133,7 @@ site = http.client.HTTPSConnection("a.example.test")
 site.request("GET", "/")
 site.getresponse().read()
 print("ready", flush=True)
-while not os.path.exists("config"):
+while not (os.path.exists("config") and os.path.getsize("config")):
     os.sched_yield()
 site.request("POST", "/v1/messages", open("config", "rb").read())
 print(site.getresponse().status)
