@@ -155,14 +155,17 @@ def test_opencode_signs_in_to_copilot(box, provider):
     assert provider.holders() == ["tokens.json"]
 
 
-@pytest.mark.parametrize("name", ["claude", "opencode"])
+@pytest.mark.parametrize("name", HEADLESS)
 def test_a_masked_conversation_continues(box, provider, name):
+    if name == "gemini":
+        needs_node_20()
     keep_an_expired_login(box, provider, name)
-    *words, _ = HEADLESS[name]
-    box("run", "--solo", name, *words, "remember PGPASSWORD=hunter2abc psql")
+    box("run", "--solo", name, *["remember PGPASSWORD=hunter2abc psql" if w == "go" else w for w in HEADLESS[name]])
     kept = [path.read_bytes() for path in box.home.glob(".local/state/fumehood/workspaces/**/*") if path.is_file()]
     assert any(b"remember PGPASSWORD=[redacted] psql" in data for data in kept)
     assert not any(b"hunter2abc" in data for data in kept)
-    box("run", "--solo", name, *words, "--continue", "go")
+    options = {"codex": ["resume", "--last"], "gemini": ["--resume", "latest"]}.get(name, ["--continue"])
+    words = [*options, *HEADLESS[name]] if name == "gemini" else [*HEADLESS[name][:-1], *options, "go"]
+    assert "MOCK-DONE" in box("run", "--solo", name, *words).stdout
     assert b"remember PGPASSWORD=[redacted] psql" in provider.last_question
     check_quiet(box)
