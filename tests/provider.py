@@ -15,7 +15,7 @@ from tests.sites import Handler, Site, certify
 HOSTS = (
     "api.anthropic.com platform.claude.com auth.openai.com api.openai.com chatgpt.com oauth2.googleapis.com "
     "www.googleapis.com cloudcode-pa.googleapis.com api.groq.com a.example.test b.example.test "
-    "github.com api.githubcopilot.com opencode.ai"
+    "github.com api.githubcopilot.com opencode.ai copilot-api.a.example.test"
 ).split()
 CLAIMS = {
     "email": "me@example.test",
@@ -37,7 +37,18 @@ CANNED = {
         "expires_in": 600,
         "interval": 1,
     },
-    "/.well-known/oauth-protected-resource/mcp": {"authorization_servers": ["https://b.example.test"]},
+    "/.well-known/oauth-protected-resource/mcp": {
+        "resource": "https://a.example.test/mcp",
+        "authorization_servers": ["https://b.example.test"],
+    },
+    "/.well-known/oauth-authorization-server": {
+        "issuer": "https://b.example.test",
+        "authorization_endpoint": "https://b.example.test/authorize",
+        "registration_endpoint": "https://b.example.test/register",
+        "token_endpoint": "https://b.example.test/v2/grant",
+        "response_types_supported": ["code"],
+        "code_challenge_methods_supported": ["S256"],
+    },
     "/files/.well-known/oauth-protected-resource": {"authorization_servers": ["https://b.example.test"]},
     "/v1/oauth/hello": {},
     "/api/accounts/deviceauth/usercode": {"device_auth_id": "device", "user_code": "ABCD-EFGH", "interval": "1"},
@@ -117,13 +128,20 @@ class ProviderHandler(Handler):
         body, path = self.body(), self.path.partition("?")[0]
         key = (self.headers["Authorization"] or self.headers["X-Api-Key"] or "none").split()[-1]
         self.server.requests.append((self.headers["Host"], path, key))
-        if path in CANNED:
+        if path == "/register":
+            self.answer({**json.loads(body), "client_id": "client"}, 201)
+        elif path == "/.well-known/oauth-authorization-server" and self.headers["Host"] != "b.example.test":
+            self.answer({}, 404)
+        elif path in CANNED:
             self.answer(CANNED[path])
-        elif path.rstrip("/").endswith(("/token", "/access_token")):
+        elif path.rstrip("/").endswith(("/token", "/access_token", "/grant")):
             self.issue(body)
         elif path.endswith("/revoke"):
             self.server.keys.discard(self.server.refresh_tokens.pop(json.loads(body)["token"], None))
             self.answer({})
+        elif path == "/mcp" and key not in self.server.keys:
+            metadata = "https://a.example.test/.well-known/oauth-protected-resource/mcp"
+            self.reply(b"", 401, WWW_Authenticate=f'Bearer resource_metadata="{metadata}"')
         elif key not in self.server.keys:
             self.answer({"error": {"type": "authentication_error", "message": "bad token"}}, 401)
         elif path.endswith("/create_api_key"):

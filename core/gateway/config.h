@@ -13,7 +13,8 @@ struct credential {
 	char *previous; /* The value before the last refresh, or NULL. */
 };
 
-#define LOGIN_VALUE_NAME "login %.100s" /* What the journal calls a login's tokens. */
+#define LOGIN_NAME_START "login "
+#define LOGIN_VALUE_NAME LOGIN_NAME_START "%.100s" /* What the journal calls a login's tokens. */
 
 /* One placeholder of a login. */
 struct login_token {

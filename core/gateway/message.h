@@ -16,6 +16,7 @@ struct carriage {
 	struct endpoint allowed;
 	bool opaque; /* A forwarded or published port: nothing on it is read. */
 	bool inspect;
+	bool for_logins_only;	/* It is inspected only since the assistant may sign in there. */
 	bool http_only;		/* Rules about requests apply, so nothing unreadable may pass. */
 	uint32_t credentials;	/* A bit for each that this host gets. */
 	bool is_cleartext;	/* It gets them, and tokens, without TLS too. */
@@ -71,6 +72,7 @@ enum question_flag {
 	QUESTION_UNMASKABLE = 1 << 2, /* The secret cannot be masked where it is. */
 	QUESTION_FIRST_LEAK = 1 << 3, /* Of its request, or of its WebSocket message. */
 	QUESTION_IN_HEAD = 1 << 4,    /* The secret is in the URL or a header. */
+	QUESTION_GRANT = 1 << 5,      /* The request may ask for OAuth tokens. */
 };
 
 struct turn {

@@ -5,6 +5,7 @@
 #include "core/gateway/exchange_parts.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait for more to be scanned with. */
+#define GRANT_BYTES_MAX (16 << 10)
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
@@ -302,6 +303,23 @@ static bool pass_on(struct exchange *self, bool is_last)
 	return length || is_last;
 }
 
+/* OAuth asks for a form, and some clients send JSON. The end of a form may not have come yet. */
+static bool may_be_grant(const struct exchange *self)
+{
+	const char *type = http_header(&self->request, "Content-Type"),
+		   *length = http_header(&self->request, "Content-Length");
+	const struct buffer *body = &self->body.held;
+	scoped_json *json = NULL;
+
+	if (body->length > GRANT_BYTES_MAX ||
+	    (length && strtoull(length, NULL, 10) > GRANT_BYTES_MAX))
+		return false;
+	if (type && strcasestr(type, "urlencoded"))
+		return !self->request.complete || strstr(buffer_text(body), "grant_type=");
+	json = json_loadb(buffer_text(body), body->length, 0, NULL);
+	return json_object_get(json, "grant_type");
+}
+
 static bool step_request(struct exchange *self)
 {
 	bool stepped = read_body(self);
@@ -310,7 +328,9 @@ static bool step_request(struct exchange *self)
 		return stepped;
 	if (self->outward == PHASE_START && is_head_due(self)) {
 		self->outward = PHASE_HEAD;
-		ask(self, REPORT_REQUEST, self->has_secret_target ? QUESTION_SECRET_TARGET : 0,
+		ask(self, REPORT_REQUEST,
+		    (self->has_secret_target ? QUESTION_SECRET_TARGET : 0) |
+			    (may_be_grant(self) ? QUESTION_GRANT : 0),
 		    http_method(&self->request), self->request.line.data);
 	}
 	if (self->outward == PHASE_START || !settle_leaks(self))

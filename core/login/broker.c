@@ -60,10 +60,10 @@ static int answer_call(struct call *call, int64_t seen, int client, struct buffe
 		return -1;
 	type = http_header(&call->request, "Content-Type");
 	status = (call->request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
-		&(struct oauth_call){
-			call->broker->dir, call->broker->sources, &call->route->carriage.allowed,
-			buffer_text(&call->request.line), type && strcasestr(type, "urlencoded"),
-			seen, post, call, call->broker->inspected },
+		&(struct oauth_call){ call->broker->dir, call->broker->sources,
+				      &call->route->carriage.allowed,
+				      buffer_text(&call->request.line),
+				      type && strcasestr(type, "urlencoded"), seen, post, call },
 		&body, err);
 	if (status < 0)
 		return -1;

@@ -8,13 +8,12 @@
 #include "core/login/login_file.h"
 #include "core/login/upstream.h"
 
-/* Set the first four fields, and the channel to -1. It starts when it is needed, and again if it
+/* Set the first three fields, and the channel to -1. It starts when it is needed, and again if it
  * dies. */
 struct broker {
 	int dir; /* The vault's. */
 	const struct login_sources *sources;
 	const struct gateway_config *config;
-	const struct strlist *inspected;
 	int channel;
 };
 

@@ -41,6 +41,14 @@ bool login_is_discovered(const struct login_sources *sources, const char *login)
 	return false;
 }
 
+const struct login_source *login_of_any_server(const struct login_sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i].urls.count && !sources->items[i].endpoints.count)
+			return &sources->items[i];
+	return NULL;
+}
+
 static const struct credential *variable_credential(const struct login_source *source,
 						    const struct gateway_config *config)
 {
@@ -82,12 +90,10 @@ static bool is_full(const struct redaction *self)
 
 static struct grant *new_grant(struct redaction *self, const char *login)
 {
-	const struct login_source *source = login_sources_find(self->file->sources, login);
 	struct grant *grant = vault_add(self->vault, login);
 
 	grant->is_kept = self->outcome->changes_vault = true;
 	grant->is_migrated = self->is_migration;
-	self->outcome->has_unnamed |= !source || !source->hosts.count;
 	return grant;
 }
 
@@ -132,6 +138,30 @@ void login_add_host_of(struct strlist *hosts, const char *url)
 		strlist_add_once(hosts, host);
 }
 
+/* Each of `urls` is a path, or the start of a URL and then ${PATH}. */
+static void add_hosts(struct grant *grant, const struct login_source *source, json_t *object)
+{
+	for (size_t i = 0; source && i < source->urls.count; i++) {
+		const char *text = source->urls.items[i], *brace = strstr(text, "${");
+		scoped_free char *path =
+			brace ? xstrndup(brace + 2, strcspn(brace + 2, "}")) : xstrdup(text);
+		const char *value = json_string_value(json_at(object, path));
+		scoped_free char *url =
+			value ? xasprintf("%.*s%s", brace ? (int)(brace - text) : 0, text, value)
+			      : NULL;
+
+		login_add_host_of(&grant->hosts, url);
+	}
+}
+
+static void note_if_hostless(struct redaction *self, const struct grant *grant)
+{
+	scoped_strlist hosts = { 0 };
+
+	self->outcome->has_unnamed |=
+		grant && login_hosts(self->file->sources, grant, &hosts) && !hosts.count;
+}
+
 /* The hosts are read only now, so that no later jail can send the tokens elsewhere. */
 static void redact_login(struct redaction *self, const struct login_source *source,
 			 const char *login, json_t *object)
@@ -144,9 +174,11 @@ static void redact_login(struct redaction *self, const struct login_source *sour
 		if (json_string_length(string) >= VALUE_LENGTH_MIN)
 			redact(self, string, 0, login, source->fields.values.items[i], &grant);
 	}
-	for (size_t i = 0; grant && i < source->urls.count; i++)
-		login_add_host_of(&grant->hosts,
-				  json_string_value(json_at(object, source->urls.items[i])));
+	if (!grant)
+		return;
+	add_hosts(grant, source, object);
+	add_hosts(grant, login_sources_find(self->file->sources, login), object);
+	note_if_hostless(self, grant);
 }
 
 static void redact_source(struct redaction *self, const struct login_source *source, json_t *root)
@@ -156,6 +188,11 @@ static void redact_source(struct redaction *self, const struct login_source *sou
 
 	if (!source->each)
 		redact_login(self, source, source->name, root);
+	for (size_t i = 0; i < json_array_size(members); i++) {
+		scoped_free char *login = xasprintf("%s/%zu", source->name, i);
+
+		redact_login(self, source, login, json_array_get(members, i));
+	}
 	json_object_foreach(members, key, member) {
 		scoped_free char *login = xasprintf("%s/%s", source->name, key);
 
@@ -197,11 +234,13 @@ static void redact_rest(struct redaction *self, json_t *json, struct buffer *pat
 
 	if (text && is_secret) {
 		size_t start = text_starts(text, "Bearer ") ? strlen("Bearer ") : 0;
+		struct grant *grant = NULL;
 
 		if (strlen(text + start) >= UNNAMED_LENGTH_MIN && !strstr(text, "${") &&
 		    text[start + strspn(text + start, "x")] &&
 		    !is_this_runs(self->file->config, text + start))
-			redact(self, json, start, path->data, "key", &(struct grant *){ NULL });
+			redact(self, json, start, path->data, "key", &grant);
+		note_if_hostless(self, grant);
 	}
 	for (size_t i = 0; i < json_array_size(json); i++)
 		redact_rest(self, json_array_get(json, i), path, is_secret);
@@ -282,8 +321,8 @@ int login_file_redact(const struct login_file *file, struct vault *vault, struct
 	scoped_buffer path = { 0 };
 
 	*outcome = (struct login_file_outcome){ 0 };
-	if (content->length && !json_is_object(root))
-		return error_set(err, "it is no JSON object, so its secrets cannot be taken out");
+	if (content->length && !root)
+		return error_set(err, "it is no JSON, so its secrets cannot be taken out");
 	for (size_t i = 0; i < file->sources->count; i++) {
 		const struct login_source *source = &file->sources->items[i];
 

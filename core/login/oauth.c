@@ -173,29 +173,23 @@ static bool is_token(const struct login_source *source, const char *name, const 
 
 /*
  * An MCP client names the server that its first login is for. Returns that login's name, to free,
- * and adds its hosts. Returns NULL unless the gateway already reads that server's traffic.
+ * and adds its hosts. Returns NULL unless the gateway reads that server's traffic.
  */
 static char *name_resource(const struct oauth_call *call, const json_t *fields,
 			   struct strlist *hosts)
 {
+	const struct login_source *source = login_of_any_server(call->sources);
 	struct endpoint resource;
 	struct error ignored;
 
 	login_add_host_of(hosts, field_text(fields, "resource"));
-	if (!field_is(fields, "grant_type", "authorization_code") || !hosts->count ||
+	if (!source || !field_is(fields, "grant_type", "authorization_code") || !hosts->count ||
 	    endpoint_parse(&resource, *hosts->items, false, &ignored) < 0 ||
 	    !(text_equal(resource.host, call->server->host) ||
-	      (call->inspected &&
-	       hosts_match(call->inspected, resource.host, resource.port ?: HTTPS_PORT))))
+	      (resource.port ?: HTTPS_PORT) == HTTPS_PORT))
 		return NULL;
 	strlist_add_once(hosts, call->server->host);
-	for (size_t i = 0; i < call->sources->count; i++) {
-		const struct login_source *source = &call->sources->items[i];
-
-		if (source->urls.count && !source->endpoints.count)
-			return xasprintf("%s/%s", source->name, resource.host);
-	}
-	return NULL;
+	return xasprintf("%s/%s", source->name, resource.host);
 }
 
 /* The grant that a sign-in starts. `used` is as in take_response. */

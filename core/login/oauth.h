@@ -22,7 +22,6 @@ struct oauth_call {
 	/* Replaces the request's body with the response's, and returns its status, or -1. */
 	int (*post)(void *context, struct buffer *body, struct error *);
 	void *context;
-	const struct strlist *inspected; /* Other hosts on which a placeholder would be swapped. */
 };
 
 /* As `post`. Whatever the response gave is on disk by the time that it returns. */

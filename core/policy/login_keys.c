@@ -19,19 +19,13 @@ static const struct member {
 	enum shape shape;
 	size_t offset;
 } members[] = {
-	MEMBER(name, SHAPE_TEXT),
-	MEMBER(file, SHAPE_TEXT),
-	MEMBER(each, SHAPE_TEXT),
-	MEMBER(variable, SHAPE_TEXT),
-	MEMBER(hosts, SHAPE_LIST),
-	MEMBER(endpoints, SHAPE_LIST),
-	MEMBER(urls, SHAPE_LIST),
-	MEMBER(expects, SHAPE_LIST),
-	MEMBER(fields, SHAPE_MAP),
-	MEMBER(when, SHAPE_MAP),
-	MEMBER(settings, SHAPE_MAP),
-	MEMBER(settings_if, SHAPE_LIST),
-	MEMBER(settings_unless, SHAPE_LIST),
+	MEMBER(name, SHAPE_TEXT),	 MEMBER(file, SHAPE_TEXT),
+	MEMBER(each, SHAPE_TEXT),	 MEMBER(variable, SHAPE_TEXT),
+	MEMBER(backups, SHAPE_LIST),	 MEMBER(hosts, SHAPE_LIST),
+	MEMBER(endpoints, SHAPE_LIST),	 MEMBER(urls, SHAPE_LIST),
+	MEMBER(expects, SHAPE_LIST),	 MEMBER(fields, SHAPE_MAP),
+	MEMBER(when, SHAPE_MAP),	 MEMBER(settings, SHAPE_MAP),
+	MEMBER(settings_if, SHAPE_LIST), MEMBER(settings_unless, SHAPE_LIST),
 };
 
 static void *member_of(const struct login_source *source, const struct member *member)
@@ -123,6 +117,9 @@ static int read_source(struct login_source *source, const struct node *node, str
 			node_get(node, "variable"), err,
 			"'%s' is not the name of a variable; write it as in API_KEY, with no $",
 			source->variable);
+	for (size_t i = 0; i < source->backups.count; i++)
+		if (check_file(source->backups.items[i], node_get(node, "backups"), err) < 0)
+			return -1;
 	if (hosts_read(&checked, node_get(node, "hosts"), true, err) < 0 ||
 	    check_file(source->file, node_get(node, "file"), err) < 0 ||
 	    check_settings(node_get(node, "settings"), err) < 0)

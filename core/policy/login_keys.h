@@ -13,7 +13,7 @@ struct text_map {
 struct login_source {
 	char *name, *file, *each, *variable;
 	struct strlist hosts; /* With those of the endpoints. */
-	struct strlist endpoints, urls, expects, settings_if, settings_unless;
+	struct strlist backups, endpoints, urls, expects, settings_if, settings_unless;
 	struct text_map fields, when, settings;
 };
 

@@ -184,6 +184,8 @@ static void plan_carriage(struct connection *connection)
 	carriage->inspect = carriage->credentials ||
 			    logins_have_host(all->logins, host, action->port) ||
 			    hosts_match(&all->keys.inspect, action->host, action->port);
+	carriage->for_logins_only = !carriage->inspect && logins_may_start(all->logins, action);
+	carriage->inspect |= carriage->for_logins_only;
 	carriage->http_only =
 		policy_judges_requests(&all->supervisor->policy, action->host, action->port);
 }

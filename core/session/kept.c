@@ -6,6 +6,7 @@
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/guard/redact_transcript.h"
+#include "core/policy/glob.h"
 #include "core/session/home.h"
 #include "core/session/kept_folder.h"
 #include "core/session/kept_merge.h"
@@ -261,6 +262,23 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	kept_sync(context);
 }
 
+/* An assistant's copies of its login files may have a secret that the files no longer have. */
+static void remove_backups(const struct session *session, const struct login_sources *logins)
+{
+	for (size_t i = 0; i < logins->count; i++)
+		for (size_t j = 0; j < logins->items[i].backups.count; j++) {
+			scoped_free char *glob = path_join(
+				SESSION_HOME, logins->items[i].backups.items[j] + strlen("~/"));
+			scoped_fd int parent = file_open_parent(session->dir, glob);
+			scoped_strlist names = { 0 };
+
+			file_list(parent, "", &names);
+			for (size_t k = 0; k < names.count; k++)
+				if (glob_matches(path_base(glob), names.items[k]))
+					unlinkat(parent, names.items[k], 0);
+		}
+}
+
 int kept_open(struct kept **out, struct supervisor *supervisor, struct error *err)
 {
 	struct kept *kept = *out = xcalloc(1, sizeof(*kept));
@@ -284,6 +302,7 @@ int kept_open(struct kept **out, struct supervisor *supervisor, struct error *er
 			return -1;
 	}
 	sync_all(kept, MOMENT_START);
+	remove_backups(supervisor->session, &supervisor->network->keys.logins);
 	for (size_t i = 0; i < kept->folder_count; i++)
 		if (kept_folder_open(&kept->folders[i], supervisor, err) < 0)
 			return -1;
@@ -295,25 +314,20 @@ void kept_close(struct kept *kept)
 {
 	loop_drop(&kept->timer);
 	sync_all(kept, MOMENT_END);
+	remove_backups(kept->supervisor->session, &kept->supervisor->network->keys.logins);
 	for (size_t i = 0; i < kept->folder_count; i++)
 		kept_folder_close(&kept->folders[i], kept->supervisor);
 }
 
-static bool is_login_file(const struct policy *policy, const char *path)
+static bool is_login_file(const struct login_sources *logins, const char *file)
 {
-	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
-
-	for (size_t i = 0; i < keys.logins.count; i++) {
-		const char *file = keys.logins.items[i].file;
-		scoped_free char *its = file ? policy_place(policy, file) : NULL;
-
-		if (text_equal(its, path))
+	for (size_t i = 0; i < logins->count; i++)
+		if (text_equal(logins->items[i].file, file))
 			return true;
-	}
 	return false;
 }
 
-static int withdraw(const struct kept_place *place, int session, const char *path,
+static int withdraw(const struct kept_place *place, int session, const char *path, bool may_store,
 		    struct error *err)
 {
 	scoped_fd int parent = file_open_parent(session, path),
@@ -325,6 +339,8 @@ static int withdraw(const struct kept_place *place, int session, const char *pat
 	/* What is too large to be kept stays where it is. */
 	if (fd < 0 || file_read_all(fd, &content, FILE_BYTES_MAX) < 0)
 		return 0;
+	if (!may_store && access(place->stored, F_OK) < 0)
+		return 0;
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
 		return error_errno(err, "lock %s", folder);
 	if (access(place->stored, F_OK) < 0 &&
@@ -334,18 +350,24 @@ static int withdraw(const struct kept_place *place, int session, const char *pat
 	return unlinkat(parent, path_base(path), 0) < 0 ? error_errno(err, "remove %s", path) : 0;
 }
 
-int kept_withdraw(const struct session *session, const struct policy *policy, struct error *err)
+int kept_withdraw(const struct session *session, const struct policy *policy, bool is_latest,
+		  struct error *err)
 {
-	policy_foreach(entry, policy, KEY_KEEP) {
-		scoped_kept_place place = { 0 };
-		scoped_free char *path = NULL;
+	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
 
-		if (kept_locate(&place, policy, entry, session->workspace, err) < 0)
-			return -1;
-		if (!place.is_file || !(entry->is_masked || is_login_file(policy, place.inside)))
+	remove_backups(session, &keys.logins);
+	policy_foreach(entry, policy, KEY_KEEP) {
+		scoped_free char *inside = policy_place(policy, entry->text);
+		scoped_free char *path =
+			path_join(SESSION_HOME, path_beneath(inside, policy->home));
+		scoped_kept_place place = { 0 };
+		struct stat status;
+
+		if (!(entry->is_masked || is_login_file(&keys.logins, entry->text)) ||
+		    file_stat_beneath(session->dir, path, &status) < 0 || !S_ISREG(status.st_mode))
 			continue;
-		path = path_join(SESSION_HOME, path_beneath(place.inside, policy->home));
-		if (withdraw(&place, session->dir, path, err) < 0)
+		if (kept_locate(&place, policy, entry, session->workspace, err) < 0 ||
+		    (place.is_file && withdraw(&place, session->dir, path, is_latest, err) < 0))
 			return -1;
 	}
 	return 0;

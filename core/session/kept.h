@@ -33,7 +33,9 @@ void kept_learn_tokens(struct kept *);
 /*
  * Takes the copies of logins and transcripts out of a stopped session's home folder, where an
  * earlier release left them in clear. Its next run gets them again, without their secrets.
+ * A file that was never kept is stored first if this is the policy of its latest run, or else
+ * stays.
  */
-int kept_withdraw(const struct session *, const struct policy *, struct error *);
+int kept_withdraw(const struct session *, const struct policy *, bool is_latest, struct error *);
 
 #endif

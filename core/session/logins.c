@@ -5,6 +5,7 @@
 #include "core/base/loop.h"
 #include "core/base/path.h"
 #include "core/login/oauth.h"
+#include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/session/home.h"
 #include "core/session/network.h"
@@ -69,8 +70,7 @@ int logins_open(struct logins **out, struct network *network, struct error *err)
 		return error_errno(err, "make %s", folder);
 	*out = xcalloc(1, sizeof(**out));
 	**out = (struct logins){ network,
-				 { dir, &network->keys.logins, &network->config,
-				   &network->keys.inspect, -1 },
+				 { dir, &network->keys.logins, &network->config, -1 },
 				 .seen = clock_now() - RECENT_S * NS_PER_SECOND };
 	return list_tokens(*out, err);
 }
@@ -203,6 +203,13 @@ bool logins_have_host(const struct logins *self, const char *host, int port)
 	return config_has_token_for(&self->network->config, host, port, NULL);
 }
 
+bool logins_may_start(const struct logins *self, const struct action *action)
+{
+	return self && action->by_assistant && action->port == HTTPS_PORT &&
+	       !action->is_forwarded && login_of_any_server(self->broker.sources) &&
+	       !assistant_owns_host(&self->network->supervisor->policy, action);
+}
+
 static const struct login_source *find_endpoint(const struct logins *self,
 						const struct action *action)
 {
@@ -224,7 +231,7 @@ static bool has_discovered_login(const struct logins *self, const struct action 
 	return false;
 }
 
-static bool is_for_broker(const struct logins *self, const struct action *action)
+static bool is_for_broker(const struct logins *self, const struct action *action, bool may_be_grant)
 {
 	scoped_free char *path = xstrndup(action->path, strcspn(action->path, "?"));
 	bool may_be_first_login = action->by_assistant && action->port == HTTPS_PORT;
@@ -233,7 +240,7 @@ static bool is_for_broker(const struct logins *self, const struct action *action
 		return oauth_is_discovery(action->path) && has_discovered_login(self, action);
 	return text_equal(action->method, "POST") &&
 	       (find_endpoint(self, action) ||
-		((text_ends(path, "token") || text_ends(path, "token/")) &&
+		((may_be_grant || text_ends(path, "token") || text_ends(path, "token/")) &&
 		 (may_be_first_login || has_discovered_login(self, action))));
 }
 
@@ -261,11 +268,11 @@ static int open_pair(int *ours, int *theirs)
 }
 
 int logins_divert(struct logins *self, const struct upstream_route *route,
-		  const struct action *action, int *broker, struct error *err)
+		  const struct action *action, bool may_be_grant, int *broker, struct error *err)
 {
 	scoped_fd int client = -1, stored = -1, far_client = -1, far_stored = -1;
 
-	if (!self || !is_for_broker(self, action))
+	if (!self || !is_for_broker(self, action, may_be_grant))
 		return 0;
 	if (open_pair(&client, &far_client) < 0 || open_pair(&stored, &far_stored) < 0)
 		return error_errno(err, "reach the broker");

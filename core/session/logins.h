@@ -21,9 +21,11 @@ int logins_redact(struct logins *, const struct login_source *, const struct buf
 		  struct buffer *content, struct login_file_outcome *, struct error *);
 
 bool logins_have_host(const struct logins *, const char *host, int port);
+/* Whether the assistant may sign in over this connection, to a server that no profile names. */
+bool logins_may_start(const struct logins *, const struct action *);
 /* For a request to a token endpoint, sets the socket on which the broker takes it. */
 int logins_divert(struct logins *, const struct upstream_route *, const struct action *,
-		  int *broker, struct error *);
+		  bool may_be_grant, int *broker, struct error *);
 /* Whether a secret that the gateway found is a login's own, on its way to that login's host. */
 bool logins_expect(const struct logins *, const struct action *, const char *name,
 		   const char *hash);

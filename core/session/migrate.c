@@ -28,6 +28,7 @@
  */
 #define DRAFT SETUP_DRAFT
 #define VERIFIED "verified"
+#define WITHDRAWN "logins-withdrawn"
 #define OLD_GIT_LAYER "git/upper" /* Of a git directory that lay outside the workspace. */
 #define OLD_IGNORE_LOG "ignores.jsonl"
 #define OLD_RESOLUTIONS_LOG "resolutions.jsonl"
@@ -299,6 +300,36 @@ static int verify(const struct migration *self, struct error *err)
 		       : 0;
 }
 
+static int withdraw_under(const struct session *session, const char *command,
+			  const struct strlist *profiles, bool is_latest, struct error *err)
+{
+	scoped_policy policy = { 0 };
+
+	return layers_load(&policy, session->workspace, command, profiles, err) < 0
+		       ? 0
+		       : kept_withdraw(session, &policy, is_latest, err);
+}
+
+/* Only its latest run is on record, whose profiles may be gone. Any assistant may have run before.
+ */
+static int withdraw_logins(const struct session *session, struct error *err)
+{
+	const char *command = path_base(session->argv.items[0]);
+	scoped_json *profiles = layers_list(err);
+
+	if (!profiles || withdraw_under(session, command, &session->profiles, true, err) < 0)
+		return -1;
+	for (size_t i = 0; i < json_array_size(profiles); i++) {
+		const json_t *profile = json_array_get(profiles, i);
+		char *name = (char *)field_text(profile, "name");
+
+		if (field_is(profile, "kind", "assistant") &&
+		    withdraw_under(session, command, &(struct strlist){ &name, 1 }, false, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 /* The profiles of its last run may be gone, and then what it has hidden stays hidden. */
 static int read_rules(struct migration *self, struct error *err)
 {
@@ -316,7 +347,7 @@ static int read_rules(struct migration *self, struct error *err)
 			return -1;
 	}
 	snapshot_rules_from_policy(&self->setup.rules, found);
-	if (kept_withdraw(old, found, err) < 0 ||
+	if (withdraw_logins(old, err) < 0 ||
 	    layout_plan(&layout, found, old->workspace, command, err) < 0)
 		return -1;
 	if ((beside = plan_beside_directory(&layout.plan)))
@@ -349,7 +380,7 @@ static int move_into_place(const struct session *session, struct error *err)
 	static const char *const parts[] = { SESSION_UPPER,   BASES_LOG,    HIDDEN_LOG,
 					     FOLLOWED_RECORD, IGNORE_RULES, IGNORE_RECORD };
 	static const char *const obsolete[] = {
-		"middle", "copy", "git", OLD_IGNORE_LOG, OLD_RESOLUTIONS_LOG, DRAFT
+		"middle", "copy", "git", OLD_IGNORE_LOG, OLD_RESOLUTIONS_LOG, WITHDRAWN, DRAFT
 	};
 	scoped_fd int draft = file_open_beneath(session->dir, DRAFT, O_PATH | O_DIRECTORY, 0);
 
@@ -426,6 +457,20 @@ static int upgrade_marks(const struct session *session, struct error *err)
 			       marks_open(&marks, review, err) < 0
 		       ? -1
 		       : marks_save(&marks, err);
+}
+
+int migrate_logins(int sessions, const char *id, struct error *err)
+{
+	scoped_fd int dir = file_open_beneath(sessions, id, O_PATH | O_DIRECTORY, 0);
+	scoped_session *session = NULL;
+
+	if (faccessat(dir, SETUP_RECORD, F_OK, 0) == 0 || faccessat(dir, WITHDRAWN, F_OK, 0) == 0 ||
+	    session_open(&session, id, err) < 0 || session->is_damaged || !session->argv.count ||
+	    session_lock(session, SESSION_RUNNING, false, err) < 0 || setup_record_exists(session))
+		return 0;
+	if (withdraw_logins(session, err) < 0)
+		return -1;
+	return file_write(dir, WITHDRAWN, "", 0600) < 0 ? error_errno(err, "write " WITHDRAWN) : 0;
 }
 
 int migrate_session(const struct session *session, struct error *err)

@@ -9,5 +9,7 @@
  * the result has been verified.
  */
 int migrate_session(const struct session *, struct error *);
+/* Takes the real tokens out of such a session's home directory. It costs little to repeat. */
+int migrate_logins(int sessions_dir, const char *id, struct error *);
 
 #endif

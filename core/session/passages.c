@@ -25,7 +25,7 @@ struct open_passage {
 	struct upstream_route route;
 	int64_t allowed_at;	/* Its latest request. */
 	struct strlist swapped; /* The credentials that go with the next request. */
-	bool is_asking;
+	bool is_asking, may_be_grant;
 	bool masks_all; /* The user has chosen to mask the secrets of the request in hand. */
 	/* The event of a request that was let through, and has no status yet. */
 	json_t *unanswered;
@@ -203,7 +203,8 @@ static int route_request(struct network *network, struct open_passage *passage,
 	passage->allowed_at = clock_now();
 	network->assistant_trusts_us |= action->by_assistant && action->port == HTTPS_PORT;
 	logins_update(network->logins);
-	if (logins_divert(network->logins, &passage->route, action, &broker, &err) < 0) {
+	if (logins_divert(network->logins, &passage->route, action, passage->may_be_grant, &broker,
+			  &err) < 0) {
 		order->status = HTTP_BAD_GATEWAY;
 		snprintf(order->text, sizeof(order->text), "fumehood: %s", err.message);
 	}
@@ -284,14 +285,23 @@ static bool is_passed_secret(const struct network *network, const struct open_pa
 	return false;
 }
 
+/* There the assistant also sends keys of its own, as to a cloud, and signs its requests. */
+static bool is_unguarded(const struct open_passage *passage, const struct gateway_report *report)
+{
+	return passage->route.carriage.for_logins_only &&
+	       !text_starts(report->name, LOGIN_NAME_START) &&
+	       !text_starts(report->name, DECOY_NAME_START);
+}
+
 static void ask(struct network *network, struct open_passage *passage,
 		const struct gateway_report *report)
 {
 	struct action *latest = &passage->trap->action;
 	struct question *question;
 
-	if (report->kind == REPORT_LEAK && (is_login_secret(network, passage, report) ||
-					    is_passed_secret(network, passage, report))) {
+	if (report->kind == REPORT_LEAK &&
+	    (is_unguarded(passage, report) || is_login_secret(network, passage, report) ||
+	     is_passed_secret(network, passage, report))) {
 		if (passage->unanswered && !(report->status & QUESTION_HAS_NEXT))
 			record_departure(network, passage);
 		gateway_send(&network->gateway,
@@ -308,6 +318,7 @@ static void ask(struct network *network, struct open_passage *passage,
 		latest->method = xstrdup(report->name);
 		latest->path = xstrdup(report->text);
 		latest->path_is_secret = report->status & QUESTION_SECRET_TARGET;
+		passage->may_be_grant = report->status & QUESTION_GRANT;
 	}
 	*question = (struct question){ { NULL, network->supervisor, copy_trap(passage->trap),
 					 is_alive, settle },

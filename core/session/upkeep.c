@@ -234,6 +234,10 @@ static void collect_in(const char *state, const char *name, struct strlist *note
 			strlist_adopt(notes,
 				      xasprintf("%s/%s is left over, and you can delete it: %s",
 						path, entry, err.message));
+		if (session_is_id(entry) && migrate_logins(dir, entry, &err) < 0)
+			strlist_adopt(notes,
+				      xasprintf("session %s may still have a login's tokens: %s",
+						entry, err.message));
 	}
 }
 

@@ -146,13 +146,15 @@ logins:
                   "CLAUDE_CODE_USE_*", APIKEYHELPER]
   - name: claude-console
     file: ~/.claude.json
+    backups: [~/.claude.json.*, ~/.claude/backups/.claude.json.*]
     fields: {primaryApiKey: raw_key}
     endpoints: [api.anthropic.com/api/oauth/claude_cli/create_api_key]
   - name: claude-mcp
     file: ~/.claude/.credentials.json
     each: mcpOAuth
     fields: {accessToken: access_token, refreshToken: refresh_token, clientSecret: client_secret}
-    urls: [serverUrl, discoveryState/authorizationServerUrl]
+    urls: [serverUrl, discoveryState/authorizationServerUrl,
+           discoveryState/authorizationServerMetadata/token_endpoint]
 
 env:
   pass: [ANTHROPIC_BASE_URL, "ANTHROPIC_*_BASE_URL", ANTHROPIC_UNIX_SOCKET, ANTHROPIC_MODEL,

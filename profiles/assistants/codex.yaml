@@ -107,6 +107,11 @@ logins:
              tokens/id_token: id_token}
     hosts: [chatgpt.com, api.openai.com]
     endpoints: [auth.openai.com/oauth/token, auth.openai.com/oauth/revoke]
+  - name: codex-mcp
+    file: ~/.codex/.credentials.json
+    each: .
+    fields: {access_token: access_token, refresh_token: refresh_token}
+    urls: [server_url]
 
 env:
   pass: [OPENAI_BASE_URL, OPENAI_ORGANIZATION, OPENAI_PROJECT, CODEX_OSS_BASE_URL, CODEX_OSS_PORT,
@@ -117,5 +122,6 @@ mounts:
          ~/.codex/rules, ~/.agents/skills]
   keep:
     - {path: ~/.codex/auth.json, shared: true}
+    - ~/.codex/.credentials.json
     - {path: ~/.codex/history.jsonl, masked: true}
     - {path: ~/.codex/sessions/, masked: true}

@@ -80,6 +80,11 @@ logins:
       ~/.gemini/settings.json: '{"security": {"auth": {"selectedType": "oauth-personal"}}}'
     settings_unless: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENAI_USE_VERTEXAI,
                       GOOGLE_GEMINI_BASE_URL]
+  - name: gemini-mcp
+    file: ~/.gemini/mcp-oauth-tokens.json
+    each: .
+    fields: {token/accessToken: access_token, token/refreshToken: refresh_token}
+    urls: [mcpServerUrl, tokenUrl]
 
 env:
   pass: [GEMINI_MODEL, GEMINI_API_KEY_AUTH_MECHANISM, GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION,
@@ -95,6 +100,7 @@ mounts:
   keep:
     - {path: ~/.gemini/oauth_creds.json, shared: true}
     - {path: ~/.gemini/google_accounts.json, shared: true}
+    - ~/.gemini/mcp-oauth-tokens.json
     - ~/.gemini/projects.json
     - ~/.gemini/history/
     - {path: ~/.gemini/tmp/, masked: true}

@@ -173,6 +173,7 @@ logins:
     endpoints: [auth.openai.com/oauth/token]
   - name: opencode/github-copilot
     hosts: [api.githubcopilot.com]
+    urls: ["https://copilot-api.${enterpriseUrl}"]
     endpoints: ["github.com:443/login/oauth/access_token"]
     when: {client_id: Ov23li8tweQw6odWQebz}  # Other programs sign in at the same endpoint.
   - name: opencode-mcp

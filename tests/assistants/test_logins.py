@@ -1,12 +1,14 @@
 """Real assistants with a subscription, against stand-ins for its token endpoint and its model."""
 
 import json
+import re
 import time
+from urllib.parse import parse_qsl
 
 import pytest
 
 from tests.assistants.test_assistants import INSTALLED, SLOW, needs_node_20
-from tests.harness import until
+from tests.harness import children, until
 from tests.provider import SCOPE, Provider, keep
 
 HEADLESS = {
@@ -152,6 +154,51 @@ def test_opencode_signs_in_to_copilot(box, provider):
     until(lambda: provider.issued and box.events("end"), "the login", SLOW)
     check_quiet(box)
     assert box.events("http", host="github.com", path="/login/oauth/access_token")
+    assert provider.holders() == ["tokens.json"]
+
+
+def test_opencode_uses_copilot_enterprise(box, provider):
+    terminal = box.terminal("fumehood run opencode auth login --provider github-copilot")
+    terminal.see("deployment type", patience=SLOW)
+    terminal.press("Down", "Enter")
+    terminal.see("URL or domain")
+    terminal.enter("a.example.test")
+    until(lambda: provider.issued and box.events("end"), "the login", SLOW)
+    box("run", "opencode", "models", "github-copilot")
+    assert ("copilot-api.a.example.test", "/models", provider.issued[0]) in provider.requests
+    assert provider.holders() == ["tokens.json"]
+    check_quiet(box)
+
+
+@pytest.mark.parametrize("name, verb", [("claude", "login"), ("codex", "login"), ("opencode", "auth")])
+def test_a_first_mcp_login_never_enters_the_jail(box, provider, name, verb):
+    url = "https://a.example.test/mcp"
+    files = {
+        ".codex/config.toml": f'[mcp_servers.a]\nurl = "{url}"\n',
+        ".config/opencode/opencode.json": json.dumps({"mcp": {"a": {"type": "remote", "url": url}}}),
+    }
+    box.write(files, box.home)
+    if name == "claude":
+        box("run", "claude", "mcp", "add", "--transport", "http", "a", url)
+    terminal = box.terminal(f"fumehood run {name} mcp {verb} a", (900, 40))
+    terminal.see("/authorize?", patience=SLOW)
+    fields = dict(parse_qsl(re.search(r"/authorize\?([!-~]+)", terminal.screen())[1]))
+    provider.may_answer.clear()
+    box("exec", "curl", "-s", f"{fields['redirect_uri']}?code=c&state={fields['state']}")
+    until(lambda: provider.issued, "the request for tokens", SLOW)
+    assert children(children(box.supervisor())["fumehood-broker"])
+    provider.may_answer.set()
+    until(lambda: box.events("end"), "the login", SLOW)
+    check_quiet(box)
+    token = provider.issued[0]
+    if name == "claude":  # Its subscription is in the same file.
+        box.env["ANTHROPIC_API_KEY"] = provider.new_key()
+    else:
+        keep_an_expired_login(box, provider, name)
+    provider.keys.add(token)
+    provider.requests.clear()
+    assert "MOCK-DONE" in box("run", "--solo", name, *HEADLESS[name]).stdout
+    assert ("a.example.test", "/mcp", token) in provider.requests
     assert provider.holders() == ["tokens.json"]
 
 

@@ -13,17 +13,19 @@ import threading
 
 import pytest
 
-from tests.e2e.test_migration import unpack
+from tests.e2e.test_migration import stored_format, unpack
 from tests.harness import ROOT, children, is_alive, until
 from tests.provider import Provider, keep
 
 CLAUDE = ".claude/.credentials.json"
 CLIENT = """
-import json, os, sys, urllib.error, urllib.request
+import json, os, sys, urllib.error, urllib.parse, urllib.request
 TOKEN, API = "https://platform.claude.com/v1/oauth/token", "https://api.anthropic.com/whoami"
-def call(url, key="none", **fields):
+def call(url, key="none", form=False, **fields):
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
     body = json.dumps(fields).encode() if fields else None
+    if form:
+        headers["Content-Type"], body = "application/x-www-form-urlencoded", urllib.parse.urlencode(fields).encode()
     try:
         reply = urllib.request.urlopen(urllib.request.Request(url, body, headers))
     except urllib.error.HTTPError as error:
@@ -233,16 +235,57 @@ call("https://a.example.test/whoami", entry["accessToken"])
     assert statuses(output) == [401, 200, 200] and provider.holders(output) == ["tokens.json"]
 
 
-@pytest.mark.parametrize("server, options", [("a", "[a.example.test]"), ("b", "['*.example.test']")])
-def test_a_first_mcp_login_is_captured_on_an_inspected_host(box, provider, server, options):
-    script = f"""
-resource = "https://a.example.test/mcp"
-tokens = call("https://{server}.example.test/token", grant_type="authorization_code", resource=resource)
-save({{"mcpOAuth": {{"a|1": {{"accessToken": tokens["access_token"]}}}}}})
+AS_ASSISTANT = "assistant: {programs: [python3]}"
+
+
+@pytest.mark.parametrize("endpoint, form", [("a.example.test/token", False), ("b.example.test/v2/grant", True)])
+def test_a_first_mcp_login_is_captured_and_lasts(box, provider, endpoint, form):
+    first = f"""
+tokens = call("https://{endpoint}", form={form}, grant_type="authorization_code", resource="https://a.example.test/mcp")
+save({{"mcpOAuth": {{"a|1": {{"accessToken": tokens["access_token"], "refreshToken": tokens["refresh_token"]}}}}}})
+"""
+    later = f"""
+token = load()["mcpOAuth"]["a|1"]["refreshToken"]
+call("https://{endpoint}", form={form}, grant_type="refresh_token", refresh_token=token)
 """
     use = "call('https://a.example.test/whoami', load()['mcpOAuth']['a|1']['accessToken'])"
-    first = run(box, script + use, *box.profile(f"assistant: {{programs: [python3]}}\nnetwork: {{inspect: {options}}}"))
-    assert statuses(first + run(box, use)) == [200] * 3 and provider.holders(first) == ["tokens.json"]
+    output = run(box, first + use, *box.profile(AS_ASSISTANT)) + run(box, later + use)
+    assert statuses(output) == [200] * 4 and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize(
+    "profile, path, content, host",
+    [
+        ("codex", ".codex/.credentials.json", "{'a|1': {'server_url': URL, 'access_token': token}}", "a"),
+        ("gemini", ".gemini/mcp-oauth-tokens.json", "[{'mcpServerUrl': URL, 'token': {'accessToken': token}}]", "a"),
+        (
+            "opencode",
+            ".local/share/opencode/auth.json",
+            "{'github-copilot': {'access': token, 'refresh': token, 'enterpriseUrl': 'a.example.test'}}",
+            "copilot-api.a",
+        ),
+    ],
+)
+def test_a_token_that_the_broker_missed_is_stopped_and_replaced(box, provider, profile, path, content, host):
+    script = f"""
+import re, time
+URL, token = "https://a.example.test/mcp", input()
+save({content}, "{path}")
+call("https://b.example.test/whoami", token)
+while token in str(load("{path}")):
+    time.sleep(0.05)
+call("https://{host}.example.test/whoami", re.search("[0-9a-f]{{40}}", str(load("{path}")))[0])
+"""
+    # Codex's profile adds arguments that only Codex takes.
+    options = box.profile("network: {inspect: [b.example.test]}" if profile == "codex" else AS_ASSISTANT)
+    output = run(box, script, *options, profile=profile, input=provider.sign_in("opaque")["access_token"])
+    assert statuses(output) == [403, 200] and provider.holders(output) == ["tokens.json"]
+
+
+def test_the_assistants_own_key_goes_to_a_host_that_is_inspected_only_for_logins(box, provider):
+    script = "call('https://a.example.test/whoami', input())"
+    assert statuses(run(box, script, *box.profile(AS_ASSISTANT), input=provider.new_key())) == [200]
+    assert box.events("http", host="a.example.test") and not box.events("alert")
 
 
 def test_an_mcp_token_that_the_gateway_did_not_see_reaches_no_record(box, provider):
@@ -329,6 +372,20 @@ def test_an_upgraded_session_has_no_token(box, provider, signed_in):
     assert provider.holders(packed, box("report").stdout, box("diff").stdout) == [kept.name]
     output = box("resume", "--", "python3", "-c", CLIENT + "use()").stdout
     assert statuses(output) == [200] and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize("profiles", [["claude"], []], ids=["latest run", "earlier run"])
+def test_an_old_session_loses_its_tokens_unopened(box, provider, signed_in, profiles):
+    folder = unpack(box, "1/commits.tar.gz")
+    description = json.loads((folder / "session.json").read_text())
+    box.write({"session.json": json.dumps({**description, "profiles": profiles})}, folder)
+    (kept,) = box.home.glob(".local/state/fumehood/kept/*")
+    names = CLAUDE, ".claude.json.backup", ".claude/backups/.claude.json.backup.1"
+    box.write(dict.fromkeys(names, kept.read_text()), folder / "home")
+    (box.home / "other").mkdir()
+    output = run(box, "use(); save(input(), '.claude.json.backup')", "-C", box.home / "other", input=provider.issued[0])
+    assert statuses(output) == [200] and provider.holders(output) == ["tokens.json"]
+    assert stored_format(folder) == 1 and box.sh("cat ~/note", verb="resume").stdout == "kept\n"
 
 
 def test_kept_transcripts_are_masked_once_no_jail_writes_them(box, provider):

@@ -87,8 +87,7 @@ void fuzz_one(struct bytes input)
 					 options & 2,
 					 0,
 					 post,
-					 &server,
-					 NULL };
+					 &server };
 
 	reset_vault();
 	keep_file(file, options & 4 ? "a.jsonl" : "a.json");
