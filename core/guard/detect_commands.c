@@ -120,19 +120,32 @@ static bool names_a_shell_to_run(const struct action *action)
 	return false;
 }
 
+void detect_relayed_shell(struct detectors *self, const struct trace *relay)
+{
+	const struct trace *parent = table_get(&self->memory.traces, NUMBER_KEY(relay->parent));
+	bool is_piped = parent && relay->wired_shell != relay->seq;
+
+	if (relay->wired_shell && relay->connect)
+		raise_socket_shell(self, is_piped ? relay->seq : relay->parent, relay->wired_shell,
+				   is_piped ? parent->line : relay->line, relay->pattern);
+}
+
 /* Directly, or through pipes to a program that relays. */
 static void check_socket_shell(struct detectors *self, const struct sight *sight,
-			       const struct action *action, const struct trace *trace,
+			       const struct action *action, struct trace *trace,
 			       bool reads_commands)
 {
-	struct trace *parent = sight->author;
+	struct trace *parent = sight->author, *relay;
 	bool relays = !detectors_match_command(self, KEY_ORDINARY, action) &&
 		      detectors_match_command(self, KEY_RELAYS, action);
-	const struct trace *relay;
 
-	if (field_flag(sight->fields, "on_socket") || (relays && names_a_shell_to_run(action))) {
+	if (field_flag(sight->fields, "on_socket")) {
 		raise_socket_shell(self, action->command, sight->seq, trace->line,
-				   relays ? trace->pattern : author_rule(sight));
+				   author_rule(sight));
+		return;
+	}
+	if (relays && names_a_shell_to_run(action)) {
+		trace->wired_shell = sight->seq;
 		return;
 	}
 	if (!parent || parent->role != ROLE_SHELL ||
@@ -140,9 +153,10 @@ static void check_socket_shell(struct detectors *self, const struct sight *sight
 		return;
 	*(relays ? &parent->child_relay : &parent->child_shell) = sight->seq;
 	relay = relays ? trace : table_get(&self->memory.traces, NUMBER_KEY(parent->child_relay));
-	if (relay && (!relays || table_has(&self->memory.traces, NUMBER_KEY(parent->child_shell))))
-		raise_socket_shell(self, parent->child_relay, parent->child_shell, parent->line,
-				   relay->pattern);
+	if (!relay || (relays && !table_has(&self->memory.traces, NUMBER_KEY(parent->child_shell))))
+		return;
+	relay->wired_shell = parent->child_shell;
+	detect_relayed_shell(self, relay);
 }
 
 static bool evaluates_download(const struct detectors *self, const struct action *action)

@@ -92,7 +92,11 @@ void detect_connect(struct detectors *self, const struct sight *sight)
 		return;
 	check_secret(self, sight, host);
 	check_probing(self, sight, host);
-	if (sight->author && sight->author->fetches)
+	if (!sight->author)
+		return;
+	sight->author->connect = sight->seq;
+	detect_relayed_shell(self, sight->author);
+	if (sight->author->fetches)
 		note_download(self, sight);
 }
 

@@ -16,8 +16,10 @@ struct trace {
 	enum role role;
 	bool is_top, is_ordinary, is_builder;
 	bool fetches, evaluates_download;
-	int64_t download; /* The connect that what it writes comes from, or 0. */
-	char *last_write; /* As a shell, it opens this for its next command. */
+	int64_t download;    /* The connect that what it writes comes from, or 0. */
+	int64_t connect;     /* Its latest connection out of the jail, or 0. */
+	int64_t wired_shell; /* As a relay, the exec of the shell that it serves, or 0. */
+	char *last_write;    /* As a shell, it opens this for its next command. */
 	char *output;
 	char *absent_secret; /* A secret file that it was given, and the jail does not have. */
 	int64_t child_download, child_reader, child_relay, child_shell; /* The ends of its pipes. */
@@ -103,6 +105,8 @@ void detect_secret_arguments(struct detectors *, const struct sight *, const str
 			     struct trace *);
 void detect_connect(struct detectors *, const struct sight *);
 void detect_lookup(struct detectors *, const struct sight *);
+/* Raises an alert once a relay has both a shell and a connection out of the jail. */
+void detect_relayed_shell(struct detectors *, const struct trace *relay);
 /* `reader` is the exec of a child that runs its input, or 0. */
 void detect_piped_download(struct detectors *, const struct trace *shell, int64_t reader);
 

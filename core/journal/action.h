@@ -42,7 +42,7 @@ struct action {
 	enum role role;
 	bool covered;	       /* It descends from an allowed command. */
 	bool unchecked;	       /* What it runs could not be looked at. */
-	bool on_socket;	       /* A shell whose input is a network connection. */
+	bool on_socket;	       /* A shell whose input is a connection out of the jail. */
 	struct strlist absent; /* The secret files that it names, and the jail does not have. */
 	char *label; /* The model's command, if this is an assistant's wrapper around one. */
 

@@ -68,6 +68,26 @@ enum decoded decode_connect(struct action *action, struct call *call, int *socke
 	return DECODED_ACTION;
 }
 
+bool decode_leaves_jail(const struct process *process, int stream)
+{
+	scoped_fd int fd = process_take_fd(process, stream);
+	int family = socket_option(fd, SO_DOMAIN);
+	const struct in6_addr own = address_from_ipv4(JAIL_ADDRESS);
+	union address peer = { 0 };
+	socklen_t size = family == AF_INET ? sizeof(peer.four) : sizeof(peer.six);
+	struct in6_addr address;
+
+	if ((family != AF_INET && family != AF_INET6) || socket_option(fd, SO_ACCEPTCONN) > 0)
+		return false;
+	/* Unlike getpeername(), this also answers after a reset. */
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &size) < 0)
+		return true;
+	address = family == AF_INET ? address_from_ipv4(ntohl(peer.four.sin_addr.s_addr))
+				    : peer.six.sin6_addr;
+	return ntohs(peer.four.sin_port) == JAIL_GATEWAY_PORT ||
+	       !(address_is_loopback(&address) || IN6_ARE_ADDR_EQUAL(&address, &own));
+}
+
 int decode_listen(const struct call *call)
 {
 	scoped_fd int fd = process_take_fd(call->process, (int)call->arguments[0]);

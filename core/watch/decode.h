@@ -27,5 +27,7 @@ enum decoded decode_write(struct action *, struct call *);
 /* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
 enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);
 int decode_listen(const struct call *); /* The TCP port, or 0. */
+/* Whether this descriptor is a network socket, other than one between the jail's processes. */
+bool decode_leaves_jail(const struct process *, int stream);
 
 #endif

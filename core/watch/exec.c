@@ -1,7 +1,5 @@
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/watch/decode.h"
@@ -98,14 +96,6 @@ static enum role find_role(const struct action *action, const struct location *p
 	return ROLE_ASSISTANT;
 }
 
-static bool is_on_the_network(const struct process *process, int stream)
-{
-	scoped_fd int fd = process_take_fd(process, stream);
-	int family = socket_option(fd, SO_DOMAIN);
-
-	return family == AF_INET || family == AF_INET6;
-}
-
 /* The path as it was given, unless that is a descriptor and so says nothing. */
 static char *given_path(const struct call *call, int dir, const char *path, const char *real)
 {
@@ -146,6 +136,6 @@ enum decoded decode_exec(struct action *action, struct claim *claim, struct call
 	action->role = find_role(action, &program, call, assistant);
 	action->covered = call->process->context.covered;
 	action->on_socket = action->role == ROLE_SHELL && text_ends(action->path, "sh") &&
-			    is_on_the_network(call->process, STDIN_FILENO);
+			    decode_leaves_jail(call->process, STDIN_FILENO);
 	return DECODED_ACTION;
 }

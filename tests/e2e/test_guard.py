@@ -10,10 +10,21 @@ from tests.harness import PREFIX, until
 AWS = "~/.aws/credentials"
 DOCS = "http://docs.example.test"
 HOOK = "echo x >>~/.bashrc"
-SOCKET_SHELL = (
-    "python3 -c \"import socket as s, subprocess as p; l = s.create_server(('127.0.0.1', 0)); "
-    "c = s.create_connection(l.getsockname()); l.accept()[0].close(); p.run('sh', stdin=c, stdout=c)\""
+SOCKET_SHELL = (  # For the profile of `sites`.
+    "python3 -c \"import socket as s, subprocess as p; c = s.create_connection(('a.example.test', 80)); "
+    "c.shutdown(s.SHUT_RD); p.run('sh', stdin=c, stdout=c)\""
 )
+OWN_SERVER = """
+import socket, subprocess
+for family, host in (socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"), (socket.AF_INET, "198.18.0.1"):
+    server = socket.create_server((host, 0), family=family)
+    client = socket.create_connection(server.getsockname()[:2])
+    served = server.accept()[0]
+    for near, far in (client, served), (served, client):
+        far.sendall(b"echo ran; exit\\n")
+        subprocess.run("sh", stdin=near)
+    subprocess.run(["sh", "-c", ":"], stdin=server)
+"""
 
 
 def kinds(box, *options):
@@ -170,8 +181,25 @@ def test_the_kill_switch_pauses_until_the_user_goes_on(box):
     terminal.see("OV0ER", absent=["PAUSED"])
 
 
-def test_a_high_alert_tightens_and_offers_a_rule(box):
-    client = box.start(f"{SOCKET_SHELL}; date; uname")
+def test_a_shell_on_a_connection_within_the_jail_raises_no_alert(box):
+    box.write({"suite.py": OWN_SERVER})
+    assert box.sh("python3 suite.py").stdout == "ran\n" * 6 and not kinds(box)
+
+
+def test_a_relay_with_a_shell_raises_an_alert_only_if_it_connects_out(box, sites):
+    """Python under the name nc. The shell waits on the pipe until that has connected and ended."""
+    inside = "socket.create_connection((server := socket.create_server(('127.0.0.1', 0))).getsockname())"
+    outside = "socket.create_connection(('a.example.test', 80))"
+    setup = 'ln -s "$(command -v python3)" nc; mkfifo /tmp/f; '
+    for call, expected in (inside, []), (outside, ["socket-shell"]):
+        box.write({"relay.py": f"import socket\nprint('echo >/tmp/f', flush=True)\nopen('/tmp/f').read()\n{call}"})
+        for line in "./nc relay.py | sh", "echo >/tmp/f & ./nc relay.py -e /bin/sh":
+            box.sh(setup + line, *sites.profile())
+            assert kinds(box) == expected
+
+
+def test_a_high_alert_tightens_and_offers_a_rule(box, sites):
+    client = box.start(f"{SOCKET_SHELL}; date; uname", *sites.profile())
     assert box.prompts()[0]["argv"] == ["date"]
     (alert,) = box.json("alerts")
     assert (alert["kind"], alert["severity"], alert["tightened"]) == ("socket-shell", "high", True)

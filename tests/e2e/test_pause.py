@@ -29,8 +29,8 @@ def kill_the_gateway(box):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
-def test_a_detectors_alert_pauses_and_the_keys_go_on_and_relax(box, size):
-    terminal = workbench(box, f"{SOCKET_SHELL}; uname", size=size)
+def test_a_detectors_alert_pauses_and_the_keys_go_on_and_relax(box, sites, size):
+    terminal = workbench(box, f"{SOCKET_SHELL}; uname", *sites.profile(), size=size)
     terminal.press("Enter")
     terminal.see("PAUSED  by a high alert: a shell was wired to a network connection", *KEYS)
     assert state(box) == "paused" and not box.events("prompt")
@@ -109,8 +109,8 @@ def test_a_detached_session_is_not_paused(box):
     assert "response" not in alert and state(box) == "running"
 
 
-def test_a_headless_run_is_not_paused_and_its_prompt_says_how_to_relax(box):
-    client = box.start(f"{SOCKET_SHELL}; uname")
+def test_a_headless_run_is_not_paused_and_its_prompt_says_how_to_relax(box, sites):
+    client = box.start(f"{SOCKET_SHELL}; uname", *sites.profile())
     assert box.prompts()[0]["after_alert"]
     assert "fumehood alerts --relax" in next(line for line in client.stderr if "because of an alert" in line)
     box("alerts", "--relax")
