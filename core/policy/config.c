@@ -5,6 +5,7 @@
 #include "core/base/toml.h"
 
 #define FILE_BYTES_MAX (16 << 20)
+#define LIST_FILE_BYTES_MAX (64 << 20)
 
 struct search {
 	struct setting_list *out;
@@ -187,6 +188,80 @@ char *config_expand(const struct config *config, const char *template, const cha
 	}
 	buffer_add_text(&text, template);
 	return buffer_take(&text);
+}
+
+char *config_setting_text(const struct setting *setting, struct config_trace *trace)
+{
+	scoped_buffer text = { 0 };
+
+	add_setting(&text, setting, trace);
+	return buffer_take(&text);
+}
+
+bool config_is_passed(const struct config *config, const char *name)
+{
+	policy_foreach(entry, config->policy, KEY_ENV_PASS)
+		if (glob_matches(entry->text, name))
+			return true;
+	policy_foreach(entry, config->policy, KEY_ENV_SET)
+		if (text_equal(entry->name, name))
+			return true;
+	return false;
+}
+
+/* Whether the value in force is a list, and the glob matches one of its items. */
+static bool list_matches(const struct config *config, const char *reference, const char *member,
+			 const char *glob)
+{
+	scoped_setting_list found = { 0 };
+	const json_t *parent;
+
+	config_find(config, reference, member, &found);
+	parent = found.count ? found.items[found.count - 1].parent : NULL;
+	for (size_t i = 0; parent && i < found.count; i++)
+		if (found.items[i].parent == parent && glob_matches(glob, found.items[i].text))
+			return true;
+	return false;
+}
+
+bool config_holds(const struct config *config, const char *condition, const char *member,
+		  struct config_trace *trace)
+{
+	static const char *const off[] = { "0", "false", "no", "off" };
+	const char *glob = strchrnul(condition, '=');
+	scoped_free char *reference = xstrndup(condition, strcspn(condition, "!="));
+	scoped_free char *template = xasprintf("${%s}", reference);
+	scoped_free char *value = config_expand(config, template, member, trace);
+
+	if (*glob)
+		return (glob_matches(glob + 1, value ? value : "") ||
+			list_matches(config, reference, member, glob + 1)) !=
+		       (glob > condition && glob[-1] == '!');
+	for (size_t i = 0; value && i < ARRAY_SIZE(off); i++)
+		if (strcasecmp(value, off[i]) == 0)
+			return false;
+	return value != NULL;
+}
+
+char *config_read_list(const struct policy *policy, const char *file_and_key, struct strlist *out)
+{
+	const char *key = strrchr(file_and_key, ' ') + 1;
+	scoped_free char *place = xstrndup(file_and_key, (size_t)(key - 1 - file_and_key));
+	scoped_free char *inside = policy_place(policy, place);
+	struct config_file file = { .format = FORMAT_JSON };
+	scoped_setting_list found = { 0 };
+	scoped_buffer text = { 0 };
+	struct error ignored;
+
+	file.name = inside ? config_host_path(policy, inside) : NULL;
+	if (!file.name || file_read(AT_FDCWD, file.name, &text, LIST_FILE_BYTES_MAX) < 0)
+		return file.name;
+	file.root = config_format_parse(FORMAT_JSON, file.name, &text, &ignored);
+	config_find(&(struct config){ policy, .files = &file, .count = 1 }, key, NULL, &found);
+	for (size_t i = 0; i < found.count; i++)
+		strlist_add(out, found.items[i].text);
+	json_decref(file.root);
+	return file.name;
 }
 
 char *config_host_path(const struct policy *policy, const char *path)

@@ -78,6 +78,15 @@ struct config_trace {
 /* Replaces each ${REFERENCE}. Returns NULL if one has no value. The trace may be NULL. */
 char *config_expand(const struct config *, const char *template, const char *member,
 		    struct config_trace *);
+/* The value with each {env:NAME} filled in, to free. The trace may be NULL. */
+char *config_setting_text(const struct setting *, struct config_trace *);
+/* REFERENCE holds if it is set and not switched off. REFERENCE=GLOB and REFERENCE!=GLOB compare. */
+bool config_holds(const struct config *, const char *condition, const char *member,
+		  struct config_trace *);
+/* Whether a profile passes this variable in, or sets it. */
+bool config_is_passed(const struct config *, const char *name);
+/* Adds the values of "FILE .key", from the host's JSON. Returns the path to free, or NULL. */
+char *config_read_list(const struct policy *, const char *file_and_key, struct strlist *out);
 /* What stands between `opening` and the next closing brace, to free, or NULL. */
 char *config_substitution(const char *text, const char *opening);
 /* Where the host keeps what the jail has at this path, given assistant.moved. To free. */

@@ -303,7 +303,8 @@ static int check_declined(struct key_entry *entry, struct error *err)
 static const char *const provider_fields[] = { "name",	  "each",   "when",	     "unless",
 					       "url",	  "keys",   "key_variables", "key_commands",
 					       "headers", "logins", "needs",	     "advice",
-					       "id",	  "model",  "detects",	     NULL };
+					       "id",	  "model",  "models",	     "detects",
+					       "exempt",  NULL };
 static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
 
 const char *const *const key_fields[KEY_COUNT] = {

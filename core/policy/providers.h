@@ -1,18 +1,40 @@
-/* From assistant.providers and the assistant's settings to hosts, ports and credentials. */
+/* Which of assistant.providers the assistant's settings choose, and where those are. */
 #ifndef CORE_POLICY_PROVIDERS_H
 #define CORE_POLICY_PROVIDERS_H
 
-#include "core/policy/config.h"
+#include "core/policy/provider_keys.h"
+
+struct table;
+
+/* An entry of assistant.providers, for one member of its `each`. */
+struct provider {
+	const struct strlist *fields;
+	char *name;
+	const char *member, *id;
+	struct endpoint at; /* Its host is empty if the provider has no URL. */
+	char *host;	    /* With the port. */
+	bool is_cleartext, is_loopback;
+	struct config_trace trace;
+	struct provider_keys keys;
+};
+
+struct providers {
+	struct provider *items;
+	size_t count;
+};
 
 /* Whether an earlier session has left a login in this file of the jail's. */
 typedef bool has_login_fn(const struct config *, const char *file);
 
+/* Free the list even after a failure. */
+int providers_choose(struct providers *out, const struct config *, struct error *);
+void providers_free(struct providers *);
+
 /*
- * Fills a profile with what the chosen providers need, and takes their keys out of the copies of
- * the user's settings. `credentials` are that profile's. Fails where the run would reach another
- * provider than outside, or would need a credential that no profile passes in.
+ * Fails where the assistant would miss a provider in the jail, and so send the code to another.
+ * `routed` has the names of the keys that the jail gets for these providers.
  */
-int providers_route(struct config *, json_t *profile, struct gateway_keys *credentials,
+int providers_check(const struct providers *, const struct config *, const struct table *routed,
 		    has_login_fn *, struct error *);
 
 #endif

@@ -3,7 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/git/repo.h"
-#include "core/policy/providers.h"
+#include "core/policy/provider_routes.h"
 #include "core/session/kept.h"
 #include "core/session/scripts.h"
 

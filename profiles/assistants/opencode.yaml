@@ -31,8 +31,7 @@ assistant:
       logins: opencode/*
     - name: Amazon Bedrock
       id: amazon-bedrock
-      when: [.model=amazon-bedrock/*, --model=amazon-bedrock/*, -m=amazon-bedrock/*,
-             AWS_BEARER_TOKEN_BEDROCK]
+      when: AWS_BEARER_TOKEN_BEDROCK
       url: ["${.provider.amazon-bedrock.options.endpoint}",
             "${.provider.amazon-bedrock.options.baseURL}",
             "https://bedrock-runtime.${.provider.amazon-bedrock.options.region}.amazonaws.com",
@@ -45,7 +44,6 @@ assistant:
         env: {pass: ["AWS_*"]} or mounts: {read: [~/.aws]} in a profile
     - name: Google Vertex AI
       id: google-vertex*
-      when: [.model=google-vertex*, --model=google-vertex*, -m=google-vertex*]
       url: https://oauth2.googleapis.com
       needs: [GOOGLE_APPLICATION_CREDENTIALS, ~/.config/gcloud]
       advice: >-
@@ -130,23 +128,64 @@ assistant:
       url: ["${.provider.zai.options.baseURL}", https://api.z.ai]
     # These tokens have other uses, so the jail gets them only if the model needs them.
     - name: github-copilot
-      when: [.model=github-copilot/*, --model=github-copilot/*, -m=github-copilot/*,
-             .provider.github-copilot.options.apiKey]
+      id: github-copilot
+      when: .provider.github-copilot.options.apiKey
+      unless: .disabled_providers=github-copilot
       keys: [GITHUB_TOKEN, .provider.github-copilot.options.apiKey]
       url: ["${.provider.github-copilot.options.baseURL}", https://api.githubcopilot.com]
     - name: huggingface
-      when: [.model=huggingface/*, --model=huggingface/*, -m=huggingface/*,
-             .provider.huggingface.options.apiKey]
+      id: huggingface
+      when: .provider.huggingface.options.apiKey
+      unless: .disabled_providers=huggingface
       keys: [HF_TOKEN, .provider.huggingface.options.apiKey]
       url: ["${.provider.huggingface.options.baseURL}", https://router.huggingface.co]
     - name: any other
       model: ["${--model}", "${-m}", "${.model}"]
-      # opencode's catalogue has over 200 providers and grows. Most name their key in the first way.
-      detects: ["*_API_KEY", ABLIT_KEY, AICORE_SERVICE_KEY, AWS_ACCESS_KEY_ID, BAILING_API_TOKEN,
-                CLARIFAI_PAT, CLOUDFLARE_API_TOKEN, DATABRICKS_TOKEN, DIGITALOCEAN_ACCESS_TOKEN,
-                FRIENDLI_TOKEN, GITHUB_TOKEN, GITLAB_TOKEN, GOOGLE_APPLICATION_CREDENTIALS, HF_TOKEN,
-                MODAL_PROXY_TOKEN, NEON_AI_GATEWAY_TOKEN, RUNINFRA_GATEWAY_KEY, SNOWFLAKE_CORTEX_PAT,
-                SUBMODEL_INSTAGEN_ACCESS_KEY, WATSONX_AI_APIKEY, ZENIFRA_AI_KEY]
+      models: [.small_model, .agent.*.model, .mode.*.model, .command.*.model]
+      exempt: [auth, providers, models, mcp, session, stats, export, import, db, completion, --help, -h, --version, -v]
+      # The catalogue that opencode last fetched on the host, and the one that is built into it.
+      detects: [~/.cache/opencode/models.json .*.env, $XDG_CACHE_HOME/opencode/models.json .*.env,
+                302AI_API_KEY, ABACUS_API_KEY, ABLIT_KEY, ABOVE_API_KEY, AGENTROUTER_API_KEY, AGNES_API_KEY,
+                AI21_API_KEY, AIAND_API_KEY, AICORE_SERVICE_KEY, AIHUBMIX_API_KEY, AIMLAPI_API_KEY, AINETCAFE_API_KEY,
+                AIXY_API_KEY, AI_GATEWAY_API_KEY, AI_ROUTER_API_KEY, AKI_IO_API_KEY, ALIBABA_CODING_PLAN_API_KEY,
+                ALIBABA_TOKEN_PLAN_API_KEY, AMBIENT_API_KEY, AMD_API_KEY, ANTHROPIC_API_KEY, ANYAPI_API_KEY,
+                ARCEE_API_KEY, ARK_API_KEY, ARK_CODING_PLAN_API_KEY, ATOMIC_CHAT_API_KEY, AURIKO_API_KEY,
+                AWS_ACCESS_KEY_ID, AZURE_API_KEY, AZURE_COGNITIVE_SERVICES_API_KEY, BAILING_API_TOKEN,
+                BASETEN_API_KEY, BEE_API_KEY, BERGET_API_KEY, BLUECLAW_API_KEY, BOTHUB_API_KEY, BOUNDLESS_API_KEY,
+                CEREBRAS_API_KEY, CHUTES_API_KEY, CLARIFAI_PAT, CLAUDINIO_API_KEY, CLINE_API_KEY,
+                CLOUDFERRO_SHERLOCK_API_KEY, CLOUDFLARE_API_KEY, CLOUDFLARE_API_TOKEN, CMD_API_KEY, COHERE_API_KEY,
+                CORAL_API_KEY, CORTECS_API_KEY, CROSSMODEL_API_KEY, CRUSOE_API_KEY, DAOXE_API_KEY, DASHSCOPE_API_KEY,
+                DATABRICKS_TOKEN, DEEPINFRA_API_KEY, DEEPSEEK_API_KEY, DIGITALOCEAN_ACCESS_TOKEN, DINFERENCE_API_KEY,
+                DRUN_API_KEY, EBCLOUD_API_KEY, ECHO_API_KEY, EDENAI_API_KEY, EMPIRIOLABS_API_KEY, ENGY_API_KEY,
+                EVROC_API_KEY, FASTROUTER_API_KEY, FIREWORKS_API_KEY, FREEMODEL_API_KEY, FRIENDLI_TOKEN,
+                FROGBOT_API_KEY, GEMINI_API_KEY, GITHUB_TOKEN, GITLAB_TOKEN, GMICLOUD_API_KEY, GOOGLE_API_KEY,
+                GOOGLE_APPLICATION_CREDENTIALS, GOOGLE_GENERATIVE_AI_API_KEY, GREENPT_API_KEY, GROQ_API_KEY,
+                HELICONE_API_KEY, HETZNER_API_KEY, HF_TOKEN, HPC_AI_API_KEY, HYPER_API_KEY, IMPOSSIBL_API_KEY,
+                INCEPTION_API_KEY, INCEPTRON_API_KEY, INCO_API_KEY, INFERENCE_API_KEY, INFERX_API_KEY, INFER_API_KEY,
+                INFOMANIAK_API_KEY, IOINTELLIGENCE_API_KEY, ITERACOMPUTE_API_KEY, JALAPENO_API_KEY, JIEKOU_API_KEY,
+                KENARI_API_KEY, KILO_API_KEY, KIMI_API_KEY, KLOKINTEGRATION_API_KEY, KOSMIK_API_KEY, KUAE_API_KEY,
+                LILAC_API_KEY, LIQUID_API_KEY, LLMGATEWAY_API_KEY, LLMTECH_API_KEY, LLMTR_API_KEY, LMSTUDIO_API_KEY,
+                LONGCAT_API_KEY, LOWROUTER_API_KEY, LUCIDQUERY_API_KEY, LYNKR_API_KEY, MEGANOVA_API_KEY,
+                MELIOUS_API_KEY, MERGE_GATEWAY_API_KEY, META_MODEL_API_KEY, MINIMAX_API_KEY, MISTRAL_API_KEY,
+                MIXLAYER_API_KEY, MOARK_API_KEY, MODAL_PROXY_TOKEN, MODELIS_API_KEY, MODELSCOPE_API_KEY,
+                MODEL_ORACLE_API_KEY, MODULAR_API_KEY, MOONSHOT_API_KEY, MORPH_API_KEY, MUNITO_API_KEY,
+                NANO_GPT_API_KEY, NAN_API_KEY, NEARAI_API_KEY, NEBIUS_API_KEY, NEON_AI_GATEWAY_TOKEN,
+                NEOSMITH_API_KEY, NEURALWATT_API_KEY, NOVA_API_KEY, NOVITA_API_KEY, NVIDIA_API_KEY, OCI_GENAI_API_KEY,
+                OFOX_API_KEY, OLLAMA_API_KEY, OPENAI_API_KEY, OPENCODE_API_KEY, OPENREASON_API_KEY,
+                OPENROUTER_API_KEY, OPPER_API_KEY, ORCAROUTER_API_KEY, OVHCLOUD_API_KEY, PARETO_API_KEY,
+                PENDRA_API_KEY, PERPLEXITY_API_KEY, PIONEER_API_KEY, POE_API_KEY, POOLSIDE_API_KEY, PRIME_API_KEY,
+                PRIVATEMODE_API_KEY, QIHANG_API_KEY, QINIU_API_KEY, QVAC_API_KEY, REFLECTION_API_KEY, REGOLO_API_KEY,
+                REQUESTY_API_KEY, ROUTING_RUN_API_KEY, RUNINFRA_GATEWAY_KEY, SAKANA_API_KEY, SALAD_CLOUD_API_KEY,
+                SAMBANOVA_API_KEY, SARVAM_API_KEY, SCALEWAY_API_KEY, SCNET_API_KEY, SCX_API_KEY, SENSENOVA_API_KEY,
+                SILICONFLOW_API_KEY, SILICONFLOW_CN_API_KEY, SNOWFLAKE_CORTEX_PAT, STACKIT_API_KEY,
+                STANDARDCOMPUTE_API_KEY, STEPFUN_API_KEY, SUBCONSCIOUS_API_KEY, SUBMODEL_INSTAGEN_ACCESS_KEY,
+                SYNTHETIC_API_KEY, TEMPR_API_KEY, TENCENT_CODING_PLAN_API_KEY, TENCENT_TOKENHUB_API_KEY,
+                TENCENT_TOKEN_PLAN_API_KEY, TENSORX_API_KEY, THEGRID_API_KEY, TINFOIL_API_KEY, TINKER_API_KEY,
+                TOGETHER_API_KEY, TOKENGO_API_KEY, TOKENROUTER_API_KEY, TRUSTEDROUTER_API_KEY, UMANS_AI_API_KEY,
+                UMANS_AI_CODING_PLAN_API_KEY, UNOROUTER_API_KEY, UPSTAGE_API_KEY, VANCINE_API_KEY, VENICE_API_KEY,
+                VISPARK_LAB_API_KEY, VIVGRID_API_KEY, VULTR_API_KEY, WAFER_API_KEY, WALLABY_API_KEY, WANDB_API_KEY,
+                WATSONX_AI_APIKEY, XAI_API_KEY, XIAOMI_API_KEY, XPERSONA_API_KEY, ZELDOC_API_KEY, ZENIFRA_AI_KEY,
+                ZENMUX_API_KEY, ZHIPU_API_KEY]
       logins: opencode
       advice: >-
         set "model": "ID/MODEL" in ~/.config/opencode/opencode.json, and for an ID with no known URL

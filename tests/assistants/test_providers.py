@@ -1,6 +1,9 @@
 """Real assistants reach the provider that their own settings name, and run the user's guards."""
 
 import json
+import mmap
+import re
+from pathlib import Path
 
 import pytest
 
@@ -107,3 +110,11 @@ def test_strict_asks_about_the_models_rm_and_not_claudes(box, model):
     runs = [event for event in map(json.loads, done.stdout.splitlines()) if event["type"] == "exec"]
     assert "MOCK-DONE" in done.stderr and [run for run in runs if "/rm-guard/" in run["argv"][0]]
     assert [run["argv"] for run in runs if run.get("by") == "unattended"] == [["uname"], ["rm", "-f", "a.txt"]]
+
+
+def test_the_profile_lists_each_key_of_opencodes_catalogue():
+    profile = (Path(__file__).parents[2] / "profiles/assistants/opencode.yaml").read_text()
+    with open(next(Path(INSTALLED).glob("node_modules/opencode-linux-*/bin/opencode")), "rb") as program:
+        lists = re.findall(rb'env:\[([\w",]+)\],npm:', mmap.mmap(program.fileno(), 0, prot=mmap.PROT_READ))
+    keys = set(re.findall(r"\w+(?:KEY|TOKEN)\b", b",".join(lists).decode())) - {"AWS_SECRET_ACCESS_KEY"}
+    assert len(keys) > 150 and keys <= set(re.findall(r"\w+", profile))

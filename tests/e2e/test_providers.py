@@ -352,6 +352,30 @@ def test_opencode_is_refused_a_variable_only_if_nothing_else_chooses(box):
     check(0, *box.profile(credential % "DASHSCOPE_API_KEY"), DASHSCOPE_API_KEY=REAL)
 
 
+@pytest.mark.parametrize("key", ["small_model", "agent", "mode", "command"])
+def test_opencodes_other_models_count_as_the_main_one_does(box, key):
+    def choose(model):
+        return {"model": "anthropic/c", key: model if key == "small_model" else {"a": {"model": model}, "b": {}}}
+
+    for model, cause in ("alibaba/q", "alibaba"), ("google-vertex/g", "Vertex"):
+        settings(box, OPENCODE, choose(model))
+        assert cause in box("profile", "check", "--assistant", "opencode", status=1).stderr
+    box.write({"opencode.json": json.dumps(choose("github-copilot/g"))})
+    assert derived(box, "opencode", GITHUB_TOKEN=REAL)["credentials"] == ["GITHUB_TOKEN for api.githubcopilot.com:443"]
+
+
+def test_opencode_is_refused_only_a_variable_that_it_would_use(box):
+    install(box, {"bin/opencode": "true"})
+    on_path(box, "bin")
+    box("run", "opencode", env={"SHOP_API_KEY": REAL})
+    box("run", "opencode", "auth", "login", env={"GITHUB_TOKEN": REAL})
+    box("run", "opencode", "run", "auth", env={"GITHUB_TOKEN": REAL}, status=125)
+    settings(box, OPENCODE, {"disabled_providers": ["github-copilot", "xai"]})
+    settings(box, ".cache/opencode/models.json", {"shop": {"env": ["SHOP_API_KEY", "SHOP_REGION"]}})
+    box("run", "opencode", env={"GITHUB_TOKEN": REAL, "SHOP_REGION": "north"})
+    assert "SHOP_API_KEY" in box("run", "opencode", env={"SHOP_API_KEY": REAL}, status=125).stderr
+
+
 def test_a_repository_cannot_choose_where_a_key_goes(box, site):
     box.commit({CLAUDE: json.dumps({"env": {"ANTHROPIC_BASE_URL": "https://llm.example.test"}})})
     script = send("https://llm.example.test", "$ANTHROPIC_API_KEY")
