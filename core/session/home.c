@@ -129,17 +129,17 @@ static int copy(struct furnisher *self, const char *path, bool scrubs, int depth
 	struct stat status;
 	int had_secret;
 
-	if (fd < 0 || fstat(fd, &status) < 0 || depth > DEPTH_MAX || self->files > FILES_MAX ||
+	if (fd < 0 || fstat(fd, &status) < 0 || self->files > FILES_MAX ||
 	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
 	    (S_ISREG(status.st_mode) &&
 	     (table_put(&self->copied, path, self) || home_is_granted(self->root, path))))
 		return 0;
-	if (++self->files > FILES_MAX ||
+	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
-		supervisor_notice(
-			self->supervisor,
-			"%s is left out: mounts.copy takes %d files and %d MiB; use mounts.read",
-			path, FILES_MAX, BYTES_MAX >> 20);
+		supervisor_notice(self->supervisor,
+				  "%s is left out: mounts.copy takes %d files, %d MiB and %d "
+				  "levels; use mounts.read",
+				  path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX);
 		return 0;
 	}
 	if (S_ISDIR(status.st_mode))

@@ -364,3 +364,9 @@ def test_odd_and_long_paths_work(box):
     assert box("run", "-p", "claude", box.home / ".local/bin/tool").stdout == "warm\n"
     assert subprocess.run(["test", "-d", box.home / ".local/state/fumehood"]).returncode == 0
     assert box.sh("ls -A; echo two >a.txt").stdout == "a.txt\n" and "+two" in box("diff").stdout
+
+
+def test_a_copy_that_is_too_deep_gets_a_notice(box):
+    box.write({"notes/top": "top\n", "notes/1/2/3/4/5/6/7/8/deep": "deep\n"}, box.home)
+    done = box.sh("find ~/notes -type f -exec cat {} +", *box.profile("version: 1\nmounts: {copy: [~/notes]}"))
+    assert done.stdout == "top\n" and "8/deep is left out" in done.stderr
