@@ -324,7 +324,9 @@ def test_a_bad_name_and_work_that_cannot_be_exported_are_explained(box):
     terminal.see("Make the branch main")
     terminal.press("y")
     terminal.see("the branch 'main' exists")
-    terminal.press("Escape", "o", "G", "Enter")
+    terminal.press("Escape")
+    terminal.see(absent=["w export as a branch"])
+    terminal.press("o", "G", "Enter")
     terminal.see("This cannot be exported", "inner")
 
 
