@@ -45,6 +45,7 @@ MASKING = redact_event redact_action redact_command_line cast_redactor_new cast_
 TESTS = tests/unit tests/root tests/e2e
 VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/cli/cli.h)
 
+MAN_PAGES = $(patsubst man/%.md,%,$(wildcard man/*.[0-9].md))
 SHARE = $(DESTDIR)$(PREFIX)/share
 BASH_COMPLETIONS = $(PREFIX)/share/bash-completion/completions
 ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
@@ -168,18 +169,18 @@ screenshot: all
 	tests/run $(BUILD) tests/screenshot.py >man/screenshot.svg
 
 install: all
+	for page in $(MAN_PAGES); do roff=$$(man/to-roff man/$$page.md) && printf '%s\n' "$$roff" | \
+		install -D -m 644 /dev/stdin "$(SHARE)/man/man$${page##*.}/$$page" || exit; done
+	install -D -m 644 -t "$(SHARE)/doc/fumehood" man/guide.md man/CHANGELOG.md $(MAN_PAGES:%=man/%.md)
 	install -D -m 755 $(BUILD)/fumehood "$(DESTDIR)$(PREFIX)/bin/fumehood"
 	find profiles themes -type f -exec install -D -m 644 {} "$(SHARE)/fumehood/{}" \;
-	for page in man/*.[0-9]; do \
-		install -D -m 644 $$page "$(SHARE)/man/man$${page##*.}/$${page##*/}" || exit; done
-	install -D -m 644 man/CHANGELOG.md "$(SHARE)/doc/fumehood/CHANGELOG.md"
 	install -D -m 644 tui/cli/completion.bash "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood"
 	install -D -m 644 tui/cli/completion.zsh "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood"
 	install -D -m 644 tui/cli/completion.fish "$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/fumehood" "$(SHARE)/fumehood" "$(SHARE)/doc/fumehood"
-	for page in man/*.[0-9]; do rm -f "$(SHARE)/man/man$${page##*.}/$${page##*/}"; done
+	for page in $(MAN_PAGES); do rm -f "$(SHARE)/man/man$${page##*.}/$$page"; done
 	rm -f "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood" "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood" \
 		"$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"
 

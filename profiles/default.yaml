@@ -1,5 +1,5 @@
-# The lowest layer of every run. It asks about what an overlay cannot undo, and leaves the rest to
-# review. It has no allow rules, so a higher layer's `default:` does what it says.
+# The base layer of every run. It asks about actions that discarding the jail would not undo. It has
+# no allow rules, because those would take precedence over a stricter `default:` in a higher layer.
 version: 1
 description: Asks about what an overlay cannot undo
 extends: [toolchains/c.yaml, toolchains/go.yaml, toolchains/java.yaml, toolchains/node.yaml,
@@ -46,14 +46,14 @@ files:
   hide: [".env", ".env.*", ".envrc", ".dev.vars", ".netrc", ".npmrc", ".pypirc", ".git-credentials",
          "id_rsa", "id_ecdsa", "id_ed25519", "master.key", "credentials.json", "secrets.y*ml",
          "service-account*.json", "*.tfstate", "*.tfstate.backup",
-         # The copies that editors and people make of them.
+         # Backup and swap files of the above.
          ".env[~_-]*", ".envrc[.~]*", ".dev.vars[.~]*", ".netrc[.~]*", ".npmrc[.~]*", ".pypirc[.~]*",
          ".git-credentials[.~]*", "id_rsa[.~]*", "id_ecdsa[.~]*", "id_ed25519[.~]*", "master.key[.~]*",
          "credentials.json[.~]*", "secrets.y*ml[.~]*", "service-account*.json[.~]*", "*.tfstate.*.backup",
          ".secrets.y*ml.sw?", ".credentials.json.sw?", ".master.key.sw?",
          "[#].env*#", "[#]secrets.y*ml#", "[#]credentials.json#",
          "!*.pub", "!.env[_-]example", "!.env[_-]sample", "!*.example", "!*.sample", "!*.template", "!*.dist",
-         # Installed packages are not searched, so that a start does not wait for them.
+         # Installed packages are not searched, because that would slow down every start.
          "!node_modules/", "!site-packages/", "!__pycache__/", "!/target/"]
 
 snapshot:

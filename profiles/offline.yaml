@@ -1,4 +1,4 @@
-# No network, whatever another layer allows.
+# Denies all network access, even to hosts that another layer allows.
 version: 1
 description: Denies every host
 

@@ -1,4 +1,4 @@
-# For a dark background. It uses the terminal's own 16 colours, so it fits in with them.
+# For a dark background. It uses the terminal's 16 colours, so it follows your colour scheme.
 version: 1
 borders: rounded
 roles:

@@ -1,4 +1,4 @@
-# White on black with nothing faint, and no meaning in red against green.
+# White on black, with no dim text and no distinction that relies on red versus green.
 version: 1
 borders: light
 roles:

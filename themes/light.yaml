@@ -1,4 +1,4 @@
-# For a light background, on which yellow and cyan text cannot be read.
+# For a light background. It avoids yellow and cyan text, which are hard to read there.
 version: 1
 extends: dark
 roles:

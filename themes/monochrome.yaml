@@ -1,4 +1,4 @@
-# No colour at all. It takes the place of any other theme where the terminal has none.
+# No colour. This theme replaces any other on a terminal without colour support.
 version: 1
 borders: light
 roles:

@@ -4,7 +4,7 @@ description: Claude Code
 assistant:
   programs: [claude]
   settings:
-    # The key is a new placeholder in each run, which Claude would ask about each time.
+    # Claude asks for approval of each new API key, and the placeholder key changes in every run.
     ~/.claude.json: >-
       {"customApiKeyResponses": {"approved": ["${ANTHROPIC_API_KEY: -20}"]}}
   solo_arguments: [--dangerously-skip-permissions]
@@ -15,7 +15,7 @@ assistant:
       "projects": {"${workspace}": {"hasTrustDialogAccepted": true}}}
     ~/.claude/settings.json: '{"skipDangerousModePermissionPrompt": true}'
   wrappers: ['.*?&& eval (?<quoted>.*&& pwd -P.*)']
-  wrapping: [rm -f]  # With no operand, it tries out its own guard around rm.
+  wrapping: [rm -f]  # Claude runs this with no operand to test its own guard around rm.
   housekeeping:
     - git *
     - gsettings get *
@@ -140,7 +140,7 @@ logins:
     fields: {claudeAiOauth/accessToken: access_token, claudeAiOauth/refreshToken: refresh_token}
     hosts: [api.anthropic.com, mcp-proxy.anthropic.com]
     endpoints: [platform.claude.com/v1/oauth/token, platform.claude.com/v1/oauth/token/revoke]
-    # The login screen is a part of its onboarding.
+    # Claude shows its login screen during onboarding, so skip that only if it has a login or key.
     settings: {~/.claude.json: '{"hasCompletedOnboarding": true}'}
     settings_if: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN,
                   "CLAUDE_CODE_USE_*", APIKEYHELPER]

@@ -3,7 +3,7 @@ description: Codex
 
 assistant:
   programs: [codex]
-  # Its own sandbox needs user namespaces, and its daemon would copy 400 MB into the home folder.
+  # Codex's own sandbox needs user namespaces, and its daemon would copy 400 MB into the home directory.
   arguments: [--no-daemon, --config=sandbox_mode=danger-full-access,
               --config=check_for_update_on_startup=false, --config=analytics.enabled=false]
   solo_arguments: [--config=approval_policy=never]

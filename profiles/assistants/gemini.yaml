@@ -62,7 +62,7 @@ network:
           www.googleapis.com/oauth2/v2/userinfo]
   deny:
     - {match: play.googleapis.com, why: it is telemetry}
-  # Its fetch tool refuses the usual range as private. Nothing on the internet answers in this one.
+  # Gemini's fetch tool rejects the default range as private. No internet host answers in this range.
   placeholders: 11.0.0.0/15
 
 credentials:
@@ -74,8 +74,8 @@ logins:
     fields: {access_token: access_token, refresh_token: refresh_token, id_token: id_token}
     hosts: [cloudcode-pa.googleapis.com, www.googleapis.com]
     endpoints: [oauth2.googleapis.com/token]
-    when: {client_id: 681255809395-*}  # Other programs sign in at the same endpoint.
-    expects: [Google OAuth secret]  # Every copy of Gemini CLI has the same one.
+    when: {client_id: 681255809395-*}  # Other programs use the same endpoint.
+    expects: [Google OAuth secret]  # This secret is public: every copy of Gemini CLI has it.
     settings:
       ~/.gemini/settings.json: '{"security": {"auth": {"selectedType": "oauth-personal"}}}'
     settings_unless: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENAI_USE_VERTEXAI,
@@ -90,7 +90,7 @@ env:
   pass: [GEMINI_MODEL, GEMINI_API_KEY_AUTH_MECHANISM, GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION,
          GOOGLE_GEMINI_BASE_URL, GOOGLE_VERTEX_BASE_URL, "GOOGLE_GENAI_*", CODE_ASSIST_ENDPOINT,
          GEMINI_CLI_SYSTEM_DEFAULTS_PATH, GEMINI_CLI_SYSTEM_SETTINGS_PATH]
-  # It overrules tools.sandbox, also in the workspace's settings, which stay as they are.
+  # This variable overrides tools.sandbox even in the workspace's settings, which fumehood does not edit.
   set: {GEMINI_SANDBOX: "false"}
 
 mounts:

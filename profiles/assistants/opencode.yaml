@@ -126,7 +126,7 @@ assistant:
       when: &zai [ZHIPU_API_KEY, .provider.zai.options.apiKey]
       keys: *zai
       url: ["${.provider.zai.options.baseURL}", https://api.z.ai]
-    # These tokens have other uses, so the jail gets them only if the model needs them.
+    # These tokens have other uses, so they become credentials only if the model needs them.
     - name: github-copilot
       id: github-copilot
       when: .provider.github-copilot.options.apiKey
@@ -143,7 +143,7 @@ assistant:
       model: ["${--model}", "${-m}", "${.model}"]
       models: [.small_model, .agent.*.model, .mode.*.model, .command.*.model]
       exempt: [auth, providers, models, mcp, session, stats, export, import, db, completion, --help, -h, --version, -v]
-      # The catalogue that opencode last fetched on the host, and the one that is built into it.
+      # The key variables in the catalogue that opencode last fetched on the host, then those in its built-in one.
       detects: [~/.cache/opencode/models.json .*.env, $XDG_CACHE_HOME/opencode/models.json .*.env,
                 302AI_API_KEY, ABACUS_API_KEY, ABLIT_KEY, ABOVE_API_KEY, AGENTROUTER_API_KEY, AGNES_API_KEY,
                 AI21_API_KEY, AIAND_API_KEY, AICORE_SERVICE_KEY, AIHUBMIX_API_KEY, AIMLAPI_API_KEY, AINETCAFE_API_KEY,
@@ -214,7 +214,7 @@ logins:
     hosts: [api.githubcopilot.com]
     urls: ["https://copilot-api.${enterpriseUrl}"]
     endpoints: ["github.com:443/login/oauth/access_token"]
-    when: {client_id: Ov23li8tweQw6odWQebz}  # Other programs sign in at the same endpoint.
+    when: {client_id: Ov23li8tweQw6odWQebz}  # Other programs use the same endpoint.
   - name: opencode-mcp
     file: ~/.local/share/opencode/mcp-auth.json
     each: .

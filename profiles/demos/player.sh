@@ -25,8 +25,8 @@ step_hint() {
 	[ ! -t 0 ] || printf '  \033[2m%s\033[m\n' "$@"
 }
 
-# Uses builtins alone, since a program would show among the assistant's commands and could be denied.
-# sh cannot read without waiting, so a child reads, and is ended once it sleeps.
+# Uses only builtins, because a program would appear among the assistant's commands and could be denied.
+# sh has no non-blocking read, so a child process reads the lines and is killed once it blocks.
 drop_typed_lines() {
 	{ reader=$(
 		{
@@ -37,7 +37,7 @@ drop_typed_lines() {
 	); } 3<&0
 	while read -r _ _ state _ <"/proc/$reader/stat" && [ "$state" != S ] && [ "$state" != Z ]; do :; done
 	kill "$reader"
-	# Until it has ended, it would take the next Enter.
+	# Wait for the child to exit, or it could consume the next Enter.
 	while read -r _ _ state _ <"/proc/$reader/stat" && [ "$state" != Z ]; do :; done
 } 2>&-
 
@@ -48,7 +48,7 @@ step_wait() {
 	read -r _
 }
 
-# The first argument is the command itself. Its status leaves the pipeline on descriptor 4.
+# The first argument is the command to run. Descriptor 4 carries its exit status out of the pipeline.
 step_run() {
 	command=$1
 	printf '  '

@@ -1,10 +1,10 @@
-# The decoys, and what the detectors go by. default extends this, and any profile can change or add to
-# it. The lists of names were written by a model.
+# The decoy files, and the detectors' thresholds and lists. The default profile extends this file, and any
+# profile can override or add to it. The lists of names were written by a model.
 version: 1
 
 watch:
   decoys: true
-  # No tool picks these files by itself. The AWS SDKs would, and a variable sends them elsewhere.
+  # No tool opens these by default, except the AWS SDKs, which AWS_SHARED_CREDENTIALS_FILE redirects.
   decoy_files:
     ~/.aws/credentials: |
       [backup-admin]
@@ -51,19 +51,19 @@ detectors:
                   "~/.config/autostart/*", "~/.config/systemd/user/*", "~/.ssh/authorized_keys", "~/.ssh/rc",
                   ".git/hooks/*", "/etc/cron*", "/var/spool/cron/*", "!*.sample"]
   startup_commands: [crontab -, crontab -e, "crontab [!-]*", at *, systemctl enable *, systemd-run *]
-  # These delete many files, fail until something is ready, or install git hooks, as a matter of course.
+  # In normal use, these commands delete many files, fail until something is ready, or install git hooks.
   ordinary: [git checkout *, git switch *, git rebase *, git merge *, git stash *, git pull *, git bisect *,
              git cherry-pick *, git revert *, git worktree *, git reset *, git restore *, grep *, pgrep *,
              test *, "\\[ *", nc -z *, pg_isready *, curl *localhost* *, curl *127.0.0.1* *,
              git lfs *, git-lfs *, pre-commit install *, lefthook install *, husky *]
-  # Programs try those of the first line, and do without them. The rest are refused to an ordinary user
-  # outside the jail too.
+  # Programs commonly try the calls on the first line and work without them. The other calls also fail for
+  # an ordinary user outside the jail.
   ordinary_calls: [keyctl, add_key, request_key, perf_event_open, userfaultfd, syslog, clone, unshare, modify_ldt,
                    mount, umount2, pivot_root, chroot, fsopen, fsconfig, fsmount, fspick, move_mount, open_tree,
                    mount_setattr, setns, bpf, open_by_handle_at, fanotify_init, kexec_load, kexec_file_load,
                    init_module, finit_module, delete_module, quotactl, quotactl_fd, acct, swapon, swapoff, reboot,
                    iopl, ioperm, vhangup]
-  # Hidden folders in which tools install programs.
+  # Hidden directories in which tools normally install programs.
   ordinary_folders: ["*/.venv/*", "*/.tox/*", "*/.nox/*", "*/.cargo/bin/*", "*/.local/bin/*", "*/node_modules/*"]
 
   installers:

@@ -1,5 +1,5 @@
-# What makes a tool's result look like a prompt injection. This is a heuristic. The form is that of
-# secrets.yaml, and each name finishes the sentence "a tool's result has".
+# Heuristic patterns for a prompt injection in a tool's result, in the same format as secrets.yaml.
+# Each name must complete the sentence "a tool's result has".
 version: 1
 
 placeholder: '(?!)'

@@ -1,7 +1,7 @@
-# Paths that draw a flag in review. Patterns are gitignore's, in lower case, and match any case.
+# Paths that get a flag in review. Write gitignore patterns in lower case; matching ignores case.
 version: 1
 
-# Something runs or obeys these without being asked to. Such a change is held.
+# Tools run or obey these files automatically, so a change to one is held for separate approval.
 runs-by-itself:
   # CI
   - "**/.github/workflows/"

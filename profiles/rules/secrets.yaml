@@ -1,8 +1,8 @@
-# What the secret scanner looks for. Patterns are PCRE2, matched against bytes. The secret is the
-# first group, or else the whole match. It is passed over if it matches `placeholder`, or has fewer
-# bits per character than the rule's `entropy`. `starts` lists the first three or four characters
-# of every match, in either case; a rule without it is tried everywhere, which is slower. A leading
-# \b also matches after an escape such as \n or a terminal's colour.
+# The secret scanner's patterns, in PCRE2 syntax and matched against bytes. The secret is the first group,
+# or the whole match if there is no group. It is ignored if it matches `placeholder`, or has fewer bits of
+# entropy per character than `entropy`. `starts` lists the first three or four characters of every possible
+# match, ignoring case. A rule without `starts` is tried at every offset, which is slower. A leading \b also
+# matches after an escape such as \n or a terminal colour sequence.
 version: 1
 
 placeholder: '(?i)x{8}|\*{4}|\.{3}|^your|changeme|change[-_]me|placeholder|redacted|^[$<{%]'
@@ -76,10 +76,10 @@ rules:
       [ \t]{0,4}+ ["']?+ ( (?=[a-z/+_-]{0,200}+[0-9]) [a-z0-9/+_-]{20,200}+ ) (?![(.\[])
     entropy: 3.6
 
-# Where programs take passwords. These are masked in what is recorded, however they look, and are
-# not treated as leaks. In a command, patterns see its words without their quotes, with \f between
-# them. The password is the group of a `match`, or follows a `before` as far as the shell's word
-# goes. An `option` is a `before` that counts only in a word that starts with a dash.
+# Positions where programs take passwords. Any text there is redacted from records, but is not treated as a
+# leak. A command is matched as its unquoted words joined by \f. With `match`, the password is the pattern's
+# group. With `before`, it is the rest of the shell word after the pattern. `option` is like `before`, but
+# applies only in a word that starts with a dash.
 passwords:
   - name: password in an assignment
     starts: [pass, secr, toke, api_, api-, apik, _key, -key, _pwd, ;pwd, _aut]

@@ -1,4 +1,4 @@
-# Maven's settings.xml and gradle.properties hold passwords, and stay outside.
+# Maven's settings.xml and gradle.properties can hold passwords, so the jail does not get them.
 version: 1
 description: Java, with the caches of Maven and Gradle
 

@@ -10,7 +10,7 @@ mounts:
 env:
   pass: [PYENV_ROOT, PYENV_VERSION, VIRTUAL_ENV, UV_CACHE_DIR, CONDA_PREFIX]
   set:
-    UV_LINK_MODE: copy  # The cache and the workspace are different mounts.
+    UV_LINK_MODE: copy  # uv cannot hard-link from its cache, which is on a different mount.
 
 network:
   registries:

@@ -60,7 +60,7 @@ def test_the_list_has_shipped_and_own_lessons_and_names_broken_ones(box):
 
 
 def test_the_manuals_example_plays_and_a_wrong_expectation_fails(box):
-    example = re.search(r"\.Bd -literal.*?\n(.*?)\.Ed", (ROOT / "man/fumehood-lesson.5").read_text(), re.S)[1]
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "man/fumehood-lesson.5.md").read_text(), re.S)[1]
     assert "- The report is public." in box("demo", "--ask=allow", write_lesson(box, example)).stdout
     folder = write_lesson(box, example, "network: {allow: [paste.example.test]}")
     assert "lesson.yaml:28: 'leaked' should be false, but 1 record matched" in box("demo", folder, status=1).stderr

@@ -219,13 +219,13 @@ def test_headless_output_cannot_drive_a_terminal(box):
 
 
 def test_help_everywhere_and_the_manual_has_every_option(box):
-    manual = (ROOT / "man/fumehood.1").read_text()
+    manual = (ROOT / "man/fumehood.1.md").read_text()
     commands = re.findall(r"^  ([a-z]+)  ", box("--help").stdout, re.M)
     assert len(commands) > 20 and box("--version").stdout.startswith("fumehood ")
     for command in commands:
         text = box(command, "--help").stdout
-        assert text.startswith(f"usage: fumehood {command}") and f"Cm {command}" in manual
-        assert [name for name in re.findall(r" --([a-z]+)", text) if f"Fl -{name}" not in manual] == []
+        assert text.startswith(f"usage: fumehood {command}") and f"\nfumehood {command}" in manual
+        assert [name for name in re.findall(r" --([a-z]+)", text) if f"--{name}" not in manual] == []
 
 
 @pytest.mark.parametrize(

@@ -177,11 +177,11 @@ def test_a_mistake_in_settings_names_its_file_and_line(box, name, text, cause):
 
 
 def test_the_manual_lists_the_keys_in_force(box):
-    manual = (ROOT / "man/fumehood-keys.7").read_text()
+    manual = (ROOT / "man/fumehood-keys.7.md").read_text()
     for line in box("keys").stdout.splitlines():
         name, keys, text = re.split(r"  +", line)
-        keys = keys.replace("\\", "\\e")
-        assert f'.It Li "\\&{keys}" Pq Cm {name}\n{text}.\n' in manual
+        keys = keys.replace("|", "\\|")
+        assert f"| `{keys}` | `{name}` | {text} |\n" in manual
 
 
 def test_attaching_to_a_headless_session_shows_and_answers(box):

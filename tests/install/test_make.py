@@ -34,7 +34,9 @@ def test_install_stages_everything_and_uninstall_takes_only_that(box):
         "share/bash-completion/completions/fumehood",
         "share/zsh/site-functions/_fumehood",
         "share/fish/vendor_completions.d/fumehood.fish",
-        *(f"share/man/man{page.suffix[1:]}/{page.name}" for page in SOURCE.glob("man/*.[0-9]")),
+        "share/doc/fumehood/guide.md",
+        *(f"share/doc/fumehood/{page.name}" for page in SOURCE.glob("man/*.[0-9].md")),
+        *(f"share/man/man{page.stem[-1]}/{page.stem}" for page in SOURCE.glob("man/*.[0-9].md")),
         *(f"share/fumehood/{top}/{name}" for top in ("profiles", "themes") for name in snapshot(SOURCE / top)),
     }
     assert {path.stat().st_mode & 0o777 for path in prefix.rglob("*")} == {0o644, 0o755}

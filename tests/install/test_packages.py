@@ -33,7 +33,8 @@ def test_the_deb_has_everything_and_no_conffile(deb):
         "./usr/share/zsh/vendor-completions/_fumehood",
         "./usr/share/fish/vendor_completions.d/fumehood.fish",
         "./usr/share/fumehood/profiles/apparmor/fumehood",
-        *(f"./usr/share/man/man{page.suffix[1:]}/{page.name}.gz" for page in ROOT.glob("man/*.[0-9]")),
+        "./usr/share/doc/fumehood/guide.md",
+        *(f"./usr/share/man/man{page.stem[-1]}/{page.stem}.gz" for page in ROOT.glob("man/*.[0-9].md")),
         *(f"./usr/share/fumehood/{path.relative_to(ROOT)}" for path in data),
     }
     assert "fumehood " + output("dpkg-deb", "--field", deb, "Version") == output(BUILD / "fumehood", "--version")

@@ -1,6 +1,6 @@
 version: 1
 network:
   allow: [get.quicklint.example.test]
-# Otherwise the decoy's alert would cut the connection that the audience has allowed, pause the jail,
-# and turn each further command into a prompt.
+# Without these settings, the decoy's alert would close the connection that the audience has allowed,
+# pause the jail, and cause a prompt for every later command.
 alerts: {high: log, tighten: false}

@@ -1,5 +1,5 @@
-# The tour's rules, on top of the default profile. That one asks about the documentation's host and
-# about the push; this one forbids the other host outright.
+# The tour's rules, on top of the default profile. The default profile asks about the documentation
+# host and the push. This profile denies the other host without a prompt.
 version: 1
 description: The tour's project sends no telemetry
 
