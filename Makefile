@@ -3,24 +3,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LINKED = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib libzstd
-# These are loaded when first used; see core/base/late.h.
-LIBRARIES = $(LINKED) libgit2 libarchive libssl sqlite3
-
-soname = $(shell readelf -d "$$($(PKG_CONFIG) --variable=libdir $1)/$1.so" 2>/dev/null | \
-	sed -n 's/.*(SONAME).*\[\(.*\)\]/\1/p')
-LIBGIT2_SONAME := $(call soname,libgit2)
-LIBARCHIVE_SONAME := $(call soname,libarchive)
-LIBSSL_SONAME := $(call soname,libssl)
-LIBSQLITE_SONAME = libsqlite3.so.0
-LATE_SONAMES = $(LIBGIT2_SONAME) $(LIBARCHIVE_SONAME) $(LIBSSL_SONAME) $(LIBSQLITE_SONAME)
+LIBRARIES = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib libzstd \
+	libgit2 libarchive libssl libcrypto sqlite3
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DLIBGIT2_SONAME=$(LIBGIT2_SONAME) -DLIBARCHIVE_SONAME=$(LIBARCHIVE_SONAME) \
-	-DLIBSSL_SONAME=$(LIBSSL_SONAME) -DLIBSQLITE_SONAME=$(LIBSQLITE_SONAME) \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LINKED)) -lhttp_parser -lm
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lhttp_parser -lm
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # These come before CFLAGS, which add to them and can turn each off. Fortifying needs the optimiser,
@@ -194,7 +183,7 @@ deb: all
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) -s -o all install DESTDIR=$(BUILD)/deb/root PREFIX=/usr \
 		ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions
-	@CC='$(CC)' .packaging/deb $(BUILD) $(VERSION) $(LATE_SONAMES)
+	@CC='$(CC)' .packaging/deb $(BUILD) $(VERSION)
 
 clean:
 	rm -rf $(BUILD)

@@ -2,8 +2,8 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <openssl/evp.h>
 
-#include "core/base/openssl.h"
 #include "core/base/utf8.h"
 
 int base64_digit(char digit)

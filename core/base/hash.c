@@ -6,9 +6,9 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/random.h>
+#include <openssl/sha.h>
 
 #include "core/base/memory.h"
-#include "core/base/openssl.h"
 
 struct hasher {
 	SHA256_CTX state;

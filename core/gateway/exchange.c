@@ -2,9 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <openssl/ssl.h>
 
 #include "core/base/clock.h"
-#include "core/base/openssl.h"
 #include "core/gateway/exchange_parts.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"

@@ -12,7 +12,6 @@
 #include "core/base/channel.h"
 #include "core/base/file.h"
 #include "core/base/loop.h"
-#include "core/base/openssl.h"
 #include "core/base/process.h"
 #include "core/gateway/datagrams.h"
 #include "core/gateway/dns.h"
@@ -99,7 +98,6 @@ static int set_up(struct service *service, struct gateway_config *config, int ch
 	if (!service->dns)
 		return error_errno(err, "start its name server");
 	datagrams_watch(service);
-	openssl_load();
 	return filter_confine(needed, ARRAY_SIZE(needed), err);
 }
 

@@ -3,8 +3,9 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 
-#include "core/base/openssl.h"
 #include "core/gateway/tls.h"
 
 #define READ_BYTES (64 << 10)

@@ -2,9 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <openssl/ssl.h>
 
 #include "core/base/channel.h"
-#include "core/base/openssl.h"
 #include "core/gateway/refusal.h"
 
 #define TRAFFIC_MS 1000

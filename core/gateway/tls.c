@@ -1,9 +1,12 @@
 #include "core/gateway/tls.h"
 
 #include <sys/socket.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include "core/base/clock.h"
-#include "core/base/openssl.h"
 #include "core/gateway/authority.h"
 
 #define HTTP_1_1 "\x08http/1.1"

@@ -1,9 +1,12 @@
 #include "core/gateway/trust.h"
 
 #include <arpa/inet.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <openssl/evp.h>
 
 #include "core/base/file.h"
-#include "core/base/openssl.h"
 #include "core/base/path.h"
 
 #define FOLDER "/run/fumehood"

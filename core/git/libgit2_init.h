@@ -2,10 +2,9 @@
 #ifndef CORE_GIT_LIBGIT2_INIT_H
 #define CORE_GIT_LIBGIT2_INIT_H
 
-#include <stdbool.h>
+#include <git2.h>
 
 #include "core/base/error.h"
-#include "core/git/libgit2.h"
 
 void libgit2_start(void); /* Any thread may call it, any number of times. */
 void libgit2_describe_error(struct error *, const char *what);

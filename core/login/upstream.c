@@ -1,7 +1,8 @@
 #include "core/login/upstream.h"
 
+#include <openssl/ssl.h>
+
 #include "core/base/file.h"
-#include "core/base/openssl.h"
 #include "core/gateway/tls.h"
 
 #define PATIENCE_S 120

@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
+#include <archive.h>
+#include <archive_entry.h>
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/hash.h"
 #include "core/base/progress.h"
 #include "core/base/table.h"
-#include "core/pack/libarchive.h"
 #include "core/pack/manifest.h"
 #include "core/store/blob.h"
 

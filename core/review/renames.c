@@ -1,5 +1,7 @@
 #include "core/review/renames.h"
 
+#include <git2/sys/hashsig.h>
+
 #include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/git/libgit2_init.h"

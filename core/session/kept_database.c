@@ -3,12 +3,10 @@
 #include <sqlite3.h>
 
 #include "core/base/file.h"
-#include "core/base/late.h"
 #include "core/guard/redact_transcript.h"
 #include "core/session/logins.h"
 #include "core/session/network.h"
 
-#define SQLITE(function) LATE(LIBSQLITE_SONAME, sqlite3_##function)
 #define LOGIN_ROWS_MAX 512
 #define LONG_VALUE 256
 #define DIGEST_LENGTH 24
@@ -24,14 +22,14 @@ struct database {
 
 static void finalize(sqlite3_stmt **statement)
 {
-	SQLITE(finalize)(*statement);
+	sqlite3_finalize(*statement);
 }
 
 /* The first failure is the one that is reported. Returns whether the code stands for a row. */
 static bool check(struct database *self, int code)
 {
 	if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE && !self->has_failed) {
-		error_set(self->err, "%s", SQLITE(errmsg)(self->handle));
+		error_set(self->err, "%s", sqlite3_errmsg(self->handle));
 		self->has_failed = true;
 	}
 	return code == SQLITE_ROW;
@@ -45,21 +43,21 @@ static sqlite3_stmt *prepare(struct database *self, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	text = SQLITE(vmprintf)(format, arguments);
+	text = sqlite3_vmprintf(format, arguments);
 	va_end(arguments);
-	check(self, SQLITE(prepare_v2)(self->handle, text, -1, &statement, NULL));
-	SQLITE(free)(text);
+	check(self, sqlite3_prepare_v2(self->handle, text, -1, &statement, NULL));
+	sqlite3_free(text);
 	return statement;
 }
 
 static bool step(struct database *self, sqlite3_stmt *statement)
 {
-	return statement && check(self, SQLITE(step)(statement));
+	return statement && check(self, sqlite3_step(statement));
 }
 
 static const char *column_text(sqlite3_stmt *statement, int column)
 {
-	return (const char *)SQLITE(column_text)(statement, column) ?: "";
+	return (const char *)sqlite3_column_text(statement, column) ?: "";
 }
 
 /* Runs a statement to its end, and adds the first column of each row to `out`, unless that is NULL.
@@ -83,11 +81,11 @@ static json_t *read_table(struct database *self, const char *table)
 	while (step(self, rows)) {
 		json_t *row = field_child(all, column_text(rows, 0), json_object);
 
-		for (int i = 1; i < SQLITE(column_count)(rows); i++) {
+		for (int i = 1; i < sqlite3_column_count(rows); i++) {
 			const char *text = column_text(rows, i);
 			json_t *object = *text == '{' ? json_loads(text, 0, NULL) : NULL;
 
-			json_object_set_new(row, SQLITE(column_name)(rows, i),
+			json_object_set_new(row, sqlite3_column_name(rows, i),
 					    object ?: json_string(text));
 		}
 	}
@@ -141,21 +139,21 @@ static int replace_tokens(struct database *self, struct logins *broker,
 /* mask(TEXT, COLUMN) is NULL if there is no secret. A digest costs far less than a search. */
 static void mask_function(sqlite3_context *context, int count UNUSED, sqlite3_value **values)
 {
-	const struct database *self = SQLITE(user_data)(context);
-	const unsigned char *text = SQLITE(value_text)(values[0]);
+	const struct database *self = sqlite3_user_data(context);
+	const unsigned char *text = sqlite3_value_text(values[0]);
 	scoped_buffer content = { 0 };
 	struct digest digest = { 0 };
 
 	if (!text)
 		return;
-	buffer_add(&content, text, (size_t)SQLITE(value_bytes)(values[0]));
+	buffer_add(&content, text, (size_t)sqlite3_value_bytes(values[0]));
 	if (content.length >= LONG_VALUE)
 		digest = hash_bytes(content.data, content.length);
 	digest.hex[DIGEST_LENGTH] = '\0';
 	if (!json_object_get(self->was_clean, digest.hex) &&
 	    redact_transcript(self->redactor, &content,
-			      (const char *)SQLITE(value_text)(values[1])))
-		SQLITE(result_text)(context, content.data, (int)content.length, SQLITE_TRANSIENT);
+			      (const char *)sqlite3_value_text(values[1])))
+		sqlite3_result_text(context, content.data, (int)content.length, SQLITE_TRANSIENT);
 	else if (*digest.hex)
 		field_set_flag(self->is_clean, digest.hex, true);
 }
@@ -185,16 +183,16 @@ static void open_database(struct database *self, const char *path)
 					  SQLITE_DBCONFIG_ENABLE_VIEW,
 					  SQLITE_DBCONFIG_TRUSTED_SCHEMA };
 
-	check(self, SQLITE(open_v2)(path, &self->handle,
+	check(self, sqlite3_open_v2(path, &self->handle,
 				    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL));
 	if (self->has_failed)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(turned_off); i++)
-		check(self, SQLITE(db_config)(self->handle, turned_off[i], 0, NULL));
-	check(self, SQLITE(db_config)(self->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL));
-	check(self, SQLITE(drop_modules)(self->handle, NULL));
+		check(self, sqlite3_db_config(self->handle, turned_off[i], 0, NULL));
+	check(self, sqlite3_db_config(self->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL));
+	check(self, sqlite3_drop_modules(self->handle, NULL));
 	check(self,
-	      SQLITE(create_function)(self->handle, "mask", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+	      sqlite3_create_function(self->handle, "mask", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY,
 				      self, mask_function, NULL, NULL));
 	run(self, prepare(self, "PRAGMA cell_size_check = ON"), NULL);
 }
@@ -234,7 +232,7 @@ static void mask_database(struct database *self, struct network *network, const 
 	run(self, prepare(self, "COMMIT"), NULL);
 	/* A row's earlier content lingers in the file. */
 	run(self, prepare(self, "PRAGMA freelist_count"), &free_pages);
-	if (SQLITE(total_changes)(self->handle) || !strlist_has(&free_pages, "0"))
+	if (sqlite3_total_changes(self->handle) || !strlist_has(&free_pages, "0"))
 		run(self, prepare(self, "VACUUM"), NULL);
 	run(self, prepare(self, "PRAGMA wal_checkpoint(TRUNCATE)"), NULL);
 }
@@ -257,7 +255,7 @@ int kept_database_mask(struct supervisor *supervisor, const char *path, const ch
 	if (!self.has_failed)
 		mask_database(&self, supervisor->network, inside,
 			      field_child(record, "logins", json_object));
-	SQLITE(close)(self.handle);
+	sqlite3_close(self.handle);
 	json_object_set(record, "clean", clean);
 	return self.has_failed ? -1 : 0;
 }

@@ -1,13 +1,11 @@
 #include "core/session/setup.h"
 
-#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "core/base/account.h"
 #include "core/base/clock.h"
 #include "core/base/file.h"
-#include "core/base/openssl.h"
 #include "core/base/path.h"
 #include "core/guard/detectors.h"
 #include "core/jail/etc.h"
@@ -60,10 +58,11 @@ static void tell_doubts(struct supervisor *supervisor)
 		supervisor_notice(supervisor, "%s", doubts.items[i]);
 }
 
-static int prepare_session(struct supervisor *supervisor, int client, struct error *err)
+int setup_session(struct supervisor *supervisor, int client, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
 
+	prctl(PR_SET_NAME, "fumehood-super");
 	struct session *session;
 
 	if (layers_load(&supervisor->policy, launch->workspace, path_base(launch->argv.items[0]),
@@ -86,28 +85,6 @@ static int prepare_session(struct supervisor *supervisor, int client, struct err
 	    stage_prepare(session->dir, session->workspace, err) < 0)
 		return -1;
 	return journal_open(&supervisor->journal, session->dir, err);
-}
-
-static void *warm_up(void *context UNUSED)
-{
-	openssl_load();
-	account_own();
-	return NULL;
-}
-
-/* What takes long to load, and is needed only later, is loaded on another core. */
-int setup_session(struct supervisor *supervisor, int client, struct error *err)
-{
-	pthread_t helper;
-	bool has_helper;
-	int result;
-
-	prctl(PR_SET_NAME, "fumehood-super");
-	has_helper = pthread_create(&helper, NULL, warm_up, NULL) == 0;
-	result = prepare_session(supervisor, client, err);
-	if (has_helper)
-		pthread_join(helper, NULL);
-	return result;
 }
 
 static void add_basics(struct strlist *all, const struct supervisor *supervisor)

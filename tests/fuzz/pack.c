@@ -3,7 +3,6 @@
 #include "core/journal/playback.h"
 #include "core/journal/recording.h"
 #include "core/journal/reel.h"
-#include "core/pack/libarchive.h"
 #include "core/pack/manifest.h"
 #include "core/pack/sieve.h"
 #include "core/pack/unpacked.h"
@@ -14,6 +13,8 @@
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
 #include <sys/mman.h>
+#include <archive.h>
+#include <archive_entry.h>
 
 #define MEMBERS_MAX 16
 

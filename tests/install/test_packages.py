@@ -4,8 +4,6 @@ import re
 import subprocess
 import tarfile
 
-import pytest
-
 from tests.harness import ROOT
 from tests.install.conftest import BUILD, make_deb, require, require_checkout
 
@@ -40,13 +38,10 @@ def test_the_deb_has_everything_and_no_conffile(deb):
     assert "fumehood " + output("dpkg-deb", "--field", deb, "Version") == output(BUILD / "fumehood", "--version")
 
 
-def test_a_library_that_is_loaded_late_is_a_dependency(deb, tmp_path):
-    assert "libcmocka0" not in output("dpkg-deb", "--field", deb, "Depends")
-    late = make_deb(tmp_path, "LATE_SONAMES=libcmocka.so.0 libz.so.1")
-    names = [entry.split()[0] for entry in output("dpkg-deb", "--field", late, "Depends").split(",")]
-    assert names.count("libcmocka0") == names.count("zlib1g") == 1
-    with pytest.raises(subprocess.CalledProcessError):
-        make_deb(tmp_path, "LATE_SONAMES=libmissing.so.1")
+def test_the_deb_depends_on_the_libraries_that_it_links(deb):
+    depends = output("dpkg-deb", "--field", deb, "Depends")
+    for name in "libgit2", "libarchive", "libssl", "libsqlite3":
+        assert name in depends
 
 
 def test_the_deb_is_the_same_each_time(deb, tmp_path):
