@@ -7,6 +7,7 @@
 #include "core/base/file.h"
 #include "core/base/lines.h"
 #include "core/base/utf8.h"
+#include "core/base/escape.h"
 
 #define SIBLING_MAX 64
 #define LOG_FLAGS (O_RDWR | O_CREAT | O_APPEND)
@@ -142,6 +143,47 @@ bool field_flag(const json_t *object, const char *key)
 bool field_is(const json_t *object, const char *key, const char *text)
 {
 	return text_equal(field_text(object, key), text);
+}
+
+/*
+ * Escapes the characters that a terminal would act on, since jansson escapes only C0 controls.
+ * jansson never splits a character between two calls.
+ */
+static int add_escaped(const char *text, size_t length, void *context)
+{
+	struct buffer *out = context;
+	size_t start = 0;
+
+	for (size_t at = 0, size; at < length; at += size) {
+		uint32_t c;
+
+		size = 1;
+		if ((unsigned char)text[at] < 0x7f)
+			continue;
+		size = utf8_decode(text + at, length - at, &c);
+		if (c == UTF8_INVALID || !escape_is_needed(c))
+			continue;
+		buffer_add(out, text + start, at - start);
+		start = at + size;
+		if (c < 0x10000)
+			buffer_printf(out, "\\u%04X", c);
+		else
+			buffer_printf(out, "\\u%04X\\u%04X", 0xd7c0 + (c >> 10),
+				      0xdc00 + (c & 0x3ff));
+	}
+	buffer_add(out, text + start, length - start);
+	return 0;
+}
+
+void json_add_line(struct buffer *out, const json_t *value)
+{
+	json_dump_callback(value, add_escaped, out, JSON_COMPACT | JSON_ENCODE_ANY);
+	buffer_add_byte(out, '\n');
+}
+
+json_t *json_parse_line(const char *line, size_t length)
+{
+	return json_loadb(line, length, 0, NULL);
 }
 
 int json_save(int dir, const char *name, const json_t *value, struct error *err)

@@ -8,7 +8,6 @@
 #include <jansson.h>
 
 #include "core/base/buffer.h"
-#include "core/base/json_line.h"
 #include "core/base/text.h"
 
 #define JSON_FILE_MAX (256 << 20) /* Also for one line of a log. */
@@ -29,6 +28,10 @@ void field_list(const json_t *object, const char *key, struct strlist *out);
 int64_t field_number(const json_t *object, const char *key);
 bool field_flag(const json_t *object, const char *key);
 bool field_is(const json_t *object, const char *key, const char *text);
+
+/* Appends the value as one line, newline included, that is safe to show in a terminal. */
+void json_add_line(struct buffer *, const json_t *);
+json_t *json_parse_line(const char *line, size_t length); /* NULL if it is not valid JSON. */
 
 int json_save(int dir, const char *name, const json_t *, struct error *); /* In one step. */
 json_t *json_read(int dir, const char *name, struct error *);		  /* An object, or NULL. */

@@ -19,9 +19,11 @@ struct cast_event {
 
 /* For output that went to a pipe, `add_returns` turns each newline into what a terminal gets. */
 void cast_add_line(struct buffer *, const struct cast_event *, bool add_returns);
-/* Leaves the text as JSON has it, in the line. False for the header, or a damaged line. */
-bool cast_parse(struct cast_event *, const char *line, size_t length);
-void cast_decode(struct buffer *, const struct cast_event *parsed); /* Appends its text. */
+/*
+ * Replaces the content of `text` with the event's text, to which the event then points. Returns
+ * false for the header and for a damaged line.
+ */
+bool cast_parse(struct cast_event *, struct buffer *text, const char *line, size_t length);
 struct cast_event cast_size_event(char text[CAST_SIZE_MAX], int64_t ms, int columns, int rows);
 bool cast_size(const struct cast_event *parsed, int *columns, int *rows);
 

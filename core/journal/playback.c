@@ -5,9 +5,10 @@
 #include "core/journal/cast.h"
 #include "core/journal/recording.h"
 
+/* Whether the line may resize the terminal or set one of its modes. */
 static bool is_worth_skimming(const char *line, size_t length)
 {
-	static const char *const signs[] = { ",\"r\",", "b[?", "b[>", "b[<", "b[=" };
+	static const char *const signs[] = { ",\"r\",", "[?", "[>", "[<", "[=" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
 		if (memmem(line, length, signs[i], strlen(signs[i])))
@@ -22,14 +23,12 @@ static void play_event(const struct playback *playback, const char *line, size_t
 	struct cast_event event;
 	int columns, rows;
 
-	if (!cast_parse(&event, line, length))
+	if (!cast_parse(&event, &text, line, length))
 		return;
-	if (cast_size(&event, &columns, &rows)) {
+	if (cast_size(&event, &columns, &rows))
 		playback->resize(playback->context, columns, rows);
-	} else if (event.code == 'o') {
-		cast_decode(&text, &event);
-		playback->output(playback->context, buffer_text(&text), text.length, skimmed);
-	}
+	else if (event.code == 'o')
+		playback->output(playback->context, event.text, event.length, skimmed);
 }
 
 int playback_run(const struct playback *playback, int session_dir, struct error *err)

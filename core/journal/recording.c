@@ -58,7 +58,7 @@ int recording_add_size(struct recording *recording, int columns, int rows, struc
 
 static int begin(struct recording *recording, int columns, int rows, struct error *err)
 {
-	scoped_buffer last = { 0 };
+	scoped_buffer last = { 0 }, text = { 0 };
 	struct cast_event event = { 0 };
 	scoped_json *json = NULL;
 
@@ -67,7 +67,7 @@ static int begin(struct recording *recording, int columns, int rows, struct erro
 	recording->from = recording->to = lseek(recording->fd, 0, SEEK_END);
 	recording->origin_ms = uptime_ms();
 	if (last.length) {
-		cast_parse(&event, last.data, last.length);
+		cast_parse(&event, &text, last.data, last.length);
 		recording->origin_ms -= event.ms + 1;
 		return recording_add_size(recording, columns, rows, err);
 	}

@@ -17,10 +17,10 @@ static void follow_screen(struct reel_mark *now, const struct cast_event *event)
 	const char *end = event->text + event->length;
 
 	for (const char *at = event->text; (at = memchr(at, '?', (size_t)(end - at))); at++) {
-		if (at - event->text < 7 || memcmp(at - 7, "\\u001b[", 7) != 0)
+		if (at - event->text < 2 || memcmp(at - 2, "\033[", 2) != 0)
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
-			if (text_starts(at + 1, modes[i]) && strchr("hl", at[1 + strlen(modes[i])]))
+			if (text_starts(at + 1, modes[i]) && strspn(at + 1 + strlen(modes[i]), "hl"))
 				now->alternate = at[1 + strlen(modes[i])] == 'h';
 	}
 }
@@ -38,6 +38,7 @@ int reel_open(struct reel *reel, int session_dir, struct error *err)
 	scoped_lines lines = { .fd = file_open_regular(session_dir, RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
 	struct reel_mark now = { .columns = 80, .rows = 24 };
+	scoped_buffer text = { 0 };
 	bool follows_size = false;
 	const char *line;
 	size_t length;
@@ -52,7 +53,7 @@ int reel_open(struct reel *reel, int session_dir, struct error *err)
 		struct reel_mark before;
 		bool is_size, is_start;
 
-		if (!cast_parse(&event, line, length))
+		if (!cast_parse(&event, &text, line, length))
 			continue;
 		now.ms = MAX(now.ms, event.ms);
 		before = now;
@@ -102,13 +103,14 @@ static struct reel_place find_in_run(const struct reel *reel, size_t run, int64_
 	off_t at = MAX(last_mark(reel, end, ms)->offset, reel->runs[run].offset);
 	scoped_lines lines = { .fd = file_open_regular(reel->session_dir, RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
+	scoped_buffer text = { 0 };
 	struct cast_event event;
 	const char *line;
 	size_t length;
 
 	lseek(lines.fd, at, SEEK_SET);
 	for (; at < end && lines_next(&lines, &line, &length) > 0; at += (off_t)length + 1)
-		if (cast_parse(&event, line, length) &&
+		if (cast_parse(&event, &text, line, length) &&
 		    (ms == BEFORE_OUTPUT ? event.code == 'o' : event.ms > ms))
 			return (struct reel_place){ at, event.ms };
 	return (struct reel_place){ end, -1 };

@@ -54,12 +54,8 @@ int sieve_recording(struct sieve *sieve, int dir, struct error *err)
 		progress_report("looking for secrets in the recording, MiB", total >> 20, 0);
 		if (!total)
 			buffer_printf(&copy.text, "%s\n", line);
-		if (!cast_parse(&event, line, length))
+		if (!cast_parse(&event, &text, line, length))
 			continue;
-		buffer_truncate(&text, 0);
-		cast_decode(&text, &event);
-		event.text = buffer_text(&text);
-		event.length = text.length;
 		if (cast_redactor_add(copy.redactor, &event, err) < 0)
 			return -1;
 	}

@@ -1,7 +1,7 @@
 /* Parts: raw bytes for the control socket, requests as lines, and then reports of the gateway. What
  * would act on a jail has a stand-in here, which the linker takes in place of the real one. */
 #include "core/session/control.h"
-#include "core/base/json_line.h"
+#include "core/base/json.h"
 #include "core/jail/census.h"
 #include "core/journal/describe.h"
 #include "core/session/alarm.h"

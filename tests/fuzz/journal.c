@@ -1,5 +1,5 @@
 /* A journal, through everything that reads one. */
-#include "core/base/json_line.h"
+#include "core/base/json.h"
 #include "core/guard/capabilities.h"
 #include "core/guard/detectors.h"
 #include "core/guard/learn.h"
@@ -21,20 +21,17 @@ void fuzz_set_up(void)
 	session = empty_session();
 }
 
-static void compare_with_jansson(struct bytes line)
+static void check_round_trip(struct bytes line)
 {
-	scoped_free char *text = bytes_copy(line);
-	scoped_json *ours = json_parse_line(text, line.length);
-	scoped_json *theirs = json_loadb(text, line.length, 0, NULL);
+	scoped_json *value = json_parse_line(line.data, line.length);
 	scoped_json *again = NULL;
 	scoped_buffer written = { 0 };
 
-	require(theirs ? json_equal(ours, theirs) : !ours);
-	if (!ours)
+	if (!value)
 		return;
-	json_add_line(&written, ours);
-	again = json_loadb(written.data, written.length, 0, NULL);
-	require(json_equal(again, theirs));
+	json_add_line(&written, value);
+	again = json_parse_line(written.data, written.length);
+	require(json_equal(again, value));
 	buffer_truncate(&written, written.length - 1);
 	require_harmless(&written, "");
 }
@@ -100,7 +97,7 @@ void fuzz_one(struct bytes input)
 	scoped_buffer profile = { 0 };
 
 	for (struct bytes rest = input; rest.length;)
-		compare_with_jansson(take_line(&rest));
+		check_round_trip(take_line(&rest));
 	bytes_save(session->dir, JOURNAL_FILE, input);
 	fold(&timeline);
 	seek(&timeline);

@@ -1,5 +1,5 @@
 /* An archive; or a separator and then members, as pack_files orders them, followed by blobs. */
-#include "core/base/json_line.h"
+#include "core/base/json.h"
 #include "core/journal/playback.h"
 #include "core/journal/recording.h"
 #include "core/journal/reel.h"

@@ -91,34 +91,14 @@ TEST(an_alias_bomb_is_refused)
 	assert_has(err.message, "bomb.yaml:");
 }
 
-TEST(the_short_cut_for_json_agrees_with_jansson)
+TEST(a_json_line_escapes_what_a_terminal_would_act_on)
 {
-	static const char *const lines[] = {
-		"{\"a\":1,\"b\":\"x\\\"y\\n\",\"c\":[\"d\",0],\"e\":null,\"f\":true}",
-		"{\"a\":-1,\"b\":{\"c\":[]},\"d\":false,\"\\u0001\":\"\\u00e9\",\"e\":1.5}",
-		"{\"a\":01}",
-		"{\"a\":[1,]}",
-		"{\"a\":1,}",
-		"{\"a\":1}x",
-		"{\"a\":\"\\",
-		"{\"a\":99999999999999999999}",
-		"{}",
-		"",
-	};
+	static const char expected[] = "{\"a\":\"\\u001B \\u009B \\u202E \xc3\xa9\"}\n";
+	scoped_json *value = json_parse_line(expected, strlen(expected));
+	scoped_buffer line = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		scoped_json *ours = json_parse_line(lines[i], strlen(lines[i]));
-		scoped_json *theirs = json_loads(lines[i], 0, NULL);
-		scoped_free char *dumped = theirs ? json_dumps(theirs, JSON_COMPACT) : NULL;
-		scoped_buffer line = { 0 };
-
-		assert_true(theirs ? json_equal(ours, theirs) : !ours);
-		if (!dumped)
-			continue;
-		json_add_line(&line, ours);
-		buffer_truncate(&line, line.length - 1);
-		assert_string_equal(line.data, dumped);
-	}
+	json_add_line(&line, value);
+	assert_string_equal(line.data, expected);
 }
 
 /* The hash of an empty key is the seed. The address of these bytes can be guessed. */
@@ -134,7 +114,7 @@ TEST(a_table_is_seeded_with_the_kernels_random_bytes)
 }
 
 RUN(CASE(a_table_is_seeded_with_the_kernels_random_bytes),
-    CASE(the_short_cut_for_json_agrees_with_jansson),
+    CASE(a_json_line_escapes_what_a_terminal_would_act_on),
     CASE(escaping_leaves_nothing_that_acts_or_hides),
     CASE(overlong_forms_and_surrogates_are_not_utf8), CASE(any_bytes_survive_json),
     CASE(paths_compare_by_whole_names), CASE(opening_follows_no_link_and_waits_for_no_fifo),
