@@ -181,7 +181,8 @@ void exchange_take_verdict(struct exchange *self, const struct gateway_order *or
 void exchange_start(struct passage *passage, bool opens_tls)
 {
 	struct service *service = passage->service;
-	SSL *client = opens_tls && tls_prepare(passage) ? tls_towards_client(passage) : NULL;
+	SSL *server = opens_tls ? tls_towards_server(passage) : NULL;
+	SSL *client = server ? tls_towards_client(passage) : NULL;
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
@@ -190,6 +191,7 @@ void exchange_start(struct passage *passage, bool opens_tls)
 	     secrets_parse(&service->scanner, buffer_text(&service->config->secret_rules), &err) <
 		     0)) {
 		SSL_free(client);
+		SSL_free(server);
 
 		passage_refuse(passage, 502, "inspection",
 			       "the connection to %s cannot be read: %s",
@@ -207,8 +209,7 @@ void exchange_start(struct passage *passage, bool opens_tls)
 	self->body.leaks = &self->leaks;
 	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);
 	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
-	/* The server gets its hello first, and works on that while we work on the client's. */
 	link_open(&self->server, service->loop, passage->server,
-		  opens_tls ? tls_towards_server(passage) : NULL, on_ready, self);
+		  server, on_ready, self);
 	pump(self);
 }

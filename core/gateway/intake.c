@@ -213,6 +213,4 @@ void intake_start(struct passage *passage)
 	event_add(intake->client_spoke, expects_web(&passage->carriage) ? NULL : &silence);
 	if (!expects_web(&passage->carriage))
 		intake->server_spoke = loop_on_readable(loop, passage->server, on_server, intake);
-	if (passage->carriage.inspect && passage->carriage.allowed.port == 443)
-		tls_prepare(passage);
 }

@@ -130,7 +130,6 @@ void passage_close(struct passage *passage, bool broken)
 		refusal_arm_reset(passage->client);
 		refusal_arm_reset(passage->server);
 	}
-	SSL_free(passage->prepared);
 	SSL_free(passage->greeted);
 	close_fd(&passage->client);
 	close_fd(&passage->server);

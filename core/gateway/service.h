@@ -17,7 +17,6 @@ struct passage {
 	uint64_t sent, received;   /* Not yet reported. */
 	bool sending;		   /* The client may have more to say. */
 	struct exchange *exchange; /* If HTTP is being read on it. */
-	SSL *prepared;		   /* Towards the server, with its hello unsent. */
 	SSL *greeted;		   /* Towards the client, with its hello read. */
 };
 

@@ -6,7 +6,6 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "core/base/clock.h"
 #include "core/gateway/authority.h"
 
 #define HTTP_1_1 "\x08http/1.1"
@@ -14,21 +13,10 @@
 /* OpenSSL's three for TLS 1.3, but with the fastest first, as browsers have it. */
 #define SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
 #define SESSIONS_MAX 256
-#define SPARE_AFTER_MS 2 /* The request that is under way goes first. */
-#define SPARE_LIFE_MS 60000
-
-/* A hello, composed ahead for the server that was last spoken to. It is used once. */
-struct spare {
-	struct endpoint to;
-	SSL *tls;
-	int64_t made_ms;
-	struct event *due;
-};
 
 struct tls_contexts {
 	SSL_CTX *hello, *towards_client, *towards_server;
 	struct table sessions; /* The latest with each verified host and port, to resume. */
-	struct spare spare;
 };
 
 static struct tls_contexts *contexts_of(struct service *service)
@@ -217,45 +205,6 @@ SSL *tls_new_client(const struct buffer *trust, const char *host)
 	return NULL;
 }
 
-/* Or NULL. */
-static SSL *compose_hello(const struct tls_contexts *contexts, const struct endpoint *server)
-{
-	scoped_free char *key = session_key(server);
-	SSL *tls = SSL_new(contexts->towards_server);
-
-	if (!tls)
-		abort();
-	SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-	SSL_set_session(tls, table_get(&contexts->sessions, key));
-	if (!expect_host(tls, server->host) ||
-	    SSL_get_error(tls, SSL_do_handshake(tls)) != SSL_ERROR_WANT_READ) {
-		SSL_free(tls);
-		tls = NULL;
-	}
-	ERR_clear_error();
-	return tls;
-}
-
-static void on_spare_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct tls_contexts *contexts = context;
-
-	contexts->spare.tls = compose_hello(contexts, &contexts->spare.to);
-	contexts->spare.made_ms = clock_steady_ms();
-}
-
-/* Or NULL. It verifies the name that it was composed for, so no other server may get it. */
-static SSL *take_spare(struct spare *spare, const struct endpoint *server)
-{
-	SSL *tls = spare->tls;
-
-	if (!text_equal(spare->to.host, server->host) || spare->to.port != server->port ||
-	    clock_steady_ms() - spare->made_ms > SPARE_LIFE_MS)
-		return NULL;
-	spare->tls = NULL;
-	return tls;
-}
-
 /* OpenSSL offers a session only once the handshake, and so the verification, has succeeded. */
 static int on_session(SSL *tls, SSL_SESSION *session)
 {
@@ -266,42 +215,29 @@ static int on_session(SSL *tls, SSL_SESSION *session)
 	if (contexts->sessions.count >= SESSIONS_MAX)
 		table_free(&contexts->sessions, free_session);
 	free_session(table_put(&contexts->sessions, key, session));
-	SSL_free(contexts->spare.tls);
-	contexts->spare = (struct spare){ passage->carriage.allowed, .due = contexts->spare.due };
-	loop_soon(contexts->spare.due, SPARE_AFTER_MS);
 	return 1;
 }
 
-bool tls_prepare(struct passage *passage)
+SSL *tls_towards_server(struct passage *passage)
 {
 	struct tls_contexts *contexts = contexts_of(passage->service);
+	scoped_free char *key = session_key(&passage->carriage.allowed);
+	SSL *tls;
 
 	if (!contexts->towards_server) {
 		contexts->towards_server = new_verifying_context(&passage->service->config->trust);
 		SSL_CTX_set_session_cache_mode(contexts->towards_server,
 					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
 		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
-		contexts->spare.due = evtimer_new(passage->service->loop, on_spare_due, contexts);
 	}
-	if (!passage->prepared)
-		passage->prepared = take_spare(&contexts->spare, &passage->carriage.allowed);
-	if (!passage->prepared)
-		passage->prepared = compose_hello(contexts, &passage->carriage.allowed);
-	return passage->prepared;
-}
-
-SSL *tls_towards_server(struct passage *passage)
-{
-	SSL *tls = passage->prepared;
-	char *hello;
-	long length = BIO_get_mem_data(SSL_get_wbio(tls), &hello);
-
-	/* It fits into an idle socket. If the server has left, the handshake finds that out. */
-	send(passage->server, hello, (size_t)length, MSG_NOSIGNAL);
-	if (!SSL_set_fd(tls, passage->server))
-		abort();
+	tls = SSL_new(contexts->towards_server);
+	if (!tls || !SSL_set_fd(tls, passage->server) ||
+	    !expect_host(tls, passage->carriage.allowed.host)) {
+		SSL_free(tls);
+		return NULL;
+	}
+	SSL_set_session(tls, table_get(&contexts->sessions, key));
 	SSL_set_app_data(tls, passage);
-	passage->prepared = NULL;
 	return tls;
 }
 

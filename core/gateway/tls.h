@@ -12,11 +12,7 @@ enum hello { HELLO_INCOMPLETE, HELLO_READ, HELLO_INVALID };
 enum hello tls_read_hello(struct passage *, const char *data, size_t length,
 			  char name[HOST_MAX + 2]);
 SSL *tls_towards_client(struct passage *); /* It goes on from that hello. NULL on failure. */
-/*
- * Composes the hello to the server, whose name is to be verified, and sends nothing. So it can be
- * done while the client composes its own. Once it has succeeded, the second call sends that hello.
- */
-bool tls_prepare(struct passage *);
+/* The handshake will verify the allowed host's name. Returns NULL on failure. */
 SSL *tls_towards_server(struct passage *);
 /* For a process that makes one connection: it verifies the host against `trust`. Or NULL. */
 SSL *tls_new_client(const struct buffer *trust, const char *host);
