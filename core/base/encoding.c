@@ -1,8 +1,8 @@
 #include "core/base/encoding.h"
 
+#include <openssl/evp.h>
 #include <stdint.h>
 #include <string.h>
-#include <openssl/evp.h>
 
 #include "core/base/utf8.h"
 

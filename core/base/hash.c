@@ -3,10 +3,10 @@
 /* EVP would read OpenSSL's configuration and load providers on every start. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <endian.h>
+#include <openssl/sha.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/random.h>
-#include <openssl/sha.h>
 
 #include "core/base/memory.h"
 

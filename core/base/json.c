@@ -4,10 +4,10 @@
 #include <sys/file.h>
 
 #include "core/base/encoding.h"
+#include "core/base/escape.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
 #include "core/base/utf8.h"
-#include "core/base/escape.h"
 
 #define SIBLING_MAX 64
 #define LOG_FLAGS (O_RDWR | O_CREAT | O_APPEND)

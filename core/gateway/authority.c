@@ -1,10 +1,10 @@
 #include "core/gateway/authority.h"
 
+#include <openssl/evp.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <openssl/evp.h>
 
 #include "core/base/table.h"
 #include "core/policy/host.h"

@@ -1,8 +1,8 @@
 #include "core/gateway/exchange.h"
 
+#include <openssl/ssl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <openssl/ssl.h>
 
 #include "core/base/clock.h"
 #include "core/gateway/exchange_parts.h"
@@ -209,7 +209,6 @@ void exchange_start(struct passage *passage, bool opens_tls)
 	self->body.leaks = &self->leaks;
 	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);
 	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
-	link_open(&self->server, service->loop, passage->server,
-		  server, on_ready, self);
+	link_open(&self->server, service->loop, passage->server, server, on_ready, self);
 	pump(self);
 }

@@ -1,8 +1,8 @@
 #include "core/gateway/service.h"
 
+#include <openssl/ssl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <openssl/ssl.h>
 
 #include "core/base/channel.h"
 #include "core/gateway/refusal.h"

@@ -1,10 +1,10 @@
 #include "core/gateway/tls.h"
 
-#include <sys/socket.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <sys/socket.h>
 
 #include "core/gateway/authority.h"
 

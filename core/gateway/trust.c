@@ -2,9 +2,9 @@
 
 #include <arpa/inet.h>
 #include <openssl/err.h>
+#include <openssl/evp.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <openssl/evp.h>
 
 #include "core/base/file.h"
 #include "core/base/path.h"

@@ -7,7 +7,8 @@
 #include "core/base/utf8.h"
 
 #define SECONDS_MAX 1e9
-#define TIME_DIGITS 13 /* Enough for SECONDS_MAX in milliseconds, and too few for rounding noise. */
+#define TIME_DIGITS 13 /* Enough for SECONDS_MAX in milliseconds, and too few for rounding noise.  \
+			*/
 #define SIDE_MAX 1000
 
 static int add_dumped(const char *text, size_t length, void *line)
@@ -30,7 +31,8 @@ void cast_add_line(struct buffer *line, const struct cast_event *event, bool add
 	utf8_repair(&text, at, (size_t)(end - at));
 	array = json_pack("[f s# o]", (double)event->ms / 1000, &event->code, 1,
 			  json_stringn_nocheck(buffer_text(&text), text.length));
-	json_dump_callback(array, add_dumped, line, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
+	json_dump_callback(array, add_dumped, line,
+			   JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
 	buffer_add_byte(line, '\n');
 }
 

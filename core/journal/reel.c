@@ -20,7 +20,8 @@ static void follow_screen(struct reel_mark *now, const struct cast_event *event)
 		if (at - event->text < 2 || memcmp(at - 2, "\033[", 2) != 0)
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
-			if (text_starts(at + 1, modes[i]) && strspn(at + 1 + strlen(modes[i]), "hl"))
+			if (text_starts(at + 1, modes[i]) &&
+			    strspn(at + 1 + strlen(modes[i]), "hl"))
 				now->alternate = at[1 + strlen(modes[i])] == 'h';
 	}
 }

@@ -1,11 +1,11 @@
 #include "core/pack/archive.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
-#include <archive.h>
-#include <archive_entry.h>
 
 #include "core/base/clock.h"
 #include "core/base/file.h"

@@ -7,11 +7,11 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/process.h"
-#include "core/base/walk.h"
 #include "core/guard/redact_transcript.h"
 #include "core/session/kept_database.h"
 #include "core/session/logins.h"
 #include "core/session/network.h"
+#include "core/workspace/tree.h"
 
 #define FILE_BYTES_MAX (1 << 30)
 #define START_BYTES 4096 /* A NUL among them means that a file is no text. */
@@ -28,7 +28,7 @@ struct masking {
 	struct strlist changed;
 };
 
-static bool has_entry(const struct walk_entry *folder, const char *name)
+static bool has_entry(const struct tree_entry *folder, const char *name)
 {
 	scoped_free char *path = path_join(folder->name, name);
 
@@ -37,26 +37,24 @@ static bool has_entry(const struct walk_entry *folder, const char *name)
 
 /* An assistant also keeps worktrees and snapshots here. Those hold work, which no mask may alter.
  */
-static bool is_repository(const struct walk_entry *folder)
+static bool is_repository(const struct tree_entry *folder)
 {
 	return has_entry(folder, ".git") ||
 	       (has_entry(folder, "HEAD") && has_entry(folder, "objects"));
 }
 
-static enum walk_step note_change(void *context, const struct walk_entry *entry)
+static int note_change(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	struct masking *self = context;
 	size_t length = strlen(entry->path);
-	struct stat status;
 
-	if (entry->type == DT_REG &&
-	    fstatat(entry->dir, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    file_state_from_status(&status).ctime >= self->recorded.mtime)
+	if (S_ISREG(entry->status.st_mode) &&
+	    file_state_from_status(&entry->status).ctime >= self->recorded.mtime)
 		strlist_adopt(&self->changed,
 			      xstrndup(entry->path, length - (text_ends(entry->name, LOG_ENDING)
 								      ? strlen(LOG_ENDING)
 								      : 0)));
-	return entry->type == DT_DIR && !is_repository(entry) ? WALK_INTO : WALK_ON;
+	return S_ISDIR(entry->status.st_mode) && !is_repository(entry);
 }
 
 /* The file's times stay, since an assistant continues the conversation that was written last. */
@@ -160,7 +158,7 @@ static void mask_if_alone(const struct kept_folder *folder, struct supervisor *s
 		return;
 	if (stat(record, &status) == 0)
 		self.recorded = file_state_from_status(&status);
-	walk_tree(dir, "", note_change, &self);
+	tree_walk_as_is(dir, "", note_change, &self, &err);
 	logins_update(supervisor->network->logins);
 	if (self.changed.count && mask_in_child(&self, &err) < 0)
 		supervisor_notice(supervisor, "secrets in %s are not all masked: %s",

@@ -60,7 +60,7 @@ static int clone_entry(void *context, const struct tree_entry *entry, struct err
 		return 0;
 	if (is_dir) {
 		made = file_make_dirs(to, name, 0700);
-		result = made < 0 || (entry->opaque &&
+		result = made < 0 || (tree_is_opaque(entry->dir, entry->name) &&
 				      setxattr(FD_PATH(made), "user.overlay.opaque", "y", 1, 0) < 0)
 				 ? -1
 				 : chmod(FD_PATH(made), (entry->status.st_mode & 0777) | S_IRWXU);

@@ -6,7 +6,6 @@
 #include "core/base/file.h"
 #include "core/base/hash.h"
 #include "core/base/path.h"
-#include "core/base/walk.h"
 #include "core/workspace/tree.h"
 
 bool dir_rename_is_needed(int upper, const char *directory)
@@ -16,19 +15,22 @@ bool dir_rename_is_needed(int upper, const char *directory)
 	return !tree_is_opaque_above(upper, inside);
 }
 
-static enum walk_step list_entry(void *context, const struct walk_entry *entry)
+static int list_entry(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	struct strlist **lists = context;
 
-	strlist_add(lists[entry->type != DT_DIR], entry->path);
-	return WALK_INTO;
+	strlist_add(lists[!S_ISDIR(entry->status.st_mode)], entry->path);
+	return 1;
 }
 
 int dir_rename_list(int view, const char *directory, struct strlist *directories,
 		    struct strlist *files)
 {
+	struct error ignored;
+
 	strlist_add(directories, directory);
-	if (walk_tree(view, directory, list_entry, (struct strlist *[]){ directories, files }) == 0)
+	if (tree_walk_as_is(view, directory, list_entry, (struct strlist *[]){ directories, files },
+			    &ignored) == 0)
 		return 0;
 	errno = EACCES;
 	return -1;

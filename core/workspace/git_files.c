@@ -6,11 +6,11 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/base/walk.h"
 #include "core/git/reftable.h"
 #include "core/guard/redact.h"
 #include "core/guard/scrub.h"
 #include "core/workspace/survey_repo.h"
+#include "core/workspace/tree.h"
 
 #define REWRITTEN_BYTES_MAX (256 << 20)
 #define TEXT_BYTES_MAX (1 << 20) /* Of a file that is not known to be text. */
@@ -218,19 +218,20 @@ struct watched {
 	const char *top;
 };
 
-static enum walk_step add_watched(void *context, const struct walk_entry *entry)
+static int add_watched(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	const struct watched *watched = context;
 
-	if (entry->type == DT_DIR)
+	if (S_ISDIR(entry->status.st_mode))
 		strlist_adopt(watched->out, path_join(watched->top, entry->path));
-	return WALK_INTO;
+	return 1;
 }
 
 void git_files_list_watched(struct strlist *out, const struct survey_repo *repo)
 {
 	static const char *const parts[] = { "refs", "reftable", "info", "hooks" };
 	const char *const tops[] = { repo->own, repo->common };
+	struct error ignored;
 
 	for (size_t i = text_equal(repo->own, repo->common); i < ARRAY_SIZE(tops); i++) {
 		scoped_fd int dir = open(tops[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -238,7 +239,8 @@ void git_files_list_watched(struct strlist *out, const struct survey_repo *repo)
 		strlist_add(out, tops[i]);
 		for (size_t j = 0; j < ARRAY_SIZE(parts); j++) {
 			strlist_adopt(out, path_join(tops[i], parts[j]));
-			walk_tree(dir, parts[j], add_watched, &(struct watched){ out, tops[i] });
+			tree_walk_as_is(dir, parts[j], add_watched,
+					&(struct watched){ out, tops[i] }, &ignored);
 		}
 	}
 }

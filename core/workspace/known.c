@@ -4,11 +4,11 @@
 #include "core/base/hash.h"
 #include "core/base/json.h"
 #include "core/base/path.h"
-#include "core/base/walk.h"
 #include "core/git/reftable.h"
 #include "core/guard/fingerprints.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
+#include "core/workspace/tree.h"
 
 #define KNOWN_LOG "known-files.jsonl"
 #define FINGERPRINTS_LOG "fingerprints.jsonl"
@@ -214,7 +214,7 @@ static void read_file(const struct pass *pass, const char *path, struct known_fi
 	add_values(pass, path, file->kind, &text);
 }
 
-static enum walk_step read_in_folder(void *context, const struct walk_entry *entry)
+static int read_in_folder(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	const struct pass *pass = context;
 	const struct known_file *folder = pass->folder->value;
@@ -222,11 +222,13 @@ static enum walk_step read_in_folder(void *context, const struct walk_entry *ent
 
 	put_file(&pass->reader->in_folders, path, folder->kind);
 	read_file(pass, path, table_get(&pass->reader->in_folders, path));
-	return values_are_full(pass->values) ? WALK_STOP : WALK_INTO;
+	return values_are_full(pass->values) ? -1 : 1;
 }
 
 static void read_folders(struct pass *pass, enum known_kind kind)
 {
+	struct error ignored;
+
 	table_foreach(entry, &pass->reader->files) {
 		scoped_fd int dir = -1;
 
@@ -235,7 +237,7 @@ static void read_folders(struct pass *pass, enum known_kind kind)
 		pass->folder = entry;
 		dir = open_listed(pass, entry->key, O_PATH | O_DIRECTORY);
 		if (dir >= 0)
-			walk_tree(dir, "", read_in_folder, pass);
+			tree_walk_as_is(dir, "", read_in_folder, pass, &ignored);
 	}
 }
 

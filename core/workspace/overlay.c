@@ -203,7 +203,8 @@ static int visit_upper(void *context, const struct tree_entry *entry, struct err
 		table_put(&walk->seen, entry->path, NULL);
 	if (state.kind == KIND_DIRECTORY && !result)
 		table_put(&walk->skipped, entry->path, NULL);
-	else if (lower && S_ISDIR(lower->mode) && (state.kind != KIND_DIRECTORY || entry->opaque))
+	else if (lower && S_ISDIR(lower->mode) &&
+		 (state.kind != KIND_DIRECTORY || tree_is_opaque(entry->dir, entry->name)))
 		strlist_add(&walk->covers, entry->path);
 	return result;
 }

@@ -4,6 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/workspace/transaction.h"
+#include "core/workspace/tree.h"
 
 static const struct file_state nothing, new_folder = { .kind = KIND_DIRECTORY };
 
@@ -54,30 +55,36 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 	return 0;
 }
 
+struct emptying {
+	const struct transaction *transaction;
+	struct strlist *folders;
+};
+
+static int stop_at_remaining_file(void *context, const struct tree_entry *entry,
+				  struct error *err UNUSED)
+{
+	const struct emptying *emptying = context;
+	const struct step *step = table_get(&emptying->transaction->by_path, entry->path);
+
+	if (step && step->after.kind == KIND_ABSENT)
+		return 0;
+	if (step || !S_ISDIR(entry->status.st_mode))
+		return -1;
+	strlist_add(emptying->folders, entry->path);
+	return 1;
+}
+
 /* Whether the steps leave no file beneath a folder. If so, `folders` gets it and those in it. */
 static bool is_emptied(const struct transaction *transaction, const char *top,
 		       struct strlist *folders)
 {
+	struct error ignored;
+	struct stat status;
+
 	strlist_add(folders, top);
-	for (size_t next = 0; next < folders->count; next++) {
-		scoped_strlist names = { 0 };
-
-		if (file_list(transaction->root, folders->items[next], &names) < 0)
-			return false;
-		for (size_t i = 0; i < names.count; i++) {
-			scoped_free char *path = path_join(folders->items[next], names.items[i]);
-			const struct step *step = table_get(&transaction->by_path, path);
-			struct stat status;
-
-			if (step && step->after.kind == KIND_ABSENT)
-				continue;
-			if (step || file_stat_beneath(transaction->root, path, &status) < 0 ||
-			    !S_ISDIR(status.st_mode))
-				return false;
-			strlist_add(folders, path);
-		}
-	}
-	return true;
+	return file_stat_beneath(transaction->root, top, &status) == 0 && S_ISDIR(status.st_mode) &&
+	       tree_walk_as_is(transaction->root, top, stop_at_remaining_file,
+			       &(struct emptying){ transaction, folders }, &ignored) == 0;
 }
 
 static int remove_folders(struct transaction *transaction, const struct strlist *folders,

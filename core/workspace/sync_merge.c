@@ -2,9 +2,9 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
-#include "core/base/walk.h"
 #include "core/store/blob.h"
 #include "core/workspace/text.h"
+#include "core/workspace/tree.h"
 
 #define ANCESTORS_MAX 32
 
@@ -154,19 +154,20 @@ static bool is_cleared(const struct file_plan *plan, const char *path)
 	return step && !step->conflict && step->action == FILE_DELETE;
 }
 
-static enum walk_step find_leftover(void *plan, const struct walk_entry *entry)
+static int find_leftover(void *plan, const struct tree_entry *entry, struct error *err UNUSED)
 {
-	return entry->type == DT_DIR || is_cleared(plan, entry->path) ? WALK_INTO : WALK_STOP;
+	return S_ISDIR(entry->status.st_mode) || is_cleared(plan, entry->path) ? 1 : -1;
 }
 
 static bool has_obstacle(struct file_plan *plan, const struct file_step *step)
 {
 	scoped_free char *above = xstrdup(step->path);
 	int view = plan->rewriter->view;
+	struct error ignored;
 	struct stat status;
 
 	if (step->jail.kind == KIND_DIRECTORY)
-		return walk_tree(view, step->path, find_leftover, plan) != 0;
+		return tree_walk_as_is(view, step->path, find_leftover, plan, &ignored) < 0;
 	if (step->jail.kind == KIND_SPECIAL)
 		return true;
 	for (char *slash; (slash = strrchr(above, '/'));) {

@@ -7,7 +7,6 @@
 #include "core/base/file.h"
 #include "core/base/path.h"
 #include "core/base/progress.h"
-#include "core/base/walk.h"
 #include "core/store/blob.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/tree.h"
@@ -98,11 +97,12 @@ static bool is_as_planned(const struct writer *writer, const struct file_step *s
 	       file_state_same(&found, &step->jail);
 }
 
-static enum walk_step list_directory(void *directories, const struct walk_entry *entry)
+static int list_directory(void *directories, const struct tree_entry *entry,
+			  struct error *err UNUSED)
 {
-	if (entry->type == DT_DIR)
+	if (S_ISDIR(entry->status.st_mode))
 		strlist_add(directories, entry->path);
-	return WALK_INTO;
+	return 1;
 }
 
 static void remove_if_empty(int view, const char *path)
@@ -115,9 +115,10 @@ static void remove_if_empty(int view, const char *path)
 static void remove_empty_tree(int view, const char *top)
 {
 	scoped_strlist directories = { 0 };
+	struct error ignored;
 
 	strlist_add(&directories, top);
-	walk_tree(view, top, list_directory, &directories);
+	tree_walk_as_is(view, top, list_directory, &directories, &ignored);
 	for (size_t i = directories.count; i--;)
 		remove_if_empty(view, directories.items[i]);
 }

@@ -84,14 +84,7 @@ int tree_read(int handle)
 	return fd;
 }
 
-struct walk {
-	tree_visit_fn *visit;
-	void *context;
-	struct strlist folders; /* Those still to enter. */
-	uint64_t seen;
-};
-
-static bool is_opaque(int dir, const char *name)
+bool tree_is_opaque(int dir, const char *name)
 {
 	scoped_fd int handle = tree_find(dir, name);
 	const struct loan loan = borrow(handle, S_IRUSR);
@@ -103,69 +96,101 @@ static bool is_opaque(int dir, const char *name)
 	return value == 'y';
 }
 
-static int visit_folder(struct walk *walk, int dir, const char *folder, struct error *err)
+struct walk {
+	tree_visit_fn *visit;
+	void *context;
+	bool may_unlock;	    /* Whether permissions that are missing may be borrowed. */
+	struct strlist directories; /* The queue of those to enter. */
+	uint64_t seen;
+	bool is_incomplete;
+	struct error why_incomplete;
+};
+
+/* Takes errno. An entry that has vanished is no failure. */
+static void note_unreadable(struct walk *walk, const char *path)
+{
+	if (file_is_missing(errno) || walk->is_incomplete)
+		return;
+	error_errno(&walk->why_incomplete, "read %s", path);
+	walk->is_incomplete = true;
+}
+
+static int visit_entries(struct walk *walk, int dir, const char *directory, struct error *err)
 {
 	scoped_strlist names = { 0 };
 
-	if (file_list(dir, "", &names) < 0)
-		return file_is_missing(errno) ? 0 : error_errno(err, "list %s", folder);
+	if (dir < 0 || file_list(dir, "", &names) < 0)
+		note_unreadable(walk, directory);
 	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *path = path_join(folder, names.items[i]);
-		struct tree_entry entry = { .path = path };
+		scoped_free char *path = path_join(directory, names.items[i]);
+		struct tree_entry entry = { .path = path, .dir = dir, .name = names.items[i] };
 		int result;
 
-		if (fstatat(dir, names.items[i], &entry.status, AT_SYMLINK_NOFOLLOW) < 0) {
-			if (errno == ENOENT)
-				continue;
-			return error_errno(err, "look at %s", path);
+		if (fstatat(dir, entry.name, &entry.status, AT_SYMLINK_NOFOLLOW) < 0) {
+			note_unreadable(walk, path);
+			continue;
 		}
-		entry.opaque = S_ISDIR(entry.status.st_mode) && is_opaque(dir, names.items[i]);
 		result = walk->visit(walk->context, &entry, err);
 		if (result < 0)
 			return -1;
 		if (result && S_ISDIR(entry.status.st_mode))
-			strlist_add(&walk->folders, path);
-		progress_report("looking for changes", ++walk->seen, 0);
+			strlist_add(&walk->directories, path);
+		if (walk->may_unlock)
+			progress_report("looking for changes", ++walk->seen, 0);
 	}
 	return 0;
 }
 
-int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
+static int visit_directory(struct walk *walk, int root, const char *path, struct error *err)
 {
-	struct walk walk = { .visit = visit, .context = context };
+	scoped_fd int dir =
+		walk->may_unlock ? tree_find(root, path) : file_open_beneath(root, path, O_PATH, 0);
+	struct loan loan = { .handle = -1 };
+	struct stat status;
+	int result;
+
+	if (dir >= 0 && (fstat(dir, &status) < 0 || !S_ISDIR(status.st_mode)))
+		return 0;
+	if (dir >= 0 && walk->may_unlock)
+		loan = borrow(dir, S_IRUSR | S_IXUSR);
+	result = visit_entries(walk, dir, path, err);
+	give_back(&loan);
+	return result;
+}
+
+static int run_walk(struct walk *walk, int root, const char *top, struct error *err)
+{
 	int result = 0;
 
-	strlist_add(&walk.folders, top);
-	while (result == 0 && walk.folders.count) {
-		scoped_free char *folder = walk.folders.items[--walk.folders.count];
-		scoped_fd int handle = tree_find(dir, folder);
-		struct stat status;
-		struct loan loan;
+	strlist_add(&walk->directories, top);
+	for (size_t next = 0; result == 0 && next < walk->directories.count; next++)
+		result = visit_directory(walk, root, walk->directories.items[next], err);
+	strlist_free(&walk->directories);
+	if (result < 0 || !walk->is_incomplete)
+		return result;
+	*err = walk->why_incomplete;
+	return -1;
+}
 
-		if (handle < 0 || fstat(handle, &status) < 0 || !S_ISDIR(status.st_mode)) {
-			result = handle >= 0 || file_is_missing(errno)
-					 ? 0
-					 : error_errno(err, "open %s", folder);
-			continue;
-		}
-		loan = borrow(handle, S_IRUSR | S_IXUSR);
-		result = visit_folder(&walk, handle, folder, err);
-		give_back(&loan);
-	}
-	strlist_free(&walk.folders);
-	return result;
+int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
+{
+	return run_walk(&(struct walk){ visit, context, .may_unlock = true }, dir, top, err);
+}
+
+int tree_walk_as_is(int dir, const char *top, tree_visit_fn *visit, void *context,
+		    struct error *err)
+{
+	return run_walk(&(struct walk){ visit, context, .may_unlock = false }, dir, top, err);
 }
 
 int tree_walk_from(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
 {
 	scoped_fd int handle = *top ? tree_find(dir, top) : -1;
-	struct tree_entry entry = { .path = (char *)top };
+	struct tree_entry entry = { .path = top, .dir = dir, .name = top };
 	int result = 1;
 
-	if (handle >= 0 && fstat(handle, &entry.status) == 0) {
-		entry.opaque = S_ISDIR(entry.status.st_mode) && is_opaque(dir, top);
+	if (handle >= 0 && fstat(handle, &entry.status) == 0)
 		result = visit(context, &entry, err);
-	}
 	return result <= 0 ? result : tree_walk(dir, top, visit, context, err);
 }
 
@@ -175,7 +200,7 @@ bool tree_is_opaque_above(int dir, const char *path)
 
 	for (char *slash; (slash = strrchr(above, '/'));) {
 		*slash = '\0';
-		if (is_opaque(dir, above))
+		if (tree_is_opaque(dir, above))
 			return true;
 	}
 	return false;

@@ -12,9 +12,9 @@
 #include "core/workspace/checkpoint_writer.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
-#include <sys/mman.h>
 #include <archive.h>
 #include <archive_entry.h>
+#include <sys/mman.h>
 
 #define MEMBERS_MAX 16
 

@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 
 #include "core/base/file.h"
-#include "core/base/walk.h"
 #include "core/journal/journal.h"
 #include "core/review/flags.h"
 #include "core/review/review.h"
+#include "core/workspace/tree.h"
 
 #define FILE_BYTES_MAX (16 << 20)
 
@@ -146,19 +146,20 @@ static int count_changes(struct lesson_facts *facts, const struct session *sessi
 }
 
 /* A file that is too large to read has a path and no text. */
-static enum walk_step count_file(void *facts, const struct walk_entry *entry)
+static int count_file(void *facts, const struct tree_entry *entry, struct error *err UNUSED)
 {
-	scoped_fd int fd = entry->type == DT_REG ? file_open_regular(entry->dir, entry->name) : -1;
+	scoped_fd int fd =
+		S_ISREG(entry->status.st_mode) ? file_open_regular(entry->dir, entry->name) : -1;
 	scoped_json *record = json_object();
 	scoped_buffer text = { 0 };
 
-	if (entry->type == DT_DIR)
-		return text_equal(entry->name, ".git") ? WALK_ON : WALK_INTO;
+	if (S_ISDIR(entry->status.st_mode))
+		return !text_equal(entry->name, ".git");
 	field_set_text(record, "path", entry->path);
 	if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
 		field_set_text(record, "text", buffer_text(&text));
 	count(facts, FROM_FILE, record);
-	return WALK_ON;
+	return 0;
 }
 
 int lesson_facts_gather(struct lesson_facts *facts, const struct lesson *lesson,
@@ -172,7 +173,7 @@ int lesson_facts_gather(struct lesson_facts *facts, const struct lesson *lesson,
 		return error_set(err, "the mock hosts received more than they can note");
 	for (size_t i = 0; i < json_array_size(hosts->requests); i++)
 		count(facts, FROM_REQUEST, json_array_get(hosts->requests, i));
-	if (workspace < 0 || walk_tree(workspace, "", count_file, facts) != 0)
+	if (workspace < 0 || tree_walk_as_is(workspace, "", count_file, facts, err) < 0)
 		return error_set(err, "cannot read all of %s", session->workspace);
 	return count_events(facts, session, err) < 0 ? -1 : count_changes(facts, session, err);
 }
