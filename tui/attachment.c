@@ -57,35 +57,45 @@ void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_u
 	engine_take_bell(self->emulator->engine);
 }
 
-static void take_usage(struct attachment *self, const json_t *notice)
+static void take_usage(struct attachment *self, const struct ipc_usage *usage)
 {
-	int64_t now = clock_steady_ms(), spent = field_number(notice, "cpu_ms") - self->cpu_ms;
+	int64_t now = clock_steady_ms(), spent = usage->cpu_ms - self->cpu_ms;
 
 	self->cpu_percent =
 		self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
 	self->cpu_ms += spent;
 	self->usage_ms = now;
-	self->memory = field_number(notice, "memory");
+	self->memory = usage->memory_bytes;
 }
 
-static void take_notice(struct attachment *self, json_t *notice)
+static void take_notice(struct attachment *self, const struct frame *frame)
 {
-	if (field_is(notice, "notice", "journal")) {
+	scoped_ipc_notice notice = ipc_read_notice(frame);
+
+	switch (notice.type) {
+	case NOTICE_JOURNAL:
 		model_read_soon(self->model);
 		return;
-	}
-	if (field_is(notice, "notice", "usage")) {
-		take_usage(self, notice);
-	} else if (field_is(notice, "notice", "missed")) {
-		attachment_play(self, field_number(notice, "from"), field_number(notice, "to"),
-				field_number(notice, "to") - CATCH_UP_BYTES);
-	} else if (field_is(notice, "notice", "size")) {
-		self->leader = field_flag(notice, "leader");
-		if (!self->pipes)
-			emulator_resize(self->emulator, (int)field_number(notice, "columns"),
-					(int)field_number(notice, "rows"));
-	} else if (field_is(notice, "notice", "end") || field_is(notice, "notice", "exit")) {
-		self->end = json_incref(notice);
+	case NOTICE_USAGE:
+		take_usage(self, &notice.usage);
+		break;
+	case NOTICE_MISSED:
+		attachment_play(self, notice.missed.from, notice.missed.to,
+				notice.missed.to - CATCH_UP_BYTES);
+		break;
+	case NOTICE_SIZE:
+		self->leader = notice.size.leader;
+		play_resize(self, notice.size.columns, notice.size.rows);
+		break;
+	case NOTICE_EXIT:
+	case NOTICE_END:
+		self->last = ipc_notice_take(&notice);
+		break;
+	case NOTICE_NONE:
+	case NOTICE_PROGRESS:
+	case NOTICE_ATTACHED:
+	case NOTICE_DRAINED:
+		break;
 	}
 	app_redraw(self->model->app);
 }
@@ -132,18 +142,16 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	bool open = wire_fill(&self->wire) == 0;
 	struct frame frame;
 
-	while (!self->end && wire_next(&self->wire, &frame) > 0) {
-		scoped_json *notice = frame_message(&frame);
-
-		if (notice)
-			take_notice(self, notice);
+	while (self->last.type == NOTICE_NONE && wire_next(&self->wire, &frame) > 0) {
+		if (frame.type == FRAME_MESSAGE)
+			take_notice(self, &frame);
 		else
 			take_output(self, frame.data, frame.length);
-		printed |= !notice;
+		printed |= frame.type != FRAME_MESSAGE;
 	}
 	if (printed)
 		after_output(self, was_in_frame);
-	if (open && !self->end)
+	if (open && self->last.type == NOTICE_NONE)
 		return;
 	self->closed = true;
 	event_del(self->readable);
@@ -213,14 +221,14 @@ void attachment_resize(struct attachment *self, int columns, int rows)
 		return;
 	self->columns = columns;
 	self->rows = rows;
-	wire_add_message(&self->wire,
-			 json_pack("{ss si si}", "op", "resize", "columns", columns, "rows", rows));
+	ipc_add_request(&self->wire, &(struct ipc_request){ .type = REQUEST_RESIZE,
+							    .resize = { columns, rows } });
 	flush(self);
 }
 
 void attachment_ask_usage(struct attachment *self)
 {
-	wire_add_message(&self->wire, json_pack("{ss}", "op", "usage"));
+	ipc_add_request(&self->wire, &(struct ipc_request){ .type = REQUEST_USAGE });
 	flush(self);
 }
 
@@ -232,6 +240,6 @@ void attachment_free(struct attachment *self)
 	loop_drop(&self->writable);
 	wire_close(&self->wire);
 	emulator_free(self->emulator);
-	json_decref(self->end);
+	ipc_notice_free(&self->last);
 	free(self);
 }

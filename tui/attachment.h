@@ -2,7 +2,8 @@
 #ifndef TUI_ATTACHMENT_H
 #define TUI_ATTACHMENT_H
 
-#include "core/session/wire.h"
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
 #include "tui/model.h"
 #include "tui/terminal/emulator.h"
 
@@ -18,7 +19,8 @@ struct attachment {
 
 	bool is_recording; /* Replay feeds it, and it counts as closed. */
 	bool closed;
-	json_t *end; /* Once it is closed: the last notice, or NULL if the supervisor died. */
+	/* Once it is closed: the exit or end notice, or NOTICE_NONE if the supervisor died. */
+	struct ipc_notice last;
 	int cpu_percent;
 	int64_t cpu_ms, usage_ms, memory;
 };

@@ -244,9 +244,9 @@ void model_want_work(struct model *model, bool wants_work)
 const json_t *model_unmasked(struct model *model, const json_t *event)
 {
 	int64_t seq = field_number(event, "seq");
-	scoped_json *reply = NULL;
+	scoped_ipc_reply reply = { 0 };
 	struct error ignored;
-	json_t *prompts, *prompt;
+	json_t *prompt;
 	size_t i;
 
 	if (!field_flag(event, "redacted") || model->now || !timeline_prompt(&model->timeline, seq))
@@ -255,9 +255,8 @@ const json_t *model_unmasked(struct model *model, const json_t *event)
 		return model->unmasked;
 	json_decref(model->unmasked);
 	model->unmasked = json_deep_copy(event);
-	reply = client_request(model->session, json_pack("{ss}", "op", "pending"), &ignored);
-	prompts = json_object_get(reply, "prompts");
-	json_array_foreach(prompts, i, prompt) {
+	client_send(model->session, REQUEST_PENDING, &reply, &ignored);
+	json_array_foreach(reply.prompts, i, prompt) {
 		json_object_del(prompt, "type");
 		if (field_number(prompt, "id") == seq)
 			json_object_update(model->unmasked, prompt);

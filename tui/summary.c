@@ -15,7 +15,7 @@
 struct summary summary_of(const struct session *listed)
 {
 	scoped_session *session = NULL;
-	scoped_json *reply = NULL;
+	scoped_ipc_reply reply = { 0 };
 	scoped_free char *behind = NULL;
 	struct summary summary;
 	size_t changes, ignored;
@@ -23,14 +23,14 @@ struct summary summary_of(const struct session *listed)
 
 	if (session_open(&session, listed->id, &err) < 0)
 		return (struct summary){ .state = session_state(listed), .changes = -1 };
-	reply = client_request(session, json_pack("{ss}", "op", "pending"), &err);
+	client_send(session, REQUEST_PENDING, &reply, &err);
 	behind = sync_why_behind(session);
 	summary = (struct summary){
-		.state = field_flag(reply, "paused") ? "paused" : session_state(session),
+		.state = reply.paused ? "paused" : session_state(session),
 		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0
 				   ? -1
 				   : (long)changes,
-		.waiting = json_array_size(json_object_get(reply, "prompts")),
+		.waiting = json_array_size(reply.prompts),
 		.disk_bytes = upkeep_disk_bytes(session),
 		.is_behind = behind != NULL,
 	};

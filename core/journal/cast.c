@@ -7,8 +7,9 @@
 #include "core/base/utf8.h"
 
 #define SECONDS_MAX 1e9
-#define TIME_DIGITS 13 /* Enough for SECONDS_MAX in milliseconds, and too few for rounding noise.  \
-			*/
+#define TIME_DIGITS                                                                                \
+	13 /* Enough for SECONDS_MAX in milliseconds, and too few for rounding noise.              \
+	    */
 #define SIDE_MAX 1000
 
 static int add_dumped(const char *text, size_t length, void *line)

@@ -31,7 +31,7 @@ static void on_interrupt(int number UNUSED)
 }
 
 /* A snapshot that is interrupted cleans up, and then the supervisor says so. */
-static void show_progress(const struct wire *wire, const json_t *notice)
+static void show_progress(const struct wire *wire, const struct ipc_progress *progress)
 {
 	for (size_t i = 0; interrupted_socket < 0 && i < ARRAY_SIZE(interrupts); i++)
 		if (sigaction(interrupts[i], NULL, &earlier_actions[i]) == 0 &&
@@ -39,84 +39,99 @@ static void show_progress(const struct wire *wire, const json_t *notice)
 			sigaction(interrupts[i], &(struct sigaction){ .sa_handler = on_interrupt },
 				  NULL);
 	interrupted_socket = wire->fd;
-	progress_report(field_text(notice, "what"), (uint64_t)field_number(notice, "done"),
-			(uint64_t)field_number(notice, "total"));
+	progress_report(progress->what, (uint64_t)progress->done, (uint64_t)progress->total);
 }
 
-static json_t *await_message(struct wire *wire, int patience_ms, struct error *err)
+static int await_frame(struct wire *wire, struct frame *frame, int timeout_ms, struct error *err)
 {
-	for (;;) {
+	int more;
+
+	while ((more = wire_next(wire, frame)) == 0) {
 		struct pollfd state = { wire->fd,
 					(short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 };
-		struct frame frame;
-		int more = wire_next(wire, &frame);
-		scoped_json *message = more > 0 ? frame_message(&frame) : NULL;
-		scoped_free char *problem = field_bytes(message, "error");
 
-		if (problem) {
-			error_set(err, "%s", problem);
-			return NULL;
-		}
-		if (field_is(message, "notice", "progress")) {
-			show_progress(wire, message);
-			continue;
-		}
-		if (message)
-			return json_incref(message);
-		if (more == 0 && TEMP_FAILURE_RETRY(poll(&state, 1, patience_ms)) == 0) {
-			error_set(err, "the supervisor does not answer; is its process stopped?");
-			return NULL;
-		}
-		if (more != 0 || wire_flush(wire) < 0 || wire_fill(wire) < 0) {
-			error_describe(err, ESRCH, "the supervisor is gone");
-			return NULL;
+		if (TEMP_FAILURE_RETRY(poll(&state, 1, timeout_ms)) == 0)
+			return error_set(err,
+					 "the supervisor does not answer; is its process stopped?");
+		if (wire_flush(wire) < 0 || wire_fill(wire) < 0)
+			break;
+	}
+	if (more > 0 && frame->type == FRAME_MESSAGE)
+		return 0;
+	error_describe(err, ESRCH, "the supervisor is gone");
+	return -1;
+}
+
+static int read_reply(const struct frame *frame, struct ipc_reply *out, struct error *err)
+{
+	scoped_ipc_reply reply = ipc_read_reply(frame);
+
+	if (reply.error)
+		return error_set(err, "%s", reply.error);
+	if (out)
+		schema_copy(ipc_reply_schema(), out, &reply);
+	return 0;
+}
+
+int client_attach(struct wire *wire, const struct session *session,
+		  const struct ipc_request *request, struct error *err)
+{
+	if (wire_connect(wire, session->dir) < 0)
+		return errno == ENOENT || errno == ECONNREFUSED
+			       ? not_running(session, err)
+			       : error_errno(err, "connect to session %s", session->id);
+	ipc_add_request(wire, request);
+	return 0;
+}
+
+static int await_attached(struct wire *wire, struct ipc_notice *out, struct error *err)
+{
+	struct frame frame;
+
+	while (await_frame(wire, &frame, -1, err) == 0 && read_reply(&frame, NULL, err) == 0) {
+		scoped_ipc_notice notice = ipc_read_notice(&frame);
+
+		if (notice.type == NOTICE_PROGRESS)
+			show_progress(wire, &notice.progress);
+		if (notice.type == NOTICE_ATTACHED) {
+			*out = ipc_notice_take(&notice);
+			return 0;
 		}
 	}
+	return -1;
 }
 
-int client_attach(struct wire *wire, const struct session *session, json_t *request,
-		  struct error *err)
+int client_await_attached(struct wire *wire, struct ipc_notice *notice, struct error *err)
 {
-	int connected = wire_connect(wire, session->dir), code = errno;
-
-	wire_add_message(wire, request);
-	errno = code;
-	if (connected == 0)
-		return 0;
-	return errno == ENOENT || errno == ECONNREFUSED
-		       ? not_running(session, err)
-		       : error_errno(err, "connect to session %s", session->id);
-}
-
-json_t *client_await_attached(struct wire *wire, struct error *err)
-{
-	json_t *notice = await_message(wire, -1, err);
+	int result = await_attached(wire, notice, err);
 
 	for (size_t i = 0; interrupted_socket >= 0 && i < ARRAY_SIZE(interrupts); i++)
 		sigaction(interrupts[i], &earlier_actions[i], NULL);
 	interrupted_socket = -1;
-	return notice;
+	return result;
 }
 
-json_t *client_request(const struct session *session, json_t *request, struct error *err)
+int client_request(const struct session *session, const struct ipc_request *request,
+		   struct ipc_reply *reply, struct error *err)
 {
 	scoped_wire wire = WIRE_INIT;
+	struct frame frame;
 
-	return client_attach(&wire, session, request, err) < 0
-		       ? NULL
-		       : await_message(&wire, CLIENT_PATIENCE_MS, err);
+	if (client_attach(&wire, session, request, err) < 0 ||
+	    await_frame(&wire, &frame, CLIENT_PATIENCE_MS, err) < 0)
+		return -1;
+	return read_reply(&frame, reply, err);
 }
 
-int client_order(const struct session *session, json_t *request, struct error *err)
+int client_send(const struct session *session, enum ipc_request_type type, struct ipc_reply *reply,
+		struct error *err)
 {
-	scoped_json *reply = client_request(session, request, err);
-
-	return reply ? 0 : -1;
+	return client_request(session, &(struct ipc_request){ .type = type }, reply, err);
 }
 
 int client_stop(const struct session *session, struct error *err)
 {
-	if (client_order(session, json_pack("{ss}", "op", "stop"), err) < 0 ||
+	if (client_send(session, REQUEST_STOP, NULL, err) < 0 ||
 	    session_lock(session, SESSION_RUNNING, true, err) < 0)
 		return -1;
 	session_unlock(session, SESSION_RUNNING);
@@ -159,15 +174,14 @@ static int ask_to_learn(const struct session *session, struct error *err)
 		session_unlock(session, SESSION_JOURNAL);
 		return 0;
 	}
-	return client_order(session, json_pack("{ss}", "op", "learn"), err) == 0 ||
-			       err->code == ESRCH
-		       ? 0
-		       : -1;
+	return client_send(session, REQUEST_LEARN, NULL, err) == 0 || err->code == ESRCH ? 0 : -1;
 }
 
 int client_record(const struct session *session, const char *type, json_t *fields,
 		  struct error *err)
 {
+	const struct ipc_request request = { .type = REQUEST_RECORD, .record = { type, fields } };
+
 	if (!type)
 		return ask_to_learn(session, err);
 	if (mask(session, type, fields, err) < 0)
@@ -179,10 +193,7 @@ int client_record(const struct session *session, const char *type, json_t *field
 	     usleep(CLIENT_RETRY_US)) {
 		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
 			return record_directly(session, type, fields, err);
-		if (client_order(
-			    session,
-			    json_pack("{ss ss sO}", "op", "record", "type", type, "fields", fields),
-			    err) == 0)
+		if (client_request(session, &request, NULL, err) == 0)
 			return 0;
 		if (err->code != ESRCH)
 			return -1;
@@ -213,8 +224,7 @@ static int reload_rules(const char *workspace, struct error *err)
 
 		if (text_equal(all.items[i]->workspace, workspace) &&
 		    session_open(&other, all.items[i]->id, err) == 0 &&
-		    client_order(other, json_pack("{ss}", "op", "reload"), err) < 0 &&
-		    err->code != ESRCH)
+		    client_send(other, REQUEST_RELOAD, NULL, err) < 0 && err->code != ESRCH)
 			return -1;
 	}
 	return 0;

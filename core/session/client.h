@@ -2,20 +2,29 @@
 #ifndef CORE_SESSION_CLIENT_H
 #define CORE_SESSION_CLIENT_H
 
-#include "core/session/wire.h"
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
 #include "core/store/session.h"
 
 /* A supervisor that is starting or ending holds its locks, but does not listen. */
 #define CLIENT_PATIENCE_MS 30000
 #define CLIENT_RETRY_US 5000
 
-/* Sends a request, whose reference it takes, and returns the reply. Code ESRCH: not running. */
-json_t *client_request(const struct session *, json_t *request, struct error *);
-int client_order(const struct session *, json_t *request, struct error *); /* Drops the reply. */
-/* Connects and sends an `attach` or `exec` request, whose reference it takes. */
-int client_attach(struct wire *, const struct session *, json_t *request, struct error *);
-json_t *client_await_attached(struct wire *, struct error *); /* The notice, or NULL. */
-int client_stop(const struct session *, struct error *);      /* Returns once it has ended. */
+/*
+ * Sends a request and waits for the reply, which the caller frees. `reply` may be NULL, and is
+ * untouched on failure. The error's code is ESRCH if the session is not running.
+ */
+int client_request(const struct session *, const struct ipc_request *, struct ipc_reply *reply,
+		   struct error *);
+/* The same for a request without fields. */
+int client_send(const struct session *, enum ipc_request_type, struct ipc_reply *reply,
+		struct error *);
+/* Connects and queues an attach or exec request. */
+int client_attach(struct wire *, const struct session *, const struct ipc_request *,
+		  struct error *);
+/* Shows progress until the attached notice arrives. The caller frees that. */
+int client_await_attached(struct wire *, struct ipc_notice *, struct error *);
+int client_stop(const struct session *, struct error *); /* Returns once it has ended. */
 
 /* Takes back a rule of remembered_list, also in every session that runs by it. */
 int client_revoke(const struct session *, json_t *rule, struct error *);

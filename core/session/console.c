@@ -110,9 +110,10 @@ static void record(struct console *console, struct cast_event event)
 
 static void tell_size(const struct console *console, struct peer *peer)
 {
-	peer_tell(peer,
-		  json_pack("{ss si si sb}", "notice", "size", "columns", console->size.ws_col,
-			    "rows", console->size.ws_row, "leader", peer == console->leader));
+	const struct ipc_resized size = { console->size.ws_col, console->size.ws_row,
+					  peer == console->leader };
+
+	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_SIZE, .size = size });
 }
 
 static void send_unrecorded(void *context, const struct cast_event *event)
@@ -134,13 +135,12 @@ static void catch_up(struct peer *peer)
 	if (console->recording) /* The client fits what is recorded to the size of its time. */
 		on_mask_due(-1, 0, console);
 	peer->stalled = false;
-	peer_tell(peer,
-		  json_pack("{ss sI sI}", "notice", "missed", "from", (json_int_t)peer->missed_from,
-			    "to", (json_int_t)position(console)));
+	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_MISSED,
+					      .missed = { peer->missed_from, position(console) } });
 	tell_size(console, peer);
 	if (console->recording)
 		cast_redactor_peek(console->redactor, send_unrecorded, peer);
-	peer_tell(peer, json_pack("{ss}", "notice", "journal"));
+	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
 }
 
 static bool is_behind(const struct peer *peer)
@@ -230,14 +230,16 @@ static void on_input_room(evutil_socket_t fd, short what UNUSED, void *context)
 	else if (console->input_ended)
 		close_stream(console, FRAME_INPUT);
 	else if (!console->terminal && console->leader)
-		peer_tell(console->leader, json_pack("{ss}", "notice", "drained"));
+		peer_tell(console->leader, &(struct ipc_notice){ .type = NOTICE_DRAINED });
 }
 
 static void join(struct console *console, struct peer *peer)
 {
+	const struct ipc_attached attached = { console->supervisor->session->id,
+					       console->terminal };
+
 	peer->console = console;
-	peer_tell(peer, json_pack("{ss ss sb}", "notice", "attached", "session",
-				  console->supervisor->session->id, "terminal", console->terminal));
+	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_ATTACHED, .attached = attached });
 }
 
 static void lead(struct peer *peer)
@@ -331,7 +333,7 @@ void console_end(struct supervisor *supervisor, int command, int status)
 	*link = console->next;
 	drain(console);
 	foreach_peer(peer, console) {
-		peer_tell(peer, json_pack("{ss si}", "notice", "exit", "status", status));
+		peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_EXIT, .exit.status = status });
 		peer->console = NULL;
 	}
 	for (int stream = 0; stream < 3; stream++)

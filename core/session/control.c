@@ -48,9 +48,9 @@ void peer_send(struct peer *peer, enum frame_type type, const void *data, size_t
 		flush(peer);
 }
 
-void peer_tell(struct peer *peer, json_t *message)
+void peer_tell(struct peer *peer, const struct ipc_notice *notice)
 {
-	wire_add_message(&peer->wire, message);
+	ipc_add_notice(&peer->wire, notice);
 	event_add(peer->writable, NULL);
 }
 
@@ -69,12 +69,12 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	int more = wire_fill(&peer->wire);
 
 	while (more >= 0 && (more = wire_next(&peer->wire, &frame)) > 0) {
-		scoped_json *request = frame_message(&frame);
+		scoped_ipc_request request = ipc_read_request(&frame);
 
 		if (frame.type == FRAME_INPUT)
 			console_input(peer, frame.data, frame.length);
 		else
-			requests_serve(peer, request);
+			requests_serve(peer, &request);
 	}
 	if (more < 0)
 		drop(peer);
@@ -117,7 +117,7 @@ static void on_journal_timer(evutil_socket_t fd UNUSED, short what UNUSED, void 
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
 		if (peer->console && !peer->stalled &&
 		    peer->wire.out.length < 2 * (size_t)CONSOLE_BACKLOG_MAX)
-			peer_tell(peer, json_pack("{ss}", "notice", "journal"));
+			peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
 	}
 }
 
@@ -181,19 +181,18 @@ static bool deliver(struct peer *peer)
 	return false;
 }
 
-bool control_close(struct control *control, json_t *notice)
+bool control_close(struct control *control, const struct ipc_notice *notice)
 {
 	bool heard = false;
 
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
 		if (peer->console)
-			peer_tell(peer, json_incref(notice));
+			peer_tell(peer, notice);
 		flush(peer);
 	}
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
 		heard |= deliver(peer) && peer->console;
 		shutdown(peer->wire.fd, SHUT_RDWR); /* The process may stay for a while. */
 	}
-	json_decref(notice);
 	return heard;
 }

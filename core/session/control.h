@@ -4,7 +4,8 @@
 
 #include <sys/ioctl.h>
 
-#include "core/session/wire.h"
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
 
 struct supervisor;
 struct control;
@@ -29,10 +30,10 @@ struct peer *control_peers(const struct control *); /* A list. */
 int control_listen(struct control *, struct error *);
 void control_journal_grew(struct control *);
 void control_stop_listening(struct control *);
-/* Takes the last notice and delivers it. Returns whether a client of the first command got it. */
-bool control_close(struct control *, json_t *notice);
+/* Delivers the last notice. Returns whether a client of the first command got it. */
+bool control_close(struct control *, const struct ipc_notice *);
 
 void peer_send(struct peer *, enum frame_type, const void *data, size_t length);
-void peer_tell(struct peer *, json_t *message); /* Takes the reference. */
+void peer_tell(struct peer *, const struct ipc_notice *);
 
 #endif

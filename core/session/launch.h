@@ -4,7 +4,7 @@
 
 #include <sys/ioctl.h>
 
-#include "core/session/wire.h"
+#include "core/ipc/wire.h"
 #include "core/store/session.h"
 
 enum ask_mode { ASK_DENY, ASK_ALLOW, ASK_WAIT };

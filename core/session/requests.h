@@ -4,6 +4,7 @@
 
 #include "core/session/control.h"
 
-void requests_serve(struct peer *, const json_t *request); /* Accepts NULL. */
+/* Queues any reply on the peer's wire, for the caller to flush. */
+void requests_serve(struct peer *, const struct ipc_request *);
 
 #endif

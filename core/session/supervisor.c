@@ -230,7 +230,6 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)
 {
 	scoped_wire wire = { .fd = client };
-	json_t *message = json_object();
 	struct error ignored;
 
 	jail_finish(&supervisor->jail);
@@ -240,8 +239,7 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 	if (supervisor->session && !supervisor->launch->resume)
 		session_remove(supervisor->session, &ignored);
 	snapshot_collect();
-	field_set_text(message, "error", why->message);
-	wire_add_message(&wire, message);
+	ipc_add_reply(&wire, &(struct ipc_reply){ .error = why->message });
 	wire_flush(&wire);
 	_exit(STATUS_FAILED);
 }
@@ -293,12 +291,12 @@ static json_t *end_fields(const struct supervisor *supervisor)
 	return json_pack("{si so}", "status", session->status, "sealed", sealed);
 }
 
-/* Returns the notice for the clients. */
-static json_t *conclude(struct supervisor *supervisor)
+/* Closes the journal and tells the clients. Returns whether one of the first command heard it. */
+static bool conclude(struct supervisor *supervisor)
 {
 	struct session *session = supervisor->session;
-	json_t *notice =
-		json_pack("{ss sb}", "notice", "end", "remove", supervisor->launch->remove);
+	struct ipc_end end = { .remove = supervisor->launch->remove };
+	struct digest head;
 	struct error err;
 
 	session->status = supervisor->failure	  ? STATUS_FAILED
@@ -307,20 +305,20 @@ static json_t *conclude(struct supervisor *supervisor)
 	session->ended = true;
 	detectors_flush(supervisor->detectors);
 	supervisor_record(supervisor, "end", end_fields(supervisor));
-	field_set_text(notice, "hash", journal_head(supervisor->journal)->hex);
+	head = *journal_head(supervisor->journal);
 	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
 		fail(supervisor, &err);
-	field_set_number(notice, "status", supervisor->failure ? STATUS_FAILED : session->status);
-	field_set_text(notice, "failure", supervisor->failure);
-
-	field_set_text(notice, "cause",
-		       supervisor->timed_out ? "its time was up (limits.time)"
-		       : supervisor->was_halted
-			       ? "an alert stopped it; 'fumehood alerts' says which"
-			       : NULL);
+	end.hash = head.hex;
+	end.status = supervisor->failure ? STATUS_FAILED : session->status;
+	end.failure = supervisor->failure;
+	if (supervisor->timed_out)
+		end.cause = "its time was up (limits.time)";
+	else if (supervisor->was_halted)
+		end.cause = "an alert stopped it; 'fumehood alerts' says which";
 	session_unlock(session, SESSION_JOURNAL);
 	session_unlock(session, SESSION_RUNNING);
-	return notice;
+	return control_close(supervisor->control,
+			     &(struct ipc_notice){ .type = NOTICE_END, .end = end });
 }
 
 static struct event_base *new_loop(void)
@@ -363,7 +361,7 @@ void supervisor_run(const struct launch *launch, int client)
 		give_up(&supervisor, client, &err);
 	event_base_dispatch(supervisor.loop);
 	wind_down(&supervisor);
-	is_heard = control_close(supervisor.control, conclude(&supervisor));
+	is_heard = conclude(&supervisor);
 	unmount(&supervisor);
 	/* A client that hears of the end removes the session itself, after the user's review. */
 	may_stay =

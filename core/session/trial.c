@@ -47,15 +47,15 @@ static int run_in(const char *workspace, struct error *err)
 	struct launch launch = { .workspace = workspace };
 	scoped_wire wire = WIRE_INIT;
 	scoped_session *session = NULL;
-	scoped_json *attached = NULL;
+	scoped_ipc_notice notice = { 0 };
 	struct error ignored;
 	int result;
 
 	launch.argv = (struct strlist){ (char *[]){ "/bin/sh", "-c", (char *)script, NULL }, 3 };
 	launch.profiles = (struct strlist){ (char *[]){ "offline", NULL }, 1 };
 	if (launch_start(&launch, &wire, err) < 0 ||
-	    !(attached = client_await_attached(&wire, err)) ||
-	    session_open(&session, field_text(attached, "session"), err) < 0 ||
+	    client_await_attached(&wire, &notice, err) < 0 ||
+	    session_open(&session, notice.attached.session, err) < 0 ||
 	    session_lock(session, SESSION_RUNNING, true, err) < 0)
 		return -1;
 	result = check_journal(session, err);

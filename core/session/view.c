@@ -6,10 +6,11 @@
 #include "core/session/client.h"
 #include "core/workspace/mount.h"
 
-static int borrow_mounts(struct rewriter *rewriter, const json_t *reply, struct error *err)
+static int borrow_mounts(struct rewriter *rewriter, const struct ipc_reply *reply,
+			 struct error *err)
 {
-	rewriter->view = open(field_text(reply, "path"), O_PATH | O_DIRECTORY | O_CLOEXEC);
-	rewriter->root = open(field_text(reply, "root"), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	rewriter->view = open(reply->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	rewriter->root = open(reply->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return rewriter->view < 0 || rewriter->root < 0
 		       ? error_errno(err, "reach the jail's workspace")
 		       : 0;
@@ -23,13 +24,12 @@ int view_open(struct rewriter *rewriter, const struct session *session, struct e
 				      "are; apply its changes to a clone, and go on there");
 	for (int64_t until = clock_steady_ms() + CLIENT_PATIENCE_MS; clock_steady_ms() < until;
 	     usleep(CLIENT_RETRY_US)) {
-		scoped_json *reply = NULL;
+		scoped_ipc_reply reply = { 0 };
 
 		if (session_lock(session, SESSION_RUNNING, false, err) == 0)
 			return workspace_mount(rewriter, session, false, err);
-		reply = client_request(session, json_pack("{ss}", "op", "view"), err);
-		if (reply)
-			return borrow_mounts(rewriter, reply, err);
+		if (client_send(session, REQUEST_VIEW, &reply, err) == 0)
+			return borrow_mounts(rewriter, &reply, err);
 		if (err->code != ESRCH)
 			return -1;
 	}

@@ -23,9 +23,9 @@ static bool has_hung_up(int client)
 static void tell_progress(void *client, const char *what, uint64_t done, uint64_t total)
 {
 	struct wire *wire = client;
+	const struct ipc_progress progress = { what, (int64_t)done, (int64_t)total };
 
-	wire_add_message(wire, json_pack("{ss ss sI sI}", "notice", "progress", "what", what,
-					 "done", (json_int_t)done, "total", (json_int_t)total));
+	ipc_add_notice(wire, &(struct ipc_notice){ .type = NOTICE_PROGRESS, .progress = progress });
 	if (wire_flush(wire) < 0 || has_hung_up(wire->fd))
 		progress_cancel();
 }

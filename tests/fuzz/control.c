@@ -158,9 +158,12 @@ static void converse(struct wire *client, size_t piece)
 		event_base_loop(supervisor.loop, EVLOOP_NONBLOCK);
 		wire_fill(client);
 		while (wire_next(client, &frame) > 0) {
-			scoped_json *reply = frame_message(&frame);
+			scoped_json *message = json_parse_line(frame.data, frame.length);
+			scoped_ipc_notice notice = ipc_read_notice(&frame);
+			scoped_ipc_reply reply = ipc_read_reply(&frame);
 
-			require(json_is_object(reply));
+			require(json_is_object(message));
+			require(notice.type == NOTICE_NONE || !reply.error);
 		}
 	}
 }

@@ -107,7 +107,7 @@ static int alerts(struct invocation *call, struct error *err)
 	if (cli_flag(call, "deny"))
 		return adopt_rule(call, session, err);
 	if (cli_flag(call, "relax"))
-		return client_order(session, json_pack("{ss}", "op", "relax"), err);
+		return client_send(session, REQUEST_RELAX, NULL, err);
 	if ((cli_flag(call, "again") ? detect_again(&timeline, session, call, err)
 				     : timeline_load(&timeline, session->dir, err)) < 0)
 		return -1;

@@ -1,38 +1,37 @@
-#include "core/policy/remembered.h"
 #include "core/session/client.h"
 #include "tui/cli/cli.h"
 
 static int answer(struct invocation *call, struct error *err)
 {
-	const char *verdict = call->operands.items[1];
-	const char *scope = cli_flag(call, "scope") ? cli_value(call, "scope") : "once";
+	int verdict = text_index(answer_verdict_names, call->operands.items[1]);
+	int scope = cli_flag(call, "scope")
+			    ? text_index(answer_scope_names, cli_value(call, "scope"))
+			    : ANSWER_ONCE;
+	struct ipc_answer given = { .note = cli_value(call, "note"),
+				    .pattern = cli_value(call, "pattern") };
 	scoped_session *session = NULL;
-	json_t *request;
-	int64_t id;
 
-	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0)
+	if (cli_number(call, "ID", call->operands.items[0], &given.prompt, err) < 0)
 		return -1;
-	if (text_index((const char *const[]){ "allow", "deny", "mask", NULL }, verdict) < 0)
+	if (verdict < 0)
 		return cli_misuse(call, err, "the answer is allow, deny or mask, and not '%s'",
-				  verdict);
-	if (text_equal(verdict, "mask") &&
-	    (cli_flag(call, "note") || cli_flag(call, "pattern") ||
-	     (cli_flag(call, "scope") && !text_equal(scope, "session"))))
+				  call->operands.items[1]);
+	if (verdict == ANSWER_MASK &&
+	    (given.note || given.pattern || (cli_flag(call, "scope") && scope != ANSWER_SESSION)))
 		return cli_misuse(
 			call, err,
 			"mask lasts for the session, and takes no note, pattern or other scope");
-	if (text_index(scope_names, scope) < 0 &&
-	    !(text_equal(scope, "line") && text_equal(verdict, "allow")))
+	if (scope < 0 || (scope == ANSWER_LINE && verdict != ANSWER_ALLOW))
 		return cli_misuse(call, err, "--scope is once, session, always or, to allow, line");
-	if (cli_flag(call, "pattern") && text_index(scope_names, scope) <= SCOPE_ONCE)
+	if (given.pattern && scope != ANSWER_SESSION && scope != ANSWER_ALWAYS)
 		return cli_misuse(call, err, "--pattern needs --scope session or always");
 	if (cli_session(call, true, &session, err) < 0)
 		return -1;
-	request = json_pack("{ss sI ss ss}", "op", "answer", "prompt", (json_int_t)id, "verdict",
-			    verdict, "scope", scope);
-	field_set_text(request, "note", cli_value(call, "note"));
-	field_set_text(request, "pattern", cli_value(call, "pattern"));
-	return client_order(session, request, err);
+	given.verdict = (enum answer_verdict)verdict;
+	given.scope = (enum answer_scope)scope;
+	return client_request(session,
+			      &(struct ipc_request){ .type = REQUEST_ANSWER, .answer = given },
+			      NULL, err);
 }
 
 const struct subcommand command_answer = {

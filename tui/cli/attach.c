@@ -8,17 +8,20 @@ static int join(struct invocation *call, bool guest, struct error *err)
 	scoped_attendance attendance = ATTENDANCE_INIT;
 	scoped_session *session = NULL;
 	bool interactive = !cli_flag(call, "headless") && output_is_interactive();
-	json_t *request;
+	struct ipc_request request;
+	struct ipc_size size;
 
 	if (cli_session(call, guest, &session, err) < 0 ||
 	    attend_prepare(&attendance, interactive, err) < 0)
 		return -1;
 	attendance.guest = guest;
-	request =
-		json_pack("{ss sb si si}", "op", guest ? "exec" : "attach", "terminal", interactive,
-			  "columns", attendance.size.ws_col, "rows", attendance.size.ws_row);
-	field_set_list(request, "argv", &call->operands);
-	return client_attach(&attendance.wire, session, request, err) < 0
+	size = (struct ipc_size){ attendance.size.ws_col, attendance.size.ws_row };
+	if (guest)
+		request = (struct ipc_request){ REQUEST_EXEC,
+						.exec = { interactive, size, call->operands } };
+	else
+		request = (struct ipc_request){ REQUEST_ATTACH, .attach = size };
+	return client_attach(&attendance.wire, session, &request, err) < 0
 		       ? -1
 		       : attend(&attendance, err);
 }

@@ -57,16 +57,16 @@ static int discard(struct session *session, struct error *err)
 	return upkeep_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
 }
 
-static bool user_agrees(const struct session *session, const json_t *end,
+static bool user_agrees(const struct attendance *attendance, const struct session *session,
 			const struct strlist *losses)
 {
 	/* A question that is not seen is not asked, and keys meant for the screen answer none. */
-	return !field_flag(end, "hung_up") && isatty(STDERR_FILENO) &&
+	return !attendance->hung_up && isatty(STDERR_FILENO) &&
 	       tcflush(STDIN_FILENO, TCIFLUSH) == 0 && discard_ask(session, losses);
 }
 
 static int carry_out_rm(const struct attendance *attendance, struct session *session,
-			const json_t *end, struct error *err)
+			struct error *err)
 {
 	scoped_strlist losses = { 0 };
 	scoped_free char *text = NULL;
@@ -74,7 +74,7 @@ static int carry_out_rm(const struct attendance *attendance, struct session *ses
 	if (access(session->path, F_OK) < 0)
 		return 0;
 	upkeep_list_losses(session, &losses);
-	if (losses.count && attendance->interactive && !user_agrees(session, end, &losses)) {
+	if (losses.count && attendance->interactive && !user_agrees(attendance, session, &losses)) {
 		say("session %s is kept; to see it: fumehood review -s %s", session->id,
 		    session->id);
 		return 0;
@@ -88,11 +88,9 @@ static int carry_out_rm(const struct attendance *attendance, struct session *ses
 }
 
 static enum launch_outcome outcome_of(const struct attendance *attendance,
-				      const struct session *session, const json_t *end)
+				      const struct session *session, const struct ipc_notice *last)
 {
-	int64_t status = field_number(end, "status");
-
-	return field_is(end, "notice", "end") && (status == 126 || status == 127)
+	return last->type == NOTICE_END && (last->end.status == 126 || last->end.status == 127)
 		       ? launch_outcome(session, attendance->journal_from)
 		       : LAUNCH_RAN;
 }
@@ -105,24 +103,25 @@ static bool holds_nothing(const struct session *session)
 	return !losses.count;
 }
 
-static int conclude(const struct attendance *attendance, struct session *session, const json_t *end,
-		    struct error *err)
+static int conclude(const struct attendance *attendance, struct session *session,
+		    const struct ipc_notice *last, struct error *err)
 {
-	const enum launch_outcome outcome = outcome_of(attendance, session, end);
-	int status = (int)field_number(end, "status");
+	const enum launch_outcome outcome = outcome_of(attendance, session, last);
+	const struct ipc_end *end = &last->end;
+	int status = end->status;
 
-	if (*field_text(end, "failure"))
-		say("%s", field_text(end, "failure"));
+	if (*end->failure)
+		say("%s", end->failure);
 	if (attendance->is_new && outcome == LAUNCH_NOTHING_RAN && holds_nothing(session))
 		return discard(session, err) < 0 ? -1 : status;
 	/* Its journal has the denial, so it stays, but behind every other session. */
 	if (attendance->is_new && outcome == LAUNCH_DENIED)
 		session_set_used(session, 0);
 	/* A mistyped `resume --rm` must not cost the work of earlier runs. */
-	if (field_flag(end, "remove") && (attendance->is_new || outcome == LAUNCH_RAN))
-		return carry_out_rm(attendance, session, end, err) < 0 ? -1 : status;
-	if (field_is(end, "notice", "end")) {
-		say("session %s ended; journal hash %s", session->id, field_text(end, "hash"));
+	if (end->remove && (attendance->is_new || outcome == LAUNCH_RAN))
+		return carry_out_rm(attendance, session, err) < 0 ? -1 : status;
+	if (last->type == NOTICE_END) {
+		say("session %s ended; journal hash %s", session->id, end->hash);
 		if (isatty(STDERR_FILENO)) {
 			tell_changes(session);
 			tell_work(session);
@@ -134,38 +133,40 @@ static int conclude(const struct attendance *attendance, struct session *session
 static void tell_detached(const struct session *session)
 {
 	struct error ignored;
-	scoped_json *reply = client_request(session, json_pack("{ss}", "op", "pending"), &ignored);
+	scoped_ipc_reply reply = { 0 };
 
+	client_send(session, REQUEST_PENDING, &reply, &ignored);
 	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
-	    field_flag(reply, "paused") ? "stays paused" : "goes on", session->id);
+	    reply.paused ? "stays paused" : "goes on", session->id);
 }
 
 int attend(struct attendance *attendance, struct error *err)
 {
-	scoped_json *attached = client_await_attached(&attendance->wire, err);
+	scoped_ipc_notice first = { 0 }, last = { 0 };
 	scoped_session *session = NULL;
-	scoped_json *end = NULL;
+	int result = client_await_attached(&attendance->wire, &first, err);
 
 	output_clear_progress();
-	if (!attached || session_open(&session, field_text(attached, "session"), err) < 0)
+	if (result < 0 || session_open(&session, first.attached.session, err) < 0)
 		return -1;
 	if (!attendance->interactive) {
-		end = headless_relay(&attendance->wire, session,
-				     attendance->guest ? -1 : attendance->journal_from, err);
-		return end ? conclude(attendance, session, end, err) : -1;
+		result = headless_relay(&attendance->wire, session,
+					attendance->guest ? -1 : attendance->journal_from, &last,
+					err);
+		return result < 0 ? -1 : conclude(attendance, session, &last, err);
 	}
 	/* A terminal that closes fails reads first. Its SIGHUP can come when --rm is under way. */
 	signal(SIGHUP, SIG_IGN);
 	if (workbench_run(&(struct workbench_start){ &attendance->settings, session,
 						     &attendance->wire, .guest = attendance->guest,
-						     .pipes = !field_flag(attached, "terminal") },
-			  &end, err) < 0)
+						     .pipes = !first.attached.terminal },
+			  &last, &attendance->hung_up, err) < 0)
 		return -1;
 	session_set_used(session, clock_now());
-	if (*field_text(end, "cause"))
-		say("the session ended because %s", field_text(end, "cause"));
-	if (end)
-		return conclude(attendance, session, end, err);
+	if (last.type == NOTICE_END && *last.end.cause)
+		say("the session ended because %s", last.end.cause);
+	if (last.type != NOTICE_NONE)
+		return conclude(attendance, session, &last, err);
 	if (!attendance->guest)
 		tell_detached(session);
 	return 0;

@@ -4,14 +4,15 @@
 
 #include <sys/ioctl.h>
 
-#include "core/session/wire.h"
+#include "core/ipc/wire.h"
 #include "tui/settings.h"
 
 struct attendance {
 	struct wire wire; /* With its `attach`, `exec` or launch under way. */
 	bool interactive;
-	bool guest;  /* The command came by `exec`, so the session outlasts it. */
-	bool is_new; /* This command made the session. */
+	bool guest;   /* The command came by `exec`, so the session outlasts it. */
+	bool is_new;  /* This command made the session. */
+	bool hung_up; /* The terminal was lost while the workbench was open. */
 	off_t journal_from;
 	struct settings settings;
 	struct winsize size; /* Of the pane that the command gets. */

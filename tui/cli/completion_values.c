@@ -105,13 +105,12 @@ static void add_prompts(struct offers *offers, const struct invocation *call)
 {
 	scoped_session *session = chosen_session(call);
 	struct error ignored;
-	scoped_json *reply =
-		session ? client_request(session, json_pack("{ss}", "op", "pending"), &ignored)
-			: NULL;
-	const json_t *prompts = json_object_get(reply, "prompts");
+	scoped_ipc_reply reply = { 0 };
 
-	for (size_t i = 0; i < json_array_size(prompts); i++) {
-		const json_t *prompt = json_array_get(prompts, i);
+	if (session)
+		client_send(session, REQUEST_PENDING, &reply, &ignored);
+	for (size_t i = 0; i < json_array_size(reply.prompts); i++) {
+		const json_t *prompt = json_array_get(reply.prompts, i);
 		scoped_action action = { 0 };
 		scoped_buffer phrase = { 0 };
 

@@ -20,7 +20,7 @@ struct relay {
 	struct buffer unfinished[3];
 	int interrupts;
 	struct strlist sync_news; /* What was last said of the sync, which is not said again. */
-	json_t *end;
+	struct ipc_notice last;	  /* The exit or end notice, once it has come. */
 };
 
 static int write_patiently(int fd, const char *data, size_t length)
@@ -41,7 +41,8 @@ static int write_patiently(int fd, const char *data, size_t length)
 static void close_stream(struct relay *relay, int stream)
 {
 	relay->closed[stream] = true;
-	wire_add_message(relay->wire, json_pack("{ss si}", "op", "close", "stream", stream));
+	ipc_add_request(relay->wire,
+			&(struct ipc_request){ .type = REQUEST_CLOSE, .close.stream = stream });
 }
 
 static void put_output(struct relay *relay, const struct frame *frame)
@@ -126,15 +127,15 @@ static void tell_news(struct relay *relay)
 
 static void take_frame(struct relay *relay, const struct frame *frame)
 {
-	scoped_json *message = frame_message(frame);
+	scoped_ipc_notice notice = ipc_read_notice(frame);
 
 	if (frame->type == FRAME_OUTPUT || frame->type == FRAME_ERRORS)
 		put_output(relay, frame);
-	else if (field_is(message, "notice", "drained"))
+	else if (notice.type == NOTICE_DRAINED)
 		relay->input_wanted = true;
-	else if (field_is(message, "notice", "end") || field_is(message, "notice", "exit"))
-		relay->end = json_incref(message);
-	if (message)
+	else if (notice.type == NOTICE_END || notice.type == NOTICE_EXIT)
+		relay->last = ipc_notice_take(&notice);
+	if (frame->type == FRAME_MESSAGE)
 		tell_news(relay);
 }
 
@@ -154,13 +155,13 @@ static void take_input(struct relay *relay)
 /* A command that shrugs off three signals is stopped. */
 static void take_signal(struct relay *relay, int signals)
 {
+	struct ipc_request request = { .type = REQUEST_SIGNAL };
 	struct signalfd_siginfo info;
 
-	if (read(signals, &info, sizeof(info)) == sizeof(info))
-		wire_add_message(
-			relay->wire,
-			json_pack("{ss si}", "op", "signal", "signal",
-				  ++relay->interrupts < 3 ? (int)info.ssi_signo : SIGKILL));
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	request.signal.number = ++relay->interrupts < 3 ? (int)info.ssi_signo : SIGKILL;
+	ipc_add_request(relay->wire, &request);
 }
 
 static int watch_signals(void)
@@ -207,8 +208,8 @@ static int step(struct relay *relay, int signals)
 	return wire_fill(wire);
 }
 
-json_t *headless_relay(struct wire *wire, const struct session *session, off_t journal_from,
-		       struct error *err)
+int headless_relay(struct wire *wire, const struct session *session, off_t journal_from,
+		   struct ipc_notice *last, struct error *err)
 {
 	struct relay relay = {
 		.wire = wire,
@@ -221,7 +222,7 @@ json_t *headless_relay(struct wire *wire, const struct session *session, off_t j
 
 	if (journal_from >= 0 && journal_reader_open(&relay.journal, session->dir, err) == 0)
 		lseek(relay.journal.lines.fd, journal_from, SEEK_SET);
-	while (!relay.end && step(&relay, signals) >= 0)
+	while (relay.last.type == NOTICE_NONE && step(&relay, signals) >= 0)
 		continue;
 	journal_reader_close(&relay.journal);
 	strlist_free(&relay.sync_news);
@@ -230,10 +231,11 @@ json_t *headless_relay(struct wire *wire, const struct session *session, off_t j
 			write_patiently(stream, "\033[m", output_has_colour() ? 3 : 0);
 		buffer_free(&relay.unfinished[stream]);
 	}
-	if (!relay.end)
-		error_set(
+	*last = relay.last;
+	if (last->type == NOTICE_NONE)
+		return error_set(
 			err,
 			"the supervisor died, and the jail with it; its files remain in session %s",
 			session->id);
-	return relay.end;
+	return 0;
 }

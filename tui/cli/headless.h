@@ -2,13 +2,15 @@
 #ifndef TUI_CLI_HEADLESS_H
 #define TUI_CLI_HEADLESS_H
 
-#include "core/session/wire.h"
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
 #include "core/store/session.h"
 
 /*
- * Returns the notice of the command's end, or NULL. Alerts and waiting prompts that the journal
- * gains past `journal_from` are told on stderr, unless that is -1.
+ * Fills `last` with the exit or end notice, which the caller frees. Alerts and waiting prompts that
+ * the journal gains past `journal_from` are told on stderr, unless that is -1.
  */
-json_t *headless_relay(struct wire *, const struct session *, off_t journal_from, struct error *);
+int headless_relay(struct wire *, const struct session *, off_t journal_from,
+		   struct ipc_notice *last, struct error *);
 
 #endif

@@ -20,17 +20,15 @@ static void print_prompt(const json_t *prompt)
 static int pending(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_json *reply = NULL;
-	const json_t *prompts;
+	scoped_ipc_reply reply = { 0 };
 
 	if (cli_session(call, false, &session, err) < 0)
 		return -1;
-	reply = client_request(session, json_pack("{ss}", "op", "pending"), err);
-	if (!reply && err->code != ESRCH)
+	if (client_send(session, REQUEST_PENDING, &reply, err) < 0 && err->code != ESRCH)
 		return -1;
-	prompts = json_object_get(reply, "prompts");
-	for (size_t i = 0; i < json_array_size(prompts); i++)
-		(cli_flag(call, "json") ? print_json : print_prompt)(json_array_get(prompts, i));
+	for (size_t i = 0; i < json_array_size(reply.prompts); i++)
+		(cli_flag(call, "json") ? print_json
+					: print_prompt)(json_array_get(reply.prompts, i));
 	return 0;
 }
 

@@ -9,7 +9,9 @@ static int control(struct invocation *call, struct error *err)
 		return -1;
 	if (call->command == &command_stop)
 		return client_stop(session, err);
-	return client_order(session, json_pack("{ss}", "op", call->command->name), err);
+	return client_send(session,
+			   call->command == &command_pause ? REQUEST_PAUSE : REQUEST_UNPAUSE, NULL,
+			   err);
 }
 
 const struct subcommand command_stop = {

@@ -81,7 +81,9 @@ static void list_events(struct model *model, json_t *events)
 static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t line UNUSED)
 {
 	struct model *model = owner;
-	const char *op = key == 'c' ? "unpause" : key == 'X' ? "stop" : "relax";
+	enum ipc_request_type type = key == 'c'	  ? REQUEST_UNPAUSE
+				     : key == 'X' ? REQUEST_STOP
+						  : REQUEST_RELAX;
 	struct error err;
 
 	if (key == 'e')
@@ -89,7 +91,7 @@ static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t lin
 	else if (key == 'w')
 		menu_of_checkpoints(model);
 	else if ((key == 'd' ? client_adopt_rule(model->session, alert, &err)
-			     : client_order(model->session, json_pack("{ss}", "op", op), &err)) < 0)
+			     : client_send(model->session, type, NULL, &err)) < 0)
 		dialog_error(model->app, &err);
 	else if (key == 'd')
 		app_say(model->app, LOOK_TEXT, "%s is denied in this workspace from now on",

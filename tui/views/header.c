@@ -41,11 +41,10 @@ static void draw_state(struct pen *pen, const struct model *model,
 		pen_right(pen, timeline->paused ? LOOK_WAITING : LOOK_TEXT, 0, "  %s%s",
 			  timeline->paused ? "jail paused " : "",
 			  clock_of_day((char[16]){ 0 }, model->now));
-	} else if (attachment->closed && !attachment->end) {
+	} else if (attachment->closed && attachment->last.type == NOTICE_NONE) {
 		pen_right(pen, LOOK_DENIED, 0, "  interrupted");
 	} else if (attachment->closed) {
-		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %jd",
-			  (intmax_t)field_number(attachment->end, "status"));
+		pen_right(pen, LOOK_STRONG, 0, "  ended, exit %d", attachment->last.end.status);
 	} else {
 		if (attachment->memory && !sync_needs_attention(model) && !timeline->tightened)
 			pen_right(pen, LOOK_FAINT, 28, "  cpu %2d%% mem %4s",

@@ -161,19 +161,25 @@ void menu_of_rules(struct model *model)
 	dialog_open(model->app, &dialog);
 }
 
-static void on_port(void *owner, const json_t *orders, uint32_t key UNUSED, size_t line)
+/* Each row is a port and whether it was published when the menu opened. */
+static void on_port(void *owner, const json_t *rows, uint32_t key UNUSED, size_t line)
 {
 	struct model *model = owner;
-	json_t *order = json_array_get(orders, line);
+	struct ipc_request request;
+	int port, was_published;
 	struct error err;
 
-	if (client_order(model->session, json_incref(order), &err) < 0)
+	if (json_unpack(json_array_get(rows, line), "[ib]", &port, &was_published) < 0)
+		return;
+	if (was_published)
+		request = (struct ipc_request){ REQUEST_UNPUBLISH, .unpublish.port = port };
+	else
+		request = (struct ipc_request){ REQUEST_PUBLISH, .publish.port = port };
+	if (client_request(model->session, &request, NULL, &err) < 0)
 		dialog_error(model->app, &err);
 	else
-		app_say(model->app, LOOK_TEXT, "localhost:%jd %s",
-			(intmax_t)field_number(order, "port"),
-			field_is(order, "op", "publish") ? "now leads into the jail"
-							 : "is closed again");
+		app_say(model->app, LOOK_TEXT, "localhost:%d %s", port,
+			was_published ? "is closed again" : "now leads into the jail");
 }
 
 void menu_of_ports(struct model *model)
@@ -194,10 +200,7 @@ void menu_of_ports(struct model *model)
 		page_add(&dialog.page, port->published ? LOOK_ALLOWED : LOOK_TEXT,
 			 "%5d  %-9s  %.80s", port->port, port->published ? "published" : "private",
 			 port->author ? run_author(port->author)->line : "");
-		json_array_append_new(dialog.data,
-				      json_pack("{ss si}", "op",
-						port->published ? "unpublish" : "publish", "port",
-						port->port));
+		json_array_append_new(dialog.data, json_pack("[ib]", port->port, port->published));
 	}
 	dialog_open(model->app, &dialog);
 }

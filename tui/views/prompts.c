@@ -174,42 +174,50 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 		app_hint(app, pen, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
 }
 
-static void send_answer(struct prompt_bar *bar, const json_t *about, const char *verdict,
-			const char *scope)
+static int request_answer(const struct prompt_bar *bar, struct ipc_answer answer, struct error *err)
 {
-	json_t *request = json_deep_copy(about);
+	return client_request(bar->model->session,
+			      &(struct ipc_request){ .type = REQUEST_ANSWER, .answer = answer },
+			      NULL, err);
+}
+
+static void send_answer(struct prompt_bar *bar, struct ipc_answer answer)
+{
+	static const char *const confirmations[] = {
+		[ANSWER_DENY] = "Denied",
+		[ANSWER_ALLOW] = "Allowed",
+		[ANSWER_MASK] = "Masked, for this session",
+	};
 	struct error err;
 
-	field_set_text(request, "op", "answer");
-	field_set_text(request, "verdict", verdict);
-	field_set_text(request, "scope", scope);
 	close_details(bar);
-	if (client_order(bar->model->session, request, &err) < 0)
+	if (request_answer(bar, answer, &err) < 0)
 		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
 	else
-		app_say(bar->model->app, LOOK_TEXT, "%s",
-			text_equal(verdict, "allow")  ? "Allowed"
-			: text_equal(verdict, "mask") ? "Masked, for this session"
-						      : "Denied");
+		app_say(bar->model->app, LOOK_TEXT, "%s", confirmations[answer.verdict]);
 	model_read_soon(bar->model);
 }
 
-static void on_note(void *owner, const json_t *about, const char *note)
+static void on_note(void *owner, const json_t *prompt, const char *note)
 {
-	scoped_json *noted = json_deep_copy(about);
-
-	field_set_text(noted, "note", note);
 	if (note)
-		send_answer(owner, noted, "deny", "once");
+		send_answer(owner, (struct ipc_answer){ json_integer_value(prompt), ANSWER_DENY,
+							.note = note });
 }
 
-static void on_scope(void *owner, const json_t *about, uint32_t key, size_t line UNUSED)
+static void on_scope(void *owner, const json_t *draft, uint32_t key, size_t line UNUSED)
 {
-	send_answer(owner, about, key == 's' || key == 'a' ? "allow" : "deny",
-		    key == 's' || key == 'n' ? "session" : "always");
+	struct ipc_answer answer;
+
+	schema_from_json(ipc_answer_schema(), &answer, draft);
+	answer.verdict = key == 's' || key == 'a' ? ANSWER_ALLOW : ANSWER_DENY;
+	answer.scope = key == 's' || key == 'n' ? ANSWER_SESSION : ANSWER_ALWAYS;
+	answer.only_check = false;
+	send_answer(owner, answer);
+	schema_free(ipc_answer_schema(), &answer);
 }
 
-static void on_pattern(void *owner, const json_t *about, const char *pattern)
+static void on_pattern(void *owner, const json_t *prompt, const char *pattern)
 {
 	static const struct choice choices[] = {
 		{ 's', "allow this session" },
@@ -221,23 +229,20 @@ static void on_pattern(void *owner, const json_t *about, const char *pattern)
 	const struct prompt_bar *bar = owner;
 	struct dialog dialog = { "Save a rule", .choices = choices, .chosen = on_scope,
 				 .owner = owner };
-	scoped_json *chosen = json_deep_copy(about);
-	json_t *question;
+	const struct ipc_answer draft = { json_integer_value(prompt), .pattern = pattern,
+					  .only_check = true };
 	struct error err;
 
 	if (!pattern || !*pattern)
 		return;
-	field_set_text(chosen, "pattern", pattern);
-	question = json_pack("{ss sb}", "op", "answer", "only_check", true);
-	json_object_update(question, chosen);
-	if (client_order(bar->model->session, question, &err) < 0) {
+	if (request_answer(bar, draft, &err) < 0) {
 		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
 		editor_open(bar->model->app,
 			    &(struct editor){ PATTERN_LABEL, pattern, on_pattern, .owner = owner,
-					      .data = json_deep_copy(about) });
+					      .data = json_integer(draft.prompt) });
 		return;
 	}
-	dialog.data = json_incref(chosen);
+	dialog.data = schema_to_json(ipc_answer_schema(), &draft, json_object());
 	page_field(&dialog.page, "Pattern", pattern);
 	page_add(&dialog.page, LOOK_FAINT,
 		 "It settles every prompt that it matches, now and later.");
@@ -246,11 +251,11 @@ static void on_pattern(void *owner, const json_t *about, const char *pattern)
 
 void prompts_act(struct prompt_bar *bar, enum act act)
 {
-	static const char *const scopes[] = { "once", "session", "always", "line" };
+	static const enum answer_scope scopes[] = { ANSWER_ONCE, ANSWER_SESSION, ANSWER_ALWAYS,
+						    ANSWER_LINE };
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct timeline *timeline = &bar->model->timeline;
 	struct app *app = bar->model->app;
-	scoped_json *about = json_pack("{sI}", "prompt", (json_int_t)bar->shown);
 
 	if (!prompt) {
 		app_say(app, LOOK_TEXT, "No prompt is waiting");
@@ -264,16 +269,21 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 	} else if (act <= ACT_MASK && !prompts_can_have_been_read(bar->shown_ms)) {
 		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
 	} else if (act == ACT_MASK) {
-		send_answer(bar, about, "mask", "session");
-	} else if (act <= ACT_LINE || act == ACT_DENY) {
-		send_answer(bar, about, act == ACT_DENY ? "deny" : "allow",
-			    act == ACT_DENY ? "once" : scopes[act - ACT_ONCE]);
+		send_answer(bar, (struct ipc_answer){ bar->shown, ANSWER_MASK,
+						      .scope = ANSWER_SESSION });
+	} else if (act == ACT_DENY) {
+		send_answer(bar, (struct ipc_answer){ bar->shown, .verdict = ANSWER_DENY });
+	} else if (act <= ACT_LINE) {
+		send_answer(bar, (struct ipc_answer){ bar->shown, ANSWER_ALLOW,
+						      .scope = scopes[act - ACT_ONCE] });
 	} else if (act == ACT_NOTE) {
-		editor_open(app, &(struct editor){ "Deny, with this note:", .done = on_note,
-						   .owner = bar, .data = json_incref(about) });
+		editor_open(app,
+			    &(struct editor){ "Deny, with this note:", .done = on_note,
+					      .owner = bar, .data = json_integer(bar->shown) });
 	} else if (act == ACT_WIDEN) {
-		editor_open(app, &(struct editor){ PATTERN_LABEL, first_pattern(prompt), on_pattern,
-						   .owner = bar, .data = json_incref(about) });
+		editor_open(app,
+			    &(struct editor){ PATTERN_LABEL, first_pattern(prompt), on_pattern,
+					      .owner = bar, .data = json_integer(bar->shown) });
 	} else {
 		close_details(bar);
 		if (act == ACT_NEXT_PROMPT) {

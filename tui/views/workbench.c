@@ -125,35 +125,39 @@ static void status(struct view *view, struct pen *pen)
 
 static void open_shell(struct workbench *self)
 {
-	json_t *request = json_pack("{ss sb si si s[s]}", "op", "exec", "terminal", true, "columns",
-				    self->board.assistant.inside.width, "rows",
-				    self->board.assistant.inside.height, "argv", account_shell());
+	const struct rect *pane = &self->board.assistant.inside;
+	char *argv[] = { (char *)account_shell(), NULL };
+	const struct ipc_request request = {
+		.type = REQUEST_EXEC,
+		.exec = { .terminal = true,
+			  .size = { pane->width, pane->height },
+			  .argv = { argv, 1 } },
+	};
 	scoped_wire wire = WIRE_INIT;
-	scoped_json *attached = NULL;
+	scoped_ipc_notice attached = { 0 };
 	struct error err;
 
-	if (client_attach(&wire, self->model.session, request, &err) == 0)
-		attached = client_await_attached(&wire, &err);
-	if (!attached)
+	if (client_attach(&wire, self->model.session, &request, &err) < 0 ||
+	    client_await_attached(&wire, &attached, &err) < 0)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 	else
 		self->board.shell.attachment = attachment_new(&self->model, &wire, false);
 }
 
-static void order(struct workbench *self, const char *op)
+static void send_request(struct workbench *self, enum ipc_request_type type)
 {
 	struct error err;
 
-	if (client_order(self->model.session, json_pack("{ss}", "op", op), &err) < 0)
+	if (client_send(self->model.session, type, NULL, &err) < 0)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 }
 
 static void toggle_pause(struct workbench *self)
 {
 	if (!self->model.timeline.paused)
-		order(self, "pause");
+		send_request(self, REQUEST_PAUSE);
 	else if (pause_may_go_on(&self->pause))
-		order(self, "unpause");
+		send_request(self, REQUEST_UNPAUSE);
 }
 
 static void relax(struct workbench *self)
@@ -164,7 +168,7 @@ static void relax(struct workbench *self)
 		app_say(self->view.app, LOOK_WARNING,
 			"This prompt is new: read it, then relax again");
 	else if (pause_may_go_on(&self->pause))
-		order(self, "relax");
+		send_request(self, REQUEST_RELAX);
 }
 
 /* Those that bring the workbench to the front. */
@@ -208,7 +212,7 @@ static void session_act(struct workbench *self, enum act act)
 	else if (act == ACT_RELAX)
 		relax(self);
 	else if (act == ACT_STOP)
-		order(self, "stop");
+		send_request(self, REQUEST_STOP);
 	else if (act == ACT_DETACH)
 		app_quit(self->view.app);
 	else if (act == ACT_REDRAW)
@@ -262,6 +266,7 @@ static bool take_input(struct view *view, const struct input *input)
 static void conclude(struct workbench *self)
 {
 	const struct measured_changes *survey = &self->model.survey;
+	const struct ipc_notice *last = &self->board.assistant.attachment->last;
 	struct app *app = self->view.app;
 	bool has_work = !survey->review || survey->files || survey->ignored ||
 			survey->review->warnings.count || json_array_size(survey->work);
@@ -273,12 +278,10 @@ static void conclude(struct workbench *self)
 		app->deaf_until_ms = clock_steady_ms() + CHANGE_OF_SCREEN_MS;
 		open_review(self);
 	}
-	if (self->board.assistant.attachment->end)
-		app_say(app, LOOK_STRONG, "The session has ended, with exit status %jd.%s",
-			(intmax_t)field_number(self->board.assistant.attachment->end, "status"),
-			field_flag(self->board.assistant.attachment->end, "remove")
-				? " --rm asks before it drops work."
-				: "");
+	if (last->type != NOTICE_NONE)
+		app_say(app, LOOK_STRONG, "The session has ended, with exit status %d.%s",
+			last->end.status,
+			last->end.remove ? " --rm asks before it drops work." : "");
 	else
 		app_say(app, LOOK_DENIED,
 			"The supervisor died, and the jail with it. Its files remain.");
@@ -309,7 +312,8 @@ static void update(struct view *view)
 	struct workbench *self = (struct workbench *)view;
 	struct timeline *timeline = &self->model.timeline;
 	bool died = self->board.assistant.attachment
-			    ? is_over(self) && !self->board.assistant.attachment->end
+			    ? is_over(self) &&
+				      self->board.assistant.attachment->last.type == NOTICE_NONE
 			    : !session_is_running(self->model.session);
 
 	if (died && self->model.caught_up &&
@@ -398,7 +402,8 @@ struct winsize workbench_pane_size(void)
 				 .ws_row = (unsigned short)(layout.terminal.height - 2) };
 }
 
-int workbench_run(const struct workbench_start *start, json_t **end, struct error *err)
+int workbench_run(const struct workbench_start *start, struct ipc_notice *last, bool *hung_up,
+		  struct error *err)
 {
 	scoped_app app = { 0 };
 	scoped_free char *last_words = NULL;
@@ -413,9 +418,8 @@ int workbench_run(const struct workbench_start *start, json_t **end, struct erro
 	attachment_ask_usage(self->board.assistant.attachment);
 	app_run(&app);
 	over = is_over(self);
-	*end = json_incref(self->board.assistant.attachment->end);
-	if (app.hung_up && *end)
-		field_set_flag(*end, "hung_up", true);
+	*last = ipc_notice_take(&self->board.assistant.attachment->last);
+	*hung_up = app.hung_up;
 	/* What a command said before a quick end would vanish with the screen. */
 	if (over && !self->reviewed)
 		last_words = terminal_last_text(&self->board.assistant,
@@ -423,7 +427,7 @@ int workbench_run(const struct workbench_start *start, json_t **end, struct erro
 	app_close(&app);
 	if (last_words && *last_words)
 		puts(last_words);
-	if (over && !*end)
+	if (over && last->type == NOTICE_NONE)
 		return error_set(
 			err,
 			"the supervisor died, and the jail with it; its files remain in session %s",

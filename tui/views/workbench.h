@@ -2,7 +2,8 @@
 #ifndef TUI_VIEWS_WORKBENCH_H
 #define TUI_VIEWS_WORKBENCH_H
 
-#include "core/session/wire.h"
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
 #include "core/store/session.h"
 #include "tui/settings.h"
 #include "tui/terminal/screen.h"
@@ -17,10 +18,11 @@ struct workbench_start {
 
 struct winsize workbench_pane_size(void); /* What a command gets in this terminal. */
 /*
- * *end is the notice of the command's end, or NULL if the user left before it. Its `hung_up` is set
- * if the terminal was lost.
+ * Fills `last` with the exit or end notice, which the caller frees, or with NOTICE_NONE if the user
+ * left earlier. Sets `hung_up` if the terminal was lost.
  */
-int workbench_run(const struct workbench_start *, json_t **end, struct error *);
+int workbench_run(const struct workbench_start *, struct ipc_notice *last, bool *hung_up,
+		  struct error *);
 /* The review screen alone, with the session's prompts if it is running. */
 int workbench_review(const struct settings *, const struct session *, struct error *);
 

@@ -1,13 +1,14 @@
 /* The control socket's frames: a type byte, a length of four bytes, and the content. */
-#ifndef CORE_SESSION_WIRE_H
-#define CORE_SESSION_WIRE_H
+#ifndef CORE_IPC_WIRE_H
+#define CORE_IPC_WIRE_H
 
-#include "core/base/json.h"
+#include "core/base/buffer.h"
+#include "core/base/error.h"
 
 #define CONTROL_SOCKET "control"
 #define FRAME_BYTES_MAX (32 << 20)
 
-/* A message is JSON: a request has `op`, and what comes back has `reply` or `notice`. */
+/* The first three carry a command's streams. The last carries one message of messages.h. */
 enum frame_type { FRAME_INPUT, FRAME_OUTPUT, FRAME_ERRORS, FRAME_MESSAGE };
 
 struct frame {
@@ -23,12 +24,10 @@ struct wire {
 };
 
 void wire_add(struct wire *, enum frame_type, const void *data, size_t length);
-void wire_add_message(struct wire *, json_t *); /* Takes the reference. */
 /* These never wait. They return -1 once the other end is gone. */
 int wire_flush(struct wire *);
 int wire_fill(struct wire *);
 int wire_next(struct wire *, struct frame *); /* 1, 0 for none yet, or -1 for nonsense. */
-json_t *frame_message(const struct frame *);  /* Or NULL. */
 void wire_close(struct wire *);
 
 /* These go through the folder's descriptor, since a socket's path has to be short. */

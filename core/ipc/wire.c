@@ -1,4 +1,4 @@
-#include "core/session/wire.h"
+#include "core/ipc/wire.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -16,15 +16,6 @@ void wire_add(struct wire *wire, enum frame_type type, const void *data, size_t 
 	buffer_add_byte(&wire->out, type);
 	buffer_add(&wire->out, &size, sizeof(size));
 	buffer_add(&wire->out, data, length);
-}
-
-void wire_add_message(struct wire *wire, json_t *message)
-{
-	scoped_buffer line = { 0 };
-
-	json_add_line(&line, message);
-	json_decref(message);
-	wire_add(wire, FRAME_MESSAGE, line.data, line.length);
 }
 
 int wire_flush(struct wire *wire)
@@ -69,12 +60,6 @@ int wire_next(struct wire *wire, struct frame *frame)
 	*frame = (struct frame){ (enum frame_type)start[0], start + HEADER_BYTES, size };
 	wire->taken += HEADER_BYTES + size;
 	return 1;
-}
-
-json_t *frame_message(const struct frame *frame)
-{
-	return frame->type == FRAME_MESSAGE ? json_loadb(frame->data, frame->length, 0, NULL)
-					    : NULL;
 }
 
 void wire_close(struct wire *wire)
