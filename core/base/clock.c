@@ -1,7 +1,7 @@
 #include "core/base/clock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define SECOND_FORMAT "%Y-%m-%dT%H:%M:%S"
@@ -29,45 +29,28 @@ int64_t clock_steady_ms(void)
 	return clock_from_timespec(now) / NS_PER_MS;
 }
 
-/* Events come many to a second, and the calendar is slow. */
-static _Thread_local struct {
-	char text[SECOND_LENGTH + 1];
-	time_t seconds;
-} latest;
-
 const char *clock_format(char out[32], int64_t time)
 {
 	const time_t seconds = MAX(time, 0) / NS_PER_SECOND;
-	int64_t micros = MAX(time, 0) % NS_PER_SECOND / 1000;
 	struct tm parts;
+	size_t length = strftime(out, 32, SECOND_FORMAT, gmtime_r(&seconds, &parts));
 
-	if (seconds != latest.seconds || !*latest.text)
-		strftime(latest.text, sizeof(latest.text), SECOND_FORMAT,
-			 gmtime_r(&seconds, &parts));
-	latest.seconds = seconds;
-	memcpy(mempcpy(out, latest.text, SECOND_LENGTH), ".000000Z", sizeof(".000000Z"));
-	for (char *digit = out + SECOND_LENGTH + 6; micros; micros /= 10)
-		*digit-- = (char)('0' + micros % 10);
+	snprintf(out + length, 32 - length, ".%06dZ", (int)(MAX(time, 0) % NS_PER_SECOND / 1000));
 	return out;
 }
 
 int64_t clock_parse(const char *text)
 {
 	struct tm parts = { 0 };
-	const char *rest;
+	const char *rest = strptime(text, SECOND_FORMAT, &parts);
+	time_t seconds;
 	long micros;
 
-	if (!*latest.text || strncmp(text, latest.text, SECOND_LENGTH) != 0) {
-		if (!(rest = strptime(text, SECOND_FORMAT, &parts)) || rest - text != SECOND_LENGTH)
-			return 0;
-		memcpy(latest.text, text, SECOND_LENGTH);
-		latest.seconds = timegm(&parts);
-	}
-	rest = text + SECOND_LENGTH;
+	if (!rest || rest - text != SECOND_LENGTH)
+		return 0;
+	seconds = timegm(&parts);
 	micros = *rest == '.' ? labs(strtol(rest + 1, NULL, 10) % 1000000) : 0;
-	return latest.seconds < 0 || latest.seconds > UINT32_MAX
-		       ? 0
-		       : latest.seconds * NS_PER_SECOND + micros * 1000;
+	return seconds < 0 || seconds > UINT32_MAX ? 0 : seconds * NS_PER_SECOND + micros * 1000;
 }
 
 const char *clock_of_day(char out[16], int64_t time)

@@ -5,10 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 #ifdef __x86_64__
-#include <immintrin.h>
+#include <emmintrin.h>
 #endif
 
 typedef unsigned char bytes16 __attribute__((vector_size(16)));
+typedef signed char signed_bytes16 __attribute__((vector_size(16)));
 
 static uint64_t top_bits(bytes16 bytes)
 {
@@ -26,17 +27,18 @@ static uint64_t top_bits(bytes16 bytes)
 
 /* x86 compares only signed bytes, so the range is moved to the lowest of those. */
 #define WITHIN(bytes, first, count)                                                                \
-	((signed char __attribute__((vector_size(sizeof(bytes)))))(                                \
-		 (bytes) + (unsigned char)(128 - (first))) < (signed char)(-128 + (count)))
-/* For a vector of any size: which bytes are digits or gaps, and a few that are not. */
-#define ARE_DIGITS(v, which)                                                                       \
-	(WITHIN(v, '\n', 4) |                                                                      \
-	 ((which) == RUNS_BASE64 ? WITHIN((v) | 32, 'a', 26) | WITHIN(v, '+', 15) | ((v) == '_')   \
-				 : WITHIN((v) | 32, 'a', 6) | WITHIN(v, '0', 10) | ((v) == ' ')))
+	((signed_bytes16)((bytes) + (unsigned char)(128 - (first))) < (signed char)(-128 + (count)))
+
+/* Marks the bytes that are digits or gaps, and a few that are not. */
+static signed_bytes16 are_digits(bytes16 v, enum run_encoding which)
+{
+	if (which == RUNS_BASE64)
+		return WITHIN(v, '\n', 4) | WITHIN(v | 32, 'a', 26) | WITHIN(v, '+', 15) |
+		       (v == '_');
+	return WITHIN(v, '\n', 4) | WITHIN(v | 32, 'a', 6) | WITHIN(v, '0', 10) | (v == ' ');
+}
 
 /* Gives a bit for each of 64 bytes. */
-typedef uint64_t find_digits_fn(const unsigned char *data, enum run_encoding);
-
 static inline uint64_t find_digits(const unsigned char *data, enum run_encoding which)
 {
 	uint64_t bits = 0;
@@ -46,22 +48,21 @@ static inline uint64_t find_digits(const unsigned char *data, enum run_encoding 
 		bytes16 v;
 
 		memcpy(&v, data + at, sizeof(v));
-		bits |= top_bits((bytes16)ARE_DIGITS(v, which)) << at;
+		bits |= top_bits((bytes16)are_digits(v, which)) << at;
 	}
 	return bits;
 }
 
 /* The steps are of one size, so that the processor need not finish one to begin the next. */
-__attribute__((always_inline)) static inline const unsigned char *
-skip_with(find_digits_fn *find, const unsigned char *at, const unsigned char *end,
-	  enum run_encoding which, size_t digits_min)
+const unsigned char *digits_skip(const unsigned char *at, const unsigned char *end,
+				 enum run_encoding which, size_t digits_min)
 {
 	const size_t eighth = (digits_min + 7) / 8, quarter = (digits_min + 3) / 4,
 		     half = (digits_min + 1) / 2;
 	size_t before = 0; /* Digits in a row that end at `at`. */
 
 	for (; end - at >= 64; at += 64) {
-		uint64_t digits = find(at, which), starts = digits;
+		uint64_t digits = find_digits(at, which), starts = digits;
 
 		if (!~digits || before + (size_t)__builtin_ctzll(~digits) >= digits_min)
 			break;
@@ -75,41 +76,4 @@ skip_with(find_digits_fn *find, const unsigned char *at, const unsigned char *en
 		before = (size_t)__builtin_clzll(~digits);
 	}
 	return at - before;
-}
-
-#ifdef __x86_64__
-#define WIDE __attribute__((target("avx2,bmi,bmi2")))
-
-WIDE static inline uint64_t find_digits_wide(const unsigned char *data, enum run_encoding which)
-{
-	unsigned char __attribute__((vector_size(32))) low, high;
-
-	memcpy(&low, data, sizeof(low));
-	memcpy(&high, data + sizeof(low), sizeof(high));
-	return (uint32_t)_mm256_movemask_epi8((__m256i)ARE_DIGITS(low, which)) |
-	       (uint64_t)_mm256_movemask_epi8((__m256i)ARE_DIGITS(high, which)) << 32;
-}
-
-WIDE static const unsigned char *skip_wide(const unsigned char *at, const unsigned char *end,
-					   enum run_encoding which, size_t digits_min)
-{
-	return which == RUNS_HEX ? skip_with(find_digits_wide, at, end, RUNS_HEX, digits_min)
-				 : skip_with(find_digits_wide, at, end, RUNS_BASE64, digits_min);
-}
-#endif
-
-const unsigned char *digits_skip_narrow(const unsigned char *at, const unsigned char *end,
-					enum run_encoding which, size_t digits_min)
-{
-	return skip_with(find_digits, at, end, which, digits_min);
-}
-
-const unsigned char *digits_skip(const unsigned char *at, const unsigned char *end,
-				 enum run_encoding which, size_t digits_min)
-{
-#ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-		return skip_wide(at, end, which, digits_min);
-#endif
-	return digits_skip_narrow(at, end, which, digits_min);
 }

@@ -7,8 +7,5 @@
 /* Passes over what certainly holds no run of that many digits and gaps, which is at most 32. */
 const unsigned char *digits_skip(const unsigned char *at, const unsigned char *end,
 				 enum run_encoding, size_t digits_min);
-/* The same, as it is done on a processor without AVX2. */
-const unsigned char *digits_skip_narrow(const unsigned char *at, const unsigned char *end,
-					enum run_encoding, size_t digits_min);
 
 #endif

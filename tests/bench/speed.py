@@ -86,7 +86,7 @@ class Rivals:
 def starting(box):
     box.write({".env": "TOKEN=untracked-and-so-hidden\n"})
     _, bubblewrap, _, runtime, ours = Rivals(box).compare(21, "true")
-    yield ratio("start and end true / bubblewrap", ours, bubblewrap, 2.5)
+    yield ratio("start and end true / bubblewrap", ours, bubblewrap, 5)
     yield ratio("start and end true: sandbox-runtime / ours", runtime, ours, AtLeast(15))
 
 

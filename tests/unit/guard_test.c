@@ -146,7 +146,7 @@ TEST(ordinary_text_is_not)
 	assert_string_equal(find("-----BEGIN ", "PUBLIC KEY-----"), "");
 }
 
-TEST(the_first_long_run_of_digits_is_found_on_any_processor)
+TEST(the_first_long_run_of_digits_is_found)
 {
 	static const char *const digits[] = {
 		[RUNS_BASE64] = "AZaz09+/-_\r\n", [RUNS_HEX] = "AFaf09 \r\n"
@@ -169,8 +169,6 @@ TEST(the_first_long_run_of_digits_is_found_on_any_processor)
 			run = is_digit ? run + 1 : 0;
 		}
 		assert_ptr_equal(digits_skip(text, text + sizeof(text), which, least),
-				 text + place);
-		assert_ptr_equal(digits_skip_narrow(text, text + sizeof(text), which, least),
 				 text + place);
 		assert_true(digits_skip(text, text + stop, which, least) <= text + place);
 	}
@@ -231,6 +229,5 @@ TEST(links_that_leave_or_reach_git_escape)
 
 RUN(CASE(credentials_are_found), CASE(every_start_leads_to_its_rule),
     CASE(encoded_text_and_gzip_are_decoded_wherever_they_stand), CASE(ordinary_text_is_not),
-    CASE(the_first_long_run_of_digits_is_found_on_any_processor),
-    CASE(a_secret_is_found_at_every_offset), CASE(a_known_value_is_found_at_every_offset),
-    CASE(links_that_leave_or_reach_git_escape))
+    CASE(the_first_long_run_of_digits_is_found), CASE(a_secret_is_found_at_every_offset),
+    CASE(a_known_value_is_found_at_every_offset), CASE(links_that_leave_or_reach_git_escape))
