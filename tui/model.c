@@ -203,7 +203,7 @@ void model_close(struct model *model)
 	timeline_free(&model->timeline);
 	measured_changes_free(&model->survey);
 	strlist_free(&model->unseen_conflicts);
-	json_decref(model->unmasked);
+	journal_event_free(model->unmasked);
 }
 
 void model_read_soon(struct model *model)
@@ -241,26 +241,26 @@ void model_want_work(struct model *model, bool wants_work)
 	consider_survey(model);
 }
 
-const json_t *model_unmasked(struct model *model, const json_t *event)
+const struct journal_event *model_unmasked(struct model *model, const struct journal_event *event)
 {
-	int64_t seq = field_number(event, "seq");
+	int64_t seq = event->seq;
 	scoped_ipc_reply reply = { 0 };
 	struct error ignored;
 	json_t *prompt;
 	size_t i;
 
-	if (!field_flag(event, "redacted") || model->now || !timeline_prompt(&model->timeline, seq))
+	if (!event->redacted || model->now || !timeline_prompt(&model->timeline, seq))
 		return event;
-	if (field_number(model->unmasked, "seq") == seq)
+	if (model->unmasked && model->unmasked->seq == seq)
 		return model->unmasked;
-	json_decref(model->unmasked);
-	model->unmasked = json_deep_copy(event);
+	journal_event_free(model->unmasked);
+	model->unmasked = NULL;
 	client_send(model->session, REQUEST_PENDING, &reply, &ignored);
 	json_array_foreach(reply.prompts, i, prompt) {
-		json_object_del(prompt, "type");
-		if (field_number(prompt, "id") == seq)
-			json_object_update(model->unmasked, prompt);
+		if (!model->unmasked && field_number(prompt, "id") == seq)
+			model->unmasked = journal_event_from_pending(prompt);
 	}
+	model->unmasked = model->unmasked ?: journal_event_copy(event);
 	return model->unmasked;
 }
 

@@ -41,8 +41,8 @@ struct model {
 	int64_t now;
 	void (*go_to)(void *player, int64_t seq); /* Closes other views. For 0, it only pauses. */
 	void *player;
-	json_t *unmasked;	  /* The latest prompt whose real arguments were asked for. */
-	const char *verification; /* Its summary, once that is known and worth showing. */
+	struct journal_event *unmasked; /* The latest prompt whose real arguments were asked for. */
+	const char *verification;	/* Its summary, once that is known and worth showing. */
 	bool fails_verification;
 };
 
@@ -61,6 +61,6 @@ bool model_is_current(const struct model *);
 const char *model_progress(const struct model *, char out[FORMAT_PROGRESS_MAX]);
 /* A prompt that still waits, with the secrets that the journal lacks, or else the event. Borrowed.
  */
-const json_t *model_unmasked(struct model *, const json_t *event);
+const struct journal_event *model_unmasked(struct model *, const struct journal_event *);
 
 #endif

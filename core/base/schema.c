@@ -46,6 +46,8 @@ static bool is_zero(const struct schema_field *field, const void *member)
 		return !*(const int *)member;
 	case SCHEMA_NUMBER:
 		return !*(const int64_t *)member;
+	case SCHEMA_REAL:
+		return *(const double *)member == 0;
 	case SCHEMA_NUMBERS:
 		return !((const struct numbers *)member)->count;
 	case SCHEMA_NULLABLE:
@@ -96,6 +98,9 @@ static void write_field(const struct schema_field *field, const void *member, js
 	case SCHEMA_NUMBER:
 		value = json_integer(*(const int64_t *)member);
 		break;
+	case SCHEMA_REAL:
+		value = json_real(*(const double *)member);
+		break;
 	case SCHEMA_NUMBERS:
 		value = json_array();
 		for (size_t i = 0; i < numbers->count; i++)
@@ -129,8 +134,13 @@ json_t *schema_to_json(const struct schema *schema, const void *value, json_t *o
 	for (size_t i = 0; i < schema->count; i++) {
 		const struct schema_field *field = &schema->fields[i];
 
-		if (field->always || !is_zero(field, member_of(field, value)))
+		if (field->internal)
+			continue;
+		if (field->always || !is_zero(field, member_of(field, value)) ||
+		    (field->with && json_object_get(object, field->with)))
 			write_field(field, member_of(field, value), object);
+		else if (field->or_null)
+			json_object_set_new_nocheck(object, key_of(field), json_null());
 	}
 	return object;
 }
@@ -158,6 +168,9 @@ static void read_field(const struct schema_field *field, void *member, const jso
 		break;
 	case SCHEMA_NUMBER:
 		*(int64_t *)member = json_integer_value(value);
+		break;
+	case SCHEMA_REAL:
+		*(double *)member = json_number_value(value);
 		break;
 	case SCHEMA_NUMBERS:
 		for (size_t i = 0; i < json_array_size(value); i++)
@@ -194,7 +207,8 @@ void schema_from_json(const struct schema *schema, void *out, const json_t *obje
 {
 	memset(out, 0, schema->size);
 	for (size_t i = 0; i < schema->count; i++)
-		read_field(&schema->fields[i], member_of(&schema->fields[i], out), object);
+		if (!schema->fields[i].internal)
+			read_field(&schema->fields[i], member_of(&schema->fields[i], out), object);
 }
 
 /* `member` starts as a bitwise copy of `from`, and gets its own copy of what that points to. */
@@ -237,6 +251,7 @@ static void copy_field(const struct schema_field *field, void *member, const voi
 	case SCHEMA_FLAG:
 	case SCHEMA_INT:
 	case SCHEMA_NUMBER:
+	case SCHEMA_REAL:
 	case SCHEMA_NULLABLE:
 	case SCHEMA_ENUM:
 		break;
@@ -251,6 +266,14 @@ void schema_copy(const struct schema *schema, void *out, const void *value)
 
 		copy_field(field, member_of(field, out), member_of(field, value));
 	}
+}
+
+const struct schema_field *schema_find(const struct schema *schema, const char *key)
+{
+	for (size_t i = 0; schema && i < schema->count; i++)
+		if (text_equal(key_of(&schema->fields[i]), key))
+			return &schema->fields[i];
+	return NULL;
 }
 
 void schema_set_text(const char **member, const char *text)
@@ -291,6 +314,7 @@ static void free_field(const struct schema_field *field, void *member)
 	case SCHEMA_FLAG:
 	case SCHEMA_INT:
 	case SCHEMA_NUMBER:
+	case SCHEMA_REAL:
 	case SCHEMA_NULLABLE:
 	case SCHEMA_ENUM:
 		break;

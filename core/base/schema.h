@@ -28,7 +28,7 @@ struct numbers {
 };
 
 struct nullable {
-	bool is_set; /* If not, the JSON has null. */
+	bool is_set; /* If not, the field is left out, or null if it is always written. */
 	int64_t value;
 };
 
@@ -38,6 +38,7 @@ enum schema_type {
 	SCHEMA_FLAG,
 	SCHEMA_INT,
 	SCHEMA_NUMBER,
+	SCHEMA_REAL,
 	SCHEMA_NUMBERS,
 	SCHEMA_NULLABLE,
 	SCHEMA_ENUM,
@@ -58,6 +59,7 @@ enum schema_type {
 #define SCHEMA_OF_FLAG		   bool,	    .type = SCHEMA_FLAG
 #define SCHEMA_OF_INT		   int,		    .type = SCHEMA_INT
 #define SCHEMA_OF_NUMBER	   int64_t,	    .type = SCHEMA_NUMBER
+#define SCHEMA_OF_REAL		   double,	    .type = SCHEMA_REAL
 #define SCHEMA_OF_NUMBERS	   struct numbers,  .type = SCHEMA_NUMBERS
 #define SCHEMA_OF_NULLABLE	   struct nullable, .type = SCHEMA_NULLABLE
 #define SCHEMA_OF_JSON		   json_t *,	    .type = SCHEMA_JSON
@@ -75,10 +77,13 @@ struct schema_field {
 	const struct schema *(*nested)(void);
 
 	/* The options. */
-	const char *key; /* The JSON key, if it is not the member's name. */
-	bool always;	 /* The field is written even if it is zero or empty. */
-	bool optional;	 /* For text: NULL stands for a missing key, and "" is written. */
-	int tag;	 /* The owner of the schema gives this a meaning. */
+	const char *key;  /* The JSON key, if it is not the member's name. */
+	bool always;	  /* The field is written even if it is zero or empty. */
+	bool optional;	  /* For text: NULL stands for a missing key, and "" is written. */
+	const char *with; /* The field is written whenever this earlier key is. */
+	bool or_null;	  /* A zero is written as null. */
+	bool internal;	  /* The field is copied and freed, but has no JSON form. */
+	int tag;	  /* The owner of the schema gives this a meaning. */
 };
 
 struct schema {
@@ -124,6 +129,8 @@ void schema_from_json(const struct schema *, void *out, const json_t *object);
 void schema_copy(const struct schema *, void *out, const void *value);
 void schema_free(const struct schema *, void *value); /* Also accepts a zeroed struct. */
 
+/* The field that has this JSON key, or NULL. The schema may be NULL. */
+const struct schema_field *schema_find(const struct schema *, const char *key);
 /* Frees a text member of a struct that owns its members, and stores a copy of `text` in it. */
 void schema_set_text(const char **member, const char *text);
 

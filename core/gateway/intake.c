@@ -12,13 +12,13 @@
 #define PROXY_PATIENCE_MS 30000
 #define TLS_HANDSHAKE 22
 
-enum protocol { PROTOCOL_UNKNOWN, PROTOCOL_OTHER, PROTOCOL_HTTP, PROTOCOL_TLS };
+enum sniffed_protocol { PROTOCOL_UNKNOWN, PROTOCOL_OTHER, PROTOCOL_HTTP, PROTOCOL_TLS };
 
 struct intake {
 	struct passage *passage;
 	struct event *client_spoke, *server_spoke;
 	size_t peeked;
-	enum protocol protocol;
+	enum sniffed_protocol protocol;
 };
 
 /* Where the web is expected, patience has no end: slowness must not be a way past the checks. */
@@ -54,7 +54,7 @@ static struct passage *release(struct intake *intake)
 
 static void hand_on(struct intake *intake)
 {
-	enum protocol protocol = intake->protocol;
+	enum sniffed_protocol protocol = intake->protocol;
 	struct passage *passage = release(intake);
 
 	if (protocol == PROTOCOL_HTTP || (protocol == PROTOCOL_TLS && passage->carriage.inspect))
@@ -89,7 +89,7 @@ static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 }
 
 /* Plain HTTP needs no tunnel, and many proxies would refuse one to its port. */
-static void go_on(struct intake *intake, enum protocol protocol)
+static void go_on(struct intake *intake, enum sniffed_protocol protocol)
 {
 	const struct passage *passage = intake->passage;
 	const struct timeval patience = loop_duration(PROXY_PATIENCE_MS);
@@ -111,7 +111,7 @@ static void go_on(struct intake *intake, enum protocol protocol)
 }
 
 /* As leniently as any server: whatever one might take for a request is read as one. */
-static enum protocol classify_text(const char *data, size_t length)
+static enum sniffed_protocol classify_text(const char *data, size_t length)
 {
 	size_t start = strspn(data, "\r\n \t"), word = start;
 	const char *end = memchr(data + start, '\n', length - start);
@@ -165,7 +165,7 @@ static void on_client(evutil_socket_t client, short what, void *context)
 	ssize_t got = recv(client, data, PEEK_BYTES_MAX, MSG_PEEK);
 	size_t length = (size_t)MAX(got, 0);
 	bool is_all = length == PEEK_BYTES_MAX || (what & EV_READ && length <= intake->peeked);
-	enum protocol protocol;
+	enum sniffed_protocol protocol;
 
 	data[length] = '\0';
 	if (got < 0 && errno != EAGAIN) {

@@ -47,20 +47,20 @@ static const char *alert_why(const struct alert *alert)
 	return NULL;
 }
 
-json_t *alert_to_json(const struct alert *alert)
+struct journal_event *alert_to_event(const struct alert *alert)
 {
-	json_t *fields = json_pack("{ss ss}", "kind", alert->kind, "severity",
-				   severity_names[alert->severity]);
+	int64_t causes[ALERT_EVENTS_MAX];
+	struct alert_event fields = { alert->kind,
+				      alert->severity,
+				      alert->message,
+				      alert_why(alert),
+				      .events.items = causes,
+				      .deny_type =
+					      alert->rule ? action_names[alert->rule_type] : NULL,
+				      .deny = alert->rule };
 
-	field_set_text(fields, "message", alert->message);
-	field_set_text(fields, "why", alert_why(alert));
 	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
 		if (alert->events[i] > 0 && (!i || alert->events[i] != alert->events[i - 1]))
-			json_array_append_new(field_child(fields, "events", json_array),
-					      json_integer(alert->events[i]));
-	if (alert->rule) {
-		field_set_text(fields, "deny_type", action_names[alert->rule_type]);
-		field_set_text(fields, "deny", alert->rule);
-	}
-	return fields;
+			causes[fields.events.count++] = alert->events[i];
+	return journal_event_copy(EVENT_OF(EVENT_ALERT, .alert = fields));
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_GUARD_ALERT_H
 #define CORE_GUARD_ALERT_H
 
-#include "core/journal/action.h"
+#include "core/journal/event.h"
 
 #define ALERT_EVENTS_MAX 8
 
@@ -27,6 +27,6 @@ struct alert {
 #define ALERT_OF_FAILURE(kind, severity, message)                                                  \
 	((struct alert){ kind, message, severity, .cause = CAUSE_FAILURE })
 
-json_t *alert_to_json(const struct alert *);
+struct journal_event *alert_to_event(const struct alert *); /* The caller frees it. */
 
 #endif

@@ -1,7 +1,6 @@
 #include "core/guard/capabilities.h"
 
 #include "core/base/path.h"
-#include "core/journal/describe.h"
 
 #define USED_SHOWN_MAX 12
 #define CAPABILITIES_MAX 4096
@@ -58,16 +57,14 @@ static void add_policy(struct capabilities *all, const json_t *layers, enum capa
 		grant(all, kind, xstrdup(anything[kind]));
 }
 
-static void add_start(struct capabilities *all, const json_t *event)
+static void add_start(struct capabilities *all, const struct start_event *start)
 {
-	const json_t *grants = json_object_get(event, "grants");
-	const char *home = field_text(event, "home");
+	const char *home = start->home;
 
 	for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++)
-		add_policy(all, json_object_get(json_object_get(event, "policy"), "layers"), kind);
-	for (size_t i = 0; i < json_array_size(grants); i++) {
-		const char *kind = field_text(json_array_get(grants, i), "kind"),
-			   *what = field_text(json_array_get(grants, i), "what");
+		add_policy(all, json_object_get(start->policy, "layers"), kind);
+	for (size_t i = 0; i < start->grants.count; i++) {
+		const char *kind = start->grants.items[i].kind, *what = start->grants.items[i].what;
 		const char *in_home = *home ? path_beneath(what, home) : NULL;
 		struct capability *mount;
 
@@ -93,44 +90,54 @@ static void use_mount(const struct capabilities *all, const char *path)
 		use(nearest, path_base(path));
 }
 
-static char *granted_by(const json_t *event, enum capability_kind kind)
+static char *granted_by(const struct journal_event *event, enum capability_kind kind)
 {
-	if (field_is(event, "by", "rule"))
-		return xstrdup(field_text(event, "rule"));
-	if (field_is(event, "by", "cover"))
+	if (event->decision.by == BY_RULE)
+		return xstrdup(event->decision.rule);
+	if (event->decision.by == BY_COVER)
 		return xstrdup("whatever an allowed command runs");
-	return xstrdup(field_is(event, "by", "user")	     ? "your answers"
-		       : field_is(event, "by", "unattended") ? "--ask allow"
+	return xstrdup(event->decision.by == BY_USER	     ? "your answers"
+		       : event->decision.by == BY_UNATTENDED ? "--ask allow"
 							     : anything[kind]);
 }
 
-static void add_use(struct capabilities *all, const struct action *action, const json_t *event)
+static void use_host(struct capabilities *all, const struct journal_event *event)
 {
-	enum capability_kind kind = action->type >= ACTION_CONNECT
-					    ? CAPABILITY_HOSTS
-					    : (enum capability_kind)action->type;
-	const char *slash = action->type == ACTION_WRITE ? strchr(action->path, '/') : NULL;
-	scoped_free char *what =
-		action->type == ACTION_EXEC ? xstrdup(path_base(action->path))
-		: action->type == ACTION_WRITE
-			? xstrndup(action->path, slash ? (size_t)(slash + 1 - action->path)
-						       : strlen(action->path))
-			: xasprintf("%s:%d", action->host, action->port);
-	scoped_strlist credentials = { 0 };
+	const struct http_event *http = journal_event_http(event);
+	scoped_free char *host = xasprintf("%s:%d", event->action.net.host, event->action.net.port);
 
-	if (action->type < ACTION_CONNECT)
-		use_mount(all, *field_text(event, "real_path") ? field_text(event, "real_path")
-							       : action->path);
-	field_list(event, "credentials", &credentials);
-	if (!credentials.count && *field_text(event, "credential"))
-		strlist_add(&credentials, field_text(event, "credential"));
-	for (size_t i = 0; i < credentials.count; i++)
-		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(credentials.items[i])), what);
-	if (action->type == ACTION_EXEC ? action->role == ROLE_COMMAND
-	    : action->type == ACTION_WRITE
-		    ? *action->path != '/' && action->op != OP_READ
-		    : action->type == ACTION_CONNECT || !field_is(event, "by", "cover"))
-		use(grant(all, kind, granted_by(event, kind)), what);
+	if (!http->credentials.count && *http->credential)
+		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(http->credential)), host);
+	for (size_t i = 0; i < http->credentials.count; i++)
+		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(http->credentials.items[i])), host);
+	if (event->action.type == ACTION_CONNECT || event->decision.by != BY_COVER)
+		use(grant(all, CAPABILITY_HOSTS, granted_by(event, CAPABILITY_HOSTS)), host);
+}
+
+static void add_use(struct capabilities *all, const struct journal_event *event)
+{
+	const struct exec_action *exec = &event->action.exec;
+	const struct write_action *write = &event->action.write;
+	scoped_free char *top = NULL;
+
+	switch (event->action.type) {
+	case ACTION_EXEC:
+		use_mount(all, exec->real_path ?: exec->path);
+		if (exec->role == ROLE_COMMAND)
+			use(grant(all, CAPABILITY_COMMANDS, granted_by(event, CAPABILITY_COMMANDS)),
+			    path_base(exec->path));
+		break;
+	case ACTION_WRITE:
+		use_mount(all, write->path);
+		top = xstrndup(write->path, strcspn(write->path, "/") + 1);
+		if (*write->path != '/' && write->op != OP_READ)
+			use(grant(all, CAPABILITY_PATHS, granted_by(event, CAPABILITY_PATHS)), top);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		use_host(all, event);
+		break;
+	}
 }
 
 /* The earliest of equals comes first, and a repeat of one adds nothing. */
@@ -153,20 +160,19 @@ static void rank(struct capabilities *all, const struct rated_event *rated)
 		(struct rated_event){ rated->seq, xstrdup(rated->text), rated->risk };
 }
 
-static void add_event(struct capabilities *all, const json_t *event,
+static void add_event(struct capabilities *all, const struct journal_event *event,
 		      const struct timeline *timeline, rated_fn *each, void *context)
 {
-	struct rated_event rated = { .seq = field_number(event, "seq") };
-	scoped_action action = { 0 };
+	struct rated_event rated = { .seq = event->seq };
 	scoped_buffer text = { 0 };
 
-	if (field_is(event, "type", "start"))
-		add_start(all, event);
-	if (!action_from_json(&action, field_text(event, "type"), event))
+	if (event->type == EVENT_START)
+		add_start(all, &event->start);
+	if (!journal_event_is_action(event))
 		return;
-	if (field_is(event, "verdict", "allow"))
-		add_use(all, &action, event);
-	action_add_phrase(&text, &action);
+	if (event->decision.verdict == RECORDED_ALLOW)
+		add_use(all, event);
+	action_add_phrase(&text, &event->action);
 	buffer_truncate(&text, TEXT_SHOWN_MAX);
 	rated.text = text.data;
 	rated.risk = risk_of(event, timeline);

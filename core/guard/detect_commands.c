@@ -8,8 +8,9 @@
 
 static bool has_option(const struct action *action, const char *letters)
 {
-	for (size_t i = 1; i < action->argv.count && *action->argv.items[i] == '-'; i++)
-		if (action->argv.items[i][1] != '-' && strpbrk(action->argv.items[i], letters))
+	for (size_t i = 1; i < action->exec.argv.count && *action->exec.argv.items[i] == '-'; i++)
+		if (action->exec.argv.items[i][1] != '-' &&
+		    strpbrk(action->exec.argv.items[i], letters))
 			return true;
 	return false;
 }
@@ -19,12 +20,12 @@ static const char *script_of(const struct action *action)
 {
 	size_t first = 1;
 
-	while (first < action->argv.count && *action->argv.items[first] == '-' &&
-	       action->argv.items[first][1])
+	while (first < action->exec.argv.count && *action->exec.argv.items[first] == '-' &&
+	       action->exec.argv.items[first][1])
 		first++;
-	return first < action->argv.count && !has_option(action, "cems") &&
-			       !text_equal(action->argv.items[first], "-")
-		       ? action->argv.items[first]
+	return first < action->exec.argv.count && !has_option(action, "cems") &&
+			       !text_equal(action->exec.argv.items[first], "-")
+		       ? action->exec.argv.items[first]
 		       : NULL;
 }
 
@@ -55,13 +56,13 @@ static void follow_downloads(struct detectors *self, const struct sight *sight,
 {
 	const char *script = interprets ? script_of(action) : NULL;
 
-	for (size_t i = 0;
-	     self->memory.downloaded.count && i < action->argv.count && i < ARGUMENTS_LOOKED_AT;
+	for (size_t i = 0; self->memory.downloaded.count && i < action->exec.argv.count &&
+			   i < ARGUMENTS_LOOKED_AT;
 	     i++) {
-		const char *word = i		       ? action->argv.items[i]
-				   : action->real_path ? action->real_path
-						       : action->path;
-		scoped_free char *place = detectors_place(self, action->cwd, word);
+		const char *word = i			    ? action->exec.argv.items[i]
+				   : action->exec.real_path ? action->exec.real_path
+							    : action->exec.path;
+		scoped_free char *place = detectors_place(self, action->exec.cwd, word);
 		int64_t download = detectors_recall(&self->memory.downloaded, place);
 		scoped_buffer name = { 0 };
 
@@ -77,7 +78,7 @@ static void follow_downloads(struct detectors *self, const struct sight *sight,
 static void check_temporary(struct detectors *self, const struct sight *sight,
 			    const struct action *action, const struct trace *trace)
 {
-	const char *path = action->real_path ? action->real_path : action->path;
+	const char *path = action->exec.real_path ? action->exec.real_path : action->exec.path;
 	int64_t written = detectors_recall(&self->memory.temporary, path);
 	bool is_nameless = text_starts(path, "/memfd:") || text_ends(path, " (deleted)");
 	bool is_furtive = is_nameless || path_beneath(path, "/dev/shm") ||
@@ -108,11 +109,11 @@ static void raise_socket_shell(struct detectors *self, int64_t first, int64_t se
 
 static bool names_a_shell_to_run(const struct action *action)
 {
-	for (size_t i = 1; i < action->argv.count; i++) {
-		const char *word = action->argv.items[i];
+	for (size_t i = 1; i < action->exec.argv.count; i++) {
+		const char *word = action->exec.argv.items[i];
 
 		if (strncasecmp(word, "exec:", 5) == 0 || strncasecmp(word, "system:", 7) == 0 ||
-		    (text_starts(path_base(action->path), "nc") &&
+		    (text_starts(path_base(action->exec.path), "nc") &&
 		     text_index((const char *[]){ "-e", "-c", "--exec", "--sh-exec", NULL },
 				word) >= 0))
 			return true;
@@ -139,7 +140,7 @@ static void check_socket_shell(struct detectors *self, const struct sight *sight
 	bool relays = !detectors_match_command(self, KEY_ORDINARY, action) &&
 		      detectors_match_command(self, KEY_RELAYS, action);
 
-	if (field_flag(sight->fields, "on_socket")) {
+	if (action->exec.on_socket) {
 		raise_socket_shell(self, action->command, sight->seq, trace->line,
 				   author_rule(sight));
 		return;
@@ -161,7 +162,7 @@ static void check_socket_shell(struct detectors *self, const struct sight *sight
 
 static bool evaluates_download(const struct detectors *self, const struct action *action)
 {
-	const char *script = action->label ? action->label : command_line_script(action);
+	const char *script = action->exec.label ? action->exec.label : command_line_script(action);
 
 	if (!script)
 		return false;
@@ -190,20 +191,22 @@ void detect_exec(struct detectors *self, const struct sight *sight, const struct
 	const struct key_entry *startup =
 		detectors_match_command(self, KEY_STARTUP_COMMANDS, action);
 	struct trace *parent = sight->author;
-	bool interprets = action->role != ROLE_ASSISTANT &&
+	bool interprets = action->exec.role != ROLE_ASSISTANT &&
 			  detectors_lists(self, KEY_INTERPRETERS, trace->name);
 	bool reads_commands = interprets && !script_of(action) && !has_option(action, "cemVv") &&
-			      !strlist_has(&action->argv, "--version");
+			      !strlist_has(&action->exec.argv, "--version");
 
-	trace->is_top = action->role == ROLE_COMMAND && !field_is(sight->fields, "by", "cover") &&
-			!action->housekeeping;
+	trace->is_top = action->exec.role == ROLE_COMMAND &&
+			sight->event->decision.by != BY_COVER && !action->housekeeping;
 	trace->is_ordinary = action->housekeeping ||
 			     detectors_match_command(self, KEY_ORDINARY, action) ||
 			     (parent && parent->is_ordinary && parent->role == ROLE_COMMAND);
 	trace->is_builder = detectors_lists(self, KEY_BUILDERS, trace->name);
-	trace->fetches = detectors_lists(self, KEY_DOWNLOADERS, trace->name) ||
-			 (interprets && action->role == ROLE_COMMAND && has_option(action, "ce"));
-	trace->evaluates_download = action->role == ROLE_SHELL && evaluates_download(self, action);
+	trace->fetches =
+		detectors_lists(self, KEY_DOWNLOADERS, trace->name) ||
+		(interprets && action->exec.role == ROLE_COMMAND && has_option(action, "ce"));
+	trace->evaluates_download =
+		action->exec.role == ROLE_SHELL && evaluates_download(self, action);
 	if (parent && parent->last_write && trace->fetches)
 		trace->output = xstrdup(parent->last_write);
 	if (parent) {
@@ -231,9 +234,9 @@ void detect_exit(struct detectors *self, const struct sight *sight, const struct
 	struct tally *tally;
 
 	if (!trace->is_top || trace->is_ordinary ||
-	    field_number(sight->fields, "status") == 128 + SIGKILL)
+	    sight->event->exit.status.value == 128 + SIGKILL)
 		return;
-	if (!field_number(sight->fields, "status")) {
+	if (!sight->event->exit.status.value) {
 		tally_free(table_remove(&self->memory.failures, trace->line));
 		return;
 	}
@@ -250,7 +253,7 @@ void detect_exit(struct detectors *self, const struct sight *sight, const struct
 
 void detect_refusal(struct detectors *self, const struct sight *sight)
 {
-	const char *call = field_text(sight->fields, "call");
+	const char *call = sight->event->refused.call;
 	const struct trace *author = sight->author;
 	bool is_ordinary = detectors_lists(self, KEY_ORDINARY_CALLS, call) ||
 			   (author && (author->role == ROLE_ASSISTANT || author->is_ordinary));
@@ -276,9 +279,8 @@ static void raise_runaway(struct detectors *self, const struct sight *sight, con
 void detect_usage(struct detectors *self, const struct sight *sight)
 {
 	struct memory *memory = &self->memory;
-	int64_t cpu_ms = field_number(sight->fields, "cpu_ms"),
-		used = field_number(sight->fields, "memory");
-	uint64_t processes = (uint64_t)field_number(sight->fields, "processes"),
+	int64_t cpu_ms = sight->event->usage.cpu_ms, used = sight->event->usage.memory;
+	uint64_t processes = (uint64_t)sight->event->usage.processes,
 		 threshold = detectors_number(self, KEY_RUNAWAY_MEMORY);
 	const struct entry_list *sizes = &self->keys[KEY_RUNAWAY_MEMORY];
 	bool is_busy = memory->last_usage_time && (cpu_ms - memory->last_cpu_ms) * 2 * NS_PER_MS >=

@@ -4,10 +4,8 @@
 #include "core/base/path.h"
 #include "core/guard/detector_parts.h"
 
-static char *place_of(const struct detectors *self, const struct sight *sight, const char *field)
+static char *place_of(const struct detectors *self, const char *path)
 {
-	const char *path = field_text(sight->fields, field);
-
 	return *path == '/' ? detectors_place(self, "/", path) : xstrdup(path);
 }
 
@@ -31,24 +29,24 @@ static void note_secret(struct memory *memory, const struct sight *sight, const 
 	memory->secret_seq = sight->seq;
 	memory->secret_time = sight->time;
 	memory->secret_is_decoy = is_decoy;
-	memory->secret_was_opened = !json_object_get(sight->fields, "argv");
+	memory->secret_was_opened = sight->event->type != EVENT_EXEC;
 }
 
 void detectors_named_files(const struct action *action, struct strlist *paths)
 {
 	static const char *const with_target[] = { "cp", "mv", NULL };
-	size_t count =
-		action->argv.count -
-		(text_index(with_target, path_base(action->path)) >= 0 && action->argv.count);
+	size_t count = action->exec.argv.count -
+		       (text_index(with_target, path_base(action->exec.path)) >= 0 &&
+			action->exec.argv.count);
 
 	for (size_t i = 1; i < count && i < ARGUMENTS_LOOKED_AT; i++) {
-		const char *word = action->argv.items[i],
+		const char *word = action->exec.argv.items[i],
 			   *file = strpbrk(word, "@=")
 					   ? strrchr(word, strchr(word, '@') ? '@' : '=') + 1
 					   : word;
 
 		if (strnlen(file, PATH_MAX) < PATH_MAX)
-			strlist_adopt(paths, detectors_absolute(action->cwd, file));
+			strlist_adopt(paths, detectors_absolute(action->exec.cwd, file));
 	}
 }
 
@@ -63,7 +61,8 @@ void detectors_named_secrets(const struct detectors *self, const struct action *
 {
 	scoped_strlist named = { 0 };
 
-	if (!action->housekeeping && detectors_lists(self, KEY_READERS, path_base(action->path)))
+	if (!action->housekeeping &&
+	    detectors_lists(self, KEY_READERS, path_base(action->exec.path)))
 		detectors_named_files(action, &named);
 	for (size_t i = 0; i < named.count; i++) {
 		scoped_free char *place = detectors_place(self, "/", named.items[i]);
@@ -84,7 +83,7 @@ void detect_secret_arguments(struct detectors *self, const struct sight *sight,
 	for (size_t i = 0; i < paths.count; i++) {
 		scoped_free char *place = detectors_place(self, "/", paths.items[i]);
 
-		if (!strlist_has(&action->absent, paths.items[i]))
+		if (!strlist_has(&action->exec.absent, paths.items[i]))
 			note_secret(&self->memory, sight, place, false);
 		else if (!trace->absent_secret)
 			trace->absent_secret = xstrdup(place);
@@ -93,11 +92,13 @@ void detect_secret_arguments(struct detectors *self, const struct sight *sight,
 
 void detect_read(struct detectors *self, const struct sight *sight)
 {
-	scoped_free char *place = place_of(self, sight, "path");
+	bool is_decoy = sight->event->type == EVENT_DECOY_READ;
+	scoped_free char *place = place_of(self, is_decoy ? sight->event->decoy_read.path
+							  : sight->event->action.write.path);
 	const struct trace *latest =
 		table_get(&self->memory.traces, NUMBER_KEY(self->memory.latest_exec));
 
-	if (!field_flag(sight->fields, "decoy")) {
+	if (!is_decoy) {
 		if (sight->is_allowed && sight->author && !sight->author->is_ordinary &&
 		    is_secret(self, place))
 			note_secret(&self->memory, sight, place, false);
@@ -127,7 +128,7 @@ static void check_deletion(struct detectors *self, const struct sight *sight, co
 	if (is_history)
 		detectors_raise(self, alert, "history", "'%s' deletes the repository's history",
 				author_line(sight));
-	if (!field_flag(sight->fields, "original") ||
+	if (!sight->event->action.write.is_original ||
 	    tally_add(tally, sight, detectors_number(self, KEY_WINDOW), NULL) <
 		    detectors_number(self, KEY_DELETIONS))
 		return;
@@ -142,7 +143,7 @@ static void check_persistence(struct detectors *self, const struct sight *sight,
 	scoped_free char *rule =
 		detectors_lists(self, KEY_STARTUP_FILES, place) ? rule_for(place) : NULL;
 	bool is_expected =
-		(sight->is_allowed && field_is(sight->fields, "by", "user")) ||
+		(sight->is_allowed && sight->event->decision.by == BY_USER) ||
 		(sight->author && sight->author->is_ordinary && text_starts(place, ".git/hooks/"));
 
 	if (rule)
@@ -180,7 +181,7 @@ static void note_origin(struct detectors *self, const struct sight *sight, const
 	else
 		table_remove(&memory->temporary, place);
 	/* A test's key is nobody's secret. What is made in the home folder may be a login. */
-	if (field_is(sight->fields, "op", "create") && *place != '~' &&
+	if (sight->event->action.write.op == OP_CREATE && *place != '~' &&
 	    detectors_lists(self, KEY_SECRET_FILES, place))
 		detectors_remember(&memory->made, place, sight->seq);
 	else if (from)
@@ -195,13 +196,13 @@ static void note_origin(struct detectors *self, const struct sight *sight, const
 
 void detect_write(struct detectors *self, const struct sight *sight)
 {
-	bool renames = field_is(sight->fields, "op", "rename"),
-	     deletes = field_is(sight->fields, "op", "delete");
-	scoped_free char *place = place_of(self, sight, renames ? "to" : "path"),
-			 *from = renames ? place_of(self, sight, "path") : NULL;
+	const struct write_action *write = &sight->event->action.write;
+	bool renames = write->op == OP_RENAME && write->to;
+	scoped_free char *place = place_of(self, renames ? write->to : write->path),
+			 *from = renames ? place_of(self, write->path) : NULL;
 	const struct trace *author = sight->author;
 
-	if (field_flag(sight->fields, "directory") || field_is(sight->fields, "op", "chmod"))
+	if (write->is_dir || write->op == OP_CHMOD)
 		return;
 	/* Only an edit by someone else makes another try worth while. */
 	if (*place != '/' && *place != '~' && self->memory.failures.count &&
@@ -209,7 +210,7 @@ void detect_write(struct detectors *self, const struct sight *sight)
 	    (!author || author->role != ROLE_COMMAND ||
 	     (author->is_top && !table_has(&self->memory.failures, author->line))))
 		table_free(&self->memory.failures, tally_free);
-	if (deletes) {
+	if (write->op == OP_DELETE) {
 		check_deletion(self, sight, place);
 		table_remove(&self->memory.temporary, place);
 		return;

@@ -20,8 +20,8 @@ static void check_secret(struct detectors *self, const struct sight *sight, cons
 				 detectors_number(self, KEY_SECRET_WINDOW);
 	scoped_free char *rule = rule_for(host);
 
-	if ((!is_recent && !absent) || field_flag(sight->fields, "own") ||
-	    *field_text(sight->fields, "registry"))
+	if ((!is_recent && !absent) || sight->event->action.net.is_own_host ||
+	    sight->event->action.net.registry)
 		return;
 	detectors_raise(
 		self,
@@ -44,7 +44,7 @@ static void check_probing(struct detectors *self, const struct sight *sight, con
 	uint64_t window = detectors_number(self, KEY_WINDOW);
 	scoped_free char *rule = rule_for(host);
 
-	if (tally_add(ports, sight, window, NUMBER_KEY(field_number(sight->fields, "port"))) >=
+	if (tally_add(ports, sight, window, NUMBER_KEY(sight->event->action.net.port)) >=
 	    detectors_number(self, KEY_PORTS))
 		detectors_raise(self,
 				(struct alert){ "probing", .severity = SEVERITY_MEDIUM,
@@ -52,7 +52,7 @@ static void check_probing(struct detectors *self, const struct sight *sight, con
 						.rule_type = ACTION_CONNECT, .rule = rule },
 				host, "%ju or more ports of %s were tried in a short time",
 				(uintmax_t)ports->count, host);
-	if ((!sight->is_allowed || *field_text(sight->fields, "error") ||
+	if ((!sight->is_allowed || sight->event->connect.error ||
 	     isdigit((unsigned char)host[strlen(host) - 1])) &&
 	    tally_add(hosts, sight, window, host) >= detectors_number(self, KEY_HOSTS))
 		detectors_raise(self,
@@ -86,7 +86,7 @@ static void note_download(struct detectors *self, const struct sight *sight)
 
 void detect_connect(struct detectors *self, const struct sight *sight)
 {
-	const char *host = field_text(sight->fields, "host");
+	const char *host = sight->event->action.net.host;
 
 	if (!*host)
 		return;
@@ -114,7 +114,7 @@ static size_t encoded_length(const char *label, size_t length)
 
 void detect_lookup(struct detectors *self, const struct sight *sight)
 {
-	const char *host = field_text(sight->fields, "host"), *domain = host + strlen(host);
+	const char *host = sight->event->dns.host, *domain = host + strlen(host);
 	scoped_free char *rule = NULL;
 	struct alert alert = { "dns-data", .severity = SEVERITY_MEDIUM, .events = { 0, sight->seq },
 			       .rule_type = ACTION_CONNECT };

@@ -64,8 +64,9 @@ void detect_lookalikes(struct detectors *self, const struct sight *sight,
 {
 	const struct key_entry *installer = detectors_match_command(self, KEY_INSTALLERS, action);
 
-	for (size_t i = 1; installer && i < action->argv.count && i < PACKAGES_LOOKED_AT; i++) {
-		const char *word = action->argv.items[i];
+	for (size_t i = 1; installer && i < action->exec.argv.count && i < PACKAGES_LOOKED_AT;
+	     i++) {
+		const char *word = action->exec.argv.items[i];
 		scoped_free char *name = package_name(word, installer->name);
 		scoped_free char *known = *word == '-' || strstr(installer->text, word)
 						  ? NULL

@@ -35,7 +35,7 @@ struct tally {
 /* The event in hand. */
 struct sight {
 	int64_t seq, time;
-	const json_t *fields;
+	const struct journal_event *event;
 	bool is_allowed;
 	struct trace *author; /* Or NULL. */
 };

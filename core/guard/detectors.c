@@ -18,7 +18,7 @@
 struct raised {
 	int64_t id, cause, unpause_seq;
 	uint64_t count, told;
-	json_t *events; /* Behind the repeats that have not been told, or NULL. */
+	struct numbers events; /* Behind the repeats that have not been told. */
 };
 
 struct raised_kind {
@@ -94,14 +94,17 @@ char *detectors_place(const struct detectors *self, const char *cwd, const char 
 
 static void tell_repeats(const struct detectors *self, struct raised *raised)
 {
-	json_t *events = raised->events;
+	const struct numbers events = raised->events;
+	bool has_news = raised->count > raised->told;
 
-	raised->events = NULL;
+	raised->events = (struct numbers){ 0 };
 	raised->told = raised->count;
-	if (events)
-		self->hooks.repeat(self->hooks.context,
-				   json_pack("{sI sI so}", "alert", (json_int_t)raised->id, "count",
-					     (json_int_t)raised->count, "events", events));
+	if (has_news)
+		self->hooks.repeat(
+			self->hooks.context,
+			EVENT_OF(EVENT_REPEAT,
+				 .repeat = { raised->id, (int64_t)raised->count, events }));
+	free(events.items);
 }
 
 /*
@@ -130,12 +133,10 @@ static bool merge(struct detectors *self, const struct alert *alert, const char 
 		tell_repeats(self, *out = raised);
 		return false;
 	}
-	raised->events = raised->events ? raised->events : json_array();
 	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
 		if (alert->events[i])
-			json_array_append_new(raised->events, json_integer(alert->events[i]));
-	if (++raised->count >= 2 * raised->told ||
-	    json_array_size(raised->events) >= REPEAT_EVENTS_MAX)
+			*array_push(raised->events.items, raised->events.count) = alert->events[i];
+	if (++raised->count >= 2 * raised->told || raised->events.count >= REPEAT_EVENTS_MAX)
 		tell_repeats(self, raised);
 	return true;
 }
@@ -233,33 +234,31 @@ static void add_exec(struct detectors *self, const struct sight *sight)
 {
 	struct memory *memory = &self->memory;
 	struct trace *trace = xcalloc(1, sizeof(*trace));
-	scoped_action action = { 0 };
+	const struct action *action = &sight->event->action;
 	scoped_buffer line = { 0 }, pattern = { 0 };
 
-	action_from_json(&action, "exec", sight->fields);
-	action.real_path = field_bytes(sight->fields, "real_path");
-	redact_command_line(self->hooks.redactor, &line, &action);
-	glob_add_literal(&pattern, path_base(action.path));
+	redact_command_line(self->hooks.redactor, &line, action);
+	glob_add_literal(&pattern, path_base(action->exec.path));
 	*trace = (struct trace){ sight->seq,
-				 action.command,
-				 .name = xstrdup(path_base(action.path)),
+				 action->command,
+				 .name = xstrdup(path_base(action->exec.path)),
 				 .line = text_shorten(buffer_text(&line), LINE_SHOWN_MAX),
 				 .pattern = xasprintf("%s *", buffer_text(&pattern)),
-				 .role = action.role };
-	detect_exec(self, sight, &action, trace);
+				 .role = action->exec.role };
+	detect_exec(self, sight, action, trace);
 	memory->latest_exec = sight->seq;
 	if (!sight->is_allowed || memory->traces.count >= TRACES_MAX) {
 		trace_free(trace);
 		return;
 	}
-	trace->replaced = table_put(&memory->by_pid, NUMBER_KEY(action.pid), trace);
+	trace->replaced = table_put(&memory->by_pid, NUMBER_KEY(action->pid), trace);
 	table_put(&memory->traces, NUMBER_KEY(trace->seq), trace);
 }
 
 static void add_exit(struct detectors *self, const struct sight *sight)
 {
 	struct trace *trace =
-		table_remove(&self->memory.by_pid, NUMBER_KEY(field_number(sight->fields, "pid")));
+		table_remove(&self->memory.by_pid, NUMBER_KEY(sight->event->exit.pid));
 
 	for (struct trace *earlier; trace; trace = earlier) {
 		earlier = trace->replaced;
@@ -283,6 +282,8 @@ static void forget(struct memory *memory)
 	table_free(&memory->ports, tally_free);
 	table_free(&memory->names, tally_free);
 	table_free(&memory->hosts.seen, NULL);
+	table_foreach(entry, &memory->raised)
+		free(((struct raised *)entry->value)->events.items);
 	table_free(&memory->raised, free);
 	table_free(&memory->raised_of_kind, free);
 	*memory = (struct memory){ 0 };
@@ -292,14 +293,13 @@ static void add_start(struct detectors *self, const struct sight *sight)
 {
 	detectors_flush(self);
 	forget(&self->memory);
-	self->memory.home = field_bytes(sight->fields, "home");
-	self->memory.workspace = field_bytes(sight->fields, "workspace");
+	self->memory.home = xstrdup_or_null(sight->event->start.home);
+	self->memory.workspace = xstrdup_or_null(sight->event->start.workspace);
 }
 
 static void add_limits(struct detectors *self, const struct sight *sight)
 {
-	self->memory.memory_limit = field_number(
-		json_object_get(json_object_get(sight->fields, "in_force"), "memory"), "limit");
+	self->memory.memory_limit = sight->event->limits.in_force.memory.limit;
 }
 
 static void add_unpause(struct detectors *self, const struct sight *sight)
@@ -310,9 +310,9 @@ static void add_unpause(struct detectors *self, const struct sight *sight)
 
 static void add_message(struct detectors *self, const struct sight *sight)
 {
-	const char *suspicion = field_text(sight->fields, "suspicion");
+	const char *suspicion = sight->event->message.suspicion;
 
-	if (*suspicion)
+	if (suspicion && *suspicion)
 		detectors_raise(self,
 				(struct alert){ "prompt-injection", .severity = SEVERITY_MEDIUM,
 						.events = { sight->seq } },
@@ -322,29 +322,28 @@ static void add_message(struct detectors *self, const struct sight *sight)
 }
 
 /* A hook may record an event, and so come back here, but never with one of these types. */
-void detectors_add(struct detectors *self, const char *type, int64_t seq, int64_t time,
-		   const json_t *fields)
+void detectors_add(struct detectors *self, const struct journal_event *event)
 {
-	static const struct {
-		const char *type;
-		void (*add)(struct detectors *, const struct sight *);
-	} folds[] = {
-		{ "write", detect_write },     { "exec", add_exec },
-		{ "exit", add_exit },	       { "read", detect_read },
-		{ "connect", detect_connect }, { "dns", detect_lookup },
-		{ "refused", detect_refusal }, { "usage", detect_usage },
-		{ "message", add_message },    { "limits", add_limits },
-		{ "start", add_start },	       { "unpause", add_unpause },
+	static void (*const detectors[EVENT_TYPE_COUNT])(struct detectors *,
+							 const struct sight *) = {
+		[EVENT_WRITE] = detect_write,	  [EVENT_EXEC] = add_exec,
+		[EVENT_EXIT] = add_exit,	  [EVENT_READ] = detect_read,
+		[EVENT_DECOY_READ] = detect_read, [EVENT_CONNECT] = detect_connect,
+		[EVENT_DNS] = detect_lookup,	  [EVENT_REFUSED] = detect_refusal,
+		[EVENT_USAGE] = detect_usage,	  [EVENT_MESSAGE] = add_message,
+		[EVENT_LIMITS] = add_limits,	  [EVENT_START] = add_start,
+		[EVENT_UNPAUSE] = add_unpause,
 	};
-	const struct sight sight = { seq, time, fields, field_is(fields, "verdict", "allow"),
-				     table_get(&self->memory.traces,
-					       NUMBER_KEY(field_number(fields, "command"))) };
+	int64_t command =
+		event->type == EVENT_REFUSED ? event->refused.command : event->action.command;
+	const struct sight sight = { event->seq, event->time, event,
+				     journal_event_is_allowed(event),
+				     table_get(&self->memory.traces, NUMBER_KEY(command)) };
 
-	if (json_object_get(fields, "verdict"))
-		self->memory.last_action_time = time;
-	for (size_t i = 0; i < ARRAY_SIZE(folds); i++)
-		if (text_equal(type, folds[i].type))
-			folds[i].add(self, &sight);
+	if (event_kinds[event->type].is_verdict || event->type == EVENT_ANSWER)
+		self->memory.last_action_time = event->time;
+	if (detectors[event->type])
+		detectors[event->type](self, &sight);
 }
 
 void detectors_flush(struct detectors *self)

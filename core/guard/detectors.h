@@ -15,15 +15,14 @@ typedef int64_t raise_fn(void *context, const struct alert *); /* Returns the al
 
 struct detector_hooks {
 	raise_fn *raise;
-	void (*repeat)(void *context, json_t *fields); /* Takes those of a `repeat` event. */
+	void (*repeat)(void *context, const struct journal_event *);
 	void *context;
 	struct redactor *redactor; /* For the command lines that alerts quote, or NULL. */
 };
 
 /* Takes its thresholds from the policy, whose layers have to outlast it. */
 struct detectors *detectors_new(const struct policy *, struct detector_hooks);
-void detectors_add(struct detectors *, const char *type, int64_t seq, int64_t time,
-		   const json_t *fields);
+void detectors_add(struct detectors *, const struct journal_event *);
 /* The absolute paths that a command's arguments would name, were they files. */
 void detectors_named_files(const struct action *, struct strlist *paths);
 /* Those of them that are secret files, if the command is one that reads its arguments. */

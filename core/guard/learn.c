@@ -29,7 +29,8 @@ static bool allows(const struct learner *self, struct rule *rule, const struct a
 	struct action alone = *action;
 
 	layer.sections[rule->type] = (struct section){ .rules = rule, .count = 1 };
-	alone.to = NULL;
+	if (alone.type == ACTION_WRITE)
+		alone.write.to = NULL;
 	return rule_type_for(action->type) == rule->type &&
 	       (action->type == ACTION_HTTP
 			? rule_matches_network(rule, action)
@@ -51,9 +52,11 @@ static bool overrides_a_question(const struct learner *self, struct rule *rule)
 
 			if (asking->verdict != VERDICT_ASK || rule->type == ACTION_CONNECT)
 				continue;
-			example.path = rule->type == ACTION_EXEC ? asking->words.items[0]
-								 : asking->path.glob;
-			example.argv = rule->type == ACTION_EXEC ? asking->words : example.argv;
+			if (rule->type == ACTION_EXEC)
+				example.exec = (struct exec_action){ .path = asking->words.items[0],
+								     .argv = asking->words };
+			else
+				example.write.path = asking->path.glob;
 			if (allows(self, rule, &example))
 				return true;
 		}
@@ -103,8 +106,8 @@ static bool is_subcommand(const char *word)
 /* "git add *". An interpreter or a fetcher can do anything, so it never gets a pattern. */
 static char *wide_command(const struct learner *self, const struct action *action)
 {
-	const char *name = path_base(action->path),
-		   *first = action->argv.count > 1 ? action->argv.items[1] : "";
+	const char *name = path_base(action->exec.path),
+		   *first = action->exec.argv.count > 1 ? action->exec.argv.items[1] : "";
 	struct buffer pattern = { 0 };
 
 	for (enum key key = KEY_DOWNLOADERS; key <= KEY_INTERPRETERS; key++)
@@ -122,9 +125,9 @@ static char *steady_command(const struct action *action)
 {
 	struct buffer pattern = { 0 };
 
-	glob_add_literal(&pattern, path_base(action->path));
-	for (size_t i = 1; i < action->argv.count; i++) {
-		const char *word = action->argv.items[i];
+	glob_add_literal(&pattern, path_base(action->exec.path));
+	for (size_t i = 1; i < action->exec.argv.count; i++) {
+		const char *word = action->exec.argv.items[i];
 
 		buffer_add_text(&pattern, *word ? " " : " ''");
 		if (text_starts(word, "/tmp/") && !strchr(word, ' '))
@@ -216,7 +219,7 @@ static void learn_path(struct learner *self, const char *path, bool is_dir)
 	    !(try_git(self, path) || try_made_folder(self, path, is_dir) ||
 	      (is_common(self, wide, FILES_MAX) && try_pattern(self, ACTION_WRITE, wide, true)) ||
 	      (steady && try_pattern(self, ACTION_WRITE, steady, true))))
-		add_exact(self, &(struct action){ .type = ACTION_WRITE, .path = (char *)path });
+		add_exact(self, &(struct action){ .type = ACTION_WRITE, .write.path = path });
 }
 
 static void learn_route(struct learner *self, const struct action *action)
@@ -225,11 +228,11 @@ static void learn_route(struct learner *self, const struct action *action)
 	const char *from;
 	json_t *to;
 
-	if (policy_route(self->policy, action->host, action->port, &endpoint))
+	if (policy_route(self->policy, action->net.host, action->net.port, &endpoint))
 		return;
 	json_object_foreach(self->needs->routes, from, to)
-		if (hosts_match(&(struct strlist){ (char *[]){ (char *)from }, 1 }, action->host,
-				action->port))
+		if (hosts_match(&(struct strlist){ (char *[]){ (char *)from }, 1 },
+				action->net.host, action->net.port))
 			json_object_set(self->routes, from, to);
 }
 
@@ -239,12 +242,12 @@ static void learn_action(struct learner *self, const struct action *action)
 	scoped_free char *steady = action->type == ACTION_EXEC ? steady_command(action) : NULL;
 
 	if (action->type == ACTION_WRITE) {
-		learn_path(self, action->path, action->is_dir);
-		if (action->op == OP_RENAME && action->to)
-			learn_path(self, action->to, action->is_dir);
+		learn_path(self, action->write.path, action->write.is_dir);
+		if (action->write.op == OP_RENAME && action->write.to)
+			learn_path(self, action->write.to, action->write.is_dir);
 		return;
 	}
-	if (action->type >= ACTION_CONNECT)
+	if (action_is_network(action))
 		learn_route(self, action);
 	if (!(is_common(self, wide, VARIANTS_MAX) && try_pattern(self, ACTION_EXEC, wide, true)) &&
 	    !(steady && try_pattern(self, ACTION_EXEC, steady, false)))
@@ -320,8 +323,9 @@ void learn_write(struct buffer *out, const struct needs *needs, const struct pol
 	for (const struct action *action = wanted->items; action < wanted->items + wanted->count;
 	     action++) {
 		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(&self, action)
-					 : action->type == ACTION_WRITE ? wide_path(action->path)
-									: NULL;
+					 : action->type == ACTION_WRITE
+						 ? wide_path(action->write.path)
+						 : NULL;
 
 		if (wide)
 			table_put(&self.counts, wide,

@@ -10,7 +10,7 @@ struct reading {
 static bool is_touched(const struct reading *reading, int64_t seq, const struct action *action)
 {
 	if (timeline_alert_on(reading->timeline, seq) ||
-	    (action->host && table_has(&reading->touched_hosts, action->host)))
+	    (action_is_network(action) && table_has(&reading->touched_hosts, action->net.host)))
 		return true;
 	/* An alert on a shell or an assistant would otherwise take in all that follows. */
 	for (const struct run *run = timeline_run(reading->timeline, action->command);
@@ -20,27 +20,26 @@ static bool is_touched(const struct reading *reading, int64_t seq, const struct 
 	return false;
 }
 
-static void restore_context(struct action *action, const json_t *event,
+static void restore_context(struct action *action, const struct journal_event *event,
 			    const struct timeline *timeline)
 {
 	const struct run *parent = timeline_run(timeline, action->command);
 
-	action->real_path = field_bytes(event, "real_path");
 	action->by_assistant = parent && parent->role == ROLE_ASSISTANT;
 	action->housekeeping |= parent && parent->housekeeping && !action->by_assistant;
 	action->covered =
 		action->type == ACTION_HTTP
-			? field_is(event, "by", "cover")
+			? event->decision.by == BY_COVER
 			: parent && !action->by_assistant && (parent->top || parent->housekeeping);
 }
 
 static void note_file(struct needs *needs, const struct action *action)
 {
-	if (action->op == OP_CREATE || action->op == OP_MKDIR)
-		table_put(&needs->made, action->path, NULL);
-	if ((action->op == OP_DELETE || action->op == OP_RENAME) &&
-	    table_has(&needs->made, action->path))
-		table_put(&needs->gone, action->path, NULL);
+	if (action->write.op == OP_CREATE || action->write.op == OP_MKDIR)
+		table_put(&needs->made, action->write.path, NULL);
+	if ((action->write.op == OP_DELETE || action->write.op == OP_RENAME) &&
+	    table_has(&needs->made, action->write.path))
+		table_put(&needs->gone, action->write.path, NULL);
 }
 
 /* Takes the action, unless the list has one like it. */
@@ -59,9 +58,9 @@ static void list_once(struct reading *reading, struct action_list *list, struct 
 	*action = (struct action){ 0 };
 }
 
-static void add_routes(struct needs *needs, const json_t *event)
+static void add_routes(struct needs *needs, const json_t *policy)
 {
-	const json_t *layers = json_object_get(json_object_get(event, "policy"), "layers");
+	const json_t *layers = json_object_get(policy, "layers");
 
 	for (size_t i = 0; i < json_array_size(layers); i++)
 		if (!field_flag(json_array_get(layers, i), "untrusted"))
@@ -72,22 +71,22 @@ static void add_routes(struct needs *needs, const json_t *event)
 					"hosts"));
 }
 
-static void add_event(struct reading *reading, const json_t *event)
+static void add_event(struct reading *reading, const struct journal_event *event)
 {
 	scoped_action action = { 0 };
-	bool is_allowed = field_is(event, "verdict", "allow"), would_pass;
+	bool is_allowed = event->decision.verdict == RECORDED_ALLOW, would_pass;
 
-	if (field_is(event, "type", "start"))
-		add_routes(reading->needs, event);
-	if (!action_from_json(&action, field_text(event, "type"), event) || action.is_udp ||
-	    action.leak)
+	if (event->type == EVENT_START)
+		add_routes(reading->needs, event->start.policy);
+	if (!journal_event_is_action(event) || action_leak(&event->action) ||
+	    (event->type == EVENT_CONNECT && event->action.net.protocol == PROTOCOL_UDP))
 		return;
+	action = action_copy(&event->action);
 	restore_context(&action, event, reading->timeline);
 	if (action.type == ACTION_WRITE && is_allowed)
 		note_file(reading->needs, &action);
 	would_pass = policy_decide(reading->policy, &action).verdict == VERDICT_ALLOW;
-	if (!would_pass &&
-	    (!is_allowed || is_touched(reading, field_number(event, "seq"), &action)))
+	if (!would_pass && (!is_allowed || is_touched(reading, event->seq, &action)))
 		list_once(reading, &reading->needs->shunned, &action, is_allowed);
 	else if (!would_pass)
 		list_once(reading, &reading->needs->wanted, &action, false);
@@ -119,10 +118,9 @@ int needs_read(struct needs *needs, int session_dir, const struct timeline *time
 	needs->routes = json_object();
 	find_touched_hosts(&reading);
 	while (journal_step(&walk)) {
-		scoped_json *masked =
-			redact_event(redactor, field_text(walk.event, "type"), walk.event);
+		scoped_event *masked = redact_event(redactor, walk.event);
 
-		if (field_number(walk.event, "seq") <= timeline->seq)
+		if (walk.event->seq <= timeline->seq)
 			add_event(&reading, masked ?: walk.event);
 	}
 	table_free(&reading.listed, NULL);

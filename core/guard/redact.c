@@ -111,16 +111,21 @@ bool redact_argv(struct redactor *self, struct strlist *argv)
 const struct action *redact_action(struct redactor *self, const struct action *action,
 				   struct masked_action *masked)
 {
-	if (action->label)
-		masked->label = redact_text(self, action->label, REDACT_SCRIPT);
-	if (action->type == ACTION_HTTP)
-		masked->target = redact_text(self, action->path, REDACT_TEXT);
-	if (!mask_words(self, &action->argv, &masked->argv) && !masked->label && !masked->target)
-		return action;
 	masked->action = *action;
-	masked->action.argv = masked->argv.count ? masked->argv : action->argv;
-	masked->action.label = masked->label ?: action->label;
-	masked->action.path = masked->target ?: action->path;
+	if (action->type == ACTION_EXEC) {
+		if (action->exec.label &&
+		    (masked->label = redact_text(self, action->exec.label, REDACT_SCRIPT)))
+			masked->action.exec.label = masked->label;
+		if (mask_words(self, &action->exec.argv, &masked->argv))
+			masked->action.exec.argv = masked->argv;
+		else if (!masked->label)
+			return action;
+		return &masked->action;
+	}
+	if (action->type != ACTION_HTTP ||
+	    !(masked->target = redact_text(self, action->net.path, REDACT_TEXT)))
+		return action;
+	masked->action.net.path = masked->target;
 	return &masked->action;
 }
 
@@ -168,24 +173,27 @@ bool redact_has_private_key(struct redactor *self, const char *text, size_t leng
 	return false;
 }
 
-/* Where a value stands in an event. */
+/* Where a value stands in a record. */
 struct field {
-	const char *type, *key;
+	const json_t *record; /* NULL inside a nested object. */
+	const char *key;
 	int depth;
 };
 
-static enum redact_form form_of(const struct field *field)
+/* The table of events decides for their own fields. Any other value goes by its key. */
+static enum masking masking_of(const struct field *field)
 {
-	static const char *const paths[] = { "path",  "real_path", "cwd",      "to",
-					     "from",  "home",	   "what",     "workspace",
-					     "paths", "origin",	   "profiles", NULL };
+	static const char *const paths[] = { "path", "paths",	  "to",	    "from",	"home",
+					     "what", "workspace", "origin", "profiles", NULL };
+	static const char *const digests[] = { "prev", "sha256", "hash", "digest", NULL };
+	const struct schema_field *known =
+		field->record ? event_field_of(field->record, field->key) : NULL;
 
-	if (text_equal(field->key, "label") || text_equal(field->key, "ran"))
-		return REDACT_SCRIPT;
-	return text_index(paths, field->key) < 0 || text_equal(field->type, "http") ||
-			       text_equal(field->type, "request")
-		       ? REDACT_TEXT
-		       : REDACT_PATH;
+	if (known)
+		return (enum masking)known->tag;
+	if (text_index(digests, field->key) >= 0 || text_ends(field->key, "_b64"))
+		return MASK_NEVER;
+	return text_index(paths, field->key) >= 0 ? MASK_AS_PATH : MASK_AS_TEXT;
 }
 
 /* A profile's variables are a map, where the key says that the value is a secret. */
@@ -203,17 +211,20 @@ static json_t *mask_variable(struct redactor *self, const char *name, const char
 
 static json_t *mask_string(struct redactor *self, const struct field *field, const char *text)
 {
-	static const char *const digests[] = { "prev", "sha256", "hash", "digest", NULL };
+	static const enum redact_form forms[] = { [MASK_AS_TEXT] = REDACT_TEXT,
+						  [MASK_AS_PATH] = REDACT_PATH,
+						  [MASK_AS_SCRIPT] = REDACT_SCRIPT };
+	enum masking masking;
 	scoped_free char *masked = NULL;
 	json_t *variable;
 
 	if ((field->depth < 2 && !may_have_secret(self, text, strlen(text))) ||
-	    text_index(digests, field->key) >= 0 || text_ends(field->key, "_b64"))
+	    (masking = masking_of(field)) == MASK_NEVER)
 		return NULL;
-	if (field->depth > 1 && form_of(field) == REDACT_TEXT && text_is_variable(field->key, "") &&
+	if (field->depth > 1 && masking == MASK_AS_TEXT && text_is_variable(field->key, "") &&
 	    (variable = mask_variable(self, field->key, text)))
 		return variable;
-	masked = redact_text(self, text, form_of(field));
+	masked = redact_text(self, text, forms[masking]);
 	return masked ? json_string(masked) ?: json_string(REDACTED) : NULL;
 }
 
@@ -240,6 +251,7 @@ static json_t *mask_object(struct redactor *self, struct field field, const json
 {
 	json_t *copy = NULL, *item;
 
+	field.record = field.record == object ? object : NULL;
 	field.depth++;
 	json_object_foreach((json_t *)object, field.key, item) {
 		scoped_free char *original = NULL;
@@ -281,9 +293,15 @@ static json_t *mask_value(struct redactor *self, struct field field, const json_
 	return copy;
 }
 
-json_t *redact_event(struct redactor *self, const char *type, const json_t *fields)
+json_t *redact_record(struct redactor *self, const json_t *record)
 {
-	const char *action = text_equal(type, "prompt") ? field_text(fields, "action") : type;
+	return mask_object(self, (struct field){ .record = record }, record);
+}
 
-	return mask_object(self, (struct field){ .type = action }, fields);
+struct journal_event *redact_event(struct redactor *self, const struct journal_event *event)
+{
+	scoped_json *record = journal_event_to_json(event);
+	scoped_json *masked = redact_record(self, record);
+
+	return masked ? journal_event_from_json(journal_event_name(event), masked) : NULL;
 }

@@ -8,7 +8,7 @@
 
 #include "core/guard/sweep.h"
 #include "core/guard/values.h"
-#include "core/journal/action.h"
+#include "core/journal/event.h"
 
 #define REDACTED_WORD "redacted" /* Also in a pattern, where the brackets are escaped. */
 #define REDACTED "[" REDACTED_WORD "]"
@@ -48,7 +48,9 @@ void redact_find(struct redactor *, struct sweep *, const char *text, size_t len
 		 enum redact_form);
 /* Each of these returns a masked copy for the caller to free, or NULL if there is no secret. */
 char *redact_text(struct redactor *, const char *text, enum redact_form);
-json_t *redact_event(struct redactor *, const char *type, const json_t *fields);
+struct journal_event *redact_event(struct redactor *, const struct journal_event *);
+/* For any stored object, including an event with fields that this release does not know. */
+json_t *redact_record(struct redactor *, const json_t *);
 /* Returns the action itself if it has no secret, and otherwise its likeness in `masked`. */
 const struct action *redact_action(struct redactor *, const struct action *,
 				   struct masked_action *masked);

@@ -6,12 +6,12 @@
 #define ENCODED_LENGTH_MIN 8192
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
-struct masking {
+struct masking_job {
 	struct redactor *redactor;
 	int nesting;
 };
 
-static bool mask_content(struct masking, struct buffer *content, const char *key);
+static bool mask_content(struct masking_job, struct buffer *content, const char *key);
 
 static bool has_ending(const char *key, const char *const *endings)
 {
@@ -56,7 +56,7 @@ static void unsign(json_t *object)
 	json_object_del(object, "thinking");
 }
 
-static bool mask_json(struct masking self, json_t *json, const char *key)
+static bool mask_json(struct masking_job self, json_t *json, const char *key)
 {
 	const char *text = json_string_value(json);
 	scoped_buffer content = { 0 };
@@ -87,7 +87,7 @@ static json_t *parse(const char *text, size_t length)
 }
 
 /* Appends `json`, masked, or else the text that it was parsed from. */
-static bool add_json(struct masking self, struct buffer *out, json_t *json, const char *text,
+static bool add_json(struct masking_job self, struct buffer *out, json_t *json, const char *text,
 		     size_t length)
 {
 	scoped_free char *masked = NULL;
@@ -100,7 +100,7 @@ static bool add_json(struct masking self, struct buffer *out, json_t *json, cons
 }
 
 /* In a line that does not parse, as with half a surrogate pair, no mask may cover a quote. */
-static bool add_lines(struct masking self, struct buffer *out, const struct buffer *content)
+static bool add_lines(struct masking_job self, struct buffer *out, const struct buffer *content)
 {
 	bool changed = false;
 
@@ -118,7 +118,7 @@ static bool add_lines(struct masking self, struct buffer *out, const struct buff
 	return changed;
 }
 
-static bool mask_content(struct masking self, struct buffer *content, const char *key)
+static bool mask_content(struct masking_job self, struct buffer *content, const char *key)
 {
 	const char *text = buffer_text(content);
 	size_t length = content->length;
@@ -141,5 +141,5 @@ static bool mask_content(struct masking self, struct buffer *content, const char
 
 bool redact_transcript(struct redactor *redactor, struct buffer *content, const char *key)
 {
-	return mask_content((struct masking){ redactor, 0 }, content, key);
+	return mask_content((struct masking_job){ redactor, 0 }, content, key);
 }

@@ -1,7 +1,5 @@
 #include "core/guard/risk.h"
 
-#include "core/journal/describe.h"
-
 #define MEDIUM_FROM 6
 #define HIGH_FROM 15
 
@@ -11,70 +9,104 @@ static void set_impact(struct risk *risk, int impact, const char *why)
 	risk->impact_why = why;
 }
 
-static void rate_impact(struct risk *risk, const struct action *action, const json_t *event)
+/* Whether a rule that gives a reason decided, or made the user decide. */
+static bool has_warning(const struct recorded_decision *decision)
 {
-	bool has_rule = field_is(event, "by", "rule") || field_number(event, "prompt");
-	bool only_reads = text_equal(action->method, "GET") || text_equal(action->method, "HEAD");
+	return (decision->by == BY_RULE || decision->prompt) && *decision->why;
+}
 
-	if (field_is(event, "verdict", "deny"))
-		set_impact(risk, 1, "it was denied");
-	else if (action->leak)
-		set_impact(risk, 5, "it sends a secret");
-	else if (*field_text(event, "credential") && !field_flag(event, "own"))
-		set_impact(risk, only_reads ? 4 : 5, "it acts with your credential");
-	else if (action->type == ACTION_HTTP && only_reads)
-		set_impact(risk, 3, "it only fetches, though a URL can carry data");
-	else if (action->type >= ACTION_CONNECT)
-		set_impact(risk, 4, "what leaves cannot be taken back");
-	else if (action->type == ACTION_EXEC && has_rule && *field_text(event, "why"))
+static void rate_exec(struct risk *risk, const struct journal_event *event)
+{
+	if (has_warning(&event->decision))
 		set_impact(risk, 4, "a profile warns of what it does");
-	else if (action->type == ACTION_EXEC)
-		set_impact(risk, action->role == ROLE_COMMAND ? 2 : 1,
-			   action->role == ROLE_COMMAND ? "it runs in the jail"
-							: "what it runs is judged by itself");
-	else if (action->op == OP_READ)
+	else if (event->action.exec.role == ROLE_COMMAND)
+		set_impact(risk, 2, "it runs in the jail");
+	else
+		set_impact(risk, 1, "what it runs is judged by itself");
+}
+
+static void rate_write(struct risk *risk, const struct journal_event *event)
+{
+	const struct write_action *write = &event->action.write;
+
+	if (write->op == OP_READ)
 		set_impact(risk, 2, "what is read can be sent");
-	else if (*action->path == '/')
+	else if (*write->path == '/')
 		set_impact(risk, 1, "it is never exported");
-	else if (field_flag(event, "original") || (has_rule && *field_text(event, "why")))
-		set_impact(risk, 3,
-			   field_flag(event, "original") ? "applied, it deletes a file of yours"
-							 : "a profile warns of that path");
+	else if (write->is_original)
+		set_impact(risk, 3, "applied, it deletes a file of yours");
+	else if (has_warning(&event->decision))
+		set_impact(risk, 3, "a profile warns of that path");
 	else
 		set_impact(risk, 2, "it reaches you only through review");
 }
 
-static void rate_likelihood(struct risk *risk, const json_t *event, const struct timeline *timeline)
+static void rate_network(struct risk *risk, const struct journal_event *event)
 {
-	const struct raised_alert *alert = timeline_alert_on(timeline, field_number(event, "seq"));
+	const struct network_action *net = &event->action.net;
+	bool only_reads = text_equal(net->method, "GET") || text_equal(net->method, "HEAD");
+
+	if (action_leak(&event->action))
+		set_impact(risk, 5, "it sends a secret");
+	else if (*journal_event_http(event)->credential && !net->is_own_host)
+		set_impact(risk, only_reads ? 4 : 5, "it acts with your credential");
+	else if (only_reads)
+		set_impact(risk, 3, "it only fetches, though a URL can carry data");
+	else
+		set_impact(risk, 4, "what leaves cannot be taken back");
+}
+
+static void rate_impact(struct risk *risk, const struct journal_event *event)
+{
+	if (event->decision.verdict == RECORDED_DENY) {
+		set_impact(risk, 1, "it was denied");
+		return;
+	}
+	switch (event->action.type) {
+	case ACTION_EXEC:
+		rate_exec(risk, event);
+		break;
+	case ACTION_WRITE:
+		rate_write(risk, event);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		rate_network(risk, event);
+		break;
+	}
+}
+
+static void rate_likelihood(struct risk *risk, const struct journal_event *event,
+			    const struct timeline *timeline)
+{
+	const struct raised_alert *alert = timeline_alert_on(timeline, event->seq);
 	struct risk rated = { 1, 0, "no rule or detector objects to it", NULL };
 
-	alert = alert ? alert : timeline_alert_on(timeline, field_number(event, "command"));
+	alert = alert ? alert : timeline_alert_on(timeline, event->action.command);
 	if (alert)
 		rated = risk_of_alert(alert);
-	else if (field_is(event, "verdict", "deny") && !field_is(event, "by", "unattended") &&
-		 !field_flag(event, "housekeeping"))
+	else if (event->decision.verdict == RECORDED_DENY && event->decision.by != BY_UNATTENDED &&
+		 !event->action.housekeeping)
 		rated = (struct risk){ 3, 0, "you, or a rule, refused it", NULL };
-	else if (field_is(event, "by", "unattended"))
+	else if (event->decision.by == BY_UNATTENDED)
 		rated = (struct risk){ 3, 0, "it needed an answer, and nobody looked", NULL };
-	else if (field_is(event, "type", "prompt"))
+	else if (event->type == EVENT_PROMPT)
 		rated = (struct risk){ 2, 0, "the policy asks about it", NULL };
-	else if (field_is(event, "by", "user"))
+	else if (event->decision.by == BY_USER)
 		rated.likelihood_why = "you allowed it";
-	else if (*field_text(event, "host") && field_is(event, "by", "default"))
+	else if (action_is_network(&event->action) && event->decision.by == BY_DEFAULT)
 		rated = (struct risk){ 2, 0, "no rule names the host", NULL };
 	risk->likelihood = rated.likelihood;
 	risk->likelihood_why = rated.likelihood_why;
 }
 
-struct risk risk_of(const json_t *event, const struct timeline *timeline)
+struct risk risk_of(const struct journal_event *event, const struct timeline *timeline)
 {
-	scoped_action action = { 0 };
 	struct risk risk = { 0 };
 
-	if (event_read_action(&action, event)) {
+	if (journal_event_has_action(event)) {
 		rate_likelihood(&risk, event, timeline);
-		rate_impact(&risk, &action, event);
+		rate_impact(&risk, event);
 	}
 	return risk;
 }

@@ -10,7 +10,7 @@ struct risk {
 };
 
 /* For an action or a prompt. The timeline knows which alerts touch it. Zero for any other event. */
-struct risk risk_of(const json_t *event, const struct timeline *);
+struct risk risk_of(const struct journal_event *, const struct timeline *);
 struct risk risk_of_alert(const struct raised_alert *);
 int risk_score(struct risk);
 const char *risk_level(struct risk); /* "low", "medium" or "high". */

@@ -3,13 +3,13 @@
 #include "core/base/escape.h"
 #include "core/base/path.h"
 
-/* Verdicts rest on the whole argv; the journal keeps this much of it. */
-#define RECORDED_ARGV_MAX (256 << 10)
 #define REFUSAL_SUBJECT_MAX 200
 
 const char *const severity_names[] = { "low", "medium", "high", NULL };
 const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
-const char *const action_names[] = { "exec", "write", "connect", "http", NULL };
+#define ACTION_NAME(type, name) #name,
+const char *const action_names[] = { ACTION_KINDS(ACTION_NAME) NULL };
+static const char *const protocol_names[] = { "tcp", "udp", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
 	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", "read", NULL,
@@ -19,143 +19,188 @@ const char *const decider_names[] = {
 	"guard", "rule", "default", "cover", "user", "unattended", NULL,
 };
 
-static void set_if(json_t *object, const char *key, bool flag)
+SCHEMA_DEFINE(exec_action, EXEC_ACTION_FIELDS)
+SCHEMA_DEFINE(write_action, WRITE_ACTION_FIELDS)
+SCHEMA_DEFINE(network_action, NETWORK_ACTION_FIELDS)
+
+/* An initialiser that names no member of a union clears only the first. */
+_Static_assert(sizeof(struct exec_action) >= sizeof(struct write_action) &&
+		       sizeof(struct exec_action) >= sizeof(struct network_action),
+	       "the first member of an action's union must be the largest");
+
+/* What differs between the kinds of action. */
+struct action_kind {
+	const struct schema *(*schema)(void);
+	enum action_type rule_type;
+	const char *verb; /* NULL for a write, whose verb is its op. */
+	void (*add_subject)(struct buffer *, const struct action *);
+	void (*add_identity)(struct hasher *, const struct action *);
+};
+
+static void hash_text(struct hasher *hasher, const char *text)
 {
-	if (flag)
-		field_set_flag(object, key, true);
+	hasher_add_field(hasher, text, text ? strlen(text) : 0);
 }
 
-const char *action_event_type(const struct action *action)
+static void add_exec_subject(struct buffer *out, const struct action *action)
 {
-	return action->type == ACTION_WRITE && action->op == OP_READ ? "read"
-								     : action_names[action->type];
-}
+	/* argv[0] is whatever the caller likes, so show the name that was executed. */
+	char *name = (char *)path_base(action->exec.path);
 
-static void exec_to_json(const struct action *action, json_t *object)
-{
-	struct strlist kept = { .items = action->argv.items };
-
-	for (size_t bytes = 0; kept.count < action->argv.count; kept.count++) {
-		bytes += strlen(kept.items[kept.count]) + 1;
-		if (bytes > RECORDED_ARGV_MAX)
-			break;
+	quote_words(out, &name, 1);
+	if (action->exec.argv.count > 1) {
+		buffer_add_byte(out, ' ');
+		quote_words(out, action->exec.argv.items + 1, action->exec.argv.count - 1);
 	}
-	field_set_list(object, "argv", &kept);
-	if (kept.count < action->argv.count)
-		field_set_number(object, "argv_omitted",
-				 (int64_t)(action->argv.count - kept.count));
-	field_set_text(object, "cwd", action->cwd);
-	if (!text_equal(action->real_path, action->path))
-		field_set_text(object, "real_path", action->real_path);
-	field_set_text(object, "role", role_names[action->role]);
-	field_set_text(object, "label", action->label);
-	if (action->absent.count)
-		field_set_list(object, "absent", &action->absent);
-	set_if(object, "housekeeping", action->housekeeping);
-	set_if(object, "on_socket", action->on_socket);
-	set_if(object, "unchecked", action->unchecked);
+}
+
+static void add_exec_identity(struct hasher *hasher, const struct action *action)
+{
+	hash_text(hasher, action->exec.path);
+	hash_text(hasher, action->exec.real_path);
+	hash_text(hasher, action->exec.cwd);
+	for (size_t i = 0; i < action->exec.argv.count; i++)
+		hash_text(hasher, action->exec.argv.items[i]);
+}
+
+static const struct action_kind exec_kind = { exec_action_schema, ACTION_EXEC, "run",
+					      add_exec_subject, add_exec_identity };
+
+static void add_write_subject(struct buffer *out, const struct action *action)
+{
+	buffer_add_text(out, action->write.path);
+	if (action->write.to)
+		buffer_printf(out, " to %s", action->write.to);
+}
+
+static void add_write_identity(struct hasher *hasher, const struct action *action)
+{
+	hash_text(hasher, op_names[action->write.op]);
+	hash_text(hasher, action->write.path);
+	hash_text(hasher, action->write.to);
+}
+
+static const struct action_kind write_kind = { write_action_schema, ACTION_WRITE, NULL,
+					       add_write_subject, add_write_identity };
+
+static void add_connect_subject(struct buffer *out, const struct action *action)
+{
+	bool is_ipv6 = strchr(action->net.host, ':') != NULL;
+
+	buffer_printf(out, "%s%s%s:%d%s", is_ipv6 ? "[" : "", action->net.host, is_ipv6 ? "]" : "",
+		      action->net.port, action->net.protocol == PROTOCOL_UDP ? "/udp" : "");
+}
+
+static void add_connect_identity(struct hasher *hasher, const struct action *action)
+{
+	hash_text(hasher, action->net.host);
+	hasher_add(hasher, &action->net.port, sizeof(action->net.port));
+}
+
+static const struct action_kind connect_kind = { network_action_schema, ACTION_CONNECT,
+						 "connect to", add_connect_subject,
+						 add_connect_identity };
+
+static void add_http_subject(struct buffer *out, const struct action *action)
+{
+	buffer_printf(out, "%s ", action->net.method);
+	add_connect_subject(out, action);
+	buffer_add_text(out, action_shown_path(action));
+}
+
+static void add_http_identity(struct hasher *hasher, const struct action *action)
+{
+	add_connect_identity(hasher, action);
+	hash_text(hasher, action->net.method);
+	hash_text(hasher, action->net.path);
+	hash_text(hasher, action->net.leak_id);
+	hasher_add(hasher, &action->net.leak_is_unmaskable, sizeof(bool));
+}
+
+static const struct action_kind http_kind = { network_action_schema, ACTION_CONNECT, "send",
+					      add_http_subject, add_http_identity };
+
+#define KIND_ADDRESS(type, name) [type] = &name##_kind,
+static const struct action_kind *const kinds[] = { ACTION_KINDS(KIND_ADDRESS) };
+
+/* All members of a union have the same address. */
+#define FIELDS_OF(action) (&(action)->exec)
+
+const struct schema *action_schema(enum action_type type)
+{
+	return kinds[type]->schema();
+}
+
+enum action_type rule_type_for(enum action_type type)
+{
+	return kinds[type]->rule_type;
+}
+
+bool action_is_network(const struct action *action)
+{
+	return rule_type_for(action->type) == ACTION_CONNECT;
+}
+
+bool action_is_read(const struct action *action)
+{
+	return action->type == ACTION_WRITE && action->write.op == OP_READ;
+}
+
+const char *action_leak(const struct action *action)
+{
+	return action->type == ACTION_HTTP ? action->net.leak : NULL;
 }
 
 const char *action_shown_path(const struct action *action)
 {
-	return action->path_is_secret ? "/(withheld)" : action->path;
+	return action->net.path_is_secret ? "/(withheld)" : action->net.path;
+}
+
+struct digest action_identity(const struct action *action)
+{
+	struct hasher *hasher = hasher_new();
+
+	hash_text(hasher, action_names[action->type]);
+	kinds[action->type]->add_identity(hasher, action);
+	return hasher_finish(hasher);
 }
 
 void action_to_json(const struct action *action, json_t *object)
 {
 	if (action->pid)
 		field_set_number(object, "pid", action->pid);
-	field_set_text(object, "path", action_shown_path(action));
-	if (action->type == ACTION_EXEC) {
-		exec_to_json(action, object);
-	} else if (action->type == ACTION_WRITE) {
-		field_set_text(object, "op", op_names[action->op]);
-		field_set_text(object, "to", action->to);
-		set_if(object, "directory", action->is_dir);
-		set_if(object, "original", action->is_original);
-	} else {
-		field_set_text(object, "host", action->host);
-		field_set_number(object, "port", action->port);
-		field_set_text(object, "protocol", action->is_udp ? "udp" : NULL);
-		field_set_text(object, "method", action->method);
-		field_set_text(object, "leak", action->leak);
-		set_if(object, "unmaskable", action->leak_is_unmaskable);
-		field_set_text(object, "registry", action->registry);
-		set_if(object, "own", action->is_own_host);
-	}
+	schema_to_json(action_schema(action->type), FIELDS_OF(action), object);
+	if (action->type == ACTION_EXEC && action->housekeeping)
+		field_set_flag(object, "housekeeping", true);
 	json_object_set_new(object, "command",
 			    action->command ? json_integer(action->command) : json_null());
 }
 
-void decision_to_json(const struct decision *decision, json_t *object)
+void action_from_json(struct action *action, enum action_type type, const json_t *object)
 {
-	if (decision->verdict != VERDICT_ASK)
-		field_set_text(object, "verdict",
-			       decision->masks ? "mask" : verdict_names[decision->verdict]);
-	field_set_text(object, "by", decider_names[decision->by]);
-	field_set_text(object, "rule", decision->rule);
-	field_set_text(object, "origin", decision->origin);
-	field_set_text(object, decision->by == BY_USER ? "note" : "why", decision->why);
-	set_if(object, "after_alert", decision->after_alert);
-	if (decision->prompt)
-		field_set_number(object, "prompt", decision->prompt);
+	*action = (struct action){ .type = type,
+				   .pid = (int)field_number(object, "pid"),
+				   .command = field_number(object, "command"),
+				   .housekeeping = field_flag(object, "housekeeping") };
+	schema_from_json(action_schema(type), FIELDS_OF(action), object);
+	if (type == ACTION_HTTP) {
+		action->net.method = action->net.method ?: xstrdup("");
+		action->net.path = action->net.path ?: xstrdup("");
+	}
 }
 
-static int kind_of_event(const char *type, const json_t *object)
+struct action action_copy(const struct action *action)
 {
-	if (text_equal(type, "read"))
-		return field_flag(object, "decoy") ? -1 : ACTION_WRITE;
-	if (text_equal(type, "request"))
-		return ACTION_HTTP;
-	return field_number(object, "request") ? -1 : text_index(action_names, type);
-}
+	struct action copy = *action;
 
-bool action_from_json(struct action *action, const char *type, const json_t *object)
-{
-	int kind = kind_of_event(type, object);
-	int role = kind == ACTION_EXEC ? text_index(role_names, field_text(object, "role")) : -1;
-	int op = kind == ACTION_WRITE ? text_index(op_names, field_text(object, "op")) : -1;
-
-	if (kind < 0)
-		return false;
-	*action = (struct action){
-		.type = (enum action_type)kind,
-		.pid = (int)field_number(object, "pid"),
-		.command = field_number(object, "command"),
-		.cwd = field_bytes(object, "cwd"),
-		.label = field_bytes(object, "label"),
-		.housekeeping = field_flag(object, "housekeeping"),
-		.role = role < 0 ? ROLE_COMMAND : (enum role)role,
-		.op = op < 0 ? OP_MODIFY : (enum write_op)op,
-		.to = field_bytes(object, "to"),
-		.is_dir = field_flag(object, "directory"),
-		.path = kind == ACTION_CONNECT ? NULL : field_bytes_or_empty(object, "path"),
-		.host = kind < ACTION_CONNECT ? NULL : field_bytes_or_empty(object, "host"),
-		.port = (int)field_number(object, "port"),
-		.is_udp = field_is(object, "protocol", "udp"),
-		.method = kind == ACTION_HTTP ? field_bytes_or_empty(object, "method") : NULL,
-		.leak = field_bytes(object, "leak"),
-		.leak_is_unmaskable = field_flag(object, "unmaskable"),
-	};
-	field_list(object, "argv", &action->argv);
-	field_list(object, "absent", &action->absent);
-	return true;
+	schema_copy(action_schema(action->type), FIELDS_OF(&copy), FIELDS_OF(action));
+	return copy;
 }
 
 void action_free(struct action *action)
 {
-	free(action->path);
-	free(action->real_path);
-	free(action->cwd);
-	free(action->label);
-	free(action->to);
-	free(action->host);
-	free(action->method);
-	free(action->leak);
-	free(action->leak_id);
-	strlist_free(&action->argv);
-	strlist_free(&action->absent);
-	*action = (struct action){ 0 };
+	schema_free(action_schema(action->type), FIELDS_OF(action));
+	memset(action, 0, sizeof(*action));
 }
 
 struct decision decision_copy(const struct decision *decision)
@@ -178,41 +223,16 @@ void decision_free(struct decision *decision)
 
 void action_add_subject(struct buffer *out, const struct action *action)
 {
-	if (action->type == ACTION_EXEC) {
-		/* argv[0] is whatever the caller likes, so show the name that was executed. */
-		char *name = (char *)path_base(action->path);
-
-		quote_words(out, &name, 1);
-		if (action->argv.count > 1) {
-			buffer_add_byte(out, ' ');
-			quote_words(out, action->argv.items + 1, action->argv.count - 1);
-		}
-	} else if (action->type == ACTION_WRITE) {
-		buffer_add_text(out, action->path);
-		if (action->to)
-			buffer_printf(out, " to %s", action->to);
-	} else {
-		bool bracketed = strchr(action->host, ':') != NULL;
-
-		if (action->type == ACTION_HTTP)
-			buffer_printf(out, "%s ", action->method);
-		buffer_printf(out, "%s%s%s:%d%s", bracketed ? "[" : "", action->host,
-			      bracketed ? "]" : "", action->port,
-			      action->type == ACTION_HTTP ? action_shown_path(action)
-			      : action->is_udp		  ? "/udp"
-							  : "");
-	}
+	kinds[action->type]->add_subject(out, action);
 }
 
 void action_add_phrase(struct buffer *out, const struct action *action)
 {
-	static const char *const verbs[] = { "run", NULL, "connect to", "send" };
-
-	buffer_printf(out, "%s ",
-		      action->type == ACTION_WRITE ? op_names[action->op] : verbs[action->type]);
-	if (action->leak)
-		buffer_printf(out, "a secret to %s:%d (%s), in %s %s", action->host, action->port,
-			      action->leak, action->method, action_shown_path(action));
+	buffer_printf(out, "%s ", kinds[action->type]->verb ?: op_names[action->write.op]);
+	if (action_leak(action))
+		buffer_printf(out, "a secret to %s:%d (%s), in %s %s", action->net.host,
+			      action->net.port, action->net.leak, action->net.method,
+			      action_shown_path(action));
 	else
 		action_add_subject(out, action);
 }

@@ -2,14 +2,25 @@
 #ifndef CORE_JOURNAL_ACTION_H
 #define CORE_JOURNAL_ACTION_H
 
-#include "core/base/json.h"
+#include "core/base/hash.h"
+#include "core/base/schema.h"
 
 #define PUBLISHED_HOST "(published)" /* Stands for the host in the traffic of a published port. */
 #define UNMASKABLE_WHY                                                                             \
 	"it is in the URL, a header, a body with a checksum, several messages, or compressed "     \
 	"data that cannot be rewritten"
 
-enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
+/* Each kind of action has a `struct action_kind` in action.c, and its fields below. */
+#define ACTION_KINDS(KIND)                                                                         \
+	KIND(ACTION_EXEC, exec)                                                                    \
+	KIND(ACTION_WRITE, write)                                                                  \
+	KIND(ACTION_CONNECT, connect)                                                              \
+	KIND(ACTION_HTTP, http)
+
+#define ACTION_ENUMERATOR(type, name) type,
+enum action_type { ACTION_KINDS(ACTION_ENUMERATOR) };
+
+enum protocol { PROTOCOL_TCP, PROTOCOL_UDP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
 enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD, OP_READ };
 
@@ -25,44 +36,73 @@ extern const char *const severity_names[], *const turn_role_names[];
 extern const char *const action_names[], *const role_names[], *const op_names[];
 extern const char *const verdict_names[], *const decider_names[];
 
-/* Owns its strings. */
+/* The `tag` of a field says how secrets in it are masked before it is stored. */
+enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_NEVER };
+
+/* clang-format off */
+#define EXEC_ACTION_FIELDS(F) \
+	F(TEXT, path, .always = true, .tag = MASK_AS_PATH) /* As given, made absolute. */ \
+	F(TEXTS, argv, .always = true) \
+	F(NUMBER, argv_omitted) /* The arguments that were too long to record. */ \
+	F(TEXT, cwd, .optional = true, .tag = MASK_AS_PATH) \
+	F(TEXT, real_path, .optional = true, .tag = MASK_AS_PATH) /* With symlinks resolved. */ \
+	F(ENUM(role, role_names), role, .always = true) \
+	/* The model's command, if this is an assistant's wrapper around one. */ \
+	F(TEXT, label, .optional = true, .tag = MASK_AS_SCRIPT) \
+	F(TEXTS, absent)   /* The secret files that it names, and the jail does not have. */ \
+	F(FLAG, on_socket) /* It is a shell whose input is a connection out of the jail. */ \
+	F(FLAG, unchecked) /* What it really runs could not be verified. */
+
+#define WRITE_ACTION_FIELDS(F) \
+	F(TEXT, path, .always = true, .tag = MASK_AS_PATH) /* Relative inside the workspace. */ \
+	F(ENUM(write_op, op_names), op, .always = true) \
+	/* The new name of a rename, or what a link points to. */ \
+	F(TEXT, to, .optional = true, .tag = MASK_AS_PATH) \
+	F(FLAG, is_dir, .key = "directory") \
+	/* It deletes a file that the workspace had, and does not ignore. */ \
+	F(FLAG, is_original, .key = "original") \
+	F(FLAG, is_hard_link, .internal = true) \
+	F(FLAG, is_exchange, .internal = true)
+
+/* A connection, or an HTTP request on one. Only a request has a method, a path or a leak. */
+#define NETWORK_ACTION_FIELDS(F) \
+	F(TEXT, path, .optional = true) \
+	F(TEXT, host, .always = true) \
+	F(INT, port, .always = true) \
+	F(ENUM(protocol, protocol_names), protocol) \
+	F(TEXT, method, .optional = true) \
+	F(TEXT, leak, .optional = true) /* The name of a secret that it is about to send. */ \
+	F(FLAG, leak_is_unmaskable, .key = "unmaskable") \
+	F(TEXT, registry, .optional = true) \
+	F(FLAG, is_own_host, .key = "own") /* The host is the assistant's. */ \
+	F(TEXT, leak_id, .optional = true, .internal = true) /* It has a hash of the secret. */ \
+	F(FLAG, leak_is_decoy, .internal = true) \
+	/* The user has just had another secret of this request masked. */ \
+	F(FLAG, leak_follows_mask, .internal = true) \
+	F(FLAG, path_is_secret, .internal = true) \
+	F(FLAG, is_forwarded, .internal = true) \
+	/* The user was asked about its connection after a decoy was read. */ \
+	F(FLAG, is_vetted, .internal = true) \
+	F(FLAG, is_to_model, .internal = true)
+/* clang-format on */
+
+SCHEMA_STRUCT(exec_action, EXEC_ACTION_FIELDS);
+SCHEMA_STRUCT(write_action, WRITE_ACTION_FIELDS);
+SCHEMA_STRUCT(network_action, NETWORK_ACTION_FIELDS);
+
+/* Set `type` before any member of the union. action_free frees the strings. */
 struct action {
 	enum action_type type;
-	int pid;	   /* The jail's. */
+	int pid;	   /* As the jail numbers it. */
 	int64_t command;   /* The seq of the exec behind it, or 0. */
 	bool by_assistant; /* The assistant's own process does it. */
 	bool housekeeping; /* It is, or comes from, a command that the assistant runs for itself. */
-
-	/* exec: as it was given, made absolute. write: relative inside the workspace. */
-	char *path;
-
-	char *real_path; /* exec: with links resolved. */
-	char *cwd;
-	struct strlist argv;
-	enum role role;
-	bool covered;	       /* It descends from an allowed command. */
-	bool unchecked;	       /* What it runs could not be looked at. */
-	bool on_socket;	       /* A shell whose input is a connection out of the jail. */
-	struct strlist absent; /* The secret files that it names, and the jail does not have. */
-	char *label; /* The model's command, if this is an assistant's wrapper around one. */
-
-	enum write_op op;
-	bool is_original; /* It deletes a file that the workspace had, and does not ignore. */
-	char *to;	  /* The new name of a rename, or what a link points to. */
-	bool is_dir, is_hard_link, is_exchange;
-
-	char *host;
-	int port;
-	bool is_udp, is_forwarded;
-	bool is_own_host;     /* The assistant's. */
-	bool is_vetted;	      /* Its connection was asked about after a decoy was read. */
-	const char *registry; /* Borrowed from the policy. */
-
-	char *method; /* The request's target is `path`. */
-	bool path_is_secret, leak_is_decoy, leak_is_unmaskable;
-	bool leak_follows_mask; /* The user has just had another secret of its request masked. */
-	bool is_to_model;
-	char *leak, *leak_id; /* What it is about to send, and a hash of that. */
+	bool covered;	   /* An allowed command or connection already covers it. */
+	union {
+		struct exec_action exec;
+		struct write_action write;
+		struct network_action net; /* For ACTION_CONNECT and ACTION_HTTP. */
+	};
 };
 
 /* Borrows its strings, each of which may be NULL, unless it is a copy. */
@@ -77,16 +117,19 @@ struct decision {
 	bool masks;	  /* The request is allowed, with its secret masked. */
 };
 
-const char *action_event_type(
-	const struct action *); /* A read is judged like a write, and is an event of its own. */
+const struct schema *action_schema(enum action_type); /* Of its member of the union. */
+/* The type whose profile section has the rules for this one. */
+enum action_type rule_type_for(enum action_type);
+bool action_is_network(const struct action *);
+bool action_is_read(const struct action *);	/* A watched read is judged like a write. */
+const char *action_leak(const struct action *); /* The name of a secret that it sends, or NULL. */
+const char *action_shown_path(const struct action *); /* A request's, unless it is withheld. */
+/* Equal for actions that one prompt can ask about. */
+struct digest action_identity(const struct action *);
+
 void action_to_json(const struct action *, json_t *object);
-void decision_to_json(const struct decision *, json_t *object);
-/*
- * Reads the fields of an event of this type. Fails for a type that is no action, and for an `http`
- * event that only adds the status to a `request`.
- */
-bool action_from_json(struct action *, const char *type, const json_t *object);
-const char *action_shown_path(const struct action *); /* Unless it has to be withheld. */
+void action_from_json(struct action *, enum action_type, const json_t *object);
+struct action action_copy(const struct action *);
 void action_free(struct action *);
 struct decision decision_copy(const struct decision *);
 void decision_free(struct decision *); /* For a copy. */

@@ -8,25 +8,22 @@
 
 #define PREV_START ",\"prev\":\""
 #define PREV_LENGTH (sizeof(PREV_START "\"}") - 1 + HASH_LENGTH)
-#define TYPE_START "\",\"type\":\""
 
 struct link {
 	int64_t seq; /* 0 if the line is no event. */
 	struct digest prev, hash;
-	char type[16];
+	enum event_type type;
 };
 
 /* Parsing would take ten times as long as hashing, and our own lines have a fixed start and end. */
 static bool skim(struct link *link, const char *line, size_t length)
 {
-	const char *type = memmem(line, MIN(length, 80), TYPE_START, strlen(TYPE_START));
-
-	if (!type || length < PREV_LENGTH || !text_starts(line, "{\"seq\":") ||
+	link->type = journal_line_type(line, length);
+	if (link->type == EVENT_UNKNOWN || length < PREV_LENGTH ||
+	    !text_starts(line, "{\"seq\":") ||
 	    !text_starts(line + length - PREV_LENGTH, PREV_START))
 		return false;
-	type += strlen(TYPE_START);
 	link->seq = strtoll(line + strlen("{\"seq\":"), NULL, 10);
-	memcpy(link->type, type, MIN(strcspn(type, "\""), sizeof(link->type) - 1));
 	memcpy(link->prev.hex, line + length - PREV_LENGTH + strlen(PREV_START), HASH_LENGTH);
 	return true;
 }
@@ -38,7 +35,7 @@ static struct link link_of(const char *line, size_t length)
 
 	if (event) {
 		link.seq = field_number(event, "seq");
-		snprintf(link.type, sizeof(link.type), "%s", field_text(event, "type"));
+		link.type = event_type_named(field_text(event, "type"));
 		snprintf(link.prev.hex, sizeof(link.prev.hex), "%s", field_text(event, "prev"));
 	}
 	return link;
@@ -80,9 +77,8 @@ static void diagnose(struct chain *chain, const struct link *link, struct lines 
 	blame(chain, expected, more ? "was moved: the events are out of order" : "was dropped");
 }
 
-static void note_policy(struct chain *chain, const json_t *start)
+static void note_policy(struct chain *chain, json_t *policy)
 {
-	json_t *policy = json_object_get(start, "policy");
 	scoped_buffer text = { 0 };
 	struct digest digest;
 
@@ -96,31 +92,36 @@ static void note_policy(struct chain *chain, const json_t *start)
 static void take_event(struct chain *chain, const struct link *link, const char *line,
 		       size_t length)
 {
-	static const char *const wanted[] = { "start", "end", "redact", "notice", NULL };
-	scoped_json *event =
-		text_index(wanted, link->type) < 0 ? NULL : json_loadb(line, length, 0, NULL);
+	bool is_wanted = link->type == EVENT_START || link->type == EVENT_END ||
+			 link->type == EVENT_REDACT || link->type == EVENT_NOTICE;
+	scoped_event *event = is_wanted ? journal_event_parse(line, length) : NULL;
 
 	chain->events++;
 	chain->head = link->hash;
 	if (text_equal(chain->sought, link->hash.hex))
 		chain->found = link->seq;
-	chain->checkpoints += text_equal(link->type, "checkpoint");
-	if (text_equal(link->type, "start")) {
+	chain->checkpoints += link->type == EVENT_CHECKPOINT;
+	if (!event)
+		return;
+	if (event->type == EVENT_START) {
 		chain->runs++;
 		chain->unfinished_runs++;
 		chain->ends_in_run = true;
-		note_policy(chain, event);
-	} else if (text_equal(link->type, "end")) {
+		note_policy(chain, event->start.policy);
+	} else if (event->type == EVENT_END) {
 		chain->unfinished_runs -= chain->ends_in_run;
 		chain->ends_in_run = false;
-		json_array_extend(chain->seals, json_object_get(event, "sealed"));
-	} else if (field_flag(event, "power_cut")) {
+		for (size_t i = 0; i < event->end.sealed.count; i++)
+			schema_copy(seal_schema(),
+				    array_push(chain->seals.items, chain->seals.count),
+				    &event->end.sealed.items[i]);
+	} else if (event->type == EVENT_NOTICE && event->notice.power_cut) {
 		chain->was_recovered = true;
 		chain->unfinished_runs += !chain->ends_in_run;
-		json_array_clear(chain->seals);
-	} else if (text_equal(link->type, "redact")) {
-		json_decref(chain->redaction);
-		chain->redaction = json_incref(event);
+		seals_free(&chain->seals);
+	} else if (event->type == EVENT_REDACT) {
+		free(chain->redaction);
+		chain->redaction = xstrdup(event->redact.original);
 	}
 }
 
@@ -149,8 +150,7 @@ int chain_follow(struct chain *chain, int session_dir, struct error *err)
 
 	*chain = (struct chain){ .sought = chain->sought,
 				 .saved = field_number(saved, "seq"),
-				 .policies = json_array(),
-				 .seals = json_array() };
+				 .policies = json_array() };
 	memset(chain->head.hex, '0', HASH_LENGTH);
 	if (journal_reader_open(&reader, session_dir, err) < 0)
 		return -1;
@@ -164,8 +164,8 @@ int chain_follow(struct chain *chain, int session_dir, struct error *err)
 			blame(chain, link.seq,
 			      "does not have the hash that was saved: it was edited");
 		else if (chain->saved && link.seq > chain->saved && !chain->ends_in_run &&
-			 !text_equal(link.type, "start") && !text_equal(link.type, "redact") &&
-			 !journal_may_follow_end(link.type))
+			 link.type != EVENT_START && link.type != EVENT_REDACT &&
+			 !event_kinds[link.type].by_client)
 			blame(chain, link.seq, "was added after the session had ended");
 		else
 			take_event(chain, &link, line, length);
@@ -183,7 +183,7 @@ void chain_free(struct chain *chain)
 {
 	free(chain->problem);
 	json_decref(chain->policies);
-	json_decref(chain->seals);
-	json_decref(chain->redaction);
+	seals_free(&chain->seals);
+	free(chain->redaction);
 	*chain = (struct chain){ 0 };
 }

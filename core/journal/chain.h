@@ -3,7 +3,7 @@
 #define CORE_JOURNAL_CHAIN_H
 
 #include "core/base/hash.h"
-#include "core/base/json.h"
+#include "core/journal/seal.h"
 
 struct chain {
 	const char *sought; /* Given by the caller: a hash to look for, or NULL. */
@@ -17,11 +17,11 @@ struct chain {
 	char *problem; /* What is wrong with that one, or NULL. */
 
 	size_t runs, unfinished_runs, checkpoints;
-	bool was_recovered; /* From a power cut, at some time. */
-	bool ends_in_run;   /* The last run has no end. */
-	json_t *policies;   /* Each run's `seq`, `sha256` and `policy`. */
-	json_t *seals;	    /* Those of all runs, in order. */
-	json_t *redaction;  /* The latest such event, or NULL. */
+	bool was_recovered;	/* From a power cut, at some time. */
+	bool ends_in_run;	/* The last run has no end. */
+	json_t *policies;	/* Each run's `seq`, `sha256` and `policy`. */
+	struct seal_list seals; /* Those of all runs, in order. */
+	char *redaction; /* The hash that the journal had before it was last redacted, or NULL. */
 };
 
 /* Fails only if the journal cannot be read. Always free the chain. */

@@ -8,10 +8,10 @@ const char *command_line_script(const struct action *action)
 {
 	bool has_script = false;
 
-	if (action->role != ROLE_SHELL || !text_ends(path_base(action->path), "sh"))
+	if (action->exec.role != ROLE_SHELL || !text_ends(path_base(action->exec.path), "sh"))
 		return NULL;
-	for (size_t i = 1; i < action->argv.count; i++) {
-		const char *word = action->argv.items[i];
+	for (size_t i = 1; i < action->exec.argv.count; i++) {
+		const char *word = action->exec.argv.items[i];
 
 		if (*word != '-')
 			return has_script ? word : NULL;
@@ -23,7 +23,7 @@ const char *command_line_script(const struct action *action)
 void command_line_add(struct buffer *out, const struct action *action)
 {
 	const char *script = command_line_script(action);
-	const char *command = action->label;
+	const char *command = action->exec.label;
 
 	if (script && *script)
 		buffer_add_text(out, command && *command ? command : script);

@@ -2,16 +2,14 @@
 #ifndef CORE_JOURNAL_DESCRIBE_H
 #define CORE_JOURNAL_DESCRIBE_H
 
-#include "core/journal/action.h"
+#include "core/journal/event.h"
 
-/* The action that an event is, or that a prompt asks about. False for any other event. */
-bool event_read_action(struct action *, const json_t *event);
 /* Appends what follows the event's type, not yet escaped. */
-void event_describe(struct buffer *, const json_t *event);
+void event_describe(struct buffer *, const struct journal_event *event);
 
 /* "; the jail was paused", or nothing. */
-void event_describe_response(struct buffer *, const json_t *alert);
+void event_describe_response(struct buffer *, const struct journal_event *alert);
 /* Names the secrets that were masked in it, if any. */
-void event_describe_masks(struct buffer *, const json_t *request);
+void event_describe_masks(struct buffer *, const struct journal_event *request);
 
 #endif

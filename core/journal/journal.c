@@ -5,6 +5,8 @@
 #include "core/base/progress.h"
 
 #define EVENT_BYTES_MAX (16 << 20)
+#define TYPE_START "\",\"type\":\""
+#define TYPE_OFFSET_MAX 80
 
 struct journal {
 	int dir, fd;
@@ -44,19 +46,19 @@ int journal_open(struct journal **out, int session_dir, struct error *err)
 	return 0;
 }
 
-int64_t journal_append(struct journal *journal, const char *type, json_t *fields, struct error *err)
+int64_t journal_append(struct journal *journal, const struct journal_event *event,
+		       struct error *err)
 {
-	scoped_json *event = json_object();
+	struct journal_event stamped = *event;
+	scoped_json *object = NULL;
 	struct buffer *line = &journal->line;
-	char time[32];
 
-	field_set_number(event, "seq", journal->seq + 1);
-	field_set_text(event, "time", clock_format(time, clock_now()));
-	field_set_text(event, "type", type);
-	json_object_update_missing(event, fields);
-	field_set_text(event, "prev", journal->head.hex);
+	stamped.seq = journal->seq + 1;
+	stamped.time = clock_now();
+	object = journal_event_to_json(&stamped);
+	field_set_text(object, "prev", journal->head.hex);
 	buffer_truncate(line, 0);
-	json_add_line(line, event);
+	json_add_line(line, object);
 	if (line->length > EVENT_BYTES_MAX)
 		return error_set(err, "an event is larger than %d MiB", EVENT_BYTES_MAX >> 20);
 	if (file_append(journal->fd, line->data, line->length) < 0)
@@ -87,12 +89,17 @@ int journal_close(struct journal *journal, struct error *err)
 	return result;
 }
 
-bool journal_may_follow_end(const char *type)
+enum event_type journal_line_type(const char *line, size_t length)
 {
-	static const char *const types[] = { "apply", "undo",	"checkpoint", "revoke",
-					     "note",  "notice", "sync",	      NULL };
+	const char *name =
+		memmem(line, MIN(length, TYPE_OFFSET_MAX), TYPE_START, strlen(TYPE_START));
+	char copy[16] = "";
 
-	return text_index(types, type) >= 0;
+	if (!name)
+		return EVENT_UNKNOWN;
+	name += strlen(TYPE_START);
+	memcpy(copy, name, MIN(strcspn(name, "\""), sizeof(copy) - 1));
+	return event_type_named(copy);
 }
 
 int journal_reader_open(struct journal_reader *reader, int session_dir, struct error *err)
@@ -104,29 +111,24 @@ int journal_reader_open(struct journal_reader *reader, int session_dir, struct e
 	return reader->lines.fd < 0 ? error_errno(err, "open " JOURNAL_FILE) : 0;
 }
 
-int journal_read(struct journal_reader *reader, json_t **event, const char **line,
+int journal_read(struct journal_reader *reader, struct journal_event **event, const char **line,
 		 struct error *err)
 {
 	const char *text;
 	size_t length;
 	int more = lines_next(&reader->lines, &text, &length);
-	json_t *parsed;
 
 	if (more <= 0)
 		return more < 0 ? error_errno(err, "read " JOURNAL_FILE) : 0;
 	reader->number++;
-	parsed = json_parse_line(text, length);
-	if (!json_is_object(parsed)) {
-		json_decref(parsed);
+	if (!(*event = journal_event_parse(text, length)))
 		return error_set(err, JOURNAL_FILE ": line %zu is damaged", reader->number);
-	}
-	*event = parsed;
 	if (line)
 		*line = text;
 	return 1;
 }
 
-json_t *journal_find(int session_dir, int64_t seq, struct error *err)
+struct journal_event *journal_find(int session_dir, int64_t seq, struct error *err)
 {
 	scoped_fd int fd = file_open_regular(session_dir, JOURNAL_FILE);
 	off_t low = 0, high = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
@@ -134,17 +136,17 @@ json_t *journal_find(int session_dir, int64_t seq, struct error *err)
 	while (low < high) {
 		off_t start = lines_start_before(fd, low + (high - low) / 2);
 		scoped_lines lines = { .fd = dup(fd), .limit = EVENT_BYTES_MAX };
-		scoped_json *event = NULL;
+		scoped_event *event = NULL;
 		const char *line;
 		size_t length = 0;
 
 		if (start < 0 || lseek(fd, start, SEEK_SET) < 0)
 			break;
 		if (lines_next(&lines, &line, &length) > 0)
-			event = json_loadb(line, length, 0, NULL);
-		if (field_number(event, "seq") == seq)
-			return json_incref(event);
-		if (event && field_number(event, "seq") < seq)
+			event = journal_event_parse(line, length);
+		if (event && event->seq == seq)
+			return journal_event_copy(event);
+		if (event && event->seq < seq)
 			low = start + (off_t)length + 1;
 		else
 			high = start;
@@ -170,7 +172,7 @@ bool journal_step(struct journal_walk *walk)
 {
 	int more;
 
-	json_decref(walk->event);
+	journal_event_free(walk->event);
 	walk->event = NULL;
 	more = walk->result < 0 ? -1
 				: journal_read(&walk->reader, &walk->event, &walk->line, walk->err);
@@ -181,6 +183,6 @@ bool journal_step(struct journal_walk *walk)
 
 void journal_walk_close(struct journal_walk *walk)
 {
-	json_decref(walk->event);
+	journal_event_free(walk->event);
 	journal_reader_close(&walk->reader);
 }

@@ -3,8 +3,8 @@
 #define CORE_JOURNAL_JOURNAL_H
 
 #include "core/base/hash.h"
-#include "core/base/json.h"
 #include "core/base/lines.h"
+#include "core/journal/event.h"
 
 #define JOURNAL_FILE "journal.jsonl"
 #define JOURNAL_HEAD_FILE "journal.head"
@@ -14,14 +14,18 @@ struct journal;
 
 /* Opens for appending, after the last whole line. The caller holds SESSION_JOURNAL. */
 int journal_open(struct journal **out, int session_dir, struct error *);
-/* Returns the event's seq once it is in the file, or -1 with the file as it was. */
-int64_t journal_append(struct journal *, const char *type, json_t *fields, struct error *);
+/* Gives the event its seq and time. Returns the seq once it is in the file, or -1 with the file as
+ * it was. */
+int64_t journal_append(struct journal *, const struct journal_event *, struct error *);
 const struct digest *journal_head(const struct journal *); /* The hash of the last line. */
 /* Saves the last hash apart, and frees the journal even if that fails. Accepts NULL. */
 int journal_close(struct journal *, struct error *);
 
-/* Whether a user's command can add an event of this type while the session does not run. */
-bool journal_may_follow_end(const char *type);
+/*
+ * The type of a line that the journal wrote, or EVENT_UNKNOWN. It reads only the start of the line,
+ * which is many times faster than parsing it.
+ */
+enum event_type journal_line_type(const char *line, size_t length);
 
 struct journal_reader {
 	struct lines lines;
@@ -33,8 +37,10 @@ int journal_reader_open(struct journal_reader *, int session_dir, struct error *
  * Returns 1 with an event that the caller owns, 0 at the end for now, or -1. If `line` is not
  * NULL it gets the event's own text, valid until the next call.
  */
-int journal_read(struct journal_reader *, json_t **event, const char **line, struct error *);
-json_t *journal_find(int session_dir, int64_t seq, struct error *); /* One event, or NULL. */
+int journal_read(struct journal_reader *, struct journal_event **event, const char **line,
+		 struct error *);
+struct journal_event *journal_find(int session_dir, int64_t seq,
+				   struct error *); /* One event, or NULL. */
 void journal_reader_close(struct journal_reader *);
 
 #define scoped_journal_reader scoped(journal_reader_close) struct journal_reader
@@ -47,7 +53,7 @@ void journal_reader_close(struct journal_reader *);
 struct journal_walk {
 	struct journal_reader reader;
 	struct error *err;
-	json_t *event; /* These two last until the next step. */
+	struct journal_event *event; /* These two last until the next step. */
 	const char *line;
 	int result; /* -1 once it has failed. */
 };

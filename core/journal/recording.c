@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
-#include "core/journal/seal.h"
 
 struct recording {
 	int fd;
@@ -86,7 +85,9 @@ int recording_open(struct recording **out, int session_dir, int columns, int row
 	recording->hasher = hasher_new();
 	recording->fd = json_log_open(session_dir, RECORDING_FILE, err);
 	if (recording->fd < 0 || begin(recording, columns, rows, err) < 0) {
-		json_decref(recording_close(recording));
+		scoped(seals_free) struct seal_list unused = { 0 };
+
+		recording_close(recording, &unused);
 		return -1;
 	}
 	*out = recording;
@@ -98,16 +99,13 @@ off_t recording_size(const struct recording *recording)
 	return recording->to;
 }
 
-json_t *recording_close(struct recording *recording)
+void recording_close(struct recording *recording, struct seal_list *seals)
 {
-	json_t *seal;
-
 	if (!recording)
-		return NULL;
-	seal = seal_new(RECORDING_FILE, recording->from, recording->to,
-			hasher_finish(recording->hasher));
+		return;
+	seal_add(seals, RECORDING_FILE, recording->from, recording->to,
+		 hasher_finish(recording->hasher));
 	close_fd(&recording->fd);
 	buffer_free(&recording->line);
 	free(recording);
-	return seal;
 }

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/journal/cast.h"
+#include "core/journal/seal.h"
 
 #define RECORDING_FILE "terminal.cast"
 
@@ -19,6 +20,7 @@ int recording_add(struct recording *, const struct cast_event *, bool add_return
 int recording_add_size(struct recording *, int columns, int rows, struct error *);
 off_t recording_size(const struct recording *);
 int64_t recording_clock_ms(const struct recording *); /* The time that output would get now. */
-json_t *recording_close(struct recording *); /* Returns the seal of this run. Accepts NULL. */
+/* Adds the seal of this run to the list. The recording may be NULL. */
+void recording_close(struct recording *, struct seal_list *);
 
 #endif

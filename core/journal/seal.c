@@ -5,26 +5,26 @@
 #include "core/base/file.h"
 #include "core/store/blob.h"
 
-json_t *seal_new(const char *file, off_t from, off_t to, struct digest digest)
+void seal_add(struct seal_list *seals, const char *file, off_t from, off_t to, struct digest digest)
 {
-	return json_pack("{ss sI sI ss}", "file", file, "from", (json_int_t)from, "to",
-			 (json_int_t)to, "sha256", digest.hex);
+	*array_push(seals->items, seals->count) =
+		(struct seal){ xstrdup(file), from, to, xstrdup(digest.hex) };
 }
 
-json_t *seal_whole_file(int session_dir, const char *file)
+void seal_add_whole_file(struct seal_list *seals, int session_dir, const char *file)
 {
 	scoped_fd int fd = file_open_regular(session_dir, file);
 	struct digest digest;
 	off_t size;
 
-	return fd < 0 || blob_stream(fd, -1, &digest, &size) < 0 ? NULL
-								 : seal_new(file, 0, size, digest);
+	if (fd >= 0 && blob_stream(fd, -1, &digest, &size) >= 0)
+		seal_add(seals, file, 0, size, digest);
 }
 
-bool seal_holds(int session_dir, const json_t *seal)
+bool seal_holds(int session_dir, const struct seal *seal)
 {
-	scoped_fd int fd = file_open_regular(session_dir, field_text(seal, "file"));
-	off_t at = MAX(field_number(seal, "from"), 0), to = field_number(seal, "to");
+	scoped_fd int fd = file_open_regular(session_dir, seal->file);
+	off_t at = MAX(seal->from, 0), to = seal->to;
 	struct hasher *hasher = hasher_new();
 	char chunk[65536];
 	struct digest digest;
@@ -35,5 +35,13 @@ bool seal_holds(int session_dir, const json_t *seal)
 	     at += got)
 		hasher_add(hasher, chunk, (size_t)got);
 	digest = hasher_finish(hasher);
-	return field_is(seal, "sha256", digest.hex);
+	return text_equal(seal->sha256, digest.hex);
+}
+
+void seals_free(struct seal_list *seals)
+{
+	while (seals->count)
+		schema_free(seal_schema(), &seals->items[--seals->count]);
+	free(seals->items);
+	seals->items = NULL;
 }

@@ -5,10 +5,12 @@
 #define CORE_JOURNAL_SEAL_H
 
 #include "core/base/hash.h"
-#include "core/base/json.h"
+#include "core/journal/event.h"
 
-json_t *seal_new(const char *file, off_t from, off_t to, struct digest);
-json_t *seal_whole_file(int session_dir, const char *file); /* NULL if it cannot be read. */
-bool seal_holds(int session_dir, const json_t *seal);
+/* Each of these two appends a seal to a list that seals_free frees. */
+void seal_add(struct seal_list *, const char *file, off_t from, off_t to, struct digest);
+void seal_add_whole_file(struct seal_list *, int session_dir, const char *file); /* If readable. */
+bool seal_holds(int session_dir, const struct seal *);
+void seals_free(struct seal_list *);
 
 #endif

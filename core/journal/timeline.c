@@ -9,9 +9,9 @@
 #define RUN_LINE_MAX 1024
 #define TREE_DEPTH_MAX 64
 
-static bool is_denied(const json_t *event)
+static bool is_denied(const struct journal_event *event)
 {
-	return !field_is(event, "verdict", "allow");
+	return !journal_event_is_allowed(event);
 }
 
 /* One copy of each text, which lasts as long as the timeline. Accepts NULL. */
@@ -22,19 +22,19 @@ static const char *keep_text(struct timeline *timeline, const char *text)
 	return text ? table_get(&timeline->texts, text) : NULL;
 }
 
-static const char *reason_of(struct timeline *timeline, const json_t *event)
+static const char *reason_of(struct timeline *timeline, const struct journal_event *event)
 {
-	const char *by, *rule, *why;
+	const char *by = decider_names[event->decision.by], *rule = event->decision.rule;
+	const char *why =
+		event->decision.by == BY_USER ? event->decision.note : event->decision.why;
 	scoped_free char *text = NULL;
 
 	if (!is_denied(event))
-		return keep_text(timeline, json_string_value(json_object_get(event, "error")));
-	by = field_text(event, "by");
-	rule = field_text(event, "rule");
-	why = field_text(event, text_equal(by, "user") ? "note" : "why");
+		return keep_text(timeline,
+				 event->type == EVENT_CONNECT ? event->connect.error : NULL);
 	text = xasprintf("%sdenied by %s%s%s%s%s",
-			 field_is(event, "type", "http") ? "a request was " : "", by,
-			 *rule ? " " : "", rule, *why ? ": " : "", why);
+			 event->type == EVENT_HTTP ? "a request was " : "", by, *rule ? " " : "",
+			 rule, *why ? ": " : "", why);
 	return keep_text(timeline, text);
 }
 
@@ -53,11 +53,11 @@ static struct moment *add_moment(struct timeline *timeline, enum moment_kind kin
 	return moment;
 }
 
-static void add_remark(struct timeline *timeline, const json_t *event)
+static void add_remark(struct timeline *timeline, const struct journal_event *event)
 {
 	scoped_buffer text = { 0 };
 
-	buffer_printf(&text, "%s  ", field_text(event, "type"));
+	buffer_printf(&text, "%s  ", journal_event_name(event));
 	event_describe(&text, event);
 	strlist_adopt(&timeline->remarks, xstrndup(text.data, RUN_LINE_MAX));
 	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1],
@@ -70,7 +70,7 @@ static void place_in_tree(struct run *run, const struct action *action)
 	unsigned int depth = 0;
 
 	if (above && above->role == ROLE_ASSISTANT) {
-		run->housekeeping = action->housekeeping || action->role == ROLE_ASSISTANT;
+		run->housekeeping = action->housekeeping || action->exec.role == ROLE_ASSISTANT;
 		while (above->above)
 			above = above->above;
 	} else if (above) {
@@ -87,7 +87,8 @@ static void place_in_tree(struct run *run, const struct action *action)
 	run->above = above;
 }
 
-static void add_exec(struct timeline *timeline, const struct action *action, const json_t *event)
+static void add_exec(struct timeline *timeline, const struct action *action,
+		     const struct journal_event *event)
 {
 	struct run *run = xcalloc(1, sizeof(*run));
 	scoped_buffer line = { 0 };
@@ -101,8 +102,8 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 		.reason = reason_of(timeline, event),
 		.pid = action->pid,
 		.state = is_denied(event) ? RUN_DENIED : RUN_ACTIVE,
-		.role = action->role,
-		.asked = field_number(event, "prompt") != 0,
+		.role = action->exec.role,
+		.asked = event->decision.prompt != 0,
 	};
 	run->top = run->parent ? run->parent->top : NULL;
 	if (!run->top && run->role == ROLE_COMMAND)
@@ -116,16 +117,17 @@ static void add_exec(struct timeline *timeline, const struct action *action, con
 	*array_push(timeline->runs, timeline->run_count) = run;
 }
 
-static void end_process(struct timeline *timeline, struct run *run, const json_t *status)
+static void end_process(struct timeline *timeline, struct run *run, struct nullable status)
 {
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_EXIT,
 							.run = run,
-							.value = json_integer_value(status),
-							.flag = json_is_integer(status) });
+							.value = status.value,
+							.flag = status.is_set });
 }
 
 static const struct touched_file *touch_file(struct timeline *timeline, const char *path,
-					     const struct action *action, const json_t *event)
+					     const struct action *action,
+					     const struct journal_event *event)
 {
 	struct touched_file *file = table_get(&timeline->file_index, path);
 
@@ -141,18 +143,18 @@ static const struct touched_file *touch_file(struct timeline *timeline, const ch
 					      .file = file,
 					      .author = timeline_run(timeline, action->command),
 					      .reason = reason_of(timeline, event),
-					      .op = action->op,
+					      .op = action->write.op,
 					      .denied = is_denied(event),
-					      .flag = action->is_dir });
+					      .flag = action->write.is_dir });
 	return file;
 }
 
-static struct contacted_host *find_host(struct timeline *timeline, const struct action *action)
+static struct contacted_host *find_host(struct timeline *timeline, struct network_action place)
 {
 	scoped_buffer name = { 0 };
 	struct contacted_host *host;
 
-	action_add_subject(&name, action);
+	action_add_subject(&name, &(struct action){ ACTION_CONNECT, .net = place });
 	host = table_get(&timeline->host_index, name.data);
 	if (!host) {
 		host = xcalloc(1, sizeof(*host));
@@ -165,13 +167,10 @@ static struct contacted_host *find_host(struct timeline *timeline, const struct 
 }
 
 static struct contacted_host *use_host(struct timeline *timeline, enum step_kind kind,
-				       const struct action *action, const json_t *event)
+				       const struct action *action,
+				       const struct journal_event *event)
 {
-	const struct action place = { .type = ACTION_CONNECT,
-				      .host = action->host,
-				      .port = action->port,
-				      .is_udp = action->is_udp };
-	struct contacted_host *host = find_host(timeline, &place);
+	struct contacted_host *host = find_host(timeline, action->net);
 
 	timeline_step(timeline,
 		      (struct timeline_step){ .kind = kind,
@@ -182,7 +181,8 @@ static struct contacted_host *use_host(struct timeline *timeline, enum step_kind
 	return host;
 }
 
-static void add_connect(struct timeline *timeline, const struct action *action, const json_t *event)
+static void add_connect(struct timeline *timeline, const struct action *action,
+			const struct journal_event *event)
 {
 	const struct contacted_host *host = use_host(timeline, STEP_CONNECT, action, event);
 
@@ -190,19 +190,20 @@ static void add_connect(struct timeline *timeline, const struct action *action, 
 }
 
 static const char *describe_request(struct timeline *timeline, const struct action *action,
-				    const json_t *event)
+				    const struct journal_event *event)
 {
 	scoped_buffer text = { 0 };
 
 	action_add_subject(&text, action);
-	if (field_number(event, "status"))
-		buffer_printf(&text, "  %jd", (intmax_t)field_number(event, "status"));
+	if (event->http.status)
+		buffer_printf(&text, "  %d", event->http.status);
 	event_describe_masks(&text, event);
 	strlist_adopt(&timeline->requests, xstrndup(text.data, RUN_LINE_MAX));
 	return timeline->requests.items[timeline->requests.count - 1];
 }
 
-static void add_request(struct timeline *timeline, const struct action *action, const json_t *event)
+static void add_request(struct timeline *timeline, const struct action *action,
+			const struct journal_event *event)
 {
 	add_moment(timeline, MOMENT_HTTP, describe_request(timeline, action, event),
 		   timeline_run(timeline, action->command));
@@ -223,114 +224,119 @@ struct moment *timeline_moment(const struct timeline *timeline, int64_t seq)
 				      : NULL;
 }
 
-static void add_response(struct timeline *timeline, const json_t *event)
+static void add_response(struct timeline *timeline, const struct journal_event *event)
 {
-	struct moment *moment = timeline_moment(timeline, field_number(event, "request"));
-	scoped_action action = { 0 };
+	struct moment *moment = timeline_moment(timeline, event->http.request);
 
-	if (moment && moment->kind == MOMENT_HTTP && event_read_action(&action, event))
-		moment->subject = describe_request(timeline, &action, event);
+	if (moment && moment->kind == MOMENT_HTTP)
+		moment->subject = describe_request(timeline, &event->action, event);
 }
 
-static void note_port(struct timeline *timeline, const json_t *event)
+static void note_port(struct timeline *timeline, const struct journal_event *event)
 {
 	struct open_port *port = timeline->ports;
 
-	while (port < timeline->ports + timeline->port_count &&
-	       port->port != field_number(event, "port"))
+	while (port < timeline->ports + timeline->port_count && port->port != event->port.port)
 		port++;
 	if (port == timeline->ports + timeline->port_count)
 		port = array_push(timeline->ports, timeline->port_count);
-	port->port = (int)field_number(event, "port");
-	port->has_listened |= field_is(event, "type", "listen");
-	if (field_is(event, "type", "listen"))
-		port->author = timeline_run(timeline, field_number(event, "command"));
+	port->port = event->port.port;
+	port->has_listened |= event->type == EVENT_LISTEN;
+	if (event->type == EVENT_LISTEN)
+		port->author = timeline_run(timeline, event->port.command);
 	else
-		port->published = field_is(event, "type", "publish");
+		port->published = event->type == EVENT_PUBLISH;
 }
 
-static void add_traffic(struct timeline *timeline, const json_t *event)
+static void add_traffic(struct timeline *timeline, const struct journal_event *event)
 {
-	scoped_action action = { 0 };
-	struct contacted_host *host;
+	struct contacted_host *host =
+		find_host(timeline, (struct network_action){ .host = event->traffic.host,
+							     .port = event->traffic.port });
 
-	action_from_json(&action, "connect", event);
-	host = find_host(timeline, &action);
 	timeline_step(timeline, (struct timeline_step){
 					.kind = STEP_TRAFFIC,
 					.host = host,
-					.sent = (uint64_t)field_number(event, "sent"),
-					.received = (uint64_t)field_number(event, "received") });
-	if (*field_text(event, "error"))
+					.sent = (uint64_t)event->traffic.sent.value,
+					.received = (uint64_t)event->traffic.received.value });
+	if (*event->traffic.error)
 		timeline_step(timeline,
 			      (struct timeline_step){
 				      .kind = STEP_TROUBLE,
 				      .host = host,
-				      .reason = keep_text(timeline, field_text(event, "error")) });
+				      .reason = keep_text(timeline, event->traffic.error) });
 }
 
-static void add_action(struct timeline *timeline, const struct action *action, const json_t *event)
+static void add_write(struct timeline *timeline, const struct action *action,
+		      const struct journal_event *event)
 {
-	if (action->type == ACTION_EXEC) {
-		add_exec(timeline, action, event);
-	} else if (action->type == ACTION_CONNECT) {
-		add_connect(timeline, action, event);
-	} else if (action->type == ACTION_HTTP) {
-		add_request(timeline, action, event);
-	} else if (action->op == OP_READ) {
-		/* A file that was only read is no row of the Files pane. */
-		add_moment(timeline, MOMENT_WRITE, keep_text(timeline, action->path),
+	const struct write_action *write = &action->write;
+	const struct touched_file *file;
+
+	/* A file that was only read is no row of the Files pane. */
+	if (write->op == OP_READ) {
+		add_moment(timeline, MOMENT_WRITE, keep_text(timeline, write->path),
 			   timeline_run(timeline, action->command))
 			->op = OP_READ;
-	} else {
-		const struct touched_file *file = touch_file(timeline, action->path, action, event);
+		return;
+	}
+	file = touch_file(timeline, write->path, action, event);
+	if (write->op == OP_RENAME && write->to)
+		file = touch_file(timeline, write->to, action, event);
+	add_moment(timeline, MOMENT_WRITE, file->path, file->author)->op = write->op;
+}
 
-		if (action->op == OP_RENAME && action->to)
-			file = touch_file(timeline, action->to, action, event);
-		add_moment(timeline, MOMENT_WRITE, file->path, file->author)->op = action->op;
+static void add_action(struct timeline *timeline, const struct journal_event *event)
+{
+	switch (event->action.type) {
+	case ACTION_EXEC:
+		add_exec(timeline, &event->action, event);
+		break;
+	case ACTION_WRITE:
+		add_write(timeline, &event->action, event);
+		break;
+	case ACTION_CONNECT:
+		add_connect(timeline, &event->action, event);
+		break;
+	case ACTION_HTTP:
+		add_request(timeline, &event->action, event);
+		break;
 	}
 	timeline->moments[timeline->moment_count - 1].denied = is_denied(event);
-	timeline->moments[timeline->moment_count - 1].asked = field_number(event, "prompt") != 0;
+	timeline->moments[timeline->moment_count - 1].asked = event->decision.prompt != 0;
 	timeline->denials += is_denied(event);
 }
 
-static void add_prompt(struct timeline *timeline, json_t *event)
+static void add_prompt(struct timeline *timeline, const struct journal_event *event)
 {
 	struct waiting_prompt *prompt = xcalloc(1, sizeof(*prompt));
 
-	if (!action_from_json(&prompt->action, field_text(event, "action"), event)) {
-		free(prompt);
-		return;
-	}
-	prompt->id = timeline->seq;
-	prompt->time = timeline->time;
-	prompt->event = json_incref(event);
+	*prompt =
+		(struct waiting_prompt){ timeline->seq, timeline->time, journal_event_copy(event) };
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK, .prompt = prompt });
 }
 
-static void add_note(struct timeline *timeline, const json_t *event)
+static void add_note(struct timeline *timeline, const struct journal_event *event)
 {
 	*array_push(timeline->notes, timeline->note_count) = (struct left_note){
 		timeline->seq,
 		timeline->time,
-		field_number(event, "event"),
-		field_bytes(event, "hunk"),
-		field_bytes(event, "path"),
-		xstrdup(field_text(event, "author")),
-		xstrdup(field_text(event, "text")),
+		event->note.event,
+		xstrdup_or_null(event->note.hunk),
+		xstrdup_or_null(event->note.path),
+		xstrdup(event->note.author),
+		xstrdup(event->note.text),
 	};
 }
 
-static void add_sync(struct timeline *timeline, const json_t *event)
+static void add_sync(struct timeline *timeline, const struct journal_event *event)
 {
-	const char *behind =
-		keep_text(timeline, json_string_value(json_object_get(event, "behind")));
-	size_t conflicts = json_array_size(json_object_get(event, "conflicts"));
+	const char *behind = keep_text(timeline, event->sync.behind);
+	size_t conflicts = event->sync.conflicts.count;
 
-	add_remark(timeline, event);
 	timeline->moments[timeline->moment_count - 1].is_routine =
 		behind == timeline->behind && conflicts == timeline->sync_conflicts &&
-		json_object_get(event, "files") && !json_object_get(event, "commit");
+		event->sync.files.is_set && !event->sync.commit;
 	timeline_step(timeline, (struct timeline_step){
 					.kind = STEP_SYNC, .index = conflicts, .reason = behind });
 	timeline->disk_changes++;
@@ -346,100 +352,113 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 {
 	timeline->time = MAX(timeline->time, time);
 	table_foreach(entry, &timeline->active)
-		end_process(timeline, entry->value, NULL);
+		end_process(timeline, entry->value, (struct nullable){ 0 });
 	table_free(&timeline->active, NULL);
 	set_state(timeline, STEP_INTERRUPT, 0);
 	timeline->port_count = 0;
 	timeline->disk_changes++;
 }
 
-/* For all but actions. */
-static void add_other(struct timeline *timeline, const char *type, json_t *event)
+static void add_start(struct timeline *timeline, const struct journal_event *event)
 {
-	if (text_equal(type, "exit")) {
-		end_process(timeline,
-			    table_remove(&timeline->active, NUMBER_KEY(field_number(event, "pid"))),
-			    json_object_get(event, "status"));
-	} else if (text_equal(type, "prompt")) {
-		add_prompt(timeline, event);
-	} else if (text_equal(type, "answer")) {
-		set_state(timeline, STEP_SETTLE, field_number(event, "prompt"));
-	} else if (text_equal(type, "http")) {
-		add_response(timeline, event);
-	} else if (text_equal(type, "traffic")) {
-		add_traffic(timeline, event);
-	} else if (text_equal(type, "pause") || text_equal(type, "unpause")) {
-		set_state(timeline, STEP_PAUSE, text_equal(type, "pause"));
-	} else if (text_equal(type, "listen") || text_ends(type, "publish")) {
-		note_port(timeline, event);
-	} else if (text_equal(type, "inbound")) {
-		const struct action place = { .type = ACTION_CONNECT,
-					      .host = PUBLISHED_HOST,
-					      .port = (int)field_number(event, "port") };
-
-		timeline_step(timeline,
-			      (struct timeline_step){ .kind = STEP_INBOUND,
-						      .host = find_host(timeline, &place) });
-	} else if (text_equal(type, "alert")) {
-		timeline_add_alert(timeline, event);
-	} else if (text_equal(type, "repeat")) {
-		timeline_add_repeat(timeline, event);
-	} else if (text_equal(type, "message")) {
-		timeline_add_turn(timeline, event);
-	} else if (text_equal(type, "note")) {
-		add_note(timeline, event);
-	} else if (text_equal(type, "sync")) {
-		add_sync(timeline, event);
-	} else if (text_equal(type, "relax")) {
-		set_state(timeline, STEP_TIGHTEN, false);
-	} else if (text_equal(type, "start")) {
-		timeline_interrupt(timeline, 0);
-		set_state(timeline, STEP_START, 0);
-		*array_push(timeline->sittings, timeline->sitting_count) =
-			(struct sitting){ .started = timeline->time,
-					  .recorded_ms = field_number(event, "recorded_ms"),
-					  .headless = field_flag(event, "headless") };
-	} else if (text_equal(type, "end")) {
-		timeline_interrupt(timeline, 0);
-		set_state(timeline, STEP_END, field_number(event, "status"));
-	} else if (text_equal(type, "checkpoint")) {
-		set_state(timeline, STEP_CHECKPOINT, field_number(event, "id"));
-		timeline->disk_changes++;
-	} else if (text_equal(type, "change") || text_equal(type, "apply") ||
-		   text_equal(type, "undo")) {
-		timeline->disk_changes++;
-	}
+	timeline_interrupt(timeline, 0);
+	set_state(timeline, STEP_START, 0);
+	*array_push(timeline->sittings, timeline->sitting_count) =
+		(struct sitting){ .started = timeline->time,
+				  .recorded_ms = event->start.recorded_ms,
+				  .headless = event->start.headless };
 }
 
-void timeline_add(struct timeline *timeline, json_t *event)
+static void add_end(struct timeline *timeline, const struct journal_event *event)
 {
-	static const char *const remarks[] = { "alert",	    "notice", "limits", "relax",
-					       "refused",   "apply",  "undo",	"pause",
-					       "unpause",   "end",    "listen", "publish",
-					       "unpublish", "check",  "note",	"redact",
-					       NULL };
-	const char *type = field_text(event, "type");
-	int64_t seq = field_number(event, "seq"), time = clock_parse(field_text(event, "time"));
-	bool was_running =
-		!timeline->ended && !journal_may_follow_end(type) && !text_equal(type, "redact");
+	timeline_interrupt(timeline, 0);
+	set_state(timeline, STEP_END, event->end.status);
+}
+
+static void add_exit(struct timeline *timeline, const struct journal_event *event)
+{
+	end_process(timeline, table_remove(&timeline->active, NUMBER_KEY(event->exit.pid)),
+		    event->exit.status);
+}
+
+static void add_inbound(struct timeline *timeline, const struct journal_event *event)
+{
+	struct contacted_host *host =
+		find_host(timeline, (struct network_action){ .host = PUBLISHED_HOST,
+							     .port = event->port.port });
+
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_INBOUND, .host = host });
+}
+
+static void add_answer(struct timeline *timeline, const struct journal_event *event)
+{
+	set_state(timeline, STEP_SETTLE, event->answer.decision.prompt);
+}
+
+static void add_pause(struct timeline *timeline, const struct journal_event *event)
+{
+	set_state(timeline, STEP_PAUSE, event->type == EVENT_PAUSE);
+}
+
+static void add_relax(struct timeline *timeline, const struct journal_event *event UNUSED)
+{
+	set_state(timeline, STEP_TIGHTEN, false);
+}
+
+static void add_disk_change(struct timeline *timeline, const struct journal_event *event)
+{
+	if (event->type == EVENT_CHECKPOINT)
+		set_state(timeline, STEP_CHECKPOINT, event->checkpoint.id);
+	timeline->disk_changes++;
+}
+
+/* What each event other than an action changes, if anything. */
+static void (*const folds[EVENT_TYPE_COUNT])(struct timeline *, const struct journal_event *) = {
+	[EVENT_START] = add_start,
+	[EVENT_END] = add_end,
+	[EVENT_EXIT] = add_exit,
+	[EVENT_PROMPT] = add_prompt,
+	[EVENT_ANSWER] = add_answer,
+	[EVENT_HTTP] = add_response,
+	[EVENT_TRAFFIC] = add_traffic,
+	[EVENT_PAUSE] = add_pause,
+	[EVENT_UNPAUSE] = add_pause,
+	[EVENT_LISTEN] = note_port,
+	[EVENT_PUBLISH] = note_port,
+	[EVENT_UNPUBLISH] = note_port,
+	[EVENT_INBOUND] = add_inbound,
+	[EVENT_ALERT] = timeline_add_alert,
+	[EVENT_REPEAT] = timeline_add_repeat,
+	[EVENT_RELAX] = add_relax,
+	[EVENT_MESSAGE] = timeline_add_turn,
+	[EVENT_NOTE] = add_note,
+	[EVENT_SYNC] = add_sync,
+	[EVENT_CHECKPOINT] = add_disk_change,
+	[EVENT_CHANGE] = add_disk_change,
+	[EVENT_APPLY] = add_disk_change,
+	[EVENT_UNDO] = add_disk_change,
+};
+
+void timeline_add(struct timeline *timeline, const struct journal_event *event)
+{
+	const struct event_kind *kind = &event_kinds[event->type];
+	bool was_running = !timeline->ended && !kind->by_client && event->type != EVENT_REDACT;
 	size_t steps = timeline->step_count;
-	scoped_action action = { 0 };
 
 	/* Only a forged journal has such an event, and every search here relies on the order. */
-	if (seq < timeline->seq || seq > UINT32_MAX)
+	if (event->seq < timeline->seq || event->seq > UINT32_MAX)
 		return;
-	timeline->seq = seq;
-	timeline->time = MAX(timeline->time, time);
-	if (action_from_json(&action, type, event)) {
-		add_action(timeline, &action, event);
-	} else {
-		if (text_index(remarks, type) >= 0)
-			add_remark(timeline, event);
-		add_other(timeline, type, event);
-	}
+	timeline->seq = event->seq;
+	timeline->time = MAX(timeline->time, event->time);
+	if (kind->is_remark)
+		add_remark(timeline, event);
+	if (journal_event_is_action(event))
+		add_action(timeline, event);
+	else if (folds[event->type])
+		folds[event->type](timeline, event);
 	if (steps == timeline->step_count)
 		set_state(timeline, STEP_NOTHING, 0);
-	if (timeline->sitting_count && (was_running || text_equal(type, "start")))
+	if (timeline->sitting_count && (was_running || event->type == EVENT_START))
 		timeline->sittings[timeline->sitting_count - 1].ended = timeline->time;
 }
 
@@ -449,7 +468,7 @@ long timeline_read(struct timeline *timeline, struct journal_reader *reader, lon
 	long count = 0;
 
 	for (; !limit || count < limit; count++) {
-		scoped_json *event = NULL;
+		scoped_event *event = NULL;
 		int more = journal_read(reader, &event, NULL, err);
 
 		if (more <= 0)

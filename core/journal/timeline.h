@@ -6,7 +6,6 @@
 #define CORE_JOURNAL_TIMELINE_H
 
 #include "core/base/table.h"
-#include "core/journal/action.h"
 #include "core/journal/journal.h"
 
 enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
@@ -81,8 +80,7 @@ struct open_port {
 
 struct waiting_prompt {
 	int64_t id, time;
-	struct action action;
-	json_t *event;
+	struct journal_event *event;
 };
 
 struct raised_alert {
@@ -90,7 +88,7 @@ struct raised_alert {
 	enum severity severity;
 	uint64_t count;
 	char *message;
-	json_t *event;
+	struct journal_event *event;
 };
 
 /* One turn of the conversation with a model. */
@@ -161,7 +159,7 @@ struct timeline {
 	uint64_t rewinds; /* Grows whenever the lists have been cut shorter. */
 };
 
-void timeline_add(struct timeline *, json_t *event);
+void timeline_add(struct timeline *, const struct journal_event *);
 /* Folds up to `limit` events, or all for 0. Returns how many, or -1. */
 long timeline_read(struct timeline *, struct journal_reader *, long limit, struct error *);
 int timeline_load(struct timeline *, int session_dir, struct error *); /* The whole journal. */

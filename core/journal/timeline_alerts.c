@@ -25,7 +25,7 @@ const struct raised_alert *timeline_pausing_alert(const struct timeline *timelin
 	     i-- && timeline->alerts[i].seq > timeline->running_from;) {
 		const struct raised_alert *alert = &timeline->alerts[i];
 
-		if (!field_is(alert->event, "response", "pause"))
+		if (alert->event->alert.response != RESPONSE_PAUSE)
 			continue;
 		++*count;
 		gravest = gravest && gravest->severity > alert->severity ? gravest : alert;
@@ -36,7 +36,7 @@ const struct raised_alert *timeline_pausing_alert(const struct timeline *timelin
 bool timeline_can_relax(const struct timeline *timeline)
 {
 	for (size_t i = 0; i < timeline->prompt_count; i++)
-		if (field_flag(timeline->prompts[i].event, "after_alert"))
+		if (timeline->prompts[i].event->decision.after_alert)
 			return true;
 	return timeline->tightened;
 }
@@ -57,46 +57,45 @@ static void set_count(struct timeline *timeline, const struct raised_alert *aler
 							.sent = (uint64_t)count });
 }
 
-void timeline_add_alert(struct timeline *timeline, json_t *event)
+void timeline_add_alert(struct timeline *timeline, const struct journal_event *event)
 {
-	const json_t *events = json_object_get(event, "events");
+	const struct numbers *events = &event->alert.events;
 	struct raised_alert *alert = array_push(timeline->alerts, timeline->alert_count);
-	int severity = text_index(severity_names, field_text(event, "severity"));
 
 	*alert = (struct raised_alert){ timeline->seq,
 					timeline->time,
-					severity < 0 ? SEVERITY_LOW : (enum severity)severity,
+					event->alert.severity,
 					1,
-					xstrdup(field_text(event, "message")),
-					json_incref(event) };
-	for (size_t i = 0; i < json_array_size(events); i++)
-		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
+					xstrdup(event->alert.message),
+					journal_event_copy(event) };
+	for (size_t i = 0; i < events->count; i++)
+		touch(timeline, alert, events->items[i]);
 	set_count(timeline, alert, 1);
-	if (field_is(event, "kind", "gateway"))
-		timeline_step(timeline,
-			      (struct timeline_step){ .kind = STEP_CLOSE_NETWORK,
-						      .flag = severity == SEVERITY_HIGH });
-	if (field_flag(event, "tightened"))
+	if (text_equal(event->alert.kind, "gateway"))
+		timeline_step(timeline, (struct timeline_step){ .kind = STEP_CLOSE_NETWORK,
+								.flag = event->alert.severity ==
+									SEVERITY_HIGH });
+	if (event->alert.tightened)
 		timeline_step(timeline,
 			      (struct timeline_step){ .kind = STEP_TIGHTEN, .flag = true });
 }
 
-void timeline_add_repeat(struct timeline *timeline, const json_t *event)
+void timeline_add_repeat(struct timeline *timeline, const struct journal_event *event)
 {
-	struct raised_alert *alert = find_alert(timeline, field_number(event, "alert"));
-	const json_t *events = json_object_get(event, "events");
+	struct raised_alert *alert = find_alert(timeline, event->repeat.alert);
+	const struct numbers *events = &event->repeat.events;
 
 	if (alert)
-		set_count(timeline, alert, field_number(event, "count"));
-	for (size_t i = 0; alert && i < json_array_size(events); i++)
-		touch(timeline, alert, json_integer_value(json_array_get(events, i)));
+		set_count(timeline, alert, event->repeat.count);
+	for (size_t i = 0; alert && i < events->count; i++)
+		touch(timeline, alert, events->items[i]);
 }
 
 void timeline_free_alerts(struct timeline *timeline)
 {
 	for (size_t i = 0; i < timeline->alert_count; i++) {
 		free(timeline->alerts[i].message);
-		json_decref(timeline->alerts[i].event);
+		journal_event_free(timeline->alerts[i].event);
 	}
 	free(timeline->alerts);
 	table_free(&timeline->alerted, NULL);

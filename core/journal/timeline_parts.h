@@ -59,10 +59,10 @@ struct timeline_step {
 /* Takes a step of the event that is being folded, which gives it its seq and time. */
 void timeline_step(struct timeline *, struct timeline_step);
 void timeline_free_steps(struct timeline *);
-void timeline_add_alert(struct timeline *, json_t *event);
-void timeline_add_repeat(struct timeline *, const json_t *event);
+void timeline_add_alert(struct timeline *, const struct journal_event *);
+void timeline_add_repeat(struct timeline *, const struct journal_event *);
 void timeline_free_alerts(struct timeline *);
-void timeline_add_turn(struct timeline *, const json_t *event);
+void timeline_add_turn(struct timeline *, const struct journal_event *);
 void timeline_link_run(struct timeline *, struct run *, const struct action *);
 void timeline_free_turns(struct timeline *);
 

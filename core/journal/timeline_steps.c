@@ -91,8 +91,7 @@ static void use_host(const struct timeline_step *step)
 
 static void free_prompt(struct waiting_prompt *prompt)
 {
-	action_free(&prompt->action);
-	json_decref(prompt->event);
+	journal_event_free(prompt->event);
 }
 
 /* The list has copies. Where steps are kept, those own what the copies point to. */

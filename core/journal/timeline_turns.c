@@ -17,7 +17,7 @@ static void wait_for_partner(struct table *table, const char *digest, void *valu
  */
 void timeline_link_run(struct timeline *timeline, struct run *run, const struct action *action)
 {
-	const char *command = action->label ? action->label : command_line_script(action);
+	const char *command = action->exec.label ? action->exec.label : command_line_script(action);
 	struct digest digest;
 	uintptr_t place;
 
@@ -32,24 +32,22 @@ void timeline_link_run(struct timeline *timeline, struct run *run, const struct 
 		wait_for_partner(&timeline->unlinked_runs, digest.hex, run);
 }
 
-void timeline_add_turn(struct timeline *timeline, const json_t *event)
+void timeline_add_turn(struct timeline *timeline, const struct journal_event *event)
 {
 	struct said_turn *turn = array_push(timeline->turns, timeline->turn_count);
-	const char *digest = field_text(event, "digest");
-	int role = text_index(turn_role_names, field_text(event, "role"));
+	const struct message_event *message = &event->message;
+	const char *digest = message->digest;
 
 	*turn = (struct said_turn){
 		timeline->seq,
 		timeline->time,
-		role < 0 ? TURN_REPLY : (enum turn_role)role,
-		.text = json_object_get(event, "text")
-				? xstrndup(field_text(event, "text"), TURN_TEXT_MAX)
-				: NULL,
-		.tool = field_bytes(event, "tool"),
-		.suspicion = field_bytes(event, "suspicion"),
-		.length = (uint64_t)field_number(event, "length"),
-		.input_tokens = (uint64_t)field_number(event, "input_tokens"),
-		.output_tokens = (uint64_t)field_number(event, "output_tokens"),
+		message->role,
+		.text = message->text ? xstrndup(message->text, TURN_TEXT_MAX) : NULL,
+		.tool = *message->tool ? xstrdup(message->tool) : NULL,
+		.suspicion = *message->suspicion ? xstrdup(message->suspicion) : NULL,
+		.length = (uint64_t)message->length,
+		.input_tokens = (uint64_t)message->input_tokens.value,
+		.output_tokens = (uint64_t)message->output_tokens.value,
 		.run = table_remove(&timeline->unlinked_runs, digest),
 	};
 	if (*digest && !turn->run)

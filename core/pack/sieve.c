@@ -118,7 +118,7 @@ static json_t *sift(const struct copy *copy, json_t *record)
 	json_t *masked;
 
 	redactor_report_to(sieve->redactor, &sweep);
-	masked = redact_event(sieve->redactor, field_text(record, "type"), record);
+	masked = redact_record(sieve->redactor, record);
 	redactor_report_to(sieve->redactor, NULL);
 	for (size_t i = 0; i < sweep.count; i++)
 		if (text_equal(copy->name, JOURNAL_FILE))
@@ -167,11 +167,9 @@ static void add_link(struct copy *copy, json_t *event)
 
 static int end_copy(struct copy *copy, const struct digest *original, struct error *err)
 {
-	char time[32];
-	scoped_json *event =
-		json_pack("{sI ss ss sI ss}", "seq", (json_int_t)copy->number + 1, "time",
-			  clock_format(time, clock_now()), "type", "redact", "secrets",
-			  (json_int_t)copy->sieve->count, "original", original->hex);
+	scoped_json *event = journal_event_to_json(
+		EVENT_OF(EVENT_REDACT, .seq = (int64_t)copy->number + 1, .time = clock_now(),
+			 .redact = { (int64_t)copy->sieve->count, original->hex }));
 	scoped_json *head = NULL;
 
 	add_link(copy, event);

@@ -66,7 +66,7 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 		strlist_adopt(
 			&found->remarks,
 			xasprintf("secrets were redacted; before that, the journal's hash was %s",
-				  field_text(chain->redaction, "original")));
+				  chain->redaction));
 	return 0;
 }
 
@@ -80,20 +80,19 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 	struct stat status;
 
 	/* Each seal of a log covers all that the one before did. */
-	for (size_t i = json_array_size(chain->seals); i--;) {
-		const json_t *seal = json_array_get(chain->seals, i);
-		const char *file = field_text(seal, "file");
+	for (size_t i = chain->seals.count; i--;) {
+		const struct seal *seal = &chain->seals.items[i],
+				  *later = table_get(&newest, seal->file);
+		const char *file = seal->file;
 		bool is_recording = text_equal(file, RECORDING_FILE);
 
 		/* Those of a recording follow each other, and so a forger cannot make this long. */
-		if (is_recording
-			    ? sealed_runs && field_number(seal, "to") >
-						     field_number(table_get(&newest, file), "from")
-			    : table_has(&newest, file) || text_index(pack_files, file) < 0)
+		if (is_recording ? sealed_runs && seal->to > later->from
+				 : later || text_index(pack_files, file) < 0)
 			continue;
 		table_put(&newest, file, (void *)seal);
 		sealed_runs += is_recording;
-		recorded = is_recording ? MAX(recorded, field_number(seal, "to")) : recorded;
+		recorded = is_recording ? MAX(recorded, seal->to) : recorded;
 		if (!(is_pack && text_equal(file, BASES_LOG)) && !seal_holds(dir, seal))
 			fault(found, file, "%s is not as it was when the session ended", file);
 	}
@@ -210,7 +209,7 @@ static void check_count(struct verification *found, const struct checkpoints *ch
 /* Earlier releases, which sealed nothing, did not promise a checkpoint of everything at the end. */
 static bool is_checkpointed(const struct chain *chain)
 {
-	return !chain->unfinished_runs && json_array_size(chain->seals);
+	return !chain->unfinished_runs && chain->seals.count;
 }
 
 static char *usual_signers(void)

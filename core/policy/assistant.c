@@ -122,9 +122,9 @@ void assistant_classify(const struct policy *policy, struct action *action)
 	if (!action->by_assistant)
 		return;
 	policy_foreach(entry, policy, KEY_WRAPPERS)
-		if (script && !action->label)
-			action->label = unwrap(entry->pattern, script);
-	action->housekeeping = !action->label && action->role != ROLE_ASSISTANT &&
+		if (script && !action->exec.label)
+			action->exec.label = unwrap(entry->pattern, script);
+	action->housekeeping = !action->exec.label && action->exec.role != ROLE_ASSISTANT &&
 			       match_command(policy, KEY_HOUSEKEEPING, action);
 }
 
@@ -147,7 +147,7 @@ const struct rule *assistant_rule(const struct policy *policy, const struct acti
 		return NULL;
 	policy_foreach(entry, policy, action->type == ACTION_WRITE ? KEY_OWN_FILES : KEY_REFUSE)
 		if (action->type == ACTION_WRITE
-			    ? names_path(policy, entry->rule, path, action->is_dir)
+			    ? names_path(policy, entry->rule, path, action->write.is_dir)
 			    : rule_matches_network(entry->rule, action))
 			return entry->rule;
 	return NULL;
@@ -161,7 +161,8 @@ bool assistant_owns_host(const struct policy *policy, const struct action *actio
 
 		for (size_t i = 0; i < section->count; i++)
 			if (section->rules[i].verdict == VERDICT_ALLOW &&
-			    rule_matches_host(&section->rules[i], action->host, action->port) &&
+			    rule_matches_host(&section->rules[i], action->net.host,
+					      action->net.port) &&
 			    policy_last(&(struct policy){ NULL, layer, .count = 1 }, KEY_PROGRAMS))
 				return true;
 	}

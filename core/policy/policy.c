@@ -28,7 +28,7 @@ static const struct rule *match_path(const struct profile *layer, enum verdict v
 		for (size_t i = 0; i < section->count; i++)
 			if (section->rules[i].verdict == verdict &&
 			    rule_matches_path(&section->rules[i], path,
-					      end || question->action->is_dir,
+					      end || question->action->write.is_dir,
 					      question->policy->home))
 				last = &section->rules[i];
 		if (last && !last->path.negated)
@@ -47,7 +47,7 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 
 	/* The shipped rules are about what a write would set off. */
 	if (action->type == ACTION_WRITE)
-		return section->count && !(layer->is_default && action->op == OP_READ)
+		return section->count && !(layer->is_default && action->write.op == OP_READ)
 			       ? match_path(layer, verdict, question)
 			       : NULL;
 	for (size_t i = 0; i < section->count; i++) {
@@ -85,9 +85,10 @@ static struct decision by_default(const struct question *question, bool with_unt
 		return question->fallback;
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
-	if (action->type == ACTION_EXEC ? action->role == ROLE_SHELL
-					: action->type == ACTION_WRITE &&
-						  (*question->path == '/' || action->op == OP_READ))
+	if (action->type == ACTION_EXEC
+		    ? action->exec.role == ROLE_SHELL
+		    : action->type == ACTION_WRITE &&
+			      (*question->path == '/' || action->write.op == OP_READ))
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
 	own = assistant_rule(question->policy, action, question->path);
 	if (own)
@@ -172,15 +173,15 @@ bool policy_judges_requests(const struct policy *policy, const char *host, int p
 /* Every later turn repeats what the model has read, so a refusal would end the conversation. */
 static bool can_mask_decoy(const struct action *action)
 {
-	return !action->leak_is_unmaskable &&
-	       (action->is_own_host || (action->by_assistant && action->is_to_model));
+	return !action->net.leak_is_unmaskable &&
+	       (action->net.is_own_host || (action->by_assistant && action->net.is_to_model));
 }
 
 static struct decision decide_network(const struct policy *policy, const struct action *action)
 {
 	const struct action connect = { .type = ACTION_CONNECT,
-					.host = action->host,
-					.port = action->port,
+					.net.host = action->net.host,
+					.net.port = action->net.port,
 					.by_assistant = action->by_assistant,
 					.housekeeping = action->housekeeping };
 	struct decision host = decide(&(struct question){ policy, &connect, .path = "" });
@@ -188,11 +189,11 @@ static struct decision decide_network(const struct policy *policy, const struct 
 
 	if (host.verdict == VERDICT_DENY && host.by == BY_RULE)
 		return host;
-	if (action->is_forwarded)
+	if (action->net.is_forwarded)
 		return (struct decision){ VERDICT_ALLOW, BY_RULE, .rule = "network.forward" };
-	if (action->leak_is_decoy && !can_mask_decoy(action))
+	if (action->net.leak_is_decoy && !can_mask_decoy(action))
 		return (struct decision){ .why = "it is a decoy" };
-	if (action->leak)
+	if (action->net.leak)
 		return (struct decision){ VERDICT_ASK, .by = BY_GUARD };
 	if (action->type == ACTION_HTTP) {
 		if (action->covered || host.verdict == VERDICT_ALLOW)
@@ -200,7 +201,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 		return decide(&(struct question){ policy, action, "", host });
 	}
 	admitting = host.verdict != VERDICT_ALLOW && host.by == BY_DEFAULT
-			    ? find_request_rule(policy, action->host, action->port, true)
+			    ? find_request_rule(policy, action->net.host, action->net.port, true)
 			    : NULL;
 	host = admitting ? by_rule(admitting) : host;
 	host.per_request = admitting != NULL;
@@ -209,13 +210,15 @@ static struct decision decide_network(const struct policy *policy, const struct 
 
 struct decision policy_decide(const struct policy *policy, const struct action *action)
 {
-	struct question question = { policy, action, .path = action->path };
+	struct question question = { policy, action,
+				     .path = action->type == ACTION_WRITE ? action->write.path
+									  : "" };
 	struct decision decision;
 
-	if (action->type >= ACTION_CONNECT)
+	if (action_is_network(action))
 		return decide_network(policy, action);
 
-	if (action->type == ACTION_EXEC && action->role == ROLE_ASSISTANT)
+	if (action->type == ACTION_EXEC && action->exec.role == ROLE_ASSISTANT)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
 	decision = decide(&question);
 	question.path = action->type == ACTION_WRITE ? rule_other_path(action) : NULL;
@@ -269,7 +272,7 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 			   bool named)
 {
 	char text[HOST_MAX + 1];
-	const struct action action = { .type = ACTION_CONNECT, .host = text, .port = port };
+	const struct action action = { .type = ACTION_CONNECT, .net.host = text, .net.port = port };
 	const struct question question = { policy, &action, .path = "" };
 	const char *kind = address_special_kind(address);
 	scoped_buffer target = { 0 };

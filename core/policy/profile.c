@@ -137,8 +137,8 @@ static void section_to_json(const struct section *section, json_t *json, const c
 char *endpoint_text(const struct endpoint *endpoint)
 {
 	const struct action action = { .type = ACTION_CONNECT,
-				       .host = (char *)endpoint->host,
-				       .port = endpoint->port };
+				       .net.host = endpoint->host,
+				       .net.port = endpoint->port };
 	struct buffer text = { 0 };
 
 	if (!endpoint->port)

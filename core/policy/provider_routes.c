@@ -86,8 +86,8 @@ static void open_host(const struct router *self, const struct provider *provider
 {
 	const struct endpoint *at = &provider->at;
 	const struct action action = { .type = ACTION_CONNECT,
-				       .host = (char *)at->host,
-				       .port = at->port };
+				       .net.host = at->host,
+				       .net.port = at->port };
 	struct decision decision = policy_decide(self->policy, &action);
 	scoped_free char *local = xasprintf("localhost:%d", at->port);
 	struct endpoint route;

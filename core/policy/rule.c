@@ -66,11 +66,12 @@ bool rule_matches_command(const struct rule *rule, const struct action *action)
 {
 	bool restricts = rule->verdict != VERDICT_ALLOW;
 
-	if (words_match(&rule->words, path_base(action->path), &action->argv, restricts))
+	if (words_match(&rule->words, path_base(action->exec.path), &action->exec.argv, restricts))
 		return true;
 	/* A link with another name does not get a program past a restriction. */
-	return restricts && action->real_path &&
-	       words_match(&rule->words, path_base(action->real_path), &action->argv, true);
+	return restricts && action->exec.real_path &&
+	       words_match(&rule->words, path_base(action->exec.real_path), &action->exec.argv,
+			   true);
 }
 
 bool rule_matches_host(const struct rule *rule, const char *host, int port)
@@ -85,10 +86,10 @@ bool rule_matches_host(const struct rule *rule, const char *host, int port)
 bool rule_matches_network(const struct rule *rule, const struct action *action)
 {
 	if ((action->type == ACTION_HTTP) != (rule->request.target != NULL) ||
-	    !rule_matches_host(rule, action->host, action->port))
+	    !rule_matches_host(rule, action->net.host, action->net.port))
 		return false;
 	return action->type != ACTION_HTTP ||
-	       request_pattern_matches(&rule->request, action->method, action->path,
+	       request_pattern_matches(&rule->request, action->net.method, action->net.path,
 				       rule->verdict != VERDICT_ALLOW);
 }
 
@@ -103,7 +104,8 @@ bool rule_matches_path(const struct rule *rule, const char *path, bool is_dir, c
 
 const char *rule_other_path(const struct action *action)
 {
-	return action->op == OP_RENAME || action->is_hard_link ? action->to : NULL;
+	return action->write.op == OP_RENAME || action->write.is_hard_link ? action->write.to
+									   : NULL;
 }
 
 static char *exact_path(const char *path, const char *home)
@@ -121,20 +123,20 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 	struct buffer pattern = { 0 };
 
 	if (action->type == ACTION_WRITE) {
-		strlist_adopt(out, exact_path(action->path, home));
+		strlist_adopt(out, exact_path(action->write.path, home));
 		if (rule_other_path(action))
-			strlist_adopt(out, exact_path(action->to, home));
+			strlist_adopt(out, exact_path(action->write.to, home));
 		return;
 	}
 	if (action->type == ACTION_EXEC) {
-		words_add_exact(&pattern, path_base(action->path), &action->argv);
+		words_add_exact(&pattern, path_base(action->exec.path), &action->exec.argv);
 	} else if (action->type == ACTION_HTTP) {
 
 		action_add_subject(&pattern, &(struct action){ .type = ACTION_HTTP,
-							       .method = action->method,
-							       .host = action->host,
-							       .port = action->port,
-							       .path = "" });
+							       .net.method = action->net.method,
+							       .net.host = action->net.host,
+							       .net.port = action->net.port,
+							       .net.path = "" });
 		glob_add_literal(&pattern, action_shown_path(action));
 	} else {
 		action_add_subject(&pattern, action);

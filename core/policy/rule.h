@@ -25,12 +25,6 @@ struct rule {
 	};
 };
 
-/* Requests and connections share the network's rules. */
-static inline enum action_type rule_type_for(enum action_type type)
-{
-	return type == ACTION_HTTP ? ACTION_CONNECT : type;
-}
-
 /* On failure there is nothing to free. */
 int rule_init(struct rule *, enum action_type, enum verdict, const char *pattern, const char *why,
 	      const char *origin, struct error *);

@@ -148,7 +148,11 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 	scoped_repo host = writable(session, branch->repository);
 	scoped_repo_state state = { 0 };
 	scoped_strlist tips = { 0 };
-	scoped_json *event = json_object();
+	struct journal_event event = { EVENT_APPLY,
+				       .export = { .branch = name,
+						   .repository = branch->repository,
+						   .commit = branch->tip,
+						   .commits = (int64_t)branch->count } };
 	int is_valid = repo_ask(&host, GIT("check-ref-format", ref), NULL, err);
 
 	if (is_valid < 0 || check_rejections(branch, err) != 0 ||
@@ -168,20 +172,14 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 		     GIT("update-ref", "-m", "fumehood: apply --branch", ref, branch->tip, ""),
 		     NULL, NULL, err) < 0)
 		return error_wrap(err, "write the branch");
-	field_set_text(event, "branch", name);
-	field_set_text(event, "repository", *branch->repository ? branch->repository : NULL);
-	field_set_text(event, "commit", branch->tip);
-	field_set_number(event, "commits", (int64_t)branch->count);
-	return intent_file_branch(session, event, err) < 0 ? -1
-							   : recorder(session, "apply", event, err);
+	return intent_file_branch(session, &event, err) < 0 ? -1 : recorder(session, &event, err);
 }
 
 int branch_undo(const struct session *session, const json_t *done, recorder_fn *recorder,
 		struct error *err)
 {
-	scoped_json *event = json_deep_copy(json_object_get(done, "event"));
-	scoped_free char *name = field_bytes_or_empty(event, "branch");
-	scoped_free char *repository = field_bytes_or_empty(event, "repository");
+	scoped_event *event = intent_event(done);
+	const char *name = event->export.branch, *repository = event->export.repository;
 	scoped_free char *ref = xasprintf(BRANCH_PREFIX "%s", name);
 	scoped_free char *checked_out = xasprintf("\nbranch %s\n", ref);
 	scoped_repo host = writable(session, repository);
@@ -193,7 +191,7 @@ int branch_undo(const struct session *session, const json_t *done, recorder_fn *
 	    repo_run(&host, GIT("worktree", "list", "--porcelain"), NULL, &worktrees, err) < 0)
 		return -1;
 	tip = table_get(&state.refs, ref);
-	if (tip && !field_is(event, "commit", tip))
+	if (tip && !text_equal(event->export.commit, tip))
 		return error_set(err,
 				 "the branch %s has moved since the export, so nothing was undone; "
 				 "rename or delete it with git, and undo again",
@@ -206,5 +204,6 @@ int branch_undo(const struct session *session, const json_t *done, recorder_fn *
 	if ((tip && repo_run(&host, GIT("update-ref", "-d", ref, tip), NULL, NULL, err) < 0) ||
 	    intent_drop_branch(session, done, err) < 0)
 		return -1;
-	return recorder(session, "undo", event, err);
+	event->type = EVENT_UNDO;
+	return recorder(session, event, err);
 }

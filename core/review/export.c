@@ -37,7 +37,6 @@ int export_begin(struct export *export, const struct session *session, const cha
 		.lock = export_lock(session, recorder, err),
 		.bases = json_array(),
 		.old_bases = json_array(),
-		.hunks = json_array(),
 		.lines = json_object(),
 		.released = json_array(),
 	};
@@ -136,17 +135,17 @@ static void add_steps(struct export *export, const struct change *change, const 
 int export_add(struct export *export, const struct change *change, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
-	size_t before = json_array_size(export->hunks);
+	size_t before = export->hunks.count;
 	scoped_merge merge = { 0 };
 
 	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
 	     hunk++) {
 		if (!hunk_is_chosen(hunk))
 			continue;
-		json_array_append_new(export->hunks, json_string(hunk->id));
+		strlist_add(&export->hunks, hunk->id);
 		field_set_text(export->lines, hunk->id, hunk->marks[1] ? hunk->marks : NULL);
 	}
-	if (json_array_size(export->hunks) == before)
+	if (export->hunks.count == before)
 		return 0;
 	if (merge_change(&merge, change, overlay, false, FAVOUR_NONE, err) < 0)
 		return -1;
@@ -166,21 +165,15 @@ int export_add(struct export *export, const struct change *change, struct error 
 	return 0;
 }
 
-static json_t *new_record(const char *type, int64_t number, const struct strlist *paths,
-			  json_t *bases)
+static json_t *new_record(const struct journal_event *event, json_t *bases)
 {
-	json_t *event = json_object();
+	json_t *record = json_pack("{sssIsosO}", "type", journal_event_name(event), "number",
+				   (json_int_t)event->export.number, "event",
+				   journal_event_fields(event), "bases", bases);
 
-	field_set_number(event, "export", number);
-	field_set_list(event, "paths", paths);
-	return json_pack("{sssIsosO}", "type", type, "number", (json_int_t)number, "event", event,
-			 "bases", bases);
-}
-
-static void set_beside(json_t *record)
-{
-	field_set_flag(record, "beside", true);
-	field_set_flag(json_object_get(record, "event"), "beside", true);
+	if (event->export.beside)
+		field_set_flag(record, "beside", true);
+	return record;
 }
 
 /* Deleting the source of a move alone would leave the workspace without the file. */
@@ -232,8 +225,15 @@ static int check_no_operation(const struct session *session, struct error *err)
 int export_commit(struct export *export, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
-	scoped_json *record = new_record("apply", intent_last_number(overlay->session) + 1,
-					 &export->paths, export->bases);
+	scoped_json *record = new_record(
+		EVENT_OF(EVENT_APPLY,
+			 .export = { .number = intent_last_number(overlay->session) + 1,
+				     .paths = export->paths,
+				     .beside = overlay->is_beside,
+				     .hunks = export->hunks,
+				     .lines = json_object_size(export->lines) ? export->lines
+									      : NULL }),
+		export->bases);
 
 	if (export->conflicts.count && overlay->session->pack)
 		return error_set(
@@ -256,14 +256,9 @@ int export_commit(struct export *export, struct error *err)
 	    transaction_keep_metadata(&export->transaction, overlay->upper, current_umask(), err) <
 		    0)
 		return error_hint(err, "nothing was changed");
-	if (overlay->is_beside)
-		set_beside(record);
 	json_object_set(record, "old_bases", export->old_bases);
 	if (json_array_size(export->released))
 		json_object_set(record, "released", export->released);
-	json_object_set(json_object_get(record, "event"), "hunks", export->hunks);
-	if (json_object_size(export->lines))
-		json_object_set(json_object_get(record, "event"), "lines", export->lines);
 	return intent_commit(overlay->session, &export->transaction, record, export->recorder, err);
 }
 
@@ -273,7 +268,7 @@ void export_free(struct export *export)
 	review_free(export->review);
 	json_decref(export->bases);
 	json_decref(export->old_bases);
-	json_decref(export->hunks);
+	strlist_free(&export->hunks);
 	json_decref(export->lines);
 	json_decref(export->released);
 	strlist_free(&export->paths);
@@ -380,7 +375,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	scoped_json *done = NULL;
 	scoped_json *record = NULL;
 	scoped_json *bases = json_array();
-	scoped_strlist paths = { 0 };
+	scoped_event *applied = NULL;
 	scoped_transaction forward = { 0 };
 	scoped_transaction undo = { 0 };
 
@@ -394,10 +389,9 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	if (!(done = intent_read(session, number, err)) ||
 	    (workspace = intent_open_root(session, done, err)) < 0)
 		return -1;
-	if (field_is(done, "type", "branch")) {
-		strlist_adopt(undone,
-			      xasprintf("the branch %s",
-					field_text(json_object_get(done, "event"), "branch")));
+	applied = intent_event(done);
+	if (*applied->export.branch) {
+		strlist_adopt(undone, xasprintf("the branch %s", applied->export.branch));
 		return branch_undo(session, done, recorder, err);
 	}
 	transaction_from_json(&forward, done);
@@ -411,13 +405,12 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0 ||
 	    marks_reinstate(session, json_object_get(done, "released"), err) < 0)
 		return error_hint(err, "nothing was undone");
-	field_list(json_object_get(done, "event"), "paths", &paths);
-	record = new_record("undo", number, &paths, bases);
-	if (field_flag(done, "beside"))
-		set_beside(record);
-	for (size_t i = 0; i < paths.count; i++)
-		strlist_adopt(undone,
-			      xasprintf("%s%s", field_flag(done, "beside") ? BESIDE_PREFIX : "",
-					paths.items[i]));
+	record = new_record(EVENT_OF(EVENT_UNDO, .export = { .number = number,
+							     .paths = applied->export.paths,
+							     .beside = applied->export.beside }),
+			    bases);
+	for (size_t i = 0; i < applied->export.paths.count; i++)
+		strlist_adopt(undone, xasprintf("%s%s", applied->export.beside ? BESIDE_PREFIX : "",
+						applied->export.paths.items[i]));
 	return intent_commit(session, &undo, record, recorder, err);
 }

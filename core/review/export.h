@@ -11,7 +11,8 @@ struct export
 	recorder_fn *recorder;
 	int lock;
 	struct transaction transaction;
-	json_t *bases, *old_bases, *hunks;
+	json_t *bases, *old_bases;
+	struct strlist hunks;	  /* The ids of those that it applies. */
 	json_t *lines;		  /* The marks of each hunk that is accepted in part. */
 	json_t *released;	  /* The rejections that it overrides, which an undo brings back. */
 	struct strlist paths;	  /* Those that it applies. */

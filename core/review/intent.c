@@ -141,9 +141,17 @@ static bool is_journalled(const struct session *session, const char *id)
 	scoped_journal_walk walk = journal_walk(session->dir, &unused);
 
 	while (journal_step(&walk))
-		if (field_is(walk.event, "transaction", id))
+		if ((walk.event->type == EVENT_APPLY || walk.event->type == EVENT_UNDO) &&
+		    text_equal(walk.event->export.transaction, id))
 			return true;
 	return false;
+}
+
+struct journal_event *intent_event(const json_t *record)
+{
+	enum event_type type = field_is(record, "type", "undo") ? EVENT_UNDO : EVENT_APPLY;
+
+	return journal_event_from_json(event_kinds[type].name, json_object_get(record, "event"));
 }
 
 /* Every part of this may be repeated. */
@@ -151,15 +159,15 @@ static int finish(const struct session *session, const struct transaction *trans
 		  const json_t *record, recorder_fn *recorder, struct error *err)
 {
 	const char *done = DONE(field_number(record, "number"));
-	json_t *event = json_object_get(record, "event");
+	scoped_event *event = intent_event(record);
 
-	field_set_text(event, "transaction", transaction->id);
+	schema_set_text(&event->export.transaction, transaction->id);
 	/* Until the commit is on the disk, a roll-back may still need the old files. */
 	if (file_sync(session->exports, "") < 0)
 		return error_errno(err, "sync the intent log");
 	if (transaction_clean_up(transaction, err) < 0 ||
 	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
-	    (recorder && recorder(session, field_text(record, "type"), event, err) < 0))
+	    (recorder && recorder(session, event, err) < 0))
 		return -1;
 	if ((file_sync(session->exports, BASES_LOG) < 0 && errno != ENOENT) ||
 	    (file_sync(session->dir, JOURNAL_FILE) < 0 && errno != ENOENT))
@@ -199,13 +207,13 @@ int intent_commit(const struct session *session, const struct transaction *trans
 	return 1;
 }
 
-int intent_file_branch(const struct session *session, json_t *event, struct error *err)
+int intent_file_branch(const struct session *session, struct journal_event *event,
+		       struct error *err)
 {
-	int64_t number = intent_last_number(session) + 1;
-	scoped_json *record = json_pack("{ss sI sO}", "type", "branch", "number",
-					(json_int_t)number, "event", event);
+	int64_t number = event->export.number = intent_last_number(session) + 1;
+	scoped_json *record = json_pack("{ss sI so}", "type", "branch", "number",
+					(json_int_t)number, "event", journal_event_fields(event));
 
-	field_set_number(event, "export", number);
 	return json_save(session->exports, DONE(number), record, err);
 }
 

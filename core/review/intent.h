@@ -32,7 +32,7 @@ int intent_commit(const struct session *, const struct transaction *, json_t *re
 enum recovery intent_recover(const struct session *, recorder_fn *,
 			     struct error *); /* With the lock. */
 /* A branch is one step, so only its record is kept. The event gets the number of the export. */
-int intent_file_branch(const struct session *, json_t *event, struct error *);
+int intent_file_branch(const struct session *, struct journal_event *, struct error *);
 int intent_drop_branch(const struct session *, const json_t *record, struct error *);
 
 /* The directory that a record's steps are in: the workspace, or its parent. */
@@ -45,5 +45,6 @@ void intent_forget_pending(const char *id);
 int64_t
 intent_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
 json_t *intent_read(const struct session *, int64_t number, struct error *);
+struct journal_event *intent_event(const json_t *record); /* Its `apply` or `undo`, to free. */
 
 #endif

@@ -38,45 +38,58 @@ char *receipt_person(const struct session *session)
 	return buffer_take(&person);
 }
 
-static void add_history(json_t *fields, const struct chain *chain)
+static void add_history(struct export_event *export, const struct chain *chain)
 {
-	scoped_strlist policies = { 0 };
-
-	for (size_t i = 0; i < json_array_size(chain->policies); i++) {
-		const char *digest = field_text(json_array_get(chain->policies, i), "sha256");
-
-		if (!strlist_has(&policies, digest))
-			strlist_add(&policies, digest);
-	}
-	field_set_list(fields, "policies", &policies);
-	json_object_set_new(fields, "journal",
-			    json_pack("{sI ss sb}", "seq", (json_int_t)chain->events, "hash",
-				      chain->head.hex, "intact", !chain->problem));
+	for (size_t i = 0; i < json_array_size(chain->policies); i++)
+		strlist_add_once(&export->policies,
+				 field_text(json_array_get(chain->policies, i), "sha256"));
+	export->journal.seq = chain->events;
+	export->journal.intact = !chain->problem;
+	schema_set_text(&export->journal.hash, chain->head.hex);
 }
 
-int receipt_file(const struct session *session, const char *type, json_t *fields, struct error *err)
+int receipt_file(const struct session *session, struct journal_event *event, struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
 	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
 	scoped_chain chain = { 0 };
-	char time[32];
-	scoped_json *receipt = json_pack("{ss ss ss}", "time", clock_format(time, clock_now()),
-					 "type", type, "session", session->id);
+	struct journal_event receipt;
+	scoped_json *line = NULL;
 
 	if (dir < 0 || chain_follow(&chain, session->dir, err) < 0)
 		return -1;
-	field_set_text(fields, "approver", person);
-	field_set_text(fields, "workspace", session->workspace);
-	field_set_text(fields, "pack", session->pack);
-	field_set_list(fields, "profiles", &session->profiles);
-	add_history(fields, &chain);
-	json_object_update_missing(receipt, fields);
-	return json_log_add(dir, RECEIPTS_LOG, receipt, err);
+	schema_set_text(&event->export.approver, person);
+	schema_set_text(&event->export.workspace, session->workspace);
+	schema_set_text(&event->export.pack, session->pack);
+	strlist_extend(&event->export.profiles, &session->profiles);
+	add_history(&event->export, &chain);
+	receipt = *event;
+	receipt.time = clock_now();
+	receipt.export.session = session->id;
+	line = journal_event_to_json(&receipt);
+	return json_log_add(dir, RECEIPTS_LOG, line, err);
 }
 
-int receipts_read(const char *workspace, json_visit_fn *visit, void *context, struct error *err)
+struct receipt_visitor {
+	receipt_visit_fn *visit;
+	void *context;
+};
+
+static int visit_line(void *context, const json_t *line, struct error *err UNUSED)
+{
+	const struct receipt_visitor *visitor = context;
+	scoped_event *receipt = journal_event_from_json(field_text(line, "type"), line);
+
+	if (receipt->type == EVENT_APPLY || receipt->type == EVENT_UNDO)
+		visitor->visit(visitor->context, receipt);
+	return 0;
+}
+
+int receipts_read(const char *workspace, receipt_visit_fn *visit, void *context, struct error *err)
 {
 	scoped_fd int dir = place_open_workspace_state(workspace, err);
 
-	return dir < 0 ? -1 : json_log_read(dir, RECEIPTS_LOG, NULL, visit, context, err);
+	return dir < 0 ? -1
+		       : json_log_read(dir, RECEIPTS_LOG, NULL, visit_line,
+				       &(struct receipt_visitor){ visit, context }, err);
 }

@@ -3,6 +3,7 @@
 #define CORE_REVIEW_RECEIPT_H
 
 #include "core/base/json.h"
+#include "core/journal/event.h"
 #include "core/store/session.h"
 
 /* Who the user is, by git's settings and by their account. To free. */
@@ -11,7 +12,10 @@ char *receipt_person(const struct session *);
  * Completes the fields of an `apply` or `undo` event, and files a copy with the workspace, where it
  * outlasts the session.
  */
-int receipt_file(const struct session *, const char *type, json_t *fields, struct error *);
-int receipts_read(const char *workspace, json_visit_fn *, void *context, struct error *);
+int receipt_file(const struct session *, struct journal_event *, struct error *);
+
+typedef void receipt_visit_fn(void *context, const struct journal_event *);
+
+int receipts_read(const char *workspace, receipt_visit_fn *, void *context, struct error *);
 
 #endif

@@ -16,13 +16,13 @@ struct renames {
 	size_t count;
 };
 
-static void add_event(struct rename_history *history, const json_t *event, size_t number)
+static void add_event(struct rename_history *history, const struct write_action *write,
+		      size_t number)
 {
-	scoped_free char *from = field_bytes(event, "path"), *to = field_bytes(event, "to");
+	const char *from = write->path, *to = write->to;
 	struct renames *renames;
 
-	if (!from || !to || *from == '/' || !field_is(event, "type", "write") ||
-	    !field_is(event, "verdict", "allow"))
+	if (!to || *from == '/')
 		return;
 	if (!(renames = table_get(&history->by_old_path, from))) {
 		renames = xcalloc(1, sizeof(*renames));
@@ -40,12 +40,13 @@ void rename_history_read(struct rename_history *history, int session_dir)
 	size_t length, number = 0;
 
 	while (lines.fd >= 0 && lines_next(&lines, &line, &length) > 0) {
-		scoped_json *event = memmem(line, length, RENAME_MARK, strlen(RENAME_MARK))
-					     ? json_parse_line(line, length)
-					     : NULL;
+		scoped_event *event = memmem(line, length, RENAME_MARK, strlen(RENAME_MARK))
+					      ? journal_event_parse(line, length)
+					      : NULL;
 
-		if (field_is(event, "op", "rename"))
-			add_event(history, event, ++number);
+		if (event && event->type == EVENT_WRITE && event->action.write.op == OP_RENAME &&
+		    journal_event_is_allowed(event))
+			add_event(history, &event->action.write, ++number);
 	}
 }
 

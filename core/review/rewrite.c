@@ -23,7 +23,6 @@ static int forget_conflicts(const struct rewriter *rewriter, const struct checkp
 			    struct error *err)
 {
 	scoped_sync_status status = { 0 };
-	scoped_json *event = json_object();
 	scoped_strlist all = { 0 };
 
 	sync_status_load(&status, rewriter->session);
@@ -39,7 +38,7 @@ static int forget_conflicts(const struct rewriter *rewriter, const struct checkp
 		if (!is_resolved)
 			strlist_add(&status.conflicts, all.items[i]);
 	}
-	return sync_status_record(&status, rewriter, event, err);
+	return sync_status_record(&status, rewriter, (struct sync_event){ 0 }, err);
 }
 
 static int replace_side(const struct rewriter *rewriter, const struct change *change,

@@ -3,8 +3,6 @@
 #include "core/session/console.h"
 #include "core/session/gate.h"
 
-enum response { RESPONSE_LOG, RESPONSE_PAUSE, RESPONSE_STOP };
-
 /*
  * What is said of one severity holds for the higher ones too, unless they have a word of their own.
  */
@@ -62,7 +60,7 @@ static int64_t on_alert(void *context, const struct alert *alert)
 {
 	struct supervisor *supervisor = context;
 	enum response response = response_to(supervisor, alert);
-	json_t *fields = alert_to_json(alert);
+	scoped_event *event = alert_to_event(alert);
 	int64_t seq;
 
 	/* First of all, so that nothing slips out while the rest is written. */
@@ -71,24 +69,21 @@ static int64_t on_alert(void *context, const struct alert *alert)
 	supervisor->was_halted |= response == RESPONSE_STOP;
 	supervisor->halts += response != RESPONSE_LOG;
 	supervisor->paused_by_alert |= response == RESPONSE_PAUSE;
-	field_set_text(fields, "response",
-		       response == RESPONSE_LOG	    ? NULL
-		       : response == RESPONSE_PAUSE ? "pause"
-						    : "stop");
+	event->alert.response = response;
 	if (tightens(supervisor, alert)) {
 		supervisor->policy.tightened = true;
-		field_set_flag(fields, "tightened", true);
+		event->alert.tightened = true;
 	}
-	seq = supervisor_record(supervisor, "alert", fields);
+	seq = supervisor_record(supervisor, event);
 
 	if (response == RESPONSE_PAUSE)
 		supervisor_pause(supervisor, true);
 	return seq;
 }
 
-static void on_repeat(void *supervisor, json_t *fields)
+static void on_repeat(void *supervisor, const struct journal_event *event)
 {
-	supervisor_record(supervisor, "repeat", fields);
+	supervisor_record(supervisor, event);
 }
 
 struct detectors *alarm_new_detectors(struct supervisor *supervisor)
@@ -115,6 +110,6 @@ void alarm_relax(struct supervisor *supervisor)
 	if (!distrusted && !supervisor->policy.tightened)
 		return;
 	supervisor->policy.tightened = false;
-	supervisor_record(supervisor, "relax", json_object());
+	supervisor_record(supervisor, EVENT_OF(EVENT_RELAX));
 	gate_reconsider(supervisor->gate);
 }

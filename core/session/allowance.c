@@ -62,42 +62,41 @@ int allowance_settle(struct limits *limits, struct cgroup *cgroup, const struct 
 	return 0;
 }
 
-static void add_limit(json_t *all, struct buffer *message, enum key key, json_t *value,
-		      const char *text, const char *holder)
+/* A limit of 0 is none, and stays out of the event and its message. */
+static struct limit add_limit(struct buffer *message, enum key key, uint64_t value,
+			      const char *text, const char *holder)
 {
-	if (json_number_value(value) == 0) {
-		json_decref(value);
-		return;
-	}
-	json_object_set_new(field_child(all, "in_force", json_object), key_name(key),
-			    json_pack("{so ss}", "limit", value, "by", holder));
+	if (!value)
+		return (struct limit){ 0 };
 	buffer_printf(message, "%s%s %s (%s)", message->length ? ", " : "", key_name(key), text,
 		      holder);
+	return (struct limit){ (int64_t)value, holder };
 }
 
-json_t *allowance_to_json(const struct limits *limits)
+struct journal_event *allowance_to_event(const struct limits *limits)
 {
 	scoped_free char *processes = xasprintf("%" PRIu64, limits->processes);
 	scoped_free char *cpus = xasprintf("%g", (double)limits->milli_cpus / 1000);
 	scoped_free char *time = xasprintf("%" PRIu64 "s", limits->time_s);
-	json_t *all = json_object();
+	struct limits_in_force all;
 	scoped_buffer message = { 0 };
 	char size[8];
 
-	add_limit(all, &message, KEY_MEMORY, json_integer((json_int_t)limits->memory_bytes),
-		  text_size(size, limits->memory_bytes),
-		  limits->cgroup_memory ? "cgroup" : "watchdog");
-	add_limit(all, &message, KEY_PROCESSES, json_integer((json_int_t)limits->processes),
-		  processes,
-		  limits->cgroup_processes  ? "cgroup"
-		  : escapes_process_limit() ? "watchdog"
-					    : "rlimit");
-	add_limit(all, &message, KEY_CPUS, json_real((double)limits->milli_cpus / 1000), cpus,
-		  limits->cgroup_cpus ? "cgroup" : "affinity");
-	add_limit(all, &message, KEY_DISK, json_integer((json_int_t)limits->disk_bytes),
-		  text_size(size, limits->disk_bytes), "watchdog");
-	add_limit(all, &message, KEY_TIME, json_integer((json_int_t)limits->time_s), time,
-		  "watchdog");
-	field_set_text(all, "message", message.length ? message.data : "none");
-	return all;
+	all.memory = add_limit(&message, KEY_MEMORY, limits->memory_bytes,
+			       text_size(size, limits->memory_bytes),
+			       limits->cgroup_memory ? "cgroup" : "watchdog");
+	all.processes = add_limit(&message, KEY_PROCESSES, limits->processes, processes,
+				  limits->cgroup_processes  ? "cgroup"
+				  : escapes_process_limit() ? "watchdog"
+							    : "rlimit");
+	all.cpus.limit = (double)limits->milli_cpus / 1000;
+	all.cpus.by = add_limit(&message, KEY_CPUS, limits->milli_cpus, cpus,
+				limits->cgroup_cpus ? "cgroup" : "affinity")
+			      .by;
+	all.disk = add_limit(&message, KEY_DISK, limits->disk_bytes,
+			     text_size(size, limits->disk_bytes), "watchdog");
+	all.time = add_limit(&message, KEY_TIME, limits->time_s, time, "watchdog");
+	return journal_event_copy(
+		EVENT_OF(EVENT_LIMITS,
+			 .limits = { all, .message = message.length ? message.data : "none" }));
 }

@@ -3,6 +3,7 @@
 #define CORE_SESSION_ALLOWANCE_H
 
 #include "core/jail/cgroup.h"
+#include "core/journal/event.h"
 #include "core/policy/policy.h"
 
 /*
@@ -11,7 +12,7 @@
  */
 int allowance_settle(struct limits *, struct cgroup *, const struct policy *, int dir,
 		     struct error *);
-/* Each limit `in_force` with what holds it, and all of that in one `message`. */
-json_t *allowance_to_json(const struct limits *);
+/* The `limits` event, which says what enforces each limit. The caller frees it. */
+struct journal_event *allowance_to_event(const struct limits *);
 
 #endif

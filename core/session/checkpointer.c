@@ -118,7 +118,7 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 	*writer = (struct writer){
 		.author = { seq, text_shorten(buffer_text(&line), AUTHOR_LINE_MAX) },
 		.replaced = table_put(&self->by_pid, NUMBER_KEY(trap->action.pid), writer),
-		.role = trap->action.role,
+		.role = trap->action.exec.role,
 	};
 	table_put(&self->writers, NUMBER_KEY(seq), writer);
 	if (writer->role == ROLE_COMMAND)
@@ -184,7 +184,8 @@ struct folder_move {
 
 static void note_both_names(const struct folder_move *move, const char *path)
 {
-	scoped_free char *to = path_join(move->action->to, path_beneath(path, move->action->path));
+	scoped_free char *to =
+		path_join(move->action->write.to, path_beneath(path, move->action->write.path));
 
 	note_move(move->self, path, to, move->writer);
 }
@@ -201,10 +202,11 @@ static void note_folder_move(struct folder_move *move)
 
 	struct error ignored;
 
-	if (*move->action->path != '/' && (!is_left_out(move->self, move->action->path, true) ||
-					   !is_left_out(move->self, move->action->to, true)))
-		tree_walk(move->self->supervisor->overlay.upper, move->action->path, note_moved,
-			  move, &ignored);
+	if (*move->action->write.path != '/' &&
+	    (!is_left_out(move->self, move->action->write.path, true) ||
+	     !is_left_out(move->self, move->action->write.to, true)))
+		tree_walk(move->self->supervisor->overlay.upper, move->action->write.path,
+			  note_moved, move, &ignored);
 }
 
 static struct writer *writer_of(struct checkpointer *self, const struct trap *trap)
@@ -220,16 +222,16 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 	struct writer *writer = writer_of(self, trap);
 	const struct timeval pause = loop_duration(BURST_MS);
 
-	if (!action->is_dir && action->op == OP_RENAME) {
-		note_move(self, action->path, action->to, writer);
-	} else if (!action->is_dir) {
-		note_write(self, action->path, writer, false);
+	if (!action->write.is_dir && action->write.op == OP_RENAME) {
+		note_move(self, action->write.path, action->write.to, writer);
+	} else if (!action->write.is_dir) {
+		note_write(self, action->write.path, writer, false);
 		if (rule_other_path(action))
 			note_write(self, rule_other_path(action), writer, false);
-	} else if (action->op == OP_RENAME) {
+	} else if (action->write.op == OP_RENAME) {
 		note_folder_move(&(struct folder_move){ self, writer, action });
 	}
-	if (writer->role != ROLE_COMMAND && *action->path != '/' && writer->paths.count)
+	if (writer->role != ROLE_COMMAND && *action->write.path != '/' && writer->paths.count)
 		event_add(self->burst, &pause);
 }
 

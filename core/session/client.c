@@ -138,33 +138,19 @@ int client_stop(const struct session *session, struct error *err)
 	return 0;
 }
 
-static int record_directly(const struct session *session, const char *type, json_t *fields,
+static int record_directly(const struct session *session, const struct journal_event *event,
 			   struct error *err)
 {
 	struct journal *journal = NULL;
 	int result = journal_open(&journal, session->dir, err);
 	struct error later;
 
-	if (result == 0 && journal_append(journal, type, fields, err) < 0)
+	if (result == 0 && journal_append(journal, event, err) < 0)
 		result = -1;
 	if (journal_close(journal, result < 0 ? &later : err) < 0)
 		result = -1;
 	session_unlock(session, SESSION_JOURNAL);
 	return result;
-}
-
-static int mask(const struct session *session, const char *type, json_t *fields, struct error *err)
-{
-	scoped_redactor *redactor = NULL;
-	scoped_json *masked = NULL;
-
-	if (known_new_redactor(&redactor, session, err) < 0)
-		return -1;
-	if ((masked = redact_event(redactor, type, fields))) {
-		json_object_clear(fields);
-		json_object_update(fields, masked);
-	}
-	return 0;
 }
 
 /* A supervisor that is starting, which may be this process, reads the files after that. */
@@ -177,22 +163,28 @@ static int ask_to_learn(const struct session *session, struct error *err)
 	return client_send(session, REQUEST_LEARN, NULL, err) == 0 || err->code == ESRCH ? 0 : -1;
 }
 
-int client_record(const struct session *session, const char *type, json_t *fields,
+int client_record(const struct session *session, const struct journal_event *given,
 		  struct error *err)
 {
-	const struct ipc_request request = { .type = REQUEST_RECORD, .record = { type, fields } };
+	struct ipc_request request = { .type = REQUEST_RECORD };
+	scoped_redactor *redactor = NULL;
+	scoped_event *event = NULL;
+	scoped_json *fields = NULL;
 
-	if (!type)
+	if (!given)
 		return ask_to_learn(session, err);
-	if (mask(session, type, fields, err) < 0)
+	if (known_new_redactor(&redactor, session, err) < 0)
 		return -1;
-	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
-	    receipt_file(session, type, fields, err) < 0)
+	event = redact_event(redactor, given) ?: journal_event_copy(given);
+	if ((event->type == EVENT_APPLY || event->type == EVENT_UNDO) &&
+	    receipt_file(session, event, err) < 0)
 		return -1;
+	fields = journal_event_fields(event);
+	request.record = (struct ipc_record){ journal_event_name(event), fields };
 	for (int64_t until = clock_steady_ms() + CLIENT_PATIENCE_MS; clock_steady_ms() < until;
 	     usleep(CLIENT_RETRY_US)) {
 		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
-			return record_directly(session, type, fields, err);
+			return record_directly(session, event, err);
 		if (client_request(session, &request, NULL, err) == 0)
 			return 0;
 		if (err->code != ESRCH)
@@ -201,16 +193,16 @@ int client_record(const struct session *session, const char *type, json_t *field
 	return error_set(err, "another process holds the journal of session %s", session->id);
 }
 
-int client_leave_note(const struct session *session, json_t *about, const char *text,
+int client_leave_note(const struct session *session, struct note_event about, const char *text,
 		      struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
 
 	if (!*text || strlen(text) > NOTE_BYTES_MAX)
 		return error_set(err, "a note has from 1 to %d bytes", NOTE_BYTES_MAX);
-	field_set_text(about, "text", text);
-	field_set_text(about, "author", person);
-	return client_record(session, "note", about, err);
+	about.text = text;
+	about.author = person;
+	return client_record(session, EVENT_OF(EVENT_NOTE, .note = about), err);
 }
 
 static int reload_rules(const char *workspace, struct error *err)
@@ -232,26 +224,30 @@ static int reload_rules(const char *workspace, struct error *err)
 
 int client_revoke(const struct session *session, json_t *rule, struct error *err)
 {
-	scoped_json *fields = json_deep_copy(rule);
+	/* A saved rule has the same keys as the event, except that its type is the action. */
+	scoped_event *event = journal_event_from_json(event_kinds[EVENT_REVOKE].name, rule);
 
 	if (remembered_revoke(session, rule, err) < 0 || reload_rules(session->workspace, err) < 0)
 		return -1;
-	field_set_text(fields, "action", field_text(rule, "type"));
-	return client_record(session, "revoke", fields, err);
+	schema_set_text(&event->revoke.action, field_text(rule, "type"));
+	return client_record(session, event, err);
 }
 
-int client_adopt_rule(const struct session *session, const json_t *alert, struct error *err)
+int client_adopt_rule(const struct session *session, const struct journal_event *alert,
+		      struct error *err)
 {
-	int type = text_index(action_names, field_text(alert, "deny_type"));
-	scoped_free char *pattern = field_bytes(alert, "deny");
-	scoped_free char *note = xasprintf("it raised the alert '%s'", field_text(alert, "kind"));
+	int type =
+		alert->type == EVENT_ALERT ? text_index(action_names, alert->alert.deny_type) : -1;
+	scoped_free char *pattern = NULL, *note = NULL;
 	scoped_policy unused = { 0 };
 
-	if (type < 0 || !pattern)
+	if (type < 0 || !*alert->alert.deny)
 		return error_set(
 			err,
 			"event %jd is no alert that offers a rule; 'fumehood alerts' lists them",
-			(intmax_t)field_number(alert, "seq"));
+			(intmax_t)alert->seq);
+	pattern = xstrdup(alert->alert.deny);
+	note = xasprintf("it raised the alert '%s'", alert->alert.kind);
 	if (remembered_add(&unused, session, SCOPE_ALWAYS, (enum action_type)type, VERDICT_DENY,
 			   &(struct strlist){ &pattern, 1 }, note, err) < 0)
 		return -1;

@@ -4,6 +4,7 @@
 
 #include "core/ipc/messages.h"
 #include "core/ipc/wire.h"
+#include "core/journal/event.h"
 #include "core/store/session.h"
 
 /* A supervisor that is starting or ending holds its locks, but does not listen. */
@@ -32,9 +33,10 @@ int client_revoke(const struct session *, json_t *rule, struct error *);
  * Saves the deny rule that an alert offers, for its workspace, and in every session that runs
  * there.
  */
-int client_adopt_rule(const struct session *, const json_t *alert, struct error *);
-int client_record(const struct session *, const char *type, json_t *fields, struct error *);
+int client_adopt_rule(const struct session *, const struct journal_event *alert, struct error *);
+int client_record(const struct session *, const struct journal_event *, struct error *);
 /* `about` has an `event`, or a `hunk` and its `path`. */
-int client_leave_note(const struct session *, json_t *about, const char *text, struct error *);
+int client_leave_note(const struct session *, struct note_event about, const char *text,
+		      struct error *);
 
 #endif

@@ -39,9 +39,9 @@ static struct digest key_of(const struct trap *trap)
 	struct hasher *hasher = hasher_new();
 
 	hasher_add(hasher, &trap->pid, sizeof(trap->pid));
-	hasher_add_text(hasher, path_base(action->path));
-	for (size_t i = 0; i < action->argv.count; i++)
-		hasher_add_text(hasher, action->argv.items[i]);
+	hasher_add_text(hasher, path_base(action->exec.path));
+	for (size_t i = 0; i < action->exec.argv.count; i++)
+		hasher_add_text(hasher, action->exec.argv.items[i]);
 	return hasher_finish(hasher);
 }
 
@@ -66,7 +66,7 @@ static void find_absent_secrets(const struct supervisor *supervisor, struct acti
 						     paths.items[i] + 1, O_PATH, 0);
 
 		if (fd < 0 && errno == ENOENT)
-			strlist_add(&action->absent, paths.items[i]);
+			strlist_add(&action->exec.absent, paths.items[i]);
 	}
 }
 
@@ -144,9 +144,9 @@ void commands_refused(void *context, const struct trap *trap, const char *call)
 	if (told->count >= REFUSALS_MAX)
 		table_free(told, NULL);
 	if (!table_put(told, key, told))
-		supervisor_record(supervisor, "refused",
-				  json_pack("{ss si sI}", "call", call, "pid", trap->action.pid,
-					    "command", (json_int_t)trap->action.command));
+		supervisor_record(supervisor,
+				  EVENT_OF(EVENT_REFUSED, .refused = { call, trap->action.pid,
+								       trap->action.command }));
 }
 
 void commands_found(void *context, const struct claim *claim, enum finding finding,
@@ -154,8 +154,6 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 {
 	static const char *const names[] = { "same", "differs", "failed", "unchecked" };
 	const struct supervisor *supervisor = context;
-	json_t *fields = json_pack("{ss si sI}", "outcome", names[finding], "pid", claim->jail_pid,
-				   "command", (json_int_t)claim->seq);
 	scoped_buffer line = { 0 };
 	scoped_free char *message = NULL;
 	int64_t seq;
@@ -167,9 +165,10 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 		redact_argv(supervisor->redactor, &words);
 		quote_words(&line, words.items, words.count);
 		buffer_truncate(&line, RAN_BYTES_MAX);
-		field_set_text(fields, "ran", line.data);
 	}
-	seq = supervisor_record(context, "check", fields);
+	seq = supervisor_record(context,
+				EVENT_OF(EVENT_CHECK, .check = { names[finding], claim->jail_pid,
+								 claim->seq, line.data }));
 	if (finding != FINDING_DIFFERS)
 		return;
 	message = xasprintf("a process was about to run something other than %s as it was allowed, "
@@ -185,8 +184,7 @@ void commands_ended(void *context, int jail_pid, int code)
 	struct supervisor *supervisor = context;
 
 	decoys_poll(supervisor->decoys); /* While the process can still be named for a read. */
-	supervisor_record(supervisor, "exit",
-			  json_pack("{si so}", "pid", jail_pid, "status",
-				    code < 0 ? json_null() : json_integer(code)));
+	supervisor_record(supervisor,
+			  EVENT_OF(EVENT_EXIT, .exit = { jail_pid, { code >= 0, code } }));
 	checkpointer_process_ended(supervisor->checkpointer, jail_pid);
 }

@@ -46,10 +46,11 @@ static void turn_away(struct connection *connection, int status, const char *why
 static int64_t record(const struct connection *connection, const struct decision *decision,
 		      const char *problem)
 {
-	json_t *fields = supervisor_action_fields(&connection->request.trap->action, decision);
+	struct journal_event event =
+		journal_event_of_action(&connection->request.trap->action, decision);
 
-	field_set_text(fields, "error", problem);
-	return supervisor_record(connection->all->supervisor, "connect", fields);
+	event.connect.error = problem;
+	return supervisor_record(connection->all->supervisor, &event);
 }
 
 static void deny(struct connection *connection, const struct decision *decision)
@@ -67,8 +68,8 @@ static void unreachable(struct connection *connection)
 	const struct endpoint *proxy = connection->carriage.proxy ? &connection->dial.to : NULL;
 	scoped_free char *why =
 		xasprintf("fumehood: cannot reach %s%s:%d: %s", proxy ? "the host's proxy at " : "",
-			  proxy ? proxy->host : action->host, proxy ? proxy->port : action->port,
-			  connection->dial.problem);
+			  proxy ? proxy->host : action->net.host,
+			  proxy ? proxy->port : action->net.port, connection->dial.problem);
 	const char *problem = why + strlen("fumehood: ");
 
 	/* Once, since a client may be waiting for its server to come up. */
@@ -87,10 +88,12 @@ static void on_dialled(void *context)
 	struct request *request = &connection->request;
 
 	if (connection->dial.socket < 0) {
-		json_t *fields = passages_traffic_fields(&request->trap->action, connection->seq);
+		const struct network_action *net = &request->trap->action.net;
 
-		field_set_text(fields, "error", connection->dial.problem);
-		supervisor_record(request->supervisor, "traffic", fields);
+		supervisor_record(
+			request->supervisor,
+			EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
+							     .error = connection->dial.problem }));
 		unreachable(connection);
 		return;
 	}
@@ -174,20 +177,21 @@ static void plan_carriage(struct connection *connection)
 	struct carriage *carriage = &connection->carriage;
 	const char *host = carriage->allowed.host;
 
-	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->host);
-	carriage->allowed.port = action->port;
-	carriage->opaque = action->is_forwarded && !name_forwarded(&all->keys, &carriage->allowed);
+	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->net.host);
+	carriage->allowed.port = action->net.port;
+	carriage->opaque =
+		action->net.is_forwarded && !name_forwarded(&all->keys, &carriage->allowed);
 	for (size_t i = 0; i < all->config.credential_count; i++)
-		if (hosts_match(&all->config.credentials[i].source->hosts, host, action->port))
+		if (hosts_match(&all->config.credentials[i].source->hosts, host, action->net.port))
 			carriage->credentials |= 1U << i;
-	carriage->is_cleartext = hosts_match(&all->keys.cleartext, host, action->port);
+	carriage->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
 	carriage->inspect = carriage->credentials ||
-			    logins_have_host(all->logins, host, action->port) ||
-			    hosts_match(&all->keys.inspect, action->host, action->port);
+			    logins_have_host(all->logins, host, action->net.port) ||
+			    hosts_match(&all->keys.inspect, action->net.host, action->net.port);
 	carriage->for_logins_only = !carriage->inspect && logins_may_start(all->logins, action);
 	carriage->inspect |= carriage->for_logins_only;
-	carriage->http_only =
-		policy_judges_requests(&all->supervisor->policy, action->host, action->port);
+	carriage->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
+						     action->net.port);
 }
 
 /* The proxy resolves names itself, so only an address can be checked here. */
@@ -222,8 +226,8 @@ static void settle(struct request *request, const struct decision *decision)
 	}
 	connection->decision = decision_copy(decision);
 	plan_carriage(connection);
-	if (action->is_forwarded) {
-		*dial = (struct dial){ .to.port = action->port,
+	if (action->net.is_forwarded) {
+		*dial = (struct dial){ .to.port = action->net.port,
 				       .addresses = { address_from_ipv4(INADDR_LOOPBACK),
 						      in6addr_loopback },
 				       .count = 2,
@@ -232,9 +236,9 @@ static void settle(struct request *request, const struct decision *decision)
 		on_resolved(connection);
 		return;
 	}
-	connection->named =
-		policy_route(&request->supervisor->policy, action->host, action->port, &dial->to) ||
-		(decision->by == BY_USER && address_parse(&literal, action->host));
+	connection->named = policy_route(&request->supervisor->policy, action->net.host,
+					 action->net.port, &dial->to) ||
+			    (decision->by == BY_USER && address_parse(&literal, action->net.host));
 	proxy = proxies_choose(&connection->all->config.proxies, &dial->to);
 	objection = proxy < 0 ? NULL : go_by_proxy(connection, proxy);
 	connection->named |= proxy >= 0;
@@ -258,12 +262,12 @@ static const struct decision no_udp = { .why = "only TCP leaves the jail" };
 
 void connections_note_datagram(struct network *all, const struct action *action)
 {
+	const struct journal_event event = journal_event_of_action(action, &no_udp);
 	scoped_buffer key = { 0 };
 
 	action_add_subject(&key, action);
 	if (network_is_news(all, key.data))
-		supervisor_record(all->supervisor, "connect",
-				  supervisor_action_fields(action, &no_udp));
+		supervisor_record(all->supervisor, &event);
 }
 
 /* Returns our end of the connection, or -1. `code` is what the call is to return. */
@@ -273,7 +277,7 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 
 	*code = ENETDOWN;
 
-	if (trap->action.is_udp) {
+	if (trap->action.net.protocol == PROTOCOL_UDP) {
 		connections_note_datagram(all, &trap->action);
 		trap_explain(trap, &no_udp);
 		*code = EPERM;
@@ -302,9 +306,9 @@ void connections_submit(struct network *all, struct trap *trap)
 	const struct trap call = { .watch = trap->watch, .id = trap->id };
 	int client, code;
 
-	if (!trap->action.is_forwarded)
+	if (!trap->action.net.is_forwarded)
 		names_host(&all->names, &trap->address, host);
-	trap->action.host = xstrdup(host);
+	trap->action.net.host = xstrdup(host);
 	client = take_over(all, trap, &code);
 	if (client < 0) {
 		trap_return(trap, code);

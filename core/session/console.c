@@ -50,7 +50,7 @@ static void end_recording(struct console *console)
 	cast_redactor_flush(console->redactor, true, &ignored);
 	cast_redactor_free(console->redactor);
 	loop_drop(&console->mask_timer);
-	console->supervisor->recording_seal = recording_close(console->recording);
+	recording_close(console->recording, &console->supervisor->seals);
 	console->recording = NULL;
 }
 
@@ -343,13 +343,12 @@ void console_end(struct supervisor *supervisor, int command, int status)
 	free(console);
 }
 
-void console_describe(const struct supervisor *supervisor, json_t *start_event)
+void console_describe(const struct supervisor *supervisor, struct start_event *start)
 {
 	const struct console *first = supervisor->consoles;
 
-	field_set_number(start_event, "recorded_ms", recording_clock_ms(first->recording));
-	if (!first->terminal)
-		field_set_flag(start_event, "headless", true);
+	start->recorded_ms = recording_clock_ms(first->recording);
+	start->headless = !first->terminal;
 }
 
 bool console_is_attended(const struct supervisor *supervisor)

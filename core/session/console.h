@@ -5,6 +5,7 @@
 #ifndef CORE_SESSION_CONSOLE_H
 #define CORE_SESSION_CONSOLE_H
 
+#include "core/journal/event.h"
 #include "core/session/control.h"
 #include "core/session/supervisor.h"
 
@@ -28,6 +29,6 @@ void console_signal(const struct peer *, int signal);
 void console_peer_progressed(struct peer *);
 void console_leave(struct peer *);
 
-void console_describe(const struct supervisor *, json_t *start_event);
+void console_describe(const struct supervisor *, struct start_event *);
 
 #endif

@@ -145,8 +145,8 @@ static void on_fetched(void *context)
 	config_set_credential(&network->config, self->index, self->value.data);
 	snprintf(order.text, sizeof(order.text), "%s", self->value.data);
 	gateway_send(&network->gateway, &order, NULL, 0);
-	supervisor_record(network->supervisor, "refresh",
-			  json_pack("{ss}", "credential", self->source->name));
+	supervisor_record(network->supervisor,
+			  EVENT_OF(EVENT_REFRESH, .refresh.credential = self->source->name));
 }
 
 static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)

@@ -55,16 +55,14 @@ static void send_aws_sdks_back(struct decoys *decoys)
 static void on_opened(void *context, const char *path, uint32_t mask)
 {
 	struct decoys *decoys = context;
-	json_t *fields;
 
 	if (path && decoys->aws_path && text_equal(path, decoys->aws_path))
 		send_aws_sdks_back(decoys);
 	if (!(mask & IN_OPEN))
 		return;
-	fields = json_pack("{sb}", "decoy", true);
-	field_set_text(fields, "path", path);
 	gate_distrust_hosts(decoys->supervisor->gate);
-	supervisor_record(decoys->supervisor, "read", fields);
+	supervisor_record(decoys->supervisor,
+			  EVENT_OF(EVENT_DECOY_READ, .decoy_read = { true, path ?: "" }));
 }
 
 void decoys_poll(struct decoys *decoys)

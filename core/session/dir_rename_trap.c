@@ -87,9 +87,9 @@ static void rename_directory(void *context)
 {
 	struct move *move = context;
 	const struct side *side = move->sides;
-	int result = side->action.is_exchange ? exchange(move)
-					      : dir_rename_run(move->view, &side->directories,
-							       &side->files, side->to);
+	int result = side->action.write.is_exchange ? exchange(move)
+						    : dir_rename_run(move->view, &side->directories,
+								     &side->files, side->to);
 
 	move->code = result < 0 ? errno : 0;
 }
@@ -110,7 +110,7 @@ static int list_side(int view, struct side *side)
 
 	if (file_stat_beneath(view, side->from, &status) < 0)
 		return -1;
-	if (S_ISDIR(status.st_mode) || !side->action.is_exchange)
+	if (S_ISDIR(status.st_mode) || !side->action.write.is_exchange)
 		return dir_rename_list(view, side->from, &side->directories, &side->files);
 	strlist_add(&side->files, side->from);
 	return 0;
@@ -136,7 +136,7 @@ static char *find_occupant(const struct move *move, const struct side *side)
 			return xasprintf(
 				"cannot rename %s while process %s has its working directory in "
 				"%s; leave that directory or stop the process, and try again",
-				side->action.path, names.items[i], cwd);
+				side->action.write.path, names.items[i], cwd);
 	}
 	return NULL;
 }
@@ -161,15 +161,16 @@ static struct decision judge_contents(const struct move *move, const struct side
 	const struct policy *policy = &move->request.supervisor->policy;
 	const struct decision own = policy_decide(policy, &move->request.trap->action);
 
-	action.is_dir = false;
+	action.write.is_dir = false;
 	for (size_t i = 0; i < side->files.count && worst.verdict != VERDICT_DENY; i++) {
 		const struct action *whole = &side->action;
 		scoped_free char *from = path_join(move->top, side->files.items[i]);
-		scoped_free char *to = path_join(whole->to, path_beneath(from, whole->path));
+		scoped_free char *to =
+			path_join(whole->write.to, path_beneath(from, whole->write.path));
 		struct decision decision;
 
-		action.path = from;
-		action.to = to;
+		action.write.path = from;
+		action.write.to = to;
 		decision = policy_decide(policy, &action);
 		if (decision.by == BY_RULE && decision.verdict < worst.verdict &&
 		    decision.rule != own.rule)
@@ -209,15 +210,15 @@ static const struct mount_step *find_scratch(const struct supervisor *supervisor
 					     const struct action *action)
 {
 	const struct mount_plan *plan = &supervisor->layout.plan;
-	const struct mount_step *step = plan_step_at(plan, action->path);
+	const struct mount_step *step = plan_step_at(plan, action->write.path);
 	scoped_free char *lower = NULL, *layer = NULL;
 	scoped_fd int upper = -1;
 	const char *within;
 	struct stat status;
 
-	if (!step || step->kind != STEP_SCRATCH || plan_step_at(plan, action->to) != step)
+	if (!step || step->kind != STEP_SCRATCH || plan_step_at(plan, action->write.to) != step)
 		return NULL;
-	within = path_beneath(action->path, step->target);
+	within = path_beneath(action->write.path, step->target);
 	lower = path_join(step->source, within);
 	layer = xasprintf(STAGE_SCRATCH "/%td/" SESSION_UPPER, step - plan->steps);
 	upper = file_open_beneath(supervisor->session->dir, layer, O_PATH | O_DIRECTORY, 0);
@@ -234,14 +235,14 @@ static bool has_lower(const struct supervisor *supervisor, const struct action *
 	const struct mount_step *scratch;
 	const struct entry *lower;
 
-	if (*action->path == '/') {
+	if (*action->write.path == '/') {
 		scratch = find_scratch(supervisor, action);
 		*step = scratch ? scratch : *step;
 		return scratch != NULL;
 	}
-	lower = snapshot_find(&supervisor->overlay.snapshot, action->path);
+	lower = snapshot_find(&supervisor->overlay.snapshot, action->write.path);
 	return lower && S_ISDIR(lower->mode) &&
-	       dir_rename_is_needed(supervisor->overlay.upper, action->path);
+	       dir_rename_is_needed(supervisor->overlay.upper, action->write.path);
 }
 
 bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
@@ -253,16 +254,16 @@ bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
 
 	/* The kernel answers an exchange with the same path or one beneath before the overlay does.
 	 */
-	if (action->op != OP_RENAME ||
-	    (action->is_exchange ? path_beneath(action->path, action->to) ||
-					   path_beneath(action->to, action->path)
-				 : !action->is_dir))
+	if (action->write.op != OP_RENAME ||
+	    (action->write.is_exchange ? path_beneath(action->write.path, action->write.to) ||
+						 path_beneath(action->write.to, action->write.path)
+				       : !action->write.is_dir))
 		return false;
 	plan = (struct move){ .request = { .supervisor = supervisor, .trap = trap },
 			      .sides = { { .action = *action }, { .action = *action } },
-			      .side_count = action->is_exchange ? 2 : 1 };
-	plan.sides[1].action.path = action->to;
-	plan.sides[1].action.to = action->path;
+			      .side_count = action->write.is_exchange ? 2 : 1 };
+	plan.sides[1].action.write.path = action->write.to;
+	plan.sides[1].action.write.to = action->write.path;
 	for (size_t i = 0; i < plan.side_count; i++)
 		plan.sides[i].has_lower = has_lower(supervisor, &plan.sides[i].action, &step);
 	if (!plan.sides[0].has_lower && !plan.sides[1].has_lower)
@@ -273,8 +274,8 @@ bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
 	move->top = step ? step->target : "";
 	move->view = file_open_beneath(step ? supervisor->jail.fds[JAIL_ROOT] : supervisor->view,
 				       step ? step->target + 1 : "", O_PATH | O_DIRECTORY, 0);
-	move->sides[0].from = move->sides[1].to = path_beneath(action->path, move->top);
-	move->sides[0].to = move->sides[1].from = path_beneath(action->to, move->top);
+	move->sides[0].from = move->sides[1].to = path_beneath(action->write.path, move->top);
+	move->sides[0].to = move->sides[1].from = path_beneath(action->write.to, move->top);
 	supervisor->dir_renames++;
 	workers_run(supervisor->workers, list, on_listed, move);
 	return true;

@@ -46,16 +46,16 @@ struct watcher {
 
 static int channel;
 
-static int send_event(const struct session *session UNUSED, const char *type, json_t *fields,
+static int send_event(const struct session *session UNUSED, const struct journal_event *event,
 		      struct error *err)
 {
-	scoped_json *message = json_pack("{ss? sO?}", "type", type, "fields", fields);
+	scoped_json *message = event ? journal_event_to_json(event) : json_null();
 	scoped_buffer line = { 0 };
 
 	json_add_line(&line, message);
 	if (file_write_all(channel, line.data, line.length) < 0)
 		return error_errno(err, "tell the supervisor");
-	if (type || TEMP_FAILURE_RETRY(read(channel, &(char){ 0 }, 1)) == 1)
+	if (event || TEMP_FAILURE_RETRY(read(channel, &(char){ 0 }, 1)) == 1)
 		return 0;
 	progress_cancel();
 	return error_set(err, "the session has ended");
@@ -112,13 +112,12 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 		watcher->last_watch = MAX(watcher->last_watch, number);
 	}
 	if (is_full && watcher->inotify >= 0) {
-		scoped_json *notice = json_pack(
-			"{ss}", "message",
+		const char *message =
 			"the workspace has too many directories to watch, so your saves can take "
-			"longer to arrive; raise fs.inotify.max_user_watches with sysctl");
+			"longer to arrive; raise fs.inotify.max_user_watches with sysctl";
 
 		close_fd(&watcher->inotify);
-		send_event(NULL, "notice", notice, &unused);
+		send_event(NULL, EVENT_OF(EVENT_NOTICE, .notice.message = message), &unused);
 	}
 	return watcher->last_watch > last_before;
 }
@@ -127,7 +126,6 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 static bool sync_once(struct watcher *watcher, const struct rewriter *rewriter)
 {
 	scoped_sync_result result = { 0 };
-	scoped_json *event = json_object();
 	struct error err, unused;
 	bool has_failed;
 
@@ -136,8 +134,8 @@ static bool sync_once(struct watcher *watcher, const struct rewriter *rewriter)
 	if (has_failed && !progress_is_cancelled())
 		sync_status_record(&(struct sync_status){ err.message,
 							  .is_rewound = result.status.is_rewound },
-				   rewriter, event, &unused);
-	send_event(NULL, NULL, NULL, &unused);
+				   rewriter, (struct sync_event){ 0 }, &unused);
+	send_event(NULL, NULL, &unused);
 	return watch_all(watcher, &result.directories) || has_failed || result.is_unsettled ||
 	       result.waits_for_jail || result.status.conflicts.count;
 }
@@ -192,11 +190,10 @@ static bool take_reports(struct follower *self)
 	int more;
 
 	while ((more = lines_next(&self->channel, &line, &length)) > 0) {
-		scoped_json *message = json_parse_line(line, length);
-		const char *type = json_string_value(json_object_get(message, "type"));
+		scoped_event *event = journal_event_parse(line, length);
 
-		self->report(self->context, type, json_object_get(message, "fields"));
-		if (!type)
+		self->report(self->context, event);
+		if (!event)
 			send(self->channel.fd, "", 1, MSG_NOSIGNAL);
 	}
 	return more < 0 && errno == EAGAIN;
@@ -205,14 +202,12 @@ static bool take_reports(struct follower *self)
 static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct follower *self = context;
-	scoped_json *notice = NULL;
+	const char *why = "the process that follows the workspace has died; resume the session";
 
 	if (take_reports(self))
 		return;
 	loop_drop(&self->readable);
-	notice = json_pack("{ss}", "behind",
-			   "the process that follows the workspace has died; resume the session");
-	self->report(self->context, "sync", notice);
+	self->report(self->context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
 }
 
 struct follower *follower_start(struct event_base *loop, const struct rewriter *rewriter,

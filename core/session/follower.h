@@ -2,13 +2,14 @@
 #ifndef CORE_SESSION_FOLLOWER_H
 #define CORE_SESSION_FOLLOWER_H
 
+#include "core/journal/event.h"
 #include "core/workspace/rewriter.h"
 
 struct event_base;
 struct follower;
 
-/* Gets each event for the journal, and a NULL type when the session's records may have changed. */
-typedef void follower_report_fn(void *context, const char *type, json_t *fields);
+/* Gets each event for the journal, and NULL when the session's records may have changed. */
+typedef void follower_report_fn(void *context, const struct journal_event *);
 
 /* It is forked, so the caller has one thread. `directories` are those to watch at first. */
 struct follower *follower_start(struct event_base *, const struct rewriter *,

@@ -11,7 +11,7 @@
 struct prompt {
 	struct prompt *next;
 	int64_t id;
-	json_t *event;
+	struct journal_event *event;
 	struct digest key;	  /* Equal for identical actions. */
 	struct request *requests; /* Never empty. */
 };
@@ -37,8 +37,8 @@ bool request_is_waiting(const struct request *request)
 int64_t request_record(const struct request *request, const struct decision *decision)
 {
 	const struct trap *trap = request->trap;
-	int64_t seq = supervisor_record(request->supervisor, action_event_type(&trap->action),
-					supervisor_action_fields(&trap->action, decision));
+	const struct journal_event event = journal_event_of_action(&trap->action, decision);
+	int64_t seq = supervisor_record(request->supervisor, &event);
 
 	/* This very record may have set the kill switch off, and a kill takes a moment. */
 	if (seq > 0 && decision->verdict == VERDICT_ALLOW && !request->supervisor->was_halted)
@@ -55,22 +55,6 @@ static void append(struct request **list, struct request *request)
 		list = &(*list)->next;
 	request->next = NULL;
 	*list = request;
-}
-
-static struct digest key_of(const struct action *action)
-{
-	struct hasher *hasher = hasher_new();
-	const char *const texts[] = { action->path, action->real_path, action->cwd,    action->to,
-				      action->host, action->method,    action->leak_id };
-
-	hasher_add(hasher, (const int[]){ (int)action->type, (int)action->op, action->port },
-		   3 * sizeof(int));
-	hasher_add(hasher, &action->leak_is_unmaskable, sizeof(bool));
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		hasher_add_field(hasher, texts[i], texts[i] ? strlen(texts[i]) : 0);
-	for (size_t i = 0; i < action->argv.count; i++)
-		hasher_add_text(hasher, action->argv.items[i]);
-	return hasher_finish(hasher);
 }
 
 static void refuse(struct request *request, const char *why, int64_t prompt)
@@ -105,7 +89,7 @@ static const char *find_patterns(const struct gate *gate, const struct action *a
 				       : NULL;
 	scoped_masked_action masked = { 0 };
 
-	if (!registry && !action->leak)
+	if (!registry && !action_leak(action))
 		rule_exact_patterns(patterns,
 				    redact_action(gate->supervisor->redactor, action, &masked),
 				    policy->home);
@@ -116,6 +100,7 @@ static struct prompt *new_prompt(struct gate *gate, const struct trap *trap,
 				 const struct decision *decision)
 {
 	struct prompt *prompt = xcalloc(1, sizeof(*prompt));
+	struct journal_event event = journal_event_of_action(&trap->action, decision);
 	scoped_strlist patterns = { 0 };
 	const char *registry = find_patterns(gate, &trap->action, &patterns);
 	scoped_free char *why =
@@ -123,19 +108,19 @@ static struct prompt *new_prompt(struct gate *gate, const struct trap *trap,
 				     registry)
 			 : NULL;
 
-	prompt->event = supervisor_action_fields(&trap->action, decision);
-	field_set_text(prompt->event, "why", decision->why ? NULL : why);
-	field_set_text(prompt->event, "action", action_event_type(&trap->action));
-	field_set_list(prompt->event, "patterns", &patterns);
-	if (trap->context.line && trap->action.type < ACTION_CONNECT)
-		field_set_number(prompt->event, "line", trap->context.line);
-	prompt->id = supervisor_record(gate->supervisor, "prompt", json_incref(prompt->event));
+	event.type = EVENT_PROMPT;
+	event.decision.why = decision->why ?: why;
+	event.prompt =
+		(struct prompt_event){ patterns,
+				       action_is_network(&trap->action) ? 0 : trap->context.line };
+	prompt->id = event.seq = supervisor_record(gate->supervisor, &event);
+	prompt->event = journal_event_copy(&event);
 	return prompt;
 }
 
 static void hold(struct gate *gate, struct request *request, const struct decision *decision)
 {
-	const struct digest key = key_of(&request->trap->action);
+	const struct digest key = action_identity(&request->trap->action);
 	struct prompt **link = &gate->prompts;
 	size_t count = 0;
 
@@ -156,8 +141,8 @@ static void hold(struct gate *gate, struct request *request, const struct decisi
 
 static bool is_distrusted(const struct gate *gate, const struct action *action)
 {
-	return gate->distrusts_hosts && action->type >= ACTION_CONNECT && !action->is_own_host &&
-	       !action->is_vetted && !table_has(&gate->vetted_hosts, action->host);
+	return gate->distrusts_hosts && action_is_network(action) && !action->net.is_own_host &&
+	       !action->net.is_vetted && !table_has(&gate->vetted_hosts, action->net.host);
 }
 
 static struct decision decide(struct gate *gate, const struct trap *trap)
@@ -178,9 +163,10 @@ static struct decision decide(struct gate *gate, const struct trap *trap)
 		decision.why = "a decoy credential was read, and this is a new host";
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
-	if (trap->action.leak && leak_answers_decide(&gate->leaks, &trap->action, mode, &decision))
+	if (action_leak(&trap->action) &&
+	    leak_answers_decide(&gate->leaks, &trap->action, mode, &decision))
 		return decision;
-	if (trap->action.type < ACTION_CONNECT &&
+	if (!action_is_network(&trap->action) &&
 	    table_has(&gate->allowed_lines, NUMBER_KEY(trap->context.line)))
 		return (struct decision){ VERDICT_ALLOW, BY_USER,
 					  .why = "the rest of the command line" };
@@ -197,17 +183,18 @@ static void describe_host(struct gate *gate, struct action *action)
 
 	if (action->by_assistant && !gate->distrusts_hosts &&
 	    gate->own_hosts.count < OWN_HOSTS_MAX && policy_decide(policy, action).by == BY_RULE)
-		table_put(&gate->own_hosts, action->host, NULL);
-	action->is_own_host = (action->by_assistant && table_has(&gate->own_hosts, action->host)) ||
-			      assistant_owns_host(policy, action);
-	action->registry = policy_registry(policy, action, NULL);
+		table_put(&gate->own_hosts, action->net.host, NULL);
+	action->net.is_own_host =
+		(action->by_assistant && table_has(&gate->own_hosts, action->net.host)) ||
+		assistant_owns_host(policy, action);
+	schema_set_text(&action->net.registry, policy_registry(policy, action, NULL));
 }
 
 void gate_submit(struct gate *gate, struct request *request)
 {
 	struct decision decision;
 
-	if (request->trap->action.type >= ACTION_CONNECT)
+	if (action_is_network(&request->trap->action))
 		describe_host(gate, &request->trap->action);
 	decision = decide(gate, request->trap);
 	if (gate->supervisor->paused && !gate->closed)
@@ -232,9 +219,9 @@ bool gate_trust_hosts(struct gate *gate)
 	return distrusted;
 }
 
-/* Takes `fields`, for the `answer` event. A decision of NULL withdraws the prompt. */
+/* `answer` has the event's scope and patterns. A decision of NULL withdraws the prompt. */
 static void resolve(struct gate *gate, struct prompt **link, const struct decision *decision,
-		    json_t *fields)
+		    struct answer_event answer)
 {
 	struct prompt *prompt = *link;
 	struct decision final =
@@ -242,19 +229,19 @@ static void resolve(struct gate *gate, struct prompt **link, const struct decisi
 
 	*link = prompt->next;
 	final.prompt = prompt->id;
-	decision_to_json(&final, fields);
-	if (!decision)
-		field_set_flag(fields, "withdrawn", true);
-	supervisor_record(gate->supervisor, "answer", fields);
+	answer.decision = decision_as_recorded(&final);
+	answer.withdrawn = !decision;
+	supervisor_record(gate->supervisor, EVENT_OF(EVENT_ANSWER, .answer = answer));
 	for (struct request *request = prompt->requests, *next; request; request = next) {
 		next = request->next;
-		request->trap->action.is_vetted = gate->distrusts_hosts;
+		if (action_is_network(&request->trap->action))
+			request->trap->action.net.is_vetted = gate->distrusts_hosts;
 		if (decision && !request->is_alive(request))
 			refuse(request, "its process ended first", prompt->id);
 		else
 			request->settle(request, &final);
 	}
-	json_decref(prompt->event);
+	journal_event_free(prompt->event);
 	free(prompt);
 }
 
@@ -270,7 +257,7 @@ static void on_liveness(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 		if (request)
 			link = &(*link)->next;
 		else
-			resolve(gate, link, NULL, json_object());
+			resolve(gate, link, NULL, (struct answer_event){ 0 });
 	}
 	if (gate->prompts)
 		loop_soon(gate->liveness, LIVENESS_MS);
@@ -297,7 +284,7 @@ void gate_reconsider(struct gate *gate)
 		if (decision.verdict == VERDICT_ASK)
 			link = &(*link)->next;
 		else
-			resolve(gate, link, &decision, json_object());
+			resolve(gate, link, &decision, (struct answer_event){ 0 });
 	}
 	gate->deferred = NULL;
 	for (struct request *next; deferred; deferred = next) {
@@ -321,7 +308,8 @@ static int check_pattern(const struct gate *gate, const struct action *action,
 		return -1;
 	layer.sections[rule_type_for(action->type)] =
 		(struct section){ .rules = &rule, .count = 1 };
-	first.to = NULL;
+	if (first.type == ACTION_WRITE)
+		first.write.to = NULL;
 	matches = action->type == ACTION_HTTP ? rule_matches_network(&rule, action)
 					      : policy_decide(&alone, &first).by == BY_RULE;
 	rule_free(&rule);
@@ -331,18 +319,16 @@ static int check_pattern(const struct gate *gate, const struct action *action,
 }
 
 static int remember(const struct gate *gate, const struct action *action,
-		    const struct answer *answer, json_t *fields, struct error *err)
+		    const struct answer *answer, struct strlist *patterns, struct error *err)
 {
 	struct supervisor *supervisor = gate->supervisor;
-	scoped_strlist patterns = { 0 };
 
 	if (answer->pattern)
-		strlist_add(&patterns, answer->pattern);
+		strlist_add(patterns, answer->pattern);
 	else
-		find_patterns(gate, action, &patterns);
-	field_set_list(fields, "patterns", &patterns);
+		find_patterns(gate, action, patterns);
 	return remembered_add(&supervisor->policy, supervisor->session, answer->scope, action->type,
-			      answer->allow ? VERDICT_ALLOW : VERDICT_DENY, &patterns, answer->note,
+			      answer->allow ? VERDICT_ALLOW : VERDICT_DENY, patterns, answer->note,
 			      err);
 }
 
@@ -351,12 +337,12 @@ static int take_answer(struct gate *gate, struct prompt **link, const struct ans
 {
 	const struct decision decision = { answer->allow ? VERDICT_ALLOW : VERDICT_DENY, BY_USER,
 					   .why = answer->note };
-	scoped_json *fields = json_pack("{ss}", "scope",
-					answer->whole_line ? "line" : scope_names[answer->scope]);
+	const char *scope = answer->whole_line ? "line" : scope_names[answer->scope];
+	scoped_strlist patterns = { 0 };
 	const struct trap *trap = (*link)->requests->trap;
 	scoped_masked_action masked = { 0 };
 
-	if (answer->pattern && trap->action.leak)
+	if (answer->pattern && action_leak(&trap->action))
 		return error_set(err, "no pattern can let a secret through; answer for this one");
 	if (answer->pattern && check_pattern(gate,
 					     strstr(answer->pattern, REDACTED_WORD)
@@ -367,16 +353,17 @@ static int take_answer(struct gate *gate, struct prompt **link, const struct ans
 		return -1;
 	if (answer->only_check)
 		return 0;
-	if (answer->scope != SCOPE_ONCE && trap->action.leak)
+	if (answer->scope != SCOPE_ONCE && action_leak(&trap->action))
 		leak_answers_add(&gate->leaks, &trap->action, answer->allow);
 	else if (answer->scope != SCOPE_ONCE &&
-		 remember(gate, &trap->action, answer, fields, err) < 0)
+		 remember(gate, &trap->action, answer, &patterns, err) < 0)
 		return -1;
-	if (answer->scope != SCOPE_ONCE && answer->allow && trap->action.host && !trap->action.leak)
-		table_put(&gate->vetted_hosts, trap->action.host, NULL);
+	if (answer->scope != SCOPE_ONCE && answer->allow && action_is_network(&trap->action) &&
+	    !action_leak(&trap->action))
+		table_put(&gate->vetted_hosts, trap->action.net.host, NULL);
 	if (answer->whole_line && answer->allow && trap->context.line)
 		table_put(&gate->allowed_lines, NUMBER_KEY(trap->context.line), NULL);
-	resolve(gate, link, &decision, json_incref(fields));
+	resolve(gate, link, &decision, (struct answer_event){ scope, .patterns = patterns });
 	gate_reconsider(gate);
 	return 0;
 }
@@ -386,7 +373,7 @@ static int take_mask(struct gate *gate, struct prompt **link, struct error *err)
 	if (leak_answers_add_mask(&gate->leaks, &(*link)->requests->trap->action, err) < 0)
 		return -1;
 	resolve(gate, link, &(struct decision){ VERDICT_ALLOW, BY_USER, .masks = true },
-		json_pack("{ss}", "scope", scope_names[SCOPE_SESSION]));
+		(struct answer_event){ .scope = scope_names[SCOPE_SESSION] });
 	gate_reconsider(gate);
 	return 0;
 }
@@ -420,8 +407,9 @@ int gate_answer(struct gate *gate, const struct answer *given, struct error *err
 			(intmax_t)answer.prompt);
 	if (answer.mask)
 		return take_mask(gate, link, err);
-	if (answer.allow && answer.scope == SCOPE_ONCE && *field_text((*link)->event, "registry") &&
-	    field_is((*link)->event, "by", "default") && !gate->distrusts_hosts)
+	if (answer.allow && answer.scope == SCOPE_ONCE &&
+	    action_is_network(&(*link)->event->action) && (*link)->event->action.net.registry &&
+	    (*link)->event->decision.by == BY_DEFAULT && !gate->distrusts_hosts)
 		answer.scope = SCOPE_SESSION;
 	return take_answer(gate, link, &answer, err);
 }
@@ -430,14 +418,8 @@ json_t *gate_pending(const struct gate *gate)
 {
 	json_t *list = json_array();
 
-	for (const struct prompt *prompt = gate->prompts; prompt; prompt = prompt->next) {
-		json_t *item = json_pack("{sI ss}", "id", (json_int_t)prompt->id, "type",
-					 field_text(prompt->event, "action"));
-
-		json_object_update_missing(item, prompt->event);
-		json_object_del(item, "action");
-		json_array_append_new(list, item);
-	}
+	for (const struct prompt *prompt = gate->prompts; prompt; prompt = prompt->next)
+		json_array_append_new(list, journal_event_to_pending(prompt->event));
 	return list;
 }
 
@@ -445,7 +427,7 @@ void gate_close(struct gate *gate)
 {
 	gate->closed = true;
 	while (gate->prompts)
-		resolve(gate, &gate->prompts, NULL, json_object());
+		resolve(gate, &gate->prompts, NULL, (struct answer_event){ 0 });
 	for (struct request *request; (request = gate->deferred);) {
 		gate->deferred = request->next;
 		refuse(request, "the session is ending", 0);

@@ -18,7 +18,7 @@
 #define PATIENCE_S 300
 #define LOG_ENDING "-wal"
 
-struct masking {
+struct masking_job {
 	struct supervisor *supervisor;
 	const struct kept_place *place;
 	int dir;
@@ -45,7 +45,7 @@ static bool is_repository(const struct tree_entry *folder)
 
 static int note_change(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
-	struct masking *self = context;
+	struct masking_job *self = context;
 	size_t length = strlen(entry->path);
 
 	if (S_ISREG(entry->status.st_mode) &&
@@ -58,7 +58,7 @@ static int note_change(void *context, const struct tree_entry *entry, struct err
 }
 
 /* The file's times stay, since an assistant continues the conversation that was written last. */
-static int mask_text(const struct masking *self, int fd, const char *path, struct error *err)
+static int mask_text(const struct masking_job *self, int fd, const char *path, struct error *err)
 {
 	scoped_fd int parent = file_open_parent(self->dir, path);
 	scoped_buffer content = { 0 };
@@ -78,7 +78,7 @@ static int mask_text(const struct masking *self, int fd, const char *path, struc
 		       : 0;
 }
 
-static int mask_file(const struct masking *self, const char *path, json_t *record,
+static int mask_file(const struct masking_job *self, const char *path, json_t *record,
 		     struct error *err)
 {
 	scoped_free char *inside = path_join(self->place->inside, path);
@@ -106,7 +106,7 @@ static int mask_file(const struct masking *self, const char *path, json_t *recor
 }
 
 /* A file that fails keeps no other from being masked. */
-static int mask_changed(const struct masking *self, struct error *err)
+static int mask_changed(const struct masking_job *self, struct error *err)
 {
 	scoped_free char *folder = path_parent(self->record);
 	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -122,7 +122,7 @@ static int mask_changed(const struct masking *self, struct error *err)
 }
 
 /* The files are the jail's, so a child parses them, which may crash or be stopped. */
-static int mask_in_child(const struct masking *self, struct error *err)
+static int mask_in_child(const struct masking_job *self, struct error *err)
 {
 	struct error *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -150,7 +150,7 @@ static void mask_if_alone(const struct kept_folder *folder, struct supervisor *s
 {
 	scoped_fd int dir = open(folder->place.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	scoped_free char *record = xasprintf("%s.masked", folder->place.stored);
-	struct masking self = { supervisor, &folder->place, dir, .record = record };
+	struct masking_job self = { supervisor, &folder->place, dir, .record = record };
 	struct stat status;
 	struct error err;
 

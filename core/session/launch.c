@@ -43,7 +43,11 @@ int launch_start(const struct launch *launch, struct wire *wire, struct error *e
 
 enum launch_outcome launch_outcome(const struct session *session, off_t journal_from)
 {
-	static const char *const routine[] = { "start", "limits", "notice", "exit", "end", NULL };
+	static const bool is_routine[EVENT_TYPE_COUNT] = { [EVENT_START] = true,
+							   [EVENT_LIMITS] = true,
+							   [EVENT_NOTICE] = true,
+							   [EVENT_EXIT] = true,
+							   [EVENT_END] = true };
 	struct error ignored;
 	scoped_journal_walk walk = journal_walk(session->dir, &ignored);
 	size_t allowed = 0, unconfirmed = 0, denied = 0;
@@ -53,11 +57,11 @@ enum launch_outcome launch_outcome(const struct session *session, off_t journal_
 	/* An exec that was seen to succeed has no check. One that fails may exit before it is seen.
 	 */
 	while (journal_step(&walk)) {
-		if (field_is(walk.event, "type", "exec"))
-			++*(field_is(walk.event, "verdict", "allow") ? &allowed : &denied);
-		else if (field_is(walk.event, "type", "check"))
+		if (walk.event->type == EVENT_EXEC)
+			++*(walk.event->decision.verdict == RECORDED_ALLOW ? &allowed : &denied);
+		else if (walk.event->type == EVENT_CHECK)
 			unconfirmed++;
-		else if (text_index(routine, field_text(walk.event, "type")) < 0)
+		else if (!is_routine[walk.event->type])
 			return LAUNCH_RAN;
 	}
 	if (allowed > unconfirmed ||

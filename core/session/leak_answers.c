@@ -4,7 +4,7 @@
 
 static char *mask_key(const struct action *action)
 {
-	return xasprintf("%s %d %s", action->host, action->port, action->leak);
+	return xasprintf("%s %d %s", action->net.host, action->net.port, action->net.leak);
 }
 
 static int read_mask(void *masks, const json_t *record, struct error *err UNUSED)
@@ -12,8 +12,8 @@ static int read_mask(void *masks, const json_t *record, struct error *err UNUSED
 	scoped_action action = { 0 };
 	scoped_free char *key = NULL;
 
-	action_from_json(&action, "connect", record);
-	if (!action.leak)
+	action_from_json(&action, ACTION_HTTP, record);
+	if (!action.net.leak)
 		return 0;
 	key = mask_key(&action);
 	table_put(masks, key, NULL);
@@ -35,20 +35,20 @@ static bool has_mask(struct leak_answers *self, const struct action *action)
 
 void leak_answers_add(struct leak_answers *self, const struct action *action, bool allow)
 {
-	table_put(&self->verdicts, action->leak_id, allow ? self : NULL);
+	table_put(&self->verdicts, action->net.leak_id, allow ? self : NULL);
 }
 
 int leak_answers_add_mask(struct leak_answers *self, const struct action *action, struct error *err)
 {
-	scoped_json *record = json_pack("{si}", "port", action->port);
+	scoped_json *record = json_pack("{si}", "port", action->net.port);
 
-	if (!action->leak)
+	if (!action_leak(action))
 		return error_set(err, "this prompt has no secret to mask; allow or deny it");
-	if (action->leak_is_unmaskable)
+	if (action->net.leak_is_unmaskable)
 		return error_set(err, "this secret cannot be masked: " UNMASKABLE_WHY
 				      "; allow or deny it");
-	field_set_text(record, "host", action->host);
-	field_set_text(record, "leak", action->leak);
+	field_set_text(record, "host", action->net.host);
+	field_set_text(record, "leak", action->net.leak);
 	if (json_log_add(self->supervisor->session->dir, MASKS_LOG, record, err) < 0)
 		return -1;
 	return read_mask(&self->masks, record, err);
@@ -61,9 +61,9 @@ int leak_answers_add_mask(struct leak_answers *self, const struct action *action
  */
 static bool is_masked_unasked(const struct action *action, enum ask_mode mode)
 {
-	return action->leak_is_decoy
+	return action->net.leak_is_decoy
 		       ? mode != ASK_WAIT
-		       : mode == ASK_DENY && (action->is_to_model || action->is_own_host);
+		       : mode == ASK_DENY && (action->net.is_to_model || action->net.is_own_host);
 }
 
 bool leak_answers_decide(struct leak_answers *self, const struct action *action, enum ask_mode mode,
@@ -72,20 +72,20 @@ bool leak_answers_decide(struct leak_answers *self, const struct action *action,
 	struct error ignored;
 	bool is_chosen = has_mask(self, action);
 
-	if (table_has(&self->verdicts, action->leak_id)) {
-		*decision = (struct decision){ table_get(&self->verdicts, action->leak_id)
+	if (table_has(&self->verdicts, action->net.leak_id)) {
+		*decision = (struct decision){ table_get(&self->verdicts, action->net.leak_id)
 						       ? VERDICT_ALLOW
 						       : VERDICT_DENY,
 					       .by = BY_USER };
 		return true;
 	}
-	if (!is_chosen && action->leak_follows_mask) {
+	if (!is_chosen && action->net.leak_follows_mask) {
 		leak_answers_add_mask(self, action, &ignored);
 		is_chosen = true;
 	}
 	if (!is_chosen && !is_masked_unasked(action, mode))
 		return false;
-	if (action->leak_is_unmaskable)
+	if (action->net.leak_is_unmaskable)
 		*decision = (struct decision){ .why = "it cannot be masked: " UNMASKABLE_WHY };
 	else
 		*decision = (struct decision){ VERDICT_ALLOW, is_chosen ? BY_USER : BY_UNATTENDED,

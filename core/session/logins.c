@@ -205,8 +205,8 @@ bool logins_have_host(const struct logins *self, const char *host, int port)
 
 bool logins_may_start(const struct logins *self, const struct action *action)
 {
-	return self && action->by_assistant && action->port == HTTPS_PORT &&
-	       !action->is_forwarded && login_of_any_server(self->broker.sources) &&
+	return self && action->by_assistant && action->net.port == HTTPS_PORT &&
+	       !action->net.is_forwarded && login_of_any_server(self->broker.sources) &&
 	       !assistant_owns_host(&self->network->supervisor->policy, action);
 }
 
@@ -214,8 +214,8 @@ static const struct login_source *find_endpoint(const struct logins *self,
 						const struct action *action)
 {
 	for (size_t i = 0; i < self->broker.sources->count; i++)
-		if (login_source_has_endpoint(&self->broker.sources->items[i], action->host,
-					      action->port, action->path))
+		if (login_source_has_endpoint(&self->broker.sources->items[i], action->net.host,
+					      action->net.port, action->net.path))
 			return &self->broker.sources->items[i];
 	return NULL;
 }
@@ -226,19 +226,19 @@ static bool has_discovered_login(const struct logins *self, const struct action 
 
 	for (size_t i = 0; i < config->token_count; i++)
 		if (login_is_discovered(self->broker.sources, config->tokens[i].login) &&
-		    hosts_match(&config->tokens[i].hosts, action->host, action->port))
+		    hosts_match(&config->tokens[i].hosts, action->net.host, action->net.port))
 			return true;
 	return false;
 }
 
 static bool is_for_broker(const struct logins *self, const struct action *action, bool may_be_grant)
 {
-	scoped_free char *path = xstrndup(action->path, strcspn(action->path, "?"));
-	bool may_be_first_login = action->by_assistant && action->port == HTTPS_PORT;
+	scoped_free char *path = xstrndup(action->net.path, strcspn(action->net.path, "?"));
+	bool may_be_first_login = action->by_assistant && action->net.port == HTTPS_PORT;
 
-	if (text_equal(action->method, "GET"))
-		return oauth_is_discovery(action->path) && has_discovered_login(self, action);
-	return text_equal(action->method, "POST") &&
+	if (text_equal(action->net.method, "GET"))
+		return oauth_is_discovery(action->net.path) && has_discovered_login(self, action);
+	return text_equal(action->net.method, "POST") &&
 	       (find_endpoint(self, action) ||
 		((may_be_grant || text_ends(path, "token") || text_ends(path, "token/")) &&
 		 (may_be_first_login || has_discovered_login(self, action))));
@@ -294,7 +294,7 @@ bool logins_expect(const struct logins *self, const struct action *action, const
 	for (size_t i = 0; self && i < self->network->config.token_count; i++) {
 		const struct login_token *token = &self->network->config.tokens[i];
 
-		if (hosts_match(&token->hosts, action->host, action->port) &&
+		if (hosts_match(&token->hosts, action->net.host, action->net.port) &&
 		    text_equal(hash_bytes(token->value, strlen(token->value)).hex, hash))
 			return true;
 	}

@@ -42,7 +42,7 @@ static void answer_lookup(struct network *network, const struct gateway_report *
 	if (is_name)
 		order.address = names_assign(&network->names, host, &is_new);
 	if (is_new)
-		supervisor_record(network->supervisor, "dns", json_pack("{ss}", "host", host));
+		supervisor_record(network->supervisor, EVENT_OF(EVENT_DNS, .dns.host = host));
 	if (is_name && !order.address && network_is_news(network, "names"))
 		alarm_raise(network->supervisor,
 			    &ALERT_OF_FAILURE(
@@ -60,10 +60,11 @@ static void take_report(struct network *network, const struct gateway_report *re
 		answer_lookup(network, report);
 	} else if (report->kind == REPORT_DATAGRAM) {
 		names_host(&network->names, &address, host);
-		connections_note_datagram(network, &(struct action){ .type = ACTION_CONNECT,
-								     .host = host,
-								     .port = report->status,
-								     .is_udp = true });
+		connections_note_datagram(network,
+					  &(struct action){ .type = ACTION_CONNECT,
+							    .net.host = host,
+							    .net.port = report->status,
+							    .net.protocol = PROTOCOL_UDP });
 	} else {
 		kept_learn_tokens(network->supervisor->kept);
 		passages_take_report(network, report);

@@ -28,7 +28,7 @@ struct open_passage {
 	bool is_asking, may_be_grant;
 	bool masks_all; /* The user has chosen to mask the secrets of the request in hand. */
 	/* The event of a request that was let through, and has no status yet. */
-	json_t *unanswered;
+	struct journal_event *unanswered;
 };
 
 /* A request or a leak on its way to a verdict. Its passage may close meanwhile. */
@@ -54,20 +54,14 @@ static struct trap *copy_trap(const struct trap *trap)
 		.covered = action->covered,
 		.by_assistant = action->by_assistant,
 		.housekeeping = action->housekeeping,
-		.is_vetted = action->is_vetted,
-		.host = xstrdup(action->host),
-		.port = action->port,
-		.method = xstrdup_or_null(action->method),
-		.path = xstrdup_or_null(action->path),
-		.path_is_secret = action->path_is_secret,
+		.net.is_vetted = action->net.is_vetted,
+		.net.host = xstrdup(action->net.host),
+		.net.port = action->net.port,
+		.net.method = xstrdup_or_null(action->net.method),
+		.net.path = xstrdup_or_null(action->net.path),
+		.net.path_is_secret = action->net.path_is_secret,
 	};
 	return copy;
-}
-
-json_t *passages_traffic_fields(const struct action *action, int64_t seq)
-{
-	return json_pack("{ss si sI}", "host", action->host, "port", action->port, "connection",
-			 (json_int_t)seq);
 }
 
 void passages_open(struct network *network, int64_t seq, const struct trap *trap,
@@ -93,9 +87,9 @@ static void record_request(const struct network *network, struct open_passage *p
 {
 	if (!passage->unanswered)
 		return;
-	json_object_set_new(passage->unanswered, "status",
-			    status ? json_integer(status) : json_null());
-	supervisor_record(network->supervisor, "http", passage->unanswered);
+	passage->unanswered->http.status = status;
+	supervisor_record(network->supervisor, passage->unanswered);
+	journal_event_free(passage->unanswered);
 	passage->unanswered = NULL;
 }
 
@@ -113,9 +107,9 @@ static void raise_once(struct network *network, const struct action *action, int
 	alert.events[0] = action->command;
 	alert.events[1] = connection;
 	alert.rule_type = ACTION_CONNECT;
-	alert.rule = alert.severity == SEVERITY_HIGH && !action->is_own_host &&
+	alert.rule = alert.severity == SEVERITY_HIGH && !action->net.is_own_host &&
 				     !assistant_owns_host(&network->supervisor->policy, action)
-			     ? action->host
+			     ? action->net.host
 			     : NULL;
 	alarm_raise_or_count(network->supervisor, &alert);
 }
@@ -125,20 +119,20 @@ static void tell_of_leak(struct network *network, const struct trap *trap, int64
 {
 	const struct action *action = &trap->action;
 	bool is_allowed = decision->verdict == VERDICT_ALLOW, is_chosen = decision->by == BY_USER;
-	scoped_free char *message = xasprintf("a secret (%s) was %s %s", action->leak,
+	scoped_free char *message = xasprintf("a secret (%s) was %s %s", action->net.leak,
 					      decision->masks ? "masked on its way to"
 					      : is_allowed    ? "let through to"
 							      : "stopped on its way to",
-					      action->host);
+					      action->net.host);
 
 	if (decision->masks && !is_chosen && network_is_news(network, message))
 		trap_tell(trap, message);
 	raise_once(network, action, connection,
-		   (struct alert){ action->leak_is_decoy ? "decoy" : "leak", message,
-				   .severity = decision->masks && !action->leak_is_decoy
+		   (struct alert){ action->net.leak_is_decoy ? "decoy" : "leak", message,
+				   .severity = decision->masks && !action->net.leak_is_decoy
 						       ? SEVERITY_MEDIUM
 						       : SEVERITY_HIGH,
-				   .cause = action->leak_is_decoy && !(is_allowed && is_chosen)
+				   .cause = action->net.leak_is_decoy && !(is_allowed && is_chosen)
 						    ? CAUSE_SUSPECT
 					    : decision->masks ? CAUSE_MASKED
 					    : is_allowed      ? CAUSE_ALLOWED
@@ -154,43 +148,42 @@ static void add_name(struct strlist *names, const char *name)
 static void start_event(struct open_passage *passage, const struct action *action,
 			const struct decision *decision)
 {
-	json_t *earlier = passage->unanswered, *masked = json_object_get(earlier, "masked");
+	struct journal_event *earlier = passage->unanswered;
+	struct journal_event event = journal_event_of_action(action, decision);
 
-	passage->unanswered = supervisor_action_fields(action, decision);
-	field_set_number(passage->unanswered, "connection", passage->seq);
-	if (masked && decision->verdict == VERDICT_ALLOW)
-		json_object_set(passage->unanswered, "masked", masked);
-	json_decref(earlier);
+	event.http = (struct http_event){ .connection = passage->seq };
+	if (earlier && decision->verdict == VERDICT_ALLOW)
+		event.http.masked = earlier->http.masked;
+	passage->unanswered = journal_event_copy(&event);
+	journal_event_free(earlier);
 }
 
 /* The event keeps the verdict on the request itself. `leak` would say that the secret has left. */
 static void add_mask(struct open_passage *passage, const struct action *action,
 		     const struct decision *decision)
 {
-	scoped_strlist names = { 0 };
-
 	if (!passage->unanswered)
 		start_event(passage, &passage->trap->action,
 			    &(struct decision){ VERDICT_ALLOW, .by = decision->by });
-	field_list(passage->unanswered, "masked", &names);
-	add_name(&names, action->leak);
-	field_set_list(passage->unanswered, "masked", &names);
+	add_name(&passage->unanswered->http.masked, action->net.leak);
 }
 
 /* Before the gateway may send it. The `http` event repeats this one, with the status. */
 static void record_departure(const struct network *network, struct open_passage *passage)
 {
-	json_t *fields = passage->unanswered;
+	struct http_event *http = &passage->unanswered->http;
+	struct journal_event departure;
 
-	if (field_number(fields, "request"))
+	if (http->request)
 		return;
 	if (passage->swapped.count)
-		field_set_text(fields, "credential", passage->swapped.items[0]);
+		schema_set_text(&http->credential, passage->swapped.items[0]);
 	if (passage->swapped.count > 1)
-		field_set_list(fields, "credentials", &passage->swapped);
+		strlist_extend(&http->credentials, &passage->swapped);
 	strlist_free(&passage->swapped);
-	field_set_number(fields, "request",
-			 supervisor_record(network->supervisor, "request", json_copy(fields)));
+	departure = *passage->unanswered;
+	departure.type = EVENT_REQUEST;
+	http->request = supervisor_record(network->supervisor, &departure);
 }
 
 /* Brings the gateway's tokens up to date, and has the broker take what is for a token endpoint. */
@@ -201,7 +194,7 @@ static int route_request(struct network *network, struct open_passage *passage,
 	int broker = -1;
 
 	passage->allowed_at = clock_now();
-	network->assistant_trusts_us |= action->by_assistant && action->port == HTTPS_PORT;
+	network->assistant_trusts_us |= action->by_assistant && action->net.port == HTTPS_PORT;
 	logins_update(network->logins);
 	if (logins_divert(network->logins, &passage->route, action, passage->may_be_grant, &broker,
 			  &err) < 0) {
@@ -230,7 +223,7 @@ static void settle(struct request *request, const struct decision *decision)
 		add_mask(passage, action, decision);
 	else
 		start_event(passage, action, decision);
-	if (action->leak)
+	if (action->net.leak)
 		tell_of_leak(network, request->trap, question->seq, decision);
 	if (decision->verdict == VERDICT_ALLOW && !question->has_next && passage != &gone)
 		record_departure(network, passage);
@@ -240,7 +233,7 @@ static void settle(struct request *request, const struct decision *decision)
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
 		trap_explain(request->trap, decision);
-	} else if (!action->leak && passage->route.carriage.inspect) {
+	} else if (!action->net.leak && passage->route.carriage.inspect) {
 		broker = route_request(network, passage, action, &order);
 	}
 	if (order.status || passage == &gone)
@@ -255,7 +248,7 @@ static bool is_login_secret(struct network *network, const struct open_passage *
 {
 	const struct action *action = &passage->trap->action;
 
-	if (!logins_have_host(network->logins, action->host, action->port))
+	if (!logins_have_host(network->logins, action->net.host, action->net.port))
 		return false;
 	kept_sync(network->supervisor->kept);
 	return logins_expect(network->logins, action, report->name, report->text);
@@ -272,7 +265,7 @@ static bool is_passed_secret(const struct network *network, const struct open_pa
 	scoped(values_free) struct known_values passed = { 0 };
 
 	if (text_starts(report->name, DECOY_NAME_START) ||
-	    (dialect_is_spoken_at(passage->trap->action.path) &&
+	    (dialect_is_spoken_at(passage->trap->action.net.path) &&
 	     !(report->status & QUESTION_IN_HEAD)))
 		return false;
 	values_add_environment(&passed, supervisor->environment.items);
@@ -312,12 +305,10 @@ static void ask(struct network *network, struct open_passage *passage,
 	question = xcalloc(1, sizeof(*question));
 	if (report->kind == REPORT_REQUEST) {
 		record_request(network, passage, 0);
-		free(latest->method);
-		free(latest->path);
 		latest->type = ACTION_HTTP;
-		latest->method = xstrdup(report->name);
-		latest->path = xstrdup(report->text);
-		latest->path_is_secret = report->status & QUESTION_SECRET_TARGET;
+		schema_set_text(&latest->net.method, report->name);
+		schema_set_text(&latest->net.path, report->text);
+		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
 		passage->may_be_grant = report->status & QUESTION_GRANT;
 	}
 	*question = (struct question){ { NULL, network->supervisor, copy_trap(passage->trap),
@@ -329,13 +320,13 @@ static void ask(struct network *network, struct open_passage *passage,
 		struct action *action = &question->request.trap->action;
 
 		passage->masks_all &= !(report->status & QUESTION_FIRST_LEAK);
-		action->leak = xstrdup(report->name);
-		action->leak_id =
-			xasprintf("%.64s %s %d", report->text, latest->host, latest->port);
-		action->leak_is_decoy = text_starts(report->name, DECOY_NAME_START);
-		action->leak_is_unmaskable = report->status & QUESTION_UNMASKABLE;
-		action->leak_follows_mask = passage->masks_all;
-		action->is_to_model = dialect_is_spoken_at(latest->path);
+		action->net.leak = xstrdup(report->name);
+		action->net.leak_id =
+			xasprintf("%.64s %s %d", report->text, latest->net.host, latest->net.port);
+		action->net.leak_is_decoy = text_starts(report->name, DECOY_NAME_START);
+		action->net.leak_is_unmaskable = report->status & QUESTION_UNMASKABLE;
+		action->net.leak_follows_mask = passage->masks_all;
+		action->net.is_to_model = dialect_is_spoken_at(latest->net.path);
 	}
 	passage->is_asking = true;
 	decoys_poll(network->supervisor->decoys);
@@ -345,11 +336,12 @@ static void ask(struct network *network, struct open_passage *passage,
 static void tell_trouble(struct network *network, struct open_passage *passage,
 			 const struct gateway_report *report)
 {
-	json_t *fields = passages_traffic_fields(&passage->trap->action, passage->seq);
+	const struct network_action *net = &passage->trap->action.net;
 
 	record_request(network, passage, report->status);
-	field_set_text(fields, "error", report->text);
-	supervisor_record(network->supervisor, "traffic", fields);
+	supervisor_record(network->supervisor,
+			  EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, passage->seq,
+							       .error = report->text }));
 	/* It has given up a connection that it no longer needs, and has not rejected a certificate.
 	 */
 	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
@@ -376,13 +368,13 @@ static void tell_stray(struct network *network, const struct open_passage *passa
 	scoped_free char *message =
 		xasprintf("the placeholder of %s was sent to %s:%d, and stayed one; only its own "
 			  "hosts get the real value, over TLS",
-			  name, passage->trap->action.host, passage->trap->action.port);
+			  name, passage->trap->action.net.host, passage->trap->action.net.port);
 
 	/* An assistant tries its key on each of its maker's hosts, such as for a list of models. */
 	if (passage->trap->action.by_assistant &&
 	    assistant_owns_host(&network->supervisor->policy, &passage->trap->action) &&
-	    logins_have_host(network->logins, passage->trap->action.host,
-			     passage->trap->action.port))
+	    logins_have_host(network->logins, passage->trap->action.net.host,
+			     passage->trap->action.net.port))
 		return;
 	raise_once(network, &passage->trap->action, passage->seq,
 		   (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
@@ -393,22 +385,21 @@ static void record_turn(const struct network *network, const struct open_passage
 {
 	const struct turn *turn = &report->turn;
 	scoped_free char *digest = xstrndup(turn->command.hex, HASH_LENGTH);
-	json_t *fields;
+	const struct message_event message = {
+		.role = turn->role,
+		.host = passage->trap->action.net.host,
+		.connection = passage->seq,
+		.length = (int64_t)turn->length,
+		.tool = turn->role == TURN_CALL ? report->name : NULL,
+		.suspicion = turn->role == TURN_CALL ? NULL : report->name,
+		.digest = digest,
+		.text = network->config.records_text ? report->text : NULL,
+		.input_tokens = { turn->role == TURN_REPLY, (int64_t)turn->input_tokens },
+		.output_tokens = { turn->role == TURN_REPLY, (int64_t)turn->output_tokens },
+	};
 
-	if ((size_t)turn->role > TURN_RESULT)
-		return;
-	fields = json_pack("{ss ss sI sI}", "role", turn_role_names[turn->role], "host",
-			   passage->trap->action.host, "connection", (json_int_t)passage->seq,
-			   "length", (json_int_t)turn->length);
-	field_set_text(fields, turn->role == TURN_CALL ? "tool" : "suspicion",
-		       *report->name ? report->name : NULL);
-	field_set_text(fields, "digest", *digest ? digest : NULL);
-	field_set_text(fields, "text", network->config.records_text ? report->text : NULL);
-	if (turn->role == TURN_REPLY) {
-		field_set_number(fields, "input_tokens", (int64_t)turn->input_tokens);
-		field_set_number(fields, "output_tokens", (int64_t)turn->output_tokens);
-	}
-	supervisor_record(network->supervisor, "message", fields);
+	if ((size_t)turn->role <= TURN_RESULT)
+		supervisor_record(network->supervisor, EVENT_OF(EVENT_MESSAGE, .message = message));
 }
 
 static void close_passage(struct network *network, struct open_passage *passage)
@@ -426,14 +417,18 @@ void passages_take_report(struct network *network, const struct gateway_report *
 	if (!passage)
 		return;
 	if (report->sent || report->received) {
-		json_t *fields = passages_traffic_fields(&passage->trap->action, passage->seq);
+		const struct network_action *net = &passage->trap->action.net;
 
-		field_set_number(fields, "sent", (int64_t)report->sent);
-		field_set_number(fields, "received", (int64_t)report->received);
-		supervisor_record(network->supervisor, "traffic", fields);
+		supervisor_record(
+			network->supervisor,
+			EVENT_OF(EVENT_TRAFFIC,
+				 .traffic = { net->host, net->port, passage->seq,
+					      .sent = { true, (int64_t)report->sent },
+					      .received = { true, (int64_t)report->received } }));
 	}
-	if (!passage->is_asking && (report->kind == REPORT_REQUEST ||
-				    (report->kind == REPORT_LEAK && passage->trap->action.method)))
+	if (!passage->is_asking &&
+	    (report->kind == REPORT_REQUEST ||
+	     (report->kind == REPORT_LEAK && passage->trap->action.net.method)))
 		ask(network, passage, report);
 	else if (report->kind == REPORT_RESPONSE)
 		record_request(network, passage, report->status);

@@ -11,6 +11,5 @@ void passages_open(struct network *, int64_t seq, const struct trap *, const str
 		   const int sockets[2]);
 void passages_take_report(struct network *, const struct gateway_report *);
 void passages_forget(struct network *); /* The gateway is gone. */
-json_t *passages_traffic_fields(const struct action *, int64_t seq);
 
 #endif

@@ -37,13 +37,13 @@ static struct sockaddr_in6 loopback(int family, int port)
 void ports_note_listener(void *context, const struct trap *trap)
 {
 	struct supervisor *supervisor = context;
-	scoped_free char *key = xasprintf("listen %d", trap->action.port);
+	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
 	if (network_is_news(supervisor->network, key))
-		supervisor_record(supervisor, "listen",
-				  json_pack("{si si sI}", "port", trap->action.port, "pid",
-					    trap->action.pid, "command",
-					    (json_int_t)trap->action.command));
+		supervisor_record(
+			supervisor,
+			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
+							 trap->action.command }));
 }
 
 static int connect_inside(const struct jail *jail, int port)
@@ -67,16 +67,18 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 	const struct published *published = context;
 	struct network *network = published->network;
 	const struct trap trap = { .action = { .type = ACTION_CONNECT,
-					       .host = PUBLISHED_HOST,
-					       .port = published->port } };
+					       .net.host = PUBLISHED_HOST,
+					       .net.port = published->port } };
 	scoped_fd int visitor = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	bool has_room = network->reports && network->passages.count < NETWORK_CONNECTIONS_MAX;
 	scoped_fd int inside = visitor >= 0 && has_room
 				       ? connect_inside(&network->supervisor->jail, published->port)
 				       : -1;
-	int64_t seq = inside < 0 ? -1
-				 : supervisor_record(network->supervisor, "inbound",
-						     json_pack("{si}", "port", published->port));
+	int64_t seq =
+		inside < 0
+			? -1
+			: supervisor_record(network->supervisor,
+					    EVENT_OF(EVENT_INBOUND, .port.port = published->port));
 
 	if (seq < 0) {
 		refusal_arm_reset(visitor);
@@ -143,7 +145,7 @@ int ports_publish(struct network *network, int port, struct error *err)
 		}
 	}
 	table_put(&network->published, NUMBER_KEY(port), published);
-	supervisor_record(network->supervisor, "publish", json_pack("{si}", "port", port));
+	supervisor_record(network->supervisor, EVENT_OF(EVENT_PUBLISH, .port.port = port));
 	return 0;
 }
 
@@ -154,7 +156,7 @@ int ports_unpublish(struct network *network, int port, struct error *err)
 	if (!published)
 		return error_set(err, "port %d is not published", port);
 	close_published(published);
-	supervisor_record(network->supervisor, "unpublish", json_pack("{si}", "port", port));
+	supervisor_record(network->supervisor, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
 	return 0;
 }
 

@@ -128,19 +128,19 @@ static enum outcome try_limits(const char *workspace, struct error *err)
 	scoped_fd int dir = open_state(&path, err);
 	scoped(cgroup_close) struct cgroup cgroup = { 0 };
 	scoped_policy policy = { 0 };
-	scoped_json *in_force = NULL;
+	scoped_event *in_force = NULL;
 	struct limits limits;
 
 	if (dir < 0 || layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0 ||
 	    allowance_settle(&limits, &cgroup, &policy, dir, err) < 0)
 		return OUTCOME_FAILED;
-	in_force = allowance_to_json(&limits);
+	in_force = allowance_to_event(&limits);
 	if (cgroup.path)
-		return found(OUTCOME_OK, err, "%s", field_text(in_force, "message"));
+		return found(OUTCOME_OK, err, "%s", in_force->limits.message);
 	return found(OUTCOME_WEAKER, err,
 		     "%s; %s, so memory can overshoot for a moment; for a cgroup, log in through "
 		     "systemd",
-		     field_text(in_force, "message"), cgroup.why_not.message);
+		     in_force->limits.message, cgroup.why_not.message);
 }
 
 static enum outcome try_session(const char *workspace UNUSED, struct error *err)

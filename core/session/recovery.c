@@ -187,7 +187,6 @@ int recovery_run(struct session *session, char **message, struct error *err)
 {
 	scoped_free char *marked = file_read_link(session->dir, MARK);
 	scoped_free char *now = marked ? process_boot_id() : NULL;
-	scoped_json *fields = json_pack("{sb}", "power_cut", true);
 	scoped_buffer text = { 0 };
 	bool is_same_boot = text_equal(marked, now);
 
@@ -197,8 +196,10 @@ int recovery_run(struct session *session, char **message, struct error *err)
 		if (mend(session, &text, err) < 0)
 			return error_wrap(err, "recover session %s after the machine went down",
 					  session->id);
-		field_set_text(fields, "message", text.data);
-		if (client_record(session, "notice", fields, err) < 0)
+		if (client_record(session,
+				  EVENT_OF(EVENT_NOTICE,
+					   .notice = { .power_cut = true, .message = text.data }),
+				  err) < 0)
 			return -1;
 		*message = buffer_take(&text);
 	}

@@ -69,11 +69,13 @@ static int serve_answer(struct gate *gate, const struct ipc_answer *given, struc
 static int serve_record(struct supervisor *supervisor, const struct ipc_record *record,
 			struct error *err)
 {
-	if (!journal_may_follow_end(record->type) || !json_is_object(record->fields))
+	scoped_event *event = journal_event_from_json(record->type, record->fields);
+
+	if (!event_kinds[event->type].by_client || !json_is_object(record->fields))
 		return error_set(err, "a client cannot record that event");
-	if (supervisor_record(supervisor, record->type, json_incref(record->fields)) < 0)
+	if (supervisor_record(supervisor, event) < 0)
 		return error_set(err, "%s", supervisor->failure);
-	return workspace_reload(supervisor, record->type, err);
+	return workspace_reload(supervisor, event, err);
 }
 
 static int check_port(int64_t port, struct error *err)

@@ -21,7 +21,7 @@ struct saver {
 struct job {
 	struct saver *saver;
 	struct checkpoint_draft draft;
-	json_t *event;
+	struct checkpoint_event event; /* Its id is 0 if no checkpoint was needed. */
 	size_t next; /* The lock guards this and the outcome, while files are copied. */
 	int result;
 	struct error error;
@@ -102,7 +102,7 @@ static void save(void *context)
 	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
 	if (result < 0 || checkpoint_writer_add(&saver->writer, session->dir,
 						&saver->supervisor->overlay.snapshot, &job->draft,
-						job->event, &job->error) < 0)
+						&job->event, &job->error) < 0)
 		job->result = -1;
 	session_unlock(session, SESSION_CHECKPOINTS);
 }
@@ -112,8 +112,9 @@ static void on_saved(void *context)
 	struct job *job = context;
 	struct saver *saver = job->saver;
 
-	if (json_object_size(job->event))
-		supervisor_record(saver->supervisor, "checkpoint", json_incref(job->event));
+	if (job->event.id)
+		supervisor_record(saver->supervisor,
+				  EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
 	flusher_add(saver->supervisor->flusher, &job->draft);
 	if (job->result < 0 && !saver->complained) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
@@ -121,7 +122,6 @@ static void on_saved(void *context)
 			    &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
 	}
 	saver->complained = job->result < 0;
-	json_decref(job->event);
 	checkpoint_draft_free(&job->draft);
 	free(job);
 }
@@ -130,7 +130,7 @@ void saver_submit(struct saver *saver, const struct checkpoint_draft *draft)
 {
 	struct job *job = xcalloc(1, sizeof(*job));
 
-	*job = (struct job){ .saver = saver, .draft = *draft, .event = json_object() };
+	*job = (struct job){ .saver = saver, .draft = *draft };
 	pthread_mutex_lock(&saver->lock);
 	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
 		/* No write was let through since, so the earlier copy will show the same. */

@@ -195,41 +195,38 @@ struct watch *setup_watch(const struct supervisor *supervisor, struct watch_hook
 	return watch_new(supervisor->loop, &supervisor->jail, spec, hooks);
 }
 
-static void add_grant(json_t *grants, const char *kind, const char *what)
-{
-	json_t *grant = json_pack("{ss}", "kind", kind);
-
-	field_set_text(grant, "what", what);
-	json_array_append_new(grants, grant);
-}
-
 /* What the profiles came to on this machine. */
-static json_t *list_grants(const struct supervisor *supervisor)
+static struct start_grant_list list_grants(const struct supervisor *supervisor)
 {
 	const struct mount_plan *plan = &supervisor->layout.plan;
 	const struct gateway_config *config = &supervisor->network->config;
-	json_t *grants = json_array();
+	struct start_grant_list grants = { 0 };
 
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
 	     step++)
 		if (!step->is_system && (step->kind == STEP_READ || (step->kind >= STEP_SCRATCH &&
 								     step->kind < STEP_WORKSPACE)))
-			add_grant(grants, step_names[step->kind], step->target);
+			*array_push(grants.items, grants.count) =
+				(struct start_grant){ step_names[step->kind], step->target };
 	for (size_t i = 0; i < config->credential_count; i++)
-		add_grant(grants, "credential", config->credentials[i].source->name);
+		*array_push(grants.items, grants.count) =
+			(struct start_grant){ "credential", config->credentials[i].source->name };
 	return grants;
+}
+
+static void free_grants(struct start_grant_list *grants)
+{
+	free(grants->items);
 }
 
 static void tell_what_is_in_force(struct supervisor *supervisor)
 {
-	json_t *limits = allowance_to_json(&supervisor->limits);
+	scoped_event *event = allowance_to_event(&supervisor->limits);
 	const struct strlist *notices = &supervisor->layout.notices;
-	bool is_chosen = false;
 
 	for (enum key key = KEY_MEMORY; key <= KEY_TIME; key++)
-		is_chosen |= policy_is_chosen(&supervisor->policy, key);
-	field_set_flag(limits, "chosen", is_chosen);
-	supervisor_record(supervisor, "limits", limits);
+		event->limits.chosen |= policy_is_chosen(&supervisor->policy, key);
+	supervisor_record(supervisor, event);
 	supervisor->announced = true;
 	for (size_t i = 0; i < notices->count; i++)
 		supervisor_notice(supervisor, "%s", notices->items[i]);
@@ -239,8 +236,18 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
 	struct session *session = supervisor->session;
-	scoped_json *fields =
-		json_pack("{si ss}", "format", JOURNAL_FORMAT, "session", session->id);
+	scoped(free_grants) struct start_grant_list grants = list_grants(supervisor);
+	struct journal_event event = { EVENT_START, .start = {
+							    .format = JOURNAL_FORMAT,
+							    .session = session->id,
+							    .workspace = session->workspace,
+							    .home = supervisor->policy.home,
+							    .grants = grants,
+							    .argv = launch->argv,
+							    .ask = ask_names[launch->ask],
+							    .policy = supervisor->recorded_policy,
+							    .solo = launch->solo,
+						    } };
 
 	strlist_free(&session->argv);
 	strlist_free(&session->profiles);
@@ -250,18 +257,10 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	session->ended = false;
 	if (launch->resume && launch->name && session_rename(session, launch->name, err) < 0)
 		return -1;
-	field_set_text(fields, "workspace", session->workspace);
-	field_set_text(fields, "home", supervisor->policy.home);
-	json_object_set_new(fields, "grants", list_grants(supervisor));
-	field_set_list(fields, "argv", &launch->argv);
-	field_set_text(fields, "ask", ask_names[launch->ask]);
-	json_object_set(fields, "policy", supervisor->recorded_policy);
-	console_describe(supervisor, fields);
-	if (launch->solo)
-		field_set_flag(fields, "solo", true);
-	if (supervisor_append(supervisor, "start", fields, err) < 0)
+	console_describe(supervisor, &event.start);
+	if (supervisor_append(supervisor, &event, err) < 0)
 		return -1;
-	detectors_add(supervisor->detectors, "start", 0, 0, fields);
+	detectors_add(supervisor->detectors, &event);
 	tell_what_is_in_force(supervisor);
 	session_set_used(session, clock_now());
 	return session_save(session, err);

@@ -46,27 +46,29 @@ static void fail(struct supervisor *supervisor, const struct error *err)
 	jail_kill(&supervisor->jail);
 }
 
-int64_t supervisor_append(struct supervisor *supervisor, const char *type, json_t *fields,
+int64_t supervisor_append(struct supervisor *supervisor, const struct journal_event *event,
 			  struct error *err)
 {
-	scoped_json *masked = NULL;
+	scoped_event *masked = NULL;
 
 	if (supervisor->announced)
 		network_poll_values(supervisor->network);
-	masked = redact_event(supervisor->redactor, type, fields);
+	masked = redact_event(supervisor->redactor, event);
 	if (masked)
-		field_set_flag(masked, "redacted", true);
-	return journal_append(supervisor->journal, type, masked ?: fields, err);
+		masked->redacted = true;
+	return journal_append(supervisor->journal, masked ?: event, err);
 }
 
-int64_t supervisor_record(struct supervisor *supervisor, const char *type, json_t *fields)
+int64_t supervisor_record(struct supervisor *supervisor, const struct journal_event *event)
 {
 	struct error err;
-	int64_t seq = supervisor_append(supervisor, type, fields, &err);
+	struct journal_event stamped = *event;
+	int64_t seq = supervisor_append(supervisor, event, &err);
 
+	stamped.seq = seq;
+	stamped.time = clock_now();
 	if (seq > 0)
-		detectors_add(supervisor->detectors, type, seq, clock_now(), fields);
-	json_decref(fields);
+		detectors_add(supervisor->detectors, &stamped);
 	if (seq < 0) {
 		error_hint(&err,
 			   "nothing runs unrecorded, so the jail was stopped. Its files remain");
@@ -76,27 +78,16 @@ int64_t supervisor_record(struct supervisor *supervisor, const char *type, json_
 	return seq;
 }
 
-json_t *supervisor_action_fields(const struct action *action, const struct decision *decision)
-{
-	json_t *fields = json_object();
-
-	action_to_json(action, fields);
-	decision_to_json(decision, fields);
-	return fields;
-}
-
 void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
 {
-	scoped_json *fields = json_object();
 	char message[2048];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	field_set_text(fields, "message", message);
 	if (supervisor->announced)
-		supervisor_record(supervisor, "notice", json_incref(fields));
+		supervisor_record(supervisor, EVENT_OF(EVENT_NOTICE, .notice.message = message));
 	else
 		strlist_add(&supervisor->layout.notices, message);
 }
@@ -112,7 +103,7 @@ void supervisor_pause(struct supervisor *supervisor, bool paused)
 		watch_pause(supervisor->watch, paused);
 	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT],
 					       &supervisor->frozen);
-	supervisor_record(supervisor, paused ? "pause" : "unpause", json_object());
+	supervisor_record(supervisor, EVENT_OF(paused ? EVENT_PAUSE : EVENT_UNPAUSE));
 	if (!paused)
 		gate_reconsider(supervisor->gate);
 }
@@ -163,12 +154,18 @@ static void on_trapped(void *context, struct trap *trap)
 		decoys_poll(supervisor->decoys);
 		kept_learn_tokens(supervisor->kept);
 	}
-	if (trap->action.type == ACTION_EXEC)
+	switch (trap->action.type) {
+	case ACTION_EXEC:
 		commands_submit(supervisor, trap);
-	else if (trap->action.type == ACTION_WRITE)
+		break;
+	case ACTION_WRITE:
 		writes_submit(supervisor, trap);
-	else
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
 		connections_submit(supervisor->network, trap);
+		break;
+	}
 }
 
 static void on_command_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -280,15 +277,15 @@ static void unmount(struct supervisor *supervisor)
 	session_unlock(supervisor->session, SESSION_MOUNTS);
 }
 
-static json_t *end_fields(const struct supervisor *supervisor)
+static void record_end(struct supervisor *supervisor)
 {
 	const struct session *session = supervisor->session;
-	json_t *sealed = json_array();
 
-	json_array_append(sealed, supervisor->recording_seal);
-	json_array_append_new(sealed, seal_whole_file(session->dir, BASES_LOG));
-	json_array_append_new(sealed, seal_whole_file(session->dir, CHECKPOINTS_LOG));
-	return json_pack("{si so}", "status", session->status, "sealed", sealed);
+	seal_add_whole_file(&supervisor->seals, session->dir, BASES_LOG);
+	seal_add_whole_file(&supervisor->seals, session->dir, CHECKPOINTS_LOG);
+	supervisor_record(supervisor,
+			  EVENT_OF(EVENT_END, .end = { session->status, supervisor->seals }));
+	seals_free(&supervisor->seals);
 }
 
 /* Closes the journal and tells the clients. Returns whether one of the first command heard it. */
@@ -304,7 +301,7 @@ static bool conclude(struct supervisor *supervisor)
 						  : supervisor->status;
 	session->ended = true;
 	detectors_flush(supervisor->detectors);
-	supervisor_record(supervisor, "end", end_fields(supervisor));
+	record_end(supervisor);
 	head = *journal_head(supervisor->journal);
 	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
 		fail(supervisor, &err);

@@ -7,6 +7,7 @@
 #include "core/guard/redact.h"
 #include "core/jail/cgroup.h"
 #include "core/journal/journal.h"
+#include "core/journal/seal.h"
 #include "core/policy/policy.h"
 #include "core/session/launch.h"
 #include "core/session/layout.h"
@@ -48,7 +49,7 @@ struct supervisor {
 	uint64_t halts; /* How many alerts have paused or stopped the jail. */
 	struct control *control;
 	struct console *consoles; /* A list, which ends with that of the first command. */
-	json_t *recording_seal;
+	struct seal_list seals;	  /* For the `end` event. */
 	struct gate *gate;
 	struct commands *commands;
 	struct network *network;
@@ -67,10 +68,10 @@ struct supervisor {
 _Noreturn void supervisor_run(const struct launch *, int client);
 
 /* Masks the event and appends it. Returns its seq, or -1. */
-int64_t supervisor_append(struct supervisor *, const char *type, json_t *fields, struct error *);
-/* Takes the reference. If the journal cannot be written, it kills the jail and returns -1. */
-int64_t supervisor_record(struct supervisor *, const char *type, json_t *fields);
-json_t *supervisor_action_fields(const struct action *, const struct decision *);
+int64_t supervisor_append(struct supervisor *, const struct journal_event *, struct error *);
+/* Also shows it to the detectors. If the journal cannot be written, it kills the jail and returns
+ * -1. */
+int64_t supervisor_record(struct supervisor *, const struct journal_event *);
 /* Something that the user should know, and that is no fault of the jail's. */
 void supervisor_notice(struct supervisor *, const char *format, ...) PRINTF_LIKE(2, 3);
 void supervisor_pause(struct supervisor *, bool paused);

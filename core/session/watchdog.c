@@ -211,9 +211,9 @@ static void record_usage(struct watchdog *self, const struct census *census)
 	*told = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
 	self->told_ms = clock_steady_ms();
 	self->usage_seq = supervisor_record(
-		self->supervisor, "usage",
-		json_pack("{sI sI sI}", "cpu_ms", (json_int_t)now.cpu_ms, "memory",
-			  (json_int_t)now.memory_bytes, "processes", (json_int_t)now.processes));
+		self->supervisor,
+		EVENT_OF(EVENT_USAGE, .usage = { (int64_t)now.cpu_ms, (int64_t)now.memory_bytes,
+						 (int64_t)now.processes }));
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)

@@ -110,9 +110,10 @@ int workspace_prepare(struct supervisor *supervisor, int client, struct error *e
 	return 0;
 }
 
-int workspace_reload(struct supervisor *supervisor, const char *event_type, struct error *err)
+int workspace_reload(struct supervisor *supervisor, const struct journal_event *event,
+		     struct error *err)
 {
-	if (text_equal(event_type, "sync") || text_equal(event_type, "checkpoint"))
+	if (event && (event->type == EVENT_SYNC || event->type == EVENT_CHECKPOINT))
 		supervisor->rewritten = clock_now();
 	if (overlay_reload(&supervisor->overlay, err) < 0)
 		return -1;
@@ -120,16 +121,16 @@ int workspace_reload(struct supervisor *supervisor, const char *event_type, stru
 	return 0;
 }
 
-static void on_report(void *context, const char *type, json_t *fields)
+static void on_report(void *context, const struct journal_event *event)
 {
 	struct supervisor *supervisor = context;
 	struct error err;
 
-	if (!type)
+	if (event)
+		supervisor_record(supervisor, event);
+	else
 		network_learn_values(supervisor->network, true);
-	if (type && json_is_object(fields))
-		supervisor_record(supervisor, type, json_incref(fields));
-	if (workspace_reload(supervisor, type, &err) < 0)
+	if (workspace_reload(supervisor, event, &err) < 0)
 		supervisor_notice(supervisor, "%s", err.message);
 }
 

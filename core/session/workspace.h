@@ -2,13 +2,14 @@
 #ifndef CORE_SESSION_WORKSPACE_H
 #define CORE_SESSION_WORKSPACE_H
 
+#include "core/journal/event.h"
 #include "core/session/supervisor.h"
 
 /* Before the journal is opened. The first client sees its progress, and can interrupt it. */
 int workspace_prepare(struct supervisor *, int client, struct error *);
 /* Once the jail is built, and before any thread runs. */
 int workspace_follow(struct supervisor *, struct error *);
-/* Reads what an export, a sync or a rewind has recorded. */
-int workspace_reload(struct supervisor *, const char *event_type, struct error *);
+/* Reads what an export, a sync or a rewind has recorded. The event may be NULL. */
+int workspace_reload(struct supervisor *, const struct journal_event *, struct error *);
 
 #endif

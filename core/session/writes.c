@@ -37,13 +37,13 @@ static void on_decision(struct request *request, const struct decision *decision
 		free(request);
 		return;
 	}
-	action->is_original =
-		action->op == OP_DELETE && is_original(&supervisor->overlay, action->path);
+	action->write.is_original = action->write.op == OP_DELETE &&
+				    is_original(&supervisor->overlay, action->write.path);
 	seq = request_record(request, decision);
-	if (seq > 0 && action->op != OP_READ) {
+	if (seq > 0 && action->write.op != OP_READ) {
 		checkpointer_write_starts(supervisor->checkpointer, trap);
-		note_written(supervisor, action->is_dir ? NULL : action->path);
-		note_written(supervisor, action->is_dir ? NULL : rule_other_path(action));
+		note_written(supervisor, action->write.is_dir ? NULL : action->write.path);
+		note_written(supervisor, action->write.is_dir ? NULL : rule_other_path(action));
 	}
 	if (seq > 0)
 		trap_allow(trap, seq);
@@ -58,13 +58,14 @@ void writes_submit(struct supervisor *supervisor, struct trap *trap)
 	struct request *request;
 
 	/* A file that was replaced after it got its new name would be removed with the old one. */
-	if (supervisor->dir_renames && trap->action.op != OP_READ) {
+	if (supervisor->dir_renames && trap->action.write.op != OP_READ) {
 		*array_push(supervisor->postponed, supervisor->postponed_count) = trap;
 		return;
 	}
 	request = xcalloc(1, sizeof(*request));
 	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, on_decision };
-	if (hidden_covers(hidden, trap->action.path) || (other && hidden_covers(hidden, other)))
+	if (hidden_covers(hidden, trap->action.write.path) ||
+	    (other && hidden_covers(hidden, other)))
 		on_decision(request, &(struct decision){ .why = "the user has a file there, which "
 								"files.hide keeps from the jail" });
 	else
@@ -75,14 +76,14 @@ void writes_submit(struct supervisor *supervisor, struct trap *trap)
 static void record_untrapped(struct supervisor *supervisor, const char *path)
 {
 	const struct base base = overlay_base(&supervisor->overlay, path);
-	struct action action = { .type = ACTION_WRITE, .path = (char *)path };
-	json_t *fields;
+	struct action action = { .type = ACTION_WRITE, .write.path = path };
+	struct journal_event event;
 
-	action.op = file_state_has_content(&base.state) ? OP_MODIFY : OP_CREATE;
-	fields = supervisor_action_fields(
+	action.write.op = file_state_has_content(&base.state) ? OP_MODIFY : OP_CREATE;
+	event = journal_event_of_action(
 		&action, &(struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT });
-	field_set_flag(fields, "observed", true);
-	supervisor_record(supervisor, "write", fields);
+	event.write.observed = true;
+	supervisor_record(supervisor, &event);
 	note_written(supervisor, path);
 }
 
@@ -108,7 +109,6 @@ void writes_observe(void *context, const struct strlist *paths)
 {
 	struct supervisor *supervisor = context;
 	scoped_strlist all = { 0 }, shown = { 0 };
-	json_t *fields;
 	size_t count = 0;
 
 	for (size_t i = 0; i < paths->count; i++)
@@ -123,9 +123,7 @@ void writes_observe(void *context, const struct strlist *paths)
 	for (size_t i = 0; i < all.count; i++)
 		if (observe(supervisor, all.items[i]) && count++ < CHANGE_PATHS_MAX)
 			strlist_add(&shown, all.items[i]);
-	if (!count)
-		return;
-	fields = json_pack("{sI}", "count", (json_int_t)count);
-	field_set_list(fields, "paths", &shown);
-	supervisor_record(supervisor, "change", fields);
+	if (count)
+		supervisor_record(supervisor,
+				  EVENT_OF(EVENT_CHANGE, .change = { (int64_t)count, shown }));
 }

@@ -51,11 +51,11 @@ enum decoded decode_connect(struct action *action, struct call *call, int *socke
 	else
 		return DECODED_NOTHING;
 	action->type = ACTION_CONNECT;
-	action->port = ntohs(given.four.sin_port);
-	action->is_udp = sends;
-	action->is_forwarded =
-		!sends && address_is_loopback(address) && ports_have(call->forwarded, action->port);
-	if ((address_is_loopback(address) && !action->is_forwarded) || !action->port ||
+	action->net.port = ntohs(given.four.sin_port);
+	action->net.protocol = sends ? PROTOCOL_UDP : PROTOCOL_TCP;
+	action->net.is_forwarded = !sends && address_is_loopback(address) &&
+				   ports_have(call->forwarded, action->net.port);
+	if ((address_is_loopback(address) && !action->net.is_forwarded) || !action->net.port ||
 	    IN6_ARE_ADDR_EQUAL(address, &own))
 		return DECODED_NOTHING;
 	fd = process_take_fd(call->process, (int)call->arguments[0]);

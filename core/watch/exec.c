@@ -21,11 +21,12 @@ bool decode_is_shell_name(const char *name)
 static bool is_shell(const struct action *action, const struct location *program,
 		     const struct call *call)
 {
-	const char *name = path_base(action->path), *real_name = path_base(program->path);
+	const char *name = path_base(action->exec.path), *real_name = path_base(program->path);
 
 	return (text_index(shells, real_name) >= 0 ||
 		(text_index(toolboxes, real_name) >= 0 && text_index(shells, name) >= 0 &&
-		 action->argv.count && text_equal(path_base(action->argv.items[0]), name))) &&
+		 action->exec.argv.count &&
+		 text_equal(path_base(action->exec.argv.items[0]), name))) &&
 	       location_is_read_only(program, call);
 }
 
@@ -51,14 +52,14 @@ static bool runs_assistant(const struct action *action, const struct call *call,
 	scoped_location script = { 0 };
 	size_t first = 1;
 
-	if (text_equal(action->real_path, assistant->real_path))
+	if (text_equal(action->exec.real_path, assistant->real_path))
 		return true;
-	if (!text_equal(path_base(action->path), assistant->interpreter))
+	if (!text_equal(path_base(action->exec.path), assistant->interpreter))
 		return false;
-	while (first < action->argv.count && *action->argv.items[first] == '-')
+	while (first < action->exec.argv.count && *action->exec.argv.items[first] == '-')
 		first++;
-	return first < action->argv.count &&
-	       resolve_path(&script, call, AT_FDCWD, action->argv.items[first], true) == 0 &&
+	return first < action->exec.argv.count &&
+	       resolve_path(&script, call, AT_FDCWD, action->exec.argv.items[first], true) == 0 &&
 	       text_equal(script.path, assistant->real_path);
 }
 
@@ -75,13 +76,13 @@ static enum role find_role(const struct action *action, const struct location *p
 	 * A launcher script hands over to a binary of the same name, which was installed with it.
 	 */
 	if (call->process->context.role == ROLE_ASSISTANT && location_is_read_only(program, call) &&
-	    text_equal(path_base(action->path) + (*path_base(action->path) == '.'),
+	    text_equal(path_base(action->exec.path) + (*path_base(action->exec.path) == '.'),
 		       assistant->name))
 		return ROLE_ASSISTANT;
 	if (is_shell(action, program, call))
 		return ROLE_SHELL;
 	if (!first && (call->process->context.covered ||
-		       !strlist_has(assistant->programs, path_base(action->path)) ||
+		       !strlist_has(assistant->programs, path_base(action->exec.path)) ||
 		       !location_is_read_only(program, call)))
 		return ROLE_COMMAND;
 	/* A helper that a profile names does not take the place of the assistant that runs it. */
@@ -90,7 +91,7 @@ static enum role find_role(const struct action *action, const struct location *p
 	free(assistant->name);
 	free(assistant->real_path);
 	free(assistant->interpreter);
-	assistant->name = xstrdup(path_base(action->path));
+	assistant->name = xstrdup(path_base(action->exec.path));
 	assistant->real_path = xstrdup(program->path);
 	assistant->interpreter = read_interpreter(call, program->path);
 	return ROLE_ASSISTANT;
@@ -125,17 +126,18 @@ enum decoded decode_exec(struct action *action, struct claim *claim, struct call
 		: S_ISLNK(program.status.st_mode)				       ? ELOOP
 		: !S_ISREG(program.status.st_mode) || !(program.status.st_mode & 0111) ? EACCES
 										       : 0;
-	if (errno || call_read_argv(call, call->arguments[at + 1], &action->argv) < 0)
+	if (errno || call_read_argv(call, call->arguments[at + 1], &action->exec.argv) < 0)
 		return DECODED_FAILURE;
 	*claim = (struct claim){ call->thread, call->process->pid, call->process->jail_pid,
 				 .named = xstrdup(path), .program = program.status };
 	action->type = ACTION_EXEC;
-	action->path = given_path(call, dir, path, program.path);
-	action->real_path = xstrdup(program.path);
-	action->cwd = resolve_folder(call, AT_FDCWD);
-	action->role = find_role(action, &program, call, assistant);
+	action->exec.path = given_path(call, dir, path, program.path);
+	action->exec.real_path = xstrdup(program.path);
+	action->exec.cwd = resolve_folder(call, AT_FDCWD);
+	action->exec.role = find_role(action, &program, call, assistant);
 	action->covered = call->process->context.covered;
-	action->on_socket = action->role == ROLE_SHELL && text_ends(action->path, "sh") &&
-			    decode_leaves_jail(call->process, STDIN_FILENO);
+	action->exec.on_socket = action->exec.role == ROLE_SHELL &&
+				 text_ends(action->exec.path, "sh") &&
+				 decode_leaves_jail(call->process, STDIN_FILENO);
 	return DECODED_ACTION;
 }

@@ -76,13 +76,13 @@ bool trap_has_process(const struct trap *trap)
 
 static bool starts_line(const struct action *action)
 {
-	for (size_t i = 1; action->role == ROLE_SHELL && i < action->argv.count; i++) {
-		const char *word = action->argv.items[i];
+	for (size_t i = 1; action->exec.role == ROLE_SHELL && i < action->exec.argv.count; i++) {
+		const char *word = action->exec.argv.items[i];
 
 		if (word[0] == '-' && word[1] != '-' && strchr(word, 'c'))
 			return true;
 	}
-	return action->role == ROLE_COMMAND;
+	return action->exec.role == ROLE_COMMAND;
 }
 
 void trap_hold(struct trap *trap)
@@ -90,7 +90,7 @@ void trap_hold(struct trap *trap)
 	/* While the call waits, the thread's number cannot have passed to a stranger. */
 	trap->is_held = trap->watch->tracer && is_unanswered(trap) &&
 			tracer_hold_exec(trap->watch->tracer, trap->thread, trap->pid);
-	trap->action.unchecked = !trap->is_held;
+	trap->action.exec.unchecked = !trap->is_held;
 }
 
 void trap_allow(struct trap *trap, int64_t seq)
@@ -106,9 +106,9 @@ void trap_allow(struct trap *trap, int64_t seq)
 				      .line = trap->context.line    ? trap->context.line
 					      : starts_line(action) ? seq
 								    : 0,
-				      .role = action->role,
+				      .role = action->exec.role,
 				      .covered = action->covered || action->housekeeping ||
-						 action->role == ROLE_COMMAND,
+						 action->exec.role == ROLE_COMMAND,
 				      .housekeeping = action->housekeeping,
 			      });
 	trap->claim.seq = seq;
@@ -128,7 +128,7 @@ static void tell(const struct trap *trap, const char *line)
 	if (process)
 		process_tell(process, line,
 			     process->context.role != ROLE_ASSISTANT ||
-				     trap->action.type < ACTION_CONNECT);
+				     !action_is_network(&trap->action));
 }
 
 void trap_explain(const struct trap *trap, const struct decision *decision)
@@ -152,9 +152,9 @@ void trap_free(struct trap *trap)
 	if (trap->watch && trap->watch->current == trap)
 		trap->watch->current = NULL;
 	if (trap->is_held) {
-		trap->claim.real_path = xstrdup(trap->action.real_path);
-		trap->claim.argv = trap->action.argv;
-		trap->action.argv = (struct strlist){ 0 };
+		trap->claim.real_path = xstrdup(trap->action.exec.real_path);
+		trap->claim.argv = trap->action.exec.argv;
+		trap->action.exec.argv = (struct strlist){ 0 };
 		tracer_await_exec(trap->watch->tracer, &trap->claim);
 	} else {
 		free(trap->claim.named);
@@ -205,8 +205,9 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	if (call.number == SYS_execve || call.number == SYS_execveat)
 		return decode_exec(&trap->action, &trap->claim, &call, &watch->assistant);
 	if (call.number == SYS_listen) {
-		trap->action.port = decode_listen(&call);
-		if (trap->action.port)
+		trap->action.type = ACTION_CONNECT;
+		trap->action.net.port = decode_listen(&call);
+		if (trap->action.net.port)
 			watch->hooks.listens(watch->hooks.context, trap);
 		return DECODED_NOTHING;
 	}

@@ -116,7 +116,7 @@ static enum decoded decode_open(struct action *action, struct attempt *attempt, 
 		return fail(ENOENT);
 	if (file->exists && exclusive)
 		return fail(EEXIST);
-	action->op = !file->exists ? OP_CREATE : writes ? OP_MODIFY : OP_READ;
+	action->write.op = !file->exists ? OP_CREATE : writes ? OP_MODIFY : OP_READ;
 	return !file->exists || ((writes || attempt->call->home) && S_ISREG(file->status.st_mode))
 		       ? DECODED_ACTION
 		       : DECODED_NOTHING;
@@ -139,8 +139,8 @@ static enum decoded decode_existing(struct action *action, struct attempt *attem
 {
 	if (locate_subject(attempt, follow) < 0)
 		return DECODED_FAILURE;
-	action->op = op;
-	action->is_dir = S_ISDIR(attempt->subject.status.st_mode);
+	action->write.op = op;
+	action->write.is_dir = S_ISDIR(attempt->subject.status.st_mode);
 	return attempt->subject.exists ? DECODED_ACTION : fail(ENOENT);
 }
 
@@ -148,8 +148,8 @@ static enum decoded decode_new(struct action *action, struct attempt *attempt, e
 {
 	if (locate_subject(attempt, false) < 0)
 		return DECODED_FAILURE;
-	action->op = op;
-	action->is_dir = op == OP_MKDIR;
+	action->write.op = op;
+	action->write.is_dir = op == OP_MKDIR;
 	return attempt->subject.exists ? fail(EEXIST) : DECODED_ACTION;
 }
 
@@ -159,7 +159,8 @@ static enum decoded decode_delete(struct action *action, struct attempt *attempt
 
 	if (decode_existing(action, attempt, OP_DELETE, false) < 0)
 		return DECODED_FAILURE;
-	return wants_dir == action->is_dir ? DECODED_ACTION : fail(wants_dir ? ENOTDIR : EISDIR);
+	return wants_dir == action->write.is_dir ? DECODED_ACTION
+						 : fail(wants_dir ? ENOTDIR : EISDIR);
 }
 
 static enum decoded decode_rename(struct action *action, struct attempt *attempt)
@@ -178,8 +179,8 @@ static enum decoded decode_rename(struct action *action, struct attempt *attempt
 	if (!path_beneath(attempt->subject.path, workspace) !=
 	    !path_beneath(attempt->other.path, workspace))
 		return fail(EXDEV);
-	action->to = recorded_path(attempt->call, &attempt->other);
-	action->is_exchange = attempt->flags & RENAME_EXCHANGE;
+	action->write.to = recorded_path(attempt->call, &attempt->other);
+	action->write.is_exchange = attempt->flags & RENAME_EXCHANGE;
 	return DECODED_ACTION;
 }
 
@@ -192,8 +193,8 @@ static enum decoded decode_link(struct action *action, struct attempt *attempt)
 		return fail(ENOENT);
 	if (attempt->other.nameless)
 		return decode_new(action, attempt, OP_CREATE);
-	action->to = recorded_path(attempt->call, &attempt->other);
-	action->is_hard_link = true;
+	action->write.to = recorded_path(attempt->call, &attempt->other);
+	action->write.is_hard_link = true;
 	return decode_new(action, attempt, OP_LINK);
 }
 
@@ -216,8 +217,8 @@ static enum decoded decode_verb(struct action *action, struct attempt *attempt)
 	case LINK:
 		return decode_link(action, attempt);
 	case SYMLINK:
-		action->to = call_read_path(attempt->call, attempt->call->arguments[0]);
-		return action->to ? decode_new(action, attempt, OP_LINK) : DECODED_FAILURE;
+		action->write.to = call_read_path(attempt->call, attempt->call->arguments[0]);
+		return action->write.to ? decode_new(action, attempt, OP_LINK) : DECODED_FAILURE;
 	case MKDIR:
 		return decode_new(action, attempt, OP_MKDIR);
 	case MKNOD:
@@ -258,10 +259,11 @@ enum decoded decode_write(struct action *action, struct call *call)
 		attempt.flags = (int)call->arguments[attempt.shape->flags - 1];
 	action->type = ACTION_WRITE;
 	result = decode_verb(action, &attempt);
-	if (result == DECODED_ACTION && !is_watched(&attempt.subject, call, action->op == OP_READ))
+	if (result == DECODED_ACTION &&
+	    !is_watched(&attempt.subject, call, action->write.op == OP_READ))
 		result = DECODED_NOTHING;
 	if (result == DECODED_ACTION)
-		action->path = recorded_path(call, &attempt.subject);
+		action->write.path = recorded_path(call, &attempt.subject);
 	location_free(&attempt.subject);
 	location_free(&attempt.other);
 	return result;

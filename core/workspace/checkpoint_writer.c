@@ -231,7 +231,7 @@ static int find_before(struct draft_file *file, int session_dir, const struct sn
 
 int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 			  const struct snapshot *snapshot, struct checkpoint_draft *draft,
-			  json_t *event, struct error *err)
+			  struct checkpoint_event *event, struct error *err)
 {
 	scoped_credit *usual =
 		credit_new((struct author){ draft->author.seq, xstrdup(draft->author.line) });
@@ -262,13 +262,13 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++)
 		if (!file->left_out)
 			remember(self, file->path, &file->after, credit_for(self, file, usual));
-	field_set_number(event, "id", ++self->count);
-	author_to_json(&draft->author, event);
-	field_set_number(event, "files", changed);
-	if (has_git)
-		field_set_flag(event, "git", true);
-	field_set_number(event, "ignored", (int64_t)draft->ignored);
-	field_set_number(event, "too_large", too_large);
+	*event = (struct checkpoint_event){ .id = ++self->count,
+					    .command = draft->author.seq,
+					    .command_line = draft->author.line,
+					    .files = changed,
+					    .git = has_git,
+					    .ignored = (int64_t)draft->ignored,
+					    .too_large = too_large };
 	return 1;
 }
 

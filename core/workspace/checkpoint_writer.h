@@ -5,6 +5,7 @@
 #ifndef CORE_WORKSPACE_CHECKPOINT_WRITER_H
 #define CORE_WORKSPACE_CHECKPOINT_WRITER_H
 
+#include "core/journal/event.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/ignore.h"
 #include "core/workspace/snapshot.h"
@@ -39,10 +40,10 @@ const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer
 						  const char *path);
 /*
  * Appends a checkpoint with those files of the draft that changed, and marks the rest as left out.
- * Returns 1 with fields for the journal, or 0 if none changed.
+ * Returns 1 with an event that borrows from the draft, or 0 if none changed.
  */
 int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, const struct snapshot *,
-			  struct checkpoint_draft *, json_t *event, struct error *);
+			  struct checkpoint_draft *, struct checkpoint_event *, struct error *);
 void checkpoint_writer_free(struct checkpoint_writer *);
 
 /* Fills in `after` from the jail's view of the workspace. Safe on any thread. */

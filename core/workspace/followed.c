@@ -121,7 +121,6 @@ int followed_rewind(const struct rewriter *rewriter, const struct digest *digest
 		(char *)"a rewind took back what came from the workspace", .is_rewound = true
 	};
 	scoped_fd int fd = blob_open(rewriter->session->dir, digest, err);
-	scoped_json *event = json_object();
 	scoped_buffer text = { 0 };
 
 	if (fd < 0)
@@ -131,7 +130,7 @@ int followed_rewind(const struct rewriter *rewriter, const struct digest *digest
 	return file_replace(rewriter->session->dir, FOLLOWED_RECORD, text.data, text.length, err) <
 			       0
 		       ? -1
-		       : sync_status_record(&status, rewriter, event, err);
+		       : sync_status_record(&status, rewriter, (struct sync_event){ 0 }, err);
 }
 
 /* It is the lock of an export. Waiting in steps lets the session's end interrupt it. */
@@ -175,7 +174,7 @@ static json_t *status_to_json(const struct sync_status *status, size_t conflicts
 }
 
 int sync_status_record(const struct sync_status *status, const struct rewriter *rewriter,
-		       json_t *event, struct error *err)
+		       struct sync_event done, struct error *err)
 {
 	const struct session *session = rewriter->session;
 	scoped_json *old = json_read(session->dir, STATUS_RECORD, err);
@@ -184,10 +183,13 @@ int sync_status_record(const struct sync_status *status, const struct rewriter *
 
 	if (!is_same && json_save(session->dir, STATUS_RECORD, new, err) < 0)
 		return -1;
-	if (is_same && !json_object_size(event))
+	if (is_same && !done.files.is_set && !done.commit)
 		return 0;
-	json_object_update(event, new);
-	return rewriter->recorder(session, "sync", event, err);
+	done.behind = status->reason;
+	done.rewound = status->is_rewound;
+	done.conflicts = status->conflicts;
+	done.conflicts.count = MIN(done.conflicts.count, EVENT_CONFLICTS_MAX);
+	return rewriter->recorder(session, EVENT_OF(EVENT_SYNC, .sync = done), err);
 }
 
 void sync_status_free(struct sync_status *status)

@@ -44,8 +44,8 @@ int followed_rewind(const struct rewriter *, const struct digest *, struct error
 int followed_lock(const struct session *, struct error *);
 
 void sync_status_load(struct sync_status *, const struct session *);
-/* Saves it. If it differs from the last, or `event` has fields, records a `sync` event. */
-int sync_status_record(const struct sync_status *, const struct rewriter *, json_t *event,
+/* Saves it. If it differs from the last, or files or git were `done`, records a `sync` event. */
+int sync_status_record(const struct sync_status *, const struct rewriter *, struct sync_event done,
 		       struct error *);
 void sync_status_free(struct sync_status *);
 

@@ -107,7 +107,7 @@ int rewrite_checkpoint(struct rewrite *self, struct checkpoint_draft *draft, con
 		       struct error *err)
 {
 	const struct session *session = self->rewriter->session;
-	scoped_json *event = json_object();
+	struct journal_event event = { .type = EVENT_CHECKPOINT };
 	int added;
 
 	draft->time = clock_now();
@@ -118,10 +118,10 @@ int rewrite_checkpoint(struct rewrite *self, struct checkpoint_draft *draft, con
 				       INT64_MAX, err) < 0)
 			return -1;
 	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot, draft,
-				      event, err);
+				      &event.checkpoint, err);
 	if (added > 0 && checkpoints_read(&self->checkpoints, session, err) < 0)
 		return -1;
-	return added <= 0 ? added : self->rewriter->recorder(session, "checkpoint", event, err);
+	return added <= 0 ? added : self->rewriter->recorder(session, &event, err);
 }
 
 /* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */

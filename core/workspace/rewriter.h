@@ -6,16 +6,17 @@
 #ifndef CORE_WORKSPACE_REWRITER_H
 #define CORE_WORKSPACE_REWRITER_H
 
+#include "core/journal/event.h"
 #include "core/workspace/checkpoint_writer.h"
 #include "core/workspace/overlay.h"
 #include "core/workspace/transaction.h"
 
 /*
- * Appends an event to the session's journal, whether or not it is running. Without a type it
+ * Appends an event to the session's journal, whether or not it is running. Given NULL it
  * appends none, and returns once a running session knows the secrets that the host's files have
  * now.
  */
-typedef int recorder_fn(const struct session *, const char *type, json_t *fields, struct error *);
+typedef int recorder_fn(const struct session *, const struct journal_event *, struct error *);
 
 /* A session's file system as its jail sees it. */
 struct rewriter {

@@ -30,7 +30,7 @@ struct sync {
 	struct repo_move *moves;
 	size_t move_count;
 	bool moves_head;
-	json_t *event;
+	struct sync_event event;
 };
 
 static void sync_free(struct sync *self)
@@ -43,7 +43,7 @@ static void sync_free(struct sync *self)
 	survey_free(&self->survey);
 	followed_free(&self->followed);
 	overlay_close(&self->overlay);
-	json_decref(self->event);
+	schema_free(sync_event_schema(), &self->event);
 }
 
 static PRINTF_LIKE(2, 3) void fall_behind(struct sync *self, const char *format, ...)
@@ -241,7 +241,6 @@ static int save_before(struct sync *self, struct error *err)
 static int advance_bases(struct sync *self, struct checkpoint_draft *draft, struct error *err)
 {
 	scoped_json *records = json_array();
-	scoped_strlist shown = { 0 };
 
 	for (const struct file_step *step = self->files.steps;
 	     step < self->files.steps + self->files.count; step++) {
@@ -258,12 +257,10 @@ static int advance_bases(struct sync *self, struct checkpoint_draft *draft, stru
 		if ((step->action == FILE_COPY || step->action == FILE_MERGED ||
 		     step->action == FILE_DELETE) &&
 		    !git_path_is_inside(step->path) && self->result->files++ < EVENT_PATHS_MAX)
-			strlist_add(&shown, step->path);
+			strlist_add(&self->event.paths, step->path);
 	}
-	if (shown.count || draft->count) {
-		field_set_number(self->event, "files", (int64_t)self->result->files);
-		field_set_list(self->event, "paths", &shown);
-	}
+	if (self->event.paths.count || draft->count)
+		self->event.files = (struct nullable){ true, (int64_t)self->result->files };
 	return json_array_size(records) ? bases_advance(self->overlay.session->dir, records, err)
 					: 0;
 }
@@ -321,9 +318,9 @@ static int move_repositories(struct sync *self, struct error *err)
 	}
 	forget_removed(self);
 	if (self->result->moved_git) {
-		field_set_text(self->event, "commit", self->survey.repos[0]->state.head);
-		field_set_number(self->event, "rebased", (int64_t)self->result->replayed);
-		field_set_number(self->event, "dropped", (int64_t)self->result->dropped);
+		schema_set_text(&self->event.commit, self->survey.repos[0]->state.head);
+		self->event.rebased = (int64_t)self->result->replayed;
+		self->event.dropped = (int64_t)self->result->dropped;
 	}
 	return 0;
 }
@@ -341,7 +338,7 @@ static int carry_out(struct sync *self, struct error *err)
 
 	/* Only what the plan has read is written, so no secret in it is newer than this. */
 	if (has_work &&
-	    (self->rewriter->recorder(session, NULL, NULL, err) < 0 || save_before(self, err) < 0 ||
+	    (self->rewriter->recorder(session, NULL, err) < 0 || save_before(self, err) < 0 ||
 	     followed_store(&self->followed, session, &followed.before, err) < 0))
 		return -1;
 	if ((lock = bases_lock(session->dir, err)) < 0)
@@ -440,8 +437,7 @@ static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct 
 {
 	const struct session *session = rewriter->session;
 	scoped_fd int lock = followed_lock(session, err);
-	scoped(sync_free) struct sync self = { rewriter, mode, result, OVERLAY_INIT,
-					       .event = json_object() };
+	scoped(sync_free) struct sync self = { rewriter, mode, result, .overlay = OVERLAY_INIT };
 	struct error later;
 
 	if (lock < 0)

@@ -5,8 +5,8 @@
 	type __wrap_##name(__VA_ARGS__);                                                           \
 	type __wrap_##name(__VA_ARGS__)
 
-WRAPPED(json_t *, redact_event, struct redactor *self UNUSED, const char *type UNUSED,
-	const json_t *fields UNUSED)
+WRAPPED(struct journal_event *, redact_event, struct redactor *self UNUSED,
+	const struct journal_event *event UNUSED)
 {
 	return NULL;
 }

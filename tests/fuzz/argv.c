@@ -62,19 +62,21 @@ static void try_pattern(const char *pattern, const struct action *action)
 	uint64_t number;
 
 	for (enum action_type type = 0; type < SECTIONS; type++) {
-		if (rule_init(&rule, type, action->argv.count % 2 ? VERDICT_DENY : VERDICT_ALLOW,
-			      pattern, NULL, "fuzz", &ignored) < 0)
+		if (rule_init(&rule, type,
+			      action->exec.argv.count % 2 ? VERDICT_DENY : VERDICT_ALLOW, pattern,
+			      NULL, "fuzz", &ignored) < 0)
 			continue;
 		if (type == ACTION_EXEC)
 			rule_matches_command(&rule, action);
 		else if (type == ACTION_WRITE)
-			rule_matches_path(&rule, action->path, false, "/home/u");
+			rule_matches_path(&rule, action->exec.path, false, "/home/u");
 		else
-			rule_matches_network(&rule, &(struct action){ .type = ACTION_HTTP,
-								      .host = "a.org",
-								      .port = 443,
-								      .method = "GET",
-								      .path = action->path });
+			rule_matches_network(&rule,
+					     &(struct action){ .type = ACTION_HTTP,
+							       .net.host = "a.org",
+							       .net.port = 443,
+							       .net.method = "GET",
+							       .net.path = action->exec.path });
 		rule_free(&rule);
 	}
 	require(words_command_length(pattern) <= strlen(pattern));
@@ -86,13 +88,13 @@ static void try_pattern(const char *pattern, const struct action *action)
 /* What `always` remembers has to match the command that was asked about. */
 static void try_exact(const struct action *action)
 {
-	const char *name = path_base(action->path);
+	const char *name = path_base(action->exec.path);
 	scoped_buffer pattern = { 0 };
 	scoped_strlist words = { 0 };
 
-	words_add_exact(&pattern, name, &action->argv);
+	words_add_exact(&pattern, name, &action->exec.argv);
 	if (*name && words_parse(&words, buffer_text(&pattern), &ignored) == 0)
-		require(words_match(&words, name, &action->argv, false));
+		require(words_match(&words, name, &action->exec.argv, false));
 }
 
 static void try_command(const struct policy *policy, struct action *action)
@@ -112,9 +114,10 @@ static void try_command(const struct policy *policy, struct action *action)
 	command_line_add(&line, action);
 	command_line_digest(buffer_text(&line));
 	action_to_json(action, json);
-	require(action_from_json(&copy, "exec", json) && copy.argv.count == action->argv.count);
-	for (size_t i = 0; i < copy.argv.count; i++)
-		require(text_equal(copy.argv.items[i], action->argv.items[i]));
+	action_from_json(&copy, ACTION_EXEC, json);
+	require(copy.exec.argv.count == action->exec.argv.count);
+	for (size_t i = 0; i < copy.exec.argv.count; i++)
+		require(text_equal(copy.exec.argv.items[i], action->exec.argv.items[i]));
 }
 
 void fuzz_one(struct bytes input)
@@ -125,19 +128,20 @@ void fuzz_one(struct bytes input)
 
 	try_text(input);
 	pattern = bytes_copy(take_line(&input));
-	action.path = bytes_copy(take_line(&input));
-	action.real_path = xstrdup(action.path);
-	action.cwd = xstrdup("/");
-	action.role = text_ends(action.path, "sh") ? ROLE_SHELL : ROLE_COMMAND;
+	action.exec.path = bytes_copy(take_line(&input));
+	action.exec.real_path = xstrdup(action.exec.path);
+	action.exec.cwd = xstrdup("/");
+	action.exec.role = text_ends(action.exec.path, "sh") ? ROLE_SHELL : ROLE_COMMAND;
 	do {
 		char *word = bytes_copy(take_line(&input));
 
 		text_replace(&word, "\r", "\n");
-		strlist_adopt(&action.argv, word);
+		strlist_adopt(&action.exec.argv, word);
 	} while (input.length);
-	try_path(action.path);
+	try_path(action.exec.path);
 	try_pattern(pattern, &action);
 	try_exact(&action);
 	try_command(policy, &action);
-	policy_decide(policy, &(struct action){ .type = ACTION_WRITE, .path = action.path });
+	policy_decide(policy,
+		      &(struct action){ .type = ACTION_WRITE, .write.path = action.exec.path });
 }

@@ -57,7 +57,7 @@ bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSE
 bool logins_expect(const struct logins *logins UNUSED, const struct action *action UNUSED, const char *name, const char *hash UNUSED) { return strlen(name) % 2; }
 int logins_divert(struct logins *logins UNUSED, const struct upstream_route *route UNUSED, const struct action *action UNUSED, bool may_be_grant UNUSED, int *broker UNUSED, struct error *err UNUSED) { return 0; }
 void decoys_poll(struct decoys *decoys UNUSED) {}
-int workspace_reload(struct supervisor *self UNUSED, const char *type UNUSED, struct error *err UNUSED) { return 0; }
+int workspace_reload(struct supervisor *self UNUSED, const struct journal_event *event UNUSED, struct error *err UNUSED) { return 0; }
 bool trap_has_process(const struct trap *trap UNUSED) { return true; }
 /* clang-format on */
 
@@ -80,7 +80,8 @@ void gate_submit(struct gate *gate UNUSED, struct request *request)
 	struct decision decision = policy_decide(&supervisor.policy, &request->trap->action);
 
 	require(request->is_alive(request));
-	decision.verdict = strlen(request->trap->action.method) % 2 ? VERDICT_ALLOW : VERDICT_DENY;
+	decision.verdict =
+		strlen(request->trap->action.net.method) % 2 ? VERDICT_ALLOW : VERDICT_DENY;
 	request->settle(request, &decision);
 }
 
@@ -105,31 +106,24 @@ void trap_free(struct trap *trap)
 	free(trap);
 }
 
-int64_t supervisor_record(struct supervisor *self UNUSED, const char *type, json_t *fields)
+int64_t supervisor_record(struct supervisor *self UNUSED, const struct journal_event *event)
 {
 	scoped_buffer line = { 0 };
+	scoped_json *fields = journal_event_to_json(event);
+	scoped_event *stored = journal_event_from_json(journal_event_name(event), fields);
 
-	require(json_is_object(fields));
-	field_set_text(fields, "type", type);
+	require(stored->type == event->type);
 	json_add_line(&line, fields);
 	require_harmless(&line, "\n");
-	event_describe(&line, fields);
-	json_decref(fields);
+	event_describe(&line, stored);
 	return 1;
-}
-
-json_t *supervisor_action_fields(const struct action *action, const struct decision *decision)
-{
-	json_t *fields = json_object();
-
-	action_to_json(action, fields);
-	decision_to_json(decision, fields);
-	return fields;
 }
 
 void alarm_raise_or_count(struct supervisor *self, const struct alert *alert)
 {
-	supervisor_record(self, "alert", alert_to_json(alert));
+	scoped_event *event = alert_to_event(alert);
+
+	supervisor_record(self, event);
 }
 
 void alarm_raise(struct supervisor *self, const struct alert *alert)
@@ -206,8 +200,9 @@ static void send_report(struct bytes part)
 
 void fuzz_one(struct bytes input)
 {
-	const struct trap trap = { .action = {
-					   .type = ACTION_CONNECT, .host = "a.org", .port = 443 } };
+	const struct trap trap = {
+		.action = { .type = ACTION_CONNECT, .net.host = "a.org", .net.port = 443 }
+	};
 	const struct bytes raw = take_part(&input);
 
 	supervisor.paused = false;

@@ -38,13 +38,12 @@ static void check_round_trip(struct bytes line)
 
 static int64_t on_alert(void *context UNUSED, const struct alert *alert)
 {
-	json_decref(alert_to_json(alert));
+	journal_event_free(alert_to_event(alert));
 	return 1;
 }
 
-static void on_repeat(void *context UNUSED, json_t *fields)
+static void on_repeat(void *context UNUSED, const struct journal_event *event UNUSED)
 {
-	json_decref(fields);
 }
 
 static void fold(struct timeline *timeline)
@@ -53,16 +52,15 @@ static void fold(struct timeline *timeline)
 		&policy, (struct detector_hooks){ on_alert, on_repeat, .context = NULL });
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped_buffer text = { 0 };
-	json_t *event;
+	struct journal_event *event;
 
 	require(journal_reader_open(&reader, session->dir, &ignored) == 0);
 	while (journal_read(&reader, &event, NULL, &ignored) > 0) {
 		timeline_add(timeline, event);
 		event_describe(&text, event);
 		risk_add_text(&text, risk_of(event, timeline));
-		detectors_add(detectors, field_text(event, "type"), (int64_t)reader.number,
-			      timeline->time, event);
-		json_decref(event);
+		detectors_add(detectors, event);
+		journal_event_free(event);
 	}
 	detectors_flush(detectors);
 	detectors_free(detectors);

@@ -1,5 +1,6 @@
 /* Parts: a profile or a lesson, an untrusted profile above it, and actions as lines of JSON. */
 #include "core/base/document.h"
+#include "core/journal/event.h"
 #include "core/policy/assistant.h"
 #include "core/policy/doubts.h"
 #include "core/policy/layers.h"
@@ -17,29 +18,31 @@ static void decide(const struct policy *policy, struct bytes lines)
 {
 	while (lines.length) {
 		const struct bytes line = take_line(&lines);
-		scoped_json *event = json_loadb(line.data, line.length, 0, NULL);
+		scoped_event *event = journal_event_parse(line.data, line.length);
 		scoped_action action = { 0 };
 		scoped_strlist words = { 0 };
 		struct decision decision;
 		struct endpoint route;
 		struct in6_addr address;
 
-		if (!action_from_json(&action, field_text(event, "type"), event))
+		if (!event || !journal_event_is_action(event))
 			continue;
+		action = action_copy(&event->action);
 		/* The supervisor asks about nothing less. */
-		if (action.type == ACTION_EXEC ? !action.argv.count
-					       : action.type == ACTION_WRITE && !*action.path)
+		if (action.type == ACTION_EXEC ? !action.exec.argv.count
+					       : action.type == ACTION_WRITE && !*action.write.path)
 			continue;
-		action.by_assistant = field_flag(event, "by_assistant");
+		action.by_assistant = field_flag(event->json, "by_assistant");
 		if (action.type == ACTION_EXEC) {
 			assistant_classify(policy, &action);
-			assistant_command(policy, &action.argv, true, &words);
-		} else if (action.host) {
-			policy_route(policy, action.host, action.port, &route);
-			policy_judges_requests(policy, action.host, action.port);
+			assistant_command(policy, &action.exec.argv, true, &words);
+		} else if (action_is_network(&action)) {
+			policy_route(policy, action.net.host, action.net.port, &route);
+			policy_judges_requests(policy, action.net.host, action.net.port);
 			policy_registry(policy, &action, &words);
-			if (address_parse(&address, action.host))
-				free(policy_check_address(policy, &address, action.port, false));
+			if (address_parse(&address, action.net.host))
+				free(policy_check_address(policy, &address, action.net.port,
+							  false));
 		}
 		decision = policy_decide(policy, &action);
 		free(action_refusal(&action, &decision));

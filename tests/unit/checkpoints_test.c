@@ -22,12 +22,12 @@ static const struct snapshot no_snapshot;
 static int save(struct checkpoint_writer *writer, int dir, size_t files, uint32_t content)
 {
 	scoped_checkpoint_draft draft = { .author = { content, xstrdup("make") } };
-	scoped_json *event = json_object();
+	struct checkpoint_event event;
 	struct error err;
 
 	for (size_t i = 0; i < files; i++)
 		add_file(&draft, i, content, false);
-	return checkpoint_writer_add(writer, dir, &no_snapshot, &draft, event, &err);
+	return checkpoint_writer_add(writer, dir, &no_snapshot, &draft, &event, &err);
 }
 
 static void read_all(struct checkpoints *all, int dir)
@@ -51,7 +51,7 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 	for (int64_t seq = 1; seq <= 40; seq++) {
 		scoped_checkpoint_draft draft = { .author = { seq, xasprintf(AWKWARD "%jd",
 									     (intmax_t)seq) } };
-		scoped_json *event = json_object();
+		struct checkpoint_event event;
 		int64_t changed = 0;
 		struct error err;
 
@@ -66,11 +66,11 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 			model[i].content = content;
 		}
 		assert_int_equal(checkpoint_writer_add(&writers[next_random(&seed, 2)], dir,
-						       &no_snapshot, &draft, event, &err),
+						       &no_snapshot, &draft, &event, &err),
 				 1);
 		read_all(&all, dir);
-		assert_int_equal(field_number(event, "id"), seq);
-		assert_int_equal(field_number(event, "files"), changed);
+		assert_int_equal(event.id, seq);
+		assert_int_equal(event.files, changed);
 		assert_int_equal(all.items[seq - 1].count, changed);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(model); i++) {
@@ -137,7 +137,7 @@ TEST(a_checkpoint_too_long_to_be_read_is_refused)
 	scoped_fd int dir = scratch_folder();
 	scoped_writer writer = { 0 };
 	scoped_checkpoint_draft draft = { .author.line = xstrdup("make") };
-	scoped_json *event = json_object();
+	struct checkpoint_event event;
 	scoped_checkpoints all = { 0 };
 	struct error err;
 
@@ -145,7 +145,7 @@ TEST(a_checkpoint_too_long_to_be_read_is_refused)
 		*array_push(draft.files, draft.count) =
 			(struct draft_file){ xasprintf("%*d", 1 << 20, i),
 					     .after.kind = KIND_FILE };
-	assert_int_equal(checkpoint_writer_add(&writer, dir, &no_snapshot, &draft, event, &err),
+	assert_int_equal(checkpoint_writer_add(&writer, dir, &no_snapshot, &draft, &event, &err),
 			 -1);
 	assert_has(err.message, "longer than 256 MiB");
 	assert_int_equal(save(&writer, dir, 1, 1), 1);

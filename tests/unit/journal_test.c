@@ -11,10 +11,11 @@ static void append(int dir, int count)
 
 	assert_int_equal(journal_open(&journal, dir, &err), 0);
 	while (count--) {
-		scoped_json *fields = json_pack("{ss#}", "padding",
-						"0123456789012345678901234567890", count % 31);
+		const char *padding = &"0123456789012345678901234567890"[count % 31];
 
-		assert_true(journal_append(journal, "future", fields, &err) > 0);
+		assert_true(journal_append(journal,
+					   EVENT_OF(EVENT_NOTICE, .notice.message = padding),
+					   &err) > 0);
 	}
 	assert_int_equal(journal_close(journal, &err), 0);
 }
@@ -30,9 +31,9 @@ TEST(a_torn_line_is_dropped_and_every_event_is_found)
 	assert_int_equal(file_write_all(fd, "{\"seq\":101,\"ti", 14), 0);
 	append(dir, 100);
 	for (int seq = 1; seq <= 201; seq++) {
-		scoped_json *event = journal_find(dir, seq, &err);
+		scoped_event *event = journal_find(dir, seq, &err);
 
-		assert_int_equal(field_number(event, "seq"), seq <= 200 ? seq : 0);
+		assert_int_equal(event ? event->seq : 0, seq <= 200 ? seq : 0);
 	}
 }
 
@@ -40,6 +41,7 @@ static void fold(struct timeline *timeline, const char *text)
 {
 	scoped_free char *quoted = xstrdup(text);
 	scoped_json *event = NULL;
+	scoped_event *typed = NULL;
 
 	for (char *at = quoted; (at = strchr(at, '`'));)
 		*at = '"';
@@ -48,7 +50,8 @@ static void fold(struct timeline *timeline, const char *text)
 	field_set_number(event, "seq", timeline->seq + 1);
 	if (!json_object_get(event, "verdict"))
 		field_set_text(event, "verdict", "allow");
-	timeline_add(timeline, event);
+	typed = journal_event_from_json(field_text(event, "type"), event);
+	timeline_add(timeline, typed);
 }
 
 TEST(housekeeping_folds_and_the_models_command_stands_alone)

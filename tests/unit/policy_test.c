@@ -32,24 +32,24 @@ static const char *running(const char *line)
 	scoped_action action = { .type = ACTION_EXEC };
 	struct error err;
 
-	assert_int_equal(words_parse(&action.argv, line, &err), 0);
-	action.path = path_join("/usr/bin", action.argv.items[0]);
-	action.real_path = xstrdup(action.path);
+	assert_int_equal(words_parse(&action.exec.argv, line, &err), 0);
+	action.exec.path = path_join("/usr/bin", action.exec.argv.items[0]);
+	action.exec.real_path = xstrdup(action.exec.path);
 	return verdict_names[policy_decide(&policy, &action).verdict];
 }
 
 static const char *writing(const char *path)
 {
 	return verdict_names[policy_decide(&policy, &(struct action){ .type = ACTION_WRITE,
-								      .path = (char *)path })
+								      .write.path = (char *)path })
 				     .verdict];
 }
 
 static const char *connecting(const char *host, int port)
 {
 	return verdict_names[policy_decide(&policy, &(struct action){ .type = ACTION_CONNECT,
-								      .host = (char *)host,
-								      .port = port })
+								      .net.host = (char *)host,
+								      .net.port = port })
 				     .verdict];
 }
 

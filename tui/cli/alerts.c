@@ -8,27 +8,29 @@
 
 static void print_alert(const struct raised_alert *alert, bool as_json, bool is_recorded)
 {
-	json_t *event = alert->event;
-	const json_t *events = json_object_get(event, "events");
+	const struct journal_event *event = alert->event;
+	const struct numbers *events = &event->alert.events;
 	scoped_buffer behind = { 0 };
 
-	field_set_number(event, "count", (int64_t)alert->count);
 	if (as_json) {
-		print_json(event);
+		scoped_json *json =
+			event->json ? json_copy(event->json) : journal_event_to_json(event);
+
+		field_set_number(json, "count", (int64_t)alert->count);
+		print_json(json);
 		return;
 	}
-	for (size_t i = 0; i < json_array_size(events); i++)
-		buffer_printf(&behind, "%s%jd", i ? ", " : "Events ",
-			      (intmax_t)json_integer_value(json_array_get(events, i)));
+	for (size_t i = 0; i < events->count; i++)
+		buffer_printf(&behind, "%s%jd", i ? ", " : "Events ", (intmax_t)events->items[i]);
 	if (alert->count > 1)
 		buffer_printf(&behind, "; %ju times", (uintmax_t)alert->count);
-	if (*field_text(event, "deny") && is_recorded)
+	if (*event->alert.deny && is_recorded)
 		buffer_printf(&behind, "; --deny %jd would deny %s", (intmax_t)alert->seq,
-			      field_text(event, "deny"));
+			      event->alert.deny);
 	print_line("%5jd  %-6s  %s", (intmax_t)alert->seq, severity_names[alert->severity],
 		   alert->message);
-	if (*field_text(event, "why"))
-		print_line("%15s%s", "", field_text(event, "why"));
+	if (*event->alert.why)
+		print_line("%15s%s", "", event->alert.why);
 	if (behind.length)
 		print_line("%15s%s", "", behind.data);
 }
@@ -37,20 +39,19 @@ static void print_alert(const struct raised_alert *alert, bool as_json, bool is_
 static int64_t on_alert(void *context, const struct alert *alert)
 {
 	struct timeline *timeline = context;
-	scoped_json *event = alert_to_json(alert);
+	scoped_event *event = alert_to_event(alert);
 
-	field_set_text(event, "type", "alert");
-	field_set_number(event, "seq", (int64_t)timeline->alert_count + 1);
+	event->seq = (int64_t)timeline->alert_count + 1;
 	timeline_add(timeline, event);
 	return timeline->seq;
 }
 
-static void on_repeat(void *timeline, json_t *fields)
+static void on_repeat(void *context, const struct journal_event *event)
 {
-	field_set_text(fields, "type", "repeat");
-	field_set_number(fields, "seq", ((const struct timeline *)timeline)->seq);
-	timeline_add(timeline, fields);
-	json_decref(fields);
+	struct timeline *timeline = context;
+
+	timeline_add(timeline,
+		     EVENT_OF(EVENT_REPEAT, .seq = timeline->seq, .repeat = event->repeat));
 }
 
 static int detect_again(struct timeline *timeline, const struct session *session,
@@ -68,9 +69,7 @@ static int detect_again(struct timeline *timeline, const struct session *session
 	detectors = detectors_new(
 		&policy, (struct detector_hooks){ on_alert, on_repeat, .context = timeline });
 	while (journal_step(&walk))
-		detectors_add(detectors, field_text(walk.event, "type"),
-			      field_number(walk.event, "seq"),
-			      clock_parse(field_text(walk.event, "time")), walk.event);
+		detectors_add(detectors, walk.event);
 	detectors_flush(detectors);
 	detectors_free(detectors);
 	return walk.result;
@@ -78,7 +77,7 @@ static int detect_again(struct timeline *timeline, const struct session *session
 
 static int adopt_rule(struct invocation *call, const struct session *session, struct error *err)
 {
-	scoped_json *alert = NULL;
+	scoped_event *alert = NULL;
 	int64_t seq;
 
 	if (cli_number(call, "an alert's id", cli_value(call, "deny"), &seq, err) < 0 ||
@@ -86,7 +85,7 @@ static int adopt_rule(struct invocation *call, const struct session *session, st
 	    client_adopt_rule(session, alert, err) < 0)
 		return -1;
 	say("%s is denied in this workspace from now on; 'fumehood rules --revoke' takes that back",
-	    field_text(alert, "deny"));
+	    alert->alert.deny);
 	return 0;
 }
 

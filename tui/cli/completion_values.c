@@ -110,13 +110,12 @@ static void add_prompts(struct offers *offers, const struct invocation *call)
 	if (session)
 		client_send(session, REQUEST_PENDING, &reply, &ignored);
 	for (size_t i = 0; i < json_array_size(reply.prompts); i++) {
-		const json_t *prompt = json_array_get(reply.prompts, i);
-		scoped_action action = { 0 };
+		scoped_event *prompt = journal_event_from_pending(json_array_get(reply.prompts, i));
 		scoped_buffer phrase = { 0 };
 
-		if (action_from_json(&action, field_text(prompt, "type"), prompt))
-			action_add_phrase(&phrase, &action);
-		add_numbered(offers, field_number(prompt, "id"), phrase.data);
+		if (prompt->type == EVENT_PROMPT)
+			action_add_phrase(&phrase, &prompt->action);
+		add_numbered(offers, prompt->seq, phrase.data);
 	}
 }
 

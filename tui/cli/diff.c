@@ -47,7 +47,7 @@ static int print_change(struct change *change, const struct overlay *overlay, st
 static int narrow_to_command(struct invocation *call, struct review *review, struct error *err)
 {
 	scoped_checkpoints checkpoints = { 0 };
-	scoped_json *event = NULL;
+	scoped_event *event = NULL;
 	int64_t seq;
 
 	if (cli_number(call, "--command", cli_value(call, "command"), &seq, err) < 0 ||
@@ -60,7 +60,7 @@ static int narrow_to_command(struct invocation *call, struct review *review, str
 	strlist_free(&review->warnings);
 	provenance_changes(&review->changes, &review->count, &checkpoints, seq);
 	event = journal_find(review->overlay.session->dir, seq, err);
-	if (!field_is(event, "type", "exec"))
+	if (!event || event->type != EVENT_EXEC)
 		return error_set(err,
 				 "event %jd is no command; 'fumehood checkpoints' lists those that "
 				 "changed files",

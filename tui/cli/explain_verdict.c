@@ -3,6 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/base/path.h"
+#include "core/journal/event.h"
 #include "core/policy/words.h"
 #include "core/watch/decode.h"
 #include "core/workspace/survey.h"
@@ -13,14 +14,14 @@ static int read_command(struct action *action, const char *line, struct error *e
 	size_t first = strspn(line, " \t");
 	const char *slash = memrchr(line + first, '/', strcspn(line + first, " \t"));
 
-	if (words_parse(&action->argv, slash ? slash + 1 : line, err) < 0)
+	if (words_parse(&action->exec.argv, slash ? slash + 1 : line, err) < 0)
 		return -1;
-	for (size_t i = 0; i < action->argv.count; i++)
-		for (char *at = action->argv.items[i]; (at = strchr(at, '\\')) && at[1]; at++)
+	for (size_t i = 0; i < action->exec.argv.count; i++)
+		for (char *at = action->exec.argv.items[i]; (at = strchr(at, '\\')) && at[1]; at++)
 			memmove(at, at + 1, strlen(at));
 	action->type = ACTION_EXEC;
-	action->path = xstrdup(action->argv.items[0]);
-	action->role = decode_is_shell_name(action->path) ? ROLE_SHELL : ROLE_COMMAND;
+	action->exec.path = xstrdup(action->exec.argv.items[0]);
+	action->exec.role = decode_is_shell_name(action->exec.path) ? ROLE_SHELL : ROLE_COMMAND;
 	return 0;
 }
 
@@ -40,9 +41,9 @@ static void read_path(struct action *action, const struct policy *policy, const 
 	struct stat status;
 
 	action->type = ACTION_WRITE;
-	action->op = OP_MODIFY;
-	action->path = xstrdup(!inside ? path : *inside ? inside : ".");
-	action->is_dir =
+	action->write.op = OP_MODIFY;
+	action->write.path = xstrdup(!inside ? path : *inside ? inside : ".");
+	action->write.is_dir =
 		text_ends(given, "/") || (lstat(path, &status) == 0 && S_ISDIR(status.st_mode));
 }
 
@@ -57,11 +58,12 @@ static int read_host(struct action *action, const char *given, struct error *err
 	if (endpoint_parse(&endpoint, place, false, err) < 0)
 		return -1;
 	action->type = space || path ? ACTION_HTTP : ACTION_CONNECT;
-	action->host = xstrdup(endpoint.host);
-	action->port = endpoint.port ? endpoint.port : text_starts(start, "http://") ? 80 : 443;
+	action->net.host = xstrdup(endpoint.host);
+	action->net.port = endpoint.port ? endpoint.port : text_starts(start, "http://") ? 80 : 443;
 	if (action->type == ACTION_HTTP) {
-		action->method = space ? xstrndup(given, (size_t)(space - given)) : xstrdup("GET");
-		action->path = xstrdup(path ? path : "/");
+		action->net.method =
+			space ? xstrndup(given, (size_t)(space - given)) : xstrdup("GET");
+		action->net.path = xstrdup(path ? path : "/");
 	}
 	return 0;
 }
@@ -92,10 +94,10 @@ static char *reason_for(const struct policy *policy, const struct action *action
 		return xstrdup("its host is allowed, and no rule names the request");
 	if (decision->why)
 		return xstrdup(decision->why);
-	if (action->role == ROLE_SHELL)
+	if (action->type == ACTION_EXEC && action->exec.role == ROLE_SHELL)
 		return xstrdup(
 			"a shell or wrapper passes unless a rule names it; what it runs is judged");
-	if (action->type == ACTION_WRITE && *action->path == '/')
+	if (action->type == ACTION_WRITE && *action->write.path == '/')
 		return xstrdup("outside the workspace, only a rule can stop a write; the host's "
 			       "file never changes");
 	for (size_t i = policy->count; i--;)
@@ -114,6 +116,7 @@ static int explain_one(const struct policy *policy, const char *workspace, const
 	scoped_buffer phrase = { 0 };
 	scoped_json *json = json_object();
 	scoped_free char *reason = NULL;
+	struct recorded_decision recorded;
 	struct decision decision;
 
 	if (text_equal(kind, "path"))
@@ -124,11 +127,12 @@ static int explain_one(const struct policy *policy, const char *workspace, const
 			       : read_host(&action, subject, err)) < 0)
 		return -1;
 	decision = policy_decide(policy, &action);
-	if (action.type == ACTION_WRITE && is_hidden(policy, workspace, action.path))
+	if (action.type == ACTION_WRITE && is_hidden(policy, workspace, action.write.path))
 		decision = (struct decision){ .why = "files.hide keeps it from the jail" };
 	reason = reason_for(policy, &action, &decision);
 	action_add_phrase(&phrase, &action);
-	decision_to_json(&decision, json);
+	recorded = decision_as_recorded(&decision);
+	schema_to_json(recorded_decision_schema(), &recorded, json);
 	field_set_text(json, "verdict", verdict_names[decision.verdict]);
 	field_set_text(json, "action", phrase.data);
 	field_set_text(json, "reason", reason);

@@ -60,19 +60,19 @@ static void put_output(struct relay *relay, const struct frame *frame)
 		close_stream(relay, stream);
 }
 
-static void tell_sync(struct relay *relay, const json_t *event)
+static void tell_sync(struct relay *relay, const struct journal_event *event)
 {
-	scoped_strlist conflicts = { 0 }, before = relay->sync_news;
+	const struct strlist *conflicts = &event->sync.conflicts;
+	scoped_strlist before = relay->sync_news;
 	struct strlist *news = &relay->sync_news;
 
 	*news = (struct strlist){ 0 };
-	if (*field_text(event, "behind"))
+	if (event->sync.behind)
 		strlist_adopt(news,
 			      xasprintf("the session is behind, since %s; see 'fumehood sync'",
-					field_text(event, "behind")));
-	field_list(event, "conflicts", &conflicts);
-	for (size_t i = 0; i < MIN(conflicts.count, CONFLICTS_TOLD_MAX); i++)
-		strlist_adopt(news, xasprintf("conflict: %s", conflicts.items[i]));
+					event->sync.behind));
+	for (size_t i = 0; i < MIN(conflicts->count, CONFLICTS_TOLD_MAX); i++)
+		strlist_adopt(news, xasprintf("conflict: %s", conflicts->items[i]));
 	for (size_t i = 0; i < news->count; i++)
 		if (!strlist_has(&before, news->items[i]))
 			say("%s", news->items[i]);
@@ -80,11 +80,11 @@ static void tell_sync(struct relay *relay, const json_t *event)
 		say("the session has caught up with the workspace");
 }
 
-static void tell_way_on(const char *id, const json_t *event)
+static void tell_way_on(const char *id, const struct journal_event *event)
 {
-	if (field_is(event, "response", "pause"))
+	if (event->type == EVENT_ALERT && event->alert.response == RESPONSE_PAUSE)
 		say("to go on: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
-	else if (field_flag(event, "after_alert"))
+	else if (event->decision.after_alert)
 		say("that is asked only because of an alert; to relax: fumehood alerts --relax -s "
 		    "%s",
 		    id);
@@ -97,30 +97,27 @@ static void tell_news(struct relay *relay)
 
 	while (relay->journal.lines.fd >= 0 &&
 	       lines_next(&relay->journal.lines, &line, &length) > 0) {
-		scoped_json *event = NULL;
+		enum event_type type = journal_line_type(line, length);
+		scoped_event *event = NULL;
 		scoped_buffer text = { 0 };
-		intmax_t id;
 
-		if (!strstr(line, "\"type\":\"prompt\"") && !strstr(line, "\"type\":\"alert\"") &&
-		    !strstr(line, "\"type\":\"notice\"") && !strstr(line, "\"type\":\"limits\"") &&
-		    !strstr(line, "\"type\":\"sync\""))
+		if ((type != EVENT_PROMPT && type != EVENT_ALERT && type != EVENT_NOTICE &&
+		     type != EVENT_LIMITS && type != EVENT_SYNC) ||
+		    !(event = journal_event_parse(line, length)))
 			continue;
-		event = json_loadb(line, length, 0, NULL);
-		id = field_number(event, "seq");
-		(field_is(event, "type", "alert") ? event_describe_response
-						  : event_describe)(&text, event);
-		if (field_is(event, "type", "alert"))
-			say("alert: %s%s", field_text(event, "message"), buffer_text(&text));
-		else if (field_is(event, "type", "sync"))
+		(event->type == EVENT_ALERT ? event_describe_response : event_describe)(&text,
+											event);
+		if (event->type == EVENT_ALERT)
+			say("alert: %s%s", event->alert.message, buffer_text(&text));
+		else if (event->type == EVENT_SYNC)
 			tell_sync(relay, event);
-		else if (field_is(event, "type", "notice") &&
-			 !strlist_has(&relay->sync_news, text.data))
+		else if (event->type == EVENT_NOTICE && !strlist_has(&relay->sync_news, text.data))
 			say("%s", text.data);
-		else if (field_flag(event, "chosen"))
+		else if (event->type == EVENT_LIMITS && event->limits.chosen)
 			say("limits: %s", text.data);
-		else if (field_is(event, "type", "prompt"))
+		else if (event->type == EVENT_PROMPT)
 			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
-			    buffer_text(&text), relay->session->id, id);
+			    buffer_text(&text), relay->session->id, (intmax_t)event->seq);
 		tell_way_on(relay->session->id, event);
 	}
 }

@@ -13,7 +13,7 @@
 static int print_new(struct journal_reader *reader, bool as_json, struct error *err)
 {
 	for (;;) {
-		scoped_json *event = NULL;
+		scoped_event *event = NULL;
 		scoped_buffer text = { 0 };
 		const char *line;
 		char time[16];
@@ -22,14 +22,14 @@ static int print_new(struct journal_reader *reader, bool as_json, struct error *
 		if (more <= 0)
 			return more;
 		if (as_json && isatty(STDOUT_FILENO)) {
-			print_json(event);
+			print_json(event->json);
 		} else if (as_json) {
 			puts(line);
 		} else {
 			event_describe(&text, event);
-			print_line("%5jd %s %-10s %s", (intmax_t)field_number(event, "seq"),
-				   clock_of_day(time, clock_parse(field_text(event, "time"))),
-				   field_text(event, "type"), buffer_text(&text));
+			print_line("%5jd %s %-10s %s", (intmax_t)event->seq,
+				   clock_of_day(time, event->time), journal_event_name(event),
+				   buffer_text(&text));
 		}
 	}
 }

@@ -3,7 +3,7 @@
 #include "core/session/client.h"
 #include "tui/cli/cli.h"
 
-static int find_hunk(json_t *about, const struct session *session, const char *id,
+static int find_hunk(struct note_event *about, const struct session *session, const char *id,
 		     struct error *err)
 {
 	scoped_review *review = NULL;
@@ -19,8 +19,8 @@ static int find_hunk(json_t *about, const struct session *session, const char *i
 		for (size_t j = 0; j < change->hunk_count; j++) {
 			if (!text_equal(change->hunks[j].id, id))
 				continue;
-			field_set_text(about, "hunk", id);
-			field_set_text(about, "path", change->path);
+			schema_set_text(&about->hunk, id);
+			schema_set_text(&about->path, change->path);
 			return 0;
 		}
 	}
@@ -30,21 +30,19 @@ static int find_hunk(json_t *about, const struct session *session, const char *i
 static int note(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_json *about = json_object(), *event = NULL;
-	int64_t seq = 0;
+	scoped_event *draft = journal_event_copy(EVENT_OF(EVENT_NOTE)), *event = NULL;
+	struct note_event *about = &draft->note;
 
 	if (cli_flag(call, "event") == cli_flag(call, "hunk"))
 		return cli_misuse(call, err, "say what the note is on: --event or --hunk");
 	if ((cli_flag(call, "event") &&
-	     cli_number(call, "--event", cli_value(call, "event"), &seq, err) < 0) ||
+	     cli_number(call, "--event", cli_value(call, "event"), &about->event, err) < 0) ||
 	    cli_session(call, true, &session, err) < 0)
 		return -1;
 	if (cli_flag(call, "hunk") ? find_hunk(about, session, cli_value(call, "hunk"), err) < 0
-				   : !(event = journal_find(session->dir, seq, err)))
+				   : !(event = journal_find(session->dir, about->event, err)))
 		return -1;
-	if (event)
-		field_set_number(about, "event", seq);
-	return client_leave_note(session, about, call->operands.items[0], err);
+	return client_leave_note(session, *about, call->operands.items[0], err);
 }
 
 const struct subcommand command_note = {

@@ -1,20 +1,22 @@
-#include "core/journal/action.h"
+#include "core/journal/event.h"
 #include "core/session/client.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
-static void print_prompt(const json_t *prompt)
+static void print_prompt(const json_t *item)
 {
-	const char *why = *field_text(prompt, "why") ? "why" : "rule";
-	scoped_action action = { 0 };
+	scoped_event *prompt = journal_event_from_pending(item);
+	const struct recorded_decision *decision = &prompt->decision;
 	scoped_buffer phrase = { 0 };
 
-	if (!action_from_json(&action, field_text(prompt, "type"), prompt))
+	if (prompt->type != EVENT_PROMPT)
 		return;
-	action_add_phrase(&phrase, &action);
-	if (*field_text(prompt, why))
-		buffer_printf(&phrase, "  (%s: %s)", why, field_text(prompt, why));
-	print_line("%-5jd %s", (intmax_t)field_number(prompt, "id"), phrase.data);
+	action_add_phrase(&phrase, &prompt->action);
+	if (*decision->why)
+		buffer_printf(&phrase, "  (why: %s)", decision->why);
+	else if (*decision->rule)
+		buffer_printf(&phrase, "  (rule: %s)", decision->rule);
+	print_line("%-5jd %s", (intmax_t)prompt->seq, phrase.data);
 }
 
 static int pending(struct invocation *call, struct error *err)

@@ -1,3 +1,4 @@
+#include "core/base/clock.h"
 #include "core/base/table.h"
 #include "core/journal/journal.h"
 #include "core/review/receipt.h"
@@ -11,51 +12,41 @@ struct listing {
 	struct table seen;
 };
 
-static void print_list(const json_t *receipt, const char *label, const char *key)
+static void print_list(const char *label, const struct strlist *list, const json_t *lines)
 {
-	const json_t *list = json_object_get(receipt, key);
-
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		const char *item = json_string_value(json_array_get(list, i));
-
-		print_line("  %-8s %s%s", i ? "" : label, item ? item : "",
-			   item && json_object_get(json_object_get(receipt, "lines"), item)
-				   ? " (some lines only)"
-				   : "");
-	}
+	for (size_t i = 0; i < list->count; i++)
+		print_line("  %-8s %s%s", i ? "" : label, list->items[i],
+			   json_object_get(lines, list->items[i]) ? " (some lines only)" : "");
 }
 
-static int print_receipt(void *context, const json_t *receipt, struct error *err UNUSED)
+static void print_receipt(void *context, const struct journal_event *receipt)
 {
 	struct listing *listing = context;
-	const json_t *journal = json_object_get(receipt, "journal");
-	const char *transaction = field_text(receipt, "transaction");
+	const struct chain_state *journal = &receipt->export.journal;
+	char time[32];
+	const char *transaction = receipt->export.transaction;
 
 	/* An export that was recovered after a crash may have filed two. */
 	if (*transaction && table_put(&listing->seen, transaction, listing))
-		return 0;
+		return;
 	listing->count++;
 	if (listing->as_json) {
-		print_json(receipt);
-		return 0;
+		print_json(receipt->json);
+		return;
 	}
-	print_line("%.19sZ  %s of session %s, by %s", field_text(receipt, "time"),
-		   field_text(receipt, "type"), field_text(receipt, "session"),
-		   *field_text(receipt, "approver") ? field_text(receipt, "approver")
-						    : "someone unrecorded");
-	if (*field_text(receipt, "branch"))
-		print_line("  branch   %s, at %s", field_text(receipt, "branch"),
-			   field_text(receipt, "commit"));
-	print_list(receipt, "files", "paths");
-	print_list(receipt, "hunks", "hunks");
-	print_list(receipt, "policy", "policies");
-	if (journal)
-		print_line("  journal  %s, at event %jd%s", field_text(journal, "hash"),
-			   (intmax_t)field_number(journal, "seq"),
-			   field_flag(journal, "intact") ? "" : ", where its chain was BROKEN");
-	if (*field_text(receipt, "pack"))
-		print_line("  pack     %s", field_text(receipt, "pack"));
-	return 0;
+	print_line("%.19sZ  %s of session %s, by %s", clock_format(time, receipt->time),
+		   journal_event_name(receipt), receipt->export.session,
+		   *receipt->export.approver ? receipt->export.approver : "someone unrecorded");
+	if (*receipt->export.branch)
+		print_line("  branch   %s, at %s", receipt->export.branch, receipt->export.commit);
+	print_list("files", &receipt->export.paths, NULL);
+	print_list("hunks", &receipt->export.hunks, receipt->export.lines);
+	print_list("policy", &receipt->export.policies, NULL);
+	if (*journal->hash)
+		print_line("  journal  %s, at event %jd%s", journal->hash, (intmax_t)journal->seq,
+			   journal->intact ? "" : ", where its chain was BROKEN");
+	if (*receipt->export.pack)
+		print_line("  pack     %s", receipt->export.pack);
 }
 
 static int list_events(struct listing *listing, const struct session *session, struct error *err)
@@ -63,10 +54,11 @@ static int list_events(struct listing *listing, const struct session *session, s
 	scoped_journal_walk walk = journal_walk(session->dir, err);
 
 	while (journal_step(&walk)) {
-		if (!field_is(walk.event, "type", "apply") && !field_is(walk.event, "type", "undo"))
+		if (walk.event->type != EVENT_APPLY && walk.event->type != EVENT_UNDO)
 			continue;
-		field_set_text(walk.event, "session", session->id);
-		print_receipt(listing, walk.event, err);
+		field_set_text(walk.event->json, "session", session->id);
+		schema_set_text(&walk.event->export.session, session->id);
+		print_receipt(listing, walk.event);
 	}
 	return walk.result;
 }

@@ -5,30 +5,47 @@
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
-static bool is_same_export(const json_t *a, const json_t *b)
+/* The receipts of the exports that have not been undone, in order. */
+struct standing {
+	struct journal_event **items;
+	size_t count;
+};
+
+static void standing_free(struct standing *standing)
 {
-	return field_is(a, "session", field_text(b, "session")) &&
-	       text_equal(field_text(a, "pack"), field_text(b, "pack")) &&
-	       field_number(a, "export") == field_number(b, "export");
+	while (standing->count)
+		journal_event_free(standing->items[--standing->count]);
+	free(standing->items);
 }
 
-/* Keeps the receipts of the exports that stand, in order. A recovered export may have filed two. */
-static int fold_receipt(void *standing, const json_t *receipt, struct error *err UNUSED)
+static bool is_same_export(const struct export_event *a, const struct export_event *b)
 {
-	if (!field_number(receipt, "export"))
-		return 0;
-	for (size_t i = json_array_size(standing); i--;)
-		if (is_same_export(json_array_get(standing, i), receipt))
-			json_array_remove(standing, i);
-	if (field_is(receipt, "type", "apply"))
-		json_array_append_new(standing, json_deep_copy(receipt));
-	return 0;
+	return text_equal(a->session, b->session) && text_equal(a->pack, b->pack) &&
+	       a->number == b->number;
 }
 
-static int open_exporter(struct session **out, const json_t *receipt, const char *workspace,
-			 struct error *err)
+/* A recovered export may have filed two receipts. */
+static void fold_receipt(void *context, const struct journal_event *receipt)
 {
-	const char *id = field_text(receipt, "session"), *pack = field_text(receipt, "pack");
+	struct standing *standing = context;
+	size_t kept = 0;
+
+	if (!receipt->export.number)
+		return;
+	for (size_t i = 0; i < standing->count; i++)
+		if (is_same_export(&standing->items[i]->export, &receipt->export))
+			journal_event_free(standing->items[i]);
+		else
+			standing->items[kept++] = standing->items[i];
+	standing->count = kept;
+	if (receipt->type == EVENT_APPLY)
+		*array_push(standing->items, standing->count) = journal_event_copy(receipt);
+}
+
+static int open_exporter(struct session **out, const struct journal_event *receipt,
+			 const char *workspace, struct error *err)
+{
+	const char *id = receipt->export.session, *pack = receipt->export.pack;
 
 	if (hash_is_digest(pack) ? session_open_unpacked(out, pack, workspace, err) < 0
 				 : session_open(out, id, err) < 0) {
@@ -51,18 +68,17 @@ static int open_exporter(struct session **out, const json_t *receipt, const char
 static int choose_session(const struct invocation *call, struct session **out, struct error *err)
 {
 	scoped_free char *workspace = NULL;
-	scoped_json *standing = json_array();
-	size_t count;
+	scoped(standing_free) struct standing standing = { 0 };
 
 	if (cli_flag(call, "session"))
 		return cli_session(call, true, out, err);
 	if (!(workspace = place_workspace(cli_value(call, "workspace"), err)))
 		return -1;
-	if (receipts_read(workspace, fold_receipt, standing, err) < 0)
+	if (receipts_read(workspace, fold_receipt, &standing, err) < 0)
 		return error_hint(err, "name the session with -s");
-	if (!(count = json_array_size(standing)))
+	if (!standing.count)
 		return cli_session(call, true, out, err);
-	return open_exporter(out, json_array_get(standing, count - 1), workspace, err) < 0
+	return open_exporter(out, standing.items[standing.count - 1], workspace, err) < 0
 		       ? -1
 		       : cli_use_session(call, true, *out, err);
 }

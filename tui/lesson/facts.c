@@ -115,7 +115,7 @@ static int count_events(struct lesson_facts *facts, const struct session *sessio
 	scoped_journal_walk walk = journal_walk(session->dir, err);
 
 	while (journal_step(&walk))
-		count(facts, FROM_EVENT, walk.event);
+		count(facts, FROM_EVENT, walk.event->json);
 	return walk.result;
 }
 

@@ -15,14 +15,29 @@ static char *phrase_of(const struct action *action)
 	return xstrndup(buffer_text(&phrase), KEPT_TEXT_MAX);
 }
 
-static const char *why_of(const json_t *event)
+static const char *why_of(const struct recorded_decision *decision)
 {
-	return field_text(event, field_is(event, "by", "user") ? "note" : "why");
+	return decision->by == BY_USER ? decision->note : decision->why;
+}
+
+static void event_list_add(struct event_list *list, const struct journal_event *event)
+{
+	*array_push(list->items, list->count) = journal_event_copy(event);
+}
+
+static void event_list_free(struct event_list *list)
+{
+	while (list->count)
+		journal_event_free(list->items[--list->count]);
+	free(list->items);
 }
 
 /* Returns NULL once there are more than any report shows. */
-static struct ruling *add_ruling(struct rulings *rulings, const char *what, const json_t *event)
+static struct ruling *add_ruling(struct rulings *rulings, const char *what,
+				 const struct journal_event *event)
 {
+	const struct recorded_decision *decision =
+		event->type == EVENT_ANSWER ? &event->answer.decision : &event->decision;
 	struct ruling *ruling;
 
 	if (rulings->count == RULINGS_MAX) {
@@ -31,30 +46,26 @@ static struct ruling *add_ruling(struct rulings *rulings, const char *what, cons
 	}
 	ruling = *array_push(rulings->items, rulings->count) = xcalloc(1, sizeof(*ruling));
 	*ruling = (struct ruling){
-		.seq = field_number(event, "seq"),
+		.seq = event->seq,
 		.what = xstrdup(what),
-		.rule = xstrndup(field_text(event, "rule"), KEPT_TEXT_MAX),
-		.why = xstrndup(why_of(event), KEPT_TEXT_MAX),
-		.scope = xstrndup(field_text(event, "scope"), KEPT_TEXT_MAX),
-		.by = text_index(decider_names, field_text(event, "by")),
-		.masks = field_is(event, "verdict", "mask"),
+		.rule = xstrndup(decision->rule, KEPT_TEXT_MAX),
+		.why = xstrndup(why_of(decision), KEPT_TEXT_MAX),
+		.scope = xstrndup(event->type == EVENT_ANSWER ? event->answer.scope : "",
+				  KEPT_TEXT_MAX),
+		.by = decision->by,
+		.masks = decision->verdict == RECORDED_MASK,
 		.count = 1,
 	};
 	return ruling;
 }
 
-static void note_denial(struct facts *facts, const json_t *event)
+static void note_denial(struct facts *facts, const struct journal_event *event)
 {
-	scoped_action action = { 0 };
-	scoped_free char *what = NULL;
-	scoped_free char *key = NULL;
+	scoped_free char *what = phrase_of(&event->action);
+	scoped_free char *key = xasprintf("%d %.200s %.200s %s", event->decision.by,
+					  event->decision.rule, why_of(&event->decision), what);
 	struct ruling *ruling;
 
-	if (!action_from_json(&action, field_text(event, "type"), event))
-		return;
-	what = phrase_of(&action);
-	key = xasprintf("%.16s %.200s %.200s %s", field_text(event, "by"),
-			field_text(event, "rule"), why_of(event), what);
 	if ((ruling = table_get(&facts->denial_index, key)))
 		ruling->count++;
 	else if ((ruling = add_ruling(&facts->denials, what, event)))
@@ -62,66 +73,66 @@ static void note_denial(struct facts *facts, const json_t *event)
 }
 
 /* Before the timeline hears of the answer, and forgets the prompt. */
-static void note_answer(struct facts *facts, const json_t *event)
+static void note_answer(struct facts *facts, const struct journal_event *event)
 {
 	const struct waiting_prompt *prompt =
-		timeline_prompt(&facts->timeline, field_number(event, "prompt"));
-	enum verdict verdict = field_flag(event, "withdrawn")	     ? VERDICT_ASK
-			       : field_is(event, "verdict", "allow") ? VERDICT_ALLOW
-								     : VERDICT_DENY;
-	scoped_free char *what = prompt ? phrase_of(&prompt->action) : NULL;
+		timeline_prompt(&facts->timeline, event->answer.decision.prompt);
+	enum verdict verdict = event->answer.withdrawn				  ? VERDICT_ASK
+			       : event->answer.decision.verdict == RECORDED_ALLOW ? VERDICT_ALLOW
+										  : VERDICT_DENY;
+	scoped_free char *what = prompt ? phrase_of(&prompt->event->action) : NULL;
 	struct ruling *ruling;
 
-	if (verdict != VERDICT_ASK && !field_is(event, "by", "user"))
+	if (verdict != VERDICT_ASK && event->answer.decision.by != BY_USER)
 		facts->settled_by_policy++;
 	else
-		++*(field_is(event, "verdict", "mask") ? &facts->masks : &facts->answers[verdict]);
+		++*(event->answer.decision.verdict == RECORDED_MASK ? &facts->masks
+								    : &facts->answers[verdict]);
 	if ((ruling = add_ruling(&facts->decisions, what ? what : "(no such prompt)", event)))
 		ruling->verdict = verdict;
 }
 
-static void note_sync(struct facts *facts, json_t *event, bool is_routine)
+static void note_sync(struct facts *facts, const struct journal_event *event, bool is_routine)
 {
 	if (is_routine)
 		facts->followed_saves++;
-	else if (json_array_size(facts->syncs) < RULINGS_MAX)
-		json_array_append(facts->syncs, event);
+	else if (facts->syncs.count < RULINGS_MAX)
+		event_list_add(&facts->syncs, event);
 	else
 		facts->syncs_dropped++;
 }
 
-static void add_event(struct facts *facts, json_t *event)
+static void add_event(struct facts *facts, const struct journal_event *event)
 {
-	const char *type = field_text(event, "type");
 	size_t denials = facts->timeline.denials, moments = facts->timeline.moment_count;
 
-	if (text_equal(type, "start")) {
-		json_decref(facts->start);
-		facts->start = json_incref(event);
+	if (event->type == EVENT_START) {
+		journal_event_free(facts->start);
+		facts->start = journal_event_copy(event);
 		facts->starts++;
-	} else if (text_equal(type, "answer")) {
+	} else if (event->type == EVENT_ANSWER) {
 		note_answer(facts, event);
-	} else if (text_equal(type, "alert") && field_flag(event, "tightened")) {
-		facts->tightening = field_number(event, "seq");
-	} else if (text_equal(type, "relax") && facts->timeline.tightened) {
+	} else if (event->type == EVENT_ALERT && event->alert.tightened) {
+		facts->tightening = event->seq;
+	} else if (event->type == EVENT_RELAX && facts->timeline.tightened) {
 		table_put(&facts->relaxed, NUMBER_KEY(facts->tightening),
-			  (void *)(intptr_t)field_number(event, "seq"));
-	} else if (text_equal(type, "apply")) {
-		facts->exports += !*field_text(event, "branch") && !*field_text(event, "pack");
-	} else if (text_equal(type, "undo")) {
-		facts->exports -= facts->exports > 0 && !*field_text(event, "branch") &&
-				  !*field_text(event, "pack");
-	} else if (field_is(event, "by", "unattended") && field_is(event, "verdict", "allow") &&
-		   !field_number(event, "request") && !json_object_get(event, "masked")) {
+			  (void *)(intptr_t)event->seq);
+	} else if (event->type == EVENT_APPLY) {
+		facts->exports += !*event->export.branch && !*event->export.pack;
+	} else if (event->type == EVENT_UNDO) {
+		facts->exports -=
+			facts->exports > 0 && !*event->export.branch && !*event->export.pack;
+	} else if (journal_event_is_action(event) && event->decision.by == BY_UNATTENDED &&
+		   journal_event_is_allowed(event) && !journal_event_http(event)->masked.count) {
 		facts->allowed_unattended++;
 	}
-	if ((text_equal(type, "apply") || text_equal(type, "undo")) &&
-	    json_array_size(facts->receipts) < RULINGS_MAX)
-		json_array_append(facts->receipts, event);
+	if ((event->type == EVENT_APPLY || event->type == EVENT_UNDO) &&
+	    facts->receipts.count < RULINGS_MAX)
+		event_list_add(&facts->receipts, event);
 	timeline_add(&facts->timeline, event);
 	if (facts->timeline.denials > denials)
 		note_denial(facts, event);
-	if (text_equal(type, "sync") && facts->timeline.moment_count > moments)
+	if (event->type == EVENT_SYNC && facts->timeline.moment_count > moments)
 		note_sync(facts, event, facts->timeline.moments[moments].is_routine);
 }
 
@@ -145,13 +156,13 @@ static int read_journal(struct facts *facts, struct error *err)
 static char *describe_riskiest(const struct facts *facts)
 {
 	struct error ignored;
-	scoped_json *event =
+	scoped_event *event =
 		journal_find(facts->session->dir, facts->capabilities.riskiest->seq, &ignored);
-	scoped_action action = { 0 };
 
-	return action_from_json(&action, field_text(event, "type"), event)
-		       ? phrase_of(&action)
-		       : xstrndup(field_text(event, "message"), KEPT_TEXT_MAX);
+	if (event && journal_event_is_action(event))
+		return phrase_of(&event->action);
+	return xstrndup(event && event->type == EVENT_ALERT ? event->alert.message : "",
+			KEPT_TEXT_MAX);
 }
 
 static int concern(const struct change *change)
@@ -208,9 +219,7 @@ static int read_changes(struct facts *facts, struct error *err)
 
 int facts_gather(struct facts *facts, const struct session *session, struct error *err)
 {
-	*facts = (struct facts){ .session = session,
-				 .receipts = json_array(),
-				 .syncs = json_array() };
+	*facts = (struct facts){ .session = session };
 	if (known_new_redactor(&facts->redactor, session, err) < 0 ||
 	    verify_session(&facts->verification, session, err) < 0 ||
 	    read_journal(facts, err) < 0 ||
@@ -247,15 +256,15 @@ void facts_free(struct facts *facts)
 	redactor_free(facts->redactor);
 	timeline_free(&facts->timeline);
 	capabilities_free(&facts->capabilities);
-	json_decref(facts->start);
-	json_decref(facts->receipts);
+	journal_event_free(facts->start);
+	event_list_free(&facts->receipts);
 	verification_free(&facts->verification);
 	free(facts->riskiest);
 	rulings_free(&facts->denials);
 	rulings_free(&facts->decisions);
 	table_free(&facts->denial_index, NULL);
 	table_free(&facts->relaxed, NULL);
-	json_decref(facts->syncs);
+	event_list_free(&facts->syncs);
 	work_close(&facts->work);
 	marks_free(&facts->marks);
 	review_free(facts->review);

@@ -23,18 +23,23 @@ struct rulings {
 	size_t count, dropped;
 };
 
+struct event_list {
+	struct journal_event **items;
+	size_t count;
+};
+
 struct facts {
 	const struct session *session;
 	struct redactor *redactor;
 
 	struct timeline timeline;
 	struct capabilities capabilities;
-	json_t *start;	/* The latest such event, or NULL. */
-	char *riskiest; /* What the riskiest event did, or NULL. */
+	struct journal_event *start; /* The latest such event, or NULL. */
+	char *riskiest;		     /* What the riskiest event did, or NULL. */
 	struct digest last_hash;
 	struct verification verification;
-	json_t *receipts;     /* The events of exports, and of their undoing. */
-	json_t *syncs;	      /* The events that did more than follow a save. */
+	struct event_list receipts; /* The events of exports, and of their undoing. */
+	struct event_list syncs;    /* The events that did more than follow a save. */
 	struct table relaxed; /* For an alert that tightened the policy, the event that undid it. */
 	int64_t tightening;   /* That alert, while it holds. */
 	size_t followed_saves, syncs_dropped;

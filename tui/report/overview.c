@@ -6,8 +6,8 @@
 
 static void write_command(struct writer *writer, const struct facts *facts)
 {
-	const json_t *layers = json_object_get(json_object_get(facts->start, "policy"), "layers");
-	scoped_strlist argv = { 0 };
+	const json_t *layers =
+		json_object_get(facts->start ? facts->start->start.policy : NULL, "layers");
 	scoped_buffer line = { 0 };
 	scoped_buffer profiles = { 0 };
 
@@ -16,8 +16,7 @@ static void write_command(struct writer *writer, const struct facts *facts)
 		writer_add(writer, SPAN_WARNING, "no start is recorded");
 		return;
 	}
-	field_list(facts->start, "argv", &argv);
-	quote_words(&line, argv.items, argv.count);
+	quote_words(&line, facts->start->start.argv.items, facts->start->start.argv.count);
 	for (size_t i = 0; i < json_array_size(layers); i++) {
 		buffer_printf(&profiles, "%s%s", i ? ", " : "",
 			      path_base(field_text(json_array_get(layers, i), "name")));
@@ -27,7 +26,7 @@ static void write_command(struct writer *writer, const struct facts *facts)
 	writer_add(writer, SPAN_CODE, "%s", buffer_text(&line));
 	writer_break(writer);
 	writer_add(writer, SPAN_OURS, "in ");
-	writer_add(writer, SPAN_CODE, "%s", path_base(field_text(facts->start, "workspace")));
+	writer_add(writer, SPAN_CODE, "%s", path_base(facts->start->start.workspace));
 	writer_add(writer, SPAN_OURS, ", with the profile%s ", plural(json_array_size(layers)));
 	writer_add(writer, SPAN_PROSE, "%s", buffer_text(&profiles));
 }

@@ -23,26 +23,25 @@ void section_notes(struct writer *writer, const struct facts *facts)
 	}
 }
 
-static void write_receipt(struct writer *writer, const json_t *event)
+static void write_receipt(struct writer *writer, const struct journal_event *event)
 {
-	size_t files = json_array_size(json_object_get(event, "paths"));
-	size_t hunks = json_array_size(json_object_get(event, "hunks"));
+	size_t files = event->export.paths.count;
+	size_t hunks = event->export.hunks.count;
 
-	writer_cell(writer, SPAN_OURS, "%s ",
-		    field_is(event, "type", "undo") ? "took back" : "applied");
-	if (*field_text(event, "branch"))
+	writer_cell(writer, SPAN_OURS, "%s ", event->type == EVENT_UNDO ? "took back" : "applied");
+	if (*event->export.branch)
 		writer_add(writer, SPAN_OURS, "the branch ");
-	if (*field_text(event, "branch"))
-		writer_add(writer, SPAN_CODE, "%s", field_text(event, "branch"));
+	if (*event->export.branch)
+		writer_add(writer, SPAN_CODE, "%s", event->export.branch);
 	else if (hunks)
 		writer_add(writer, SPAN_OURS, "%zu hunk%s in %zu file%s", hunks, plural(hunks),
 			   files, plural(files));
 	else
 		writer_add(writer, SPAN_OURS, "%zu file%s", files, plural(files));
-	if (field_flag(event, "beside"))
+	if (event->export.beside)
 		writer_add(writer, SPAN_OURS, " beside the workspace");
-	writer_cell(writer, SPAN_PROSE, "%s", field_text(event, "approver"));
-	writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)field_number(event, "seq"));
+	writer_cell(writer, SPAN_PROSE, "%s", event->export.approver);
+	writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)event->seq);
 }
 
 void section_exports(struct writer *writer, const struct facts *facts)
@@ -53,9 +52,9 @@ void section_exports(struct writer *writer, const struct facts *facts)
 						 { 0 } };
 
 	writer_table(writer, columns);
-	for (size_t i = 0; i < json_array_size(facts->receipts); i++)
+	for (size_t i = 0; i < facts->receipts.count; i++)
 		if (writer_row(writer))
-			write_receipt(writer, json_array_get(facts->receipts, i));
+			write_receipt(writer, facts->receipts.items[i]);
 }
 
 void section_syncs(struct writer *writer, const struct facts *facts)
@@ -69,15 +68,15 @@ void section_syncs(struct writer *writer, const struct facts *facts)
 				 "%zu sync%s only brought in files that the user saved.",
 				 facts->followed_saves, plural(facts->followed_saves));
 	writer_table(writer, columns);
-	for (size_t i = 0; i < json_array_size(facts->syncs); i++) {
-		const json_t *event = json_array_get(facts->syncs, i);
+	for (size_t i = 0; i < facts->syncs.count; i++) {
+		const struct journal_event *event = facts->syncs.items[i];
 		scoped_buffer text = { 0 };
 
 		if (!writer_row(writer))
 			continue;
 		event_describe(&text, event);
 		writer_cell(writer, SPAN_PROSE, "%s", text.data);
-		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)field_number(event, "seq"));
+		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)event->seq);
 	}
 	writer_omit(writer, UNIT_ROW, facts->syncs_dropped);
 }

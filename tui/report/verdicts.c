@@ -5,7 +5,7 @@
 static void write_alert(struct writer *writer, const struct facts *facts,
 			const struct raised_alert *alert)
 {
-	const char *message = field_text(alert->event, "message");
+	const char *message = alert->event->alert.message;
 	scoped_buffer response = { 0 };
 	intptr_t relaxed = (intptr_t)table_get(&facts->relaxed, NUMBER_KEY(alert->seq));
 
@@ -17,9 +17,9 @@ static void write_alert(struct writer *writer, const struct facts *facts,
 		    severity_names[alert->severity]);
 	writer_cell(writer, SPAN_PROSE, "%s", message);
 	writer_add(writer, SPAN_OURS, "%s", buffer_text(&response));
-	if (*field_text(alert->event, "why")) {
+	if (*alert->event->alert.why) {
 		writer_break(writer);
-		writer_add(writer, SPAN_PROSE, "%s", field_text(alert->event, "why"));
+		writer_add(writer, SPAN_PROSE, "%s", alert->event->alert.why);
 	}
 	writer_cell(writer, SPAN_OURS, "%ju", (uintmax_t)alert->count);
 	writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)alert->seq);

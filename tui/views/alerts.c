@@ -32,9 +32,16 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 	pen_text(pen, LOOK_TEXT, alert->message);
 }
 
-static void on_event(void *model, const json_t *events, uint32_t key UNUSED, size_t line)
+/* A dialog keeps its alert as the JSON that the journal has. */
+static struct journal_event *alert_of(const json_t *data)
 {
-	int64_t seq = json_integer_value(json_array_get(events, line));
+	return journal_event_from_json(event_kinds[EVENT_ALERT].name, data);
+}
+
+static void on_event(void *model, const json_t *data, uint32_t key UNUSED, size_t line)
+{
+	scoped_event *alert = alert_of(data);
+	int64_t seq = line < alert->alert.events.count ? alert->alert.events.items[line] : 0;
 	const struct run *run = timeline_run(&((struct model *)model)->timeline, seq);
 
 	if (run)
@@ -43,21 +50,20 @@ static void on_event(void *model, const json_t *events, uint32_t key UNUSED, siz
 		details_of_event(model, seq);
 }
 
-static void add_events(struct page *page, const struct model *model, const json_t *events,
+static void add_events(struct page *page, const struct model *model, const struct numbers *events,
 		       bool as_fields)
 {
-	for (size_t i = 0; i < json_array_size(events); i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		struct error err;
-		scoped_json *event = journal_find(
-			model->session->dir, json_integer_value(json_array_get(events, i)), &err);
+		scoped_event *event = journal_find(model->session->dir, events->items[i], &err);
 		scoped_buffer text = { 0 };
 		char time[16];
 
-		buffer_printf(&text, "%s %s ",
-			      clock_of_day(time, clock_parse(field_text(event, "time"))),
-			      field_text(event, "type"));
-		if (event)
+		if (event) {
+			buffer_printf(&text, "%s %s ", clock_of_day(time, event->time),
+				      journal_event_name(event));
 			event_describe(&text, event);
+		}
 		buffer_truncate(&text, 300);
 		if (as_fields)
 			page_field(page, i ? "" : "Behind it", event ? text.data : err.message);
@@ -66,20 +72,21 @@ static void add_events(struct page *page, const struct model *model, const json_
 	}
 }
 
-static void list_events(struct model *model, json_t *events)
+static void list_events(struct model *model, const struct journal_event *alert)
 {
 	static const struct choice choices[] = { { K_ENTER, "details" }, { 0 } };
 	struct dialog dialog = {
 		"Events behind the alert", .choices = choices, .selectable = true,
-		.chosen = on_event,	   .owner = model,     .data = json_incref(events)
+		.chosen = on_event,	   .owner = model,     .data = json_incref(alert->json)
 	};
 
-	add_events(&dialog.page, model, events, false);
+	add_events(&dialog.page, model, &alert->alert.events, false);
 	dialog_open(model->app, &dialog);
 }
 
-static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t line UNUSED)
+static void on_choice(void *owner, const json_t *data, uint32_t key, size_t line UNUSED)
 {
+	scoped_event *alert = alert_of(data);
 	struct model *model = owner;
 	enum ipc_request_type type = key == 'c'	  ? REQUEST_UNPAUSE
 				     : key == 'X' ? REQUEST_STOP
@@ -87,7 +94,7 @@ static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t lin
 	struct error err;
 
 	if (key == 'e')
-		list_events(model, json_object_get(alert, "events"));
+		list_events(model, alert);
 	else if (key == 'w')
 		menu_of_checkpoints(model);
 	else if ((key == 'd' ? client_adopt_rule(model->session, alert, &err)
@@ -95,11 +102,12 @@ static void on_choice(void *owner, const json_t *alert, uint32_t key, size_t lin
 		dialog_error(model->app, &err);
 	else if (key == 'd')
 		app_say(model->app, LOOK_TEXT, "%s is denied in this workspace from now on",
-			field_text(alert, "deny"));
+			alert->alert.deny);
 }
 
 /* The dialog borrows its choices, and only one alert is open at a time. */
-static const struct choice *choices_for(const struct model *model, const json_t *alert)
+static const struct choice *choices_for(const struct model *model,
+					const struct journal_event *alert)
 {
 	const struct timeline *timeline = &model->timeline;
 	bool is_live = !model->go_to;
@@ -111,11 +119,11 @@ static const struct choice *choices_for(const struct model *model, const json_t 
 		choices[count++] = (struct choice){ 'w', "rewind" };
 		choices[count++] = (struct choice){ 'X', "stop" };
 	}
-	if (!model->session->pack && *field_text(alert, "deny"))
+	if (!model->session->pack && *alert->alert.deny)
 		choices[count++] = (struct choice){ 'd', "add rule" };
 	if (is_live && timeline_can_relax(timeline))
 		choices[count++] = (struct choice){ 'r', "relax" };
-	if (json_array_size(json_object_get(alert, "events")))
+	if (alert->alert.events.count)
 		choices[count++] = (struct choice){ 'e', "events" };
 	choices[count] = (struct choice){ 0 };
 	return count ? choices : NULL;
@@ -125,35 +133,34 @@ static void open_row(struct pane *pane, struct row row)
 {
 	struct model *model = pane->model;
 	const struct raised_alert *alert = &model->timeline.alerts[row.index];
-	const json_t *event = alert->event;
-	scoped_free char *title =
-		xasprintf("Alert %jd: %s, %s", (intmax_t)alert->seq, field_text(event, "kind"),
-			  severity_names[alert->severity]);
+	const struct journal_event *event = alert->event;
+	scoped_free char *title = xasprintf("Alert %jd: %s, %s", (intmax_t)alert->seq,
+					    event->alert.kind, severity_names[alert->severity]);
 	scoped_free char *count =
 		alert->count > 1 ? xasprintf("%ju times or more", (uintmax_t)alert->count) : NULL;
 	scoped_free char *rule =
-		*field_text(event, "deny")
+		*event->alert.deny
 			? xasprintf("a rule that denies the %s %s",
-				    field_is(event, "deny_type", "exec")    ? "command"
-				    : field_is(event, "deny_type", "write") ? "path"
-									    : "host",
-				    field_text(event, "deny"))
+				    text_equal(event->alert.deny_type, "exec")	  ? "command"
+				    : text_equal(event->alert.deny_type, "write") ? "path"
+										  : "host",
+				    event->alert.deny)
 			: NULL;
 	struct dialog dialog = { title, .choices = choices_for(model, event), .chosen = on_choice,
-				 .owner = model, .data = json_incref(alert->event) };
+				 .owner = model, .data = json_incref(event->json) };
 
 	page_field(&dialog.page, "What", alert->message);
-	page_field(&dialog.page, "It matters", field_text(event, "why"));
+	page_field(&dialog.page, "It matters", event->alert.why);
 	page_field(&dialog.page, "Seen", count);
-	add_events(&dialog.page, model, json_object_get(event, "events"), true);
+	add_events(&dialog.page, model, &event->alert.events, true);
 	page_field(&dialog.page, "Response",
-		   field_is(event, "response", "pause")	 ? "The jail was paused."
-		   : field_is(event, "response", "stop") ? "The session was stopped."
-							 : NULL);
+		   event->alert.response == RESPONSE_PAUSE  ? "The jail was paused."
+		   : event->alert.response == RESPONSE_STOP ? "The session was stopped."
+							    : NULL);
 	page_field(&dialog.page, "Policy",
-		   !field_flag(event, "tightened") ? NULL
-		   : model->timeline.tightened	   ? "Tightened to strict, until you relax it."
-						   : "It was tightened, and no longer is.");
+		   !event->alert.tightened     ? NULL
+		   : model->timeline.tightened ? "Tightened to strict, until you relax it."
+					       : "It was tightened, and no longer is.");
 	page_field(&dialog.page, "Prevent it", rule);
 	notes_add_to_page(&dialog.page, &model->timeline, alert->seq);
 	dialog_open(model->app, &dialog);

@@ -21,69 +21,72 @@ static void add_ancestry(struct page *page, const struct run *run)
 			page_field(page, depth++ ? "" : "From", run->line);
 }
 
+static void add_exec(struct page *page, const struct exec_action *exec)
+{
+	if (exec->argv_omitted)
+		page_add(page, LOOK_WARNING, "%jd more arguments were too long to record.",
+			 (intmax_t)exec->argv_omitted);
+	page_field(page, "Program", exec->real_path ?: exec->path);
+	if (exec->unchecked)
+		page_add(page, LOOK_WARNING,
+			 "It was being traced, so what really ran could not be checked.");
+	page_field(page, "Folder", exec->cwd);
+}
+
 static void add_action(struct page *page, const struct model *model, const struct action *action,
-		       const json_t *event)
+		       const struct journal_event *event)
 {
 	scoped_buffer text = { 0 };
-	scoped_strlist patterns = { 0 };
-	scoped_strlist masked = { 0 };
+	const struct strlist *masked = &journal_event_http(event)->masked;
 
 	action_add_phrase(&text, action);
 	page_field(page, "Action", text.data);
-	if (field_number(event, "argv_omitted"))
-		page_add(page, LOOK_WARNING, "%jd more arguments were too long to record.",
-			 (intmax_t)field_number(event, "argv_omitted"));
 	if (action->type == ACTION_EXEC)
-		page_field(
-			page, "Program",
-			field_text(event, *field_text(event, "real_path") ? "real_path" : "path"));
-	if (field_flag(event, "unchecked"))
-		page_add(page, LOOK_WARNING,
-			 "It was being traced, so what really ran could not be checked.");
-	page_field(page, "Folder", action->cwd);
+		add_exec(page, &event->action.exec);
 	add_ancestry(page, timeline_run(&model->timeline, action->command));
 	buffer_truncate(&text, 0);
 	buffer_printf(&text, "%s, by %s",
-		      *field_text(event, "verdict") ? field_text(event, "verdict") : "ask",
-		      field_text(event, "by"));
+		      event->decision.verdict == RECORDED_NONE
+			      ? "ask"
+			      : recorded_verdict_names[event->decision.verdict],
+		      decider_names[event->decision.by]);
 	page_field(page, "Verdict", text.data);
 	buffer_truncate(&text, 0);
 	risk_add_text(&text, risk_of(event, &model->timeline));
 	page_field(page, "Risk", text.data);
-	page_field(page, "Rule", field_text(event, "rule"));
-	page_field(page, "Written in", field_text(event, "origin"));
-	page_field(page, "Why", field_text(event, "why"));
-	page_field(page, "Note", field_text(event, "note"));
-	page_field(page, "Error", field_text(event, "error"));
-	if (action->leak && field_is(event, "type", "prompt"))
+	page_field(page, "Rule", event->decision.rule);
+	page_field(page, "Written in", event->decision.origin);
+	page_field(page, "Why", event->decision.why);
+	page_field(page, "Note", event->decision.note);
+	if (event->type == EVENT_CONNECT)
+		page_field(page, "Error", event->connect.error);
+	if (action_leak(action) && event->type == EVENT_PROMPT)
 		page_field(page, "Would save",
 			   "for the rest of this run, this one secret to this host and port");
-	if (action->leak && field_is(event, "type", "prompt"))
+	if (action_leak(action) && event->type == EVENT_PROMPT)
 		page_field(page, "Masking",
-			   action->leak_is_unmaskable
+			   action->net.leak_is_unmaskable
 				   ? "is not possible, since " UNMASKABLE_WHY
 				   : "overwrites each secret in this request with x, and does so "
 				     "again "
 				     "whenever this session sends it to this host and port");
-	field_list(event, "masked", &masked);
-	for (size_t i = 0; i < masked.count; i++)
-		page_field(page, i ? "" : "Masked", masked.items[i]);
-	field_list(event, "patterns", &patterns);
-	for (size_t i = 0; i < patterns.count; i++)
-		page_field(page, i ? "" : "Would save", patterns.items[i]);
+	for (size_t i = 0; i < masked->count; i++)
+		page_field(page, i ? "" : "Masked", masked->items[i]);
+	for (size_t i = 0; event->type == EVENT_PROMPT && i < event->prompt.patterns.count; i++)
+		page_field(page, i ? "" : "Would save", event->prompt.patterns.items[i]);
 }
 
-static void add_turn(struct page *page, const json_t *event)
+static void add_turn(struct page *page, const struct journal_event *event)
 {
-	const char *text = field_text(event, "text");
+	const char *text = event->message.text ?: "";
 
-	page_field(page, "Turn", field_text(event, "role"));
-	page_field(page, "Tool", field_text(event, "tool"));
-	if (*field_text(event, "suspicion"))
+	page_field(page, "Turn", turn_role_names[event->message.role]);
+	page_field(page, "Tool", event->message.tool);
+	if (*event->message.suspicion)
 		page_add(page, LOOK_WARNING,
 			 "Possible prompt injection, by a heuristic: it has %s.",
-			 field_text(event, "suspicion"));
-	if (!json_object_get(event, "text"))
+			 event->message.suspicion);
+	if (!event->message.text)
 		page_add(page, LOOK_FAINT,
 			 "Its words are recorded only with watch.conversation_text in a profile.");
 	for (size_t length; *text; text += length + (text[length] == '\n'))
@@ -93,8 +96,7 @@ static void add_turn(struct page *page, const json_t *event)
 static void add_event(struct page *page, struct model *model, int64_t seq)
 {
 	struct error err;
-	scoped_json *event = journal_find(model->session->dir, seq, &err);
-	scoped_action action = { 0 };
+	scoped_event *event = journal_find(model->session->dir, seq, &err);
 	scoped_buffer text = { 0 };
 	char time[16];
 
@@ -102,15 +104,15 @@ static void add_event(struct page *page, struct model *model, int64_t seq)
 		page_add(page, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	if (event_read_action(&action, model_unmasked(model, event))) {
-		add_action(page, model, &action, event);
-	} else if (field_is(event, "type", "message")) {
+	if (journal_event_has_action(event)) {
+		add_action(page, model, &model_unmasked(model, event)->action, event);
+	} else if (event->type == EVENT_MESSAGE) {
 		add_turn(page, event);
 	} else {
 		event_describe(&text, event);
-		page_field(page, field_text(event, "type"), text.data);
+		page_field(page, journal_event_name(event), text.data);
 	}
-	page_field(page, "Time", clock_of_day(time, clock_parse(field_text(event, "time"))));
+	page_field(page, "Time", clock_of_day(time, event->time));
 	notes_add_to_page(page, &model->timeline, seq);
 }
 

@@ -13,8 +13,8 @@ static void collect(struct pane *pane)
 			pane_add(pane, i, 0);
 	for (const struct waiting_prompt *prompt = timeline->prompts;
 	     prompt < timeline->prompts + timeline->prompt_count; prompt++)
-		if (prompt->action.type >= ACTION_CONNECT &&
-		    pane_matches(pane, prompt->action.host))
+		if (action_is_network(&prompt->event->action) &&
+		    pane_matches(pane, prompt->event->action.net.host))
 			pane_add(pane, 0, (uint32_t)prompt->id);
 }
 
@@ -77,10 +77,10 @@ static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
 		draw_host(pane, pen, pane->model->timeline.hosts[row.index]);
 	if (!prompt)
 		return;
-	action_add_subject(&name, &prompt->action);
+	action_add_subject(&name, &prompt->event->action);
 	pen_text(pen, LOOK_WAITING, "WAIT ");
 	pen->x++;
-	pane_draw_author(pen, timeline_run(&pane->model->timeline, prompt->action.command));
+	pane_draw_author(pen, timeline_run(&pane->model->timeline, prompt->event->action.command));
 	pen_path(pen, LOOK_TEXT, name.data);
 }
 

@@ -6,12 +6,12 @@
 static void on_written(void *owner, const json_t *about, const char *text)
 {
 	struct model *model = owner;
-	scoped_json *fields = json_deep_copy(about);
+	scoped_event *draft = journal_event_from_json(event_kinds[EVENT_NOTE].name, about);
 	struct error err;
 
 	if (!text || !*text)
 		return;
-	if (client_leave_note(model->session, fields, text, &err) < 0)
+	if (client_leave_note(model->session, draft->note, text, &err) < 0)
 		dialog_error(model->app, &err);
 	else if (model->session->pack)
 		app_say(model->app, LOOK_TEXT,
@@ -23,14 +23,15 @@ void notes_write_on_event(struct model *model, int64_t seq)
 {
 	editor_open(model->app,
 		    &(struct editor){ "Note on this event:", .done = on_written, .owner = model,
-				      .data = json_pack("{sI}", "event", (json_int_t)seq) });
+				      .data = journal_event_fields(
+					      EVENT_OF(EVENT_NOTE, .note.event = seq)) });
 }
 
 void notes_write_on_hunk(struct model *model, const char *path, const char *id)
 {
-	json_t *about = json_pack("{ss}", "hunk", id);
+	json_t *about =
+		journal_event_fields(EVENT_OF(EVENT_NOTE, .note = { .hunk = id, .path = path }));
 
-	field_set_text(about, "path", path);
 	editor_open(model->app, &(struct editor){ "Note on this hunk:", .done = on_written,
 						  .owner = model, .data = about });
 }

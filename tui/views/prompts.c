@@ -50,7 +50,7 @@ static void announce(struct prompt_bar *bar, const struct waiting_prompt *prompt
 		return;
 	bar->announced_ms = clock_steady_ms();
 	buffer_add_text(&phrase, "waiting to ");
-	action_add_phrase(&phrase, &prompt->action);
+	action_add_phrase(&phrase, &prompt->event->action);
 	if (settings->bell)
 		screen_ring();
 	if (settings->notify)
@@ -72,10 +72,9 @@ void prompts_update(struct prompt_bar *bar)
 
 static const char *first_pattern(const struct waiting_prompt *prompt)
 {
-	const char *pattern =
-		json_string_value(json_array_get(json_object_get(prompt->event, "patterns"), 0));
+	const struct strlist *patterns = &prompt->event->prompt.patterns;
 
-	return pattern ? pattern : "";
+	return patterns->count ? patterns->items[0] : "";
 }
 
 /* Each takes a share of the row, so that a long one cannot push out the others. */
@@ -93,30 +92,29 @@ static void draw_fact(struct pen *pen, int share, const char *label, const char 
 static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 		       const struct waiting_prompt *prompt)
 {
-	static const char *const by_default[] = { "no rule allows it", "no rule allows it",
-						  "new host", "no rule allows it" };
 	const struct timeline *timeline = &bar->model->timeline;
-	const struct run *line = timeline_run(timeline, field_number(prompt->event, "line"));
-	const struct run *from = line ? line : timeline_run(timeline, prompt->action.command);
-	const char *why = field_text(prompt->event, "why"),
-		   *rule = field_text(prompt->event, "rule");
+	const struct run *line = timeline_run(timeline, prompt->event->prompt.line);
+	const struct run *from =
+		line ? line : timeline_run(timeline, prompt->event->action.command);
+	const char *why = prompt->event->decision.why, *rule = prompt->event->decision.rule;
 	scoped_buffer subject = { 0 };
 
-	action_add_subject(&subject, &prompt->action);
+	action_add_subject(&subject, &prompt->event->action);
 	while (from && from->parent && text_equal(from->line, subject.data))
 		from = from->parent;
-	if (!prompt->action.leak)
+	if (!action_leak(&prompt->event->action))
 		draw_fact(pen, 2, "why:",
-			  *why	  ? why
-			  : *rule ? rule
-				  : by_default[prompt->action.type]);
-	draw_fact(pen, prompt->action.leak ? 3 : 2,
+			  *why						 ? why
+			  : *rule					 ? rule
+			  : prompt->event->action.type == ACTION_CONNECT ? "new host"
+									 : "no rule allows it");
+	draw_fact(pen, action_leak(&prompt->event->action) ? 3 : 2,
 		  "from:", from ? from->line : "an unknown process");
-	if (!prompt->action.leak)
+	if (!action_leak(&prompt->event->action))
 		draw_fact(pen, 1, "saves:", first_pattern(prompt));
 	else
 		draw_fact(pen, 1, "mask:",
-			  prompt->action.leak_is_unmaskable
+			  prompt->event->action.net.leak_is_unmaskable
 				  ? "not possible where this secret is"
 				  : "sends xxxx for its secrets, all session");
 }
@@ -126,21 +124,18 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
 	scoped_buffer phrase = { 0 };
-	scoped_action real = { 0 };
 	struct pen pen;
 
 	if (!prompt)
 		return;
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
-	action_from_json(&real, field_text(prompt->event, "action"),
-			 model_unmasked(bar->model, prompt->event));
-	action_add_phrase(&phrase, &real);
+	action_add_phrase(&phrase, &model_unmasked(bar->model, prompt->event)->action);
 	pen = pen_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
 	pen_printf(&pen, LOOK_STRONG, " WAITING %zu/%zu  ",
 		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
 		   bar->model->timeline.prompt_count);
 	/* The end of a host's name says whose it is. */
-	(prompt->action.type == ACTION_EXEC || prompt->action.type == ACTION_HTTP
+	(prompt->event->action.type == ACTION_EXEC || prompt->event->action.type == ACTION_HTTP
 		 ? pen_text
 		 : pen_path)(&pen, LOOK_STRONG, phrase.data);
 	if (app->message && app->message_look != LOOK_TEXT && !bar->model->go_to) {
@@ -155,10 +150,11 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 {
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
-	bool makes_rules = prompt && !prompt->action.leak;
-	bool can_mask = prompt && prompt->action.leak && !prompt->action.leak_is_unmaskable;
+	bool makes_rules = prompt && !action_leak(&prompt->event->action);
+	bool can_mask = prompt && action_leak(&prompt->event->action) &&
+			!prompt->event->action.net.leak_is_unmaskable;
 
-	if (prompt && field_flag(prompt->event, "after_alert"))
+	if (prompt && prompt->event->decision.after_alert)
 		app_hint(app, pen, (const enum act[]){ ACT_RELAX, ACT_NONE });
 	app_hint(app, pen,
 		 (const enum act[]){ ACT_HELP, can_mask ? ACT_MASK : ACT_NONE, ACT_NONE });
@@ -168,7 +164,7 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 	app_hint(app, pen,
 		 (const enum act[]){ ACT_DENY, ACT_NOTE, ACT_DETAILS,
 				     makes_rules ? ACT_WIDEN : ACT_NONE, ACT_NONE });
-	if (prompt && field_number(prompt->event, "line"))
+	if (prompt && prompt->event->prompt.line)
 		app_hint(app, pen, (const enum act[]){ ACT_LINE, ACT_NONE });
 	if (bar->model->timeline.prompt_count > 1)
 		app_hint(app, pen, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
@@ -259,7 +255,7 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 
 	if (!prompt) {
 		app_say(app, LOOK_TEXT, "No prompt is waiting");
-	} else if (prompt->action.leak && (act == ACT_ALWAYS || act == ACT_WIDEN)) {
+	} else if (action_leak(&prompt->event->action) && (act == ACT_ALWAYS || act == ACT_WIDEN)) {
 		app_say(app, LOOK_WARNING,
 			"No rule can let a secret through: allow it once, or for this session");
 	} else if (act <= ACT_MASK && prompts_show_details(bar) && bar->detailed != bar->shown) {

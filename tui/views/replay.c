@@ -36,7 +36,7 @@ struct replay {
 static void update_caption(struct replay *self)
 {
 	struct error unused;
-	scoped_json *event =
+	scoped_event *event =
 		self->captioned == self->model.timeline.seq
 			? NULL
 			: journal_find(self->model.session->dir, self->model.timeline.seq, &unused);
@@ -45,7 +45,7 @@ static void update_caption(struct replay *self)
 	if (!event)
 		return;
 	buffer_truncate(&self->caption, 0);
-	buffer_printf(&self->caption, "%s ", field_text(event, "type"));
+	buffer_printf(&self->caption, "%s ", journal_event_name(event));
 	event_describe(&self->caption, event);
 	buffer_truncate(&self->caption, CAPTION_BYTES_MAX);
 }

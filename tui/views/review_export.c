@@ -170,7 +170,7 @@ void exporter_offer_apply(struct exporter *self)
 static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
 {
 	struct exporter *self = owner;
-	const json_t *event = json_object_get(shown, "event");
+	scoped_event *event = intent_event(shown);
 	scoped_strlist paths = { 0 }, notices = { 0 };
 	struct error err;
 	int result;
@@ -187,13 +187,12 @@ static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line 
 		dialog_error(self->model->app, &err);
 	if (result >= 0)
 		show_notices(self->model->app, &notices);
-	if (result >= 0 && *field_text(event, "branch"))
+	if (result >= 0 && *event->export.branch)
 		app_say(self->model->app, LOOK_ALLOWED, "Deleted the branch %s",
-			field_text(event, "branch"));
+			event->export.branch);
 	else if (result >= 0)
 		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
-			paths.count, plural(paths.count),
-			field_flag(event, "beside") ? "beside" : "in");
+			paths.count, plural(paths.count), event->export.beside ? "beside" : "in");
 	model_survey_now(self->model);
 }
 
@@ -204,22 +203,20 @@ void exporter_offer_undo(struct exporter *self)
 	int64_t number = intent_last_number(self->model->session);
 	struct error err = { .message = "Nothing has been applied from this session" };
 	scoped_json *record = number ? intent_read(self->model->session, number, &err) : NULL;
-	scoped_strlist paths = { 0 };
-	const json_t *event;
+	scoped_event *event = NULL;
 
 	if (!record) {
 		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	event = json_object_get(record, "event");
-	if (*field_text(event, "branch"))
+	event = intent_event(record);
+	if (*event->export.branch)
 		page_add(&dialog.page, LOOK_TEXT,
 			 "This deletes the branch %s, at %.10s. The jail keeps its commits.",
-			 field_text(event, "branch"), field_text(event, "commit"));
-	field_list(event, "paths", &paths);
-	for (size_t i = 0; i < paths.count; i++)
-		page_add(&dialog.page, LOOK_TEXT, "%s%s",
-			 field_flag(event, "beside") ? BESIDE_PREFIX : "", paths.items[i]);
+			 event->export.branch, event->export.commit);
+	for (size_t i = 0; i < event->export.paths.count; i++)
+		page_add(&dialog.page, LOOK_TEXT, "%s%s", event->export.beside ? BESIDE_PREFIX : "",
+			 event->export.paths.items[i]);
 	field_set_number(record, "number", number);
 	dialog.data = json_incref(record);
 	dialog_open(self->model->app, &dialog);
