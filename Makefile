@@ -24,7 +24,7 @@ HARDENING := -fPIE -fstack-protector-strong \
 	$(if $(filter __x86_64__,$(TRAITS)),-fcf-protection) \
 	$(if $(filter __aarch64__,$(TRAITS)),-mbranch-protection=standard)
 
-CORE = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))
+CORE = $(patsubst %.c,$(BUILD)/%.o,$(shell find core -name '*.c'))
 TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so

@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <sys/wait.h>
 
-#include "core/base/clock.h"
-#include "core/base/loop.h"
-#include "core/base/process.h"
-#include "core/base/progress.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
+#include "core/util/progress.h"
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 

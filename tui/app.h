@@ -3,7 +3,7 @@
 #define TUI_APP_H
 
 #include "tui/settings.h"
-#include "tui/widgets/pen.h"
+#include "tui/widgets/row_writer.h"
 
 #define APP_COLUMNS_MIN 60
 #define APP_ROWS_MIN 16

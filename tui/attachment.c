@@ -1,8 +1,8 @@
 #include "tui/attachment.h"
 
-#include "core/base/clock.h"
-#include "core/base/loop.h"
-#include "core/journal/playback.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+#include "core/event/playback.h"
 #include "tui/terminal/encode.h"
 
 #define CATCH_UP_BYTES (2 << 20) /* Of the recording. What came before only sets modes. */

@@ -1,6 +1,6 @@
 #include "tui/bindings.h"
 
-#include "core/base/memory.h"
+#include "core/util/memory.h"
 
 const struct key_group_text key_groups[GROUPS] = {
 	[GROUP_PROMPT] = { "prompt", "Answering, after the prefix" },

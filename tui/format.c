@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "core/review/flags.h"
 
 const char *format_age(char out[16], int64_t nanoseconds)

@@ -2,7 +2,7 @@
 #ifndef TUI_KEYMAP_H
 #define TUI_KEYMAP_H
 
-#include "core/base/document.h"
+#include "core/util/yaml.h"
 #include "tui/bindings.h"
 #include "tui/terminal/input.h"
 

@@ -1,7 +1,7 @@
 #include <locale.h>
 #include <signal.h>
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 #include "tui/cli/cli.h"
 
 /* A closed standard stream would make the first file that we open take its place. */

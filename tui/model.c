@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "core/base/clock.h"
-#include "core/base/loop.h"
-#include "core/base/progress.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+#include "core/util/progress.h"
 #include "core/session/client.h"
 #include "tui/shared_progress.h"
 

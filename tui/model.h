@@ -2,8 +2,8 @@
 #ifndef TUI_MODEL_H
 #define TUI_MODEL_H
 
-#include "core/base/worker.h"
-#include "core/journal/timeline.h"
+#include "core/util/worker.h"
+#include "core/event/timeline.h"
 #include "core/review/review.h"
 #include "tui/app.h"
 #include "tui/format.h"

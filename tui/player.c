@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "core/base/clock.h"
-#include "core/base/loop.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
 
 #define TICK_MS 33
 #define IDLE_MS 1000 /* So long without a change, and the rest of the wait is skipped. */

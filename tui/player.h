@@ -2,7 +2,7 @@
 #ifndef TUI_PLAYER_H
 #define TUI_PLAYER_H
 
-#include "core/journal/reel.h"
+#include "core/event/recording_index.h"
 #include "tui/attachment.h"
 
 struct player {

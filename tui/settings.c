@@ -1,7 +1,7 @@
 #include "tui/settings.h"
 
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 
 #define PRUNE_AFTER_DAYS 30
 #define DAYS_MAX 36500

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "core/base/clock.h"
-#include "core/base/escape.h"
-#include "core/base/path.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
+#include "core/util/path.h"
 #include "core/session/client.h"
-#include "core/session/upkeep.h"
+#include "core/session/gc.h"
 #include "core/workspace/sync.h"
 #include "tui/format.h"
 

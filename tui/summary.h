@@ -2,7 +2,7 @@
 #ifndef TUI_SUMMARY_H
 #define TUI_SUMMARY_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 #include "core/store/session.h"
 
 #define SUMMARY_HEADING "ID        STATE         AGE  CHANGES   DISK  WORKSPACE: COMMAND"

@@ -1,6 +1,6 @@
 #include "tui/task.h"
 
-#include "core/base/progress.h"
+#include "core/util/progress.h"
 #include "tui/widgets/dialog.h"
 
 static void task_free(struct task *task)

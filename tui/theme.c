@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
-#include "core/base/document.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/yaml.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 
 #define EXTENDS_MAX 8
 

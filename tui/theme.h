@@ -2,7 +2,7 @@
 #ifndef TUI_THEME_H
 #define TUI_THEME_H
 
-#include "core/base/memory.h"
+#include "core/util/memory.h"
 #include "tui/terminal/style.h"
 
 enum look {

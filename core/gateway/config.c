@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "core/base/encoding.h"
-#include "core/base/hash.h"
+#include "core/util/encoding.h"
+#include "core/util/hash.h"
 
 #define PREFIX_WORD_MAX 7
 #define PREFIX_WORDS_MAX 3

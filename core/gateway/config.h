@@ -2,9 +2,9 @@
 #ifndef CORE_GATEWAY_CONFIG_H
 #define CORE_GATEWAY_CONFIG_H
 
-#include "core/base/table.h"
+#include "core/util/table.h"
 #include "core/gateway/proxy.h"
-#include "core/guard/redact.h"
+#include "core/secrets/redact.h"
 #include "core/policy/gateway_keys.h"
 
 struct credential {

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "core/base/hash.h"
-#include "core/base/utf8.h"
-#include "core/base/zstd.h"
-#include "core/gateway/dialects.h"
+#include "core/util/hash.h"
+#include "core/util/utf8.h"
+#include "core/util/zstd.h"
+#include "core/gateway/model_api.h"
 #include "core/gateway/websocket.h"
-#include "core/journal/command_line.h"
+#include "core/event/command_line.h"
 
 #define RECORDED_BYTES_MAX 4000
 #define TOLD_MAX 4096

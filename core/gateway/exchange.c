@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "core/gateway/exchange_parts.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"

@@ -5,10 +5,10 @@
 #include "core/gateway/conversation.h"
 #include "core/gateway/link.h"
 #include "core/gateway/service.h"
-#include "core/gateway/swap.h"
+#include "core/gateway/credential_inject.h"
 #include "core/gateway/websocket.h"
-#include "core/guard/message_ends.h"
-#include "core/guard/outflow.h"
+#include "core/secrets/message_ends.h"
+#include "core/secrets/outgoing_stream.h"
 
 enum phase {
 	PHASE_IDLE,  /* Outward: between requests. Inward: no response is due. */

@@ -9,16 +9,16 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "core/base/channel.h"
-#include "core/base/file.h"
-#include "core/base/loop.h"
-#include "core/base/process.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
 #include "core/gateway/datagrams.h"
 #include "core/gateway/dns.h"
 #include "core/gateway/exchange.h"
-#include "core/gateway/intake.h"
+#include "core/gateway/protocol_sniff.h"
 #include "core/gateway/refusal.h"
-#include "core/jail/filter.h"
+#include "core/sandbox/namespace/seccomp.h"
 
 #define PATIENCE_MS 5000
 #define DRAIN_MS 300

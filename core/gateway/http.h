@@ -7,8 +7,8 @@
 
 #include <http_parser.h>
 
-#include "core/base/buffer.h"
-#include "core/base/text.h"
+#include "core/util/buffer.h"
+#include "core/util/text.h"
 
 #define HTTP_HEAD_BYTES_MAX (64 << 10)
 

@@ -6,8 +6,8 @@
 
 #include <openssl/types.h>
 
-#include "core/base/buffer.h"
-#include "core/base/loop.h"
+#include "core/util/buffer.h"
+#include "core/util/loop.h"
 
 #define LINK_BUFFER_MAX (128 << 10)
 

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "core/base/hash.h"
-#include "core/journal/action.h"
+#include "core/util/hash.h"
+#include "core/event/action.h"
 #include "core/policy/host.h"
 
 #define CREDENTIAL_LENGTH_MAX 4096

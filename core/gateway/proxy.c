@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "core/base/encoding.h"
-#include "core/base/text.h"
+#include "core/util/encoding.h"
+#include "core/util/text.h"
 
 #define PROXY_PORT 80
 

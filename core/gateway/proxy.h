@@ -2,7 +2,7 @@
 #ifndef CORE_GATEWAY_PROXY_H
 #define CORE_GATEWAY_PROXY_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 #include "core/policy/host.h"
 
 struct proxy {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "core/base/loop.h"
+#include "core/util/loop.h"
 
 /* A client that waits for the server to speak first is reset after this long. */
 #define SILENCE_MS 1000

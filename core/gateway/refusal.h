@@ -2,7 +2,7 @@
 #ifndef CORE_GATEWAY_REFUSAL_H
 #define CORE_GATEWAY_REFUSAL_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 struct event_base;
 

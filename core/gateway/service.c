@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/base/channel.h"
+#include "core/util/channel.h"
 #include "core/gateway/refusal.h"
 
 #define TRAFFIC_MS 1000

@@ -4,8 +4,8 @@
 
 #include <openssl/types.h>
 
-#include "core/base/loop.h"
-#include "core/base/table.h"
+#include "core/util/loop.h"
+#include "core/util/table.h"
 #include "core/gateway/config.h"
 #include "core/gateway/message.h"
 

@@ -6,7 +6,7 @@
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
 
-#include "core/gateway/authority.h"
+#include "core/gateway/ca.h"
 
 #define HTTP_1_1 "\x08http/1.1"
 #define READ_AHEAD_BYTES (64 << 10)

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 /* Zero is the start of the stream. */
 struct websocket {

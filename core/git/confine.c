@@ -9,11 +9,11 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
-#include "core/base/process.h"
+#include "core/util/process.h"
 #include "core/git/repo.h"
-#include "core/jail/filter.h"
-#include "core/jail/namespaces.h"
-#include "core/jail/privileges.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/privileges.h"
 
 #define JAILED_MEMORY_MAX (4ULL << 30)
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "core/base/error.h"
+#include "core/util/error.h"
 
 /*
  * Enters `directory`, inside the jail's `root` unless that is -1. From then on the process has no

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 
 static void start_once(void)
 {

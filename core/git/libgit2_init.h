@@ -4,7 +4,7 @@
 
 #include <git2.h>
 
-#include "core/base/error.h"
+#include "core/util/error.h"
 
 void libgit2_start(void); /* Any thread may call it, any number of times. */
 void libgit2_describe_error(struct error *, const char *what);

@@ -1,6 +1,6 @@
 #include "core/git/rebase.h"
 
-#include "core/base/progress.h"
+#include "core/util/progress.h"
 #include "core/git/follow_index.h"
 
 struct commit {

@@ -2,7 +2,7 @@
 #ifndef CORE_GIT_REFTABLE_H
 #define CORE_GIT_REFTABLE_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 /* Overwrites bytes of an inflated block of reflogs. Returns whether it did. */
 typedef bool reflog_edit_fn(char *block, size_t length);

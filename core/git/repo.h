@@ -8,8 +8,8 @@
 
 #include <sys/types.h>
 
-#include "core/base/buffer.h"
-#include "core/base/text.h"
+#include "core/util/buffer.h"
+#include "core/util/text.h"
 
 #define REPO_OUTPUT_MAX (1024L << 20)
 #define GIT(...) ((const char *const[]){ __VA_ARGS__, NULL })

@@ -1,8 +1,8 @@
 #include "core/git/scratch.h"
 
-#include "core/base/file.h"
-#include "core/base/hash.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/path.h"
 
 char *scratch_make(int root, struct error *err)
 {

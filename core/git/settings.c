@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 
 struct setting {
 	const char *scope, *origin, *value;

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 static char *first_line(const struct buffer *text)
 {

@@ -2,8 +2,8 @@
 #ifndef CORE_GIT_STATE_H
 #define CORE_GIT_STATE_H
 
-#include "core/base/json.h"
-#include "core/base/table.h"
+#include "core/util/json.h"
+#include "core/util/table.h"
 #include "core/git/repo.h"
 
 #define BRANCH_PREFIX "refs/heads/"

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 #include "core/git/state.h"
 
 #define PACK_COUNT_OFFSET 8

@@ -7,7 +7,7 @@
 #ifndef CORE_IPC_MESSAGES_H
 #define CORE_IPC_MESSAGES_H
 
-#include "core/base/schema.h"
+#include "core/util/schema.h"
 
 /* Zero denies once, so an answer with an unknown name in it fails closed. */
 enum answer_verdict { ANSWER_DENY, ANSWER_ALLOW, ANSWER_MASK };

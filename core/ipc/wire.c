@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 
 #define HEADER_BYTES 5
 

@@ -2,8 +2,8 @@
 #ifndef CORE_IPC_WIRE_H
 #define CORE_IPC_WIRE_H
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
+#include "core/util/buffer.h"
+#include "core/util/error.h"
 
 #define CONTROL_SOCKET "control"
 #define FRAME_BYTES_MAX (32 << 20)

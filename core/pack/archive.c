@@ -7,11 +7,11 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/hash.h"
-#include "core/base/progress.h"
-#include "core/base/table.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/progress.h"
+#include "core/util/table.h"
 #include "core/pack/manifest.h"
 #include "core/store/blob.h"
 

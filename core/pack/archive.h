@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "core/base/error.h"
+#include "core/util/error.h"
 
 /* A file in dir, or a blob of that directory if the name is a blob's. */
 struct archive_member {

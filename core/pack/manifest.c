@@ -1,7 +1,7 @@
 #include "core/pack/manifest.h"
 
-#include "core/journal/journal.h"
-#include "core/journal/recording.h"
+#include "core/event/journal.h"
+#include "core/event/recording.h"
 #include "core/review/marks.h"
 #include "core/review/saved.h"
 #include "core/workspace/checkpoints.h"

@@ -2,7 +2,7 @@
 #ifndef CORE_PACK_MANIFEST_H
 #define CORE_PACK_MANIFEST_H
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 #include "core/store/blob.h"
 
 #define PACK_FORMAT 1

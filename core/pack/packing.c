@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/progress.h"
-#include "core/journal/journal.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
+#include "core/event/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
 #include "core/pack/signature.h"
@@ -15,8 +15,8 @@
 #include "core/review/saved.h"
 #include "core/store/blob.h"
 #include "core/workspace/checkpoints.h"
-#include "core/workspace/followed.h"
-#include "core/workspace/known.h"
+#include "core/workspace/sync_state.h"
+#include "core/workspace/secret_sources.h"
 
 #define SCRATCH "packing"
 

@@ -2,7 +2,7 @@
 #ifndef CORE_PACK_PACKING_H
 #define CORE_PACK_PACKING_H
 
-#include "core/pack/sieve.h"
+#include "core/pack/redact.h"
 #include "core/store/session.h"
 
 struct packing {

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/util/file.h"
+#include "core/util/process.h"
 #include "core/pack/manifest.h"
 
 #define NAMESPACE "fumehood-pack"

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "core/base/error.h"
+#include "core/util/error.h"
 
 enum signing {
 	SIGNING_NONE,

@@ -4,16 +4,16 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/state.h"
-#include "core/journal/journal.h"
+#include "core/event/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
 #include "core/review/marks.h"
 #include "core/store/blob.h"
-#include "core/store/places.h"
+#include "core/store/directories.h"
 
 #define DRAFT_PREFIX "draft."
 #define SECONDS_PER_DAY 86400

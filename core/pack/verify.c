@@ -4,17 +4,17 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
-#include "core/journal/journal.h"
-#include "core/journal/recording.h"
-#include "core/journal/seal.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
+#include "core/event/journal.h"
+#include "core/event/recording.h"
+#include "core/event/seal.h"
 #include "core/pack/manifest.h"
 #include "core/review/review.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
-#include "core/store/places.h"
+#include "core/store/directories.h"
 #include "core/workspace/checkpoints.h"
 
 static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,

@@ -2,7 +2,7 @@
 #ifndef CORE_PACK_VERIFY_H
 #define CORE_PACK_VERIFY_H
 
-#include "core/journal/chain.h"
+#include "core/event/chain.h"
 #include "core/pack/signature.h"
 #include "core/store/session.h"
 

@@ -3,8 +3,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "core/base/path.h"
-#include "core/journal/command_line.h"
+#include "core/util/path.h"
+#include "core/event/command_line.h"
 
 /* The script is the jail's, and could be made to keep a pattern busy. */
 #define MATCH_STEPS_MAX 1000000

@@ -1,6 +1,6 @@
 /* What the layers of a policy say together about the keys that hold no verdict. */
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/policy/glob.h"
 #include "core/policy/policy.h"
 

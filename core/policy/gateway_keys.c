@@ -1,6 +1,6 @@
 #include "core/policy/gateway_keys.h"
 
-#include "core/base/units.h"
+#include "core/util/units.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
 

@@ -2,8 +2,8 @@
 #ifndef CORE_POLICY_GATEWAY_KEYS_H
 #define CORE_POLICY_GATEWAY_KEYS_H
 
-#include "core/base/document.h"
-#include "core/base/json.h"
+#include "core/util/yaml.h"
+#include "core/util/json.h"
 #include "core/policy/login_keys.h"
 
 #define CREDENTIALS_MAX 32

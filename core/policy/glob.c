@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <limits.h>
 
-#include "core/base/path.h"
-#include "core/base/text.h"
+#include "core/util/path.h"
+#include "core/util/text.h"
 
 static bool is_special(char c)
 {

@@ -2,7 +2,7 @@
 #ifndef CORE_POLICY_GLOB_H
 #define CORE_POLICY_GLOB_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 struct path_pattern {
 	char *glob;

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
-#include "core/base/text.h"
+#include "core/util/text.h"
 
 #define LABEL_MAX 63
 

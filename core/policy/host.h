@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <stdint.h>
 
-#include "core/base/memory.h"
+#include "core/util/memory.h"
 
 #define HOST_MAX 253
 

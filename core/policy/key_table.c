@@ -3,9 +3,9 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "core/base/config_format.h"
-#include "core/base/path.h"
-#include "core/base/units.h"
+#include "core/util/config_format.h"
+#include "core/util/path.h"
+#include "core/util/units.h"
 
 #define PROCESSES_MIN 8
 #define PROCESSES_MAX 4194304

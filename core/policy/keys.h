@@ -2,7 +2,7 @@
 #ifndef CORE_POLICY_KEYS_H
 #define CORE_POLICY_KEYS_H
 
-#include "core/base/document.h"
+#include "core/util/yaml.h"
 #include "core/policy/rule.h"
 
 enum key {

@@ -1,8 +1,8 @@
 #include "core/policy/layers.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 #include "core/store/trust.h"
 
 #define LAYERS_MAX 64

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "core/base/encoding.h"
-#include "core/base/path.h"
+#include "core/util/encoding.h"
+#include "core/util/path.h"
 #include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
 

@@ -1,6 +1,6 @@
 #include "core/policy/policy.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 

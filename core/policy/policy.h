@@ -2,7 +2,7 @@
 #ifndef CORE_POLICY_POLICY_H
 #define CORE_POLICY_POLICY_H
 
-#include "core/base/hash.h"
+#include "core/util/hash.h"
 #include "core/policy/profile.h"
 
 struct policy {

@@ -1,6 +1,6 @@
 #include "core/policy/profile.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

@@ -2,7 +2,7 @@
 #ifndef CORE_POLICY_PROFILE_H
 #define CORE_POLICY_PROFILE_H
 
-#include "core/base/document.h"
+#include "core/util/yaml.h"
 #include "core/policy/gateway_keys.h"
 #include "core/policy/keys.h"
 #include "core/policy/rule.h"

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "core/base/path.h"
-#include "core/base/table.h"
+#include "core/util/path.h"
+#include "core/util/table.h"
 
 struct finder {
 	struct provider_keys *out;

@@ -2,7 +2,7 @@
 #ifndef CORE_POLICY_PROVIDER_KEYS_H
 #define CORE_POLICY_PROVIDER_KEYS_H
 
-#include "core/policy/config.h"
+#include "core/policy/assistant_config.h"
 
 enum key_source { SOURCE_VALUE, SOURCE_FILE, SOURCE_COMMAND };
 

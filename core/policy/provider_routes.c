@@ -1,7 +1,7 @@
 #include "core/policy/provider_routes.h"
 
-#include "core/base/path.h"
-#include "core/base/table.h"
+#include "core/util/path.h"
+#include "core/util/table.h"
 
 #define KEY_LENGTH_MIN 8 /* A shorter one cannot be told from other text. */
 #define LOCAL_WORD_MAX 20

@@ -1,7 +1,7 @@
 #include "core/policy/providers.h"
 
-#include "core/base/path.h"
-#include "core/base/table.h"
+#include "core/util/path.h"
+#include "core/util/table.h"
 
 #define MEMBERS_MAX 512
 

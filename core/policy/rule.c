@@ -1,8 +1,8 @@
 #include "core/policy/rule.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/policy/glob.h"
-#include "core/policy/words.h"
+#include "core/policy/command_pattern.h"
 
 static int parse_path(struct rule *rule, const char *pattern, struct error *err)
 {

@@ -2,10 +2,10 @@
 #ifndef CORE_POLICY_RULE_H
 #define CORE_POLICY_RULE_H
 
-#include "core/journal/action.h"
+#include "core/event/action.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
-#include "core/policy/request.h"
+#include "core/policy/request_pattern.h"
 
 struct rule {
 	enum action_type type;

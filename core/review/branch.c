@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
 #include "core/review/committed.h"

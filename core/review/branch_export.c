@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/transfer.h"
 #include "core/review/flags.h"
-#include "core/review/intent.h"
+#include "core/review/apply_log.h"
 #include "core/review/marks.h"
 #include "core/store/blob.h"
 

@@ -3,7 +3,7 @@
 #define CORE_REVIEW_CHANGE_H
 
 #include "core/workspace/overlay.h"
-#include "core/workspace/text.h"
+#include "core/workspace/text_diff.h"
 
 #define HUNK_ID_LENGTH 16
 #define HUNK_CONTEXT 3

@@ -1,9 +1,9 @@
 #include "core/review/committed.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/git/blobs.h"
 #include "core/store/blob.h"
-#include "core/workspace/followed.h"
+#include "core/workspace/sync_state.h"
 #include "core/workspace/mount.h"
 
 #define PATHSPECS_MAX 200 /* Past that, git lists every path. */

@@ -1,7 +1,7 @@
 #include "core/review/export.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/state.h"
 #include "core/review/branch_export.h"
 #include "core/review/marks.h"

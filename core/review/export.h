@@ -2,7 +2,7 @@
 #ifndef CORE_REVIEW_EXPORT_H
 #define CORE_REVIEW_EXPORT_H
 
-#include "core/review/intent.h"
+#include "core/review/apply_log.h"
 #include "core/review/rewrite.h"
 
 struct export

@@ -2,14 +2,14 @@
 
 #include <ctype.h>
 
-#include "core/base/document.h"
-#include "core/base/escape.h"
-#include "core/base/path.h"
-#include "core/base/utf8.h"
-#include "core/guard/secrets.h"
+#include "core/util/yaml.h"
+#include "core/util/escape.h"
+#include "core/util/path.h"
+#include "core/util/utf8.h"
+#include "core/secrets/scanner.h"
 #include "core/policy/glob.h"
-#include "core/store/places.h"
-#include "core/workspace/known.h"
+#include "core/store/directories.h"
+#include "core/workspace/secret_sources.h"
 
 #define PATH_RULES "rules/paths.yaml"
 

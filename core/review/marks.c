@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "core/base/progress.h"
+#include "core/util/progress.h"
 #include "core/review/flags.h"
 
 #define MARKS_LOCK "marks.lock"

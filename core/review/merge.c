@@ -1,6 +1,6 @@
 #include "core/review/merge.h"
 
-#include "core/guard/secrets.h"
+#include "core/secrets/scanner.h"
 #include "core/store/blob.h"
 
 static void copy_version(struct content *to, const struct file_state *state,

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/libgit2_init.h"
 #include "core/store/blob.h"
 

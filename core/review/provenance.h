@@ -2,7 +2,7 @@
 #ifndef CORE_REVIEW_PROVENANCE_H
 #define CORE_REVIEW_PROVENANCE_H
 
-#include "core/journal/timeline.h"
+#include "core/event/timeline.h"
 #include "core/review/change.h"
 #include "core/workspace/checkpoints.h"
 

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "core/base/account.h"
-#include "core/base/clock.h"
+#include "core/util/account.h"
+#include "core/util/clock.h"
 #include "core/git/settings.h"
-#include "core/journal/chain.h"
-#include "core/store/places.h"
+#include "core/event/chain.h"
+#include "core/store/directories.h"
 
 #define RECEIPTS_LOG "receipts.jsonl"
 

@@ -2,8 +2,8 @@
 #ifndef CORE_REVIEW_RECEIPT_H
 #define CORE_REVIEW_RECEIPT_H
 
-#include "core/base/json.h"
-#include "core/journal/event.h"
+#include "core/util/json.h"
+#include "core/event/event.h"
 #include "core/store/session.h"
 
 /* Who the user is, by git's settings and by their account. To free. */

@@ -1,7 +1,7 @@
 #include "core/review/rejections.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define NAME_KEY(rejection) NUMBER_KEY((uintptr_t)(rejection))
 

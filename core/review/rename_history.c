@@ -1,7 +1,7 @@
 #include "core/review/rename_history.h"
 
-#include "core/base/file.h"
-#include "core/journal/journal.h"
+#include "core/util/file.h"
+#include "core/event/journal.h"
 
 #define RENAME_MARK "\"op\":\"rename\""
 

@@ -5,7 +5,7 @@
 #ifndef CORE_REVIEW_RENAME_HISTORY_H
 #define CORE_REVIEW_RENAME_HISTORY_H
 
-#include "core/base/table.h"
+#include "core/util/table.h"
 
 struct rename_history {
 	struct table by_old_path;

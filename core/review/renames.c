@@ -2,8 +2,8 @@
 
 #include <git2/sys/hashsig.h>
 
-#include "core/base/path.h"
-#include "core/base/progress.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/git/libgit2_init.h"
 #include "core/review/rename_history.h"
 

@@ -1,6 +1,6 @@
 #include "core/review/reverts.h"
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 #include "core/review/committed.h"
 #include "core/review/merge.h"
 

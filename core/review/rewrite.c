@@ -3,7 +3,7 @@
 #include "core/review/merge.h"
 #include "core/store/blob.h"
 #include "core/workspace/base_undo.h"
-#include "core/workspace/followed.h"
+#include "core/workspace/sync_state.h"
 
 /* The caller holds the lock of followed_lock. */
 static int commit(const struct rewriter *rewriter, struct overlay *overlay,

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/tree.h"
 

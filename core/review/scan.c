@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/review/committed.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"

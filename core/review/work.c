@@ -1,8 +1,8 @@
 #include "core/review/work.h"
 
-#include "core/base/escape.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/escape.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/scratch.h"
 #include "core/review/work_git.h"
 #include "core/workspace/mount.h"

@@ -3,7 +3,7 @@
 #define CORE_REVIEW_WORK_H
 
 #include "core/review/review.h"
-#include "core/workspace/followed.h"
+#include "core/workspace/sync_state.h"
 
 enum work_kind {
 	WORK_COMMITS, /* On a branch, a tag or a detached HEAD. */

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "core/base/copy.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/copy.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/tree.h"
 
 #define ITEMS_MAX 200

@@ -4,13 +4,13 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/progress.h"
-#include "core/journal/journal.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
+#include "core/event/journal.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
-#include "core/workspace/known.h"
+#include "core/workspace/secret_sources.h"
 
 #define NOTE_BYTES_MAX 4096
 

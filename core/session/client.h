@@ -4,7 +4,7 @@
 
 #include "core/ipc/messages.h"
 #include "core/ipc/wire.h"
-#include "core/journal/event.h"
+#include "core/event/event.h"
 #include "core/store/session.h"
 
 /* A supervisor that is starting or ending holds its locks, but does not listen. */

@@ -2,11 +2,11 @@
 
 #include <sys/param.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/process.h"
-#include "core/journal/journal.h"
-#include "core/journal/recording.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/process.h"
+#include "core/event/journal.h"
+#include "core/event/recording.h"
 #include "core/pack/verify.h"
 #include "core/session/client.h"
 #include "core/session/migrate.h"

@@ -3,7 +3,7 @@
 #ifndef CORE_SESSION_UNDO_H
 #define CORE_SESSION_UNDO_H
 
-#include "core/base/text.h"
+#include "core/util/text.h"
 #include "core/store/session.h"
 
 /* Lists the export's paths or its branch. Returns as export_commit does. */

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "core/session/client.h"
 #include "core/workspace/mount.h"
 

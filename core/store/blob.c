@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
-#include "core/base/text.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
+#include "core/util/text.h"
 #include "core/store/chunks.h"
 
 #define READ_BYTES 65536

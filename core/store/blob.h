@@ -9,8 +9,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "core/base/error.h"
-#include "core/base/hash.h"
+#include "core/util/error.h"
+#include "core/util/hash.h"
 
 #define BLOB_FOLDER "blobs"
 

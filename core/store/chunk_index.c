@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "core/base/memory.h"
+#include "core/util/memory.h"
 
 /* Level 0 covers the first 4 MiB, with a slot for each 2 KiB. Each next one is 4 times as large. */
 #define FIRST_LEVEL_BYTES (4 << 20)

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <sys/statvfs.h>
 
-#include "core/base/file.h"
-#include "core/base/progress.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
 #include "core/store/chunk_index.h"
 
 #define CHUNK_MIN 1024

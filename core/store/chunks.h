@@ -11,8 +11,8 @@
 
 #include <sys/types.h>
 
-#include "core/base/buffer.h"
-#include "core/base/hash.h"
+#include "core/util/buffer.h"
+#include "core/util/hash.h"
 
 #define CHUNKS_FILE "chunks"
 #define CHUNKS_INDEX_FILE "chunks.index"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/vfs.h>
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 
 #define ZFS_MAGIC 0x2fc12fc1
 

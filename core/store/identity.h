@@ -5,7 +5,7 @@
 #ifndef CORE_STORE_IDENTITY_H
 #define CORE_STORE_IDENTITY_H
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 
 /* Zero is unknown: the file system has no stable birth times, or none was recorded. */
 struct identity {

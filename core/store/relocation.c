@@ -2,9 +2,9 @@
 
 #include <sys/file.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 #include "core/store/workspace_state.h"
 
 struct move {

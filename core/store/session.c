@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/hash.h"
-#include "core/base/json.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/json.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 #include "core/store/trash.h"
 
 #define CLONES "clones"

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "core/base/json.h"
-#include "core/base/text.h"
+#include "core/util/json.h"
+#include "core/util/text.h"
 #include "core/store/identity.h"
 
 #define SESSION_FORMAT 2

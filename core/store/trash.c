@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 
 #define PREFIX "discarded."
 

@@ -5,7 +5,7 @@
 #ifndef CORE_STORE_TRASH_H
 #define CORE_STORE_TRASH_H
 
-#include "core/base/memory.h"
+#include "core/util/memory.h"
 
 /* Fails with code ENOENT if another process has removed it. */
 int trash_remove(int parent, const char *name, struct error *);

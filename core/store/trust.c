@@ -1,7 +1,7 @@
 #include "core/store/trust.h"
 
-#include "core/base/file.h"
-#include "core/store/places.h"
+#include "core/util/file.h"
+#include "core/store/directories.h"
 
 #define PIN_FILE "trusted"
 

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "core/base/error.h"
-#include "core/base/hash.h"
+#include "core/util/error.h"
+#include "core/util/hash.h"
 
 bool trust_is_pinned(const char *workspace, const struct digest *);
 int trust_pin(const char *workspace, const struct digest *, struct error *); /* NULL trusts none. */

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/base/file.h"
-#include "core/base/hash.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 
 #define RECORD "workspace.json"
 #define KEPT "kept"

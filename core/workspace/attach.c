@@ -1,6 +1,6 @@
 #include "core/workspace/attach.h"
 
-#include "core/workspace/known.h"
+#include "core/workspace/secret_sources.h"
 #include "core/workspace/snapshot_cache.h"
 #include "core/workspace/sync.h"
 

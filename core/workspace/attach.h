@@ -3,7 +3,7 @@
 #define CORE_WORKSPACE_ATTACH_H
 
 #include "core/workspace/setup_record.h"
-#include "core/workspace/survey.h"
+#include "core/workspace/host_scan.h"
 
 /* `setup` has the rules, and gets the snapshot. It is saved. The survey borrows those rules. */
 int workspace_attach(const struct session *, struct setup_record *setup, struct survey *,

@@ -1,8 +1,8 @@
 #include "core/workspace/base_undo.h"
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 #include "core/store/blob.h"
-#include "core/workspace/text.h"
+#include "core/workspace/text_diff.h"
 
 static int take_out_lines(struct base *base, const struct overlay *overlay, const char *path,
 			  const struct base_move *move, struct error *err)

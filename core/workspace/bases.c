@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "core/base/file.h"
+#include "core/util/file.h"
 
 static const char *const source_names[] = { "blobs", "snapshot", "workspace", NULL };
 

@@ -2,8 +2,8 @@
 #ifndef CORE_WORKSPACE_BASES_H
 #define CORE_WORKSPACE_BASES_H
 
-#include "core/base/json.h"
-#include "core/base/table.h"
+#include "core/util/json.h"
+#include "core/util/table.h"
 #include "core/workspace/file_state.h"
 
 #define BASES_LOG "bases.jsonl"

@@ -1,9 +1,9 @@
 #include "core/workspace/checkpoint_writer.h"
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/lines.h"
-#include "core/base/path.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/lines.h"
+#include "core/util/path.h"
 #include "core/store/blob.h"
 #include "core/workspace/git_files.h"
 

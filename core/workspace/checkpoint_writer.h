@@ -5,7 +5,7 @@
 #ifndef CORE_WORKSPACE_CHECKPOINT_WRITER_H
 #define CORE_WORKSPACE_CHECKPOINT_WRITER_H
 
-#include "core/journal/event.h"
+#include "core/event/event.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/ignore.h"
 #include "core/workspace/snapshot.h"

@@ -1,6 +1,6 @@
 #include "core/workspace/checkpoints.h"
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "core/workspace/git_files.h"
 
 struct author author_from_json(const json_t *object)

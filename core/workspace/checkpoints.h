@@ -6,7 +6,7 @@
 #ifndef CORE_WORKSPACE_CHECKPOINTS_H
 #define CORE_WORKSPACE_CHECKPOINTS_H
 
-#include "core/base/table.h"
+#include "core/util/table.h"
 #include "core/store/session.h"
 #include "core/workspace/bases.h"
 

@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
-#include "core/base/copy.h"
-#include "core/base/file.h"
-#include "core/base/hash.h"
-#include "core/base/path.h"
+#include "core/util/copy.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/path.h"
 #include "core/workspace/tree.h"
 
 bool dir_rename_is_needed(int upper, const char *directory)

@@ -6,7 +6,7 @@
 #ifndef CORE_WORKSPACE_DIR_RENAME_H
 #define CORE_WORKSPACE_DIR_RENAME_H
 
-#include "core/base/text.h"
+#include "core/util/text.h"
 
 /* For a directory that a lower layer has: whether that one shows. */
 bool dir_rename_is_needed(int upper, const char *directory);

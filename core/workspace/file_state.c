@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
 #include "core/store/blob.h"
 #include "core/workspace/tree.h"
 

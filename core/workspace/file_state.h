@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "core/base/hash.h"
-#include "core/base/json.h"
+#include "core/util/hash.h"
+#include "core/util/json.h"
 
 enum kind { KIND_ABSENT, KIND_FILE, KIND_EXECUTABLE, KIND_SYMLINK, KIND_DIRECTORY, KIND_SPECIAL };
 

@@ -4,12 +4,12 @@
 #include <fnmatch.h>
 #include <pthread.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/reftable.h"
-#include "core/guard/redact.h"
-#include "core/guard/scrub.h"
-#include "core/workspace/survey_repo.h"
+#include "core/secrets/redact.h"
+#include "core/secrets/scrub.h"
+#include "core/workspace/host_scan_repo.h"
 #include "core/workspace/tree.h"
 
 #define REWRITTEN_BYTES_MAX (256 << 20)

@@ -2,7 +2,7 @@
 #ifndef CORE_WORKSPACE_GIT_FILES_H
 #define CORE_WORKSPACE_GIT_FILES_H
 
-#include "core/workspace/survey.h"
+#include "core/workspace/host_scan.h"
 
 bool git_path_is_inside(const char *path); /* Whether it is a .git, or lies in one. */
 bool git_path_is_object(const char *path); /* Loose, a part of a pack, or of LFS. */

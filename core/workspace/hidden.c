@@ -1,7 +1,7 @@
 #include "core/workspace/hidden.h"
 
-#include "core/base/file.h"
-#include "core/base/json.h"
+#include "core/util/file.h"
+#include "core/util/json.h"
 
 static int read_line(void *paths, const json_t *line, struct error *err)
 {

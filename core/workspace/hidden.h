@@ -2,8 +2,8 @@
 #ifndef CORE_WORKSPACE_HIDDEN_H
 #define CORE_WORKSPACE_HIDDEN_H
 
-#include "core/base/table.h"
-#include "core/base/text.h"
+#include "core/util/table.h"
+#include "core/util/text.h"
 #include "core/store/session.h"
 
 #define HIDDEN_LOG "hidden.jsonl"

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 #include <sys/socket.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/workspace/survey_repo.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/workspace/host_scan_repo.h"
 
 #define RULE_BYTES_MAX (100 << 20) /* git's own limit. */
 #define ANSWER_FIELDS 4

@@ -6,7 +6,7 @@
 #define CORE_WORKSPACE_IGNORE_H
 
 #include "core/store/session.h"
-#include "core/workspace/survey.h"
+#include "core/workspace/host_scan.h"
 
 #define IGNORE_RECORD "ignore.json"
 #define IGNORE_RULES "ignore" /* Has a directory for each set of rules, by their digest. */

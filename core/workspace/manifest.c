@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define MAGIC "fumehood list 1"
 

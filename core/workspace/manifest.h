@@ -2,7 +2,7 @@
 #ifndef CORE_WORKSPACE_MANIFEST_H
 #define CORE_WORKSPACE_MANIFEST_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 #include "core/workspace/file_state.h"
 
 enum entry_flag {

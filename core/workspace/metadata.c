@@ -8,9 +8,9 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 
-#include "core/base/encoding.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/encoding.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define ACCESS_ACL "system.posix_acl_access"
 #define DEFAULT_ACL "system.posix_acl_default"

@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 
 #define METADATA_ANY_ID ((uid_t)-1) /* Leaves the owner or group that a new file gets. */
 

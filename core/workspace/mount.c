@@ -4,16 +4,16 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "core/base/channel.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/process.h"
-#include "core/jail/jail.h"
-#include "core/jail/mounts.h"
-#include "core/jail/namespaces.h"
-#include "core/jail/stage.h"
-#include "core/jail/tools.h"
-#include "core/store/places.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/sandbox/namespace/jail.h"
+#include "core/sandbox/namespace/mounts.h"
+#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/tools.h"
+#include "core/store/directories.h"
 
 /* A git that is not the system's brings its libraries along. */
 static void add_git(struct mount_plan *plan)

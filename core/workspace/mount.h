@@ -2,7 +2,7 @@
 #ifndef CORE_WORKSPACE_MOUNT_H
 #define CORE_WORKSPACE_MOUNT_H
 
-#include "core/jail/plan.h"
+#include "core/sandbox/plan.h"
 #include "core/workspace/rewriter.h"
 
 /*

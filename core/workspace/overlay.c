@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/store/blob.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"

@@ -1,10 +1,10 @@
 #include "core/workspace/rewind.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/store/blob.h"
 #include "core/workspace/base_undo.h"
-#include "core/workspace/followed.h"
+#include "core/workspace/sync_state.h"
 
 struct rewinding {
 	struct rewrite rewrite;

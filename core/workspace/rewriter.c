@@ -1,7 +1,7 @@
 #include "core/workspace/rewriter.h"
 
-#include "core/base/clock.h"
-#include "core/base/path.h"
+#include "core/util/clock.h"
+#include "core/util/path.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"

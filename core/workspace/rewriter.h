@@ -6,7 +6,7 @@
 #ifndef CORE_WORKSPACE_REWRITER_H
 #define CORE_WORKSPACE_REWRITER_H
 
-#include "core/journal/event.h"
+#include "core/event/event.h"
 #include "core/workspace/checkpoint_writer.h"
 #include "core/workspace/overlay.h"
 #include "core/workspace/transaction.h"

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 
 bool setup_record_exists(const struct session *session)
 {

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 
 static int add_layer(struct snapshot *self, const char *state, const char *id, struct error *err)
 {

@@ -4,12 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "core/base/clock.h"
-#include "core/base/copy.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
-#include "core/base/worker.h"
+#include "core/util/clock.h"
+#include "core/util/copy.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
+#include "core/util/worker.h"
 #include "core/workspace/git_files.h"
 
 #define BATCH_FILES 256

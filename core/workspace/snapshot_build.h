@@ -3,7 +3,7 @@
 #define CORE_WORKSPACE_SNAPSHOT_BUILD_H
 
 #include "core/workspace/snapshot.h"
-#include "core/workspace/survey.h"
+#include "core/workspace/host_scan.h"
 
 /*
  * With `full`, the layer gets only what differs from that. Files that `previous` has are linked

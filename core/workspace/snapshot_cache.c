@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/process.h"
-#include "core/base/progress.h"
-#include "core/store/places.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/util/progress.h"
+#include "core/store/directories.h"
 #include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot_build.h"
 

@@ -3,7 +3,7 @@
 #define CORE_WORKSPACE_SNAPSHOT_CACHE_H
 
 #include "core/workspace/snapshot.h"
-#include "core/workspace/survey.h"
+#include "core/workspace/host_scan.h"
 
 /*
  * Finds or makes a snapshot of the workspace as it is now, and leaves the survey of that moment.

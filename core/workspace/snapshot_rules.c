@@ -1,6 +1,6 @@
 #include "core/workspace/snapshot_rules.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/policy/policy.h"
 
 #define SPECIALS "*?[]\\"

@@ -2,7 +2,7 @@
 #ifndef CORE_WORKSPACE_SNAPSHOT_RULES_H
 #define CORE_WORKSPACE_SNAPSHOT_RULES_H
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 #include "core/policy/glob.h"
 
 struct policy;

@@ -1,5 +1,5 @@
 /* Decides which metadata each step of a transaction gives to what it makes. */
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/workspace/transaction.h"
 
 static bool makes_directory(const struct step *step)

@@ -1,8 +1,8 @@
 /* The list of a transaction's steps. transaction.c carries them out. */
 #include <stdio.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/transaction.h"
 #include "core/workspace/tree.h"
 

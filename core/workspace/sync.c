@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/git/follow_index.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
-#include "core/workspace/known.h"
+#include "core/workspace/secret_sources.h"
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
 

@@ -2,7 +2,7 @@
 #ifndef CORE_WORKSPACE_SYNC_H
 #define CORE_WORKSPACE_SYNC_H
 
-#include "core/workspace/followed.h"
+#include "core/workspace/sync_state.h"
 
 enum sync_mode {
 	SYNC_FOLLOW,   /* While the jail runs. It rewrites no commit. */

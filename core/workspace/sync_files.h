@@ -2,7 +2,7 @@
 #ifndef CORE_WORKSPACE_SYNC_FILES_H
 #define CORE_WORKSPACE_SYNC_FILES_H
 
-#include "core/workspace/followed.h"
+#include "core/workspace/sync_state.h"
 
 enum file_action {
 	FILE_KEEP,   /* Only the base moves. */

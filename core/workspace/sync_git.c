@@ -1,7 +1,7 @@
 #include "core/workspace/sync_git.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/follow_index.h"
 #include "core/git/rebase.h"
 #include "core/git/scratch.h"

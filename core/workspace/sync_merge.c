@@ -1,9 +1,9 @@
 #include "core/workspace/sync_merge.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/store/blob.h"
-#include "core/workspace/text.h"
+#include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
 
 #define ANCESTORS_MAX 32

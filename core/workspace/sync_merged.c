@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/store/blob.h"
-#include "core/workspace/text.h"
+#include "core/workspace/text_diff.h"
 
 /* Sets *merged to the newest of the jail's own commits that the host's HEAD has, if there is one.
  */

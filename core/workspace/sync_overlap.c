@@ -1,6 +1,6 @@
 #include "core/workspace/sync_overlap.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/git/blobs.h"
 #include "core/git/follow_index.h"
 #include "core/git/scratch.h"

@@ -1,6 +1,6 @@
 #include "core/workspace/sync_renames.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/workspace/sync_merge.h"
 #include "core/workspace/tree.h"
 

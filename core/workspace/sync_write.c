@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "core/base/clock.h"
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/store/blob.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/tree.h"

@@ -8,9 +8,9 @@
 
 #include <stdio.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/store/blob.h"
 #include "core/workspace/tree.h"
 

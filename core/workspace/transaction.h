@@ -4,7 +4,7 @@
 #ifndef CORE_WORKSPACE_TRANSACTION_H
 #define CORE_WORKSPACE_TRANSACTION_H
 
-#include "core/base/table.h"
+#include "core/util/table.h"
 #include "core/workspace/file_state.h"
 #include "core/workspace/metadata.h"
 

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <sys/xattr.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/progress.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 
 /* Held during a loan, or one thread could take a right back while another relies on it. */
 static pthread_mutex_t borrowing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;

@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-#include "core/base/text.h"
+#include "core/util/text.h"
 
 /* The start of the name of the folder in which a transaction gathers its files. */
 #define STAGING_PREFIX ".fumehood-staging-"

@@ -10,10 +10,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "core/base/channel.h"
-#include "core/base/process.h"
-#include "core/jail/filter.h"
-#include "core/jail/jail.h"
+#include "core/util/channel.h"
+#include "core/util/process.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/namespace/jail.h"
 
 static _Noreturn void run(int channel, char **argv)
 {

@@ -17,7 +17,7 @@ from tests.harness import FUMEHOOD, ROOT, processes, until
 
 FLOOR = ROOT / "build/tests/bench/floor"
 SRT = ROOT / "rival/node_modules/.bin/srt"
-BUILD = "make -s -j$(nproc) BUILD=out $(ls core/base/*.c core/journal/*.c | sed 's|^|out/|; s|c$|o|')"
+BUILD = "make -s -j$(nproc) BUILD=out $(ls core/util/*.c core/event/*.c | sed 's|^|out/|; s|c$|o|')"
 SPAWNS = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
 NUMBERS = itertools.count()
 

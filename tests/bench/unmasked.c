@@ -1,5 +1,5 @@
 /* Linked in place of the redactor's entry points, for a program to compare the real one with. */
-#include "core/guard/redact_cast.h"
+#include "core/secrets/redact_cast.h"
 
 #define WRAPPED(type, name, ...)                                                                   \
 	type __wrap_##name(__VA_ARGS__);                                                           \

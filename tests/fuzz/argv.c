@@ -1,14 +1,14 @@
 /* Lines: a pattern, a path, and then the words of a command. */
-#include "core/base/encoding.h"
-#include "core/base/escape.h"
-#include "core/base/units.h"
-#include "core/base/utf8.h"
+#include "core/util/encoding.h"
+#include "core/util/escape.h"
+#include "core/util/units.h"
+#include "core/util/utf8.h"
 #include "core/gateway/proxy.h"
-#include "core/guard/scrub.h"
-#include "core/guard/values.h"
-#include "core/journal/command_line.h"
+#include "core/secrets/scrub.h"
+#include "core/secrets/known_values.h"
+#include "core/event/command_line.h"
 #include "core/policy/assistant.h"
-#include "core/policy/words.h"
+#include "core/policy/command_pattern.h"
 #include "tests/fuzz/support.h"
 
 static struct policy policies[4];

@@ -1,8 +1,8 @@
 /* A query for the name server, which is also tried as an ICMP error. */
 #include "core/gateway/dns.h"
-#include "core/base/channel.h"
+#include "core/util/channel.h"
 #include "core/gateway/datagrams.h"
-#include "core/gateway/names.h"
+#include "core/supervisor/host_names.h"
 #include "tests/fuzz/support.h"
 #include <netinet/in.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 /* A byte of options, and then how a connection begins: parts from client and server in turns. */
-#include "core/gateway/authority.h"
-#include "core/gateway/intake.h"
+#include "core/gateway/ca.h"
+#include "core/gateway/protocol_sniff.h"
 #include "core/gateway/tls.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/support.h"

@@ -1,11 +1,11 @@
 /* A journal, through everything that reads one. */
-#include "core/base/json.h"
-#include "core/guard/capabilities.h"
-#include "core/guard/detectors.h"
-#include "core/guard/learn.h"
-#include "core/journal/chain.h"
-#include "core/journal/describe.h"
-#include "core/journal/timeline.h"
+#include "core/util/json.h"
+#include "core/detect/capabilities.h"
+#include "core/detect/detectors.h"
+#include "core/detect/learn.h"
+#include "core/event/chain.h"
+#include "core/event/describe.h"
+#include "core/event/timeline.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
 

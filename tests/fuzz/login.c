@@ -3,9 +3,9 @@
  * endpoint, and the server's response. No real token may come back, and a file that has been
  * redacted has no secret left.
  */
-#include "core/login/login_file.h"
-#include "core/login/oauth.h"
-#include "core/session/kept_merge.h"
+#include "core/broker/login_file.h"
+#include "core/broker/oauth.h"
+#include "core/setup/persistent_merge.h"
 #include "tests/fuzz/support.h"
 
 #define REAL "real-refresh-token-0123456789"

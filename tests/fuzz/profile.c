@@ -1,8 +1,8 @@
 /* Parts: a profile or a lesson, an untrusted profile above it, and actions as lines of JSON. */
-#include "core/base/document.h"
-#include "core/journal/event.h"
+#include "core/util/yaml.h"
+#include "core/event/event.h"
 #include "core/policy/assistant.h"
-#include "core/policy/doubts.h"
+#include "core/policy/lint.h"
 #include "core/policy/layers.h"
 #include "tests/fuzz/support.h"
 #include "tui/lesson/lesson.h"

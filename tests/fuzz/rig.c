@@ -1,9 +1,9 @@
 /* Shared by the hello and http targets. */
 #include "tests/fuzz/rig.h"
-#include "core/base/channel.h"
+#include "core/util/channel.h"
 #include "core/gateway/exchange.h"
-#include "core/guard/secrets.h"
-#include "core/store/places.h"
+#include "core/secrets/scanner.h"
+#include "core/store/directories.h"
 #include "tests/fuzz/support.h"
 #include <signal.h>
 #include <sys/socket.h>

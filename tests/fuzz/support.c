@@ -1,6 +1,6 @@
 /* The entry points of libFuzzer, and helpers. */
 #include "tests/fuzz/support.h"
-#include "core/base/utf8.h"
+#include "core/util/utf8.h"
 #include "core/policy/layers.h"
 #include <locale.h>
 

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/base/buffer.h"
-#include "core/base/file.h"
-#include "core/base/json.h"
-#include "core/base/path.h"
+#include "core/util/buffer.h"
+#include "core/util/file.h"
+#include "core/util/json.h"
+#include "core/util/path.h"
 #include "core/policy/policy.h"
 #include "core/store/session.h"
 

@@ -1,6 +1,6 @@
 /* Parts: a file that is read both as a theme and as settings, and a theme named "other". */
 #include "tui/theme.h"
-#include "core/base/document.h"
+#include "core/util/yaml.h"
 #include "tests/fuzz/support.h"
 #include "tui/settings.h"
 #include "tui/terminal/input.h"

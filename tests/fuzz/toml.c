@@ -1,5 +1,5 @@
 /* An assistant's settings in TOML. What is written from them has to read back the same. */
-#include "core/base/toml.h"
+#include "core/util/toml.h"
 #include "tests/fuzz/support.h"
 
 void fuzz_set_up(void)

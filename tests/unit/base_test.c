@@ -1,11 +1,11 @@
 #include <sys/auxv.h>
 
-#include "core/base/clock.h"
-#include "core/base/document.h"
-#include "core/base/escape.h"
-#include "core/base/json.h"
-#include "core/base/table.h"
-#include "core/base/utf8.h"
+#include "core/util/clock.h"
+#include "core/util/yaml.h"
+#include "core/util/escape.h"
+#include "core/util/json.h"
+#include "core/util/table.h"
+#include "core/util/utf8.h"
 #include "tests/unit/unit.h"
 
 TEST(escaping_leaves_nothing_that_acts_or_hides)

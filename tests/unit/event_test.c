@@ -1,6 +1,6 @@
-#include "core/journal/event.h"
+#include "core/event/event.h"
 
-#include "core/journal/journal.h"
+#include "core/event/journal.h"
 #include "tests/unit/unit.h"
 
 /* Backticks stand for double quotes. */

@@ -1,6 +1,6 @@
-#include "core/gateway/swap.h"
+#include "core/gateway/credential_inject.h"
 #include "core/gateway/websocket.h"
-#include "core/policy/request.h"
+#include "core/policy/request_pattern.h"
 #include "tests/unit/unit.h"
 
 TEST(no_proxy_takes_suffixes_ports_and_ranges)

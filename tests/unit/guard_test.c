@@ -1,8 +1,8 @@
-#include "core/base/encoding.h"
-#include "core/guard/digits.h"
-#include "core/guard/leaks.h"
-#include "core/guard/runs.h"
-#include "core/guard/secrets.h"
+#include "core/util/encoding.h"
+#include "core/secrets/digits.h"
+#include "core/secrets/leaks.h"
+#include "core/secrets/encoded_runs.h"
+#include "core/secrets/scanner.h"
 #include "core/review/flags.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
-#include "core/journal/journal.h"
+#include "core/event/journal.h"
 
-#include "core/journal/command_line.h"
-#include "core/journal/timeline.h"
+#include "core/event/command_line.h"
+#include "core/event/timeline.h"
 #include "tests/unit/unit.h"
 
 static void append(int dir, int count)

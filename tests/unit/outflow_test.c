@@ -1,10 +1,10 @@
 /* Every encoding that the manual names, in one and two layers, cut at every position. */
 #include <zlib.h>
 
-#include "core/base/encoding.h"
-#include "core/base/zstd.h"
-#include "core/guard/message_ends.h"
-#include "core/guard/outflow.h"
+#include "core/util/encoding.h"
+#include "core/util/zstd.h"
+#include "core/secrets/message_ends.h"
+#include "core/secrets/outgoing_stream.h"
 #include "tests/unit/unit.h"
 
 enum encoding { PLAIN, BASE64, WRAPPED_BASE64, HEX, SPACED_HEX, PERCENT, JSON, GZIP, ENCODINGS };

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "core/policy/glob.h"
-#include "core/policy/words.h"
+#include "core/policy/command_pattern.h"
 #include "tests/unit/unit.h"
 
 static struct policy policy;

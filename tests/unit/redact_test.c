@@ -1,6 +1,6 @@
-#include "core/guard/decoy.h"
-#include "core/guard/fingerprints.h"
-#include "core/guard/redact_cast.h"
+#include "core/secrets/decoy.h"
+#include "core/secrets/fingerprints.h"
+#include "core/secrets/redact_cast.h"
 #include "tests/unit/unit.h"
 
 /* In parts, so that this file holds nothing that looks like a secret. */

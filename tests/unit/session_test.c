@@ -1,7 +1,7 @@
-#include "core/gateway/names.h"
+#include "core/supervisor/host_names.h"
 #include "core/gateway/refusal.h"
 #include "core/ipc/wire.h"
-#include "core/jail/plan.h"
+#include "core/sandbox/plan.h"
 #include "tests/unit/unit.h"
 
 TEST(frames_come_whole_or_not_at_all)

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define TEST(name) static void name(void **state UNUSED)
 #define CASE cmocka_unit_test

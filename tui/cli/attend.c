@@ -4,15 +4,15 @@
 #include <stdio.h>
 #include <termios.h>
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "core/review/work.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
-#include "core/session/upkeep.h"
+#include "core/session/gc.h"
 #include "tui/cli/discard.h"
 #include "tui/cli/headless.h"
 #include "tui/cli/output.h"
-#include "tui/views/workbench.h"
+#include "tui/screens/workbench.h"
 
 int attend_prepare(struct attendance *attendance, bool interactive, struct error *err)
 {

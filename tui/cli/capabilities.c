@@ -1,4 +1,4 @@
-#include "core/guard/capabilities.h"
+#include "core/detect/capabilities.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,4 +1,4 @@
-#include "core/base/progress.h"
+#include "core/util/progress.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
 #include "core/review/provenance.h"

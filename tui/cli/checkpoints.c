@@ -1,6 +1,6 @@
 #include "core/workspace/checkpoints.h"
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 #include "tui/format.h"

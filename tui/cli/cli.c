@@ -1,11 +1,11 @@
 #include "tui/cli/cli.h"
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "core/pack/unpacked.h"
 #include "core/session/migrate.h"
 #include "core/session/recovery.h"
-#include "core/session/upkeep.h"
-#include "core/store/places.h"
+#include "core/session/gc.h"
+#include "core/store/directories.h"
 #include "core/store/relocation.h"
 #include "tui/cli/output.h"
 

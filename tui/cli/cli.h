@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 #include "core/store/session.h"
 
 #define FUMEHOOD_VERSION "0.1.0"

@@ -2,7 +2,7 @@
 #ifndef TUI_CLI_COMPLETION_VALUES_H
 #define TUI_CLI_COMPLETION_VALUES_H
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 #include "tui/cli/cli.h"
 
 /* What the shell adds by itself. */

@@ -1,4 +1,4 @@
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 #include "tui/lesson/catalogue.h"

@@ -1,7 +1,7 @@
 #include "tui/cli/discard.h"
 
-#include "core/base/escape.h"
-#include "core/session/upkeep.h"
+#include "core/util/escape.h"
+#include "core/session/gc.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,14 +1,14 @@
 #include <stdio.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/base/process.h"
-#include "core/jail/etc.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/sandbox/etc.h"
 #include "core/policy/layers.h"
-#include "core/session/assistant_setup.h"
-#include "core/session/layout.h"
-#include "core/session/probes.h"
-#include "core/store/places.h"
+#include "core/setup/assistant_setup.h"
+#include "core/setup/layout.h"
+#include "core/session/doctor_checks.h"
+#include "core/store/directories.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,12 +1,12 @@
 /* The verdict on a command, path or host that the user names, and the reason for it. */
 #include "tui/cli/explain.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/journal/event.h"
-#include "core/policy/words.h"
-#include "core/watch/decode.h"
-#include "core/workspace/survey.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/event/event.h"
+#include "core/policy/command_pattern.h"
+#include "core/sandbox/namespace/trap/decode.h"
+#include "core/workspace/host_scan.h"
 #include "tui/cli/output.h"
 
 static int read_command(struct action *action, const char *line, struct error *err)

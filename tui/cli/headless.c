@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "core/base/file.h"
-#include "core/journal/describe.h"
-#include "core/journal/journal.h"
-#include "tui/cli/harmless.h"
+#include "core/util/file.h"
+#include "core/event/describe.h"
+#include "core/event/journal.h"
+#include "tui/cli/sanitize.h"
 #include "tui/cli/output.h"
 
 #define CONFLICTS_TOLD_MAX 10

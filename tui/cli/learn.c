@@ -1,8 +1,8 @@
 #include <stdio.h>
 
-#include "core/guard/learn.h"
+#include "core/detect/learn.h"
 #include "core/policy/layers.h"
-#include "core/workspace/known.h"
+#include "core/workspace/secret_sources.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,4 +1,4 @@
-#include "core/journal/journal.h"
+#include "core/event/journal.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
 #include "tui/cli/cli.h"

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/base/escape.h"
-#include "core/base/progress.h"
+#include "core/util/escape.h"
+#include "core/util/progress.h"
 #include "tui/format.h"
 
 static bool progress_is_shown;

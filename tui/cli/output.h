@@ -2,7 +2,7 @@
 #ifndef TUI_CLI_OUTPUT_H
 #define TUI_CLI_OUTPUT_H
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 
 void say(const char *format, ...) PRINTF_LIKE(1, 2); /* Our own words, on stderr. */
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);

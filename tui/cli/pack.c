@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "core/git/settings.h"
 #include "core/pack/packing.h"
-#include "core/review/intent.h"
-#include "core/store/places.h"
+#include "core/review/apply_log.h"
+#include "core/store/directories.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

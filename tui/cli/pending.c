@@ -1,4 +1,4 @@
-#include "core/journal/event.h"
+#include "core/event/event.h"
 #include "core/session/client.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"

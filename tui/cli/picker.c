@@ -1,10 +1,10 @@
-#include "tui/views/picker.h"
+#include "tui/screens/picker.h"
 
 #include <stdio.h>
 
-#include "core/base/process.h"
-#include "core/session/upkeep.h"
-#include "core/store/places.h"
+#include "core/util/process.h"
+#include "core/session/gc.h"
+#include "core/store/directories.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,8 +1,8 @@
-#include "core/base/clock.h"
-#include "core/base/table.h"
-#include "core/journal/journal.h"
+#include "core/util/clock.h"
+#include "core/util/table.h"
+#include "core/event/journal.h"
 #include "core/review/receipt.h"
-#include "core/store/places.h"
+#include "core/store/directories.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,4 +1,4 @@
-#include "tui/views/replay.h"
+#include "tui/screens/replay.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 #include "tui/terminal/screen.h"

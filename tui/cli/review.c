@@ -1,6 +1,6 @@
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
-#include "tui/views/workbench.h"
+#include "tui/screens/workbench.h"
 
 static int review(struct invocation *call, struct error *err)
 {

@@ -1,6 +1,6 @@
 #include "tui/cli/selection.h"
 
-#include "core/base/path.h"
+#include "core/util/path.h"
 #include "tui/cli/output.h"
 
 static void read_hunks(struct selection *selection, const struct invocation *call)

@@ -1,7 +1,7 @@
 #include "core/session/undo.h"
-#include "core/base/hash.h"
+#include "core/util/hash.h"
 #include "core/review/receipt.h"
-#include "core/store/places.h"
+#include "core/store/directories.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

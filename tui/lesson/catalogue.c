@@ -1,8 +1,8 @@
 #include "tui/lesson/catalogue.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/store/places.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/store/directories.h"
 #include "tui/lesson/lesson.h"
 
 static void add(struct strlist *folders, const char *top, const char *name)

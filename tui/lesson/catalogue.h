@@ -2,7 +2,7 @@
 #ifndef TUI_LESSON_CATALOGUE_H
 #define TUI_LESSON_CATALOGUE_H
 
-#include "core/base/text.h"
+#include "core/util/text.h"
 
 #define FIRST_LESSON "tour"
 

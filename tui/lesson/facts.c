@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "core/base/file.h"
-#include "core/journal/journal.h"
+#include "core/util/file.h"
+#include "core/event/journal.h"
 #include "core/review/flags.h"
 #include "core/review/review.h"
 #include "core/workspace/tree.h"

@@ -6,8 +6,8 @@
 #include <fnmatch.h>
 #include <sched.h>
 
-#include "core/jail/namespaces.h"
-#include "core/jail/network.h"
+#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/network.h"
 
 #define ADDRESS "127.0.0.1"
 #define PORT 8080

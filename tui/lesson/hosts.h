@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 #include "tui/lesson/lesson.h"
 
 struct hosts {

@@ -1,7 +1,7 @@
 #include "tui/lesson/lesson.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/policy/profile.h"
 #include "tui/lesson/debrief.h"
 #include "tui/lesson/facts.h"

@@ -5,7 +5,7 @@
 #ifndef TUI_LESSON_LESSON_H
 #define TUI_LESSON_LESSON_H
 
-#include "core/base/document.h"
+#include "core/util/yaml.h"
 
 #define LESSON_FILE "lesson.yaml"
 #define LESSON_PROFILE "profile.yaml"

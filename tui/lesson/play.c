@@ -4,8 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "core/base/loop.h"
-#include "core/base/process.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 #include "tui/lesson/debrief.h"
@@ -13,7 +13,7 @@
 #include "tui/lesson/repository.h"
 #include "tui/lesson/scratch.h"
 #include "tui/lesson/script.h"
-#include "tui/views/workbench.h"
+#include "tui/screens/workbench.h"
 
 #define SESSION_NAME "demo"
 #define COLUMNS_MIN 40

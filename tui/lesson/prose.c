@@ -1,6 +1,6 @@
 #include "tui/lesson/prose.h"
 
-#include "core/base/escape.h"
+#include "core/util/escape.h"
 
 /* Bytes stand in for columns, so a line of other scripts than Latin comes out short. */
 static void wrap_paragraph(struct strlist *lines, const char *text, size_t columns)

@@ -1,7 +1,7 @@
 #include "tui/lesson/repository.h"
 
-#include "core/base/file.h"
-#include "core/base/path.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/git/libgit2_init.h"
 #include "core/policy/layers.h"
 #include "tui/lesson/script.h"

@@ -3,11 +3,11 @@
 #include <fnmatch.h>
 #include <sys/file.h>
 
-#include "core/base/file.h"
-#include "core/base/path.h"
-#include "core/jail/plan.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/sandbox/plan.h"
 #include "core/session/client.h"
-#include "core/store/places.h"
+#include "core/store/directories.h"
 #include "tui/lesson/hosts.h"
 
 /* Beside the repository, whose name cannot start with a dot. */

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "core/base/escape.h"
-#include "core/store/places.h"
+#include "core/util/escape.h"
+#include "core/store/directories.h"
 #include "tui/lesson/prose.h"
 
 #define INDENT 2

@@ -1,5 +1,5 @@
 /* What the jail did: when, with which commands, and with which hosts. */
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "tui/report/sections.h"
 
 void section_timeline(struct writer *writer, const struct facts *facts)

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/base/clock.h"
+#include "core/util/clock.h"
 #include "tui/format.h"
 
 const char *const lane_names[] = { "Programs", "File actions", "Network", "Denied", "Alerts" };

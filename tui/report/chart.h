@@ -2,7 +2,7 @@
 #ifndef TUI_REPORT_CHART_H
 #define TUI_REPORT_CHART_H
 
-#include "core/journal/timeline.h"
+#include "core/event/timeline.h"
 
 #define CHART_SLOTS 60
 

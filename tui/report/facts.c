@@ -1,8 +1,8 @@
 #include "tui/report/facts.h"
 
-#include "core/base/progress.h"
+#include "core/util/progress.h"
 #include "core/review/flags.h"
-#include "core/workspace/known.h"
+#include "core/workspace/secret_sources.h"
 
 #define RULINGS_MAX 1000
 #define KEPT_TEXT_MAX (SWEEP_REACH + 1024)

@@ -2,8 +2,8 @@
 #ifndef TUI_REPORT_FACTS_H
 #define TUI_REPORT_FACTS_H
 
-#include "core/guard/capabilities.h"
-#include "core/guard/redact.h"
+#include "core/detect/capabilities.h"
+#include "core/secrets/redact.h"
 #include "core/pack/verify.h"
 #include "core/review/marks.h"
 #include "core/review/work.h"

@@ -1,6 +1,6 @@
 /* One page, with no script and nothing from elsewhere. A session's text is never an attribute. */
-#include "core/base/encoding.h"
-#include "core/base/hash.h"
+#include "core/util/encoding.h"
+#include "core/util/hash.h"
 #include "tui/report/markup.h"
 #include "tui/report/style.h"
 #include "tui/report/svg.h"

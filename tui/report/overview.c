@@ -1,7 +1,7 @@
 /* What a reviewer reads first: what ran, how it ended, and how much there is to look at. */
-#include "core/base/clock.h"
-#include "core/base/escape.h"
-#include "core/base/path.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
+#include "core/util/path.h"
 #include "tui/report/sections.h"
 
 static void write_command(struct writer *writer, const struct facts *facts)

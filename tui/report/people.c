@@ -1,5 +1,5 @@
 /* What people added to a session: notes, the receipts of exports, and syncs. */
-#include "core/journal/describe.h"
+#include "core/event/describe.h"
 #include "tui/report/sections.h"
 
 void section_notes(struct writer *writer, const struct facts *facts)

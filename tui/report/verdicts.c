@@ -1,5 +1,5 @@
 /* What the guard, the policy and the user objected to. */
-#include "core/journal/describe.h"
+#include "core/event/describe.h"
 #include "tui/report/sections.h"
 
 static void write_alert(struct writer *writer, const struct facts *facts,

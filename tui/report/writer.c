@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/base/escape.h"
-#include "core/base/utf8.h"
+#include "core/util/escape.h"
+#include "core/util/utf8.h"
 #include "tui/report/markup.h"
 
 #define SECTION_BYTES_MIN 2048

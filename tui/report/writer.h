@@ -8,7 +8,7 @@
 #ifndef TUI_REPORT_WRITER_H
 #define TUI_REPORT_WRITER_H
 
-#include "core/guard/redact.h"
+#include "core/secrets/redact.h"
 #include "core/review/patch.h"
 #include "tui/report/chart.h"
 

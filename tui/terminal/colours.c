@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 /* Last, because it defines a macro for every capability's name. */
 #include <curses.h>

@@ -2,7 +2,7 @@
 #ifndef TUI_TERMINAL_EMULATOR_H
 #define TUI_TERMINAL_EMULATOR_H
 
-#include "core/base/text.h"
+#include "core/util/text.h"
 #include "tui/terminal/engine.h"
 #include "tui/terminal/parser.h"
 

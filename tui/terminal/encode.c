@@ -1,6 +1,6 @@
 #include "tui/terminal/encode.h"
 
-#include "core/base/utf8.h"
+#include "core/util/utf8.h"
 
 static void encode_special(struct buffer *out, const struct modes *modes, uint32_t code,
 			   uint32_t modifiers)

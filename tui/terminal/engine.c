@@ -6,7 +6,7 @@
 #include <string.h>
 #include <vterm.h>
 
-#include "core/base/utf8.h"
+#include "core/util/utf8.h"
 
 #define BATCH_BYTES 2048 /* libvterm decodes each write into a buffer of its own, on the stack. */
 #define NARROW_STAND_IN 0xe9

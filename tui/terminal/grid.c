@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/base/utf8.h"
+#include "core/util/utf8.h"
 
 #define CLUSTER_BASE 0x200000U
 #define CLUSTERS_MAX 65536

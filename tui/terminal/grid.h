@@ -7,8 +7,8 @@
 
 #include <wchar.h>
 
-#include "core/base/buffer.h"
-#include "core/base/table.h"
+#include "core/util/buffer.h"
+#include "core/util/table.h"
 #include "tui/terminal/style.h"
 
 #define GRID_HISTORY_MAX 10000

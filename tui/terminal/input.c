@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "core/base/text.h"
-#include "core/base/utf8.h"
+#include "core/util/text.h"
+#include "core/util/utf8.h"
 
 #define PASTE_END "\033[201~"
 #define SEQUENCE_MAX 256

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 /* A key is a character, or one of these, with modifiers in its top bits. */
 enum {

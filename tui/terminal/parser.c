@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/base/utf8.h"
+#include "core/util/utf8.h"
 
 #define OSC_BYTES_MAX 8192
 #define ESC 0x1b

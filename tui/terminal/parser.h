@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 
 #define CSI_PARAMETERS_MAX 32
 #define CSI_VALUE_MAX 9999

@@ -6,9 +6,9 @@
 #include <signal.h>
 #include <termios.h>
 
-#include "core/base/clock.h"
-#include "core/base/encoding.h"
-#include "core/base/file.h"
+#include "core/util/clock.h"
+#include "core/util/encoding.h"
+#include "core/util/file.h"
 #include "tui/terminal/colours.h"
 #include "tui/terminal/input.h"
 

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <wchar.h>
 
-#include "core/base/buffer.h"
+#include "core/util/buffer.h"
 #include "tui/terminal/style.h"
 
 struct screen_facts {

@@ -1,6 +1,6 @@
 #include "tui/widgets/editor.h"
 
-#include "core/base/utf8.h"
+#include "core/util/utf8.h"
 
 #define TEXT_BYTES_MAX 4096
 

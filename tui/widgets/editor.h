@@ -2,7 +2,7 @@
 #ifndef TUI_WIDGETS_EDITOR_H
 #define TUI_WIDGETS_EDITOR_H
 
-#include "core/base/json.h"
+#include "core/util/json.h"
 #include "tui/app.h"
 
 struct editor {

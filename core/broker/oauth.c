@@ -1,0 +1,353 @@
+#include "core/broker/oauth.h"
+
+#include <ctype.h>
+
+#include "core/util/clock.h"
+#include "core/util/encoding.h"
+#include "core/broker/login_file.h"
+#include "core/policy/glob.h"
+
+#define HTTP_OK 200
+#define HOSTS_MAX 16 /* That servers can add to a grant. */
+#define FRESH_S 600  /* Clients refresh up to five minutes early. */
+#define UNKNOWN_LIFETIME_S 3600
+#define LIFETIME_MAX_S INT32_MAX
+
+/* Servers quote other fields in their errors, so only these get a real value. */
+static const char *const sent_tokens[] = { "refresh_token", "subject_token", "token",
+					   "client_secret", NULL };
+static const char *const received_tokens[] = { "access_token", "refresh_token", "id_token", NULL };
+
+static json_t *form_parse(const char *text)
+{
+	json_t *fields = json_object();
+	scoped_strlist pairs = { 0 };
+
+	strlist_split(&pairs, text, "&");
+	for (size_t i = 0; i < pairs.count; i++) {
+		size_t length;
+		scoped_buffer name = { 0 }, value = { 0 };
+		const char *pair;
+
+		text_replace(&pairs.items[i], "+", " ");
+		pair = pairs.items[i];
+		length = strcspn(pair, "=");
+		decode_percent(&name, pair, length);
+		pair += length + (pair[length] == '=');
+		decode_percent(&value, pair, strlen(pair));
+		json_object_set_new(fields, buffer_text(&name), json_string(buffer_text(&value)));
+	}
+	return fields;
+}
+
+static void add_escaped(struct buffer *out, const char *text)
+{
+	for (; *text; text++)
+		if (isalnum((unsigned char)*text) || strchr("-._~", *text))
+			buffer_add_byte(out, *text);
+		else
+			buffer_printf(out, "%%%02X", (unsigned char)*text);
+}
+
+static void set_body(struct buffer *body, json_t *fields, bool is_form)
+{
+	const char *key;
+	json_t *value;
+
+	buffer_truncate(body, 0);
+	if (!is_form) {
+		json_add_line(body, fields);
+		return;
+	}
+	json_object_foreach(fields, key, value) {
+		buffer_add_text(body, body->length ? "&" : "");
+		add_escaped(body, key);
+		buffer_add_byte(body, '=');
+		add_escaped(body, json_string_value(value));
+	}
+}
+
+/* The token that a field stands for, if this server may have it. */
+static struct token *find_token(const struct oauth_call *call, const struct vault *vault,
+				const char *text, struct grant **grant)
+{
+	scoped_strlist hosts = { 0 };
+	struct grant *owner;
+	struct token *token = vault_find(vault, text, &owner);
+
+	if (!token || !login_hosts(call->sources, owner, &hosts) ||
+	    !hosts_match(&hosts, call->server->host, call->server->port))
+		return NULL;
+	*grant = owner;
+	return token;
+}
+
+/* The grant of the first token that the request has, or NULL. */
+static struct grant *find_grant(const struct oauth_call *call, const struct vault *vault,
+				const json_t *fields)
+{
+	struct grant *grant = NULL;
+
+	for (const char *const *name = sent_tokens; *name && !grant; name++)
+		find_token(call, vault, field_text(fields, *name), &grant);
+	return grant;
+}
+
+static json_t *with_tokens(const struct oauth_call *call, const struct vault *vault, json_t *fields)
+{
+	json_t *real = json_copy(fields);
+
+	for (const char *const *name = sent_tokens; *name; name++) {
+		const struct token *token = find_token(call, vault, field_text(fields, *name),
+						       &(struct grant *){ NULL });
+
+		if (token)
+			field_set_text(real, *name, token->value);
+	}
+	return real;
+}
+
+static bool is_refresh(const json_t *fields)
+{
+	return field_is(fields, "grant_type", "refresh_token");
+}
+
+/* The first source that this request signs in to, or NULL. */
+static const struct login_source *find_source(const struct oauth_call *call, const json_t *fields)
+{
+	for (size_t i = 0; i < call->sources->count; i++) {
+		const struct login_source *source = &call->sources->items[i];
+		bool matches = login_source_has_endpoint(source, call->server->host,
+							 call->server->port, call->target);
+
+		for (size_t j = 0; j < source->when.keys.count; j++)
+			matches &= glob_matches(source->when.values.items[j],
+						field_text(fields, source->when.keys.items[j]));
+		if (matches)
+			return source;
+	}
+	return NULL;
+}
+
+static struct digest request_digest(json_t *fields)
+{
+	scoped_json *rest = json_copy(fields);
+	scoped_free char *text = NULL;
+
+	json_object_del(rest, "refresh_token");
+	text = json_dumps(rest, JSON_SORT_KEYS);
+	return hash_bytes(text, strlen(text));
+}
+
+static bool answer_from_vault(const struct oauth_call *call, const struct grant *grant,
+			      json_t *fields, struct buffer *body)
+{
+	int64_t given = field_number(grant->response, "expires_in"),
+		lifetime = given > 0 ? MIN(given, LIFETIME_MAX_S) : UNKNOWN_LIFETIME_S,
+		age = (clock_now() - grant->refreshed) / NS_PER_SECOND;
+	scoped_json *response = json_copy(grant->response);
+
+	if (!response || grant->refreshed <= call->seen || age < 0 ||
+	    lifetime - age <= MIN(lifetime / 2, FRESH_S) ||
+	    !text_equal(grant->request.hex, request_digest(fields).hex))
+		return false;
+	if (given > 0)
+		field_set_number(response, "expires_in", lifetime - age);
+	set_body(body, response, false);
+	return true;
+}
+
+static void take_out_tokens(char **text, const struct grant *grant)
+{
+	for (size_t i = 0; grant && i < grant->count; i++)
+		if (strlen(grant->tokens[i].value) >= VALUE_LENGTH_MIN)
+			text_replace(text, grant->tokens[i].value,
+				     token_placeholder(&grant->tokens[i]));
+}
+
+static bool is_token(const struct login_source *source, const char *name, const json_t *value)
+{
+	return json_string_length(value) && (text_index(received_tokens, name) >= 0 ||
+					     (source && strlist_has(&source->fields.values, name)));
+}
+
+/*
+ * An MCP client names the server that its first login is for. Returns that login's name, to free,
+ * and adds its hosts. Returns NULL unless the gateway reads that server's traffic.
+ */
+static char *name_resource(const struct oauth_call *call, const json_t *fields,
+			   struct strlist *hosts)
+{
+	const struct login_source *source = login_of_any_server(call->sources);
+	struct endpoint resource;
+	struct error ignored;
+
+	login_add_host_of(hosts, field_text(fields, "resource"));
+	if (!source || !field_is(fields, "grant_type", "authorization_code") || !hosts->count ||
+	    endpoint_parse(&resource, *hosts->items, false, &ignored) < 0 ||
+	    !(text_equal(resource.host, call->server->host) ||
+	      (resource.port ?: HTTPS_PORT) == HTTPS_PORT))
+		return NULL;
+	strlist_add_once(hosts, call->server->host);
+	return xasprintf("%s/%s", source->name, resource.host);
+}
+
+/* The grant that a sign-in starts. `used` is as in take_response. */
+static struct grant *add_grant(const struct oauth_call *call, struct vault *vault,
+			       const json_t *fields, const struct grant *used)
+{
+	const struct login_source *source = find_source(call, fields);
+	scoped_strlist hosts = { 0 };
+	scoped_free char *name = source || used ? NULL : name_resource(call, fields, &hosts);
+	struct grant *grant = vault_add(vault, source ? source->name : used ? used->login : name);
+
+	if (!source)
+		strlist_extend(&grant->hosts, used ? &used->hosts : &hosts);
+	return grant;
+}
+
+static bool is_sign_in(const struct oauth_call *call, const json_t *fields)
+{
+	scoped_strlist hosts = { 0 };
+	scoped_free char *name = name_resource(call, fields, &hosts);
+
+	return !is_refresh(fields) && (name || find_source(call, fields));
+}
+
+/* A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
+ */
+static struct grant *capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
+			     const struct grant *used, json_t *response)
+{
+	const struct login_source *source = find_source(call, fields);
+	struct grant *grant = NULL;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(response, key, value) {
+		if (!is_token(source, key, value))
+			continue;
+		if (!grant && is_refresh(fields))
+			find_token(call, vault, field_text(fields, "refresh_token"), &grant);
+		if (!grant)
+			grant = add_grant(call, vault, fields, used);
+		json_string_set(value,
+				token_placeholder(grant_set(grant, key, json_string_value(value))));
+	}
+	return grant;
+}
+
+/* `used` is the request's grant as it was when the request was made, or NULL. */
+static int take_response(const struct oauth_call *call, json_t *fields, const struct grant *used,
+			 int status, struct buffer *body, struct error *err)
+{
+	scoped_json *response = json_loadb(buffer_text(body), body->length, 0, NULL);
+	scoped_vault vault = { .lock = -1 };
+	scoped_free char *text = NULL;
+	struct grant *grant = NULL;
+
+	if (status / 100 == 2 && body->length && !json_is_object(response))
+		return error_set(
+			err,
+			"its response is no JSON object, so tokens could not be taken out of it");
+	if (vault_open(&vault, call->dir, err) < 0)
+		return -1;
+	if (status / 100 == 2)
+		grant = capture(call, &vault, fields, used, response);
+	if (json_is_object(response))
+		set_body(body, response, false);
+	text = buffer_take(body);
+	take_out_tokens(&text, used);
+	for (size_t i = 0; i < vault.count; i++)
+		take_out_tokens(&text, &vault.grants[i]);
+	buffer_add_text(body, text);
+	if (grant && is_refresh(fields)) {
+		json_decref(grant->response);
+		grant->response = json_loads(text, 0, NULL);
+		grant->refreshed = clock_now();
+		grant->request = request_digest(fields);
+	}
+	return grant && vault_save(&vault, err) < 0 ? -1 : status;
+}
+
+/* Takes the lock of the login whose token the request has, if it has one. */
+static int lock_login(const struct oauth_call *call, const json_t *fields, int *lock,
+		      struct error *err)
+{
+	scoped_vault vault = { .lock = -1 };
+	const struct grant *grant;
+
+	if (vault_open(&vault, call->dir, err) < 0)
+		return -1;
+	grant = find_grant(call, &vault, fields);
+	close_fd(&vault.lock);
+	return grant && (*lock = vault_lock_refresh(call->dir, grant->login, err)) < 0 ? -1 : 0;
+}
+
+int oauth_call(const struct oauth_call *call, struct buffer *body, struct error *err)
+{
+	scoped_json *fields = call->is_form ? form_parse(buffer_text(body))
+					    : json_loadb(buffer_text(body), body->length, 0, NULL),
+		    *real = NULL;
+	scoped_vault vault = { .lock = -1 };
+	scoped_fd int lock = -1;
+	const struct grant *grant;
+	int status;
+
+	if (lock_login(call, fields, &lock, err) < 0 || vault_open(&vault, call->dir, err) < 0)
+		return -1;
+	grant = find_grant(call, &vault, fields);
+	/* Another program's, with a secret that the jail has anyway. */
+	if (!grant && !is_sign_in(call, fields)) {
+		vault_close(&vault);
+		return call->post(call->context, body, err);
+	}
+	if (grant && is_refresh(fields) && answer_from_vault(call, grant, fields, body))
+		return HTTP_OK;
+	/* A token that can be used once is not spent unless the next one can be stored. */
+	if (vault_save(&vault, err) < 0)
+		return -1;
+	close_fd(&vault.lock);
+	if (json_is_object(fields)) {
+		real = with_tokens(call, &vault, fields);
+		set_body(body, real, call->is_form);
+	}
+	status = call->post(call->context, body, err);
+	return status < 0 ? -1 : take_response(call, fields, grant, status, body, err);
+}
+
+/* Only at the root, where a server's own users cannot publish. */
+bool oauth_is_discovery(const char *target)
+{
+	return (text_starts(target, "/.well-known/oauth-protected-resource") ||
+		text_starts(target, "/.well-known/oauth-authorization-server") ||
+		text_starts(target, "/.well-known/openid-configuration")) &&
+	       !strstr(target, "..") && !strpbrk(target, "%?;\\");
+}
+
+int oauth_discover(const struct oauth_call *call, struct buffer *body, struct error *err)
+{
+	int status = call->post(call->context, body, err);
+	scoped_json *answer = json_loadb(buffer_text(body), body->length, 0, NULL);
+	const json_t *servers = json_object_get(answer, "authorization_servers");
+	scoped_vault vault = { .lock = -1 };
+	scoped_strlist named = { 0 };
+
+	login_add_host_of(&named, json_string_value(json_array_get(servers, 0)));
+	login_add_host_of(&named, field_text(answer, "token_endpoint"));
+	if (status != HTTP_OK || !named.count)
+		return status;
+	if (vault_open(&vault, call->dir, err) < 0)
+		return -1;
+	for (struct grant *grant = vault.grants; grant < vault.grants + vault.count; grant++) {
+		scoped_strlist hosts = { 0 };
+
+		if (!login_is_discovered(call->sources, grant->login) ||
+		    !login_hosts(call->sources, grant, &hosts) ||
+		    !hosts_match(&hosts, call->server->host, call->server->port))
+			continue;
+		for (size_t i = 0; i < named.count && grant->hosts.count < HOSTS_MAX; i++)
+			strlist_add_once(&grant->hosts, named.items[i]);
+	}
+	return vault_save(&vault, err) < 0 ? -1 : status;
+}

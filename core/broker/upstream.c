@@ -1,0 +1,106 @@
+#include "core/broker/upstream.h"
+
+#include <openssl/ssl.h>
+
+#include "core/util/file.h"
+#include "core/gateway/tls.h"
+
+#define PATIENCE_S 120
+#define READ_BYTES (16 << 10)
+
+static void free_tls(SSL **tls)
+{
+	SSL_free(*tls);
+}
+
+static int read_message(int socket, SSL *tls, enum http_parser_type type,
+			struct http_message *message, struct buffer *body, struct error *err)
+{
+	scoped_buffer in = { 0 };
+	size_t total = 0;
+	int result = 0;
+
+	while (result == 0) {
+		char *room = buffer_reserve(&in, READ_BYTES);
+		ssize_t got =
+			tls ? SSL_read(tls, room, READ_BYTES) : read(socket, room, READ_BYTES);
+
+		buffer_commit(&in, (size_t)MAX(got, 0));
+		total += (size_t)MAX(got, 0);
+		if (total > UPSTREAM_BYTES_MAX)
+			return error_set(err, "a message is over %d KiB", UPSTREAM_BYTES_MAX >> 10);
+		result = message->has_head ? 0 : http_read_head(message, type, &in);
+		if (result >= 0 && message->has_head)
+			result = http_read_body(message, &in, got == 0, body);
+		if (result == 0 && got <= 0)
+			return error_set(err, "the connection ended, or was silent for %d seconds",
+					 PATIENCE_S);
+	}
+	return result < 0 ? error_set(err, "%s", message->problem) : 0;
+}
+
+int upstream_read_request(int socket, struct http_message *request, struct buffer *body,
+			  struct error *err)
+{
+	return read_message(socket, NULL, HTTP_REQUEST, request, body, err);
+}
+
+static int open_tunnel(int socket, const struct carriage *carriage,
+		       const struct gateway_config *config, struct error *err)
+{
+	scoped(http_clear) struct http_message reply = { .bodiless = true };
+	scoped_buffer text = { 0 };
+
+	proxy_add_connect(&text, &config->proxies.items[carriage->proxy - 1], &carriage->beyond);
+	if (file_write_all(socket, text.data, text.length) < 0)
+		return error_errno(err, "write to the proxy");
+	if (read_message(socket, NULL, HTTP_RESPONSE, &reply, &text, err) < 0)
+		return error_wrap(err, "ask the proxy");
+	return reply.parser.status_code / 100 == 2
+		       ? 0
+		       : error_set(err, "the proxy answered %u", reply.parser.status_code);
+}
+
+void upstream_add_rest(struct buffer *out, struct http_message *message, const struct buffer *body)
+{
+	scoped_free char *length = xasprintf("%zu", body->length);
+
+	http_set_header(message, "Transfer-Encoding", NULL);
+	http_set_header(message, "Content-Length", length);
+	http_set_header(message, "Connection", "close");
+	http_add_headers(out, message);
+	buffer_add(out, buffer_text(body), body->length);
+}
+
+int upstream_post(const struct upstream_route *route, const struct gateway_config *config,
+		  struct http_message *request, struct http_message *response, struct buffer *body,
+		  struct error *err)
+{
+	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	scoped(free_tls) SSL *tls = tls_new_client(&config->trust, route->carriage.allowed.host);
+	scoped_buffer out = { 0 };
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
+	    connect(fd, (const struct sockaddr *)&route->address, sizeof(route->address)) < 0)
+		return error_errno(err, "connect");
+	if (route->carriage.proxy && open_tunnel(fd, &route->carriage, config, err) < 0)
+		return -1;
+	if (!tls || !SSL_set_fd(tls, fd) || SSL_do_handshake(tls) != 1) {
+		scoped_free char *problem =
+			tls ? tls_problem(tls) : xstrdup("OpenSSL refused the name");
+
+		return error_set(err, "its TLS failed, so nothing was sent: %s", problem);
+	}
+	http_set_header(request, "Accept-Encoding", "identity");
+	http_set_header(request, "Expect", NULL);
+	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method_str(request->parser.method),
+		      buffer_text(&request->line));
+	upstream_add_rest(&out, request, body);
+	for (int sent; out.length; buffer_consume(&out, (size_t)sent))
+		if ((sent = SSL_write(tls, out.data, (int)out.length)) <= 0)
+			return error_set(err, "the server hung up");
+	buffer_truncate(body, 0);
+	return read_message(fd, tls, HTTP_RESPONSE, response, body, err);
+}

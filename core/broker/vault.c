@@ -1,0 +1,203 @@
+#include "core/broker/vault.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "core/util/file.h"
+#include "core/gateway/config.h"
+
+#define FORMAT 1
+#define UNKEPT_MAX 16
+#define PLACEHOLDERS_MAX 8
+#define SIGNATURE_LENGTH 43
+
+static int take_lock(int dir, const char *name, struct error *err)
+{
+	scoped_fd int fd = openat(dir, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
+		return error_errno(err, "lock " VAULT_FOLDER "/%s in the state folder", name);
+	return take_fd(&fd);
+}
+
+int vault_lock_refresh(int dir, const char *login, struct error *err)
+{
+	scoped_free char *name = xasprintf("%.16s.lock", hash_bytes(login, strlen(login)).hex);
+
+	return take_lock(dir, name, err);
+}
+
+static void grant_from_json(struct grant *grant, const json_t *json)
+{
+	const json_t *tokens = json_object_get(json, "tokens");
+
+	grant->login = field_bytes_or_empty(json, "login");
+	field_list(json, "hosts", &grant->hosts);
+	grant->is_kept = field_flag(json, "kept");
+	grant->is_migrated = field_flag(json, "migrated");
+	grant->refreshed = field_number(json, "refreshed");
+	snprintf(grant->request.hex, sizeof(grant->request.hex), "%s", field_text(json, "request"));
+	grant->response = json_incref(json_object_get(json, "response"));
+	for (size_t i = 0; i < json_array_size(tokens); i++) {
+		const json_t *item = json_array_get(tokens, i);
+		struct token *token = array_push(grant->tokens, grant->count);
+
+		token->role = xstrdup(field_text(item, "role"));
+		token->value = xstrdup(field_text(item, "value"));
+		field_list(item, "placeholders", &token->placeholders);
+	}
+}
+
+static json_t *grant_to_json(const struct grant *grant)
+{
+	json_t *json = json_pack("{sb sb sI ss sO*}", "kept", grant->is_kept, "migrated",
+				 grant->is_migrated, "refreshed", (json_int_t)grant->refreshed,
+				 "request", grant->request.hex, "response", grant->response);
+
+	field_set_text(json, "login", grant->login);
+	field_set_list(json, "hosts", &grant->hosts);
+	for (const struct token *token = grant->tokens; token < grant->tokens + grant->count;
+	     token++) {
+		json_t *item = json_pack("{ss ss}", "role", token->role, "value", token->value);
+
+		field_set_list(item, "placeholders", &token->placeholders);
+		json_array_append_new(field_child(json, "tokens", json_array), item);
+	}
+	return json;
+}
+
+int vault_open(struct vault *vault, int dir, struct error *err)
+{
+	scoped_json *json = NULL;
+	const json_t *grants;
+
+	*vault = (struct vault){ dir, .lock = take_lock(dir, "lock", err) };
+	if (vault->lock < 0)
+		return -1;
+	if (faccessat(dir, VAULT_FILE, F_OK, 0) < 0 && errno == ENOENT)
+		return 0;
+	json = json_read(dir, VAULT_FILE, err);
+	if (field_number(json, "format") != FORMAT)
+		return error_set(err,
+				 VAULT_FOLDER "/" VAULT_FILE " in the state folder is damaged, or "
+					      "from a later release; delete it, and log in again");
+	grants = json_object_get(json, "grants");
+	for (size_t i = 0; i < json_array_size(grants); i++)
+		grant_from_json(array_push(vault->grants, vault->count), json_array_get(grants, i));
+	return 0;
+}
+
+int vault_save(const struct vault *vault, struct error *err)
+{
+	scoped_json *json = json_pack("{si s[]}", "format", FORMAT, "grants");
+
+	for (size_t i = 0; i < vault->count; i++)
+		json_array_append_new(json_object_get(json, "grants"),
+				      grant_to_json(&vault->grants[i]));
+	if (json_save(vault->dir, "draft", json, err) < 0)
+		return -1;
+	if (file_sync(vault->dir, "draft") < 0 ||
+	    renameat(vault->dir, "draft", vault->dir, VAULT_FILE) < 0 ||
+	    file_sync(vault->dir, ".") < 0)
+		return error_errno(err,
+				   "write " VAULT_FOLDER "/" VAULT_FILE " in the state folder");
+	return 0;
+}
+
+void vault_drop(struct vault *vault, struct grant *grant)
+{
+	for (size_t i = 0; i < grant->count; i++) {
+		free(grant->tokens[i].role);
+		free(grant->tokens[i].value);
+		strlist_free(&grant->tokens[i].placeholders);
+	}
+	free(grant->tokens);
+	free(grant->login);
+	strlist_free(&grant->hosts);
+	json_decref(grant->response);
+	memmove(grant, grant + 1,
+		(size_t)(vault->grants + --vault->count - grant) * sizeof(*grant));
+}
+
+void vault_close(struct vault *vault)
+{
+	while (vault->count)
+		vault_drop(vault, &vault->grants[vault->count - 1]);
+	free(vault->grants);
+	vault->grants = NULL;
+	close_fd(&vault->lock);
+}
+
+struct grant *vault_add(struct vault *vault, const char *login)
+{
+	struct grant *grant;
+
+	for (size_t i = vault->count, unkept = 0; i--;)
+		if (!vault->grants[i].is_kept && ++unkept >= UNKEPT_MAX)
+			vault_drop(vault, &vault->grants[i]);
+	grant = array_push(vault->grants, vault->count);
+	*grant = (struct grant){ .login = xstrdup(login) };
+	return grant;
+}
+
+struct token *vault_find(const struct vault *vault, const char *text, struct grant **found)
+{
+	for (size_t i = 0; *text && i < vault->count; i++)
+		for (size_t j = 0; j < vault->grants[i].count; j++) {
+			struct token *token = &vault->grants[i].tokens[j];
+
+			if (text_equal(token->value, text) ||
+			    strlist_has(&token->placeholders, text)) {
+				*found = &vault->grants[i];
+				return token;
+			}
+		}
+	return NULL;
+}
+
+/* A JWT is worthless without its signature, and clients read their plan and account from the rest.
+ */
+static char *jwt_placeholder(const char *value)
+{
+	const char *first = strchr(value, '.'), *last = strrchr(value, '.');
+	char signature[SIGNATURE_LENGTH + 1];
+
+	if (!text_starts(value, "eyJ") || !first || strchr(first + 1, '.') != last)
+		return NULL;
+	hash_random(signature, SIGNATURE_LENGTH);
+	return xasprintf("%.*s.%s", (int)(last - value), value, signature);
+}
+
+struct token *grant_set(struct grant *grant, const char *role, const char *value)
+{
+	struct token *token = NULL;
+	struct strlist *placeholders;
+	char *jwt;
+
+	for (size_t i = 0; i < grant->count; i++)
+		token = text_equal(grant->tokens[i].role, role) ? &grant->tokens[i] : token;
+	if (!token) {
+		token = array_push(grant->tokens, grant->count);
+		token->role = xstrdup(role);
+	}
+	if (text_equal(token->value, value))
+		return token;
+	free(token->value);
+	token->value = xstrdup(value);
+	placeholders = &token->placeholders;
+	jwt = jwt_placeholder(value);
+	if (jwt || (*value && !placeholders->count))
+		strlist_adopt(placeholders, jwt ? jwt : credential_placeholder(value));
+	if (placeholders->count > PLACEHOLDERS_MAX) {
+		free(*placeholders->items);
+		memmove(placeholders->items, placeholders->items + 1,
+			placeholders->count-- * sizeof(char *));
+	}
+	return token;
+}
+
+const char *token_placeholder(const struct token *token)
+{
+	return token->placeholders.count ? token->placeholders.items[token->placeholders.count - 1]
+					 : "";
+}

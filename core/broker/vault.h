@@ -1,0 +1,55 @@
+/* The real tokens of every login, in one file of the state folder. Only brokers open it. */
+#ifndef CORE_BROKER_VAULT_H
+#define CORE_BROKER_VAULT_H
+
+#include "core/util/hash.h"
+#include "core/util/json.h"
+
+#define VAULT_FOLDER "logins"
+#define VAULT_FILE "tokens.json"
+
+struct token {
+	char *role;  /* Its name in a token endpoint's response, such as "access_token". */
+	char *value; /* Empty if it stands for the credential in its login's `variable`. */
+	struct strlist placeholders; /* The latest is last. Each stands for the present value. */
+};
+
+/* The tokens that one sign-in gave, through all their refreshes. */
+struct grant {
+	char *login;
+	struct strlist hosts; /* From its file, when it was first seen. Profiles name more. */
+	struct token *tokens;
+	size_t count;
+	bool is_kept;	  /* A kept file has its placeholders. */
+	bool is_migrated; /* It was kept in clear, and may be an earlier run's placeholder. */
+	int64_t refreshed;
+	struct digest request; /* Of the last refresh, without its token. */
+	json_t *response;      /* To that, with placeholders. */
+};
+
+/* Start with the lock at -1. Adding or dropping a grant moves the others. */
+struct vault {
+	int dir, lock;
+	struct grant *grants;
+	size_t count;
+};
+
+/* Reads it, and holds its lock until it is closed. `dir` is borrowed. */
+int vault_open(struct vault *, int dir, struct error *);
+int vault_save(const struct vault *, struct error *); /* In one step, and onto the disk. */
+void vault_close(struct vault *);
+#define scoped_vault scoped(vault_close) struct vault
+/* Waits for the lock that a login's refreshes share. Closing the result releases it. */
+int vault_lock_refresh(int dir, const char *login, struct error *);
+
+/* Makes room by dropping the oldest grant that no file refers to. */
+struct grant *vault_add(struct vault *, const char *login);
+void vault_drop(struct vault *, struct grant *);
+/* The token that has this value or placeholder, or NULL. Also sets *grant. */
+struct token *vault_find(const struct vault *, const char *text, struct grant **grant);
+
+/* Sets the value of a role. The placeholder stays, unless it is a JWT, whose claims it shows. */
+struct token *grant_set(struct grant *, const char *role, const char *value);
+const char *token_placeholder(const struct token *);
+
+#endif

@@ -1,0 +1,222 @@
+#include "core/detect/capabilities.h"
+
+#include "core/util/path.h"
+
+#define USED_SHOWN_MAX 12
+#define CAPABILITIES_MAX 4096
+#define TEXT_SHOWN_MAX 200
+
+const char *const capability_names[] = { "commands", "paths", "hosts", "credentials" };
+static const char *const sections[] = { "commands", "files", "network" };
+static const char *const anything[] = { "any command", "any write in the workspace", "any host" };
+
+/* Takes the text. */
+static struct capability *grant(struct capabilities *all, enum capability_kind kind, char *text)
+{
+	scoped_free char *granted =
+		all->count < CAPABILITIES_MAX ? text : (free(text), xstrdup("other grants"));
+	scoped_free char *key = xasprintf("%d %s", kind, granted);
+	struct capability *found = table_get(&all->index, key);
+
+	if (!found) {
+		found = *array_push(all->items, all->count) = xcalloc(1, sizeof(*found));
+		*found = (struct capability){ kind, .granted = xstrdup(granted) };
+		table_put(&all->index, key, found);
+	}
+	return found;
+}
+
+static void use(struct capability *capability, const char *what)
+{
+	capability->uses++;
+	if (strlist_has(&capability->used, what))
+		return;
+	if (capability->used.count < USED_SHOWN_MAX)
+		strlist_add(&capability->used, what);
+	else
+		capability->has_more = true;
+}
+
+static void add_policy(struct capabilities *all, const json_t *layers, enum capability_kind kind)
+{
+	bool allows_all = false;
+
+	for (size_t i = 0; i < json_array_size(layers); i++) {
+		const json_t *layer = json_array_get(layers, i),
+			     *section = json_object_get(layer, sections[kind]);
+		const json_t *rules =
+			field_flag(layer, "untrusted") ? NULL : json_object_get(section, "allow");
+
+		if (*field_text(section, "default") &&
+		    (!field_flag(layer, "untrusted") || allows_all))
+			allows_all = field_is(section, "default", "allow");
+		for (size_t j = 0; j < json_array_size(rules); j++)
+			grant(all, kind, xstrdup(field_text(json_array_get(rules, j), "match")));
+	}
+	if (allows_all)
+		grant(all, kind, xstrdup(anything[kind]));
+}
+
+static void add_start(struct capabilities *all, const struct start_event *start)
+{
+	const char *home = start->home;
+
+	for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++)
+		add_policy(all, json_object_get(start->policy, "layers"), kind);
+	for (size_t i = 0; i < start->grants.count; i++) {
+		const char *kind = start->grants.items[i].kind, *what = start->grants.items[i].what;
+		const char *in_home = *home ? path_beneath(what, home) : NULL;
+		struct capability *mount;
+
+		if (text_equal(kind, "credential")) {
+			grant(all, CAPABILITY_CREDENTIALS, xstrdup(what));
+			continue;
+		}
+		mount = grant(all, CAPABILITY_PATHS,
+			      xasprintf("%s%s (%s)", in_home ? "~/" : "", in_home ? in_home : what,
+					kind));
+		mount->place = mount->place ? mount->place : xstrdup(what);
+	}
+}
+
+static void use_mount(const struct capabilities *all, const char *path)
+{
+	struct capability *nearest = NULL;
+
+	for (size_t i = 0; *path == '/' && i < all->count; i++)
+		if (all->items[i]->place && path_beneath(path, all->items[i]->place))
+			nearest = all->items[i];
+	if (nearest)
+		use(nearest, path_base(path));
+}
+
+static char *granted_by(const struct journal_event *event, enum capability_kind kind)
+{
+	if (event->decision.by == BY_RULE)
+		return xstrdup(event->decision.rule);
+	if (event->decision.by == BY_COVER)
+		return xstrdup("whatever an allowed command runs");
+	return xstrdup(event->decision.by == BY_USER	     ? "your answers"
+		       : event->decision.by == BY_UNATTENDED ? "--ask allow"
+							     : anything[kind]);
+}
+
+static void use_host(struct capabilities *all, const struct journal_event *event)
+{
+	const struct http_event *http = journal_event_http(event);
+	scoped_free char *host = xasprintf("%s:%d", event->action.net.host, event->action.net.port);
+
+	if (!http->credentials.count && *http->credential)
+		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(http->credential)), host);
+	for (size_t i = 0; i < http->credentials.count; i++)
+		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(http->credentials.items[i])), host);
+	if (event->action.type == ACTION_CONNECT || event->decision.by != BY_COVER)
+		use(grant(all, CAPABILITY_HOSTS, granted_by(event, CAPABILITY_HOSTS)), host);
+}
+
+static void add_use(struct capabilities *all, const struct journal_event *event)
+{
+	const struct exec_action *exec = &event->action.exec;
+	const struct write_action *write = &event->action.write;
+	scoped_free char *top = NULL;
+
+	switch (event->action.type) {
+	case ACTION_EXEC:
+		use_mount(all, exec->real_path ?: exec->path);
+		if (exec->role == ROLE_COMMAND)
+			use(grant(all, CAPABILITY_COMMANDS, granted_by(event, CAPABILITY_COMMANDS)),
+			    path_base(exec->path));
+		break;
+	case ACTION_WRITE:
+		use_mount(all, write->path);
+		top = xstrndup(write->path, strcspn(write->path, "/") + 1);
+		if (*write->path != '/' && write->op != OP_READ)
+			use(grant(all, CAPABILITY_PATHS, granted_by(event, CAPABILITY_PATHS)), top);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		use_host(all, event);
+		break;
+	}
+}
+
+/* The earliest of equals comes first, and a repeat of one adds nothing. */
+static void rank(struct capabilities *all, const struct rated_event *rated)
+{
+	size_t place = 0;
+
+	for (; place < all->riskiest_count &&
+	       risk_score(all->riskiest[place].risk) >= risk_score(rated->risk);
+	     place++)
+		if (text_equal(all->riskiest[place].text, rated->text))
+			return;
+	if (place == RISKIEST_MAX)
+		return;
+	if (all->riskiest_count == RISKIEST_MAX)
+		free(all->riskiest[--all->riskiest_count].text);
+	memmove(all->riskiest + place + 1, all->riskiest + place,
+		(all->riskiest_count++ - place) * sizeof(*rated));
+	all->riskiest[place] =
+		(struct rated_event){ rated->seq, xstrdup(rated->text), rated->risk };
+}
+
+static void add_event(struct capabilities *all, const struct journal_event *event,
+		      const struct timeline *timeline, rated_fn *each, void *context)
+{
+	struct rated_event rated = { .seq = event->seq };
+	scoped_buffer text = { 0 };
+
+	if (event->type == EVENT_START)
+		add_start(all, &event->start);
+	if (!journal_event_is_action(event))
+		return;
+	if (event->decision.verdict == RECORDED_ALLOW)
+		add_use(all, event);
+	action_add_phrase(&text, &event->action);
+	buffer_truncate(&text, TEXT_SHOWN_MAX);
+	rated.text = text.data;
+	rated.risk = risk_of(event, timeline);
+	rank(all, &rated);
+	if (each)
+		each(context, &rated);
+}
+
+int capabilities_read(struct capabilities *all, int session_dir, const struct timeline *timeline,
+		      rated_fn *each, void *context, struct error *err)
+{
+	scoped_journal_walk walk = journal_walk(session_dir, err);
+
+	for (const struct raised_alert *alert = timeline->alerts;
+	     alert < timeline->alerts + timeline->alert_count; alert++)
+		rank(all,
+		     &(struct rated_event){ alert->seq, alert->message, risk_of_alert(alert) });
+	while (journal_step(&walk))
+		add_event(all, walk.event, timeline, each, context);
+	return walk.result;
+}
+
+void capability_add_use(struct buffer *out, const struct capability *capability)
+{
+	if (!capability->uses)
+		buffer_add_text(out, capability->place ? "no use seen" : "not used");
+	else
+		buffer_printf(out, "%ju time%s:", (uintmax_t)capability->uses,
+			      plural(capability->uses));
+	for (size_t i = 0; i < capability->used.count; i++)
+		buffer_printf(out, "%s %s", i ? "," : "", capability->used.items[i]);
+	buffer_add_text(out, capability->has_more ? ", and more" : "");
+}
+
+void capabilities_free(struct capabilities *all)
+{
+	for (size_t i = 0; i < all->count; i++) {
+		free(all->items[i]->granted);
+		free(all->items[i]->place);
+		strlist_free(&all->items[i]->used);
+		free(all->items[i]);
+	}
+	for (size_t i = 0; i < all->riskiest_count; i++)
+		free(all->riskiest[i].text);
+	free(all->items);
+	table_free(&all->index, NULL);
+}

@@ -1,0 +1,57 @@
+/*
+ * What a session was granted against what it used, and how risky that was. Nothing in it is
+ * escaped.
+ */
+#ifndef CORE_DETECT_CAPABILITIES_H
+#define CORE_DETECT_CAPABILITIES_H
+
+#include "core/detect/risk.h"
+
+#define RISKIEST_MAX 10
+
+enum capability_kind {
+	CAPABILITY_COMMANDS,
+	CAPABILITY_PATHS,
+	CAPABILITY_HOSTS,
+	CAPABILITY_CREDENTIALS,
+	CAPABILITY_KINDS
+};
+extern const char *const capability_names[];
+
+struct capability {
+	enum capability_kind kind;
+	char *granted;
+	char *place; /* For a mount. */
+	uint64_t uses;
+	struct strlist used; /* The first few programs, paths or hosts. */
+	bool has_more;
+};
+
+struct rated_event {
+	int64_t seq;
+	char *text;
+	struct risk risk;
+};
+
+struct capabilities {
+	struct capability **items;
+	size_t count;
+	struct rated_event riskiest[RISKIEST_MAX]; /* The first is the session's rating. */
+	size_t riskiest_count;
+	struct table index;
+};
+
+typedef void rated_fn(void *context, const struct rated_event *);
+
+/*
+ * Reads the journal, of which the timeline has the alerts. `each`, which may be NULL, hears of
+ * every action.
+ */
+int capabilities_read(struct capabilities *, int session_dir, const struct timeline *,
+		      rated_fn *each, void *context, struct error *);
+/* "3 times: make, cc", or "not used". */
+void capability_add_use(struct buffer *, const struct capability *);
+void capabilities_free(struct capabilities *);
+#define scoped_capabilities scoped(capabilities_free) struct capabilities
+
+#endif

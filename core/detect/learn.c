@@ -1,0 +1,345 @@
+#include "core/detect/learn.h"
+
+#include <ctype.h>
+
+#include "core/util/escape.h"
+#include "core/util/path.h"
+#include "core/util/utf8.h"
+#include "core/policy/glob.h"
+
+#define VARIANTS_MAX 3 /* Of one command, before they become one pattern. */
+#define FILES_MAX 8    /* Of one folder, before they do. */
+#define LEFT_OUT_SHOWN_MAX 20
+#define RANDOM_LENGTH 6 /* As mkstemp has it. */
+
+struct learner {
+	const struct needs *needs;
+	const struct policy *policy;
+	struct strlist rules[SECTIONS];
+	struct table known;  /* Whether each pattern that was tried is safe. */
+	struct table counts; /* Of wanted actions, by the wider pattern that would cover them. */
+	json_t *routes;
+};
+
+static char safe, unsafe;
+
+static bool allows(const struct learner *self, struct rule *rule, const struct action *action)
+{
+	struct profile layer = { .name = "" };
+	struct action alone = *action;
+
+	layer.sections[rule->type] = (struct section){ .rules = rule, .count = 1 };
+	if (alone.type == ACTION_WRITE)
+		alone.write.to = NULL;
+	return rule_type_for(action->type) == rule->type &&
+	       (action->type == ACTION_HTTP
+			? rule_matches_network(rule, action)
+			: policy_decide(&(struct policy){ self->policy->home, &layer, .count = 1 },
+					&alone)
+					  .by == BY_RULE);
+}
+
+/* Our rules lie above the others, so a wide one would also allow what they ask about. */
+static bool overrides_a_question(const struct learner *self, struct rule *rule)
+{
+	for (const struct profile *layer = self->policy->layers;
+	     layer < self->policy->layers + self->policy->count; layer++) {
+		const struct section *section = &layer->sections[rule->type];
+
+		for (const struct rule *asking = section->rules;
+		     asking < section->rules + section->count; asking++) {
+			struct action example = { .type = rule->type };
+
+			if (asking->verdict != VERDICT_ASK || rule->type == ACTION_CONNECT)
+				continue;
+			if (rule->type == ACTION_EXEC)
+				example.exec = (struct exec_action){ .path = asking->words.items[0],
+								     .argv = asking->words };
+			else
+				example.write.path = asking->path.glob;
+			if (allows(self, rule, &example))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Returns whether the pattern is among the rules now. */
+static bool try_pattern(struct learner *self, enum action_type type, const char *pattern,
+			bool is_wide)
+{
+	const struct action_list *shunned = &self->needs->shunned;
+	scoped_free char *key = xasprintf("%d %s", type, pattern);
+	struct error ignored;
+	struct rule rule;
+	bool is_safe;
+
+	if (table_has(&self->known, key))
+		return table_get(&self->known, key) == &safe;
+	is_safe = rule_init(&rule, type, VERDICT_ALLOW, pattern, NULL, "", &ignored) == 0;
+	if (is_safe) {
+		is_safe = !is_wide || !overrides_a_question(self, &rule);
+		for (size_t i = 0; is_safe && i < shunned->count; i++)
+			is_safe = !allows(self, &rule, &shunned->items[i]);
+		rule_free(&rule);
+	}
+	table_put(&self->known, key, is_safe ? &safe : &unsafe);
+	if (is_safe)
+		strlist_add(&self->rules[rule_type_for(type)], pattern);
+	return is_safe;
+}
+
+static void add_exact(struct learner *self, const struct action *action)
+{
+	scoped_strlist patterns = { 0 };
+
+	rule_exact_patterns(&patterns, action, self->policy->home);
+	for (size_t i = 0; i < patterns.count; i++)
+		try_pattern(self, action->type, patterns.items[i], false);
+}
+
+static bool is_subcommand(const char *word)
+{
+	return islower((unsigned char)*word) && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz-")];
+}
+
+/* "git add *". An interpreter or a fetcher can do anything, so it never gets a pattern. */
+static char *wide_command(const struct learner *self, const struct action *action)
+{
+	const char *name = path_base(action->exec.path),
+		   *first = action->exec.argv.count > 1 ? action->exec.argv.items[1] : "";
+	struct buffer pattern = { 0 };
+
+	for (enum key key = KEY_DOWNLOADERS; key <= KEY_INTERPRETERS; key++)
+		policy_foreach(entry, self->policy, key)
+			if (glob_matches(entry->text, name))
+				return NULL;
+	glob_add_literal(&pattern, name);
+	buffer_printf(&pattern, "%s%s *", is_subcommand(first) ? " " : "",
+		      is_subcommand(first) ? first : "");
+	return buffer_take(&pattern);
+}
+
+/* A path in a temporary folder is another one the next time. */
+static char *steady_command(const struct action *action)
+{
+	struct buffer pattern = { 0 };
+
+	glob_add_literal(&pattern, path_base(action->exec.path));
+	for (size_t i = 1; i < action->exec.argv.count; i++) {
+		const char *word = action->exec.argv.items[i];
+
+		buffer_add_text(&pattern, *word ? " " : " ''");
+		if (text_starts(word, "/tmp/") && !strchr(word, ' '))
+			buffer_add_text(&pattern, "/tmp/*");
+		else
+			glob_add_literal(&pattern, word);
+	}
+	return buffer_take(&pattern);
+}
+
+static char *anchored(const char *path, size_t length, const char *ending)
+{
+	scoped_free char *start = xstrndup(path, length);
+	struct buffer pattern = { 0 };
+
+	buffer_add_byte(&pattern, '/');
+	glob_add_literal(&pattern, start);
+	buffer_add_text(&pattern, ending);
+	return buffer_take(&pattern);
+}
+
+static char *wide_path(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && *path != '/' ? anchored(path, (size_t)(slash - path), "/") : NULL;
+}
+
+/* A file that came and went has a name with numbers or chance letters in it. */
+static char *steady_path(const char *path)
+{
+	const char *name = path_base(path), *digit = strpbrk(name, "0123456789");
+	size_t fixed = strlen(name), letters = 0;
+
+	while (letters < fixed && (isalnum((unsigned char)name[fixed - letters - 1]) ||
+				   name[fixed - letters - 1] == '_'))
+		letters++;
+	if (text_starts(name, "tmp") || text_starts(name, ".tmp"))
+		return anchored(path, (size_t)(strchr(name, 'p') + 1 - path), "*");
+	if (letters >= RANDOM_LENGTH &&
+	    (!digit || (size_t)(digit - name) >= fixed - RANDOM_LENGTH) && fixed > RANDOM_LENGTH)
+		return anchored(path, strlen(path) - RANDOM_LENGTH, "??????");
+	return digit && digit > name ? anchored(path, (size_t)(digit - path), "*") : NULL;
+}
+
+/*
+ * Git's own files are many and oddly named, so they go by their folder, and its hooks and settings
+ * do not.
+ */
+static bool try_git(struct learner *self, const char *path)
+{
+	const char *rest = path_beneath(path, ".git");
+	scoped_free char *folder = rest && strchr(rest, '/')
+					   ? anchored(path, (size_t)(strchr(rest, '/') - path), "/")
+					   : NULL;
+
+	return folder && try_pattern(self, ACTION_WRITE, folder, true);
+}
+
+static bool try_made_folder(struct learner *self, const char *path, bool is_dir)
+{
+	for (const char *end = path; *end && (*(end = strchrnul(end + 1, '/')) || is_dir);) {
+		scoped_free char *folder = xstrndup(path, (size_t)(end - path));
+		scoped_free char *steady =
+			table_has(&self->needs->gone, folder) ? steady_path(folder) : NULL;
+		scoped_free char *pattern =
+			steady ? xasprintf("%s/", steady) : anchored(folder, strlen(folder), "/");
+
+		if (table_has(&self->needs->made, folder) &&
+		    try_pattern(self, ACTION_WRITE, pattern, true))
+			return true;
+	}
+	return false;
+}
+
+static bool is_common(const struct learner *self, const char *wide, uintptr_t most)
+{
+	return wide && (uintptr_t)table_get(&self->counts, wide) > most;
+}
+
+static void learn_path(struct learner *self, const char *path, bool is_dir)
+{
+	scoped_free char *wide = wide_path(path);
+	scoped_free char *steady = table_has(&self->needs->gone, path) && !text_ends(path, ".lock")
+					   ? steady_path(path)
+					   : NULL;
+
+	if (*path == '/' ||
+	    !(try_git(self, path) || try_made_folder(self, path, is_dir) ||
+	      (is_common(self, wide, FILES_MAX) && try_pattern(self, ACTION_WRITE, wide, true)) ||
+	      (steady && try_pattern(self, ACTION_WRITE, steady, true))))
+		add_exact(self, &(struct action){ .type = ACTION_WRITE, .write.path = path });
+}
+
+static void learn_route(struct learner *self, const struct action *action)
+{
+	struct endpoint endpoint;
+	const char *from;
+	json_t *to;
+
+	if (policy_route(self->policy, action->net.host, action->net.port, &endpoint))
+		return;
+	json_object_foreach(self->needs->routes, from, to)
+		if (hosts_match(&(struct strlist){ (char *[]){ (char *)from }, 1 },
+				action->net.host, action->net.port))
+			json_object_set(self->routes, from, to);
+}
+
+static void learn_action(struct learner *self, const struct action *action)
+{
+	scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action) : NULL;
+	scoped_free char *steady = action->type == ACTION_EXEC ? steady_command(action) : NULL;
+
+	if (action->type == ACTION_WRITE) {
+		learn_path(self, action->write.path, action->write.is_dir);
+		if (action->write.op == OP_RENAME && action->write.to)
+			learn_path(self, action->write.to, action->write.is_dir);
+		return;
+	}
+	if (action_is_network(action))
+		learn_route(self, action);
+	if (!(is_common(self, wide, VARIANTS_MAX) && try_pattern(self, ACTION_EXEC, wide, true)) &&
+	    !(steady && try_pattern(self, ACTION_EXEC, steady, false)))
+		add_exact(self, action);
+}
+
+/* A byte that is not UTF-8 cannot be written in YAML, so any character stands for it. */
+static void add_quoted(struct buffer *out, const char *text)
+{
+	buffer_add_byte(out, '"');
+	for (size_t length = strlen(text), size; length; text += size, length -= size) {
+		uint32_t character;
+
+		size = utf8_decode(text, length, &character);
+		if (character == UTF8_INVALID)
+			buffer_add_byte(out, '?');
+		else if (escape_is_needed(character) || character == 0x2028 ||
+			 character == 0x2029 || character >= 0xfffe)
+			buffer_printf(out, "\\U%08x", character);
+		else
+			buffer_printf(out, "%s%.*s", *text == '"' || *text == '\\' ? "\\" : "",
+				      (int)size, text);
+	}
+	buffer_add_byte(out, '"');
+}
+
+static void write_section(struct buffer *out, struct learner *self, int type)
+{
+	struct strlist *rules = &self->rules[type];
+	const char *from;
+	json_t *to;
+
+	strlist_sort(rules);
+	if (rules->count)
+		buffer_printf(out, "\n%s:\n  allow:\n", section_names[type]);
+	for (size_t i = 0; i < rules->count; i++) {
+		buffer_add_text(out, "    - ");
+		add_quoted(out, rules->items[i]);
+		buffer_add_byte(out, '\n');
+	}
+	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->routes))
+		return;
+	buffer_add_text(out, "  hosts:\n");
+	json_object_foreach(self->routes, from, to) {
+		buffer_add_text(out, "    ");
+		add_quoted(out, from);
+		buffer_add_text(out, ": ");
+		add_quoted(out, json_is_string(to) ? json_string_value(to) : "");
+		buffer_add_byte(out, '\n');
+	}
+}
+
+static void write_left_out(struct buffer *out, const struct strlist *left_out)
+{
+	if (left_out->count)
+		buffer_add_text(out, "\n# Left out, since an alert touched them:\n");
+	for (size_t i = 0; i < left_out->count && i < LEFT_OUT_SHOWN_MAX; i++) {
+		scoped_free char *start = xstrndup(left_out->items[i], 100);
+
+		buffer_add_text(out, "#   ");
+		add_quoted(out, start);
+		buffer_add_byte(out, '\n');
+	}
+	if (left_out->count > LEFT_OUT_SHOWN_MAX)
+		buffer_printf(out, "#   and %zu more\n", left_out->count - LEFT_OUT_SHOWN_MAX);
+}
+
+void learn_write(struct buffer *out, const struct needs *needs, const struct policy *policy)
+{
+	struct learner self = { needs, policy, .routes = json_object() };
+	const struct action_list *wanted = &needs->wanted;
+
+	for (const struct action *action = wanted->items; action < wanted->items + wanted->count;
+	     action++) {
+		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(&self, action)
+					 : action->type == ACTION_WRITE
+						 ? wide_path(action->write.path)
+						 : NULL;
+
+		if (wide)
+			table_put(&self.counts, wide,
+				  (void *)((uintptr_t)table_get(&self.counts, wide) + 1));
+	}
+	for (size_t i = 0; i < wanted->count; i++)
+		learn_action(&self, &wanted->items[i]);
+	buffer_add_text(out, "version: 1\nextends: [strict]\n");
+	for (int type = 0; type < SECTIONS; type++) {
+		write_section(out, &self, type);
+		strlist_free(&self.rules[type]);
+	}
+	write_left_out(out, &needs->left_out);
+	table_free(&self.known, NULL);
+	table_free(&self.counts, NULL);
+	json_decref(self.routes);
+}

@@ -1,0 +1,31 @@
+/*
+ * The allowed actions of a session that a policy would not let through, and those that must stay
+ * out.
+ */
+#ifndef CORE_DETECT_NEEDS_H
+#define CORE_DETECT_NEEDS_H
+
+#include "core/secrets/redact.h"
+#include "core/event/timeline.h"
+#include "core/policy/policy.h"
+
+struct action_list {
+	struct action *items;
+	size_t count;
+};
+
+struct needs {
+	struct action_list wanted;
+	struct action_list shunned; /* Denied, or touched by an alert. */
+	struct strlist left_out;    /* Those of them that were allowed, in words. */
+	struct table made;	    /* The files and folders that the session created. */
+	struct table gone;	    /* Those of them that it renamed or deleted again. */
+	json_t *routes;		    /* network.hosts, as the session had it. */
+};
+
+int needs_read(struct needs *, int session_dir, const struct timeline *, const struct policy *,
+	       struct redactor *, struct error *);
+void needs_free(struct needs *);
+#define scoped_needs scoped(needs_free) struct needs
+
+#endif

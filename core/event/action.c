@@ -1,0 +1,269 @@
+#include "core/event/action.h"
+
+#include "core/util/escape.h"
+#include "core/util/path.h"
+
+#define REFUSAL_SUBJECT_MAX 200
+
+const char *const severity_names[] = { "low", "medium", "high", NULL };
+const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
+#define ACTION_NAME(type, name) #name,
+const char *const action_names[] = { ACTION_KINDS(ACTION_NAME) NULL };
+static const char *const protocol_names[] = { "tcp", "udp", NULL };
+const char *const role_names[] = { "command", "shell", "assistant", NULL };
+const char *const op_names[] = {
+	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", "read", NULL,
+};
+const char *const verdict_names[] = { "deny", "ask", "allow", NULL };
+const char *const decider_names[] = {
+	"guard", "rule", "default", "cover", "user", "unattended", NULL,
+};
+
+SCHEMA_DEFINE(exec_action, EXEC_ACTION_FIELDS)
+SCHEMA_DEFINE(write_action, WRITE_ACTION_FIELDS)
+SCHEMA_DEFINE(network_action, NETWORK_ACTION_FIELDS)
+
+/* An initialiser that names no member of a union clears only the first. */
+_Static_assert(sizeof(struct exec_action) >= sizeof(struct write_action) &&
+		       sizeof(struct exec_action) >= sizeof(struct network_action),
+	       "the first member of an action's union must be the largest");
+
+/* What differs between the kinds of action. */
+struct action_kind {
+	const struct schema *(*schema)(void);
+	enum action_type rule_type;
+	const char *verb; /* NULL for a write, whose verb is its op. */
+	void (*add_subject)(struct buffer *, const struct action *);
+	void (*add_identity)(struct hasher *, const struct action *);
+};
+
+static void hash_text(struct hasher *hasher, const char *text)
+{
+	hasher_add_field(hasher, text, text ? strlen(text) : 0);
+}
+
+static void add_exec_subject(struct buffer *out, const struct action *action)
+{
+	/* argv[0] is whatever the caller likes, so show the name that was executed. */
+	char *name = (char *)path_base(action->exec.path);
+
+	quote_words(out, &name, 1);
+	if (action->exec.argv.count > 1) {
+		buffer_add_byte(out, ' ');
+		quote_words(out, action->exec.argv.items + 1, action->exec.argv.count - 1);
+	}
+}
+
+static void add_exec_identity(struct hasher *hasher, const struct action *action)
+{
+	hash_text(hasher, action->exec.path);
+	hash_text(hasher, action->exec.real_path);
+	hash_text(hasher, action->exec.cwd);
+	for (size_t i = 0; i < action->exec.argv.count; i++)
+		hash_text(hasher, action->exec.argv.items[i]);
+}
+
+static const struct action_kind exec_kind = { exec_action_schema, ACTION_EXEC, "run",
+					      add_exec_subject, add_exec_identity };
+
+static void add_write_subject(struct buffer *out, const struct action *action)
+{
+	buffer_add_text(out, action->write.path);
+	if (action->write.to)
+		buffer_printf(out, " to %s", action->write.to);
+}
+
+static void add_write_identity(struct hasher *hasher, const struct action *action)
+{
+	hash_text(hasher, op_names[action->write.op]);
+	hash_text(hasher, action->write.path);
+	hash_text(hasher, action->write.to);
+}
+
+static const struct action_kind write_kind = { write_action_schema, ACTION_WRITE, NULL,
+					       add_write_subject, add_write_identity };
+
+static void add_connect_subject(struct buffer *out, const struct action *action)
+{
+	bool is_ipv6 = strchr(action->net.host, ':') != NULL;
+
+	buffer_printf(out, "%s%s%s:%d%s", is_ipv6 ? "[" : "", action->net.host, is_ipv6 ? "]" : "",
+		      action->net.port, action->net.protocol == PROTOCOL_UDP ? "/udp" : "");
+}
+
+static void add_connect_identity(struct hasher *hasher, const struct action *action)
+{
+	hash_text(hasher, action->net.host);
+	hasher_add(hasher, &action->net.port, sizeof(action->net.port));
+}
+
+static const struct action_kind connect_kind = { network_action_schema, ACTION_CONNECT,
+						 "connect to", add_connect_subject,
+						 add_connect_identity };
+
+static void add_http_subject(struct buffer *out, const struct action *action)
+{
+	buffer_printf(out, "%s ", action->net.method);
+	add_connect_subject(out, action);
+	buffer_add_text(out, action_shown_path(action));
+}
+
+static void add_http_identity(struct hasher *hasher, const struct action *action)
+{
+	add_connect_identity(hasher, action);
+	hash_text(hasher, action->net.method);
+	hash_text(hasher, action->net.path);
+	hash_text(hasher, action->net.leak_id);
+	hasher_add(hasher, &action->net.leak_is_unmaskable, sizeof(bool));
+}
+
+static const struct action_kind http_kind = { network_action_schema, ACTION_CONNECT, "send",
+					      add_http_subject, add_http_identity };
+
+#define KIND_ADDRESS(type, name) [type] = &name##_kind,
+static const struct action_kind *const kinds[] = { ACTION_KINDS(KIND_ADDRESS) };
+
+/* All members of a union have the same address. */
+#define FIELDS_OF(action) (&(action)->exec)
+
+const struct schema *action_schema(enum action_type type)
+{
+	return kinds[type]->schema();
+}
+
+enum action_type rule_type_for(enum action_type type)
+{
+	return kinds[type]->rule_type;
+}
+
+bool action_is_network(const struct action *action)
+{
+	return rule_type_for(action->type) == ACTION_CONNECT;
+}
+
+bool action_is_read(const struct action *action)
+{
+	return action->type == ACTION_WRITE && action->write.op == OP_READ;
+}
+
+const char *action_leak(const struct action *action)
+{
+	return action->type == ACTION_HTTP ? action->net.leak : NULL;
+}
+
+const char *action_shown_path(const struct action *action)
+{
+	return action->net.path_is_secret ? "/(withheld)" : action->net.path;
+}
+
+struct digest action_identity(const struct action *action)
+{
+	struct hasher *hasher = hasher_new();
+
+	hash_text(hasher, action_names[action->type]);
+	kinds[action->type]->add_identity(hasher, action);
+	return hasher_finish(hasher);
+}
+
+void action_to_json(const struct action *action, json_t *object)
+{
+	if (action->pid)
+		field_set_number(object, "pid", action->pid);
+	schema_to_json(action_schema(action->type), FIELDS_OF(action), object);
+	if (action->type == ACTION_EXEC && action->housekeeping)
+		field_set_flag(object, "housekeeping", true);
+	json_object_set_new(object, "command",
+			    action->command ? json_integer(action->command) : json_null());
+}
+
+void action_from_json(struct action *action, enum action_type type, const json_t *object)
+{
+	*action = (struct action){ .type = type,
+				   .pid = (int)field_number(object, "pid"),
+				   .command = field_number(object, "command"),
+				   .housekeeping = field_flag(object, "housekeeping") };
+	schema_from_json(action_schema(type), FIELDS_OF(action), object);
+	if (type == ACTION_HTTP) {
+		action->net.method = action->net.method ?: xstrdup("");
+		action->net.path = action->net.path ?: xstrdup("");
+	}
+}
+
+struct action action_copy(const struct action *action)
+{
+	struct action copy = *action;
+
+	schema_copy(action_schema(action->type), FIELDS_OF(&copy), FIELDS_OF(action));
+	return copy;
+}
+
+void action_free(struct action *action)
+{
+	schema_free(action_schema(action->type), FIELDS_OF(action));
+	memset(action, 0, sizeof(*action));
+}
+
+struct decision decision_copy(const struct decision *decision)
+{
+	struct decision copy = *decision;
+
+	copy.rule = xstrdup_or_null(decision->rule);
+	copy.origin = xstrdup_or_null(decision->origin);
+	copy.why = xstrdup_or_null(decision->why);
+	return copy;
+}
+
+void decision_free(struct decision *decision)
+{
+	free((char *)decision->rule);
+	free((char *)decision->origin);
+	free((char *)decision->why);
+	*decision = (struct decision){ 0 };
+}
+
+void action_add_subject(struct buffer *out, const struct action *action)
+{
+	kinds[action->type]->add_subject(out, action);
+}
+
+void action_add_phrase(struct buffer *out, const struct action *action)
+{
+	buffer_printf(out, "%s ", kinds[action->type]->verb ?: op_names[action->write.op]);
+	if (action_leak(action))
+		buffer_printf(out, "a secret to %s:%d (%s), in %s %s", action->net.host,
+			      action->net.port, action->net.leak, action->net.method,
+			      action_shown_path(action));
+	else
+		action_add_subject(out, action);
+}
+
+static void add_reason(struct buffer *out, const struct decision *decision)
+{
+	if (decision->by == BY_USER)
+		buffer_add_text(out, "the user refused");
+	else if (decision->by == BY_UNATTENDED)
+		buffer_add_text(out, "it needs the user's approval, and nobody is there to ask");
+	else if (decision->by == BY_RULE)
+		buffer_printf(out, "the rule '%s' (%s) forbids it", decision->rule,
+			      decision->origin);
+	else if (decision->by == BY_DEFAULT)
+		buffer_printf(out, "no rule allows it (%s)", decision->origin);
+	if (decision->why && *decision->why)
+		buffer_printf(out, "%s%s",
+			      decision->by == BY_GUARD	? ""
+			      : decision->by == BY_USER ? ", with this note: "
+							: ": ",
+			      decision->why);
+}
+
+char *action_refusal(const struct action *action, const struct decision *decision)
+{
+	scoped_buffer phrase = { 0 };
+	scoped_buffer line = { 0 };
+
+	action_add_phrase(&phrase, action);
+	buffer_printf(&line, "fumehood: not allowed to %.*s%s: ", REFUSAL_SUBJECT_MAX, phrase.data,
+		      phrase.length > REFUSAL_SUBJECT_MAX ? "..." : "");
+	add_reason(&line, decision);
+	return escape_text(line.data);
+}

@@ -1,0 +1,145 @@
+/* Something that the jail tries to do, and the verdict on it, in the journal's words. */
+#ifndef CORE_EVENT_ACTION_H
+#define CORE_EVENT_ACTION_H
+
+#include "core/util/hash.h"
+#include "core/util/schema.h"
+
+#define PUBLISHED_HOST "(published)" /* Stands for the host in the traffic of a published port. */
+#define UNMASKABLE_WHY                                                                             \
+	"it is in the URL, a header, a body with a checksum, several messages, or compressed "     \
+	"data that cannot be rewritten"
+
+/* Each kind of action has a `struct action_kind` in action.c, and its fields below. */
+#define ACTION_KINDS(KIND)                                                                         \
+	KIND(ACTION_EXEC, exec)                                                                    \
+	KIND(ACTION_WRITE, write)                                                                  \
+	KIND(ACTION_CONNECT, connect)                                                              \
+	KIND(ACTION_HTTP, http)
+
+#define ACTION_ENUMERATOR(type, name) type,
+enum action_type { ACTION_KINDS(ACTION_ENUMERATOR) };
+
+enum protocol { PROTOCOL_TCP, PROTOCOL_UDP };
+enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
+enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD, OP_READ };
+
+/* Zero denies, so a forgotten assignment fails closed. */
+enum verdict { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW };
+enum decider { BY_GUARD, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
+
+enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };
+enum turn_role { TURN_PROMPT, TURN_REPLY, TURN_CALL, TURN_RESULT };
+
+/* Names by value. Each list ends with NULL. */
+extern const char *const severity_names[], *const turn_role_names[];
+extern const char *const action_names[], *const role_names[], *const op_names[];
+extern const char *const verdict_names[], *const decider_names[];
+
+/* The `tag` of a field says how secrets in it are masked before it is stored. */
+enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_NEVER };
+
+/* clang-format off */
+#define EXEC_ACTION_FIELDS(F) \
+	F(TEXT, path, .always = true, .tag = MASK_AS_PATH) /* As given, made absolute. */ \
+	F(TEXTS, argv, .always = true) \
+	F(NUMBER, argv_omitted) /* The arguments that were too long to record. */ \
+	F(TEXT, cwd, .optional = true, .tag = MASK_AS_PATH) \
+	F(TEXT, real_path, .optional = true, .tag = MASK_AS_PATH) /* With symlinks resolved. */ \
+	F(ENUM(role, role_names), role, .always = true) \
+	/* The model's command, if this is an assistant's wrapper around one. */ \
+	F(TEXT, label, .optional = true, .tag = MASK_AS_SCRIPT) \
+	F(TEXTS, absent)   /* The secret files that it names, and the jail does not have. */ \
+	F(FLAG, on_socket) /* It is a shell whose input is a connection out of the jail. */ \
+	F(FLAG, unchecked) /* What it really runs could not be verified. */
+
+#define WRITE_ACTION_FIELDS(F) \
+	F(TEXT, path, .always = true, .tag = MASK_AS_PATH) /* Relative inside the workspace. */ \
+	F(ENUM(write_op, op_names), op, .always = true) \
+	/* The new name of a rename, or what a link points to. */ \
+	F(TEXT, to, .optional = true, .tag = MASK_AS_PATH) \
+	F(FLAG, is_dir, .key = "directory") \
+	/* It deletes a file that the workspace had, and does not ignore. */ \
+	F(FLAG, is_original, .key = "original") \
+	F(FLAG, is_hard_link, .internal = true) \
+	F(FLAG, is_exchange, .internal = true)
+
+/* A connection, or an HTTP request on one. Only a request has a method, a path or a leak. */
+#define NETWORK_ACTION_FIELDS(F) \
+	F(TEXT, path, .optional = true) \
+	F(TEXT, host, .always = true) \
+	F(INT, port, .always = true) \
+	F(ENUM(protocol, protocol_names), protocol) \
+	F(TEXT, method, .optional = true) \
+	F(TEXT, leak, .optional = true) /* The name of a secret that it is about to send. */ \
+	F(FLAG, leak_is_unmaskable, .key = "unmaskable") \
+	F(TEXT, registry, .optional = true) \
+	F(FLAG, is_own_host, .key = "own") /* The host is the assistant's. */ \
+	F(TEXT, leak_id, .optional = true, .internal = true) /* It has a hash of the secret. */ \
+	F(FLAG, leak_is_decoy, .internal = true) \
+	/* The user has just had another secret of this request masked. */ \
+	F(FLAG, leak_follows_mask, .internal = true) \
+	F(FLAG, path_is_secret, .internal = true) \
+	F(FLAG, is_forwarded, .internal = true) \
+	/* The user was asked about its connection after a decoy was read. */ \
+	F(FLAG, is_vetted, .internal = true) \
+	F(FLAG, is_to_model, .internal = true)
+/* clang-format on */
+
+SCHEMA_STRUCT(exec_action, EXEC_ACTION_FIELDS);
+SCHEMA_STRUCT(write_action, WRITE_ACTION_FIELDS);
+SCHEMA_STRUCT(network_action, NETWORK_ACTION_FIELDS);
+
+/* Set `type` before any member of the union. action_free frees the strings. */
+struct action {
+	enum action_type type;
+	int pid;	   /* As the jail numbers it. */
+	int64_t command;   /* The seq of the exec behind it, or 0. */
+	bool by_assistant; /* The assistant's own process does it. */
+	bool housekeeping; /* It is, or comes from, a command that the assistant runs for itself. */
+	bool covered;	   /* An allowed command or connection already covers it. */
+	union {
+		struct exec_action exec;
+		struct write_action write;
+		struct network_action net; /* For ACTION_CONNECT and ACTION_HTTP. */
+	};
+};
+
+/* Borrows its strings, each of which may be NULL, unless it is a copy. */
+struct decision {
+	enum verdict verdict;
+	enum decider by;
+	const char *rule, *origin; /* The pattern, and where it is written. */
+	const char *why;	   /* The rule's reason, the guard's, or the user's note. */
+	int64_t prompt;
+	bool per_request; /* The connection is allowed only so that its requests can be judged. */
+	bool after_alert; /* It would be allowed, had there been no alert. */
+	bool masks;	  /* The request is allowed, with its secret masked. */
+};
+
+const struct schema *action_schema(enum action_type); /* Of its member of the union. */
+/* The type whose profile section has the rules for this one. */
+enum action_type rule_type_for(enum action_type);
+bool action_is_network(const struct action *);
+bool action_is_read(const struct action *);	/* A watched read is judged like a write. */
+const char *action_leak(const struct action *); /* The name of a secret that it sends, or NULL. */
+const char *action_shown_path(const struct action *); /* A request's, unless it is withheld. */
+/* Equal for actions that one prompt can ask about. */
+struct digest action_identity(const struct action *);
+
+void action_to_json(const struct action *, json_t *object);
+void action_from_json(struct action *, enum action_type, const json_t *object);
+struct action action_copy(const struct action *);
+void action_free(struct action *);
+struct decision decision_copy(const struct decision *);
+void decision_free(struct decision *); /* For a copy. */
+
+/* These append text that still has to be escaped. */
+void action_add_subject(struct buffer *, const struct action *); /* "git push", "a.org:443". */
+void action_add_phrase(struct buffer *, const struct action *);	 /* "run git push". */
+/* The one line, escaped and without a newline, that tells a process why it was refused. */
+char *action_refusal(const struct action *, const struct decision *);
+
+#define scoped_action scoped(action_free) struct action
+
+#endif

@@ -1,0 +1,30 @@
+/* One event of an asciicast: [seconds, "code", "text"]. */
+#ifndef CORE_EVENT_CAST_H
+#define CORE_EVENT_CAST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/util/buffer.h"
+
+#define CAST_LINE_MAX (4 << 20)
+#define CAST_SIZE_MAX 32
+
+struct cast_event {
+	int64_t ms;
+	char code; /* 'o' for output, and 'r' for a new size. */
+	const char *text;
+	size_t length;
+};
+
+/* For output that went to a pipe, `add_returns` turns each newline into what a terminal gets. */
+void cast_add_line(struct buffer *, const struct cast_event *, bool add_returns);
+/*
+ * Replaces the content of `text` with the event's text, to which the event then points. Returns
+ * false for the header and for a damaged line.
+ */
+bool cast_parse(struct cast_event *, struct buffer *text, const char *line, size_t length);
+struct cast_event cast_size_event(char text[CAST_SIZE_MAX], int64_t ms, int columns, int rows);
+bool cast_size(const struct cast_event *parsed, int *columns, int *rows);
+
+#endif

@@ -1,0 +1,189 @@
+#include "core/event/chain.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "core/util/progress.h"
+#include "core/event/journal.h"
+
+#define PREV_START ",\"prev\":\""
+#define PREV_LENGTH (sizeof(PREV_START "\"}") - 1 + HASH_LENGTH)
+
+struct link {
+	int64_t seq; /* 0 if the line is no event. */
+	struct digest prev, hash;
+	enum event_type type;
+};
+
+/* Parsing would take ten times as long as hashing, and our own lines have a fixed start and end. */
+static bool skim(struct link *link, const char *line, size_t length)
+{
+	link->type = journal_line_type(line, length);
+	if (link->type == EVENT_UNKNOWN || length < PREV_LENGTH ||
+	    !text_starts(line, "{\"seq\":") ||
+	    !text_starts(line + length - PREV_LENGTH, PREV_START))
+		return false;
+	link->seq = strtoll(line + strlen("{\"seq\":"), NULL, 10);
+	memcpy(link->prev.hex, line + length - PREV_LENGTH + strlen(PREV_START), HASH_LENGTH);
+	return true;
+}
+
+static struct link link_of(const char *line, size_t length)
+{
+	struct link link = { .hash = hash_bytes(line, length) };
+	scoped_json *event = skim(&link, line, length) ? NULL : json_loadb(line, length, 0, NULL);
+
+	if (event) {
+		link.seq = field_number(event, "seq");
+		link.type = event_type_named(field_text(event, "type"));
+		snprintf(link.prev.hex, sizeof(link.prev.hex), "%s", field_text(event, "prev"));
+	}
+	return link;
+}
+
+static void blame(struct chain *chain, int64_t seq, const char *how)
+{
+	chain->first_bad = seq;
+	chain->problem = xasprintf("event %jd %s", (intmax_t)seq, how);
+}
+
+/* The lines that follow tell a move from a drop, and an edit of `prev` from one before it. */
+static void diagnose(struct chain *chain, const struct link *link, struct lines *rest)
+{
+	int64_t expected = chain->events + 1;
+	const char *line;
+	size_t length;
+	bool more = lines_next(rest, &line, &length) > 0;
+	struct link next = more ? link_of(line, length) : (struct link){ 0 };
+
+	if (link->seq == expected) {
+		bool itself = expected == 1 || (more && !text_equal(next.prev.hex, link->hash.hex));
+
+		blame(chain, expected - !itself, "was edited");
+		return;
+	}
+	if (next.seq == expected && text_equal(next.prev.hex, chain->head.hex) &&
+	    link->seq <= expected) {
+		blame(chain, expected, "has a line before it that was put in");
+		return;
+	}
+	if (link->seq <= 0 || text_equal(link->prev.hex, chain->head.hex)) {
+		blame(chain, expected, "was edited");
+		return;
+	}
+	while (more && next.seq != expected)
+		if ((more = lines_next(rest, &line, &length) > 0))
+			next = link_of(line, length);
+	blame(chain, expected, more ? "was moved: the events are out of order" : "was dropped");
+}
+
+static void note_policy(struct chain *chain, json_t *policy)
+{
+	scoped_buffer text = { 0 };
+	struct digest digest;
+
+	json_add_line(&text, policy ? policy : json_null());
+	digest = hash_bytes(text.data, text.length - 1);
+	json_array_append_new(chain->policies,
+			      json_pack("{sI ss sO?}", "seq", (json_int_t)chain->events, "sha256",
+					digest.hex, "policy", policy));
+}
+
+static void take_event(struct chain *chain, const struct link *link, const char *line,
+		       size_t length)
+{
+	bool is_wanted = link->type == EVENT_START || link->type == EVENT_END ||
+			 link->type == EVENT_REDACT || link->type == EVENT_NOTICE;
+	scoped_event *event = is_wanted ? journal_event_parse(line, length) : NULL;
+
+	chain->events++;
+	chain->head = link->hash;
+	if (text_equal(chain->sought, link->hash.hex))
+		chain->found = link->seq;
+	chain->checkpoints += link->type == EVENT_CHECKPOINT;
+	if (!event)
+		return;
+	if (event->type == EVENT_START) {
+		chain->runs++;
+		chain->unfinished_runs++;
+		chain->ends_in_run = true;
+		note_policy(chain, event->start.policy);
+	} else if (event->type == EVENT_END) {
+		chain->unfinished_runs -= chain->ends_in_run;
+		chain->ends_in_run = false;
+		for (size_t i = 0; i < event->end.sealed.count; i++)
+			schema_copy(seal_schema(),
+				    array_push(chain->seals.items, chain->seals.count),
+				    &event->end.sealed.items[i]);
+	} else if (event->type == EVENT_NOTICE && event->notice.power_cut) {
+		chain->was_recovered = true;
+		chain->unfinished_runs += !chain->ends_in_run;
+		seals_free(&chain->seals);
+	} else if (event->type == EVENT_REDACT) {
+		free(chain->redaction);
+		chain->redaction = xstrdup(event->redact.original);
+	}
+}
+
+/* A power cut can leave zeros where the last writes were meant to go. */
+static void check_tail(struct chain *chain, int fd)
+{
+	char tail[32] = "", start[32];
+	ssize_t got = read(fd, tail, sizeof(tail) - 1);
+
+	snprintf(start, sizeof(start), "{\"seq\":%jd,", (intmax_t)chain->events + 1);
+	if (chain->events < chain->saved)
+		blame(chain, chain->events + 1, "was cut off, with any that followed");
+	else if (got > 0 && strncmp(tail, start, MIN(strlen(tail), strlen(start))) != 0)
+		blame(chain, chain->events + 1, "is no event: something was added at the end");
+	else
+		chain->torn = got > 0;
+}
+
+int chain_follow(struct chain *chain, int session_dir, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_json *saved = json_read(session_dir, JOURNAL_HEAD_FILE, err);
+	const char *line;
+	size_t length;
+	int more = 0;
+
+	*chain = (struct chain){ .sought = chain->sought,
+				 .saved = field_number(saved, "seq"),
+				 .policies = json_array() };
+	memset(chain->head.hex, '0', HASH_LENGTH);
+	if (journal_reader_open(&reader, session_dir, err) < 0)
+		return -1;
+	while (!chain->problem && (more = lines_next(&reader.lines, &line, &length)) > 0) {
+		const struct link link = link_of(line, length);
+
+		progress_report("following the journal", (uint64_t)chain->events, 0);
+		if (link.seq != chain->events + 1 || !text_equal(link.prev.hex, chain->head.hex))
+			diagnose(chain, &link, &reader.lines);
+		else if (link.seq == chain->saved && !field_is(saved, "hash", link.hash.hex))
+			blame(chain, link.seq,
+			      "does not have the hash that was saved: it was edited");
+		else if (chain->saved && link.seq > chain->saved && !chain->ends_in_run &&
+			 link.type != EVENT_START && link.type != EVENT_REDACT &&
+			 !event_kinds[link.type].by_client)
+			blame(chain, link.seq, "was added after the session had ended");
+		else
+			take_event(chain, &link, line, length);
+	}
+	if (more < 0 && errno != EFBIG)
+		return error_errno(err, "read " JOURNAL_FILE);
+	if (more < 0)
+		blame(chain, chain->events + 1, "is longer than any event can be");
+	else if (!chain->problem)
+		check_tail(chain, reader.lines.fd);
+	return 0;
+}
+
+void chain_free(struct chain *chain)
+{
+	free(chain->problem);
+	json_decref(chain->policies);
+	seals_free(&chain->seals);
+	free(chain->redaction);
+	*chain = (struct chain){ 0 };
+}

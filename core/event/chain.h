@@ -1,0 +1,33 @@
+/* Follows the journal's hash chain, and finds the first event that breaks it. */
+#ifndef CORE_EVENT_CHAIN_H
+#define CORE_EVENT_CHAIN_H
+
+#include "core/util/hash.h"
+#include "core/event/seal.h"
+
+struct chain {
+	const char *sought; /* Given by the caller: a hash to look for, or NULL. */
+	int64_t found;	    /* The event that has it, or 0. */
+
+	int64_t events;	    /* As far as the chain holds, */
+	struct digest head; /* and the hash of the last of those. */
+	int64_t saved;	    /* The event whose hash was saved apart, or 0. */
+	bool torn;	    /* After them comes the start of an event, as a crash leaves it. */
+	int64_t first_bad;
+	char *problem; /* What is wrong with that one, or NULL. */
+
+	size_t runs, unfinished_runs, checkpoints;
+	bool was_recovered;	/* From a power cut, at some time. */
+	bool ends_in_run;	/* The last run has no end. */
+	json_t *policies;	/* Each run's `seq`, `sha256` and `policy`. */
+	struct seal_list seals; /* Those of all runs, in order. */
+	char *redaction; /* The hash that the journal had before it was last redacted, or NULL. */
+};
+
+/* Fails only if the journal cannot be read. Always free the chain. */
+int chain_follow(struct chain *, int session_dir, struct error *);
+void chain_free(struct chain *);
+
+#define scoped_chain scoped(chain_free) struct chain
+
+#endif

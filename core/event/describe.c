@@ -1,0 +1,243 @@
+#include "core/event/describe.h"
+
+#include "core/util/escape.h"
+
+#define PATHS_NAMED_MAX 3
+
+static void add_if_set(struct buffer *out, const char *before, const char *text)
+{
+	if (text && *text)
+		buffer_printf(out, "%s%s", before, text);
+}
+
+void event_describe_masks(struct buffer *out, const struct journal_event *request)
+{
+	const struct strlist *names = &journal_event_http(request)->masked;
+
+	for (size_t i = 0; i < names->count; i++)
+		buffer_printf(out, "%s%s", i ? ", " : "  masked: ", names->items[i]);
+}
+
+static void describe_action(struct buffer *out, const struct journal_event *event)
+{
+	const struct action *action = &event->action;
+
+	if (event->decision.verdict != RECORDED_NONE)
+		buffer_printf(out, "%-5s ", recorded_verdict_names[event->decision.verdict]);
+	if (action->type == ACTION_WRITE || action_leak(action) || event->type == EVENT_PROMPT)
+		action_add_phrase(out, action);
+	else
+		action_add_subject(out, action);
+	if (journal_event_http(event)->status)
+		buffer_printf(out, "  %d", journal_event_http(event)->status);
+	event_describe_masks(out, event);
+	buffer_printf(out, "  (by %s", decider_names[event->decision.by]);
+	add_if_set(out, " ", event->decision.rule);
+	add_if_set(out, ": ", event->decision.why);
+	add_if_set(out, ": ", event->decision.note);
+	if (event->type == EVENT_CONNECT)
+		add_if_set(out, "; ", event->connect.error);
+	if (action->type == ACTION_EXEC && action->exec.unchecked)
+		buffer_add_text(out, "; unchecked");
+	buffer_add_byte(out, ')');
+}
+
+static void describe_start(struct buffer *out, const struct journal_event *event)
+{
+	quote_words(out, event->start.argv.items, event->start.argv.count);
+	add_if_set(out, " in ", event->start.workspace);
+}
+
+static void describe_alert(struct buffer *out, const struct journal_event *event)
+{
+	buffer_printf(out, "%s: %s", severity_names[event->alert.severity], event->alert.message);
+	event_describe_response(out, event);
+}
+
+void event_describe_response(struct buffer *out, const struct journal_event *alert)
+{
+	if (alert->alert.response != RESPONSE_LOG)
+		buffer_printf(out, "; the jail was %s",
+			      alert->alert.response == RESPONSE_PAUSE ? "paused" : "stopped");
+	if (alert->alert.tightened && alert->alert.response != RESPONSE_STOP)
+		buffer_add_text(out, "; the policy was tightened");
+}
+
+static void describe_relax(struct buffer *out, const struct journal_event *event UNUSED)
+{
+	buffer_add_text(out, "the user undid the tightening after an alert");
+}
+
+static void describe_note(struct buffer *out, const struct journal_event *event)
+{
+	if (event->note.event)
+		buffer_printf(out, "on event %jd", (intmax_t)event->note.event);
+	add_if_set(out, "on ", event->note.path);
+	add_if_set(out, ": ", event->note.text);
+	add_if_set(out, "  by ", event->note.author);
+}
+
+static void add_count(struct buffer *out, const char *before, int64_t count, const char *noun)
+{
+	buffer_printf(out, "%s%jd %s%s", before, (intmax_t)count, noun, plural((size_t)count));
+}
+
+/* "a", "a and b", or "a, b, c and 2 more". Some events count more paths than they list. */
+static void add_paths(struct buffer *out, const struct strlist *paths, int64_t count)
+{
+	size_t named = MIN(paths->count, PATHS_NAMED_MAX),
+	       total = MAX(paths->count, (size_t)MAX(count, 0));
+
+	for (size_t i = 0; i < named; i++)
+		buffer_printf(out, "%s%s",
+			      !i	       ? ""
+			      : i + 1 == total ? " and "
+					       : ", ",
+			      paths->items[i]);
+	if (!named)
+		add_count(out, "", (int64_t)total, "file");
+	else if (total > named)
+		buffer_printf(out, " and %zu more", total - named);
+}
+
+static void add_exported_paths(struct buffer *out, const struct export_event *export)
+{
+	add_paths(out, &export->paths, 0);
+	if (export->beside)
+		buffer_add_text(out, ", beside the workspace");
+}
+
+static void describe_change(struct buffer *out, const struct journal_event *event)
+{
+	add_paths(out, &event->change.paths, event->change.count);
+	buffer_add_text(out, " changed on disk");
+}
+
+static void describe_checkpoint(struct buffer *out, const struct journal_event *event)
+{
+	buffer_printf(out, "%jd", (intmax_t)event->checkpoint.id);
+	if (event->checkpoint.git && !event->checkpoint.files) {
+		buffer_add_text(out, " has only git's state");
+	} else {
+		add_count(out, " has ", event->checkpoint.files, "file");
+		buffer_add_text(out, event->checkpoint.git ? " and git's state" : "");
+	}
+	/* Without a command, the line is a remark in brackets. */
+	add_if_set(out, event->checkpoint.command ? ", changed by " : " ",
+		   event->checkpoint.command_line);
+	if (event->checkpoint.too_large)
+		buffer_printf(out, "; %jd too large to save",
+			      (intmax_t)event->checkpoint.too_large);
+	if (event->checkpoint.ignored) {
+		add_count(out, "; ", event->checkpoint.ignored, "write");
+		buffer_add_text(out, " to ignored files not saved");
+	}
+}
+
+static void describe_apply(struct buffer *out, const struct journal_event *event)
+{
+	if (*event->export.branch) {
+		buffer_printf(out, "made the branch %s at %.10s", event->export.branch,
+			      event->export.commit);
+		add_count(out, ", with ", event->export.commits, "new commit");
+	} else {
+		buffer_printf(out, "export %jd", (intmax_t)event->export.number);
+		add_count(out, " applied ", (int64_t)event->export.hunks.count, "hunk");
+		buffer_add_text(out, event->export.lines ? ", some lines only, to " : " to ");
+		add_exported_paths(out, &event->export);
+	}
+	add_if_set(out, ", approved by ", event->export.approver);
+}
+
+static void describe_undo(struct buffer *out, const struct journal_event *event)
+{
+	if (*event->export.branch) {
+		buffer_printf(out, "deleted the exported branch %s, which was at %.10s",
+			      event->export.branch, event->export.commit);
+	} else {
+		buffer_printf(out, "export %jd was taken back from ",
+			      (intmax_t)event->export.number);
+		add_exported_paths(out, &event->export);
+	}
+	add_if_set(out, ", approved by ", event->export.approver);
+}
+
+static void describe_sync(struct buffer *out, const struct journal_event *event)
+{
+	const struct strlist *conflicts = &event->sync.conflicts;
+	size_t start = out->length, count = conflicts->count;
+
+	if (event->sync.files.value) {
+		buffer_add_text(out, "brought in ");
+		add_paths(out, &event->sync.paths, event->sync.files.value);
+	}
+	if (event->sync.commit)
+		buffer_printf(out, "%sfollowed git to %.10s", out->length > start ? "; " : "",
+			      event->sync.commit);
+	if (event->sync.rebased)
+		add_count(out, "; rebased ", event->sync.rebased, "commit");
+	if (event->sync.dropped) {
+		add_count(out, "; dropped ", event->sync.dropped, "commit");
+		buffer_add_text(out, " that the workspace has");
+	}
+	add_if_set(out, out->length > start ? "; behind, since " : "behind, since ",
+		   event->sync.behind);
+	if (count) {
+		add_count(out, out->length > start ? "; " : "", (int64_t)count, "conflict");
+		buffer_printf(out, " left alone%s %s", count > 1 ? ", such as" : ":",
+			      conflicts->items[0]);
+	}
+	if (out->length == start)
+		buffer_add_text(out, "the jail is up to date with the workspace");
+}
+
+static void describe_message(struct buffer *out, const struct journal_event *event)
+{
+	buffer_add_text(out, event->type == EVENT_LIMITS ? event->limits.message
+							 : event->notice.message);
+}
+
+static void describe_decoy(struct buffer *out, const struct journal_event *event)
+{
+	buffer_printf(out, "the decoy %s", event->decoy_read.path);
+}
+
+/* Any other type, known or not, shows its own fields. */
+static void describe_fields(struct buffer *out, const struct journal_event *event)
+{
+	static const char *const common[] = { "seq", "time", "type", "prev", "sealed", NULL };
+	scoped_json *object = event->json ? json_incref(event->json) : journal_event_fields(event);
+	const char *key, *gap = "";
+	json_t *value;
+
+	json_object_foreach(object, key, value) {
+		if (text_index(common, key) >= 0 || text_ends(key, "_b64"))
+			continue;
+		buffer_printf(out, "%s%s ", gap, key);
+		if (json_is_string(value)) {
+			buffer_add_text(out, json_string_value(value));
+		} else {
+			json_add_line(out, value);
+			buffer_truncate(out, out->length - 1);
+		}
+		gap = ", ";
+	}
+}
+
+void event_describe(struct buffer *out, const struct journal_event *event)
+{
+	static void (*const describers[EVENT_TYPE_COUNT])(struct buffer *,
+							  const struct journal_event *) = {
+		[EVENT_START] = describe_start,	   [EVENT_ALERT] = describe_alert,
+		[EVENT_NOTICE] = describe_message, [EVENT_LIMITS] = describe_message,
+		[EVENT_NOTE] = describe_note,	   [EVENT_DECOY_READ] = describe_decoy,
+		[EVENT_CHANGE] = describe_change,  [EVENT_CHECKPOINT] = describe_checkpoint,
+		[EVENT_APPLY] = describe_apply,	   [EVENT_UNDO] = describe_undo,
+		[EVENT_SYNC] = describe_sync,	   [EVENT_RELAX] = describe_relax,
+	};
+
+	if (journal_event_has_action(event))
+		describe_action(out, event);
+	else
+		(describers[event->type] ?: describe_fields)(out, event);
+}

@@ -1,0 +1,15 @@
+/* An event in one line, for people. */
+#ifndef CORE_EVENT_DESCRIBE_H
+#define CORE_EVENT_DESCRIBE_H
+
+#include "core/event/event.h"
+
+/* Appends what follows the event's type, not yet escaped. */
+void event_describe(struct buffer *, const struct journal_event *event);
+
+/* "; the jail was paused", or nothing. */
+void event_describe_response(struct buffer *, const struct journal_event *alert);
+/* Names the secrets that were masked in it, if any. */
+void event_describe_masks(struct buffer *, const struct journal_event *request);
+
+#endif

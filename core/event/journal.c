@@ -1,0 +1,188 @@
+#include "core/event/journal.h"
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
+
+#define EVENT_BYTES_MAX (16 << 20)
+#define TYPE_START "\",\"type\":\""
+#define TYPE_OFFSET_MAX 80
+
+struct journal {
+	int dir, fd;
+	int64_t seq;
+	struct digest head;
+	struct buffer line;
+};
+
+static int find_head(struct journal *journal, struct error *err)
+{
+	scoped_buffer line = { 0 };
+	scoped_json *last = NULL;
+
+	memset(journal->head.hex, '0', HASH_LENGTH);
+	if (lines_read_last(journal->fd, &line) < 0)
+		return error_errno(err, "read " JOURNAL_FILE);
+	if (!line.length)
+		return 0;
+	last = json_loadb(line.data, line.length, 0, NULL);
+	journal->seq = field_number(last, "seq");
+	journal->head = hash_bytes(line.data, line.length);
+	return journal->seq > 0 ? 0 : error_set(err, JOURNAL_FILE ": the last line is damaged");
+}
+
+int journal_open(struct journal **out, int session_dir, struct error *err)
+{
+	struct journal *journal = xcalloc(1, sizeof(*journal));
+
+	journal->dir = session_dir;
+	journal->fd = json_log_open(session_dir, JOURNAL_FILE, err);
+	if (journal->fd < 0 || find_head(journal, err) < 0) {
+		close_fd(&journal->fd);
+		free(journal);
+		return -1;
+	}
+	*out = journal;
+	return 0;
+}
+
+int64_t journal_append(struct journal *journal, const struct journal_event *event,
+		       struct error *err)
+{
+	struct journal_event stamped = *event;
+	scoped_json *object = NULL;
+	struct buffer *line = &journal->line;
+
+	stamped.seq = journal->seq + 1;
+	stamped.time = clock_now();
+	object = journal_event_to_json(&stamped);
+	field_set_text(object, "prev", journal->head.hex);
+	buffer_truncate(line, 0);
+	json_add_line(line, object);
+	if (line->length > EVENT_BYTES_MAX)
+		return error_set(err, "an event is larger than %d MiB", EVENT_BYTES_MAX >> 20);
+	if (file_append(journal->fd, line->data, line->length) < 0)
+		return error_errno(err, "write " JOURNAL_FILE);
+	journal->head = hash_bytes(line->data, line->length - 1);
+	return ++journal->seq;
+}
+
+const struct digest *journal_head(const struct journal *journal)
+{
+	return &journal->head;
+}
+
+int journal_close(struct journal *journal, struct error *err)
+{
+	scoped_json *head = json_object();
+	int result;
+
+	if (!journal)
+		return 0;
+	field_set_number(head, "seq", journal->seq);
+	field_set_text(head, "hash", journal->head.hex);
+	result = json_save(journal->dir, JOURNAL_HEAD_FILE, head, err);
+	if (close(journal->fd) < 0)
+		result = error_errno(err, "close " JOURNAL_FILE);
+	buffer_free(&journal->line);
+	free(journal);
+	return result;
+}
+
+enum event_type journal_line_type(const char *line, size_t length)
+{
+	const char *name =
+		memmem(line, MIN(length, TYPE_OFFSET_MAX), TYPE_START, strlen(TYPE_START));
+	char copy[16] = "";
+
+	if (!name)
+		return EVENT_UNKNOWN;
+	name += strlen(TYPE_START);
+	memcpy(copy, name, MIN(strcspn(name, "\""), sizeof(copy) - 1));
+	return event_type_named(copy);
+}
+
+int journal_reader_open(struct journal_reader *reader, int session_dir, struct error *err)
+{
+	*reader = (struct journal_reader){
+		.lines = { .fd = file_open_regular(session_dir, JOURNAL_FILE),
+			   .limit = EVENT_BYTES_MAX },
+	};
+	return reader->lines.fd < 0 ? error_errno(err, "open " JOURNAL_FILE) : 0;
+}
+
+int journal_read(struct journal_reader *reader, struct journal_event **event, const char **line,
+		 struct error *err)
+{
+	const char *text;
+	size_t length;
+	int more = lines_next(&reader->lines, &text, &length);
+
+	if (more <= 0)
+		return more < 0 ? error_errno(err, "read " JOURNAL_FILE) : 0;
+	reader->number++;
+	if (!(*event = journal_event_parse(text, length)))
+		return error_set(err, JOURNAL_FILE ": line %zu is damaged", reader->number);
+	if (line)
+		*line = text;
+	return 1;
+}
+
+struct journal_event *journal_find(int session_dir, int64_t seq, struct error *err)
+{
+	scoped_fd int fd = file_open_regular(session_dir, JOURNAL_FILE);
+	off_t low = 0, high = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+
+	while (low < high) {
+		off_t start = lines_start_before(fd, low + (high - low) / 2);
+		scoped_lines lines = { .fd = dup(fd), .limit = EVENT_BYTES_MAX };
+		scoped_event *event = NULL;
+		const char *line;
+		size_t length = 0;
+
+		if (start < 0 || lseek(fd, start, SEEK_SET) < 0)
+			break;
+		if (lines_next(&lines, &line, &length) > 0)
+			event = journal_event_parse(line, length);
+		if (event && event->seq == seq)
+			return journal_event_copy(event);
+		if (event && event->seq < seq)
+			low = start + (off_t)length + 1;
+		else
+			high = start;
+	}
+	error_set(err, "the journal has no event %jd", (intmax_t)seq);
+	return NULL;
+}
+
+void journal_reader_close(struct journal_reader *reader)
+{
+	lines_close(&reader->lines);
+}
+
+struct journal_walk journal_walk(int session_dir, struct error *err)
+{
+	struct journal_walk walk = { .err = err };
+
+	walk.result = journal_reader_open(&walk.reader, session_dir, err);
+	return walk;
+}
+
+bool journal_step(struct journal_walk *walk)
+{
+	int more;
+
+	journal_event_free(walk->event);
+	walk->event = NULL;
+	more = walk->result < 0 ? -1
+				: journal_read(&walk->reader, &walk->event, &walk->line, walk->err);
+	walk->result = more < 0 ? -1 : 0;
+	progress_report("reading the journal", walk->reader.number, 0);
+	return more > 0;
+}
+
+void journal_walk_close(struct journal_walk *walk)
+{
+	journal_event_free(walk->event);
+	journal_reader_close(&walk->reader);
+}

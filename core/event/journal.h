@@ -1,0 +1,67 @@
+/* journal.jsonl: one event per line, each holding the hash of the line before. */
+#ifndef CORE_EVENT_JOURNAL_H
+#define CORE_EVENT_JOURNAL_H
+
+#include "core/util/hash.h"
+#include "core/util/lines.h"
+#include "core/event/event.h"
+
+#define JOURNAL_FILE "journal.jsonl"
+#define JOURNAL_HEAD_FILE "journal.head"
+#define JOURNAL_FORMAT 1
+
+struct journal;
+
+/* Opens for appending, after the last whole line. The caller holds SESSION_JOURNAL. */
+int journal_open(struct journal **out, int session_dir, struct error *);
+/* Gives the event its seq and time. Returns the seq once it is in the file, or -1 with the file as
+ * it was. */
+int64_t journal_append(struct journal *, const struct journal_event *, struct error *);
+const struct digest *journal_head(const struct journal *); /* The hash of the last line. */
+/* Saves the last hash apart, and frees the journal even if that fails. Accepts NULL. */
+int journal_close(struct journal *, struct error *);
+
+/*
+ * The type of a line that the journal wrote, or EVENT_UNKNOWN. It reads only the start of the line,
+ * which is many times faster than parsing it.
+ */
+enum event_type journal_line_type(const char *line, size_t length);
+
+struct journal_reader {
+	struct lines lines;
+	size_t number;
+};
+
+int journal_reader_open(struct journal_reader *, int session_dir, struct error *);
+/*
+ * Returns 1 with an event that the caller owns, 0 at the end for now, or -1. If `line` is not
+ * NULL it gets the event's own text, valid until the next call.
+ */
+int journal_read(struct journal_reader *, struct journal_event **event, const char **line,
+		 struct error *);
+struct journal_event *journal_find(int session_dir, int64_t seq,
+				   struct error *); /* One event, or NULL. */
+void journal_reader_close(struct journal_reader *);
+
+#define scoped_journal_reader scoped(journal_reader_close) struct journal_reader
+#define JOURNAL_READER_INIT                                                                        \
+	{                                                                                          \
+		.lines.fd = -1                                                                     \
+	}
+
+/* One pass over all events, which reports its progress. */
+struct journal_walk {
+	struct journal_reader reader;
+	struct error *err;
+	struct journal_event *event; /* These two last until the next step. */
+	const char *line;
+	int result; /* -1 once it has failed. */
+};
+
+struct journal_walk journal_walk(int session_dir, struct error *);
+bool journal_step(struct journal_walk *); /* False at the end, and on failure. */
+void journal_walk_close(struct journal_walk *);
+
+#define scoped_journal_walk scoped(journal_walk_close) struct journal_walk
+
+#endif

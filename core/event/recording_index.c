@@ -1,0 +1,150 @@
+#include "core/event/recording_index.h"
+
+#include <sys/param.h>
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/event/cast.h"
+#include "core/event/recording.h"
+
+#define MARK_EVERY_BYTES (64 << 10)
+#define LAG_MS 1 /* What is printed just before a call may be read just after it. */
+#define BEFORE_OUTPUT INT64_MIN
+
+static void follow_screen(struct reel_mark *now, const struct cast_event *event)
+{
+	static const char *const modes[] = { "1049", "1047", "47" };
+	const char *end = event->text + event->length;
+
+	for (const char *at = event->text; (at = memchr(at, '?', (size_t)(end - at))); at++) {
+		if (at - event->text < 2 || memcmp(at - 2, "\033[", 2) != 0)
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
+			if (text_starts(at + 1, modes[i]) &&
+			    strspn(at + 1 + strlen(modes[i]), "hl"))
+				now->alternate = at[1 + strlen(modes[i])] == 'h';
+	}
+}
+
+/* A run begins with its size, and a resumed one says so twice. */
+static bool begins_run(const struct reel *reel, const struct reel_mark *before,
+		       const struct reel_mark *after, bool follows_size)
+{
+	return !reel->run_count ||
+	       (follows_size && before->columns == after->columns && before->rows == after->rows);
+}
+
+int reel_open(struct reel *reel, int session_dir, struct error *err)
+{
+	scoped_lines lines = { .fd = file_open_regular(session_dir, RECORDING_FILE),
+			       .limit = CAST_LINE_MAX };
+	struct reel_mark now = { .columns = 80, .rows = 24 };
+	scoped_buffer text = { 0 };
+	bool follows_size = false;
+	const char *line;
+	size_t length;
+	int more;
+
+	*reel = (struct reel){ .session_dir = session_dir };
+	*array_push(reel->marks, reel->mark_count) = now;
+	if (lines.fd < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "open " RECORDING_FILE);
+	for (; (more = lines_next(&lines, &line, &length)) > 0; now.offset += (off_t)length + 1) {
+		struct cast_event event;
+		struct reel_mark before;
+		bool is_size, is_start;
+
+		if (!cast_parse(&event, &text, line, length))
+			continue;
+		now.ms = MAX(now.ms, event.ms);
+		before = now;
+		if (now.offset - reel->marks[reel->mark_count - 1].offset >= MARK_EVERY_BYTES)
+			*array_push(reel->marks, reel->mark_count) = now;
+		is_size = cast_size(&event, &now.columns, &now.rows);
+		is_start = is_size && begins_run(reel, &before, &now, follows_size);
+		if (is_start) {
+			now.alternate = false;
+			*array_push(reel->runs, reel->run_count) = now;
+		}
+		follows_size = is_size && !is_start;
+		follow_screen(&now, &event);
+	}
+	reel->size = now.offset;
+	reel->last_ms = now.ms;
+	return more < 0 ? error_errno(err, "read " RECORDING_FILE) : 0;
+}
+
+static const struct reel_mark *last_mark(const struct reel *reel, off_t offset, int64_t ms)
+{
+	size_t low = 0;
+
+	for (size_t high = reel->mark_count; high - low > 1;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (reel->marks[middle].offset <= offset && reel->marks[middle].ms <= ms)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &reel->marks[low];
+}
+
+struct reel_mark reel_mark_before(const struct reel *reel, off_t offset)
+{
+	return *last_mark(reel, offset, INT64_MAX);
+}
+
+/*
+ * The first line of a run that is later than ms, or with BEFORE_OUTPUT its first output. Past the
+ * last, `next` is -1.
+ */
+static struct reel_place find_in_run(const struct reel *reel, size_t run, int64_t ms)
+{
+	off_t end = run + 1 < reel->run_count ? reel->runs[run + 1].offset : reel->size;
+	off_t at = MAX(last_mark(reel, end, ms)->offset, reel->runs[run].offset);
+	scoped_lines lines = { .fd = file_open_regular(reel->session_dir, RECORDING_FILE),
+			       .limit = CAST_LINE_MAX };
+	scoped_buffer text = { 0 };
+	struct cast_event event;
+	const char *line;
+	size_t length;
+
+	lseek(lines.fd, at, SEEK_SET);
+	for (; at < end && lines_next(&lines, &line, &length) > 0; at += (off_t)length + 1)
+		if (cast_parse(&event, &text, line, length) &&
+		    (ms == BEFORE_OUTPUT ? event.code == 'o' : event.ms > ms))
+			return (struct reel_place){ at, event.ms };
+	return (struct reel_place){ end, -1 };
+}
+
+struct reel_place reel_find(const struct reel *reel, const struct timeline *timeline, int64_t time)
+{
+	size_t run = MIN(reel->run_count, timeline->sitting_count);
+	const struct sitting *sitting;
+	struct reel_place place;
+	int64_t origin_ms, ms;
+
+	while (run && timeline->sittings[run - 1].started > time)
+		run--;
+	if (!run--)
+		return (struct reel_place){ 0, INT64_MAX };
+	sitting = &timeline->sittings[run];
+	origin_ms = MIN(MAX(reel->runs[run].ms, sitting->recorded_ms), reel->last_ms) + LAG_MS;
+	if (time >= sitting->ended)
+		ms = INT64_MAX;
+	else if (time == sitting->started)
+		ms = BEFORE_OUTPUT; /* The first may come sooner than the clock can tell. */
+	else
+		ms = origin_ms + (time - sitting->started) / NS_PER_MS;
+	place = find_in_run(reel, run, ms);
+	place.next = place.next < 0 ? INT64_MAX
+				    : sitting->started + (place.next - origin_ms) * NS_PER_MS;
+	return place;
+}
+
+void reel_free(struct reel *reel)
+{
+	free(reel->marks);
+	free(reel->runs);
+	*reel = (struct reel){ 0 };
+}

@@ -1,0 +1,16 @@
+/*
+ * The hash of a stretch of a file that only grows. In the journal, it joins that file to the chain.
+ */
+#ifndef CORE_EVENT_SEAL_H
+#define CORE_EVENT_SEAL_H
+
+#include "core/util/hash.h"
+#include "core/event/event.h"
+
+/* Each of these two appends a seal to a list that seals_free frees. */
+void seal_add(struct seal_list *, const char *file, off_t from, off_t to, struct digest);
+void seal_add_whole_file(struct seal_list *, int session_dir, const char *file); /* If readable. */
+bool seal_holds(int session_dir, const struct seal *);
+void seals_free(struct seal_list *);
+
+#endif

@@ -1,0 +1,526 @@
+#include "core/event/timeline.h"
+
+#include "core/util/clock.h"
+#include "core/util/path.h"
+#include "core/event/command_line.h"
+#include "core/event/describe.h"
+#include "core/event/timeline_parts.h"
+
+#define RUN_LINE_MAX 1024
+#define TREE_DEPTH_MAX 64
+
+static bool is_denied(const struct journal_event *event)
+{
+	return !journal_event_is_allowed(event);
+}
+
+/* One copy of each text, which lasts as long as the timeline. Accepts NULL. */
+static const char *keep_text(struct timeline *timeline, const char *text)
+{
+	if (text && !table_has(&timeline->texts, text))
+		table_put(&timeline->texts, text, xstrdup(text));
+	return text ? table_get(&timeline->texts, text) : NULL;
+}
+
+static const char *reason_of(struct timeline *timeline, const struct journal_event *event)
+{
+	const char *by = decider_names[event->decision.by], *rule = event->decision.rule;
+	const char *why =
+		event->decision.by == BY_USER ? event->decision.note : event->decision.why;
+	scoped_free char *text = NULL;
+
+	if (!is_denied(event))
+		return keep_text(timeline,
+				 event->type == EVENT_CONNECT ? event->connect.error : NULL);
+	text = xasprintf("%sdenied by %s%s%s%s%s",
+			 event->type == EVENT_HTTP ? "a request was " : "", by, *rule ? " " : "",
+			 rule, *why ? ": " : "", why);
+	return keep_text(timeline, text);
+}
+
+const struct run *run_author(const struct run *run)
+{
+	return run && run->top ? run->top : run;
+}
+
+static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind,
+				 const char *subject, const struct run *run)
+{
+	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
+
+	*moment = (struct moment){ timeline->time,	    subject, run,
+				   (uint32_t)timeline->seq, kind,    .op = OP_CREATE };
+	return moment;
+}
+
+static void add_remark(struct timeline *timeline, const struct journal_event *event)
+{
+	scoped_buffer text = { 0 };
+
+	buffer_printf(&text, "%s  ", journal_event_name(event));
+	event_describe(&text, event);
+	strlist_adopt(&timeline->remarks, xstrndup(text.data, RUN_LINE_MAX));
+	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1],
+		   NULL);
+}
+
+static void place_in_tree(struct run *run, const struct action *action)
+{
+	struct run *above = run->parent;
+	unsigned int depth = 0;
+
+	if (above && above->role == ROLE_ASSISTANT) {
+		run->housekeeping = action->housekeeping || action->exec.role == ROLE_ASSISTANT;
+		while (above->above)
+			above = above->above;
+	} else if (above) {
+		run->housekeeping = above->housekeeping;
+	}
+	if (above && above->hosts && !run->housekeeping)
+		above = NULL;
+	run->hosts =
+		run->role == ROLE_ASSISTANT || (run->role == ROLE_SHELL && !above &&
+						(!run->parent || !command_line_script(action)));
+	for (const struct run *up = above; up; up = up->above)
+		depth++;
+	above = depth >= TREE_DEPTH_MAX ? above->above : above;
+	run->above = above;
+}
+
+static void add_exec(struct timeline *timeline, const struct action *action,
+		     const struct journal_event *event)
+{
+	struct run *run = xcalloc(1, sizeof(*run));
+	scoped_buffer line = { 0 };
+
+	command_line_add(&line, action);
+	*run = (struct run){
+		.seq = timeline->seq,
+		.started = timeline->time,
+		.parent = timeline_run(timeline, action->command),
+		.line = xstrndup(line.data, RUN_LINE_MAX),
+		.reason = reason_of(timeline, event),
+		.pid = action->pid,
+		.state = is_denied(event) ? RUN_DENIED : RUN_ACTIVE,
+		.role = action->exec.role,
+		.asked = event->decision.prompt != 0,
+	};
+	run->top = run->parent ? run->parent->top : NULL;
+	if (!run->top && run->role == ROLE_COMMAND)
+		run->top = run;
+	place_in_tree(run, action);
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_RUN, .run = run });
+	timeline_link_run(timeline, run, action);
+	add_moment(timeline, MOMENT_EXEC, run->line, run);
+	if (run->state == RUN_ACTIVE)
+		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
+	*array_push(timeline->runs, timeline->run_count) = run;
+}
+
+static void end_process(struct timeline *timeline, struct run *run, struct nullable status)
+{
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_EXIT,
+							.run = run,
+							.value = status.value,
+							.flag = status.is_set });
+}
+
+static const struct touched_file *touch_file(struct timeline *timeline, const char *path,
+					     const struct action *action,
+					     const struct journal_event *event)
+{
+	struct touched_file *file = table_get(&timeline->file_index, path);
+
+	if (!file) {
+		file = xcalloc(1, sizeof(*file));
+		file->path = xstrdup(path);
+		file->first_seq = (uint32_t)timeline->seq;
+		table_put(&timeline->file_index, path, file);
+		*array_push(timeline->files, timeline->file_count) = file;
+	}
+	timeline_step(timeline,
+		      (struct timeline_step){ .kind = STEP_FILE,
+					      .file = file,
+					      .author = timeline_run(timeline, action->command),
+					      .reason = reason_of(timeline, event),
+					      .op = action->write.op,
+					      .denied = is_denied(event),
+					      .flag = action->write.is_dir });
+	return file;
+}
+
+static struct contacted_host *find_host(struct timeline *timeline, struct network_action place)
+{
+	scoped_buffer name = { 0 };
+	struct contacted_host *host;
+
+	action_add_subject(&name, &(struct action){ ACTION_CONNECT, .net = place });
+	host = table_get(&timeline->host_index, name.data);
+	if (!host) {
+		host = xcalloc(1, sizeof(*host));
+		host->name = buffer_take(&name);
+		host->first_seq = (uint32_t)timeline->seq;
+		table_put(&timeline->host_index, host->name, host);
+		*array_push(timeline->hosts, timeline->host_count) = host;
+	}
+	return host;
+}
+
+static struct contacted_host *use_host(struct timeline *timeline, enum step_kind kind,
+				       const struct action *action,
+				       const struct journal_event *event)
+{
+	struct contacted_host *host = find_host(timeline, action->net);
+
+	timeline_step(timeline,
+		      (struct timeline_step){ .kind = kind,
+					      .host = host,
+					      .author = timeline_run(timeline, action->command),
+					      .reason = reason_of(timeline, event),
+					      .denied = is_denied(event) });
+	return host;
+}
+
+static void add_connect(struct timeline *timeline, const struct action *action,
+			const struct journal_event *event)
+{
+	const struct contacted_host *host = use_host(timeline, STEP_CONNECT, action, event);
+
+	add_moment(timeline, MOMENT_CONNECT, host->name, host->author);
+}
+
+static const char *describe_request(struct timeline *timeline, const struct action *action,
+				    const struct journal_event *event)
+{
+	scoped_buffer text = { 0 };
+
+	action_add_subject(&text, action);
+	if (event->http.status)
+		buffer_printf(&text, "  %d", event->http.status);
+	event_describe_masks(&text, event);
+	strlist_adopt(&timeline->requests, xstrndup(text.data, RUN_LINE_MAX));
+	return timeline->requests.items[timeline->requests.count - 1];
+}
+
+static void add_request(struct timeline *timeline, const struct action *action,
+			const struct journal_event *event)
+{
+	add_moment(timeline, MOMENT_HTTP, describe_request(timeline, action, event),
+		   timeline_run(timeline, action->command));
+	use_host(timeline, STEP_REQUEST, action, event);
+}
+
+static int compare_moment(const void *seq, const void *moment)
+{
+	int64_t wanted = *(const int64_t *)seq, found = ((const struct moment *)moment)->seq;
+
+	return (wanted > found) - (wanted < found);
+}
+
+struct moment *timeline_moment(const struct timeline *timeline, int64_t seq)
+{
+	return timeline->moment_count ? bsearch(&seq, timeline->moments, timeline->moment_count,
+						sizeof(struct moment), compare_moment)
+				      : NULL;
+}
+
+static void add_response(struct timeline *timeline, const struct journal_event *event)
+{
+	struct moment *moment = timeline_moment(timeline, event->http.request);
+
+	if (moment && moment->kind == MOMENT_HTTP)
+		moment->subject = describe_request(timeline, &event->action, event);
+}
+
+static void note_port(struct timeline *timeline, const struct journal_event *event)
+{
+	struct open_port *port = timeline->ports;
+
+	while (port < timeline->ports + timeline->port_count && port->port != event->port.port)
+		port++;
+	if (port == timeline->ports + timeline->port_count)
+		port = array_push(timeline->ports, timeline->port_count);
+	port->port = event->port.port;
+	port->has_listened |= event->type == EVENT_LISTEN;
+	if (event->type == EVENT_LISTEN)
+		port->author = timeline_run(timeline, event->port.command);
+	else
+		port->published = event->type == EVENT_PUBLISH;
+}
+
+static void add_traffic(struct timeline *timeline, const struct journal_event *event)
+{
+	struct contacted_host *host =
+		find_host(timeline, (struct network_action){ .host = event->traffic.host,
+							     .port = event->traffic.port });
+
+	timeline_step(timeline, (struct timeline_step){
+					.kind = STEP_TRAFFIC,
+					.host = host,
+					.sent = (uint64_t)event->traffic.sent.value,
+					.received = (uint64_t)event->traffic.received.value });
+	if (*event->traffic.error)
+		timeline_step(timeline,
+			      (struct timeline_step){
+				      .kind = STEP_TROUBLE,
+				      .host = host,
+				      .reason = keep_text(timeline, event->traffic.error) });
+}
+
+static void add_write(struct timeline *timeline, const struct action *action,
+		      const struct journal_event *event)
+{
+	const struct write_action *write = &action->write;
+	const struct touched_file *file;
+
+	/* A file that was only read is no row of the Files pane. */
+	if (write->op == OP_READ) {
+		add_moment(timeline, MOMENT_WRITE, keep_text(timeline, write->path),
+			   timeline_run(timeline, action->command))
+			->op = OP_READ;
+		return;
+	}
+	file = touch_file(timeline, write->path, action, event);
+	if (write->op == OP_RENAME && write->to)
+		file = touch_file(timeline, write->to, action, event);
+	add_moment(timeline, MOMENT_WRITE, file->path, file->author)->op = write->op;
+}
+
+static void add_action(struct timeline *timeline, const struct journal_event *event)
+{
+	switch (event->action.type) {
+	case ACTION_EXEC:
+		add_exec(timeline, &event->action, event);
+		break;
+	case ACTION_WRITE:
+		add_write(timeline, &event->action, event);
+		break;
+	case ACTION_CONNECT:
+		add_connect(timeline, &event->action, event);
+		break;
+	case ACTION_HTTP:
+		add_request(timeline, &event->action, event);
+		break;
+	}
+	timeline->moments[timeline->moment_count - 1].denied = is_denied(event);
+	timeline->moments[timeline->moment_count - 1].asked = event->decision.prompt != 0;
+	timeline->denials += is_denied(event);
+}
+
+static void add_prompt(struct timeline *timeline, const struct journal_event *event)
+{
+	struct waiting_prompt *prompt = xcalloc(1, sizeof(*prompt));
+
+	*prompt =
+		(struct waiting_prompt){ timeline->seq, timeline->time, journal_event_copy(event) };
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK, .prompt = prompt });
+}
+
+static void add_note(struct timeline *timeline, const struct journal_event *event)
+{
+	*array_push(timeline->notes, timeline->note_count) = (struct left_note){
+		timeline->seq,
+		timeline->time,
+		event->note.event,
+		xstrdup_or_null(event->note.hunk),
+		xstrdup_or_null(event->note.path),
+		xstrdup(event->note.author),
+		xstrdup(event->note.text),
+	};
+}
+
+static void add_sync(struct timeline *timeline, const struct journal_event *event)
+{
+	const char *behind = keep_text(timeline, event->sync.behind);
+	size_t conflicts = event->sync.conflicts.count;
+
+	timeline->moments[timeline->moment_count - 1].is_routine =
+		behind == timeline->behind && conflicts == timeline->sync_conflicts &&
+		event->sync.files.is_set && !event->sync.commit;
+	timeline_step(timeline, (struct timeline_step){
+					.kind = STEP_SYNC, .index = conflicts, .reason = behind });
+	timeline->disk_changes++;
+}
+
+static void set_state(struct timeline *timeline, enum step_kind kind, int64_t value)
+{
+	timeline_step(timeline,
+		      (struct timeline_step){ .kind = kind, .value = value, .flag = value });
+}
+
+void timeline_interrupt(struct timeline *timeline, int64_t time)
+{
+	timeline->time = MAX(timeline->time, time);
+	table_foreach(entry, &timeline->active)
+		end_process(timeline, entry->value, (struct nullable){ 0 });
+	table_free(&timeline->active, NULL);
+	set_state(timeline, STEP_INTERRUPT, 0);
+	timeline->port_count = 0;
+	timeline->disk_changes++;
+}
+
+static void add_start(struct timeline *timeline, const struct journal_event *event)
+{
+	timeline_interrupt(timeline, 0);
+	set_state(timeline, STEP_START, 0);
+	*array_push(timeline->sittings, timeline->sitting_count) =
+		(struct sitting){ .started = timeline->time,
+				  .recorded_ms = event->start.recorded_ms,
+				  .headless = event->start.headless };
+}
+
+static void add_end(struct timeline *timeline, const struct journal_event *event)
+{
+	timeline_interrupt(timeline, 0);
+	set_state(timeline, STEP_END, event->end.status);
+}
+
+static void add_exit(struct timeline *timeline, const struct journal_event *event)
+{
+	end_process(timeline, table_remove(&timeline->active, NUMBER_KEY(event->exit.pid)),
+		    event->exit.status);
+}
+
+static void add_inbound(struct timeline *timeline, const struct journal_event *event)
+{
+	struct contacted_host *host =
+		find_host(timeline, (struct network_action){ .host = PUBLISHED_HOST,
+							     .port = event->port.port });
+
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_INBOUND, .host = host });
+}
+
+static void add_answer(struct timeline *timeline, const struct journal_event *event)
+{
+	set_state(timeline, STEP_SETTLE, event->answer.decision.prompt);
+}
+
+static void add_pause(struct timeline *timeline, const struct journal_event *event)
+{
+	set_state(timeline, STEP_PAUSE, event->type == EVENT_PAUSE);
+}
+
+static void add_relax(struct timeline *timeline, const struct journal_event *event UNUSED)
+{
+	set_state(timeline, STEP_TIGHTEN, false);
+}
+
+static void add_disk_change(struct timeline *timeline, const struct journal_event *event)
+{
+	if (event->type == EVENT_CHECKPOINT)
+		set_state(timeline, STEP_CHECKPOINT, event->checkpoint.id);
+	timeline->disk_changes++;
+}
+
+/* What each event other than an action changes, if anything. */
+static void (*const folds[EVENT_TYPE_COUNT])(struct timeline *, const struct journal_event *) = {
+	[EVENT_START] = add_start,
+	[EVENT_END] = add_end,
+	[EVENT_EXIT] = add_exit,
+	[EVENT_PROMPT] = add_prompt,
+	[EVENT_ANSWER] = add_answer,
+	[EVENT_HTTP] = add_response,
+	[EVENT_TRAFFIC] = add_traffic,
+	[EVENT_PAUSE] = add_pause,
+	[EVENT_UNPAUSE] = add_pause,
+	[EVENT_LISTEN] = note_port,
+	[EVENT_PUBLISH] = note_port,
+	[EVENT_UNPUBLISH] = note_port,
+	[EVENT_INBOUND] = add_inbound,
+	[EVENT_ALERT] = timeline_add_alert,
+	[EVENT_REPEAT] = timeline_add_repeat,
+	[EVENT_RELAX] = add_relax,
+	[EVENT_MESSAGE] = timeline_add_turn,
+	[EVENT_NOTE] = add_note,
+	[EVENT_SYNC] = add_sync,
+	[EVENT_CHECKPOINT] = add_disk_change,
+	[EVENT_CHANGE] = add_disk_change,
+	[EVENT_APPLY] = add_disk_change,
+	[EVENT_UNDO] = add_disk_change,
+};
+
+void timeline_add(struct timeline *timeline, const struct journal_event *event)
+{
+	const struct event_kind *kind = &event_kinds[event->type];
+	bool was_running = !timeline->ended && !kind->by_client && event->type != EVENT_REDACT;
+	size_t steps = timeline->step_count;
+
+	/* Only a forged journal has such an event, and every search here relies on the order. */
+	if (event->seq < timeline->seq || event->seq > UINT32_MAX)
+		return;
+	timeline->seq = event->seq;
+	timeline->time = MAX(timeline->time, event->time);
+	if (kind->is_remark)
+		add_remark(timeline, event);
+	if (journal_event_is_action(event))
+		add_action(timeline, event);
+	else if (folds[event->type])
+		folds[event->type](timeline, event);
+	if (steps == timeline->step_count)
+		set_state(timeline, STEP_NOTHING, 0);
+	if (timeline->sitting_count && (was_running || event->type == EVENT_START))
+		timeline->sittings[timeline->sitting_count - 1].ended = timeline->time;
+}
+
+long timeline_read(struct timeline *timeline, struct journal_reader *reader, long limit,
+		   struct error *err)
+{
+	long count = 0;
+
+	for (; !limit || count < limit; count++) {
+		scoped_event *event = NULL;
+		int more = journal_read(reader, &event, NULL, err);
+
+		if (more <= 0)
+			return more < 0 ? -1 : count;
+		timeline_add(timeline, event);
+	}
+	return count;
+}
+
+int timeline_load(struct timeline *timeline, int session_dir, struct error *err)
+{
+	scoped_journal_reader reader = JOURNAL_READER_INIT;
+
+	return journal_reader_open(&reader, session_dir, err) < 0 ||
+			       timeline_read(timeline, &reader, 0, err) < 0
+		       ? -1
+		       : 0;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	timeline_seek(timeline, INT64_MAX);
+	timeline_free_steps(timeline);
+	for (size_t i = 0; i < timeline->note_count; i++) {
+		free(timeline->notes[i].hunk);
+		free(timeline->notes[i].path);
+		free(timeline->notes[i].author);
+		free(timeline->notes[i].text);
+	}
+	for (size_t i = 0; i < timeline->run_count; i++) {
+		free(timeline->runs[i]->line);
+
+		free(timeline->runs[i]);
+	}
+	for (size_t i = 0; i < timeline->file_count; i++)
+		free((char *)timeline->files[i]->path);
+	for (size_t i = 0; i < timeline->host_count; i++)
+		free(timeline->hosts[i]->name);
+	table_free(&timeline->active, NULL);
+	table_free(&timeline->file_index, free);
+	table_free(&timeline->host_index, free);
+	table_free(&timeline->texts, free);
+	free(timeline->runs);
+	free(timeline->files);
+	free(timeline->hosts);
+	free(timeline->notes);
+	free(timeline->sittings);
+	free(timeline->moments);
+	free(timeline->ports);
+	strlist_free(&timeline->remarks);
+	strlist_free(&timeline->requests);
+	timeline_free_alerts(timeline);
+	timeline_free_turns(timeline);
+	*timeline = (struct timeline){ 0 };
+}

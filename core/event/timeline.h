@@ -1,0 +1,196 @@
+/*
+ * The journal folded into what views show: commands, files, hosts and waiting prompts. All text
+ * in it comes from the jail and is not escaped. Zero is an empty timeline.
+ */
+#ifndef CORE_EVENT_TIMELINE_H
+#define CORE_EVENT_TIMELINE_H
+
+#include "core/util/table.h"
+#include "core/event/journal.h"
+
+enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
+
+/* One exec. */
+struct run {
+	int64_t seq, started, ended;
+	struct run *parent;   /* The exec behind this one. */
+	struct run *top;      /* The outermost command among itself and its ancestors, or NULL. */
+	struct run *replaced; /* The earlier exec of the same process. */
+	/* The tree that views show. An assistant's children there are its housekeeping alone. */
+	struct run *above, *first_below, *last_below, *next;
+	char *line;
+	const char *reason; /* Why it was denied. */
+	int pid, status;
+	unsigned int descendants; /* In the tree. */
+	enum run_state state : 8;
+	enum role role : 8;
+	bool asked : 1;
+	bool notable : 1; /* It, or one below it, was denied or asked about. */
+	bool hosts : 1;	  /* What it runs starts a tree of its own, as with an interactive shell. */
+	bool housekeeping : 1;
+};
+
+struct touched_file {
+	const char *path;
+	int64_t time;
+	const struct run *author; /* Of the latest write. */
+	enum write_op op;
+	unsigned int writes;
+	bool denied, is_dir; /* Of the latest write. */
+	uint32_t first_seq;
+	const char *reason;
+};
+
+#define ACTIVITY_SLOTS 8
+#define ACTIVITY_SLOT_NS 5000000000LL
+
+struct contacted_host {
+	char *name; /* With its port. */
+	int64_t time;
+	const struct run *author;
+	unsigned int allowed, denied, requests, requests_denied;
+	bool last_denied;
+	uint32_t first_seq;
+	const char *reason; /* Why the latest attempt was denied, or failed. */
+	uint64_t sent, received;
+	uint64_t activity[ACTIVITY_SLOTS]; /* Bytes, by slot number modulo ACTIVITY_SLOTS, */
+	int64_t activity_slot;		   /* up to this one. */
+};
+
+enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_HTTP, MOMENT_REMARK };
+
+/* One entry of the merged timeline. */
+struct moment {
+	int64_t time;
+	const char *subject;
+	const struct run *run; /* The exec itself, or the one behind it. */
+	uint32_t seq;
+	enum moment_kind kind : 8;
+	enum write_op op : 8;
+	bool denied, asked;
+	bool is_routine; /* A remark that only says that a save was followed. */
+};
+
+/* A port on which something in the jail has listened in this run, or that is published. */
+struct open_port {
+	int port;
+	const struct run *author;
+	bool has_listened, published;
+};
+
+struct waiting_prompt {
+	int64_t id, time;
+	struct journal_event *event;
+};
+
+struct raised_alert {
+	int64_t seq, time;
+	enum severity severity;
+	uint64_t count;
+	char *message;
+	struct journal_event *event;
+};
+
+/* One turn of the conversation with a model. */
+struct said_turn {
+	int64_t seq, time;
+	enum turn_role role;
+	char *text, *tool, *suspicion; /* Each may be NULL. */
+	uint64_t length, input_tokens, output_tokens;
+	const struct run *run; /* That a tool call became, or NULL. */
+};
+
+/* A reviewer's note, on an event or on a hunk. */
+struct left_note {
+	int64_t seq, time, event;
+	char *hunk, *path, *author, *text; /* The first two may be NULL. */
+};
+
+/* One run of the session, from its start to its end, or to the last event before a crash. */
+struct sitting {
+	int64_t started, ended;
+	int64_t recorded_ms; /* The recording's time at its start, or 0 if that is not known. */
+	bool headless;
+};
+
+/* The sizes of the lists with the whole journal. */
+struct timeline_totals {
+	int64_t seq;
+	size_t runs, files, hosts, moments, alerts, turns;
+};
+
+struct timeline {
+	int64_t seq, time;	/* Of the latest event. Neither falls from one to the next. */
+	int64_t started, ended; /* Of the latest run. */
+	int status;
+	int64_t checkpoint; /* The id of the latest. */
+	struct run **runs;
+	struct touched_file **files;
+	struct contacted_host **hosts;
+	struct waiting_prompt *prompts; /* Oldest first. */
+	struct moment *moments;
+	size_t run_count, file_count, host_count, prompt_count, moment_count;
+	struct open_port *ports;
+	size_t denials, port_count;
+	bool paused;
+	int64_t running_from; /* The event at which the jail last started, or went on. */
+	/* As the latest sync left them, whichever run that was in. */
+	const char *behind; /* Why the session is, or NULL. */
+	size_t sync_conflicts;
+	struct strlist remarks, requests;
+	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
+	struct raised_alert *alerts;
+	struct said_turn *turns;
+	size_t alert_count, turn_count;
+	uint64_t input_tokens, output_tokens;
+	bool tightened, network_closed;
+	struct table alerted, unlinked_calls, unlinked_runs;
+	struct table file_index, host_index, texts, active;
+
+	/* Seeking leaves these as they are. */
+	struct left_note *notes;
+	struct sitting *sittings;
+	size_t note_count, sitting_count;
+
+	bool keeps_steps; /* Set before the first event, it makes seeking possible. */
+	struct timeline_step *steps;
+	size_t step_count, steps_taken;
+	struct timeline_totals totals;
+	uint64_t rewinds; /* Grows whenever the lists have been cut shorter. */
+};
+
+void timeline_add(struct timeline *, const struct journal_event *);
+/* Folds up to `limit` events, or all for 0. Returns how many, or -1. */
+long timeline_read(struct timeline *, struct journal_reader *, long limit, struct error *);
+int timeline_load(struct timeline *, int session_dir, struct error *); /* The whole journal. */
+/* Marks what was still running or waiting as gone, as the end of a run does. */
+void timeline_interrupt(struct timeline *, int64_t time);
+/* Becomes what it was after that event. Only at its end can it take more events. */
+void timeline_seek(struct timeline *, int64_t seq);
+struct timeline_totals timeline_totals(const struct timeline *);
+int64_t timeline_seq_at(const struct timeline *, int64_t time); /* The last event by then, or 0. */
+int64_t timeline_time_of(const struct timeline *, int64_t seq);
+int64_t timeline_next_stir(const struct timeline *); /* When it next changes, or INT64_MAX. */
+/* An alert or denial, or 0. */
+int64_t timeline_next_trouble(const struct timeline *, bool forward);
+/* The last write to a path before a checkpoint; without one, the checkpoint's own event, or 0. */
+int64_t timeline_last_write(const struct timeline *, const char *path, int64_t checkpoint);
+/* Returns the next checkpoint's id or 0, with the paths that already are as it will save them. */
+int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
+
+struct run *timeline_run(const struct timeline *, int64_t seq);			   /* Or NULL. */
+struct moment *timeline_moment(const struct timeline *, int64_t seq);		   /* Or NULL. */
+const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
+/* The gravest alert that names the event among those behind it, or NULL. */
+const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
+/* The alerts that hold the jail paused: how many, and the first of the gravest, or NULL. */
+const struct raised_alert *timeline_pausing_alert(const struct timeline *, size_t *count);
+bool timeline_can_relax(const struct timeline *); /* Whether it asks more, because of an alert. */
+/* What a person would name as the cause: the outermost command, else the exec itself. */
+const struct run *run_author(const struct run *); /* Accepts NULL. */
+uint64_t host_activity(const struct contacted_host *, int64_t slot);
+void timeline_free(struct timeline *);
+
+#define scoped_timeline scoped(timeline_free) struct timeline
+
+#endif

@@ -1,0 +1,69 @@
+/*
+ * What the files of the timeline's fold share. An event is decoded into steps, and only a step
+ * changes what an earlier event made. So a timeline that keeps its steps can return to any event.
+ */
+#ifndef CORE_EVENT_TIMELINE_PARTS_H
+#define CORE_EVENT_TIMELINE_PARTS_H
+
+#include "core/event/timeline.h"
+
+enum step_kind {
+	STEP_NOTHING,
+	STEP_RUN,
+	STEP_EXIT,
+	STEP_FILE,
+	STEP_CONNECT,
+	STEP_REQUEST,
+	STEP_TRAFFIC,
+	STEP_TROUBLE,
+	STEP_INBOUND,
+	STEP_ASK,
+	STEP_SETTLE,
+	STEP_ALERT_COUNT,
+	STEP_TURN,
+	STEP_PAUSE,
+	STEP_TIGHTEN,
+	STEP_CLOSE_NETWORK,
+	STEP_CHECKPOINT,
+	STEP_SYNC,
+	STEP_START,
+	STEP_INTERRUPT,
+	STEP_END,
+};
+
+/* A long session has millions, so it is kept small. */
+struct timeline_step {
+	int64_t time;
+	union {
+		struct run *run;
+		struct touched_file *file;
+		struct contacted_host *host;
+		struct waiting_prompt *prompt;
+		size_t index;
+	};
+	union {
+		const struct run *author;
+		int64_t value;
+		uint64_t sent;
+	};
+	union {
+		const char *reason;
+		uint64_t received;
+	};
+	uint32_t seq;
+	enum step_kind kind : 8;
+	enum write_op op : 8;
+	bool denied, flag; /* The flag: a file is a folder, or an exit has a status. */
+};
+
+/* Takes a step of the event that is being folded, which gives it its seq and time. */
+void timeline_step(struct timeline *, struct timeline_step);
+void timeline_free_steps(struct timeline *);
+void timeline_add_alert(struct timeline *, const struct journal_event *);
+void timeline_add_repeat(struct timeline *, const struct journal_event *);
+void timeline_free_alerts(struct timeline *);
+void timeline_add_turn(struct timeline *, const struct journal_event *);
+void timeline_link_run(struct timeline *, struct run *, const struct action *);
+void timeline_free_turns(struct timeline *);
+
+#endif

@@ -1,0 +1,370 @@
+/* What each step does to the timeline, and going back and forth among them. */
+#include "core/event/timeline_parts.h"
+
+#include <sys/param.h>
+
+static void begin_run(struct run *run)
+{
+	struct run *above = run->above;
+
+	run->state = run->state == RUN_DENIED ? RUN_DENIED : RUN_ACTIVE;
+	run->ended = run->status = 0;
+	run->first_below = run->last_below = run->next = NULL;
+	run->descendants = 0;
+	run->notable = run->asked || run->state == RUN_DENIED;
+	if (!above)
+		return;
+	*(above->last_below ? &above->last_below->next : &above->first_below) = run;
+	above->last_below = run;
+	for (; above; above = above->above) {
+		above->descendants++;
+		above->notable |= run->notable;
+	}
+}
+
+static void end_process(const struct timeline_step *step)
+{
+	for (struct run *run = step->run; run; run = run->replaced) {
+		run->state = step->flag ? RUN_EXITED : RUN_VANISHED;
+		run->status = (int)step->value;
+		run->ended = step->time;
+	}
+}
+
+static void write_file(const struct timeline_step *step)
+{
+	struct touched_file *file = step->file;
+
+	file->time = step->time;
+	file->author = step->author;
+	file->op = step->op;
+	file->is_dir = step->flag;
+	file->denied = step->denied;
+	file->reason = step->reason;
+	file->writes++;
+}
+
+uint64_t host_activity(const struct contacted_host *host, int64_t slot)
+{
+	return slot < 0 || slot > host->activity_slot ||
+			       slot <= host->activity_slot - ACTIVITY_SLOTS
+		       ? 0
+		       : host->activity[slot % ACTIVITY_SLOTS];
+}
+
+static void add_activity(struct contacted_host *host, uint64_t bytes, int64_t time)
+{
+	int64_t slot = MAX(time / ACTIVITY_SLOT_NS, host->activity_slot);
+
+	for (int64_t stale = MAX(host->activity_slot, slot - ACTIVITY_SLOTS) + 1; stale <= slot;
+	     stale++)
+		host->activity[stale % ACTIVITY_SLOTS] = 0;
+	host->activity_slot = slot;
+	host->activity[slot % ACTIVITY_SLOTS] += bytes;
+}
+
+static void use_host(const struct timeline_step *step)
+{
+	struct contacted_host *host = step->host;
+
+	if (step->kind == STEP_TRAFFIC) {
+		host->sent += step->sent;
+		host->received += step->received;
+		add_activity(host, step->sent + step->received, step->time);
+		return;
+	}
+	if (step->kind == STEP_INBOUND) {
+		host->allowed++;
+		return;
+	}
+	host->reason = step->reason;
+	if (step->kind == STEP_REQUEST) {
+		host->requests++;
+		host->requests_denied += step->denied;
+	} else if (step->kind == STEP_CONNECT) {
+		host->time = step->time;
+		host->author = step->author;
+		host->last_denied = step->denied;
+		*(step->denied ? &host->denied : &host->allowed) += 1;
+	}
+}
+
+static void free_prompt(struct waiting_prompt *prompt)
+{
+	journal_event_free(prompt->event);
+}
+
+/* The list has copies. Where steps are kept, those own what the copies point to. */
+static void settle(struct timeline *timeline, size_t place)
+{
+	struct waiting_prompt *prompt = &timeline->prompts[place];
+
+	if (!timeline->keeps_steps)
+		free_prompt(prompt);
+	memmove(prompt, prompt + 1, (--timeline->prompt_count - place) * sizeof(*prompt));
+}
+
+static void interrupt(struct timeline *timeline, int64_t time)
+{
+	while (timeline->prompt_count)
+		settle(timeline, timeline->prompt_count - 1);
+	timeline->paused = timeline->tightened = timeline->network_closed = false;
+	timeline->ended = time;
+}
+
+static void apply(struct timeline *timeline, const struct timeline_step *step)
+{
+	switch (step->kind) {
+	case STEP_RUN:
+		begin_run(step->run);
+		break;
+	case STEP_EXIT:
+		end_process(step);
+		break;
+	case STEP_FILE:
+		write_file(step);
+		break;
+	case STEP_CONNECT ... STEP_INBOUND:
+		use_host(step);
+		break;
+	case STEP_ASK:
+		*array_push(timeline->prompts, timeline->prompt_count) = *step->prompt;
+		break;
+	case STEP_SETTLE:
+		for (size_t i = timeline->prompt_count; i--;)
+			if (timeline->prompts[i].id == step->value)
+				settle(timeline, i);
+		break;
+	case STEP_ALERT_COUNT:
+		timeline->alerts[step->index].count = step->sent;
+		break;
+	case STEP_TURN:
+		timeline->input_tokens += step->sent;
+		timeline->output_tokens += step->received;
+		break;
+	case STEP_PAUSE:
+		timeline->paused = step->flag;
+		timeline->running_from = step->flag ? timeline->running_from : step->seq;
+		break;
+	case STEP_TIGHTEN:
+		timeline->tightened = step->flag;
+		break;
+	case STEP_CLOSE_NETWORK:
+		timeline->network_closed = step->flag;
+		break;
+	case STEP_CHECKPOINT:
+		timeline->checkpoint = step->value;
+		break;
+	case STEP_SYNC:
+		timeline->behind = step->reason;
+		timeline->sync_conflicts = step->index;
+		break;
+	case STEP_START:
+		timeline->started = step->time;
+		timeline->running_from = step->seq;
+		timeline->ended = 0;
+		break;
+	case STEP_INTERRUPT:
+		interrupt(timeline, step->time);
+		break;
+	case STEP_END:
+		timeline->status = (int)step->value;
+		break;
+	case STEP_NOTHING:
+		break;
+	}
+}
+
+void timeline_step(struct timeline *timeline, struct timeline_step step)
+{
+	step.seq = (uint32_t)timeline->seq;
+	step.time = timeline->time;
+	apply(timeline, &step);
+	if (timeline->keeps_steps) {
+		*array_push(timeline->steps, timeline->step_count) = step;
+		timeline->steps_taken = timeline->step_count;
+	} else if (step.kind == STEP_ASK) {
+		free(step.prompt);
+	}
+}
+
+/* How many of the first `total` items have a key up to the limit. The keys never fall. */
+#define COUNT_UP_TO(total, key_of_item, limit)                                                     \
+	({                                                                                         \
+		size_t low = 0;                                                                    \
+		for (size_t high = (total), item; item = low + (high - low) / 2, low < high;)      \
+			if ((key_of_item) <= (limit))                                              \
+				low = item + 1;                                                    \
+			else                                                                       \
+				high = item;                                                       \
+		low;                                                                               \
+	})
+
+struct run *timeline_run(const struct timeline *timeline, int64_t seq)
+{
+	size_t count = COUNT_UP_TO(timeline->run_count, timeline->runs[item]->seq, seq);
+
+	return count && timeline->runs[count - 1]->seq == seq ? timeline->runs[count - 1] : NULL;
+}
+
+const struct waiting_prompt *timeline_prompt(const struct timeline *timeline, int64_t id)
+{
+	for (size_t i = 0; i < timeline->prompt_count; i++)
+		if (timeline->prompts[i].id == id)
+			return &timeline->prompts[i];
+	return NULL;
+}
+
+static size_t steps_up_to(const struct timeline *timeline, int64_t seq)
+{
+	return COUNT_UP_TO(timeline->step_count, timeline->steps[item].seq, seq);
+}
+
+static void return_to_start(struct timeline *timeline)
+{
+	const struct timeline_totals *totals = &timeline->totals;
+
+	for (size_t i = 0; i < totals->files; i++) {
+		struct touched_file *file = timeline->files[i];
+
+		*file = (struct touched_file){ .path = file->path, .first_seq = file->first_seq };
+	}
+	for (size_t i = 0; i < totals->hosts; i++) {
+		struct contacted_host *host = timeline->hosts[i];
+
+		*host = (struct contacted_host){ .name = host->name, .first_seq = host->first_seq };
+	}
+	interrupt(timeline, 0);
+	timeline->started = timeline->checkpoint = timeline->running_from = 0;
+	timeline->input_tokens = timeline->output_tokens = 0;
+	timeline->steps_taken = timeline->moment_count = timeline->denials = 0;
+	timeline->behind = NULL;
+	timeline->sync_conflicts = 0;
+	timeline->rewinds++;
+}
+
+/* Each list is in the order of the events that began its items, so the rest is just cut off. */
+static void cut_lists(struct timeline *timeline, int64_t seq)
+{
+	const struct timeline_totals *totals = &timeline->totals;
+
+	for (; timeline->moment_count < totals->moments &&
+	       timeline->moments[timeline->moment_count].seq <= seq;
+	     timeline->moment_count++)
+		timeline->denials += timeline->moments[timeline->moment_count].denied;
+	timeline->run_count = COUNT_UP_TO(totals->runs, timeline->runs[item]->seq, seq);
+	timeline->file_count = COUNT_UP_TO(totals->files, timeline->files[item]->first_seq, seq);
+	timeline->host_count = COUNT_UP_TO(totals->hosts, timeline->hosts[item]->first_seq, seq);
+	timeline->alert_count = COUNT_UP_TO(totals->alerts, timeline->alerts[item].seq, seq);
+	timeline->turn_count = COUNT_UP_TO(totals->turns, timeline->turns[item].seq, seq);
+}
+
+struct timeline_totals timeline_totals(const struct timeline *timeline)
+{
+	if (timeline->steps_taken < timeline->step_count)
+		return timeline->totals;
+	return (struct timeline_totals){ timeline->seq,		 timeline->run_count,
+					 timeline->file_count,	 timeline->host_count,
+					 timeline->moment_count, timeline->alert_count,
+					 timeline->turn_count };
+}
+
+void timeline_seek(struct timeline *timeline, int64_t seq)
+{
+	size_t target = steps_up_to(timeline, seq);
+
+	if (target == timeline->steps_taken)
+		return;
+	timeline->totals = timeline_totals(timeline);
+	if (target < timeline->steps_taken)
+		return_to_start(timeline);
+	while (timeline->steps_taken < target)
+		apply(timeline, &timeline->steps[timeline->steps_taken++]);
+	timeline->seq = target ? timeline->steps[target - 1].seq : 0;
+	timeline->time = target ? timeline->steps[target - 1].time : 0;
+	cut_lists(timeline, seq);
+}
+
+int64_t timeline_seq_at(const struct timeline *timeline, int64_t time)
+{
+	size_t count = COUNT_UP_TO(timeline->step_count, timeline->steps[item].time, time);
+
+	return count ? timeline->steps[count - 1].seq : 0;
+}
+
+int64_t timeline_time_of(const struct timeline *timeline, int64_t seq)
+{
+	size_t count = steps_up_to(timeline, seq);
+
+	return timeline->step_count ? timeline->steps[count - !!count].time : 0;
+}
+
+int64_t timeline_next_stir(const struct timeline *timeline)
+{
+	for (size_t i = timeline->steps_taken; i < timeline->step_count; i++)
+		if (timeline->steps[i].kind != STEP_NOTHING)
+			return timeline->steps[i].time;
+	return INT64_MAX;
+}
+
+int64_t timeline_next_trouble(const struct timeline *timeline, bool forward)
+{
+	const struct timeline_totals totals = timeline_totals(timeline);
+	size_t moment = timeline->moment_count - !forward, alert = timeline->alert_count - !forward;
+	size_t step = forward ? 1 : SIZE_MAX;
+	int64_t denial, raised;
+
+	while (moment < totals.moments && (!timeline->moments[moment].denied ||
+					   timeline->moments[moment].seq == timeline->seq))
+		moment += step;
+	if (alert < totals.alerts && timeline->alerts[alert].seq == timeline->seq)
+		alert += step;
+	denial = moment < totals.moments ? timeline->moments[moment].seq : 0;
+	raised = alert < totals.alerts ? timeline->alerts[alert].seq : 0;
+	return forward && denial && raised ? MIN(denial, raised) : MAX(denial, raised);
+}
+
+int64_t timeline_last_write(const struct timeline *timeline, const char *path, int64_t checkpoint)
+{
+	const struct touched_file *file = table_get(&timeline->file_index, path);
+	int64_t seq = 0;
+
+	for (const struct timeline_step *step = timeline->steps;
+	     step < timeline->steps + timeline->step_count; step++) {
+		if (step->kind == STEP_CHECKPOINT && step->value >= checkpoint)
+			return seq ? seq : step->seq;
+		if (step->kind == STEP_FILE && step->file == file && !step->denied)
+			seq = step->seq;
+	}
+	return seq;
+}
+
+int64_t timeline_saved_ahead(const struct timeline *timeline, struct table *paths)
+{
+	const struct timeline_step *steps = timeline->steps;
+	size_t next = timeline->steps_taken;
+
+	for (size_t i = next; i-- && steps[i].kind != STEP_CHECKPOINT;)
+		if (steps[i].kind == STEP_FILE && !steps[i].denied && *steps[i].file->path != '/')
+			table_put(paths, steps[i].file->path, NULL);
+	for (; paths->count && next < timeline->step_count; next++) {
+		if (steps[next].kind == STEP_CHECKPOINT)
+			return steps[next].value;
+		if (steps[next].kind == STEP_FILE && !steps[next].denied)
+			table_remove(paths, steps[next].file->path);
+	}
+	return 0;
+}
+
+void timeline_free_steps(struct timeline *timeline)
+{
+	interrupt(timeline, 0);
+	for (size_t i = 0; i < timeline->step_count; i++) {
+		if (timeline->steps[i].kind != STEP_ASK)
+			continue;
+		free_prompt(timeline->steps[i].prompt);
+		free(timeline->steps[i].prompt);
+	}
+	free(timeline->steps);
+	free(timeline->prompts);
+}

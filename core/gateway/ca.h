@@ -1,0 +1,14 @@
+/* A session's certificate authority. Its key is only ever in memory. */
+#ifndef CORE_GATEWAY_CA_H
+#define CORE_GATEWAY_CA_H
+
+#include <openssl/types.h>
+
+#include "core/util/buffer.h"
+
+struct authority *authority_new(const char *session_id, struct error *); /* Or NULL. */
+void authority_add_pem(const struct authority *, struct buffer *);	 /* Its certificate. */
+/* Makes the context's next connections present a certificate for the host. */
+bool authority_vouch(struct authority *, SSL_CTX *, const char *host);
+
+#endif

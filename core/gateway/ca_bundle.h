@@ -1,0 +1,15 @@
+/* Which certificates the host trusts, and the files and variables that make the jail trust them. */
+#ifndef CORE_GATEWAY_CA_BUNDLE_H
+#define CORE_GATEWAY_CA_BUNDLE_H
+
+#include "core/util/buffer.h"
+#include "core/util/text.h"
+
+bool trust_is_custom(void); /* Whether SSL_CERT_FILE or SSL_CERT_DIR adds any. */
+int trust_read(struct buffer *pem, struct error *); /* The system's, and those. */
+/*
+ * Writes `pem` beneath the jail's root, also as Java wants it, and adds NAME=VALUE for each client.
+ */
+int trust_install(int root, const struct buffer *pem, struct strlist *environment, struct error *);
+
+#endif

@@ -1,0 +1,442 @@
+/* From the client to the server. No byte goes before its request, and it, have been judged. */
+#include <strings.h>
+
+#include "core/gateway/model_api.h"
+#include "core/gateway/exchange_parts.h"
+
+#define SCAN_DELAY_MS 200 /* The longest that bytes wait for more to be scanned with. */
+#define GRANT_BYTES_MAX (16 << 10)
+
+static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
+{
+	const char *allowed = self->passage->carriage.allowed.host;
+	scoped_free char *text = xstrndup(authority, length);
+	struct endpoint named;
+	struct error ignored;
+
+	return endpoint_parse(&named, text, false, &ignored) == 0 &&
+	       (text_equal(named.host, allowed) ||
+		(host_is_loopback(named.host) && host_is_loopback(allowed)));
+}
+
+/* Also turns a whole URL, as it would be sent to a proxy, into its path. */
+static bool is_for_allowed_host(struct exchange *self)
+{
+	struct buffer *target = &self->request.line;
+	const char *host = http_header(&self->request, "Host"),
+		   *scheme = *target->data == '/' ? NULL : strstr(target->data, "://");
+
+	if (scheme) {
+		size_t length = strcspn(scheme + 3, "/");
+
+		if (!names_allowed_host(self, scheme + 3, length))
+			return false;
+		buffer_consume(target, (size_t)(scheme + 3 - target->data) + length);
+		buffer_add_text(target, target->length ? "" : "/");
+	}
+	/* Behind a proxy's "http://host", anything but a slash could go on to name another. */
+	if (*target->data != '/' &&
+	    (self->passage->carriage.proxy || !text_equal(target->data, "*")))
+		return false;
+	return self->request.parser.method != HTTP_CONNECT &&
+	       (!host || names_allowed_host(self, host, strlen(host)));
+}
+
+static bool overrides_method(const struct http_message *request)
+{
+	return http_header(request, "X-HTTP-Method-Override") ||
+	       http_header(request, "X-HTTP-Method") || http_header(request, "X-Method-Override");
+}
+
+static bool has_secret(const struct leak_scan *leaks, size_t from)
+{
+	for (size_t i = from; i < leaks->count; i++)
+		if (!leaks->found[i].is_placeholder)
+			return true;
+	return false;
+}
+
+static bool is_replaced(const struct exchange *self, const char *name)
+{
+	const struct gateway_config *config = self->passage->service->config;
+
+	for (size_t i = 0; i < config->credential_count; i++)
+		if (self->passage->carriage.credentials >> i & 1 &&
+		    text_equal(config->credentials[i].source->name, name))
+			return true;
+	return (self->client.tls || self->passage->carriage.is_cleartext) &&
+	       config_has_token_for(config, self->passage->carriage.allowed.host,
+				    self->passage->carriage.allowed.port, name);
+}
+
+/* A mask there would change what is asked for, or who asks. */
+static void scan_unmaskable(struct leak_scan *leaks, const struct buffer *text, bool is_head)
+{
+	leak_scan_search(leaks, (struct leak_text){ text->data, text->length, .is_unmaskable = true,
+						    .is_head = is_head });
+}
+
+static void scan_head(struct exchange *self)
+{
+	const struct http_message *request = &self->request;
+	scoped(leak_scan_free) struct leak_scan target = { self->leaks.scanner,
+							   .values = self->leaks.values };
+	scoped_buffer headers = { 0 };
+
+	/* Apart, or every header that exists to carry a key would read as an assignment of one. */
+	for (size_t i = 0; i < request->names.count; i++)
+		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
+			      request->values.items[i]);
+	scan_unmaskable(&self->leaks, &headers, true);
+	for (size_t i = 0; i < self->leaks.count; i++)
+		if (self->leaks.found[i].is_placeholder &&
+		    is_replaced(self, self->leaks.found[i].name))
+			passage_tell(self->passage, REPORT_SWAPPED, 0, self->leaks.found[i].name,
+				     "");
+	/* By itself, since a secret that is also in a header is listed only once. */
+	scan_unmaskable(&target, &request->line, true);
+	self->has_secret_target = has_secret(&target, 0);
+	if (target.count)
+		scan_unmaskable(&self->leaks, &request->line, true);
+}
+
+static bool has_checksum(const struct http_message *request)
+{
+	static const char *const names[] = { "Content-MD5", "Content-Digest", "Repr-Digest",
+					     "Digest", "X-Amz-Content-SHA256" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (http_header(request, names[i]))
+			return true;
+	return false;
+}
+
+static void take_head(struct exchange *self)
+{
+	struct http_message *request = &self->request;
+	const char *coding = http_header(request, "Content-Encoding"),
+		   *upgrade = http_header(request, "Upgrade");
+
+	scan_head(self);
+	if (coding && strcasecmp(coding, "deflate") == 0)
+		self->body.coding = OUTFLOW_DEFLATE;
+	self->body.is_unmaskable = has_checksum(request);
+	if (!request->complete)
+		loop_soon(self->scan_timer, SCAN_DELAY_MS);
+	/* What follows an upgrade has to stay readable. */
+	self->is_websocket = upgrade && strcasecmp(upgrade, "websocket") == 0;
+	http_set_header(request, "Sec-WebSocket-Extensions", NULL);
+	if (upgrade && !self->is_websocket &&
+	    (self->passage->carriage.http_only || self->client.tls || strcasestr(upgrade, "h2")))
+		http_set_header(request, "Upgrade", NULL);
+	self->outward = PHASE_START;
+}
+
+static bool read_head(struct exchange *self)
+{
+	const char *host = self->passage->carriage.allowed.host;
+	int result = http_read_head(&self->request, HTTP_REQUEST, &self->client.in);
+
+	if (result == 0 && self->client.ended) {
+		self->outward = self->inward = PHASE_CLOSED;
+		self->client.closing = self->server.closing = true;
+	} else if (result < 0) {
+		exchange_trouble(self, self->request.refusal, "protocol",
+				 "a request to %s was refused: %s", host, self->request.problem);
+	} else if (result > 0 && (!self->request.line.length || !is_for_allowed_host(self))) {
+		exchange_trouble(
+			self, 403, "wrong-name",
+			"the connection is to %s, but a request on it asks for another host", host);
+	} else if (result > 0 && self->passage->carriage.http_only &&
+		   overrides_method(&self->request)) {
+		exchange_trouble(self, 400, "protocol",
+				 "a request to %s was refused: a header overrides its method",
+				 host);
+	} else if (result > 0) {
+		take_head(self);
+	}
+	return result != 0 || self->client.ended;
+}
+
+/* `flags` are those of message.h. */
+static void ask(struct exchange *self, enum report_kind kind, int flags, const char *name,
+		const char *text)
+{
+	self->awaits_verdict = true;
+	passage_tell(self->passage, kind,
+		     flags | (has_secret(&self->leaks, self->leaks_passed) ? QUESTION_HAS_NEXT : 0),
+		     name, text);
+}
+
+static void tell_leak(struct exchange *self, const struct leak *leak)
+{
+	if (!leak->is_placeholder) {
+		ask(self, REPORT_LEAK,
+		    (leak->is_unmaskable ? QUESTION_UNMASKABLE : 0) |
+			    (leak->is_in_head ? QUESTION_IN_HEAD : 0) |
+			    (self->has_told_leak ? 0 : QUESTION_FIRST_LEAK),
+		    leak->name, leak->id.hex);
+		self->has_told_leak = true;
+	} else if (!is_replaced(self, leak->name)) {
+		passage_tell(self->passage, REPORT_STRAY, 0, leak->name, leak->id.hex);
+	}
+}
+
+/* Returns true once every secret found so far is masked, or may go. */
+static bool settle_leaks(struct exchange *self)
+{
+	do {
+		while (!self->awaits_verdict && self->leaks_passed < self->leaks.count)
+			tell_leak(self, &self->leaks.found[self->leaks_passed++]);
+	} while (!self->awaits_verdict && !outflow_mask(&self->body));
+	return !self->awaits_verdict;
+}
+
+/* Masks change the length of a compressed body, which is all there by now. */
+static void update_length(struct exchange *self)
+{
+	scoped_free char *text = NULL;
+	size_t length;
+
+	self->body.has_fixed_length = !self->request.chunked;
+	if (self->request.chunked || !self->request.complete || !leak_scan_has_masks(&self->leaks))
+		return;
+	outflow_ready(&self->body, &length);
+	text = xasprintf("%zu", length);
+	http_set_header(&self->request, "Content-Length", text);
+}
+
+static void send_head(struct exchange *self)
+{
+	const struct passage *passage = self->passage;
+	const struct gateway_config *config = passage->service->config;
+	struct http_message *request = &self->request;
+	struct buffer *out = &self->server.out;
+
+	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
+	    dialect_is_spoken_at(request->line.data)) {
+		self->conversation = conversation_new(self->passage);
+		http_set_header(request, "Accept-Encoding", "identity");
+	}
+	update_length(self);
+	swap_into_request(request, config, passage->carriage.credentials, &self->scrubber);
+	if (self->client.tls || passage->carriage.is_cleartext)
+		swap_tokens_into_request(request, config, &passage->carriage.allowed,
+					 &self->scrubber);
+	buffer_printf(out, "%s ", http_method(request));
+	if (passage->carriage.proxy) {
+		http_set_header(request, "Proxy-Authorization",
+				config->proxies.items[passage->carriage.proxy - 1].authorization);
+		buffer_add_text(out, "http://");
+		endpoint_add(out, &passage->carriage.beyond);
+	}
+	buffer_printf(out, "%s HTTP/1.%d\r\n", request->line.data, request->parser.http_minor);
+	http_add_headers(out, request);
+	self->response.bodiless = request->parser.method == HTTP_HEAD;
+	self->inward = PHASE_HEAD;
+	self->outward = PHASE_BODY;
+}
+
+static bool may_scan(const struct exchange *self)
+{
+	return !self->awaits_verdict && self->server.out.length < LINK_BUFFER_MAX &&
+	       self->body.ready == self->body.sent && !self->body.has_ended;
+}
+
+/* The server may be waiting for a chunk. Other bytes are scanned in bulk, or after a moment. */
+static void scan_body(struct exchange *self, bool is_last)
+{
+	const struct outflow *body = &self->body;
+	bool is_eager = self->is_scan_due ||
+			(self->request.chunked && body->scanned - body->sent < LINK_BUFFER_MAX / 8);
+
+	outflow_scan(&self->body, is_last ? OUTFLOW_END : is_eager ? OUTFLOW_EAGER : OUTFLOW_BATCH);
+	self->is_scan_due = false;
+	if (!is_last && !is_eager)
+		loop_soon(self->scan_timer, SCAN_DELAY_MS);
+}
+
+static bool read_body(struct exchange *self)
+{
+	struct link *client = &self->client;
+
+	if (self->request.complete || !may_scan(self) ||
+	    !(client->in.length || client->ended || self->is_scan_due))
+		return false;
+	if (http_read_body(&self->request, &client->in, client->ended, &self->body.held) >= 0)
+		scan_body(self, self->request.complete);
+	else if (self->request.is_cut_short)
+		self->failed = true;
+	else
+		exchange_trouble(self, 400, "protocol", "a request's body was refused: %s",
+				 self->request.problem);
+	return true;
+}
+
+/*
+ * The head waits for the body, so that a request which is refused for a secret does not start, and
+ * a compressed one can change its length. But the client may be waiting for the server.
+ */
+static bool is_head_due(const struct exchange *self)
+{
+	const struct http_message *request = &self->request;
+
+	return request->complete || request->chunked || self->body.ready ||
+	       http_header(request, "Expect") ||
+	       (self->is_overdue && !self->body.unpacker &&
+		!http_header(request, "Content-Encoding"));
+}
+
+/* Returns whether anything went. */
+static bool pass_on(struct exchange *self, bool is_last)
+{
+	size_t length;
+	const char *data = outflow_ready(&self->body, &length);
+
+	conversation_send(self->conversation, data, length, is_last);
+	if (self->outward == PHASE_TUNNEL)
+		websocket_join(&self->frames, data, length, &self->server.out);
+	else
+		http_add_body(&self->server.out, &self->request, data, length, is_last);
+	outflow_advance(&self->body);
+	self->has_told_leak &= !is_last;
+	return length || is_last;
+}
+
+/* OAuth asks for a form, and some clients send JSON. The end of a form may not have come yet. */
+static bool may_be_grant(const struct exchange *self)
+{
+	const char *type = http_header(&self->request, "Content-Type"),
+		   *length = http_header(&self->request, "Content-Length");
+	const struct buffer *body = &self->body.held;
+	scoped_json *json = NULL;
+
+	if (body->length > GRANT_BYTES_MAX ||
+	    (length && strtoull(length, NULL, 10) > GRANT_BYTES_MAX))
+		return false;
+	if (type && strcasestr(type, "urlencoded"))
+		return !self->request.complete || strstr(buffer_text(body), "grant_type=");
+	json = json_loadb(buffer_text(body), body->length, 0, NULL);
+	return json_object_get(json, "grant_type");
+}
+
+static bool step_request(struct exchange *self)
+{
+	bool stepped = read_body(self);
+
+	if (self->failed || self->outward == PHASE_CLOSED)
+		return stepped;
+	if (self->outward == PHASE_START && is_head_due(self)) {
+		self->outward = PHASE_HEAD;
+		ask(self, REPORT_REQUEST,
+		    (self->has_secret_target ? QUESTION_SECRET_TARGET : 0) |
+			    (may_be_grant(self) ? QUESTION_GRANT : 0),
+		    http_method(&self->request), self->request.line.data);
+	}
+	if (self->outward == PHASE_START || !settle_leaks(self))
+		return stepped;
+	if (self->outward == PHASE_HEAD && self->server.problem) {
+		exchange_trouble(self, 502, "upstream",
+				 "the TLS of %s failed, so nothing was sent: %s",
+				 self->passage->carriage.allowed.host, self->server.problem);
+		return true;
+	}
+	if (self->outward == PHASE_HEAD && !link_is_ready(&self->server))
+		return stepped;
+	if (self->outward == PHASE_HEAD)
+		send_head(self);
+	self->outward = self->request.complete ? PHASE_DONE : PHASE_BODY;
+	return pass_on(self, self->request.complete) || stepped;
+}
+
+/* Reads on from that offset of the input, to the end of a message at most. */
+static void read_frames(struct exchange *self, size_t *at)
+{
+	const struct link *client = &self->client;
+	size_t start = self->body.held.length;
+	enum websocket_piece piece =
+		websocket_split(&self->frames, &client->in, at, &self->body.held);
+
+	self->body.coding = OUTFLOW_PLAIN;
+	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(&self->body.held) + start,
+			  self->body.held.length - start, piece == WEBSOCKET_MESSAGE);
+	if (piece == WEBSOCKET_REFUSED)
+		exchange_trouble(self, 400, "protocol",
+				 "a WebSocket to %s was closed: a control frame is too long, or a "
+				 "message has too many frames",
+				 self->passage->carriage.allowed.host);
+	else if (piece == WEBSOCKET_CONTROL)
+		scan_unmaskable(&self->leaks, &self->frames.control, false);
+	else
+		scan_body(self, piece == WEBSOCKET_MESSAGE ||
+					(client->ended && *at == client->in.length));
+}
+
+static bool step_websocket(struct exchange *self)
+{
+	const struct link *client = &self->client;
+	const struct outflow *body = &self->body;
+	bool stepped = false;
+	size_t at = 0;
+
+	while (!self->failed && settle_leaks(self)) {
+		stepped |= pass_on(self, body->has_ended);
+		if (!may_scan(self) || !(at < client->in.length || self->is_scan_due ||
+					 (client->ended && body->held.length > body->sent)))
+			break;
+		read_frames(self, &at);
+		stepped = true;
+	}
+	buffer_consume(&self->client.in, at);
+	return stepped;
+}
+
+static bool step_tunnel(struct exchange *self)
+{
+	struct buffer *in = &self->client.in;
+	bool stepped = !self->is_websocket && in->length && may_scan(self);
+
+	if (stepped) {
+		buffer_add(&self->server.out, in->data, in->length);
+		buffer_truncate(in, 0);
+	} else if (self->is_websocket) {
+		stepped = step_websocket(self);
+	}
+	if (!self->client.ended || in->length || self->awaits_verdict ||
+	    self->body.held.length > self->body.sent)
+		return stepped;
+	self->outward = PHASE_CLOSED;
+	self->server.closing = true;
+	return true;
+}
+
+void outward_clear(struct exchange *self)
+{
+	http_clear(&self->request);
+	outflow_free(&self->body);
+	leak_scan_free(&self->leaks);
+	websocket_splitter_free(&self->frames);
+	message_ends_free(&self->message_ends);
+	event_del(self->scan_timer);
+	self->leaks_passed = 0;
+	self->is_scan_due = self->is_overdue = false;
+}
+
+bool outward_step(struct exchange *self)
+{
+	if (self->outward == PHASE_IDLE)
+		return read_head(self);
+	if (self->outward <= PHASE_BODY)
+		return step_request(self);
+	if (self->outward == PHASE_TUNNEL)
+		return step_tunnel(self);
+	/* The server learns that the client has said all, or is gone, as it would have directly. */
+	if (self->outward == PHASE_DONE && self->client.ended && !self->client.in.length &&
+	    !self->server.closing) {
+		passage_stop_sending(self->passage);
+		self->failed = self->client.broken && !self->server.out.length;
+		self->server.closing = true;
+		return true;
+	}
+	return false;
+}

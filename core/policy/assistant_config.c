@@ -1,0 +1,444 @@
+#include "core/policy/assistant_config.h"
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/toml.h"
+
+#define FILE_BYTES_MAX (16 << 20)
+#define LIST_FILE_BYTES_MAX (64 << 20)
+
+struct search {
+	struct setting_list *out;
+	struct config_file *file;
+	const struct strlist *names;
+	size_t member_at; /* The index of the * that stands for the member. */
+	const char *member;
+};
+
+static void add_value(const struct search *search, const char *name, json_t *parent,
+		      const char *key, json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(value); i++)
+		add_value(search, name, parent, key, json_array_get(value, i));
+	if (json_is_array(value) || json_is_null(value))
+		return;
+	*array_push(search->out->items, search->out->count) = (struct setting){
+		xstrdup(name),
+		json_is_string(value)	? xstrdup(json_string_value(value))
+		: json_is_object(value) ? xstrdup("")
+					: json_dumps(value, JSON_ENCODE_ANY),
+		search->file,
+		parent,
+		value,
+		.key = key,
+	};
+}
+
+static void descend(const struct search *search, json_t *node, size_t level, const char *path)
+{
+	const char *wanted = search->names->items[level], *key;
+	bool is_deep = text_equal(wanted, "**"), is_last = level + 1 == search->names->count;
+	bool is_member = search->member && level == search->member_at;
+	json_t *child;
+
+	for (size_t i = 0; i < json_array_size(node); i++)
+		descend(search, json_array_get(node, i), level, path);
+	if (is_deep && !is_last && json_is_object(node))
+		descend(search, node, level + 1, path);
+	json_object_foreach(node, key, child) {
+		scoped_free char *name = NULL;
+
+		if (is_member ? !text_equal(key, search->member)
+			      : *wanted != '*' && !text_equal(key, wanted))
+			continue;
+		name = xasprintf("%s%s%s", path, *path ? "." : "", key);
+		if (is_last)
+			add_value(search, name, node, key, child);
+		else
+			descend(search, child, level + !is_deep, name);
+	}
+}
+
+static void find_key(const struct config *config, const char *key, const char *member,
+		     bool in_dotenv, struct setting_list *out)
+{
+	scoped_strlist names = { 0 };
+	struct search search = { out, .names = &names, .member = member };
+
+	strlist_split(&names, key, ".");
+	while (search.member_at < names.count && !text_equal(names.items[search.member_at], "*"))
+		search.member_at++;
+	for (size_t i = 0; names.count && i < config->count; i++) {
+		search.file = &config->files[i];
+		if (in_dotenv == (search.file->format == FORMAT_DOTENV))
+			descend(&search, search.file->root, 0, "");
+	}
+}
+
+static void add_text(struct setting_list *out, const char *name, const char *text,
+		     bool is_of_profile)
+{
+	*array_push(out->items, out->count) =
+		(struct setting){ xstrdup(name), xstrdup(text), .is_of_profile = is_of_profile };
+}
+
+static void find_option(const struct strlist *argv, const char *option, struct setting_list *out)
+{
+	size_t length = strlen(option);
+
+	for (size_t i = 1; i < argv->count && !text_equal(argv->items[i], "--"); i++) {
+		const char *word = argv->items[i];
+
+		if (text_equal(word, option))
+			add_text(out, option, i + 1 < argv->count ? argv->items[i + 1] : option,
+				 false);
+		else if (text_starts(word, option) && word[length] == '=')
+			add_text(out, option, word + length + 1, false);
+	}
+}
+
+static void find_variable(const struct config *config, const char *name, struct setting_list *out)
+{
+	if (!text_is_variable(name, ""))
+		return;
+	find_key(config, name, NULL, true, out);
+	if (getenv(name))
+		add_text(out, name, getenv(name), false);
+	policy_foreach(entry, config->policy, KEY_ENV_SET)
+		if (text_equal(entry->name, name))
+			add_text(out, name, entry->text, true);
+	policy_foreach(entry, config->policy, KEY_CONFIG_ENV) {
+		scoped_free char *key = xasprintf("%s.%s", entry->text, name);
+
+		find_key(config, key, NULL, false, out);
+	}
+}
+
+void config_find(const struct config *config, const char *reference, const char *member,
+		 struct setting_list *out)
+{
+	if (*reference == '.')
+		find_key(config, reference, member, false, out);
+	else if (*reference == '-')
+		find_option(config->argv, reference, out);
+	else
+		find_variable(config, reference, out);
+}
+
+void setting_list_free(struct setting_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		free(list->items[i].name);
+		free(list->items[i].text);
+	}
+	free(list->items);
+}
+
+char *config_substitution(const char *text, const char *opening)
+{
+	const char *start = strstr(text, opening), *end = start ? strchr(start, '}') : NULL;
+
+	if (!end)
+		return NULL;
+	start += strlen(opening);
+	return xstrndup(start, (size_t)(end - start));
+}
+
+/* Appends the value, with what it says as {env:NAME} filled in. */
+static void add_setting(struct buffer *out, const struct setting *setting,
+			struct config_trace *trace)
+{
+	bool is_project = setting->file && setting->file->origin == CONFIG_PROJECT;
+	const char *at = setting->text;
+
+	if (trace && is_project)
+		trace->project = setting->file;
+	if (trace)
+		trace->is_of_profile |= setting->is_of_profile;
+	for (char *name; (name = config_substitution(at, "{env:")); free(name)) {
+		const char *start = strstr(at, "{env:");
+
+		buffer_printf(out, "%.*s%s", (int)(start - at), at,
+			      getenv(name) ? getenv(name) : "");
+		at = strchr(start, '}') + 1;
+		if (trace && !is_project && text_is_variable(name, ""))
+			strlist_add(&trace->variables, name);
+	}
+	buffer_add_text(out, at);
+}
+
+char *config_expand(const struct config *config, const char *template, const char *member,
+		    struct config_trace *trace)
+{
+	scoped_buffer text = { 0 };
+
+	for (const char *start; (start = strstr(template, "${")) && strchr(start, '}');) {
+		scoped_free char *reference = config_substitution(start, "${");
+		scoped_setting_list found = { 0 };
+		size_t before;
+
+		buffer_add(&text, template, (size_t)(start - template));
+		before = text.length;
+		config_find(config, reference, member, &found);
+		if (found.count)
+			add_setting(&text, &found.items[found.count - 1], trace);
+		if (text.length == before)
+			return NULL;
+		template = strchr(start, '}') + 1;
+	}
+	buffer_add_text(&text, template);
+	return buffer_take(&text);
+}
+
+char *config_setting_text(const struct setting *setting, struct config_trace *trace)
+{
+	scoped_buffer text = { 0 };
+
+	add_setting(&text, setting, trace);
+	return buffer_take(&text);
+}
+
+bool config_is_passed(const struct config *config, const char *name)
+{
+	policy_foreach(entry, config->policy, KEY_ENV_PASS)
+		if (glob_matches(entry->text, name))
+			return true;
+	policy_foreach(entry, config->policy, KEY_ENV_SET)
+		if (text_equal(entry->name, name))
+			return true;
+	return false;
+}
+
+/* Whether the value in force is a list, and the glob matches one of its items. */
+static bool list_matches(const struct config *config, const char *reference, const char *member,
+			 const char *glob)
+{
+	scoped_setting_list found = { 0 };
+	const json_t *parent;
+
+	config_find(config, reference, member, &found);
+	parent = found.count ? found.items[found.count - 1].parent : NULL;
+	for (size_t i = 0; parent && i < found.count; i++)
+		if (found.items[i].parent == parent && glob_matches(glob, found.items[i].text))
+			return true;
+	return false;
+}
+
+bool config_holds(const struct config *config, const char *condition, const char *member,
+		  struct config_trace *trace)
+{
+	static const char *const off[] = { "0", "false", "no", "off" };
+	const char *glob = strchrnul(condition, '=');
+	scoped_free char *reference = xstrndup(condition, strcspn(condition, "!="));
+	scoped_free char *template = xasprintf("${%s}", reference);
+	scoped_free char *value = config_expand(config, template, member, trace);
+
+	if (*glob)
+		return (glob_matches(glob + 1, value ? value : "") ||
+			list_matches(config, reference, member, glob + 1)) !=
+		       (glob > condition && glob[-1] == '!');
+	for (size_t i = 0; value && i < ARRAY_SIZE(off); i++)
+		if (strcasecmp(value, off[i]) == 0)
+			return false;
+	return value != NULL;
+}
+
+char *config_read_list(const struct policy *policy, const char *file_and_key, struct strlist *out)
+{
+	const char *key = strrchr(file_and_key, ' ') + 1;
+	scoped_free char *place = xstrndup(file_and_key, (size_t)(key - 1 - file_and_key));
+	scoped_free char *inside = policy_place(policy, place);
+	struct config_file file = { .format = FORMAT_JSON };
+	scoped_setting_list found = { 0 };
+	scoped_buffer text = { 0 };
+	struct error ignored;
+
+	file.name = inside ? config_host_path(policy, inside) : NULL;
+	if (!file.name || file_read(AT_FDCWD, file.name, &text, LIST_FILE_BYTES_MAX) < 0)
+		return file.name;
+	file.root = config_format_parse(FORMAT_JSON, file.name, &text, &ignored);
+	config_find(&(struct config){ policy, .files = &file, .count = 1 }, key, NULL, &found);
+	for (size_t i = 0; i < found.count; i++)
+		strlist_add(out, found.items[i].text);
+	json_decref(file.root);
+	return file.name;
+}
+
+char *config_host_path(const struct policy *policy, const char *path)
+{
+	char *result = xstrdup(path);
+
+	policy_foreach(entry, policy, KEY_MOVED) {
+		scoped_free char *from = policy_place(policy, entry->name);
+		scoped_free char *to = policy_place(policy, entry->text);
+		const char *rest = to ? path_beneath(path, from) : NULL;
+
+		if (!rest)
+			continue;
+		free(result);
+		result = *rest ? path_join(to, rest) : xstrdup(to);
+	}
+	return result;
+}
+
+struct loader {
+	struct config *config;
+	config_access_fn *access;
+	const void *context;
+	const struct key_entry *entry;
+};
+
+static void add_file(const struct loader *loader, const char *name, enum config_origin origin,
+		     json_t *root)
+{
+	struct config *config = loader->config;
+	enum config_format format = (enum config_format)loader->entry->number;
+
+	/* A program reads only the nearest of its dotenv files. */
+	for (size_t i = 0; format == FORMAT_DOTENV && i < config->count; i++)
+		if (config->files[i].format == FORMAT_DOTENV)
+			json_object_clear(config->files[i].root);
+	*array_push(config->files, config->count) =
+		(struct config_file){ xstrdup(name), format, origin, .root = root };
+}
+
+static int load_file(const struct loader *loader, const char *given, struct error *err)
+{
+	struct config *config = loader->config;
+	scoped_free char *path = path_normalise(given);
+	scoped_free char *source = config_host_path(config->policy, path);
+	enum config_access access = loader->access(loader->context, path);
+	enum config_origin origin = path_beneath(path, config->workspace) ? CONFIG_PROJECT
+				    : access == CONFIG_GRANTED		  ? CONFIG_FIXED
+									  : CONFIG_USER;
+	enum config_format format = (enum config_format)loader->entry->number;
+	scoped_buffer text = { 0 };
+	struct stat status;
+	json_t *root = NULL;
+
+	if (access == CONFIG_HIDDEN || stat(source, &status) < 0 || !S_ISREG(status.st_mode))
+		return 0;
+	if (file_read(AT_FDCWD, source, &text, FILE_BYTES_MAX) < 0)
+		error_errno(err, "read %s", source);
+	else
+		root = config_format_parse(format, source, &text, err);
+	if (root)
+		add_file(loader, path, origin, root);
+	else if (origin == CONFIG_USER && format != FORMAT_DOTENV)
+		return error_hint(err,
+				  "correct the file, since it may choose the model's provider");
+	else
+		strlist_adopt(
+			&config->notices,
+			xasprintf("%s; so its providers and scripts are not set up", err->message));
+	return 0;
+}
+
+/* KEY=VALUE, where a value that is no TOML is a string. */
+static json_t *parse_assignment(const char *text)
+{
+	struct error ignored;
+	const char *value = strchrnul(text, '=');
+	json_t *root = toml_parse("", text, &ignored);
+	scoped_free char *quoted =
+		xasprintf("%.*s='''%s'''", (int)(value - text), text, value + !!*value);
+
+	return root || !*value ? root : toml_parse("", quoted, &ignored);
+}
+
+/* `text` is a path, or for a variable or an option the settings themselves. */
+static int load_source(const struct loader *loader, const char *text, struct error *err)
+{
+	const struct config *config = loader->config;
+	const char *name = loader->entry->name;
+	bool is_option = *name == '-', is_toml = loader->entry->number == FORMAT_TOML;
+	scoped_free char *path = NULL, *nearer = NULL;
+	scoped_buffer content = { 0 };
+	json_t *root;
+
+	if (text[strspn(text, " \t\r\n")] == '{' || (is_option && is_toml)) {
+		buffer_add_text(&content, text);
+		root = is_toml ? parse_assignment(text)
+			       : config_format_parse((enum config_format)loader->entry->number,
+						     name, &content, err);
+		if (root)
+			add_file(loader, name, is_option ? CONFIG_FIXED : CONFIG_VARIABLE, root);
+		return root || is_toml ? 0 : -1;
+	}
+	if (*text == '/' || text_starts(text, "~/")) {
+		path = policy_place(config->policy, text);
+		return load_file(loader, path, err);
+	}
+	path = path_join(config->workspace, text);
+	nearer = path_join(config->cwd, text);
+	if (load_file(loader, path, err) < 0)
+		return -1;
+	return text_equal(path, nearer) ? 0 : load_file(loader, nearer, err);
+}
+
+int config_load(struct config *config, config_access_fn *access, const void *context,
+		struct error *err)
+{
+	policy_foreach(entry, config->policy, KEY_CONFIG) {
+		const struct loader loader = { config, access, context, entry };
+		/* No file has a say in which files are read. */
+		const struct config bare = { config->policy, .argv = config->argv };
+		scoped_free char *text = config_expand(&bare, entry->name, NULL, NULL);
+		scoped_setting_list options = { 0 };
+
+		if (*entry->name == '-')
+			find_option(config->argv, entry->name, &options);
+		else if (text && load_source(&loader, text, err) < 0)
+			return -1;
+		for (size_t i = 0; i < options.count; i++)
+			if (load_source(&loader, options.items[i].text, err) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+static void adjust(struct config *config, const struct setting *setting,
+		   const struct strlist *fields, struct strlist *arguments)
+{
+	const char *value = fields[ADJUST_VALUE].items[0];
+	json_t *wanted = json_loads(value, JSON_DECODE_ANY, NULL);
+	scoped_json *ours = wanted ? wanted : json_string(value);
+
+	if (!setting->file || json_equal(setting->value, ours))
+		return;
+	strlist_adopt(&config->notices,
+		      xasprintf("%s in %s cannot work in the jail, so there it is %s; your file is "
+				"unchanged",
+				setting->name, setting->file->name, value));
+	if (setting->file->origin != CONFIG_USER) {
+		strlist_extend(arguments, &fields[ADJUST_ARGUMENTS]);
+		return;
+	}
+	json_object_set(setting->parent, setting->key, ours);
+	setting->file->is_changed = true;
+}
+
+void config_adjust(struct config *config, struct strlist *arguments)
+{
+	policy_foreach(entry, config->policy, KEY_ADJUST) {
+		scoped_setting_list found = { 0 };
+
+		config_find(config, entry->text, NULL, &found);
+		/* The items of a list share their key, and setting it frees them. */
+		for (size_t i = 0; i < found.count; i++)
+			if (!i || found.items[i].key != found.items[i - 1].key)
+				adjust(config, &found.items[i], entry->fields, arguments);
+	}
+}
+
+void config_free(struct config *config)
+{
+	for (size_t i = 0; i < config->count; i++) {
+		free(config->files[i].name);
+		json_decref(config->files[i].root);
+	}
+	free(config->files);
+	strlist_free(&config->notices);
+	strlist_free(&config->markers);
+	*config = (struct config){ 0 };
+}

@@ -1,0 +1,275 @@
+#include "core/review/apply_log.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/event/journal.h"
+#include "core/store/blob.h"
+#include "core/store/directories.h"
+#include "core/workspace/bases.h"
+
+#define INTENDED "export-intended.json"
+#define DRAFT "export-draft.json"
+#define COMMITTED "export-committed.json"
+#define PENDING "exporting" /* In the state folder: an empty file for each session with either. */
+#define DONE(number) done_name((char[48]){ 0 }, number)
+
+static const char *done_name(char out[48], int64_t number)
+{
+	snprintf(out, 48, "export-%jd.json", (intmax_t)number);
+	return out;
+}
+
+int intent_lock(const struct session *session, bool wait, struct error *err)
+{
+	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
+
+	if (dir < 0)
+		return -1;
+	if (TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
+		return error_errno(err, "lock the workspace");
+	return take_fd(&dir);
+}
+
+static int open_pending(bool make)
+{
+	struct error unused;
+	scoped_free char *state = place_state(&unused);
+	scoped_free char *path = state ? path_join(state, PENDING) : NULL;
+
+	if (!path || (make && mkdir(path, 0700) < 0 && errno != EEXIST))
+		return -1;
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+void intent_list_pending(struct strlist *ids)
+{
+	scoped_fd int dir = open_pending(false);
+
+	if (dir >= 0)
+		file_list(dir, "", ids);
+}
+
+void intent_forget_pending(const char *id)
+{
+	scoped_fd int dir = open_pending(false);
+
+	if (dir >= 0)
+		unlinkat(dir, id, 0);
+}
+
+static int sync_with_parent(int dir)
+{
+	scoped_fd int parent = openat(dir, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return parent < 0 || file_sync(dir, "") < 0 ? -1 : file_sync(parent, "");
+}
+
+struct digests {
+	struct digest *items;
+	size_t count;
+};
+
+static void add_digest(struct digests *digests, struct file_state state)
+{
+	if (file_state_has_content(&state) && *state.digest.hex)
+		*array_push(digests->items, digests->count) = state.digest;
+}
+
+/* What the steps replace, the bases, and enough of the session to open it. */
+static int sync_way_back(const struct session *session, const struct transaction *transaction,
+			 const json_t *record, struct error *err)
+{
+	const json_t *lists[] = { json_object_get(record, "bases"),
+				  json_object_get(record, "old_bases") };
+	struct digests digests = { 0 };
+	int result;
+
+	/* Nothing else syncs a pack's unpacked copy. */
+	if (session->pack)
+		return file_sync_system(session->dir, "") < 0
+			       ? error_errno(err, "sync %s", session->path)
+			       : 0;
+	for (size_t i = 0; i < transaction->count; i++)
+		add_digest(&digests, transaction->steps[i]->before);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (size_t j = 0; j < json_array_size(lists[i]); j++)
+			add_digest(&digests, file_state_from_json(json_array_get(lists[i], j)));
+	result = blob_sync(session->dir, digests.items, digests.count, err);
+	free(digests.items);
+	if (result == 0 && (file_sync(session->dir, SESSION_DESCRIPTION) < 0 ||
+			    sync_with_parent(session->dir) < 0))
+		return error_errno(err, "sync %s", session->path);
+	return result;
+}
+
+/* The log gets its name only once it is on the disk, since recovery cannot use a part of it. */
+static int write_intent(const struct session *session, const json_t *record, struct error *err)
+{
+	scoped_fd int pending = open_pending(true);
+
+	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0 ||
+	    sync_with_parent(pending) < 0)
+		return error_errno(err, "write the intent log");
+	if (json_save(session->exports, DRAFT, record, err) < 0)
+		return -1;
+	if (file_sync(session->exports, DRAFT) < 0 ||
+	    renameat(session->exports, DRAFT, session->exports, INTENDED) < 0 ||
+	    file_sync(session->exports, "") < 0)
+		return error_errno(err, "write the intent log");
+	return 0;
+}
+
+static int roll_back(const struct session *session, const struct transaction *transaction,
+		     struct error *err)
+{
+	if (transaction_roll_back(transaction, err) < 0)
+		return -1;
+	unlinkat(session->exports, DRAFT, 0);
+	if ((unlinkat(session->exports, INTENDED, 0) < 0 && errno != ENOENT) ||
+	    file_sync(session->exports, "") < 0)
+		return error_errno(err, "remove the intent log");
+	intent_forget_pending(session->key);
+	return 0;
+}
+
+static bool is_journalled(const struct session *session, const char *id)
+{
+	struct error unused;
+	scoped_journal_walk walk = journal_walk(session->dir, &unused);
+
+	while (journal_step(&walk))
+		if ((walk.event->type == EVENT_APPLY || walk.event->type == EVENT_UNDO) &&
+		    text_equal(walk.event->export.transaction, id))
+			return true;
+	return false;
+}
+
+struct journal_event *intent_event(const json_t *record)
+{
+	enum event_type type = field_is(record, "type", "undo") ? EVENT_UNDO : EVENT_APPLY;
+
+	return journal_event_from_json(event_kinds[type].name, json_object_get(record, "event"));
+}
+
+/* Every part of this may be repeated. */
+static int finish(const struct session *session, const struct transaction *transaction,
+		  const json_t *record, recorder_fn *recorder, struct error *err)
+{
+	const char *done = DONE(field_number(record, "number"));
+	scoped_event *event = intent_event(record);
+
+	schema_set_text(&event->export.transaction, transaction->id);
+	/* Until the commit is on the disk, a roll-back may still need the old files. */
+	if (file_sync(session->exports, "") < 0)
+		return error_errno(err, "sync the intent log");
+	if (transaction_clean_up(transaction, err) < 0 ||
+	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
+	    (recorder && recorder(session, event, err) < 0))
+		return -1;
+	if ((file_sync(session->exports, BASES_LOG) < 0 && errno != ENOENT) ||
+	    (file_sync(session->dir, JOURNAL_FILE) < 0 && errno != ENOENT))
+		return error_errno(err, "sync %s", session->path);
+	if (field_is(record, "type", "undo")
+		    ? (unlinkat(session->exports, done, 0) < 0 && errno != ENOENT) ||
+			      unlinkat(session->exports, COMMITTED, 0) < 0
+		    : renameat(session->exports, COMMITTED, session->exports, done) < 0)
+		return error_errno(err, "file the intent log");
+	if (file_sync(session->exports, "") < 0)
+		return error_errno(err, "sync the intent log");
+	intent_forget_pending(session->key);
+	return 0;
+}
+
+int intent_commit(const struct session *session, const struct transaction *transaction,
+		  json_t *record, recorder_fn *recorder, struct error *err)
+{
+	struct error later;
+
+	transaction_to_json(transaction, record);
+	if (sync_way_back(session, transaction, record, err) < 0 ||
+	    write_intent(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
+	    (renameat(session->exports, INTENDED, session->exports, COMMITTED) < 0 &&
+	     error_errno(err, "write the intent log"))) {
+		if (roll_back(session, transaction, &later) == 0)
+			return error_hint(err, "nothing was changed");
+		return error_hint(err,
+				  "the next fumehood command will roll back what was begun (%s)",
+				  later.message);
+	}
+	if (finish(session, transaction, record, recorder, err) == 0)
+		return 0;
+	error_hint(
+		err,
+		"the workspace has its files, and the next fumehood command will finish the rest");
+	return 1;
+}
+
+int intent_file_branch(const struct session *session, struct journal_event *event,
+		       struct error *err)
+{
+	int64_t number = event->export.number = intent_last_number(session) + 1;
+	scoped_json *record = json_pack("{ss sI so}", "type", "branch", "number",
+					(json_int_t)number, "event", journal_event_fields(event));
+
+	return json_save(session->exports, DONE(number), record, err);
+}
+
+int intent_drop_branch(const struct session *session, const json_t *record, struct error *err)
+{
+	return unlinkat(session->exports, DONE(field_number(record, "number")), 0) < 0
+		       ? error_errno(err, "remove the record of the export")
+		       : 0;
+}
+
+int intent_open_root(const struct session *session, const json_t *record, struct error *err)
+{
+	scoped_free char *path = field_flag(record, "beside") ? path_parent(session->workspace)
+							      : xstrdup(session->workspace);
+	int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return root < 0 ? error_errno(err, "open %s", path) : root;
+}
+
+enum recovery intent_recover(const struct session *session, recorder_fn *recorder,
+			     struct error *err)
+{
+	bool committed = faccessat(session->exports, COMMITTED, F_OK, 0) == 0;
+	scoped_json *record = json_read(session->exports, committed ? COMMITTED : INTENDED, err);
+	scoped_fd int workspace = -1;
+	scoped_transaction transaction = { 0 };
+
+	if (!record && err->code != ENOENT)
+		return RECOVERY_FAILED;
+	if (!record) {
+		intent_forget_pending(session->key);
+		return RECOVERY_NOT_NEEDED;
+	}
+	if ((workspace = intent_open_root(session, record, err)) < 0)
+		return RECOVERY_FAILED;
+	transaction_init(&transaction, workspace, session->dir);
+	transaction_from_json(&transaction, record);
+	if (!committed)
+		return roll_back(session, &transaction, err) < 0 ? RECOVERY_FAILED
+								 : RECOVERY_ROLLED_BACK;
+	if (is_journalled(session, transaction.id))
+		recorder = NULL;
+	return finish(session, &transaction, record, recorder, err) < 0 ? RECOVERY_FAILED
+									: RECOVERY_FINISHED;
+}
+
+int64_t intent_last_number(const struct session *session)
+{
+	int64_t number = 0;
+
+	while (faccessat(session->exports, DONE(number + 1), F_OK, 0) == 0)
+		number++;
+	return number;
+}
+
+json_t *intent_read(const struct session *session, int64_t number, struct error *err)
+{
+	return json_read(session->exports, DONE(number), err);
+}

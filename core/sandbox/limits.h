@@ -1,0 +1,22 @@
+/* What the jail may use, and what holds it to that. */
+#ifndef CORE_SANDBOX_LIMITS_H
+#define CORE_SANDBOX_LIMITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/util/error.h"
+
+/* Zero is no limit. */
+struct limits {
+	uint64_t memory_bytes, processes, milli_cpus, disk_bytes, time_s;
+	bool cgroup_memory, cgroup_processes, cgroup_cpus; /* Whether a cgroup holds each. */
+};
+
+/* Whether CPUs are limited by choosing some, which no process may then change. */
+bool limits_pin_cpus(const struct limits *);
+uint64_t limits_temporary_bytes(const struct limits *); /* For each folder in memory. 0 is any. */
+int limits_enter_init(const struct limits *, struct error *);
+int limits_enter_command(const struct limits *, struct error *); /* What init is spared. */
+
+#endif

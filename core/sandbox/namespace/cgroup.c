@@ -1,0 +1,223 @@
+#include "core/sandbox/namespace/cgroup.h"
+
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+
+#define TOP "/sys/fs/cgroup"
+#define PREFIX "fumehood-"
+#define SCOPE_PATIENCE_MS 5000
+#define CPU_PERIOD_US 100000
+
+static int put(const char *folder, const char *file, const char *text)
+{
+	scoped_free char *path = path_join(folder, file);
+	scoped_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? -1 : file_write_all(fd, text, strlen(text));
+}
+
+static bool put_number(const char *folder, const char *file, uint64_t number)
+{
+	scoped_free char *text = xasprintf("%" PRIu64, number);
+
+	return put(folder, file, text) == 0;
+}
+
+static char *own_folder(void)
+{
+	scoped_buffer text = { 0 };
+	struct statfs system;
+	const char *line;
+
+	buffer_add_byte(&text, '\n');
+	if (statfs(TOP, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC ||
+	    file_read(AT_FDCWD, "/proc/self/cgroup", &text, 1 << 16) < 0 ||
+	    !(line = strstr(text.data, "\n0::/")))
+		return NULL;
+	line += strlen("\n0::");
+	return xasprintf(TOP "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+/* Root owns every cgroup, so for root the mark that delegation leaves is what counts. */
+static bool is_delegated(const char *folder)
+{
+	struct stat status;
+
+	return stat(folder, &status) == 0 && status.st_uid == geteuid() &&
+	       (geteuid() || getxattr(folder, "user.delegate", NULL, 0) > 0);
+}
+
+/* It fails for a folder that has processes of its own. */
+static bool enable_controllers(const char *folder)
+{
+	bool has_memory = put(folder, "cgroup.subtree_control", "+memory") == 0;
+
+	if (has_memory) {
+		put(folder, "cgroup.subtree_control", "+pids");
+		put(folder, "cgroup.subtree_control", "+cpu");
+	}
+	return has_memory;
+}
+
+static bool has_systemd(void)
+{
+	const char *runtime = getenv("XDG_RUNTIME_DIR");
+	scoped_free char *socket = runtime ? path_join(runtime, "systemd/private") : NULL;
+
+	return socket && access(socket, F_OK) == 0;
+}
+
+static bool ask_for_scope(const char *unit)
+{
+	scoped_free char *pid = xasprintf("%d", getpid());
+	const char *const argv[] = { "busctl",
+				     "--user",
+				     "--quiet",
+				     "--timeout=5",
+				     "call",
+				     "org.freedesktop.systemd1",
+				     "/org/freedesktop/systemd1",
+				     "org.freedesktop.systemd1.Manager",
+				     "StartTransientUnit",
+				     "ssa(sv)a(sa(sv))",
+				     unit,
+				     "fail",
+				     "3",
+				     "PIDs",
+				     "au",
+				     "1",
+				     pid,
+				     "Delegate",
+				     "b",
+				     "true",
+				     "CollectMode",
+				     "s",
+				     "inactive-or-failed",
+				     "0",
+				     NULL };
+	struct error ignored;
+
+	return process_call((char *const *)argv, &ignored) == 0;
+}
+
+/* systemd owns its tree, and hands out part of it only when it is asked. */
+static char *find_in_scope(struct error *err)
+{
+	scoped_free char *unit = xasprintf(PREFIX "%d.scope", getpid());
+	bool asked = ask_for_scope(unit);
+
+	for (int64_t until_ms = clock_steady_ms() + SCOPE_PATIENCE_MS;
+	     asked && clock_steady_ms() < until_ms; usleep(500)) {
+		scoped_free char *scope = own_folder();
+		scoped_free char *leaf = scope ? path_join(scope, "supervisor") : NULL;
+
+		if (!scope || !text_equal(path_base(scope), unit))
+			continue;
+		if (mkdir(leaf, 0755) == 0 && put(leaf, "cgroup.procs", "0") == 0 &&
+		    enable_controllers(scope))
+			return xstrdup(scope);
+		break;
+	}
+	error_set(
+		err,
+		"systemd gave no scope with a memory controller; check 'systemctl --user status'");
+	return NULL;
+}
+
+/* The nearest, since each step up sheds the limits of a cgroup that we were in. */
+static char *find_delegated(const char *own, struct error *err)
+{
+	scoped_free char *folder = xstrdup(own);
+
+	for (; path_beneath(folder, TOP); *strrchr(folder, '/') = '\0')
+		if (is_delegated(folder) && enable_controllers(folder))
+			return xstrdup(folder);
+	error_set(err, "no cgroup is delegated to you");
+	return NULL;
+}
+
+/* Those of supervisors that were killed. */
+static void remove_stale(const char *folder)
+{
+	scoped_fd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+	uint64_t pid;
+
+	file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (text_starts(names.items[i], PREFIX) &&
+		    text_number(names.items[i] + strlen(PREFIX), INT32_MAX, &pid) &&
+		    (kill((pid_t)pid, 0) < 0 || (pid_t)pid == getpid()))
+			unlinkat(dir, names.items[i], AT_REMOVEDIR);
+}
+
+static void set_limits(const char *path, struct limits *limits)
+{
+	limits->cgroup_memory =
+		limits->memory_bytes && put_number(path, "memory.max", limits->memory_bytes);
+	if (limits->cgroup_memory)
+		put_number(path, "memory.swap.max", 0);
+	limits->cgroup_processes =
+		limits->processes && put_number(path, "pids.max", limits->processes + 1);
+	limits->cgroup_cpus =
+		limits->milli_cpus &&
+		put_number(path, "cpu.max", limits->milli_cpus * CPU_PERIOD_US / 1000);
+}
+
+void cgroup_open(struct cgroup *cgroup, struct limits *limits)
+{
+	scoped_free char *own = own_folder();
+	scoped_free char *parent = !own		   ? NULL
+				   : has_systemd() ? find_in_scope(&cgroup->why_not)
+						   : find_delegated(own, &cgroup->why_not);
+
+	if (!own)
+		error_set(&cgroup->why_not, TOP " is not a cgroup v2 tree");
+	if (!parent)
+		return;
+	remove_stale(parent);
+	cgroup->path = xasprintf("%s/" PREFIX "%d", parent, getpid());
+	if (mkdir(cgroup->path, 0755) == 0) {
+		set_limits(cgroup->path, limits);
+		return;
+	}
+	error_errno(&cgroup->why_not, "make %s", cgroup->path);
+	cgroup_close(cgroup);
+}
+
+int cgroup_add(const struct cgroup *cgroup, pid_t pid, struct error *err)
+{
+	if (cgroup->path && !put_number(cgroup->path, "cgroup.procs", (uint64_t)pid))
+		return error_errno(err, "move the jail into %s", cgroup->path);
+	return 0;
+}
+
+uint64_t cgroup_count(const struct cgroup *cgroup, const char *file, const char *counter)
+{
+	scoped_free char *path = cgroup->path ? path_join(cgroup->path, file) : NULL;
+	scoped_free char *label = xasprintf("\n%s ", counter);
+	scoped_buffer text = { 0 };
+	const char *found;
+
+	buffer_add_byte(&text, '\n');
+	if (!path || file_read(AT_FDCWD, path, &text, 4096) < 0 ||
+	    !(found = strstr(text.data, label)))
+		return 0;
+	return strtoull(found + strlen(label), NULL, 10);
+}
+
+void cgroup_close(struct cgroup *cgroup)
+{
+	if (cgroup->path)
+		rmdir(cgroup->path);
+	free(cgroup->path);
+	cgroup->path = NULL;
+}

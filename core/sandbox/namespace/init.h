@@ -1,0 +1,25 @@
+/* Process 1 of the jail: builds it, starts commands, reaps, and reports to its parent. */
+#ifndef CORE_SANDBOX_NAMESPACE_INIT_H
+#define CORE_SANDBOX_NAMESPACE_INIT_H
+
+#include "core/sandbox/namespace/jail.h"
+
+#define INIT_GUESTS_MAX 64
+#define INIT_ARGV_BYTES_MAX (4 << 20)
+
+/* The first two reports come with the descriptors of enum jail_fd, the rest at commands' ends. */
+struct init_report {
+	int command;
+	int status; /* -1 if set-up failed. */
+	struct error error;
+};
+
+/* Without a signal it starts the command, and comes with three streams and a file of its words. */
+struct init_order {
+	int command; /* 0 is the first, and JAIL_EVERYONE is every process. */
+	int signal;
+};
+
+_Noreturn void init_run(const struct jail_spec *, int channel, uid_t, gid_t);
+
+#endif

@@ -1,0 +1,403 @@
+#include "core/sandbox/namespace/mounts.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/store/session.h"
+
+#define TAME (MS_NOSUID | MS_NODEV)
+#define DIRECTORY (O_PATH | O_DIRECTORY)
+
+/*
+ * Every mount names its ends by descriptor: paths may be long or hold commas, and the private
+ * HOME may hold links that an earlier run left there. Helpers set errno.
+ */
+struct builder {
+	const struct mount_plan *plan;
+	int session, root;
+	uint64_t temporary_bytes;
+};
+
+static int restrict_mount(int dir, const char *path, unsigned int flags)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_PATH, 0);
+	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
+
+	return fd < 0 ? -1 : mount_setattr(fd, "", AT_EMPTY_PATH | flags, &change, sizeof(change));
+}
+
+/* Mounts on a folder, made if need be, and opens the new mount. */
+static int mount_folder(int dir, const char *path, const char *source, const char *type,
+			unsigned long flags, const char *options)
+{
+	scoped_fd int target = file_make_dirs(dir, path, 0755);
+
+	if (target < 0 || mount(source, FD_PATH(target), type, flags, options) < 0)
+		return -1;
+	return file_open_beneath(dir, path, DIRECTORY, 0);
+}
+
+static int done(int fd)
+{
+	return fd < 0 ? -1 : close(fd);
+}
+
+/* Binds anything read-only. A file is given an empty file to cover. */
+static int bind_read_only(int dir, const char *path, const char *source)
+{
+	scoped_fd int parent = file_make_parent(dir, path, 0755);
+	scoped_fd int target = -1;
+
+	if (parent < 0 || (mknodat(parent, path_base(path), S_IFREG | 0444, 0) < 0 &&
+			   faccessat(parent, path_base(path), F_OK, AT_SYMLINK_NOFOLLOW) < 0))
+		return -1;
+	target = file_open_beneath(parent, path_base(path), O_PATH, 0);
+	if (target < 0 || mount(source, FD_PATH(target), NULL, MS_BIND | MS_REC, NULL) < 0)
+		return -1;
+	return restrict_mount(dir, path, AT_RECURSIVE);
+}
+
+/* The same in fewer calls, for a name that exists in a fresh mount of our own. */
+static int cover(int dir, const char *name, int source_dir, const char *source)
+{
+	scoped_fd int copy =
+		open_tree(source_dir, source, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
+
+	return copy < 0 || mount_setattr(copy, "", AT_EMPTY_PATH | AT_RECURSIVE, &change,
+					 sizeof(change)) < 0
+		       ? -1
+		       : move_mount(copy, "", dir, name, MOVE_MOUNT_F_EMPTY_PATH);
+}
+
+static int write_overrides(const struct mount_plan *plan, int top, const char *source)
+{
+	for (size_t i = 0; i < plan->override_count; i++) {
+		const struct override *override = &plan->overrides[i];
+		const char *path = path_beneath(override->path, source);
+		scoped_free char *folder = path_parent(override->path);
+		scoped_fd int parent = -1;
+
+		if (!path || !*path || plan_hides(plan, folder))
+			continue;
+		parent = file_make_parent(top, path, 0755);
+		if (parent < 0)
+			return -1;
+		if (override->content)
+			unlinkat(parent, path_base(path), 0);
+		if (override->content
+
+			    ? file_write(parent, path_base(path), override->content, 0644) < 0
+			    : mknodat(parent, path_base(path), S_IFCHR, 0) < 0 && errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+static int show_folder(int top, int source, bool is_system);
+
+static int show_entry(int top, int source, const char *name, bool is_system)
+{
+	scoped_fd int from = openat(source, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	scoped_fd int to = -1;
+	scoped_free char *link = NULL;
+	struct stat status, ours;
+
+	if (fstatat(top, name, &ours, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISDIR(ours.st_mode))
+		return S_ISCHR(ours.st_mode) ? unlinkat(top, name, 0) : 0;
+	if (from < 0 || fstat(from, &status) < 0)
+		return errno == ENOENT || errno == EACCES ? 0 : -1;
+	if (is_system && !(status.st_mode & S_IROTH))
+		return 0;
+	if (S_ISREG(status.st_mode))
+		return bind_read_only(top, name, FD_PATH(from));
+	if (S_ISLNK(status.st_mode))
+		return (link = file_read_link(source, name)) ? symlinkat(link, top, name) : -1;
+	if (!S_ISDIR(status.st_mode))
+		return 0;
+	to = file_make_dirs(top, name, 0755);
+	return to < 0 ? -1 : show_folder(to, from, is_system);
+}
+
+/*
+ * Shows a host folder beneath what `top` holds. It is an overlay because a socket under a bind
+ * mount still takes connections. The kernel refuses a layer with a mount inside it, so such a
+ * folder is shown entry by entry.
+ */
+static int show_folder(int top, int source, bool is_system)
+{
+	scoped_free char *options =
+		xasprintf("userxattr,lowerdir=%s:%s", FD_PATH(top), FD_PATH(source));
+	scoped_strlist names = { 0 };
+	int result;
+
+	/* An overlay reads its layers with the rights of whoever mounted it. */
+	namespaces_act_as_nobody(is_system);
+	result = mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | TAME, options);
+	namespaces_act_as_nobody(false);
+	if (result == 0)
+		return 0;
+	if (errno != EINVAL || file_list(source, "", &names) < 0)
+		return errno == EACCES ? 0 : -1;
+	for (size_t i = 0; i < names.count; i++)
+		if (show_entry(top, source, names.items[i], is_system) < 0)
+			return -1;
+	return 0;
+}
+
+static int mount_read(const struct builder *builder, const struct mount_step *step)
+{
+	scoped_fd int source = open(step->source, O_PATH | O_CLOEXEC);
+	scoped_fd int top = -1;
+	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
+	struct stat status;
+
+	if (source < 0 || fstat(source, &status) < 0)
+		return -1;
+	if (!S_ISDIR(status.st_mode))
+		return bind_read_only(builder->root, step->target + 1, FD_PATH(source));
+	top = mount_folder(builder->root, step->target + 1, "tmpfs", "tmpfs", TAME, "mode=755");
+	if (top < 0 || write_overrides(builder->plan, top, step->source) < 0 ||
+	    show_folder(top, source, step->is_system) < 0)
+		return -1;
+	return mount_setattr(top, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
+}
+
+static int mount_proc(int root)
+{
+	/* Root may write to these without any capability. */
+	static const char *const settings[] = {
+		"sys",	  "sysrq-trigger", "irq",  "bus",	    "fs",	"acpi", "scsi",
+		"asound", "driver",	   "mtrr", "dynamic_debug", "pressure",
+	};
+	static const char *const secrets[] = {
+		"keys",	      "key-users",   "kcore",	    "kmsg",
+		"timer_list", "sched_debug", "vmallocinfo", "slabinfo",
+		"kpageflags", "kpagecount",  "kpagecgroup",
+	};
+	scoped_fd int proc = mount_folder(root, "proc", "proc", "proc", TAME | MS_NOEXEC, NULL);
+
+	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(settings); i++)
+		if (cover(proc, settings[i], proc, settings[i]) < 0 && errno != ENOENT)
+			return -1;
+	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(secrets); i++)
+		if (faccessat(proc, secrets[i], F_OK, 0) == 0 &&
+		    cover(proc, secrets[i], AT_FDCWD, "/dev/null") < 0)
+			return -1;
+	return proc < 0 ? -1 : 0;
+}
+
+static int mount_dev(int root)
+{
+	static const char *const devices[] = {
+		"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
+	};
+	static const char *const links[][2] = {
+		{ "fd", "/proc/self/fd" },	 { "stdin", "/proc/self/fd/0" },
+		{ "stdout", "/proc/self/fd/1" }, { "stderr", "/proc/self/fd/2" },
+		{ "ptmx", "pts/ptmx" },
+	};
+	scoped_fd int dev = mount_folder(root, "dev", "tmpfs", "tmpfs", TAME, "mode=755");
+
+	if (dev < 0 || mkdirat(dev, "shm", 0755) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
+		if (mknodat(dev, path_base(devices[i]), S_IFREG | 0444, 0) < 0 ||
+		    cover(dev, path_base(devices[i]), AT_FDCWD, devices[i]) < 0)
+			return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+		if (symlinkat(links[i][1], dev, links[i][0]) < 0)
+			return -1;
+	return done(mount_folder(dev, "pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC,
+				 "newinstance,ptmxmode=0666,mode=0620,max=256"));
+}
+
+static int bind_folder(const struct builder *builder, const struct mount_step *step)
+{
+	scoped_fd int folder =
+		step->source
+			? open(step->source, DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+			: file_make_dirs(builder->session,
+					 step->kind == STEP_HOME ? SESSION_HOME : SESSION_BESIDE,
+					 0700);
+
+	if (folder < 0 || chmod(FD_PATH(folder), 0700) < 0)
+		return -1;
+	return done(mount_folder(builder->root, step->target + 1, FD_PATH(folder), NULL, MS_BIND,
+				 NULL));
+}
+
+static int mount_temporary(const struct builder *builder, const char *path)
+{
+	scoped_free char *options = builder->temporary_bytes ? xasprintf("mode=1777,size=%" PRIu64,
+									 builder->temporary_bytes)
+							     : xstrdup("mode=1777");
+
+	return done(mount_folder(builder->root, path, "tmpfs", "tmpfs", TAME, options));
+}
+
+/* An earlier run may have left the same link, or anything else. */
+static int make_link(int root, const struct mount_step *step)
+{
+	scoped_fd int parent = file_make_parent(root, step->target + 1, 0755);
+
+	if (parent < 0)
+		return -1;
+	unlinkat(parent, path_base(step->target), 0);
+	return symlinkat(step->source, parent, path_base(step->target)) < 0 && errno != EEXIST ? -1
+											       : 0;
+}
+
+/* The kernel makes these with no permissions, which would stop the user's own `rm -r`. */
+static void open_up_work(int work)
+{
+	static const char *const paths[] = { "work", "work/incompat", "work/incompat/volatile",
+					     "work/incompat/volatile/dirty" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths) && fchmodat(work, paths[i], 0700, 0) == 0;)
+		i++;
+}
+
+/* `layers` is the directory of the session that has the upper layer. */
+static int mount_overlay(const struct builder *builder, const char *target, const char *layers,
+			 const int *lower, size_t count, bool is_read_only)
+{
+	scoped_fd int dir = file_make_dirs(builder->session, layers, 0700);
+	scoped_fd int upper = file_make_dirs(dir, SESSION_UPPER, 0755);
+	scoped_fd int work = is_read_only ? -1 : file_make_dirs(dir, STAGE_WORK, 0700);
+	scoped_buffer options = { 0 };
+
+	if (upper < 0 || (!is_read_only && work < 0))
+		return -1;
+	if (is_read_only)
+		buffer_printf(&options, "userxattr,lowerdir=%s:", FD_PATH(upper));
+	else
+		buffer_printf(&options,
+			      "userxattr,volatile,index=off,upperdir=%s,workdir=%s,lowerdir=",
+			      FD_PATH(upper), FD_PATH(work));
+	for (size_t i = 0; i < count; i++)
+		buffer_printf(&options, "%s%s", i ? ":" : "", FD_PATH(lower[i]));
+	if (done(mount_folder(builder->root, target + 1, "overlay", "overlay",
+			      TAME | (is_read_only ? MS_RDONLY : 0), options.data)) < 0)
+		return -1;
+	open_up_work(work);
+	return 0;
+}
+
+static int mount_workspace(const struct builder *builder, const struct mount_step *step)
+{
+	const struct strlist *layers = &builder->plan->layers;
+	scoped_fd int top = open(layers->items[0], DIRECTORY | O_CLOEXEC);
+	scoped_fd int bottom =
+		layers->count > 1 ? open(layers->items[1], DIRECTORY | O_CLOEXEC) : -1;
+
+	return top < 0 || (layers->count > 1 && bottom < 0)
+		       ? -1
+		       : mount_overlay(builder, step->target, "", (int[]){ top, bottom },
+				       bottom < 0 ? 1 : 2, builder->plan->is_read_only);
+}
+
+/* A folder that cannot be a layer, as with a mount inside it, can at least be read. */
+static int mount_scratch(const struct builder *builder, const struct mount_step *step)
+{
+	scoped_free char *layers = xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps);
+	scoped_free char *path = path_join(layers, "overrides");
+	scoped_fd int overrides = file_make_dirs(builder->session, path, 0700);
+	scoped_fd int source = open(step->source, DIRECTORY | O_CLOEXEC);
+
+	if (overrides < 0 || source < 0 ||
+	    write_overrides(builder->plan, overrides, step->source) < 0)
+		return -1;
+	if (mount_overlay(builder, step->target, layers, (int[]){ overrides, source }, 2, false) ==
+	    0)
+		return 0;
+	return errno == EINVAL ? mount_read(builder, step) : -1;
+}
+
+static int run_step(const struct builder *builder, const struct mount_step *step)
+{
+	const char *path = step->target + 1;
+
+	switch (step->kind) {
+	case STEP_LINK:
+		return make_link(builder->root, step);
+	case STEP_READ:
+		return mount_read(builder, step);
+	case STEP_HARDWARE:
+		return done(file_make_dirs(builder->root, path, 0755)) < 0
+			       ? -1
+			       : bind_read_only(builder->root, path, step->source);
+	case STEP_TEMPORARY:
+		return mount_temporary(builder, path);
+	case STEP_PROC:
+		return builder->plan->lacks_processes ? 0 : mount_proc(builder->root);
+	case STEP_DEV:
+		return mount_dev(builder->root);
+	case STEP_HOME:
+	case STEP_BESIDE:
+		return bind_folder(builder, step);
+	case STEP_SCRATCH:
+		return mount_scratch(builder, step);
+	case STEP_KEEP: /* Beneath mounts.read, the host's own folder is what the user asked for. */
+		return bind_folder(builder, step) < 0 && errno != EROFS ? -1 : 0;
+	case STEP_WORKSPACE:
+		return mount_workspace(builder, step);
+	}
+	errno = EINVAL;
+	return -1;
+}
+
+static int explain(const struct mount_step *step, struct error *err)
+{
+	error_errno(err, "mount %s%s",
+		    step->kind == STEP_WORKSPACE ? "the overlay of the workspace "
+		    : step->kind == STEP_HOME	 ? "the private home folder "
+						 : "",
+		    step->target);
+	if (step->kind == STEP_PROC && err->code == EPERM && !namespaces_are_restricted())
+		return error_hint(
+			err,
+			"parts of /proc are masked here, as in a container; start that with "
+			"--security-opt systempaths=unconfined (Docker) or unmask=ALL (Podman)");
+	if (err->code == ENOTDIR || err->code == ELOOP)
+		return error_hint(err,
+				  "an earlier run left a link or a file on the way there; review "
+				  "this session, and start a new one");
+	if (step->kind == STEP_WORKSPACE && err->code == EINVAL)
+		return error_hint(err,
+				  "the state directory cannot hold its layers; set XDG_STATE_HOME "
+				  "to one on ext4, XFS or Btrfs, with case folding off");
+	return -1;
+}
+
+int mounts_enter(const struct jail_spec *spec, struct error *err)
+{
+	const struct mount_plan *plan = spec->plan;
+	/* A descriptor from before the new namespace would name the host's mounts. */
+	scoped_fd int session = open(spec->session_path, DIRECTORY | O_CLOEXEC);
+	scoped_fd int root = -1;
+
+	if (session < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+		return error_errno(err, "make the mounts private");
+	root = mount_folder(session, STAGE_ROOT, "tmpfs", "tmpfs", TAME, "mode=755");
+	if (root < 0)
+		return error_errno(err, "mount the root");
+	for (size_t i = 0; i < plan->step_count; i++)
+		if (run_step(&(struct builder){ plan, session, root,
+						limits_temporary_bytes(&spec->limits) },
+			     &plan->steps[i]) < 0)
+			return explain(&plan->steps[i], err);
+	if (restrict_mount(root, "dev", 0) < 0 || restrict_mount(root, "", 0) < 0)
+		return error_errno(err, "make the root read-only");
+	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+	    umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+		return error_errno(err, "switch to the new root");
+	return 0;
+}

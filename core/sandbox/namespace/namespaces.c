@@ -1,0 +1,127 @@
+#include "core/sandbox/namespace/namespaces.h"
+
+#include <grp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
+
+#include "core/util/file.h"
+#include "core/sandbox/namespace/network.h"
+
+#define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+#define NOBODY 65534
+
+bool namespaces_are_restricted(void)
+{
+	scoped_buffer value = { 0 };
+
+	return file_read(AT_FDCWD, APPARMOR_SWITCH, &value, 16) == 0 && *buffer_text(&value) == '1';
+}
+
+int namespaces_blame_apparmor(struct error *err)
+{
+	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe");
+
+	if ((err->code != EPERM && err->code != EACCES) || !namespaces_are_restricted() ||
+	    strstr(err->message, "AppArmor"))
+		return -1;
+	return error_hint(err,
+			  "AppArmor restricts user namespaces here; install our profile with: sudo "
+			  "%s doctor --install-apparmor",
+			  program ? program : "fumehood");
+}
+
+/* Adds what usually lies behind a refused step. */
+static int explain(struct error *err)
+{
+	if (err->code == ENOSPC)
+		return error_hint(err, "a limit in /proc/sys/user is 0, or used up; raise "
+				       "max_user_namespaces and its like with sysctl");
+	if (namespaces_are_restricted() || (err->code != EPERM && err->code != EACCES))
+		return namespaces_blame_apparmor(err);
+	return error_hint(err, "fumehood needs unprivileged user namespaces; set "
+			       "kernel.unprivileged_userns_clone=1 with sysctl, or start the "
+			       "container with --security-opt seccomp=unconfined");
+}
+
+pid_t namespaces_fork(struct error *err)
+{
+	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+
+	if (pid >= 0)
+		return pid;
+	error_errno(err, "create the user and pid namespaces");
+	return explain(err);
+}
+
+int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
+{
+	scoped_free char *users = xasprintf("%u %u 1", uid, uid);
+	scoped_free char *groups = xasprintf("%u %u 1", gid, gid);
+
+	if (file_write(AT_FDCWD, "/proc/self/setgroups", "deny", 0) == 0 &&
+	    file_write(AT_FDCWD, "/proc/self/uid_map", users, 0) == 0 &&
+	    file_write(AT_FDCWD, "/proc/self/gid_map", groups, 0) == 0)
+		return 0;
+	error_errno(err, "map your user id");
+	return explain(err);
+}
+
+int namespaces_enter(int flags, struct error *err)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+
+	if (unshare(CLONE_NEWUSER | flags) == 0)
+		return namespaces_map_ids(uid, gid, err);
+	error_errno(err, "create a user namespace");
+	return explain(err);
+}
+
+int namespaces_separate(struct error *err)
+{
+	static const struct {
+		int flag;
+		const char *name;
+	} kinds[] = {
+		{ CLONE_NEWNS, "mount" }, { CLONE_NEWNET, "network" },	 { CLONE_NEWIPC, "IPC" },
+		{ CLONE_NEWUTS, "UTS" },  { CLONE_NEWCGROUP, "cgroup" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (unshare(kinds[i].flag) < 0) {
+			error_errno(err, "create the %s namespace", kinds[i].name);
+			return explain(err);
+		}
+	}
+	if (sethostname(JAIL_HOST_NAME, strlen(JAIL_HOST_NAME)) < 0)
+		return error_errno(err, "set the host name");
+	return 0;
+}
+
+static bool map_two(pid_t child, const char *file, unsigned int own)
+{
+	scoped_free char *path = xasprintf("/proc/%d/%s", child, file);
+	scoped_free char *map = xasprintf("%u %u 1\n%u %u 1", own, own, NOBODY, NOBODY);
+
+	return file_write(AT_FDCWD, path, map, 0) == 0;
+}
+
+bool namespaces_map_nobody(pid_t child)
+{
+	return geteuid() == 0 && map_two(child, "uid_map", 0) &&
+	       map_two(child, "gid_map", getegid());
+}
+
+void namespaces_act_as_nobody(bool wanted)
+{
+	int saved = errno;
+
+	if (geteuid() == 0) {
+		setgroups(0, NULL);
+		setfsgid(wanted ? NOBODY : getegid());
+		setfsuid(wanted ? NOBODY : 0);
+	}
+	errno = saved;
+}

@@ -1,0 +1,31 @@
+/* New namespaces for the calling process. */
+#ifndef CORE_SANDBOX_NAMESPACE_NAMESPACES_H
+#define CORE_SANDBOX_NAMESPACE_NAMESPACES_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "core/util/error.h"
+
+/* Like fork, into new user and pid namespaces. The caller has no other thread. */
+pid_t namespaces_fork(struct error *);
+/* Maps the ids that the caller had outside its new user namespace to themselves. */
+int namespaces_map_ids(uid_t, gid_t, struct error *);
+/* Leaves the host's mount, network, IPC, UTS and cgroup namespaces. */
+int namespaces_separate(struct error *);
+/* Moves into a new user namespace, with the same ids, and into those of the CLONE_NEW flags. */
+int namespaces_enter(int flags, struct error *);
+
+/* Whether AppArmor takes the capabilities out of an unconfined program's user namespace. */
+bool namespaces_are_restricted(void);
+int namespaces_blame_apparmor(
+	struct error *); /* Adds it and the fix to a refusal, if it applies. */
+
+/*
+ * Root owns the system's secrets, and needs no capability to read them. So root's jail has nobody's
+ * ids too, which only the parent can map, and the system's folders are mounted with those.
+ */
+bool namespaces_map_nobody(pid_t child);
+void namespaces_act_as_nobody(bool); /* Does nothing without those ids. Keeps errno. */
+
+#endif

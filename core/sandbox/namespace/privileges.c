@@ -1,0 +1,93 @@
+#include "core/sandbox/namespace/privileges.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <linux/securebits.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+/* Spelled out, since the headers of Linux 6.1 end at ABI 2. */
+#define ACCESS_ABI_2 ((1ULL << 14) - 1)
+#define ACCESS_TRUNCATE (1ULL << 14)
+#define ACCESS_READ                                                                                \
+	(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
+#define SCOPE_SOCKETS_AND_SIGNALS 3ULL
+
+struct ruleset {
+	uint64_t files, network, scopes;
+};
+
+int privileges_drop(struct error *err)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	for (unsigned long capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++)
+		if (prctl(PR_CAPBSET_DROP, capability) < 0)
+			return error_errno(err, "drop the capabilities");
+	if (prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED) < 0 ||
+	    syscall(SYS_capset, &header, none) < 0)
+		return error_errno(err, "drop the capabilities");
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return error_errno(err, "set no_new_privs");
+	return 0;
+}
+
+static int permit(int ruleset, const char *path, uint64_t access, struct error *err)
+{
+	scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
+	const struct landlock_path_beneath_attr rule = { .allowed_access = access,
+							 .parent_fd = fd };
+
+	if (fd < 0 ||
+	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+		return error_errno(err, "add the Landlock rule for %s", path);
+	return 0;
+}
+
+int privileges_limit_files(const struct mount_plan *plan, struct error *err)
+{
+	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+	const struct ruleset handled = {
+		.files = ACCESS_ABI_2 | (abi >= 3 ? ACCESS_TRUNCATE : 0),
+		.scopes = abi >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0,
+	};
+	scoped_fd int ruleset = -1;
+
+	if (abi < 0 && errno != ENOSYS && errno != EOPNOTSUPP)
+		return error_errno(err, "ask for the Landlock version");
+	/* ABI 1 forbids every rename between folders. */
+	if (abi < 2)
+		return 0;
+	ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+	if (ruleset < 0)
+		return error_errno(err, "create the Landlock rules");
+	if (permit(ruleset, "/", ACCESS_READ, err) < 0)
+		return -1;
+	for (size_t i = 0; i < plan->step_count; i++)
+		if (plan->steps[i].kind >= STEP_TEMPORARY &&
+		    access(plan->steps[i].target, F_OK) == 0 &&
+		    permit(ruleset, plan->steps[i].target, handled.files, err) < 0)
+			return -1;
+	if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+		return error_errno(err, "enforce the Landlock rules");
+	return 0;
+}
+
+/* A domain has to restrict something, and no process here can make a block device anyway. */
+int privileges_isolate(struct error *err)
+{
+	const struct ruleset handled = {
+		.files = LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_REFER,
+	};
+	scoped_fd int ruleset = -1;
+
+	if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 2)
+		return 0;
+	ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+	if (ruleset < 0 || permit(ruleset, "/", LANDLOCK_ACCESS_FS_REFER, err) < 0 ||
+	    syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+		return error_errno(err, "enter a Landlock domain");
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* What the jail gives up once it is built. */
+#ifndef CORE_SANDBOX_NAMESPACE_PRIVILEGES_H
+#define CORE_SANDBOX_NAMESPACE_PRIVILEGES_H
+
+#include "core/sandbox/plan.h"
+
+/* Drops every capability for good, and sets no_new_privs. */
+int privileges_drop(struct error *);
+/* Repeats the plan as Landlock rules, from inside the new root. Does nothing without Landlock. */
+int privileges_limit_files(const struct mount_plan *, struct error *);
+/* Keeps the caller and its descendants from tracing any other process, where there is Landlock. */
+int privileges_isolate(struct error *);
+
+#endif

@@ -1,0 +1,33 @@
+/* Turns trapped calls into actions. */
+#ifndef CORE_SANDBOX_NAMESPACE_TRAP_DECODE_H
+#define CORE_SANDBOX_NAMESPACE_TRAP_DECODE_H
+
+#include <netinet/in.h>
+
+#include "core/sandbox/namespace/trap/call.h"
+#include "core/sandbox/namespace/trap/exec_verify.h"
+
+enum decoded {
+	DECODED_FAILURE = -1, /* The call fails with errno. */
+	DECODED_NOTHING,      /* It changes nothing that is watched, and goes ahead. */
+	DECODED_ACTION,
+};
+
+/* The program that the user named, so that it is known when it executes itself again. */
+struct assistant {
+	bool started;
+	const struct strlist *programs; /* Those that profiles name. */
+	char *name, *real_path;
+	char *interpreter; /* The name on its #! line, or NULL. */
+};
+
+enum decoded decode_exec(struct action *, struct claim *, struct call *, struct assistant *);
+bool decode_is_shell_name(const char *name); /* Or a wrapper's. */
+enum decoded decode_write(struct action *, struct call *);
+/* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
+enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);
+int decode_listen(const struct call *); /* The TCP port, or 0. */
+/* Whether this descriptor is a network socket, other than one between the jail's processes. */
+bool decode_leaves_jail(const struct process *, int stream);
+
+#endif

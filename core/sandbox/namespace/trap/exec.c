@@ -1,0 +1,143 @@
+#include <sys/syscall.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/sandbox/namespace/trap/decode.h"
+#include "core/sandbox/namespace/trap/resolve.h"
+
+static const char *const shells[] = {
+	"sh",	"ash", "bash",	  "dash",  "ksh",  "ksh93", "mksh",   "zsh",	"fish", "csh",
+	"tcsh", "env", "timeout", "xargs", "nice", "nohup", "setsid", "stdbuf", "time", NULL,
+};
+/* One file that is many programs, chosen by argv[0]. */
+static const char *const toolboxes[] = { "busybox", "coreutils", "toybox", NULL };
+
+bool decode_is_shell_name(const char *name)
+{
+	return text_index(shells, name) >= 0;
+}
+
+/* A file that the jail could have written is no shell, whatever it is called. */
+static bool is_shell(const struct action *action, const struct location *program,
+		     const struct call *call)
+{
+	const char *name = path_base(action->exec.path), *real_name = path_base(program->path);
+
+	return (text_index(shells, real_name) >= 0 ||
+		(text_index(toolboxes, real_name) >= 0 && text_index(shells, name) >= 0 &&
+		 action->exec.argv.count &&
+		 text_equal(path_base(action->exec.argv.items[0]), name))) &&
+	       location_is_read_only(program, call);
+}
+
+/* "node" for both "#!/usr/bin/node" and "#!/usr/bin/env -S node --flag". */
+static char *read_interpreter(const struct call *call, const char *path)
+{
+	scoped_fd int fd = file_open_regular(call->root, path + 1);
+	char line[256] = "", *state;
+
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !text_starts(line, "#!"))
+		return NULL;
+	line[strcspn(line, "\n")] = '\0';
+	for (char *word = strtok_r(line + 2, " \t", &state); word;
+	     word = strtok_r(NULL, " \t", &state))
+		if (*word != '-' && !strchr(word, '=') && !text_equal(path_base(word), "env"))
+			return xstrdup(path_base(word));
+	return NULL;
+}
+
+static bool runs_assistant(const struct action *action, const struct call *call,
+			   const struct assistant *assistant)
+{
+	scoped_location script = { 0 };
+	size_t first = 1;
+
+	if (text_equal(action->exec.real_path, assistant->real_path))
+		return true;
+	if (!text_equal(path_base(action->exec.path), assistant->interpreter))
+		return false;
+	while (first < action->exec.argv.count && *action->exec.argv.items[first] == '-')
+		first++;
+	return first < action->exec.argv.count &&
+	       resolve_path(&script, call, AT_FDCWD, action->exec.argv.items[first], true) == 0 &&
+	       text_equal(script.path, assistant->real_path);
+}
+
+static enum role find_role(const struct action *action, const struct location *program,
+			   const struct call *call, struct assistant *assistant)
+{
+	bool first = !assistant->started;
+
+	assistant->started = true;
+	if (call->process->context.role == ROLE_ASSISTANT &&
+	    runs_assistant(action, call, assistant))
+		return ROLE_ASSISTANT;
+	/*
+	 * A launcher script hands over to a binary of the same name, which was installed with it.
+	 */
+	if (call->process->context.role == ROLE_ASSISTANT && location_is_read_only(program, call) &&
+	    text_equal(path_base(action->exec.path) + (*path_base(action->exec.path) == '.'),
+		       assistant->name))
+		return ROLE_ASSISTANT;
+	if (is_shell(action, program, call))
+		return ROLE_SHELL;
+	if (!first && (call->process->context.covered ||
+		       !strlist_has(assistant->programs, path_base(action->exec.path)) ||
+		       !location_is_read_only(program, call)))
+		return ROLE_COMMAND;
+	/* A helper that a profile names does not take the place of the assistant that runs it. */
+	if (call->process->context.role == ROLE_ASSISTANT)
+		return ROLE_ASSISTANT;
+	free(assistant->name);
+	free(assistant->real_path);
+	free(assistant->interpreter);
+	assistant->name = xstrdup(path_base(action->exec.path));
+	assistant->real_path = xstrdup(program->path);
+	assistant->interpreter = read_interpreter(call, program->path);
+	return ROLE_ASSISTANT;
+}
+
+/* The path as it was given, unless that is a descriptor and so says nothing. */
+static char *given_path(const struct call *call, int dir, const char *path, const char *real)
+{
+	scoped_free char *folder = *path == '/' ? xstrdup("/") : resolve_folder(call, dir);
+	scoped_free char *joined = path_join(folder ? folder : "/", path);
+	char *given = path_normalise(joined);
+
+	if (*path && !path_beneath(given, "/proc") && !path_beneath(given, "/dev"))
+		return given;
+	free(given);
+	return xstrdup(real);
+}
+
+enum decoded decode_exec(struct action *action, struct claim *claim, struct call *call,
+			 struct assistant *assistant)
+{
+	bool at = call->number == SYS_execveat;
+	int dir = at ? (int)call->arguments[0] : AT_FDCWD;
+	int flags = at ? (int)call->arguments[4] : 0;
+	scoped_free char *path = call_read_path(call, call->arguments[at]);
+	scoped_location program = { 0 };
+
+	if (!path || resolve_path(&program, call, dir, path, !(flags & AT_SYMLINK_NOFOLLOW)) < 0)
+		return DECODED_FAILURE;
+	/* Answered here and not by the kernel, so that the file cannot appear in between. */
+	errno = !program.exists || (!*path && !(flags & AT_EMPTY_PATH))		       ? ENOENT
+		: S_ISLNK(program.status.st_mode)				       ? ELOOP
+		: !S_ISREG(program.status.st_mode) || !(program.status.st_mode & 0111) ? EACCES
+										       : 0;
+	if (errno || call_read_argv(call, call->arguments[at + 1], &action->exec.argv) < 0)
+		return DECODED_FAILURE;
+	*claim = (struct claim){ call->thread, call->process->pid, call->process->jail_pid,
+				 .named = xstrdup(path), .program = program.status };
+	action->type = ACTION_EXEC;
+	action->exec.path = given_path(call, dir, path, program.path);
+	action->exec.real_path = xstrdup(program.path);
+	action->exec.cwd = resolve_folder(call, AT_FDCWD);
+	action->exec.role = find_role(action, &program, call, assistant);
+	action->covered = call->process->context.covered;
+	action->exec.on_socket = action->exec.role == ROLE_SHELL &&
+				 text_ends(action->exec.path, "sh") &&
+				 decode_leaves_jail(call->process, STDIN_FILENO);
+	return DECODED_ACTION;
+}

@@ -1,0 +1,112 @@
+#include "core/sandbox/namespace/trap/exec_verify.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+#include "core/util/file.h"
+#include "core/sandbox/namespace/trap/call.h"
+
+#define ARGV_BYTES_MAX (8 << 20)
+#define AUXV_BYTES_MAX 4096
+
+static const char *proc_path(char out[48], pid_t pid, const char *name)
+{
+	snprintf(out, 48, "/proc/%d/%s", pid, name);
+	return out;
+}
+
+#define PROC_PATH(pid, name) proc_path((char[48]){ 0 }, pid, name)
+
+static int read_argv(pid_t pid, struct strlist *argv)
+{
+	scoped_buffer words = { 0 };
+
+	if (file_read(AT_FDCWD, PROC_PATH(pid, "cmdline"), &words, ARGV_BYTES_MAX) < 0)
+		return -1;
+	for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1)
+		strlist_add(argv, words.data + at);
+	return argv->count ? 0 : -1;
+}
+
+/* The kernel's own copy of the path that it was given, or NULL. */
+static char *read_named(pid_t pid)
+{
+	scoped_buffer vector = { 0 };
+	struct call call = { .thread = pid };
+	Elf64_auxv_t entry;
+
+	file_read(AT_FDCWD, PROC_PATH(pid, "auxv"), &vector, AUXV_BYTES_MAX);
+	for (size_t at = 0; at + sizeof(entry) <= vector.length; at += sizeof(entry)) {
+		memcpy(&entry, vector.data + at, sizeof(entry));
+		if (entry.a_type == AT_EXECFN)
+			return call_read_path(&call, entry.a_un.a_val);
+	}
+	return NULL;
+}
+
+static bool ends_alike(const struct strlist *ran, size_t from, const struct strlist *claimed,
+		       size_t claimed_from)
+{
+	if (ran->count + claimed_from != claimed->count + from)
+		return false;
+	while (from < ran->count && text_equal(ran->items[from], claimed->items[claimed_from++]))
+		from++;
+	return from == ran->count;
+}
+
+/* An interpreter gets its own words, then the file's path, then the arguments. */
+static enum finding judge_interpreted(int jail_root, const struct claim *claim,
+				      const struct strlist *ran)
+{
+	scoped_fd int fd = file_open_regular(jail_root, claim->real_path + 1);
+	scoped_free char *named = read_named(claim->process);
+	const Elf64_Ehdr *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
+	Elf64_Ehdr start = { 0 };
+	int place = named ? text_index((const char *const *)ran->items + 1, named) : -1;
+	bool is_read = fd >= 0 && read(fd, &start, sizeof(start)) > 0;
+	bool is_script = memcmp(start.e_ident, "#!", 2) == 0;
+
+	if (!named)
+		return FINDING_UNCHECKED;
+	/* With a folder's descriptor, the kernel puts its own name for that in front. */
+	if (place < 0 || !(text_equal(named, claim->named) ||
+			   (text_starts(named, "/dev/fd/") && text_ends(named, claim->named))))
+		return FINDING_DIFFERS;
+	if (ours && memcmp(start.e_ident, ELFMAG, SELFMAG) == 0 &&
+	    start.e_machine == ours->e_machine)
+		return FINDING_DIFFERS;
+	/* binfmt_misc can be told to keep argv[0] as well. */
+	if (!ends_alike(ran, (size_t)place + 2, &claim->argv, 1) &&
+	    (is_script || !ends_alike(ran, (size_t)place + 2, &claim->argv, 0)))
+		return FINDING_DIFFERS;
+	return is_read ? FINDING_SAME : FINDING_UNCHECKED;
+}
+
+enum finding exec_verify(int jail_root, const struct claim *claim, struct strlist *ran)
+{
+	const char *exe = PROC_PATH(claim->process, "exe");
+	struct stat program;
+
+	if (read_argv(claim->process, ran) < 0)
+		return FINDING_UNCHECKED;
+	/* Of a program that may be run but not read, only the arguments show. */
+	if (stat(exe, &program) < 0)
+		return ends_alike(ran, 0, &claim->argv, 0) ? FINDING_UNCHECKED : FINDING_DIFFERS;
+	if (program.st_ino != claim->program.st_ino || program.st_dev != claim->program.st_dev) {
+		scoped_free char *link = file_read_link(AT_FDCWD, exe);
+
+		/* A file built anew since the verdict still has the name that the journal gives. */
+		if (!text_equal(link, claim->real_path))
+			return judge_interpreted(jail_root, claim, ran);
+	}
+	return ends_alike(ran, 0, &claim->argv, 0) ? FINDING_SAME : FINDING_DIFFERS;
+}
+
+void claim_free(struct claim *claim)
+{
+	free(claim->named);
+	free(claim->real_path);
+	strlist_free(&claim->argv);
+}

@@ -1,0 +1,322 @@
+#include "core/sandbox/namespace/trap/processes.h"
+
+#include <linux/magic.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+#include "core/util/channel.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
+#include "core/util/table.h"
+
+#define ANCESTORS_MAX 256
+#define ENDS_AT_ONCE 256
+#define THREADS_MAX 4096
+#define TELL_LIMIT_MS 50
+#define LULL_MS 5
+
+/* The first version of struct pidfd_info, which is newer than our oldest headers. */
+struct exit_query {
+	uint64_t mask, cgroup;
+	uint32_t ids[11];
+	int32_t status;
+};
+#define QUERY_IOCTL _IOWR(0xff, 11, struct exit_query)
+#define QUERY_EXIT (1U << 3)
+/* Linux 6.11: NS_GET_TGID_IN_PIDNS. */
+#define NUMBER_INSIDE_IOCTL _IOR(0xb7, 9, int)
+
+struct processes {
+	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
+	struct event *ready, *lull;
+	bool can_wait; /* A status outlasts its process, so an end need not be seen at once. */
+	bool is_busy;  /* One has ended since the lull began. */
+	pid_t init;
+	bool seeks_namespace;
+	int namespace; /* The one for pids, if there can be no other. */
+	struct table by_pid;
+	struct table groups; /* The process that each thread belonged to, when it was last seen. */
+	process_ended_fn *ended;
+	void *context;
+};
+
+static int code_of_reaped(int pidfd)
+{
+	struct exit_query query = { .mask = QUERY_EXIT };
+
+	if (ioctl(pidfd, QUERY_IOCTL, &query) < 0 || !(query.mask & QUERY_EXIT))
+		return -1;
+	return process_exit_code(query.status);
+}
+
+static int do_nothing(void *context UNUSED)
+{
+	return 0;
+}
+
+/* The child shares our memory, which makes it several times cheaper than a fork. */
+bool processes_need_exit_traps(void)
+{
+	_Alignas(16) char stack[16 << 10];
+	scoped_fd int pidfd = -1;
+	pid_t child = clone(do_nothing, stack + sizeof(stack),
+			    CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, NULL, &pidfd);
+
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return code_of_reaped(pidfd) != 0;
+}
+
+static int code_of(const struct process *process)
+{
+	int code = process->is_exit_known ? process->exit_code : code_of_reaped(process->pidfd);
+	struct process_stat zombie;
+
+	process->table->can_wait |= code >= 0;
+	if (code >= 0)
+		return code;
+	/* A zombie shows its status. The signal proves that the number was still its own. */
+	if (process_stat(&zombie, AT_FDCWD, process->pid) == 0 &&
+	    pidfd_send_signal(process->pidfd, 0, NULL, 0) == 0)
+		return process_exit_code((int)zombie.fields[STAT_EXIT_STATUS]);
+	code = code_of_reaped(process->pidfd);
+	return code >= 0 ? code : process->exit_code;
+}
+
+static void forget(void *context)
+{
+	struct process *process = context;
+
+	if (process->exec_tick)
+		process->table->ended(process->table->context, process->jail_pid, code_of(process));
+	epoll_ctl(process->table->ends, EPOLL_CTL_DEL, process->pidfd, NULL);
+	close(process->pidfd);
+	free(process);
+}
+
+int processes_ends(const struct processes *table)
+{
+	return table->ends;
+}
+
+void processes_report_ends(struct processes *table)
+{
+	struct epoll_event ended[ENDS_AT_ONCE];
+	int count;
+
+	do {
+		count = epoll_wait(table->ends, ended, ENDS_AT_ONCE, 0);
+		table->is_busy |= count > 0;
+		for (int i = 0; i < count; i++)
+			forget(table_remove(&table->by_pid, NUMBER_KEY(ended[i].data.u32)));
+	} while (count == ENDS_AT_ONCE);
+}
+
+/* While ends come thick and fast they do not wake us, since the next trap reports them first. */
+static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct processes *table = context;
+
+	processes_report_ends(table);
+	if (table->is_busy && table->can_wait) {
+		event_del(table->ready);
+		loop_soon(table->lull, LULL_MS);
+	} else {
+		event_add(table->ready, NULL);
+	}
+	table->is_busy = false;
+}
+
+struct processes *processes_new(struct event_base *loop, pid_t init, bool nests,
+				process_ended_fn *ended, void *context)
+{
+	struct processes *table = xcalloc(1, sizeof(*table));
+
+	*table = (struct processes){ .ends = epoll_create1(EPOLL_CLOEXEC),
+				     .lull = evtimer_new(loop, on_ended, table),
+				     .init = init,
+				     .seeks_namespace = !nests,
+				     .namespace = -1,
+				     .ended = ended,
+				     .context = context };
+	/* Without it no process can be followed, and every trapped call fails. */
+	if (table->ends >= 0)
+		table->ready = loop_on_readable(loop, table->ends, on_ended, table);
+	return table;
+}
+
+struct process *processes_get(const struct processes *table, pid_t pid)
+{
+	return table_get(&table->by_pid, NUMBER_KEY(pid));
+}
+
+void processes_note_exit(struct processes *table, pid_t pid, int wait_status)
+{
+	struct process *process = processes_get(table, pid);
+
+	if (process && !process->is_exit_known) {
+		process->exit_code = process_exit_code(wait_status);
+		process->is_exit_known = true;
+	}
+}
+
+/* The last number on a labelled line of a file in /proc, or 0. */
+static pid_t read_field(const char *before, int number, const char *after, const char *label)
+{
+	scoped_buffer text = { 0 };
+	const char *line, *tab;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%s%d%s", before, number, after);
+	line = file_read(AT_FDCWD, path, &text, 1 << 20) < 0 ? NULL
+							     : strstr(buffer_text(&text), label);
+	tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
+}
+
+/* A signal of 0 proves that a thread is in a process, and costs far less than its status. */
+static pid_t process_of_thread(struct processes *table, pid_t thread)
+{
+	pid_t pid = (pid_t)(intptr_t)table_get(&table->groups, NUMBER_KEY(thread));
+
+	if (tgkill(pid ? pid : thread, thread, 0) == 0)
+		return pid ? pid : thread;
+	pid = read_field("", thread, "/status", "\nTgid:");
+	if (table->groups.count >= THREADS_MAX)
+		table_free(&table->groups, NULL);
+	table_put(&table->groups, NUMBER_KEY(thread), (void *)(intptr_t)pid);
+	return pid;
+}
+
+/* Init shows nobody its namespace, so another process lends it. */
+static void learn_namespace(struct processes *table, pid_t pid)
+{
+	scoped_free char *path = xasprintf("/proc/%d/ns/pid", pid);
+
+	table->namespace = open(path, O_RDONLY | O_CLOEXEC);
+	table->seeks_namespace = table->namespace < 0;
+	if (ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)table->init) != 1)
+		close_fd(&table->namespace);
+}
+
+static pid_t number_inside(struct processes *table, pid_t pid, int pidfd)
+{
+	pid_t number;
+
+	if (table->seeks_namespace)
+		learn_namespace(table, pid);
+	number = ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)pid);
+	return number > 0 ? number : read_field("self/fdinfo/", pidfd, "", "\nNSpid:");
+}
+
+static struct context inherit(const struct processes *table, pid_t pid)
+{
+	for (int depth = 0; depth < ANCESTORS_MAX && pid > 1 && pid != table->init; depth++) {
+		struct process_stat child;
+		const struct process *parent;
+
+		if (process_stat(&child, AT_FDCWD, pid) < 0)
+			break;
+		pid = (pid_t)child.fields[STAT_PARENT];
+		parent = processes_get(table, pid);
+		if (parent)
+			return child.fields[STAT_START_TICK] < parent->exec_tick ? parent->earlier
+										 : parent->context;
+	}
+	/* An orphan, whose parent ended before it did anything. Nothing covers it. */
+	return (struct context){ .role = ROLE_SHELL };
+}
+
+struct process *processes_find(struct processes *table, pid_t thread)
+{
+	struct process *process = processes_get(table, thread);
+	scoped_fd int pidfd = -1;
+	pid_t pid;
+
+	if (process)
+		return process;
+	pid = process_of_thread(table, thread);
+	process = processes_get(table, pid);
+	if (process || (pidfd = pidfd_open(pid, 0)) < 0 ||
+	    epoll_ctl(table->ends, EPOLL_CTL_ADD, pidfd,
+		      &(struct epoll_event){ EPOLLIN, { .u32 = (uint32_t)pid } }) < 0)
+		return process;
+	process = xcalloc(1, sizeof(*process));
+	*process = (struct process){
+		.table = table,
+		.pid = pid,
+		.jail_pid = number_inside(table, pid, pidfd),
+		.context = inherit(table, pid),
+		.exit_code = -1,
+	};
+	process->pidfd = take_fd(&pidfd);
+	table_put(&table->by_pid, NUMBER_KEY(pid), process);
+	return process;
+}
+
+void processes_free(struct processes *table)
+{
+	processes_report_ends(table); /* In the order of their ends, which the table lacks. */
+	table_free(&table->by_pid, forget);
+	table_free(&table->groups, NULL);
+	loop_drop(&table->ready);
+	loop_drop(&table->lull);
+	close_fd(&table->namespace);
+	close_fd(&table->ends);
+	free(table);
+}
+
+void process_enter(struct process *process, struct context context)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	process->exec_tick =
+		(uint64_t)(clock_from_timespec(now) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
+	process->earlier = process->context;
+	process->context = context;
+}
+
+int process_take_fd(const struct process *process, int fd)
+{
+	return pidfd_getfd(process->pidfd, fd, 0);
+}
+
+/* We write with our own rights, so a file of /proc or a device might take it as an order. */
+static bool is_plain_output(int fd, bool even_on_a_terminal)
+{
+	struct statfs system;
+	struct stat status;
+
+	if (fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0)
+		return false;
+	if (S_ISSOCK(status.st_mode))
+		return socket_option(fd, SO_DOMAIN) == AF_UNIX;
+	if (S_ISREG(status.st_mode))
+		return system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC;
+	return S_ISFIFO(status.st_mode) || (even_on_a_terminal && isatty(fd));
+}
+
+void process_tell(const struct process *process, const char *line, bool even_on_a_terminal)
+{
+	scoped_fd int fd = process_take_fd(process, STDERR_FILENO);
+	scoped_free char *text = xasprintf("%s\n", line);
+	ssize_t written UNUSED;
+
+	if (fd < 0 || !is_plain_output(fd, even_on_a_terminal) ||
+	    poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) <= 0)
+		return;
+	process_limit_wait(TELL_LIMIT_MS);
+	written = write(fd, text, strlen(text));
+	process_limit_wait(0);
+}

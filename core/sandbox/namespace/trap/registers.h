@@ -1,0 +1,34 @@
+/* The system call in the registers of a thread that is in a ptrace stop. */
+#ifndef CORE_SANDBOX_NAMESPACE_TRAP_REGISTERS_H
+#define CORE_SANDBOX_NAMESPACE_TRAP_REGISTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The kernel's own results for an interrupted call. Each restarts it if no handler runs. */
+#define ERESTARTSYS 512	   /* A handler without SA_RESTART turns it into EINTR. */
+#define ERESTARTNOINTR 513 /* It restarts after any handler too. */
+#define ERESTARTNOHAND 514 /* Any handler turns it into EINTR. */
+
+#ifdef __x86_64__
+#define REGISTERS_ARE_WRITABLE true
+#else
+#define REGISTERS_ARE_WRITABLE false
+#endif
+
+struct stopped_call {
+	int number;
+	uint64_t arguments[6];
+	int64_t result;
+};
+
+/*
+ * At a signal-delivery stop or PTRACE_EVENT_STOP: the call that the thread is returning from, if
+ * any. arm64 shows only a call that is about to be restarted or made, with -ERESTARTSYS for both.
+ */
+bool registers_read_call(pid_t thread, struct stopped_call *);
+/* Sets that call's number, arguments and result. It fails unless REGISTERS_ARE_WRITABLE. */
+bool registers_write_call(pid_t thread, const struct stopped_call *);
+
+#endif

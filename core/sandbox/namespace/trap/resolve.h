@@ -1,0 +1,24 @@
+/* Finds what a path means to the thread that gave it. Failures set errno as the call would. */
+#ifndef CORE_SANDBOX_NAMESPACE_TRAP_RESOLVE_H
+#define CORE_SANDBOX_NAMESPACE_TRAP_RESOLVE_H
+
+#include <sys/stat.h>
+
+#include "core/sandbox/namespace/trap/call.h"
+
+struct location {
+	char *path;    /* Absolute in the jail, through no link. */
+	bool exists;   /* If not, its folder does. */
+	bool nameless; /* A pipe, a memfd or a deleted file; path only describes it. */
+	struct stat status;
+};
+
+/* An empty path names dir itself. dir is one of the thread's descriptors, or AT_FDCWD. */
+int resolve_path(struct location *, const struct call *, int dir, const char *path, bool follow);
+char *resolve_folder(const struct call *, int dir); /* Its path, to free, or NULL. */
+bool location_is_read_only(const struct location *, const struct call *);
+void location_free(struct location *);
+
+#define scoped_location scoped(location_free) struct location
+
+#endif

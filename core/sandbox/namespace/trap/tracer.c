@@ -1,0 +1,489 @@
+#include "core/sandbox/namespace/trap/tracer.h"
+
+#include <setjmp.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
+#include "core/util/table.h"
+#include "core/sandbox/namespace/trap/restart.h"
+#include "core/sandbox/namespace/trap/thread_status.h"
+
+#define OPTIONS                                                                                    \
+	(PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |     \
+	 PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL)
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+/* Every tracee matches this, and none of our own children, which end with SIGCHLD. */
+#define ONLY_TRACEES __WCLONE
+#define SEIZE_TICK_MS 25
+#define RESERVED_MS 1000 /* How long a debugger has to attach to a thread that we detached. */
+#define SAMPLE_PERIOD_MS 200
+#define SAMPLE_MS_PER_THREAD 8 /* Many threads are sampled less often, which bounds the cost. */
+#define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
+
+struct tracee {
+	pid_t thread;
+	int stop;	     /* The wait status of a stop that it is still in, or 0. */
+	bool is_listening;   /* It is in a group stop. */
+	bool is_wanted;	     /* By a debugger. */
+	struct claim *claim; /* Of an exec whose outcome is not known yet. */
+	struct restart restart;
+	struct event *deadline; /* Of a call that is being continued. */
+	struct thread_ids ids;	/* Read when first needed. */
+};
+
+struct tracer {
+	const struct jail *jail;
+	bool nests, is_paused;
+	int child_signals;
+	struct event *ready, *sampling;
+	struct table tracees;
+	pid_t *stopped; /* Those to resume. */
+	size_t stopped_count;
+	struct table reserved; /* Threads that were detached for a debugger. */
+	int64_t reserved_until_ms;
+	struct tracer_hooks hooks;
+};
+
+static struct tracee *find(const struct tracer *self, pid_t thread)
+{
+	return table_get(&self->tracees, NUMBER_KEY(thread));
+}
+
+static struct tracee *find_or_add(struct tracer *self, pid_t thread)
+{
+	struct tracee *tracee = find(self, thread);
+
+	if (!tracee) {
+		tracee = xcalloc(1, sizeof(*tracee));
+		tracee->thread = thread;
+		table_put(&self->tracees, NUMBER_KEY(thread), tracee);
+	}
+	return tracee;
+}
+
+static void tracee_free(void *context)
+{
+	struct tracee *tracee = context;
+
+	if (tracee->claim)
+		claim_free(tracee->claim);
+	free(tracee->claim);
+	loop_drop(&tracee->deadline);
+	free(tracee);
+}
+
+static void report_exec(const struct tracer *self, struct tracee *tracee, enum finding finding,
+			const struct strlist *ran)
+{
+	scoped_free struct claim *claim = tracee->claim;
+
+	if (!claim)
+		return;
+	tracee->claim = NULL;
+	if (finding != FINDING_SAME && claim->seq > 0)
+		self->hooks.found(self->hooks.context, claim, finding,
+				  ran ? ran : &(struct strlist){ 0 });
+	claim_free(claim);
+}
+
+static void forget(struct tracer *self, pid_t thread)
+{
+	struct tracee *tracee = table_remove(&self->tracees, NUMBER_KEY(thread));
+
+	if (!tracee)
+		return;
+	report_exec(self, tracee, FINDING_UNCHECKED, NULL);
+	if (tracee->is_wanted)
+		self->hooks.released(self->hooks.context);
+	tracee_free(tracee);
+}
+
+static int peek(pid_t thread, siginfo_t *report)
+{
+	return waitid(P_PID, (id_t)thread, report,
+		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | ONLY_TRACEES);
+}
+
+/* The table can be out of date: a leader vanishes unreported when an untraced thread execs. */
+static bool is_ours(pid_t thread)
+{
+	siginfo_t info;
+
+	return peek(thread, &info) == 0;
+}
+
+static bool has_report(pid_t thread)
+{
+	siginfo_t info = { 0 };
+
+	return peek(thread, &info) == 0 && info.si_pid;
+}
+
+static sigjmp_buf seize_escape;
+static volatile sig_atomic_t seize_ticks;
+
+/* One tick may only mean that we were not scheduled. */
+static void on_seize_tick(int number UNUSED)
+{
+	if (seize_ticks++ == 1)
+		siglongjmp(seize_escape, 1);
+}
+
+/*
+ * PTRACE_SEIZE waits for an exec in the same process, which can in turn be waiting for us, or for a
+ * debugger, to reap a thread. It restarts after any handler, so only a jump gets out of it.
+ */
+static bool seize_in_time(pid_t thread)
+{
+	seize_ticks = 0;
+	if (sigsetjmp(seize_escape, 1)) {
+		process_limit_wait(0);
+		return false;
+	}
+	process_limit_wait(SEIZE_TICK_MS);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_seize_tick }, NULL);
+	ptrace(PTRACE_SEIZE, thread, 0L, (long)OPTIONS);
+	process_limit_wait(0);
+	return true;
+}
+
+bool tracer_interrupt(pid_t thread)
+{
+	return ptrace(PTRACE_INTERRUPT, thread, 0L, 0L) == 0;
+}
+
+/* Returns false if it timed out. */
+static bool seize(struct tracer *self, pid_t thread)
+{
+	bool is_in_time = seize_in_time(thread);
+
+	if (is_ours(thread)) {
+		find_or_add(self, thread);
+		if (self->is_paused)
+			tracer_interrupt(thread);
+	}
+	return is_in_time;
+}
+
+bool tracer_would_adopt(const struct tracer *self, pid_t thread)
+{
+	return !find(self, thread) && thread != self->jail->init &&
+	       !(table_has(&self->reserved, NUMBER_KEY(thread)) &&
+		 clock_steady_ms() < self->reserved_until_ms);
+}
+
+void tracer_adopt(struct tracer *self, pid_t thread, pid_t process)
+{
+	scoped_free char *path = xasprintf("/proc/%d/task", process);
+	scoped_fd int tasks = -1;
+	scoped_strlist names = { 0 };
+	uint64_t other;
+
+	if (!seize(self, thread) || !find(self, thread) ||
+	    (tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return;
+	file_list(tasks, "", &names);
+	/* A signal of 0 proves that the number is still that of a thread in this process. */
+	for (size_t i = 0; i < names.count; i++)
+		if (text_number(names.items[i], INT32_MAX, &other) &&
+		    tracer_would_adopt(self, (pid_t)other) &&
+		    tgkill(process, (pid_t)other, 0) == 0 && !seize(self, (pid_t)other))
+			return;
+}
+
+bool tracer_hold_exec(struct tracer *self, pid_t thread, pid_t process)
+{
+	if (!is_ours(thread)) {
+		forget(self, thread);
+		tracer_adopt(self, thread, process);
+		return find(self, thread) != NULL;
+	}
+	/* Its last exec failed, and it got here before we could stop it. */
+	report_exec(self, find_or_add(self, thread), FINDING_FAILED, NULL);
+	return true;
+}
+
+void tracer_await_exec(struct tracer *self, struct claim *claim)
+{
+	struct tracee *tracee = find_or_add(self, claim->thread);
+
+	/* An exec that fails would never stop by itself. If it has stopped, this would be twice. */
+	if (!has_report(claim->thread))
+		tracer_interrupt(claim->thread);
+	/* The kernel gives an empty argv one empty word. */
+	if (!claim->argv.count)
+		strlist_add(&claim->argv, "");
+	tracee->claim = xcalloc(1, sizeof(*claim));
+	*tracee->claim = *claim;
+}
+
+void tracer_note_continue(struct tracer *self, pid_t thread)
+{
+	struct tracee *tracee = find(self, thread);
+
+	if (tracee)
+		restart_on_answer(&tracee->restart, thread);
+}
+
+bool tracer_has_fatal_signal(const struct tracer *self, pid_t thread)
+{
+	const struct tracee *tracee = find(self, thread);
+	struct thread_status status;
+
+	if (!tracee || self->is_paused || thread_status_read(&status, thread) < 0)
+		return false;
+	if (tracee->restart.phase != RESTART_IDLE)
+		status.blocked = tracee->restart.own_mask;
+	return status.pending & status.fatal & ~status.blocked;
+}
+
+bool tracer_release(struct tracer *self, pid_t thread)
+{
+	struct tracee *tracee = find(self, thread);
+
+	if (!tracee || !tracer_interrupt(thread))
+		return false;
+	tracee->is_wanted = true;
+	return true;
+}
+
+static bool has_number(struct tracee *tracee, int level, pid_t number)
+{
+	struct thread_status status;
+
+	if (!tracee->ids.count && thread_status_read(&status, tracee->thread) == 0)
+		tracee->ids = status.ids;
+	return level < tracee->ids.count && tracee->ids.at[level] == number;
+}
+
+/* A namespace beside the debugger's can have the same number. That thread is adopted again. */
+bool tracer_release_target(struct tracer *self, pid_t debugger, pid_t target)
+{
+	struct thread_status status;
+	bool is_any_ours = false;
+
+	if (thread_status_read(&status, debugger) < 0 || !status.ids.count)
+		return false;
+	table_foreach(entry, &self->tracees) {
+		struct tracee *tracee = entry->value;
+
+		if (tracee->thread != debugger && has_number(tracee, status.ids.count - 1, target))
+			is_any_ours |= tracer_release(self, tracee->thread);
+	}
+	return is_any_ours;
+}
+
+/* A thread that execs takes the number of its process, whose leader is gone without a report. */
+static void note_exec(struct tracer *self, pid_t process)
+{
+	unsigned long former = (unsigned long)process;
+	scoped_strlist ran = { 0 };
+	struct tracee *tracee;
+	enum finding finding;
+
+	ptrace(PTRACE_GETEVENTMSG, process, 0L, &former);
+	if ((pid_t)former != process) {
+		forget(self, process);
+		tracee = table_remove(&self->tracees, NUMBER_KEY(former));
+		if (tracee) {
+			tracee->thread = process;
+			tracee->ids.count = 0;
+			table_put(&self->tracees, NUMBER_KEY(process), tracee);
+		}
+	}
+	tracee = find_or_add(self, process);
+	if (!tracee->claim)
+		return;
+	finding = exec_verify(self->jail->fds[JAIL_ROOT], tracee->claim, &ran);
+	if (finding == FINDING_DIFFERS)
+		kill(process, SIGKILL);
+	report_exec(self, tracee, finding, &ran);
+}
+
+static void note_status(struct tracer *self, pid_t thread, int status)
+{
+	struct tracee *tracee;
+
+	if (!WIFSTOPPED(status)) {
+		forget(self, thread);
+		self->hooks.exited(self->hooks.context, thread, status);
+		return;
+	}
+	if (status >> 16 == PTRACE_EVENT_EXEC)
+		note_exec(self, thread);
+	tracee = find_or_add(self, thread);
+	report_exec(self, tracee, FINDING_FAILED, NULL);
+	tracee->stop = status;
+	*array_push(self->stopped, self->stopped_count) = thread;
+}
+
+/* A fault does not kill the traced init of a pid namespace, which would repeat it for ever. */
+static bool is_fatal_fault(const struct tracer *self, pid_t thread, int signal)
+{
+	struct thread_status status;
+
+	return self->nests && signal && (FAULTS & SIGNAL_BIT(signal)) &&
+	       thread_status_read(&status, thread) == 0 && (status.fatal & SIGNAL_BIT(signal));
+}
+
+static void detach(struct tracer *self, pid_t thread, int signal)
+{
+	int64_t now_ms = clock_steady_ms();
+
+	/* This fails if it was killed meanwhile, and then its end is still to be reported. */
+	if (ptrace(PTRACE_DETACH, thread, 0L, (long)signal) < 0)
+		return;
+	if (now_ms >= self->reserved_until_ms)
+		table_free(&self->reserved, NULL);
+	table_put(&self->reserved, NUMBER_KEY(thread), NULL);
+	self->reserved_until_ms = now_ms + RESERVED_MS;
+	forget(self, thread);
+}
+
+static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct tracee *tracee = context;
+
+	restart_interrupt(&tracee->restart, tracee->thread);
+}
+
+static void set_deadline(const struct tracer *self, struct tracee *tracee)
+{
+	const int64_t deadline_ms = restart_deadline_ms(&tracee->restart);
+
+	loop_drop(&tracee->deadline);
+	if (!deadline_ms)
+		return;
+	tracee->deadline = evtimer_new(event_get_base(self->ready), on_deadline, tracee);
+	/* If it fires too soon, the call is continued once more. */
+	loop_soon(tracee->deadline, (int)MIN(MAX(deadline_ms - clock_steady_ms(), 0), INT_MAX));
+}
+
+static void on_sampling(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct tracer *self = context;
+	int period_ms = 0;
+
+	table_foreach(entry, &self->tracees) {
+		struct tracee *tracee = entry->value;
+		struct thread_status status;
+
+		if (!tracee->stop && thread_status_read(&status, tracee->thread) == 0 &&
+		    !has_report(tracee->thread))
+			restart_note_sleeps(&tracee->restart, status.sleeps);
+		period_ms += SAMPLE_MS_PER_THREAD;
+	}
+	loop_soon(self->sampling, MAX(period_ms, SAMPLE_PERIOD_MS));
+}
+
+static void resume(struct tracer *self, struct tracee *tracee)
+{
+	const int event = tracee->stop >> 16, cause = WSTOPSIG(tracee->stop);
+	struct restart *restart = &tracee->restart;
+	const pid_t thread = tracee->thread;
+	int signal = 0;
+
+	tracee->stop = 0;
+	tracee->is_listening = event == PTRACE_EVENT_STOP && cause != SIGTRAP;
+	if (cause == SYSCALL_STOP)
+		restart_on_syscall(restart, thread);
+	else if (!event)
+		signal = restart_on_signal(restart, thread, cause, &self->jail->filter);
+	else if (event == PTRACE_EVENT_STOP && !tracee->is_listening && !tracee->is_wanted)
+		restart_on_interrupt(restart, thread);
+	set_deadline(self, tracee);
+
+	if (restart->phase == RESTART_IDLE &&
+	    (tracee->is_wanted || is_fatal_fault(self, thread, signal))) {
+		detach(self, thread, signal);
+		return;
+	}
+	/* A call that is being continued could block for long, and any stop clears an interrupt. */
+	if (tracee->is_wanted && restart->phase == RESTART_RUNNING && !restart->held.si_signo)
+		tracer_interrupt(thread);
+	ptrace(tracee->is_listening		      ? PTRACE_LISTEN
+	       : restart_needs_syscall_stops(restart) ? PTRACE_SYSCALL
+						      : PTRACE_CONT,
+	       thread, 0L, (long)signal);
+}
+
+/* No thread is resumed until all reports are in, so each gets one turn, and the loop its own. */
+static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct tracer *self = context;
+	struct signalfd_siginfo ignored;
+	ssize_t length UNUSED = read(self->child_signals, &ignored, sizeof(ignored));
+	pid_t thread;
+	int status;
+
+	while ((thread = waitpid(-1, &status, WNOHANG | ONLY_TRACEES)) > 0)
+		note_status(self, thread, status);
+	while (self->stopped_count && !self->is_paused) {
+		struct tracee *tracee = find(self, self->stopped[--self->stopped_count]);
+
+		if (tracee && tracee->stop)
+			resume(self, tracee);
+	}
+}
+
+void tracer_pause(struct tracer *self, bool paused)
+{
+	self->is_paused = paused;
+	if (!paused) {
+		event_active(self->ready, EV_READ, 0);
+		return;
+	}
+	table_foreach(entry, &self->tracees) {
+		struct tracee *tracee = entry->value;
+
+		if (!tracee->is_listening)
+			restart_interrupt(&tracee->restart, tracee->thread);
+	}
+}
+
+struct tracer *tracer_new(struct event_base *loop, const struct jail *jail, bool nests,
+			  struct tracer_hooks hooks)
+{
+	struct tracer *self = xcalloc(1, sizeof(*self));
+	sigset_t child_changed;
+
+	sigemptyset(&child_changed);
+	sigaddset(&child_changed, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child_changed, NULL);
+	*self = (struct tracer){
+		.jail = jail,
+		.nests = nests,
+		.child_signals = signalfd(-1, &child_changed, SFD_NONBLOCK | SFD_CLOEXEC),
+		.hooks = hooks,
+	};
+	/* Without it the first tracee would stay stopped for ever. */
+	if (self->child_signals < 0)
+		abort();
+	self->ready = loop_on_readable(loop, self->child_signals, on_ready, self);
+	self->sampling = evtimer_new(loop, on_sampling, self);
+	if (REGISTERS_ARE_WRITABLE)
+		loop_soon(self->sampling, SAMPLE_PERIOD_MS);
+	return self;
+}
+
+void tracer_free(struct tracer *self)
+{
+	pid_t thread;
+	int status;
+
+	while ((thread = TEMP_FAILURE_RETRY(waitpid(-1, &status, ONLY_TRACEES))) > 0)
+		if (!WIFSTOPPED(status))
+			self->hooks.exited(self->hooks.context, thread, status);
+	loop_drop(&self->ready);
+	loop_drop(&self->sampling);
+	close_fd(&self->child_signals);
+	table_free(&self->tracees, tracee_free);
+	table_free(&self->reserved, NULL);
+	free(self->stopped);
+	free(self);
+}

@@ -1,0 +1,70 @@
+/* The jail's file system as a list. Whatever is not listed does not exist inside. */
+#ifndef CORE_SANDBOX_PLAN_H
+#define CORE_SANDBOX_PLAN_H
+
+#include "core/util/text.h"
+
+enum step_kind {
+	STEP_LINK,	/* A symbolic link to `source`. */
+	STEP_READ,	/* The host's `source`, read-only. */
+	STEP_HARDWARE,	/* A folder of the host's sysfs, read-only. */
+	STEP_TEMPORARY, /* An empty tmpfs. This and those below are writable. */
+	STEP_PROC,
+	STEP_DEV,
+	STEP_HOME,
+	STEP_BESIDE,  /* The workspace's parent, which the session keeps, where HOME does not hold
+			 it. */
+	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
+	STEP_KEEP,    /* A folder of our state. */
+	STEP_WORKSPACE,
+};
+
+extern const char *const step_names[];
+extern const char *const temporary_folders[]; /* Ends with NULL. */
+
+struct mount_step {
+	enum step_kind kind;
+	char *target, *source;
+	bool is_system;
+};
+
+/* A host path that reads differently inside, wherever a STEP_READ or STEP_SCRATCH would show it. */
+struct override {
+	char *path;
+	char *content; /* NULL hides it. */
+};
+
+/* Absolute paths, with links resolved. */
+struct jail_places {
+	const char *workspace, *home, *state, *settings;
+};
+
+struct mount_plan {
+	struct jail_places places; /* Borrowed. */
+	struct mount_step *steps;  /* Parents first. */
+	struct override *overrides;
+	size_t step_count, override_count;
+	struct strlist layers; /* The workspace's lower layers, uppermost first. */
+	bool is_read_only;     /* The upper layer is one more of them. */
+	bool lacks_processes;  /* It has no pid namespace, and so no /proc. */
+};
+
+/*
+ * Adds what every jail has. Refuses a workspace that would put our own state in reach. Always free
+ * the plan.
+ */
+int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
+struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
+			    const char *source);
+void plan_override(struct mount_plan *, const char *path, char *content); /* Takes the content. */
+const struct mount_step *plan_step_at(const struct mount_plan *,
+				      const char *path); /* The nearest, or NULL. */
+/* The step by which the host's own entry at this path shows inside, or NULL. */
+const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
+bool plan_hides(const struct mount_plan *, const char *path);
+/* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
+char *plan_beside_directory(const struct mount_plan *);
+void plan_finish(struct mount_plan *); /* Puts parents first. */
+void plan_free(struct mount_plan *);
+
+#endif

@@ -1,0 +1,17 @@
+/* The content of a fake credential file. */
+#ifndef CORE_SECRETS_DECOY_H
+#define CORE_SECRETS_DECOY_H
+
+#include "core/util/buffer.h"
+#include "core/secrets/known_values.h"
+
+#define DECOY_NAME_START "the decoy "
+
+/*
+ * Appends the template with each ${upper:N}, ${alnum:N} and ${hex:N} filled in from the seed, and
+ * adds what it filled in to the values.
+ */
+void decoy_fill(struct buffer *out, struct known_values *, const char *name, const char *template,
+		const char *seed);
+
+#endif

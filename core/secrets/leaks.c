@@ -1,0 +1,492 @@
+#include "core/secrets/leaks.h"
+
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "core/secrets/fingerprints.h"
+#include "core/secrets/encoding_layer.h"
+#include "core/secrets/pem.h"
+
+#define LAYERS_MAX 2
+#define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
+#define GRAM sizeof(uint32_t)
+#define SPAN_MAX 20
+#define FINDS_MAX 256
+#define REACH_MIN (16 << 10)
+#define GROWTH_MAX 36		      /* Two layers of \u00XX. */
+#define INFLATED_BYTES_MAX (64 << 20) /* In one search. */
+#define INFLATED_STEP (64 << 10)
+#define INFLATE_START_COST 1024
+#define VALUE_START_MIN 8
+#define TOKEN_START_MIN 12
+
+/* A text, or what a part of it decodes to. */
+struct view {
+	struct leak_scan *scan;
+	struct leak_text text;
+	int layers;
+	char *masked;		    /* A copy that gets the masks, or NULL when only searching. */
+	struct buffer blanked;	    /* A copy without the finds so far, made at the first. */
+	size_t *named, named_count; /* Where a secret's name may start. */
+	size_t waits_from;
+	const char **unfinished; /* Gets the name of a secret that the text ends in, or is NULL. */
+};
+
+static size_t scan_view(struct view);
+
+static char place_mark(const struct leak *leak, bool is_unmaskable)
+{
+	return leak->is_in_head ? '^' : is_unmaskable ? '!' : '=';
+}
+
+static const struct leak *find_listed(const struct leak_scan *scan, const struct leak *leak,
+				      bool is_unmaskable)
+{
+	char key[HASH_LENGTH + 2] = { place_mark(leak, is_unmaskable) };
+	uintptr_t number;
+
+	memcpy(key + 1, leak->id.hex, HASH_LENGTH);
+	number = (uintptr_t)table_get(&scan->seen, key);
+	return number ? &scan->found[number - 1] : NULL;
+}
+
+static const struct leak *look_up(const struct leak_scan *scan, const struct leak *leak)
+{
+	const struct leak *listed = leak->is_unmaskable ? NULL : find_listed(scan, leak, false);
+
+	/* Where it cannot be masked, it is either let through or ends the request. */
+	return listed ? listed : find_listed(scan, leak, true);
+}
+
+/* Returns whether the secret is to be masked. */
+static bool list(struct leak_scan *scan, struct leak leak, bool may_add)
+{
+	const struct leak *listed = look_up(scan, &leak);
+	scoped_free char *key = NULL;
+
+	/* A flood of secrets, once allowed, must not hide a later one for free, nor fill memory. */
+	if (!listed && scan->count >= FINDS_MAX && !leak.is_placeholder) {
+		leak.name = "more than 256 secrets";
+		leak.id = hash_bytes("", 0);
+		listed = look_up(scan, &leak);
+	}
+	if (listed || !may_add)
+		return listed && listed->is_masked;
+	key = xasprintf("%c%s", place_mark(&leak, leak.is_unmaskable), leak.id.hex);
+	*array_push(scan->found, scan->count) = leak;
+	table_put(&scan->seen, key, (void *)(uintptr_t)scan->count);
+	return false;
+}
+
+/* Returns whether the secret is to be masked now. */
+static bool note(const struct view *view, struct secret secret, bool is_placeholder)
+{
+	const struct leak leak = { secret.name,
+				   hash_bytes(view->text.data + secret.offset, secret.length),
+				   is_placeholder,
+				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable,
+				   .is_in_head = !is_placeholder && view->text.is_head };
+
+	return list(view->scan, leak, !view->masked) && view->masked;
+}
+
+static bool is_escaped(const char *data, size_t at)
+{
+	size_t start = at;
+
+	while (start && data[start - 1] == '\\')
+		start--;
+	return (at - start) % 2;
+}
+
+static bool is_json_number(const char *data, size_t start, size_t end)
+{
+	while (end > start && data[end - 1] >= '0' && data[end - 1] <= '9')
+		end--;
+	if (end > start)
+		return false;
+	while (start && strchr(" .-0123456789", data[start - 1]))
+		start--;
+	return start && strchr(":[,", data[start - 1]);
+}
+
+/* JSON stays valid: a mask takes an escape whole, and leaves a number a number. */
+static void mask(const struct view *view, struct secret secret)
+{
+	const char *data = view->text.data;
+	size_t start = secret.offset, end = start + secret.length;
+
+	start -= is_escaped(data, start);
+	/* In decoded JSON, a quote after a backslash may be the end of the string. */
+	end += end < view->text.length && is_escaped(data, end) &&
+	       (!view->layers || data[end] != '"');
+	memset(view->masked + start, is_json_number(data, start, end) ? '9' : 'x', end - start);
+}
+
+/* So that no pattern finds it again. */
+static void blank(struct view *view, struct secret secret, char filler)
+{
+	if (!view->blanked.length)
+		buffer_add(&view->blanked, view->text.data, view->text.length);
+	memset(view->blanked.data + secret.offset, filler, secret.length);
+}
+
+/* With the backslash that a mask would take. */
+static void wait_from(struct view *view, size_t offset)
+{
+	if (offset < view->waits_from)
+		offset -= is_escaped(view->text.data, offset);
+	view->waits_from = MIN(view->waits_from, offset);
+}
+
+static void find_values(struct view *view, size_t first, size_t last)
+{
+	const struct known_values *values = view->scan->values;
+	const char *data = view->text.data, *end = data + MIN(view->text.length, last + 1);
+
+	for (const struct known_value *known = values->items; known < values->items + values->count;
+	     known++) {
+		/* The stretch is short, and memmem is slow to start. */
+		for (const char *at = data + first;
+		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {
+			const struct secret secret = { known->name, (size_t)(at - data),
+						       strlen(known->value) };
+
+			if (secret.length > view->text.length - secret.offset ||
+			    memcmp(at, known->value, secret.length) != 0)
+				continue;
+			if (note(view, secret, known->is_placeholder))
+				mask(view, secret);
+			blank(view, secret, 'x');
+		}
+	}
+}
+
+static uint16_t hash_gram(const char *at)
+{
+	uint32_t gram;
+
+	memcpy(&gram, at, GRAM);
+	return (uint16_t)(gram * 0x9e3779b1U >> 16);
+}
+
+/*
+ * One pass for all values. Each has a gram that starts at each of its first `stride` bytes, so
+ * samples that far apart meet one wherever it stands.
+ */
+static void scan_values(struct view *view)
+{
+	const struct known_values *values = view->scan->values;
+	uint8_t grams[(UINT16_MAX + 1) / 8] = { 0 };
+	const struct leak_text text = view->text;
+	size_t span = SPAN_MAX, stride;
+
+	for (size_t i = 0; i < values->count; i++)
+		span = strnlen(values->items[i].value, span);
+	if (span < GRAM) {
+		find_values(view, 0, text.length);
+		return;
+	}
+	stride = span - GRAM + 1;
+	for (size_t i = 0; i < values->count * stride; i++)
+		setbit(grams, hash_gram(values->items[i / stride].value + i % stride));
+	for (size_t at = stride - 1; at + GRAM <= text.length; at += stride)
+		if (isset(grams, hash_gram(text.data + at)))
+			find_values(view, at + 1 - stride, at);
+}
+
+static void take_secret(struct view *view, struct secret secret)
+{
+	const struct leak_text text = view->text;
+	size_t end = secret.offset + secret.length;
+	bool is_masked = note(view, secret, false);
+
+	if (secret.length > strlen(PEM_START) &&
+	    text_starts(text.data + secret.offset, PEM_START)) {
+		if (pem_mask_body(text.data + end, text.length - end,
+				  is_masked ? view->masked + end : NULL) &&
+		    text.is_open)
+			wait_from(view, secret.offset);
+	} else if (is_masked) {
+		mask(view, secret);
+	}
+}
+
+static struct secret_query query_at(const struct view *view, size_t at, enum secret_kind kind)
+{
+	return (struct secret_query){ view->blanked.length ? view->blanked.data : view->text.data,
+				      view->text.length, at, kind, view->text.is_open };
+}
+
+/* Any JSON in base64 starts as a JWT does, so that takes its first dot. */
+static bool is_token_start(const struct view *view, struct secret_query query)
+{
+	struct secret_match whole[SECRET_MATCHES_MAX];
+	const char *start = query.data + query.at;
+	size_t length = query.length - query.at;
+
+	query.may_go_on = false;
+	return query.kinds == SECRET_TOKEN && length >= TOKEN_START_MIN && *start != '-' &&
+	       (!text_starts(start, "eyJ") || memchr(start, '.', length)) &&
+	       !secrets_match(view->scan->scanner, &query, whole);
+}
+
+/* Of the rules that match at one place, the first counts. */
+static void try_rules(struct view *view, struct secret_query query)
+{
+	struct secret_match matches[SECRET_MATCHES_MAX];
+
+	if (!secrets_match(view->scan->scanner, &query, matches))
+		return;
+	if (matches->is_open) {
+		wait_from(view, query.at);
+		if (view->unfinished && is_token_start(view, query))
+			*view->unfinished = matches->secret.name;
+	} else {
+		take_secret(view, matches->secret);
+		blank(view, matches->secret, ' ');
+	}
+}
+
+static void try_start(void *context, size_t at)
+{
+	struct view *view = context;
+	const struct secret_query query = query_at(view, at, SECRET_TOKEN);
+	unsigned int kinds = secrets_kinds_at(view->scan->scanner, &query);
+
+	if (kinds & SECRET_TOKEN)
+		try_rules(view, query);
+	if (kinds & SECRET_NAMED)
+		*array_push(view->named, view->named_count) = at;
+}
+
+/* Tokens come first, so that `token=ghp_...` is named by its kind. */
+static void scan_patterns(struct view *view)
+{
+	secrets_locate(view->scan->scanner, view->text.data, view->text.length, try_start, view);
+	for (size_t i = 0; i < view->named_count; i++)
+		try_rules(view, query_at(view, view->named[i], SECRET_NAMED));
+	free(view->named);
+}
+
+static void hold_unfinished(struct view *view)
+{
+	const struct known_values *values = view->scan->values;
+	const struct leak_text text = view->text;
+	size_t length = 0;
+
+	/* These are too few for the patterns to be tried on. */
+	while (length < MIN(text.length, SECRET_START_LENGTH - 1) &&
+	       !strchr(" \t\r\n\"'&<>,;}]", text.data[text.length - length - 1]))
+		length++;
+	wait_from(view, text.length - length);
+	for (size_t i = 0; i < values->count; i++) {
+		length = text_unfinished(text.data, text.length, values->items[i].value);
+		wait_from(view, text.length - length);
+		if (view->unfinished && length >= VALUE_START_MIN &&
+		    !values->items[i].is_placeholder)
+			*view->unfinished = values->items[i].name;
+	}
+}
+
+/* The fewest characters of plain text in a row that a secret can have. */
+static size_t shortest_secret(const struct leak_scan *scan)
+{
+	size_t shortest = PATTERN_LENGTH_MIN;
+
+	for (size_t i = 0; i < scan->values->count; i++) {
+		size_t length = 0, longest = 0;
+
+		for (const char *at = scan->values->items[i].value; *at && longest < shortest;
+		     at++) {
+			length = *at >= ' ' && *at <= '~' ? length + 1 : 0;
+			longest = MAX(longest, length);
+		}
+		shortest = longest;
+	}
+	return shortest;
+}
+
+/* `masked` is NULL, or the copy of all that is decoded. Returns where the part waits from. */
+static size_t scan_decoded(const struct view *outer, const struct buffer *decoded, char *masked,
+			   struct stretch part, bool is_open)
+{
+	struct view view = { outer->scan, outer->text, .layers = outer->layers + 1,
+			     .unfinished = is_open ? outer->unfinished : NULL };
+
+	view.text.data = decoded->data + part.offset;
+	view.text.length = part.length;
+	view.text.is_open = is_open;
+	view.masked = masked ? masked + part.offset : NULL;
+	return scan_view(view);
+}
+
+static void scan_layer(struct view *view, enum layer_kind kind)
+{
+	scoped(layer_free) struct layer layer = { kind, view->text.data,
+						  .length = view->text.length };
+	const struct decoding *decoding = &layer.decoding;
+	scoped_buffer masked = { 0 };
+	size_t closed;
+
+	layer_decode(&layer, view->text.is_open, shortest_secret(view->scan));
+	if (view->text.is_open && view->text.is_eager)
+		wait_from(view, layer_last_run(&layer, leak_scan_reach(view->scan)));
+	closed = decoding->text.length;
+	if (view->masked && closed)
+		buffer_add(&masked, decoding->text.data, closed);
+	/* Each reading of the data's end may go on. The others are finished, and are one view. */
+	for (size_t i = decoding->count;
+	     view->text.is_open && i && decoding->stretches[i - 1].end == layer.length; i--) {
+		const struct stretch *open = &decoding->stretches[i - 1];
+		size_t offset = scan_decoded(view, &decoding->text, masked.data, *open, true);
+
+		if (offset < open->length)
+			wait_from(view, layer_origin(&layer, open, offset));
+		closed = open->offset;
+	}
+	if (closed)
+		scan_decoded(view, &decoding->text, masked.data,
+			     (struct stretch){ .length = closed }, false);
+	if (masked.length)
+		layer_write_back(&layer, masked.data, view->masked);
+}
+
+/* memmem is slow with so short a needle. */
+static const char *find_gzip(const char *at, const char *end)
+{
+	while ((at = memchr(at, *GZIP_MAGIC, (size_t)(end - at))) &&
+	       (end - at < 3 || memcmp(at, GZIP_MAGIC, 3) != 0))
+		at++;
+	return at;
+}
+
+/* Returns zlib's status, which is Z_BUF_ERROR where the input ends before the stream does. */
+static int inflate_within_limit(struct leak_scan *scan, z_stream *stream, struct buffer *out)
+{
+	int status = Z_OK;
+
+	if (inflateInit2(stream, GZIP_OR_ZLIB) != Z_OK)
+		abort();
+	while (status == Z_OK && scan->inflated_bytes + out->length <= INFLATED_BYTES_MAX) {
+		stream->next_out = (Bytef *)buffer_reserve(out, INFLATED_STEP);
+		stream->avail_out = INFLATED_STEP;
+		status = inflate(stream, Z_SYNC_FLUSH);
+		buffer_commit(out, INFLATED_STEP - stream->avail_out);
+	}
+	inflateEnd(stream);
+	scan->inflated_bytes += MAX(out->length, stream->total_in) + INFLATE_START_COST;
+	return status;
+}
+
+/* Compressed anew, it would not fit its place, so nothing in it can be masked. */
+static void scan_embedded_gzip(struct view *view)
+{
+	const char *at = view->text.data, *end = at + view->text.length;
+	struct view sealed = { view->scan, view->text, .layers = view->layers };
+
+	sealed.text.is_unmaskable = true;
+	while ((at = find_gzip(at, end))) {
+		z_stream stream = { .next_in = (Bytef *)at, .avail_in = (uInt)(end - at) };
+		scoped_buffer inflated = { 0 };
+		int status = inflate_within_limit(view->scan, &stream, &inflated);
+
+		if (status == Z_BUF_ERROR && view->text.is_open) {
+			wait_from(view, (size_t)(at - view->text.data));
+			return;
+		}
+		scan_decoded(&sealed, &inflated, NULL,
+			     (struct stretch){ .length = inflated.length }, false);
+		if (status == Z_OK) {
+			leak_scan_add_unreadable(view->scan, LEAK_TOO_LARGE);
+			return;
+		}
+		at += status == Z_STREAM_END ? stream.total_in : 1;
+	}
+}
+
+/* Returns the offset from which it has to wait. */
+static size_t scan_view(struct view view)
+{
+	view.waits_from = view.text.length;
+	if (!view.text.length)
+		return 0;
+	fingerprints_recover(view.scan->values, view.text.data, view.text.length);
+	scan_values(&view);
+	scan_patterns(&view);
+	buffer_free(&view.blanked);
+	if (view.text.is_open && view.text.is_eager)
+		hold_unfinished(&view);
+	if (view.layers == LAYERS_MAX)
+		return view.waits_from;
+	for (enum layer_kind kind = 0; kind < LAYER_KINDS; kind++)
+		scan_layer(&view, kind);
+	if (!view.masked && !view.unfinished)
+		scan_embedded_gzip(&view);
+	return view.waits_from;
+}
+
+size_t leak_scan_search(struct leak_scan *scan, struct leak_text text)
+{
+	scan->inflated_bytes = 0;
+	return scan_view((struct view){ scan, .text = text });
+}
+
+void leak_scan_search_end(struct leak_scan *scan, const char *data, size_t length)
+{
+	scoped(leak_scan_free) struct leak_scan ignored = { scan->scanner, .values = scan->values };
+	const char *name = NULL;
+
+	scan_view((struct view){ &ignored,
+				 { data, length, .is_open = true, .is_eager = true },
+				 .unfinished = &name });
+	if (name)
+		leak_scan_add_unreadable(scan, name);
+}
+
+void leak_scan_mask(struct leak_scan *scan, struct leak_text text, char *copy)
+{
+	scan_view((struct view){ scan, text, .masked = copy });
+}
+
+size_t leak_scan_reach(const struct leak_scan *scan)
+{
+	size_t reach = REACH_MIN;
+
+	for (size_t i = 0; i < scan->values->count; i++)
+		reach = MAX(reach, GROWTH_MAX * strlen(scan->values->items[i].value));
+	return reach;
+}
+
+bool leak_scan_has_masks(const struct leak_scan *scan)
+{
+	for (size_t i = 0; i < scan->count; i++)
+		if (scan->found[i].is_masked)
+			return true;
+	return false;
+}
+
+void leak_scan_withdraw_masks(struct leak_scan *scan)
+{
+	for (size_t i = 0; i < scan->count; i++) {
+		const struct leak leak = scan->found[i];
+
+		scan->found[i].is_masked = false;
+		if (leak.is_masked)
+			list(scan, (struct leak){ leak.name, leak.id, .is_unmaskable = true },
+			     true);
+	}
+}
+
+void leak_scan_add_unreadable(struct leak_scan *scan, const char *name)
+{
+	list(scan, (struct leak){ name, hash_bytes(name, strlen(name)), .is_unmaskable = true },
+	     true);
+}
+
+void leak_scan_free(struct leak_scan *scan)
+{
+	free(scan->found);
+	table_free(&scan->seen, NULL);
+	*scan = (struct leak_scan){ .scanner = scan->scanner, .values = scan->values };
+}

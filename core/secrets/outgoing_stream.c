@@ -1,0 +1,270 @@
+#include "core/secrets/outgoing_stream.h"
+
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "core/util/zstd.h"
+#include "core/secrets/encoded_runs.h"
+
+#define BATCH_BYTES (256 << 10)
+#define CONTEXT_BYTES 1024 /* For the `token = ` before a secret, however it is encoded. */
+#define WAITING_BYTES_MAX (16 << 20)
+/* A longer compressed body goes on, with half of this held back. That is many blocks. */
+#define PACKED_BYTES_MAX (16 << 20)
+#define REPACKED_BYTES_MAX (64 << 20)
+#define INFLATED_STEP (64 << 10)
+
+/* Decompresses a body into a plain outflow. */
+struct unpacker {
+	struct zstd_decoder *zstd; /* Or else, */
+	z_stream zlib;
+	struct outflow plain;
+	uint64_t total;
+	struct buffer *result; /* Gets the masked text, or is NULL. */
+};
+
+static struct leak_text text_of(const struct outflow *self, enum outflow_pace pace)
+{
+	return (struct leak_text){ buffer_text(&self->held), self->scanned, !self->has_ended,
+				   pace == OUTFLOW_EAGER, .is_unmaskable = self->is_unmaskable };
+}
+
+static void scan_plain(struct outflow *self, enum outflow_pace pace)
+{
+	size_t length = self->held.length, waiting;
+
+	/* What waits is scanned again each time, so the batches grow with it. */
+	if (pace == OUTFLOW_BATCH &&
+	    length - self->scanned < MAX(BATCH_BYTES, self->scanned - self->ready) &&
+	    length - self->ready <= WAITING_BYTES_MAX + BATCH_BYTES)
+		return;
+	self->scanned = length;
+	waiting = length - leak_scan_search(self->leaks, text_of(self, pace));
+	if (pace == OUTFLOW_BATCH)
+		waiting = MAX(waiting, leak_scan_reach(self->leaks));
+	waiting = MIN(waiting, length - self->ready);
+	if (waiting > WAITING_BYTES_MAX) {
+		leak_scan_add_unreadable(self->leaks, LEAK_TOO_LARGE);
+		waiting = leak_scan_reach(self->leaks);
+	}
+	self->ready = length - waiting;
+	self->needs_masks = true;
+}
+
+/* The scan goes on reading the original, in which a longer secret may yet be found. */
+static void mask_plain(struct outflow *self)
+{
+	buffer_add(&self->masked, buffer_text(&self->held) + self->masked.length,
+		   self->scanned - self->masked.length);
+	leak_scan_mask(self->leaks, text_of(self, OUTFLOW_BATCH), self->masked.data);
+}
+
+static struct unpacker *unpacker_new(const struct outflow *body, struct buffer *result)
+{
+	struct unpacker *self = xcalloc(1, sizeof(*self));
+
+	self->plain = (struct outflow){ body->leaks, .coding = OUTFLOW_PLAIN };
+	self->result = result;
+	if (body->coding == OUTFLOW_ZSTD)
+		self->zstd = zstd_decoder_new();
+	else if (inflateInit2(&self->zlib, GZIP_OR_ZLIB) != Z_OK)
+		abort();
+	return self;
+}
+
+static void unpacker_free(struct unpacker *self)
+{
+	if (!self)
+		return;
+	if (!self->zstd)
+		inflateEnd(&self->zlib);
+	zstd_decoder_free(self->zstd);
+	outflow_free(&self->plain);
+	free(self);
+}
+
+static void scan_unpacked(struct unpacker *self, enum outflow_pace pace)
+{
+	outflow_scan(&self->plain, pace);
+	if (self->result) {
+		const char *data;
+		size_t length;
+
+		outflow_mask(&self->plain);
+		data = outflow_ready(&self->plain, &length);
+		buffer_add(self->result, data, length);
+	}
+	outflow_advance(&self->plain);
+}
+
+static void take_unpacked(void *context, const char *data, size_t length)
+{
+	struct unpacker *self = context;
+
+	self->total += length;
+	buffer_add(&self->plain.held, data, length);
+	scan_unpacked(self, OUTFLOW_BATCH);
+}
+
+/* Returns false if the bytes are not, or no longer, of that coding. */
+static bool unpack(struct unpacker *self, const char *data, size_t length)
+{
+	scoped_free char *step = NULL;
+	z_stream *stream = &self->zlib;
+	int status;
+
+	if (self->zstd)
+		return zstd_decoder_feed(self->zstd, data, length, take_unpacked, self);
+	step = xrealloc(NULL, INFLATED_STEP, 1);
+	stream->next_in = (Bytef *)data;
+	stream->avail_in = (uInt)length;
+	do {
+		stream->next_out = (Bytef *)step;
+		stream->avail_out = INFLATED_STEP;
+		status = inflate(stream, Z_SYNC_FLUSH);
+		take_unpacked(self, step, INFLATED_STEP - stream->avail_out);
+		if (status == Z_STREAM_END)
+			status = inflateReset(stream);
+	} while (status == Z_OK && (stream->avail_in || !stream->avail_out));
+	return status == Z_OK || status == Z_BUF_ERROR;
+}
+
+static void scan_packed(struct outflow *self, enum outflow_pace pace)
+{
+	struct unpacker *unpacker = self->unpacker ? self->unpacker : unpacker_new(self, NULL);
+	size_t length = self->held.length;
+	bool is_valid;
+
+	self->unpacker = unpacker;
+	self->is_unmaskable |= self->has_fixed_length || length > PACKED_BYTES_MAX;
+	unpacker->plain.is_unmaskable = self->is_unmaskable;
+	is_valid =
+		unpack(unpacker, buffer_text(&self->held) + self->scanned, length - self->scanned);
+	if (!is_valid || self->has_ended)
+		scan_unpacked(unpacker, OUTFLOW_END);
+	self->is_unmaskable |= unpacker->total > (is_valid ? REPACKED_BYTES_MAX : 0);
+	self->scanned = length;
+	self->needs_masks = self->has_ended || self->is_unmaskable;
+	if (!is_valid) {
+		if (self->coding == OUTFLOW_ZSTD)
+			leak_scan_add_unreadable(self->leaks, "zstd data that cannot be scanned");
+		self->coding = OUTFLOW_PLAIN;
+		self->scanned = 0;
+		scan_plain(self, pace);
+	} else if (self->has_ended || length > PACKED_BYTES_MAX) {
+		self->ready = length - (self->has_ended ? 0 : PACKED_BYTES_MAX / 2);
+	}
+}
+
+static void deflate_into(struct buffer *out, const struct buffer *text, bool is_gzip)
+{
+	z_stream stream = { .next_in = (Bytef *)text->data, .avail_in = (uInt)text->length };
+
+	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + (is_gzip ? 16 : 0),
+			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		abort();
+	stream.avail_out = (uInt)deflateBound(&stream, text->length);
+	stream.next_out = (Bytef *)buffer_reserve(out, stream.avail_out);
+	if (deflate(&stream, Z_FINISH) != Z_STREAM_END)
+		abort();
+	buffer_commit(out, stream.total_out);
+	deflateEnd(&stream);
+}
+
+static void mask_packed(struct outflow *self)
+{
+	scoped_buffer text = { 0 };
+	struct unpacker *unpacker = unpacker_new(self, &text);
+
+	unpack(unpacker, self->held.data, self->held.length);
+	scan_unpacked(unpacker, OUTFLOW_END);
+	unpacker_free(unpacker);
+	buffer_truncate(&self->held, 0);
+	if (self->coding == OUTFLOW_ZSTD)
+		zstd_encode(&self->held, text.data, text.length);
+	else
+		deflate_into(&self->held, &text, self->coding == OUTFLOW_GZIP);
+	self->ready = self->scanned = self->held.length;
+}
+
+static void detect_coding(struct outflow *self)
+{
+	static const char *const magics[] = {
+		[OUTFLOW_GZIP] = GZIP_MAGIC, [OUTFLOW_ZSTD] = ZSTD_MAGIC
+	};
+	const char *start = buffer_text(&self->held);
+
+	for (enum outflow_coding coding = 0; coding < ARRAY_SIZE(magics); coding++) {
+		if (!magics[coding])
+			continue;
+		if (text_starts(start, magics[coding]))
+			self->coding = coding;
+		if (self->coding ||
+		    (!self->has_ended && strncmp(start, magics[coding], self->held.length) == 0))
+			return;
+	}
+	self->coding = OUTFLOW_PLAIN;
+}
+
+void outflow_scan(struct outflow *self, enum outflow_pace pace)
+{
+	self->has_ended = pace == OUTFLOW_END;
+	if (self->coding == OUTFLOW_UNKNOWN)
+		detect_coding(self);
+	if (self->coding == OUTFLOW_PLAIN)
+		scan_plain(self, pace);
+	else if (self->coding != OUTFLOW_UNKNOWN)
+		scan_packed(self, pace);
+}
+
+bool outflow_mask(struct outflow *self)
+{
+	size_t count = self->leaks->count;
+
+	if (self->needs_masks && leak_scan_has_masks(self->leaks)) {
+		if (self->is_unmaskable)
+			leak_scan_withdraw_masks(self->leaks);
+		else if (self->coding == OUTFLOW_PLAIN)
+			mask_plain(self);
+		else
+			mask_packed(self);
+	}
+	self->needs_masks = self->leaks->count > count;
+	return !self->needs_masks;
+}
+
+const char *outflow_ready(const struct outflow *self, size_t *length)
+{
+	*length = self->ready - self->sent;
+	return buffer_text(self->masked.length >= self->ready ? &self->masked : &self->held) +
+	       self->sent;
+}
+
+void outflow_advance(struct outflow *self)
+{
+	size_t gone = self->ready - MIN(self->ready, CONTEXT_BYTES);
+
+	buffer_consume(&self->held, gone);
+	buffer_consume(&self->masked, MIN(gone, self->masked.length));
+	self->scanned -= gone;
+	self->sent = self->ready -= gone;
+	if (self->has_ended) {
+		scoped_buffer message = self->held;
+
+		/* An idle connection holds no large buffer. */
+		self->held = (struct buffer){ 0 };
+		buffer_add(&self->held, message.data, message.length);
+		buffer_add_byte(&self->held, '\n');
+		buffer_free(&self->masked);
+		self->sent = self->ready = self->scanned = self->held.length;
+		self->has_ended = false;
+	}
+}
+
+void outflow_free(struct outflow *self)
+{
+	buffer_free(&self->held);
+	buffer_free(&self->masked);
+	unpacker_free(self->unpacker);
+	*self = (struct outflow){ .leaks = self->leaks };
+}

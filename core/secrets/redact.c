@@ -1,0 +1,307 @@
+/* Writes the mask over what a search finds, in a text, a command or an event. */
+#include "core/secrets/redact_search.h"
+#include "core/event/command_line.h"
+
+#define KEY_START "-----BEGIN "
+#define KEY_LINE_MAX 64
+
+/* Appends a part of the text. `next` is the first find that may reach into it, and moves on. */
+static bool add_masked(struct redactor *self, struct buffer *out, const char *text,
+		       struct shell_span part, const struct sweep *sweep, size_t *next)
+{
+	size_t at = part.start;
+	bool is_masked = false;
+
+	for (; *next < sweep->count && sweep->finds[*next].offset < part.end; ++*next) {
+		const struct secret *find = &sweep->finds[*next];
+		size_t start = MAX(find->offset, at), end = find->offset + find->length;
+
+		if (MIN(end, part.end) > start) {
+			buffer_add(out, text + at, start - at);
+			buffer_add_text(out, REDACTED);
+			at = MIN(end, part.end);
+			is_masked = true;
+			if (self->report)
+				*array_push(self->report->finds, self->report->count) = *find;
+		}
+		if (end > part.end)
+			break;
+	}
+	buffer_add(out, text + at, part.end - at);
+	return is_masked;
+}
+
+bool redact_start(struct redactor *self, struct buffer *out, const char *text, size_t length,
+		  size_t limit, enum redact_form form)
+{
+	scoped_sweep sweep = { 0 };
+
+	redact_find(self, &sweep, text, MIN(length, limit + SWEEP_REACH), form);
+	return add_masked(self, out, text, (struct shell_span){ 0, MIN(length, limit) }, &sweep,
+			  &(size_t){ 0 });
+}
+
+static void note_start(void *has_start, size_t offset UNUSED)
+{
+	*(bool *)has_start = true;
+}
+
+/* Nearly every text fails this, and costs no more. */
+static bool may_have_secret(struct redactor *self, const char *text, size_t length)
+{
+	bool has_start = false;
+
+	index_update(self, text, length);
+	secrets_locate(self->scanner, text, length, note_start, &has_start);
+	return has_start;
+}
+
+char *redact_text(struct redactor *self, const char *text, enum redact_form form)
+{
+	const struct shell_span all = { 0, strlen(text) };
+	scoped_sweep sweep = { 0 };
+	struct buffer masked = { 0 };
+
+	redact_find(self, &sweep, text, all.end, form);
+	if (sweep.count)
+		add_masked(self, &masked, text, all, &sweep, &(size_t){ 0 });
+	return masked.data;
+}
+
+/* Fills `masked` and returns true, if there is a secret. */
+static bool mask_words(struct redactor *self, const struct strlist *argv, struct strlist *masked)
+{
+	scoped(shell_command_free) struct shell_command command = { 0 };
+	scoped_sweep sweep = { 0 };
+	bool is_masked = false;
+
+	for (size_t i = 0; i < argv->count; i++) {
+		buffer_add(&command.text, &(char){ SHELL_WORD_GAP }, i > 0);
+		buffer_add_text(&command.text, argv->items[i]);
+	}
+	if (!may_have_secret(self, command.text.data, command.text.length))
+		return false;
+	for (size_t i = 0, start = 0; i < argv->count; start = command.words[i++].end + 1)
+		*array_push(command.words, command.count) =
+			(struct shell_span){ start, start + strlen(argv->items[i]) };
+	search_command(&(struct search){ self, .finds = &sweep }, &command);
+	for (size_t i = 0, next = 0; sweep.count && i < command.count; i++) {
+		struct buffer word = { 0 };
+
+		is_masked |=
+			add_masked(self, &word, command.text.data, command.words[i], &sweep, &next);
+		strlist_adopt(masked, buffer_take(&word));
+	}
+	if (!is_masked)
+		strlist_free(masked);
+	return is_masked;
+}
+
+bool redact_argv(struct redactor *self, struct strlist *argv)
+{
+	struct strlist masked = { 0 };
+
+	if (!mask_words(self, argv, &masked))
+		return false;
+	strlist_free(argv);
+	*argv = masked;
+	return true;
+}
+
+const struct action *redact_action(struct redactor *self, const struct action *action,
+				   struct masked_action *masked)
+{
+	masked->action = *action;
+	if (action->type == ACTION_EXEC) {
+		if (action->exec.label &&
+		    (masked->label = redact_text(self, action->exec.label, REDACT_SCRIPT)))
+			masked->action.exec.label = masked->label;
+		if (mask_words(self, &action->exec.argv, &masked->argv))
+			masked->action.exec.argv = masked->argv;
+		else if (!masked->label)
+			return action;
+		return &masked->action;
+	}
+	if (action->type != ACTION_HTTP ||
+	    !(masked->target = redact_text(self, action->net.path, REDACT_TEXT)))
+		return action;
+	masked->action.net.path = masked->target;
+	return &masked->action;
+}
+
+void masked_action_free(struct masked_action *masked)
+{
+	strlist_free(&masked->argv);
+	free(masked->label);
+	free(masked->target);
+}
+
+void redact_command_line(struct redactor *self, struct buffer *out, const struct action *action)
+{
+	scoped_masked_action masked = { 0 };
+
+	command_line_add(out, self ? redact_action(self, action, &masked) : action);
+}
+
+bool redact_find_any(struct redactor *self, const char *text, size_t length, struct secret *found)
+{
+	scoped_sweep sweep = { 0 };
+
+	if (secrets_scan(self->scanner, text, length, found))
+		return true;
+	redact_find(self, &sweep, text, length, REDACT_FILE);
+	if (sweep.count)
+		*found = *sweep.finds;
+	return sweep.count;
+}
+
+bool redact_is_token(struct redactor *self, const char *text)
+{
+	return secrets_scan(self->scanner, text, strlen(text), &(struct secret){ 0 });
+}
+
+bool redact_has_private_key(struct redactor *self, const char *text, size_t length)
+{
+	const char *end = text + length;
+	struct secret found;
+
+	for (; (text = memmem(text, (size_t)(end - text), KEY_START, strlen(KEY_START))); text++)
+		if (secrets_scan(self->scanner, text, MIN((size_t)(end - text), KEY_LINE_MAX),
+				 &found) &&
+		    found.offset == 0)
+			return true;
+	return false;
+}
+
+/* Where a value stands in a record. */
+struct field {
+	const json_t *record; /* NULL inside a nested object. */
+	const char *key;
+	int depth;
+};
+
+/* The table of events decides for their own fields. Any other value goes by its key. */
+static enum masking masking_of(const struct field *field)
+{
+	static const char *const paths[] = { "path", "paths",	  "to",	    "from",	"home",
+					     "what", "workspace", "origin", "profiles", NULL };
+	static const char *const digests[] = { "prev", "sha256", "hash", "digest", NULL };
+	const struct schema_field *known =
+		field->record ? event_field_of(field->record, field->key) : NULL;
+
+	if (known)
+		return (enum masking)known->tag;
+	if (text_index(digests, field->key) >= 0 || text_ends(field->key, "_b64"))
+		return MASK_NEVER;
+	return text_index(paths, field->key) >= 0 ? MASK_AS_PATH : MASK_AS_TEXT;
+}
+
+/* A profile's variables are a map, where the key says that the value is a secret. */
+static json_t *mask_variable(struct redactor *self, const char *name, const char *value)
+{
+	scoped_strlist word = { 0 };
+	size_t size = strlen(name) + 1;
+
+	strlist_adopt(&word, xasprintf("%s=%s", name, value));
+	if (!redact_argv(self, &word))
+		return NULL;
+	return json_string(strncmp(word.items[0], name, size - 1) ? REDACTED
+								  : word.items[0] + size);
+}
+
+static json_t *mask_string(struct redactor *self, const struct field *field, const char *text)
+{
+	static const enum redact_form forms[] = { [MASK_AS_TEXT] = REDACT_TEXT,
+						  [MASK_AS_PATH] = REDACT_PATH,
+						  [MASK_AS_SCRIPT] = REDACT_SCRIPT };
+	enum masking masking;
+	scoped_free char *masked = NULL;
+	json_t *variable;
+
+	if ((field->depth < 2 && !may_have_secret(self, text, strlen(text))) ||
+	    (masking = masking_of(field)) == MASK_NEVER)
+		return NULL;
+	if (field->depth > 1 && masking == MASK_AS_TEXT && text_is_variable(field->key, "") &&
+	    (variable = mask_variable(self, field->key, text)))
+		return variable;
+	masked = redact_text(self, text, forms[masking]);
+	return masked ? json_string(masked) ?: json_string(REDACTED) : NULL;
+}
+
+static json_t *mask_argv(struct redactor *self, const json_t *array)
+{
+	size_t count = json_array_size(array);
+	scoped_free char **words = xcalloc(count + 1, sizeof(*words));
+	scoped_strlist masked = { 0 };
+	json_t *copy;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = (char *)(json_string_value(json_array_get(array, i)) ?: "");
+	if (!mask_words(self, &(struct strlist){ words, count }, &masked))
+		return NULL;
+	copy = json_array();
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(copy, json_string(masked.items[i]) ?: json_string(REDACTED));
+	return copy;
+}
+
+static json_t *mask_value(struct redactor *, struct field, const json_t *);
+
+static json_t *mask_object(struct redactor *self, struct field field, const json_t *object)
+{
+	json_t *copy = NULL, *item;
+
+	field.record = field.record == object ? object : NULL;
+	field.depth++;
+	json_object_foreach((json_t *)object, field.key, item) {
+		scoped_free char *original = NULL;
+		json_t *masked = mask_value(self, field, item);
+
+		if (!masked)
+			continue;
+		copy = copy ?: json_copy((json_t *)object);
+		json_object_set_new(copy, field.key, masked);
+		original = xasprintf("%s_b64", field.key);
+		json_object_del(copy, original);
+	}
+	return copy;
+}
+
+/* Returns NULL if nothing in it changes. */
+static json_t *mask_value(struct redactor *self, struct field field, const json_t *value)
+{
+	json_t *copy = NULL;
+
+	if (json_is_string(value))
+		return mask_string(self, &field, json_string_value(value));
+	/* A policy's templates of decoys are made to look like secrets. */
+	if (json_is_object(value))
+		return text_ends(field.key, "decoy_files") ? NULL : mask_object(self, field, value);
+	if (!json_is_array(value))
+		return NULL;
+	if (text_equal(field.key, "argv"))
+		return mask_argv(self, value);
+	field.depth = 0; /* Its items are no variable's value. */
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		json_t *masked = mask_value(self, field, json_array_get(value, i));
+
+		if (masked) {
+			copy = copy ?: json_copy((json_t *)value);
+			json_array_set_new(copy, i, masked);
+		}
+	}
+	return copy;
+}
+
+json_t *redact_record(struct redactor *self, const json_t *record)
+{
+	return mask_object(self, (struct field){ .record = record }, record);
+}
+
+struct journal_event *redact_event(struct redactor *self, const struct journal_event *event)
+{
+	scoped_json *record = journal_event_to_json(event);
+	scoped_json *masked = redact_record(self, record);
+
+	return masked ? journal_event_from_json(journal_event_name(event), masked) : NULL;
+}

@@ -1,0 +1,185 @@
+#include "core/secrets/redact_cast.h"
+
+#include "core/util/utf8.h"
+#include "core/secrets/redact_rows.h"
+
+#define BATCH_BYTES (64 << 10)
+#define HELD_BYTES_MAX (1 << 20)
+#define CONTEXT_BYTES 512 /* Of the line before what is undecided. */
+
+struct held_event {
+	struct cast_event event; /* Without its text, which for output is in `output`. */
+	char *text;		 /* Of any other event. */
+};
+
+struct cast_redactor {
+	struct redactor *redactor;
+	struct cast_sink sink;
+	struct held_event *events;
+	size_t count, fresh_bytes;
+	struct buffer output;
+	uint64_t written; /* The position in the stream at which `output` starts. */
+	struct terminal_text terminal;
+};
+
+struct cast_redactor *cast_redactor_new(struct redactor *redactor, struct cast_sink sink)
+{
+	struct cast_redactor *self = xcalloc(1, sizeof(*self));
+
+	self->redactor = redactor;
+	self->sink = sink;
+	return self;
+}
+
+/* A character keeps its bytes: stars for its columns, and NULs, which a terminal ignores. */
+static bool blot(struct cast_redactor *self, const struct secret *find)
+{
+	const char *text = self->terminal.text.data;
+	bool has_changed = false, is_wide = false;
+
+	for (size_t at = find->offset; at < find->offset + find->length; at++) {
+		unsigned char byte = (unsigned char)text[at];
+		uint64_t position = terminal_text_origin(&self->terminal, at);
+		char star = (byte & 0xc0) != 0x80 || is_wide ? '*' : '\0';
+
+		is_wide = byte >= 0xe3;
+		if (byte < ' ' || position < self->written)
+			continue;
+		has_changed |= self->output.data[position - self->written] != star;
+		self->output.data[position - self->written] = star;
+	}
+	return has_changed;
+}
+
+static int64_t time_of(const struct cast_redactor *self, size_t offset)
+{
+	uint64_t position = terminal_text_origin(&self->terminal, offset), end = self->written;
+	size_t i = 0;
+
+	for (; i + 1 < self->count; i++)
+		if (!self->events[i].text && (end += self->events[i].event.length) > position)
+			break;
+	return self->events[i].event.ms;
+}
+
+/* Writes the events up to this many bytes of output, and divides the one that goes past. */
+static int write_until(struct cast_redactor *self, size_t limit, struct error *err)
+{
+	size_t done = 0, at = 0;
+	int result = 0;
+
+	for (; done < self->count && result == 0; done++) {
+		struct held_event *held = &self->events[done];
+		struct cast_event event = held->event;
+
+		event.text = held->text ?: buffer_text(&self->output) + at;
+		if (!held->text) {
+			event.length = MIN(event.length, limit - at);
+			at += event.length;
+		}
+		if (event.length)
+			result = self->sink.write(self->sink.context, &event, err);
+		if ((held->event.length -= event.length))
+			break;
+		free(held->text);
+	}
+	buffer_consume(&self->output, at);
+	self->written += at;
+	self->count -= done;
+	if (done)
+		memmove(self->events, self->events + done, self->count * sizeof(*self->events));
+	return result;
+}
+
+static void drop_text_before(struct cast_redactor *self, size_t open)
+{
+	const char *text = buffer_text(&self->terminal.text);
+	size_t start = open - MIN(open, CONTEXT_BYTES);
+	const char *line = memrchr(text + start, '\n', open - start);
+
+	terminal_text_drop(&self->terminal, line ? (size_t)(line - text) : start);
+}
+
+int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *err)
+{
+	bool may_go_on = !is_end && self->output.length < HELD_BYTES_MAX;
+	scoped_sweep finds = { 0 };
+	size_t open, limit;
+
+	if (!self->count)
+		return 0;
+	self->fresh_bytes = 0;
+	open = redact_find_in_rows(self->redactor, &finds, &self->terminal, self->sink.columns,
+				   may_go_on);
+	sweep_merge(&finds);
+	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
+		if (blot(self, find) && self->sink.found)
+			self->sink.found(self->sink.context, find->name,
+					 time_of(self, find->offset));
+	limit = MAX(terminal_text_origin(&self->terminal, open), self->written) - self->written;
+	if (may_go_on)
+		limit -= utf8_unfinished(buffer_text(&self->output), limit);
+	drop_text_before(self, open);
+	return write_until(self, limit, err);
+}
+
+/* An event's text must be whole characters. Returns how many bytes the next one has to take over.
+ */
+static size_t release_unfinished(struct cast_redactor *self)
+{
+	size_t unfinished = utf8_unfinished(buffer_text(&self->output), self->output.length);
+
+	for (size_t i = self->count; unfinished && i--;) {
+		if (self->events[i].text)
+			continue;
+		unfinished = MIN(unfinished, self->events[i].event.length);
+		self->events[i].event.length -= unfinished;
+		return unfinished;
+	}
+	return 0;
+}
+
+int cast_redactor_add(struct cast_redactor *self, const struct cast_event *event, struct error *err)
+{
+	size_t taken_over = event->code == 'o' ? release_unfinished(self) : 0;
+	struct held_event *held = array_push(self->events, self->count);
+	int rows;
+
+	held->event = *event;
+	if (event->code == 'o') {
+		held->event.length += taken_over;
+		buffer_add(&self->output, event->text, event->length);
+		terminal_text_feed(&self->terminal, event->text, event->length);
+	} else {
+		held->text = xstrndup(event->text, event->length);
+		held->event.text = held->text;
+		held->event.length = strlen(held->text);
+		cast_size(&held->event, &self->sink.columns, &rows);
+	}
+	self->fresh_bytes += event->length + sizeof(*held);
+	return self->fresh_bytes < BATCH_BYTES ? 0 : cast_redactor_flush(self, false, err);
+}
+
+void cast_redactor_peek(const struct cast_redactor *self,
+			void (*visit)(void *context, const struct cast_event *), void *context)
+{
+	for (size_t i = 0, at = 0; i < self->count; i++) {
+		struct cast_event event = self->events[i].event;
+
+		event.text = self->events[i].text ?: buffer_text(&self->output) + at;
+		at += self->events[i].text ? 0 : event.length;
+		visit(context, &event);
+	}
+}
+
+void cast_redactor_free(struct cast_redactor *self)
+{
+	if (!self)
+		return;
+	for (size_t i = 0; i < self->count; i++)
+		free(self->events[i].text);
+	free(self->events);
+	buffer_free(&self->output);
+	terminal_text_free(&self->terminal);
+	free(self);
+}

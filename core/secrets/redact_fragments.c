@@ -1,0 +1,275 @@
+#include "core/secrets/redact_fragments.h"
+
+#include <ctype.h>
+
+#define START_MIN 6	 /* A start of a value that is this long is masked, */
+#define FRAGMENT_MIN 8	 /* as is any other fragment, */
+#define PLAIN_MIN 12	 /* unless it is shorter than this, and could be an ordinary word. */
+#define SKIPPED_MAX 1024 /* Bytes of other text between two links of a chain. */
+#define EDIT_REACH 32	 /* How far back or ahead in the value a link may start. */
+#define MISTYPED_MAX 16	 /* Bytes of a word that may yet be erased. */
+#define STRIDE (FRAGMENT_MIN - INDEX_GRAM_LENGTH + 1) /* Such samples meet every fragment. */
+#define EXEMPT_LENGTH_MAX 512
+
+struct chain {
+	const struct indexed_value *known;
+	size_t first, reached; /* The part of the value that its links cover. */
+	struct sweep links;
+	size_t last_link;
+};
+
+static bool is_word_start(const char *text, size_t at)
+{
+	return !at || !isalnum((unsigned char)text[at - 1]);
+}
+
+static size_t word_end(const struct search *search, size_t at, size_t reach)
+{
+	size_t limit = MIN(search->length, at + reach);
+
+	while (at < limit && !is_gap(search->text + at))
+		at++;
+	return at;
+}
+
+static size_t common_length(const struct search *search, size_t at, const char *value)
+{
+	size_t same = 0;
+
+	while (value[same] && at + same < search->length && search->text[at + same] == value[same])
+		same++;
+	return same;
+}
+
+/* Whether what follows a match in its word is nothing, was erased, or may yet be. */
+static bool ends_word(const struct fragments *self, size_t at)
+{
+	size_t end = word_end(self->search, at, MISTYPED_MAX);
+	const struct seam *seam;
+
+	if (end == at || (end == self->search->length && self->search->may_go_on))
+		return true;
+	seam = self->search->text[end] == '\n' ? terminal_text_seam(self->terminal, end) : NULL;
+	return seam && seam->goes_back;
+}
+
+static bool is_telling(const struct chain *chain)
+{
+	const char *text = chain->known->solid + chain->first;
+	size_t length = chain->reached - chain->first;
+
+	if (length == chain->known->solid_length || length >= PLAIN_MIN)
+		return true;
+	for (size_t i = 1; length >= (chain->first ? FRAGMENT_MIN : START_MIN) && i < length; i++)
+		if (!islower((unsigned char)text[i]) && !ispunct((unsigned char)text[i]))
+			return true;
+	return false;
+}
+
+static void add_link(struct chain *chain, size_t at, size_t index, size_t length)
+{
+	sweep_add(&chain->links, chain->known->name, at, at + length);
+	chain->reached = MAX(chain->reached, index + length);
+	chain->last_link = at;
+}
+
+/*
+ * Links the text here if it has the value's start, or a part near where the chain has come to. A
+ * part that is shorter than a gram has to be a word, at the start of a piece. Returns its length.
+ */
+static size_t try_link(const struct fragments *self, struct chain *chain, size_t at,
+		       bool starts_piece, bool is_sure)
+{
+	const struct indexed_value *known = chain->known;
+	const size_t reached = chain->reached;
+	size_t index = 0, length = common_length(self->search, at, known->solid);
+	size_t last = MIN(reached + (is_sure ? EDIT_REACH : 0), known->solid_length - 1);
+
+	for (size_t i = reached - MIN(reached, EDIT_REACH); (starts_piece || is_sure) && i <= last;
+	     i++) {
+		size_t same = common_length(self->search, at, known->solid + i);
+
+		if ((same > length || (same == length && i == reached)) &&
+		    (same >= INDEX_GRAM_LENGTH || (starts_piece && i <= reached))) {
+			length = same;
+			index = i;
+		}
+	}
+	if (!length || (length < (is_sure ? INDEX_GRAM_LENGTH : START_MIN) &&
+			index + length < known->solid_length && !ends_word(self, at + length)))
+		return 0;
+	if (!starts_piece && length < INDEX_GRAM_LENGTH && !is_word_start(self->search->text, at))
+		return 0;
+	add_link(chain, at, index, length);
+	return length;
+}
+
+/* Reads on until the chain has grown. Returns where it then ends, or 0. */
+static size_t grow(struct fragments *self, struct chain *chain, size_t at, bool may_skip)
+{
+	struct search *search = self->search;
+	const char *text = search->text;
+	const struct seam *seam = may_skip ? terminal_text_seam(self->terminal, at) : NULL;
+	size_t reached = chain->reached, limit = at + SKIPPED_MAX, length;
+	bool starts_piece = is_gap(text + at), is_sure = is_telling(chain);
+
+	for (; at < search->length; at += length) {
+		if (at >= limit && !(seam && seam->resumed >= at))
+			break;
+		if (at >= limit) { /* The cursor came back after much other output. */
+			at = seam->resumed;
+			limit = at + SKIPPED_MAX;
+			starts_piece = true;
+		}
+		if (is_gap(text + at)) {
+			starts_piece |= (unsigned char)text[at] < ' ';
+			length = border_length(text + at) ?: 1;
+			continue;
+		}
+		length = starts_piece || is_sure || text[at] == *chain->known->solid
+				 ? try_link(self, chain, at, starts_piece, is_sure)
+				 : 0;
+		if (chain->reached > reached)
+			return at + length;
+		if (!may_skip)
+			return 0;
+		starts_piece = length && is_gap(text + at + length);
+		length = MAX(length, 1);
+	}
+	if (search->may_go_on &&
+	    (at >= search->length || (seam && seam == self->waiting && !seam->resumed)))
+		search->open = MIN(search->open, chain->links.finds[0].offset);
+	return 0;
+}
+
+/* Follows a value from the place where the text has its byte of that index. */
+static void follow(struct fragments *self, const struct indexed_value *known, size_t index,
+		   size_t at)
+{
+	struct search *search = self->search;
+	struct chain_span *span = &self->spans[known->number];
+	bool is_covered = at >= span->from && at < span->until;
+	struct chain chain = { known, index, .reached = index };
+	size_t length = common_length(search, at, known->solid + index), end = at + length;
+	bool is_alone = is_word_start(search->text, at);
+
+	if (!length || (length < START_MIN && index + length < known->solid_length &&
+			!(is_alone ? ends_word(self, end)
+				   : end == search->length || is_gap(search->text + end))))
+		return;
+	if (is_covered && length < START_MIN)
+		return;
+	/* A placeholder starts as the real value does. */
+	if (length >= START_MIN && index + length < known->solid_length &&
+	    index_is_exempt(search->redactor, search->text + at,
+			    word_end(search, at, EXEMPT_LENGTH_MAX) - at))
+		return;
+	add_link(&chain, at, index, length);
+	while (!is_covered && end && chain.reached < known->solid_length)
+		end = grow(self, &chain, end,
+			   is_alone || chain.reached - index >= SECRET_START_LENGTH);
+	if (!is_covered)
+		*span = (struct chain_span){ at, chain.last_link };
+	/* While the first word may go on, it may turn out to be a placeholder. */
+	for (size_t i = 0;
+	     is_telling(&chain) && (end || search->open > at) && i < chain.links.count; i++)
+		*array_push(search->finds->finds, search->finds->count) = chain.links.finds[i];
+	sweep_free(&chain.links);
+}
+
+void fragments_start_at(struct fragments *self, size_t at)
+{
+	const struct search *search = self->search;
+
+	for (const struct indexed_value *known =
+		     search->redactor->by_first_byte[(unsigned char)search->text[at]];
+	     known; known = known->next_by_first_byte)
+		follow(self, known, 0, at);
+}
+
+static bool ends_long_word(const char *text, size_t end)
+{
+	return end >= SECRET_START_LENGTH && !is_word_start(text, end) &&
+	       !is_word_start(text, end - 1) && !is_word_start(text, end - 2) &&
+	       !is_word_start(text, end - 3);
+}
+
+static void start_before(struct fragments *self, size_t end, size_t reach)
+{
+	const char *text = self->search->text;
+	size_t at;
+
+	for (at = end = gap_start(text, end); at && end - at < reach && !is_filler(text[at - 1]);)
+		at--;
+	for (; at < end; at++)
+		if (is_word_start(text, at))
+			fragments_start_at(self, at);
+}
+
+/* Returns the offset up to which samples would only meet the same fragment again. */
+static size_t try_sample(struct fragments *self, size_t at, size_t length_min)
+{
+	const struct search *search = self->search;
+	const struct redactor *redactor = search->redactor;
+	size_t end = SIZE_MAX;
+
+	for (uint32_t number =
+		     redactor->gram_table
+			     ->buckets[index_hash_gram(search->text + at) % INDEX_GRAM_BUCKETS];
+	     number; number = redactor->grams[number - 1].next) {
+		const struct value_gram *gram = &redactor->grams[number - 1];
+		const char *value = gram->known->solid + gram->index;
+		size_t before = 0, after = common_length(search, at, value);
+
+		while (after >= INDEX_GRAM_LENGTH && before < MIN(at, gram->index) &&
+		       search->text[at - before - 1] == *(value - before - 1))
+			before++;
+		if (before + after < length_min)
+			continue;
+		follow(self, gram->known, gram->index - before, at - before);
+		end = MIN(end, at + after - INDEX_GRAM_LENGTH);
+	}
+	return end == SIZE_MAX ? at : end;
+}
+
+/* Returns the next sample that may be a gram of a value, or an offset with no room for one. */
+static size_t next_sample(const struct gram_table *table, const char *text, size_t at,
+			  size_t length)
+{
+	for (; at + 8 * STRIDE <= length; at += 8 * STRIDE) {
+		bool any = false;
+
+#pragma GCC unroll 8
+		for (size_t i = 0; i < 8; i++)
+			any |= table->has[index_hash_gram(text + at + i * STRIDE)];
+		if (any)
+			break;
+	}
+	while (at + INDEX_GRAM_LENGTH <= length && !table->has[index_hash_gram(text + at)])
+		at += STRIDE;
+	return at;
+}
+
+void fragments_find(struct fragments *self)
+{
+	const struct terminal_text *terminal = self->terminal;
+	const struct gram_table *table = self->search->redactor->gram_table;
+	const char *text = self->search->text;
+	size_t length = self->search->length;
+
+	for (size_t i = 0; i < terminal->seam_count; i++) {
+		const struct seam *seam = &terminal->seams[i];
+
+		if (seam->goes_back || !ends_long_word(text, seam->offset))
+			start_before(self, seam->offset,
+				     seam->goes_back ? MISTYPED_MAX : SECRET_START_LENGTH - 1);
+	}
+	start_before(self, length, MISTYPED_MAX);
+	if (!table || length < INDEX_GRAM_LENGTH)
+		return;
+	for (size_t at = 0;
+	     (at = next_sample(table, text, at, length)) + INDEX_GRAM_LENGTH <= length;
+	     at += STRIDE)
+		at = try_sample(self, at, FRAGMENT_MIN);
+	try_sample(self, length - INDEX_GRAM_LENGTH, INDEX_GRAM_LENGTH);
+}

@@ -1,0 +1,156 @@
+/* A redactor, and its index of the known values. */
+#include "core/secrets/decoy.h"
+#include "core/secrets/fingerprints.h"
+#include "core/secrets/redact_search.h"
+
+#define GRAM_BUCKET_MAX 32 /* Bounds the cost of a value that repeats itself. */
+
+static size_t bucket_of(const char *key)
+{
+	const unsigned char *bytes = (const unsigned char *)key;
+
+	return (bytes[0] * 961U + bytes[1] * 31U + bytes[2]) % INDEX_BUCKETS;
+}
+
+const struct indexed_value *index_lookup(const struct redactor *self, const char *key)
+{
+	return self->buckets[bucket_of(key)];
+}
+
+/* A repository's author could name a command as a secret, to have it hidden. */
+static bool is_maskable(const struct known_value *known, const struct buffer *solid)
+{
+	return solid->length >= SECRET_START_LENGTH &&
+	       !(known->is_tracked && strpbrk(known->value, " \t\n;&|<>()`"));
+}
+
+/* A doubtful value may be a host's name or a path, whose parts are everywhere. */
+static void index_fragments(struct redactor *self, struct indexed_value *item, bool is_doubtful)
+{
+	struct indexed_value **first = &self->by_first_byte[(unsigned char)*item->solid];
+
+	item->number = self->value_count++;
+	item->next_by_first_byte = *first;
+	*first = item;
+	if (!self->gram_table)
+		self->gram_table = xcalloc(1, sizeof(*self->gram_table));
+	for (uint32_t i = 0; !is_doubtful && i + INDEX_GRAM_LENGTH <= item->solid_length; i++) {
+		uint32_t hash = index_hash_gram(item->solid + i);
+		uint32_t *bucket = &self->gram_table->buckets[hash % INDEX_GRAM_BUCKETS];
+		size_t depth = 0;
+
+		for (uint32_t n = *bucket; n; n = self->grams[n - 1].next)
+			depth++;
+		if (depth == GRAM_BUCKET_MAX)
+			continue;
+		*array_push(self->grams, self->gram_count) =
+			(struct value_gram){ item, i, *bucket };
+		*bucket = (uint32_t)self->gram_count;
+		self->gram_table->has[hash] = true;
+	}
+}
+
+static void index_add(struct redactor *self, const struct known_value *known)
+{
+	const char *value = known->value + strspn(known->value, " \t\r\n");
+	scoped_buffer solid = { 0 };
+	struct indexed_value **bucket, *item;
+	char as_words[SECRET_START_LENGTH];
+
+	for (const char *at = value; *at; at++)
+		if (!is_filler(*at))
+			buffer_add_byte(&solid, *at);
+	if (!is_maskable(known, &solid))
+		return;
+	for (size_t i = 0; i < sizeof(as_words); i++)
+		as_words[i] = (char)(value[i] == ' ' ? SHELL_WORD_GAP : value[i]);
+	secrets_watch(self->scanner, as_words);
+	secrets_watch(self->scanner, value);
+	secrets_watch(self->scanner, solid.data);
+	bucket = &self->buckets[bucket_of(solid.data)];
+	item = xcalloc(1, sizeof(*item));
+	*item = (struct indexed_value){
+		*bucket,
+		xstrdup(known->name),
+		xstrdup(value),
+		xstrdup(solid.data),
+		strlen(value),
+		solid.length,
+		.is_exempt = known->is_placeholder || text_starts(known->name, DECOY_NAME_START),
+	};
+	*bucket = item;
+	if (item->is_exempt)
+		strlist_add(&self->exempt, value);
+	else
+		index_fragments(self, item, known->is_doubtful);
+}
+
+void index_update(struct redactor *self, const char *text, size_t length)
+{
+	fingerprints_recover(self->shared, text, length);
+	while (self->shared && self->shared_count < self->shared->count)
+		index_add(self, &self->shared->items[self->shared_count++]);
+}
+
+bool index_is_exempt(const struct redactor *self, const char *text, size_t length)
+{
+	for (size_t i = 0; i < self->exempt.count; i++) {
+		size_t size = strlen(self->exempt.items[i]);
+
+		/* A decoy's value lacks the prefix of its token. */
+		if (length < 2 * size && memmem(text, length, self->exempt.items[i], size))
+			return true;
+	}
+	return false;
+}
+
+struct redactor *redactor_new(struct secret_scanner *scanner, struct known_values *values)
+{
+	struct redactor *self = xcalloc(1, sizeof(*self));
+
+	self->scanner = scanner;
+	self->shared = values;
+	return self;
+}
+
+int redactor_open(struct redactor **out, struct known_values *values, struct error *err)
+{
+	struct secret_scanner *scanner;
+
+	if (secrets_load_shipped(&scanner, err) < 0)
+		return -1;
+	*out = redactor_new(scanner, values);
+	return 0;
+}
+
+void redactor_adopt(struct redactor *self, struct known_values *values)
+{
+	self->adopted = *values;
+	self->shared = &self->adopted;
+	*values = (struct known_values){ 0 };
+}
+
+void redactor_report_to(struct redactor *self, struct sweep *report)
+{
+	self->report = report;
+}
+
+void redactor_free(struct redactor *self)
+{
+	if (!self)
+		return;
+	for (size_t i = 0; i < INDEX_BUCKETS; i++) {
+		for (struct indexed_value *item; (item = self->buckets[i]); free(item)) {
+			self->buckets[i] = item->next;
+			free(item->name);
+			free(item->value);
+			free(item->solid);
+		}
+	}
+	free(self->gram_table);
+	free(self->grams);
+	values_free(&self->adopted);
+	strlist_free(&self->exempt);
+	secrets_free(self->scanner);
+	free(self);
+}

@@ -1,0 +1,117 @@
+/* How a redactor finds secrets. For the redact_*.c files alone. */
+#ifndef CORE_SECRETS_REDACT_SEARCH_H
+#define CORE_SECRETS_REDACT_SEARCH_H
+
+#include "core/secrets/redact.h"
+#include "core/secrets/shell_words.h"
+
+#define INDEX_BUCKETS 4096
+#define INDEX_KEY_LENGTH 3
+#define INDEX_GRAM_LENGTH 4
+#define INDEX_GRAM_BITS 18
+#define INDEX_GRAM_BUCKETS (1 << 16)
+
+struct indexed_value {
+	struct indexed_value *next; /* In its bucket. */
+	char *name, *value;
+	char *solid; /* Without its filler. */
+	size_t length, solid_length;
+	bool is_exempt; /* A placeholder or a decoy. */
+	struct indexed_value *next_by_first_byte;
+	size_t number;
+};
+
+/* The INDEX_GRAM_LENGTH bytes at one index of a value's solid text. */
+struct value_gram {
+	const struct indexed_value *known;
+	uint32_t index;
+	uint32_t next; /* In its bucket. Grams are counted from 1. */
+};
+
+struct gram_table {
+	bool has[1 << INDEX_GRAM_BITS]; /* By hash. */
+	uint32_t buckets[INDEX_GRAM_BUCKETS];
+};
+
+struct redactor {
+	struct secret_scanner *scanner;
+	struct known_values *shared, adopted;
+	size_t shared_count; /* How many of those are in the index. */
+	struct indexed_value *buckets[INDEX_BUCKETS];
+	/* These have no exempt values. */
+	struct indexed_value *by_first_byte[256];
+	struct gram_table *gram_table; /* Or NULL. */
+	struct value_gram *grams;
+	size_t value_count, gram_count;
+	struct strlist exempt;
+	struct sweep *report;
+};
+
+/* One pass over one text. */
+struct search {
+	struct redactor *redactor;
+	struct sweep *finds;
+	const char *text;
+	size_t length;
+	enum redact_form form;
+	const struct shell_command *command; /* If the text is that of one. */
+	const struct search *source;	     /* Has the text that the command's origins refer to. */
+	int depth;
+	bool is_code; /* A program in another language than the shell's, such as awk's. */
+	bool in_here_document, has_start;
+	size_t split_until; /* The lines before this have been read as commands. */
+	size_t key_until;   /* The end of the latest private key. */
+	bool may_go_on;
+	size_t open; /* If it may: the first place that more text could make a secret's start. */
+};
+
+/* What a program may put between the rows of a text that it wraps, box drawing apart. */
+static inline bool is_filler(char byte)
+{
+	return (unsigned char)byte <= ' ' || byte == '|';
+}
+
+/* The length of the box drawing, block or corner here: U+2500 to U+259F, or U+2380 to U+23BF. */
+static inline size_t border_length(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	if (bytes[0] != 0xe2 || !bytes[1] || !bytes[2])
+		return 0;
+	return bytes[1] == 0x8e || bytes[1] == 0x94 || bytes[1] == 0x95 ||
+			       (bytes[1] == 0x96 && bytes[2] < 0xa0)
+		       ? 3
+		       : 0;
+}
+
+static inline bool is_gap(const char *text)
+{
+	return is_filler(*text) || border_length(text);
+}
+
+/* Where the gap that ends at this offset starts. */
+static inline size_t gap_start(const char *text, size_t end)
+{
+	while (end && (is_filler(text[end - 1]) || (end >= 3 && border_length(text + end - 3))))
+		end -= is_filler(text[end - 1]) ? 1 : 3;
+	return end;
+}
+
+static inline uint32_t index_hash_gram(const char *text)
+{
+	uint32_t gram;
+
+	memcpy(&gram, text, sizeof(gram));
+	return gram * 0x9e3779b1U >> (32 - INDEX_GRAM_BITS);
+}
+
+void index_update(struct redactor *, const char *text, size_t length); /* Before its search. */
+/* The values whose solid text may start with these INDEX_KEY_LENGTH bytes. */
+const struct indexed_value *index_lookup(const struct redactor *, const char *key);
+bool index_is_exempt(const struct redactor *, const char *text, size_t length);
+
+bool looks_random(const char *word, size_t length);
+void search_at(void *search, size_t offset); /* A secret_start_fn. */
+void search_command(struct search *, const struct shell_command *);
+
+#endif

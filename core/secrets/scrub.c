@@ -1,0 +1,100 @@
+#include "core/secrets/scrub.h"
+
+#include "core/util/text.h"
+
+static bool is_about_logins(const char *key)
+{
+	static const char *const parts[] = { "token",	   "pass",    "secret", "auth",
+					     "credential", "header",  "cookie", "apikey",
+					     "api-key",	   "api_key", "helper", "gpgsign",
+					     "signingkey", "sslkey" };
+
+	/* These are addresses, names and switches, which ordinary work needs. */
+	if (strcasestr(key, "author") && !strcasestr(key, "authoriz"))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strcasestr(key, parts[i]))
+			return true;
+	return false;
+}
+
+/* An ssh URL keeps its user, which is no secret. Anywhere else a user alone can be a token. */
+void scrub_urls(struct buffer *out, const char *line)
+{
+	for (const char *start; (start = strstr(line, "://"));) {
+		bool is_ssh = start - line >= 3 && memcmp(start - 3, "ssh", 3) == 0;
+		const char *at;
+
+		start += strlen("://");
+		at = memrchr(start, '@', strcspn(start, "/ \t\n\"'"));
+		buffer_add(out, line, (size_t)(start - line));
+		if (at && is_ssh)
+			buffer_printf(out, "%.*s@", (int)strcspn(start, ":@"), start);
+		line = at ? at + 1 : start;
+	}
+	buffer_add_text(out, line);
+}
+
+bool scrub_logins_in_place(char *data, size_t length)
+{
+	const char *end = data + length;
+	bool has_login = false;
+
+	for (char *start = data; (start = memmem(start, (size_t)(end - start), "://", 3));) {
+		bool is_ssh = start - data >= 3 && memcmp(start - 3, "ssh", 3) == 0;
+		char *stop = start += 3, *at;
+
+		while (stop<end && * stop> ' ' && *stop != '/')
+			stop++;
+		if (!(at = memrchr(start, '@', (size_t)(stop - start))))
+			continue;
+		start = is_ssh ? memchr(start, ':', (size_t)(at - start)) ?: at : start;
+		memset(start, 'x', (size_t)(at - start));
+		has_login |= at > start;
+	}
+	return has_login;
+}
+
+void scrub_settings(struct buffer *out, const char *text)
+{
+	bool dropping = false;
+
+	while (*text) {
+		size_t length = strcspn(text, "\n"), indent = strspn(text, " \t");
+		scoped_free char *line = xstrndup(text, length);
+		const char *bracket = line[indent] == '[' ? strchr(line, ']') : NULL;
+		const char *start = bracket ? bracket + 1 : line;
+		scoped_free char *key = xstrndup(start, strcspn(start, "="));
+
+		dropping |= is_about_logins(key);
+		if (dropping)
+			line[start - line] = '\0';
+		scrub_urls(out, line);
+		buffer_add_byte(out, '\n');
+		dropping &= length && (text[length - 1] == '\\' ||
+				       (length > 1 && text_starts(text + length - 2, "\\\r")));
+		text += length + (text[length] == '\n');
+	}
+}
+
+const char *scrub_secrets(struct secret_scanner *scanner, struct buffer *text)
+{
+	const char *name = NULL;
+	struct secret secret;
+
+	for (size_t finds = 0; secrets_scan(scanner, buffer_text(text), text->length, &secret);
+	     finds++) {
+		char *at = text->data + secret.offset;
+
+		name = secret.name;
+		/*
+		 * A key's pattern names only its first line, and a rule that gave up names nothing.
+		 */
+		if (!secret.length || text_starts(at, "-----") || finds > text->length) {
+			buffer_truncate(text, 0);
+			break;
+		}
+		memset(at, 'x', secret.length);
+	}
+	return name;
+}

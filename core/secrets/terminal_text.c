@@ -1,0 +1,321 @@
+#include "core/secrets/terminal_text.h"
+
+#include <endian.h>
+#include <string.h>
+
+#define ESCAPE '\033'
+#define PLACE_MAX 100000
+#define STRING_BYTES_MAX 4096
+#define VECTOR_BYTES 16
+
+enum state { IN_TEXT, IN_ESCAPE, IN_CSI, IN_PRIVATE_CSI, IN_STRING };
+
+static size_t place_of(struct cursor cursor)
+{
+	return ((size_t)cursor.row * 37 + (size_t)cursor.column) % TERMINAL_PLACES;
+}
+
+static bool is_same(struct cursor a, struct cursor b)
+{
+	return a.row == b.row && a.column == b.column;
+}
+
+static void *grown(void *items, size_t count, size_t *capacity, size_t size)
+{
+	if (count < *capacity)
+		return items;
+	*capacity = 2 * count + 64;
+	return xrealloc(items, *capacity, size);
+}
+
+static void add_text(struct terminal_text *self, const char *data, size_t length, uint64_t output)
+{
+	const struct text_origin *last =
+		self->origin_count ? &self->origins[self->origin_count - 1] : NULL;
+
+	if (!last || last->output + (self->text.length - last->offset) != output) {
+		self->origins = grown(self->origins, self->origin_count, &self->origin_capacity,
+				      sizeof(*self->origins));
+		self->origins[self->origin_count++] =
+			(struct text_origin){ self->text.length, output };
+	}
+	buffer_add(&self->text, data, length);
+}
+
+static void end_piece(struct terminal_text *self, struct cursor at)
+{
+	if (!self->in_piece)
+		return;
+	self->seams =
+		grown(self->seams, self->seam_count, &self->seam_capacity, sizeof(*self->seams));
+	self->seams[self->seam_count++] =
+		(struct seam){ self->text.length, 0, at.column,
+			       self->cursor.row == at.row && self->cursor.column < at.column };
+	self->places[place_of(at)].at = at;
+	self->places[place_of(at)].seam = self->seams_dropped + self->seam_count;
+	self->in_piece = false;
+}
+
+static struct seam *seam_at_cursor(const struct terminal_text *self)
+{
+	size_t place = place_of(self->cursor), number = self->places[place].seam;
+
+	return number > self->seams_dropped && is_same(self->places[place].at, self->cursor)
+		       ? &self->seams[number - self->seams_dropped - 1]
+		       : NULL;
+}
+
+/* Moves count only once something is printed, since they may end where they began. */
+static void settle_moves(struct terminal_text *self)
+{
+	bool goes_right =
+		self->cursor.row == self->left_at.row && self->cursor.column > self->left_at.column;
+	struct seam *resumed;
+
+	self->has_moved = false;
+	if (is_same(self->cursor, self->left_at))
+		return;
+	end_piece(self, self->left_at);
+	add_text(self, goes_right ? "\t" : "\n", 1, self->position - 1);
+	if ((resumed = seam_at_cursor(self))) {
+		resumed->resumed = self->text.length;
+		self->has_resumed = true;
+	}
+}
+
+static void move_to(struct terminal_text *self, int row, int column)
+{
+	if (!self->has_moved)
+		self->left_at = self->cursor;
+	self->has_moved = true;
+	self->cursor = (struct cursor){ MAX(row, 0) % PLACE_MAX, MAX(column, 0) % PLACE_MAX };
+}
+
+/* How many bytes at the start are no control characters, and how many characters they are. */
+static size_t measure_run(const char *data, size_t length, size_t *characters)
+{
+	size_t at = 0, continuations = 0;
+
+	for (; at + VECTOR_BYTES <= length; at += VECTOR_BYTES) {
+		signed char __attribute__((vector_size(VECTOR_BYTES))) bytes;
+		uint64_t halves[2];
+
+		memcpy(&bytes, data + at, sizeof(bytes));
+		bytes = (__typeof__(bytes))(bytes < ' ');
+		memcpy(halves, &bytes, sizeof(halves));
+		if (!(halves[0] | halves[1]))
+			continue;
+		at += halves[0] ? (size_t)__builtin_ctzll(le64toh(halves[0])) / 8
+				: sizeof(*halves) + (size_t)__builtin_ctzll(le64toh(halves[1])) / 8;
+		break;
+	}
+	for (; at < length && (unsigned char)data[at] >= ' '; at++)
+		continuations += (data[at] & 0xc0) == 0x80;
+	*characters = at - continuations;
+	return at;
+}
+
+static size_t read_run(struct terminal_text *self, const char *data, size_t length)
+{
+	size_t characters, size = measure_run(data, length, &characters);
+
+	if (self->has_moved)
+		settle_moves(self);
+	add_text(self, data, size, self->position);
+	self->cursor.column = (int)MIN((size_t)self->cursor.column + characters, PLACE_MAX);
+	self->in_piece = true;
+	return size;
+}
+
+static void end_line(struct terminal_text *self, const char *ending, size_t length)
+{
+	end_piece(self, self->has_moved ? self->left_at : self->cursor);
+	add_text(self, ending, length, self->position);
+	self->cursor = (struct cursor){ (self->cursor.row + 1) % PLACE_MAX, 0 };
+	self->has_moved = false;
+}
+
+static size_t read_control(struct terminal_text *self, const char *data, size_t length)
+{
+	const struct cursor at = self->cursor;
+	size_t size = length > 1 && data[0] == '\r' && data[1] == '\n' ? 2 : 1;
+
+	if (data[size - 1] == '\n')
+		end_line(self, data, size);
+	else if (*data == ESCAPE)
+		self->state = IN_ESCAPE;
+	else if (*data == '\r' || *data == '\b')
+		move_to(self, at.row, *data == '\r' ? 0 : at.column - 1);
+	else if (*data == '\t')
+		move_to(self, at.row, (at.column | 7) + 1);
+	return size;
+}
+
+static void read_escape(struct terminal_text *self, char byte)
+{
+	self->parameters[0] = self->parameters[1] = self->parameter_count = 0;
+	self->string_length = 0;
+	if (byte == '[')
+		self->state = IN_CSI;
+	else if (byte == ']' || byte == 'P' || byte == '_')
+		self->state = IN_STRING;
+	else if (byte >= '0' || byte < 0)
+		self->state = IN_TEXT;
+	if (byte == '7')
+		self->saved = self->cursor;
+	else if (byte == '8')
+		move_to(self, self->saved.row, self->saved.column);
+	else if (byte == 'D' || byte == 'E' || byte == 'M')
+		move_to(self, self->cursor.row + (byte == 'M' ? -1 : 1),
+			byte == 'E' ? 0 : self->cursor.column);
+}
+
+static void run_csi(struct terminal_text *self, char final)
+{
+	const struct cursor at = self->cursor;
+	int count = MAX(self->parameters[0], 1);
+
+	if (final == 'H' || final == 'f')
+		move_to(self, count - 1, self->parameters[1] - 1);
+	else if (final == 'A' || final == 'B')
+		move_to(self, at.row + (final == 'A' ? -count : count), at.column);
+	else if (final == 'C' || final == 'D')
+		move_to(self, at.row, at.column + (final == 'D' ? -count : count));
+	else if (final == 'E' || final == 'F')
+		move_to(self, at.row + (final == 'F' ? -count : count), 0);
+	else if (final == 'G' || final == '`')
+		move_to(self, at.row, count - 1);
+	else if (final == 'd')
+		move_to(self, count - 1, at.column);
+	else if (final == 's')
+		self->saved = at;
+	else if (final == 'u')
+		move_to(self, self->saved.row, self->saved.column);
+}
+
+static void read_csi(struct terminal_text *self, char byte)
+{
+	int *parameter =
+		self->parameter_count < 2 ? &self->parameters[self->parameter_count] : NULL;
+
+	if (byte >= '0' && byte <= '9') {
+		if (parameter)
+			*parameter = MIN(*parameter * 10 + byte - '0', PLACE_MAX);
+	} else if (byte == ';' || byte == ':') {
+		self->parameter_count += parameter != NULL;
+	} else if (byte >= ' ' && byte < '@') {
+		self->state = IN_PRIVATE_CSI;
+	} else {
+		if (self->state == IN_CSI)
+			run_csi(self, byte);
+		self->state = byte == ESCAPE ? IN_ESCAPE : IN_TEXT;
+	}
+}
+
+/* A title or a link can hold a secret too, so it is read as a piece of text in another place. */
+static void read_string(struct terminal_text *self, const char *data)
+{
+	bool ends = (unsigned char)*data < ' ' || self->string_length == STRING_BYTES_MAX;
+
+	if (!self->string_length++) {
+		end_piece(self, self->has_moved ? self->left_at : self->cursor);
+		add_text(self, "\n", 1, self->position - 1);
+	}
+	if ((unsigned char)*data >= ' ')
+		add_text(self, data, 1, self->position);
+	if (!ends)
+		return;
+	self->state = *data == ESCAPE ? IN_ESCAPE : IN_TEXT;
+	self->left_at = (struct cursor){ -1, 0 };
+	self->has_moved = true;
+}
+
+void terminal_text_feed(struct terminal_text *self, const char *output, size_t length)
+{
+	for (size_t at = 0, size; at < length; at += size, self->position += size) {
+		size = 1;
+		if (self->state == IN_TEXT && (unsigned char)output[at] >= ' ')
+			size = read_run(self, output + at, length - at);
+		else if (self->state == IN_TEXT)
+			size = read_control(self, output + at, length - at);
+		else if (self->state == IN_ESCAPE)
+			read_escape(self, output[at]);
+		else if (self->state == IN_STRING)
+			read_string(self, output + at);
+		else
+			read_csi(self, output[at]);
+	}
+}
+
+/* How many items have an offset up to this one. Each item starts with its offset. */
+static size_t count_until(const void *items, size_t count, size_t size, size_t offset)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (*(const size_t *)((const char *)items + middle * size) <= offset)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+uint64_t terminal_text_origin(const struct terminal_text *self, size_t offset)
+{
+	size_t count =
+		count_until(self->origins, self->origin_count, sizeof(*self->origins), offset);
+
+	if (offset >= self->text.length)
+		return self->position;
+	return self->origins[count - 1].output + (offset - self->origins[count - 1].offset);
+}
+
+const struct seam *terminal_text_seam(const struct terminal_text *self, size_t offset)
+{
+	size_t count = count_until(self->seams, self->seam_count, sizeof(*self->seams), offset);
+
+	return count && self->seams[count - 1].offset == offset ? &self->seams[count - 1] : NULL;
+}
+
+const struct seam *terminal_text_waiting(const struct terminal_text *self)
+{
+	return self->has_moved ? seam_at_cursor(self) : NULL;
+}
+
+void terminal_text_drop(struct terminal_text *self, size_t length)
+{
+	size_t seams = count_until(self->seams, self->seam_count, sizeof(*self->seams), length);
+	size_t origins =
+		count_until(self->origins, self->origin_count, sizeof(*self->origins), length);
+
+	if (!length)
+		return;
+	self->origins[0] = (struct text_origin){ 0, terminal_text_origin(self, length) };
+	for (size_t i = origins; i < self->origin_count; i++)
+		self->origins[i - origins + 1] =
+			(struct text_origin){ self->origins[i].offset - length,
+					      self->origins[i].output };
+	self->origin_count -= origins - 1;
+	self->has_resumed = false;
+	for (size_t i = seams; i < self->seam_count; i++) {
+		const struct seam seam = self->seams[i];
+
+		self->seams[i - seams] = (struct seam){ seam.offset - length,
+							seam.resumed ? seam.resumed - length : 0,
+							seam.column, seam.goes_back };
+		self->has_resumed |= seam.resumed != 0;
+	}
+	self->seam_count -= seams;
+	self->seams_dropped += seams;
+	buffer_consume(&self->text, length);
+}
+
+void terminal_text_free(struct terminal_text *self)
+{
+	buffer_free(&self->text);
+	free(self->seams);
+	free(self->origins);
+}

@@ -1,0 +1,191 @@
+#include "core/session/doctor_checks.h"
+
+#include <linux/landlock.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "core/util/channel.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/namespace/jail.h"
+#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/policy/layers.h"
+#include "core/supervisor/resource_limits.h"
+#include "core/setup/layout.h"
+#include "core/session/selftest.h"
+#include "core/store/directories.h"
+
+#define found(outcome, err, ...) (error_describe(err, 0, __VA_ARGS__), outcome)
+
+static enum outcome try_kernel(const char *workspace UNUSED, struct error *err)
+{
+	struct utsname system;
+
+	uname(&system);
+	if (strverscmp(system.release, "6.1") < 0)
+		return found(OUTCOME_FAILED, err, "Linux %s is too old; install 6.1 or later",
+			     system.release);
+	return found(OUTCOME_OK, err, "Linux %s, %s", system.release, system.machine);
+}
+
+static enum outcome try_namespaces(const char *workspace UNUSED, struct error *err)
+{
+	int dns, listener, icmp;
+
+	if (namespaces_enter(0, err) < 0 || namespaces_separate(err) < 0 ||
+	    network_set_up(&dns, &listener, &icmp, err) < 0)
+		return namespaces_blame_apparmor(err);
+	return found(OUTCOME_OK, err, "made as user %u, with a network of their own", geteuid());
+}
+
+static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
+{
+	struct filter filter;
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return error_errno(err, "set no_new_privs");
+	if (filter_compile(&filter, &(struct jail_spec){ 0 }, err) < 0 ||
+	    filter_install(&filter, err) < 0)
+		return OUTCOME_FAILED;
+	return found(OUTCOME_OK, err, "system calls can be filtered and held");
+}
+
+static enum outcome try_landlock(const char *workspace UNUSED, struct error *err)
+{
+	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+
+	if (abi < 2)
+		return found(OUTCOME_WEAKER, err,
+			     "it is off, so the jail lacks its second layer; add landlock to lsm= "
+			     "on the kernel's command line");
+	return found(OUTCOME_OK, err, "version %ld", abi);
+}
+
+static int open_state(char **path, struct error *err)
+{
+	int dir = (*path = place_state(err)) ? open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return *path && dir < 0 ? error_errno(err, "open %s", *path) : dir;
+}
+
+static enum outcome try_state(const char *workspace UNUSED, struct error *err)
+{
+	scoped_free char *path = NULL;
+	scoped_fd int dir = open_state(&path, err);
+
+	return dir < 0 || stage_check(dir, err) < 0 ? OUTCOME_FAILED
+						    : found(OUTCOME_OK, err, "%s", path);
+}
+
+static enum outcome try_profiles(const char *workspace, struct error *err)
+{
+	scoped_policy policy = { 0 };
+
+	if (layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0)
+		return OUTCOME_FAILED;
+	if (layers_await_trust(&policy))
+		return found(OUTCOME_WEAKER, err, "%s", LAYERS_AWAIT_TRUST);
+	return found(OUTCOME_OK, err, "all that apply here can be read");
+}
+
+/* People run doctor from anywhere, so a folder that cannot be a workspace is no failure. */
+static enum outcome try_workspace(const char *workspace, struct error *err)
+{
+	scoped_policy policy = { 0 };
+	scoped_layout layout = { 0 };
+
+	if (layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0)
+		return OUTCOME_FAILED;
+	if (layout_plan(&layout, &policy, workspace, "sh", err) < 0)
+		return layout.plan.step_count ? OUTCOME_FAILED : OUTCOME_WEAKER;
+	if (layout.notices.count)
+		return found(OUTCOME_WEAKER, err, "%s", layout.notices.items[0]);
+	return found(OUTCOME_OK, err, "%s, with %zu mounts; --plan lists them", workspace,
+		     layout.plan.step_count);
+}
+
+static enum outcome try_inotify(const char *workspace, struct error *err)
+{
+	scoped_fd int inotify = inotify_init1(IN_CLOEXEC);
+
+	if (inotify >= 0 && inotify_add_watch(inotify, workspace, IN_CREATE) >= 0)
+		return found(OUTCOME_OK, err, "folders can be watched");
+	error_errno(err, "watch a folder");
+	return error_hint(err, "close other watchers, or raise fs.inotify.max_user_instances and "
+			       "max_user_watches with sysctl");
+}
+
+static enum outcome try_limits(const char *workspace, struct error *err)
+{
+	scoped_free char *path = NULL;
+	scoped_fd int dir = open_state(&path, err);
+	scoped(cgroup_close) struct cgroup cgroup = { 0 };
+	scoped_policy policy = { 0 };
+	scoped_event *in_force = NULL;
+	struct limits limits;
+
+	if (dir < 0 || layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0 ||
+	    allowance_settle(&limits, &cgroup, &policy, dir, err) < 0)
+		return OUTCOME_FAILED;
+	in_force = allowance_to_event(&limits);
+	if (cgroup.path)
+		return found(OUTCOME_OK, err, "%s", in_force->limits.message);
+	return found(OUTCOME_WEAKER, err,
+		     "%s; %s, so memory can overshoot for a moment; for a cgroup, log in through "
+		     "systemd",
+		     in_force->limits.message, cgroup.why_not.message);
+}
+
+static enum outcome try_session(const char *workspace UNUSED, struct error *err)
+{
+	return trial_run(err) < 0 ? OUTCOME_FAILED
+				  : found(OUTCOME_OK, err,
+					  "a command, a write, a folder's rename and a connection "
+					  "were each seen and judged");
+}
+
+const struct probe probes[] = {
+	{ "kernel", try_kernel, false },
+	{ "namespaces", try_namespaces, true },
+	{ "seccomp", try_filter, true },
+	{ "landlock", try_landlock, false },
+	{ "state", try_state, true },
+	{ "inotify", try_inotify, true },
+	{ "profiles", try_profiles, false },
+	{ "workspace", try_workspace, false },
+	{ "limits", try_limits, false },
+	{ "session", try_session, false },
+	{ 0 },
+};
+
+enum outcome probe_run(const struct probe *probe, const char *workspace, struct error *err)
+{
+	struct {
+		enum outcome outcome;
+		struct error error;
+	} report = { OUTCOME_FAILED, { .message = "the process that tried it died" } };
+	int ends[2];
+	pid_t child;
+
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel");
+	child = fork();
+	if (child == 0) {
+		report.outcome = probe->run(workspace, &report.error);
+		_exit(channel_send(ends[1], &report, sizeof(report), NULL, 0) < 0);
+	}
+	close(ends[1]);
+	channel_receive(ends[0], &report, sizeof(report), NULL, 0);
+	close(ends[0]);
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	*err = report.error;
+	return report.outcome;
+}

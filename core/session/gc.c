@@ -1,0 +1,290 @@
+#include "core/session/gc.h"
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/event/journal.h"
+#include "core/pack/unpacked.h"
+#include "core/review/apply_log.h"
+#include "core/review/review.h"
+#include "core/review/work.h"
+#include "core/session/client.h"
+#include "core/session/launch.h"
+#include "core/session/migrate.h"
+#include "core/store/directories.h"
+#include "core/store/trash.h"
+#include "core/workspace/snapshot_cache.h"
+#include "core/workspace/tree.h"
+
+#define NS_PER_DAY (86400 * NS_PER_SECOND)
+#define PATHS_NAMED_MAX 3
+#define WORK_NAMED_MAX 5
+#define PATH_BYTES_MAX 60
+
+static bool has_pending_export(const struct session *session)
+{
+	scoped_strlist keys = { 0 };
+
+	intent_list_pending(&keys);
+	return strlist_has(&keys, session->key);
+}
+
+/* With the lock. Another directory at the workspace's path must not be rolled back. */
+static enum recovery recover_export(const struct session *session, struct error *err)
+{
+	return has_pending_export(session) && session_check_workspace(session, err) < 0
+		       ? RECOVERY_FAILED
+		       : intent_recover(session, client_record, err);
+}
+
+static void recover(const char *id, struct strlist *notes)
+{
+	scoped_session *session = NULL;
+	scoped_fd int lock = -1;
+	enum recovery recovery;
+	struct error err = { 0 };
+
+	if (session_open(&session, id, &err) < 0) {
+		if (err.code == ENOENT)
+			intent_forget_pending(id);
+		return;
+	}
+	lock = intent_lock(session, false, &err);
+	if (lock < 0 && err.code == EAGAIN)
+		return;
+	recovery = lock < 0 ? RECOVERY_FAILED : recover_export(session, &err);
+	if (recovery == RECOVERY_FAILED)
+		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and is "
+					       "still unfinished: %s",
+					       id, err.message));
+	else if (recovery != RECOVERY_NOT_NEEDED)
+		strlist_adopt(
+			notes,
+			xasprintf("an export of session %s was interrupted, and is now %s", id,
+				  recovery == RECOVERY_FINISHED ? "finished" : "rolled back"));
+}
+
+void upkeep_recover(struct strlist *notes)
+{
+	scoped_strlist ids = { 0 };
+
+	intent_list_pending(&ids);
+	for (size_t i = 0; i < ids.count; i++)
+		recover(ids.items[i], notes);
+}
+
+static int open_review(struct review **out, const struct session *session, struct error *err)
+{
+	return migrate_session(session, err) < 0 ? -1 : review_open(out, session, err);
+}
+
+static void list_unapplied(const struct review *review, struct strlist *changed,
+			   struct strlist *ignored)
+{
+	for (const struct change *change = review->changes;
+	     change < review->changes + review->count; change++)
+		if (!review_is_in_workspace(review, change))
+			strlist_add(change->ignored ? ignored : changed, change->path);
+}
+
+int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
+			 struct error *err)
+{
+	scoped_strlist changed_paths = { 0 };
+	scoped_strlist ignored_paths = { 0 };
+	scoped_review *review = NULL;
+	int result = open_review(&review, session, err);
+
+	if (result == 0)
+		list_unapplied(review, &changed_paths, &ignored_paths);
+
+	*changes = changed_paths.count;
+	*ignored = ignored_paths.count;
+	return result;
+}
+
+static void add_unapplied(struct strlist *losses, const char *kind, const struct strlist *paths)
+{
+	struct buffer phrase = { 0 };
+
+	if (!paths->count)
+		return;
+	buffer_printf(&phrase, "%zu %s file%s not applied (", paths->count, kind,
+		      paths->count == 1 ? " that is" : "s that are");
+	for (size_t i = 0; i < MIN(paths->count, PATHS_NAMED_MAX); i++)
+		buffer_printf(&phrase, "%s%.*s%s", i ? ", " : "", PATH_BYTES_MAX, paths->items[i],
+			      strlen(paths->items[i]) > PATH_BYTES_MAX ? "..." : "");
+	if (paths->count > PATHS_NAMED_MAX)
+		buffer_printf(&phrase, " and %zu more", paths->count - PATHS_NAMED_MAX);
+	buffer_add_byte(&phrase, ')');
+	strlist_adopt(losses, buffer_take(&phrase));
+}
+
+static void add_work(struct strlist *losses, const struct review *review)
+{
+	scoped_work work = { 0 };
+
+	work_open(&work, review);
+	for (size_t i = 0; i < MIN(work.count, WORK_NAMED_MAX); i++) {
+		struct buffer phrase = { 0 };
+
+		work_add_phrase(&phrase, &work.items[i]);
+		strlist_adopt(losses, buffer_take(&phrase));
+	}
+	if (work.count > WORK_NAMED_MAX)
+		strlist_add(losses, "more work that 'fumehood changes' lists");
+}
+
+void upkeep_list_losses(const struct session *session, struct strlist *losses)
+{
+	scoped_strlist changed = { 0 };
+	scoped_strlist ignored = { 0 };
+	scoped_review *review = NULL;
+	struct error unused;
+
+	if (session->pack) {
+		strlist_add(losses,
+			    "any notes that you left on it, which the pack's file does not have");
+		return;
+	}
+	if (session->is_damaged || open_review(&review, session, &unused) < 0)
+		strlist_add(losses, "files that could not be compared with the workspace");
+	else
+		list_unapplied(review, &changed, &ignored);
+	if (session->is_damaged && has_pending_export(session))
+		strlist_add(losses, "the means to roll back an interrupted export");
+	add_unapplied(losses, "changed", &changed);
+	add_unapplied(losses, "ignored", &ignored);
+	if (review)
+		add_work(losses, review);
+}
+
+static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	*(uint64_t *)context += (uint64_t)entry->status.st_blocks * 512;
+	return !stage_is_work(entry->path);
+}
+
+uint64_t upkeep_disk_bytes(const struct session *session)
+{
+	uint64_t bytes = 0;
+	struct error ignored;
+
+	tree_walk(session->dir, "", add_size, &bytes, &ignored);
+	return bytes;
+}
+
+static int64_t last_event_time(const struct session *session)
+{
+	struct stat status;
+
+	return fstatat(session->dir, JOURNAL_FILE, &status, 0) < 0
+		       ? session->created
+		       : clock_from_timespec(status.st_mtim);
+}
+
+int upkeep_discard(struct session *session, struct error *err)
+{
+	scoped_fd int lock = session->is_damaged ? -1 : intent_lock(session, true, err);
+
+	/* An interrupted export needs the session's blobs to be rolled back. */
+	if (!session->is_damaged && (lock < 0 || recover_export(session, err) == RECOVERY_FAILED))
+		return -1;
+	if (session_remove(session, err) < 0)
+		return -1;
+	close_fd(&lock);
+	snapshot_collect();
+	return 0;
+}
+
+/* One in which a command has run may hold work, so it is listed as damaged and stays. */
+static int collect_unfinished(int sessions, const char *id, struct error *err)
+{
+	scoped_free char *description = path_join(id, SESSION_DESCRIPTION);
+	scoped_session *session = NULL;
+
+	if (faccessat(sessions, description, F_OK, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT)
+		return 0;
+	if (session_await_creations(sessions) < 0)
+		return error_errno(err, "lock the sessions");
+	if (!session_open_damaged(&session, id) || session_is_running(session) ||
+	    launch_outcome(session, 0) != LAUNCH_NOTHING_RAN ||
+	    session_lock(session, SESSION_RUNNING, false, err) < 0)
+		return 0;
+	/* It may have been saved, and have ended, since the first look. */
+	if (faccessat(sessions, description, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return 0;
+	return session_remove(session, err) < 0 && err->code != ENOENT ? -1 : 0;
+}
+
+static void collect_in(const char *state, const char *name, struct strlist *notes)
+{
+	scoped_free char *path = path_join(state, name);
+	scoped_fd int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+
+	file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *entry = names.items[i];
+		struct error err;
+
+		if ((trash_has_name(entry) && trash_collect(dir, entry, &err) < 0) ||
+		    (session_is_id(entry) && collect_unfinished(dir, entry, &err) < 0))
+			strlist_adopt(notes,
+				      xasprintf("%s/%s is left over, and you can delete it: %s",
+						path, entry, err.message));
+		if (session_is_id(entry) && migrate_logins(dir, entry, &err) < 0)
+			strlist_adopt(notes,
+				      xasprintf("session %s may still have a login's tokens: %s",
+						entry, err.message));
+	}
+}
+
+void upkeep_collect(struct strlist *notes)
+{
+	struct error ignored;
+	scoped_free char *state = place_state(&ignored);
+
+	if (!state)
+		return;
+	collect_in(state, SESSION_ALL, notes);
+	collect_in(state, SESSION_PACKS, notes);
+	snapshot_collect();
+}
+
+static bool is_due(void)
+{
+	struct error ignored;
+	scoped_free char *state = place_state(&ignored);
+	scoped_free char *stamp = state ? path_join(state, "pruned") : NULL;
+	struct stat status;
+
+	if (!stamp || (stat(stamp, &status) == 0 &&
+		       llabs(clock_now() - clock_from_timespec(status.st_mtim)) < NS_PER_DAY))
+		return false;
+	return file_write(AT_FDCWD, stamp, "\n", 0600) == 0;
+}
+
+void upkeep_prune(int days)
+{
+	struct session_list list = { 0 };
+	struct error err;
+
+	if (!days || !is_due() || session_list(&list, &err) < 0)
+		return;
+	for (size_t i = 0; i < list.count; i++) {
+		scoped_session *session = NULL;
+		scoped_strlist losses = { 0 };
+
+		if (session_open(&session, list.items[i]->id, &err) < 0 ||
+		    (clock_now() - last_event_time(session)) / NS_PER_DAY < days ||
+		    session_is_running(session))
+			continue;
+		upkeep_list_losses(session, &losses);
+		if (!losses.count)
+			upkeep_discard(session, &err);
+	}
+	session_list_free(&list);
+	unpacked_prune(days);
+}

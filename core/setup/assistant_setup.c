@@ -1,0 +1,121 @@
+#include "core/setup/assistant_setup.h"
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/git/repo.h"
+#include "core/policy/provider_routes.h"
+#include "core/setup/persistent_files.h"
+#include "core/setup/scripts.h"
+
+static enum config_access find_access(const void *context, const char *path)
+{
+	const struct mount_plan *plan = context;
+	scoped_free char *real = file_real_path(path);
+
+	if (real && plan_hides(plan, real))
+		return CONFIG_HIDDEN;
+	return plan_shows(plan, path) ? CONFIG_GRANTED : CONFIG_ABSENT;
+}
+
+static bool has_login(const struct config *config, const char *file)
+{
+	policy_foreach(entry, config->policy, KEY_KEEP) {
+		scoped_kept_place place = { 0 };
+		scoped_json *logins = NULL;
+		struct error ignored;
+
+		if (text_equal(entry->text, file) &&
+		    kept_locate(&place, config->policy, entry, config->workspace, &ignored) == 0 &&
+		    place.is_file)
+			logins = json_read(AT_FDCWD, place.stored, &ignored);
+		if (json_object_size(logins))
+			return true;
+	}
+	return false;
+}
+
+/* The jail sees the workspace's own file. A key that git tracks is no secret from it anyway. */
+static int check_key_in_workspace(const struct config *config, const struct config_file *file,
+				  struct error *err)
+{
+	const char *path = path_beneath(file->name, config->workspace);
+	scoped_repo repo = repo_on_host(config->workspace, "");
+
+	policy_foreach(entry, config->policy, KEY_FILES_HIDE)
+		if (rule_matches_path(entry->rule, path, false, config->policy->home))
+			return 0;
+	if (repo_ask(&repo, GIT("ls-files", "--error-unmatch", "--", path), NULL, err) > 0)
+		return 0;
+	return error_set(err,
+			 "%s has a key that the jail could read; move it to your own settings or a "
+			 "variable, or let it in with files: {hide: ['!/%s']} in a profile",
+			 file->name, path);
+}
+
+static int check_files(const struct layout *layout, struct error *err)
+{
+	for (size_t i = 0; i < layout->config.count; i++) {
+		const struct config_file *file = &layout->config.files[i];
+
+		if (file->origin == CONFIG_PROJECT && file->shows_key &&
+		    check_key_in_workspace(&layout->config, file, err) < 0)
+			return -1;
+		/* An assistant that missed such a file would fall back to its usual provider. */
+		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
+		    !plan_step_at(&layout->plan, file->name))
+			return error_set(
+				err,
+				"the assistant's settings in %s cannot be copied into the jail; "
+				"move them to your home folder, or list them under mounts.read",
+				file->name);
+	}
+	return 0;
+}
+
+/* Its hosts count as the assistant's own, since it names the same programs. */
+static int add_layer(struct policy *policy, json_t *json, const struct gateway_keys *credentials,
+		     struct error *err)
+{
+	scoped_strlist programs = { 0 };
+	scoped_document root = { 0 };
+	scoped_free char *text = NULL;
+	struct profile *layer;
+
+	if (!json_object_size(json) && !credentials->credential_count &&
+	    !credentials->cleartext.count)
+		return 0;
+	policy_texts(policy, KEY_PROGRAMS, &programs);
+	field_set_list(field_child(json, "assistant", json_object), "programs", &programs);
+	text = json_dumps(json, 0);
+	if (document_parse(&root, ASSISTANT_LAYER, text, strlen(text), err) < 0)
+		return -1;
+	layer = array_push(policy->layers, policy->count);
+	layer->name = xstrdup(ASSISTANT_LAYER);
+	gateway_keys_merge(&layer->gateway, credentials);
+	return profile_read(layer, &root, err);
+}
+
+int assistant_setup(struct layout *layout, struct policy *policy, const char *cwd,
+		    const struct strlist *argv, struct error *err)
+{
+	const char *workspace = layout->plan.places.workspace;
+	struct config *config = &layout->config;
+	scoped(gateway_keys_free) struct gateway_keys credentials = { 0 };
+	scoped_json *json = json_object();
+	scoped_strlist arguments = { 0 };
+
+	*config = (struct config){ policy, workspace,
+				   cwd && path_beneath(cwd, workspace) ? cwd : workspace,
+				   .argv = argv };
+	if (config_load(config, find_access, &layout->plan, err) < 0 ||
+	    providers_route(config, json, &credentials, has_login, err) < 0 ||
+	    check_files(layout, err) < 0 ||
+	    scripts_grant(config, &layout->plan, &layout->copies, err) < 0)
+		return -1;
+	config_adjust(config, &arguments);
+	if (arguments.count)
+		field_set_list(field_child(json, "assistant", json_object), "arguments",
+			       &arguments);
+	strlist_extend(&layout->notices, &config->notices);
+	return add_layer(policy, json, &credentials, err);
+}

@@ -1,0 +1,252 @@
+#include "core/setup/follower.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/lines.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
+#include "core/util/progress.h"
+#include "core/workspace/sync.h"
+
+#define FIRST_MS 400 /* A short command is over by then, and has paid nothing. */
+#define QUIET_MS 120 /* An editor's save and a git command are several writes. */
+#define GATHER_MAX_MS 600
+#define RETRY_FIRST_MS 200
+#define RETRY_LAST_MS 20000
+#define POLL_MIN_MS 1000
+#define POLL_COST_SHARE 20   /* Without inotify, it takes a twentieth of a core, */
+#define RETRY_COST_SHARE 200 /* and less still for waiting on the jail. */
+#define WATCH_LIMIT "/proc/sys/fs/inotify/max_user_watches"
+#define EVENTS                                                                                     \
+	(IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE | IN_ONLYDIR |   \
+	 IN_DONT_FOLLOW | IN_EXCL_UNLINK)
+
+struct follower {
+	pid_t pid;
+	struct lines channel;
+	struct event *readable;
+	follower_report_fn *report;
+	void *context;
+};
+
+/* The rest of this file, up to follower_start, runs in the new process. */
+struct watcher {
+	int inotify; /* -1 where the workspace has to be polled. */
+	int last_watch;
+	size_t watches_max;
+};
+
+static int channel;
+
+static int send_event(const struct session *session UNUSED, const struct journal_event *event,
+		      struct error *err)
+{
+	scoped_json *message = event ? journal_event_to_json(event) : json_null();
+	scoped_buffer line = { 0 };
+
+	json_add_line(&line, message);
+	if (file_write_all(channel, line.data, line.length) < 0)
+		return error_errno(err, "tell the supervisor");
+	if (event || TEMP_FAILURE_RETRY(read(channel, &(char){ 0 }, 1)) == 1)
+		return 0;
+	progress_cancel();
+	return error_set(err, "the session has ended");
+}
+
+static void cancel_at_end(void *context UNUSED, const char *what UNUSED, uint64_t done UNUSED,
+			  uint64_t total UNUSED)
+{
+	if (poll(&(struct pollfd){ channel, POLLIN, 0 }, 1, 0) > 0)
+		progress_cancel();
+}
+
+/* Returns whether the workspace changed meanwhile. The process ends when the supervisor says so. */
+static bool await(const struct watcher *watcher, int64_t timeout_ms)
+{
+	struct pollfd ready[] = { { channel, POLLIN, 0 }, { watcher->inotify, POLLIN, 0 } };
+	char events[65536];
+
+	if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), (int)timeout_ms)) < 0 ||
+	    ready[0].revents)
+		_exit(0);
+	while (ready[1].revents &&
+	       read(watcher->inotify, events, sizeof(events)) > (ssize_t)sizeof(events) / 2)
+		continue;
+	return ready[1].revents;
+}
+
+static void pause_for(int64_t ms)
+{
+	await(&(struct watcher){ .inotify = -1 }, ms);
+}
+
+/* The user's editor needs watches too, so half of them are left. */
+static struct watcher open_watcher(void)
+{
+	scoped_buffer limit = { 0 };
+
+	file_read(AT_FDCWD, WATCH_LIMIT, &limit, 32);
+	return (struct watcher){ inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+				 .watches_max = strtoul(buffer_text(&limit), NULL, 10) / 2 };
+}
+
+/* Returns whether one is new, and so may have changed unseen. */
+static bool watch_all(struct watcher *watcher, const struct strlist *directories)
+{
+	int last_before = watcher->last_watch;
+	bool is_full = directories->count > watcher->watches_max;
+	struct error unused;
+
+	for (size_t i = 0; i < directories->count && watcher->inotify >= 0 && !is_full; i++) {
+		int number = inotify_add_watch(watcher->inotify, directories->items[i], EVENTS);
+
+		is_full = number < 0 && errno == ENOSPC;
+		watcher->last_watch = MAX(watcher->last_watch, number);
+	}
+	if (is_full && watcher->inotify >= 0) {
+		const char *message =
+			"the workspace has too many directories to watch, so your saves can take "
+			"longer to arrive; raise fs.inotify.max_user_watches with sysctl";
+
+		close_fd(&watcher->inotify);
+		send_event(NULL, EVENT_OF(EVENT_NOTICE, .notice.message = message), &unused);
+	}
+	return watcher->last_watch > last_before;
+}
+
+/* Returns whether it has to be tried again, even if nothing changes on the host. */
+static bool sync_once(struct watcher *watcher, const struct rewriter *rewriter)
+{
+	scoped_sync_result result = { 0 };
+	struct error err, unused;
+	bool has_failed;
+
+	progress_listen(cancel_at_end, NULL);
+	has_failed = sync_run(rewriter, SYNC_FOLLOW, &result, &err) < 0;
+	if (has_failed && !progress_is_cancelled())
+		sync_status_record(&(struct sync_status){ err.message,
+							  .is_rewound = result.status.is_rewound },
+				   rewriter, (struct sync_event){ 0 }, &unused);
+	send_event(NULL, NULL, &unused);
+	return watch_all(watcher, &result.directories) || has_failed || result.is_unsettled ||
+	       result.waits_for_jail || result.status.conflicts.count;
+}
+
+static _Noreturn void follow(struct rewriter rewriter, const struct strlist *directories)
+{
+	scoped_free char *id = xstrdup(rewriter.session->id);
+	struct session *session;
+	struct watcher watcher;
+	struct error err;
+	int64_t retry_ms = RETRY_FIRST_MS;
+
+	/* Its locks have to be its own, and not those of the supervisor. */
+	if (process_keep_fds((int[]){ channel, rewriter.view, rewriter.root }, 3) < 0 ||
+	    prctl(PR_SET_NAME, "fumehood-sync") < 0)
+		_exit(1);
+
+	pause_for(FIRST_MS);
+	if (session_open(&session, id, &err) < 0)
+		_exit(1);
+	rewriter.session = session;
+	rewriter.recorder = send_event;
+	watcher = open_watcher();
+	watch_all(&watcher, directories);
+	for (;;) {
+		int64_t started = clock_steady_ms();
+		bool must_retry = sync_once(&watcher, &rewriter);
+		int64_t cost = clock_steady_ms() - started;
+
+		malloc_trim(0);
+		/* A log that is written all day must not keep a core busy. */
+		pause_for(MIN(cost / 2, GATHER_MAX_MS));
+		if (await(&watcher, watcher.inotify < 0 ? MAX(POLL_MIN_MS, POLL_COST_SHARE * cost)
+				    : must_retry	? retry_ms
+							: -1)) {
+			for (started = clock_steady_ms();
+			     clock_steady_ms() - started < GATHER_MAX_MS;)
+				if (!await(&watcher, QUIET_MS))
+					break;
+			retry_ms = RETRY_FIRST_MS;
+		} else {
+			retry_ms = MIN(2 * retry_ms, MAX(RETRY_LAST_MS, RETRY_COST_SHARE * cost));
+		}
+	}
+}
+
+/* Returns false once the process has gone. */
+static bool take_reports(struct follower *self)
+{
+	const char *line;
+	size_t length;
+	int more;
+
+	while ((more = lines_next(&self->channel, &line, &length)) > 0) {
+		scoped_event *event = journal_event_parse(line, length);
+
+		self->report(self->context, event);
+		if (!event)
+			send(self->channel.fd, "", 1, MSG_NOSIGNAL);
+	}
+	return more < 0 && errno == EAGAIN;
+}
+
+static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct follower *self = context;
+	const char *why = "the process that follows the workspace has died; resume the session";
+
+	if (take_reports(self))
+		return;
+	loop_drop(&self->readable);
+	self->report(self->context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
+}
+
+struct follower *follower_start(struct event_base *loop, const struct rewriter *rewriter,
+				const struct strlist *directories, follower_report_fn *report,
+				void *context, struct error *err)
+{
+	struct follower *self;
+	int ends[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || (pid = fork()) < 0) {
+		error_errno(err, "start the process that follows the workspace");
+		return NULL;
+	}
+	if (pid == 0) {
+		channel = ends[1];
+		follow(*rewriter, directories);
+	}
+	close(ends[1]);
+	file_set_nonblocking(ends[0]);
+	self = xcalloc(1, sizeof(*self));
+	*self = (struct follower){ pid,
+				   { ends[0], .limit = JSON_FILE_MAX },
+				   loop_on_readable(loop, ends[0], on_readable, self),
+				   report,
+				   context };
+	return self;
+}
+
+void follower_stop(struct follower *self)
+{
+	if (!self)
+		return;
+	loop_drop(&self->readable);
+	shutdown(self->channel.fd, SHUT_WR);
+	do {
+		TEMP_FAILURE_RETRY(poll(&(struct pollfd){ self->channel.fd, POLLIN, 0 }, 1, -1));
+	} while (take_reports(self));
+	waitpid(self->pid, NULL, WNOHANG);
+	lines_close(&self->channel);
+	free(self);
+}

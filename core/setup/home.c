@@ -1,0 +1,324 @@
+#include "core/setup/home.h"
+
+#include <sys/statvfs.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/git/settings.h"
+#include "core/secrets/scrub.h"
+#include "core/supervisor/network.h"
+
+#define DEPTH_MAX 8
+#define FILES_MAX 5000
+#define BYTES_MAX (64 << 20)
+#define SETTINGS_BYTES_MAX (16 << 20)
+
+struct furnisher {
+	struct supervisor *supervisor;
+	int root;
+	struct secret_scanner *scanner;
+	struct strlist hidden;
+	struct table copied;
+	size_t files, bytes;
+};
+
+int home_read(int root, const char *path, struct buffer *out, size_t limit)
+{
+	scoped_fd int fd = file_open_regular(root, path + 1);
+
+	return fd < 0 ? -1 : file_read_all(fd, out, limit);
+}
+
+bool home_is_granted(int root, const char *path)
+{
+	scoped_free char *parent = path_parent(path);
+	scoped_fd int fd = file_open_beneath(root, path + 1, O_PATH, 0);
+	struct statvfs system;
+
+	if (fd < 0)
+		return errno == ENOENT && parent[1] && home_is_granted(root, parent);
+	return fstatvfs(fd, &system) == 0 && (system.f_flag & ST_RDONLY);
+}
+
+int home_write(int root, const char *path, const struct buffer *content, mode_t mode,
+	       struct error *err)
+{
+	scoped_free char *folder = path_parent(path);
+	scoped_fd int dir = -1;
+
+	if (home_is_granted(root, path))
+		return 0;
+	dir = file_make_dirs(root, folder + 1, 0700);
+	if (dir < 0)
+		return error_errno(err, "make %s", folder);
+	return file_replace_with_mode(dir, path_base(path), buffer_text(content), content->length,
+				      mode, err);
+}
+
+static void put(const struct furnisher *self, const char *path, const struct buffer *content,
+		mode_t mode)
+{
+	struct error err;
+
+	if (!path_beneath(path, self->supervisor->session->workspace) &&
+	    home_write(self->root, path, content, mode, &err) < 0)
+		supervisor_notice(self->supervisor, "%s did not come into the jail: %s", path,
+				  err.message);
+}
+
+static void fill_markers(const struct supervisor *supervisor, struct buffer *content)
+{
+	const struct strlist *names = &supervisor->layout.config.markers;
+	const struct gateway_config *gateway = &supervisor->network->config;
+
+	for (size_t i = 0; i < names->count; i++) {
+		scoped_free char *marker = xasprintf(CONFIG_MARKER, names->items[i]), *text = NULL;
+		const char *placeholder = "";
+
+		if (!strstr(buffer_text(content), marker))
+			continue;
+		for (size_t j = 0; j < gateway->credential_count; j++)
+			if (text_equal(gateway->credentials[j].source->name, names->items[i]))
+				placeholder = gateway->credentials[j].placeholder;
+		text = buffer_take(content);
+		text_replace(&text, marker, placeholder);
+		buffer_add_text(content, text);
+	}
+}
+
+/* Returns 1 if it took a secret out. */
+static int put_scanned(struct furnisher *self, const char *path, struct buffer *content,
+		       mode_t mode, struct error *err)
+{
+	const char *secret;
+
+	if (!self->scanner &&
+	    secrets_parse(&self->scanner,
+			  buffer_text(&self->supervisor->network->config.secret_rules), err) < 0)
+		return -1;
+	secret = scrub_secrets(self->scanner, content);
+	if (secret)
+		supervisor_notice(self->supervisor,
+				  "%s came into the jail without its secret (%s); to use that, "
+				  "name it under credentials in a profile",
+				  path, secret);
+	fill_markers(self->supervisor, content);
+	put(self, path, content, mode);
+	return secret != NULL;
+}
+
+/* The assistant's own settings that come in from their parsed form, or NULL. */
+static const struct config_file *find_changed(const struct furnisher *self, const char *path)
+{
+	const struct config *config = &self->supervisor->layout.config;
+
+	for (size_t i = 0; i < config->count; i++)
+		if (config->files[i].is_changed && text_equal(config->files[i].name, path))
+			return &config->files[i];
+	return NULL;
+}
+
+/* Links are followed, since the user's dotfiles may all be links. */
+static int copy(struct furnisher *self, const char *path, bool scrubs, int depth, struct error *err)
+{
+	scoped_free char *source = config_host_path(&self->supervisor->policy, path);
+	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
+	const struct config_file *changed = find_changed(self, path);
+	scoped_buffer content = { 0 }, clean = { 0 };
+	scoped_strlist names = { 0 };
+	struct stat status;
+	int had_secret;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || self->files > FILES_MAX ||
+	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
+	    (S_ISREG(status.st_mode) &&
+	     (table_put(&self->copied, path, self) || home_is_granted(self->root, path))))
+		return 0;
+	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
+	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
+		supervisor_notice(self->supervisor,
+				  "%s is left out: mounts.copy takes %d files, %d MiB and %d "
+				  "levels; use mounts.read",
+				  path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX);
+		return 0;
+	}
+	if (S_ISDIR(status.st_mode))
+		file_list(fd, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *child = path_join(path, names.items[i]);
+
+		if (copy(self, child, scrubs, depth + 1, err) < 0)
+			return -1;
+	}
+	if (!S_ISREG(status.st_mode) ||
+	    file_read(AT_FDCWD, FD_PATH(fd), &content, BYTES_MAX - self->bytes) < 0)
+		return 0;
+	self->bytes += content.length;
+	if (changed)
+		config_format_write(changed->format, &clean, changed->root);
+	else if (scrubs)
+		scrub_settings(&clean, buffer_text(&content));
+	had_secret = put_scanned(self, path, changed || scrubs ? &clean : &content,
+				 (status.st_mode & 0700) | 0600, err);
+	if (had_secret < 0 || !(had_secret || changed || scrubs))
+		return had_secret;
+	if (changed)
+		buffer_add_text(&self->supervisor->network->known.copies, buffer_text(&clean));
+	return known_list_file(self->supervisor->session, source,
+			       changed	? KNOWN_ASSISTANT
+			       : scrubs ? KNOWN_SETTINGS
+					: KNOWN_TEXT,
+			       err);
+}
+
+static int copy_all(struct furnisher *self, enum key key, struct error *err)
+{
+	const struct policy *policy = &self->supervisor->policy;
+
+	policy_foreach(entry, policy, key) {
+		scoped_free char *path = policy_place(policy, entry->text);
+
+		if (copy(self, path, key == KEY_SCRUB, 0, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int copy_assistants_own(struct furnisher *self, struct error *err)
+{
+	const struct layout *layout = &self->supervisor->layout;
+
+	for (size_t i = 0; i < layout->config.count; i++) {
+		const struct config_file *file = &layout->config.files[i];
+
+		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
+		    copy(self, file->name, false, 0, err) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < layout->copies.count; i++)
+		if (copy(self, layout->copies.items[i], false, 0, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* In the place that ~/.gitconfig overrides, so that a profile can still grant that. */
+static int carry_git(struct furnisher *self, struct error *err)
+{
+	const struct supervisor *supervisor = self->supervisor;
+	scoped_free char *config_path = path_join(supervisor->policy.home, ".config/git/config");
+	scoped_free char *ignore_path = path_join(supervisor->policy.home, ".config/git/ignore");
+
+	scoped_buffer config = { 0 }, ignore = { 0 };
+	scoped_git_settings settings = { 0 };
+	scoped_strlist keys = { 0 };
+	scoped_free char *users_ignore = NULL;
+
+	if (git_settings_load(&settings, supervisor->session->workspace, err) < 0)
+		return -1;
+	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &keys);
+	git_settings_carry(&config, &settings, &keys);
+	users_ignore = git_settings_ignore_file(&settings, false);
+	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
+		put(self, ignore_path, &ignore, 0600);
+	return config.length && put_scanned(self, config_path, &config, 0600, err) < 0 ? -1 : 0;
+}
+
+/* At the top, so that a line of the user's own further down still wins. */
+static void add_lines(const struct furnisher *self)
+{
+	const struct policy *policy = &self->supervisor->policy;
+
+	policy_foreach(entry, policy, KEY_LINES) {
+		scoped_free char *path = policy_place(policy, entry->name);
+		scoped_buffer content = { 0 };
+		size_t length = strlen(entry->text) + 1;
+
+		buffer_printf(&content, "%s\n", entry->text);
+		if ((home_read(self->root, path, &content, SETTINGS_BYTES_MAX) == 0 ||
+		     errno == ENOENT) &&
+		    !strstr(content.data + length, entry->text))
+			put(self, path, &content, 0600);
+	}
+}
+
+static void substitute(char **text, const char *name, const char *value)
+{
+	scoped_json *string = json_string(value);
+	scoped_free char *quoted = string ? json_dumps(string, JSON_ENCODE_ANY) : NULL;
+	scoped_free char *mark = xasprintf("\"${%s}\"", name);
+
+	if (quoted)
+		text_replace(text, mark, quoted);
+}
+
+/* The jail's variables hold placeholders, and so no secret. */
+static char *expand(const struct supervisor *supervisor, const char *template)
+{
+	char *text = xstrdup(template);
+
+	substitute(&text, "workspace", supervisor->session->workspace);
+	for (size_t i = 0; i < supervisor->environment.count; i++) {
+		const char *variable = supervisor->environment.items[i],
+			   *value = strchr(variable, '=') + 1;
+		scoped_free char *name = xstrndup(variable, (size_t)(value - 1 - variable)),
+				 *tail = xasprintf("%s: -20", name);
+
+		substitute(&text, name, value);
+		substitute(&text, tail, value + (strlen(value) > 20 ? strlen(value) - 20 : 0));
+	}
+	return text;
+}
+
+static void merge_settings(const struct furnisher *self, enum key key)
+{
+	const struct policy *policy = &self->supervisor->policy;
+
+	policy_foreach(entry, policy, key) {
+		scoped_free char *path = policy_place(policy, entry->name),
+				 *text = expand(self->supervisor, entry->text);
+		scoped_json *ours = json_loads(text, 0, NULL), *all = NULL;
+		scoped_buffer content = { 0 };
+		struct error err;
+
+		if (home_read(self->root, path, &content, SETTINGS_BYTES_MAX) < 0 &&
+		    errno != ENOENT)
+			continue;
+		all = config_format_parse(FORMAT_JSONC, path, &content, &err);
+		if (!all) {
+			supervisor_notice(self->supervisor,
+					  "the jail's %s; so assistant.%s is not added to it",
+					  err.message, key_name(key));
+			continue;
+		}
+		json_object_update_recursive(all, ours);
+		buffer_truncate(&content, 0);
+		json_add_line(&content, all);
+		put(self, path, &content, 0600);
+	}
+}
+
+int home_furnish(struct supervisor *supervisor, struct error *err)
+{
+	struct furnisher self = { supervisor, .root = supervisor->jail.fds[JAIL_ROOT] };
+	int result;
+
+	policy_foreach(entry, &supervisor->policy, KEY_HIDE) {
+		char *path = policy_place(&supervisor->policy, entry->text);
+
+		if (path)
+			strlist_adopt(&self.hidden, path);
+	}
+	result = copy_all(&self, KEY_SCRUB, err) < 0 || copy_assistants_own(&self, err) < 0 ||
+				 copy_all(&self, KEY_COPY, err) < 0
+			 ? -1
+			 : carry_git(&self, err);
+	network_learn_values(supervisor->network, false);
+	add_lines(&self);
+	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
+	if (supervisor->launch->solo)
+		merge_settings(&self, KEY_SOLO_SETTINGS);
+	strlist_free(&self.hidden);
+	table_free(&self.copied, NULL);
+	secrets_free(self.scanner);
+	return result;
+}

@@ -1,0 +1,261 @@
+#include "core/setup/persistent_database.h"
+
+#include <sqlite3.h>
+
+#include "core/util/file.h"
+#include "core/secrets/redact_transcript.h"
+#include "core/supervisor/logins.h"
+#include "core/supervisor/network.h"
+
+#define LOGIN_ROWS_MAX 512
+#define LONG_VALUE 256
+#define DIGEST_LENGTH 24
+#define scoped_statement scoped(finalize) sqlite3_stmt
+
+struct database {
+	sqlite3 *handle;
+	struct redactor *redactor;
+	json_t *was_clean, *is_clean; /* Digests of the long values that have no secret, as keys. */
+	bool has_failed;
+	struct error *err;
+};
+
+static void finalize(sqlite3_stmt **statement)
+{
+	sqlite3_finalize(*statement);
+}
+
+/* The first failure is the one that is reported. Returns whether the code stands for a row. */
+static bool check(struct database *self, int code)
+{
+	if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE && !self->has_failed) {
+		error_set(self->err, "%s", sqlite3_errmsg(self->handle));
+		self->has_failed = true;
+	}
+	return code == SQLITE_ROW;
+}
+
+/* The format is SQLite's, in which %w is a name and %Q a string. */
+static sqlite3_stmt *prepare(struct database *self, const char *format, ...)
+{
+	sqlite3_stmt *statement = NULL;
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	text = sqlite3_vmprintf(format, arguments);
+	va_end(arguments);
+	check(self, sqlite3_prepare_v2(self->handle, text, -1, &statement, NULL));
+	sqlite3_free(text);
+	return statement;
+}
+
+static bool step(struct database *self, sqlite3_stmt *statement)
+{
+	return statement && check(self, sqlite3_step(statement));
+}
+
+static const char *column_text(sqlite3_stmt *statement, int column)
+{
+	return (const char *)sqlite3_column_text(statement, column) ?: "";
+}
+
+/* Runs a statement to its end, and adds the first column of each row to `out`, unless that is NULL.
+ */
+static void run(struct database *self, sqlite3_stmt *taken, struct strlist *out)
+{
+	scoped_statement *statement = taken;
+
+	while (step(self, statement))
+		if (out)
+			strlist_add(out, column_text(statement, 0));
+}
+
+/* The rows by their ids. A column that holds a JSON object appears as one. */
+static json_t *read_table(struct database *self, const char *table)
+{
+	scoped_statement *rows =
+		prepare(self, "SELECT rowid, * FROM \"%w\" LIMIT %d", table, LOGIN_ROWS_MAX);
+	json_t *all = json_object();
+
+	while (step(self, rows)) {
+		json_t *row = field_child(all, column_text(rows, 0), json_object);
+
+		for (int i = 1; i < sqlite3_column_count(rows); i++) {
+			const char *text = column_text(rows, i);
+			json_t *object = *text == '{' ? json_loads(text, 0, NULL) : NULL;
+
+			json_object_set_new(row, sqlite3_column_name(rows, i),
+					    object ?: json_string(text));
+		}
+	}
+	return all;
+}
+
+static void write_row(struct database *self, const char *table, const char *id, const json_t *old,
+		      json_t *new)
+{
+	const char *column;
+	json_t *value;
+
+	json_object_foreach(new, column, value) {
+		scoped_free char *object = json_dumps(value, JSON_COMPACT);
+
+		if (!json_equal(value, json_object_get(old, column)))
+			run(self,
+			    prepare(self, "UPDATE \"%w\" SET \"%w\" = %Q WHERE rowid = %Q", table,
+				    column, object ?: json_string_value(value), id),
+			    NULL);
+	}
+}
+
+/* The tables go to the broker as one login file. `logins` has them as they were left the last time.
+ */
+static int replace_tokens(struct database *self, struct logins *broker,
+			  const struct login_source *source, const json_t *tables, json_t *logins)
+{
+	scoped_buffer before = { 0 }, content = { 0 };
+	scoped_json *replaced = NULL;
+	const char *table, *id;
+	json_t *rows, *row;
+
+	json_add_line(&before, logins);
+	json_add_line(&content, tables);
+	if (logins_redact(broker, source, &before, &content, &(struct login_file_outcome){ 0 },
+			  self->err) < 0)
+		return -1;
+	replaced = json_loads(buffer_text(&content), 0, NULL);
+	json_object_foreach(replaced, table, rows) {
+		json_object_foreach(rows, id, row) {
+			write_row(self, table, id,
+				  json_object_get(json_object_get(tables, table), id), row);
+		}
+	}
+	json_object_clear(logins);
+	json_object_update(logins, replaced);
+	return 0;
+}
+
+/* mask(TEXT, COLUMN) is NULL if there is no secret. A digest costs far less than a search. */
+static void mask_function(sqlite3_context *context, int count UNUSED, sqlite3_value **values)
+{
+	const struct database *self = sqlite3_user_data(context);
+	const unsigned char *text = sqlite3_value_text(values[0]);
+	scoped_buffer content = { 0 };
+	struct digest digest = { 0 };
+
+	if (!text)
+		return;
+	buffer_add(&content, text, (size_t)sqlite3_value_bytes(values[0]));
+	if (content.length >= LONG_VALUE)
+		digest = hash_bytes(content.data, content.length);
+	digest.hex[DIGEST_LENGTH] = '\0';
+	if (!json_object_get(self->was_clean, digest.hex) &&
+	    redact_transcript(self->redactor, &content,
+			      (const char *)sqlite3_value_text(values[1])))
+		sqlite3_result_text(context, content.data, (int)content.length, SQLITE_TRANSIENT);
+	else if (*digest.hex)
+		field_set_flag(self->is_clean, digest.hex, true);
+}
+
+static void mask_table(struct database *self, const char *table)
+{
+	scoped_strlist columns = { 0 };
+
+	run(self, prepare(self, "SELECT name FROM pragma_table_info(%Q) WHERE pk = 0", table),
+	    &columns);
+	for (size_t i = 0; i < columns.count; i++) {
+		const char *name = columns.items[i];
+
+		run(self,
+		    prepare(self,
+			    "UPDATE OR IGNORE \"%w\" SET \"%w\" = mask(\"%w\", %Q) "
+			    "WHERE typeof(\"%w\") = 'text' AND mask(\"%w\", %Q) IS NOT NULL",
+			    table, name, name, name, name, name, name),
+		    NULL);
+	}
+}
+
+/* The jail wrote the schema, so none of its triggers and views runs. */
+static void open_database(struct database *self, const char *path)
+{
+	static const int turned_off[] = { SQLITE_DBCONFIG_ENABLE_TRIGGER,
+					  SQLITE_DBCONFIG_ENABLE_VIEW,
+					  SQLITE_DBCONFIG_TRUSTED_SCHEMA };
+
+	check(self, sqlite3_open_v2(path, &self->handle,
+				    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL));
+	if (self->has_failed)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(turned_off); i++)
+		check(self, sqlite3_db_config(self->handle, turned_off[i], 0, NULL));
+	check(self, sqlite3_db_config(self->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL));
+	check(self, sqlite3_drop_modules(self->handle, NULL));
+	check(self,
+	      sqlite3_create_function(self->handle, "mask", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+				      self, mask_function, NULL, NULL));
+	run(self, prepare(self, "PRAGMA cell_size_check = ON"), NULL);
+}
+
+static bool is_login_table(const struct login_sources *sources, const struct login_source *source,
+			   const char *table)
+{
+	for (size_t i = 0; source && i < sources->count; i++)
+		if (text_equal(sources->items[i].file, source->file) &&
+		    text_equal(sources->items[i].each, table))
+			return true;
+	return false;
+}
+
+static void mask_database(struct database *self, struct network *network, const char *inside,
+			  json_t *logins)
+{
+	const struct login_source *source = logins_of_file(network->logins, inside);
+	scoped_strlist tables = { 0 }, free_pages = { 0 };
+	scoped_json *with_tokens = json_object();
+
+	run(self, prepare(self, "BEGIN IMMEDIATE"), NULL);
+	run(self,
+	    prepare(self, "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 "
+			  "AND name NOT GLOB 'sqlite_*'"),
+	    &tables);
+	for (size_t i = 0; i < tables.count; i++)
+		if (is_login_table(&network->keys.logins, source, tables.items[i]))
+			json_object_set_new(with_tokens, tables.items[i],
+					    read_table(self, tables.items[i]));
+	if (source && !self->has_failed)
+		self->has_failed |=
+			replace_tokens(self, network->logins, source, with_tokens, logins) < 0;
+	for (size_t i = 0; i < tables.count; i++)
+		if (!json_object_get(with_tokens, tables.items[i]))
+			mask_table(self, tables.items[i]);
+	run(self, prepare(self, "COMMIT"), NULL);
+	/* A row's earlier content lingers in the file. */
+	run(self, prepare(self, "PRAGMA freelist_count"), &free_pages);
+	if (sqlite3_total_changes(self->handle) || !strlist_has(&free_pages, "0"))
+		run(self, prepare(self, "VACUUM"), NULL);
+	run(self, prepare(self, "PRAGMA wal_checkpoint(TRUNCATE)"), NULL);
+}
+
+int kept_database_mask(struct supervisor *supervisor, const char *path, const char *inside,
+		       json_t *record, struct error *err)
+{
+	scoped_json *clean = json_object();
+	struct database self = { .redactor = supervisor->redactor,
+				 .was_clean = json_object_get(record, "clean"),
+				 .is_clean = clean,
+				 .err = err };
+	scoped_free char *journal = xasprintf("%s-journal", path);
+	struct stat status;
+
+	/* SQLite would delete any file that this one names as its super-journal. */
+	if (lstat(journal, &status) == 0 && status.st_size)
+		return error_set(err, "a transaction is unfinished; run its program again");
+	open_database(&self, path);
+	if (!self.has_failed)
+		mask_database(&self, supervisor->network, inside,
+			      field_child(record, "logins", json_object));
+	sqlite3_close(self.handle);
+	json_object_set(record, "clean", clean);
+	return self.has_failed ? -1 : 0;
+}

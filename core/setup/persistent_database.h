@@ -1,0 +1,17 @@
+/* Takes the secrets out of an SQLite database that a jail has left in a kept folder. */
+#ifndef CORE_SETUP_PERSISTENT_DATABASE_H
+#define CORE_SETUP_PERSISTENT_DATABASE_H
+
+#include "core/supervisor/supervisor.h"
+
+#define DATABASE_MAGIC "SQLite format 3"
+
+/*
+ * The tables that logins name get placeholders, and all others are masked. `path` has no link in
+ * it, and `inside` is the jail's name for it. `record` is an object, at first empty, that one call
+ * leaves for the next.
+ */
+int kept_database_mask(struct supervisor *, const char *path, const char *inside, json_t *record,
+		       struct error *);
+
+#endif

@@ -1,0 +1,187 @@
+#include "core/setup/persistent_directory.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/secrets/redact_transcript.h"
+#include "core/setup/persistent_database.h"
+#include "core/supervisor/logins.h"
+#include "core/supervisor/network.h"
+#include "core/workspace/tree.h"
+
+#define FILE_BYTES_MAX (1 << 30)
+#define START_BYTES 4096 /* A NUL among them means that a file is no text. */
+#define PATIENCE_S 300
+#define LOG_ENDING "-wal"
+
+struct masking_job {
+	struct supervisor *supervisor;
+	const struct kept_place *place;
+	int dir;
+	char *record; /* Beside the folder. It is saved once all is masked, with databases' records.
+		       */
+	struct file_state recorded;
+	struct strlist changed;
+};
+
+static bool has_entry(const struct tree_entry *folder, const char *name)
+{
+	scoped_free char *path = path_join(folder->name, name);
+
+	return faccessat(folder->dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* An assistant also keeps worktrees and snapshots here. Those hold work, which no mask may alter.
+ */
+static bool is_repository(const struct tree_entry *folder)
+{
+	return has_entry(folder, ".git") ||
+	       (has_entry(folder, "HEAD") && has_entry(folder, "objects"));
+}
+
+static int note_change(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	struct masking_job *self = context;
+	size_t length = strlen(entry->path);
+
+	if (S_ISREG(entry->status.st_mode) &&
+	    file_state_from_status(&entry->status).ctime >= self->recorded.mtime)
+		strlist_adopt(&self->changed,
+			      xstrndup(entry->path, length - (text_ends(entry->name, LOG_ENDING)
+								      ? strlen(LOG_ENDING)
+								      : 0)));
+	return S_ISDIR(entry->status.st_mode) && !is_repository(entry);
+}
+
+/* The file's times stay, since an assistant continues the conversation that was written last. */
+static int mask_text(const struct masking_job *self, int fd, const char *path, struct error *err)
+{
+	scoped_fd int parent = file_open_parent(self->dir, path);
+	scoped_buffer content = { 0 };
+	struct stat status;
+
+	if (fstat(fd, &status) < 0 || file_read_all(fd, &content, FILE_BYTES_MAX) < 0)
+		return error_errno(err, "read it");
+	if (!redact_transcript(self->supervisor->redactor, &content, path_base(path)))
+		return 0;
+	if (file_replace_with_mode(parent, path_base(path), content.data, content.length,
+				   status.st_mode & 0777, err) < 0)
+		return -1;
+	return utimensat(parent, path_base(path),
+			 (struct timespec[]){ status.st_atim, status.st_mtim },
+			 AT_SYMLINK_NOFOLLOW) < 0
+		       ? error_errno(err, "set its time")
+		       : 0;
+}
+
+static int mask_file(const struct masking_job *self, const char *path, json_t *record,
+		     struct error *err)
+{
+	scoped_free char *inside = path_join(self->place->inside, path);
+	scoped_fd int fd = file_open_regular(self->dir, path);
+	char start[START_BYTES];
+	ssize_t length = pread(fd, start, sizeof(start), 0);
+
+	if (length < 0)
+		return fd < 0 && faccessat(self->dir, path, F_OK, 0) < 0
+			       ? 0
+			       : error_set(err, "it cannot be read");
+	if ((size_t)length > sizeof(DATABASE_MAGIC) &&
+	    memcmp(start, DATABASE_MAGIC, sizeof(DATABASE_MAGIC)) == 0) {
+		scoped_free char *folder = file_real_path(self->place->stored);
+		scoped_free char *stored = path_join(folder ?: self->place->stored, path);
+
+		return kept_database_mask(
+			self->supervisor, stored, inside,
+			field_child(record, hash_bytes(path, strlen(path)).hex, json_object), err);
+	}
+	if (memchr(start, 0, (size_t)length) ||
+	    logins_of_file(self->supervisor->network->logins, inside))
+		return 0;
+	return mask_text(self, fd, path, err);
+}
+
+/* A file that fails keeps no other from being masked. */
+static int mask_changed(const struct masking_job *self, struct error *err)
+{
+	scoped_free char *folder = path_parent(self->record);
+	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const char *name = path_base(self->record);
+	struct error why;
+	scoped_json *record = json_read(store, name, &why) ?: json_object();
+	int result = 0;
+
+	for (size_t i = 0; i < self->changed.count; i++)
+		if (mask_file(self, self->changed.items[i], record, &why) < 0)
+			result = error_set(err, "%s: %s", self->changed.items[i], why.message);
+	return result < 0 ? -1 : json_save(store, name, record, err);
+}
+
+/* The files are the jail's, so a child parses them, which may crash or be stopped. */
+static int mask_in_child(const struct masking_job *self, struct error *err)
+{
+	struct error *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t child;
+	int status = -1;
+
+	if (shared == MAP_FAILED)
+		return error_errno(err, "map memory");
+	error_set(shared, "the process that masks it did not finish");
+	child = fork();
+	if (child == 0) {
+		process_reset_signals();
+		signal(SIGPIPE, SIG_IGN);
+		alarm(PATIENCE_S);
+		_exit(mask_changed(self, shared) < 0);
+	}
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	*err = *shared;
+	munmap(shared, sizeof(*shared));
+	return status ? -1 : 0;
+}
+
+static void mask_if_alone(const struct kept_folder *folder, struct supervisor *supervisor)
+{
+	scoped_fd int dir = open(folder->place.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *record = xasprintf("%s.masked", folder->place.stored);
+	struct masking_job self = { supervisor, &folder->place, dir, .record = record };
+	struct stat status;
+	struct error err;
+
+	if (flock(folder->lock, LOCK_EX | LOCK_NB) < 0)
+		return;
+	if (stat(record, &status) == 0)
+		self.recorded = file_state_from_status(&status);
+	tree_walk_as_is(dir, "", note_change, &self, &err);
+	logins_update(supervisor->network->logins);
+	if (self.changed.count && mask_in_child(&self, &err) < 0)
+		supervisor_notice(supervisor, "secrets in %s are not all masked: %s",
+				  folder->place.inside, err.message);
+	logins_update(supervisor->network->logins);
+	strlist_free(&self.changed);
+}
+
+int kept_folder_open(struct kept_folder *folder, struct supervisor *supervisor, struct error *err)
+{
+	scoped_free char *lock = xasprintf("%s.lock", folder->place.stored);
+
+	folder->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	mask_if_alone(folder, supervisor);
+	return TEMP_FAILURE_RETRY(flock(folder->lock, LOCK_SH)) < 0
+		       ? error_errno(err, "lock %s", lock)
+		       : 0;
+}
+
+void kept_folder_close(struct kept_folder *folder, struct supervisor *supervisor)
+{
+	flock(folder->lock, LOCK_UN);
+	mask_if_alone(folder, supervisor);
+	flock(folder->lock, LOCK_UN);
+	close_fd(&folder->lock);
+}

@@ -1,0 +1,317 @@
+#include "core/setup/scripts.h"
+
+#include <ctype.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/util/table.h"
+#include "core/secrets/scanner.h"
+#include "core/sandbox/grants.h"
+
+#define SCRIPT_BYTES_MAX (4 << 20)
+#define DEPTH_MAX 3
+#define SCRIPTS_MAX 256
+#define KEY_BODY_MIN 40
+#define KEY_BODY_WITHIN 200
+
+struct carrier {
+	struct config *config;
+	struct mount_plan *plan;
+	struct strlist *copies;
+	struct secret_scanner *scanner;
+	struct table seen;
+	int depth;		       /* Of lines within lines. */
+	const struct setting *setting; /* The one that is being read. */
+};
+
+static void report(struct carrier *self, const char *what, const char *problem)
+{
+	char *notice = xasprintf("%s, which %s in %s names, %s", what, self->setting->name,
+				 self->setting->file->name, problem);
+
+	if (self->config->notices.count < SCRIPTS_MAX && !table_put(&self->seen, notice, self))
+		strlist_add(&self->config->notices, notice);
+	free(notice);
+}
+
+static bool has_script_name(const char *path)
+{
+	static const char *const endings[] = { ".sh",  ".bash", ".zsh", ".fish", ".py",	 ".js",
+					       ".mjs", ".cjs",	".ts",	".mts",	 ".rb",	 ".pl",
+					       ".php", ".lua",	".awk", ".jq",	 ".ps1", NULL };
+	const char *dot = strrchr(path_base(path), '.');
+
+	return dot && text_index(endings, dot) >= 0;
+}
+
+/* Mode bits prove nothing: on some file systems every file has them. */
+static bool is_script(const char *path)
+{
+	scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char start[5] = "";
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	       read(fd, start, 4) >= 0 &&
+	       (has_script_name(path) || text_starts(start, "#!") || text_equal(start, "\177ELF"));
+}
+
+/* A guard that searches for private keys has their first line, and no key. */
+static bool has_key_body(const char *text)
+{
+	for (size_t i = 0, run = 0; i < KEY_BODY_WITHIN && text[i]; i++) {
+		run = isalnum((unsigned char)text[i]) || strchr("+/", text[i]) ? run + 1 : 0;
+		if (run == KEY_BODY_MIN)
+			return true;
+	}
+	return false;
+}
+
+static bool has_secret(const struct carrier *self, const char *text)
+{
+	struct secret secret;
+
+	for (size_t length = strlen(text); secrets_scan(self->scanner, text, length, &secret);) {
+		if (!secret.length || !text_starts(text + secret.offset, "-----") ||
+		    has_key_body(text + secret.offset))
+			return true;
+		text += secret.offset + secret.length;
+		length -= secret.offset + secret.length;
+	}
+	return false;
+}
+
+static bool mentions(const char *text, const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	bool is_module = dot && !text_ends(name, "sh"); /* It is imported without its ending. */
+	scoped_free char *stem = xstrndup(name, is_module ? (size_t)(dot - name) : strlen(name));
+
+	for (const char *at = text; *stem && (at = strstr(at, stem)); at++) {
+		char after = at[strlen(stem)];
+
+		if (at > text && strchr("/ '\"", at[-1]) && !isalnum((unsigned char)after) &&
+		    after != '_' && after != '-')
+			return true;
+	}
+	return false;
+}
+
+static bool is_named_like_secrets(const char *name)
+{
+	static const char *const parts[] = { "secret", "credential", "token",  "passw",
+					     "key",    "env",	     "private" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strcasestr(name, parts[i]))
+			return true;
+	return *name == '.';
+}
+
+static void carry(struct carrier *, const char *path);
+
+/* The scripts in its folder, or in a folder there, that a script's text names. */
+static void carry_helpers(struct carrier *self, const char *folder, const char *text, bool descends)
+{
+	scoped_fd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+
+	file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *path = path_join(folder, names.items[i]);
+
+		if (!mentions(text, names.items[i]) || table_has(&self->seen, path))
+			continue;
+		if (!is_script(path)) {
+			if (descends && *names.items[i] != '.')
+				carry_helpers(self, path, text, false);
+		} else if (is_named_like_secrets(names.items[i])) {
+			report(self, path,
+			       "by way of a script, may hold secrets and is left out; "
+			       "list it under mounts.read to grant it");
+		} else {
+			carry(self, path);
+		}
+	}
+}
+
+static void carry(struct carrier *self, const char *path)
+{
+	scoped_free char *real = file_real_path(path), *folder = path_parent(path);
+	scoped_free char *real_folder = real ? path_parent(real) : NULL;
+	scoped_buffer text = { 0 };
+	struct error err;
+
+	if (!real || table_put(&self->seen, path, self))
+		return;
+	if (plan_hides(self->plan, real)) {
+		report(self, path, "is hidden from the jail, so it will not run");
+		return;
+	}
+	if (plan_shows(self->plan, path) && plan_shows(self->plan, real))
+		return;
+	file_read(AT_FDCWD, real, &text, SCRIPT_BYTES_MAX);
+	if (self->seen.count > SCRIPTS_MAX)
+		report(self, "a script", "is left out, since 256 is the most; use mounts.read");
+	else if (has_secret(self, buffer_text(&text)))
+		strlist_add(self->copies, path);
+	else if (grants_add(self->plan, STEP_READ, path, &err) < 0)
+		report(self, path, err.message);
+	if (self->seen.count > SCRIPTS_MAX)
+		return;
+	carry_helpers(self, folder, buffer_text(&text), true);
+	if (!text_equal(folder, real_folder))
+		carry_helpers(self, real_folder, buffer_text(&text), true);
+}
+
+/* A repository may name what is in the assistant's own folder, and chooses no other grant. */
+static bool is_in_own_folder(const struct policy *policy, const char *path)
+{
+	policy_foreach(entry, policy, KEY_MOVED) {
+		scoped_free char *folder = policy_place(policy, entry->name);
+
+		if (path_beneath(path, folder))
+			return true;
+	}
+	return false;
+}
+
+static void take_path(struct carrier *self, const char *path, bool is_program)
+{
+	const struct config *config = self->config;
+	struct stat status;
+
+	if (stat(path, &status) < 0) {
+		if (is_program || has_script_name(path))
+			report(self, path, "does not exist, so it will not run");
+	} else if (path_beneath(path, config->workspace) || !S_ISREG(status.st_mode)) {
+		return;
+	} else if (self->setting->file->origin == CONFIG_PROJECT &&
+		   !is_in_own_folder(config->policy, path)) {
+		if (!plan_shows(self->plan, path))
+			report(self, path,
+			       "is left out, since a repository chooses no grant; list it "
+			       "under mounts.read to grant it");
+	} else if (is_script(path) || (is_program && status.st_mode & S_IXUSR &&
+				       self->setting->file->origin != CONFIG_PROJECT)) {
+		carry(self, path);
+	} else if (!plan_shows(self->plan, path)) {
+		report(self, path,
+		       "is no script and is left out; list it under mounts.read to grant it");
+	}
+}
+
+/* Reads $NAME, ${NAME} or ${NAME:-DEFAULT}. A value that only a shell can tell is a "$". */
+static void add_variable(struct carrier *self, struct buffer *word, const char **at)
+{
+	bool has_braces = (*at)[1] == '{';
+	const char *start = *at + 1 + has_braces, *end = start, *value;
+	scoped_free char *name = NULL, *fallback = NULL;
+
+	while (isalnum((unsigned char)*end) || *end == '_')
+		end++;
+	name = xstrndup(start, (size_t)(end - start));
+	if (has_braces && text_starts(end, ":-"))
+		fallback = xstrndup(end + 2, strcspn(end + 2, "}"));
+	*at = has_braces && strchr(end, '}') ? strchr(end, '}') : end - 1;
+	value = text_equal(name, "HOME") ? self->config->policy->home
+		: text_equal(name, "PWD") || text_ends(name, "_PROJECT_DIR") ? self->config->cwd
+									     : fallback;
+	if (fallback && value == fallback &&
+	    text_replace(&fallback, "$HOME", self->config->policy->home))
+		value = fallback;
+	buffer_add_text(word, value ? value : "$");
+}
+
+static void read_line(struct carrier *, const char *line, bool starts_with_program);
+
+static void take_word(struct carrier *self, const char *word, bool is_program)
+{
+	static const char *const builtins[] = { "if",	  "for",   "while",  "until",	"case",
+						"cd",	  "exit",  "exec",   "eval",	"set",
+						"export", "read",  "source", "command", "type",
+						"trap",	  "unset", ".",	     ":",	"!",
+						"{",	  "[[",	   NULL };
+	const struct config *config = self->config;
+	bool is_plugin = !strstr(self->setting->name, "."), is_url = text_starts(word, "file://");
+	scoped_free char *folder = path_parent(self->setting->file->name);
+	scoped_free char *beside = path_join(folder, word), *full = NULL, *path = NULL;
+
+	word += is_url ? strlen("file://") : 0;
+	if (!strchr(word, '/')) {
+		if (is_program && *word && !strchr(word, '=') && text_index(builtins, word) < 0 &&
+		    !process_is_installed(word, getenv("PATH")))
+			report(self, word, "is not on PATH, so it will not run");
+		return;
+	}
+	/* A top-level setting, such as a list of plugins, may be relative to its file. */
+	full = text_starts(word, "~/") ? path_join(config->policy->home, word + 2)
+	       : *word == '/'	       ? xstrdup(word)
+	       : is_plugin && *beside == '/' && access(beside, F_OK) == 0
+		       ? xstrdup(beside)
+		       : path_join(config->cwd, word);
+	path = path_normalise(full);
+	if (strchr(word, ' ') && access(path, F_OK) < 0 && self->depth < DEPTH_MAX)
+		read_line(self, word, false); /* As after sh -c. */
+	else if (!strpbrk(word, "*?=$:") || access(path, F_OK) == 0)
+		take_path(self, path, is_program);
+	else if (*word == '$' && has_script_name(word))
+		report(self, word, "is found through a variable, and is left out; write its path");
+}
+
+/* Splits a shell's line into words, without running any of it. What it redirects is no script. */
+static void read_line(struct carrier *self, const char *at, bool is_program)
+{
+	self->depth++;
+	for (bool is_redirected = false; *at;) {
+		scoped_buffer word = { 0 };
+		char quote = 0;
+
+		for (; *at && (quote || !strchr(" \t\r\n;|&()<>`", *at)); at++) {
+			if (*at == quote)
+				quote = 0;
+			else if (!quote && (*at == '"' || *at == '\''))
+				quote = *at;
+			else if (*at == '\\' && at[1] && quote != '\'')
+				buffer_add_byte(&word, *++at);
+			else if (*at == '$' && quote != '\'')
+				add_variable(self, &word, &at);
+			else
+				buffer_add_byte(&word, *at);
+		}
+		if (word.length && !is_redirected)
+			take_word(self, word.data, is_program);
+		is_program &= !word.length;
+		is_redirected = *at == '>' || (is_redirected && !word.length);
+		at += *at != '\0';
+	}
+	self->depth--;
+}
+
+int scripts_grant(struct config *config, struct mount_plan *plan, struct strlist *copies,
+		  struct error *err)
+{
+	struct carrier self = { config, plan, .copies = copies };
+	scoped_setting_list found = { 0 };
+
+	policy_foreach(entry, config->policy, KEY_SCRIPTS)
+		config_find(config, entry->text, NULL, &found);
+	if (found.count && secrets_load_shipped(&self.scanner, err) < 0)
+		return -1;
+	for (self.setting = found.items; found.count && self.setting < found.items + found.count;
+	     self.setting++) {
+		const struct setting *setting = self.setting;
+
+		if (!setting->file || !json_is_string(setting->value))
+			continue;
+		if (json_is_array(json_object_get(setting->parent, setting->key)))
+			take_word(&self, setting->text, false);
+		else
+			read_line(&self, setting->text, true);
+	}
+	plan_finish(plan);
+	secrets_free(self.scanner);
+	table_free(&self.seen, NULL);
+	return 0;
+}

@@ -1,0 +1,156 @@
+#include "core/store/directories.h"
+
+#include "core/util/account.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/path.h"
+
+char *place_home(struct error *err)
+{
+	const char *home = getenv("HOME");
+	char *real;
+
+	if (!home || *home != '/')
+		home = account_own()->home;
+	if (!home) {
+		error_set(err, "cannot tell where your home folder is; set HOME");
+		return NULL;
+	}
+	real = file_real_path(home);
+	return real ? real : path_normalise(home);
+}
+
+static char *xdg_folder(const char *variable, const char *fallback, struct error *err)
+{
+	const char *value = getenv(variable);
+	scoped_free char *home = NULL;
+
+	if (value && *value == '/')
+		return path_join(value, "fumehood");
+	home = place_home(err);
+	return home ? xasprintf("%s/%s/fumehood", home, fallback) : NULL;
+}
+
+/* These are the user's own folders, so links on the way are followed. */
+static int make_folders(const char *path)
+{
+	scoped_free char *parent = path_parent(path);
+
+	if (mkdir(path, 0700) == 0 || errno == EEXIST)
+		return 0;
+	if (errno != ENOENT || make_folders(parent) < 0)
+		return -1;
+	return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -1;
+}
+
+static int make_private(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (make_folders(path) < 0 || stat(path, &status) < 0)
+		return error_errno(err, "make the state folder %s", path);
+	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+		return error_set(err, "the state folder %s is not a folder that you own", path);
+	if ((status.st_mode & 0777) != 0700 && chmod(path, 0700) < 0)
+		return error_errno(err, "make the state folder %s private", path);
+	return 0;
+}
+
+char *place_state(struct error *err)
+{
+	scoped_free char *path = xdg_folder("XDG_STATE_HOME", ".local/state", err);
+	char *real;
+
+	if (!path)
+		return NULL;
+	if (make_private(path, err) < 0) {
+		error_hint(err, "set XDG_STATE_HOME to a folder of your own");
+		return NULL;
+	}
+	real = file_real_path(path);
+	if (!real)
+		error_errno(err, "find the state folder %s", path);
+	return real;
+}
+
+char *place_settings(struct error *err)
+{
+	return xdg_folder("XDG_CONFIG_HOME", ".config", err);
+}
+
+char *place_shipped(const char *name, struct error *err)
+{
+	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe");
+	scoped_free char *folder = path_parent(program ? program : "/");
+	scoped_free char *installed = xasprintf("%s/../share/fumehood/%s", folder, name);
+	scoped_free char *checkout = xasprintf("%s/../%s", folder, name);
+	char *found = file_real_path(installed);
+
+	/* ~/profiles is not ours just because the program was copied to ~/bin. */
+	if (!found && !text_equal(path_base(folder), "bin"))
+		found = file_real_path(checkout);
+	if (!found)
+		error_set(err,
+			  "cannot find the shipped %s at %s; run fumehood from its build "
+			  "folder, or install it with 'make install'",
+			  name, installed);
+	return found;
+}
+
+static char *enclosing_repository(const char *start)
+{
+	char *folder = xstrdup(start);
+
+	while (!text_equal(folder, "/")) {
+		scoped_free char *git = path_join(folder, ".git");
+		char *parent;
+
+		if (access(git, F_OK) == 0)
+			return folder;
+		parent = path_parent(folder);
+		free(folder);
+		folder = parent;
+	}
+	free(folder);
+	return xstrdup(start);
+}
+
+char *place_workspace(const char *given, struct error *err)
+{
+	scoped_free char *real = file_real_path(given ? given : ".");
+	scoped_fd int fd = real ? open(real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	if (fd < 0 || !real) {
+		error_errno(err, "open the workspace %s", given ? given : ".");
+		return NULL;
+	}
+	return given ? xstrdup(real) : enclosing_repository(real);
+}
+
+char *place_workspace_state_path(const char *workspace, struct error *err)
+{
+	scoped_free char *state = place_state(err);
+	const struct digest key = hash_bytes(workspace, strlen(workspace));
+
+	return state ? xasprintf("%s/" PLACE_WORKSPACES "/%.32s", state, key.hex) : NULL;
+}
+
+char *place_workspace_state(const char *workspace, struct error *err)
+{
+	char *path = place_workspace_state_path(workspace, err);
+
+	if (path && make_folders(path) < 0) {
+		error_errno(err, "make %s", path);
+		free(path);
+		return NULL;
+	}
+	return path;
+}
+
+int place_open_workspace_state(const char *workspace, struct error *err)
+{
+	scoped_free char *path = place_workspace_state(workspace, err);
+	int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;
+}

@@ -1,0 +1,174 @@
+#include "core/supervisor/checkpoint_saver.h"
+
+#include <pthread.h>
+
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/checkpoint_flusher.h"
+
+#define FILES_PER_THREAD 64
+
+struct saver {
+	struct supervisor *supervisor;
+	struct workers *thread;
+	struct checkpoint_writer writer; /* The thread's own. */
+	pthread_mutex_t lock;		 /* Guards the next two. */
+	struct table waiting; /* The draft_file of each path that is not yet being copied. */
+	struct table copying;
+	pthread_cond_t copied;
+	bool complained;
+};
+
+struct job {
+	struct saver *saver;
+	struct checkpoint_draft draft;
+	struct checkpoint_event event; /* Its id is 0 if no checkpoint was needed. */
+	size_t next; /* The lock guards this and the outcome, while files are copied. */
+	int result;
+	struct error error;
+};
+
+static int capture(const struct saver *saver, struct draft_file *file, struct error *err)
+{
+	if (draft_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
+			       CHECKPOINT_FILE_MAX, err) == 0)
+		return 0;
+	file->left_out = true;
+	return -1;
+}
+
+static bool is_as_last_saved(const struct saver *saver, const struct draft_file *file)
+{
+	const struct file_state *last = checkpoint_writer_latest(&saver->writer, file->path);
+	struct file_state now;
+	struct error ignored;
+
+	return last && file_state_look(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
+	       file_state_untouched(last, &now);
+}
+
+/* With the lock held. Returns the next file that nobody has copied in a hurry, or NULL. */
+static struct draft_file *take_file(struct job *job)
+{
+	struct saver *saver = job->saver;
+
+	while (job->next < job->draft.count) {
+		struct draft_file *file = &job->draft.files[job->next++];
+
+		if (table_get(&saver->waiting, file->path) != file)
+			continue;
+		table_remove(&saver->waiting, file->path);
+		table_put(&saver->copying, file->path, NULL);
+		return file;
+	}
+	return NULL;
+}
+
+static void capture_files(void *context)
+{
+	struct job *job = context;
+	struct saver *saver = job->saver;
+	struct draft_file *file;
+	struct error err;
+
+	pthread_mutex_lock(&saver->lock);
+	while ((file = take_file(job))) {
+		int result = 0;
+
+		pthread_mutex_unlock(&saver->lock);
+		if (file->observed && is_as_last_saved(saver, file))
+			file->left_out = true;
+		else
+			result = capture(saver, file, &err);
+		pthread_mutex_lock(&saver->lock);
+		if (result < 0) {
+			job->result = -1;
+			job->error = err;
+		}
+		table_remove(&saver->copying, file->path);
+		pthread_cond_broadcast(&saver->copied);
+	}
+	pthread_mutex_unlock(&saver->lock);
+}
+
+static void save(void *context)
+{
+	struct job *job = context;
+	struct saver *saver = job->saver;
+	const struct session *session = saver->supervisor->session;
+	int result = session_lock(session, SESSION_CHECKPOINTS, true, &job->error);
+
+	if (result == 0)
+		result = checkpoint_writer_catch_up(&saver->writer, session->dir, &job->error);
+	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
+	if (result < 0 || checkpoint_writer_add(&saver->writer, session->dir,
+						&saver->supervisor->overlay.snapshot, &job->draft,
+						&job->event, &job->error) < 0)
+		job->result = -1;
+	session_unlock(session, SESSION_CHECKPOINTS);
+}
+
+static void on_saved(void *context)
+{
+	struct job *job = context;
+	struct saver *saver = job->saver;
+
+	if (job->event.id)
+		supervisor_record(saver->supervisor,
+				  EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
+	flusher_add(saver->supervisor->flusher, &job->draft);
+	if (job->result < 0 && !saver->complained) {
+		error_wrap(&job->error, "a checkpoint is incomplete");
+		alarm_raise(saver->supervisor,
+			    &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
+	}
+	saver->complained = job->result < 0;
+	checkpoint_draft_free(&job->draft);
+	free(job);
+}
+
+void saver_submit(struct saver *saver, const struct checkpoint_draft *draft)
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	*job = (struct job){ .saver = saver, .draft = *draft };
+	pthread_mutex_lock(&saver->lock);
+	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
+		/* No write was let through since, so the earlier copy will show the same. */
+		if (table_has(&saver->waiting, file->path))
+			file->left_out = true;
+		else
+			table_put(&saver->waiting, file->path, file);
+	}
+	pthread_mutex_unlock(&saver->lock);
+	workers_run(saver->thread, save, on_saved, job);
+}
+
+void saver_hurry(struct saver *saver, const char *path)
+{
+	struct draft_file *file;
+	struct error ignored;
+
+	pthread_mutex_lock(&saver->lock);
+	while (table_has(&saver->copying, path))
+		pthread_cond_wait(&saver->copied, &saver->lock);
+	file = table_remove(&saver->waiting, path);
+	if (file)
+		capture(saver, file, &ignored);
+	pthread_mutex_unlock(&saver->lock);
+}
+
+int saver_open(struct saver **out, struct supervisor *supervisor, struct error *err)
+{
+	struct saver *saver = *out = xcalloc(1, sizeof(*saver));
+
+	saver->supervisor = supervisor;
+	pthread_mutex_init(&saver->lock, NULL);
+	pthread_cond_init(&saver->copied, NULL);
+	return workers_new(&saver->thread, supervisor->loop, 1, err);
+}
+
+void saver_close(struct saver *saver)
+{
+	workers_free(saver->thread);
+	saver->thread = NULL;
+}

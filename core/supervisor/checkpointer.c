@@ -1,0 +1,293 @@
+#include "core/supervisor/checkpointer.h"
+
+#include <stdio.h>
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/path.h"
+#include "core/supervisor/checkpoint_saver.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/tree.h"
+
+#define BURST_MS 700
+#define AUTHOR_LINE_MAX 400
+
+/* A process that writes in its own name: one that no command covers. */
+struct writer {
+	struct author author;
+	struct writer *replaced; /* An earlier exec of the same process. */
+	enum role role;
+	struct table paths; /* Written since its last checkpoint. */
+};
+
+struct checkpointer {
+	struct supervisor *supervisor;
+	struct saver *saver;
+	struct table writers, by_pid;
+	struct table dirty;    /* The writer of each path that awaits a checkpoint. */
+	struct table observed; /* Changed on disk, with no writer of late. */
+	struct writer strays;  /* For processes that outlived their command. */
+	struct event *burst;
+	size_t ignored;
+	bool traps_writes; /* If not, no write has an author. */
+};
+
+static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
+{
+	struct checkpoint_draft draft = { .time = clock_now(), .ignored = self->ignored };
+
+	if (!writer->paths.count && !(with_observed && self->observed.count))
+		return;
+	draft.author = (struct author){ writer->author.seq, xstrdup(writer->author.line) };
+
+	table_foreach(entry, &writer->paths) {
+		checkpoint_draft_add(&draft, entry->key);
+		table_remove(&self->dirty, entry->key);
+	}
+	table_foreach(entry, &self->observed)
+		checkpoint_draft_add(&draft, entry->key)->observed = true;
+	table_free(&writer->paths, NULL);
+	table_free(&self->observed, NULL);
+	self->ignored = 0;
+	saver_submit(self->saver, &draft);
+}
+
+/* Assistants and shells live long, so their own edits are saved when they pause. */
+static void seal_edits(struct checkpointer *self)
+{
+	scoped_free struct writer **due = NULL;
+	size_t count = 0;
+
+	if (!self->dirty.count)
+		return;
+	table_foreach(entry, &self->writers) {
+		struct writer *writer = entry->value;
+
+		if (writer->role != ROLE_COMMAND && writer->paths.count)
+			*array_push(due, count) = writer;
+	}
+	for (size_t i = 0; i < count; i++)
+		seal(self, due[i], false);
+	seal(self, &self->strays, false);
+}
+
+static void on_burst_end(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct checkpointer *self = context;
+
+	seal_edits(self);
+	if (!self->traps_writes)
+		seal(self, &self->strays, true);
+}
+
+static void assign(struct checkpointer *self, const char *path, struct writer *writer)
+{
+	struct writer *earlier = table_put(&self->dirty, path, writer);
+
+	if (earlier)
+		table_remove(&earlier->paths, path);
+	table_put(&writer->paths, path, NULL);
+	table_remove(&self->observed, path);
+}
+
+/* The shell opens the file of `make > log`, but it is make that writes it. */
+static void take_redirections(struct checkpointer *self, pid_t pid, struct writer *writer)
+{
+	for (int fd = 1; fd <= 2 && self->dirty.count; fd++) {
+		scoped_free char *link = xasprintf("/proc/%d/fd/%d", pid, fd);
+		scoped_free char *target = file_read_link(AT_FDCWD, link);
+		const char *path =
+			target ? path_beneath(target, self->supervisor->session->workspace) : NULL;
+		const struct writer *opener = path ? table_get(&self->dirty, path) : NULL;
+
+		if (opener && opener->role == ROLE_SHELL)
+			assign(self, path, writer);
+	}
+}
+
+void checkpointer_command_starts(struct checkpointer *self, const struct trap *trap, int64_t seq)
+{
+	scoped_buffer line = { 0 };
+	struct writer *writer;
+
+	if (trap->action.covered)
+		return;
+	redact_command_line(self->supervisor->redactor, &line, &trap->action);
+	writer = xcalloc(1, sizeof(*writer));
+	*writer = (struct writer){
+		.author = { seq, text_shorten(buffer_text(&line), AUTHOR_LINE_MAX) },
+		.replaced = table_put(&self->by_pid, NUMBER_KEY(trap->action.pid), writer),
+		.role = trap->action.exec.role,
+	};
+	table_put(&self->writers, NUMBER_KEY(seq), writer);
+	if (writer->role == ROLE_COMMAND)
+		take_redirections(self, trap->pid, writer);
+}
+
+/* If git cannot say, the file is saved. */
+static bool is_left_out(struct checkpointer *self, const char *path, bool is_dir)
+{
+	struct error unused;
+
+	return *path == '/' || text_starts(path, STAGING_PREFIX) ||
+	       (git_path_is_inside(path) && text_ends(path, ".lock")) ||
+	       checkpoint_leaves_out(&self->supervisor->overlay.ignore, path, is_dir, &unused) > 0;
+}
+
+static void note_write(struct checkpointer *self, const char *path, struct writer *writer,
+		       bool is_needed)
+{
+	struct writer *earlier = table_get(&self->dirty, path);
+
+	if (earlier == writer)
+		return;
+	if (!is_needed && is_left_out(self, path, false)) {
+		self->ignored += *path != '/' && !tree_is_reserved(path);
+		return;
+	}
+	/* Each `git status` may rewrite the index, so it joins the next checkpoint. */
+	if (git_path_is_inside(path) && text_equal(path_base(path), "index")) {
+		saver_hurry(self->saver, path);
+		table_put(&self->observed, path, NULL);
+		return;
+	}
+	/* Edits that came before this command's first write belong before its checkpoint. */
+	if (writer->role == ROLE_COMMAND && !writer->paths.count)
+		seal_edits(self);
+	earlier = table_get(&self->dirty, path);
+	if (earlier)
+		seal(self, earlier, false);
+	saver_hurry(self->saver, path);
+	assign(self, path, writer);
+}
+
+/* A rewind has to take back both halves of a move, also if one of them is ignored. */
+static void note_move(struct checkpointer *self, const char *from, const char *to,
+		      struct writer *writer)
+{
+	bool is_plain =
+		*from != '/' && *to != '/' && !tree_is_reserved(from) && !tree_is_reserved(to);
+	bool is_needed =
+		is_plain && (!is_left_out(self, from, false) || !is_left_out(self, to, false));
+
+	note_write(self, from, writer, is_needed);
+	note_write(self, to, writer,
+		   is_needed && !snapshot_find(&self->supervisor->overlay.snapshot, to));
+}
+
+struct folder_move {
+	struct checkpointer *self;
+	struct writer *writer;
+	const struct action *action;
+};
+
+static void note_both_names(const struct folder_move *move, const char *path)
+{
+	scoped_free char *to =
+		path_join(move->action->write.to, path_beneath(path, move->action->write.path));
+
+	note_move(move->self, path, to, move->writer);
+}
+
+static int note_moved(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	if (!S_ISDIR(entry->status.st_mode))
+		note_both_names(context, entry->path);
+	return 1;
+}
+
+static void note_folder_move(struct folder_move *move)
+{
+
+	struct error ignored;
+
+	if (*move->action->write.path != '/' &&
+	    (!is_left_out(move->self, move->action->write.path, true) ||
+	     !is_left_out(move->self, move->action->write.to, true)))
+		tree_walk(move->self->supervisor->overlay.upper, move->action->write.path,
+			  note_moved, move, &ignored);
+}
+
+static struct writer *writer_of(struct checkpointer *self, const struct trap *trap)
+{
+	struct writer *writer = table_get(&self->writers, NUMBER_KEY(trap->context.author));
+
+	return writer ? writer : &self->strays;
+}
+
+void checkpointer_write_starts(struct checkpointer *self, const struct trap *trap)
+{
+	const struct action *action = &trap->action;
+	struct writer *writer = writer_of(self, trap);
+	const struct timeval pause = loop_duration(BURST_MS);
+
+	if (!action->write.is_dir && action->write.op == OP_RENAME) {
+		note_move(self, action->write.path, action->write.to, writer);
+	} else if (!action->write.is_dir) {
+		note_write(self, action->write.path, writer, false);
+		if (rule_other_path(action))
+			note_write(self, rule_other_path(action), writer, false);
+	} else if (action->write.op == OP_RENAME) {
+		note_folder_move(&(struct folder_move){ self, writer, action });
+	}
+	if (writer->role != ROLE_COMMAND && *action->write.path != '/' && writer->paths.count)
+		event_add(self->burst, &pause);
+}
+
+void checkpointer_folder_moves(struct checkpointer *self, const struct trap *trap,
+			       const struct action *action, const struct strlist *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		note_both_names(&(struct folder_move){ self, writer_of(self, trap), action },
+				files->items[i]);
+}
+
+void checkpointer_observed(struct checkpointer *self, const char *path)
+{
+	if (table_has(&self->dirty, path) || (git_path_is_inside(path) && self->traps_writes) ||
+	    is_left_out(self, path, false))
+		return;
+	table_put(&self->observed, path, NULL);
+	if (!self->traps_writes)
+		loop_soon(self->burst, BURST_MS);
+}
+
+static void retire(struct checkpointer *self, struct writer *writer)
+{
+	while (writer) {
+		struct writer *earlier = writer->replaced;
+
+		seal(self, writer, false);
+		table_remove(&self->writers, NUMBER_KEY(writer->author.seq));
+		table_free(&writer->paths, NULL);
+		free(writer->author.line);
+		free(writer);
+		writer = earlier;
+	}
+}
+
+void checkpointer_process_ended(struct checkpointer *self, int jail_pid)
+{
+	retire(self, table_remove(&self->by_pid, NUMBER_KEY(jail_pid)));
+}
+
+int checkpointer_open(struct checkpointer **out, struct supervisor *supervisor, struct error *err)
+{
+	struct checkpointer *self = *out = xcalloc(1, sizeof(*self));
+
+	self->supervisor = supervisor;
+	self->traps_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true);
+	self->strays =
+		(struct writer){ .author.line = "(a background process)", .role = ROLE_SHELL };
+	self->burst = evtimer_new(supervisor->loop, on_burst_end, self);
+	return saver_open(&self->saver, supervisor, err);
+}
+
+void checkpointer_close(struct checkpointer *self)
+{
+	table_foreach(entry, &self->writers)
+		seal(self, entry->value, false);
+	seal(self, &self->strays, true);
+	saver_close(self->saver);
+}

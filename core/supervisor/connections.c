@@ -1,0 +1,329 @@
+#include "core/supervisor/connections.h"
+
+#include <poll.h>
+#include <stdio.h>
+
+#include "core/supervisor/dial.h"
+#include "core/supervisor/divert.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/logins.h"
+#include "core/supervisor/gateway_events.h"
+
+#define HTTP_FORBIDDEN 403
+#define HTTP_BAD_GATEWAY 502
+
+struct connection {
+	struct request request;
+	struct network *all;
+	int client;
+	int64_t seq;
+	struct decision decision;
+	struct dial dial;
+	struct carriage carriage;
+	bool named; /* A profile or the user chose the very address. */
+};
+
+static void finish(struct connection *connection)
+{
+	connection->all->unfinished--;
+	close_fd(&connection->client);
+	close_fd(&connection->dial.socket);
+	decision_free(&connection->decision);
+	trap_free(connection->request.trap);
+	free(connection);
+}
+
+static void turn_away(struct connection *connection, int status, const char *why)
+{
+	struct gateway_order order = { .kind = ORDER_REFUSE, .status = status };
+
+	snprintf(order.text, sizeof(order.text), "%s", why);
+	gateway_send(&connection->all->gateway, &order, &connection->client, 1);
+	finish(connection);
+}
+
+static int64_t record(const struct connection *connection, const struct decision *decision,
+		      const char *problem)
+{
+	struct journal_event event =
+		journal_event_of_action(&connection->request.trap->action, decision);
+
+	event.connect.error = problem;
+	return supervisor_record(connection->all->supervisor, &event);
+}
+
+static void deny(struct connection *connection, const struct decision *decision)
+{
+	scoped_free char *why = action_refusal(&connection->request.trap->action, decision);
+
+	record(connection, decision, NULL);
+	trap_explain(connection->request.trap, decision);
+	turn_away(connection, HTTP_FORBIDDEN, why);
+}
+
+static void unreachable(struct connection *connection)
+{
+	const struct action *action = &connection->request.trap->action;
+	const struct endpoint *proxy = connection->carriage.proxy ? &connection->dial.to : NULL;
+	scoped_free char *why =
+		xasprintf("fumehood: cannot reach %s%s:%d: %s", proxy ? "the host's proxy at " : "",
+			  proxy ? proxy->host : action->net.host,
+			  proxy ? proxy->port : action->net.port, connection->dial.problem);
+	const char *problem = why + strlen("fumehood: ");
+
+	/* Once, since a client may be waiting for its server to come up. */
+	if (network_is_news(connection->all, why)) {
+		trap_tell(connection->request.trap, problem);
+		if (proxy)
+			alarm_raise(connection->all->supervisor,
+				    &ALERT_OF_FAILURE("proxy", SEVERITY_MEDIUM, problem));
+	}
+	turn_away(connection, HTTP_BAD_GATEWAY, why);
+}
+
+static void on_dialled(void *context)
+{
+	struct connection *connection = context;
+	struct request *request = &connection->request;
+
+	if (connection->dial.socket < 0) {
+		const struct network_action *net = &request->trap->action.net;
+
+		supervisor_record(
+			request->supervisor,
+			EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
+							     .error = connection->dial.problem }));
+		unreachable(connection);
+		return;
+	}
+	request->trap->action.covered = !connection->decision.per_request;
+	passages_open(connection->all, connection->seq, request->trap, &connection->carriage,
+		      (int[]){ connection->client, connection->dial.socket });
+	finish(connection);
+}
+
+static void on_resolved(void *context)
+{
+	struct connection *connection = context;
+	const struct supervisor *supervisor = connection->all->supervisor;
+	struct dial *dial = &connection->dial;
+	scoped_free char *objection = NULL;
+	uint64_t halts = supervisor->halts;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < dial->count; i++) {
+		char *why = policy_check_address(&supervisor->policy, &dial->addresses[i],
+						 dial->to.port, connection->named);
+
+		if (!why) {
+			dial->addresses[kept++] = dial->addresses[i];
+			continue;
+		}
+		free(objection);
+		objection = why;
+	}
+	dial->count = kept;
+	if (!kept && objection) {
+		deny(connection,
+		     &(struct decision){ .why = objection, .prompt = connection->decision.prompt });
+		return;
+	}
+	connection->seq = record(connection, &connection->decision, kept ? NULL : dial->problem);
+	if (connection->seq < 0)
+		finish(connection);
+	else if (supervisor->halts >
+		 halts) /* What it has sent already would leave a frozen jail. */
+		turn_away(connection, HTTP_FORBIDDEN,
+			  "fumehood: this connection raised an alert, and was cut");
+	else if (!kept)
+		unreachable(connection);
+	else
+		dial_connect(dial, supervisor->loop, on_dialled, connection);
+}
+
+/* A forwarded port has several names. Gives `at` the one under which the hosts list its port. */
+static bool find_loopback(const struct strlist *hosts, struct endpoint *at)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		struct endpoint listed;
+		struct error ignored;
+
+		if (endpoint_parse(&listed, hosts->items[i], false, &ignored) == 0 &&
+		    listed.port == at->port && host_is_loopback(listed.host)) {
+			*at = listed;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Returns whether a provider is behind the port, so that its traffic has to be read. */
+static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
+{
+	bool is_named = find_loopback(&keys->cleartext, at);
+
+	for (size_t i = 0; !is_named && i < keys->credential_count; i++)
+		is_named = find_loopback(&keys->credentials[i].hosts, at);
+	for (size_t i = 0; !is_named && i < keys->logins.count; i++)
+		is_named = find_loopback(&keys->logins.items[i].hosts, at);
+	return is_named;
+}
+
+static void plan_carriage(struct connection *connection)
+{
+	const struct network *all = connection->all;
+	const struct action *action = &connection->request.trap->action;
+	struct carriage *carriage = &connection->carriage;
+	const char *host = carriage->allowed.host;
+
+	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->net.host);
+	carriage->allowed.port = action->net.port;
+	carriage->opaque =
+		action->net.is_forwarded && !name_forwarded(&all->keys, &carriage->allowed);
+	for (size_t i = 0; i < all->config.credential_count; i++)
+		if (hosts_match(&all->config.credentials[i].source->hosts, host, action->net.port))
+			carriage->credentials |= 1U << i;
+	carriage->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
+	carriage->inspect = carriage->credentials ||
+			    logins_have_host(all->logins, host, action->net.port) ||
+			    hosts_match(&all->keys.inspect, action->net.host, action->net.port);
+	carriage->for_logins_only = !carriage->inspect && logins_may_start(all->logins, action);
+	carriage->inspect |= carriage->for_logins_only;
+	carriage->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
+						     action->net.port);
+}
+
+/* The proxy resolves names itself, so only an address can be checked here. */
+static char *go_by_proxy(struct connection *connection, int index)
+{
+	const struct endpoint beyond = connection->dial.to;
+	const struct policy *policy = &connection->all->supervisor->policy;
+	struct in6_addr address = in6addr_loopback;
+	bool can_check = address_parse(&address, beyond.host) ||
+			 text_equal(beyond.host, "localhost") ||
+			 text_ends(beyond.host, ".localhost");
+
+	connection->carriage.proxy = index + 1;
+	connection->carriage.beyond = beyond;
+	connection->dial.to = connection->all->config.proxies.items[index].at;
+	return can_check ? policy_check_address(policy, &address, beyond.port, connection->named)
+			 : NULL;
+}
+
+static void settle(struct request *request, const struct decision *decision)
+{
+	struct connection *connection = (struct connection *)request;
+	const struct action *action = &request->trap->action;
+	struct dial *dial = &connection->dial;
+	scoped_free char *objection = NULL;
+	struct in6_addr literal;
+	int proxy;
+
+	if (decision->verdict != VERDICT_ALLOW) {
+		deny(connection, decision);
+		return;
+	}
+	connection->decision = decision_copy(decision);
+	plan_carriage(connection);
+	if (action->net.is_forwarded) {
+		*dial = (struct dial){ .to.port = action->net.port,
+				       .addresses = { address_from_ipv4(INADDR_LOOPBACK),
+						      in6addr_loopback },
+				       .count = 2,
+				       .socket = -1 };
+		connection->named = true;
+		on_resolved(connection);
+		return;
+	}
+	connection->named = policy_route(&request->supervisor->policy, action->net.host,
+					 action->net.port, &dial->to) ||
+			    (decision->by == BY_USER && address_parse(&literal, action->net.host));
+	proxy = proxies_choose(&connection->all->config.proxies, &dial->to);
+	objection = proxy < 0 ? NULL : go_by_proxy(connection, proxy);
+	connection->named |= proxy >= 0;
+	if (objection)
+		deny(connection,
+		     &(struct decision){ .why = objection, .prompt = decision->prompt });
+	else
+		dial_resolve(dial, connection->all->resolvers, on_resolved, connection);
+}
+
+/* A client that has only finished sending still waits for its reply. */
+static bool is_alive(const struct request *request)
+{
+	struct pollfd state = { ((const struct connection *)request)->client, POLLRDHUP, 0 };
+
+	return poll(&state, 1, 0) == 0 ||
+	       (state.revents == POLLRDHUP && trap_has_process(request->trap));
+}
+
+static const struct decision no_udp = { .why = "only TCP leaves the jail" };
+
+void connections_note_datagram(struct network *all, const struct action *action)
+{
+	const struct journal_event event = journal_event_of_action(action, &no_udp);
+	scoped_buffer key = { 0 };
+
+	action_add_subject(&key, action);
+	if (network_is_news(all, key.data))
+		supervisor_record(all->supervisor, &event);
+}
+
+/* Returns our end of the connection, or -1. `code` is what the call is to return. */
+static int take_over(struct network *all, struct trap *trap, int *code)
+{
+	int client = -1;
+
+	*code = ENETDOWN;
+
+	if (trap->action.net.protocol == PROTOCOL_UDP) {
+		connections_note_datagram(all, &trap->action);
+		trap_explain(trap, &no_udp);
+		*code = EPERM;
+	} else if (all->unfinished + all->passages.count >= NETWORK_CONNECTIONS_MAX) {
+		const struct decision full = { .why = "4,096 connections are open already" };
+
+		if (network_is_news(all, full.why))
+			alarm_raise(all->supervisor,
+				    &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
+		trap_explain(trap, &full);
+		*code = ECONNREFUSED;
+	} else if (all->reports) {
+		client =
+			divert_socket(trap->socket, all->supervisor->jail.fds[JAIL_LISTENER], code);
+	} else {
+		trap_tell(trap, "the network is closed, since the gateway has died");
+	}
+	close_fd(&trap->socket);
+	return client;
+}
+
+void connections_submit(struct network *all, struct trap *trap)
+{
+	struct connection *connection;
+	char host[HOST_MAX + 1] = "localhost";
+	const struct trap call = { .watch = trap->watch, .id = trap->id };
+	int client, code;
+
+	if (!trap->action.net.is_forwarded)
+		names_host(&all->names, &trap->address, host);
+	trap->action.net.host = xstrdup(host);
+	client = take_over(all, trap, &code);
+	if (client < 0) {
+		trap_return(trap, code);
+		trap_free(trap);
+		return;
+	}
+	connection = xcalloc(1, sizeof(*connection));
+	*connection = (struct connection){
+		.request = { NULL, all->supervisor, trap, is_alive, settle },
+		.all = all,
+		.client = client,
+		.dial.socket = -1,
+	};
+	all->unfinished++;
+	/* The caller would take our core, so what needs no waiting is done before it goes on. */
+	gate_submit(all->supervisor->gate, &connection->request);
+	trap_return(&call, code);
+}

@@ -1,0 +1,44 @@
+#include "core/supervisor/host_names.h"
+
+#include <stdio.h>
+
+#include "core/sandbox/namespace/network.h"
+
+/* The second address of the usual range is the jail's own. */
+static uint32_t first_address(const struct names *names)
+{
+	return names->range ? names->range + 2 : JAIL_ADDRESS + 1;
+}
+
+uint32_t names_assign(struct names *names, const char *host, bool *is_new)
+{
+	uint32_t *address = table_get(&names->addresses, host);
+
+	*is_new = false;
+	if (text_equal(host, "localhost") || text_ends(host, ".localhost"))
+		return INADDR_LOOPBACK;
+	if (!address && names->hosts.count < NAMES_MAX) {
+		address = xcalloc(1, sizeof(*address));
+		*address = first_address(names) + (uint32_t)names->hosts.count;
+		table_put(&names->addresses, host, address);
+		strlist_add(&names->hosts, host);
+		*is_new = true;
+	}
+	return address ? *address : 0;
+}
+
+void names_host(const struct names *names, const struct in6_addr *address, char out[HOST_MAX + 1])
+{
+	uint32_t index = address_ipv4(address) - first_address(names);
+
+	if (IN6_IS_ADDR_V4MAPPED(address) && index < names->hosts.count)
+		snprintf(out, HOST_MAX + 1, "%s", names->hosts.items[index]);
+	else
+		address_format(out, address);
+}
+
+void names_free(struct names *names)
+{
+	strlist_free(&names->hosts);
+	table_free(&names->addresses, free);
+}

@@ -1,0 +1,51 @@
+/*
+ * The supervisor's side of the jail's network: it keeps a gateway running, and hears its reports.
+ */
+#ifndef CORE_SUPERVISOR_NETWORK_H
+#define CORE_SUPERVISOR_NETWORK_H
+
+#include "core/gateway/gateway.h"
+#include "core/supervisor/host_names.h"
+#include "core/supervisor/supervisor.h"
+#include "core/workspace/secret_sources.h"
+
+#define NETWORK_CONNECTIONS_MAX 4096
+
+struct network {
+	struct supervisor *supervisor;
+	struct gateway_keys keys;
+	struct gateway_config config;
+	struct known_reader known; /* It fills the config's values. */
+	struct gateway gateway;
+	struct event *reports; /* NULL while the network is closed. */
+	struct event *restart;
+	struct buffer roots; /* What the jail is to trust, if that is not what it would anyway. */
+	int deaths;
+	bool stays_closed;
+	bool assistant_trusts_us; /* It has sent a request over TLS that the gateway opened. */
+	int64_t started_ms, next_poll_ms;
+
+	struct workers *resolvers;
+	struct names names;
+	size_t unfinished; /* Connections that the gateway does not have yet. */
+	struct table passages, published, told;
+	struct refresher *refreshers[CREDENTIALS_MAX];
+	struct logins *logins;
+};
+
+/* The jail's init must be forked first, so that it has no copy of a secret. Both add variables. */
+int network_open(struct network **out, struct supervisor *, struct strlist *environment,
+		 struct error *);
+int network_furnish(struct network *, struct strlist *environment,
+		    struct error *);		     /* The built jail. */
+int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
+/* Returns once the redactor and the gateway know the secrets that the host's files have gained. */
+void network_learn_values(struct network *, bool in_folders);
+/* The same if some time has passed. The follower tells of a save only once all is quiet. */
+void network_poll_values(struct network *);
+bool network_is_news(struct network *,
+		     const char *key);		/* True once for each key, up to a limit. */
+void network_wind_down(const struct network *); /* Lets an idle gateway go while the jail does. */
+void network_close(struct network *);		/* Lets the gateway pass on what it still holds. */
+
+#endif

@@ -1,0 +1,177 @@
+#include "core/supervisor/requests.h"
+
+#include <signal.h>
+
+#include "core/sandbox/namespace/process_list.h"
+#include "core/policy/remembered.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/console.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/network.h"
+#include "core/supervisor/ports.h"
+#include "core/supervisor/workspace.h"
+
+static struct winsize clamp_size(struct ipc_size size)
+{
+	return (struct winsize){
+		.ws_col = (unsigned short)MIN(MAX(size.columns, 2), CONSOLE_SIZE_MAX),
+		.ws_row = (unsigned short)MIN(MAX(size.rows, 1), CONSOLE_SIZE_MAX),
+	};
+}
+
+static int serve_exec(struct peer *peer, const struct ipc_exec *exec, struct error *err)
+{
+	const struct winsize size = clamp_size(exec->size);
+
+	if (!exec->argv.count || peer->console)
+		return error_set(err, "exec needs a command, and a client of its own");
+	if (peer->supervisor->paused)
+		return error_set(err, "the session is paused; 'fumehood unpause' lets it go on");
+	return console_start(peer->supervisor, peer, &exec->argv, exec->terminal ? &size : NULL,
+			     err);
+}
+
+static void serve_usage(struct peer *peer)
+{
+	scoped_census census = census_take(peer->supervisor->jail.fds[JAIL_ROOT]);
+	const struct usage usage = census_usage(&census);
+	const struct ipc_notice notice = {
+		.type = NOTICE_USAGE,
+		.usage = { (int64_t)usage.cpu_ms, (int64_t)usage.memory_bytes,
+			   (int64_t)usage.processes },
+	};
+
+	peer_tell(peer, &notice);
+}
+
+static int serve_answer(struct gate *gate, const struct ipc_answer *given, struct error *err)
+{
+	static const enum scope scopes[] = {
+		[ANSWER_ONCE] = SCOPE_ONCE,
+		[ANSWER_SESSION] = SCOPE_SESSION,
+		[ANSWER_ALWAYS] = SCOPE_ALWAYS,
+		[ANSWER_LINE] = SCOPE_ONCE,
+	};
+	const struct answer answer = {
+		.prompt = given->prompt,
+		.allow = given->verdict == ANSWER_ALLOW,
+		.mask = given->verdict == ANSWER_MASK,
+		.scope = scopes[given->scope],
+		.whole_line = given->scope == ANSWER_LINE,
+		.only_check = given->only_check,
+		.note = *given->note ? given->note : NULL,
+		.pattern = given->pattern,
+	};
+
+	return gate_answer(gate, &answer, err);
+}
+
+static int serve_record(struct supervisor *supervisor, const struct ipc_record *record,
+			struct error *err)
+{
+	scoped_event *event = journal_event_from_json(record->type, record->fields);
+
+	if (!event_kinds[event->type].by_client || !json_is_object(record->fields))
+		return error_set(err, "a client cannot record that event");
+	if (supervisor_record(supervisor, event) < 0)
+		return error_set(err, "%s", supervisor->failure);
+	return workspace_reload(supervisor, event, err);
+}
+
+static int check_port(int64_t port, struct error *err)
+{
+	return port < 1 || port > UINT16_MAX ? error_set(err, "there is no such port") : 0;
+}
+
+/* Another process of the same user can open our descriptor by this path. */
+static char *descriptor_path(int fd)
+{
+	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+enum { SERVED_WITH_REPLY, SERVED_SILENTLY };
+
+/* Returns one of the two values above, or -1. The caller frees the reply. */
+static int serve(struct peer *peer, const struct ipc_request *request, struct ipc_reply *reply,
+		 struct error *err)
+{
+	struct supervisor *supervisor = peer->supervisor;
+
+	switch (request->type) {
+	case REQUEST_ATTACH:
+		if (peer->console)
+			return error_set(err, "this client is attached already");
+		console_attach(peer, clamp_size(request->attach));
+		return SERVED_SILENTLY;
+	case REQUEST_EXEC:
+		return serve_exec(peer, &request->exec, err) < 0 ? -1 : SERVED_SILENTLY;
+	case REQUEST_RESIZE:
+		console_resize(peer, clamp_size(request->resize));
+		return SERVED_SILENTLY;
+	case REQUEST_CLOSE:
+		console_close_stream(peer, request->close.stream);
+		return SERVED_SILENTLY;
+	case REQUEST_SIGNAL:
+		if (request->signal.number <= 0 || request->signal.number >= NSIG)
+			return error_set(err, "there is no such signal");
+		console_signal(peer, (int)request->signal.number);
+		return SERVED_SILENTLY;
+	case REQUEST_USAGE:
+		serve_usage(peer);
+		return SERVED_SILENTLY;
+	case REQUEST_PENDING:
+		reply->prompts = gate_pending(supervisor->gate);
+		reply->paused = supervisor->paused;
+		return SERVED_WITH_REPLY;
+	case REQUEST_ANSWER:
+		return serve_answer(supervisor->gate, &request->answer, err);
+	case REQUEST_RELOAD:
+		if (remembered_load(&supervisor->policy, supervisor->session, err) < 0)
+			return -1;
+		gate_reconsider(supervisor->gate);
+		return SERVED_WITH_REPLY;
+	case REQUEST_PAUSE:
+	case REQUEST_UNPAUSE:
+		supervisor_pause(supervisor, request->type == REQUEST_PAUSE);
+		return SERVED_WITH_REPLY;
+	case REQUEST_STOP:
+		supervisor_stop(supervisor);
+		return SERVED_WITH_REPLY;
+	case REQUEST_RECORD:
+		return serve_record(supervisor, &request->record, err);
+	case REQUEST_LEARN:
+		network_learn_values(supervisor->network, true);
+		return SERVED_WITH_REPLY;
+	case REQUEST_VIEW:
+		reply->path = descriptor_path(supervisor->view);
+		reply->root = descriptor_path(supervisor->jail.fds[JAIL_ROOT]);
+		return SERVED_WITH_REPLY;
+	case REQUEST_RELAX:
+		alarm_relax(supervisor);
+		return SERVED_WITH_REPLY;
+	case REQUEST_PUBLISH:
+		if (check_port(request->publish.port, err) < 0)
+			return -1;
+		return ports_publish(supervisor->network, (int)request->publish.port, err);
+	case REQUEST_UNPUBLISH:
+		if (check_port(request->unpublish.port, err) < 0)
+			return -1;
+		return ports_unpublish(supervisor->network, (int)request->unpublish.port, err);
+	case REQUEST_NONE:
+		break;
+	}
+	return error_set(err, "the supervisor does not know that request; it may belong to another "
+			      "release of fumehood");
+}
+
+void requests_serve(struct peer *peer, const struct ipc_request *request)
+{
+	scoped_ipc_reply reply = { 0 };
+	struct error err;
+	int result = serve(peer, request, &reply, &err);
+
+	if (result < 0)
+		reply.error = xstrdup(err.message);
+	if (result != SERVED_SILENTLY)
+		ipc_add_reply(&peer->wire, &reply);
+}

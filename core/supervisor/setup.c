@@ -1,0 +1,267 @@
+#include "core/supervisor/setup.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "core/util/account.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/detect/detectors.h"
+#include "core/sandbox/etc.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/policy/assistant.h"
+#include "core/policy/lint.h"
+#include "core/policy/layers.h"
+#include "core/policy/remembered.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/resource_limits.h"
+#include "core/setup/assistant_setup.h"
+#include "core/supervisor/console.h"
+#include "core/supervisor/decoys.h"
+#include "core/supervisor/network.h"
+#include "core/session/recovery.h"
+#include "core/supervisor/workspace.h"
+
+static int open_session(struct supervisor *supervisor, struct error *err)
+{
+	const struct launch *launch = supervisor->launch;
+
+	if ((launch->resume ? session_open(&supervisor->session, launch->resume, err)
+			    : session_create(&supervisor->session, launch->workspace, launch->name,
+					     err)) < 0)
+		return -1;
+	if (session_lock(supervisor->session, SESSION_RUNNING, false, err) < 0)
+		return err->code != EAGAIN
+			       ? -1
+			       : error_set(err, "session %s is running; 'fumehood attach' joins it",
+					   supervisor->session->id);
+	return 0;
+}
+
+static int check_solo(const struct supervisor *supervisor, struct error *err)
+{
+	if (!supervisor->launch->solo || assistant_has_solo(&supervisor->policy))
+		return 0;
+	return error_set(err,
+			 "--solo needs an assistant whose profile says how to turn its prompts "
+			 "off, and %s has none; see 'fumehood profile list'",
+			 supervisor->launch->argv.items[0]);
+}
+
+static void tell_doubts(struct supervisor *supervisor)
+{
+	scoped_strlist doubts = { 0 };
+
+	doubts_find(&doubts, &supervisor->policy, supervisor->launch->workspace);
+	for (size_t i = 0; i < doubts.count; i++)
+		supervisor_notice(supervisor, "%s", doubts.items[i]);
+}
+
+int setup_session(struct supervisor *supervisor, int client, struct error *err)
+{
+	const struct launch *launch = supervisor->launch;
+
+	prctl(PR_SET_NAME, "fumehood-super");
+	struct session *session;
+
+	if (layers_load(&supervisor->policy, launch->workspace, path_base(launch->argv.items[0]),
+			&launch->profiles, err) < 0 ||
+	    check_solo(supervisor, err) < 0 ||
+	    layout_plan(&supervisor->layout, &supervisor->policy, launch->workspace,
+			launch->argv.items[0], err) < 0 ||
+	    assistant_setup(&supervisor->layout, &supervisor->policy, launch->cwd, &launch->argv,
+			    err) < 0 ||
+	    open_session(supervisor, err) < 0)
+		return -1;
+	tell_doubts(supervisor);
+	session = supervisor->session;
+	/* The sync of a resumed session records its events as any other command does. */
+	if (recovery_mark(session, err) < 0 ||
+	    remembered_load(&supervisor->policy, session, err) < 0 ||
+	    workspace_prepare(supervisor, client, err) < 0 ||
+	    session_lock(session, SESSION_MOUNTS, true, err) < 0 ||
+	    session_lock(session, SESSION_JOURNAL, true, err) < 0 ||
+	    stage_prepare(session->dir, session->workspace, err) < 0)
+		return -1;
+	return journal_open(&supervisor->journal, session->dir, err);
+}
+
+static void add_basics(struct strlist *all, const struct supervisor *supervisor)
+{
+	const char *user = getenv("USER");
+	const struct account *account = account_own();
+
+	user = user ? user : account->name ? account->name : "user";
+	strlist_add(all, "PATH=/usr/local/bin:/usr/bin:/bin");
+	strlist_adopt(all, xasprintf("HOME=%s", supervisor->policy.home));
+	strlist_adopt(all, xasprintf("USER=%s", user));
+	strlist_adopt(all, xasprintf("LOGNAME=%s", user));
+	strlist_adopt(all, xasprintf("SHELL=%s", account_shell()));
+	strlist_adopt(all, xasprintf("FUMEHOOD_SESSION=%s", supervisor->session->id));
+	strlist_add(all, "TERM=xterm-256color");
+	if (supervisor->launch->terminal)
+		strlist_add(all, "COLORTERM=truecolor");
+}
+
+static void list_variables(struct strlist *all, const struct supervisor *supervisor)
+{
+	add_basics(all, supervisor);
+	policy_environment(&supervisor->policy, environ, all);
+	policy_foreach(entry, &supervisor->policy, KEY_SOLO_ENV)
+		if (supervisor->launch->solo)
+			strlist_adopt(all, xasprintf("%s=%s", entry->name, entry->text));
+}
+
+/* The last value of each variable holds. */
+static void settle_variables(struct supervisor *supervisor, const struct strlist *all)
+{
+	struct table seen = { 0 };
+
+	for (size_t i = all->count; i--;) {
+		scoped_free char *name = xstrndup(all->items[i], strcspn(all->items[i], "="));
+
+		if (!table_put(&seen, name, all->items[i]))
+			strlist_add(&supervisor->environment, all->items[i]);
+	}
+	table_free(&seen, NULL);
+	strlist_sort(&supervisor->environment);
+}
+
+/* Each of the jail's processes and connections costs the supervisor a descriptor. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+int setup_jail(struct supervisor *supervisor, struct error *err)
+{
+	const char *workspace = supervisor->session->workspace, *cwd = supervisor->launch->cwd;
+	struct jail_spec spec = {
+		.plan = &supervisor->layout.plan,
+		.session_path = supervisor->session->path,
+		.workspace = workspace,
+		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
+
+		.trap_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true),
+		.trap_reads = policy_number(&supervisor->policy, KEY_READS, false),
+		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false),
+	};
+	scoped_strlist variables = { 0 };
+
+	etc_add_account(&supervisor->layout.plan);
+	if (allowance_settle(&spec.limits, &supervisor->cgroup, &supervisor->policy,
+			     supervisor->session->dir, err) < 0 ||
+	    jail_start(&supervisor->jail, &spec, err) < 0 ||
+	    cgroup_add(&supervisor->cgroup, supervisor->jail.init, err) < 0)
+		return -1;
+	/* Meanwhile init builds the jail. */
+	spec.trap_exits = processes_need_exit_traps();
+	if (jail_send_filter(&supervisor->jail, &spec, err) < 0)
+		return -1;
+	supervisor->limits = spec.limits;
+	raise_file_limit();
+	/* From here on it holds keys, which a core dump would put on disk. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	list_variables(&variables, supervisor);
+	if (network_open(&supervisor->network, supervisor, &variables, err) < 0)
+		return -1;
+	supervisor->detectors = alarm_new_detectors(supervisor);
+	supervisor->recorded_policy = policy_to_json(&supervisor->policy);
+	if (jail_await(&supervisor->jail, err) < 0 ||
+	    network_furnish(supervisor->network, &variables, err) < 0)
+		return -1;
+	decoys_add_variables(supervisor->decoys, &variables);
+	settle_variables(supervisor, &variables);
+	supervisor->view = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], workspace + 1,
+					     O_PATH | O_DIRECTORY, 0);
+	return supervisor->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+}
+
+struct watch *setup_watch(const struct supervisor *supervisor, struct watch_hooks hooks)
+{
+	struct watch_spec spec = {
+		supervisor->session->workspace, &supervisor->network->keys.forward,
+		.home = policy_number(&supervisor->policy, KEY_READS, false)
+				? supervisor->policy.home
+				: NULL,
+		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false)
+	};
+
+	policy_texts(&supervisor->policy, KEY_PROGRAMS, &spec.assistants);
+	return watch_new(supervisor->loop, &supervisor->jail, spec, hooks);
+}
+
+/* What the profiles came to on this machine. */
+static struct start_grant_list list_grants(const struct supervisor *supervisor)
+{
+	const struct mount_plan *plan = &supervisor->layout.plan;
+	const struct gateway_config *config = &supervisor->network->config;
+	struct start_grant_list grants = { 0 };
+
+	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
+	     step++)
+		if (!step->is_system && (step->kind == STEP_READ || (step->kind >= STEP_SCRATCH &&
+								     step->kind < STEP_WORKSPACE)))
+			*array_push(grants.items, grants.count) =
+				(struct start_grant){ step_names[step->kind], step->target };
+	for (size_t i = 0; i < config->credential_count; i++)
+		*array_push(grants.items, grants.count) =
+			(struct start_grant){ "credential", config->credentials[i].source->name };
+	return grants;
+}
+
+static void free_grants(struct start_grant_list *grants)
+{
+	free(grants->items);
+}
+
+static void tell_what_is_in_force(struct supervisor *supervisor)
+{
+	scoped_event *event = allowance_to_event(&supervisor->limits);
+	const struct strlist *notices = &supervisor->layout.notices;
+
+	for (enum key key = KEY_MEMORY; key <= KEY_TIME; key++)
+		event->limits.chosen |= policy_is_chosen(&supervisor->policy, key);
+	supervisor_record(supervisor, event);
+	supervisor->announced = true;
+	for (size_t i = 0; i < notices->count; i++)
+		supervisor_notice(supervisor, "%s", notices->items[i]);
+}
+
+int setup_announce(struct supervisor *supervisor, struct error *err)
+{
+	const struct launch *launch = supervisor->launch;
+	struct session *session = supervisor->session;
+	scoped(free_grants) struct start_grant_list grants = list_grants(supervisor);
+	struct journal_event event = { EVENT_START, .start = {
+							    .format = JOURNAL_FORMAT,
+							    .session = session->id,
+							    .workspace = session->workspace,
+							    .home = supervisor->policy.home,
+							    .grants = grants,
+							    .argv = launch->argv,
+							    .ask = ask_names[launch->ask],
+							    .policy = supervisor->recorded_policy,
+							    .solo = launch->solo,
+						    } };
+
+	strlist_free(&session->argv);
+	strlist_free(&session->profiles);
+	strlist_extend(&session->argv, &launch->argv);
+	redact_argv(supervisor->redactor, &session->argv);
+	strlist_extend(&session->profiles, &launch->profiles);
+	session->ended = false;
+	if (launch->resume && launch->name && session_rename(session, launch->name, err) < 0)
+		return -1;
+	console_describe(supervisor, &event.start);
+	if (supervisor_append(supervisor, &event, err) < 0)
+		return -1;
+	detectors_add(supervisor->detectors, &event);
+	tell_what_is_in_force(supervisor);
+	session_set_used(session, clock_now());
+	return session_save(session, err);
+}

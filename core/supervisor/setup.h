@@ -1,0 +1,16 @@
+/* The steps that lead from a launch to a jail that is ready for its command. */
+#ifndef CORE_SUPERVISOR_SETUP_H
+#define CORE_SUPERVISOR_SETUP_H
+
+#include "core/supervisor/supervisor.h"
+
+/* Its directory, locks, policy and layers. `client` is the socket of the first one. */
+int setup_session(struct supervisor *, int client, struct error *);
+/*
+ * With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
+ */
+int setup_jail(struct supervisor *, struct error *);
+struct watch *setup_watch(const struct supervisor *, struct watch_hooks);
+int setup_announce(struct supervisor *, struct error *); /* Records the start, and lists it. */
+
+#endif

@@ -1,0 +1,370 @@
+#include "core/supervisor/supervisor.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+#include "core/detect/detectors.h"
+#include "core/sandbox/namespace/process_list.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/event/seal.h"
+#include "core/policy/assistant.h"
+#include "core/supervisor/checkpointer.h"
+#include "core/supervisor/commands.h"
+#include "core/supervisor/connections.h"
+#include "core/supervisor/console.h"
+#include "core/supervisor/decoys.h"
+#include "core/supervisor/checkpoint_flusher.h"
+#include "core/setup/follower.h"
+#include "core/supervisor/approvals.h"
+#include "core/setup/home.h"
+#include "core/setup/persistent_files.h"
+#include "core/supervisor/logins.h"
+#include "core/supervisor/network.h"
+#include "core/supervisor/ports.h"
+#include "core/supervisor/setup.h"
+#include "core/session/gc.h"
+#include "core/supervisor/watchdog.h"
+#include "core/supervisor/workspace.h"
+#include "core/supervisor/writes.h"
+#include "core/supervisor/upper_watch.h"
+#include "core/workspace/checkpoints.h"
+#include "core/workspace/snapshot_cache.h"
+
+#define WORKER_THREADS 8
+#define HANG_UP_AFTER_MS 500
+#define KILL_AFTER_MS 2500
+#define STATUS_FAILED 125
+#define STATUS_TIMED_OUT 124
+
+static void fail(struct supervisor *supervisor, const struct error *err)
+{
+	if (!supervisor->failure)
+		supervisor->failure = xstrdup(err->message);
+	jail_kill(&supervisor->jail);
+}
+
+int64_t supervisor_append(struct supervisor *supervisor, const struct journal_event *event,
+			  struct error *err)
+{
+	scoped_event *masked = NULL;
+
+	if (supervisor->announced)
+		network_poll_values(supervisor->network);
+	masked = redact_event(supervisor->redactor, event);
+	if (masked)
+		masked->redacted = true;
+	return journal_append(supervisor->journal, masked ?: event, err);
+}
+
+int64_t supervisor_record(struct supervisor *supervisor, const struct journal_event *event)
+{
+	struct error err;
+	struct journal_event stamped = *event;
+	int64_t seq = supervisor_append(supervisor, event, &err);
+
+	stamped.seq = seq;
+	stamped.time = clock_now();
+	if (seq > 0)
+		detectors_add(supervisor->detectors, &stamped);
+	if (seq < 0) {
+		error_hint(&err,
+			   "nothing runs unrecorded, so the jail was stopped. Its files remain");
+		fail(supervisor, &err);
+	}
+	control_journal_grew(supervisor->control);
+	return seq;
+}
+
+void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
+{
+	char message[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	if (supervisor->announced)
+		supervisor_record(supervisor, EVENT_OF(EVENT_NOTICE, .notice.message = message));
+	else
+		strlist_add(&supervisor->layout.notices, message);
+}
+
+void supervisor_pause(struct supervisor *supervisor, bool paused)
+{
+	if (supervisor->paused == paused || (paused && supervisor->is_ending))
+		return;
+	supervisor->paused = paused;
+	supervisor->paused_by_alert &= paused;
+	/* The tracer stops what it traces, and signals stop the rest. */
+	if (supervisor->watch)
+		watch_pause(supervisor->watch, paused);
+	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT],
+					       &supervisor->frozen);
+	supervisor_record(supervisor, EVENT_OF(paused ? EVENT_PAUSE : EVENT_UNPAUSE));
+	if (!paused)
+		gate_reconsider(supervisor->gate);
+}
+
+/* An interactive shell ignores SIGTERM, and ends on a hang-up. */
+static void on_stop_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct supervisor *supervisor = context;
+
+	if (supervisor->stop_stage++ > 1) {
+		jail_kill(&supervisor->jail);
+		return;
+	}
+	gate_close(supervisor->gate);
+	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGHUP);
+	loop_soon(supervisor->stop_timer, KILL_AFTER_MS);
+}
+
+void supervisor_stop(struct supervisor *supervisor)
+{
+	if (supervisor->is_ending)
+		return;
+	supervisor->is_ending = true;
+	supervisor->stop_stage = 1;
+	/* What an alert has frozen gets no time to tidy up. */
+	if (supervisor->paused_by_alert) {
+		supervisor->was_halted = true;
+		jail_kill(&supervisor->jail);
+		return;
+	}
+	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGTERM);
+	supervisor_pause(supervisor, false);
+	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGCONT);
+	supervisor->stop_timer = evtimer_new(supervisor->loop, on_stop_timer, supervisor);
+	loop_soon(supervisor->stop_timer, HANG_UP_AFTER_MS);
+}
+
+static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *context)
+{
+	supervisor_stop(context);
+}
+
+static void on_trapped(void *context, struct trap *trap)
+{
+	struct supervisor *supervisor = context;
+
+	if (trap->action.type != ACTION_WRITE) {
+		decoys_poll(supervisor->decoys);
+		kept_learn_tokens(supervisor->kept);
+	}
+	switch (trap->action.type) {
+	case ACTION_EXEC:
+		commands_submit(supervisor, trap);
+		break;
+	case ACTION_WRITE:
+		writes_submit(supervisor, trap);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		connections_submit(supervisor->network, trap);
+		break;
+	}
+}
+
+static void on_command_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct supervisor *supervisor = context;
+	int command, status;
+
+	if (!jail_next_end(&supervisor->jail, &command, &status))
+		return;
+	if (command) {
+		console_end(supervisor, command, status);
+		return;
+	}
+	supervisor->status = status;
+	event_base_loopbreak(supervisor->loop);
+}
+
+static int start(struct supervisor *supervisor, struct peer *first, struct error *err)
+{
+	const struct launch *launch = supervisor->launch;
+	struct event_base *loop = supervisor->loop;
+	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
+	scoped_strlist argv = { 0 };
+
+	if (setup_session(supervisor, first->wire.fd, err) < 0 || setup_jail(supervisor, err) < 0 ||
+	    workspace_follow(supervisor, err) < 0)
+		return -1;
+	assistant_command(&supervisor->policy, &launch->argv, launch->solo, &argv);
+	/* The command waits at its exec until the loop runs. */
+	if (console_start(supervisor, first, &argv, launch->terminal ? &launch->size : NULL, err) <
+	    0)
+		return -1;
+
+	if (kept_open(&supervisor->kept, supervisor, err) < 0 ||
+	    home_furnish(supervisor, err) < 0 ||
+	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
+	    !(supervisor->flusher =
+		      flusher_new(loop, supervisor->session->dir, !launch->resume, err)) ||
+	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
+	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
+			     supervisor, err) < 0 ||
+	    control_listen(supervisor->control, err) < 0)
+		return -1;
+	logins_furnish(supervisor->network->logins);
+	supervisor->gate = gate_new(supervisor);
+	supervisor->commands = commands_new();
+
+	supervisor->watchdog = watchdog_new(supervisor);
+	supervisor->watch = setup_watch(
+		supervisor, (struct watch_hooks){ on_trapped, ports_note_listener, commands_refused,
+						  commands_ended, commands_found, supervisor });
+	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
+	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
+	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
+	loop_on_signal(loop, SIGINT, on_signal, supervisor);
+	return setup_announce(supervisor, err) < 0 ? -1 : network_begin(supervisor->network, err);
+}
+
+static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)
+{
+	scoped_wire wire = { .fd = client };
+	struct error ignored;
+
+	jail_finish(&supervisor->jail);
+	cgroup_close(&supervisor->cgroup);
+	if (supervisor->session)
+		session_unlock(supervisor->session, SESSION_RUNNING);
+	if (supervisor->session && !supervisor->launch->resume)
+		session_remove(supervisor->session, &ignored);
+	snapshot_collect();
+	ipc_add_reply(&wire, &(struct ipc_reply){ .error = why->message });
+	wire_flush(&wire);
+	_exit(STATUS_FAILED);
+}
+
+static void wind_down(struct supervisor *supervisor)
+{
+	struct error ignored;
+
+	supervisor->is_ending = true;
+	jail_kill(&supervisor->jail);
+	follower_stop(supervisor->follower);
+	network_wind_down(supervisor->network);
+	watch_let_go(supervisor->watch);
+	jail_finish(&supervisor->jail);
+	supervisor->jail_gone = true;
+	decoys_poll(supervisor->decoys);
+	control_stop_listening(supervisor->control);
+	console_drain_all(supervisor);
+	gate_close(supervisor->gate);
+	workers_free(supervisor->workers);
+	watchdog_close(supervisor->watchdog);
+	cgroup_close(&supervisor->cgroup);
+	kept_close(supervisor->kept);
+
+	watch_stop(supervisor->watch);
+	upper_watch_close(supervisor->upper);
+	network_close(supervisor->network);
+	checkpointer_close(supervisor->checkpointer);
+
+	stage_drop_scratch(supervisor->session->dir, &ignored);
+}
+
+/* The kernel frees all that the overlays have cached, for which no client has to wait. */
+static void unmount(struct supervisor *supervisor)
+{
+	close_fd(&supervisor->view);
+	jail_close(&supervisor->jail);
+	session_unlock(supervisor->session, SESSION_MOUNTS);
+}
+
+static void record_end(struct supervisor *supervisor)
+{
+	const struct session *session = supervisor->session;
+
+	seal_add_whole_file(&supervisor->seals, session->dir, BASES_LOG);
+	seal_add_whole_file(&supervisor->seals, session->dir, CHECKPOINTS_LOG);
+	supervisor_record(supervisor,
+			  EVENT_OF(EVENT_END, .end = { session->status, supervisor->seals }));
+	seals_free(&supervisor->seals);
+}
+
+/* Closes the journal and tells the clients. Returns whether one of the first command heard it. */
+static bool conclude(struct supervisor *supervisor)
+{
+	struct session *session = supervisor->session;
+	struct ipc_end end = { .remove = supervisor->launch->remove };
+	struct digest head;
+	struct error err;
+
+	session->status = supervisor->failure	  ? STATUS_FAILED
+			  : supervisor->timed_out ? STATUS_TIMED_OUT
+						  : supervisor->status;
+	session->ended = true;
+	detectors_flush(supervisor->detectors);
+	record_end(supervisor);
+	head = *journal_head(supervisor->journal);
+	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
+		fail(supervisor, &err);
+	end.hash = head.hex;
+	end.status = supervisor->failure ? STATUS_FAILED : session->status;
+	end.failure = supervisor->failure;
+	if (supervisor->timed_out)
+		end.cause = "its time was up (limits.time)";
+	else if (supervisor->was_halted)
+		end.cause = "an alert stopped it; 'fumehood alerts' says which";
+	session_unlock(session, SESSION_JOURNAL);
+	session_unlock(session, SESSION_RUNNING);
+	return control_close(supervisor->control,
+			     &(struct ipc_notice){ .type = NOTICE_END, .end = end });
+}
+
+static struct event_base *new_loop(void)
+{
+	struct event_config *config = event_config_new();
+	struct event_base *loop;
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
+	/* Under epoll, a trap would wake us on another core than the one that its caller leaves
+	 * idle. */
+	event_config_avoid_method(config, "epoll");
+	loop = event_base_new_with_config(config);
+	event_config_free(config);
+	return loop;
+}
+
+/* With --rm, when no client is left to ask the user. Returns whether the session is gone. */
+static bool discard_unattended(struct supervisor *supervisor)
+{
+	scoped_strlist losses = { 0 };
+	struct error ignored;
+
+	if (supervisor->launch->terminal)
+		upkeep_list_losses(supervisor->session, &losses);
+	return !losses.count && upkeep_discard(supervisor->session, &ignored) == 0;
+}
+
+void supervisor_run(const struct launch *launch, int client)
+{
+	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
+	struct error err;
+	bool is_heard, may_stay;
+
+	if (!supervisor.loop) {
+		error_errno(&err, "start the supervisor's event loop");
+		give_up(&supervisor, client, &err);
+	}
+	supervisor.control = control_new(&supervisor);
+	if (start(&supervisor, control_adopt(supervisor.control, client), &err) < 0)
+		give_up(&supervisor, client, &err);
+	event_base_dispatch(supervisor.loop);
+	wind_down(&supervisor);
+	is_heard = conclude(&supervisor);
+	unmount(&supervisor);
+	/* A client that hears of the end removes the session itself, after the user's review. */
+	may_stay =
+		!launch->remove || (is_heard ? launch->terminal : !discard_unattended(&supervisor));
+	if (may_stay)
+		flusher_finish(supervisor.flusher);
+	/* A thread may still be waiting for a resolver. */
+	_exit(0);
+}

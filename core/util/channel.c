@@ -1,0 +1,80 @@
+#include "core/util/channel.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#include "core/util/memory.h"
+
+union rights {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(CHANNEL_FDS_MAX * sizeof(int))];
+};
+
+int channel_open(int ends[2])
+{
+	return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+}
+
+int channel_send(int channel, const void *message, size_t size, const int *fds, size_t fd_count)
+{
+	union rights rights;
+	struct iovec data = { (void *)message, size };
+	struct msghdr packet = { .msg_iov = &data, .msg_iovlen = 1 };
+
+	if (fd_count > CHANNEL_FDS_MAX)
+		abort();
+	if (fd_count) {
+		memset(&rights, 0, sizeof(rights));
+		rights.header.cmsg_level = SOL_SOCKET;
+		rights.header.cmsg_type = SCM_RIGHTS;
+		rights.header.cmsg_len = CMSG_LEN(fd_count * sizeof(int));
+		memcpy(rights.space + CMSG_LEN(0), fds, fd_count * sizeof(int));
+		packet.msg_control = &rights;
+		packet.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL | CHANNEL_MARK)) < 0 ? -1
+											      : 0;
+}
+
+int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd_count)
+{
+	union rights rights;
+	struct iovec data = { message, size };
+	struct msghdr packet = {
+		.msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = sizeof(rights),
+	};
+	ssize_t length = TEMP_FAILURE_RETRY(recvmsg(channel, &packet, MSG_CMSG_CLOEXEC));
+	bool whole = (size_t)length == size && !(packet.msg_flags & MSG_TRUNC);
+	size_t received = 0;
+
+	for (size_t i = 0; i < fd_count; i++)
+		fds[i] = -1;
+	if (length < 0)
+		return errno == ECONNRESET ? 0 : -1;
+	if (CMSG_FIRSTHDR(&packet) && rights.header.cmsg_type == SCM_RIGHTS)
+		received = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+	for (size_t i = 0; i < received; i++) {
+		int fd;
+
+		memcpy(&fd, rights.space + CMSG_LEN(0) + i * sizeof(int), sizeof(int));
+		if (whole && i < fd_count)
+			fds[i] = fd;
+		else
+			close(fd);
+	}
+	if (whole || !length)
+		return whole;
+	errno = EBADMSG;
+	return -1;
+}
+
+int socket_option(int socket, int name)
+{
+	int value = -1;
+
+	getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
+	return value;
+}

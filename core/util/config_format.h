@@ -1,0 +1,21 @@
+/* The formats in which other programs keep their settings, each read into a JSON object. */
+#ifndef CORE_UTIL_CONFIG_FORMAT_H
+#define CORE_UTIL_CONFIG_FORMAT_H
+
+#include "core/util/json.h"
+
+enum config_format {
+	FORMAT_JSON,
+	FORMAT_JSONC, /* With comments, and commas before a closing bracket. */
+	FORMAT_TOML,
+	FORMAT_DOTENV, /* NAME=VALUE on each line. */
+};
+
+extern const char *const config_format_names[]; /* Ends with NULL. */
+
+/* Accepts a byte order mark, CRLF and an empty text. An error starts with `name`. */
+json_t *config_format_parse(enum config_format, const char *name, const struct buffer *text,
+			    struct error *);
+void config_format_write(enum config_format, struct buffer *, json_t *); /* Not for dotenv. */
+
+#endif

@@ -1,0 +1,321 @@
+#include "core/util/file.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "core/util/path.h"
+
+static int open_short(int dir, const char *path, int flags, mode_t mode)
+{
+	const struct open_how how = {
+		.flags = (unsigned int)(flags | O_CLOEXEC | O_NOFOLLOW),
+		.mode = flags & O_CREAT ? mode : 0,
+		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+	};
+
+	return (int)syscall(SYS_openat2, dir, *path ? path : ".", &how, sizeof(how));
+}
+
+int file_open_beneath(int dir, const char *path, int flags, mode_t mode)
+{
+	scoped_fd int step = -1;
+
+	while (strnlen(path, PATH_MAX) == PATH_MAX) {
+		const char *slash = memrchr(path, '/', PATH_MAX - 1);
+		scoped_free char *head = slash ? xstrndup(path, (size_t)(slash - path)) : NULL;
+
+		if (!slash)
+			break;
+		dir = open_short(dir, head, O_PATH | O_DIRECTORY, 0);
+		close_fd(&step);
+		if (dir < 0)
+			return -1;
+		step = dir;
+		path = slash + 1;
+	}
+	return open_short(dir, path, flags, mode);
+}
+
+int file_open_regular(int dir, const char *path)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+		return -1;
+	}
+	return take_fd(&fd);
+}
+
+int file_open_parent(int dir, const char *path)
+{
+	scoped_free char *parent = path_parent(path);
+
+	return file_open_beneath(dir, parent, O_PATH | O_DIRECTORY, 0);
+}
+
+int file_stat_beneath(int dir, const char *path, struct stat *status)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_PATH, 0);
+
+	return fd < 0 ? -1 : fstat(fd, status);
+}
+
+int file_make_dirs(int dir, const char *path, mode_t mode)
+{
+	scoped_fd int current =
+		file_open_beneath(dir, path + strspn(path, "/"), O_PATH | O_DIRECTORY, 0);
+
+	if (current >= 0)
+		return take_fd(&current);
+	current = file_open_beneath(dir, "", O_PATH | O_DIRECTORY, 0);
+
+	while (current >= 0 && *(path += strspn(path, "/"))) {
+		scoped_free char *name = xstrndup(path, strcspn(path, "/"));
+		int next = file_open_beneath(current, name, O_PATH | O_DIRECTORY, 0);
+
+		if (next < 0 && errno == ENOENT &&
+		    (mkdirat(current, name, mode) == 0 || errno == EEXIST))
+			next = file_open_beneath(current, name, O_PATH | O_DIRECTORY, 0);
+		close_fd(&current);
+		current = next;
+		path += strlen(name);
+	}
+	return take_fd(&current);
+}
+
+int file_make_parent(int dir, const char *path, mode_t mode)
+{
+	scoped_free char *parent = path_parent(path);
+
+	return file_make_dirs(dir, parent, mode);
+}
+
+bool file_is_missing(int code)
+{
+	return code == ENOENT || code == ENOTDIR || code == ELOOP;
+}
+
+char *file_read_link(int dir, const char *name)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(dir, name, target, sizeof(target));
+
+	if (length == sizeof(target))
+		errno = ENAMETOOLONG;
+	return length < 0 || length == sizeof(target) ? NULL : xstrndup(target, (size_t)length);
+}
+
+char *file_real_path(const char *path)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+	scoped_fd int fd = -1;
+
+	if (*path != '/')
+		return realpath(path, NULL);
+	fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	return fd >= 0 ? path_normalise(path) : errno == ENOENT ? NULL : realpath(path, NULL);
+}
+
+int file_write_all(int fd, const void *data, size_t length)
+{
+	for (const char *at = data; length;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, at, length));
+
+		if (written < 0)
+			return -1;
+		at += written;
+		length -= (size_t)written;
+	}
+	return 0;
+}
+
+int file_read_all(int fd, struct buffer *out, size_t limit)
+{
+	char chunk[65536];
+	ssize_t length;
+
+	while ((length = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
+		if ((size_t)length > limit) {
+			errno = EFBIG;
+			return -1;
+		}
+		limit -= (size_t)length;
+		buffer_add(out, chunk, (size_t)length);
+	}
+	return (int)length;
+}
+
+int file_read(int dir, const char *path, struct buffer *out, size_t limit)
+{
+	scoped_fd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -1 : file_read_all(fd, out, limit);
+}
+
+int file_write(int dir, const char *name, const char *text, mode_t mode)
+{
+	scoped_fd int fd =
+		openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
+
+	if (fd < 0 || file_write_all(fd, text, strlen(text)) < 0)
+		return -1;
+	return close(take_fd(&fd));
+}
+
+int file_replace_with_mode(int dir, const char *name, const void *data, size_t length, mode_t mode,
+			   struct error *err)
+{
+	scoped_free char *draft = xasprintf("%s.%d.new", name, gettid());
+	scoped_fd int fd =
+		file_open_beneath(dir, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, mode);
+
+	if (fd >= 0 && file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0 &&
+	    renameat(dir, draft, dir, name) == 0)
+		return 0;
+	error_errno(err, "write %s", name);
+	unlinkat(dir, draft, 0);
+	return -1;
+}
+
+int file_replace(int dir, const char *name, const void *data, size_t length, struct error *err)
+{
+	return file_replace_with_mode(dir, name, data, length, 0600, err);
+}
+
+int file_append(int fd, const void *data, size_t length)
+{
+	ssize_t written = TEMP_FAILURE_RETRY(write(fd, data, length));
+	off_t end;
+
+	if (written < 0 || (size_t)written == length)
+		return written < 0 ? -1 : 0;
+	end = lseek(fd, 0, SEEK_CUR);
+	if (end >= written && ftruncate(fd, end - written) == 0)
+		errno = ENOSPC;
+	return -1;
+}
+
+int file_from_bytes(const void *data, size_t length)
+{
+	scoped_fd int fd = memfd_create("bytes", MFD_CLOEXEC);
+
+	return fd < 0 || file_write_all(fd, data, length) < 0 || lseek(fd, 0, SEEK_SET) < 0
+		       ? -1
+		       : take_fd(&fd);
+}
+
+int file_set_nonblocking(int fd)
+{
+	int flags = fcntl(fd, F_GETFL);
+
+	return flags < 0 ? -1 : fcntl(fd, F_SETFL, flags | O_NONBLOCK);
+}
+
+int file_sync(int dir, const char *path)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	return fd < 0 || (fsync(fd) < 0 && errno != EINVAL) ? -1 : 0;
+}
+
+int file_sync_system(int dir, const char *path)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	return fd < 0 ? -1 : syncfs(fd);
+}
+
+int file_list(int dir, const char *path, struct strlist *names)
+{
+	scoped_fd int fd = file_open_beneath(dir, path, O_RDONLY | O_DIRECTORY, 0);
+	_Alignas(struct dirent64) char chunk[16384];
+	ssize_t length;
+
+	if (fd < 0)
+		return -1;
+	while ((length = getdents64(fd, chunk, sizeof(chunk))) > 0) {
+		for (ssize_t at = 0; at < length;) {
+			const struct dirent64 *entry = (const void *)(chunk + at);
+
+			if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+				strlist_add(names, entry->d_name);
+			at += entry->d_reclen;
+		}
+	}
+	strlist_sort(names);
+	return (int)length;
+}
+
+static int open_for_removal(int dir, const char *name)
+{
+	scoped_fd int fd = file_open_beneath(dir, name, O_PATH | O_DIRECTORY, 0);
+
+	return fd < 0 || chmod(FD_PATH(fd), 0700) < 0 ? -1 : take_fd(&fd);
+}
+
+/* Empties dir, moving its folders into top, so that no depth needs a stack or descriptors. */
+static int hoist(int top, int dir, unsigned long *serial)
+{
+	scoped_strlist names = { 0 };
+
+	if (file_list(dir, "", &names) < 0)
+		return -1;
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_fd int child = -1;
+		char spare[32];
+
+		if (unlinkat(dir, names.items[i], 0) == 0 || errno == ENOENT)
+			continue;
+		child = errno == EISDIR ? open_for_removal(dir, names.items[i]) : -1;
+		if (child < 0)
+			return -1;
+		do
+			snprintf(spare, sizeof(spare), "removing-%lu", ++*serial);
+		while (faccessat(top, spare, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+		if (renameat(dir, names.items[i], top, spare) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int remove_entries(int top, const struct strlist *names, unsigned long *serial)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		scoped_fd int child = -1;
+
+		if (unlinkat(top, names->items[i], 0) == 0 || errno == ENOENT)
+			continue;
+		if (errno != EISDIR || (child = open_for_removal(top, names->items[i])) < 0 ||
+		    hoist(top, child, serial) < 0 ||
+		    unlinkat(top, names->items[i], AT_REMOVEDIR) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int file_remove_tree(int dir, const char *name, struct error *err)
+{
+	scoped_fd int top = -1;
+	unsigned long serial = 0;
+
+	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != EISDIR || (top = open_for_removal(dir, name)) < 0)
+		return error_errno(err, "remove %s", name);
+	while (unlinkat(dir, name, AT_REMOVEDIR) < 0) {
+		scoped_strlist names = { 0 };
+
+		if (errno != ENOTEMPTY || file_list(top, "", &names) < 0 ||
+		    remove_entries(top, &names, &serial) < 0)
+			return error_errno(err, "remove %s", name);
+	}
+	return 0;
+}

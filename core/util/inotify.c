@@ -1,0 +1,60 @@
+#include "core/util/inotify.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "core/util/path.h"
+#include "core/util/text.h"
+
+#define CHUNK_BYTES 65536
+
+int notifier_open(struct notifier *self)
+{
+	*self = (struct notifier){ .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
+	return self->fd < 0 ? -1 : 0;
+}
+
+int notifier_add(struct notifier *self, int file, const char *path, uint32_t mask)
+{
+	int number = file < 0 ? -1 : inotify_add_watch(self->fd, FD_PATH(file), mask);
+
+	if (number < 0)
+		return -1;
+	free(table_put(&self->paths, NUMBER_KEY(number), xstrdup(path)));
+	return 0;
+}
+
+static void hand_on(struct notifier *self, const struct inotify_event *event, notified_fn *hear,
+		    void *context)
+{
+	const char *watched = table_get(&self->paths, NUMBER_KEY(event->wd));
+	/* A copy, since the listener may watch the same file anew. */
+	scoped_free char *path =
+		watched && event->len ? path_join(watched, event->name) : xstrdup_or_null(watched);
+
+	if (event->mask & (IN_IGNORED | IN_UNMOUNT))
+		free(table_remove(&self->paths, NUMBER_KEY(event->wd)));
+	else if (path || (event->mask & IN_Q_OVERFLOW))
+		hear(context, path, event->mask);
+}
+
+void notifier_read(struct notifier *self, size_t bytes, notified_fn *hear, void *context)
+{
+	_Alignas(struct inotify_event) char chunk[CHUNK_BYTES];
+	ssize_t length;
+
+	for (; bytes && (length = read(self->fd, chunk, MIN(bytes, sizeof(chunk)))) > 0;
+	     bytes -= (size_t)length) {
+		for (ssize_t at = 0; at < length;) {
+			const struct inotify_event *event = (const void *)(chunk + at);
+
+			hand_on(self, event, hear, context);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+	}
+}
+
+void notifier_abandon(struct notifier *self)
+{
+	table_free(&self->paths, free);
+}

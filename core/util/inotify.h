@@ -1,0 +1,29 @@
+/* An inotify descriptor that knows the path of each of its watches. */
+#ifndef CORE_UTIL_INOTIFY_H
+#define CORE_UTIL_INOTIFY_H
+
+#include <sys/inotify.h>
+
+#include "core/util/table.h"
+
+/* The user's editor needs watches too. */
+#define NOTIFIER_WATCHES_MAX 8192
+#define NOTIFIER_QUEUE_BYTES (4 << 20) /* About what a full queue holds. */
+
+struct notifier {
+	int fd;
+	struct table paths; /* By watch. */
+};
+
+/* The path is NULL for an overflow of the queue, and for nothing else. */
+typedef void notified_fn(void *context, const char *path, uint32_t mask);
+
+/* These set errno. */
+int notifier_open(struct notifier *);
+int notifier_add(struct notifier *, int file, const char *path, uint32_t mask);
+/* Hands on events up to so many bytes, since the jail can refill the queue as fast as we read. */
+void notifier_read(struct notifier *, size_t bytes, notified_fn *, void *context);
+/* Leaves the descriptor to the process's exit, since closing it waits for the kernel. */
+void notifier_abandon(struct notifier *);
+
+#endif

@@ -1,0 +1,137 @@
+#include "core/util/process.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include "core/util/file.h"
+#include "core/util/path.h"
+
+int process_keep_fds(const int *keep, size_t count)
+{
+	unsigned int from = 3;
+	int null = open("/dev/null", O_RDWR);
+
+	if (null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0)
+		return -1;
+	for (;;) {
+		unsigned int next = ~0U;
+
+		for (size_t i = 0; i < count; i++)
+			if (keep[i] >= (int)from)
+				next = MIN(next, (unsigned int)keep[i]);
+		if (next > from && close_range(from, next - 1, 0) < 0)
+			return -1;
+		if (next == ~0U)
+			return 0;
+		from = next + 1;
+	}
+}
+
+int process_stat(struct process_stat *out, int proc, pid_t pid)
+{
+	scoped_buffer text = { 0 };
+	char path[32] = "/proc/self/stat";
+	const char *name, *at;
+	int field = STAT_PARENT;
+
+	if (pid)
+		snprintf(path, sizeof(path), "%s%d/stat", proc == AT_FDCWD ? "/proc/" : "", pid);
+	if (file_read(proc, path, &text, 4096) < 0)
+		return -1;
+	errno = EINVAL;
+	/* The name may hold spaces and brackets of its own. */
+	if (!(name = strchr(buffer_text(&text), '(')) || !(at = strrchr(name, ')')) ||
+	    strlen(at) < 3)
+		return -1;
+	*out = (struct process_stat){ .state = at[2] };
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)(at - name - 1), name + 1);
+	for (at += 2; field < STAT_END && (at = strchr(at, ' ')); field++)
+		out->fields[field] = strtoull(++at, NULL, 10);
+	return field < STAT_END ? -1 : 0;
+}
+
+int process_disguise(const char *title)
+{
+	struct process_stat self;
+	const uint64_t *bounds = &self.fields[STAT_ARG_START];
+	char *arguments = program_invocation_name;
+
+	if (process_stat(&self, AT_FDCWD, 0) < 0)
+		return -1;
+	if ((uintptr_t)arguments < bounds[0] || (uintptr_t)arguments >= bounds[1]) {
+		errno = EFAULT;
+		return -1;
+	}
+	arguments -= (uintptr_t)arguments - bounds[0];
+	clearenv();
+	explicit_bzero(arguments, bounds[3] - bounds[0]);
+	snprintf(arguments, bounds[1] - bounds[0], "%s", title);
+	return prctl(PR_SET_NAME, title);
+}
+
+void process_reset_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static void interrupt(int number UNUSED)
+{
+}
+
+void process_limit_wait(int limit_ms)
+{
+	const struct timeval period = { limit_ms / 1000, limit_ms % 1000 * 1000L };
+
+	if (limit_ms)
+		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+}
+
+int process_exit_code(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+bool process_is_installed(const char *program, const char *search_path)
+{
+	scoped_strlist folders = { 0 };
+	bool found = false;
+
+	strlist_split(&folders, search_path, ":");
+	for (size_t i = 0; !found && i < folders.count; i++) {
+		scoped_free char *path = path_join(folders.items[i], program);
+
+		found = access(path, X_OK) == 0;
+	}
+	return found;
+}
+
+int process_call(char *const *argv, struct error *err)
+{
+	int status;
+	pid_t child;
+
+	errno = posix_spawnp(&child, argv[0], NULL, NULL, argv, environ);
+	if (errno || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return error_errno(err, "run %s", argv[0]);
+	return process_exit_code(status);
+}
+
+char *process_boot_id(void)
+{
+	struct buffer id = { 0 };
+
+	file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id, 64);
+	buffer_truncate(&id, strcspn(buffer_text(&id), "\n"));
+	buffer_add_text(&id, id.length ? "" : "unknown");
+	return buffer_take(&id);
+}

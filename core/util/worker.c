@@ -1,0 +1,148 @@
+#include "core/util/worker.h"
+
+#include <event2/event.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/queue.h>
+
+#include "core/util/memory.h"
+
+#define SPREAD_MAX 4
+
+struct job {
+	TAILQ_ENTRY(job) link;
+	void (*work)(void *);
+	void (*done)(void *);
+	void *context;
+	int report;
+	pthread_t thread;
+};
+
+/* Only the loop's thread touches this. A finished thread writes its job's address to the pipe. */
+struct workers {
+	TAILQ_HEAD(, job) waiting;
+	int running, threads;
+	int pipe[2];
+	struct event *finished;
+};
+
+static void *run_job(void *context)
+{
+	struct job *job = context;
+
+	job->work(job->context);
+	if (write(job->report, &context, sizeof(context)) != sizeof(context))
+		abort();
+	return NULL;
+}
+
+static bool start_thread(struct job *job, void *(*run)(void *))
+{
+	sigset_t all, old;
+	bool started;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	started = pthread_create(&job->thread, NULL, run, job) == 0;
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return started;
+}
+
+static void start_waiting(struct workers *workers)
+{
+	struct job *job;
+
+	while (workers->running < workers->threads && (job = TAILQ_FIRST(&workers->waiting))) {
+		TAILQ_REMOVE(&workers->waiting, job, link);
+		workers->running++;
+		if (!start_thread(job, run_job)) {
+			job->thread = pthread_self();
+			run_job(job);
+		}
+	}
+}
+
+static void on_finished(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct workers *workers = context;
+	struct job *job;
+	void *address;
+
+	if (TEMP_FAILURE_RETRY(read(fd, &address, sizeof(address))) != sizeof(address))
+		abort();
+	job = address;
+	if (!pthread_equal(job->thread, pthread_self()))
+		pthread_join(job->thread, NULL);
+	workers->running--;
+	job->done(job->context);
+	free(job);
+	start_waiting(workers);
+}
+
+int workers_new(struct workers **out, struct event_base *loop, int threads, struct error *err)
+{
+	struct workers *workers = xcalloc(1, sizeof(*workers));
+
+	if (pipe2(workers->pipe, O_CLOEXEC) < 0) {
+		free(workers);
+		return error_errno(err, "make a pipe for background work");
+	}
+	TAILQ_INIT(&workers->waiting);
+	workers->threads = threads;
+	workers->finished =
+		event_new(loop, workers->pipe[0], EV_READ | EV_PERSIST, on_finished, workers);
+	event_add(workers->finished, NULL);
+	*out = workers;
+	return 0;
+}
+
+void workers_run(struct workers *workers, void (*work)(void *), void (*done)(void *), void *context)
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	*job = (struct job){
+		.work = work, .done = done, .context = context, .report = workers->pipe[1]
+	};
+	TAILQ_INSERT_TAIL(&workers->waiting, job, link);
+	start_waiting(workers);
+}
+
+void workers_free(struct workers *workers)
+{
+	if (!workers)
+		return;
+	while (workers->running)
+		on_finished(workers->pipe[0], EV_READ, workers);
+	event_free(workers->finished);
+	close(workers->pipe[0]);
+	close(workers->pipe[1]);
+	free(workers);
+}
+
+static void *run_share(void *context)
+{
+	const struct job *job = context;
+
+	job->work(job->context);
+	return NULL;
+}
+
+void workers_spread(size_t count, size_t share, void (*work)(void *), void *context)
+{
+	struct job others[SPREAD_MAX - 1];
+	size_t started = 0, wanted = MIN(count / share, SPREAD_MAX);
+	cpu_set_t cpus;
+
+	if (wanted > 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
+	for (; started + 1 < wanted; started++) {
+		others[started] = (struct job){ .work = work, .context = context };
+		if (!start_thread(&others[started], run_share))
+			break;
+	}
+	work(context);
+	while (started)
+		pthread_join(others[--started].thread, NULL);
+}

@@ -1,0 +1,370 @@
+#include "core/workspace/host_scan.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
+#include "core/secrets/known_values.h"
+#include "core/store/directories.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/host_scan_repo.h"
+#include "core/workspace/tree.h"
+
+#define LARGE_FILES 1000
+#define LARGE_BYTES (64 << 20)
+#define NOTICES_MAX 10
+/* How coarse a file's times can be, on file systems with and without fractions of a second. */
+#define TICK_NS (20 * NS_PER_MS)
+#define COARSE_TICK_NS (2 * NS_PER_SECOND)
+
+/* A directory that is still to be read, and what holds for all that is in it. */
+struct place {
+	char *path;
+	struct survey_repo *repo;
+	enum hiding hiding; /* HIDING_HIDDEN: it stays only for the tracked files in it. */
+	bool is_ignored;
+};
+
+struct places {
+	struct place *items;
+	size_t count, next;
+};
+
+struct walk {
+	struct survey *survey;
+	bool is_whole;
+	dev_t state_device;
+	struct places ordinary, ignored_tops;
+	struct strlist git_paths;
+	uint64_t bytes, foreign_bytes; /* Foreign files cannot be linked. */
+};
+
+static PRINTF_LIKE(2, 3) void notice(struct survey *survey, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (survey->notices.count < NOTICES_MAX)
+		strlist_adopt(&survey->notices, xvasprintf(format, arguments));
+	else if (survey->notices.count == NOTICES_MAX)
+		strlist_add(&survey->notices, "more is left out of the jail in the same way");
+	va_end(arguments);
+}
+
+static bool is_readable(int dir, const char *name, const struct stat *status)
+{
+	mode_t needed = S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+
+	return S_ISLNK(status->st_mode) ||
+	       (status->st_uid == geteuid() && (status->st_mode & needed) == needed) ||
+	       faccessat(dir, name, S_ISDIR(status->st_mode) ? R_OK | X_OK : R_OK, AT_EACCESS) == 0;
+}
+
+/* Returns 1 if it is hidden, and else leaves in `place` what holds for its children. */
+static int check_hiding(struct survey *survey, struct place *place, bool is_dir, struct error *err)
+{
+	enum hiding said = place->hiding == HIDING_EXEMPT
+				   ? HIDING_UNSAID
+				   : snapshot_rules_hiding(survey->rules, place->path, is_dir);
+	int is_tracked;
+
+	place->hiding = said == HIDING_UNSAID ? place->hiding : said;
+	if (place->hiding != HIDING_HIDDEN)
+		return 0;
+	is_tracked =
+		place->is_ignored ? 0 : survey_repo_tracks(place->repo, place->path, is_dir, err);
+	if (is_tracked >= 0)
+		strlist_add(is_tracked ? &survey->shown : &survey->hidden, place->path);
+	return is_tracked < 0 ? -1 : !is_tracked;
+}
+
+/* A git directory under another name is surveyed as one, and its tokens would show here. */
+static bool is_relocated_git_dir(const struct survey *survey, const struct place *place)
+{
+	const struct survey_repo *repo = place->repo;
+
+	return repo->is_relocated && repo->git_dir &&
+	       (text_equal(path_beneath(repo->own, survey->workspace), place->path) ||
+		text_equal(path_beneath(repo->common, survey->workspace), place->path));
+}
+
+static unsigned int classify_file(struct walk *walk, const struct place *place,
+				  const struct stat *status, bool is_top)
+{
+	uint64_t size = (uint64_t)status->st_size, limit = walk->survey->rules->max_copy_bytes;
+	char text[8];
+
+	walk->bytes += size;
+	if (status->st_dev != walk->state_device || status->st_uid != geteuid() ||
+	    status->st_gid != getegid())
+		walk->foreign_bytes += size;
+	if (S_ISREG(status->st_mode) && *path_base(place->path) == '.' &&
+	    place->hiding != HIDING_EXEMPT && values_is_dotenv(path_base(place->path)))
+		strlist_add(&walk->survey->dotenvs, place->path);
+	if (!is_top || size <= LARGE_BYTES)
+		return 0;
+	if (!limit || size <= limit)
+		return ENTRY_LARGE;
+	notice(walk->survey,
+	       "the ignored file %s is left out of the jail, since it has %s; raise "
+	       "snapshot.max_copy in a profile to bring it in",
+	       place->path, text_size(text, size));
+	return ENTRY_LARGE | ENTRY_LEFT_OUT;
+}
+
+static int visit(struct walk *walk, struct places *queue, const struct place *parent, int dir,
+		 const char *name, struct error *err)
+{
+	struct survey *survey = walk->survey;
+	scoped_free char *path = path_join(parent->path, name);
+	struct place place = { path, parent->repo, parent->hiding,
+			       parent->is_ignored || table_has(&parent->repo->ignored, path) };
+	bool is_top = place.is_ignored && !parent->is_ignored;
+	unsigned int flags = place.is_ignored ? ENTRY_IGNORED : 0;
+	struct stat status;
+	int is_hidden;
+
+	if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "look at %s", path);
+	if ((!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) ||
+	    text_starts(name, STAGING_PREFIX) ||
+	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(survey, &place)))
+		return 0;
+	if ((is_hidden = check_hiding(survey, &place, S_ISDIR(status.st_mode), err)) != 0)
+		return MIN(is_hidden, 0);
+	if (!is_readable(dir, name, &status)) {
+		notice(survey, "%s is left out of the jail, since you may not read it", path);
+		flags |= ENTRY_LEFT_OUT;
+	} else if (!S_ISDIR(status.st_mode)) {
+		flags |= classify_file(walk, &place, &status, is_top);
+	} else {
+		queue = is_top ? &walk->ignored_tops : queue;
+		place.path = xstrdup(path);
+		*array_push(queue->items, queue->count) = place;
+		if (is_top)
+			return 0;
+	}
+	manifest_add(&survey->manifest, path, &status, flags);
+	return 0;
+}
+
+/* git_files_survey looks at the .git itself, once all else is listed. */
+static int enter_repository(struct walk *walk, struct place *place, struct error *err)
+{
+	struct survey_repo *repo = *place->path ? NULL : place->repo;
+
+	if (!repo && !place->is_ignored &&
+	    survey_repo_add(&repo, walk->survey, place->path, err) < 0)
+		return -1;
+	place->repo = repo ? repo : place->repo;
+	if (!repo || (!repo->is_plain && !repo->is_relocated))
+		strlist_adopt(&walk->git_paths, path_join(place->path, ".git"));
+	return 0;
+}
+
+static int read_next(struct walk *walk, struct places *queue, struct error *err)
+{
+	struct place place = queue->items[queue->next++];
+	scoped_fd int dir =
+		file_open_beneath(walk->survey->sources->dir, place.path, O_PATH | O_DIRECTORY, 0);
+	scoped_strlist names = { 0 };
+
+	progress_report("looking at the workspace", walk->survey->manifest.count, 0);
+	if (progress_is_cancelled())
+		return error_set(err, "it was interrupted");
+	if (dir < 0 || file_list(dir, "", &names) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "list %s", place.path);
+	if (strlist_has(&names, ".git") && enter_repository(walk, &place, err) < 0)
+		return -1;
+	for (size_t i = 0; i < names.count; i++)
+		if (!text_equal(names.items[i], ".git") &&
+		    visit(walk, queue, &place, dir, names.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+static void places_free(struct places *places)
+{
+	for (size_t i = 0; i < places->count; i++)
+		free(places->items[i].path);
+	free(places->items);
+}
+
+/* The name of the limit that an ignored directory has passed, or NULL. */
+static const char *passed_limit(const struct walk *walk, size_t files)
+{
+	const struct snapshot_rules *rules = walk->survey->rules;
+	uint64_t copied = rules->hard_links ? walk->foreign_bytes : walk->bytes;
+
+	return rules->max_files && files > rules->max_files		 ? "max_files"
+	       : rules->max_copy_bytes && copied > rules->max_copy_bytes ? "max_copy"
+									 : NULL;
+}
+
+static int walk_ignored(struct walk *walk, struct place top, struct error *err)
+{
+	struct manifest *manifest = &walk->survey->manifest;
+	const size_t first = manifest->count, first_git_path = walk->git_paths.count;
+	scoped(places_free) struct places queue = { 0 };
+	const char *limit = NULL;
+	bool is_large = false;
+	struct stat status;
+
+	if (file_stat_beneath(walk->survey->sources->dir, top.path, &status) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "look at %s", top.path);
+	manifest_add(manifest, top.path, &status, ENTRY_IGNORED);
+	top.path = xstrdup(top.path);
+	*array_push(queue.items, queue.count) = top;
+	walk->bytes = walk->foreign_bytes = 0;
+	while (queue.next < queue.count && !limit && (walk->is_whole || !is_large)) {
+		if (read_next(walk, &queue, err) < 0)
+			return -1;
+		limit = passed_limit(walk, manifest->count - first);
+		is_large =
+			limit || manifest->count - first > LARGE_FILES || walk->bytes > LARGE_BYTES;
+	}
+	if (limit) {
+		notice(walk->survey,
+		       "the ignored directory %s is left out of the jail; raise snapshot.%s in a "
+		       "profile to bring it in",
+		       top.path, limit);
+		manifest->entries[first].flags |= ENTRY_LEFT_OUT;
+	}
+	if (limit || (is_large && !walk->is_whole)) {
+		manifest->count = first + 1;
+		while (walk->git_paths.count > first_git_path)
+			free(walk->git_paths.items[--walk->git_paths.count]);
+	}
+	for (size_t i = first; is_large && i < manifest->count; i++)
+		manifest->entries[i].flags |= ENTRY_LARGE;
+	return 0;
+}
+
+/* A repository in an ignored directory is ignored as well, and as large as that. */
+static void finish_flags(struct survey *survey)
+{
+	struct manifest *manifest = &survey->manifest;
+
+	manifest_sort(manifest);
+	for (struct entry *entry = manifest->entries;
+	     entry && entry < manifest->entries + manifest->count; entry++) {
+		int64_t tick = entry->ctime % NS_PER_SECOND ? TICK_NS : COARSE_TICK_NS;
+
+		if (entry->flags & ENTRY_GIT) {
+			scoped_free char *above = path_parent(manifest_path(manifest, entry));
+			const struct entry *parent = manifest_find(manifest, above);
+
+			entry->flags |= parent ? parent->flags & (ENTRY_IGNORED | ENTRY_LARGE) : 0;
+		}
+		if (!(entry->flags & ENTRY_LARGE) && entry->ctime > survey->time - tick)
+			entry->flags |= ENTRY_RACY;
+	}
+}
+
+static int walk_all(struct walk *walk, struct error *err)
+{
+	struct survey *survey = walk->survey;
+	scoped_free char *state = place_state(err);
+	struct place top = { 0 };
+	struct stat status;
+
+	if (!state || survey_repo_add(&top.repo, survey, "", err) < 0 ||
+	    git_settings_load(&survey->settings, top.repo->is_plain ? NULL : survey->workspace,
+			      err) < 0)
+		return -1;
+	walk->state_device = stat(state, &status) == 0 ? status.st_dev : 0;
+	top.path = xstrdup("");
+	*array_push(walk->ordinary.items, walk->ordinary.count) = top;
+	while (walk->ordinary.next < walk->ordinary.count)
+		if (read_next(walk, &walk->ordinary, err) < 0)
+			return -1;
+	for (size_t i = 0; i < walk->ignored_tops.count; i++)
+		if (walk_ignored(walk, walk->ignored_tops.items[i], err) < 0)
+			return -1;
+	if (git_files_survey(survey, &walk->git_paths, err) < 0)
+		return -1;
+	finish_flags(survey);
+	return 0;
+}
+
+int survey_take(struct survey *survey, const char *workspace, const struct snapshot_rules *rules,
+		bool is_whole, struct error *err)
+{
+	struct walk walk = { survey, .is_whole = is_whole };
+	int dir = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC), result;
+
+	*survey = (struct survey){ workspace, rules, .time = clock_now() };
+	if (dir < 0)
+		return error_errno(err, "open the workspace %s", workspace);
+	*array_push(survey->sources, survey->source_count) =
+		(struct survey_source){ dir, xstrdup("") };
+	result = walk_all(&walk, err);
+	places_free(&walk.ordinary);
+	places_free(&walk.ignored_tops);
+	strlist_free(&walk.git_paths);
+	return result;
+}
+
+int survey_is_current(const struct survey *survey, struct error *err)
+{
+	for (size_t i = 0; i < survey->repo_count; i++) {
+		const struct survey_repo *repo = survey->repos[i];
+		scoped_repo_state now = { 0 };
+
+		if (repo->is_plain)
+			continue;
+		if (repo_read_state(&now, &repo->host, err) < 0)
+			return -1;
+		if (!repo_state_equal(&now, &repo->state))
+			return 0;
+	}
+	return 1;
+}
+
+void survey_list_watched(struct strlist *out, const struct survey *survey)
+{
+	strlist_add(out, survey->workspace);
+	manifest_foreach(entry, &survey->manifest) {
+		const char *path = manifest_path(&survey->manifest, entry);
+
+		if (S_ISDIR(entry->mode) &&
+		    !(entry->flags & (ENTRY_LARGE | ENTRY_LEFT_OUT | ENTRY_GIT)))
+			strlist_adopt(out, path_join(survey->workspace, path));
+	}
+	/* A hidden folder's secrets are learned as they change. */
+	for (size_t i = 0; i < survey->hidden.count; i++)
+		strlist_adopt(out, path_join(survey->workspace, survey->hidden.items[i]));
+	for (size_t i = 0; i < survey->repo_count; i++)
+		if (!survey->repos[i]->is_plain)
+			git_files_list_watched(out, survey->repos[i]);
+}
+
+int survey_locate(const struct survey *survey, const struct entry *entry, const char **path)
+{
+	const struct survey_source *source = &survey->sources[entry->source];
+
+	*path = path_beneath(manifest_path(&survey->manifest, entry), source->prefix);
+	return source->dir;
+}
+
+void survey_free(struct survey *survey)
+{
+	manifest_free(&survey->manifest);
+	for (size_t i = 0; i < survey->source_count; i++) {
+		close(survey->sources[i].dir);
+		free(survey->sources[i].prefix);
+	}
+	for (size_t i = 0; i < survey->repo_count; i++)
+		survey_repo_free(survey->repos[i]);
+	free(survey->sources);
+	free(survey->repos);
+	git_settings_free(&survey->settings);
+	strlist_free(&survey->hidden);
+	strlist_free(&survey->shown);
+	strlist_free(&survey->dotenvs);
+	strlist_free(&survey->notices);
+	*survey = (struct survey){ 0 };
+}

@@ -1,0 +1,373 @@
+#include "core/workspace/secret_sources.h"
+
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/json.h"
+#include "core/util/path.h"
+#include "core/git/reftable.h"
+#include "core/secrets/fingerprints.h"
+#include "core/workspace/git_files.h"
+#include "core/workspace/hidden.h"
+#include "core/workspace/tree.h"
+
+#define KNOWN_LOG "known-files.jsonl"
+#define FINGERPRINTS_LOG "fingerprints.jsonl"
+#define MODULES ".gitmodules"
+#define SALT_LENGTH 32
+#define SETTINGS_BYTES_MAX (1 << 20)
+#define TEXT_BYTES_MAX (16 << 20)
+
+static const char *const kind_names[] = { "settings", "assistant", "text", "logs",
+					  "hidden",   "tracked",   NULL };
+
+struct known_file {
+	enum known_kind kind;
+	struct stat read; /* As it was when it was last read. */
+};
+
+/* Returns whether that is news. */
+static bool put_file(struct table *files, const char *path, enum known_kind kind)
+{
+	struct known_file *file = table_get(files, path);
+
+	if (file && file->kind == kind)
+		return false;
+	file = xcalloc(1, sizeof(*file));
+	file->kind = kind;
+	free(table_put(files, path, file));
+	return true;
+}
+
+static int read_line(void *files, const json_t *line, struct error *err)
+{
+	scoped_free char *path = field_bytes(line, "path");
+	int kind = text_index(kind_names, field_text(line, "kind"));
+
+	if (!path || kind < 0)
+		return error_set(err, "it has no path or no kind");
+	put_file(files, path, (enum known_kind)kind);
+	return 0;
+}
+
+/* A pack has no say in which files are read. */
+static int read_list(struct known_reader *self, struct error *err)
+{
+	return self->session->pack ? 0
+				   : json_log_read(self->session->dir, KNOWN_LOG, &self->offset,
+						   read_line, &self->files, err);
+}
+
+void known_reader_free(struct known_reader *self)
+{
+	table_free(&self->files, free);
+	table_free(&self->in_folders, free);
+	json_decref(self->unsaved);
+	buffer_free(&self->copies);
+}
+
+static void add_line(json_t *lines, struct known_reader *listed, const char *path,
+		     enum known_kind kind)
+{
+	const char *inside = *path == '/' ? path_beneath(path, listed->session->workspace) : NULL;
+	json_t *line;
+
+	/* Of the files that git tracks, only these count, and one that was hidden. */
+	if ((kind == KNOWN_TRACKED && !values_is_dotenv(path_base(path)) &&
+	     !text_equal(path_base(path), MODULES) && !table_has(&listed->files, path)) ||
+	    !put_file(&listed->files, inside ?: path, kind))
+		return;
+	line = json_pack("{ss}", "kind", kind_names[kind]);
+	field_set_text(line, "path", inside ?: path);
+	json_array_append_new(lines, line);
+}
+
+/* Takes a list of paths for each kind. */
+static int list_files(const struct session *session, const struct strlist *paths, struct error *err)
+{
+	scoped(known_reader_free) struct known_reader listed = { .session = session };
+	scoped_json *lines = json_array();
+
+	if (read_list(&listed, err) < 0)
+		return -1;
+	for (enum known_kind kind = 0; kind < KNOWN_KINDS; kind++)
+		for (size_t i = 0; i < paths[kind].count; i++)
+			add_line(lines, &listed, paths[kind].items[i], kind);
+	return json_array_size(lines) ? json_log_add(session->dir, KNOWN_LOG, lines, err) : 0;
+}
+
+int known_list_file(const struct session *session, const char *path, enum known_kind kind,
+		    struct error *err)
+{
+	struct strlist paths[KNOWN_KINDS] = { 0 };
+
+	paths[kind] = (struct strlist){ (char **)&path, 1 };
+	return list_files(session, paths, err);
+}
+
+int known_list_survey(const struct session *session, const struct survey *survey, struct error *err)
+{
+	scoped_strlist settings = { 0 }, texts = { 0 }, logs = { 0 }, tracked = { 0 };
+
+	git_settings_list_files(&settings, &survey->settings);
+	git_files_list_scrubbed(&settings, &texts, &logs, survey);
+	for (size_t i = 0; i < survey->repo_count; i++) {
+		scoped_free char *path = path_join(survey->repos[i]->path, MODULES);
+
+		if (manifest_find(&survey->manifest, path))
+			strlist_add(&tracked, path);
+	}
+	strlist_extend(&tracked, &survey->dotenvs);
+	strlist_extend(&tracked, &survey->shown);
+	return list_files(session,
+			  (struct strlist[KNOWN_KINDS]){ [KNOWN_SETTINGS] = settings,
+							 [KNOWN_TEXT] = texts,
+							 [KNOWN_LOGS] = logs,
+							 [KNOWN_HIDDEN] = survey->hidden,
+							 [KNOWN_TRACKED] = tracked },
+			  err);
+}
+
+struct pass {
+	struct known_reader *reader;
+	struct known_values *values;
+	struct redactor *redactor;
+	int workspace;
+	const struct table_entry *folder; /* The one that is being walked. */
+};
+
+static void add_finds(const struct pass *pass, const char *name, const struct buffer *text,
+		      enum redact_form form)
+{
+	scoped_sweep sweep = { 0 };
+
+	redact_find(pass->redactor, &sweep, buffer_text(text), text->length, form);
+	for (const struct secret *find = sweep.finds; find < sweep.finds + sweep.count; find++) {
+		scoped_free char *value = xstrndup(text->data + find->offset, find->length);
+
+		if (form == REDACT_FILE || !strstr(buffer_text(&pass->reader->copies), value))
+			values_add_secret(pass->values, name, value);
+	}
+}
+
+static void add_values(const struct pass *pass, const char *path, enum known_kind kind,
+		       const struct buffer *text)
+{
+	const char *name = *path == '/' ? path_base(path) : path;
+	size_t before = pass->values->count;
+
+	if (kind >= KNOWN_HIDDEN && !text_equal(path_base(path), MODULES)) {
+		values_add_text(pass->values, name, buffer_text(text));
+	} else {
+		if (kind == KNOWN_SETTINGS)
+			values_add_logins(pass->values, name, buffer_text(text));
+		if (kind != KNOWN_ASSISTANT)
+			values_add_urls(pass->values, name, buffer_text(text));
+		add_finds(pass, name, text, kind == KNOWN_ASSISTANT ? REDACT_TEXT : REDACT_FILE);
+	}
+	for (size_t i = before; i < pass->values->count; i++)
+		pass->values->items[i].is_tracked = kind == KNOWN_TRACKED;
+}
+
+/* A reftable has its reflogs compressed, and a crash can leave NULs in a plain one. */
+static void make_text(struct buffer *log)
+{
+	struct buffer inflated = { 0 };
+
+	if (reftable_read_logs(&inflated, log) == 0) {
+		buffer_truncate(log, 0);
+		buffer_add(log, inflated.data, inflated.length);
+	}
+	buffer_free(&inflated);
+	for (size_t i = 0; i < log->length; i++)
+		log->data[i] = (char)(log->data[i] ?: '\n');
+}
+
+static bool is_unchanged(const struct stat *now, const struct stat *then)
+{
+	return now->st_ino == then->st_ino && now->st_size == then->st_size &&
+	       now->st_ctim.tv_sec == then->st_ctim.tv_sec &&
+	       now->st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+}
+
+/* Outside the workspace links are followed, since the user's dotfiles may all be links. */
+static int open_listed(const struct pass *pass, const char *path, int flags)
+{
+	return *path == '/' ? open(path, flags | O_CLOEXEC)
+			    : file_open_beneath(pass->workspace, path, flags, 0);
+}
+
+static void read_file(const struct pass *pass, const char *path, struct known_file *file)
+{
+	scoped_fd int fd = open_listed(pass, path, O_PATH);
+	scoped_buffer text = { 0 };
+	struct stat now;
+
+	if (fd < 0 || fstat(fd, &now) < 0 || !S_ISREG(now.st_mode) ||
+	    is_unchanged(&now, &file->read))
+		return;
+	file->read = now;
+	if (file_read(AT_FDCWD, FD_PATH(fd), &text,
+		      file->kind < KNOWN_HIDDEN ? TEXT_BYTES_MAX : SETTINGS_BYTES_MAX) < 0)
+		return;
+	if (file->kind == KNOWN_LOGS)
+		make_text(&text);
+	add_values(pass, path, file->kind, &text);
+}
+
+static int read_in_folder(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	const struct pass *pass = context;
+	const struct known_file *folder = pass->folder->value;
+	scoped_free char *path = path_join(pass->folder->key, entry->path);
+
+	put_file(&pass->reader->in_folders, path, folder->kind);
+	read_file(pass, path, table_get(&pass->reader->in_folders, path));
+	return values_are_full(pass->values) ? -1 : 1;
+}
+
+static void read_folders(struct pass *pass, enum known_kind kind)
+{
+	struct error ignored;
+
+	table_foreach(entry, &pass->reader->files) {
+		scoped_fd int dir = -1;
+
+		if (((struct known_file *)entry->value)->kind != kind)
+			continue;
+		pass->folder = entry;
+		dir = open_listed(pass, entry->key, O_PATH | O_DIRECTORY);
+		if (dir >= 0)
+			tree_walk_as_is(dir, "", read_in_folder, pass, &ignored);
+	}
+}
+
+/* What a session without a list, such as a pack's, has too. */
+static int begin(struct known_reader *self, struct known_values *values, struct error *err)
+{
+	struct table hidden = { 0 };
+	int result = hidden_read(&hidden, self->session, err);
+
+	values_add_environment(values, environ);
+	put_file(&self->files, ".git/config", KNOWN_SETTINGS);
+	put_file(&self->files, MODULES, KNOWN_TRACKED);
+	if (self->session->pack)
+		put_file(&self->files, ".env", KNOWN_TRACKED);
+	table_foreach(entry, &hidden)
+		if (*entry->key != '/')
+			put_file(&self->files, entry->key, KNOWN_HIDDEN);
+	table_free(&hidden, NULL);
+	return result;
+}
+
+int known_read(struct known_reader *self, struct known_values *values, struct redactor *redactor,
+	       bool in_folders, struct error *err)
+{
+	scoped_fd int workspace = open(self->session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct pass pass = { self, values, redactor, .workspace = workspace };
+
+	if ((!self->files.count && begin(self, values, err) < 0) || read_list(self, err) < 0)
+		return -1;
+	for (enum known_kind kind = 0; kind < KNOWN_KINDS; kind++) {
+		table_foreach(entry, &self->files)
+			if (((struct known_file *)entry->value)->kind == kind)
+				read_file(&pass, entry->key, entry->value);
+	}
+	if (in_folders) {
+		read_folders(&pass, KNOWN_HIDDEN);
+		read_folders(&pass, KNOWN_LOGS);
+	}
+	return 0;
+}
+
+struct loading {
+	struct known_values *values;
+	bool is_strict;
+};
+
+/* The first line has the salt. */
+static int load_line(void *context, const json_t *line, struct error *err)
+{
+	const struct loading *loading = context;
+	struct known_values *values = loading->values;
+
+	if (!values->fingerprints) {
+		values->fingerprints = fingerprints_new(field_text(line, "salt"));
+		return *field_text(line, "salt") ? 0 : error_set(err, "it has no salt");
+	}
+	return loading->is_strict && field_flag(line, "doubtful")
+		       ? 0
+		       : fingerprints_load(values->fingerprints, line, err);
+}
+
+static int load_fingerprints(const struct session *session, struct known_values *values,
+			     bool is_strict, struct error *err)
+{
+	if (session->pack || json_log_read(session->dir, FINGERPRINTS_LOG, NULL, load_line,
+					   &(struct loading){ values, is_strict }, err) == 0)
+		return 0;
+	error_hint(err, "delete that file in %s to go on without the session's earlier secrets",
+		   session->path);
+	return -1;
+}
+
+/* Values that are at hand are not searched for by their fingerprints. */
+static void take_fingerprints(struct known_reader *self, struct known_values *values, json_t *lines)
+{
+	while (values->fingerprints && self->fingerprinted < values->count) {
+		json_t *line = fingerprints_take(values->fingerprints,
+						 &values->items[self->fingerprinted++]);
+
+		if (line)
+			json_array_append_new(lines, line);
+	}
+}
+
+int known_save(struct known_reader *self, struct known_values *values, struct error *err)
+{
+	char salt[SALT_LENGTH + 1];
+
+	if (!self->unsaved) {
+		self->unsaved = json_array();
+		if (load_fingerprints(self->session, values, false, err) < 0)
+			return -1;
+	}
+	if (!values->fingerprints) {
+		hash_random(salt, SALT_LENGTH);
+		values->fingerprints = fingerprints_new(salt);
+		json_array_append_new(self->unsaved, json_pack("{ss}", "salt", salt));
+	}
+	take_fingerprints(self, values, self->unsaved);
+	if (json_array_size(self->unsaved) &&
+	    json_log_add(self->session->dir, FINGERPRINTS_LOG, self->unsaved, err) < 0)
+		return -1;
+	return json_array_clear(self->unsaved);
+}
+
+static int new_redactor(struct redactor **out, const struct session *session, bool is_strict,
+			struct error *err)
+{
+	scoped(known_reader_free) struct known_reader reader = { .session = session };
+	scoped(values_free) struct known_values values = { 0 };
+	scoped_json *unsaved = json_array();
+
+	if (redactor_open(out, NULL, err) < 0 ||
+	    known_read(&reader, &values, *out, true, err) < 0 ||
+	    load_fingerprints(session, &values, is_strict, err) < 0)
+		return -1;
+	if (is_strict)
+		values_drop_doubtful(&values);
+	take_fingerprints(&reader, &values, unsaved);
+	redactor_adopt(*out, &values);
+	return 0;
+}
+
+int known_new_redactor(struct redactor **out, const struct session *session, struct error *err)
+{
+	return new_redactor(out, session, false, err);
+}
+
+int known_new_strict_redactor(struct redactor **out, const struct session *session,
+			      struct error *err)
+{
+	return new_redactor(out, session, true, err);
+}

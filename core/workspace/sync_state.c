@@ -1,0 +1,200 @@
+#include "core/workspace/sync_state.h"
+
+#include <sys/file.h>
+
+#include "core/util/file.h"
+#include "core/util/progress.h"
+#include "core/store/blob.h"
+#include "core/store/directories.h"
+
+#define STATUS_RECORD "sync.json"
+#define LOCK_RETRY_US 5000
+#define EVENT_CONFLICTS_MAX 32
+
+int followed_load(struct followed *self, const struct session *session, struct error *err)
+{
+	scoped_json *record = json_read(session->dir, FOLLOWED_RECORD, err);
+	const json_t *repos = json_object_get(record, "repositories");
+
+	for (size_t i = 0; i < json_array_size(repos); i++) {
+		const json_t *item = json_array_get(repos, i);
+		struct followed_repo *repo = array_push(self->repos, self->count);
+
+		repo->path = field_bytes_or_empty(item, "path");
+		repo->git_dir = field_bytes_or_empty(item, "git_dir");
+		repo->git_common_dir = field_bytes_or_empty(item, "git_common_dir");
+		repo->first_head = field_bytes_or_empty(item, "first_head");
+		repo_state_from_json(&repo->state, item);
+		field_list(item, "own_refs", &repo->own_refs);
+		field_list(item, "superseded", &repo->superseded);
+	}
+	return record ? 0 : error_wrap(err, "session %s", session->id);
+}
+
+static void add_text(struct buffer *out, const struct followed *self)
+{
+	scoped_json *record = json_pack("{s[]}", "repositories");
+
+	for (size_t i = 0; i < self->count; i++) {
+		const struct followed_repo *repo = &self->repos[i];
+		json_t *item = json_object();
+
+		field_set_text(item, "path", repo->path);
+		field_set_text(item, "git_dir", repo->git_dir);
+		field_set_text(item, "git_common_dir", repo->git_common_dir);
+		field_set_text(item, "first_head", repo->first_head);
+		repo_state_to_json(&repo->state, item);
+		field_set_list(item, "own_refs", &repo->own_refs);
+		field_set_list(item, "superseded", &repo->superseded);
+		json_array_append_new(json_object_get(record, "repositories"), item);
+	}
+	json_add_line(out, record);
+}
+
+int followed_save(const struct followed *self, const struct session *session, struct error *err)
+{
+	scoped_buffer text = { 0 };
+
+	add_text(&text, self);
+	return file_replace(session->dir, FOLLOWED_RECORD, text.data, text.length, err);
+}
+
+int followed_store(const struct followed *self, const struct session *session,
+		   struct digest *digest, struct error *err)
+{
+	scoped_buffer text = { 0 };
+
+	add_text(&text, self);
+	return blob_store(session->dir, text.data, text.length, digest, err);
+}
+
+struct followed_repo *followed_find(const struct followed *self, const char *path)
+{
+	for (size_t i = 0; i < self->count; i++)
+		if (text_equal(self->repos[i].path, path))
+			return &self->repos[i];
+	return NULL;
+}
+
+struct followed_repo *followed_update(struct followed *self, const struct survey_repo *host)
+{
+	struct followed_repo *repo = followed_find(self, host->path);
+	scoped_json *copy = json_object();
+
+	if (!repo) {
+		repo = array_push(self->repos, self->count);
+		*repo = (struct followed_repo){ xstrdup(host->path), xstrdup(host->git_dir),
+						xstrdup(host->git_common_dir),
+						.first_head = xstrdup(host->state.head) };
+	}
+	repo_state_to_json(&host->state, copy);
+	repo_state_free(&repo->state);
+	repo_state_from_json(&repo->state, copy);
+	return repo;
+}
+
+void followed_remove(struct followed *self, size_t index)
+{
+	struct followed_repo *repo = &self->repos[index];
+
+	free(repo->path);
+	free(repo->git_dir);
+	free(repo->git_common_dir);
+	free(repo->first_head);
+	repo_state_free(&repo->state);
+	strlist_free(&repo->own_refs);
+	strlist_free(&repo->superseded);
+	memmove(repo, repo + 1, (--self->count - index) * sizeof(*repo));
+}
+
+void followed_free(struct followed *self)
+{
+	while (self->count)
+		followed_remove(self, self->count - 1);
+	free(self->repos);
+	*self = (struct followed){ 0 };
+}
+
+int followed_rewind(const struct rewriter *rewriter, const struct digest *digest, struct error *err)
+{
+	const struct sync_status status = {
+		(char *)"a rewind took back what came from the workspace", .is_rewound = true
+	};
+	scoped_fd int fd = blob_open(rewriter->session->dir, digest, err);
+	scoped_buffer text = { 0 };
+
+	if (fd < 0)
+		return -1;
+	if (file_read_all(fd, &text, JSON_FILE_MAX) < 0)
+		return error_errno(err, "read the saved " FOLLOWED_RECORD);
+	return file_replace(rewriter->session->dir, FOLLOWED_RECORD, text.data, text.length, err) <
+			       0
+		       ? -1
+		       : sync_status_record(&status, rewriter, (struct sync_event){ 0 }, err);
+}
+
+/* It is the lock of an export. Waiting in steps lets the session's end interrupt it. */
+int followed_lock(const struct session *session, struct error *err)
+{
+	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
+
+	while (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) < 0) {
+		if (errno != EAGAIN && errno != EINTR)
+			return error_errno(err, "lock the workspace");
+		progress_report("waiting for another export or sync", 0, 0);
+		if (progress_is_cancelled())
+			return error_set(err, "it was interrupted");
+		usleep(LOCK_RETRY_US);
+	}
+	return take_fd(&dir);
+}
+
+void sync_status_load(struct sync_status *status, const struct session *session)
+{
+	struct error unused;
+	scoped_json *record = json_read(session->dir, STATUS_RECORD, &unused);
+
+	status->reason = field_bytes(record, "behind");
+	status->is_rewound = field_flag(record, "rewound");
+	field_list(record, "conflicts", &status->conflicts);
+}
+
+static json_t *status_to_json(const struct sync_status *status, size_t conflicts_max)
+{
+	const struct strlist shown = { status->conflicts.items,
+				       MIN(status->conflicts.count, conflicts_max) };
+	json_t *record = json_object();
+
+	field_set_text(record, "behind", status->reason);
+	if (status->is_rewound)
+		field_set_flag(record, "rewound", true);
+	if (shown.count)
+		field_set_list(record, "conflicts", &shown);
+	return record;
+}
+
+int sync_status_record(const struct sync_status *status, const struct rewriter *rewriter,
+		       struct sync_event done, struct error *err)
+{
+	const struct session *session = rewriter->session;
+	scoped_json *old = json_read(session->dir, STATUS_RECORD, err);
+	scoped_json *new = status_to_json(status, EVENT_CONFLICTS_MAX);
+	bool is_same = old ? json_equal(old, new) : !json_object_size(new);
+
+	if (!is_same && json_save(session->dir, STATUS_RECORD, new, err) < 0)
+		return -1;
+	if (is_same && !done.files.is_set && !done.commit)
+		return 0;
+	done.behind = status->reason;
+	done.rewound = status->is_rewound;
+	done.conflicts = status->conflicts;
+	done.conflicts.count = MIN(done.conflicts.count, EVENT_CONFLICTS_MAX);
+	return rewriter->recorder(session, EVENT_OF(EVENT_SYNC, .sync = done), err);
+}
+
+void sync_status_free(struct sync_status *status)
+{
+	free(status->reason);
+	strlist_free(&status->conflicts);
+	*status = (struct sync_status){ 0 };
+}

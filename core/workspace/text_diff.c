@@ -1,0 +1,186 @@
+#include "core/workspace/text_diff.h"
+
+#include "core/util/file.h"
+#include "core/git/libgit2_init.h"
+
+int text_read(struct text *text, int fd, struct error *err)
+{
+	struct stat status;
+
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size > TEXT_SIZE_MAX)
+		return 0;
+	if (fd >= 0 && file_read_all(fd, &text->bytes, TEXT_SIZE_MAX) < 0) {
+		buffer_truncate(&text->bytes, 0);
+		return errno == EFBIG ? 0 : error_errno(err, "read");
+	}
+	if (memchr(buffer_text(&text->bytes), '\0', text->bytes.length))
+		return 0;
+	text_split(text);
+	return 1;
+}
+
+void text_split(struct text *text)
+{
+	const char *data = buffer_text(&text->bytes), *end = data + text->bytes.length;
+	size_t slots = 0;
+
+	*array_push(text->starts, slots) = 0;
+	for (const char *at = data; at < end;) {
+		const char *newline = memchr(at, '\n', (size_t)(end - at));
+
+		at = newline ? newline + 1 : end;
+		*array_push(text->starts, slots) = (size_t)(at - data);
+	}
+	text->count = slots - 1;
+}
+
+const char *text_lines(const struct text *text, size_t first, size_t count, size_t *length)
+{
+	*length = count ? text->starts[first + count] - text->starts[first] : 0;
+	return buffer_text(&text->bytes) + (count ? text->starts[first] : 0);
+}
+
+static int add_edit(const git_diff_delta *delta UNUSED, const git_diff_hunk *hunk, void *context)
+{
+	struct edits *edits = context;
+
+	/* An empty range is numbered after the line before it. */
+	*array_push(edits->items, edits->count) = (struct edit){
+		(size_t)(hunk->old_start - (hunk->old_lines > 0)),
+		(size_t)hunk->old_lines,
+		(size_t)(hunk->new_start - (hunk->new_lines > 0)),
+		(size_t)hunk->new_lines,
+	};
+	return 0;
+}
+
+int text_diff(struct edits *edits, const struct text *old, const struct text *new,
+	      struct error *err)
+{
+	const git_diff_options options = {
+		.version = GIT_DIFF_OPTIONS_VERSION,
+		.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC,
+	};
+
+	if (!old->count || !new->count) {
+		if (old->count || new->count)
+			*array_push(edits->items, edits->count) =
+				(struct edit){ 0, old->count, 0, new->count };
+		return 0;
+	}
+	libgit2_start();
+	if (git_diff_buffers(old->bytes.data, old->bytes.length, NULL, new->bytes.data,
+			     new->bytes.length, NULL, &options, NULL, NULL, add_edit, NULL,
+			     edits) < 0)
+		return error_libgit2(err, "compare");
+	return 0;
+}
+
+void edits_free(struct edits *edits)
+{
+	free(edits->items);
+}
+
+/*
+ * Whether an edit changes any of these old lines, or adds lines at this place if there are none.
+ * The places that are asked about ascend, and *next moves along with them.
+ */
+static bool is_touched(const struct edits *edits, size_t *next, size_t start, size_t count)
+{
+	while (*next < edits->count &&
+	       edits->items[*next].old_start + edits->items[*next].old_count < start)
+		++*next;
+	for (size_t i = *next; i < edits->count && edits->items[i].old_start <= start + count;
+	     i++) {
+		const struct edit *edit = &edits->items[i];
+
+		if (count ? edit->old_count && edit->old_start < start + count &&
+				    edit->old_start + edit->old_count > start
+			  : edit->new_count > 0)
+			return true;
+	}
+	return false;
+}
+
+int text_contains_edits(const struct text *base, const struct text *edited,
+			const struct text *other, struct error *err)
+{
+	scoped_edits made = { 0 }, since = { 0 }, direct = { 0 };
+	size_t next_since = 0, next_direct = 0;
+
+	if (text_diff(&made, base, edited, err) < 0 || text_diff(&since, edited, other, err) < 0 ||
+	    text_diff(&direct, base, other, err) < 0)
+		return -1;
+	for (size_t i = 0; i < made.count; i++) {
+		const struct edit *edit = &made.items[i];
+
+		if ((edit->new_count &&
+		     is_touched(&since, &next_since, edit->new_start, edit->new_count)) ||
+		    (edit->old_count &&
+		     !is_touched(&direct, &next_direct, edit->old_start, edit->old_count)))
+			return 0;
+	}
+	return made.count > 0;
+}
+
+int text_reverts_edit(const struct text *earlier, const struct text *edited,
+		      const struct text *later, struct error *err)
+{
+	scoped_edits made = { 0 }, since = { 0 }, direct = { 0 };
+	size_t next_since = 0, next_direct = 0;
+
+	if (text_diff(&made, earlier, edited, err) < 0 ||
+	    text_diff(&since, edited, later, err) < 0 ||
+	    text_diff(&direct, earlier, later, err) < 0)
+		return -1;
+	for (size_t i = 0; i < made.count; i++) {
+		const struct edit *edit = &made.items[i];
+
+		if (is_touched(&since, &next_since, edit->new_start, edit->new_count) &&
+		    !is_touched(&direct, &next_direct, edit->old_start, edit->old_count))
+			return 1;
+	}
+	return 0;
+}
+
+static git_merge_file_input input_of(const struct buffer *bytes)
+{
+	return (git_merge_file_input){
+		.version = GIT_MERGE_FILE_INPUT_VERSION,
+		.ptr = buffer_text(bytes),
+		.size = bytes->length,
+	};
+}
+
+int text_merge(struct buffer *out, const struct buffer *base, const struct buffer *ours,
+	       const struct buffer *theirs, enum favour favour, struct error *err)
+{
+	const git_merge_file_input inputs[] = { input_of(base), input_of(ours), input_of(theirs) };
+	const git_merge_file_options options = {
+		.version = GIT_MERGE_FILE_OPTIONS_VERSION,
+		.ancestor_label = "base",
+		.our_label = TEXT_OUR_LABEL,
+		.their_label = "jail",
+		.favor = favour == FAVOUR_OURS	   ? GIT_MERGE_FILE_FAVOR_OURS
+			 : favour == FAVOUR_THEIRS ? GIT_MERGE_FILE_FAVOR_THEIRS
+						   : GIT_MERGE_FILE_FAVOR_NORMAL,
+	};
+	git_merge_file_result result = { 0 };
+	int clean;
+
+	libgit2_start();
+	if (git_merge_file(&result, &inputs[0], &inputs[1], &inputs[2], &options) < 0)
+		return error_libgit2(err, "merge");
+	if (result.len)
+		buffer_add(out, result.ptr, result.len);
+	clean = result.automergeable != 0;
+	git_merge_file_result_free(&result);
+	return clean;
+}
+
+void text_free(struct text *text)
+{
+	buffer_free(&text->bytes);
+	free(text->starts);
+	*text = (struct text){ 0 };
+}

@@ -1,0 +1,116 @@
+#include "core/util/clock.h"
+#include "tui/format.h"
+#include "tui/panes/details.h"
+#include "tui/screens/notes.h"
+#include "tui/panes/pane.h"
+
+#define INDENT_MAX 12
+
+/* A row's index is the seq of its run, and its detail the depth. */
+
+static bool is_unfolded(const struct pane *pane, const struct run *run)
+{
+	return pane->unfolded.count && table_has(&pane->unfolded, NUMBER_KEY(run->seq));
+}
+
+/* What was denied or asked about shows even through a fold. */
+static void add_tree(struct pane *pane, const struct run *run, uint32_t depth, bool shown)
+{
+	bool unfolded = shown && is_unfolded(pane, run);
+
+	shown |= run->asked || run->state == RUN_DENIED;
+	if (shown)
+		pane_add(pane, (size_t)run->seq, depth);
+	for (const struct run *below = unfolded || run->notable ? run->first_below : NULL; below;
+	     below = below->next)
+		if (unfolded || below->notable)
+			add_tree(pane, below, depth + shown, unfolded);
+}
+
+static void collect(struct pane *pane)
+{
+	const struct timeline *timeline = &pane->model->timeline;
+
+	for (size_t i = 0; i < timeline->run_count; i++) {
+		const struct run *run = timeline->runs[i];
+
+		if (pane->filter && pane_matches(pane, run->line))
+			pane_add(pane, (size_t)run->seq, 0);
+		else if (!pane->filter && !run->above)
+			add_tree(pane, run, 0, true);
+	}
+}
+
+static void draw_outcome(const struct pane *pane, struct pen *pen, const struct run *run)
+{
+	char duration[16];
+
+	if (run->state == RUN_DENIED) {
+		pen_right(pen, LOOK_DENIED, 8, " denied");
+		return;
+	}
+	pen_right(pen, LOOK_FAINT, 12, " %6s",
+		  format_duration(duration, (run->ended ? run->ended : model_now(pane->model)) -
+						    run->started));
+	if (run->state == RUN_EXITED && run->status)
+		pen_right(pen, LOOK_WARNING, 12, " exit %d", run->status);
+}
+
+/* `sh -c 'ls -l'` has a child, but its line says it all. */
+static bool hides_something(const struct run *run)
+{
+	for (const struct run *below = run->first_below; below; below = below->first_below)
+		if (below->next || strncmp(run->line, below->line, strcspn(below->line, " ")) != 0)
+			return true;
+	return false;
+}
+
+static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+{
+	const struct run *run = timeline_run(&pane->model->timeline, row.index);
+	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
+	scoped_free char *folded = xasprintf(
+		"  %s %u%s",
+		glyph(pen->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+		run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
+	int reserved = hides_something(run) ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
+
+	pane_draw_time(pane, pen, run->started);
+	pen->x += 2 * (int)MIN(row.detail, INDENT_MAX);
+	pen_text(pen,
+		 failed			    ? LOOK_DENIED
+		 : run->state == RUN_EXITED ? LOOK_ALLOWED
+					    : LOOK_WAITING,
+		 glyph(pen->canvas, failed		       ? GLYPH_NO
+				    : run->state == RUN_EXITED ? GLYPH_YES
+				    : run->state == RUN_ACTIVE ? GLYPH_BUSY
+							       : GLYPH_DOT));
+	pen->x++;
+	draw_outcome(pane, pen, run);
+	if (notes_are_on(&pane->model->timeline, run->seq))
+		pen_text(pen, LOOK_WAITING, "noted ");
+	pen->right -= reserved;
+	pen_text(pen, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT, run->line);
+	pen->right += reserved;
+	if (reserved)
+		pen_text(pen, LOOK_FAINT, folded);
+}
+
+static void open_row(struct pane *pane, struct row row)
+{
+	details_of_run(pane->model, timeline_run(&pane->model->timeline, row.index));
+}
+
+static void fold(struct pane *pane, struct row row)
+{
+	pane_toggle(pane, NUMBER_KEY(row.index));
+}
+
+static int64_t event_of(const struct pane *pane UNUSED, struct row row)
+{
+	return row.index;
+}
+
+const struct pane_ops commands_pane = {
+	"Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold, event_of
+};

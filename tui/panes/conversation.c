@@ -1,0 +1,78 @@
+#include "tui/panes/details.h"
+#include "tui/panes/pane.h"
+
+/* A row's index is that of a turn. With a detail, the row is the total of tokens. */
+
+static const char *text_of(const struct said_turn *turn)
+{
+	return turn->run ? turn->run->line : turn->text ? turn->text : "";
+}
+
+static void collect(struct pane *pane)
+{
+	const struct timeline *timeline = &pane->model->timeline;
+
+	for (size_t i = 0; i < timeline->turn_count; i++)
+		if (pane_matches(pane, text_of(&timeline->turns[i])))
+			pane_add(pane, i, 0);
+	if (pane->count && !pane->filter)
+		pane_add(pane, 0, 1);
+}
+
+static void draw_tokens(struct pen *pen, uint64_t input, uint64_t output)
+{
+	pen_right(pen, LOOK_FAINT, 12, " %s%ju %s%ju tokens", glyph(pen->canvas, GLYPH_SENT),
+		  (uintmax_t)input, glyph(pen->canvas, GLYPH_RECEIVED), (uintmax_t)output);
+}
+
+static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+{
+	const struct timeline *timeline = &pane->model->timeline;
+	const struct said_turn *turn = &timeline->turns[row.index];
+
+	if (row.detail) {
+		draw_tokens(pen, timeline->input_tokens, timeline->output_tokens);
+		pen_text(pen, LOOK_FAINT,
+			 turn->text ? "In all"
+				    : "In all; watch.conversation_text records the words");
+		return;
+	}
+	pane_draw_time(pane, pen, turn->time);
+	pen_printf(pen, turn->role == TURN_PROMPT ? LOOK_STRONG : LOOK_HUNK, "%-7s",
+		   turn_role_names[turn->role]);
+	if (turn->role == TURN_REPLY)
+		draw_tokens(pen, turn->input_tokens, turn->output_tokens);
+	if (turn->run && turn->run->state == RUN_EXITED)
+		pen_right(pen, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12, " exit %d",
+			  turn->run->status);
+	if (turn->suspicion)
+		pen_text(pen, LOOK_DENIED, "injection? (heuristic) ");
+	if (turn->tool)
+		pen_printf(pen, LOOK_FAINT, "%s ", turn->tool);
+	if (turn->run || turn->text)
+		pen_text(pen, turn->role == TURN_RESULT ? LOOK_FAINT : LOOK_TEXT, text_of(turn));
+	else if (turn->length)
+		pen_printf(pen, LOOK_FAINT, "(%ju bytes)", (uintmax_t)turn->length);
+}
+
+static void open_row(struct pane *pane, struct row row)
+{
+	const struct said_turn *turn = &pane->model->timeline.turns[row.index];
+
+	if (!row.detail && turn->run)
+		details_of_run(pane->model, turn->run);
+	else if (!row.detail)
+		details_of_event(pane->model, turn->seq);
+}
+
+static int64_t event_of(const struct pane *pane, struct row row)
+{
+	return row.detail ? 0 : pane->model->timeline.turns[row.index].seq;
+}
+
+const struct pane_ops conversation_pane = {
+	"Conversation", "Nothing yet. The model's host has to be inspected, or have a credential.",
+	false,		collect,
+	draw_row,	open_row,
+	NULL,		event_of
+};

@@ -1,0 +1,185 @@
+#include "tui/panes/pane.h"
+
+#include <stdio.h>
+
+#include "core/util/clock.h"
+#include "tui/widgets/editor.h"
+
+#define REST_FACTOR 10
+#define AUTHOR_WIDTH 10
+#define TIMES_FROM_WIDTH 50
+
+void pane_init(struct pane *pane, const struct pane_ops *ops, struct model *model)
+{
+	*pane = (struct pane){ .ops = ops, .model = model, .list.follow = true };
+}
+
+void pane_add(struct pane *pane, size_t index, uint32_t detail)
+{
+	*array_push(pane->rows, pane->count) = (struct row){ (uint32_t)index, detail };
+}
+
+bool pane_matches(struct pane *pane, const char *text)
+{
+	pane->total++;
+	return !pane->filter || strcasestr(text, pane->filter);
+}
+
+static void forget_rows(struct pane *pane)
+{
+	free(pane->rows);
+	pane->rows = NULL;
+	pane->count = pane->total = pane->seen = 0;
+}
+
+static void collect(struct pane *pane, bool afresh)
+{
+	int64_t started_ms = clock_steady_ms();
+
+	if (afresh || !pane->ops->appends)
+		forget_rows(pane);
+	pane->ops->collect(pane);
+	pane->collected_seq = pane->model->timeline.seq;
+	pane->survey_serial = pane->model->survey.serial;
+	pane->rewinds = pane->model->timeline.rewinds;
+	pane->rest_until_ms = started_ms + REST_FACTOR * (clock_steady_ms() - started_ms);
+	list_fit(&pane->list, pane->count, pane->list.height);
+}
+
+/* Rows may lag behind a flood of events, but never point at what is gone. */
+static void refresh(struct pane *pane)
+{
+	if (pane->rewinds != pane->model->timeline.rewinds)
+		collect(pane, true);
+	else if (pane->survey_serial != pane->model->survey.serial ||
+		 (pane->collected_seq != pane->model->timeline.seq &&
+		  (pane->model->now || clock_steady_ms() >= pane->rest_until_ms)))
+		collect(pane, false);
+}
+
+void pane_toggle(struct pane *pane, const char *key)
+{
+	if (!table_remove(&pane->unfolded, key))
+		table_put(&pane->unfolded, key, pane);
+}
+
+static int row_height(const struct pane *pane)
+{
+	return pane->model->app->canvas.theme.roomy && pane->box.height > 8 ? 2 : 1;
+}
+
+void pane_draw(struct pane *pane, int number, bool focused)
+{
+	const struct canvas *canvas = &pane->model->app->canvas;
+	scoped_free char *name = xasprintf("%d %s", number, pane->ops->title);
+	struct pen title;
+	struct rect inside = frame_draw(canvas, pane->box, name, focused, &title);
+	int step = row_height(pane);
+
+	refresh(pane);
+	list_fit(&pane->list, pane->count, (inside.height + step - 1) / step);
+	if (pane->filter)
+		pen_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter, pane->count,
+			   pane->total);
+	if (pane->count > (size_t)pane->list.height)
+		pen_right(&title, LOOK_FAINT, 0, " %zu/%zu ", pane->list.cursor + 1, pane->count);
+	if (!pane->count) {
+		struct pen pen = pen_start(canvas, inside, 0, LOOK_TEXT);
+
+		pen_printf(&pen, LOOK_FAINT, " %s",
+			   pane->filter ? "Nothing matches." : pane->ops->empty);
+	}
+	for (size_t at = pane->list.top;
+	     at < MIN(pane->count, pane->list.top + (size_t)pane->list.height); at++) {
+		struct pen pen =
+			pen_start(canvas, inside, (int)(at - pane->list.top) * step,
+				  focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
+
+		pen.x++;
+		pen.right--;
+		pen.highlight = pane->filter;
+		pane->ops->draw_row(pane, &pen, pane->rows[at]);
+	}
+}
+
+static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
+{
+	struct pane *pane = owner;
+
+	text = text && *text ? text : NULL;
+	if (text_equal(text, pane->filter))
+		return;
+	free(pane->filter);
+	pane->filter = xstrdup_or_null(text);
+	pane->list.follow = true;
+	collect(pane, true);
+}
+
+void pane_act(struct pane *pane, enum act act)
+{
+	refresh(pane);
+	if (list_act(&pane->list, act)) {
+		pane->list.follow = act == ACT_LAST;
+	} else if (act == ACT_SEARCH) {
+		editor_open(pane->model->app, &(struct editor){ "Filter:", pane->filter, on_filter,
+								.live = true, .owner = pane });
+	} else if (act == ACT_BACK) {
+		on_filter(pane, NULL, NULL);
+	} else if (act == ACT_OPEN && pane->count) {
+		pane->ops->open(pane, pane->rows[pane->list.cursor]);
+	} else if (act == ACT_FOLD && pane->ops->fold) {
+		pane->list.follow &= pane->ops->appends;
+		if (pane->count || pane->ops->appends)
+			pane->ops->fold(pane, pane->count ? pane->rows[pane->list.cursor]
+							  : (struct row){ 0 });
+		collect(pane, true);
+	}
+}
+
+int64_t pane_event(struct pane *pane)
+{
+	refresh(pane);
+	return pane->count && pane->ops->event
+		       ? pane->ops->event(pane, pane->rows[pane->list.cursor])
+		       : 0;
+}
+
+void pane_mouse(struct pane *pane, const struct input *input)
+{
+	long row = (input->y - pane->box.y - 1) / row_height(pane);
+
+	if (list_wheel(&pane->list, input))
+		pane->list.follow = pane->list.cursor + 1 >= pane->count;
+	else if (input->button == 0 && input->on && row >= 0 &&
+		 pane->list.top + (size_t)row < pane->count)
+		list_move(&pane->list, (long)pane->list.top + row - (long)pane->list.cursor);
+}
+
+void pane_draw_time(const struct pane *pane, struct pen *pen, int64_t time)
+{
+	char text[16];
+
+	if (pane->box.width >= TIMES_FROM_WIDTH && !pen->canvas->theme.roomy)
+		pen_printf(pen, LOOK_FAINT, "%s ", clock_of_day(text, time));
+}
+
+void pane_draw_author(struct pen *pen, const struct run *run)
+{
+	const struct run *author = run_author(run);
+	const char *line = !author ? ""
+			   : author->role == ROLE_SHELL && strpbrk(author->line, ";|&\n")
+				   ? "shell"
+				   : author->line;
+	scoped_free char *name = xstrndup(line, strcspn(line, " \n"));
+	size_t fits = text_fit(pen->canvas, name, strlen(name), AUTHOR_WIDTH, false);
+
+	pen_right(pen, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
+		  AUTHOR_WIDTH - text_columns(pen->canvas, name, fits), "");
+}
+
+void pane_free(struct pane *pane)
+{
+	free(pane->rows);
+	free(pane->filter);
+	table_free(&pane->unfolded, NULL);
+}

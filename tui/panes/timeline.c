@@ -1,0 +1,100 @@
+#include "core/workspace/tree.h"
+#include "tui/panes/details.h"
+#include "tui/screens/notes.h"
+#include "tui/panes/pane.h"
+
+#define EVERYTHING "everything"
+
+/* A row's index is that of a moment. */
+
+static bool is_routine(const struct moment *moment)
+{
+	if (moment->denied || moment->asked)
+		return false;
+	if (moment->kind == MOMENT_REMARK)
+		return moment->is_routine;
+	if (moment->kind == MOMENT_EXEC && moment->run)
+		return moment->run->above != NULL;
+	if (moment->kind == MOMENT_WRITE)
+		return *moment->subject == '/' || moment->op == OP_MKDIR || moment->op == OP_READ ||
+		       tree_is_reserved(moment->subject);
+	return false;
+}
+
+static bool repeats(const struct pane *pane, const struct moment *moment)
+{
+	const struct moment *last =
+		pane->count ? &pane->model->timeline.moments[pane->rows[pane->count - 1].index]
+			    : NULL;
+
+	return last && last->subject == moment->subject && last->denied == moment->denied &&
+	       last->run == moment->run;
+}
+
+static void collect(struct pane *pane)
+{
+	const struct timeline *timeline = &pane->model->timeline;
+	bool everything = pane->filter || table_has(&pane->unfolded, EVERYTHING);
+
+	for (; pane->seen < timeline->moment_count; pane->seen++) {
+		const struct moment *moment = &timeline->moments[pane->seen];
+		bool by_author = pane->filter && run_author(moment->run) &&
+				 strcasestr(run_author(moment->run)->line, pane->filter);
+
+		if ((pane_matches(pane, moment->subject) || by_author) &&
+		    (everything || !(is_routine(moment) || repeats(pane, moment))))
+			pane_add(pane, pane->seen, 0);
+	}
+}
+
+static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+{
+	const struct moment *moment = &pane->model->timeline.moments[row.index];
+
+	pane_draw_time(pane, pen, moment->time);
+	if (notes_are_on(&pane->model->timeline, moment->seq))
+		pen_right(pen, LOOK_WAITING, 8, " noted");
+	if (moment->kind == MOMENT_REMARK) {
+		pen_text(pen, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
+			 moment->subject);
+		return;
+	}
+	pen_printf(pen, LOOK_HUNK, "%-8s",
+		   moment->kind == MOMENT_HTTP	  ? "http"
+		   : moment->kind == MOMENT_EXEC  ? "run"
+		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
+						  : "connect");
+	if (moment->denied || moment->asked)
+		pen_right(pen, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
+			  moment->denied ? " denied" : " allowed");
+	else if (moment->kind != MOMENT_EXEC)
+		pane_draw_author(pen, moment->run);
+	else if (moment->run->state == RUN_EXITED && moment->run->status)
+		pen_right(pen, LOOK_WARNING, 12, " exit %d", moment->run->status);
+	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? pen_text : pen_path)(
+		pen, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
+}
+
+static void open_row(struct pane *pane, struct row row)
+{
+	const struct moment *moment = &pane->model->timeline.moments[row.index];
+
+	if (moment->kind == MOMENT_EXEC)
+		details_of_run(pane->model, moment->run);
+	else
+		details_of_event(pane->model, moment->seq);
+}
+
+static void fold(struct pane *pane, struct row row UNUSED)
+{
+	pane_toggle(pane, EVERYTHING);
+}
+
+static int64_t event_of(const struct pane *pane, struct row row)
+{
+	return pane->model->timeline.moments[row.index].seq;
+}
+
+const struct pane_ops timeline_pane = {
+	"Timeline", "Nothing has happened yet.", true, collect, draw_row, open_row, fold, event_of
+};

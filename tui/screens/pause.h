@@ -1,0 +1,20 @@
+/* The bar that says why the jail is paused, and the keys that go on, stop and relax. */
+#ifndef TUI_SCREENS_PAUSE_H
+#define TUI_SCREENS_PAUSE_H
+
+#include "tui/model.h"
+
+struct pause_bar {
+	struct model *model;
+	size_t alerts;	  /* How many hold the jail paused, */
+	int64_t cause;	  /* the one that is shown, or 0, */
+	int64_t shown_ms; /* and since when, or 0 until it is drawn. */
+};
+
+void pause_update(struct pause_bar *);
+/* Draws upwards from the row `bottom`. A brief bar has one row, and so covers no list or dialog. */
+void pause_draw(struct pause_bar *, struct rect screen, int bottom, bool brief);
+/* False, with a message, if the key was pressed too soon to be meant for this pause. */
+bool pause_may_go_on(const struct pause_bar *);
+
+#endif

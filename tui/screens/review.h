@@ -1,0 +1,10 @@
+/* The review screen: choose what to export, hunk by hunk. It follows the jail while that runs. */
+#ifndef TUI_SCREENS_REVIEW_H
+#define TUI_SCREENS_REVIEW_H
+
+#include "tui/model.h"
+
+void review_show(struct model *, bool has_workbench);
+bool review_is_open(const struct view *); /* Whether that view is it. */
+
+#endif

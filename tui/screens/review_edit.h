@@ -1,0 +1,10 @@
+/* What the review screen writes into the jail: the user's edits, and resolved conflicts. */
+#ifndef TUI_SCREENS_REVIEW_EDIT_H
+#define TUI_SCREENS_REVIEW_EDIT_H
+
+#include "tui/model.h"
+
+void review_edit(struct model *, const struct change *, size_t line); /* The change is open. */
+void review_offer_resolution(struct model *, const struct change *);
+
+#endif

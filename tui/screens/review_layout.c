@@ -1,0 +1,177 @@
+#include "core/util/path.h"
+#include "core/review/flags.h"
+#include "tui/format.h"
+#include "tui/screens/review_screen.h"
+#include "tui/screens/sync.h"
+#include "tui/widgets/dialog.h"
+
+#define SIDE_TREE_FROM 110
+#define WARNINGS_MAX 3
+#define WORK_ROWS_MAX 3
+
+static void draw_header(const struct review_screen *self, struct rect area)
+{
+	const struct measured_changes *survey = &self->model->survey;
+	struct pen pen = pen_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
+	size_t accepted = 0, rejected = 0, undecided = 0;
+	char progress[FORMAT_PROGRESS_MAX];
+
+	for (size_t i = 0; i < self->tree.file_count; i++) {
+		const struct change *change = self->tree.files[i];
+
+		for (size_t j = 0; j < change->hunk_count; j++) {
+			accepted += hunk_is_chosen(&change->hunks[j]);
+			rejected += hunk_is_rejected(&change->hunks[j]);
+			undecided += !change->ignored && !hunk_is_chosen(&change->hunks[j]) &&
+				     !text_equal(change->hunks[j].marks, "n");
+		}
+	}
+	if (model_progress(self->model, progress))
+		pen_right(&pen, LOOK_WAITING, 10, " %s ", progress);
+	if (self->model->go_to)
+		pen_right(&pen, LOOK_TEXT, 10, "  up to event %jd ",
+			  (intmax_t)self->model->timeline.seq);
+	else if (rejected)
+		pen_right(&pen, LOOK_TEXT, 10,
+			  "  hunks: %zu accepted, %zu rejected, %zu undecided ", accepted, rejected,
+			  undecided);
+	else
+		pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
+			  undecided);
+	pen_right(&pen, LOOK_REMOVED, 20, " -%zu", survey->removed);
+	pen_right(&pen, LOOK_ADDED, 20, " +%zu", survey->added);
+	pen_right(&pen, LOOK_TEXT, 10, " %zu file%s", survey->files, plural(survey->files));
+	pen_text(&pen, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
+	pen_text(&pen, LOOK_STRONG, path_base(self->model->session->workspace));
+}
+
+static void draw_diff(struct review_screen *self, struct rect box)
+{
+	const struct canvas *canvas = &self->view.app->canvas;
+	const struct tree_row *row = file_tree_row(&self->tree);
+	const struct piece *piece = diff_view_piece(&self->diff);
+	scoped_buffer name = { 0 };
+	struct rect inside;
+	struct pen pen;
+
+	if (self->diff.change)
+		format_change_path(&name, self->diff.change);
+	inside = frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &pen);
+	if (piece)
+		pen_right(&pen, LOOK_FAINT, 0, " hunk %zu of %zu ",
+			  (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
+	diff_view_draw(&self->diff, inside, !self->in_tree, self->query);
+	if (self->diff.row_count)
+		return;
+	pen = pen_start(canvas, inside, 0, LOOK_TEXT);
+	if (*self->problem.message)
+		pen_printf(&pen, LOOK_WARNING, " %s", self->problem.message);
+	else if (row && row->is_folder)
+		pen_printf(&pen, LOOK_FAINT,
+			   " %zu file%s. A mark here goes for all but the held ones.",
+			   row->end - row->first, plural(row->end - row->first));
+	else
+		pen_text(&pen, LOOK_FAINT,
+			 !self->review	      ? " Looking for changes."
+			 : self->model->go_to ? " Nothing has changed yet."
+			 : json_array_size(self->model->survey.work)
+				 ? " No changed file is left to apply, but there is other work."
+				 : " Nothing is left to apply.");
+}
+
+/* Returns the next free row. */
+static int draw_sync_state(const struct model *model, struct rect area, int row)
+{
+	struct pen pen;
+
+	if (!sync_needs_attention(model))
+		return row;
+	pen = pen_start(&model->app->canvas, area, row, LOOK_TEXT);
+	pen.x++;
+	sync_draw_state(model, &pen, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
+	return row + 1;
+}
+
+/* Returns the next free row. */
+static int draw_work(const struct model *model, struct rect area, int row)
+{
+	size_t count = json_array_size(model->survey.work);
+	size_t shown = MIN(count, area.height < 20 ? 1 : WORK_ROWS_MAX);
+	scoped_buffer key = { 0 };
+
+	keymap_add_keystrokes(&key, &model->app->settings->keymap, ACT_WORK);
+	for (size_t i = 0; i < shown; i++) {
+		struct pen pen = pen_start(&model->app->canvas, area, row++, LOOK_TEXT);
+
+		if (!i && key.length) {
+			pen_right(&pen, LOOK_TEXT, 0, " opens ");
+			pen_right(&pen, LOOK_KEY, 0, "  %s", key.data);
+		}
+		if (i + 1 == shown && count > shown)
+			pen_right(&pen, LOOK_FAINT, 0, "  and %zu more ", count - shown);
+		pen_printf(&pen, LOOK_STRONG, " %-12s", i ? "" : "other work:");
+		pen_text(&pen, LOOK_TEXT,
+			 field_text(json_array_get(model->survey.work, i), "line"));
+	}
+	return row;
+}
+
+void review_screen_draw(struct view *view, struct rect area)
+{
+	struct review_screen *self = (struct review_screen *)view;
+	size_t warnings = self->review ? self->review->warnings.count : 0;
+	int top = 1 + (int)MIN(warnings, WARNINGS_MAX);
+	struct rect tree, diff;
+
+	draw_header(self, area);
+	for (int i = 1; i < top; i++) {
+		struct pen pen = pen_start(&view->app->canvas, area, i, LOOK_TEXT);
+
+		if (i == WARNINGS_MAX && warnings > WARNINGS_MAX)
+			pen_right(&pen, LOOK_FAINT, 0, " and %zu more in 'fumehood changes' ",
+				  warnings - WARNINGS_MAX);
+		pen_printf(&pen, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
+	}
+	top = draw_work(self->model, area, draw_sync_state(self->model, area, top));
+	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
+	if (area.width >= SIDE_TREE_FROM) {
+		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);
+		diff.width -= tree.width;
+	} else {
+		tree.height = (int)MIN(MAX(self->tree.row_count, 1) + 2,
+				       (size_t)MAX(tree.height / (self->in_tree ? 2 : 3), 3));
+		diff.y += tree.height;
+		diff.height -= tree.height;
+	}
+	self->tree_box = tree;
+	file_tree_draw(&self->tree, &view->app->canvas, tree, self->in_tree);
+	draw_diff(self, diff);
+}
+
+void review_screen_footer(struct view *view, struct pen *pen)
+{
+	const struct review_screen *self = (struct review_screen *)view;
+	const struct change *change = self->diff.change;
+
+	if (self->model->go_to) {
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK,
+					     ACT_NEXT_HUNK, ACT_SWITCH, ACT_SIDE_BY_SIDE,
+					     ACT_SEARCH, ACT_NONE });
+		return;
+	}
+	if (!self->tree.file_count && json_array_size(self->model->survey.work)) {
+		app_hint(view->app, pen,
+			 (const enum act[]){ ACT_HELP, ACT_WORK, ACT_QUIT, ACT_UNDO,
+					     ACT_REVIEW_SYNC, ACT_REWIND, ACT_NONE });
+		return;
+	}
+	if (change && change->flags & FLAG_CONFLICT)
+		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
+	app_hint(view->app, pen,
+		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
+				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
+				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,
+				     ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_NOTE_HUNK,
+				     ACT_NONE });
+}

@@ -1,0 +1,212 @@
+#include "tui/screens/review_tree.h"
+
+#include "core/review/flags.h"
+#include "tui/format.h"
+
+#define INDENT_MAX 8
+
+static char *key_of(const struct file_tree *tree, const struct tree_row *row)
+{
+	const struct change *first = tree->files[row->first];
+
+	return xasprintf("%d%.*s", first->ignored, (int)row->name_to, first->path);
+}
+
+static bool is_folded(const struct file_tree *tree, const struct tree_row *row)
+{
+	scoped_free char *key = key_of(tree, row);
+
+	return table_has(&tree->toggled, key) != tree->files[row->first]->ignored;
+}
+
+static void add_level(struct file_tree *tree, size_t first, size_t end, size_t from, int depth);
+
+static void add_folder(struct file_tree *tree, struct tree_row row)
+{
+	*array_push(tree->rows, tree->row_count) = row;
+	if (!is_folded(tree, &row))
+		add_level(tree, row.first, row.end, row.name_to, row.depth + 1);
+}
+
+static void add_level(struct file_tree *tree, size_t first, size_t end, size_t from, int depth)
+{
+	for (size_t at = first, next; at < end; at = next) {
+		const char *path = tree->files[at]->path, *slash = strchr(path + from, '/');
+		size_t to = slash ? (size_t)(slash + 1 - path) : strlen(path);
+
+		for (next = at + 1;
+		     slash && next < end && strncmp(tree->files[next]->path, path, to) == 0;)
+			next++;
+		/* Folders that hold nothing but one another share a row. */
+		while (slash && (slash = strchr(path + to, '/')) &&
+		       strncmp(tree->files[next - 1]->path, path, (size_t)(slash + 1 - path)) == 0)
+			to = (size_t)(slash + 1 - path);
+		if (path[to])
+			add_folder(tree, (struct tree_row){ at, next, from, to, depth, true });
+		else
+			*array_push(tree->rows, tree->row_count) =
+				(struct tree_row){ at, next, from, to, depth, false };
+	}
+}
+
+static void make_rows(struct file_tree *tree)
+{
+	size_t ignored_from = 0;
+
+	while (ignored_from < tree->file_count && !tree->files[ignored_from]->ignored)
+		ignored_from++;
+	tree->row_count = 0;
+	add_level(tree, 0, ignored_from, 0, 0);
+	if (ignored_from < tree->file_count)
+		add_folder(tree,
+			   (struct tree_row){ ignored_from, tree->file_count, 0, 0, 0, true });
+	list_fit(&tree->list, tree->row_count, tree->list.height);
+}
+
+void file_tree_build(struct file_tree *tree, const struct review *review)
+{
+	tree->file_count = 0;
+	for (int ignored = 0; review && ignored < 2; ignored++)
+		for (struct change *change = review->changes;
+		     change < review->changes + review->count; change++)
+			if (change->ignored == ignored && (change->hunk_count || !change->known))
+				*array_push(tree->files, tree->file_count) = change;
+	make_rows(tree);
+}
+
+const struct tree_row *file_tree_row(const struct file_tree *tree)
+{
+	return tree->list.cursor < tree->row_count ? &tree->rows[tree->list.cursor] : NULL;
+}
+
+void file_tree_fold(struct file_tree *tree)
+{
+	const struct tree_row *row = file_tree_row(tree);
+	scoped_free char *key = row && row->is_folder ? key_of(tree, row) : NULL;
+
+	if (key && !table_remove(&tree->toggled, key))
+		table_put(&tree->toggled, key, tree);
+	make_rows(tree);
+}
+
+void file_tree_reveal(struct file_tree *tree, size_t file)
+{
+	for (size_t at = 0; at < tree->row_count; at++) {
+		if (file < tree->rows[at].first || file >= tree->rows[at].end)
+			continue;
+		tree->list.cursor = at;
+		if (!tree->rows[at].is_folder)
+			break;
+		if (is_folded(tree, &tree->rows[at]))
+			file_tree_fold(tree);
+	}
+	list_fit(&tree->list, tree->row_count, tree->list.height);
+}
+
+static char join_marks(char so_far, char next)
+{
+	return (char)(!so_far || so_far == next ? next : '~');
+}
+
+/* 'y' or 'n' if all of it has that mark, '-' if none of it has one, else '~'. */
+static char change_mark(const struct change *change)
+{
+	char mark = 0;
+
+	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+	     hunk++)
+		mark = join_marks(mark,
+				  (char)(hunk->marks && hunk->marks[1] ? '~' : hunk_mark(hunk, 0)));
+	return (char)(mark ? mark : '-');
+}
+
+void mark_draw(struct pen *pen, char mark)
+{
+	pen_text(pen,
+		 mark == 'y'   ? LOOK_ALLOWED
+		 : mark == 'n' ? LOOK_DENIED
+			       : LOOK_WAITING,
+		 mark == '-' ? " "
+			     : glyph(pen->canvas, mark == 'y'	? GLYPH_YES
+						  : mark == 'n' ? GLYPH_NO
+								: GLYPH_PART));
+}
+
+void status_draw(struct pen *pen, const struct change *change)
+{
+	char status = format_status(change);
+
+	pen_printf(pen,
+		   status == 'A'   ? LOOK_ADDED
+		   : status == 'D' ? LOOK_REMOVED
+				   : LOOK_WARNING,
+		   "%c ", status);
+}
+
+static void draw_row(const struct file_tree *tree, struct pen *pen, const struct tree_row *row)
+{
+	const struct change *change = tree->files[row->first];
+	size_t added = 0, removed = 0;
+	unsigned int flags = 0;
+	char mark = 0;
+
+	for (size_t i = row->first; i < row->end; i++) {
+		mark = join_marks(mark, change_mark(tree->files[i]));
+		added += tree->files[i]->added;
+		removed += tree->files[i]->removed;
+		flags |= tree->files[i]->flags;
+	}
+	mark_draw(pen, mark);
+	pen->x += 1 + 2 * MIN(row->depth, INDENT_MAX);
+	if (removed)
+		pen_right(pen, LOOK_REMOVED, 10, " -%zu", removed);
+	if (added)
+		pen_right(pen, LOOK_ADDED, 10, " +%zu", added);
+	if (flags && (!row->is_folder || is_folded(tree, row)))
+		pen_right(pen, flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING, 4,
+			  " %s",
+			  flags & FLAG_CONFLICT ? "conflict"
+			  : flags & FLAGS_HELD	? "held"
+						: "!");
+	if (row->is_folder)
+		pen_printf(
+			pen, LOOK_FAINT, "%s ",
+			glyph(pen->canvas, is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
+	else
+		status_draw(pen, change);
+	if (!row->name_to)
+		pen_printf(pen, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
+	pen_bytes(pen,
+		  change->ignored  ? LOOK_FAINT
+		  : row->is_folder ? LOOK_STRONG
+				   : LOOK_TEXT,
+		  change->path + row->name_from, row->name_to - row->name_from);
+}
+
+void file_tree_draw(struct file_tree *tree, const struct canvas *canvas, struct rect box,
+		    bool focused)
+{
+	struct pen pen;
+	struct rect inside = frame_draw(canvas, box, "Files", focused, &pen);
+
+	list_fit(&tree->list, tree->row_count, inside.height);
+	if (tree->row_count > (size_t)inside.height)
+		pen_right(&pen, LOOK_FAINT, 0, " %zu/%zu ", tree->list.cursor + 1, tree->row_count);
+	for (size_t at = tree->list.top;
+	     at < MIN(tree->row_count, tree->list.top + (size_t)inside.height); at++) {
+		bool here = at == tree->list.cursor;
+
+		pen = pen_start(canvas, inside, (int)(at - tree->list.top),
+				here && focused ? LOOK_SELECTED : LOOK_TEXT);
+		pen_text(&pen, LOOK_FOCUS, here ? glyph(canvas, GLYPH_CURSOR) : " ");
+		pen.right--;
+		draw_row(tree, &pen, &tree->rows[at]);
+	}
+}
+
+void file_tree_free(struct file_tree *tree)
+{
+	free(tree->files);
+	free(tree->rows);
+	table_free(&tree->toggled, NULL);
+}

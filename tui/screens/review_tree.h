@@ -1,0 +1,34 @@
+/* The review screen's tree of changed files. Ignored files come last, folded. */
+#ifndef TUI_SCREENS_REVIEW_TREE_H
+#define TUI_SCREENS_REVIEW_TREE_H
+
+#include "core/review/review.h"
+#include "tui/widgets/list.h"
+#include "tui/widgets/row_writer.h"
+
+struct tree_row {
+	size_t first, end;	   /* The files that it stands for. */
+	size_t name_from, name_to; /* Within the first one's path. */
+	int depth;
+	bool is_folder;
+};
+
+struct file_tree {
+	struct change **files;
+	size_t file_count;
+	struct tree_row *rows;
+	size_t row_count;
+	struct table toggled; /* Folders that are not folded as they started. */
+	struct list list;
+};
+
+void file_tree_build(struct file_tree *, const struct review *); /* Accepts NULL. */
+const struct tree_row *file_tree_row(const struct file_tree *);	 /* Under the cursor, or NULL. */
+void file_tree_fold(struct file_tree *);
+void file_tree_reveal(struct file_tree *, size_t file); /* Puts the cursor on it. */
+void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool focused);
+void file_tree_free(struct file_tree *);
+void mark_draw(struct pen *, char mark); /* 'y', 'n', '~' for some of each, or '-' for none. */
+void status_draw(struct pen *, const struct change *); /* Its letter, and a space. */
+
+#endif

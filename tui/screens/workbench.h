@@ -1,0 +1,29 @@
+/* The main screen: the assistant's terminal beside what it does. */
+#ifndef TUI_SCREENS_WORKBENCH_H
+#define TUI_SCREENS_WORKBENCH_H
+
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
+#include "core/store/session.h"
+#include "tui/settings.h"
+#include "tui/terminal/screen.h"
+
+struct workbench_start {
+	const struct settings *settings;
+	const struct session *session;
+	struct wire *wire; /* Attached to a command, and taken over. */
+	bool guest;	   /* That command came by `exec`. */
+	bool pipes;	   /* It has no terminal. */
+};
+
+struct winsize workbench_pane_size(void); /* What a command gets in this terminal. */
+/*
+ * Fills `last` with the exit or end notice, which the caller frees, or with NOTICE_NONE if the user
+ * left earlier. Sets `hung_up` if the terminal was lost.
+ */
+int workbench_run(const struct workbench_start *, struct ipc_notice *last, bool *hung_up,
+		  struct error *);
+/* The review screen alone, with the session's prompts if it is running. */
+int workbench_review(const struct settings *, const struct session *, struct error *);
+
+#endif

@@ -1,9 +1,0 @@
-/* The dialogs that lead from the list of the jail's other work to the export of one item. */
-#ifndef TUI_VIEWS_REVIEW_WORK_H
-#define TUI_VIEWS_REVIEW_WORK_H
-
-#include "tui/model.h"
-
-void review_offer_work(struct model *);
-
-#endif

@@ -1,0 +1,69 @@
+/* Writes text on one row of the screen. All of it is escaped, and cut off where the room ends. */
+#ifndef TUI_WIDGETS_ROW_WRITER_H
+#define TUI_WIDGETS_ROW_WRITER_H
+
+#include "tui/terminal/screen.h"
+#include "tui/theme.h"
+
+struct rect {
+	int x, y, width, height;
+};
+
+struct canvas {
+	struct theme theme;
+	struct screen_facts facts;
+};
+
+struct pen {
+	const struct canvas *canvas;
+	int x, y, right;
+	enum look under; /* What the row was filled with. */
+	int tab_origin;	 /* Tabs are spaces counted from this column, or escaped if it is 0. */
+	const char *highlight; /* Text to show as a match, or NULL. */
+};
+
+enum glyph {
+	GLYPH_YES,
+	GLYPH_NO,
+	GLYPH_BUSY,
+	GLYPH_FOLDED,
+	GLYPH_UNFOLDED,
+	GLYPH_DOT,
+	GLYPH_LIVE,
+	GLYPH_SENT,
+	GLYPH_RECEIVED,
+	GLYPH_TIMES,
+	GLYPH_CURSOR,
+	GLYPH_BAR,
+	GLYPH_PART,
+	GLYPH_EDGE,
+};
+
+const char *glyph(const struct canvas *, enum glyph);
+struct style canvas_style(const struct canvas *, enum look, enum look under);
+
+/* Fills the row. */
+struct pen pen_start(const struct canvas *, struct rect, int row, enum look under);
+void pen_bytes(struct pen *, enum look, const char *text, size_t length);
+void pen_text(struct pen *, enum look, const char *text);
+void pen_printf(struct pen *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
+void pen_path(struct pen *, enum look, const char *path); /* Cuts its start, not its end. */
+/*
+ * Writes at the right end, which then moves left. Does nothing if under `keep` columns would
+ * remain.
+ */
+void pen_right(struct pen *, enum look, int keep, const char *format, ...) PRINTF_LIKE(4, 5);
+
+int text_columns(const struct canvas *, const char *text, size_t length);
+/* How many bytes fit in that many columns: one character at least. */
+size_t text_fit(const struct canvas *, const char *text, size_t length, int columns, bool tabs);
+/* The same for prose: it ends between words, unless that would leave half of the row empty. */
+size_t text_fit_words(const struct canvas *, const char *text, size_t length, int columns);
+/* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
+struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
+		       struct pen *title_pen);
+struct pen frame_lower_edge(const struct canvas *, struct rect); /* A pen between its corners. */
+void rect_clear(const struct canvas *, struct rect);
+bool rect_holds(struct rect, int x, int y);
+
+#endif

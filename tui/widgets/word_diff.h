@@ -1,0 +1,13 @@
+/* Finds the words that differ between two similar lines. */
+#ifndef TUI_WIDGETS_WORD_DIFF_H
+#define TUI_WIDGETS_WORD_DIFF_H
+
+#include "core/util/memory.h"
+
+#define WORDS_LINE_MAX 2048
+
+/* Sets a flag for each byte of `line` that `other` lacks. False if they are too long or unlike. */
+bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other,
+		   size_t other_length);
+
+#endif
