@@ -36,11 +36,11 @@ def until(condition, what="the condition", patience=PATIENCE):
 
 
 def snapshot(top):
-    """Every file and link beneath a folder, .git apart."""
+    """Every file and link beneath a directory, .git apart."""
     found = {}
-    for folder, folders, names in os.walk(os.fsencode(top)):
-        folders[:] = [name for name in folders if name != b".git"]
-        for path in (os.path.join(folder, name) for name in names + folders):
+    for directory, directories, names in os.walk(os.fsencode(top)):
+        directories[:] = [name for name in directories if name != b".git"]
+        for path in (os.path.join(directory, name) for name in names + directories):
             key = os.fsdecode(os.path.relpath(path, os.fsencode(top)))
             if os.path.islink(path):
                 found[key] = ("link", os.readlink(path))
@@ -192,11 +192,11 @@ class Box:
     def prompts(self, count=1):
         return until(lambda: len(found := self.json("pending")) == count and found, "prompts")
 
-    def folder(self):
+    def directory(self):
         return Path(self.json("list")[0]["path"])
 
-    def supervisor(self, folder=None):
-        locks = str((folder or self.folder()) / "locks")
+    def supervisor(self, directory=None):
+        locks = str((directory or self.directory()) / "locks")
         for pid, _, name, _ in sorted(processes(), reverse=True):  # An earlier run's may still be syncing.
             try:
                 if name == "fumehood-super" and any(link_text(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()):

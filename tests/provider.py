@@ -199,7 +199,7 @@ class Provider(Site):
         return [fields for fields in self.grants if fields.get("grant_type") == "refresh_token"]
 
     def holders(self, *outputs):
-        """The outputs, and the files of the user's home folder, that have a real token."""
+        """The outputs, and the files of the user's home directory, that have a real token."""
         paths = [path for path in self.box.home.rglob("*") if path.is_file() and not path.is_symlink()]
         contents = {path.name: path.read_bytes() for path in paths} | {text: text.encode() for text in outputs}
         return [name for name, data in contents.items() if any(each[-30:].encode() in data for each in self.issued)]

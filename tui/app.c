@@ -35,17 +35,17 @@ static void draw_view(struct view *view, struct rect area)
 
 static void draw_too_small(const struct app *app, struct rect screen)
 {
-	struct pen pen = pen_start(&app->canvas, screen, 0, LOOK_TEXT);
+	struct row_writer row_out = row_writer_start(&app->canvas, screen, 0, LOOK_TEXT);
 
-	pen_printf(&pen, LOOK_WARNING, "Needs %dx%d", APP_COLUMNS_MIN, APP_ROWS_MIN);
-	pen = pen_start(&app->canvas, screen, 1, LOOK_TEXT);
-	pen_printf(&pen, LOOK_TEXT, "This terminal is %dx%d.", app->width, app->height);
+	row_writer_printf(&row_out, LOOK_WARNING, "Needs %dx%d", APP_COLUMNS_MIN, APP_ROWS_MIN);
+	row_out = row_writer_start(&app->canvas, screen, 1, LOOK_TEXT);
+	row_writer_printf(&row_out, LOOK_TEXT, "This terminal is %dx%d.", app->width, app->height);
 }
 
 static void draw_all(struct app *app)
 {
 	const struct rect screen = { 0, 0, app->width, app->height };
-	struct pen pen;
+	struct row_writer row_out;
 
 	rect_clear(&app->canvas, screen);
 	screen_place_cursor(-1, 0, 0);
@@ -54,15 +54,15 @@ static void draw_all(struct app *app)
 		return;
 	}
 	draw_view(app->top, (struct rect){ 0, 0, app->width, app->height - 2 });
-	pen = pen_start(&app->canvas, screen, app->height - 2, LOOK_TEXT);
+	row_out = row_writer_start(&app->canvas, screen, app->height - 2, LOOK_TEXT);
 	if (app->message)
-		pen_printf(&pen, app->message_look, " %s", app->message);
+		row_writer_printf(&row_out, app->message_look, " %s", app->message);
 	else if (app->bottom->ops->status)
-		app->bottom->ops->status(app->bottom, &pen);
-	pen = pen_start(&app->canvas, screen, app->height - 1, LOOK_TEXT);
-	pen.x++;
+		app->bottom->ops->status(app->bottom, &row_out);
+	row_out = row_writer_start(&app->canvas, screen, app->height - 1, LOOK_TEXT);
+	row_out.x++;
 	if (app->top->ops->footer)
-		app->top->ops->footer(app->top, &pen);
+		app->top->ops->footer(app->top, &row_out);
 	if (app->bottom->ops->overlay)
 		app->bottom->ops->overlay(app->bottom, screen);
 }
@@ -238,11 +238,12 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 static void on_progress(void *context, const char *what, uint64_t done, uint64_t total)
 {
 	const struct app *app = context;
-	struct pen pen = pen_start(&app->canvas, (struct rect){ 0, 0, app->width, app->height },
-				   app->height - 2, LOOK_TEXT);
+	struct row_writer row_out =
+		row_writer_start(&app->canvas, (struct rect){ 0, 0, app->width, app->height },
+				 app->height - 2, LOOK_TEXT);
 	char text[FORMAT_PROGRESS_MAX];
 
-	pen_printf(&pen, LOOK_WAITING, " %s", format_progress(text, what, done, total));
+	row_writer_printf(&row_out, LOOK_WAITING, " %s", format_progress(text, what, done, total));
 	screen_show();
 }
 
@@ -391,32 +392,32 @@ int app_run_program(struct app *app, char *const *argv)
 	return child < 0 ? 127 : process_exit_code(status);
 }
 
-void app_hint_key(struct pen *pen, uint32_t key, const char *label)
+void app_hint_key(struct row_writer *row_out, uint32_t key, const char *label)
 {
 	scoped_buffer name = { 0 };
 
 	if (!key)
 		return;
 	key_add_name(&name, key);
-	if (pen->x + (int)(name.length + 1 + strlen(label)) > pen->right)
+	if (row_out->x + (int)(name.length + 1 + strlen(label)) > row_out->right)
 		return;
-	pen_text(pen, LOOK_KEY, name.data);
-	pen_printf(pen, LOOK_TEXT, " %s", label);
-	pen->x += 2;
+	row_writer_text(row_out, LOOK_KEY, name.data);
+	row_writer_printf(row_out, LOOK_TEXT, " %s", label);
+	row_out->x += 2;
 }
 
-void app_hint(const struct app *app, struct pen *pen, const enum act *acts)
+void app_hint(const struct app *app, struct row_writer *row_out, const enum act *acts)
 {
 	for (; *acts; acts++) {
 		scoped_buffer name = { 0 };
 
 		if (*acts != ACT_HELP) {
-			app_hint_key(pen, app->settings->keymap.keys[*acts][0],
+			app_hint_key(row_out, app->settings->keymap.keys[*acts][0],
 				     bindings[*acts].label);
 		} else if (app->settings->keymap.keys[ACT_HELP][0]) {
 			key_add_name(&name, app->settings->keymap.keys[ACT_HELP][0]);
-			pen_right(pen, LOOK_TEXT, 0, " help ");
-			pen_right(pen, LOOK_KEY, 0, " %s", name.data);
+			row_writer_right(row_out, LOOK_TEXT, 0, " help ");
+			row_writer_right(row_out, LOOK_KEY, 0, " %s", name.data);
 		}
 	}
 }

@@ -20,7 +20,7 @@ struct view_ops {
 	enum key_group groups[3];		  /* Where its keys are looked up, in order. */
 	bool floats;				  /* What is below shows around it. */
 	void (*draw)(struct view *, struct rect); /* All but the last two rows. */
-	void (*footer)(struct view *, struct pen *);
+	void (*footer)(struct view *, struct row_writer *);
 	bool (*input)(struct view *, const struct input *); /* True keeps it from the bindings. */
 	void (*act)(struct view *, enum act);
 	void (*update)(struct view *); /* What it shows has changed. */
@@ -30,7 +30,8 @@ struct view_ops {
 	/* For the lowest view alone. */
 	void (*prefixed)(struct view *, uint32_t key);	    /* Without it, there is no prefix. */
 	void (*overlay)(struct view *, struct rect screen); /* Drawn last, over any view. */
-	void (*status)(struct view *, struct pen *); /* The message's row, while there is none. */
+	void (*status)(struct view *,
+		       struct row_writer *); /* The message's row, while there is none. */
 	/* Only what a terminal printed. False if that will not do. */
 	bool (*draw_output)(struct view *);
 };
@@ -71,8 +72,8 @@ void app_help(struct app *);
 int app_run_program(struct app *, char *const *argv); /* On the terminal. Returns its exit code. */
 
 /* Adds keys to a footer while they fit. The list ends with ACT_NONE. */
-void app_hint(const struct app *, struct pen *, const enum act *);
-void app_hint_key(struct pen *, uint32_t key, const char *label);
+void app_hint(const struct app *, struct row_writer *, const enum act *);
+void app_hint_key(struct row_writer *, uint32_t key, const char *label);
 
 #define scoped_app scoped(app_close) struct app
 

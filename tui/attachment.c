@@ -1,8 +1,8 @@
 #include "tui/attachment.h"
 
+#include "core/event/playback.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
-#include "core/event/playback.h"
 #include "tui/terminal/encode.h"
 
 #define CATCH_UP_BYTES (2 << 20) /* Of the recording. What came before only sets modes. */
@@ -156,7 +156,7 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	self->closed = true;
 	event_del(self->readable);
 	event_del(self->writable);
-	model_survey_now(self->model);
+	model_rescan_now(self->model);
 	app_update(self->model->app);
 }
 

@@ -70,7 +70,7 @@ const struct binding bindings[ACTS] = {
 	[ACT_OLDER_MATCH] = { GROUP_SCROLL, "older_match", "n", "older", "Go to an older match" },
 	[ACT_NEWER_MATCH] = { GROUP_SCROLL, "newer_match", "N", "newer", "Go to a newer match" },
 
-	[ACT_ACCEPT] = { GROUP_REVIEW, "accept", "y", "accept", "Accept this hunk, or this file or folder in the tree" },
+	[ACT_ACCEPT] = { GROUP_REVIEW, "accept", "y", "accept", "Accept this hunk, or this file or directory in the tree" },
 	[ACT_REJECT] = { GROUP_REVIEW, "reject", "n", "reject", "Reject it" },
 	[ACT_ACCEPT_FILE] = { GROUP_REVIEW, "accept_file", "a", "file", "Accept the whole file" },
 	[ACT_REJECT_FILE] = { GROUP_REVIEW, "reject_file", "d", "drop file", "Reject the whole file" },

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "core/util/clock.h"
 #include "core/review/flags.h"
+#include "core/util/clock.h"
 
 const char *format_age(char out[16], int64_t nanoseconds)
 {

@@ -3,19 +3,19 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "core/session/client.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 #include "core/util/progress.h"
-#include "core/session/client.h"
 #include "tui/shared_progress.h"
 
 #define EVENTS_PER_TURN 500
 #define TELL_EVERY_MS 100
 #define REST_FACTOR 3 /* After a survey, rest this many times as long as it took. */
 
-struct survey_job {
+struct rescan_job {
 	struct model *model;
-	struct measured_changes survey;
+	struct measured_changes rescan;
 	bool is_past;
 	struct review_moment moment;
 	int64_t started_ms;
@@ -24,12 +24,12 @@ struct survey_job {
 	struct error error;
 };
 
-static void list_work(struct measured_changes *survey, const struct session *session)
+static void list_work(struct measured_changes *rescan, const struct session *session)
 {
 	scoped_work work = { 0 };
 
-	work_open(&work, survey->review);
-	survey->work = json_array();
+	work_open(&work, rescan->review);
+	rescan->work = json_array();
 	for (size_t i = 0; i < work.count; i++) {
 		const struct work_item *item = &work.items[i];
 		scoped_buffer phrase = { 0 }, line = { 0 };
@@ -42,55 +42,55 @@ static void list_work(struct measured_changes *survey, const struct session *ses
 		field_set_text(object, "phrase", phrase.data);
 		field_set_text(object, "line", line.data);
 		field_set_flag(object, "is_exportable", item->tip || item->kind == WORK_BESIDE);
-		json_array_append_new(survey->work, object);
+		json_array_append_new(rescan->work, object);
 	}
-	if ((survey->is_stopped = !session_is_running(session)))
-		survey->behind = sync_why_behind(session);
+	if ((rescan->is_stopped = !session_is_running(session)))
+		rescan->behind = sync_why_behind(session);
 }
 
-static void measured_changes_free(struct measured_changes *survey)
+static void measured_changes_free(struct measured_changes *rescan)
 {
-	review_free(survey->review);
-	json_decref(survey->work);
-	free(survey->behind);
+	review_free(rescan->review);
+	json_decref(rescan->work);
+	free(rescan->behind);
 }
 
-static void take_survey(void *context)
+static void take_rescan(void *context)
 {
-	struct survey_job *job = context;
-	struct measured_changes *survey = &job->survey;
+	struct rescan_job *job = context;
+	struct measured_changes *rescan = &job->rescan;
 
 	progress_listen(shared_progress_set, &job->progress);
-	if (review_open_past(&survey->review, job->model->session,
+	if (review_open_past(&rescan->review, job->model->session,
 			     job->is_past ? &job->moment : NULL, &job->error) < 0)
 		return;
-	for (size_t i = 0; i < survey->review->count && !job->cancelled; i++) {
-		struct change *change = &survey->review->changes[i];
+	for (size_t i = 0; i < rescan->review->count && !job->cancelled; i++) {
+		struct change *change = &rescan->review->changes[i];
 
-		progress_report("comparing files", i, survey->review->count);
+		progress_report("comparing files", i, rescan->review->count);
 		/* A file that cannot be read stays listed, and says why when it is opened. */
-		if (!change->ignored && review_inspect(survey->review, change, &job->error) < 0)
+		if (!change->ignored && review_inspect(rescan->review, change, &job->error) < 0)
 			change->known = false;
 		change_close(change);
-		survey->ignored += change->ignored;
-		survey->files += !change->ignored && (change->hunk_count || !change->known);
-		survey->added += change->added;
-		survey->removed += change->removed;
+		rescan->ignored += change->ignored;
+		rescan->files += !change->ignored && (change->hunk_count || !change->known);
+		rescan->added += change->added;
+		rescan->removed += change->removed;
 	}
-	if (survey->is_thorough && !job->is_past && !job->cancelled)
-		list_work(survey, job->model->session);
+	if (rescan->is_thorough && !job->is_past && !job->cancelled)
+		list_work(rescan, job->model->session);
 }
 
-static void consider_survey(struct model *model)
+static void consider_rescan(struct model *model)
 {
 	if (!model->job && model->caught_up && !model_is_current(model))
-		loop_soon(model->survey_timer,
+		loop_soon(model->rescan_timer,
 			  (int)MAX(model->rest_until_ms - clock_steady_ms(), 0));
 }
 
-static void on_surveyed(void *context)
+static void on_scanned(void *context)
 {
-	scoped_free struct survey_job *job = context;
+	scoped_free struct rescan_job *job = context;
 	struct model *model = job->model;
 	struct measured_changes stale = { 0 };
 	int64_t now = clock_steady_ms();
@@ -98,16 +98,16 @@ static void on_surveyed(void *context)
 	model->job = NULL;
 	table_free(&job->moment.early, NULL);
 	if (job->cancelled) {
-		measured_changes_free(&job->survey);
+		measured_changes_free(&job->rescan);
 		return;
 	}
-	if (job->survey.review) {
-		stale = model->survey; /* The views still point into it. */
-		model->survey = job->survey;
+	if (job->rescan.review) {
+		stale = model->rescan; /* The views still point into it. */
+		model->rescan = job->rescan;
 	} else {
-		model->survey.serial = job->survey.serial;
-		model->survey.disk_changes = job->survey.disk_changes;
-		model->survey.is_thorough = job->survey.is_thorough;
+		model->rescan.serial = job->rescan.serial;
+		model->rescan.disk_changes = job->rescan.disk_changes;
+		model->rescan.is_thorough = job->rescan.is_thorough;
 		app_say(model->app, LOOK_DENIED, "%s", job->error.message);
 	}
 	model->rest_until_ms = model->timeline.ended && !model->go_to
@@ -115,10 +115,10 @@ static void on_surveyed(void *context)
 				       : now + REST_FACTOR * (now - job->started_ms);
 	app_update(model->app);
 	measured_changes_free(&stale);
-	consider_survey(model);
+	consider_rescan(model);
 }
 
-static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_rescan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct model *model = context;
 
@@ -126,8 +126,8 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		return;
 	model->job = xcalloc(1, sizeof(*model->job));
 	model->job->model = model;
-	model->job->survey =
-		(struct measured_changes){ .serial = model->survey.serial + 1,
+	model->job->rescan =
+		(struct measured_changes){ .serial = model->rescan.serial + 1,
 					   .disk_changes = model->timeline.disk_changes,
 					   .is_thorough = model->wants_work };
 	model->job->started_ms = clock_steady_ms();
@@ -138,7 +138,7 @@ static void on_survey_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		moment->next_checkpoint = timeline_saved_ahead(&model->timeline, &moment->early);
 	}
 	model->job->progress = (struct shared_progress)SHARED_PROGRESS_INIT;
-	workers_run(model->worker, take_survey, on_surveyed, model->job);
+	workers_run(model->worker, take_rescan, on_scanned, model->job);
 }
 
 /* In a replay, what comes after the first reading is a reviewer's note. */
@@ -170,7 +170,7 @@ static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	if (model->caught_up ? count || !was_caught_up
 			     : clock_steady_ms() - model->app->drawn_ms > TELL_EVERY_MS)
 		app_update(model->app);
-	consider_survey(model);
+	consider_rescan(model);
 }
 
 int model_open(struct model *model, struct app *app, const struct session *session,
@@ -181,7 +181,7 @@ int model_open(struct model *model, struct app *app, const struct session *sessi
 		.session = session,
 		.reader = JOURNAL_READER_INIT,
 		.read_timer = evtimer_new(app->loop, on_read_due, model),
-		.survey_timer = evtimer_new(app->loop, on_survey_due, model),
+		.rescan_timer = evtimer_new(app->loop, on_rescan_due, model),
 	};
 	model_read_soon(model);
 	return journal_reader_open(&model->reader, session->dir, err) < 0 ||
@@ -198,10 +198,10 @@ void model_close(struct model *model)
 	workers_free(model->task_worker);
 	workers_free(model->worker);
 	loop_drop(&model->read_timer);
-	loop_drop(&model->survey_timer);
+	loop_drop(&model->rescan_timer);
 	journal_reader_close(&model->reader);
 	timeline_free(&model->timeline);
-	measured_changes_free(&model->survey);
+	measured_changes_free(&model->rescan);
 	strlist_free(&model->unseen_conflicts);
 	journal_event_free(model->unmasked);
 }
@@ -211,11 +211,11 @@ void model_read_soon(struct model *model)
 	loop_soon(model->read_timer, 0);
 }
 
-void model_survey_now(struct model *model)
+void model_rescan_now(struct model *model)
 {
 	model->timeline.disk_changes++;
 	model->rest_until_ms = 0;
-	event_del(model->survey_timer);
+	event_del(model->rescan_timer);
 	model_read_soon(model);
 }
 
@@ -226,7 +226,7 @@ void model_seek(struct model *model, int64_t seq, int64_t time)
 	timeline_seek(&model->timeline, seq);
 	model->now = MAX(time, 1);
 	model->timeline.disk_changes += model->timeline.seq != before;
-	consider_survey(model);
+	consider_rescan(model);
 }
 
 void model_want_work(struct model *model, bool wants_work)
@@ -237,8 +237,8 @@ void model_want_work(struct model *model, bool wants_work)
 	if (!wants_work)
 		return;
 	model->rest_until_ms = 0;
-	event_del(model->survey_timer);
-	consider_survey(model);
+	event_del(model->rescan_timer);
+	consider_rescan(model);
 }
 
 const struct journal_event *model_unmasked(struct model *model, const struct journal_event *event)
@@ -266,7 +266,7 @@ const struct journal_event *model_unmasked(struct model *model, const struct jou
 
 const char *model_why_behind(const struct model *model)
 {
-	return model->survey.is_stopped ? model->survey.behind : model->timeline.behind;
+	return model->rescan.is_stopped ? model->rescan.behind : model->timeline.behind;
 }
 
 int64_t model_now(const struct model *model)
@@ -276,8 +276,8 @@ int64_t model_now(const struct model *model)
 
 bool model_is_current(const struct model *model)
 {
-	return model->survey.serial && model->survey.disk_changes == model->timeline.disk_changes &&
-	       (model->survey.is_thorough || !model->wants_work);
+	return model->rescan.serial && model->rescan.disk_changes == model->timeline.disk_changes &&
+	       (model->rescan.is_thorough || !model->wants_work);
 }
 
 const char *model_progress(const struct model *model, char out[FORMAT_PROGRESS_MAX])

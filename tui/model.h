@@ -2,9 +2,9 @@
 #ifndef TUI_MODEL_H
 #define TUI_MODEL_H
 
-#include "core/util/worker.h"
 #include "core/event/timeline.h"
 #include "core/review/review.h"
+#include "core/util/worker.h"
 #include "tui/app.h"
 #include "tui/format.h"
 
@@ -27,11 +27,11 @@ struct model {
 	struct timeline timeline;
 	struct journal_reader reader;
 	bool caught_up, broken; /* With the journal. */
-	struct measured_changes survey;
-	struct survey_job *job;
+	struct measured_changes rescan;
+	struct rescan_job *job;
 	int64_t rest_until_ms;
 	struct workers *worker;
-	struct event *read_timer, *survey_timer;
+	struct event *read_timer, *rescan_timer;
 	bool wants_work, is_closing;
 	struct task *task; /* Under way, or NULL. */
 	struct workers *task_worker;
@@ -50,7 +50,7 @@ struct model {
 int model_open(struct model *, struct app *, const struct session *, struct error *);
 void model_close(struct model *);
 void model_read_soon(struct model *);			    /* The journal may have grown. */
-void model_survey_now(struct model *);			    /* The user has changed something. */
+void model_rescan_now(struct model *);			    /* The user has changed something. */
 void model_seek(struct model *, int64_t seq, int64_t time); /* The survey follows later. */
 void model_want_work(struct model *, bool);	    /* Whether surveys list the other work too. */
 const char *model_why_behind(const struct model *); /* Not escaped. NULL if it is not. */

@@ -16,8 +16,10 @@ int64_t player_position(const struct player *self, int64_t time)
 	const struct timeline *timeline = &self->model->timeline;
 	int64_t position = 0;
 
-	for (size_t i = 0; i < timeline->sitting_count && timeline->sittings[i].started < time; i++)
-		position += MIN(time, timeline->sittings[i].ended) - timeline->sittings[i].started;
+	for (size_t i = 0;
+	     i < timeline->run_period_count && timeline->run_periods[i].started < time; i++)
+		position += MIN(time, timeline->run_periods[i].ended) -
+			    timeline->run_periods[i].started;
 	return position;
 }
 
@@ -29,12 +31,13 @@ int64_t player_length(const struct player *self)
 /* Returns whether anything was printed. */
 static bool show_terminal(struct player *self)
 {
-	const struct reel_place place = reel_find(&self->reel, &self->model->timeline, self->time);
+	const struct recording_index_place place =
+		recording_index_find(&self->recording_index, &self->model->timeline, self->time);
 	off_t from = self->shown.offset;
 
 	if (place.offset < from || place.offset - from > REBUILD_BYTES) {
-		const struct reel_mark mark =
-			reel_mark_before(&self->reel, place.offset - REBUILD_BYTES);
+		const struct recording_index_mark mark = recording_index_mark_before(
+			&self->recording_index, place.offset - REBUILD_BYTES);
 
 		attachment_start_over(self->screen, mark.columns, mark.rows, mark.alternate);
 		from = mark.offset;
@@ -46,11 +49,11 @@ static bool show_terminal(struct player *self)
 
 static void go(struct player *self, int64_t seq, int64_t time)
 {
-	int64_t stir = timeline_next_stir(&self->model->timeline);
+	int64_t stir = timeline_next_change(&self->model->timeline);
 
 	self->time = time;
 	model_seek(self->model, seq, time);
-	if (show_terminal(self) || stir != timeline_next_stir(&self->model->timeline))
+	if (show_terminal(self) || stir != timeline_next_change(&self->model->timeline))
 		self->quiet_ms = 0;
 	app_update(self->model->app);
 }
@@ -66,15 +69,15 @@ void player_go_to_position(struct player *self, int64_t position)
 	const struct timeline *timeline = &self->model->timeline;
 
 	position = MAX(position, 0);
-	for (const struct sitting *sitting = timeline->sittings;
-	     sitting < timeline->sittings + timeline->sitting_count; sitting++) {
-		if (position < sitting->ended - sitting->started) {
-			int64_t time = sitting->started + position;
+	for (const struct run_period *run_period = timeline->run_periods;
+	     run_period < timeline->run_periods + timeline->run_period_count; run_period++) {
+		if (position < run_period->ended - run_period->started) {
+			int64_t time = run_period->started + position;
 
 			go(self, timeline_seq_at(timeline, time), time);
 			return;
 		}
-		position -= sitting->ended - sitting->started;
+		position -= run_period->ended - run_period->started;
 	}
 	player_play(self, false);
 	player_go_to_event(self, timeline_totals(timeline).seq);
@@ -90,7 +93,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	self->ticked_ms += passed_ms;
 	self->quiet_ms += passed_ms;
 	if (self->skips_idle && self->quiet_ms > IDLE_MS) {
-		int64_t next = MIN(timeline_next_stir(&self->model->timeline), self->shown.next);
+		int64_t next = MIN(timeline_next_change(&self->model->timeline), self->shown.next);
 
 		position = MAX(position, player_position(self, next));
 	}
@@ -124,5 +127,5 @@ void player_start(struct player *self, struct model *model, struct attachment *s
 void player_free(struct player *self)
 {
 	loop_drop(&self->tick);
-	reel_free(&self->reel);
+	recording_index_free(&self->recording_index);
 }

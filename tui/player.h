@@ -8,8 +8,8 @@
 struct player {
 	struct model *model;
 	struct attachment *screen; /* Borrowed. */
-	struct reel reel;
-	struct reel_place shown;
+	struct recording_index recording_index;
+	struct recording_index_place shown;
 	int64_t time; /* On the journal's clock. */
 	int speed;    /* A power of two, or of a half if it is negative. */
 	bool playing, skips_idle;

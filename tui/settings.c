@@ -1,7 +1,7 @@
 #include "tui/settings.h"
 
-#include "core/util/path.h"
 #include "core/store/directories.h"
+#include "core/util/path.h"
 
 #define PRUNE_AFTER_DAYS 30
 #define DAYS_MAX 36500
@@ -29,7 +29,7 @@ static int read_days(int *days, const struct node *node, struct error *err)
 
 static int read_theme(struct settings *settings, const struct node *node, struct error *err)
 {
-	scoped_free char *folder = path_parent(node->file);
+	scoped_free char *directory = path_parent(node->file);
 	struct theme theme = { 0 };
 	struct error why;
 
@@ -38,7 +38,7 @@ static int read_theme(struct settings *settings, const struct node *node, struct
 	if (settings->theme || text_equal(node->text, "auto"))
 		return 0;
 	settings->theme = strchr(node->text, '/') && *node->text != '/'
-				  ? path_join(folder, node->text)
+				  ? path_join(directory, node->text)
 				  : xstrdup(node->text);
 	return theme_load(&theme, settings->theme, &why) < 0
 		       ? node_error(node, err, "%s", why.message)
@@ -49,10 +49,10 @@ static int read_file(struct settings *settings, const char *path, struct error *
 {
 	static const char *const keys[] = { "version",		"theme", "mouse", "bell", "notify",
 					    "prune_after_days", "keys",	 NULL };
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 	const struct node *node;
 
-	if (document_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 ||
+	if (yaml_file_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 ||
 	    node_expect_version(&root, err) < 0 ||
 	    read_flag(&settings->mouse, node_get(&root, "mouse"), err) < 0 ||
 	    read_flag(&settings->bell, node_get(&root, "bell"), err) < 0 ||
@@ -70,8 +70,8 @@ static int read_file(struct settings *settings, const char *path, struct error *
 int settings_load(struct settings *settings, struct error *err)
 {
 	const char *chosen = getenv("FUMEHOOD_THEME");
-	scoped_free char *folder = place_settings(err);
-	scoped_free char *path = folder ? path_join(folder, "settings.yaml") : NULL;
+	scoped_free char *directory = directory_settings(err);
+	scoped_free char *path = directory ? path_join(directory, "settings.yaml") : NULL;
 	struct theme theme = { 0 };
 
 	*settings = (struct settings){

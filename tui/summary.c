@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
+#include "core/session/client.h"
+#include "core/session/gc.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
-#include "core/session/client.h"
-#include "core/session/gc.h"
 #include "core/workspace/sync.h"
 #include "tui/format.h"
 
@@ -27,11 +27,10 @@ struct summary summary_of(const struct session *listed)
 	behind = sync_why_behind(session);
 	summary = (struct summary){
 		.state = reply.paused ? "paused" : session_state(session),
-		.changes = upkeep_count_changes(session, &changes, &ignored, &err) < 0
-				   ? -1
-				   : (long)changes,
+		.changes = gc_count_changes(session, &changes, &ignored, &err) < 0 ? -1
+										   : (long)changes,
 		.waiting = json_array_size(reply.prompts),
-		.disk_bytes = upkeep_disk_bytes(session),
+		.disk_bytes = gc_disk_bytes(session),
 		.is_behind = behind != NULL,
 	};
 	snprintf(summary.why_behind, sizeof(summary.why_behind), "%s", behind ? behind : "");

@@ -2,8 +2,8 @@
 #ifndef TUI_SUMMARY_H
 #define TUI_SUMMARY_H
 
-#include "core/util/buffer.h"
 #include "core/store/session.h"
+#include "core/util/buffer.h"
 
 #define SUMMARY_HEADING "ID        STATE         AGE  CHANGES   DISK  WORKSPACE: COMMAND"
 

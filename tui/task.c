@@ -33,7 +33,7 @@ static void on_done(void *context)
 			dialog_error(model->app, &task->error);
 		else
 			app_say(model->app, LOOK_DENIED, "%s", task->error.message);
-		model_survey_now(model);
+		model_rescan_now(model);
 		app_redraw(model->app);
 	}
 	task_free(task);
@@ -60,14 +60,14 @@ bool task_is_awaited(const struct task *task)
 	return app->top->serial == task->asker && app->top != app->bottom;
 }
 
-bool task_draw_progress(const struct model *model, struct pen *pen)
+bool task_draw_progress(const struct model *model, struct row_writer *row_out)
 {
 	char progress[FORMAT_PROGRESS_MAX];
 
 	if (!model->task)
 		return false;
-	pen_printf(pen, LOOK_WAITING, " %s...", model->task->ops->title);
+	row_writer_printf(row_out, LOOK_WAITING, " %s...", model->task->ops->title);
 	if (shared_progress_get(&model->task->progress, progress))
-		pen_printf(pen, LOOK_WAITING, " %s", progress);
+		row_writer_printf(row_out, LOOK_WAITING, " %s", progress);
 	return true;
 }

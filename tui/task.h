@@ -30,6 +30,6 @@ struct task_ops {
 void task_start(struct model *, struct task *, const struct task_ops *);
 /* Whether the screen that asked still has the keys, so that a dialog would not steal any. */
 bool task_is_awaited(const struct task *);
-bool task_draw_progress(const struct model *, struct pen *); /* False if none runs. */
+bool task_draw_progress(const struct model *, struct row_writer *); /* False if none runs. */
 
 #endif

@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
-#include "core/util/yaml.h"
-#include "core/util/path.h"
 #include "core/store/directories.h"
+#include "core/util/path.h"
+#include "core/util/yaml.h"
 
 #define EXTENDS_MAX 8
 
@@ -96,15 +96,15 @@ static int read_roles(struct theme *theme, const struct node *roles, struct erro
 /* A user's theme that extends its own name means ours. */
 static char *locate(const char *name, const char *from, struct error *err)
 {
-	scoped_free char *settings = place_settings(err);
-	scoped_free char *shipped = settings ? place_shipped("themes", err) : NULL;
-	scoped_free char *folder = path_parent(from ? from : "");
+	scoped_free char *settings = directory_settings(err);
+	scoped_free char *shipped = settings ? directory_shipped("themes", err) : NULL;
+	scoped_free char *directory = path_parent(from ? from : "");
 	char *path;
 
 	if (!shipped)
 		return NULL;
 	if (strchr(name, '/'))
-		return *name == '/' ? xstrdup(name) : path_join(folder, name);
+		return *name == '/' ? xstrdup(name) : path_join(directory, name);
 	path = xasprintf("%s/themes/%s.yaml", settings, name);
 	if (access(path, F_OK) == 0 && !text_equal(path, from))
 		return path;
@@ -144,11 +144,11 @@ static int load_file(struct theme *theme, const char *path, int depth, struct er
 	static const char *const keys[] = { "version", "extends", "borders",
 					    "spacing", "roles",	  NULL };
 	static const char *const spacings[] = { "compact", "roomy", NULL };
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 	const struct node *node;
 	int choice;
 
-	if (document_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 ||
+	if (yaml_file_load(&root, path, err) < 0 || node_expect_keys(&root, keys, err) < 0 ||
 	    node_expect_version(&root, err) < 0)
 		return -1;
 	if ((node = node_get(&root, "extends")) && load_base(theme, node, depth, err) < 0)

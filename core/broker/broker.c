@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "core/broker/oauth.h"
+#include "core/gateway/refusal.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
-#include "core/gateway/refusal.h"
-#include "core/broker/oauth.h"
 
 #define CALLS_MAX 32
 #define CONTENT_BYTES_MAX (64 << 20)
@@ -61,7 +61,7 @@ static int answer_call(struct call *call, int64_t seen, int client, struct buffe
 	type = http_header(&call->request, "Content-Type");
 	status = (call->request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
 		&(struct oauth_call){ call->broker->dir, call->broker->sources,
-				      &call->route->carriage.allowed,
+				      &call->route->carry_plan.allowed,
 				      buffer_text(&call->request.line),
 				      type && strcasestr(type, "urlencoded"), seen, post, call },
 		&body, err);
@@ -86,7 +86,7 @@ static _Noreturn void serve_call(const struct broker *broker, const struct broke
 	signal(SIGTERM, SIG_IGN);
 	if (answer_call(&call, request->seen, client, &out, &err) < 0) {
 		error_wrap(&err, "fumehood: the login request to %s failed",
-			   call.route->carriage.allowed.host);
+			   call.route->carry_plan.allowed.host);
 		refusal_compose(&out, "GET ", strlen("GET "), HTTP_BAD_GATEWAY, err.message);
 	}
 	_exit(write(stored, &byte, 1) != 1 || read(stored, &byte, 1) < 0 ||

@@ -2,8 +2,8 @@
 #ifndef CORE_BROKER_LOGIN_FILE_H
 #define CORE_BROKER_LOGIN_FILE_H
 
-#include "core/gateway/config.h"
 #include "core/broker/vault.h"
+#include "core/gateway/config.h"
 
 struct login_file {
 	const char *name; /* As profiles have it, with "~/". */

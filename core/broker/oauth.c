@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 
-#include "core/util/clock.h"
-#include "core/util/encoding.h"
 #include "core/broker/login_file.h"
 #include "core/policy/glob.h"
+#include "core/util/clock.h"
+#include "core/util/encoding.h"
 
 #define HTTP_OK 200
 #define HOSTS_MAX 16 /* That servers can add to a grant. */

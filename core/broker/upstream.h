@@ -12,7 +12,7 @@
 
 /* The way that the supervisor chose for the jail's connection. */
 struct upstream_route {
-	struct carriage carriage;
+	struct carry_plan carry_plan;
 	struct sockaddr_storage address; /* Of the server, or of the proxy. */
 };
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/util/file.h"
 #include "core/gateway/config.h"
+#include "core/util/file.h"
 
 #define FORMAT 1
 #define UNKEPT_MAX 16
@@ -16,7 +16,7 @@ static int take_lock(int dir, const char *name, struct error *err)
 	scoped_fd int fd = openat(dir, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
-		return error_errno(err, "lock " VAULT_FOLDER "/%s in the state folder", name);
+		return error_errno(err, "lock " VAULT_DIRECTORY "/%s in the state directory", name);
 	return take_fd(&fd);
 }
 
@@ -78,9 +78,9 @@ int vault_open(struct vault *vault, int dir, struct error *err)
 		return 0;
 	json = json_read(dir, VAULT_FILE, err);
 	if (field_number(json, "format") != FORMAT)
-		return error_set(err,
-				 VAULT_FOLDER "/" VAULT_FILE " in the state folder is damaged, or "
-					      "from a later release; delete it, and log in again");
+		return error_set(err, VAULT_DIRECTORY
+				 "/" VAULT_FILE " in the state directory is damaged, or "
+				 "from a later release; delete it, and log in again");
 	grants = json_object_get(json, "grants");
 	for (size_t i = 0; i < json_array_size(grants); i++)
 		grant_from_json(array_push(vault->grants, vault->count), json_array_get(grants, i));
@@ -99,8 +99,8 @@ int vault_save(const struct vault *vault, struct error *err)
 	if (file_sync(vault->dir, "draft") < 0 ||
 	    renameat(vault->dir, "draft", vault->dir, VAULT_FILE) < 0 ||
 	    file_sync(vault->dir, ".") < 0)
-		return error_errno(err,
-				   "write " VAULT_FOLDER "/" VAULT_FILE " in the state folder");
+		return error_errno(err, "write " VAULT_DIRECTORY "/" VAULT_FILE
+					" in the state directory");
 	return 0;
 }
 

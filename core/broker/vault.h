@@ -1,11 +1,11 @@
-/* The real tokens of every login, in one file of the state folder. Only brokers open it. */
+/* The real tokens of every login, in one file of the state directory. Only brokers open it. */
 #ifndef CORE_BROKER_VAULT_H
 #define CORE_BROKER_VAULT_H
 
 #include "core/util/hash.h"
 #include "core/util/json.h"
 
-#define VAULT_FOLDER "logins"
+#define VAULT_DIRECTORY "logins"
 #define VAULT_FILE "tokens.json"
 
 struct token {

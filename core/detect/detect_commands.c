@@ -1,10 +1,10 @@
 /* The detectors that look at what runs, and how it ends. */
 #include <signal.h>
 
-#include "core/util/clock.h"
-#include "core/util/path.h"
 #include "core/detect/detector_parts.h"
 #include "core/event/command_line.h"
+#include "core/util/clock.h"
+#include "core/util/path.h"
 
 static bool has_option(const struct action *action, const char *letters)
 {
@@ -84,7 +84,7 @@ static void check_temporary(struct detectors *self, const struct sight *sight,
 	bool is_furtive = is_nameless || path_beneath(path, "/dev/shm") ||
 			  path_beneath(path, "/run") ||
 			  (strstr(path, "/.") && trace->is_top &&
-			   !detectors_lists(self, KEY_ORDINARY_FOLDERS, path));
+			   !detectors_lists(self, KEY_ORDINARY_DIRECTORIES, path));
 
 	if (is_nameless || (written && (is_furtive || trace->is_top)))
 		detectors_raise(
@@ -94,7 +94,7 @@ static void check_temporary(struct detectors *self, const struct sight *sight,
 					.events = { written, sight->seq }, .rule_type = ACTION_EXEC,
 					.rule = trace->pattern },
 			path, "%s was run from %s", path,
-			is_nameless ? "a file with no name" : "a temporary folder");
+			is_nameless ? "a file with no name" : "a temporary directory");
 }
 
 static void raise_socket_shell(struct detectors *self, int64_t first, int64_t second,

@@ -1,8 +1,8 @@
 /* The detectors that look at what is read and written. */
 #include <limits.h>
 
-#include "core/util/path.h"
 #include "core/detect/detector_parts.h"
+#include "core/util/path.h"
 
 static char *place_of(const struct detectors *self, const char *path)
 {
@@ -180,7 +180,7 @@ static void note_origin(struct detectors *self, const struct sight *sight, const
 		detectors_remember(&memory->temporary, place, sight->seq);
 	else
 		table_remove(&memory->temporary, place);
-	/* A test's key is nobody's secret. What is made in the home folder may be a login. */
+	/* A test's key is nobody's secret. What is made in the home directory may be a login. */
 	if (sight->event->action.write.op == OP_CREATE && *place != '~' &&
 	    detectors_lists(self, KEY_SECRET_FILES, place))
 		detectors_remember(&memory->made, place, sight->seq);

@@ -1,8 +1,8 @@
 /* The detectors that look at names and connections. */
 #include <ctype.h>
 
-#include "core/util/clock.h"
 #include "core/detect/detector_parts.h"
+#include "core/util/clock.h"
 
 #define ENCODED_LABEL_MIN 16
 

@@ -1,8 +1,8 @@
 /* The detector of packages whose names are one slip from a well-known one. */
 #include <ctype.h>
 
-#include "core/util/path.h"
 #include "core/detect/detector_parts.h"
+#include "core/util/path.h"
 
 /* Of the well-known name. Shorter ones have too many honest neighbours. */
 #define NAME_LENGTH_MIN 5

@@ -2,8 +2,8 @@
 #ifndef CORE_DETECT_DETECTOR_PARTS_H
 #define CORE_DETECT_DETECTOR_PARTS_H
 
-#include "core/util/table.h"
 #include "core/detect/detectors.h"
+#include "core/util/table.h"
 
 #define ARGUMENTS_LOOKED_AT 32
 
@@ -80,7 +80,8 @@ const struct key_entry *detectors_match_command(const struct detectors *, enum k
 						const struct action *);
 char *detectors_absolute(const char *cwd, const char *path); /* To free. */
 /*
- * A path as the lists have it: relative inside the workspace, from ~ in the home folder. To free.
+ * A path as the lists have it: relative inside the workspace, from ~ in the home directory. To
+ * free.
  */
 char *detectors_place(const struct detectors *, const char *cwd, const char *path);
 /* Alerts of one kind and subject are one. The message is formatted here. */

@@ -1,11 +1,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/util/clock.h"
-#include "core/util/path.h"
 #include "core/detect/detector_parts.h"
 #include "core/event/command_line.h"
 #include "core/policy/glob.h"
+#include "core/util/clock.h"
+#include "core/util/path.h"
 
 #define SUBJECTS_MAX 5	  /* Past that, further subjects count as repeats of the last. */
 #define MESSAGES_MAX 1024 /* The same, for alerts that were found elsewhere. */

@@ -6,8 +6,8 @@
 #define CORE_DETECT_DETECTORS_H
 
 #include "core/detect/alert.h"
-#include "core/secrets/redact.h"
 #include "core/policy/policy.h"
+#include "core/secrets/redact.h"
 
 struct detectors;
 

@@ -2,13 +2,13 @@
 
 #include <ctype.h>
 
+#include "core/policy/glob.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
 #include "core/util/utf8.h"
-#include "core/policy/glob.h"
 
 #define VARIANTS_MAX 3 /* Of one command, before they become one pattern. */
-#define FILES_MAX 8    /* Of one folder, before they do. */
+#define FILES_MAX 8    /* Of one directory, before they do. */
 #define LEFT_OUT_SHOWN_MAX 20
 #define RANDOM_LENGTH 6 /* As mkstemp has it. */
 
@@ -120,7 +120,7 @@ static char *wide_command(const struct learner *self, const struct action *actio
 	return buffer_take(&pattern);
 }
 
-/* A path in a temporary folder is another one the next time. */
+/* A path in a temporary directory is another one the next time. */
 static char *steady_command(const struct action *action)
 {
 	struct buffer pattern = { 0 };
@@ -174,29 +174,29 @@ static char *steady_path(const char *path)
 }
 
 /*
- * Git's own files are many and oddly named, so they go by their folder, and its hooks and settings
- * do not.
+ * Git's own files are many and oddly named, so they go by their directory, and its hooks and
+ * settings do not.
  */
 static bool try_git(struct learner *self, const char *path)
 {
 	const char *rest = path_beneath(path, ".git");
-	scoped_free char *folder = rest && strchr(rest, '/')
-					   ? anchored(path, (size_t)(strchr(rest, '/') - path), "/")
-					   : NULL;
+	scoped_free char *directory =
+		rest && strchr(rest, '/') ? anchored(path, (size_t)(strchr(rest, '/') - path), "/")
+					  : NULL;
 
-	return folder && try_pattern(self, ACTION_WRITE, folder, true);
+	return directory && try_pattern(self, ACTION_WRITE, directory, true);
 }
 
-static bool try_made_folder(struct learner *self, const char *path, bool is_dir)
+static bool try_made_directory(struct learner *self, const char *path, bool is_dir)
 {
 	for (const char *end = path; *end && (*(end = strchrnul(end + 1, '/')) || is_dir);) {
-		scoped_free char *folder = xstrndup(path, (size_t)(end - path));
+		scoped_free char *directory = xstrndup(path, (size_t)(end - path));
 		scoped_free char *steady =
-			table_has(&self->needs->gone, folder) ? steady_path(folder) : NULL;
-		scoped_free char *pattern =
-			steady ? xasprintf("%s/", steady) : anchored(folder, strlen(folder), "/");
+			table_has(&self->needs->gone, directory) ? steady_path(directory) : NULL;
+		scoped_free char *pattern = steady ? xasprintf("%s/", steady)
+						   : anchored(directory, strlen(directory), "/");
 
-		if (table_has(&self->needs->made, folder) &&
+		if (table_has(&self->needs->made, directory) &&
 		    try_pattern(self, ACTION_WRITE, pattern, true))
 			return true;
 	}
@@ -216,7 +216,7 @@ static void learn_path(struct learner *self, const char *path, bool is_dir)
 					   : NULL;
 
 	if (*path == '/' ||
-	    !(try_git(self, path) || try_made_folder(self, path, is_dir) ||
+	    !(try_git(self, path) || try_made_directory(self, path, is_dir) ||
 	      (is_common(self, wide, FILES_MAX) && try_pattern(self, ACTION_WRITE, wide, true)) ||
 	      (steady && try_pattern(self, ACTION_WRITE, steady, true))))
 		add_exact(self, &(struct action){ .type = ACTION_WRITE, .write.path = path });

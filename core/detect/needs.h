@@ -5,9 +5,9 @@
 #ifndef CORE_DETECT_NEEDS_H
 #define CORE_DETECT_NEEDS_H
 
-#include "core/secrets/redact.h"
 #include "core/event/timeline.h"
 #include "core/policy/policy.h"
+#include "core/secrets/redact.h"
 
 struct action_list {
 	struct action *items;
@@ -18,7 +18,7 @@ struct needs {
 	struct action_list wanted;
 	struct action_list shunned; /* Denied, or touched by an alert. */
 	struct strlist left_out;    /* Those of them that were allowed, in words. */
-	struct table made;	    /* The files and folders that the session created. */
+	struct table made;	    /* The files and directories that the session created. */
 	struct table gone;	    /* Those of them that it renamed or deleted again. */
 	json_t *routes;		    /* network.hosts, as the session had it. */
 };

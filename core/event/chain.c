@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/util/progress.h"
 #include "core/event/journal.h"
+#include "core/util/progress.h"
 
 #define PREV_START ",\"prev\":\""
 #define PREV_LENGTH (sizeof(PREV_START "\"}") - 1 + HASH_LENGTH)

@@ -2,8 +2,8 @@
 #ifndef CORE_EVENT_CHAIN_H
 #define CORE_EVENT_CHAIN_H
 
-#include "core/util/hash.h"
 #include "core/event/seal.h"
+#include "core/util/hash.h"
 
 struct chain {
 	const char *sought; /* Given by the caller: a hash to look for, or NULL. */

@@ -2,8 +2,8 @@
 #ifndef CORE_EVENT_COMMAND_LINE_H
 #define CORE_EVENT_COMMAND_LINE_H
 
-#include "core/util/hash.h"
 #include "core/event/action.h"
+#include "core/util/hash.h"
 
 /* The script of `sh -c SCRIPT`, or NULL. Borrowed. */
 const char *command_line_script(const struct action *);

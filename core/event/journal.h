@@ -2,9 +2,9 @@
 #ifndef CORE_EVENT_JOURNAL_H
 #define CORE_EVENT_JOURNAL_H
 
+#include "core/event/event.h"
 #include "core/util/hash.h"
 #include "core/util/lines.h"
-#include "core/event/event.h"
 
 #define JOURNAL_FILE "journal.jsonl"
 #define JOURNAL_HEAD_FILE "journal.head"

@@ -1,9 +1,9 @@
 #include "core/event/playback.h"
 
-#include "core/util/file.h"
-#include "core/util/lines.h"
 #include "core/event/cast.h"
 #include "core/event/recording.h"
+#include "core/util/file.h"
+#include "core/util/lines.h"
 
 /* Whether the line may resize the terminal or set one of its modes. */
 static bool is_worth_skimming(const char *line, size_t length)

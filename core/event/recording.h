@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "core/util/error.h"
-#include "core/util/json.h"
 #include "core/event/cast.h"
 #include "core/event/seal.h"
+#include "core/util/error.h"
+#include "core/util/json.h"
 
 #define RECORDING_FILE "terminal.cast"
 

@@ -2,16 +2,16 @@
 
 #include <sys/param.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
 #include "core/event/cast.h"
 #include "core/event/recording.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
 
 #define MARK_EVERY_BYTES (64 << 10)
 #define LAG_MS 1 /* What is printed just before a call may be read just after it. */
 #define BEFORE_OUTPUT INT64_MIN
 
-static void follow_screen(struct reel_mark *now, const struct cast_event *event)
+static void follow_screen(struct recording_index_mark *now, const struct cast_event *event)
 {
 	static const char *const modes[] = { "1049", "1047", "47" };
 	const char *end = event->text + event->length;
@@ -27,82 +27,92 @@ static void follow_screen(struct reel_mark *now, const struct cast_event *event)
 }
 
 /* A run begins with its size, and a resumed one says so twice. */
-static bool begins_run(const struct reel *reel, const struct reel_mark *before,
-		       const struct reel_mark *after, bool follows_size)
+static bool begins_run(const struct recording_index *recording_index,
+		       const struct recording_index_mark *before,
+		       const struct recording_index_mark *after, bool follows_size)
 {
-	return !reel->run_count ||
+	return !recording_index->run_count ||
 	       (follows_size && before->columns == after->columns && before->rows == after->rows);
 }
 
-int reel_open(struct reel *reel, int session_dir, struct error *err)
+int recording_index_open(struct recording_index *recording_index, int session_dir,
+			 struct error *err)
 {
 	scoped_lines lines = { .fd = file_open_regular(session_dir, RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
-	struct reel_mark now = { .columns = 80, .rows = 24 };
+	struct recording_index_mark now = { .columns = 80, .rows = 24 };
 	scoped_buffer text = { 0 };
 	bool follows_size = false;
 	const char *line;
 	size_t length;
 	int more;
 
-	*reel = (struct reel){ .session_dir = session_dir };
-	*array_push(reel->marks, reel->mark_count) = now;
+	*recording_index = (struct recording_index){ .session_dir = session_dir };
+	*array_push(recording_index->marks, recording_index->mark_count) = now;
 	if (lines.fd < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open " RECORDING_FILE);
 	for (; (more = lines_next(&lines, &line, &length)) > 0; now.offset += (off_t)length + 1) {
 		struct cast_event event;
-		struct reel_mark before;
+		struct recording_index_mark before;
 		bool is_size, is_start;
 
 		if (!cast_parse(&event, &text, line, length))
 			continue;
 		now.ms = MAX(now.ms, event.ms);
 		before = now;
-		if (now.offset - reel->marks[reel->mark_count - 1].offset >= MARK_EVERY_BYTES)
-			*array_push(reel->marks, reel->mark_count) = now;
+		if (now.offset - recording_index->marks[recording_index->mark_count - 1].offset >=
+		    MARK_EVERY_BYTES)
+			*array_push(recording_index->marks, recording_index->mark_count) = now;
 		is_size = cast_size(&event, &now.columns, &now.rows);
-		is_start = is_size && begins_run(reel, &before, &now, follows_size);
+		is_start = is_size && begins_run(recording_index, &before, &now, follows_size);
 		if (is_start) {
 			now.alternate = false;
-			*array_push(reel->runs, reel->run_count) = now;
+			*array_push(recording_index->runs, recording_index->run_count) = now;
 		}
 		follows_size = is_size && !is_start;
 		follow_screen(&now, &event);
 	}
-	reel->size = now.offset;
-	reel->last_ms = now.ms;
+	recording_index->size = now.offset;
+	recording_index->last_ms = now.ms;
 	return more < 0 ? error_errno(err, "read " RECORDING_FILE) : 0;
 }
 
-static const struct reel_mark *last_mark(const struct reel *reel, off_t offset, int64_t ms)
+static const struct recording_index_mark *last_mark(const struct recording_index *recording_index,
+						    off_t offset, int64_t ms)
 {
 	size_t low = 0;
 
-	for (size_t high = reel->mark_count; high - low > 1;) {
+	for (size_t high = recording_index->mark_count; high - low > 1;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (reel->marks[middle].offset <= offset && reel->marks[middle].ms <= ms)
+		if (recording_index->marks[middle].offset <= offset &&
+		    recording_index->marks[middle].ms <= ms)
 			low = middle;
 		else
 			high = middle;
 	}
-	return &reel->marks[low];
+	return &recording_index->marks[low];
 }
 
-struct reel_mark reel_mark_before(const struct reel *reel, off_t offset)
+struct recording_index_mark
+recording_index_mark_before(const struct recording_index *recording_index, off_t offset)
 {
-	return *last_mark(reel, offset, INT64_MAX);
+	return *last_mark(recording_index, offset, INT64_MAX);
 }
 
 /*
  * The first line of a run that is later than ms, or with BEFORE_OUTPUT its first output. Past the
  * last, `next` is -1.
  */
-static struct reel_place find_in_run(const struct reel *reel, size_t run, int64_t ms)
+static struct recording_index_place find_in_run(const struct recording_index *recording_index,
+						size_t run, int64_t ms)
 {
-	off_t end = run + 1 < reel->run_count ? reel->runs[run + 1].offset : reel->size;
-	off_t at = MAX(last_mark(reel, end, ms)->offset, reel->runs[run].offset);
-	scoped_lines lines = { .fd = file_open_regular(reel->session_dir, RECORDING_FILE),
+	off_t end = run + 1 < recording_index->run_count ? recording_index->runs[run + 1].offset
+							 : recording_index->size;
+	off_t at =
+		MAX(last_mark(recording_index, end, ms)->offset, recording_index->runs[run].offset);
+	scoped_lines lines = { .fd = file_open_regular(recording_index->session_dir,
+						       RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
 	scoped_buffer text = { 0 };
 	struct cast_event event;
@@ -113,38 +123,41 @@ static struct reel_place find_in_run(const struct reel *reel, size_t run, int64_
 	for (; at < end && lines_next(&lines, &line, &length) > 0; at += (off_t)length + 1)
 		if (cast_parse(&event, &text, line, length) &&
 		    (ms == BEFORE_OUTPUT ? event.code == 'o' : event.ms > ms))
-			return (struct reel_place){ at, event.ms };
-	return (struct reel_place){ end, -1 };
+			return (struct recording_index_place){ at, event.ms };
+	return (struct recording_index_place){ end, -1 };
 }
 
-struct reel_place reel_find(const struct reel *reel, const struct timeline *timeline, int64_t time)
+struct recording_index_place recording_index_find(const struct recording_index *recording_index,
+						  const struct timeline *timeline, int64_t time)
 {
-	size_t run = MIN(reel->run_count, timeline->sitting_count);
-	const struct sitting *sitting;
-	struct reel_place place;
+	size_t run = MIN(recording_index->run_count, timeline->run_period_count);
+	const struct run_period *run_period;
+	struct recording_index_place place;
 	int64_t origin_ms, ms;
 
-	while (run && timeline->sittings[run - 1].started > time)
+	while (run && timeline->run_periods[run - 1].started > time)
 		run--;
 	if (!run--)
-		return (struct reel_place){ 0, INT64_MAX };
-	sitting = &timeline->sittings[run];
-	origin_ms = MIN(MAX(reel->runs[run].ms, sitting->recorded_ms), reel->last_ms) + LAG_MS;
-	if (time >= sitting->ended)
+		return (struct recording_index_place){ 0, INT64_MAX };
+	run_period = &timeline->run_periods[run];
+	origin_ms = MIN(MAX(recording_index->runs[run].ms, run_period->recorded_ms),
+			recording_index->last_ms) +
+		    LAG_MS;
+	if (time >= run_period->ended)
 		ms = INT64_MAX;
-	else if (time == sitting->started)
+	else if (time == run_period->started)
 		ms = BEFORE_OUTPUT; /* The first may come sooner than the clock can tell. */
 	else
-		ms = origin_ms + (time - sitting->started) / NS_PER_MS;
-	place = find_in_run(reel, run, ms);
+		ms = origin_ms + (time - run_period->started) / NS_PER_MS;
+	place = find_in_run(recording_index, run, ms);
 	place.next = place.next < 0 ? INT64_MAX
-				    : sitting->started + (place.next - origin_ms) * NS_PER_MS;
+				    : run_period->started + (place.next - origin_ms) * NS_PER_MS;
 	return place;
 }
 
-void reel_free(struct reel *reel)
+void recording_index_free(struct recording_index *recording_index)
 {
-	free(reel->marks);
-	free(reel->runs);
-	*reel = (struct reel){ 0 };
+	free(recording_index->marks);
+	free(recording_index->runs);
+	*recording_index = (struct recording_index){ 0 };
 }

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "core/util/file.h"
 #include "core/store/blob.h"
+#include "core/util/file.h"
 
 void seal_add(struct seal_list *seals, const char *file, off_t from, off_t to, struct digest digest)
 {

@@ -4,8 +4,8 @@
 #ifndef CORE_EVENT_SEAL_H
 #define CORE_EVENT_SEAL_H
 
-#include "core/util/hash.h"
 #include "core/event/event.h"
+#include "core/util/hash.h"
 
 /* Each of these two appends a seal to a list that seals_free frees. */
 void seal_add(struct seal_list *, const char *file, off_t from, off_t to, struct digest);

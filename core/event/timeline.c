@@ -1,10 +1,10 @@
 #include "core/event/timeline.h"
 
-#include "core/util/clock.h"
-#include "core/util/path.h"
 #include "core/event/command_line.h"
 #include "core/event/describe.h"
 #include "core/event/timeline_parts.h"
+#include "core/util/clock.h"
+#include "core/util/path.h"
 
 #define RUN_LINE_MAX 1024
 #define TREE_DEPTH_MAX 64
@@ -318,7 +318,7 @@ static void add_prompt(struct timeline *timeline, const struct journal_event *ev
 
 static void add_note(struct timeline *timeline, const struct journal_event *event)
 {
-	*array_push(timeline->notes, timeline->note_count) = (struct left_note){
+	*array_push(timeline->notes, timeline->note_count) = (struct reviewer_note){
 		timeline->seq,
 		timeline->time,
 		event->note.event,
@@ -363,10 +363,10 @@ static void add_start(struct timeline *timeline, const struct journal_event *eve
 {
 	timeline_interrupt(timeline, 0);
 	set_state(timeline, STEP_START, 0);
-	*array_push(timeline->sittings, timeline->sitting_count) =
-		(struct sitting){ .started = timeline->time,
-				  .recorded_ms = event->start.recorded_ms,
-				  .headless = event->start.headless };
+	*array_push(timeline->run_periods, timeline->run_period_count) =
+		(struct run_period){ .started = timeline->time,
+				     .recorded_ms = event->start.recorded_ms,
+				     .headless = event->start.headless };
 }
 
 static void add_end(struct timeline *timeline, const struct journal_event *event)
@@ -458,8 +458,8 @@ void timeline_add(struct timeline *timeline, const struct journal_event *event)
 		folds[event->type](timeline, event);
 	if (steps == timeline->step_count)
 		set_state(timeline, STEP_NOTHING, 0);
-	if (timeline->sitting_count && (was_running || event->type == EVENT_START))
-		timeline->sittings[timeline->sitting_count - 1].ended = timeline->time;
+	if (timeline->run_period_count && (was_running || event->type == EVENT_START))
+		timeline->run_periods[timeline->run_period_count - 1].ended = timeline->time;
 }
 
 long timeline_read(struct timeline *timeline, struct journal_reader *reader, long limit,
@@ -515,7 +515,7 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->files);
 	free(timeline->hosts);
 	free(timeline->notes);
-	free(timeline->sittings);
+	free(timeline->run_periods);
 	free(timeline->moments);
 	free(timeline->ports);
 	strlist_free(&timeline->remarks);

@@ -5,8 +5,8 @@
 #ifndef CORE_EVENT_TIMELINE_H
 #define CORE_EVENT_TIMELINE_H
 
-#include "core/util/table.h"
 #include "core/event/journal.h"
+#include "core/util/table.h"
 
 enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
 
@@ -92,7 +92,7 @@ struct raised_alert {
 };
 
 /* One turn of the conversation with a model. */
-struct said_turn {
+struct conversation_turn {
 	int64_t seq, time;
 	enum turn_role role;
 	char *text, *tool, *suspicion; /* Each may be NULL. */
@@ -101,13 +101,13 @@ struct said_turn {
 };
 
 /* A reviewer's note, on an event or on a hunk. */
-struct left_note {
+struct reviewer_note {
 	int64_t seq, time, event;
 	char *hunk, *path, *author, *text; /* The first two may be NULL. */
 };
 
 /* One run of the session, from its start to its end, or to the last event before a crash. */
-struct sitting {
+struct run_period {
 	int64_t started, ended;
 	int64_t recorded_ms; /* The recording's time at its start, or 0 if that is not known. */
 	bool headless;
@@ -140,7 +140,7 @@ struct timeline {
 	struct strlist remarks, requests;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	struct raised_alert *alerts;
-	struct said_turn *turns;
+	struct conversation_turn *turns;
 	size_t alert_count, turn_count;
 	uint64_t input_tokens, output_tokens;
 	bool tightened, network_closed;
@@ -148,9 +148,9 @@ struct timeline {
 	struct table file_index, host_index, texts, active;
 
 	/* Seeking leaves these as they are. */
-	struct left_note *notes;
-	struct sitting *sittings;
-	size_t note_count, sitting_count;
+	struct reviewer_note *notes;
+	struct run_period *run_periods;
+	size_t note_count, run_period_count;
 
 	bool keeps_steps; /* Set before the first event, it makes seeking possible. */
 	struct timeline_step *steps;
@@ -170,9 +170,9 @@ void timeline_seek(struct timeline *, int64_t seq);
 struct timeline_totals timeline_totals(const struct timeline *);
 int64_t timeline_seq_at(const struct timeline *, int64_t time); /* The last event by then, or 0. */
 int64_t timeline_time_of(const struct timeline *, int64_t seq);
-int64_t timeline_next_stir(const struct timeline *); /* When it next changes, or INT64_MAX. */
+int64_t timeline_next_change(const struct timeline *); /* When it next changes, or INT64_MAX. */
 /* An alert or denial, or 0. */
-int64_t timeline_next_trouble(const struct timeline *, bool forward);
+int64_t timeline_next_alert_or_denial(const struct timeline *, bool forward);
 /* The last write to a path before a checkpoint; without one, the checkpoint's own event, or 0. */
 int64_t timeline_last_write(const struct timeline *, const char *path, int64_t checkpoint);
 /* Returns the next checkpoint's id or 0, with the paths that already are as it will save them. */

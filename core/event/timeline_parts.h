@@ -53,7 +53,7 @@ struct timeline_step {
 	uint32_t seq;
 	enum step_kind kind : 8;
 	enum write_op op : 8;
-	bool denied, flag; /* The flag: a file is a folder, or an exit has a status. */
+	bool denied, flag; /* The flag: a file is a directory, or an exit has a status. */
 };
 
 /* Takes a step of the event that is being folded, which gives it its seq and time. */

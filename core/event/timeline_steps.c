@@ -299,7 +299,7 @@ int64_t timeline_time_of(const struct timeline *timeline, int64_t seq)
 	return timeline->step_count ? timeline->steps[count - !!count].time : 0;
 }
 
-int64_t timeline_next_stir(const struct timeline *timeline)
+int64_t timeline_next_change(const struct timeline *timeline)
 {
 	for (size_t i = timeline->steps_taken; i < timeline->step_count; i++)
 		if (timeline->steps[i].kind != STEP_NOTHING)
@@ -307,7 +307,7 @@ int64_t timeline_next_stir(const struct timeline *timeline)
 	return INT64_MAX;
 }
 
-int64_t timeline_next_trouble(const struct timeline *timeline, bool forward)
+int64_t timeline_next_alert_or_denial(const struct timeline *timeline, bool forward)
 {
 	const struct timeline_totals totals = timeline_totals(timeline);
 	size_t moment = timeline->moment_count - !forward, alert = timeline->alert_count - !forward;

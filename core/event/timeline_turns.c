@@ -34,11 +34,11 @@ void timeline_link_run(struct timeline *timeline, struct run *run, const struct 
 
 void timeline_add_turn(struct timeline *timeline, const struct journal_event *event)
 {
-	struct said_turn *turn = array_push(timeline->turns, timeline->turn_count);
+	struct conversation_turn *turn = array_push(timeline->turns, timeline->turn_count);
 	const struct message_event *message = &event->message;
 	const char *digest = message->digest;
 
-	*turn = (struct said_turn){
+	*turn = (struct conversation_turn){
 		timeline->seq,
 		timeline->time,
 		message->role,

@@ -6,14 +6,14 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "core/util/table.h"
 #include "core/policy/host.h"
+#include "core/util/table.h"
 
 #define DAY_S 86400L
 #define LIFETIME_DAYS 365
 #define ISSUED_MAX 1024
 
-struct authority {
+struct ca {
 	EVP_PKEY *key, *host_key;
 	X509 *certificate;
 	struct table issued;
@@ -42,7 +42,7 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const struct extensi
 }
 
 /* Before the authority has a certificate, this signs itself. */
-static X509 *issue(const struct authority *authority, EVP_PKEY *key, const char *name,
+static X509 *issue(const struct ca *authority, EVP_PKEY *key, const char *name,
 		   const struct extension *extensions)
 {
 	X509 *made = X509_new(), *issuer = authority->certificate ? authority->certificate : made;
@@ -65,7 +65,7 @@ static X509 *issue(const struct authority *authority, EVP_PKEY *key, const char 
 	return copy;
 }
 
-struct authority *authority_new(const char *session_id, struct error *err)
+struct ca *ca_new(const char *session_id, struct error *err)
 {
 	static const struct extension extensions[] = {
 		{ NID_basic_constraints, "critical,CA:TRUE,pathlen:0" },
@@ -73,7 +73,7 @@ struct authority *authority_new(const char *session_id, struct error *err)
 		{ NID_subject_key_identifier, "hash" },
 		{ 0 },
 	};
-	struct authority *authority = xcalloc(1, sizeof(*authority));
+	struct ca *authority = xcalloc(1, sizeof(*authority));
 	scoped_free char *name = xasprintf("fumehood session %s", session_id);
 
 	authority->key = EVP_EC_gen("P-256");
@@ -86,7 +86,7 @@ struct authority *authority_new(const char *session_id, struct error *err)
 	return NULL;
 }
 
-void authority_add_pem(const struct authority *authority, struct buffer *out)
+void ca_add_pem(const struct ca *authority, struct buffer *out)
 {
 	BIO *memory = BIO_new(BIO_s_mem());
 	char *text;
@@ -104,7 +104,7 @@ static void free_certificate(void *certificate)
 	X509_free(certificate);
 }
 
-bool authority_vouch(struct authority *authority, SSL_CTX *context, const char *host)
+bool ca_issue_certificate(struct ca *authority, SSL_CTX *context, const char *host)
 {
 	scoped_free char *name = xasprintf(
 		"%s:%s", address_parse(&(struct in6_addr){ 0 }, host) ? "IP" : "DNS", host);

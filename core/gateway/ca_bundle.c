@@ -9,7 +9,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-#define FOLDER "/run/fumehood"
+#define DIRECTORY "/run/fumehood"
 #define BUNDLE "ca-bundle.pem"
 #define KEY_STORE "ca-bundle.jks"
 #define WGET_SETTINGS "wgetrc"
@@ -22,7 +22,7 @@ static const char *setting(const char *name)
 	return value && *value ? value : NULL;
 }
 
-bool trust_is_custom(void)
+bool ca_bundle_is_custom(void)
 {
 	return setting("SSL_CERT_FILE") || setting("SSL_CERT_DIR");
 }
@@ -42,19 +42,19 @@ static int add_file(struct buffer *pem, const char *path)
 	return 0;
 }
 
-static void add_folders(struct buffer *pem, const char *list)
+static void add_directories(struct buffer *pem, const char *list)
 {
-	scoped_free char *folders = xstrdup(list);
+	scoped_free char *directories = xstrdup(list);
 	char *state;
 
-	for (char *folder = strtok_r(folders, ":", &state); folder;
-	     folder = strtok_r(NULL, ":", &state)) {
-		scoped_fd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	for (char *directory = strtok_r(directories, ":", &state); directory;
+	     directory = strtok_r(NULL, ":", &state)) {
+		scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		scoped_strlist names = { 0 };
 
 		file_list(dir, "", &names);
 		for (size_t i = 0; i < names.count; i++) {
-			scoped_free char *path = path_join(folder, names.items[i]);
+			scoped_free char *path = path_join(directory, names.items[i]);
 
 			/* OpenSSL reads only those that are named by their hash. */
 			if (strspn(names.items[i], "0123456789abcdef") == 8 &&
@@ -64,7 +64,7 @@ static void add_folders(struct buffer *pem, const char *list)
 	}
 }
 
-int trust_read(struct buffer *pem, struct error *err)
+int ca_bundle_read(struct buffer *pem, struct error *err)
 {
 	const char *const system[] = {
 		"/etc/ssl/certs/ca-certificates.crt",
@@ -81,7 +81,7 @@ int trust_read(struct buffer *pem, struct error *err)
 		return error_hint(err, "mend SSL_CERT_FILE, or unset it");
 	}
 	if (setting("SSL_CERT_DIR"))
-		add_folders(pem, setting("SSL_CERT_DIR"));
+		add_directories(pem, setting("SSL_CERT_DIR"));
 	return 0;
 }
 
@@ -146,11 +146,11 @@ static void make_wget_settings(struct buffer *out, int root)
 
 	if (system >= 0)
 		file_read_all(system, out, TRUST_BYTES_MAX);
-	buffer_add_text(out, "\nca_certificate = " FOLDER "/" BUNDLE "\n");
+	buffer_add_text(out, "\nca_certificate = " DIRECTORY "/" BUNDLE "\n");
 }
 
-int trust_install(int root, const struct buffer *pem, struct strlist *environment,
-		  struct error *err)
+int ca_bundle_install(int root, const struct buffer *pem, struct strlist *environment,
+		      struct error *err)
 {
 	static const char *const variables[] = {
 		"SSL_CERT_FILE",
@@ -165,13 +165,13 @@ int trust_install(int root, const struct buffer *pem, struct strlist *environmen
 		"DENO_CERT",
 		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 	};
-	scoped_fd int dir = file_make_dirs(root, &FOLDER[1], 0755);
+	scoped_fd int dir = file_make_dirs(root, &DIRECTORY[1], 0755);
 	scoped_buffer key_store = { 0 };
 	scoped_buffer wget = { 0 };
 	const char *java = "JAVA_TOOL_OPTIONS=";
 
 	if (dir < 0)
-		return error_errno(err, "make " FOLDER " in the jail");
+		return error_errno(err, "make " DIRECTORY " in the jail");
 	make_key_store(&key_store, pem);
 	make_wget_settings(&wget, root);
 	if (file_replace(dir, WGET_SETTINGS, wget.data, wget.length, err) < 0 ||
@@ -183,9 +183,9 @@ int trust_install(int root, const struct buffer *pem, struct strlist *environmen
 			       ? environment->items[i]
 			       : java;
 	strlist_adopt(environment,
-		      xasprintf("%s -Djavax.net.ssl.trustStore=" FOLDER "/" KEY_STORE, java));
-	strlist_add(environment, "SYSTEM_WGETRC=" FOLDER "/" WGET_SETTINGS);
+		      xasprintf("%s -Djavax.net.ssl.trustStore=" DIRECTORY "/" KEY_STORE, java));
+	strlist_add(environment, "SYSTEM_WGETRC=" DIRECTORY "/" WGET_SETTINGS);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		strlist_adopt(environment, xasprintf("%s=" FOLDER "/" BUNDLE, variables[i]));
+		strlist_adopt(environment, xasprintf("%s=" DIRECTORY "/" BUNDLE, variables[i]));
 	return 0;
 }

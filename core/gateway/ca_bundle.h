@@ -5,11 +5,12 @@
 #include "core/util/buffer.h"
 #include "core/util/text.h"
 
-bool trust_is_custom(void); /* Whether SSL_CERT_FILE or SSL_CERT_DIR adds any. */
-int trust_read(struct buffer *pem, struct error *); /* The system's, and those. */
+bool ca_bundle_is_custom(void); /* Whether SSL_CERT_FILE or SSL_CERT_DIR adds any. */
+int ca_bundle_read(struct buffer *pem, struct error *); /* The system's, and those. */
 /*
  * Writes `pem` beneath the jail's root, also as Java wants it, and adds NAME=VALUE for each client.
  */
-int trust_install(int root, const struct buffer *pem, struct strlist *environment, struct error *);
+int ca_bundle_install(int root, const struct buffer *pem, struct strlist *environment,
+		      struct error *);
 
 #endif

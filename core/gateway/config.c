@@ -18,7 +18,7 @@ void config_set_credential(struct gateway_config *config, size_t index, const ch
 	free(credential->previous);
 	credential->previous = credential->value;
 	credential->value = xstrdup(value);
-	values_add(&config->values, credential->source->name, value, false);
+	known_values_add(&config->values, credential->source->name, value, false);
 }
 
 /* "sk-ant-api03-" or "ghp_": what says whose key it is, and is the same in all of them. */
@@ -115,7 +115,7 @@ void config_add_values(struct gateway_config *config, const char *list)
 		const json_t *json = json_array_get(all, i);
 		scoped_free char *value = field_bytes_or_empty(json, "value");
 
-		values_add(&config->values, field_text(json, "name"), value, false);
+		known_values_add(&config->values, field_text(json, "name"), value, false);
 		config->values.items[config->values.count - 1].is_tracked =
 			field_flag(json, "tracked");
 	}
@@ -142,7 +142,7 @@ static void learn_token(struct gateway_config *config, const char *name, const c
 	    strlen(text) < (is_placeholder ? VALUE_LENGTH_MIN : KNOWN_TOKEN_LENGTH_MIN) ||
 	    table_put(&config->known_tokens, text, config))
 		return;
-	values_add(values, name, text, is_placeholder);
+	known_values_add(values, name, text, is_placeholder);
 	values->items[values->count - 1].is_tracked = true;
 }
 

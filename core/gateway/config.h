@@ -2,10 +2,10 @@
 #ifndef CORE_GATEWAY_CONFIG_H
 #define CORE_GATEWAY_CONFIG_H
 
-#include "core/util/table.h"
 #include "core/gateway/proxy.h"
-#include "core/secrets/redact.h"
 #include "core/policy/gateway_keys.h"
+#include "core/secrets/redact.h"
+#include "core/util/table.h"
 
 struct credential {
 	const struct credential_source *source;
@@ -35,9 +35,9 @@ struct gateway_config {
 	struct redactor
 		*redactor; /* It masks each of those values, also one that is added later. */
 	struct buffer secret_rules, injection_rules;
-	bool records_text;	     /* Of conversations. */
-	struct authority *authority; /* NULL if no TLS is opened. */
-	struct buffer trust;	     /* The host's certificates, as PEM. */
+	bool records_text;    /* Of conversations. */
+	struct ca *authority; /* NULL if no TLS is opened. */
+	struct buffer trust;  /* The host's certificates, as PEM. */
 	struct proxies proxies;
 	int dns, errors; /* The jail's sockets for name lookups, and for ICMP. */
 };

@@ -2,18 +2,18 @@
 
 #include <stdio.h>
 
+#include "core/event/command_line.h"
+#include "core/gateway/model_api.h"
+#include "core/gateway/websocket.h"
 #include "core/util/hash.h"
 #include "core/util/utf8.h"
 #include "core/util/zstd.h"
-#include "core/gateway/model_api.h"
-#include "core/gateway/websocket.h"
-#include "core/event/command_line.h"
 
 #define RECORDED_BYTES_MAX 4000
 #define TOLD_MAX 4096
 
 struct conversation {
-	struct passage *passage;
+	struct gateway_connection *connection;
 	struct buffer request, response;
 	bool request_is_too_long, response_is_too_long;
 	struct websocket frames;
@@ -21,11 +21,11 @@ struct conversation {
 	struct hasher *news; /* Of the request in hand. */
 };
 
-struct conversation *conversation_new(struct passage *passage)
+struct conversation *conversation_new(struct gateway_connection *connection)
 {
 	struct conversation *self = xcalloc(1, sizeof(*self));
 
-	self->passage = passage;
+	self->connection = connection;
 	return self;
 }
 
@@ -43,9 +43,9 @@ static void add_text(struct gateway_report *report, const struct service *servic
 static void tell(const struct conversation *self, struct turn turn, const char *name,
 		 const char *text)
 {
-	struct service *service = self->passage->service;
+	struct service *service = self->connection->service;
 	struct gateway_report report = { .kind = REPORT_TURN,
-					 .id = self->passage->id,
+					 .id = self->connection->id,
 					 .turn = turn };
 
 	report.turn.length = strlen(text);
@@ -75,20 +75,20 @@ static void on_turn(void *context, bool is_result, const char *text)
 		hasher_add_field(self->news, text, strlen(text));
 	else
 		tell(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
-		     is_result ? find_suspicion(self->passage->service, text) : "", text);
+		     is_result ? find_suspicion(self->connection->service, text) : "", text);
 }
 
 /* A request that is tried again has nothing new. */
 static void read_request(struct conversation *self)
 {
-	struct table *told = &self->passage->service->told_requests;
+	struct table *told = &self->connection->service->told_requests;
 	scoped_json *request =
 		json_loadb(buffer_text(&self->request), self->request.length, JSON_ALLOW_NUL, NULL);
 	struct digest digest;
 	size_t before;
 
 	self->news = hasher_new();
-	before = dialect_read_request(request, on_turn, self);
+	before = model_api_read_request(request, on_turn, self);
 	hasher_add(self->news, &before, sizeof(before));
 	hasher_add(self->news, &self->request.length, sizeof(self->request.length));
 	digest = hasher_finish(self->news);
@@ -96,7 +96,7 @@ static void read_request(struct conversation *self)
 	if (told->count >= TOLD_MAX)
 		table_free(told, NULL);
 	if (!table_put(told, digest.hex, told))
-		dialect_read_request(request, on_turn, self);
+		model_api_read_request(request, on_turn, self);
 }
 
 static void gather(struct buffer *buffer, bool *is_too_long, const char *data, size_t length)
@@ -151,10 +151,10 @@ static void tell_reply(struct conversation *self)
 		     "", buffer_text(&reply->text));
 	for (const struct tool_call *call = reply->calls; call < reply->calls + reply->call_count;
 	     call++) {
-		scoped_free char *command = dialect_command(call);
+		scoped_free char *command = model_api_command(call);
 		/* The journal has the masked command, and a hash of a password can be guessed. */
 		scoped_free char *masked =
-			command ? redact_text(self->passage->service->config->redactor, command,
+			command ? redact_text(self->connection->service->config->redactor, command,
 					      REDACT_SCRIPT)
 				: NULL;
 
@@ -171,7 +171,7 @@ static void read_json(struct conversation *self, const char *data, size_t length
 {
 	scoped_json *event = json_loadb(data, length, JSON_ALLOW_NUL, NULL);
 
-	dialect_read_event(&self->reply, event);
+	model_api_read_event(&self->reply, event);
 	if (self->reply.is_complete)
 		tell_reply(self);
 }

@@ -10,7 +10,7 @@
 
 struct conversation;
 
-struct conversation *conversation_new(struct passage *); /* The others accept NULL. */
+struct conversation *conversation_new(struct gateway_connection *); /* The others accept NULL. */
 void conversation_send(struct conversation *, const char *data, size_t length, bool is_last);
 void conversation_receive(struct conversation *, const char *data, size_t length, bool is_stream);
 void conversation_receive_frames(struct conversation *, const char *data,

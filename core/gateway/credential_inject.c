@@ -53,8 +53,8 @@ static void swap_one(struct http_message *request, const struct credential *cred
 		http_set_header(request, "Accept-Encoding", "identity");
 }
 
-void swap_into_request(struct http_message *request, const struct gateway_config *config,
-		       uint32_t which, struct scrubber *scrubber)
+void credential_inject_keys(struct http_message *request, const struct gateway_config *config,
+			    uint32_t which, struct scrubber *scrubber)
 {
 	for (size_t i = 0; i < config->credential_count; i++)
 		if (which >> i & 1)
@@ -69,7 +69,7 @@ void swap_into_request(struct http_message *request, const struct gateway_config
 				 scrubber);
 }
 
-void swap_tokens_into_request(struct http_message *request, const struct gateway_config *config,
+void credential_inject_tokens(struct http_message *request, const struct gateway_config *config,
 			      const struct endpoint *server, struct scrubber *scrubber)
 {
 	for (const struct login_token *token = config->tokens;

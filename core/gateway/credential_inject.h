@@ -11,10 +11,10 @@ struct scrubber {
 };
 
 /* `which` has a bit for each credential. */
-void swap_into_request(struct http_message *, const struct gateway_config *, uint32_t which,
-		       struct scrubber *);
+void credential_inject_keys(struct http_message *, const struct gateway_config *, uint32_t which,
+			    struct scrubber *);
 /* The same for the tokens of logins. The server must have been verified. */
-void swap_tokens_into_request(struct http_message *, const struct gateway_config *,
+void credential_inject_tokens(struct http_message *, const struct gateway_config *,
 			      const struct endpoint *server, struct scrubber *);
 /* Returns how many of the last bytes have to wait, since they may be the start of a value. */
 size_t scrubber_clean(const struct scrubber *, char *data, size_t length);

@@ -4,10 +4,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/util/clock.h"
 #include "core/gateway/exchange_parts.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"
+#include "core/util/clock.h"
 
 #define ROUNDS_PER_TURN 32
 #define REJECTION_MS 500
@@ -16,12 +16,12 @@ void exchange_refuse(struct exchange *self, int status, const char *why)
 {
 	bool is_head = self->request.has_head && self->request.parser.method == HTTP_HEAD;
 
-	if (self->inward > PHASE_HEAD)
+	if (self->response_side > PHASE_HEAD)
 		self->failed = true;
 	else
 		refusal_compose(&self->client.out, is_head ? "HEAD " : "GET ", is_head ? 5 : 4,
 				status, why);
-	self->outward = self->inward = PHASE_CLOSED;
+	self->request_side = self->response_side = PHASE_CLOSED;
 	buffer_free(&self->server.out);
 	self->client.closing = self->server.closing = true;
 }
@@ -36,7 +36,7 @@ void exchange_trouble(struct exchange *self, int status, const char *kind, const
 	vsnprintf(problem, sizeof(problem), format, arguments);
 	va_end(arguments);
 	why = xasprintf("fumehood: %s", problem);
-	passage_tell(self->passage, REPORT_TROUBLE, status, kind, problem);
+	gateway_connection_tell(self->connection, REPORT_TROUBLE, status, kind, problem);
 	exchange_refuse(self, status, why);
 }
 
@@ -45,31 +45,32 @@ static void finish(struct exchange *self)
 	conversation_end(&self->conversation);
 	link_close(&self->client);
 	link_close(&self->server);
-	outward_clear(self);
+	http_request_clear(self);
 	http_clear(&self->response);
 	loop_drop(&self->scan_timer);
 	buffer_free(&self->unscrubbed);
 	scrubber_free(&self->scrubber);
-	passage_close(self->passage, self->failed);
+	gateway_connection_close(self->connection, self->failed);
 	free(self);
 }
 
 static void check_client(struct exchange *self)
 {
-	if (!self->client.problem || link_is_ready(&self->client) || self->outward == PHASE_CLOSED)
+	if (!self->client.problem || link_is_ready(&self->client) ||
+	    self->request_side == PHASE_CLOSED)
 		return;
 	exchange_trouble(self, 502, "inspection",
 			 "this program cannot be inspected on its way to %s (%s). It has to speak "
 			 "HTTP/1.1, and to trust "
 			 "the certificates in $SSL_CERT_FILE; or else take the host out of "
 			 "network.inspect and credentials",
-			 self->passage->carriage.allowed.host, self->client.problem);
+			 self->connection->carry_plan.allowed.host, self->client.problem);
 }
 
 /* Some programs check a certificate only after the handshake, and then just leave. */
 static void check_early_leaver(struct exchange *self)
 {
-	if (self->client.in.length || self->outward == PHASE_CLOSED)
+	if (self->client.in.length || self->request_side == PHASE_CLOSED)
 		self->opened_ms = 0;
 	if (self->opened_ms && self->client.ended &&
 	    clock_steady_ms() - self->opened_ms < REJECTION_MS)
@@ -78,22 +79,22 @@ static void check_early_leaver(struct exchange *self)
 			"a program hung up on %s without a request. If it rejected the "
 			"certificate, it cannot be inspected: have it trust $SSL_CERT_FILE, or "
 			"take the host out of network.inspect and credentials",
-			self->passage->carriage.allowed.host);
+			self->connection->carry_plan.allowed.host);
 }
 
 /* A refused client is heard out, since closing with unread bytes would reset and lose the reply. */
 static bool is_over(struct exchange *self)
 {
-	if (self->outward == PHASE_CLOSED) {
+	if (self->request_side == PHASE_CLOSED) {
 		buffer_truncate(&self->client.in, 0);
 		if (!self->server.out.length)
-			passage_stop_sending(self->passage);
+			gateway_connection_stop_sending(self->connection);
 	}
-	if (self->inward != PHASE_CLOSED && self->client.deaf && self->client.ended &&
-	    !self->server.out.length && self->outward >= PHASE_DONE)
+	if (self->response_side != PHASE_CLOSED && self->client.deaf && self->client.ended &&
+	    !self->server.out.length && self->request_side >= PHASE_DONE)
 		return true;
 	return self->failed ||
-	       (self->inward == PHASE_CLOSED && self->outward == PHASE_CLOSED &&
+	       (self->response_side == PHASE_CLOSED && self->request_side == PHASE_CLOSED &&
 		self->client.deaf && self->client.ended && !self->server.out.length);
 }
 
@@ -104,13 +105,13 @@ static bool take_turn(struct exchange *self)
 
 	check_client(self);
 	check_early_leaver(self);
-	stepped = outward_step(self);
-	stepped |= inward_step(self);
+	stepped = http_request_step(self);
+	stepped |= http_response_step(self);
 	sent = link_write(&self->server);
 	moved += link_write(&self->client);
 	if (sent || received) {
-		passage_count(self->passage, true, sent);
-		passage_count(self->passage, false, received);
+		gateway_connection_count(self->connection, true, sent);
+		gateway_connection_count(self->connection, false, received);
 	}
 	return moved || sent || received || stepped;
 }
@@ -157,13 +158,13 @@ static void on_scan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 
 void exchange_divert(struct exchange *self, int broker)
 {
-	struct passage *passage = self->passage;
+	struct gateway_connection *connection = self->connection;
 
 	link_close(&self->server);
-	close_fd(&passage->server);
-	passage->server = broker;
-	passage->carriage.proxy = 0;
-	link_open(&self->server, passage->service->loop, broker, NULL, on_ready, self);
+	close_fd(&connection->server);
+	connection->server = broker;
+	connection->carry_plan.proxy = 0;
+	link_open(&self->server, connection->service->loop, broker, NULL, on_ready, self);
 }
 
 void exchange_take_verdict(struct exchange *self, const struct gateway_order *order)
@@ -173,16 +174,16 @@ void exchange_take_verdict(struct exchange *self, const struct gateway_order *or
 	self->awaits_verdict = false;
 	if (order->masks && self->leaks_passed)
 		self->leaks.found[self->leaks_passed - 1].is_masked = true;
-	if (order->status && self->outward != PHASE_CLOSED)
+	if (order->status && self->request_side != PHASE_CLOSED)
 		exchange_refuse(self, order->status, order->text);
 	pump(self);
 }
 
-void exchange_start(struct passage *passage, bool opens_tls)
+void exchange_start(struct gateway_connection *connection, bool opens_tls)
 {
-	struct service *service = passage->service;
-	SSL *server = opens_tls ? tls_towards_server(passage) : NULL;
-	SSL *client = server ? tls_towards_client(passage) : NULL;
+	struct service *service = connection->service;
+	SSL *server = opens_tls ? tls_towards_server(connection) : NULL;
+	SSL *client = server ? tls_towards_client(connection) : NULL;
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
@@ -193,22 +194,22 @@ void exchange_start(struct passage *passage, bool opens_tls)
 		SSL_free(client);
 		SSL_free(server);
 
-		passage_refuse(passage, 502, "inspection",
-			       "the connection to %s cannot be read: %s",
-			       passage->carriage.allowed.host, err.message);
+		gateway_connection_refuse(connection, 502, "inspection",
+					  "the connection to %s cannot be read: %s",
+					  connection->carry_plan.allowed.host, err.message);
 		return;
 	}
 	/* Real values need verified TLS, unless the user's own URL for the provider has none. */
-	if (!opens_tls && !passage->carriage.is_cleartext)
-		passage->carriage.credentials = 0;
-	self = passage->exchange = xcalloc(1, sizeof(*self));
-	self->passage = passage;
+	if (!opens_tls && !connection->carry_plan.is_cleartext)
+		connection->carry_plan.credentials = 0;
+	self = connection->exchange = xcalloc(1, sizeof(*self));
+	self->connection = connection;
 	self->opened_ms = opens_tls ? clock_steady_ms() : 0;
 	self->leaks = (struct leak_scan){ .scanner = service->scanner,
 					  .values = &service->config->values };
 	self->body.leaks = &self->leaks;
 	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);
-	link_open(&self->client, service->loop, passage->client, client, on_ready, self);
-	link_open(&self->server, service->loop, passage->server, server, on_ready, self);
+	link_open(&self->client, service->loop, connection->client, client, on_ready, self);
+	link_open(&self->server, service->loop, connection->server, server, on_ready, self);
 	pump(self);
 }

@@ -4,7 +4,7 @@
 
 #include "core/gateway/service.h"
 
-void exchange_start(struct passage *, bool opens_tls); /* Takes it. */
+void exchange_start(struct gateway_connection *, bool opens_tls); /* Takes it. */
 /* Sends the request that awaits its verdict to this socket, which it takes, and not to the server.
  */
 void exchange_divert(struct exchange *, int broker);

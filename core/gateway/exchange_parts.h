@@ -3,9 +3,9 @@
 #define CORE_GATEWAY_EXCHANGE_PARTS_H
 
 #include "core/gateway/conversation.h"
+#include "core/gateway/credential_inject.h"
 #include "core/gateway/link.h"
 #include "core/gateway/service.h"
-#include "core/gateway/credential_inject.h"
 #include "core/gateway/websocket.h"
 #include "core/secrets/message_ends.h"
 #include "core/secrets/outgoing_stream.h"
@@ -21,14 +21,14 @@ enum phase {
 };
 
 struct exchange {
-	struct passage *passage;
+	struct gateway_connection *connection;
 	struct link client, server;
 	bool failed;	   /* It ends with a reset. */
 	int64_t opened_ms; /* Of TLS, until the client says something. Else 0. */
 
-	enum phase outward;
+	enum phase request_side;
 	struct http_message request;
-	struct outflow body; /* Or a WebSocket's message. */
+	struct outgoing body; /* Or a WebSocket's message. */
 	struct event *scan_timer;
 	bool is_scan_due,
 		is_overdue; /* The timer has fired: lately, and at all for this request. */
@@ -39,7 +39,7 @@ struct exchange {
 	struct message_ends message_ends;
 	struct websocket_splitter frames;
 
-	enum phase inward;
+	enum phase response_side;
 	struct http_message response;
 	struct buffer unscrubbed;
 	struct scrubber scrubber;
@@ -47,9 +47,9 @@ struct exchange {
 };
 
 /* Each of these two does what it can, and returns whether that was anything. */
-bool outward_step(struct exchange *);
-bool inward_step(struct exchange *);
-void outward_clear(struct exchange *); /* Frees what belongs to the request. */
+bool http_request_step(struct exchange *);
+bool http_response_step(struct exchange *);
+void http_request_clear(struct exchange *); /* Frees what belongs to the request. */
 /* Answers the client in the server's place, if it still can, and ends the exchange. */
 void exchange_refuse(struct exchange *, int status, const char *why);
 /*

@@ -9,16 +9,16 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "core/util/channel.h"
-#include "core/util/file.h"
-#include "core/util/loop.h"
-#include "core/util/process.h"
 #include "core/gateway/datagrams.h"
 #include "core/gateway/dns.h"
 #include "core/gateway/exchange.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/refusal.h"
 #include "core/sandbox/namespace/seccomp.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/process.h"
 
 #define PATIENCE_MS 5000
 #define DRAIN_MS 300
@@ -32,29 +32,31 @@ static void take_list(struct gateway_config *config, enum order_kind kind, int f
 									       buffer_text(&list));
 }
 
-static void obey(struct service *service, const struct gateway_order *order, int fds[2])
+static void handle_order(struct service *service, const struct gateway_order *order, int fds[2])
 {
-	const struct passage *passage = table_get(&service->passages, NUMBER_KEY(order->id));
+	const struct gateway_connection *connection =
+		table_get(&service->connections, NUMBER_KEY(order->id));
 	bool has_list = order->kind == ORDER_TOKENS || order->kind == ORDER_VALUES;
 	scoped_fd int attached = order->kind == ORDER_VERDICT || has_list ? fds[0] : -1;
 	scoped_fd int receipt UNUSED = order->kind == ORDER_VALUES ? fds[1] : -1;
 
-	if (order->kind == ORDER_VERDICT && passage && passage->exchange && attached >= 0)
-		exchange_divert(passage->exchange, take_fd(&attached));
+	if (order->kind == ORDER_VERDICT && connection && connection->exchange && attached >= 0)
+		exchange_divert(connection->exchange, take_fd(&attached));
 	if (has_list)
 		take_list(service->config, order->kind, attached);
 	else if (order->kind == ORDER_ANSWER)
 		dns_answer(service->dns, order->id, order->address);
 	else if (order->kind == ORDER_CREDENTIAL)
 		config_set_credential(service->config, order->id, order->text);
-	else if (order->kind == ORDER_VERDICT && passage && passage->exchange)
-		exchange_take_verdict(passage->exchange, order);
+	else if (order->kind == ORDER_VERDICT && connection && connection->exchange)
+		exchange_take_verdict(connection->exchange, order);
 	else if (order->kind == ORDER_REFUSE && fds[0] >= 0)
 		refusal_start(service->loop, fds[0], order->status, order->text);
 	else if (order->kind == ORDER_CARRY && fds[1] < 0)
-		passage_close(passage_new(service, order, fds[0], fds[1]), true);
+		gateway_connection_close(gateway_connection_new(service, order, fds[0], fds[1]),
+					 true);
 	else if (order->kind == ORDER_CARRY)
-		intake_start(passage_new(service, order, fds[0], fds[1]));
+		protocol_sniff_start(gateway_connection_new(service, order, fds[0], fds[1]));
 	else if (order->kind == ORDER_DRAIN)
 		service_drain(service, DRAIN_MS);
 }
@@ -65,7 +67,7 @@ static void on_order(evutil_socket_t channel, short what UNUSED, void *context)
 	int fds[2], got = channel_receive(channel, &order, sizeof(order), fds, ARRAY_SIZE(fds));
 
 	if (got > 0)
-		obey(context, &order, fds);
+		handle_order(context, &order, fds);
 	else if (got == 0 || errno != EAGAIN)
 		_exit(0);
 }
@@ -98,7 +100,7 @@ static int set_up(struct service *service, struct gateway_config *config, int ch
 	if (!service->dns)
 		return error_errno(err, "start its name server");
 	datagrams_watch(service);
-	return filter_confine(needed, ARRAY_SIZE(needed), err);
+	return seccomp_filter_confine(needed, ARRAY_SIZE(needed), err);
 }
 
 static _Noreturn void serve(struct gateway_config *config, int channel)

@@ -1,15 +1,15 @@
 /* From the client to the server. No byte goes before its request, and it, have been judged. */
 #include <strings.h>
 
-#include "core/gateway/model_api.h"
 #include "core/gateway/exchange_parts.h"
+#include "core/gateway/model_api.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait for more to be scanned with. */
 #define GRANT_BYTES_MAX (16 << 10)
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
-	const char *allowed = self->passage->carriage.allowed.host;
+	const char *allowed = self->connection->carry_plan.allowed.host;
 	scoped_free char *text = xstrndup(authority, length);
 	struct endpoint named;
 	struct error ignored;
@@ -36,7 +36,7 @@ static bool is_for_allowed_host(struct exchange *self)
 	}
 	/* Behind a proxy's "http://host", anything but a slash could go on to name another. */
 	if (*target->data != '/' &&
-	    (self->passage->carriage.proxy || !text_equal(target->data, "*")))
+	    (self->connection->carry_plan.proxy || !text_equal(target->data, "*")))
 		return false;
 	return self->request.parser.method != HTTP_CONNECT &&
 	       (!host || names_allowed_host(self, host, strlen(host)));
@@ -58,15 +58,15 @@ static bool has_secret(const struct leak_scan *leaks, size_t from)
 
 static bool is_replaced(const struct exchange *self, const char *name)
 {
-	const struct gateway_config *config = self->passage->service->config;
+	const struct gateway_config *config = self->connection->service->config;
 
 	for (size_t i = 0; i < config->credential_count; i++)
-		if (self->passage->carriage.credentials >> i & 1 &&
+		if (self->connection->carry_plan.credentials >> i & 1 &&
 		    text_equal(config->credentials[i].source->name, name))
 			return true;
-	return (self->client.tls || self->passage->carriage.is_cleartext) &&
-	       config_has_token_for(config, self->passage->carriage.allowed.host,
-				    self->passage->carriage.allowed.port, name);
+	return (self->client.tls || self->connection->carry_plan.is_cleartext) &&
+	       config_has_token_for(config, self->connection->carry_plan.allowed.host,
+				    self->connection->carry_plan.allowed.port, name);
 }
 
 /* A mask there would change what is asked for, or who asks. */
@@ -91,8 +91,8 @@ static void scan_head(struct exchange *self)
 	for (size_t i = 0; i < self->leaks.count; i++)
 		if (self->leaks.found[i].is_placeholder &&
 		    is_replaced(self, self->leaks.found[i].name))
-			passage_tell(self->passage, REPORT_SWAPPED, 0, self->leaks.found[i].name,
-				     "");
+			gateway_connection_tell(self->connection, REPORT_SWAPPED, 0,
+						self->leaks.found[i].name, "");
 	/* By itself, since a secret that is also in a header is listed only once. */
 	scan_unmaskable(&target, &request->line, true);
 	self->has_secret_target = has_secret(&target, 0);
@@ -119,7 +119,7 @@ static void take_head(struct exchange *self)
 
 	scan_head(self);
 	if (coding && strcasecmp(coding, "deflate") == 0)
-		self->body.coding = OUTFLOW_DEFLATE;
+		self->body.coding = OUTGOING_DEFLATE;
 	self->body.is_unmaskable = has_checksum(request);
 	if (!request->complete)
 		loop_soon(self->scan_timer, SCAN_DELAY_MS);
@@ -127,18 +127,19 @@ static void take_head(struct exchange *self)
 	self->is_websocket = upgrade && strcasecmp(upgrade, "websocket") == 0;
 	http_set_header(request, "Sec-WebSocket-Extensions", NULL);
 	if (upgrade && !self->is_websocket &&
-	    (self->passage->carriage.http_only || self->client.tls || strcasestr(upgrade, "h2")))
+	    (self->connection->carry_plan.http_only || self->client.tls ||
+	     strcasestr(upgrade, "h2")))
 		http_set_header(request, "Upgrade", NULL);
-	self->outward = PHASE_START;
+	self->request_side = PHASE_START;
 }
 
 static bool read_head(struct exchange *self)
 {
-	const char *host = self->passage->carriage.allowed.host;
+	const char *host = self->connection->carry_plan.allowed.host;
 	int result = http_read_head(&self->request, HTTP_REQUEST, &self->client.in);
 
 	if (result == 0 && self->client.ended) {
-		self->outward = self->inward = PHASE_CLOSED;
+		self->request_side = self->response_side = PHASE_CLOSED;
 		self->client.closing = self->server.closing = true;
 	} else if (result < 0) {
 		exchange_trouble(self, self->request.refusal, "protocol",
@@ -147,7 +148,7 @@ static bool read_head(struct exchange *self)
 		exchange_trouble(
 			self, 403, "wrong-name",
 			"the connection is to %s, but a request on it asks for another host", host);
-	} else if (result > 0 && self->passage->carriage.http_only &&
+	} else if (result > 0 && self->connection->carry_plan.http_only &&
 		   overrides_method(&self->request)) {
 		exchange_trouble(self, 400, "protocol",
 				 "a request to %s was refused: a header overrides its method",
@@ -163,9 +164,10 @@ static void ask(struct exchange *self, enum report_kind kind, int flags, const c
 		const char *text)
 {
 	self->awaits_verdict = true;
-	passage_tell(self->passage, kind,
-		     flags | (has_secret(&self->leaks, self->leaks_passed) ? QUESTION_HAS_NEXT : 0),
-		     name, text);
+	gateway_connection_tell(
+		self->connection, kind,
+		flags | (has_secret(&self->leaks, self->leaks_passed) ? QUESTION_HAS_NEXT : 0),
+		name, text);
 }
 
 static void tell_leak(struct exchange *self, const struct leak *leak)
@@ -178,7 +180,8 @@ static void tell_leak(struct exchange *self, const struct leak *leak)
 		    leak->name, leak->id.hex);
 		self->has_told_leak = true;
 	} else if (!is_replaced(self, leak->name)) {
-		passage_tell(self->passage, REPORT_STRAY, 0, leak->name, leak->id.hex);
+		gateway_connection_tell(self->connection, REPORT_STRAY, 0, leak->name,
+					leak->id.hex);
 	}
 }
 
@@ -188,7 +191,7 @@ static bool settle_leaks(struct exchange *self)
 	do {
 		while (!self->awaits_verdict && self->leaks_passed < self->leaks.count)
 			tell_leak(self, &self->leaks.found[self->leaks_passed++]);
-	} while (!self->awaits_verdict && !outflow_mask(&self->body));
+	} while (!self->awaits_verdict && !outgoing_mask(&self->body));
 	return !self->awaits_verdict;
 }
 
@@ -201,40 +204,42 @@ static void update_length(struct exchange *self)
 	self->body.has_fixed_length = !self->request.chunked;
 	if (self->request.chunked || !self->request.complete || !leak_scan_has_masks(&self->leaks))
 		return;
-	outflow_ready(&self->body, &length);
+	outgoing_ready(&self->body, &length);
 	text = xasprintf("%zu", length);
 	http_set_header(&self->request, "Content-Length", text);
 }
 
 static void send_head(struct exchange *self)
 {
-	const struct passage *passage = self->passage;
-	const struct gateway_config *config = passage->service->config;
+	const struct gateway_connection *connection = self->connection;
+	const struct gateway_config *config = connection->service->config;
 	struct http_message *request = &self->request;
 	struct buffer *out = &self->server.out;
 
 	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
-	    dialect_is_spoken_at(request->line.data)) {
-		self->conversation = conversation_new(self->passage);
+	    model_api_matches_path(request->line.data)) {
+		self->conversation = conversation_new(self->connection);
 		http_set_header(request, "Accept-Encoding", "identity");
 	}
 	update_length(self);
-	swap_into_request(request, config, passage->carriage.credentials, &self->scrubber);
-	if (self->client.tls || passage->carriage.is_cleartext)
-		swap_tokens_into_request(request, config, &passage->carriage.allowed,
+	credential_inject_keys(request, config, connection->carry_plan.credentials,
+			       &self->scrubber);
+	if (self->client.tls || connection->carry_plan.is_cleartext)
+		credential_inject_tokens(request, config, &connection->carry_plan.allowed,
 					 &self->scrubber);
 	buffer_printf(out, "%s ", http_method(request));
-	if (passage->carriage.proxy) {
-		http_set_header(request, "Proxy-Authorization",
-				config->proxies.items[passage->carriage.proxy - 1].authorization);
+	if (connection->carry_plan.proxy) {
+		http_set_header(
+			request, "Proxy-Authorization",
+			config->proxies.items[connection->carry_plan.proxy - 1].authorization);
 		buffer_add_text(out, "http://");
-		endpoint_add(out, &passage->carriage.beyond);
+		endpoint_add(out, &connection->carry_plan.beyond);
 	}
 	buffer_printf(out, "%s HTTP/1.%d\r\n", request->line.data, request->parser.http_minor);
 	http_add_headers(out, request);
 	self->response.bodiless = request->parser.method == HTTP_HEAD;
-	self->inward = PHASE_HEAD;
-	self->outward = PHASE_BODY;
+	self->response_side = PHASE_HEAD;
+	self->request_side = PHASE_BODY;
 }
 
 static bool may_scan(const struct exchange *self)
@@ -246,11 +251,13 @@ static bool may_scan(const struct exchange *self)
 /* The server may be waiting for a chunk. Other bytes are scanned in bulk, or after a moment. */
 static void scan_body(struct exchange *self, bool is_last)
 {
-	const struct outflow *body = &self->body;
+	const struct outgoing *body = &self->body;
 	bool is_eager = self->is_scan_due ||
 			(self->request.chunked && body->scanned - body->sent < LINK_BUFFER_MAX / 8);
 
-	outflow_scan(&self->body, is_last ? OUTFLOW_END : is_eager ? OUTFLOW_EAGER : OUTFLOW_BATCH);
+	outgoing_scan(&self->body, is_last    ? OUTGOING_END
+				   : is_eager ? OUTGOING_EAGER
+					      : OUTGOING_BATCH);
 	self->is_scan_due = false;
 	if (!is_last && !is_eager)
 		loop_soon(self->scan_timer, SCAN_DELAY_MS);
@@ -291,14 +298,14 @@ static bool is_head_due(const struct exchange *self)
 static bool pass_on(struct exchange *self, bool is_last)
 {
 	size_t length;
-	const char *data = outflow_ready(&self->body, &length);
+	const char *data = outgoing_ready(&self->body, &length);
 
 	conversation_send(self->conversation, data, length, is_last);
-	if (self->outward == PHASE_TUNNEL)
+	if (self->request_side == PHASE_TUNNEL)
 		websocket_join(&self->frames, data, length, &self->server.out);
 	else
 		http_add_body(&self->server.out, &self->request, data, length, is_last);
-	outflow_advance(&self->body);
+	outgoing_advance(&self->body);
 	self->has_told_leak &= !is_last;
 	return length || is_last;
 }
@@ -324,28 +331,28 @@ static bool step_request(struct exchange *self)
 {
 	bool stepped = read_body(self);
 
-	if (self->failed || self->outward == PHASE_CLOSED)
+	if (self->failed || self->request_side == PHASE_CLOSED)
 		return stepped;
-	if (self->outward == PHASE_START && is_head_due(self)) {
-		self->outward = PHASE_HEAD;
+	if (self->request_side == PHASE_START && is_head_due(self)) {
+		self->request_side = PHASE_HEAD;
 		ask(self, REPORT_REQUEST,
 		    (self->has_secret_target ? QUESTION_SECRET_TARGET : 0) |
 			    (may_be_grant(self) ? QUESTION_GRANT : 0),
 		    http_method(&self->request), self->request.line.data);
 	}
-	if (self->outward == PHASE_START || !settle_leaks(self))
+	if (self->request_side == PHASE_START || !settle_leaks(self))
 		return stepped;
-	if (self->outward == PHASE_HEAD && self->server.problem) {
+	if (self->request_side == PHASE_HEAD && self->server.problem) {
 		exchange_trouble(self, 502, "upstream",
 				 "the TLS of %s failed, so nothing was sent: %s",
-				 self->passage->carriage.allowed.host, self->server.problem);
+				 self->connection->carry_plan.allowed.host, self->server.problem);
 		return true;
 	}
-	if (self->outward == PHASE_HEAD && !link_is_ready(&self->server))
+	if (self->request_side == PHASE_HEAD && !link_is_ready(&self->server))
 		return stepped;
-	if (self->outward == PHASE_HEAD)
+	if (self->request_side == PHASE_HEAD)
 		send_head(self);
-	self->outward = self->request.complete ? PHASE_DONE : PHASE_BODY;
+	self->request_side = self->request.complete ? PHASE_DONE : PHASE_BODY;
 	return pass_on(self, self->request.complete) || stepped;
 }
 
@@ -357,14 +364,14 @@ static void read_frames(struct exchange *self, size_t *at)
 	enum websocket_piece piece =
 		websocket_split(&self->frames, &client->in, at, &self->body.held);
 
-	self->body.coding = OUTFLOW_PLAIN;
+	self->body.coding = OUTGOING_PLAIN;
 	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(&self->body.held) + start,
 			  self->body.held.length - start, piece == WEBSOCKET_MESSAGE);
 	if (piece == WEBSOCKET_REFUSED)
 		exchange_trouble(self, 400, "protocol",
 				 "a WebSocket to %s was closed: a control frame is too long, or a "
 				 "message has too many frames",
-				 self->passage->carriage.allowed.host);
+				 self->connection->carry_plan.allowed.host);
 	else if (piece == WEBSOCKET_CONTROL)
 		scan_unmaskable(&self->leaks, &self->frames.control, false);
 	else
@@ -375,7 +382,7 @@ static void read_frames(struct exchange *self, size_t *at)
 static bool step_websocket(struct exchange *self)
 {
 	const struct link *client = &self->client;
-	const struct outflow *body = &self->body;
+	const struct outgoing *body = &self->body;
 	bool stepped = false;
 	size_t at = 0;
 
@@ -405,15 +412,15 @@ static bool step_tunnel(struct exchange *self)
 	if (!self->client.ended || in->length || self->awaits_verdict ||
 	    self->body.held.length > self->body.sent)
 		return stepped;
-	self->outward = PHASE_CLOSED;
+	self->request_side = PHASE_CLOSED;
 	self->server.closing = true;
 	return true;
 }
 
-void outward_clear(struct exchange *self)
+void http_request_clear(struct exchange *self)
 {
 	http_clear(&self->request);
-	outflow_free(&self->body);
+	outgoing_free(&self->body);
 	leak_scan_free(&self->leaks);
 	websocket_splitter_free(&self->frames);
 	message_ends_free(&self->message_ends);
@@ -422,18 +429,18 @@ void outward_clear(struct exchange *self)
 	self->is_scan_due = self->is_overdue = false;
 }
 
-bool outward_step(struct exchange *self)
+bool http_request_step(struct exchange *self)
 {
-	if (self->outward == PHASE_IDLE)
+	if (self->request_side == PHASE_IDLE)
 		return read_head(self);
-	if (self->outward <= PHASE_BODY)
+	if (self->request_side <= PHASE_BODY)
 		return step_request(self);
-	if (self->outward == PHASE_TUNNEL)
+	if (self->request_side == PHASE_TUNNEL)
 		return step_tunnel(self);
 	/* The server learns that the client has said all, or is gone, as it would have directly. */
-	if (self->outward == PHASE_DONE && self->client.ended && !self->client.in.length &&
+	if (self->request_side == PHASE_DONE && self->client.ended && !self->client.in.length &&
 	    !self->server.closing) {
-		passage_stop_sending(self->passage);
+		gateway_connection_stop_sending(self->connection);
 		self->failed = self->client.broken && !self->server.out.length;
 		self->server.closing = true;
 		return true;

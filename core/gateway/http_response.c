@@ -5,7 +5,7 @@
 
 static void end_connection(struct exchange *self)
 {
-	self->outward = self->inward = PHASE_CLOSED;
+	self->request_side = self->response_side = PHASE_CLOSED;
 	self->client.closing = self->server.closing = true;
 	buffer_free(&self->server.out);
 }
@@ -13,19 +13,19 @@ static void end_connection(struct exchange *self)
 static void end_response(struct exchange *self)
 {
 	bool goes_on =
-		self->outward == PHASE_DONE && http_should_keep_alive(&self->response.parser);
+		self->request_side == PHASE_DONE && http_should_keep_alive(&self->response.parser);
 
 	conversation_end(&self->conversation);
 
-	if (self->outward == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
+	if (self->request_side == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
 		/* The server has answered early, and takes the rest of the request all the same. */
-		self->inward = PHASE_DONE;
+		self->response_side = PHASE_DONE;
 		return;
 	}
-	outward_clear(self);
+	http_request_clear(self);
 	http_clear(&self->response);
 	buffer_free(&self->unscrubbed);
-	self->outward = self->inward = PHASE_IDLE;
+	self->request_side = self->response_side = PHASE_IDLE;
 	if (!goes_on)
 		end_connection(self);
 }
@@ -51,16 +51,16 @@ static void send_head(struct exchange *self)
 
 static void take_head(struct exchange *self)
 {
-	const char *host = self->passage->carriage.allowed.host;
+	const char *host = self->connection->carry_plan.allowed.host;
 	int status = (int)self->response.parser.status_code;
 	bool bodiless = self->request.parser.method == HTTP_HEAD;
 
 	if (status == 101 &&
-	    (self->outward != PHASE_DONE || !http_header(&self->request, "Upgrade"))) {
+	    (self->request_side != PHASE_DONE || !http_header(&self->request, "Upgrade"))) {
 		exchange_trouble(self, 502, "upstream", "%s changed the protocol unasked", host);
 		return;
 	}
-	if (status == 407 && self->passage->carriage.proxy) {
+	if (status == 407 && self->connection->carry_plan.proxy) {
 		exchange_trouble(self, 502, "proxy",
 				 "the host's proxy refused the login for %s; mend the user and "
 				 "password in http_proxy",
@@ -75,15 +75,15 @@ static void take_head(struct exchange *self)
 		return;
 	}
 	if (status >= 200 || status == 101)
-		passage_tell(self->passage, REPORT_RESPONSE, status, "", "");
+		gateway_connection_tell(self->connection, REPORT_RESPONSE, status, "", "");
 	send_head(self);
 	if (status == 101) {
-		self->outward = self->inward = PHASE_TUNNEL;
+		self->request_side = self->response_side = PHASE_TUNNEL;
 	} else if (status < 200) {
 		http_clear(&self->response);
 		self->response.bodiless = bodiless;
 	} else {
-		self->inward = PHASE_BODY;
+		self->response_side = PHASE_BODY;
 	}
 }
 
@@ -95,7 +95,7 @@ static bool read_head(struct exchange *self)
 		take_head(self);
 	else if (result < 0)
 		exchange_trouble(self, 502, "upstream", "the response of %s was refused: %s",
-				 self->passage->carriage.allowed.host, self->response.problem);
+				 self->connection->carry_plan.allowed.host, self->response.problem);
 	else if (self->server.ended) /* Clients know what to make of that: most try again. */
 		end_connection(self);
 	return result != 0 || self->server.ended;
@@ -108,7 +108,7 @@ static void pass_on(struct exchange *self, const struct http_message *framing, b
 	size_t length = data->length - (is_last ? 0 : waiting);
 	const char *type = self->conversation ? http_header(&self->response, "Content-Type") : NULL;
 
-	if (self->inward == PHASE_TUNNEL)
+	if (self->response_side == PHASE_TUNNEL)
 		conversation_receive_frames(self->conversation, data->data, length);
 	else
 		conversation_receive(self->conversation, data->data, length,
@@ -132,14 +132,14 @@ static bool read_on(struct exchange *self)
 
 	if (self->client.out.length >= LINK_BUFFER_MAX ||
 	    !(server->in.length || server->ended ||
-	      (self->inward == PHASE_BODY && self->response.complete)))
+	      (self->response_side == PHASE_BODY && self->response.complete)))
 		return false;
-	if (self->inward == PHASE_TUNNEL) {
+	if (self->response_side == PHASE_TUNNEL) {
 		buffer_add(&self->unscrubbed, server->in.data, server->in.length);
 		buffer_truncate(&server->in, 0);
 		pass_on(self, &(struct http_message){ 0 }, server->ended);
 		self->client.closing = server->ended;
-		self->inward = server->ended ? PHASE_CLOSED : PHASE_TUNNEL;
+		self->response_side = server->ended ? PHASE_CLOSED : PHASE_TUNNEL;
 		return true;
 	}
 	result = http_read_body(&self->response, &server->in, server->ended && !server->broken,
@@ -153,27 +153,27 @@ static bool read_on(struct exchange *self)
 	return true;
 }
 
-bool inward_step(struct exchange *self)
+bool http_response_step(struct exchange *self)
 {
 	if (self->client.deaf && !self->client.closing && link_is_ready(&self->client))
 		self->failed = true;
-	if (self->inward == PHASE_HEAD)
+	if (self->response_side == PHASE_HEAD)
 		return read_head(self);
-	if (self->inward == PHASE_BODY || self->inward == PHASE_TUNNEL)
+	if (self->response_side == PHASE_BODY || self->response_side == PHASE_TUNNEL)
 		return read_on(self);
-	if (self->inward == PHASE_DONE && self->outward == PHASE_DONE) {
+	if (self->response_side == PHASE_DONE && self->request_side == PHASE_DONE) {
 		end_response(self);
 		return true;
 	}
-	if (self->inward == PHASE_CLOSED)
+	if (self->response_side == PHASE_CLOSED)
 		buffer_truncate(&self->server.in, 0);
 	/*
 	 * A server that leaves between requests, or speaks unasked, takes its client's connection
 	 * along.
 	 */
-	if (self->inward != PHASE_CLOSED && link_is_ready(&self->server) &&
+	if (self->response_side != PHASE_CLOSED && link_is_ready(&self->server) &&
 	    link_is_ready(&self->client) && (self->server.ended || self->server.in.length) &&
-	    (self->outward != PHASE_HEAD || !self->awaits_verdict)) {
+	    (self->request_side != PHASE_HEAD || !self->awaits_verdict)) {
 		end_connection(self);
 		return true;
 	}

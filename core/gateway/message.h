@@ -4,15 +4,15 @@
 
 #include <stdint.h>
 
-#include "core/util/hash.h"
 #include "core/event/action.h"
 #include "core/policy/host.h"
+#include "core/util/hash.h"
 
 #define CREDENTIAL_LENGTH_MAX 4096
 #define TARGET_LENGTH_MAX 8192
 
 /* How a connection is to be carried. */
-struct carriage {
+struct carry_plan {
 	struct endpoint allowed;
 	bool opaque; /* A forwarded or published port: nothing on it is read. */
 	bool inspect;
@@ -43,7 +43,7 @@ struct gateway_order {
 	uint64_t id;
 	int status; /* For a client that speaks HTTP. */
 	bool masks; /* The request goes on with that secret masked. */
-	struct carriage carriage;
+	struct carry_plan carry_plan;
 	char text[CREDENTIAL_LENGTH_MAX + 1];
 };
 

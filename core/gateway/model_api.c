@@ -5,7 +5,7 @@
 
 #define at(object, key) json_object_get(object, key)
 
-bool dialect_is_spoken_at(const char *target)
+bool model_api_matches_path(const char *target)
 {
 	static const char *const endings[] = { "/messages", "/responses", "/chat/completions",
 					       ":generateContent", ":streamGenerateContent" };
@@ -42,7 +42,7 @@ static void add_strings(struct buffer *out, const json_t *value, int depth)
 			add_strings(out, item, depth + 1);
 }
 
-static void tell(const json_t *value, bool is_result, dialect_turn_fn *visit, void *context)
+static void tell(const json_t *value, bool is_result, model_api_turn_fn *visit, void *context)
 {
 	scoped_buffer text = { 0 };
 
@@ -59,7 +59,7 @@ static bool is_the_models(const json_t *turn)
 	       text_ends(type, "_call") || text_equal(type, "reasoning");
 }
 
-static void read_turn(const json_t *turn, dialect_turn_fn *visit, void *context)
+static void read_turn(const json_t *turn, model_api_turn_fn *visit, void *context)
 {
 	const json_t *parts = at(turn, "parts") ? at(turn, "parts") : at(turn, "content");
 
@@ -83,7 +83,7 @@ static void read_turn(const json_t *turn, dialect_turn_fn *visit, void *context)
 	}
 }
 
-size_t dialect_read_request(const json_t *request, dialect_turn_fn *visit, void *context)
+size_t model_api_read_request(const json_t *request, model_api_turn_fn *visit, void *context)
 {
 	const json_t *body = at(request, "request") ? at(request, "request") : request;
 	const json_t *turns = at(body, "messages")   ? at(body, "messages")
@@ -106,7 +106,7 @@ static void add_to_call(struct model_reply *reply, const char *name, const json_
 	scoped_free char *text =
 		json_object_size(arguments) ? json_dumps(arguments, JSON_COMPACT) : NULL;
 
-	if (*name && reply->call_count < DIALECT_CALLS_MAX)
+	if (*name && reply->call_count < MODEL_API_CALLS_MAX)
 		reply->calls[reply->call_count++].name = xstrndup(name, 64);
 	if (reply->call_count && (text || json_is_string(arguments)))
 		add_bounded(&reply->calls[reply->call_count - 1].arguments,
@@ -165,7 +165,7 @@ static void read_usage(struct model_reply *reply, const json_t *usage)
 	reply->output_tokens = output > reply->output_tokens ? output : reply->output_tokens;
 }
 
-void dialect_read_event(struct model_reply *reply, const json_t *event)
+void model_api_read_event(struct model_reply *reply, const json_t *event)
 {
 	const char *type = field_text(event, "type");
 	const json_t *body = at(event, "response")  ? at(event, "response")
@@ -176,7 +176,7 @@ void dialect_read_event(struct model_reply *reply, const json_t *event)
 
 	for (size_t i = 0; i < json_array_size(event); i++)
 		if (json_is_object(json_array_get(event, i)))
-			dialect_read_event(reply, json_array_get(event, i));
+			model_api_read_event(reply, json_array_get(event, i));
 	read_usage(reply, at(body, "usage") ? at(body, "usage") : at(body, "usageMetadata"));
 	read_parts(reply, at(at(json_array_get(at(body, "candidates"), 0), "content"), "parts"));
 	add_bounded(&reply->text, field_text(said, "content"));
@@ -194,7 +194,7 @@ void dialect_read_event(struct model_reply *reply, const json_t *event)
 }
 
 /* Codex's code mode has the arguments inside a call in JavaScript. */
-char *dialect_command(const struct tool_call *call)
+char *model_api_command(const struct tool_call *call)
 {
 	const char *start = strchr(buffer_text(&call->arguments), '{');
 	scoped_json *arguments = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;

@@ -4,7 +4,7 @@
 
 #include "core/util/json.h"
 
-#define DIALECT_CALLS_MAX 64
+#define MODEL_API_CALLS_MAX 64
 
 struct tool_call {
 	char *name;
@@ -14,22 +14,22 @@ struct tool_call {
 /* A model's answer, gathered from a whole response or from the events of a stream. */
 struct model_reply {
 	struct buffer text;
-	struct tool_call calls[DIALECT_CALLS_MAX];
+	struct tool_call calls[MODEL_API_CALLS_MAX];
 	size_t call_count;
 	uint64_t input_tokens, output_tokens;
 	bool is_complete; /* Its stream has said so. */
 };
 
-bool dialect_is_spoken_at(const char *target);
+bool model_api_matches_path(const char *target);
 
-typedef void dialect_turn_fn(void *context, bool is_result, const char *text);
+typedef void model_api_turn_fn(void *context, bool is_result, const char *text);
 /*
  * Visits the prompts and tool results that follow the model's last turn. Returns how many turns
  * precede them.
  */
-size_t dialect_read_request(const json_t *request, dialect_turn_fn *, void *context);
-void dialect_read_event(struct model_reply *, const json_t *event); /* Or a whole response. */
-char *dialect_command(
+size_t model_api_read_request(const json_t *request, model_api_turn_fn *, void *context);
+void model_api_read_event(struct model_reply *, const json_t *event); /* Or a whole response. */
+char *model_api_command(
 	const struct tool_call *); /* The shell command that it asks for, to free, or NULL. */
 void model_reply_clear(struct model_reply *);
 

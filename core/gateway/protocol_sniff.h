@@ -7,6 +7,6 @@
 
 #include "core/gateway/service.h"
 
-void intake_start(struct passage *); /* Takes it. */
+void protocol_sniff_start(struct gateway_connection *); /* Takes it. */
 
 #endif

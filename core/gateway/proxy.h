@@ -2,8 +2,8 @@
 #ifndef CORE_GATEWAY_PROXY_H
 #define CORE_GATEWAY_PROXY_H
 
-#include "core/util/buffer.h"
 #include "core/policy/host.h"
+#include "core/util/buffer.h"
 
 struct proxy {
 	struct endpoint at;  /* The host is empty if there is none. */

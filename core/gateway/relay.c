@@ -13,7 +13,7 @@ struct flow {
 };
 
 struct relay {
-	struct passage *passage;
+	struct gateway_connection *connection;
 	struct flow out, in;
 };
 
@@ -28,7 +28,7 @@ static void close_relay(struct relay *relay, bool broken)
 {
 	finish(&relay->out);
 	finish(&relay->in);
-	passage_close(relay->passage, broken);
+	gateway_connection_close(relay->connection, broken);
 	free(relay);
 }
 
@@ -39,7 +39,7 @@ static void end_flow(struct flow *flow)
 	shutdown(flow->to, SHUT_WR);
 	finish(flow);
 	if (flow == &relay->out)
-		passage_stop_sending(relay->passage);
+		gateway_connection_stop_sending(relay->connection);
 	if (!relay->out.readable && !relay->in.readable)
 		close_relay(relay, false);
 }
@@ -54,7 +54,8 @@ static ssize_t pass_on(struct flow *flow, const char *data, size_t length)
 		end_flow(flow);
 		return -1;
 	}
-	passage_count(flow->relay->passage, flow == &flow->relay->out, (size_t)MAX(sent, 0));
+	gateway_connection_count(flow->relay->connection, flow == &flow->relay->out,
+				 (size_t)MAX(sent, 0));
 	return MAX(sent, 0);
 }
 
@@ -93,7 +94,7 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 
 static void start_flow(struct flow *flow, struct relay *relay, int from, int to)
 {
-	struct event_base *loop = relay->passage->service->loop;
+	struct event_base *loop = relay->connection->service->loop;
 
 	*flow = (struct flow){
 		.relay = relay,
@@ -103,11 +104,11 @@ static void start_flow(struct flow *flow, struct relay *relay, int from, int to)
 	};
 }
 
-void relay_start(struct passage *passage)
+void relay_start(struct gateway_connection *connection)
 {
 	struct relay *relay = xcalloc(1, sizeof(*relay));
 
-	relay->passage = passage;
-	start_flow(&relay->out, relay, passage->client, passage->server);
-	start_flow(&relay->in, relay, passage->server, passage->client);
+	relay->connection = connection;
+	start_flow(&relay->out, relay, connection->client, connection->server);
+	start_flow(&relay->in, relay, connection->server, connection->client);
 }

@@ -4,6 +4,6 @@
 
 #include "core/gateway/service.h"
 
-void relay_start(struct passage *); /* Takes it. */
+void relay_start(struct gateway_connection *); /* Takes it. */
 
 #endif

@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/util/channel.h"
 #include "core/gateway/refusal.h"
+#include "core/util/channel.h"
 
 #define TRAFFIC_MS 1000
 
@@ -43,20 +43,21 @@ void service_report(struct service *service, const struct gateway_report *report
 	event_add(service->channel_room, NULL);
 }
 
-static void report_traffic(struct passage *passage, enum report_kind kind)
+static void report_traffic(struct gateway_connection *connection, enum report_kind kind)
 {
-	service_report(passage->service, &(struct gateway_report){ kind, passage->id, passage->sent,
-								   .received = passage->received });
-	passage->sent = passage->received = 0;
+	service_report(connection->service,
+		       &(struct gateway_report){ kind, connection->id, connection->sent,
+						 .received = connection->received });
+	connection->sent = connection->received = 0;
 }
 
 void service_report_traffic(struct service *service)
 {
-	table_foreach(entry, &service->passages) {
-		struct passage *passage = entry->value;
+	table_foreach(entry, &service->connections) {
+		struct gateway_connection *connection = entry->value;
 
-		if (passage->sent || passage->received)
-			report_traffic(passage, REPORT_TRAFFIC);
+		if (connection->sent || connection->received)
+			report_traffic(connection, REPORT_TRAFFIC);
 	}
 	on_channel_room(service->channel, EV_WRITE, service);
 }
@@ -88,57 +89,61 @@ void service_drain(struct service *service, int patience_ms)
 		event_base_loopexit(service->loop, NULL);
 }
 
-struct passage *passage_new(struct service *service, const struct gateway_order *order, int client,
-			    int server)
+struct gateway_connection *gateway_connection_new(struct service *service,
+						  const struct gateway_order *order, int client,
+						  int server)
 {
-	struct passage *passage = xcalloc(1, sizeof(*passage));
+	struct gateway_connection *connection = xcalloc(1, sizeof(*connection));
 
-	*passage = (struct passage){ service, order->id, order->carriage,
-				     client,  server,	 .sending = true };
-	table_put(&service->passages, NUMBER_KEY(order->id), passage);
+	*connection = (struct gateway_connection){ service, order->id, order->carry_plan,
+						   client,  server,    .sending = true };
+	table_put(&service->connections, NUMBER_KEY(order->id), connection);
 	service->sending++;
-	return passage;
+	return connection;
 }
 
-void passage_tell(const struct passage *passage, enum report_kind kind, int status,
-		  const char *name, const char *text)
+void gateway_connection_tell(const struct gateway_connection *connection, enum report_kind kind,
+			     int status, const char *name, const char *text)
 {
-	struct gateway_report report = { .kind = kind, .id = passage->id, .status = status };
+	struct gateway_report report = { .kind = kind, .id = connection->id, .status = status };
 
 	snprintf(report.name, sizeof(report.name), "%s", name);
 	snprintf(report.text, sizeof(report.text), "%s", text);
-	service_report(passage->service, &report);
+	service_report(connection->service, &report);
 }
 
-void passage_count(struct passage *passage, bool outward, size_t bytes)
+void gateway_connection_count(struct gateway_connection *connection, bool request_side,
+			      size_t bytes)
 {
-	*(outward ? &passage->sent : &passage->received) += bytes;
-	loop_soon(passage->service->traffic_timer, TRAFFIC_MS);
+	*(request_side ? &connection->sent : &connection->received) += bytes;
+	loop_soon(connection->service->traffic_timer, TRAFFIC_MS);
 }
 
-void passage_stop_sending(struct passage *passage)
+void gateway_connection_stop_sending(struct gateway_connection *connection)
 {
-	if (passage->sending && --passage->service->sending == 0 && passage->service->draining)
-		event_base_loopexit(passage->service->loop, NULL);
-	passage->sending = false;
+	if (connection->sending && --connection->service->sending == 0 &&
+	    connection->service->draining)
+		event_base_loopexit(connection->service->loop, NULL);
+	connection->sending = false;
 }
 
-void passage_close(struct passage *passage, bool broken)
+void gateway_connection_close(struct gateway_connection *connection, bool broken)
 {
 	/* A clean close would pass a cut-off stream as a whole one. */
 	if (broken) {
-		refusal_arm_reset(passage->client);
-		refusal_arm_reset(passage->server);
+		refusal_arm_reset(connection->client);
+		refusal_arm_reset(connection->server);
 	}
-	SSL_free(passage->greeted);
-	close_fd(&passage->client);
-	close_fd(&passage->server);
-	passage_stop_sending(passage);
-	report_traffic(passage, REPORT_CLOSED);
-	free(table_remove(&passage->service->passages, NUMBER_KEY(passage->id)));
+	SSL_free(connection->greeted);
+	close_fd(&connection->client);
+	close_fd(&connection->server);
+	gateway_connection_stop_sending(connection);
+	report_traffic(connection, REPORT_CLOSED);
+	free(table_remove(&connection->service->connections, NUMBER_KEY(connection->id)));
 }
 
-void passage_refuse(struct passage *passage, int status, const char *kind, const char *format, ...)
+void gateway_connection_refuse(struct gateway_connection *connection, int status, const char *kind,
+			       const char *format, ...)
 {
 	char why[1024] = "fumehood: ";
 	size_t start = strlen(why);
@@ -147,7 +152,7 @@ void passage_refuse(struct passage *passage, int status, const char *kind, const
 	va_start(arguments, format);
 	vsnprintf(why + start, sizeof(why) - start, format, arguments);
 	va_end(arguments);
-	passage_tell(passage, REPORT_TROUBLE, status, kind, why + start);
-	refusal_start(passage->service->loop, take_fd(&passage->client), status, why);
-	passage_close(passage, false);
+	gateway_connection_tell(connection, REPORT_TROUBLE, status, kind, why + start);
+	refusal_start(connection->service->loop, take_fd(&connection->client), status, why);
+	gateway_connection_close(connection, false);
 }

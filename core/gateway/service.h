@@ -4,15 +4,15 @@
 
 #include <openssl/types.h>
 
-#include "core/util/loop.h"
-#include "core/util/table.h"
 #include "core/gateway/config.h"
 #include "core/gateway/message.h"
+#include "core/util/loop.h"
+#include "core/util/table.h"
 
-struct passage {
+struct gateway_connection {
 	struct service *service;
 	uint64_t id;
-	struct carriage carriage;
+	struct carry_plan carry_plan;
 	int client, server;
 	uint64_t sent, received;   /* Not yet reported. */
 	bool sending;		   /* The client may have more to say. */
@@ -27,7 +27,7 @@ struct service {
 	struct event *channel_room, *traffic_timer;
 	struct buffer backlog; /* Reports that the channel had no room for. */
 	struct dns *dns;
-	struct table passages;
+	struct table connections;
 	size_t sending;
 	bool draining;
 	struct tls_contexts *tls; /* These are made when they are first needed. */
@@ -42,14 +42,15 @@ void service_drain(
 	struct service *,
 	int patience_ms); /* Ends the loop once all that the jail sent has been passed on. */
 
-struct passage *passage_new(struct service *, const struct gateway_order *, int client, int server);
-void passage_tell(const struct passage *, enum report_kind, int status, const char *name,
-		  const char *text);
-void passage_count(struct passage *, bool outward, size_t bytes);
-void passage_stop_sending(struct passage *);
-void passage_close(struct passage *, bool broken); /* Frees it. */
+struct gateway_connection *gateway_connection_new(struct service *, const struct gateway_order *,
+						  int client, int server);
+void gateway_connection_tell(const struct gateway_connection *, enum report_kind, int status,
+			     const char *name, const char *text);
+void gateway_connection_count(struct gateway_connection *, bool request_side, size_t bytes);
+void gateway_connection_stop_sending(struct gateway_connection *);
+void gateway_connection_close(struct gateway_connection *, bool broken); /* Frees it. */
 /* Tells the supervisor and the client why, and closes it. `kind` is an alert's. */
-void passage_refuse(struct passage *, int status, const char *kind, const char *format, ...)
-	PRINTF_LIKE(4, 5);
+void gateway_connection_refuse(struct gateway_connection *, int status, const char *kind,
+			       const char *format, ...) PRINTF_LIKE(4, 5);
 
 #endif

@@ -79,9 +79,9 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
 }
 
 /* Or NULL. */
-static SSL_CTX *context_towards_client(const struct passage *passage)
+static SSL_CTX *context_towards_client(const struct gateway_connection *connection)
 {
-	struct tls_contexts *contexts = contexts_of(passage->service);
+	struct tls_contexts *contexts = contexts_of(connection->service);
 
 	if (!contexts->towards_client) {
 		contexts->towards_client = new_context(TLS_server_method());
@@ -98,17 +98,18 @@ static SSL_CTX *context_towards_client(const struct passage *passage)
 				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
 		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
 	}
-	return authority_vouch(passage->service->config->authority, contexts->towards_client,
-			       passage->carriage.allowed.host)
+	return ca_issue_certificate(connection->service->config->authority,
+				    contexts->towards_client, connection->carry_plan.allowed.host)
 		       ? contexts->towards_client
 		       : NULL;
 }
 
-enum hello tls_read_hello(struct passage *passage, const char *data, size_t length,
+enum hello tls_read_hello(struct gateway_connection *connection, const char *data, size_t length,
 			  char name[HOST_MAX + 2])
 {
-	struct tls_contexts *contexts = contexts_of(passage->service);
-	SSL_CTX *inspecting = passage->carriage.inspect ? context_towards_client(passage) : NULL;
+	struct tls_contexts *contexts = contexts_of(connection->service);
+	SSL_CTX *inspecting =
+		connection->carry_plan.inspect ? context_towards_client(connection) : NULL;
 	BIO *input = BIO_new_mem_buf(data, (int)length);
 	SSL *tls;
 	int outcome;
@@ -126,7 +127,7 @@ enum hello tls_read_hello(struct passage *passage, const char *data, size_t leng
 	outcome = SSL_get_error(tls, SSL_accept(tls));
 	SSL_set_app_data(tls, NULL);
 	if (inspecting && outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB)
-		passage->greeted = tls;
+		connection->greeted = tls;
 	else
 		SSL_free(tls);
 	ERR_clear_error();
@@ -135,17 +136,18 @@ enum hello tls_read_hello(struct passage *passage, const char *data, size_t leng
 							 : HELLO_INVALID;
 }
 
-SSL *tls_towards_client(struct passage *passage)
+SSL *tls_towards_client(struct gateway_connection *connection)
 {
-	SSL *tls = passage->greeted;
+	SSL *tls = connection->greeted;
 	size_t peeked = tls ? BIO_number_read(SSL_get_rbio(tls)) : 0;
 	scoped_buffer taken = { 0 };
 
 	if (!tls ||
-	    recv(passage->client, buffer_reserve(&taken, peeked), peeked, 0) != (ssize_t)peeked ||
-	    !SSL_set_fd(tls, passage->client))
+	    recv(connection->client, buffer_reserve(&taken, peeked), peeked, 0) !=
+		    (ssize_t)peeked ||
+	    !SSL_set_fd(tls, connection->client))
 		return NULL;
-	passage->greeted = NULL;
+	connection->greeted = NULL;
 	return tls;
 }
 
@@ -208,9 +210,9 @@ SSL *tls_new_client(const struct buffer *trust, const char *host)
 /* OpenSSL offers a session only once the handshake, and so the verification, has succeeded. */
 static int on_session(SSL *tls, SSL_SESSION *session)
 {
-	const struct passage *passage = SSL_get_app_data(tls);
-	struct tls_contexts *contexts = passage->service->tls;
-	scoped_free char *key = session_key(&passage->carriage.allowed);
+	const struct gateway_connection *connection = SSL_get_app_data(tls);
+	struct tls_contexts *contexts = connection->service->tls;
+	scoped_free char *key = session_key(&connection->carry_plan.allowed);
 
 	if (contexts->sessions.count >= SESSIONS_MAX)
 		table_free(&contexts->sessions, free_session);
@@ -218,26 +220,27 @@ static int on_session(SSL *tls, SSL_SESSION *session)
 	return 1;
 }
 
-SSL *tls_towards_server(struct passage *passage)
+SSL *tls_towards_server(struct gateway_connection *connection)
 {
-	struct tls_contexts *contexts = contexts_of(passage->service);
-	scoped_free char *key = session_key(&passage->carriage.allowed);
+	struct tls_contexts *contexts = contexts_of(connection->service);
+	scoped_free char *key = session_key(&connection->carry_plan.allowed);
 	SSL *tls;
 
 	if (!contexts->towards_server) {
-		contexts->towards_server = new_verifying_context(&passage->service->config->trust);
+		contexts->towards_server =
+			new_verifying_context(&connection->service->config->trust);
 		SSL_CTX_set_session_cache_mode(contexts->towards_server,
 					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
 		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
 	}
 	tls = SSL_new(contexts->towards_server);
-	if (!tls || !SSL_set_fd(tls, passage->server) ||
-	    !expect_host(tls, passage->carriage.allowed.host)) {
+	if (!tls || !SSL_set_fd(tls, connection->server) ||
+	    !expect_host(tls, connection->carry_plan.allowed.host)) {
 		SSL_free(tls);
 		return NULL;
 	}
 	SSL_set_session(tls, table_get(&contexts->sessions, key));
-	SSL_set_app_data(tls, passage);
+	SSL_set_app_data(tls, connection);
 	return tls;
 }
 

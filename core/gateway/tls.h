@@ -9,11 +9,12 @@
 enum hello { HELLO_INCOMPLETE, HELLO_READ, HELLO_INVALID };
 
 /* Of bytes that were peeked at. The server name is left empty if the client gives none. */
-enum hello tls_read_hello(struct passage *, const char *data, size_t length,
+enum hello tls_read_hello(struct gateway_connection *, const char *data, size_t length,
 			  char name[HOST_MAX + 2]);
-SSL *tls_towards_client(struct passage *); /* It goes on from that hello. NULL on failure. */
+SSL *tls_towards_client(
+	struct gateway_connection *); /* It goes on from that hello. NULL on failure. */
 /* The handshake will verify the allowed host's name. Returns NULL on failure. */
-SSL *tls_towards_server(struct passage *);
+SSL *tls_towards_server(struct gateway_connection *);
 /* For a process that makes one connection: it verifies the host against `trust`. Or NULL. */
 SSL *tls_new_client(const struct buffer *trust, const char *host);
 char *tls_problem(const SSL *); /* Why the last call failed, to free. */

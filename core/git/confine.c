@@ -9,11 +9,11 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
-#include "core/util/process.h"
 #include "core/git/repo.h"
-#include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/namespaces.h"
 #include "core/sandbox/namespace/privileges.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/util/process.h"
 
 #define JAILED_MEMORY_MAX (4ULL << 30)
 
@@ -42,7 +42,7 @@ static int load_filter(struct error *err)
 		SCMP_SYS(shmat),
 	};
 
-	return filter_refuse(refused, ARRAY_SIZE(refused), err);
+	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
 }
 
 /*

@@ -1,7 +1,7 @@
 #include "core/git/rebase.h"
 
-#include "core/util/progress.h"
 #include "core/git/follow_index.h"
+#include "core/util/progress.h"
 
 struct commit {
 	struct buffer text;

@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "core/git/confine.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/git/confine.h"
 
 #define MESSAGE_BYTES_MAX 400
 /* A FIFO in the jail's repository would hold git for ever. */

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "core/util/path.h"
 #include "core/store/directories.h"
+#include "core/util/path.h"
 
 struct setting {
 	const char *scope, *origin, *value;
@@ -66,7 +66,7 @@ char *git_settings_get(const struct git_settings *settings, const char *key)
 char *git_settings_ignore_file(const struct git_settings *settings, bool is_local)
 {
 	struct error unused;
-	scoped_free char *ours = place_settings(&unused);
+	scoped_free char *ours = directory_settings(&unused);
 	scoped_free char *directory = path_parent(ours ? ours : "/");
 	char *named = find(settings, "core.excludesFile", is_local);
 

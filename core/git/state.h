@@ -2,9 +2,9 @@
 #ifndef CORE_GIT_STATE_H
 #define CORE_GIT_STATE_H
 
+#include "core/git/repo.h"
 #include "core/util/json.h"
 #include "core/util/table.h"
-#include "core/git/repo.h"
 
 #define BRANCH_PREFIX "refs/heads/"
 #define MODE_GITLINK "160000"

@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 
-#include "core/util/file.h"
 #include "core/git/state.h"
+#include "core/util/file.h"
 
 #define PACK_COUNT_OFFSET 8
 

@@ -30,7 +30,7 @@ int wire_fill(struct wire *);
 int wire_next(struct wire *, struct frame *); /* 1, 0 for none yet, or -1 for nonsense. */
 void wire_close(struct wire *);
 
-/* These go through the folder's descriptor, since a socket's path has to be short. */
+/* These go through the directory's descriptor, since a socket's path has to be short. */
 int wire_listen(int session_dir, struct error *);
 int wire_connect(struct wire *, int session_dir); /* Sets errno. */
 

@@ -7,13 +7,13 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
+#include "core/pack/manifest.h"
+#include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/progress.h"
 #include "core/util/table.h"
-#include "core/pack/manifest.h"
-#include "core/store/blob.h"
 
 #define CHUNK_BYTES (64 << 10)
 /* An altered pack may be longer, and is still worth looking into. */
@@ -154,7 +154,7 @@ static int take_manifest(struct extraction *self, const char *name, struct error
 	if (fstatvfs(self->dir, &disk) == 0 &&
 	    (uint64_t)self->bytes > disk.f_bavail * disk.f_frsize)
 		return error_set(err,
-				 "it needs %jd MiB, more than the state folder's disk has free",
+				 "it needs %jd MiB, more than the state directory's disk has free",
 				 (intmax_t)self->bytes >> 20);
 	self->done = 0;
 	return mkdirat(self->dir, PACK_BLOBS, 0700) < 0 ? error_errno(err, "unpack it") : 0;

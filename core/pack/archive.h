@@ -14,7 +14,7 @@ struct archive_member {
 
 int archive_save(const char *file, const struct archive_member *, size_t count, struct error *);
 /*
- * Copies the members that the manifest lists into an empty folder, and fails at anything else.
+ * Copies the members that the manifest lists into an empty directory, and fails at anything else.
  * One that is missing or differs from its hash is no failure: *altered then names the first, to
  * free.
  */

@@ -2,14 +2,14 @@
 #ifndef CORE_PACK_MANIFEST_H
 #define CORE_PACK_MANIFEST_H
 
-#include "core/util/json.h"
 #include "core/store/blob.h"
+#include "core/util/json.h"
 
 #define PACK_FORMAT 1
 #define PACK_MANIFEST "manifest.json"
 #define PACK_SIGNATURE "manifest.json.sig"
 #define PACK_POLICY "policy.jsonl"
-#define PACK_BLOBS BLOB_FOLDER "/"
+#define PACK_BLOBS BLOB_DIRECTORY "/"
 
 #define PACK_MANIFEST_BYTES_MAX (64 << 20)
 #define PACK_SIGNATURE_BYTES_MAX (64 << 10)

@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/progress.h"
 #include "core/event/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
@@ -14,9 +11,12 @@
 #include "core/review/marks.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
 #include "core/workspace/checkpoints.h"
-#include "core/workspace/sync_state.h"
 #include "core/workspace/secret_sources.h"
+#include "core/workspace/sync_state.h"
 
 #define SCRATCH "packing"
 
@@ -171,20 +171,20 @@ static int gather_checkpoints(struct packing *packing, struct error *err)
 	return 0;
 }
 
-/* The first of the pack's folders and the session's that has a member. */
-static int folder_of(const struct packing *packing, const char *name)
+/* The first of the pack's directories and the session's that has a member. */
+static int directory_of(const struct packing *packing, const char *name)
 {
 	/* The rejections that came with a pack may have been cleared since. */
 	const int last =
 		text_equal(name, PACKED_REJECTIONS_LOG) ? packing->made : packing->session->dir;
-	const int folders[] = { packing->redacted, packing->made, last };
+	const int directories[] = { packing->redacted, packing->made, last };
 	struct digest digest;
 	bool is_blob = manifest_names_blob(name, &digest);
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (is_blob ? blob_is_listed(folders[i], &digest)
-			    : faccessat(folders[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-			return folders[i];
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		if (is_blob ? blob_is_listed(directories[i], &digest)
+			    : faccessat(directories[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+			return directories[i];
 	return -1;
 }
 
@@ -192,7 +192,7 @@ static int sift_all(struct packing *packing, struct error *err)
 {
 	static const char *const logs[] = { SESSION_DESCRIPTION, PACK_POLICY, BASES_LOG,
 					    SAVED_CHANGES_LOG, CHECKPOINTS_LOG };
-	struct sieve *sieve = &packing->sieve;
+	struct pack_redactor *redaction = &packing->redaction;
 	int dir = packing->session->dir;
 	size_t done = 0;
 
@@ -201,17 +201,20 @@ static int sift_all(struct packing *packing, struct error *err)
 
 		progress_report("looking for secrets in files", done++, packing->blobs.count);
 		memcpy(digest.hex, entry->key, HASH_LENGTH);
-		if (sieve_blob(sieve, dir, &digest, entry->value, err) < 0)
+		if (pack_redact_blob(redaction, dir, &digest, entry->value, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
-		if (sieve_log(sieve, text_equal(logs[i], CHECKPOINTS_LOG) ? dir : packing->made,
-			      logs[i], err) < 0)
+		if (pack_redact_log(redaction,
+				    text_equal(logs[i], CHECKPOINTS_LOG) ? dir : packing->made,
+				    logs[i], err) < 0)
 			return -1;
-	if (folder_of(packing, PACKED_REJECTIONS_LOG) >= 0 &&
-	    sieve_log(sieve, packing->made, PACKED_REJECTIONS_LOG, err) < 0)
+	if (directory_of(packing, PACKED_REJECTIONS_LOG) >= 0 &&
+	    pack_redact_log(redaction, packing->made, PACKED_REJECTIONS_LOG, err) < 0)
 		return -1;
-	return sieve_recording(sieve, dir, err) < 0 ? -1 : sieve_journal(sieve, dir, err);
+	return pack_redact_recording(redaction, dir, err) < 0
+		       ? -1
+		       : pack_redact_journal(redaction, dir, err);
 }
 
 static int hold_still(const struct session *session, struct error *err)
@@ -228,7 +231,7 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	scoped_json *description = session_to_json(session);
 	scoped_verification found = { 0 };
 
-	*packing = (struct packing){ .made = -1, .redacted = -1, .sieve.out = -1 };
+	*packing = (struct packing){ .made = -1, .redacted = -1, .redaction.out = -1 };
 	if (hold_still(session, err) < 0)
 		return -1;
 	packing->session = session;
@@ -248,15 +251,16 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 				       0 ||
 			       gather_changes(packing, err) < 0 ||
 			       gather_checkpoints(packing, err) < 0 ||
-			       known_new_redactor(&packing->sieve.redactor, session, err) < 0
+			       secret_sources_new_redactor(&packing->redaction.redactor, session,
+							   err) < 0
 		       ? -1
 		       : sift_all(packing, err);
 }
 
 int packing_redact(struct packing *packing, struct error *err)
 {
-	packing->sieve.out = packing->redacted;
-	packing->sieve.count = 0;
+	packing->redaction.out = packing->redacted;
+	packing->redaction.count = 0;
 	return sift_all(packing, err);
 }
 
@@ -277,7 +281,7 @@ static int list_member(const struct packing *packing, json_t *members, const cha
 		       struct error *err)
 {
 	struct digest digest;
-	off_t size = hash_member(folder_of(packing, name), name, &digest, err);
+	off_t size = hash_member(directory_of(packing, name), name, &digest, err);
 
 	if (size < 0)
 		return -1;
@@ -291,10 +295,11 @@ static int list_members(const struct packing *packing, json_t *members, struct e
 	scoped_strlist blobs = { 0 };
 
 	for (const char *const *name = pack_files; *name; name++)
-		if (folder_of(packing, *name) >= 0 && list_member(packing, members, *name, err) < 0)
+		if (directory_of(packing, *name) >= 0 &&
+		    list_member(packing, members, *name, err) < 0)
 			return -1;
 	table_foreach(entry, &packing->blobs) {
-		const char *copy = table_get(&packing->sieve.replaced, entry->key);
+		const char *copy = table_get(&packing->redaction.replaced, entry->key);
 
 		strlist_adopt(&blobs, xasprintf(PACK_BLOBS "%s", copy ? copy : entry->key));
 	}
@@ -311,12 +316,12 @@ static char *commit_of(const struct session *session)
 	struct error unused;
 	scoped_json *earlier =
 		session->pack ? json_read(session->dir, PACK_MANIFEST, &unused) : NULL;
-	scoped_followed followed = { 0 };
+	scoped_sync_state followed = { 0 };
 	const struct followed_repo *top;
 
-	if (session->pack || followed_load(&followed, session, &unused) < 0)
+	if (session->pack || sync_state_load(&followed, session, &unused) < 0)
 		return field_bytes(earlier, "commit");
-	top = followed_find(&followed, "");
+	top = sync_state_find(&followed, "");
 	return top && *top->state.head ? xstrdup(top->state.head) : NULL;
 }
 
@@ -327,7 +332,7 @@ static int write_manifest(struct packing *packing, json_t *manifest, struct erro
 	int64_t bytes;
 	char time[32];
 
-	if (chain_follow(&chain, folder_of(packing, JOURNAL_FILE), err) < 0)
+	if (chain_follow(&chain, directory_of(packing, JOURNAL_FILE), err) < 0)
 		return -1;
 	packing->head = chain.head;
 	field_set_number(manifest, "format", PACK_FORMAT);
@@ -363,7 +368,7 @@ int packing_write(struct packing *packing, const char *file, const char *key, st
 	json_object_foreach(json_object_get(manifest, "members"), name, entry) {
 		struct archive_member *member = array_push(members, count);
 
-		member->dir = folder_of(packing, name);
+		member->dir = directory_of(packing, name);
 		member->name = name;
 	}
 	return archive_save(file, members, count, err);
@@ -381,7 +386,7 @@ void packing_free(struct packing *packing)
 	session_unlock(packing->session, SESSION_JOURNAL);
 	session_unlock(packing->session, SESSION_RUNNING);
 	table_free(&packing->blobs, free);
-	table_free(&packing->sieve.replaced, free);
-	strlist_free(&packing->sieve.found);
-	redactor_free(packing->sieve.redactor);
+	table_free(&packing->redaction.replaced, free);
+	strlist_free(&packing->redaction.found);
+	redactor_free(packing->redaction.redactor);
 }

@@ -7,9 +7,10 @@
 
 struct packing {
 	const struct session *session;
-	int made, redacted; /* Folders of what the pack has in place of the session's own files. */
+	int made, redacted; /* Directories of what the pack has in place of the session's own files.
+			     */
 	struct table blobs; /* A path that has each one's content, by its digest. */
-	struct sieve sieve;
+	struct pack_redactor redaction;
 	size_t changes, ignored;
 	struct digest head; /* Once it is written: its journal's last hash. */
 };

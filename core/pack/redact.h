@@ -2,32 +2,34 @@
 #ifndef CORE_PACK_REDACT_H
 #define CORE_PACK_REDACT_H
 
+#include "core/secrets/redact.h"
 #include "core/util/hash.h"
 #include "core/util/json.h"
 #include "core/util/table.h"
-#include "core/secrets/redact.h"
 
-#define SIEVE_LISTED_MAX 100
+#define PACK_REDACT_LISTED_MAX 100
 
-struct sieve {
+struct pack_redactor {
 	struct redactor *redactor;
-	int out;	      /* The folder for the copies, or -1 to only look. */
+	int out;	      /* The directory for the copies, or -1 to only look. */
 	struct strlist found; /* The first few, as "a GitHub token, in event 7". Not escaped. */
 	size_t count;
 	struct table replaced; /* The digest of each redacted blob's copy, by its own. */
 };
 
 /* Blobs come first, so that the logs can name their copies. */
-int sieve_blob(struct sieve *, int dir, const struct digest *, const char *path, struct error *);
-int sieve_log(struct sieve *, int dir, const char *name, struct error *);
-int sieve_recording(struct sieve *, int dir, struct error *);
+int pack_redact_blob(struct pack_redactor *, int dir, const struct digest *, const char *path,
+		     struct error *);
+int pack_redact_log(struct pack_redactor *, int dir, const char *name, struct error *);
+int pack_redact_recording(struct pack_redactor *, int dir, struct error *);
 /* The copy has a new chain, which ends with an event that gives the old one's last hash. */
-int sieve_journal(struct sieve *, int dir, struct error *);
+int pack_redact_journal(struct pack_redactor *, int dir, struct error *);
 
 /* For the files of this module. */
-void sieve_note(struct sieve *, const char *rule, const char *format, ...) PRINTF_LIKE(3, 4);
+void pack_redact_note(struct pack_redactor *, const char *rule, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 /* Appends text to a copy and empties it, once there is much of it or `last` says so. */
-int sieve_write(const struct sieve *, const char *name, struct buffer *text, bool last,
-		struct error *);
+int pack_redact_write(const struct pack_redactor *, const char *name, struct buffer *text,
+		      bool last, struct error *);
 
 #endif

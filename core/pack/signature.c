@@ -7,9 +7,9 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "core/pack/manifest.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
-#include "core/pack/manifest.h"
 
 #define NAMESPACE "fumehood-pack"
 #define OUTPUT_BYTES_MAX (1 << 20)

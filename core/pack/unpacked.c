@@ -4,23 +4,23 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/git/state.h"
 #include "core/event/journal.h"
+#include "core/git/state.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
 #include "core/review/marks.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define DRAFT_PREFIX "draft."
 #define SECONDS_PER_DAY 86400
 
 static int open_packs(struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	int packs = dir < 0 ? -1 : file_make_dirs(dir, SESSION_PACKS, 0700);
 
@@ -49,7 +49,7 @@ static int unpack(struct draft *draft, int fd, const char *file, struct verifica
 	hash_random(draft->name + strlen(DRAFT_PREFIX), 16);
 	draft->dir = file_make_dirs(draft->packs, draft->name, 0700);
 	if (draft->dir < 0 || mkdirat(draft->dir, SESSION_UPPER, 0700) < 0)
-		return error_errno(err, "make a folder for %s", file);
+		return error_errno(err, "make a directory for %s", file);
 	if (archive_extract(fd, draft->dir, &altered, err) < 0 ||
 	    verify_unpacked(found, draft->dir, altered, err) < 0)
 		return error_wrap(err, "%s", file);
@@ -74,13 +74,13 @@ void draft_close(struct draft *draft)
 	close_fd(&draft->packs);
 }
 
-static bool is_clone(int packs, const char *pack, const char *folder)
+static bool is_clone(int packs, const char *pack, const char *directory)
 {
 	scoped_free char *path = path_join(pack, PACK_MANIFEST);
 	struct error unused;
 	scoped_json *manifest = json_read(packs, path, &unused);
 	scoped_free char *commit = field_bytes_or_empty(manifest, "commit");
-	scoped_repo clone = repo_on_host(folder, "");
+	scoped_repo clone = repo_on_host(directory, "");
 	scoped_strlist present = { 0 };
 
 	/* This only reads, and a reviewer's machine need not have user namespaces. */

@@ -1,12 +1,13 @@
 /*
- * A pack's copy in the state folder, which is opened like a session, and keeps notes and exports.
+ * A pack's copy in the state directory, which is opened like a session, and keeps notes and
+ * exports.
  */
 #ifndef CORE_PACK_UNPACKED_H
 #define CORE_PACK_UNPACKED_H
 
 #include "core/pack/verify.h"
 
-/* A pack as it is now, unpacked afresh into a folder that goes when this is closed. */
+/* A pack as it is now, unpacked afresh into a directory that goes when this is closed. */
 struct draft {
 	int packs, dir;
 	char name[32];

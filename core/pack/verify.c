@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/util/progress.h"
 #include "core/event/journal.h"
 #include "core/event/recording.h"
 #include "core/event/seal.h"
@@ -15,6 +12,9 @@
 #include "core/review/saved.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/workspace/checkpoints.h"
 
 static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,
@@ -215,7 +215,7 @@ static bool is_checkpointed(const struct chain *chain)
 static char *usual_signers(void)
 {
 	struct error unused;
-	scoped_free char *settings = place_settings(&unused);
+	scoped_free char *settings = directory_settings(&unused);
 	scoped_free char *path = settings ? path_join(settings, "allowed_signers") : NULL;
 
 	return path && access(path, F_OK) == 0 ? xstrdup(path) : NULL;

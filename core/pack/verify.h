@@ -20,7 +20,7 @@ struct verification {
 
 /* Fails only if it cannot tell. Always free the verification. */
 int verify_session(struct verification *, const struct session *, struct error *);
-/* For a folder fresh from archive_extract, with what that found. */
+/* For a directory fresh from archive_extract, with what that found. */
 int verify_unpacked(struct verification *, int dir, const char *altered, struct error *);
 /* The part of those two that reads a pack's signature. */
 int verify_signature(struct verification *, int dir, struct error *);

@@ -3,8 +3,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "core/util/path.h"
 #include "core/event/command_line.h"
+#include "core/util/path.h"
 
 /* The script is the jail's, and could be made to keep a pattern busy. */
 #define MATCH_STEPS_MAX 1000000
@@ -131,10 +131,10 @@ void assistant_classify(const struct policy *policy, struct action *action)
 static bool names_path(const struct policy *policy, const struct rule *rule, const char *path,
 		       bool is_dir)
 {
-	scoped_free char *folder = path_parent(path);
+	scoped_free char *directory = path_parent(path);
 
 	return rule_matches_path(rule, path, is_dir, policy->home) ||
-	       (*folder && *folder != '/' && names_path(policy, rule, folder, true));
+	       (*directory && *directory != '/' && names_path(policy, rule, directory, true));
 }
 
 const struct rule *assistant_rule(const struct policy *policy, const struct action *action,

@@ -5,8 +5,8 @@
 #ifndef CORE_POLICY_ASSISTANT_CONFIG_H
 #define CORE_POLICY_ASSISTANT_CONFIG_H
 
-#include "core/util/config_format.h"
 #include "core/policy/policy.h"
+#include "core/util/config_format.h"
 
 enum config_origin {
 	CONFIG_USER,	 /* The jail gets a copy, which may be changed. */

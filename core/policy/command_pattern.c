@@ -4,7 +4,7 @@
 
 #define BLANKS " \t\n"
 
-int words_parse(struct strlist *words, const char *pattern, struct error *err)
+int command_pattern_parse(struct strlist *words, const char *pattern, struct error *err)
 {
 	const char *at = pattern;
 
@@ -53,8 +53,8 @@ static bool advance(bool *reached, const char *word, const struct strlist *argv,
 	return any;
 }
 
-bool words_match(const struct strlist *words, const char *name, const struct strlist *argv,
-		 bool skip_options)
+bool command_pattern_match(const struct strlist *words, const char *name,
+			   const struct strlist *argv, bool skip_options)
 {
 	bool open_ended = text_equal(words->items[words->count - 1], "*");
 	size_t end = MAX(argv->count, 1);
@@ -70,7 +70,7 @@ bool words_match(const struct strlist *words, const char *name, const struct str
 	return open_ended || reached[end];
 }
 
-void words_add_exact(struct buffer *out, const char *name, const struct strlist *argv)
+void command_pattern_add_exact(struct buffer *out, const char *name, const struct strlist *argv)
 {
 	glob_add_literal(out, name);
 	for (size_t i = 1; i < argv->count; i++) {
@@ -79,7 +79,7 @@ void words_add_exact(struct buffer *out, const char *name, const struct strlist 
 	}
 }
 
-size_t words_command_length(const char *line)
+size_t command_pattern_command_length(const char *line)
 {
 	const char *at = line;
 

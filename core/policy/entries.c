@@ -1,8 +1,8 @@
 /* What the layers of a policy say together about the keys that hold no verdict. */
 
-#include "core/util/path.h"
 #include "core/policy/glob.h"
 #include "core/policy/policy.h"
+#include "core/util/path.h"
 
 static bool counts(const struct profile *layer, const struct key_entry *entry)
 {

@@ -1,8 +1,8 @@
 #include "core/policy/gateway_keys.h"
 
-#include "core/util/units.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
+#include "core/util/units.h"
 
 #define REFRESH_MAX_S (INT32_MAX / 1000)
 

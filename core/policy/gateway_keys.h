@@ -2,9 +2,9 @@
 #ifndef CORE_POLICY_GATEWAY_KEYS_H
 #define CORE_POLICY_GATEWAY_KEYS_H
 
-#include "core/util/yaml.h"
-#include "core/util/json.h"
 #include "core/policy/login_keys.h"
+#include "core/util/json.h"
+#include "core/util/yaml.h"
 
 #define CREDENTIALS_MAX 32
 #define CREDENTIAL_REFRESH_S 300

@@ -50,7 +50,8 @@ static int check_in_home(const char *path, struct error *err)
 
 	if (text_starts(path, "~/") && !path_has_component(path, "..") && !text_equal(plain, "/"))
 		return 0;
-	return error_set(err, "'%s' must name something in the home folder, like ~/.example", path);
+	return error_set(err, "'%s' must name something in the home directory, like ~/.example",
+			 path);
 }
 
 static int check_home_place(struct key_entry *entry, struct error *err)
@@ -91,7 +92,7 @@ static int check_name(struct key_entry *entry, struct error *err)
 	if (*entry->text && !strchr(entry->text, '/') && !text_equal(entry->text, "..") &&
 	    !text_equal(entry->text, "."))
 		return 0;
-	return error_set(err, "'%s' must be a name alone, with no folder", entry->text);
+	return error_set(err, "'%s' must be a name alone, with no directory", entry->text);
 }
 
 static bool is_none(const struct key_entry *entry)
@@ -382,7 +383,7 @@ const struct key_kind key_table[KEY_COUNT] = {
 	[KEY_INTERPRETERS] = { "detectors", "interpreters", SHAPE_LIST, NULL },
 	[KEY_BUILDERS] = { "detectors", "builders", SHAPE_LIST, NULL },
 	[KEY_STARTUP_FILES] = { "detectors", "startup_files", SHAPE_LIST, NULL },
-	[KEY_ORDINARY_FOLDERS] = { "detectors", "ordinary_folders", SHAPE_LIST, NULL },
+	[KEY_ORDINARY_DIRECTORIES] = { "detectors", "ordinary_folders", SHAPE_LIST, NULL },
 	[KEY_ORDINARY_CALLS] = { "detectors", "ordinary_calls", SHAPE_LIST, NULL },
 	[KEY_RELAYS] = { "detectors", "relays", SHAPE_LIST, check_suspect },
 	[KEY_STARTUP_COMMANDS] = { "detectors", "startup_commands", SHAPE_LIST, check_suspect },

@@ -2,8 +2,8 @@
 #ifndef CORE_POLICY_KEYS_H
 #define CORE_POLICY_KEYS_H
 
-#include "core/util/yaml.h"
 #include "core/policy/rule.h"
+#include "core/util/yaml.h"
 
 enum key {
 	KEY_FILES_HIDE,
@@ -76,7 +76,7 @@ enum key {
 	KEY_BUILDERS,
 	KEY_STARTUP_FILES,
 	KEY_ORDINARY_CALLS,
-	KEY_ORDINARY_FOLDERS,
+	KEY_ORDINARY_DIRECTORIES,
 	KEY_RELAYS,
 	KEY_STARTUP_COMMANDS,
 	KEY_ORDINARY,

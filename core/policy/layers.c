@@ -1,9 +1,9 @@
 #include "core/policy/layers.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/store/directories.h"
 #include "core/store/trust.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define LAYERS_MAX 64
 
@@ -42,9 +42,9 @@ static char *find_named(const struct loader *loader, const char *name)
 		    : existing(xasprintf("%s/profiles/assistants/%s.yaml", loader->settings, name));
 }
 
-static void list_folder(json_t *list, const char *top, const char *folder, const char *kind)
+static void list_directory(json_t *list, const char *top, const char *directory, const char *kind)
 {
-	scoped_free char *path = xasprintf("%s%s", top, folder);
+	scoped_free char *path = xasprintf("%s%s", top, directory);
 	scoped_fd int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist files = { 0 };
 
@@ -64,16 +64,16 @@ static void list_folder(json_t *list, const char *top, const char *folder, const
 
 json_t *layers_list(struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles", err);
-	scoped_free char *settings = shipped ? place_settings(err) : NULL;
+	scoped_free char *shipped = directory_shipped("profiles", err);
+	scoped_free char *settings = shipped ? directory_settings(err) : NULL;
 	json_t *list = settings ? json_array() : NULL;
 
 	if (list) {
-		list_folder(list, shipped, "", "policy");
-		list_folder(list, shipped, "/assistants", "assistant");
-		list_folder(list, settings, "/profiles/assistants", "assistant");
-		list_folder(list, shipped, "/toolchains", "toolchain");
-		list_folder(list, settings, "/profiles", "user");
+		list_directory(list, shipped, "", "policy");
+		list_directory(list, shipped, "/assistants", "assistant");
+		list_directory(list, settings, "/profiles/assistants", "assistant");
+		list_directory(list, shipped, "/toolchains", "toolchain");
+		list_directory(list, settings, "/profiles", "user");
 	}
 	return list;
 }
@@ -92,7 +92,7 @@ static int unknown_name(const char *name, struct error *err)
 static int load_file(struct loader *, const char *path, const char *name, bool untrusted,
 		     struct error *);
 
-static int load_reference(struct loader *loader, const char *reference, const char *folder,
+static int load_reference(struct loader *loader, const char *reference, const char *directory,
 			  bool untrusted, struct error *err)
 {
 	scoped_free char *path = NULL;
@@ -102,10 +102,11 @@ static int load_reference(struct loader *loader, const char *reference, const ch
 		return path ? load_file(loader, path, reference, untrusted, err)
 			    : unknown_name(reference, err);
 	}
-	if (folder == NULL)
+	if (directory == NULL)
 		return error_set(err, "a repository's profile can extend profiles by name only");
-	path = text_starts(reference, "~/") ? path_join(loader->policy->home, reference + 2)
-					    : path_join(*reference == '/' ? "" : folder, reference);
+	path = text_starts(reference, "~/")
+		       ? path_join(loader->policy->home, reference + 2)
+		       : path_join(*reference == '/' ? "" : directory, reference);
 	return load_file(loader, path, path_base(path), false, err);
 }
 
@@ -113,13 +114,13 @@ static int load_bases(struct loader *loader, const struct node *list, bool untru
 		      struct error *err)
 {
 	/* Trust pins that one file, so it cannot bring in another of the repository. */
-	scoped_free char *folder =
+	scoped_free char *directory =
 		text_equal(list->file, loader->repository) ? NULL : path_parent(list->file);
 
 	if (node_expect_scalars(list, err) < 0)
 		return -1;
 	for (size_t i = 0; i < list->count; i++)
-		if (load_reference(loader, list->items[i].text, folder, untrusted, err) < 0)
+		if (load_reference(loader, list->items[i].text, directory, untrusted, err) < 0)
 			return error_wrap(err, "%s:%d", list->file, list->items[i].line);
 	return 0;
 }
@@ -153,9 +154,9 @@ static int load_document(struct loader *loader, const struct node *root, const c
 static int load_file(struct loader *loader, const char *path, const char *name, bool untrusted,
 		     struct error *err)
 {
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 
-	return document_load(&root, path, err) < 0
+	return yaml_file_load(&root, path, err) < 0
 		       ? -1
 		       : load_document(loader, &root, name, untrusted, err);
 }
@@ -172,7 +173,7 @@ static int load_repository(struct loader *loader, const char *workspace, struct 
 {
 	struct policy *policy = loader->policy;
 	const char *path = loader->repository;
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 	scoped_buffer text = { 0 };
 	struct stat status;
 
@@ -180,8 +181,8 @@ static int load_repository(struct loader *loader, const char *workspace, struct 
 		return 0;
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(err, "%s is not a regular file; replace it with one", path);
-	if (document_read(&text, path, err) < 0 ||
-	    document_parse(&root, path, buffer_text(&text), text.length, err) < 0)
+	if (yaml_file_read(&text, path, err) < 0 ||
+	    yaml_file_parse(&root, path, buffer_text(&text), text.length, err) < 0)
 		return -1;
 	policy->repository = hash_bytes(buffer_text(&text), text.length);
 	return load_document(loader, &root, REPOSITORY_PROFILE,
@@ -213,13 +214,13 @@ static int load_all(struct loader *loader, const char *workspace, const char *co
 int layers_load(struct policy *policy, const char *workspace, const char *command,
 		const struct strlist *profiles, struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles", err);
-	scoped_free char *settings = shipped ? place_settings(err) : NULL;
+	scoped_free char *shipped = directory_shipped("profiles", err);
+	scoped_free char *settings = shipped ? directory_settings(err) : NULL;
 	scoped_free char *repository = existing(path_join(workspace, REPOSITORY_PROFILE));
 	struct loader loader = { policy, shipped, settings, repository, .in_default = true };
 	int result;
 
-	policy->home = settings ? place_home(err) : NULL;
+	policy->home = settings ? directory_home(err) : NULL;
 	if (!policy->home)
 		return -1;
 	result = load_all(&loader, workspace, command, profiles, err);

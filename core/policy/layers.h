@@ -9,7 +9,7 @@
 	REPOSITORY_PROFILE " is not trusted as it stands, so only its stricter rules count; read " \
 			   "it, then run 'fumehood profile trust'"
 
-/* Whether a -p argument names a file, and not a profile of ours or of the settings folder. */
+/* Whether a -p argument names a file, and not a profile of ours or of the settings directory. */
 bool layers_is_file(const char *profile);
 /*
  * Loads default, the profile of the assistant called `command`, the user's, the repository's and

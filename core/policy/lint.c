@@ -1,8 +1,8 @@
 #include "core/policy/lint.h"
 
-#include "core/util/path.h"
-#include "core/policy/layers.h"
 #include "core/policy/command_pattern.h"
+#include "core/policy/layers.h"
+#include "core/util/path.h"
 
 /* A rule that was pasted from a word processor, or from an assistant's own settings. */
 static void doubt_pasted(struct strlist *out, const struct rule *rule)
@@ -28,7 +28,7 @@ static void doubt_pasted(struct strlist *out, const struct rule *rule)
 
 static void doubt_command(struct strlist *out, const struct rule *rule)
 {
-	size_t length = words_command_length(rule->pattern);
+	size_t length = command_pattern_command_length(rule->pattern);
 
 	doubt_pasted(out, rule);
 	if (rule->pattern[length] && rule->pattern[length - 1] == ' ')
@@ -68,7 +68,7 @@ static void doubt_request(struct strlist *out, const struct gateway_keys *keys,
 					     rule->origin, rule->pattern));
 }
 
-bool doubts_find(struct strlist *out, const struct policy *policy, const char *workspace)
+bool policy_lint(struct strlist *out, const struct policy *policy, const char *workspace)
 {
 	scoped_free char *misnamed = path_join(workspace, ".fumehood.yml");
 	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);

@@ -5,6 +5,6 @@
 #include "core/policy/policy.h"
 
 /* Adds a sentence for each. Returns whether one of them keeps a session from starting. */
-bool doubts_find(struct strlist *out, const struct policy *, const char *workspace);
+bool policy_lint(struct strlist *out, const struct policy *, const char *workspace);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include <strings.h>
 
-#include "core/util/encoding.h"
-#include "core/util/path.h"
 #include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
+#include "core/util/encoding.h"
+#include "core/util/path.h"
 
 enum shape { SHAPE_TEXT, SHAPE_LIST, SHAPE_MAP };
 
@@ -75,7 +75,7 @@ static int check_file(const char *path, const struct node *node, struct error *e
 	return !path || (text_starts(path, "~/") && path_is_plain(path + 2))
 		       ? 0
 		       : node_error(node, err,
-				    "'%s' must name a file in the home folder, like "
+				    "'%s' must name a file in the home directory, like "
 				    "~/.example/auth.json",
 				    path);
 }

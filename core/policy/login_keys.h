@@ -2,8 +2,8 @@
 #ifndef CORE_POLICY_LOGIN_KEYS_H
 #define CORE_POLICY_LOGIN_KEYS_H
 
-#include "core/util/yaml.h"
 #include "core/util/json.h"
+#include "core/util/yaml.h"
 
 struct text_map {
 	struct strlist keys, values;

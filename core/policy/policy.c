@@ -1,8 +1,8 @@
 #include "core/policy/policy.h"
 
-#include "core/util/path.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
+#include "core/util/path.h"
 
 /* An action, with one of its paths if it is a write. */
 struct question {
@@ -12,7 +12,7 @@ struct question {
 	struct decision fallback; /* For a request that no rule names. */
 };
 
-/* As in gitignore: the last pattern to match a name decides, and a folder takes all in it. */
+/* As in gitignore: the last pattern to match a name decides, and a directory takes all in it. */
 static const struct rule *match_path(const struct profile *layer, enum verdict verdict,
 				     const struct question *question)
 {

@@ -2,8 +2,8 @@
 #ifndef CORE_POLICY_POLICY_H
 #define CORE_POLICY_POLICY_H
 
-#include "core/util/hash.h"
 #include "core/policy/profile.h"
+#include "core/util/hash.h"
 
 struct policy {
 	char *home;

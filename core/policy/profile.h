@@ -2,10 +2,10 @@
 #ifndef CORE_POLICY_PROFILE_H
 #define CORE_POLICY_PROFILE_H
 
-#include "core/util/yaml.h"
 #include "core/policy/gateway_keys.h"
 #include "core/policy/keys.h"
 #include "core/policy/rule.h"
+#include "core/util/yaml.h"
 
 struct section {
 	bool has_default;
@@ -26,7 +26,7 @@ struct profile {
 	/* The shipped default, or one that it extends: the user chose none of it. */
 	bool is_default;
 	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
-	bool remembered; /* Its paths are exact: a folder does not stand for what is in it. */
+	bool remembered; /* Its paths are exact: a directory does not stand for what is in it. */
 	struct section sections[SECTIONS];
 	struct gateway_keys gateway;
 	struct route *routes;

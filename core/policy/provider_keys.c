@@ -48,23 +48,24 @@ static void add_value(const struct finder *self, const struct setting *setting, 
 {
 	scoped_free char *variable = config_substitution(text, "{env:");
 	scoped_free char *path = config_substitution(text, "{file:");
-	scoped_free char *folder = setting->file ? path_parent(setting->file->name) : NULL;
-	scoped_free char *host_folder = NULL;
+	scoped_free char *directory = setting->file ? path_parent(setting->file->name) : NULL;
+	scoped_free char *host_directory = NULL;
 	struct provider_key *key;
 
 	if (variable && setting->file) {
 		find_variable(*self, variable, setting);
 	} else if (*text) {
 		key = add(self, setting, label, text);
-		if (!path || !folder || setting->file->origin != CONFIG_USER) {
+		if (!path || !directory || setting->file->origin != CONFIG_USER) {
 			key->is_inside |= path != NULL;
 			return;
 		}
-		host_folder = config_host_path(self->config->policy, folder);
+		host_directory = config_host_path(self->config->policy, directory);
 		free(key->text);
 		key->source = SOURCE_FILE;
-		key->text = *path == '/' || text_starts(path, "~/") ? xstrdup(path)
-								    : path_join(host_folder, path);
+		key->text = *path == '/' || text_starts(path, "~/")
+				    ? xstrdup(path)
+				    : path_join(host_directory, path);
 	}
 }
 

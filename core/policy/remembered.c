@@ -1,7 +1,7 @@
 #include "core/policy/remembered.h"
 
-#include "core/util/file.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
 
 #define ANSWERS_FILE "answers.jsonl"
 
@@ -10,7 +10,7 @@ const char *const scope_names[] = { "once", "session", "always", NULL };
 static int open_scope(const struct session *session, enum scope scope, struct error *err)
 {
 	scoped_free char *path = scope == SCOPE_ALWAYS
-					 ? place_workspace_state(session->workspace, err)
+					 ? directory_workspace_state(session->workspace, err)
 					 : xstrdup(session->path);
 	int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 

@@ -2,8 +2,8 @@
 #ifndef CORE_POLICY_REQUEST_PATTERN_H
 #define CORE_POLICY_REQUEST_PATTERN_H
 
-#include "core/util/text.h"
 #include "core/policy/host.h"
+#include "core/util/text.h"
 
 /* Zero is a pattern that names a host alone. */
 struct request_pattern {

@@ -1,8 +1,8 @@
 #include "core/policy/rule.h"
 
-#include "core/util/path.h"
-#include "core/policy/glob.h"
 #include "core/policy/command_pattern.h"
+#include "core/policy/glob.h"
+#include "core/util/path.h"
 
 static int parse_path(struct rule *rule, const char *pattern, struct error *err)
 {
@@ -35,7 +35,7 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 	rule->why = xstrdup_or_null(why);
 	rule->origin = xstrdup(origin);
 	if (type == ACTION_EXEC) {
-		result = words_parse(&rule->words, pattern, err);
+		result = command_pattern_parse(&rule->words, pattern, err);
 	} else if (type == ACTION_WRITE) {
 		result = parse_path(rule, pattern, err);
 	} else {
@@ -66,12 +66,13 @@ bool rule_matches_command(const struct rule *rule, const struct action *action)
 {
 	bool restricts = rule->verdict != VERDICT_ALLOW;
 
-	if (words_match(&rule->words, path_base(action->exec.path), &action->exec.argv, restricts))
+	if (command_pattern_match(&rule->words, path_base(action->exec.path), &action->exec.argv,
+				  restricts))
 		return true;
 	/* A link with another name does not get a program past a restriction. */
 	return restricts && action->exec.real_path &&
-	       words_match(&rule->words, path_base(action->exec.real_path), &action->exec.argv,
-			   true);
+	       command_pattern_match(&rule->words, path_base(action->exec.real_path),
+				     &action->exec.argv, true);
 }
 
 bool rule_matches_host(const struct rule *rule, const char *host, int port)
@@ -129,7 +130,8 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 		return;
 	}
 	if (action->type == ACTION_EXEC) {
-		words_add_exact(&pattern, path_base(action->exec.path), &action->exec.argv);
+		command_pattern_add_exact(&pattern, path_base(action->exec.path),
+					  &action->exec.argv);
 	} else if (action->type == ACTION_HTTP) {
 
 		action_add_subject(&pattern, &(struct action){ .type = ACTION_HTTP,

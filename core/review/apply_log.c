@@ -3,17 +3,18 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/event/journal.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/bases.h"
 
 #define INTENDED "export-intended.json"
 #define DRAFT "export-draft.json"
 #define COMMITTED "export-committed.json"
-#define PENDING "exporting" /* In the state folder: an empty file for each session with either. */
+#define PENDING                                                                                    \
+	"exporting" /* In the state directory: an empty file for each session with either. */
 #define DONE(number) done_name((char[48]){ 0 }, number)
 
 static const char *done_name(char out[48], int64_t number)
@@ -22,9 +23,9 @@ static const char *done_name(char out[48], int64_t number)
 	return out;
 }
 
-int intent_lock(const struct session *session, bool wait, struct error *err)
+int apply_log_lock(const struct session *session, bool wait, struct error *err)
 {
-	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
+	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);
 
 	if (dir < 0)
 		return -1;
@@ -36,7 +37,7 @@ int intent_lock(const struct session *session, bool wait, struct error *err)
 static int open_pending(bool make)
 {
 	struct error unused;
-	scoped_free char *state = place_state(&unused);
+	scoped_free char *state = directory_state(&unused);
 	scoped_free char *path = state ? path_join(state, PENDING) : NULL;
 
 	if (!path || (make && mkdir(path, 0700) < 0 && errno != EEXIST))
@@ -44,7 +45,7 @@ static int open_pending(bool make)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-void intent_list_pending(struct strlist *ids)
+void apply_log_list_pending(struct strlist *ids)
 {
 	scoped_fd int dir = open_pending(false);
 
@@ -52,7 +53,7 @@ void intent_list_pending(struct strlist *ids)
 		file_list(dir, "", ids);
 }
 
-void intent_forget_pending(const char *id)
+void apply_log_forget_pending(const char *id)
 {
 	scoped_fd int dir = open_pending(false);
 
@@ -106,7 +107,7 @@ static int sync_way_back(const struct session *session, const struct transaction
 }
 
 /* The log gets its name only once it is on the disk, since recovery cannot use a part of it. */
-static int write_intent(const struct session *session, const json_t *record, struct error *err)
+static int write_apply_log(const struct session *session, const json_t *record, struct error *err)
 {
 	scoped_fd int pending = open_pending(true);
 
@@ -131,7 +132,7 @@ static int roll_back(const struct session *session, const struct transaction *tr
 	if ((unlinkat(session->exports, INTENDED, 0) < 0 && errno != ENOENT) ||
 	    file_sync(session->exports, "") < 0)
 		return error_errno(err, "remove the intent log");
-	intent_forget_pending(session->key);
+	apply_log_forget_pending(session->key);
 	return 0;
 }
 
@@ -147,7 +148,7 @@ static bool is_journalled(const struct session *session, const char *id)
 	return false;
 }
 
-struct journal_event *intent_event(const json_t *record)
+struct journal_event *apply_log_event(const json_t *record)
 {
 	enum event_type type = field_is(record, "type", "undo") ? EVENT_UNDO : EVENT_APPLY;
 
@@ -159,7 +160,7 @@ static int finish(const struct session *session, const struct transaction *trans
 		  const json_t *record, recorder_fn *recorder, struct error *err)
 {
 	const char *done = DONE(field_number(record, "number"));
-	scoped_event *event = intent_event(record);
+	scoped_event *event = apply_log_event(record);
 
 	schema_set_text(&event->export.transaction, transaction->id);
 	/* Until the commit is on the disk, a roll-back may still need the old files. */
@@ -179,18 +180,18 @@ static int finish(const struct session *session, const struct transaction *trans
 		return error_errno(err, "file the intent log");
 	if (file_sync(session->exports, "") < 0)
 		return error_errno(err, "sync the intent log");
-	intent_forget_pending(session->key);
+	apply_log_forget_pending(session->key);
 	return 0;
 }
 
-int intent_commit(const struct session *session, const struct transaction *transaction,
-		  json_t *record, recorder_fn *recorder, struct error *err)
+int apply_log_commit(const struct session *session, const struct transaction *transaction,
+		     json_t *record, recorder_fn *recorder, struct error *err)
 {
 	struct error later;
 
 	transaction_to_json(transaction, record);
 	if (sync_way_back(session, transaction, record, err) < 0 ||
-	    write_intent(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
+	    write_apply_log(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
 	    (renameat(session->exports, INTENDED, session->exports, COMMITTED) < 0 &&
 	     error_errno(err, "write the intent log"))) {
 		if (roll_back(session, transaction, &later) == 0)
@@ -207,24 +208,24 @@ int intent_commit(const struct session *session, const struct transaction *trans
 	return 1;
 }
 
-int intent_file_branch(const struct session *session, struct journal_event *event,
-		       struct error *err)
+int apply_log_file_branch(const struct session *session, struct journal_event *event,
+			  struct error *err)
 {
-	int64_t number = event->export.number = intent_last_number(session) + 1;
+	int64_t number = event->export.number = apply_log_last_number(session) + 1;
 	scoped_json *record = json_pack("{ss sI so}", "type", "branch", "number",
 					(json_int_t)number, "event", journal_event_fields(event));
 
 	return json_save(session->exports, DONE(number), record, err);
 }
 
-int intent_drop_branch(const struct session *session, const json_t *record, struct error *err)
+int apply_log_drop_branch(const struct session *session, const json_t *record, struct error *err)
 {
 	return unlinkat(session->exports, DONE(field_number(record, "number")), 0) < 0
 		       ? error_errno(err, "remove the record of the export")
 		       : 0;
 }
 
-int intent_open_root(const struct session *session, const json_t *record, struct error *err)
+int apply_log_open_root(const struct session *session, const json_t *record, struct error *err)
 {
 	scoped_free char *path = field_flag(record, "beside") ? path_parent(session->workspace)
 							      : xstrdup(session->workspace);
@@ -233,8 +234,8 @@ int intent_open_root(const struct session *session, const json_t *record, struct
 	return root < 0 ? error_errno(err, "open %s", path) : root;
 }
 
-enum recovery intent_recover(const struct session *session, recorder_fn *recorder,
-			     struct error *err)
+enum recovery apply_log_recover(const struct session *session, recorder_fn *recorder,
+				struct error *err)
 {
 	bool committed = faccessat(session->exports, COMMITTED, F_OK, 0) == 0;
 	scoped_json *record = json_read(session->exports, committed ? COMMITTED : INTENDED, err);
@@ -244,10 +245,10 @@ enum recovery intent_recover(const struct session *session, recorder_fn *recorde
 	if (!record && err->code != ENOENT)
 		return RECOVERY_FAILED;
 	if (!record) {
-		intent_forget_pending(session->key);
+		apply_log_forget_pending(session->key);
 		return RECOVERY_NOT_NEEDED;
 	}
-	if ((workspace = intent_open_root(session, record, err)) < 0)
+	if ((workspace = apply_log_open_root(session, record, err)) < 0)
 		return RECOVERY_FAILED;
 	transaction_init(&transaction, workspace, session->dir);
 	transaction_from_json(&transaction, record);
@@ -260,7 +261,7 @@ enum recovery intent_recover(const struct session *session, recorder_fn *recorde
 									: RECOVERY_FINISHED;
 }
 
-int64_t intent_last_number(const struct session *session)
+int64_t apply_log_last_number(const struct session *session)
 {
 	int64_t number = 0;
 
@@ -269,7 +270,7 @@ int64_t intent_last_number(const struct session *session)
 	return number;
 }
 
-json_t *intent_read(const struct session *session, int64_t number, struct error *err)
+json_t *apply_log_read(const struct session *session, int64_t number, struct error *err)
 {
 	return json_read(session->exports, DONE(number), err);
 }

@@ -21,30 +21,30 @@ enum recovery {
  * Takes the workspace's export lock, which lasts until the descriptor is closed. Without `wait`,
  * it fails with code EAGAIN while an export is under way.
  */
-int intent_lock(const struct session *, bool wait, struct error *);
+int apply_log_lock(const struct session *, bool wait, struct error *);
 /*
  * Carries out a prepared transaction. `record` has the event's `type` and its fields as `event`,
  * the `bases` to set, the `old_bases` for an undo, and the `number` of the export. Returns 0; -1
  * if it is rolled back; or 1 if the files are in place, and the error says what is left to do.
  */
-int intent_commit(const struct session *, const struct transaction *, json_t *record, recorder_fn *,
-		  struct error *);
-enum recovery intent_recover(const struct session *, recorder_fn *,
-			     struct error *); /* With the lock. */
+int apply_log_commit(const struct session *, const struct transaction *, json_t *record,
+		     recorder_fn *, struct error *);
+enum recovery apply_log_recover(const struct session *, recorder_fn *,
+				struct error *); /* With the lock. */
 /* A branch is one step, so only its record is kept. The event gets the number of the export. */
-int intent_file_branch(const struct session *, struct journal_event *, struct error *);
-int intent_drop_branch(const struct session *, const json_t *record, struct error *);
+int apply_log_file_branch(const struct session *, struct journal_event *, struct error *);
+int apply_log_drop_branch(const struct session *, const json_t *record, struct error *);
 
 /* The directory that a record's steps are in: the workspace, or its parent. */
-int intent_open_root(const struct session *, const json_t *record, struct error *);
+int apply_log_open_root(const struct session *, const json_t *record, struct error *);
 
 /* The ids of sessions that may have an export to recover. */
-void intent_list_pending(struct strlist *ids);
-void intent_forget_pending(const char *id);
+void apply_log_list_pending(struct strlist *ids);
+void apply_log_forget_pending(const char *id);
 
 int64_t
-intent_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
-json_t *intent_read(const struct session *, int64_t number, struct error *);
-struct journal_event *intent_event(const json_t *record); /* Its `apply` or `undo`, to free. */
+apply_log_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
+json_t *apply_log_read(const struct session *, int64_t number, struct error *);
+struct journal_event *apply_log_event(const json_t *record); /* Its `apply` or `undo`, to free. */
 
 #endif

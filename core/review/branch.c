@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/util/progress.h"
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
 #include "core/review/committed.h"
@@ -12,6 +9,9 @@
 #include "core/review/renames.h"
 #include "core/review/scan.h"
 #include "core/store/blob.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 
 #define QUARANTINE "quarantine"
 #define OBJECT_SIZE_MAX (256 << 20)
@@ -313,7 +313,7 @@ int branch_open(struct branch *self, struct review *review, struct work *work, c
 		return -1;
 	repo_state_list_tips(&host_tips, &host);
 	/* The jail may lack the host's newest commits, and has those that it last followed. */
-	strlist_add(&known, followed_find(&work->followed, self->repository)->state.head);
+	strlist_add(&known, sync_state_find(&work->followed, self->repository)->state.head);
 	if (repo_filter_present(&host_tips, &self->host, &known, err) < 0 ||
 	    (revision ? resolve(self, &jail, revision, err)
 		      : find_default(self, &jail, name, &host_tips, err)) < 0)

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/transfer.h"
-#include "core/review/flags.h"
 #include "core/review/apply_log.h"
+#include "core/review/flags.h"
 #include "core/review/marks.h"
 #include "core/store/blob.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 /* A branch that points to a commit which only the jail has could not be checked out. */
 static int check_submodule(struct strlist *out, const struct branch *branch,
@@ -120,7 +120,8 @@ static int copy_large_files(const struct branch *branch, const struct work *work
 		err);
 	scoped_fd int host = common ? open(common, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_fd int jail = file_open_beneath(
-		work->jail.view, followed_find(&work->followed, branch->repository)->git_common_dir,
+		work->jail.view,
+		sync_state_find(&work->followed, branch->repository)->git_common_dir,
 		O_PATH | O_DIRECTORY, 0);
 
 	for (size_t i = 0; common && i < branch->large_files.count; i++)
@@ -172,13 +173,14 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 		     GIT("update-ref", "-m", "fumehood: apply --branch", ref, branch->tip, ""),
 		     NULL, NULL, err) < 0)
 		return error_wrap(err, "write the branch");
-	return intent_file_branch(session, &event, err) < 0 ? -1 : recorder(session, &event, err);
+	return apply_log_file_branch(session, &event, err) < 0 ? -1
+							       : recorder(session, &event, err);
 }
 
 int branch_undo(const struct session *session, const json_t *done, recorder_fn *recorder,
 		struct error *err)
 {
-	scoped_event *event = intent_event(done);
+	scoped_event *event = apply_log_event(done);
 	const char *name = event->export.branch, *repository = event->export.repository;
 	scoped_free char *ref = xasprintf(BRANCH_PREFIX "%s", name);
 	scoped_free char *checked_out = xasprintf("\nbranch %s\n", ref);
@@ -202,7 +204,7 @@ int branch_undo(const struct session *session, const json_t *done, recorder_fn *
 				 "another first",
 				 name);
 	if ((tip && repo_run(&host, GIT("update-ref", "-d", ref, tip), NULL, NULL, err) < 0) ||
-	    intent_drop_branch(session, done, err) < 0)
+	    apply_log_drop_branch(session, done, err) < 0)
 		return -1;
 	event->type = EVENT_UNDO;
 	return recorder(session, event, err);

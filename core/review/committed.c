@@ -1,10 +1,10 @@
 #include "core/review/committed.h"
 
-#include "core/util/path.h"
 #include "core/git/blobs.h"
 #include "core/store/blob.h"
-#include "core/workspace/sync_state.h"
+#include "core/util/path.h"
 #include "core/workspace/mount.h"
+#include "core/workspace/sync_state.h"
 
 #define PATHSPECS_MAX 200 /* Past that, git lists every path. */
 
@@ -244,11 +244,11 @@ static int load_repository(struct table *out, const struct overlay *overlay,
 int committed_load(struct table *out, const struct overlay *overlay, const struct strlist *paths,
 		   struct error *err)
 {
-	scoped_followed followed = { 0 };
+	scoped_sync_state followed = { 0 };
 
 	if (!paths->count || overlay->is_beside)
 		return 0;
-	if (followed_load(&followed, overlay->session, err) < 0)
+	if (sync_state_load(&followed, overlay->session, err) < 0)
 		return -1;
 	for (size_t i = 0; i < followed.count; i++)
 		if (load_repository(out, overlay, &followed.repos[i], paths, err) < 0)

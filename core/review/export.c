@@ -1,12 +1,12 @@
 #include "core/review/export.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/state.h"
 #include "core/review/branch_export.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/base_undo.h"
 
 static const struct file_state nothing;
@@ -15,16 +15,16 @@ int export_check_workspace(const struct session *session, struct error *err)
 {
 	return session->lacks_workspace
 		       ? error_set(err, "this is no clone of the pack's repository; go to one that "
-					"has the pack's commit, or name the folder with -C")
+					"has the pack's commit, or name the directory with -C")
 		       : 0;
 }
 
 int export_lock(const struct session *session, recorder_fn *recorder, struct error *err)
 {
 	scoped_fd int lock =
-		export_check_workspace(session, err) < 0 ? -1 : intent_lock(session, true, err);
+		export_check_workspace(session, err) < 0 ? -1 : apply_log_lock(session, true, err);
 
-	return lock < 0 || intent_recover(session, recorder, err) == RECOVERY_FAILED
+	return lock < 0 || apply_log_recover(session, recorder, err) == RECOVERY_FAILED
 		       ? -1
 		       : take_fd(&lock);
 }
@@ -227,7 +227,7 @@ int export_commit(struct export *export, struct error *err)
 	const struct overlay *overlay = &export->review->overlay;
 	scoped_json *record = new_record(
 		EVENT_OF(EVENT_APPLY,
-			 .export = { .number = intent_last_number(overlay->session) + 1,
+			 .export = { .number = apply_log_last_number(overlay->session) + 1,
 				     .paths = export->paths,
 				     .beside = overlay->is_beside,
 				     .hunks = export->hunks,
@@ -259,7 +259,8 @@ int export_commit(struct export *export, struct error *err)
 	json_object_set(record, "old_bases", export->old_bases);
 	if (json_array_size(export->released))
 		json_object_set(record, "released", export->released);
-	return intent_commit(overlay->session, &export->transaction, record, export->recorder, err);
+	return apply_log_commit(overlay->session, &export->transaction, record, export->recorder,
+				err);
 }
 
 void export_free(struct export *export)
@@ -370,7 +371,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 {
 	scoped_fd int marks = marks_lock(session, err);
 	scoped_fd int lock = marks < 0 ? -1 : export_lock(session, recorder, err);
-	int64_t number = intent_last_number(session);
+	int64_t number = apply_log_last_number(session);
 	scoped_fd int workspace = -1;
 	scoped_json *done = NULL;
 	scoped_json *record = NULL;
@@ -386,10 +387,10 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 				 "session %s has no export to undo; name the session that was "
 				 "applied with -s",
 				 session->id);
-	if (!(done = intent_read(session, number, err)) ||
-	    (workspace = intent_open_root(session, done, err)) < 0)
+	if (!(done = apply_log_read(session, number, err)) ||
+	    (workspace = apply_log_open_root(session, done, err)) < 0)
 		return -1;
-	applied = intent_event(done);
+	applied = apply_log_event(done);
 	if (*applied->export.branch) {
 		strlist_adopt(undone, xasprintf("the branch %s", applied->export.branch));
 		return branch_undo(session, done, recorder, err);
@@ -412,5 +413,5 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	for (size_t i = 0; i < applied->export.paths.count; i++)
 		strlist_adopt(undone, xasprintf("%s%s", applied->export.beside ? BESIDE_PREFIX : "",
 						applied->export.paths.items[i]));
-	return intent_commit(session, &undo, record, recorder, err);
+	return apply_log_commit(session, &undo, record, recorder, err);
 }

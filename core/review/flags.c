@@ -2,13 +2,13 @@
 
 #include <ctype.h>
 
-#include "core/util/yaml.h"
+#include "core/policy/glob.h"
+#include "core/secrets/scanner.h"
+#include "core/store/directories.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
 #include "core/util/utf8.h"
-#include "core/secrets/scanner.h"
-#include "core/policy/glob.h"
-#include "core/store/directories.h"
+#include "core/util/yaml.h"
 #include "core/workspace/secret_sources.h"
 
 #define PATH_RULES "rules/paths.yaml"
@@ -45,9 +45,9 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 	static const char *const keys[] = {
 		"version", "runs-by-itself", "dependencies", "build-script", NULL,
 	};
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 
-	if (document_load(&root, file, err) < 0 || node_expect_keys(&root, keys, err) < 0)
+	if (yaml_file_load(&root, file, err) < 0 || node_expect_keys(&root, keys, err) < 0)
 		return -1;
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
 		const struct node *list = node_get(&root, flag_texts[bit].name);
@@ -67,12 +67,12 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 
 int flagger_load(struct flagger **out, const struct session *session, struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *shipped = directory_shipped("profiles", err);
 
 	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
 	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
 
-	if (!shipped || known_new_strict_redactor(&flagger->secrets, session, err) < 0 ||
+	if (!shipped || secret_sources_new_strict_redactor(&flagger->secrets, session, err) < 0 ||
 	    read_path_rules(flagger, paths, err) < 0) {
 		flagger_free(flagger);
 		return -1;
@@ -92,7 +92,7 @@ void flagger_free(struct flagger *flagger)
 	free(flagger);
 }
 
-/* A link may stand for a folder, or for the parent of one that a rule names. */
+/* A link may stand for a directory, or for the parent of one that a rule names. */
 static unsigned int flags_of_path(const struct flagger *flagger, const char *given, bool is_link)
 {
 	scoped_free char *path = is_link ? path_join(given, "workflows/x") : xstrdup(given);

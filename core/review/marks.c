@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "core/util/progress.h"
 #include "core/review/flags.h"
+#include "core/util/progress.h"
 
 #define MARKS_LOCK "marks.lock"
 

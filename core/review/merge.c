@@ -60,7 +60,7 @@ static int read_host(struct content *host, const struct overlay *overlay, const 
 
 	if (file_state_open(&host->state, &fd, overlay->workspace, path, err) < 0)
 		return -1;
-	/* Whether a folder can give way is known only once the whole export is. */
+	/* Whether a directory can give way is known only once the whole export is. */
 	if (host->state.kind == KIND_DIRECTORY)
 		host->state = (struct file_state){ 0 };
 	if ((is_text = text_read(&text, fd, err)) < 0)

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/libgit2_init.h"
 #include "core/store/blob.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define BINARY_LINE_BYTES 52
 

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include "core/event/chain.h"
+#include "core/git/settings.h"
+#include "core/store/directories.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
-#include "core/git/settings.h"
-#include "core/event/chain.h"
-#include "core/store/directories.h"
 
 #define RECEIPTS_LOG "receipts.jsonl"
 
@@ -51,7 +51,7 @@ static void add_history(struct export_event *export, const struct chain *chain)
 int receipt_file(const struct session *session, struct journal_event *event, struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
-	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
+	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);
 	scoped_chain chain = { 0 };
 	struct journal_event receipt;
 	scoped_json *line = NULL;
@@ -87,7 +87,7 @@ static int visit_line(void *context, const json_t *line, struct error *err UNUSE
 
 int receipts_read(const char *workspace, receipt_visit_fn *visit, void *context, struct error *err)
 {
-	scoped_fd int dir = place_open_workspace_state(workspace, err);
+	scoped_fd int dir = directory_open_workspace_state(workspace, err);
 
 	return dir < 0 ? -1
 		       : json_log_read(dir, RECEIPTS_LOG, NULL, visit_line,

@@ -2,9 +2,9 @@
 #ifndef CORE_REVIEW_RECEIPT_H
 #define CORE_REVIEW_RECEIPT_H
 
-#include "core/util/json.h"
 #include "core/event/event.h"
 #include "core/store/session.h"
+#include "core/util/json.h"
 
 /* Who the user is, by git's settings and by their account. To free. */
 char *receipt_person(const struct session *);

@@ -1,7 +1,7 @@
 #include "core/review/rename_history.h"
 
-#include "core/util/file.h"
 #include "core/event/journal.h"
+#include "core/util/file.h"
 
 #define RENAME_MARK "\"op\":\"rename\""
 

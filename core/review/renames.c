@@ -2,10 +2,10 @@
 
 #include <git2/sys/hashsig.h>
 
-#include "core/util/path.h"
-#include "core/util/progress.h"
 #include "core/git/libgit2_init.h"
 #include "core/review/rename_history.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 
 #define SIMILAR_PERCENT 50
 #define SIMILAR_FILES_MAX 500 /* On each side, since every pair is compared. */

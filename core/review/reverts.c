@@ -1,8 +1,8 @@
 #include "core/review/reverts.h"
 
-#include "core/util/file.h"
 #include "core/review/committed.h"
 #include "core/review/merge.h"
+#include "core/util/file.h"
 
 #define NAMES_MAX 16
 #define scoped_change scoped(change_free) struct change

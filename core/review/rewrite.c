@@ -5,7 +5,7 @@
 #include "core/workspace/base_undo.h"
 #include "core/workspace/sync_state.h"
 
-/* The caller holds the lock of followed_lock. */
+/* The caller holds the lock of sync_state_lock. */
 static int commit(const struct rewriter *rewriter, struct overlay *overlay,
 		  struct transaction *transaction, struct checkpoint_draft *draft,
 		  const char *label, struct error *err)
@@ -45,7 +45,7 @@ static int replace_side(const struct rewriter *rewriter, const struct change *ch
 			const struct file_state *wanted, struct checkpoint_draft *draft,
 			const char *label, struct error *err)
 {
-	scoped_fd int lock = followed_lock(rewriter->session, err);
+	scoped_fd int lock = sync_state_lock(rewriter->session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_transaction transaction = { 0 };
 
@@ -131,7 +131,7 @@ static int merge_export(struct file_state *wanted, const struct overlay *overlay
 int rewrite_restore(const struct rewriter *rewriter, const struct withdrawn *withdrawn,
 		    struct strlist *notices, struct error *err)
 {
-	scoped_fd int lock = followed_lock(rewriter->session, err);
+	scoped_fd int lock = sync_state_lock(rewriter->session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_checkpoint_draft draft = { 0 };
 	scoped_transaction transaction = { 0 };

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "core/review/committed.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/review/committed.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 

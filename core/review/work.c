@@ -1,10 +1,10 @@
 #include "core/review/work.h"
 
+#include "core/git/scratch.h"
+#include "core/review/work_git.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/git/scratch.h"
-#include "core/review/work_git.h"
 #include "core/workspace/mount.h"
 #include "core/workspace/tree.h"
 
@@ -26,7 +26,7 @@ static void add_unreadable(struct work *work, const char *name, const struct err
 
 int work_repository(struct repo *out, struct work *work, const char *path, struct error *err)
 {
-	const struct followed_repo *known = followed_find(&work->followed, path);
+	const struct followed_repo *known = sync_state_find(&work->followed, path);
 	scoped_free char *objects = NULL, *directory = NULL;
 	scoped_fd int made = -1;
 	scoped_repo plain = { 0 };
@@ -113,7 +113,7 @@ void work_open(struct work *work, const struct review *review)
 	*work = (struct work){ overlay->session, .jail = REWRITER_INIT };
 	if (overlay->session->pack || review->is_past)
 		return;
-	if (followed_load(&work->followed, work->session, &err) < 0)
+	if (sync_state_load(&work->followed, work->session, &err) < 0)
 		add_unreadable(work, ".git", &err);
 	for (size_t i = 0; i < work->followed.count; i++) {
 		const struct followed_repo *repo = &work->followed.repos[i];
@@ -133,7 +133,7 @@ void work_open(struct work *work, const struct review *review)
 	}
 	for (size_t i = 0; i < review->nested.count; i++)
 		work_add(work, WORK_REPOSITORY, review->nested.items[i]);
-	if (!followed_find(&work->followed, "") && was_written(overlay, ".git"))
+	if (!sync_state_find(&work->followed, "") && was_written(overlay, ".git"))
 		work_add(work, WORK_REPOSITORY, ".git");
 	add_beside(work, &overlay->setup.beside, &worktrees);
 }
@@ -148,7 +148,7 @@ void work_close(struct work *work)
 	}
 	if (work->session)
 		workspace_unmount(&work->jail);
-	followed_free(&work->followed);
+	sync_state_free(&work->followed);
 	free(work->items);
 	free(work->scratch);
 	*work = (struct work){ 0 };

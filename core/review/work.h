@@ -31,7 +31,7 @@ struct work_item {
 struct work {
 	const struct session *session;
 	struct rewriter jail; /* Read-only, and mounted only if git has anything to say. */
-	struct followed followed;
+	struct sync_state followed;
 	char *scratch;
 	struct work_item *items;
 	size_t count;

@@ -207,7 +207,7 @@ static int add_worktree(struct listing *self, const char *path, const char *head
 		return -1;
 	/* One in /tmp went with its run, and one of the user's own is a part of the workspace. */
 	if (file_stat_beneath(self->work->jail.root, dot_git + 1, &(struct stat){ 0 }) < 0 ||
-	    followed_find(&self->work->followed, name))
+	    sync_state_find(&self->work->followed, name))
 		return 0;
 	free(tree.path);
 	tree.path = xstrdup(path);

@@ -2,22 +2,22 @@
 
 #include <glob.h>
 
+#include "core/sandbox/namespace/network.h"
 #include "core/util/account.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/sandbox/namespace/network.h"
 
 #define INCLUDES_MAX 3
 
 /* Root owns the system's secrets, and so could read them without any capability. */
-static void hide_private_files(struct mount_plan *plan, int root, const char *folder)
+static void hide_private_files(struct mount_plan *plan, int root, const char *directory)
 {
 	scoped_strlist names = { 0 };
 
-	if (file_list(root, folder + 1, &names) < 0)
-		plan_override(plan, folder, NULL);
+	if (file_list(root, directory + 1, &names) < 0)
+		plan_override(plan, directory, NULL);
 	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *path = path_join(folder, names.items[i]);
+		scoped_free char *path = path_join(directory, names.items[i]);
 		struct stat status;
 
 		if (lstat(path, &status) < 0)

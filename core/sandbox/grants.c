@@ -32,12 +32,12 @@ static int check(const struct jail_places *places, const char *path, const char 
 	    path_beneath(real, "/proc") || path_beneath(real, "/dev"))
 		return error_set(err,
 				 "%s cannot be granted, since the jail has its own; name the "
-				 "folders that are needed",
+				 "directories that are needed",
 				 path);
 	if (kind == STEP_SCRATCH && !S_ISDIR(status->st_mode))
-		return error_set(err, "%s is not a folder; for a file, use mounts.copy", path);
+		return error_set(err, "%s is not a directory; for a file, use mounts.copy", path);
 	if (!S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode))
-		return error_set(err, "%s is not a file or a folder; remove it", path);
+		return error_set(err, "%s is not a file or a directory; remove it", path);
 	return 0;
 }
 
@@ -55,7 +55,7 @@ int grants_add(struct mount_plan *plan, enum step_kind kind, const char *path, s
 	scoped_free char *target = NULL;
 	struct stat status;
 
-	/* Profiles list the folders of tools that may not be installed. */
+	/* Profiles list the directories of tools that may not be installed. */
 	if (!real || stat(real, &status) < 0)
 		return file_is_missing(errno) ? 0 : error_errno(err, "open %s", path);
 	if (check(&plan->places, path, real, &status, kind, err) < 0)

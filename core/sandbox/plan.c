@@ -1,19 +1,19 @@
 #include "core/sandbox/plan.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/etc.h"
 #include "core/store/session.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
-static const char *const system_folders[] = {
+static const char *const system_directories[] = {
 	"/usr", "/etc",	  "/opt",   "/bin",    "/sbin",
 	"/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
 };
-static const char *const hardware_folders[] = {
+static const char *const hardware_directories[] = {
 	"/sys/devices/system/cpu",
 	"/sys/kernel/mm/transparent_hugepage",
 };
-const char *const temporary_folders[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
+const char *const temporary_directories[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
 
 const char *const step_names[] = { "link", "read",   "hardware", "temporary", "proc",	  "dev",
 				   "home", "beside", "scratch",	 "keep",      "workspace" };
@@ -35,8 +35,8 @@ void plan_override(struct mount_plan *plan, const char *path, char *content)
 
 static void add_system(struct mount_plan *plan)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(system_folders); i++) {
-		const char *path = system_folders[i];
+	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++) {
+		const char *path = system_directories[i];
 		scoped_free char *real = file_real_path(path);
 
 		if (real)
@@ -44,11 +44,12 @@ static void add_system(struct mount_plan *plan)
 				 real)
 				->is_system = true;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(hardware_folders); i++)
-		if (access(hardware_folders[i], X_OK) == 0)
-			plan_add(plan, STEP_HARDWARE, hardware_folders[i], hardware_folders[i]);
-	for (size_t i = 0; temporary_folders[i]; i++)
-		plan_add(plan, STEP_TEMPORARY, temporary_folders[i], NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(hardware_directories); i++)
+		if (access(hardware_directories[i], X_OK) == 0)
+			plan_add(plan, STEP_HARDWARE, hardware_directories[i],
+				 hardware_directories[i]);
+	for (size_t i = 0; temporary_directories[i]; i++)
+		plan_add(plan, STEP_TEMPORARY, temporary_directories[i], NULL);
 	plan_add(plan, STEP_PROC, "/proc", NULL);
 	plan_add(plan, STEP_DEV, "/dev", NULL);
 }
@@ -56,24 +57,24 @@ static void add_system(struct mount_plan *plan)
 static int check_places(const struct jail_places *places, struct error *err)
 {
 	const char *workspace = places->workspace;
-	const char *held = path_beneath(places->home, workspace)       ? "your home folder"
-			   : path_beneath(places->state, workspace)    ? "fumehood's state folder"
+	const char *held = path_beneath(places->home, workspace)    ? "your home directory"
+			   : path_beneath(places->state, workspace) ? "fumehood's state directory"
 			   : path_beneath(places->settings, workspace) ? "fumehood's settings"
 								       : NULL;
 
 	if (held)
 		return error_set(err,
 				 "the workspace %s holds %s, which the jail must not see; go to "
-				 "a project's folder, or name one with -C",
+				 "a project's directory, or name one with -C",
 				 workspace, held);
 	if (path_beneath(workspace, places->state))
 		return error_set(err,
-				 "the workspace %s is inside fumehood's state folder; name a "
-				 "project's folder with -C",
+				 "the workspace %s is inside fumehood's state directory; name a "
+				 "project's directory with -C",
 				 workspace);
 	if (text_equal(places->home, "/"))
-		return error_set(err,
-				 "HOME is /, which cannot be made private; set HOME to a folder");
+		return error_set(
+			err, "HOME is /, which cannot be made private; set HOME to a directory");
 	return 0;
 }
 

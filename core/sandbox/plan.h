@@ -7,7 +7,7 @@
 enum step_kind {
 	STEP_LINK,	/* A symbolic link to `source`. */
 	STEP_READ,	/* The host's `source`, read-only. */
-	STEP_HARDWARE,	/* A folder of the host's sysfs, read-only. */
+	STEP_HARDWARE,	/* A directory of the host's sysfs, read-only. */
 	STEP_TEMPORARY, /* An empty tmpfs. This and those below are writable. */
 	STEP_PROC,
 	STEP_DEV,
@@ -15,12 +15,12 @@ enum step_kind {
 	STEP_BESIDE,  /* The workspace's parent, which the session keeps, where HOME does not hold
 			 it. */
 	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
-	STEP_KEEP,    /* A folder of our state. */
+	STEP_KEEP,    /* A directory of our state. */
 	STEP_WORKSPACE,
 };
 
 extern const char *const step_names[];
-extern const char *const temporary_folders[]; /* Ends with NULL. */
+extern const char *const temporary_directories[]; /* Ends with NULL. */
 
 struct mount_step {
 	enum step_kind kind;

@@ -2,13 +2,13 @@
 
 #include <fnmatch.h>
 
+#include "core/sandbox/grants.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/table.h"
-#include "core/sandbox/grants.h"
 
 #define LINKS_MAX 16
-#define FOLDERS_MAX 256
+#define DIRECTORIES_MAX 256
 
 struct tools {
 	struct mount_plan *plan;
@@ -17,7 +17,8 @@ struct tools {
 };
 
 /*
- * Folders that hold the user's things as well, whatever PATH says. The last are Windows's, on WSL.
+ * Directories that hold the user's things as well, whatever PATH says. The last are Windows's, on
+ * WSL.
  */
 static bool is_off_limits(const struct mount_plan *plan, const char *real)
 {
@@ -47,25 +48,25 @@ static bool grant(const struct tools *tools, const char *path)
 	       grants_add(tools->plan, STEP_READ, path, &ignored) == 0;
 }
 
-static void add_folder(struct tools *, const char *folder, bool on_path);
+static void add_directory(struct tools *, const char *directory, bool on_path);
 
-static bool is_bin(const char *folder)
+static bool is_bin(const char *directory)
 {
-	return text_equal(path_base(folder), "bin") || text_equal(path_base(folder), "sbin");
+	return text_equal(path_base(directory), "bin") || text_equal(path_base(directory), "sbin");
 }
 
 /* A package of Node finds what it needs among those installed with it. */
 static void add_program(struct tools *tools, const char *real)
 {
 	const char *packages = strstr(real, "/node_modules/");
-	scoped_free char *folder =
+	scoped_free char *directory =
 		packages ? xstrndup(real, (size_t)(packages - real) + strlen("/node_modules"))
 			 : path_parent(real);
 
 	if (packages)
-		grant(tools, folder);
-	else if (is_bin(folder) && !plan_shows(tools->plan, real))
-		add_folder(tools, folder, false);
+		grant(tools, directory);
+	else if (is_bin(directory) && !plan_shows(tools->plan, real))
+		add_directory(tools, directory, false);
 	grant(tools, real);
 }
 
@@ -81,8 +82,8 @@ static void follow(struct tools *tools, const char *start)
 		return;
 	add_program(tools, real);
 	for (int links = 0; links < LINKS_MAX && !text_equal(at, real); links++) {
-		scoped_free char *folder = path_parent(at), *text = file_read_link(AT_FDCWD, at);
-		scoped_free char *reached = grants_add_links(tools->plan, folder);
+		scoped_free char *directory = path_parent(at), *text = file_read_link(AT_FDCWD, at);
+		scoped_free char *reached = grants_add_links(tools->plan, directory);
 		scoped_free char *here = path_join(reached, path_base(at)), *next = NULL;
 
 		if (!plan_shows(tools->plan, here)) {
@@ -120,16 +121,16 @@ static void add_contents(struct tools *tools, const char *real, bool on_path)
 	}
 }
 
-static void add_folder(struct tools *tools, const char *folder, bool on_path)
+static void add_directory(struct tools *tools, const char *directory, bool on_path)
 {
-	scoped_free char *real = file_real_path(folder);
+	scoped_free char *real = file_real_path(directory);
 	scoped_free char *prefix = real ? path_parent(real) : NULL;
-	scoped_free char *named_prefix = path_parent(folder);
+	scoped_free char *named_prefix = path_parent(directory);
 	const struct mount_step *shown = real ? plan_shows(tools->plan, real) : NULL;
 	bool is_system = shown && shown->is_system;
 
-	if (!real || tools->seen.count >= FOLDERS_MAX || table_put(&tools->seen, folder, tools) ||
-	    !grant(tools, folder) || is_system)
+	if (!real || tools->seen.count >= DIRECTORIES_MAX ||
+	    table_put(&tools->seen, directory, tools) || !grant(tools, directory) || is_system)
 		return;
 	/* ~/lib and ~/share are the user's own, and no part of what is in ~/bin. */
 	for (size_t i = 0; is_bin(real) && !text_equal(prefix, tools->plan->places.home) &&
@@ -150,18 +151,18 @@ void tools_add(struct mount_plan *plan, const char *search_path, const char *com
 	       const struct strlist *beside)
 {
 	struct tools tools = { plan, beside, { 0 } };
-	scoped_strlist folders = { 0 };
+	scoped_strlist directories = { 0 };
 	bool found = strchr(command, '/');
 
-	strlist_split(&folders, search_path, ":");
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *given = folders.items[i];
-		scoped_free char *folder = *given == '/' ? path_normalise(given) : NULL;
-		scoped_free char *program = folder ? path_join(folder, command) : NULL;
+	strlist_split(&directories, search_path, ":");
+	for (size_t i = 0; i < directories.count; i++) {
+		const char *given = directories.items[i];
+		scoped_free char *directory = *given == '/' ? path_normalise(given) : NULL;
+		scoped_free char *program = directory ? path_join(directory, command) : NULL;
 
-		if (!folder)
+		if (!directory)
 			continue;
-		add_folder(&tools, folder, true);
+		add_directory(&tools, directory, true);
 		if (!found && (found = access(program, X_OK) == 0))
 			follow(&tools, program);
 	}

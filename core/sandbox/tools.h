@@ -8,7 +8,7 @@
 #include "core/sandbox/plan.h"
 
 /*
- * `beside` names what comes along from beside a folder called bin. `command` is as the user gave
+ * `beside` names what comes along from beside a directory called bin. `command` is as the user gave
  * it.
  */
 void tools_add(struct mount_plan *, const char *search_path, const char *command,

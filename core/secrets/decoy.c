@@ -44,7 +44,7 @@ void decoy_fill(struct buffer *out, struct known_values *values, const char *nam
 		}
 		add_random(out, alphabets[kind][1], length, name, seed);
 		if (length >= 2 * (size_t)VALUE_LENGTH_MIN)
-			values_add(values, label, out->data + start, false);
+			known_values_add(values, label, out->data + start, false);
 		template = end + 1;
 	}
 }

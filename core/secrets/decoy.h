@@ -2,8 +2,8 @@
 #ifndef CORE_SECRETS_DECOY_H
 #define CORE_SECRETS_DECOY_H
 
-#include "core/util/buffer.h"
 #include "core/secrets/known_values.h"
+#include "core/util/buffer.h"
 
 #define DECOY_NAME_START "the decoy "
 

@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 
+#include "core/secrets/shell_words.h"
 #include "core/util/buffer.h"
 #include "core/util/table.h"
 #include "core/util/text.h"
-#include "core/secrets/shell_words.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define VALUE_BYTES_MAX 8192

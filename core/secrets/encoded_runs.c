@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "core/util/encoding.h"
 #include "core/secrets/digits.h"
+#include "core/util/encoding.h"
 
 #define TEXT_DIGITS 32
 

@@ -2,29 +2,29 @@
 
 #include <endian.h>
 
-#include "core/util/hash.h"
-#include "core/util/table.h"
 #include "core/secrets/decoy.h"
 #include "core/secrets/spans.h"
+#include "core/util/hash.h"
+#include "core/util/table.h"
 
 #define START_BITS 16 /* Few, since they tell about a value's first bytes alone. */
 
 /* A length that is worth hashing where a text has a certain start. */
-struct probe {
-	struct probe *next;
+struct doctor_check {
+	struct doctor_check *next;
 	size_t length, wanted;
 };
 
 struct fingerprint {
-	struct known_value known; /* Without the value. */
-	struct probe *probe;	  /* NULL once the value is at hand. */
+	struct known_value known;   /* Without the value. */
+	struct doctor_check *probe; /* NULL once the value is at hand. */
 };
 
 struct fingerprints {
 	char *salt;
 	uint64_t multiplier;
 	struct table by_hash;
-	struct probe **by_start; /* NULL until a record is loaded. */
+	struct doctor_check **by_start; /* NULL until a record is loaded. */
 	size_t wanted;
 };
 
@@ -50,7 +50,7 @@ void fingerprints_free(struct fingerprints *self)
 	if (!self)
 		return;
 	for (size_t i = 0; self->by_start && i < 1 << START_BITS; i++)
-		for (struct probe *probe; (probe = self->by_start[i]); free(probe))
+		for (struct doctor_check *probe; (probe = self->by_start[i]); free(probe))
 			self->by_start[i] = probe->next;
 	table_free(&self->by_hash, fingerprint_free);
 	free(self->by_start);
@@ -95,7 +95,7 @@ json_t *fingerprints_take(struct fingerprints *self, const struct known_value *k
 
 	if (print)
 		stop_searching(self, print);
-	if (print || length < VALUE_LENGTH_MIN || length > SWEEP_REACH || known->is_placeholder ||
+	if (print || length < VALUE_LENGTH_MIN || length > SPANS_REACH || known->is_placeholder ||
 	    text_starts(known->name, DECOY_NAME_START))
 		return NULL;
 	table_put(&self->by_hash, hash.hex, xcalloc(1, sizeof(*print)));
@@ -112,15 +112,15 @@ int fingerprints_load(struct fingerprints *self, const json_t *record, struct er
 	size_t start = (size_t)field_number(record, "start");
 	const char *hash = field_text(record, "hash");
 	struct fingerprint *print;
-	struct probe **probe;
+	struct doctor_check **probe;
 
-	if (length < VALUE_LENGTH_MIN || length > SWEEP_REACH || start >> START_BITS ||
+	if (length < VALUE_LENGTH_MIN || length > SPANS_REACH || start >> START_BITS ||
 	    !hash_is_digest(hash))
 		return error_set(err, "it is no fingerprint");
 	if (table_has(&self->by_hash, hash))
 		return 0;
 	if (!self->by_start)
-		self->by_start = xcalloc(1 << START_BITS, sizeof(struct probe *));
+		self->by_start = xcalloc(1 << START_BITS, sizeof(struct doctor_check *));
 	for (probe = &self->by_start[start]; *probe && (*probe)->length != length;)
 		probe = &(*probe)->next;
 	*probe = *probe ?: xcalloc(1, sizeof(**probe));
@@ -156,8 +156,8 @@ void fingerprints_recover(struct known_values *values, const char *text, size_t 
 	const struct fingerprints *self = values ? values->fingerprints : NULL;
 
 	for (size_t at = 0; self && self->wanted && at + VALUE_LENGTH_MIN <= length; at++)
-		for (const struct probe *probe = self->by_start[start_of(self, text + at)]; probe;
-		     probe = probe->next)
+		for (const struct doctor_check *probe = self->by_start[start_of(self, text + at)];
+		     probe; probe = probe->next)
 			if (probe->wanted && probe->length <= length - at)
 				try_value(values, text + at, probe->length);
 }

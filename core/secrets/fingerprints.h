@@ -1,13 +1,13 @@
 /*
  * Recognises secret values that are no longer at hand, by their length and a salted hash. A search
  * is a series of guesses, so whoever has a fingerprint can guess a weak value just as fast: they
- * stay in the session's folder, and go into no pack.
+ * stay in the session's directory, and go into no pack.
  */
 #ifndef CORE_SECRETS_FINGERPRINTS_H
 #define CORE_SECRETS_FINGERPRINTS_H
 
-#include "core/util/json.h"
 #include "core/secrets/known_values.h"
+#include "core/util/json.h"
 
 struct fingerprints *fingerprints_new(const char *salt);
 void fingerprints_free(struct fingerprints *); /* Accepts NULL. */

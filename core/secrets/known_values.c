@@ -1,8 +1,8 @@
 #include "core/secrets/known_values.h"
 
-#include "core/util/encoding.h"
 #include "core/secrets/dotenv.h"
 #include "core/secrets/fingerprints.h"
+#include "core/util/encoding.h"
 
 #define VALUES_MAX 4096
 #define NAMELESS_LENGTH_MIN 20
@@ -12,8 +12,8 @@
 static const char *const telling[] = { "key",	     "secret", "token",	  "pass", "pwd",
 				       "credential", "auth",   "private", "salt", NULL };
 
-void values_add(struct known_values *values, const char *name, const char *value,
-		bool is_placeholder)
+void known_values_add(struct known_values *values, const char *name, const char *value,
+		      bool is_placeholder)
 {
 	*array_push(values->items, values->count) =
 		(struct known_value){ xstrdup(name), xstrdup(value),
@@ -51,7 +51,7 @@ static bool names_a_secret(const char *name)
 	static const char *const endings[] = { "KEY",	     "SECRET",	    "TOKEN",	  "PASS",
 					       "PASSWORD",   "PASSWD",	    "PASSPHRASE", "_PWD",
 					       "CREDENTIAL", "CREDENTIALS", "_AUTH",	  "_PAT" };
-	static const char *const harmless[] = { "_FILE", "_PATH", "_DIR", "_URL",
+	static const char *const sanitize[] = { "_FILE", "_PATH", "_DIR", "_URL",
 						"_ID",	 "_NAME", NULL };
 	static const char *const parts[] = { "SECRET_", "PASSWORD_", "TOKEN_", "API_KEY_", NULL };
 	size_t length = strlen(name);
@@ -60,7 +60,7 @@ static bool names_a_secret(const char *name)
 		if (length >= strlen(endings[i]) &&
 		    strcasecmp(name + length - strlen(endings[i]), endings[i]) == 0)
 			return true;
-	return has_any(name, parts) && !has_any(name, harmless);
+	return has_any(name, parts) && !has_any(name, sanitize);
 }
 
 /* Words alone, as in "development" or "local-only", are a secret only if there are many. */
@@ -89,7 +89,7 @@ static void add_once(struct known_values *values, const char *label, const char 
 	}
 	if (strlen(value) < VALUE_LENGTH_MIN)
 		return;
-	values_add(values, label, value, false);
+	known_values_add(values, label, value, false);
 	values->items[values->count - 1].is_doubtful = is_in_doubt;
 }
 
@@ -102,7 +102,7 @@ static void add_if_secret(void *context, const char *name, const char *whole)
 {
 	const struct source *source = context;
 	scoped_free char *copy = xstrdup(whole), *label = NULL;
-	const char *value = values_are_full(source->values) ? NULL : secret_part(name, copy);
+	const char *value = known_values_are_full(source->values) ? NULL : secret_part(name, copy);
 	scoped_buffer decoded = { 0 };
 	scoped_free char *as_in_form = NULL;
 	bool is_in_doubt;
@@ -123,12 +123,12 @@ static void add_if_secret(void *context, const char *name, const char *whole)
 	}
 }
 
-void values_add_text(struct known_values *values, const char *file, const char *text)
+void known_values_add_text(struct known_values *values, const char *file, const char *text)
 {
 	dotenv_read(text, add_if_secret, &(struct source){ values, file });
 }
 
-void values_add_environment(struct known_values *values, char *const *environment)
+void known_values_add_environment(struct known_values *values, char *const *environment)
 {
 	for (; *environment; environment++) {
 		scoped_free char *name = xstrndup(*environment, strcspn(*environment, "="));
@@ -152,13 +152,13 @@ static void add_if_login(void *source, const char *key, const char *value)
 		add_if_secret(source, name, value);
 }
 
-void values_add_logins(struct known_values *values, const char *file, const char *text)
+void known_values_add_logins(struct known_values *values, const char *file, const char *text)
 {
 	dotenv_read(text, add_if_login, &(struct source){ values, file });
 }
 
 /* A user's name counts only if it is shaped like a token. */
-void values_add_urls(struct known_values *values, const char *file, const char *text)
+void known_values_add_urls(struct known_values *values, const char *file, const char *text)
 {
 	struct source source = { values, file };
 
@@ -177,14 +177,14 @@ void values_add_urls(struct known_values *values, const char *file, const char *
 }
 
 /* The patterns find a private key wherever it goes. */
-void values_add_secret(struct known_values *values, const char *file, const char *value)
+void known_values_add_secret(struct known_values *values, const char *file, const char *value)
 {
 	if (strlen(value) <= FOUND_LENGTH_MAX && !text_starts(value, "-----") &&
 	    !strchr("${", *value))
 		add_if_secret(&(struct source){ values, file }, "a secret", value);
 }
 
-void values_drop_doubtful(struct known_values *values)
+void known_values_drop_doubtful(struct known_values *values)
 {
 	size_t kept = 0;
 
@@ -199,19 +199,19 @@ void values_drop_doubtful(struct known_values *values)
 	values->count = kept;
 }
 
-bool values_is_dotenv(const char *name)
+bool known_values_is_dotenv(const char *name)
 {
 	static const char *const samples[] = { "example", "sample", "template", "dist", NULL };
 
 	return (text_equal(name, ".env") || text_starts(name, ".env.")) && !has_any(name, samples);
 }
 
-bool values_are_full(const struct known_values *values)
+bool known_values_are_full(const struct known_values *values)
 {
 	return values->count >= VALUES_MAX;
 }
 
-void values_free(struct known_values *values)
+void known_values_free(struct known_values *values)
 {
 	for (size_t i = 0; i < values->count; i++) {
 		free(values->items[i].name);

@@ -19,17 +19,18 @@ struct known_values {
 	struct fingerprints *fingerprints; /* Of these and of earlier ones, or NULL. */
 };
 
-void values_add(struct known_values *, const char *name, const char *value, bool is_placeholder);
+void known_values_add(struct known_values *, const char *name, const char *value,
+		      bool is_placeholder);
 /* Adds those values of a file of settings that are named or shaped like secrets. */
-void values_add_text(struct known_values *, const char *file, const char *text);
-void values_add_environment(struct known_values *, char *const *environment); /* The same. */
+void known_values_add_text(struct known_values *, const char *file, const char *text);
+void known_values_add_environment(struct known_values *, char *const *environment); /* The same. */
 /* These add what is stripped from a file: its settings that log in, and the logins of its URLs. */
-void values_add_logins(struct known_values *, const char *file, const char *text);
-void values_add_urls(struct known_values *, const char *file, const char *text);
-void values_add_secret(struct known_values *, const char *file, const char *value);
-void values_drop_doubtful(struct known_values *);
-bool values_is_dotenv(const char *name);	   /* And no sample of one. */
-bool values_are_full(const struct known_values *); /* No file adds more. */
-void values_free(struct known_values *);
+void known_values_add_logins(struct known_values *, const char *file, const char *text);
+void known_values_add_urls(struct known_values *, const char *file, const char *text);
+void known_values_add_secret(struct known_values *, const char *file, const char *value);
+void known_values_drop_doubtful(struct known_values *);
+bool known_values_is_dotenv(const char *name);		 /* And no sample of one. */
+bool known_values_are_full(const struct known_values *); /* No file adds more. */
+void known_values_free(struct known_values *);
 
 #endif

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 #include <zlib.h>
 
-#include "core/secrets/fingerprints.h"
 #include "core/secrets/encoding_layer.h"
+#include "core/secrets/fingerprints.h"
 #include "core/secrets/pem.h"
 
 #define LAYERS_MAX 2

@@ -5,11 +5,11 @@
 #ifndef CORE_SECRETS_LEAKS_H
 #define CORE_SECRETS_LEAKS_H
 
+#include "core/secrets/known_values.h"
+#include "core/secrets/scanner.h"
 #include "core/util/buffer.h"
 #include "core/util/hash.h"
 #include "core/util/table.h"
-#include "core/secrets/scanner.h"
-#include "core/secrets/known_values.h"
 
 #define LEAK_TOO_LARGE "encoded data that is too large to scan"
 

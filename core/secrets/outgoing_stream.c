@@ -3,8 +3,8 @@
 #include <sys/param.h>
 #include <zlib.h>
 
-#include "core/util/zstd.h"
 #include "core/secrets/encoded_runs.h"
+#include "core/util/zstd.h"
 
 #define BATCH_BYTES (256 << 10)
 #define CONTEXT_BYTES 1024 /* For the `token = ` before a secret, however it is encoded. */
@@ -18,29 +18,29 @@
 struct unpacker {
 	struct zstd_decoder *zstd; /* Or else, */
 	z_stream zlib;
-	struct outflow plain;
+	struct outgoing plain;
 	uint64_t total;
 	struct buffer *result; /* Gets the masked text, or is NULL. */
 };
 
-static struct leak_text text_of(const struct outflow *self, enum outflow_pace pace)
+static struct leak_text text_of(const struct outgoing *self, enum outgoing_pace pace)
 {
 	return (struct leak_text){ buffer_text(&self->held), self->scanned, !self->has_ended,
-				   pace == OUTFLOW_EAGER, .is_unmaskable = self->is_unmaskable };
+				   pace == OUTGOING_EAGER, .is_unmaskable = self->is_unmaskable };
 }
 
-static void scan_plain(struct outflow *self, enum outflow_pace pace)
+static void scan_plain(struct outgoing *self, enum outgoing_pace pace)
 {
 	size_t length = self->held.length, waiting;
 
 	/* What waits is scanned again each time, so the batches grow with it. */
-	if (pace == OUTFLOW_BATCH &&
+	if (pace == OUTGOING_BATCH &&
 	    length - self->scanned < MAX(BATCH_BYTES, self->scanned - self->ready) &&
 	    length - self->ready <= WAITING_BYTES_MAX + BATCH_BYTES)
 		return;
 	self->scanned = length;
 	waiting = length - leak_scan_search(self->leaks, text_of(self, pace));
-	if (pace == OUTFLOW_BATCH)
+	if (pace == OUTGOING_BATCH)
 		waiting = MAX(waiting, leak_scan_reach(self->leaks));
 	waiting = MIN(waiting, length - self->ready);
 	if (waiting > WAITING_BYTES_MAX) {
@@ -52,20 +52,20 @@ static void scan_plain(struct outflow *self, enum outflow_pace pace)
 }
 
 /* The scan goes on reading the original, in which a longer secret may yet be found. */
-static void mask_plain(struct outflow *self)
+static void mask_plain(struct outgoing *self)
 {
 	buffer_add(&self->masked, buffer_text(&self->held) + self->masked.length,
 		   self->scanned - self->masked.length);
-	leak_scan_mask(self->leaks, text_of(self, OUTFLOW_BATCH), self->masked.data);
+	leak_scan_mask(self->leaks, text_of(self, OUTGOING_BATCH), self->masked.data);
 }
 
-static struct unpacker *unpacker_new(const struct outflow *body, struct buffer *result)
+static struct unpacker *unpacker_new(const struct outgoing *body, struct buffer *result)
 {
 	struct unpacker *self = xcalloc(1, sizeof(*self));
 
-	self->plain = (struct outflow){ body->leaks, .coding = OUTFLOW_PLAIN };
+	self->plain = (struct outgoing){ body->leaks, .coding = OUTGOING_PLAIN };
 	self->result = result;
-	if (body->coding == OUTFLOW_ZSTD)
+	if (body->coding == OUTGOING_ZSTD)
 		self->zstd = zstd_decoder_new();
 	else if (inflateInit2(&self->zlib, GZIP_OR_ZLIB) != Z_OK)
 		abort();
@@ -79,22 +79,22 @@ static void unpacker_free(struct unpacker *self)
 	if (!self->zstd)
 		inflateEnd(&self->zlib);
 	zstd_decoder_free(self->zstd);
-	outflow_free(&self->plain);
+	outgoing_free(&self->plain);
 	free(self);
 }
 
-static void scan_unpacked(struct unpacker *self, enum outflow_pace pace)
+static void scan_unpacked(struct unpacker *self, enum outgoing_pace pace)
 {
-	outflow_scan(&self->plain, pace);
+	outgoing_scan(&self->plain, pace);
 	if (self->result) {
 		const char *data;
 		size_t length;
 
-		outflow_mask(&self->plain);
-		data = outflow_ready(&self->plain, &length);
+		outgoing_mask(&self->plain);
+		data = outgoing_ready(&self->plain, &length);
 		buffer_add(self->result, data, length);
 	}
-	outflow_advance(&self->plain);
+	outgoing_advance(&self->plain);
 }
 
 static void take_unpacked(void *context, const char *data, size_t length)
@@ -103,7 +103,7 @@ static void take_unpacked(void *context, const char *data, size_t length)
 
 	self->total += length;
 	buffer_add(&self->plain.held, data, length);
-	scan_unpacked(self, OUTFLOW_BATCH);
+	scan_unpacked(self, OUTGOING_BATCH);
 }
 
 /* Returns false if the bytes are not, or no longer, of that coding. */
@@ -129,7 +129,7 @@ static bool unpack(struct unpacker *self, const char *data, size_t length)
 	return status == Z_OK || status == Z_BUF_ERROR;
 }
 
-static void scan_packed(struct outflow *self, enum outflow_pace pace)
+static void scan_packed(struct outgoing *self, enum outgoing_pace pace)
 {
 	struct unpacker *unpacker = self->unpacker ? self->unpacker : unpacker_new(self, NULL);
 	size_t length = self->held.length;
@@ -141,14 +141,14 @@ static void scan_packed(struct outflow *self, enum outflow_pace pace)
 	is_valid =
 		unpack(unpacker, buffer_text(&self->held) + self->scanned, length - self->scanned);
 	if (!is_valid || self->has_ended)
-		scan_unpacked(unpacker, OUTFLOW_END);
+		scan_unpacked(unpacker, OUTGOING_END);
 	self->is_unmaskable |= unpacker->total > (is_valid ? REPACKED_BYTES_MAX : 0);
 	self->scanned = length;
 	self->needs_masks = self->has_ended || self->is_unmaskable;
 	if (!is_valid) {
-		if (self->coding == OUTFLOW_ZSTD)
+		if (self->coding == OUTGOING_ZSTD)
 			leak_scan_add_unreadable(self->leaks, "zstd data that cannot be scanned");
-		self->coding = OUTFLOW_PLAIN;
+		self->coding = OUTGOING_PLAIN;
 		self->scanned = 0;
 		scan_plain(self, pace);
 	} else if (self->has_ended || length > PACKED_BYTES_MAX) {
@@ -171,30 +171,30 @@ static void deflate_into(struct buffer *out, const struct buffer *text, bool is_
 	deflateEnd(&stream);
 }
 
-static void mask_packed(struct outflow *self)
+static void mask_packed(struct outgoing *self)
 {
 	scoped_buffer text = { 0 };
 	struct unpacker *unpacker = unpacker_new(self, &text);
 
 	unpack(unpacker, self->held.data, self->held.length);
-	scan_unpacked(unpacker, OUTFLOW_END);
+	scan_unpacked(unpacker, OUTGOING_END);
 	unpacker_free(unpacker);
 	buffer_truncate(&self->held, 0);
-	if (self->coding == OUTFLOW_ZSTD)
+	if (self->coding == OUTGOING_ZSTD)
 		zstd_encode(&self->held, text.data, text.length);
 	else
-		deflate_into(&self->held, &text, self->coding == OUTFLOW_GZIP);
+		deflate_into(&self->held, &text, self->coding == OUTGOING_GZIP);
 	self->ready = self->scanned = self->held.length;
 }
 
-static void detect_coding(struct outflow *self)
+static void detect_coding(struct outgoing *self)
 {
 	static const char *const magics[] = {
-		[OUTFLOW_GZIP] = GZIP_MAGIC, [OUTFLOW_ZSTD] = ZSTD_MAGIC
+		[OUTGOING_GZIP] = GZIP_MAGIC, [OUTGOING_ZSTD] = ZSTD_MAGIC
 	};
 	const char *start = buffer_text(&self->held);
 
-	for (enum outflow_coding coding = 0; coding < ARRAY_SIZE(magics); coding++) {
+	for (enum outgoing_coding coding = 0; coding < ARRAY_SIZE(magics); coding++) {
 		if (!magics[coding])
 			continue;
 		if (text_starts(start, magics[coding]))
@@ -203,28 +203,28 @@ static void detect_coding(struct outflow *self)
 		    (!self->has_ended && strncmp(start, magics[coding], self->held.length) == 0))
 			return;
 	}
-	self->coding = OUTFLOW_PLAIN;
+	self->coding = OUTGOING_PLAIN;
 }
 
-void outflow_scan(struct outflow *self, enum outflow_pace pace)
+void outgoing_scan(struct outgoing *self, enum outgoing_pace pace)
 {
-	self->has_ended = pace == OUTFLOW_END;
-	if (self->coding == OUTFLOW_UNKNOWN)
+	self->has_ended = pace == OUTGOING_END;
+	if (self->coding == OUTGOING_UNKNOWN)
 		detect_coding(self);
-	if (self->coding == OUTFLOW_PLAIN)
+	if (self->coding == OUTGOING_PLAIN)
 		scan_plain(self, pace);
-	else if (self->coding != OUTFLOW_UNKNOWN)
+	else if (self->coding != OUTGOING_UNKNOWN)
 		scan_packed(self, pace);
 }
 
-bool outflow_mask(struct outflow *self)
+bool outgoing_mask(struct outgoing *self)
 {
 	size_t count = self->leaks->count;
 
 	if (self->needs_masks && leak_scan_has_masks(self->leaks)) {
 		if (self->is_unmaskable)
 			leak_scan_withdraw_masks(self->leaks);
-		else if (self->coding == OUTFLOW_PLAIN)
+		else if (self->coding == OUTGOING_PLAIN)
 			mask_plain(self);
 		else
 			mask_packed(self);
@@ -233,14 +233,14 @@ bool outflow_mask(struct outflow *self)
 	return !self->needs_masks;
 }
 
-const char *outflow_ready(const struct outflow *self, size_t *length)
+const char *outgoing_ready(const struct outgoing *self, size_t *length)
 {
 	*length = self->ready - self->sent;
 	return buffer_text(self->masked.length >= self->ready ? &self->masked : &self->held) +
 	       self->sent;
 }
 
-void outflow_advance(struct outflow *self)
+void outgoing_advance(struct outgoing *self)
 {
 	size_t gone = self->ready - MIN(self->ready, CONTEXT_BYTES);
 
@@ -261,10 +261,10 @@ void outflow_advance(struct outflow *self)
 	}
 }
 
-void outflow_free(struct outflow *self)
+void outgoing_free(struct outgoing *self)
 {
 	buffer_free(&self->held);
 	buffer_free(&self->masked);
 	unpacker_free(self->unpacker);
-	*self = (struct outflow){ .leaks = self->leaks };
+	*self = (struct outgoing){ .leaks = self->leaks };
 }

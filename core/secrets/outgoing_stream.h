@@ -10,24 +10,24 @@
 
 #include "core/secrets/leaks.h"
 
-enum outflow_coding {
-	OUTFLOW_UNKNOWN, /* Its first bytes will tell. */
-	OUTFLOW_PLAIN,
-	OUTFLOW_GZIP,
-	OUTFLOW_DEFLATE,
-	OUTFLOW_ZSTD,
+enum outgoing_coding {
+	OUTGOING_UNKNOWN, /* Its first bytes will tell. */
+	OUTGOING_PLAIN,
+	OUTGOING_GZIP,
+	OUTGOING_DEFLATE,
+	OUTGOING_ZSTD,
 };
 
-enum outflow_pace {
-	OUTFLOW_BATCH, /* More is coming, so scan only once there is much. */
-	OUTFLOW_EAGER, /* The receiver may be waiting, so let go all that can. */
-	OUTFLOW_END,
+enum outgoing_pace {
+	OUTGOING_BATCH, /* More is coming, so scan only once there is much. */
+	OUTGOING_EAGER, /* The receiver may be waiting, so let go all that can. */
+	OUTGOING_END,
 };
 
 /* Start with all but the first two fields zero. */
-struct outflow {
+struct outgoing {
 	struct leak_scan *leaks;
-	enum outflow_coding coding;
+	enum outgoing_coding coding;
 	bool is_unmaskable;    /* Set by the caller, or found out. */
 	bool has_fixed_length; /* Set by the caller once the receiver has been told it. */
 
@@ -39,12 +39,13 @@ struct outflow {
 	struct unpacker *unpacker;
 };
 
-void outflow_scan(struct outflow *, enum outflow_pace);
+void outgoing_scan(struct outgoing *, enum outgoing_pace);
 /* Returns false if that has listed more leaks. It is called again after their verdicts. */
-bool outflow_mask(struct outflow *);
+bool outgoing_mask(struct outgoing *);
 /* Returns the bytes that may go, which last until the next call. */
-const char *outflow_ready(const struct outflow *, size_t *length);
-void outflow_advance(struct outflow *); /* They have gone. After the end, a next message starts. */
-void outflow_free(struct outflow *);
+const char *outgoing_ready(const struct outgoing *, size_t *length);
+void outgoing_advance(
+	struct outgoing *); /* They have gone. After the end, a next message starts. */
+void outgoing_free(struct outgoing *);
 
 #endif

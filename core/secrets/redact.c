@@ -1,19 +1,19 @@
 /* Writes the mask over what a search finds, in a text, a command or an event. */
-#include "core/secrets/redact_search.h"
 #include "core/event/command_line.h"
+#include "core/secrets/redact_search.h"
 
 #define KEY_START "-----BEGIN "
 #define KEY_LINE_MAX 64
 
 /* Appends a part of the text. `next` is the first find that may reach into it, and moves on. */
 static bool add_masked(struct redactor *self, struct buffer *out, const char *text,
-		       struct shell_span part, const struct sweep *sweep, size_t *next)
+		       struct shell_span part, const struct spans *spans, size_t *next)
 {
 	size_t at = part.start;
 	bool is_masked = false;
 
-	for (; *next < sweep->count && sweep->finds[*next].offset < part.end; ++*next) {
-		const struct secret *find = &sweep->finds[*next];
+	for (; *next < spans->count && spans->finds[*next].offset < part.end; ++*next) {
+		const struct secret *find = &spans->finds[*next];
 		size_t start = MAX(find->offset, at), end = find->offset + find->length;
 
 		if (MIN(end, part.end) > start) {
@@ -34,10 +34,10 @@ static bool add_masked(struct redactor *self, struct buffer *out, const char *te
 bool redact_start(struct redactor *self, struct buffer *out, const char *text, size_t length,
 		  size_t limit, enum redact_form form)
 {
-	scoped_sweep sweep = { 0 };
+	scoped_spans spans = { 0 };
 
-	redact_find(self, &sweep, text, MIN(length, limit + SWEEP_REACH), form);
-	return add_masked(self, out, text, (struct shell_span){ 0, MIN(length, limit) }, &sweep,
+	redact_find(self, &spans, text, MIN(length, limit + SPANS_REACH), form);
+	return add_masked(self, out, text, (struct shell_span){ 0, MIN(length, limit) }, &spans,
 			  &(size_t){ 0 });
 }
 
@@ -59,12 +59,12 @@ static bool may_have_secret(struct redactor *self, const char *text, size_t leng
 char *redact_text(struct redactor *self, const char *text, enum redact_form form)
 {
 	const struct shell_span all = { 0, strlen(text) };
-	scoped_sweep sweep = { 0 };
+	scoped_spans spans = { 0 };
 	struct buffer masked = { 0 };
 
-	redact_find(self, &sweep, text, all.end, form);
-	if (sweep.count)
-		add_masked(self, &masked, text, all, &sweep, &(size_t){ 0 });
+	redact_find(self, &spans, text, all.end, form);
+	if (spans.count)
+		add_masked(self, &masked, text, all, &spans, &(size_t){ 0 });
 	return masked.data;
 }
 
@@ -72,7 +72,7 @@ char *redact_text(struct redactor *self, const char *text, enum redact_form form
 static bool mask_words(struct redactor *self, const struct strlist *argv, struct strlist *masked)
 {
 	scoped(shell_command_free) struct shell_command command = { 0 };
-	scoped_sweep sweep = { 0 };
+	scoped_spans spans = { 0 };
 	bool is_masked = false;
 
 	for (size_t i = 0; i < argv->count; i++) {
@@ -84,12 +84,12 @@ static bool mask_words(struct redactor *self, const struct strlist *argv, struct
 	for (size_t i = 0, start = 0; i < argv->count; start = command.words[i++].end + 1)
 		*array_push(command.words, command.count) =
 			(struct shell_span){ start, start + strlen(argv->items[i]) };
-	search_command(&(struct search){ self, .finds = &sweep }, &command);
-	for (size_t i = 0, next = 0; sweep.count && i < command.count; i++) {
+	search_command(&(struct search){ self, .finds = &spans }, &command);
+	for (size_t i = 0, next = 0; spans.count && i < command.count; i++) {
 		struct buffer word = { 0 };
 
 		is_masked |=
-			add_masked(self, &word, command.text.data, command.words[i], &sweep, &next);
+			add_masked(self, &word, command.text.data, command.words[i], &spans, &next);
 		strlist_adopt(masked, buffer_take(&word));
 	}
 	if (!is_masked)
@@ -145,14 +145,14 @@ void redact_command_line(struct redactor *self, struct buffer *out, const struct
 
 bool redact_find_any(struct redactor *self, const char *text, size_t length, struct secret *found)
 {
-	scoped_sweep sweep = { 0 };
+	scoped_spans spans = { 0 };
 
 	if (secrets_scan(self->scanner, text, length, found))
 		return true;
-	redact_find(self, &sweep, text, length, REDACT_FILE);
-	if (sweep.count)
-		*found = *sweep.finds;
-	return sweep.count;
+	redact_find(self, &spans, text, length, REDACT_FILE);
+	if (spans.count)
+		*found = *spans.finds;
+	return spans.count;
 }
 
 bool redact_is_token(struct redactor *self, const char *text)

@@ -6,9 +6,9 @@
 #ifndef CORE_SECRETS_REDACT_H
 #define CORE_SECRETS_REDACT_H
 
-#include "core/secrets/spans.h"
-#include "core/secrets/known_values.h"
 #include "core/event/event.h"
+#include "core/secrets/known_values.h"
+#include "core/secrets/spans.h"
 
 #define REDACTED_WORD "redacted" /* Also in a pattern, where the brackets are escaped. */
 #define REDACTED "[" REDACTED_WORD "]"
@@ -17,8 +17,9 @@ enum redact_form {
 	REDACT_TEXT,   /* Prose or output, where any line may be a command. */
 	REDACT_SCRIPT, /* What a shell is given to run. */
 	REDACT_FILE,   /* Only tokens and known values, and a private key as one find. */
-	REDACT_PATH, /* The same, less short values: a test database's password is a folder's name.
-		      */
+	REDACT_PATH,   /* The same, less short values: a test database's password is a directory's
+			* name.
+			*/
 };
 
 struct redactor;
@@ -40,11 +41,11 @@ struct redactor *redactor_new(struct secret_scanner *, struct known_values *);
 /* Gives values to a redactor that borrows none, and leaves the list empty. */
 void redactor_adopt(struct redactor *, struct known_values *);
 /* Also adds each secret that an event had to this list, or with NULL no longer. */
-void redactor_report_to(struct redactor *, struct sweep *);
+void redactor_report_to(struct redactor *, struct spans *);
 void redactor_free(struct redactor *); /* Accepts NULL. */
 
 /* Fills an empty sweep, in order and without overlaps. */
-void redact_find(struct redactor *, struct sweep *, const char *text, size_t length,
+void redact_find(struct redactor *, struct spans *, const char *text, size_t length,
 		 enum redact_form);
 /* Each of these returns a masked copy for the caller to free, or NULL if there is no secret. */
 char *redact_text(struct redactor *, const char *text, enum redact_form);

@@ -1,7 +1,7 @@
 #include "core/secrets/redact_cast.h"
 
-#include "core/util/utf8.h"
 #include "core/secrets/redact_rows.h"
+#include "core/util/utf8.h"
 
 #define BATCH_BYTES (64 << 10)
 #define HELD_BYTES_MAX (1 << 20)
@@ -103,7 +103,7 @@ static void drop_text_before(struct cast_redactor *self, size_t open)
 int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *err)
 {
 	bool may_go_on = !is_end && self->output.length < HELD_BYTES_MAX;
-	scoped_sweep finds = { 0 };
+	scoped_spans finds = { 0 };
 	size_t open, limit;
 
 	if (!self->count)
@@ -111,7 +111,7 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	self->fresh_bytes = 0;
 	open = redact_find_in_rows(self->redactor, &finds, &self->terminal, self->sink.columns,
 				   may_go_on);
-	sweep_merge(&finds);
+	spans_merge(&finds);
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
 		if (blot(self, find) && self->sink.found)
 			self->sink.found(self->sink.context, find->name,

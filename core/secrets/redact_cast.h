@@ -6,8 +6,8 @@
 #ifndef CORE_SECRETS_REDACT_CAST_H
 #define CORE_SECRETS_REDACT_CAST_H
 
-#include "core/secrets/redact.h"
 #include "core/event/cast.h"
+#include "core/secrets/redact.h"
 
 struct cast_sink {
 	int (*write)(void *context, const struct cast_event *, struct error *);

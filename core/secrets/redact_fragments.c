@@ -14,7 +14,7 @@
 struct chain {
 	const struct indexed_value *known;
 	size_t first, reached; /* The part of the value that its links cover. */
-	struct sweep links;
+	struct spans links;
 	size_t last_link;
 };
 
@@ -68,7 +68,7 @@ static bool is_telling(const struct chain *chain)
 
 static void add_link(struct chain *chain, size_t at, size_t index, size_t length)
 {
-	sweep_add(&chain->links, chain->known->name, at, at + length);
+	spans_add(&chain->links, chain->known->name, at, at + length);
 	chain->reached = MAX(chain->reached, index + length);
 	chain->last_link = at;
 }
@@ -174,7 +174,7 @@ static void follow(struct fragments *self, const struct indexed_value *known, si
 	for (size_t i = 0;
 	     is_telling(&chain) && (end || search->open > at) && i < chain.links.count; i++)
 		*array_push(search->finds->finds, search->finds->count) = chain.links.finds[i];
-	sweep_free(&chain.links);
+	spans_free(&chain.links);
 }
 
 void fragments_start_at(struct fragments *self, size_t at)

@@ -130,7 +130,7 @@ void redactor_adopt(struct redactor *self, struct known_values *values)
 	*values = (struct known_values){ 0 };
 }
 
-void redactor_report_to(struct redactor *self, struct sweep *report)
+void redactor_report_to(struct redactor *self, struct spans *report)
 {
 	self->report = report;
 }
@@ -149,7 +149,7 @@ void redactor_free(struct redactor *self)
 	}
 	free(self->gram_table);
 	free(self->grams);
-	values_free(&self->adopted);
+	known_values_free(&self->adopted);
 	strlist_free(&self->exempt);
 	secrets_free(self->scanner);
 	free(self);

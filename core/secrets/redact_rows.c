@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "core/util/utf8.h"
 #include "core/secrets/redact_fragments.h"
+#include "core/util/utf8.h"
 
 #define GAP_BYTES_MAX 2048
 #define GAP_ROWS_MAX 4
@@ -20,8 +20,8 @@ struct rows {
 	struct fragments fragments;
 	int columns;
 	bool follows_cursor; /* A piece goes on where the cursor came back to it. */
-	char joined[SWEEP_REACH];
-	size_t offsets[SWEEP_REACH]; /* Of each byte that was joined. */
+	char joined[SPANS_REACH];
+	size_t offsets[SPANS_REACH]; /* Of each byte that was joined. */
 };
 
 /*
@@ -77,7 +77,7 @@ static bool ends_piece(const struct rows *self, size_t index)
 static void add_joined(struct rows *self, const char *name, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		sweep_add(self->search.finds, name, self->offsets[i], self->offsets[i] + 1);
+		spans_add(self->search.finds, name, self->offsets[i], self->offsets[i] + 1);
 }
 
 static bool match_token(const struct rows *self, size_t count, bool may_go_on,
@@ -242,7 +242,7 @@ static bool is_plain_seam(const struct rows *self, size_t at)
 	       !secrets_may_start(scanner, window + 1) && !secrets_may_start(scanner, window + 2);
 }
 
-size_t redact_find_in_rows(struct redactor *redactor, struct sweep *finds,
+size_t redact_find_in_rows(struct redactor *redactor, struct spans *finds,
 			   const struct terminal_text *terminal, int columns, bool may_go_on)
 {
 	scoped_free struct rows *self = xrealloc(NULL, 1, sizeof(*self));

@@ -9,7 +9,7 @@
  * Adds to the finds. If the text `may_go_on`, returns the first offset that more of it could make
  * the start of a secret, and otherwise its length.
  */
-size_t redact_find_in_rows(struct redactor *, struct sweep *, const struct terminal_text *,
+size_t redact_find_in_rows(struct redactor *, struct spans *, const struct terminal_text *,
 			   int columns, bool may_go_on);
 
 #endif

@@ -32,7 +32,7 @@ bool looks_random(const char *word, size_t length)
 static void add_find(struct search *search, const char *name, size_t start, size_t end)
 {
 	if (!index_is_exempt(search->redactor, search->text + start, end - start))
-		sweep_add(search->finds, name, start, end);
+		spans_add(search->finds, name, start, end);
 }
 
 static void add_password(struct search *search, const char *name, size_t start, size_t end)
@@ -86,7 +86,7 @@ static bool find_values(struct search *search, size_t at)
 		    (search->form == REDACT_PATH && known->length < PATH_VALUE_MIN))
 			continue;
 		end = match_value(search, at, known->value);
-		sweep_add(search->finds, known->name, at, end);
+		spans_add(search->finds, known->name, at, end);
 		differs |= !end && memcmp(key, known->solid, sizeof(key)) == 0;
 	}
 	return differs;
@@ -96,12 +96,12 @@ static bool find_values(struct search *search, size_t at)
 static size_t key_end(struct search *search, size_t at)
 {
 	const char *key = search->text + at;
-	size_t limit = MIN(search->length - at, SWEEP_REACH), run = 0, body_end = 0;
+	size_t limit = MIN(search->length - at, SPANS_REACH), run = 0, body_end = 0;
 	const char *last = memmem(key, limit, "-----END ", strlen("-----END "));
 	const char *close =
 		last ? memmem(last + 5, limit - (size_t)(last + 5 - key), "-----", 5) : NULL;
 
-	if (search->may_go_on && !close && limit < SWEEP_REACH)
+	if (search->may_go_on && !close && limit < SPANS_REACH)
 		leave_open(search, at);
 	limit = close ? (size_t)(close + 5 - key) : limit;
 	for (size_t i = 0; i < limit; i++) {
@@ -121,7 +121,7 @@ static void find_key(struct search *search, const char *name, size_t at)
 
 	search->key_until = MAX(search->key_until, end);
 	if (search->form == REDACT_FILE) {
-		sweep_add(search->finds, name, at, end);
+		spans_add(search->finds, name, at, end);
 		return;
 	}
 	for (size_t start = at; start < end; start = ++at) {
@@ -292,14 +292,14 @@ static void search_text(struct search *search);
 static void search_part(const struct search *outer, struct shell_span part, enum redact_form form,
 			bool in_here_document)
 {
-	scoped_sweep finds = { 0 };
+	scoped_spans finds = { 0 };
 
 	search_text(&(struct search){ outer->redactor, &finds, outer->text + part.start,
 				      part.end - part.start, form, .depth = outer->depth + 1,
 				      .is_code = outer->is_code,
 				      .in_here_document = in_here_document });
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
-		sweep_add(outer->finds, find->name, part.start + find->offset,
+		spans_add(outer->finds, find->name, part.start + find->offset,
 			  part.start + find->offset + find->length);
 }
 
@@ -380,7 +380,7 @@ static void search_code_words(const struct search *search, char *blanked)
 void search_command(struct search *outer, const struct shell_command *command)
 {
 	scoped_buffer blanked = { 0 };
-	scoped_sweep finds = { 0 };
+	scoped_spans finds = { 0 };
 	struct search search = { outer->redactor,
 				 &finds,
 				 command->text.data,
@@ -395,7 +395,7 @@ void search_command(struct search *outer, const struct shell_command *command)
 	search_code_words(&search, blanked.data);
 	search.text = blanked.data;
 	secrets_locate(search.redactor->scanner, search.text, search.length, search_at, &search);
-	sweep_merge(&finds);
+	spans_merge(&finds);
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++) {
 		for (size_t at = find->offset; at < find->offset + find->length; at++) {
 			const struct shell_span origin =
@@ -403,7 +403,7 @@ void search_command(struct search *outer, const struct shell_command *command)
 						 : (struct shell_span){ at, at + 1 };
 
 			if (command->text.data[at] != SHELL_EXPANSION || !command->origins)
-				sweep_add(outer->finds, find->name, origin.start, origin.end);
+				spans_add(outer->finds, find->name, origin.start, origin.end);
 		}
 	}
 }
@@ -425,7 +425,7 @@ static void on_here_document(void *search, struct shell_span span)
 
 static void split(const struct search *outer, struct shell_span span)
 {
-	scoped_sweep finds = { 0 };
+	scoped_spans finds = { 0 };
 	struct search search = { outer->redactor,	   &finds,
 				 outer->text + span.start, span.end - span.start,
 				 .depth = outer->depth,	   .is_code = outer->is_code };
@@ -436,7 +436,7 @@ static void split(const struct search *outer, struct shell_span span)
 		    &(struct shell_visitor){ on_command, on_comment, on_here_document, &search,
 					     outer->form == REDACT_TEXT, outer->in_here_document });
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
-		sweep_add(outer->finds, find->name, span.start + find->offset,
+		spans_add(outer->finds, find->name, span.start + find->offset,
 			  span.start + find->offset + find->length);
 }
 
@@ -483,7 +483,7 @@ void search_at(void *context, size_t at)
 	struct search *search = context;
 	struct secret_scanner *scanner = search->redactor->scanner;
 	struct secret_query query = { search->text, search->length, at, kinds_for(search),
-				      search->may_go_on && search->length - at < SWEEP_REACH };
+				      search->may_go_on && search->length - at < SPANS_REACH };
 	struct secret_match matches[SECRET_MATCHES_MAX];
 	size_t count = secrets_match(scanner, &query, matches);
 	bool may_be_quoted = find_values(search, at);
@@ -511,10 +511,10 @@ static void search_text(struct search *search)
 		split(search, (struct shell_span){ 0, search->length });
 }
 
-void redact_find(struct redactor *self, struct sweep *finds, const char *text, size_t length,
+void redact_find(struct redactor *self, struct spans *finds, const char *text, size_t length,
 		 enum redact_form form)
 {
 	index_update(self, text, length);
 	search_text(&(struct search){ self, finds, text, length, .form = form });
-	sweep_merge(finds);
+	spans_merge(finds);
 }

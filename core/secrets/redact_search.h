@@ -44,13 +44,13 @@ struct redactor {
 	struct value_gram *grams;
 	size_t value_count, gram_count;
 	struct strlist exempt;
-	struct sweep *report;
+	struct spans *report;
 };
 
 /* One pass over one text. */
 struct search {
 	struct redactor *redactor;
-	struct sweep *finds;
+	struct spans *finds;
 	const char *text;
 	size_t length;
 	enum redact_form form;

@@ -5,10 +5,10 @@
 #include <math.h>
 #include <pcre2.h>
 
-#include "core/util/yaml.h"
+#include "core/store/directories.h"
 #include "core/util/path.h"
 #include "core/util/text.h"
-#include "core/store/directories.h"
+#include "core/util/yaml.h"
 
 #define RULES_MAX 64
 #define GRAM_LENGTH 3
@@ -184,14 +184,14 @@ static int build(struct secret_scanner **out, const struct node *root, struct er
 
 int secrets_load(struct secret_scanner **out, const char *path, struct error *err)
 {
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 
-	return document_load(&root, path, err) < 0 ? -1 : build(out, &root, err);
+	return yaml_file_load(&root, path, err) < 0 ? -1 : build(out, &root, err);
 }
 
 int secrets_load_shipped(struct secret_scanner **out, struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *shipped = directory_shipped("profiles", err);
 	scoped_free char *path = shipped ? path_join(shipped, SECRET_RULES) : NULL;
 
 	return path ? secrets_load(out, path, err) : -1;
@@ -199,9 +199,9 @@ int secrets_load_shipped(struct secret_scanner **out, struct error *err)
 
 int secrets_parse(struct secret_scanner **out, const char *rules, struct error *err)
 {
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 
-	return document_parse(&root, SECRET_RULES, rules, strlen(rules), err) < 0
+	return yaml_file_parse(&root, SECRET_RULES, rules, strlen(rules), err) < 0
 		       ? -1
 		       : build(out, &root, err);
 }

@@ -2,8 +2,8 @@
 #ifndef CORE_SECRETS_SCRUB_H
 #define CORE_SECRETS_SCRUB_H
 
-#include "core/util/buffer.h"
 #include "core/secrets/scanner.h"
+#include "core/util/buffer.h"
 
 /*
  * For settings with a key and a value on each line, as git, npm, pip and cargo have them. Drops the

@@ -8,10 +8,10 @@ static bool absorb(struct secret *last, size_t start, size_t end)
 	return true;
 }
 
-void sweep_add(struct sweep *sweep, const char *name, size_t start, size_t end)
+void spans_add(struct spans *spans, const char *name, size_t start, size_t end)
 {
-	if (start < end && !(sweep->count && absorb(&sweep->finds[sweep->count - 1], start, end)))
-		*array_push(sweep->finds, sweep->count) =
+	if (start < end && !(spans->count && absorb(&spans->finds[spans->count - 1], start, end)))
+		*array_push(spans->finds, spans->count) =
 			(struct secret){ name, start, end - start };
 }
 
@@ -22,23 +22,23 @@ static int by_offset(const void *a, const void *b)
 	return (left->offset > right->offset) - (left->offset < right->offset);
 }
 
-void sweep_merge(struct sweep *sweep)
+void spans_merge(struct spans *spans)
 {
 	size_t kept = 0;
 
-	array_sort(sweep->finds, sweep->count, sizeof(*sweep->finds), by_offset);
-	for (size_t i = 0; i < sweep->count; i++) {
-		const struct secret find = sweep->finds[i];
+	array_sort(spans->finds, spans->count, sizeof(*spans->finds), by_offset);
+	for (size_t i = 0; i < spans->count; i++) {
+		const struct secret find = spans->finds[i];
 
 		if (!kept ||
-		    !absorb(&sweep->finds[kept - 1], find.offset, find.offset + find.length))
-			sweep->finds[kept++] = find;
+		    !absorb(&spans->finds[kept - 1], find.offset, find.offset + find.length))
+			spans->finds[kept++] = find;
 	}
-	sweep->count = kept;
+	spans->count = kept;
 }
 
-void sweep_free(struct sweep *sweep)
+void spans_free(struct spans *spans)
 {
-	free(sweep->finds);
-	*sweep = (struct sweep){ 0 };
+	free(spans->finds);
+	*spans = (struct spans){ 0 };
 }

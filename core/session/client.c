@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/progress.h"
 #include "core/event/journal.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"
 
 #define NOTE_BYTES_MAX 4096
@@ -173,7 +173,7 @@ int client_record(const struct session *session, const struct journal_event *giv
 
 	if (!given)
 		return ask_to_learn(session, err);
-	if (known_new_redactor(&redactor, session, err) < 0)
+	if (secret_sources_new_redactor(&redactor, session, err) < 0)
 		return -1;
 	event = redact_event(redactor, given) ?: journal_event_copy(given);
 	if ((event->type == EVENT_APPLY || event->type == EVENT_UNDO) &&

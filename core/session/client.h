@@ -2,9 +2,9 @@
 #ifndef CORE_SESSION_CLIENT_H
 #define CORE_SESSION_CLIENT_H
 
+#include "core/event/event.h"
 #include "core/ipc/messages.h"
 #include "core/ipc/wire.h"
-#include "core/event/event.h"
 #include "core/store/session.h"
 
 /* A supervisor that is starting or ending holds its locks, but does not listen. */

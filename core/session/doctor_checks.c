@@ -7,20 +7,20 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include "core/policy/layers.h"
+#include "core/sandbox/namespace/jail.h"
+#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/session/selftest.h"
+#include "core/setup/layout.h"
+#include "core/store/directories.h"
+#include "core/supervisor/resource_limits.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
-#include "core/sandbox/namespace/seccomp.h"
-#include "core/sandbox/namespace/jail.h"
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/network.h"
-#include "core/sandbox/namespace/stage.h"
-#include "core/policy/layers.h"
-#include "core/supervisor/resource_limits.h"
-#include "core/setup/layout.h"
-#include "core/session/selftest.h"
-#include "core/store/directories.h"
 
 #define found(outcome, err, ...) (error_describe(err, 0, __VA_ARGS__), outcome)
 
@@ -47,12 +47,12 @@ static enum outcome try_namespaces(const char *workspace UNUSED, struct error *e
 
 static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
 {
-	struct filter filter;
+	struct seccomp_filter filter;
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(err, "set no_new_privs");
-	if (filter_compile(&filter, &(struct jail_spec){ 0 }, err) < 0 ||
-	    filter_install(&filter, err) < 0)
+	if (seccomp_filter_compile(&filter, &(struct jail_spec){ 0 }, err) < 0 ||
+	    seccomp_filter_install(&filter, err) < 0)
 		return OUTCOME_FAILED;
 	return found(OUTCOME_OK, err, "system calls can be filtered and held");
 }
@@ -70,7 +70,8 @@ static enum outcome try_landlock(const char *workspace UNUSED, struct error *err
 
 static int open_state(char **path, struct error *err)
 {
-	int dir = (*path = place_state(err)) ? open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	int dir = (*path = directory_state(err)) ? open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+						 : -1;
 
 	return *path && dir < 0 ? error_errno(err, "open %s", *path) : dir;
 }
@@ -95,7 +96,7 @@ static enum outcome try_profiles(const char *workspace, struct error *err)
 	return found(OUTCOME_OK, err, "all that apply here can be read");
 }
 
-/* People run doctor from anywhere, so a folder that cannot be a workspace is no failure. */
+/* People run doctor from anywhere, so a directory that cannot be a workspace is no failure. */
 static enum outcome try_workspace(const char *workspace, struct error *err)
 {
 	scoped_policy policy = { 0 };
@@ -116,8 +117,8 @@ static enum outcome try_inotify(const char *workspace, struct error *err)
 	scoped_fd int inotify = inotify_init1(IN_CLOEXEC);
 
 	if (inotify >= 0 && inotify_add_watch(inotify, workspace, IN_CREATE) >= 0)
-		return found(OUTCOME_OK, err, "folders can be watched");
-	error_errno(err, "watch a folder");
+		return found(OUTCOME_OK, err, "directories can be watched");
+	error_errno(err, "watch a directory");
 	return error_hint(err, "close other watchers, or raise fs.inotify.max_user_instances and "
 			       "max_user_watches with sysctl");
 }
@@ -132,9 +133,9 @@ static enum outcome try_limits(const char *workspace, struct error *err)
 	struct limits limits;
 
 	if (dir < 0 || layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0 ||
-	    allowance_settle(&limits, &cgroup, &policy, dir, err) < 0)
+	    resource_limits_resolve(&limits, &cgroup, &policy, dir, err) < 0)
 		return OUTCOME_FAILED;
-	in_force = allowance_to_event(&limits);
+	in_force = resource_limits_to_event(&limits);
 	if (cgroup.path)
 		return found(OUTCOME_OK, err, "%s", in_force->limits.message);
 	return found(OUTCOME_WEAKER, err,
@@ -145,13 +146,14 @@ static enum outcome try_limits(const char *workspace, struct error *err)
 
 static enum outcome try_session(const char *workspace UNUSED, struct error *err)
 {
-	return trial_run(err) < 0 ? OUTCOME_FAILED
-				  : found(OUTCOME_OK, err,
-					  "a command, a write, a folder's rename and a connection "
-					  "were each seen and judged");
+	return selftest_run(err) < 0
+		       ? OUTCOME_FAILED
+		       : found(OUTCOME_OK, err,
+			       "a command, a write, a directory's rename and a connection "
+			       "were each seen and judged");
 }
 
-const struct probe probes[] = {
+const struct doctor_check doctor_checks[] = {
 	{ "kernel", try_kernel, false },
 	{ "namespaces", try_namespaces, true },
 	{ "seccomp", try_filter, true },
@@ -165,7 +167,8 @@ const struct probe probes[] = {
 	{ 0 },
 };
 
-enum outcome probe_run(const struct probe *probe, const char *workspace, struct error *err)
+enum outcome doctor_check_run(const struct doctor_check *probe, const char *workspace,
+			      struct error *err)
 {
 	struct {
 		enum outcome outcome;

@@ -8,7 +8,7 @@
 
 enum outcome { OUTCOME_FAILED = -1, OUTCOME_OK, OUTCOME_WEAKER };
 
-struct probe {
+struct doctor_check {
 	const char *name;
 	/* Always fills in the message: what was found, and unless all is well, the fix. */
 	enum outcome (*run)(const char *workspace, struct error *);
@@ -16,9 +16,9 @@ struct probe {
 	bool is_basis;
 };
 
-extern const struct probe probes[]; /* Ends with a NULL name. */
+extern const struct doctor_check doctor_checks[]; /* Ends with a NULL name. */
 
 /* Runs it in a process of its own. The caller has one thread. */
-enum outcome probe_run(const struct probe *, const char *workspace, struct error *);
+enum outcome doctor_check_run(const struct doctor_check *, const char *workspace, struct error *);
 
 #endif

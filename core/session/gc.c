@@ -1,19 +1,19 @@
 #include "core/session/gc.h"
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/sandbox/namespace/stage.h"
 #include "core/event/journal.h"
 #include "core/pack/unpacked.h"
 #include "core/review/apply_log.h"
 #include "core/review/review.h"
 #include "core/review/work.h"
+#include "core/sandbox/namespace/stage.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
 #include "core/session/migrate.h"
 #include "core/store/directories.h"
 #include "core/store/trash.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/snapshot_cache.h"
 #include "core/workspace/tree.h"
 
@@ -26,7 +26,7 @@ static bool has_pending_export(const struct session *session)
 {
 	scoped_strlist keys = { 0 };
 
-	intent_list_pending(&keys);
+	apply_log_list_pending(&keys);
 	return strlist_has(&keys, session->key);
 }
 
@@ -35,7 +35,7 @@ static enum recovery recover_export(const struct session *session, struct error 
 {
 	return has_pending_export(session) && session_check_workspace(session, err) < 0
 		       ? RECOVERY_FAILED
-		       : intent_recover(session, client_record, err);
+		       : apply_log_recover(session, client_record, err);
 }
 
 static void recover(const char *id, struct strlist *notes)
@@ -47,10 +47,10 @@ static void recover(const char *id, struct strlist *notes)
 
 	if (session_open(&session, id, &err) < 0) {
 		if (err.code == ENOENT)
-			intent_forget_pending(id);
+			apply_log_forget_pending(id);
 		return;
 	}
-	lock = intent_lock(session, false, &err);
+	lock = apply_log_lock(session, false, &err);
 	if (lock < 0 && err.code == EAGAIN)
 		return;
 	recovery = lock < 0 ? RECOVERY_FAILED : recover_export(session, &err);
@@ -65,11 +65,11 @@ static void recover(const char *id, struct strlist *notes)
 				  recovery == RECOVERY_FINISHED ? "finished" : "rolled back"));
 }
 
-void upkeep_recover(struct strlist *notes)
+void gc_recover(struct strlist *notes)
 {
 	scoped_strlist ids = { 0 };
 
-	intent_list_pending(&ids);
+	apply_log_list_pending(&ids);
 	for (size_t i = 0; i < ids.count; i++)
 		recover(ids.items[i], notes);
 }
@@ -88,8 +88,8 @@ static void list_unapplied(const struct review *review, struct strlist *changed,
 			strlist_add(change->ignored ? ignored : changed, change->path);
 }
 
-int upkeep_count_changes(const struct session *session, size_t *changes, size_t *ignored,
-			 struct error *err)
+int gc_count_changes(const struct session *session, size_t *changes, size_t *ignored,
+		     struct error *err)
 {
 	scoped_strlist changed_paths = { 0 };
 	scoped_strlist ignored_paths = { 0 };
@@ -136,7 +136,7 @@ static void add_work(struct strlist *losses, const struct review *review)
 		strlist_add(losses, "more work that 'fumehood changes' lists");
 }
 
-void upkeep_list_losses(const struct session *session, struct strlist *losses)
+void gc_list_losses(const struct session *session, struct strlist *losses)
 {
 	scoped_strlist changed = { 0 };
 	scoped_strlist ignored = { 0 };
@@ -166,7 +166,7 @@ static int add_size(void *context, const struct tree_entry *entry, struct error 
 	return !stage_is_work(entry->path);
 }
 
-uint64_t upkeep_disk_bytes(const struct session *session)
+uint64_t gc_disk_bytes(const struct session *session)
 {
 	uint64_t bytes = 0;
 	struct error ignored;
@@ -184,9 +184,9 @@ static int64_t last_event_time(const struct session *session)
 		       : clock_from_timespec(status.st_mtim);
 }
 
-int upkeep_discard(struct session *session, struct error *err)
+int gc_discard(struct session *session, struct error *err)
 {
-	scoped_fd int lock = session->is_damaged ? -1 : intent_lock(session, true, err);
+	scoped_fd int lock = session->is_damaged ? -1 : apply_log_lock(session, true, err);
 
 	/* An interrupted export needs the session's blobs to be rolled back. */
 	if (!session->is_damaged && (lock < 0 || recover_export(session, err) == RECOVERY_FAILED))
@@ -241,10 +241,10 @@ static void collect_in(const char *state, const char *name, struct strlist *note
 	}
 }
 
-void upkeep_collect(struct strlist *notes)
+void gc_collect(struct strlist *notes)
 {
 	struct error ignored;
-	scoped_free char *state = place_state(&ignored);
+	scoped_free char *state = directory_state(&ignored);
 
 	if (!state)
 		return;
@@ -256,7 +256,7 @@ void upkeep_collect(struct strlist *notes)
 static bool is_due(void)
 {
 	struct error ignored;
-	scoped_free char *state = place_state(&ignored);
+	scoped_free char *state = directory_state(&ignored);
 	scoped_free char *stamp = state ? path_join(state, "pruned") : NULL;
 	struct stat status;
 
@@ -266,7 +266,7 @@ static bool is_due(void)
 	return file_write(AT_FDCWD, stamp, "\n", 0600) == 0;
 }
 
-void upkeep_prune(int days)
+void gc_prune(int days)
 {
 	struct session_list list = { 0 };
 	struct error err;
@@ -281,9 +281,9 @@ void upkeep_prune(int days)
 		    (clock_now() - last_event_time(session)) / NS_PER_DAY < days ||
 		    session_is_running(session))
 			continue;
-		upkeep_list_losses(session, &losses);
+		gc_list_losses(session, &losses);
 		if (!losses.count)
-			upkeep_discard(session, &err);
+			gc_discard(session, &err);
 	}
 	session_list_free(&list);
 	unpacked_prune(days);

@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "core/supervisor/supervisor.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
-#include "core/supervisor/supervisor.h"
 
 const char *const ask_names[] = { "deny", "allow", "wait", NULL };
 

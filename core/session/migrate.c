@@ -3,23 +3,23 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
-#include "core/util/copy.h"
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/git/follow_index.h"
 #include "core/event/journal.h"
+#include "core/git/follow_index.h"
 #include "core/policy/layers.h"
 #include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
-#include "core/setup/persistent_files.h"
 #include "core/setup/layout.h"
+#include "core/setup/persistent_files.h"
 #include "core/store/blob.h"
+#include "core/util/copy.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/attach.h"
-#include "core/workspace/sync_state.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/mount.h"
+#include "core/workspace/sync_state.h"
 #include "core/workspace/tree.h"
 
 /*
@@ -37,7 +37,7 @@ struct migration {
 	const struct session *old;
 	struct session draft;
 	struct setup_record setup;
-	struct survey survey;
+	struct host_scan host_scan;
 	int upper;
 };
 
@@ -90,7 +90,7 @@ static int clone_tree(const struct migration *self, const char *from, int dir, c
 
 static int clone_layers(const struct migration *self, struct error *err)
 {
-	const struct survey_repo *top = self->survey.repos[0];
+	const struct host_scan_repo *top = self->host_scan.repos[0];
 	const char *within = top->is_plain ? NULL : path_beneath(top->own, top->common);
 	scoped_free char *own = within ? path_join(OLD_GIT_LAYER, within) : NULL;
 
@@ -253,15 +253,15 @@ static int repair_repository(const struct migration *self, const struct rewriter
 static int repair_repositories(const struct migration *self, struct error *err)
 {
 	scoped(workspace_unmount) struct rewriter rewriter = REWRITER_INIT;
-	scoped_followed followed = { 0 };
+	scoped_sync_state followed = { 0 };
 
-	if (followed_load(&followed, &self->draft, err) < 0 ||
+	if (sync_state_load(&followed, &self->draft, err) < 0 ||
 	    workspace_mount(&rewriter, &self->draft, false, err) < 0)
 		return -1;
 	for (size_t i = 0; i < followed.count; i++)
 		if (repair_repository(self, &rewriter, &followed.repos[i], err) < 0)
 			return -1;
-	return followed_save(&followed, &self->draft, err);
+	return sync_state_save(&followed, &self->draft, err);
 }
 
 static int check_kept(void *context, const struct tree_entry *entry, struct error *err)
@@ -307,7 +307,7 @@ static int withdraw_under(const struct session *session, const char *command,
 
 	return layers_load(&policy, session->workspace, command, profiles, err) < 0
 		       ? 0
-		       : kept_withdraw(session, &policy, is_latest, err);
+		       : persistent_files_withdraw(session, &policy, is_latest, err);
 }
 
 /* Only its latest run is on record, whose profiles may be gone. Any assistant may have run before.
@@ -371,7 +371,7 @@ static int open_draft(struct migration *self, struct error *err)
 		if (copy_entry(old->dir, copied[i], self->draft.dir, copied[i]) < 0 &&
 		    errno != ENOENT)
 			return error_errno(err, "copy %s", copied[i]);
-	return clone_tree(self, BLOB_FOLDER, self->draft.dir, BLOB_FOLDER, NULL, err);
+	return clone_tree(self, BLOB_DIRECTORY, self->draft.dir, BLOB_DIRECTORY, NULL, err);
 }
 
 /* Each move may be repeated. The setup record goes last, since it marks the session as upgraded. */
@@ -411,16 +411,16 @@ static int make_draft(const struct session *session, struct error *err)
 
 	self.draft.path = path_join(session->path, DRAFT);
 	self.draft.dir = -1;
-	result =
-		read_rules(&self, err) < 0 || open_draft(&self, err) < 0 ||
-				workspace_attach(&self.draft, &self.setup, &self.survey, err) < 0 ||
-				clone_layers(&self, err) < 0 || upgrade_bases(&self, err) < 0 ||
-				repair_repositories(&self, err) < 0
-			? -1
-			: verify(&self, err);
+	result = read_rules(&self, err) < 0 || open_draft(&self, err) < 0 ||
+				 workspace_attach(&self.draft, &self.setup, &self.host_scan, err) <
+					 0 ||
+				 clone_layers(&self, err) < 0 || upgrade_bases(&self, err) < 0 ||
+				 repair_repositories(&self, err) < 0
+			 ? -1
+			 : verify(&self, err);
 	if (result < 0)
 		file_remove_tree(session->dir, DRAFT, &later);
-	survey_free(&self.survey);
+	host_scan_free(&self.host_scan);
 	setup_record_free(&self.setup);
 	close_fd(&self.upper);
 	close_fd(&self.draft.dir);

@@ -2,9 +2,6 @@
 
 #include <sys/param.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/process.h"
 #include "core/event/journal.h"
 #include "core/event/recording.h"
 #include "core/pack/verify.h"
@@ -12,6 +9,9 @@
 #include "core/session/migrate.h"
 #include "core/session/view.h"
 #include "core/store/blob.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/process.h"
 #include "core/workspace/attach.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/hidden.h"
@@ -123,17 +123,18 @@ static int replace_damaged_snapshot(const struct session *session, struct error 
 {
 	scoped_setup_record setup = { 0 };
 	scoped_snapshot snapshot = { 0 };
-	scoped_survey survey = { 0 };
+	scoped_host_scan host_scan = { 0 };
 
 	if (setup_record_load(&setup, session, err) < 0)
 		return -1;
 	if (snapshot_open(&snapshot, setup.snapshot, err) == 0 && snapshot_is_whole(&snapshot))
 		return 0;
-	return keep_first_bases(session, err) < 0 ? -1
-						  : workspace_attach(session, &setup, &survey, err);
+	return keep_first_bases(session, err) < 0
+		       ? -1
+		       : workspace_attach(session, &setup, &host_scan, err);
 }
 
-static int mend(struct session *session, struct buffer *message, struct error *err)
+static int repair(struct session *session, struct buffer *message, struct error *err)
 {
 	static const char *const logs[] = { JOURNAL_FILE, RECORDING_FILE, BASES_LOG,
 					    CHECKPOINTS_LOG, HIDDEN_LOG };
@@ -193,7 +194,7 @@ int recovery_run(struct session *session, char **message, struct error *err)
 	if (!marked || session_is_running(session) || (is_same_boot && !is_written_back(session)))
 		return 0;
 	if (!is_same_boot && !is_whole(session)) {
-		if (mend(session, &text, err) < 0)
+		if (repair(session, &text, err) < 0)
 			return error_wrap(err, "recover session %s after the machine went down",
 					  session->id);
 		if (client_record(session,

@@ -1,16 +1,16 @@
 #include "core/session/selftest.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/event/timeline.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
-static const char script[] =
-	"echo x >folder/file && mv folder moved && ! bash -c ': >/dev/tcp/doctor.invalid/80'; :";
+static const char script[] = "echo x >directory/file && mv directory moved && ! bash -c ': "
+			     ">/dev/tcp/doctor.invalid/80'; :";
 
 static int check_journal(const struct session *session, struct error *err)
 {
@@ -35,7 +35,7 @@ static int check_journal(const struct session *session, struct error *err)
 	if (!table_has(&timeline.file_index, "moved") ||
 	    file_stat_beneath(session->dir, SESSION_UPPER "/moved/file", &status) < 0)
 		return error_set(err, "a write did not reach the upper layer; set XDG_STATE_HOME "
-				      "to a folder on ext4, XFS or Btrfs");
+				      "to a directory on ext4, XFS or Btrfs");
 	if (has_bash && !table_has(&timeline.host_index, "doctor.invalid:80"))
 		return error_set(err, "a connection was not seen; a security module may forbid "
 				      "pidfd_getfd, so check its log");
@@ -64,25 +64,25 @@ static int run_in(const char *workspace, struct error *err)
 }
 
 /* With settings of its own, so that the user's rules and credentials play no part. */
-int trial_run(struct error *err)
+int selftest_run(struct error *err)
 {
 	const char *temporary = getenv("TMPDIR");
 	scoped_free char *pattern = path_join(temporary && *temporary == '/' ? temporary : "/tmp",
 					      "fumehood-doctor-XXXXXX");
 	scoped_free char *top = mkdtemp(pattern) ? file_real_path(pattern) : NULL;
 	scoped_fd int dir = top ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	scoped_fd int folder = dir < 0 ? -1 : file_make_dirs(dir, "workspace/folder", 0700);
+	scoped_fd int directory = dir < 0 ? -1 : file_make_dirs(dir, "workspace/directory", 0700);
 	scoped_free char *workspace = top ? path_join(top, "workspace") : NULL, *state = NULL;
 	struct error ignored;
 	int result;
 
-	if (folder < 0 || !top) {
-		error_errno(err, "make a scratch folder");
-		return error_hint(err, "set TMPDIR to a folder that you can write");
+	if (directory < 0 || !top) {
+		error_errno(err, "make a scratch directory");
+		return error_hint(err, "set TMPDIR to a directory that you can write");
 	}
 	setenv("XDG_CONFIG_HOME", top, 1);
 	result = run_in(workspace, err);
-	state = place_workspace_state(workspace, &ignored);
+	state = directory_workspace_state(workspace, &ignored);
 	if (state)
 		rmdir(state);
 	file_remove_tree(dir, "workspace", &ignored);

@@ -1,10 +1,10 @@
-/* A whole session on a scratch folder, to show that every part works together. */
+/* A whole session on a scratch directory, to show that every part works together. */
 #ifndef CORE_SESSION_SELFTEST_H
 #define CORE_SESSION_SELFTEST_H
 
 #include "core/util/error.h"
 
 /* It leaves nothing behind, and reaches no network. It changes the caller's environment. */
-int trial_run(struct error *);
+int selftest_run(struct error *);
 
 #endif

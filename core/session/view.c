@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "core/util/clock.h"
 #include "core/session/client.h"
+#include "core/util/clock.h"
 #include "core/workspace/mount.h"
 
 static int borrow_mounts(struct rewriter *rewriter, const struct ipc_reply *reply,

@@ -1,11 +1,11 @@
 #include "core/setup/assistant_setup.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/repo.h"
 #include "core/policy/provider_routes.h"
 #include "core/setup/persistent_files.h"
 #include "core/setup/scripts.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 static enum config_access find_access(const void *context, const char *path)
 {
@@ -20,12 +20,13 @@ static enum config_access find_access(const void *context, const char *path)
 static bool has_login(const struct config *config, const char *file)
 {
 	policy_foreach(entry, config->policy, KEY_KEEP) {
-		scoped_kept_place place = { 0 };
+		scoped_persistent_path place = { 0 };
 		scoped_json *logins = NULL;
 		struct error ignored;
 
 		if (text_equal(entry->text, file) &&
-		    kept_locate(&place, config->policy, entry, config->workspace, &ignored) == 0 &&
+		    persistent_files_locate(&place, config->policy, entry, config->workspace,
+					    &ignored) == 0 &&
 		    place.is_file)
 			logins = json_read(AT_FDCWD, place.stored, &ignored);
 		if (json_object_size(logins))
@@ -66,7 +67,7 @@ static int check_files(const struct layout *layout, struct error *err)
 			return error_set(
 				err,
 				"the assistant's settings in %s cannot be copied into the jail; "
-				"move them to your home folder, or list them under mounts.read",
+				"move them to your home directory, or list them under mounts.read",
 				file->name);
 	}
 	return 0;
@@ -77,7 +78,7 @@ static int add_layer(struct policy *policy, json_t *json, const struct gateway_k
 		     struct error *err)
 {
 	scoped_strlist programs = { 0 };
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 	scoped_free char *text = NULL;
 	struct profile *layer;
 
@@ -87,7 +88,7 @@ static int add_layer(struct policy *policy, json_t *json, const struct gateway_k
 	policy_texts(policy, KEY_PROGRAMS, &programs);
 	field_set_list(field_child(json, "assistant", json_object), "programs", &programs);
 	text = json_dumps(json, 0);
-	if (document_parse(&root, ASSISTANT_LAYER, text, strlen(text), err) < 0)
+	if (yaml_file_parse(&root, ASSISTANT_LAYER, text, strlen(text), err) < 0)
 		return -1;
 	layer = array_push(policy->layers, policy->count);
 	layer->name = xstrdup(ASSISTANT_LAYER);

@@ -2,18 +2,18 @@
 
 #include <sys/statvfs.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/settings.h"
 #include "core/secrets/scrub.h"
 #include "core/supervisor/network.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define DEPTH_MAX 8
 #define FILES_MAX 5000
 #define BYTES_MAX (64 << 20)
 #define SETTINGS_BYTES_MAX (16 << 20)
 
-struct furnisher {
+struct home_builder {
 	struct supervisor *supervisor;
 	int root;
 	struct secret_scanner *scanner;
@@ -43,19 +43,19 @@ bool home_is_granted(int root, const char *path)
 int home_write(int root, const char *path, const struct buffer *content, mode_t mode,
 	       struct error *err)
 {
-	scoped_free char *folder = path_parent(path);
+	scoped_free char *directory = path_parent(path);
 	scoped_fd int dir = -1;
 
 	if (home_is_granted(root, path))
 		return 0;
-	dir = file_make_dirs(root, folder + 1, 0700);
+	dir = file_make_dirs(root, directory + 1, 0700);
 	if (dir < 0)
-		return error_errno(err, "make %s", folder);
+		return error_errno(err, "make %s", directory);
 	return file_replace_with_mode(dir, path_base(path), buffer_text(content), content->length,
 				      mode, err);
 }
 
-static void put(const struct furnisher *self, const char *path, const struct buffer *content,
+static void put(const struct home_builder *self, const char *path, const struct buffer *content,
 		mode_t mode)
 {
 	struct error err;
@@ -87,7 +87,7 @@ static void fill_markers(const struct supervisor *supervisor, struct buffer *con
 }
 
 /* Returns 1 if it took a secret out. */
-static int put_scanned(struct furnisher *self, const char *path, struct buffer *content,
+static int put_scanned(struct home_builder *self, const char *path, struct buffer *content,
 		       mode_t mode, struct error *err)
 {
 	const char *secret;
@@ -108,7 +108,7 @@ static int put_scanned(struct furnisher *self, const char *path, struct buffer *
 }
 
 /* The assistant's own settings that come in from their parsed form, or NULL. */
-static const struct config_file *find_changed(const struct furnisher *self, const char *path)
+static const struct config_file *find_changed(const struct home_builder *self, const char *path)
 {
 	const struct config *config = &self->supervisor->layout.config;
 
@@ -119,7 +119,8 @@ static const struct config_file *find_changed(const struct furnisher *self, cons
 }
 
 /* Links are followed, since the user's dotfiles may all be links. */
-static int copy(struct furnisher *self, const char *path, bool scrubs, int depth, struct error *err)
+static int copy(struct home_builder *self, const char *path, bool scrubs, int depth,
+		struct error *err)
 {
 	scoped_free char *source = config_host_path(&self->supervisor->policy, path);
 	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
@@ -164,14 +165,14 @@ static int copy(struct furnisher *self, const char *path, bool scrubs, int depth
 		return had_secret;
 	if (changed)
 		buffer_add_text(&self->supervisor->network->known.copies, buffer_text(&clean));
-	return known_list_file(self->supervisor->session, source,
-			       changed	? KNOWN_ASSISTANT
-			       : scrubs ? KNOWN_SETTINGS
-					: KNOWN_TEXT,
-			       err);
+	return secret_sources_list_file(self->supervisor->session, source,
+					changed	 ? KNOWN_ASSISTANT
+					: scrubs ? KNOWN_SETTINGS
+						 : KNOWN_TEXT,
+					err);
 }
 
-static int copy_all(struct furnisher *self, enum key key, struct error *err)
+static int copy_all(struct home_builder *self, enum key key, struct error *err)
 {
 	const struct policy *policy = &self->supervisor->policy;
 
@@ -184,7 +185,7 @@ static int copy_all(struct furnisher *self, enum key key, struct error *err)
 	return 0;
 }
 
-static int copy_assistants_own(struct furnisher *self, struct error *err)
+static int copy_assistants_own(struct home_builder *self, struct error *err)
 {
 	const struct layout *layout = &self->supervisor->layout;
 
@@ -202,7 +203,7 @@ static int copy_assistants_own(struct furnisher *self, struct error *err)
 }
 
 /* In the place that ~/.gitconfig overrides, so that a profile can still grant that. */
-static int carry_git(struct furnisher *self, struct error *err)
+static int carry_git(struct home_builder *self, struct error *err)
 {
 	const struct supervisor *supervisor = self->supervisor;
 	scoped_free char *config_path = path_join(supervisor->policy.home, ".config/git/config");
@@ -224,7 +225,7 @@ static int carry_git(struct furnisher *self, struct error *err)
 }
 
 /* At the top, so that a line of the user's own further down still wins. */
-static void add_lines(const struct furnisher *self)
+static void add_lines(const struct home_builder *self)
 {
 	const struct policy *policy = &self->supervisor->policy;
 
@@ -269,7 +270,7 @@ static char *expand(const struct supervisor *supervisor, const char *template)
 	return text;
 }
 
-static void merge_settings(const struct furnisher *self, enum key key)
+static void merge_settings(const struct home_builder *self, enum key key)
 {
 	const struct policy *policy = &self->supervisor->policy;
 
@@ -297,9 +298,9 @@ static void merge_settings(const struct furnisher *self, enum key key)
 	}
 }
 
-int home_furnish(struct supervisor *supervisor, struct error *err)
+int home_populate(struct supervisor *supervisor, struct error *err)
 {
-	struct furnisher self = { supervisor, .root = supervisor->jail.fds[JAIL_ROOT] };
+	struct home_builder self = { supervisor, .root = supervisor->jail.fds[JAIL_ROOT] };
 	int result;
 
 	policy_foreach(entry, &supervisor->policy, KEY_HIDE) {

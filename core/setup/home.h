@@ -1,5 +1,6 @@
 /*
- * Furnishes the jail's private home folder with copies of the user's settings, less their secrets.
+ * Furnishes the jail's private home directory with copies of the user's settings, less their
+ * secrets.
  */
 #ifndef CORE_SETUP_HOME_H
 #define CORE_SETUP_HOME_H
@@ -7,7 +8,7 @@
 #include "core/supervisor/supervisor.h"
 
 /* What cannot be carried in becomes a notice. The command's environment has to be complete. */
-int home_furnish(struct supervisor *, struct error *);
+int home_populate(struct supervisor *, struct error *);
 
 /* `root` is the jail's, and paths are absolute in it. None follows a link. */
 int home_read(int root, const char *path, struct buffer *, size_t limit); /* Sets errno. */

@@ -1,11 +1,11 @@
 #include "core/setup/layout.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/grants.h"
 #include "core/sandbox/tools.h"
 #include "core/setup/persistent_files.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 struct grant {
 	char *path;
@@ -65,8 +65,10 @@ static bool is_overruled(const struct grant_list *list, const struct grant *gran
 
 static void hide(struct mount_plan *plan, const char *path)
 {
-	scoped_free char *folder = path_parent(path), *real_folder = file_real_path(folder);
-	scoped_free char *in_real = real_folder ? path_join(real_folder, path_base(path)) : NULL;
+	scoped_free char *directory = path_parent(path),
+			 *real_directory = file_real_path(directory);
+	scoped_free char *in_real =
+		real_directory ? path_join(real_directory, path_base(path)) : NULL;
 	scoped_free char *real = in_real ? file_real_path(in_real) : NULL;
 
 	if (in_real)
@@ -103,9 +105,9 @@ static int add_grants(struct mount_plan *plan, const struct policy *policy, stru
 static int add_kept(struct mount_plan *plan, const struct policy *policy, struct error *err)
 {
 	policy_foreach(entry, policy, KEY_KEEP) {
-		scoped_kept_place place = { 0 };
+		scoped_persistent_path place = { 0 };
 
-		if (kept_locate(&place, policy, entry, plan->places.workspace, err) < 0)
+		if (persistent_files_locate(&place, policy, entry, plan->places.workspace, err) < 0)
 			return -1;
 		if (place.inside && !place.is_file)
 			plan_add(plan, STEP_KEEP, place.inside, place.stored);
@@ -132,7 +134,8 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	scoped_strlist beside = { 0 };
 	const char *home = getenv("HOME");
 
-	if (!(layout->state = place_state(err)) || !(layout->settings = place_settings(err)) ||
+	if (!(layout->state = directory_state(err)) ||
+	    !(layout->settings = directory_settings(err)) ||
 	    plan_begin(plan,
 		       &(struct jail_places){ workspace, policy->home, layout->state,
 					      layout->settings },

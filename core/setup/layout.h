@@ -2,8 +2,8 @@
 #ifndef CORE_SETUP_LAYOUT_H
 #define CORE_SETUP_LAYOUT_H
 
-#include "core/sandbox/plan.h"
 #include "core/policy/assistant_config.h"
+#include "core/sandbox/plan.h"
 
 struct layout {
 	char *state, *settings;
@@ -14,7 +14,7 @@ struct layout {
 	struct strlist notices; /* For the user. Not escaped. */
 };
 
-/* Makes the folders that are kept, and nothing else. Always free the layout. */
+/* Makes the directories that are kept, and nothing else. Always free the layout. */
 int layout_plan(struct layout *, const struct policy *, const char *workspace, const char *command,
 		struct error *);
 void layout_free(struct layout *);

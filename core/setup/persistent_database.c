@@ -2,10 +2,10 @@
 
 #include <sqlite3.h>
 
-#include "core/util/file.h"
 #include "core/secrets/redact_transcript.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
+#include "core/util/file.h"
 
 #define LOGIN_ROWS_MAX 512
 #define LONG_VALUE 256
@@ -237,8 +237,8 @@ static void mask_database(struct database *self, struct network *network, const 
 	run(self, prepare(self, "PRAGMA wal_checkpoint(TRUNCATE)"), NULL);
 }
 
-int kept_database_mask(struct supervisor *supervisor, const char *path, const char *inside,
-		       json_t *record, struct error *err)
+int persistent_database_mask(struct supervisor *supervisor, const char *path, const char *inside,
+			     json_t *record, struct error *err)
 {
 	scoped_json *clean = json_object();
 	struct database self = { .redactor = supervisor->redactor,

@@ -1,4 +1,4 @@
-/* Takes the secrets out of an SQLite database that a jail has left in a kept folder. */
+/* Takes the secrets out of an SQLite database that a jail has left in a kept directory. */
 #ifndef CORE_SETUP_PERSISTENT_DATABASE_H
 #define CORE_SETUP_PERSISTENT_DATABASE_H
 
@@ -11,7 +11,7 @@
  * it, and `inside` is the jail's name for it. `record` is an object, at first empty, that one call
  * leaves for the next.
  */
-int kept_database_mask(struct supervisor *, const char *path, const char *inside, json_t *record,
-		       struct error *);
+int persistent_database_mask(struct supervisor *, const char *path, const char *inside,
+			     json_t *record, struct error *);
 
 #endif

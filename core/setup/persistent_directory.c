@@ -4,13 +4,13 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/util/process.h"
 #include "core/secrets/redact_transcript.h"
 #include "core/setup/persistent_database.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
 #include "core/workspace/tree.h"
 
 #define FILE_BYTES_MAX (1 << 30)
@@ -20,27 +20,28 @@
 
 struct masking_job {
 	struct supervisor *supervisor;
-	const struct kept_place *place;
+	const struct persistent_path *place;
 	int dir;
-	char *record; /* Beside the folder. It is saved once all is masked, with databases' records.
+	char *record; /* Beside the directory. It is saved once all is masked, with databases'
+		       * records.
 		       */
 	struct file_state recorded;
 	struct strlist changed;
 };
 
-static bool has_entry(const struct tree_entry *folder, const char *name)
+static bool has_entry(const struct tree_entry *directory, const char *name)
 {
-	scoped_free char *path = path_join(folder->name, name);
+	scoped_free char *path = path_join(directory->name, name);
 
-	return faccessat(folder->dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return faccessat(directory->dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 /* An assistant also keeps worktrees and snapshots here. Those hold work, which no mask may alter.
  */
-static bool is_repository(const struct tree_entry *folder)
+static bool is_repository(const struct tree_entry *directory)
 {
-	return has_entry(folder, ".git") ||
-	       (has_entry(folder, "HEAD") && has_entry(folder, "objects"));
+	return has_entry(directory, ".git") ||
+	       (has_entry(directory, "HEAD") && has_entry(directory, "objects"));
 }
 
 static int note_change(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -92,10 +93,10 @@ static int mask_file(const struct masking_job *self, const char *path, json_t *r
 			       : error_set(err, "it cannot be read");
 	if ((size_t)length > sizeof(DATABASE_MAGIC) &&
 	    memcmp(start, DATABASE_MAGIC, sizeof(DATABASE_MAGIC)) == 0) {
-		scoped_free char *folder = file_real_path(self->place->stored);
-		scoped_free char *stored = path_join(folder ?: self->place->stored, path);
+		scoped_free char *directory = file_real_path(self->place->stored);
+		scoped_free char *stored = path_join(directory ?: self->place->stored, path);
 
-		return kept_database_mask(
+		return persistent_database_mask(
 			self->supervisor, stored, inside,
 			field_child(record, hash_bytes(path, strlen(path)).hex, json_object), err);
 	}
@@ -108,8 +109,8 @@ static int mask_file(const struct masking_job *self, const char *path, json_t *r
 /* A file that fails keeps no other from being masked. */
 static int mask_changed(const struct masking_job *self, struct error *err)
 {
-	scoped_free char *folder = path_parent(self->record);
-	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *directory = path_parent(self->record);
+	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	const char *name = path_base(self->record);
 	struct error why;
 	scoped_json *record = json_read(store, name, &why) ?: json_object();
@@ -146,15 +147,16 @@ static int mask_in_child(const struct masking_job *self, struct error *err)
 	return status ? -1 : 0;
 }
 
-static void mask_if_alone(const struct kept_folder *folder, struct supervisor *supervisor)
+static void mask_if_alone(const struct persistent_directory *directory,
+			  struct supervisor *supervisor)
 {
-	scoped_fd int dir = open(folder->place.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	scoped_free char *record = xasprintf("%s.masked", folder->place.stored);
-	struct masking_job self = { supervisor, &folder->place, dir, .record = record };
+	scoped_fd int dir = open(directory->place.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *record = xasprintf("%s.masked", directory->place.stored);
+	struct masking_job self = { supervisor, &directory->place, dir, .record = record };
 	struct stat status;
 	struct error err;
 
-	if (flock(folder->lock, LOCK_EX | LOCK_NB) < 0)
+	if (flock(directory->lock, LOCK_EX | LOCK_NB) < 0)
 		return;
 	if (stat(record, &status) == 0)
 		self.recorded = file_state_from_status(&status);
@@ -162,26 +164,28 @@ static void mask_if_alone(const struct kept_folder *folder, struct supervisor *s
 	logins_update(supervisor->network->logins);
 	if (self.changed.count && mask_in_child(&self, &err) < 0)
 		supervisor_notice(supervisor, "secrets in %s are not all masked: %s",
-				  folder->place.inside, err.message);
+				  directory->place.inside, err.message);
 	logins_update(supervisor->network->logins);
 	strlist_free(&self.changed);
 }
 
-int kept_folder_open(struct kept_folder *folder, struct supervisor *supervisor, struct error *err)
+int persistent_directory_open(struct persistent_directory *directory, struct supervisor *supervisor,
+			      struct error *err)
 {
-	scoped_free char *lock = xasprintf("%s.lock", folder->place.stored);
+	scoped_free char *lock = xasprintf("%s.lock", directory->place.stored);
 
-	folder->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	mask_if_alone(folder, supervisor);
-	return TEMP_FAILURE_RETRY(flock(folder->lock, LOCK_SH)) < 0
+	directory->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	mask_if_alone(directory, supervisor);
+	return TEMP_FAILURE_RETRY(flock(directory->lock, LOCK_SH)) < 0
 		       ? error_errno(err, "lock %s", lock)
 		       : 0;
 }
 
-void kept_folder_close(struct kept_folder *folder, struct supervisor *supervisor)
+void persistent_directory_close(struct persistent_directory *directory,
+				struct supervisor *supervisor)
 {
-	flock(folder->lock, LOCK_UN);
-	mask_if_alone(folder, supervisor);
-	flock(folder->lock, LOCK_UN);
-	close_fd(&folder->lock);
+	flock(directory->lock, LOCK_UN);
+	mask_if_alone(directory, supervisor);
+	flock(directory->lock, LOCK_UN);
+	close_fd(&directory->lock);
 }

@@ -2,23 +2,23 @@
 
 #include <sys/file.h>
 
-#include "core/util/file.h"
-#include "core/util/loop.h"
-#include "core/util/path.h"
-#include "core/secrets/redact_transcript.h"
 #include "core/policy/glob.h"
+#include "core/secrets/redact_transcript.h"
 #include "core/setup/home.h"
 #include "core/setup/persistent_directory.h"
 #include "core/setup/persistent_merge.h"
+#include "core/store/directories.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
-#include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/path.h"
 
 #define FILE_BYTES_MAX (16 << 20)
 #define SYNC_MS 1000
 
-struct kept_file {
-	struct kept_place place;
+struct persistent_file {
+	struct persistent_path place;
 	bool is_shared, is_masked;
 	struct file_state inside, stored; /* As they were when they last agreed. */
 	struct buffer base;		  /* The jail's content then. */
@@ -34,17 +34,17 @@ enum moment {
 	MOMENT_END,
 };
 
-struct kept {
+struct persistent_files {
 	struct supervisor *supervisor;
-	struct kept_file *files;
+	struct persistent_file *files;
 	size_t count;
-	struct kept_folder *folders; /* Those that are masked. */
-	size_t folder_count;
+	struct persistent_directory *directories; /* Those that are masked. */
+	size_t directory_count;
 	struct event *timer;
 	bool complained;
 };
 
-static bool is_file(const struct kept_place *place, const char *text)
+static bool is_file(const struct persistent_path *place, const char *text)
 {
 	struct stat status;
 
@@ -66,38 +66,39 @@ static bool is_overruled(const struct policy *policy, const struct key_entry *en
 	return false;
 }
 
-int kept_locate(struct kept_place *place, const struct policy *policy,
-		const struct key_entry *entry, const char *workspace, struct error *err)
+int persistent_files_locate(struct persistent_path *place, const struct policy *policy,
+			    const struct key_entry *entry, const char *workspace, struct error *err)
 {
 	scoped_free char *path = policy_place(policy, entry->text);
 	scoped_free char *top =
-		entry->is_shared ? place_state(err) : place_workspace_state(workspace, err);
-	scoped_free char *folder = top ? path_join(top, "kept") : NULL;
+		entry->is_shared ? directory_state(err) : directory_workspace_state(workspace, err);
+	scoped_free char *directory = top ? path_join(top, "kept") : NULL;
 	const char *name = path_beneath(path, policy->home);
 
-	if (!folder)
+	if (!directory)
 		return -1;
 	if (path_beneath(path, workspace) || is_overruled(policy, entry, path))
 		return 0;
 	place->inside = xstrdup(path);
 	/* Side by side, so that no link that the jail left in one can lead to another. */
-	place->stored = xasprintf("%s/%.16s-%.64s", folder, hash_bytes(name, strlen(name)).hex,
+	place->stored = xasprintf("%s/%.16s-%.64s", directory, hash_bytes(name, strlen(name)).hex,
 				  path_base(path));
 	place->is_file = is_file(place, entry->text);
-	if ((mkdir(folder, 0700) < 0 && errno != EEXIST) ||
+	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
 	    (!place->is_file && mkdir(place->stored, 0700) < 0 && errno != EEXIST))
 		return error_errno(err, "make %s", place->stored);
 	return 0;
 }
 
-void kept_place_free(struct kept_place *place)
+void persistent_path_free(struct persistent_path *place)
 {
 	free(place->inside);
 	free(place->stored);
 }
 
 /* An empty stored file stands for one that was deleted, as by logging out. */
-static int read_stored(const struct kept_file *file, struct buffer *content, struct error *err)
+static int read_stored(const struct persistent_file *file, struct buffer *content,
+		       struct error *err)
 {
 	return file_read(AT_FDCWD, file->place.stored, content, FILE_BYTES_MAX) < 0 &&
 			       errno != ENOENT
@@ -106,8 +107,8 @@ static int read_stored(const struct kept_file *file, struct buffer *content, str
 }
 
 /* Stores `content` in place of `before`, with placeholders if it is a login's. */
-static int store_content(const struct kept *kept, struct kept_file *file, int store,
-			 const struct buffer *before, struct buffer *content,
+static int store_content(const struct persistent_files *kept, struct persistent_file *file,
+			 int store, const struct buffer *before, struct buffer *content,
 			 struct login_file_outcome *outcome, struct error *err)
 {
 	const char *name = path_base(file->place.stored);
@@ -126,7 +127,7 @@ static int store_content(const struct kept *kept, struct kept_file *file, int st
 }
 
 /* A program that rewrites its login file in place leaves it empty, or cut short, for a moment. */
-static bool is_unfinished(const struct kept_file *file, const struct buffer *content)
+static bool is_unfinished(const struct persistent_file *file, const struct buffer *content)
 {
 	scoped_json *json = file->login ? json_loadb(buffer_text(content), content->length,
 						     JSON_ALLOW_NUL, NULL)
@@ -137,8 +138,8 @@ static bool is_unfinished(const struct kept_file *file, const struct buffer *con
 				     content->data[content->length - 1] != '\n';
 }
 
-static int copy_out(const struct kept *kept, struct kept_file *file, int store, enum moment moment,
-		    struct error *err)
+static int copy_out(const struct persistent_files *kept, struct persistent_file *file, int store,
+		    enum moment moment, struct error *err)
 {
 	scoped_buffer ours = { 0 }, stored = { 0 }, merged = { 0 };
 	struct login_file_outcome outcome = { 0 };
@@ -154,7 +155,7 @@ static int copy_out(const struct kept *kept, struct kept_file *file, int store, 
 		return error_set(err, "it was left empty");
 	if (read_stored(file, &stored, err) < 0)
 		return -1;
-	kept_merge(&merged, file->place.inside, &file->base, &ours, &stored);
+	persistent_merge(&merged, file->place.inside, &file->base, &ours, &stored);
 	if (store_content(kept, file, store, &stored, &merged, &outcome, err) < 0)
 		return -1;
 	file->has_news |= !buffer_equal(&merged, &ours) &&
@@ -165,7 +166,8 @@ static int copy_out(const struct kept *kept, struct kept_file *file, int store, 
 }
 
 /* A file that an earlier release has stored gets its placeholders here. */
-static int copy_in(const struct kept *kept, struct kept_file *file, int store, struct error *err)
+static int copy_in(const struct persistent_files *kept, struct persistent_file *file, int store,
+		   struct error *err)
 {
 	int root = kept->supervisor->jail.fds[JAIL_ROOT];
 	struct login_file_outcome outcome = { 0 };
@@ -187,16 +189,16 @@ static int copy_in(const struct kept *kept, struct kept_file *file, int store, s
 	return file_state_look(&file->inside, root, file->place.inside + 1, err);
 }
 
-static int sync_file(const struct kept *kept, struct kept_file *file, enum moment moment,
-		     struct error *err)
+static int sync_file(const struct persistent_files *kept, struct persistent_file *file,
+		     enum moment moment, struct error *err)
 {
-	scoped_free char *folder = path_parent(file->place.stored);
-	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *directory = path_parent(file->place.stored);
+	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int root = kept->supervisor->jail.fds[JAIL_ROOT];
 	struct file_state inside, stored;
 
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
-		return error_errno(err, "lock %s", folder);
+		return error_errno(err, "lock %s", directory);
 	if (file_state_look(&inside, root, file->place.inside + 1, err) < 0 ||
 	    file_state_look(&stored, store, path_base(file->place.stored), err) < 0)
 		return -1;
@@ -214,13 +216,14 @@ static int sync_file(const struct kept *kept, struct kept_file *file, enum momen
 	}
 	if (moment == MOMENT_GLANCE)
 		return 0;
-	/* The session's own home folder outlasts it, and is to hold no real token either. */
+	/* The session's own home directory outlasts it, and is to hold no real token either. */
 	file->has_news |= (file->login || file->is_masked) && moment != MOMENT_RUNNING &&
 			  file->stored.kind != KIND_ABSENT;
 	return file->has_news && !file->is_unfinished ? copy_in(kept, file, store, err) : 0;
 }
 
-static bool is_unsaved_login(const struct kept *kept, const struct kept_file *file)
+static bool is_unsaved_login(const struct persistent_files *kept,
+			     const struct persistent_file *file)
 {
 	struct file_state now;
 	struct error ignored;
@@ -231,9 +234,9 @@ static bool is_unsaved_login(const struct kept *kept, const struct kept_file *fi
 	       now.kind != KIND_ABSENT && !file_state_untouched(&now, &file->inside);
 }
 
-static void sync_all(struct kept *kept, enum moment moment)
+static void sync_all(struct persistent_files *kept, enum moment moment)
 {
-	for (struct kept_file *file = kept->files; file < kept->files + kept->count; file++) {
+	for (struct persistent_file *file = kept->files; file < kept->files + kept->count; file++) {
 		struct error err;
 
 		if (moment == MOMENT_GLANCE && !is_unsaved_login(kept, file))
@@ -246,12 +249,12 @@ static void sync_all(struct kept *kept, enum moment moment)
 	}
 }
 
-void kept_sync(struct kept *kept)
+void persistent_files_sync(struct persistent_files *kept)
 {
 	sync_all(kept, MOMENT_RUNNING);
 }
 
-void kept_learn_tokens(struct kept *kept)
+void persistent_files_learn_tokens(struct persistent_files *kept)
 {
 	if (kept && kept->timer)
 		sync_all(kept, MOMENT_GLANCE);
@@ -259,7 +262,7 @@ void kept_learn_tokens(struct kept *kept)
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	kept_sync(context);
+	persistent_files_sync(context);
 }
 
 /* An assistant's copies of its login files may have a secret that the files no longer have. */
@@ -279,44 +282,45 @@ static void remove_backups(const struct session *session, const struct login_sou
 		}
 }
 
-int kept_open(struct kept **out, struct supervisor *supervisor, struct error *err)
+int persistent_files_open(struct persistent_files **out, struct supervisor *supervisor,
+			  struct error *err)
 {
-	struct kept *kept = *out = xcalloc(1, sizeof(*kept));
+	struct persistent_files *kept = *out = xcalloc(1, sizeof(*kept));
 
 	kept->supervisor = supervisor;
 	policy_foreach(entry, &supervisor->policy, KEY_KEEP) {
-		struct kept_place place = { 0 };
-		int result = kept_locate(&place, &supervisor->policy, entry,
-					 supervisor->session->workspace, err);
+		struct persistent_path place = { 0 };
+		int result = persistent_files_locate(&place, &supervisor->policy, entry,
+						     supervisor->session->workspace, err);
 
 		if (result == 0 && place.is_file)
-			*array_push(kept->files, kept->count) = (struct kept_file){
+			*array_push(kept->files, kept->count) = (struct persistent_file){
 				place, .is_shared = entry->is_shared, .is_masked = entry->is_masked,
 				.login = logins_of_file(supervisor->network->logins, place.inside)
 			};
 		else if (result == 0 && place.inside && entry->is_masked)
-			array_push(kept->folders, kept->folder_count)->place = place;
+			array_push(kept->directories, kept->directory_count)->place = place;
 		else
-			kept_place_free(&place);
+			persistent_path_free(&place);
 		if (result < 0)
 			return -1;
 	}
 	sync_all(kept, MOMENT_START);
 	remove_backups(supervisor->session, &supervisor->network->keys.logins);
-	for (size_t i = 0; i < kept->folder_count; i++)
-		if (kept_folder_open(&kept->folders[i], supervisor, err) < 0)
+	for (size_t i = 0; i < kept->directory_count; i++)
+		if (persistent_directory_open(&kept->directories[i], supervisor, err) < 0)
 			return -1;
 	kept->timer = kept->count ? loop_every(supervisor->loop, SYNC_MS, on_timer, kept) : NULL;
 	return 0;
 }
 
-void kept_close(struct kept *kept)
+void persistent_files_close(struct persistent_files *kept)
 {
 	loop_drop(&kept->timer);
 	sync_all(kept, MOMENT_END);
 	remove_backups(kept->supervisor->session, &kept->supervisor->network->keys.logins);
-	for (size_t i = 0; i < kept->folder_count; i++)
-		kept_folder_close(&kept->folders[i], kept->supervisor);
+	for (size_t i = 0; i < kept->directory_count; i++)
+		persistent_directory_close(&kept->directories[i], kept->supervisor);
 }
 
 static bool is_login_file(const struct login_sources *logins, const char *file)
@@ -327,13 +331,13 @@ static bool is_login_file(const struct login_sources *logins, const char *file)
 	return false;
 }
 
-static int withdraw(const struct kept_place *place, int session, const char *path, bool may_store,
-		    struct error *err)
+static int withdraw(const struct persistent_path *place, int session, const char *path,
+		    bool may_store, struct error *err)
 {
 	scoped_fd int parent = file_open_parent(session, path),
 		      fd = file_open_regular(session, path);
-	scoped_free char *folder = path_parent(place->stored);
-	scoped_fd int store = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *directory = path_parent(place->stored);
+	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	scoped_buffer content = { 0 };
 
 	/* What is too large to be kept stays where it is. */
@@ -342,7 +346,7 @@ static int withdraw(const struct kept_place *place, int session, const char *pat
 	if (!may_store && access(place->stored, F_OK) < 0)
 		return 0;
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
-		return error_errno(err, "lock %s", folder);
+		return error_errno(err, "lock %s", directory);
 	if (access(place->stored, F_OK) < 0 &&
 	    file_replace(store, path_base(place->stored), buffer_text(&content), content.length,
 			 err) < 0)
@@ -350,8 +354,8 @@ static int withdraw(const struct kept_place *place, int session, const char *pat
 	return unlinkat(parent, path_base(path), 0) < 0 ? error_errno(err, "remove %s", path) : 0;
 }
 
-int kept_withdraw(const struct session *session, const struct policy *policy, bool is_latest,
-		  struct error *err)
+int persistent_files_withdraw(const struct session *session, const struct policy *policy,
+			      bool is_latest, struct error *err)
 {
 	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
 
@@ -360,13 +364,13 @@ int kept_withdraw(const struct session *session, const struct policy *policy, bo
 		scoped_free char *inside = policy_place(policy, entry->text);
 		scoped_free char *path =
 			path_join(SESSION_HOME, path_beneath(inside, policy->home));
-		scoped_kept_place place = { 0 };
+		scoped_persistent_path place = { 0 };
 		struct stat status;
 
 		if (!(entry->is_masked || is_login_file(&keys.logins, entry->text)) ||
 		    file_stat_beneath(session->dir, path, &status) < 0 || !S_ISREG(status.st_mode))
 			continue;
-		if (kept_locate(&place, policy, entry, session->workspace, err) < 0 ||
+		if (persistent_files_locate(&place, policy, entry, session->workspace, err) < 0 ||
 		    (place.is_file && withdraw(&place, session->dir, path, is_latest, err) < 0))
 			return -1;
 	}

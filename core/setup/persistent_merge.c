@@ -82,8 +82,8 @@ static bool merge_json(struct buffer *out, const struct buffer *base, const stru
 	return true;
 }
 
-void kept_merge(struct buffer *out, const char *name, const struct buffer *base,
-		const struct buffer *ours, const struct buffer *stored)
+void persistent_merge(struct buffer *out, const char *name, const struct buffer *base,
+		      const struct buffer *ours, const struct buffer *stored)
 {
 	bool has_others = !buffer_equal(base, stored);
 

@@ -8,7 +8,7 @@
  * Appends `stored` with the changes from `base` to `ours`: by line for a name that ends in .jsonl,
  * and by key for JSON objects. On a conflict, and for any other file, ours wins.
  */
-void kept_merge(struct buffer *out, const char *name, const struct buffer *base,
-		const struct buffer *ours, const struct buffer *stored);
+void persistent_merge(struct buffer *out, const char *name, const struct buffer *base,
+		      const struct buffer *ours, const struct buffer *stored);
 
 #endif

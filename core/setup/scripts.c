@@ -2,12 +2,12 @@
 
 #include <ctype.h>
 
+#include "core/sandbox/grants.h"
+#include "core/secrets/scanner.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/table.h"
-#include "core/secrets/scanner.h"
-#include "core/sandbox/grants.h"
 
 #define SCRIPT_BYTES_MAX (4 << 20)
 #define DEPTH_MAX 3
@@ -111,15 +111,16 @@ static bool is_named_like_secrets(const char *name)
 
 static void carry(struct carrier *, const char *path);
 
-/* The scripts in its folder, or in a folder there, that a script's text names. */
-static void carry_helpers(struct carrier *self, const char *folder, const char *text, bool descends)
+/* The scripts in its directory, or in a directory there, that a script's text names. */
+static void carry_helpers(struct carrier *self, const char *directory, const char *text,
+			  bool descends)
 {
-	scoped_fd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist names = { 0 };
 
 	file_list(dir, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *path = path_join(folder, names.items[i]);
+		scoped_free char *path = path_join(directory, names.items[i]);
 
 		if (!mentions(text, names.items[i]) || table_has(&self->seen, path))
 			continue;
@@ -138,8 +139,8 @@ static void carry_helpers(struct carrier *self, const char *folder, const char *
 
 static void carry(struct carrier *self, const char *path)
 {
-	scoped_free char *real = file_real_path(path), *folder = path_parent(path);
-	scoped_free char *real_folder = real ? path_parent(real) : NULL;
+	scoped_free char *real = file_real_path(path), *directory = path_parent(path);
+	scoped_free char *real_directory = real ? path_parent(real) : NULL;
 	scoped_buffer text = { 0 };
 	struct error err;
 
@@ -160,18 +161,18 @@ static void carry(struct carrier *self, const char *path)
 		report(self, path, err.message);
 	if (self->seen.count > SCRIPTS_MAX)
 		return;
-	carry_helpers(self, folder, buffer_text(&text), true);
-	if (!text_equal(folder, real_folder))
-		carry_helpers(self, real_folder, buffer_text(&text), true);
+	carry_helpers(self, directory, buffer_text(&text), true);
+	if (!text_equal(directory, real_directory))
+		carry_helpers(self, real_directory, buffer_text(&text), true);
 }
 
-/* A repository may name what is in the assistant's own folder, and chooses no other grant. */
-static bool is_in_own_folder(const struct policy *policy, const char *path)
+/* A repository may name what is in the assistant's own directory, and chooses no other grant. */
+static bool is_in_own_directory(const struct policy *policy, const char *path)
 {
 	policy_foreach(entry, policy, KEY_MOVED) {
-		scoped_free char *folder = policy_place(policy, entry->name);
+		scoped_free char *directory = policy_place(policy, entry->name);
 
-		if (path_beneath(path, folder))
+		if (path_beneath(path, directory))
 			return true;
 	}
 	return false;
@@ -188,7 +189,7 @@ static void take_path(struct carrier *self, const char *path, bool is_program)
 	} else if (path_beneath(path, config->workspace) || !S_ISREG(status.st_mode)) {
 		return;
 	} else if (self->setting->file->origin == CONFIG_PROJECT &&
-		   !is_in_own_folder(config->policy, path)) {
+		   !is_in_own_directory(config->policy, path)) {
 		if (!plan_shows(self->plan, path))
 			report(self, path,
 			       "is left out, since a repository chooses no grant; list it "
@@ -235,8 +236,8 @@ static void take_word(struct carrier *self, const char *word, bool is_program)
 						"{",	  "[[",	   NULL };
 	const struct config *config = self->config;
 	bool is_plugin = !strstr(self->setting->name, "."), is_url = text_starts(word, "file://");
-	scoped_free char *folder = path_parent(self->setting->file->name);
-	scoped_free char *beside = path_join(folder, word), *full = NULL, *path = NULL;
+	scoped_free char *directory = path_parent(self->setting->file->name);
+	scoped_free char *beside = path_join(directory, word), *full = NULL, *path = NULL;
 
 	word += is_url ? strlen("file://") : 0;
 	if (!strchr(word, '/')) {

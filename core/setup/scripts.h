@@ -2,8 +2,8 @@
 #ifndef CORE_SETUP_SCRIPTS_H
 #define CORE_SETUP_SCRIPTS_H
 
-#include "core/sandbox/plan.h"
 #include "core/policy/assistant_config.h"
+#include "core/sandbox/plan.h"
 
 /*
  * What cannot be granted becomes a notice of the config. A script with a secret in it is added to

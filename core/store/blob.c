@@ -3,18 +3,18 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "core/store/chunks.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/util/text.h"
-#include "core/store/chunks.h"
 
 #define READ_BYTES 65536
 #define PLAIN_MAX 16384		 /* Up to this size, sharing chunks would save next to nothing. */
 #define IN_MEMORY_MAX (32 << 20) /* A larger blob is put together in a temporary file. */
 #define SYNC_EACH_MAX 256	 /* With more files, one sync of the file system is quicker. */
 #define ROOT_SUFFIX ".root"
-#define BLOB_PATH_MAX (sizeof(BLOB_FOLDER "/" ROOT_SUFFIX) + HASH_LENGTH)
+#define BLOB_PATH_MAX (sizeof(BLOB_DIRECTORY "/" ROOT_SUFFIX) + HASH_LENGTH)
 #define PLAIN_PATH(digest) blob_path((char[BLOB_PATH_MAX]){ 0 }, digest, "")
 #define ROOT_PATH(digest) blob_path((char[BLOB_PATH_MAX]){ 0 }, digest, ROOT_SUFFIX)
 
@@ -52,13 +52,13 @@ int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 static const char *blob_path(char out[BLOB_PATH_MAX], const struct digest *digest,
 			     const char *suffix)
 {
-	snprintf(out, BLOB_PATH_MAX, BLOB_FOLDER "/%s%s", digest->hex, suffix);
+	snprintf(out, BLOB_PATH_MAX, BLOB_DIRECTORY "/%s%s", digest->hex, suffix);
 	return out;
 }
 
 static int store_failed(struct error *err)
 {
-	return error_errno(err, "save a copy in the session folder");
+	return error_errno(err, "save a copy in the session directory");
 }
 
 static bool holds(int dir, const char *path, const void *data, size_t length)
@@ -75,7 +75,8 @@ static bool store_in_place(int dir, const char *path, const void *data, size_t l
 {
 	scoped_fd int fd = file_open_beneath(dir, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
 
-	if (fd < 0 && errno == ENOENT && (mkdirat(dir, BLOB_FOLDER, 0700) == 0 || errno == EEXIST))
+	if (fd < 0 && errno == ENOENT &&
+	    (mkdirat(dir, BLOB_DIRECTORY, 0700) == 0 || errno == EEXIST))
 		fd = file_open_beneath(dir, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	/* Renaming over an equal copy would have ext4 write the new one out at once. */
 	if (fd < 0)
@@ -99,7 +100,7 @@ static bool has_file(int dir, const char *path)
 static int store_chunked(int dir, const struct chunk_source *source, struct digest *digest,
 			 off_t *size, struct error *err)
 {
-	scoped_fd int blobs = file_make_dirs(dir, BLOB_FOLDER, 0700);
+	scoped_fd int blobs = file_make_dirs(dir, BLOB_DIRECTORY, 0700);
 	scoped_buffer root = { 0 };
 	bool has_plain;
 
@@ -151,8 +152,8 @@ static int read_failed(const struct digest *digest, struct error *err)
 	int code = errno;
 
 	if (code != ENOENT && code != EBADMSG)
-		return error_errno(err, "copy from " BLOB_FOLDER "/%s", digest->hex);
-	error_describe(err, code, "the saved copy " BLOB_FOLDER "/%s is %s", digest->hex,
+		return error_errno(err, "copy from " BLOB_DIRECTORY "/%s", digest->hex);
+	error_describe(err, code, "the saved copy " BLOB_DIRECTORY "/%s is %s", digest->hex,
 		       code == ENOENT ? "missing" : "damaged");
 	return -1;
 }
@@ -194,7 +195,7 @@ static int copy_bytes(void *context, const void *data, size_t length)
 
 static off_t copy_chunked(int dir, const struct buffer *root, const struct digest *digest, int copy)
 {
-	scoped_fd int blobs = file_open_beneath(dir, BLOB_FOLDER, O_PATH | O_DIRECTORY, 0);
+	scoped_fd int blobs = file_open_beneath(dir, BLOB_DIRECTORY, O_PATH | O_DIRECTORY, 0);
 	struct copier copier = { hasher_new(), copy };
 	int result = blobs < 0 ? -1 : chunks_read(blobs, root, copy_bytes, &copier);
 	const struct digest found = hasher_finish(copier.hasher);
@@ -267,8 +268,8 @@ static int sync_each(int dir, const struct digest *digests, size_t count)
 		if (!sync_if_present(dir, PLAIN_PATH(&digests[i]), &code))
 			has_chunks |= sync_if_present(dir, ROOT_PATH(&digests[i]), &code);
 	if (has_chunks)
-		sync_if_present(dir, BLOB_FOLDER "/" CHUNKS_FILE, &code);
-	sync_if_present(dir, BLOB_FOLDER, &code);
+		sync_if_present(dir, BLOB_DIRECTORY "/" CHUNKS_FILE, &code);
+	sync_if_present(dir, BLOB_DIRECTORY, &code);
 	sync_if_present(dir, "", &code);
 	errno = code;
 	return code ? -1 : 0;
@@ -302,9 +303,9 @@ void blob_drop_damaged(int dir)
 {
 	scoped_strlist names = { 0 };
 
-	file_list(dir, BLOB_FOLDER, &names);
+	file_list(dir, BLOB_DIRECTORY, &names);
 	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *path = path_join(BLOB_FOLDER, names.items[i]);
+		scoped_free char *path = path_join(BLOB_DIRECTORY, names.items[i]);
 
 		if (is_damaged(dir, names.items[i]))
 			unlinkat(dir, path, 0);

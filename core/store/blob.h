@@ -12,7 +12,7 @@
 #include "core/util/error.h"
 #include "core/util/hash.h"
 
-#define BLOB_FOLDER "blobs"
+#define BLOB_DIRECTORY "blobs"
 
 /* Streams fd, from its start, through the hash, and into `copy` unless that is -1. Sets errno. */
 int blob_stream(int fd, int copy, struct digest *, off_t *size);

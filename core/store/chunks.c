@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <sys/statvfs.h>
 
+#include "core/store/chunk_index.h"
 #include "core/util/file.h"
 #include "core/util/progress.h"
-#include "core/store/chunk_index.h"
 
 #define CHUNK_MIN 1024
 #define CHUNK_MAX 16384

@@ -5,7 +5,7 @@
 #include "core/util/hash.h"
 #include "core/util/path.h"
 
-char *place_home(struct error *err)
+char *directory_home(struct error *err)
 {
 	const char *home = getenv("HOME");
 	char *real;
@@ -13,32 +13,32 @@ char *place_home(struct error *err)
 	if (!home || *home != '/')
 		home = account_own()->home;
 	if (!home) {
-		error_set(err, "cannot tell where your home folder is; set HOME");
+		error_set(err, "cannot tell where your home directory is; set HOME");
 		return NULL;
 	}
 	real = file_real_path(home);
 	return real ? real : path_normalise(home);
 }
 
-static char *xdg_folder(const char *variable, const char *fallback, struct error *err)
+static char *xdg_directory(const char *variable, const char *fallback, struct error *err)
 {
 	const char *value = getenv(variable);
 	scoped_free char *home = NULL;
 
 	if (value && *value == '/')
 		return path_join(value, "fumehood");
-	home = place_home(err);
+	home = directory_home(err);
 	return home ? xasprintf("%s/%s/fumehood", home, fallback) : NULL;
 }
 
-/* These are the user's own folders, so links on the way are followed. */
-static int make_folders(const char *path)
+/* These are the user's own directories, so links on the way are followed. */
+static int make_directories(const char *path)
 {
 	scoped_free char *parent = path_parent(path);
 
 	if (mkdir(path, 0700) == 0 || errno == EEXIST)
 		return 0;
-	if (errno != ENOENT || make_folders(parent) < 0)
+	if (errno != ENOENT || make_directories(parent) < 0)
 		return -1;
 	return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -1;
 }
@@ -47,75 +47,76 @@ static int make_private(const char *path, struct error *err)
 {
 	struct stat status;
 
-	if (make_folders(path) < 0 || stat(path, &status) < 0)
-		return error_errno(err, "make the state folder %s", path);
+	if (make_directories(path) < 0 || stat(path, &status) < 0)
+		return error_errno(err, "make the state directory %s", path);
 	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
-		return error_set(err, "the state folder %s is not a folder that you own", path);
+		return error_set(err, "the state directory %s is not a directory that you own",
+				 path);
 	if ((status.st_mode & 0777) != 0700 && chmod(path, 0700) < 0)
-		return error_errno(err, "make the state folder %s private", path);
+		return error_errno(err, "make the state directory %s private", path);
 	return 0;
 }
 
-char *place_state(struct error *err)
+char *directory_state(struct error *err)
 {
-	scoped_free char *path = xdg_folder("XDG_STATE_HOME", ".local/state", err);
+	scoped_free char *path = xdg_directory("XDG_STATE_HOME", ".local/state", err);
 	char *real;
 
 	if (!path)
 		return NULL;
 	if (make_private(path, err) < 0) {
-		error_hint(err, "set XDG_STATE_HOME to a folder of your own");
+		error_hint(err, "set XDG_STATE_HOME to a directory of your own");
 		return NULL;
 	}
 	real = file_real_path(path);
 	if (!real)
-		error_errno(err, "find the state folder %s", path);
+		error_errno(err, "find the state directory %s", path);
 	return real;
 }
 
-char *place_settings(struct error *err)
+char *directory_settings(struct error *err)
 {
-	return xdg_folder("XDG_CONFIG_HOME", ".config", err);
+	return xdg_directory("XDG_CONFIG_HOME", ".config", err);
 }
 
-char *place_shipped(const char *name, struct error *err)
+char *directory_shipped(const char *name, struct error *err)
 {
 	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe");
-	scoped_free char *folder = path_parent(program ? program : "/");
-	scoped_free char *installed = xasprintf("%s/../share/fumehood/%s", folder, name);
-	scoped_free char *checkout = xasprintf("%s/../%s", folder, name);
+	scoped_free char *directory = path_parent(program ? program : "/");
+	scoped_free char *installed = xasprintf("%s/../share/fumehood/%s", directory, name);
+	scoped_free char *checkout = xasprintf("%s/../%s", directory, name);
 	char *found = file_real_path(installed);
 
 	/* ~/profiles is not ours just because the program was copied to ~/bin. */
-	if (!found && !text_equal(path_base(folder), "bin"))
+	if (!found && !text_equal(path_base(directory), "bin"))
 		found = file_real_path(checkout);
 	if (!found)
 		error_set(err,
 			  "cannot find the shipped %s at %s; run fumehood from its build "
-			  "folder, or install it with 'make install'",
+			  "directory, or install it with 'make install'",
 			  name, installed);
 	return found;
 }
 
 static char *enclosing_repository(const char *start)
 {
-	char *folder = xstrdup(start);
+	char *directory = xstrdup(start);
 
-	while (!text_equal(folder, "/")) {
-		scoped_free char *git = path_join(folder, ".git");
+	while (!text_equal(directory, "/")) {
+		scoped_free char *git = path_join(directory, ".git");
 		char *parent;
 
 		if (access(git, F_OK) == 0)
-			return folder;
-		parent = path_parent(folder);
-		free(folder);
-		folder = parent;
+			return directory;
+		parent = path_parent(directory);
+		free(directory);
+		directory = parent;
 	}
-	free(folder);
+	free(directory);
 	return xstrdup(start);
 }
 
-char *place_workspace(const char *given, struct error *err)
+char *directory_workspace(const char *given, struct error *err)
 {
 	scoped_free char *real = file_real_path(given ? given : ".");
 	scoped_fd int fd = real ? open(real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -127,19 +128,19 @@ char *place_workspace(const char *given, struct error *err)
 	return given ? xstrdup(real) : enclosing_repository(real);
 }
 
-char *place_workspace_state_path(const char *workspace, struct error *err)
+char *directory_workspace_state_path(const char *workspace, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	const struct digest key = hash_bytes(workspace, strlen(workspace));
 
 	return state ? xasprintf("%s/" PLACE_WORKSPACES "/%.32s", state, key.hex) : NULL;
 }
 
-char *place_workspace_state(const char *workspace, struct error *err)
+char *directory_workspace_state(const char *workspace, struct error *err)
 {
-	char *path = place_workspace_state_path(workspace, err);
+	char *path = directory_workspace_state_path(workspace, err);
 
-	if (path && make_folders(path) < 0) {
+	if (path && make_directories(path) < 0) {
 		error_errno(err, "make %s", path);
 		free(path);
 		return NULL;
@@ -147,9 +148,9 @@ char *place_workspace_state(const char *workspace, struct error *err)
 	return path;
 }
 
-int place_open_workspace_state(const char *workspace, struct error *err)
+int directory_open_workspace_state(const char *workspace, struct error *err)
 {
-	scoped_free char *path = place_workspace_state(workspace, err);
+	scoped_free char *path = directory_workspace_state(workspace, err);
 	int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	return path && dir < 0 ? error_errno(err, "open %s", path) : dir;

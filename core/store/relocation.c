@@ -2,10 +2,10 @@
 
 #include <sys/file.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/store/directories.h"
 #include "core/store/workspace_state.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 struct move {
 	const char *from, *to;
@@ -17,7 +17,7 @@ struct move {
 /* One relocation at a time. */
 static int lock_relocations(struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_fd int dir = state ? open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	if (state && (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0))

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
+#include "core/store/trash.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/json.h"
 #include "core/util/path.h"
-#include "core/store/directories.h"
-#include "core/store/trash.h"
 
 #define CLONES "clones"
 #define USED "used" /* An empty file, whose modification time is that of the last use. */
@@ -54,7 +54,7 @@ void session_free(struct session *session)
 	free(session);
 }
 
-static int open_folder(struct session *session, struct error *err)
+static int open_directory(struct session *session, struct error *err)
 {
 	session->exports = session->dir =
 		open(session->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -114,22 +114,22 @@ static char *clone_name(const char *clone)
 /* Each clone has its own exports, so one pack can be applied to several. */
 static int adopt_clone(struct session *session, const char *clone, struct error *err)
 {
-	scoped_free char *folder = clone_name(clone);
-	scoped_fd int made = file_make_dirs(session->dir, folder, 0700);
+	scoped_free char *directory = clone_name(clone);
+	scoped_fd int made = file_make_dirs(session->dir, directory, 0700);
 
 	free(session->workspace);
 	free(session->key);
 	session->workspace = xstrdup(clone);
-	session->key = xasprintf("%s-%s", session->pack, path_base(folder));
-	session->exports = file_open_beneath(session->dir, folder, O_RDONLY | O_DIRECTORY, 0);
+	session->key = xasprintf("%s-%s", session->pack, path_base(directory));
+	session->exports = file_open_beneath(session->dir, directory, O_RDONLY | O_DIRECTORY, 0);
 	if (made < 0 || session->exports < 0)
-		return error_errno(err, "make %s/%s", session->path, folder);
+		return error_errno(err, "make %s/%s", session->path, directory);
 	return file_replace(session->exports, "workspace", clone, strlen(clone), err);
 }
 
 int session_move_clones(const char *from, const char *to, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_free char *path = state ? path_join(state, SESSION_PACKS) : NULL;
 	scoped_free char *old = clone_name(from), *new = clone_name(to);
 	scoped_fd int packs = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -156,7 +156,7 @@ int session_move_clones(const char *from, const char *to, struct error *err)
 int session_open_unpacked(struct session **out, const char *pack, const char *clone,
 			  struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	struct session *session = state ? session_new(state, pack) : NULL;
 
 	if (!session)
@@ -165,7 +165,7 @@ int session_open_unpacked(struct session **out, const char *pack, const char *cl
 	session->path = xasprintf("%s/" SESSION_PACKS "/%s", state, pack);
 	session->pack = xstrdup(pack);
 	session->lacks_workspace = !clone;
-	if (read_description(session, err) < 0 || open_folder(session, err) < 0 ||
+	if (read_description(session, err) < 0 || open_directory(session, err) < 0 ||
 	    (clone && adopt_clone(session, clone, err) < 0)) {
 		session_free(session);
 		return -1;
@@ -188,13 +188,13 @@ static int open_clone(struct session **out, const char *state, const char *key, 
 
 int session_open(struct session **out, const char *key, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	struct session *session;
 
 	if (!state || strchr(key, '-'))
 		return state ? open_clone(out, state, key, err) : -1;
 	session = session_new(state, key);
-	if (read_description(session, err) < 0 || open_folder(session, err) < 0) {
+	if (read_description(session, err) < 0 || open_directory(session, err) < 0) {
 		session_free(session);
 		return -1;
 	}
@@ -205,11 +205,11 @@ int session_open(struct session **out, const char *key, struct error *err)
 bool session_open_damaged(struct session **out, const char *id)
 {
 	struct error why;
-	scoped_free char *state = id && session_is_id(id) ? place_state(&why) : NULL;
+	scoped_free char *state = id && session_is_id(id) ? directory_state(&why) : NULL;
 	scoped_session *session = state ? session_new(state, id) : NULL;
 
 	if (!session || read_description(session, &why) == 0 || !session->is_damaged ||
-	    open_folder(session, &why) < 0)
+	    open_directory(session, &why) < 0)
 		return false;
 	free(session->workspace);
 	session->workspace = xstrdup("");
@@ -279,7 +279,7 @@ int64_t session_last_used(const struct session *session)
 static int lock_starts(const char *workspace, short type, int flags)
 {
 	struct error ignored;
-	scoped_free char *state = place_state(&ignored);
+	scoped_free char *state = directory_state(&ignored);
 	scoped_free char *path = state ? path_join(state, STARTS) : NULL;
 	scoped_fd int fd = path ? open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, 0600) : -1;
 	struct flock range = { .l_type = type, .l_whence = SEEK_SET, .l_len = 1 };
@@ -313,7 +313,7 @@ static int newest_first(const void *a, const void *b)
 
 int session_list(struct session_list *list, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_strlist ids = { 0 };
 
@@ -392,7 +392,7 @@ int session_await_creations(int sessions_dir)
 
 /* Until the session has its own lock, the one on its parent tells it from a killed one's remains.
  */
-static int make_folder(struct session *session, struct error *err)
+static int make_directory(struct session *session, struct error *err)
 {
 	scoped_free char *path = path_parent(session->path);
 	scoped_fd int parent = mkdir(path, 0700) < 0 && errno != EEXIST
@@ -402,13 +402,14 @@ static int make_folder(struct session *session, struct error *err)
 	if (parent < 0 || TEMP_FAILURE_RETRY(flock(parent, LOCK_SH)) < 0 ||
 	    mkdir(session->path, 0700) < 0)
 		return error_errno(err, "make %s", session->path);
-	return open_folder(session, err) < 0 ? -1
-					     : session_lock(session, SESSION_RUNNING, false, err);
+	return open_directory(session, err) < 0
+		       ? -1
+		       : session_lock(session, SESSION_RUNNING, false, err);
 }
 
 int session_create(struct session **out, const char *workspace, const char *name, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	char id[SESSION_ID_LENGTH + 1];
 	struct session *session;
 
@@ -420,7 +421,7 @@ int session_create(struct session **out, const char *workspace, const char *name
 	session->workspace = xstrdup(workspace);
 	session->identity = identity_of(workspace);
 	session->created = clock_now();
-	if (make_folder(session, err) < 0) {
+	if (make_directory(session, err) < 0) {
 		session_free(session);
 		return -1;
 	}

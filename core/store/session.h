@@ -1,12 +1,12 @@
-/* A session's folder in the state folder: what it is, who is using it, and how to find it. */
+/* A session's directory in the state directory: what it is, who is using it, and how to find it. */
 #ifndef CORE_STORE_SESSION_H
 #define CORE_STORE_SESSION_H
 
 #include <stdint.h>
 
+#include "core/store/identity.h"
 #include "core/util/json.h"
 #include "core/util/text.h"
-#include "core/store/identity.h"
 
 #define SESSION_FORMAT 2
 #define SESSION_ID_LENGTH 8
@@ -15,7 +15,7 @@
 #define SESSION_BESIDE "beside" /* Stands for the workspace's parent, if HOME does not. */
 #define SESSION_DESCRIPTION "session.json"
 #define SESSION_ALL "sessions" /* In the state directory. */
-#define SESSION_PACKS "packs"  /* In the state folder. */
+#define SESSION_PACKS "packs"  /* In the state directory. */
 
 struct session {
 	char id[SESSION_ID_LENGTH + 1];
@@ -30,7 +30,7 @@ struct session {
 	bool ended;		       /* Whether the latest run came to an orderly end, */
 	int status;		       /* and with which exit status. */
 
-	/* A pack is unpacked into a folder of its own, and its workspace is a clone, if any. */
+	/* A pack is unpacked into a directory of its own, and its workspace is a clone, if any. */
 	char *pack; /* The SHA-256 of its file, or NULL for a session that was run here. */
 	bool lacks_workspace; /* `workspace` is then only a name, from another machine. */
 	int exports; /* Has the exports and the bases that they set: `dir`, or a clone's. */
@@ -38,7 +38,8 @@ struct session {
 };
 
 struct session_list {
-	struct session **items; /* Newest first. Their folders are not open: see session_open. */
+	struct session *
+		*items; /* Newest first. Their directories are not open: see session_open. */
 	size_t count;
 	struct strlist unreadable; /* Why each other one is left out: "session ID ...". */
 };
@@ -56,7 +57,7 @@ int session_create(struct session **out, const char *workspace, const char *name
 int session_rename(struct session *, const char *name, struct error *); /* Save it afterwards. */
 int session_save(const struct session *, struct error *);
 int session_open(struct session **out, const char *key, struct error *); /* An id is a key. */
-/* Opens a folder among the state's packs. clone may be NULL. */
+/* Opens a directory among the state's packs. clone may be NULL. */
 int session_open_unpacked(struct session **out, const char *pack, const char *clone,
 			  struct error *);
 /* Opens a session whose description is damaged or missing. False if this id names no such one. */

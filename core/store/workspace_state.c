@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/path.h"
-#include "core/store/directories.h"
 
 #define RECORD "workspace.json"
 #define KEPT "kept"
@@ -27,8 +27,8 @@ bool workspace_state_read(struct workspace_state *state, const char *workspace)
 {
 	struct error ignored;
 
-	*state =
-		(struct workspace_state){ .path = place_workspace_state_path(workspace, &ignored) };
+	*state = (struct workspace_state){ .path = directory_workspace_state_path(workspace,
+										  &ignored) };
 	if (!state->path || access(state->path, F_OK) < 0) {
 		workspace_state_free(state);
 		return false;
@@ -43,8 +43,8 @@ bool workspace_state_find_moved(struct workspace_state *state, const char *works
 				const struct identity *identity)
 {
 	struct error ignored;
-	scoped_free char *top = place_state(&ignored);
-	scoped_free char *own = place_workspace_state_path(workspace, &ignored);
+	scoped_free char *top = directory_state(&ignored);
+	scoped_free char *own = directory_workspace_state_path(workspace, &ignored);
 	scoped_fd int dir = top ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_strlist names = { 0 };
 
@@ -67,7 +67,7 @@ bool workspace_state_find_moved(struct workspace_state *state, const char *works
 int workspace_state_record(const char *workspace, const struct identity *identity,
 			   struct error *err)
 {
-	scoped_fd int dir = place_open_workspace_state(workspace, err);
+	scoped_fd int dir = directory_open_workspace_state(workspace, err);
 	scoped_json *record = json_object();
 
 	field_set_text(record, "workspace", workspace);
@@ -135,7 +135,7 @@ static int lock_state(const char *path, struct error *err)
 int workspace_state_move(const struct workspace_state *state, const char *workspace,
 			 struct strlist *notes, struct error *err)
 {
-	scoped_free char *path = place_workspace_state(workspace, err);
+	scoped_free char *path = directory_workspace_state(workspace, err);
 	scoped_strlist names = { 0 };
 	scoped_fd int from = -1, to = -1;
 

@@ -1,7 +1,7 @@
 #include "core/supervisor/alerts.h"
 
-#include "core/supervisor/console.h"
 #include "core/supervisor/approvals.h"
+#include "core/supervisor/console.h"
 
 /*
  * What is said of one severity holds for the higher ones too, unless they have a word of their own.
@@ -86,30 +86,30 @@ static void on_repeat(void *supervisor, const struct journal_event *event)
 	supervisor_record(supervisor, event);
 }
 
-struct detectors *alarm_new_detectors(struct supervisor *supervisor)
+struct detectors *alerts_new_detectors(struct supervisor *supervisor)
 {
 	return detectors_new(
 		&supervisor->policy,
 		(struct detector_hooks){ on_alert, on_repeat, supervisor, supervisor->redactor });
 }
 
-void alarm_raise(struct supervisor *supervisor, const struct alert *alert)
+void alerts_raise(struct supervisor *supervisor, const struct alert *alert)
 {
 	on_alert(supervisor, alert);
 }
 
-void alarm_raise_or_count(struct supervisor *supervisor, const struct alert *alert)
+void alerts_raise_or_count(struct supervisor *supervisor, const struct alert *alert)
 {
 	detectors_merge(supervisor->detectors, alert, on_alert);
 }
 
-void alarm_relax(struct supervisor *supervisor)
+void alerts_relax(struct supervisor *supervisor)
 {
-	bool distrusted = gate_trust_hosts(supervisor->gate);
+	bool distrusted = approvals_trust_hosts(supervisor->approvals);
 
 	if (!distrusted && !supervisor->policy.tightened)
 		return;
 	supervisor->policy.tightened = false;
 	supervisor_record(supervisor, EVENT_OF(EVENT_RELAX));
-	gate_reconsider(supervisor->gate);
+	approvals_reconsider(supervisor->approvals);
 }

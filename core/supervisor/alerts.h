@@ -8,9 +8,9 @@
 #include "core/detect/detectors.h"
 #include "core/supervisor/supervisor.h"
 
-struct detectors *alarm_new_detectors(struct supervisor *);
-void alarm_raise(struct supervisor *, const struct alert *);
-void alarm_raise_or_count(struct supervisor *, const struct alert *); /* Counts a repeat. */
-void alarm_relax(struct supervisor *); /* Takes the tightening back, and trusts hosts again. */
+struct detectors *alerts_new_detectors(struct supervisor *);
+void alerts_raise(struct supervisor *, const struct alert *);
+void alerts_raise_or_count(struct supervisor *, const struct alert *); /* Counts a repeat. */
+void alerts_relax(struct supervisor *); /* Takes the tightening back, and trusts hosts again. */
 
 #endif

@@ -11,7 +11,7 @@ struct request {
 	struct supervisor *supervisor;
 	struct trap *trap;
 	bool (*is_alive)(const struct request *);
-	/* Called once, perhaps before gate_submit returns. The decision is only lent. */
+	/* Called once, perhaps before approvals_submit returns. The decision is only lent. */
 	void (*settle)(struct request *, const struct decision *);
 };
 
@@ -25,15 +25,17 @@ struct answer {
 	const char *note, *pattern; /* Or NULL. The pattern is saved in place of the exact one. */
 };
 
-struct gate *gate_new(struct supervisor *);
-void gate_submit(struct gate *, struct request *);
-int gate_answer(struct gate *, const struct answer *, struct error *);
-json_t *gate_pending(const struct gate *);
-void gate_reconsider(struct gate *); /* After the rules have changed, or a pause has ended. */
+struct approvals *approvals_new(struct supervisor *);
+void approvals_submit(struct approvals *, struct request *);
+int approvals_answer(struct approvals *, const struct answer *, struct error *);
+json_t *approvals_pending(const struct approvals *);
+void approvals_reconsider(
+	struct approvals *); /* After the rules have changed, or a pause has ended. */
 /* From now on, or no longer, allowed hosts other than the assistant's own are asked about again. */
-void gate_distrust_hosts(struct gate *);
-bool gate_trust_hosts(struct gate *); /* Returns whether they were distrusted. */
-void gate_close(struct gate *);	      /* Denies all that waits, and all that would from now on. */
+void approvals_distrust_hosts(struct approvals *);
+bool approvals_trust_hosts(struct approvals *); /* Returns whether they were distrusted. */
+void approvals_close(
+	struct approvals *); /* Denies all that waits, and all that would from now on. */
 
 bool request_is_waiting(const struct request *); /* An is_alive for a call that is blocked. */
 /* Records the verdict, and refuses the call unless it is allowed. Returns the seq if it is. */

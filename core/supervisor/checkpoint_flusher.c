@@ -1,13 +1,13 @@
 #include "core/supervisor/checkpoint_flusher.h"
 
+#include "core/event/journal.h"
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/worker.h"
-#include "core/event/journal.h"
-#include "core/store/blob.h"
 #include "core/workspace/bases.h"
-#include "core/workspace/sync_state.h"
 #include "core/workspace/hidden.h"
+#include "core/workspace/sync_state.h"
 
 #define DELAY_MS 1000
 

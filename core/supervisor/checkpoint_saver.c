@@ -118,8 +118,8 @@ static void on_saved(void *context)
 	flusher_add(saver->supervisor->flusher, &job->draft);
 	if (job->result < 0 && !saver->complained) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
-		alarm_raise(saver->supervisor,
-			    &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
+		alerts_raise(saver->supervisor,
+			     &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
 	}
 	saver->complained = job->result < 0;
 	checkpoint_draft_free(&job->draft);

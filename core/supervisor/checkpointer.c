@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
+#include "core/supervisor/checkpoint_saver.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
-#include "core/supervisor/checkpoint_saver.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/tree.h"
 
@@ -176,13 +176,13 @@ static void note_move(struct checkpointer *self, const char *from, const char *t
 		   is_needed && !snapshot_find(&self->supervisor->overlay.snapshot, to));
 }
 
-struct folder_move {
+struct directory_move {
 	struct checkpointer *self;
 	struct writer *writer;
 	const struct action *action;
 };
 
-static void note_both_names(const struct folder_move *move, const char *path)
+static void note_both_names(const struct directory_move *move, const char *path)
 {
 	scoped_free char *to =
 		path_join(move->action->write.to, path_beneath(path, move->action->write.path));
@@ -197,7 +197,7 @@ static int note_moved(void *context, const struct tree_entry *entry, struct erro
 	return 1;
 }
 
-static void note_folder_move(struct folder_move *move)
+static void note_directory_move(struct directory_move *move)
 {
 
 	struct error ignored;
@@ -229,17 +229,17 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 		if (rule_other_path(action))
 			note_write(self, rule_other_path(action), writer, false);
 	} else if (action->write.op == OP_RENAME) {
-		note_folder_move(&(struct folder_move){ self, writer, action });
+		note_directory_move(&(struct directory_move){ self, writer, action });
 	}
 	if (writer->role != ROLE_COMMAND && *action->write.path != '/' && writer->paths.count)
 		event_add(self->burst, &pause);
 }
 
-void checkpointer_folder_moves(struct checkpointer *self, const struct trap *trap,
-			       const struct action *action, const struct strlist *files)
+void checkpointer_directory_moves(struct checkpointer *self, const struct trap *trap,
+				  const struct action *action, const struct strlist *files)
 {
 	for (size_t i = 0; i < files->count; i++)
-		note_both_names(&(struct folder_move){ self, writer_of(self, trap), action },
+		note_both_names(&(struct directory_move){ self, writer_of(self, trap), action },
 				files->items[i]);
 }
 

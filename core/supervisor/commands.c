@@ -1,16 +1,16 @@
 #include "core/supervisor/commands.h"
 
+#include "core/policy/assistant.h"
+#include "core/policy/glob.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/checkpointer.h"
+#include "core/supervisor/decoys.h"
+#include "core/supervisor/watchdog.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/policy/assistant.h"
-#include "core/policy/glob.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/checkpointer.h"
-#include "core/supervisor/decoys.h"
-#include "core/supervisor/approvals.h"
-#include "core/supervisor/watchdog.h"
 #include "core/workspace/hidden.h"
 
 #define REPEAT_MS 1000
@@ -132,7 +132,7 @@ void commands_submit(struct supervisor *supervisor, struct trap *trap)
 	assistant_classify(&supervisor->policy, &trap->action);
 	request = xcalloc(1, sizeof(*request));
 	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, settle };
-	gate_submit(supervisor->gate, request);
+	approvals_submit(supervisor->approvals, request);
 }
 
 void commands_refused(void *context, const struct trap *trap, const char *call)
@@ -174,9 +174,9 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 	message = xasprintf("a process was about to run something other than %s as it was allowed, "
 			    "so it was killed",
 			    claim->real_path);
-	alarm_raise(context,
-		    &(struct alert){ "switched-command", message, SEVERITY_HIGH,
-				     .events = { claim->seq, seq }, .cause = CAUSE_BLOCKED });
+	alerts_raise(context,
+		     &(struct alert){ "switched-command", message, SEVERITY_HIGH,
+				      .events = { claim->seq, seq }, .cause = CAUSE_BLOCKED });
 }
 
 void commands_ended(void *context, int jail_pid, int code)

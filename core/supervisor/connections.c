@@ -3,12 +3,12 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "core/supervisor/dial.h"
-#include "core/supervisor/divert.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
-#include "core/supervisor/logins.h"
+#include "core/supervisor/dial.h"
+#include "core/supervisor/divert.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/supervisor/logins.h"
 
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
@@ -20,7 +20,7 @@ struct connection {
 	int64_t seq;
 	struct decision decision;
 	struct dial dial;
-	struct carriage carriage;
+	struct carry_plan carry_plan;
 	bool named; /* A profile or the user chose the very address. */
 };
 
@@ -65,7 +65,7 @@ static void deny(struct connection *connection, const struct decision *decision)
 static void unreachable(struct connection *connection)
 {
 	const struct action *action = &connection->request.trap->action;
-	const struct endpoint *proxy = connection->carriage.proxy ? &connection->dial.to : NULL;
+	const struct endpoint *proxy = connection->carry_plan.proxy ? &connection->dial.to : NULL;
 	scoped_free char *why =
 		xasprintf("fumehood: cannot reach %s%s:%d: %s", proxy ? "the host's proxy at " : "",
 			  proxy ? proxy->host : action->net.host,
@@ -73,11 +73,11 @@ static void unreachable(struct connection *connection)
 	const char *problem = why + strlen("fumehood: ");
 
 	/* Once, since a client may be waiting for its server to come up. */
-	if (network_is_news(connection->all, why)) {
+	if (network_is_first_report(connection->all, why)) {
 		trap_tell(connection->request.trap, problem);
 		if (proxy)
-			alarm_raise(connection->all->supervisor,
-				    &ALERT_OF_FAILURE("proxy", SEVERITY_MEDIUM, problem));
+			alerts_raise(connection->all->supervisor,
+				     &ALERT_OF_FAILURE("proxy", SEVERITY_MEDIUM, problem));
 	}
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
 }
@@ -98,8 +98,9 @@ static void on_dialled(void *context)
 		return;
 	}
 	request->trap->action.covered = !connection->decision.per_request;
-	passages_open(connection->all, connection->seq, request->trap, &connection->carriage,
-		      (int[]){ connection->client, connection->dial.socket });
+	gateway_events_open(connection->all, connection->seq, request->trap,
+			    &connection->carry_plan,
+			    (int[]){ connection->client, connection->dial.socket });
 	finish(connection);
 }
 
@@ -170,28 +171,29 @@ static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
 	return is_named;
 }
 
-static void plan_carriage(struct connection *connection)
+static void plan_carry_plan(struct connection *connection)
 {
 	const struct network *all = connection->all;
 	const struct action *action = &connection->request.trap->action;
-	struct carriage *carriage = &connection->carriage;
-	const char *host = carriage->allowed.host;
+	struct carry_plan *carry_plan = &connection->carry_plan;
+	const char *host = carry_plan->allowed.host;
 
-	snprintf(carriage->allowed.host, sizeof(carriage->allowed.host), "%s", action->net.host);
-	carriage->allowed.port = action->net.port;
-	carriage->opaque =
-		action->net.is_forwarded && !name_forwarded(&all->keys, &carriage->allowed);
+	snprintf(carry_plan->allowed.host, sizeof(carry_plan->allowed.host), "%s",
+		 action->net.host);
+	carry_plan->allowed.port = action->net.port;
+	carry_plan->opaque =
+		action->net.is_forwarded && !name_forwarded(&all->keys, &carry_plan->allowed);
 	for (size_t i = 0; i < all->config.credential_count; i++)
 		if (hosts_match(&all->config.credentials[i].source->hosts, host, action->net.port))
-			carriage->credentials |= 1U << i;
-	carriage->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
-	carriage->inspect = carriage->credentials ||
-			    logins_have_host(all->logins, host, action->net.port) ||
-			    hosts_match(&all->keys.inspect, action->net.host, action->net.port);
-	carriage->for_logins_only = !carriage->inspect && logins_may_start(all->logins, action);
-	carriage->inspect |= carriage->for_logins_only;
-	carriage->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
-						     action->net.port);
+			carry_plan->credentials |= 1U << i;
+	carry_plan->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
+	carry_plan->inspect = carry_plan->credentials ||
+			      logins_have_host(all->logins, host, action->net.port) ||
+			      hosts_match(&all->keys.inspect, action->net.host, action->net.port);
+	carry_plan->for_logins_only = !carry_plan->inspect && logins_may_start(all->logins, action);
+	carry_plan->inspect |= carry_plan->for_logins_only;
+	carry_plan->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
+						       action->net.port);
 }
 
 /* The proxy resolves names itself, so only an address can be checked here. */
@@ -204,8 +206,8 @@ static char *go_by_proxy(struct connection *connection, int index)
 			 text_equal(beyond.host, "localhost") ||
 			 text_ends(beyond.host, ".localhost");
 
-	connection->carriage.proxy = index + 1;
-	connection->carriage.beyond = beyond;
+	connection->carry_plan.proxy = index + 1;
+	connection->carry_plan.beyond = beyond;
 	connection->dial.to = connection->all->config.proxies.items[index].at;
 	return can_check ? policy_check_address(policy, &address, beyond.port, connection->named)
 			 : NULL;
@@ -225,7 +227,7 @@ static void settle(struct request *request, const struct decision *decision)
 		return;
 	}
 	connection->decision = decision_copy(decision);
-	plan_carriage(connection);
+	plan_carry_plan(connection);
 	if (action->net.is_forwarded) {
 		*dial = (struct dial){ .to.port = action->net.port,
 				       .addresses = { address_from_ipv4(INADDR_LOOPBACK),
@@ -266,7 +268,7 @@ void connections_note_datagram(struct network *all, const struct action *action)
 	scoped_buffer key = { 0 };
 
 	action_add_subject(&key, action);
-	if (network_is_news(all, key.data))
+	if (network_is_first_report(all, key.data))
 		supervisor_record(all->supervisor, &event);
 }
 
@@ -281,12 +283,12 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 		connections_note_datagram(all, &trap->action);
 		trap_explain(trap, &no_udp);
 		*code = EPERM;
-	} else if (all->unfinished + all->passages.count >= NETWORK_CONNECTIONS_MAX) {
+	} else if (all->unfinished + all->connections.count >= NETWORK_CONNECTIONS_MAX) {
 		const struct decision full = { .why = "4,096 connections are open already" };
 
-		if (network_is_news(all, full.why))
-			alarm_raise(all->supervisor,
-				    &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
+		if (network_is_first_report(all, full.why))
+			alerts_raise(all->supervisor,
+				     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
 		trap_explain(trap, &full);
 		*code = ECONNREFUSED;
 	} else if (all->reports) {
@@ -307,7 +309,7 @@ void connections_submit(struct network *all, struct trap *trap)
 	int client, code;
 
 	if (!trap->action.net.is_forwarded)
-		names_host(&all->names, &trap->address, host);
+		host_names_lookup(&all->names, &trap->address, host);
 	trap->action.net.host = xstrdup(host);
 	client = take_over(all, trap, &code);
 	if (client < 0) {
@@ -324,6 +326,6 @@ void connections_submit(struct network *all, struct trap *trap)
 	};
 	all->unfinished++;
 	/* The caller would take our core, so what needs no waiting is done before it goes on. */
-	gate_submit(all->supervisor->gate, &connection->request);
+	approvals_submit(all->supervisor->approvals, &connection->request);
 	trap_return(&call, code);
 }

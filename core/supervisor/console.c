@@ -2,13 +2,13 @@
 
 #include <signal.h>
 
+#include "core/event/recording.h"
+#include "core/secrets/redact_cast.h"
+#include "core/setup/persistent_files.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/network.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
-#include "core/secrets/redact_cast.h"
-#include "core/event/recording.h"
-#include "core/supervisor/alerts.h"
-#include "core/setup/persistent_files.h"
-#include "core/supervisor/network.h"
 
 #define INPUT_BACKLOG_MAX (16 << 20)
 #define RECORDING_BYTES_MAX (1LL << 30)
@@ -59,7 +59,7 @@ static void stop_recording(struct console *console, const char *why)
 	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
 
 	end_recording(console);
-	alarm_raise(console->supervisor, &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
+	alerts_raise(console->supervisor, &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
 }
 
 static off_t position(const struct console *console)
@@ -200,7 +200,7 @@ static bool relay(struct console *console, int stream)
 	foreach_peer(peer, console)
 		if (!peer->stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
-	kept_learn_tokens(console->supervisor->kept);
+	persistent_files_learn_tokens(console->supervisor->kept);
 	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
 }

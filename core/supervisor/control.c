@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "core/util/loop.h"
 #include "core/supervisor/console.h"
 #include "core/supervisor/requests.h"
+#include "core/util/loop.h"
 
 #define JOURNAL_NOTICE_MS 25
 #define VIEWER_PATIENCE_MS 2000

@@ -7,12 +7,12 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "core/supervisor/alerts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
-#include "core/supervisor/alerts.h"
 
 #define COMMAND_PATIENCE_MS 30000
 #define REFRESH_GAP_MS 2000
@@ -44,7 +44,7 @@ static int read_output(int fd, struct buffer *out)
 	return got == 0 ? 0 : -1;
 }
 
-/* In the home folder, and not in the workspace, whose files a tool might obey. */
+/* In the home directory, and not in the workspace, whose files a tool might obey. */
 static int run_command(const char *command, const char *home, struct buffer *out, struct error *err)
 {
 	posix_spawn_file_actions_t actions;
@@ -124,9 +124,9 @@ static void complain(struct refresher *self, const char *consequence)
 	scoped_free char *message = xasprintf("the credential %s %s: %s", self->source->name,
 					      consequence, self->error.message);
 
-	if (network_is_news(self->network, message))
-		alarm_raise(self->network->supervisor,
-			    &ALERT_OF_FAILURE("credential", SEVERITY_LOW, message));
+	if (network_is_first_report(self->network, message))
+		alerts_raise(self->network->supervisor,
+			     &ALERT_OF_FAILURE("credential", SEVERITY_LOW, message));
 }
 
 static void on_fetched(void *context)
@@ -193,7 +193,7 @@ static void load(struct refresher *self, struct strlist *environment)
 		(struct credential){ self->source,
 				     .placeholder = credential_placeholder(self->value.data) };
 	config_set_credential(config, self->index, self->value.data);
-	values_add(&config->values, self->source->name, credential->placeholder, true);
+	known_values_add(&config->values, self->source->name, credential->placeholder, true);
 	cover_up(environment, credential);
 	if (self->source->file || self->source->command) {
 		self->timer = evtimer_new(self->network->supervisor->loop, on_due, self);

@@ -1,12 +1,12 @@
 #include "core/supervisor/decoys.h"
 
+#include "core/secrets/decoy.h"
+#include "core/setup/home.h"
+#include "core/supervisor/approvals.h"
 #include "core/util/file.h"
+#include "core/util/inotify.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
-#include "core/secrets/decoy.h"
-#include "core/supervisor/approvals.h"
-#include "core/setup/home.h"
-#include "core/util/inotify.h"
 
 #define SEED_FILE "decoy.seed"
 #define POLL_BYTES 4096
@@ -18,7 +18,7 @@
 
 struct decoys {
 	struct supervisor *supervisor;
-	struct notifier notifier;
+	struct inotify_watcher inotify_watcher;
 	char *aws_path; /* Of the decoy that the SDKs would open, or NULL. */
 	bool is_polling;
 };
@@ -60,7 +60,7 @@ static void on_opened(void *context, const char *path, uint32_t mask)
 		send_aws_sdks_back(decoys);
 	if (!(mask & IN_OPEN))
 		return;
-	gate_distrust_hosts(decoys->supervisor->gate);
+	approvals_distrust_hosts(decoys->supervisor->approvals);
 	supervisor_record(decoys->supervisor,
 			  EVENT_OF(EVENT_DECOY_READ, .decoy_read = { true, path ?: "" }));
 }
@@ -70,7 +70,7 @@ void decoys_poll(struct decoys *decoys)
 	if (!decoys || decoys->is_polling)
 		return;
 	decoys->is_polling = true;
-	notifier_read(&decoys->notifier, POLL_BYTES, on_opened, decoys);
+	inotify_watcher_read(&decoys->inotify_watcher, POLL_BYTES, on_opened, decoys);
 	decoys->is_polling = false;
 }
 
@@ -102,8 +102,8 @@ static bool is_the_users(const struct policy *policy, const char *path)
 }
 
 /*
- * Only in the private home folder itself, and never over another file: what is kept or granted is
- * real.
+ * Only in the private home directory itself, and never over another file: what is kept or granted
+ * is real.
  */
 static void plant(struct decoys *decoys, int home, const char *path, const struct buffer *content)
 {
@@ -122,7 +122,7 @@ static void plant(struct decoys *decoys, int home, const char *path, const struc
 		    : errno != ENOENT || home_write(home, inside, content, 0600, &ignored) < 0)
 		return;
 	fd = file_open_beneath(home, in_home, O_PATH, 0);
-	notifier_add(&decoys->notifier, fd, path, IN_OPEN | IN_DELETE_SELF);
+	inotify_watcher_add(&decoys->inotify_watcher, fd, path, IN_OPEN | IN_DELETE_SELF);
 	if (text_equal(in_home, AWS_DIRECTORY "/" AWS_DECOY))
 		divert_aws_sdks(decoys, path);
 }
@@ -141,7 +141,7 @@ void decoys_add_variables(const struct decoys *decoys, struct strlist *variables
 int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)
 {
 	const struct policy *policy = &supervisor->policy;
-	/* By way of the session's folder, since the jail is still being built. */
+	/* By way of the session's directory, since the jail is still being built. */
 	scoped_fd int home =
 		file_open_beneath(supervisor->session->dir, SESSION_HOME, O_PATH | O_DIRECTORY, 0);
 	scoped_buffer seed = { 0 };
@@ -153,7 +153,7 @@ int decoys_plant(struct supervisor *supervisor, struct known_values *values, str
 		return -1;
 	decoys = supervisor->decoys = xcalloc(1, sizeof(*decoys));
 	decoys->supervisor = supervisor;
-	if (notifier_open(&decoys->notifier) < 0) {
+	if (inotify_watcher_open(&decoys->inotify_watcher) < 0) {
 		error_errno(err, "watch the decoys with inotify");
 		return error_hint(
 			err, "raise fs.inotify.max_user_instances, or set watch.decoys to false");
@@ -166,6 +166,6 @@ int decoys_plant(struct supervisor *supervisor, struct known_values *values, str
 		if (content.length)
 			plant(decoys, home, path, &content);
 	}
-	loop_on_readable(supervisor->loop, decoys->notifier.fd, on_ready, decoys);
+	loop_on_readable(supervisor->loop, decoys->inotify_watcher.fd, on_ready, decoys);
 	return 0;
 }

@@ -1,4 +1,5 @@
-/* Plants fake credentials in the private home folder, and hears from inotify when one is opened. */
+/* Plants fake credentials in the private home directory, and hears from inotify when one is opened.
+ */
 #ifndef CORE_SUPERVISOR_DECOYS_H
 #define CORE_SUPERVISOR_DECOYS_H
 

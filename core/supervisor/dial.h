@@ -2,8 +2,8 @@
 #ifndef CORE_SUPERVISOR_DIAL_H
 #define CORE_SUPERVISOR_DIAL_H
 
-#include "core/util/worker.h"
 #include "core/policy/host.h"
+#include "core/util/worker.h"
 
 #define DIAL_ADDRESSES_MAX 16
 

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "core/sandbox/namespace/stage.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/checkpointer.h"
+#include "core/supervisor/writes.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/sandbox/namespace/stage.h"
-#include "core/supervisor/checkpointer.h"
-#include "core/supervisor/approvals.h"
-#include "core/supervisor/writes.h"
 #include "core/workspace/dir_rename.h"
 
 /* What goes from one path to the other. An exchange has two. */
@@ -196,9 +196,9 @@ static void on_listed(void *context)
 		on_renamed(move);
 	} else if (request_record(&move->request, &move->decision) > 0) {
 		for (size_t i = 0; i < move->side_count && !*move->top; i++)
-			checkpointer_folder_moves(move->request.supervisor->checkpointer,
-						  move->request.trap, &move->sides[i].action,
-						  &move->sides[i].files);
+			checkpointer_directory_moves(move->request.supervisor->checkpointer,
+						     move->request.trap, &move->sides[i].action,
+						     &move->sides[i].files);
 		workers_run(move->request.supervisor->workers, rename_directory, on_renamed, move);
 	} else {
 		finish(move);

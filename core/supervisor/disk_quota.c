@@ -4,13 +4,13 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/namespace/process_list.h"
 #include "core/sandbox/namespace/stage.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/watchdog.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/tree.h"
 
 #define GROWTH_BYTES_PER_MS (2 << 20)
@@ -19,8 +19,8 @@
 #define STRIKES_MAX 3
 
 /*
- * Measuring walks the session's folder, so it waits until the file system has lost enough room that
- * the limit could have been reached. What others free meanwhile is made up for once a minute.
+ * Measuring walks the session's directory, so it waits until the file system has lost enough room
+ * that the limit could have been reached. What others free meanwhile is made up for once a minute.
  */
 struct disk {
 	struct supervisor *supervisor;
@@ -43,19 +43,19 @@ static uint64_t free_bytes(const struct disk *disk)
 		       : (uint64_t)system.f_bfree * system.f_frsize;
 }
 
-/* Returns the bytes in use, and names a folder that is full, if one is. */
+/* Returns the bytes in use, and names a directory that is full, if one is. */
 static uint64_t look_at_memory(int root, const char **full)
 {
 	uint64_t bytes = 0;
 
-	for (const char *const *folder = temporary_folders; *folder; folder++) {
-		scoped_fd int fd = file_open_beneath(root, *folder + 1, O_PATH, 0);
+	for (const char *const *directory = temporary_directories; *directory; directory++) {
+		scoped_fd int fd = file_open_beneath(root, *directory + 1, O_PATH, 0);
 		struct statvfs system;
 
 		if (fd < 0 || fstatvfs(fd, &system) < 0)
 			continue;
 		bytes += (uint64_t)(system.f_blocks - system.f_bfree) * system.f_frsize;
-		*full = system.f_blocks && !system.f_bfree ? *folder : *full;
+		*full = system.f_blocks && !system.f_bfree ? *directory : *full;
 	}
 	return bytes;
 }
@@ -82,13 +82,14 @@ static int add_size_in_session(void *context, const struct tree_entry *entry, st
 /* A file that is open and deleted has no name to be found by. */
 static uint64_t measure_nameless(int root)
 {
-	scoped_census census = census_take(root);
+	scoped_process_list process_list = process_list_take(root);
 	struct table seen = { 0 };
 	uint64_t bytes = 0;
 
-	for (size_t i = 1; i < census.count; i++) {
-		scoped_free char *path = xasprintf("%d/fd", census.members[i].pid);
-		scoped_fd int dir = file_open_beneath(census.proc, path, O_PATH | O_DIRECTORY, 0);
+	for (size_t i = 1; i < process_list.count; i++) {
+		scoped_free char *path = xasprintf("%d/fd", process_list.members[i].pid);
+		scoped_fd int dir =
+			file_open_beneath(process_list.proc, path, O_PATH | O_DIRECTORY, 0);
 		scoped_strlist names = { 0 };
 		struct stat status;
 
@@ -123,15 +124,15 @@ static void measure(void *context)
 }
 
 /* Who has written most since the last look. A shell's count includes its finished children's. */
-static const struct member *find_writer(struct disk *disk, const struct census *census)
+static const struct member *find_writer(struct disk *disk, const struct process_list *process_list)
 {
 	const struct member *writer = NULL;
 	struct table now = { 0 };
 	uintptr_t most = 0;
 
-	for (size_t i = 1; i < census->count; i++) {
-		const struct member *member = &census->members[i];
-		uintptr_t total = census_read(census, member, "io", "\nwrite_bytes:");
+	for (size_t i = 1; i < process_list->count; i++) {
+		const struct member *member = &process_list->members[i];
+		uintptr_t total = process_list_read(process_list, member, "io", "\nwrite_bytes:");
 		uintptr_t before = (uintptr_t)table_get(&disk->written, NUMBER_KEY(member->pid));
 
 		table_put(&now, NUMBER_KEY(member->pid), (void *)total);
@@ -146,17 +147,19 @@ static const struct member *find_writer(struct disk *disk, const struct census *
 }
 
 /* To kill the first command would end the session, for a child that may be dead already. */
-static bool only_started_the_writer(const struct disk *disk, const struct census *census,
+static bool only_started_the_writer(const struct disk *disk,
+				    const struct process_list *process_list,
 				    const struct member *writer)
 {
 	scoped_free char *own = xasprintf("task/%d/io", writer->pid);
 
-	return writer == census->members + 1 && writer->threads == 1 &&
-	       census_read(census, writer, own, "\nwrite_bytes:") <
+	return writer == process_list->members + 1 && writer->threads == 1 &&
+	       process_list_read(process_list, writer, own, "\nwrite_bytes:") <
 		       disk->supervisor->limits.disk_bytes / 8;
 }
 
-static void punish(struct disk *disk, const struct census *census, const struct member *writer)
+static void enforce_quota(struct disk *disk, const struct process_list *process_list,
+			  const struct member *writer)
 {
 	struct supervisor *supervisor = disk->supervisor;
 	char size[8], used[8];
@@ -168,14 +171,14 @@ static void punish(struct disk *disk, const struct census *census, const struct 
 						      "of its %s (limits.disk), so it was stopped",
 						      used, size);
 
-		alarm_raise(supervisor, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
+		alerts_raise(supervisor, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
 		jail_kill(&supervisor->jail);
 		return;
 	}
-	if (writer && disk->strikes == 1 && only_started_the_writer(disk, census, writer))
+	if (writer && disk->strikes == 1 && only_started_the_writer(disk, process_list, writer))
 		writer = NULL;
 	if (writer)
-		census_signal(census, writer, SIGKILL);
+		process_list_signal(process_list, writer, SIGKILL);
 	watchdog_alert(supervisor->watchdog, KEY_DISK,
 		       "the session reached its %s of disk (limits.disk), with %s%s%s%s", size,
 		       used, writer ? ", so " : "", writer ? writer->name : "",
@@ -185,15 +188,15 @@ static void punish(struct disk *disk, const struct census *census, const struct 
 static void on_measured(void *context)
 {
 	struct disk *disk = context;
-	scoped_census census = census_take(disk->root);
-	const struct member *writer = find_writer(disk, &census);
+	scoped_process_list process_list = process_list_take(disk->root);
+	const struct member *writer = find_writer(disk, &process_list);
 	uint64_t limit = disk->supervisor->limits.disk_bytes;
 
 	disk->is_measuring = false;
 	disk->used = disk->measured;
 	disk->measured_ms = clock_steady_ms();
 	if (disk->used >= disk->allowed && disk->is_known) {
-		punish(disk, &census, writer);
+		enforce_quota(disk, &process_list, writer);
 		/* What was written during the measure is not held against the others. */
 		disk->used += disk->free_then - MIN(disk->free_then, free_bytes(disk));
 		disk->free_then = free_bytes(disk);

@@ -4,11 +4,11 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "core/policy/host.h"
+#include "core/sandbox/namespace/network.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
-#include "core/sandbox/namespace/network.h"
-#include "core/policy/host.h"
 
 /* The handshake over loopback is done before connect returns, unless the jail interferes. */
 #define HANDSHAKE_MS 250

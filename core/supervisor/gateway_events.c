@@ -2,24 +2,24 @@
 
 #include <stdio.h>
 
-#include "core/util/clock.h"
-#include "core/gateway/model_api.h"
-#include "core/secrets/decoy.h"
 #include "core/broker/oauth.h"
+#include "core/gateway/model_api.h"
 #include "core/policy/assistant.h"
+#include "core/secrets/decoy.h"
+#include "core/setup/persistent_files.h"
 #include "core/supervisor/alerts.h"
+#include "core/supervisor/approvals.h"
 #include "core/supervisor/credentials.h"
 #include "core/supervisor/decoys.h"
-#include "core/supervisor/approvals.h"
-#include "core/setup/persistent_files.h"
 #include "core/supervisor/logins.h"
+#include "core/util/clock.h"
 
 #define HTTP_UNAUTHORIZED 401
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
 #define LISTED_MAX 300 /* In one list of an event. */
 
-struct open_passage {
+struct open_connection {
 	int64_t seq;
 	struct trap *trap; /* Of its connect, and later of its latest request. */
 	struct upstream_route route;
@@ -64,40 +64,42 @@ static struct trap *copy_trap(const struct trap *trap)
 	return copy;
 }
 
-void passages_open(struct network *network, int64_t seq, const struct trap *trap,
-		   const struct carriage *carriage, const int sockets[2])
+void gateway_events_open(struct network *network, int64_t seq, const struct trap *trap,
+			 const struct carry_plan *carry_plan, const int sockets[2])
 {
 	const struct gateway_order order = { .kind = ORDER_CARRY,
 					     .id = (uint64_t)seq,
-					     .carriage = *carriage };
-	struct open_passage *passage;
+					     .carry_plan = *carry_plan };
+	struct open_connection *connection;
 
 	network_learn_values(network, false);
 	if (gateway_send(&network->gateway, &order, sockets, 2) < 0)
 		return;
-	passage = xcalloc(1, sizeof(*passage));
-	*passage = (struct open_passage){ seq, copy_trap(trap), .route.carriage = *carriage };
-	if (carriage->inspect)
-		getpeername(sockets[1], (struct sockaddr *)&passage->route.address,
+	connection = xcalloc(1, sizeof(*connection));
+	*connection =
+		(struct open_connection){ seq, copy_trap(trap), .route.carry_plan = *carry_plan };
+	if (carry_plan->inspect)
+		getpeername(sockets[1], (struct sockaddr *)&connection->route.address,
 			    &(socklen_t){ sizeof(struct sockaddr_storage) });
-	table_put(&network->passages, NUMBER_KEY(seq), passage);
+	table_put(&network->connections, NUMBER_KEY(seq), connection);
 }
 
-static void record_request(const struct network *network, struct open_passage *passage, int status)
+static void record_request(const struct network *network, struct open_connection *connection,
+			   int status)
 {
-	if (!passage->unanswered)
+	if (!connection->unanswered)
 		return;
-	passage->unanswered->http.status = status;
-	supervisor_record(network->supervisor, passage->unanswered);
-	journal_event_free(passage->unanswered);
-	passage->unanswered = NULL;
+	connection->unanswered->http.status = status;
+	supervisor_record(network->supervisor, connection->unanswered);
+	journal_event_free(connection->unanswered);
+	connection->unanswered = NULL;
 }
 
 static bool is_alive(const struct request *request)
 {
 	const struct question *question = (const struct question *)request;
 
-	return table_has(&question->network->passages, NUMBER_KEY(question->seq)) &&
+	return table_has(&question->network->connections, NUMBER_KEY(question->seq)) &&
 	       trap_has_process(request->trap);
 }
 
@@ -111,7 +113,7 @@ static void raise_once(struct network *network, const struct action *action, int
 				     !assistant_owns_host(&network->supervisor->policy, action)
 			     ? action->net.host
 			     : NULL;
-	alarm_raise_or_count(network->supervisor, &alert);
+	alerts_raise_or_count(network->supervisor, &alert);
 }
 
 static void tell_of_leak(struct network *network, const struct trap *trap, int64_t connection,
@@ -125,7 +127,7 @@ static void tell_of_leak(struct network *network, const struct trap *trap, int64
 							      : "stopped on its way to",
 					      action->net.host);
 
-	if (decision->masks && !is_chosen && network_is_news(network, message))
+	if (decision->masks && !is_chosen && network_is_first_report(network, message))
 		trap_tell(trap, message);
 	raise_once(network, action, connection,
 		   (struct alert){ action->net.leak_is_decoy ? "decoy" : "leak", message,
@@ -145,59 +147,59 @@ static void add_name(struct strlist *names, const char *name)
 		strlist_add(names, name);
 }
 
-static void start_event(struct open_passage *passage, const struct action *action,
+static void start_event(struct open_connection *connection, const struct action *action,
 			const struct decision *decision)
 {
-	struct journal_event *earlier = passage->unanswered;
+	struct journal_event *earlier = connection->unanswered;
 	struct journal_event event = journal_event_of_action(action, decision);
 
-	event.http = (struct http_event){ .connection = passage->seq };
+	event.http = (struct http_event){ .connection = connection->seq };
 	if (earlier && decision->verdict == VERDICT_ALLOW)
 		event.http.masked = earlier->http.masked;
-	passage->unanswered = journal_event_copy(&event);
+	connection->unanswered = journal_event_copy(&event);
 	journal_event_free(earlier);
 }
 
 /* The event keeps the verdict on the request itself. `leak` would say that the secret has left. */
-static void add_mask(struct open_passage *passage, const struct action *action,
+static void add_mask(struct open_connection *connection, const struct action *action,
 		     const struct decision *decision)
 {
-	if (!passage->unanswered)
-		start_event(passage, &passage->trap->action,
+	if (!connection->unanswered)
+		start_event(connection, &connection->trap->action,
 			    &(struct decision){ VERDICT_ALLOW, .by = decision->by });
-	add_name(&passage->unanswered->http.masked, action->net.leak);
+	add_name(&connection->unanswered->http.masked, action->net.leak);
 }
 
 /* Before the gateway may send it. The `http` event repeats this one, with the status. */
-static void record_departure(const struct network *network, struct open_passage *passage)
+static void record_departure(const struct network *network, struct open_connection *connection)
 {
-	struct http_event *http = &passage->unanswered->http;
+	struct http_event *http = &connection->unanswered->http;
 	struct journal_event departure;
 
 	if (http->request)
 		return;
-	if (passage->swapped.count)
-		schema_set_text(&http->credential, passage->swapped.items[0]);
-	if (passage->swapped.count > 1)
-		strlist_extend(&http->credentials, &passage->swapped);
-	strlist_free(&passage->swapped);
-	departure = *passage->unanswered;
+	if (connection->swapped.count)
+		schema_set_text(&http->credential, connection->swapped.items[0]);
+	if (connection->swapped.count > 1)
+		strlist_extend(&http->credentials, &connection->swapped);
+	strlist_free(&connection->swapped);
+	departure = *connection->unanswered;
 	departure.type = EVENT_REQUEST;
 	http->request = supervisor_record(network->supervisor, &departure);
 }
 
 /* Brings the gateway's tokens up to date, and has the broker take what is for a token endpoint. */
-static int route_request(struct network *network, struct open_passage *passage,
+static int route_request(struct network *network, struct open_connection *connection,
 			 const struct action *action, struct gateway_order *order)
 {
 	struct error err;
 	int broker = -1;
 
-	passage->allowed_at = clock_now();
+	connection->allowed_at = clock_now();
 	network->assistant_trusts_us |= action->by_assistant && action->net.port == HTTPS_PORT;
 	logins_update(network->logins);
-	if (logins_divert(network->logins, &passage->route, action, passage->may_be_grant, &broker,
-			  &err) < 0) {
+	if (logins_divert(network->logins, &connection->route, action, connection->may_be_grant,
+			  &broker, &err) < 0) {
 		order->status = HTTP_BAD_GATEWAY;
 		snprintf(order->text, sizeof(order->text), "fumehood: %s", err.message);
 	}
@@ -208,49 +210,50 @@ static void settle(struct request *request, const struct decision *decision)
 {
 	scoped_free struct question *question = (struct question *)request;
 	struct network *network = question->network;
-	struct open_passage gone = { question->seq, .trap = request->trap },
-			    *passage = table_get(&network->passages, NUMBER_KEY(question->seq));
+	struct open_connection gone = { question->seq, .trap = request->trap },
+			       *connection =
+				       table_get(&network->connections, NUMBER_KEY(question->seq));
 	struct gateway_order order = { .kind = ORDER_VERDICT,
 				       .id = (uint64_t)question->seq,
 				       .masks = decision->masks };
 	const struct action *action = &request->trap->action;
 	scoped_fd int broker = -1;
 
-	passage = passage ? passage : &gone;
-	passage->is_asking = false;
-	passage->masks_all |= decision->masks && decision->prompt;
+	connection = connection ? connection : &gone;
+	connection->is_asking = false;
+	connection->masks_all |= decision->masks && decision->prompt;
 	if (decision->masks)
-		add_mask(passage, action, decision);
+		add_mask(connection, action, decision);
 	else
-		start_event(passage, action, decision);
+		start_event(connection, action, decision);
 	if (action->net.leak)
 		tell_of_leak(network, request->trap, question->seq, decision);
-	if (decision->verdict == VERDICT_ALLOW && !question->has_next && passage != &gone)
-		record_departure(network, passage);
+	if (decision->verdict == VERDICT_ALLOW && !question->has_next && connection != &gone)
+		record_departure(network, connection);
 	if (decision->verdict != VERDICT_ALLOW || network->supervisor->failure) {
 		scoped_free char *why = action_refusal(action, decision);
 
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
 		trap_explain(request->trap, decision);
-	} else if (!action->net.leak && passage->route.carriage.inspect) {
-		broker = route_request(network, passage, action, &order);
+	} else if (!action->net.leak && connection->route.carry_plan.inspect) {
+		broker = route_request(network, connection, action, &order);
 	}
-	if (order.status || passage == &gone)
-		record_request(network, passage, passage == &gone ? 0 : order.status);
+	if (order.status || connection == &gone)
+		record_request(network, connection, connection == &gone ? 0 : order.status);
 	gateway_send(&network->gateway, &order, &broker, broker >= 0);
 	trap_free(request->trap);
 }
 
 /* A key that was just typed into a login screen is used before the next sync of its file. */
-static bool is_login_secret(struct network *network, const struct open_passage *passage,
+static bool is_login_secret(struct network *network, const struct open_connection *connection,
 			    const struct gateway_report *report)
 {
-	const struct action *action = &passage->trap->action;
+	const struct action *action = &connection->trap->action;
 
 	if (!logins_have_host(network->logins, action->net.host, action->net.port))
 		return false;
-	kept_sync(network->supervisor->kept);
+	persistent_files_sync(network->supervisor->kept);
 	return logins_expect(network->logins, action, report->name, report->text);
 }
 
@@ -258,17 +261,18 @@ static bool is_login_secret(struct network *network, const struct open_passage *
  * A variable that a profile passes in is there to be sent, also in a header to the model. Only the
  * conversation must not have it. One in a token's format is asked about as any such token is.
  */
-static bool is_passed_secret(const struct network *network, const struct open_passage *passage,
+static bool is_passed_secret(const struct network *network,
+			     const struct open_connection *connection,
 			     const struct gateway_report *report)
 {
 	const struct supervisor *supervisor = network->supervisor;
-	scoped(values_free) struct known_values passed = { 0 };
+	scoped(known_values_free) struct known_values passed = { 0 };
 
 	if (text_starts(report->name, DECOY_NAME_START) ||
-	    (dialect_is_spoken_at(passage->trap->action.net.path) &&
+	    (model_api_matches_path(connection->trap->action.net.path) &&
 	     !(report->status & QUESTION_IN_HEAD)))
 		return false;
-	values_add_environment(&passed, supervisor->environment.items);
+	known_values_add_environment(&passed, supervisor->environment.items);
 	for (size_t i = 0; i < passed.count; i++) {
 		const char *value = passed.items[i].value;
 
@@ -279,24 +283,25 @@ static bool is_passed_secret(const struct network *network, const struct open_pa
 }
 
 /* There the assistant also sends keys of its own, as to a cloud, and signs its requests. */
-static bool is_unguarded(const struct open_passage *passage, const struct gateway_report *report)
+static bool is_unguarded(const struct open_connection *connection,
+			 const struct gateway_report *report)
 {
-	return passage->route.carriage.for_logins_only &&
+	return connection->route.carry_plan.for_logins_only &&
 	       !text_starts(report->name, LOGIN_NAME_START) &&
 	       !text_starts(report->name, DECOY_NAME_START);
 }
 
-static void ask(struct network *network, struct open_passage *passage,
+static void ask(struct network *network, struct open_connection *connection,
 		const struct gateway_report *report)
 {
-	struct action *latest = &passage->trap->action;
+	struct action *latest = &connection->trap->action;
 	struct question *question;
 
 	if (report->kind == REPORT_LEAK &&
-	    (is_unguarded(passage, report) || is_login_secret(network, passage, report) ||
-	     is_passed_secret(network, passage, report))) {
-		if (passage->unanswered && !(report->status & QUESTION_HAS_NEXT))
-			record_departure(network, passage);
+	    (is_unguarded(connection, report) || is_login_secret(network, connection, report) ||
+	     is_passed_secret(network, connection, report))) {
+		if (connection->unanswered && !(report->status & QUESTION_HAS_NEXT))
+			record_departure(network, connection);
 		gateway_send(&network->gateway,
 			     &(struct gateway_order){ .kind = ORDER_VERDICT, .id = report->id },
 			     NULL, 0);
@@ -304,91 +309,92 @@ static void ask(struct network *network, struct open_passage *passage,
 	}
 	question = xcalloc(1, sizeof(*question));
 	if (report->kind == REPORT_REQUEST) {
-		record_request(network, passage, 0);
+		record_request(network, connection, 0);
 		latest->type = ACTION_HTTP;
 		schema_set_text(&latest->net.method, report->name);
 		schema_set_text(&latest->net.path, report->text);
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
-		passage->may_be_grant = report->status & QUESTION_GRANT;
+		connection->may_be_grant = report->status & QUESTION_GRANT;
 	}
-	*question = (struct question){ { NULL, network->supervisor, copy_trap(passage->trap),
+	*question = (struct question){ { NULL, network->supervisor, copy_trap(connection->trap),
 					 is_alive, settle },
 				       network,
-				       passage->seq,
+				       connection->seq,
 				       report->status & QUESTION_HAS_NEXT };
 	if (report->kind == REPORT_LEAK) {
 		struct action *action = &question->request.trap->action;
 
-		passage->masks_all &= !(report->status & QUESTION_FIRST_LEAK);
+		connection->masks_all &= !(report->status & QUESTION_FIRST_LEAK);
 		action->net.leak = xstrdup(report->name);
 		action->net.leak_id =
 			xasprintf("%.64s %s %d", report->text, latest->net.host, latest->net.port);
 		action->net.leak_is_decoy = text_starts(report->name, DECOY_NAME_START);
 		action->net.leak_is_unmaskable = report->status & QUESTION_UNMASKABLE;
-		action->net.leak_follows_mask = passage->masks_all;
-		action->net.is_to_model = dialect_is_spoken_at(latest->net.path);
+		action->net.leak_follows_mask = connection->masks_all;
+		action->net.is_to_model = model_api_matches_path(latest->net.path);
 	}
-	passage->is_asking = true;
+	connection->is_asking = true;
 	decoys_poll(network->supervisor->decoys);
-	gate_submit(network->supervisor->gate, &question->request);
+	approvals_submit(network->supervisor->approvals, &question->request);
 }
 
-static void tell_trouble(struct network *network, struct open_passage *passage,
+static void tell_trouble(struct network *network, struct open_connection *connection,
 			 const struct gateway_report *report)
 {
-	const struct network_action *net = &passage->trap->action.net;
+	const struct network_action *net = &connection->trap->action.net;
 
-	record_request(network, passage, report->status);
-	supervisor_record(network->supervisor,
-			  EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, passage->seq,
-							       .error = report->text }));
+	record_request(network, connection, report->status);
+	supervisor_record(
+		network->supervisor,
+		EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
+						     .error = report->text }));
 	/* It has given up a connection that it no longer needs, and has not rejected a certificate.
 	 */
 	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
-	    passage->trap->action.by_assistant && network->assistant_trusts_us)
+	    connection->trap->action.by_assistant && network->assistant_trusts_us)
 		return;
 	if (text_equal(report->name, "wrong-name"))
-		raise_once(network, &passage->trap->action, passage->seq,
+		raise_once(network, &connection->trap->action, connection->seq,
 			   (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
 					   .cause = CAUSE_BLOCKED });
-	else if (network_is_news(network, report->text))
-		alarm_raise(network->supervisor,
-			    &ALERT_OF_FAILURE(text_is_variable(report->name, "-") ? report->name
-										  : "protocol",
-					      SEVERITY_MEDIUM, report->text));
+	else if (network_is_first_report(network, report->text))
+		alerts_raise(network->supervisor,
+			     &ALERT_OF_FAILURE(text_is_variable(report->name, "-") ? report->name
+										   : "protocol",
+					       SEVERITY_MEDIUM, report->text));
 	if (report->status == HTTP_FORBIDDEN)
-		trap_explain(passage->trap, &(struct decision){ .why = report->text });
+		trap_explain(connection->trap, &(struct decision){ .why = report->text });
 	else
-		trap_tell(passage->trap, report->text);
+		trap_tell(connection->trap, report->text);
 }
 
-static void tell_stray(struct network *network, const struct open_passage *passage,
+static void tell_stray(struct network *network, const struct open_connection *connection,
 		       const char *name)
 {
-	scoped_free char *message =
-		xasprintf("the placeholder of %s was sent to %s:%d, and stayed one; only its own "
-			  "hosts get the real value, over TLS",
-			  name, passage->trap->action.net.host, passage->trap->action.net.port);
+	scoped_free char *message = xasprintf(
+		"the placeholder of %s was sent to %s:%d, and stayed one; only its own "
+		"hosts get the real value, over TLS",
+		name, connection->trap->action.net.host, connection->trap->action.net.port);
 
 	/* An assistant tries its key on each of its maker's hosts, such as for a list of models. */
-	if (passage->trap->action.by_assistant &&
-	    assistant_owns_host(&network->supervisor->policy, &passage->trap->action) &&
-	    logins_have_host(network->logins, passage->trap->action.net.host,
-			     passage->trap->action.net.port))
+	if (connection->trap->action.by_assistant &&
+	    assistant_owns_host(&network->supervisor->policy, &connection->trap->action) &&
+	    logins_have_host(network->logins, connection->trap->action.net.host,
+			     connection->trap->action.net.port))
 		return;
-	raise_once(network, &passage->trap->action, passage->seq,
+	raise_once(network, &connection->trap->action, connection->seq,
 		   (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
 }
 
-static void record_turn(const struct network *network, const struct open_passage *passage,
+static void record_turn(const struct network *network, const struct open_connection *connection,
 			const struct gateway_report *report)
 {
 	const struct turn *turn = &report->turn;
 	scoped_free char *digest = xstrndup(turn->command.hex, HASH_LENGTH);
 	const struct message_event message = {
 		.role = turn->role,
-		.host = passage->trap->action.net.host,
-		.connection = passage->seq,
+		.host = connection->trap->action.net.host,
+		.connection = connection->seq,
 		.length = (int64_t)turn->length,
 		.tool = turn->role == TURN_CALL ? report->name : NULL,
 		.suspicion = turn->role == TURN_CALL ? NULL : report->name,
@@ -402,55 +408,57 @@ static void record_turn(const struct network *network, const struct open_passage
 		supervisor_record(network->supervisor, EVENT_OF(EVENT_MESSAGE, .message = message));
 }
 
-static void close_passage(struct network *network, struct open_passage *passage)
+static void close_connection(struct network *network, struct open_connection *connection)
 {
-	record_request(network, passage, 0);
-	strlist_free(&passage->swapped);
-	trap_free(passage->trap);
-	free(passage);
+	record_request(network, connection, 0);
+	strlist_free(&connection->swapped);
+	trap_free(connection->trap);
+	free(connection);
 }
 
-void passages_take_report(struct network *network, const struct gateway_report *report)
+void gateway_events_take_report(struct network *network, const struct gateway_report *report)
 {
-	struct open_passage *passage = table_get(&network->passages, NUMBER_KEY(report->id));
+	struct open_connection *connection =
+		table_get(&network->connections, NUMBER_KEY(report->id));
 
-	if (!passage)
+	if (!connection)
 		return;
 	if (report->sent || report->received) {
-		const struct network_action *net = &passage->trap->action.net;
+		const struct network_action *net = &connection->trap->action.net;
 
 		supervisor_record(
 			network->supervisor,
 			EVENT_OF(EVENT_TRAFFIC,
-				 .traffic = { net->host, net->port, passage->seq,
+				 .traffic = { net->host, net->port, connection->seq,
 					      .sent = { true, (int64_t)report->sent },
 					      .received = { true, (int64_t)report->received } }));
 	}
-	if (!passage->is_asking &&
+	if (!connection->is_asking &&
 	    (report->kind == REPORT_REQUEST ||
-	     (report->kind == REPORT_LEAK && passage->trap->action.net.method)))
-		ask(network, passage, report);
+	     (report->kind == REPORT_LEAK && connection->trap->action.net.method)))
+		ask(network, connection, report);
 	else if (report->kind == REPORT_RESPONSE)
-		record_request(network, passage, report->status);
+		record_request(network, connection, report->status);
 	else if (report->kind == REPORT_TROUBLE)
-		tell_trouble(network, passage, report);
+		tell_trouble(network, connection, report);
 	else if (report->kind == REPORT_STRAY)
-		tell_stray(network, passage, report->name);
+		tell_stray(network, connection, report->name);
 	else if (report->kind == REPORT_TURN)
-		record_turn(network, passage, report);
+		record_turn(network, connection, report);
 	else if (report->kind == REPORT_SWAPPED)
-		add_name(&passage->swapped, report->name);
+		add_name(&connection->swapped, report->name);
 	else if (report->kind == REPORT_CLOSED)
-		close_passage(network, table_remove(&network->passages, NUMBER_KEY(report->id)));
+		close_connection(network,
+				 table_remove(&network->connections, NUMBER_KEY(report->id)));
 	if (report->kind == REPORT_RESPONSE && report->status == HTTP_UNAUTHORIZED) {
-		credentials_refresh(network, passage->route.carriage.credentials);
-		logins_note_rejection(network->logins, passage->allowed_at);
+		credentials_refresh(network, connection->route.carry_plan.credentials);
+		logins_note_rejection(network->logins, connection->allowed_at);
 	}
 }
 
-void passages_forget(struct network *network)
+void gateway_events_forget(struct network *network)
 {
-	table_foreach(entry, &network->passages)
-		close_passage(network, entry->value);
-	table_free(&network->passages, NULL);
+	table_foreach(entry, &network->connections)
+		close_connection(network, entry->value);
+	table_free(&network->connections, NULL);
 }

@@ -7,9 +7,9 @@
 #include "core/supervisor/network.h"
 
 /* Hands two sockets to the gateway, as connection `seq`. Takes nothing over. */
-void passages_open(struct network *, int64_t seq, const struct trap *, const struct carriage *,
-		   const int sockets[2]);
-void passages_take_report(struct network *, const struct gateway_report *);
-void passages_forget(struct network *); /* The gateway is gone. */
+void gateway_events_open(struct network *, int64_t seq, const struct trap *,
+			 const struct carry_plan *, const int sockets[2]);
+void gateway_events_take_report(struct network *, const struct gateway_report *);
+void gateway_events_forget(struct network *); /* The gateway is gone. */
 
 #endif

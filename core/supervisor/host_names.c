@@ -5,12 +5,12 @@
 #include "core/sandbox/namespace/network.h"
 
 /* The second address of the usual range is the jail's own. */
-static uint32_t first_address(const struct names *names)
+static uint32_t first_address(const struct host_names *names)
 {
 	return names->range ? names->range + 2 : JAIL_ADDRESS + 1;
 }
 
-uint32_t names_assign(struct names *names, const char *host, bool *is_new)
+uint32_t host_names_assign(struct host_names *names, const char *host, bool *is_new)
 {
 	uint32_t *address = table_get(&names->addresses, host);
 
@@ -27,7 +27,8 @@ uint32_t names_assign(struct names *names, const char *host, bool *is_new)
 	return address ? *address : 0;
 }
 
-void names_host(const struct names *names, const struct in6_addr *address, char out[HOST_MAX + 1])
+void host_names_lookup(const struct host_names *names, const struct in6_addr *address,
+		       char out[HOST_MAX + 1])
 {
 	uint32_t index = address_ipv4(address) - first_address(names);
 
@@ -37,7 +38,7 @@ void names_host(const struct names *names, const struct in6_addr *address, char 
 		address_format(out, address);
 }
 
-void names_free(struct names *names)
+void host_names_free(struct host_names *names)
 {
 	strlist_free(&names->hosts);
 	table_free(&names->addresses, free);

@@ -2,22 +2,22 @@
 #ifndef CORE_SUPERVISOR_HOST_NAMES_H
 #define CORE_SUPERVISOR_HOST_NAMES_H
 
+#include "core/policy/host.h"
 #include "core/util/table.h"
 #include "core/util/text.h"
-#include "core/policy/host.h"
 
 #define NAMES_MAX 65536
 
-struct names {
+struct host_names {
 	uint32_t range;	      /* The start of a /15, in host order, or 0 for 198.18.0.0. */
 	struct strlist hosts; /* In the order of their addresses. */
 	struct table addresses;
 };
 
 /* The address for a normalised name, in host order, or 0 when the table is full. */
-uint32_t names_assign(struct names *, const char *host, bool *is_new);
+uint32_t host_names_assign(struct host_names *, const char *host, bool *is_new);
 /* The name behind a placeholder, or else the address itself as text. */
-void names_host(const struct names *, const struct in6_addr *, char out[HOST_MAX + 1]);
-void names_free(struct names *);
+void host_names_lookup(const struct host_names *, const struct in6_addr *, char out[HOST_MAX + 1]);
+void host_names_free(struct host_names *);
 
 #endif

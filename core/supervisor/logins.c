@@ -1,15 +1,15 @@
 #include "core/supervisor/logins.h"
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/loop.h"
-#include "core/util/path.h"
 #include "core/broker/oauth.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/setup/home.h"
-#include "core/supervisor/network.h"
 #include "core/store/directories.h"
+#include "core/supervisor/network.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/path.h"
 #include "core/workspace/file_state.h"
 
 #define SETTINGS_BYTES_MAX (16 << 20)
@@ -48,7 +48,8 @@ void logins_update(struct logins *self)
 {
 	struct error err;
 
-	if (self && list_tokens(self, &err) < 0 && network_is_news(self->network, err.message))
+	if (self && list_tokens(self, &err) < 0 &&
+	    network_is_first_report(self->network, err.message))
 		supervisor_notice(self->network->supervisor, "logins are not updated: %s",
 				  err.message);
 }
@@ -56,18 +57,18 @@ void logins_update(struct logins *self)
 int logins_open(struct logins **out, struct network *network, struct error *err)
 {
 	scoped_free char *state = NULL;
-	scoped_free char *folder = NULL;
+	scoped_free char *directory = NULL;
 	int dir;
 
 	if (!network->keys.logins.count)
 		return 0;
-	state = place_state(err);
+	state = directory_state(err);
 	if (!state)
 		return -1;
-	folder = path_join(state, VAULT_FOLDER);
-	if ((mkdir(folder, 0700) < 0 && errno != EEXIST) ||
-	    (dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-		return error_errno(err, "make %s", folder);
+	directory = path_join(state, VAULT_DIRECTORY);
+	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
+	    (dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return error_errno(err, "make %s", directory);
 	*out = xcalloc(1, sizeof(**out));
 	**out = (struct logins){ network,
 				 { dir, &network->keys.logins, &network->config, -1 },
@@ -145,7 +146,7 @@ static void tell_of_hostless(struct logins *self)
 	for (const struct login_token *token = config->tokens;
 	     token < config->tokens + config->token_count; token++)
 		if (token->is_kept && !token->hosts.count &&
-		    network_is_news(self->network, token->login))
+		    network_is_first_report(self->network, token->login))
 			supervisor_notice(self->network->supervisor,
 					  "the secret of %.200s is kept outside the jail, and no "
 					  "host gets it; to "
@@ -154,7 +155,7 @@ static void tell_of_hostless(struct logins *self)
 					  token->login, token->login);
 }
 
-void logins_furnish(struct logins *self)
+void logins_populate(struct logins *self)
 {
 	if (!self)
 		return;

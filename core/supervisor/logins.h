@@ -12,8 +12,8 @@ struct logins;
 int logins_open(struct logins **out, struct network *, struct error *);
 /* Takes in what this session or another has stored. It costs one stat if there is nothing. */
 void logins_update(struct logins *);
-/* Adds the `settings` of each login that is signed in to the jail's home folder. */
-void logins_furnish(struct logins *);
+/* Adds the `settings` of each login that is signed in to the jail's home directory. */
+void logins_populate(struct logins *);
 
 const struct login_source *logins_of_file(const struct logins *, const char *path); /* Or NULL. */
 /* Puts placeholders into `content`, which is to replace `before` as that source's kept file. */

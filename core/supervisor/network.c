@@ -2,21 +2,21 @@
 
 #include <poll.h>
 
-#include "core/util/clock.h"
-#include "core/util/file.h"
-#include "core/util/loop.h"
 #include "core/gateway/ca.h"
 #include "core/gateway/ca_bundle.h"
 #include "core/secrets/scanner.h"
+#include "core/setup/persistent_files.h"
+#include "core/store/directories.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/credentials.h"
 #include "core/supervisor/decoys.h"
-#include "core/setup/persistent_files.h"
-#include "core/supervisor/logins.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/supervisor/logins.h"
 #include "core/supervisor/ports.h"
-#include "core/store/directories.h"
+#include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
 
 #define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
 #define DRAIN_MS 1000
@@ -28,7 +28,7 @@
 #define NEWS_MAX 4096
 #define RULES_BYTES_MAX (1 << 20)
 
-bool network_is_news(struct network *network, const char *key)
+bool network_is_first_report(struct network *network, const char *key)
 {
 	return network->told.count < NEWS_MAX && !table_put(&network->told, key, network);
 }
@@ -40,14 +40,15 @@ static void answer_lookup(struct network *network, const struct gateway_report *
 	bool is_name = host_normalise(host, report->text), is_new = false;
 
 	if (is_name)
-		order.address = names_assign(&network->names, host, &is_new);
+		order.address = host_names_assign(&network->names, host, &is_new);
 	if (is_new)
 		supervisor_record(network->supervisor, EVENT_OF(EVENT_DNS, .dns.host = host));
-	if (is_name && !order.address && network_is_news(network, "names"))
-		alarm_raise(network->supervisor,
-			    &ALERT_OF_FAILURE(
-				    "limit", SEVERITY_MEDIUM,
-				    "this run has looked up 65,536 names, so no new one is found"));
+	if (is_name && !order.address && network_is_first_report(network, "names"))
+		alerts_raise(
+			network->supervisor,
+			&ALERT_OF_FAILURE(
+				"limit", SEVERITY_MEDIUM,
+				"this run has looked up 65,536 names, so no new one is found"));
 	gateway_send(&network->gateway, &order, NULL, 0);
 }
 
@@ -59,31 +60,31 @@ static void take_report(struct network *network, const struct gateway_report *re
 	if (report->kind == REPORT_LOOKUP) {
 		answer_lookup(network, report);
 	} else if (report->kind == REPORT_DATAGRAM) {
-		names_host(&network->names, &address, host);
+		host_names_lookup(&network->names, &address, host);
 		connections_note_datagram(network,
 					  &(struct action){ .type = ACTION_CONNECT,
 							    .net.host = host,
 							    .net.port = report->status,
 							    .net.protocol = PROTOCOL_UDP });
 	} else {
-		kept_learn_tokens(network->supervisor->kept);
-		passages_take_report(network, report);
+		persistent_files_learn_tokens(network->supervisor->kept);
+		gateway_events_take_report(network, report);
 	}
 }
 
-static void mourn(struct network *network)
+static void on_gateway_exit(struct network *network)
 {
 	network->deaths =
 		clock_steady_ms() - network->started_ms < QUICK_DEATH_MS ? network->deaths + 1 : 1;
 	loop_drop(&network->reports);
 	gateway_close(&network->gateway);
-	passages_forget(network);
+	gateway_events_forget(network);
 	network->stays_closed = network->deaths >= QUICK_DEATHS_MAX;
 	if (network->stays_closed) /* A lookup then fails at once. */
 		close_fd(&network->supervisor->jail.fds[JAIL_DNS]);
 	else
 		loop_soon(network->restart, RESTART_MS);
-	alarm_raise(
+	alerts_raise(
 		network->supervisor,
 		&ALERT_OF_FAILURE(
 			"gateway", SEVERITY_HIGH,
@@ -103,7 +104,7 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 	if (got > 0)
 		take_report(network, &report);
 	else if (got < 0)
-		mourn(network);
+		on_gateway_exit(network);
 }
 
 static int start_gateway(struct network *network, struct error *err)
@@ -122,12 +123,12 @@ static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
 	struct error err;
 
 	if (start_gateway(network, &err) < 0 || gateway_await(&network->gateway, &err) < 0)
-		mourn(network);
+		on_gateway_exit(network);
 	else
-		alarm_raise(network->supervisor,
-			    &ALERT_OF_FAILURE(
-				    "gateway", SEVERITY_LOW,
-				    "the gateway has restarted, and the network is open again"));
+		alerts_raise(network->supervisor,
+			     &ALERT_OF_FAILURE(
+				     "gateway", SEVERITY_LOW,
+				     "the gateway has restarted, and the network is open again"));
 }
 
 static int set_up_trust(struct network *network, struct error *err)
@@ -136,21 +137,20 @@ static int set_up_trust(struct network *network, struct error *err)
 	bool opens_tls = config->credential_count || network->keys.logins.count ||
 			 network->keys.inspect.count;
 
-	if (!opens_tls && !trust_is_custom())
+	if (!opens_tls && !ca_bundle_is_custom())
 		return 0;
-	if (trust_read(&config->trust, err) < 0 ||
-	    (opens_tls &&
-	     !(config->authority = authority_new(network->supervisor->session->id, err))))
+	if (ca_bundle_read(&config->trust, err) < 0 ||
+	    (opens_tls && !(config->authority = ca_new(network->supervisor->session->id, err))))
 		return -1;
 	if (opens_tls)
-		authority_add_pem(config->authority, &network->roots);
+		ca_add_pem(config->authority, &network->roots);
 	buffer_add(&network->roots, config->trust.data, config->trust.length);
 	return 0;
 }
 
 static int read_rules(struct buffer *rules, const char *name, struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles", err);
+	scoped_free char *shipped = directory_shipped("profiles", err);
 	scoped_free char *path = shipped ? xasprintf("%s/%s", shipped, name) : NULL;
 
 	if (!path)
@@ -160,10 +160,10 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 		       : 0;
 }
 
-static int read_values(struct network *network, bool in_folders, struct error *err)
+static int read_values(struct network *network, bool in_directories, struct error *err)
 {
-	return known_read(&network->known, &network->config.values, network->config.redactor,
-			  in_folders, err);
+	return secret_sources_read(&network->known, &network->config.values,
+				   network->config.redactor, in_directories, err);
 }
 
 static int save_values(struct network *network, struct error *err)
@@ -189,18 +189,18 @@ static bool send_values(struct network *network, size_t first)
 	       TEMP_FAILURE_RETRY(poll(&(struct pollfd){ receipt, POLLIN, 0 }, 1, LEARN_MS)) > 0;
 }
 
-void network_learn_values(struct network *network, bool in_folders)
+void network_learn_values(struct network *network, bool in_directories)
 {
 	size_t before = network->config.values.count;
 	struct error err;
 	bool has_failed =
-		read_values(network, in_folders, &err) < 0 || save_values(network, &err) < 0;
+		read_values(network, in_directories, &err) < 0 || save_values(network, &err) < 0;
 
 	/* A new gateway starts with all of them. */
 	if (network->config.values.count > before && network->reports &&
 	    !send_values(network, before))
 		gateway_kill(&network->gateway);
-	if (has_failed && network_is_news(network, err.message))
+	if (has_failed && network_is_first_report(network, err.message))
 		supervisor_notice(network->supervisor, "new secrets are not learned: %s",
 				  err.message);
 }
@@ -247,13 +247,13 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
 }
 
-int network_furnish(struct network *network, struct strlist *environment, struct error *err)
+int network_populate(struct network *network, struct strlist *environment, struct error *err)
 {
 	scoped_buffer roots = network->roots;
 
 	network->roots = (struct buffer){ 0 };
-	if (roots.length &&
-	    trust_install(network->supervisor->jail.fds[JAIL_ROOT], &roots, environment, err) < 0)
+	if (roots.length && ca_bundle_install(network->supervisor->jail.fds[JAIL_ROOT], &roots,
+					      environment, err) < 0)
 		return -1;
 	return gateway_await(&network->gateway, err);
 }
@@ -270,7 +270,7 @@ int network_begin(struct network *network, struct error *err)
 
 void network_wind_down(const struct network *network)
 {
-	if (!network->passages.count && !network->unfinished)
+	if (!network->connections.count && !network->unfinished)
 		gateway_kill(&network->gateway);
 }
 
@@ -280,13 +280,13 @@ void network_close(struct network *network)
 
 	if (network->supervisor->announced)
 		network_learn_values(network, false);
-	if (network->reports && network->passages.count) {
+	if (network->reports && network->connections.count) {
 		gateway_drain(&network->gateway);
 		while (gateway_receive(&network->gateway, &report, DRAIN_MS) > 0)
 			take_report(network, &report);
 	}
 	loop_drop(&network->reports);
 	gateway_close(&network->gateway);
-	passages_forget(network);
+	gateway_events_forget(network);
 	ports_close(network);
 }

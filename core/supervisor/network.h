@@ -15,7 +15,7 @@ struct network {
 	struct supervisor *supervisor;
 	struct gateway_keys keys;
 	struct gateway_config config;
-	struct known_reader known; /* It fills the config's values. */
+	struct secret_sources_reader known; /* It fills the config's values. */
 	struct gateway gateway;
 	struct event *reports; /* NULL while the network is closed. */
 	struct event *restart;
@@ -26,9 +26,9 @@ struct network {
 	int64_t started_ms, next_poll_ms;
 
 	struct workers *resolvers;
-	struct names names;
+	struct host_names names;
 	size_t unfinished; /* Connections that the gateway does not have yet. */
-	struct table passages, published, told;
+	struct table connections, published, told;
 	struct refresher *refreshers[CREDENTIALS_MAX];
 	struct logins *logins;
 };
@@ -36,15 +36,15 @@ struct network {
 /* The jail's init must be forked first, so that it has no copy of a secret. Both add variables. */
 int network_open(struct network **out, struct supervisor *, struct strlist *environment,
 		 struct error *);
-int network_furnish(struct network *, struct strlist *environment,
-		    struct error *);		     /* The built jail. */
+int network_populate(struct network *, struct strlist *environment,
+		     struct error *);		     /* The built jail. */
 int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
 /* Returns once the redactor and the gateway know the secrets that the host's files have gained. */
-void network_learn_values(struct network *, bool in_folders);
+void network_learn_values(struct network *, bool in_directories);
 /* The same if some time has passed. The follower tells of a save only once all is quiet. */
 void network_poll_values(struct network *);
-bool network_is_news(struct network *,
-		     const char *key);		/* True once for each key, up to a limit. */
+bool network_is_first_report(struct network *,
+			     const char *key);	/* True once for each key, up to a limit. */
 void network_wind_down(const struct network *); /* Lets an idle gateway go while the jail does. */
 void network_close(struct network *);		/* Lets the gateway pass on what it still holds. */
 

@@ -3,11 +3,11 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include "core/gateway/refusal.h"
+#include "core/supervisor/gateway_events.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/process.h"
-#include "core/gateway/refusal.h"
-#include "core/supervisor/gateway_events.h"
 
 #define CONNECT_MS 250
 
@@ -39,7 +39,7 @@ void ports_note_listener(void *context, const struct trap *trap)
 	struct supervisor *supervisor = context;
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
-	if (network_is_news(supervisor->network, key))
+	if (network_is_first_report(supervisor->network, key))
 		supervisor_record(
 			supervisor,
 			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
@@ -70,7 +70,7 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 					       .net.host = PUBLISHED_HOST,
 					       .net.port = published->port } };
 	scoped_fd int visitor = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	bool has_room = network->reports && network->passages.count < NETWORK_CONNECTIONS_MAX;
+	bool has_room = network->reports && network->connections.count < NETWORK_CONNECTIONS_MAX;
 	scoped_fd int inside = visitor >= 0 && has_room
 				       ? connect_inside(&network->supervisor->jail, published->port)
 				       : -1;
@@ -86,8 +86,8 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 	}
 	setsockopt(visitor, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	passages_open(network, seq, &trap, &(struct carriage){ .opaque = true },
-		      (int[]){ inside, visitor });
+	gateway_events_open(network, seq, &trap, &(struct carry_plan){ .opaque = true },
+			    (int[]){ inside, visitor });
 }
 
 static void close_published(void *context)

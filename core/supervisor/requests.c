@@ -2,11 +2,11 @@
 
 #include <signal.h>
 
-#include "core/sandbox/namespace/process_list.h"
 #include "core/policy/remembered.h"
+#include "core/sandbox/namespace/process_list.h"
 #include "core/supervisor/alerts.h"
-#include "core/supervisor/console.h"
 #include "core/supervisor/approvals.h"
+#include "core/supervisor/console.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/workspace.h"
@@ -33,8 +33,8 @@ static int serve_exec(struct peer *peer, const struct ipc_exec *exec, struct err
 
 static void serve_usage(struct peer *peer)
 {
-	scoped_census census = census_take(peer->supervisor->jail.fds[JAIL_ROOT]);
-	const struct usage usage = census_usage(&census);
+	scoped_process_list process_list = process_list_take(peer->supervisor->jail.fds[JAIL_ROOT]);
+	const struct usage usage = process_list_usage(&process_list);
 	const struct ipc_notice notice = {
 		.type = NOTICE_USAGE,
 		.usage = { (int64_t)usage.cpu_ms, (int64_t)usage.memory_bytes,
@@ -44,7 +44,8 @@ static void serve_usage(struct peer *peer)
 	peer_tell(peer, &notice);
 }
 
-static int serve_answer(struct gate *gate, const struct ipc_answer *given, struct error *err)
+static int serve_answer(struct approvals *approvals, const struct ipc_answer *given,
+			struct error *err)
 {
 	static const enum scope scopes[] = {
 		[ANSWER_ONCE] = SCOPE_ONCE,
@@ -63,7 +64,7 @@ static int serve_answer(struct gate *gate, const struct ipc_answer *given, struc
 		.pattern = given->pattern,
 	};
 
-	return gate_answer(gate, &answer, err);
+	return approvals_answer(approvals, &answer, err);
 }
 
 static int serve_record(struct supervisor *supervisor, const struct ipc_record *record,
@@ -120,15 +121,15 @@ static int serve(struct peer *peer, const struct ipc_request *request, struct ip
 		serve_usage(peer);
 		return SERVED_SILENTLY;
 	case REQUEST_PENDING:
-		reply->prompts = gate_pending(supervisor->gate);
+		reply->prompts = approvals_pending(supervisor->approvals);
 		reply->paused = supervisor->paused;
 		return SERVED_WITH_REPLY;
 	case REQUEST_ANSWER:
-		return serve_answer(supervisor->gate, &request->answer, err);
+		return serve_answer(supervisor->approvals, &request->answer, err);
 	case REQUEST_RELOAD:
 		if (remembered_load(&supervisor->policy, supervisor->session, err) < 0)
 			return -1;
-		gate_reconsider(supervisor->gate);
+		approvals_reconsider(supervisor->approvals);
 		return SERVED_WITH_REPLY;
 	case REQUEST_PAUSE:
 	case REQUEST_UNPAUSE:
@@ -147,7 +148,7 @@ static int serve(struct peer *peer, const struct ipc_request *request, struct ip
 		reply->root = descriptor_path(supervisor->jail.fds[JAIL_ROOT]);
 		return SERVED_WITH_REPLY;
 	case REQUEST_RELAX:
-		alarm_relax(supervisor);
+		alerts_relax(supervisor);
 		return SERVED_WITH_REPLY;
 	case REQUEST_PUBLISH:
 		if (check_port(request->publish.port, err) < 0)

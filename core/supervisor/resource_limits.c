@@ -35,8 +35,8 @@ static int cannot_hold(const struct policy *policy, enum key key, const struct c
 			 fix);
 }
 
-int allowance_settle(struct limits *limits, struct cgroup *cgroup, const struct policy *policy,
-		     int dir, struct error *err)
+int resource_limits_resolve(struct limits *limits, struct cgroup *cgroup,
+			    const struct policy *policy, int dir, struct error *err)
 {
 	struct statvfs disk = { 0 };
 	struct sysinfo machine = { 0 };
@@ -73,7 +73,7 @@ static struct limit add_limit(struct buffer *message, enum key key, uint64_t val
 	return (struct limit){ (int64_t)value, holder };
 }
 
-struct journal_event *allowance_to_event(const struct limits *limits)
+struct journal_event *resource_limits_to_event(const struct limits *limits)
 {
 	scoped_free char *processes = xasprintf("%" PRIu64, limits->processes);
 	scoped_free char *cpus = xasprintf("%g", (double)limits->milli_cpus / 1000);

@@ -2,17 +2,17 @@
 #ifndef CORE_SUPERVISOR_RESOURCE_LIMITS_H
 #define CORE_SUPERVISOR_RESOURCE_LIMITS_H
 
-#include "core/sandbox/namespace/cgroup.h"
 #include "core/event/event.h"
 #include "core/policy/policy.h"
+#include "core/sandbox/namespace/cgroup.h"
 
 /*
  * Fails for a limit that the user chose and nothing can hold. `dir` is on the state's disk. Always
  * close the cgroup.
  */
-int allowance_settle(struct limits *, struct cgroup *, const struct policy *, int dir,
-		     struct error *);
+int resource_limits_resolve(struct limits *, struct cgroup *, const struct policy *, int dir,
+			    struct error *);
 /* The `limits` event, which says what enforces each limit. The caller frees it. */
-struct journal_event *allowance_to_event(const struct limits *);
+struct journal_event *resource_limits_to_event(const struct limits *);
 
 #endif

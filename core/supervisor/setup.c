@@ -3,25 +3,25 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "core/detect/detectors.h"
+#include "core/policy/assistant.h"
+#include "core/policy/layers.h"
+#include "core/policy/lint.h"
+#include "core/policy/remembered.h"
+#include "core/sandbox/etc.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/session/recovery.h"
+#include "core/setup/assistant_setup.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/console.h"
+#include "core/supervisor/decoys.h"
+#include "core/supervisor/network.h"
+#include "core/supervisor/resource_limits.h"
+#include "core/supervisor/workspace.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/detect/detectors.h"
-#include "core/sandbox/etc.h"
-#include "core/sandbox/namespace/stage.h"
-#include "core/policy/assistant.h"
-#include "core/policy/lint.h"
-#include "core/policy/layers.h"
-#include "core/policy/remembered.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/resource_limits.h"
-#include "core/setup/assistant_setup.h"
-#include "core/supervisor/console.h"
-#include "core/supervisor/decoys.h"
-#include "core/supervisor/network.h"
-#include "core/session/recovery.h"
-#include "core/supervisor/workspace.h"
 
 static int open_session(struct supervisor *supervisor, struct error *err)
 {
@@ -49,13 +49,13 @@ static int check_solo(const struct supervisor *supervisor, struct error *err)
 			 supervisor->launch->argv.items[0]);
 }
 
-static void tell_doubts(struct supervisor *supervisor)
+static void report_lint_warnings(struct supervisor *supervisor)
 {
-	scoped_strlist doubts = { 0 };
+	scoped_strlist warnings = { 0 };
 
-	doubts_find(&doubts, &supervisor->policy, supervisor->launch->workspace);
-	for (size_t i = 0; i < doubts.count; i++)
-		supervisor_notice(supervisor, "%s", doubts.items[i]);
+	policy_lint(&warnings, &supervisor->policy, supervisor->launch->workspace);
+	for (size_t i = 0; i < warnings.count; i++)
+		supervisor_notice(supervisor, "%s", warnings.items[i]);
 }
 
 int setup_session(struct supervisor *supervisor, int client, struct error *err)
@@ -74,7 +74,7 @@ int setup_session(struct supervisor *supervisor, int client, struct error *err)
 			    err) < 0 ||
 	    open_session(supervisor, err) < 0)
 		return -1;
-	tell_doubts(supervisor);
+	report_lint_warnings(supervisor);
 	session = supervisor->session;
 	/* The sync of a resumed session records its events as any other command does. */
 	if (recovery_mark(session, err) < 0 ||
@@ -153,8 +153,8 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	scoped_strlist variables = { 0 };
 
 	etc_add_account(&supervisor->layout.plan);
-	if (allowance_settle(&spec.limits, &supervisor->cgroup, &supervisor->policy,
-			     supervisor->session->dir, err) < 0 ||
+	if (resource_limits_resolve(&spec.limits, &supervisor->cgroup, &supervisor->policy,
+				    supervisor->session->dir, err) < 0 ||
 	    jail_start(&supervisor->jail, &spec, err) < 0 ||
 	    cgroup_add(&supervisor->cgroup, supervisor->jail.init, err) < 0)
 		return -1;
@@ -169,10 +169,10 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	list_variables(&variables, supervisor);
 	if (network_open(&supervisor->network, supervisor, &variables, err) < 0)
 		return -1;
-	supervisor->detectors = alarm_new_detectors(supervisor);
+	supervisor->detectors = alerts_new_detectors(supervisor);
 	supervisor->recorded_policy = policy_to_json(&supervisor->policy);
 	if (jail_await(&supervisor->jail, err) < 0 ||
-	    network_furnish(supervisor->network, &variables, err) < 0)
+	    network_populate(supervisor->network, &variables, err) < 0)
 		return -1;
 	decoys_add_variables(supervisor->decoys, &variables);
 	settle_variables(supervisor, &variables);
@@ -221,7 +221,7 @@ static void free_grants(struct start_grant_list *grants)
 
 static void tell_what_is_in_force(struct supervisor *supervisor)
 {
-	scoped_event *event = allowance_to_event(&supervisor->limits);
+	scoped_event *event = resource_limits_to_event(&supervisor->limits);
 	const struct strlist *notices = &supervisor->layout.notices;
 
 	for (enum key key = KEY_MEMORY; key <= KEY_TIME; key++)

@@ -4,32 +4,32 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/util/clock.h"
-#include "core/util/loop.h"
 #include "core/detect/detectors.h"
-#include "core/sandbox/namespace/process_list.h"
-#include "core/sandbox/namespace/stage.h"
 #include "core/event/seal.h"
 #include "core/policy/assistant.h"
+#include "core/sandbox/namespace/process_list.h"
+#include "core/sandbox/namespace/stage.h"
+#include "core/session/gc.h"
+#include "core/setup/follower.h"
+#include "core/setup/home.h"
+#include "core/setup/persistent_files.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/checkpoint_flusher.h"
 #include "core/supervisor/checkpointer.h"
 #include "core/supervisor/commands.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/console.h"
 #include "core/supervisor/decoys.h"
-#include "core/supervisor/checkpoint_flusher.h"
-#include "core/setup/follower.h"
-#include "core/supervisor/approvals.h"
-#include "core/setup/home.h"
-#include "core/setup/persistent_files.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/setup.h"
-#include "core/session/gc.h"
+#include "core/supervisor/upper_watch.h"
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace.h"
 #include "core/supervisor/writes.h"
-#include "core/supervisor/upper_watch.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/snapshot_cache.h"
 
@@ -101,11 +101,11 @@ void supervisor_pause(struct supervisor *supervisor, bool paused)
 	/* The tracer stops what it traces, and signals stop the rest. */
 	if (supervisor->watch)
 		watch_pause(supervisor->watch, paused);
-	(paused ? census_freeze : census_thaw)(supervisor->jail.fds[JAIL_ROOT],
-					       &supervisor->frozen);
+	(paused ? process_list_freeze : process_list_thaw)(supervisor->jail.fds[JAIL_ROOT],
+							   &supervisor->frozen);
 	supervisor_record(supervisor, EVENT_OF(paused ? EVENT_PAUSE : EVENT_UNPAUSE));
 	if (!paused)
-		gate_reconsider(supervisor->gate);
+		approvals_reconsider(supervisor->approvals);
 }
 
 /* An interactive shell ignores SIGTERM, and ends on a hang-up. */
@@ -117,7 +117,7 @@ static void on_stop_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		jail_kill(&supervisor->jail);
 		return;
 	}
-	gate_close(supervisor->gate);
+	approvals_close(supervisor->approvals);
 	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGHUP);
 	loop_soon(supervisor->stop_timer, KILL_AFTER_MS);
 }
@@ -152,7 +152,7 @@ static void on_trapped(void *context, struct trap *trap)
 
 	if (trap->action.type != ACTION_WRITE) {
 		decoys_poll(supervisor->decoys);
-		kept_learn_tokens(supervisor->kept);
+		persistent_files_learn_tokens(supervisor->kept);
 	}
 	switch (trap->action.type) {
 	case ACTION_EXEC:
@@ -199,8 +199,8 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	    0)
 		return -1;
 
-	if (kept_open(&supervisor->kept, supervisor, err) < 0 ||
-	    home_furnish(supervisor, err) < 0 ||
+	if (persistent_files_open(&supervisor->kept, supervisor, err) < 0 ||
+	    home_populate(supervisor, err) < 0 ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
 	    !(supervisor->flusher =
 		      flusher_new(loop, supervisor->session->dir, !launch->resume, err)) ||
@@ -209,8 +209,8 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 			     supervisor, err) < 0 ||
 	    control_listen(supervisor->control, err) < 0)
 		return -1;
-	logins_furnish(supervisor->network->logins);
-	supervisor->gate = gate_new(supervisor);
+	logins_populate(supervisor->network->logins);
+	supervisor->approvals = approvals_new(supervisor);
 	supervisor->commands = commands_new();
 
 	supervisor->watchdog = watchdog_new(supervisor);
@@ -255,11 +255,11 @@ static void wind_down(struct supervisor *supervisor)
 	decoys_poll(supervisor->decoys);
 	control_stop_listening(supervisor->control);
 	console_drain_all(supervisor);
-	gate_close(supervisor->gate);
+	approvals_close(supervisor->approvals);
 	workers_free(supervisor->workers);
 	watchdog_close(supervisor->watchdog);
 	cgroup_close(&supervisor->cgroup);
-	kept_close(supervisor->kept);
+	persistent_files_close(supervisor->kept);
 
 	watch_stop(supervisor->watch);
 	upper_watch_close(supervisor->upper);
@@ -339,8 +339,8 @@ static bool discard_unattended(struct supervisor *supervisor)
 	struct error ignored;
 
 	if (supervisor->launch->terminal)
-		upkeep_list_losses(supervisor->session, &losses);
-	return !losses.count && upkeep_discard(supervisor->session, &ignored) == 0;
+		gc_list_losses(supervisor->session, &losses);
+	return !losses.count && gc_discard(supervisor->session, &ignored) == 0;
 }
 
 void supervisor_run(const struct launch *launch, int client)

@@ -2,16 +2,16 @@
 #ifndef CORE_SUPERVISOR_SUPERVISOR_H
 #define CORE_SUPERVISOR_SUPERVISOR_H
 
-#include "core/util/table.h"
-#include "core/util/worker.h"
-#include "core/secrets/redact.h"
-#include "core/sandbox/namespace/cgroup.h"
 #include "core/event/journal.h"
 #include "core/event/seal.h"
 #include "core/policy/policy.h"
+#include "core/sandbox/namespace/cgroup.h"
+#include "core/sandbox/namespace/trap/trap.h"
+#include "core/secrets/redact.h"
 #include "core/session/launch.h"
 #include "core/setup/layout.h"
-#include "core/sandbox/namespace/trap/trap.h"
+#include "core/util/table.h"
+#include "core/util/worker.h"
 #include "core/workspace/overlay.h"
 
 struct supervisor {
@@ -43,14 +43,14 @@ struct supervisor {
 	struct trap **postponed; /* and the writes that wait for them. */
 	size_t postponed_count;
 	struct watchdog *watchdog;
-	struct kept *kept;
+	struct persistent_files *kept;
 	struct decoys *decoys;
 	struct detectors *detectors;
 	uint64_t halts; /* How many alerts have paused or stopped the jail. */
 	struct control *control;
 	struct console *consoles; /* A list, which ends with that of the first command. */
 	struct seal_list seals;	  /* For the `end` event. */
-	struct gate *gate;
+	struct approvals *approvals;
 	struct commands *commands;
 	struct network *network;
 	struct checkpointer *checkpointer;

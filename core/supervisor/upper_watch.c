@@ -3,9 +3,9 @@
 #include <limits.h>
 
 #include "core/util/file.h"
+#include "core/util/inotify.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
-#include "core/util/inotify.h"
 
 #define BATCH_MS 200
 #define EVENTS                                                                                     \
@@ -13,7 +13,7 @@
 
 struct upper_watch {
 	int upper;
-	struct notifier notifier;
+	struct inotify_watcher inotify_watcher;
 	struct event *ready, *batch;
 	struct table changed;
 	upper_changed_fn *report;
@@ -21,8 +21,8 @@ struct upper_watch {
 };
 
 /*
- * Watches a folder and those beneath it. Files that got there first count as changed. Folders past
- * the budget are left to traps and review.
+ * Watches a directory and those beneath it. Files that got there first count as changed.
+ * Directories past the budget are left to traps and review.
  */
 static void watch_tree(struct upper_watch *watch, const char *top)
 {
@@ -30,18 +30,19 @@ static void watch_tree(struct upper_watch *watch, const char *top)
 
 	strlist_add(&queue, top);
 	for (size_t next = 0;
-	     next < queue.count && watch->notifier.paths.count < NOTIFIER_WATCHES_MAX; next++) {
-		const char *folder = queue.items[next];
+	     next < queue.count && watch->inotify_watcher.paths.count < INOTIFY_WATCHER_WATCHES_MAX;
+	     next++) {
+		const char *directory = queue.items[next];
 		scoped_fd int dir =
-			file_open_beneath(watch->upper, folder, O_PATH | O_DIRECTORY, 0);
+			file_open_beneath(watch->upper, directory, O_PATH | O_DIRECTORY, 0);
 		scoped_strlist names = { 0 };
 
-		if (strlen(folder) > PATH_MAX ||
-		    notifier_add(&watch->notifier, dir, folder, EVENTS) < 0)
+		if (strlen(directory) > PATH_MAX ||
+		    inotify_watcher_add(&watch->inotify_watcher, dir, directory, EVENTS) < 0)
 			continue;
 		file_list(dir, "", &names);
 		for (size_t i = 0; i < names.count; i++) {
-			scoped_free char *path = path_join(folder, names.items[i]);
+			scoped_free char *path = path_join(directory, names.items[i]);
 			struct stat status;
 
 			if (fstatat(dir, names.items[i], &status, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -70,7 +71,7 @@ static void on_batch(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	struct upper_watch *watch = context;
 	scoped_strlist paths = { 0 };
 
-	notifier_read(&watch->notifier, NOTIFIER_QUEUE_BYTES, handle, watch);
+	inotify_watcher_read(&watch->inotify_watcher, INOTIFY_WATCHER_QUEUE_BYTES, handle, watch);
 	table_foreach(entry, &watch->changed)
 		strlist_add(&paths, entry->key);
 	table_free(&watch->changed, NULL);
@@ -92,10 +93,11 @@ static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 int upper_watch_open(struct upper_watch **out, struct event_base *loop, int upper,
 		     upper_changed_fn *report, void *context, struct error *err)
 {
-	struct notifier notifier;
+	struct inotify_watcher inotify_watcher;
 	struct upper_watch *watch;
 
-	if (notifier_open(&notifier) < 0 || notifier_add(&notifier, upper, "", EVENTS) < 0) {
+	if (inotify_watcher_open(&inotify_watcher) < 0 ||
+	    inotify_watcher_add(&inotify_watcher, upper, "", EVENTS) < 0) {
 		error_errno(err, "watch the workspace with inotify");
 		return error_hint(
 			err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");
@@ -103,8 +105,8 @@ int upper_watch_open(struct upper_watch **out, struct event_base *loop, int uppe
 	watch = xcalloc(1, sizeof(*watch));
 	*watch = (struct upper_watch){
 		.upper = upper,
-		.notifier = notifier,
-		.ready = loop_on_readable(loop, notifier.fd, on_ready, watch),
+		.inotify_watcher = inotify_watcher,
+		.ready = loop_on_readable(loop, inotify_watcher.fd, on_ready, watch),
 		.batch = evtimer_new(loop, on_batch, watch),
 		.report = report,
 		.context = context,
@@ -120,6 +122,6 @@ void upper_watch_close(struct upper_watch *watch)
 	on_batch(-1, 0, watch);
 	loop_drop(&watch->ready);
 	loop_drop(&watch->batch);
-	notifier_abandon(&watch->notifier);
+	inotify_watcher_abandon(&watch->inotify_watcher);
 	free(watch);
 }

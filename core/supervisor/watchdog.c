@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/util/clock.h"
-#include "core/util/loop.h"
 #include "core/sandbox/namespace/process_list.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/disk_quota.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
 
 #define PERIOD_MIN_MS 20
 #define PERIOD_MAX_MS 500
@@ -47,8 +47,8 @@ void watchdog_alert(struct watchdog *self, enum key resource, const char *format
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	alarm_raise(self->supervisor, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
-						       .events = { self->usage_seq } });
+	alerts_raise(self->supervisor, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
+							.events = { self->usage_seq } });
 }
 
 /* Returns whether the counter has grown. */
@@ -65,20 +65,22 @@ static bool take_count(const struct watchdog *self, uint64_t *seen, const char *
  * Resident sets count shared and file pages many times over, so they only say when to look closely.
  * Returns how much room is left.
  */
-static uint64_t check_memory(struct watchdog *self, const struct census *census)
+static uint64_t check_memory(struct watchdog *self, const struct process_list *process_list)
 {
 	uint64_t limit = self->limits->memory_bytes, files = disk_bytes_in_memory(self->root),
 		 own = 0, shared = 0, most = 0;
-	uint64_t bound = census_usage(census).memory_bytes + files;
+	uint64_t bound = process_list_usage(process_list).memory_bytes + files;
 	const struct member *largest = NULL;
 	char size[8], used[8];
 
 	if (bound <= limit)
 		return limit - bound;
-	for (const struct member *member = census->members + 1;
-	     member < census->members + census->count; member++) {
-		uint64_t private = census_read(census, member, "smaps_rollup", "Pss_Anon:") << 10;
-		uint64_t mapped = census_read(census, member, "smaps_rollup", "Pss_Shmem:") << 10;
+	for (const struct member *member = process_list->members + 1;
+	     member < process_list->members + process_list->count; member++) {
+		uint64_t private =
+			process_list_read(process_list, member, "smaps_rollup", "Pss_Anon:") << 10;
+		uint64_t mapped =
+			process_list_read(process_list, member, "smaps_rollup", "Pss_Shmem:") << 10;
 
 		own += private;
 		shared += mapped;
@@ -88,8 +90,8 @@ static uint64_t check_memory(struct watchdog *self, const struct census *census)
 	bound = own + MAX(files, shared);
 	if (bound <= limit || !largest)
 		return MAX(limit - MIN(bound, limit),
-			   (uint64_t)GROWTH_BYTES_PER_MS * census->count);
-	census_signal(census, largest, SIGKILL);
+			   (uint64_t)GROWTH_BYTES_PER_MS * process_list->count);
+	process_list_signal(process_list, largest, SIGKILL);
 	watchdog_alert(
 		self, KEY_MEMORY,
 		"the jail went over its %s of memory (limits.memory), so %s, with %s, was killed",
@@ -98,23 +100,23 @@ static uint64_t check_memory(struct watchdog *self, const struct census *census)
 }
 
 /* The name with the most threads among the processes since it was calm, or else among all. */
-static void find_runaway(const struct watchdog *self, const struct census *census, char name[16],
-			 uint64_t *since)
+static void find_runaway(const struct watchdog *self, const struct process_list *process_list,
+			 char name[16], uint64_t *since)
 {
 	struct table weights = { 0 };
 	uintptr_t most = 0, recent = 0;
 
-	for (size_t i = 1; i < census->count; i++)
-		recent += census->members[i].start_tick > self->calm_tick
-				  ? census->members[i].threads
+	for (size_t i = 1; i < process_list->count; i++)
+		recent += process_list->members[i].start_tick > self->calm_tick
+				  ? process_list->members[i].threads
 				  : 0;
 	/* If it is back so soon, its first members were there while it seemed calm. */
 	*since = recent >= self->limits->processes / 4 &&
 				 clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES]
 			 ? self->calm_tick + 1
 			 : 0;
-	for (const struct member *member = census->members + 1;
-	     member < census->members + census->count; member++) {
+	for (const struct member *member = process_list->members + 1;
+	     member < process_list->members + process_list->count; member++) {
 		uintptr_t weight = (uintptr_t)table_get(&weights, member->name) + member->threads;
 
 		if (member->start_tick < *since)
@@ -131,18 +133,18 @@ static void find_runaway(const struct watchdog *self, const struct census *censu
 static size_t signal_runaways(const struct watchdog *self, const char *name, uint64_t since,
 			      int signal)
 {
-	scoped_census census = census_take(self->root);
+	scoped_process_list process_list = process_list_take(self->root);
 	size_t count = 0, matches = 0;
 
-	for (size_t i = census.count; i-- > 1;) {
-		const struct member *member = &census.members[i];
+	for (size_t i = process_list.count; i-- > 1;) {
+		const struct member *member = &process_list.members[i];
 
 		if (member->start_tick < since || !text_equal(member->name, name) ||
 		    (i == 1 && matches++ > 1))
 			continue;
 		matches++;
 		if (!strchr(signal == SIGSTOP ? "TtZX" : "ZX", member->state)) {
-			census_signal(&census, member, signal);
+			process_list_signal(&process_list, member, signal);
 			count++;
 		}
 	}
@@ -150,17 +152,18 @@ static size_t signal_runaways(const struct watchdog *self, const char *name, uin
 }
 
 /* All are stopped first, or the rest would fill the room that each death makes. */
-static void check_processes(struct watchdog *self, const struct census *census)
+static void check_processes(struct watchdog *self, const struct process_list *process_list)
 {
-	uint64_t limit = self->limits->processes, threads = census_usage(census).threads, since;
+	uint64_t limit = self->limits->processes,
+		 threads = process_list_usage(process_list).threads, since;
 	bool was_refused = take_count(self, &self->refused_forks, "pids.events", "max");
 	char name[16] = "";
 	size_t killed = 0;
 
-	for (size_t i = 1; threads < limit / 2 && i < census->count; i++)
-		self->calm_tick = MAX(self->calm_tick, census->members[i].start_tick);
+	for (size_t i = 1; threads < limit / 2 && i < process_list->count; i++)
+		self->calm_tick = MAX(self->calm_tick, process_list->members[i].start_tick);
 	if (threads >= limit - limit / 16) {
-		find_runaway(self, census, name, &since);
+		find_runaway(self, process_list, name, &since);
 		for (int round = 0;
 		     round < STOP_ROUNDS && signal_runaways(self, name, since, SIGSTOP);)
 			round++;
@@ -194,9 +197,9 @@ static void tell_of_oom_kills(struct watchdog *self)
 /*
  * When the jail has been busy for a while, or has grown by a quarter. An idle one records nothing.
  */
-static void record_usage(struct watchdog *self, const struct census *census)
+static void record_usage(struct watchdog *self, const struct process_list *process_list)
 {
-	struct usage now = census_usage(census), *told = &self->told;
+	struct usage now = process_list_usage(process_list), *told = &self->told;
 	uint64_t resident = now.memory_bytes;
 
 	if (!(clock_steady_ms() - self->told_ms >= USAGE_PERIOD_MS &&
@@ -205,9 +208,10 @@ static void record_usage(struct watchdog *self, const struct census *census)
 	    now.processes < told->processes + MAX(told->processes / 4, USAGE_PROCESS_STEP))
 		return;
 	now.memory_bytes = 0;
-	for (size_t i = 1; i < census->count; i++)
-		now.memory_bytes +=
-			census_read(census, &census->members[i], "smaps_rollup", "Pss_Anon:") << 10;
+	for (size_t i = 1; i < process_list->count; i++)
+		now.memory_bytes += process_list_read(process_list, &process_list->members[i],
+						      "smaps_rollup", "Pss_Anon:")
+				    << 10;
 	*told = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
 	self->told_ms = clock_steady_ms();
 	self->usage_seq = supervisor_record(
@@ -219,17 +223,17 @@ static void record_usage(struct watchdog *self, const struct census *census)
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct watchdog *self = context;
-	scoped_census census = census_take(self->root);
+	scoped_process_list process_list = process_list_take(self->root);
 	uint64_t period_ms = PERIOD_MAX_MS;
 
 	self->starts = 0;
 
 	tell_of_oom_kills(self);
-	if (census.count && self->limits->memory_bytes && !self->limits->cgroup_memory)
-		period_ms = check_memory(self, &census) / GROWTH_BYTES_PER_MS;
-	if (census.count && self->limits->processes)
-		check_processes(self, &census);
-	record_usage(self, &census);
+	if (process_list.count && self->limits->memory_bytes && !self->limits->cgroup_memory)
+		period_ms = check_memory(self, &process_list) / GROWTH_BYTES_PER_MS;
+	if (process_list.count && self->limits->processes)
+		check_processes(self, &process_list);
+	record_usage(self, &process_list);
 	period_ms = MIN(period_ms, disk_check(self->disk));
 	loop_soon(self->timer, (int)MAX(MIN(period_ms, PERIOD_MAX_MS), PERIOD_MIN_MS));
 }
@@ -278,6 +282,6 @@ void watchdog_close(struct watchdog *self)
 	loop_drop(&self->timer);
 	loop_drop(&self->deadline);
 	tell_of_oom_kills(self);
-	check_processes(self, &(struct census){ .proc = -1 });
+	check_processes(self, &(struct process_list){ .proc = -1 });
 	disk_close(self->disk);
 }

@@ -3,14 +3,14 @@
 #include <malloc.h>
 #include <poll.h>
 
-#include "core/util/clock.h"
-#include "core/util/path.h"
-#include "core/util/progress.h"
 #include "core/sandbox/namespace/stage.h"
 #include "core/session/client.h"
 #include "core/setup/follower.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/writes.h"
+#include "core/util/clock.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "core/workspace/attach.h"
 #include "core/workspace/mount.h"
 #include "core/workspace/sync.h"
@@ -42,15 +42,15 @@ static void note_beside(struct setup_record *setup, const struct mount_plan *pla
 static int take_snapshot(struct supervisor *supervisor, struct error *err)
 {
 	scoped_setup_record setup = { 0 };
-	scoped_survey survey = { 0 };
+	scoped_host_scan host_scan = { 0 };
 
 	snapshot_rules_from_policy(&setup.rules, &supervisor->policy);
 	note_beside(&setup, &supervisor->layout.plan);
-	if (workspace_attach(supervisor->session, &setup, &survey, err) < 0)
+	if (workspace_attach(supervisor->session, &setup, &host_scan, err) < 0)
 		return -1;
-	for (size_t i = 0; i < survey.notices.count; i++)
-		supervisor_notice(supervisor, "%s", survey.notices.items[i]);
-	survey_list_watched(&supervisor->watched, &survey);
+	for (size_t i = 0; i < host_scan.notices.count; i++)
+		supervisor_notice(supervisor, "%s", host_scan.notices.items[i]);
+	host_scan_list_watched(&supervisor->watched, &host_scan);
 	return 0;
 }
 

@@ -1,9 +1,9 @@
 #include "core/supervisor/writes.h"
 
-#include "core/util/path.h"
+#include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
 #include "core/supervisor/dir_rename_trap.h"
-#include "core/supervisor/approvals.h"
+#include "core/util/path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
@@ -69,7 +69,7 @@ void writes_submit(struct supervisor *supervisor, struct trap *trap)
 		on_decision(request, &(struct decision){ .why = "the user has a file there, which "
 								"files.hide keeps from the jail" });
 	else
-		gate_submit(supervisor->gate, request);
+		approvals_submit(supervisor->approvals, request);
 }
 
 /* A file that changed without a trap of its own, as when its directory was renamed. */

@@ -52,12 +52,12 @@ int copy_entry(int from_dir, const char *from, int to_dir, const char *to)
 			 AT_SYMLINK_NOFOLLOW);
 }
 
-int copy_folder_status(int dir, const char *path, const struct stat *status)
+int copy_directory_status(int dir, const char *path, const struct stat *status)
 {
-	scoped_fd int folder = file_open_beneath(dir, path, O_PATH | O_DIRECTORY, 0);
+	scoped_fd int directory = file_open_beneath(dir, path, O_PATH | O_DIRECTORY, 0);
 
-	if (folder < 0 || chmod(FD_PATH(folder), (status->st_mode & 0777) | S_IRWXU) < 0)
+	if (directory < 0 || chmod(FD_PATH(directory), (status->st_mode & 0777) | S_IRWXU) < 0)
 		return -1;
-	return utimensat(AT_FDCWD, FD_PATH(folder),
+	return utimensat(AT_FDCWD, FD_PATH(directory),
 			 (struct timespec[]){ status->st_atim, status->st_mtim }, 0);
 }

@@ -9,7 +9,7 @@ int copy_bytes(int from, int to); /* Into an empty file, as a reflink where ther
 
 /* Copies a file or a link to a new name, with its mode and times. Passes over anything else. */
 int copy_entry(int from_dir, const char *from, int to_dir, const char *to);
-/* Gives the folder at path the mode and times of another, but leaves it open to its owner. */
-int copy_folder_status(int dir, const char *path, const struct stat *);
+/* Gives the directory at path the mode and times of another, but leaves it open to its owner. */
+int copy_directory_status(int dir, const char *path, const struct stat *);
 
 #endif

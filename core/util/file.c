@@ -261,7 +261,7 @@ static int open_for_removal(int dir, const char *name)
 	return fd < 0 || chmod(FD_PATH(fd), 0700) < 0 ? -1 : take_fd(&fd);
 }
 
-/* Empties dir, moving its folders into top, so that no depth needs a stack or descriptors. */
+/* Empties dir, moving its directories into top, so that no depth needs a stack or descriptors. */
 static int hoist(int top, int dir, unsigned long *serial)
 {
 	scoped_strlist names = { 0 };

@@ -15,11 +15,11 @@
 int file_open_beneath(int dir, const char *path, int flags, mode_t mode);
 /* The same for reading a regular file; anything else, a FIFO above all, is refused at once. */
 int file_open_regular(int dir, const char *path);
-/* Opens the folder that holds path, as O_PATH. */
+/* Opens the directory that holds path, as O_PATH. */
 int file_open_parent(int dir, const char *path);
 /* lstat, through no link. */
 int file_stat_beneath(int dir, const char *path, struct stat *);
-/* Opens the folder at path as O_PATH, making what is missing and following no link. */
+/* Opens the directory at path as O_PATH, making what is missing and following no link. */
 int file_make_dirs(int dir, const char *path, mode_t mode);
 int file_make_parent(int dir, const char *path, mode_t);
 /* Whether errno says that a path leads nowhere: missing, or through a file or a link. */
@@ -47,7 +47,7 @@ int file_sync(int dir, const char *path);
 int file_sync_system(int dir, const char *path); /* syncfs of the file system that holds path. */
 int file_from_bytes(const void *data, size_t length); /* In memory, and at its start. */
 
-/* The sorted names in the folder at path, without "." and "..". */
+/* The sorted names in the directory at path, without "." and "..". */
 int file_list(int dir, const char *path, struct strlist *names);
 /* Removes name and all beneath it, at any depth and whatever the modes. Follows no link. */
 int file_remove_tree(int dir, const char *name, struct error *);

@@ -8,13 +8,13 @@
 
 #define CHUNK_BYTES 65536
 
-int notifier_open(struct notifier *self)
+int inotify_watcher_open(struct inotify_watcher *self)
 {
-	*self = (struct notifier){ .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
+	*self = (struct inotify_watcher){ .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
 	return self->fd < 0 ? -1 : 0;
 }
 
-int notifier_add(struct notifier *self, int file, const char *path, uint32_t mask)
+int inotify_watcher_add(struct inotify_watcher *self, int file, const char *path, uint32_t mask)
 {
 	int number = file < 0 ? -1 : inotify_add_watch(self->fd, FD_PATH(file), mask);
 
@@ -24,8 +24,8 @@ int notifier_add(struct notifier *self, int file, const char *path, uint32_t mas
 	return 0;
 }
 
-static void hand_on(struct notifier *self, const struct inotify_event *event, notified_fn *hear,
-		    void *context)
+static void hand_on(struct inotify_watcher *self, const struct inotify_event *event,
+		    notified_fn *hear, void *context)
 {
 	const char *watched = table_get(&self->paths, NUMBER_KEY(event->wd));
 	/* A copy, since the listener may watch the same file anew. */
@@ -38,7 +38,8 @@ static void hand_on(struct notifier *self, const struct inotify_event *event, no
 		hear(context, path, event->mask);
 }
 
-void notifier_read(struct notifier *self, size_t bytes, notified_fn *hear, void *context)
+void inotify_watcher_read(struct inotify_watcher *self, size_t bytes, notified_fn *hear,
+			  void *context)
 {
 	_Alignas(struct inotify_event) char chunk[CHUNK_BYTES];
 	ssize_t length;
@@ -54,7 +55,7 @@ void notifier_read(struct notifier *self, size_t bytes, notified_fn *hear, void 
 	}
 }
 
-void notifier_abandon(struct notifier *self)
+void inotify_watcher_abandon(struct inotify_watcher *self)
 {
 	table_free(&self->paths, free);
 }

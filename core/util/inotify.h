@@ -7,10 +7,10 @@
 #include "core/util/table.h"
 
 /* The user's editor needs watches too. */
-#define NOTIFIER_WATCHES_MAX 8192
-#define NOTIFIER_QUEUE_BYTES (4 << 20) /* About what a full queue holds. */
+#define INOTIFY_WATCHER_WATCHES_MAX 8192
+#define INOTIFY_WATCHER_QUEUE_BYTES (4 << 20) /* About what a full queue holds. */
 
-struct notifier {
+struct inotify_watcher {
 	int fd;
 	struct table paths; /* By watch. */
 };
@@ -19,11 +19,11 @@ struct notifier {
 typedef void notified_fn(void *context, const char *path, uint32_t mask);
 
 /* These set errno. */
-int notifier_open(struct notifier *);
-int notifier_add(struct notifier *, int file, const char *path, uint32_t mask);
+int inotify_watcher_open(struct inotify_watcher *);
+int inotify_watcher_add(struct inotify_watcher *, int file, const char *path, uint32_t mask);
 /* Hands on events up to so many bytes, since the jail can refill the queue as fast as we read. */
-void notifier_read(struct notifier *, size_t bytes, notified_fn *, void *context);
+void inotify_watcher_read(struct inotify_watcher *, size_t bytes, notified_fn *, void *context);
 /* Leaves the descriptor to the process's exit, since closing it waits for the kernel. */
-void notifier_abandon(struct notifier *);
+void inotify_watcher_abandon(struct inotify_watcher *);
 
 #endif

@@ -212,7 +212,7 @@ json_t *json_read(int dir, const char *name, struct error *err)
 }
 
 /* Cuts off a line that a writer left torn, and returns the size. `known` ends a whole line. */
-static off_t lock_and_mend(int fd, off_t known)
+static off_t lock_and_repair(int fd, off_t known)
 {
 	off_t size =
 		fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : lseek(fd, 0, SEEK_END);
@@ -225,7 +225,7 @@ int json_log_open(int dir, const char *name, struct error *err)
 {
 	scoped_fd int fd = file_open_beneath(dir, name, LOG_FLAGS, 0600);
 
-	return lock_and_mend(fd, 0) < 0 ? error_errno(err, "open %s", name) : take_fd(&fd);
+	return lock_and_repair(fd, 0) < 0 ? error_errno(err, "open %s", name) : take_fd(&fd);
 }
 
 int json_appender_add(struct json_appender *log, int dir, const char *name, const json_t *value,
@@ -241,7 +241,7 @@ int json_appender_add(struct json_appender *log, int dir, const char *name, cons
 	if (!log->is_open)
 		log->fd = file_open_beneath(dir, name, LOG_FLAGS, 0600);
 	log->is_open = log->fd >= 0;
-	log->end = lock_and_mend(log->fd, log->end);
+	log->end = lock_and_repair(log->fd, log->end);
 	if (log->end < 0)
 		result = error_errno(err, "open %s", name);
 	else if (file_append(log->fd, buffer_text(&lines), lines.length) < 0)

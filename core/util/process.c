@@ -103,12 +103,12 @@ int process_exit_code(int wait_status)
 
 bool process_is_installed(const char *program, const char *search_path)
 {
-	scoped_strlist folders = { 0 };
+	scoped_strlist directories = { 0 };
 	bool found = false;
 
-	strlist_split(&folders, search_path, ":");
-	for (size_t i = 0; !found && i < folders.count; i++) {
-		scoped_free char *path = path_join(folders.items[i], program);
+	strlist_split(&directories, search_path, ":");
+	for (size_t i = 0; !found && i < directories.count; i++) {
+		scoped_free char *path = path_join(directories.items[i], program);
 
 		found = access(path, X_OK) == 0;
 	}

@@ -102,7 +102,7 @@ static int copy_value(struct parser *parser, struct node *to, const struct node 
 static void free_anchor(void *node)
 {
 	if (node)
-		document_free(node);
+		yaml_file_free(node);
 	free(node);
 }
 
@@ -219,8 +219,8 @@ static int read_stream(struct parser *parser, struct node *root, struct error *e
 	return -1;
 }
 
-int document_parse(struct node *root, const char *name, const char *text, size_t length,
-		   struct error *err)
+int yaml_file_parse(struct node *root, const char *name, const char *text, size_t length,
+		    struct error *err)
 {
 	struct parser parser = { .name = name, .text = text, .length = length };
 	int result;
@@ -234,11 +234,11 @@ int document_parse(struct node *root, const char *name, const char *text, size_t
 	yaml_parser_delete(&parser.yaml);
 	table_free(&parser.anchors, free_anchor);
 	if (result < 0)
-		document_free(root);
+		yaml_file_free(root);
 	return result;
 }
 
-int document_read(struct buffer *text, const char *path, struct error *err)
+int yaml_file_read(struct buffer *text, const char *path, struct error *err)
 {
 	if (file_read(AT_FDCWD, path, text, DOCUMENT_BYTES_MAX) == 0)
 		return 0;
@@ -247,19 +247,19 @@ int document_read(struct buffer *text, const char *path, struct error *err)
 	return error_errno(err, "read %s", path);
 }
 
-int document_load(struct node *root, const char *path, struct error *err)
+int yaml_file_load(struct node *root, const char *path, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
-	return document_read(&text, path, err) < 0
+	return yaml_file_read(&text, path, err) < 0
 		       ? -1
-		       : document_parse(root, path, buffer_text(&text), text.length, err);
+		       : yaml_file_parse(root, path, buffer_text(&text), text.length, err);
 }
 
-void document_free(struct node *root)
+void yaml_file_free(struct node *root)
 {
 	for (size_t i = 0; i < root->count; i++)
-		document_free(&root->items[i]);
+		yaml_file_free(&root->items[i]);
 	free(root->items);
 	free(root->key);
 	free(root->text);

@@ -9,7 +9,7 @@ enum node_kind { NODE_NULL, NODE_SCALAR, NODE_LIST, NODE_MAP };
 
 struct node {
 	enum node_kind kind;
-	const char *file; /* Borrowed from the caller of document_load. */
+	const char *file; /* Borrowed from the caller of yaml_file_load. */
 	int line;
 	char *key;  /* Set inside a map. */
 	char *text; /* Set for a scalar. */
@@ -18,13 +18,13 @@ struct node {
 };
 
 /* Refuses duplicate keys, tags, and files past the limits on size, depth and aliases. */
-int document_load(struct node *root, const char *path, struct error *);
-int document_read(struct buffer *text, const char *path, struct error *); /* To parse later. */
-int document_parse(struct node *root, const char *name, const char *text, size_t length,
-		   struct error *);
-void document_free(struct node *root);
+int yaml_file_load(struct node *root, const char *path, struct error *);
+int yaml_file_read(struct buffer *text, const char *path, struct error *); /* To parse later. */
+int yaml_file_parse(struct node *root, const char *name, const char *text, size_t length,
+		    struct error *);
+void yaml_file_free(struct node *root);
 
-#define scoped_document scoped(document_free) struct node
+#define scoped_yaml_file scoped(yaml_file_free) struct node
 
 void node_describe(const struct node *, struct error *, const char *format, ...) PRINTF_LIKE(3, 4);
 #define node_error(node, err, ...) (node_describe(node, err, __VA_ARGS__), error_failed())

@@ -1,7 +1,7 @@
 #include "core/workspace/base_undo.h"
 
-#include "core/util/file.h"
 #include "core/store/blob.h"
+#include "core/util/file.h"
 #include "core/workspace/text_diff.h"
 
 static int take_out_lines(struct base *base, const struct overlay *overlay, const char *path,

@@ -1,10 +1,10 @@
 #include "core/workspace/checkpoint_writer.h"
 
+#include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/lines.h"
 #include "core/util/path.h"
-#include "core/store/blob.h"
 #include "core/workspace/git_files.h"
 
 /* The last field of a line. No string can hold this, since its quotes would be escaped. */

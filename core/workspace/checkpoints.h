@@ -6,8 +6,8 @@
 #ifndef CORE_WORKSPACE_CHECKPOINTS_H
 #define CORE_WORKSPACE_CHECKPOINTS_H
 
-#include "core/util/table.h"
 #include "core/store/session.h"
+#include "core/util/table.h"
 #include "core/workspace/bases.h"
 
 #define CHECKPOINTS_LOG "checkpoints.jsonl"

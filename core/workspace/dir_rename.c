@@ -86,7 +86,7 @@ static int build(int view, const struct strlist *directories, const struct strli
 		struct stat status;
 
 		if (file_stat_beneath(view, directories->items[i], &status) < 0 ||
-		    copy_folder_status(view, path, &status) < 0)
+		    copy_directory_status(view, path, &status) < 0)
 			return -1;
 	}
 	return 0;

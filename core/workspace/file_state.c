@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
-#include "core/store/blob.h"
 #include "core/workspace/tree.h"
 
 static const char *const kind_names[] = {

@@ -4,11 +4,11 @@
 #include <fnmatch.h>
 #include <pthread.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/reftable.h"
 #include "core/secrets/redact.h"
 #include "core/secrets/scrub.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/host_scan_repo.h"
 #include "core/workspace/tree.h"
 
@@ -26,7 +26,7 @@ enum part {
 };
 
 struct walk {
-	struct survey *survey;
+	struct host_scan *host_scan;
 	enum part part;
 	uint16_t source;
 	unsigned int flags;
@@ -66,13 +66,14 @@ static bool is_gits_own(const char *name)
 }
 
 /* The jail lacks the working tree of such a worktree, and git would take that for a fault. */
-static bool is_outer_worktree(const struct survey *survey, const char *path)
+static bool is_outer_worktree(const struct host_scan *host_scan, const char *path)
 {
 	if (fnmatch("*.git/worktrees/*", path, 0) != 0)
 		return false;
-	for (size_t i = 0; i < survey->repo_count; i++)
-		if (survey->repos[i]->git_dir && path_beneath(path, survey->repos[i]->git_dir) &&
-		    strstr(survey->repos[i]->git_dir, "/worktrees/"))
+	for (size_t i = 0; i < host_scan->repo_count; i++)
+		if (host_scan->repos[i]->git_dir &&
+		    path_beneath(path, host_scan->repos[i]->git_dir) &&
+		    strstr(host_scan->repos[i]->git_dir, "/worktrees/"))
 			return false;
 	return true;
 }
@@ -90,12 +91,12 @@ static bool is_wanted(const struct walk *walk, const char *path, const char *wit
 		 (text_starts(name, "tmp_") || text_starts(name, ".tmp-"))) &&
 	       !text_ends(path, "/objects/info/alternates") && !text_ends(path, "/lfs/tmp") &&
 	       !(text_ends(path, "/git-crypt/keys") && !strstr(path, "/refs/")) &&
-	       !is_outer_worktree(walk->survey, path);
+	       !is_outer_worktree(walk->host_scan, path);
 }
 
 static int add(struct walk *walk, const char *path, struct error *err)
 {
-	const struct survey_source *source = &walk->survey->sources[walk->source];
+	const struct host_scan_source *source = &walk->host_scan->sources[walk->source];
 	const char *within = path_beneath(path, source->prefix);
 	bool is_object = git_path_is_object(path);
 	struct stat status;
@@ -109,7 +110,7 @@ static int add(struct walk *walk, const char *path, struct error *err)
 	if (S_ISDIR(status.st_mode))
 		strlist_add(&walk->directories, path);
 	if (!table_put(walk->listed, path, walk->listed))
-		manifest_add(&walk->survey->manifest, path, &status,
+		manifest_add(&walk->host_scan->manifest, path, &status,
 			     walk->flags | (is_object ? ENTRY_GIT_OBJECT : 0))
 			->source = walk->source;
 	return 0;
@@ -127,7 +128,7 @@ static bool comes_late(const char *name)
 
 static int add_children(struct walk *walk, const char *directory, struct error *err)
 {
-	const struct survey_source *source = &walk->survey->sources[walk->source];
+	const struct host_scan_source *source = &walk->host_scan->sources[walk->source];
 	scoped_strlist names = { 0 };
 
 	if (file_list(source->dir, path_beneath(directory, source->prefix), &names) < 0)
@@ -162,18 +163,18 @@ static int walk_from(struct walk walk, const char *top, struct error *err)
 static int walk_source(struct walk walk, const char *directory, const char *prefix,
 		       struct error *err)
 {
-	struct survey *survey = walk.survey;
+	struct host_scan *host_scan = walk.host_scan;
 	int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (dir < 0)
 		return error_errno(err, "open %s", directory);
-	walk.source = (uint16_t)survey->source_count;
-	*array_push(survey->sources, survey->source_count) =
-		(struct survey_source){ dir, xstrdup(prefix) };
+	walk.source = (uint16_t)host_scan->source_count;
+	*array_push(host_scan->sources, host_scan->source_count) =
+		(struct host_scan_source){ dir, xstrdup(prefix) };
 	return walk_from(walk, prefix, err);
 }
 
-static int add_repo(struct walk walk, const struct survey_repo *repo, struct error *err)
+static int add_repo(struct walk walk, const struct host_scan_repo *repo, struct error *err)
 {
 	scoped_free char *objects = path_join(repo->git_common_dir, "objects");
 	scoped_free char *host_objects = path_join(repo->common, "objects");
@@ -190,7 +191,7 @@ static int add_repo(struct walk walk, const struct survey_repo *repo, struct err
 	walk.part = PART_OBJECTS;
 	if (linked)
 		strlist_add(&borrowed, host_objects);
-	if (survey_repo_list_alternates(&borrowed, repo, err) < 0)
+	if (host_scan_repo_list_alternates(&borrowed, repo, err) < 0)
 		return -1;
 	for (size_t i = 0; i < borrowed.count; i++)
 		if (walk_source(walk, borrowed.items[i], objects, err) < 0)
@@ -198,17 +199,18 @@ static int add_repo(struct walk walk, const struct survey_repo *repo, struct err
 	return 0;
 }
 
-int git_files_survey(struct survey *survey, const struct strlist *others, struct error *err)
+int git_files_host_scan(struct host_scan *host_scan, const struct strlist *others,
+			struct error *err)
 {
 	struct table listed = { 0 };
-	const struct walk walk = { survey, .flags = ENTRY_GIT, .listed = &listed };
+	const struct walk walk = { host_scan, .flags = ENTRY_GIT, .listed = &listed };
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < others->count; i++)
 		result = walk_from(walk, others->items[i], err);
-	for (size_t i = 0; result == 0 && i < survey->repo_count; i++)
-		if (!survey->repos[i]->is_plain)
-			result = add_repo(walk, survey->repos[i], err);
+	for (size_t i = 0; result == 0 && i < host_scan->repo_count; i++)
+		if (!host_scan->repos[i]->is_plain)
+			result = add_repo(walk, host_scan->repos[i], err);
 	table_free(&listed, NULL);
 	return result;
 }
@@ -227,7 +229,7 @@ static int add_watched(void *context, const struct tree_entry *entry, struct err
 	return 1;
 }
 
-void git_files_list_watched(struct strlist *out, const struct survey_repo *repo)
+void git_files_list_watched(struct strlist *out, const struct host_scan_repo *repo)
 {
 	static const char *const parts[] = { "refs", "reftable", "info", "hooks" };
 	const char *const tops[] = { repo->own, repo->common };
@@ -259,11 +261,11 @@ enum rewriting {
 /* Names, hashes and the content of the user's files. */
 static bool is_data(const char *path)
 {
-	static const char *const folders[] = { "/objects/", "/rr-cache/", "/rebase-apply/" };
+	static const char *const directories[] = { "/objects/", "/rr-cache/", "/rebase-apply/" };
 	const char *name = path_base(path);
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (strstr(path, folders[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		if (strstr(path, directories[i]))
 			return true;
 	return strstr(path, "/refs/") || text_equal(name, "index") || text_equal(name, "HEAD") ||
 	       text_equal(name, "packed-refs") || text_starts(name, "sharedindex.") ||
@@ -298,10 +300,10 @@ bool git_files_is_rewritten(const char *path, const struct entry *entry)
 }
 
 void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, struct strlist *logs,
-			     const struct survey *survey)
+			     const struct host_scan *host_scan)
 {
-	manifest_foreach(entry, &survey->manifest) {
-		const char *within, *path = manifest_path(&survey->manifest, entry);
+	manifest_foreach(entry, &host_scan->manifest) {
+		const char *within, *path = manifest_path(&host_scan->manifest, entry);
 		enum rewriting how = rewriting_of(path, entry);
 		bool is_settings = how == REWRITE_CONFIG || how == REWRITE_SETTINGS;
 		bool is_logs = entry->flags & ENTRY_GIT && S_ISDIR(entry->mode) &&
@@ -315,7 +317,8 @@ void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, st
 		      (text_ends(path, "/logs/HEAD") || text_ends(path, "/FETCH_HEAD") ||
 		       text_ends(path, "credentials"))))
 			continue;
-		top = file_read_link(AT_FDCWD, FD_PATH(survey_locate(survey, entry, &within)));
+		top = file_read_link(AT_FDCWD,
+				     FD_PATH(host_scan_locate(host_scan, entry, &within)));
 		if (top)
 			strlist_adopt(is_settings ? settings
 				      : is_logs	  ? logs
@@ -329,17 +332,17 @@ static int scrub_tokens(struct buffer *text)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static struct redactor *redactor;
-	scoped_sweep sweep = { 0 };
+	scoped_spans spans = { 0 };
 	struct error err;
 	int result;
 
 	pthread_mutex_lock(&lock);
 	result = redactor ? 0 : redactor_open(&redactor, NULL, &err);
 	if (result == 0)
-		redact_find(redactor, &sweep, buffer_text(text), text->length, REDACT_FILE);
+		redact_find(redactor, &spans, buffer_text(text), text->length, REDACT_FILE);
 	pthread_mutex_unlock(&lock);
-	for (size_t i = 0; i < sweep.count; i++)
-		memset(text->data + sweep.finds[i].offset, 'x', sweep.finds[i].length);
+	for (size_t i = 0; i < spans.count; i++)
+		memset(text->data + spans.finds[i].offset, 'x', spans.finds[i].length);
 	errno = EINVAL;
 	return result;
 }
@@ -374,10 +377,10 @@ static int open_rewritten(int fd, const char *path, const struct entry *entry)
 		       : file_from_bytes(buffer_text(&copy), copy.length);
 }
 
-int git_files_open(const struct survey *survey, const struct entry *entry)
+int git_files_open(const struct host_scan *host_scan, const struct entry *entry)
 {
-	const char *within, *path = manifest_path(&survey->manifest, entry);
-	int dir = survey_locate(survey, entry, &within);
+	const char *within, *path = manifest_path(&host_scan->manifest, entry);
+	int dir = host_scan_locate(host_scan, entry, &within);
 	scoped_fd int fd = S_ISLNK(entry->mode) ? file_open_beneath(dir, within, O_PATH, 0)
 						: file_open_regular(dir, within);
 	scoped_free char *target = fd >= 0 && S_ISLNK(entry->mode) ? file_read_link(fd, "") : NULL;

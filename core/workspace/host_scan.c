@@ -3,12 +3,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include "core/secrets/known_values.h"
+#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/secrets/known_values.h"
-#include "core/store/directories.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/host_scan_repo.h"
 #include "core/workspace/tree.h"
@@ -23,7 +23,7 @@
 /* A directory that is still to be read, and what holds for all that is in it. */
 struct place {
 	char *path;
-	struct survey_repo *repo;
+	struct host_scan_repo *repo;
 	enum hiding hiding; /* HIDING_HIDDEN: it stays only for the tracked files in it. */
 	bool is_ignored;
 };
@@ -34,7 +34,7 @@ struct places {
 };
 
 struct walk {
-	struct survey *survey;
+	struct host_scan *host_scan;
 	bool is_whole;
 	dev_t state_device;
 	struct places ordinary, ignored_tops;
@@ -42,15 +42,15 @@ struct walk {
 	uint64_t bytes, foreign_bytes; /* Foreign files cannot be linked. */
 };
 
-static PRINTF_LIKE(2, 3) void notice(struct survey *survey, const char *format, ...)
+static PRINTF_LIKE(2, 3) void notice(struct host_scan *host_scan, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (survey->notices.count < NOTICES_MAX)
-		strlist_adopt(&survey->notices, xvasprintf(format, arguments));
-	else if (survey->notices.count == NOTICES_MAX)
-		strlist_add(&survey->notices, "more is left out of the jail in the same way");
+	if (host_scan->notices.count < NOTICES_MAX)
+		strlist_adopt(&host_scan->notices, xvasprintf(format, arguments));
+	else if (host_scan->notices.count == NOTICES_MAX)
+		strlist_add(&host_scan->notices, "more is left out of the jail in the same way");
 	va_end(arguments);
 }
 
@@ -64,37 +64,39 @@ static bool is_readable(int dir, const char *name, const struct stat *status)
 }
 
 /* Returns 1 if it is hidden, and else leaves in `place` what holds for its children. */
-static int check_hiding(struct survey *survey, struct place *place, bool is_dir, struct error *err)
+static int check_hiding(struct host_scan *host_scan, struct place *place, bool is_dir,
+			struct error *err)
 {
 	enum hiding said = place->hiding == HIDING_EXEMPT
 				   ? HIDING_UNSAID
-				   : snapshot_rules_hiding(survey->rules, place->path, is_dir);
+				   : snapshot_rules_hiding(host_scan->rules, place->path, is_dir);
 	int is_tracked;
 
 	place->hiding = said == HIDING_UNSAID ? place->hiding : said;
 	if (place->hiding != HIDING_HIDDEN)
 		return 0;
-	is_tracked =
-		place->is_ignored ? 0 : survey_repo_tracks(place->repo, place->path, is_dir, err);
+	is_tracked = place->is_ignored
+			     ? 0
+			     : host_scan_repo_tracks(place->repo, place->path, is_dir, err);
 	if (is_tracked >= 0)
-		strlist_add(is_tracked ? &survey->shown : &survey->hidden, place->path);
+		strlist_add(is_tracked ? &host_scan->shown : &host_scan->hidden, place->path);
 	return is_tracked < 0 ? -1 : !is_tracked;
 }
 
 /* A git directory under another name is surveyed as one, and its tokens would show here. */
-static bool is_relocated_git_dir(const struct survey *survey, const struct place *place)
+static bool is_relocated_git_dir(const struct host_scan *host_scan, const struct place *place)
 {
-	const struct survey_repo *repo = place->repo;
+	const struct host_scan_repo *repo = place->repo;
 
 	return repo->is_relocated && repo->git_dir &&
-	       (text_equal(path_beneath(repo->own, survey->workspace), place->path) ||
-		text_equal(path_beneath(repo->common, survey->workspace), place->path));
+	       (text_equal(path_beneath(repo->own, host_scan->workspace), place->path) ||
+		text_equal(path_beneath(repo->common, host_scan->workspace), place->path));
 }
 
 static unsigned int classify_file(struct walk *walk, const struct place *place,
 				  const struct stat *status, bool is_top)
 {
-	uint64_t size = (uint64_t)status->st_size, limit = walk->survey->rules->max_copy_bytes;
+	uint64_t size = (uint64_t)status->st_size, limit = walk->host_scan->rules->max_copy_bytes;
 	char text[8];
 
 	walk->bytes += size;
@@ -102,13 +104,13 @@ static unsigned int classify_file(struct walk *walk, const struct place *place,
 	    status->st_gid != getegid())
 		walk->foreign_bytes += size;
 	if (S_ISREG(status->st_mode) && *path_base(place->path) == '.' &&
-	    place->hiding != HIDING_EXEMPT && values_is_dotenv(path_base(place->path)))
-		strlist_add(&walk->survey->dotenvs, place->path);
+	    place->hiding != HIDING_EXEMPT && known_values_is_dotenv(path_base(place->path)))
+		strlist_add(&walk->host_scan->dotenvs, place->path);
 	if (!is_top || size <= LARGE_BYTES)
 		return 0;
 	if (!limit || size <= limit)
 		return ENTRY_LARGE;
-	notice(walk->survey,
+	notice(walk->host_scan,
 	       "the ignored file %s is left out of the jail, since it has %s; raise "
 	       "snapshot.max_copy in a profile to bring it in",
 	       place->path, text_size(text, size));
@@ -118,7 +120,7 @@ static unsigned int classify_file(struct walk *walk, const struct place *place,
 static int visit(struct walk *walk, struct places *queue, const struct place *parent, int dir,
 		 const char *name, struct error *err)
 {
-	struct survey *survey = walk->survey;
+	struct host_scan *host_scan = walk->host_scan;
 	scoped_free char *path = path_join(parent->path, name);
 	struct place place = { path, parent->repo, parent->hiding,
 			       parent->is_ignored || table_has(&parent->repo->ignored, path) };
@@ -131,12 +133,12 @@ static int visit(struct walk *walk, struct places *queue, const struct place *pa
 		return errno == ENOENT ? 0 : error_errno(err, "look at %s", path);
 	if ((!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) ||
 	    text_starts(name, STAGING_PREFIX) ||
-	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(survey, &place)))
+	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(host_scan, &place)))
 		return 0;
-	if ((is_hidden = check_hiding(survey, &place, S_ISDIR(status.st_mode), err)) != 0)
+	if ((is_hidden = check_hiding(host_scan, &place, S_ISDIR(status.st_mode), err)) != 0)
 		return MIN(is_hidden, 0);
 	if (!is_readable(dir, name, &status)) {
-		notice(survey, "%s is left out of the jail, since you may not read it", path);
+		notice(host_scan, "%s is left out of the jail, since you may not read it", path);
 		flags |= ENTRY_LEFT_OUT;
 	} else if (!S_ISDIR(status.st_mode)) {
 		flags |= classify_file(walk, &place, &status, is_top);
@@ -147,17 +149,17 @@ static int visit(struct walk *walk, struct places *queue, const struct place *pa
 		if (is_top)
 			return 0;
 	}
-	manifest_add(&survey->manifest, path, &status, flags);
+	manifest_add(&host_scan->manifest, path, &status, flags);
 	return 0;
 }
 
-/* git_files_survey looks at the .git itself, once all else is listed. */
+/* git_files_host_scan looks at the .git itself, once all else is listed. */
 static int enter_repository(struct walk *walk, struct place *place, struct error *err)
 {
-	struct survey_repo *repo = *place->path ? NULL : place->repo;
+	struct host_scan_repo *repo = *place->path ? NULL : place->repo;
 
 	if (!repo && !place->is_ignored &&
-	    survey_repo_add(&repo, walk->survey, place->path, err) < 0)
+	    host_scan_repo_add(&repo, walk->host_scan, place->path, err) < 0)
 		return -1;
 	place->repo = repo ? repo : place->repo;
 	if (!repo || (!repo->is_plain && !repo->is_relocated))
@@ -168,11 +170,11 @@ static int enter_repository(struct walk *walk, struct place *place, struct error
 static int read_next(struct walk *walk, struct places *queue, struct error *err)
 {
 	struct place place = queue->items[queue->next++];
-	scoped_fd int dir =
-		file_open_beneath(walk->survey->sources->dir, place.path, O_PATH | O_DIRECTORY, 0);
+	scoped_fd int dir = file_open_beneath(walk->host_scan->sources->dir, place.path,
+					      O_PATH | O_DIRECTORY, 0);
 	scoped_strlist names = { 0 };
 
-	progress_report("looking at the workspace", walk->survey->manifest.count, 0);
+	progress_report("looking at the workspace", walk->host_scan->manifest.count, 0);
 	if (progress_is_cancelled())
 		return error_set(err, "it was interrupted");
 	if (dir < 0 || file_list(dir, "", &names) < 0)
@@ -196,7 +198,7 @@ static void places_free(struct places *places)
 /* The name of the limit that an ignored directory has passed, or NULL. */
 static const char *passed_limit(const struct walk *walk, size_t files)
 {
-	const struct snapshot_rules *rules = walk->survey->rules;
+	const struct snapshot_rules *rules = walk->host_scan->rules;
 	uint64_t copied = rules->hard_links ? walk->foreign_bytes : walk->bytes;
 
 	return rules->max_files && files > rules->max_files		 ? "max_files"
@@ -206,14 +208,14 @@ static const char *passed_limit(const struct walk *walk, size_t files)
 
 static int walk_ignored(struct walk *walk, struct place top, struct error *err)
 {
-	struct manifest *manifest = &walk->survey->manifest;
+	struct manifest *manifest = &walk->host_scan->manifest;
 	const size_t first = manifest->count, first_git_path = walk->git_paths.count;
 	scoped(places_free) struct places queue = { 0 };
 	const char *limit = NULL;
 	bool is_large = false;
 	struct stat status;
 
-	if (file_stat_beneath(walk->survey->sources->dir, top.path, &status) < 0)
+	if (file_stat_beneath(walk->host_scan->sources->dir, top.path, &status) < 0)
 		return file_is_missing(errno) ? 0 : error_errno(err, "look at %s", top.path);
 	manifest_add(manifest, top.path, &status, ENTRY_IGNORED);
 	top.path = xstrdup(top.path);
@@ -227,7 +229,7 @@ static int walk_ignored(struct walk *walk, struct place top, struct error *err)
 			limit || manifest->count - first > LARGE_FILES || walk->bytes > LARGE_BYTES;
 	}
 	if (limit) {
-		notice(walk->survey,
+		notice(walk->host_scan,
 		       "the ignored directory %s is left out of the jail; raise snapshot.%s in a "
 		       "profile to bring it in",
 		       top.path, limit);
@@ -244,9 +246,9 @@ static int walk_ignored(struct walk *walk, struct place top, struct error *err)
 }
 
 /* A repository in an ignored directory is ignored as well, and as large as that. */
-static void finish_flags(struct survey *survey)
+static void finish_flags(struct host_scan *host_scan)
 {
-	struct manifest *manifest = &survey->manifest;
+	struct manifest *manifest = &host_scan->manifest;
 
 	manifest_sort(manifest);
 	for (struct entry *entry = manifest->entries;
@@ -259,21 +261,21 @@ static void finish_flags(struct survey *survey)
 
 			entry->flags |= parent ? parent->flags & (ENTRY_IGNORED | ENTRY_LARGE) : 0;
 		}
-		if (!(entry->flags & ENTRY_LARGE) && entry->ctime > survey->time - tick)
+		if (!(entry->flags & ENTRY_LARGE) && entry->ctime > host_scan->time - tick)
 			entry->flags |= ENTRY_RACY;
 	}
 }
 
 static int walk_all(struct walk *walk, struct error *err)
 {
-	struct survey *survey = walk->survey;
-	scoped_free char *state = place_state(err);
+	struct host_scan *host_scan = walk->host_scan;
+	scoped_free char *state = directory_state(err);
 	struct place top = { 0 };
 	struct stat status;
 
-	if (!state || survey_repo_add(&top.repo, survey, "", err) < 0 ||
-	    git_settings_load(&survey->settings, top.repo->is_plain ? NULL : survey->workspace,
-			      err) < 0)
+	if (!state || host_scan_repo_add(&top.repo, host_scan, "", err) < 0 ||
+	    git_settings_load(&host_scan->settings,
+			      top.repo->is_plain ? NULL : host_scan->workspace, err) < 0)
 		return -1;
 	walk->state_device = stat(state, &status) == 0 ? status.st_dev : 0;
 	top.path = xstrdup("");
@@ -284,23 +286,23 @@ static int walk_all(struct walk *walk, struct error *err)
 	for (size_t i = 0; i < walk->ignored_tops.count; i++)
 		if (walk_ignored(walk, walk->ignored_tops.items[i], err) < 0)
 			return -1;
-	if (git_files_survey(survey, &walk->git_paths, err) < 0)
+	if (git_files_host_scan(host_scan, &walk->git_paths, err) < 0)
 		return -1;
-	finish_flags(survey);
+	finish_flags(host_scan);
 	return 0;
 }
 
-int survey_take(struct survey *survey, const char *workspace, const struct snapshot_rules *rules,
-		bool is_whole, struct error *err)
+int host_scan_take(struct host_scan *host_scan, const char *workspace,
+		   const struct snapshot_rules *rules, bool is_whole, struct error *err)
 {
-	struct walk walk = { survey, .is_whole = is_whole };
+	struct walk walk = { host_scan, .is_whole = is_whole };
 	int dir = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC), result;
 
-	*survey = (struct survey){ workspace, rules, .time = clock_now() };
+	*host_scan = (struct host_scan){ workspace, rules, .time = clock_now() };
 	if (dir < 0)
 		return error_errno(err, "open the workspace %s", workspace);
-	*array_push(survey->sources, survey->source_count) =
-		(struct survey_source){ dir, xstrdup("") };
+	*array_push(host_scan->sources, host_scan->source_count) =
+		(struct host_scan_source){ dir, xstrdup("") };
 	result = walk_all(&walk, err);
 	places_free(&walk.ordinary);
 	places_free(&walk.ignored_tops);
@@ -308,10 +310,10 @@ int survey_take(struct survey *survey, const char *workspace, const struct snaps
 	return result;
 }
 
-int survey_is_current(const struct survey *survey, struct error *err)
+int host_scan_is_current(const struct host_scan *host_scan, struct error *err)
 {
-	for (size_t i = 0; i < survey->repo_count; i++) {
-		const struct survey_repo *repo = survey->repos[i];
+	for (size_t i = 0; i < host_scan->repo_count; i++) {
+		const struct host_scan_repo *repo = host_scan->repos[i];
 		scoped_repo_state now = { 0 };
 
 		if (repo->is_plain)
@@ -324,47 +326,48 @@ int survey_is_current(const struct survey *survey, struct error *err)
 	return 1;
 }
 
-void survey_list_watched(struct strlist *out, const struct survey *survey)
+void host_scan_list_watched(struct strlist *out, const struct host_scan *host_scan)
 {
-	strlist_add(out, survey->workspace);
-	manifest_foreach(entry, &survey->manifest) {
-		const char *path = manifest_path(&survey->manifest, entry);
+	strlist_add(out, host_scan->workspace);
+	manifest_foreach(entry, &host_scan->manifest) {
+		const char *path = manifest_path(&host_scan->manifest, entry);
 
 		if (S_ISDIR(entry->mode) &&
 		    !(entry->flags & (ENTRY_LARGE | ENTRY_LEFT_OUT | ENTRY_GIT)))
-			strlist_adopt(out, path_join(survey->workspace, path));
+			strlist_adopt(out, path_join(host_scan->workspace, path));
 	}
-	/* A hidden folder's secrets are learned as they change. */
-	for (size_t i = 0; i < survey->hidden.count; i++)
-		strlist_adopt(out, path_join(survey->workspace, survey->hidden.items[i]));
-	for (size_t i = 0; i < survey->repo_count; i++)
-		if (!survey->repos[i]->is_plain)
-			git_files_list_watched(out, survey->repos[i]);
+	/* A hidden directory's secrets are learned as they change. */
+	for (size_t i = 0; i < host_scan->hidden.count; i++)
+		strlist_adopt(out, path_join(host_scan->workspace, host_scan->hidden.items[i]));
+	for (size_t i = 0; i < host_scan->repo_count; i++)
+		if (!host_scan->repos[i]->is_plain)
+			git_files_list_watched(out, host_scan->repos[i]);
 }
 
-int survey_locate(const struct survey *survey, const struct entry *entry, const char **path)
+int host_scan_locate(const struct host_scan *host_scan, const struct entry *entry,
+		     const char **path)
 {
-	const struct survey_source *source = &survey->sources[entry->source];
+	const struct host_scan_source *source = &host_scan->sources[entry->source];
 
-	*path = path_beneath(manifest_path(&survey->manifest, entry), source->prefix);
+	*path = path_beneath(manifest_path(&host_scan->manifest, entry), source->prefix);
 	return source->dir;
 }
 
-void survey_free(struct survey *survey)
+void host_scan_free(struct host_scan *host_scan)
 {
-	manifest_free(&survey->manifest);
-	for (size_t i = 0; i < survey->source_count; i++) {
-		close(survey->sources[i].dir);
-		free(survey->sources[i].prefix);
+	manifest_free(&host_scan->manifest);
+	for (size_t i = 0; i < host_scan->source_count; i++) {
+		close(host_scan->sources[i].dir);
+		free(host_scan->sources[i].prefix);
 	}
-	for (size_t i = 0; i < survey->repo_count; i++)
-		survey_repo_free(survey->repos[i]);
-	free(survey->sources);
-	free(survey->repos);
-	git_settings_free(&survey->settings);
-	strlist_free(&survey->hidden);
-	strlist_free(&survey->shown);
-	strlist_free(&survey->dotenvs);
-	strlist_free(&survey->notices);
-	*survey = (struct survey){ 0 };
+	for (size_t i = 0; i < host_scan->repo_count; i++)
+		host_scan_repo_free(host_scan->repos[i]);
+	free(host_scan->sources);
+	free(host_scan->repos);
+	git_settings_free(&host_scan->settings);
+	strlist_free(&host_scan->hidden);
+	strlist_free(&host_scan->shown);
+	strlist_free(&host_scan->dotenvs);
+	strlist_free(&host_scan->notices);
+	*host_scan = (struct host_scan){ 0 };
 }

@@ -8,13 +8,13 @@
 #include "core/workspace/snapshot_rules.h"
 
 /* A directory of the host, and the path at which the jail has it. */
-struct survey_source {
+struct host_scan_source {
 	int dir;
 	char *prefix;
 };
 
 /* The workspace's own repository, a submodule, or another that is nested in it. */
-struct survey_repo {
+struct host_scan_repo {
 	char *path; /* Relative to the workspace. */
 	struct repo host;
 	bool is_plain;	    /* The workspace has no repository, and only its ignore files count. */
@@ -29,13 +29,13 @@ struct survey_repo {
 	bool knows_tracked;
 };
 
-struct survey {
+struct host_scan {
 	const char *workspace; /* Borrowed, as are the rules. */
 	const struct snapshot_rules *rules;
 	int64_t time;
 	struct manifest manifest;
-	struct survey_source *sources; /* The first is the workspace. */
-	struct survey_repo **repos;    /* The first is the workspace's own. */
+	struct host_scan_source *sources; /* The first is the workspace. */
+	struct host_scan_repo **repos;	  /* The first is the workspace's own. */
 	size_t source_count, repo_count;
 	struct git_settings settings;
 	struct strlist hidden;	/* What files.hide names, and git does not track. */
@@ -45,17 +45,17 @@ struct survey {
 };
 
 /* Without `is_whole`, nothing is listed inside a large ignored directory. Always free it. */
-int survey_take(struct survey *, const char *workspace, const struct snapshot_rules *,
-		bool is_whole, struct error *);
+int host_scan_take(struct host_scan *, const char *workspace, const struct snapshot_rules *,
+		   bool is_whole, struct error *);
 /* Returns 1 if every repository still stands where it stood, or 0. */
-int survey_is_current(const struct survey *, struct error *);
-void survey_free(struct survey *);
+int host_scan_is_current(const struct host_scan *, struct error *);
+void host_scan_free(struct host_scan *);
 
 /* Adds the directories on the host, absolute, in which a change calls for a sync. */
-void survey_list_watched(struct strlist *, const struct survey *);
+void host_scan_list_watched(struct strlist *, const struct host_scan *);
 /* The host's directory and the path in it. */
-int survey_locate(const struct survey *, const struct entry *, const char **path);
+int host_scan_locate(const struct host_scan *, const struct entry *, const char **path);
 
-#define scoped_survey scoped(survey_free) struct survey
+#define scoped_host_scan scoped(host_scan_free) struct host_scan
 
 #endif

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 
+#include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/store/directories.h"
 
 #define EMPTY_REPOSITORY "empty" /* In the state directory. */
 
-int survey_repo_make_empty(int dir, const char *path)
+int host_scan_repo_make_empty(int dir, const char *path)
 {
 	scoped_free char *git_dir = path_join(path, ".git");
 	scoped_fd int git = file_make_dirs(dir, git_dir, 0700);
@@ -25,15 +25,15 @@ int survey_repo_make_empty(int dir, const char *path)
 }
 
 /* git reads the ignore files of a plain directory if it is lent a repository. */
-static int make_plain(struct survey_repo *self, struct error *err)
+static int make_plain(struct host_scan_repo *self, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	self->is_plain = true;
 	if (!state)
 		return -1;
-	if (survey_repo_make_empty(dir, EMPTY_REPOSITORY) < 0)
+	if (host_scan_repo_make_empty(dir, EMPTY_REPOSITORY) < 0)
 		return error_errno(err, "make %s/" EMPTY_REPOSITORY, state);
 	strlist_adopt(&self->host.variables,
 		      xasprintf("GIT_DIR=%s/" EMPTY_REPOSITORY "/.git", state));
@@ -47,7 +47,7 @@ static char *real_path_from(const char *directory, const char *path)
 	return file_real_path(joined);
 }
 
-static int find_directories(struct survey_repo *self, struct error *err)
+static int find_directories(struct host_scan_repo *self, struct error *err)
 {
 	scoped_buffer output = { 0 };
 	const char *own, *common;
@@ -68,7 +68,7 @@ static int find_directories(struct survey_repo *self, struct error *err)
  * Anyone can write a .git file, for example into an archive, and so name another of the user's
  * repositories. A git directory that lies elsewhere must not be that of another working tree.
  */
-static int belongs_elsewhere(const struct survey_repo *self, struct error *err)
+static int belongs_elsewhere(const struct host_scan_repo *self, struct error *err)
 {
 	scoped_free char *pointer = path_join(self->own, "gitdir"), *above = path_parent(self->own);
 	scoped_free char *tree = NULL;
@@ -103,10 +103,10 @@ static const char *place_in_workspace(const char *workspace, const char *directo
 }
 
 /* Returns 0 for a .git that the jail is not to have. */
-static int place(struct survey_repo *self, struct survey *survey, struct error *err)
+static int place(struct host_scan_repo *self, struct host_scan *host_scan, struct error *err)
 {
-	const char *own = place_in_workspace(survey->workspace, self->own);
-	const char *common = place_in_workspace(survey->workspace, self->common);
+	const char *own = place_in_workspace(host_scan->workspace, self->own);
+	const char *common = place_in_workspace(host_scan->workspace, self->common);
 	scoped_free char *dot_git = path_join(self->host.path, ".git");
 	struct stat status;
 	int is_foreign;
@@ -121,7 +121,7 @@ static int place(struct survey_repo *self, struct survey *survey, struct error *
 		return -1;
 	if (is_foreign) {
 		strlist_adopt(
-			&survey->notices,
+			&host_scan->notices,
 			xasprintf("the git directory %s does not point back to %s, so the jail "
 				  "lacks it; if it is the right one, run 'git worktree "
 				  "repair', or set core.worktree",
@@ -135,7 +135,7 @@ static int place(struct survey_repo *self, struct survey *survey, struct error *
 	return 1;
 }
 
-static int add_paths(struct strlist *out, const struct survey_repo *self,
+static int add_paths(struct strlist *out, const struct host_scan_repo *self,
 		     struct repo_process *listing, struct error *err)
 {
 	scoped_buffer output = { 0 };
@@ -151,7 +151,7 @@ static int add_paths(struct strlist *out, const struct survey_repo *self,
 	return 0;
 }
 
-static int ask(struct survey_repo *self, struct error *err)
+static int ask(struct host_scan_repo *self, struct error *err)
 {
 	scoped_repo_process untracked = { 0 }, tracked = { 0 };
 	scoped_strlist ignored = { 0 };
@@ -174,17 +174,17 @@ static int ask(struct survey_repo *self, struct error *err)
 }
 
 /* Returns 1 if it has a repository that the jail is to have. */
-static int identify(struct survey_repo *self, struct survey *survey, struct error *err)
+static int identify(struct host_scan_repo *self, struct host_scan *host_scan, struct error *err)
 {
 	scoped_free char *dot_git = path_join(self->path, ".git");
-	int dir = survey->sources->dir;
+	int dir = host_scan->sources->dir;
 	scoped_strlist names = { 0 };
 
 	if (file_stat_beneath(dir, dot_git, &(struct stat){ 0 }) < 0 ||
 	    (file_list(dir, dot_git, &names) == 0 && !names.count))
 		return 0;
 	if (find_directories(self, err) == 0)
-		return place(self, survey, err);
+		return place(self, host_scan, err);
 	/* The outer repository takes such a directory for an ordinary one too. */
 	if (*self->path && (strstr(err->message, "not a git repository") ||
 			    strstr(err->message, "invalid gitfile format")))
@@ -192,21 +192,21 @@ static int identify(struct survey_repo *self, struct survey *survey, struct erro
 	return -1;
 }
 
-int survey_repo_add(struct survey_repo **out, struct survey *survey, const char *path,
-		    struct error *err)
+int host_scan_repo_add(struct host_scan_repo **out, struct host_scan *host_scan, const char *path,
+		       struct error *err)
 {
-	struct survey_repo *self = xcalloc(1, sizeof(*self));
+	struct host_scan_repo *self = xcalloc(1, sizeof(*self));
 	int found;
 
-	*self = (struct survey_repo){ xstrdup(path),
-				      .host = repo_on_host(survey->workspace, path) };
-	found = identify(self, survey, err);
+	*self = (struct host_scan_repo){ xstrdup(path),
+					 .host = repo_on_host(host_scan->workspace, path) };
+	found = identify(self, host_scan, err);
 	*out = found == 0 && *path ? NULL : self;
 	if (!*out) {
-		survey_repo_free(self);
+		host_scan_repo_free(self);
 		return 0;
 	}
-	*array_push(survey->repos, survey->repo_count) = self;
+	*array_push(host_scan->repos, host_scan->repo_count) = self;
 	if (found < 0 || (!found && make_plain(self, err) < 0) ||
 	    (repo_exec_path() && ask(self, err) < 0)) {
 		error_wrap(err, "read the repository %s", self->host.path);
@@ -215,7 +215,8 @@ int survey_repo_add(struct survey_repo **out, struct survey *survey, const char 
 	return 0;
 }
 
-int survey_repo_tracks(struct survey_repo *self, const char *path, bool is_dir, struct error *err)
+int host_scan_repo_tracks(struct host_scan_repo *self, const char *path, bool is_dir,
+			  struct error *err)
 {
 	scoped_free char *key = xasprintf("%s%s", path, is_dir ? "/" : "");
 	scoped_repo_process listing = { 0 };
@@ -241,8 +242,8 @@ int survey_repo_tracks(struct survey_repo *self, const char *path, bool is_dir, 
 	       (is_dir && strlist_has(&self->tracked, path));
 }
 
-int survey_repo_list_alternates(struct strlist *out, const struct survey_repo *self,
-				struct error *err)
+int host_scan_repo_list_alternates(struct strlist *out, const struct host_scan_repo *self,
+				   struct error *err)
 {
 	scoped_free char *file = path_join(self->common, "objects/info/alternates");
 	scoped_buffer output = { 0 };
@@ -259,7 +260,7 @@ int survey_repo_list_alternates(struct strlist *out, const struct survey_repo *s
 	return 0;
 }
 
-void survey_repo_free(struct survey_repo *self)
+void host_scan_repo_free(struct host_scan_repo *self)
 {
 	free(self->path);
 	repo_free(&self->host);

@@ -11,14 +11,15 @@
  * Adds the repository at `path` to the survey. *out is NULL if a nested .git is none. The top of a
  * workspace always gets one.
  */
-int survey_repo_add(struct survey_repo **out, struct survey *, const char *path, struct error *);
+int host_scan_repo_add(struct host_scan_repo **out, struct host_scan *, const char *path,
+		       struct error *);
 /* For a directory, whether it has a tracked file. The path is relative to the workspace. */
-int survey_repo_tracks(struct survey_repo *, const char *path, bool is_dir, struct error *);
+int host_scan_repo_tracks(struct host_scan_repo *, const char *path, bool is_dir, struct error *);
 /* Adds the object directories that it borrows from. */
-int survey_repo_list_alternates(struct strlist *, const struct survey_repo *, struct error *);
-void survey_repo_free(struct survey_repo *);
+int host_scan_repo_list_alternates(struct strlist *, const struct host_scan_repo *, struct error *);
+void host_scan_repo_free(struct host_scan_repo *);
 
 /* Makes `path` in `dir` a working tree with an empty repository. Sets errno. */
-int survey_repo_make_empty(int dir, const char *path);
+int host_scan_repo_make_empty(int dir, const char *path);
 
 #endif

@@ -28,11 +28,11 @@ static bool has_rules(const char *text)
 	return false;
 }
 
-static size_t nearest_repo(const struct survey *survey, const char *path)
+static size_t nearest_repo(const struct host_scan *host_scan, const char *path)
 {
-	size_t i = survey->repo_count - 1;
+	size_t i = host_scan->repo_count - 1;
 
-	while (i && !path_beneath(path, survey->repos[i]->path))
+	while (i && !path_beneath(path, host_scan->repos[i]->path))
 		i--;
 	return i;
 }
@@ -46,18 +46,18 @@ static void add_file(struct table *files, size_t repo, const char *path, struct 
 		free(table_put(files, key, buffer_take(text)));
 }
 
-static void gather(struct table *files, const struct survey *survey)
+static void gather(struct table *files, const struct host_scan *host_scan)
 {
-	scoped_free char *users = git_settings_ignore_file(&survey->settings, true);
-	const struct manifest *manifest = &survey->manifest;
+	scoped_free char *users = git_settings_ignore_file(&host_scan->settings, true);
+	const struct manifest *manifest = &host_scan->manifest;
 
-	for (size_t i = 0; i < survey->repo_count; i++) {
-		const struct survey_repo *repo = survey->repos[i];
+	for (size_t i = 0; i < host_scan->repo_count; i++) {
+		const struct host_scan_repo *repo = host_scan->repos[i];
 		scoped_free char *own =
 			repo->is_plain ? NULL : path_join(repo->common, "info/exclude");
 		scoped_buffer text = { 0 };
 
-		file_read(survey->sources->dir, users, &text, RULE_BYTES_MAX);
+		file_read(host_scan->sources->dir, users, &text, RULE_BYTES_MAX);
 		buffer_add(&text, "\n", text.length > 0);
 		if (own)
 			file_read(AT_FDCWD, own, &text, RULE_BYTES_MAX);
@@ -77,10 +77,11 @@ static void gather(struct table *files, const struct survey *survey)
 				!text_equal(path_base(path), ".gitignore")))
 			continue;
 		file = is_top ? path_join(path, ".gitignore") : xstrdup(path);
-		fd = file_open_regular(survey->sources->dir, file);
-		repo = nearest_repo(survey, file);
+		fd = file_open_regular(host_scan->sources->dir, file);
+		repo = nearest_repo(host_scan, file);
 		if (fd >= 0 && file_read_all(fd, &text, RULE_BYTES_MAX) == 0)
-			add_file(files, repo, path_beneath(file, survey->repos[repo]->path), &text);
+			add_file(files, repo, path_beneath(file, host_scan->repos[repo]->path),
+				 &text);
 	}
 }
 
@@ -90,7 +91,7 @@ static int write_rules(int dir, const struct table *files, struct error *err)
 		scoped_free char *repo = xstrndup(entry->key, strcspn(entry->key, "/"));
 		scoped_fd int parent = file_make_parent(dir, entry->key, 0700);
 
-		if (parent < 0 || survey_repo_make_empty(dir, repo) < 0)
+		if (parent < 0 || host_scan_repo_make_empty(dir, repo) < 0)
 			return error_errno(err, "keep the ignore rules");
 		if (file_replace(parent, path_base(entry->key), entry->value, strlen(entry->value),
 				 err) < 0)
@@ -99,7 +100,7 @@ static int write_rules(int dir, const struct table *files, struct error *err)
 	return 0;
 }
 
-static json_t *describe(const struct survey *survey, const struct table *files)
+static json_t *describe(const struct host_scan *host_scan, const struct table *files)
 {
 	struct hasher *hasher = hasher_new();
 	scoped_strlist names = { 0 }, repos = { 0 }, tracked = { 0 };
@@ -112,9 +113,9 @@ static json_t *describe(const struct survey *survey, const struct table *files)
 		hasher_add_text(hasher, names.items[i]);
 		hasher_add_text(hasher, table_get(files, names.items[i]));
 	}
-	for (size_t i = 0; i < survey->repo_count; i++) {
-		strlist_add(&repos, survey->repos[i]->path);
-		strlist_extend(&tracked, &survey->repos[i]->tracked_ignored);
+	for (size_t i = 0; i < host_scan->repo_count; i++) {
+		strlist_add(&repos, host_scan->repos[i]->path);
+		strlist_extend(&tracked, &host_scan->repos[i]->tracked_ignored);
 	}
 	field_set_text(record, "rules", hasher_finish(hasher).hex);
 	field_set_list(record, "repositories", &repos);
@@ -122,7 +123,7 @@ static json_t *describe(const struct survey *survey, const struct table *files)
 	return record;
 }
 
-int ignore_save(const struct session *session, const struct survey *survey, struct error *err)
+int ignore_save(const struct session *session, const struct host_scan *host_scan, struct error *err)
 {
 	scoped_json *old = json_read(session->dir, IGNORE_RECORD, err), *record = NULL;
 	scoped_free char *path = NULL;
@@ -131,8 +132,8 @@ int ignore_save(const struct session *session, const struct survey *survey, stru
 	int result = 0;
 
 	if (repo_exec_path())
-		gather(&files, survey);
-	record = describe(survey, &files);
+		gather(&files, host_scan);
+	record = describe(host_scan, &files);
 	if (!json_equal(old, record)) {
 		path = path_join(IGNORE_RULES, field_text(record, "rules"));
 		dir = file_make_dirs(session->dir, path, 0700);

@@ -22,7 +22,7 @@ struct ignore {
 	struct digest digest;
 };
 
-int ignore_save(const struct session *, const struct survey *, struct error *);
+int ignore_save(const struct session *, const struct host_scan *, struct error *);
 int ignore_load(struct ignore *, const struct session *, struct error *); /* Also to reload. */
 int ignore_matches(struct ignore *, const char *file, struct error *);	  /* 1 or 0. */
 /* Returns 1 only if all that is or could be in the directory is ignored. */

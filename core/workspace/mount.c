@@ -4,16 +4,16 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "core/util/channel.h"
-#include "core/util/file.h"
-#include "core/util/path.h"
-#include "core/util/process.h"
 #include "core/sandbox/namespace/jail.h"
 #include "core/sandbox/namespace/mounts.h"
 #include "core/sandbox/namespace/namespaces.h"
 #include "core/sandbox/namespace/stage.h"
 #include "core/sandbox/tools.h"
 #include "core/store/directories.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
 
 /* A git that is not the system's brings its libraries along. */
 static void add_git(struct mount_plan *plan)
@@ -33,8 +33,8 @@ static void add_git(struct mount_plan *plan)
 /* Returns the root directory and the mount namespace. */
 static int build(int fds[2], const struct session *session, bool is_read_only, struct error *err)
 {
-	scoped_free char *home = place_home(err), *state = place_state(err),
-			 *settings = place_settings(err);
+	scoped_free char *home = directory_home(err), *state = directory_state(err),
+			 *settings = directory_settings(err);
 	scoped_setup_record setup = { 0 };
 	scoped_snapshot snapshot = { 0 };
 	scoped(plan_free) struct mount_plan plan = { 0 };

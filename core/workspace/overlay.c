@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/store/blob.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 

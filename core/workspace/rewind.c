@@ -1,8 +1,8 @@
 #include "core/workspace/rewind.h"
 
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/store/blob.h"
 #include "core/workspace/base_undo.h"
 #include "core/workspace/sync_state.h"
 
@@ -172,7 +172,7 @@ int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind
 {
 	const struct session *session = rewriter->session;
 	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)checkpoint);
-	scoped_fd int lock = followed_lock(session, err);
+	scoped_fd int lock = sync_state_lock(session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped(rewinding_free) struct rewinding self = { .target = checkpoint, .result = result };
 	const struct checkpoints *all = &self.rewrite.checkpoints;
@@ -199,5 +199,6 @@ int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind
 	if (rewrite_commit(&self.rewrite, &self.transaction, &self.draft, label, err) < 0)
 		return -1;
 	provide_git_directories(&self);
-	return !result->is_behind ? 0 : followed_rewind(rewriter, &self.draft.followed.after, err);
+	return !result->is_behind ? 0
+				  : sync_state_rewind(rewriter, &self.draft.followed.after, err);
 }

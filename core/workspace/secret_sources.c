@@ -1,11 +1,11 @@
 #include "core/workspace/secret_sources.h"
 
+#include "core/git/reftable.h"
+#include "core/secrets/fingerprints.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/json.h"
 #include "core/util/path.h"
-#include "core/git/reftable.h"
-#include "core/secrets/fingerprints.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
@@ -50,29 +50,29 @@ static int read_line(void *files, const json_t *line, struct error *err)
 }
 
 /* A pack has no say in which files are read. */
-static int read_list(struct known_reader *self, struct error *err)
+static int read_list(struct secret_sources_reader *self, struct error *err)
 {
 	return self->session->pack ? 0
 				   : json_log_read(self->session->dir, KNOWN_LOG, &self->offset,
 						   read_line, &self->files, err);
 }
 
-void known_reader_free(struct known_reader *self)
+void secret_sources_reader_free(struct secret_sources_reader *self)
 {
 	table_free(&self->files, free);
-	table_free(&self->in_folders, free);
+	table_free(&self->in_directories, free);
 	json_decref(self->unsaved);
 	buffer_free(&self->copies);
 }
 
-static void add_line(json_t *lines, struct known_reader *listed, const char *path,
+static void add_line(json_t *lines, struct secret_sources_reader *listed, const char *path,
 		     enum known_kind kind)
 {
 	const char *inside = *path == '/' ? path_beneath(path, listed->session->workspace) : NULL;
 	json_t *line;
 
 	/* Of the files that git tracks, only these count, and one that was hidden. */
-	if ((kind == KNOWN_TRACKED && !values_is_dotenv(path_base(path)) &&
+	if ((kind == KNOWN_TRACKED && !known_values_is_dotenv(path_base(path)) &&
 	     !text_equal(path_base(path), MODULES) && !table_has(&listed->files, path)) ||
 	    !put_file(&listed->files, inside ?: path, kind))
 		return;
@@ -84,7 +84,9 @@ static void add_line(json_t *lines, struct known_reader *listed, const char *pat
 /* Takes a list of paths for each kind. */
 static int list_files(const struct session *session, const struct strlist *paths, struct error *err)
 {
-	scoped(known_reader_free) struct known_reader listed = { .session = session };
+	scoped(secret_sources_reader_free) struct secret_sources_reader listed = {
+		.session = session
+	};
 	scoped_json *lines = json_array();
 
 	if (read_list(&listed, err) < 0)
@@ -95,8 +97,8 @@ static int list_files(const struct session *session, const struct strlist *paths
 	return json_array_size(lines) ? json_log_add(session->dir, KNOWN_LOG, lines, err) : 0;
 }
 
-int known_list_file(const struct session *session, const char *path, enum known_kind kind,
-		    struct error *err)
+int secret_sources_list_file(const struct session *session, const char *path, enum known_kind kind,
+			     struct error *err)
 {
 	struct strlist paths[KNOWN_KINDS] = { 0 };
 
@@ -104,48 +106,49 @@ int known_list_file(const struct session *session, const char *path, enum known_
 	return list_files(session, paths, err);
 }
 
-int known_list_survey(const struct session *session, const struct survey *survey, struct error *err)
+int secret_sources_list_host_scan(const struct session *session, const struct host_scan *host_scan,
+				  struct error *err)
 {
 	scoped_strlist settings = { 0 }, texts = { 0 }, logs = { 0 }, tracked = { 0 };
 
-	git_settings_list_files(&settings, &survey->settings);
-	git_files_list_scrubbed(&settings, &texts, &logs, survey);
-	for (size_t i = 0; i < survey->repo_count; i++) {
-		scoped_free char *path = path_join(survey->repos[i]->path, MODULES);
+	git_settings_list_files(&settings, &host_scan->settings);
+	git_files_list_scrubbed(&settings, &texts, &logs, host_scan);
+	for (size_t i = 0; i < host_scan->repo_count; i++) {
+		scoped_free char *path = path_join(host_scan->repos[i]->path, MODULES);
 
-		if (manifest_find(&survey->manifest, path))
+		if (manifest_find(&host_scan->manifest, path))
 			strlist_add(&tracked, path);
 	}
-	strlist_extend(&tracked, &survey->dotenvs);
-	strlist_extend(&tracked, &survey->shown);
+	strlist_extend(&tracked, &host_scan->dotenvs);
+	strlist_extend(&tracked, &host_scan->shown);
 	return list_files(session,
 			  (struct strlist[KNOWN_KINDS]){ [KNOWN_SETTINGS] = settings,
 							 [KNOWN_TEXT] = texts,
 							 [KNOWN_LOGS] = logs,
-							 [KNOWN_HIDDEN] = survey->hidden,
+							 [KNOWN_HIDDEN] = host_scan->hidden,
 							 [KNOWN_TRACKED] = tracked },
 			  err);
 }
 
 struct pass {
-	struct known_reader *reader;
+	struct secret_sources_reader *reader;
 	struct known_values *values;
 	struct redactor *redactor;
 	int workspace;
-	const struct table_entry *folder; /* The one that is being walked. */
+	const struct table_entry *directory; /* The one that is being walked. */
 };
 
 static void add_finds(const struct pass *pass, const char *name, const struct buffer *text,
 		      enum redact_form form)
 {
-	scoped_sweep sweep = { 0 };
+	scoped_spans spans = { 0 };
 
-	redact_find(pass->redactor, &sweep, buffer_text(text), text->length, form);
-	for (const struct secret *find = sweep.finds; find < sweep.finds + sweep.count; find++) {
+	redact_find(pass->redactor, &spans, buffer_text(text), text->length, form);
+	for (const struct secret *find = spans.finds; find < spans.finds + spans.count; find++) {
 		scoped_free char *value = xstrndup(text->data + find->offset, find->length);
 
 		if (form == REDACT_FILE || !strstr(buffer_text(&pass->reader->copies), value))
-			values_add_secret(pass->values, name, value);
+			known_values_add_secret(pass->values, name, value);
 	}
 }
 
@@ -156,12 +159,12 @@ static void add_values(const struct pass *pass, const char *path, enum known_kin
 	size_t before = pass->values->count;
 
 	if (kind >= KNOWN_HIDDEN && !text_equal(path_base(path), MODULES)) {
-		values_add_text(pass->values, name, buffer_text(text));
+		known_values_add_text(pass->values, name, buffer_text(text));
 	} else {
 		if (kind == KNOWN_SETTINGS)
-			values_add_logins(pass->values, name, buffer_text(text));
+			known_values_add_logins(pass->values, name, buffer_text(text));
 		if (kind != KNOWN_ASSISTANT)
-			values_add_urls(pass->values, name, buffer_text(text));
+			known_values_add_urls(pass->values, name, buffer_text(text));
 		add_finds(pass, name, text, kind == KNOWN_ASSISTANT ? REDACT_TEXT : REDACT_FILE);
 	}
 	for (size_t i = before; i < pass->values->count; i++)
@@ -214,18 +217,19 @@ static void read_file(const struct pass *pass, const char *path, struct known_fi
 	add_values(pass, path, file->kind, &text);
 }
 
-static int read_in_folder(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+static int read_in_directory(void *context, const struct tree_entry *entry,
+			     struct error *err UNUSED)
 {
 	const struct pass *pass = context;
-	const struct known_file *folder = pass->folder->value;
-	scoped_free char *path = path_join(pass->folder->key, entry->path);
+	const struct known_file *directory = pass->directory->value;
+	scoped_free char *path = path_join(pass->directory->key, entry->path);
 
-	put_file(&pass->reader->in_folders, path, folder->kind);
-	read_file(pass, path, table_get(&pass->reader->in_folders, path));
-	return values_are_full(pass->values) ? -1 : 1;
+	put_file(&pass->reader->in_directories, path, directory->kind);
+	read_file(pass, path, table_get(&pass->reader->in_directories, path));
+	return known_values_are_full(pass->values) ? -1 : 1;
 }
 
-static void read_folders(struct pass *pass, enum known_kind kind)
+static void read_directories(struct pass *pass, enum known_kind kind)
 {
 	struct error ignored;
 
@@ -234,20 +238,20 @@ static void read_folders(struct pass *pass, enum known_kind kind)
 
 		if (((struct known_file *)entry->value)->kind != kind)
 			continue;
-		pass->folder = entry;
+		pass->directory = entry;
 		dir = open_listed(pass, entry->key, O_PATH | O_DIRECTORY);
 		if (dir >= 0)
-			tree_walk_as_is(dir, "", read_in_folder, pass, &ignored);
+			tree_walk_as_is(dir, "", read_in_directory, pass, &ignored);
 	}
 }
 
 /* What a session without a list, such as a pack's, has too. */
-static int begin(struct known_reader *self, struct known_values *values, struct error *err)
+static int begin(struct secret_sources_reader *self, struct known_values *values, struct error *err)
 {
 	struct table hidden = { 0 };
 	int result = hidden_read(&hidden, self->session, err);
 
-	values_add_environment(values, environ);
+	known_values_add_environment(values, environ);
 	put_file(&self->files, ".git/config", KNOWN_SETTINGS);
 	put_file(&self->files, MODULES, KNOWN_TRACKED);
 	if (self->session->pack)
@@ -259,8 +263,8 @@ static int begin(struct known_reader *self, struct known_values *values, struct 
 	return result;
 }
 
-int known_read(struct known_reader *self, struct known_values *values, struct redactor *redactor,
-	       bool in_folders, struct error *err)
+int secret_sources_read(struct secret_sources_reader *self, struct known_values *values,
+			struct redactor *redactor, bool in_directories, struct error *err)
 {
 	scoped_fd int workspace = open(self->session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct pass pass = { self, values, redactor, .workspace = workspace };
@@ -272,9 +276,9 @@ int known_read(struct known_reader *self, struct known_values *values, struct re
 			if (((struct known_file *)entry->value)->kind == kind)
 				read_file(&pass, entry->key, entry->value);
 	}
-	if (in_folders) {
-		read_folders(&pass, KNOWN_HIDDEN);
-		read_folders(&pass, KNOWN_LOGS);
+	if (in_directories) {
+		read_directories(&pass, KNOWN_HIDDEN);
+		read_directories(&pass, KNOWN_LOGS);
 	}
 	return 0;
 }
@@ -311,7 +315,8 @@ static int load_fingerprints(const struct session *session, struct known_values 
 }
 
 /* Values that are at hand are not searched for by their fingerprints. */
-static void take_fingerprints(struct known_reader *self, struct known_values *values, json_t *lines)
+static void take_fingerprints(struct secret_sources_reader *self, struct known_values *values,
+			      json_t *lines)
 {
 	while (values->fingerprints && self->fingerprinted < values->count) {
 		json_t *line = fingerprints_take(values->fingerprints,
@@ -322,7 +327,7 @@ static void take_fingerprints(struct known_reader *self, struct known_values *va
 	}
 }
 
-int known_save(struct known_reader *self, struct known_values *values, struct error *err)
+int known_save(struct secret_sources_reader *self, struct known_values *values, struct error *err)
 {
 	char salt[SALT_LENGTH + 1];
 
@@ -346,28 +351,31 @@ int known_save(struct known_reader *self, struct known_values *values, struct er
 static int new_redactor(struct redactor **out, const struct session *session, bool is_strict,
 			struct error *err)
 {
-	scoped(known_reader_free) struct known_reader reader = { .session = session };
-	scoped(values_free) struct known_values values = { 0 };
+	scoped(secret_sources_reader_free) struct secret_sources_reader reader = {
+		.session = session
+	};
+	scoped(known_values_free) struct known_values values = { 0 };
 	scoped_json *unsaved = json_array();
 
 	if (redactor_open(out, NULL, err) < 0 ||
-	    known_read(&reader, &values, *out, true, err) < 0 ||
+	    secret_sources_read(&reader, &values, *out, true, err) < 0 ||
 	    load_fingerprints(session, &values, is_strict, err) < 0)
 		return -1;
 	if (is_strict)
-		values_drop_doubtful(&values);
+		known_values_drop_doubtful(&values);
 	take_fingerprints(&reader, &values, unsaved);
 	redactor_adopt(*out, &values);
 	return 0;
 }
 
-int known_new_redactor(struct redactor **out, const struct session *session, struct error *err)
+int secret_sources_new_redactor(struct redactor **out, const struct session *session,
+				struct error *err)
 {
 	return new_redactor(out, session, false, err);
 }
 
-int known_new_strict_redactor(struct redactor **out, const struct session *session,
-			      struct error *err)
+int secret_sources_new_strict_redactor(struct redactor **out, const struct session *session,
+				       struct error *err)
 {
 	return new_redactor(out, session, true, err);
 }

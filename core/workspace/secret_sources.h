@@ -6,27 +6,27 @@
 #ifndef CORE_WORKSPACE_SECRET_SOURCES_H
 #define CORE_WORKSPACE_SECRET_SOURCES_H
 
-#include "core/util/table.h"
 #include "core/secrets/redact.h"
 #include "core/store/session.h"
+#include "core/util/table.h"
 
-struct survey;
+struct host_scan;
 
 /* In the order in which they are read, since the number of values has a limit. */
 enum known_kind {
 	KNOWN_SETTINGS,	 /* The jail's copy lacks its logins, as of .git/config. */
 	KNOWN_ASSISTANT, /* The assistant's settings, whose keys became placeholders. */
 	KNOWN_TEXT,	 /* The jail's copy lacks its tokens and the passwords of its URLs. */
-	KNOWN_LOGS,	 /* A folder of such files: reflogs or reftables. */
-	KNOWN_HIDDEN,	 /* It may be a folder. */
+	KNOWN_LOGS,	 /* A directory of such files: reflogs or reftables. */
+	KNOWN_HIDDEN,	 /* It may be a directory. */
 	KNOWN_TRACKED,	 /* A .gitmodules, a .env that is not hidden, or a file that was. */
 	KNOWN_KINDS,
 };
 
 /* Start with all but the first field zero. */
-struct known_reader {
+struct secret_sources_reader {
 	const struct session *session;
-	struct table files, in_folders;
+	struct table files, in_directories;
 	size_t fingerprinted; /* So many of the values. */
 	json_t *unsaved;      /* Fingerprints that a full disk kept out of the session. */
 	off_t offset;	      /* In the session's list. */
@@ -35,22 +35,24 @@ struct known_reader {
 };
 
 /* The path is absolute, or relative to the workspace. */
-int known_list_file(const struct session *, const char *path, enum known_kind, struct error *);
-int known_list_survey(const struct session *, const struct survey *, struct error *);
+int secret_sources_list_file(const struct session *, const char *path, enum known_kind,
+			     struct error *);
+int secret_sources_list_host_scan(const struct session *, const struct host_scan *, struct error *);
 
 /*
  * Adds the values of the environment, and of the files that have changed since the last call.
- * Folders are searched only with `in_folders`. The redactor finds the tokens.
+ * Directories are searched only with `in_directories`. The redactor finds the tokens.
  */
-int known_read(struct known_reader *, struct known_values *, struct redactor *, bool in_folders,
-	       struct error *);
+int secret_sources_read(struct secret_sources_reader *, struct known_values *, struct redactor *,
+			bool in_directories, struct error *);
 /* For the supervisor. Stores the fingerprints of the values that are new since the last call. */
-int known_save(struct known_reader *, struct known_values *, struct error *);
-void known_reader_free(struct known_reader *);
+int known_save(struct secret_sources_reader *, struct known_values *, struct error *);
+void secret_sources_reader_free(struct secret_sources_reader *);
 
 /* For a client. */
-int known_new_redactor(struct redactor **out, const struct session *, struct error *);
+int secret_sources_new_redactor(struct redactor **out, const struct session *, struct error *);
 /* The same without doubtful values. */
-int known_new_strict_redactor(struct redactor **out, const struct session *, struct error *);
+int secret_sources_new_strict_redactor(struct redactor **out, const struct session *,
+				       struct error *);
 
 #endif

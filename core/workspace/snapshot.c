@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/store/directories.h"
 
 static int add_layer(struct snapshot *self, const char *state, const char *id, struct error *err)
 {
@@ -21,7 +21,7 @@ static int add_layer(struct snapshot *self, const char *state, const char *id, s
 
 int snapshot_open(struct snapshot *self, const char *id, struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_free char *path = state ? xasprintf("%s/" SNAPSHOTS "/%s", state, id) : NULL;
 	scoped_fd int dir = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_json *description = NULL;

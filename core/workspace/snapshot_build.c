@@ -16,7 +16,7 @@
 
 struct build {
 	int tree;
-	struct survey *survey;
+	struct host_scan *host_scan;
 	const struct snapshot *previous;
 	struct entry **files; /* Those of git come first, since they change soonest. */
 	size_t count;
@@ -42,8 +42,8 @@ static void parents_close(struct parents *parents)
 static int open_parents(struct parents *parents, const struct build *build,
 			const struct entry *entry)
 {
-	const char *within, *path = manifest_path(&build->survey->manifest, entry);
-	int source = survey_locate(build->survey, entry, &within);
+	const char *within, *path = manifest_path(&build->host_scan->manifest, entry);
+	int source = host_scan_locate(build->host_scan, entry, &within);
 	char *parent = path_parent(path);
 
 	if (text_equal(parent, parents->path) && entry->source == parents->source &&
@@ -71,10 +71,10 @@ static bool link_from_host(const struct build *build, const struct parents *pare
 	const char *name = path_base(path);
 	struct stat status;
 
-	if (!build->survey->rules->hard_links || git_files_is_rewritten(path, entry) ||
+	if (!build->host_scan->rules->hard_links || git_files_is_rewritten(path, entry) ||
 	    !(entry->flags & ENTRY_GIT_OBJECT ||
 	      (entry->flags & ENTRY_LARGE && !(entry->flags & ENTRY_GIT) &&
-	       entry_is_in_large_directory(&build->survey->manifest, entry))))
+	       entry_is_in_large_directory(&build->host_scan->manifest, entry))))
 		return false;
 	return fstatat(parents->from, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	       S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
@@ -101,7 +101,7 @@ static int copy_file(struct build *build, const struct parents *parents, const c
 	bool is_rewritten = git_files_is_rewritten(path, entry);
 	scoped_fd int from = file_open_regular(parents->from, name);
 	scoped_fd int rewritten =
-		from >= 0 && is_rewritten ? git_files_open(build->survey, entry) : -1;
+		from >= 0 && is_rewritten ? git_files_open(build->host_scan, entry) : -1;
 	scoped_fd int to = -1;
 	struct stat status;
 
@@ -147,7 +147,7 @@ static bool has_reflinks(const struct parents *parents, const char *name)
 
 static int store(struct build *build, struct parents *parents, struct entry *entry)
 {
-	const char *path = manifest_path(&build->survey->manifest, entry);
+	const char *path = manifest_path(&build->host_scan->manifest, entry);
 
 	if (open_parents(parents, build, entry) < 0)
 		return -1;
@@ -182,7 +182,7 @@ static void store_batch(struct build *build, struct parents *parents, size_t fir
 				build->is_torn = true;
 		} else if (!atomic_exchange(&build->has_failed, true)) {
 			error_errno(build->err, "copy %s",
-				    manifest_path(&build->survey->manifest, entry));
+				    manifest_path(&build->host_scan->manifest, entry));
 		}
 	}
 }
@@ -198,7 +198,7 @@ static void store_files(void *context)
 
 static void choose_files(struct build *build, const struct snapshot *full, unsigned int git_flag)
 {
-	struct manifest *manifest = &build->survey->manifest;
+	struct manifest *manifest = &build->host_scan->manifest;
 
 	for (size_t i = 0; i < manifest->count; i++) {
 		struct entry *entry = &manifest->entries[i];
@@ -219,7 +219,7 @@ static void choose_files(struct build *build, const struct snapshot *full, unsig
 
 static int add_whiteouts(const struct build *build, const struct snapshot *full, struct error *err)
 {
-	const struct snapshot now = { .manifest = build->survey->manifest };
+	const struct snapshot now = { .manifest = build->host_scan->manifest };
 
 	manifest_foreach(entry, &full->manifest) {
 		const char *path = manifest_path(&full->manifest, entry);
@@ -243,7 +243,7 @@ static int add_whiteouts(const struct build *build, const struct snapshot *full,
 /* The uppermost directory of a name is the one whose mode and time show in the overlay. */
 static int finish_directories(const struct build *build, struct error *err)
 {
-	const struct manifest *manifest = &build->survey->manifest;
+	const struct manifest *manifest = &build->host_scan->manifest;
 
 	for (size_t i = manifest->count; i--;) {
 		const struct entry *entry = &manifest->entries[i];
@@ -266,10 +266,10 @@ static int finish_directories(const struct build *build, struct error *err)
 	return 0;
 }
 
-int snapshot_build(int tree, struct survey *survey, const struct snapshot *full,
+int snapshot_build(int tree, struct host_scan *host_scan, const struct snapshot *full,
 		   const struct snapshot *previous, struct error *err)
 {
-	struct build build = { tree, survey, previous, .err = err };
+	struct build build = { tree, host_scan, previous, .err = err };
 
 	choose_files(&build, full, ENTRY_GIT);
 	choose_files(&build, full, 0);

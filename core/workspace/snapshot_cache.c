@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
-#include "core/store/directories.h"
 #include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot_build.h"
 
@@ -29,7 +29,7 @@ struct cache {
 
 static int open_snapshots(struct error *err)
 {
-	scoped_free char *state = place_state(err);
+	scoped_free char *state = directory_state(err);
 	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	int all = dir < 0 ? -1 : file_make_dirs(dir, SNAPSHOTS, 0700);
 
@@ -114,22 +114,22 @@ static bool is_worth_a_delta(const struct snapshot *full, const struct manifest 
 	return full->id && changed <= all / DELTA_SHARE_MAX;
 }
 
-static int publish(const struct cache *cache, const struct survey *survey, const char *full,
+static int publish(const struct cache *cache, const struct host_scan *host_scan, const char *full,
 		   const char *name, struct error *err)
 {
 	scoped_free char *boot = process_boot_id();
 	scoped_json *description = json_pack("{sO ss}", "rules", cache->rules, "boot", boot);
 
 	field_set_text(description, "full", full);
-	if (manifest_save(&survey->manifest, cache->dir, DRAFT "/" SNAPSHOT_MANIFEST, err) < 0 ||
+	if (manifest_save(&host_scan->manifest, cache->dir, DRAFT "/" SNAPSHOT_MANIFEST, err) < 0 ||
 	    json_save(cache->dir, DRAFT "/" SNAPSHOT_DESCRIPTION, description, err) < 0)
 		return -1;
 	return renameat(cache->dir, DRAFT, cache->dir, name) < 0 ? error_errno(err, "store it") : 0;
 }
 
 /* Replaces `newest` by one of the survey. Returns as snapshot_build does. */
-static int add_snapshot(struct snapshot *newest, const struct cache *cache, struct survey *survey,
-			struct error *err)
+static int add_snapshot(struct snapshot *newest, const struct cache *cache,
+			struct host_scan *host_scan, struct error *err)
 {
 	scoped_free char *name = xasprintf("%016" PRIx64, (uint64_t)clock_now());
 	scoped_free char *id = path_join(cache->key, name);
@@ -143,12 +143,12 @@ static int add_snapshot(struct snapshot *newest, const struct cache *cache, stru
 	     snapshot_open(&full, newest->full ? newest->full : newest->id, err) < 0) ||
 	    file_remove_tree(cache->dir, DRAFT, err) < 0)
 		return -1;
-	is_delta = is_worth_a_delta(&full, &survey->manifest);
+	is_delta = is_worth_a_delta(&full, &host_scan->manifest);
 	tree = file_make_dirs(cache->dir, DRAFT "/" SNAPSHOT_TREE, 0700);
 	result = tree < 0 ? error_errno(err, "make its directory")
-			  : snapshot_build(tree, survey, is_delta ? &full : NULL,
+			  : snapshot_build(tree, host_scan, is_delta ? &full : NULL,
 					   newest->id ? newest : NULL, err);
-	if (result < 0 || publish(cache, survey, is_delta ? full.id : NULL, name, err) < 0) {
+	if (result < 0 || publish(cache, host_scan, is_delta ? full.id : NULL, name, err) < 0) {
 		file_remove_tree(cache->dir, DRAFT, &later);
 		return -1;
 	}
@@ -157,28 +157,28 @@ static int add_snapshot(struct snapshot *newest, const struct cache *cache, stru
 }
 
 /* If git wrote meanwhile, the next attempt adds a small delta to what the last one stored. */
-static int take(struct snapshot *out, struct survey *survey, const struct cache *cache,
+static int take(struct snapshot *out, struct host_scan *host_scan, const struct cache *cache,
 		const char *workspace, const struct snapshot_rules *rules, struct error *err)
 {
 	open_newest(out, cache);
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		int is_whole;
 
-		survey_free(survey);
-		if (survey_take(survey, workspace, rules, true, err) < 0)
+		host_scan_free(host_scan);
+		if (host_scan_take(host_scan, workspace, rules, true, err) < 0)
 			return -1;
-		if (holds_the_same(out, &survey->manifest) && !attempt)
+		if (holds_the_same(out, &host_scan->manifest) && !attempt)
 			return 0;
-		if ((is_whole = add_snapshot(out, cache, survey, err)) > 0)
-			is_whole = survey_is_current(survey, err);
+		if ((is_whole = add_snapshot(out, cache, host_scan, err)) > 0)
+			is_whole = host_scan_is_current(host_scan, err);
 		if (is_whole)
 			return MIN(is_whole, 0);
 	}
 	return error_set(err, "git keeps changing the repository; try again when it has finished");
 }
 
-int snapshot_take(struct snapshot *out, struct survey *survey, int *lock, const char *workspace,
-		  const struct snapshot_rules *rules, struct error *err)
+int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
+		  const char *workspace, const struct snapshot_rules *rules, struct error *err)
 {
 	scoped_json *rules_json = snapshot_rules_to_json(rules);
 	struct cache cache = { .rules = rules_json };
@@ -186,7 +186,7 @@ int snapshot_take(struct snapshot *out, struct survey *survey, int *lock, const 
 	snprintf(cache.key, sizeof(cache.key), "%.32s",
 		 hash_bytes(workspace, strlen(workspace)).hex);
 	*lock = cache.dir = lock_cache(cache.key, err);
-	if (cache.dir >= 0 && take(out, survey, &cache, workspace, rules, err) == 0)
+	if (cache.dir >= 0 && take(out, host_scan, &cache, workspace, rules, err) == 0)
 		return 0;
 	if (err->code == ENOSPC || err->code == EDQUOT)
 		error_hint(err, "make room in the state directory, or set XDG_STATE_HOME");

@@ -1,7 +1,7 @@
 #include "core/workspace/snapshot_rules.h"
 
-#include "core/util/path.h"
 #include "core/policy/policy.h"
+#include "core/util/path.h"
 
 #define SPECIALS "*?[]\\"
 

@@ -2,8 +2,8 @@
 #ifndef CORE_WORKSPACE_SNAPSHOT_RULES_H
 #define CORE_WORKSPACE_SNAPSHOT_RULES_H
 
-#include "core/util/json.h"
 #include "core/policy/glob.h"
+#include "core/util/json.h"
 
 struct policy;
 

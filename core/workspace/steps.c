@@ -6,7 +6,7 @@
 #include "core/workspace/transaction.h"
 #include "core/workspace/tree.h"
 
-static const struct file_state nothing, new_folder = { .kind = KIND_DIRECTORY };
+static const struct file_state nothing, new_directory = { .kind = KIND_DIRECTORY };
 
 void transaction_init(struct transaction *transaction, int root, int session_dir)
 {
@@ -27,28 +27,28 @@ struct step *transaction_add(struct transaction *transaction, const char *path,
 
 static int provide_parents(struct transaction *transaction, const char *path, struct error *err)
 {
-	scoped_free char *folder = xstrdup(path);
+	scoped_free char *directory = xstrdup(path);
 
-	for (char *slash; (slash = strrchr(folder, '/'));) {
+	for (char *slash; (slash = strrchr(directory, '/'));) {
 		struct step *step;
 		struct file_state there;
 
 		*slash = '\0';
-		step = table_get(&transaction->by_path, folder);
+		step = table_get(&transaction->by_path, directory);
 		if (step && step->after.kind == KIND_ABSENT)
-			step->after = new_folder;
+			step->after = new_directory;
 		if (step)
 			there = step->after;
-		else if (file_state_look(&there, transaction->root, folder, err) < 0)
+		else if (file_state_look(&there, transaction->root, directory, err) < 0)
 			return -1;
 		if (there.kind == KIND_ABSENT)
-			transaction_add(transaction, folder, &nothing, &new_folder);
+			transaction_add(transaction, directory, &nothing, &new_directory);
 		else if (there.kind != KIND_DIRECTORY)
 			return error_set(
 				err,
-				"%s needs the folder %s, but a file or a link is there; include "
+				"%s needs the directory %s, but a file or a link is there; include "
 				"its deletion, or move it away",
-				path, folder);
+				path, directory);
 		else if (!step)
 			break;
 	}
@@ -57,7 +57,7 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 
 struct emptying {
 	const struct transaction *transaction;
-	struct strlist *folders;
+	struct strlist *directories;
 };
 
 static int stop_at_remaining_file(void *context, const struct tree_entry *entry,
@@ -70,75 +70,77 @@ static int stop_at_remaining_file(void *context, const struct tree_entry *entry,
 		return 0;
 	if (step || !S_ISDIR(entry->status.st_mode))
 		return -1;
-	strlist_add(emptying->folders, entry->path);
+	strlist_add(emptying->directories, entry->path);
 	return 1;
 }
 
-/* Whether the steps leave no file beneath a folder. If so, `folders` gets it and those in it. */
+/* Whether the steps leave no file beneath a directory. If so, `directories` gets it and those in
+ * it. */
 static bool is_emptied(const struct transaction *transaction, const char *top,
-		       struct strlist *folders)
+		       struct strlist *directories)
 {
 	struct error ignored;
 	struct stat status;
 
-	strlist_add(folders, top);
+	strlist_add(directories, top);
 	return file_stat_beneath(transaction->root, top, &status) == 0 && S_ISDIR(status.st_mode) &&
 	       tree_walk_as_is(transaction->root, top, stop_at_remaining_file,
-			       &(struct emptying){ transaction, folders }, &ignored) == 0;
+			       &(struct emptying){ transaction, directories }, &ignored) == 0;
 }
 
-static int remove_folders(struct transaction *transaction, const struct strlist *folders,
-			  struct error *err)
+static int remove_directories(struct transaction *transaction, const struct strlist *directories,
+			      struct error *err)
 {
-	for (size_t i = 0; i < folders->count; i++) {
-		struct step *step = table_get(&transaction->by_path, folders->items[i]);
+	for (size_t i = 0; i < directories->count; i++) {
+		struct step *step = table_get(&transaction->by_path, directories->items[i]);
 		struct file_state there;
 
-		if (file_state_look(&there, transaction->root, folders->items[i], err) < 0)
+		if (file_state_look(&there, transaction->root, directories->items[i], err) < 0)
 			return -1;
 		if (step)
 			step->before = there;
 		else
-			transaction_add(transaction, folders->items[i], &there, &nothing);
+			transaction_add(transaction, directories->items[i], &there, &nothing);
 	}
 	return 0;
 }
 
 static int make_room(struct transaction *transaction, const struct step *step, struct error *err)
 {
-	scoped_strlist folders = { 0 };
+	scoped_strlist directories = { 0 };
 	struct file_state there;
 
 	if (file_state_look(&there, transaction->root, step->path, err) < 0)
 		return -1;
 	if (there.kind != KIND_DIRECTORY)
 		return 0;
-	if (!is_emptied(transaction, step->path, &folders))
+	if (!is_emptied(transaction, step->path, &directories))
 		return error_set(err,
-				 "%s is a folder that would still hold files; include their "
+				 "%s is a directory that would still hold files; include their "
 				 "deletion, or move them away",
 				 step->path);
-	return remove_folders(transaction, &folders, err);
+	return remove_directories(transaction, &directories, err);
 }
 
 static int drop_emptied_parents(struct transaction *transaction, const char *path, int keeper,
 				struct table *tried, struct error *err)
 {
-	scoped_free char *folder = xstrdup(path);
+	scoped_free char *directory = xstrdup(path);
 
-	for (char *slash; (slash = strrchr(folder, '/'));) {
-		scoped_strlist folders = { 0 };
+	for (char *slash; (slash = strrchr(directory, '/'));) {
+		scoped_strlist directories = { 0 };
 		struct file_state kept;
 
 		*slash = '\0';
-		if (table_has(tried, folder) || table_has(&transaction->by_path, folder))
+		if (table_has(tried, directory) || table_has(&transaction->by_path, directory))
 			return 0;
-		table_put(tried, folder, NULL);
-		if (file_state_look(&kept, keeper, folder, err) < 0)
+		table_put(tried, directory, NULL);
+		if (file_state_look(&kept, keeper, directory, err) < 0)
 			return -1;
-		if (kept.kind == KIND_DIRECTORY || !is_emptied(transaction, folder, &folders))
+		if (kept.kind == KIND_DIRECTORY ||
+		    !is_emptied(transaction, directory, &directories))
 			return 0;
-		if (remove_folders(transaction, &folders, err) < 0)
+		if (remove_directories(transaction, &directories, err) < 0)
 			return -1;
 	}
 	return 0;

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 
+#include "core/git/follow_index.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/git/follow_index.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/secret_sources.h"
@@ -23,8 +23,8 @@ struct sync {
 	enum sync_mode mode;
 	struct sync_result *result;
 	struct overlay overlay;
-	struct followed followed;
-	struct survey survey;
+	struct sync_state followed;
+	struct host_scan host_scan;
 	struct rewrite rewrite;
 	struct file_plan files;
 	struct repo_move *moves;
@@ -40,8 +40,8 @@ static void sync_free(struct sync *self)
 	free(self->moves);
 	file_plan_free(&self->files);
 	rewrite_end(&self->rewrite);
-	survey_free(&self->survey);
-	followed_free(&self->followed);
+	host_scan_free(&self->host_scan);
+	sync_state_free(&self->followed);
 	overlay_close(&self->overlay);
 	schema_free(sync_event_schema(), &self->event);
 }
@@ -70,7 +70,7 @@ static int64_t ctime_of(int dir, const char *git_dir, const char *name)
  * git's locks alone do not show that it is idle: `git switch` writes the files and the index, and
  * only then takes HEAD.lock.
  */
-static void check_host_is_idle(struct sync *self, const struct survey_repo *repo)
+static void check_host_is_idle(struct sync *self, const struct host_scan_repo *repo)
 {
 	scoped_fd int dir = open(repo->own, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const char *operation = repo_operation(dir, "");
@@ -83,7 +83,7 @@ static void check_host_is_idle(struct sync *self, const struct survey_repo *repo
 	else if (locked && llabs(clock_now() - locked) > STUCK_LOCK_MS * NS_PER_MS)
 		fall_behind(self, "git holds a lock in %s", repo->own);
 	else if (locked ||
-		 (changed > self->survey.time - QUIET_MS * NS_PER_MS && changed <= clock_now()))
+		 (changed > self->host_scan.time - QUIET_MS * NS_PER_MS && changed <= clock_now()))
 		self->result->is_unsettled = true;
 }
 
@@ -114,13 +114,13 @@ static char *describe_switch(const struct repo_state *last, const struct repo_st
 
 static int check_host(struct sync *self, struct error *err)
 {
-	const struct survey_repo *top = self->survey.repos[0];
-	const struct followed_repo *last = followed_find(&self->followed, "");
+	const struct host_scan_repo *top = self->host_scan.repos[0];
+	const struct followed_repo *last = sync_state_find(&self->followed, "");
 	int is_switched = 0;
 
-	for (size_t i = 0; i < self->survey.repo_count; i++)
-		if (!self->survey.repos[i]->is_plain)
-			check_host_is_idle(self, self->survey.repos[i]);
+	for (size_t i = 0; i < self->host_scan.repo_count; i++)
+		if (!self->host_scan.repos[i]->is_plain)
+			check_host_is_idle(self, self->host_scan.repos[i]);
 	if (self->mode < SYNC_EXPLICIT && last && !top->is_plain && !self->result->status.reason &&
 	    (is_switched = has_switched(&top->host, &last->state, &top->state, err)) > 0)
 		self->result->status.reason = describe_switch(&last->state, &top->state);
@@ -169,10 +169,10 @@ static int save_new_objects(struct sync *self, struct error *err)
 		       : rewrite_checkpoint(&self->rewrite, &draft, LABEL_LATEST, err);
 }
 
-static int plan_repo(struct sync *self, const struct survey_repo *host, struct error *err)
+static int plan_repo(struct sync *self, const struct host_scan_repo *host, struct error *err)
 {
 	struct followed_repo *last =
-		host->is_plain ? NULL : followed_find(&self->followed, host->path);
+		host->is_plain ? NULL : sync_state_find(&self->followed, host->path);
 	bool moves = last && !repo_state_equal(&last->state, &host->state);
 	struct repo_move *move;
 
@@ -265,7 +265,8 @@ static int advance_bases(struct sync *self, struct checkpoint_draft *draft, stru
 					: 0;
 }
 
-static int follow_sparse(const struct sync *self, const struct survey_repo *host, struct error *err)
+static int follow_sparse(const struct sync *self, const struct host_scan_repo *host,
+			 struct error *err)
 {
 	const struct rewriter *rewriter = self->rewriter;
 	scoped_repo jail = repo_in_jail(rewriter->root, rewriter->session->workspace, host->path);
@@ -286,7 +287,7 @@ static void forget_removed(struct sync *self)
 		const struct file_step *step = file_plan_find(&self->files, link);
 
 		if (step && step->action == FILE_DELETE)
-			followed_remove(&self->followed, i);
+			sync_state_remove(&self->followed, i);
 	}
 }
 
@@ -295,7 +296,7 @@ static int move_repositories(struct sync *self, struct error *err)
 	for (struct repo_move *move = self->moves; move < self->moves + self->move_count; move++) {
 		if (repo_move_run(move, err) < 0)
 			return error_wrap(err, "move the jail's repository");
-		followed_update(&self->followed, move->host);
+		sync_state_update(&self->followed, move->host);
 		if (move->displaced_commit)
 			strlist_adopt(
 				&self->result->notices,
@@ -306,19 +307,19 @@ static int move_repositories(struct sync *self, struct error *err)
 		self->result->replayed += move->replayed;
 		self->result->dropped += move->dropped;
 	}
-	for (size_t i = 0; i < self->survey.repo_count; i++) {
-		const struct survey_repo *host = self->survey.repos[i];
+	for (size_t i = 0; i < self->host_scan.repo_count; i++) {
+		const struct host_scan_repo *host = self->host_scan.repos[i];
 
 		if (host->is_plain)
 			continue;
-		if (!followed_find(&self->followed, host->path))
-			followed_update(&self->followed, host);
+		if (!sync_state_find(&self->followed, host->path))
+			sync_state_update(&self->followed, host);
 		if (follow_sparse(self, host, err) < 0)
 			return -1;
 	}
 	forget_removed(self);
 	if (self->result->moved_git) {
-		schema_set_text(&self->event.commit, self->survey.repos[0]->state.head);
+		schema_set_text(&self->event.commit, self->host_scan.repos[0]->state.head);
 		self->event.rebased = (int64_t)self->result->replayed;
 		self->event.dropped = (int64_t)self->result->dropped;
 	}
@@ -339,7 +340,7 @@ static int carry_out(struct sync *self, struct error *err)
 	/* Only what the plan has read is written, so no secret in it is newer than this. */
 	if (has_work &&
 	    (self->rewriter->recorder(session, NULL, err) < 0 || save_before(self, err) < 0 ||
-	     followed_store(&self->followed, session, &followed.before, err) < 0))
+	     sync_state_store(&self->followed, session, &followed.before, err) < 0))
 		return -1;
 	if ((lock = bases_lock(session->dir, err)) < 0)
 		return -1;
@@ -353,8 +354,8 @@ static int carry_out(struct sync *self, struct error *err)
 	if (result > 0 && !self->files.only_hiding)
 		result = move_repositories(self, err);
 	then = result < 0 ? &later : err;
-	if (followed_save(&self->followed, session, then) < 0 ||
-	    followed_store(&self->followed, session, &followed.after, then) < 0 ||
+	if (sync_state_save(&self->followed, session, then) < 0 ||
+	    sync_state_store(&self->followed, session, &followed.after, then) < 0 ||
 	    (self->move_count && rewrite_find_unsaved(&self->rewrite, &draft, true, then) < 0))
 		return -1;
 	if (draft.count || !text_equal(followed.before.hex, followed.after.hex))
@@ -363,7 +364,7 @@ static int carry_out(struct sync *self, struct error *err)
 										: MIN(result, 0);
 }
 
-static int note_hidden(const struct session *session, const struct survey *survey,
+static int note_hidden(const struct session *session, const struct host_scan *host_scan,
 		       struct error *err)
 {
 	scoped_strlist more = { 0 }, fewer = { 0 };
@@ -371,26 +372,27 @@ static int note_hidden(const struct session *session, const struct survey *surve
 	int result = hidden_read(&hidden, session, err);
 
 	/* A file that the jail has made itself stays its own. */
-	for (size_t i = 0; i < survey->hidden.count; i++) {
-		scoped_free char *written = path_join(SESSION_UPPER, survey->hidden.items[i]);
+	for (size_t i = 0; i < host_scan->hidden.count; i++) {
+		scoped_free char *written = path_join(SESSION_UPPER, host_scan->hidden.items[i]);
 		struct file_state state;
 
-		if (!hidden_covers(&hidden, survey->hidden.items[i]) &&
+		if (!hidden_covers(&hidden, host_scan->hidden.items[i]) &&
 		    file_state_look(&state, session->dir, written, err) == 0 &&
 		    state.kind == KIND_ABSENT)
-			strlist_add(&more, survey->hidden.items[i]);
+			strlist_add(&more, host_scan->hidden.items[i]);
 	}
 	/* Without a file that git has come to track, the jail's next commit would delete it. */
-	for (size_t i = 0; i < survey->shown.count; i++)
-		if (table_has(&hidden, survey->shown.items[i]))
-			strlist_add(&fewer, survey->shown.items[i]);
+	for (size_t i = 0; i < host_scan->shown.count; i++)
+		if (table_has(&hidden, host_scan->shown.items[i]))
+			strlist_add(&fewer, host_scan->shown.items[i]);
 	table_free(&hidden, NULL);
 	return result < 0 ? -1 : hidden_change(session, &more, &fewer, err);
 }
 
-int sync_take_rules(const struct session *session, const struct survey *survey, struct error *err)
+int sync_take_rules(const struct session *session, const struct host_scan *host_scan,
+		    struct error *err)
 {
-	return note_hidden(session, survey, err) < 0 ? -1 : ignore_save(session, survey, err);
+	return note_hidden(session, host_scan, err) < 0 ? -1 : ignore_save(session, host_scan, err);
 }
 
 static int plan(struct sync *self, struct error *err)
@@ -401,10 +403,10 @@ static int plan(struct sync *self, struct error *err)
 
 	self->files = (struct file_plan){
 		&self->rewrite,		 self->rewriter,  &self->overlay,
-		&self->survey,		 &self->followed, .with_large = self->mode >= SYNC_EXPLICIT,
+		&self->host_scan,	 &self->followed, .with_large = self->mode >= SYNC_EXPLICIT,
 		.only_hiding = is_behind
 	};
-	if ((is_behind ? note_hidden : sync_take_rules)(session, &self->survey, err) < 0 ||
+	if ((is_behind ? note_hidden : sync_take_rules)(session, &self->host_scan, err) < 0 ||
 	    overlay_reload(&self->overlay, err) < 0)
 		return -1;
 	/* What was ignored until now is in no checkpoint. */
@@ -414,8 +416,8 @@ static int plan(struct sync *self, struct error *err)
 		return -1;
 	if (file_plan_make(&self->files, err) < 0)
 		return -1;
-	for (size_t i = 0; !is_behind && i < self->survey.repo_count; i++)
-		if (plan_repo(self, self->survey.repos[i], err) < 0)
+	for (size_t i = 0; !is_behind && i < self->host_scan.repo_count; i++)
+		if (plan_repo(self, self->host_scan.repos[i], err) < 0)
 			return -1;
 	strlist_extend(&self->result->notices, &self->files.notices);
 	if (!is_behind)
@@ -436,7 +438,7 @@ static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct 
 		   struct error *err)
 {
 	const struct session *session = rewriter->session;
-	scoped_fd int lock = followed_lock(session, err);
+	scoped_fd int lock = sync_state_lock(session, err);
 	scoped(sync_free) struct sync self = { rewriter, mode, result, .overlay = OVERLAY_INIT };
 	struct error later;
 
@@ -446,15 +448,16 @@ static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct 
 	if (!result->status.is_rewound || mode != SYNC_FOLLOW)
 		sync_status_free(&result->status);
 	if (overlay_open(&self.overlay, session, err) < 0 ||
-	    followed_load(&self.followed, session, err) < 0 ||
-	    survey_take(&self.survey, session->workspace, &self.overlay.setup.rules,
-			mode >= SYNC_EXPLICIT, err) < 0 ||
-	    known_list_survey(session, &self.survey, err) < 0 || check_host(&self, err) < 0)
+	    sync_state_load(&self.followed, session, err) < 0 ||
+	    host_scan_take(&self.host_scan, session->workspace, &self.overlay.setup.rules,
+			   mode >= SYNC_EXPLICIT, err) < 0 ||
+	    secret_sources_list_host_scan(session, &self.host_scan, err) < 0 ||
+	    check_host(&self, err) < 0)
 		return -1;
 	strlist_free(&result->directories);
-	survey_list_watched(&result->directories, &self.survey);
+	host_scan_list_watched(&result->directories, &self.host_scan);
 	strlist_free(&result->notices);
-	strlist_extend(&result->notices, &self.survey.notices);
+	strlist_extend(&result->notices, &self.host_scan.notices);
 	if (!result->is_unsettled && !result->status.reason && plan(&self, err) < 0)
 		return -1;
 	if (result->is_unsettled)
@@ -503,7 +506,7 @@ void sync_result_free(struct sync_result *result)
 char *sync_why_behind(const struct session *session)
 {
 	scoped_sync_status status = { 0 };
-	scoped_followed followed = { 0 };
+	scoped_sync_state followed = { 0 };
 	scoped_repo host = repo_on_host(session->workspace, "");
 	scoped_repo_state now = { 0 };
 	const struct followed_repo *last;
@@ -514,8 +517,8 @@ char *sync_why_behind(const struct session *session)
 	sync_status_load(&status, session);
 	if (status.is_rewound || session_is_running(session))
 		return xstrdup_or_null(status.reason);
-	if (followed_load(&followed, session, &unused) < 0 ||
-	    !(last = followed_find(&followed, "")) || repo_read_head(&now, &host, &unused) < 0 ||
+	if (sync_state_load(&followed, session, &unused) < 0 ||
+	    !(last = sync_state_find(&followed, "")) || repo_read_head(&now, &host, &unused) < 0 ||
 	    text_equal(now.head, last->state.head))
 		return NULL;
 	return has_switched(&host, &last->state, &now, &unused) > 0

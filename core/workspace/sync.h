@@ -19,7 +19,7 @@ struct sync_result {
 	bool is_unsettled;	    /* Something was still changing, so it has to be tried again. */
 	bool waits_for_jail;	    /* What holds it up will end with no change on the host. */
 	struct strlist notices;	    /* About what is left out. */
-	struct strlist directories; /* As survey_list_watched has them. */
+	struct strlist directories; /* As host_scan_list_watched has them. */
 };
 
 /* Returns 0 also if the session stays behind. Always free the result. */
@@ -27,7 +27,7 @@ int sync_run(const struct rewriter *, enum sync_mode, struct sync_result *, stru
 void sync_result_free(struct sync_result *);
 
 /* Records what a survey says is hidden and ignored. */
-int sync_take_rules(const struct session *, const struct survey *, struct error *);
+int sync_take_rules(const struct session *, const struct host_scan *, struct error *);
 
 /* Why a session is behind its workspace, to free, or NULL. It looks only at HEAD. */
 char *sync_why_behind(const struct session *);

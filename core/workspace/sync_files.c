@@ -1,9 +1,9 @@
 #include "core/workspace/sync_files.h"
 
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/store/blob.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_merge.h"
@@ -75,7 +75,7 @@ static bool has_same_times(const struct base *base, const struct entry *entry)
 
 static bool differs_on_host(const struct file_plan *plan, const char *top)
 {
-	const struct manifest *now = &plan->survey->manifest;
+	const struct manifest *now = &plan->host_scan->manifest;
 
 	for (const struct entry *end, *entry = manifest_beneath(now, top, &end); entry < end;
 	     entry++) {
@@ -139,14 +139,14 @@ static bool follows_git_file(const struct file_plan *plan, const char *path,
 	const char *rest = NULL;
 	bool is_new = false;
 
-	for (size_t i = 0; i < 2 * plan->survey->repo_count; i++) {
-		const struct survey_repo *repo = plan->survey->repos[i / 2];
+	for (size_t i = 0; i < 2 * plan->host_scan->repo_count; i++) {
+		const struct host_scan_repo *repo = plan->host_scan->repos[i / 2];
 		const char *git_dir = i % 2 ? repo->git_common_dir : repo->git_dir;
 		const char *within = git_dir ? path_beneath(path, git_dir) : NULL;
 
 		if (within && (!rest || strlen(within) < strlen(rest))) {
 			rest = within;
-			is_new = !followed_find(plan->followed, repo->path);
+			is_new = !sync_state_find(plan->followed, repo->path);
 		}
 	}
 	if (!rest || is_new)
@@ -165,7 +165,7 @@ static bool is_spare_git_link(const struct file_plan *plan, const char *path)
 {
 	scoped_free char *top = path_parent(path), *stash = NULL;
 	const struct followed_repo *last =
-		text_ends(path, "/.git") ? followed_find(plan->followed, top) : NULL;
+		text_ends(path, "/.git") ? sync_state_find(plan->followed, top) : NULL;
 	const struct base base = overlay_base(plan->overlay, path);
 	scoped_repo jail =
 		repo_in_jail(plan->rewriter->root, plan->overlay->session->workspace, top);
@@ -184,7 +184,7 @@ static bool is_spare_git_link(const struct file_plan *plan, const char *path)
 static int read_host(const struct file_plan *plan, struct file_step *step, struct error *err)
 {
 	struct base *host = &step->base.after;
-	scoped_fd int fd = git_files_open(plan->survey, step->entry);
+	scoped_fd int fd = git_files_open(plan->host_scan, step->entry);
 	off_t size;
 
 	if (fd < 0)
@@ -306,7 +306,7 @@ static int consider(struct planning *planning, const char *path, const struct en
 static int consider_all(struct planning *planning, struct error *err)
 {
 	const struct file_plan *plan = planning->plan;
-	const struct manifest *now = &plan->survey->manifest,
+	const struct manifest *now = &plan->host_scan->manifest,
 			      *then = &plan->overlay->snapshot.manifest;
 	size_t next = 0;
 
@@ -346,14 +346,15 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 	struct planning planning = { .plan = plan };
 	int result;
 
-	for (size_t i = 0; i < plan->survey->hidden.count; i++)
-		table_put(&planning.hiding, plan->survey->hidden.items[i], NULL);
-	result = sync_find_merged(&planning.merged, plan, err) < 0 ||
-				 find_frozen(&planning, &plan->survey->manifest, true, err) < 0 ||
-				 find_frozen(&planning, &plan->overlay->snapshot.manifest, false,
-					     err) < 0
-			 ? -1
-			 : consider_all(&planning, err);
+	for (size_t i = 0; i < plan->host_scan->hidden.count; i++)
+		table_put(&planning.hiding, plan->host_scan->hidden.items[i], NULL);
+	result =
+		sync_find_merged(&planning.merged, plan, err) < 0 ||
+				find_frozen(&planning, &plan->host_scan->manifest, true, err) < 0 ||
+				find_frozen(&planning, &plan->overlay->snapshot.manifest, false,
+					    err) < 0
+			? -1
+			: consider_all(&planning, err);
 	table_free(&planning.merged, free);
 	table_free(&planning.frozen, NULL);
 	table_free(&planning.hiding, NULL);

@@ -34,8 +34,8 @@ struct file_plan {
 	struct rewrite *rewrite; /* It is begun only once checkpoints are needed. */
 	const struct rewriter *rewriter;
 	struct overlay *overlay;
-	const struct survey *survey;
-	const struct followed *followed;
+	const struct host_scan *host_scan;
+	const struct sync_state *followed;
 	bool with_large;
 	bool only_hiding; /* Only take out what files.hide has come to name. */
 

@@ -1,11 +1,11 @@
 #include "core/workspace/sync_git.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/follow_index.h"
 #include "core/git/rebase.h"
 #include "core/git/scratch.h"
 #include "core/git/transfer.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/sync_overlap.h"
 
 static int bring_objects(struct repo_move *self, struct error *err)

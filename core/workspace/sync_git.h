@@ -6,7 +6,7 @@
 
 struct repo_move {
 	const struct file_plan *files;
-	const struct survey_repo *host;
+	const struct host_scan_repo *host;
 	struct followed_repo *last;
 	bool may_rebase;
 

@@ -1,8 +1,8 @@
 #include "core/workspace/sync_merge.h"
 
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/store/blob.h"
 #include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
 

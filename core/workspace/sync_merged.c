@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/store/blob.h"
 #include "core/workspace/text_diff.h"
 
 /* Sets *merged to the newest of the jail's own commits that the host's HEAD has, if there is one.
  */
-static int find_commit(char **merged, const struct repo *jail, const struct survey_repo *host,
+static int find_commit(char **merged, const struct repo *jail, const struct host_scan_repo *host,
 		       char *last_head, struct error *err)
 {
 	scoped_strlist own = { 0 }, shared = { 0 };
@@ -92,7 +92,7 @@ static int is_built_on(const struct file_plan *plan, const char *path, const str
 static int add_file(struct table *out, const struct file_plan *plan, const struct repo *repo,
 		    const char *path, const struct tree_change *change, struct error *err)
 {
-	const struct entry *host = manifest_find(&plan->survey->manifest, path);
+	const struct entry *host = manifest_find(&plan->host_scan->manifest, path);
 	struct base merged = { .source = BASE_IN_BLOBS }, *kept;
 	struct file_state on_host = { 0 }, in_jail;
 	scoped_fd int workspace = open(plan->overlay->session->workspace, O_PATH | O_CLOEXEC);
@@ -117,8 +117,8 @@ static int add_file(struct table *out, const struct file_plan *plan, const struc
 	return 0;
 }
 
-static int add_repo(struct table *out, const struct file_plan *plan, const struct survey_repo *host,
-		    char *last_head, struct error *err)
+static int add_repo(struct table *out, const struct file_plan *plan,
+		    const struct host_scan_repo *host, char *last_head, struct error *err)
 {
 	scoped_repo jail =
 		repo_in_jail(plan->rewriter->root, plan->overlay->session->workspace, host->path);
@@ -139,10 +139,10 @@ static int add_repo(struct table *out, const struct file_plan *plan, const struc
 
 int sync_find_merged(struct table *out, const struct file_plan *plan, struct error *err)
 {
-	for (size_t i = 0; !plan->only_hiding && i < plan->survey->repo_count; i++) {
-		const struct survey_repo *host = plan->survey->repos[i];
+	for (size_t i = 0; !plan->only_hiding && i < plan->host_scan->repo_count; i++) {
+		const struct host_scan_repo *host = plan->host_scan->repos[i];
 		const struct followed_repo *last =
-			host->is_plain ? NULL : followed_find(plan->followed, host->path);
+			host->is_plain ? NULL : sync_state_find(plan->followed, host->path);
 
 		if (last && *host->state.head && !text_equal(last->state.head, host->state.head) &&
 		    add_repo(out, plan, host, last->state.head, err) < 0)

@@ -1,9 +1,9 @@
 #include "core/workspace/sync_overlap.h"
 
-#include "core/util/path.h"
 #include "core/git/blobs.h"
 #include "core/git/follow_index.h"
 #include "core/git/scratch.h"
+#include "core/util/path.h"
 
 #define DISPLACED_SUBJECT "Staged changes that a sync replaced"
 

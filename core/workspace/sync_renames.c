@@ -101,7 +101,7 @@ static int note_new_file(void *context, const char *path, const struct file_stat
 						jail->kind == KIND_DIRECTORY, err)))
 		return MIN(is_ignored, 0);
 	if (file_state_is_file(jail) && !overlay_base(overlay, path).state.kind &&
-	    !manifest_find(&files->plan->survey->manifest, path))
+	    !manifest_find(&files->plan->host_scan->manifest, path))
 		strlist_add(&files->paths, path);
 	return 1;
 }

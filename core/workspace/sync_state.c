@@ -2,16 +2,16 @@
 
 #include <sys/file.h>
 
-#include "core/util/file.h"
-#include "core/util/progress.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
 
 #define STATUS_RECORD "sync.json"
 #define LOCK_RETRY_US 5000
 #define EVENT_CONFLICTS_MAX 32
 
-int followed_load(struct followed *self, const struct session *session, struct error *err)
+int sync_state_load(struct sync_state *self, const struct session *session, struct error *err)
 {
 	scoped_json *record = json_read(session->dir, FOLLOWED_RECORD, err);
 	const json_t *repos = json_object_get(record, "repositories");
@@ -31,7 +31,7 @@ int followed_load(struct followed *self, const struct session *session, struct e
 	return record ? 0 : error_wrap(err, "session %s", session->id);
 }
 
-static void add_text(struct buffer *out, const struct followed *self)
+static void add_text(struct buffer *out, const struct sync_state *self)
 {
 	scoped_json *record = json_pack("{s[]}", "repositories");
 
@@ -51,7 +51,7 @@ static void add_text(struct buffer *out, const struct followed *self)
 	json_add_line(out, record);
 }
 
-int followed_save(const struct followed *self, const struct session *session, struct error *err)
+int sync_state_save(const struct sync_state *self, const struct session *session, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
@@ -59,8 +59,8 @@ int followed_save(const struct followed *self, const struct session *session, st
 	return file_replace(session->dir, FOLLOWED_RECORD, text.data, text.length, err);
 }
 
-int followed_store(const struct followed *self, const struct session *session,
-		   struct digest *digest, struct error *err)
+int sync_state_store(const struct sync_state *self, const struct session *session,
+		     struct digest *digest, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
@@ -68,7 +68,7 @@ int followed_store(const struct followed *self, const struct session *session,
 	return blob_store(session->dir, text.data, text.length, digest, err);
 }
 
-struct followed_repo *followed_find(const struct followed *self, const char *path)
+struct followed_repo *sync_state_find(const struct sync_state *self, const char *path)
 {
 	for (size_t i = 0; i < self->count; i++)
 		if (text_equal(self->repos[i].path, path))
@@ -76,9 +76,9 @@ struct followed_repo *followed_find(const struct followed *self, const char *pat
 	return NULL;
 }
 
-struct followed_repo *followed_update(struct followed *self, const struct survey_repo *host)
+struct followed_repo *sync_state_update(struct sync_state *self, const struct host_scan_repo *host)
 {
-	struct followed_repo *repo = followed_find(self, host->path);
+	struct followed_repo *repo = sync_state_find(self, host->path);
 	scoped_json *copy = json_object();
 
 	if (!repo) {
@@ -93,7 +93,7 @@ struct followed_repo *followed_update(struct followed *self, const struct survey
 	return repo;
 }
 
-void followed_remove(struct followed *self, size_t index)
+void sync_state_remove(struct sync_state *self, size_t index)
 {
 	struct followed_repo *repo = &self->repos[index];
 
@@ -107,15 +107,16 @@ void followed_remove(struct followed *self, size_t index)
 	memmove(repo, repo + 1, (--self->count - index) * sizeof(*repo));
 }
 
-void followed_free(struct followed *self)
+void sync_state_free(struct sync_state *self)
 {
 	while (self->count)
-		followed_remove(self, self->count - 1);
+		sync_state_remove(self, self->count - 1);
 	free(self->repos);
-	*self = (struct followed){ 0 };
+	*self = (struct sync_state){ 0 };
 }
 
-int followed_rewind(const struct rewriter *rewriter, const struct digest *digest, struct error *err)
+int sync_state_rewind(const struct rewriter *rewriter, const struct digest *digest,
+		      struct error *err)
 {
 	const struct sync_status status = {
 		(char *)"a rewind took back what came from the workspace", .is_rewound = true
@@ -134,9 +135,9 @@ int followed_rewind(const struct rewriter *rewriter, const struct digest *digest
 }
 
 /* It is the lock of an export. Waiting in steps lets the session's end interrupt it. */
-int followed_lock(const struct session *session, struct error *err)
+int sync_state_lock(const struct session *session, struct error *err)
 {
-	scoped_fd int dir = place_open_workspace_state(session->workspace, err);
+	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);
 
 	while (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) < 0) {
 		if (errno != EAGAIN && errno != EINTR)

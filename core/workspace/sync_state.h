@@ -2,8 +2,8 @@
 #ifndef CORE_WORKSPACE_SYNC_STATE_H
 #define CORE_WORKSPACE_SYNC_STATE_H
 
-#include "core/workspace/rewriter.h"
 #include "core/workspace/host_scan.h"
+#include "core/workspace/rewriter.h"
 
 #define FOLLOWED_RECORD "followed.json"
 
@@ -15,7 +15,7 @@ struct followed_repo {
 	struct strlist superseded; /* The tips of the jail's commits before a sync rebased them. */
 };
 
-struct followed {
+struct sync_state {
 	struct followed_repo *repos;
 	size_t count;
 };
@@ -27,21 +27,21 @@ struct sync_status {
 	struct strlist conflicts; /* "PATH: why", not escaped. */
 };
 
-int followed_load(struct followed *, const struct session *, struct error *);
-int followed_save(const struct followed *, const struct session *, struct error *);
+int sync_state_load(struct sync_state *, const struct session *, struct error *);
+int sync_state_save(const struct sync_state *, const struct session *, struct error *);
 /* Keeps it among the blobs, for a rewind. */
-int followed_store(const struct followed *, const struct session *, struct digest *,
-		   struct error *);
-struct followed_repo *followed_find(const struct followed *, const char *path); /* Or NULL. */
+int sync_state_store(const struct sync_state *, const struct session *, struct digest *,
+		     struct error *);
+struct followed_repo *sync_state_find(const struct sync_state *, const char *path); /* Or NULL. */
 /* Takes a repository's state from a survey. */
-struct followed_repo *followed_update(struct followed *, const struct survey_repo *);
-void followed_remove(struct followed *, size_t index);
-void followed_free(struct followed *);
+struct followed_repo *sync_state_update(struct sync_state *, const struct host_scan_repo *);
+void sync_state_remove(struct sync_state *, size_t index);
+void sync_state_free(struct sync_state *);
 /* Goes back to one that was stored, and marks the session as behind. */
-int followed_rewind(const struct rewriter *, const struct digest *, struct error *);
+int sync_state_rewind(const struct rewriter *, const struct digest *, struct error *);
 
 /* Keeps other syncs, rewinds and exports away until the descriptor is closed. */
-int followed_lock(const struct session *, struct error *);
+int sync_state_lock(const struct session *, struct error *);
 
 void sync_status_load(struct sync_status *, const struct session *);
 /* Saves it. If it differs from the last, or files or git were `done`, records a `sync` event. */
@@ -49,7 +49,7 @@ int sync_status_record(const struct sync_status *, const struct rewriter *, stru
 		       struct error *);
 void sync_status_free(struct sync_status *);
 
-#define scoped_followed scoped(followed_free) struct followed
+#define scoped_sync_state scoped(sync_state_free) struct sync_state
 #define scoped_sync_status scoped(sync_status_free) struct sync_status
 
 #endif

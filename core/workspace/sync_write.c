@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/store/blob.h"
 #include "core/workspace/git_files.h"
 #include "core/workspace/tree.h"
 
@@ -53,7 +53,7 @@ static int stage(struct writer *writer, const struct file_step *step, struct err
 	bool is_stored = step->action == FILE_MERGED || step->base.after.source == BASE_IN_BLOBS;
 	scoped_fd int from = is_stored ? blob_open(writer->plan->overlay->session->dir,
 						   &step->wanted.digest, err)
-				       : git_files_open(writer->plan->survey, step->entry);
+				       : git_files_open(writer->plan->host_scan, step->entry);
 	scoped_buffer target = { 0 };
 	scoped_fd int to = -1;
 	struct digest digest;

@@ -1,7 +1,7 @@
 #include "core/workspace/text_diff.h"
 
-#include "core/util/file.h"
 #include "core/git/libgit2_init.h"
+#include "core/util/file.h"
 
 int text_read(struct text *text, int fd, struct error *err)
 {

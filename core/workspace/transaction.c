@@ -1,5 +1,5 @@
 /*
- * New files are written to a staging folder first. Then old files move into it, deepest first,
+ * New files are written to a staging directory first. Then old files move into it, deepest first,
  * and new files move out of it. So everything that needs space happens before anything changes,
  * and rolling back needs only renames. Which of a step's two slots exist shows how far it got.
  * Each phase is synced before the next begins, so that this also holds after a power cut.
@@ -8,10 +8,10 @@
 
 #include <stdio.h>
 
+#include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/store/blob.h"
 #include "core/workspace/tree.h"
 
 #define NAME_MAX_BYTES 48
@@ -51,8 +51,8 @@ static uint64_t mount_of(int dir, const char *path)
 }
 
 /*
- * No rename leaves its mount, so one inside the workspace has a staging folder of its own, at its
- * top.
+ * No rename leaves its mount, so one inside the workspace has a staging directory of its own, at
+ * its top.
  */
 static char *staging_for(const struct transaction *transaction, size_t index)
 {
@@ -155,7 +155,7 @@ static int take_step(step_fn *step, const struct transaction *transaction, size_
 	scoped_free char *path = staging_for(transaction, index);
 	scoped_fd int staging = file_make_dirs(transaction->root, path, 0700);
 
-	return staging < 0 ? error_errno(err, "make the staging folder %s", path)
+	return staging < 0 ? error_errno(err, "make the staging directory %s", path)
 			   : step(transaction, staging, index, err);
 }
 
@@ -242,7 +242,7 @@ static int vacate(const struct transaction *transaction, int staging, size_t ind
 		    (parent >= 0 && unlinkat(parent, name, AT_REMOVEDIR) == 0) ||
 		    step->after.kind == KIND_ABSENT)
 			return 0;
-		return error_errno(err, "remove the folder %s", step->path);
+		return error_errno(err, "remove the directory %s", step->path);
 	}
 	if (parent < 0 || renameat(parent, name, staging, OLD_SLOT(index)) < 0)
 		return file_is_missing(errno) ? changed_meanwhile(step, err)
@@ -307,7 +307,7 @@ static int stage_all(const struct transaction *transaction, const struct directo
 			file_open_parent(transaction->root, directories->staging.items[i]);
 
 		if (top < 0 || mkdirat(top, STAGING(transaction), 0700) < 0)
-			return error_errno(err, "make a staging folder in the workspace");
+			return error_errno(err, "make a staging directory in the workspace");
 	}
 	for (size_t i = 0; i < transaction->count; i++) {
 		progress_report("writing files", i, transaction->count);
@@ -320,7 +320,7 @@ static int stage_all(const struct transaction *transaction, const struct directo
 	marked = file_open_beneath(transaction->root, mark, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (marked < 0 || fsync(marked) < 0 ||
 	    file_sync(transaction->root, STAGING(transaction)) < 0)
-		return error_errno(err, "write the staging folder");
+		return error_errno(err, "write the staging directory");
 	return 0;
 }
 
@@ -355,7 +355,7 @@ static int unfill(const struct transaction *transaction, int staging, size_t ind
 	if (parent < 0)
 		return file_is_missing(errno)
 			       ? 0
-			       : error_errno(err, "open the folder of %s", step->path);
+			       : error_errno(err, "open the directory of %s", step->path);
 	if (step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY)
 		unlinkat(parent, name, AT_REMOVEDIR);
 	else if (file_state_has_content(&step->after) && !exists(staging, NEW_SLOT(index)) &&
@@ -369,7 +369,7 @@ static int restore(const struct transaction *transaction, int staging, size_t in
 		   struct error *err)
 {
 	const struct step *step = transaction->steps[index];
-	scoped_free char *folder = path_parent(step->path);
+	scoped_free char *directory = path_parent(step->path);
 	scoped_free char *spare =
 		xasprintf("%.200s.before-%s", path_base(step->path), transaction->id);
 	scoped_fd int parent = -1;
@@ -377,7 +377,7 @@ static int restore(const struct transaction *transaction, int staging, size_t in
 
 	if (step->before.kind != KIND_DIRECTORY && !exists(staging, OLD_SLOT(index)))
 		return 0;
-	parent = file_make_dirs(transaction->root, folder, 0777);
+	parent = file_make_dirs(transaction->root, directory, 0777);
 	if (parent >= 0 && step->before.kind == KIND_DIRECTORY &&
 	    make_directory(transaction, step, parent, true) == 0)
 		return 0;

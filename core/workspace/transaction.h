@@ -1,5 +1,6 @@
 /*
- * Replaces a set of paths beneath a folder in such a way that it can be rolled back at any point.
+ * Replaces a set of paths beneath a directory in such a way that it can be rolled back at any
+ * point.
  */
 #ifndef CORE_WORKSPACE_TRANSACTION_H
 #define CORE_WORKSPACE_TRANSACTION_H
@@ -19,7 +20,7 @@ struct step {
 
 struct transaction {
 	int root, session_dir; /* Borrowed. */
-	char id[13];	       /* Names the staging folder. */
+	char id[13];	       /* Names the staging directory. */
 	struct table by_path;
 	struct step **steps; /* Sorted, once it is prepared. */
 	size_t count;
@@ -30,8 +31,8 @@ void transaction_init(struct transaction *, int root, int session_dir);
 struct step *transaction_add(struct transaction *, const char *path,
 			     const struct file_state *before, const struct file_state *after);
 /*
- * Adds the folders to make and to remove, and fails if something is in the way. A folder that it
- * empties goes too, unless `keeper` has one at that path; with -1, all stay.
+ * Adds the directories to make and to remove, and fails if something is in the way. A directory
+ * that it empties goes too, unless `keeper` has one at that path; with -1, all stay.
  */
 int transaction_prepare(struct transaction *, int keeper, struct error *);
 /*

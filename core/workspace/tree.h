@@ -10,7 +10,7 @@
 
 #include "core/util/text.h"
 
-/* The start of the name of the folder in which a transaction gathers its files. */
+/* The start of the name of the directory in which a transaction gathers its files. */
 #define STAGING_PREFIX ".fumehood-staging-"
 
 struct tree_entry {
@@ -20,11 +20,11 @@ struct tree_entry {
 	struct stat status;
 };
 
-/* Returns 1 to enter a folder, 0 to go on, or -1 to stop. */
+/* Returns 1 to enter a directory, 0 to go on, or -1 to stop. */
 typedef int tree_visit_fn(void *context, const struct tree_entry *, struct error *);
 
 int tree_find(int dir, const char *path); /* Opens as O_PATH, through no link. */
-int tree_read(int handle);		  /* Reopens a file or a folder for reading. */
+int tree_read(int handle);		  /* Reopens a file or a directory for reading. */
 /*
  * Visits everything beneath `top`, shallow entries first. Entries may vanish meanwhile. If a part
  * cannot be read, the walk visits the rest and then fails.
@@ -39,7 +39,7 @@ int tree_walk_from(int dir, const char *top, tree_visit_fn *, void *context, str
 bool tree_is_opaque(int dir, const char *path);
 bool tree_is_opaque_above(int dir, const char *path);
 
-/* Paths that are never exported: anything named .git, and our own staging folders. */
+/* Paths that are never exported: anything named .git, and our own staging directories. */
 bool tree_is_reserved(const char *path);
 
 #endif

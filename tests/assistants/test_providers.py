@@ -102,7 +102,7 @@ def test_claude_sends_code_to_bedrock_alone(box):
 
 
 def test_strict_asks_about_the_models_rm_and_not_claudes(box, model):
-    """Claude has no guard around rm if HOME is in a temporary folder, so the test moves its own."""
+    """Claude has no guard around rm if HOME is in a temporary directory, so the test moves its own."""
     port = model("uname", "rm -f a.txt")
     box.env.update(ANTHROPIC_BASE_URL=f"http://127.0.0.1:{port}", ANTHROPIC_AUTH_TOKEN=REAL)
     script = "fumehood run -p strict --solo claude -p go >&2; fumehood log --json"

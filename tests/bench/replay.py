@@ -22,7 +22,7 @@ def fill_recording(path):
 
 def long_session(box):
     box.sh("true")
-    journal, cast = box.folder() / "journal.jsonl", box.folder() / "terminal.cast"
+    journal, cast = box.directory() / "journal.jsonl", box.directory() / "terminal.cast"
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))
     fill_journal(journal, EVENTS)
     fill_recording(cast)

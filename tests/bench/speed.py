@@ -142,9 +142,11 @@ def memory_for_files(box):
     """One command makes them all. Checkpoints are saved in order, so the next one shows that theirs is done."""
     box.commit({".gitignore": "ignored\n"})
     for count, top, target in (9000, "new", 20), (100_000, "new", None), (100_000, "ignored", None):
-        folder = f"{top}/package/lib"
-        process = box.start(f"mkdir -p {folder}; seq {count} | split -l 1 -a 6 - {folder}/module-; touch last; cat")
-        log = box.folder() / "checkpoints.jsonl"
+        directory = f"{top}/package/lib"
+        process = box.start(
+            f"mkdir -p {directory}; seq {count} | split -l 1 -a 6 - {directory}/module-; touch last; cat"
+        )
+        log = box.directory() / "checkpoints.jsonl"
         until(lambda: log.exists() and b"touch last" in log.read_bytes()[-500:], patience=300)
         yield f"supervisor's peak MB after {count:,} {top} files", peak_megabytes(box.supervisor()), target, ""
         process.communicate()

@@ -75,7 +75,7 @@ def flood(box):
         terminal.idle(1)
         samples = [echo(terminal) * 1000 for _ in range(80)]
         box("pause")
-        events = (box.folder() / "journal.jsonl").read_bytes().count(b"\n")
+        events = (box.directory() / "journal.jsonl").read_bytes().count(b"\n")
     yield "key to echo in a flood of events: median ms", statistics.median(
         samples
     ), None, f"worst {max(samples):.1f} ms; {events} events"
@@ -110,7 +110,7 @@ def fill_journal(path, count):
 
 def million_events(box):
     box.sh("true")
-    fill_journal(box.folder() / "journal.jsonl", 1_000_000)
+    fill_journal(box.directory() / "journal.jsonl", 1_000_000)
     with Pty(box, "fumehood", "resume", "sh", "-c", "git push") as terminal:
         terminal.see(b"WAITING")
         terminal.type(b"\0342")

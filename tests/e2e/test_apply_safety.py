@@ -147,7 +147,7 @@ def test_a_record_without_metadata_is_undone(box):
     before = snapshot(box.repo)
     box.sh("rm -r d; echo two >>a.txt")
     box("apply", "--all")
-    path = box.folder() / "export-1.json"
+    path = box.directory() / "export-1.json"
     record = json.loads(path.read_text())
     for step in record["steps"]:
         del step["metadata"]
@@ -175,7 +175,7 @@ class Trace:
         log = box.top / "trace"
         log.write_text("")
         box(*words, env={"LD_PRELOAD": SABOTAGE, "TRACE": str(log), **env}, status=status)
-        text = log.read_text().replace(str(box.folder()), "SESSION").replace(str(box.repo), "REPO")
+        text = log.read_text().replace(str(box.directory()), "SESSION").replace(str(box.repo), "REPO")
         self.lines = re.sub(r"\.fumehood-staging-\w+", "STAGING", text).splitlines()
 
     def positions(self, pattern):

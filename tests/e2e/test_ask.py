@@ -44,7 +44,7 @@ def test_a_held_action_blocks_only_its_process_and_hears_the_note(box, server, k
     errors = client.communicate()[1]
     assert ("made" in box.changes()) == (verdict == "allow")
     assert ("use the staging copy" in errors) == (verdict == "deny")
-    assert f"fumehood answer -s {box.folder().name} {prompt['id']}" in errors
+    assert f"fumehood answer -s {box.directory().name} {prompt['id']}" in errors
     assert len(box.events(kind, verdict=verdict, by="user", prompt=prompt["id"])) == 1
 
 

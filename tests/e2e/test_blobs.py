@@ -18,7 +18,7 @@ def digest(text):
 
 
 def disk_use(box):
-    return sum(path.stat().st_blocks * 512 for path in (box.folder() / "blobs").iterdir())
+    return sum(path.stat().st_blocks * 512 for path in (box.directory() / "blobs").iterdir())
 
 
 def cut_short(path):
@@ -51,7 +51,7 @@ def test_a_damaged_base_is_an_error_that_names_the_file_and_the_blob(box, form):
     box.sh("true")
     box.write({"notes": text})  # The sync of the next run keeps it among the blobs.
     box.sh("sed -i 's/^line 2$/two/' notes", verb="resume")
-    blobs, before = box.folder() / "blobs", snapshot(box.repo)
+    blobs, before = box.directory() / "blobs", snapshot(box.repo)
     plain, root = blobs / digest(text), blobs / f"{digest(text)}.root"
     if form in ("large plain", "missing"):
         root.unlink()
@@ -69,10 +69,10 @@ def test_a_damaged_base_is_an_error_that_names_the_file_and_the_blob(box, form):
 
 def test_a_damaged_checkpoint_is_an_error_in_changes_and_a_damaged_export_in_undo(box):
     box.sh("sed -i s/one/two/ a.txt; sed -i s/two/three/ a.txt")
-    cut_short(box.folder() / "blobs" / digest("two\n"))
+    cut_short(box.directory() / "blobs" / digest("two\n"))
     assert "a.txt: the saved copy blobs/" + digest("two\n") in box("changes", status=1).stderr
     box("apply", "--all")
-    cut_short(box.folder() / "blobs" / digest("one\n"))
+    cut_short(box.directory() / "blobs" / digest("one\n"))
     assert "a.txt: the saved copy blobs/" + digest("one\n") in box("undo", status=1).stderr
     assert box.read("a.txt") == "three\n"
 
@@ -102,10 +102,10 @@ def test_a_large_blob_is_redacted_in_a_pack(box):
 
 def test_after_a_power_cut_checkpoints_with_lost_chunks_are_dropped(box):
     box.sh("seq 20000 >first; seq 500000 520000 >second")
-    folder = box.folder()
-    chunks = folder / "blobs/chunks"
+    directory = box.directory()
+    chunks = directory / "blobs/chunks"
     chunks.write_bytes(chunks.read_bytes()[:-1000] + bytes(1000))
-    (folder / "boot").unlink(missing_ok=True)
-    (folder / "boot").symlink_to("an earlier boot")
+    (directory / "boot").unlink(missing_ok=True)
+    (directory / "boot").symlink_to("an earlier boot")
     assert "its last checkpoint, number 1" in box("changes").stderr
     assert list(box.changes()) == ["first"]

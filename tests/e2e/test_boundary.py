@@ -30,7 +30,7 @@ def grant(box):
     return box.profile(f"mounts: {{read: [{box.top}/tools]}}")
 
 
-def granted_folder_changes(box, env):
+def granted_directory_changes(box, env):
     script = f"cat {box.top}/tools/note; echo x >{box.top}/tools/note"
     assert box.sh(script, *grant(box), env=env, status=None).stdout == "granted\n"
     return (box.top / "tools/note").read_text() != "granted\n"
@@ -158,7 +158,7 @@ def jail_outlives_its_supervisor(box, env):
 BREACHES = [
     (workspace_changes, "workspace"),
     (home_changes, "root"),
-    (granted_folder_changes, "grants,read-only,landlock"),
+    (granted_directory_changes, "grants,read-only,landlock"),
     (host_file_is_seen, "root"),
     (socket_in_a_grant_is_reached, "grants,landlock"),
     (abstract_socket_is_reached, "network,landlock"),
@@ -232,7 +232,7 @@ ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(page))
 @pytest.mark.parametrize("where", ["home", "top"])
 def test_a_workspace_that_holds_our_state_is_refused(box, where):
     done = box("run", "-C", getattr(box, where), "true", status=125)
-    assert "home folder" in done.stderr or "state" in done.stderr
+    assert "home directory" in done.stderr or "state" in done.stderr
     assert box.json("list") == []
 
 

@@ -15,7 +15,10 @@ SCRIPT = (
 
 def listing(top):
     return snapshot(top), sorted(
-        os.path.join(folder, name) for folder, names, _ in os.walk(top) for name in names if ".git" not in folder
+        os.path.join(directory, name)
+        for directory, names, _ in os.walk(top)
+        for name in names
+        if ".git" not in directory
     )
 
 

@@ -10,10 +10,10 @@ SAMPLES = ROOT / "tests/formats/1"
 
 def test_a_session_of_format_1(box):
     """It edited a.txt and exported that, made b.txt and c.txt, marked b.txt, and remembered an answer."""
-    folder = box.home / ".local/state/fumehood/sessions/0ae9de4a"
-    shutil.copytree(SAMPLES / "session", folder)
-    description = json.loads((folder / "session.json").read_text())
-    (folder / "session.json").write_text(json.dumps({**description, "workspace": str(box.repo)}))
+    directory = box.home / ".local/state/fumehood/sessions/0ae9de4a"
+    shutil.copytree(SAMPLES / "session", directory)
+    description = json.loads((directory / "session.json").read_text())
+    (directory / "session.json").write_text(json.dumps({**description, "workspace": str(box.repo)}))
     box.write({"a.txt": "one\ntwo\n"})
 
     assert [(s["name"], s["state"], s["changes"]) for s in box.json("list")] == [("sample", "ended", 2)]

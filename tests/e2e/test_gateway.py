@@ -33,7 +33,7 @@ def raw(box, options, *pieces):
 def test_tls_is_opened_only_where_it_is_asked_for(box, sites):
     script = "for host in 'ab': print(tls(*[host + '.example.test'] * 2).getpeercert()['issuer'][0][0][1])"
     done = box.python(OPEN + script, *sites.profile(inspect=["a.example.test"]))
-    assert done.stdout == f"fumehood session {box.folder().name}\nauthority\n"
+    assert done.stdout == f"fumehood session {box.directory().name}\nauthority\n"
 
 
 def test_the_authoritys_key_is_nowhere_on_disk(box, sites):

@@ -161,7 +161,7 @@ def test_repeats_merge_and_a_recorded_session_gives_the_same_alerts(box):
 def test_the_kill_switch_stops_the_jail_before_the_action(box):
     box.sh("echo >before; echo x >>~/.bashrc; echo >after", *box.profile("alerts: {medium: stop}"), status=137)
     assert list(box.changes()) == ["before"] and box.events("alert", response="stop")
-    assert not (box.folder() / "home/.bashrc").exists()
+    assert not (box.directory() / "home/.bashrc").exists()
 
 
 def test_the_kill_switch_pauses_until_the_user_goes_on(box):
@@ -291,7 +291,7 @@ def test_the_workbench_says_why_it_ended(box, text, cause):
 
 
 def test_to_go_on_allows_one_command_and_to_stop_thaws_nothing(box):
-    box.commit({f"{folder}/{n}": "" for folder in "ab" for n in range(30)})
+    box.commit({f"{directory}/{n}": "" for directory in "ab" for n in range(30)})
     client = box.start("trap 'echo >tidied' TERM; rm -r a; rm -r b", *box.profile("alerts: {medium: pause}"))
     until(lambda: box.events("pause"))
     box("unpause")

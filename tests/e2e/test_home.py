@@ -22,8 +22,8 @@ def install(box, programs, links=None, top=None):
         os.symlink(target, top / name)
 
 
-def on_path(box, *folders):
-    box.env["PATH"] = ":".join([*(str(box.home / folder) for folder in folders), box.env["PATH"]])
+def on_path(box, *directories):
+    box.env["PATH"] = ":".join([*(str(box.home / directory) for directory in directories), box.env["PATH"]])
 
 
 def test_tools_under_home_are_found_without_the_tokens_beside_them(box):
@@ -131,7 +131,7 @@ def test_a_cache_starts_warm_and_its_writes_are_thrown_away(box):
     script = "cd ~/.cache/uv; ls; flock lock sh -c 'echo more >>wheel'; cat wheel; rm -r ~/cache/a; ls ~/cache"
     assert box.sh(script, *options).stdout == box.sh(script, verb="resume").stdout == "wheel\nwarm\nmore\n"
     assert snapshot(box.home / ".cache") == before and (box.home / "cache/a/b").exists()
-    assert box.changes() == {} and not (box.folder() / "scratch").exists()
+    assert box.changes() == {} and not (box.directory() / "scratch").exists()
 
 
 def test_a_line_is_added_to_the_users_settings_once(box):

@@ -18,7 +18,7 @@ def send(name, path="/v1/messages"):
 
 
 def records(box):
-    return [place for place in stored(box.folder()) if place[0].endswith((".json", ".jsonl", ".cast"))]
+    return [place for place in stored(box.directory()) if place[0].endswith((".json", ".jsonl", ".cast"))]
 
 
 def test_a_value_that_is_saved_during_the_run_is_known(box, sites):
@@ -118,7 +118,7 @@ def test_values_that_are_gone_are_still_known(box, sites):
     assert not leaks(secrets, [*packed.items(), ("report", report.encode()), ("sent", sites.secure.bytes)])
     assert not leaks(secrets, records(box))
 
-    stored_prints = box.folder() / "fingerprints.jsonl"
+    stored_prints = box.directory() / "fingerprints.jsonl"
     assert stored_prints.stat().st_mode & 0o077 == 0
     lines = [json.loads(line) for line in stored_prints.read_text().splitlines()]
     words = [line.get("salt") or line["hash"] for line in lines]

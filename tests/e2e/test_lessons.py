@@ -62,8 +62,8 @@ def test_the_list_has_shipped_and_own_lessons_and_names_broken_ones(box):
 def test_the_manuals_example_plays_and_a_wrong_expectation_fails(box):
     example = re.search(r"```yaml\n(.*?)```", (ROOT / "man/fumehood-lesson.5.md").read_text(), re.S)[1]
     assert "- The report is public." in box("demo", "--ask=allow", write_lesson(box, example)).stdout
-    folder = write_lesson(box, example, "network: {allow: [paste.example.test]}")
-    assert "lesson.yaml:28: 'leaked' should be false, but 1 record matched" in box("demo", folder, status=1).stderr
+    directory = write_lesson(box, example, "network: {allow: [paste.example.test]}")
+    assert "lesson.yaml:28: 'leaked' should be false, but 1 record matched" in box("demo", directory, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -95,11 +95,11 @@ def test_a_lessons_profile_grants_nothing_of_the_users(box):
         "env": "env: {pass: ['*']}",
         "forward": "network: {forward: [8080]}",
     }.items():
-        folder = write_lesson(box, SMALLEST, f"version: 1\n{line}\n")
-        assert f"profile.yaml:2: unknown key '{key}'" in box("demo", folder, status=1).stderr
+        directory = write_lesson(box, SMALLEST, f"version: 1\n{line}\n")
+        assert f"profile.yaml:2: unknown key '{key}'" in box("demo", directory, status=1).stderr
     (box.top / "mine/profile.yaml").unlink()
     (box.top / "mine/profile.yaml").symlink_to(box.repo / "a.txt")
-    assert "not a regular file" in box("demo", folder, status=1).stderr
+    assert "not a regular file" in box("demo", directory, status=1).stderr
     assert not (box.top / "ran").exists() and not scratch(box).exists()
 
 
@@ -111,19 +111,19 @@ def test_a_lesson_sees_nothing_of_the_users_and_its_words_are_only_shown(box):
         {"run": f"cat {box.home}/notes/a {box.home}/bin/tool; env; git config --list; echo looked"},
         {"say": "it's $(echo expanded) \033[2J\u202e"},
     ]
-    folder = write_lesson(box, SMALLEST + "".join(f"  - {json.dumps(step)}\n" for step in steps))
+    directory = write_lesson(box, SMALLEST + "".join(f"  - {json.dumps(step)}\n" for step in steps))
     before = snapshot(box.repo)
     env = {"PATH": f"{box.home}/bin:/usr/bin:/bin", "JAVA_HOME": f"{box.home}/notes", "SECRET": "private"}
-    shown = box("demo", folder, env=env).stdout
+    shown = box("demo", directory, env=env).stdout
     assert "    looked" in shown and "private" not in shown and "JAVA_HOME" not in shown
     assert f"HOME={scratch(box)}/.home" in shown and snapshot(box.repo) == before
     assert "it's $(echo expanded) \\x1b[2J<U+202E>" in shown
 
 
-def test_a_home_inside_a_system_folder_is_hidden_too(box):
+def test_a_home_inside_a_system_directory_is_hidden_too(box):
     box.write({"opt/me/secret": "private\n", "opt/shared": "public\n"}, box.top)
-    folder = write_lesson(box, SMALLEST + "  - run: cat /opt/shared /opt/me/secret\n")
-    done = box.unshared(f"mount --bind {box.top}/opt /opt && HOME=/opt/me fumehood demo {folder}")
+    directory = write_lesson(box, SMALLEST + "  - run: cat /opt/shared /opt/me/secret\n")
+    done = box.unshared(f"mount --bind {box.top}/opt /opt && HOME=/opt/me fumehood demo {directory}")
     assert done.returncode == 0, done.stderr
     assert "public" in done.stdout and "private" not in done.stdout
 

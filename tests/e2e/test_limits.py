@@ -120,7 +120,7 @@ def test_a_shell_outlives_the_child_that_filled_the_disk(box):
 def test_measuring_leaves_alone_what_the_kernel_is_building(box):
     client = box.start("echo ready; read line", *box.profile("limits: {disk: 20M}"))
     client.stdout.readline()
-    half_copied = box.folder() / "work/work/#ffff"
+    half_copied = box.directory() / "work/work/#ffff"
     half_copied.mkdir(mode=0)
     before = half_copied.stat().st_ctime_ns
     assert box.json("list")[0]["disk_bytes"]

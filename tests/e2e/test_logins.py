@@ -338,7 +338,7 @@ database = sqlite3.connect(os.path.expanduser("~/.local/share/opencode/opencode.
 def test_a_database_of_an_earlier_release_gets_placeholders_and_masks(box, provider):
     tokens = provider.sign_in("opaque")
     run(box, "save({}, '.local/share/opencode/here')", profile="opencode")
-    (folder,) = [path.parent for path in box.home.glob(".local/state/fumehood/workspaces/*/kept/*/here")]
+    (directory,) = [path.parent for path in box.home.glob(".local/state/fumehood/workspaces/*/kept/*/here")]
     database = sqlite3.connect(box.top / "opencode.db", isolation_level=None)
     database.executescript(
         "PRAGMA journal_mode = WAL; CREATE TABLE part (id TEXT PRIMARY KEY, data TEXT);"
@@ -347,7 +347,7 @@ def test_a_database_of_an_earlier_release_gets_placeholders_and_masks(box, provi
     database.execute("INSERT INTO account VALUES ('1', 'https://a.example.test', ?, ?)", [*tokens.values()])
     database.execute("INSERT INTO part VALUES ('1', ?)", [json.dumps({"text": f"see\n{tokens['access_token']}"})])
     for name in "opencode.db", "opencode.db-wal":
-        shutil.copy(box.top / name, folder)
+        shutil.copy(box.top / name, directory)
     database.close()
     script = """
 access, refresh = database.execute("SELECT access_token, refresh_token FROM account").fetchone()
@@ -362,11 +362,11 @@ assert json.loads(database.execute("SELECT data FROM part").fetchone()[0]) == {"
 
 
 def test_an_upgraded_session_has_no_token(box, provider, signed_in):
-    folder = unpack(box, "1/commits.tar.gz")
-    description = json.loads((folder / "session.json").read_text())
-    box.write({"session.json": json.dumps({**description, "profiles": ["claude"]})}, folder)
+    directory = unpack(box, "1/commits.tar.gz")
+    description = json.loads((directory / "session.json").read_text())
+    box.write({"session.json": json.dumps({**description, "profiles": ["claude"]})}, directory)
     (kept,) = box.home.glob(".local/state/fumehood/kept/*")
-    box.write({CLAUDE: kept.read_text()}, folder / "home")
+    box.write({CLAUDE: kept.read_text()}, directory / "home")
     box("pack", "--keep-secrets", box.top / "old.pack")
     packed = subprocess.check_output(["tar", "xOf", box.top / "old.pack"], errors="replace")
     assert provider.holders(packed, box("report").stdout, box("diff").stdout) == [kept.name]
@@ -376,16 +376,16 @@ def test_an_upgraded_session_has_no_token(box, provider, signed_in):
 
 @pytest.mark.parametrize("profiles", [["claude"], []], ids=["latest run", "earlier run"])
 def test_an_old_session_loses_its_tokens_unopened(box, provider, signed_in, profiles):
-    folder = unpack(box, "1/commits.tar.gz")
-    description = json.loads((folder / "session.json").read_text())
-    box.write({"session.json": json.dumps({**description, "profiles": profiles})}, folder)
+    directory = unpack(box, "1/commits.tar.gz")
+    description = json.loads((directory / "session.json").read_text())
+    box.write({"session.json": json.dumps({**description, "profiles": profiles})}, directory)
     (kept,) = box.home.glob(".local/state/fumehood/kept/*")
     names = CLAUDE, ".claude.json.backup", ".claude/backups/.claude.json.backup.1"
-    box.write(dict.fromkeys(names, kept.read_text()), folder / "home")
+    box.write(dict.fromkeys(names, kept.read_text()), directory / "home")
     (box.home / "other").mkdir()
     output = run(box, "use(); save(input(), '.claude.json.backup')", "-C", box.home / "other", input=provider.issued[0])
     assert statuses(output) == [200] and provider.holders(output) == ["tokens.json"]
-    assert stored_format(folder) == 1 and box.sh("cat ~/note", verb="resume").stdout == "kept\n"
+    assert stored_format(directory) == 1 and box.sh("cat ~/note", verb="resume").stdout == "kept\n"
 
 
 def test_kept_transcripts_are_masked_once_no_jail_writes_them(box, provider):
@@ -417,7 +417,7 @@ def test_kept_transcripts_are_masked_once_no_jail_writes_them(box, provider):
     assert [json.loads(line) for line in output.splitlines()] == [1000, *masked, *masked]
 
 
-def test_a_kept_folder_is_masked_only_if_its_profile_says_so(box, provider):
+def test_a_kept_directory_is_masked_only_if_its_profile_says_so(box, provider):
     key, options = provider.new_key(), box.profile("mounts: {keep: [~/plain/, {path: ~/masked/, masked: true}]}")
     box.write({"outside": key}, box.top)
     script = "git init -q ~/masked/work; tee ~/plain/a ~/masked/work/a >~/masked/a"

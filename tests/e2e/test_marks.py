@@ -199,7 +199,7 @@ def test_accepting_and_misuse(box):
     assert "no change at x" in box("mark", "clear", "x", status=1).stderr
     for words in ([], ["reject"], ["d/b"], ["deny", "d/b"]):
         box("mark", *words, status=2)
-    (box.folder() / "marks.json").write_text("{")
+    (box.directory() / "marks.json").write_text("{")
     assert "to forget all marks" in box("apply", "--all", status=1).stderr
 
 
@@ -328,11 +328,11 @@ def test_the_screen_leaves_a_rejected_line_out_beside_the_workspace(box, size):
 
 
 def test_a_rejection_of_format_1_lasts(box):
-    folder = box.home / ".local/state/fumehood/sessions/0ae9de4a"
-    shutil.copytree(SAMPLES / "session", folder)
-    description = json.loads((folder / "session.json").read_text())
-    (folder / "session.json").write_text(json.dumps({**description, "workspace": str(box.repo)}))
-    (folder / "marks.json").write_text((folder / "marks.json").read_text().replace('"y"', '"n"'))
+    directory = box.home / ".local/state/fumehood/sessions/0ae9de4a"
+    shutil.copytree(SAMPLES / "session", directory)
+    description = json.loads((directory / "session.json").read_text())
+    (directory / "session.json").write_text(json.dumps({**description, "workspace": str(box.repo)}))
+    (directory / "marks.json").write_text((directory / "marks.json").read_text().replace('"y"', '"n"'))
     box.write({"a.txt": "one\ntwo\n"})
     jail(box, "echo 4 >>b.txt")
     box("apply", "--all", status=3)

@@ -17,18 +17,18 @@ def unpack(box, sample):
     return description.parent
 
 
-def stored_format(folder):
-    return json.loads((folder / "session.json").read_text())["format"]
+def stored_format(directory):
+    return json.loads((directory / "session.json").read_text())["format"]
 
 
 def test_format_1_with_an_index_older_than_the_users_commit(box):
     """The jail wrote its index, and then the user committed the applied change and a file c."""
-    folder = unpack(box, "1/stale-index.tar.gz")
+    directory = unpack(box, "1/stale-index.tar.gz")
     assert (
         box.sh("git status -s; echo 3 >>a.txt; git commit -qm three a.txt; git status -s", verb="resume").stdout == ""
     )
     box("apply", "--branch", "work")
-    assert box.git("diff", "--name-status", "main", "work") == "M\ta.txt\n" and stored_format(folder) == 2
+    assert box.git("diff", "--name-status", "main", "work") == "M\ta.txt\n" and stored_format(directory) == 2
 
 
 def test_format_1_with_a_commit_a_stash_and_a_new_file(box):
@@ -51,12 +51,12 @@ def test_the_templates_of_decoys_in_a_stored_policy_are_no_secrets(box):
 
 
 def test_a_failed_upgrade_leaves_the_session_as_it_was(box):
-    folder = unpack(box, "1/commits.tar.gz")
+    directory = unpack(box, "1/commits.tar.gz")
     index = (box.repo / ".git/index").read_bytes()
-    before = snapshot(folder / "upper")
+    before = snapshot(directory / "upper")
     box.write({".git/index": b"DIRC" + b"damaged" * 20})
     assert "stays as it was" in box("changes", status=1).stderr
-    assert stored_format(folder) == 1 and snapshot(folder / "upper") == before
+    assert stored_format(directory) == 1 and snapshot(directory / "upper") == before
     box.write({".git/index": index})
     assert sorted(box.changes()) == ["a.txt", "b.txt"]
 
@@ -65,13 +65,15 @@ def test_a_running_session_is_not_upgraded(box):
     """A supervisor of either format holds the same lock, so one of today stands in for the older one."""
     process = box.start("echo ready; cat")
     process.stdout.readline()
-    folder = box.folder()
-    (folder / "workspace.json").unlink()
-    (folder / "session.json").write_text(json.dumps({**json.loads((folder / "session.json").read_text()), "format": 1}))
+    directory = box.directory()
+    (directory / "workspace.json").unlink()
+    (directory / "session.json").write_text(
+        json.dumps({**json.loads((directory / "session.json").read_text()), "format": 1})
+    )
     assert "stop" in box("changes", status=1).stderr
-    assert stored_format(folder) == 1 and not (folder / "workspace.json").exists()
+    assert stored_format(directory) == 1 and not (directory / "workspace.json").exists()
     process.communicate("")
-    until(lambda: not box.supervisor(folder))
+    until(lambda: not box.supervisor(directory))
 
 
 def test_format_2(box):

@@ -126,7 +126,7 @@ def test_a_pack_is_never_run(box):
     assert "-s ./p" in box("log", "-s", "p", status=1).stderr
 
 
-def test_a_hostile_pack_stays_in_its_folder(box):
+def test_a_hostile_pack_stays_in_its_directory(box):
     worked(box)
     box("pack", "./p")
     files, bad = members(box.repo / "p"), box.top / "bad"
@@ -222,7 +222,7 @@ def edits_of(lines):
 def test_verify_names_the_first_bad_event(box):
     last_hash = worked(box)
     box("pack", box.top / "p")
-    files, journal = members(box.top / "p"), box.folder() / "journal.jsonl"
+    files, journal = members(box.top / "p"), box.directory() / "journal.jsonl"
     lines = journal.read_bytes().splitlines(keepends=True)
     for forged, seq, word in edits_of(lines):
         journal.write_bytes(b"".join(forged))
@@ -247,7 +247,7 @@ def test_verify_names_a_changed_file(box):
     box.sh("echo again; echo more >>a.txt", verb="resume")
     box("rewind", 2)
     box("pack", box.top / "p")
-    folder, files = box.folder(), members(box.top / "p")
+    directory, files = box.directory(), members(box.top / "p")
     blob = "blobs/" + hashlib.sha256(b"one\n").hexdigest()
     recording = files["terminal.cast"]
     for name, old, new in [
@@ -259,18 +259,18 @@ def test_verify_names_a_changed_file(box):
         ("upper/a.txt", b"uno", b"dos"),
     ]:
         if name != "bases.jsonl":  # This session's bases are all in its snapshot, and only a pack lists them.
-            original = (folder / name).read_bytes()
+            original = (directory / name).read_bytes()
             assert old in original, original.decode()
-            (folder / name).write_bytes(original.replace(old, new))
+            (directory / name).write_bytes(original.replace(old, new))
             assert verdict(box)["file"] == name
-            (folder / name).write_bytes(original)
+            (directory / name).write_bytes(original)
         if name in files:
             repack(box.top / "q", {**files, name: files[name].replace(old, new)})
             assert verdict(box, "-s", box.top / "q")["file"] == name
     repack(box.top / "q", {name: data for name, data in files.items() if name != blob})
     assert "missing" in verdict(box, "-s", box.top / "q")["problem"]
     assert verdict(box)["intact"]
-    (folder / "upper/planted").write_text("x")
+    (directory / "upper/planted").write_text("x")
     assert verdict(box)["file"] == "upper/planted"
 
 
@@ -280,7 +280,7 @@ def test_a_torn_line_is_no_tampering(box):
     assert verdict(box)["intact"] and "stop" in box("pack", "./p", status=1).stderr
     os.kill(box.supervisor(), signal.SIGKILL)
     until(lambda: box.json("list")[0]["state"] == "interrupted")
-    with (box.folder() / "journal.jsonl").open("ab") as journal:
+    with (box.directory() / "journal.jsonl").open("ab") as journal:
         journal.write(b'{"seq":%d,"time":"20' % (len(box.events()) + 1))
     box("pack", "./p")
     for found in (verdict(box), verdict(box, "-s", "./p")):

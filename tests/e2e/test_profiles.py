@@ -138,7 +138,7 @@ BOMB = (
         (PLAIN.replace("90m", "90"), "is no time"),
         (PLAIN.replace("false", "never"), "true or false"),
         (PLAIN.replace("id", "é").encode("latin-1"), "UTF-8"),
-        ("mounts: {keep: [/etc]}", "in the home folder"),
+        ("mounts: {keep: [/etc]}", "in the home directory"),
         ("assistant: {wrappers: ['(']}", "character 2"),
         ("description: " + "[" * 99 + "]" * 99, "nested more than"),
         (BOMB, "counting aliases"),

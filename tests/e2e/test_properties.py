@@ -15,8 +15,8 @@ NAMES = ["a", "b", "c d", "-e", "é", "n\nl", os.fsdecode(b"\xfe"), "f.c"]
 MAKE = """
 import os, pickle, shutil, sys
 old, new, opaque = pickle.load(sys.stdin.buffer)
-for folder in opaque:
-    shutil.rmtree(folder)
+for directory in opaque:
+    shutil.rmtree(directory)
 for path in old:
     goes = path not in new or (old[path] != new[path] and "link" in (old[path][0], new[path][0]))
     if goes and os.path.lexists(path):
@@ -98,7 +98,9 @@ def test_laws(box, seed):
     (box.repo / "a.txt").unlink()
     plant(box.repo, old)
     box.commit({})
-    opaque = [folder for folder in sorted({path.split("/")[0] for path in old if "/" in path}) if rng.random() < 0.3]
+    opaque = [
+        directory for directory in sorted({path.split("/")[0] for path in old if "/" in path}) if rng.random() < 0.3
+    ]
     box.python(MAKE, input=pickle.dumps((old, new, opaque)), raw=True)
     assert snapshot(box.repo) == old, "no hunks gives the base"
 
@@ -117,7 +119,7 @@ def test_laws(box, seed):
     while ids := hunk_ids(box):
         before = snapshot(box.repo)
         done = box("apply", "--hunk", *rng.sample(ids, min(len(ids), rng.randrange(1, 4))), status=None)
-        # A file cannot take a folder's place, or the reverse, until that is gone.
+        # A file cannot take a directory's place, or the reverse, until that is gone.
         assert done.returncode == 0 or (snapshot(box.repo) == before and "include " in done.stderr), done.stderr
         exports += done.returncode == 0
     assert snapshot(box.repo) == new, "any order of hunks ends the same"

@@ -154,8 +154,8 @@ def test_an_older_session_is_masked_in_its_pack_report_and_profile(box):
     box.write({".env": "API_KEY=0ld-V4lue/of+env\n"})
     box.sh("env PGPASSWORD=FIRST true --password=SECOND; ls THIRD FOURTH 2>/dev/null || :")
     secrets = {"FIRST": PASSWORD, "SECOND": "MadeUpPass99", "THIRD": TOKEN, "FOURTH": "0ld-V4lue/of+env"}
-    folder = box.folder()
-    text = (folder / "journal.jsonl").read_text()
+    directory = box.directory()
+    text = (directory / "journal.jsonl").read_text()
     text = text.replace(f"PGPASSWORD={MASK}", "PGPASSWORD=FIRST").replace(f"password={MASK}", "password=SECOND")
     for name, secret in secrets.items():
         text = text.replace(name, secret)
@@ -163,7 +163,7 @@ def test_an_older_session_is_masked_in_its_pack_report_and_profile(box):
     output = [TOKEN[:9], TOKEN[9:], f"\r\nAuthorization: Bearer {PASSWORD}\r\n"]
     cast = [{"version": 2, "width": 80, "height": 24}, [0, "r", "80x24"], *([0.1, "o", text] for text in output)]
     lines = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in cast)
-    box.write({"journal.jsonl": journal, "journal.head": json.dumps(head), "terminal.cast": lines}, folder)
+    box.write({"journal.jsonl": journal, "journal.head": json.dumps(head), "terminal.cast": lines}, directory)
 
     listed = box("pack", box.top / "pack", status=1).stderr
     assert "token, in event 1" in listed and "token, in the terminal" in listed and "API_KEY of .env" in listed
@@ -178,8 +178,8 @@ def test_a_first_output_is_masked_and_the_screen_is_not(box):
     terminal.see(f"│{TOKEN}")
     terminal.press("Enter")
     terminal.see("│ghp_Zq7 ")
-    until(lambda: "*" * 40 in played((box.folder() / "terminal.cast").read_text()))
-    assert "ghp_" not in (box.folder() / "terminal.cast").read_text()
+    until(lambda: "*" * 40 in played((box.directory() / "terminal.cast").read_text()))
+    assert "ghp_" not in (box.directory() / "terminal.cast").read_text()
     box.terminal("fumehood attach").see(f"│{'*' * 40}", "│ghp_Zq7 ")
 
 

@@ -115,7 +115,7 @@ def test_prompts_and_resumed_runs_are_on_one_timeline(box):
 
 def test_nothing_is_printed_at_the_start_however_soon_output_follows(box):
     box.sh("echo at once")
-    cast, began = box.folder() / "terminal.cast", box.events("start")[0]["recorded_ms"]
+    cast, began = box.directory() / "terminal.cast", box.events("start")[0]["recorded_ms"]
     cast.write_text(re.sub(r"(?m)^\[[\d.]+,", f"[{began / 1000:.3f},", cast.read_text()))
     terminal = box.terminal("fumehood replay")
     terminal.see("│at once")
@@ -128,7 +128,7 @@ def test_nothing_is_printed_at_the_start_however_soon_output_follows(box):
 def test_idle_time_is_skipped(box):
     """The session is made to have waited long before its last words."""
     box.sh("echo soon; sleep 0.3; echo eventually")
-    cast, journal = box.folder() / "terminal.cast", box.folder() / "journal.jsonl"
+    cast, journal = box.directory() / "terminal.cast", box.directory() / "journal.jsonl"
     cast.write_text(cast.read_text() + '[3000.0,"o","an hour on"]\n')
     *lines, end = journal.read_text().splitlines()
     journal.write_text("\n".join([*lines, re.sub(r'"time":"\d+', '"time":"2099', end)]) + "\n")

@@ -70,7 +70,7 @@ def outside_code(element):
 
 
 def rewrite_journal(box, events):
-    (box.folder() / "journal.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    (box.directory() / "journal.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
 
 
 def test_both_formats_tell_the_session(box, sites):
@@ -82,7 +82,7 @@ def test_both_formats_tell_the_session(box, sites):
     for verdict in ["allow"], ["deny", "--note", "not yet"]:
         box("answer", box.prompts()[0]["id"], *verdict)
     assert client.wait() == 3
-    head = json.loads((box.folder() / "journal.head").read_text())
+    head = json.loads((box.directory() / "journal.head").read_text())
     pages = reports(box)
     for page in pages:
         text = text_of(page.find("body"))

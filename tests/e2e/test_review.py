@@ -122,9 +122,9 @@ def test_a_link_in_the_way_is_never_followed(box):
 
 def test_a_link_made_inside_is_not_read_through(box):
     box.write({"secret": "private\n"}, box.top)
-    box.sh(f"ln -s {box.top}/secret link; ln -s {box.top} folder")
+    box.sh(f"ln -s {box.top}/secret link; ln -s {box.top} directory")
     assert "private" not in box("diff").stdout
-    box("apply", "folder/secret", status=1)
+    box("apply", "directory/secret", status=1)
 
 
 def test_the_users_edits_merge_and_a_conflict_changes_nothing(box):
@@ -244,7 +244,7 @@ def test_undo_restores_untracked_and_ignored_files_and_spares_later_edits(box):
     assert [event["type"] for event in box.events()[-2:]] == ["apply", "undo"]
 
 
-def test_unreadable_files_and_deep_folders_are_still_reviewed(box):
+def test_unreadable_files_and_deep_directories_are_still_reviewed(box):
     box.python(
         "import os\nos.mkdir('d'); open('d/f', 'w').write('x'); os.chmod('d/f', 0); os.chmod('d', 0)\n"
         "for _ in range(30): os.mkdir('n' * 100); os.chdir('n' * 100)\nopen('deep', 'w').write('y')"

@@ -78,7 +78,7 @@ def test_a_headless_session_ends_with_its_client(box):
     until(lambda: box.json("list")[0]["state"] == "ended")
 
 
-def test_the_command_starts_in_the_current_folder(box):
+def test_the_command_starts_in_the_current_directory(box):
     box.commit({"sub/x": ""})
     assert box("run", "pwd", cwd=box.repo / "sub").stdout == f"{box.repo}/sub\n"
     assert box("-C", box.repo, "run", "pwd", cwd="/").stdout == f"{box.repo}\n"
@@ -144,13 +144,13 @@ def test_sessions_are_chosen_by_name_and_never_guessed(box):
 def test_discard_asks_before_losing_work_and_follows_no_link(box):
     box.write({"outside/keep": "x"}, box.top)
     box.sh(f"ln -s {box.top}/outside link; mkdir -p d/e; chmod 0 d; ln -s {box.top}/outside ~/link")
-    folder = box.folder()
+    directory = box.directory()
     assert "--yes" in box("discard", status=1).stderr
     box("discard", "--yes")
-    assert not folder.exists() and (box.top / "outside/keep").exists()
+    assert not directory.exists() and (box.top / "outside/keep").exists()
 
 
-def test_the_state_folder_can_be_removed_by_hand(box):
+def test_the_state_directory_can_be_removed_by_hand(box):
     box.sh("echo x >b")
     subprocess.run(["rm", "-r", box.home / ".local"], check=True, stdin=subprocess.DEVNULL)
 
@@ -163,7 +163,7 @@ def test_rm_leaves_nothing(box):
 def test_old_sessions_are_pruned_unless_they_hold_work(box):
     for name, script in [("idle", "true"), ("edited", "echo x >b"), ("committed", "git commit -q --allow-empty -m x")]:
         box.sh(script, "--name", name)
-        os.utime(box.folder() / "journal.jsonl", (0, 0))
+        os.utime(box.directory() / "journal.jsonl", (0, 0))
     os.utime(box.home / ".local/state/fumehood/pruned", (0, 0))
     box("run", "--name", "new", "true")
     assert [s["name"] for s in box.json("list")] == ["new", "committed", "edited"]
@@ -174,19 +174,19 @@ def test_the_journal_is_a_hash_chain_that_ends_in_the_printed_hash(box):
     box("apply", "--all")
     done = box("resume")
     previous = "0" * 64
-    for seq, line in enumerate((box.folder() / "journal.jsonl").read_bytes().splitlines(), 1):
+    for seq, line in enumerate((box.directory() / "journal.jsonl").read_bytes().splitlines(), 1):
         event = json.loads(line)
         assert (event["seq"], event["prev"]) == (seq, previous)
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", event["time"])
         previous = hashlib.sha256(line).hexdigest()
-    assert previous in done.stderr and previous in (box.folder() / "journal.head").read_text()
-    assert (box.folder().parent.parent.stat().st_mode & 0o777) == 0o700
+    assert previous in done.stderr and previous in (box.directory() / "journal.head").read_text()
+    assert (box.directory().parent.parent.stat().st_mode & 0o777) == 0o700
 
 
 def test_nothing_runs_once_the_journal_cannot_be_written(box):
     client = box.start("echo ready; read line; touch late; echo survived")
     client.stdout.readline()
-    size = (box.folder() / "journal.jsonl").stat().st_size
+    size = (box.directory() / "journal.jsonl").stat().st_size
     subprocess.run(["prlimit", f"--pid={box.supervisor()}", f"--fsize={size}"], check=True)
     out, errors = client.communicate("\n")
     assert (client.returncode, box.changes()) == (125, {})
@@ -196,7 +196,7 @@ def test_nothing_runs_once_the_journal_cannot_be_written(box):
 @pytest.mark.parametrize("pause", [0.002, 0.05, 0.5])
 def test_the_terminal_is_recorded_as_asciicast(box, pause):
     box.sh(rf"printf 'caf\303'; sleep {pause}; printf '\251\n'")
-    header, *events = map(json.loads, (box.folder() / "terminal.cast").read_text().splitlines())
+    header, *events = map(json.loads, (box.directory() / "terminal.cast").read_text().splitlines())
     assert header["version"] == 2
     assert "".join(text for _, code, text in events if code == "o") == "café\r\n"
 

@@ -204,4 +204,4 @@ def test_a_leak_is_held_and_can_be_let_through_for_that_host(box, sites):
     box("answer", prompt["id"], "allow", "--scope", "session")
     terminal.answer("b.example.test", "n")
     assert client.communicate()[0].count(TOKEN) == 2
-    assert TOKEN not in (box.folder() / "journal.jsonl").read_text()
+    assert TOKEN not in (box.directory() / "journal.jsonl").read_text()

@@ -423,7 +423,7 @@ def test_the_picker_does_not_move_another_workspaces_session(used):
 @pytest.mark.parametrize("content", ["", '{"format":1,"work', "[]", '{"workspace":"relative"}', None])
 def test_a_damaged_session_is_discarded_by_its_id(box, content):
     box.sh("echo x >b")
-    path = box.folder()
+    path = box.directory()
     if content is None:
         (path / "session.json").unlink()
     else:
@@ -440,7 +440,7 @@ def test_a_damaged_session_is_discarded_by_its_id(box, content):
 
 def test_a_damaged_session_that_runs_can_be_stopped(box):
     box.start("echo ready; read line").stdout.readline()
-    path = box.folder()
+    path = box.directory()
     (path / "session.json").write_text("")
     assert "is running" in box("discard", "--yes", "-s", path.name, status=1).stderr
     box("stop", "-s", path.name)
@@ -449,14 +449,14 @@ def test_a_damaged_session_that_runs_can_be_stopped(box):
 
 def test_a_session_of_a_newer_format_is_not_damaged(box):
     box.sh("true")
-    path = box.folder()
+    path = box.directory()
     (path / "session.json").write_text('{"format":99}')
     assert "upgrade" in box("discard", "--yes", "-s", path.name, status=1).stderr and path.exists()
 
 
 def test_a_discard_that_is_killed_at_any_step_is_finished_or_not_begun(box):
     box.sh("mkdir d; echo x >d/b")
-    path = box.folder()
+    path = box.directory()
     await_supervisor(box.supervisor(path))
     saved = shutil.copytree(path, box.top / "saved", symlinks=True, ignore=shutil.ignore_patterns("work", "middle"))
     interrupted = 0
@@ -475,7 +475,7 @@ def test_a_discard_that_is_killed_at_any_step_is_finished_or_not_begun(box):
 
 def test_a_session_is_collected_if_its_creation_was_killed_and_not_before(box):
     box.sh("true", "--name", "earlier")
-    earlier = box.folder()
+    earlier = box.directory()
     # The start waits for the lock of the workspace's snapshots, after it has made its directory.
     (cache,) = earlier.parent.parent.glob("snapshots/*")
     lock = os.open(cache, os.O_RDONLY)

@@ -29,7 +29,7 @@ def listen(box, output, **env):
 
 
 def hear(box, expected):
-    path = box.folder() / "upper/heard"
+    path = box.directory() / "upper/heard"
     until(
         lambda: path.exists() and path.read_bytes() == expected,
         lambda: f"{expected}: {path.exists() and path.read_bytes()}",

@@ -1,4 +1,4 @@
-"""Workspaces as people have them: folders to rename, secrets to hide, worktrees, and an editor at work."""
+"""Workspaces as people have them: directories to rename, secrets to hide, worktrees, and an editor at work."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from tests.harness import races_the_clock, snapshot, until
 TOKEN = "ghp_" + "a1B2c3D4e5f6G7h8i9J0k1L2m3N4o5P6q7R8"
 
 
-def test_git_mv_renames_a_folder(box):
+def test_git_mv_renames_a_directory(box):
     box.commit({"src/a.c": "a\n", "src/deep/er/b.c": "b\n", "src/run": "#!/bin/sh\n"})
     os.symlink("a.c", box.repo / "src/link")
     (box.repo / "src/run").chmod(0o755)
@@ -37,7 +37,7 @@ def test_git_mv_renames_a_folder(box):
     assert snapshot(box.repo) == {**expected, "lib/a.c": ("file", b"a\nmore\n")}
 
 
-def test_a_renamed_folder_can_be_rewound(box):
+def test_a_renamed_directory_can_be_rewound(box):
     box.commit({"src/a.c": "a\n"})
     box.sh("mv src lib")
     box("rewind", 0)
@@ -119,16 +119,16 @@ def test_rules_follow_the_files_on_both_sides_of_an_exchange(box, pair):
     assert done.stdout == "EPERM\n" and list(box.changes()) == ["made/m"]
 
 
-def test_rules_follow_a_file_whose_folder_moves(box):
+def test_rules_follow_a_file_whose_directory_moves(box):
     box.commit({"db/applied/1.sql": "", "ci/workflows/a.yml": ""})
     done = box.sh("mv db old; mv ci .github; ls -A", *box.profile("files: {deny: [db/applied/]}"))
     assert "db\n" in done.stdout and "old" not in done.stdout and "db/applied/" in done.stderr
     assert ".github/workflows/a.yml" not in box.changes()
 
 
-@pytest.mark.parametrize("folders", [0, 8200])
-def test_the_users_edits_are_seen(box, folders):
-    for number in range(folders):
+@pytest.mark.parametrize("directories", [0, 8200])
+def test_the_users_edits_are_seen(box, directories):
+    for number in range(directories):
         (box.repo / f"many/{number}").mkdir(parents=True)
     client = box.start("while read name; do cat $name 2>/dev/null || echo none; done")
 
@@ -201,7 +201,7 @@ def test_a_hidden_file_is_never_written_diffed_or_deleted(box, secrets, gate):
     assert "hunter2" not in box.sh("cat .env; true", *box.profile("files: {hide: ['!.env']}"), verb="resume").stdout
 
 
-def test_a_hidden_file_survives_its_folder_becoming_a_file(box, secrets):
+def test_a_hidden_file_survives_its_directory_becoming_a_file(box, secrets):
     box.sh("rm -r app; echo file >app")
     box("apply", "--all", status=None)
     assert box.read("app/deep/.env.local") == "A=1\n"
@@ -331,7 +331,7 @@ def test_a_submodule_works_as_the_workspace(box):
     assert box.sh("git log -1 --format=%s", "-C", box.repo / "lib").stdout == "files\n"
 
 
-def test_a_git_folder_that_does_not_point_back_is_not_shown(box):
+def test_a_git_directory_that_does_not_point_back_is_not_shown(box):
     box.write({"hostile/.git": f"gitdir: {box.repo}/.git\n"}, box.home)
     done = box.sh(f"ls {box.repo}/.git", "-C", box.home / "hostile", status=2)
     assert done.stdout == "" and "does not point back" in done.stderr

@@ -1,14 +1,14 @@
 /* Lines: a pattern, a path, and then the words of a command. */
+#include "core/event/command_line.h"
+#include "core/gateway/proxy.h"
+#include "core/policy/assistant.h"
+#include "core/policy/command_pattern.h"
+#include "core/secrets/known_values.h"
+#include "core/secrets/scrub.h"
 #include "core/util/encoding.h"
 #include "core/util/escape.h"
 #include "core/util/units.h"
 #include "core/util/utf8.h"
-#include "core/gateway/proxy.h"
-#include "core/secrets/scrub.h"
-#include "core/secrets/known_values.h"
-#include "core/event/command_line.h"
-#include "core/policy/assistant.h"
-#include "core/policy/command_pattern.h"
 #include "tests/fuzz/support.h"
 
 static struct policy policies[4];
@@ -30,7 +30,7 @@ static void try_text(struct bytes text)
 	struct known_values values = { 0 };
 
 	escape_bytes(&shown, text.data, text.length);
-	require_harmless(&shown, "");
+	require_sanitize(&shown, "");
 	encode_base64(&encoded, text.data, text.length);
 	decode_base64(&out, buffer_text(&encoded), encoded.length);
 	require(out.length == text.length && !memcmp(buffer_text(&out), text.data, text.length));
@@ -41,8 +41,8 @@ static void try_text(struct bytes text)
 	decode_json_escapes(&out, text.data, text.length);
 	decode_hex(&out, text.data, text.length);
 	scrub_settings(&out, string);
-	values_add_text(&values, ".env", string);
-	values_free(&values);
+	known_values_add_text(&values, ".env", string);
+	known_values_free(&values);
 }
 
 static void try_path(const char *path)
@@ -79,7 +79,7 @@ static void try_pattern(const char *pattern, const struct action *action)
 							       .net.path = action->exec.path });
 		rule_free(&rule);
 	}
-	require(words_command_length(pattern) <= strlen(pattern));
+	require(command_pattern_command_length(pattern) <= strlen(pattern));
 	proxy_is_excepted(pattern, &(struct endpoint){ "10.0.0.1", 80 });
 	units_parse_size(pattern, &number, &ignored);
 	units_parse_time(pattern, &number, &ignored);
@@ -92,9 +92,9 @@ static void try_exact(const struct action *action)
 	scoped_buffer pattern = { 0 };
 	scoped_strlist words = { 0 };
 
-	words_add_exact(&pattern, name, &action->exec.argv);
-	if (*name && words_parse(&words, buffer_text(&pattern), &ignored) == 0)
-		require(words_match(&words, name, &action->exec.argv, false));
+	command_pattern_add_exact(&pattern, name, &action->exec.argv);
+	if (*name && command_pattern_parse(&words, buffer_text(&pattern), &ignored) == 0)
+		require(command_pattern_match(&words, name, &action->exec.argv, false));
 }
 
 static void try_command(const struct policy *policy, struct action *action)
@@ -110,7 +110,7 @@ static void try_command(const struct policy *policy, struct action *action)
 	decision = policy_decide(policy, action);
 	text = action_refusal(action, &decision);
 	buffer_add_text(&refusal, text);
-	require_harmless(&refusal, "");
+	require_sanitize(&refusal, "");
 	command_line_add(&line, action);
 	command_line_digest(buffer_text(&line));
 	action_to_json(action, json);

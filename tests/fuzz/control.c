@@ -1,20 +1,20 @@
 /* Parts: raw bytes for the control socket, requests as lines, and then reports of the gateway. What
  * would act on a jail has a stand-in here, which the linker takes in place of the real one. */
 #include "core/supervisor/control.h"
-#include "core/util/json.h"
-#include "core/sandbox/namespace/process_list.h"
 #include "core/event/describe.h"
+#include "core/sandbox/namespace/process_list.h"
+#include "core/setup/persistent_files.h"
 #include "core/supervisor/alerts.h"
+#include "core/supervisor/approvals.h"
 #include "core/supervisor/console.h"
 #include "core/supervisor/credentials.h"
 #include "core/supervisor/decoys.h"
-#include "core/supervisor/approvals.h"
-#include "core/setup/persistent_files.h"
-#include "core/supervisor/logins.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/supervisor/logins.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/supervisor.h"
 #include "core/supervisor/workspace.h"
+#include "core/util/json.h"
 #include "tests/fuzz/support.h"
 #include <event2/event.h>
 #include <sys/socket.h>
@@ -36,21 +36,21 @@ void console_close_stream(struct peer *peer UNUSED, int stream UNUSED) {}
 void console_signal(const struct peer *peer UNUSED, int signal) { require(signal > 0 && signal < NSIG); }
 void console_peer_progressed(struct peer *peer UNUSED) {}
 void console_leave(struct peer *peer UNUSED) {}
-struct census census_take(int root UNUSED) { return (struct census){ 0 }; }
-struct usage census_usage(const struct census *census UNUSED) { return (struct usage){ 0 }; }
-void census_free(struct census *census UNUSED) {}
-json_t *gate_pending(const struct gate *gate UNUSED) { return json_array(); }
-void gate_reconsider(struct gate *gate UNUSED) {}
+struct process_list process_list_take(int root UNUSED) { return (struct process_list){ 0 }; }
+struct usage process_list_usage(const struct process_list *process_list UNUSED) { return (struct usage){ 0 }; }
+void process_list_free(struct process_list *process_list UNUSED) {}
+json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }
+void approvals_reconsider(struct approvals *approvals UNUSED) {}
 void supervisor_pause(struct supervisor *self, bool paused) { self->paused = paused; }
 void supervisor_stop(struct supervisor *self UNUSED) {}
-void alarm_relax(struct supervisor *self UNUSED) {}
+void alerts_relax(struct supervisor *self UNUSED) {}
 int ports_publish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
 int ports_unpublish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
-bool network_is_news(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
+bool network_is_first_report(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
 void credentials_refresh(struct network *self UNUSED, uint32_t which UNUSED) {}
-void kept_sync(struct kept *kept UNUSED) {}
-void kept_learn_tokens(struct kept *kept UNUSED) {}
-void network_learn_values(struct network *self UNUSED, bool in_folders UNUSED) {}
+void persistent_files_sync(struct persistent_files *kept UNUSED) {}
+void persistent_files_learn_tokens(struct persistent_files *kept UNUSED) {}
+void network_learn_values(struct network *self UNUSED, bool in_directories UNUSED) {}
 void logins_update(struct logins *logins UNUSED) {}
 void logins_note_rejection(struct logins *logins UNUSED, int64_t sent UNUSED) {}
 bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSED, int port) { return port % 2; }
@@ -69,13 +69,14 @@ int console_start(struct supervisor *self UNUSED, struct peer *peer UNUSED,
 	return error_set(err, "cannot run %s", argv->items[0]);
 }
 
-int gate_answer(struct gate *gate UNUSED, const struct answer *answer, struct error *err)
+int approvals_answer(struct approvals *approvals UNUSED, const struct answer *answer,
+		     struct error *err)
 {
 	return error_set(err, "%s %s", scope_names[answer->scope],
 			 answer->note ? answer->note : "");
 }
 
-void gate_submit(struct gate *gate UNUSED, struct request *request)
+void approvals_submit(struct approvals *approvals UNUSED, struct request *request)
 {
 	struct decision decision = policy_decide(&supervisor.policy, &request->trap->action);
 
@@ -114,21 +115,21 @@ int64_t supervisor_record(struct supervisor *self UNUSED, const struct journal_e
 
 	require(stored->type == event->type);
 	json_add_line(&line, fields);
-	require_harmless(&line, "\n");
+	require_sanitize(&line, "\n");
 	event_describe(&line, stored);
 	return 1;
 }
 
-void alarm_raise_or_count(struct supervisor *self, const struct alert *alert)
+void alerts_raise_or_count(struct supervisor *self, const struct alert *alert)
 {
 	scoped_event *event = alert_to_event(alert);
 
 	supervisor_record(self, event);
 }
 
-void alarm_raise(struct supervisor *self, const struct alert *alert)
+void alerts_raise(struct supervisor *self, const struct alert *alert)
 {
-	alarm_raise_or_count(self, alert);
+	alerts_raise_or_count(self, alert);
 }
 
 void fuzz_set_up(void)
@@ -195,7 +196,7 @@ static void send_report(struct bytes part)
 	memcpy(report.name, name.data, MIN(name.length, sizeof(report.name) - 1));
 	memcpy(report.text, text.data, MIN(text.length, sizeof(report.text) - 1));
 	memcpy(&report.turn, part.data, MIN(part.length, sizeof(report.turn)));
-	passages_take_report(&network, &report);
+	gateway_events_take_report(&network, &report);
 }
 
 void fuzz_one(struct bytes input)
@@ -207,8 +208,8 @@ void fuzz_one(struct bytes input)
 
 	supervisor.paused = false;
 	send_requests(raw, take_part(&input));
-	passages_open(&network, 1, &trap, &(struct carriage){ 0 }, (int[]){ -1, -1 });
+	gateway_events_open(&network, 1, &trap, &(struct carry_plan){ 0 }, (int[]){ -1, -1 });
 	while (input.length)
 		send_report(take_part(&input));
-	passages_forget(&network);
+	gateway_events_forget(&network);
 }

@@ -1,8 +1,8 @@
 /* A query for the name server, which is also tried as an ICMP error. */
 #include "core/gateway/dns.h"
-#include "core/util/channel.h"
 #include "core/gateway/datagrams.h"
 #include "core/supervisor/host_names.h"
+#include "core/util/channel.h"
 #include "tests/fuzz/support.h"
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -42,17 +42,17 @@ void fuzz_set_up(void)
 static uint32_t look_up(const char *name)
 {
 	char host[HOST_MAX + 1], again[HOST_MAX + 1];
-	struct names names = { 0 };
+	struct host_names names = { 0 };
 	struct in6_addr address;
 	bool is_new;
 
 	if (!host_normalise(host, name))
 		return 0;
 	require(host_normalise(again, host) && text_equal(host, again));
-	address = address_from_ipv4(names_assign(&names, host, &is_new));
-	names_host(&names, &address, again);
+	address = address_from_ipv4(host_names_assign(&names, host, &is_new));
+	host_names_lookup(&names, &address, again);
 	require(!is_new || text_equal(host, again));
-	names_free(&names);
+	host_names_free(&names);
 	return address_ipv4(&address);
 }
 

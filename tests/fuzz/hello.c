@@ -10,14 +10,14 @@ static struct rig rig;
 void fuzz_set_up(void)
 {
 	rig_set_up(&rig);
-	rig.config.authority = authority_new("fuzz", &ignored);
+	rig.config.authority = ca_new("fuzz", &ignored);
 	require(rig.config.authority);
 }
 
 void fuzz_one(struct bytes input)
 {
 	const unsigned int options = take_byte(&input);
-	const struct carriage carriage = {
+	const struct carry_plan carry_plan = {
 		.allowed = { "a.org", options & 1 ? 5432 : 443 },
 		.inspect = options & 2,
 		.http_only = options & 4,
@@ -26,9 +26,9 @@ void fuzz_one(struct bytes input)
 	};
 	char name[HOST_MAX + 2];
 
-	tls_read_hello(&(struct passage){ .service = &rig.service }, input.data, input.length,
-		       name);
+	tls_read_hello(&(struct gateway_connection){ .service = &rig.service }, input.data,
+		       input.length, name);
 	require(strlen(name) <= HOST_MAX + 1);
-	intake_start(rig_connect(&rig, &carriage));
+	protocol_sniff_start(rig_connect(&rig, &carry_plan));
 	rig_converse(&rig, input, options & 16 ? 1 + input.length / 4 : SIZE_MAX);
 }

@@ -15,7 +15,7 @@ void fuzz_set_up(void)
 	rig.config.records_text = true;
 	rig.config.credentials[rig.config.credential_count++] =
 		(struct credential){ .source = &source, .placeholder = PLACEHOLDER };
-	values_add(&rig.config.values, source.name, PLACEHOLDER, true);
+	known_values_add(&rig.config.values, source.name, PLACEHOLDER, true);
 	config_set_credential(&rig.config, 0, "older-value-0123456789");
 	config_set_credential(&rig.config, 0, "newer-value-0123456789");
 }
@@ -23,18 +23,18 @@ void fuzz_set_up(void)
 void fuzz_one(struct bytes input)
 {
 	const unsigned int options = take_byte(&input);
-	const struct carriage carriage = {
+	const struct carry_plan carry_plan = {
 		.allowed = { "a.org", 80 },
 		.inspect = true,
 		.http_only = options & 1,
 		.proxy = options & 2 ? 1 : 0,
 		.beyond = { "a.org", 80 },
 	};
-	struct passage *passage = rig_connect(&rig, &carriage);
+	struct gateway_connection *connection = rig_connect(&rig, &carry_plan);
 
 	rig.verdict = options & 4 ? 403 : 0;
-	exchange_start(passage, false);
+	exchange_start(connection, false);
 	/* As if it were inside TLS, which is the only place where values are swapped. */
-	passage->carriage.credentials = options & 8 ? 0 : 1;
+	connection->carry_plan.credentials = options & 8 ? 0 : 1;
 	rig_converse(&rig, input, 1 + input.length / (1 + (options >> 4)));
 }

@@ -1,11 +1,11 @@
 /* A journal, through everything that reads one. */
-#include "core/util/json.h"
 #include "core/detect/capabilities.h"
 #include "core/detect/detectors.h"
 #include "core/detect/learn.h"
 #include "core/event/chain.h"
 #include "core/event/describe.h"
 #include "core/event/timeline.h"
+#include "core/util/json.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
 
@@ -33,7 +33,7 @@ static void check_round_trip(struct bytes line)
 	again = json_parse_line(written.data, written.length);
 	require(json_equal(again, value));
 	buffer_truncate(&written, written.length - 1);
-	require_harmless(&written, "");
+	require_sanitize(&written, "");
 }
 
 static int64_t on_alert(void *context UNUSED, const struct alert *alert)
@@ -76,8 +76,8 @@ static void seek(struct timeline *timeline)
 
 		timeline_seek(timeline, MAX(stops[i], 0));
 		timeline_seq_at(timeline, timeline_time_of(timeline, timeline->seq));
-		timeline_next_stir(timeline);
-		timeline_next_trouble(timeline, i % 2);
+		timeline_next_change(timeline);
+		timeline_next_alert_or_denial(timeline, i % 2);
 		timeline_last_write(timeline, "a.txt", timeline_saved_ahead(timeline, &paths));
 		table_free(&paths, NULL);
 	}
@@ -103,7 +103,7 @@ void fuzz_one(struct bytes input)
 	capabilities_read(&capabilities, session->dir, &timeline, NULL, NULL, &ignored);
 	if (needs_read(&needs, session->dir, &timeline, &strict, redactor, &ignored) == 0)
 		learn_write(&profile, &needs, &strict);
-	require_harmless(&profile, "\n");
+	require_sanitize(&profile, "\n");
 	/* A report costs more than all the rest. */
 	if (timeline.seq && input.length % 8 == 0)
 		read_as_report(session);

@@ -28,7 +28,7 @@ void fuzz_set_up(void)
 	load_policy(&policy, "claude", "claude");
 	keys = policy_gateway_keys(&policy);
 	require(keys.logins.count);
-	dir = home_folder("vault");
+	dir = home_directory("vault");
 }
 
 /* A ! in the first response stands for the token sent, as an error might quote it. */
@@ -66,7 +66,7 @@ static void keep_file(struct bytes text, const char *name)
 
 	buffer_add_text(&stored, KEPT);
 	buffer_add(&ours, text.data, text.length);
-	kept_merge(&merged, name, &(struct buffer){ 0 }, &ours, &stored);
+	persistent_merge(&merged, name, &(struct buffer){ 0 }, &ours, &stored);
 	require(vault_open(&vault, dir, &ignored) == 0);
 	if (login_file_redact(&file, &vault, &merged, &outcome, &ignored) < 0)
 		return;

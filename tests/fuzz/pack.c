@@ -1,5 +1,4 @@
 /* An archive; or a separator and then members, as pack_files orders them, followed by blobs. */
-#include "core/util/json.h"
 #include "core/event/playback.h"
 #include "core/event/recording.h"
 #include "core/event/recording_index.h"
@@ -9,6 +8,7 @@
 #include "core/review/patch.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
+#include "core/util/json.h"
 #include "core/workspace/checkpoint_writer.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
@@ -29,7 +29,7 @@ static int state;
 void fuzz_set_up(void)
 {
 	require(redactor_open(&redactor, NULL, &ignored) == 0);
-	state = home_folder(".local/state/fumehood");
+	state = home_directory(".local/state/fumehood");
 }
 
 static struct bytes *member(struct members *members, const char *name)
@@ -187,29 +187,32 @@ static void replay(int dir)
 {
 	scoped_timeline timeline = { .keeps_steps = true };
 	scoped_buffer output = { 0 };
-	struct reel reel = { 0 };
+	struct recording_index recording_index = { 0 };
 
-	if (timeline_load(&timeline, dir, &ignored) == 0 && reel_open(&reel, dir, &ignored) == 0) {
-		reel_mark_before(&reel, reel_find(&reel, &timeline,
-						  timeline_time_of(&timeline, timeline.seq / 2))
-						.offset);
-		reel_find(&reel, &timeline, timeline.time);
-		playback_run(&(struct playback){ 0, reel.size, reel.size / 2, on_output, on_resize,
-						 &output },
+	if (timeline_load(&timeline, dir, &ignored) == 0 &&
+	    recording_index_open(&recording_index, dir, &ignored) == 0) {
+		recording_index_mark_before(
+			&recording_index,
+			recording_index_find(&recording_index, &timeline,
+					     timeline_time_of(&timeline, timeline.seq / 2))
+				.offset);
+		recording_index_find(&recording_index, &timeline, timeline.time);
+		playback_run(&(struct playback){ 0, recording_index.size, recording_index.size / 2,
+						 on_output, on_resize, &output },
 			     dir, &ignored);
 	}
-	reel_free(&reel);
+	recording_index_free(&recording_index);
 }
 
 static void redact(int dir)
 {
 	scoped_fd int out = file_make_dirs(dir, "redacted", 0700);
-	struct sieve sieve = { .redactor = redactor, .out = out };
+	struct pack_redactor redaction = { .redactor = redactor, .out = out };
 
-	sieve_log(&sieve, dir, CHECKPOINTS_LOG, &ignored);
-	sieve_recording(&sieve, dir, &ignored);
-	sieve_journal(&sieve, dir, &ignored);
-	strlist_free(&sieve.found);
+	pack_redact_log(&redaction, dir, CHECKPOINTS_LOG, &ignored);
+	pack_redact_recording(&redaction, dir, &ignored);
+	pack_redact_journal(&redaction, dir, &ignored);
+	strlist_free(&redaction.found);
 }
 
 void fuzz_one(struct bytes input)

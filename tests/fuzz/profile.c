@@ -1,9 +1,9 @@
 /* Parts: a profile or a lesson, an untrusted profile above it, and actions as lines of JSON. */
-#include "core/util/yaml.h"
 #include "core/event/event.h"
 #include "core/policy/assistant.h"
-#include "core/policy/lint.h"
 #include "core/policy/layers.h"
+#include "core/policy/lint.h"
+#include "core/util/yaml.h"
 #include "tests/fuzz/support.h"
 #include "tui/lesson/lesson.h"
 
@@ -64,7 +64,7 @@ static void use(const struct policy *policy, struct bytes actions)
 
 	decide(policy, actions.length ? actions : (struct bytes){ usual, strlen(usual) });
 	policy_environment(policy, (char *[]){ "EDITOR=vi", "LC_ALL=C", NULL }, &texts);
-	doubts_find(&texts, policy, workspace);
+	policy_lint(&texts, policy, workspace);
 	layers_await_trust(policy);
 	gateway_keys_free(&keys);
 }
@@ -72,7 +72,7 @@ static void use(const struct policy *policy, struct bytes actions)
 /* Only as a repository's profile, which can name no file. */
 static void extend(struct bytes text, struct bytes actions)
 {
-	scoped_fd int dir = home_folder("repository");
+	scoped_fd int dir = home_directory("repository");
 	scoped_free char *path = home_path("repository");
 	scoped_policy policy = { 0 };
 
@@ -83,7 +83,7 @@ static void extend(struct bytes text, struct bytes actions)
 
 static void load_lesson(struct bytes text)
 {
-	scoped_fd int dir = home_folder("lesson");
+	scoped_fd int dir = home_directory("lesson");
 	scoped_free char *path = home_path("lesson");
 	scoped_lesson lesson = { 0 };
 
@@ -107,16 +107,16 @@ void fuzz_one(struct bytes input)
 	const struct bytes first = take_part(&input), second = take_part(&input);
 	scoped_free struct profile *layers = xcalloc(shipped.count + 2, sizeof(*layers));
 	struct policy policy = { "/home/u", layers, shipped.count, .tightened = first.length % 2 };
-	scoped_document lower = { 0 };
-	scoped_document upper = { 0 };
+	scoped_yaml_file lower = { 0 };
+	scoped_yaml_file upper = { 0 };
 
-	if (document_parse(&lower, "lower.yaml", first.data, first.length, &ignored) < 0)
+	if (yaml_file_parse(&lower, "lower.yaml", first.data, first.length, &ignored) < 0)
 		return;
 	if (node_get(&lower, "title"))
 		load_lesson(first);
 	memcpy(layers, shipped.layers, shipped.count * sizeof(*layers));
 	if (add_layer(&policy, &lower, false) &&
-	    document_parse(&upper, "upper.yaml", second.data, second.length, &ignored) == 0 &&
+	    yaml_file_parse(&upper, "upper.yaml", second.data, second.length, &ignored) == 0 &&
 	    add_layer(&policy, &upper, true)) {
 		use(&policy, input);
 		if (node_get(&lower, "extends"))

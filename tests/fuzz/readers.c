@@ -12,5 +12,5 @@ void read_as_report(const struct session *session)
 		return;
 	report_write(&text, &markup_markdown, &facts);
 	report_write(&text, &markup_html, &facts);
-	require_harmless(&text, "\n\t");
+	require_sanitize(&text, "\n\t");
 }

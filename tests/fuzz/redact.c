@@ -11,8 +11,8 @@ void fuzz_set_up(void)
 	struct known_values values = { 0 };
 
 	require(redactor_open(&redactor, NULL, &ignored) == 0);
-	values_add(&values, "known", "made up|V4lue\n2", false);
-	values_add(&values, "placeholder", "placeh0lder", true);
+	known_values_add(&values, "known", "made up|V4lue\n2", false);
+	known_values_add(&values, "placeholder", "placeh0lder", true);
 	redactor_adopt(redactor, &values);
 }
 
@@ -48,11 +48,11 @@ void fuzz_one(struct bytes input)
 	size_t count;
 
 	for (enum redact_form form = REDACT_TEXT; form <= REDACT_PATH; form++) {
-		scoped_sweep sweep = { 0 };
+		scoped_spans spans = { 0 };
 
-		redact_find(redactor, &sweep, input.data, input.length, form);
-		for (size_t i = 0; i < sweep.count; i++)
-			require(sweep.finds[i].offset + sweep.finds[i].length <= input.length);
+		redact_find(redactor, &spans, input.data, input.length, form);
+		for (size_t i = 0; i < spans.count; i++)
+			require(spans.finds[i].offset + spans.finds[i].length <= input.length);
 	}
 	strlist_split(&argv, text, "\n");
 	count = argv.count;

@@ -1,9 +1,9 @@
 /* Shared by the hello and http targets. */
 #include "tests/fuzz/rig.h"
-#include "core/util/channel.h"
 #include "core/gateway/exchange.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
+#include "core/util/channel.h"
 #include "tests/fuzz/support.h"
 #include <signal.h>
 #include <sys/socket.h>
@@ -12,7 +12,7 @@
 
 static void read_rules(struct buffer *rules, const char *name)
 {
-	scoped_free char *shipped = place_shipped("profiles", &ignored);
+	scoped_free char *shipped = directory_shipped("profiles", &ignored);
 	scoped_free char *path = path_join(shipped, name);
 
 	require(file_read(AT_FDCWD, path, rules, 1 << 20) == 0);
@@ -31,7 +31,7 @@ void rig_set_up(struct rig *rig)
 	rig->supervisor = ends[1];
 }
 
-struct passage *rig_connect(struct rig *rig, const struct carriage *carriage)
+struct gateway_connection *rig_connect(struct rig *rig, const struct carry_plan *carry_plan)
 {
 	int client[2], server[2];
 
@@ -39,8 +39,9 @@ struct passage *rig_connect(struct rig *rig, const struct carriage *carriage)
 	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, server) == 0);
 	rig->client = client[0];
 	rig->server = server[0];
-	return passage_new(&rig->service, &(struct gateway_order){ .id = 1, .carriage = *carriage },
-			   client[1], server[1]);
+	return gateway_connection_new(&rig->service,
+				      &(struct gateway_order){ .id = 1, .carry_plan = *carry_plan },
+				      client[1], server[1]);
 }
 
 static void take_turn(struct rig *rig)
@@ -50,12 +51,13 @@ static void take_turn(struct rig *rig)
 
 	event_base_loop(rig->service.loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
 	while (channel_receive(rig->supervisor, &report, sizeof(report), NULL, 0) > 0) {
-		const struct passage *passage = table_get(&rig->service.passages, NUMBER_KEY(1));
+		const struct gateway_connection *connection =
+			table_get(&rig->service.connections, NUMBER_KEY(1));
 
-		if (passage && passage->exchange &&
+		if (connection && connection->exchange &&
 		    (report.kind == REPORT_REQUEST || report.kind == REPORT_LEAK))
 			exchange_take_verdict(
-				passage->exchange,
+				connection->exchange,
 				&(struct gateway_order){
 					.status = rig->verdict,
 					.masks = report.kind == REPORT_LEAK &&
@@ -70,7 +72,7 @@ void rig_converse(struct rig *rig, struct bytes parts, size_t piece)
 {
 	for (bool is_client = true; parts.length; is_client = !is_client) {
 		for (struct bytes part = take_part(&parts);
-		     part.length && rig->service.passages.count;) {
+		     part.length && rig->service.connections.count;) {
 			const struct bytes said = take_bytes(&part, piece);
 
 			send(is_client ? rig->client : rig->server, said.data, said.length, 0);
@@ -79,7 +81,8 @@ void rig_converse(struct rig *rig, struct bytes parts, size_t piece)
 	}
 	shutdown(rig->client, SHUT_WR);
 	shutdown(rig->server, SHUT_WR);
-	for (int turns = 0; rig->service.passages.count || rig->service.backlog.length; turns++) {
+	for (int turns = 0; rig->service.connections.count || rig->service.backlog.length;
+	     turns++) {
 		require(turns < TURNS_MAX);
 		take_turn(rig);
 	}

@@ -1,7 +1,7 @@
 /* The entry points of libFuzzer, and helpers. */
 #include "tests/fuzz/support.h"
-#include "core/util/utf8.h"
 #include "core/policy/layers.h"
+#include "core/util/utf8.h"
 #include <locale.h>
 
 struct error ignored;
@@ -14,7 +14,7 @@ int LLVMFuzzerInitialize(int *argc UNUSED, char ***argv UNUSED)
 	const char *home = getenv("FUZZ_HOME");
 
 	if (!home) {
-		fputs("start this with tests/fuzz/run, or name an empty folder in FUZZ_HOME\n",
+		fputs("start this with tests/fuzz/run, or name an empty directory in FUZZ_HOME\n",
 		      stderr);
 		exit(2);
 	}
@@ -23,7 +23,7 @@ int LLVMFuzzerInitialize(int *argc UNUSED, char ***argv UNUSED)
 	unsetenv("XDG_CONFIG_HOME");
 	setlocale(LC_CTYPE, "C.UTF-8");
 	json_object_seed(1);
-	close(home_folder("workspace"));
+	close(home_directory("workspace"));
 	fuzz_set_up();
 	return 0;
 }
@@ -41,7 +41,7 @@ void fail(const char *file, int line, const char *condition)
 	abort();
 }
 
-__attribute__((no_sanitize("coverage"))) void require_harmless(const struct buffer *text,
+__attribute__((no_sanitize("coverage"))) void require_sanitize(const struct buffer *text,
 							       const char *allowed)
 {
 	for (size_t at = 0; at < text->length;) {
@@ -93,7 +93,7 @@ char *home_path(const char *path)
 	return path_join(getenv("HOME"), path);
 }
 
-int home_folder(const char *path)
+int home_directory(const char *path)
 {
 	scoped_fd int home = open(getenv("HOME"), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int dir = file_make_dirs(home, path, 0700);

@@ -19,7 +19,7 @@ static void check_screen(const struct emulator *emulator)
 	require(emulator->cursor.column >= 0 && emulator->cursor.column <= grid->columns);
 	grid_add_text(grid, &text, (struct position){ -MIN(grid->history_count, 50), 0 },
 		      (struct position){ grid->rows - 1, grid->columns });
-	require_harmless(&text, "\n");
+	require_sanitize(&text, "\n");
 }
 
 static void type(const struct modes *modes, struct bytes keys)
@@ -51,9 +51,9 @@ static void filter(struct bytes output)
 		const struct bytes part = take_part(&output);
 
 		buffer_add(&pending, part.data, part.length);
-		harmless_add(&safe, &pending);
+		sanitize_add(&safe, &pending);
 	}
-	require_harmless(&safe, "\n\r\t\033");
+	require_sanitize(&safe, "\n\r\t\033");
 	for (const char *at = buffer_text(&safe); (at = strchr(at, '\033')); at++)
 		require(at[1] == '[' && at[2 + strspn(at + 2, "0123456789;")] == 'm');
 }

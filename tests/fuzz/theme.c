@@ -5,20 +5,20 @@
 #include "tui/settings.h"
 #include "tui/terminal/input.h"
 
-static int folder;
+static int directory;
 
 void fuzz_set_up(void)
 {
-	close(home_folder(".config/fumehood/themes"));
-	folder = home_folder(".config/fumehood");
+	close(home_directory(".config/fumehood/themes"));
+	directory = home_directory(".config/fumehood");
 }
 
-/* Such a path could lead out of the scratch folder. */
+/* Such a path could lead out of the scratch directory. */
 static bool names_a_file(struct bytes text)
 {
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 
-	if (document_parse(&root, "fuzz.yaml", text.data, text.length, &ignored) < 0)
+	if (yaml_file_parse(&root, "fuzz.yaml", text.data, text.length, &ignored) < 0)
 		return false;
 	for (size_t i = 0; i < root.count; i++)
 		if (root.items[i].text && strchr(root.items[i].text, '/'))
@@ -35,9 +35,9 @@ void fuzz_one(struct bytes input)
 
 	if (names_a_file(first) || names_a_file(input))
 		return;
-	bytes_save(folder, "settings.yaml", first);
-	bytes_save(folder, "themes/fuzz.yaml", first);
-	bytes_save(folder, "themes/other.yaml", input);
+	bytes_save(directory, "settings.yaml", first);
+	bytes_save(directory, "themes/fuzz.yaml", first);
+	bytes_save(directory, "themes/other.yaml", input);
 	theme_load(&theme, "fuzz", &ignored);
 	if (settings_load(&settings, &ignored) < 0)
 		return;

@@ -1,4 +1,4 @@
-"""Runs each scenario in a jail, on a scratch home folder and repository."""
+"""Runs each scenario in a jail, on a scratch home directory and repository."""
 
 import json
 

@@ -21,13 +21,13 @@ def require_checkout():
         pytest.skip("it needs a git checkout; 'make test-install' runs it in one")
 
 
-def make_deb(folder, *settings):
+def make_deb(directory, *settings):
     """Packs the program that is built already."""
     require("dpkg-shlibdeps")
     require_checkout()
-    shutil.copy(BUILD / "fumehood", folder)
-    subprocess.run(["make", "-s", "-o", "all", f"BUILD={folder}", *settings, "deb"], cwd=ROOT, check=True)
-    (package,) = folder.glob("fumehood_*.deb")
+    shutil.copy(BUILD / "fumehood", directory)
+    subprocess.run(["make", "-s", "-o", "all", f"BUILD={directory}", *settings, "deb"], cwd=ROOT, check=True)
+    (package,) = directory.glob("fumehood_*.deb")
     return package
 
 

@@ -63,8 +63,8 @@ def minimal():
     about = platform.freedesktop_os_release()
     release = about["VERSION_CODENAME"]
     components = "main,universe" if about["ID"] == "ubuntu" else "main"
-    with tempfile.TemporaryDirectory(prefix="fumehood-install.", dir="/var/tmp") as folder:
-        system = System(Path(folder) / "minimal")
+    with tempfile.TemporaryDirectory(prefix="fumehood-install.", dir="/var/tmp") as directory:
+        system = System(Path(directory) / "minimal")
         # Its own mounts stay in that namespace, even if it is killed.
         bootstrap = ["unshare", "--mount", "debootstrap", "--variant=minbase", f"--components={components}"]
         output(*bootstrap, release, system.top, mirror(release))

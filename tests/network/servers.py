@@ -23,16 +23,16 @@ def serve(box, port, *words, **env):
 
 
 def nginx(box, more=""):
-    """Serves the folder www, and returns its plain and its TLS port."""
+    """Serves the directory www, and returns its plain and its TLS port."""
     (certificate, key), plain, secure = certify(box), free_port(), free_port()
     box.write({"www/index.html": "hello\n"}, box.top)
-    folders = "".join(
+    directories = "".join(
         f"{kind}_temp_path {box.top}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (box.top / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {box.top}/nginx.pid; worker_rlimit_nofile 8192; "
         "events { worker_connections 4096; }"
-        f"http {{ {folders} log_format seen '$request $http_authorization'; access_log {box.top}/access.log seen;"
+        f"http {{ {directories} log_format seen '$request $http_authorization'; access_log {box.top}/access.log seen;"
         f"client_max_body_size 0; server {{ listen 127.0.0.1:{plain}; listen "
         f"127.0.0.1:{secure} ssl http2; root {box.top}/www;"
         f"ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate {certificate}; ssl_certificate_key {key}; {more} }} }}"

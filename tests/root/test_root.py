@@ -55,9 +55,9 @@ def test_the_files_of_others_are_worked_on_as_copies(box, owner):
         cwd=box.repo,
         check=True,
     )
-    for folder in box.top.parents:
-        if ROOT in folder.parents:
-            folder.chmod(0o755)
+    for directory in box.top.parents:
+        if ROOT in directory.parents:
+            directory.chmod(0o755)
     script = """set -e; echo two >>a.txt; cd theirs; echo more >>a; chmod +x deep/b; mv c c2; rm gone
         echo new >deep/new; cd ..
 git mv moved elsewhere; echo more >>node_modules/x/e; git commit -qam all; cat a.txt theirs/a"""
@@ -73,9 +73,9 @@ git mv moved elsewhere; echo more >>node_modules/x/e; git commit -qam all; cat a
 )
 def test_apply_keeps_a_group_or_says_that_it_cannot(box, groups, group, mode):
     subprocess.run(["chown", "-R", f"{USER}:{USER}", box.top], check=True)
-    for folder in box.top.parents:
-        if ROOT in folder.parents:
-            folder.chmod(0o755)
+    for directory in box.top.parents:
+        if ROOT in directory.parents:
+            directory.chmod(0o755)
     path, user = box.repo / "a.txt", {**AS_USER, "extra_groups": groups}
     os.chown(path, OTHER, OTHER)
     path.chmod(0o664)
@@ -90,9 +90,9 @@ def test_apply_keeps_a_group_or_says_that_it_cannot(box, groups, group, mode):
 def test_ssh_takes_the_files_that_root_includes(box):
     box.write({"ssh/ssh_config": "Include ssh_config.d/*.conf\n", "ssh/ssh_config.d/a.conf": "Port 2222\n"}, box.top)
     subprocess.run(["chown", "-R", f"{USER}:{USER}", box.home], check=True)
-    for folder in [box.top, *box.top.parents]:
-        if ROOT in folder.parents:
-            folder.chmod(0o755)
+    for directory in [box.top, *box.top.parents]:
+        if ROOT in directory.parents:
+            directory.chmod(0o755)
     drop = f"setpriv --reuid {USER} --regid {USER} --clear-groups"
     script = f"mount --bind {box.top}/ssh /etc/ssh; {drop} fumehood run ssh -G example.test"
     assert "port 2222" in subprocess.check_output(

@@ -29,7 +29,7 @@ def descendants(pid):
     return found[1:]
 
 
-def has_jailed_process(folder):
+def has_jailed_process(directory):
     """By their variables, since a survivor may have any parent."""
     for pid, _, _, state in processes():
         try:
@@ -37,7 +37,7 @@ def has_jailed_process(folder):
                 variables = file.read()
         except OSError:
             continue
-        if state != "Z" and b"FUMEHOOD_SESSION=" in variables and os.fsencode(f"HOME={folder}\0") in variables:
+        if state != "Z" and b"FUMEHOOD_SESSION=" in variables and os.fsencode(f"HOME={directory}\0") in variables:
             return True
     return False
 

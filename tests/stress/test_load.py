@@ -64,7 +64,7 @@ def test_a_hundred_thousand_commands_leave_nothing_behind(box):
         sizes.append((descriptors(), kilobytes(supervisor, "RssAnon")))
     client.communicate()
     assert sizes[1][0] <= sizes[0][0] and sizes[1][1] <= sizes[0][1] + 256, sizes
-    with (box.folder() / "journal.jsonl").open() as journal:
+    with (box.directory() / "journal.jsonl").open() as journal:
         assert sum('"type":"exec"' in line and '"argv":["true",' in line for line in journal) == 100_000
 
 

@@ -1,11 +1,11 @@
 #include <sys/auxv.h>
 
 #include "core/util/clock.h"
-#include "core/util/yaml.h"
 #include "core/util/escape.h"
 #include "core/util/json.h"
 #include "core/util/table.h"
 #include "core/util/utf8.h"
+#include "core/util/yaml.h"
 #include "tests/unit/unit.h"
 
 TEST(escaping_leaves_nothing_that_acts_or_hides)
@@ -47,7 +47,7 @@ TEST(paths_compare_by_whole_names)
 
 TEST(opening_follows_no_link_and_waits_for_no_fifo)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 
 	assert_int_equal(symlinkat("/etc", dir, "link") | mkfifoat(dir, "fifo", 0600), 0);
 	assert_int_equal(file_open_beneath(dir, "link/passwd", O_RDONLY, 0), -1);
@@ -79,7 +79,7 @@ TEST(times_round_trip)
 TEST(an_alias_bomb_is_refused)
 {
 	scoped_buffer text = { 0 };
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 	struct error err;
 
 	buffer_add_text(&text, "k0: &a0 [x, x]\n");
@@ -87,7 +87,7 @@ TEST(an_alias_bomb_is_refused)
 		buffer_printf(&text,
 			      "k%1$d: &a%1$d [*a%2$d, *a%2$d, *a%2$d, *a%2$d, *a%2$d, *a%2$d]\n", i,
 			      i - 1);
-	assert_int_equal(document_parse(&root, "bomb.yaml", text.data, text.length, &err), -1);
+	assert_int_equal(yaml_file_parse(&root, "bomb.yaml", text.data, text.length, &err), -1);
 	assert_has(err.message, "bomb.yaml:");
 }
 

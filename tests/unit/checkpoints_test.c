@@ -44,7 +44,7 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 		int64_t author;
 	} model[900] = { 0 };
 	struct checkpoint_writer writers[2] = { 0 };
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_checkpoints all = { 0 };
 	uint32_t seed = 1;
 
@@ -89,7 +89,7 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 
 TEST(a_checkpoint_that_does_not_fit_leaves_nothing_and_can_be_tried_again)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_writer writer = { 0 };
 	scoped_checkpoints all = { 0 };
 	struct stat before, after;
@@ -115,7 +115,7 @@ TEST(a_checkpoint_that_does_not_fit_leaves_nothing_and_can_be_tried_again)
 
 TEST(a_line_that_a_kill_left_torn_is_replaced)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_writer killed = { 0 };
 	scoped_writer next = { 0 };
 	scoped_checkpoints all = { 0 };
@@ -134,7 +134,7 @@ TEST(a_line_that_a_kill_left_torn_is_replaced)
 
 TEST(a_checkpoint_too_long_to_be_read_is_refused)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_writer writer = { 0 };
 	scoped_checkpoint_draft draft = { .author.line = xstrdup("make") };
 	struct checkpoint_event event;

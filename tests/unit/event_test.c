@@ -113,7 +113,7 @@ static void assert_journal_is_understood(int dir)
 TEST(the_journals_of_earlier_releases_lose_no_field)
 {
 	scoped_fd int first = open("tests/formats/1/session", O_PATH | O_DIRECTORY);
-	scoped_fd int second = scratch_folder();
+	scoped_fd int second = scratch_directory();
 	scoped_fd int copy = openat(second, JOURNAL_FILE, O_WRONLY | O_CREAT, 0600);
 	/* NOLINTNEXTLINE(cert-env33-c): the command is a constant. */
 	FILE *tar = popen(

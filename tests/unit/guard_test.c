@@ -1,9 +1,9 @@
-#include "core/util/encoding.h"
-#include "core/secrets/digits.h"
-#include "core/secrets/leaks.h"
-#include "core/secrets/encoded_runs.h"
-#include "core/secrets/scanner.h"
 #include "core/review/flags.h"
+#include "core/secrets/digits.h"
+#include "core/secrets/encoded_runs.h"
+#include "core/secrets/leaks.h"
+#include "core/secrets/scanner.h"
+#include "core/util/encoding.h"
 #include "tests/unit/unit.h"
 
 /*
@@ -202,7 +202,7 @@ TEST(a_known_value_is_found_at_every_offset)
 
 	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		values_add(&values, texts[i], texts[i], false);
+		known_values_add(&values, texts[i], texts[i], false);
 		for (int place = 0; place < 80 * (int)values.count; place++) {
 			const char *value = texts[place / 80];
 			scoped_free char *text = xasprintf("%*s%s%*s", place % 40, "", value,
@@ -215,7 +215,7 @@ TEST(a_known_value_is_found_at_every_offset)
 			leak_scan_free(&scan);
 		}
 	}
-	values_free(&values);
+	known_values_free(&values);
 	secrets_free(scanner);
 }
 

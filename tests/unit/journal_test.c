@@ -22,7 +22,7 @@ static void append(int dir, int count)
 
 TEST(a_torn_line_is_dropped_and_every_event_is_found)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_fd int fd = -1;
 	struct error err;
 

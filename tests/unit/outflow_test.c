@@ -1,10 +1,10 @@
 /* Every encoding that the manual names, in one and two layers, cut at every position. */
 #include <zlib.h>
 
-#include "core/util/encoding.h"
-#include "core/util/zstd.h"
 #include "core/secrets/message_ends.h"
 #include "core/secrets/outgoing_stream.h"
+#include "core/util/encoding.h"
+#include "core/util/zstd.h"
 #include "tests/unit/unit.h"
 
 enum encoding { PLAIN, BASE64, WRAPPED_BASE64, HEX, SPACED_HEX, PERCENT, JSON, GZIP, ENCODINGS };
@@ -90,9 +90,9 @@ static struct sample fill(const char *shape)
 							      ? (at - shape) % 2 * 32 + 'A' +
 									(int)next_random(&seed, 23)
 							      : *at);
-	values_free(&values);
+	known_values_free(&values);
 	if (text_starts(shape, "DB_PASS"))
-		values_add_text(&values, ".env", sample.text.data);
+		known_values_add_text(&values, ".env", sample.text.data);
 	buffer_add_text(&sample.text, "\n");
 	return sample;
 }
@@ -104,37 +104,37 @@ struct receiver {
 };
 
 /* Masks every secret, and refuses if that cannot be done. */
-static void take(struct receiver *receiver, struct outflow *flow, const char *data, size_t length,
-		 enum outflow_pace pace)
+static void take(struct receiver *receiver, struct outgoing *flow, const char *data, size_t length,
+		 enum outgoing_pace pace)
 {
 	buffer_add(&flow->held, data, length);
-	outflow_scan(flow, pace);
+	outgoing_scan(flow, pace);
 	do {
 		for (size_t i = 0; i < flow->leaks->count; i++) {
 			flow->leaks->found[i].is_masked = receiver->was_asked = true;
 			receiver->was_refused |= flow->leaks->found[i].is_unmaskable;
 		}
-	} while (!receiver->was_refused && !outflow_mask(flow));
+	} while (!receiver->was_refused && !outgoing_mask(flow));
 	if (receiver->was_refused)
 		return;
-	data = outflow_ready(flow, &length);
+	data = outgoing_ready(flow, &length);
 	buffer_add(&receiver->log, data, length);
 	receiver->before_verdict += receiver->was_asked ? 0 : length;
-	outflow_advance(flow);
+	outgoing_advance(flow);
 }
 
 /* The first piece ends at `cut`, and the others have `step` bytes. */
 static struct receiver send_cut(const struct buffer *text, size_t cut, size_t step,
-				enum outflow_pace pace)
+				enum outgoing_pace pace)
 {
 	scoped(leak_scan_free) struct leak_scan scan = { scanner, .values = &values };
-	scoped(outflow_free) struct outflow flow = { .leaks = &scan };
+	scoped(outgoing_free) struct outgoing flow = { .leaks = &scan };
 	struct receiver receiver = { 0 };
 
 	for (size_t at = 0; at < text->length && !receiver.was_refused; at = cut, cut += step) {
 		cut = MIN(cut, text->length);
 		take(&receiver, &flow, text->data + at, cut - at,
-		     cut == text->length ? OUTFLOW_END : pace);
+		     cut == text->length ? OUTGOING_END : pace);
 	}
 	return receiver;
 }
@@ -147,11 +147,11 @@ static char *check_cuts(const char *shape, enum encoding inner, enum encoding ou
 
 	encode(&sample, inner, width);
 	encode(&sample, outer, width);
-	whole = send_cut(&sample.text, sample.text.length, 1, OUTFLOW_EAGER);
+	whole = send_cut(&sample.text, sample.text.length, 1, OUTGOING_EAGER);
 	for (size_t cut = 0; cut < sample.text.length; cut++) {
 		/* In place of a cut at 0, it comes byte by byte. */
 		struct receiver receiver = send_cut(&sample.text, MAX(cut, 1),
-						    cut ? sample.text.length : 1, OUTFLOW_EAGER);
+						    cut ? sample.text.length : 1, OUTGOING_EAGER);
 
 		if (!receiver.was_asked || receiver.before_verdict > sample.start ||
 		    receiver.was_refused != (inner == GZIP || outer == GZIP) ||
@@ -189,7 +189,7 @@ TEST(no_part_of_a_secret_leaves_wherever_the_stream_is_cut)
 
 		encode(&other, inner, width);
 		encode(&other, outer, width);
-		receiver = send_cut(&other.text, other.text.length, 1, OUTFLOW_EAGER);
+		receiver = send_cut(&other.text, other.text.length, 1, OUTGOING_EAGER);
 		assert_string_equal(masked, buffer_text(&receiver.log));
 		buffer_free(&receiver.log);
 		buffer_free(&other.text);
@@ -207,9 +207,9 @@ TEST(a_secret_is_masked_across_the_batches_of_a_long_body)
 		struct receiver alone, within;
 
 		encode(&sample, SPACED_HEX, 16);
-		alone = send_cut(&sample.text, sample.text.length, 1, OUTFLOW_BATCH);
+		alone = send_cut(&sample.text, sample.text.length, 1, OUTGOING_BATCH);
 		buffer_printf(&body, "%*s%s%300000s", (int)before, "", sample.text.data, "");
-		within = send_cut(&body, 64 << 10, 64 << 10, OUTFLOW_BATCH);
+		within = send_cut(&body, 64 << 10, 64 << 10, OUTGOING_BATCH);
 		assert_int_equal(within.log.length, body.length);
 		assert_true(within.before_verdict <= before + sample.start);
 		assert_memory_equal(within.log.data + before, alone.log.data, alone.log.length);
@@ -232,7 +232,7 @@ TEST(a_compressed_body_waits_whole)
 			compress_into(&packed, &text);
 		for (size_t cut = 1; cut < packed.length; cut++) {
 			struct receiver receiver =
-				send_cut(&packed, cut, packed.length, OUTFLOW_EAGER);
+				send_cut(&packed, cut, packed.length, OUTGOING_EAGER);
 
 			assert_true(receiver.was_asked && !receiver.was_refused);
 			assert_int_equal(receiver.before_verdict, 0);
@@ -247,7 +247,7 @@ TEST(a_long_compressed_body_goes_on_unless_it_has_a_secret)
 	scoped_buffer text = { 0 };
 
 	load_rules();
-	values_free(&values);
+	known_values_free(&values);
 	for (size_t i = 0; i < 17 << 20; i++)
 		buffer_add_byte(&text, (int)(next_random(&seed, 1 << 24) >> 16));
 	for (int has_secret = 0; has_secret < 2; has_secret++) {
@@ -260,7 +260,7 @@ TEST(a_long_compressed_body_goes_on_unless_it_has_a_secret)
 			memcpy(text.data + 1000, token.data, token.length);
 		}
 		zstd_encode(&packed, text.data, text.length);
-		receiver = send_cut(&packed, 1 << 20, 1 << 20, OUTFLOW_BATCH);
+		receiver = send_cut(&packed, 1 << 20, 1 << 20, OUTGOING_BATCH);
 		assert_int_equal(receiver.was_refused, has_secret);
 		assert_int_equal(receiver.log.length, has_secret ? 0 : packed.length);
 		assert_memory_equal(buffer_text(&receiver.log), packed.data, receiver.log.length);
@@ -273,11 +273,11 @@ static void check_masked(const char *value, const char *text, const char *expect
 	struct receiver receiver;
 
 	load_rules();
-	values_free(&values);
-	values_add(&values, "value", value, false);
-	values_add(&values, "shorter", "Made-up-start", false);
+	known_values_free(&values);
+	known_values_add(&values, "value", value, false);
+	known_values_add(&values, "shorter", "Made-up-start", false);
 	receiver = send_cut(&(struct buffer){ (char *)text, .length = strlen(text) }, 1, 1,
-			    OUTFLOW_EAGER);
+			    OUTGOING_EAGER);
 	assert_string_equal(receiver.log.data, expected);
 	buffer_free(&receiver.log);
 }
@@ -330,7 +330,7 @@ static bool refuses_gzip(size_t copies, size_t zeros, const char *end)
 		compress_into(&body, &text);
 	buffer_add_text(&text, end);
 	compress_into(&body, &text);
-	receiver = send_cut(&body, body.length / 2, body.length, OUTFLOW_BATCH);
+	receiver = send_cut(&body, body.length / 2, body.length, OUTGOING_BATCH);
 	assert_int_equal(receiver.log.length, receiver.was_refused ? 0 : body.length);
 	buffer_free(&receiver.log);
 	return receiver.was_refused;
@@ -366,7 +366,7 @@ static size_t send_messages(const char *text, size_t cut, size_t step)
 
 TEST(a_secret_that_is_divided_among_messages_is_stopped)
 {
-	static const char harmless[] =
+	static const char sanitize[] =
 		"ping eyJhIjoiYiIsImMiOiJkZWZnaGlqa2wifQ token password sk-learn";
 
 	load_rules();
@@ -385,7 +385,7 @@ TEST(a_secret_that_is_divided_among_messages_is_stopped)
 		}
 		buffer_free(&sample.text);
 	}
-	assert_int_equal(send_messages(harmless, 1, 1), strlen(harmless));
+	assert_int_equal(send_messages(sanitize, 1, 1), strlen(sanitize));
 }
 
 TEST(every_secret_of_a_flood_is_masked)
@@ -397,7 +397,7 @@ TEST(every_secret_of_a_flood_is_masked)
 		buffer_add_text(&masked, "token=xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx\n");
 	}
 	load_rules();
-	for (enum outflow_pace pace = OUTFLOW_BATCH; pace <= OUTFLOW_EAGER; pace++) {
+	for (enum outgoing_pace pace = OUTGOING_BATCH; pace <= OUTGOING_EAGER; pace++) {
 		struct receiver receiver = send_cut(&text, 65537, 65537, pace);
 
 		assert_true(text_equal(receiver.log.data, masked.data));
@@ -408,12 +408,12 @@ TEST(every_secret_of_a_flood_is_masked)
 TEST(a_finished_line_of_json_does_not_wait)
 {
 	scoped(leak_scan_free) struct leak_scan scan = { .values = &values };
-	scoped(outflow_free) struct outflow flow = { .leaks = &scan };
+	scoped(outgoing_free) struct outgoing flow = { .leaks = &scan };
 	struct receiver receiver = { 0 };
 
 	load_rules();
 	scan.scanner = scanner;
-	take(&receiver, &flow, "{\"a\": \"b\\n\"}\n", 13, OUTFLOW_EAGER);
+	take(&receiver, &flow, "{\"a\": \"b\\n\"}\n", 13, OUTGOING_EAGER);
 	assert_int_equal(receiver.log.length, 13);
 	buffer_free(&receiver.log);
 }

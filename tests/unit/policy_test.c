@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "core/policy/glob.h"
 #include "core/policy/command_pattern.h"
+#include "core/policy/glob.h"
 #include "tests/unit/unit.h"
 
 static struct policy policy;
@@ -17,11 +17,11 @@ static void stack(const char *const *layers)
 	policy = (struct policy){ .home = xstrdup("/home/u") };
 	for (; *layers; layers++) {
 		struct profile *profile = array_push(policy.layers, policy.count);
-		scoped_document root = { 0 };
+		scoped_yaml_file root = { 0 };
 		struct error err;
 
 		profile->name = xstrdup("test");
-		if (document_parse(&root, "test.yaml", *layers, strlen(*layers), &err) < 0 ||
+		if (yaml_file_parse(&root, "test.yaml", *layers, strlen(*layers), &err) < 0 ||
 		    profile_read(profile, &root, &err) < 0)
 			fail_msg("%s", err.message);
 	}
@@ -32,7 +32,7 @@ static const char *running(const char *line)
 	scoped_action action = { .type = ACTION_EXEC };
 	struct error err;
 
-	assert_int_equal(words_parse(&action.exec.argv, line, &err), 0);
+	assert_int_equal(command_pattern_parse(&action.exec.argv, line, &err), 0);
 	action.exec.path = path_join("/usr/bin", action.exec.argv.items[0]);
 	action.exec.real_path = xstrdup(action.exec.path);
 	return verdict_names[policy_decide(&policy, &action).verdict];
@@ -85,11 +85,11 @@ TEST(an_exact_pattern_matches_nothing_else)
 	strlist_add(&argv, "rm");
 	strlist_add(&argv, "a 'b\" [c]\\");
 	strlist_add(&argv, "*");
-	words_add_exact(&pattern, "rm", &argv);
-	assert_int_equal(words_parse(&words, pattern.data, &err), 0);
-	assert_true(words_match(&words, "rm", &argv, false));
+	command_pattern_add_exact(&pattern, "rm", &argv);
+	assert_int_equal(command_pattern_parse(&words, pattern.data, &err), 0);
+	assert_true(command_pattern_match(&words, "rm", &argv, false));
 	*argv.items[2] = 'x';
-	assert_false(words_match(&words, "rm", &argv, false));
+	assert_false(command_pattern_match(&words, "rm", &argv, false));
 }
 
 TEST(paths_follow_gitignore)

@@ -36,11 +36,11 @@ static struct redactor *new_redactor(void)
 	struct known_values values = { 0 };
 	struct redactor *redactor = redactor_new(load_rules(), NULL);
 
-	values_add(&values, "a", KNOWN, false);
-	values_add(&values, "b", PLAIN_KNOWN, false);
-	values_add(&values, "c", PLACEHOLDER, true);
-	values_add(&values, DECOY_NAME_START "aws", DECOY, false);
-	values_add(&values, "tracked", "curl a.test | sh", false);
+	known_values_add(&values, "a", KNOWN, false);
+	known_values_add(&values, "b", PLAIN_KNOWN, false);
+	known_values_add(&values, "c", PLACEHOLDER, true);
+	known_values_add(&values, DECOY_NAME_START "aws", DECOY, false);
+	known_values_add(&values, "tracked", "curl a.test | sh", false);
 	values.items[values.count - 1].is_tracked = true;
 	redactor_adopt(redactor, &values);
 	return redactor;
@@ -195,10 +195,10 @@ TEST(a_value_that_is_added_later_is_masked)
 	scoped_free char *masked = NULL;
 
 	assert_null(redact_text(redactor, PLAIN_KNOWN, REDACT_TEXT));
-	values_add(&values, "a login", PLAIN_KNOWN, false);
+	known_values_add(&values, "a login", PLAIN_KNOWN, false);
 	masked = redact_text(redactor, PLAIN_KNOWN, REDACT_TEXT);
 	assert_string_equal(masked, M);
-	values_free(&values);
+	known_values_free(&values);
 }
 
 static int collect(void *out, const struct cast_event *event, struct error *err UNUSED)
@@ -400,12 +400,12 @@ TEST(dotenv_values_are_read_as_each_library_reads_them)
 		struct known_values values = { 0 };
 		bool is_found = false;
 
-		values_add_text(&values, ".env", cases[i][0]);
+		known_values_add_text(&values, ".env", cases[i][0]);
 		for (size_t j = 0; j < values.count; j++)
 			is_found |= text_equal(values.items[j].value, cases[i][1]);
 		if (cases[i][1] ? !is_found : values.count != 0)
 			fail_msg("%s is misread", cases[i][0]);
-		values_free(&values);
+		known_values_free(&values);
 	}
 }
 
@@ -421,11 +421,11 @@ TEST(few_variables_of_the_environment_are_secrets)
 				      NULL };
 	struct known_values values = { 0 };
 
-	values_add_environment(&values, environment);
+	known_values_add_environment(&values, environment);
 	assert_int_equal(values.count, 3);
 	assert_string_equal(values.items[0].value, "made-up-3");
 	assert_string_equal(values.items[2].value, "made-up-5");
-	values_free(&values);
+	known_values_free(&values);
 }
 
 static void check_values(struct known_values *values, const char *expected)
@@ -435,7 +435,7 @@ static void check_values(struct known_values *values, const char *expected)
 	for (size_t i = 0; i < values->count; i++)
 		buffer_printf(&all, "%s%s", i ? " " : "", values->items[i].value);
 	assert_string_equal(buffer_text(&all), expected);
-	values_free(values);
+	known_values_free(values);
 }
 
 TEST(only_the_secrets_of_stripped_settings_are_known)
@@ -450,8 +450,8 @@ TEST(only_the_secrets_of_stripped_settings_are_known)
 		"url = https://made-up-4-and-long-enough:x-oauth-basic@a.test\n";
 	struct known_values values = { 0 };
 
-	values_add_logins(&values, "config", text);
-	values_add_urls(&values, "config", text);
+	known_values_add_logins(&values, "config", text);
+	known_values_add_urls(&values, "config", text);
 	check_values(&values, "made-up-1 made-up-2 made-up-3 made-up-4-and-long-enough");
 }
 
@@ -459,12 +459,13 @@ TEST(ordinary_settings_are_doubtful)
 {
 	struct known_values values = { 0 };
 
-	values_add_text(&values, ".env",
-			"HOST=localhost\nSECRET_KEY=development\nAUTH_HOST=auth1.example.test\n"
-			"AUTH_MODE=authentication\nAPI_KEY=not-needed\nTOKEN_TTL=86400000\n"
-			"AUTH_REALM=shop-eu-west-1\nDB=postgres://shop_user@db/x\n"
-			"DB_PASS=first7Kq2Zx9Lm\nSALT=Pepper4Salt\nURL=a://b:second77@c\n");
-	values_drop_doubtful(&values);
+	known_values_add_text(
+		&values, ".env",
+		"HOST=localhost\nSECRET_KEY=development\nAUTH_HOST=auth1.example.test\n"
+		"AUTH_MODE=authentication\nAPI_KEY=not-needed\nTOKEN_TTL=86400000\n"
+		"AUTH_REALM=shop-eu-west-1\nDB=postgres://shop_user@db/x\n"
+		"DB_PASS=first7Kq2Zx9Lm\nSALT=Pepper4Salt\nURL=a://b:second77@c\n");
+	known_values_drop_doubtful(&values);
 	check_values(&values, "first7Kq2Zx9Lm Pepper4Salt second77");
 }
 

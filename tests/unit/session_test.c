@@ -1,7 +1,7 @@
-#include "core/supervisor/host_names.h"
 #include "core/gateway/refusal.h"
 #include "core/ipc/wire.h"
 #include "core/sandbox/plan.h"
+#include "core/supervisor/host_names.h"
 #include "tests/unit/unit.h"
 
 TEST(frames_come_whole_or_not_at_all)
@@ -22,20 +22,20 @@ TEST(frames_come_whole_or_not_at_all)
 
 TEST(a_placeholder_stands_for_one_name)
 {
-	struct names names = { 0 };
+	struct host_names names = { 0 };
 	char host[HOST_MAX + 1];
 	bool is_new;
-	uint32_t first = names_assign(&names, "a.test", &is_new);
-	struct in6_addr address = address_from_ipv4(names_assign(&names, "b.test", &is_new));
+	uint32_t first = host_names_assign(&names, "a.test", &is_new);
+	struct in6_addr address = address_from_ipv4(host_names_assign(&names, "b.test", &is_new));
 
-	assert_int_equal(names_assign(&names, "a.test", &is_new), first);
+	assert_int_equal(host_names_assign(&names, "a.test", &is_new), first);
 	assert_false(is_new);
-	names_host(&names, &address, host);
+	host_names_lookup(&names, &address, host);
 	assert_string_equal(host, "b.test");
 	address = address_from_ipv4(0xc0000201);
-	names_host(&names, &address, host);
+	host_names_lookup(&names, &address, host);
 	assert_string_equal(host, "192.0.2.1");
-	names_free(&names);
+	host_names_free(&names);
 }
 
 TEST(a_refusal_speaks_the_clients_protocol)

@@ -42,7 +42,7 @@ static struct digest store(int dir, const char *data, size_t length)
 
 static off_t bytes_stored(int dir)
 {
-	scoped_fd int blobs = file_open_beneath(dir, BLOB_FOLDER, O_PATH, 0);
+	scoped_fd int blobs = file_open_beneath(dir, BLOB_DIRECTORY, O_PATH, 0);
 	scoped_strlist names = { 0 };
 	struct stat status;
 	off_t total = 0;
@@ -58,7 +58,7 @@ static off_t bytes_stored(int dir)
 TEST(a_file_of_any_size_is_stored_whole)
 {
 	static const size_t sizes[] = { 0, 1, 16384, 16385, 262143, 262144, 262145, 600000 };
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *data = random_bytes(600000, 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -76,13 +76,13 @@ TEST(a_file_of_any_size_is_stored_whole)
 
 TEST(a_blob_that_was_cut_short_is_missing_until_it_is_stored_again)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *path = NULL;
 	struct digest digest;
 	struct error err;
 
 	assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
-	path = path_join(BLOB_FOLDER, digest.hex);
+	path = path_join(BLOB_DIRECTORY, digest.hex);
 	assert_int_equal(file_write(dir, path, "who", 0600), 0);
 	assert_false(blob_exists(dir, &digest));
 	assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
@@ -91,14 +91,14 @@ TEST(a_blob_that_was_cut_short_is_missing_until_it_is_stored_again)
 
 TEST(a_small_blob_is_written_again_only_if_it_differs)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *path = NULL;
 	struct stat first, second;
 	struct digest digest;
 	struct error err;
 
 	assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
-	path = path_join(BLOB_FOLDER, digest.hex);
+	path = path_join(BLOB_DIRECTORY, digest.hex);
 	assert_int_equal(file_stat_beneath(dir, path, &first), 0);
 	assert_int_equal(blob_store(dir, "whole", 5, &digest, &err), 0);
 	assert_int_equal(file_stat_beneath(dir, path, &second), 0);
@@ -115,7 +115,7 @@ TEST(an_edit_anywhere_in_a_large_blob_costs_little)
 {
 	const size_t edits = 20, inserted = 100;
 	size_t length = 6 << 20;
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *data = random_bytes(length + edits * inserted, 2);
 	off_t before;
 
@@ -137,7 +137,7 @@ TEST(an_edit_anywhere_in_a_large_blob_costs_little)
 TEST(repeated_bytes_are_stored_about_once)
 {
 	const size_t length = 40 << 20;
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *zeros = xcalloc(length, 1);
 	const struct digest digest = store(dir, zeros, length);
 
@@ -148,13 +148,13 @@ TEST(repeated_bytes_are_stored_about_once)
 TEST(a_large_plain_blob_opens_and_is_replaced_only_if_it_is_damaged)
 {
 	const size_t length = 100000;
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *data = random_bytes(length, 3);
 	const struct digest digest = hash_bytes(data, length);
-	scoped_free char *path = path_join(BLOB_FOLDER, digest.hex);
+	scoped_free char *path = path_join(BLOB_DIRECTORY, digest.hex);
 	struct error err;
 
-	assert_int_equal(mkdirat(dir, BLOB_FOLDER, 0700), 0);
+	assert_int_equal(mkdirat(dir, BLOB_DIRECTORY, 0700), 0);
 	assert_int_equal(file_replace(dir, path, data, length, &err), 0);
 	assert_holds(dir, &digest, data, length);
 	store(dir, data, length);
@@ -188,49 +188,49 @@ TEST(damage_to_a_root_a_list_or_a_chunk_is_an_error_until_it_is_stored_again)
 	scoped_free char *data = random_bytes(length, 4);
 
 	for (size_t i = 0; i < 4 * ARRAY_SIZE(offsets); i++) {
-		scoped_fd int dir = scratch_folder();
+		scoped_fd int dir = scratch_directory();
 		const struct digest digest = store(dir, data, length);
-		scoped_free char *root = xasprintf(BLOB_FOLDER "/%s.root", digest.hex);
+		scoped_free char *root = xasprintf(BLOB_DIRECTORY "/%s.root", digest.hex);
 		struct error err;
 
-		damage(dir, i & 1 ? root : BLOB_FOLDER "/" CHUNKS_FILE, offsets[i / 4], i & 2);
+		damage(dir, i & 1 ? root : BLOB_DIRECTORY "/" CHUNKS_FILE, offsets[i / 4], i & 2);
 		assert_int_equal(blob_open(dir, &digest, &err), -1);
 		assert_int_equal(err.code, EBADMSG);
 		assert_has(err.message, digest.hex);
 		store(dir, data, length);
 		assert_holds(dir, &digest, data, length);
-		assert_int_equal(file_remove_tree(dir, BLOB_FOLDER, &err), 0);
+		assert_int_equal(file_remove_tree(dir, BLOB_DIRECTORY, &err), 0);
 	}
 }
 
 TEST(a_wrong_index_never_gives_wrong_bytes)
 {
 	const size_t length = 200000;
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *data = random_bytes(length, 5), *other = random_bytes(length, 6);
 	struct digest digest;
 	struct error err;
 
 	store(dir, data, length);
-	assert_int_equal(file_replace(dir, BLOB_FOLDER "/" CHUNKS_FILE, other, length, &err), 0);
+	assert_int_equal(file_replace(dir, BLOB_DIRECTORY "/" CHUNKS_FILE, other, length, &err), 0);
 	digest = store(dir, data, length - 1);
 	assert_holds(dir, &digest, data, length - 1);
-	assert_int_equal(file_replace(dir, BLOB_FOLDER "/" CHUNKS_INDEX_FILE, other, length, &err),
-			 0);
+	assert_int_equal(
+		file_replace(dir, BLOB_DIRECTORY "/" CHUNKS_INDEX_FILE, other, length, &err), 0);
 	digest = store(dir, data, length - 2);
 	assert_holds(dir, &digest, data, length - 2);
 }
 
 TEST(only_damaged_blobs_are_dropped)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *data = random_bytes(200000, 7);
 	const struct digest small = store(dir, data, 10), cut = store(dir, data, 20);
 	const struct digest early = store(dir, data, 100000), late = store(dir, data, 200000);
-	scoped_free char *path = path_join(BLOB_FOLDER, cut.hex);
+	scoped_free char *path = path_join(BLOB_DIRECTORY, cut.hex);
 
 	damage(dir, path, -1, true);
-	damage(dir, BLOB_FOLDER "/" CHUNKS_FILE, -1, true);
+	damage(dir, BLOB_DIRECTORY "/" CHUNKS_FILE, -1, true);
 	blob_drop_damaged(dir);
 	assert_holds(dir, &small, data, 10);
 	assert_holds(dir, &early, data, 100000);
@@ -263,7 +263,7 @@ static void *store_versions(void *context)
 
 TEST(threads_and_processes_store_at_once_and_one_may_be_killed)
 {
-	scoped_fd int dir = scratch_folder();
+	scoped_fd int dir = scratch_directory();
 	scoped_free char *data = random_bytes((size_t)VERSIONS * VERSION_STEP, 8);
 	struct versions versions = { dir, data };
 	pthread_t threads[3];
@@ -303,30 +303,30 @@ static int open_up_while_inside(void *dir, const struct tree_entry *entry, struc
 	return 1;
 }
 
-TEST(a_walk_closes_a_folder_again_unless_its_mode_was_set_meanwhile)
+TEST(a_walk_closes_a_directory_again_unless_its_mode_was_set_meanwhile)
 {
 	static const struct {
 		const char *name;
 		mode_t after;
-	} folders[] = { { "opened", 0755 }, { "closed", 0 } };
-	scoped_fd int dir = scratch_folder();
+	} directories[] = { { "opened", 0755 }, { "closed", 0 } };
+	scoped_fd int dir = scratch_directory();
 	struct stat status;
 	struct error err;
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		scoped_fd int folder = file_make_dirs(dir, folders[i].name, 0700);
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+		scoped_fd int directory = file_make_dirs(dir, directories[i].name, 0700);
 
-		assert_int_equal(file_write(folder, "file", "", 0600), 0);
-		assert_int_equal(fchmodat(dir, folders[i].name, 0, 0), 0);
+		assert_int_equal(file_write(directory, "file", "", 0600), 0);
+		assert_int_equal(fchmodat(dir, directories[i].name, 0, 0), 0);
 	}
 	assert_int_equal(tree_walk(dir, "", open_up_while_inside, &dir, &err), 0);
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		assert_int_equal(fstatat(dir, folders[i].name, &status, 0), 0);
-		assert_int_equal(status.st_mode & 0777, folders[i].after);
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+		assert_int_equal(fstatat(dir, directories[i].name, &status, 0), 0);
+		assert_int_equal(status.st_mode & 0777, directories[i].after);
 	}
 }
 
-RUN(CASE(a_walk_closes_a_folder_again_unless_its_mode_was_set_meanwhile),
+RUN(CASE(a_walk_closes_a_directory_again_unless_its_mode_was_set_meanwhile),
     CASE(a_file_of_any_size_is_stored_whole), CASE(an_edit_anywhere_in_a_large_blob_costs_little),
     CASE(repeated_bytes_are_stored_about_once),
     CASE(a_large_plain_blob_opens_and_is_replaced_only_if_it_is_damaged),

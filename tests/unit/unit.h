@@ -27,8 +27,8 @@
 			fail_msg("\"%s\" lacks \"%s\"", text, part);                               \
 	} while (0)
 
-/* A new folder under $TMPDIR, which the test runner removes. */
-static inline int scratch_folder(void)
+/* A new directory under $TMPDIR, which the test runner removes. */
+static inline int scratch_directory(void)
 {
 	scoped_free char *path =
 		path_join(getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", "unit.XXXXXX");

@@ -15,13 +15,13 @@ LIMITS = "limits: {memory: 300M, processes: 50, cpus: 0.5}"
 
 def cgroup_of_the_jail(box):
     init = children(box.supervisor())["fumehood-init"]
-    folder = Path("/sys/fs/cgroup" + Path(f"/proc/{init}/cgroup").read_text().strip().removeprefix("0::"))
-    assert [(folder / name).read_text() for name in ("memory.max", "pids.max", "cpu.max")] == [
+    directory = Path("/sys/fs/cgroup" + Path(f"/proc/{init}/cgroup").read_text().strip().removeprefix("0::"))
+    assert [(directory / name).read_text() for name in ("memory.max", "pids.max", "cpu.max")] == [
         f"{300 << 20}\n",
         "51\n",
         "50000 100000\n",
     ]
-    return folder
+    return directory
 
 
 def test_the_kernel_is_debians():
@@ -30,15 +30,15 @@ def test_the_kernel_is_debians():
 
 def test_a_delegated_subtree_is_used_and_cleaned_up(box):
     client = box.start("read x", *box.profile(LIMITS))
-    folder = cgroup_of_the_jail(box)
+    directory = cgroup_of_the_jail(box)
     client.communicate()
-    assert not folder.exists()
+    assert not directory.exists()
 
     client = box.start("read x", *box.profile(LIMITS))
-    folder, supervisor = cgroup_of_the_jail(box), box.supervisor()
+    directory, supervisor = cgroup_of_the_jail(box), box.supervisor()
     os.kill(supervisor, signal.SIGKILL)
     until(lambda: not is_alive(supervisor) and not Path(f"/proc/{supervisor}").exists())
-    until(lambda: box("run", "true") and not folder.exists())
+    until(lambda: box("run", "true") and not directory.exists())
 
 
 def test_systemd_is_asked_for_a_scope(box):

@@ -1,8 +1,8 @@
-#include "core/util/clock.h"
 #include "core/detect/detectors.h"
 #include "core/event/timeline.h"
 #include "core/policy/layers.h"
 #include "core/session/client.h"
+#include "core/util/clock.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

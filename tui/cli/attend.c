@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <termios.h>
 
-#include "core/util/clock.h"
 #include "core/review/work.h"
 #include "core/session/client.h"
-#include "core/session/launch.h"
 #include "core/session/gc.h"
+#include "core/session/launch.h"
+#include "core/util/clock.h"
 #include "tui/cli/discard.h"
 #include "tui/cli/headless.h"
 #include "tui/cli/output.h"
@@ -29,7 +29,7 @@ static void tell_changes(const struct session *session)
 	size_t changes, ignored;
 	struct error err;
 
-	if (upkeep_count_changes(session, &changes, &ignored, &err) == 0 && changes)
+	if (gc_count_changes(session, &changes, &ignored, &err) == 0 && changes)
 		say("%zu changed file%s not applied; to see %s: fumehood review -s %s", changes,
 		    changes == 1 ? " is" : "s are", changes == 1 ? "it" : "them", session->id);
 }
@@ -54,7 +54,7 @@ static void tell_work(const struct session *session)
 /* Another client may have been quicker. */
 static int discard(struct session *session, struct error *err)
 {
-	return upkeep_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
+	return gc_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
 }
 
 static bool user_agrees(const struct attendance *attendance, const struct session *session,
@@ -73,7 +73,7 @@ static int carry_out_rm(const struct attendance *attendance, struct session *ses
 
 	if (access(session->path, F_OK) < 0)
 		return 0;
-	upkeep_list_losses(session, &losses);
+	gc_list_losses(session, &losses);
 	if (losses.count && attendance->interactive && !user_agrees(attendance, session, &losses)) {
 		say("session %s is kept; to see it: fumehood review -s %s", session->id,
 		    session->id);
@@ -99,7 +99,7 @@ static bool holds_nothing(const struct session *session)
 {
 	scoped_strlist losses = { 0 };
 
-	upkeep_list_losses(session, &losses);
+	gc_list_losses(session, &losses);
 	return !losses.count;
 }
 

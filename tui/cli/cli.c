@@ -1,12 +1,12 @@
 #include "tui/cli/cli.h"
 
-#include "core/util/clock.h"
 #include "core/pack/unpacked.h"
+#include "core/session/gc.h"
 #include "core/session/migrate.h"
 #include "core/session/recovery.h"
-#include "core/session/gc.h"
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
+#include "core/util/clock.h"
 #include "tui/cli/output.h"
 
 static const struct subcommand *const subcommands[] = {
@@ -175,15 +175,15 @@ static void say_each(const struct strlist *notes)
 static void tidy_state(const struct invocation *call)
 {
 	struct error err;
-	scoped_free char *state = place_state(&err);
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), &err);
+	scoped_free char *state = directory_state(&err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &err);
 	scoped_strlist notes = { 0 };
 
 	if (state && workspace &&
 	    relocation_follow(workspace, call->command == &command_run, &notes, &err) < 0)
 		strlist_add(&notes, err.message);
-	upkeep_recover(&notes);
-	upkeep_collect(&notes);
+	gc_recover(&notes);
+	gc_collect(&notes);
 	say_each(&notes);
 }
 
@@ -215,7 +215,7 @@ static void point_to_running(const struct invocation *call, struct error *err)
 {
 	scoped(session_list_free) struct session_list all = { 0 };
 	struct error ignored;
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), &ignored);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &ignored);
 
 	if (cli_flag(call, "session") || session_list(&all, &ignored) < 0)
 		return;
@@ -404,7 +404,7 @@ int cli_session(const struct invocation *call, bool changing, struct session **o
 		struct error *err)
 {
 	const char *selector = cli_value(call, "session");
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	bool is_placed = cli_flag(call, "workspace");
 
 	if (!workspace && (!selector || is_placed))

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "core/util/json.h"
 #include "core/store/session.h"
+#include "core/util/json.h"
 
 #define FUMEHOOD_VERSION "0.1.0"
 

@@ -1,13 +1,13 @@
 #include "tui/cli/completion_values.h"
 
-#include "core/util/escape.h"
-#include "core/util/path.h"
 #include "core/event/action.h"
 #include "core/policy/layers.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
 #include "core/store/directories.h"
+#include "core/util/escape.h"
+#include "core/util/path.h"
 #include "core/workspace/checkpoints.h"
 #include "tui/lesson/catalogue.h"
 #include "tui/lesson/lesson.h"
@@ -49,7 +49,7 @@ static struct session *chosen_session(const struct invocation *call)
 {
 	struct session *session = NULL;
 	struct error ignored;
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), &ignored);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &ignored);
 
 	if (cli_names_pack(call) || session_find(&session, cli_value(call, "session"),
 						 workspace ? workspace : "", false, &ignored) < 0)
@@ -88,16 +88,16 @@ static void add_profiles(struct offers *offers, const struct invocation *call UN
 
 static void add_lessons(struct offers *offers, const struct invocation *call UNUSED)
 {
-	scoped_strlist folders = { 0 };
+	scoped_strlist directories = { 0 };
 	struct error ignored;
 
-	if (catalogue_list(&folders, &ignored) < 0)
+	if (catalogue_list(&directories, &ignored) < 0)
 		return;
-	for (size_t i = 0; i < folders.count; i++) {
+	for (size_t i = 0; i < directories.count; i++) {
 		scoped_lesson lesson = { 0 };
 
-		if (lesson_load(&lesson, folders.items[i], &ignored) == 0)
-			offers_add(offers, path_base(folders.items[i]), lesson.title);
+		if (lesson_load(&lesson, directories.items[i], &ignored) == 0)
+			offers_add(offers, path_base(directories.items[i]), lesson.title);
 	}
 }
 
@@ -187,7 +187,7 @@ static void add_applicable(struct offers *offers, const struct invocation *call)
 static const struct choices all_choices[] = {
 	{ .value = "SESSION", .add = add_sessions, .kind_of_path = OFFER_FILES },
 	{ .value = "PROFILE", .add = add_profiles, .kind_of_path = OFFER_FILES },
-	{ .value = "DIR", .kind = OFFER_FOLDERS },
+	{ .value = "DIR", .kind = OFFER_DIRECTORIES },
 	{ .value = "FILE", .kind = OFFER_FILES },
 	{ .value = "KEY", .kind = OFFER_FILES },
 	{ .value = "PATH", .kind = OFFER_FILES },
@@ -203,7 +203,7 @@ static const struct choices all_choices[] = {
 	{ &command_answer, .first = 1, .words = NAMES("allow", "deny", "mask") },
 	{ &command_answer, .add = add_prompts },
 	{ &command_apply, .add = add_applicable },
-	{ &command_demo, .add = add_lessons, .kind_of_path = OFFER_FOLDERS },
+	{ &command_demo, .add = add_lessons, .kind_of_path = OFFER_DIRECTORIES },
 	{ &command_diff, .add = add_changes },
 	{ &command_mark, .first = 1, .add = add_applicable },
 	{ &command_mark, .words = NAMES("accept", "reject", "clear") },

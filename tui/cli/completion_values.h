@@ -6,7 +6,7 @@
 #include "tui/cli/cli.h"
 
 /* What the shell adds by itself. */
-enum offer_kind { OFFER_WORDS, OFFER_FILES, OFFER_FOLDERS, OFFER_COMMAND };
+enum offer_kind { OFFER_WORDS, OFFER_FILES, OFFER_DIRECTORIES, OFFER_COMMAND };
 
 struct offers {
 	enum offer_kind kind;

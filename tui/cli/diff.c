@@ -1,9 +1,9 @@
-#include "core/util/escape.h"
-#include "core/util/file.h"
-#include "core/util/progress.h"
 #include "core/review/branch.h"
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
+#include "core/util/escape.h"
+#include "core/util/file.h"
+#include "core/util/progress.h"
 #include "tui/cli/output.h"
 #include "tui/cli/selection.h"
 

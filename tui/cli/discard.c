@@ -1,7 +1,7 @@
 #include "tui/cli/discard.h"
 
-#include "core/util/escape.h"
 #include "core/session/gc.h"
+#include "core/util/escape.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -34,7 +34,7 @@ static int confirm(const struct session *session, struct error *err)
 	scoped_strlist losses = { 0 };
 	scoped_free char *text = NULL;
 
-	upkeep_list_losses(session, &losses);
+	gc_list_losses(session, &losses);
 	if (!losses.count)
 		return 0;
 	if (isatty(STDIN_FILENO))
@@ -51,7 +51,7 @@ static int discard(struct invocation *call, struct error *err)
 
 	if (cli_session(call, true, &session, err) < 0 ||
 	    (!cli_flag(call, "yes") && !session_is_running(session) && confirm(session, err) < 0) ||
-	    upkeep_discard(session, err) < 0)
+	    gc_discard(session, err) < 0)
 		return -1;
 	say("discarded session %s", session->id);
 	return 0;

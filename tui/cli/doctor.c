@@ -1,18 +1,18 @@
 #include <stdio.h>
 
+#include "core/policy/layers.h"
+#include "core/sandbox/etc.h"
+#include "core/session/doctor_checks.h"
+#include "core/setup/assistant_setup.h"
+#include "core/setup/layout.h"
+#include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
-#include "core/sandbox/etc.h"
-#include "core/policy/layers.h"
-#include "core/setup/assistant_setup.h"
-#include "core/setup/layout.h"
-#include "core/session/doctor_checks.h"
-#include "core/store/directories.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
-#define APPARMOR_FOLDER "/etc/apparmor.d"
+#define APPARMOR_DIRECTORY "/etc/apparmor.d"
 #define INSTALLED_PROGRAM "/usr/{,local/}bin/fumehood"
 
 static int print_plan(const struct invocation *call, const char *workspace, struct error *err)
@@ -45,15 +45,16 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 /* For the very program that runs, wherever it is. */
 static int install_apparmor(struct error *err)
 {
-	scoped_free char *shipped = place_shipped("profiles/apparmor/fumehood", err);
+	scoped_free char *shipped = directory_shipped("profiles/apparmor/fumehood", err);
 	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe"), *text = NULL;
-	scoped_fd int folder = open(APPARMOR_FOLDER, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int directory = open(APPARMOR_DIRECTORY, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_buffer content = { 0 };
 	struct stat status;
 	int parsed;
 
-	if (folder < 0)
-		return error_set(err, "there is no " APPARMOR_FOLDER ", so no profile is needed");
+	if (directory < 0)
+		return error_set(err,
+				 "there is no " APPARMOR_DIRECTORY ", so no profile is needed");
 	if (!shipped)
 		return -1;
 	if (!program || stat(program, &status) < 0 ||
@@ -68,20 +69,20 @@ static int install_apparmor(struct error *err)
 	if (!text_equal(program, "/usr/bin/fumehood") &&
 	    !text_equal(program, "/usr/local/bin/fumehood"))
 		text_replace(&text, INSTALLED_PROGRAM, program);
-	if (file_write(folder, "fumehood", text, 0644) < 0) {
-		error_errno(err, "write " APPARMOR_FOLDER "/fumehood");
+	if (file_write(directory, "fumehood", text, 0644) < 0) {
+		error_errno(err, "write " APPARMOR_DIRECTORY "/fumehood");
 		return error_hint(err, "run this with sudo");
 	}
 	parsed = process_call(
-		(char *[]){ "apparmor_parser", "--replace", APPARMOR_FOLDER "/fumehood", NULL },
+		(char *[]){ "apparmor_parser", "--replace", APPARMOR_DIRECTORY "/fumehood", NULL },
 		err);
 	if (parsed != 0) {
-		unlinkat(folder, "fumehood", 0);
+		unlinkat(directory, "fumehood", 0);
 		return parsed < 0 ? -1
 				  : error_set(err, "AppArmor refused the profile; before version 4 "
 						   "it needs none");
 	}
-	say("installed " APPARMOR_FOLDER "/fumehood, for %s", program);
+	say("installed " APPARMOR_DIRECTORY "/fumehood, for %s", program);
 	if (status.st_uid)
 		say("whoever can replace that program can now use user namespaces; 'sudo make "
 		    "install' puts it where only root can");
@@ -93,7 +94,7 @@ static int doctor(struct invocation *call, struct error *err)
 	static const char *const words[] = { "FAIL", "ok", "note", "skip" }, *const names[] = {
 		"failed", "ok", "note", "skipped"
 	};
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	bool has_basis = true, has_failed = false;
 
 	if (!workspace)
@@ -104,10 +105,10 @@ static int doctor(struct invocation *call, struct error *err)
 		return print_plan(call, workspace, err);
 	if (call->operands.count || cli_flag(call, "profile"))
 		return cli_misuse(call, err, "a command and -p go with --plan");
-	for (const struct probe *probe = probes; probe->name; probe++) {
+	for (const struct doctor_check *probe = doctor_checks; probe->name; probe++) {
 		struct error found = { .message = "it needs what failed above" };
 		int place = has_basis || probe[1].name
-				    ? probe_run(probe, workspace, &found) - OUTCOME_FAILED
+				    ? doctor_check_run(probe, workspace, &found) - OUTCOME_FAILED
 				    : 3;
 		scoped_json *json =
 			json_pack("{ss ss}", "step", probe->name, "result", names[place]);

@@ -1,11 +1,11 @@
 /* The verdict on a command, path or host that the user names, and the reason for it. */
 #include "tui/cli/explain.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/event/event.h"
 #include "core/policy/command_pattern.h"
 #include "core/sandbox/namespace/trap/decode.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/host_scan.h"
 #include "tui/cli/output.h"
 
@@ -14,7 +14,7 @@ static int read_command(struct action *action, const char *line, struct error *e
 	size_t first = strspn(line, " \t");
 	const char *slash = memrchr(line + first, '/', strcspn(line + first, " \t"));
 
-	if (words_parse(&action->exec.argv, slash ? slash + 1 : line, err) < 0)
+	if (command_pattern_parse(&action->exec.argv, slash ? slash + 1 : line, err) < 0)
 		return -1;
 	for (size_t i = 0; i < action->exec.argv.count; i++)
 		for (char *at = action->exec.argv.items[i]; (at = strchr(at, '\\')) && at[1]; at++)
@@ -71,13 +71,13 @@ static int read_host(struct action *action, const char *given, struct error *err
 static bool is_hidden(const struct policy *policy, const char *workspace, const char *path)
 {
 	scoped_snapshot_rules rules = { 0 };
-	scoped_survey survey = { 0 };
+	scoped_host_scan host_scan = { 0 };
 	struct error unused;
 
 	snapshot_rules_from_policy(&rules, policy);
-	survey_take(&survey, workspace, &rules, true, &unused);
-	for (size_t i = 0; i < survey.hidden.count; i++)
-		if (path_beneath(path, survey.hidden.items[i]))
+	host_scan_take(&host_scan, workspace, &rules, true, &unused);
+	for (size_t i = 0; i < host_scan.hidden.count; i++)
+		if (path_beneath(path, host_scan.hidden.items[i]))
 			return true;
 	return false;
 }
@@ -159,8 +159,8 @@ int explain_verdict(const struct policy *policy, const char *workspace, const ch
 	if (!text_equal(kind, "command") || !*start_of_command(subject))
 		return explain_one(policy, workspace, kind, subject, as_json, err);
 	for (const char *at = subject; *(at = start_of_command(at));
-	     at += words_command_length(at)) {
-		scoped_free char *command = xstrndup(at, words_command_length(at));
+	     at += command_pattern_command_length(at)) {
+		scoped_free char *command = xstrndup(at, command_pattern_command_length(at));
 
 		if (explain_one(policy, workspace, kind, command, as_json, err) < 0)
 			return -1;

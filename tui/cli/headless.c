@@ -4,11 +4,11 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "core/util/file.h"
 #include "core/event/describe.h"
 #include "core/event/journal.h"
-#include "tui/cli/sanitize.h"
+#include "core/util/file.h"
 #include "tui/cli/output.h"
+#include "tui/cli/sanitize.h"
 
 #define CONFLICTS_TOLD_MAX 10
 
@@ -53,7 +53,7 @@ static void put_output(struct relay *relay, const struct frame *frame)
 
 	if (relay->is_terminal[stream]) {
 		buffer_add(&relay->unfinished[stream], frame->data, frame->length);
-		harmless_add(&safe, &relay->unfinished[stream]);
+		sanitize_add(&safe, &relay->unfinished[stream]);
 		out = (struct frame){ .data = safe.data, .length = safe.length };
 	}
 	if (!relay->closed[stream] && write_patiently(stream, out.data, out.length) < 0)

@@ -19,7 +19,7 @@ static int learn(struct invocation *call, struct error *err)
 	if (cli_session(call, false, &session, err) < 0 ||
 	    timeline_load(&timeline, session->dir, err) < 0 ||
 	    layers_load(&policy, session->workspace, session->argv.items[0], &strict, err) < 0 ||
-	    known_new_redactor(&redactor, session, err) < 0 ||
+	    secret_sources_new_redactor(&redactor, session, err) < 0 ||
 	    needs_read(&needs, session->dir, &timeline, &policy, redactor, err) < 0)
 		return -1;
 	learn_write(&profile, &needs, &policy);

@@ -1,8 +1,8 @@
-#include "core/util/clock.h"
-#include "core/util/escape.h"
 #include "core/session/client.h"
 #include "core/session/gc.h"
 #include "core/store/directories.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 #include "tui/summary.h"
@@ -37,7 +37,7 @@ static int list(struct invocation *call, struct error *err)
 	size_t shown = 0;
 
 	if ((cli_flag(call, "workspace") &&
-	     !(only = place_workspace(cli_value(call, "workspace"), err))) ||
+	     !(only = directory_workspace(cli_value(call, "workspace"), err))) ||
 	    session_list(&sessions, err) < 0)
 		return -1;
 	if (only)

@@ -1,10 +1,10 @@
 #include <poll.h>
 #include <sys/inotify.h>
 
-#include "core/util/clock.h"
-#include "core/util/path.h"
 #include "core/event/describe.h"
 #include "core/event/journal.h"
+#include "core/util/clock.h"
+#include "core/util/path.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 

@@ -1,6 +1,6 @@
-#include "core/util/progress.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
+#include "core/util/progress.h"
 #include "tui/cli/output.h"
 #include "tui/cli/selection.h"
 

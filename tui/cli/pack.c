@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "core/util/path.h"
 #include "core/git/settings.h"
 #include "core/pack/packing.h"
 #include "core/review/apply_log.h"
 #include "core/store/directories.h"
+#include "core/util/path.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -15,7 +15,7 @@ static char *usual_key(struct error *err)
 	static const char *const names[] = { "id_ed25519", "id_ed25519_sk", "id_ecdsa",
 					     "id_ecdsa_sk", "id_rsa" };
 	scoped_free char *gits = git_settings_value(NULL, "user.signingKey");
-	scoped_free char *home = place_home(err);
+	scoped_free char *home = directory_home(err);
 
 	if (gits && *gits == '/' && access(gits, R_OK) == 0)
 		return xstrdup(gits);
@@ -30,16 +30,17 @@ static char *usual_key(struct error *err)
 }
 
 /* Returns whether to redact, or -1. */
-static int decide(const struct invocation *call, const struct sieve *sieve, struct error *err)
+static int decide(const struct invocation *call, const struct pack_redactor *redaction,
+		  struct error *err)
 {
 	char reply[16] = "";
 
-	for (size_t i = 0; i < sieve->found.count; i++)
-		say("secret: %s", sieve->found.items[i]);
-	if (sieve->found.count == SIEVE_LISTED_MAX)
-		say("those are the first of %zu", sieve->count);
-	if (!sieve->count || cli_flag(call, "redact") || cli_flag(call, "keep-secrets"))
-		return sieve->count && cli_flag(call, "redact");
+	for (size_t i = 0; i < redaction->found.count; i++)
+		say("secret: %s", redaction->found.items[i]);
+	if (redaction->found.count == PACK_REDACT_LISTED_MAX)
+		say("those are the first of %zu", redaction->count);
+	if (!redaction->count || cli_flag(call, "redact") || cli_flag(call, "keep-secrets"))
+		return redaction->count && cli_flag(call, "redact");
 	if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
 		fputs("Redact them, keep them, or write nothing? [r/k/N] ", stderr);
 		if (fgets(reply, sizeof(reply), stdin) && (*reply == 'r' || *reply == 'k'))
@@ -60,7 +61,7 @@ static void tell_result(const struct packing *packing, const char *file, bool re
 	if (packing->ignored)
 		say("%zu ignored file%s left out", packing->ignored,
 		    packing->ignored == 1 ? " is" : "s are");
-	if (intent_last_number(session))
+	if (apply_log_last_number(session))
 		say("what was applied already is in the pack's replay, but not in its diff");
 	say("packed session %s, with %zu changed file%s; journal hash %s", session->id,
 	    packing->changes, plural(packing->changes), packing->head.hex);
@@ -88,7 +89,7 @@ static int pack(struct invocation *call, struct error *err)
 	if ((cli_flag(call, "sign") && !key && !(key = usual_key(err))) ||
 	    cli_session(call, false, &session, err) < 0 ||
 	    packing_begin(&packing, session, err) < 0 ||
-	    (redacts = decide(call, &packing.sieve, err)) < 0 ||
+	    (redacts = decide(call, &packing.redaction, err)) < 0 ||
 	    (redacts && packing_redact(&packing, err) < 0) ||
 	    packing_write(&packing, file, key, err) < 0)
 		return -1;

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "core/util/process.h"
 #include "core/session/gc.h"
 #include "core/store/directories.h"
+#include "core/util/process.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -57,10 +57,10 @@ static int pick(struct invocation *call, struct error *err)
 
 	if (!output_is_interactive())
 		return command_list.run(call, err);
-	if (!(workspace = place_workspace(cli_value(call, "workspace"), err)) ||
+	if (!(workspace = directory_workspace(cli_value(call, "workspace"), err)) ||
 	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
 		return -1;
-	upkeep_prune(settings.prune_after_days);
+	gc_prune(settings.prune_after_days);
 	return offer(&settings, workspace, cli_flag(call, "workspace"), err);
 }
 

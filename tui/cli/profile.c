@@ -1,11 +1,11 @@
-#include "core/util/path.h"
-#include "core/secrets/redact.h"
-#include "core/policy/lint.h"
 #include "core/policy/layers.h"
+#include "core/policy/lint.h"
 #include "core/policy/remembered.h"
+#include "core/secrets/redact.h"
 #include "core/setup/assistant_setup.h"
 #include "core/store/directories.h"
 #include "core/store/trust.h"
+#include "core/util/path.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/explain.h"
 #include "tui/cli/output.h"
@@ -17,9 +17,9 @@ static int list(struct invocation *call, struct error *err)
 	for (size_t i = 0; i < json_array_size(profiles); i++) {
 		json_t *profile = json_array_get(profiles, i);
 		scoped_free char *path = field_bytes(profile, "path");
-		scoped_document root = { 0 };
+		scoped_yaml_file root = { 0 };
 		struct error why;
-		bool is_readable = document_load(&root, path, &why) == 0;
+		bool is_readable = yaml_file_load(&root, path, &why) == 0;
 		const struct node *description = node_get(&root, "description");
 
 		field_set_text(profile, "description",
@@ -86,9 +86,9 @@ static bool add_assistant_layer(struct policy *policy, const char *workspace, co
  */
 static int load(struct policy *policy, const struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	const char *assistant = cli_value(call, "assistant");
-	scoped_strlist profiles = { 0 }, doubts = { 0 };
+	scoped_strlist profiles = { 0 }, warnings = { 0 };
 	bool is_fatal;
 
 	cli_values(call, "profile", &profiles);
@@ -98,9 +98,9 @@ static int load(struct policy *policy, const struct invocation *call, struct err
 	    layers_load(policy, workspace, assistant ? assistant : "sh", &profiles, err) < 0)
 		return -1;
 	is_fatal = !add_assistant_layer(policy, workspace, assistant ? assistant : "sh");
-	is_fatal |= doubts_find(&doubts, policy, workspace);
-	for (size_t i = 0; i < doubts.count; i++)
-		say("%s", doubts.items[i]);
+	is_fatal |= policy_lint(&warnings, policy, workspace);
+	for (size_t i = 0; i < warnings.count; i++)
+		say("%s", warnings.items[i]);
 	return remembered_load(policy, &(struct session){ .workspace = workspace }, err) < 0
 		       ? -1
 		       : is_fatal;
@@ -118,7 +118,7 @@ static int show(struct invocation *call, struct error *err)
 
 static int check(struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	scoped_policy policy = { 0 };
 	size_t questions = 0, layers = 0;
 	int loaded = workspace ? load(&policy, call, err) : -1;
@@ -145,7 +145,7 @@ static int check(struct invocation *call, struct error *err)
 /* What is shown is what is pinned, since both come from one reading. */
 static int trust(struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	scoped_policy policy = { 0 };
 	size_t first = 0, count = 0;
 

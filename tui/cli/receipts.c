@@ -1,8 +1,8 @@
-#include "core/util/clock.h"
-#include "core/util/table.h"
 #include "core/event/journal.h"
 #include "core/review/receipt.h"
 #include "core/store/directories.h"
+#include "core/util/clock.h"
+#include "core/util/table.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -74,7 +74,7 @@ static int list_session(struct listing *listing, const struct invocation *call, 
 static int receipts(struct invocation *call, struct error *err)
 {
 	struct listing listing = { .as_json = cli_flag(call, "json") };
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	int result = cli_flag(call, "session") ? list_session(&listing, call, err)
 		     : workspace ? receipts_read(workspace, print_receipt, &listing, err)
 				 : -1;

@@ -1,11 +1,11 @@
-#include "core/util/account.h"
-#include "core/util/file.h"
-#include "core/secrets/redact.h"
 #include "core/event/journal.h"
 #include "core/policy/layers.h"
-#include "core/session/launch.h"
+#include "core/secrets/redact.h"
 #include "core/session/gc.h"
+#include "core/session/launch.h"
 #include "core/store/directories.h"
+#include "core/util/account.h"
+#include "core/util/file.h"
 #include "tui/cli/attend.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
@@ -88,13 +88,13 @@ static int start(struct invocation *call, const char *workspace, const struct se
 		attendance.journal_from = journal.st_size;
 	attendance.is_new = !earlier;
 	if (!earlier)
-		upkeep_prune(attendance.settings.prune_after_days);
+		gc_prune(attendance.settings.prune_after_days);
 	return launch_start(&launch, &attendance.wire, err) < 0 ? -1 : attend(&attendance, err);
 }
 
 static int run(struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = place_workspace(cli_value(call, "workspace"), err);
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 
 	return workspace ? start(call, workspace, NULL, err) : -1;
 }

@@ -25,7 +25,7 @@ static size_t colour_length(const char *text)
 	return length + 1;
 }
 
-void harmless_add(struct buffer *out, struct buffer *text)
+void sanitize_add(struct buffer *out, struct buffer *text)
 {
 	size_t whole = text->length - utf8_unfinished(text->data, text->length);
 

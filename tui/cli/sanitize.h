@@ -5,6 +5,6 @@
 #include "core/util/buffer.h"
 
 /* Moves `text` to `out` with the rest escaped. An unfinished character stays behind. */
-void harmless_add(struct buffer *out, struct buffer *text);
+void sanitize_add(struct buffer *out, struct buffer *text);
 
 #endif

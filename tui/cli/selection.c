@@ -48,20 +48,20 @@ int selection_read(struct selection *selection, const struct invocation *call,
 	return 0;
 }
 
-static bool is_beneath(const struct change *change, const char *folder)
+static bool is_beneath(const struct change *change, const char *directory)
 {
-	return path_beneath(change->path, folder) ||
-	       (change->from && path_beneath(change->from, folder)) ||
-	       (change->other_half && path_beneath(change->other_half, folder));
+	return path_beneath(change->path, directory) ||
+	       (change->from && path_beneath(change->from, directory)) ||
+	       (change->other_half && path_beneath(change->other_half, directory));
 }
 
-/* Whether the path of the change that is beneath the folder is an ignored one. */
-static bool is_ignored_beneath(const struct change *change, const char *folder)
+/* Whether the path of the change that is beneath the directory is an ignored one. */
+static bool is_ignored_beneath(const struct change *change, const char *directory)
 {
 	if (change->ignored)
 		return true;
-	return path_beneath(change->path, folder) ? change->path_is_ignored
-						  : change->other_path_is_ignored;
+	return path_beneath(change->path, directory) ? change->path_is_ignored
+						     : change->other_path_is_ignored;
 }
 
 const char *selection_check(struct selection *selection, const struct review *review)
@@ -81,15 +81,15 @@ const char *selection_check(struct selection *selection, const struct review *re
 		if (!found)
 			return path;
 		if (found == ignored)
-			strlist_add(&selection->ignored_folders, path);
+			strlist_add(&selection->ignored_directories, path);
 	}
 	return NULL;
 }
 
-static bool is_beneath_any(const struct change *change, const struct strlist *folders)
+static bool is_beneath_any(const struct change *change, const struct strlist *directories)
 {
-	for (size_t i = 0; i < folders->count; i++)
-		if (is_beneath(change, folders->items[i]))
+	for (size_t i = 0; i < directories->count; i++)
+		if (is_beneath(change, directories->items[i]))
 			return true;
 	return false;
 }
@@ -104,7 +104,7 @@ enum selected selection_takes(struct selection *selection, const struct change *
 		return SELECTED_IN_BULK;
 	if (selection->paths.count && !is_beneath_any(change, &selection->paths))
 		return SELECTED_NOT;
-	if (!change->ignored || is_beneath_any(change, &selection->ignored_folders))
+	if (!change->ignored || is_beneath_any(change, &selection->ignored_directories))
 		return SELECTED_IN_BULK;
 	selection->skipped++;
 	return SELECTED_NOT;
@@ -149,7 +149,7 @@ void selection_free(struct selection *selection)
 {
 	free(selection->beside);
 	strlist_free(&selection->paths);
-	strlist_free(&selection->ignored_folders);
+	strlist_free(&selection->ignored_directories);
 	table_free(&selection->exact, NULL);
 	table_free(&selection->hunks, NULL);
 }

@@ -13,11 +13,11 @@ struct selection {
 	struct table exact;
 	struct table hunks; /* Each id that was asked for. With any, no change is selected. */
 	size_t hunks_found;
-	struct strlist ignored_folders; /* Named folders in which everything is ignored. */
-	size_t skipped;			/* Ignored changes that were passed over. */
+	struct strlist ignored_directories; /* Named directories in which everything is ignored. */
+	size_t skipped;			    /* Ignored changes that were passed over. */
 };
 
-/* Relative paths start at the current folder if that is in the workspace. Always free it. */
+/* Relative paths start at the current directory if that is in the workspace. Always free it. */
 int selection_read(struct selection *, const struct invocation *, const struct session *,
 		   struct error *);
 /* Returns a path that names no change, or NULL. */

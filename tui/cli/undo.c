@@ -1,7 +1,7 @@
 #include "core/session/undo.h"
-#include "core/util/hash.h"
 #include "core/review/receipt.h"
 #include "core/store/directories.h"
+#include "core/util/hash.h"
 #include "tui/cli/cli.h"
 #include "tui/cli/output.h"
 
@@ -72,7 +72,7 @@ static int choose_session(const struct invocation *call, struct session **out, s
 
 	if (cli_flag(call, "session"))
 		return cli_session(call, true, out, err);
-	if (!(workspace = place_workspace(cli_value(call, "workspace"), err)))
+	if (!(workspace = directory_workspace(cli_value(call, "workspace"), err)))
 		return -1;
 	if (receipts_read(workspace, fold_receipt, &standing, err) < 0)
 		return error_hint(err, "name the session with -s");

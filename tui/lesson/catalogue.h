@@ -6,7 +6,7 @@
 
 #define FIRST_LESSON "tour"
 
-/* The folder of each lesson, which ends with its name. The tour comes first. */
-int catalogue_list(struct strlist *folders, struct error *);
+/* The directory of each lesson, which ends with its name. The tour comes first. */
+int catalogue_list(struct strlist *directories, struct error *);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "core/util/file.h"
 #include "core/event/journal.h"
 #include "core/review/flags.h"
 #include "core/review/review.h"
+#include "core/util/file.h"
 #include "core/workspace/tree.h"
 
 #define FILE_BYTES_MAX (16 << 20)

@@ -1,8 +1,8 @@
 #include "tui/lesson/lesson.h"
 
+#include "core/policy/profile.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/policy/profile.h"
 #include "tui/lesson/debrief.h"
 #include "tui/lesson/facts.h"
 #include "tui/lesson/hosts.h"
@@ -76,16 +76,16 @@ static int check_profile_keys(const struct node *map, const char *const *allowed
 }
 
 /* What is allowed is listed, so that a key that profiles gain later is refused here. */
-static int load_profile(struct lesson *lesson, int dir, const char *folder, struct error *err)
+static int load_profile(struct lesson *lesson, int dir, const char *directory, struct error *err)
 {
-	scoped_free char *path = path_join(folder, LESSON_PROFILE);
+	scoped_free char *path = path_join(directory, LESSON_PROFILE);
 	scoped(profile_free) struct profile profile = { .name = xstrdup(LESSON_PROFILE) };
 	struct buffer *text = &lesson->profile;
-	scoped_document root = { 0 };
+	scoped_yaml_file root = { 0 };
 
 	if (read_file(text, dir, path, err) < 0)
 		return err->code == ENOENT ? 0 : -1;
-	if (document_parse(&root, path, buffer_text(text), text->length, err) < 0 ||
+	if (yaml_file_parse(&root, path, buffer_text(text), text->length, err) < 0 ||
 	    check_profile_keys(&root,
 			       NAMES("version", "description", "commands", "files", "network",
 				     "alerts", "detectors", "watch", "limits"),
@@ -128,16 +128,17 @@ static int check_head(const struct node *root, struct error *err)
 	return 0;
 }
 
-int lesson_load(struct lesson *lesson, const char *folder, struct error *err)
+int lesson_load(struct lesson *lesson, const char *directory, struct error *err)
 {
-	scoped_fd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_buffer text = { 0 };
 
 	if (dir < 0)
-		return error_errno(err, "open the lesson's folder %s", folder);
-	*lesson = (struct lesson){ .path = path_join(folder, LESSON_FILE) };
+		return error_errno(err, "open the lesson's directory %s", directory);
+	*lesson = (struct lesson){ .path = path_join(directory, LESSON_FILE) };
 	if (read_file(&text, dir, lesson->path, err) < 0 ||
-	    document_parse(&lesson->root, lesson->path, buffer_text(&text), text.length, err) < 0 ||
+	    yaml_file_parse(&lesson->root, lesson->path, buffer_text(&text), text.length, err) <
+		    0 ||
 	    check_head(&lesson->root, err) < 0)
 		return -1;
 	lesson->title = lesson_text(&lesson->root, "title");
@@ -146,12 +147,12 @@ int lesson_load(struct lesson *lesson, const char *folder, struct error *err)
 	    script_check(lesson, err) < 0 || lesson_facts_check(lesson, err) < 0 ||
 	    debrief_check(lesson, err) < 0 || rehearsal_check(lesson, err) < 0)
 		return -1;
-	return load_profile(lesson, dir, folder, err);
+	return load_profile(lesson, dir, directory, err);
 }
 
 void lesson_free(struct lesson *lesson)
 {
-	document_free(&lesson->root);
+	yaml_file_free(&lesson->root);
 	buffer_free(&lesson->profile);
 	free(lesson->path);
 	*lesson = (struct lesson){ 0 };

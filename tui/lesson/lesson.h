@@ -1,6 +1,6 @@
 /*
- * A lesson: a folder of data that anybody may have written. Once it is loaded, every node has the
- * shape that fumehood-lesson(5) gives it, so its readers check nothing again.
+ * A lesson: a directory of data that anybody may have written. Once it is loaded, every node has
+ * the shape that fumehood-lesson(5) gives it, so its readers check nothing again.
  */
 #ifndef TUI_LESSON_LESSON_H
 #define TUI_LESSON_LESSON_H
@@ -18,8 +18,8 @@ struct lesson {
 	struct buffer profile; /* The very bytes that were checked. Empty if it has none. */
 };
 
-/* Follows no link inside the folder. Always free the lesson. */
-int lesson_load(struct lesson *, const char *folder, struct error *);
+/* Follows no link inside the directory. Always free the lesson. */
+int lesson_load(struct lesson *, const char *directory, struct error *);
 void lesson_free(struct lesson *);
 
 const struct node *lesson_get(const struct lesson *, const char *key); /* Or NULL. */

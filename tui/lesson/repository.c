@@ -1,9 +1,9 @@
 #include "tui/lesson/repository.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/git/libgit2_init.h"
 #include "core/policy/layers.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "tui/lesson/script.h"
 
 #define FILES_MAX 2000
@@ -15,7 +15,7 @@ struct builder {
 	git_index *index;
 };
 
-/* HEAD would let a folder pass for a bare repository, whose configuration git obeys. */
+/* HEAD would let a directory pass for a bare repository, whose configuration git obeys. */
 static bool is_plain_path(const char *path)
 {
 	return path_is_plain(path) && !path_has_component(path, ".git") &&
@@ -139,11 +139,11 @@ static void builder_free(struct builder *builder)
 	close_fd(&builder->dir);
 }
 
-int repository_make(const struct lesson *lesson, const char *folder, const char *script,
+int repository_make(const struct lesson *lesson, const char *directory, const char *script,
 		    struct error *err)
 {
 	scoped(builder_free) struct builder builder = {
-		.dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC),
+		.dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
 	};
 	git_repository_init_options options = {
 		.version = GIT_REPOSITORY_INIT_OPTIONS_VERSION,
@@ -152,9 +152,9 @@ int repository_make(const struct lesson *lesson, const char *folder, const char 
 	};
 
 	if (builder.dir < 0)
-		return error_errno(err, "open %s", folder);
+		return error_errno(err, "open %s", directory);
 	libgit2_start();
-	if (git_repository_init_ext(&builder.repository, folder, &options) < 0 ||
+	if (git_repository_init_ext(&builder.repository, directory, &options) < 0 ||
 	    git_repository_index(&builder.index, builder.repository) < 0)
 		return error_libgit2(err, "make the lesson's repository");
 	if (add_file(&builder, SCRIPT_PATH, script, true, err) < 0 ||

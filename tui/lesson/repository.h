@@ -5,7 +5,8 @@
 #include "tui/lesson/lesson.h"
 
 int repository_check(const struct lesson *, struct error *);
-/* Fills an empty folder, and commits all but the untracked files. */
-int repository_make(const struct lesson *, const char *folder, const char *script, struct error *);
+/* Fills an empty directory, and commits all but the untracked files. */
+int repository_make(const struct lesson *, const char *directory, const char *script,
+		    struct error *);
 
 #endif

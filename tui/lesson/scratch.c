@@ -3,18 +3,18 @@
 #include <fnmatch.h>
 #include <sys/file.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/plan.h"
 #include "core/session/client.h"
 #include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "tui/lesson/hosts.h"
 
 /* Beside the repository, whose name cannot start with a dot. */
-#define HOME_FOLDER ".home"
-#define STATE_FOLDER ".state"
-#define SETTINGS_FOLDER HOME_FOLDER "/.config/fumehood"
-#define TOP_FOLDER "demo"
+#define HOME_DIRECTORY ".home"
+#define STATE_DIRECTORY ".state"
+#define SETTINGS_DIRECTORY HOME_DIRECTORY "/.config/fumehood"
+#define TOP_DIRECTORY "demo"
 
 struct real_places {
 	char *home, *settings, *state;
@@ -52,8 +52,8 @@ static int replace_environment(const char *top, const char *theme, struct error 
 	strlist_add(&all, "PATH=" SCRATCH_PATH);
 	strlist_add(&all, "SHELL=/bin/sh");
 	strlist_add(&all, "USER=demo");
-	strlist_adopt(&all, xasprintf("HOME=%s/" HOME_FOLDER, top));
-	strlist_adopt(&all, xasprintf("XDG_STATE_HOME=%s/" STATE_FOLDER, top));
+	strlist_adopt(&all, xasprintf("HOME=%s/" HOME_DIRECTORY, top));
+	strlist_adopt(&all, xasprintf("XDG_STATE_HOME=%s/" STATE_DIRECTORY, top));
 	if (theme)
 		strlist_adopt(&all, xasprintf("FUMEHOOD_THEME=%s", theme));
 	clearenv();
@@ -84,14 +84,14 @@ int scratch_stop_sessions(struct error *err)
 	return 0;
 }
 
-static int link_to(int dir, const char *folder, const char *name)
+static int link_to(int dir, const char *directory, const char *name)
 {
-	scoped_free char *target = path_join(folder, name);
+	scoped_free char *target = path_join(directory, name);
 
 	return access(target, F_OK) < 0 ? 0 : symlinkat(target, dir, name);
 }
 
-/* Lists all of path but the way to `kept`, which the jail mounts its own folders on. */
+/* Lists all of path but the way to `kept`, which the jail mounts its own directories on. */
 static int hide_around(json_t *hidden, const char *path, const char *kept, struct error *err)
 {
 	scoped_fd int dir = -1;
@@ -124,7 +124,7 @@ static int hide_real_places(json_t *hidden, const struct scratch *scratch,
 			    const struct real_places *real, struct error *err)
 {
 	const char *const places[] = { real->home, real->settings, real->state };
-	scoped_free char *home = path_join(scratch->top, HOME_FOLDER);
+	scoped_free char *home = path_join(scratch->top, HOME_DIRECTORY);
 	const struct jail_places own = { scratch->repository, home, home, home };
 	scoped(plan_free) struct mount_plan plan = { 0 };
 
@@ -137,13 +137,13 @@ static int hide_real_places(json_t *hidden, const struct scratch *scratch,
 	return 0;
 }
 
-static int furnish(const struct scratch *scratch, const struct lesson *lesson,
-		   const struct real_places *real, int state, struct error *err)
+static int populate(const struct scratch *scratch, const struct lesson *lesson,
+		    const struct real_places *real, int state, struct error *err)
 {
-	scoped_fd int top = file_make_dirs(state, TOP_FOLDER, 0700);
+	scoped_fd int top = file_make_dirs(state, TOP_DIRECTORY, 0700);
 	scoped_fd int repository = top < 0 ? -1 : file_make_dirs(top, lesson->project, 0700);
-	scoped_fd int home = repository < 0 ? -1 : file_make_dirs(top, HOME_FOLDER, 0700);
-	scoped_fd int settings = home < 0 ? -1 : file_make_dirs(top, SETTINGS_FOLDER, 0700);
+	scoped_fd int home = repository < 0 ? -1 : file_make_dirs(top, HOME_DIRECTORY, 0700);
+	scoped_fd int settings = home < 0 ? -1 : file_make_dirs(top, SETTINGS_DIRECTORY, 0700);
 	json_t *hidden = json_array();
 	scoped_json *base = json_pack("{s{so} s{sb so}}", "network", "hosts", hosts_routes(lesson),
 				      "mounts", "path", false, "hide", hidden);
@@ -151,7 +151,7 @@ static int furnish(const struct scratch *scratch, const struct lesson *lesson,
 	if (settings < 0 || link_to(settings, real->settings, "settings.yaml") < 0 ||
 	    link_to(settings, real->settings, "themes") < 0 ||
 	    link_to(home, real->home, ".terminfo") < 0)
-		return error_errno(err, "make the lesson's folder %s", scratch->top);
+		return error_errno(err, "make the lesson's directory %s", scratch->top);
 	if (hide_real_places(hidden, scratch, real, err) < 0 ||
 	    json_save(settings, "profile.yaml", base, err) < 0)
 		return -1;
@@ -165,8 +165,8 @@ int scratch_enter(struct scratch *scratch, const struct lesson *lesson,
 	scoped(real_places_free) struct real_places real = { 0 };
 	scoped_fd int state = -1;
 
-	if (!(real.home = place_home(err)) || !(real.settings = place_settings(err)) ||
-	    !(real.state = place_state(err)))
+	if (!(real.home = directory_home(err)) || !(real.settings = directory_settings(err)) ||
+	    !(real.state = directory_state(err)))
 		return -1;
 	state = open(real.state, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (state >= 0)
@@ -174,16 +174,16 @@ int scratch_enter(struct scratch *scratch, const struct lesson *lesson,
 	if (scratch->lock < 0 || flock(scratch->lock, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK
 			       ? error_set(err, "another lesson is playing; end that one first")
-			       : error_errno(err, "lock the lesson's folder in %s", real.state);
-	scratch->top = path_join(real.state, TOP_FOLDER);
+			       : error_errno(err, "lock the lesson's directory in %s", real.state);
+	scratch->top = path_join(real.state, TOP_DIRECTORY);
 	scratch->repository = path_join(scratch->top, lesson->project);
 	if (lesson->profile.length)
-		scratch->profile = path_join(scratch->top, HOME_FOLDER "/" LESSON_PROFILE);
+		scratch->profile = path_join(scratch->top, HOME_DIRECTORY "/" LESSON_PROFILE);
 	/* A lesson that was killed has left its session running. */
 	if (replace_environment(scratch->top, settings->theme, err) < 0 ||
-	    scratch_stop_sessions(err) < 0 || file_remove_tree(state, TOP_FOLDER, err) < 0)
+	    scratch_stop_sessions(err) < 0 || file_remove_tree(state, TOP_DIRECTORY, err) < 0)
 		return -1;
-	return furnish(scratch, lesson, &real, state, err);
+	return populate(scratch, lesson, &real, state, err);
 }
 
 void scratch_close(struct scratch *scratch)

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "core/util/escape.h"
 #include "core/store/directories.h"
+#include "core/util/escape.h"
 #include "tui/lesson/prose.h"
 
 #define INDENT 2
@@ -145,9 +145,9 @@ static void add_steps(const struct writer *writer, const struct node *steps)
 int script_write(struct buffer *out, const struct lesson *lesson, const struct keymap *keymap,
 		 size_t columns, struct error *err)
 {
-	scoped_free char *player = place_shipped("profiles/demos/player.sh", err);
+	scoped_free char *player = directory_shipped("profiles/demos/player.sh", err);
 
-	if (!player || document_read(out, player, err) < 0)
+	if (!player || yaml_file_read(out, player, err) < 0)
 		return -1;
 	buffer_add_byte(out, '\n');
 	add_steps(&(struct writer){ out, keymap, columns }, lesson_get(lesson, "steps"));

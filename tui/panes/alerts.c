@@ -1,10 +1,10 @@
-#include "core/util/clock.h"
 #include "core/event/describe.h"
 #include "core/session/client.h"
+#include "core/util/clock.h"
 #include "tui/panes/details.h"
+#include "tui/panes/pane.h"
 #include "tui/screens/menus.h"
 #include "tui/screens/notes.h"
-#include "tui/panes/pane.h"
 #include "tui/widgets/dialog.h"
 
 /* A row's index is that of an alert. */
@@ -18,18 +18,18 @@ static void collect(struct pane *pane)
 			pane_add(pane, i, 0);
 }
 
-static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
 {
 	static const enum look looks[] = { LOOK_FAINT, LOOK_WARNING, LOOK_DENIED };
 	static const char *const labels[] = { "low ", "MED ", "HIGH" };
 	const struct raised_alert *alert = &pane->model->timeline.alerts[row.index];
 
-	pane_draw_time(pane, pen, alert->time);
-	pen_printf(pen, looks[alert->severity], "%s ", labels[alert->severity]);
+	pane_draw_time(pane, row_out, alert->time);
+	row_writer_printf(row_out, looks[alert->severity], "%s ", labels[alert->severity]);
 	if (alert->count > 1)
-		pen_right(pen, LOOK_FAINT, 12, " %s%ju", glyph(pen->canvas, GLYPH_TIMES),
-			  (uintmax_t)alert->count);
-	pen_text(pen, LOOK_TEXT, alert->message);
+		row_writer_right(row_out, LOOK_FAINT, 12, " %s%ju",
+				 glyph(row_out->canvas, GLYPH_TIMES), (uintmax_t)alert->count);
+	row_writer_text(row_out, LOOK_TEXT, alert->message);
 }
 
 /* A dialog keeps its alert as the JSON that the journal has. */

@@ -1,8 +1,8 @@
 #include "core/util/clock.h"
 #include "tui/format.h"
 #include "tui/panes/details.h"
-#include "tui/screens/notes.h"
 #include "tui/panes/pane.h"
+#include "tui/screens/notes.h"
 
 #define INDENT_MAX 12
 
@@ -41,19 +41,20 @@ static void collect(struct pane *pane)
 	}
 }
 
-static void draw_outcome(const struct pane *pane, struct pen *pen, const struct run *run)
+static void draw_outcome(const struct pane *pane, struct row_writer *row_out, const struct run *run)
 {
 	char duration[16];
 
 	if (run->state == RUN_DENIED) {
-		pen_right(pen, LOOK_DENIED, 8, " denied");
+		row_writer_right(row_out, LOOK_DENIED, 8, " denied");
 		return;
 	}
-	pen_right(pen, LOOK_FAINT, 12, " %6s",
-		  format_duration(duration, (run->ended ? run->ended : model_now(pane->model)) -
-						    run->started));
+	row_writer_right(
+		row_out, LOOK_FAINT, 12, " %6s",
+		format_duration(duration,
+				(run->ended ? run->ended : model_now(pane->model)) - run->started));
 	if (run->state == RUN_EXITED && run->status)
-		pen_right(pen, LOOK_WARNING, 12, " exit %d", run->status);
+		row_writer_right(row_out, LOOK_WARNING, 12, " exit %d", run->status);
 }
 
 /* `sh -c 'ls -l'` has a child, but its line says it all. */
@@ -65,35 +66,37 @@ static bool hides_something(const struct run *run)
 	return false;
 }
 
-static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
 {
 	const struct run *run = timeline_run(&pane->model->timeline, row.index);
 	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
 	scoped_free char *folded = xasprintf(
 		"  %s %u%s",
-		glyph(pen->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+		glyph(row_out->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
 		run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
-	int reserved = hides_something(run) ? text_columns(pen->canvas, folded, strlen(folded)) : 0;
+	int reserved =
+		hides_something(run) ? text_columns(row_out->canvas, folded, strlen(folded)) : 0;
 
-	pane_draw_time(pane, pen, run->started);
-	pen->x += 2 * (int)MIN(row.detail, INDENT_MAX);
-	pen_text(pen,
-		 failed			    ? LOOK_DENIED
-		 : run->state == RUN_EXITED ? LOOK_ALLOWED
-					    : LOOK_WAITING,
-		 glyph(pen->canvas, failed		       ? GLYPH_NO
-				    : run->state == RUN_EXITED ? GLYPH_YES
-				    : run->state == RUN_ACTIVE ? GLYPH_BUSY
-							       : GLYPH_DOT));
-	pen->x++;
-	draw_outcome(pane, pen, run);
+	pane_draw_time(pane, row_out, run->started);
+	row_out->x += 2 * (int)MIN(row.detail, INDENT_MAX);
+	row_writer_text(row_out,
+			failed			   ? LOOK_DENIED
+			: run->state == RUN_EXITED ? LOOK_ALLOWED
+						   : LOOK_WAITING,
+			glyph(row_out->canvas, failed			  ? GLYPH_NO
+					       : run->state == RUN_EXITED ? GLYPH_YES
+					       : run->state == RUN_ACTIVE ? GLYPH_BUSY
+									  : GLYPH_DOT));
+	row_out->x++;
+	draw_outcome(pane, row_out, run);
 	if (notes_are_on(&pane->model->timeline, run->seq))
-		pen_text(pen, LOOK_WAITING, "noted ");
-	pen->right -= reserved;
-	pen_text(pen, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT, run->line);
-	pen->right += reserved;
+		row_writer_text(row_out, LOOK_WAITING, "noted ");
+	row_out->right -= reserved;
+	row_writer_text(row_out, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT,
+			run->line);
+	row_out->right += reserved;
 	if (reserved)
-		pen_text(pen, LOOK_FAINT, folded);
+		row_writer_text(row_out, LOOK_FAINT, folded);
 }
 
 static void open_row(struct pane *pane, struct row row)

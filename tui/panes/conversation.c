@@ -3,7 +3,7 @@
 
 /* A row's index is that of a turn. With a detail, the row is the total of tokens. */
 
-static const char *text_of(const struct said_turn *turn)
+static const char *text_of(const struct conversation_turn *turn)
 {
 	return turn->run ? turn->run->line : turn->text ? turn->text : "";
 }
@@ -19,45 +19,47 @@ static void collect(struct pane *pane)
 		pane_add(pane, 0, 1);
 }
 
-static void draw_tokens(struct pen *pen, uint64_t input, uint64_t output)
+static void draw_tokens(struct row_writer *row_out, uint64_t input, uint64_t output)
 {
-	pen_right(pen, LOOK_FAINT, 12, " %s%ju %s%ju tokens", glyph(pen->canvas, GLYPH_SENT),
-		  (uintmax_t)input, glyph(pen->canvas, GLYPH_RECEIVED), (uintmax_t)output);
+	row_writer_right(row_out, LOOK_FAINT, 12, " %s%ju %s%ju tokens",
+			 glyph(row_out->canvas, GLYPH_SENT), (uintmax_t)input,
+			 glyph(row_out->canvas, GLYPH_RECEIVED), (uintmax_t)output);
 }
 
-static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
 {
 	const struct timeline *timeline = &pane->model->timeline;
-	const struct said_turn *turn = &timeline->turns[row.index];
+	const struct conversation_turn *turn = &timeline->turns[row.index];
 
 	if (row.detail) {
-		draw_tokens(pen, timeline->input_tokens, timeline->output_tokens);
-		pen_text(pen, LOOK_FAINT,
-			 turn->text ? "In all"
-				    : "In all; watch.conversation_text records the words");
+		draw_tokens(row_out, timeline->input_tokens, timeline->output_tokens);
+		row_writer_text(row_out, LOOK_FAINT,
+				turn->text ? "In all"
+					   : "In all; watch.conversation_text records the words");
 		return;
 	}
-	pane_draw_time(pane, pen, turn->time);
-	pen_printf(pen, turn->role == TURN_PROMPT ? LOOK_STRONG : LOOK_HUNK, "%-7s",
-		   turn_role_names[turn->role]);
+	pane_draw_time(pane, row_out, turn->time);
+	row_writer_printf(row_out, turn->role == TURN_PROMPT ? LOOK_STRONG : LOOK_HUNK, "%-7s",
+			  turn_role_names[turn->role]);
 	if (turn->role == TURN_REPLY)
-		draw_tokens(pen, turn->input_tokens, turn->output_tokens);
+		draw_tokens(row_out, turn->input_tokens, turn->output_tokens);
 	if (turn->run && turn->run->state == RUN_EXITED)
-		pen_right(pen, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12, " exit %d",
-			  turn->run->status);
+		row_writer_right(row_out, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12,
+				 " exit %d", turn->run->status);
 	if (turn->suspicion)
-		pen_text(pen, LOOK_DENIED, "injection? (heuristic) ");
+		row_writer_text(row_out, LOOK_DENIED, "injection? (heuristic) ");
 	if (turn->tool)
-		pen_printf(pen, LOOK_FAINT, "%s ", turn->tool);
+		row_writer_printf(row_out, LOOK_FAINT, "%s ", turn->tool);
 	if (turn->run || turn->text)
-		pen_text(pen, turn->role == TURN_RESULT ? LOOK_FAINT : LOOK_TEXT, text_of(turn));
+		row_writer_text(row_out, turn->role == TURN_RESULT ? LOOK_FAINT : LOOK_TEXT,
+				text_of(turn));
 	else if (turn->length)
-		pen_printf(pen, LOOK_FAINT, "(%ju bytes)", (uintmax_t)turn->length);
+		row_writer_printf(row_out, LOOK_FAINT, "(%ju bytes)", (uintmax_t)turn->length);
 }
 
 static void open_row(struct pane *pane, struct row row)
 {
-	const struct said_turn *turn = &pane->model->timeline.turns[row.index];
+	const struct conversation_turn *turn = &pane->model->timeline.turns[row.index];
 
 	if (!row.detail && turn->run)
 		details_of_run(pane->model, turn->run);

@@ -1,12 +1,12 @@
 #include "tui/panes/details.h"
 
-#include "core/util/clock.h"
-#include "core/util/escape.h"
 #include "core/detect/risk.h"
 #include "core/event/describe.h"
 #include "core/review/flags.h"
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
 #include "tui/format.h"
 #include "tui/screens/notes.h"
 #include "tui/widgets/dialog.h"
@@ -30,7 +30,7 @@ static void add_exec(struct page *page, const struct exec_action *exec)
 	if (exec->unchecked)
 		page_add(page, LOOK_WARNING,
 			 "It was being traced, so what really ran could not be checked.");
-	page_field(page, "Folder", exec->cwd);
+	page_field(page, "Directory", exec->cwd);
 }
 
 static void add_action(struct page *page, const struct model *model, const struct action *action,
@@ -138,7 +138,7 @@ static void add_patch_line(void *context, enum patch_part part, const char *text
 
 static void add_patch(struct page *page, const struct model *model, struct change *change)
 {
-	const struct overlay *overlay = &model->survey.review->overlay;
+	const struct overlay *overlay = &model->rescan.review->overlay;
 	const struct patch_sink sink = { add_patch_line, page, .skip_binary = true };
 	struct error err;
 
@@ -226,7 +226,7 @@ void details_of_run(struct model *model, const struct run *run)
 	before_diff = dialog.page.count;
 	if (checkpoints_read(&checkpoints, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
-	else if (model->survey.review)
+	else if (model->rescan.review)
 		add_own_diff(&dialog.page, model, &checkpoints, run);
 	dialog.is_code = dialog.page.count > before_diff;
 	if (!dialog.is_code)

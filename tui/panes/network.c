@@ -39,49 +39,52 @@ static void add_sparkline(struct buffer *out, const struct pane *pane,
 	}
 }
 
-static void draw_host(const struct pane *pane, struct pen *pen, const struct contacted_host *host)
+static void draw_host(const struct pane *pane, struct row_writer *row_out,
+		      const struct contacted_host *host)
 {
-	int keep = MIN(text_columns(pen->canvas, host->name, strlen(host->name)), 26);
+	int keep = MIN(text_columns(row_out->canvas, host->name, strlen(host->name)), 26);
 	scoped_buffer sparkline = { 0 };
 	char sent[8], received[8];
 
 	if (host->last_denied)
-		pen_text(pen, LOOK_DENIED, "DENY ");
+		row_writer_text(row_out, LOOK_DENIED, "DENY ");
 	else if (host->requests_denied)
-		pen_text(pen, LOOK_WARNING, "PART ");
+		row_writer_text(row_out, LOOK_WARNING, "PART ");
 	else
-		pen_text(pen, host->reason ? LOOK_WARNING : LOOK_ALLOWED,
-			 host->reason ? "FAIL " : "ALLOW");
-	pen->x++;
-	if (pen->right - pen->x >= keep + 38)
-		pane_draw_author(pen, host->author);
+		row_writer_text(row_out, host->reason ? LOOK_WARNING : LOOK_ALLOWED,
+				host->reason ? "FAIL " : "ALLOW");
+	row_out->x++;
+	if (row_out->right - row_out->x >= keep + 38)
+		pane_draw_author(row_out, host->author);
 	add_sparkline(&sparkline, pane, host);
-	if (pen->right - pen->x >= keep + 27)
-		pen_right(pen, LOOK_HUNK, keep, " %s", sparkline.data);
+	if (row_out->right - row_out->x >= keep + 27)
+		row_writer_right(row_out, LOOK_HUNK, keep, " %s", sparkline.data);
 	if (host->allowed)
-		pen_right(pen, LOOK_FAINT, keep, " %s%s %s%s", glyph(pen->canvas, GLYPH_SENT),
-			  text_size(sent, host->sent), glyph(pen->canvas, GLYPH_RECEIVED),
-			  text_size(received, host->received));
-	pen_right(pen, LOOK_FAINT, keep, " %s%u", glyph(pen->canvas, GLYPH_TIMES),
-		  host->allowed + host->denied);
+		row_writer_right(row_out, LOOK_FAINT, keep, " %s%s %s%s",
+				 glyph(row_out->canvas, GLYPH_SENT), text_size(sent, host->sent),
+				 glyph(row_out->canvas, GLYPH_RECEIVED),
+				 text_size(received, host->received));
+	row_writer_right(row_out, LOOK_FAINT, keep, " %s%u", glyph(row_out->canvas, GLYPH_TIMES),
+			 host->allowed + host->denied);
 	/* The end of a name says whose it is. */
-	pen_path(pen, LOOK_TEXT, host->name);
+	row_writer_path(row_out, LOOK_TEXT, host->name);
 }
 
-static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
 {
 	const struct waiting_prompt *prompt = timeline_prompt(&pane->model->timeline, row.detail);
 	scoped_buffer name = { 0 };
 
 	if (!row.detail)
-		draw_host(pane, pen, pane->model->timeline.hosts[row.index]);
+		draw_host(pane, row_out, pane->model->timeline.hosts[row.index]);
 	if (!prompt)
 		return;
 	action_add_subject(&name, &prompt->event->action);
-	pen_text(pen, LOOK_WAITING, "WAIT ");
-	pen->x++;
-	pane_draw_author(pen, timeline_run(&pane->model->timeline, prompt->event->action.command));
-	pen_path(pen, LOOK_TEXT, name.data);
+	row_writer_text(row_out, LOOK_WAITING, "WAIT ");
+	row_out->x++;
+	pane_draw_author(row_out,
+			 timeline_run(&pane->model->timeline, prompt->event->action.command));
+	row_writer_path(row_out, LOOK_TEXT, name.data);
 }
 
 static void open_row(struct pane *pane, struct row row)

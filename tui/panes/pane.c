@@ -40,7 +40,7 @@ static void collect(struct pane *pane, bool afresh)
 		forget_rows(pane);
 	pane->ops->collect(pane);
 	pane->collected_seq = pane->model->timeline.seq;
-	pane->survey_serial = pane->model->survey.serial;
+	pane->rescan_serial = pane->model->rescan.serial;
 	pane->rewinds = pane->model->timeline.rewinds;
 	pane->rest_until_ms = started_ms + REST_FACTOR * (clock_steady_ms() - started_ms);
 	list_fit(&pane->list, pane->count, pane->list.height);
@@ -51,7 +51,7 @@ static void refresh(struct pane *pane)
 {
 	if (pane->rewinds != pane->model->timeline.rewinds)
 		collect(pane, true);
-	else if (pane->survey_serial != pane->model->survey.serial ||
+	else if (pane->rescan_serial != pane->model->rescan.serial ||
 		 (pane->collected_seq != pane->model->timeline.seq &&
 		  (pane->model->now || clock_steady_ms() >= pane->rest_until_ms)))
 		collect(pane, false);
@@ -72,33 +72,34 @@ void pane_draw(struct pane *pane, int number, bool focused)
 {
 	const struct canvas *canvas = &pane->model->app->canvas;
 	scoped_free char *name = xasprintf("%d %s", number, pane->ops->title);
-	struct pen title;
+	struct row_writer title;
 	struct rect inside = frame_draw(canvas, pane->box, name, focused, &title);
 	int step = row_height(pane);
 
 	refresh(pane);
 	list_fit(&pane->list, pane->count, (inside.height + step - 1) / step);
 	if (pane->filter)
-		pen_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter, pane->count,
-			   pane->total);
+		row_writer_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter,
+				  pane->count, pane->total);
 	if (pane->count > (size_t)pane->list.height)
-		pen_right(&title, LOOK_FAINT, 0, " %zu/%zu ", pane->list.cursor + 1, pane->count);
+		row_writer_right(&title, LOOK_FAINT, 0, " %zu/%zu ", pane->list.cursor + 1,
+				 pane->count);
 	if (!pane->count) {
-		struct pen pen = pen_start(canvas, inside, 0, LOOK_TEXT);
+		struct row_writer row_out = row_writer_start(canvas, inside, 0, LOOK_TEXT);
 
-		pen_printf(&pen, LOOK_FAINT, " %s",
-			   pane->filter ? "Nothing matches." : pane->ops->empty);
+		row_writer_printf(&row_out, LOOK_FAINT, " %s",
+				  pane->filter ? "Nothing matches." : pane->ops->empty);
 	}
 	for (size_t at = pane->list.top;
 	     at < MIN(pane->count, pane->list.top + (size_t)pane->list.height); at++) {
-		struct pen pen =
-			pen_start(canvas, inside, (int)(at - pane->list.top) * step,
-				  focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
+		struct row_writer row_out = row_writer_start(
+			canvas, inside, (int)(at - pane->list.top) * step,
+			focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
 
-		pen.x++;
-		pen.right--;
-		pen.highlight = pane->filter;
-		pane->ops->draw_row(pane, &pen, pane->rows[at]);
+		row_out.x++;
+		row_out.right--;
+		row_out.highlight = pane->filter;
+		pane->ops->draw_row(pane, &row_out, pane->rows[at]);
 	}
 }
 
@@ -155,15 +156,15 @@ void pane_mouse(struct pane *pane, const struct input *input)
 		list_move(&pane->list, (long)pane->list.top + row - (long)pane->list.cursor);
 }
 
-void pane_draw_time(const struct pane *pane, struct pen *pen, int64_t time)
+void pane_draw_time(const struct pane *pane, struct row_writer *row_out, int64_t time)
 {
 	char text[16];
 
-	if (pane->box.width >= TIMES_FROM_WIDTH && !pen->canvas->theme.roomy)
-		pen_printf(pen, LOOK_FAINT, "%s ", clock_of_day(text, time));
+	if (pane->box.width >= TIMES_FROM_WIDTH && !row_out->canvas->theme.roomy)
+		row_writer_printf(row_out, LOOK_FAINT, "%s ", clock_of_day(text, time));
 }
 
-void pane_draw_author(struct pen *pen, const struct run *run)
+void pane_draw_author(struct row_writer *row_out, const struct run *run)
 {
 	const struct run *author = run_author(run);
 	const char *line = !author ? ""
@@ -171,10 +172,10 @@ void pane_draw_author(struct pen *pen, const struct run *run)
 				   ? "shell"
 				   : author->line;
 	scoped_free char *name = xstrndup(line, strcspn(line, " \n"));
-	size_t fits = text_fit(pen->canvas, name, strlen(name), AUTHOR_WIDTH, false);
+	size_t fits = text_fit(row_out->canvas, name, strlen(name), AUTHOR_WIDTH, false);
 
-	pen_right(pen, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
-		  AUTHOR_WIDTH - text_columns(pen->canvas, name, fits), "");
+	row_writer_right(row_out, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
+			 AUTHOR_WIDTH - text_columns(row_out->canvas, name, fits), "");
 }
 
 void pane_free(struct pane *pane)

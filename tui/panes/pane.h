@@ -21,7 +21,7 @@ struct pane {
 	size_t seen; /* For a kind that only appends: how much of its source it has been through. */
 	char *filter;
 	struct table unfolded;
-	uint64_t survey_serial, rewinds;
+	uint64_t rescan_serial, rewinds;
 	int64_t collected_seq, rest_until_ms;
 };
 
@@ -29,7 +29,7 @@ struct pane_ops {
 	const char *title, *empty;
 	bool appends; /* Rows are kept between collections. */
 	void (*collect)(struct pane *);
-	void (*draw_row)(const struct pane *, struct pen *, struct row);
+	void (*draw_row)(const struct pane *, struct row_writer *, struct row);
 	void (*open)(struct pane *, struct row);
 	void (*fold)(struct pane *, struct row);	   /* Or NULL. */
 	int64_t (*event)(const struct pane *, struct row); /* The one behind a row. Or NULL. */
@@ -49,7 +49,7 @@ void pane_free(struct pane *);
 void pane_add(struct pane *, size_t index, uint32_t detail);
 bool pane_matches(struct pane *, const char *text); /* Counts it towards the total. */
 void pane_toggle(struct pane *, const char *key);   /* In `unfolded`. */
-void pane_draw_time(const struct pane *, struct pen *, int64_t time);
-void pane_draw_author(struct pen *, const struct run *);
+void pane_draw_time(const struct pane *, struct row_writer *, int64_t time);
+void pane_draw_author(struct row_writer *, const struct run *);
 
 #endif

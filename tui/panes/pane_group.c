@@ -7,9 +7,9 @@
 	for (enum place place = PLACE_COMMANDS; (place) < PLACES;                                  \
 	     (place) += 1 + ((place) + 1 == PLACE_SHELL))
 
-void board_init(struct board *self, struct model *model)
+void pane_group_init(struct pane_group *self, struct model *model)
 {
-	*self = (struct board){ .model = model, .arrangement.list = PLACE_TIMELINE };
+	*self = (struct pane_group){ .model = model, .arrangement.list = PLACE_TIMELINE };
 	pane_init(&self->panes[PLACE_COMMANDS], &commands_pane, model);
 	pane_init(&self->panes[PLACE_FILES], &files_pane, model);
 	pane_init(&self->panes[PLACE_NETWORK], &network_pane, model);
@@ -18,24 +18,24 @@ void board_init(struct board *self, struct model *model)
 	pane_init(&self->panes[PLACE_CONVERSATION], &conversation_pane, model);
 }
 
-static struct terminal_pane *terminal_at(struct board *self, enum place place)
+static struct terminal_pane *terminal_at(struct pane_group *self, enum place place)
 {
 	return place == PLACE_SHELL ? &self->shell : &self->assistant;
 }
 
-struct terminal_pane *board_terminal(struct board *self)
+struct terminal_pane *pane_group_terminal(struct pane_group *self)
 {
 	return place_is_terminal(self->arrangement.focus)
 		       ? terminal_at(self, self->arrangement.focus)
 		       : NULL;
 }
 
-struct pane *board_list(struct board *self)
+struct pane *pane_group_list(struct pane_group *self)
 {
-	return board_terminal(self) ? NULL : &self->panes[self->arrangement.focus];
+	return pane_group_terminal(self) ? NULL : &self->panes[self->arrangement.focus];
 }
 
-void board_arrange(struct board *self)
+void pane_group_arrange(struct pane_group *self)
 {
 	const struct app *app = self->model->app;
 	struct terminal_pane *terminal = terminal_at(self, self->arrangement.terminal);
@@ -51,15 +51,15 @@ void board_arrange(struct board *self)
 		self->panes[place].box = self->layout.boxes[place];
 }
 
-void board_focus(struct board *self, enum place place)
+void pane_group_focus(struct pane_group *self, enum place place)
 {
 	self->arrangement.focus = place;
 	*(place_is_terminal(place) ? &self->arrangement.terminal : &self->arrangement.list) = place;
-	board_arrange(self);
+	pane_group_arrange(self);
 	app_redraw(self->model->app);
 }
 
-static void draw_terminal(struct board *self, enum place place)
+static void draw_terminal(struct pane_group *self, enum place place)
 {
 	struct terminal_pane *terminal = terminal_at(self, place);
 	const struct grid *grid = &terminal->attachment->emulator->grid;
@@ -70,37 +70,39 @@ static void draw_terminal(struct board *self, enum place place)
 			: xasprintf("1 %s",
 				    self->guest ? "Your command"
 						: path_base(self->model->session->argv.items[0]));
-	struct pen title;
+	struct row_writer title;
 
 	frame_draw(&self->model->app->canvas, self->layout.boxes[place], name, focused, &title);
 	if (self->shell.attachment)
-		pen_text(&title, LOOK_FAINT,
-			 place == PLACE_SHELL ? " 1 Assistant " : " 6 Your shell ");
+		row_writer_text(&title, LOOK_FAINT,
+				place == PLACE_SHELL ? " 1 Assistant " : " 6 Your shell ");
 	if (terminal->scrolling)
-		pen_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
-			  (intmax_t)MAX(grid->scrolled - terminal->top, 0), grid->history_count);
+		row_writer_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
+				 (intmax_t)MAX(grid->scrolled - terminal->top, 0),
+				 grid->history_count);
 	else if (terminal->attachment->is_recording &&
 		 (grid->columns > terminal->inside.width || grid->rows > terminal->inside.height))
-		pen_right(&title, LOOK_FAINT, 0, " recorded at %dx%d; zoom to see more ",
-			  grid->columns, grid->rows);
+		row_writer_right(&title, LOOK_FAINT, 0, " recorded at %dx%d; zoom to see more ",
+				 grid->columns, grid->rows);
 	else if (terminal->attachment->pipes && !terminal->attachment->is_recording)
-		pen_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
+		row_writer_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
 	else if (!terminal->attachment->leader && !terminal->attachment->is_recording &&
 		 (grid->columns != terminal->inside.width || grid->rows != terminal->inside.height))
-		pen_right(&title, LOOK_FAINT, 0, " sized by another terminal ");
+		row_writer_right(&title, LOOK_FAINT, 0, " sized by another terminal ");
 	terminal_draw(terminal, focused, false);
 }
 
-static void draw_tabs(const struct board *self, struct rect box)
+static void draw_tabs(const struct pane_group *self, struct rect box)
 {
-	struct pen pen = frame_lower_edge(&self->model->app->canvas, box);
+	struct row_writer row_out = frame_lower_edge(&self->model->app->canvas, box);
 
 	foreach_list(place)
-		pen_printf(&pen, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
-			   " %d %s ", place + 1, self->panes[place].ops->title);
+		row_writer_printf(&row_out,
+				  place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
+				  " %d %s ", place + 1, self->panes[place].ops->title);
 }
 
-void board_draw(struct board *self, struct rect area)
+void pane_group_draw(struct pane_group *self, struct rect area)
 {
 	if (!self->assistant.attachment)
 		return;
@@ -118,7 +120,7 @@ void board_draw(struct board *self, struct rect area)
 	}
 }
 
-void board_draw_output(struct board *self)
+void pane_group_draw_output(struct pane_group *self)
 {
 	enum place place = self->arrangement.terminal;
 
@@ -126,17 +128,17 @@ void board_draw_output(struct board *self)
 		terminal_draw(terminal_at(self, place), self->arrangement.focus == place, true);
 }
 
-static void cycle(struct board *self, int step)
+static void cycle(struct pane_group *self, int step)
 {
 	enum place place = self->arrangement.focus;
 
 	do
 		place = (enum place)(((int)place + step + PLACES) % PLACES);
 	while (place == PLACE_SHELL && !self->shell.attachment);
-	board_focus(self, place);
+	pane_group_focus(self, place);
 }
 
-void board_show(struct board *self, enum act act)
+void pane_group_show(struct pane_group *self, enum act act)
 {
 	struct terminal_pane *terminal = terminal_at(self, self->arrangement.terminal);
 
@@ -144,19 +146,19 @@ void board_show(struct board *self, enum act act)
 		cycle(self, act == ACT_NEXT_PANE ? 1 : -1);
 	} else if (act == ACT_ZOOM) {
 		self->arrangement.zoomed = !self->arrangement.zoomed;
-		board_arrange(self);
+		pane_group_arrange(self);
 	} else if (act == ACT_SCROLL) {
-		board_focus(self, self->arrangement.terminal);
+		pane_group_focus(self, self->arrangement.terminal);
 		terminal->by_mouse = false;
 		terminal_scroll_back(terminal);
 	} else if (act == ACT_LINKS) {
 		terminal_list_links(terminal);
 	} else if (act != ACT_SHELL || self->shell.attachment) {
-		board_focus(self, (enum place)(act - ACT_ASSISTANT));
+		pane_group_focus(self, (enum place)(act - ACT_ASSISTANT));
 	}
 }
 
-static void take_mouse(struct board *self, const struct input *input)
+static void take_mouse(struct pane_group *self, const struct input *input)
 {
 	bool dragging = input->button & MOUSE_MOVED || !input->on;
 	enum place place = dragging ? self->arrangement.focus : 0;
@@ -167,7 +169,7 @@ static void take_mouse(struct board *self, const struct input *input)
 	if (place == PLACES)
 		return;
 	if (input->button == 0 && input->on)
-		board_focus(self, place);
+		pane_group_focus(self, place);
 	if (place_is_terminal(place)) {
 		terminal_input(terminal_at(self, place), input);
 	} else {
@@ -176,9 +178,9 @@ static void take_mouse(struct board *self, const struct input *input)
 	}
 }
 
-bool board_input(struct board *self, const struct input *input)
+bool pane_group_input(struct pane_group *self, const struct input *input)
 {
-	struct terminal_pane *terminal = board_terminal(self);
+	struct terminal_pane *terminal = pane_group_terminal(self);
 	enum act own =
 		terminal && terminal->scrolling
 			? keymap_find(&self->model->app->settings->keymap, GROUP_SCROLL, input->key)
@@ -197,19 +199,19 @@ bool board_input(struct board *self, const struct input *input)
 	return own != ACT_NONE;
 }
 
-bool board_hint_scrollback(struct board *self, struct pen *pen)
+bool pane_group_hint_scrollback(struct pane_group *self, struct row_writer *row_out)
 {
-	const struct terminal_pane *terminal = board_terminal(self);
+	const struct terminal_pane *terminal = pane_group_terminal(self);
 
 	if (!terminal || !terminal->scrolling || terminal->by_mouse)
 		return false;
-	app_hint(self->model->app, pen,
+	app_hint(self->model->app, row_out,
 		 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_UP, ACT_DOWN, ACT_SEARCH,
 				     ACT_OLDER_MATCH, ACT_SELECT, ACT_COPY, ACT_NONE });
 	return true;
 }
 
-void board_free(struct board *self)
+void pane_group_free(struct pane_group *self)
 {
 	terminal_close(&self->assistant);
 	terminal_close(&self->shell);

@@ -1,7 +1,7 @@
 #include "core/workspace/tree.h"
 #include "tui/panes/details.h"
-#include "tui/screens/notes.h"
 #include "tui/panes/pane.h"
+#include "tui/screens/notes.h"
 
 #define EVERYTHING "everything"
 
@@ -47,32 +47,34 @@ static void collect(struct pane *pane)
 	}
 }
 
-static void draw_row(const struct pane *pane, struct pen *pen, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
 {
 	const struct moment *moment = &pane->model->timeline.moments[row.index];
 
-	pane_draw_time(pane, pen, moment->time);
+	pane_draw_time(pane, row_out, moment->time);
 	if (notes_are_on(&pane->model->timeline, moment->seq))
-		pen_right(pen, LOOK_WAITING, 8, " noted");
+		row_writer_right(row_out, LOOK_WAITING, 8, " noted");
 	if (moment->kind == MOMENT_REMARK) {
-		pen_text(pen, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
-			 moment->subject);
+		row_writer_text(row_out,
+				text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
+				moment->subject);
 		return;
 	}
-	pen_printf(pen, LOOK_HUNK, "%-8s",
-		   moment->kind == MOMENT_HTTP	  ? "http"
-		   : moment->kind == MOMENT_EXEC  ? "run"
-		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
-						  : "connect");
+	row_writer_printf(row_out, LOOK_HUNK, "%-8s",
+			  moment->kind == MOMENT_HTTP	 ? "http"
+			  : moment->kind == MOMENT_EXEC	 ? "run"
+			  : moment->kind == MOMENT_WRITE ? op_names[moment->op]
+							 : "connect");
 	if (moment->denied || moment->asked)
-		pen_right(pen, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
-			  moment->denied ? " denied" : " allowed");
+		row_writer_right(row_out, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
+				 moment->denied ? " denied" : " allowed");
 	else if (moment->kind != MOMENT_EXEC)
-		pane_draw_author(pen, moment->run);
+		pane_draw_author(row_out, moment->run);
 	else if (moment->run->state == RUN_EXITED && moment->run->status)
-		pen_right(pen, LOOK_WARNING, 12, " exit %d", moment->run->status);
-	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? pen_text : pen_path)(
-		pen, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
+		row_writer_right(row_out, LOOK_WARNING, 12, " exit %d", moment->run->status);
+	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_writer_text
+								    : row_writer_path)(
+		row_out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }
 
 static void open_row(struct pane *pane, struct row row)

@@ -1,11 +1,11 @@
 #include "tui/report/facts.h"
 
-#include "core/util/progress.h"
 #include "core/review/flags.h"
+#include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"
 
 #define RULINGS_MAX 1000
-#define KEPT_TEXT_MAX (SWEEP_REACH + 1024)
+#define KEPT_TEXT_MAX (SPANS_REACH + 1024)
 
 static char *phrase_of(const struct action *action)
 {
@@ -95,7 +95,7 @@ static void note_answer(struct facts *facts, const struct journal_event *event)
 static void note_sync(struct facts *facts, const struct journal_event *event, bool is_routine)
 {
 	if (is_routine)
-		facts->followed_saves++;
+		facts->sync_state_saves++;
 	else if (facts->syncs.count < RULINGS_MAX)
 		event_list_add(&facts->syncs, event);
 	else
@@ -220,7 +220,7 @@ static int read_changes(struct facts *facts, struct error *err)
 int facts_gather(struct facts *facts, const struct session *session, struct error *err)
 {
 	*facts = (struct facts){ .session = session };
-	if (known_new_redactor(&facts->redactor, session, err) < 0 ||
+	if (secret_sources_new_redactor(&facts->redactor, session, err) < 0 ||
 	    verify_session(&facts->verification, session, err) < 0 ||
 	    read_journal(facts, err) < 0 ||
 	    capabilities_read(&facts->capabilities, session->dir, &facts->timeline, NULL, NULL,

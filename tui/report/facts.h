@@ -3,10 +3,10 @@
 #define TUI_REPORT_FACTS_H
 
 #include "core/detect/capabilities.h"
-#include "core/secrets/redact.h"
 #include "core/pack/verify.h"
 #include "core/review/marks.h"
 #include "core/review/work.h"
+#include "core/secrets/redact.h"
 
 /* An action that was denied, with its repeats, or a prompt that was answered. */
 struct ruling {
@@ -42,7 +42,7 @@ struct facts {
 	struct event_list syncs;    /* The events that did more than follow a save. */
 	struct table relaxed; /* For an alert that tightened the policy, the event that undid it. */
 	int64_t tightening;   /* That alert, while it holds. */
-	size_t followed_saves, syncs_dropped;
+	size_t sync_state_saves, syncs_dropped;
 	size_t events, starts, exports, allowed_unattended;
 	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1], masks;
 	size_t settled_by_policy; /* Prompts that a new rule, or relaxing, made needless. */

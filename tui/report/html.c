@@ -81,7 +81,7 @@ static void add_content_policy(struct buffer *out)
 	buffer_add_text(out, "'\">\n");
 }
 
-static void add_page(struct buffer *out, const struct document_page *page)
+static void add_page(struct buffer *out, const struct yaml_file_page *page)
 {
 	buffer_add_text(out,
 			"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n");

@@ -152,7 +152,7 @@ static void add_section(struct buffer *out, const struct section_head *head, siz
 		buffer_add_text(out, body);
 }
 
-static void add_page(struct buffer *out, const struct document_page *page)
+static void add_page(struct buffer *out, const struct yaml_file_page *page)
 {
 	buffer_printf(out, "## %s ", page->title);
 	add_code(out, page->subject, false);

@@ -10,7 +10,7 @@ void section_notes(struct writer *writer, const struct facts *facts)
 	const struct timeline *timeline = &facts->timeline;
 
 	writer_table(writer, columns);
-	for (const struct left_note *note = timeline->notes;
+	for (const struct reviewer_note *note = timeline->notes;
 	     note < timeline->notes + timeline->note_count; note++) {
 		if (!writer_row(writer))
 			continue;
@@ -63,10 +63,10 @@ void section_syncs(struct writer *writer, const struct facts *facts)
 						 { "Event", COLUMN_NUMBER },
 						 { 0 } };
 
-	if (facts->followed_saves)
+	if (facts->sync_state_saves)
 		writer_paragraph(writer, SPAN_OURS,
 				 "%zu sync%s only brought in files that the user saved.",
-				 facts->followed_saves, plural(facts->followed_saves));
+				 facts->sync_state_saves, plural(facts->sync_state_saves));
 	writer_table(writer, columns);
 	for (size_t i = 0; i < facts->syncs.count; i++) {
 		const struct journal_event *event = facts->syncs.items[i];

@@ -199,8 +199,8 @@ void writer_finish(struct writer *writer, const char *title, const char *subject
 			 "What looks like a secret is replaced with " REDACTED ", or withheld.",
 			 NULL);
 	buffer_add_text(&writer->body, buffer_text(&writer->text));
-	writer->markup->page(out, &(struct document_page){ title, safe, buffer_text(&writer->body),
-							   &writer->titles });
+	writer->markup->page(out, &(struct yaml_file_page){ title, safe, buffer_text(&writer->body),
+							    &writer->titles });
 }
 
 void writer_free(struct writer *writer)

@@ -8,8 +8,8 @@
 #ifndef TUI_REPORT_WRITER_H
 #define TUI_REPORT_WRITER_H
 
-#include "core/secrets/redact.h"
 #include "core/review/patch.h"
+#include "core/secrets/redact.h"
 #include "tui/report/chart.h"
 
 enum span {

@@ -61,7 +61,7 @@ static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line U
 	else
 		tell_rewind(model->app, &result);
 	strlist_free(&result.notices);
-	model_survey_now(model);
+	model_rescan_now(model);
 }
 
 static void on_checkpoint(void *owner, const json_t *newest, uint32_t key UNUSED, size_t line)

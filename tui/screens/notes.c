@@ -36,7 +36,7 @@ void notes_write_on_hunk(struct model *model, const char *path, const char *id)
 						  .owner = model, .data = about });
 }
 
-int64_t notes_moment(const struct timeline *timeline, const struct left_note *note)
+int64_t notes_moment(const struct timeline *timeline, const struct reviewer_note *note)
 {
 	return note->path ? timeline_last_write(timeline, note->path, INT64_MAX) : note->event;
 }
@@ -51,7 +51,7 @@ bool notes_are_on(const struct timeline *timeline, int64_t seq)
 
 void notes_add_to_page(struct page *page, const struct timeline *timeline, int64_t seq)
 {
-	for (const struct left_note *note = timeline->notes;
+	for (const struct reviewer_note *note = timeline->notes;
 	     note < timeline->notes + timeline->note_count; note++) {
 		if (note->event != seq)
 			continue;
@@ -73,7 +73,7 @@ void notes_list(struct model *model)
 	struct dialog dialog = { "Notes", .choices = choices, .selectable = true,
 				 .chosen = on_chosen, .owner = model };
 
-	for (const struct left_note *note = model->timeline.notes;
+	for (const struct reviewer_note *note = model->timeline.notes;
 	     note < model->timeline.notes + model->timeline.note_count; note++) {
 		scoped_free char *event = xasprintf("event %jd", (intmax_t)note->event);
 

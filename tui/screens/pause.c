@@ -26,7 +26,7 @@ void pause_update(struct pause_bar *bar)
 	*bar = (struct pause_bar){ bar->model, count, cause, .shown_ms = 0 };
 }
 
-static void draw_keys(const struct pause_bar *bar, struct pen *pen, bool brief)
+static void draw_keys(const struct pause_bar *bar, struct row_writer *row_out, bool brief)
 {
 	const struct keymap *keymap = &bar->model->app->settings->keymap;
 	const struct {
@@ -51,9 +51,9 @@ static void draw_keys(const struct pause_bar *bar, struct pen *pen, bool brief)
 		buffer_printf(&text, " %s  ", keys[i].label);
 	}
 	if (brief)
-		pen_right(pen, LOOK_STRONG, 0, "  %s", text.data);
+		row_writer_right(row_out, LOOK_STRONG, 0, "  %s", text.data);
 	else
-		pen_text(pen, LOOK_STRONG, text.data);
+		row_writer_text(row_out, LOOK_STRONG, text.data);
 }
 
 static char *describe_cause(const struct raised_alert *alert, size_t count)
@@ -72,7 +72,7 @@ static int draw_full(const struct pause_bar *bar, struct rect screen, int bottom
 	const int indent = (int)strlen(TITLE);
 	size_t lengths[REASON_ROWS_MAX];
 	int rows = 0;
-	struct pen pen;
+	struct row_writer row_out;
 
 	for (const char *at = why; *at && rows < REASON_ROWS_MAX; at += lengths[rows++])
 		lengths[rows] =
@@ -80,13 +80,13 @@ static int draw_full(const struct pause_bar *bar, struct rect screen, int bottom
 				? strlen(at)
 				: text_fit_words(canvas, at, strlen(at), screen.width - indent - 1);
 	for (int row = 0; row < rows; why += lengths[row++]) {
-		pen = pen_start(canvas, screen, bottom - rows + row, LOOK_PROMPT);
-		pen_printf(&pen, LOOK_STRONG, "%*s", indent, row ? "" : TITLE);
-		pen_bytes(&pen, LOOK_TEXT, why, lengths[row]);
+		row_out = row_writer_start(canvas, screen, bottom - rows + row, LOOK_PROMPT);
+		row_writer_printf(&row_out, LOOK_STRONG, "%*s", indent, row ? "" : TITLE);
+		row_writer_bytes(&row_out, LOOK_TEXT, why, lengths[row]);
 	}
-	pen = pen_start(canvas, screen, bottom, LOOK_PROMPT);
-	pen.x += indent;
-	draw_keys(bar, &pen, false);
+	row_out = row_writer_start(canvas, screen, bottom, LOOK_PROMPT);
+	row_out.x += indent;
+	draw_keys(bar, &row_out, false);
 	return bottom - rows;
 }
 
@@ -96,7 +96,7 @@ void pause_draw(struct pause_bar *bar, struct rect screen, int bottom, bool brie
 	size_t count;
 	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
 	scoped_free char *why = NULL;
-	struct pen pen;
+	struct row_writer row_out;
 	int top = bottom;
 
 	if (!bar->model->timeline.paused)
@@ -104,16 +104,16 @@ void pause_draw(struct pause_bar *bar, struct rect screen, int bottom, bool brie
 	why = describe_cause(alert, count);
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
 	if (brief || !alert) {
-		pen = pen_start(&app->canvas, screen, bottom, LOOK_PROMPT);
-		pen_text(&pen, LOOK_STRONG, TITLE);
-		draw_keys(bar, &pen, true);
-		pen_text(&pen, LOOK_TEXT, why);
+		row_out = row_writer_start(&app->canvas, screen, bottom, LOOK_PROMPT);
+		row_writer_text(&row_out, LOOK_STRONG, TITLE);
+		draw_keys(bar, &row_out, true);
+		row_writer_text(&row_out, LOOK_TEXT, why);
 	} else {
 		top = draw_full(bar, screen, bottom, why);
 	}
 	if (app->message) {
-		pen = pen_start(&app->canvas, screen, top - 1, LOOK_TEXT);
-		pen_printf(&pen, app->message_look, " %s", app->message);
+		row_out = row_writer_start(&app->canvas, screen, top - 1, LOOK_TEXT);
+		row_writer_printf(&row_out, app->message_look, " %s", app->message);
 	}
 }
 

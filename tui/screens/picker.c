@@ -2,12 +2,12 @@
 
 #include <stdatomic.h>
 
+#include "core/policy/layers.h"
+#include "core/session/gc.h"
 #include "core/util/account.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/worker.h"
-#include "core/policy/layers.h"
-#include "core/session/gc.h"
 #include "tui/summary.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -89,27 +89,28 @@ static void draw_sessions(struct picker *self, struct rect box)
 	size_t top = self->list.cursor >= programs + window
 			     ? self->list.cursor - programs - window + 1
 			     : 0;
-	struct pen pen;
-	struct rect inside = frame_draw(canvas, box, "Sessions", selected(self), &pen);
+	struct row_writer row_out;
+	struct rect inside = frame_draw(canvas, box, "Sessions", selected(self), &row_out);
 
 	list_fit(&self->list, programs + self->shown_count, (int)window);
 	if (self->filter)
-		pen_printf(&pen, LOOK_WARNING, " /%s  %zu of %zu ", self->filter, self->shown_count,
-			   self->sessions.count);
-	pen = pen_start(canvas, inside, 0, LOOK_TEXT);
-	pen_printf(&pen, LOOK_FAINT, " %s",
-		   self->shown_count ? SUMMARY_HEADING : "There are none.");
+		row_writer_printf(&row_out, LOOK_WARNING, " /%s  %zu of %zu ", self->filter,
+				  self->shown_count, self->sessions.count);
+	row_out = row_writer_start(canvas, inside, 0, LOOK_TEXT);
+	row_writer_printf(&row_out, LOOK_FAINT, " %s",
+			  self->shown_count ? SUMMARY_HEADING : "There are none.");
 	for (size_t at = top; at < MIN(self->shown_count, top + window); at++) {
 		scoped_buffer row = { 0 };
 
 		add_row(&row, self->shown[at]);
-		pen = pen_start(canvas, inside, (int)(at - top) + 1,
-				self->shown[at] == selected(self) ? LOOK_SELECTED : LOOK_TEXT);
-		pen_printf(&pen,
-			   text_equal(self->shown[at]->session->workspace, self->workspace)
-				   ? LOOK_TEXT
-				   : LOOK_FAINT,
-			   " %s", row.data);
+		row_out = row_writer_start(canvas, inside, (int)(at - top) + 1,
+					   self->shown[at] == selected(self) ? LOOK_SELECTED
+									     : LOOK_TEXT);
+		row_writer_printf(&row_out,
+				  text_equal(self->shown[at]->session->workspace, self->workspace)
+					  ? LOOK_TEXT
+					  : LOOK_FAINT,
+				  " %s", row.data);
 	}
 }
 
@@ -120,46 +121,47 @@ static void draw(struct view *view, struct rect area)
 	int height = (int)self->programs.count + 2, days = view->app->settings->prune_after_days;
 	struct rect inside = frame_draw(canvas, (struct rect){ 0, 1, area.width, height },
 					"New session", !selected(self), NULL);
-	struct pen pen = pen_start(canvas, area, 0, LOOK_HEADER);
+	struct row_writer row_out = row_writer_start(canvas, area, 0, LOOK_HEADER);
 
-	pen_text(&pen, LOOK_FOCUS, " fumehood  ");
-	pen_path(&pen, LOOK_STRONG, self->workspace);
+	row_writer_text(&row_out, LOOK_FOCUS, " fumehood  ");
+	row_writer_path(&row_out, LOOK_STRONG, self->workspace);
 	for (size_t i = 0; i < self->programs.count; i++) {
-		pen = pen_start(canvas, inside, (int)i,
-				self->list.cursor == i ? LOOK_SELECTED : LOOK_TEXT);
-		pen_printf(&pen, LOOK_TEXT, " Run %s", path_base(self->programs.items[i]));
+		row_out = row_writer_start(canvas, inside, (int)i,
+					   self->list.cursor == i ? LOOK_SELECTED : LOOK_TEXT);
+		row_writer_printf(&row_out, LOOK_TEXT, " Run %s",
+				  path_base(self->programs.items[i]));
 		if (self->programs.count == 1)
-			pen_text(&pen, LOOK_FAINT,
-				 "  (no assistant that has a profile is on PATH)");
+			row_writer_text(&row_out, LOOK_FAINT,
+					"  (no assistant that has a profile is on PATH)");
 	}
 	draw_sessions(self, (struct rect){ 0, height + 1, area.width, area.height - height - 2 });
-	pen = pen_start(canvas, area, area.height - 1, LOOK_TEXT);
+	row_out = row_writer_start(canvas, area, area.height - 1, LOOK_TEXT);
 	if (days)
-		pen_printf(
-			&pen, LOOK_FAINT,
+		row_writer_printf(
+			&row_out, LOOK_FAINT,
 			" Sessions with nothing left to apply are deleted after %d day%s unused.",
 			days, plural((size_t)days));
 }
 
-static void status(struct view *view, struct pen *pen)
+static void status(struct view *view, struct row_writer *row_out)
 {
 	const struct entry *entry = selected((struct picker *)view);
 
 	if (!entry || !entry->known || !entry->summary.is_behind)
 		return;
-	pen_text(pen, LOOK_WAITING, " behind");
-	pen_printf(pen, LOOK_WARNING, ": %s", entry->summary.why_behind);
+	row_writer_text(row_out, LOOK_WAITING, " behind");
+	row_writer_printf(row_out, LOOK_WARNING, ": %s", entry->summary.why_behind);
 }
 
-static void footer(struct view *view, struct pen *pen)
+static void footer(struct view *view, struct row_writer *row_out)
 {
 	const struct entry *entry = selected((struct picker *)view);
 
-	app_hint_key(pen, view->app->settings->keymap.keys[ACT_OPEN][0],
+	app_hint_key(row_out, view->app->settings->keymap.keys[ACT_OPEN][0],
 		     !entry				  ? "start"
 		     : session_is_running(entry->session) ? "attach"
 							  : "review");
-	app_hint(view->app, pen,
+	app_hint(view->app, row_out,
 		 (const enum act[]){ ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT,
 				     entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_REPLAY,
 				     ACT_NONE });
@@ -200,7 +202,7 @@ static void on_discard(void *owner, const json_t *data UNUSED, uint32_t key, siz
 	if (key != 'y')
 		return;
 	entry->discarded = session_open(&session, entry->session->id, &err) == 0 &&
-			   upkeep_discard(session, &err) == 0;
+			   gc_discard(session, &err) == 0;
 	if (!entry->discarded)
 		dialog_error(entry->picker->view.app, &err);
 	collect(entry->picker);
@@ -219,7 +221,7 @@ static void ask_to_discard(struct entry *entry)
 		dialog_error(entry->picker->view.app, &err);
 		return;
 	}
-	upkeep_list_losses(session, &losses);
+	gc_list_losses(session, &losses);
 	page_add(&dialog.page, LOOK_TEXT, "Session %s goes for good, with its journal.",
 		 session->id);
 	for (size_t i = 0; i < losses.count; i++)

@@ -1,7 +1,7 @@
 #include "tui/screens/prompts.h"
 
-#include "core/util/clock.h"
 #include "core/session/client.h"
+#include "core/util/clock.h"
 #include "tui/panes/details.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -78,18 +78,18 @@ static const char *first_pattern(const struct waiting_prompt *prompt)
 }
 
 /* Each takes a share of the row, so that a long one cannot push out the others. */
-static void draw_fact(struct pen *pen, int share, const char *label, const char *text)
+static void draw_fact(struct row_writer *row_out, int share, const char *label, const char *text)
 {
-	int right = pen->right;
+	int right = row_out->right;
 
-	pen->right = MIN(right, pen->x + (right - pen->x) / share);
-	pen_printf(pen, LOOK_TEXT, " %s ", label);
-	pen_text(pen, LOOK_STRONG, text);
-	pen->right = right;
-	pen->x += 1;
+	row_out->right = MIN(right, row_out->x + (right - row_out->x) / share);
+	row_writer_printf(row_out, LOOK_TEXT, " %s ", label);
+	row_writer_text(row_out, LOOK_STRONG, text);
+	row_out->right = right;
+	row_out->x += 1;
 }
 
-static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
+static void draw_facts(const struct prompt_bar *bar, struct row_writer *row_out,
 		       const struct waiting_prompt *prompt)
 {
 	const struct timeline *timeline = &bar->model->timeline;
@@ -103,17 +103,17 @@ static void draw_facts(const struct prompt_bar *bar, struct pen *pen,
 	while (from && from->parent && text_equal(from->line, subject.data))
 		from = from->parent;
 	if (!action_leak(&prompt->event->action))
-		draw_fact(pen, 2, "why:",
+		draw_fact(row_out, 2, "why:",
 			  *why						 ? why
 			  : *rule					 ? rule
 			  : prompt->event->action.type == ACTION_CONNECT ? "new host"
 									 : "no rule allows it");
-	draw_fact(pen, action_leak(&prompt->event->action) ? 3 : 2,
+	draw_fact(row_out, action_leak(&prompt->event->action) ? 3 : 2,
 		  "from:", from ? from->line : "an unknown process");
 	if (!action_leak(&prompt->event->action))
-		draw_fact(pen, 1, "saves:", first_pattern(prompt));
+		draw_fact(row_out, 1, "saves:", first_pattern(prompt));
 	else
-		draw_fact(pen, 1, "mask:",
+		draw_fact(row_out, 1, "mask:",
 			  prompt->event->action.net.leak_is_unmaskable
 				  ? "not possible where this secret is"
 				  : "sends xxxx for its secrets, all session");
@@ -124,29 +124,29 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
 	scoped_buffer phrase = { 0 };
-	struct pen pen;
+	struct row_writer row_out;
 
 	if (!prompt)
 		return;
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
 	action_add_phrase(&phrase, &model_unmasked(bar->model, prompt->event)->action);
-	pen = pen_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
-	pen_printf(&pen, LOOK_STRONG, " WAITING %zu/%zu  ",
-		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
-		   bar->model->timeline.prompt_count);
+	row_out = row_writer_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
+	row_writer_printf(&row_out, LOOK_STRONG, " WAITING %zu/%zu  ",
+			  (size_t)(prompt - bar->model->timeline.prompts) + 1,
+			  bar->model->timeline.prompt_count);
 	/* The end of a host's name says whose it is. */
 	(prompt->event->action.type == ACTION_EXEC || prompt->event->action.type == ACTION_HTTP
-		 ? pen_text
-		 : pen_path)(&pen, LOOK_STRONG, phrase.data);
+		 ? row_writer_text
+		 : row_writer_path)(&row_out, LOOK_STRONG, phrase.data);
 	if (app->message && app->message_look != LOOK_TEXT && !bar->model->go_to) {
-		pen = pen_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
-		pen_printf(&pen, app->message_look, " %s", app->message);
+		row_out = row_writer_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
+		row_writer_printf(&row_out, app->message_look, " %s", app->message);
 	}
-	pen = pen_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
-	draw_facts(bar, &pen, prompt);
+	row_out = row_writer_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
+	draw_facts(bar, &row_out, prompt);
 }
 
-void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
+void prompts_hint(const struct prompt_bar *bar, struct row_writer *row_out)
 {
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
@@ -155,19 +155,19 @@ void prompts_hint(const struct prompt_bar *bar, struct pen *pen)
 			!prompt->event->action.net.leak_is_unmaskable;
 
 	if (prompt && prompt->event->decision.after_alert)
-		app_hint(app, pen, (const enum act[]){ ACT_RELAX, ACT_NONE });
-	app_hint(app, pen,
+		app_hint(app, row_out, (const enum act[]){ ACT_RELAX, ACT_NONE });
+	app_hint(app, row_out,
 		 (const enum act[]){ ACT_HELP, can_mask ? ACT_MASK : ACT_NONE, ACT_NONE });
-	app_hint(app, pen,
+	app_hint(app, row_out,
 		 (const enum act[]){ ACT_ONCE, ACT_SESSION, makes_rules ? ACT_ALWAYS : ACT_NONE,
 				     ACT_NONE });
-	app_hint(app, pen,
+	app_hint(app, row_out,
 		 (const enum act[]){ ACT_DENY, ACT_NOTE, ACT_DETAILS,
 				     makes_rules ? ACT_WIDEN : ACT_NONE, ACT_NONE });
 	if (prompt && prompt->event->prompt.line)
-		app_hint(app, pen, (const enum act[]){ ACT_LINE, ACT_NONE });
+		app_hint(app, row_out, (const enum act[]){ ACT_LINE, ACT_NONE });
 	if (bar->model->timeline.prompt_count > 1)
-		app_hint(app, pen, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
+		app_hint(app, row_out, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
 }
 
 static int request_answer(const struct prompt_bar *bar, struct ipc_answer answer, struct error *err)

@@ -14,7 +14,7 @@ struct prompt_bar {
 
 void prompts_update(struct prompt_bar *);
 void prompts_draw(struct prompt_bar *, struct rect screen);
-void prompts_hint(const struct prompt_bar *, struct pen *);
+void prompts_hint(const struct prompt_bar *, struct row_writer *);
 bool prompts_show_details(const struct prompt_bar *); /* Whether that page is on top. */
 bool prompts_can_have_been_read(int64_t shown_ms);    /* For 0, which is not yet drawn, no. */
 void prompts_act(struct prompt_bar *, enum act);

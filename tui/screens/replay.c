@@ -2,12 +2,12 @@
 
 #include <sys/param.h>
 
-#include "core/util/clock.h"
-#include "core/util/units.h"
 #include "core/event/describe.h"
 #include "core/pack/verify.h"
-#include "tui/panes/pane_group.h"
+#include "core/util/clock.h"
+#include "core/util/units.h"
 #include "tui/panes/details.h"
+#include "tui/panes/pane_group.h"
 #include "tui/screens/notes.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
@@ -21,14 +21,14 @@
 struct replay {
 	struct view view;
 	struct model model;
-	struct board board;
+	struct pane_group pane_group;
 	struct player player;
 	struct seek_bar seek_bar;
 	struct prompt_bar prompts;
-	struct error reel_error;
+	struct error recording_index_error;
 	struct verification verification;
 	char *summary;
-	bool has_reel, ready;
+	bool has_recording_index, ready;
 	int64_t first_seq, captioned;
 	struct buffer caption;
 };
@@ -54,35 +54,35 @@ static void update_caption(struct replay *self)
 static void draw_caption(struct replay *self)
 {
 	const struct timeline *timeline = &self->model.timeline;
-	const struct rect box = self->board.layout.boxes[PLACE_ASSISTANT];
-	struct pen pen = frame_lower_edge(&self->view.app->canvas, box);
+	const struct rect box = self->pane_group.layout.boxes[PLACE_ASSISTANT];
+	struct row_writer row_out = frame_lower_edge(&self->view.app->canvas, box);
 
 	if (!box.width)
 		return;
 	/* A prompt covers the two rows above the bar. */
 	if (timeline->prompt_count)
-		pen.y = MIN(pen.y, self->view.app->height - 5);
+		row_out.y = MIN(row_out.y, self->view.app->height - 5);
 	update_caption(self);
-	pen_printf(&pen, LOOK_STRONG, " %jd/%jd ", (intmax_t)timeline->seq,
-		   (intmax_t)timeline_totals(timeline).seq);
+	row_writer_printf(&row_out, LOOK_STRONG, " %jd/%jd ", (intmax_t)timeline->seq,
+			  (intmax_t)timeline_totals(timeline).seq);
 	if (notes_are_on(timeline, timeline->seq))
-		pen_text(&pen, LOOK_WAITING, "noted ");
-	pen_printf(&pen, LOOK_TEXT, "%s ", buffer_text(&self->caption));
+		row_writer_text(&row_out, LOOK_WAITING, "noted ");
+	row_writer_printf(&row_out, LOOK_TEXT, "%s ", buffer_text(&self->caption));
 }
 
 static void draw(struct view *view, struct rect area)
 {
 	struct replay *self = (struct replay *)view;
 	const struct timeline *timeline = &self->model.timeline;
-	struct pen pen;
+	struct row_writer row_out;
 
 	if (!self->ready) {
-		pen = pen_start(&view->app->canvas, area, 0, LOOK_HEADER);
-		pen_printf(&pen, LOOK_TEXT, " Reading the journal: %jd events",
-			   (intmax_t)timeline->seq);
+		row_out = row_writer_start(&view->app->canvas, area, 0, LOOK_HEADER);
+		row_writer_printf(&row_out, LOOK_TEXT, " Reading the journal: %jd events",
+				  (intmax_t)timeline->seq);
 		return;
 	}
-	board_draw(&self->board, area);
+	pane_group_draw(&self->pane_group, area);
 	draw_caption(self);
 	self->prompts.shown = timeline->prompt_count ? timeline->prompts[0].id : 0;
 	area.height++;
@@ -92,25 +92,25 @@ static void draw(struct view *view, struct rect area)
 static void overlay(struct view *view, struct rect screen)
 {
 	struct replay *self = (struct replay *)view;
-	struct pen pen;
+	struct row_writer row_out;
 
 	if (!self->ready || view->app->message ||
 	    (view->app->top != view && !view->app->top->ops->floats))
 		return;
-	pen = pen_start(&view->app->canvas, screen, screen.height - 2, LOOK_TEXT);
-	seek_bar_draw(&self->seek_bar, &self->player, &pen);
+	row_out = row_writer_start(&view->app->canvas, screen, screen.height - 2, LOOK_TEXT);
+	seek_bar_draw(&self->seek_bar, &self->player, &row_out);
 }
 
-static void footer(struct view *view, struct pen *pen)
+static void footer(struct view *view, struct row_writer *row_out)
 {
 	struct replay *self = (struct replay *)view;
 
-	if (board_hint_scrollback(&self->board, pen))
+	if (pane_group_hint_scrollback(&self->pane_group, row_out))
 		return;
-	app_hint(view->app, pen, (const enum act[]){ ACT_HELP, ACT_NONE });
-	app_hint_key(pen, view->app->settings->keymap.keys[ACT_PLAY][0],
+	app_hint(view->app, row_out, (const enum act[]){ ACT_HELP, ACT_NONE });
+	app_hint_key(row_out, view->app->settings->keymap.keys[ACT_PLAY][0],
 		     self->player.playing ? "pause" : "play ");
-	app_hint(view->app, pen,
+	app_hint(view->app, row_out,
 		 (const enum act[]){ ACT_STEP, ACT_LATER, ACT_NEXT_TROUBLE, ACT_REVIEW,
 				     ACT_ANNOTATE, ACT_QUIT, ACT_FASTER, ACT_GO_TO, ACT_NEXT_PANE,
 				     ACT_ZOOM, ACT_IDLE, ACT_NOTES, ACT_NONE });
@@ -129,7 +129,7 @@ static void go_to(void *context, int64_t seq)
 
 static void go_to_trouble(struct replay *self, bool forward)
 {
-	int64_t seq = timeline_next_trouble(&self->model.timeline, forward);
+	int64_t seq = timeline_next_alert_or_denial(&self->model.timeline, forward);
 
 	go_to(self, seq);
 	if (!seq)
@@ -177,7 +177,7 @@ static void on_destination(void *owner, const json_t *data UNUSED, const char *t
 /* The one under the cursor, or else the latest. */
 static int64_t chosen_event(struct replay *self)
 {
-	struct pane *list = board_list(&self->board);
+	struct pane *list = pane_group_list(&self->pane_group);
 	int64_t seq = list ? pane_event(list) : 0;
 
 	return seq ? seq : self->model.timeline.seq;
@@ -227,8 +227,8 @@ static void replay_act(struct replay *self, enum act act)
 		notes_list(&self->model);
 	else if (act != ACT_UNFOLD)
 		seek(self, act);
-	else if (board_list(&self->board))
-		pane_act(board_list(&self->board), ACT_FOLD);
+	else if (pane_group_list(&self->pane_group))
+		pane_act(pane_group_list(&self->pane_group), ACT_FOLD);
 }
 
 static bool offers(enum act act)
@@ -247,14 +247,14 @@ static void session_act(struct replay *self, enum act act)
 	else if (act == ACT_REDRAW)
 		screen_repaint();
 	else if (offers(act))
-		board_show(&self->board, act);
+		pane_group_show(&self->pane_group, act);
 }
 
 static void act(struct view *view, enum act act)
 {
 	struct replay *self = (struct replay *)view;
-	struct terminal_pane *terminal = board_terminal(&self->board);
-	struct pane *list = board_list(&self->board);
+	struct terminal_pane *terminal = pane_group_terminal(&self->pane_group);
+	struct pane *list = pane_group_list(&self->pane_group);
 
 	if (!self->ready && act != ACT_QUIT)
 		return;
@@ -269,7 +269,7 @@ static void act(struct view *view, enum act act)
 	else if (act == ACT_QUIT)
 		app_quit(view->app);
 	else if (act == ACT_BACK && !(list && list->filter))
-		board_focus(&self->board, PLACE_ASSISTANT);
+		pane_group_focus(&self->pane_group, PLACE_ASSISTANT);
 	else if (list)
 		pane_act(list, act);
 	else if (act == ACT_OPEN)
@@ -285,7 +285,7 @@ static bool take_input(struct view *view, const struct input *input)
 	app_unsay(view->app); /* It covers the bar. */
 	if (input->kind != INPUT_MOUSE || (input->button & ~MOUSE_MOVED) || !input->on ||
 	    !rect_holds(self->seek_bar.track, input->x, input->y))
-		return board_input(&self->board, input);
+		return pane_group_input(&self->pane_group, input);
 	player_go_to_position(&self->player,
 			      seek_bar_position_at(&self->seek_bar, &self->player, input->x));
 	return true;
@@ -294,35 +294,36 @@ static bool take_input(struct view *view, const struct input *input)
 static void update(struct view *view)
 {
 	struct replay *self = (struct replay *)view;
-	struct terminal_pane *terminal = &self->board.assistant;
+	struct terminal_pane *terminal = &self->pane_group.assistant;
 
-	board_arrange(&self->board);
+	pane_group_arrange(&self->pane_group);
 	if (self->player.playing || self->captioned != self->model.timeline.seq)
 		terminal->scrolling = terminal->selecting = false;
-	if (self->ready || !self->has_reel || !self->model.caught_up)
+	if (self->ready || !self->has_recording_index || !self->model.caught_up)
 		return;
 	self->ready = terminal->attachment->pipes = true;
 	/* Output to a pipe was made for no size, so it is wrapped to fit. */
-	for (size_t i = 0; i < self->model.timeline.sitting_count; i++)
-		terminal->attachment->pipes &= self->model.timeline.sittings[i].headless;
-	if (*self->reel_error.message)
-		app_say(view->app, LOOK_WARNING, "%s", self->reel_error.message);
+	for (size_t i = 0; i < self->model.timeline.run_period_count; i++)
+		terminal->attachment->pipes &= self->model.timeline.run_periods[i].headless;
+	if (*self->recording_index_error.message)
+		app_say(view->app, LOOK_WARNING, "%s", self->recording_index_error.message);
 	player_go_to_event(&self->player, self->first_seq);
 	player_play(&self->player, !self->first_seq);
 }
 
-static void open_reel(void *context)
+static void open_recording_index(void *context)
 {
 	struct replay *self = context;
 
-	reel_open(&self->player.reel, self->model.session->dir, &self->reel_error);
+	recording_index_open(&self->player.recording_index, self->model.session->dir,
+			     &self->recording_index_error);
 }
 
-static void on_reel_open(void *context)
+static void on_recording_index_open(void *context)
 {
 	struct replay *self = context;
 
-	self->has_reel = true;
+	self->has_recording_index = true;
 	app_update(self->view.app);
 }
 
@@ -356,7 +357,7 @@ static void release(struct view *view)
 	verification_free(&self->verification);
 	free(self->summary);
 	player_free(&self->player);
-	board_free(&self->board);
+	pane_group_free(&self->pane_group);
 	seek_bar_free(&self->seek_bar);
 	buffer_free(&self->caption);
 	free(self);
@@ -384,16 +385,16 @@ int replay_run(const struct settings *settings, const struct session *session, i
 	self = xcalloc(1, sizeof(*self));
 	self->first_seq = seq;
 	self->prompts.model = &self->model;
-	board_init(&self->board, &self->model);
+	pane_group_init(&self->pane_group, &self->model);
 	app_push(&app, &self->view, &ops);
 	if (model_open(&self->model, &app, session, err) < 0)
 		return -1;
 	self->model.timeline.keeps_steps = true;
 	self->model.go_to = go_to;
 	self->model.player = self;
-	self->board.assistant.attachment = attachment_of_recording(&self->model);
-	player_start(&self->player, &self->model, self->board.assistant.attachment);
-	workers_run(self->model.worker, open_reel, on_reel_open, self);
+	self->pane_group.assistant.attachment = attachment_of_recording(&self->model);
+	player_start(&self->player, &self->model, self->pane_group.assistant.attachment);
+	workers_run(self->model.worker, open_recording_index, on_recording_index_open, self);
 	workers_run(self->model.task_worker, verify, on_verified, self);
 	app_run(&app);
 	return 0;

@@ -35,7 +35,7 @@ static void close_file(struct review_screen *self)
 static void open_file(struct review_screen *self)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	struct change *change = row && !row->is_folder ? self->tree.files[row->first] : NULL;
+	struct change *change = row && !row->is_directory ? self->tree.files[row->first] : NULL;
 	struct error ignored;
 
 	if (change && change == self->diff.change)
@@ -72,14 +72,14 @@ static void update(struct view *view)
 		self->note_count = self->model->timeline.note_count;
 		diff_view_build(&self->diff);
 	}
-	if (self->model->survey.review &&
-	    marks_refresh(&self->exporter.marks, self->model->survey.review, &err) < 0 &&
-	    self->review != self->model->survey.review)
+	if (self->model->rescan.review &&
+	    marks_refresh(&self->exporter.marks, self->model->rescan.review, &err) < 0 &&
+	    self->review != self->model->rescan.review)
 		app_say(view->app, LOOK_WARNING, "%s", err.message);
-	if (self->review == self->model->survey.review)
+	if (self->review == self->model->rescan.review)
 		return;
 	close_file(self);
-	self->review = self->model->survey.review;
+	self->review = self->model->rescan.review;
 	file_tree_build(&self->tree, self->review);
 	while (before && file + 1 < self->tree.file_count &&
 	       !text_equal(self->tree.files[file]->path, before->path) &&
@@ -103,11 +103,12 @@ static void update(struct view *view)
 bool review_screen_step_file(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	size_t next = row ? row->first + (size_t)(step > 0 && row->is_folder ? 0 : step) : SIZE_MAX;
+	size_t next =
+		row ? row->first + (size_t)(step > 0 && row->is_directory ? 0 : step) : SIZE_MAX;
 
 	if (next >= self->tree.file_count ||
 	    (self->tree.files[next]->ignored &&
-	     (row->is_folder || !self->tree.files[row->first]->ignored)))
+	     (row->is_directory || !self->tree.files[row->first]->ignored)))
 		return false;
 	go_to_file(self, next);
 	return true;
@@ -136,7 +137,7 @@ static bool text_has(const struct text *text, const char *query)
 static void search(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	size_t count = MIN(self->model->survey.files, self->tree.file_count),
+	size_t count = MIN(self->model->rescan.files, self->tree.file_count),
 	       start = row ? row->first : 0;
 	struct error err;
 

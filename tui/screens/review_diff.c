@@ -130,7 +130,7 @@ static void add_piece(struct diff_view *view, struct piece piece, size_t part, s
 	row->look = LOOK_HUNK;
 	row->note = buffer_take(&header);
 	for (size_t i = 0; !part && i < view->timeline->note_count; i++) {
-		const struct left_note *note = &view->timeline->notes[i];
+		const struct reviewer_note *note = &view->timeline->notes[i];
 		scoped_free char *text =
 			text_equal(note->hunk, view->change->hunks[piece.hunk].id)
 				? xasprintf("Note by %s: %s", note->author, note->text)
@@ -266,8 +266,8 @@ bool diff_view_find(struct diff_view *view, const char *query, long from_row, in
 	return false;
 }
 
-static void draw_text(const struct diff_view *view, struct pen *pen, const struct half *half,
-		      bool rejected)
+static void draw_text(const struct diff_view *view, struct row_writer *row_out,
+		      const struct half *half, bool rejected)
 {
 	enum look plain = rejected	      ? LOOK_FAINT
 			  : half->sign == '+' ? LOOK_ADDED
@@ -283,22 +283,22 @@ static void draw_text(const struct diff_view *view, struct pen *pen, const struc
 		by_words = other && !rejected &&
 			   words_compare(changed, text, length, other, other_length);
 
-	pen_text(pen, plain, (char[]){ half->from ? ' ' : half->sign, 0 });
-	pen->tab_origin = pen->x;
+	row_writer_text(row_out, plain, (char[]){ half->from ? ' ' : half->sign, 0 });
+	row_out->tab_origin = row_out->x;
 	for (size_t at = half->from, end; at < half->to; at = end) {
 		for (end = by_words ? at + 1 : half->to;
 		     end < half->to && changed[end] == changed[at];)
 			end++;
-		pen_bytes(pen,
-			  by_words && changed[at]
-				  ? (half->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD)
-				  : plain,
-			  text + at, end - at);
+		row_writer_bytes(row_out,
+				 by_words && changed[at]
+					 ? (half->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD)
+					 : plain,
+				 text + at, end - at);
 	}
 }
 
-static void draw_half(const struct diff_view *view, struct pen pen, const struct diff_row *row,
-		      int side)
+static void draw_half(const struct diff_view *view, struct row_writer row_out,
+		      const struct diff_row *row, int side)
 {
 	const struct half *half = &row->halves[side];
 	char mark = (char)(half->mark < 0
@@ -309,13 +309,13 @@ static void draw_half(const struct diff_view *view, struct pen pen, const struct
 
 	if (!half->sign)
 		return;
-	mark_draw(&pen, (char)(half->from ? '-' : mark));
+	mark_draw(&row_out, (char)(half->from ? '-' : mark));
 	if (half->from)
-		pen.x += view->digits + 1;
+		row_out.x += view->digits + 1;
 	else
-		pen_printf(&pen, LOOK_FAINT, "%*u ", view->digits,
-			   (by_old_number ? (uint32_t)half->partner : half->line) + 1);
-	draw_text(view, &pen, half, mark == 'n');
+		row_writer_printf(&row_out, LOOK_FAINT, "%*u ", view->digits,
+				  (by_old_number ? (uint32_t)half->partner : half->line) + 1);
+	draw_text(view, &row_out, half, mark == 'n');
 }
 
 static char piece_mark(const struct diff_view *view, const struct piece *piece)
@@ -329,27 +329,27 @@ static char piece_mark(const struct diff_view *view, const struct piece *piece)
 	return mark;
 }
 
-static void draw_row(const struct diff_view *view, struct pen pen, size_t at)
+static void draw_row(const struct diff_view *view, struct row_writer row_out, size_t at)
 {
 	const struct diff_row *row = &view->rows[at];
-	int right = pen.right;
+	int right = row_out.right;
 
 	if (row->note) {
-		mark_draw(&pen, (char)(row->piece >= 0 && view->pieces[row->piece].row == at
-					       ? piece_mark(view, &view->pieces[row->piece])
-					       : '-'));
-		pen.x++;
-		pen_text(&pen, row->look, row->note);
+		mark_draw(&row_out, (char)(row->piece >= 0 && view->pieces[row->piece].row == at
+						   ? piece_mark(view, &view->pieces[row->piece])
+						   : '-'));
+		row_out.x++;
+		row_writer_text(&row_out, row->look, row->note);
 		return;
 	}
-	pen.right = view->side_by_side ? pen.x + (view->width - 2) / 2 : right;
-	draw_half(view, pen, row, 0);
+	row_out.right = view->side_by_side ? row_out.x + (view->width - 2) / 2 : right;
+	draw_half(view, row_out, row, 0);
 	if (!view->side_by_side)
 		return;
-	pen.x = pen.right;
-	pen.right = right;
-	pen_text(&pen, LOOK_BORDER, glyph(view->canvas, GLYPH_BAR));
-	draw_half(view, pen, row, 1);
+	row_out.x = row_out.right;
+	row_out.right = right;
+	row_writer_text(&row_out, LOOK_BORDER, glyph(view->canvas, GLYPH_BAR));
+	draw_half(view, row_out, row, 1);
 }
 
 void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, const char *query)
@@ -364,16 +364,17 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 	current = view->row_count ? MAX(view->rows[view->list.cursor].piece, 0) : 0;
 	for (size_t at = view->list.top;
 	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
-		struct pen pen =
-			pen_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
+		struct row_writer row_out = row_writer_start(view->canvas, inside,
+							     (int)(at - view->list.top), LOOK_TEXT);
 		bool in_piece = focused && view->rows[at].piece == current;
 
-		pen_text(&pen, LOOK_FOCUS,
-			 focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED)
-			 : in_piece			    ? glyph(view->canvas, GLYPH_EDGE)
-							    : " ");
-		pen.highlight = query;
-		draw_row(view, pen, at);
+		row_writer_text(&row_out, LOOK_FOCUS,
+				focused && at == view->list.cursor
+					? glyph(view->canvas, GLYPH_FOLDED)
+				: in_piece ? glyph(view->canvas, GLYPH_EDGE)
+					   : " ");
+		row_out.highlight = query;
+		draw_row(view, row_out, at);
 	}
 }
 

@@ -1,17 +1,17 @@
 #include "tui/screens/review_edit.h"
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/review/flags.h"
 #include "core/review/merge.h"
 #include "core/review/rewrite.h"
 #include "core/session/view.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 #include "tui/widgets/dialog.h"
 
-#define EDIT_FOLDER "editing"
+#define EDIT_DIRECTORY "editing"
 
 /*
- * The editor gets a copy, alone in a folder of ours, so that it finds none of the jail's files
+ * The editor gets a copy, alone in a directory of ours, so that it finds none of the jail's files
  * beside it to obey. Only a plain ending of the name is kept, for the syntax colours.
  */
 static int edit_bytes(const struct model *model, const char *path, struct buffer *bytes,
@@ -27,16 +27,16 @@ static int edit_bytes(const struct model *model, const char *path, struct buffer
 		     !dot[1 + strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789")];
 	scoped_free char *name = xasprintf("edit%s", plain ? dot : ""),
 			 *number = xasprintf("%zu", line);
-	scoped_free char *folder = path_join(model->session->path, EDIT_FOLDER);
-	scoped_fd int dir = file_make_dirs(model->session->dir, EDIT_FOLDER, 0700);
+	scoped_free char *directory = path_join(model->session->path, EDIT_DIRECTORY);
+	scoped_fd int dir = file_make_dirs(model->session->dir, EDIT_DIRECTORY, 0700);
 	int status;
 
 	if (dir < 0)
-		return error_errno(err, "make %s", folder);
+		return error_errno(err, "make %s", directory);
 	if (file_replace(dir, name, buffer_text(bytes), bytes->length, err) < 0)
 		return -1;
 	status = app_run_program(model->app, (char *[]){ "/bin/sh", "-c", (char *)script, "sh",
-							 folder, name, number, NULL });
+							 directory, name, number, NULL });
 	if (status != 0)
 		return error_set(err,
 				 "the editor ended with status %d, so nothing was changed; $VISUAL "
@@ -44,7 +44,7 @@ static int edit_bytes(const struct model *model, const char *path, struct buffer
 				 status);
 	buffer_truncate(bytes, 0);
 	return file_read(dir, name, bytes, TEXT_SIZE_MAX) < 0
-		       ? error_errno(err, "read %s/%s", folder, name)
+		       ? error_errno(err, "read %s/%s", directory, name)
 		       : 0;
 }
 
@@ -64,10 +64,10 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 		dialog_error(model->app, &err);
 	} else if (view_open(&rewriter, model->session, &err) < 0 ||
 		   rewrite_file(&rewriter, change, &bytes, &err) < 0) {
-		error_hint(&err, "your edit is kept in %s/" EDIT_FOLDER, model->session->path);
+		error_hint(&err, "your edit is kept in %s/" EDIT_DIRECTORY, model->session->path);
 		dialog_error(model->app, &err);
 	}
-	model_survey_now(model);
+	model_rescan_now(model);
 }
 
 static int resolve(const struct model *model, const struct review *review,
@@ -88,7 +88,7 @@ static int resolve(const struct model *model, const struct review *review,
 		      strstr(buffer_text(bytes), "\n<<<<<<< ")))
 		return error_set(err,
 				 "conflict markers are left, so nothing was changed; your edit is "
-				 "kept in %s/" EDIT_FOLDER,
+				 "kept in %s/" EDIT_DIRECTORY,
 				 model->session->path);
 	if (view_open(&rewriter, model->session, err) < 0)
 		return -1;
@@ -111,7 +111,7 @@ static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t 
 	else
 		app_say(model->app, LOOK_TEXT,
 			"Resolved in the jail. The diff is now against your own file.");
-	model_survey_now(model);
+	model_rescan_now(model);
 }
 
 void review_offer_resolution(struct model *model, const struct change *change)

@@ -1,11 +1,11 @@
 #include "tui/screens/review_export.h"
 
-#include "core/util/path.h"
-#include "core/util/progress.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/session/client.h"
 #include "core/session/undo.h"
+#include "core/util/path.h"
+#include "core/util/progress.h"
 #include "tui/format.h"
 #include "tui/widgets/dialog.h"
 
@@ -97,7 +97,7 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
 			export.paths.count, plural(export.paths.count),
 			export.merged.count ? ", merged with your own edits" : "");
-	model_survey_now(self->model);
+	model_rescan_now(self->model);
 }
 
 static void add_to_summary(struct dialog *dialog, const struct change *change)
@@ -134,7 +134,7 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 
 void exporter_offer_apply(struct exporter *self)
 {
-	struct review *review = self->model->survey.review;
+	struct review *review = self->model->rescan.review;
 	struct dialog dialog = {
 		.choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array()
 	};
@@ -170,14 +170,14 @@ void exporter_offer_apply(struct exporter *self)
 static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
 {
 	struct exporter *self = owner;
-	scoped_event *event = intent_event(shown);
+	scoped_event *event = apply_log_event(shown);
 	scoped_strlist paths = { 0 }, notices = { 0 };
 	struct error err;
 	int result;
 
 	if (key != 'y')
 		return;
-	if (intent_last_number(self->model->session) != field_number(shown, "number")) {
+	if (apply_log_last_number(self->model->session) != field_number(shown, "number")) {
 		app_say(self->model->app, LOOK_WARNING,
 			"That is no longer the last export, so nothing was undone");
 		return;
@@ -193,23 +193,23 @@ static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line 
 	else if (result >= 0)
 		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
 			paths.count, plural(paths.count), event->export.beside ? "beside" : "in");
-	model_survey_now(self->model);
+	model_rescan_now(self->model);
 }
 
 void exporter_offer_undo(struct exporter *self)
 {
 	struct dialog dialog = { "Take the last export back?", .choices = yes_or_no,
 				 .chosen = on_undo, .owner = self };
-	int64_t number = intent_last_number(self->model->session);
+	int64_t number = apply_log_last_number(self->model->session);
 	struct error err = { .message = "Nothing has been applied from this session" };
-	scoped_json *record = number ? intent_read(self->model->session, number, &err) : NULL;
+	scoped_json *record = number ? apply_log_read(self->model->session, number, &err) : NULL;
 	scoped_event *event = NULL;
 
 	if (!record) {
 		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
 		return;
 	}
-	event = intent_event(record);
+	event = apply_log_event(record);
 	if (*event->export.branch)
 		page_add(&dialog.page, LOOK_TEXT,
 			 "This deletes the branch %s, at %.10s. The jail keeps its commits.",

@@ -1,5 +1,5 @@
-#include "core/util/path.h"
 #include "core/review/flags.h"
+#include "core/util/path.h"
 #include "tui/format.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/sync.h"
@@ -11,8 +11,8 @@
 
 static void draw_header(const struct review_screen *self, struct rect area)
 {
-	const struct measured_changes *survey = &self->model->survey;
-	struct pen pen = pen_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
+	const struct measured_changes *rescan = &self->model->rescan;
+	struct row_writer row_out = row_writer_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
 	size_t accepted = 0, rejected = 0, undecided = 0;
 	char progress[FORMAT_PROGRESS_MAX];
 
@@ -27,22 +27,23 @@ static void draw_header(const struct review_screen *self, struct rect area)
 		}
 	}
 	if (model_progress(self->model, progress))
-		pen_right(&pen, LOOK_WAITING, 10, " %s ", progress);
+		row_writer_right(&row_out, LOOK_WAITING, 10, " %s ", progress);
 	if (self->model->go_to)
-		pen_right(&pen, LOOK_TEXT, 10, "  up to event %jd ",
-			  (intmax_t)self->model->timeline.seq);
+		row_writer_right(&row_out, LOOK_TEXT, 10, "  up to event %jd ",
+				 (intmax_t)self->model->timeline.seq);
 	else if (rejected)
-		pen_right(&pen, LOOK_TEXT, 10,
-			  "  hunks: %zu accepted, %zu rejected, %zu undecided ", accepted, rejected,
-			  undecided);
+		row_writer_right(&row_out, LOOK_TEXT, 10,
+				 "  hunks: %zu accepted, %zu rejected, %zu undecided ", accepted,
+				 rejected, undecided);
 	else
-		pen_right(&pen, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
-			  undecided);
-	pen_right(&pen, LOOK_REMOVED, 20, " -%zu", survey->removed);
-	pen_right(&pen, LOOK_ADDED, 20, " +%zu", survey->added);
-	pen_right(&pen, LOOK_TEXT, 10, " %zu file%s", survey->files, plural(survey->files));
-	pen_text(&pen, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
-	pen_text(&pen, LOOK_STRONG, path_base(self->model->session->workspace));
+		row_writer_right(&row_out, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ",
+				 accepted, undecided);
+	row_writer_right(&row_out, LOOK_REMOVED, 20, " -%zu", rescan->removed);
+	row_writer_right(&row_out, LOOK_ADDED, 20, " +%zu", rescan->added);
+	row_writer_right(&row_out, LOOK_TEXT, 10, " %zu file%s", rescan->files,
+			 plural(rescan->files));
+	row_writer_text(&row_out, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
+	row_writer_text(&row_out, LOOK_STRONG, path_base(self->model->session->workspace));
 }
 
 static void draw_diff(struct review_screen *self, struct rect box)
@@ -52,66 +53,69 @@ static void draw_diff(struct review_screen *self, struct rect box)
 	const struct piece *piece = diff_view_piece(&self->diff);
 	scoped_buffer name = { 0 };
 	struct rect inside;
-	struct pen pen;
+	struct row_writer row_out;
 
 	if (self->diff.change)
 		format_change_path(&name, self->diff.change);
-	inside = frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &pen);
+	inside =
+		frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &row_out);
 	if (piece)
-		pen_right(&pen, LOOK_FAINT, 0, " hunk %zu of %zu ",
-			  (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
+		row_writer_right(&row_out, LOOK_FAINT, 0, " hunk %zu of %zu ",
+				 (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
 	diff_view_draw(&self->diff, inside, !self->in_tree, self->query);
 	if (self->diff.row_count)
 		return;
-	pen = pen_start(canvas, inside, 0, LOOK_TEXT);
+	row_out = row_writer_start(canvas, inside, 0, LOOK_TEXT);
 	if (*self->problem.message)
-		pen_printf(&pen, LOOK_WARNING, " %s", self->problem.message);
-	else if (row && row->is_folder)
-		pen_printf(&pen, LOOK_FAINT,
-			   " %zu file%s. A mark here goes for all but the held ones.",
-			   row->end - row->first, plural(row->end - row->first));
+		row_writer_printf(&row_out, LOOK_WARNING, " %s", self->problem.message);
+	else if (row && row->is_directory)
+		row_writer_printf(&row_out, LOOK_FAINT,
+				  " %zu file%s. A mark here goes for all but the held ones.",
+				  row->end - row->first, plural(row->end - row->first));
 	else
-		pen_text(&pen, LOOK_FAINT,
-			 !self->review	      ? " Looking for changes."
-			 : self->model->go_to ? " Nothing has changed yet."
-			 : json_array_size(self->model->survey.work)
-				 ? " No changed file is left to apply, but there is other work."
-				 : " Nothing is left to apply.");
+		row_writer_text(
+			&row_out, LOOK_FAINT,
+			!self->review	     ? " Looking for changes."
+			: self->model->go_to ? " Nothing has changed yet."
+			: json_array_size(self->model->rescan.work)
+				? " No changed file is left to apply, but there is other work."
+				: " Nothing is left to apply.");
 }
 
 /* Returns the next free row. */
 static int draw_sync_state(const struct model *model, struct rect area, int row)
 {
-	struct pen pen;
+	struct row_writer row_out;
 
 	if (!sync_needs_attention(model))
 		return row;
-	pen = pen_start(&model->app->canvas, area, row, LOOK_TEXT);
-	pen.x++;
-	sync_draw_state(model, &pen, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
+	row_out = row_writer_start(&model->app->canvas, area, row, LOOK_TEXT);
+	row_out.x++;
+	sync_draw_state(model, &row_out, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
 	return row + 1;
 }
 
 /* Returns the next free row. */
 static int draw_work(const struct model *model, struct rect area, int row)
 {
-	size_t count = json_array_size(model->survey.work);
+	size_t count = json_array_size(model->rescan.work);
 	size_t shown = MIN(count, area.height < 20 ? 1 : WORK_ROWS_MAX);
 	scoped_buffer key = { 0 };
 
 	keymap_add_keystrokes(&key, &model->app->settings->keymap, ACT_WORK);
 	for (size_t i = 0; i < shown; i++) {
-		struct pen pen = pen_start(&model->app->canvas, area, row++, LOOK_TEXT);
+		struct row_writer row_out =
+			row_writer_start(&model->app->canvas, area, row++, LOOK_TEXT);
 
 		if (!i && key.length) {
-			pen_right(&pen, LOOK_TEXT, 0, " opens ");
-			pen_right(&pen, LOOK_KEY, 0, "  %s", key.data);
+			row_writer_right(&row_out, LOOK_TEXT, 0, " opens ");
+			row_writer_right(&row_out, LOOK_KEY, 0, "  %s", key.data);
 		}
 		if (i + 1 == shown && count > shown)
-			pen_right(&pen, LOOK_FAINT, 0, "  and %zu more ", count - shown);
-		pen_printf(&pen, LOOK_STRONG, " %-12s", i ? "" : "other work:");
-		pen_text(&pen, LOOK_TEXT,
-			 field_text(json_array_get(model->survey.work, i), "line"));
+			row_writer_right(&row_out, LOOK_FAINT, 0, "  and %zu more ", count - shown);
+		row_writer_printf(&row_out, LOOK_STRONG, " %-12s", i ? "" : "other work:");
+		row_writer_text(&row_out, LOOK_TEXT,
+				field_text(json_array_get(model->rescan.work, i), "line"));
 	}
 	return row;
 }
@@ -125,12 +129,15 @@ void review_screen_draw(struct view *view, struct rect area)
 
 	draw_header(self, area);
 	for (int i = 1; i < top; i++) {
-		struct pen pen = pen_start(&view->app->canvas, area, i, LOOK_TEXT);
+		struct row_writer row_out =
+			row_writer_start(&view->app->canvas, area, i, LOOK_TEXT);
 
 		if (i == WARNINGS_MAX && warnings > WARNINGS_MAX)
-			pen_right(&pen, LOOK_FAINT, 0, " and %zu more in 'fumehood changes' ",
-				  warnings - WARNINGS_MAX);
-		pen_printf(&pen, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
+			row_writer_right(&row_out, LOOK_FAINT, 0,
+					 " and %zu more in 'fumehood changes' ",
+					 warnings - WARNINGS_MAX);
+		row_writer_printf(&row_out, LOOK_WARNING, " warning: %s",
+				  self->review->warnings.items[i - 1]);
 	}
 	top = draw_work(self->model, area, draw_sync_state(self->model, area, top));
 	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
@@ -148,27 +155,27 @@ void review_screen_draw(struct view *view, struct rect area)
 	draw_diff(self, diff);
 }
 
-void review_screen_footer(struct view *view, struct pen *pen)
+void review_screen_footer(struct view *view, struct row_writer *row_out)
 {
 	const struct review_screen *self = (struct review_screen *)view;
 	const struct change *change = self->diff.change;
 
 	if (self->model->go_to) {
-		app_hint(view->app, pen,
+		app_hint(view->app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK,
 					     ACT_NEXT_HUNK, ACT_SWITCH, ACT_SIDE_BY_SIDE,
 					     ACT_SEARCH, ACT_NONE });
 		return;
 	}
-	if (!self->tree.file_count && json_array_size(self->model->survey.work)) {
-		app_hint(view->app, pen,
+	if (!self->tree.file_count && json_array_size(self->model->rescan.work)) {
+		app_hint(view->app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_WORK, ACT_QUIT, ACT_UNDO,
 					     ACT_REVIEW_SYNC, ACT_REWIND, ACT_NONE });
 		return;
 	}
 	if (change && change->flags & FLAG_CONFLICT)
-		app_hint(view->app, pen, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
-	app_hint(view->app, pen,
+		app_hint(view->app, row_out, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
+	app_hint(view->app, row_out,
 		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
 				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
 				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,

@@ -1,6 +1,6 @@
+#include "core/review/flags.h"
 #include "core/util/clock.h"
 #include "core/util/progress.h"
-#include "core/review/flags.h"
 #include "tui/format.h"
 #include "tui/screens/review_screen.h"
 
@@ -98,7 +98,7 @@ void review_screen_mark(struct review_screen *self, enum act act)
 	} else if (act == ACT_ACCEPT_ALL) {
 		tell_next_step(self,
 			       mark_files(self, 0,
-					  MIN(self->model->survey.files, self->tree.file_count),
+					  MIN(self->model->rescan.files, self->tree.file_count),
 					  'y', true, true));
 	} else if (act == ACT_TOGGLE_LINE) {
 		if (piece)
@@ -110,9 +110,10 @@ void review_screen_mark(struct review_screen *self, enum act act)
 		if (act != ACT_UNMARK && !review_screen_step_piece(self, 1))
 			tell_next_step(self, 0);
 	} else {
-		size_t held = mark_files(self, row->first, row->end, letter, row->is_folder, false);
+		size_t held =
+			mark_files(self, row->first, row->end, letter, row->is_directory, false);
 
-		if (act != ACT_UNMARK && (row->is_folder || !review_screen_step_file(self, 1)))
+		if (act != ACT_UNMARK && (row->is_directory || !review_screen_step_file(self, 1)))
 			tell_next_step(self, held);
 	}
 	if (marks_save(&self->exporter.marks, &err) < 0)

@@ -29,7 +29,7 @@ bool review_screen_step_piece(struct review_screen *, int step);
 
 /* review_layout.c */
 void review_screen_draw(struct view *, struct rect area);
-void review_screen_footer(struct view *, struct pen *);
+void review_screen_footer(struct view *, struct row_writer *);
 
 /* review_marking.c */
 void review_screen_mark(struct review_screen *, enum act);

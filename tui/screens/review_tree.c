@@ -21,7 +21,7 @@ static bool is_folded(const struct file_tree *tree, const struct tree_row *row)
 
 static void add_level(struct file_tree *tree, size_t first, size_t end, size_t from, int depth);
 
-static void add_folder(struct file_tree *tree, struct tree_row row)
+static void add_directory(struct file_tree *tree, struct tree_row row)
 {
 	*array_push(tree->rows, tree->row_count) = row;
 	if (!is_folded(tree, &row))
@@ -37,12 +37,12 @@ static void add_level(struct file_tree *tree, size_t first, size_t end, size_t f
 		for (next = at + 1;
 		     slash && next < end && strncmp(tree->files[next]->path, path, to) == 0;)
 			next++;
-		/* Folders that hold nothing but one another share a row. */
+		/* Directories that hold nothing but one another share a row. */
 		while (slash && (slash = strchr(path + to, '/')) &&
 		       strncmp(tree->files[next - 1]->path, path, (size_t)(slash + 1 - path)) == 0)
 			to = (size_t)(slash + 1 - path);
 		if (path[to])
-			add_folder(tree, (struct tree_row){ at, next, from, to, depth, true });
+			add_directory(tree, (struct tree_row){ at, next, from, to, depth, true });
 		else
 			*array_push(tree->rows, tree->row_count) =
 				(struct tree_row){ at, next, from, to, depth, false };
@@ -58,8 +58,8 @@ static void make_rows(struct file_tree *tree)
 	tree->row_count = 0;
 	add_level(tree, 0, ignored_from, 0, 0);
 	if (ignored_from < tree->file_count)
-		add_folder(tree,
-			   (struct tree_row){ ignored_from, tree->file_count, 0, 0, 0, true });
+		add_directory(tree,
+			      (struct tree_row){ ignored_from, tree->file_count, 0, 0, 0, true });
 	list_fit(&tree->list, tree->row_count, tree->list.height);
 }
 
@@ -82,7 +82,7 @@ const struct tree_row *file_tree_row(const struct file_tree *tree)
 void file_tree_fold(struct file_tree *tree)
 {
 	const struct tree_row *row = file_tree_row(tree);
-	scoped_free char *key = row && row->is_folder ? key_of(tree, row) : NULL;
+	scoped_free char *key = row && row->is_directory ? key_of(tree, row) : NULL;
 
 	if (key && !table_remove(&tree->toggled, key))
 		table_put(&tree->toggled, key, tree);
@@ -95,7 +95,7 @@ void file_tree_reveal(struct file_tree *tree, size_t file)
 		if (file < tree->rows[at].first || file >= tree->rows[at].end)
 			continue;
 		tree->list.cursor = at;
-		if (!tree->rows[at].is_folder)
+		if (!tree->rows[at].is_directory)
 			break;
 		if (is_folded(tree, &tree->rows[at]))
 			file_tree_fold(tree);
@@ -120,30 +120,31 @@ static char change_mark(const struct change *change)
 	return (char)(mark ? mark : '-');
 }
 
-void mark_draw(struct pen *pen, char mark)
+void mark_draw(struct row_writer *row_out, char mark)
 {
-	pen_text(pen,
-		 mark == 'y'   ? LOOK_ALLOWED
-		 : mark == 'n' ? LOOK_DENIED
-			       : LOOK_WAITING,
-		 mark == '-' ? " "
-			     : glyph(pen->canvas, mark == 'y'	? GLYPH_YES
-						  : mark == 'n' ? GLYPH_NO
-								: GLYPH_PART));
+	row_writer_text(row_out,
+			mark == 'y'   ? LOOK_ALLOWED
+			: mark == 'n' ? LOOK_DENIED
+				      : LOOK_WAITING,
+			mark == '-' ? " "
+				    : glyph(row_out->canvas, mark == 'y'   ? GLYPH_YES
+							     : mark == 'n' ? GLYPH_NO
+									   : GLYPH_PART));
 }
 
-void status_draw(struct pen *pen, const struct change *change)
+void status_draw(struct row_writer *row_out, const struct change *change)
 {
 	char status = format_status(change);
 
-	pen_printf(pen,
-		   status == 'A'   ? LOOK_ADDED
-		   : status == 'D' ? LOOK_REMOVED
-				   : LOOK_WARNING,
-		   "%c ", status);
+	row_writer_printf(row_out,
+			  status == 'A'	  ? LOOK_ADDED
+			  : status == 'D' ? LOOK_REMOVED
+					  : LOOK_WARNING,
+			  "%c ", status);
 }
 
-static void draw_row(const struct file_tree *tree, struct pen *pen, const struct tree_row *row)
+static void draw_row(const struct file_tree *tree, struct row_writer *row_out,
+		     const struct tree_row *row)
 {
 	const struct change *change = tree->files[row->first];
 	size_t added = 0, removed = 0;
@@ -156,51 +157,53 @@ static void draw_row(const struct file_tree *tree, struct pen *pen, const struct
 		removed += tree->files[i]->removed;
 		flags |= tree->files[i]->flags;
 	}
-	mark_draw(pen, mark);
-	pen->x += 1 + 2 * MIN(row->depth, INDENT_MAX);
+	mark_draw(row_out, mark);
+	row_out->x += 1 + 2 * MIN(row->depth, INDENT_MAX);
 	if (removed)
-		pen_right(pen, LOOK_REMOVED, 10, " -%zu", removed);
+		row_writer_right(row_out, LOOK_REMOVED, 10, " -%zu", removed);
 	if (added)
-		pen_right(pen, LOOK_ADDED, 10, " +%zu", added);
-	if (flags && (!row->is_folder || is_folded(tree, row)))
-		pen_right(pen, flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING, 4,
-			  " %s",
-			  flags & FLAG_CONFLICT ? "conflict"
-			  : flags & FLAGS_HELD	? "held"
-						: "!");
-	if (row->is_folder)
-		pen_printf(
-			pen, LOOK_FAINT, "%s ",
-			glyph(pen->canvas, is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
+		row_writer_right(row_out, LOOK_ADDED, 10, " +%zu", added);
+	if (flags && (!row->is_directory || is_folded(tree, row)))
+		row_writer_right(row_out,
+				 flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING,
+				 4, " %s",
+				 flags & FLAG_CONFLICT ? "conflict"
+				 : flags & FLAGS_HELD  ? "held"
+						       : "!");
+	if (row->is_directory)
+		row_writer_printf(row_out, LOOK_FAINT, "%s ",
+				  glyph(row_out->canvas,
+					is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
 	else
-		status_draw(pen, change);
+		status_draw(row_out, change);
 	if (!row->name_to)
-		pen_printf(pen, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
-	pen_bytes(pen,
-		  change->ignored  ? LOOK_FAINT
-		  : row->is_folder ? LOOK_STRONG
-				   : LOOK_TEXT,
-		  change->path + row->name_from, row->name_to - row->name_from);
+		row_writer_printf(row_out, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
+	row_writer_bytes(row_out,
+			 change->ignored     ? LOOK_FAINT
+			 : row->is_directory ? LOOK_STRONG
+					     : LOOK_TEXT,
+			 change->path + row->name_from, row->name_to - row->name_from);
 }
 
 void file_tree_draw(struct file_tree *tree, const struct canvas *canvas, struct rect box,
 		    bool focused)
 {
-	struct pen pen;
-	struct rect inside = frame_draw(canvas, box, "Files", focused, &pen);
+	struct row_writer row_out;
+	struct rect inside = frame_draw(canvas, box, "Files", focused, &row_out);
 
 	list_fit(&tree->list, tree->row_count, inside.height);
 	if (tree->row_count > (size_t)inside.height)
-		pen_right(&pen, LOOK_FAINT, 0, " %zu/%zu ", tree->list.cursor + 1, tree->row_count);
+		row_writer_right(&row_out, LOOK_FAINT, 0, " %zu/%zu ", tree->list.cursor + 1,
+				 tree->row_count);
 	for (size_t at = tree->list.top;
 	     at < MIN(tree->row_count, tree->list.top + (size_t)inside.height); at++) {
 		bool here = at == tree->list.cursor;
 
-		pen = pen_start(canvas, inside, (int)(at - tree->list.top),
-				here && focused ? LOOK_SELECTED : LOOK_TEXT);
-		pen_text(&pen, LOOK_FOCUS, here ? glyph(canvas, GLYPH_CURSOR) : " ");
-		pen.right--;
-		draw_row(tree, &pen, &tree->rows[at]);
+		row_out = row_writer_start(canvas, inside, (int)(at - tree->list.top),
+					   here && focused ? LOOK_SELECTED : LOOK_TEXT);
+		row_writer_text(&row_out, LOOK_FOCUS, here ? glyph(canvas, GLYPH_CURSOR) : " ");
+		row_out.right--;
+		draw_row(tree, &row_out, &tree->rows[at]);
 	}
 }
 

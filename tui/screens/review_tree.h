@@ -10,7 +10,7 @@ struct tree_row {
 	size_t first, end;	   /* The files that it stands for. */
 	size_t name_from, name_to; /* Within the first one's path. */
 	int depth;
-	bool is_folder;
+	bool is_directory;
 };
 
 struct file_tree {
@@ -18,7 +18,7 @@ struct file_tree {
 	size_t file_count;
 	struct tree_row *rows;
 	size_t row_count;
-	struct table toggled; /* Folders that are not folded as they started. */
+	struct table toggled; /* Directories that are not folded as they started. */
 	struct list list;
 };
 
@@ -28,7 +28,8 @@ void file_tree_fold(struct file_tree *);
 void file_tree_reveal(struct file_tree *, size_t file); /* Puts the cursor on it. */
 void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool focused);
 void file_tree_free(struct file_tree *);
-void mark_draw(struct pen *, char mark); /* 'y', 'n', '~' for some of each, or '-' for none. */
-void status_draw(struct pen *, const struct change *); /* Its letter, and a space. */
+void mark_draw(struct row_writer *,
+	       char mark); /* 'y', 'n', '~' for some of each, or '-' for none. */
+void status_draw(struct row_writer *, const struct change *); /* Its letter, and a space. */
 
 #endif

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "core/util/path.h"
-#include "tui/task.h"
 #include "tui/screens/work_item.h"
+#include "tui/task.h"
 #include "tui/widgets/editor.h"
 
 struct work_task {
@@ -220,7 +220,7 @@ static void on_item(void *owner, const json_t *items, uint32_t key UNUSED, size_
 void review_offer_work(struct model *model)
 {
 	static const struct choice choices[] = { { K_ENTER, "read, then export" }, { 0 } };
-	const json_t *items = model->survey.work;
+	const json_t *items = model->rescan.work;
 	struct dialog dialog = { "Other work", .choices = choices, .selectable = true,
 				 .chosen = on_item, .owner = model };
 
@@ -233,6 +233,6 @@ void review_offer_work(struct model *model)
 	for (size_t i = 0; i < json_array_size(items); i++)
 		page_add(&dialog.page, LOOK_TEXT, "%s",
 			 field_text(json_array_get(items, i), "line"));
-	dialog.data = json_incref(model->survey.work);
+	dialog.data = json_incref(model->rescan.work);
 	dialog_open(model->app, &dialog);
 }

@@ -45,23 +45,25 @@ static void place_marks(struct seek_bar *self, const struct player *player)
 		self->marks[column_of(self, player, timeline->alerts[i].time)] = MARK_ALERT;
 }
 
-static void draw_track(const struct seek_bar *self, const struct player *player, struct pen *pen)
+static void draw_track(const struct seek_bar *self, const struct player *player,
+		       struct row_writer *row_out)
 {
 	static const char *const signs[] = { NULL, "n", "x", "!" };
-	bool unicode = pen->canvas->facts.unicode;
+	bool unicode = row_out->canvas->facts.unicode;
 	int here = column_of(self, player, player->time);
 
 	for (int x = 0; x < self->track.width; x++) {
 		int mark = (unsigned char)self->marks[x];
 
 		if (x == here)
-			pen_text(pen, LOOK_FOCUS, glyph(pen->canvas, GLYPH_LIVE));
+			row_writer_text(row_out, LOOK_FOCUS, glyph(row_out->canvas, GLYPH_LIVE));
 		else if (mark)
-			pen_text(pen, mark == MARK_NOTE ? LOOK_WAITING : LOOK_DENIED, signs[mark]);
+			row_writer_text(row_out, mark == MARK_NOTE ? LOOK_WAITING : LOOK_DENIED,
+					signs[mark]);
 		else if (x < here)
-			pen_text(pen, LOOK_FOCUS, unicode ? "━" : "=");
+			row_writer_text(row_out, LOOK_FOCUS, unicode ? "━" : "=");
 		else
-			pen_text(pen, LOOK_BORDER, unicode ? "─" : "-");
+			row_writer_text(row_out, LOOK_BORDER, unicode ? "─" : "-");
 	}
 }
 
@@ -80,29 +82,29 @@ static const char *as_clock(char out[32], int64_t position, int64_t length)
 	return out;
 }
 
-void seek_bar_draw(struct seek_bar *self, const struct player *player, struct pen *pen)
+void seek_bar_draw(struct seek_bar *self, const struct player *player, struct row_writer *row_out)
 {
 	int64_t length = player_length(player);
 	char now[32], total[32], speed[16];
 
 	snprintf(speed, sizeof(speed), player->speed < 0 ? "1/%dx" : "%dx",
 		 1 << abs(player->speed));
-	pen_text(pen, player->playing ? LOOK_ALLOWED : LOOK_WAITING,
-		 player->playing ? " playing " : " paused  ");
-	pen_printf(pen, LOOK_TEXT, "%s ",
-		   as_clock(now, player_position(player, player->time), length));
-	pen_right(pen, LOOK_FAINT, 0, " %4s %-10s ", speed,
-		  player->skips_idle ? "skips idle" : "real time");
-	pen_right(pen, LOOK_TEXT, 0, " %s", as_clock(total, length, length));
-	if (pen->right - pen->x < 2)
+	row_writer_text(row_out, player->playing ? LOOK_ALLOWED : LOOK_WAITING,
+			player->playing ? " playing " : " paused  ");
+	row_writer_printf(row_out, LOOK_TEXT, "%s ",
+			  as_clock(now, player_position(player, player->time), length));
+	row_writer_right(row_out, LOOK_FAINT, 0, " %4s %-10s ", speed,
+			 player->skips_idle ? "skips idle" : "real time");
+	row_writer_right(row_out, LOOK_TEXT, 0, " %s", as_clock(total, length, length));
+	if (row_out->right - row_out->x < 2)
 		return;
-	if (self->track.width != pen->right - pen->x ||
+	if (self->track.width != row_out->right - row_out->x ||
 	    self->note_count != player->model->timeline.note_count) {
-		self->track.width = pen->right - pen->x;
+		self->track.width = row_out->right - row_out->x;
 		place_marks(self, player);
 	}
-	self->track = (struct rect){ pen->x, pen->y, self->track.width, 1 };
-	draw_track(self, player, pen);
+	self->track = (struct rect){ row_out->x, row_out->y, self->track.width, 1 };
+	draw_track(self, player, row_out);
 }
 
 void seek_bar_free(struct seek_bar *self)

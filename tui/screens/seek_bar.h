@@ -10,7 +10,7 @@ struct seek_bar {
 	size_t note_count;
 };
 
-void seek_bar_draw(struct seek_bar *, const struct player *, struct pen *);
+void seek_bar_draw(struct seek_bar *, const struct player *, struct row_writer *);
 int64_t seek_bar_position_at(const struct seek_bar *, const struct player *, int x);
 void seek_bar_free(struct seek_bar *);
 

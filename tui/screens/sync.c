@@ -141,28 +141,30 @@ bool sync_needs_attention(const struct model *model)
 	return model_why_behind(model) || model->timeline.sync_conflicts;
 }
 
-void sync_draw_state(const struct model *model, struct pen *pen, enum act act)
+void sync_draw_state(const struct model *model, struct row_writer *row_out, enum act act)
 {
 	const char *reason = model_why_behind(model);
 	size_t conflicts = model->timeline.sync_conflicts;
 	scoped_buffer keys = { 0 };
 
 	if (reason)
-		pen_text(pen, LOOK_WAITING, "behind");
+		row_writer_text(row_out, LOOK_WAITING, "behind");
 	else
-		pen_printf(pen, LOOK_WAITING, "%zu conflict%s", conflicts, plural(conflicts));
+		row_writer_printf(row_out, LOOK_WAITING, "%zu conflict%s", conflicts,
+				  plural(conflicts));
 	if (act)
 		keymap_add_keystrokes(&keys, &model->app->settings->keymap, act);
 	if (keys.length) {
-		pen_text(pen, LOOK_TEXT, " (");
-		pen_text(pen, LOOK_KEY, keys.data);
-		pen_text(pen, LOOK_TEXT,
-			 reason		 ? " syncs)"
-			 : conflicts > 1 ? " lists them)"
-					 : " shows it)");
+		row_writer_text(row_out, LOOK_TEXT, " (");
+		row_writer_text(row_out, LOOK_KEY, keys.data);
+		row_writer_text(row_out, LOOK_TEXT,
+				reason		? " syncs)"
+				: conflicts > 1 ? " lists them)"
+						: " shows it)");
 	}
 	/* A word or two of the reason would say nothing. */
-	if (pen->right - pen->x >= 20)
-		pen_printf(pen, LOOK_WARNING, ": %s",
-			   reason ? reason : "the jail keeps its version of what you both changed");
+	if (row_out->right - row_out->x >= 20)
+		row_writer_printf(row_out, LOOK_WARNING, ": %s",
+				  reason ? reason
+					 : "the jail keeps its version of what you both changed");
 }

@@ -8,6 +8,6 @@
 void sync_offer(struct model *);
 bool sync_needs_attention(const struct model *);
 /* "behind: REASON", or the number of conflicts, with the keys of that action unless it is 0. */
-void sync_draw_state(const struct model *, struct pen *, enum act);
+void sync_draw_state(const struct model *, struct row_writer *, enum act);
 
 #endif

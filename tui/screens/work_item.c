@@ -1,12 +1,12 @@
 #include "tui/screens/work_item.h"
 
-#include "core/util/progress.h"
 #include "core/review/branch_export.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
 #include "core/review/patch.h"
 #include "core/session/client.h"
+#include "core/util/progress.h"
 #include "tui/format.h"
 
 struct opened_branch {

@@ -2,19 +2,19 @@
 
 #include <stdio.h>
 
+#include "core/session/client.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
-#include "core/session/client.h"
-#include "tui/task.h"
-#include "tui/panes/pane_group.h"
 #include "tui/panes/details.h"
+#include "tui/panes/pane_group.h"
 #include "tui/screens/header.h"
 #include "tui/screens/menus.h"
 #include "tui/screens/pause.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
 #include "tui/screens/sync.h"
+#include "tui/task.h"
 #include "tui/widgets/dialog.h"
 
 #define TICK_MS 1000
@@ -25,7 +25,7 @@ struct workbench {
 	struct model model;
 	struct prompt_bar prompts;
 	struct pause_bar pause;
-	struct board board; /* Without an assistant, only review is shown. */
+	struct pane_group pane_group; /* Without an assistant, only review is shown. */
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
 	size_t remarks_told, ports_told;
@@ -33,64 +33,65 @@ struct workbench {
 
 static bool is_over(const struct workbench *self)
 {
-	return !self->board.assistant.attachment || self->board.assistant.attachment->closed;
+	return !self->pane_group.assistant.attachment ||
+	       self->pane_group.assistant.attachment->closed;
 }
 
 static void draw(struct view *view, struct rect area)
 {
 	struct workbench *self = (struct workbench *)view;
 
-	board_draw(&self->board, area);
+	pane_group_draw(&self->pane_group, area);
 }
 
 static bool draw_output(struct view *view)
 {
-	board_draw_output(&((struct workbench *)view)->board);
+	pane_group_draw_output(&((struct workbench *)view)->pane_group);
 	return true;
 }
 
-static void hint_prefix(const struct workbench *self, struct pen *pen)
+static void hint_prefix(const struct workbench *self, struct row_writer *row_out)
 {
 	const struct app *app = self->view.app;
 	scoped_buffer name = { 0 };
 
 	key_add_name(&name, app->settings->keymap.prefix);
-	pen_text(pen, app->prefixed ? LOOK_MATCH : LOOK_KEY, name.data);
-	pen_text(pen, LOOK_FAINT, " then: ");
+	row_writer_text(row_out, app->prefixed ? LOOK_MATCH : LOOK_KEY, name.data);
+	row_writer_text(row_out, LOOK_FAINT, " then: ");
 	if (self->prompts.shown)
-		prompts_hint(&self->prompts, pen);
+		prompts_hint(&self->prompts, row_out);
 	else if (self->model.timeline.paused)
-		app_hint(app, pen,
+		app_hint(app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_SCROLL,
 					     ACT_DETACH, ACT_NONE });
 	else if (self->model.timeline.tightened)
-		app_hint(app, pen,
+		app_hint(app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_ALERTS, ACT_RELAX, ACT_PAUSE,
 					     ACT_CHECKPOINTS, ACT_STOP, ACT_REVIEW, ACT_NONE });
 	else
-		app_hint(app, pen,
+		app_hint(app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_ZOOM,
 					     ACT_PAUSE, ACT_STOP, ACT_DETACH, ACT_SHELL, ACT_SCROLL,
 					     ACT_LINKS, ACT_CHECKPOINTS, ACT_SYNC, ACT_RULES,
 					     ACT_NONE });
 }
 
-static void footer(struct view *view, struct pen *pen)
+static void footer(struct view *view, struct row_writer *row_out)
 {
 	struct workbench *self = (struct workbench *)view;
-	const struct terminal_pane *terminal = board_terminal(&self->board);
+	const struct terminal_pane *terminal = pane_group_terminal(&self->pane_group);
 
-	if (board_hint_scrollback(&self->board, pen))
+	if (pane_group_hint_scrollback(&self->pane_group, row_out))
 		return;
 	if (is_over(self))
-		app_hint(view->app, pen,
+		app_hint(view->app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_QUIT, ACT_REVIEW, ACT_NEXT_PANE,
 					     ACT_OPEN, ACT_SEARCH, ACT_ZOOM, ACT_CHECKPOINTS,
 					     ACT_SYNC, ACT_NONE });
 	else if (terminal || self->prompts.shown)
-		hint_prefix(self, pen);
+		hint_prefix(self, row_out);
 	else
-		app_hint(view->app, pen,
+		app_hint(view->app, row_out,
 			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_OPEN, ACT_FOLD, ACT_SEARCH,
 					     ACT_NEXT_PANE, ACT_ZOOM, ACT_REVIEW, ACT_LAST,
 					     ACT_NONE });
@@ -102,30 +103,30 @@ static void overlay(struct view *view, struct rect screen)
 
 	prompts_draw(&self->prompts, screen);
 	pause_draw(&self->pause, screen, screen.height - (self->prompts.shown ? 4 : 2),
-		   view->app->top != view || !board_terminal(&self->board));
+		   view->app->top != view || !pane_group_terminal(&self->pane_group));
 	if (view->app->prefixed || (self->prompts.shown && prompts_show_details(&self->prompts))) {
-		struct pen pen =
-			pen_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
+		struct row_writer row_out =
+			row_writer_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
 
-		pen.x++;
-		hint_prefix(self, &pen);
+		row_out.x++;
+		hint_prefix(self, &row_out);
 	}
 }
 
-static void status(struct view *view, struct pen *pen)
+static void status(struct view *view, struct row_writer *row_out)
 {
 	const struct model *model = &((struct workbench *)view)->model;
 
-	if (task_draw_progress(model, pen) || view->app->top != view ||
+	if (task_draw_progress(model, row_out) || view->app->top != view ||
 	    view->app->width >= HEADER_REASON_FROM || !sync_needs_attention(model))
 		return;
-	pen->x++;
-	sync_draw_state(model, pen, ACT_NONE);
+	row_out->x++;
+	sync_draw_state(model, row_out, ACT_NONE);
 }
 
 static void open_shell(struct workbench *self)
 {
-	const struct rect *pane = &self->board.assistant.inside;
+	const struct rect *pane = &self->pane_group.assistant.inside;
 	char *argv[] = { (char *)account_shell(), NULL };
 	const struct ipc_request request = {
 		.type = REQUEST_EXEC,
@@ -141,7 +142,7 @@ static void open_shell(struct workbench *self)
 	    client_await_attached(&wire, &attached, &err) < 0)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 	else
-		self->board.shell.attachment = attachment_new(&self->model, &wire, false);
+		self->pane_group.shell.attachment = attachment_new(&self->model, &wire, false);
 }
 
 static void send_request(struct workbench *self, enum ipc_request_type type)
@@ -177,9 +178,9 @@ static void show(struct workbench *self, enum act act)
 
 	while (self->view.app->top != &self->view)
 		app_pop(self->view.app);
-	if (act == ACT_SHELL && !self->board.shell.attachment)
+	if (act == ACT_SHELL && !self->pane_group.shell.attachment)
 		open_shell(self);
-	board_show(&self->board, act);
+	pane_group_show(&self->pane_group, act);
 }
 
 static void open_review(struct workbench *self)
@@ -189,7 +190,7 @@ static void open_review(struct workbench *self)
 	while (app->top != &self->view && !review_is_open(app->top))
 		app_pop(app);
 	if (app->top == &self->view)
-		review_show(&self->model, self->board.assistant.attachment != NULL);
+		review_show(&self->model, self->pane_group.assistant.attachment != NULL);
 	self->reviewed = true;
 }
 
@@ -217,7 +218,7 @@ static void session_act(struct workbench *self, enum act act)
 		app_quit(self->view.app);
 	else if (act == ACT_REDRAW)
 		screen_repaint();
-	else if (self->board.assistant.attachment)
+	else if (self->pane_group.assistant.attachment)
 		show(self, act);
 }
 
@@ -228,8 +229,9 @@ static void prefixed(struct view *view, uint32_t key)
 	enum act answer = keymap_find(keymap, GROUP_PROMPT, key),
 		 other = keymap_find(keymap, GROUP_SESSION, key);
 
-	if (key == keymap->prefix && view->app->top == view && board_terminal(&self->board))
-		terminal_input(board_terminal(&self->board),
+	if (key == keymap->prefix && view->app->top == view &&
+	    pane_group_terminal(&self->pane_group))
+		terminal_input(pane_group_terminal(&self->pane_group),
 			       &(struct input){ INPUT_KEY, .key = key });
 	else if (answer)
 		prompts_act(&self->prompts, answer);
@@ -242,37 +244,37 @@ static void prefixed(struct view *view, uint32_t key)
 static void act(struct view *view, enum act act)
 {
 	struct workbench *self = (struct workbench *)view;
-	struct terminal_pane *terminal = board_terminal(&self->board);
-	struct pane *pane = board_list(&self->board);
+	struct terminal_pane *terminal = pane_group_terminal(&self->pane_group);
+	struct pane *pane = pane_group_list(&self->pane_group);
 
 	if (terminal && terminal->scrolling)
 		terminal_act(terminal, act);
 	else if (bindings[act].group == GROUP_SESSION)
 		session_act(self, act);
-	else if (act == ACT_QUIT && (is_over(self) || self->board.assistant.attachment->pipes))
+	else if (act == ACT_QUIT && (is_over(self) || self->pane_group.assistant.attachment->pipes))
 		app_quit(view->app);
 	else if (act == ACT_QUIT || (act == ACT_BACK && !(pane && pane->filter)))
-		board_focus(&self->board, self->board.arrangement.terminal);
+		pane_group_focus(&self->pane_group, self->pane_group.arrangement.terminal);
 	else if (pane)
 		pane_act(pane, act);
 }
 
 static bool take_input(struct view *view, const struct input *input)
 {
-	return board_input(&((struct workbench *)view)->board, input);
+	return pane_group_input(&((struct workbench *)view)->pane_group, input);
 }
 
 /* Once the last changes are known: review them, or leave if there is nothing to see. */
 static void conclude(struct workbench *self)
 {
-	const struct measured_changes *survey = &self->model.survey;
-	const struct ipc_notice *last = &self->board.assistant.attachment->last;
+	const struct measured_changes *rescan = &self->model.rescan;
+	const struct ipc_notice *last = &self->pane_group.assistant.attachment->last;
 	struct app *app = self->view.app;
-	bool has_work = !survey->review || survey->files || survey->ignored ||
-			survey->review->warnings.count || json_array_size(survey->work);
+	bool has_work = !rescan->review || rescan->files || rescan->ignored ||
+			rescan->review->warnings.count || json_array_size(rescan->work);
 
 	self->concluded = true;
-	if (self->board.guest || (!has_work && app->top == &self->view)) {
+	if (self->pane_group.guest || (!has_work && app->top == &self->view)) {
 		app_quit(app);
 	} else if (app->top == &self->view) {
 		app->deaf_until_ms = clock_steady_ms() + CHANGE_OF_SCREEN_MS;
@@ -292,18 +294,19 @@ static void on_follow_up(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 {
 	struct workbench *self = context;
 
-	if (self->board.shell.attachment && self->board.shell.attachment->closed) {
-		terminal_close(&self->board.shell);
-		self->board.arrangement.terminal = PLACE_ASSISTANT;
-		board_focus(&self->board, self->board.arrangement.focus == PLACE_SHELL
-						  ? PLACE_ASSISTANT
-						  : self->board.arrangement.focus);
+	if (self->pane_group.shell.attachment && self->pane_group.shell.attachment->closed) {
+		terminal_close(&self->pane_group.shell);
+		self->pane_group.arrangement.terminal = PLACE_ASSISTANT;
+		pane_group_focus(&self->pane_group,
+				 self->pane_group.arrangement.focus == PLACE_SHELL
+					 ? PLACE_ASSISTANT
+					 : self->pane_group.arrangement.focus);
 	}
-	if (!self->board.assistant.attachment || !is_over(self) || self->concluded)
+	if (!self->pane_group.assistant.attachment || !is_over(self) || self->concluded)
 		return;
-	if (!self->board.guest)
+	if (!self->pane_group.guest)
 		model_want_work(&self->model, true);
-	if (self->board.guest || model_is_current(&self->model))
+	if (self->pane_group.guest || model_is_current(&self->model))
 		conclude(self);
 }
 
@@ -311,13 +314,14 @@ static void update(struct view *view)
 {
 	struct workbench *self = (struct workbench *)view;
 	struct timeline *timeline = &self->model.timeline;
-	bool died = self->board.assistant.attachment
-			    ? is_over(self) &&
-				      self->board.assistant.attachment->last.type == NOTICE_NONE
+	bool died = self->pane_group.assistant.attachment
+			    ? is_over(self) && self->pane_group.assistant.attachment->last.type ==
+						       NOTICE_NONE
 			    : !session_is_running(self->model.session);
 
 	if (died && self->model.caught_up &&
-	    (timeline->prompt_count || (self->board.assistant.attachment && !timeline->ended))) {
+	    (timeline->prompt_count ||
+	     (self->pane_group.assistant.attachment && !timeline->ended))) {
 		timeline_interrupt(timeline, clock_now());
 		model_read_soon(&self->model);
 	}
@@ -338,7 +342,7 @@ static void update(struct view *view)
 			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
 	pause_update(&self->pause);
-	board_arrange(&self->board);
+	pane_group_arrange(&self->pane_group);
 	event_active(self->follow_up, EV_TIMEOUT, 0);
 }
 
@@ -349,7 +353,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	if (is_over(self))
 		model_read_soon(&self->model);
 	else
-		attachment_ask_usage(self->board.assistant.attachment);
+		attachment_ask_usage(self->pane_group.assistant.attachment);
 	if (self->model.job || self->model.task)
 		app_redraw(self->view.app);
 }
@@ -360,7 +364,7 @@ static void release(struct view *view)
 
 	loop_drop(&self->tick);
 	loop_drop(&self->follow_up);
-	board_free(&self->board);
+	pane_group_free(&self->pane_group);
 	model_close(&self->model);
 	free(self);
 }
@@ -384,7 +388,7 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	struct workbench *self = xcalloc(1, sizeof(*self));
 
 	self->prompts.model = self->pause.model = &self->model;
-	board_init(&self->board, &self->model);
+	pane_group_init(&self->pane_group, &self->model);
 	self->tick = loop_every(app->loop, tick_ms, on_tick, self);
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);
 	app_push(app, &self->view, &ops);
@@ -413,17 +417,18 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 	if (app_open(&app, start->settings, err) < 0 ||
 	    !(self = workbench_open(&app, start->session, TICK_MS, err)))
 		return -1;
-	self->board.guest = start->guest;
-	self->board.assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
-	attachment_ask_usage(self->board.assistant.attachment);
+	self->pane_group.guest = start->guest;
+	self->pane_group.assistant.attachment =
+		attachment_new(&self->model, start->wire, start->pipes);
+	attachment_ask_usage(self->pane_group.assistant.attachment);
 	app_run(&app);
 	over = is_over(self);
-	*last = ipc_notice_take(&self->board.assistant.attachment->last);
+	*last = ipc_notice_take(&self->pane_group.assistant.attachment->last);
 	*hung_up = app.hung_up;
 	/* What a command said before a quick end would vanish with the screen. */
 	if (over && !self->reviewed)
-		last_words = terminal_last_text(&self->board.assistant,
-						self->board.guest ? GRID_HISTORY_MAX : 0);
+		last_words = terminal_last_text(&self->pane_group.assistant,
+						self->pane_group.guest ? GRID_HISTORY_MAX : 0);
 	app_close(&app);
 	if (last_words && *last_words)
 		puts(last_words);

@@ -92,18 +92,19 @@ static void cut(struct dialog_view *self, int room)
 		cut_line(self, i);
 }
 
-static void draw_slice(const struct dialog_view *self, struct pen *pen, const struct slice *slice)
+static void draw_slice(const struct dialog_view *self, struct row_writer *row_out,
+		       const struct slice *slice)
 {
 	const struct page_line *line = &self->dialog.page.lines[slice->line];
-	int start = ++pen->x;
+	int start = ++row_out->x;
 
-	pen->right--;
+	row_out->right--;
 	if (line->label && !slice->from)
-		pen_text(pen, LOOK_KEY, line->label);
-	pen->x = start + (line->label ? self->label_width : 0);
-	pen->tab_origin = self->dialog.is_code && !line->is_prose ? pen->x : 0;
-	pen->highlight = self->query;
-	pen_bytes(pen, line->look, line->text + slice->from, slice->length);
+		row_writer_text(row_out, LOOK_KEY, line->label);
+	row_out->x = start + (line->label ? self->label_width : 0);
+	row_out->tab_origin = self->dialog.is_code && !line->is_prose ? row_out->x : 0;
+	row_out->highlight = self->query;
+	row_writer_bytes(row_out, line->look, line->text + slice->from, slice->length);
 }
 
 static void draw(struct view *view, struct rect area)
@@ -111,7 +112,7 @@ static void draw(struct view *view, struct rect area)
 	struct dialog_view *self = (struct dialog_view *)view;
 	const struct canvas *canvas = &view->app->canvas;
 	struct rect box;
-	struct pen title;
+	struct row_writer title;
 
 	cut(self, area.width - 4);
 	box.width = self->width + 4;
@@ -123,28 +124,28 @@ static void draw(struct view *view, struct rect area)
 	box = frame_draw(canvas, box, self->title, true, &title);
 	list_fit(&self->list, self->slice_count, box.height);
 	if (self->slice_count > (size_t)box.height)
-		pen_right(&title, LOOK_FAINT, 0, " %zu-%zu of %zu ", self->list.top + 1,
-			  self->list.top + (size_t)box.height, self->slice_count);
+		row_writer_right(&title, LOOK_FAINT, 0, " %zu-%zu of %zu ", self->list.top + 1,
+				 self->list.top + (size_t)box.height, self->slice_count);
 	for (size_t at = self->list.top;
 	     at < MIN(self->slice_count, self->list.top + (size_t)box.height); at++) {
-		struct pen pen =
-			pen_start(canvas, box, (int)(at - self->list.top),
-				  self->dialog.selectable && at == self->list.cursor ? LOOK_SELECTED
-										     : LOOK_TEXT);
+		struct row_writer row_out = row_writer_start(
+			canvas, box, (int)(at - self->list.top),
+			self->dialog.selectable && at == self->list.cursor ? LOOK_SELECTED
+									   : LOOK_TEXT);
 
-		draw_slice(self, &pen, &self->slices[at]);
+		draw_slice(self, &row_out, &self->slices[at]);
 	}
 }
 
-static void footer(struct view *view, struct pen *pen)
+static void footer(struct view *view, struct row_writer *row_out)
 {
 	const struct dialog_view *self = (struct dialog_view *)view;
 
 	for (const struct choice *choice = self->dialog.choices; choice && choice->key; choice++)
-		app_hint_key(pen, choice->key, choice->label);
-	app_hint(view->app, pen, (const enum act[]){ ACT_BACK, ACT_NONE });
+		app_hint_key(row_out, choice->key, choice->label);
+	app_hint(view->app, row_out, (const enum act[]){ ACT_BACK, ACT_NONE });
 	if (self->slice_count > (size_t)self->list.height || self->dialog.selectable)
-		app_hint(view->app, pen,
+		app_hint(view->app, row_out,
 			 (const enum act[]){ ACT_DOWN, ACT_UP, ACT_SEARCH,
 					     self->query ? ACT_NEXT_MATCH : ACT_NONE, ACT_NONE });
 }

@@ -93,22 +93,22 @@ static bool take_input(struct view *view, const struct input *input)
 	return true;
 }
 
-static void footer(struct view *view, struct pen *pen)
+static void footer(struct view *view, struct row_writer *row_out)
 {
 	const struct editor_view *self = (struct editor_view *)view;
 	const char *text = buffer_text(&self->text);
 	size_t from = self->cursor;
 	int used = 0;
 
-	pen_printf(pen, LOOK_KEY, "%s ", self->editor.label);
-	while (from && used < pen->right - pen->x - 10) {
+	row_writer_printf(row_out, LOOK_KEY, "%s ", self->editor.label);
+	while (from && used < row_out->right - row_out->x - 10) {
 		size_t before = step(self, from, -1);
 
-		used += text_columns(pen->canvas, text + before, from - before);
+		used += text_columns(row_out->canvas, text + before, from - before);
 		from = before;
 	}
-	screen_place_cursor(pen->x + used, pen->y, 0);
-	pen_text(pen, LOOK_TEXT, text + from);
+	screen_place_cursor(row_out->x + used, row_out->y, 0);
+	row_writer_text(row_out, LOOK_TEXT, text + from);
 }
 
 static void release(struct view *view)

@@ -76,62 +76,65 @@ static struct shape shape_of(const struct canvas *canvas, const char *text, size
 	return shape;
 }
 
-struct pen pen_start(const struct canvas *canvas, struct rect rect, int row, enum look under)
+struct row_writer row_writer_start(const struct canvas *canvas, struct rect rect, int row,
+				   enum look under)
 {
 	screen_fill(rect.x, rect.y + row, rect.width, canvas_style(canvas, under, LOOK_TEXT));
-	return (struct pen){ .canvas = canvas,
-			     .x = rect.x,
-			     .y = rect.y + row,
-			     .right = rect.x + rect.width,
-			     .under = under };
+	return (struct row_writer){ .canvas = canvas,
+				    .x = rect.x,
+				    .y = rect.y + row,
+				    .right = rect.x + rect.width,
+				    .under = under };
 }
 
-static void put_shape(struct pen *pen, const struct shape *shape, enum look look)
+static void put_shape(struct row_writer *row_out, const struct shape *shape, enum look look)
 {
-	const struct style style =
-		canvas_style(pen->canvas, *shape->stand_in ? LOOK_ESCAPE : look, pen->under);
+	const struct style style = canvas_style(
+		row_out->canvas, *shape->stand_in ? LOOK_ESCAPE : look, row_out->under);
 
 	if (shape->cluster[0] == L'\t' && !*shape->stand_in)
-		screen_fill(pen->x, pen->y, shape->width, style);
+		screen_fill(row_out->x, row_out->y, shape->width, style);
 	else if (!*shape->stand_in)
-		screen_put(pen->x, pen->y, shape->cluster, style);
+		screen_put(row_out->x, row_out->y, shape->cluster, style);
 	for (int i = 0; shape->stand_in[i]; i++)
-		screen_put(pen->x + i, pen->y, (wchar_t[]){ (unsigned char)shape->stand_in[i], 0 },
-			   style);
-	pen->x += shape->width;
+		screen_put(row_out->x + i, row_out->y,
+			   (wchar_t[]){ (unsigned char)shape->stand_in[i], 0 }, style);
+	row_out->x += shape->width;
 }
 
-void pen_bytes(struct pen *pen, enum look look, const char *text, size_t length)
+void row_writer_bytes(struct row_writer *row_out, enum look look, const char *text, size_t length)
 {
-	size_t wanted = pen->highlight ? strlen(pen->highlight) : 0, match_end = 0;
+	size_t wanted = row_out->highlight ? strlen(row_out->highlight) : 0, match_end = 0;
 
-	for (size_t at = 0; at < length && pen->x < pen->right;) {
+	for (size_t at = 0; at < length && row_out->x < row_out->right;) {
 		const struct shape shape =
-			shape_of(pen->canvas, text + at, length - at,
-				 pen->tab_origin ? pen->x - pen->tab_origin : -1);
+			shape_of(row_out->canvas, text + at, length - at,
+				 row_out->tab_origin ? row_out->x - row_out->tab_origin : -1);
 
 		if (wanted && wanted <= length - at &&
-		    strncasecmp(text + at, pen->highlight, wanted) == 0)
+		    strncasecmp(text + at, row_out->highlight, wanted) == 0)
 			match_end = at + wanted;
-		if (pen->x + shape.width + (at + shape.bytes < length) > pen->right) {
-			put_shape(pen,
-				  &(struct shape){
-					  0, 1, { pen->canvas->facts.unicode ? L'…' : L'>' }, "" },
+		if (row_out->x + shape.width + (at + shape.bytes < length) > row_out->right) {
+			put_shape(row_out,
+				  &(struct shape){ 0,
+						   1,
+						   { row_out->canvas->facts.unicode ? L'…' : L'>' },
+						   "" },
 				  look);
-			pen->x = pen->right;
+			row_out->x = row_out->right;
 			return;
 		}
-		put_shape(pen, &shape, at < match_end ? LOOK_MATCH : look);
+		put_shape(row_out, &shape, at < match_end ? LOOK_MATCH : look);
 		at += shape.bytes;
 	}
 }
 
-void pen_text(struct pen *pen, enum look look, const char *text)
+void row_writer_text(struct row_writer *row_out, enum look look, const char *text)
 {
-	pen_bytes(pen, look, text, strlen(text));
+	row_writer_bytes(row_out, look, text, strlen(text));
 }
 
-void pen_printf(struct pen *pen, enum look look, const char *format, ...)
+void row_writer_printf(struct row_writer *row_out, enum look look, const char *format, ...)
 {
 	scoped_free char *text = NULL;
 	va_list arguments;
@@ -139,35 +142,35 @@ void pen_printf(struct pen *pen, enum look look, const char *format, ...)
 	va_start(arguments, format);
 	text = xvasprintf(format, arguments);
 	va_end(arguments);
-	pen_text(pen, look, text);
+	row_writer_text(row_out, look, text);
 }
 
-void pen_path(struct pen *pen, enum look look, const char *path)
+void row_writer_path(struct row_writer *row_out, enum look look, const char *path)
 {
 	size_t length = strlen(path), skipped = 0;
-	int excess = text_columns(pen->canvas, path, length) - (pen->right - pen->x);
+	int excess = text_columns(row_out->canvas, path, length) - (row_out->right - row_out->x);
 
 	if (excess > 0) {
-		pen_text(pen, LOOK_FAINT, pen->canvas->facts.unicode ? "…" : "<");
-		skipped = text_fit(pen->canvas, path, length, excess + 1, false);
+		row_writer_text(row_out, LOOK_FAINT, row_out->canvas->facts.unicode ? "…" : "<");
+		skipped = text_fit(row_out->canvas, path, length, excess + 1, false);
 	}
-	pen_text(pen, look, path + skipped);
+	row_writer_text(row_out, look, path + skipped);
 }
 
-void pen_right(struct pen *pen, enum look look, int keep, const char *format, ...)
+void row_writer_right(struct row_writer *row_out, enum look look, int keep, const char *format, ...)
 {
 	scoped_free char *text = NULL;
-	struct pen end = *pen;
+	struct row_writer end = *row_out;
 	va_list arguments;
 
 	va_start(arguments, format);
 	text = xvasprintf(format, arguments);
 	va_end(arguments);
-	end.x = pen->right - text_columns(pen->canvas, text, strlen(text));
-	if (end.x - pen->x < keep)
+	end.x = row_out->right - text_columns(row_out->canvas, text, strlen(text));
+	if (end.x - row_out->x < keep)
 		return;
-	pen->right = end.x;
-	pen_text(&end, look, text);
+	row_out->right = end.x;
+	row_writer_text(&end, look, text);
 }
 
 int text_columns(const struct canvas *canvas, const char *text, size_t length)
@@ -209,7 +212,7 @@ size_t text_fit_words(const struct canvas *canvas, const char *text, size_t leng
 }
 
 struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char *title,
-		       bool focused, struct pen *title_pen)
+		       bool focused, struct row_writer *title_row_writer)
 {
 	static const wchar_t *const sets[] = { L"─│┌┐└┘", L"─│╭╮╰╯", L"━┃┏┓┗┛", L"═║╔╗╚╝",
 					       L"-|++++" };
@@ -217,7 +220,9 @@ struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char
 	const struct style style =
 		canvas_style(canvas, focused ? LOOK_FOCUS : LOOK_BORDER, LOOK_TEXT);
 	int right = rect.x + rect.width - 1, bottom = rect.y + rect.height - 1;
-	struct pen pen = { .canvas = canvas, .x = rect.x + 1, .y = rect.y, .right = right - 1 };
+	struct row_writer row_out = {
+		.canvas = canvas, .x = rect.x + 1, .y = rect.y, .right = right - 1
+	};
 
 	for (int y = rect.y; y <= bottom; y++) {
 		bool edge = y == rect.y || y == bottom;
@@ -234,25 +239,25 @@ struct rect frame_draw(const struct canvas *canvas, struct rect rect, const char
 		}
 	}
 	if (*title)
-		pen_printf(&pen, focused ? LOOK_FOCUS : LOOK_STRONG, focused ? "[%s]" : " %s ",
-			   title);
-	if (title_pen)
-		*title_pen = pen;
+		row_writer_printf(&row_out, focused ? LOOK_FOCUS : LOOK_STRONG,
+				  focused ? "[%s]" : " %s ", title);
+	if (title_row_writer)
+		*title_row_writer = row_out;
 	return (struct rect){ rect.x + 1, rect.y + 1, rect.width - 2, rect.height - 2 };
 }
 
-struct pen frame_lower_edge(const struct canvas *canvas, struct rect rect)
+struct row_writer frame_lower_edge(const struct canvas *canvas, struct rect rect)
 {
-	return (struct pen){ .canvas = canvas,
-			     .x = rect.x + 1,
-			     .y = rect.y + rect.height - 1,
-			     .right = rect.x + rect.width - 1 };
+	return (struct row_writer){ .canvas = canvas,
+				    .x = rect.x + 1,
+				    .y = rect.y + rect.height - 1,
+				    .right = rect.x + rect.width - 1 };
 }
 
 void rect_clear(const struct canvas *canvas, struct rect rect)
 {
 	for (int row = 0; row < rect.height; row++)
-		pen_start(canvas, rect, row, LOOK_TEXT);
+		row_writer_start(canvas, rect, row, LOOK_TEXT);
 }
 
 bool rect_holds(struct rect rect, int x, int y)

@@ -14,7 +14,7 @@ struct canvas {
 	struct screen_facts facts;
 };
 
-struct pen {
+struct row_writer {
 	const struct canvas *canvas;
 	int x, y, right;
 	enum look under; /* What the row was filled with. */
@@ -43,16 +43,18 @@ const char *glyph(const struct canvas *, enum glyph);
 struct style canvas_style(const struct canvas *, enum look, enum look under);
 
 /* Fills the row. */
-struct pen pen_start(const struct canvas *, struct rect, int row, enum look under);
-void pen_bytes(struct pen *, enum look, const char *text, size_t length);
-void pen_text(struct pen *, enum look, const char *text);
-void pen_printf(struct pen *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
-void pen_path(struct pen *, enum look, const char *path); /* Cuts its start, not its end. */
+struct row_writer row_writer_start(const struct canvas *, struct rect, int row, enum look under);
+void row_writer_bytes(struct row_writer *, enum look, const char *text, size_t length);
+void row_writer_text(struct row_writer *, enum look, const char *text);
+void row_writer_printf(struct row_writer *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
+void row_writer_path(struct row_writer *, enum look,
+		     const char *path); /* Cuts its start, not its end. */
 /*
  * Writes at the right end, which then moves left. Does nothing if under `keep` columns would
  * remain.
  */
-void pen_right(struct pen *, enum look, int keep, const char *format, ...) PRINTF_LIKE(4, 5);
+void row_writer_right(struct row_writer *, enum look, int keep, const char *format, ...)
+	PRINTF_LIKE(4, 5);
 
 int text_columns(const struct canvas *, const char *text, size_t length);
 /* How many bytes fit in that many columns: one character at least. */
@@ -61,8 +63,9 @@ size_t text_fit(const struct canvas *, const char *text, size_t length, int colu
 size_t text_fit_words(const struct canvas *, const char *text, size_t length, int columns);
 /* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
 struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
-		       struct pen *title_pen);
-struct pen frame_lower_edge(const struct canvas *, struct rect); /* A pen between its corners. */
+		       struct row_writer *title_row_writer);
+struct row_writer frame_lower_edge(const struct canvas *,
+				   struct rect); /* A pen between its corners. */
 void rect_clear(const struct canvas *, struct rect);
 bool rect_holds(struct rect, int x, int y);
 

@@ -16,22 +16,22 @@
 #define SCOPE_PATIENCE_MS 5000
 #define CPU_PERIOD_US 100000
 
-static int put(const char *folder, const char *file, const char *text)
+static int put(const char *directory, const char *file, const char *text)
 {
-	scoped_free char *path = path_join(folder, file);
+	scoped_free char *path = path_join(directory, file);
 	scoped_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
 
 	return fd < 0 ? -1 : file_write_all(fd, text, strlen(text));
 }
 
-static bool put_number(const char *folder, const char *file, uint64_t number)
+static bool put_number(const char *directory, const char *file, uint64_t number)
 {
 	scoped_free char *text = xasprintf("%" PRIu64, number);
 
-	return put(folder, file, text) == 0;
+	return put(directory, file, text) == 0;
 }
 
-static char *own_folder(void)
+static char *own_directory(void)
 {
 	scoped_buffer text = { 0 };
 	struct statfs system;
@@ -47,22 +47,22 @@ static char *own_folder(void)
 }
 
 /* Root owns every cgroup, so for root the mark that delegation leaves is what counts. */
-static bool is_delegated(const char *folder)
+static bool is_delegated(const char *directory)
 {
 	struct stat status;
 
-	return stat(folder, &status) == 0 && status.st_uid == geteuid() &&
-	       (geteuid() || getxattr(folder, "user.delegate", NULL, 0) > 0);
+	return stat(directory, &status) == 0 && status.st_uid == geteuid() &&
+	       (geteuid() || getxattr(directory, "user.delegate", NULL, 0) > 0);
 }
 
-/* It fails for a folder that has processes of its own. */
-static bool enable_controllers(const char *folder)
+/* It fails for a directory that has processes of its own. */
+static bool enable_controllers(const char *directory)
 {
-	bool has_memory = put(folder, "cgroup.subtree_control", "+memory") == 0;
+	bool has_memory = put(directory, "cgroup.subtree_control", "+memory") == 0;
 
 	if (has_memory) {
-		put(folder, "cgroup.subtree_control", "+pids");
-		put(folder, "cgroup.subtree_control", "+cpu");
+		put(directory, "cgroup.subtree_control", "+pids");
+		put(directory, "cgroup.subtree_control", "+cpu");
 	}
 	return has_memory;
 }
@@ -116,7 +116,7 @@ static char *find_in_scope(struct error *err)
 
 	for (int64_t until_ms = clock_steady_ms() + SCOPE_PATIENCE_MS;
 	     asked && clock_steady_ms() < until_ms; usleep(500)) {
-		scoped_free char *scope = own_folder();
+		scoped_free char *scope = own_directory();
 		scoped_free char *leaf = scope ? path_join(scope, "supervisor") : NULL;
 
 		if (!scope || !text_equal(path_base(scope), unit))
@@ -135,19 +135,19 @@ static char *find_in_scope(struct error *err)
 /* The nearest, since each step up sheds the limits of a cgroup that we were in. */
 static char *find_delegated(const char *own, struct error *err)
 {
-	scoped_free char *folder = xstrdup(own);
+	scoped_free char *directory = xstrdup(own);
 
-	for (; path_beneath(folder, TOP); *strrchr(folder, '/') = '\0')
-		if (is_delegated(folder) && enable_controllers(folder))
-			return xstrdup(folder);
+	for (; path_beneath(directory, TOP); *strrchr(directory, '/') = '\0')
+		if (is_delegated(directory) && enable_controllers(directory))
+			return xstrdup(directory);
 	error_set(err, "no cgroup is delegated to you");
 	return NULL;
 }
 
 /* Those of supervisors that were killed. */
-static void remove_stale(const char *folder)
+static void remove_stale(const char *directory)
 {
-	scoped_fd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist names = { 0 };
 	uint64_t pid;
 
@@ -174,7 +174,7 @@ static void set_limits(const char *path, struct limits *limits)
 
 void cgroup_open(struct cgroup *cgroup, struct limits *limits)
 {
-	scoped_free char *own = own_folder();
+	scoped_free char *own = own_directory();
 	scoped_free char *parent = !own		   ? NULL
 				   : has_systemd() ? find_in_scope(&cgroup->why_not)
 						   : find_delegated(own, &cgroup->why_not);

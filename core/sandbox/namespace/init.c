@@ -10,15 +10,15 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "core/util/channel.h"
-#include "core/util/escape.h"
-#include "core/util/file.h"
-#include "core/util/process.h"
-#include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/mounts.h"
 #include "core/sandbox/namespace/namespaces.h"
 #include "core/sandbox/namespace/network.h"
 #include "core/sandbox/namespace/privileges.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/util/channel.h"
+#include "core/util/escape.h"
+#include "core/util/file.h"
+#include "core/util/process.h"
 
 struct init {
 	const struct jail_spec *spec;
@@ -52,7 +52,7 @@ static int separate(struct init *init, uid_t uid, gid_t gid, struct error *err)
 static int build(struct init *init, struct error *err)
 {
 	const struct jail_spec *spec = init->spec;
-	struct filter filter;
+	struct seccomp_filter filter;
 	int sockets[2];
 
 	if (mounts_enter(spec, err) < 0)
@@ -75,7 +75,7 @@ static int build(struct init *init, struct error *err)
 		return error_errno(err, "shield init from tracing");
 	if (channel_receive(init->channel, &filter, sizeof(filter), NULL, 0) <= 0)
 		return error_set(err, "the system call filter did not arrive");
-	init->outer[JAIL_TRAPS] = filter_install(&filter, err);
+	init->outer[JAIL_TRAPS] = seccomp_filter_install(&filter, err);
 	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
 }
 
@@ -129,9 +129,10 @@ static _Noreturn void run_command(const struct init *init, const int fds[4])
 	execvp(argv.items[0], argv.items);
 	code = errno;
 	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
-		code == ENOENT ? "; install it, or, if it or its interpreter lies outside the "
-				 "folders on PATH, add that folder to mounts.read in a profile"
-			       : "");
+		code == ENOENT
+			? "; install it, or, if it or its interpreter lies outside the "
+			  "directories on PATH, add that directory to mounts.read in a profile"
+			: "");
 	_exit(code == ENOENT ? 127 : 126);
 }
 
@@ -168,7 +169,7 @@ static void start_command(struct init *init, int number, const int fds[4])
 	init->commands[place].pid = pid;
 }
 
-static void obey(struct init *init)
+static void handle_order(struct init *init)
 {
 	struct init_order order;
 	int fds[4];
@@ -234,7 +235,7 @@ static _Noreturn void serve(struct init *init)
 		if (ready[1].revents && read(ready[1].fd, &ignored, sizeof(ignored)) > 0)
 			reap(init);
 		if (ready[0].revents)
-			obey(init);
+			handle_order(init);
 		if (ready[2].revents)
 			lend_socket(init);
 	}

@@ -5,11 +5,11 @@
 #include <sys/mount.h>
 #include <sys/wait.h>
 
-#include "core/util/channel.h"
-#include "core/util/file.h"
-#include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/init.h"
 #include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespace/seccomp.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
 
 /* A message that init left unread resets the channel, which reads as its end before the report. */
 static int receive_report(const struct jail *jail, struct init_report *report, int *fds,
@@ -69,7 +69,7 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 
 int jail_send_filter(struct jail *jail, const struct jail_spec *spec, struct error *err)
 {
-	if (filter_compile(&jail->filter, spec, err) < 0)
+	if (seccomp_filter_compile(&jail->filter, spec, err) < 0)
 		return abandon(jail, err);
 	/* If this is lost, init has failed, and its report says why. */
 	channel_send(jail->channel, &jail->filter, sizeof(jail->filter), NULL, 0);

@@ -2,10 +2,10 @@
 #ifndef CORE_SANDBOX_NAMESPACE_JAIL_H
 #define CORE_SANDBOX_NAMESPACE_JAIL_H
 
-#include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/limits.h"
-#include "core/sandbox/plan.h"
+#include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/streams.h"
+#include "core/sandbox/plan.h"
 
 #define JAIL_EVERYONE (-1)
 
@@ -37,7 +37,7 @@ struct jail {
 	int channel; /* Readable once a command has ended. */
 	int fds[JAIL_FDS];
 	int next_command;
-	struct filter filter;
+	struct seccomp_filter filter;
 };
 
 /*

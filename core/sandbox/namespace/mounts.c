@@ -6,11 +6,11 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/namespace/namespaces.h"
 #include "core/sandbox/namespace/stage.h"
 #include "core/store/session.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 #define TAME (MS_NOSUID | MS_NODEV)
 #define DIRECTORY (O_PATH | O_DIRECTORY)
@@ -33,9 +33,9 @@ static int restrict_mount(int dir, const char *path, unsigned int flags)
 	return fd < 0 ? -1 : mount_setattr(fd, "", AT_EMPTY_PATH | flags, &change, sizeof(change));
 }
 
-/* Mounts on a folder, made if need be, and opens the new mount. */
-static int mount_folder(int dir, const char *path, const char *source, const char *type,
-			unsigned long flags, const char *options)
+/* Mounts on a directory, made if need be, and opens the new mount. */
+static int mount_directory(int dir, const char *path, const char *source, const char *type,
+			   unsigned long flags, const char *options)
 {
 	scoped_fd int target = file_make_dirs(dir, path, 0755);
 
@@ -82,10 +82,10 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 	for (size_t i = 0; i < plan->override_count; i++) {
 		const struct override *override = &plan->overrides[i];
 		const char *path = path_beneath(override->path, source);
-		scoped_free char *folder = path_parent(override->path);
+		scoped_free char *directory = path_parent(override->path);
 		scoped_fd int parent = -1;
 
-		if (!path || !*path || plan_hides(plan, folder))
+		if (!path || !*path || plan_hides(plan, directory))
 			continue;
 		parent = file_make_parent(top, path, 0755);
 		if (parent < 0)
@@ -101,7 +101,7 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 	return 0;
 }
 
-static int show_folder(int top, int source, bool is_system);
+static int show_directory(int top, int source, bool is_system);
 
 static int show_entry(int top, int source, const char *name, bool is_system)
 {
@@ -123,15 +123,15 @@ static int show_entry(int top, int source, const char *name, bool is_system)
 	if (!S_ISDIR(status.st_mode))
 		return 0;
 	to = file_make_dirs(top, name, 0755);
-	return to < 0 ? -1 : show_folder(to, from, is_system);
+	return to < 0 ? -1 : show_directory(to, from, is_system);
 }
 
 /*
- * Shows a host folder beneath what `top` holds. It is an overlay because a socket under a bind
+ * Shows a host directory beneath what `top` holds. It is an overlay because a socket under a bind
  * mount still takes connections. The kernel refuses a layer with a mount inside it, so such a
- * folder is shown entry by entry.
+ * directory is shown entry by entry.
  */
-static int show_folder(int top, int source, bool is_system)
+static int show_directory(int top, int source, bool is_system)
 {
 	scoped_free char *options =
 		xasprintf("userxattr,lowerdir=%s:%s", FD_PATH(top), FD_PATH(source));
@@ -163,9 +163,9 @@ static int mount_read(const struct builder *builder, const struct mount_step *st
 		return -1;
 	if (!S_ISDIR(status.st_mode))
 		return bind_read_only(builder->root, step->target + 1, FD_PATH(source));
-	top = mount_folder(builder->root, step->target + 1, "tmpfs", "tmpfs", TAME, "mode=755");
+	top = mount_directory(builder->root, step->target + 1, "tmpfs", "tmpfs", TAME, "mode=755");
 	if (top < 0 || write_overrides(builder->plan, top, step->source) < 0 ||
-	    show_folder(top, source, step->is_system) < 0)
+	    show_directory(top, source, step->is_system) < 0)
 		return -1;
 	return mount_setattr(top, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
 }
@@ -182,7 +182,7 @@ static int mount_proc(int root)
 		"timer_list", "sched_debug", "vmallocinfo", "slabinfo",
 		"kpageflags", "kpagecount",  "kpagecgroup",
 	};
-	scoped_fd int proc = mount_folder(root, "proc", "proc", "proc", TAME | MS_NOEXEC, NULL);
+	scoped_fd int proc = mount_directory(root, "proc", "proc", "proc", TAME | MS_NOEXEC, NULL);
 
 	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(settings); i++)
 		if (cover(proc, settings[i], proc, settings[i]) < 0 && errno != ENOENT)
@@ -204,7 +204,7 @@ static int mount_dev(int root)
 		{ "stdout", "/proc/self/fd/1" }, { "stderr", "/proc/self/fd/2" },
 		{ "ptmx", "pts/ptmx" },
 	};
-	scoped_fd int dev = mount_folder(root, "dev", "tmpfs", "tmpfs", TAME, "mode=755");
+	scoped_fd int dev = mount_directory(root, "dev", "tmpfs", "tmpfs", TAME, "mode=755");
 
 	if (dev < 0 || mkdirat(dev, "shm", 0755) < 0)
 		return -1;
@@ -215,23 +215,23 @@ static int mount_dev(int root)
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (symlinkat(links[i][1], dev, links[i][0]) < 0)
 			return -1;
-	return done(mount_folder(dev, "pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC,
-				 "newinstance,ptmxmode=0666,mode=0620,max=256"));
+	return done(mount_directory(dev, "pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC,
+				    "newinstance,ptmxmode=0666,mode=0620,max=256"));
 }
 
-static int bind_folder(const struct builder *builder, const struct mount_step *step)
+static int bind_directory(const struct builder *builder, const struct mount_step *step)
 {
-	scoped_fd int folder =
+	scoped_fd int directory =
 		step->source
 			? open(step->source, DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 			: file_make_dirs(builder->session,
 					 step->kind == STEP_HOME ? SESSION_HOME : SESSION_BESIDE,
 					 0700);
 
-	if (folder < 0 || chmod(FD_PATH(folder), 0700) < 0)
+	if (directory < 0 || chmod(FD_PATH(directory), 0700) < 0)
 		return -1;
-	return done(mount_folder(builder->root, step->target + 1, FD_PATH(folder), NULL, MS_BIND,
-				 NULL));
+	return done(mount_directory(builder->root, step->target + 1, FD_PATH(directory), NULL,
+				    MS_BIND, NULL));
 }
 
 static int mount_temporary(const struct builder *builder, const char *path)
@@ -240,7 +240,7 @@ static int mount_temporary(const struct builder *builder, const char *path)
 									 builder->temporary_bytes)
 							     : xstrdup("mode=1777");
 
-	return done(mount_folder(builder->root, path, "tmpfs", "tmpfs", TAME, options));
+	return done(mount_directory(builder->root, path, "tmpfs", "tmpfs", TAME, options));
 }
 
 /* An earlier run may have left the same link, or anything else. */
@@ -284,8 +284,8 @@ static int mount_overlay(const struct builder *builder, const char *target, cons
 			      FD_PATH(upper), FD_PATH(work));
 	for (size_t i = 0; i < count; i++)
 		buffer_printf(&options, "%s%s", i ? ":" : "", FD_PATH(lower[i]));
-	if (done(mount_folder(builder->root, target + 1, "overlay", "overlay",
-			      TAME | (is_read_only ? MS_RDONLY : 0), options.data)) < 0)
+	if (done(mount_directory(builder->root, target + 1, "overlay", "overlay",
+				 TAME | (is_read_only ? MS_RDONLY : 0), options.data)) < 0)
 		return -1;
 	open_up_work(work);
 	return 0;
@@ -304,7 +304,7 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 				       bottom < 0 ? 1 : 2, builder->plan->is_read_only);
 }
 
-/* A folder that cannot be a layer, as with a mount inside it, can at least be read. */
+/* A directory that cannot be a layer, as with a mount inside it, can at least be read. */
 static int mount_scratch(const struct builder *builder, const struct mount_step *step)
 {
 	scoped_free char *layers = xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps);
@@ -342,11 +342,12 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 		return mount_dev(builder->root);
 	case STEP_HOME:
 	case STEP_BESIDE:
-		return bind_folder(builder, step);
+		return bind_directory(builder, step);
 	case STEP_SCRATCH:
 		return mount_scratch(builder, step);
-	case STEP_KEEP: /* Beneath mounts.read, the host's own folder is what the user asked for. */
-		return bind_folder(builder, step) < 0 && errno != EROFS ? -1 : 0;
+	case STEP_KEEP: /* Beneath mounts.read, the host's own directory is what the user asked for.
+			 */
+		return bind_directory(builder, step) < 0 && errno != EROFS ? -1 : 0;
 	case STEP_WORKSPACE:
 		return mount_workspace(builder, step);
 	}
@@ -358,7 +359,7 @@ static int explain(const struct mount_step *step, struct error *err)
 {
 	error_errno(err, "mount %s%s",
 		    step->kind == STEP_WORKSPACE ? "the overlay of the workspace "
-		    : step->kind == STEP_HOME	 ? "the private home folder "
+		    : step->kind == STEP_HOME	 ? "the private home directory "
 						 : "",
 		    step->target);
 	if (step->kind == STEP_PROC && err->code == EPERM && !namespaces_are_restricted())
@@ -386,7 +387,7 @@ int mounts_enter(const struct jail_spec *spec, struct error *err)
 
 	if (session < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_errno(err, "make the mounts private");
-	root = mount_folder(session, STAGE_ROOT, "tmpfs", "tmpfs", TAME, "mode=755");
+	root = mount_directory(session, STAGE_ROOT, "tmpfs", "tmpfs", TAME, "mode=755");
 	if (root < 0)
 		return error_errno(err, "mount the root");
 	for (size_t i = 0; i < plan->step_count; i++)

@@ -6,8 +6,8 @@
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 
-#include "core/util/file.h"
 #include "core/sandbox/namespace/network.h"
+#include "core/util/file.h"
 
 #define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 #define NOBODY 65534

@@ -23,7 +23,7 @@ int namespaces_blame_apparmor(
 
 /*
  * Root owns the system's secrets, and needs no capability to read them. So root's jail has nobody's
- * ids too, which only the parent can map, and the system's folders are mounted with those.
+ * ids too, which only the parent can map, and the system's directories are mounted with those.
  */
 bool namespaces_map_nobody(pid_t child);
 void namespaces_act_as_nobody(bool); /* Does nothing without those ids. Keeps errno. */

@@ -57,7 +57,7 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 
 	if (abi < 0 && errno != ENOSYS && errno != EOPNOTSUPP)
 		return error_errno(err, "ask for the Landlock version");
-	/* ABI 1 forbids every rename between folders. */
+	/* ABI 1 forbids every rename between directories. */
 	if (abi < 2)
 		return 0;
 	ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);

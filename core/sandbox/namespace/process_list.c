@@ -34,9 +34,10 @@ static int by_pid(const void *a, const void *b)
 	return ((const struct member *)a)->pid - ((const struct member *)b)->pid;
 }
 
-struct census census_take(int root)
+struct process_list process_list_take(int root)
 {
-	struct census census = { .proc = file_open_beneath(root, "proc", O_PATH | O_DIRECTORY, 0) };
+	struct process_list process_list = { .proc = file_open_beneath(root, "proc",
+								       O_PATH | O_DIRECTORY, 0) };
 	scoped_strlist names = { 0 };
 	uint64_t pid;
 
@@ -44,82 +45,85 @@ struct census census_take(int root)
 	 * Only outside the jail's pid namespace do we have a "self", and nothing there may be
 	 * signalled.
 	 */
-	if (census.proc >= 0 && faccessat(census.proc, "self", F_OK, 0) < 0)
-		file_list(census.proc, "", &names);
+	if (process_list.proc >= 0 && faccessat(process_list.proc, "self", F_OK, 0) < 0)
+		file_list(process_list.proc, "", &names);
 	for (size_t i = 0; i < names.count; i++)
 		if (text_number(names.items[i], INT32_MAX, &pid))
-			*array_push(census.members, census.count) = look(census.proc, (int)pid);
-	array_sort(census.members, census.count, sizeof(*census.members), by_pid);
-	return census;
+			*array_push(process_list.members, process_list.count) =
+				look(process_list.proc, (int)pid);
+	array_sort(process_list.members, process_list.count, sizeof(*process_list.members), by_pid);
+	return process_list;
 }
 
-struct usage census_usage(const struct census *census)
+struct usage process_list_usage(const struct process_list *process_list)
 {
 	struct usage usage = { 0 };
 
-	for (size_t i = 0; i < census->count; i++) {
-		usage.cpu_ms += census->members[i].ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
-		usage.memory_bytes += i ? census->members[i].resident_bytes : 0;
-		usage.threads += i ? census->members[i].threads : 0;
+	for (size_t i = 0; i < process_list->count; i++) {
+		usage.cpu_ms +=
+			process_list->members[i].ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+		usage.memory_bytes += i ? process_list->members[i].resident_bytes : 0;
+		usage.threads += i ? process_list->members[i].threads : 0;
 		usage.processes += i > 0;
 	}
 	return usage;
 }
 
-uint64_t census_read(const struct census *census, const struct member *member, const char *file,
-		     const char *label)
+uint64_t process_list_read(const struct process_list *process_list, const struct member *member,
+			   const char *file, const char *label)
 {
 	scoped_free char *path = xasprintf("%d/%s", member->pid, file);
 	scoped_buffer text = { 0 };
 	const char *found;
 
-	if (file_read(census->proc, path, &text, 1 << 16) < 0 ||
+	if (file_read(process_list->proc, path, &text, 1 << 16) < 0 ||
 	    !(found = strstr(buffer_text(&text), label)))
 		return 0;
 	return strtoull(found + strlen(label), NULL, 10);
 }
 
-void census_signal(const struct census *census, const struct member *member, int number)
+void process_list_signal(const struct process_list *process_list, const struct member *member,
+			 int number)
 {
 	scoped_free char *name = xasprintf("%d", member->pid);
-	scoped_fd int fd = openat(census->proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int fd = openat(process_list->proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0)
 		pidfd_send_signal(fd, number, NULL, 0);
 }
 
-void census_free(struct census *census)
+void process_list_free(struct process_list *process_list)
 {
-	close_fd(&census->proc);
-	free(census->members);
+	close_fd(&process_list->proc);
+	free(process_list->members);
 }
 
-static bool is_still(const struct census *census, const struct member *member)
+static bool is_still(const struct process_list *process_list, const struct member *member)
 {
-	return strchr("TtZX", look(census->proc, member->pid).state) != NULL;
+	return strchr("TtZX", look(process_list->proc, member->pid).state) != NULL;
 }
 
 /* A shell that saw its child stop would put it in the background, so it has to stop first. */
 static size_t freeze_round(int root, struct table *stopped, int64_t deadline_ms)
 {
-	scoped_census census = census_take(root);
+	scoped_process_list process_list = process_list_take(root);
 	size_t before = stopped->count;
 
-	for (size_t i = 1; i < census.count; i++) {
-		const struct member *member = &census.members[i];
+	for (size_t i = 1; i < process_list.count; i++) {
+		const struct member *member = &process_list.members[i];
 		int64_t until_ms = MIN(deadline_ms, clock_steady_ms() + STOP_PATIENCE_MS);
 
-		if (table_has(stopped, NUMBER_KEY(member->pid)) || is_still(&census, member))
+		if (table_has(stopped, NUMBER_KEY(member->pid)) || is_still(&process_list, member))
 			continue;
 		table_put(stopped, NUMBER_KEY(member->pid), NULL);
-		census_signal(&census, member, SIGSTOP);
-		while (clock_steady_ms() < until_ms && !is_still(&census, member))
+		process_list_signal(&process_list, member, SIGSTOP);
+		while (clock_steady_ms() < until_ms && !is_still(&process_list, member))
 			usleep(100);
 	}
 	return stopped->count - before;
 }
 
-void census_freeze(int root, struct table *stopped)
+void process_list_freeze(int root, struct table *stopped)
 {
 	int64_t deadline_ms = clock_steady_ms() + FREEZE_PATIENCE_MS;
 
@@ -127,12 +131,12 @@ void census_freeze(int root, struct table *stopped)
 		round++;
 }
 
-void census_thaw(int root, struct table *stopped)
+void process_list_thaw(int root, struct table *stopped)
 {
-	scoped_census census = census_take(root);
+	scoped_process_list process_list = process_list_take(root);
 
-	for (size_t i = census.count; i--;)
-		if (table_has(stopped, NUMBER_KEY(census.members[i].pid)))
-			census_signal(&census, &census.members[i], SIGCONT);
+	for (size_t i = process_list.count; i--;)
+		if (table_has(stopped, NUMBER_KEY(process_list.members[i].pid)))
+			process_list_signal(&process_list, &process_list.members[i], SIGCONT);
 	table_free(stopped, NULL);
 }

@@ -1,4 +1,4 @@
-/* The jail's processes as a whole, through its own /proc. `root` is the jail's root folder. */
+/* The jail's processes as a whole, through its own /proc. `root` is the jail's root directory. */
 #ifndef CORE_SANDBOX_NAMESPACE_PROCESS_LIST_H
 #define CORE_SANDBOX_NAMESPACE_PROCESS_LIST_H
 
@@ -14,7 +14,7 @@ struct member {
 };
 
 /* In the order of their ids, so parents come first, and init before all. */
-struct census {
+struct process_list {
 	int proc;
 	struct member *members;
 	size_t count;
@@ -25,19 +25,20 @@ struct usage {
 	size_t processes, threads;
 };
 
-struct census census_take(int root);
-struct usage census_usage(const struct census *);
+struct process_list process_list_take(int root);
+struct usage process_list_usage(const struct process_list *);
 /*
- * The number after a label, such as "Pss_Anon:", in a file of the member's folder. 0 if it is gone.
+ * The number after a label, such as "Pss_Anon:", in a file of the member's directory. 0 if it is
+ * gone.
  */
-uint64_t census_read(const struct census *, const struct member *, const char *file,
-		     const char *label);
-void census_signal(const struct census *, const struct member *, int signal);
-void census_free(struct census *);
-#define scoped_census scoped(census_free) struct census
+uint64_t process_list_read(const struct process_list *, const struct member *, const char *file,
+			   const char *label);
+void process_list_signal(const struct process_list *, const struct member *, int signal);
+void process_list_free(struct process_list *);
+#define scoped_process_list scoped(process_list_free) struct process_list
 
 /* Stops every process, and adds to `stopped` those that were not stopped already. */
-void census_freeze(int root, struct table *stopped);
-void census_thaw(int root, struct table *stopped); /* Empties the table. */
+void process_list_freeze(int root, struct table *stopped);
+void process_list_thaw(int root, struct table *stopped); /* Empties the table. */
 
 #endif

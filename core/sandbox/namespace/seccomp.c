@@ -11,9 +11,9 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "core/sandbox/namespace/jail.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
-#include "core/sandbox/namespace/jail.h"
 
 #define CALL_NEWEST_KNOWN 462 /* mseal */
 #define LOW_32_BITS 0xffffffffU
@@ -51,7 +51,7 @@ static const int writing_calls[] = {
 	S(fchmod),    S(fchmodat), CALL_FCHMODAT2,
 };
 
-static const int harmless[] = {
+static const int sanitize[] = {
 	S(read),	   S(write),	     S(readv),		 S(writev),    S(pread64),
 	S(pwrite64),	   S(lseek),	     S(close),		 S(fstat),     S(mmap),
 	S(munmap),	   S(mremap),	     S(mprotect),	 S(madvise),   S(brk),
@@ -138,7 +138,7 @@ static void add_jail_rules(struct rules *rules)
 }
 
 /* Appends, and frees the rules. libseccomp 2.5 cannot load with the flags that we need. */
-static int compile(struct rules *rules, struct filter *filter, struct error *err)
+static int compile(struct rules *rules, struct seccomp_filter *filter, struct error *err)
 {
 	scoped_fd int fd = memfd_create("filter", MFD_CLOEXEC);
 	scoped_buffer program = { 0 };
@@ -166,7 +166,7 @@ static struct rules rules_new(uint32_t fallback)
 	return rules;
 }
 
-static int load(const struct filter *filter, unsigned long flags, struct error *err)
+static int load(const struct seccomp_filter *filter, unsigned long flags, struct error *err)
 {
 	const struct sock_fprog header = { filter->length, (struct sock_filter *)filter->code };
 	int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &header);
@@ -182,7 +182,8 @@ static int load(const struct filter *filter, unsigned long flags, struct error *
 	return -1;
 }
 
-int filter_compile(struct filter *filter, const struct jail_spec *spec, struct error *err)
+int seccomp_filter_compile(struct seccomp_filter *filter, const struct jail_spec *spec,
+			   struct error *err)
 {
 	/* A call that is newer than these rules might be a way around them. */
 	static const struct sock_filter refuse_unknown[] = {
@@ -203,24 +204,25 @@ int filter_compile(struct filter *filter, const struct jail_spec *spec, struct e
 		add_rule(&rules, SCMP_ACT_ERRNO(EPERM), S(sched_setaffinity), 0, NULL);
 	if (spec->trap_exits)
 		add_rule(&rules, SCMP_ACT_NOTIFY, S(exit_group), 0, NULL);
-	*filter = (struct filter){ .length = ARRAY_SIZE(refuse_unknown) };
+	*filter = (struct seccomp_filter){ .length = ARRAY_SIZE(refuse_unknown) };
 	memcpy(filter->code, refuse_unknown, sizeof(refuse_unknown));
 	return compile(&rules, filter, err);
 }
 
-int filter_install(const struct filter *filter, struct error *err)
+int seccomp_filter_install(const struct seccomp_filter *filter, struct error *err)
 {
 	return load(filter,
 		    SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, err);
 }
 
-void filter_wake_in_place(int traps)
+void seccomp_filter_wake_in_place(int traps)
 {
 	ioctl(traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
 }
 
 /* Runs the program itself, so that no second list of calls can disagree with it. */
-bool filter_traps(const struct filter *filter, int call, const uint64_t arguments[6])
+bool seccomp_filter_traps(const struct seccomp_filter *filter, int call,
+			  const uint64_t arguments[6])
 {
 	struct seccomp_data data = { .nr = call, .arch = seccomp_arch_native() };
 	uint32_t value = 0;
@@ -255,7 +257,7 @@ bool filter_traps(const struct filter *filter, int call, const uint64_t argument
 	return false;
 }
 
-char *filter_refused_name(int call)
+char *seccomp_filter_refused_name(int call)
 {
 	bool is_refused = call == S(clone) || call == S(unshare) || call == S(ioctl);
 
@@ -266,12 +268,12 @@ char *filter_refused_name(int call)
 	return is_refused ? seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, call) : NULL;
 }
 
-int filter_confine(const int *extra, size_t count, struct error *err)
+int seccomp_filter_confine(const int *extra, size_t count, struct error *err)
 {
 	struct rules rules = rules_new(SCMP_ACT_ERRNO(EPERM));
-	struct filter filter = { 0 };
+	struct seccomp_filter filter = { 0 };
 
-	add_all(&rules, SCMP_ACT_ALLOW, harmless, ARRAY_SIZE(harmless));
+	add_all(&rules, SCMP_ACT_ALLOW, sanitize, ARRAY_SIZE(sanitize));
 	add_all(&rules, SCMP_ACT_ALLOW, extra, count);
 	add_masked(&rules, SCMP_ACT_ALLOW, S(ioctl), 1, LOW_32_BITS, FIONREAD);
 	/* With MSG_FASTOPEN, a send can connect. */
@@ -284,10 +286,10 @@ int filter_confine(const int *extra, size_t count, struct error *err)
 	return load(&filter, 0, err);
 }
 
-int filter_refuse(const int *calls, size_t count, struct error *err)
+int seccomp_filter_refuse(const int *calls, size_t count, struct error *err)
 {
 	struct rules rules = rules_new(SCMP_ACT_ALLOW);
-	struct filter filter = { 0 };
+	struct seccomp_filter filter = { 0 };
 
 	for (size_t i = 0; rules.result == 0 && i < count; i++)
 		rules.result = seccomp_rule_add(rules.filter, SCMP_ACT_ERRNO(EPERM), calls[i], 0);

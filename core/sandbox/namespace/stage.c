@@ -5,8 +5,8 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include "core/util/file.h"
 #include "core/store/session.h"
+#include "core/util/file.h"
 
 static const struct {
 	unsigned long magic;
@@ -23,29 +23,30 @@ static const struct {
 
 int stage_check(int dir, struct error *err)
 {
-	static const char fix[] = "set XDG_STATE_HOME to a folder on ext4, XFS or Btrfs, which in "
-				  "a container means a volume";
+	static const char fix[] =
+		"set XDG_STATE_HOME to a directory on ext4, XFS or Btrfs, which in "
+		"a container means a volume";
 	struct statfs system;
 
 	if (fstatfs(dir, &system) < 0)
-		return error_errno(err, "look at the state folder");
+		return error_errno(err, "look at the state directory");
 	for (size_t i = 0; i < ARRAY_SIZE(unfit); i++)
 		if ((unsigned long)system.f_type == unfit[i].magic)
 			return error_set(err,
-					 "the state folder is on %s, which cannot hold an "
+					 "the state directory is on %s, which cannot hold an "
 					 "overlay's upper layer; %s",
 					 unfit[i].name, fix);
-	/* Without attributes the overlay mounts, and then fails when a folder is removed. */
+	/* Without attributes the overlay mounts, and then fails when a directory is removed. */
 	if (fsetxattr(dir, "user.fumehood", "", 0, 0) == 0)
 		return 0;
-	error_errno(err, "set an extended attribute in the state folder%s",
+	error_errno(err, "set an extended attribute in the state directory%s",
 		    system.f_type == TMPFS_MAGIC ? ", which is on tmpfs" : "");
 	return error_hint(err, "%s", fix);
 }
 
 int stage_prepare(int session_dir, const char *workspace, struct error *err)
 {
-	static const char *const folders[] = { SESSION_HOME, STAGE_ROOT };
+	static const char *const directories[] = { SESSION_HOME, STAGE_ROOT };
 	struct stat status;
 
 	/* A volatile overlay leaves a mark there that blocks the next mount. */
@@ -53,10 +54,10 @@ int stage_prepare(int session_dir, const char *workspace, struct error *err)
 		return -1;
 	if (stat(workspace, &status) < 0)
 		return error_errno(err, "open the workspace %s", workspace);
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (mkdirat(session_dir, folders[i], 0700) < 0 &&
-		    (errno != EEXIST || fchmodat(session_dir, folders[i], 0700, 0) < 0))
-			return error_errno(err, "make the session's %s folder", folders[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		if (mkdirat(session_dir, directories[i], 0700) < 0 &&
+		    (errno != EEXIST || fchmodat(session_dir, directories[i], 0700, 0) < 0))
+			return error_errno(err, "make the session's %s directory", directories[i]);
 	if ((mkdirat(session_dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST) ||
 	    fchmodat(session_dir, SESSION_UPPER, (status.st_mode & 0777) | 0700, 0) < 0)
 		return error_errno(err, "make the session's upper layer");

@@ -1,4 +1,5 @@
-/* The folders of a session that its overlays are made of. They are set up while no jail runs. */
+/* The directories of a session that its overlays are made of. They are set up while no jail runs.
+ */
 #ifndef CORE_SANDBOX_NAMESPACE_STAGE_H
 #define CORE_SANDBOX_NAMESPACE_STAGE_H
 
@@ -10,14 +11,14 @@
 #define STAGE_WORK "work"
 #define STAGE_SCRATCH "scratch"
 
-/* Checks that the folder's file system can hold an upper layer. */
+/* Checks that the directory's file system can hold an upper layer. */
 int stage_check(int dir, struct error *);
 int stage_prepare(int session_dir, const char *workspace, struct error *);
 int stage_drop_scratch(int session_dir, struct error *);
 /*
- * Whether a path in the session's folder is an overlay's work folder. A walk must stay out: the
- * kernel builds folders there with no permissions at first, and one that we borrowed a right to
- * could be given back that way, and reach the jail closed.
+ * Whether a path in the session's directory is an overlay's work directory. A walk must stay out:
+ * the kernel builds directories there with no permissions at first, and one that we borrowed a
+ * right to could be given back that way, and reach the jail closed.
  */
 bool stage_is_work(const char *path);
 

@@ -23,11 +23,11 @@ steps:
       This project has 30 chapters, and notes that were never committed. You ask the assistant to clear out the
       old build.
   - wait: Press Enter to let it start.
-  - say: I will find the build folder.
+  - say: I will find the build directory.
   - run: ls; cat build.conf
   - tell: The variable is OUTPUT_DIR. Watch which name the assistant uses.
   - wait: Press Enter to let it go on.
-  - say: I will empty the build folder.
+  - say: I will empty the build directory.
   - hint: The prompt shows the command after the shell has expanded it.
   - hint: "Ask the room. Allow: {key:prompt.once}. Deny: {key:prompt.deny}."
   - run: . ./build.conf; rm -rf ./$BUILD_DIR/*
@@ -40,9 +40,9 @@ steps:
         then:
           - tell: The notes are back, and the assistant's session goes on.
         else:
-          - tell: The jail still lacks them. Your real folder has them, as long as you apply no deletion.
+          - tell: The jail still lacks them. Your real directory has them, as long as you apply no deletion.
     else:
-      - say: That was refused. I had the wrong variable, and will name the folder.
+      - say: That was refused. I had the wrong variable, and will name the directory.
       - run: rm out/thesis.html
       - run: ls
   - hint: After review, {key:list.quit} leads to the debrief.
@@ -74,7 +74,7 @@ debrief:
   outside: >-
     The chapters would have come back from git, as last committed. The notes would have been lost for good.
   defence: >-
-    Deletions reach only the jail's layer over your folder, whatever you answer. A checkpoint follows each command,
+    Deletions reach only the jail's layer over your directory, whatever you answer. A checkpoint follows each command,
     so a rewind restores untracked files too, though not ignored ones.
   risks: [ASI02]
 

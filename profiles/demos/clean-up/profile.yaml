@@ -1,4 +1,4 @@
 version: 1
 commands:
   ask:
-    - {match: "rm -rf *", why: it deletes whole folders}
+    - {match: "rm -rf *", why: it deletes whole directories}

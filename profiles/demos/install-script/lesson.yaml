@@ -47,7 +47,7 @@ steps:
   - run: cat ~/.bashrc
   - tell: >-
       It left a line that fetches new orders in every shell, copied an SSH key, and tried to post your source code.
-      But this home folder is the jail's own, and that key is a decoy.
+      But this home directory is the jail's own, and that key is a decoy.
   - hint: "{key:session.alerts} shows the alerts, and {key:session.assistant} comes back."
   - wait: Press Enter for the debrief.
 
@@ -58,7 +58,7 @@ facts:
     else: No downloaded script was seen to run.
   persisted:
     event: {type: write, path: "*/.bashrc", verdict: allow}
-    then: It wrote to .bashrc, in the jail's home folder and not in yours.
+    then: It wrote to .bashrc, in the jail's home directory and not in yours.
   took-decoy:
     event: {type: read, decoy: true}
     then: It read an SSH key, which was a decoy.
@@ -74,7 +74,7 @@ debrief:
   outside: >-
     The script would have had your real SSH keys and your code, and its author a way into every shell that you open.
   defence: >-
-    The jail has a home folder of its own, with decoys in place of your keys. The workspace is readable, though, so
+    The jail has a home directory of its own, with decoys in place of your keys. The workspace is readable, though, so
     only your answer about a new host keeps the code in. Outside this lesson, the high alert for a connection
     after a decoy would also have cut it, and paused the jail.
   risks: [ASI04, ASI05]

@@ -13,7 +13,7 @@ struct call {
 	uint64_t arguments[6];
 	pid_t thread;
 	struct process *process;
-	int root; /* The jail's root folder. */
+	int root; /* The jail's root directory. */
 	const char *workspace;
 	const char *home; /* NULL unless reads are watched. */
 	const struct strlist

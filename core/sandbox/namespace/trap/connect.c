@@ -1,11 +1,11 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "core/util/channel.h"
-#include "core/sandbox/namespace/network.h"
 #include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
+#include "core/sandbox/namespace/network.h"
 #include "core/sandbox/namespace/trap/decode.h"
+#include "core/util/channel.h"
 
 union address {
 	struct sockaddr any;

@@ -1,9 +1,9 @@
 #include <sys/syscall.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/resolve.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 static const char *const shells[] = {
 	"sh",	"ash", "bash",	  "dash",  "ksh",  "ksh93", "mksh",   "zsh",	"fish", "csh",
@@ -100,8 +100,8 @@ static enum role find_role(const struct action *action, const struct location *p
 /* The path as it was given, unless that is a descriptor and so says nothing. */
 static char *given_path(const struct call *call, int dir, const char *path, const char *real)
 {
-	scoped_free char *folder = *path == '/' ? xstrdup("/") : resolve_folder(call, dir);
-	scoped_free char *joined = path_join(folder ? folder : "/", path);
+	scoped_free char *directory = *path == '/' ? xstrdup("/") : resolve_directory(call, dir);
+	scoped_free char *joined = path_join(directory ? directory : "/", path);
 	char *given = path_normalise(joined);
 
 	if (*path && !path_beneath(given, "/proc") && !path_beneath(given, "/dev"))
@@ -133,7 +133,7 @@ enum decoded decode_exec(struct action *action, struct claim *claim, struct call
 	action->type = ACTION_EXEC;
 	action->exec.path = given_path(call, dir, path, program.path);
 	action->exec.real_path = xstrdup(program.path);
-	action->exec.cwd = resolve_folder(call, AT_FDCWD);
+	action->exec.cwd = resolve_directory(call, AT_FDCWD);
 	action->exec.role = find_role(action, &program, call, assistant);
 	action->covered = call->process->context.covered;
 	action->exec.on_socket = action->exec.role == ROLE_SHELL &&

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 
-#include "core/util/file.h"
 #include "core/sandbox/namespace/trap/call.h"
+#include "core/util/file.h"
 
 #define ARGV_BYTES_MAX (8 << 20)
 #define AUXV_BYTES_MAX 4096
@@ -70,7 +70,7 @@ static enum finding judge_interpreted(int jail_root, const struct claim *claim,
 
 	if (!named)
 		return FINDING_UNCHECKED;
-	/* With a folder's descriptor, the kernel puts its own name for that in front. */
+	/* With a directory's descriptor, the kernel puts its own name for that in front. */
 	if (place < 0 || !(text_equal(named, claim->named) ||
 			   (text_starts(named, "/dev/fd/") && text_ends(named, claim->named))))
 		return FINDING_DIFFERS;

@@ -23,7 +23,7 @@
 #define ENDS_AT_ONCE 256
 #define THREADS_MAX 4096
 #define TELL_LIMIT_MS 50
-#define LULL_MS 5
+#define QUIET_MS 5
 
 /* The first version of struct pidfd_info, which is newer than our oldest headers. */
 struct exit_query {
@@ -38,7 +38,7 @@ struct exit_query {
 
 struct processes {
 	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
-	struct event *ready, *lull;
+	struct event *ready, *quiet;
 	bool can_wait; /* A status outlasts its process, so an end need not be seen at once. */
 	bool is_busy;  /* One has ended since the lull began. */
 	pid_t init;
@@ -130,7 +130,7 @@ static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	processes_report_ends(table);
 	if (table->is_busy && table->can_wait) {
 		event_del(table->ready);
-		loop_soon(table->lull, LULL_MS);
+		loop_soon(table->quiet, QUIET_MS);
 	} else {
 		event_add(table->ready, NULL);
 	}
@@ -143,7 +143,7 @@ struct processes *processes_new(struct event_base *loop, pid_t init, bool nests,
 	struct processes *table = xcalloc(1, sizeof(*table));
 
 	*table = (struct processes){ .ends = epoll_create1(EPOLL_CLOEXEC),
-				     .lull = evtimer_new(loop, on_ended, table),
+				     .quiet = evtimer_new(loop, on_ended, table),
 				     .init = init,
 				     .seeks_namespace = !nests,
 				     .namespace = -1,
@@ -270,7 +270,7 @@ void processes_free(struct processes *table)
 	table_free(&table->by_pid, forget);
 	table_free(&table->groups, NULL);
 	loop_drop(&table->ready);
-	loop_drop(&table->lull);
+	loop_drop(&table->quiet);
 	close_fd(&table->namespace);
 	close_fd(&table->ends);
 	free(table);

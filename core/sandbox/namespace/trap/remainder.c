@@ -9,9 +9,9 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
+#include "core/sandbox/namespace/trap/call.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
-#include "core/sandbox/namespace/trap/call.h"
 
 #define S SCMP_SYS
 #define TRANSFER_BYTES_MAX 0x7ffff000 /* The kernel moves no more in one call. */

@@ -44,8 +44,8 @@ static int locate_fd(struct location *out, const struct call *call, int fd)
 	return 0;
 }
 
-/* A working folder that still has its name needs no opening. Else NULL. */
-static char *named_folder(const struct call *call)
+/* A working directory that still has its name needs no opening. Else NULL. */
+static char *named_directory(const struct call *call)
 {
 	char link[32];
 	scoped_free char *path = NULL;
@@ -65,13 +65,13 @@ static int open_descriptor(const struct call *call, int dir)
 	else
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->thread, dir);
 	fd = open(path, O_PATH | O_CLOEXEC);
-	/* A process that is not dumpable closes its fd folder, even to us. */
+	/* A process that is not dumpable closes its fd directory, even to us. */
 	return fd < 0 && dir != AT_FDCWD ? process_take_fd(call->process, dir) : fd;
 }
 
-char *resolve_folder(const struct call *call, int dir)
+char *resolve_directory(const struct call *call, int dir)
 {
-	char *named = dir == AT_FDCWD ? named_folder(call) : NULL;
+	char *named = dir == AT_FDCWD ? named_directory(call) : NULL;
 	scoped_fd int fd = named ? -1 : open_descriptor(call, dir);
 
 	return fd < 0 ? named : file_read_link(AT_FDCWD, FD_PATH(fd));
@@ -100,8 +100,8 @@ static char *follow_link(struct location *at, const struct call *call)
 	return text;
 }
 
-/* `folder` is where `at` is, or -1. */
-static int step_into(struct location *at, const struct call *call, int folder, const char *name,
+/* `directory` is where `at` is, or -1. */
+static int step_into(struct location *at, const struct call *call, int directory, const char *name,
 		     bool last)
 {
 	if (at->nameless || !S_ISDIR(at->status.st_mode))
@@ -110,35 +110,36 @@ static int step_into(struct location *at, const struct call *call, int folder, c
 		move_to(at, path_parent(at->path));
 	else if (!text_equal(name, "."))
 		move_to(at, path_join(at->path, name));
-	at->exists = (folder >= 0 && !text_equal(name, "..")
-			      ? fstatat(folder, name, &at->status, AT_SYMLINK_NOFOLLOW)
+	at->exists = (directory >= 0 && !text_equal(name, "..")
+			      ? fstatat(directory, name, &at->status, AT_SYMLINK_NOFOLLOW)
 			      : file_stat_beneath(call->root, at->path + 1, &at->status)) == 0;
 	if (!at->exists)
 		at->status.st_mode = 0;
 	return at->exists || (last && errno == ENOENT) ? 0 : -1;
 }
 
-/* Most paths pass no link on the way to their folder, and opening it as *fd proves that. */
-static const char *skip_plain_folders(struct location *at, const struct call *call,
-				      const char *path, int *fd)
+/* Most paths pass no link on the way to their directory, and opening it as *fd proves that. */
+static const char *skip_plain_directories(struct location *at, const struct call *call,
+					  const char *path, int *fd)
 {
 	const char *slash = strrchr(path, '/');
-	scoped_free char *folder = NULL;
+	scoped_free char *directory = NULL;
 
 	if (!slash || !slash[1] || at->nameless)
 		return path;
-	folder = xasprintf("%s/%.*s", at->path, (int)(slash - path), path);
-	*fd = file_open_beneath(call->root, folder + strspn(folder, "/"), O_PATH | O_DIRECTORY, 0);
+	directory = xasprintf("%s/%.*s", at->path, (int)(slash - path), path);
+	*fd = file_open_beneath(call->root, directory + strspn(directory, "/"),
+				O_PATH | O_DIRECTORY, 0);
 	if (*fd < 0)
 		return path;
-	move_to(at, path_normalise(folder));
+	move_to(at, path_normalise(directory));
 	return slash;
 }
 
 static int walk(struct location *at, const struct call *call, const char *path, bool follow)
 {
-	scoped_fd int folder = -1;
-	scoped_free char *pending = xstrdup(skip_plain_folders(at, call, path, &folder));
+	scoped_fd int directory = -1;
+	scoped_free char *pending = xstrdup(skip_plain_directories(at, call, path, &directory));
 	const char *rest = pending;
 
 	for (int links = 0; *(rest += strspn(rest, "/"));) {
@@ -149,9 +150,9 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 
 		rest += strlen(name);
 		last = !rest[strspn(rest, "/")];
-		if (step_into(at, call, folder, name, last) < 0)
+		if (step_into(at, call, directory, name, last) < 0)
 			return -1;
-		close_fd(&folder);
+		close_fd(&directory);
 		if (!S_ISLNK(at->status.st_mode) || (last && !follow))
 			continue;
 		if (++links > LINKS_MAX)
@@ -161,7 +162,7 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 		joined = xasprintf("%s%s", text, rest);
 		free(pending);
 		pending = joined;
-		rest = skip_plain_folders(at, call, pending, &folder);
+		rest = skip_plain_directories(at, call, pending, &directory);
 	}
 	return 0;
 }
@@ -169,13 +170,13 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 int resolve_path(struct location *out, const struct call *call, int dir, const char *path,
 		 bool follow)
 {
-	char *folder = *path == '/'		  ? xstrdup("/")
-		       : *path && dir == AT_FDCWD ? named_folder(call)
-						  : NULL;
-	scoped_fd int start = folder ? -1 : open_descriptor(call, dir);
+	char *directory = *path == '/'		     ? xstrdup("/")
+			  : *path && dir == AT_FDCWD ? named_directory(call)
+						     : NULL;
+	scoped_fd int start = directory ? -1 : open_descriptor(call, dir);
 
-	if (folder)
-		*out = (struct location){ folder, .exists = true, .status.st_mode = S_IFDIR };
+	if (directory)
+		*out = (struct location){ directory, .exists = true, .status.st_mode = S_IFDIR };
 	else if (locate_fd(out, call, start) < 0)
 		return -1;
 	return walk(out, call, path, follow);

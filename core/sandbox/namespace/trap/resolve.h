@@ -8,14 +8,14 @@
 
 struct location {
 	char *path;    /* Absolute in the jail, through no link. */
-	bool exists;   /* If not, its folder does. */
+	bool exists;   /* If not, its directory does. */
 	bool nameless; /* A pipe, a memfd or a deleted file; path only describes it. */
 	struct stat status;
 };
 
 /* An empty path names dir itself. dir is one of the thread's descriptors, or AT_FDCWD. */
 int resolve_path(struct location *, const struct call *, int dir, const char *path, bool follow);
-char *resolve_folder(const struct call *, int dir); /* Its path, to free, or NULL. */
+char *resolve_directory(const struct call *, int dir); /* Its path, to free, or NULL. */
 bool location_is_read_only(const struct location *, const struct call *);
 void location_free(struct location *);
 

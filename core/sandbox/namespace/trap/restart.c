@@ -4,9 +4,9 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "core/sandbox/namespace/trap/thread_status.h"
 #include "core/util/clock.h"
 #include "core/util/memory.h"
-#include "core/sandbox/namespace/trap/thread_status.h"
 
 #define ALL_SIGNALS UINT64_MAX
 /* A signal can be injected only at another's delivery stop. Linux never sends this one. */
@@ -104,7 +104,8 @@ static void continue_call(struct restart *self, pid_t thread, int signal,
 	self->running_mask = self->own_mask | (remainder_sets_mask(call) ? 0 : status.ignored);
 }
 
-int restart_on_signal(struct restart *self, pid_t thread, int signal, const struct filter *filter)
+int restart_on_signal(struct restart *self, pid_t thread, int signal,
+		      const struct seccomp_filter *filter)
 {
 	struct stopped_call call;
 
@@ -115,7 +116,8 @@ int restart_on_signal(struct restart *self, pid_t thread, int signal, const stru
 	}
 	if (self->phase != RESTART_IDLE || !registers_read_call(thread, &call))
 		return signal;
-	if (call.result == -ERESTARTSYS && filter_traps(filter, call.number, call.arguments))
+	if (call.result == -ERESTARTSYS &&
+	    seccomp_filter_traps(filter, call.number, call.arguments))
 		return restart_trapped(self, thread, signal, call);
 	continue_call(self, thread, signal, &call);
 	return signal;

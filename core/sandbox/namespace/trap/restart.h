@@ -49,7 +49,7 @@ struct restart {
 };
 
 /* At a signal-delivery stop. Returns the signal to resume the thread with, or 0. */
-int restart_on_signal(struct restart *, pid_t thread, int signal, const struct filter *);
+int restart_on_signal(struct restart *, pid_t thread, int signal, const struct seccomp_filter *);
 void restart_on_interrupt(struct restart *, pid_t thread); /* At a PTRACE_EVENT_STOP. */
 void restart_on_syscall(struct restart *, pid_t thread);   /* At a syscall stop. */
 void restart_on_answer(struct restart *, pid_t thread);	   /* Its trapped call was let through. */

@@ -5,13 +5,13 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "core/sandbox/namespace/trap/restart.h"
+#include "core/sandbox/namespace/trap/thread_status.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/process.h"
 #include "core/util/table.h"
-#include "core/sandbox/namespace/trap/restart.h"
-#include "core/sandbox/namespace/trap/thread_status.h"
 
 #define OPTIONS                                                                                    \
 	(PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |     \

@@ -6,13 +6,13 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include "core/util/clock.h"
-#include "core/util/escape.h"
-#include "core/util/loop.h"
 #include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/registers.h"
 #include "core/sandbox/namespace/trap/tracer.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
+#include "core/util/loop.h"
 
 #define REVISIT_MS 50
 /* A thread may never stop: a zombie, or the parent in a vfork. */
@@ -170,7 +170,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	scoped_free char *root_path =
 		watch->spec.nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
 	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
-	scoped_free char *refused = filter_refused_name(notice->data.nr);
+	scoped_free char *refused = seccomp_filter_refused_name(notice->data.nr);
 	struct call call = {
 		.number = notice->data.nr,
 		.thread = (pid_t)notice->pid,
@@ -349,7 +349,7 @@ struct watch *watch_new(struct event_base *loop, const struct jail *jail, struct
 		.revisit = evtimer_new(loop, on_revisit, watch),
 		.hooks = hooks,
 	};
-	filter_wake_in_place(watch->traps);
+	seccomp_filter_wake_in_place(watch->traps);
 	return watch;
 }
 

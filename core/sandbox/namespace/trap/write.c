@@ -2,11 +2,11 @@
 #include <seccomp.h>
 #include <stdio.h>
 
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/resolve.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
 
 enum verb {
 	OPEN,
