@@ -24,7 +24,10 @@ HARDENING := -fPIE -fstack-protector-strong \
 	$(if $(filter __x86_64__,$(TRAITS)),-fcf-protection) \
 	$(if $(filter __aarch64__,$(TRAITS)),-mbranch-protection=standard)
 
-CORE = $(patsubst %.c,$(BUILD)/%.o,$(shell find core -name '*.c'))
+CORE = $(patsubst %.c,$(BUILD)/%.o,$(shell find core -name '*.c' ! -path 'core/main/*'))
+# Each file in core/main/ becomes an executable, which takes from the library only what it calls.
+MAINS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/main/*.c))
+HELPERS = $(MAINS:$(BUILD)/core/main/%.o=fumehood-%)
 TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
@@ -44,7 +47,7 @@ FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 	test-all test-stress test-sanitized fuzz test-install install uninstall dist deb clean source-flags
 .SECONDARY:
 
-all: $(BUILD)/fumehood
+all: $(BUILD)/fumehood $(HELPERS:%=$(BUILD)/%)
 
 libraries:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(LIBRARIES) || \
@@ -60,6 +63,10 @@ $(BUILD)/libfumehood.a: $(CORE)
 	@$(AR) qcs $@ $^
 
 $(BUILD)/fumehood: $(TUI) $(BUILD)/libfumehood.a
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(HELPERS:%=$(BUILD)/%): $(BUILD)/fumehood-%: $(BUILD)/core/main/%.o $(BUILD)/libfumehood.a
 	@echo "LD $@"
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
 
@@ -162,12 +169,14 @@ install: all
 		install -D -m 644 /dev/stdin "$(SHARE)/man/man$${page##*.}/$$page" || exit; done
 	install -D -m 644 -t "$(SHARE)/doc/fumehood" man/guide.md man/CHANGELOG.md $(MAN_PAGES:%=man/%.md)
 	install -D -m 755 $(BUILD)/fumehood "$(DESTDIR)$(PREFIX)/bin/fumehood"
+	for helper in $(HELPERS); do install -D -m 755 -t "$(DESTDIR)$(PREFIX)/libexec" $(BUILD)/$$helper || exit; done
 	find profiles themes -type f -exec install -D -m 644 {} "$(SHARE)/fumehood/{}" \;
 	install -D -m 644 tui/cli/completion.bash "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood"
 	install -D -m 644 tui/cli/completion.zsh "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood"
 	install -D -m 644 tui/cli/completion.fish "$(DESTDIR)$(FISH_COMPLETIONS)/fumehood.fish"
 
 uninstall:
+	rm -f $(HELPERS:%="$(DESTDIR)$(PREFIX)/libexec/%")
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/fumehood" "$(SHARE)/fumehood" "$(SHARE)/doc/fumehood"
 	for page in $(MAN_PAGES); do rm -f "$(SHARE)/man/man$${page##*.}/$$page"; done
 	rm -f "$(DESTDIR)$(BASH_COMPLETIONS)/fumehood" "$(DESTDIR)$(ZSH_COMPLETIONS)/_fumehood" \
@@ -191,4 +200,4 @@ clean:
 source-flags:
 	@echo $(SOURCE_FLAGS)
 
--include $(CORE:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d $(BUILD)/tests/bench/unmasked.d
+-include $(CORE:.o=.d) $(MAINS:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d $(BUILD)/tests/bench/unmasked.d

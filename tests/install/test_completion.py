@@ -179,7 +179,7 @@ def test_without_a_session_nothing_is_offered_or_said(box):
 
 def test_tab_leaves_the_recovery_from_a_power_cut_to_a_command_that_can_tell_of_it(box):
     box.sh("touch new")
-    mark = box.folder() / "boot"
+    mark = box.directory() / "boot"
     until(lambda: not box.supervisor())
     mark.unlink(missing_ok=True)
     mark.symlink_to("an earlier boot")
