@@ -379,34 +379,8 @@ static int inflate_within_limit(struct leak_scan *scan, z_stream *stream, struct
 	return status;
 }
 
-/* Compressed anew, it would not fit its place, so nothing in it can be masked. */
-static void scan_embedded_gzip(struct view *view)
-{
-	const char *at = view->text.data, *end = at + view->text.length;
-	struct view sealed = { view->scan, view->text, .layers = view->layers };
-
-	sealed.text.is_unmaskable = true;
-	while ((at = find_gzip(at, end))) {
-		z_stream stream = { .next_in = (Bytef *)at, .avail_in = (uInt)(end - at) };
-		scoped_buffer inflated = { 0 };
-		int status = inflate_within_limit(view->scan, &stream, &inflated);
-
-		if (status == Z_BUF_ERROR && view->text.is_open) {
-			wait_from(view, (size_t)(at - view->text.data));
-			return;
-		}
-		scan_decoded(&sealed, &inflated, NULL,
-			     (struct stretch){ .length = inflated.length }, false);
-		if (status == Z_OK) {
-			leak_scan_add_unreadable(view->scan, LEAK_TOO_LARGE);
-			return;
-		}
-		at += status == Z_STREAM_END ? stream.total_in : 1;
-	}
-}
-
-/* Returns the offset from which it has to wait. */
-static size_t scan_view(struct view view)
+/* Scans the text as it is and under each encoding. Returns the offset from which it has to wait. */
+static size_t scan_encodings(struct view view)
 {
 	view.waits_from = view.text.length;
 	if (!view.text.length)
@@ -417,13 +391,56 @@ static size_t scan_view(struct view view)
 	buffer_free(&view.blanked);
 	if (view.text.is_open && view.text.is_eager)
 		hold_unfinished(&view);
-	if (view.layers == LAYERS_MAX)
-		return view.waits_from;
-	for (enum layer_kind kind = 0; kind < LAYER_KINDS; kind++)
+	for (enum layer_kind kind = 0; view.layers < LAYERS_MAX && kind < LAYER_KINDS; kind++)
 		scan_layer(&view, kind);
-	if (!view.masked && !view.unfinished)
-		scan_embedded_gzip(&view);
 	return view.waits_from;
+}
+
+static struct view part_of(struct view view, const char *start, const char *end)
+{
+	size_t offset = (size_t)(start - view.text.data);
+
+	view.masked = view.masked ? view.masked + offset : NULL;
+	view.text.is_open &= end == view.text.data + view.text.length;
+	view.text.data = start;
+	view.text.length = (size_t)(end - start);
+	return view;
+}
+
+/*
+ * Scans the gzip streams inside the text apart from the bytes between them. Nothing in a stream can
+ * be masked: even in a block that is stored uncompressed, a mask would break the checksum. Returns
+ * the offset from which the text has to wait.
+ */
+static size_t scan_view(struct view view)
+{
+	const char *plain = view.text.data, *at = plain, *end = plain + view.text.length;
+	struct view sealed = view;
+
+	sealed.text.is_unmaskable = true;
+	while (at < end && view.layers < LAYERS_MAX && !view.unfinished &&
+	       (at = find_gzip(at, end))) {
+		z_stream stream = { .next_in = (Bytef *)at, .avail_in = (uInt)(end - at) };
+		scoped_buffer inflated = { 0 };
+		int status = inflate_within_limit(view.scan, &stream, &inflated);
+		bool is_unfinished = status == Z_BUF_ERROR && view.text.is_open;
+
+		if (is_unfinished || status == Z_STREAM_END) {
+			scan_encodings(part_of(view, plain, at));
+			plain = is_unfinished ? end : at + stream.total_in;
+			if (!view.masked)
+				scan_encodings(part_of(sealed, at, plain));
+		}
+		if (is_unfinished)
+			return (size_t)(at - view.text.data);
+		if (!view.masked)
+			scan_decoded(&sealed, &inflated, NULL,
+				     (struct stretch){ .length = inflated.length }, false);
+		if (status == Z_OK && !view.masked)
+			leak_scan_add_unreadable(view.scan, LEAK_TOO_LARGE);
+		at = status == Z_OK ? end : MAX(at + 1, plain);
+	}
+	return (size_t)(plain - view.text.data) + scan_encodings(part_of(view, plain, end));
 }
 
 size_t leak_scan_search(struct leak_scan *scan, struct leak_text text)
@@ -446,6 +463,7 @@ void leak_scan_search_end(struct leak_scan *scan, const char *data, size_t lengt
 
 void leak_scan_mask(struct leak_scan *scan, struct leak_text text, char *copy)
 {
+	scan->inflated_bytes = 0;
 	scan_view((struct view){ scan, text, .masked = copy });
 }
 

@@ -241,11 +241,13 @@ def test_a_large_archive_in_a_form_is_read_to_its_end(box, sites):
     assert len(sites.secure.bytes) < 5100000
 
 
+STORE = "import gzip, sys; sys.stdout.buffer.write(gzip.compress(sys.stdin.buffer.read(), 0))"
 UNMASKABLE = {
     "header": f'curl -s -H "X: $(tail -1 copy)" {SITE}/v1/messages',
     "query": f"tail -1 copy | curl -sG --data-urlencode x@- {SITE}/v1/messages",
     "checksum": f"curl -s -H Content-MD5:x -d @copy {SITE}/v1/messages",
     "gzip in base64": f"gzip <copy | base64 | curl -s -d @- {SITE}/v1/messages",
+    "stored gzip block in a form": f"python3 -c '{STORE}' <copy >/tmp/a; curl -s -F a=@/tmp/a {SITE}/v1/messages",
     "gzip and more": f"(gzip <copy; echo more) | curl -s --data-binary @- {SITE}/v1/messages",
 }
 
