@@ -195,7 +195,7 @@ static void check_files(struct verification *found, const struct session *sessio
 	/* A rewind saves the ignored half of a move, but no checkpoint follows later writes to it.
 	 */
 	table_foreach(entry, &checkpoints->latest)
-		if (ignore_matches(&review->overlay.ignore, entry->key, &err) <= 0)
+		if (!ignore_matches(&review->overlay.ignore, entry->key, false))
 			compare(found, &review->overlay, checkpoints, entry->key);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/store/blob.h"
+#include "core/workspace/text_diff.h"
 
 const char *const status_names[] = {
 	"added", "modified", "deleted", "renamed", "typechange", NULL

@@ -10,6 +10,7 @@
 #include "core/util/utf8.h"
 #include "core/util/yaml.h"
 #include "core/workspace/secret_sources.h"
+#include "core/workspace/text_diff.h"
 
 #define PATH_RULES "rules/paths.yaml"
 

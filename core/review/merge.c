@@ -2,6 +2,7 @@
 
 #include "core/secrets/scanner.h"
 #include "core/store/blob.h"
+#include "core/workspace/text_diff.h"
 
 static void copy_version(struct content *to, const struct file_state *state,
 			 const struct buffer *bytes, bool in_memory)

@@ -1,6 +1,7 @@
 #include "core/review/provenance.h"
 
 #include "core/store/blob.h"
+#include "core/workspace/text_diff.h"
 
 #define HISTORY_MAX 64 /* Older versions of a file count as written by the oldest one kept. */
 

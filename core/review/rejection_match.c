@@ -1,4 +1,5 @@
 #include "core/review/rejection_match.h"
+#include "core/workspace/text_diff.h"
 
 #define NOWHERE SIZE_MAX
 #define MOVED_SHARE 3 /* A third of the missing lines, by weight, is a move. */

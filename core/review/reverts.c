@@ -3,6 +3,7 @@
 #include "core/review/committed.h"
 #include "core/review/merge.h"
 #include "core/util/file.h"
+#include "core/workspace/text_diff.h"
 
 #define NAMES_MAX 16
 #define scoped_change scoped(change_free) struct change

@@ -99,9 +99,7 @@ static int consider(struct review *review, const char *path, struct file_state j
 		return result;
 	if (file_state_has_content(&jail))
 		change.new = (struct side){ .state = jail, .source = IN_UPPER };
-	if ((result = ignore_matches(&overlay->ignore, path, err)) < 0)
-		return -1;
-	change.ignored = result;
+	change.ignored = ignore_matches(&overlay->ignore, path, false);
 	if (set_old_side(overlay, &change, err) < 0)
 		return -1;
 	change.path = xstrdup(path);

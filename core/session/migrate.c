@@ -16,7 +16,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/attach.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/mount.h"
 #include "core/workspace/sync_state.h"

@@ -7,7 +7,7 @@
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 #include "core/workspace/tree.h"
 
 #define BURST_MS 700
@@ -125,14 +125,11 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 		take_redirections(self, trap->pid, writer);
 }
 
-/* If git cannot say, the file is saved. */
 static bool is_left_out(struct checkpointer *self, const char *path, bool is_dir)
 {
-	struct error unused;
-
 	return *path == '/' || text_starts(path, STAGING_PREFIX) ||
 	       (git_path_is_inside(path) && text_ends(path, ".lock")) ||
-	       checkpoint_leaves_out(&self->supervisor->overlay.ignore, path, is_dir, &unused) > 0;
+	       checkpoint_leaves_out(&self->supervisor->overlay.ignore, path, is_dir);
 }
 
 static void note_write(struct checkpointer *self, const char *path, struct writer *writer,

@@ -31,7 +31,7 @@
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 #include "core/workspace/checkpoints.h"
-#include "core/workspace/snapshot_cache.h"
+#include "core/workspace/snapshot_gc.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500

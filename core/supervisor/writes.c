@@ -13,10 +13,9 @@
 static bool is_original(struct overlay *overlay, const char *path)
 {
 	const struct base base = overlay_base(overlay, path);
-	struct error unused;
 
 	return file_state_has_content(&base.state) && !tree_is_reserved(path) &&
-	       ignore_matches(&overlay->ignore, path, &unused) <= 0;
+	       !ignore_matches(&overlay->ignore, path, false);
 }
 
 static void note_written(struct supervisor *supervisor, const char *path)

@@ -1,8 +1,8 @@
 #include "core/workspace/attach.h"
 
-#include "core/workspace/secret_sources.h"
+#include "core/workspace/host_rules.h"
 #include "core/workspace/snapshot_cache.h"
-#include "core/workspace/sync.h"
+#include "core/workspace/sync_state.h"
 
 int workspace_attach(const struct session *session, struct setup_record *setup,
 		     struct host_scan *host_scan, struct error *err)
@@ -18,8 +18,9 @@ int workspace_attach(const struct session *session, struct setup_record *setup,
 	for (size_t i = 0; i < host_scan->repo_count; i++)
 		if (!host_scan->repos[i]->is_plain)
 			sync_state_update(&followed, host_scan->repos[i]);
-	if (secret_sources_list_host_scan(session, host_scan, err) < 0 ||
-	    sync_take_rules(session, host_scan, err) < 0 ||
+	if (host_rules_save_secret_sources(session, host_scan, err) < 0 ||
+	    host_rules_save_hidden(session, host_scan, err) < 0 ||
+	    host_rules_save_ignored(session, host_scan, err) < 0 ||
 	    sync_state_save(&followed, session, err) < 0)
 		return -1;
 	return setup_record_save(setup, session, err);

@@ -5,7 +5,7 @@
 #include "core/util/file.h"
 #include "core/util/lines.h"
 #include "core/util/path.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 
 /* The last field of a line. No string can hold this, since its quotes would be escaped. */
 #define FILES_START ",\"files\":["
@@ -300,17 +300,17 @@ int draft_file_capture(struct draft_file *file, int view, int session_dir, int64
 	return 0;
 }
 
-int checkpoint_leaves_out(struct ignore *ignore, const char *path, bool is_dir, struct error *err)
+bool checkpoint_leaves_out(const struct ignore *ignore, const char *path, bool is_dir)
 {
 	const char *git = strstr(path, "/.git/");
 	scoped_free char *top = NULL;
 
 	if (!git_path_is_inside(path))
-		return (is_dir ? ignore_covers : ignore_matches)(ignore, path, err);
+		return ignore_matches(ignore, path, is_dir);
 	if (path_beneath(path, ".git"))
-		return 0;
+		return false;
 	top = git ? xstrndup(path, (size_t)(git - path)) : path_parent(path);
-	return ignore_covers(ignore, top, err);
+	return ignore_matches(ignore, top, true);
 }
 
 struct draft_file *checkpoint_draft_add(struct checkpoint_draft *draft, const char *path)

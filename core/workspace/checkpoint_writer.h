@@ -50,7 +50,7 @@ void checkpoint_writer_free(struct checkpoint_writer *);
 int draft_file_capture(struct draft_file *, int view, int session_dir, int64_t size_max,
 		       struct error *);
 /* Whether a file, or all of a directory, is ignored or lies in a repository that is. */
-int checkpoint_leaves_out(struct ignore *, const char *path, bool is_dir, struct error *);
+bool checkpoint_leaves_out(const struct ignore *, const char *path, bool is_dir);
 
 struct draft_file *checkpoint_draft_add(struct checkpoint_draft *, const char *path);
 void checkpoint_draft_move(struct checkpoint_draft *, const char *path, const struct base *before,

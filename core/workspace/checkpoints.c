@@ -1,7 +1,7 @@
 #include "core/workspace/checkpoints.h"
 
 #include "core/util/clock.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 
 struct author author_from_json(const json_t *object)
 {

@@ -4,18 +4,6 @@
 
 #include "core/workspace/host_scan.h"
 
-bool git_path_is_inside(const char *path); /* Whether it is a .git, or lies in one. */
-bool git_path_is_object(const char *path); /* Loose, a part of a pack, or of LFS. */
-
-/*
- * Adds the git directories of the survey's repositories to its manifest, and those in `others`,
- * which are .git directories of the workspace that git was not asked about.
- */
-int git_files_host_scan(struct host_scan *, const struct strlist *others, struct error *);
-
-/* Adds the host's directories in which a change means that a repository has moved. */
-void git_files_list_watched(struct strlist *, const struct host_scan_repo *);
-
 /* Whether the jail's copy differs from the host's file, and so cannot be a link or a reflink. */
 bool git_files_is_rewritten(const char *path, const struct entry *);
 /* Adds the host's files whose copies lose logins, and the directories of reflogs. */

@@ -9,7 +9,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/host_scan_git_dir.h"
 #include "core/workspace/host_scan_repo.h"
 #include "core/workspace/tree.h"
 
@@ -153,7 +153,7 @@ static int visit(struct walk *walk, struct places *queue, const struct place *pa
 	return 0;
 }
 
-/* git_files_host_scan looks at the .git itself, once all else is listed. */
+/* host_scan_add_git_dirs looks at the .git itself, once all else is listed. */
 static int enter_repository(struct walk *walk, struct place *place, struct error *err)
 {
 	struct host_scan_repo *repo = *place->path ? NULL : place->repo;
@@ -286,7 +286,7 @@ static int walk_all(struct walk *walk, struct error *err)
 	for (size_t i = 0; i < walk->ignored_tops.count; i++)
 		if (walk_ignored(walk, walk->ignored_tops.items[i], err) < 0)
 			return -1;
-	if (git_files_host_scan(host_scan, &walk->git_paths, err) < 0)
+	if (host_scan_add_git_dirs(host_scan, &walk->git_paths, err) < 0)
 		return -1;
 	finish_flags(host_scan);
 	return 0;
@@ -341,7 +341,7 @@ void host_scan_list_watched(struct strlist *out, const struct host_scan *host_sc
 		strlist_adopt(out, path_join(host_scan->workspace, host_scan->hidden.items[i]));
 	for (size_t i = 0; i < host_scan->repo_count; i++)
 		if (!host_scan->repos[i]->is_plain)
-			git_files_list_watched(out, host_scan->repos[i]);
+			host_scan_list_git_dirs(out, host_scan->repos[i]);
 }
 
 int host_scan_locate(const struct host_scan *host_scan, const struct entry *entry,

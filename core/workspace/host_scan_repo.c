@@ -8,7 +8,7 @@
 
 #define EMPTY_REPOSITORY "empty" /* In the state directory. */
 
-int host_scan_repo_make_empty(int dir, const char *path)
+static int make_empty_repository(int dir, const char *path)
 {
 	scoped_free char *git_dir = path_join(path, ".git");
 	scoped_fd int git = file_make_dirs(dir, git_dir, 0700);
@@ -33,7 +33,7 @@ static int make_plain(struct host_scan_repo *self, struct error *err)
 	self->is_plain = true;
 	if (!state)
 		return -1;
-	if (host_scan_repo_make_empty(dir, EMPTY_REPOSITORY) < 0)
+	if (make_empty_repository(dir, EMPTY_REPOSITORY) < 0)
 		return error_errno(err, "make %s/" EMPTY_REPOSITORY, state);
 	strlist_adopt(&self->host.variables,
 		      xasprintf("GIT_DIR=%s/" EMPTY_REPOSITORY "/.git", state));

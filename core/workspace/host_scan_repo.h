@@ -19,7 +19,4 @@ int host_scan_repo_tracks(struct host_scan_repo *, const char *path, bool is_dir
 int host_scan_repo_list_alternates(struct strlist *, const struct host_scan_repo *, struct error *);
 void host_scan_repo_free(struct host_scan_repo *);
 
-/* Makes `path` in `dir` a working tree with an empty repository. Sets errno. */
-int host_scan_repo_make_empty(int dir, const char *path);
-
 #endif

@@ -6,7 +6,7 @@
 #include "core/workspace/ignore.h"
 #include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot.h"
-#include "core/workspace/text_diff.h"
+#include "core/workspace/text_file.h"
 
 #define BESIDE_PREFIX "../" /* Starts the paths of what the jail made beside the workspace. */
 

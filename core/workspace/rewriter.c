@@ -2,7 +2,7 @@
 
 #include "core/util/clock.h"
 #include "core/util/path.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
@@ -51,21 +51,19 @@ static void consider(struct search *search, const char *path, const struct file_
 	checkpoint_draft_add(search->draft, path);
 }
 
-static int visit(void *context, const char *path, const struct file_state *jail, struct error *err)
+static int visit(void *context, const char *path, const struct file_state *jail,
+		 struct error *err UNUSED)
 {
 	struct search *search = context;
 	struct overlay *overlay = search->rewrite->overlay;
 	bool is_git = git_path_is_inside(path);
-	int is_ignored;
 
 	if (!is_git && search->only_git && jail->kind != KIND_DIRECTORY)
 		return 0;
 	if (text_starts(path, STAGING_PREFIX) || hidden_covers(&overlay->hidden, path))
 		return 0;
-	is_ignored =
-		checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY, err);
-	if (is_ignored)
-		return MIN(is_ignored, 0);
+	if (checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY))
+		return 0;
 	if (is_git || !search->only_git)
 		consider(search, path, jail);
 	return 1;

@@ -1,13 +1,12 @@
 #include "core/workspace/secret_sources.h"
 
-#include "core/git/reftable.h"
 #include "core/secrets/fingerprints.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/json.h"
 #include "core/util/path.h"
-#include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
+#include "core/workspace/reftable.h"
 #include "core/workspace/tree.h"
 
 #define KNOWN_LOG "known-files.jsonl"
@@ -81,8 +80,8 @@ static void add_line(json_t *lines, struct secret_sources_reader *listed, const 
 	json_array_append_new(lines, line);
 }
 
-/* Takes a list of paths for each kind. */
-static int list_files(const struct session *session, const struct strlist *paths, struct error *err)
+int secret_sources_list_files(const struct session *session, const struct strlist *paths,
+			      struct error *err)
 {
 	scoped(secret_sources_reader_free) struct secret_sources_reader listed = {
 		.session = session
@@ -103,31 +102,7 @@ int secret_sources_list_file(const struct session *session, const char *path, en
 	struct strlist paths[KNOWN_KINDS] = { 0 };
 
 	paths[kind] = (struct strlist){ (char **)&path, 1 };
-	return list_files(session, paths, err);
-}
-
-int secret_sources_list_host_scan(const struct session *session, const struct host_scan *host_scan,
-				  struct error *err)
-{
-	scoped_strlist settings = { 0 }, texts = { 0 }, logs = { 0 }, tracked = { 0 };
-
-	git_settings_list_files(&settings, &host_scan->settings);
-	git_files_list_scrubbed(&settings, &texts, &logs, host_scan);
-	for (size_t i = 0; i < host_scan->repo_count; i++) {
-		scoped_free char *path = path_join(host_scan->repos[i]->path, MODULES);
-
-		if (manifest_find(&host_scan->manifest, path))
-			strlist_add(&tracked, path);
-	}
-	strlist_extend(&tracked, &host_scan->dotenvs);
-	strlist_extend(&tracked, &host_scan->shown);
-	return list_files(session,
-			  (struct strlist[KNOWN_KINDS]){ [KNOWN_SETTINGS] = settings,
-							 [KNOWN_TEXT] = texts,
-							 [KNOWN_LOGS] = logs,
-							 [KNOWN_HIDDEN] = host_scan->hidden,
-							 [KNOWN_TRACKED] = tracked },
-			  err);
+	return secret_sources_list_files(session, paths, err);
 }
 
 struct pass {

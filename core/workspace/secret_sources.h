@@ -10,8 +10,6 @@
 #include "core/store/session.h"
 #include "core/util/table.h"
 
-struct host_scan;
-
 /* In the order in which they are read, since the number of values has a limit. */
 enum known_kind {
 	KNOWN_SETTINGS,	 /* The jail's copy lacks its logins, as of .git/config. */
@@ -37,7 +35,8 @@ struct secret_sources_reader {
 /* The path is absolute, or relative to the workspace. */
 int secret_sources_list_file(const struct session *, const char *path, enum known_kind,
 			     struct error *);
-int secret_sources_list_host_scan(const struct session *, const struct host_scan *, struct error *);
+/* `paths` is an array with one list for each kind. */
+int secret_sources_list_files(const struct session *, const struct strlist *paths, struct error *);
 
 /*
  * Adds the values of the environment, and of the files that have changed since the last call.

@@ -11,6 +11,7 @@
 #define SNAPSHOT_TREE "tree"
 #define SNAPSHOT_MANIFEST "manifest"
 #define SNAPSHOT_DESCRIPTION "snapshot.json"
+#define SNAPSHOT_TRASH "trash-" /* Starts the name of a snapshot that is being deleted. */
 
 /* Zero is an empty snapshot. */
 struct snapshot {
@@ -20,6 +21,9 @@ struct snapshot {
 	struct strlist layers; /* Absolute paths, uppermost first. */
 	int trees[2];
 };
+
+/* Opens the directory SNAPSHOTS, and creates it if it is missing. */
+int snapshots_open_dir(struct error *);
 
 int snapshot_open(struct snapshot *, const char *id, struct error *); /* Always close it. */
 void snapshot_close(struct snapshot *);

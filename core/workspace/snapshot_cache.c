@@ -4,17 +4,14 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
-#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
-#include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot_build.h"
 
 #define DRAFT "draft"
-#define TRASH_PREFIX "trash-"
 #define ATTEMPTS_MAX 50
 #define LOCK_RETRY_US 20000
 #define ENTRY_COST_BYTES 4096
@@ -27,19 +24,10 @@ struct cache {
 	json_t *rules;
 };
 
-static int open_snapshots(struct error *err)
-{
-	scoped_free char *state = directory_state(err);
-	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	int all = dir < 0 ? -1 : file_make_dirs(dir, SNAPSHOTS, 0700);
-
-	return state && all < 0 ? error_errno(err, "make %s/" SNAPSHOTS, state) : all;
-}
-
 /* An empty one can be collected between the open and the lock. */
 static int lock_cache(const char *key, struct error *err)
 {
-	scoped_fd int all = open_snapshots(err);
+	scoped_fd int all = snapshots_open_dir(err);
 	struct stat status;
 
 	while (all >= 0) {
@@ -76,7 +64,7 @@ static void open_newest(struct snapshot *out, const struct cache *cache)
 		scoped_json *description = json_read(cache->dir, file, &unused);
 
 		if (text_equal(names.items[i], DRAFT) ||
-		    text_starts(names.items[i], TRASH_PREFIX) ||
+		    text_starts(names.items[i], SNAPSHOT_TRASH) ||
 		    !json_equal(json_object_get(description, "rules"), cache->rules))
 			continue;
 		if (snapshot_open(out, id, &unused) == 0 &&
@@ -191,87 +179,4 @@ int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
 	if (err->code == ENOSPC || err->code == EDQUOT)
 		error_hint(err, "make room in the state directory, or set XDG_STATE_HOME");
 	return error_wrap(err, "take a snapshot of the workspace");
-}
-
-/* Returns false if a session could not say what it needs. */
-static bool list_needed(struct table *needed, int all)
-{
-	scoped_fd int state = openat(all, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_strlist sessions = { 0 };
-	struct error err;
-
-	if (file_list(state, SESSION_ALL, &sessions) < 0 && errno != ENOENT)
-		return false;
-	for (size_t i = 0; i < 2 * sessions.count; i++) {
-		scoped_free char *file =
-			xasprintf(SESSION_ALL "/%s/%s" SETUP_RECORD, sessions.items[i / 2],
-				  i % 2 ? "" : SETUP_DRAFT "/");
-		scoped_json *record = json_read(state, file, &err);
-		const char *id = field_text(record, "snapshot");
-		scoped_free char *description_file = path_join(id, SNAPSHOT_DESCRIPTION);
-		scoped_json *description = NULL;
-
-		if (!record && !file_is_missing(err.code))
-			return false;
-		if (!record)
-			continue;
-		description = json_read(all, description_file, &err);
-		table_put(needed, id, NULL);
-		table_put(needed, field_text(description, "full"), NULL);
-	}
-	return true;
-}
-
-static bool has_unneeded(int all, const char *key, const struct table *needed)
-{
-	scoped_strlist names = { 0 };
-
-	file_list(all, key, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *id = path_join(key, names.items[i]);
-
-		if (!table_has(needed, id))
-			return true;
-	}
-	return !names.count;
-}
-
-/* Each gets another name first, so that no start finds a half of one. */
-static void collect_cache(int all, const char *key)
-{
-	scoped_fd int dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
-	scoped_strlist names = { 0 }, trash = { 0 };
-	struct table needed = { 0 };
-	struct error unused;
-
-	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && list_needed(&needed, all))
-		file_list(dir, "", &names);
-	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *id = path_join(key, names.items[i]);
-		scoped_free char *name = xasprintf(TRASH_PREFIX "%" PRIx64, (uint64_t)clock_now());
-
-		if (!table_has(&needed, id) && renameat(dir, names.items[i], dir, name) == 0)
-			strlist_add(&trash, name);
-	}
-	table_free(&needed, NULL);
-	flock(dir, LOCK_UN);
-	for (size_t i = 0; i < trash.count; i++)
-		file_remove_tree(dir, trash.items[i], &unused);
-	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
-		unlinkat(all, key, AT_REMOVEDIR);
-}
-
-void snapshot_collect(void)
-{
-	struct error unused;
-	scoped_fd int all = open_snapshots(&unused);
-	scoped_strlist keys = { 0 };
-	struct table needed = { 0 };
-
-	/* This first look takes no lock, and only says where to look again. */
-	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
-		for (size_t i = 0; i < keys.count; i++)
-			if (has_unneeded(all, keys.items[i], &needed))
-				collect_cache(all, keys.items[i]);
-	table_free(&needed, NULL);
 }

@@ -11,7 +11,5 @@
  */
 int snapshot_take(struct snapshot *, struct host_scan *, int *lock, const char *workspace,
 		  const struct snapshot_rules *, struct error *);
-/* Deletes what no session needs, and what an interrupted snapshot has left. */
-void snapshot_collect(void);
 
 #endif

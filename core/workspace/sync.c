@@ -7,9 +7,9 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
-#include "core/workspace/secret_sources.h"
+#include "core/workspace/host_rules.h"
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
 
@@ -364,37 +364,6 @@ static int carry_out(struct sync *self, struct error *err)
 										: MIN(result, 0);
 }
 
-static int note_hidden(const struct session *session, const struct host_scan *host_scan,
-		       struct error *err)
-{
-	scoped_strlist more = { 0 }, fewer = { 0 };
-	struct table hidden = { 0 };
-	int result = hidden_read(&hidden, session, err);
-
-	/* A file that the jail has made itself stays its own. */
-	for (size_t i = 0; i < host_scan->hidden.count; i++) {
-		scoped_free char *written = path_join(SESSION_UPPER, host_scan->hidden.items[i]);
-		struct file_state state;
-
-		if (!hidden_covers(&hidden, host_scan->hidden.items[i]) &&
-		    file_state_look(&state, session->dir, written, err) == 0 &&
-		    state.kind == KIND_ABSENT)
-			strlist_add(&more, host_scan->hidden.items[i]);
-	}
-	/* Without a file that git has come to track, the jail's next commit would delete it. */
-	for (size_t i = 0; i < host_scan->shown.count; i++)
-		if (table_has(&hidden, host_scan->shown.items[i]))
-			strlist_add(&fewer, host_scan->shown.items[i]);
-	table_free(&hidden, NULL);
-	return result < 0 ? -1 : hidden_change(session, &more, &fewer, err);
-}
-
-int sync_take_rules(const struct session *session, const struct host_scan *host_scan,
-		    struct error *err)
-{
-	return note_hidden(session, host_scan, err) < 0 ? -1 : ignore_save(session, host_scan, err);
-}
-
 static int plan(struct sync *self, struct error *err)
 {
 	const struct session *session = self->rewriter->session;
@@ -406,7 +375,8 @@ static int plan(struct sync *self, struct error *err)
 		&self->host_scan,	 &self->followed, .with_large = self->mode >= SYNC_EXPLICIT,
 		.only_hiding = is_behind
 	};
-	if ((is_behind ? note_hidden : sync_take_rules)(session, &self->host_scan, err) < 0 ||
+	if (host_rules_save_hidden(session, &self->host_scan, err) < 0 ||
+	    (!is_behind && host_rules_save_ignored(session, &self->host_scan, err) < 0) ||
 	    overlay_reload(&self->overlay, err) < 0)
 		return -1;
 	/* What was ignored until now is in no checkpoint. */
@@ -451,7 +421,7 @@ static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct 
 	    sync_state_load(&self.followed, session, err) < 0 ||
 	    host_scan_take(&self.host_scan, session->workspace, &self.overlay.setup.rules,
 			   mode >= SYNC_EXPLICIT, err) < 0 ||
-	    secret_sources_list_host_scan(session, &self.host_scan, err) < 0 ||
+	    host_rules_save_secret_sources(session, &self.host_scan, err) < 0 ||
 	    check_host(&self, err) < 0)
 		return -1;
 	strlist_free(&result->directories);

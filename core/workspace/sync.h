@@ -26,9 +26,6 @@ struct sync_result {
 int sync_run(const struct rewriter *, enum sync_mode, struct sync_result *, struct error *);
 void sync_result_free(struct sync_result *);
 
-/* Records what a survey says is hidden and ignored. */
-int sync_take_rules(const struct session *, const struct host_scan *, struct error *);
-
 /* Why a session is behind its workspace, to free, or NULL. It looks only at HEAD. */
 char *sync_why_behind(const struct session *);
 

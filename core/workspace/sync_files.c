@@ -5,6 +5,7 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/workspace/git_files.h"
+#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_merge.h"
 #include "core/workspace/sync_merged.h"
@@ -35,10 +36,8 @@ static int find_edit(void *context, const char *path, const struct file_state *f
 
 	if (search->has_found || tree_is_reserved(path))
 		return 0;
-	if (search->skips_ignored &&
-	    (result = (jail.kind == KIND_DIRECTORY ? ignore_covers : ignore_matches)(ignore, path,
-										     err)))
-		return MIN(result, 0);
+	if (search->skips_ignored && ignore_matches(ignore, path, jail.kind == KIND_DIRECTORY))
+		return 0;
 	if ((result = overlay_differs(search->overlay, path, &base, &jail, err)) < 0)
 		return -1;
 	search->has_found |= result;
@@ -290,10 +289,9 @@ static int consider(struct planning *planning, const char *path, const struct en
 	    (git_path_is_inside(path) && !follows_git_file(plan, path, host) &&
 	     (host || !is_spare_git_link(plan, path))))
 		return 0;
-	result = host ? (host->flags & ENTRY_IGNORED) != 0
-		      : ignore_matches(&plan->overlay->ignore, path, err);
-	step.is_ignored = result > 0;
-	if (result < 0 || (result = decide(plan, &step, merged, err)) <= 0)
+	step.is_ignored = host ? (host->flags & ENTRY_IGNORED) != 0
+			       : ignore_matches(&plan->overlay->ignore, path, false);
+	if ((result = decide(plan, &step, merged, err)) <= 0)
 		return result;
 	if (step.is_ignored && step.action == FILE_COPY && learn_edits(planning, err) < 0)
 		return -1;

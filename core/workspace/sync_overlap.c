@@ -4,6 +4,7 @@
 #include "core/git/follow_index.h"
 #include "core/git/scratch.h"
 #include "core/util/path.h"
+#include "core/workspace/text_diff.h"
 
 #define DISPLACED_SUBJECT "Staged changes that a sync replaced"
 

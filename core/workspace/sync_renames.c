@@ -2,6 +2,7 @@
 
 #include "core/util/path.h"
 #include "core/workspace/sync_merge.h"
+#include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
 
 #define SIMILAR_PERCENT 50
@@ -89,17 +90,14 @@ struct jail_files {
 };
 
 static int note_new_file(void *context, const char *path, const struct file_state *jail,
-			 struct error *err)
+			 struct error *err UNUSED)
 {
 	struct jail_files *files = context;
 	struct overlay *overlay = files->plan->overlay;
-	int is_ignored;
 
-	if (tree_is_reserved(path))
+	if (tree_is_reserved(path) ||
+	    checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY))
 		return 0;
-	if ((is_ignored = checkpoint_leaves_out(&overlay->ignore, path,
-						jail->kind == KIND_DIRECTORY, err)))
-		return MIN(is_ignored, 0);
 	if (file_state_is_file(jail) && !overlay_base(overlay, path).state.kind &&
 	    !manifest_find(&files->plan->host_scan->manifest, path))
 		strlist_add(&files->paths, path);

@@ -1,19 +1,11 @@
-/* A file's bytes as lines, and the differences between two. Zero is an empty text. */
+/* Line diffs and three-way merges of texts in memory, by libgit2. */
 #ifndef CORE_WORKSPACE_TEXT_DIFF_H
 #define CORE_WORKSPACE_TEXT_DIFF_H
 
-#include "core/util/buffer.h"
+#include "core/workspace/text_file.h"
 
-/* Larger files are treated like binaries: whole, and never in memory. */
-#define TEXT_SIZE_MAX (16 << 20)
 #define TEXT_OUR_LABEL "workspace"
 #define TEXT_MARKER "<<<<<<< " TEXT_OUR_LABEL /* Starts each conflict that text_merge leaves. */
-
-struct text {
-	struct buffer bytes;
-	size_t *starts; /* One more than there are lines. */
-	size_t count;
-};
 
 /* Lines of the old text that give way to lines of the new. Lines count from 0. */
 struct edit {
@@ -27,14 +19,6 @@ struct edits {
 
 enum favour { FAVOUR_NONE, FAVOUR_OURS, FAVOUR_THEIRS };
 
-/*
- * Reads fd, or nothing for -1. Returns 1 with lines; or 0 with the bytes of a binary file, and
- * with none for a large file.
- */
-int text_read(struct text *, int fd, struct error *);
-void text_split(struct text *); /* For bytes that the caller put in. */
-/* Lines, with their endings. */
-const char *text_lines(const struct text *, size_t first, size_t count, size_t *length);
 int text_diff(struct edits *, const struct text *old, const struct text *new, struct error *);
 /* Whether `other` has made each edit that leads from `base` to `edited`, and perhaps more. */
 int text_contains_edits(const struct text *base, const struct text *edited,
@@ -46,10 +30,8 @@ int text_reverts_edit(const struct text *earlier, const struct text *edited,
 /* Returns 1 for a clean merge, or 0 with conflict markers in `out`. */
 int text_merge(struct buffer *out, const struct buffer *base, const struct buffer *ours,
 	       const struct buffer *theirs, enum favour, struct error *);
-void text_free(struct text *);
 void edits_free(struct edits *);
 
-#define scoped_text scoped(text_free) struct text
 #define scoped_edits scoped(edits_free) struct edits
 
 #endif

@@ -1,7 +1,7 @@
 /* Text, a script, a command with a word on each line, and a terminal's output in uneven reads. */
-#include "core/git/reftable.h"
 #include "core/secrets/redact_cast.h"
 #include "core/secrets/scrub.h"
+#include "core/workspace/reftable.h"
 #include "tests/fuzz/support.h"
 
 static struct redactor *redactor;

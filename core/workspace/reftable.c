@@ -1,4 +1,4 @@
-#include "core/git/reftable.h"
+#include "core/workspace/reftable.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Reads and edits the reflogs in a table of git's reftable format, which keeps them compressed. */
-#ifndef CORE_GIT_REFTABLE_H
-#define CORE_GIT_REFTABLE_H
+#ifndef CORE_WORKSPACE_REFTABLE_H
+#define CORE_WORKSPACE_REFTABLE_H
 
 #include "core/util/buffer.h"
 
