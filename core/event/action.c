@@ -267,3 +267,14 @@ char *action_refusal(const struct action *action, const struct decision *decisio
 	add_reason(&line, decision);
 	return escape_text(line.data);
 }
+
+bool role_is_shell_name(const char *name)
+{
+	static const char *const shells[] = {
+		"sh",	"ash",	 "bash",   "dash",   "ksh",  "ksh93",	"mksh",
+		"zsh",	"fish",	 "csh",	   "tcsh",   "env",  "timeout", "xargs",
+		"nice", "nohup", "setsid", "stdbuf", "time", NULL,
+	};
+
+	return text_index(shells, name) >= 0;
+}

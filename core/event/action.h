@@ -142,4 +142,7 @@ char *action_refusal(const struct action *, const struct decision *);
 
 #define scoped_action scoped(action_free) struct action
 
+/* Whether a program of this name only runs other commands, as a shell or `env` does. */
+bool role_is_shell_name(const char *name);
+
 #endif

@@ -14,7 +14,7 @@
 #include "core/gateway/exchange.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/refusal.h"
-#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"

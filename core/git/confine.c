@@ -10,9 +10,9 @@
 #include <sys/statvfs.h>
 
 #include "core/git/repo.h"
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/privileges.h"
-#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/privileges.h"
+#include "core/sandbox/seccomp.h"
 #include "core/util/process.h"
 
 #define JAILED_MEMORY_MAX (4ULL << 30)

@@ -2,7 +2,7 @@
 
 #include <glob.h>
 
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
 #include "core/util/account.h"
 #include "core/util/file.h"
 #include "core/util/path.h"

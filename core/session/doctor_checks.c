@@ -8,11 +8,11 @@
 #include <sys/wait.h>
 
 #include "core/policy/layers.h"
-#include "core/sandbox/namespace/jail.h"
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/network.h"
-#include "core/sandbox/namespace/seccomp.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/loopback.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/sandbox.h"
+#include "core/sandbox/seccomp.h"
+#include "core/sandbox/stage.h"
 #include "core/session/selftest.h"
 #include "core/setup/layout.h"
 #include "core/store/directories.h"
@@ -40,7 +40,7 @@ static enum outcome try_namespaces(const char *workspace UNUSED, struct error *e
 	int dns, listener, icmp;
 
 	if (namespaces_enter(0, err) < 0 || namespaces_separate(err) < 0 ||
-	    network_set_up(&dns, &listener, &icmp, err) < 0)
+	    loopback_set_up(&dns, &listener, &icmp, err) < 0)
 		return namespaces_blame_apparmor(err);
 	return found(OUTCOME_OK, err, "made as user %u, with a network of their own", geteuid());
 }
@@ -51,7 +51,7 @@ static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(err, "set no_new_privs");
-	if (seccomp_filter_compile(&filter, &(struct jail_spec){ 0 }, err) < 0 ||
+	if (seccomp_filter_compile(&filter, &(struct sandbox_spec){ 0 }, false, err) < 0 ||
 	    seccomp_filter_install(&filter, err) < 0)
 		return OUTCOME_FAILED;
 	return found(OUTCOME_OK, err, "system calls can be filtered and held");

@@ -5,7 +5,7 @@
 #include "core/review/apply_log.h"
 #include "core/review/review.h"
 #include "core/review/work.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/stage.h"
 #include "core/session/client.h"
 #include "core/session/launch.h"
 #include "core/session/migrate.h"

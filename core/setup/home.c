@@ -300,7 +300,7 @@ static void merge_settings(const struct home_builder *self, enum key key)
 
 int home_populate(struct supervisor *supervisor, struct error *err)
 {
-	struct home_builder self = { supervisor, .root = supervisor->jail.fds[JAIL_ROOT] };
+	struct home_builder self = { supervisor, .root = supervisor->sandbox->root };
 	int result;
 
 	policy_foreach(entry, &supervisor->policy, KEY_HIDE) {

@@ -144,8 +144,8 @@ static int copy_out(const struct persistent_files *kept, struct persistent_file 
 	scoped_buffer ours = { 0 }, stored = { 0 }, merged = { 0 };
 	struct login_file_outcome outcome = { 0 };
 
-	if (home_read(kept->supervisor->jail.fds[JAIL_ROOT], file->place.inside, &ours,
-		      FILE_BYTES_MAX) < 0 &&
+	if (home_read(kept->supervisor->sandbox->root, file->place.inside, &ours, FILE_BYTES_MAX) <
+		    0 &&
 	    errno != ENOENT)
 		return error_errno(err, "read it");
 	file->is_unfinished = is_unfinished(file, &ours);
@@ -169,7 +169,7 @@ static int copy_out(const struct persistent_files *kept, struct persistent_file 
 static int copy_in(const struct persistent_files *kept, struct persistent_file *file, int store,
 		   struct error *err)
 {
-	int root = kept->supervisor->jail.fds[JAIL_ROOT];
+	int root = kept->supervisor->sandbox->root;
 	struct login_file_outcome outcome = { 0 };
 	scoped_buffer stored = { 0 };
 	scoped_fd int parent = -1;
@@ -194,7 +194,7 @@ static int sync_file(const struct persistent_files *kept, struct persistent_file
 {
 	scoped_free char *directory = path_parent(file->place.stored);
 	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int root = kept->supervisor->jail.fds[JAIL_ROOT];
+	int root = kept->supervisor->sandbox->root;
 	struct file_state inside, stored;
 
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
@@ -229,7 +229,7 @@ static bool is_unsaved_login(const struct persistent_files *kept,
 	struct error ignored;
 
 	return file->login &&
-	       file_state_look(&now, kept->supervisor->jail.fds[JAIL_ROOT], file->place.inside + 1,
+	       file_state_look(&now, kept->supervisor->sandbox->root, file->place.inside + 1,
 			       &ignored) == 0 &&
 	       now.kind != KIND_ABSENT && !file_state_untouched(&now, &file->inside);
 }

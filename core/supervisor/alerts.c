@@ -65,7 +65,7 @@ static int64_t on_alert(void *context, const struct alert *alert)
 
 	/* First of all, so that nothing slips out while the rest is written. */
 	if (response == RESPONSE_STOP)
-		jail_kill(&supervisor->jail);
+		sandbox_kill(supervisor->sandbox);
 	supervisor->was_halted |= response == RESPONSE_STOP;
 	supervisor->halts += response != RESPONSE_LOG;
 	supervisor->paused_by_alert |= response == RESPONSE_PAUSE;

@@ -62,8 +62,8 @@ static void find_absent_secrets(const struct supervisor *supervisor, struct acti
 
 	detectors_named_secrets(supervisor->detectors, action, &paths);
 	for (size_t i = 0; i < paths.count; i++) {
-		scoped_fd int fd = file_open_beneath(supervisor->jail.fds[JAIL_ROOT],
-						     paths.items[i] + 1, O_PATH, 0);
+		scoped_fd int fd =
+			file_open_beneath(supervisor->sandbox->root, paths.items[i] + 1, O_PATH, 0);
 
 		if (fd < 0 && errno == ENOENT)
 			strlist_add(&action->exec.absent, paths.items[i]);
@@ -149,8 +149,7 @@ void commands_refused(void *context, const struct trap *trap, const char *call)
 								       trap->action.command }));
 }
 
-void commands_found(void *context, const struct claim *claim, enum finding finding,
-		    const struct strlist *ran)
+void commands_found(void *context, const struct exec_check *check)
 {
 	static const char *const names[] = { "same", "differs", "failed", "unchecked" };
 	const struct supervisor *supervisor = context;
@@ -158,25 +157,25 @@ void commands_found(void *context, const struct claim *claim, enum finding findi
 	scoped_free char *message = NULL;
 	int64_t seq;
 
-	if (finding == FINDING_DIFFERS) {
+	if (check->finding == FINDING_DIFFERS) {
 		scoped_strlist words = { 0 };
 
-		strlist_extend(&words, ran);
+		strlist_extend(&words, check->ran);
 		redact_argv(supervisor->redactor, &words);
 		quote_words(&line, words.items, words.count);
 		buffer_truncate(&line, RAN_BYTES_MAX);
 	}
-	seq = supervisor_record(context,
-				EVENT_OF(EVENT_CHECK, .check = { names[finding], claim->jail_pid,
-								 claim->seq, line.data }));
-	if (finding != FINDING_DIFFERS)
+	seq = supervisor_record(
+		context, EVENT_OF(EVENT_CHECK, .check = { names[check->finding], check->jail_pid,
+							  check->seq, line.data }));
+	if (check->finding != FINDING_DIFFERS)
 		return;
 	message = xasprintf("a process was about to run something other than %s as it was allowed, "
 			    "so it was killed",
-			    claim->real_path);
+			    check->real_path);
 	alerts_raise(context,
 		     &(struct alert){ "switched-command", message, SEVERITY_HIGH,
-				      .events = { claim->seq, seq }, .cause = CAUSE_BLOCKED });
+				      .events = { check->seq, seq }, .cause = CAUSE_BLOCKED });
 }
 
 void commands_ended(void *context, int jail_pid, int code)

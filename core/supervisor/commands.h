@@ -9,6 +9,6 @@ void commands_submit(struct supervisor *, struct trap *); /* Takes the trap. */
 void commands_refused(void *supervisor, const struct trap *, const char *call);
 void commands_ended(void *supervisor, int jail_pid, int code);
 
-finding_fn commands_found;
+void commands_found(void *supervisor, const struct exec_check *);
 
 #endif

@@ -292,8 +292,7 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 		trap_explain(trap, &full);
 		*code = ECONNREFUSED;
 	} else if (all->reports) {
-		client =
-			divert_socket(trap->socket, all->supervisor->jail.fds[JAIL_LISTENER], code);
+		client = divert_socket(trap->socket, all->supervisor->sandbox->listener, code);
 	} else {
 		trap_tell(trap, "the network is closed, since the gateway has died");
 	}
@@ -305,7 +304,7 @@ void connections_submit(struct network *all, struct trap *trap)
 {
 	struct connection *connection;
 	char host[HOST_MAX + 1] = "localhost";
-	const struct trap call = { .watch = trap->watch, .id = trap->id };
+	const struct trap call = { .sandbox = trap->sandbox, .id = trap->id };
 	int client, code;
 
 	if (!trap->action.net.is_forwarded)

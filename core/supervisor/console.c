@@ -280,8 +280,8 @@ int console_start(struct supervisor *supervisor, struct peer *peer, const struct
 		  const struct winsize *size, struct error *err)
 {
 	struct event_base *loop = supervisor->loop;
-	int fds[3], command = jail_run(&supervisor->jail, argv, &supervisor->environment, size, fds,
-				       err);
+	int fds[3], command = sandbox_spawn(supervisor->sandbox, argv, &supervisor->environment,
+					    size, fds, err);
 	struct console *console;
 
 	if (command < 0)
@@ -418,7 +418,7 @@ void console_close_stream(struct peer *peer, int stream)
 void console_signal(const struct peer *peer, int signal)
 {
 	if (peer->console)
-		jail_signal(&peer->supervisor->jail, peer->console->command, signal);
+		sandbox_signal(peer->supervisor->sandbox, peer->console->command, signal);
 }
 
 void console_peer_progressed(struct peer *peer)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/stage.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
 #include "core/supervisor/writes.h"
@@ -122,8 +122,8 @@ static char *find_occupant(const struct move *move, const struct side *side)
 	const struct supervisor *supervisor = move->request.supervisor;
 	scoped_free char *directory =
 		path_join(*move->top ? move->top : supervisor->session->workspace, side->from);
-	scoped_fd int proc = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], "proc",
-					       O_RDONLY | O_DIRECTORY, 0);
+	scoped_fd int proc =
+		file_open_beneath(supervisor->sandbox->root, "proc", O_RDONLY | O_DIRECTORY, 0);
 	scoped_strlist names = { 0 };
 
 	file_list(proc, "", &names);
@@ -272,7 +272,7 @@ bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
 	*move = plan;
 	move->decision = decision_copy(decision);
 	move->top = step ? step->target : "";
-	move->view = file_open_beneath(step ? supervisor->jail.fds[JAIL_ROOT] : supervisor->view,
+	move->view = file_open_beneath(step ? supervisor->sandbox->root : supervisor->view,
 				       step ? step->target + 1 : "", O_PATH | O_DIRECTORY, 0);
 	move->sides[0].from = move->sides[1].to = path_beneath(action->write.path, move->top);
 	move->sides[0].to = move->sides[1].from = path_beneath(action->write.to, move->top);

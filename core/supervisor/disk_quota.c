@@ -4,8 +4,8 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
-#include "core/sandbox/namespace/process_list.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/process_list.h"
+#include "core/sandbox/stage.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/watchdog.h"
 #include "core/util/clock.h"
@@ -80,9 +80,9 @@ static int add_size_in_session(void *context, const struct tree_entry *entry, st
 }
 
 /* A file that is open and deleted has no name to be found by. */
-static uint64_t measure_nameless(int root)
+static uint64_t measure_nameless(const struct sandbox *sandbox)
 {
-	scoped_process_list process_list = process_list_take(root);
+	scoped_process_list process_list = sandbox_usage(sandbox);
 	struct table seen = { 0 };
 	uint64_t bytes = 0;
 
@@ -110,7 +110,7 @@ static void measure(void *context)
 	const struct mount_plan *plan = &disk->supervisor->layout.plan;
 	struct error ignored;
 
-	disk->measured = measure_nameless(disk->root);
+	disk->measured = measure_nameless(disk->supervisor->sandbox);
 	tree_walk(disk->supervisor->session->dir, "", add_size_in_session, &disk->measured,
 		  &ignored);
 	for (size_t i = 0; i < plan->step_count; i++) {
@@ -172,7 +172,7 @@ static void enforce_quota(struct disk *disk, const struct process_list *process_
 						      used, size);
 
 		alerts_raise(supervisor, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
-		jail_kill(&supervisor->jail);
+		sandbox_kill(supervisor->sandbox);
 		return;
 	}
 	if (writer && disk->strikes == 1 && only_started_the_writer(disk, process_list, writer))
@@ -188,7 +188,7 @@ static void enforce_quota(struct disk *disk, const struct process_list *process_
 static void on_measured(void *context)
 {
 	struct disk *disk = context;
-	scoped_process_list process_list = process_list_take(disk->root);
+	scoped_process_list process_list = sandbox_usage(disk->supervisor->sandbox);
 	const struct member *writer = find_writer(disk, &process_list);
 	uint64_t limit = disk->supervisor->limits.disk_bytes;
 
@@ -248,8 +248,8 @@ struct disk *disk_new(struct supervisor *supervisor)
 {
 	struct disk *disk = xcalloc(1, sizeof(*disk));
 
-	*disk = (struct disk){ supervisor, supervisor->jail.fds[JAIL_ROOT],
-			       supervisor->limits.disk_bytes, .measured_ms = clock_steady_ms(),
+	*disk = (struct disk){ supervisor, supervisor->sandbox->root, supervisor->limits.disk_bytes,
+			       .measured_ms = clock_steady_ms(),
 			       .is_known = !supervisor->launch->resume };
 	disk->free_then = free_bytes(disk);
 	return disk;

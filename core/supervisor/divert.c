@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "core/policy/host.h"
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/process.h"

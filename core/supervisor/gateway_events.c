@@ -45,7 +45,7 @@ static struct trap *copy_trap(const struct trap *trap)
 	struct trap *copy = xcalloc(1, sizeof(*copy));
 
 	*copy = (struct trap){
-		.watch = trap->watch, .pid = trap->pid, .context = trap->context, .socket = -1
+		.sandbox = trap->sandbox, .pid = trap->pid, .context = trap->context, .socket = -1
 	};
 	copy->action = (struct action){
 		.type = action->type,

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
 
 /* The second address of the usual range is the jail's own. */
 static uint32_t first_address(const struct host_names *names)

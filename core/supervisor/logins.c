@@ -122,7 +122,7 @@ static void add_settings(struct supervisor *supervisor, const char *file, const 
 {
 	scoped_free char *path = policy_place(&supervisor->policy, file);
 	scoped_json *defaults = json_loads(text, 0, NULL), *settings = NULL;
-	int root = supervisor->jail.fds[JAIL_ROOT];
+	int root = supervisor->sandbox->root;
 	scoped_buffer content = { 0 };
 	struct error err;
 

@@ -81,7 +81,7 @@ static void on_gateway_exit(struct network *network)
 	gateway_events_forget(network);
 	network->stays_closed = network->deaths >= QUICK_DEATHS_MAX;
 	if (network->stays_closed) /* A lookup then fails at once. */
-		close_fd(&network->supervisor->jail.fds[JAIL_DNS]);
+		close_fd(&network->supervisor->sandbox->dns);
 	else
 		loop_soon(network->restart, RESTART_MS);
 	alerts_raise(
@@ -226,8 +226,8 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	network->names.range = (uint32_t)policy_number(&supervisor->policy, KEY_PLACEHOLDERS, 0);
 	network->keys = policy_gateway_keys(&supervisor->policy);
 	network->restart = evtimer_new(supervisor->loop, on_restart, network);
-	config->dns = supervisor->jail.fds[JAIL_DNS];
-	config->errors = supervisor->jail.fds[JAIL_ICMP];
+	config->dns = supervisor->sandbox->dns;
+	config->errors = supervisor->sandbox->icmp;
 	config->records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false);
 	network->known.session = supervisor->session;
 	if (redactor_open(&supervisor->redactor, &config->values, err) < 0)
@@ -252,8 +252,8 @@ int network_populate(struct network *network, struct strlist *environment, struc
 	scoped_buffer roots = network->roots;
 
 	network->roots = (struct buffer){ 0 };
-	if (roots.length && ca_bundle_install(network->supervisor->jail.fds[JAIL_ROOT], &roots,
-					      environment, err) < 0)
+	if (roots.length &&
+	    ca_bundle_install(network->supervisor->sandbox->root, &roots, environment, err) < 0)
 		return -1;
 	return gateway_await(&network->gateway, err);
 }

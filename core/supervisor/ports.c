@@ -46,11 +46,11 @@ void ports_note_listener(void *context, const struct trap *trap)
 							 trap->action.command }));
 }
 
-static int connect_inside(const struct jail *jail, int port)
+static int connect_inside(struct sandbox *sandbox, int port)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		const struct sockaddr_in6 address = loopback(families[i], port);
-		scoped_fd int socket = jail_socket(jail, families[i]);
+		scoped_fd int socket = sandbox_socket(sandbox, families[i]);
 		int result;
 
 		process_limit_wait(CONNECT_MS);
@@ -71,9 +71,10 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 					       .net.port = published->port } };
 	scoped_fd int visitor = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	bool has_room = network->reports && network->connections.count < NETWORK_CONNECTIONS_MAX;
-	scoped_fd int inside = visitor >= 0 && has_room
-				       ? connect_inside(&network->supervisor->jail, published->port)
-				       : -1;
+	scoped_fd int inside =
+		visitor >= 0 && has_room
+			? connect_inside(network->supervisor->sandbox, published->port)
+			: -1;
 	int64_t seq =
 		inside < 0
 			? -1

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "core/policy/remembered.h"
-#include "core/sandbox/namespace/process_list.h"
+#include "core/sandbox/process_list.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/console.h"
@@ -33,7 +33,7 @@ static int serve_exec(struct peer *peer, const struct ipc_exec *exec, struct err
 
 static void serve_usage(struct peer *peer)
 {
-	scoped_process_list process_list = process_list_take(peer->supervisor->jail.fds[JAIL_ROOT]);
+	scoped_process_list process_list = sandbox_usage(peer->supervisor->sandbox);
 	const struct usage usage = process_list_usage(&process_list);
 	const struct ipc_notice notice = {
 		.type = NOTICE_USAGE,
@@ -145,7 +145,7 @@ static int serve(struct peer *peer, const struct ipc_request *request, struct ip
 		return SERVED_WITH_REPLY;
 	case REQUEST_VIEW:
 		reply->path = descriptor_path(supervisor->view);
-		reply->root = descriptor_path(supervisor->jail.fds[JAIL_ROOT]);
+		reply->root = descriptor_path(supervisor->sandbox->root);
 		return SERVED_WITH_REPLY;
 	case REQUEST_RELAX:
 		alerts_relax(supervisor);

@@ -4,7 +4,7 @@
 
 #include "core/event/event.h"
 #include "core/policy/policy.h"
-#include "core/sandbox/namespace/cgroup.h"
+#include "core/sandbox/cgroup.h"
 
 /*
  * Fails for a limit that the user chose and nothing can hold. `dir` is on the state's disk. Always

@@ -9,7 +9,7 @@
 #include "core/policy/lint.h"
 #include "core/policy/remembered.h"
 #include "core/sandbox/etc.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/stage.h"
 #include "core/session/recovery.h"
 #include "core/setup/assistant_setup.h"
 #include "core/supervisor/alerts.h"
@@ -140,12 +140,12 @@ static void raise_file_limit(void)
 int setup_jail(struct supervisor *supervisor, struct error *err)
 {
 	const char *workspace = supervisor->session->workspace, *cwd = supervisor->launch->cwd;
-	struct jail_spec spec = {
+	struct sandbox_spec spec = {
 		.plan = &supervisor->layout.plan,
 		.session_path = supervisor->session->path,
 		.workspace = workspace,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
-
+		.cgroup = &supervisor->cgroup,
 		.trap_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true),
 		.trap_reads = policy_number(&supervisor->policy, KEY_READS, false),
 		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false),
@@ -155,12 +155,8 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	etc_add_account(&supervisor->layout.plan);
 	if (resource_limits_resolve(&spec.limits, &supervisor->cgroup, &supervisor->policy,
 				    supervisor->session->dir, err) < 0 ||
-	    jail_start(&supervisor->jail, &spec, err) < 0 ||
-	    cgroup_add(&supervisor->cgroup, supervisor->jail.init, err) < 0)
-		return -1;
-	/* Meanwhile init builds the jail. */
-	spec.trap_exits = processes_need_exit_traps();
-	if (jail_send_filter(&supervisor->jail, &spec, err) < 0)
+	    sandbox_start(&supervisor->sandbox, &spec, err) < 0 ||
+	    sandbox_await_network(supervisor->sandbox, err) < 0)
 		return -1;
 	supervisor->limits = spec.limits;
 	raise_file_limit();
@@ -171,28 +167,28 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 		return -1;
 	supervisor->detectors = alerts_new_detectors(supervisor);
 	supervisor->recorded_policy = policy_to_json(&supervisor->policy);
-	if (jail_await(&supervisor->jail, err) < 0 ||
+	if (sandbox_await_root(supervisor->sandbox, err) < 0 ||
 	    network_populate(supervisor->network, &variables, err) < 0)
 		return -1;
 	decoys_add_variables(supervisor->decoys, &variables);
 	settle_variables(supervisor, &variables);
-	supervisor->view = file_open_beneath(supervisor->jail.fds[JAIL_ROOT], workspace + 1,
+	supervisor->view = file_open_beneath(supervisor->sandbox->root, workspace + 1,
 					     O_PATH | O_DIRECTORY, 0);
 	return supervisor->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
 }
 
-struct watch *setup_watch(const struct supervisor *supervisor, struct watch_hooks hooks)
+void setup_watch(const struct supervisor *supervisor, struct sandbox_hooks hooks)
 {
 	struct watch_spec spec = {
-		supervisor->session->workspace, &supervisor->network->keys.forward,
+		supervisor->session->workspace,
+		&supervisor->network->keys.forward,
 		.home = policy_number(&supervisor->policy, KEY_READS, false)
 				? supervisor->policy.home
 				: NULL,
-		.nests = policy_number(&supervisor->policy, KEY_USER_NAMESPACES, false)
 	};
 
 	policy_texts(&supervisor->policy, KEY_PROGRAMS, &spec.assistants);
-	return watch_new(supervisor->loop, &supervisor->jail, spec, hooks);
+	sandbox_watch(supervisor->sandbox, supervisor->loop, spec, hooks);
 }
 
 /* What the profiles came to on this machine. */

@@ -10,7 +10,7 @@ int setup_session(struct supervisor *, int client, struct error *);
  * With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
  */
 int setup_jail(struct supervisor *, struct error *);
-struct watch *setup_watch(const struct supervisor *, struct watch_hooks);
+void setup_watch(const struct supervisor *, struct sandbox_hooks);
 int setup_announce(struct supervisor *, struct error *); /* Records the start, and lists it. */
 
 #endif

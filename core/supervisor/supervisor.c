@@ -7,8 +7,7 @@
 #include "core/detect/detectors.h"
 #include "core/event/seal.h"
 #include "core/policy/assistant.h"
-#include "core/sandbox/namespace/process_list.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/stage.h"
 #include "core/session/gc.h"
 #include "core/setup/follower.h"
 #include "core/setup/home.h"
@@ -43,7 +42,7 @@ static void fail(struct supervisor *supervisor, const struct error *err)
 {
 	if (!supervisor->failure)
 		supervisor->failure = xstrdup(err->message);
-	jail_kill(&supervisor->jail);
+	sandbox_kill(supervisor->sandbox);
 }
 
 int64_t supervisor_append(struct supervisor *supervisor, const struct journal_event *event,
@@ -98,11 +97,7 @@ void supervisor_pause(struct supervisor *supervisor, bool paused)
 		return;
 	supervisor->paused = paused;
 	supervisor->paused_by_alert &= paused;
-	/* The tracer stops what it traces, and signals stop the rest. */
-	if (supervisor->watch)
-		watch_pause(supervisor->watch, paused);
-	(paused ? process_list_freeze : process_list_thaw)(supervisor->jail.fds[JAIL_ROOT],
-							   &supervisor->frozen);
+	sandbox_freeze(supervisor->sandbox, paused);
 	supervisor_record(supervisor, EVENT_OF(paused ? EVENT_PAUSE : EVENT_UNPAUSE));
 	if (!paused)
 		approvals_reconsider(supervisor->approvals);
@@ -114,11 +109,11 @@ static void on_stop_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 	struct supervisor *supervisor = context;
 
 	if (supervisor->stop_stage++ > 1) {
-		jail_kill(&supervisor->jail);
+		sandbox_kill(supervisor->sandbox);
 		return;
 	}
 	approvals_close(supervisor->approvals);
-	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGHUP);
+	sandbox_signal(supervisor->sandbox, SANDBOX_EVERY_PROCESS, SIGHUP);
 	loop_soon(supervisor->stop_timer, KILL_AFTER_MS);
 }
 
@@ -131,12 +126,12 @@ void supervisor_stop(struct supervisor *supervisor)
 	/* What an alert has frozen gets no time to tidy up. */
 	if (supervisor->paused_by_alert) {
 		supervisor->was_halted = true;
-		jail_kill(&supervisor->jail);
+		sandbox_kill(supervisor->sandbox);
 		return;
 	}
-	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGTERM);
+	sandbox_signal(supervisor->sandbox, SANDBOX_EVERY_PROCESS, SIGTERM);
 	supervisor_pause(supervisor, false);
-	jail_signal(&supervisor->jail, JAIL_EVERYONE, SIGCONT);
+	sandbox_signal(supervisor->sandbox, SANDBOX_EVERY_PROCESS, SIGCONT);
 	supervisor->stop_timer = evtimer_new(supervisor->loop, on_stop_timer, supervisor);
 	loop_soon(supervisor->stop_timer, HANG_UP_AFTER_MS);
 }
@@ -168,13 +163,10 @@ static void on_trapped(void *context, struct trap *trap)
 	}
 }
 
-static void on_command_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_command_ended(void *context, int command, int status)
 {
 	struct supervisor *supervisor = context;
-	int command, status;
 
-	if (!jail_next_end(&supervisor->jail, &command, &status))
-		return;
 	if (command) {
 		console_end(supervisor, command, status);
 		return;
@@ -214,10 +206,10 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	supervisor->commands = commands_new();
 
 	supervisor->watchdog = watchdog_new(supervisor);
-	supervisor->watch = setup_watch(
-		supervisor, (struct watch_hooks){ on_trapped, ports_note_listener, commands_refused,
-						  commands_ended, commands_found, supervisor });
-	loop_on_readable(loop, supervisor->jail.channel, on_command_ended, supervisor);
+	setup_watch(supervisor,
+		    (struct sandbox_hooks){ on_trapped, ports_note_listener, commands_refused,
+					    commands_ended, commands_found, on_command_ended,
+					    supervisor });
 	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
 	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
 	loop_on_signal(loop, SIGINT, on_signal, supervisor);
@@ -229,7 +221,7 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 	scoped_wire wire = { .fd = client };
 	struct error ignored;
 
-	jail_finish(&supervisor->jail);
+	sandbox_wait(supervisor->sandbox);
 	cgroup_close(&supervisor->cgroup);
 	if (supervisor->session)
 		session_unlock(supervisor->session, SESSION_RUNNING);
@@ -246,11 +238,10 @@ static void wind_down(struct supervisor *supervisor)
 	struct error ignored;
 
 	supervisor->is_ending = true;
-	jail_kill(&supervisor->jail);
+	sandbox_kill(supervisor->sandbox);
 	follower_stop(supervisor->follower);
 	network_wind_down(supervisor->network);
-	watch_let_go(supervisor->watch);
-	jail_finish(&supervisor->jail);
+	sandbox_wait(supervisor->sandbox);
 	supervisor->jail_gone = true;
 	decoys_poll(supervisor->decoys);
 	control_stop_listening(supervisor->control);
@@ -261,7 +252,7 @@ static void wind_down(struct supervisor *supervisor)
 	cgroup_close(&supervisor->cgroup);
 	persistent_files_close(supervisor->kept);
 
-	watch_stop(supervisor->watch);
+	sandbox_unwatch(supervisor->sandbox);
 	upper_watch_close(supervisor->upper);
 	network_close(supervisor->network);
 	checkpointer_close(supervisor->checkpointer);
@@ -273,7 +264,8 @@ static void wind_down(struct supervisor *supervisor)
 static void unmount(struct supervisor *supervisor)
 {
 	close_fd(&supervisor->view);
-	jail_close(&supervisor->jail);
+	sandbox_free(supervisor->sandbox);
+	supervisor->sandbox = NULL;
 	session_unlock(supervisor->session, SESSION_MOUNTS);
 }
 

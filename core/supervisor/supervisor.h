@@ -5,8 +5,7 @@
 #include "core/event/journal.h"
 #include "core/event/seal.h"
 #include "core/policy/policy.h"
-#include "core/sandbox/namespace/cgroup.h"
-#include "core/sandbox/namespace/trap/trap.h"
+#include "core/sandbox/sandbox.h"
 #include "core/secrets/redact.h"
 #include "core/session/launch.h"
 #include "core/setup/layout.h"
@@ -22,7 +21,7 @@ struct supervisor {
 	struct journal *journal;
 	struct redactor *redactor; /* All that is stored goes through it. */
 	struct overlay overlay;
-	struct jail jail;
+	struct sandbox *sandbox;
 	struct layout layout;
 	struct strlist watched; /* The host's directories, until the follower has them. */
 	struct limits limits;
@@ -32,7 +31,6 @@ struct supervisor {
 
 	struct event_base *loop;
 	struct workers *workers;
-	struct watch *watch;
 	struct upper_watch *upper;
 	struct follower *follower;
 	struct table written;  /* The workspace's paths that have a write event, if no trap records
@@ -56,7 +54,6 @@ struct supervisor {
 	struct checkpointer *checkpointer;
 	struct flusher *flusher;
 
-	struct table frozen;
 	struct event *stop_timer;
 	int stop_stage; /* 0 until it is asked to stop. */
 	bool is_ending; /* It was asked to stop, or its command has ended. */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/sandbox/namespace/process_list.h"
+#include "core/sandbox/process_list.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/disk_quota.h"
 #include "core/util/clock.h"
@@ -133,7 +133,7 @@ static void find_runaway(const struct watchdog *self, const struct process_list 
 static size_t signal_runaways(const struct watchdog *self, const char *name, uint64_t since,
 			      int signal)
 {
-	scoped_process_list process_list = process_list_take(self->root);
+	scoped_process_list process_list = sandbox_usage(self->supervisor->sandbox);
 	size_t count = 0, matches = 0;
 
 	for (size_t i = process_list.count; i-- > 1;) {
@@ -223,7 +223,7 @@ static void record_usage(struct watchdog *self, const struct process_list *proce
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct watchdog *self = context;
-	scoped_process_list process_list = process_list_take(self->root);
+	scoped_process_list process_list = sandbox_usage(self->supervisor->sandbox);
 	uint64_t period_ms = PERIOD_MAX_MS;
 
 	self->starts = 0;
@@ -264,7 +264,7 @@ struct watchdog *watchdog_new(struct supervisor *supervisor)
 	*self = (struct watchdog){
 		.supervisor = supervisor,
 		.limits = &supervisor->limits,
-		.root = supervisor->jail.fds[JAIL_ROOT],
+		.root = supervisor->sandbox->root,
 		.timer = evtimer_new(supervisor->loop, on_timer, self),
 		.deadline = evtimer_new(supervisor->loop, on_deadline, self),
 		.disk = disk_new(supervisor),

@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <poll.h>
 
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/stage.h"
 #include "core/session/client.h"
 #include "core/setup/follower.h"
 #include "core/supervisor/network.h"
@@ -137,7 +137,7 @@ static void on_report(void *context, const struct journal_event *event)
 int workspace_follow(struct supervisor *supervisor, struct error *err)
 {
 	const struct rewriter rewriter = { supervisor->session, supervisor->view,
-					   supervisor->jail.fds[JAIL_ROOT], .mounts = -1 };
+					   supervisor->sandbox->root, .mounts = -1 };
 
 	supervisor->follower = follower_start(supervisor->loop, &rewriter, &supervisor->watched,
 					      on_report, supervisor, err);

@@ -4,10 +4,9 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "core/sandbox/namespace/jail.h"
-#include "core/sandbox/namespace/mounts.h"
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/mounts.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/stage.h"
 #include "core/sandbox/tools.h"
 #include "core/store/directories.h"
 #include "core/util/channel.h"
@@ -52,8 +51,8 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 	if (namespaces_enter(CLONE_NEWNS, err) < 0)
 		return -1;
 	fds[1] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-	if (mounts_enter(&(struct jail_spec){ .plan = &plan, .session_path = session->path }, err) <
-	    0)
+	if (mounts_enter(&(struct sandbox_spec){ .plan = &plan, .session_path = session->path },
+			 err) < 0)
 		return namespaces_blame_apparmor(err);
 	fds[0] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return fds[0] < 0 || fds[1] < 0 ? error_errno(err, "open the new root") : 0;

@@ -10,8 +10,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "core/sandbox/namespace/jail.h"
-#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/sandbox.h"
+#include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/process.h"
 
@@ -22,8 +22,8 @@ static _Noreturn void run(int channel, char **argv)
 	int traps;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	if (seccomp_filter_compile(&filter, &(struct jail_spec){ .trap_writes = true }, &err) ==
-		    0 &&
+	if (seccomp_filter_compile(&filter, &(struct sandbox_spec){ .trap_writes = true }, false,
+				   &err) == 0 &&
 	    (traps = seccomp_filter_install(&filter, &err)) >= 0) {
 		if (channel_send(channel, "", 1, &traps, 1) == 0)
 			execvp(*argv, argv);

@@ -2,7 +2,7 @@
  * would act on a jail has a stand-in here, which the linker takes in place of the real one. */
 #include "core/supervisor/control.h"
 #include "core/event/describe.h"
-#include "core/sandbox/namespace/process_list.h"
+#include "core/sandbox/process_list.h"
 #include "core/setup/persistent_files.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
@@ -36,7 +36,7 @@ void console_close_stream(struct peer *peer UNUSED, int stream UNUSED) {}
 void console_signal(const struct peer *peer UNUSED, int signal) { require(signal > 0 && signal < NSIG); }
 void console_peer_progressed(struct peer *peer UNUSED) {}
 void console_leave(struct peer *peer UNUSED) {}
-struct process_list process_list_take(int root UNUSED) { return (struct process_list){ 0 }; }
+struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return (struct process_list){ 0 }; }
 struct usage process_list_usage(const struct process_list *process_list UNUSED) { return (struct usage){ 0 }; }
 void process_list_free(struct process_list *process_list UNUSED) {}
 json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }

@@ -3,7 +3,6 @@
 
 #include "core/event/event.h"
 #include "core/policy/command_pattern.h"
-#include "core/sandbox/namespace/trap/decode.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/host_scan.h"
@@ -21,7 +20,7 @@ static int read_command(struct action *action, const char *line, struct error *e
 			memmove(at, at + 1, strlen(at));
 	action->type = ACTION_EXEC;
 	action->exec.path = xstrdup(action->exec.argv.items[0]);
-	action->exec.role = decode_is_shell_name(action->exec.path) ? ROLE_SHELL : ROLE_COMMAND;
+	action->exec.role = role_is_shell_name(action->exec.path) ? ROLE_SHELL : ROLE_COMMAND;
 	return 0;
 }
 

@@ -6,8 +6,8 @@
 #include <fnmatch.h>
 #include <sched.h>
 
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
+#include "core/sandbox/namespaces.h"
 
 #define ADDRESS "127.0.0.1"
 #define PORT 8080
@@ -123,7 +123,7 @@ int hosts_open(struct hosts *hosts, const struct lesson *lesson, struct event_ba
 	       struct error *err)
 {
 	*hosts = (struct hosts){ lesson_get(lesson, "hosts"), .requests = json_array() };
-	if (namespaces_enter(CLONE_NEWNET, err) < 0 || network_raise_loopback(err) < 0)
+	if (namespaces_enter(CLONE_NEWNET, err) < 0 || loopback_raise(err) < 0)
 		return error_wrap(err, "set up the lesson's offline network");
 	hosts->server = evhttp_new(loop);
 	if (!hosts->server || evhttp_bind_socket(hosts->server, ADDRESS, PORT) < 0)

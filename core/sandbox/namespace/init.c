@@ -10,18 +10,18 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "core/sandbox/namespace/mounts.h"
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/network.h"
-#include "core/sandbox/namespace/privileges.h"
-#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/loopback.h"
+#include "core/sandbox/mounts.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/privileges.h"
+#include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
 
 struct init {
-	const struct jail_spec *spec;
+	const struct sandbox_spec *spec;
 	int channel, sockets;
 	int outer[JAIL_FDS];
 	mode_t umask;
@@ -33,7 +33,7 @@ struct init {
 
 static int separate(struct init *init, uid_t uid, gid_t gid, struct error *err)
 {
-	const struct jail_spec *spec = init->spec;
+	const struct sandbox_spec *spec = init->spec;
 	bool is_mapped = false;
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds(&init->channel, 1) < 0 ||
@@ -43,15 +43,15 @@ static int separate(struct init *init, uid_t uid, gid_t gid, struct error *err)
 		channel_receive(init->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
 	if ((!is_mapped && namespaces_map_ids(uid, gid, err) < 0) ||
 	    limits_enter_init(&spec->limits, err) < 0 || namespaces_separate(err) < 0 ||
-	    network_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER],
-			   &init->outer[JAIL_ICMP], err) < 0)
+	    loopback_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER],
+			    &init->outer[JAIL_ICMP], err) < 0)
 		return -1;
 	return 0;
 }
 
 static int build(struct init *init, struct error *err)
 {
-	const struct jail_spec *spec = init->spec;
+	const struct sandbox_spec *spec = init->spec;
 	struct seccomp_filter filter;
 	int sockets[2];
 
@@ -178,7 +178,7 @@ static void handle_order(struct init *init)
 		leave();
 	if (!order.signal)
 		start_command(init, order.command, fds);
-	else if (order.command == JAIL_EVERYONE)
+	else if (order.command == SANDBOX_EVERY_PROCESS)
 		kill(-1, order.signal);
 	for (size_t i = 0; order.signal && i < ARRAY_SIZE(init->commands); i++) {
 		pid_t pid = init->commands[i].pid;
@@ -253,7 +253,7 @@ static void report_stage(const struct init *init, const struct init_report *repo
 		close(init->outer[i]);
 }
 
-void init_run(const struct jail_spec *spec, int channel, uid_t uid, gid_t gid)
+void init_run(const struct sandbox_spec *spec, int channel, uid_t uid, gid_t gid)
 {
 	struct init init = { .spec = spec, .channel = channel, .umask = umask(022) };
 	struct init_report report = { 0 };

@@ -2,14 +2,18 @@
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/wait.h>
 
+#include "core/sandbox/backend.h"
 #include "core/sandbox/namespace/init.h"
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/namespace/streams.h"
+#include "core/sandbox/namespace/trap/processes.h"
+#include "core/sandbox/namespace/trap/watch.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
+#include "core/util/loop.h"
 
 /* A message that init left unread resets the channel, which reads as its end before the report. */
 static int receive_report(const struct jail *jail, struct init_report *report, int *fds,
@@ -20,38 +24,41 @@ static int receive_report(const struct jail *jail, struct init_report *report, i
 	return got ? got : channel_receive(jail->channel, report, sizeof(*report), fds, count);
 }
 
-static int await_stage(struct jail *jail, enum jail_fd first, enum jail_fd end, struct error *err)
+static int explain_failure(struct error *err)
 {
-	struct init_report report;
-
-	if (receive_report(jail, &report, jail->fds + first, end - first) <= 0)
-		return error_set(err, "init died while it built the jail");
-	if (report.status < 0) {
-		*err = report.error;
-		return -1;
-	}
-	for (enum jail_fd i = first; i < end; i++)
-		if (jail->fds[i] < 0)
-			return error_set(err,
-					 "init's descriptors did not arrive; raise 'ulimit -n'");
-	return 0;
-}
-
-static int abandon(struct jail *jail, struct error *err)
-{
-	jail_close(jail);
 	namespaces_blame_apparmor(err);
 	return error_wrap(err, "set up the jail");
 }
 
-int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *err)
+/* Waits for init's next report, and stores the descriptors that come with it. */
+static int await_stage(struct jail *jail, int *const *slots, size_t count, struct error *err)
 {
+	struct init_report report;
+	int fds[CHANNEL_FDS_MAX];
+	bool is_complete = true;
+
+	if (receive_report(jail, &report, fds, count) <= 0)
+		return error_set(err, "set up the jail: init died while it built the jail");
+	for (size_t i = 0; i < count; i++)
+		is_complete &= (*slots[i] = fds[i]) >= 0;
+	if (report.status < 0)
+		*err = report.error;
+	else if (!is_complete)
+		error_set(err, "init's descriptors did not arrive; raise 'ulimit -n'");
+	else
+		return 0;
+	return explain_failure(err);
+}
+
+static int jail_start(struct sandbox *sandbox, const struct sandbox_spec *spec, struct error *err)
+{
+	struct jail *jail = (struct jail *)sandbox;
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
 	int ends[2];
 
-	*jail = (struct jail){ .channel = -1 };
-	memset(jail->fds, -1, sizeof(jail->fds));
+	jail->channel = jail->sockets = jail->traps = jail->mounts = -1;
+	jail->nests = spec->nests;
 	if (channel_open(ends) < 0)
 		return error_errno(err, "open a channel to the jail");
 	jail->init = namespaces_fork(err);
@@ -59,28 +66,58 @@ int jail_start(struct jail *jail, const struct jail_spec *spec, struct error *er
 		init_run(spec, ends[1], uid, gid);
 	close(ends[1]);
 	jail->channel = ends[0];
-	if (jail->init > 0 && uid == 0) {
+	if (jail->init < 0)
+		return explain_failure(err);
+	if (uid == 0) {
 		bool is_mapped = namespaces_map_nobody(jail->init);
 
 		channel_send(jail->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
 	}
-	return jail->init < 0 ? abandon(jail, err) : 0;
-}
-
-int jail_send_filter(struct jail *jail, const struct jail_spec *spec, struct error *err)
-{
-	if (seccomp_filter_compile(&jail->filter, spec, err) < 0)
-		return abandon(jail, err);
+	if (cgroup_add(spec->cgroup, jail->init, err) < 0 ||
+	    seccomp_filter_compile(&jail->filter, spec, processes_need_exit_traps(), err) < 0)
+		return -1;
 	/* If this is lost, init has failed, and its report says why. */
 	channel_send(jail->channel, &jail->filter, sizeof(jail->filter), NULL, 0);
-	return await_stage(jail, JAIL_DNS, JAIL_ROOT, err) < 0 ? abandon(jail, err) : 0;
+	return 0;
 }
 
-int jail_await(struct jail *jail, struct error *err)
+static int jail_await_network(struct sandbox *sandbox, struct error *err)
 {
-	if (await_stage(jail, JAIL_ROOT, JAIL_FDS, err) < 0)
-		return abandon(jail, err);
+	int *const slots[] = { &sandbox->dns, &sandbox->listener, &sandbox->icmp };
+
+	return await_stage((struct jail *)sandbox, slots, ARRAY_SIZE(slots), err);
+}
+
+static int jail_await_root(struct sandbox *sandbox, struct error *err)
+{
+	struct jail *jail = (struct jail *)sandbox;
+	int *const slots[] = { &sandbox->root, &jail->traps, &jail->sockets, &jail->mounts };
+
+	if (await_stage(jail, slots, ARRAY_SIZE(slots), err) < 0)
+		return -1;
 	return file_set_nonblocking(jail->channel) < 0 ? error_errno(err, "talk to init") : 0;
+}
+
+static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	const struct jail *jail = context;
+	struct init_report report;
+	int got = receive_report(jail, &report, NULL, 0);
+
+	if (got > 0)
+		jail->hooks.command_ended(jail->hooks.context, report.command, report.status);
+	else if (got == 0 || errno != EAGAIN) /* Init is gone, so the kernel killed command 0. */
+		jail->hooks.command_ended(jail->hooks.context, 0, 128 + SIGKILL);
+}
+
+static void jail_watch(struct sandbox *sandbox, struct event_base *loop, struct watch_spec spec,
+		       struct sandbox_hooks hooks)
+{
+	struct jail *jail = (struct jail *)sandbox;
+
+	jail->hooks = hooks;
+	jail->watch = watch_new(loop, jail, spec);
+	jail->report_ready = loop_on_readable(loop, jail->channel, on_report, jail);
 }
 
 static void add_words(struct buffer *out, const struct strlist *words)
@@ -105,13 +142,15 @@ static int order_start(const struct jail *jail, const struct strlist *argv,
 			    (int[]){ inner[0], inner[1], inner[2], file }, 4);
 }
 
-int jail_run(struct jail *jail, const struct strlist *argv, const struct strlist *environment,
-	     const struct winsize *size, int outer[3], struct error *err)
+static int jail_spawn(struct sandbox *sandbox, const struct strlist *argv,
+		      const struct strlist *environment, const struct winsize *size, int outer[3],
+		      struct error *err)
 {
+	struct jail *jail = (struct jail *)sandbox;
 	struct streams streams;
 	int result = 0;
 
-	if (streams_open(&streams, jail->fds[JAIL_ROOT], size) < 0)
+	if (streams_open(&streams, sandbox->root, size) < 0)
 		result = error_errno(err, "open the command's %s", size ? "terminal" : "pipes");
 	else if (order_start(jail, argv, environment, streams.inner) < 0)
 		result = error_errno(err, "start the command");
@@ -122,51 +161,104 @@ int jail_run(struct jail *jail, const struct strlist *argv, const struct strlist
 	return result < 0 ? -1 : jail->next_command++;
 }
 
-bool jail_next_end(const struct jail *jail, int *command, int *status)
+static void jail_signal(struct sandbox *sandbox, int command, int signal)
 {
-	struct init_report report;
-	int got = receive_report(jail, &report, NULL, 0);
-
-	*command = got > 0 ? report.command : 0;
-	*status = got > 0 ? report.status : 128 + SIGKILL;
-	return got >= 0 || errno != EAGAIN;
-}
-
-void jail_signal(const struct jail *jail, int command, int signal)
-{
+	const struct jail *jail = (struct jail *)sandbox;
 	const struct init_order order = { command, signal };
 
 	channel_send(jail->channel, &order, sizeof(order), NULL, 0);
 }
 
-int jail_socket(const struct jail *jail, int family)
+/* The tracer stops the threads that it traces, and SIGSTOP stops the rest. */
+static void jail_freeze(struct sandbox *sandbox, bool frozen)
 {
+	struct jail *jail = (struct jail *)sandbox;
+
+	if (jail->watch)
+		watch_pause(jail->watch, frozen);
+	if (frozen)
+		process_list_freeze(sandbox->root, &jail->stopped);
+	else
+		process_list_thaw(sandbox->root, &jail->stopped);
+}
+
+static struct process_list jail_usage(const struct sandbox *sandbox)
+{
+	return process_list_take(sandbox->root);
+}
+
+static int jail_socket(struct sandbox *sandbox, int family)
+{
+	const struct jail *jail = (struct jail *)sandbox;
 	int socket = -1;
 
-	if (channel_send(jail->fds[JAIL_SOCKETS], &family, sizeof(family), NULL, 0) == 0)
-		channel_receive(jail->fds[JAIL_SOCKETS], &family, sizeof(family), &socket, 1);
+	if (channel_send(jail->sockets, &family, sizeof(family), NULL, 0) == 0)
+		channel_receive(jail->sockets, &family, sizeof(family), &socket, 1);
 	return socket;
 }
 
-void jail_kill(const struct jail *jail)
+static void jail_kill(struct sandbox *sandbox)
 {
+	const struct jail *jail = (struct jail *)sandbox;
+
 	if (jail->init > 0)
 		kill(jail->init, SIGKILL);
 }
 
-void jail_finish(struct jail *jail)
+/* The kernel ends every other process of a pid namespace before its init can be reaped. */
+static void jail_wait(struct sandbox *sandbox)
 {
-	/* The kernel ends every other process of a pid namespace before it lets its init go. */
-	jail_kill(jail);
+	struct jail *jail = (struct jail *)sandbox;
+
+	if (jail->watch)
+		watch_stop_tracing(jail->watch);
 	if (jail->init > 0)
 		TEMP_FAILURE_RETRY(waitpid(jail->init, NULL, 0));
 	jail->init = 0;
 }
 
-void jail_close(struct jail *jail)
+static void jail_unwatch(struct sandbox *sandbox)
 {
-	jail_finish(jail);
-	close_fd(&jail->channel);
-	for (int i = 0; i < JAIL_FDS; i++)
-		close_fd(&jail->fds[i]);
+	struct jail *jail = (struct jail *)sandbox;
+
+	loop_drop(&jail->report_ready);
+	if (jail->watch)
+		watch_stop(jail->watch);
 }
+
+static void jail_close(struct sandbox *sandbox)
+{
+	struct jail *jail = (struct jail *)sandbox;
+
+	if (jail->watch)
+		watch_free(jail->watch);
+	table_free(&jail->stopped, NULL);
+	close_fd(&jail->channel);
+	close_fd(&jail->sockets);
+	close_fd(&jail->traps);
+	close_fd(&jail->mounts);
+}
+
+const struct sandbox_backend namespace_backend = {
+	.size = sizeof(struct jail),
+	.start = jail_start,
+	.await_network = jail_await_network,
+	.await_root = jail_await_root,
+	.watch = jail_watch,
+	.spawn = jail_spawn,
+	.signal = jail_signal,
+	.freeze = jail_freeze,
+	.usage = jail_usage,
+	.socket = jail_socket,
+	.kill = jail_kill,
+	.wait = jail_wait,
+	.unwatch = jail_unwatch,
+	.close = jail_close,
+	.trap_is_waiting = watch_is_waiting,
+	.trap_has_process = watch_has_process,
+	.trap_hold = watch_hold,
+	.trap_allow = watch_allow,
+	.trap_return = watch_return,
+	.trap_tell = watch_tell,
+	.trap_release = watch_release,
+};

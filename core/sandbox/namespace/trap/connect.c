@@ -3,7 +3,7 @@
 
 #include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/util/channel.h"
 

@@ -22,7 +22,6 @@ struct assistant {
 };
 
 enum decoded decode_exec(struct action *, struct claim *, struct call *, struct assistant *);
-bool decode_is_shell_name(const char *name); /* Or a wrapper's. */
 enum decoded decode_write(struct action *, struct call *);
 /* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
 enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);

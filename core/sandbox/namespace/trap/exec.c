@@ -5,17 +5,8 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-static const char *const shells[] = {
-	"sh",	"ash", "bash",	  "dash",  "ksh",  "ksh93", "mksh",   "zsh",	"fish", "csh",
-	"tcsh", "env", "timeout", "xargs", "nice", "nohup", "setsid", "stdbuf", "time", NULL,
-};
 /* One file that is many programs, chosen by argv[0]. */
 static const char *const toolboxes[] = { "busybox", "coreutils", "toybox", NULL };
-
-bool decode_is_shell_name(const char *name)
-{
-	return text_index(shells, name) >= 0;
-}
 
 /* A file that the jail could have written is no shell, whatever it is called. */
 static bool is_shell(const struct action *action, const struct location *program,
@@ -23,8 +14,8 @@ static bool is_shell(const struct action *action, const struct location *program
 {
 	const char *name = path_base(action->exec.path), *real_name = path_base(program->path);
 
-	return (text_index(shells, real_name) >= 0 ||
-		(text_index(toolboxes, real_name) >= 0 && text_index(shells, name) >= 0 &&
+	return (role_is_shell_name(real_name) ||
+		(text_index(toolboxes, real_name) >= 0 && role_is_shell_name(name) &&
 		 action->exec.argv.count &&
 		 text_equal(path_base(action->exec.argv.items[0]), name))) &&
 	       location_is_read_only(program, call);

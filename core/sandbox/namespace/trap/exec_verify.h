@@ -7,9 +7,7 @@
 
 #include <sys/stat.h>
 
-#include "core/event/action.h"
-
-enum finding { FINDING_SAME, FINDING_DIFFERS, FINDING_FAILED, FINDING_UNCHECKED };
+#include "core/sandbox/sandbox.h"
 
 /* What was judged. It owns its strings. */
 struct claim {

@@ -219,7 +219,7 @@ static pid_t number_inside(struct processes *table, pid_t pid, int pidfd)
 	return number > 0 ? number : read_field("self/fdinfo/", pidfd, "", "\nNSpid:");
 }
 
-static struct context inherit(const struct processes *table, pid_t pid)
+static struct process_context inherit(const struct processes *table, pid_t pid)
 {
 	for (int depth = 0; depth < ANCESTORS_MAX && pid > 1 && pid != table->init; depth++) {
 		struct process_stat child;
@@ -234,7 +234,7 @@ static struct context inherit(const struct processes *table, pid_t pid)
 										 : parent->context;
 	}
 	/* An orphan, whose parent ended before it did anything. Nothing covers it. */
-	return (struct context){ .role = ROLE_SHELL };
+	return (struct process_context){ .role = ROLE_SHELL };
 }
 
 struct process *processes_find(struct processes *table, pid_t thread)
@@ -276,7 +276,7 @@ void processes_free(struct processes *table)
 	free(table);
 }
 
-void process_enter(struct process *process, struct context context)
+void process_enter(struct process *process, struct process_context context)
 {
 	struct timespec now;
 

@@ -4,30 +4,21 @@
 
 #include <sys/types.h>
 
-#include "core/event/action.h"
+#include "core/sandbox/sandbox.h"
 
 struct event_base;
 struct processes;
-
-/* What an exec gives a process, and what its children inherit. */
-struct context {
-	int64_t command; /* The seq of the exec, or 0 if it is not known. */
-	int64_t author;	 /* The seq of the outermost command that covers it, or else its own. */
-	int64_t line;	 /* The seq of the `sh -c` or lone command that it is part of, or 0. */
-	enum role role;
-	bool covered, housekeeping;
-};
 
 struct process {
 	struct processes *table;
 	pid_t pid, jail_pid;
 	int pidfd;
 
-	struct context context;
-	struct context earlier; /* For children that were forked before the latest exec. */
-	uint64_t exec_tick;	/* 0 if it never made one. */
-	int exit_code;		/* From a trapped exit_group or the tracer, or -1. */
-	bool is_exit_known;	/* The tracer saw it end. */
+	struct process_context context;
+	struct process_context earlier; /* For children that were forked before the latest exec. */
+	uint64_t exec_tick;		/* 0 if it never made one. */
+	int exit_code;			/* From a trapped exit_group or the tracer, or -1. */
+	bool is_exit_known;		/* The tracer saw it end. */
 };
 
 /* Called for a process that made an exec. The code is -1 if it could not be learnt. */
@@ -46,8 +37,8 @@ void processes_note_exit(struct processes *, pid_t, int wait_status); /* Ignores
 void processes_report_ends(struct processes *);
 void processes_free(struct processes *); /* Reports those that are left as ended. */
 
-void process_enter(struct process *, struct context); /* It was allowed an exec. */
-int process_take_fd(const struct process *, int fd);  /* A copy of its descriptor. Sets errno. */
+void process_enter(struct process *, struct process_context); /* It was allowed an exec. */
+int process_take_fd(const struct process *, int fd); /* A copy of its descriptor. Sets errno. */
 /* Writes a line to its stderr, if that can be done without harm and without waiting. */
 void process_tell(const struct process *, const char *line, bool even_on_a_terminal);
 

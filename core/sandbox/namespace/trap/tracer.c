@@ -299,7 +299,7 @@ static void note_exec(struct tracer *self, pid_t process)
 	tracee = find_or_add(self, process);
 	if (!tracee->claim)
 		return;
-	finding = exec_verify(self->jail->fds[JAIL_ROOT], tracee->claim, &ran);
+	finding = exec_verify(self->jail->sandbox.root, tracee->claim, &ran);
 	if (finding == FINDING_DIFFERS)
 		kill(process, SIGKILL);
 	report_exec(self, tracee, finding, &ran);

@@ -2,9 +2,9 @@
 #include <seccomp.h>
 #include <stdio.h>
 
-#include "core/sandbox/namespace/seccomp.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/resolve.h"
+#include "core/sandbox/seccomp.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 

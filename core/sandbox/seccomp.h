@@ -1,6 +1,6 @@
 /* System call filters. Both need no_new_privs. */
-#ifndef CORE_SANDBOX_NAMESPACE_SECCOMP_H
-#define CORE_SANDBOX_NAMESPACE_SECCOMP_H
+#ifndef CORE_SANDBOX_SECCOMP_H
+#define CORE_SANDBOX_SECCOMP_H
 
 #include <linux/filter.h>
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 
 #include "core/util/error.h"
 
-struct jail_spec;
+struct sandbox_spec;
 
 #define CALL_FCHMODAT2 452 /* The same everywhere, and newer than our oldest headers. */
 
@@ -18,7 +18,7 @@ struct seccomp_filter {
 	struct sock_filter code[1024];
 };
 
-int seccomp_filter_compile(struct seccomp_filter *, const struct jail_spec *,
+int seccomp_filter_compile(struct seccomp_filter *, const struct sandbox_spec *, bool trap_exits,
 			   struct error *); /* The jail's. */
 /* Returns the descriptor on which trapped calls arrive, or -1. */
 int seccomp_filter_install(const struct seccomp_filter *, struct error *);

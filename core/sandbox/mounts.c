@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/mounts.h"
+#include "core/sandbox/mounts.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -6,8 +6,8 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
-#include "core/sandbox/namespace/namespaces.h"
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/stage.h"
 #include "core/store/session.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -378,7 +378,7 @@ static int explain(const struct mount_step *step, struct error *err)
 	return -1;
 }
 
-int mounts_enter(const struct jail_spec *spec, struct error *err)
+int mounts_enter(const struct sandbox_spec *spec, struct error *err)
 {
 	const struct mount_plan *plan = spec->plan;
 	/* A descriptor from before the new namespace would name the host's mounts. */

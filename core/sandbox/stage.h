@@ -1,7 +1,7 @@
 /* The directories of a session that its overlays are made of. They are set up while no jail runs.
  */
-#ifndef CORE_SANDBOX_NAMESPACE_STAGE_H
-#define CORE_SANDBOX_NAMESPACE_STAGE_H
+#ifndef CORE_SANDBOX_STAGE_H
+#define CORE_SANDBOX_STAGE_H
 
 #include <stdbool.h>
 

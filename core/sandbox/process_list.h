@@ -1,6 +1,6 @@
 /* The jail's processes as a whole, through its own /proc. `root` is the jail's root directory. */
-#ifndef CORE_SANDBOX_NAMESPACE_PROCESS_LIST_H
-#define CORE_SANDBOX_NAMESPACE_PROCESS_LIST_H
+#ifndef CORE_SANDBOX_PROCESS_LIST_H
+#define CORE_SANDBOX_PROCESS_LIST_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
 
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
@@ -19,7 +19,7 @@ static struct sockaddr_in address_of(uint32_t host_order, uint16_t port)
 	};
 }
 
-int network_raise_loopback(struct error *err)
+int loopback_raise(struct error *err)
 {
 	scoped_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_RUNNING };
@@ -82,9 +82,9 @@ static int open_socket(int type, struct sockaddr_in address)
 	return take_fd(&fd);
 }
 
-int network_set_up(int *dns, int *listener, int *icmp, struct error *err)
+int loopback_set_up(int *dns, int *listener, int *icmp, struct error *err)
 {
-	if (network_raise_loopback(err) < 0)
+	if (loopback_raise(err) < 0)
 		return -1;
 	if (add_address() < 0 || route_everything_here() < 0)
 		return error_errno(err, "route every address to loopback");

@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/stage.h"
+#include "core/sandbox/stage.h"
 
 #include <fnmatch.h>
 #include <linux/magic.h>

@@ -1,6 +1,6 @@
 /* What the jail gives up once it is built. */
-#ifndef CORE_SANDBOX_NAMESPACE_PRIVILEGES_H
-#define CORE_SANDBOX_NAMESPACE_PRIVILEGES_H
+#ifndef CORE_SANDBOX_PRIVILEGES_H
+#define CORE_SANDBOX_PRIVILEGES_H
 
 #include "core/sandbox/plan.h"
 

@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/privileges.h"
+#include "core/sandbox/privileges.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

@@ -1,6 +1,6 @@
 /* The jail's network: loopback alone, with every address routed to it. */
-#ifndef CORE_SANDBOX_NAMESPACE_NETWORK_H
-#define CORE_SANDBOX_NAMESPACE_NETWORK_H
+#ifndef CORE_SANDBOX_LOOPBACK_H
+#define CORE_SANDBOX_LOOPBACK_H
 
 #include "core/util/error.h"
 
@@ -12,7 +12,7 @@
 #define JAIL_GATEWAY_PORT 1
 
 /* Sets up the caller's new network namespace, and opens the gateway's sockets in it. */
-int network_set_up(int *dns, int *listener, int *icmp, struct error *);
-int network_raise_loopback(struct error *);
+int loopback_set_up(int *dns, int *listener, int *icmp, struct error *);
+int loopback_raise(struct error *);
 
 #endif

@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/process_list.h"
+#include "core/sandbox/process_list.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/cgroup.h"
+#include "core/sandbox/cgroup.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>

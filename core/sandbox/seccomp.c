@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/seccomp.h"
+#include "core/sandbox/seccomp.h"
 
 #include <linux/netlink.h>
 #include <sched.h>
@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "core/sandbox/namespace/jail.h"
+#include "core/sandbox/sandbox.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 
@@ -182,8 +182,8 @@ static int load(const struct seccomp_filter *filter, unsigned long flags, struct
 	return -1;
 }
 
-int seccomp_filter_compile(struct seccomp_filter *filter, const struct jail_spec *spec,
-			   struct error *err)
+int seccomp_filter_compile(struct seccomp_filter *filter, const struct sandbox_spec *spec,
+			   bool trap_exits, struct error *err)
 {
 	/* A call that is newer than these rules might be a way around them. */
 	static const struct sock_filter refuse_unknown[] = {
@@ -202,7 +202,7 @@ int seccomp_filter_compile(struct seccomp_filter *filter, const struct jail_spec
 		refuse_nesting(&rules);
 	if (limits_pin_cpus(&spec->limits))
 		add_rule(&rules, SCMP_ACT_ERRNO(EPERM), S(sched_setaffinity), 0, NULL);
-	if (spec->trap_exits)
+	if (trap_exits)
 		add_rule(&rules, SCMP_ACT_NOTIFY, S(exit_group), 0, NULL);
 	*filter = (struct seccomp_filter){ .length = ARRAY_SIZE(refuse_unknown) };
 	memcpy(filter->code, refuse_unknown, sizeof(refuse_unknown));

@@ -1,4 +1,4 @@
-#include "core/sandbox/namespace/namespaces.h"
+#include "core/sandbox/namespaces.h"
 
 #include <grp.h>
 #include <sched.h>
@@ -6,7 +6,7 @@
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 
-#include "core/sandbox/namespace/network.h"
+#include "core/sandbox/loopback.h"
 #include "core/util/file.h"
 
 #define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"

@@ -1,6 +1,6 @@
 /* The jail's cgroup, in a subtree of version 2 that is delegated to the user. */
-#ifndef CORE_SANDBOX_NAMESPACE_CGROUP_H
-#define CORE_SANDBOX_NAMESPACE_CGROUP_H
+#ifndef CORE_SANDBOX_CGROUP_H
+#define CORE_SANDBOX_CGROUP_H
 
 #include <sys/types.h>
 

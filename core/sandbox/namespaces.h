@@ -1,6 +1,6 @@
 /* New namespaces for the calling process. */
-#ifndef CORE_SANDBOX_NAMESPACE_NAMESPACES_H
-#define CORE_SANDBOX_NAMESPACE_NAMESPACES_H
+#ifndef CORE_SANDBOX_NAMESPACES_H
+#define CORE_SANDBOX_NAMESPACES_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,0 +1,421 @@
+#include "core/sandbox/namespace/trap/watch.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/ptrace.h>
+#include <sys/queue.h>
+#include <sys/syscall.h>
+
+#include "core/sandbox/namespace/trap/decode.h"
+#include "core/sandbox/namespace/trap/registers.h"
+#include "core/sandbox/namespace/trap/tracer.h"
+#include "core/sandbox/seccomp.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+
+#define REVISIT_MS 50
+/* A thread may never stop: a zombie, or the parent in a vfork. */
+#define ATTACH_LIMIT_MS 2000
+
+/* The `state` of a trap: a system call that waits for its answer. */
+struct notification {
+	struct trap *trap;
+	pid_t thread;		    /* The host's number for the caller. */
+	struct claim claim;	    /* For an exec, what is being decided. */
+	bool is_held;		    /* The tracer will verify the exec. */
+	pid_t attach_target;	    /* For a ptrace, the target as the debugger names it. */
+	int64_t attach_deadline_ms; /* For a ptrace, when the call goes ahead regardless. */
+	bool is_delayed;	    /* It was not answered at once, and is in the watch's list. */
+	LIST_ENTRY(notification) link;
+};
+
+struct watch {
+	struct jail *jail;
+	struct watch_spec spec;
+	struct event *ready;
+	struct processes *processes;
+	struct tracer *tracer;
+	struct notification *current; /* The one just received, until it is released. */
+	LIST_HEAD(notification_list, notification) delayed;
+	struct event *revisit;
+	struct assistant assistant;
+};
+
+static struct watch *watch_of(const struct trap *trap)
+{
+	return ((struct jail *)trap->sandbox)->watch;
+}
+
+static void respond(const struct trap *trap, int code, uint32_t flags)
+{
+	struct seccomp_notif_resp response = { .id = trap->id, .error = -code, .flags = flags };
+
+	/* This fails only if the thread was killed meanwhile. */
+	TEMP_FAILURE_RETRY(ioctl(watch_of(trap)->jail->traps, SECCOMP_IOCTL_NOTIF_SEND, &response));
+}
+
+static void let_through(const struct trap *trap)
+{
+	const struct notification *pending = trap->state;
+	struct tracer *tracer = watch_of(trap)->tracer;
+
+	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+	if (tracer)
+		tracer_note_continue(tracer, pending->thread);
+}
+
+static struct process *process_of(const struct trap *trap)
+{
+	const struct processes *processes = watch_of(trap)->processes;
+
+	return processes ? processes_get(processes, trap->pid) : NULL;
+}
+
+static bool is_unanswered(const struct trap *trap)
+{
+	return TEMP_FAILURE_RETRY(ioctl(watch_of(trap)->jail->traps, SECCOMP_IOCTL_NOTIF_ID_VALID,
+					&trap->id)) == 0;
+}
+
+static bool has_fatal_signal(const struct notification *pending)
+{
+	const struct tracer *tracer = watch_of(pending->trap)->tracer;
+
+	return tracer && tracer_has_fatal_signal(tracer, pending->thread);
+}
+
+bool watch_is_waiting(const struct trap *trap)
+{
+	const struct notification *pending = trap->state;
+
+	return is_unanswered(trap) && !(pending->is_delayed && has_fatal_signal(pending));
+}
+
+bool watch_has_process(const struct trap *trap)
+{
+	return process_of(trap) != NULL;
+}
+
+static bool starts_line(const struct action *action)
+{
+	for (size_t i = 1; action->exec.role == ROLE_SHELL && i < action->exec.argv.count; i++) {
+		const char *word = action->exec.argv.items[i];
+
+		if (word[0] == '-' && word[1] != '-' && strchr(word, 'c'))
+			return true;
+	}
+	return action->exec.role == ROLE_COMMAND;
+}
+
+void watch_hold(struct trap *trap)
+{
+	struct notification *pending = trap->state;
+	struct tracer *tracer = watch_of(trap)->tracer;
+
+	/* While the call waits, the thread's number cannot have been reused. */
+	pending->is_held = tracer && is_unanswered(trap) &&
+			   tracer_hold_exec(tracer, pending->thread, trap->pid);
+	trap->action.exec.unchecked = !pending->is_held;
+}
+
+void watch_allow(struct trap *trap, int64_t seq)
+{
+	struct notification *pending = trap->state;
+	const struct action *action = &trap->action;
+	struct process *process = action->type == ACTION_EXEC ? process_of(trap) : NULL;
+
+	if (process)
+		process_enter(process,
+			      (struct process_context){
+				      .command = seq,
+				      .author = action->covered ? trap->context.author : seq,
+				      .line = trap->context.line    ? trap->context.line
+					      : starts_line(action) ? seq
+								    : 0,
+				      .role = action->exec.role,
+				      .covered = action->covered || action->housekeeping ||
+						 action->exec.role == ROLE_COMMAND,
+				      .housekeeping = action->housekeeping,
+			      });
+	pending->claim.seq = seq;
+	let_through(trap);
+}
+
+void watch_return(const struct trap *trap, int code)
+{
+	respond(trap, code, 0);
+}
+
+void watch_tell(const struct trap *trap, const char *line)
+{
+	const struct process *process = process_of(trap);
+
+	/* An assistant draws its own screen, which a stray line would spoil and no model reads. */
+	if (process)
+		process_tell(process, line,
+			     process->context.role != ROLE_ASSISTANT ||
+				     !action_is_network(&trap->action));
+}
+
+void watch_release(struct trap *trap)
+{
+	struct notification *pending = trap->state;
+	struct watch *watch = watch_of(trap);
+
+	if (pending->is_delayed)
+		LIST_REMOVE(pending, link);
+	if (watch->current == pending)
+		watch->current = NULL;
+	if (pending->is_held) {
+		pending->claim.real_path = xstrdup(trap->action.exec.real_path);
+		pending->claim.argv = trap->action.exec.argv;
+		trap->action.exec.argv = (struct strlist){ 0 };
+		tracer_await_exec(watch->tracer, &pending->claim);
+	} else {
+		free(pending->claim.named);
+	}
+	free(pending);
+}
+
+/* Frees a trap that never reached the hooks. */
+static void discard(struct trap *trap)
+{
+	watch_release(trap);
+	action_free(&trap->action);
+	close_fd(&trap->socket);
+	free(trap);
+}
+
+static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice)
+{
+	struct watch *watch = watch_of(trap);
+	struct notification *pending = trap->state;
+	scoped_free char *root_path =
+		watch->jail->nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
+	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
+	scoped_free char *refused = seccomp_filter_refused_name(notice->data.nr);
+	struct call call = {
+		.number = notice->data.nr,
+		.thread = (pid_t)notice->pid,
+		.process = processes_find(watch->processes, (pid_t)notice->pid),
+		.root = own_root >= 0 ? own_root : watch->jail->sandbox.root,
+		.workspace = watch->spec.workspace,
+		.home = watch->spec.home,
+		.forwarded = watch->spec.forwarded,
+	};
+
+	memcpy(call.arguments, notice->data.args, sizeof(call.arguments));
+	if (call.number == SYS_exit_group) {
+		if (call.process)
+			call.process->exit_code = (int)(call.arguments[0] & 0xff);
+		return DECODED_NOTHING;
+	}
+	if (!call.process)
+		return DECODED_FAILURE;
+	trap->pid = call.process->pid;
+	trap->context = call.process->context;
+	trap->action.pid = call.process->jail_pid;
+	trap->action.command = call.process->context.command;
+	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
+	trap->action.housekeeping = trap->context.housekeeping;
+	if (tracer_would_adopt(watch->tracer, pending->thread) && is_unanswered(trap))
+		tracer_adopt(watch->tracer, pending->thread, trap->pid);
+	if (refused) {
+		watch->jail->hooks.refused(watch->jail->hooks.context, trap, refused);
+		errno = EPERM;
+		return DECODED_FAILURE;
+	}
+	if (call.number == SYS_execve || call.number == SYS_execveat)
+		return decode_exec(&trap->action, &pending->claim, &call, &watch->assistant);
+	if (call.number == SYS_listen) {
+		trap->action.type = ACTION_CONNECT;
+		trap->action.net.port = decode_listen(&call);
+		if (trap->action.net.port)
+			watch->jail->hooks.listens(watch->jail->hooks.context, trap);
+		return DECODED_NOTHING;
+	}
+	if (call.number == SYS_connect || call.number == SYS_sendto || call.number == SYS_sendmsg ||
+	    call.number == SYS_sendmmsg)
+		return decode_connect(&trap->action, &call, &trap->socket, &trap->address);
+	return decode_write(&trap->action, &call);
+}
+
+static void delay(struct watch *watch, struct notification *pending)
+{
+	pending->is_delayed = true;
+	LIST_INSERT_HEAD(&watch->delayed, pending, link);
+	loop_soon(watch->revisit, REVISIT_MS);
+}
+
+static bool awaits_target(struct watch *watch, const struct notification *pending)
+{
+	return clock_steady_ms() < pending->attach_deadline_ms && is_unanswered(pending->trap) &&
+	       tracer_release_target(watch->tracer, pending->thread, pending->attach_target);
+}
+
+static void on_revisit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct watch *watch = context;
+
+	for (struct notification *pending = LIST_FIRST(&watch->delayed), *next; pending;
+	     pending = next) {
+		next = LIST_NEXT(pending, link);
+		if (pending->attach_target && !awaits_target(watch, pending)) {
+			let_through(pending->trap);
+			discard(pending->trap);
+		} else if (is_unanswered(pending->trap)) {
+			/* The thread dies on its way back, so it never sees this result. */
+			if (has_fatal_signal(pending) && tracer_interrupt(pending->thread))
+				respond(pending->trap, ERESTARTNOINTR, 0);
+			loop_soon(watch->revisit, REVISIT_MS);
+		}
+	}
+}
+
+/* The tracer detaches from the debugger's target, and the kernel then decides on the attach. */
+static void on_ptrace(struct watch *watch, struct notification *pending,
+		      const struct seccomp_data *call)
+{
+	if (call->args[0] != PTRACE_TRACEME) {
+		pending->attach_target = (pid_t)call->args[1];
+		pending->attach_deadline_ms = clock_steady_ms() + ATTACH_LIMIT_MS;
+	}
+	if (pending->attach_target && awaits_target(watch, pending)) {
+		delay(watch, pending);
+		return;
+	}
+	/* A thread is detached at a stop, which it cannot reach in this call, so the call restarts.
+	 */
+	if (call->args[0] == PTRACE_TRACEME && tracer_release(watch->tracer, pending->thread))
+		respond(pending->trap, ERESTARTNOINTR, 0);
+	else
+		let_through(pending->trap);
+	discard(pending->trap);
+}
+
+static void on_released(void *context)
+{
+	const struct watch *watch = context;
+
+	event_active(watch->revisit, EV_TIMEOUT, 0);
+}
+
+static void on_exited(void *context, pid_t thread, int wait_status)
+{
+	const struct watch *watch = context;
+
+	processes_note_exit(watch->processes, thread, wait_status);
+}
+
+static void on_found(void *context, const struct claim *claim, enum finding finding,
+		     const struct strlist *ran)
+{
+	const struct watch *watch = context;
+
+	watch->jail->hooks.exec_checked(watch->jail->hooks.context,
+					&(struct exec_check){ finding, claim->jail_pid, claim->seq,
+							      claim->real_path, ran });
+}
+
+static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct watch *watch = context;
+	struct pollfd state[] = { { fd, POLLIN, 0 },
+				  { processes_ends(watch->processes), POLLIN, 0 } };
+	struct seccomp_notif notice = { 0 };
+	struct notification *pending;
+	struct trap *trap;
+	enum decoded result;
+
+	/* Receiving blocks, and the loop reports a hang-up as if it were input. */
+	if (poll(state, ARRAY_SIZE(state), 0) > 0 && (state[0].revents & POLLHUP))
+		event_del(watch->ready);
+	/* The end of one command belongs before what the next one does. */
+	if (state[1].revents)
+		processes_report_ends(watch->processes);
+	if (!(state[0].revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
+		return;
+	trap = xcalloc(1, sizeof(*trap));
+	pending = xcalloc(1, sizeof(*pending));
+	*pending = (struct notification){ .trap = trap, .thread = (pid_t)notice.pid };
+	*trap = (struct trap){
+		.socket = -1, .sandbox = &watch->jail->sandbox, .id = notice.id, .state = pending
+	};
+	if (notice.data.nr == SYS_ptrace) {
+		on_ptrace(watch, pending, &notice.data);
+		return;
+	}
+	result = decode(trap, &notice);
+	/* If the thread died, its number may have passed on, and we read a stranger. */
+	if (result == DECODED_ACTION && is_unanswered(trap)) {
+		watch->current = pending;
+		watch->jail->hooks.trapped(watch->jail->hooks.context, trap);
+		if (watch->current)
+			delay(watch, pending);
+		return;
+	}
+	if (result == DECODED_NOTHING)
+		let_through(trap);
+	else
+		respond(trap, errno ? errno : EPERM, 0);
+	discard(trap);
+}
+
+struct watch *watch_new(struct event_base *loop, struct jail *jail, struct watch_spec spec)
+{
+	struct watch *watch = xcalloc(1, sizeof(*watch));
+
+	*watch = (struct watch){
+		.jail = jail,
+		.spec = spec,
+		.assistant.programs = &watch->spec.assistants,
+		.ready = loop_on_readable(loop, jail->traps, on_ready, watch),
+		.processes = processes_new(loop, jail->init, jail->nests, jail->hooks.process_ended,
+					   jail->hooks.context),
+		.tracer = tracer_new(
+			loop, jail, jail->nests,
+			(struct tracer_hooks){ on_found, on_exited, on_released, watch }),
+		.revisit = evtimer_new(loop, on_revisit, watch),
+	};
+	seccomp_filter_wake_in_place(jail->traps);
+	return watch;
+}
+
+void watch_pause(struct watch *watch, bool paused)
+{
+	if (watch->tracer)
+		tracer_pause(watch->tracer, paused);
+}
+
+void watch_stop_tracing(struct watch *watch)
+{
+	loop_drop(&watch->revisit);
+	if (watch->tracer)
+		tracer_free(watch->tracer);
+	watch->tracer = NULL;
+}
+
+void watch_stop(struct watch *watch)
+{
+	loop_drop(&watch->ready);
+	if (watch->processes)
+		processes_free(watch->processes);
+	watch->processes = NULL;
+}
+
+void watch_free(struct watch *watch)
+{
+	/* Only the ptrace calls in the list are the watch's own. */
+	for (struct notification *pending = LIST_FIRST(&watch->delayed), *next; pending;
+	     pending = next) {
+		next = LIST_NEXT(pending, link);
+		if (pending->attach_target)
+			discard(pending->trap);
+	}
+	strlist_free(&watch->spec.assistants);
+	free(watch->assistant.name);
+	free(watch->assistant.real_path);
+	free(watch->assistant.interpreter);
+	free(watch);
+}

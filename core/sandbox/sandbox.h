@@ -1,0 +1,148 @@
+/*
+ * The interface to a jail, whatever isolates it. A back end (backend.h) builds the jail, runs
+ * commands in it, and reports what they try to do as traps. The jail dies with the process that
+ * started it.
+ */
+#ifndef CORE_SANDBOX_SANDBOX_H
+#define CORE_SANDBOX_SANDBOX_H
+
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+
+#include "core/event/action.h"
+#include "core/sandbox/cgroup.h"
+#include "core/sandbox/plan.h"
+#include "core/sandbox/process_list.h"
+
+#define SANDBOX_EVERY_PROCESS (-1)
+
+struct event_base;
+
+enum isolation { ISOLATION_NAMESPACE };
+
+/* What to build. The sandbox borrows the pointers only until sandbox_start() returns. */
+struct sandbox_spec {
+	enum isolation isolation;
+	const struct mount_plan *plan;
+	const char *session_path;
+	const char *workspace, *cwd; /* Commands start in cwd if they can, else in the workspace. */
+	struct limits limits;
+	const struct cgroup *cgroup;
+	bool trap_writes, trap_reads;
+	bool nests; /* The jail may create user namespaces and mount in them. */
+};
+
+/* The sandbox owns these descriptors. Each is -1 until the call that waits for it has returned. */
+struct sandbox {
+	const struct sandbox_backend *backend;
+	int dns, listener, icmp; /* The gateway's sockets in the jail's network. */
+	int root;		 /* The jail's root directory. */
+};
+
+/* What an exec gives a process, and what its children inherit. */
+struct process_context {
+	int64_t command; /* The seq of the exec, or 0 if it is not known. */
+	int64_t author;	 /* The seq of the outermost command that covers it, or else its own. */
+	int64_t line;	 /* The seq of the `sh -c` or lone command that it is part of, or 0. */
+	enum role role;
+	bool covered, housekeeping;
+};
+
+/* An action that waits for its verdict. Only the thread that attempted it is blocked. */
+struct trap {
+	struct action action;
+	pid_t pid;			/* The host's number for the process. */
+	struct process_context context; /* The process's context before the action. */
+	int socket;			/* For a connect, a copy of the jail's socket. */
+	struct in6_addr address;	/* For a connect, the destination. */
+
+	/*
+	 * The handle by which the trap is answered. Only the back end interprets `id` and `state`.
+	 * A trap that has only `sandbox` and `pid` can still send its process a message.
+	 */
+	struct sandbox *sandbox;
+	uint64_t id;
+	void *state;
+};
+
+enum finding { FINDING_SAME, FINDING_DIFFERS, FINDING_FAILED, FINDING_UNCHECKED };
+
+/* The result of comparing what an exec ran with what was allowed. */
+struct exec_check {
+	enum finding finding;
+	int jail_pid;
+	int64_t seq;		   /* The exec's event. */
+	const char *real_path;	   /* The program that was allowed. */
+	const struct strlist *ran; /* For FINDING_DIFFERS, the argv of the process, now killed. */
+};
+
+struct sandbox_hooks {
+	/* The hook owns the trap, and must answer and free it, now or later. */
+	void (*trapped)(void *context, struct trap *);
+	/* A process began to listen on the TCP port in the trap's action. */
+	void (*listens)(void *context, const struct trap *);
+	/* A process made a system call that the jail always refuses. */
+	void (*refused)(void *context, const struct trap *, const char *call);
+	/* A process that made an exec has ended. The code is -1 if it is not known. */
+	void (*process_ended)(void *context, int jail_pid, int code);
+	/* An exec was checked, and the finding is not FINDING_SAME. */
+	void (*exec_checked)(void *context, const struct exec_check *);
+	/* A command from sandbox_spawn() has ended. The jail ends with command 0. */
+	void (*command_ended)(void *context, int command, int status);
+	void *context;
+};
+
+/* What the back end needs to describe actions. */
+struct watch_spec {
+	const char *workspace;
+	const struct strlist
+		*forwarded;	   /* Ports of the jail's localhost that lead to the host's. */
+	struct strlist assistants; /* Names of programs. The sandbox takes them over. */
+	const char *home;	   /* Reads beneath it are actions, unless it is NULL. */
+};
+
+/*
+ * Starting takes three calls, so that the caller can work while the jail is built. The first sets
+ * *out even if it fails. Only the first starts a process, and it needs a caller with one thread.
+ */
+int sandbox_start(struct sandbox **out, const struct sandbox_spec *, struct error *);
+int sandbox_await_network(struct sandbox *, struct error *);
+int sandbox_await_root(struct sandbox *, struct error *);
+/* Calls the hooks from the loop. Until then, each command waits at its exec. */
+void sandbox_watch(struct sandbox *, struct event_base *, struct watch_spec, struct sandbox_hooks);
+
+/*
+ * Starts a command, on a terminal if there is a size, and returns its number, counted from 0.
+ * The caller owns the three streams. With a terminal, the third is -1.
+ */
+int sandbox_spawn(struct sandbox *, const struct strlist *argv, const struct strlist *environment,
+		  const struct winsize *, int streams[3], struct error *);
+/* Signals a command's process group, or SANDBOX_EVERY_PROCESS. */
+void sandbox_signal(struct sandbox *, int command, int signal);
+void sandbox_freeze(struct sandbox *, bool frozen);
+/* Lists the jail's processes and what each uses. Any thread may call it. */
+struct process_list sandbox_usage(const struct sandbox *);
+/* Returns a new TCP socket in the jail's network, or -1. */
+int sandbox_socket(struct sandbox *, int family);
+
+/* Ending takes these calls, in this order. Each accepts NULL, and implies those before it. */
+void sandbox_kill(struct sandbox *);
+void sandbox_wait(struct sandbox *);	/* Returns once every process is gone. */
+void sandbox_unwatch(struct sandbox *); /* Reports the last exits. No hook is called after it. */
+void sandbox_free(struct sandbox *);	/* Unmounts the jail's files. */
+
+bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */
+bool trap_has_process(const struct trap *); /* False once its process has ended. */
+/* Call this before recording an allowed exec. It arranges the check, or sets exec.unchecked. */
+void trap_hold(struct trap *);
+/* Lets the action go ahead. `seq` is the number of its event. */
+void trap_allow(struct trap *, int64_t seq);
+/* Ends the call with an errno, or with success for 0, without letting the kernel run it. */
+void trap_return(const struct trap *, int code);
+/* Tells the process why it was refused. The trap may have been answered already. */
+void trap_explain(const struct trap *, const struct decision *);
+/* Tells the process of a failure that is not a verdict. */
+void trap_tell(const struct trap *, const char *problem);
+void trap_free(struct trap *); /* The trap must have been answered. */
+
+#endif
