@@ -161,7 +161,7 @@ int signature_check(struct signature *signature, int dir, const char *signers, s
 		signature->state = can_check(dir) ? SIGNING_BROKEN : SIGNING_UNCHECKED;
 		return 0;
 	}
-	signature->state = SIGNING_STRANGER;
+	signature->state = SIGNING_UNKNOWN_KEY;
 	key += strlen(" with ");
 	snprintf(signature->key, sizeof(signature->key), "%.*s", (int)strcspn(key, "\n"), key);
 	return signers ? find_signer(signature, dir, file, signers, err) : 0;

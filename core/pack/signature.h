@@ -9,7 +9,7 @@
 enum signing {
 	SIGNING_NONE,
 	SIGNING_BROKEN,
-	SIGNING_STRANGER, /* It fits, but no list of signers has its key. */
+	SIGNING_UNKNOWN_KEY, /* It fits, but no list of signers has its key. */
 	SIGNING_TRUSTED,
 	SIGNING_UNCHECKED, /* ssh-keygen does not run here. */
 };

@@ -40,38 +40,39 @@ static int open_file(const char *file, struct error *err)
 				   file);
 }
 
-static int unpack(struct draft *draft, int fd, const char *file, struct verification *found,
+static int unpack(struct temp_pack *temp, int fd, const char *file, struct verification *found,
 		  struct error *err)
 {
 	scoped_free char *altered = NULL;
 
-	strcpy(draft->name, DRAFT_PREFIX);
-	hash_random(draft->name + strlen(DRAFT_PREFIX), 16);
-	draft->dir = file_make_dirs(draft->packs, draft->name, 0700);
-	if (draft->dir < 0 || mkdirat(draft->dir, SESSION_UPPER, 0700) < 0)
+	strcpy(temp->name, DRAFT_PREFIX);
+	hash_random(temp->name + strlen(DRAFT_PREFIX), 16);
+	temp->dir = file_make_dirs(temp->packs, temp->name, 0700);
+	if (temp->dir < 0 || mkdirat(temp->dir, SESSION_UPPER, 0700) < 0)
 		return error_errno(err, "make a directory for %s", file);
-	if (archive_extract(fd, draft->dir, &altered, err) < 0 ||
-	    verify_unpacked(found, draft->dir, altered, err) < 0)
+	if (archive_extract(fd, temp->dir, &altered, err) < 0 ||
+	    verify_unpacked(found, temp->dir, altered, err) < 0)
 		return error_wrap(err, "%s", file);
 	return 0;
 }
 
-int draft_open(struct draft *draft, const char *file, struct verification *found, struct error *err)
+int temp_pack_open(struct temp_pack *temp, const char *file, struct verification *found,
+		   struct error *err)
 {
 	scoped_fd int fd = open_file(file, err);
 
-	return fd < 0 || (draft->packs = open_packs(err)) < 0 ? -1
-							      : unpack(draft, fd, file, found, err);
+	return fd < 0 || (temp->packs = open_packs(err)) < 0 ? -1
+							     : unpack(temp, fd, file, found, err);
 }
 
-void draft_close(struct draft *draft)
+void temp_pack_close(struct temp_pack *temp)
 {
 	struct error ignored;
 
-	if (*draft->name)
-		file_remove_tree(draft->packs, draft->name, &ignored);
-	close_fd(&draft->dir);
-	close_fd(&draft->packs);
+	if (*temp->name)
+		file_remove_tree(temp->packs, temp->name, &ignored);
+	close_fd(&temp->dir);
+	close_fd(&temp->packs);
 }
 
 static bool is_clone(int packs, const char *pack, const char *directory)
@@ -103,19 +104,19 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 		  struct error *err)
 {
 	scoped_fd int fd = open_file(file, err);
-	scoped_draft draft = DRAFT_INIT;
+	scoped_temp_pack temp = TEMP_PACK_INIT;
 	scoped_verification found = { 0 };
 	struct digest digest;
 	off_t size;
 	bool is_new;
 
-	if (fd < 0 || (draft.packs = open_packs(err)) < 0)
+	if (fd < 0 || (temp.packs = open_packs(err)) < 0)
 		return -1;
 	if (blob_stream(fd, -1, &digest, &size) < 0)
 		return error_errno(err, "read %s", file);
-	is_new = utimensat(draft.packs, digest.hex, NULL, 0) < 0;
-	if ((is_new ? unpack(&draft, fd, file, &found, err)
-		    : verify_kept_signature(&found, draft.packs, digest.hex, err)) < 0)
+	is_new = utimensat(temp.packs, digest.hex, NULL, 0) < 0;
+	if ((is_new ? unpack(&temp, fd, file, &found, err)
+		    : verify_kept_signature(&found, temp.packs, digest.hex, err)) < 0)
 		return -1;
 	if (found.problem) {
 		scoped_free char *summary = verification_summary(&found);
@@ -123,10 +124,10 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 		return error_set(err, "%s is not opened, since it %s", file, summary);
 	}
 	/* Another command may have unpacked it meanwhile. */
-	if (is_new && renameat(draft.packs, draft.name, draft.packs, digest.hex) < 0 &&
+	if (is_new && renameat(temp.packs, temp.name, temp.packs, digest.hex) < 0 &&
 	    errno != ENOTEMPTY)
 		return error_errno(err, "keep the unpacked copy of %s", file);
-	nearby = nearby && (chosen || is_clone(draft.packs, digest.hex, nearby)) ? nearby : NULL;
+	nearby = nearby && (chosen || is_clone(temp.packs, digest.hex, nearby)) ? nearby : NULL;
 	return session_open_unpacked(out, digest.hex, nearby, err);
 }
 

@@ -8,17 +8,17 @@
 #include "core/pack/verify.h"
 
 /* A pack as it is now, unpacked afresh into a directory that goes when this is closed. */
-struct draft {
+struct temp_pack {
 	int packs, dir;
 	char name[32];
 };
 
 /* Fails for what is no pack. What is wrong with one is in the verification. Always close it. */
-int draft_open(struct draft *, const char *file, struct verification *, struct error *);
-void draft_close(struct draft *);
+int temp_pack_open(struct temp_pack *, const char *file, struct verification *, struct error *);
+void temp_pack_close(struct temp_pack *);
 
-#define scoped_draft scoped(draft_close) struct draft
-#define DRAFT_INIT                                                                                 \
+#define scoped_temp_pack scoped(temp_pack_close) struct temp_pack
+#define TEMP_PACK_INIT                                                                             \
 	{                                                                                          \
 		.packs = -1, .dir = -1                                                             \
 	}

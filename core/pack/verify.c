@@ -156,7 +156,7 @@ static void compare(struct verification *found, const struct overlay *overlay,
 	struct file_state now = { 0 };
 	struct error unused;
 
-	if (overlay_look(overlay, path, &now, &unused) > 0) {
+	if (overlay_stat(overlay, path, &now, &unused) > 0) {
 		struct base lower = overlay_snapshot_base(overlay, path);
 
 		overlay_hash_base(overlay, path, &lower, &unused);
@@ -234,7 +234,7 @@ int verify_signature(struct verification *found, int dir, struct error *err)
 		      "the signature does not fit: it or the pack was changed after the signing");
 	else if (found->signers && signature->state == SIGNING_NONE)
 		fault(found, PACK_SIGNATURE, "the pack is not signed");
-	else if (found->signers && signature->state == SIGNING_STRANGER)
+	else if (found->signers && signature->state == SIGNING_UNKNOWN_KEY)
 		fault(found, PACK_SIGNATURE, "it is signed with the %s, which %s does not allow",
 		      signature->key, signers);
 	else if (found->signers && signature->state == SIGNING_UNCHECKED)
@@ -252,7 +252,7 @@ char *verification_summary(const struct verification *found)
 		return xstrdup("verifies");
 	if (found->signature.state == SIGNING_TRUSTED)
 		return xasprintf("verifies, and is signed by %s", found->signature.signer);
-	if (found->signature.state == SIGNING_STRANGER)
+	if (found->signature.state == SIGNING_UNKNOWN_KEY)
 		return xstrdup("verifies, but its signer is unchecked: no list has the key");
 	if (found->signature.state == SIGNING_UNCHECKED)
 		return xstrdup("verifies, but its signature is unchecked: ssh-keygen does not run");

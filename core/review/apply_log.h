@@ -8,7 +8,7 @@
 #define CORE_REVIEW_APPLY_LOG_H
 
 #include "core/store/session.h"
-#include "core/workspace/rewriter.h"
+#include "core/workspace/jail_edit.h"
 
 enum recovery {
 	RECOVERY_FAILED = -1,

@@ -91,7 +91,7 @@ static bool may_have_moved_head(const struct loading *self)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		scoped_free char *path = path_join(self->followed->git_dir, names[i]);
 
-		if (overlay_look(self->overlay, path, &state, &unused) == 0 && state.kind)
+		if (overlay_stat(self->overlay, path, &state, &unused) == 0 && state.kind)
 			return true;
 	}
 	return false;
@@ -102,7 +102,7 @@ static int find_left_behind(struct loading *self, struct error *err)
 {
 	const struct session *session = self->overlay->session;
 	const char *head = self->followed->state.head, *shared;
-	scoped(workspace_unmount) struct rewriter mounted = REWRITER_INIT;
+	scoped(workspace_unmount) struct jail_fs mounted = JAIL_FS_INIT;
 	scoped_buffer answer = { 0 }, output = { 0 };
 	scoped_free char *diff = NULL;
 	scoped_repo jail = { 0 };

@@ -329,7 +329,7 @@ static int find_base_after_undo(struct base *base, const struct overlay *overlay
 	return 0;
 }
 
-static int add_bases_after_undo(json_t *out, struct withdrawn *withdrawn,
+static int add_bases_after_undo(json_t *out, struct reverted_exports *withdrawn,
 				const struct session *session, const json_t *done,
 				const struct transaction *undo, struct error *err)
 {
@@ -367,7 +367,7 @@ static int add_bases_after_undo(json_t *out, struct withdrawn *withdrawn,
 }
 
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct withdrawn *withdrawn, struct strlist *notices, struct error *err)
+		struct reverted_exports *withdrawn, struct strlist *notices, struct error *err)
 {
 	scoped_fd int marks = marks_lock(session, err);
 	scoped_fd int lock = marks < 0 ? -1 : export_lock(session, recorder, err);
@@ -404,7 +404,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	if (add_bases_after_undo(bases, withdrawn, session, done, &undo, err) < 0 ||
 	    transaction_prepare(&undo, -1, err) < 0 ||
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0 ||
-	    marks_reinstate(session, json_object_get(done, "released"), err) < 0)
+	    marks_restore_rejections(session, json_object_get(done, "released"), err) < 0)
 		return error_hint(err, "nothing was undone");
 	record = new_record(EVENT_OF(EVENT_UNDO, .export = { .number = number,
 							     .paths = applied->export.paths,

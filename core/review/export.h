@@ -3,7 +3,7 @@
 #define CORE_REVIEW_EXPORT_H
 
 #include "core/review/apply_log.h"
-#include "core/review/rewrite.h"
+#include "core/review/edit.h"
 
 struct export
 {
@@ -36,7 +36,7 @@ void export_free(struct export *);
 
 /* Takes back the last export, and lists its paths or its branch. Returns as export_commit does. */
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct withdrawn *, struct strlist *notices, struct error *err);
+		struct reverted_exports *, struct strlist *notices, struct error *err);
 
 #define scoped_export scoped(export_free) struct export
 #define EXPORT_INIT                                                                                \

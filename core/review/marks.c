@@ -195,7 +195,7 @@ static int keep_copy(struct marks *marks, struct change *change, struct error *e
 	return attach_through_copy(marks, change, &copy, err) < 0 ? -1 : keep(marks, &copy, err);
 }
 
-int marks_keep(struct marks *marks, struct change *change, struct error *err)
+int marks_record(struct marks *marks, struct change *change, struct error *err)
 {
 	/* After an export, nothing else would lead from a file's old name to its new one. */
 	bool is_new = change_has_rejection(change) &&
@@ -246,7 +246,7 @@ static void forget_edits(struct marks *marks)
 	strlist_free(&marks->cleared);
 }
 
-int marks_settle(struct marks *marks, struct error *err)
+int marks_update_rejections(struct marks *marks, struct error *err)
 {
 	scoped_free struct rejection **added = NULL;
 	bool drops = marks->released.count || marks->cleared.count;
@@ -275,7 +275,7 @@ int marks_save(struct marks *marks, struct error *err)
 	if (!marks->unsaved)
 		return 0;
 	dir = session_of(marks)->dir;
-	if (marks_settle(marks, err) < 0)
+	if (marks_update_rejections(marks, err) < 0)
 		return -1;
 	table_foreach(entry, &marks->accepted)
 		field_set_text(json_object_get(file, "hunks"), entry->key, entry->value);
@@ -283,7 +283,7 @@ int marks_save(struct marks *marks, struct error *err)
 	if (json_save(dir, MARKS_FILE, file, err) < 0)
 		return -1;
 	marks->unsaved = false;
-	return file_state_look(&marks->file, dir, MARKS_FILE, err);
+	return file_state_stat(&marks->file, dir, MARKS_FILE, err);
 }
 
 /* An earlier release kept rejections among the acceptances. */
@@ -300,7 +300,7 @@ static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, 
 	}
 	for (size_t i = 0; i < ids->count; i++)
 		note_acceptance(marks, ids->items[i], table_get(&marks->accepted, ids->items[i]));
-	return marks_settle(marks, err);
+	return marks_update_rejections(marks, err);
 }
 
 static int add_packed(void *file, const json_t *rejection, struct error *err UNUSED)
@@ -312,7 +312,7 @@ static int add_packed(void *file, const json_t *rejection, struct error *err UNU
 static int read_file(json_t **file, struct file_state *state, const struct session *session,
 		     struct error *err)
 {
-	if (file_state_look(state, session->dir, MARKS_FILE, err) < 0)
+	if (file_state_stat(state, session->dir, MARKS_FILE, err) < 0)
 		return -1;
 	if (state->kind != KIND_ABSENT)
 		return (*file = json_read(session->dir, MARKS_FILE, err)) ? 0 : -1;
@@ -322,7 +322,7 @@ static int read_file(json_t **file, struct file_state *state, const struct sessi
 			     : 0;
 }
 
-int marks_reinstate(const struct session *session, json_t *rejections, struct error *err)
+int marks_restore_rejections(const struct session *session, json_t *rejections, struct error *err)
 {
 	scoped_json *file = NULL;
 	struct file_state state;
@@ -378,7 +378,7 @@ int marks_refresh(struct marks *marks, struct review *review, struct error *err)
 	struct file_state now;
 	bool is_current =
 		marks->is_read &&
-		file_state_look(&now, review->overlay.session->dir, MARKS_FILE, err) == 0 &&
+		file_state_stat(&now, review->overlay.session->dir, MARKS_FILE, err) == 0 &&
 		(now.kind == KIND_ABSENT ? marks->file.kind == KIND_ABSENT
 					 : file_state_untouched(&now, &marks->file));
 	int result = 0;

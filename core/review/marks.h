@@ -53,14 +53,14 @@ int marks_reject_other(struct marks *, struct change *, enum origin, const char 
 /* Marks some lines of a hunk, as struct hunk numbers them. SIZE_MAX is all from `first` on. */
 void marks_set(struct marks *, struct hunk *, size_t first, size_t count, char mark);
 /* Follows the marks_set calls for a change, and precedes its export. To reject, have it open. */
-int marks_keep(struct marks *, struct change *, struct error *);
+int marks_record(struct marks *, struct change *, struct error *);
 /* Takes back what was rejected beneath a path, also if the jail has no such change now. */
 void marks_clear_path(struct marks *, const char *path);
 /* Brings the rejections up to date in memory. Needed only if an export comes before the saving. */
-int marks_settle(struct marks *, struct error *);
+int marks_update_rejections(struct marks *, struct error *);
 int marks_save(struct marks *, struct error *); /* If any changed. */
 /* With the lock: saves rejections again that an export had released, given as JSON. */
-int marks_reinstate(const struct session *, json_t *rejections, struct error *);
+int marks_restore_rejections(const struct session *, json_t *rejections, struct error *);
 void marks_detach(const struct review *); /* For a review that is used after they are freed. */
 void marks_free(struct marks *);
 

@@ -198,7 +198,7 @@ static int check_target(struct merge *merge, const struct change *change,
 
 	if (!merge->renames)
 		return 0;
-	if (file_state_look(&target, overlay->workspace, change->path, err) < 0)
+	if (file_state_stat(&target, overlay->workspace, change->path, err) < 0)
 		return -1;
 	if (target.kind != KIND_ABSENT && target.kind != KIND_DIRECTORY)
 		merge->conflict = "you made a file with its new name";
@@ -221,7 +221,7 @@ int merge_would_succeed(const struct change *change, const struct overlay *overl
 	scoped_merge merge = { 0 };
 	struct file_state host;
 
-	if (file_state_look(&host, overlay->workspace, change_old_path(change), err) < 0)
+	if (file_state_stat(&host, overlay->workspace, change_old_path(change), err) < 0)
 		return -1;
 	/* Most files were not touched, and need not be read for a mere warning. */
 	if (!change->guessed && !change->from && file_state_untouched(&host, &change->old.state))

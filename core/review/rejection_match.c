@@ -371,7 +371,7 @@ int match_follow(struct match *self, struct rejection *rejection, bool notes_mis
 }
 
 /* Takes the braces and blank lines that have moved along with a line. */
-static void take_light_neighbours(struct match *self, const struct sighting *seen, int step)
+static void take_light_neighbours(struct match *self, const struct moved_line *seen, int step)
 {
 	const struct edit *edit = &self->change->edits.items[seen->edit];
 	const uint64_t *keys = self->change->line_keys + self->places[seen->edit].first_line;
@@ -384,7 +384,7 @@ static void take_light_neighbours(struct match *self, const struct sighting *see
 		take_line(self, seen->part, seen->edit, to);
 }
 
-void match_sightings(struct match *self, const struct sighting *seen, size_t count)
+void match_moved_lines(struct match *self, const struct moved_line *seen, size_t count)
 {
 	struct rejected_part *part = seen->part;
 	int side = side_of(part, seen->part_line);

@@ -20,7 +20,7 @@ struct match {
 };
 
 /* A changed line that is the same as a rejected one, in another place. */
-struct sighting {
+struct moved_line {
 	struct rejected_part *part;
 	size_t part_line;
 	size_t edit, line; /* The line is numbered within the edit. */
@@ -33,7 +33,7 @@ void match_init(struct match *, const struct change *);
  */
 int match_follow(struct match *, struct rejection *, bool notes_missing, struct error *);
 /* Takes a part's lines that were moved to the open change, if they identify it. */
-void match_sightings(struct match *, const struct sighting *, size_t count);
+void match_moved_lines(struct match *, const struct moved_line *, size_t count);
 void match_content(struct match *, struct rejected_part *); /* Takes every hunk with content. */
 void match_free(struct match *);
 

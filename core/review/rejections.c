@@ -32,8 +32,8 @@ struct search {
 	struct side host;		  /* The workspace's file, for a change beside it. */
 	struct table host_counts;	  /* Of its lines. */
 	size_t *equal_lines,
-		equal_count;   /* New ones that equal a rejected line, as in line_keys. */
-	struct sighting *seen; /* Those of them that may have been moved here. */
+		equal_count;	 /* New ones that equal a rejected line, as in line_keys. */
+	struct moved_line *seen; /* Those of them that may have been moved here. */
 	size_t seen_count;
 };
 
@@ -417,7 +417,7 @@ static int note_sightings(struct search *search, const char *key, size_t edit, s
 			match_content(match, entry->part);
 		else if (has_moved)
 			*array_push(search->seen, search->seen_count) =
-				(struct sighting){ entry->part, entry->line, edit, line };
+				(struct moved_line){ entry->part, entry->line, edit, line };
 	}
 	if (is_in_place)
 		table_put(&search->set->in_place, key, NULL);
@@ -426,7 +426,7 @@ static int note_sightings(struct search *search, const char *key, size_t edit, s
 
 static int by_part(const void *a, const void *b)
 {
-	const struct sighting *x = a, *y = b;
+	const struct moved_line *x = a, *y = b;
 
 	if (x->part != y->part)
 		return (uintptr_t)x->part < (uintptr_t)y->part ? -1 : 1;
@@ -444,7 +444,7 @@ static int read_host_file(struct search *search, struct error *err)
 	if (text_read(&host->text, fd, err) < 0)
 		return error_wrap(err, "%s", search->path);
 	if (search->match->change->whole &&
-	    file_state_look(&host->state, workspace, search->path, &absent) == 0 &&
+	    file_state_stat(&host->state, workspace, search->path, &absent) == 0 &&
 	    file_state_has_content(&host->state))
 		return file_state_hash(&host->state, workspace, search->path, err);
 	for (size_t line = 0; line < host->text.count; line++)
@@ -509,7 +509,7 @@ static int find_elsewhere(struct rejections *self, struct match *match, enum ori
 	for (size_t first = 0, end = 0; first < search.seen_count; first = end) {
 		while (end < search.seen_count && search.seen[end].part == search.seen[first].part)
 			end++;
-		match_sightings(match, search.seen + first, end - first);
+		match_moved_lines(match, search.seen + first, end - first);
 	}
 	match->is_suspect &= !match->kinds[HUNK_WHOLE];
 	for (size_t i = 0; i < search.equal_count; i++)
@@ -562,7 +562,7 @@ int rejections_check_current(const struct rejections *self, struct error *err)
 
 		if (!look->path || !file_state_has_content(&look->state))
 			continue;
-		if (file_state_look(&now, self->review->overlay.upper, look->path, err) < 0)
+		if (file_state_stat(&now, self->review->overlay.upper, look->path, err) < 0)
 			return -1;
 		if (!file_state_untouched(&now, &look->state))
 			return error_set(

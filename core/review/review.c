@@ -91,7 +91,7 @@ bool review_is_in_workspace(const struct review *review, const struct change *ch
 	struct file_state jail = change->new.state, host;
 	struct error ignored;
 
-	if (file_state_look(&host, overlay->workspace, change->path, &ignored) < 0 ||
+	if (file_state_stat(&host, overlay->workspace, change->path, &ignored) < 0 ||
 	    host.kind != jail.kind || host.size != jail.size)
 		return false;
 	return host.kind == KIND_ABSENT ||

@@ -22,7 +22,7 @@ static void warn(struct review *review, const char *path, const char *what)
 
 static bool may_be_stale(const struct overlay *overlay, const struct change *change)
 {
-	const struct entry *entry = snapshot_find(&overlay->snapshot, change->path);
+	const struct manifest_entry *entry = snapshot_find(&overlay->snapshot, change->path);
 
 	return change->base.source == BASE_IN_WORKSPACE ||
 	       (change->base.source == BASE_IN_SNAPSHOT && entry && entry->flags & ENTRY_LINKED);
@@ -49,7 +49,7 @@ static int set_old_side(const struct overlay *overlay, struct change *change, st
 	if (fd >= 0 && old->source == IN_SNAPSHOT)
 		return 0;
 	old->source = IN_WORKSPACE;
-	if (file_state_look(&old->state, overlay->workspace, change->path, err) < 0)
+	if (file_state_stat(&old->state, overlay->workspace, change->path, err) < 0)
 		return -1;
 	if (!file_state_has_content(&old->state))
 		*old = (struct side){ 0 };

@@ -101,7 +101,7 @@ static bool was_written(const struct overlay *overlay, const char *git_dir)
 	struct file_state state;
 	struct error unused;
 
-	return overlay_look(overlay, git_dir, &state, &unused) == 0 && state.kind != KIND_ABSENT;
+	return overlay_stat(overlay, git_dir, &state, &unused) == 0 && state.kind != KIND_ABSENT;
 }
 
 void work_open(struct work *work, const struct review *review)
@@ -110,7 +110,7 @@ void work_open(struct work *work, const struct review *review)
 	scoped_strlist worktrees = { 0 };
 	struct error err;
 
-	*work = (struct work){ overlay->session, .jail = REWRITER_INIT };
+	*work = (struct work){ overlay->session, .jail = JAIL_FS_INIT };
 	if (overlay->session->pack || review->is_past)
 		return;
 	if (sync_state_load(&work->followed, work->session, &err) < 0)

@@ -30,7 +30,7 @@ struct work_item {
 
 struct work {
 	const struct session *session;
-	struct rewriter jail; /* Read-only, and mounted only if git has anything to say. */
+	struct jail_fs jail; /* Read-only, and mounted only if git has anything to say. */
 	struct sync_state followed;
 	char *scratch;
 	struct work_item *items;

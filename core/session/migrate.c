@@ -26,7 +26,7 @@
  * The upgrade is made in a second session directory inside the first, whose upper layer has hard
  * links to the jail's files. Only when that has been verified do its parts move into place.
  */
-#define DRAFT SETUP_DRAFT
+#define DRAFT SETUP_UPGRADE_DIR
 #define VERIFIED "verified"
 #define WITHDRAWN "logins-withdrawn"
 #define OLD_GIT_LAYER "git/upper" /* Of a git directory that lay outside the workspace. */
@@ -109,7 +109,7 @@ static bool has_content_in(int dir, const char *path)
 	struct file_state state;
 	struct error unused;
 
-	return file_state_look(&state, dir, path, &unused) == 0 && file_state_has_content(&state);
+	return file_state_stat(&state, dir, path, &unused) == 0 && file_state_has_content(&state);
 }
 
 /* Format 1 recorded a base before each write, also if the write then failed. */
@@ -119,7 +119,7 @@ static int upgrade_base(json_t *records, const struct overlay *overlay, const ch
 	const struct base lower = overlay_snapshot_base(overlay, path);
 	scoped_fd int parent = -1;
 	struct file_state jail;
-	int is_snapshots = overlay_look(overlay, path, &jail, err);
+	int is_snapshots = overlay_stat(overlay, path, &jail, err);
 
 	if (is_snapshots <= 0)
 		return is_snapshots;
@@ -146,7 +146,7 @@ static int guess_base(void *context, const char *path, const struct file_state *
 {
 	const struct guessing *guessing = context;
 	const struct overlay *overlay = guessing->overlay;
-	const struct entry *lower = snapshot_find(&overlay->snapshot, path);
+	const struct manifest_entry *lower = snapshot_find(&overlay->snapshot, path);
 	const struct base unknown = { .state.kind = KIND_FILE, .source = BASE_IN_WORKSPACE };
 
 	if (tree_is_reserved(path))
@@ -221,10 +221,10 @@ static int repair_index(const struct repo *jail, const struct repo *host,
 }
 
 /* No starting commit was recorded, so it is where the jail's HEAD and the host's part. */
-static int repair_repository(const struct migration *self, const struct rewriter *rewriter,
+static int repair_repository(const struct migration *self, const struct jail_fs *jail_fs,
 			     struct followed_repo *last, struct error *err)
 {
-	scoped_repo jail = repo_in_jail(rewriter->root, self->draft.workspace, last->path);
+	scoped_repo jail = repo_in_jail(jail_fs->root, self->draft.workspace, last->path);
 	scoped_repo host = repo_on_host(self->draft.workspace, last->path);
 	scoped_free char *index = path_join(last->git_dir, "index"),
 			 *head = path_join(last->git_dir, "HEAD");
@@ -232,7 +232,7 @@ static int repair_repository(const struct migration *self, const struct rewriter
 	scoped_buffer base = { 0 };
 	scoped_fd int written = tree_find(self->upper, last->git_dir);
 
-	if (written < 0 || !has_content_in(rewriter->view, head))
+	if (written < 0 || !has_content_in(jail_fs->view, head))
 		return 0;
 	if (repo_disable_filters(&jail, err) < 0 || repo_read_state(&now, &jail, err) < 0 ||
 	    ((has_content_in(self->upper, index) || !text_equal(now.head, last->state.head)) &&
@@ -252,14 +252,14 @@ static int repair_repository(const struct migration *self, const struct rewriter
 
 static int repair_repositories(const struct migration *self, struct error *err)
 {
-	scoped(workspace_unmount) struct rewriter rewriter = REWRITER_INIT;
+	scoped(workspace_unmount) struct jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_sync_state followed = { 0 };
 
 	if (sync_state_load(&followed, &self->draft, err) < 0 ||
-	    workspace_mount(&rewriter, &self->draft, false, err) < 0)
+	    workspace_mount(&jail_fs, &self->draft, false, err) < 0)
 		return -1;
 	for (size_t i = 0; i < followed.count; i++)
-		if (repair_repository(self, &rewriter, &followed.repos[i], err) < 0)
+		if (repair_repository(self, &jail_fs, &followed.repos[i], err) < 0)
 			return -1;
 	return sync_state_save(&followed, &self->draft, err);
 }
@@ -431,16 +431,16 @@ static int make_draft(const struct session *session, struct error *err)
 /* Format 1 saved no git state, and no tracked file that matched an ignore rule. */
 static int save_present(const struct session *session, struct error *err)
 {
-	scoped(workspace_unmount) struct rewriter rewriter = REWRITER_INIT;
+	scoped(workspace_unmount) struct jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_overlay overlay = OVERLAY_INIT;
-	scoped_rewrite rewrite = { 0 };
+	scoped_jail_edit rewrite = { 0 };
 
-	rewriter.recorder = client_record;
-	if (workspace_mount(&rewriter, session, true, err) < 0 ||
+	jail_fs.recorder = client_record;
+	if (workspace_mount(&jail_fs, session, true, err) < 0 ||
 	    overlay_open(&overlay, session, err) < 0 ||
-	    rewrite_begin(&rewrite, &rewriter, &overlay, err) < 0)
+	    jail_edit_begin(&rewrite, &jail_fs, &overlay, err) < 0)
 		return -1;
-	return rewrite_save_present(&rewrite, err);
+	return jail_edit_save_all(&rewrite, err);
 }
 
 /* Format 1 kept rejections by hunk id. They are converted before a sync can change the ids. */

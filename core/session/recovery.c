@@ -127,7 +127,7 @@ static int replace_damaged_snapshot(const struct session *session, struct error 
 
 	if (setup_record_load(&setup, session, err) < 0)
 		return -1;
-	if (snapshot_open(&snapshot, setup.snapshot, err) == 0 && snapshot_is_whole(&snapshot))
+	if (snapshot_open(&snapshot, setup.snapshot, err) == 0 && snapshot_is_intact(&snapshot))
 		return 0;
 	return keep_first_bases(session, err) < 0
 		       ? -1
@@ -138,7 +138,7 @@ static int repair(struct session *session, struct buffer *message, struct error 
 {
 	static const char *const logs[] = { JOURNAL_FILE, RECORDING_FILE, BASES_LOG,
 					    CHECKPOINTS_LOG, HIDDEN_LOG };
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	int64_t last;
 
@@ -147,8 +147,8 @@ static int repair(struct session *session, struct buffer *message, struct error 
 	blob_drop_damaged(session->dir);
 	if ((last = keep_whole_checkpoints(session, err)) < 0 ||
 	    forget_lost_bases(session->dir, err) < 0 || migrate_session(session, err) < 0 ||
-	    replace_damaged_snapshot(session, err) < 0 || view_open(&rewriter, session, err) < 0 ||
-	    rewind_to(&rewriter, last, &result, err) < 0)
+	    replace_damaged_snapshot(session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
+	    rewind_to(&jail_fs, last, &result, err) < 0)
 		return -1;
 	buffer_printf(message,
 		      "the machine went down before session %s was all on the disk, so its files ",
@@ -161,7 +161,7 @@ static int repair(struct session *session, struct buffer *message, struct error 
 		buffer_printf(
 			message,
 			"; 'fumehood rewind %jd' shows what the disk had, which may be damaged",
-			(intmax_t)result.way_back);
+			(intmax_t)result.undo_checkpoint);
 	buffer_add_text(message, ". Its ignored files, files over 256 MiB and home directory are "
 				 "in no checkpoint, and may be damaged");
 	strlist_free(&result.notices);

@@ -1,21 +1,21 @@
 #include "core/session/undo.h"
 
+#include "core/review/edit.h"
 #include "core/review/export.h"
-#include "core/review/rewrite.h"
 #include "core/session/client.h"
 #include "core/session/view.h"
 
 int undo_last_export(const struct session *session, struct strlist *undone, struct strlist *notices,
 		     struct error *err)
 {
-	scoped(withdrawn_free) struct withdrawn withdrawn = { 0 };
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped(reverted_exports_free) struct reverted_exports withdrawn = { 0 };
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	int result = export_undo(session, client_record, undone, &withdrawn, notices, err);
 
 	if (result != 0 || !withdrawn.paths.count)
 		return result;
-	if (view_open(&rewriter, session, err) == 0 &&
-	    rewrite_restore(&rewriter, &withdrawn, notices, err) == 0)
+	if (view_open(&jail_fs, session, err) == 0 &&
+	    review_restore_reverted(&jail_fs, &withdrawn, notices, err) == 0)
 		return 0;
 	error_wrap(err, "the export is undone, but its changes could not be put back in the jail");
 	return 1;

@@ -6,19 +6,18 @@
 #include "core/util/clock.h"
 #include "core/workspace/mount.h"
 
-static int borrow_mounts(struct rewriter *rewriter, const struct ipc_reply *reply,
-			 struct error *err)
+static int borrow_mounts(struct jail_fs *jail_fs, const struct ipc_reply *reply, struct error *err)
 {
-	rewriter->view = open(reply->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	rewriter->root = open(reply->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return rewriter->view < 0 || rewriter->root < 0
+	jail_fs->view = open(reply->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	jail_fs->root = open(reply->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return jail_fs->view < 0 || jail_fs->root < 0
 		       ? error_errno(err, "reach the jail's workspace")
 		       : 0;
 }
 
-int view_open(struct rewriter *rewriter, const struct session *session, struct error *err)
+int view_open(struct jail_fs *jail_fs, const struct session *session, struct error *err)
 {
-	*rewriter = (struct rewriter){ session, -1, -1, -1, client_record };
+	*jail_fs = (struct jail_fs){ session, -1, -1, -1, client_record };
 	if (session->pack)
 		return error_set(err, "a pack has no jail, so its files and commits stay as they "
 				      "are; apply its changes to a clone, and go on there");
@@ -27,18 +26,18 @@ int view_open(struct rewriter *rewriter, const struct session *session, struct e
 		scoped_ipc_reply reply = { 0 };
 
 		if (session_lock(session, SESSION_RUNNING, false, err) == 0)
-			return workspace_mount(rewriter, session, false, err);
+			return workspace_mount(jail_fs, session, false, err);
 		if (client_send(session, REQUEST_VIEW, &reply, err) == 0)
-			return borrow_mounts(rewriter, &reply, err);
+			return borrow_mounts(jail_fs, &reply, err);
 		if (err->code != ESRCH)
 			return -1;
 	}
 	return error_set(err, "another command is changing session %s; try again", session->id);
 }
 
-void view_close(struct rewriter *rewriter)
+void view_close(struct jail_fs *jail_fs)
 {
-	workspace_unmount(rewriter);
-	if (rewriter->session)
-		session_unlock(rewriter->session, SESSION_RUNNING);
+	workspace_unmount(jail_fs);
+	if (jail_fs->session)
+		session_unlock(jail_fs->session, SESSION_RUNNING);
 }

@@ -2,12 +2,12 @@
 #ifndef CORE_SESSION_VIEW_H
 #define CORE_SESSION_VIEW_H
 
-#include "core/workspace/rewriter.h"
+#include "core/workspace/jail_edit.h"
 
 /* Mounts it if no jail runs. Always close it. */
-int view_open(struct rewriter *, const struct session *, struct error *);
-void view_close(struct rewriter *);
+int view_open(struct jail_fs *, const struct session *, struct error *);
+void view_close(struct jail_fs *);
 
-#define scoped_rewriter scoped(view_close) struct rewriter
+#define scoped_rewriter scoped(view_close) struct jail_fs
 
 #endif

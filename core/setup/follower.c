@@ -123,46 +123,46 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 }
 
 /* Returns whether it has to be tried again, even if nothing changes on the host. */
-static bool sync_once(struct watcher *watcher, const struct rewriter *rewriter)
+static bool sync_once(struct watcher *watcher, const struct jail_fs *jail_fs)
 {
 	scoped_sync_result result = { 0 };
 	struct error err, unused;
 	bool has_failed;
 
 	progress_listen(cancel_at_end, NULL);
-	has_failed = sync_run(rewriter, SYNC_FOLLOW, &result, &err) < 0;
+	has_failed = sync_run(jail_fs, SYNC_FOLLOW, &result, &err) < 0;
 	if (has_failed && !progress_is_cancelled())
 		sync_status_record(&(struct sync_status){ err.message,
 							  .is_rewound = result.status.is_rewound },
-				   rewriter, (struct sync_event){ 0 }, &unused);
+				   jail_fs, (struct sync_event){ 0 }, &unused);
 	send_event(NULL, NULL, &unused);
-	return watch_all(watcher, &result.directories) || has_failed || result.is_unsettled ||
+	return watch_all(watcher, &result.directories) || has_failed || result.needs_retry ||
 	       result.waits_for_jail || result.status.conflicts.count;
 }
 
-static _Noreturn void follow(struct rewriter rewriter, const struct strlist *directories)
+static _Noreturn void follow(struct jail_fs jail_fs, const struct strlist *directories)
 {
-	scoped_free char *id = xstrdup(rewriter.session->id);
+	scoped_free char *id = xstrdup(jail_fs.session->id);
 	struct session *session;
 	struct watcher watcher;
 	struct error err;
 	int64_t retry_ms = RETRY_FIRST_MS;
 
 	/* Its locks have to be its own, and not those of the supervisor. */
-	if (process_keep_fds((int[]){ channel, rewriter.view, rewriter.root }, 3) < 0 ||
+	if (process_keep_fds((int[]){ channel, jail_fs.view, jail_fs.root }, 3) < 0 ||
 	    prctl(PR_SET_NAME, "fumehood-sync") < 0)
 		_exit(1);
 
 	pause_for(FIRST_MS);
 	if (session_open(&session, id, &err) < 0)
 		_exit(1);
-	rewriter.session = session;
-	rewriter.recorder = send_event;
+	jail_fs.session = session;
+	jail_fs.recorder = send_event;
 	watcher = open_watcher();
 	watch_all(&watcher, directories);
 	for (;;) {
 		int64_t started = clock_steady_ms();
-		bool must_retry = sync_once(&watcher, &rewriter);
+		bool must_retry = sync_once(&watcher, &jail_fs);
 		int64_t cost = clock_steady_ms() - started;
 
 		malloc_trim(0);
@@ -210,7 +210,7 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	self->report(self->context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
 }
 
-struct follower *follower_start(struct event_base *loop, const struct rewriter *rewriter,
+struct follower *follower_start(struct event_base *loop, const struct jail_fs *jail_fs,
 				const struct strlist *directories, follower_report_fn *report,
 				void *context, struct error *err)
 {
@@ -224,7 +224,7 @@ struct follower *follower_start(struct event_base *loop, const struct rewriter *
 	}
 	if (pid == 0) {
 		channel = ends[1];
-		follow(*rewriter, directories);
+		follow(*jail_fs, directories);
 	}
 	close(ends[1]);
 	file_set_nonblocking(ends[0]);

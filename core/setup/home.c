@@ -166,9 +166,9 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 	if (changed)
 		buffer_add_text(&self->supervisor->network->known.copies, buffer_text(&clean));
 	return secret_sources_list_file(self->supervisor->session, source,
-					changed	 ? KNOWN_ASSISTANT
-					: scrubs ? KNOWN_SETTINGS
-						 : KNOWN_TEXT,
+					changed	 ? SECRET_SOURCE_ASSISTANT
+					: scrubs ? SECRET_SOURCE_SETTINGS
+						 : SECRET_SOURCE_TEXT,
 					err);
 }
 

@@ -123,7 +123,7 @@ static int store_content(const struct persistent_files *kept, struct persistent_
 	if (!buffer_equal(before, content) &&
 	    file_replace(store, name, buffer_text(content), content->length, err) < 0)
 		return -1;
-	return file_state_look(&file->stored, store, name, err);
+	return file_state_stat(&file->stored, store, name, err);
 }
 
 /* A program that rewrites its login file in place leaves it empty, or cut short, for a moment. */
@@ -186,7 +186,7 @@ static int copy_in(const struct persistent_files *kept, struct persistent_file *
 		return -1;
 	if (!file->base.length && (parent = file_open_parent(root, file->place.inside + 1)) >= 0)
 		unlinkat(parent, path_base(file->place.inside), 0);
-	return file_state_look(&file->inside, root, file->place.inside + 1, err);
+	return file_state_stat(&file->inside, root, file->place.inside + 1, err);
 }
 
 static int sync_file(const struct persistent_files *kept, struct persistent_file *file,
@@ -199,8 +199,8 @@ static int sync_file(const struct persistent_files *kept, struct persistent_file
 
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
 		return error_errno(err, "lock %s", directory);
-	if (file_state_look(&inside, root, file->place.inside + 1, err) < 0 ||
-	    file_state_look(&stored, store, path_base(file->place.stored), err) < 0)
+	if (file_state_stat(&inside, root, file->place.inside + 1, err) < 0 ||
+	    file_state_stat(&stored, store, path_base(file->place.stored), err) < 0)
 		return -1;
 	file->has_news |= stored.kind != KIND_ABSENT &&
 			  (moment == MOMENT_START || file->is_shared) &&
@@ -229,7 +229,7 @@ static bool is_unsaved_login(const struct persistent_files *kept,
 	struct error ignored;
 
 	return file->login &&
-	       file_state_look(&now, kept->supervisor->sandbox->root, file->place.inside + 1,
+	       file_state_stat(&now, kept->supervisor->sandbox->root, file->place.inside + 1,
 			       &ignored) == 0 &&
 	       now.kind != KIND_ABSENT && !file_state_untouched(&now, &file->inside);
 }

@@ -89,7 +89,7 @@ static void add_blob(struct batch *batch, const struct file_state *state)
 		*array_push(batch->blobs, batch->count) = state->digest;
 }
 
-void flusher_add(struct flusher *self, const struct checkpoint_draft *draft)
+void flusher_add(struct flusher *self, const struct pending_checkpoint *draft)
 {
 	for (size_t i = 0; i < draft->count; i++) {
 		add_blob(self->due, &draft->files[i].before);

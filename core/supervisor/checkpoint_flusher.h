@@ -13,7 +13,7 @@ struct flusher;
 
 /* A new session's snapshot is synced with its first checkpoint. Returns NULL on failure. */
 struct flusher *flusher_new(struct event_base *, int session_dir, bool is_new, struct error *);
-void flusher_add(struct flusher *, const struct checkpoint_draft *);
+void flusher_add(struct flusher *, const struct pending_checkpoint *);
 void flusher_finish(struct flusher *); /* Blocks, so it comes after the clients have been told. */
 
 #endif

@@ -12,7 +12,7 @@ struct saver {
 	struct workers *thread;
 	struct checkpoint_writer writer; /* The thread's own. */
 	pthread_mutex_t lock;		 /* Guards the next two. */
-	struct table waiting; /* The draft_file of each path that is not yet being copied. */
+	struct table waiting; /* The pending_file of each path that is not yet being copied. */
 	struct table copying;
 	pthread_cond_t copied;
 	bool complained;
@@ -20,39 +20,39 @@ struct saver {
 
 struct job {
 	struct saver *saver;
-	struct checkpoint_draft draft;
+	struct pending_checkpoint draft;
 	struct checkpoint_event event; /* Its id is 0 if no checkpoint was needed. */
 	size_t next; /* The lock guards this and the outcome, while files are copied. */
 	int result;
 	struct error error;
 };
 
-static int capture(const struct saver *saver, struct draft_file *file, struct error *err)
+static int capture(const struct saver *saver, struct pending_file *file, struct error *err)
 {
-	if (draft_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
-			       CHECKPOINT_FILE_MAX, err) == 0)
+	if (pending_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
+				 CHECKPOINT_FILE_MAX, err) == 0)
 		return 0;
 	file->left_out = true;
 	return -1;
 }
 
-static bool is_as_last_saved(const struct saver *saver, const struct draft_file *file)
+static bool is_as_last_saved(const struct saver *saver, const struct pending_file *file)
 {
 	const struct file_state *last = checkpoint_writer_latest(&saver->writer, file->path);
 	struct file_state now;
 	struct error ignored;
 
-	return last && file_state_look(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
+	return last && file_state_stat(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
 	       file_state_untouched(last, &now);
 }
 
 /* With the lock held. Returns the next file that nobody has copied in a hurry, or NULL. */
-static struct draft_file *take_file(struct job *job)
+static struct pending_file *take_file(struct job *job)
 {
 	struct saver *saver = job->saver;
 
 	while (job->next < job->draft.count) {
-		struct draft_file *file = &job->draft.files[job->next++];
+		struct pending_file *file = &job->draft.files[job->next++];
 
 		if (table_get(&saver->waiting, file->path) != file)
 			continue;
@@ -67,7 +67,7 @@ static void capture_files(void *context)
 {
 	struct job *job = context;
 	struct saver *saver = job->saver;
-	struct draft_file *file;
+	struct pending_file *file;
 	struct error err;
 
 	pthread_mutex_lock(&saver->lock);
@@ -122,17 +122,17 @@ static void on_saved(void *context)
 			     &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
 	}
 	saver->complained = job->result < 0;
-	checkpoint_draft_free(&job->draft);
+	pending_checkpoint_free(&job->draft);
 	free(job);
 }
 
-void saver_submit(struct saver *saver, const struct checkpoint_draft *draft)
+void saver_submit(struct saver *saver, const struct pending_checkpoint *draft)
 {
 	struct job *job = xcalloc(1, sizeof(*job));
 
 	*job = (struct job){ .saver = saver, .draft = *draft };
 	pthread_mutex_lock(&saver->lock);
-	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
+	for (struct pending_file *file = draft->files; file < draft->files + draft->count; file++) {
 		/* No write was let through since, so the earlier copy will show the same. */
 		if (table_has(&saver->waiting, file->path))
 			file->left_out = true;
@@ -145,7 +145,7 @@ void saver_submit(struct saver *saver, const struct checkpoint_draft *draft)
 
 void saver_hurry(struct saver *saver, const char *path)
 {
-	struct draft_file *file;
+	struct pending_file *file;
 	struct error ignored;
 
 	pthread_mutex_lock(&saver->lock);

@@ -9,8 +9,8 @@ struct saver;
 
 int saver_open(struct saver **out, struct supervisor *, struct error *);
 void saver_submit(struct saver *,
-		  const struct checkpoint_draft *); /* Takes what the draft holds. */
-void saver_hurry(struct saver *, const char *path); /* Copies it now if it is still waiting. */
-void saver_close(struct saver *);		    /* Waits for all that was submitted. */
+		  const struct pending_checkpoint *); /* Takes what the draft holds. */
+void saver_hurry(struct saver *, const char *path);   /* Copies it now if it is still waiting. */
+void saver_close(struct saver *);		      /* Waits for all that was submitted. */
 
 #endif

@@ -35,18 +35,18 @@ struct checkpointer {
 
 static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
 {
-	struct checkpoint_draft draft = { .time = clock_now(), .ignored = self->ignored };
+	struct pending_checkpoint draft = { .time = clock_now(), .ignored = self->ignored };
 
 	if (!writer->paths.count && !(with_observed && self->observed.count))
 		return;
 	draft.author = (struct author){ writer->author.seq, xstrdup(writer->author.line) };
 
 	table_foreach(entry, &writer->paths) {
-		checkpoint_draft_add(&draft, entry->key);
+		pending_checkpoint_add(&draft, entry->key);
 		table_remove(&self->dirty, entry->key);
 	}
 	table_foreach(entry, &self->observed)
-		checkpoint_draft_add(&draft, entry->key)->observed = true;
+		pending_checkpoint_add(&draft, entry->key)->observed = true;
 	table_free(&writer->paths, NULL);
 	table_free(&self->observed, NULL);
 	self->ignored = 0;

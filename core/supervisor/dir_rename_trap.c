@@ -233,7 +233,7 @@ static bool has_lower(const struct supervisor *supervisor, const struct action *
 		      const struct mount_step **step)
 {
 	const struct mount_step *scratch;
-	const struct entry *lower;
+	const struct manifest_entry *lower;
 
 	if (*action->write.path == '/') {
 		scratch = find_scratch(supervisor, action);

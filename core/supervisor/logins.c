@@ -29,7 +29,7 @@ static int list_tokens(struct logins *self, struct error *err)
 	scoped_fd int fd = -1;
 	struct file_state now;
 
-	if (file_state_look(&now, self->broker.dir, VAULT_FILE, err) < 0)
+	if (file_state_stat(&now, self->broker.dir, VAULT_FILE, err) < 0)
 		return -1;
 	if (now.kind == self->listed.kind && file_state_untouched(&now, &self->listed))
 		return 0;

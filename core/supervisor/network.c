@@ -168,7 +168,7 @@ static int read_values(struct network *network, bool in_directories, struct erro
 
 static int save_values(struct network *network, struct error *err)
 {
-	return known_save(&network->known, &network->config.values, err);
+	return secret_sources_save_fingerprints(&network->known, &network->config.values, err);
 }
 
 /* The gateway closes the second descriptor once it has them. */

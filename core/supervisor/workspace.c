@@ -57,7 +57,7 @@ static int take_snapshot(struct supervisor *supervisor, struct error *err)
 /* A sync that fails leaves the session behind, and must not keep the user from their work. */
 static int catch_up(struct supervisor *supervisor, struct error *err)
 {
-	struct rewriter rewriter = REWRITER_INIT;
+	struct jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_setup_record setup = { 0 };
 	scoped_sync_result result = { 0 };
 	const struct sync_status *status = &result.status;
@@ -67,11 +67,11 @@ static int catch_up(struct supervisor *supervisor, struct error *err)
 	snapshot_rules_free(&setup.rules);
 	snapshot_rules_from_policy(&setup.rules, &supervisor->policy);
 	note_beside(&setup, &supervisor->layout.plan);
-	rewriter.recorder = client_record;
+	jail_fs.recorder = client_record;
 	if (setup_record_save(&setup, supervisor->session, err) < 0 ||
-	    workspace_mount(&rewriter, supervisor->session, false, err) < 0)
+	    workspace_mount(&jail_fs, supervisor->session, false, err) < 0)
 		return -1;
-	if (sync_run(&rewriter, SYNC_RESUME, &result, err) < 0)
+	if (sync_run(&jail_fs, SYNC_RESUME, &result, err) < 0)
 		supervisor_notice(supervisor, "the session is behind the workspace: %s",
 				  err->message);
 	else if (status->reason)
@@ -80,7 +80,7 @@ static int catch_up(struct supervisor *supervisor, struct error *err)
 				  status->reason);
 	for (size_t i = 0; i < MIN(status->conflicts.count, 10); i++)
 		supervisor_notice(supervisor, "conflict: %s", status->conflicts.items[i]);
-	workspace_unmount(&rewriter);
+	workspace_unmount(&jail_fs);
 	strlist_extend(&supervisor->watched, &result.directories);
 	return progress_is_cancelled() ? -1 : 0;
 }
@@ -136,10 +136,10 @@ static void on_report(void *context, const struct journal_event *event)
 
 int workspace_follow(struct supervisor *supervisor, struct error *err)
 {
-	const struct rewriter rewriter = { supervisor->session, supervisor->view,
-					   supervisor->sandbox->root, .mounts = -1 };
+	const struct jail_fs jail_fs = { supervisor->session, supervisor->view,
+					 supervisor->sandbox->root, .mounts = -1 };
 
-	supervisor->follower = follower_start(supervisor->loop, &rewriter, &supervisor->watched,
+	supervisor->follower = follower_start(supervisor->loop, &jail_fs, &supervisor->watched,
 					      on_report, supervisor, err);
 	strlist_free(&supervisor->watched);
 	return supervisor->follower ? 0 : -1;

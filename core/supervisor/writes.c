@@ -93,7 +93,7 @@ static bool observe(struct supervisor *supervisor, const char *path)
 	struct error unused;
 
 	if (!table_has(&supervisor->written, path) && !tree_is_reserved(path)) {
-		if (file_state_look(&now, supervisor->overlay.upper, path, &unused) < 0 ||
+		if (file_state_stat(&now, supervisor->overlay.upper, path, &unused) < 0 ||
 		    (now.kind && now.ctime <= supervisor->rewritten))
 			return false;
 		if (file_state_has_content(&now) &&

@@ -116,7 +116,7 @@ const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer
 	return latest ? &latest->state : NULL;
 }
 
-static bool has_changed(const struct checkpoint_writer *self, const struct draft_file *file)
+static bool has_changed(const struct checkpoint_writer *self, const struct pending_file *file)
 {
 	const struct file_state *latest = checkpoint_writer_latest(self, file->path);
 	const struct file_state *before = latest ? latest : &file->before;
@@ -126,7 +126,7 @@ static bool has_changed(const struct checkpoint_writer *self, const struct draft
 }
 
 static struct credit *credit_for(const struct checkpoint_writer *self,
-				 const struct draft_file *file, struct credit *usual)
+				 const struct pending_file *file, struct credit *usual)
 {
 	const struct latest *latest = file->observed ? table_get(&self->latest, file->path) : NULL;
 
@@ -134,7 +134,7 @@ static struct credit *credit_for(const struct checkpoint_writer *self,
 }
 
 static void add_file(struct buffer *out, const struct checkpoint_writer *self,
-		     const struct draft_file *file, struct credit *usual)
+		     const struct pending_file *file, struct credit *usual)
 {
 	scoped_json *item = file_state_to_json(&file->after);
 	const struct credit *credit = credit_for(self, file, usual);
@@ -153,18 +153,18 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 	buffer_truncate(out, out->length - 1);
 }
 
-static void add_head(struct buffer *out, const struct checkpoint_draft *draft)
+static void add_head(struct buffer *out, const struct pending_checkpoint *pending)
 {
 	scoped_json *record = json_object();
 	char time[32];
 
-	field_set_text(record, "time", clock_format(time, draft->time));
-	author_to_json(&draft->author, record);
-	field_set_number(record, "ignored", (int64_t)draft->ignored);
-	if (*draft->followed.after.hex)
+	field_set_text(record, "time", clock_format(time, pending->time));
+	author_to_json(&pending->author, record);
+	field_set_number(record, "ignored", (int64_t)pending->ignored);
+	if (*pending->followed.after.hex)
 		json_object_set_new(record, "followed",
-				    json_pack("{ssss}", "before", draft->followed.before.hex,
-					      "after", draft->followed.after.hex));
+				    json_pack("{ssss}", "before", pending->followed.before.hex,
+					      "after", pending->followed.after.hex));
 	json_add_line(out, record);
 	buffer_truncate(out, out->length - strlen("}\n"));
 	buffer_add_text(out, FILES_START);
@@ -185,7 +185,8 @@ static int write_part(int fd, struct buffer *part, size_t *written, struct error
 
 /* Until its newline is there, readers pass over the line, and the next writer cuts it off. */
 static int write_line(struct checkpoint_writer *self, int session_dir,
-		      const struct checkpoint_draft *draft, struct credit *usual, struct error *err)
+		      const struct pending_checkpoint *pending, struct credit *usual,
+		      struct error *err)
 {
 	scoped_fd int fd = json_log_open(session_dir, CHECKPOINTS_LOG, err);
 	scoped_buffer part = { 0 };
@@ -194,12 +195,12 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 
 	if (fd < 0)
 		return -1;
-	add_head(&part, draft);
-	for (size_t i = 0, listed = 0; i < draft->count && result == 0; i++) {
-		if (draft->files[i].left_out)
+	add_head(&part, pending);
+	for (size_t i = 0, listed = 0; i < pending->count && result == 0; i++) {
+		if (pending->files[i].left_out)
 			continue;
 		buffer_add(&part, ",", listed++ > 0);
-		add_file(&part, self, &draft->files[i], usual);
+		add_file(&part, self, &pending->files[i], usual);
 		if (part.length >= WRITE_BYTES)
 			result = write_part(fd, &part, &written, err);
 	}
@@ -213,7 +214,7 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 }
 
 /* Packs and replay need the content among the blobs, but never that of git's files. */
-static int find_before(struct draft_file *file, int session_dir, const struct snapshot *snapshot,
+static int find_before(struct pending_file *file, int session_dir, const struct snapshot *snapshot,
 		       struct error *err)
 {
 	struct file_state *state = &file->before;
@@ -230,17 +231,18 @@ static int find_before(struct draft_file *file, int session_dir, const struct sn
 }
 
 int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
-			  const struct snapshot *snapshot, struct checkpoint_draft *draft,
+			  const struct snapshot *snapshot, struct pending_checkpoint *pending,
 			  struct checkpoint_event *event, struct error *err)
 {
 	scoped_credit *usual =
-		credit_new((struct author){ draft->author.seq, xstrdup(draft->author.line) });
+		credit_new((struct author){ pending->author.seq, xstrdup(pending->author.line) });
 	int64_t changed = 0, too_large = 0;
 	bool has_git = false;
 
 	if (checkpoint_writer_catch_up(self, session_dir, err) < 0)
 		return -1;
-	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++) {
+	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
+	     file++) {
 		if (!file->left_out && !table_has(&self->latest, file->path) &&
 		    find_before(file, session_dir, snapshot, err) < 0)
 			return -1;
@@ -255,19 +257,20 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 		changed++;
 		too_large += !file_state_is_saved(&file->after);
 	}
-	if (!changed && !has_git && !*draft->followed.after.hex)
+	if (!changed && !has_git && !*pending->followed.after.hex)
 		return 0;
-	if (write_line(self, session_dir, draft, usual, err) < 0)
+	if (write_line(self, session_dir, pending, usual, err) < 0)
 		return -1;
-	for (struct draft_file *file = draft->files; file < draft->files + draft->count; file++)
+	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
+	     file++)
 		if (!file->left_out)
 			remember(self, file->path, &file->after, credit_for(self, file, usual));
 	*event = (struct checkpoint_event){ .id = ++self->count,
-					    .command = draft->author.seq,
-					    .command_line = draft->author.line,
+					    .command = pending->author.seq,
+					    .command_line = pending->author.line,
 					    .files = changed,
 					    .git = has_git,
-					    .ignored = (int64_t)draft->ignored,
+					    .ignored = (int64_t)pending->ignored,
 					    .too_large = too_large };
 	return 1;
 }
@@ -284,8 +287,8 @@ void checkpoint_writer_free(struct checkpoint_writer *self)
 	*self = (struct checkpoint_writer){ 0 };
 }
 
-int draft_file_capture(struct draft_file *file, int view, int session_dir, int64_t size_max,
-		       struct error *err)
+int pending_file_capture(struct pending_file *file, int view, int session_dir, int64_t size_max,
+			 struct error *err)
 {
 	struct file_state *state = &file->after;
 	scoped_fd int fd = -1;
@@ -313,30 +316,30 @@ bool checkpoint_leaves_out(const struct ignore *ignore, const char *path, bool i
 	return ignore_matches(ignore, top, true);
 }
 
-struct draft_file *checkpoint_draft_add(struct checkpoint_draft *draft, const char *path)
+struct pending_file *pending_checkpoint_add(struct pending_checkpoint *pending, const char *path)
 {
-	struct draft_file *file = array_push(draft->files, draft->count);
+	struct pending_file *file = array_push(pending->files, pending->count);
 
 	file->path = xstrdup(path);
 	return file;
 }
 
-void checkpoint_draft_move(struct checkpoint_draft *draft, const char *path,
-			   const struct base *before, const struct base *after)
+void pending_checkpoint_move_base(struct pending_checkpoint *pending, const char *path,
+				  const struct base *before, const struct base *after)
 {
 	struct base_move *move = xcalloc(1, sizeof(*move));
 
 	*move = (struct base_move){ *before, *after };
-	checkpoint_draft_add(draft, path)->move = move;
+	pending_checkpoint_add(pending, path)->move = move;
 }
 
-void checkpoint_draft_free(struct checkpoint_draft *draft)
+void pending_checkpoint_free(struct pending_checkpoint *pending)
 {
-	for (size_t i = 0; i < draft->count; i++) {
-		free(draft->files[i].path);
-		free(draft->files[i].move);
+	for (size_t i = 0; i < pending->count; i++) {
+		free(pending->files[i].path);
+		free(pending->files[i].move);
 	}
-	free(draft->files);
-	free(draft->author.line);
-	*draft = (struct checkpoint_draft){ 0 };
+	free(pending->files);
+	free(pending->author.line);
+	*pending = (struct pending_checkpoint){ 0 };
 }

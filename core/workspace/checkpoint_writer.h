@@ -10,7 +10,7 @@
 #include "core/workspace/ignore.h"
 #include "core/workspace/snapshot.h"
 
-struct draft_file {
+struct pending_file {
 	char *path;
 	struct base_move *move;	  /* Or NULL. */
 	struct file_state before; /* From the snapshot, for a path that no checkpoint has. */
@@ -19,10 +19,10 @@ struct draft_file {
 	bool left_out;
 };
 
-struct checkpoint_draft {
+struct pending_checkpoint {
 	int64_t time;
 	struct author author;
-	struct draft_file *files;
+	struct pending_file *files;
 	size_t count, ignored;
 	struct followed_move followed;
 };
@@ -39,24 +39,24 @@ int checkpoint_writer_catch_up(struct checkpoint_writer *, int session_dir, stru
 const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer *,
 						  const char *path);
 /*
- * Appends a checkpoint with those files of the draft that changed, and marks the rest as left out.
- * Returns 1 with an event that borrows from the draft, or 0 if none changed.
+ * Appends a checkpoint with those files of the pending that changed, and marks the rest as left
+ * out. Returns 1 with an event that borrows from the pending, or 0 if none changed.
  */
 int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, const struct snapshot *,
-			  struct checkpoint_draft *, struct checkpoint_event *, struct error *);
+			  struct pending_checkpoint *, struct checkpoint_event *, struct error *);
 void checkpoint_writer_free(struct checkpoint_writer *);
 
 /* Fills in `after` from the jail's view of the workspace. Safe on any thread. */
-int draft_file_capture(struct draft_file *, int view, int session_dir, int64_t size_max,
-		       struct error *);
+int pending_file_capture(struct pending_file *, int view, int session_dir, int64_t size_max,
+			 struct error *);
 /* Whether a file, or all of a directory, is ignored or lies in a repository that is. */
 bool checkpoint_leaves_out(const struct ignore *, const char *path, bool is_dir);
 
-struct draft_file *checkpoint_draft_add(struct checkpoint_draft *, const char *path);
-void checkpoint_draft_move(struct checkpoint_draft *, const char *path, const struct base *before,
-			   const struct base *after);
-void checkpoint_draft_free(struct checkpoint_draft *);
+struct pending_file *pending_checkpoint_add(struct pending_checkpoint *, const char *path);
+void pending_checkpoint_move_base(struct pending_checkpoint *, const char *path,
+				  const struct base *before, const struct base *after);
+void pending_checkpoint_free(struct pending_checkpoint *);
 
-#define scoped_checkpoint_draft scoped(checkpoint_draft_free) struct checkpoint_draft
+#define scoped_pending_checkpoint scoped(pending_checkpoint_free) struct pending_checkpoint
 
 #endif

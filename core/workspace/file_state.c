@@ -52,7 +52,7 @@ static int look(struct file_state *state, int *handle, int dir, const char *path
 	return 0;
 }
 
-int file_state_look(struct file_state *state, int dir, const char *path, struct error *err)
+int file_state_stat(struct file_state *state, int dir, const char *path, struct error *err)
 {
 	scoped_fd int handle = -1;
 

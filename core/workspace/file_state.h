@@ -30,7 +30,7 @@ static inline bool file_state_has_content(const struct file_state *state)
 enum kind file_kind_from_git(const char *mode); /* Of a blob. The text may go on after the mode. */
 struct file_state file_state_from_status(const struct stat *); /* A whiteout is absent. */
 /* Fills in all but the digest. A path through a link or a file is absent. */
-int file_state_look(struct file_state *, int dir, const char *path, struct error *);
+int file_state_stat(struct file_state *, int dir, const char *path, struct error *);
 /* Looks, and opens the content. *fd is -1 if there is none. */
 int file_state_open(struct file_state *, int *fd, int dir, const char *path, struct error *);
 int file_state_hash(struct file_state *, int dir, const char *path, struct error *);

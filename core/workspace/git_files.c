@@ -41,7 +41,7 @@ static bool is_data(const char *path)
 	       text_equal(name, "tables.list") || text_ends(name, ".sample");
 }
 
-static enum rewriting rewriting_of(const char *path, const struct entry *entry)
+static enum rewriting rewriting_of(const char *path, const struct manifest_entry *entry)
 {
 	const char *name = path_base(path);
 
@@ -63,7 +63,7 @@ static enum rewriting rewriting_of(const char *path, const struct entry *entry)
 	return strstr(name, "config") || text_ends(name, ".inc") ? REWRITE_SETTINGS : REWRITE_TEXT;
 }
 
-bool git_files_is_rewritten(const char *path, const struct entry *entry)
+bool git_files_is_rewritten(const char *path, const struct manifest_entry *entry)
 {
 	return rewriting_of(path, entry) != REWRITE_NOTHING;
 }
@@ -116,7 +116,7 @@ static int scrub_tokens(struct buffer *text)
 	return result;
 }
 
-static int open_rewritten(int fd, const char *path, const struct entry *entry)
+static int open_rewritten(int fd, const char *path, const struct manifest_entry *entry)
 {
 	enum rewriting how = rewriting_of(path, entry);
 	scoped_buffer text = { 0 }, copy = { 0 };
@@ -146,7 +146,7 @@ static int open_rewritten(int fd, const char *path, const struct entry *entry)
 		       : file_from_bytes(buffer_text(&copy), copy.length);
 }
 
-int git_files_open(const struct host_scan *host_scan, const struct entry *entry)
+int git_files_open(const struct host_scan *host_scan, const struct manifest_entry *entry)
 {
 	const char *within, *path = manifest_path(&host_scan->manifest, entry);
 	int dir = host_scan_locate(host_scan, entry, &within);

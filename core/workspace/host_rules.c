@@ -146,7 +146,7 @@ int host_rules_save_hidden(const struct session *session, const struct host_scan
 		struct file_state state;
 
 		if (!hidden_covers(&hidden, host_scan->hidden.items[i]) &&
-		    file_state_look(&state, session->dir, written, err) == 0 &&
+		    file_state_stat(&state, session->dir, written, err) == 0 &&
 		    state.kind == KIND_ABSENT)
 			strlist_add(&more, host_scan->hidden.items[i]);
 	}
@@ -175,10 +175,10 @@ int host_rules_save_secret_sources(const struct session *session, const struct h
 	strlist_extend(&tracked, &host_scan->shown);
 	return secret_sources_list_files(
 		session,
-		(struct strlist[KNOWN_KINDS]){ [KNOWN_SETTINGS] = settings,
-					       [KNOWN_TEXT] = texts,
-					       [KNOWN_LOGS] = logs,
-					       [KNOWN_HIDDEN] = host_scan->hidden,
-					       [KNOWN_TRACKED] = tracked },
+		(struct strlist[SECRET_SOURCE_KINDS]){ [SECRET_SOURCE_SETTINGS] = settings,
+						       [SECRET_SOURCE_TEXT] = texts,
+						       [SECRET_SOURCE_LOGS] = logs,
+						       [SECRET_SOURCE_HIDDEN] = host_scan->hidden,
+						       [SECRET_SOURCE_TRACKED] = tracked },
 		err);
 }

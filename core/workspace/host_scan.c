@@ -251,13 +251,13 @@ static void finish_flags(struct host_scan *host_scan)
 	struct manifest *manifest = &host_scan->manifest;
 
 	manifest_sort(manifest);
-	for (struct entry *entry = manifest->entries;
+	for (struct manifest_entry *entry = manifest->entries;
 	     entry && entry < manifest->entries + manifest->count; entry++) {
 		int64_t tick = entry->ctime % NS_PER_SECOND ? TICK_NS : COARSE_TICK_NS;
 
 		if (entry->flags & ENTRY_GIT) {
 			scoped_free char *above = path_parent(manifest_path(manifest, entry));
-			const struct entry *parent = manifest_find(manifest, above);
+			const struct manifest_entry *parent = manifest_find(manifest, above);
 
 			entry->flags |= parent ? parent->flags & (ENTRY_IGNORED | ENTRY_LARGE) : 0;
 		}
@@ -344,7 +344,7 @@ void host_scan_list_watched(struct strlist *out, const struct host_scan *host_sc
 			host_scan_list_git_dirs(out, host_scan->repos[i]);
 }
 
-int host_scan_locate(const struct host_scan *host_scan, const struct entry *entry,
+int host_scan_locate(const struct host_scan *host_scan, const struct manifest_entry *entry,
 		     const char **path)
 {
 	const struct host_scan_source *source = &host_scan->sources[entry->source];

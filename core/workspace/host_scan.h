@@ -54,7 +54,7 @@ void host_scan_free(struct host_scan *);
 /* Adds the directories on the host, absolute, in which a change calls for a sync. */
 void host_scan_list_watched(struct strlist *, const struct host_scan *);
 /* The host's directory and the path in it. */
-int host_scan_locate(const struct host_scan *, const struct entry *, const char **path);
+int host_scan_locate(const struct host_scan *, const struct manifest_entry *, const char **path);
 
 #define scoped_host_scan scoped(host_scan_free) struct host_scan
 

@@ -15,12 +15,12 @@ struct header {
 	uint64_t count, path_bytes;
 };
 
-struct entry *manifest_add(struct manifest *self, const char *path, const struct stat *status,
-			   unsigned int flags)
+struct manifest_entry *manifest_add(struct manifest *self, const char *path,
+				    const struct stat *status, unsigned int flags)
 {
-	struct entry *entry = array_push(self->entries, self->count);
+	struct manifest_entry *entry = array_push(self->entries, self->count);
 
-	*entry = (struct entry){
+	*entry = (struct manifest_entry){
 		.inode = status->st_ino,
 		.size = S_ISDIR(status->st_mode) ? 0 : status->st_size,
 		.mtime = clock_from_timespec(status->st_mtim),
@@ -33,7 +33,7 @@ struct entry *manifest_add(struct manifest *self, const char *path, const struct
 	return entry;
 }
 
-const char *manifest_path(const struct manifest *self, const struct entry *entry)
+const char *manifest_path(const struct manifest *self, const struct manifest_entry *entry)
 {
 	return self->paths.data + MIN(entry->path_offset, self->paths.length - 1);
 }
@@ -73,7 +73,7 @@ int manifest_load(struct manifest *self, int dir, const char *name, struct error
 	if (read(fd, &header, sizeof(header)) != sizeof(header) ||
 	    memcmp(header.magic, MAGIC, sizeof(MAGIC)) != 0 || header.count > header.path_bytes ||
 	    header.path_bytes > (uint64_t)status.st_size ||
-	    sizeof(header) + header.count * sizeof(struct entry) + header.path_bytes !=
+	    sizeof(header) + header.count * sizeof(struct manifest_entry) + header.path_bytes !=
 		    (uint64_t)status.st_size)
 		return error_set(err, "%s is damaged", name);
 	bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -101,7 +101,7 @@ void manifest_free(struct manifest *self)
 	*self = (struct manifest){ 0 };
 }
 
-static const struct entry *first_from(const struct manifest *self, const char *path)
+static const struct manifest_entry *first_from(const struct manifest *self, const char *path)
 {
 	size_t low = 0;
 
@@ -116,9 +116,9 @@ static const struct entry *first_from(const struct manifest *self, const char *p
 	return self->count ? self->entries + low : NULL;
 }
 
-const struct entry *manifest_find(const struct manifest *self, const char *path)
+const struct manifest_entry *manifest_find(const struct manifest *self, const char *path)
 {
-	const struct entry *entry = first_from(self, path);
+	const struct manifest_entry *entry = first_from(self, path);
 
 	return entry && entry < self->entries + self->count &&
 			       text_equal(manifest_path(self, entry), path)
@@ -126,8 +126,8 @@ const struct entry *manifest_find(const struct manifest *self, const char *path)
 		       : NULL;
 }
 
-const struct entry *manifest_beneath(const struct manifest *self, const char *directory,
-				     const struct entry **end)
+const struct manifest_entry *manifest_beneath(const struct manifest *self, const char *directory,
+					      const struct manifest_entry **end)
 {
 	scoped_free char *first = xasprintf("%s/", directory);
 	scoped_free char *past = xasprintf("%s%c", directory, '/' + 1);
@@ -136,15 +136,15 @@ const struct entry *manifest_beneath(const struct manifest *self, const char *di
 	return first_from(self, first);
 }
 
-bool entry_is_in_large_directory(const struct manifest *self, const struct entry *entry)
+bool entry_is_in_large_directory(const struct manifest *self, const struct manifest_entry *entry)
 {
 	scoped_free char *above = path_parent(manifest_path(self, entry));
-	const struct entry *parent = manifest_find(self, above);
+	const struct manifest_entry *parent = manifest_find(self, above);
 
 	return parent && parent->flags & ENTRY_LARGE;
 }
 
-bool entry_is_unchanged(const struct entry *older, const struct entry *newer)
+bool entry_is_unchanged(const struct manifest_entry *older, const struct manifest_entry *newer)
 {
 	const unsigned int kept = ENTRY_IGNORED | ENTRY_LARGE | ENTRY_LEFT_OUT | ENTRY_RELOCATED;
 
@@ -159,7 +159,7 @@ bool entry_is_unchanged(const struct entry *older, const struct entry *newer)
 	       (older->ctime == newer->ctime || newer->flags & ENTRY_LARGE);
 }
 
-struct file_state entry_state(const struct entry *entry)
+struct file_state entry_state(const struct manifest_entry *entry)
 {
 	struct file_state state = { 0 };
 

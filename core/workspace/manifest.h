@@ -18,7 +18,7 @@ enum entry_flag {
 };
 
 /* This is also the stored form. */
-struct entry {
+struct manifest_entry {
 	uint64_t inode;
 	int64_t size, mtime, ctime;
 	uint64_t path_offset;
@@ -29,34 +29,35 @@ struct entry {
 
 /* Zero is an empty one. */
 struct manifest {
-	struct entry *entries; /* Sorted by path, so parents come first. */
+	struct manifest_entry *entries; /* Sorted by path, so parents come first. */
 	size_t count;
 	struct buffer paths;
 	void *mapping; /* Of a stored one, which cannot be changed. */
 	size_t mapped_bytes;
 };
 
-struct entry *manifest_add(struct manifest *, const char *path, const struct stat *,
-			   unsigned int flags);
+struct manifest_entry *manifest_add(struct manifest *, const char *path, const struct stat *,
+				    unsigned int flags);
 void manifest_sort(struct manifest *);
 int manifest_save(const struct manifest *, int dir, const char *name, struct error *);
 int manifest_load(struct manifest *, int dir, const char *name, struct error *);
 void manifest_free(struct manifest *);
 
-const char *manifest_path(const struct manifest *, const struct entry *);
-const struct entry *manifest_find(const struct manifest *, const char *path); /* Or NULL. */
+const char *manifest_path(const struct manifest *, const struct manifest_entry *);
+const struct manifest_entry *manifest_find(const struct manifest *,
+					   const char *path); /* Or NULL. */
 /* The first entry beneath a directory. *end gets the one after the last. */
-const struct entry *manifest_beneath(const struct manifest *, const char *directory,
-				     const struct entry **end);
+const struct manifest_entry *manifest_beneath(const struct manifest *, const char *directory,
+					      const struct manifest_entry **end);
 
 #define manifest_foreach(item, manifest)                                                           \
-	for (const struct entry *item = (manifest)->entries;                                       \
+	for (const struct manifest_entry *item = (manifest)->entries;                              \
 	     (item) && (item) < (manifest)->entries + (manifest)->count; (item)++)
 
-bool entry_is_in_large_directory(const struct manifest *, const struct entry *);
+bool entry_is_in_large_directory(const struct manifest *, const struct manifest_entry *);
 /* Whether a copy that was made of `older` is a copy of `newer` too. */
-bool entry_is_unchanged(const struct entry *older, const struct entry *newer);
+bool entry_is_unchanged(const struct manifest_entry *older, const struct manifest_entry *newer);
 /* Absent for NULL. The times of one that is racy match no file's. */
-struct file_state entry_state(const struct entry *);
+struct file_state entry_state(const struct manifest_entry *);
 
 #endif

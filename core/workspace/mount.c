@@ -67,7 +67,7 @@ static int prepare(const struct session *session, struct error *err)
 	return stage_prepare(session->dir, session->workspace, err);
 }
 
-int workspace_mount(struct rewriter *out, const struct session *session, bool is_read_only,
+int workspace_mount(struct jail_fs *out, const struct session *session, bool is_read_only,
 		    struct error *err)
 {
 	int ends[2], fds[2] = { -1, -1 };
@@ -98,9 +98,9 @@ int workspace_mount(struct rewriter *out, const struct session *session, bool is
 	return out->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
 }
 
-void workspace_unmount(struct rewriter *rewriter)
+void workspace_unmount(struct jail_fs *jail_fs)
 {
-	close_fd(&rewriter->view);
-	close_fd(&rewriter->root);
-	close_fd(&rewriter->mounts);
+	close_fd(&jail_fs->view);
+	close_fd(&jail_fs->root);
+	close_fd(&jail_fs->mounts);
 }

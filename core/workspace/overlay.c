@@ -155,14 +155,14 @@ int overlay_hash_base(const struct overlay *overlay, const char *path, struct ba
 		       : 0;
 }
 
-int overlay_look(const struct overlay *overlay, const char *path, struct file_state *state,
+int overlay_stat(const struct overlay *overlay, const char *path, struct file_state *state,
 		 struct error *err)
 {
 	scoped_fd int found = tree_find(overlay->upper, path);
 	bool is_missing = found < 0 && errno == ENOENT;
 
 	if (!is_missing || tree_is_opaque_above(overlay->upper, path))
-		return file_state_look(state, overlay->upper, path, err);
+		return file_state_stat(state, overlay->upper, path, err);
 	*state = entry_state(snapshot_find(&overlay->snapshot, path));
 	return 1;
 }
@@ -196,7 +196,7 @@ static int visit_upper(void *context, const struct tree_entry *entry, struct err
 {
 	struct walk *walk = context;
 	const struct file_state state = file_state_from_status(&entry->status);
-	const struct entry *lower = snapshot_find(&walk->overlay->snapshot, entry->path);
+	const struct manifest_entry *lower = snapshot_find(&walk->overlay->snapshot, entry->path);
 	int result = walk->visit(walk->context, entry->path, &state, err);
 
 	if (lower || bases_get(&walk->overlay->bases, entry->path))
@@ -217,7 +217,7 @@ static int visit_missing(struct walk *walk, const char *path, struct error *err)
 	if (table_has(&walk->seen, path) || hidden_covers(&walk->skipped, path))
 		return 0;
 	table_put(&walk->seen, path, NULL);
-	if ((is_snapshots = overlay_look(walk->overlay, path, &state, err)) < 0)
+	if ((is_snapshots = overlay_stat(walk->overlay, path, &state, err)) < 0)
 		return -1;
 	return is_snapshots && state.kind != KIND_ABSENT
 		       ? 0
@@ -231,7 +231,7 @@ static int visit_all_missing(struct walk *walk, const char *top, struct error *e
 	const char *prefix = walk->overlay->is_beside ? BESIDE_PREFIX : "";
 
 	for (size_t i = 0; i < walk->covers.count; i++)
-		for (const struct entry *end,
+		for (const struct manifest_entry *end,
 		     *entry = manifest_beneath(manifest, walk->covers.items[i], &end);
 		     entry < end; entry++)
 			if (!S_ISDIR(entry->mode) &&

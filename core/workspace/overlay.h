@@ -38,8 +38,8 @@ int overlay_read_base(struct text *, const struct overlay *, const char *path, c
 int overlay_hash_base(const struct overlay *, const char *path, struct base *, struct error *);
 
 /* What the jail has at a path. Returns 1 if that is the snapshot's own, or 0. */
-int overlay_look(const struct overlay *, const char *path, struct file_state *, struct error *);
-/* Whether what overlay_look found differs from a base. Digests that it needs are filled in. */
+int overlay_stat(const struct overlay *, const char *path, struct file_state *, struct error *);
+/* Whether what overlay_stat found differs from a base. Digests that it needs are filled in. */
 int overlay_differs(const struct overlay *, const char *path, struct base *,
 		    struct file_state *jail, struct error *);
 

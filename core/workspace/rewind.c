@@ -7,25 +7,25 @@
 #include "core/workspace/sync_state.h"
 
 struct rewinding {
-	struct rewrite rewrite;
+	struct jail_edit jail_edit;
 	int64_t target;
 	struct transaction transaction;
-	struct checkpoint_draft draft;
+	struct pending_checkpoint pending;
 	struct rewind_result *result;
 };
 
 static void rewinding_free(struct rewinding *self)
 {
-	rewrite_end(&self->rewrite);
+	jail_edit_end(&self->jail_edit);
 	transaction_free(&self->transaction);
-	checkpoint_draft_free(&self->draft);
+	pending_checkpoint_free(&self->pending);
 }
 
 /* Before its first checkpoint, a file was the snapshot's. Returns 0 if its content is lost. */
 static int find_wanted(struct rewinding *self, const struct saved_file *file,
 		       struct file_state *wanted, struct error *err)
 {
-	const struct overlay *overlay = self->rewrite.overlay;
+	const struct overlay *overlay = self->jail_edit.overlay;
 	scoped_fd int fd = -1;
 
 	while (file->checkpoint > self->target && file->previous)
@@ -48,7 +48,7 @@ static int find_wanted(struct rewinding *self, const struct saved_file *file,
 static int move_base_back(struct rewinding *self, const struct saved_file *latest,
 			  struct error *err)
 {
-	const struct overlay *overlay = self->rewrite.overlay;
+	const struct overlay *overlay = self->jail_edit.overlay;
 	struct base now = overlay_base(overlay, latest->path), base = now;
 	bool has_moved = false;
 
@@ -68,7 +68,7 @@ static int move_base_back(struct rewinding *self, const struct saved_file *lates
 	/* The next sync then compares the host's file again. */
 	base.state.ctime = base.written = 0;
 	base.synced = false;
-	checkpoint_draft_move(&self->draft, latest->path, &now, &base);
+	pending_checkpoint_move_base(&self->pending, latest->path, &now, &base);
 	return 0;
 }
 
@@ -102,29 +102,29 @@ static int add_steps(struct rewinding *self, const struct table *latest, struct 
 /* Which commits and refs of the host the jail had taken in goes back with its git state. */
 static void find_followed(struct rewinding *self)
 {
-	const struct checkpoints *all = &self->rewrite.checkpoints;
+	const struct checkpoints *all = &self->jail_edit.checkpoints;
 
 	for (size_t i = all->count; i > (size_t)self->target; i--) {
 		const struct followed_move *move = &all->items[i - 1].followed;
 
 		if (!*move->after.hex)
 			continue;
-		if (!*self->draft.followed.before.hex)
-			self->draft.followed.before = move->after;
-		self->draft.followed.after = move->before;
+		if (!*self->pending.followed.before.hex)
+			self->pending.followed.before = move->after;
+		self->pending.followed.after = move->before;
 	}
 }
 
 /* No checkpoint has what lies outside the workspace, so such a worktree outlasts its git state. */
 static void note_orphaned_worktrees(const struct rewinding *self)
 {
-	const struct rewriter *rewriter = self->rewrite.rewriter;
+	const struct jail_fs *jail_fs = self->jail_edit.jail_fs;
 
 	for (size_t i = 0; i < self->transaction.count; i++) {
 		const struct step *step = self->transaction.steps[i];
 		bool is_dropped = !step->after.kind && strstr(step->path, ".git/worktrees/") &&
 				  text_equal(path_base(step->path), "gitdir");
-		scoped_fd int fd = is_dropped ? file_open_regular(rewriter->view, step->path) : -1;
+		scoped_fd int fd = is_dropped ? file_open_regular(jail_fs->view, step->path) : -1;
 		scoped_buffer dot_git = { 0 };
 		scoped_free char *worktree = NULL;
 
@@ -132,8 +132,8 @@ static void note_orphaned_worktrees(const struct rewinding *self)
 		    *buffer_text(&dot_git) != '/')
 			continue;
 		worktree = path_parent(dot_git.data);
-		if (!path_beneath(worktree, rewriter->session->workspace) &&
-		    file_stat_beneath(rewriter->root, worktree + 1, &(struct stat){ 0 }) == 0)
+		if (!path_beneath(worktree, jail_fs->session->workspace) &&
+		    file_stat_beneath(jail_fs->root, worktree + 1, &(struct stat){ 0 }) == 0)
 			strlist_adopt(&self->result->notices,
 				      xasprintf("%s was not yet a worktree at that checkpoint; it "
 						"keeps its files, as a plain directory",
@@ -145,7 +145,7 @@ static void note_orphaned_worktrees(const struct rewinding *self)
 static void provide_git_directories(const struct rewinding *self)
 {
 	static const char *const needed[] = { "objects", "refs" };
-	int view = self->rewrite.rewriter->view;
+	int view = self->jail_edit.jail_fs->view;
 
 	for (size_t i = 0; i < self->transaction.count; i++) {
 		scoped_free char *git_dir = path_parent(self->transaction.steps[i]->path);
@@ -167,27 +167,27 @@ static void provide_git_directories(const struct rewinding *self)
 	}
 }
 
-int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind_result *result,
+int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_result *result,
 	      struct error *err)
 {
-	const struct session *session = rewriter->session;
+	const struct session *session = jail_fs->session;
 	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)checkpoint);
 	scoped_fd int lock = sync_state_lock(session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped(rewinding_free) struct rewinding self = { .target = checkpoint, .result = result };
-	const struct checkpoints *all = &self.rewrite.checkpoints;
+	const struct checkpoints *all = &self.jail_edit.checkpoints;
 
-	transaction_init(&self.transaction, rewriter->view, session->dir);
+	transaction_init(&self.transaction, jail_fs->view, session->dir);
 	if (lock < 0 || overlay_open(&overlay, session, err) < 0 ||
-	    rewrite_begin(&self.rewrite, rewriter, &overlay, err) < 0)
+	    jail_edit_begin(&self.jail_edit, jail_fs, &overlay, err) < 0)
 		return -1;
 	if (checkpoint > (int64_t)all->count)
 		return error_set(err,
 				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
 				 (intmax_t)checkpoint);
-	if (rewrite_save_present(&self.rewrite, err) < 0 || add_steps(&self, &all->latest, err) < 0)
+	if (jail_edit_save_all(&self.jail_edit, err) < 0 || add_steps(&self, &all->latest, err) < 0)
 		return -1;
-	result->way_back = (int64_t)all->count;
+	result->undo_checkpoint = (int64_t)all->count;
 	result->changed = self.transaction.count;
 	if (add_steps(&self, &all->latest_git, err) < 0)
 		return -1;
@@ -195,10 +195,10 @@ int rewind_to(const struct rewriter *rewriter, int64_t checkpoint, struct rewind
 	note_orphaned_worktrees(&self);
 	strlist_sort(&result->notices);
 	find_followed(&self);
-	result->is_behind = *self.draft.followed.after.hex;
-	if (rewrite_commit(&self.rewrite, &self.transaction, &self.draft, label, err) < 0)
+	result->is_behind = *self.pending.followed.after.hex;
+	if (jail_edit_commit(&self.jail_edit, &self.transaction, &self.pending, label, err) < 0)
 		return -1;
 	provide_git_directories(&self);
 	return !result->is_behind ? 0
-				  : sync_state_rewind(rewriter, &self.draft.followed.after, err);
+				  : sync_state_rewind(jail_fs, &self.pending.followed.after, err);
 }

@@ -2,17 +2,17 @@
 #ifndef CORE_WORKSPACE_REWIND_H
 #define CORE_WORKSPACE_REWIND_H
 
-#include "core/workspace/rewriter.h"
+#include "core/workspace/jail_edit.h"
 
 struct rewind_result {
-	int64_t way_back; /* The checkpoint that holds the state before. */
-	size_t changed;	  /* Files, without git's. */
+	int64_t undo_checkpoint; /* The checkpoint that holds the state before. */
+	size_t changed;		 /* Files, without git's. */
 	bool changed_git;
 	bool is_behind;		/* It took a sync back. */
 	struct strlist notices; /* About what it could not put back. Not escaped. */
 };
 
 /* Checkpoint 0 is the start of the session. The caller frees result->notices. */
-int rewind_to(const struct rewriter *, int64_t checkpoint, struct rewind_result *, struct error *);
+int rewind_to(const struct jail_fs *, int64_t checkpoint, struct rewind_result *, struct error *);
 
 #endif

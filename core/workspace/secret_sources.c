@@ -20,12 +20,12 @@ static const char *const kind_names[] = { "settings", "assistant", "text", "logs
 					  "hidden",   "tracked",   NULL };
 
 struct known_file {
-	enum known_kind kind;
+	enum secret_source_kind kind;
 	struct stat read; /* As it was when it was last read. */
 };
 
 /* Returns whether that is news. */
-static bool put_file(struct table *files, const char *path, enum known_kind kind)
+static bool put_file(struct table *files, const char *path, enum secret_source_kind kind)
 {
 	struct known_file *file = table_get(files, path);
 
@@ -44,7 +44,7 @@ static int read_line(void *files, const json_t *line, struct error *err)
 
 	if (!path || kind < 0)
 		return error_set(err, "it has no path or no kind");
-	put_file(files, path, (enum known_kind)kind);
+	put_file(files, path, (enum secret_source_kind)kind);
 	return 0;
 }
 
@@ -65,13 +65,13 @@ void secret_sources_reader_free(struct secret_sources_reader *self)
 }
 
 static void add_line(json_t *lines, struct secret_sources_reader *listed, const char *path,
-		     enum known_kind kind)
+		     enum secret_source_kind kind)
 {
 	const char *inside = *path == '/' ? path_beneath(path, listed->session->workspace) : NULL;
 	json_t *line;
 
 	/* Of the files that git tracks, only these count, and one that was hidden. */
-	if ((kind == KNOWN_TRACKED && !known_values_is_dotenv(path_base(path)) &&
+	if ((kind == SECRET_SOURCE_TRACKED && !known_values_is_dotenv(path_base(path)) &&
 	     !text_equal(path_base(path), MODULES) && !table_has(&listed->files, path)) ||
 	    !put_file(&listed->files, inside ?: path, kind))
 		return;
@@ -90,16 +90,16 @@ int secret_sources_list_files(const struct session *session, const struct strlis
 
 	if (read_list(&listed, err) < 0)
 		return -1;
-	for (enum known_kind kind = 0; kind < KNOWN_KINDS; kind++)
+	for (enum secret_source_kind kind = 0; kind < SECRET_SOURCE_KINDS; kind++)
 		for (size_t i = 0; i < paths[kind].count; i++)
 			add_line(lines, &listed, paths[kind].items[i], kind);
 	return json_array_size(lines) ? json_log_add(session->dir, KNOWN_LOG, lines, err) : 0;
 }
 
-int secret_sources_list_file(const struct session *session, const char *path, enum known_kind kind,
-			     struct error *err)
+int secret_sources_list_file(const struct session *session, const char *path,
+			     enum secret_source_kind kind, struct error *err)
 {
-	struct strlist paths[KNOWN_KINDS] = { 0 };
+	struct strlist paths[SECRET_SOURCE_KINDS] = { 0 };
 
 	paths[kind] = (struct strlist){ (char **)&path, 1 };
 	return secret_sources_list_files(session, paths, err);
@@ -127,23 +127,24 @@ static void add_finds(const struct pass *pass, const char *name, const struct bu
 	}
 }
 
-static void add_values(const struct pass *pass, const char *path, enum known_kind kind,
+static void add_values(const struct pass *pass, const char *path, enum secret_source_kind kind,
 		       const struct buffer *text)
 {
 	const char *name = *path == '/' ? path_base(path) : path;
 	size_t before = pass->values->count;
 
-	if (kind >= KNOWN_HIDDEN && !text_equal(path_base(path), MODULES)) {
+	if (kind >= SECRET_SOURCE_HIDDEN && !text_equal(path_base(path), MODULES)) {
 		known_values_add_text(pass->values, name, buffer_text(text));
 	} else {
-		if (kind == KNOWN_SETTINGS)
+		if (kind == SECRET_SOURCE_SETTINGS)
 			known_values_add_logins(pass->values, name, buffer_text(text));
-		if (kind != KNOWN_ASSISTANT)
+		if (kind != SECRET_SOURCE_ASSISTANT)
 			known_values_add_urls(pass->values, name, buffer_text(text));
-		add_finds(pass, name, text, kind == KNOWN_ASSISTANT ? REDACT_TEXT : REDACT_FILE);
+		add_finds(pass, name, text,
+			  kind == SECRET_SOURCE_ASSISTANT ? REDACT_TEXT : REDACT_FILE);
 	}
 	for (size_t i = before; i < pass->values->count; i++)
-		pass->values->items[i].is_tracked = kind == KNOWN_TRACKED;
+		pass->values->items[i].is_tracked = kind == SECRET_SOURCE_TRACKED;
 }
 
 /* A reftable has its reflogs compressed, and a crash can leave NULs in a plain one. */
@@ -185,9 +186,9 @@ static void read_file(const struct pass *pass, const char *path, struct known_fi
 		return;
 	file->read = now;
 	if (file_read(AT_FDCWD, FD_PATH(fd), &text,
-		      file->kind < KNOWN_HIDDEN ? TEXT_BYTES_MAX : SETTINGS_BYTES_MAX) < 0)
+		      file->kind < SECRET_SOURCE_HIDDEN ? TEXT_BYTES_MAX : SETTINGS_BYTES_MAX) < 0)
 		return;
-	if (file->kind == KNOWN_LOGS)
+	if (file->kind == SECRET_SOURCE_LOGS)
 		make_text(&text);
 	add_values(pass, path, file->kind, &text);
 }
@@ -204,7 +205,7 @@ static int read_in_directory(void *context, const struct tree_entry *entry,
 	return known_values_are_full(pass->values) ? -1 : 1;
 }
 
-static void read_directories(struct pass *pass, enum known_kind kind)
+static void read_directories(struct pass *pass, enum secret_source_kind kind)
 {
 	struct error ignored;
 
@@ -227,13 +228,13 @@ static int begin(struct secret_sources_reader *self, struct known_values *values
 	int result = hidden_read(&hidden, self->session, err);
 
 	known_values_add_environment(values, environ);
-	put_file(&self->files, ".git/config", KNOWN_SETTINGS);
-	put_file(&self->files, MODULES, KNOWN_TRACKED);
+	put_file(&self->files, ".git/config", SECRET_SOURCE_SETTINGS);
+	put_file(&self->files, MODULES, SECRET_SOURCE_TRACKED);
 	if (self->session->pack)
-		put_file(&self->files, ".env", KNOWN_TRACKED);
+		put_file(&self->files, ".env", SECRET_SOURCE_TRACKED);
 	table_foreach(entry, &hidden)
 		if (*entry->key != '/')
-			put_file(&self->files, entry->key, KNOWN_HIDDEN);
+			put_file(&self->files, entry->key, SECRET_SOURCE_HIDDEN);
 	table_free(&hidden, NULL);
 	return result;
 }
@@ -246,14 +247,14 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 
 	if ((!self->files.count && begin(self, values, err) < 0) || read_list(self, err) < 0)
 		return -1;
-	for (enum known_kind kind = 0; kind < KNOWN_KINDS; kind++) {
+	for (enum secret_source_kind kind = 0; kind < SECRET_SOURCE_KINDS; kind++) {
 		table_foreach(entry, &self->files)
 			if (((struct known_file *)entry->value)->kind == kind)
 				read_file(&pass, entry->key, entry->value);
 	}
 	if (in_directories) {
-		read_directories(&pass, KNOWN_HIDDEN);
-		read_directories(&pass, KNOWN_LOGS);
+		read_directories(&pass, SECRET_SOURCE_HIDDEN);
+		read_directories(&pass, SECRET_SOURCE_LOGS);
 	}
 	return 0;
 }
@@ -302,7 +303,8 @@ static void take_fingerprints(struct secret_sources_reader *self, struct known_v
 	}
 }
 
-int known_save(struct secret_sources_reader *self, struct known_values *values, struct error *err)
+int secret_sources_save_fingerprints(struct secret_sources_reader *self,
+				     struct known_values *values, struct error *err)
 {
 	char salt[SALT_LENGTH + 1];
 

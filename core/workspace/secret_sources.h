@@ -11,14 +11,14 @@
 #include "core/util/table.h"
 
 /* In the order in which they are read, since the number of values has a limit. */
-enum known_kind {
-	KNOWN_SETTINGS,	 /* The jail's copy lacks its logins, as of .git/config. */
-	KNOWN_ASSISTANT, /* The assistant's settings, whose keys became placeholders. */
-	KNOWN_TEXT,	 /* The jail's copy lacks its tokens and the passwords of its URLs. */
-	KNOWN_LOGS,	 /* A directory of such files: reflogs or reftables. */
-	KNOWN_HIDDEN,	 /* It may be a directory. */
-	KNOWN_TRACKED,	 /* A .gitmodules, a .env that is not hidden, or a file that was. */
-	KNOWN_KINDS,
+enum secret_source_kind {
+	SECRET_SOURCE_SETTINGS,	 /* The jail's copy lacks its logins, as of .git/config. */
+	SECRET_SOURCE_ASSISTANT, /* The assistant's settings, whose keys became placeholders. */
+	SECRET_SOURCE_TEXT,    /* The jail's copy lacks its tokens and the passwords of its URLs. */
+	SECRET_SOURCE_LOGS,    /* A directory of such files: reflogs or reftables. */
+	SECRET_SOURCE_HIDDEN,  /* It may be a directory. */
+	SECRET_SOURCE_TRACKED, /* A .gitmodules, a .env that is not hidden, or a file that was. */
+	SECRET_SOURCE_KINDS,
 };
 
 /* Start with all but the first field zero. */
@@ -33,7 +33,7 @@ struct secret_sources_reader {
 };
 
 /* The path is absolute, or relative to the workspace. */
-int secret_sources_list_file(const struct session *, const char *path, enum known_kind,
+int secret_sources_list_file(const struct session *, const char *path, enum secret_source_kind,
 			     struct error *);
 /* `paths` is an array with one list for each kind. */
 int secret_sources_list_files(const struct session *, const struct strlist *paths, struct error *);
@@ -45,7 +45,8 @@ int secret_sources_list_files(const struct session *, const struct strlist *path
 int secret_sources_read(struct secret_sources_reader *, struct known_values *, struct redactor *,
 			bool in_directories, struct error *);
 /* For the supervisor. Stores the fingerprints of the values that are new since the last call. */
-int known_save(struct secret_sources_reader *, struct known_values *, struct error *);
+int secret_sources_save_fingerprints(struct secret_sources_reader *, struct known_values *,
+				     struct error *);
 void secret_sources_reader_free(struct secret_sources_reader *);
 
 /* For a client. */

@@ -6,7 +6,7 @@
 #include "core/workspace/snapshot_rules.h"
 
 #define SETUP_RECORD "workspace.json"
-#define SETUP_DRAFT "upgrade" /* The directory in which such a session gets one. */
+#define SETUP_UPGRADE_DIR "upgrade" /* The directory in which such a session gets one. */
 
 struct setup_record {
 	char *snapshot;		     /* Its id. */

@@ -60,20 +60,20 @@ void snapshot_close(struct snapshot *self)
 	*self = (struct snapshot){ 0 };
 }
 
-const struct entry *snapshot_find(const struct snapshot *self, const char *path)
+const struct manifest_entry *snapshot_find(const struct snapshot *self, const char *path)
 {
-	const struct entry *entry = manifest_find(&self->manifest, path);
+	const struct manifest_entry *entry = manifest_find(&self->manifest, path);
 
 	return entry && !(entry->flags & ENTRY_LEFT_OUT) ? entry : NULL;
 }
 
-int snapshot_tree(const struct snapshot *self, const struct entry *entry)
+int snapshot_tree(const struct snapshot *self, const struct manifest_entry *entry)
 {
 	return self->trees[self->full && !(entry->flags & ENTRY_IN_DELTA)];
 }
 
 /* Some of git's files are rewritten on their way in, and so have another size. */
-static bool has_its_size(const struct entry *entry, const struct stat *status)
+static bool has_its_size(const struct manifest_entry *entry, const struct stat *status)
 {
 	return (entry->flags & (ENTRY_GIT | ENTRY_GIT_OBJECT)) == ENTRY_GIT
 		       ? status->st_size || !entry->size
@@ -82,7 +82,7 @@ static bool has_its_size(const struct entry *entry, const struct stat *status)
 
 int snapshot_open_file(const struct snapshot *self, const char *path, struct error *err)
 {
-	const struct entry *entry = snapshot_find(self, path);
+	const struct manifest_entry *entry = snapshot_find(self, path);
 	scoped_free char *target = NULL;
 	scoped_fd int fd = -1;
 	struct stat status;
@@ -114,7 +114,7 @@ int snapshot_open_file(const struct snapshot *self, const char *path, struct err
 				   self->id);
 }
 
-bool snapshot_is_whole(const struct snapshot *self)
+bool snapshot_is_intact(const struct snapshot *self)
 {
 	struct stat status;
 

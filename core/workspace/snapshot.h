@@ -28,15 +28,17 @@ int snapshots_open_dir(struct error *);
 int snapshot_open(struct snapshot *, const char *id, struct error *); /* Always close it. */
 void snapshot_close(struct snapshot *);
 
-const struct entry *snapshot_find(const struct snapshot *, const char *path); /* Or NULL. */
-int snapshot_tree(const struct snapshot *, const struct entry *); /* The layer that has it. */
+const struct manifest_entry *snapshot_find(const struct snapshot *,
+					   const char *path); /* Or NULL. */
+int snapshot_tree(const struct snapshot *,
+		  const struct manifest_entry *); /* The layer that has it. */
 /*
  * Opens the content of a file or a symlink, and fails if it is not as it was stored. The code is
  * ESTALE for a hard link that was changed on the host. No mode is ever changed.
  */
 int snapshot_open_file(const struct snapshot *, const char *path, struct error *);
 /* Whether a power cut has left every file whole. */
-bool snapshot_is_whole(const struct snapshot *);
+bool snapshot_is_intact(const struct snapshot *);
 
 #define scoped_snapshot scoped(snapshot_close) struct snapshot
 

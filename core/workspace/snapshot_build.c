@@ -18,7 +18,7 @@ struct build {
 	int tree;
 	struct host_scan *host_scan;
 	const struct snapshot *previous;
-	struct entry **files; /* Those of git come first, since they change soonest. */
+	struct manifest_entry **files; /* Those of git come first, since they change soonest. */
 	size_t count;
 	atomic_size_t next, done;
 	atomic_bool is_torn, has_failed;
@@ -40,7 +40,7 @@ static void parents_close(struct parents *parents)
 }
 
 static int open_parents(struct parents *parents, const struct build *build,
-			const struct entry *entry)
+			const struct manifest_entry *entry)
 {
 	const char *within, *path = manifest_path(&build->host_scan->manifest, entry);
 	int source = host_scan_locate(build->host_scan, entry, &within);
@@ -66,7 +66,7 @@ static int set_mtime(int dir, const char *name, int64_t mtime)
 
 /* An overlay cannot copy up a file of another owner or group. */
 static bool link_from_host(const struct build *build, const struct parents *parents,
-			   const char *path, const struct entry *entry)
+			   const char *path, const struct manifest_entry *entry)
 {
 	const char *name = path_base(path);
 	struct stat status;
@@ -82,9 +82,10 @@ static bool link_from_host(const struct build *build, const struct parents *pare
 }
 
 static bool link_from_previous(const struct build *build, const struct parents *parents,
-			       const char *path, struct entry *entry)
+			       const char *path, struct manifest_entry *entry)
 {
-	const struct entry *old = build->previous ? snapshot_find(build->previous, path) : NULL;
+	const struct manifest_entry *old =
+		build->previous ? snapshot_find(build->previous, path) : NULL;
 
 	if (!old || !entry_is_unchanged(old, entry) ||
 	    linkat(snapshot_tree(build->previous, old), path, parents->to, path_base(path), 0) < 0)
@@ -95,7 +96,7 @@ static bool link_from_previous(const struct build *build, const struct parents *
 
 /* The entry keeps its times from before the copy, so a sync finds what was saved meanwhile. */
 static int copy_file(struct build *build, const struct parents *parents, const char *path,
-		     struct entry *entry)
+		     struct manifest_entry *entry)
 {
 	const char *name = path_base(path);
 	bool is_rewritten = git_files_is_rewritten(path, entry);
@@ -122,7 +123,8 @@ static int copy_file(struct build *build, const struct parents *parents, const c
 	return close(take_fd(&to));
 }
 
-static int copy_symlink(const struct parents *parents, const char *name, struct entry *entry)
+static int copy_symlink(const struct parents *parents, const char *name,
+			struct manifest_entry *entry)
 {
 	scoped_free char *target = file_read_link(parents->from, name);
 
@@ -145,7 +147,7 @@ static bool has_reflinks(const struct parents *parents, const char *name)
 	return answer == YES;
 }
 
-static int store(struct build *build, struct parents *parents, struct entry *entry)
+static int store(struct build *build, struct parents *parents, struct manifest_entry *entry)
 {
 	const char *path = manifest_path(&build->host_scan->manifest, entry);
 
@@ -168,7 +170,7 @@ static void store_batch(struct build *build, struct parents *parents, size_t fir
 {
 	for (size_t i = first; i < MIN(first + BATCH_FILES, build->count) && !build->has_failed;
 	     i++) {
-		struct entry *entry = build->files[i];
+		struct manifest_entry *entry = build->files[i];
 
 		progress_report("taking a snapshot of the workspace", build->done++, build->count);
 		if (progress_is_cancelled() && !atomic_exchange(&build->has_failed, true))
@@ -201,8 +203,8 @@ static void choose_files(struct build *build, const struct snapshot *full, unsig
 	struct manifest *manifest = &build->host_scan->manifest;
 
 	for (size_t i = 0; i < manifest->count; i++) {
-		struct entry *entry = &manifest->entries[i];
-		const struct entry *old;
+		struct manifest_entry *entry = &manifest->entries[i];
+		const struct manifest_entry *old;
 
 		if ((entry->flags & ENTRY_GIT) != git_flag || entry->flags & ENTRY_LEFT_OUT)
 			continue;
@@ -224,7 +226,7 @@ static int add_whiteouts(const struct build *build, const struct snapshot *full,
 	manifest_foreach(entry, &full->manifest) {
 		const char *path = manifest_path(&full->manifest, entry);
 		scoped_free char *above = NULL;
-		const struct entry *parent;
+		const struct manifest_entry *parent;
 		scoped_fd int dir = -1;
 
 		if (entry->flags & ENTRY_LEFT_OUT || snapshot_find(&now, path))
@@ -246,7 +248,7 @@ static int finish_directories(const struct build *build, struct error *err)
 	const struct manifest *manifest = &build->host_scan->manifest;
 
 	for (size_t i = manifest->count; i--;) {
-		const struct entry *entry = &manifest->entries[i];
+		const struct manifest_entry *entry = &manifest->entries[i];
 		const char *path = manifest_path(manifest, entry);
 		scoped_fd int made = -1, dir = -1;
 

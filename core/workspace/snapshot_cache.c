@@ -68,7 +68,7 @@ static void open_newest(struct snapshot *out, const struct cache *cache)
 		    !json_equal(json_object_get(description, "rules"), cache->rules))
 			continue;
 		if (snapshot_open(out, id, &unused) == 0 &&
-		    (field_is(description, "boot", boot) || snapshot_is_whole(out)))
+		    (field_is(description, "boot", boot) || snapshot_is_intact(out)))
 			return;
 		snapshot_close(out);
 	}
@@ -91,7 +91,8 @@ static bool is_worth_a_delta(const struct snapshot *full, const struct manifest 
 	uint64_t all = 0, changed = 0;
 
 	manifest_foreach(entry, now) {
-		const struct entry *old = manifest_find(&full->manifest, manifest_path(now, entry));
+		const struct manifest_entry *old =
+			manifest_find(&full->manifest, manifest_path(now, entry));
 		uint64_t cost = ENTRY_COST_BYTES;
 
 		if (!(entry->flags & (ENTRY_LARGE | ENTRY_GIT_OBJECT)))

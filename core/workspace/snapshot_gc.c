@@ -23,7 +23,7 @@ static bool list_needed(struct table *needed, int all)
 	for (size_t i = 0; i < 2 * sessions.count; i++) {
 		scoped_free char *file =
 			xasprintf(SESSION_ALL "/%s/%s" SETUP_RECORD, sessions.items[i / 2],
-				  i % 2 ? "" : SETUP_DRAFT "/");
+				  i % 2 ? "" : SETUP_UPGRADE_DIR "/");
 		scoped_json *record = json_read(state, file, &err);
 		const char *id = field_text(record, "snapshot");
 		scoped_free char *description_file = path_join(id, SNAPSHOT_DESCRIPTION);

@@ -23,8 +23,8 @@ static int follow_directories(struct transaction *transaction, const struct step
 		step = table_get(&transaction->by_path, to);
 		if (!makes_directory(step) || step->new_metadata)
 			return 0;
-		if (file_state_look(&kept, keeper, from, err) < 0 ||
-		    file_state_look(&old, transaction->root, from, err) < 0)
+		if (file_state_stat(&kept, keeper, from, err) < 0 ||
+		    file_state_stat(&old, transaction->root, from, err) < 0)
 			return -1;
 		if (kept.kind == KIND_DIRECTORY || old.kind != KIND_DIRECTORY)
 			return 0;

@@ -39,7 +39,7 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 			step->after = new_directory;
 		if (step)
 			there = step->after;
-		else if (file_state_look(&there, transaction->root, directory, err) < 0)
+		else if (file_state_stat(&there, transaction->root, directory, err) < 0)
 			return -1;
 		if (there.kind == KIND_ABSENT)
 			transaction_add(transaction, directory, &nothing, &new_directory);
@@ -95,7 +95,7 @@ static int remove_directories(struct transaction *transaction, const struct strl
 		struct step *step = table_get(&transaction->by_path, directories->items[i]);
 		struct file_state there;
 
-		if (file_state_look(&there, transaction->root, directories->items[i], err) < 0)
+		if (file_state_stat(&there, transaction->root, directories->items[i], err) < 0)
 			return -1;
 		if (step)
 			step->before = there;
@@ -110,7 +110,7 @@ static int make_room(struct transaction *transaction, const struct step *step, s
 	scoped_strlist directories = { 0 };
 	struct file_state there;
 
-	if (file_state_look(&there, transaction->root, step->path, err) < 0)
+	if (file_state_stat(&there, transaction->root, step->path, err) < 0)
 		return -1;
 	if (there.kind != KIND_DIRECTORY)
 		return 0;
@@ -135,7 +135,7 @@ static int drop_emptied_parents(struct transaction *transaction, const char *pat
 		if (table_has(tried, directory) || table_has(&transaction->by_path, directory))
 			return 0;
 		table_put(tried, directory, NULL);
-		if (file_state_look(&kept, keeper, directory, err) < 0)
+		if (file_state_stat(&kept, keeper, directory, err) < 0)
 			return -1;
 		if (kept.kind == KIND_DIRECTORY ||
 		    !is_emptied(transaction, directory, &directories))

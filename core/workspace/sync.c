@@ -19,13 +19,13 @@
 #define RETRY_US 20000
 
 struct sync {
-	const struct rewriter *rewriter;
+	const struct jail_fs *jail_fs;
 	enum sync_mode mode;
 	struct sync_result *result;
 	struct overlay overlay;
 	struct sync_state followed;
 	struct host_scan host_scan;
-	struct rewrite rewrite;
+	struct jail_edit jail_edit;
 	struct file_plan files;
 	struct repo_move *moves;
 	size_t move_count;
@@ -39,7 +39,7 @@ static void sync_free(struct sync *self)
 		repo_move_free(&self->moves[i]);
 	free(self->moves);
 	file_plan_free(&self->files);
-	rewrite_end(&self->rewrite);
+	jail_edit_end(&self->jail_edit);
 	host_scan_free(&self->host_scan);
 	sync_state_free(&self->followed);
 	overlay_close(&self->overlay);
@@ -84,7 +84,7 @@ static void check_host_is_idle(struct sync *self, const struct host_scan_repo *r
 		fall_behind(self, "git holds a lock in %s", repo->own);
 	else if (locked ||
 		 (changed > self->host_scan.time - QUIET_MS * NS_PER_MS && changed <= clock_now()))
-		self->result->is_unsettled = true;
+		self->result->needs_retry = true;
 }
 
 /* A branch that is new, and starts where the session stood, is no switch. */
@@ -129,25 +129,25 @@ static int check_host(struct sync *self, struct error *err)
 
 static bool jail_has(const struct sync *self, const char *git_dir, const char *name)
 {
-	return ctime_of(self->rewriter->view, git_dir, name) != 0;
+	return ctime_of(self->jail_fs->view, git_dir, name) != 0;
 }
 
 /* A lock that a killed git has left would hold the session back for good. */
 static void check_jail_is_idle(struct sync *self, const struct followed_repo *repo, bool moves)
 {
-	int view = self->rewriter->view;
+	int view = self->jail_fs->view;
 	const char *operation = repo_operation(view, repo->git_dir);
 	int64_t locked = moves ? ctime_of(view, repo->git_dir, "index.lock") : 0;
 	scoped_fd int dir = file_open_beneath(view, repo->git_dir, O_PATH | O_DIRECTORY, 0);
 
 	if (operation)
 		fall_behind(self, "%s is under way in the jail", operation);
-	else if (locked && self->rewriter->mounts >= 0)
+	else if (locked && self->jail_fs->mounts >= 0)
 		unlinkat(dir, "index.lock", 0);
 	else if (locked && llabs(clock_now() - locked) > STUCK_LOCK_MS * NS_PER_MS)
 		fall_behind(self, "git holds %s/index.lock in the jail", repo->git_dir);
 	else if (locked)
-		self->result->is_unsettled = true;
+		self->result->needs_retry = true;
 	self->result->waits_for_jail |= self->result->status.reason != NULL;
 }
 
@@ -162,11 +162,11 @@ static bool has_file_work(const struct sync *self)
 /* The jail's next commit can use these objects, whether or not the sync goes ahead. */
 static int save_new_objects(struct sync *self, struct error *err)
 {
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 
-	return rewrite_find_unsaved(&self->rewrite, &draft, true, err) < 0
+	return jail_edit_find_unsaved(&self->jail_edit, &pending, true, err) < 0
 		       ? -1
-		       : rewrite_checkpoint(&self->rewrite, &draft, LABEL_LATEST, err);
+		       : jail_edit_checkpoint(&self->jail_edit, &pending, LABEL_LATEST, err);
 }
 
 static int plan_repo(struct sync *self, const struct host_scan_repo *host, struct error *err)
@@ -181,12 +181,12 @@ static int plan_repo(struct sync *self, const struct host_scan_repo *host, struc
 		return 0;
 	if (moves || has_file_work(self))
 		check_jail_is_idle(self, last, moves);
-	if (!moves || self->result->status.reason || self->result->is_unsettled)
+	if (!moves || self->result->status.reason || self->result->needs_retry)
 		return 0;
 	move = array_push(self->moves, self->move_count);
 	*move = (struct repo_move){ &self->files, host, last,
 				    .may_rebase = self->mode != SYNC_FOLLOW };
-	if (rewrite_begin(&self->rewrite, self->rewriter, &self->overlay, err) < 0 ||
+	if (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0 ||
 	    repo_move_plan(move, err) < 0 ||
 	    (move->has_new_objects && save_new_objects(self, err) < 0))
 		return error_wrap(err, "the jail's repository%s%s", *host->path ? " " : "",
@@ -222,23 +222,23 @@ static bool is_checkpointed(const struct file_step *step)
 
 static int save_before(struct sync *self, struct error *err)
 {
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 
-	if (rewrite_begin(&self->rewrite, self->rewriter, &self->overlay, err) < 0)
+	if (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0)
 		return -1;
 	for (size_t i = 0; i < self->files.count; i++)
 		if (is_checkpointed(&self->files.steps[i]) &&
 		    !git_path_is_inside(self->files.steps[i].path) &&
-		    (checkpoints_latest(&self->rewrite.checkpoints, self->files.steps[i].path) ||
+		    (checkpoints_latest(&self->jail_edit.checkpoints, self->files.steps[i].path) ||
 		     self->files.steps[i].action != FILE_COPY))
-			checkpoint_draft_add(&draft, self->files.steps[i].path);
+			pending_checkpoint_add(&pending, self->files.steps[i].path);
 
-	return self->move_count && rewrite_find_unsaved(&self->rewrite, &draft, true, err) < 0
+	return self->move_count && jail_edit_find_unsaved(&self->jail_edit, &pending, true, err) < 0
 		       ? -1
-		       : rewrite_checkpoint(&self->rewrite, &draft, LABEL_LATEST, err);
+		       : jail_edit_checkpoint(&self->jail_edit, &pending, LABEL_LATEST, err);
 }
 
-static int advance_bases(struct sync *self, struct checkpoint_draft *draft, struct error *err)
+static int advance_bases(struct sync *self, struct pending_checkpoint *pending, struct error *err)
 {
 	scoped_json *records = json_array();
 
@@ -252,14 +252,14 @@ static int advance_bases(struct sync *self, struct checkpoint_draft *draft, stru
 		field_set_text(record, "renamed_from", step->renamed_from);
 		json_array_append_new(records, record);
 		if (is_checkpointed(step))
-			checkpoint_draft_move(draft, step->path, &step->base.before,
-					      &step->base.after);
+			pending_checkpoint_move_base(pending, step->path, &step->base.before,
+						     &step->base.after);
 		if ((step->action == FILE_COPY || step->action == FILE_MERGED ||
 		     step->action == FILE_DELETE) &&
 		    !git_path_is_inside(step->path) && self->result->files++ < EVENT_PATHS_MAX)
 			strlist_add(&self->event.paths, step->path);
 	}
-	if (self->event.paths.count || draft->count)
+	if (self->event.paths.count || pending->count)
 		self->event.files = (struct nullable){ true, (int64_t)self->result->files };
 	return json_array_size(records) ? bases_advance(self->overlay.session->dir, records, err)
 					: 0;
@@ -268,16 +268,15 @@ static int advance_bases(struct sync *self, struct checkpoint_draft *draft, stru
 static int follow_sparse(const struct sync *self, const struct host_scan_repo *host,
 			 struct error *err)
 {
-	const struct rewriter *rewriter = self->rewriter;
-	scoped_repo jail = repo_in_jail(rewriter->root, rewriter->session->workspace, host->path);
+	const struct jail_fs *jail_fs = self->jail_fs;
+	scoped_repo jail = repo_in_jail(jail_fs->root, jail_fs->session->workspace, host->path);
 
 	if (!ctime_of(AT_FDCWD, host->own, "info/sparse-checkout") ||
 	    !jail_has(self, host->git_dir, "HEAD"))
 		return 0;
 	return repo_disable_filters(&jail, err) < 0
 		       ? -1
-		       : follow_sparse_checkout(&jail, &host->host, rewriter->view, host->path,
-						err);
+		       : follow_sparse_checkout(&jail, &host->host, jail_fs->view, host->path, err);
 }
 
 static void forget_removed(struct sync *self)
@@ -329,9 +328,9 @@ static int move_repositories(struct sync *self, struct error *err)
 /* Whatever was written gets its base and its checkpoint, also if a later step fails. */
 static int carry_out(struct sync *self, struct error *err)
 {
-	const struct session *session = self->rewriter->session;
+	const struct session *session = self->jail_fs->session;
 	bool has_work = self->move_count || has_file_work(self);
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 	struct followed_move followed;
 	struct error later, *then;
 	scoped_fd int lock = -1;
@@ -339,14 +338,14 @@ static int carry_out(struct sync *self, struct error *err)
 
 	/* Only what the plan has read is written, so no secret in it is newer than this. */
 	if (has_work &&
-	    (self->rewriter->recorder(session, NULL, err) < 0 || save_before(self, err) < 0 ||
+	    (self->jail_fs->recorder(session, NULL, err) < 0 || save_before(self, err) < 0 ||
 	     sync_state_store(&self->followed, session, &followed.before, err) < 0))
 		return -1;
 	if ((lock = bases_lock(session->dir, err)) < 0)
 		return -1;
 	result = sync_write(&self->files, self->mode == SYNC_KEEP_CONFLICTS, err);
-	self->result->is_unsettled |= result == 0;
-	if (advance_bases(self, &draft, result < 0 ? &later : err) < 0)
+	self->result->needs_retry |= result == 0;
+	if (advance_bases(self, &pending, result < 0 ? &later : err) < 0)
 		return -1;
 	close_fd(&lock);
 	if (!has_work)
@@ -356,22 +355,24 @@ static int carry_out(struct sync *self, struct error *err)
 	then = result < 0 ? &later : err;
 	if (sync_state_save(&self->followed, session, then) < 0 ||
 	    sync_state_store(&self->followed, session, &followed.after, then) < 0 ||
-	    (self->move_count && rewrite_find_unsaved(&self->rewrite, &draft, true, then) < 0))
+	    (self->move_count &&
+	     jail_edit_find_unsaved(&self->jail_edit, &pending, true, then) < 0))
 		return -1;
-	if (draft.count || !text_equal(followed.before.hex, followed.after.hex))
-		draft.followed = followed;
-	return rewrite_checkpoint(&self->rewrite, &draft, LABEL_SYNC, then) < 0 ? -1
-										: MIN(result, 0);
+	if (pending.count || !text_equal(followed.before.hex, followed.after.hex))
+		pending.followed = followed;
+	return jail_edit_checkpoint(&self->jail_edit, &pending, LABEL_SYNC, then) < 0
+		       ? -1
+		       : MIN(result, 0);
 }
 
 static int plan(struct sync *self, struct error *err)
 {
-	const struct session *session = self->rewriter->session;
+	const struct session *session = self->jail_fs->session;
 	const struct digest rules = self->overlay.ignore.digest;
 	bool is_behind = self->result->status.reason;
 
 	self->files = (struct file_plan){
-		&self->rewrite,		 self->rewriter,  &self->overlay,
+		&self->jail_edit,	 self->jail_fs,	  &self->overlay,
 		&self->host_scan,	 &self->followed, .with_large = self->mode >= SYNC_EXPLICIT,
 		.only_hiding = is_behind
 	};
@@ -381,8 +382,8 @@ static int plan(struct sync *self, struct error *err)
 		return -1;
 	/* What was ignored until now is in no checkpoint. */
 	if (!text_equal(rules.hex, self->overlay.ignore.digest.hex) &&
-	    (rewrite_begin(&self->rewrite, self->rewriter, &self->overlay, err) < 0 ||
-	     rewrite_save_present(&self->rewrite, err) < 0))
+	    (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0 ||
+	     jail_edit_save_all(&self->jail_edit, err) < 0))
 		return -1;
 	if (file_plan_make(&self->files, err) < 0)
 		return -1;
@@ -404,12 +405,12 @@ static int plan_hiding_only(struct sync *self, struct error *err)
 	return plan(self, err);
 }
 
-static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct sync_result *result,
+static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sync_result *result,
 		   struct error *err)
 {
-	const struct session *session = rewriter->session;
+	const struct session *session = jail_fs->session;
 	scoped_fd int lock = sync_state_lock(session, err);
-	scoped(sync_free) struct sync self = { rewriter, mode, result, .overlay = OVERLAY_INIT };
+	scoped(sync_free) struct sync self = { jail_fs, mode, result, .overlay = OVERLAY_INIT };
 	struct error later;
 
 	if (lock < 0)
@@ -428,34 +429,34 @@ static int attempt(const struct rewriter *rewriter, enum sync_mode mode, struct 
 	host_scan_list_watched(&result->directories, &self.host_scan);
 	strlist_free(&result->notices);
 	strlist_extend(&result->notices, &self.host_scan.notices);
-	if (!result->is_unsettled && !result->status.reason && plan(&self, err) < 0)
+	if (!result->needs_retry && !result->status.reason && plan(&self, err) < 0)
 		return -1;
-	if (result->is_unsettled)
+	if (result->needs_retry)
 		return 0;
 	if (mode == SYNC_RESUME && result->status.reason && plan_hiding_only(&self, err) < 0)
 		return -1;
 	if ((result->status.reason ? mode == SYNC_RESUME
 				   : mode != SYNC_EXPLICIT || !result->status.conflicts.count) &&
 	    carry_out(&self, err) < 0) {
-		sync_status_record(&result->status, rewriter, self.event, &later);
+		sync_status_record(&result->status, jail_fs, self.event, &later);
 		return -1;
 	}
 	if (mode == SYNC_KEEP_CONFLICTS && !result->status.reason)
-		return sync_status_record(&(struct sync_status){ 0 }, rewriter, self.event, err);
-	return sync_status_record(&result->status, rewriter, self.event, err);
+		return sync_status_record(&(struct sync_status){ 0 }, jail_fs, self.event, err);
+	return sync_status_record(&result->status, jail_fs, self.event, err);
 }
 
-int sync_run(const struct rewriter *rewriter, enum sync_mode mode, struct sync_result *result,
+int sync_run(const struct jail_fs *jail_fs, enum sync_mode mode, struct sync_result *result,
 	     struct error *err)
 {
 	int64_t until = clock_steady_ms() + 2L * STUCK_LOCK_MS;
 
 	for (;;) {
 		sync_status_free(&result->status);
-		result->is_unsettled = false;
-		if (attempt(rewriter, mode, result, err) < 0)
+		result->needs_retry = false;
+		if (attempt(jail_fs, mode, result, err) < 0)
 			return error_wrap(err, "sync");
-		if (!result->is_unsettled || mode == SYNC_FOLLOW)
+		if (!result->needs_retry || mode == SYNC_FOLLOW)
 			return 0;
 		if (clock_steady_ms() > until)
 			return error_set(err,

@@ -16,14 +16,14 @@ struct sync_result {
 	struct sync_status status;
 	size_t files, replayed, dropped;
 	bool moved_git;
-	bool is_unsettled;	    /* Something was still changing, so it has to be tried again. */
+	bool needs_retry;	    /* Something was still changing, so it has to be tried again. */
 	bool waits_for_jail;	    /* What holds it up will end with no change on the host. */
 	struct strlist notices;	    /* About what is left out. */
 	struct strlist directories; /* As host_scan_list_watched has them. */
 };
 
 /* Returns 0 also if the session stays behind. Always free the result. */
-int sync_run(const struct rewriter *, enum sync_mode, struct sync_result *, struct error *);
+int sync_run(const struct jail_fs *, enum sync_mode, struct sync_result *, struct error *);
 void sync_result_free(struct sync_result *);
 
 /* Why a session is behind its workspace, to free, or NULL. It looks only at HEAD. */

@@ -62,7 +62,7 @@ static int learn_edits(struct planning *planning, struct error *err)
 	return MIN(result, 0);
 }
 
-static bool has_same_times(const struct base *base, const struct entry *entry)
+static bool has_same_times(const struct base *base, const struct manifest_entry *entry)
 {
 	const struct file_state host = entry_state(entry);
 
@@ -76,8 +76,8 @@ static bool differs_on_host(const struct file_plan *plan, const char *top)
 {
 	const struct manifest *now = &plan->host_scan->manifest;
 
-	for (const struct entry *end, *entry = manifest_beneath(now, top, &end); entry < end;
-	     entry++) {
+	for (const struct manifest_entry *end, *entry = manifest_beneath(now, top, &end);
+	     entry < end; entry++) {
 		const struct base base = overlay_base(plan->overlay, manifest_path(now, entry));
 
 		if (!S_ISDIR(entry->mode) && !has_same_times(&base, entry))
@@ -129,7 +129,7 @@ static int find_frozen(struct planning *planning, const struct manifest *manifes
  * that is new to it are copied.
  */
 static bool follows_git_file(const struct file_plan *plan, const char *path,
-			     const struct entry *host)
+			     const struct manifest_entry *host)
 {
 	static const char *const names[] = {
 		"config",	"config.worktree",	"shallow",	   "hooks/",
@@ -167,7 +167,7 @@ static bool is_spare_git_link(const struct file_plan *plan, const char *path)
 		text_ends(path, "/.git") ? sync_state_find(plan->followed, top) : NULL;
 	const struct base base = overlay_base(plan->overlay, path);
 	scoped_repo jail =
-		repo_in_jail(plan->rewriter->root, plan->overlay->session->workspace, top);
+		repo_in_jail(plan->jail_fs->root, plan->overlay->session->workspace, top);
 	scoped_repo_state now = { 0 };
 	struct file_state state;
 	struct error unused;
@@ -175,7 +175,7 @@ static bool is_spare_git_link(const struct file_plan *plan, const char *path)
 	if (!last || !file_state_is_file(&base.state))
 		return false;
 	stash = path_join(last->git_common_dir, "refs/stash");
-	return overlay_look(plan->overlay, stash, &state, &unused) == 1 &&
+	return overlay_stat(plan->overlay, stash, &state, &unused) == 1 &&
 	       repo_read_state(&now, &jail, &unused) == 0 && repo_state_equal(&now, &last->state);
 }
 
@@ -227,8 +227,8 @@ static int decide_for_jail(struct file_plan *plan, struct file_step *step, struc
 	int is_snapshots;
 
 	/* In the other order, a write between the two would pass for the snapshot's content. */
-	if (file_state_hash(&step->jail, plan->rewriter->view, step->path, err) < 0 ||
-	    (is_snapshots = overlay_look(plan->overlay, step->path, &jail, err)) < 0)
+	if (file_state_hash(&step->jail, plan->jail_fs->view, step->path, err) < 0 ||
+	    (is_snapshots = overlay_stat(plan->overlay, step->path, &jail, err)) < 0)
 		return -1;
 	jail = file_state_has_content(&step->jail) ? step->jail : (struct file_state){ 0 };
 	step->wanted = *host;
@@ -269,7 +269,7 @@ static int decide(struct file_plan *plan, struct file_step *step, const struct b
 								: decide_for_jail(plan, step, err);
 }
 
-static int consider(struct planning *planning, const char *path, const struct entry *host,
+static int consider(struct planning *planning, const char *path, const struct manifest_entry *host,
 		    struct error *err)
 {
 	struct file_plan *plan = planning->plan;

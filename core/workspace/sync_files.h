@@ -15,7 +15,7 @@ enum file_action {
 
 struct file_step {
 	char *path;
-	const struct entry *entry; /* The host's, or NULL. */
+	const struct manifest_entry *entry; /* The host's, or NULL. */
 	enum file_action action;
 	struct base_move base;
 	struct base ancestor; /* Of both sides: the base, or the file of a commit that the user
@@ -31,8 +31,8 @@ struct file_step {
 };
 
 struct file_plan {
-	struct rewrite *rewrite; /* It is begun only once checkpoints are needed. */
-	const struct rewriter *rewriter;
+	struct jail_edit *jail_edit; /* It is begun only once checkpoints are needed. */
+	const struct jail_fs *jail_fs;
 	struct overlay *overlay;
 	const struct host_scan *host_scan;
 	const struct sync_state *followed;

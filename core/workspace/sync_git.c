@@ -190,10 +190,10 @@ static int plan_ref(struct repo_move *self, const char *name, const char *host, 
 
 int repo_move_plan(struct repo_move *self, struct error *err)
 {
-	const struct rewriter *rewriter = self->files->rewriter;
+	const struct jail_fs *jail_fs = self->files->jail_fs;
 	int carried;
 
-	self->jail = repo_in_jail(rewriter->root, rewriter->session->workspace, self->host->path);
+	self->jail = repo_in_jail(jail_fs->root, jail_fs->session->workspace, self->host->path);
 	if (repo_disable_filters(&self->jail, err) < 0 ||
 	    repo_read_state(&self->now, &self->jail, err) < 0 || bring_objects(self, err) < 0 ||
 	    (carried = is_carried(self, err)) < 0)

@@ -14,7 +14,7 @@ int sync_merge_read_jail(struct text *text, const struct file_plan *plan, const 
 	struct file_state state;
 	scoped_fd int fd = -1;
 
-	return file_state_open(&state, &fd, plan->rewriter->view, path, err) < 0
+	return file_state_open(&state, &fd, plan->jail_fs->view, path, err) < 0
 		       ? -1
 		       : text_read(text, fd, err);
 }
@@ -35,9 +35,9 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 {
 	const struct saved_file *file;
 
-	if (rewrite_begin(plan->rewrite, plan->rewriter, plan->overlay, err) < 0)
+	if (jail_edit_begin(plan->jail_edit, plan->jail_fs, plan->overlay, err) < 0)
 		return -1;
-	file = checkpoints_latest(&plan->rewrite->checkpoints, step->path);
+	file = checkpoints_latest(&plan->jail_edit->checkpoints, step->path);
 	for (int tried = 0;
 	     file && tried < ANCESTORS_MAX && !file_state_same(&file->after, &step->ancestor.state);
 	     file = file->previous, tried++) {
@@ -135,7 +135,7 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 		step->action = FILE_MERGED;
 	} else if (!step->conflict && (same_digest(host, base) || same_digest(host, jail))) {
 		step->action = FILE_MERGED;
-		if (file_state_store(&step->jail, plan->rewriter->view, step->path,
+		if (file_state_store(&step->jail, plan->jail_fs->view, step->path,
 				     plan->overlay->session->dir, err) < 0)
 			return -1;
 		step->wanted.digest = step->jail.digest;
@@ -162,7 +162,7 @@ static int find_leftover(void *plan, const struct tree_entry *entry, struct erro
 static bool has_obstacle(struct file_plan *plan, const struct file_step *step)
 {
 	scoped_free char *above = xstrdup(step->path);
-	int view = plan->rewriter->view;
+	int view = plan->jail_fs->view;
 	struct error ignored;
 	struct stat status;
 

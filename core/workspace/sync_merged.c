@@ -72,7 +72,7 @@ static int is_built_on(const struct file_plan *plan, const char *path, const str
 	scoped_fd int fd = -1;
 	int result;
 
-	if (file_state_hash(&now, plan->rewriter->view, path, err) < 0)
+	if (file_state_hash(&now, plan->jail_fs->view, path, err) < 0)
 		return -1;
 	if (file_state_same(&now, state))
 		return 1;
@@ -83,7 +83,7 @@ static int is_built_on(const struct file_plan *plan, const char *path, const str
 	if ((result = read_entry(&committed, &then, repo, before, err)) <= 0 ||
 	    !file_state_same(&then, &base.state))
 		return MIN(result, 0);
-	if (file_state_open(&now, &fd, plan->rewriter->view, path, err) < 0)
+	if (file_state_open(&now, &fd, plan->jail_fs->view, path, err) < 0)
 		return -1;
 	result = text_read(&jail, fd, err);
 	return result <= 0 ? result : text_contains_edits(&committed, merged, &jail, err);
@@ -92,7 +92,7 @@ static int is_built_on(const struct file_plan *plan, const char *path, const str
 static int add_file(struct table *out, const struct file_plan *plan, const struct repo *repo,
 		    const char *path, const struct tree_change *change, struct error *err)
 {
-	const struct entry *host = manifest_find(&plan->host_scan->manifest, path);
+	const struct manifest_entry *host = manifest_find(&plan->host_scan->manifest, path);
 	struct base merged = { .source = BASE_IN_BLOBS }, *kept;
 	struct file_state on_host = { 0 }, in_jail;
 	scoped_fd int workspace = open(plan->overlay->session->workspace, O_PATH | O_CLOEXEC);
@@ -100,7 +100,7 @@ static int add_file(struct table *out, const struct file_plan *plan, const struc
 	int result;
 
 	/* Mostly both sides have the same file, and git need not be asked. */
-	if (file_state_hash(&in_jail, plan->rewriter->view, path, err) < 0 ||
+	if (file_state_hash(&in_jail, plan->jail_fs->view, path, err) < 0 ||
 	    (host && file_state_hash(&on_host, workspace, path, err) < 0))
 		return -1;
 	if (file_state_same(&in_jail, &on_host))
@@ -121,7 +121,7 @@ static int add_repo(struct table *out, const struct file_plan *plan,
 		    const struct host_scan_repo *host, char *last_head, struct error *err)
 {
 	scoped_repo jail =
-		repo_in_jail(plan->rewriter->root, plan->overlay->session->workspace, host->path);
+		repo_in_jail(plan->jail_fs->root, plan->overlay->session->workspace, host->path);
 	scoped_repo_diff changes = { 0 };
 	scoped_free char *merged = NULL;
 

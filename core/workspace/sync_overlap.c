@@ -83,7 +83,7 @@ static struct digest working_digest(const struct file_plan *files, const char *p
 		return state.digest;
 	if (step && (step->action == FILE_COPY || step->action == FILE_MERGED))
 		return step->wanted.digest;
-	file_state_hash(&state, files->rewriter->view, path, &unused);
+	file_state_hash(&state, files->jail_fs->view, path, &unused);
 	return state.digest;
 }
 

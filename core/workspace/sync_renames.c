@@ -149,7 +149,7 @@ static int follow_jails_rename(struct file_step *new, struct jail_files *files,
 	if (result <= 0 || (result = find_jails_name(&name, files, old->path, &base, err)) < 0 ||
 	    !name)
 		return MIN(result, 0);
-	if (file_state_hash(&new->jail, plan->rewriter->view, name, err) < 0)
+	if (file_state_hash(&new->jail, plan->jail_fs->view, name, err) < 0)
 		return -1;
 	if ((result = sync_merge_read_jail(&jail, plan, name, err)) <= 0 ||
 	    (result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE,

@@ -115,23 +115,21 @@ void sync_state_free(struct sync_state *self)
 	*self = (struct sync_state){ 0 };
 }
 
-int sync_state_rewind(const struct rewriter *rewriter, const struct digest *digest,
-		      struct error *err)
+int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest, struct error *err)
 {
 	const struct sync_status status = {
 		(char *)"a rewind took back what came from the workspace", .is_rewound = true
 	};
-	scoped_fd int fd = blob_open(rewriter->session->dir, digest, err);
+	scoped_fd int fd = blob_open(jail_fs->session->dir, digest, err);
 	scoped_buffer text = { 0 };
 
 	if (fd < 0)
 		return -1;
 	if (file_read_all(fd, &text, JSON_FILE_MAX) < 0)
 		return error_errno(err, "read the saved " FOLLOWED_RECORD);
-	return file_replace(rewriter->session->dir, FOLLOWED_RECORD, text.data, text.length, err) <
-			       0
+	return file_replace(jail_fs->session->dir, FOLLOWED_RECORD, text.data, text.length, err) < 0
 		       ? -1
-		       : sync_status_record(&status, rewriter, (struct sync_event){ 0 }, err);
+		       : sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
 }
 
 /* It is the lock of an export. Waiting in steps lets the session's end interrupt it. */
@@ -174,10 +172,10 @@ static json_t *status_to_json(const struct sync_status *status, size_t conflicts
 	return record;
 }
 
-int sync_status_record(const struct sync_status *status, const struct rewriter *rewriter,
+int sync_status_record(const struct sync_status *status, const struct jail_fs *jail_fs,
 		       struct sync_event done, struct error *err)
 {
-	const struct session *session = rewriter->session;
+	const struct session *session = jail_fs->session;
 	scoped_json *old = json_read(session->dir, STATUS_RECORD, err);
 	scoped_json *new = status_to_json(status, EVENT_CONFLICTS_MAX);
 	bool is_same = old ? json_equal(old, new) : !json_object_size(new);
@@ -190,7 +188,7 @@ int sync_status_record(const struct sync_status *status, const struct rewriter *
 	done.rewound = status->is_rewound;
 	done.conflicts = status->conflicts;
 	done.conflicts.count = MIN(done.conflicts.count, EVENT_CONFLICTS_MAX);
-	return rewriter->recorder(session, EVENT_OF(EVENT_SYNC, .sync = done), err);
+	return jail_fs->recorder(session, EVENT_OF(EVENT_SYNC, .sync = done), err);
 }
 
 void sync_status_free(struct sync_status *status)

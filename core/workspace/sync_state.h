@@ -3,7 +3,7 @@
 #define CORE_WORKSPACE_SYNC_STATE_H
 
 #include "core/workspace/host_scan.h"
-#include "core/workspace/rewriter.h"
+#include "core/workspace/jail_edit.h"
 
 #define FOLLOWED_RECORD "followed.json"
 
@@ -38,14 +38,14 @@ struct followed_repo *sync_state_update(struct sync_state *, const struct host_s
 void sync_state_remove(struct sync_state *, size_t index);
 void sync_state_free(struct sync_state *);
 /* Goes back to one that was stored, and marks the session as behind. */
-int sync_state_rewind(const struct rewriter *, const struct digest *, struct error *);
+int sync_state_rewind(const struct jail_fs *, const struct digest *, struct error *);
 
 /* Keeps other syncs, rewinds and exports away until the descriptor is closed. */
 int sync_state_lock(const struct session *, struct error *);
 
 void sync_status_load(struct sync_status *, const struct session *);
 /* Saves it. If it differs from the last, or files or git were `done`, records a `sync` event. */
-int sync_status_record(const struct sync_status *, const struct rewriter *, struct sync_event done,
+int sync_status_record(const struct sync_status *, const struct jail_fs *, struct sync_event done,
 		       struct error *);
 void sync_status_free(struct sync_status *);
 

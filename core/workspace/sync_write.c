@@ -154,7 +154,7 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 			       ? error_errno(err, "put back %s in the jail", step->path)
 			       : 0;
 	if (step->base.after.source == BASE_IN_WORKSPACE &&
-	    file_state_look(&now, writer->plan->overlay->upper, step->path, err) == 0)
+	    file_state_stat(&now, writer->plan->overlay->upper, step->path, err) == 0)
 		step->base.after.written = now.ctime;
 	return 1;
 }
@@ -197,7 +197,7 @@ static int pass_of(const struct file_step *step)
 
 int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)
 {
-	struct writer writer = { plan, plan->rewriter->view, -1 };
+	struct writer writer = { plan, plan->jail_fs->view, -1 };
 	bool is_whole = true;
 	struct error later;
 	int result = 0;

@@ -7,9 +7,10 @@
 #define scoped_writer scoped(checkpoint_writer_free) struct checkpoint_writer
 #define AWKWARD "\",\"files\":[{}]}\n\xff"
 
-static void add_file(struct checkpoint_draft *draft, size_t number, uint32_t content, bool observed)
+static void add_file(struct pending_checkpoint *pending, size_t number, uint32_t content,
+		     bool observed)
 {
-	*array_push(draft->files, draft->count) = (struct draft_file){
+	*array_push(pending->files, pending->count) = (struct pending_file){
 		xasprintf(AWKWARD "%zu", number),
 		.after = { KIND_FILE, .digest = hash_bytes(&content, sizeof(content)) },
 		.observed = observed,
@@ -21,13 +22,13 @@ static const struct snapshot no_snapshot;
 /* One checkpoint in which every file has that content. */
 static int save(struct checkpoint_writer *writer, int dir, size_t files, uint32_t content)
 {
-	scoped_checkpoint_draft draft = { .author = { content, xstrdup("make") } };
+	scoped_pending_checkpoint pending = { .author = { content, xstrdup("make") } };
 	struct checkpoint_event event;
 	struct error err;
 
 	for (size_t i = 0; i < files; i++)
-		add_file(&draft, i, content, false);
-	return checkpoint_writer_add(writer, dir, &no_snapshot, &draft, &event, &err);
+		add_file(&pending, i, content, false);
+	return checkpoint_writer_add(writer, dir, &no_snapshot, &pending, &event, &err);
 }
 
 static void read_all(struct checkpoints *all, int dir)
@@ -49,8 +50,8 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 	uint32_t seed = 1;
 
 	for (int64_t seq = 1; seq <= 40; seq++) {
-		scoped_checkpoint_draft draft = { .author = { seq, xasprintf(AWKWARD "%jd",
-									     (intmax_t)seq) } };
+		scoped_pending_checkpoint pending = { .author = { seq, xasprintf(AWKWARD "%jd",
+										 (intmax_t)seq) } };
 		struct checkpoint_event event;
 		int64_t changed = 0;
 		struct error err;
@@ -59,14 +60,14 @@ TEST(writers_that_take_turns_list_what_changed_and_who_changed_it)
 			uint32_t content = 1 + next_random(&seed, 3);
 			bool observed = next_random(&seed, 2);
 
-			add_file(&draft, i, content, observed);
+			add_file(&pending, i, content, observed);
 			if (content != model[i].content && (!observed || !model[i].author))
 				model[i].author = seq;
 			changed += content != model[i].content;
 			model[i].content = content;
 		}
 		assert_int_equal(checkpoint_writer_add(&writers[next_random(&seed, 2)], dir,
-						       &no_snapshot, &draft, &event, &err),
+						       &no_snapshot, &pending, &event, &err),
 				 1);
 		read_all(&all, dir);
 		assert_int_equal(event.id, seq);
@@ -136,16 +137,16 @@ TEST(a_checkpoint_too_long_to_be_read_is_refused)
 {
 	scoped_fd int dir = scratch_directory();
 	scoped_writer writer = { 0 };
-	scoped_checkpoint_draft draft = { .author.line = xstrdup("make") };
+	scoped_pending_checkpoint pending = { .author.line = xstrdup("make") };
 	struct checkpoint_event event;
 	scoped_checkpoints all = { 0 };
 	struct error err;
 
 	for (int i = 0; i <= JSON_FILE_MAX >> 20; i++)
-		*array_push(draft.files, draft.count) =
-			(struct draft_file){ xasprintf("%*d", 1 << 20, i),
-					     .after.kind = KIND_FILE };
-	assert_int_equal(checkpoint_writer_add(&writer, dir, &no_snapshot, &draft, &event, &err),
+		*array_push(pending.files, pending.count) =
+			(struct pending_file){ xasprintf("%*d", 1 << 20, i),
+					       .after.kind = KIND_FILE };
+	assert_int_equal(checkpoint_writer_add(&writer, dir, &no_snapshot, &pending, &event, &err),
 			 -1);
 	assert_has(err.message, "longer than 256 MiB");
 	assert_int_equal(save(&writer, dir, 1, 1), 1);

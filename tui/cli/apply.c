@@ -127,7 +127,7 @@ static int choose(struct application *application, struct change *change,
 	bool takes_rest = selected && goes_in(application, change, other);
 
 	if (release_named(application, change, err) < 0 ||
-	    marks_keep(&application->marks, change, err) < 0)
+	    marks_record(&application->marks, change, err) < 0)
 		return -1;
 	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
 		hunk->marks = selection_takes_hunk(&application->selection, hunk) ? "y"
@@ -251,7 +251,8 @@ static int apply_files(const struct invocation *call, const struct session *sess
 				 unchanged);
 	if (gather(application, expected != NULL, err) < 0 ||
 	    selection_check_hunks(&application->selection, err) < 0 ||
-	    rejections_check_current(&marks->rejections, err) < 0 || marks_settle(marks, err) < 0)
+	    rejections_check_current(&marks->rejections, err) < 0 ||
+	    marks_update_rejections(marks, err) < 0)
 		return -1;
 	if (expected && !text_equal(expected, application->of_all.hex) &&
 	    (application->selection.hunks.count ||

@@ -61,7 +61,7 @@ static int mark_changes(struct marking *self, struct error *err)
 		if ((result = review_inspect(self->review, change, err)) == 0 &&
 		    (result = marks_attach(&self->marks, change, err)) == 0) {
 			mark_hunks(self, change, selected);
-			result = marks_keep(&self->marks, change, err);
+			result = marks_record(&self->marks, change, err);
 		}
 		change_close(change);
 	}

@@ -6,22 +6,23 @@
 static int rewind_session(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	int64_t id;
 	int status;
 
 	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 ||
-	    cli_session(call, true, &session, err) < 0 || view_open(&rewriter, session, err) < 0)
+	    cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0)
 		return -1;
-	status = rewind_to(&rewriter, id, &result, err);
+	status = rewind_to(&jail_fs, id, &result, err);
 	for (size_t i = 0; status == 0 && i < result.notices.count; i++)
 		say("%s", result.notices.items[i]);
 	if (status == 0)
 		print_line(
 			"rewound %zu file%s%s in the jail; 'fumehood rewind %jd' takes that back",
 			result.changed, plural(result.changed),
-			result.changed_git ? " and git's state" : "", (intmax_t)result.way_back);
+			result.changed_git ? " and git's state" : "",
+			(intmax_t)result.undo_checkpoint);
 	if (status == 0 && result.is_behind)
 		say("that took a sync back, so the session is behind until 'fumehood sync' or its "
 		    "next resume");

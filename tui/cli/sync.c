@@ -7,14 +7,14 @@
 static int sync_session(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	scoped_sync_result result = { 0 };
 	scoped_buffer outcome = { 0 };
 	const struct strlist *conflicts = &result.status.conflicts;
 	bool keeps = cli_flag(call, "keep-conflicts");
 
-	if (cli_session(call, true, &session, err) < 0 || view_open(&rewriter, session, err) < 0 ||
-	    sync_run(&rewriter, keeps ? SYNC_KEEP_CONFLICTS : SYNC_EXPLICIT, &result, err) < 0)
+	if (cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
+	    sync_run(&jail_fs, keeps ? SYNC_KEEP_CONFLICTS : SYNC_EXPLICIT, &result, err) < 0)
 		return -1;
 	for (size_t i = 0; i < result.notices.count; i++)
 		say("%s", result.notices.items[i]);

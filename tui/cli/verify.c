@@ -20,12 +20,12 @@ static void outcome_free(struct outcome *outcome)
 
 static int check_pack(struct outcome *outcome, const struct invocation *call, struct error *err)
 {
-	scoped_draft draft = DRAFT_INIT;
+	scoped_temp_pack temp = TEMP_PACK_INIT;
 
 	outcome->found.signers = cli_value(call, "signers");
-	if (draft_open(&draft, cli_value(call, "session"), &outcome->found, err) < 0)
+	if (temp_pack_open(&temp, cli_value(call, "session"), &outcome->found, err) < 0)
 		return -1;
-	return (outcome->manifest = json_read(draft.dir, PACK_MANIFEST, err)) ? 0 : -1;
+	return (outcome->manifest = json_read(temp.dir, PACK_MANIFEST, err)) ? 0 : -1;
 }
 
 static void print_as_json(const struct outcome *outcome)
@@ -63,7 +63,7 @@ static void print_pack(const struct outcome *outcome)
 	if (signature->state == SIGNING_TRUSTED)
 		print_line("signature  good, by %s, with the %s", signature->signer,
 			   signature->key);
-	else if (signature->state == SIGNING_STRANGER)
+	else if (signature->state == SIGNING_UNKNOWN_KEY)
 		print_line("signature  by an unknown signer, with the %s; --signers says whom you "
 			   "trust",
 			   signature->key);

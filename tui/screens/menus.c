@@ -13,7 +13,7 @@ static void tell_rewind(struct app *app, const struct rewind_result *result)
 	scoped_free char *text = xasprintf(
 		"Rewound %zu file%s%s in the jail. Checkpoint %jd takes that back.",
 		result->changed, plural(result->changed),
-		result->changed_git ? " and git's state" : "", (intmax_t)result->way_back);
+		result->changed_git ? " and git's state" : "", (intmax_t)result->undo_checkpoint);
 	struct dialog dialog = { .title = result->is_behind ? "The rewind took a sync back"
 							    : "The rewind left something out" };
 
@@ -49,14 +49,14 @@ static void warn_of_later(struct page *page, const struct checkpoints *all, size
 static void on_rewind(void *owner, const json_t *id, uint32_t key, size_t line UNUSED)
 {
 	struct model *model = owner;
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	struct error err;
 
 	if (key != 'y')
 		return;
-	if (view_open(&rewriter, model->session, &err) < 0 ||
-	    rewind_to(&rewriter, json_integer_value(id), &result, &err) < 0)
+	if (view_open(&jail_fs, model->session, &err) < 0 ||
+	    rewind_to(&jail_fs, json_integer_value(id), &result, &err) < 0)
 		dialog_error(model->app, &err);
 	else
 		tell_rewind(model->app, &result);

@@ -1,8 +1,8 @@
 #include "tui/screens/review_edit.h"
 
+#include "core/review/edit.h"
 #include "core/review/flags.h"
 #include "core/review/merge.h"
-#include "core/review/rewrite.h"
 #include "core/session/view.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -50,7 +50,7 @@ static int edit_bytes(const struct model *model, const char *path, struct buffer
 
 void review_edit(struct model *model, const struct change *change, size_t line)
 {
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	scoped_buffer bytes = { 0 };
 	struct error err;
 
@@ -62,8 +62,8 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 	buffer_add(&bytes, change->new.text.bytes.data, change->new.text.bytes.length);
 	if (edit_bytes(model, change->path, &bytes, line, &err) < 0) {
 		dialog_error(model->app, &err);
-	} else if (view_open(&rewriter, model->session, &err) < 0 ||
-		   rewrite_file(&rewriter, change, &bytes, &err) < 0) {
+	} else if (view_open(&jail_fs, model->session, &err) < 0 ||
+		   review_edit_file(&jail_fs, change, &bytes, &err) < 0) {
 		error_hint(&err, "your edit is kept in %s/" EDIT_DIRECTORY, model->session->path);
 		dialog_error(model->app, &err);
 	}
@@ -73,7 +73,7 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 static int resolve(const struct model *model, const struct review *review,
 		   const struct change *change, uint32_t key, struct error *err)
 {
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 	scoped_merge merge = { 0 };
 	struct buffer *bytes = key == 'e' ? &merge.result.bytes : NULL;
 
@@ -90,10 +90,10 @@ static int resolve(const struct model *model, const struct review *review,
 				 "conflict markers are left, so nothing was changed; your edit is "
 				 "kept in %s/" EDIT_DIRECTORY,
 				 model->session->path);
-	if (view_open(&rewriter, model->session, err) < 0)
+	if (view_open(&jail_fs, model->session, err) < 0)
 		return -1;
-	return rewrite_resolve(&rewriter, &review->overlay, change,
-			       key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
+	return review_resolve_conflict(&jail_fs, &review->overlay, change,
+				       key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
 }
 
 static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t line UNUSED)

@@ -10,7 +10,7 @@ static void keep_marks(struct review_screen *self, struct change *change)
 {
 	struct error err;
 
-	if (marks_keep(&self->exporter.marks, change, &err) < 0)
+	if (marks_record(&self->exporter.marks, change, &err) < 0)
 		app_say(self->view.app, LOOK_DENIED, "%s", err.message);
 }
 

@@ -97,11 +97,11 @@ static void done(struct task *task)
 static int run(struct task *task, const struct session *session, struct error *err)
 {
 	struct sync_task *self = (struct sync_task *)task;
-	scoped_rewriter rewriter = REWRITER_INIT;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
 
-	return view_open(&rewriter, session, err) < 0
+	return view_open(&jail_fs, session, err) < 0
 		       ? -1
-		       : sync_run(&rewriter, self->mode, &self->result, err);
+		       : sync_run(&jail_fs, self->mode, &self->result, err);
 }
 
 static void release(struct task *task)

@@ -3,8 +3,8 @@
  * conflicts. They go through the mounted overlay, and a checkpoint before and after each makes it
  * possible to go back.
  */
-#ifndef CORE_WORKSPACE_REWRITER_H
-#define CORE_WORKSPACE_REWRITER_H
+#ifndef CORE_WORKSPACE_JAIL_EDIT_H
+#define CORE_WORKSPACE_JAIL_EDIT_H
 
 #include "core/event/event.h"
 #include "core/workspace/checkpoint_writer.h"
@@ -19,41 +19,41 @@
 typedef int recorder_fn(const struct session *, const struct journal_event *, struct error *);
 
 /* A session's file system as its jail sees it. */
-struct rewriter {
+struct jail_fs {
 	const struct session *session;
 	int view, root; /* The workspace, and the root directory. */
 	int mounts;	/* Keeps the mounts, if they were made for this purpose, or -1. */
 	recorder_fn *recorder;
 };
 
-#define REWRITER_INIT                                                                              \
+#define JAIL_FS_INIT                                                                               \
 	{                                                                                          \
 		.view = -1, .root = -1, .mounts = -1                                               \
 	}
 
 /* One such change. While it lasts, nobody else adds a checkpoint. */
-struct rewrite {
-	const struct rewriter *rewriter;
+struct jail_edit {
+	const struct jail_fs *jail_fs;
 	struct overlay *overlay; /* Borrowed. */
 	struct checkpoints checkpoints;
 	struct checkpoint_writer writer;
 };
 
 /* Start with zero. It does nothing if it has begun already. */
-int rewrite_begin(struct rewrite *, const struct rewriter *, struct overlay *, struct error *);
-void rewrite_end(struct rewrite *); /* Accepts zero. */
+int jail_edit_begin(struct jail_edit *, const struct jail_fs *, struct overlay *, struct error *);
+void jail_edit_end(struct jail_edit *); /* Accepts zero. */
 
 /* Adds the files that no checkpoint has as they are now: git's alone, or all that are saved. */
-int rewrite_find_unsaved(struct rewrite *, struct checkpoint_draft *, bool only_git,
+int jail_edit_find_unsaved(struct jail_edit *, struct pending_checkpoint *, bool only_git,
+			   struct error *);
+/* Captures the pending's files, and adds a checkpoint if any has changed. */
+int jail_edit_checkpoint(struct jail_edit *, struct pending_checkpoint *, const char *label,
 			 struct error *);
-/* Captures the draft's files, and adds a checkpoint if any has changed. */
-int rewrite_checkpoint(struct rewrite *, struct checkpoint_draft *, const char *label,
-		       struct error *);
-int rewrite_save_present(struct rewrite *, struct error *); /* Those two, for all files. */
-/* Runs a transaction on the view, moves the draft's bases, and adds a checkpoint of both. */
-int rewrite_commit(struct rewrite *, struct transaction *, struct checkpoint_draft *,
-		   const char *label, struct error *);
+int jail_edit_save_all(struct jail_edit *, struct error *); /* Those two, for all files. */
+/* Runs a transaction on the view, moves the pending's bases, and adds a checkpoint of both. */
+int jail_edit_commit(struct jail_edit *, struct transaction *, struct pending_checkpoint *,
+		     const char *label, struct error *);
 
-#define scoped_rewrite scoped(rewrite_end) struct rewrite
+#define scoped_jail_edit scoped(jail_edit_end) struct jail_edit
 
 #endif

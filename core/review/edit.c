@@ -1,4 +1,4 @@
-#include "core/review/rewrite.h"
+#include "core/review/edit.h"
 
 #include "core/review/merge.h"
 #include "core/store/blob.h"
@@ -6,56 +6,56 @@
 #include "core/workspace/sync_state.h"
 
 /* The caller holds the lock of sync_state_lock. */
-static int commit(const struct rewriter *rewriter, struct overlay *overlay,
-		  struct transaction *transaction, struct checkpoint_draft *draft,
+static int commit(const struct jail_fs *jail_fs, struct overlay *overlay,
+		  struct transaction *transaction, struct pending_checkpoint *pending,
 		  const char *label, struct error *err)
 {
-	scoped_rewrite rewrite = { 0 };
+	scoped_jail_edit jail_edit = { 0 };
 
-	return rewrite_begin(&rewrite, rewriter, overlay, err) < 0 ||
-			       rewrite_save_present(&rewrite, err) < 0
+	return jail_edit_begin(&jail_edit, jail_fs, overlay, err) < 0 ||
+			       jail_edit_save_all(&jail_edit, err) < 0
 		       ? -1
-		       : rewrite_commit(&rewrite, transaction, draft, label, err);
+		       : jail_edit_commit(&jail_edit, transaction, pending, label, err);
 }
 
 /* The session's status has one line for each conflict, which starts with its path. */
-static int forget_conflicts(const struct rewriter *rewriter, const struct checkpoint_draft *draft,
+static int forget_conflicts(const struct jail_fs *jail_fs, const struct pending_checkpoint *pending,
 			    struct error *err)
 {
 	scoped_sync_status status = { 0 };
 	scoped_strlist all = { 0 };
 
-	sync_status_load(&status, rewriter->session);
+	sync_status_load(&status, jail_fs->session);
 	strlist_extend(&all, &status.conflicts);
 	strlist_free(&status.conflicts);
 	for (size_t i = 0; i < all.count; i++) {
 		bool is_resolved = false;
 
-		for (const struct draft_file *file = draft->files;
-		     file < draft->files + draft->count; file++)
+		for (const struct pending_file *file = pending->files;
+		     file < pending->files + pending->count; file++)
 			is_resolved |= file->move && text_starts(all.items[i], file->path) &&
 				       text_starts(all.items[i] + strlen(file->path), ": ");
 		if (!is_resolved)
 			strlist_add(&status.conflicts, all.items[i]);
 	}
-	return sync_status_record(&status, rewriter, (struct sync_event){ 0 }, err);
+	return sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
 }
 
-static int replace_side(const struct rewriter *rewriter, const struct change *change,
-			const struct file_state *wanted, struct checkpoint_draft *draft,
+static int replace_side(const struct jail_fs *jail_fs, const struct change *change,
+			const struct file_state *wanted, struct pending_checkpoint *pending,
 			const char *label, struct error *err)
 {
-	scoped_fd int lock = sync_state_lock(rewriter->session, err);
+	scoped_fd int lock = sync_state_lock(jail_fs->session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_transaction transaction = { 0 };
 
-	transaction_init(&transaction, rewriter->view, rewriter->session->dir);
+	transaction_init(&transaction, jail_fs->view, jail_fs->session->dir);
 	if (!file_state_same(&change->new.state, wanted))
 		transaction_add(&transaction, change->path, &change->new.state, wanted);
-	if (lock < 0 || overlay_open(&overlay, rewriter->session, err) < 0 ||
-	    commit(rewriter, &overlay, &transaction, draft, label, err) < 0)
+	if (lock < 0 || overlay_open(&overlay, jail_fs->session, err) < 0 ||
+	    commit(jail_fs, &overlay, &transaction, pending, label, err) < 0)
 		return -1;
-	return forget_conflicts(rewriter, draft, err);
+	return forget_conflicts(jail_fs, pending, err);
 }
 
 static int store_bytes(struct file_state *state, int session_dir, const struct buffer *bytes,
@@ -65,18 +65,18 @@ static int store_bytes(struct file_state *state, int session_dir, const struct b
 	return blob_store(session_dir, buffer_text(bytes), bytes->length, &state->digest, err);
 }
 
-int rewrite_file(const struct rewriter *rewriter, const struct change *change,
-		 const struct buffer *bytes, struct error *err)
+int review_edit_file(const struct jail_fs *jail_fs, const struct change *change,
+		     const struct buffer *bytes, struct error *err)
 {
 	struct file_state wanted = change->new.state;
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 
-	if (store_bytes(&wanted, rewriter->session->dir, bytes, err) < 0)
+	if (store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
 		return -1;
-	return replace_side(rewriter, change, &wanted, &draft, "(your edit in review)", err);
+	return replace_side(jail_fs, change, &wanted, &pending, "(your edit in review)", err);
 }
 
-static int take_workspace_base(struct checkpoint_draft *draft, struct base *base,
+static int take_workspace_base(struct pending_checkpoint *pending, struct base *base,
 			       const struct overlay *overlay, const char *path, struct error *err)
 {
 	const struct base before = overlay_base(overlay, path);
@@ -87,31 +87,32 @@ static int take_workspace_base(struct checkpoint_draft *draft, struct base *base
 		return -1;
 	if (!file_state_has_content(&base->state))
 		base->state = (struct file_state){ 0 };
-	checkpoint_draft_move(draft, path, &before, base);
+	pending_checkpoint_move_base(pending, path, &before, base);
 	return 0;
 }
 
-int rewrite_resolve(const struct rewriter *rewriter, const struct overlay *overlay,
-		    const struct change *change, enum favour favour, const struct buffer *bytes,
-		    struct error *err)
+int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay *overlay,
+			    const struct change *change, enum favour favour,
+			    const struct buffer *bytes, struct error *err)
 {
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 	scoped_merge merge = { 0 };
 	struct file_state wanted = change->new.state;
 	struct base base;
 
 	if (merge_change(&merge, change, overlay, true, favour, err) < 0 ||
-	    (change->from && take_workspace_base(&draft, &base, overlay, change->from, err) < 0) ||
-	    take_workspace_base(&draft, &base, overlay, change->path, err) < 0)
+	    (change->from &&
+	     take_workspace_base(&pending, &base, overlay, change->from, err) < 0) ||
+	    take_workspace_base(&pending, &base, overlay, change->path, err) < 0)
 		return -1;
 	if (!bytes && !merge.conflict && merge.result.in_memory &&
 	    file_state_is_file(&merge.result.state))
 		bytes = &merge.result.bytes;
-	if (bytes && store_bytes(&wanted, rewriter->session->dir, bytes, err) < 0)
+	if (bytes && store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
 		wanted = base.state;
-	return replace_side(rewriter, change, &wanted, &draft, "(your resolution of a conflict)",
+	return replace_side(jail_fs, change, &wanted, &pending, "(your resolution of a conflict)",
 			    err);
 }
 
@@ -128,24 +129,23 @@ static int merge_export(struct file_state *wanted, const struct overlay *overlay
 	return result ? result : file_state_same(jail, &export->after.state);
 }
 
-int rewrite_restore(const struct rewriter *rewriter, const struct withdrawn *withdrawn,
-		    struct strlist *notices, struct error *err)
+int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted_exports *withdrawn,
+			    struct strlist *notices, struct error *err)
 {
-	scoped_fd int lock = sync_state_lock(rewriter->session, err);
+	scoped_fd int lock = sync_state_lock(jail_fs->session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 	scoped_transaction transaction = { 0 };
 
-	transaction_init(&transaction, rewriter->view, rewriter->session->dir);
-	if (lock < 0 || overlay_open(&overlay, rewriter->session, err) < 0)
+	transaction_init(&transaction, jail_fs->view, jail_fs->session->dir);
+	if (lock < 0 || overlay_open(&overlay, jail_fs->session, err) < 0)
 		return -1;
 	for (size_t i = 0; i < withdrawn->count; i++) {
 		const char *path = withdrawn->paths.items[i];
 		struct file_state jail, wanted;
 		int is_merged;
 
-		if (file_state_store(&jail, rewriter->view, path, rewriter->session->dir, err) <
-			    0 ||
+		if (file_state_store(&jail, jail_fs->view, path, jail_fs->session->dir, err) < 0 ||
 		    (is_merged = merge_export(&wanted, &overlay, path, &withdrawn->exports[i],
 					      &jail, err)) < 0)
 			return -1;
@@ -159,11 +159,11 @@ int rewrite_restore(const struct rewriter *rewriter, const struct withdrawn *wit
 		else if (!file_state_same(&jail, &wanted))
 			transaction_add(&transaction, path, &jail, &wanted);
 	}
-	return transaction.count ? commit(rewriter, &overlay, &transaction, &draft, "(undo)", err)
+	return transaction.count ? commit(jail_fs, &overlay, &transaction, &pending, "(undo)", err)
 				 : 0;
 }
 
-void withdrawn_free(struct withdrawn *withdrawn)
+void reverted_exports_free(struct reverted_exports *withdrawn)
 {
 	strlist_free(&withdrawn->paths);
 	free(withdrawn->exports);

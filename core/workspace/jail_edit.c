@@ -1,4 +1,4 @@
-#include "core/workspace/rewriter.h"
+#include "core/workspace/jail_edit.h"
 
 #include "core/util/clock.h"
 #include "core/util/path.h"
@@ -6,37 +6,38 @@
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
-int rewrite_begin(struct rewrite *self, const struct rewriter *rewriter, struct overlay *overlay,
-		  struct error *err)
+int jail_edit_begin(struct jail_edit *self, const struct jail_fs *jail_fs, struct overlay *overlay,
+		    struct error *err)
 {
-	if (self->rewriter)
+	if (self->jail_fs)
 		return 0;
-	*self = (struct rewrite){ .rewriter = rewriter, .overlay = overlay };
-	if (session_lock(rewriter->session, SESSION_CHECKPOINTS, true, err) < 0)
+	*self = (struct jail_edit){ .jail_fs = jail_fs, .overlay = overlay };
+	if (session_lock(jail_fs->session, SESSION_CHECKPOINTS, true, err) < 0)
 		return -1;
-	return checkpoints_read(&self->checkpoints, rewriter->session, err);
+	return checkpoints_read(&self->checkpoints, jail_fs->session, err);
 }
 
-void rewrite_end(struct rewrite *self)
+void jail_edit_end(struct jail_edit *self)
 {
-	if (self->rewriter)
-		session_unlock(self->rewriter->session, SESSION_CHECKPOINTS);
+	if (self->jail_fs)
+		session_unlock(self->jail_fs->session, SESSION_CHECKPOINTS);
 	checkpoints_free(&self->checkpoints);
 	checkpoint_writer_free(&self->writer);
-	*self = (struct rewrite){ 0 };
+	*self = (struct jail_edit){ 0 };
 }
 
 struct search {
-	struct rewrite *rewrite;
-	struct checkpoint_draft *draft;
+	struct jail_edit *jail_edit;
+	struct pending_checkpoint *pending;
 	bool only_git;
 	struct table seen;
 };
 
 static void consider(struct search *search, const char *path, const struct file_state *jail)
 {
-	const struct saved_file *saved = checkpoints_latest(&search->rewrite->checkpoints, path);
-	const struct entry *lower = snapshot_find(&search->rewrite->overlay->snapshot, path);
+	const struct saved_file *saved = checkpoints_latest(&search->jail_edit->checkpoints, path);
+	const struct manifest_entry *lower =
+		snapshot_find(&search->jail_edit->overlay->snapshot, path);
 
 	if (table_put(&search->seen, path, search))
 		return;
@@ -48,14 +49,14 @@ static void consider(struct search *search, const char *path, const struct file_
 			 : lower && lower->flags & ENTRY_GIT_OBJECT && lower->size == jail->size) {
 		return;
 	}
-	checkpoint_draft_add(search->draft, path);
+	pending_checkpoint_add(search->pending, path);
 }
 
 static int visit(void *context, const char *path, const struct file_state *jail,
 		 struct error *err UNUSED)
 {
 	struct search *search = context;
-	struct overlay *overlay = search->rewrite->overlay;
+	struct overlay *overlay = search->jail_edit->overlay;
 	bool is_git = git_path_is_inside(path);
 
 	if (!is_git && search->only_git && jail->kind != KIND_DIRECTORY)
@@ -77,21 +78,21 @@ static int consider_saved(struct search *search, const struct table *latest, str
 
 		if (table_has(&search->seen, entry->key))
 			continue;
-		if (overlay_look(search->rewrite->overlay, entry->key, &jail, err) < 0)
+		if (overlay_stat(search->jail_edit->overlay, entry->key, &jail, err) < 0)
 			return -1;
 		consider(search, entry->key, &jail);
 	}
 	return 0;
 }
 
-int rewrite_find_unsaved(struct rewrite *self, struct checkpoint_draft *draft, bool only_git,
-			 struct error *err)
+int jail_edit_find_unsaved(struct jail_edit *self, struct pending_checkpoint *pending,
+			   bool only_git, struct error *err)
 {
-	struct search search = { self, .draft = draft, .only_git = only_git };
+	struct search search = { self, .pending = pending, .only_git = only_git };
 	int result;
 
-	for (size_t i = 0; i < draft->count; i++)
-		table_put(&search.seen, draft->files[i].path, &search);
+	for (size_t i = 0; i < pending->count; i++)
+		table_put(&search.seen, pending->files[i].path, &search);
 	result = overlay_walk(self->overlay, "", visit, &search, err);
 	if (result == 0)
 		result = consider_saved(&search, &self->checkpoints.latest_git, err);
@@ -101,46 +102,46 @@ int rewrite_find_unsaved(struct rewrite *self, struct checkpoint_draft *draft, b
 	return result;
 }
 
-int rewrite_checkpoint(struct rewrite *self, struct checkpoint_draft *draft, const char *label,
-		       struct error *err)
+int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pending,
+			 const char *label, struct error *err)
 {
-	const struct session *session = self->rewriter->session;
+	const struct session *session = self->jail_fs->session;
 	struct journal_event event = { .type = EVENT_CHECKPOINT };
 	int added;
 
-	draft->time = clock_now();
-	draft->author.line = xstrdup(label);
+	pending->time = clock_now();
+	pending->author.line = xstrdup(label);
 	/* What is about to be replaced has to be kept at any size. */
-	for (size_t i = 0; i < draft->count; i++)
-		if (draft_file_capture(&draft->files[i], self->rewriter->view, session->dir,
-				       INT64_MAX, err) < 0)
+	for (size_t i = 0; i < pending->count; i++)
+		if (pending_file_capture(&pending->files[i], self->jail_fs->view, session->dir,
+					 INT64_MAX, err) < 0)
 			return -1;
-	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot, draft,
-				      &event.checkpoint, err);
+	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot,
+				      pending, &event.checkpoint, err);
 	if (added > 0 && checkpoints_read(&self->checkpoints, session, err) < 0)
 		return -1;
-	return added <= 0 ? added : self->rewriter->recorder(session, &event, err);
+	return added <= 0 ? added : self->jail_fs->recorder(session, &event, err);
 }
 
 /* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */
-int rewrite_save_present(struct rewrite *self, struct error *err)
+int jail_edit_save_all(struct jail_edit *self, struct error *err)
 {
-	scoped_checkpoint_draft draft = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
 
-	return rewrite_find_unsaved(self, &draft, false, err) < 0
+	return jail_edit_find_unsaved(self, &pending, false, err) < 0
 		       ? -1
-		       : rewrite_checkpoint(self, &draft, LABEL_LATEST, err);
+		       : jail_edit_checkpoint(self, &pending, LABEL_LATEST, err);
 }
 
-int rewrite_commit(struct rewrite *self, struct transaction *transaction,
-		   struct checkpoint_draft *draft, const char *label, struct error *err)
+int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
+		     struct pending_checkpoint *pending, const char *label, struct error *err)
 {
 	scoped_json *bases = json_array();
 	struct table listed = { 0 };
 	struct error later;
 
-	for (size_t i = 0; i < draft->count; i++) {
-		const struct draft_file *file = &draft->files[i];
+	for (size_t i = 0; i < pending->count; i++) {
+		const struct pending_file *file = &pending->files[i];
 
 		table_put(&listed, file->path, NULL);
 		if (file->move)
@@ -148,7 +149,7 @@ int rewrite_commit(struct rewrite *self, struct transaction *transaction,
 	}
 	for (size_t i = 0; i < transaction->count; i++)
 		if (!table_has(&listed, transaction->steps[i]->path))
-			checkpoint_draft_add(draft, transaction->steps[i]->path);
+			pending_checkpoint_add(pending, transaction->steps[i]->path);
 	table_free(&listed, NULL);
 	if (transaction_prepare(transaction, self->overlay->workspace, err) < 0)
 		return -1;
@@ -159,5 +160,5 @@ int rewrite_commit(struct rewrite *self, struct transaction *transaction,
 	}
 	return transaction_clean_up(transaction, err) < 0
 		       ? -1
-		       : rewrite_checkpoint(self, draft, label, err);
+		       : jail_edit_checkpoint(self, pending, label, err);
 }
