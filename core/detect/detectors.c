@@ -1,355 +1,282 @@
-#include <stdarg.h>
-#include <stdio.h>
+#include "core/detect/detectors.h"
 
-#include "core/detect/detector_parts.h"
-#include "core/event/command_line.h"
-#include "core/policy/glob.h"
-#include "core/util/clock.h"
+#include "core/detect/detector.h"
+#include "core/policy/detector_table.h"
 #include "core/util/path.h"
 
-#define SUBJECTS_MAX 5	  /* Past that, further subjects count as repeats of the last. */
-#define MESSAGES_MAX 1024 /* The same, for alerts that were found elsewhere. */
-#define LINE_SHOWN_MAX 120
-#define REMEMBERED_MAX 8192
-#define TALLIES_MAX 256
-#define TRACES_MAX 65536
+/* Past these limits, a new subject or message counts as a repeat of the latest one of its kind. */
+#define SUBJECTS_MAX 5
+#define MESSAGES_MAX 1024
 #define REPEAT_EVENTS_MAX 256
+#define LINE_SHOWN_MAX 120
+#define EXECS_MAX 65536
 
-struct raised {
-	int64_t id, cause, unpause_seq;
-	uint64_t count, told;
-	struct numbers events; /* Behind the repeats that have not been told. */
+#define DECLARE(detector_name, kind) extern const struct detector detector_name;
+#define ROW(detector_name, kind) { &(detector_name), kind },
+DETECTORS(DECLARE)
+
+static const struct {
+	const struct detector *detector;
+	const char *kind;
+} rows[] = { DETECTORS(ROW) };
+
+/* An alert that has been raised, and its repeats. */
+struct repeats {
+	int64_t id, first_event, unpause_seq;
+	uint64_t count, reported;
+	struct numbers events; /* The events behind the repeats that are not reported yet. */
 };
 
-struct raised_kind {
+/* The alerts of one kind and severity. */
+struct alert_group {
 	size_t subjects;
-	struct raised *last;
+	struct repeats *latest;
 };
 
-int64_t author_seq(const struct sight *sight)
+struct detectors {
+	struct detector_hooks hooks;
+	struct criteria criteria;
+
+	/* The rest is reset at the start of each run. */
+	void *states[ARRAY_SIZE(rows)];
+	struct table execs, execs_by_pid;
+	struct table repeats, groups;
+	int64_t unpause_seq;
+};
+
+static void report_repeats(const struct detectors *self, struct repeats *repeats)
 {
-	return sight->author ? sight->author->seq : 0;
-}
+	const struct repeat_event repeat = { repeats->id, (int64_t)repeats->count,
+					     repeats->events };
+	bool has_news = repeats->count > repeats->reported;
 
-const char *author_line(const struct sight *sight)
-{
-	return sight->author ? sight->author->line : "a process";
-}
-
-const char *author_rule(const struct sight *sight)
-{
-	return sight->author && sight->author->role == ROLE_COMMAND ? sight->author->pattern : NULL;
-}
-
-uint64_t detectors_number(const struct detectors *self, enum key key)
-{
-	const struct entry_list *list = &self->keys[key];
-
-	return list->count && list->items[list->count - 1]->number
-		       ? list->items[list->count - 1]->number
-		       : INT32_MAX;
-}
-
-bool detectors_lists(const struct detectors *self, enum key key, const char *text)
-{
-	for (size_t i = self->keys[key].count; i--;) {
-		const char *glob = self->keys[key].items[i]->text;
-		bool negated = *glob == '!';
-
-		glob += negated;
-		if (glob_matches(glob, text))
-			return !negated;
-	}
-	return false;
-}
-
-const struct key_entry *detectors_match_command(const struct detectors *self, enum key key,
-						const struct action *action)
-{
-	for (size_t i = 0; i < self->keys[key].count; i++)
-		if (rule_matches_command(self->keys[key].items[i]->rule, action))
-			return self->keys[key].items[i];
-	return NULL;
-}
-
-char *detectors_absolute(const char *cwd, const char *path)
-{
-	scoped_free char *joined = path_join(*path == '/'	  ? ""
-					     : cwd && *cwd == '/' ? cwd
-								  : "/",
-					     path);
-
-	return path_normalise(joined);
-}
-
-char *detectors_place(const struct detectors *self, const char *cwd, const char *path)
-{
-	const struct memory *memory = &self->memory;
-	scoped_free char *full = detectors_absolute(cwd, path);
-	const char *inside = memory->workspace ? path_beneath(full, memory->workspace) : NULL;
-	const char *in_home = memory->home ? path_beneath(full, memory->home) : NULL;
-
-	return inside ? xstrdup(inside) : in_home ? xasprintf("~/%s", in_home) : xstrdup(full);
-}
-
-static void tell_repeats(const struct detectors *self, struct raised *raised)
-{
-	const struct numbers events = raised->events;
-	bool has_news = raised->count > raised->told;
-
-	raised->events = (struct numbers){ 0 };
-	raised->told = raised->count;
+	repeats->events = (struct numbers){ 0 };
+	repeats->reported = repeats->count;
 	if (has_news)
-		self->hooks.repeat(
-			self->hooks.context,
-			EVENT_OF(EVENT_REPEAT,
-				 .repeat = { raised->id, (int64_t)raised->count, events }));
-	free(events.items);
+		self->hooks.repeat(self->hooks.context, EVENT_OF(EVENT_REPEAT, .repeat = repeat));
+	free(repeat.events.items);
 }
 
-/*
- * Returns whether it is a repeat. They are told in batches, so that they cannot flood the journal.
- */
-static bool merge(struct detectors *self, const struct alert *alert, const char *subject,
-		  size_t subjects_max, struct raised **out)
+/* Repeats are reported in batches that double in size, so that they cannot flood the journal. */
+static void count_repeat(const struct detectors *self, struct repeats *repeats,
+			 const struct alert *alert)
 {
-	scoped_free char *group =
-				 xasprintf("%s %d %zu", alert->kind, alert->severity, subjects_max),
-			 *key = xasprintf("%s %.300s", group, subject);
-	struct raised_kind *kind = table_get(&self->memory.raised_of_kind, group);
-	struct raised *raised = table_get(&self->memory.raised, key);
-
-	if (!kind)
-		table_put(&self->memory.raised_of_kind, group, kind = xcalloc(1, sizeof(*kind)));
-	raised = raised || kind->subjects < subjects_max ? raised : kind->last;
-	if (!raised) {
-		table_put(&self->memory.raised, key,
-			  *out = kind->last = xcalloc(1, sizeof(*raised)));
-		kind->subjects++;
-		return false;
-	}
-	/* To go on after a pause allows the rest of that one command, and no other. */
-	if (raised->unpause_seq != self->memory.unpause_seq && raised->cause != alert->events[0]) {
-		tell_repeats(self, *out = raised);
-		return false;
-	}
 	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
 		if (alert->events[i])
-			*array_push(raised->events.items, raised->events.count) = alert->events[i];
-	if (++raised->count >= 2 * raised->told || raised->events.count >= REPEAT_EVENTS_MAX)
-		tell_repeats(self, raised);
-	return true;
+			*array_push(repeats->events.items, repeats->events.count) =
+				alert->events[i];
+	if (++repeats->count >= 2 * repeats->reported || repeats->events.count >= REPEAT_EVENTS_MAX)
+		report_repeats(self, repeats);
 }
 
-static struct raised raise_anew(const struct detectors *self, const struct alert *alert,
-				raise_fn *sound)
+static void raise_or_repeat(struct detectors *self, const struct alert *alert, const char *subject,
+			    size_t subjects_max, raise_fn *raise)
 {
-	return (struct raised){ sound(self->hooks.context, alert), alert->events[0],
-				self->memory.unpause_seq, .count = 1, .told = 1 };
+	scoped_free char *name = xasprintf("%s %d %zu", alert->kind, alert->severity, subjects_max);
+	scoped_free char *key = xasprintf("%s %.300s", name, subject);
+	struct alert_group *group = table_get(&self->groups, name);
+	struct repeats *repeats = table_get(&self->repeats, key);
+
+	if (!group)
+		table_put(&self->groups, name, group = xcalloc(1, sizeof(*group)));
+	if (!repeats && group->subjects >= subjects_max)
+		repeats = group->latest;
+	/* Unpausing accepts the rest of the command that caused the alert, but no other command. */
+	if (repeats && (repeats->unpause_seq == self->unpause_seq ||
+			repeats->first_event == alert->events[0])) {
+		count_repeat(self, repeats, alert);
+		return;
+	}
+	if (repeats) {
+		report_repeats(self, repeats);
+	} else {
+		repeats = group->latest = xcalloc(1, sizeof(*repeats));
+		table_put(&self->repeats, key, repeats);
+		group->subjects++;
+	}
+	*repeats = (struct repeats){ raise(self->hooks.context, alert), alert->events[0],
+				     self->unpause_seq, .count = 1, .reported = 1 };
 }
 
-void detectors_merge(struct detectors *self, const struct alert *alert, raise_fn *sound)
+void detectors_merge(struct detectors *self, const struct alert *alert, raise_fn *raise)
 {
-	struct raised *raised;
-
-	if (!merge(self, alert, alert->message, MESSAGES_MAX, &raised))
-		*raised = raise_anew(self, alert, sound);
+	raise_or_repeat(self, alert, alert->message, MESSAGES_MAX, raise);
 }
 
-void detectors_raise(struct detectors *self, struct alert alert, const char *subject,
-		     const char *format, ...)
+/* Applies `detectors.severity`, where `off` is the value after `high`. */
+static void on_alert(void *context, size_t row, struct alert alert, const char *subject)
 {
-	const struct entry_list *chosen = &self->keys[KEY_SEVERITY];
-	struct raised *raised;
-	char message[1024];
-	va_list arguments;
+	struct detectors *self = context;
+	const struct entry_list *chosen = &self->criteria.keys[KEY_SEVERITY];
 	uint64_t severity = alert.severity;
 
+	alert.kind = rows[row].kind;
 	for (size_t i = 0; i < chosen->count; i++)
-		severity = text_equal(chosen->items[i]->name, alert.kind) ? chosen->items[i]->number
-									  : severity;
+		if (text_equal(chosen->items[i]->name, alert.kind))
+			severity = chosen->items[i]->number;
 	alert.severity = (enum severity)severity;
-	if (severity > SEVERITY_HIGH || merge(self, &alert, subject, SUBJECTS_MAX, &raised))
-		return;
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	alert.message = message;
-	*raised = raise_anew(self, &alert, self->hooks.raise);
+	if (severity <= SEVERITY_HIGH)
+		raise_or_repeat(self, &alert, subject, SUBJECTS_MAX, self->hooks.raise);
 }
 
-void detectors_remember(struct table *table, const char *key, int64_t seq)
+static void dispatch(struct detectors *self, struct observation seen)
 {
-	if (table->count >= REMEMBERED_MAX)
-		table_free(table, NULL);
-	table_put(table, key, (void *)(intptr_t)seq);
-}
+	for (; seen.detector < ARRAY_SIZE(rows); seen.detector++) {
+		const struct detector *detector = rows[seen.detector].detector;
+		void **state = &self->states[seen.detector];
 
-uint64_t tally_add(struct tally *tally, const struct sight *sight, uint64_t window_s,
-		   const char *item)
-{
-	if (!tally->count || (uint64_t)(sight->time - tally->since) / NS_PER_SECOND > window_s) {
-		table_free(&tally->seen, NULL);
-		*tally = (struct tally){ sight->time, .first = sight->seq };
+		if (!*state && detector->state_size)
+			*state = xcalloc(1, detector->state_size);
+		if (detector->on[seen.event->type])
+			detector->on[seen.event->type](*state, &seen);
 	}
-	if (!item || tally->seen.count >= TALLIES_MAX || !table_put(&tally->seen, item, tally))
-		tally->count++;
-	return tally->count;
 }
 
-void tally_free(void *tally)
+static struct live_exec *exec_new(const struct detectors *self, const struct observation *seen)
 {
-	if (tally)
-		table_free(&((struct tally *)tally)->seen, NULL);
-	free(tally);
-}
-
-struct tally *tally_of(struct table *table, const char *key)
-{
-	struct tally *tally = table_get(table, key);
-
-	if (!tally && table->count >= TALLIES_MAX)
-		table_free(table, tally_free);
-	if (!tally)
-		table_put(table, key, tally = xcalloc(1, sizeof(*tally)));
-	return tally;
-}
-
-static void trace_free(void *context)
-{
-	struct trace *trace = context;
-
-	if (!trace)
-		return;
-	free(trace->name);
-	free(trace->line);
-	free(trace->pattern);
-	free(trace->last_write);
-	free(trace->output);
-	free(trace->absent_secret);
-	free(trace);
-}
-
-static void add_exec(struct detectors *self, const struct sight *sight)
-{
-	struct memory *memory = &self->memory;
-	struct trace *trace = xcalloc(1, sizeof(*trace));
-	const struct action *action = &sight->event->action;
-	scoped_buffer line = { 0 }, pattern = { 0 };
+	const struct action *action = &seen->event->action;
+	const struct live_exec *parent = seen->author;
+	struct live_exec *exec = xcalloc(1, sizeof(*exec) + sizeof(self->states));
+	const char *name = path_base(action->exec.path);
+	scoped_buffer line = { 0 }, rule = { 0 };
 
 	redact_command_line(self->hooks.redactor, &line, action);
-	glob_add_literal(&pattern, path_base(action->exec.path));
-	*trace = (struct trace){ sight->seq,
-				 action->command,
-				 .name = xstrdup(path_base(action->exec.path)),
-				 .line = text_shorten(buffer_text(&line), LINE_SHOWN_MAX),
-				 .pattern = xasprintf("%s *", buffer_text(&pattern)),
-				 .role = action->exec.role };
-	detect_exec(self, sight, action, trace);
-	memory->latest_exec = sight->seq;
-	if (!sight->is_allowed || memory->traces.count >= TRACES_MAX) {
-		trace_free(trace);
+	glob_add_literal(&rule, name);
+	buffer_add_text(&rule, " *");
+	*exec = (struct live_exec){
+		.seq = seen->seq,
+		.parent = action->command,
+		.name = xstrdup(name),
+		.line = text_shorten(buffer_text(&line), LINE_SHOWN_MAX),
+		.deny_rule = buffer_take(&rule),
+		.role = action->exec.role,
+		.is_top = action->exec.role == ROLE_COMMAND &&
+			  seen->event->decision.by != BY_COVER && !action->housekeeping,
+		.is_ordinary = action->housekeeping ||
+			       criteria_match_command(&self->criteria, KEY_ORDINARY, action) ||
+			       (parent && parent->is_ordinary && parent->role == ROLE_COMMAND),
+		.is_builder = criteria_match(&self->criteria, KEY_BUILDERS, name),
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (rows[i].detector->exec_state_size)
+			exec->states[i] = xcalloc(1, rows[i].detector->exec_state_size);
+	return exec;
+}
+
+static void exec_free(void *item)
+{
+	struct live_exec *exec = item;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		if (rows[i].detector->free_exec_state)
+			rows[i].detector->free_exec_state(exec->states[i]);
+		free(exec->states[i]);
+	}
+	free(exec->name);
+	free(exec->line);
+	free(exec->deny_rule);
+	free(exec);
+}
+
+static void add_exec(struct detectors *self, struct observation seen)
+{
+	struct live_exec *exec = exec_new(self, &seen);
+
+	seen.exec = exec;
+	dispatch(self, seen);
+	if (!seen.is_allowed || self->execs.count >= EXECS_MAX || find_exec(&seen, exec->seq)) {
+		exec_free(exec);
 		return;
 	}
-	trace->replaced = table_put(&memory->by_pid, NUMBER_KEY(action->pid), trace);
-	table_put(&memory->traces, NUMBER_KEY(trace->seq), trace);
+	exec->replaced = table_put(&self->execs_by_pid, NUMBER_KEY(seen.event->action.pid), exec);
+	table_put(&self->execs, NUMBER_KEY(exec->seq), exec);
 }
 
-static void add_exit(struct detectors *self, const struct sight *sight)
+/* The detectors see the exit once for each exec that the process made. */
+static void add_exit(struct detectors *self, struct observation seen)
 {
-	struct trace *trace =
-		table_remove(&self->memory.by_pid, NUMBER_KEY(sight->event->exit.pid));
+	struct live_exec *exec =
+		table_remove(&self->execs_by_pid, NUMBER_KEY(seen.event->exit.pid));
 
-	for (struct trace *earlier; trace; trace = earlier) {
-		earlier = trace->replaced;
-		detect_exit(self, sight, trace);
-		table_remove(&self->memory.traces, NUMBER_KEY(trace->seq));
-		trace_free(trace);
+	for (struct live_exec *earlier; exec; exec = earlier) {
+		earlier = exec->replaced;
+		seen.exec = exec;
+		dispatch(self, seen);
+		exec_free(table_remove(&self->execs, NUMBER_KEY(exec->seq)));
 	}
 }
 
-static void forget(struct memory *memory)
+static void reset(struct detectors *self)
 {
-	free(memory->home);
-	free(memory->workspace);
-	free(memory->secret_path);
-	table_free(&memory->traces, trace_free);
-	table_free(&memory->by_pid, NULL);
-	table_free(&memory->downloaded, NULL);
-	table_free(&memory->temporary, NULL);
-	table_free(&memory->made, NULL);
-	table_free(&memory->failures, tally_free);
-	table_free(&memory->ports, tally_free);
-	table_free(&memory->names, tally_free);
-	table_free(&memory->hosts.seen, NULL);
-	table_foreach(entry, &memory->raised)
-		free(((struct raised *)entry->value)->events.items);
-	table_free(&memory->raised, free);
-	table_free(&memory->raised_of_kind, free);
-	*memory = (struct memory){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		if (self->states[i] && rows[i].detector->free_state)
+			rows[i].detector->free_state(self->states[i]);
+		free(self->states[i]);
+	}
+	table_free(&self->execs, exec_free);
+	table_free(&self->execs_by_pid, NULL);
+	table_foreach(entry, &self->repeats)
+		free(((struct repeats *)entry->value)->events.items);
+	table_free(&self->repeats, free);
+	table_free(&self->groups, free);
+	*self = (struct detectors){ self->hooks, .criteria = self->criteria };
 }
 
-static void add_start(struct detectors *self, const struct sight *sight)
+static void start_run(struct detectors *self, const struct start_event *start)
 {
 	detectors_flush(self);
-	forget(&self->memory);
-	self->memory.home = xstrdup_or_null(sight->event->start.home);
-	self->memory.workspace = xstrdup_or_null(sight->event->start.workspace);
+	reset(self);
+	free(self->criteria.home);
+	free(self->criteria.workspace);
+	self->criteria.home = xstrdup_or_null(start->home);
+	self->criteria.workspace = xstrdup_or_null(start->workspace);
 }
 
-static void add_limits(struct detectors *self, const struct sight *sight)
-{
-	self->memory.memory_limit = sight->event->limits.in_force.memory.limit;
-}
-
-static void add_unpause(struct detectors *self, const struct sight *sight)
-{
-	self->memory.unpause_seq = sight->seq;
-	self->memory.deletions.count = 0;
-}
-
-static void add_message(struct detectors *self, const struct sight *sight)
-{
-	const char *suspicion = sight->event->message.suspicion;
-
-	if (suspicion && *suspicion)
-		detectors_raise(self,
-				(struct alert){ "prompt-injection", .severity = SEVERITY_MEDIUM,
-						.events = { sight->seq } },
-				suspicion,
-				"possible prompt injection (a heuristic): a tool's result has %s",
-				suspicion);
-}
-
-/* A hook may record an event, and so come back here, but never with one of these types. */
 void detectors_add(struct detectors *self, const struct journal_event *event)
 {
-	static void (*const detectors[EVENT_TYPE_COUNT])(struct detectors *,
-							 const struct sight *) = {
-		[EVENT_WRITE] = detect_write,	  [EVENT_EXEC] = add_exec,
-		[EVENT_EXIT] = add_exit,	  [EVENT_READ] = detect_read,
-		[EVENT_DECOY_READ] = detect_read, [EVENT_CONNECT] = detect_connect,
-		[EVENT_DNS] = detect_lookup,	  [EVENT_REFUSED] = detect_refusal,
-		[EVENT_USAGE] = detect_usage,	  [EVENT_MESSAGE] = add_message,
-		[EVENT_LIMITS] = add_limits,	  [EVENT_START] = add_start,
-		[EVENT_UNPAUSE] = add_unpause,
-	};
-	int64_t command =
+	int64_t author =
 		event->type == EVENT_REFUSED ? event->refused.command : event->action.command;
-	const struct sight sight = { event->seq, event->time, event,
-				     journal_event_is_allowed(event),
-				     table_get(&self->memory.traces, NUMBER_KEY(command)) };
+	const struct observation seen = {
+		.event = event,
+		.seq = event->seq,
+		.is_allowed = journal_event_is_allowed(event),
+		.author = table_get(&self->execs, NUMBER_KEY(author)),
+		.criteria = &self->criteria,
+		.execs = &self->execs,
+		.raise = on_alert,
+		.context = self,
+	};
 
-	if (event_kinds[event->type].is_verdict || event->type == EVENT_ANSWER)
-		self->memory.last_action_time = event->time;
-	if (detectors[event->type])
-		detectors[event->type](self, &sight);
+	if (event->type == EVENT_UNPAUSE)
+		self->unpause_seq = event->seq;
+	if (event->type == EVENT_START)
+		start_run(self, &event->start);
+	else if (event->type == EVENT_EXEC)
+		add_exec(self, seen);
+	else if (event->type == EVENT_EXIT)
+		add_exit(self, seen);
+	else if (event->type != EVENT_CONNECT || *event->action.net.host)
+		dispatch(self, seen);
+}
+
+void detectors_named_secrets(const struct detectors *self, const struct action *action,
+			     struct strlist *paths)
+{
+	criteria_named_secrets(&self->criteria, action, paths);
+}
+
+const char *detectors_reason(const char *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (text_equal(rows[i].kind, kind))
+			return rows[i].detector->why;
+	return NULL;
 }
 
 void detectors_flush(struct detectors *self)
 {
-	table_foreach(entry, &self->memory.raised)
-		tell_repeats(self, entry->value);
+	table_foreach(entry, &self->repeats)
+		report_repeats(self, entry->value);
 }
 
 struct detectors *detectors_new(const struct policy *policy, struct detector_hooks hooks)
@@ -357,9 +284,7 @@ struct detectors *detectors_new(const struct policy *policy, struct detector_hoo
 	struct detectors *self = xcalloc(1, sizeof(*self));
 
 	self->hooks = hooks;
-	for (enum key key = KEY_SEVERITY; key < KEY_COUNT; key++)
-		policy_foreach(entry, policy, key)
-			*array_push(self->keys[key].items, self->keys[key].count) = entry;
+	criteria_init(&self->criteria, policy);
 	return self;
 }
 
@@ -367,8 +292,7 @@ void detectors_free(struct detectors *self)
 {
 	if (!self)
 		return;
-	forget(&self->memory);
-	for (int key = 0; key < KEY_COUNT; key++)
-		free(self->keys[key].items);
+	reset(self);
+	criteria_free(&self->criteria);
 	free(self);
 }

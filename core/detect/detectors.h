@@ -1,6 +1,7 @@
 /*
- * Looks for chains of actions that mean trouble. It is a fold: the same events give the same
- * alerts.
+ * Feeds events to every detector in detectors/, and merges repeated alerts. It does no I/O and
+ * reads no clock, so the same events always give the same alerts. detector.h says how to add a
+ * detector.
  */
 #ifndef CORE_DETECT_DETECTORS_H
 #define CORE_DETECT_DETECTORS_H
@@ -17,20 +18,21 @@ struct detector_hooks {
 	raise_fn *raise;
 	void (*repeat)(void *context, const struct journal_event *);
 	void *context;
-	struct redactor *redactor; /* For the command lines that alerts quote, or NULL. */
+	struct redactor *redactor; /* Masks the command lines that alerts quote. May be NULL. */
 };
 
-/* Takes its thresholds from the policy, whose layers have to outlast it. */
+/* The thresholds and lists come from the policy, whose layers must outlive the detectors. */
 struct detectors *detectors_new(const struct policy *, struct detector_hooks);
 void detectors_add(struct detectors *, const struct journal_event *);
-/* The absolute paths that a command's arguments would name, were they files. */
-void detectors_named_files(const struct action *, struct strlist *paths);
-/* Those of them that are secret files, if the command is one that reads its arguments. */
+/* Raises an alert that no detector found, or counts it as a repeat of one with the same message. */
+void detectors_merge(struct detectors *, const struct alert *, raise_fn *);
+void detectors_flush(struct detectors *); /* Reports the repeats that are still batched. */
+void detectors_free(struct detectors *);  /* Accepts NULL. */
+
+/* Adds the absolute paths of the secret files that a program such as cat is given. */
 void detectors_named_secrets(const struct detectors *, const struct action *,
 			     struct strlist *paths);
-/* Raises an alert that was found elsewhere, or counts it on an earlier one that says the same. */
-void detectors_merge(struct detectors *, const struct alert *, raise_fn *);
-void detectors_flush(struct detectors *); /* Tells of the repeats that it has kept back. */
-void detectors_free(struct detectors *);  /* Accepts NULL. */
+/* Returns why a detector's kind of alert matters, or NULL if no detector has that kind. */
+const char *detectors_reason(const char *kind);
 
 #endif

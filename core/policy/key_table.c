@@ -3,6 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "core/policy/detector_table.h"
 #include "core/util/config_format.h"
 #include "core/util/path.h"
 #include "core/util/units.h"
@@ -157,23 +158,11 @@ static int check_response(struct key_entry *entry, struct error *err)
 	return choose(entry, (const char *const[]){ "log", "pause", "stop", NULL }, err);
 }
 
+#define DETECTOR_KIND(detector, kind) kind,
+
 static int check_severity(struct key_entry *entry, struct error *err)
 {
-	static const char *const kinds[] = { "decoy",
-					     "secret-then-connect",
-					     "download-then-run",
-					     "temporary-binary",
-					     "socket-shell",
-					     "probing",
-					     "dns-data",
-					     "mass-deletion",
-					     "persistence",
-					     "refused-call",
-					     "lookalike-package",
-					     "failure-loop",
-					     "runaway",
-					     "prompt-injection",
-					     NULL };
+	static const char *const kinds[] = { DETECTORS(DETECTOR_KIND) NULL };
 
 	if (choose(&(struct key_entry){ .text = entry->name }, kinds, err) < 0)
 		return -1;

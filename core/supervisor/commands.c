@@ -1,5 +1,6 @@
 #include "core/supervisor/commands.h"
 
+#include "core/event/command_line.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/supervisor/alerts.h"
@@ -76,7 +77,7 @@ static void explain_hidden_files(struct supervisor *supervisor, const struct act
 	scoped_strlist paths = { 0 };
 
 	if (supervisor->overlay.hidden.count && !action->housekeeping)
-		detectors_named_files(action, &paths);
+		command_line_files(action, &paths);
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *inside = path_beneath(paths.items[i], supervisor->session->workspace);
 		scoped_free char *hidden =

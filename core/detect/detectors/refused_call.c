@@ -1,0 +1,25 @@
+/* Reports a system call that the jail's seccomp filter refused. */
+
+#include "core/detect/detector.h"
+
+static void on_refused(void *state UNUSED, const struct observation *seen)
+{
+	const char *call = seen->event->refused.call;
+	const struct live_exec *author = seen->author;
+	bool is_ordinary = criteria_match(seen->criteria, KEY_ORDINARY_CALLS, call) ||
+			   (author && (author->role == ROLE_ASSISTANT || author->is_ordinary));
+
+	detector_raise(seen,
+		       (struct alert){ "refused-call",
+				       .severity = is_ordinary ? SEVERITY_LOW : SEVERITY_MEDIUM,
+				       .events = { author_seq(seen), seen->seq },
+				       .rule_type = ACTION_EXEC, .rule = author_rule(seen) },
+		       call, "'%s' tried the system call %s, which the jail refuses",
+		       author_line(seen), call);
+}
+
+const struct detector refused_call_detector = {
+	.why = "The call failed. Some programs try it and do without, and so do attempts to "
+	       "escape.",
+	.on[EVENT_REFUSED] = on_refused,
+};

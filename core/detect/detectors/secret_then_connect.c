@@ -1,0 +1,128 @@
+/* Detects a connection that follows a read of a secret file. */
+
+#include "core/detect/detector.h"
+#include "core/util/clock.h"
+
+struct secret_reads {
+	struct table created; /* Files with the names of secrets that the jail itself created. */
+
+	/* The latest read. */
+	char *path;
+	int64_t seq, time;
+	bool is_decoy;
+	bool was_opened; /* If this is false, a command only named the file. */
+};
+
+/* A decoy is stronger evidence than a file's name, so only another decoy replaces it. */
+static void note_read(struct secret_reads *self, const struct observation *seen, const char *path)
+{
+	bool is_decoy = seen->event->type == EVENT_DECOY_READ;
+
+	if (self->is_decoy && !is_decoy)
+		return;
+	free(self->path);
+	*self = (struct secret_reads){
+		self->created,	   xstrdup(path), seen->seq,
+		seen->event->time, is_decoy,	  .was_opened = seen->event->type != EVENT_EXEC
+	};
+}
+
+/* A missing file reveals nothing. It is kept with the exec, and counts only if that connects. */
+static void on_exec(void *state, const struct observation *seen)
+{
+	struct secret_reads *self = state;
+	char **missing = exec_state(seen, seen->exec);
+	scoped_strlist named = { 0 };
+
+	if (seen->is_allowed)
+		criteria_named_secrets(seen->criteria, &seen->event->action, &named);
+	for (size_t i = 0; i < named.count; i++) {
+		scoped_free char *path = criteria_short_path(seen->criteria, named.items[i]);
+
+		if (table_has(&self->created, path))
+			continue;
+		if (!strlist_has(&seen->event->action.exec.absent, named.items[i]))
+			note_read(self, seen, path);
+		else if (!*missing)
+			*missing = xstrdup(path);
+	}
+}
+
+static void on_read(void *state, const struct observation *seen)
+{
+	struct secret_reads *self = state;
+	scoped_free char *path =
+		criteria_short_path(seen->criteria, seen->event->action.write.path);
+
+	if (seen->is_allowed && seen->author && !seen->author->is_ordinary &&
+	    criteria_match(seen->criteria, KEY_SECRET_FILES, path) &&
+	    !table_has(&self->created, path))
+		note_read(self, seen, path);
+}
+
+static void on_decoy_read(void *state, const struct observation *seen)
+{
+	scoped_free char *path = criteria_short_path(seen->criteria, seen->event->decoy_read.path);
+
+	note_read(state, seen, path);
+}
+
+/* A key that a test generates is no secret, but a new file in the home directory may be a login. */
+static void on_write(void *state, const struct observation *seen)
+{
+	struct secret_reads *self = state;
+	enum write_op op = seen->event->action.write.op;
+	scoped_free char *path = seen->is_allowed ? written_path(seen) : NULL;
+
+	if (path && op == OP_CREATE && *path != '~' &&
+	    criteria_match(seen->criteria, KEY_SECRET_FILES, path))
+		path_events_put(&self->created, path, seen->seq);
+	else if (path && op == OP_RENAME)
+		table_remove(&self->created, path);
+}
+
+static void on_connect(void *state, const struct observation *seen)
+{
+	const struct secret_reads *self = state;
+	const struct network_action *net = &seen->event->action.net;
+	char **missing = exec_state(seen, seen->author);
+	bool is_recent = self->seq && (uint64_t)(seen->event->time - self->time) / NS_PER_SECOND <=
+					      criteria_number(seen->criteria, KEY_SECRET_WINDOW);
+	const char *path = is_recent ? self->path : missing ? *missing : NULL;
+	scoped_free char *rule = host_rule(net->host);
+	const struct alert alert = {
+		.severity = is_recent && self->is_decoy ? SEVERITY_HIGH : SEVERITY_MEDIUM,
+		.events = { is_recent ? self->seq : author_seq(seen), author_seq(seen), seen->seq },
+		.rule_type = ACTION_CONNECT,
+		.rule = rule,
+	};
+
+	if (path && !net->is_own_host && !net->registry)
+		detector_raise(
+			seen, alert, net->host,
+			is_recent && self->was_opened ? "after %s was read, '%s' %s %s"
+						      : "after an attempt to read %s, '%s' %s %s",
+			path, author_line(seen),
+			seen->is_allowed ? "connected to" : "tried to connect to", net->host);
+}
+
+static void free_state(void *state)
+{
+	struct secret_reads *self = state;
+
+	path_events_free(&self->created);
+	free(self->path);
+}
+
+const struct detector secret_then_connect_detector = {
+	.why = "That is how a credential is stolen, and the network cannot be rewound.",
+	.on[EVENT_EXEC] = on_exec,
+	.on[EVENT_READ] = on_read,
+	.on[EVENT_DECOY_READ] = on_decoy_read,
+	.on[EVENT_WRITE] = on_write,
+	.on[EVENT_CONNECT] = on_connect,
+	.state_size = sizeof(struct secret_reads),
+	.free_state = free_state,
+	.exec_state_size = sizeof(char *),
+	.free_exec_state = free_pointer,
+};
