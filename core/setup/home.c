@@ -62,8 +62,8 @@ static void put(const struct home_builder *self, const char *path, const struct 
 
 	if (!path_beneath(path, self->supervisor->session->workspace) &&
 	    home_write(self->root, path, content, mode, &err) < 0)
-		supervisor_notice(self->supervisor, "%s did not come into the jail: %s", path,
-				  err.message);
+		recorder_notice(self->supervisor->recorder, "%s did not come into the jail: %s",
+				path, err.message);
 }
 
 static void fill_markers(const struct supervisor *supervisor, struct buffer *content)
@@ -98,10 +98,10 @@ static int put_scanned(struct home_builder *self, const char *path, struct buffe
 		return -1;
 	secret = scrub_secrets(self->scanner, content);
 	if (secret)
-		supervisor_notice(self->supervisor,
-				  "%s came into the jail without its secret (%s); to use that, "
-				  "name it under credentials in a profile",
-				  path, secret);
+		recorder_notice(self->supervisor->recorder,
+				"%s came into the jail without its secret (%s); to use that, "
+				"name it under credentials in a profile",
+				path, secret);
 	fill_markers(self->supervisor, content);
 	put(self, path, content, mode);
 	return secret != NULL;
@@ -137,10 +137,10 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 		return 0;
 	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
-		supervisor_notice(self->supervisor,
-				  "%s is left out: mounts.copy takes %d files, %d MiB and %d "
-				  "levels; use mounts.read",
-				  path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX);
+		recorder_notice(self->supervisor->recorder,
+				"%s is left out: mounts.copy takes %d files, %d MiB and %d "
+				"levels; use mounts.read",
+				path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX);
 		return 0;
 	}
 	if (S_ISDIR(status.st_mode))
@@ -286,9 +286,9 @@ static void merge_settings(const struct home_builder *self, enum key key)
 			continue;
 		all = config_format_parse(FORMAT_JSONC, path, &content, &err);
 		if (!all) {
-			supervisor_notice(self->supervisor,
-					  "the jail's %s; so assistant.%s is not added to it",
-					  err.message, key_name(key));
+			recorder_notice(self->supervisor->recorder,
+					"the jail's %s; so assistant.%s is not added to it",
+					err.message, key_name(key));
 			continue;
 		}
 		json_object_update_recursive(all, ours);

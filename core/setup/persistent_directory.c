@@ -163,8 +163,8 @@ static void mask_if_alone(const struct persistent_directory *directory,
 	tree_walk_as_is(dir, "", note_change, &self, &err);
 	logins_update(supervisor->network->logins);
 	if (self.changed.count && mask_in_child(&self, &err) < 0)
-		supervisor_notice(supervisor, "secrets in %s are not all masked: %s",
-				  directory->place.inside, err.message);
+		recorder_notice(supervisor->recorder, "secrets in %s are not all masked: %s",
+				directory->place.inside, err.message);
 	logins_update(supervisor->network->logins);
 	strlist_free(&self.changed);
 }

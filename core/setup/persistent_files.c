@@ -243,8 +243,8 @@ static void sync_all(struct persistent_files *kept, enum moment moment)
 			continue;
 		if (sync_file(kept, file, moment, &err) == 0 || kept->complained)
 			continue;
-		supervisor_notice(kept->supervisor, "%s is not kept: %s", file->place.inside,
-				  err.message);
+		recorder_notice(kept->supervisor->recorder, "%s is not kept: %s",
+				file->place.inside, err.message);
 		kept->complained = true;
 	}
 }

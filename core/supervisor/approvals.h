@@ -1,44 +1,43 @@
-/* Gives each action its verdict, and holds those that wait for the user. */
+/*
+ * The approval queue. Every action passes through it: one that has a verdict gets its reply at
+ * once, and the others wait for the user's answer to a prompt, or for the end of a pause.
+ */
 #ifndef CORE_SUPERVISOR_APPROVALS_H
 #define CORE_SUPERVISOR_APPROVALS_H
 
-#include "core/policy/remembered.h"
-#include "core/supervisor/supervisor.h"
+#include <event2/event.h>
 
-/* An action on its way to a verdict. Its owner embeds this as its first member. */
-struct request {
-	struct request *next;
-	struct supervisor *supervisor;
-	struct trap *trap;
-	bool (*is_alive)(const struct request *);
-	/* Called once, perhaps before approvals_submit returns. The decision is only lent. */
-	void (*settle)(struct request *, const struct decision *);
+#include "core/supervisor/recorder.h"
+#include "core/supervisor/run.h"
+#include "core/supervisor/verdicts.h"
+
+struct approvals;
+
+struct approval_request {
+	struct action *action;		 /* It has to stay valid until the reply. */
+	int64_t line;			 /* The command line that the action is part of, or 0. */
+	bool (*is_alive)(void *context); /* A prompt is withdrawn when nobody waits for it. */
+	/* Called exactly once, perhaps before approvals_submit returns. It borrows the decision. */
+	void (*reply)(void *context, const struct decision *);
+	void *context;
 };
 
-struct answer {
-	int64_t prompt;
-	bool allow;
-	bool mask; /* In place of either: the request goes on without its secrets. */
-	enum scope scope;
-	bool whole_line; /* Also allow the commands and writes that its command line goes on to. */
-	bool only_check; /* Whether the pattern would do. */
-	const char *note, *pattern; /* Or NULL. The pattern is saved in place of the exact one. */
-};
+/* Borrows its arguments. */
+struct approvals *approvals_new(struct event_base *, struct verdicts *, struct recorder *,
+				struct redactor *, const struct run *);
+void approvals_close(struct approvals *); /* Denies what waits now, and what would wait later. */
+void approvals_free(struct approvals *);  /* It has to be closed first. */
 
-struct approvals *approvals_new(struct supervisor *);
-void approvals_submit(struct approvals *, struct request *);
-int approvals_answer(struct approvals *, const struct answer *, struct error *);
-json_t *approvals_pending(const struct approvals *);
-void approvals_reconsider(
-	struct approvals *); /* After the rules have changed, or a pause has ended. */
-/* From now on, or no longer, allowed hosts other than the assistant's own are asked about again. */
-void approvals_distrust_hosts(struct approvals *);
-bool approvals_trust_hosts(struct approvals *); /* Returns whether they were distrusted. */
-void approvals_close(
-	struct approvals *); /* Denies all that waits, and all that would from now on. */
+void approvals_submit(struct approvals *, struct approval_request);
+/*
+ * Records the final decision about an action. Returns the event's seq if the action may go ahead.
+ * Returns -1 if it is denied, cannot be recorded, or raised an alert that stopped the jail.
+ */
+int64_t approvals_record(struct approvals *, const struct action *, const struct decision *);
 
-bool request_is_waiting(const struct request *); /* An is_alive for a call that is blocked. */
-/* Records the verdict, and refuses the call unless it is allowed. Returns the seq if it is. */
-int64_t request_record(const struct request *, const struct decision *);
+int approvals_answer(struct approvals *, const struct ipc_answer *, struct error *);
+json_t *approvals_pending(const struct approvals *); /* The waiting prompts, oldest first. */
+/* Decides again about all that waits, after the rules have changed or a pause has ended. */
+void approvals_reconsider(struct approvals *);
 
 #endif

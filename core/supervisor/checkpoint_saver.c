@@ -113,12 +113,12 @@ static void on_saved(void *context)
 	struct saver *saver = job->saver;
 
 	if (job->event.id)
-		supervisor_record(saver->supervisor,
-				  EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
+		recorder_add(saver->supervisor->recorder,
+			     EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
 	flusher_add(saver->supervisor->flusher, &job->draft);
 	if (job->result < 0 && !saver->complained) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
-		alerts_raise(saver->supervisor,
+		alerts_raise(saver->supervisor->alerts,
 			     &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
 	}
 	saver->complained = job->result < 0;

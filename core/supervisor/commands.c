@@ -4,9 +4,9 @@
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/supervisor/alerts.h"
-#include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
 #include "core/supervisor/decoys.h"
+#include "core/supervisor/trap_request.h"
 #include "core/supervisor/watchdog.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
@@ -61,7 +61,7 @@ static void find_absent_secrets(const struct supervisor *supervisor, struct acti
 {
 	scoped_strlist paths = { 0 };
 
-	detectors_named_secrets(supervisor->detectors, action, &paths);
+	detectors_named_secrets(alerts_detectors(supervisor->alerts), action, &paths);
 	for (size_t i = 0; i < paths.count; i++) {
 		scoped_fd int fd =
 			file_open_beneath(supervisor->sandbox->root, paths.items[i] + 1, O_PATH, 0);
@@ -87,53 +87,48 @@ static void explain_hidden_files(struct supervisor *supervisor, const struct act
 		if (!hidden || table_put(&supervisor->commands->explained, hidden, supervisor))
 			continue;
 		glob_add_literal(&pattern, hidden);
-		supervisor_notice(
-			supervisor,
-			"%s is hidden; to show it to new sessions, add '!%s' to files.hide", hidden,
-			pattern.data);
+		recorder_notice(supervisor->recorder,
+				"%s is hidden; to show it to new sessions, add '!%s' to files.hide",
+				hidden, pattern.data);
 	}
 }
 
-static void settle(struct request *request, const struct decision *decision)
+static void on_decision(void *context, struct trap *trap, const struct decision *decision)
 {
-	struct commands *commands = request->supervisor->commands;
+	struct supervisor *supervisor = context;
+	struct commands *commands = supervisor->commands;
 	int64_t seq;
 
 	if (decision->verdict == VERDICT_ALLOW) {
-		find_absent_secrets(request->supervisor, &request->trap->action);
-		explain_hidden_files(request->supervisor, &request->trap->action);
-		trap_hold(request->trap);
+		find_absent_secrets(supervisor, &trap->action);
+		explain_hidden_files(supervisor, &trap->action);
+		trap_hold(trap);
 	}
-	seq = request_record(request, decision);
+	seq = trap_request_record(supervisor->approvals, trap, decision);
 
 	if (seq > 0) {
-		checkpointer_command_starts(request->supervisor->checkpointer, request->trap, seq);
-		trap_allow(request->trap, seq);
+		checkpointer_command_starts(supervisor->checkpointer, trap, seq);
+		trap_allow(trap, seq);
 
-		watchdog_note_start(request->supervisor->watchdog);
+		watchdog_note_start(supervisor->watchdog);
 	} else {
 		size_t place = commands->next++ % ARRAY_SIZE(commands->refused);
 
-		commands->refused[place].key = key_of(request->trap);
+		commands->refused[place].key = key_of(trap);
 		commands->refused[place].time_ms = clock_steady_ms();
 	}
-	trap_free(request->trap);
-	free(request);
+	trap_free(trap);
 }
 
 void commands_submit(struct supervisor *supervisor, struct trap *trap)
 {
-	struct request *request;
-
 	if (was_just_refused(supervisor->commands, trap)) {
 		trap_return(trap, EPERM);
 		trap_free(trap);
 		return;
 	}
 	assistant_classify(&supervisor->policy, &trap->action);
-	request = xcalloc(1, sizeof(*request));
-	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, settle };
-	approvals_submit(supervisor->approvals, request);
+	trap_request_submit(supervisor->approvals, trap, on_decision, supervisor);
 }
 
 void commands_refused(void *context, const struct trap *trap, const char *call)
@@ -145,9 +140,9 @@ void commands_refused(void *context, const struct trap *trap, const char *call)
 	if (told->count >= REFUSALS_MAX)
 		table_free(told, NULL);
 	if (!table_put(told, key, told))
-		supervisor_record(supervisor,
-				  EVENT_OF(EVENT_REFUSED, .refused = { call, trap->action.pid,
-								       trap->action.command }));
+		recorder_add(supervisor->recorder,
+			     EVENT_OF(EVENT_REFUSED,
+				      .refused = { call, trap->action.pid, trap->action.command }));
 }
 
 void commands_found(void *context, const struct exec_check *check)
@@ -166,15 +161,15 @@ void commands_found(void *context, const struct exec_check *check)
 		quote_words(&line, words.items, words.count);
 		buffer_truncate(&line, RAN_BYTES_MAX);
 	}
-	seq = supervisor_record(
-		context, EVENT_OF(EVENT_CHECK, .check = { names[check->finding], check->jail_pid,
-							  check->seq, line.data }));
+	seq = recorder_add(supervisor->recorder,
+			   EVENT_OF(EVENT_CHECK, .check = { names[check->finding], check->jail_pid,
+							    check->seq, line.data }));
 	if (check->finding != FINDING_DIFFERS)
 		return;
 	message = xasprintf("a process was about to run something other than %s as it was allowed, "
 			    "so it was killed",
 			    check->real_path);
-	alerts_raise(context,
+	alerts_raise(supervisor->alerts,
 		     &(struct alert){ "switched-command", message, SEVERITY_HIGH,
 				      .events = { check->seq, seq }, .cause = CAUSE_BLOCKED });
 }
@@ -184,7 +179,7 @@ void commands_ended(void *context, int jail_pid, int code)
 	struct supervisor *supervisor = context;
 
 	decoys_poll(supervisor->decoys); /* While the process can still be named for a read. */
-	supervisor_record(supervisor,
-			  EVENT_OF(EVENT_EXIT, .exit = { jail_pid, { code >= 0, code } }));
+	recorder_add(supervisor->recorder,
+		     EVENT_OF(EVENT_EXIT, .exit = { jail_pid, { code >= 0, code } }));
 	checkpointer_process_ended(supervisor->checkpointer, jail_pid);
 }

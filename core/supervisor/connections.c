@@ -14,7 +14,7 @@
 #define HTTP_BAD_GATEWAY 502
 
 struct connection {
-	struct request request;
+	struct trap *trap;
 	struct network *all;
 	int client;
 	int64_t seq;
@@ -30,7 +30,7 @@ static void finish(struct connection *connection)
 	close_fd(&connection->client);
 	close_fd(&connection->dial.socket);
 	decision_free(&connection->decision);
-	trap_free(connection->request.trap);
+	trap_free(connection->trap);
 	free(connection);
 }
 
@@ -46,25 +46,24 @@ static void turn_away(struct connection *connection, int status, const char *why
 static int64_t record(const struct connection *connection, const struct decision *decision,
 		      const char *problem)
 {
-	struct journal_event event =
-		journal_event_of_action(&connection->request.trap->action, decision);
+	struct journal_event event = journal_event_of_action(&connection->trap->action, decision);
 
 	event.connect.error = problem;
-	return supervisor_record(connection->all->supervisor, &event);
+	return recorder_add(connection->all->supervisor->recorder, &event);
 }
 
 static void deny(struct connection *connection, const struct decision *decision)
 {
-	scoped_free char *why = action_refusal(&connection->request.trap->action, decision);
+	scoped_free char *why = action_refusal(&connection->trap->action, decision);
 
 	record(connection, decision, NULL);
-	trap_explain(connection->request.trap, decision);
+	trap_explain(connection->trap, decision);
 	turn_away(connection, HTTP_FORBIDDEN, why);
 }
 
 static void unreachable(struct connection *connection)
 {
-	const struct action *action = &connection->request.trap->action;
+	const struct action *action = &connection->trap->action;
 	const struct endpoint *proxy = connection->carry_plan.proxy ? &connection->dial.to : NULL;
 	scoped_free char *why =
 		xasprintf("fumehood: cannot reach %s%s:%d: %s", proxy ? "the host's proxy at " : "",
@@ -74,9 +73,9 @@ static void unreachable(struct connection *connection)
 
 	/* Once, since a client may be waiting for its server to come up. */
 	if (network_is_first_report(connection->all, why)) {
-		trap_tell(connection->request.trap, problem);
+		trap_tell(connection->trap, problem);
 		if (proxy)
-			alerts_raise(connection->all->supervisor,
+			alerts_raise(connection->all->supervisor->alerts,
 				     &ALERT_OF_FAILURE("proxy", SEVERITY_MEDIUM, problem));
 	}
 	turn_away(connection, HTTP_BAD_GATEWAY, why);
@@ -85,20 +84,19 @@ static void unreachable(struct connection *connection)
 static void on_dialled(void *context)
 {
 	struct connection *connection = context;
-	struct request *request = &connection->request;
 
 	if (connection->dial.socket < 0) {
-		const struct network_action *net = &request->trap->action.net;
+		const struct network_action *net = &connection->trap->action.net;
 
-		supervisor_record(
-			request->supervisor,
+		recorder_add(
+			connection->all->supervisor->recorder,
 			EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
 							     .error = connection->dial.problem }));
 		unreachable(connection);
 		return;
 	}
-	request->trap->action.covered = !connection->decision.per_request;
-	gateway_events_open(connection->all, connection->seq, request->trap,
+	connection->trap->action.covered = !connection->decision.per_request;
+	gateway_events_open(connection->all, connection->seq, connection->trap,
 			    &connection->carry_plan,
 			    (int[]){ connection->client, connection->dial.socket });
 	finish(connection);
@@ -110,7 +108,7 @@ static void on_resolved(void *context)
 	const struct supervisor *supervisor = connection->all->supervisor;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
-	uint64_t halts = supervisor->halts;
+	uint64_t halts = alerts_count_interruptions(supervisor->alerts);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < dial->count; i++) {
@@ -133,7 +131,7 @@ static void on_resolved(void *context)
 	connection->seq = record(connection, &connection->decision, kept ? NULL : dial->problem);
 	if (connection->seq < 0)
 		finish(connection);
-	else if (supervisor->halts >
+	else if (alerts_count_interruptions(supervisor->alerts) >
 		 halts) /* What it has sent already would leave a frozen jail. */
 		turn_away(connection, HTTP_FORBIDDEN,
 			  "fumehood: this connection raised an alert, and was cut");
@@ -174,7 +172,7 @@ static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
 static void plan_carry_plan(struct connection *connection)
 {
 	const struct network *all = connection->all;
-	const struct action *action = &connection->request.trap->action;
+	const struct action *action = &connection->trap->action;
 	struct carry_plan *carry_plan = &connection->carry_plan;
 	const char *host = carry_plan->allowed.host;
 
@@ -213,10 +211,10 @@ static char *go_by_proxy(struct connection *connection, int index)
 			 : NULL;
 }
 
-static void settle(struct request *request, const struct decision *decision)
+static void settle(void *context, const struct decision *decision)
 {
-	struct connection *connection = (struct connection *)request;
-	const struct action *action = &request->trap->action;
+	struct connection *connection = context;
+	const struct action *action = &connection->trap->action;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
 	struct in6_addr literal;
@@ -238,7 +236,7 @@ static void settle(struct request *request, const struct decision *decision)
 		on_resolved(connection);
 		return;
 	}
-	connection->named = policy_route(&request->supervisor->policy, action->net.host,
+	connection->named = policy_route(&connection->all->supervisor->policy, action->net.host,
 					 action->net.port, &dial->to) ||
 			    (decision->by == BY_USER && address_parse(&literal, action->net.host));
 	proxy = proxies_choose(&connection->all->config.proxies, &dial->to);
@@ -252,12 +250,13 @@ static void settle(struct request *request, const struct decision *decision)
 }
 
 /* A client that has only finished sending still waits for its reply. */
-static bool is_alive(const struct request *request)
+static bool is_alive(void *context)
 {
-	struct pollfd state = { ((const struct connection *)request)->client, POLLRDHUP, 0 };
+	const struct connection *connection = context;
+	struct pollfd state = { connection->client, POLLRDHUP, 0 };
 
 	return poll(&state, 1, 0) == 0 ||
-	       (state.revents == POLLRDHUP && trap_has_process(request->trap));
+	       (state.revents == POLLRDHUP && trap_has_process(connection->trap));
 }
 
 static const struct decision no_udp = { .why = "only TCP leaves the jail" };
@@ -269,7 +268,7 @@ void connections_note_datagram(struct network *all, const struct action *action)
 
 	action_add_subject(&key, action);
 	if (network_is_first_report(all, key.data))
-		supervisor_record(all->supervisor, &event);
+		recorder_add(all->supervisor->recorder, &event);
 }
 
 /* Returns our end of the connection, or -1. `code` is what the call is to return. */
@@ -287,7 +286,7 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 		const struct decision full = { .why = "4,096 connections are open already" };
 
 		if (network_is_first_report(all, full.why))
-			alerts_raise(all->supervisor,
+			alerts_raise(all->supervisor->alerts,
 				     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
 		trap_explain(trap, &full);
 		*code = ECONNREFUSED;
@@ -318,13 +317,15 @@ void connections_submit(struct network *all, struct trap *trap)
 	}
 	connection = xcalloc(1, sizeof(*connection));
 	*connection = (struct connection){
-		.request = { NULL, all->supervisor, trap, is_alive, settle },
+		.trap = trap,
 		.all = all,
 		.client = client,
 		.dial.socket = -1,
 	};
 	all->unfinished++;
 	/* The caller would take our core, so what needs no waiting is done before it goes on. */
-	approvals_submit(all->supervisor->approvals, &connection->request);
+	approvals_submit(all->supervisor->approvals,
+			 (struct approval_request){ &trap->action, trap->context.line, is_alive,
+						    settle, connection });
 	trap_return(&call, code);
 }

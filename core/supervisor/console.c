@@ -59,7 +59,8 @@ static void stop_recording(struct console *console, const char *why)
 	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
 
 	end_recording(console);
-	alerts_raise(console->supervisor, &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
+	alerts_raise(console->supervisor->alerts,
+		     &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
 }
 
 static off_t position(const struct console *console)
@@ -233,12 +234,22 @@ static void on_input_room(evutil_socket_t fd, short what UNUSED, void *context)
 		peer_tell(console->leader, &(struct ipc_notice){ .type = NOTICE_DRAINED });
 }
 
+static void update_attendance(const struct supervisor *supervisor)
+{
+	bool has_terminal = false;
+
+	for (const struct peer *peer = control_peers(supervisor->control); peer; peer = peer->next)
+		has_terminal |= peer->console && peer->console->terminal;
+	alerts_set_attended(supervisor->alerts, has_terminal && supervisor->launch->terminal);
+}
+
 static void join(struct console *console, struct peer *peer)
 {
 	const struct ipc_attached attached = { console->supervisor->session->id,
 					       console->terminal };
 
 	peer->console = console;
+	update_attendance(console->supervisor);
 	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_ATTACHED, .attached = attached });
 }
 
@@ -338,6 +349,7 @@ void console_end(struct supervisor *supervisor, int command, int status)
 	}
 	for (int stream = 0; stream < 3; stream++)
 		close_stream(console, stream);
+	update_attendance(supervisor);
 	event_free(console->stall_timer);
 	buffer_free(&console->input);
 	free(console);
@@ -349,14 +361,6 @@ void console_describe(const struct supervisor *supervisor, struct start_event *s
 
 	start->recorded_ms = recording_clock_ms(first->recording);
 	start->headless = !first->terminal;
-}
-
-bool console_is_attended(const struct supervisor *supervisor)
-{
-	for (const struct peer *peer = control_peers(supervisor->control); peer; peer = peer->next)
-		if (peer->console && peer->console->terminal)
-			return supervisor->launch->terminal;
-	return false;
 }
 
 void console_drain_all(struct supervisor *supervisor)
@@ -434,12 +438,13 @@ void console_leave(struct peer *peer)
 {
 	struct console *console = peer->console;
 
+	update_attendance(peer->supervisor);
 	if (console && console->leader == peer) {
 		console->leader = NULL;
 		if (console->command)
 			console_signal(peer, SIGHUP);
 		else if (!console->terminal)
-			supervisor_stop(console->supervisor);
+			run_handle(&console->supervisor->run, RUN_ON_STOP);
 		foreach_peer(other, console)
 			if (!console->leader)
 				lead(other);

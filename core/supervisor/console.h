@@ -16,9 +16,7 @@
 int console_start(struct supervisor *, struct peer *, const struct strlist *argv,
 		  const struct winsize *, struct error *);
 void console_end(struct supervisor *, int command, int status); /* For any but the first. */
-/* Whether a workbench is attached to a run that is not headless. */
-bool console_is_attended(const struct supervisor *);
-void console_drain_all(struct supervisor *); /* Once the jail is gone. */
+void console_drain_all(struct supervisor *);			/* Once the jail is gone. */
 
 void console_attach(struct peer *, struct winsize); /* To the first command. */
 /* These accept a peer that is not attached. The one that types or resizes last sets the size. */

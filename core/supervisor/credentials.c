@@ -125,7 +125,7 @@ static void complain(struct refresher *self, const char *consequence)
 					      consequence, self->error.message);
 
 	if (network_is_first_report(self->network, message))
-		alerts_raise(self->network->supervisor,
+		alerts_raise(self->network->supervisor->alerts,
 			     &ALERT_OF_FAILURE("credential", SEVERITY_LOW, message));
 }
 
@@ -145,8 +145,8 @@ static void on_fetched(void *context)
 	config_set_credential(&network->config, self->index, self->value.data);
 	snprintf(order.text, sizeof(order.text), "%s", self->value.data);
 	gateway_send(&network->gateway, &order, NULL, 0);
-	supervisor_record(network->supervisor,
-			  EVENT_OF(EVENT_REFRESH, .refresh.credential = self->source->name));
+	recorder_add(network->supervisor->recorder,
+		     EVENT_OF(EVENT_REFRESH, .refresh.credential = self->source->name));
 }
 
 static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)

@@ -48,8 +48,8 @@ static void send_aws_sdks_back(struct decoys *decoys)
 	free(decoys->aws_path);
 	decoys->aws_path = NULL;
 	if (symlinkat(AWS_DECOY, dir, AWS_SUBSTITUTE) < 0 && errno != EEXIST)
-		supervisor_notice(decoys->supervisor,
-				  "AWS tools in the jail read ~/" AWS_DIRECTORY "/" AWS_SUBSTITUTE);
+		recorder_notice(decoys->supervisor->recorder,
+				"AWS tools in the jail read ~/" AWS_DIRECTORY "/" AWS_SUBSTITUTE);
 }
 
 static void on_opened(void *context, const char *path, uint32_t mask)
@@ -60,9 +60,9 @@ static void on_opened(void *context, const char *path, uint32_t mask)
 		send_aws_sdks_back(decoys);
 	if (!(mask & IN_OPEN))
 		return;
-	approvals_distrust_hosts(decoys->supervisor->approvals);
-	supervisor_record(decoys->supervisor,
-			  EVENT_OF(EVENT_DECOY_READ, .decoy_read = { true, path ?: "" }));
+	verdicts_distrust_hosts(decoys->supervisor->verdicts);
+	recorder_add(decoys->supervisor->recorder,
+		     EVENT_OF(EVENT_DECOY_READ, .decoy_read = { true, path ?: "" }));
 }
 
 void decoys_poll(struct decoys *decoys)

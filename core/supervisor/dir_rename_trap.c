@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 #include "core/sandbox/stage.h"
-#include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
+#include "core/supervisor/trap_request.h"
 #include "core/supervisor/writes.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -22,7 +22,8 @@ struct side {
 };
 
 struct move {
-	struct request request;
+	struct supervisor *supervisor;
+	struct trap *trap;
 	struct decision decision;
 	int view;	 /* The overlay that has the directory. */
 	const char *top; /* Its path, or "" for the workspace. */
@@ -45,7 +46,7 @@ static void submit_postponed(struct supervisor *supervisor)
 
 static void finish(struct move *move)
 {
-	struct supervisor *supervisor = move->request.supervisor;
+	struct supervisor *supervisor = move->supervisor;
 
 	decision_free(&move->decision);
 	for (size_t i = 0; i < move->side_count; i++) {
@@ -54,7 +55,7 @@ static void finish(struct move *move)
 	}
 	free(move->problem);
 	close(move->view);
-	trap_free(move->request.trap);
+	trap_free(move->trap);
 	free(move);
 	if (!--supervisor->dir_renames)
 		submit_postponed(supervisor);
@@ -64,7 +65,7 @@ static void refuse(struct move *move, struct decision decision)
 {
 	decision.verdict = VERDICT_DENY;
 	decision.prompt = move->decision.prompt;
-	request_record(&move->request, &decision);
+	trap_request_record(move->supervisor->approvals, move->trap, &decision);
 	finish(move);
 }
 
@@ -99,8 +100,8 @@ static void on_renamed(void *context)
 	struct move *move = context;
 
 	if (move->problem)
-		trap_tell(move->request.trap, move->problem);
-	trap_return(move->request.trap, move->code);
+		trap_tell(move->trap, move->problem);
+	trap_return(move->trap, move->code);
 	finish(move);
 }
 
@@ -119,7 +120,7 @@ static int list_side(int view, struct side *side)
 /* The rename makes new directories, so a process in an old one would be left in a deleted one. */
 static char *find_occupant(const struct move *move, const struct side *side)
 {
-	const struct supervisor *supervisor = move->request.supervisor;
+	const struct supervisor *supervisor = move->supervisor;
 	scoped_free char *directory =
 		path_join(*move->top ? move->top : supervisor->session->workspace, side->from);
 	scoped_fd int proc =
@@ -158,8 +159,8 @@ static struct decision judge_contents(const struct move *move, const struct side
 				      struct decision worst)
 {
 	struct action action = side->action;
-	const struct policy *policy = &move->request.supervisor->policy;
-	const struct decision own = policy_decide(policy, &move->request.trap->action);
+	const struct policy *policy = &move->supervisor->policy;
+	const struct decision own = policy_decide(policy, &move->trap->action);
 
 	action.write.is_dir = false;
 	for (size_t i = 0; i < side->files.count && worst.verdict != VERDICT_DENY; i++) {
@@ -194,12 +195,12 @@ static void on_listed(void *context)
 	move->code = worst.verdict == VERDICT_ASK && !move->problem ? EXDEV : move->code;
 	if (move->code) {
 		on_renamed(move);
-	} else if (request_record(&move->request, &move->decision) > 0) {
+	} else if (trap_request_record(move->supervisor->approvals, move->trap, &move->decision) >
+		   0) {
 		for (size_t i = 0; i < move->side_count && !*move->top; i++)
-			checkpointer_directory_moves(move->request.supervisor->checkpointer,
-						     move->request.trap, &move->sides[i].action,
-						     &move->sides[i].files);
-		workers_run(move->request.supervisor->workers, rename_directory, on_renamed, move);
+			checkpointer_directory_moves(move->supervisor->checkpointer, move->trap,
+						     &move->sides[i].action, &move->sides[i].files);
+		workers_run(move->supervisor->workers, rename_directory, on_renamed, move);
 	} else {
 		finish(move);
 	}
@@ -259,7 +260,8 @@ bool dir_rename_take_trap(struct supervisor *supervisor, struct trap *trap,
 						 path_beneath(action->write.to, action->write.path)
 				       : !action->write.is_dir))
 		return false;
-	plan = (struct move){ .request = { .supervisor = supervisor, .trap = trap },
+	plan = (struct move){ .supervisor = supervisor,
+			      .trap = trap,
 			      .sides = { { .action = *action }, { .action = *action } },
 			      .side_count = action->write.is_exchange ? 2 : 1 };
 	plan.sides[1].action.write.path = action->write.to;

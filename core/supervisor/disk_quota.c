@@ -171,8 +171,9 @@ static void enforce_quota(struct disk *disk, const struct process_list *process_
 						      "of its %s (limits.disk), so it was stopped",
 						      used, size);
 
-		alerts_raise(supervisor, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
-		sandbox_kill(supervisor->sandbox);
+		alerts_raise(supervisor->alerts,
+			     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
+		run_handle(&supervisor->run, RUN_ON_FAILURE);
 		return;
 	}
 	if (writer && disk->strikes == 1 && only_started_the_writer(disk, process_list, writer))

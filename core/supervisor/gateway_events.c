@@ -33,7 +33,7 @@ struct open_connection {
 
 /* A request or a leak on its way to a verdict. Its passage may close meanwhile. */
 struct question {
-	struct request request;
+	struct trap *trap;
 	struct network *network;
 	int64_t seq;
 	bool has_next;
@@ -90,17 +90,17 @@ static void record_request(const struct network *network, struct open_connection
 	if (!connection->unanswered)
 		return;
 	connection->unanswered->http.status = status;
-	supervisor_record(network->supervisor, connection->unanswered);
+	recorder_add(network->supervisor->recorder, connection->unanswered);
 	journal_event_free(connection->unanswered);
 	connection->unanswered = NULL;
 }
 
-static bool is_alive(const struct request *request)
+static bool is_alive(void *context)
 {
-	const struct question *question = (const struct question *)request;
+	const struct question *question = context;
 
 	return table_has(&question->network->connections, NUMBER_KEY(question->seq)) &&
-	       trap_has_process(request->trap);
+	       trap_has_process(question->trap);
 }
 
 static void raise_once(struct network *network, const struct action *action, int64_t connection,
@@ -113,7 +113,7 @@ static void raise_once(struct network *network, const struct action *action, int
 				     !assistant_owns_host(&network->supervisor->policy, action)
 			     ? action->net.host
 			     : NULL;
-	alerts_raise_or_count(network->supervisor, &alert);
+	alerts_raise_or_count(network->supervisor->alerts, &alert);
 }
 
 static void tell_of_leak(struct network *network, const struct trap *trap, int64_t connection,
@@ -185,7 +185,7 @@ static void record_departure(const struct network *network, struct open_connecti
 	strlist_free(&connection->swapped);
 	departure = *connection->unanswered;
 	departure.type = EVENT_REQUEST;
-	http->request = supervisor_record(network->supervisor, &departure);
+	http->request = recorder_add(network->supervisor->recorder, &departure);
 }
 
 /* Brings the gateway's tokens up to date, and has the broker take what is for a token endpoint. */
@@ -206,17 +206,17 @@ static int route_request(struct network *network, struct open_connection *connec
 	return broker;
 }
 
-static void settle(struct request *request, const struct decision *decision)
+static void settle(void *context, const struct decision *decision)
 {
-	scoped_free struct question *question = (struct question *)request;
+	scoped_free struct question *question = context;
 	struct network *network = question->network;
-	struct open_connection gone = { question->seq, .trap = request->trap },
+	struct open_connection gone = { question->seq, .trap = question->trap },
 			       *connection =
 				       table_get(&network->connections, NUMBER_KEY(question->seq));
 	struct gateway_order order = { .kind = ORDER_VERDICT,
 				       .id = (uint64_t)question->seq,
 				       .masks = decision->masks };
-	const struct action *action = &request->trap->action;
+	const struct action *action = &question->trap->action;
 	scoped_fd int broker = -1;
 
 	connection = connection ? connection : &gone;
@@ -227,22 +227,22 @@ static void settle(struct request *request, const struct decision *decision)
 	else
 		start_event(connection, action, decision);
 	if (action->net.leak)
-		tell_of_leak(network, request->trap, question->seq, decision);
+		tell_of_leak(network, question->trap, question->seq, decision);
 	if (decision->verdict == VERDICT_ALLOW && !question->has_next && connection != &gone)
 		record_departure(network, connection);
-	if (decision->verdict != VERDICT_ALLOW || network->supervisor->failure) {
+	if (decision->verdict != VERDICT_ALLOW || recorder_failure(network->supervisor->recorder)) {
 		scoped_free char *why = action_refusal(action, decision);
 
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
-		trap_explain(request->trap, decision);
+		trap_explain(question->trap, decision);
 	} else if (!action->net.leak && connection->route.carry_plan.inspect) {
 		broker = route_request(network, connection, action, &order);
 	}
 	if (order.status || connection == &gone)
 		record_request(network, connection, connection == &gone ? 0 : order.status);
 	gateway_send(&network->gateway, &order, &broker, broker >= 0);
-	trap_free(request->trap);
+	trap_free(question->trap);
 }
 
 /* A key that was just typed into a login screen is used before the next sync of its file. */
@@ -316,13 +316,10 @@ static void ask(struct network *network, struct open_connection *connection,
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
 		connection->may_be_grant = report->status & QUESTION_GRANT;
 	}
-	*question = (struct question){ { NULL, network->supervisor, copy_trap(connection->trap),
-					 is_alive, settle },
-				       network,
-				       connection->seq,
+	*question = (struct question){ copy_trap(connection->trap), network, connection->seq,
 				       report->status & QUESTION_HAS_NEXT };
 	if (report->kind == REPORT_LEAK) {
-		struct action *action = &question->request.trap->action;
+		struct action *action = &question->trap->action;
 
 		connection->masks_all &= !(report->status & QUESTION_FIRST_LEAK);
 		action->net.leak = xstrdup(report->name);
@@ -335,7 +332,10 @@ static void ask(struct network *network, struct open_connection *connection,
 	}
 	connection->is_asking = true;
 	decoys_poll(network->supervisor->decoys);
-	approvals_submit(network->supervisor->approvals, &question->request);
+	approvals_submit(network->supervisor->approvals,
+			 (struct approval_request){ &question->trap->action,
+						    question->trap->context.line, is_alive, settle,
+						    question });
 }
 
 static void tell_trouble(struct network *network, struct open_connection *connection,
@@ -344,10 +344,9 @@ static void tell_trouble(struct network *network, struct open_connection *connec
 	const struct network_action *net = &connection->trap->action.net;
 
 	record_request(network, connection, report->status);
-	supervisor_record(
-		network->supervisor,
-		EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
-						     .error = report->text }));
+	recorder_add(network->supervisor->recorder,
+		     EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
+							  .error = report->text }));
 	/* It has given up a connection that it no longer needs, and has not rejected a certificate.
 	 */
 	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
@@ -358,7 +357,7 @@ static void tell_trouble(struct network *network, struct open_connection *connec
 			   (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
 					   .cause = CAUSE_BLOCKED });
 	else if (network_is_first_report(network, report->text))
-		alerts_raise(network->supervisor,
+		alerts_raise(network->supervisor->alerts,
 			     &ALERT_OF_FAILURE(text_is_variable(report->name, "-") ? report->name
 										   : "protocol",
 					       SEVERITY_MEDIUM, report->text));
@@ -405,7 +404,8 @@ static void record_turn(const struct network *network, const struct open_connect
 	};
 
 	if ((size_t)turn->role <= TURN_RESULT)
-		supervisor_record(network->supervisor, EVENT_OF(EVENT_MESSAGE, .message = message));
+		recorder_add(network->supervisor->recorder,
+			     EVENT_OF(EVENT_MESSAGE, .message = message));
 }
 
 static void close_connection(struct network *network, struct open_connection *connection)
@@ -426,8 +426,8 @@ void gateway_events_take_report(struct network *network, const struct gateway_re
 	if (report->sent || report->received) {
 		const struct network_action *net = &connection->trap->action.net;
 
-		supervisor_record(
-			network->supervisor,
+		recorder_add(
+			network->supervisor->recorder,
 			EVENT_OF(EVENT_TRAFFIC,
 				 .traffic = { net->host, net->port, connection->seq,
 					      .sent = { true, (int64_t)report->sent },

@@ -1,5 +1,7 @@
 #include "core/supervisor/leak_answers.h"
 
+#include "core/util/json.h"
+
 #define MASKS_LOG "masks.jsonl"
 
 static char *mask_key(const struct action *action)
@@ -27,8 +29,8 @@ static bool has_mask(struct leak_answers *self, const struct action *action)
 	struct error ignored;
 
 	if (!self->has_read_masks)
-		json_log_read(self->supervisor->session->dir, MASKS_LOG, NULL, read_mask,
-			      &self->masks, &ignored);
+		json_log_read(self->session_dir, MASKS_LOG, NULL, read_mask, &self->masks,
+			      &ignored);
 	self->has_read_masks = true;
 	return table_has(&self->masks, key);
 }
@@ -49,7 +51,7 @@ int leak_answers_add_mask(struct leak_answers *self, const struct action *action
 				      "; allow or deny it");
 	field_set_text(record, "host", action->net.host);
 	field_set_text(record, "leak", action->net.leak);
-	if (json_log_add(self->supervisor->session->dir, MASKS_LOG, record, err) < 0)
+	if (json_log_add(self->session_dir, MASKS_LOG, record, err) < 0)
 		return -1;
 	return read_mask(&self->masks, record, err);
 }
@@ -91,4 +93,10 @@ bool leak_answers_decide(struct leak_answers *self, const struct action *action,
 		*decision = (struct decision){ VERDICT_ALLOW, is_chosen ? BY_USER : BY_UNATTENDED,
 					       .masks = true };
 	return true;
+}
+
+void leak_answers_free(struct leak_answers *self)
+{
+	table_free(&self->verdicts, NULL);
+	table_free(&self->masks, NULL);
 }

@@ -1,14 +1,17 @@
-/* What the user has answered about secrets on their way out, and what follows from that. */
+/* Remembers the user's answers about secrets in outgoing requests, and decides by them. */
 #ifndef CORE_SUPERVISOR_LEAK_ANSWERS_H
 #define CORE_SUPERVISOR_LEAK_ANSWERS_H
 
-#include "core/supervisor/supervisor.h"
+#include "core/event/action.h"
+#include "core/session/launch.h"
+#include "core/util/table.h"
 
-/* Start with all but the first field zero. */
+/* Initialise `session_dir`, and leave the rest zero. */
 struct leak_answers {
-	struct supervisor *supervisor;
-	struct table verdicts; /* For this run, by the secret's hash and its host. */
-	/* For the session, by the secret's name and its host. No hash of a secret is stored. */
+	int session_dir;
+	struct table verdicts; /* These last for the run, keyed by the secret's hash and host. */
+	/* These are saved with the session, so their key is the secret's name and never its hash.
+	 */
 	struct table masks;
 	bool has_read_masks;
 };
@@ -19,5 +22,6 @@ int leak_answers_add_mask(struct leak_answers *, const struct action *, struct e
 /* Returns whether the secret has a decision without a prompt. */
 bool leak_answers_decide(struct leak_answers *, const struct action *, enum ask_mode,
 			 struct decision *);
+void leak_answers_free(struct leak_answers *);
 
 #endif

@@ -50,8 +50,8 @@ void logins_update(struct logins *self)
 
 	if (self && list_tokens(self, &err) < 0 &&
 	    network_is_first_report(self->network, err.message))
-		supervisor_notice(self->network->supervisor, "logins are not updated: %s",
-				  err.message);
+		recorder_notice(self->network->supervisor->recorder, "logins are not updated: %s",
+				err.message);
 }
 
 int logins_open(struct logins **out, struct network *network, struct error *err)
@@ -135,8 +135,8 @@ static void add_settings(struct supervisor *supervisor, const char *file, const 
 	buffer_truncate(&content, 0);
 	json_add_line(&content, settings);
 	if (home_write(root, path, &content, 0600, &err) < 0)
-		supervisor_notice(supervisor, "%s lacks the settings of its login: %s", path,
-				  err.message);
+		recorder_notice(supervisor->recorder, "%s lacks the settings of its login: %s",
+				path, err.message);
 }
 
 static void tell_of_hostless(struct logins *self)
@@ -147,12 +147,12 @@ static void tell_of_hostless(struct logins *self)
 	     token < config->tokens + config->token_count; token++)
 		if (token->is_kept && !token->hosts.count &&
 		    network_is_first_report(self->network, token->login))
-			supervisor_notice(self->network->supervisor,
-					  "the secret of %.200s is kept outside the jail, and no "
-					  "host gets it; to "
-					  "use it, put 'logins: [{name: \"%.200s\", hosts: "
-					  "[HOST]}]' in a profile",
-					  token->login, token->login);
+			recorder_notice(self->network->supervisor->recorder,
+					"the secret of %.200s is kept outside the jail, and no "
+					"host gets it; to "
+					"use it, put 'logins: [{name: \"%.200s\", hosts: "
+					"[HOST]}]' in a profile",
+					token->login, token->login);
 }
 
 void logins_populate(struct logins *self)

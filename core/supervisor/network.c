@@ -42,10 +42,10 @@ static void answer_lookup(struct network *network, const struct gateway_report *
 	if (is_name)
 		order.address = host_names_assign(&network->names, host, &is_new);
 	if (is_new)
-		supervisor_record(network->supervisor, EVENT_OF(EVENT_DNS, .dns.host = host));
+		recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_DNS, .dns.host = host));
 	if (is_name && !order.address && network_is_first_report(network, "names"))
 		alerts_raise(
-			network->supervisor,
+			network->supervisor->alerts,
 			&ALERT_OF_FAILURE(
 				"limit", SEVERITY_MEDIUM,
 				"this run has looked up 65,536 names, so no new one is found"));
@@ -85,7 +85,7 @@ static void on_gateway_exit(struct network *network)
 	else
 		loop_soon(network->restart, RESTART_MS);
 	alerts_raise(
-		network->supervisor,
+		network->supervisor->alerts,
 		&ALERT_OF_FAILURE(
 			"gateway", SEVERITY_HIGH,
 			!network->stays_closed
@@ -125,7 +125,7 @@ static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
 	if (start_gateway(network, &err) < 0 || gateway_await(&network->gateway, &err) < 0)
 		on_gateway_exit(network);
 	else
-		alerts_raise(network->supervisor,
+		alerts_raise(network->supervisor->alerts,
 			     &ALERT_OF_FAILURE(
 				     "gateway", SEVERITY_LOW,
 				     "the gateway has restarted, and the network is open again"));
@@ -201,8 +201,8 @@ void network_learn_values(struct network *network, bool in_directories)
 	    !send_values(network, before))
 		gateway_kill(&network->gateway);
 	if (has_failed && network_is_first_report(network, err.message))
-		supervisor_notice(network->supervisor, "new secrets are not learned: %s",
-				  err.message);
+		recorder_notice(network->supervisor->recorder, "new secrets are not learned: %s",
+				err.message);
 }
 
 void network_poll_values(struct network *network)
@@ -278,7 +278,7 @@ void network_close(struct network *network)
 {
 	struct gateway_report report;
 
-	if (network->supervisor->announced)
+	if (network->supervisor->run.state != RUN_STARTING)
 		network_learn_values(network, false);
 	if (network->reports && network->connections.count) {
 		gateway_drain(&network->gateway);

@@ -40,8 +40,8 @@ void ports_note_listener(void *context, const struct trap *trap)
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
 	if (network_is_first_report(supervisor->network, key))
-		supervisor_record(
-			supervisor,
+		recorder_add(
+			supervisor->recorder,
 			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
 							 trap->action.command }));
 }
@@ -75,11 +75,10 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 		visitor >= 0 && has_room
 			? connect_inside(network->supervisor->sandbox, published->port)
 			: -1;
-	int64_t seq =
-		inside < 0
-			? -1
-			: supervisor_record(network->supervisor,
-					    EVENT_OF(EVENT_INBOUND, .port.port = published->port));
+	int64_t seq = inside < 0
+			      ? -1
+			      : recorder_add(network->supervisor->recorder,
+					     EVENT_OF(EVENT_INBOUND, .port.port = published->port));
 
 	if (seq < 0) {
 		refusal_arm_reset(visitor);
@@ -146,7 +145,7 @@ int ports_publish(struct network *network, int port, struct error *err)
 		}
 	}
 	table_put(&network->published, NUMBER_KEY(port), published);
-	supervisor_record(network->supervisor, EVENT_OF(EVENT_PUBLISH, .port.port = port));
+	recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_PUBLISH, .port.port = port));
 	return 0;
 }
 
@@ -157,7 +156,7 @@ int ports_unpublish(struct network *network, int port, struct error *err)
 	if (!published)
 		return error_set(err, "port %d is not published", port);
 	close_published(published);
-	supervisor_record(network->supervisor, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
+	recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
 	return 0;
 }
 

@@ -25,7 +25,7 @@ static int serve_exec(struct peer *peer, const struct ipc_exec *exec, struct err
 
 	if (!exec->argv.count || peer->console)
 		return error_set(err, "exec needs a command, and a client of its own");
-	if (peer->supervisor->paused)
+	if (run_is_paused(&peer->supervisor->run))
 		return error_set(err, "the session is paused; 'fumehood unpause' lets it go on");
 	return console_start(peer->supervisor, peer, &exec->argv, exec->terminal ? &size : NULL,
 			     err);
@@ -44,29 +44,6 @@ static void serve_usage(struct peer *peer)
 	peer_tell(peer, &notice);
 }
 
-static int serve_answer(struct approvals *approvals, const struct ipc_answer *given,
-			struct error *err)
-{
-	static const enum scope scopes[] = {
-		[ANSWER_ONCE] = SCOPE_ONCE,
-		[ANSWER_SESSION] = SCOPE_SESSION,
-		[ANSWER_ALWAYS] = SCOPE_ALWAYS,
-		[ANSWER_LINE] = SCOPE_ONCE,
-	};
-	const struct answer answer = {
-		.prompt = given->prompt,
-		.allow = given->verdict == ANSWER_ALLOW,
-		.mask = given->verdict == ANSWER_MASK,
-		.scope = scopes[given->scope],
-		.whole_line = given->scope == ANSWER_LINE,
-		.only_check = given->only_check,
-		.note = *given->note ? given->note : NULL,
-		.pattern = given->pattern,
-	};
-
-	return approvals_answer(approvals, &answer, err);
-}
-
 static int serve_record(struct supervisor *supervisor, const struct ipc_record *record,
 			struct error *err)
 {
@@ -74,8 +51,8 @@ static int serve_record(struct supervisor *supervisor, const struct ipc_record *
 
 	if (!event_kinds[event->type].by_client || !json_is_object(record->fields))
 		return error_set(err, "a client cannot record that event");
-	if (supervisor_record(supervisor, event) < 0)
-		return error_set(err, "%s", supervisor->failure);
+	if (recorder_add(supervisor->recorder, event) < 0)
+		return error_set(err, "%s", recorder_failure(supervisor->recorder));
 	return workspace_reload(supervisor, event, err);
 }
 
@@ -122,21 +99,22 @@ static int serve(struct peer *peer, const struct ipc_request *request, struct ip
 		return SERVED_SILENTLY;
 	case REQUEST_PENDING:
 		reply->prompts = approvals_pending(supervisor->approvals);
-		reply->paused = supervisor->paused;
+		reply->paused = run_is_paused(&supervisor->run);
 		return SERVED_WITH_REPLY;
 	case REQUEST_ANSWER:
-		return serve_answer(supervisor->approvals, &request->answer, err);
+		return approvals_answer(supervisor->approvals, &request->answer, err);
 	case REQUEST_RELOAD:
-		if (remembered_load(&supervisor->policy, supervisor->session, err) < 0)
+		if (verdicts_reload(supervisor->verdicts, err) < 0)
 			return -1;
 		approvals_reconsider(supervisor->approvals);
 		return SERVED_WITH_REPLY;
 	case REQUEST_PAUSE:
 	case REQUEST_UNPAUSE:
-		supervisor_pause(supervisor, request->type == REQUEST_PAUSE);
+		run_handle(&supervisor->run,
+			   request->type == REQUEST_PAUSE ? RUN_ON_PAUSE : RUN_ON_UNPAUSE);
 		return SERVED_WITH_REPLY;
 	case REQUEST_STOP:
-		supervisor_stop(supervisor);
+		run_handle(&supervisor->run, RUN_ON_STOP);
 		return SERVED_WITH_REPLY;
 	case REQUEST_RECORD:
 		return serve_record(supervisor, &request->record, err);
@@ -148,7 +126,9 @@ static int serve(struct peer *peer, const struct ipc_request *request, struct ip
 		reply->root = descriptor_path(supervisor->sandbox->root);
 		return SERVED_WITH_REPLY;
 	case REQUEST_RELAX:
-		alerts_relax(supervisor);
+		if (verdicts_relax(supervisor->verdicts))
+			recorder_add(supervisor->recorder, EVENT_OF(EVENT_RELAX));
+		approvals_reconsider(supervisor->approvals);
 		return SERVED_WITH_REPLY;
 	case REQUEST_PUBLISH:
 		if (check_port(request->publish.port, err) < 0)

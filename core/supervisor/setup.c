@@ -55,7 +55,7 @@ static void report_lint_warnings(struct supervisor *supervisor)
 
 	policy_lint(&warnings, &supervisor->policy, supervisor->launch->workspace);
 	for (size_t i = 0; i < warnings.count; i++)
-		supervisor_notice(supervisor, "%s", warnings.items[i]);
+		recorder_notice(supervisor->recorder, "%s", warnings.items[i]);
 }
 
 int setup_session(struct supervisor *supervisor, int client, struct error *err)
@@ -165,7 +165,10 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	list_variables(&variables, supervisor);
 	if (network_open(&supervisor->network, supervisor, &variables, err) < 0)
 		return -1;
-	supervisor->detectors = alerts_new_detectors(supervisor);
+	recorder_attach(supervisor->recorder, supervisor->journal, supervisor->redactor);
+	supervisor->alerts =
+		alerts_new(&supervisor->policy, supervisor->redactor, supervisor->recorder,
+			   &supervisor->run, supervisor->launch->ask);
 	supervisor->recorded_policy = policy_to_json(&supervisor->policy);
 	if (sandbox_await_root(supervisor->sandbox, err) < 0 ||
 	    network_populate(supervisor->network, &variables, err) < 0)
@@ -222,10 +225,11 @@ static void tell_what_is_in_force(struct supervisor *supervisor)
 
 	for (enum key key = KEY_MEMORY; key <= KEY_TIME; key++)
 		event->limits.chosen |= policy_is_chosen(&supervisor->policy, key);
-	supervisor_record(supervisor, event);
-	supervisor->announced = true;
+	recorder_add(supervisor->recorder, event);
+	run_handle(&supervisor->run, RUN_ON_START);
 	for (size_t i = 0; i < notices->count; i++)
-		supervisor_notice(supervisor, "%s", notices->items[i]);
+		recorder_notice(supervisor->recorder, "%s", notices->items[i]);
+	recorder_release_notices(supervisor->recorder);
 }
 
 int setup_announce(struct supervisor *supervisor, struct error *err)
@@ -254,9 +258,8 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	if (launch->resume && launch->name && session_rename(session, launch->name, err) < 0)
 		return -1;
 	console_describe(supervisor, &event.start);
-	if (supervisor_append(supervisor, &event, err) < 0)
-		return -1;
-	detectors_add(supervisor->detectors, &event);
+	if (recorder_add(supervisor->recorder, &event) < 0)
+		return error_set(err, "%s", recorder_failure(supervisor->recorder));
 	tell_what_is_in_force(supervisor);
 	session_set_used(session, clock_now());
 	return session_save(session, err);

@@ -1,10 +1,7 @@
 #include "core/supervisor/supervisor.h"
 
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-#include "core/detect/detectors.h"
 #include "core/event/seal.h"
 #include "core/policy/assistant.h"
 #include "core/sandbox/stage.h"
@@ -27,7 +24,6 @@
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace.h"
 #include "core/supervisor/writes.h"
-#include "core/util/clock.h"
 #include "core/util/loop.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/snapshot_gc.h"
@@ -38,107 +34,89 @@
 #define STATUS_FAILED 125
 #define STATUS_TIMED_OUT 124
 
-static void fail(struct supervisor *supervisor, const struct error *err)
+static void update_secrets(void *context)
 {
-	if (!supervisor->failure)
-		supervisor->failure = xstrdup(err->message);
-	sandbox_kill(supervisor->sandbox);
-}
+	const struct supervisor *supervisor = context;
 
-int64_t supervisor_append(struct supervisor *supervisor, const struct journal_event *event,
-			  struct error *err)
-{
-	scoped_event *masked = NULL;
-
-	if (supervisor->announced)
+	if (supervisor->run.state != RUN_STARTING)
 		network_poll_values(supervisor->network);
-	masked = redact_event(supervisor->redactor, event);
-	if (masked)
-		masked->redacted = true;
-	return journal_append(supervisor->journal, masked ?: event, err);
 }
 
-int64_t supervisor_record(struct supervisor *supervisor, const struct journal_event *event)
+static void on_recorded(void *context, const struct journal_event *event)
 {
-	struct error err;
-	struct journal_event stamped = *event;
-	int64_t seq = supervisor_append(supervisor, event, &err);
+	const struct supervisor *supervisor = context;
 
-	stamped.seq = seq;
-	stamped.time = clock_now();
-	if (seq > 0)
-		detectors_add(supervisor->detectors, &stamped);
-	if (seq < 0) {
-		error_hint(&err,
-			   "nothing runs unrecorded, so the jail was stopped. Its files remain");
-		fail(supervisor, &err);
-	}
+	alerts_observe(supervisor->alerts, event);
 	control_journal_grew(supervisor->control);
-	return seq;
 }
 
-void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
-{
-	char message[2048];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	if (supervisor->announced)
-		supervisor_record(supervisor, EVENT_OF(EVENT_NOTICE, .notice.message = message));
-	else
-		strlist_add(&supervisor->layout.notices, message);
-}
-
-void supervisor_pause(struct supervisor *supervisor, bool paused)
-{
-	if (supervisor->paused == paused || (paused && supervisor->is_ending))
-		return;
-	supervisor->paused = paused;
-	supervisor->paused_by_alert &= paused;
-	sandbox_freeze(supervisor->sandbox, paused);
-	supervisor_record(supervisor, EVENT_OF(paused ? EVENT_PAUSE : EVENT_UNPAUSE));
-	if (!paused)
-		approvals_reconsider(supervisor->approvals);
-}
-
-/* An interactive shell ignores SIGTERM, and ends on a hang-up. */
-static void on_stop_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_record_failed(void *context)
 {
 	struct supervisor *supervisor = context;
 
-	if (supervisor->stop_stage++ > 1) {
-		sandbox_kill(supervisor->sandbox);
-		return;
-	}
+	run_handle(&supervisor->run, RUN_ON_FAILURE);
+}
+
+static void on_kill_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *sandbox)
+{
+	sandbox_kill(sandbox);
+}
+
+/* An interactive shell ignores SIGTERM, but exits on SIGHUP. */
+static void on_hang_up_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	const struct supervisor *supervisor = context;
+	const struct timeval delay = loop_duration(KILL_AFTER_MS);
+
 	approvals_close(supervisor->approvals);
 	sandbox_signal(supervisor->sandbox, SANDBOX_EVERY_PROCESS, SIGHUP);
-	loop_soon(supervisor->stop_timer, KILL_AFTER_MS);
+	event_base_once(supervisor->loop, -1, EV_TIMEOUT, on_kill_timer, supervisor->sandbox,
+			&delay);
 }
 
-void supervisor_stop(struct supervisor *supervisor)
+static void freeze(const struct supervisor *supervisor, bool frozen)
 {
-	if (supervisor->is_ending)
-		return;
-	supervisor->is_ending = true;
-	supervisor->stop_stage = 1;
-	/* What an alert has frozen gets no time to tidy up. */
-	if (supervisor->paused_by_alert) {
-		supervisor->was_halted = true;
-		sandbox_kill(supervisor->sandbox);
-		return;
-	}
+	sandbox_freeze(supervisor->sandbox, frozen);
+	recorder_add(supervisor->recorder, EVENT_OF(frozen ? EVENT_PAUSE : EVENT_UNPAUSE));
+	if (!frozen)
+		approvals_reconsider(supervisor->approvals);
+}
+
+static void terminate(struct supervisor *supervisor, bool is_frozen)
+{
+	const struct timeval delay = loop_duration(HANG_UP_AFTER_MS);
+
 	sandbox_signal(supervisor->sandbox, SANDBOX_EVERY_PROCESS, SIGTERM);
-	supervisor_pause(supervisor, false);
+	if (is_frozen)
+		freeze(supervisor, false);
 	sandbox_signal(supervisor->sandbox, SANDBOX_EVERY_PROCESS, SIGCONT);
-	supervisor->stop_timer = evtimer_new(supervisor->loop, on_stop_timer, supervisor);
-	loop_soon(supervisor->stop_timer, HANG_UP_AFTER_MS);
+	event_base_once(supervisor->loop, -1, EV_TIMEOUT, on_hang_up_timer, supervisor, &delay);
 }
 
-static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *context)
+static void apply_effect(void *context, enum run_effect effect)
 {
-	supervisor_stop(context);
+	struct supervisor *supervisor = context;
+
+	switch (effect) {
+	case RUN_DO_NOTHING:
+		break;
+	case RUN_DO_FREEZE:
+	case RUN_DO_THAW:
+		freeze(supervisor, effect == RUN_DO_FREEZE);
+		break;
+	case RUN_DO_TERMINATE:
+	case RUN_DO_THAW_AND_TERMINATE:
+		terminate(supervisor, effect == RUN_DO_THAW_AND_TERMINATE);
+		break;
+	case RUN_DO_KILL:
+		sandbox_kill(supervisor->sandbox);
+		break;
+	}
+}
+
+static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *run)
+{
+	run_handle(run, RUN_ON_STOP);
 }
 
 static void on_trapped(void *context, struct trap *trap)
@@ -202,7 +180,10 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	    control_listen(supervisor->control, err) < 0)
 		return -1;
 	logins_populate(supervisor->network->logins);
-	supervisor->approvals = approvals_new(supervisor);
+	supervisor->verdicts = verdicts_new(&supervisor->policy, supervisor->redactor,
+					    supervisor->session, launch->ask);
+	supervisor->approvals = approvals_new(loop, supervisor->verdicts, supervisor->recorder,
+					      supervisor->redactor, &supervisor->run);
 	supervisor->commands = commands_new();
 
 	supervisor->watchdog = watchdog_new(supervisor);
@@ -210,9 +191,9 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 		    (struct sandbox_hooks){ on_trapped, ports_note_listener, commands_refused,
 					    commands_ended, commands_found, on_command_ended,
 					    supervisor });
-	loop_on_signal(loop, SIGTERM, on_signal, supervisor);
-	loop_on_signal(loop, SIGHUP, on_signal, supervisor);
-	loop_on_signal(loop, SIGINT, on_signal, supervisor);
+	loop_on_signal(loop, SIGTERM, on_signal, &supervisor->run);
+	loop_on_signal(loop, SIGHUP, on_signal, &supervisor->run);
+	loop_on_signal(loop, SIGINT, on_signal, &supervisor->run);
 	return setup_announce(supervisor, err) < 0 ? -1 : network_begin(supervisor->network, err);
 }
 
@@ -237,12 +218,11 @@ static void wind_down(struct supervisor *supervisor)
 {
 	struct error ignored;
 
-	supervisor->is_ending = true;
-	sandbox_kill(supervisor->sandbox);
+	run_handle(&supervisor->run, RUN_ON_COMMAND_EXIT);
 	follower_stop(supervisor->follower);
 	network_wind_down(supervisor->network);
 	sandbox_wait(supervisor->sandbox);
-	supervisor->jail_gone = true;
+	run_handle(&supervisor->run, RUN_ON_JAIL_EXIT);
 	decoys_poll(supervisor->decoys);
 	control_stop_listening(supervisor->control);
 	console_drain_all(supervisor);
@@ -275,8 +255,8 @@ static void record_end(struct supervisor *supervisor)
 
 	seal_add_whole_file(&supervisor->seals, session->dir, BASES_LOG);
 	seal_add_whole_file(&supervisor->seals, session->dir, CHECKPOINTS_LOG);
-	supervisor_record(supervisor,
-			  EVENT_OF(EVENT_END, .end = { session->status, supervisor->seals }));
+	recorder_add(supervisor->recorder,
+		     EVENT_OF(EVENT_END, .end = { session->status, supervisor->seals }));
 	seals_free(&supervisor->seals);
 }
 
@@ -288,21 +268,21 @@ static bool conclude(struct supervisor *supervisor)
 	struct digest head;
 	struct error err;
 
-	session->status = supervisor->failure	  ? STATUS_FAILED
-			  : supervisor->timed_out ? STATUS_TIMED_OUT
-						  : supervisor->status;
+	session->status = recorder_failure(supervisor->recorder)       ? STATUS_FAILED
+			  : supervisor->run.cause == RUN_CAUSE_TIMEOUT ? STATUS_TIMED_OUT
+								       : supervisor->status;
 	session->ended = true;
-	detectors_flush(supervisor->detectors);
+	alerts_flush(supervisor->alerts);
 	record_end(supervisor);
 	head = *journal_head(supervisor->journal);
+	end.failure = recorder_failure(supervisor->recorder);
 	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
-		fail(supervisor, &err);
+		end.failure = end.failure ?: err.message;
 	end.hash = head.hex;
-	end.status = supervisor->failure ? STATUS_FAILED : session->status;
-	end.failure = supervisor->failure;
-	if (supervisor->timed_out)
+	end.status = end.failure ? STATUS_FAILED : session->status;
+	if (supervisor->run.cause == RUN_CAUSE_TIMEOUT)
 		end.cause = "its time was up (limits.time)";
-	else if (supervisor->was_halted)
+	else if (supervisor->run.cause == RUN_CAUSE_ALERT)
 		end.cause = "an alert stopped it; 'fumehood alerts' says which";
 	session_unlock(session, SESSION_JOURNAL);
 	session_unlock(session, SESSION_RUNNING);
@@ -345,6 +325,9 @@ void supervisor_run(const struct launch *launch, int client)
 		error_errno(&err, "start the supervisor's event loop");
 		give_up(&supervisor, client, &err);
 	}
+	supervisor.run = (struct run){ apply_effect, .context = &supervisor };
+	supervisor.recorder = recorder_new((struct recorder_hooks){
+		update_secrets, on_recorded, on_record_failed, &supervisor });
 	supervisor.control = control_new(&supervisor);
 	if (start(&supervisor, control_adopt(supervisor.control, client), &err) < 0)
 		give_up(&supervisor, client, &err);

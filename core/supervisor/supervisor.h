@@ -9,6 +9,7 @@
 #include "core/secrets/redact.h"
 #include "core/session/launch.h"
 #include "core/setup/layout.h"
+#include "core/supervisor/alerts.h"
 #include "core/util/table.h"
 #include "core/util/worker.h"
 #include "core/workspace/overlay.h"
@@ -43,8 +44,9 @@ struct supervisor {
 	struct watchdog *watchdog;
 	struct persistent_files *kept;
 	struct decoys *decoys;
-	struct detectors *detectors;
-	uint64_t halts; /* How many alerts have paused or stopped the jail. */
+	struct recorder *recorder;
+	struct alerts *alerts;
+	struct verdicts *verdicts;
 	struct control *control;
 	struct console *consoles; /* A list, which ends with that of the first command. */
 	struct seal_list seals;	  /* For the `end` event. */
@@ -54,24 +56,10 @@ struct supervisor {
 	struct checkpointer *checkpointer;
 	struct flusher *flusher;
 
-	struct event *stop_timer;
-	int stop_stage; /* 0 until it is asked to stop. */
-	bool is_ending; /* It was asked to stop, or its command has ended. */
-	bool announced, paused, paused_by_alert, jail_gone, timed_out, was_halted;
+	struct run run;
 	int status;
-	char *failure; /* Why the jail was killed. */
 };
 
 _Noreturn void supervisor_run(const struct launch *, int client);
-
-/* Masks the event and appends it. Returns its seq, or -1. */
-int64_t supervisor_append(struct supervisor *, const struct journal_event *, struct error *);
-/* Also shows it to the detectors. If the journal cannot be written, it kills the jail and returns
- * -1. */
-int64_t supervisor_record(struct supervisor *, const struct journal_event *);
-/* Something that the user should know, and that is no fault of the jail's. */
-void supervisor_notice(struct supervisor *, const char *format, ...) PRINTF_LIKE(2, 3);
-void supervisor_pause(struct supervisor *, bool paused);
-void supervisor_stop(struct supervisor *); /* Asks the jail's processes to end, then kills them. */
 
 #endif

@@ -47,8 +47,8 @@ void watchdog_alert(struct watchdog *self, enum key resource, const char *format
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	alerts_raise(self->supervisor, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
-							.events = { self->usage_seq } });
+	alerts_raise(self->supervisor->alerts, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
+								.events = { self->usage_seq } });
 }
 
 /* Returns whether the counter has grown. */
@@ -214,8 +214,8 @@ static void record_usage(struct watchdog *self, const struct process_list *proce
 				    << 10;
 	*told = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
 	self->told_ms = clock_steady_ms();
-	self->usage_seq = supervisor_record(
-		self->supervisor,
+	self->usage_seq = recorder_add(
+		self->supervisor->recorder,
 		EVENT_OF(EVENT_USAGE, .usage = { (int64_t)now.cpu_ms, (int64_t)now.memory_bytes,
 						 (int64_t)now.processes }));
 }
@@ -253,8 +253,7 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 		       "the session has had its %" PRIu64
 		       " second%s (limits.time), so it was stopped",
 		       self->limits->time_s, self->limits->time_s == 1 ? "" : "s");
-	self->supervisor->timed_out = true;
-	supervisor_stop(self->supervisor);
+	run_handle(&self->supervisor->run, RUN_ON_TIMEOUT);
 }
 
 struct watchdog *watchdog_new(struct supervisor *supervisor)

@@ -49,7 +49,7 @@ static int take_snapshot(struct supervisor *supervisor, struct error *err)
 	if (workspace_attach(supervisor->session, &setup, &host_scan, err) < 0)
 		return -1;
 	for (size_t i = 0; i < host_scan.notices.count; i++)
-		supervisor_notice(supervisor, "%s", host_scan.notices.items[i]);
+		recorder_notice(supervisor->recorder, "%s", host_scan.notices.items[i]);
 	host_scan_list_watched(&supervisor->watched, &host_scan);
 	return 0;
 }
@@ -72,14 +72,14 @@ static int catch_up(struct supervisor *supervisor, struct error *err)
 	    workspace_mount(&jail_fs, supervisor->session, false, err) < 0)
 		return -1;
 	if (sync_run(&jail_fs, SYNC_RESUME, &result, err) < 0)
-		supervisor_notice(supervisor, "the session is behind the workspace: %s",
-				  err->message);
+		recorder_notice(supervisor->recorder, "the session is behind the workspace: %s",
+				err->message);
 	else if (status->reason)
-		supervisor_notice(supervisor,
-				  "the session is behind, since %s; see 'fumehood sync'",
-				  status->reason);
+		recorder_notice(supervisor->recorder,
+				"the session is behind, since %s; see 'fumehood sync'",
+				status->reason);
 	for (size_t i = 0; i < MIN(status->conflicts.count, 10); i++)
-		supervisor_notice(supervisor, "conflict: %s", status->conflicts.items[i]);
+		recorder_notice(supervisor->recorder, "conflict: %s", status->conflicts.items[i]);
 	workspace_unmount(&jail_fs);
 	strlist_extend(&supervisor->watched, &result.directories);
 	return progress_is_cancelled() ? -1 : 0;
@@ -127,11 +127,11 @@ static void on_report(void *context, const struct journal_event *event)
 	struct error err;
 
 	if (event)
-		supervisor_record(supervisor, event);
+		recorder_add(supervisor->recorder, event);
 	else
 		network_learn_values(supervisor->network, true);
 	if (workspace_reload(supervisor, event, &err) < 0)
-		supervisor_notice(supervisor, "%s", err.message);
+		recorder_notice(supervisor->recorder, "%s", err.message);
 }
 
 int workspace_follow(struct supervisor *supervisor, struct error *err)

@@ -1,8 +1,8 @@
 #include "core/supervisor/writes.h"
 
-#include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
 #include "core/supervisor/dir_rename_trap.h"
+#include "core/supervisor/trap_request.h"
 #include "core/util/path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
@@ -24,21 +24,17 @@ static void note_written(struct supervisor *supervisor, const char *path)
 		table_put(&supervisor->written, path, NULL);
 }
 
-static void on_decision(struct request *request, const struct decision *decision)
+static void on_decision(void *context, struct trap *trap, const struct decision *decision)
 {
-	struct supervisor *supervisor = request->supervisor;
-	struct trap *trap = request->trap;
+	struct supervisor *supervisor = context;
 	struct action *action = &trap->action;
 	int64_t seq;
 
-	if (decision->verdict == VERDICT_ALLOW &&
-	    dir_rename_take_trap(supervisor, trap, decision)) {
-		free(request);
+	if (decision->verdict == VERDICT_ALLOW && dir_rename_take_trap(supervisor, trap, decision))
 		return;
-	}
 	action->write.is_original = action->write.op == OP_DELETE &&
 				    is_original(&supervisor->overlay, action->write.path);
-	seq = request_record(request, decision);
+	seq = trap_request_record(supervisor->approvals, trap, decision);
 	if (seq > 0 && action->write.op != OP_READ) {
 		checkpointer_write_starts(supervisor->checkpointer, trap);
 		note_written(supervisor, action->write.is_dir ? NULL : action->write.path);
@@ -47,28 +43,25 @@ static void on_decision(struct request *request, const struct decision *decision
 	if (seq > 0)
 		trap_allow(trap, seq);
 	trap_free(trap);
-	free(request);
 }
 
 void writes_submit(struct supervisor *supervisor, struct trap *trap)
 {
 	const struct table *hidden = &supervisor->overlay.hidden;
 	const char *other = rule_other_path(&trap->action);
-	struct request *request;
 
 	/* A file that was replaced after it got its new name would be removed with the old one. */
 	if (supervisor->dir_renames && trap->action.write.op != OP_READ) {
 		*array_push(supervisor->postponed, supervisor->postponed_count) = trap;
 		return;
 	}
-	request = xcalloc(1, sizeof(*request));
-	*request = (struct request){ NULL, supervisor, trap, request_is_waiting, on_decision };
 	if (hidden_covers(hidden, trap->action.write.path) ||
 	    (other && hidden_covers(hidden, other)))
-		on_decision(request, &(struct decision){ .why = "the user has a file there, which "
-								"files.hide keeps from the jail" });
+		on_decision(supervisor, trap,
+			    &(struct decision){ .why = "the user has a file there, which "
+						       "files.hide keeps from the jail" });
 	else
-		approvals_submit(supervisor->approvals, request);
+		trap_request_submit(supervisor->approvals, trap, on_decision, supervisor);
 }
 
 /* A file that changed without a trap of its own, as when its directory was renamed. */
@@ -82,7 +75,7 @@ static void record_untrapped(struct supervisor *supervisor, const char *path)
 	event = journal_event_of_action(
 		&action, &(struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT });
 	event.write.observed = true;
-	supervisor_record(supervisor, &event);
+	recorder_add(supervisor->recorder, &event);
 	note_written(supervisor, path);
 }
 
@@ -112,7 +105,7 @@ void writes_observe(void *context, const struct strlist *paths)
 
 	for (size_t i = 0; i < paths->count; i++)
 		table_put(&supervisor->observed, paths->items[i], NULL);
-	if (!supervisor->jail_gone &&
+	if (supervisor->run.state != RUN_ENDED &&
 	    session_is_locked_elsewhere(supervisor->session, SESSION_CHECKPOINTS))
 		return;
 	table_foreach(entry, &supervisor->observed)
@@ -123,6 +116,6 @@ void writes_observe(void *context, const struct strlist *paths)
 		if (observe(supervisor, all.items[i]) && count++ < CHANGE_PATHS_MAX)
 			strlist_add(&shown, all.items[i]);
 	if (count)
-		supervisor_record(supervisor,
-				  EVENT_OF(EVENT_CHANGE, .change = { (int64_t)count, shown }));
+		recorder_add(supervisor->recorder,
+			     EVENT_OF(EVENT_CHANGE, .change = { (int64_t)count, shown }));
 }

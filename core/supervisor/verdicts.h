@@ -1,0 +1,46 @@
+/*
+ * Decides about an action without asking anyone. It combines the policy with what has happened in
+ * this run: the user's answers, a decoy that was read, and the --ask mode.
+ */
+#ifndef CORE_SUPERVISOR_VERDICTS_H
+#define CORE_SUPERVISOR_VERDICTS_H
+
+#include "core/ipc/messages.h"
+#include "core/policy/policy.h"
+#include "core/secrets/redact.h"
+#include "core/session/launch.h"
+#include "core/store/session.h"
+
+struct verdicts;
+
+/* Borrows its arguments. */
+struct verdicts *verdicts_new(struct policy *, struct redactor *, const struct session *,
+			      enum ask_mode);
+void verdicts_free(struct verdicts *);
+
+/* Marks a network action's host as the assistant's own or as a registry. Call it before deciding.
+ */
+void verdicts_classify_host(struct verdicts *, struct action *);
+/* `line` identifies the command line that the action is part of, or is 0. */
+struct decision verdicts_decide(struct verdicts *, const struct action *, int64_t line);
+/*
+ * Lists the patterns that an answer about the action would save. If they are all the hosts of a
+ * package registry, returns its name, and otherwise NULL.
+ */
+const char *verdicts_list_patterns(const struct verdicts *, const struct action *,
+				   struct strlist *patterns);
+/*
+ * Checks an answer and, unless it has `only_check`, lets it decide later actions within its scope.
+ * Fills `patterns` with the rules that were saved.
+ */
+int verdicts_remember(struct verdicts *, const struct action *, int64_t line,
+		      const struct ipc_answer *, struct strlist *patterns, struct error *);
+int verdicts_reload(struct verdicts *, struct error *); /* Reads the saved rules again. */
+
+/* From now on, each allowed host other than the assistant's own needs a new answer. */
+void verdicts_distrust_hosts(struct verdicts *);
+bool verdicts_are_hosts_distrusted(const struct verdicts *);
+/* Undoes that distrust and an alert's tightening. Returns whether there was anything to undo. */
+bool verdicts_relax(struct verdicts *);
+
+#endif
