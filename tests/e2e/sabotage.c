@@ -1,7 +1,9 @@
 /*
  * Preloaded into fumehood by tests, so that the program itself needs no switches for them.
  *   WITHOUT=layer,...  silently leaves out layers of the boundary, or what Linux 6.1 lacks
- *   BREAK=N            fails the Nth step of the jail's set-up, and makes the file $BROKEN
+ *   BREAK=N            fails the Nth step of the jail's set-up
+ *   STEPS=FILE         counts those steps in FILE, across all of fumehood's executables
+ *   PROBE=FILE         on PROBE_SIGNAL, a process tries the call that FILE names (see struct probe)
  *   FAULT=N,kill|full  at the Nth change to a file, kills the process, or fills the disk
  *   SLOW=FILE          while FILE exists, each copy of a file takes a quarter of a second
  *   TRACE=FILE         appends a line to FILE for each sync, rename and unlink that succeeds
@@ -13,8 +15,10 @@
 #include <linux/filter.h>
 #include <linux/fs.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -32,18 +36,110 @@
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+#define PROBE_SIGNAL SIGUSR2
 
+static long (*real_syscall)(long, ...);
 static char layers[256], **host_environment;
 static long break_at, fault_at;
 static bool fault_kills, in_init, faking_network;
 static volatile long *steps;
 
-static char workspace[4096];
+/* The PROBE file, mapped before any confinement. test_confinement.py has the same layout. */
+struct probe {
+	char result[16]; /* An errno or 0 in decimal, and a newline. */
+	char call[16];
+	char argument[PATH_MAX];
+};
+
+static struct probe *probe;
+static char workspace[PATH_MAX];
+
+/* Without a path, the memory is shared only with forked children. */
+static void *map_shared(const char *path, size_t size)
+{
+	int fd = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+	void *memory;
+
+	if (path && (fd < 0 || ftruncate(fd, (off_t)size) < 0))
+		abort();
+	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | (path ? 0 : MAP_ANONYMOUS),
+		      fd, 0);
+	if (path)
+		close(fd);
+	return memory;
+}
+
+static long try_clone(long flags)
+{
+	long child = real_syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0);
+
+	if (child == 0)
+		real_syscall(SYS_exit, 0);
+	return child;
+}
+
+static long try_connect(const char *port)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons((uint16_t)strtol(port, NULL, 10)),
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	long fd = real_syscall(SYS_socket, AF_INET, SOCK_STREAM, 0);
+
+	return fd < 0 ? -1 : real_syscall(SYS_connect, fd, &address, sizeof(address));
+}
+
+/* A successful exec never returns, so the directory that mkdir makes is its result. */
+static long try_exec(const char *directory)
+{
+	const char *const argv[] = { "mkdir", directory, NULL };
+
+	return real_syscall(SYS_execve, "/bin/mkdir", argv, argv + 2);
+}
+
+/* For a call that is given nothing to act on: its usual error shows that the kernel ran it. */
+static long expect_error(long result, int code)
+{
+	return result < 0 && errno == code ? 0 : result;
+}
+
+static long try_call(const char *call, const char *argument)
+{
+	if (strcmp(call, "read") == 0)
+		return real_syscall(SYS_openat, AT_FDCWD, argument, O_RDONLY);
+	if (strcmp(call, "write") == 0)
+		return real_syscall(SYS_openat, AT_FDCWD, argument, O_WRONLY | O_CREAT, 0600);
+	if (strcmp(call, "connect") == 0)
+		return try_connect(argument);
+	if (strcmp(call, "exec") == 0)
+		return try_exec(argument);
+	if (strcmp(call, "fork") == 0)
+		return try_clone(0);
+	if (strcmp(call, "user-namespace") == 0)
+		return try_clone(CLONE_NEWUSER);
+	if (strcmp(call, "unshare") == 0)
+		return real_syscall(SYS_unshare, 0);
+	if (strcmp(call, "setns") == 0)
+		return expect_error(real_syscall(SYS_setns, -1, 0), EBADF);
+	if (strcmp(call, "mount") == 0)
+		return expect_error(real_syscall(SYS_mount, "none", "", "tmpfs", 0, NULL), ENOENT);
+	abort();
+}
+
+static void on_probe(int number)
+{
+	int saved = errno;
+
+	(void)number;
+	errno = try_call(probe->call, probe->argument) < 0 ? errno : 0;
+	snprintf(probe->result, sizeof(probe->result), "%d\n", errno);
+	errno = saved;
+}
 
 __attribute__((constructor)) static void start(void)
 {
 	const char *without = getenv("WITHOUT"), *broken = getenv("BREAK"),
 		   *fault = getenv("FAULT");
+	bool is_ours = strncmp(program_invocation_short_name, "fumehood", 8) == 0;
 	size_t count = 0;
 
 	snprintf(layers, sizeof(layers), "%s", without ? without : "");
@@ -53,10 +149,16 @@ __attribute__((constructor)) static void start(void)
 	/* The real git, which fumehood asks where its programs are, is not under test. */
 	if (strcmp(program_invocation_short_name, "git") == 0)
 		break_at = fault_at = 0;
-	if (!getcwd(workspace, sizeof(workspace)))
-		abort();
-	steps = mmap(NULL, sizeof(*steps), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		     0);
+	/* The first process starts in the workspace, and tells the others. */
+	if (!getenv("WORKSPACE") && getcwd(workspace, sizeof(workspace)))
+		setenv("WORKSPACE", workspace, 1);
+	snprintf(workspace, sizeof(workspace), "%s", getenv("WORKSPACE"));
+	real_syscall = REAL(syscall);
+	steps = map_shared(is_ours ? getenv("STEPS") : NULL, sizeof(*steps));
+	if (is_ours && getenv("PROBE")) {
+		probe = map_shared(getenv("PROBE"), sizeof(*probe));
+		signal(PROBE_SIGNAL, on_probe);
+	}
 	while (environ[count])
 		count++;
 	host_environment = calloc(count + 1, sizeof(char *));
@@ -68,6 +170,22 @@ __attribute__((destructor)) static void finish(void)
 {
 	if (break_at || fault_at)
 		dprintf(STDERR_FILENO, "[steps %ld]\n", *steps);
+}
+
+/* Some of fumehood's executables get no environment, and would escape this library. */
+int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+		const posix_spawnattr_t *attributes, char *const argv[], char *const environment[])
+{
+	bool is_bare = strncmp(argv[0], "fumehood-", 9) == 0 && !(environment && *environment);
+
+	return REAL(posix_spawn)(pid, path, actions, attributes, argv,
+				 is_bare ? host_environment : environment);
+}
+
+/* A forked helper resets every signal, and must stay ready for a probe. */
+sighandler_t signal(int number, sighandler_t handler)
+{
+	return REAL(signal)(number, probe && number == PROBE_SIGNAL ? on_probe : handler);
 }
 
 static bool lacks(const char *layer)

@@ -191,7 +191,8 @@ def test_without_its_layers(box, breach, layers):
 
 def test_every_failing_step_stops_the_run_and_names_itself(box):
     def run(step):
-        return box.sh("echo ran", env={"LD_PRELOAD": SABOTAGE, "BREAK": str(step)}, status=None)
+        env = {"LD_PRELOAD": SABOTAGE, "BREAK": str(step), "STEPS": str(box.top / f"steps{step}")}
+        return box.sh("echo ran", env=env, status=None)
 
     named = set()
     # The number of steps varies, since git is asked again while its answer is too recent to cache.
