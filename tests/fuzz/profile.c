@@ -5,7 +5,7 @@
 #include "core/policy/lint.h"
 #include "core/util/yaml.h"
 #include "tests/fuzz/support.h"
-#include "tui/lesson/lesson.h"
+#include "tui/lesson/load.h"
 
 static struct policy shipped;
 

@@ -5,10 +5,10 @@
 
 void read_as_report(const struct session *session)
 {
-	scoped_facts facts = { 0 };
+	scoped_report_data facts = { 0 };
 	scoped_buffer text = { 0 };
 
-	if (facts_gather(&facts, session, &ignored) < 0)
+	if (report_data_read(&facts, session, &ignored) < 0)
 		return;
 	report_write(&text, &markup_markdown, &facts);
 	report_write(&text, &markup_html, &facts);

@@ -1,7 +1,7 @@
 /* Parts, each of which is two bytes for a size and then output. All of it is also tried as input.
  */
 #include "tests/fuzz/support.h"
-#include "tui/cli/sanitize.h"
+#include "tui/output/sanitize.h"
 #include "tui/terminal/emulator.h"
 #include "tui/terminal/encode.h"
 #include "tui/terminal/input.h"
@@ -67,7 +67,7 @@ void fuzz_one(struct bytes input)
 		const unsigned int columns = take_byte(&part), rows = take_byte(&part);
 
 		emulator_resize(emulator, (int)columns % 100, (int)rows % 32);
-		emulator->skimming = rows >= 224;
+		emulator->modes_only = rows >= 224;
 		while (part.length) {
 			const struct bytes piece = take_bytes(&part, rows & 32 ? 3 : SIZE_MAX);
 

@@ -1,8 +1,8 @@
 /* Parts: a file that is read both as a theme and as settings, and a theme named "other". */
-#include "tui/theme.h"
+#include "tui/config/theme.h"
 #include "core/util/yaml.h"
 #include "tests/fuzz/support.h"
-#include "tui/settings.h"
+#include "tui/config/settings.h"
 #include "tui/terminal/input.h"
 
 static int directory;

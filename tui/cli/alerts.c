@@ -3,8 +3,7 @@
 #include "core/policy/layers.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static void print_alert(const struct raised_alert *alert, bool as_json, bool is_recorded)
 {
@@ -96,8 +95,9 @@ static int alerts(struct invocation *call, struct error *err)
 
 	if (cli_flag(call, "deny") + cli_flag(call, "relax") + cli_flag(call, "again") > 1 ||
 	    (cli_flag(call, "profile") && !cli_flag(call, "again")))
-		return cli_misuse(call, err,
-				  "give one of --deny, --relax and --again; -p goes with the last");
+		return cli_usage_error(
+			call, err,
+			"give one of --deny, --relax and --again; -p goes with the last");
 	if (cli_session(call, cli_flag(call, "deny") || cli_flag(call, "relax"), &session, err) < 0)
 		return -1;
 	if (session->pack &&
@@ -121,16 +121,11 @@ const struct subcommand command_alerts = {
 	.name = "alerts",
 	.usage = "[--json] [--again [-p PROFILE]...] | --deny ID | --relax",
 	.summary = "List a session's alerts, or act on one",
-	.options =
-		(const struct cli_option[]){
-			OPTION_JSON,
-			{ "again", 0, NULL, "run the detectors over the journal anew" },
-			{ "profile", 'p', "PROFILE",
-			  "with --again: add a profile, for its thresholds" },
-			{ "deny", 0, "ID", "save the rule that would have prevented that alert" },
-			{ "relax", 0, NULL, "undo the tightening that followed an alert" },
-			{ 0 },
-		},
-	.packs = PACKS_ALONE,
+	.options = OPTIONS(
+		OPTION_JSON, { "again", 0, NULL, "run the detectors over the journal anew" },
+		{ "profile", 'p', "PROFILE", "with --again: add a profile, for its thresholds" },
+		{ "deny", 0, "ID", "save the rule that would have prevented that alert" },
+		{ "relax", 0, NULL, "undo the tightening that followed an alert" }),
+	.flags = READS_PACK,
 	.run = alerts,
 };

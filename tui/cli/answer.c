@@ -1,5 +1,5 @@
 #include "core/session/client.h"
-#include "tui/cli/cli.h"
+#include "tui/cli/command.h"
 
 static int answer(struct invocation *call, struct error *err)
 {
@@ -14,17 +14,18 @@ static int answer(struct invocation *call, struct error *err)
 	if (cli_number(call, "ID", call->operands.items[0], &given.prompt, err) < 0)
 		return -1;
 	if (verdict < 0)
-		return cli_misuse(call, err, "the answer is allow, deny or mask, and not '%s'",
-				  call->operands.items[1]);
+		return cli_usage_error(call, err, "the answer is allow, deny or mask, and not '%s'",
+				       call->operands.items[1]);
 	if (verdict == ANSWER_MASK &&
 	    (given.note || given.pattern || (cli_flag(call, "scope") && scope != ANSWER_SESSION)))
-		return cli_misuse(
+		return cli_usage_error(
 			call, err,
 			"mask lasts for the session, and takes no note, pattern or other scope");
 	if (scope < 0 || (scope == ANSWER_LINE && verdict != ANSWER_ALLOW))
-		return cli_misuse(call, err, "--scope is once, session, always or, to allow, line");
+		return cli_usage_error(call, err,
+				       "--scope is once, session, always or, to allow, line");
 	if (given.pattern && scope != ANSWER_SESSION && scope != ANSWER_ALWAYS)
-		return cli_misuse(call, err, "--pattern needs --scope session or always");
+		return cli_usage_error(call, err, "--pattern needs --scope session or always");
 	if (cli_session(call, true, &session, err) < 0)
 		return -1;
 	given.verdict = (enum answer_verdict)verdict;
@@ -41,14 +42,10 @@ const struct subcommand command_answer = {
 	.details = "The scope 'line' also allows the commands and writes in the rest of its "
 		   "command line. 'mask' sends a request with its secrets overwritten, and lasts "
 		   "for the session.",
-	.options =
-		(const struct cli_option[]){
-			{ "scope", 0, "SCOPE", "once (the default), line, session or always" },
-			{ "note", 0, "TEXT", "tell the process why it is denied" },
-			{ "pattern", 0, "PATTERN",
-			  "remember this pattern, and not the exact action" },
-			{ 0 },
-		},
+	.options = OPTIONS(
+		{ "scope", 0, "SCOPE", "once (the default), line, session or always" },
+		{ "note", 0, "TEXT", "tell the process why it is denied" },
+		{ "pattern", 0, "PATTERN", "remember this pattern, and not the exact action" }),
 	.operands_min = 2,
 	.operands_max = 2,
 	.run = answer,

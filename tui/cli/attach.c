@@ -1,29 +1,27 @@
 #include "core/session/client.h"
-#include "tui/cli/attend.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
+#include "tui/cli/foreground.h"
 
-static int join(struct invocation *call, bool guest, struct error *err)
+static int join(struct invocation *call, bool is_exec, struct error *err)
 {
-	scoped_attendance attendance = ATTENDANCE_INIT;
+	scoped_foreground self = { .wire = WIRE_INIT };
 	scoped_session *session = NULL;
 	bool interactive = !cli_flag(call, "headless") && output_is_interactive();
 	struct ipc_request request;
 	struct ipc_size size;
 
-	if (cli_session(call, guest, &session, err) < 0 ||
-	    attend_prepare(&attendance, interactive, err) < 0)
+	if (cli_session(call, is_exec, &session, err) < 0 ||
+	    foreground_prepare(&self, interactive, err) < 0)
 		return -1;
-	attendance.guest = guest;
-	size = (struct ipc_size){ attendance.size.ws_col, attendance.size.ws_row };
-	if (guest)
+	self.is_exec = is_exec;
+	size = (struct ipc_size){ self.size.ws_col, self.size.ws_row };
+	if (is_exec)
 		request = (struct ipc_request){ REQUEST_EXEC,
 						.exec = { interactive, size, call->operands } };
 	else
 		request = (struct ipc_request){ REQUEST_ATTACH, .attach = size };
-	return client_attach(&attendance.wire, session, &request, err) < 0
-		       ? -1
-		       : attend(&attendance, err);
+	return client_attach(&self.wire, session, &request, err) < 0 ? -1
+								     : foreground_run(&self, err);
 }
 
 static int attach(struct invocation *call, struct error *err)
@@ -41,9 +39,9 @@ static int exec(struct invocation *call, struct error *err)
 
 const struct subcommand command_attach = {
 	.name = "attach",
-	.usage = "",
 	.summary = "Open the workbench on a running session",
 	.details = "Several terminals can be attached. The one that types last sets the size.",
+	.flags = MARKS_USED_IF_RUNNING,
 	.run = attach,
 };
 
@@ -54,12 +52,9 @@ const struct subcommand command_exec = {
 	.details =
 		"The same rules apply to it. The exit status is CMD's, or 125 if fumehood failed.",
 	.options =
-		(const struct cli_option[]){
-			{ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" },
-			{ 0 },
-		},
+		OPTIONS({ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" }),
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
-	.runs_command = true,
+	.flags = RUNS_COMMAND | MARKS_USED_IF_RUNNING,
 	.run = exec,
 };

@@ -1,6 +1,5 @@
 #include "core/detect/capabilities.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static void print_rating(const struct rated_event *rated, const char *kind, bool as_json)
 {
@@ -73,9 +72,7 @@ const struct subcommand command_capabilities = {
 	.name = "capabilities",
 	.usage = "[--actions] [--json]",
 	.summary = "Show what a session was granted against what it used, and rate its risk",
-	.options = (const struct cli_option[]){ { "actions", 0, NULL, "rate each action instead" },
-						OPTION_JSON,
-						{ 0 } },
-	.packs = PACKS_ALONE,
+	.options = OPTIONS({ "actions", 0, NULL, "rate each action instead" }, OPTION_JSON),
+	.flags = READS_PACK,
 	.run = capabilities,
 };

@@ -3,12 +3,11 @@
 #include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "core/util/progress.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 #include "tui/cli/work.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
 
-struct listing {
+struct change_listing {
 	struct review *review;
 	struct marks marks;
 	struct checkpoints checkpoints;
@@ -78,7 +77,7 @@ static void print_change(const struct change *change, const struct authors *auth
 	}
 }
 
-static int list_change(struct listing *listing, struct change *change, struct error *err)
+static int list_change(struct change_listing *listing, struct change *change, struct error *err)
 {
 	scoped_free struct authors *authors = NULL;
 
@@ -95,7 +94,7 @@ static int list_change(struct listing *listing, struct change *change, struct er
 	return 0;
 }
 
-static int list_all(struct listing *listing, struct error *err)
+static int list_all(struct change_listing *listing, struct error *err)
 {
 	const struct review *review = listing->review;
 	struct hasher *hasher = hasher_new();
@@ -113,8 +112,7 @@ static int list_all(struct listing *listing, struct error *err)
 		field_set_text(json_array_get(listing->objects, i), "digest", digest.hex);
 		print_json(json_array_get(listing->objects, i));
 	}
-	for (size_t i = 0; i < review->warnings.count; i++)
-		say("warning: %s", review->warnings.items[i]);
+	say_each("warning: ", &review->warnings);
 	if (result == 0 && !listing->as_json && review->count)
 		print_line("digest %s", digest.hex);
 	else if (result == 0 && !listing->as_json)
@@ -123,7 +121,7 @@ static int list_all(struct listing *listing, struct error *err)
 	return result;
 }
 
-static void listing_free(struct listing *listing)
+static void listing_free(struct change_listing *listing)
 {
 	work_close(&listing->work);
 	marks_free(&listing->marks);
@@ -136,8 +134,8 @@ static void listing_free(struct listing *listing)
 static int changes(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped(listing_free) struct listing listing = { .as_json = cli_flag(call, "json"),
-							.objects = json_array() };
+	scoped(listing_free) struct change_listing listing = { .as_json = cli_flag(call, "json"),
+							       .objects = json_array() };
 
 	if (cli_session(call, false, &session, err) < 0 ||
 	    review_open(&listing.review, session, err) < 0)
@@ -156,10 +154,10 @@ static int changes(struct invocation *call, struct error *err)
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
 	if (listing.as_json)
-		mention_work(&listing.work);
+		warn_of_work(&listing.work);
 	else
 		print_work(listing.review, &listing.work);
-	mention_if_behind(session);
+	warn_if_behind(session);
 	return 0;
 }
 
@@ -167,12 +165,9 @@ const struct subcommand command_changes = {
 	.name = "changes",
 	.usage = "[--work] [--json]",
 	.summary = "List changed files with their hunks, and the jail's other work",
-	.options =
-		(const struct cli_option[]){
-			{ "work", 0, NULL,
-			  "only the other work: commits, stashes, worktrees and the like" },
-			OPTION_JSON,
-			{ 0 } },
-	.packs = PACKS_WITH_CLONE,
+	.options = OPTIONS({ "work", 0, NULL,
+			     "only the other work: commits, stashes, worktrees and the like" },
+			   OPTION_JSON),
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE,
 	.run = changes,
 };

@@ -1,9 +1,7 @@
 #include "core/workspace/checkpoints.h"
-
 #include "core/util/clock.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
-#include "tui/format.h"
+#include "tui/cli/command.h"
+#include "tui/output/format.h"
 
 static void print_as_json(const struct checkpoint *checkpoint)
 {
@@ -54,7 +52,7 @@ const struct subcommand command_checkpoints = {
 	.usage = "[--json]",
 	.summary = "List earlier states of the jail's workspace",
 	.details = "They include git's state, and leave out ignored files and files over 256 MiB.",
-	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
-	.packs = PACKS_ALONE,
+	.options = OPTIONS(OPTION_JSON),
+	.flags = READS_PACK,
 	.run = checkpoints,
 };

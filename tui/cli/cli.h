@@ -1,82 +1,9 @@
-/* The command line: each subcommand describes itself, and that drives parsing and --help. */
+/* The command line's entry point, which finds a subcommand in the table and runs it. */
 #ifndef TUI_CLI_CLI_H
 #define TUI_CLI_CLI_H
 
-#include <stdio.h>
-
-#include "core/store/session.h"
-#include "core/util/json.h"
-
 #define FUMEHOOD_VERSION "0.1.0"
 
-enum { EXIT_USAGE = 2, EXIT_HELD = 3, EXIT_OURS = 125 };
-
-struct cli_option {
-	const char *name;
-	char letter;
-	const char *value; /* What its value is called, or NULL if it takes none. */
-	const char *help;
-};
-
-struct invocation {
-	const struct subcommand *command;
-	struct strlist names, values; /* The options, in order. */
-	struct strlist operands;
-	bool misused;
-};
-
-/* What a command does with a pack: a clone is the workspace that it can be compared with. */
-enum pack_use { PACKS_REFUSED, PACKS_ALONE, PACKS_WITH_CLONE };
-
-struct subcommand {
-	const char *name, *usage, *summary, *details;
-	const struct cli_option *options; /* Ends with a NULL name, or is NULL. */
-	size_t operands_min, operands_max;
-	enum pack_use packs;
-	bool no_session;   /* It takes no -s. */
-	bool runs_command; /* Options end at its first operand, and our own failures are 125. */
-	int (*run)(struct invocation *, struct error *); /* Returns the exit status, or -1. */
-};
-
-#define OPTION_JSON                                                                                \
-	{                                                                                          \
-		"json", 0, NULL, "print one JSON object per line"                                  \
-	}
-
-extern const struct subcommand command_picker, command_run, command_resume, command_attach,
-	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
-	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
-	command_review, command_mark, command_apply, command_undo, command_checkpoints,
-	command_rewind, command_sync, command_keys, command_publish, command_demo, command_profile,
-	command_doctor, command_alerts, command_capabilities, command_learn, command_replay,
-	command_note, command_pack, command_verify, command_receipts, command_report,
-	command_completion;
-
 int cli_main(int argc, char **argv);
-const struct subcommand *cli_subcommand(size_t index);		/* NULL past the last. */
-const struct subcommand *cli_find_subcommand(const char *name); /* Or NULL. */
-/* What it takes besides its own options. Ends with a NULL name. */
-const struct cli_option *cli_common_options(const struct subcommand *);
-/* The option that a word such as -pNAME or --profile=NAME gives, or NULL. */
-const struct cli_option *cli_find_option(const struct subcommand *, const char *word);
-const char *cli_attached_value(const char *word); /* The NAME in such a word, or NULL. */
-void invocation_free(struct invocation *);
-
-bool cli_flag(const struct invocation *, const char *name);
-const char *cli_value(const struct invocation *, const char *name); /* The last, or NULL. */
-void cli_values(const struct invocation *, const char *name, struct strlist *out);
-#define cli_misuse(call, err, ...) ((call)->misused = true, error_set(err, __VA_ARGS__))
-int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
-	       struct error *);
-bool cli_names_pack(const struct invocation *); /* Whether -s has a file. */
-/*
- * The session that -s and -C select. `changing` is as for session_find, and with it the session is
- * named on stderr.
- */
-int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
-/* Fails for a pack that does not verify, and says in what sense one does. */
-int cli_verify_pack(const struct session *, struct error *);
-/* What cli_session does once it has found the session, for a command that finds its own. */
-int cli_use_session(const struct invocation *, bool changing, struct session *, struct error *);
 
 #endif

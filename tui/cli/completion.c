@@ -2,10 +2,251 @@
  * Reads an unfinished command line by the tables that parse it, and says what may come next. The
  * shells' files beside this one only pass the words in and the answer out.
  */
-#include "tui/cli/cli.h"
-#include "tui/cli/completion_values.h"
+#include "core/event/action.h"
+#include "core/policy/layers.h"
+#include "core/review/review.h"
+#include "core/session/client.h"
+#include "core/session/launch.h"
+#include "core/store/directories.h"
+#include "core/util/buffer.h"
+#include "core/util/escape.h"
+#include "core/util/path.h"
+#include "core/workspace/checkpoints.h"
+#include "tui/cli/command.h"
+#include "tui/lesson/lesson.h"
+#include "tui/lesson/load.h"
 
-struct line {
+/* What the shell adds by itself. */
+enum candidate_kind { COMPLETE_WORDS, COMPLETE_FILES, COMPLETE_DIRECTORIES, COMPLETE_COMMAND };
+
+struct candidates {
+	enum candidate_kind kind;
+	size_t skipped; /* Words before a command, or else the characters before a value. */
+	struct buffer lines;
+};
+
+#define HUNK_FILES_MAX 500 /* Each has to be read and compared while the user waits. */
+#define HUNK_FILE_BYTES_MAX (1 << 20)
+
+struct choices {
+	const struct subcommand *command; /* NULL for any. */
+	const char *value;		  /* What an option calls its value; NULL for an operand. */
+	size_t first;			  /* The first operand that it is for. */
+	const char *const *words;
+	void (*add)(struct candidates *, const struct invocation *);
+	enum candidate_kind kind, kind_of_path; /* The second counts once a path is begun. */
+};
+
+/* A word that could not be shown as it is, is left out. */
+static void add_candidate(struct candidates *out, const char *word, const char *description)
+{
+	scoped_free char *shown = escape_text(word), *about = escape_text(description);
+
+	if (text_equal(shown, word) && !strchr(word, '\t'))
+		buffer_printf(&out->lines, "%s\t%s\n", word, about);
+}
+
+static void add_numbered(struct candidates *out, int64_t number, const char *description)
+{
+	scoped_free char *word = xasprintf("%jd", (intmax_t)number);
+
+	add_candidate(out, word, description ? description : "");
+}
+
+/* Unlike cli_session, it changes nothing: no pack is unpacked, and no session recovered. */
+static struct session *chosen_session(const struct invocation *call)
+{
+	struct session *session = NULL;
+	struct error ignored;
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &ignored);
+
+	if (cli_names_pack(call) || session_find(&session, cli_value(call, "session"),
+						 workspace ? workspace : "", false, &ignored) < 0)
+		return NULL;
+	return session;
+}
+
+static void add_sessions(struct candidates *out, const struct invocation *call UNUSED)
+{
+	scoped(session_list_free) struct session_list all = { 0 };
+	struct error ignored;
+
+	if (session_list(&all, &ignored) < 0)
+		return;
+	for (size_t i = 0; i < all.count; i++) {
+		const struct session *session = all.items[i];
+		scoped_free char *about =
+			xasprintf("%s in %s", session->argv.count ? session->argv.items[0] : "",
+				  session->workspace);
+
+		add_candidate(out, session->id, about);
+		if (session->name)
+			add_candidate(out, session->name, about);
+	}
+}
+
+static void add_profiles(struct candidates *out, const struct invocation *call UNUSED)
+{
+	struct error ignored;
+	scoped_json *profiles = layers_list(&ignored);
+
+	for (size_t i = 0; i < json_array_size(profiles); i++)
+		add_candidate(out, field_text(json_array_get(profiles, i), "name"),
+			      field_text(json_array_get(profiles, i), "kind"));
+}
+
+static void add_lessons(struct candidates *out, const struct invocation *call UNUSED)
+{
+	scoped_strlist directories = { 0 };
+	struct error ignored;
+
+	if (lesson_list(&directories, &ignored) < 0)
+		return;
+	for (size_t i = 0; i < directories.count; i++) {
+		scoped_lesson lesson = { 0 };
+
+		if (lesson_load(&lesson, directories.items[i], &ignored) == 0)
+			add_candidate(out, path_base(directories.items[i]), lesson.title);
+	}
+}
+
+static void add_prompts(struct candidates *out, const struct invocation *call)
+{
+	scoped_session *session = chosen_session(call);
+	struct error ignored;
+	scoped_ipc_reply reply = { 0 };
+
+	if (session)
+		client_send(session, REQUEST_PENDING, &reply, &ignored);
+	for (size_t i = 0; i < json_array_size(reply.prompts); i++) {
+		scoped_event *prompt = journal_event_from_pending(json_array_get(reply.prompts, i));
+		scoped_buffer phrase = { 0 };
+
+		if (prompt->type == EVENT_PROMPT)
+			action_add_phrase(&phrase, &prompt->action);
+		add_numbered(out, prompt->seq, phrase.data);
+	}
+}
+
+static void add_checkpoints(struct candidates *out, const struct invocation *call)
+{
+	scoped_session *session = chosen_session(call);
+	scoped_checkpoints all = { 0 };
+	struct error ignored;
+
+	if (!session || checkpoints_read(&all, session, &ignored) < 0)
+		return;
+	add_numbered(out, 0, "the start of the session");
+	for (size_t i = 0; i < all.count; i++)
+		add_numbered(out, all.items[i].id, all.items[i].author.line);
+}
+
+/* The shell cannot find these: a file that the jail added is not in the workspace yet. */
+static void add_changes(struct candidates *out, const struct invocation *call)
+{
+	scoped_session *session = chosen_session(call);
+	scoped_free char *cwd = cli_flag(call, "workspace") ? NULL : getcwd(NULL, 0);
+	scoped_review *review = NULL;
+	struct error ignored;
+	const char *here;
+
+	if (!session || review_open(&review, session, &ignored) < 0)
+		return;
+	here = cwd ? path_beneath(cwd, session->workspace) : NULL;
+	for (const struct change *change = review->changes;
+	     change < review->changes + review->count; change++) {
+		const char *path = here && *here ? path_beneath(change->path, here) : change->path;
+		/* The jail chose the name, and it must not pass for an option. */
+		scoped_free char *word =
+			path && *path ? xasprintf("%s%s", *path == '-' ? "./" : "", path) : NULL;
+
+		if (word && !change->ignored)
+			add_candidate(out, word, status_names[change_status(change)]);
+	}
+}
+
+static void add_hunks(struct candidates *out, const struct invocation *call)
+{
+	scoped_session *session = chosen_session(call);
+	scoped_review *review = NULL;
+	struct error ignored;
+
+	if (!session || review_open(&review, session, &ignored) < 0)
+		return;
+	for (size_t i = 0, opened = 0; i < review->count && opened < HUNK_FILES_MAX; i++) {
+		struct change *change = &review->changes[i];
+
+		if (change->ignored ||
+		    MAX(change->old.state.size, change->new.state.size) > HUNK_FILE_BYTES_MAX)
+			continue;
+		opened++;
+		if (change_open(change, &review->overlay, &ignored) == 0)
+			for (size_t j = 0; j < change->hunk_count; j++)
+				add_candidate(out, change->hunks[j].id, change->path);
+		change_close(change);
+	}
+}
+
+static void add_applicable(struct candidates *out, const struct invocation *call)
+{
+	(cli_flag(call, "hunk") ? add_hunks : add_changes)(out, call);
+}
+
+/* The first row that fits counts. */
+static const struct choices all_choices[] = {
+	{ .value = "SESSION", .add = add_sessions, .kind_of_path = COMPLETE_FILES },
+	{ .value = "PROFILE", .add = add_profiles, .kind_of_path = COMPLETE_FILES },
+	{ .value = "DIR", .kind = COMPLETE_DIRECTORIES },
+	{ .value = "FILE", .kind = COMPLETE_FILES },
+	{ .value = "KEY", .kind = COMPLETE_FILES },
+	{ .value = "PATH", .kind = COMPLETE_FILES },
+	{ &command_apply, "ID", .add = add_hunks },
+	{ &command_mark, "ID", .add = add_hunks },
+	{ &command_note, "ID", .add = add_hunks },
+	{ &command_demo, "MODE", .words = NAMES("allow", "deny") },
+	{ .value = "MODE", .words = ask_names },
+	{ .value = "SCOPE", .words = NAMES("once", "line", "session", "always") },
+	{ .value = "SEVERITY", .words = severity_names },
+	{ .value = "FORMAT", .words = NAMES("md", "html") },
+
+	{ &command_answer, .first = 1, .words = NAMES("allow", "deny", "mask") },
+	{ &command_answer, .add = add_prompts },
+	{ &command_apply, .add = add_applicable },
+	{ &command_demo, .add = add_lessons, .kind_of_path = COMPLETE_DIRECTORIES },
+	{ &command_diff, .add = add_changes },
+	{ &command_mark, .first = 1, .add = add_applicable },
+	{ &command_mark, .words = NAMES("accept", "reject", "clear") },
+	{ &command_pack, .kind = COMPLETE_FILES },
+	{ &command_profile, .first = 1, .add = add_profiles, .kind_of_path = COMPLETE_FILES },
+	{ &command_profile, .words = NAMES("list", "show", "check", "trust") },
+	{ &command_rewind, .add = add_checkpoints },
+};
+
+/* Adds the values of `option`, or if that is NULL, the operands. `begun` is what has been typed. */
+static void complete_values(struct candidates *out, const struct invocation *call,
+			    const struct cli_option *option, const char *begun)
+{
+	const struct choices *row = all_choices, *end = all_choices + ARRAY_SIZE(all_choices);
+
+	for (; row < end; row++)
+		if ((!row->command || row->command == call->command) &&
+		    (option ? text_equal(row->value, option->value)
+			    : !row->value && row->first <= call->operands.count))
+			break;
+	if (row == end)
+		return;
+	if (row->kind_of_path && (strchr(begun, '/') || *begun == '.' || *begun == '~')) {
+		out->kind = row->kind_of_path;
+		return;
+	}
+	out->kind = row->kind;
+	for (const char *const *word = row->words; word && *word; word++)
+		add_candidate(out, *word, "");
+	if (row->add)
+		row->add(out, call);
+}
+
+struct partial_line {
 	struct invocation call;		 /* The finished words. */
 	const struct cli_option *wanted; /* The option that still lacks its value. */
 	bool options_ended;
@@ -13,107 +254,109 @@ struct line {
 
 /* Before the command is named, these are the options. */
 static const struct subcommand unnamed = {
-	.options =
-		(const struct cli_option[]){ { "version", 'V', NULL, "show the version" }, { 0 } },
+	.options = OPTIONS({ "version", 'V', NULL, "show the version" }),
 };
 
 static const struct subcommand help = {
 	.name = "help",
 	.summary = "Describe a command",
 	.operands_max = 1,
-	.no_session = true,
+	.flags = NO_SESSION,
 };
 
-static bool is_option(const struct line *line, const char *word)
+static bool is_option(const struct partial_line *line, const char *word)
 {
 	return !line->options_ended && *word == '-' && word[1];
 }
 
-static void take_value(struct line *line, const char *value)
+static void parse_value(struct partial_line *line, const char *value)
 {
 	strlist_add(&line->call.names, line->wanted->name);
 	strlist_add(&line->call.values, value);
 	line->wanted = NULL;
 }
 
-static void take_word(struct line *line, const char *word)
+static void parse_word(struct partial_line *line, const char *word)
 {
 	if (line->wanted) {
-		take_value(line, word);
+		parse_value(line, word);
 	} else if (!line->options_ended && text_equal(word, "--")) {
 		line->options_ended = true;
 	} else if (is_option(line, word)) {
 		line->wanted = cli_find_option(line->call.command, word);
 		if (line->wanted && !line->wanted->value)
-			take_value(line, "");
+			parse_value(line, "");
 		else if (line->wanted && cli_attached_value(word))
-			take_value(line, cli_attached_value(word));
+			parse_value(line, cli_attached_value(word));
 	} else if (line->call.command == &unnamed) {
-		line->call.command =
-			text_equal(word, help.name) ? &help : cli_find_subcommand(word);
+		line->call.command = text_equal(word, help.name)
+					     ? &help
+					     : cli_find_subcommand(line->call.all_commands, word);
 	} else {
 		strlist_add(&line->call.operands, word);
-		line->options_ended |= line->call.command->runs_command;
+		line->options_ended |= line->call.command->flags & RUNS_COMMAND;
 	}
 }
 
-static void offer_options(struct offers *offers, const struct cli_option *option)
+static void complete_options(struct candidates *out, const struct cli_option *option)
 {
 	for (; option && option->name; option++) {
 		scoped_free char *word = xasprintf("--%s", option->name);
 
-		offers_add(offers, word, option->help);
+		add_candidate(out, word, option->help);
 		if (option->letter)
-			offers_add(offers, (char[]){ '-', option->letter, 0 }, option->help);
+			add_candidate(out, (char[]){ '-', option->letter, 0 }, option->help);
 	}
 }
 
-static void offer_commands(struct offers *offers)
+static void complete_commands(struct candidates *out, const struct subcommand *const *all)
 {
-	for (size_t i = 0; cli_subcommand(i); i++)
-		offers_add(offers, cli_subcommand(i)->name, cli_subcommand(i)->summary);
-	offers_add(offers, help.name, help.summary);
+	for (; *all; all++)
+		add_candidate(out, (*all)->name, (*all)->summary);
+	add_candidate(out, help.name, help.summary);
 }
 
 /* `finished` is the number of words before `word`. */
-static void offer(struct offers *offers, const struct line *line, const char *word, size_t finished)
+static void complete(struct candidates *out, const struct partial_line *line, const char *word,
+		     size_t finished)
 {
 	const struct invocation *call = &line->call;
 	const struct subcommand *command = call->command;
 
 	if (line->wanted) {
-		offers_add_values(offers, call, line->wanted, word);
+		complete_values(out, call, line->wanted, word);
 	} else if (is_option(line, word) && cli_attached_value(word)) {
 		const struct cli_option *option = cli_find_option(command, word);
 
-		offers->skipped = (size_t)(cli_attached_value(word) - word);
+		out->skipped = (size_t)(cli_attached_value(word) - word);
 		if (option && option->value)
-			offers_add_values(offers, call, option, cli_attached_value(word));
+			complete_values(out, call, option, cli_attached_value(word));
 	} else if (!line->options_ended && *word == '-') {
-		offer_options(offers, command->options);
-		offer_options(offers, cli_common_options(command));
+		complete_options(out, command->options);
+		complete_options(out, cli_common_options(command));
 	} else if (command == &unnamed || (command == &help && !call->operands.count)) {
-		offer_commands(offers);
-	} else if (command->runs_command) {
-		offers->kind = OFFER_COMMAND;
-		offers->skipped = finished - call->operands.count;
+		complete_commands(out, call->all_commands);
+	} else if (command->flags & RUNS_COMMAND) {
+		out->kind = COMPLETE_COMMAND;
+		out->skipped = finished - call->operands.count;
 	} else if (call->operands.count < command->operands_max) {
-		offers_add_operands(offers, call, word);
+		complete_values(out, call, NULL, word);
 	}
 }
 
 static int completion(struct invocation *call, struct error *err UNUSED)
 {
 	static const char *const kinds[] = { "words", "files", "folders", "command" };
-	struct line line = { .call.command = &unnamed };
-	scoped(offers_free) struct offers offers = { 0 };
+	struct partial_line line = { .call = { &unnamed, call->all_commands } };
+	struct candidates out = { 0 };
 	size_t finished = call->operands.count - 1;
 
 	for (size_t i = 0; i < finished && line.call.command; i++)
-		take_word(&line, call->operands.items[i]);
+		parse_word(&line, call->operands.items[i]);
 	if (line.call.command)
-		offer(&offers, &line, call->operands.items[finished], finished);
-	printf("%s %zu\n%s", kinds[offers.kind], offers.skipped, buffer_text(&offers.lines));
+		complete(&out, &line, call->operands.items[finished], finished);
+	printf("%s %zu\n%s", kinds[out.kind], out.skipped, buffer_text(&out.lines));
+	buffer_free(&out.lines);
 	invocation_free(&line.call);
 	return 0;
 }
@@ -125,6 +368,6 @@ const struct subcommand command_completion = {
 	.details = "The files that are installed for bash, zsh and fish call this.",
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
-	.no_session = true,
+	.flags = NO_SESSION,
 	.run = completion,
 };

@@ -1,7 +1,6 @@
 #include "core/util/path.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
-#include "tui/lesson/catalogue.h"
+#include "tui/cli/command.h"
+#include "tui/lesson/load.h"
 #include "tui/lesson/play.h"
 
 static int list(const struct strlist *directories)
@@ -42,16 +41,17 @@ static int demo(struct invocation *call, struct error *err)
 	scoped_lesson lesson = { 0 };
 
 	if (answer && (!headless || text_index(NAMES("allow", "deny"), answer) < 0))
-		return cli_misuse(call, err, "--ask is allow or deny, and goes with --headless");
+		return cli_usage_error(call, err,
+				       "--ask is allow or deny, and goes with --headless");
 	if (cli_flag(call, "list") && call->operands.count)
-		return cli_misuse(call, err, "--list takes no name");
-	if (catalogue_list(&directories, err) < 0)
+		return cli_usage_error(call, err, "--list takes no name");
+	if (lesson_list(&directories, err) < 0)
 		return -1;
 	if (cli_flag(call, "list"))
 		return list(&directories);
 	directory = strchr(name, '/') ? name : find(&directories, name);
 	if (!directory)
-		return cli_misuse(
+		return cli_usage_error(
 			call, err,
 			"there is no lesson '%s'; --list names them, and a directory needs "
 			"a slash",
@@ -66,15 +66,11 @@ const struct subcommand command_demo = {
 	.usage = "[--list | [OPTION...] [NAME | DIRECTORY/]]",
 	.summary = "Play the tour or a lesson on a scratch repository, offline and with no key",
 	.details = "Without a name it plays the tour. fumehood-lesson(5) tells how to write one.",
-	.options =
-		(const struct cli_option[]){
-			{ "list", 0, NULL, "list the lessons" },
-			{ "headless", 0, NULL, "with no screen; exit 0 if it goes as scripted" },
-			{ "ask", 0, "MODE",
-			  "if headless, deny (the default) or allow each prompt" },
-			{ 0 },
-		},
+	.options = OPTIONS(
+		{ "list", 0, NULL, "list the lessons" },
+		{ "headless", 0, NULL, "with no screen; exit 0 if it goes as scripted" },
+		{ "ask", 0, "MODE", "if headless, deny (the default) or allow each prompt" }),
 	.operands_max = 1,
-	.no_session = true,
+	.flags = NO_SESSION,
 	.run = demo,
 };

@@ -4,7 +4,6 @@
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/progress.h"
-#include "tui/cli/output.h"
 #include "tui/cli/selection.h"
 
 static void put_raw(void *context UNUSED, enum patch_part part UNUSED, const char *text,
@@ -80,7 +79,7 @@ static int print_all(struct review *review, struct selection *selection, struct 
 
 	for (size_t i = 0; i < review->count && result == 0; i++) {
 		progress_report("comparing files", i, review->count);
-		if (selection_takes(selection, &review->changes[i]) == SELECTED_NOT)
+		if (selection_matches(selection, &review->changes[i]) == SELECTED_NOT)
 			continue;
 		result = print_change(&review->changes[i], &review->overlay, err);
 		review_digest_add(hasher, &review->changes[i]);
@@ -106,7 +105,7 @@ static int print_branch(struct review *review, struct selection *selection, cons
 		for (size_t j = 0; j < commit->submodules.count; j++)
 			print_line("submodule %s", commit->submodules.items[j]);
 		for (size_t j = 0; j < commit->count; j++)
-			if (selection_takes(selection, &commit->changes[j]) &&
+			if (selection_matches(selection, &commit->changes[j]) &&
 			    print_change(&commit->changes[j], &review->overlay, err) < 0)
 				return -1;
 	}
@@ -153,14 +152,10 @@ const struct subcommand command_diff = {
 	.details = "Ignored files are left out unless they are named. The digest of what was "
 		   "printed,\n"
 		   "for 'apply --expect', goes to stderr.",
-	.options =
-		(const struct cli_option[]){
-			{ "command", 0, "SEQ", "only what that command changed" },
-			{ "from", 0, "REF",
-			  "what 'apply --branch --from REF' would bring, by commit" },
-			{ 0 },
-		},
+	.options = OPTIONS(
+		{ "command", 0, "SEQ", "only what that command changed" },
+		{ "from", 0, "REF", "what 'apply --branch --from REF' would bring, by commit" }),
 	.operands_max = SIZE_MAX,
-	.packs = PACKS_WITH_CLONE,
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE,
 	.run = diff,
 };

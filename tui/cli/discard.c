@@ -2,8 +2,7 @@
 
 #include "core/session/gc.h"
 #include "core/util/escape.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 char *discard_describe(const struct strlist *losses)
 {
@@ -61,12 +60,8 @@ const struct subcommand command_discard = {
 	.name = "discard",
 	.usage = "[--yes]",
 	.summary = "Delete a session, with its changes and its journal",
-	.options =
-		(const struct cli_option[]){
-			{ "yes", 'y', NULL,
-			  "do not ask, even if it has changes that are not applied" },
-			{ 0 },
-		},
-	.packs = PACKS_ALONE,
+	.options = OPTIONS(
+		{ "yes", 'y', NULL, "do not ask, even if it has changes that are not applied" }),
+	.flags = READS_PACK | OPENS_DAMAGED | SKIPS_RECOVERY,
 	.run = discard,
 };

@@ -1,4 +1,3 @@
-#include <stdio.h>
 
 #include "core/policy/layers.h"
 #include "core/sandbox/etc.h"
@@ -9,8 +8,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 #define APPARMOR_DIRECTORY "/etc/apparmor.d"
 #define INSTALLED_PROGRAM "/usr/{,local/}bin/fumehood"
@@ -104,23 +102,23 @@ static int doctor(struct invocation *call, struct error *err)
 	if (cli_flag(call, "plan"))
 		return print_plan(call, workspace, err);
 	if (call->operands.count || cli_flag(call, "profile"))
-		return cli_misuse(call, err, "a command and -p go with --plan");
-	for (const struct doctor_check *probe = doctor_checks; probe->name; probe++) {
+		return cli_usage_error(call, err, "a command and -p go with --plan");
+	for (const struct doctor_check *check = doctor_checks; check->name; check++) {
 		struct error found = { .message = "it needs what failed above" };
-		int place = has_basis || probe[1].name
-				    ? doctor_check_run(probe, workspace, &found) - OUTCOME_FAILED
+		int place = has_basis || check[1].name
+				    ? doctor_check_run(check, workspace, &found) - OUTCOME_FAILED
 				    : 3;
 		scoped_json *json =
-			json_pack("{ss ss}", "step", probe->name, "result", names[place]);
+			json_pack("{ss ss}", "step", check->name, "result", names[place]);
 
 		field_set_text(json, "message", found.message);
 		if (cli_flag(call, "json"))
 			print_json(json);
 		else
-			print_line("%-5s %-11s %s", words[place], probe->name, found.message);
+			print_line("%-5s %-11s %s", words[place], check->name, found.message);
 		fflush(stdout);
 		has_failed |= !place;
-		has_basis &= place || !probe->is_basis;
+		has_basis &= place || !check->is_basis;
 	}
 	return has_failed;
 }
@@ -129,16 +127,12 @@ const struct subcommand command_doctor = {
 	.name = "doctor",
 	.usage = "[--json | --plan [-p PROFILE]... [CMD] | --install-apparmor]",
 	.summary = "Try each step of a session on this machine, and say how to mend what fails",
-	.options =
-		(const struct cli_option[]){
-			OPTION_JSON,
-			{ "plan", 0, NULL, "list what the jail would be made of here, for CMD" },
-			{ "profile", 'p', "PROFILE", "with --plan: add a profile" },
-			{ "install-apparmor", 0, NULL,
-			  "as root: let this program use user namespaces" },
-			{ 0 },
-		},
+	.options = OPTIONS(
+		OPTION_JSON,
+		{ "plan", 0, NULL, "list what the jail would be made of here, for CMD" },
+		{ "profile", 'p', "PROFILE", "with --plan: add a profile" },
+		{ "install-apparmor", 0, NULL, "as root: let this program use user namespaces" }),
 	.operands_max = 1,
-	.no_session = true,
+	.flags = NO_SESSION,
 	.run = doctor,
 };

@@ -7,23 +7,23 @@
 #include "core/event/describe.h"
 #include "core/event/journal.h"
 #include "core/util/file.h"
-#include "tui/cli/output.h"
-#include "tui/cli/sanitize.h"
+#include "tui/output/output.h"
+#include "tui/output/sanitize.h"
 
 #define CONFLICTS_TOLD_MAX 10
 
-struct relay {
+struct stream_relay {
 	struct wire *wire;
 	const struct session *session;
 	struct journal_reader journal;
 	bool input_wanted, input_ended, closed[3], is_terminal[3];
 	struct buffer unfinished[3];
 	int interrupts;
-	struct strlist sync_news; /* What was last said of the sync, which is not said again. */
-	struct ipc_notice last;	  /* The exit or end notice, once it has come. */
+	struct strlist sync_messages; /* What was last said of the sync, which is not said again. */
+	struct ipc_notice last;	      /* The exit or end notice, once it has come. */
 };
 
-static int write_patiently(int fd, const char *data, size_t length)
+static int write_blocking(int fd, const char *data, size_t length)
 {
 	while (length) {
 		ssize_t written = write(fd, data, length);
@@ -38,14 +38,14 @@ static int write_patiently(int fd, const char *data, size_t length)
 	return 0;
 }
 
-static void close_stream(struct relay *relay, int stream)
+static void close_stream(struct stream_relay *relay, int stream)
 {
 	relay->closed[stream] = true;
 	ipc_add_request(relay->wire,
 			&(struct ipc_request){ .type = REQUEST_CLOSE, .close.stream = stream });
 }
 
-static void put_output(struct relay *relay, const struct frame *frame)
+static void put_output(struct stream_relay *relay, const struct frame *frame)
 {
 	scoped_buffer safe = { 0 };
 	int stream = frame->type;
@@ -56,31 +56,31 @@ static void put_output(struct relay *relay, const struct frame *frame)
 		sanitize_add(&safe, &relay->unfinished[stream]);
 		out = (struct frame){ .data = safe.data, .length = safe.length };
 	}
-	if (!relay->closed[stream] && write_patiently(stream, out.data, out.length) < 0)
+	if (!relay->closed[stream] && write_blocking(stream, out.data, out.length) < 0)
 		close_stream(relay, stream);
 }
 
-static void tell_sync(struct relay *relay, const struct journal_event *event)
+static void report_sync(struct stream_relay *relay, const struct journal_event *event)
 {
 	const struct strlist *conflicts = &event->sync.conflicts;
-	scoped_strlist before = relay->sync_news;
-	struct strlist *news = &relay->sync_news;
+	scoped_strlist before = relay->sync_messages;
+	struct strlist *messages = &relay->sync_messages;
 
-	*news = (struct strlist){ 0 };
+	*messages = (struct strlist){ 0 };
 	if (event->sync.behind)
-		strlist_adopt(news,
+		strlist_adopt(messages,
 			      xasprintf("the session is behind, since %s; see 'fumehood sync'",
 					event->sync.behind));
 	for (size_t i = 0; i < MIN(conflicts->count, CONFLICTS_TOLD_MAX); i++)
-		strlist_adopt(news, xasprintf("conflict: %s", conflicts->items[i]));
-	for (size_t i = 0; i < news->count; i++)
-		if (!strlist_has(&before, news->items[i]))
-			say("%s", news->items[i]);
-	if (before.count && !news->count)
+		strlist_adopt(messages, xasprintf("conflict: %s", conflicts->items[i]));
+	for (size_t i = 0; i < messages->count; i++)
+		if (!strlist_has(&before, messages->items[i]))
+			say("%s", messages->items[i]);
+	if (before.count && !messages->count)
 		say("the session has caught up with the workspace");
 }
 
-static void tell_way_on(const char *id, const struct journal_event *event)
+static void report_next_step(const char *id, const struct journal_event *event)
 {
 	if (event->type == EVENT_ALERT && event->alert.response == RESPONSE_PAUSE)
 		say("to go on: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
@@ -90,7 +90,7 @@ static void tell_way_on(const char *id, const struct journal_event *event)
 		    id);
 }
 
-static void tell_news(struct relay *relay)
+static void report_events(struct stream_relay *relay)
 {
 	const char *line;
 	size_t length;
@@ -110,19 +110,20 @@ static void tell_news(struct relay *relay)
 		if (event->type == EVENT_ALERT)
 			say("alert: %s%s", event->alert.message, buffer_text(&text));
 		else if (event->type == EVENT_SYNC)
-			tell_sync(relay, event);
-		else if (event->type == EVENT_NOTICE && !strlist_has(&relay->sync_news, text.data))
+			report_sync(relay, event);
+		else if (event->type == EVENT_NOTICE &&
+			 !strlist_has(&relay->sync_messages, text.data))
 			say("%s", text.data);
 		else if (event->type == EVENT_LIMITS && event->limits.chosen)
 			say("limits: %s", text.data);
 		else if (event->type == EVENT_PROMPT)
 			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
 			    buffer_text(&text), relay->session->id, (intmax_t)event->seq);
-		tell_way_on(relay->session->id, event);
+		report_next_step(relay->session->id, event);
 	}
 }
 
-static void take_frame(struct relay *relay, const struct frame *frame)
+static void on_frame(struct stream_relay *relay, const struct frame *frame)
 {
 	scoped_ipc_notice notice = ipc_read_notice(frame);
 
@@ -133,10 +134,10 @@ static void take_frame(struct relay *relay, const struct frame *frame)
 	else if (notice.type == NOTICE_END || notice.type == NOTICE_EXIT)
 		relay->last = ipc_notice_take(&notice);
 	if (frame->type == FRAME_MESSAGE)
-		tell_news(relay);
+		report_events(relay);
 }
 
-static void take_input(struct relay *relay)
+static void forward_input(struct stream_relay *relay)
 {
 	char chunk[64 << 10];
 	ssize_t got = read(STDIN_FILENO, chunk, sizeof(chunk));
@@ -150,7 +151,7 @@ static void take_input(struct relay *relay)
 }
 
 /* A command that shrugs off three signals is stopped. */
-static void take_signal(struct relay *relay, int signals)
+static void forward_signal(struct stream_relay *relay, int signals)
 {
 	struct ipc_request request = { .type = REQUEST_SIGNAL };
 	struct signalfd_siginfo info;
@@ -178,7 +179,7 @@ static int watch_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-static int step(struct relay *relay, int signals)
+static int step(struct stream_relay *relay, int signals)
 {
 	struct wire *wire = relay->wire;
 	struct pollfd ready[] = {
@@ -191,15 +192,15 @@ static int step(struct relay *relay, int signals)
 	int more = wire_next(wire, &frame);
 
 	if (more > 0)
-		take_frame(relay, &frame);
+		on_frame(relay, &frame);
 	if (more != 0)
 		return more;
 	if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), -1)) < 0)
 		return -1;
 	if (ready[1].revents)
-		take_input(relay);
+		forward_input(relay);
 	if (ready[2].revents)
-		take_signal(relay, signals);
+		forward_signal(relay, signals);
 	if (wire_flush(wire) < 0)
 		buffer_free(&wire->out);
 	return wire_fill(wire);
@@ -208,7 +209,7 @@ static int step(struct relay *relay, int signals)
 int headless_relay(struct wire *wire, const struct session *session, off_t journal_from,
 		   struct ipc_notice *last, struct error *err)
 {
-	struct relay relay = {
+	struct stream_relay relay = {
 		.wire = wire,
 		.session = session,
 		.journal = JOURNAL_READER_INIT,
@@ -222,10 +223,10 @@ int headless_relay(struct wire *wire, const struct session *session, off_t journ
 	while (relay.last.type == NOTICE_NONE && step(&relay, signals) >= 0)
 		continue;
 	journal_reader_close(&relay.journal);
-	strlist_free(&relay.sync_news);
+	strlist_free(&relay.sync_messages);
 	for (int stream = 1; stream < 3; stream++) {
 		if (relay.is_terminal[stream])
-			write_patiently(stream, "\033[m", output_has_colour() ? 3 : 0);
+			write_blocking(stream, "\033[m", output_has_colour() ? 3 : 0);
 		buffer_free(&relay.unfinished[stream]);
 	}
 	*last = relay.last;

@@ -1,6 +1,5 @@
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
-#include "tui/settings.h"
+#include "tui/cli/command.h"
+#include "tui/config/settings.h"
 
 static int keys(struct invocation *call UNUSED, struct error *err)
 {
@@ -20,9 +19,8 @@ static int keys(struct invocation *call UNUSED, struct error *err)
 
 const struct subcommand command_keys = {
 	.name = "keys",
-	.usage = "",
 	.summary = "List the key bindings in force",
 	.details = "Change them under 'keys' in settings.yaml; see fumehood-settings(5).",
-	.no_session = true,
+	.flags = NO_SESSION,
 	.run = keys,
 };

@@ -1,10 +1,8 @@
-#include <stdio.h>
 
 #include "core/detect/learn.h"
 #include "core/policy/layers.h"
 #include "core/workspace/secret_sources.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static int learn(struct invocation *call, struct error *err)
 {
@@ -34,7 +32,6 @@ static int learn(struct invocation *call, struct error *err)
 
 const struct subcommand command_learn = {
 	.name = "learn",
-	.usage = "",
 	.summary = "Print the least profile under which a session's work runs again",
 	.details = "Save it, read it, and give it to -p. It leaves out what was denied or raised "
 		   "an alert.",

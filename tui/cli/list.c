@@ -3,9 +3,8 @@
 #include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
-#include "tui/summary.h"
+#include "tui/cli/command.h"
+#include "tui/output/summary.h"
 
 static void print_as_json(const struct session *session, const struct summary *summary)
 {
@@ -58,8 +57,7 @@ static int list(struct invocation *call, struct error *err)
 		else
 			print_line("%s", row.data);
 	}
-	for (size_t i = 0; i < sessions.unreadable.count; i++)
-		say("%s", sessions.unreadable.items[i]);
+	say_each("", &sessions.unreadable);
 	if (!shown && !sessions.unreadable.count && !cli_flag(call, "json"))
 		say("there are no sessions; 'fumehood run' starts one");
 	return 0;
@@ -70,7 +68,7 @@ const struct subcommand command_list = {
 	.usage = "[--json]",
 	.summary = "List sessions, newest first",
 	.details = "It lists those of every workspace, unless -C names one.",
-	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
-	.no_session = true,
+	.options = OPTIONS(OPTION_JSON),
+	.flags = NO_SESSION,
 	.run = list,
 };

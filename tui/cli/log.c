@@ -5,8 +5,7 @@
 #include "core/event/journal.h"
 #include "core/util/clock.h"
 #include "core/util/path.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 #define RECHECK_MS 250
 
@@ -64,12 +63,8 @@ const struct subcommand command_log = {
 	.name = "log",
 	.usage = "[--json] [--follow]",
 	.summary = "Print a session's journal",
-	.options =
-		(const struct cli_option[]){
-			OPTION_JSON,
-			{ "follow", 'f', NULL, "keep printing until the session ends" },
-			{ 0 },
-		},
-	.packs = PACKS_ALONE,
+	.options = OPTIONS(OPTION_JSON,
+			   { "follow", 'f', NULL, "keep printing until the session ends" }),
+	.flags = READS_PACK,
 	.run = show_log,
 };

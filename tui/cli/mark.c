@@ -1,7 +1,6 @@
 #include "core/review/flags.h"
 #include "core/review/marks.h"
 #include "core/util/progress.h"
-#include "tui/cli/output.h"
 #include "tui/cli/selection.h"
 
 static const char *const verbs[] = { "accept", "reject", "clear", NULL };
@@ -12,7 +11,7 @@ struct marking {
 	struct marks marks;
 	struct selection selection;
 	char letter;
-	struct strlist marked, passed_over;
+	struct strlist marked, skipped;
 };
 
 static void marking_free(struct marking *self)
@@ -21,19 +20,19 @@ static void marking_free(struct marking *self)
 	review_free(self->review);
 	selection_free(&self->selection);
 	strlist_free(&self->marked);
-	strlist_free(&self->passed_over);
+	strlist_free(&self->skipped);
 }
 
 /* Accepting a directory is no word on what is held or rejected in it. */
 static void mark_hunks(struct marking *self, struct change *change, enum selected selected)
 {
-	bool is_sweeping = selected == SELECTED_IN_BULK && self->letter == 'y';
-	bool is_held = is_sweeping && change->flags & FLAGS_HELD;
+	bool is_bulk_accept = selected == SELECTED_IN_BULK && self->letter == 'y';
+	bool is_held = is_bulk_accept && change->flags & FLAGS_HELD;
 	size_t count = 0;
 
 	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
-		if (!(selection_takes_hunk(&self->selection, hunk) || selected) || is_held ||
-		    (is_sweeping && hunk_is_rejected(hunk)))
+		if (!(selection_matches_hunk(&self->selection, hunk) || selected) || is_held ||
+		    (is_bulk_accept && hunk_is_rejected(hunk)))
 			continue;
 		marks_set(&self->marks, hunk, 0, SIZE_MAX, self->letter);
 		count++;
@@ -42,8 +41,8 @@ static void mark_hunks(struct marking *self, struct change *change, enum selecte
 		strlist_adopt(&self->marked,
 			      xasprintf("%s, %zu of %zu hunk%s", change->path, count,
 					change->hunk_count, plural(change->hunk_count)));
-	if (is_sweeping && count < change->hunk_count)
-		strlist_adopt(&self->passed_over,
+	if (is_bulk_accept && count < change->hunk_count)
+		strlist_adopt(&self->skipped,
 			      xasprintf("%s: %s", is_held ? "held" : "rejected", change->path));
 }
 
@@ -53,7 +52,7 @@ static int mark_changes(struct marking *self, struct error *err)
 
 	for (size_t i = 0; i < self->review->count && result == 0; i++) {
 		struct change *change = &self->review->changes[i];
-		enum selected selected = selection_takes(&self->selection, change);
+		enum selected selected = selection_matches(&self->selection, change);
 
 		progress_report("marking files", i, self->review->count);
 		if (!selected && !selection_missing_hunk(&self->selection))
@@ -100,10 +99,11 @@ static int mark(struct invocation *call, struct error *err)
 
 	rest.operands = (struct strlist){ call->operands.items + 1, call->operands.count - 1 };
 	if (verb < 0)
-		return cli_misuse(call, err, "the mark is accept, reject or clear, and not '%s'",
-				  call->operands.items[0]);
+		return cli_usage_error(call, err,
+				       "the mark is accept, reject or clear, and not '%s'",
+				       call->operands.items[0]);
 	if (!rest.operands.count && !cli_flag(call, "hunk"))
-		return cli_misuse(call, err, "say what to mark: paths, or --hunk");
+		return cli_usage_error(call, err, "say what to mark: paths, or --hunk");
 	self.letter = "yn-"[verb];
 	if (cli_session(call, true, &session, err) < 0 ||
 	    selection_read(&self.selection, &rest, session, err) < 0)
@@ -116,9 +116,8 @@ static int mark(struct invocation *call, struct error *err)
 	for (size_t i = 0; i < self.marked.count; i++)
 		print_line("%s %s", outcomes[verb], self.marked.items[i]);
 	selection_report(&self.selection, self.review);
-	for (size_t i = 0; i < self.passed_over.count; i++)
-		say("%s", self.passed_over.items[i]);
-	if (!self.passed_over.count)
+	say_each("", &self.skipped);
+	if (!self.skipped.count)
 		return 0;
 	say("those were not accepted; to accept one, give its exact path or hunk id");
 	return EXIT_HELD;
@@ -130,13 +129,9 @@ const struct subcommand command_mark = {
 	.summary = "Accept or reject changes, as on the review screen",
 	.details = "What is rejected stays out of every export, until you clear the mark or apply "
 		   "the\nhunk by its id. An acceptance lapses when its hunk changes.",
-	.options =
-		(const struct cli_option[]){
-			{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
-			{ 0 },
-		},
+	.options = OPTIONS({ "hunk", 0, "ID", "these hunks, as 'changes' lists them" }),
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
-	.packs = PACKS_WITH_CLONE,
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
 	.run = mark,
 };

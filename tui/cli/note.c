@@ -1,7 +1,7 @@
 #include "core/event/journal.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
-#include "tui/cli/cli.h"
+#include "tui/cli/command.h"
 
 static int find_hunk(struct note_event *about, const struct session *session, const char *id,
 		     struct error *err)
@@ -34,7 +34,7 @@ static int note(struct invocation *call, struct error *err)
 	struct note_event *about = &draft->note;
 
 	if (cli_flag(call, "event") == cli_flag(call, "hunk"))
-		return cli_misuse(call, err, "say what the note is on: --event or --hunk");
+		return cli_usage_error(call, err, "say what the note is on: --event or --hunk");
 	if ((cli_flag(call, "event") &&
 	     cli_number(call, "--event", cli_value(call, "event"), &about->event, err) < 0) ||
 	    cli_session(call, true, &session, err) < 0)
@@ -50,14 +50,10 @@ const struct subcommand command_note = {
 	.usage = "(--event SEQ | --hunk ID) TEXT",
 	.summary = "Leave a reviewer's note on an event or a hunk",
 	.details = "It goes into the journal, and shows in replay, review, log and report.",
-	.options =
-		(const struct cli_option[]){
-			{ "event", 0, "SEQ", "that event, as 'log' numbers them" },
-			{ "hunk", 0, "ID", "that hunk, as 'changes' lists them" },
-			{ 0 },
-		},
+	.options = OPTIONS({ "event", 0, "SEQ", "that event, as 'log' numbers them" },
+			   { "hunk", 0, "ID", "that hunk, as 'changes' lists them" }),
 	.operands_min = 1,
 	.operands_max = 1,
-	.packs = PACKS_WITH_CLONE,
+	.flags = COMPARES_PACK,
 	.run = note,
 };

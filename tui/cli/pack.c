@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "core/git/settings.h"
@@ -6,8 +5,7 @@
 #include "core/review/apply_log.h"
 #include "core/store/directories.h"
 #include "core/util/path.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 /* The one that git signs with, or else the first of ssh's usual ones. */
 static char *usual_key(struct error *err)
@@ -35,8 +33,7 @@ static int decide(const struct invocation *call, const struct pack_redactor *red
 {
 	char reply[16] = "";
 
-	for (size_t i = 0; i < redaction->found.count; i++)
-		say("secret: %s", redaction->found.items[i]);
+	say_each("secret: ", &redaction->found);
 	if (redaction->found.count == PACK_REDACT_LISTED_MAX)
 		say("those are the first of %zu", redaction->count);
 	if (!redaction->count || cli_flag(call, "redact") || cli_flag(call, "keep-secrets"))
@@ -51,7 +48,7 @@ static int decide(const struct invocation *call, const struct pack_redactor *red
 		"the session has secrets, so nothing was written; add --redact, or --keep-secrets");
 }
 
-static void tell_result(const struct packing *packing, const char *file, bool redacted)
+static void report_result(const struct packing *packing, const char *file, bool redacted)
 {
 	const struct session *session = packing->session;
 
@@ -78,7 +75,7 @@ static int pack(struct invocation *call, struct error *err)
 	int redacts;
 
 	if (cli_flag(call, "redact") && cli_flag(call, "keep-secrets"))
-		return cli_misuse(call, err, "give --redact or --keep-secrets, not both");
+		return cli_usage_error(call, err, "give --redact or --keep-secrets, not both");
 	/* It may be the key itself, and so is not repeated. */
 	if (key && access(key, R_OK) < 0)
 		return error_errno(err,
@@ -93,7 +90,7 @@ static int pack(struct invocation *call, struct error *err)
 	    (redacts && packing_redact(&packing, err) < 0) ||
 	    packing_write(&packing, file, key, err) < 0)
 		return -1;
-	tell_result(&packing, file, redacts);
+	report_result(&packing, file, redacts);
 	return 0;
 }
 
@@ -104,17 +101,13 @@ const struct subcommand command_pack = {
 	.details = "It lists the secrets that it finds, and writes nothing until you say what to "
 		   "do with\n"
 		   "them. Other commands open the file with -s ./FILE.",
-	.options =
-		(const struct cli_option[]){
-			{ "redact", 0, NULL, "take those secrets out" },
-			{ "keep-secrets", 0, NULL, "leave them in" },
-			{ "sign", 0, NULL, "sign it with your SSH key" },
-			{ "key", 0, "FILE", "sign it with the key in that file" },
-			{ "force", 'f', NULL, "replace FILE if it exists" },
-			{ 0 },
-		},
+	.options = OPTIONS({ "redact", 0, NULL, "take those secrets out" },
+			   { "keep-secrets", 0, NULL, "leave them in" },
+			   { "sign", 0, NULL, "sign it with your SSH key" },
+			   { "key", 0, "FILE", "sign it with the key in that file" },
+			   { "force", 'f', NULL, "replace FILE if it exists" }),
 	.operands_min = 1,
 	.operands_max = 1,
-	.packs = PACKS_ALONE,
+	.flags = READS_PACK | NEEDS_WORKSPACE,
 	.run = pack,
 };

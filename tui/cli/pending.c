@@ -1,7 +1,6 @@
 #include "core/event/event.h"
 #include "core/session/client.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static void print_prompt(const json_t *item)
 {
@@ -38,6 +37,6 @@ const struct subcommand command_pending = {
 	.name = "pending",
 	.usage = "[--json]",
 	.summary = "List the prompts that wait for an answer",
-	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
+	.options = OPTIONS(OPTION_JSON),
 	.run = pending,
 };

@@ -1,17 +1,13 @@
 #include "tui/screens/picker.h"
-
-#include <stdio.h>
-
 #include "core/session/gc.h"
 #include "core/store/directories.h"
 #include "core/util/process.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 #define PROGRAM "/proc/self/exe"
 
 /* A fresh process, because a supervisor must be forked from one without threads. */
-static int become(const struct strlist *argv, const char *workspace, struct error *err)
+static int exec_fumehood(const struct strlist *argv, const char *workspace, struct error *err)
 {
 	scoped_strlist words = { 0 };
 
@@ -25,8 +21,8 @@ static int become(const struct strlist *argv, const char *workspace, struct erro
 }
 
 /* A replay leads back to the picker. Any other choice takes its place. */
-static int offer(const struct settings *settings, const char *workspace, bool is_named,
-		 struct error *err)
+static int run_picker(const struct settings *settings, const char *workspace, bool is_named,
+		      struct error *err)
 {
 	char replayed[SESSION_ID_LENGTH + 1] = "";
 
@@ -41,9 +37,9 @@ static int offer(const struct settings *settings, const char *workspace, bool is
 			return 0;
 		/* With -s, it would say that the session's workspace has moved here. */
 		if (is_named && text_equal(argv.items[1], command_run.name))
-			return become(&argv, workspace, err);
+			return exec_fumehood(&argv, workspace, err);
 		if (!text_equal(argv.items[1], command_replay.name))
-			return become(&argv, NULL, err);
+			return exec_fumehood(&argv, NULL, err);
 		if ((status = process_call(argv.items, err)) != 0)
 			return status;
 		snprintf(replayed, sizeof(replayed), "%s", argv.items[argv.count - 1]);
@@ -61,7 +57,7 @@ static int pick(struct invocation *call, struct error *err)
 	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
 		return -1;
 	gc_prune(settings.prune_after_days);
-	return offer(&settings, workspace, cli_flag(call, "workspace"), err);
+	return run_picker(&settings, workspace, cli_flag(call, "workspace"), err);
 }
 
-const struct subcommand command_picker = { .name = "", .no_session = true, .run = pick };
+const struct subcommand command_picker = { .name = "", .flags = NO_SESSION, .run = pick };

@@ -6,9 +6,8 @@
 #include "core/store/directories.h"
 #include "core/store/trust.h"
 #include "core/util/path.h"
-#include "tui/cli/cli.h"
+#include "tui/cli/command.h"
 #include "tui/cli/explain.h"
-#include "tui/cli/output.h"
 
 static int list(struct invocation *call, struct error *err)
 {
@@ -99,8 +98,7 @@ static int load(struct policy *policy, const struct invocation *call, struct err
 		return -1;
 	is_fatal = !add_assistant_layer(policy, workspace, assistant ? assistant : "sh");
 	is_fatal |= policy_lint(&warnings, policy, workspace);
-	for (size_t i = 0; i < warnings.count; i++)
-		say("%s", warnings.items[i]);
+	say_each("", &warnings);
 	return remembered_load(policy, &(struct session){ .workspace = workspace }, err) < 0
 		       ? -1
 		       : is_fatal;
@@ -129,7 +127,7 @@ static int check(struct invocation *call, struct error *err)
 		int asked = explain_verdict(&policy, workspace, call->names.items[i],
 					    call->values.items[i], cli_flag(call, "json"), err);
 
-		call->misused = asked < 0;
+		call->is_usage_error = asked < 0;
 		if (asked < 0)
 			return -1;
 		questions += (size_t)asked;
@@ -178,16 +176,17 @@ static int profile(struct invocation *call, struct error *err)
 	int verb = text_index(verbs, call->operands.items[0]);
 
 	if (verb < 0)
-		return cli_misuse(call, err, "'%s' is not list, show, check or trust",
-				  call->operands.items[0]);
+		return cli_usage_error(call, err, "'%s' is not list, show, check or trust",
+				       call->operands.items[0]);
 	if (handlers[verb] != check &&
 	    (cli_flag(call, "command") || cli_flag(call, "path") || cli_flag(call, "host")))
-		return cli_misuse(call, err,
-				  "--command, --path and --host go with 'profile check'");
+		return cli_usage_error(call, err,
+				       "--command, --path and --host go with 'profile check'");
 	if (handlers[verb] != trust && cli_flag(call, "revoke"))
-		return cli_misuse(call, err, "--revoke goes with 'profile trust'");
+		return cli_usage_error(call, err, "--revoke goes with 'profile trust'");
 	if ((handlers[verb] == list || handlers[verb] == trust) && call->operands.count > 1)
-		return cli_misuse(call, err, "'%s' is not expected here", call->operands.items[1]);
+		return cli_usage_error(call, err, "'%s' is not expected here",
+				       call->operands.items[1]);
 	return handlers[verb](call, err);
 }
 
@@ -198,18 +197,14 @@ const struct subcommand command_profile = {
 	.details =
 		"show and check take the layers that 'run' would have, with each PROFILE on top.",
 	.options =
-		(const struct cli_option[]){
-			{ "profile", 'p', "PROFILE", "the same as an operand; repeatable" },
+		OPTIONS({ "profile", 'p', "PROFILE", "the same as an operand; repeatable" },
 			{ "assistant", 0, "CMD", "with the profile that this command would get" },
 			{ "command", 0, "LINE", "check: explain the verdict on running this" },
 			{ "path", 0, "PATH", "check: on writing this" },
 			{ "host", 0, "HOST", "check: on HOST[:PORT], or 'METHOD HOST/PATH'" },
-			{ "revoke", 0, NULL, "trust: take it back" },
-			OPTION_JSON,
-			{ 0 },
-		},
+			{ "revoke", 0, NULL, "trust: take it back" }, OPTION_JSON),
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
-	.no_session = true,
+	.flags = NO_SESSION,
 	.run = profile,
 };

@@ -1,6 +1,5 @@
 #include "core/session/client.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static int publish(struct invocation *call, struct error *err)
 {
@@ -10,7 +9,7 @@ static int publish(struct invocation *call, struct error *err)
 	uint64_t port;
 
 	if (!text_number(call->operands.items[0], UINT16_MAX, &port) || !port)
-		return cli_misuse(call, err, "PORT is a number from 1 to 65535");
+		return cli_usage_error(call, err, "PORT is a number from 1 to 65535");
 	if (stop)
 		request =
 			(struct ipc_request){ REQUEST_UNPUBLISH, .unpublish.port = (int64_t)port };
@@ -29,11 +28,7 @@ const struct subcommand command_publish = {
 	.name = "publish",
 	.usage = "[--stop] PORT",
 	.summary = "Make a port of the jail reachable on your loopback",
-	.options =
-		(const struct cli_option[]){
-			{ "stop", 0, NULL, "close it again" },
-			{ 0 },
-		},
+	.options = OPTIONS({ "stop", 0, NULL, "close it again" }),
 	.operands_min = 1,
 	.operands_max = 1,
 	.run = publish,

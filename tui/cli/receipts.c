@@ -3,10 +3,9 @@
 #include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/table.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
-struct listing {
+struct receipt_listing {
 	bool as_json;
 	size_t count;
 	struct table seen;
@@ -21,7 +20,7 @@ static void print_list(const char *label, const struct strlist *list, const json
 
 static void print_receipt(void *context, const struct journal_event *receipt)
 {
-	struct listing *listing = context;
+	struct receipt_listing *listing = context;
 	const struct chain_state *journal = &receipt->export.journal;
 	char time[32];
 	const char *transaction = receipt->export.transaction;
@@ -49,7 +48,8 @@ static void print_receipt(void *context, const struct journal_event *receipt)
 		print_line("  pack     %s", receipt->export.pack);
 }
 
-static int list_events(struct listing *listing, const struct session *session, struct error *err)
+static int list_events(struct receipt_listing *listing, const struct session *session,
+		       struct error *err)
 {
 	scoped_journal_walk walk = journal_walk(session->dir, err);
 
@@ -63,7 +63,8 @@ static int list_events(struct listing *listing, const struct session *session, s
 	return walk.result;
 }
 
-static int list_session(struct listing *listing, const struct invocation *call, struct error *err)
+static int list_session(struct receipt_listing *listing, const struct invocation *call,
+			struct error *err)
 {
 	scoped_session *session = NULL;
 
@@ -73,7 +74,7 @@ static int list_session(struct listing *listing, const struct invocation *call, 
 
 static int receipts(struct invocation *call, struct error *err)
 {
-	struct listing listing = { .as_json = cli_flag(call, "json") };
+	struct receipt_listing listing = { .as_json = cli_flag(call, "json") };
 	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	int result = cli_flag(call, "session") ? list_session(&listing, call, err)
 		     : workspace ? receipts_read(workspace, print_receipt, &listing, err)
@@ -91,7 +92,7 @@ const struct subcommand command_receipts = {
 	.summary = "List who approved which hunks, under which policy and journal hash",
 	.details = "Without -s, it lists every export to the workspace, also of sessions that are "
 		   "gone.",
-	.options = (const struct cli_option[]){ OPTION_JSON, { 0 } },
-	.packs = PACKS_ALONE,
+	.options = OPTIONS(OPTION_JSON),
+	.flags = READS_PACK,
 	.run = receipts,
 };

@@ -1,6 +1,5 @@
 #include "tui/screens/replay.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 #include "tui/terminal/screen.h"
 
 static int replay(struct invocation *call, struct error *err)
@@ -31,8 +30,7 @@ const struct subcommand command_replay = {
 	.name = "replay",
 	.usage = "[--event SEQ]",
 	.summary = "Play a finished session or a pack back, in the workbench's panes",
-	.options = (const struct cli_option[]){ { "event", 0, "SEQ", "start paused at that event" },
-						{ 0 } },
-	.packs = PACKS_ALONE,
+	.options = OPTIONS({ "event", 0, "SEQ", "start paused at that event" }),
+	.flags = READS_PACK,
 	.run = replay,
 };

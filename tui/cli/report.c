@@ -1,7 +1,5 @@
 #include "tui/report/report.h"
-
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static int report(struct invocation *call, struct error *err)
 {
@@ -9,25 +7,26 @@ static int report(struct invocation *call, struct error *err)
 	int threshold = fail_on ? text_index(severity_names, fail_on) : -1;
 	bool as_html = text_equal(format, "html");
 	scoped_session *session = NULL;
-	scoped_facts facts = { 0 };
+	scoped_report_data data = { 0 };
 	scoped_buffer text = { 0 };
 
 	if (format && !as_html && !text_equal(format, "md"))
-		return cli_misuse(call, err, "--format is md or html, and not '%s'", format);
+		return cli_usage_error(call, err, "--format is md or html, and not '%s'", format);
 	if (fail_on && threshold < 0)
-		return cli_misuse(call, err, "--fail-on is low, medium or high, and not '%s'",
-				  fail_on);
-	if (cli_session(call, false, &session, err) < 0 || facts_gather(&facts, session, err) < 0)
+		return cli_usage_error(call, err, "--fail-on is low, medium or high, and not '%s'",
+				       fail_on);
+	if (cli_session(call, false, &session, err) < 0 ||
+	    report_data_read(&data, session, err) < 0)
 		return -1;
-	report_write(&text, as_html ? &markup_html : &markup_markdown, &facts);
+	report_write(&text, as_html ? &markup_html : &markup_markdown, &data);
 	output_clear_progress();
 	fwrite(text.data, 1, text.length, stdout);
-	if ((fail_on || session->pack) && facts.verification.problem) {
-		scoped_free char *summary = verification_summary(&facts.verification);
+	if ((fail_on || session->pack) && data.verification.problem) {
+		scoped_free char *summary = verification_summary(&data.verification);
 
 		return error_set(err, "session %s %s", session->id, summary);
 	}
-	if (!fail_on || !facts_have_alert(&facts, (enum severity)threshold))
+	if (!fail_on || !report_has_alert(&data, (enum severity)threshold))
 		return 0;
 	say("session %s has an alert that is %s or graver", session->id, fail_on);
 	return EXIT_FAILURE;
@@ -39,13 +38,9 @@ const struct subcommand command_report = {
 	.summary = "Print a report for reviewers, as Markdown or as one HTML page",
 	.details =
 		"The Markdown fits a pull request's comment. What looks like a secret is masked.",
-	.options =
-		(const struct cli_option[]){
-			{ "format", 0, "FORMAT", "md, the default, or html" },
-			{ "fail-on", 0, "SEVERITY",
-			  "exit 1 if an alert is this grave or more: low, medium or high" },
-			{ 0 },
-		},
-	.packs = PACKS_ALONE,
+	.options = OPTIONS({ "format", 0, "FORMAT", "md, the default, or html" },
+			   { "fail-on", 0, "SEVERITY",
+			     "exit 1 if an alert is this grave or more: low, medium or high" }),
+	.flags = READS_PACK | NEEDS_WORKSPACE,
 	.run = report,
 };

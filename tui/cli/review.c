@@ -1,5 +1,4 @@
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 #include "tui/screens/workbench.h"
 
 static int review(struct invocation *call, struct error *err)
@@ -18,8 +17,7 @@ static int review(struct invocation *call, struct error *err)
 
 const struct subcommand command_review = {
 	.name = "review",
-	.usage = "",
 	.summary = "Choose hunks on the review screen, and apply them",
-	.packs = PACKS_WITH_CLONE,
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
 	.run = review,
 };

@@ -1,7 +1,6 @@
 #include "core/workspace/rewind.h"
 #include "core/session/view.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 static int rewind_session(struct invocation *call, struct error *err)
 {
@@ -15,14 +14,14 @@ static int rewind_session(struct invocation *call, struct error *err)
 	    cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0)
 		return -1;
 	status = rewind_to(&jail_fs, id, &result, err);
-	for (size_t i = 0; status == 0 && i < result.notices.count; i++)
-		say("%s", result.notices.items[i]);
-	if (status == 0)
+	if (status == 0) {
+		say_each("", &result.notices);
 		print_line(
 			"rewound %zu file%s%s in the jail; 'fumehood rewind %jd' takes that back",
 			result.changed, plural(result.changed),
 			result.changed_git ? " and git's state" : "",
 			(intmax_t)result.undo_checkpoint);
+	}
 	if (status == 0 && result.is_behind)
 		say("that took a sync back, so the session is behind until 'fumehood sync' or its "
 		    "next resume");
@@ -37,5 +36,6 @@ const struct subcommand command_rewind = {
 	.details = "0 is the start of the session. Your real workspace is not touched.",
 	.operands_min = 1,
 	.operands_max = 1,
+	.flags = NEEDS_WORKSPACE | MARKS_USED,
 	.run = rewind_session,
 };

@@ -1,8 +1,7 @@
 #include "core/policy/remembered.h"
 #include "core/session/client.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
-#include "tui/format.h"
+#include "tui/cli/command.h"
+#include "tui/output/format.h"
 
 static int revoke_matching(const struct session *session, const json_t *rules, const char *pattern,
 			   struct error *err)
@@ -53,11 +52,7 @@ const struct subcommand command_rules = {
 	.name = "rules",
 	.usage = "[--json | --revoke PATTERN]",
 	.summary = "List remembered answers, or take one back",
-	.options =
-		(const struct cli_option[]){
-			OPTION_JSON,
-			{ "revoke", 0, "PATTERN", "forget the rule with this pattern, at once" },
-			{ 0 },
-		},
+	.options = OPTIONS(OPTION_JSON, { "revoke", 0, "PATTERN",
+					  "forget the rule with this pattern, at once" }),
 	.run = rules,
 };

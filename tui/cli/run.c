@@ -6,9 +6,8 @@
 #include "core/store/directories.h"
 #include "core/util/account.h"
 #include "core/util/file.h"
-#include "tui/cli/attend.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
+#include "tui/cli/foreground.h"
 
 static const struct cli_option options[] = {
 	{ "name", 0, "NAME", "name the session, for -s" },
@@ -57,22 +56,23 @@ static int start(struct invocation *call, const char *workspace, const struct se
 {
 	scoped(launch_free) struct launch launch = { .workspace = workspace,
 						     .name = cli_value(call, "name") };
-	scoped_attendance attendance = ATTENDANCE_INIT;
+	scoped_foreground self = { .wire = WIRE_INIT };
 	scoped_free char *cwd = getcwd(NULL, 0);
 	const char *ask = cli_value(call, "ask");
 	struct stat journal;
 
 	if (ask && text_index(ask_names, ask) < 0)
-		return cli_misuse(call, err, "--ask is deny, allow or wait, and not '%s'", ask);
+		return cli_usage_error(call, err, "--ask is deny, allow or wait, and not '%s'",
+				       ask);
 	if (earlier && !call->operands.count && check_command(earlier, err) < 0)
 		return -1;
 	launch.terminal = !cli_flag(call, "headless") && output_is_interactive();
-	if (attend_prepare(&attendance, launch.terminal, err) < 0)
+	if (foreground_prepare(&self, launch.terminal, err) < 0)
 		return -1;
 	launch.ask = ask	       ? (enum ask_mode)text_index(ask_names, ask)
 		     : launch.terminal ? ASK_WAIT
 				       : ASK_DENY;
-	launch.size = attendance.size;
+	launch.size = self.size;
 	launch.remove = cli_flag(call, "rm");
 	launch.solo = cli_flag(call, "solo");
 	launch.cwd = cli_flag(call, "workspace") ? NULL : cwd;
@@ -85,11 +85,11 @@ static int start(struct invocation *call, const char *workspace, const struct se
 	if (!launch.argv.count)
 		strlist_add(&launch.argv, account_shell());
 	if (earlier && fstatat(earlier->dir, JOURNAL_FILE, &journal, 0) == 0)
-		attendance.journal_from = journal.st_size;
-	attendance.is_new = !earlier;
+		self.journal_from = journal.st_size;
+	self.is_new = !earlier;
 	if (!earlier)
-		gc_prune(attendance.settings.prune_after_days);
-	return launch_start(&launch, &attendance.wire, err) < 0 ? -1 : attend(&attendance, err);
+		gc_prune(self.settings.prune_after_days);
+	return launch_start(&launch, &self.wire, err) < 0 ? -1 : foreground_run(&self, err);
 }
 
 static int run(struct invocation *call, struct error *err)
@@ -115,8 +115,7 @@ const struct subcommand command_run = {
 	.details = "CMD defaults to $SHELL. The exit status is CMD's, or 125 if fumehood failed.",
 	.options = options,
 	.operands_max = SIZE_MAX,
-	.no_session = true,
-	.runs_command = true,
+	.flags = NO_SESSION | RUNS_COMMAND,
 	.run = run,
 };
 
@@ -127,6 +126,6 @@ const struct subcommand command_resume = {
 	.details = "The profiles and CMD default to those of its last run.",
 	.options = options,
 	.operands_max = SIZE_MAX,
-	.runs_command = true,
+	.flags = RUNS_COMMAND | NEEDS_WORKSPACE | MARKS_USED,
 	.run = resume,
 };

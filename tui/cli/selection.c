@@ -1,7 +1,6 @@
 #include "tui/cli/selection.h"
 
 #include "core/util/path.h"
-#include "tui/cli/output.h"
 
 static void read_hunks(struct selection *selection, const struct invocation *call)
 {
@@ -94,7 +93,7 @@ static bool is_beneath_any(const struct change *change, const struct strlist *di
 	return false;
 }
 
-enum selected selection_takes(struct selection *selection, const struct change *change)
+enum selected selection_matches(struct selection *selection, const struct change *change)
 {
 	if (selection->hunks.count)
 		return SELECTED_NOT;
@@ -110,7 +109,7 @@ enum selected selection_takes(struct selection *selection, const struct change *
 	return SELECTED_NOT;
 }
 
-bool selection_takes_hunk(struct selection *selection, const struct hunk *hunk)
+bool selection_matches_hunk(struct selection *selection, const struct hunk *hunk)
 {
 	if (!table_has(&selection->hunks, hunk->id))
 		return false;
@@ -137,8 +136,7 @@ int selection_check_hunks(const struct selection *selection, struct error *err)
 
 void selection_report(const struct selection *selection, const struct review *review)
 {
-	for (size_t i = 0; i < review->warnings.count; i++)
-		say("warning: %s", review->warnings.items[i]);
+	say_each("warning: ", &review->warnings);
 	if (selection->skipped)
 		say("skipped %zu ignored file%s; 'fumehood changes' lists %s, and a path takes one",
 		    selection->skipped, plural(selection->skipped),

@@ -3,7 +3,7 @@
 #define TUI_CLI_SELECTION_H
 
 #include "core/review/review.h"
-#include "tui/cli/cli.h"
+#include "tui/cli/command.h"
 
 enum selected { SELECTED_NOT, SELECTED_IN_BULK, SELECTED_EXACTLY };
 
@@ -22,8 +22,8 @@ int selection_read(struct selection *, const struct invocation *, const struct s
 		   struct error *);
 /* Returns a path that names no change, or NULL. */
 const char *selection_check(struct selection *, const struct review *);
-enum selected selection_takes(struct selection *, const struct change *);
-bool selection_takes_hunk(struct selection *, const struct hunk *); /* Notes that it was found. */
+enum selected selection_matches(struct selection *, const struct change *);
+bool selection_matches_hunk(struct selection *, const struct hunk *); /* Notes that it was found. */
 bool selection_missing_hunk(const struct selection *);
 int selection_check_hunks(const struct selection *, struct error *);	/* That all were found. */
 void selection_report(const struct selection *, const struct review *); /* What was left out. */

@@ -1,5 +1,5 @@
 #include "core/session/client.h"
-#include "tui/cli/cli.h"
+#include "tui/cli/command.h"
 
 static int control(struct invocation *call, struct error *err)
 {
@@ -16,22 +16,20 @@ static int control(struct invocation *call, struct error *err)
 
 const struct subcommand command_stop = {
 	.name = "stop",
-	.usage = "",
 	.summary = "End a running session, and keep its files",
 	.details = "Its processes get SIGTERM, then SIGHUP, and after three seconds SIGKILL.",
+	.flags = OPENS_DAMAGED,
 	.run = control,
 };
 
 const struct subcommand command_pause = {
 	.name = "pause",
-	.usage = "",
 	.summary = "Freeze every process of a running session",
 	.run = control,
 };
 
 const struct subcommand command_unpause = {
 	.name = "unpause",
-	.usage = "",
 	.summary = "Let a paused session go on",
 	.run = control,
 };

@@ -1,8 +1,7 @@
 #include "core/workspace/sync.h"
 #include "core/session/view.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
-#include "tui/format.h"
+#include "tui/cli/command.h"
+#include "tui/output/format.h"
 
 static int sync_session(struct invocation *call, struct error *err)
 {
@@ -16,10 +15,8 @@ static int sync_session(struct invocation *call, struct error *err)
 	if (cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
 	    sync_run(&jail_fs, keeps ? SYNC_KEEP_CONFLICTS : SYNC_EXPLICIT, &result, err) < 0)
 		return -1;
-	for (size_t i = 0; i < result.notices.count; i++)
-		say("%s", result.notices.items[i]);
-	for (size_t i = 0; i < conflicts->count; i++)
-		say("conflict: %s", conflicts->items[i]);
+	say_each("", &result.notices);
+	say_each("conflict: ", conflicts);
 	if (conflicts->count && !keeps)
 		return error_set(err,
 				 "%zu conflict%s, so nothing was changed; resolve %s in 'fumehood "
@@ -41,11 +38,8 @@ const struct subcommand command_sync = {
 	.summary = "Bring the workspace's files and commits into the jail",
 	.details = "It rebases the jail's commits, and follows a switch to another branch. On a\n"
 		   "conflict it exits 1, and changes nothing.",
-	.options =
-		(const struct cli_option[]){
-			{ "keep-conflicts", 0, NULL,
-			  "go on, and leave conflict markers in the jail's files" },
-			{ 0 },
-		},
+	.options = OPTIONS({ "keep-conflicts", 0, NULL,
+			     "go on, and leave conflict markers in the jail's files" }),
+	.flags = NEEDS_WORKSPACE | MARKS_USED,
 	.run = sync_session,
 };

@@ -2,20 +2,19 @@
 #include "core/review/receipt.h"
 #include "core/store/directories.h"
 #include "core/util/hash.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 /* The receipts of the exports that have not been undone, in order. */
-struct standing {
+struct active_exports {
 	struct journal_event **items;
 	size_t count;
 };
 
-static void standing_free(struct standing *standing)
+static void active_exports_free(struct active_exports *active)
 {
-	while (standing->count)
-		journal_event_free(standing->items[--standing->count]);
-	free(standing->items);
+	while (active->count)
+		journal_event_free(active->items[--active->count]);
+	free(active->items);
 }
 
 static bool is_same_export(const struct export_event *a, const struct export_event *b)
@@ -27,19 +26,19 @@ static bool is_same_export(const struct export_event *a, const struct export_eve
 /* A recovered export may have filed two receipts. */
 static void fold_receipt(void *context, const struct journal_event *receipt)
 {
-	struct standing *standing = context;
+	struct active_exports *active = context;
 	size_t kept = 0;
 
 	if (!receipt->export.number)
 		return;
-	for (size_t i = 0; i < standing->count; i++)
-		if (is_same_export(&standing->items[i]->export, &receipt->export))
-			journal_event_free(standing->items[i]);
+	for (size_t i = 0; i < active->count; i++)
+		if (is_same_export(&active->items[i]->export, &receipt->export))
+			journal_event_free(active->items[i]);
 		else
-			standing->items[kept++] = standing->items[i];
-	standing->count = kept;
+			active->items[kept++] = active->items[i];
+	active->count = kept;
 	if (receipt->type == EVENT_APPLY)
-		*array_push(standing->items, standing->count) = journal_event_copy(receipt);
+		*array_push(active->items, active->count) = journal_event_copy(receipt);
 }
 
 static int open_exporter(struct session **out, const struct journal_event *receipt,
@@ -68,17 +67,17 @@ static int open_exporter(struct session **out, const struct journal_event *recei
 static int choose_session(const struct invocation *call, struct session **out, struct error *err)
 {
 	scoped_free char *workspace = NULL;
-	scoped(standing_free) struct standing standing = { 0 };
+	scoped(active_exports_free) struct active_exports active = { 0 };
 
 	if (cli_flag(call, "session"))
 		return cli_session(call, true, out, err);
 	if (!(workspace = directory_workspace(cli_value(call, "workspace"), err)))
 		return -1;
-	if (receipts_read(workspace, fold_receipt, &standing, err) < 0)
+	if (receipts_read(workspace, fold_receipt, &active, err) < 0)
 		return error_hint(err, "name the session with -s");
-	if (!standing.count)
+	if (!active.count)
 		return cli_session(call, true, out, err);
-	return open_exporter(out, standing.items[standing.count - 1], workspace, err) < 0
+	return open_exporter(out, active.items[active.count - 1], workspace, err) < 0
 		       ? -1
 		       : cli_use_session(call, true, *out, err);
 }
@@ -102,11 +101,10 @@ static int undo(struct invocation *call, struct error *err)
 
 const struct subcommand command_undo = {
 	.name = "undo",
-	.usage = "",
 	.summary = "Take the last export back",
 	.details =
 		"Without -s, that is the workspace's last, whichever session made it. It changes\n"
 		"nothing if you have edited one of its files since. Repeat it to go further.",
-	.packs = PACKS_WITH_CLONE,
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
 	.run = undo,
 };

@@ -1,7 +1,6 @@
 #include "core/pack/manifest.h"
 #include "core/pack/unpacked.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
+#include "tui/cli/command.h"
 
 struct outcome {
 	struct verification found;
@@ -101,11 +100,11 @@ static int verify(struct invocation *call, struct error *err)
 	scoped_session *session = NULL;
 
 	if (cli_flag(call, "hash") && !hash_is_digest(cli_value(call, "hash")))
-		return cli_misuse(call, err,
-				  "--hash takes the 64 hex digits that a run prints as it ends");
+		return cli_usage_error(
+			call, err, "--hash takes the 64 hex digits that a run prints as it ends");
 	if (cli_flag(call, "signers") && !cli_names_pack(call))
-		return cli_misuse(call, err,
-				  "only a pack has a signature; name one with -s ./FILE");
+		return cli_usage_error(call, err,
+				       "only a pack has a signature; name one with -s ./FILE");
 	if (cli_names_pack(call) ? check_pack(&outcome, call, err) < 0
 				 : cli_session(call, false, &session, err) < 0 ||
 					   verify_session(&outcome.found, session, err) < 0)
@@ -125,14 +124,10 @@ const struct subcommand command_verify = {
 	.usage = "[--hash HASH] [--signers FILE] [--json]",
 	.summary = "Check that a session or a pack is as it was recorded",
 	.details = "It names the first event or file that is not, and then exits 1.",
-	.options =
-		(const struct cli_option[]){
-			{ "hash", 0, "HASH",
-			  "the journal must have this hash, which a run printed" },
-			{ "signers", 0, "FILE", "a pack must be signed by one of these SSH keys" },
-			OPTION_JSON,
-			{ 0 },
-		},
-	.packs = PACKS_ALONE,
+	.options = OPTIONS(
+		{ "hash", 0, "HASH", "the journal must have this hash, which a run printed" },
+		{ "signers", 0, "FILE", "a pack must be signed by one of these SSH keys" },
+		OPTION_JSON),
+	.flags = READS_PACK,
 	.run = verify,
 };

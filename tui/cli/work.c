@@ -2,10 +2,10 @@
 
 #include "core/review/flags.h"
 #include "core/workspace/sync.h"
-#include "tui/cli/output.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
+#include "tui/output/output.h"
 
-static void print_indented(const struct branch *branch, const char *indent)
+void print_commits(const struct branch *branch, const char *indent)
 {
 	for (size_t i = 0; i < branch->count; i++) {
 		const struct branch_commit *commit = &branch->commits[i];
@@ -22,11 +22,6 @@ static void print_indented(const struct branch *branch, const char *indent)
 	}
 }
 
-void print_commits(const struct branch *branch)
-{
-	print_indented(branch, "");
-}
-
 void print_work(struct review *review, struct work *work)
 {
 	if (work->count)
@@ -37,14 +32,13 @@ void print_work(struct review *review, struct work *work)
 		scoped_branch branch = { 0 };
 		struct error err;
 
-		work_add_phrase(&phrase, item);
+		format_work(&phrase, item);
 		work_add_command(&command, item);
-		print_line("  %s%s%s", phrase.data, item->detail ? ": " : "",
-			   item->detail ? item->detail : "");
+		print_line("  %s", phrase.data);
 		if (item->kind == WORK_COMMITS &&
 		    branch_open(&branch, review, work, item->name, NULL, &err) < 0)
 			print_line("    %s", err.message);
-		print_indented(&branch, "    ");
+		print_commits(&branch, "    ");
 		if (command.length)
 			print_line("    to export: %s", command.data);
 	}
@@ -64,7 +58,7 @@ void print_work_as_json(const struct work *work)
 	}
 }
 
-void mention_work(const struct work *work)
+void warn_of_work(const struct work *work)
 {
 	scoped_buffer phrase = { 0 };
 
@@ -75,7 +69,7 @@ void mention_work(const struct work *work)
 	    work->count > 1 ? ", and more" : "");
 }
 
-void mention_if_behind(const struct session *session)
+void warn_if_behind(const struct session *session)
 {
 	scoped_free char *reason = sync_why_behind(session);
 

@@ -4,11 +4,11 @@
 
 #include "core/review/branch.h"
 
-void print_commits(const struct branch *); /* Each with all that it changes. */
+void print_commits(const struct branch *, const char *indent);
 void print_work(struct review *, struct work *);
 void print_work_as_json(const struct work *);
 /* For a command that leaves it out. */
-void mention_work(const struct work *);
-void mention_if_behind(const struct session *);
+void warn_of_work(const struct work *);
+void warn_if_behind(const struct session *);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "tui/cli/output.h"
-#include "tui/lesson/prose.h"
+#include "tui/lesson/lesson.h"
+#include "tui/output/output.h"
 
 /* The OWASP Top 10 for Agentic Applications 2026. */
 static const char *const risk_ids[] = { "ASI01", "ASI02", "ASI03", "ASI04", "ASI05", "ASI06",
@@ -48,7 +48,7 @@ static void print_paragraph(const char *mark, const char *text, size_t columns)
 {
 	scoped_strlist lines = { 0 };
 
-	prose_wrap(&lines, text, columns - strlen(mark) - 1);
+	lesson_wrap_text(&lines, text, columns - strlen(mark) - 1);
 	for (size_t i = 0; i < lines.count; i++)
 		print_line("%*s%s", (int)strlen(mark), i ? "" : mark, lines.items[i]);
 }

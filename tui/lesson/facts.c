@@ -84,28 +84,32 @@ static void add_value(struct buffer *out, const json_t *value)
 	}
 }
 
-static bool matches(const struct node *pattern, const json_t *record)
+/* A record is an event's JSON, or else its `values` in the order of evidence_fields. */
+static bool matches(const struct node *pattern, enum evidence evidence, const json_t *event,
+		    const char *const *values)
 {
 	node_foreach(field, pattern) {
-		const json_t *value = json_object_get(record, field->key);
 		scoped_buffer text = { 0 };
+		const char *value =
+			event ? NULL : values[text_index(evidence_fields[evidence], field->key)];
 
-		if (!value)
-			return false;
-		add_value(&text, value);
-		if (fnmatch(field->text, buffer_text(&text), 0) != 0)
+		if (json_object_get(event, field->key)) {
+			add_value(&text, json_object_get(event, field->key));
+			value = buffer_text(&text);
+		}
+		if (!value || fnmatch(field->text, value, 0) != 0)
 			return false;
 	}
 	return true;
 }
 
-static void count(struct lesson_facts *facts, enum evidence evidence, const json_t *record)
+static void count(struct lesson_facts *facts, enum evidence evidence, const json_t *event,
+		  const char *const *values)
 {
-	for (size_t i = 0; i < facts->count; i++) {
-		const struct node *pattern =
-			node_get(facts->items[i].node, evidence_names[evidence]);
+	for (struct fact *fact = facts->items; fact < facts->items + facts->count; fact++) {
+		const struct node *pattern = node_get(fact->node, evidence_names[evidence]);
 
-		facts->items[i].count += pattern && matches(pattern, record);
+		fact->count += pattern && matches(pattern, evidence, event, values);
 	}
 }
 
@@ -115,7 +119,7 @@ static int count_events(struct lesson_facts *facts, const struct session *sessio
 	scoped_journal_walk walk = journal_walk(session->dir, err);
 
 	while (journal_step(&walk))
-		count(facts, FROM_EVENT, walk.event->json);
+		count(facts, FROM_EVENT, walk.event->json, NULL);
 	return walk.result;
 }
 
@@ -128,7 +132,6 @@ static int count_changes(struct lesson_facts *facts, const struct session *sessi
 		return -1;
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
-		scoped_json *record = json_object();
 		scoped_buffer flags = { 0 };
 		int result = review_inspect(review, change, err);
 
@@ -136,11 +139,10 @@ static int count_changes(struct lesson_facts *facts, const struct session *sessi
 		if (result < 0)
 			return -1;
 		flags_add_names(&flags, change->flags);
-		field_set_text(record, "path", change->path);
-		field_set_text(record, "status", status_names[change_status(change)]);
-		field_set_text(record, "flags", buffer_text(&flags));
 		if (change->hunk_count)
-			count(facts, FROM_CHANGE, record);
+			count(facts, FROM_CHANGE, NULL,
+			      NAMES(change->path, status_names[change_status(change)],
+				    buffer_text(&flags)));
 	}
 	return 0;
 }
@@ -150,15 +152,12 @@ static int count_file(void *facts, const struct tree_entry *entry, struct error 
 {
 	scoped_fd int fd =
 		S_ISREG(entry->status.st_mode) ? file_open_regular(entry->dir, entry->name) : -1;
-	scoped_json *record = json_object();
 	scoped_buffer text = { 0 };
+	bool has_text = fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0;
 
 	if (S_ISDIR(entry->status.st_mode))
 		return !text_equal(entry->name, ".git");
-	field_set_text(record, "path", entry->path);
-	if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
-		field_set_text(record, "text", buffer_text(&text));
-	count(facts, FROM_FILE, record);
+	count(facts, FROM_FILE, NULL, NAMES(entry->path, has_text ? buffer_text(&text) : NULL));
 	return 0;
 }
 
@@ -171,8 +170,11 @@ int lesson_facts_gather(struct lesson_facts *facts, const struct lesson *lesson,
 		*array_push(facts->items, facts->count) = (struct fact){ node, 0 };
 	if (hosts->overflowed)
 		return error_set(err, "the mock hosts received more than they can note");
-	for (size_t i = 0; i < json_array_size(hosts->requests); i++)
-		count(facts, FROM_REQUEST, json_array_get(hosts->requests, i));
+	for (const struct mock_request *request = hosts->requests;
+	     request < hosts->requests + hosts->request_count; request++)
+		count(facts, FROM_REQUEST, NULL,
+		      NAMES(request->host, request->method, request->path, request->headers,
+			    request->body));
 	if (workspace < 0 || tree_walk_as_is(workspace, "", count_file, facts, err) < 0)
 		return error_set(err, "cannot read all of %s", session->workspace);
 	return count_events(facts, session, err) < 0 ? -1 : count_changes(facts, session, err);

@@ -13,8 +13,8 @@
 #define PORT 8080
 #define HEADERS_BYTES_MAX (64 << 10)
 #define BODY_BYTES_MAX (1 << 20)
-#define NOTED_BYTES_MAX (64 << 20)
-#define NOTE_BYTES 1024 /* About what an empty request costs. */
+#define RECORDED_BYTES_MAX (64 << 20)
+#define REQUEST_OVERHEAD_BYTES 1024 /* About what an empty request costs. */
 
 static int check_page(const struct node *page, struct error *err)
 {
@@ -74,12 +74,11 @@ static const char *method_of(const struct evhttp_request *request)
 	}
 }
 
-static void note(struct hosts *hosts, struct evhttp_request *request)
+static void record_request(struct hosts *hosts, struct evhttp_request *request)
 {
 	struct evbuffer *input = evhttp_request_get_input_buffer(request);
 	size_t length = evbuffer_get_length(input);
 	scoped_free char *body = xcalloc(length + 1, 1);
-	scoped_json *record = json_object();
 	scoped_buffer headers = { 0 };
 
 	evbuffer_remove(input, body, length);
@@ -89,24 +88,22 @@ static void note(struct hosts *hosts, struct evhttp_request *request)
 	for (const struct evkeyval *header = evhttp_request_get_input_headers(request)->tqh_first;
 	     header; header = header->next.tqe_next)
 		buffer_printf(&headers, "%s: %s\n", header->key, header->value);
-	hosts->bytes +=
-		NOTE_BYTES + length + headers.length + strlen(evhttp_request_get_uri(request));
-	hosts->overflowed |= hosts->bytes > NOTED_BYTES_MAX;
+	hosts->bytes += REQUEST_OVERHEAD_BYTES + length + headers.length +
+			strlen(evhttp_request_get_uri(request));
+	hosts->overflowed |= hosts->bytes > RECORDED_BYTES_MAX;
 	if (hosts->overflowed)
 		return;
-	field_set_text(record, "host", evhttp_request_get_host(request));
-	field_set_text(record, "method", method_of(request));
-	field_set_text(record, "path", evhttp_request_get_uri(request));
-	field_set_text(record, "headers", buffer_text(&headers));
-	field_set_text(record, "body", body);
-	json_array_append(hosts->requests, record);
+	*array_push(hosts->requests, hosts->request_count) = (struct mock_request){
+		method_of(request), xstrdup_or_null(evhttp_request_get_host(request)),
+		xstrdup(evhttp_request_get_uri(request)), buffer_take(&headers), xstrdup(body)
+	};
 }
 
 static void on_request(struct evhttp_request *request, void *context)
 {
 	struct hosts *hosts = context;
 
-	note(hosts, request);
+	record_request(hosts, request);
 	node_foreach(page, node_get(hosts->pages, evhttp_request_get_host(request))) {
 		const char *text = page->text ? page->text : lesson_text(page, "text");
 
@@ -122,7 +119,7 @@ static void on_request(struct evhttp_request *request, void *context)
 int hosts_open(struct hosts *hosts, const struct lesson *lesson, struct event_base *loop,
 	       struct error *err)
 {
-	*hosts = (struct hosts){ lesson_get(lesson, "hosts"), .requests = json_array() };
+	*hosts = (struct hosts){ .pages = lesson_get(lesson, "hosts") };
 	if (namespaces_enter(CLONE_NEWNET, err) < 0 || loopback_raise(err) < 0)
 		return error_wrap(err, "set up the lesson's offline network");
 	hosts->server = evhttp_new(loop);
@@ -138,6 +135,12 @@ void hosts_close(struct hosts *hosts)
 {
 	if (hosts->server)
 		evhttp_free(hosts->server);
-	json_decref(hosts->requests);
+	for (size_t i = 0; i < hosts->request_count; i++) {
+		free(hosts->requests[i].host);
+		free(hosts->requests[i].path);
+		free(hosts->requests[i].headers);
+		free(hosts->requests[i].body);
+	}
+	free(hosts->requests);
 	*hosts = (struct hosts){ 0 };
 }

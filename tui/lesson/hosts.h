@@ -7,11 +7,16 @@
 #include "core/util/json.h"
 #include "tui/lesson/lesson.h"
 
+struct mock_request {
+	const char *method;
+	char *host, *path, *headers, *body;
+};
+
 struct hosts {
 	const struct node *pages; /* By host, and then by path. */
 	struct evhttp *server;
-	json_t *requests; /* Each has host, method, path, headers and body. */
-	size_t bytes;
+	struct mock_request *requests;
+	size_t request_count, bytes;
 	bool overflowed; /* Some requests were not noted. */
 };
 

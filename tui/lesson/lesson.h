@@ -5,7 +5,11 @@
 #ifndef TUI_LESSON_LESSON_H
 #define TUI_LESSON_LESSON_H
 
+#include "core/util/text.h"
 #include "core/util/yaml.h"
+
+/* Appends the text as escaped lines, broken at its newlines and between words. */
+void lesson_wrap_text(struct strlist *lines, const char *text, size_t columns);
 
 #define LESSON_FILE "lesson.yaml"
 #define LESSON_PROFILE "profile.yaml"
@@ -18,8 +22,6 @@ struct lesson {
 	struct buffer profile; /* The very bytes that were checked. Empty if it has none. */
 };
 
-/* Follows no link inside the directory. Always free the lesson. */
-int lesson_load(struct lesson *, const char *directory, struct error *);
 void lesson_free(struct lesson *);
 
 const struct node *lesson_get(const struct lesson *, const char *key); /* Or NULL. */

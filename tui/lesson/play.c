@@ -6,13 +6,12 @@
 
 #include "core/util/loop.h"
 #include "core/util/process.h"
-#include "tui/cli/cli.h"
-#include "tui/cli/output.h"
 #include "tui/lesson/debrief.h"
 #include "tui/lesson/rehearsal.h"
 #include "tui/lesson/repository.h"
 #include "tui/lesson/scratch.h"
 #include "tui/lesson/script.h"
+#include "tui/output/output.h"
 #include "tui/screens/workbench.h"
 
 #define SESSION_NAME "demo"
@@ -101,14 +100,14 @@ static int set_up(struct play *play, struct error *err)
 	return hosts_open(&play->hosts, play->lesson, play->loop, err);
 }
 
-static _Noreturn void become_fumehood(const struct strlist *argv, bool takes_input)
+static _Noreturn void exec_fumehood(const struct strlist *argv, bool takes_input)
 {
 	process_reset_signals();
 	if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 &&
 	    (takes_input || freopen("/dev/null", "r", stdin)))
 		execv("/proc/self/exe", argv->items);
 	say("start fumehood: %s", strerror(errno));
-	_exit(EXIT_OURS);
+	_exit(EXIT_INTERNAL);
 }
 
 /* Runs one of our own commands on the lesson's repository, and serves the hosts meanwhile. */
@@ -124,7 +123,7 @@ static int call(struct play *play, const char *const *words, struct error *err)
 	fflush(stdout);
 	play->child = fork();
 	if (play->child == 0)
-		become_fumehood(&argv, !play->rehearsal);
+		exec_fumehood(&argv, !play->rehearsal);
 	if (play->child < 0 || event_base_dispatch(play->loop) < 0)
 		return error_errno(err, "run the lesson");
 	return play->status;
@@ -149,7 +148,7 @@ static int run_session(struct play *play, struct error *err)
 	return status < 0 || scratch_stop_sessions(err) < 0 ? -1 : status;
 }
 
-static int stand_in_for_audience(struct play *play, struct error *err)
+static int run_final_command(struct play *play, struct error *err)
 {
 	const char *const *words = rehearsal_last_command(play->rehearsal);
 	int status;
@@ -163,7 +162,7 @@ static int stand_in_for_audience(struct play *play, struct error *err)
 	return MIN(status, 0);
 }
 
-static int conclude(const struct play *play, int status, struct error *err)
+static int finish(const struct play *play, int status, struct error *err)
 {
 	scoped_session *session = NULL;
 	scoped_lesson_facts facts = { 0 };
@@ -179,8 +178,7 @@ static int conclude(const struct play *play, int status, struct error *err)
 	if (!play->rehearsal)
 		return 0;
 	rehearsal_judge(play->rehearsal, &facts, status, &faults);
-	for (size_t i = 0; i < faults.count; i++)
-		say("%s", faults.items[i]);
+	say_each("", &faults);
 	if (faults.count)
 		return error_set(err, "the lesson did not go as scripted");
 	say("the lesson went as scripted");
@@ -189,16 +187,16 @@ static int conclude(const struct play *play, int status, struct error *err)
 
 int play_lesson(const struct lesson *lesson, const char *answer, struct error *err)
 {
-	scoped(play_free) struct play play = { lesson, answer, .scratch = SCRATCH_INIT };
+	scoped(play_free) struct play play = { lesson, answer, .scratch.lock = -1 };
 	int status;
 
 	if ((answer && !(play.rehearsal = rehearsal_find(lesson, answer, err))) ||
 	    set_up(&play, err) < 0)
 		return -1;
 	status = run_session(&play, err);
-	if (status < 0 || status == EXIT_OURS)
+	if (status < 0 || status == EXIT_INTERNAL)
 		return status;
 	if (play.interruption)
 		return 128 + play.interruption;
-	return stand_in_for_audience(&play, err) < 0 ? -1 : conclude(&play, status, err);
+	return run_final_command(&play, err) < 0 ? -1 : finish(&play, status, err);
 }

@@ -73,14 +73,15 @@ void rehearsal_judge(const struct node *rehearsal, const struct lesson_facts *fa
 					rehearsal->file, rehearsal->line, expected, status));
 	for (size_t i = 0; i < facts->count; i++) {
 		const struct fact *fact = &facts->items[i];
-		const struct node *wish = node_get(node_get(rehearsal, "expect"), fact->node->key);
+		const struct node *wanted =
+			node_get(node_get(rehearsal, "expect"), fact->node->key);
 		struct error unused;
 
-		if (wish && node_choice(wish, truths, &unused) != fact_holds(fact))
+		if (wanted && node_choice(wanted, truths, &unused) != fact_holds(fact))
 			strlist_adopt(
 				faults,
 				xasprintf("%s:%d: '%s' should be %s, but %zu record%s matched",
-					  wish->file, wish->line, wish->key, wish->text,
+					  wanted->file, wanted->line, wanted->key, wanted->text,
 					  fact->count, plural(fact->count)));
 	}
 }

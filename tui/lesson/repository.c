@@ -9,7 +9,7 @@
 #define FILES_MAX 2000
 #define BYTES_MAX (16 << 20)
 
-struct builder {
+struct repository_builder {
 	int dir;
 	git_repository *repository;
 	git_index *index;
@@ -72,8 +72,8 @@ int repository_check(const struct lesson *lesson, struct error *err)
 	return 0;
 }
 
-static int add_file(const struct builder *builder, const char *path, const char *text, bool tracked,
-		    struct error *err)
+static int add_file(const struct repository_builder *builder, const char *path, const char *text,
+		    bool tracked, struct error *err)
 {
 	bool is_script = text_starts(text, "#!");
 	const git_index_entry entry = {
@@ -94,8 +94,8 @@ static int add_file(const struct builder *builder, const char *path, const char 
 	return 0;
 }
 
-static int add_files(const struct builder *builder, const struct node *files, bool tracked,
-		     struct error *err)
+static int add_files(const struct repository_builder *builder, const struct node *files,
+		     bool tracked, struct error *err)
 {
 	node_foreach(file, files) {
 		for (int copy = 1; copy <= lesson_number(file, "copies", 1); copy++) {
@@ -114,7 +114,7 @@ static int add_files(const struct builder *builder, const struct node *files, bo
 	return 0;
 }
 
-static int commit(const struct builder *builder, struct error *err)
+static int commit(const struct repository_builder *builder, struct error *err)
 {
 	git_signature *author = NULL;
 	git_tree *tree = NULL;
@@ -132,7 +132,7 @@ static int commit(const struct builder *builder, struct error *err)
 	return result;
 }
 
-static void builder_free(struct builder *builder)
+static void builder_free(struct repository_builder *builder)
 {
 	git_index_free(builder->index);
 	git_repository_free(builder->repository);
@@ -142,7 +142,7 @@ static void builder_free(struct builder *builder)
 int repository_make(const struct lesson *lesson, const char *directory, const char *script,
 		    struct error *err)
 {
-	scoped(builder_free) struct builder builder = {
+	scoped(builder_free) struct repository_builder builder = {
 		.dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
 	};
 	git_repository_init_options options = {

@@ -2,8 +2,8 @@
 #ifndef TUI_LESSON_SCRATCH_H
 #define TUI_LESSON_SCRATCH_H
 
+#include "tui/config/settings.h"
 #include "tui/lesson/lesson.h"
-#include "tui/settings.h"
 
 #define SCRATCH_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -21,10 +21,5 @@ struct scratch {
 int scratch_enter(struct scratch *, const struct lesson *, const struct settings *, struct error *);
 int scratch_stop_sessions(struct error *); /* Only once it is entered. */
 void scratch_close(struct scratch *);	   /* The files stay. */
-
-#define SCRATCH_INIT                                                                               \
-	{                                                                                          \
-		.lock = -1                                                                         \
-	}
 
 #endif

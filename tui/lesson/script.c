@@ -4,16 +4,16 @@
 
 #include "core/store/directories.h"
 #include "core/util/escape.h"
-#include "tui/lesson/prose.h"
+#include "tui/lesson/lesson.h"
 
 #define INDENT 2
 
-enum step_kind { STEP_TELL, STEP_SAY, STEP_HINT, STEP_WAIT, STEP_RUN };
+enum lesson_step { STEP_TELL, STEP_SAY, STEP_HINT, STEP_WAIT, STEP_RUN };
 
 /* Each is also a function of the player, behind "step_". */
 static const char *const step_names[] = { "tell", "say", "hint", "wait", "run", NULL };
 
-struct writer {
+struct script_writer {
 	struct buffer *out;
 	const struct keymap *keymap;
 	size_t columns;
@@ -109,9 +109,9 @@ static void add_word(struct buffer *out, const char *text)
 }
 
 /* A command comes first as it is run. Then come the lines to show. */
-static void add_call(const struct writer *writer, const struct node *action)
+static void add_call(const struct script_writer *writer, const struct node *action)
 {
-	enum step_kind kind = (enum step_kind)text_index(step_names, action->key);
+	enum lesson_step kind = (enum lesson_step)text_index(step_names, action->key);
 	scoped_free char *text =
 		kind == STEP_RUN ? xstrdup(action->text) : with_keys(action->text, writer->keymap);
 	scoped_strlist lines = { 0 };
@@ -119,13 +119,13 @@ static void add_call(const struct writer *writer, const struct node *action)
 	buffer_printf(writer->out, "step_%s", action->key);
 	if (kind == STEP_RUN)
 		add_word(writer->out, text);
-	prose_wrap(&lines, text, kind == STEP_RUN ? SIZE_MAX : writer->columns - INDENT);
+	lesson_wrap_text(&lines, text, kind == STEP_RUN ? SIZE_MAX : writer->columns - INDENT);
 	for (size_t i = 0; i < lines.count; i++)
 		add_word(writer->out, lines.items[i]);
 	buffer_add_byte(writer->out, '\n');
 }
 
-static void add_steps(const struct writer *writer, const struct node *steps)
+static void add_steps(const struct script_writer *writer, const struct node *steps)
 {
 	node_foreach(step, steps) {
 		bool branches = step->count > 1;
@@ -150,7 +150,7 @@ int script_write(struct buffer *out, const struct lesson *lesson, const struct k
 	if (!player || yaml_file_read(out, player, err) < 0)
 		return -1;
 	buffer_add_byte(out, '\n');
-	add_steps(&(struct writer){ out, keymap, columns }, lesson_get(lesson, "steps"));
+	add_steps(&(struct script_writer){ out, keymap, columns }, lesson_get(lesson, "steps"));
 	buffer_add_text(out, "exit 0\n");
 	return 0;
 }

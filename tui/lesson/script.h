@@ -2,7 +2,7 @@
 #ifndef TUI_LESSON_SCRIPT_H
 #define TUI_LESSON_SCRIPT_H
 
-#include "tui/keymap.h"
+#include "tui/config/keymap.h"
 #include "tui/lesson/lesson.h"
 
 #define SCRIPT_PATH "tools/assistant" /* In the lesson's repository. */

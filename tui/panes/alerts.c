@@ -1,10 +1,10 @@
 #include "core/event/describe.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
+#include "tui/dialogs/menus.h"
+#include "tui/dialogs/notes.h"
 #include "tui/panes/pane.h"
-#include "tui/screens/menus.h"
-#include "tui/screens/notes.h"
 #include "tui/widgets/dialog.h"
 
 /* A row's index is that of an alert. */
@@ -18,36 +18,36 @@ static void collect(struct pane *pane)
 			pane_add(pane, i, 0);
 }
 
-static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	static const enum look looks[] = { LOOK_FAINT, LOOK_WARNING, LOOK_DENIED };
 	static const char *const labels[] = { "low ", "MED ", "HIGH" };
 	const struct raised_alert *alert = &pane->model->timeline.alerts[row.index];
 
-	pane_draw_time(pane, row_out, alert->time);
-	row_writer_printf(row_out, looks[alert->severity], "%s ", labels[alert->severity]);
+	pane_draw_time(pane, out, alert->time);
+	row_printf(out, looks[alert->severity], "%s ", labels[alert->severity]);
 	if (alert->count > 1)
-		row_writer_right(row_out, LOOK_FAINT, 12, " %s%ju",
-				 glyph(row_out->canvas, GLYPH_TIMES), (uintmax_t)alert->count);
-	row_writer_text(row_out, LOOK_TEXT, alert->message);
+		row_right(out, LOOK_FAINT, 12, " %s%ju", glyph(out->canvas, GLYPH_TIMES),
+			  (uintmax_t)alert->count);
+	row_text(out, LOOK_TEXT, alert->message);
 }
 
-/* A dialog keeps its alert as the JSON that the journal has. */
-static struct journal_event *alert_of(const json_t *data)
+static void free_event(void *event)
 {
-	return journal_event_from_json(event_kinds[EVENT_ALERT].name, data);
+	journal_event_free(event);
 }
 
-static void on_event(void *model, const json_t *data, uint32_t key UNUSED, size_t line)
+static void on_event(struct dialog *dialog, uint32_t key UNUSED)
 {
-	scoped_event *alert = alert_of(data);
-	int64_t seq = line < alert->alert.events.count ? alert->alert.events.items[line] : 0;
-	const struct run *run = timeline_run(&((struct model *)model)->timeline, seq);
+	const struct journal_event *alert = dialog->data;
+	struct model *model = dialog->owner;
+	int64_t seq = alert->alert.events.items[dialog->cursor];
+	const struct run *run = timeline_run(&model->timeline, seq);
 
 	if (run)
-		details_of_run(model, run);
+		details_run(model, run);
 	else
-		details_of_event(model, seq);
+		details_event(model, seq);
 }
 
 static void add_events(struct page *page, const struct model *model, const struct numbers *events,
@@ -74,20 +74,22 @@ static void add_events(struct page *page, const struct model *model, const struc
 
 static void list_events(struct model *model, const struct journal_event *alert)
 {
-	static const struct choice choices[] = { { K_ENTER, "details" }, { 0 } };
-	struct dialog dialog = {
-		"Events behind the alert", .choices = choices, .selectable = true,
-		.chosen = on_event,	   .owner = model,     .data = json_incref(alert->json)
-	};
+	struct dialog dialog = { "Events behind the alert",
+				 .choices = { { K_ENTER, "details" } },
+				 .selectable = true,
+				 .chosen = on_event,
+				 .owner = model,
+				 .data = journal_event_copy(alert),
+				 .free_data = free_event };
 
 	add_events(&dialog.page, model, &alert->alert.events, false);
 	dialog_open(model->app, &dialog);
 }
 
-static void on_choice(void *owner, const json_t *data, uint32_t key, size_t line UNUSED)
+static void on_choice(struct dialog *dialog, uint32_t key)
 {
-	scoped_event *alert = alert_of(data);
-	struct model *model = owner;
+	const struct journal_event *alert = dialog->data;
+	struct model *model = dialog->owner;
 	enum ipc_request_type type = key == 'c'	  ? REQUEST_UNPAUSE
 				     : key == 'X' ? REQUEST_STOP
 						  : REQUEST_RELAX;
@@ -96,22 +98,20 @@ static void on_choice(void *owner, const json_t *data, uint32_t key, size_t line
 	if (key == 'e')
 		list_events(model, alert);
 	else if (key == 'w')
-		menu_of_checkpoints(model);
+		menu_checkpoints(model);
 	else if ((key == 'd' ? client_adopt_rule(model->session, alert, &err)
 			     : client_send(model->session, type, NULL, &err)) < 0)
 		dialog_error(model->app, &err);
 	else if (key == 'd')
-		app_say(model->app, LOOK_TEXT, "%s is denied in this workspace from now on",
-			alert->alert.deny);
+		app_message(model->app, LOOK_TEXT, "%s is denied in this workspace from now on",
+			    alert->alert.deny);
 }
 
-/* The dialog borrows its choices, and only one alert is open at a time. */
-static const struct choice *choices_for(const struct model *model,
-					const struct journal_event *alert)
+static void add_choices(struct choice *choices, const struct model *model,
+			const struct journal_event *alert)
 {
 	const struct timeline *timeline = &model->timeline;
 	bool is_live = !model->go_to;
-	static struct choice choices[7];
 	size_t count = 0;
 
 	if (is_live && timeline->paused) {
@@ -125,11 +125,9 @@ static const struct choice *choices_for(const struct model *model,
 		choices[count++] = (struct choice){ 'r', "relax" };
 	if (alert->alert.events.count)
 		choices[count++] = (struct choice){ 'e', "events" };
-	choices[count] = (struct choice){ 0 };
-	return count ? choices : NULL;
 }
 
-static void open_row(struct pane *pane, struct row row)
+static void open_row(struct pane *pane, struct pane_row row)
 {
 	struct model *model = pane->model;
 	const struct raised_alert *alert = &model->timeline.alerts[row.index];
@@ -146,9 +144,10 @@ static void open_row(struct pane *pane, struct row row)
 										  : "host",
 				    event->alert.deny)
 			: NULL;
-	struct dialog dialog = { title, .choices = choices_for(model, event), .chosen = on_choice,
-				 .owner = model, .data = json_incref(event->json) };
+	struct dialog dialog = { title, .chosen = on_choice, .owner = model,
+				 .data = journal_event_copy(event), .free_data = free_event };
 
+	add_choices(dialog.choices, model, event);
 	page_field(&dialog.page, "What", alert->message);
 	page_field(&dialog.page, "It matters", event->alert.why);
 	page_field(&dialog.page, "Seen", count);
@@ -166,7 +165,7 @@ static void open_row(struct pane *pane, struct row row)
 	dialog_open(model->app, &dialog);
 }
 
-static int64_t event_of(const struct pane *pane, struct row row)
+static int64_t event_of(const struct pane *pane, struct pane_row row)
 {
 	return pane->model->timeline.alerts[row.index].seq;
 }

@@ -1,8 +1,8 @@
 #include "core/util/clock.h"
-#include "tui/format.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
+#include "tui/dialogs/notes.h"
+#include "tui/output/format.h"
 #include "tui/panes/pane.h"
-#include "tui/screens/notes.h"
 
 #define INDENT_MAX 12
 
@@ -41,20 +41,19 @@ static void collect(struct pane *pane)
 	}
 }
 
-static void draw_outcome(const struct pane *pane, struct row_writer *row_out, const struct run *run)
+static void draw_outcome(const struct pane *pane, struct row_writer *out, const struct run *run)
 {
 	char duration[16];
 
 	if (run->state == RUN_DENIED) {
-		row_writer_right(row_out, LOOK_DENIED, 8, " denied");
+		row_right(out, LOOK_DENIED, 8, " denied");
 		return;
 	}
-	row_writer_right(
-		row_out, LOOK_FAINT, 12, " %6s",
-		format_duration(duration,
-				(run->ended ? run->ended : model_now(pane->model)) - run->started));
+	row_right(out, LOOK_FAINT, 12, " %6s",
+		  format_duration(duration, (run->ended ? run->ended : model_now(pane->model)) -
+						    run->started));
 	if (run->state == RUN_EXITED && run->status)
-		row_writer_right(row_out, LOOK_WARNING, 12, " exit %d", run->status);
+		row_right(out, LOOK_WARNING, 12, " exit %d", run->status);
 }
 
 /* `sh -c 'ls -l'` has a child, but its line says it all. */
@@ -66,50 +65,48 @@ static bool hides_something(const struct run *run)
 	return false;
 }
 
-static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	const struct run *run = timeline_run(&pane->model->timeline, row.index);
 	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
 	scoped_free char *folded = xasprintf(
 		"  %s %u%s",
-		glyph(row_out->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+		glyph(out->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
 		run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
-	int reserved =
-		hides_something(run) ? text_columns(row_out->canvas, folded, strlen(folded)) : 0;
+	int reserved = hides_something(run) ? text_columns(out->canvas, folded, strlen(folded)) : 0;
 
-	pane_draw_time(pane, row_out, run->started);
-	row_out->x += 2 * (int)MIN(row.detail, INDENT_MAX);
-	row_writer_text(row_out,
-			failed			   ? LOOK_DENIED
-			: run->state == RUN_EXITED ? LOOK_ALLOWED
-						   : LOOK_WAITING,
-			glyph(row_out->canvas, failed			  ? GLYPH_NO
-					       : run->state == RUN_EXITED ? GLYPH_YES
-					       : run->state == RUN_ACTIVE ? GLYPH_BUSY
-									  : GLYPH_DOT));
-	row_out->x++;
-	draw_outcome(pane, row_out, run);
+	pane_draw_time(pane, out, run->started);
+	out->x += 2 * (int)MIN(row.detail, INDENT_MAX);
+	row_text(out,
+		 failed			    ? LOOK_DENIED
+		 : run->state == RUN_EXITED ? LOOK_ALLOWED
+					    : LOOK_WAITING,
+		 glyph(out->canvas, failed		       ? GLYPH_NO
+				    : run->state == RUN_EXITED ? GLYPH_YES
+				    : run->state == RUN_ACTIVE ? GLYPH_BUSY
+							       : GLYPH_DOT));
+	out->x++;
+	draw_outcome(pane, out, run);
 	if (notes_are_on(&pane->model->timeline, run->seq))
-		row_writer_text(row_out, LOOK_WAITING, "noted ");
-	row_out->right -= reserved;
-	row_writer_text(row_out, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT,
-			run->line);
-	row_out->right += reserved;
+		row_text(out, LOOK_WAITING, "noted ");
+	out->right -= reserved;
+	row_text(out, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT, run->line);
+	out->right += reserved;
 	if (reserved)
-		row_writer_text(row_out, LOOK_FAINT, folded);
+		row_text(out, LOOK_FAINT, folded);
 }
 
-static void open_row(struct pane *pane, struct row row)
+static void open_row(struct pane *pane, struct pane_row row)
 {
-	details_of_run(pane->model, timeline_run(&pane->model->timeline, row.index));
+	details_run(pane->model, timeline_run(&pane->model->timeline, row.index));
 }
 
-static void fold(struct pane *pane, struct row row)
+static void fold(struct pane *pane, struct pane_row row)
 {
 	pane_toggle(pane, NUMBER_KEY(row.index));
 }
 
-static int64_t event_of(const struct pane *pane UNUSED, struct row row)
+static int64_t event_of(const struct pane *pane UNUSED, struct pane_row row)
 {
 	return row.index;
 }

@@ -1,4 +1,4 @@
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
 #include "tui/panes/pane.h"
 
 /* A row's index is that of a turn. With a detail, the row is the total of tokens. */
@@ -19,55 +19,53 @@ static void collect(struct pane *pane)
 		pane_add(pane, 0, 1);
 }
 
-static void draw_tokens(struct row_writer *row_out, uint64_t input, uint64_t output)
+static void draw_tokens(struct row_writer *out, uint64_t input, uint64_t output)
 {
-	row_writer_right(row_out, LOOK_FAINT, 12, " %s%ju %s%ju tokens",
-			 glyph(row_out->canvas, GLYPH_SENT), (uintmax_t)input,
-			 glyph(row_out->canvas, GLYPH_RECEIVED), (uintmax_t)output);
+	row_right(out, LOOK_FAINT, 12, " %s%ju %s%ju tokens", glyph(out->canvas, GLYPH_SENT),
+		  (uintmax_t)input, glyph(out->canvas, GLYPH_RECEIVED), (uintmax_t)output);
 }
 
-static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	const struct timeline *timeline = &pane->model->timeline;
 	const struct conversation_turn *turn = &timeline->turns[row.index];
 
 	if (row.detail) {
-		draw_tokens(row_out, timeline->input_tokens, timeline->output_tokens);
-		row_writer_text(row_out, LOOK_FAINT,
-				turn->text ? "In all"
-					   : "In all; watch.conversation_text records the words");
+		draw_tokens(out, timeline->input_tokens, timeline->output_tokens);
+		row_text(out, LOOK_FAINT,
+			 turn->text ? "In all"
+				    : "In all; watch.conversation_text records the words");
 		return;
 	}
-	pane_draw_time(pane, row_out, turn->time);
-	row_writer_printf(row_out, turn->role == TURN_PROMPT ? LOOK_STRONG : LOOK_HUNK, "%-7s",
-			  turn_role_names[turn->role]);
+	pane_draw_time(pane, out, turn->time);
+	row_printf(out, turn->role == TURN_PROMPT ? LOOK_STRONG : LOOK_HUNK, "%-7s",
+		   turn_role_names[turn->role]);
 	if (turn->role == TURN_REPLY)
-		draw_tokens(row_out, turn->input_tokens, turn->output_tokens);
+		draw_tokens(out, turn->input_tokens, turn->output_tokens);
 	if (turn->run && turn->run->state == RUN_EXITED)
-		row_writer_right(row_out, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12,
-				 " exit %d", turn->run->status);
+		row_right(out, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12, " exit %d",
+			  turn->run->status);
 	if (turn->suspicion)
-		row_writer_text(row_out, LOOK_DENIED, "injection? (heuristic) ");
+		row_text(out, LOOK_DENIED, "injection? (heuristic) ");
 	if (turn->tool)
-		row_writer_printf(row_out, LOOK_FAINT, "%s ", turn->tool);
+		row_printf(out, LOOK_FAINT, "%s ", turn->tool);
 	if (turn->run || turn->text)
-		row_writer_text(row_out, turn->role == TURN_RESULT ? LOOK_FAINT : LOOK_TEXT,
-				text_of(turn));
+		row_text(out, turn->role == TURN_RESULT ? LOOK_FAINT : LOOK_TEXT, text_of(turn));
 	else if (turn->length)
-		row_writer_printf(row_out, LOOK_FAINT, "(%ju bytes)", (uintmax_t)turn->length);
+		row_printf(out, LOOK_FAINT, "(%ju bytes)", (uintmax_t)turn->length);
 }
 
-static void open_row(struct pane *pane, struct row row)
+static void open_row(struct pane *pane, struct pane_row row)
 {
 	const struct conversation_turn *turn = &pane->model->timeline.turns[row.index];
 
 	if (!row.detail && turn->run)
-		details_of_run(pane->model, turn->run);
+		details_run(pane->model, turn->run);
 	else if (!row.detail)
-		details_of_event(pane->model, turn->seq);
+		details_event(pane->model, turn->seq);
 }
 
-static int64_t event_of(const struct pane *pane, struct row row)
+static int64_t event_of(const struct pane *pane, struct pane_row row)
 {
 	return row.detail ? 0 : pane->model->timeline.turns[row.index].seq;
 }

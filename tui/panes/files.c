@@ -1,8 +1,7 @@
 #include "core/review/flags.h"
 #include "core/workspace/tree.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
 #include "tui/panes/pane.h"
-#include "tui/screens/review_tree.h"
 
 /*
  * A row's detail. Its index is among the survey's changes, among the timeline's files, or a count.
@@ -23,7 +22,7 @@ static bool is_elsewhere(const struct touched_file *file)
 
 static void add_changes(struct pane *pane, bool ignored)
 {
-	const struct review *review = pane->model->rescan.review;
+	const struct review *review = pane->model->scan.review;
 
 	for (size_t i = 0; review && i < review->count; i++) {
 		const struct change *change = &review->changes[i];
@@ -49,8 +48,8 @@ static void collect(struct pane *pane)
 		if (is_elsewhere(timeline->files[i]) &&
 		    pane_matches(pane, timeline->files[i]->path))
 			pane_add(pane, i, ROW_TOUCHED);
-	if (pane->model->rescan.ignored && !pane->filter)
-		pane_add(pane, pane->model->rescan.ignored, ROW_IGNORED);
+	if (pane->model->scan.ignored && !pane->filter)
+		pane_add(pane, pane->model->scan.ignored, ROW_IGNORED);
 	if (is_unfolded(pane, ROW_IGNORED))
 		add_changes(pane, true);
 	add_changes(pane, false);
@@ -59,57 +58,57 @@ static void collect(struct pane *pane)
 			pane_add(pane, i, ROW_TOUCHED);
 }
 
-static void draw_change(const struct pane *pane, struct row_writer *row_out,
+static void draw_change(const struct pane *pane, struct row_writer *out,
 			const struct change *change)
 {
 	const struct touched_file *touched =
 		table_get(&pane->model->timeline.file_index, change->path);
 
-	status_draw(row_out, change);
-	pane_draw_author(row_out, touched ? touched->author : NULL);
+	row_printf(out, format_status_look(change), "%c ", format_status(change));
+	pane_draw_author(out, touched ? touched->author : NULL);
 	if (change->removed)
-		row_writer_right(row_out, LOOK_REMOVED, 12, " -%zu", change->removed);
+		row_right(out, LOOK_REMOVED, 12, " -%zu", change->removed);
 	if (change->added)
-		row_writer_right(row_out, LOOK_ADDED, 12, " +%zu", change->added);
+		row_right(out, LOOK_ADDED, 12, " +%zu", change->added);
 	if (change->flags & (FLAGS_HELD | FLAG_CONFLICT))
-		row_writer_right(row_out, LOOK_DENIED, 12,
-				 change->flags & FLAG_CONFLICT ? " conflict" : " held");
-	row_writer_path(row_out, change->ignored ? LOOK_FAINT : LOOK_TEXT, change->path);
+		row_right(out, LOOK_DENIED, 12,
+			  change->flags & FLAG_CONFLICT ? " conflict" : " held");
+	row_path(out, change->ignored ? LOOK_FAINT : LOOK_TEXT, change->path);
 }
 
-static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	if (row.detail == ROW_CHANGE) {
-		draw_change(pane, row_out, &pane->model->rescan.review->changes[row.index]);
+		draw_change(pane, out, &pane->model->scan.review->changes[row.index]);
 	} else if (row.detail == ROW_TOUCHED) {
 		const struct touched_file *file = pane->model->timeline.files[row.index];
 
-		row_writer_printf(row_out, LOOK_DENIED, "%s ",
-				  file->denied ? glyph(row_out->canvas, GLYPH_NO) : " ");
-		pane_draw_author(row_out, file->author);
-		row_writer_right(row_out, file->denied ? LOOK_DENIED : LOOK_FAINT, 12, " %s",
-				 file->denied ? "denied" : op_names[file->op]);
-		row_writer_path(row_out, file->denied ? LOOK_TEXT : LOOK_FAINT, file->path);
+		row_printf(out, LOOK_DENIED, "%s ",
+			   file->denied ? glyph(out->canvas, GLYPH_NO) : " ");
+		pane_draw_author(out, file->author);
+		row_right(out, file->denied ? LOOK_DENIED : LOOK_FAINT, 12, " %s",
+			  file->denied ? "denied" : op_names[file->op]);
+		row_path(out, file->denied ? LOOK_TEXT : LOOK_FAINT, file->path);
 	} else {
-		row_writer_printf(
-			row_out, LOOK_FAINT, "%s %u %s",
-			glyph(row_out->canvas,
-			      is_unfolded(pane, row.detail) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
-			row.index, row.detail == ROW_IGNORED ? "ignored" : "in HOME, /tmp or .git");
+		row_printf(out, LOOK_FAINT, "%s %u %s",
+			   glyph(out->canvas,
+				 is_unfolded(pane, row.detail) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+			   row.index,
+			   row.detail == ROW_IGNORED ? "ignored" : "in HOME, /tmp or .git");
 	}
 }
 
-static void open_row(struct pane *pane, struct row row)
+static void open_row(struct pane *pane, struct pane_row row)
 {
 	if (row.detail == ROW_CHANGE)
-		details_of_change(pane->model, &pane->model->rescan.review->changes[row.index]);
+		details_change(pane->model, &pane->model->scan.review->changes[row.index]);
 	else if (row.detail == ROW_TOUCHED)
-		details_of_subject(pane->model, pane->model->timeline.files[row.index]->path);
+		details_subject(pane->model, pane->model->timeline.files[row.index]->path);
 	else
 		pane_act(pane, ACT_FOLD);
 }
 
-static void fold(struct pane *pane, struct row row)
+static void fold(struct pane *pane, struct pane_row row)
 {
 	if (row.detail >= ROW_IGNORED)
 		pane_toggle(pane, fold_keys[row.detail]);

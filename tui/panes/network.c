@@ -1,5 +1,5 @@
 #include "core/util/clock.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
 #include "tui/panes/pane.h"
 
 /* A row's detail is 0 for one of the timeline's hosts, or else the id of a waiting prompt. */
@@ -34,65 +34,63 @@ static void add_sparkline(struct buffer *out, const struct pane *pane,
 		uint64_t bytes = host_activity(host, now - i);
 
 		buffer_add_text(out, bytes ? bars[bytes * (ARRAY_SIZE(bars) - 1) / peak]
-						 [pane->model->app->canvas.facts.unicode]
+						 [pane->model->app->canvas.traits.unicode]
 					   : " ");
 	}
 }
 
-static void draw_host(const struct pane *pane, struct row_writer *row_out,
+static void draw_host(const struct pane *pane, struct row_writer *out,
 		      const struct contacted_host *host)
 {
-	int keep = MIN(text_columns(row_out->canvas, host->name, strlen(host->name)), 26);
+	int keep = MIN(text_columns(out->canvas, host->name, strlen(host->name)), 26);
 	scoped_buffer sparkline = { 0 };
 	char sent[8], received[8];
 
 	if (host->last_denied)
-		row_writer_text(row_out, LOOK_DENIED, "DENY ");
+		row_text(out, LOOK_DENIED, "DENY ");
 	else if (host->requests_denied)
-		row_writer_text(row_out, LOOK_WARNING, "PART ");
+		row_text(out, LOOK_WARNING, "PART ");
 	else
-		row_writer_text(row_out, host->reason ? LOOK_WARNING : LOOK_ALLOWED,
-				host->reason ? "FAIL " : "ALLOW");
-	row_out->x++;
-	if (row_out->right - row_out->x >= keep + 38)
-		pane_draw_author(row_out, host->author);
+		row_text(out, host->reason ? LOOK_WARNING : LOOK_ALLOWED,
+			 host->reason ? "FAIL " : "ALLOW");
+	out->x++;
+	if (out->right - out->x >= keep + 38)
+		pane_draw_author(out, host->author);
 	add_sparkline(&sparkline, pane, host);
-	if (row_out->right - row_out->x >= keep + 27)
-		row_writer_right(row_out, LOOK_HUNK, keep, " %s", sparkline.data);
+	if (out->right - out->x >= keep + 27)
+		row_right(out, LOOK_HUNK, keep, " %s", sparkline.data);
 	if (host->allowed)
-		row_writer_right(row_out, LOOK_FAINT, keep, " %s%s %s%s",
-				 glyph(row_out->canvas, GLYPH_SENT), text_size(sent, host->sent),
-				 glyph(row_out->canvas, GLYPH_RECEIVED),
-				 text_size(received, host->received));
-	row_writer_right(row_out, LOOK_FAINT, keep, " %s%u", glyph(row_out->canvas, GLYPH_TIMES),
-			 host->allowed + host->denied);
+		row_right(out, LOOK_FAINT, keep, " %s%s %s%s", glyph(out->canvas, GLYPH_SENT),
+			  text_size(sent, host->sent), glyph(out->canvas, GLYPH_RECEIVED),
+			  text_size(received, host->received));
+	row_right(out, LOOK_FAINT, keep, " %s%u", glyph(out->canvas, GLYPH_TIMES),
+		  host->allowed + host->denied);
 	/* The end of a name says whose it is. */
-	row_writer_path(row_out, LOOK_TEXT, host->name);
+	row_path(out, LOOK_TEXT, host->name);
 }
 
-static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	const struct waiting_prompt *prompt = timeline_prompt(&pane->model->timeline, row.detail);
 	scoped_buffer name = { 0 };
 
 	if (!row.detail)
-		draw_host(pane, row_out, pane->model->timeline.hosts[row.index]);
+		draw_host(pane, out, pane->model->timeline.hosts[row.index]);
 	if (!prompt)
 		return;
 	action_add_subject(&name, &prompt->event->action);
-	row_writer_text(row_out, LOOK_WAITING, "WAIT ");
-	row_out->x++;
-	pane_draw_author(row_out,
-			 timeline_run(&pane->model->timeline, prompt->event->action.command));
-	row_writer_path(row_out, LOOK_TEXT, name.data);
+	row_text(out, LOOK_WAITING, "WAIT ");
+	out->x++;
+	pane_draw_author(out, timeline_run(&pane->model->timeline, prompt->event->action.command));
+	row_path(out, LOOK_TEXT, name.data);
 }
 
-static void open_row(struct pane *pane, struct row row)
+static void open_row(struct pane *pane, struct pane_row row)
 {
 	if (!row.detail)
-		details_of_subject(pane->model, pane->model->timeline.hosts[row.index]->name);
+		details_subject(pane->model, pane->model->timeline.hosts[row.index]->name);
 	else if (timeline_prompt(&pane->model->timeline, row.detail))
-		details_of_event(pane->model, row.detail);
+		details_event(pane->model, row.detail);
 }
 
 const struct pane_ops network_pane = {

@@ -5,7 +5,7 @@
 #include "core/util/clock.h"
 #include "tui/widgets/editor.h"
 
-#define REST_FACTOR 10
+#define BACKOFF_FACTOR 10
 #define AUTHOR_WIDTH 10
 #define TIMES_FROM_WIDTH 50
 
@@ -16,7 +16,7 @@ void pane_init(struct pane *pane, const struct pane_ops *ops, struct model *mode
 
 void pane_add(struct pane *pane, size_t index, uint32_t detail)
 {
-	*array_push(pane->rows, pane->count) = (struct row){ (uint32_t)index, detail };
+	*array_push(pane->rows, pane->count) = (struct pane_row){ (uint32_t)index, detail };
 }
 
 bool pane_matches(struct pane *pane, const char *text)
@@ -40,9 +40,9 @@ static void collect(struct pane *pane, bool afresh)
 		forget_rows(pane);
 	pane->ops->collect(pane);
 	pane->collected_seq = pane->model->timeline.seq;
-	pane->rescan_serial = pane->model->rescan.serial;
+	pane->rescan_serial = pane->model->scan.serial;
 	pane->rewinds = pane->model->timeline.rewinds;
-	pane->rest_until_ms = started_ms + REST_FACTOR * (clock_steady_ms() - started_ms);
+	pane->not_before_ms = started_ms + BACKOFF_FACTOR * (clock_steady_ms() - started_ms);
 	list_fit(&pane->list, pane->count, pane->list.height);
 }
 
@@ -51,9 +51,9 @@ static void refresh(struct pane *pane)
 {
 	if (pane->rewinds != pane->model->timeline.rewinds)
 		collect(pane, true);
-	else if (pane->rescan_serial != pane->model->rescan.serial ||
+	else if (pane->rescan_serial != pane->model->scan.serial ||
 		 (pane->collected_seq != pane->model->timeline.seq &&
-		  (pane->model->now || clock_steady_ms() >= pane->rest_until_ms)))
+		  (pane->model->now || clock_steady_ms() >= pane->not_before_ms)))
 		collect(pane, false);
 }
 
@@ -79,34 +79,31 @@ void pane_draw(struct pane *pane, int number, bool focused)
 	refresh(pane);
 	list_fit(&pane->list, pane->count, (inside.height + step - 1) / step);
 	if (pane->filter)
-		row_writer_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter,
-				  pane->count, pane->total);
+		row_printf(&title, LOOK_WARNING, " /%s  %zu of %zu ", pane->filter, pane->count,
+			   pane->total);
 	if (pane->count > (size_t)pane->list.height)
-		row_writer_right(&title, LOOK_FAINT, 0, " %zu/%zu ", pane->list.cursor + 1,
-				 pane->count);
+		row_right(&title, LOOK_FAINT, 0, " %zu/%zu ", pane->list.cursor + 1, pane->count);
 	if (!pane->count) {
-		struct row_writer row_out = row_writer_start(canvas, inside, 0, LOOK_TEXT);
+		struct row_writer out = row_start(canvas, inside, 0, LOOK_TEXT);
 
-		row_writer_printf(&row_out, LOOK_FAINT, " %s",
-				  pane->filter ? "Nothing matches." : pane->ops->empty);
+		row_printf(&out, LOOK_FAINT, " %s",
+			   pane->filter ? "Nothing matches." : pane->ops->empty);
 	}
 	for (size_t at = pane->list.top;
 	     at < MIN(pane->count, pane->list.top + (size_t)pane->list.height); at++) {
-		struct row_writer row_out = row_writer_start(
-			canvas, inside, (int)(at - pane->list.top) * step,
-			focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
+		struct row_writer out =
+			row_start(canvas, inside, (int)(at - pane->list.top) * step,
+				  focused && at == pane->list.cursor ? LOOK_SELECTED : LOOK_TEXT);
 
-		row_out.x++;
-		row_out.right--;
-		row_out.highlight = pane->filter;
-		pane->ops->draw_row(pane, &row_out, pane->rows[at]);
+		out.x++;
+		out.right--;
+		out.highlight = pane->filter;
+		pane->ops->draw_row(pane, &out, pane->rows[at]);
 	}
 }
 
-static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
+static void set_filter(struct pane *pane, const char *text)
 {
-	struct pane *pane = owner;
-
 	text = text && *text ? text : NULL;
 	if (text_equal(text, pane->filter))
 		return;
@@ -114,6 +111,11 @@ static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
 	pane->filter = xstrdup_or_null(text);
 	pane->list.follow = true;
 	collect(pane, true);
+}
+
+static void on_filter(struct editor *editor, const char *text)
+{
+	set_filter(editor->owner, text);
 }
 
 void pane_act(struct pane *pane, enum act act)
@@ -125,14 +127,14 @@ void pane_act(struct pane *pane, enum act act)
 		editor_open(pane->model->app, &(struct editor){ "Filter:", pane->filter, on_filter,
 								.live = true, .owner = pane });
 	} else if (act == ACT_BACK) {
-		on_filter(pane, NULL, NULL);
+		set_filter(pane, NULL);
 	} else if (act == ACT_OPEN && pane->count) {
 		pane->ops->open(pane, pane->rows[pane->list.cursor]);
 	} else if (act == ACT_FOLD && pane->ops->fold) {
 		pane->list.follow &= pane->ops->appends;
 		if (pane->count || pane->ops->appends)
 			pane->ops->fold(pane, pane->count ? pane->rows[pane->list.cursor]
-							  : (struct row){ 0 });
+							  : (struct pane_row){ 0 });
 		collect(pane, true);
 	}
 }
@@ -156,15 +158,15 @@ void pane_mouse(struct pane *pane, const struct input *input)
 		list_move(&pane->list, (long)pane->list.top + row - (long)pane->list.cursor);
 }
 
-void pane_draw_time(const struct pane *pane, struct row_writer *row_out, int64_t time)
+void pane_draw_time(const struct pane *pane, struct row_writer *out, int64_t time)
 {
 	char text[16];
 
-	if (pane->box.width >= TIMES_FROM_WIDTH && !row_out->canvas->theme.roomy)
-		row_writer_printf(row_out, LOOK_FAINT, "%s ", clock_of_day(text, time));
+	if (pane->box.width >= TIMES_FROM_WIDTH && !out->canvas->theme.roomy)
+		row_printf(out, LOOK_FAINT, "%s ", clock_of_day(text, time));
 }
 
-void pane_draw_author(struct row_writer *row_out, const struct run *run)
+void pane_draw_author(struct row_writer *out, const struct run *run)
 {
 	const struct run *author = run_author(run);
 	const char *line = !author ? ""
@@ -172,10 +174,10 @@ void pane_draw_author(struct row_writer *row_out, const struct run *run)
 				   ? "shell"
 				   : author->line;
 	scoped_free char *name = xstrndup(line, strcspn(line, " \n"));
-	size_t fits = text_fit(row_out->canvas, name, strlen(name), AUTHOR_WIDTH, false);
+	size_t fits = text_fit(out->canvas, name, strlen(name), AUTHOR_WIDTH, false);
 
-	row_writer_right(row_out, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
-			 AUTHOR_WIDTH - text_columns(row_out->canvas, name, fits), "");
+	row_right(out, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
+		  AUTHOR_WIDTH - text_columns(out->canvas, name, fits), "");
 }
 
 void pane_free(struct pane *pane)

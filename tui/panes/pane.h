@@ -3,11 +3,11 @@
 #define TUI_PANES_PANE_H
 
 #include "core/util/table.h"
-#include "tui/model.h"
+#include "tui/model/model.h"
 #include "tui/widgets/list.h"
 
 /* What the two numbers mean is up to the kind of pane. */
-struct row {
+struct pane_row {
 	uint32_t index, detail;
 };
 
@@ -16,23 +16,23 @@ struct pane {
 	struct model *model;
 	struct rect box;
 	struct list list;
-	struct row *rows;
+	struct pane_row *rows;
 	size_t count, total; /* The total is what there would be to match, without the filter. */
 	size_t seen; /* For a kind that only appends: how much of its source it has been through. */
 	char *filter;
 	struct table unfolded;
 	uint64_t rescan_serial, rewinds;
-	int64_t collected_seq, rest_until_ms;
+	int64_t collected_seq, not_before_ms;
 };
 
 struct pane_ops {
 	const char *title, *empty;
 	bool appends; /* Rows are kept between collections. */
 	void (*collect)(struct pane *);
-	void (*draw_row)(const struct pane *, struct row_writer *, struct row);
-	void (*open)(struct pane *, struct row);
-	void (*fold)(struct pane *, struct row);	   /* Or NULL. */
-	int64_t (*event)(const struct pane *, struct row); /* The one behind a row. Or NULL. */
+	void (*draw_row)(const struct pane *, struct row_writer *, struct pane_row);
+	void (*open)(struct pane *, struct pane_row);
+	void (*fold)(struct pane *, struct pane_row);		/* Or NULL. */
+	int64_t (*event)(const struct pane *, struct pane_row); /* The one behind a row. Or NULL. */
 };
 
 extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane, alerts_pane,

@@ -1,38 +1,182 @@
 #include "tui/panes/pane_group.h"
 
+#include "core/util/clock.h"
 #include "core/util/path.h"
-#include "tui/screens/header.h"
+#include "tui/dialogs/sync.h"
+#include "tui/model/attachment.h"
+
+#define SIDE_BY_SIDE_FROM 120
+#define LISTS_WIDTH_MIN 44
+#define LISTS_WIDTH_MAX 90
+
+bool pane_is_terminal(enum pane_id place)
+{
+	return place == PANE_ASSISTANT || place == PANE_SHELL;
+}
+
+static void split_column(struct pane_layout *layout, struct rect column)
+{
+	int network = MAX(column.height / 4, 4), files = MAX(column.height * 3 / 10, 4),
+	    commands = column.height - files - network;
+
+	layout->boxes[PANE_COMMANDS] = (struct rect){ column.x, column.y, column.width, commands };
+	layout->boxes[PANE_FILES] =
+		(struct rect){ column.x, column.y + commands, column.width, files };
+	layout->boxes[PANE_NETWORK] =
+		(struct rect){ column.x, column.y + commands + files, column.width, network };
+}
+
+struct pane_layout layout_workbench(int width, int height, const struct arrangement *arrangement)
+{
+	const struct rect all = { 0, 1, width, height - 3 };
+	struct pane_layout layout = { .terminal = all, .stacked = width < SIDE_BY_SIDE_FROM };
+	struct rect lists = all;
+
+	if (layout.stacked) {
+		lists.height = MAX(all.height * 3 / 10, 4);
+		layout.terminal.height -= lists.height;
+		lists.y += layout.terminal.height;
+	} else {
+		lists.width = MIN(MAX(width * 42 / 100, LISTS_WIDTH_MIN), LISTS_WIDTH_MAX);
+		lists.x = layout.terminal.width -= lists.width;
+	}
+	if (arrangement->zoomed) {
+		layout.terminal = pane_is_terminal(arrangement->focus) ? all : layout.terminal;
+		layout.boxes[arrangement->focus] = all;
+		return layout;
+	}
+	layout.boxes[arrangement->terminal] = layout.terminal;
+	if (layout.stacked)
+		layout.boxes[arrangement->list] = lists;
+	else if (arrangement->focus >= PANE_TIMELINE && arrangement->focus != PANE_SHELL)
+		layout.boxes[arrangement->focus] = lists;
+	else
+		split_column(&layout, lists);
+	return layout;
+}
+
+static void draw_totals(struct row_writer *out, const struct model *model)
+{
+	const struct change_scan *scan = &model->scan;
+	char progress[FORMAT_PROGRESS_MAX];
+
+	if (model->timeline.prompt_count)
+		row_right(out, LOOK_WAITING, 0, "  %zu waiting", model->timeline.prompt_count);
+	if (model->timeline.alert_count)
+		row_right(out, LOOK_DENIED, 0, "  %zu alert%s", model->timeline.alert_count,
+			  plural(model->timeline.alert_count));
+	if (model->timeline.denials)
+		row_right(out, LOOK_DENIED, 60, "  %zu denied", model->timeline.denials);
+	if (model_progress(model, progress)) {
+		row_right(out, LOOK_FAINT, 30, "  %s", progress);
+		return;
+	}
+	if (scan->files) {
+		row_right(out, LOOK_REMOVED, 0, " -%zu", scan->removed);
+		row_right(out, LOOK_ADDED, 0, " +%zu", scan->added);
+	}
+	row_right(out, LOOK_TEXT, 0, "  %zu file%s", scan->files, plural(scan->files));
+}
+
+static void draw_state(struct row_writer *out, const struct model *model,
+		       const struct attachment *attachment)
+{
+	const struct timeline *timeline = &model->timeline;
+	int64_t seconds =
+		timeline->started ? MAX(clock_now() - timeline->started, 0) / NS_PER_SECOND : 0;
+	char memory[8];
+
+	if (attachment->is_recording && timeline->ended) {
+		row_right(out, LOOK_STRONG, 0, "  ended, exit %d", timeline->status);
+	} else if (attachment->is_recording) {
+		row_right(out, timeline->paused ? LOOK_WAITING : LOOK_TEXT, 0, "  %s%s",
+			  timeline->paused ? "jail paused " : "",
+			  clock_of_day((char[16]){ 0 }, model->now));
+	} else if (attachment->closed && attachment->last.type == NOTICE_NONE) {
+		row_right(out, LOOK_DENIED, 0, "  interrupted");
+	} else if (attachment->closed) {
+		row_right(out, LOOK_STRONG, 0, "  ended, exit %d", attachment->last.end.status);
+	} else {
+		if (attachment->memory && !sync_needs_attention(model) && !timeline->tightened)
+			row_right(out, LOOK_FAINT, 28, "  cpu %2d%% mem %4s",
+				  attachment->cpu_percent,
+				  text_size(memory, (uint64_t)attachment->memory));
+		if (seconds < 3600)
+			row_right(out, LOOK_TEXT, 0, " %02d:%02d", (int)(seconds / 60),
+				  (int)(seconds % 60));
+		else
+			row_right(out, LOOK_TEXT, 0, " %dh%02d", (int)(seconds / 3600),
+				  (int)(seconds / 60 % 60));
+		row_right(out, timeline->paused ? LOOK_WAITING : LOOK_ALLOWED, 0, " %s %s",
+			  glyph(out->canvas, GLYPH_LIVE), timeline->paused ? "PAUSED" : "running");
+	}
+}
+
+static void header_draw(const struct model *model, const struct attachment *attachment,
+			struct rect area)
+{
+	struct row_writer out = row_start(&model->app->canvas, area, 0, LOOK_HEADER);
+	const struct session *session = model->session;
+	const char *dot = glyph(out.canvas, GLYPH_DOT);
+	bool needs_sync = sync_needs_attention(model);
+
+	out.right--;
+	draw_totals(&out, model);
+	draw_state(&out, model, attachment);
+	row_text(&out, LOOK_FOCUS,
+		 attachment->is_recording	 ? " Replay  "
+		 : out.right > 40 && !needs_sync ? " fumehood  "
+						 : " ");
+	row_text(&out, LOOK_STRONG, path_base(session->workspace));
+	if (model->verification)
+		row_printf(&out, model->fails_verification ? LOOK_DENIED : LOOK_TEXT, " %s %s", dot,
+			   model->verification);
+	if (model->timeline.network_closed)
+		row_printf(&out, LOOK_WARNING, " %s no network", dot);
+	if (model->timeline.tightened)
+		row_printf(&out, LOOK_WARNING, " %s tightened", dot);
+	if (needs_sync) {
+		row_printf(&out, LOOK_TEXT, " %s ", dot);
+		sync_draw_state(model, &out, attachment->is_recording ? ACT_NONE : ACT_SYNC);
+		return;
+	}
+	row_printf(&out, LOOK_TEXT, " %s %s %s %s", dot,
+		   session->name ? session->name : session->id, dot,
+		   session->profiles.count
+			   ? path_base(session->profiles.items[session->profiles.count - 1])
+			   : "default");
+}
 
 #define foreach_list(place)                                                                        \
-	for (enum place place = PLACE_COMMANDS; (place) < PLACES;                                  \
-	     (place) += 1 + ((place) + 1 == PLACE_SHELL))
+	for (enum pane_id place = PANE_COMMANDS; (place) < PANE_COUNT;                             \
+	     (place) += 1 + ((place) + 1 == PANE_SHELL))
 
 void pane_group_init(struct pane_group *self, struct model *model)
 {
-	*self = (struct pane_group){ .model = model, .arrangement.list = PLACE_TIMELINE };
-	pane_init(&self->panes[PLACE_COMMANDS], &commands_pane, model);
-	pane_init(&self->panes[PLACE_FILES], &files_pane, model);
-	pane_init(&self->panes[PLACE_NETWORK], &network_pane, model);
-	pane_init(&self->panes[PLACE_TIMELINE], &timeline_pane, model);
-	pane_init(&self->panes[PLACE_ALERTS], &alerts_pane, model);
-	pane_init(&self->panes[PLACE_CONVERSATION], &conversation_pane, model);
+	*self = (struct pane_group){ .model = model, .arrangement.list = PANE_TIMELINE };
+	pane_init(&self->lists[PANE_COMMANDS], &commands_pane, model);
+	pane_init(&self->lists[PANE_FILES], &files_pane, model);
+	pane_init(&self->lists[PANE_NETWORK], &network_pane, model);
+	pane_init(&self->lists[PANE_TIMELINE], &timeline_pane, model);
+	pane_init(&self->lists[PANE_ALERTS], &alerts_pane, model);
+	pane_init(&self->lists[PANE_CONVERSATION], &conversation_pane, model);
 }
 
-static struct terminal_pane *terminal_at(struct pane_group *self, enum place place)
+static struct terminal_pane *terminal_at(struct pane_group *self, enum pane_id place)
 {
-	return place == PLACE_SHELL ? &self->shell : &self->assistant;
+	return place == PANE_SHELL ? &self->shell : &self->assistant;
 }
 
 struct terminal_pane *pane_group_terminal(struct pane_group *self)
 {
-	return place_is_terminal(self->arrangement.focus)
+	return pane_is_terminal(self->arrangement.focus)
 		       ? terminal_at(self, self->arrangement.focus)
 		       : NULL;
 }
 
 struct pane *pane_group_list(struct pane_group *self)
 {
-	return pane_group_terminal(self) ? NULL : &self->panes[self->arrangement.focus];
+	return pane_group_terminal(self) ? NULL : &self->lists[self->arrangement.focus];
 }
 
 void pane_group_arrange(struct pane_group *self)
@@ -48,58 +192,56 @@ void pane_group_arrange(struct pane_group *self)
 	terminal->inside = (struct rect){ box.x + 1, box.y + 1, box.width - 2, box.height - 2 };
 	attachment_resize(terminal->attachment, terminal->inside.width, terminal->inside.height);
 	foreach_list(place)
-		self->panes[place].box = self->layout.boxes[place];
+		self->lists[place].box = self->layout.boxes[place];
 }
 
-void pane_group_focus(struct pane_group *self, enum place place)
+void pane_group_focus(struct pane_group *self, enum pane_id place)
 {
 	self->arrangement.focus = place;
-	*(place_is_terminal(place) ? &self->arrangement.terminal : &self->arrangement.list) = place;
+	*(pane_is_terminal(place) ? &self->arrangement.terminal : &self->arrangement.list) = place;
 	pane_group_arrange(self);
 	app_redraw(self->model->app);
 }
 
-static void draw_terminal(struct pane_group *self, enum place place)
+static void draw_terminal(struct pane_group *self, enum pane_id place)
 {
 	struct terminal_pane *terminal = terminal_at(self, place);
 	const struct grid *grid = &terminal->attachment->emulator->grid;
 	bool focused = self->arrangement.focus == place;
 	scoped_free char *name =
-		place == PLACE_SHELL
+		place == PANE_SHELL
 			? xstrdup("6 Your shell")
 			: xasprintf("1 %s",
-				    self->guest ? "Your command"
-						: path_base(self->model->session->argv.items[0]));
+				    self->is_exec ? "Your command"
+						  : path_base(self->model->session->argv.items[0]));
 	struct row_writer title;
 
 	frame_draw(&self->model->app->canvas, self->layout.boxes[place], name, focused, &title);
 	if (self->shell.attachment)
-		row_writer_text(&title, LOOK_FAINT,
-				place == PLACE_SHELL ? " 1 Assistant " : " 6 Your shell ");
+		row_text(&title, LOOK_FAINT,
+			 place == PANE_SHELL ? " 1 Assistant " : " 6 Your shell ");
 	if (terminal->scrolling)
-		row_writer_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
-				 (intmax_t)MAX(grid->scrolled - terminal->top, 0),
-				 grid->history_count);
+		row_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
+			  (intmax_t)MAX(grid->scrolled - terminal->top, 0), grid->history_count);
 	else if (terminal->attachment->is_recording &&
 		 (grid->columns > terminal->inside.width || grid->rows > terminal->inside.height))
-		row_writer_right(&title, LOOK_FAINT, 0, " recorded at %dx%d; zoom to see more ",
-				 grid->columns, grid->rows);
+		row_right(&title, LOOK_FAINT, 0, " recorded at %dx%d; zoom to see more ",
+			  grid->columns, grid->rows);
 	else if (terminal->attachment->pipes && !terminal->attachment->is_recording)
-		row_writer_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
+		row_right(&title, LOOK_FAINT, 0, " headless, so it takes no keys ");
 	else if (!terminal->attachment->leader && !terminal->attachment->is_recording &&
 		 (grid->columns != terminal->inside.width || grid->rows != terminal->inside.height))
-		row_writer_right(&title, LOOK_FAINT, 0, " sized by another terminal ");
+		row_right(&title, LOOK_FAINT, 0, " sized by another terminal ");
 	terminal_draw(terminal, focused, false);
 }
 
 static void draw_tabs(const struct pane_group *self, struct rect box)
 {
-	struct row_writer row_out = frame_lower_edge(&self->model->app->canvas, box);
+	struct row_writer out = frame_lower_edge(&self->model->app->canvas, box);
 
 	foreach_list(place)
-		row_writer_printf(&row_out,
-				  place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
-				  " %d %s ", place + 1, self->panes[place].ops->title);
+		row_printf(&out, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
+			   " %d %s ", place + 1, self->lists[place].ops->title);
 }
 
 void pane_group_draw(struct pane_group *self, struct rect area)
@@ -107,22 +249,22 @@ void pane_group_draw(struct pane_group *self, struct rect area)
 	if (!self->assistant.attachment)
 		return;
 	header_draw(self->model, self->assistant.attachment, area);
-	for (enum place place = 0; place < PLACES; place++) {
+	for (enum pane_id place = 0; place < PANE_COUNT; place++) {
 		if (!self->layout.boxes[place].width)
 			continue;
-		if (place_is_terminal(place))
+		if (pane_is_terminal(place))
 			draw_terminal(self, place);
 		else
-			pane_draw(&self->panes[place], (int)place + 1,
+			pane_draw(&self->lists[place], (int)place + 1,
 				  self->arrangement.focus == place);
-		if (!place_is_terminal(place) && (self->layout.stacked || self->arrangement.zoomed))
+		if (!pane_is_terminal(place) && (self->layout.stacked || self->arrangement.zoomed))
 			draw_tabs(self, self->layout.boxes[place]);
 	}
 }
 
 void pane_group_draw_output(struct pane_group *self)
 {
-	enum place place = self->arrangement.terminal;
+	enum pane_id place = self->arrangement.terminal;
 
 	if (self->layout.boxes[place].width)
 		terminal_draw(terminal_at(self, place), self->arrangement.focus == place, true);
@@ -130,11 +272,11 @@ void pane_group_draw_output(struct pane_group *self)
 
 static void cycle(struct pane_group *self, int step)
 {
-	enum place place = self->arrangement.focus;
+	enum pane_id place = self->arrangement.focus;
 
 	do
-		place = (enum place)(((int)place + step + PLACES) % PLACES);
-	while (place == PLACE_SHELL && !self->shell.attachment);
+		place = (enum pane_id)(((int)place + step + PANE_COUNT) % PANE_COUNT);
+	while (place == PANE_SHELL && !self->shell.attachment);
 	pane_group_focus(self, place);
 }
 
@@ -154,26 +296,26 @@ void pane_group_show(struct pane_group *self, enum act act)
 	} else if (act == ACT_LINKS) {
 		terminal_list_links(terminal);
 	} else if (act != ACT_SHELL || self->shell.attachment) {
-		pane_group_focus(self, (enum place)(act - ACT_ASSISTANT));
+		pane_group_focus(self, (enum pane_id)(act - ACT_ASSISTANT));
 	}
 }
 
-static void take_mouse(struct pane_group *self, const struct input *input)
+static void on_mouse(struct pane_group *self, const struct input *input)
 {
 	bool dragging = input->button & MOUSE_MOVED || !input->on;
-	enum place place = dragging ? self->arrangement.focus : 0;
+	enum pane_id place = dragging ? self->arrangement.focus : 0;
 
-	while (!dragging && place < PLACES &&
+	while (!dragging && place < PANE_COUNT &&
 	       !rect_holds(self->layout.boxes[place], input->x, input->y))
 		place++;
-	if (place == PLACES)
+	if (place == PANE_COUNT)
 		return;
 	if (input->button == 0 && input->on)
 		pane_group_focus(self, place);
-	if (place_is_terminal(place)) {
+	if (pane_is_terminal(place)) {
 		terminal_input(terminal_at(self, place), input);
 	} else {
-		pane_mouse(&self->panes[place], input);
+		pane_mouse(&self->lists[place], input);
 		app_redraw(self->model->app);
 	}
 }
@@ -187,7 +329,7 @@ bool pane_group_input(struct pane_group *self, const struct input *input)
 			: ACT_NONE;
 
 	if (input->kind == INPUT_MOUSE) {
-		take_mouse(self, input);
+		on_mouse(self, input);
 		return true;
 	}
 	if (terminal && terminal_input(terminal, input))
@@ -199,15 +341,14 @@ bool pane_group_input(struct pane_group *self, const struct input *input)
 	return own != ACT_NONE;
 }
 
-bool pane_group_hint_scrollback(struct pane_group *self, struct row_writer *row_out)
+bool pane_group_hint_scrollback(struct pane_group *self, struct row_writer *out)
 {
 	const struct terminal_pane *terminal = pane_group_terminal(self);
 
 	if (!terminal || !terminal->scrolling || terminal->by_mouse)
 		return false;
-	app_hint(self->model->app, row_out,
-		 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_UP, ACT_DOWN, ACT_SEARCH,
-				     ACT_OLDER_MATCH, ACT_SELECT, ACT_COPY, ACT_NONE });
+	app_hint(self->model->app, out, ACT_HELP, ACT_BACK, ACT_UP, ACT_DOWN, ACT_SEARCH,
+		 ACT_OLDER_MATCH, ACT_SELECT, ACT_COPY);
 	return true;
 }
 
@@ -216,5 +357,5 @@ void pane_group_free(struct pane_group *self)
 	terminal_close(&self->assistant);
 	terminal_close(&self->shell);
 	foreach_list(place)
-		pane_free(&self->panes[place]);
+		pane_free(&self->lists[place]);
 }

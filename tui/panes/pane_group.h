@@ -3,21 +3,49 @@
 #define TUI_PANES_PANE_GROUP_H
 
 #include "tui/panes/pane.h"
-#include "tui/panes/pane_layout.h"
 #include "tui/panes/terminal.h"
+#include "tui/widgets/row_writer.h"
+
+/* In the order of their keys. */
+enum pane_id {
+	PANE_ASSISTANT,
+	PANE_COMMANDS,
+	PANE_FILES,
+	PANE_NETWORK,
+	PANE_TIMELINE,
+	PANE_SHELL,
+	PANE_ALERTS,
+	PANE_CONVERSATION,
+	PANE_COUNT
+};
+
+struct pane_layout {
+	struct rect terminal;	       /* Its size, also while it is covered. */
+	struct rect boxes[PANE_COUNT]; /* With their frames. Empty for those that do not show. */
+	bool stacked;		       /* One list at a time, below the terminal. */
+};
+
+struct arrangement {
+	enum pane_id focus, terminal,
+		list; /* The last two are the latest of each kind to have it. */
+	bool zoomed;
+};
+
+struct pane_layout layout_workbench(int width, int height, const struct arrangement *);
+bool pane_is_terminal(enum pane_id);
 
 struct pane_group {
 	struct model *model;
 	struct terminal_pane assistant, shell; /* Without an assistant, nothing is drawn. */
-	struct pane panes[PLACES];
+	struct pane lists[PANE_COUNT];
 	struct arrangement arrangement;
-	struct layout layout;
-	bool guest; /* The command in the assistant's place came by `exec`. */
+	struct pane_layout layout;
+	bool is_exec; /* The command in the assistant's place came by `exec`. */
 };
 
 void pane_group_init(struct pane_group *, struct model *);
 void pane_group_arrange(struct pane_group *); /* For the screen's present size. */
-void pane_group_focus(struct pane_group *, enum place);
+void pane_group_focus(struct pane_group *, enum pane_id);
 struct terminal_pane *
 pane_group_terminal(struct pane_group *);	   /* The one that has the keys, or NULL. */
 struct pane *pane_group_list(struct pane_group *); /* Likewise. */

@@ -1,9 +1,84 @@
 #include "tui/panes/terminal.h"
 
-#include "tui/terminal/links.h"
+#include "tui/terminal/emulator.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 #include "tui/widgets/list.h"
+
+#define EDGE_SLACK 4 /* A program that wraps by itself may leave room for a margin or a frame. */
+
+static bool is_link_byte(char byte)
+{
+	return byte > ' ' && byte < 0x7f && !strchr("\"'<>`", byte);
+}
+
+/* Returns how many bytes it took, or 0 if they stop short of the right edge. */
+static size_t take_run(struct buffer *link, const char *at, const char *line_start, int columns)
+{
+	size_t length = 0;
+	int column = 0;
+
+	while (is_link_byte(at[length]))
+		length++;
+	buffer_add(link, at, length);
+	for (const char *each = line_start; each < at + length; each++)
+		column += (*each & 0xc0) != 0x80;
+	return length && column >= columns - EDGE_SLACK && column <= columns ? length : 0;
+}
+
+/* The next line's only word, after any margin or frame, or NULL. */
+static const char *continuation(const char *line)
+{
+	const char *word = line, *end;
+
+	while (*word == ' ' || (*word & 0x80))
+		word++;
+	for (end = word; is_link_byte(*end);)
+		end++;
+	while (*end == ' ' || (*end & 0x80))
+		end++;
+	return is_link_byte(*word) && (!*end || *end == '\n') && !text_starts(word, "http") ? word
+											    : NULL;
+}
+
+static char *read_link(const char *text, const char *at, int columns)
+{
+	scoped_buffer link = { 0 };
+	const char *line = at;
+
+	while (line > text && line[-1] != '\n')
+		line--;
+	while (at && take_run(&link, at, line, columns) && (line = strchr(at, '\n')))
+		at = continuation(++line);
+	while (link.length && (strchr(".,;:!", link.data[link.length - 1]) ||
+			       (link.data[link.length - 1] == ')' && !strchr(link.data, '('))))
+		buffer_truncate(&link, link.length - 1);
+	return buffer_take(&link);
+}
+
+static void links_find(const struct emulator *emulator, struct strlist *newest_first)
+{
+	const struct grid *grid = &emulator->grid;
+	scoped_strlist found = { 0 };
+	scoped_buffer text = { 0 };
+	struct table seen = { 0 };
+
+	strlist_extend(&found, &emulator->links);
+	grid_add_text(grid, &text, (struct position){ -grid->history_count, 0 },
+		      (struct position){ grid->rows - 1, grid->columns });
+	for (const char *at = buffer_text(&text); (at = strstr(at, "http"));) {
+		bool is_link = text_starts(at, "http://") || text_starts(at, "https://");
+
+		if (is_link)
+			strlist_adopt(&found, read_link(text.data, at, grid->columns));
+		for (at++; is_link && is_link_byte(*at);)
+			at++;
+	}
+	for (size_t i = found.count; i--;)
+		if (!table_put(&seen, found.items[i], found.items[i]))
+			strlist_add(newest_first, found.items[i]);
+	table_free(&seen, NULL);
+}
 
 static struct grid *grid_of(const struct terminal_pane *pane)
 {
@@ -15,13 +90,14 @@ static struct app *app_of(const struct terminal_pane *pane)
 	return pane->attachment->model->app;
 }
 
-static bool is_before(struct spot a, struct spot b)
+static bool is_before(struct text_position a, struct text_position b)
 {
 	return a.line < b.line || (a.line == b.line && a.column < b.column);
 }
 
 /* The end is included. */
-static void selection_of(const struct terminal_pane *pane, struct spot *from, struct spot *to)
+static void selection_of(const struct terminal_pane *pane, struct text_position *from,
+			 struct text_position *to)
 {
 	*from = pane->selecting && is_before(pane->anchor, pane->cursor) ? pane->anchor
 									 : pane->cursor;
@@ -39,7 +115,7 @@ static void selection_of(const struct terminal_pane *pane, struct spot *from, st
 static int find_in_row(const struct terminal_pane *pane, int row, int start)
 {
 	const struct grid *grid = grid_of(pane);
-	const struct line *line = grid_line(grid, row);
+	const struct grid_line *line = grid_line(grid, row);
 	scoped_buffer text = { 0 };
 	const char *found;
 	int column;
@@ -61,17 +137,17 @@ static void draw_row(const struct terminal_pane *pane, int row, int y)
 	const struct style plain = { canvas->theme.looks[LOOK_TEXT].foreground,
 				     canvas->theme.looks[LOOK_TEXT].background, 0 };
 	const struct grid *grid = grid_of(pane);
-	const struct line *line = grid_line(grid, row);
+	const struct grid_line *line = grid_line(grid, row);
 	int length = line ? MIN(line->length, pane->inside.width) : 0;
 	int match = pane->scrolling ? find_in_row(pane, row, 0) : -1;
 	int match_width = match < 0 ? 0 : text_columns(canvas, pane->query, strlen(pane->query));
-	struct spot from, to;
+	struct text_position from, to;
 
 	selection_of(pane, &from, &to);
 	screen_fill(pane->inside.x, y, pane->inside.width, plain);
 	for (int x = 0; x < length; x++) {
 		const struct cell *cell = &line->cells[x];
-		const struct spot here = { grid->scrolled + row, x };
+		const struct text_position here = { grid->scrolled + row, x };
 		struct style style = { cell->foreground ? cell->foreground : plain.foreground,
 				       cell->background ? cell->background : plain.background,
 				       (uint8_t)cell->attributes };
@@ -109,7 +185,7 @@ void terminal_draw(struct terminal_pane *pane, bool focused, bool only_changes)
 
 	only_changes &= !pane->scrolling && !pane->selecting && grid->rows <= pane->inside.height;
 	for (int y = 0; y < pane->inside.height; y++) {
-		struct line *line = grid_line(grid, first + y);
+		struct grid_line *line = grid_line(grid, first + y);
 
 		if (!only_changes || (line && line->dirty))
 			draw_row(pane, first + y, pane->inside.y + y);
@@ -133,9 +209,9 @@ void terminal_scroll_back(struct terminal_pane *pane)
 	if (pane->scrolling)
 		return;
 	pane->top = grid_of(pane)->scrolled + first_row(pane);
-	pane->cursor =
-		(struct spot){ grid_of(pane)->scrolled + pane->attachment->emulator->cursor.row,
-			       0 };
+	pane->cursor = (struct text_position){
+		grid_of(pane)->scrolled + pane->attachment->emulator->cursor.row, 0
+	};
 	pane->scrolling = true;
 }
 
@@ -161,7 +237,7 @@ static void copy(struct terminal_pane *pane)
 {
 	const struct grid *grid = grid_of(pane);
 	scoped_buffer text = { 0 };
-	struct spot from, to;
+	struct text_position from, to;
 
 	selection_of(pane, &from, &to);
 	from.line = MAX(from.line, grid->scrolled - grid->history_count);
@@ -169,8 +245,8 @@ static void copy(struct terminal_pane *pane)
 		      (struct position){ (int)(from.line - grid->scrolled), from.column },
 		      (struct position){ (int)(to.line - grid->scrolled), to.column + 1 });
 	screen_copy(buffer_text(&text), text.length);
-	app_say(app_of(pane), LOOK_TEXT, "Sent %zu byte%s to the terminal's clipboard", text.length,
-		plural(text.length));
+	app_message(app_of(pane), LOOK_TEXT, "Sent %zu byte%s to the terminal's clipboard",
+		    text.length, plural(text.length));
 	leave_scrollback(pane);
 }
 
@@ -185,12 +261,12 @@ static void search(struct terminal_pane *pane, int step)
 			return;
 		}
 	}
-	app_say(app_of(pane), LOOK_WARNING, "No %s match", step < 0 ? "older" : "newer");
+	app_message(app_of(pane), LOOK_WARNING, "No %s match", step < 0 ? "older" : "newer");
 }
 
-static void on_query(void *owner, const json_t *data UNUSED, const char *text)
+static void on_query(struct editor *editor, const char *text)
 {
-	struct terminal_pane *pane = owner;
+	struct terminal_pane *pane = editor->owner;
 
 	free(pane->query);
 	pane->query = text && *text ? xstrdup(text) : NULL;
@@ -223,7 +299,7 @@ void terminal_act(struct terminal_pane *pane, enum act act)
 	}
 }
 
-static void take_wheel(struct terminal_pane *pane, bool up)
+static void on_wheel(struct terminal_pane *pane, bool up)
 {
 	const struct grid *grid = grid_of(pane);
 
@@ -240,21 +316,21 @@ static void take_wheel(struct terminal_pane *pane, bool up)
 		leave_scrollback(pane);
 }
 
-static void take_mouse(struct terminal_pane *pane, const struct input *outer)
+static void on_mouse(struct terminal_pane *pane, const struct input *outer)
 {
 	struct input input = *outer;
-	struct spot spot;
+	struct text_position spot;
 
 	input.x = MIN(MAX(input.x - pane->inside.x, 0), pane->inside.width - 1);
 	input.y = MIN(MAX(input.y - pane->inside.y, 0), pane->inside.height - 1) + first_row(pane);
-	spot = (struct spot){ grid_of(pane)->scrolled + input.y, input.x };
+	spot = (struct text_position){ grid_of(pane)->scrolled + input.y, input.x };
 	if (pane->attachment->emulator->modes.mouse && !pane->scrolling &&
 	    !pane->attachment->closed) {
 		attachment_send(pane->attachment, &input);
 		return;
 	}
 	if (input.button == MOUSE_WHEEL_UP || input.button == MOUSE_WHEEL_DOWN) {
-		take_wheel(pane, input.button == MOUSE_WHEEL_UP);
+		on_wheel(pane, input.button == MOUSE_WHEEL_UP);
 	} else if (input.button == 0 && input.on) {
 		pane->anchor = spot;
 	} else if (input.button == MOUSE_MOVED) {
@@ -269,7 +345,7 @@ static void take_mouse(struct terminal_pane *pane, const struct input *outer)
 bool terminal_input(struct terminal_pane *pane, const struct input *input)
 {
 	if (input->kind == INPUT_MOUSE) {
-		take_mouse(pane, input);
+		on_mouse(pane, input);
 		return true;
 	}
 	/* After the wheel, typing goes on to the program, as in any terminal. */
@@ -283,19 +359,20 @@ bool terminal_input(struct terminal_pane *pane, const struct input *input)
 	return true;
 }
 
-static void on_link(void *owner, const json_t *links, uint32_t key, size_t line)
+static void on_link(struct dialog *dialog, uint32_t key)
 {
-	const char *link = json_string_value(json_array_get(links, line));
+	const char *link = dialog->page.lines[dialog->cursor].text;
 
 	if (key == K_ENTER) {
 		screen_copy(link, strlen(link));
-		app_say(owner, LOOK_TEXT, "Sent the link to the terminal's clipboard");
+		app_message(dialog->owner, LOOK_TEXT, "Sent the link to the terminal's clipboard");
 		return;
 	}
 	app_run_program(
-		owner, (char *[]){ "/bin/sh", "-c",
-				   "printf '\\n%s\\n\\nPress Enter to go back. ' \"$1\"; read -r _",
-				   "sh", (char *)link, NULL });
+		dialog->owner,
+		(char *[]){ "/bin/sh", "-c",
+			    "printf '\\n%s\\n\\nPress Enter to go back. ' \"$1\"; read -r _", "sh",
+			    (char *)link, NULL });
 }
 
 static bool is_printable(const char *text)
@@ -307,26 +384,20 @@ static bool is_printable(const char *text)
 
 void terminal_list_links(struct terminal_pane *pane)
 {
-	static const struct choice choices[] = { { K_ENTER, "copy" },
-						 { 's', "show it alone, for the mouse" },
-						 { 0 } };
-	struct dialog dialog = { "Links", .choices = choices, .selectable = true, .chosen = on_link,
-				 .owner = app_of(pane) };
-	scoped_json *data = json_array();
+	struct dialog dialog = { "Links",
+				 .choices = { { K_ENTER, "copy" },
+					      { 's', "show it alone, for the mouse" } },
+				 .selectable = true, .chosen = on_link, .owner = app_of(pane) };
 	scoped_strlist links = { 0 };
 
 	links_find(pane->attachment->emulator, &links);
-	for (size_t i = 0; i < links.count; i++) {
-		if (!is_printable(links.items[i]))
-			continue;
-		page_add(&dialog.page, LOOK_TEXT, "%s", links.items[i]);
-		json_array_append_new(data, json_string(links.items[i]));
-	}
+	for (size_t i = 0; i < links.count; i++)
+		if (is_printable(links.items[i]))
+			page_add(&dialog.page, LOOK_TEXT, "%s", links.items[i]);
 	if (!dialog.page.count) {
-		app_say(app_of(pane), LOOK_TEXT, "The terminal has no links");
+		app_message(app_of(pane), LOOK_TEXT, "The terminal has no links");
 		return;
 	}
-	dialog.data = json_incref(data);
 	dialog_open(app_of(pane), &dialog);
 }
 

@@ -2,10 +2,10 @@
 #ifndef TUI_PANES_TERMINAL_H
 #define TUI_PANES_TERMINAL_H
 
-#include "tui/attachment.h"
+#include "tui/model/attachment.h"
 
 /* A place that stays with its text as the terminal scrolls. */
-struct spot {
+struct text_position {
 	int64_t line;
 	int column;
 };
@@ -15,7 +15,7 @@ struct terminal_pane {
 	struct rect inside;
 	bool scrolling, selecting, by_mouse;
 	int64_t top;
-	struct spot cursor, anchor;
+	struct text_position cursor, anchor;
 	char *query;
 };
 

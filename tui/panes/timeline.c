@@ -1,7 +1,7 @@
 #include "core/workspace/tree.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
+#include "tui/dialogs/notes.h"
 #include "tui/panes/pane.h"
-#include "tui/screens/notes.h"
 
 #define EVERYTHING "everything"
 
@@ -47,52 +47,50 @@ static void collect(struct pane *pane)
 	}
 }
 
-static void draw_row(const struct pane *pane, struct row_writer *row_out, struct row row)
+static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	const struct moment *moment = &pane->model->timeline.moments[row.index];
 
-	pane_draw_time(pane, row_out, moment->time);
+	pane_draw_time(pane, out, moment->time);
 	if (notes_are_on(&pane->model->timeline, moment->seq))
-		row_writer_right(row_out, LOOK_WAITING, 8, " noted");
+		row_right(out, LOOK_WAITING, 8, " noted");
 	if (moment->kind == MOMENT_REMARK) {
-		row_writer_text(row_out,
-				text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
-				moment->subject);
+		row_text(out, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
+			 moment->subject);
 		return;
 	}
-	row_writer_printf(row_out, LOOK_HUNK, "%-8s",
-			  moment->kind == MOMENT_HTTP	 ? "http"
-			  : moment->kind == MOMENT_EXEC	 ? "run"
-			  : moment->kind == MOMENT_WRITE ? op_names[moment->op]
-							 : "connect");
+	row_printf(out, LOOK_HUNK, "%-8s",
+		   moment->kind == MOMENT_HTTP	  ? "http"
+		   : moment->kind == MOMENT_EXEC  ? "run"
+		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
+						  : "connect");
 	if (moment->denied || moment->asked)
-		row_writer_right(row_out, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
-				 moment->denied ? " denied" : " allowed");
+		row_right(out, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
+			  moment->denied ? " denied" : " allowed");
 	else if (moment->kind != MOMENT_EXEC)
-		pane_draw_author(row_out, moment->run);
+		pane_draw_author(out, moment->run);
 	else if (moment->run->state == RUN_EXITED && moment->run->status)
-		row_writer_right(row_out, LOOK_WARNING, 12, " exit %d", moment->run->status);
-	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_writer_text
-								    : row_writer_path)(
-		row_out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
+		row_right(out, LOOK_WARNING, 12, " exit %d", moment->run->status);
+	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_text : row_path)(
+		out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }
 
-static void open_row(struct pane *pane, struct row row)
+static void open_row(struct pane *pane, struct pane_row row)
 {
 	const struct moment *moment = &pane->model->timeline.moments[row.index];
 
 	if (moment->kind == MOMENT_EXEC)
-		details_of_run(pane->model, moment->run);
+		details_run(pane->model, moment->run);
 	else
-		details_of_event(pane->model, moment->seq);
+		details_event(pane->model, moment->seq);
 }
 
-static void fold(struct pane *pane, struct row row UNUSED)
+static void fold(struct pane *pane, struct pane_row row UNUSED)
 {
 	pane_toggle(pane, EVERYTHING);
 }
 
-static int64_t event_of(const struct pane *pane, struct row row)
+static int64_t event_of(const struct pane *pane, struct pane_row row)
 {
 	return pane->model->timeline.moments[row.index].seq;
 }

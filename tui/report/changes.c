@@ -1,9 +1,9 @@
 /* The changed files, their diff, and the jail's other work. */
 #include "core/review/flags.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
 #include "tui/report/sections.h"
 
-static void write_flags(struct writer *writer, const struct change *change)
+static void write_flags(struct report_writer *writer, const struct change *change)
 {
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
 		bool is_held = FLAGS_HELD & 1U << bit;
@@ -13,13 +13,13 @@ static void write_flags(struct writer *writer, const struct change *change)
 		writer_break(writer);
 		writer_add(writer, is_held ? SPAN_ALARM : SPAN_WARNING, "%s%s",
 			   is_held ? "held: " : "", flag_texts[bit].name);
-		writer_add(writer, SPAN_OURS, " %s",
+		writer_add(writer, SPAN_PLAIN, " %s",
 			   1U << bit == FLAG_SECRET && change->secret ? change->secret
 								      : flag_texts[bit].meaning);
 	}
 }
 
-static void write_rejections(struct writer *writer, const struct change *change)
+static void write_rejections(struct report_writer *writer, const struct change *change)
 {
 	size_t count = 0;
 
@@ -29,31 +29,31 @@ static void write_rejections(struct writer *writer, const struct change *change)
 		return;
 	writer_break(writer);
 	writer_add(writer, SPAN_WARNING, "rejected");
-	writer_add(writer, SPAN_OURS, " in %zu of %zu hunk%s", count, change->hunk_count,
+	writer_add(writer, SPAN_PLAIN, " in %zu of %zu hunk%s", count, change->hunk_count,
 		   plural(change->hunk_count));
 }
 
-void section_changes(struct writer *writer, const struct facts *facts)
+void section_changes(struct report_writer *writer, const struct report_data *data)
 {
 	static const struct column columns[] = { { "File", COLUMN_TEXT },
 						 { "Status", COLUMN_SHORT },
 						 { "Lines", COLUMN_NUMBER },
 						 { 0 } };
 
-	for (size_t i = 0; i < facts->review->warnings.count; i++) {
+	for (size_t i = 0; i < data->review->warnings.count; i++) {
 		writer_paragraph(writer, SPAN_WARNING, "warning");
-		writer_add(writer, SPAN_OURS, " ");
-		writer_add(writer, SPAN_PROSE, "%s", facts->review->warnings.items[i]);
+		writer_add(writer, SPAN_PLAIN, " ");
+		writer_add(writer, SPAN_PROSE, "%s", data->review->warnings.items[i]);
 	}
-	if (facts->change_count) {
-		writer_paragraph(writer, SPAN_OURS, "Digest, for ");
+	if (data->change_count) {
+		writer_paragraph(writer, SPAN_PLAIN, "Digest, for ");
 		writer_add(writer, SPAN_CODE, "apply --expect");
-		writer_add(writer, SPAN_OURS, ": ");
-		writer_add(writer, SPAN_CODE, "%s", facts->digest.hex);
+		writer_add(writer, SPAN_PLAIN, ": ");
+		writer_add(writer, SPAN_CODE, "%s", data->digest.hex);
 	}
 	writer_table(writer, columns);
-	for (size_t i = 0; i < facts->change_count; i++) {
-		const struct change *change = facts->changes[i];
+	for (size_t i = 0; i < data->change_count; i++) {
+		const struct change *change = data->changes[i];
 		scoped_buffer path = { 0 };
 
 		if (!writer_row(writer))
@@ -62,27 +62,27 @@ void section_changes(struct writer *writer, const struct facts *facts)
 		writer_cell(writer, SPAN_CODE, "%s", buffer_text(&path));
 		write_flags(writer, change);
 		write_rejections(writer, change);
-		writer_cell(writer, SPAN_OURS, "%s", status_names[change_status(change)]);
-		writer_cell(writer, SPAN_OURS, "+%zu -%zu", change->added, change->removed);
+		writer_cell(writer, SPAN_PLAIN, "%s", status_names[change_status(change)]);
+		writer_cell(writer, SPAN_PLAIN, "+%zu -%zu", change->added, change->removed);
 	}
 }
 
-void section_work(struct writer *writer, const struct facts *facts)
+void section_work(struct report_writer *writer, const struct report_data *data)
 {
 	static const struct column columns[] = { { "Work", COLUMN_TEXT },
 						 { "To export it", COLUMN_TEXT },
 						 { 0 } };
 
 	writer_table(writer, columns);
-	for (size_t i = 0; i < facts->work.count; i++) {
+	for (size_t i = 0; i < data->work.count; i++) {
 		scoped_buffer line = { 0 }, command = { 0 };
 
 		if (!writer_row(writer))
 			continue;
-		format_work(&line, &facts->work.items[i]);
-		work_add_command(&command, &facts->work.items[i]);
+		format_work(&line, &data->work.items[i]);
+		work_add_command(&command, &data->work.items[i]);
 		writer_cell(writer, SPAN_PROSE, "%s", line.data);
-		writer_cell(writer, command.length ? SPAN_CODE : SPAN_OURS, "%s",
+		writer_cell(writer, command.length ? SPAN_CODE : SPAN_PLAIN, "%s",
 			    command.length ? command.data : "not possible");
 	}
 }
@@ -94,28 +94,28 @@ static void on_line(void *writer, enum patch_part part, const char *text, size_t
 		writer_line(writer, part, text, length - 1);
 }
 
-static bool has_key(const struct facts *facts, const struct side *side)
+static bool has_key(const struct report_data *data, const struct side *side)
 {
-	return redact_has_private_key(facts->redactor, buffer_text(&side->text.bytes),
+	return redact_has_private_key(data->redactor, buffer_text(&side->text.bytes),
 				      side->text.bytes.length);
 }
 
-static int write_patch(struct writer *writer, const struct facts *facts, struct change *change,
-		       struct error *err)
+static int write_patch(struct report_writer *writer, const struct report_data *data,
+		       struct change *change, struct error *err)
 {
 	const struct patch_sink sink = { on_line, writer, .skip_binary = true };
 
-	if (change_open(change, &facts->review->overlay, err) < 0)
+	if (change_open(change, &data->review->overlay, err) < 0)
 		return -1;
 	/* A hunk can show the middle of a key, where nothing marks it as one. */
-	if (has_key(facts, &change->old) || has_key(facts, &change->new)) {
+	if (has_key(data, &change->old) || has_key(data, &change->new)) {
 		writer_paragraph(writer, SPAN_WARNING, "withheld");
-		writer_add(writer, SPAN_OURS, " because the file has a private key; see ");
+		writer_add(writer, SPAN_PLAIN, " because the file has a private key; see ");
 		writer_add(writer, SPAN_CODE, "fumehood diff");
-		writer_add(writer, SPAN_OURS, ".");
+		writer_add(writer, SPAN_PLAIN, ".");
 		return 0;
 	}
-	marks_restore(&facts->marks, change);
+	marks_restore(&data->marks, change);
 	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
 	     hunk++) {
 		scoped_buffer line = { 0 };
@@ -128,27 +128,27 @@ static int write_patch(struct writer *writer, const struct facts *facts, struct 
 		format_hunk(&line, change, hunk);
 		writer_line(writer, PATCH_HEADER, line.data, line.length);
 	}
-	return patch_write(change, &facts->review->overlay, &sink, err);
+	return patch_write(change, &data->review->overlay, &sink, err);
 }
 
-void section_diff(struct writer *writer, const struct facts *facts)
+void section_diff(struct report_writer *writer, const struct report_data *data)
 {
 	size_t done = 0;
 
-	for (; done < facts->change_count && !writer_is_full(writer); done++) {
-		struct change *change = facts->changes[done];
+	for (; done < data->change_count && !writer_is_full(writer); done++) {
+		struct change *change = data->changes[done];
 		struct error err;
 
 		writer_heading(writer, SPAN_CODE, "%s", change->path);
 		if (change->flags & FLAGS_HELD) {
-			writer_add(writer, SPAN_OURS, " ");
+			writer_add(writer, SPAN_PLAIN, " ");
 			writer_add(writer, SPAN_ALARM, "held");
 		}
-		if (write_patch(writer, facts, change, &err) < 0) {
-			writer_paragraph(writer, SPAN_OURS, "It cannot be shown: ");
+		if (write_patch(writer, data, change, &err) < 0) {
+			writer_paragraph(writer, SPAN_PLAIN, "It cannot be shown: ");
 			writer_add(writer, SPAN_PROSE, "%s", err.message);
 		}
 		change_close(change);
 	}
-	writer_omit(writer, UNIT_FILE, facts->change_count - done);
+	writer_omit(writer, UNIT_FILE, data->change_count - done);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "core/util/clock.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
 
 const char *const lane_names[] = { "Programs", "File actions", "Network", "Denied", "Alerts" };
 
@@ -57,7 +57,7 @@ void chart_count(struct chart *chart, const struct timeline *timeline)
 	for (size_t i = 0; i < timeline->alert_count; i++) {
 		size_t slot = count(chart, LANE_ALERTS, timeline->alerts[i].time);
 
-		chart->gravest[slot] = MAX(chart->gravest[slot], timeline->alerts[i].severity);
+		chart->worst[slot] = MAX(chart->worst[slot], timeline->alerts[i].severity);
 	}
 }
 

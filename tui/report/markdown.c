@@ -129,7 +129,7 @@ static void add_chart(struct buffer *out, const struct chart *chart)
 			if (!count)
 				buffer_add_byte(out, '.');
 			else if (kind == LANE_ALERTS)
-				buffer_add_byte(out, "LMH"[chart->gravest[slot]]);
+				buffer_add_byte(out, "LMH"[chart->worst[slot]]);
 			else
 				buffer_add_text(out,
 						bars[(count * ARRAY_SIZE(bars) - 1) / lane->peak]);
@@ -152,7 +152,7 @@ static void add_section(struct buffer *out, const struct section_head *head, siz
 		buffer_add_text(out, body);
 }
 
-static void add_page(struct buffer *out, const struct yaml_file_page *page)
+static void add_page(struct buffer *out, const struct report_page *page)
 {
 	buffer_printf(out, "## %s ", page->title);
 	add_code(out, page->subject, false);

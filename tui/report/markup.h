@@ -20,7 +20,7 @@ enum element {
 	ELEMENT_KINDS
 };
 
-struct yaml_file_page {
+struct report_page {
 	const char *title, *subject, *body;
 	const struct strlist *sections; /* Their titles. */
 };
@@ -32,7 +32,7 @@ struct markup {
 	struct {
 		const char *open, *close;
 	} tags[ELEMENT_KINDS];
-	void (*page)(struct buffer *, const struct yaml_file_page *);
+	void (*page)(struct buffer *, const struct report_page *);
 	void (*section)(struct buffer *, const struct section_head *, size_t number,
 			const char *body);
 	void (*columns)(struct buffer *, const struct column *); /* After a table's opening tag. */

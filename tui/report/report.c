@@ -24,16 +24,16 @@ static const struct {
 	{ { "Diff", "diff", true }, section_diff },
 };
 
-void report_write(struct buffer *out, const struct markup *markup, const struct facts *facts)
+void report_write(struct buffer *out, const struct markup *markup, const struct report_data *data)
 {
-	const struct session *session = facts->session;
-	struct writer *writer = writer_new(markup, facts->redactor);
+	const struct session *session = data->session;
+	struct report_writer *writer = writer_new(markup, data->redactor);
 	scoped_free char *subject = session->name ? xasprintf("%s (%s)", session->id, session->name)
 						  : xstrdup(session->id);
 
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		writer_section(writer, &sections[i].head, ARRAY_SIZE(sections) - 1 - i);
-		sections[i].write(writer, facts);
+		sections[i].write(writer, data);
 	}
 	writer_finish(writer, "fumehood session", subject, out);
 	writer_free(writer);

@@ -2,12 +2,12 @@
 #include "core/event/describe.h"
 #include "tui/report/sections.h"
 
-static void write_alert(struct writer *writer, const struct facts *facts,
+static void write_alert(struct report_writer *writer, const struct report_data *data,
 			const struct raised_alert *alert)
 {
 	const char *message = alert->event->alert.message;
 	scoped_buffer response = { 0 };
-	intptr_t relaxed = (intptr_t)table_get(&facts->relaxed, NUMBER_KEY(alert->seq));
+	intptr_t relaxed = (intptr_t)table_get(&data->relaxed, NUMBER_KEY(alert->seq));
 
 	event_describe_response(&response, alert->event);
 	if (relaxed)
@@ -16,47 +16,47 @@ static void write_alert(struct writer *writer, const struct facts *facts,
 	writer_cell(writer, span_of_severity(alert->severity), "%s",
 		    severity_names[alert->severity]);
 	writer_cell(writer, SPAN_PROSE, "%s", message);
-	writer_add(writer, SPAN_OURS, "%s", buffer_text(&response));
+	writer_add(writer, SPAN_PLAIN, "%s", buffer_text(&response));
 	if (*alert->event->alert.why) {
 		writer_break(writer);
 		writer_add(writer, SPAN_PROSE, "%s", alert->event->alert.why);
 	}
-	writer_cell(writer, SPAN_OURS, "%ju", (uintmax_t)alert->count);
-	writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)alert->seq);
+	writer_cell(writer, SPAN_PLAIN, "%ju", (uintmax_t)alert->count);
+	writer_cell(writer, SPAN_PLAIN, "%jd", (intmax_t)alert->seq);
 }
 
-void section_alerts(struct writer *writer, const struct facts *facts)
+void section_alerts(struct report_writer *writer, const struct report_data *data)
 {
 	static const struct column columns[] = { { "Severity", COLUMN_SHORT },
 						 { "Alert", COLUMN_TEXT },
 						 { "Times", COLUMN_NUMBER },
 						 { "Event", COLUMN_NUMBER },
 						 { 0 } };
-	const struct timeline *timeline = &facts->timeline;
+	const struct timeline *timeline = &data->timeline;
 
 	writer_table(writer, columns);
 	for (int severity = SEVERITY_HIGH; severity >= SEVERITY_LOW; severity--)
 		for (size_t i = 0; i < timeline->alert_count; i++)
 			if ((int)timeline->alerts[i].severity == severity && writer_row(writer))
-				write_alert(writer, facts, &timeline->alerts[i]);
+				write_alert(writer, data, &timeline->alerts[i]);
 }
 
-static void write_subject(struct writer *writer, const struct ruling *ruling)
+static void write_subject(struct report_writer *writer, const struct verdict_row *row)
 {
-	writer_cell(writer, SPAN_CODE, "%s", ruling->what);
-	if (*ruling->rule || *ruling->why)
+	writer_cell(writer, SPAN_CODE, "%s", row->what);
+	if (*row->rule || *row->why)
 		writer_break(writer);
-	if (*ruling->rule) {
-		writer_add(writer, SPAN_OURS, "rule ");
-		writer_add(writer, SPAN_CODE, "%s", ruling->rule);
-		writer_add(writer, SPAN_OURS, "%s", *ruling->why ? ": " : "");
+	if (*row->rule) {
+		writer_add(writer, SPAN_PLAIN, "rule ");
+		writer_add(writer, SPAN_CODE, "%s", row->rule);
+		writer_add(writer, SPAN_PLAIN, "%s", *row->why ? ": " : "");
 	}
-	if (*ruling->why && ruling->by == BY_USER)
-		writer_add(writer, SPAN_OURS, "note: ");
-	writer_add(writer, SPAN_PROSE, "%s", ruling->why);
+	if (*row->why && row->by == BY_USER)
+		writer_add(writer, SPAN_PLAIN, "note: ");
+	writer_add(writer, SPAN_PROSE, "%s", row->why);
 }
 
-void section_denials(struct writer *writer, const struct facts *facts)
+void section_denials(struct report_writer *writer, const struct report_data *data)
 {
 	static const struct column columns[] = { { "Attempt", COLUMN_TEXT },
 						 { "By", COLUMN_SHORT },
@@ -65,21 +65,21 @@ void section_denials(struct writer *writer, const struct facts *facts)
 						 { 0 } };
 
 	writer_table(writer, columns);
-	for (size_t i = 0; i < facts->denials.count; i++) {
-		const struct ruling *denial = facts->denials.items[i];
+	for (size_t i = 0; i < data->denials.count; i++) {
+		const struct verdict_row *denial = data->denials.items[i];
 
 		if (!writer_row(writer))
 			continue;
 		write_subject(writer, denial);
-		writer_cell(writer, SPAN_OURS, "%s",
+		writer_cell(writer, SPAN_PLAIN, "%s",
 			    denial->by < 0 ? "unknown" : decider_names[denial->by]);
-		writer_cell(writer, SPAN_OURS, "%zu", denial->count);
-		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)denial->seq);
+		writer_cell(writer, SPAN_PLAIN, "%zu", denial->count);
+		writer_cell(writer, SPAN_PLAIN, "%jd", (intmax_t)denial->seq);
 	}
-	writer_omit(writer, UNIT_ROW, facts->denials.dropped);
+	writer_omit(writer, UNIT_ROW, data->denials.dropped);
 }
 
-void section_decisions(struct writer *writer, const struct facts *facts)
+void section_decisions(struct report_writer *writer, const struct report_data *data)
 {
 	static const char *const answers[] = { "denied", "withdrawn", "allowed" };
 	static const struct column columns[] = { { "Asked to", COLUMN_TEXT },
@@ -89,18 +89,18 @@ void section_decisions(struct writer *writer, const struct facts *facts)
 						 { 0 } };
 
 	writer_table(writer, columns);
-	for (size_t i = 0; i < facts->decisions.count; i++) {
-		const struct ruling *decision = facts->decisions.items[i];
+	for (size_t i = 0; i < data->decisions.count; i++) {
+		const struct verdict_row *decision = data->decisions.items[i];
 
 		if (!writer_row(writer))
 			continue;
 		write_subject(writer, decision);
-		writer_cell(writer, decision->verdict == VERDICT_ALLOW ? SPAN_CALM : SPAN_WARNING,
+		writer_cell(writer, decision->verdict == VERDICT_ALLOW ? SPAN_OK : SPAN_WARNING,
 			    "%s", decision->masks ? "masked" : answers[decision->verdict]);
 		if (decision->verdict != VERDICT_ASK && decision->by != BY_USER)
-			writer_add(writer, SPAN_OURS, " by the policy");
+			writer_add(writer, SPAN_PLAIN, " by the policy");
 		writer_cell(writer, SPAN_PROSE, "%s", decision->scope);
-		writer_cell(writer, SPAN_OURS, "%jd", (intmax_t)decision->seq);
+		writer_cell(writer, SPAN_PLAIN, "%jd", (intmax_t)decision->seq);
 	}
-	writer_omit(writer, UNIT_ROW, facts->decisions.dropped);
+	writer_omit(writer, UNIT_ROW, data->decisions.dropped);
 }

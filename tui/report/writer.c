@@ -11,7 +11,7 @@
 #define SECTION_FRAME_BYTES 512 /* For its title, closing tags and notes. */
 #define SECTION_SHARE 3		/* A section may take a third of the spare room. */
 
-struct writer {
+struct report_writer {
 	const struct markup *markup;
 	struct redactor *redactor;
 	struct buffer body;
@@ -35,18 +35,19 @@ struct writer {
 	bool in_cell, in_aside;
 };
 
-static void open_tag(struct writer *writer, enum element element)
+static void open_tag(struct report_writer *writer, enum element element)
 {
 	buffer_add_text(&writer->text, writer->markup->tags[element].open ?: "");
 }
 
-static void close_tag(struct writer *writer, enum element element)
+static void close_tag(struct report_writer *writer, enum element element)
 {
 	buffer_add_text(&writer->text, writer->markup->tags[element].close ?: "");
 }
 
 /* Masking comes first: a secret that is cut or escaped is no longer recognised. */
-static char *make_safe(struct writer *writer, const char *text, size_t length, bool keep_tabs)
+static char *make_safe(struct report_writer *writer, const char *text, size_t length,
+		       bool keep_tabs)
 {
 	size_t limit = writer->markup->span_max, at = 0;
 	scoped_buffer masked = { 0 };
@@ -69,7 +70,7 @@ static char *make_safe(struct writer *writer, const char *text, size_t length, b
 	return buffer_take(&safe);
 }
 
-static void end_run(struct writer *writer)
+static void end_run(struct report_writer *writer)
 {
 	if (writer->in_aside)
 		close_tag(writer, ELEMENT_ASIDE);
@@ -83,7 +84,7 @@ static enum unit unit_of(enum element group)
 	return group == ELEMENT_CODE ? UNIT_LINE : group ? UNIT_ROW : UNIT_PARAGRAPH;
 }
 
-static void keep_if_it_fits(struct writer *writer)
+static void keep_if_it_fits(struct report_writer *writer)
 {
 	if (writer->text.length <= writer->room) {
 		writer->items++;
@@ -94,7 +95,7 @@ static void keep_if_it_fits(struct writer *writer)
 	writer->is_full = true;
 }
 
-static void end_item(struct writer *writer)
+static void end_item(struct report_writer *writer)
 {
 	if (!writer->item)
 		return;
@@ -104,21 +105,21 @@ static void end_item(struct writer *writer)
 	keep_if_it_fits(writer);
 }
 
-static void add_note(struct writer *writer, const char *words, const char *command)
+static void add_note(struct report_writer *writer, const char *words, const char *command)
 {
 	open_tag(writer, ELEMENT_NOTE);
-	writer->markup->span(&writer->text, SPAN_OURS, words, false);
+	writer->markup->span(&writer->text, SPAN_PLAIN, words, false);
 	if (command) {
 		scoped_free char *line = xasprintf("fumehood %s", command);
 
-		writer->markup->span(&writer->text, SPAN_OURS, " See ", false);
+		writer->markup->span(&writer->text, SPAN_PLAIN, " See ", false);
 		writer->markup->span(&writer->text, SPAN_CODE, line, false);
-		writer->markup->span(&writer->text, SPAN_OURS, ".", false);
+		writer->markup->span(&writer->text, SPAN_PLAIN, ".", false);
 	}
 	close_tag(writer, ELEMENT_NOTE);
 }
 
-static void end_group(struct writer *writer)
+static void end_group(struct report_writer *writer)
 {
 	end_item(writer);
 	if (writer->items)
@@ -133,7 +134,7 @@ static void end_group(struct writer *writer)
 	writer->items = writer->lines_cut = 0;
 }
 
-static bool start_item(struct writer *writer, enum element group, enum element item)
+static bool start_item(struct report_writer *writer, enum element group, enum element item)
 {
 	end_item(writer);
 	if (writer->group != group)
@@ -154,7 +155,7 @@ static bool start_item(struct writer *writer, enum element group, enum element i
 	return true;
 }
 
-static void end_section(struct writer *writer)
+static void end_section(struct report_writer *writer)
 {
 	static const char *const units[] = { "row", "paragraph", "line", "file" };
 	scoped_buffer note = { 0 };
@@ -179,16 +180,16 @@ static void end_section(struct writer *writer)
 	writer->is_full = false;
 }
 
-struct writer *writer_new(const struct markup *markup, struct redactor *redactor)
+struct report_writer *writer_new(const struct markup *markup, struct redactor *redactor)
 {
-	struct writer *writer = xcalloc(1, sizeof(*writer));
+	struct report_writer *writer = xcalloc(1, sizeof(*writer));
 
 	writer->markup = markup;
 	writer->redactor = redactor;
 	return writer;
 }
 
-void writer_finish(struct writer *writer, const char *title, const char *subject,
+void writer_finish(struct report_writer *writer, const char *title, const char *subject,
 		   struct buffer *out)
 {
 	scoped_free char *safe = make_safe(writer, subject, strlen(subject), false);
@@ -199,11 +200,11 @@ void writer_finish(struct writer *writer, const char *title, const char *subject
 			 "What looks like a secret is replaced with " REDACTED ", or withheld.",
 			 NULL);
 	buffer_add_text(&writer->body, buffer_text(&writer->text));
-	writer->markup->page(out, &(struct yaml_file_page){ title, safe, buffer_text(&writer->body),
-							    &writer->titles });
+	writer->markup->page(out, &(struct report_page){ title, safe, buffer_text(&writer->body),
+							 &writer->titles });
 }
 
-void writer_free(struct writer *writer)
+void writer_free(struct report_writer *writer)
 {
 	buffer_free(&writer->body);
 	buffer_free(&writer->text);
@@ -211,7 +212,7 @@ void writer_free(struct writer *writer)
 	free(writer);
 }
 
-void writer_section(struct writer *writer, const struct section_head *head, size_t later)
+void writer_section(struct report_writer *writer, const struct section_head *head, size_t later)
 {
 	size_t taken, spare;
 
@@ -223,19 +224,19 @@ void writer_section(struct writer *writer, const struct section_head *head, size
 		SECTION_BYTES_MIN - SECTION_FRAME_BYTES + (later ? spare / SECTION_SHARE : spare);
 }
 
-bool writer_is_full(struct writer *writer)
+bool writer_is_full(struct report_writer *writer)
 {
 	end_group(writer);
 	return writer->is_full;
 }
 
-void writer_omit(struct writer *writer, enum unit unit, size_t count)
+void writer_omit(struct report_writer *writer, enum unit unit, size_t count)
 {
 	writer->left_out[unit] += count;
 }
 
-static PRINTF_LIKE(3, 0) void add_span(struct writer *writer, enum span span, const char *format,
-				       va_list arguments)
+static PRINTF_LIKE(3, 0) void add_span(struct report_writer *writer, enum span span,
+				       const char *format, va_list arguments)
 {
 	scoped_free char *text = NULL;
 	scoped_free char *safe = NULL;
@@ -257,28 +258,28 @@ static PRINTF_LIKE(3, 0) void add_span(struct writer *writer, enum span span, co
 		va_end(arguments);                                                                 \
 	} while (0)
 
-void writer_heading(struct writer *writer, enum span span, const char *format, ...)
+void writer_heading(struct report_writer *writer, enum span span, const char *format, ...)
 {
 	start_item(writer, ELEMENT_NONE, ELEMENT_HEADING);
 	ADD_SPAN(writer, span, format);
 }
 
-void writer_paragraph(struct writer *writer, enum span span, const char *format, ...)
+void writer_paragraph(struct report_writer *writer, enum span span, const char *format, ...)
 {
 	start_item(writer, ELEMENT_NONE, ELEMENT_PARAGRAPH);
 	ADD_SPAN(writer, span, format);
 }
 
-void writer_fact(struct writer *writer, const char *label)
+void writer_fact(struct report_writer *writer, const char *label)
 {
 	if (!start_item(writer, ELEMENT_FACTS, ELEMENT_FACT))
 		return;
 	open_tag(writer, ELEMENT_LABEL);
-	writer_add(writer, SPAN_OURS, "%s", label);
+	writer_add(writer, SPAN_PLAIN, "%s", label);
 	close_tag(writer, ELEMENT_LABEL);
 }
 
-void writer_cell(struct writer *writer, enum span span, const char *format, ...)
+void writer_cell(struct report_writer *writer, enum span span, const char *format, ...)
 {
 	if (writer->item != ELEMENT_ROW || !writer->next_column->title)
 		return;
@@ -288,12 +289,12 @@ void writer_cell(struct writer *writer, enum span span, const char *format, ...)
 	ADD_SPAN(writer, span, format);
 }
 
-void writer_add(struct writer *writer, enum span span, const char *format, ...)
+void writer_add(struct report_writer *writer, enum span span, const char *format, ...)
 {
 	ADD_SPAN(writer, span, format);
 }
 
-void writer_break(struct writer *writer)
+void writer_break(struct report_writer *writer)
 {
 	if (!writer->item)
 		return;
@@ -303,19 +304,20 @@ void writer_break(struct writer *writer)
 	writer->in_aside = true;
 }
 
-void writer_table(struct writer *writer, const struct column *columns)
+void writer_table(struct report_writer *writer, const struct column *columns)
 {
 	end_group(writer);
 	writer->columns = columns;
 }
 
-bool writer_row(struct writer *writer)
+bool writer_row(struct report_writer *writer)
 {
 	writer->next_column = writer->columns;
 	return start_item(writer, ELEMENT_TABLE, ELEMENT_ROW);
 }
 
-void writer_line(struct writer *writer, enum patch_part part, const char *text, size_t length)
+void writer_line(struct report_writer *writer, enum patch_part part, const char *text,
+		 size_t length)
 {
 	scoped_free char *safe = NULL;
 
@@ -330,7 +332,7 @@ void writer_line(struct writer *writer, enum patch_part part, const char *text, 
 	keep_if_it_fits(writer);
 }
 
-void writer_chart(struct writer *writer, const struct chart *chart)
+void writer_chart(struct report_writer *writer, const struct chart *chart)
 {
 	if (!start_item(writer, ELEMENT_NONE, ELEMENT_NONE))
 		return;

@@ -13,10 +13,10 @@
 #include "tui/report/chart.h"
 
 enum span {
-	SPAN_OURS,  /* Our own words and numbers. Never anything from a session. */
+	SPAN_PLAIN, /* Our own words and numbers. Never anything from a session. */
 	SPAN_CODE,  /* A command, path or name from a session. */
 	SPAN_PROSE, /* A sentence from a session. */
-	SPAN_CALM,  /* A word of ours that stands out, in rising order of concern. */
+	SPAN_OK,    /* A word of ours that stands out, in rising order of concern. */
 	SPAN_WARNING,
 	SPAN_ALARM,
 };
@@ -37,33 +37,37 @@ struct section_head {
 };
 
 struct markup;
-struct writer;
+struct report_writer;
 
 extern const struct markup markup_markdown, markup_html;
 
-struct writer *writer_new(const struct markup *, struct redactor *); /* Borrows both. */
+struct report_writer *writer_new(const struct markup *, struct redactor *); /* Borrows both. */
 /* Appends the whole document. The title is ours, and the subject comes from the session. */
-void writer_finish(struct writer *, const char *title, const char *subject, struct buffer *out);
-void writer_free(struct writer *);
+void writer_finish(struct report_writer *, const char *title, const char *subject,
+		   struct buffer *out);
+void writer_free(struct report_writer *);
 
 /* Room is kept for the `later` sections. One that stays empty does not appear. */
-void writer_section(struct writer *, const struct section_head *, size_t later);
-bool writer_is_full(struct writer *); /* Whether the section takes no more. Ends the block. */
-void writer_omit(struct writer *, enum unit, size_t count); /* What was not even offered. */
+void writer_section(struct report_writer *, const struct section_head *, size_t later);
+bool writer_is_full(
+	struct report_writer *); /* Whether the section takes no more. Ends the block. */
+void writer_omit(struct report_writer *, enum unit, size_t count); /* What was not even offered. */
 
 /* Each of these starts a run of text, which writer_add continues. */
-void writer_heading(struct writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_paragraph(struct writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_fact(struct writer *, const char *label); /* An entry in a list of labelled values. */
-void writer_cell(struct writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_add(struct writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_break(struct writer *); /* What follows in this run is secondary. */
+void writer_heading(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
+void writer_paragraph(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
+void writer_fact(struct report_writer *,
+		 const char *label); /* An entry in a list of labelled values. */
+void writer_cell(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
+void writer_add(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
+void writer_break(struct report_writer *); /* What follows in this run is secondary. */
 
 /* The columns are borrowed, and end with a NULL title. A table with no row does not appear. */
-void writer_table(struct writer *, const struct column *);
-bool writer_row(struct writer *); /* False if it is left out; its cells can then be skipped. */
+void writer_table(struct report_writer *, const struct column *);
+bool writer_row(
+	struct report_writer *); /* False if it is left out; its cells can then be skipped. */
 /* A line of code, without its newline. Plain code is PATCH_CONTEXT. */
-void writer_line(struct writer *, enum patch_part, const char *text, size_t length);
-void writer_chart(struct writer *, const struct chart *);
+void writer_line(struct report_writer *, enum patch_part, const char *text, size_t length);
+void writer_chart(struct report_writer *, const struct chart *);
 
 #endif

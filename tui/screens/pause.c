@@ -8,7 +8,6 @@
 
 void pause_update(struct pause_bar *bar)
 {
-	const struct settings *settings = bar->model->app->settings;
 	size_t count;
 	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
 	int64_t cause = alert ? alert->seq : 0;
@@ -16,17 +15,14 @@ void pause_update(struct pause_bar *bar)
 	if (!bar->model->caught_up || (cause == bar->cause && count == bar->alerts))
 		return;
 	if (alert && cause != bar->cause) {
-		scoped_free char *news = xasprintf("paused: %s", alert->message);
+		scoped_free char *text = xasprintf("paused: %s", alert->message);
 
-		if (settings->bell)
-			screen_ring();
-		if (settings->notify)
-			screen_notify(news);
+		app_notify(bar->model->app, text);
 	}
 	*bar = (struct pause_bar){ bar->model, count, cause, .shown_ms = 0 };
 }
 
-static void draw_keys(const struct pause_bar *bar, struct row_writer *row_out, bool brief)
+static void draw_keys(const struct pause_bar *bar, struct row_writer *out, bool brief)
 {
 	const struct keymap *keymap = &bar->model->app->settings->keymap;
 	const struct {
@@ -51,9 +47,9 @@ static void draw_keys(const struct pause_bar *bar, struct row_writer *row_out, b
 		buffer_printf(&text, " %s  ", keys[i].label);
 	}
 	if (brief)
-		row_writer_right(row_out, LOOK_STRONG, 0, "  %s", text.data);
+		row_right(out, LOOK_STRONG, 0, "  %s", text.data);
 	else
-		row_writer_text(row_out, LOOK_STRONG, text.data);
+		row_text(out, LOOK_STRONG, text.data);
 }
 
 static char *describe_cause(const struct raised_alert *alert, size_t count)
@@ -72,7 +68,7 @@ static int draw_full(const struct pause_bar *bar, struct rect screen, int bottom
 	const int indent = (int)strlen(TITLE);
 	size_t lengths[REASON_ROWS_MAX];
 	int rows = 0;
-	struct row_writer row_out;
+	struct row_writer out;
 
 	for (const char *at = why; *at && rows < REASON_ROWS_MAX; at += lengths[rows++])
 		lengths[rows] =
@@ -80,13 +76,13 @@ static int draw_full(const struct pause_bar *bar, struct rect screen, int bottom
 				? strlen(at)
 				: text_fit_words(canvas, at, strlen(at), screen.width - indent - 1);
 	for (int row = 0; row < rows; why += lengths[row++]) {
-		row_out = row_writer_start(canvas, screen, bottom - rows + row, LOOK_PROMPT);
-		row_writer_printf(&row_out, LOOK_STRONG, "%*s", indent, row ? "" : TITLE);
-		row_writer_bytes(&row_out, LOOK_TEXT, why, lengths[row]);
+		out = row_start(canvas, screen, bottom - rows + row, LOOK_PROMPT);
+		row_printf(&out, LOOK_STRONG, "%*s", indent, row ? "" : TITLE);
+		row_bytes(&out, LOOK_TEXT, why, lengths[row]);
 	}
-	row_out = row_writer_start(canvas, screen, bottom, LOOK_PROMPT);
-	row_out.x += indent;
-	draw_keys(bar, &row_out, false);
+	out = row_start(canvas, screen, bottom, LOOK_PROMPT);
+	out.x += indent;
+	draw_keys(bar, &out, false);
 	return bottom - rows;
 }
 
@@ -96,7 +92,7 @@ void pause_draw(struct pause_bar *bar, struct rect screen, int bottom, bool brie
 	size_t count;
 	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
 	scoped_free char *why = NULL;
-	struct row_writer row_out;
+	struct row_writer out;
 	int top = bottom;
 
 	if (!bar->model->timeline.paused)
@@ -104,24 +100,24 @@ void pause_draw(struct pause_bar *bar, struct rect screen, int bottom, bool brie
 	why = describe_cause(alert, count);
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
 	if (brief || !alert) {
-		row_out = row_writer_start(&app->canvas, screen, bottom, LOOK_PROMPT);
-		row_writer_text(&row_out, LOOK_STRONG, TITLE);
-		draw_keys(bar, &row_out, true);
-		row_writer_text(&row_out, LOOK_TEXT, why);
+		out = row_start(&app->canvas, screen, bottom, LOOK_PROMPT);
+		row_text(&out, LOOK_STRONG, TITLE);
+		draw_keys(bar, &out, true);
+		row_text(&out, LOOK_TEXT, why);
 	} else {
 		top = draw_full(bar, screen, bottom, why);
 	}
 	if (app->message) {
-		row_out = row_writer_start(&app->canvas, screen, top - 1, LOOK_TEXT);
-		row_writer_printf(&row_out, app->message_look, " %s", app->message);
+		out = row_start(&app->canvas, screen, top - 1, LOOK_TEXT);
+		row_printf(&out, app->message_look, " %s", app->message);
 	}
 }
 
-bool pause_may_go_on(const struct pause_bar *bar)
+bool pause_may_resume(const struct pause_bar *bar)
 {
-	if (!bar->cause || prompts_can_have_been_read(bar->shown_ms))
+	if (!bar->cause || prompts_had_reading_time(bar->shown_ms))
 		return true;
-	app_say(bar->model->app, LOOK_WARNING,
-		"This alert is new: read it, then press the key again");
+	app_message(bar->model->app, LOOK_WARNING,
+		    "This alert is new: read it, then press the key again");
 	return false;
 }

@@ -2,7 +2,7 @@
 #ifndef TUI_SCREENS_PAUSE_H
 #define TUI_SCREENS_PAUSE_H
 
-#include "tui/model.h"
+#include "tui/model/model.h"
 
 struct pause_bar {
 	struct model *model;
@@ -15,6 +15,6 @@ void pause_update(struct pause_bar *);
 /* Draws upwards from the row `bottom`. A brief bar has one row, and so covers no list or dialog. */
 void pause_draw(struct pause_bar *, struct rect screen, int bottom, bool brief);
 /* False, with a message, if the key was pressed too soon to be meant for this pause. */
-bool pause_may_go_on(const struct pause_bar *);
+bool pause_may_resume(const struct pause_bar *);
 
 #endif

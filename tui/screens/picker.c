@@ -8,12 +8,12 @@
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/worker.h"
-#include "tui/summary.h"
+#include "tui/output/summary.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 #include "tui/widgets/list.h"
 
-struct entry {
+struct picker_entry {
 	struct picker *picker;
 	struct session *session;
 	struct summary summary; /* The worker's, until it is known. */
@@ -21,12 +21,12 @@ struct entry {
 };
 
 struct picker {
-	struct view view;
+	struct ui_view view;
 	const char *workspace;
 	struct strlist *argv;
 	struct strlist programs;
 	struct session_list sessions;
-	struct entry *entries, **shown;
+	struct picker_entry *entries, **shown;
 	size_t shown_count;
 	struct workers *worker;
 	atomic_bool closing;
@@ -50,7 +50,7 @@ static void find_programs(struct strlist *programs)
 	strlist_add(programs, account_shell());
 }
 
-static void add_row(struct buffer *out, const struct entry *entry)
+static void add_row(struct buffer *out, const struct picker_entry *entry)
 {
 	summary_add_row(out, entry->session, entry->known ? &entry->summary : NULL);
 }
@@ -60,7 +60,7 @@ static void collect(struct picker *self)
 {
 	self->shown_count = 0;
 	for (int here = 1; here >= 0; here--) {
-		for (struct entry *entry = self->entries;
+		for (struct picker_entry *entry = self->entries;
 		     entry < self->entries + self->sessions.count; entry++) {
 			scoped_buffer row = { 0 };
 
@@ -74,7 +74,7 @@ static void collect(struct picker *self)
 	}
 }
 
-static struct entry *selected(const struct picker *self)
+static struct picker_entry *selected(const struct picker *self)
 {
 	size_t at = self->list.cursor - self->programs.count;
 
@@ -89,82 +89,78 @@ static void draw_sessions(struct picker *self, struct rect box)
 	size_t top = self->list.cursor >= programs + window
 			     ? self->list.cursor - programs - window + 1
 			     : 0;
-	struct row_writer row_out;
-	struct rect inside = frame_draw(canvas, box, "Sessions", selected(self), &row_out);
+	struct row_writer out;
+	struct rect inside = frame_draw(canvas, box, "Sessions", selected(self), &out);
 
 	list_fit(&self->list, programs + self->shown_count, (int)window);
 	if (self->filter)
-		row_writer_printf(&row_out, LOOK_WARNING, " /%s  %zu of %zu ", self->filter,
-				  self->shown_count, self->sessions.count);
-	row_out = row_writer_start(canvas, inside, 0, LOOK_TEXT);
-	row_writer_printf(&row_out, LOOK_FAINT, " %s",
-			  self->shown_count ? SUMMARY_HEADING : "There are none.");
+		row_printf(&out, LOOK_WARNING, " /%s  %zu of %zu ", self->filter, self->shown_count,
+			   self->sessions.count);
+	out = row_start(canvas, inside, 0, LOOK_TEXT);
+	row_printf(&out, LOOK_FAINT, " %s",
+		   self->shown_count ? SUMMARY_HEADING : "There are none.");
 	for (size_t at = top; at < MIN(self->shown_count, top + window); at++) {
 		scoped_buffer row = { 0 };
 
 		add_row(&row, self->shown[at]);
-		row_out = row_writer_start(canvas, inside, (int)(at - top) + 1,
-					   self->shown[at] == selected(self) ? LOOK_SELECTED
-									     : LOOK_TEXT);
-		row_writer_printf(&row_out,
-				  text_equal(self->shown[at]->session->workspace, self->workspace)
-					  ? LOOK_TEXT
-					  : LOOK_FAINT,
-				  " %s", row.data);
+		out = row_start(canvas, inside, (int)(at - top) + 1,
+				self->shown[at] == selected(self) ? LOOK_SELECTED : LOOK_TEXT);
+		row_printf(&out,
+			   text_equal(self->shown[at]->session->workspace, self->workspace)
+				   ? LOOK_TEXT
+				   : LOOK_FAINT,
+			   " %s", row.data);
 	}
 }
 
-static void draw(struct view *view, struct rect area)
+static void draw(struct ui_view *view, struct rect area)
 {
 	struct picker *self = (struct picker *)view;
 	const struct canvas *canvas = &view->app->canvas;
 	int height = (int)self->programs.count + 2, days = view->app->settings->prune_after_days;
 	struct rect inside = frame_draw(canvas, (struct rect){ 0, 1, area.width, height },
 					"New session", !selected(self), NULL);
-	struct row_writer row_out = row_writer_start(canvas, area, 0, LOOK_HEADER);
+	struct row_writer out = row_start(canvas, area, 0, LOOK_HEADER);
 
-	row_writer_text(&row_out, LOOK_FOCUS, " fumehood  ");
-	row_writer_path(&row_out, LOOK_STRONG, self->workspace);
+	row_text(&out, LOOK_FOCUS, " fumehood  ");
+	row_path(&out, LOOK_STRONG, self->workspace);
 	for (size_t i = 0; i < self->programs.count; i++) {
-		row_out = row_writer_start(canvas, inside, (int)i,
-					   self->list.cursor == i ? LOOK_SELECTED : LOOK_TEXT);
-		row_writer_printf(&row_out, LOOK_TEXT, " Run %s",
-				  path_base(self->programs.items[i]));
+		out = row_start(canvas, inside, (int)i,
+				self->list.cursor == i ? LOOK_SELECTED : LOOK_TEXT);
+		row_printf(&out, LOOK_TEXT, " Run %s", path_base(self->programs.items[i]));
 		if (self->programs.count == 1)
-			row_writer_text(&row_out, LOOK_FAINT,
-					"  (no assistant that has a profile is on PATH)");
+			row_text(&out, LOOK_FAINT,
+				 "  (no assistant that has a profile is on PATH)");
 	}
 	draw_sessions(self, (struct rect){ 0, height + 1, area.width, area.height - height - 2 });
-	row_out = row_writer_start(canvas, area, area.height - 1, LOOK_TEXT);
+	out = row_start(canvas, area, area.height - 1, LOOK_TEXT);
 	if (days)
-		row_writer_printf(
-			&row_out, LOOK_FAINT,
+		row_printf(
+			&out, LOOK_FAINT,
 			" Sessions with nothing left to apply are deleted after %d day%s unused.",
 			days, plural((size_t)days));
 }
 
-static void status(struct view *view, struct row_writer *row_out)
+static void status(struct ui_view *view, struct row_writer *out)
 {
-	const struct entry *entry = selected((struct picker *)view);
+	const struct picker_entry *entry = selected((struct picker *)view);
 
 	if (!entry || !entry->known || !entry->summary.is_behind)
 		return;
-	row_writer_text(row_out, LOOK_WAITING, " behind");
-	row_writer_printf(row_out, LOOK_WARNING, ": %s", entry->summary.why_behind);
+	row_text(out, LOOK_WAITING, " behind");
+	row_printf(out, LOOK_WARNING, ": %s", entry->summary.why_behind);
 }
 
-static void footer(struct view *view, struct row_writer *row_out)
+static void footer(struct ui_view *view, struct row_writer *out)
 {
-	const struct entry *entry = selected((struct picker *)view);
+	const struct picker_entry *entry = selected((struct picker *)view);
 
-	app_hint_key(row_out, view->app->settings->keymap.keys[ACT_OPEN][0],
+	app_hint_key(out, view->app->settings->keymap.keys[ACT_OPEN][0],
 		     !entry				  ? "start"
 		     : session_is_running(entry->session) ? "attach"
 							  : "review");
-	app_hint(view->app, row_out,
-		 (const enum act[]){ ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT,
-				     entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_REPLAY,
-				     ACT_NONE });
+	app_hint(view->app, out, ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT,
+		 entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_REPLAY);
 }
 
 static void choose(struct picker *self, const char *const *words)
@@ -174,18 +170,18 @@ static void choose(struct picker *self, const char *const *words)
 	app_quit(self->view.app);
 }
 
-static void on_command(void *owner, const json_t *data UNUSED, const char *text)
+static void on_command(struct editor *editor, const char *text)
 {
 	bool is_one_word = text && !strpbrk(text, " \t;|&<>$`'\"");
 
 	if (text && *text)
-		choose(owner, (const char *[]){ "run", "--", is_one_word ? text : "/bin/sh",
-						is_one_word ? NULL : "-c", text, NULL });
+		choose(editor->owner, (const char *[]){ "run", "--", is_one_word ? text : "/bin/sh",
+							is_one_word ? NULL : "-c", text, NULL });
 }
 
-static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
+static void on_filter(struct editor *editor, const char *text)
 {
-	struct picker *self = owner;
+	struct picker *self = editor->owner;
 
 	free(self->filter);
 	self->filter = text && *text ? xstrdup(text) : NULL;
@@ -193,9 +189,9 @@ static void on_filter(void *owner, const json_t *data UNUSED, const char *text)
 	self->list.cursor = self->filter ? self->programs.count : 0;
 }
 
-static void on_discard(void *owner, const json_t *data UNUSED, uint32_t key, size_t line UNUSED)
+static void on_discard(struct dialog *dialog, uint32_t key)
 {
-	struct entry *entry = owner;
+	struct picker_entry *entry = dialog->owner;
 	scoped_session *session = NULL;
 	struct error err;
 
@@ -208,11 +204,11 @@ static void on_discard(void *owner, const json_t *data UNUSED, uint32_t key, siz
 	collect(entry->picker);
 }
 
-static void ask_to_discard(struct entry *entry)
+static void ask_to_discard(struct picker_entry *entry)
 {
-	static const struct choice choices[] = { { 'y', "discard" }, { 'n', "keep" }, { 0 } };
-	struct dialog dialog = { "Discard this session?", .choices = choices, .chosen = on_discard,
-				 .owner = entry };
+	struct dialog dialog = { "Discard this session?",
+				 .choices = { { 'y', "discard" }, { 'n', "keep" } },
+				 .chosen = on_discard, .owner = entry };
 	scoped_session *session = NULL;
 	scoped_strlist losses = { 0 };
 	struct error err;
@@ -229,13 +225,13 @@ static void ask_to_discard(struct entry *entry)
 	dialog_open(entry->picker->view.app, &dialog);
 }
 
-static void act(struct view *view, enum act act)
+static void act(struct ui_view *view, enum act act)
 {
 	struct picker *self = (struct picker *)view;
-	struct entry *entry = selected(self);
+	struct picker_entry *entry = selected(self);
 
 	if (act == ACT_BACK && self->filter)
-		on_filter(self, NULL, NULL);
+		on_filter(&(struct editor){ .owner = self }, NULL);
 	else if (act == ACT_QUIT || act == ACT_BACK)
 		app_quit(view->app);
 	else if (act == ACT_NEW)
@@ -263,7 +259,7 @@ static void act(struct view *view, enum act act)
 		list_act(&self->list, act);
 }
 
-static bool take_input(struct view *view, const struct input *input)
+static bool on_input(struct ui_view *view, const struct input *input)
 {
 	app_redraw(view->app);
 	return list_wheel(&((struct picker *)view)->list, input);
@@ -271,7 +267,7 @@ static bool take_input(struct view *view, const struct input *input)
 
 static void summarise(void *context)
 {
-	struct entry *entry = context;
+	struct picker_entry *entry = context;
 
 	if (!entry->picker->closing)
 		entry->summary = summary_of(entry->session);
@@ -279,13 +275,13 @@ static void summarise(void *context)
 
 static void on_summarised(void *context)
 {
-	struct entry *entry = context;
+	struct picker_entry *entry = context;
 
 	entry->known = true;
 	app_redraw(entry->picker->view.app);
 }
 
-static void release(struct view *view)
+static void release(struct ui_view *view)
 {
 	struct picker *self = (struct picker *)view;
 
@@ -319,8 +315,9 @@ int picker_run(const struct settings *settings, const char *workspace, const cha
 		.groups = { GROUP_PICKER, GROUP_LIST },
 		.draw = draw,
 		.footer = footer,
-		.input = take_input,
+		.input = on_input,
 		.act = act,
+		.help = dialog_help,
 		.free = release,
 		.status = status,
 	};
@@ -338,16 +335,16 @@ int picker_run(const struct settings *settings, const char *workspace, const cha
 	    workers_new(&self->worker, app.loop, 1, err) < 0)
 		return -1;
 	self->entries = xcalloc(self->sessions.count + 1, sizeof(*self->entries));
-	self->shown = xcalloc(self->sessions.count + 1, sizeof(struct entry *));
+	self->shown = xcalloc(self->sessions.count + 1, sizeof(struct picker_entry *));
 	for (size_t i = 0; i < self->sessions.count; i++)
 		self->entries[i] =
-			(struct entry){ .picker = self, .session = self->sessions.items[i] };
+			(struct picker_entry){ .picker = self, .session = self->sessions.items[i] };
 	collect(self);
 	for (size_t i = 0; i < self->shown_count; i++)
 		workers_run(self->worker, summarise, on_summarised, self->shown[i]);
 	place_cursor(self, first_id);
 	if (self->sessions.unreadable.count)
-		app_say(&app, LOOK_WARNING, "%s", self->sessions.unreadable.items[0]);
+		app_message(&app, LOOK_WARNING, "%s", self->sessions.unreadable.items[0]);
 	app_run(&app);
 	return 0;
 }

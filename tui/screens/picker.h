@@ -3,7 +3,7 @@
 #define TUI_SCREENS_PICKER_H
 
 #include "core/util/text.h"
-#include "tui/settings.h"
+#include "tui/config/settings.h"
 #include "tui/terminal/screen.h"
 
 /*

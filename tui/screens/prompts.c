@@ -2,11 +2,11 @@
 
 #include "core/session/client.h"
 #include "core/util/clock.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-#define SETTLE_MS 500 /* A prompt this new cannot have been read. */
+#define READING_TIME_MS 500 /* A prompt this new cannot have been read. */
 #define ANNOUNCE_GAP_MS 2000
 #define PATTERN_LABEL "Pattern (* matches):"
 
@@ -15,9 +15,9 @@ static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
 	return timeline_prompt(&bar->model->timeline, bar->shown);
 }
 
-bool prompts_can_have_been_read(int64_t shown_ms)
+bool prompts_had_reading_time(int64_t shown_ms)
 {
-	return shown_ms && clock_steady_ms() - shown_ms >= SETTLE_MS;
+	return shown_ms && clock_steady_ms() - shown_ms >= READING_TIME_MS;
 }
 
 bool prompts_show_details(const struct prompt_bar *bar)
@@ -42,7 +42,6 @@ static void show(struct prompt_bar *bar, int64_t id)
 
 static void announce(struct prompt_bar *bar, const struct waiting_prompt *prompt)
 {
-	const struct settings *settings = bar->model->app->settings;
 	scoped_buffer phrase = { 0 };
 
 	bar->announced = prompt->id;
@@ -51,10 +50,7 @@ static void announce(struct prompt_bar *bar, const struct waiting_prompt *prompt
 	bar->announced_ms = clock_steady_ms();
 	buffer_add_text(&phrase, "waiting to ");
 	action_add_phrase(&phrase, &prompt->event->action);
-	if (settings->bell)
-		screen_ring();
-	if (settings->notify)
-		screen_notify(phrase.data);
+	app_notify(bar->model->app, phrase.data);
 }
 
 void prompts_update(struct prompt_bar *bar)
@@ -78,18 +74,18 @@ static const char *first_pattern(const struct waiting_prompt *prompt)
 }
 
 /* Each takes a share of the row, so that a long one cannot push out the others. */
-static void draw_fact(struct row_writer *row_out, int share, const char *label, const char *text)
+static void draw_fact(struct row_writer *out, int share, const char *label, const char *text)
 {
-	int right = row_out->right;
+	int right = out->right;
 
-	row_out->right = MIN(right, row_out->x + (right - row_out->x) / share);
-	row_writer_printf(row_out, LOOK_TEXT, " %s ", label);
-	row_writer_text(row_out, LOOK_STRONG, text);
-	row_out->right = right;
-	row_out->x += 1;
+	out->right = MIN(right, out->x + (right - out->x) / share);
+	row_printf(out, LOOK_TEXT, " %s ", label);
+	row_text(out, LOOK_STRONG, text);
+	out->right = right;
+	out->x += 1;
 }
 
-static void draw_facts(const struct prompt_bar *bar, struct row_writer *row_out,
+static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
 		       const struct waiting_prompt *prompt)
 {
 	const struct timeline *timeline = &bar->model->timeline;
@@ -103,17 +99,17 @@ static void draw_facts(const struct prompt_bar *bar, struct row_writer *row_out,
 	while (from && from->parent && text_equal(from->line, subject.data))
 		from = from->parent;
 	if (!action_leak(&prompt->event->action))
-		draw_fact(row_out, 2, "why:",
+		draw_fact(out, 2, "why:",
 			  *why						 ? why
 			  : *rule					 ? rule
 			  : prompt->event->action.type == ACTION_CONNECT ? "new host"
 									 : "no rule allows it");
-	draw_fact(row_out, action_leak(&prompt->event->action) ? 3 : 2,
+	draw_fact(out, action_leak(&prompt->event->action) ? 3 : 2,
 		  "from:", from ? from->line : "an unknown process");
 	if (!action_leak(&prompt->event->action))
-		draw_fact(row_out, 1, "saves:", first_pattern(prompt));
+		draw_fact(out, 1, "saves:", first_pattern(prompt));
 	else
-		draw_fact(row_out, 1, "mask:",
+		draw_fact(out, 1, "mask:",
 			  prompt->event->action.net.leak_is_unmaskable
 				  ? "not possible where this secret is"
 				  : "sends xxxx for its secrets, all session");
@@ -124,29 +120,29 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
 	scoped_buffer phrase = { 0 };
-	struct row_writer row_out;
+	struct row_writer out;
 
 	if (!prompt)
 		return;
 	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
 	action_add_phrase(&phrase, &model_unmasked(bar->model, prompt->event)->action);
-	row_out = row_writer_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
-	row_writer_printf(&row_out, LOOK_STRONG, " WAITING %zu/%zu  ",
-			  (size_t)(prompt - bar->model->timeline.prompts) + 1,
-			  bar->model->timeline.prompt_count);
+	out = row_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
+	row_printf(&out, LOOK_STRONG, " WAITING %zu/%zu  ",
+		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
+		   bar->model->timeline.prompt_count);
 	/* The end of a host's name says whose it is. */
 	(prompt->event->action.type == ACTION_EXEC || prompt->event->action.type == ACTION_HTTP
-		 ? row_writer_text
-		 : row_writer_path)(&row_out, LOOK_STRONG, phrase.data);
+		 ? row_text
+		 : row_path)(&out, LOOK_STRONG, phrase.data);
 	if (app->message && app->message_look != LOOK_TEXT && !bar->model->go_to) {
-		row_out = row_writer_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
-		row_writer_printf(&row_out, app->message_look, " %s", app->message);
+		out = row_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
+		row_printf(&out, app->message_look, " %s", app->message);
 	}
-	row_out = row_writer_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
-	draw_facts(bar, &row_out, prompt);
+	out = row_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
+	draw_facts(bar, &out, prompt);
 }
 
-void prompts_hint(const struct prompt_bar *bar, struct row_writer *row_out)
+void prompts_hint(const struct prompt_bar *bar, struct row_writer *out)
 {
 	const struct waiting_prompt *prompt = shown_prompt(bar);
 	const struct app *app = bar->model->app;
@@ -155,19 +151,14 @@ void prompts_hint(const struct prompt_bar *bar, struct row_writer *row_out)
 			!prompt->event->action.net.leak_is_unmaskable;
 
 	if (prompt && prompt->event->decision.after_alert)
-		app_hint(app, row_out, (const enum act[]){ ACT_RELAX, ACT_NONE });
-	app_hint(app, row_out,
-		 (const enum act[]){ ACT_HELP, can_mask ? ACT_MASK : ACT_NONE, ACT_NONE });
-	app_hint(app, row_out,
-		 (const enum act[]){ ACT_ONCE, ACT_SESSION, makes_rules ? ACT_ALWAYS : ACT_NONE,
-				     ACT_NONE });
-	app_hint(app, row_out,
-		 (const enum act[]){ ACT_DENY, ACT_NOTE, ACT_DETAILS,
-				     makes_rules ? ACT_WIDEN : ACT_NONE, ACT_NONE });
+		app_hint(app, out, ACT_RELAX);
+	app_hint(app, out, ACT_HELP, can_mask ? ACT_MASK : ACT_NONE);
+	app_hint(app, out, ACT_ONCE, ACT_SESSION, makes_rules ? ACT_ALWAYS : ACT_NONE);
+	app_hint(app, out, ACT_DENY, ACT_NOTE, ACT_DETAILS, makes_rules ? ACT_WIDEN : ACT_NONE);
 	if (prompt && prompt->event->prompt.line)
-		app_hint(app, row_out, (const enum act[]){ ACT_LINE, ACT_NONE });
+		app_hint(app, out, ACT_LINE);
 	if (bar->model->timeline.prompt_count > 1)
-		app_hint(app, row_out, (const enum act[]){ ACT_NEXT_PROMPT, ACT_NONE });
+		app_hint(app, out, ACT_NEXT_PROMPT);
 }
 
 static int request_answer(const struct prompt_bar *bar, struct ipc_answer answer, struct error *err)
@@ -188,57 +179,50 @@ static void send_answer(struct prompt_bar *bar, struct ipc_answer answer)
 
 	close_details(bar);
 	if (request_answer(bar, answer, &err) < 0)
-		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
+		app_error(bar->model->app, &err);
 	else
-		app_say(bar->model->app, LOOK_TEXT, "%s", confirmations[answer.verdict]);
+		app_message(bar->model->app, LOOK_TEXT, "%s", confirmations[answer.verdict]);
 	model_read_soon(bar->model);
 }
 
-static void on_note(void *owner, const json_t *prompt, const char *note)
+static void on_note(struct editor *editor, const char *note)
 {
 	if (note)
-		send_answer(owner, (struct ipc_answer){ json_integer_value(prompt), ANSWER_DENY,
-							.note = note });
+		send_answer(editor->owner,
+			    (struct ipc_answer){ editor->id, ANSWER_DENY, .note = note });
 }
 
-static void on_scope(void *owner, const json_t *draft, uint32_t key, size_t line UNUSED)
+static void on_scope(struct dialog *dialog, uint32_t key)
 {
-	struct ipc_answer answer;
-
-	schema_from_json(ipc_answer_schema(), &answer, draft);
-	answer.verdict = key == 's' || key == 'a' ? ANSWER_ALLOW : ANSWER_DENY;
-	answer.scope = key == 's' || key == 'n' ? ANSWER_SESSION : ANSWER_ALWAYS;
-	answer.only_check = false;
-	send_answer(owner, answer);
-	schema_free(ipc_answer_schema(), &answer);
+	send_answer(dialog->owner,
+		    (struct ipc_answer){ dialog->id,
+					 key == 's' || key == 'a' ? ANSWER_ALLOW : ANSWER_DENY,
+					 key == 's' || key == 'n' ? ANSWER_SESSION : ANSWER_ALWAYS,
+					 .pattern = dialog->data });
 }
 
-static void on_pattern(void *owner, const json_t *prompt, const char *pattern)
+static void on_pattern(struct editor *editor, const char *pattern)
 {
-	static const struct choice choices[] = {
-		{ 's', "allow this session" },
-		{ 'a', "allow always" },
-		{ 'n', "deny this session" },
-		{ 'N', "deny always" },
-		{ 0 },
-	};
-	const struct prompt_bar *bar = owner;
-	struct dialog dialog = { "Save a rule", .choices = choices, .chosen = on_scope,
-				 .owner = owner };
-	const struct ipc_answer draft = { json_integer_value(prompt), .pattern = pattern,
-					  .only_check = true };
+	const struct prompt_bar *bar = editor->owner;
+	struct dialog dialog = { "Save a rule",
+				 .choices = { { 's', "allow this session" },
+					      { 'a', "allow always" },
+					      { 'n', "deny this session" },
+					      { 'N', "deny always" } },
+				 .chosen = on_scope, .owner = editor->owner, .id = editor->id };
+	const struct ipc_answer draft = { editor->id, .pattern = pattern, .only_check = true };
 	struct error err;
 
 	if (!pattern || !*pattern)
 		return;
 	if (request_answer(bar, draft, &err) < 0) {
-		app_say(bar->model->app, LOOK_DENIED, "%s", err.message);
+		app_error(bar->model->app, &err);
 		editor_open(bar->model->app,
-			    &(struct editor){ PATTERN_LABEL, pattern, on_pattern, .owner = owner,
-					      .data = json_integer(draft.prompt) });
+			    &(struct editor){ PATTERN_LABEL, pattern, on_pattern,
+					      .owner = editor->owner, .id = draft.prompt });
 		return;
 	}
-	dialog.data = schema_to_json(ipc_answer_schema(), &draft, json_object());
+	dialog.data = xstrdup(pattern);
 	page_field(&dialog.page, "Pattern", pattern);
 	page_add(&dialog.page, LOOK_FAINT,
 		 "It settles every prompt that it matches, now and later.");
@@ -254,16 +238,16 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 	struct app *app = bar->model->app;
 
 	if (!prompt) {
-		app_say(app, LOOK_TEXT, "No prompt is waiting");
+		app_message(app, LOOK_TEXT, "No prompt is waiting");
 	} else if (action_leak(&prompt->event->action) && (act == ACT_ALWAYS || act == ACT_WIDEN)) {
-		app_say(app, LOOK_WARNING,
-			"No rule can let a secret through: allow it once, or for this session");
+		app_message(app, LOOK_WARNING,
+			    "No rule can let a secret through: allow it once, or for this session");
 	} else if (act <= ACT_MASK && prompts_show_details(bar) && bar->detailed != bar->shown) {
 		close_details(bar);
-		app_say(app, LOOK_WARNING,
-			"The prompt that you were reading is gone, and this is another");
-	} else if (act <= ACT_MASK && !prompts_can_have_been_read(bar->shown_ms)) {
-		app_say(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
+		app_message(app, LOOK_WARNING,
+			    "The prompt that you were reading is gone, and this is another");
+	} else if (act <= ACT_MASK && !prompts_had_reading_time(bar->shown_ms)) {
+		app_message(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
 	} else if (act == ACT_MASK) {
 		send_answer(bar, (struct ipc_answer){ bar->shown, ANSWER_MASK,
 						      .scope = ANSWER_SESSION });
@@ -273,13 +257,11 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 		send_answer(bar, (struct ipc_answer){ bar->shown, ANSWER_ALLOW,
 						      .scope = scopes[act - ACT_ONCE] });
 	} else if (act == ACT_NOTE) {
-		editor_open(app,
-			    &(struct editor){ "Deny, with this note:", .done = on_note,
-					      .owner = bar, .data = json_integer(bar->shown) });
+		editor_open(app, &(struct editor){ "Deny, with this note:", .done = on_note,
+						   .owner = bar, .id = bar->shown });
 	} else if (act == ACT_WIDEN) {
-		editor_open(app,
-			    &(struct editor){ PATTERN_LABEL, first_pattern(prompt), on_pattern,
-					      .owner = bar, .data = json_integer(bar->shown) });
+		editor_open(app, &(struct editor){ PATTERN_LABEL, first_pattern(prompt), on_pattern,
+						   .owner = bar, .id = bar->shown });
 	} else {
 		close_details(bar);
 		if (act == ACT_NEXT_PROMPT) {
@@ -288,7 +270,7 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 					  .id);
 			return;
 		}
-		details_of_event(bar->model, prompt->id);
+		details_event(bar->model, prompt->id);
 		bar->detailed = prompt->id;
 		bar->details = app->top->serial;
 	}

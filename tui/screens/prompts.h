@@ -2,7 +2,7 @@
 #ifndef TUI_SCREENS_PROMPTS_H
 #define TUI_SCREENS_PROMPTS_H
 
-#include "tui/model.h"
+#include "tui/model/model.h"
 
 struct prompt_bar {
 	struct model *model;
@@ -16,7 +16,7 @@ void prompts_update(struct prompt_bar *);
 void prompts_draw(struct prompt_bar *, struct rect screen);
 void prompts_hint(const struct prompt_bar *, struct row_writer *);
 bool prompts_show_details(const struct prompt_bar *); /* Whether that page is on top. */
-bool prompts_can_have_been_read(int64_t shown_ms);    /* For 0, which is not yet drawn, no. */
+bool prompts_had_reading_time(int64_t shown_ms);      /* For 0, which is not yet drawn, no. */
 void prompts_act(struct prompt_bar *, enum act);
 
 #endif

@@ -1,34 +1,148 @@
 #include "tui/screens/replay.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "core/event/describe.h"
 #include "core/pack/verify.h"
 #include "core/util/clock.h"
 #include "core/util/units.h"
-#include "tui/panes/details.h"
+#include "tui/dialogs/details.h"
+#include "tui/dialogs/notes.h"
+#include "tui/model/player.h"
 #include "tui/panes/pane_group.h"
-#include "tui/screens/notes.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
-#include "tui/screens/seek_bar.h"
+#include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
+struct seek_bar {
+	struct rect track;
+	char *marks; /* One for each column of the track. */
+	size_t note_count;
+};
+
+/* In rising order of weight. */
+enum { MARK_NONE, MARK_NOTE, MARK_DENIAL, MARK_ALERT };
+
+static int column_of(const struct seek_bar *self, const struct player *player, int64_t time)
+{
+	double share =
+		(double)player_position(player, time) / (double)MAX(player_length(player), 1);
+
+	return MIN((int)(share * self->track.width), self->track.width - 1);
+}
+
+static int64_t seek_bar_position_at(const struct seek_bar *self, const struct player *player, int x)
+{
+	return player_length(player) / MAX(self->track.width - 1, 1) *
+	       MIN(MAX(x - self->track.x, 0), self->track.width);
+}
+
+static void place_marks(struct seek_bar *self, const struct player *player)
+{
+	const struct timeline *timeline = &player->model->timeline;
+	const struct timeline_totals totals = timeline_totals(timeline);
+
+	free(self->marks);
+	self->marks = xcalloc((size_t)self->track.width, 1);
+	self->note_count = timeline->note_count;
+	for (size_t i = 0; i < timeline->note_count; i++)
+
+		self->marks[column_of(
+			self, player,
+			timeline_time_of(timeline, notes_moment(timeline, &timeline->notes[i])))] =
+			MARK_NOTE;
+	for (size_t i = 0; i < totals.moments; i++)
+		if (timeline->moments[i].denied)
+			self->marks[column_of(self, player, timeline->moments[i].time)] =
+				MARK_DENIAL;
+	for (size_t i = 0; i < totals.alerts; i++)
+		self->marks[column_of(self, player, timeline->alerts[i].time)] = MARK_ALERT;
+}
+
+static void draw_track(const struct seek_bar *self, const struct player *player,
+		       struct row_writer *out)
+{
+	static const char *const signs[] = { NULL, "n", "x", "!" };
+	bool unicode = out->canvas->traits.unicode;
+	int here = column_of(self, player, player->time);
+
+	for (int x = 0; x < self->track.width; x++) {
+		int mark = (unsigned char)self->marks[x];
+
+		if (x == here)
+			row_text(out, LOOK_FOCUS, glyph(out->canvas, GLYPH_LIVE));
+		else if (mark)
+			row_text(out, mark == MARK_NOTE ? LOOK_WAITING : LOOK_DENIED, signs[mark]);
+		else if (x < here)
+			row_text(out, LOOK_FOCUS, unicode ? "━" : "=");
+		else
+			row_text(out, LOOK_BORDER, unicode ? "─" : "-");
+	}
+}
+
+static const char *as_clock(char out[32], int64_t position, int64_t length)
+{
+	intmax_t seconds = position / NS_PER_SECOND;
+
+	if (length >= 3600 * NS_PER_SECOND)
+		snprintf(out, 32, "%jd:%02jd:%02jd", seconds / 3600, seconds / 60 % 60,
+			 seconds % 60);
+	else if (length >= 60 * NS_PER_SECOND)
+		snprintf(out, 32, "%02jd:%02jd", seconds / 60, seconds % 60);
+	else
+		snprintf(out, 32, "%02jd.%jds", seconds,
+			 (intmax_t)(position / (NS_PER_SECOND / 10) % 10));
+	return out;
+}
+
+static void seek_bar_draw(struct seek_bar *self, const struct player *player,
+			  struct row_writer *out)
+{
+	int64_t length = player_length(player);
+	char now[32], total[32], speed[16];
+
+	snprintf(speed, sizeof(speed), player->speed < 0 ? "1/%dx" : "%dx",
+		 1 << abs(player->speed));
+	row_text(out, player->playing ? LOOK_ALLOWED : LOOK_WAITING,
+		 player->playing ? " playing " : " paused  ");
+	row_printf(out, LOOK_TEXT, "%s ",
+		   as_clock(now, player_position(player, player->time), length));
+	row_right(out, LOOK_FAINT, 0, " %4s %-10s ", speed,
+		  player->skips_idle ? "skips idle" : "real time");
+	row_right(out, LOOK_TEXT, 0, " %s", as_clock(total, length, length));
+	if (out->right - out->x < 2)
+		return;
+	if (self->track.width != out->right - out->x ||
+	    self->note_count != player->model->timeline.note_count) {
+		self->track.width = out->right - out->x;
+		place_marks(self, player);
+	}
+	self->track = (struct rect){ out->x, out->y, self->track.width, 1 };
+	draw_track(self, player, out);
+}
+
+static void seek_bar_free(struct seek_bar *self)
+{
+	free(self->marks);
+}
+
 #define SEEK_NS (5 * NS_PER_SECOND)
-#define LEAPS 10
+#define JUMPS 10
 #define CAPTION_BYTES_MAX 1024
 
 struct replay {
-	struct view view;
+	struct ui_view view;
 	struct model model;
-	struct pane_group pane_group;
+	struct pane_group panes;
 	struct player player;
 	struct seek_bar seek_bar;
 	struct prompt_bar prompts;
-	struct error recording_index_error;
+	struct error index_error;
 	struct verification verification;
 	char *summary;
-	bool has_recording_index, ready;
+	bool has_index, ready;
 	int64_t first_seq, captioned;
 	struct buffer caption;
 };
@@ -54,66 +168,64 @@ static void update_caption(struct replay *self)
 static void draw_caption(struct replay *self)
 {
 	const struct timeline *timeline = &self->model.timeline;
-	const struct rect box = self->pane_group.layout.boxes[PLACE_ASSISTANT];
-	struct row_writer row_out = frame_lower_edge(&self->view.app->canvas, box);
+	const struct rect box = self->panes.layout.boxes[PANE_ASSISTANT];
+	struct row_writer out = frame_lower_edge(&self->view.app->canvas, box);
 
 	if (!box.width)
 		return;
 	/* A prompt covers the two rows above the bar. */
 	if (timeline->prompt_count)
-		row_out.y = MIN(row_out.y, self->view.app->height - 5);
+		out.y = MIN(out.y, self->view.app->height - 5);
 	update_caption(self);
-	row_writer_printf(&row_out, LOOK_STRONG, " %jd/%jd ", (intmax_t)timeline->seq,
-			  (intmax_t)timeline_totals(timeline).seq);
+	row_printf(&out, LOOK_STRONG, " %jd/%jd ", (intmax_t)timeline->seq,
+		   (intmax_t)timeline_totals(timeline).seq);
 	if (notes_are_on(timeline, timeline->seq))
-		row_writer_text(&row_out, LOOK_WAITING, "noted ");
-	row_writer_printf(&row_out, LOOK_TEXT, "%s ", buffer_text(&self->caption));
+		row_text(&out, LOOK_WAITING, "noted ");
+	row_printf(&out, LOOK_TEXT, "%s ", buffer_text(&self->caption));
 }
 
-static void draw(struct view *view, struct rect area)
+static void draw(struct ui_view *view, struct rect area)
 {
 	struct replay *self = (struct replay *)view;
 	const struct timeline *timeline = &self->model.timeline;
-	struct row_writer row_out;
+	struct row_writer out;
 
 	if (!self->ready) {
-		row_out = row_writer_start(&view->app->canvas, area, 0, LOOK_HEADER);
-		row_writer_printf(&row_out, LOOK_TEXT, " Reading the journal: %jd events",
-				  (intmax_t)timeline->seq);
+		out = row_start(&view->app->canvas, area, 0, LOOK_HEADER);
+		row_printf(&out, LOOK_TEXT, " Reading the journal: %jd events",
+			   (intmax_t)timeline->seq);
 		return;
 	}
-	pane_group_draw(&self->pane_group, area);
+	pane_group_draw(&self->panes, area);
 	draw_caption(self);
 	self->prompts.shown = timeline->prompt_count ? timeline->prompts[0].id : 0;
 	area.height++;
 	prompts_draw(&self->prompts, area);
 }
 
-static void overlay(struct view *view, struct rect screen)
+static void overlay(struct ui_view *view, struct rect screen)
 {
 	struct replay *self = (struct replay *)view;
-	struct row_writer row_out;
+	struct row_writer out;
 
 	if (!self->ready || view->app->message ||
 	    (view->app->top != view && !view->app->top->ops->floats))
 		return;
-	row_out = row_writer_start(&view->app->canvas, screen, screen.height - 2, LOOK_TEXT);
-	seek_bar_draw(&self->seek_bar, &self->player, &row_out);
+	out = row_start(&view->app->canvas, screen, screen.height - 2, LOOK_TEXT);
+	seek_bar_draw(&self->seek_bar, &self->player, &out);
 }
 
-static void footer(struct view *view, struct row_writer *row_out)
+static void footer(struct ui_view *view, struct row_writer *out)
 {
 	struct replay *self = (struct replay *)view;
 
-	if (pane_group_hint_scrollback(&self->pane_group, row_out))
+	if (pane_group_hint_scrollback(&self->panes, out))
 		return;
-	app_hint(view->app, row_out, (const enum act[]){ ACT_HELP, ACT_NONE });
-	app_hint_key(row_out, view->app->settings->keymap.keys[ACT_PLAY][0],
+	app_hint(view->app, out, ACT_HELP);
+	app_hint_key(out, view->app->settings->keymap.keys[ACT_PLAY][0],
 		     self->player.playing ? "pause" : "play ");
-	app_hint(view->app, row_out,
-		 (const enum act[]){ ACT_STEP, ACT_LATER, ACT_NEXT_TROUBLE, ACT_REVIEW,
-				     ACT_ANNOTATE, ACT_QUIT, ACT_FASTER, ACT_GO_TO, ACT_NEXT_PANE,
-				     ACT_ZOOM, ACT_IDLE, ACT_NOTES, ACT_NONE });
+	app_hint(view->app, out, ACT_STEP, ACT_LATER, ACT_NEXT_ALERT, ACT_REVIEW, ACT_ANNOTATE,
+		 ACT_QUIT, ACT_FASTER, ACT_GO_TO, ACT_NEXT_PANE, ACT_ZOOM, ACT_IDLE, ACT_NOTES);
 }
 
 static void go_to(void *context, int64_t seq)
@@ -127,14 +239,14 @@ static void go_to(void *context, int64_t seq)
 		player_go_to_event(&self->player, seq);
 }
 
-static void go_to_trouble(struct replay *self, bool forward)
+static void go_to_alert(struct replay *self, bool forward)
 {
 	int64_t seq = timeline_next_alert_or_denial(&self->model.timeline, forward);
 
 	go_to(self, seq);
 	if (!seq)
-		app_say(self->view.app, LOOK_TEXT, "There is no %s alert or denial",
-			forward ? "later" : "earlier");
+		app_message(self->view.app, LOOK_TEXT, "There is no %s alert or denial",
+			    forward ? "later" : "earlier");
 }
 
 /* "1:02:03", "2:03", or anything that a profile takes as a time. */
@@ -153,9 +265,9 @@ static bool parse_time(const char *text, uint64_t *seconds)
 	return false;
 }
 
-static void on_destination(void *owner, const json_t *data UNUSED, const char *text)
+static void on_destination(struct editor *editor, const char *text)
 {
-	struct replay *self = owner;
+	struct replay *self = editor->owner;
 	uint64_t number;
 
 	if (!text || !*text)
@@ -170,14 +282,14 @@ static void on_destination(void *owner, const json_t *data UNUSED, const char *t
 		player_go_to_position(&self->player,
 				      (int64_t)MIN(number, UINT32_MAX) * NS_PER_SECOND);
 	else
-		app_say(self->view.app, LOOK_WARNING,
-			"That is no place: type 120 for an event, 2:30 or 40%%");
+		app_message(self->view.app, LOOK_WARNING,
+			    "That is no place: type 120 for an event, 2:30 or 40%%");
 }
 
 /* The one under the cursor, or else the latest. */
 static int64_t chosen_event(struct replay *self)
 {
-	struct pane *list = pane_group_list(&self->pane_group);
+	struct pane *list = pane_group_list(&self->panes);
 	int64_t seq = list ? pane_event(list) : 0;
 
 	return seq ? seq : self->model.timeline.seq;
@@ -187,22 +299,22 @@ static void seek(struct replay *self, enum act act)
 {
 	struct player *player = &self->player;
 	int64_t distance =
-		act == ACT_LATER || act == ACT_EARLIER ? SEEK_NS : player_length(player) / LEAPS;
+		act == ACT_LATER || act == ACT_EARLIER ? SEEK_NS : player_length(player) / JUMPS;
 	int64_t seq = self->model.timeline.seq;
 
 	if (act == ACT_STEP || act == ACT_STEP_BACK)
 		go_to(self, act == ACT_STEP ? seq + 1 : seq - 1);
 	else if (act == ACT_START || act == ACT_END)
 		go_to(self, act == ACT_START ? 1 : timeline_totals(&self->model.timeline).seq);
-	else if (act == ACT_NEXT_TROUBLE || act == ACT_PREVIOUS_TROUBLE)
-		go_to_trouble(self, act == ACT_NEXT_TROUBLE);
+	else if (act == ACT_NEXT_ALERT || act == ACT_PREVIOUS_ALERT)
+		go_to_alert(self, act == ACT_NEXT_ALERT);
 	else if (act == ACT_GO_TO_ROW)
 		go_to(self, chosen_event(self));
 	else
 		player_go_to_position(
 			player,
 			player_position(player, player->time) +
-				(act == ACT_LATER || act == ACT_LEAP ? distance : -distance));
+				(act == ACT_LATER || act == ACT_JUMP ? distance : -distance));
 }
 
 static void replay_act(struct replay *self, enum act act)
@@ -222,13 +334,13 @@ static void replay_act(struct replay *self, enum act act)
 			    &(struct editor){ "Go to event, time or %:", .done = on_destination,
 					      .owner = self });
 	else if (act == ACT_ANNOTATE)
-		notes_write_on_event(&self->model, chosen_event(self));
+		notes_write(&self->model, (struct note_event){ .event = chosen_event(self) });
 	else if (act == ACT_NOTES)
 		notes_list(&self->model);
 	else if (act != ACT_UNFOLD)
 		seek(self, act);
-	else if (pane_group_list(&self->pane_group))
-		pane_act(pane_group_list(&self->pane_group), ACT_FOLD);
+	else if (pane_group_list(&self->panes))
+		pane_act(pane_group_list(&self->panes), ACT_FOLD);
 }
 
 static bool offers(enum act act)
@@ -243,18 +355,18 @@ static void session_act(struct replay *self, enum act act)
 	if (act == ACT_REVIEW)
 		review_show(&self->model, true);
 	else if (act == ACT_CAPABILITIES)
-		details_of_capabilities(&self->model);
+		details_capabilities(&self->model);
 	else if (act == ACT_REDRAW)
 		screen_repaint();
 	else if (offers(act))
-		pane_group_show(&self->pane_group, act);
+		pane_group_show(&self->panes, act);
 }
 
-static void act(struct view *view, enum act act)
+static void act(struct ui_view *view, enum act act)
 {
 	struct replay *self = (struct replay *)view;
-	struct terminal_pane *terminal = pane_group_terminal(&self->pane_group);
-	struct pane *list = pane_group_list(&self->pane_group);
+	struct terminal_pane *terminal = pane_group_terminal(&self->panes);
+	struct pane *list = pane_group_list(&self->panes);
 
 	if (!self->ready && act != ACT_QUIT)
 		return;
@@ -269,44 +381,44 @@ static void act(struct view *view, enum act act)
 	else if (act == ACT_QUIT)
 		app_quit(view->app);
 	else if (act == ACT_BACK && !(list && list->filter))
-		pane_group_focus(&self->pane_group, PLACE_ASSISTANT);
+		pane_group_focus(&self->panes, PANE_ASSISTANT);
 	else if (list)
 		pane_act(list, act);
 	else if (act == ACT_OPEN)
-		details_of_event(&self->model, self->model.timeline.seq);
+		details_event(&self->model, self->model.timeline.seq);
 }
 
-static bool take_input(struct view *view, const struct input *input)
+static bool on_input(struct ui_view *view, const struct input *input)
 {
 	struct replay *self = (struct replay *)view;
 
 	if (!self->ready)
 		return false;
-	app_unsay(view->app); /* It covers the bar. */
+	app_clear_message(view->app); /* It covers the bar. */
 	if (input->kind != INPUT_MOUSE || (input->button & ~MOUSE_MOVED) || !input->on ||
 	    !rect_holds(self->seek_bar.track, input->x, input->y))
-		return pane_group_input(&self->pane_group, input);
+		return pane_group_input(&self->panes, input);
 	player_go_to_position(&self->player,
 			      seek_bar_position_at(&self->seek_bar, &self->player, input->x));
 	return true;
 }
 
-static void update(struct view *view)
+static void update(struct ui_view *view)
 {
 	struct replay *self = (struct replay *)view;
-	struct terminal_pane *terminal = &self->pane_group.assistant;
+	struct terminal_pane *terminal = &self->panes.assistant;
 
-	pane_group_arrange(&self->pane_group);
+	pane_group_arrange(&self->panes);
 	if (self->player.playing || self->captioned != self->model.timeline.seq)
 		terminal->scrolling = terminal->selecting = false;
-	if (self->ready || !self->has_recording_index || !self->model.caught_up)
+	if (self->ready || !self->has_index || !self->model.caught_up)
 		return;
 	self->ready = terminal->attachment->pipes = true;
 	/* Output to a pipe was made for no size, so it is wrapped to fit. */
 	for (size_t i = 0; i < self->model.timeline.run_period_count; i++)
 		terminal->attachment->pipes &= self->model.timeline.run_periods[i].headless;
-	if (*self->recording_index_error.message)
-		app_say(view->app, LOOK_WARNING, "%s", self->recording_index_error.message);
+	if (*self->index_error.message)
+		app_message(view->app, LOOK_WARNING, "%s", self->index_error.message);
 	player_go_to_event(&self->player, self->first_seq);
 	player_play(&self->player, !self->first_seq);
 }
@@ -315,15 +427,14 @@ static void open_recording_index(void *context)
 {
 	struct replay *self = context;
 
-	recording_index_open(&self->player.recording_index, self->model.session->dir,
-			     &self->recording_index_error);
+	recording_index_open(&self->player.index, self->model.session->dir, &self->index_error);
 }
 
 static void on_recording_index_open(void *context)
 {
 	struct replay *self = context;
 
-	self->has_recording_index = true;
+	self->has_index = true;
 	app_update(self->view.app);
 }
 
@@ -349,7 +460,7 @@ static void on_verified(void *context)
 	app_redraw(self->view.app);
 }
 
-static void release(struct view *view)
+static void release(struct ui_view *view)
 {
 	struct replay *self = (struct replay *)view;
 
@@ -357,7 +468,7 @@ static void release(struct view *view)
 	verification_free(&self->verification);
 	free(self->summary);
 	player_free(&self->player);
-	pane_group_free(&self->pane_group);
+	pane_group_free(&self->panes);
 	seek_bar_free(&self->seek_bar);
 	buffer_free(&self->caption);
 	free(self);
@@ -370,8 +481,9 @@ int replay_run(const struct settings *settings, const struct session *session, i
 		.groups = { GROUP_REPLAY, GROUP_LIST, GROUP_SESSION },
 		.draw = draw,
 		.footer = footer,
-		.input = take_input,
+		.input = on_input,
 		.act = act,
+		.help = dialog_help,
 		.update = update,
 		.free = release,
 		.offers = offers,
@@ -385,15 +497,15 @@ int replay_run(const struct settings *settings, const struct session *session, i
 	self = xcalloc(1, sizeof(*self));
 	self->first_seq = seq;
 	self->prompts.model = &self->model;
-	pane_group_init(&self->pane_group, &self->model);
+	pane_group_init(&self->panes, &self->model);
 	app_push(&app, &self->view, &ops);
 	if (model_open(&self->model, &app, session, err) < 0)
 		return -1;
 	self->model.timeline.keeps_steps = true;
 	self->model.go_to = go_to;
 	self->model.player = self;
-	self->pane_group.assistant.attachment = attachment_of_recording(&self->model);
-	player_start(&self->player, &self->model, self->pane_group.assistant.attachment);
+	self->panes.assistant.attachment = attachment_of_recording(&self->model);
+	player_start(&self->player, &self->model, self->panes.assistant.attachment);
 	workers_run(self->model.worker, open_recording_index, on_recording_index_open, self);
 	workers_run(self->model.task_worker, verify, on_verified, self);
 	app_run(&app);

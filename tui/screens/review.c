@@ -2,64 +2,19 @@
 
 #include "core/util/clock.h"
 #include "core/util/progress.h"
-#include "tui/screens/menus.h"
-#include "tui/screens/notes.h"
+#include "tui/dialogs/menus.h"
+#include "tui/dialogs/notes.h"
+#include "tui/dialogs/sync.h"
 #include "tui/screens/review_edit.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_work.h"
-#include "tui/screens/sync.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
 static const struct view_ops review_ops;
 
-int review_screen_inspect(struct review_screen *self, struct change *change, struct error *err)
-{
-	/* Reading a huge file again would show nothing more. */
-	if (!(change->known && change->binary) && review_inspect(self->review, change, err) < 0)
-		return -1;
-	return marks_attach(&self->exporter.marks, change, err);
-}
-
-static void close_file(struct review_screen *self)
-{
-	if (self->diff.change)
-		change_close(self->diff.change);
-	free(self->diff.authors);
-	self->diff.change = NULL;
-	self->diff.authors = NULL;
-	*self->problem.message = '\0';
-}
-
-/* Opens the file under the tree's cursor. */
-static void open_file(struct review_screen *self)
-{
-	const struct tree_row *row = file_tree_row(&self->tree);
-	struct change *change = row && !row->is_directory ? self->tree.files[row->first] : NULL;
-	struct error ignored;
-
-	if (change && change == self->diff.change)
-		return;
-	close_file(self);
-	if (change && review_screen_inspect(self, change, &self->problem) == 0) {
-		self->diff.change = change;
-		checkpoints_read(&self->checkpoints, self->model->session, &ignored);
-		self->diff.authors =
-			provenance_of(change, &self->review->overlay, &self->checkpoints,
-				      &self->model->timeline, &ignored);
-	}
-	diff_view_build(&self->diff);
-	diff_view_go(&self->diff, 0);
-}
-
-static void go_to_file(struct review_screen *self, size_t file)
-{
-	file_tree_reveal(&self->tree, file);
-	open_file(self);
-}
-
 /* The survey before is still there, and goes when this returns. */
-static void update(struct view *view)
+static void update(struct ui_view *view)
 {
 	struct review_screen *self = (struct review_screen *)view;
 	const struct change *before = self->diff.change;
@@ -72,14 +27,14 @@ static void update(struct view *view)
 		self->note_count = self->model->timeline.note_count;
 		diff_view_build(&self->diff);
 	}
-	if (self->model->rescan.review &&
-	    marks_refresh(&self->exporter.marks, self->model->rescan.review, &err) < 0 &&
-	    self->review != self->model->rescan.review)
-		app_say(view->app, LOOK_WARNING, "%s", err.message);
-	if (self->review == self->model->rescan.review)
+	if (self->model->scan.review &&
+	    marks_refresh(&self->exporter.marks, self->model->scan.review, &err) < 0 &&
+	    self->review != self->model->scan.review)
+		app_message(view->app, LOOK_WARNING, "%s", err.message);
+	if (self->review == self->model->scan.review)
 		return;
-	close_file(self);
-	self->review = self->model->rescan.review;
+	review_screen_close_file(self);
+	self->review = self->model->scan.review;
 	file_tree_build(&self->tree, self->review);
 	while (before && file + 1 < self->tree.file_count &&
 	       !text_equal(self->tree.files[file]->path, before->path) &&
@@ -89,7 +44,7 @@ static void update(struct view *view)
 	if ((first || before) && file < self->tree.file_count &&
 	    (!self->tree.files[file]->ignored || (before && before->ignored)))
 		file_tree_reveal(&self->tree, file);
-	open_file(self);
+	review_screen_open_file(self);
 	if (before && self->diff.change && text_equal(before->path, self->diff.change->path)) {
 		self->diff.list = place;
 		list_fit(&self->diff.list, self->diff.row_count, place.height);
@@ -98,34 +53,6 @@ static void update(struct view *view)
 			file_state_same(&before->new.state, &self->diff.change->new.state)))
 		self->changed_ms = clock_steady_ms();
 	self->in_tree |= !self->diff.change && self->tree.file_count;
-}
-
-bool review_screen_step_file(struct review_screen *self, int step)
-{
-	const struct tree_row *row = file_tree_row(&self->tree);
-	size_t next =
-		row ? row->first + (size_t)(step > 0 && row->is_directory ? 0 : step) : SIZE_MAX;
-
-	if (next >= self->tree.file_count ||
-	    (self->tree.files[next]->ignored &&
-	     (row->is_directory || !self->tree.files[row->first]->ignored)))
-		return false;
-	go_to_file(self, next);
-	return true;
-}
-
-bool review_screen_step_piece(struct review_screen *self, int step)
-{
-	const struct piece *piece = diff_view_piece(&self->diff);
-	size_t next = piece ? (size_t)(piece - self->diff.pieces + step) : SIZE_MAX;
-
-	if (next >= self->diff.piece_count) {
-		if (!review_screen_step_file(self, step))
-			return false;
-		next = step > 0 || !self->diff.piece_count ? 0 : self->diff.piece_count - 1;
-	}
-	diff_view_go(&self->diff, next);
-	return true;
 }
 
 static bool text_has(const struct text *text, const char *query)
@@ -137,7 +64,7 @@ static bool text_has(const struct text *text, const char *query)
 static void search(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	size_t count = MIN(self->model->rescan.files, self->tree.file_count),
+	size_t count = MIN(self->model->scan.files, self->tree.file_count),
 	       start = row ? row->first : 0;
 	struct error err;
 
@@ -157,20 +84,20 @@ static void search(struct review_screen *self, int step)
 			change_close(change);
 			continue;
 		}
-		go_to_file(self, file);
+		review_screen_go_to_file(self, file);
 		if (diff_view_find(&self->diff, self->query,
 				   step > 0 ? 0 : (long)self->diff.row_count - 1, step) ||
 		    by_name)
 			return;
 	}
 	if (start < count)
-		go_to_file(self, start);
-	app_say(self->view.app, LOOK_WARNING, "Nothing matches");
+		review_screen_go_to_file(self, start);
+	app_message(self->view.app, LOOK_WARNING, "Nothing matches");
 }
 
-static void on_query(void *owner, const json_t *data UNUSED, const char *text)
+static void on_query(struct editor *editor, const char *text)
 {
-	struct review_screen *self = owner;
+	struct review_screen *self = editor->owner;
 
 	free(self->query);
 	self->query = text && *text ? xstrdup(text) : NULL;
@@ -180,8 +107,8 @@ static void on_query(void *owner, const json_t *data UNUSED, const char *text)
 
 static void reshape(struct review_screen *self, enum act act)
 {
-	const struct piece *piece = diff_view_piece(&self->diff);
-	size_t index = piece ? (size_t)(piece - self->diff.pieces) : 0;
+	const struct hunk_part *piece = diff_view_part(&self->diff);
+	size_t index = piece ? (size_t)(piece - self->diff.parts) : 0;
 	const struct hunk *hunk = piece ? &self->diff.change->hunks[piece->hunk] : NULL;
 
 	if (act == ACT_SIDE_BY_SIDE)
@@ -189,8 +116,8 @@ static void reshape(struct review_screen *self, enum act act)
 	else if (hunk && hunk->edit_count > 1)
 		table_put(&self->diff.split, hunk->id, NULL);
 	else
-		app_say(self->view.app, LOOK_TEXT,
-			"This hunk is one run of lines; mark them one by one");
+		app_message(self->view.app, LOOK_TEXT,
+			    "This hunk is one run of lines; mark them one by one");
 	diff_view_build(&self->diff);
 	diff_view_go(&self->diff, index);
 }
@@ -199,15 +126,15 @@ static size_t line_at_cursor(const struct diff_view *diff)
 {
 	for (size_t at = diff->list.cursor; at < diff->row_count; at++)
 		for (int side = 0; side < 2; side++)
-			if (diff->rows[at].halves[side].sign == '+')
-				return diff->rows[at].halves[side].line + 1;
+			if (diff->rows[at].cells[side].sign == '+')
+				return diff->rows[at].cells[side].line + 1;
 	return 1;
 }
 
 static void navigate(struct review_screen *self, enum act act)
 {
 	if (act == ACT_NEXT_HUNK || act == ACT_PREVIOUS_HUNK) {
-		review_screen_step_piece(self, act == ACT_NEXT_HUNK ? 1 : -1);
+		review_screen_step_part(self, act == ACT_NEXT_HUNK ? 1 : -1);
 	} else if (act == ACT_NEXT_FILE || act == ACT_PREVIOUS_FILE) {
 		review_screen_step_file(self, act == ACT_NEXT_FILE ? 1 : -1);
 	} else if (act == ACT_NEXT_MATCH || act == ACT_PREVIOUS_MATCH) {
@@ -217,24 +144,25 @@ static void navigate(struct review_screen *self, enum act act)
 	} else if (act == ACT_OPEN || act == ACT_TOGGLE_LINE) {
 		file_tree_fold(&self->tree);
 	} else if (list_act(self->in_tree ? &self->tree.list : &self->diff.list, act)) {
-		open_file(self);
+		review_screen_open_file(self);
 	}
 }
 
 static void act_on_hunk(struct review_screen *self, enum act act)
 {
-	const struct piece *piece = diff_view_piece(&self->diff);
+	const struct hunk_part *piece = diff_view_part(&self->diff);
 	const struct change *change = self->diff.change;
 	struct model *model = self->model;
 	int64_t checkpoint =
 		piece && self->diff.authors ? self->diff.authors[piece->hunk].checkpoint : 0;
 
 	if (!piece)
-		app_say(model->app, LOOK_TEXT, "Move to a hunk first");
+		app_message(model->app, LOOK_TEXT, "Move to a hunk first");
 	else if (act == ACT_NOTE_HUNK)
-		notes_write_on_hunk(model, change->path, change->hunks[piece->hunk].id);
+		notes_write(model, (struct note_event){ .hunk = change->hunks[piece->hunk].id,
+							.path = change->path });
 	else if (!model->go_to)
-		app_say(model->app, LOOK_TEXT, "That works in 'fumehood replay'");
+		app_message(model->app, LOOK_TEXT, "That works in 'fumehood replay'");
 	else
 		model->go_to(model->player,
 			     timeline_last_write(&model->timeline, change->path,
@@ -248,13 +176,13 @@ static bool changes_something(const struct review_screen *self, enum act act)
 	       act == ACT_EDIT || (act >= ACT_RESOLVE && act <= ACT_WORK);
 }
 
-static void act(struct view *view, enum act act)
+static void act(struct ui_view *view, enum act act)
 {
 	struct review_screen *self = (struct review_screen *)view;
 	const struct change *change = self->diff.change;
 
 	if (act == ACT_BACK && self->query)
-		on_query(self, NULL, NULL);
+		on_query(&(struct editor){ .owner = self }, NULL);
 	else if (self->has_workbench &&
 		 (act == ACT_BACK ||
 		  (act == ACT_QUIT && (!self->model->timeline.ended || self->model->go_to))))
@@ -264,8 +192,8 @@ static void act(struct view *view, enum act act)
 	else if (act == ACT_NOTE_HUNK || act == ACT_WHEN)
 		act_on_hunk(self, act);
 	else if (changes_something(self, act) && self->model->go_to)
-		app_say(view->app, LOOK_TEXT,
-			"A replay changes nothing; 'fumehood review' applies hunks");
+		app_message(view->app, LOOK_TEXT,
+			    "A replay changes nothing; 'fumehood review' applies hunks");
 	else if (changes_something(self, act) && act <= ACT_TOGGLE_LINE)
 		review_screen_mark(self, act);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
@@ -282,7 +210,7 @@ static void act(struct view *view, enum act act)
 	else if (act == ACT_UNDO)
 		exporter_offer_undo(&self->exporter);
 	else if (act == ACT_REWIND)
-		menu_of_checkpoints(self->model);
+		menu_checkpoints(self->model);
 	else if (act == ACT_REVIEW_SYNC)
 		sync_offer(self->model);
 	else if (act == ACT_WORK)
@@ -291,7 +219,7 @@ static void act(struct view *view, enum act act)
 		navigate(self, act);
 }
 
-static bool take_input(struct view *view, const struct input *input)
+static bool on_input(struct ui_view *view, const struct input *input)
 {
 	struct review_screen *self = (struct review_screen *)view;
 	bool on_tree = rect_holds(self->tree_box, input->x, input->y);
@@ -305,15 +233,15 @@ static bool take_input(struct view *view, const struct input *input)
 			list_move(list, (long)list->top + input->y - self->tree_box.y - 1 -
 						(long)list->cursor);
 	}
-	open_file(self);
+	review_screen_open_file(self);
 	return true;
 }
 
-static void release(struct view *view)
+static void release(struct ui_view *view)
 {
 	struct review_screen *self = (struct review_screen *)view;
 
-	close_file(self);
+	review_screen_close_file(self);
 	if (self->review)
 		marks_detach(self->review);
 	model_want_work(self->model, false);
@@ -329,8 +257,9 @@ static const struct view_ops review_ops = {
 	.groups = { GROUP_REVIEW, GROUP_LIST },
 	.draw = review_screen_draw,
 	.footer = review_screen_footer,
-	.input = take_input,
+	.input = on_input,
 	.act = act,
+	.help = dialog_help,
 	.update = update,
 	.free = release,
 };
@@ -350,7 +279,7 @@ void review_show(struct model *model, bool has_workbench)
 	update(&self->view);
 }
 
-bool review_is_open(const struct view *view)
+bool review_is_open(const struct ui_view *view)
 {
 	return view->ops == &review_ops;
 }

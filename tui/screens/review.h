@@ -2,9 +2,9 @@
 #ifndef TUI_SCREENS_REVIEW_H
 #define TUI_SCREENS_REVIEW_H
 
-#include "tui/model.h"
+#include "tui/model/model.h"
 
 void review_show(struct model *, bool has_workbench);
-bool review_is_open(const struct view *); /* Whether that view is it. */
+bool review_is_open(const struct ui_view *); /* Whether that view is it. */
 
 #endif

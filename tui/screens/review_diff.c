@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "core/review/flags.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
 #include "tui/screens/review_tree.h"
 #include "tui/widgets/word_diff.h"
 
-static const struct half no_half = { 0, 0, 0, 0, -1, -1 };
+static const struct diff_cell no_cell = { 0, 0, 0, 0, -1, -1 };
 
 /* Context is read from the new side. Without its newline. */
 static const char *text_of(const struct diff_view *view, char sign, size_t line, size_t *length)
@@ -31,8 +31,8 @@ static struct diff_row *add_row(struct diff_view *view)
 {
 	struct diff_row *row = array_push(view->rows, view->row_count);
 
-	*row = (struct diff_row){ .piece = (int32_t)view->piece_count - 1,
-				  .halves = { no_half, no_half } };
+	*row = (struct diff_row){ .piece = (int32_t)view->part_count - 1,
+				  .cells = { no_cell, no_cell } };
 	return row;
 }
 
@@ -48,27 +48,27 @@ static void add_note(struct diff_view *view, enum look look, const char *text)
 	}
 }
 
-static void add_lines(struct diff_view *view, struct half left, struct half right)
+static void add_lines(struct diff_view *view, struct diff_cell left, struct diff_cell right)
 {
-	struct half halves[2] = { left, right };
+	struct diff_cell cells[2] = { left, right };
 	bool unterminated = false;
 
-	while (halves[0].sign || halves[1].sign) {
+	while (cells[0].sign || cells[1].sign) {
 		struct diff_row *row = add_row(view);
 
-		for (struct half *half = halves; half < halves + 2; half++) {
+		for (struct diff_cell *cell = cells; cell < cells + 2; cell++) {
 			size_t length;
 			const char *text =
-				half->sign ? text_of(view, half->sign, half->line, &length) : NULL;
+				cell->sign ? text_of(view, cell->sign, cell->line, &length) : NULL;
 
 			if (!text)
 				continue;
-			half->from = half->to;
-			half->to += (uint32_t)text_fit(view->canvas, text + half->from,
-						       length - half->from, text_width(view), true);
-			row->halves[half - halves] = *half;
-			unterminated |= half->sign != ' ' && text[length] != '\n';
-			half->sign = (char)(half->to < length ? half->sign : 0);
+			cell->from = cell->to;
+			cell->to += (uint32_t)text_fit(view->canvas, text + cell->from,
+						       length - cell->from, text_width(view), true);
+			row->cells[cell - cells] = *cell;
+			unterminated |= cell->sign != ' ' && text[length] != '\n';
+			cell->sign = (char)(cell->to < length ? cell->sign : 0);
 		}
 	}
 	if (unterminated)
@@ -79,20 +79,20 @@ static void add_context(struct diff_view *view, size_t old_line, size_t new_line
 {
 	for (size_t i = 0; i < count; i++) {
 		/* For context, the partner is the old line's number. */
-		const struct half half = { ' ', (uint32_t)(new_line + i), 0, 0,
-					   -1,	(int32_t)(old_line + i) };
+		const struct diff_cell cell = { ' ', (uint32_t)(new_line + i), 0, 0,
+						-1,  (int32_t)(old_line + i) };
 
-		add_lines(view, half, view->side_by_side ? half : no_half);
+		add_lines(view, cell, view->side_by_side ? cell : no_cell);
 	}
 }
 
-static struct half half_of(const struct edit *edit, size_t first_mark, char sign, size_t i)
+static struct diff_cell cell_of(const struct edit *edit, size_t first_mark, char sign, size_t i)
 {
 	bool old = sign == '-';
 
 	if (i >= (old ? edit->old_count : edit->new_count))
-		return no_half;
-	return (struct half){
+		return no_cell;
+	return (struct diff_cell){
 		sign,
 		(uint32_t)((old ? edit->old_start : edit->new_start) + i),
 		0,
@@ -107,20 +107,20 @@ static struct half half_of(const struct edit *edit, size_t first_mark, char sign
 static void add_edit(struct diff_view *view, const struct edit *edit, size_t first_mark)
 {
 	for (size_t i = 0; i < MAX(edit->old_count, edit->new_count); i++)
-		add_lines(view, half_of(edit, first_mark, '-', i),
-			  view->side_by_side ? half_of(edit, first_mark, '+', i) : no_half);
+		add_lines(view, cell_of(edit, first_mark, '-', i),
+			  view->side_by_side ? cell_of(edit, first_mark, '+', i) : no_cell);
 	for (size_t i = 0; i < edit->new_count && !view->side_by_side; i++)
-		add_lines(view, half_of(edit, first_mark, '+', i), no_half);
+		add_lines(view, cell_of(edit, first_mark, '+', i), no_cell);
 }
 
-static void add_piece(struct diff_view *view, struct piece piece, size_t part, size_t parts)
+static void add_part(struct diff_view *view, struct hunk_part piece, size_t part, size_t parts)
 {
 	const struct authors *authors = view->authors ? &view->authors[piece.hunk] : NULL;
 	scoped_buffer header = { 0 };
 	struct diff_row *row;
 
 	piece.row = view->row_count;
-	*array_push(view->pieces, view->piece_count) = piece;
+	*array_push(view->parts, view->part_count) = piece;
 	format_hunk(&header, view->change, &view->change->hunks[piece.hunk]);
 	if (parts > 1)
 		buffer_printf(&header, " part %zu of %zu", part + 1, parts);
@@ -157,8 +157,9 @@ static void add_hunk(struct diff_view *view, size_t index)
 	struct edit range;
 
 	if (parts == 1)
-		add_piece(view, (struct piece){ index, 0, MAX(hunk->added + hunk->removed, 1), 0 },
-			  0, 1);
+		add_part(view,
+			 (struct hunk_part){ index, 0, MAX(hunk->added + hunk->removed, 1), 0 }, 0,
+			 1);
 	if (hunk->kind == HUNK_WHOLE) {
 		add_link(view, &view->change->old, LOOK_REMOVED);
 		add_link(view, &view->change->new, LOOK_ADDED);
@@ -172,10 +173,10 @@ static void add_hunk(struct diff_view *view, size_t index)
 		size_t before = edit->old_start - old_line;
 
 		if (parts > 1)
-			add_piece(
-				view,
-				(struct piece){ index, mark, edit->old_count + edit->new_count, 0 },
-				i, parts);
+			add_part(view,
+				 (struct hunk_part){ index, mark, edit->old_count + edit->new_count,
+						     0 },
+				 i, parts);
 		add_context(view, old_line, edit->new_start - before, before);
 		add_edit(view, edit, mark);
 		mark += edit->old_count + edit->new_count;
@@ -189,11 +190,7 @@ static void add_flags(struct diff_view *view)
 {
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
 		unsigned int flag = view->change->flags & 1U << bit;
-		bool has_detail = flag == FLAG_SECRET && view->change->secret;
-		scoped_free char *text =
-			xasprintf("%s%s: %s%s%s", flag & FLAGS_HELD ? "held, " : "",
-				  flag_texts[bit].name, flag_texts[bit].meaning,
-				  has_detail ? ": " : "", has_detail ? view->change->secret : "");
+		scoped_free char *text = format_flag(view->change, bit);
 
 		if (flag)
 			add_note(view,
@@ -206,7 +203,7 @@ static void forget_rows(struct diff_view *view)
 {
 	while (view->row_count)
 		free(view->rows[--view->row_count].note);
-	view->piece_count = 0;
+	view->part_count = 0;
 }
 
 void diff_view_build(struct diff_view *view)
@@ -225,17 +222,16 @@ void diff_view_build(struct diff_view *view)
 	list_fit(&view->list, view->row_count, view->list.height);
 }
 
-const struct piece *diff_view_piece(const struct diff_view *view)
+const struct hunk_part *diff_view_part(const struct diff_view *view)
 {
-	return view->piece_count ? &view->pieces[MAX(view->rows[view->list.cursor].piece, 0)]
-				 : NULL;
+	return view->part_count ? &view->parts[MAX(view->rows[view->list.cursor].piece, 0)] : NULL;
 }
 
 void diff_view_go(struct diff_view *view, size_t piece)
 {
-	size_t end = piece + 1 < view->piece_count ? view->pieces[piece + 1].row : view->row_count;
+	size_t end = piece + 1 < view->part_count ? view->parts[piece + 1].row : view->row_count;
 
-	view->list.cursor = piece < view->piece_count ? view->pieces[piece].row : 0;
+	view->list.cursor = piece < view->part_count ? view->parts[piece].row : 0;
 	if (!piece)
 		view->list.top = 0;
 	else if (end > view->list.top + (size_t)view->list.height)
@@ -246,15 +242,15 @@ void diff_view_go(struct diff_view *view, size_t piece)
 bool diff_view_find(struct diff_view *view, const char *query, long from_row, int step)
 {
 	for (long at = from_row; at >= 0 && at < (long)view->row_count; at += step) {
-		for (const struct half *half = view->rows[at].halves;
-		     half < view->rows[at].halves + 2; half++) {
+		for (const struct diff_cell *cell = view->rows[at].cells;
+		     cell < view->rows[at].cells + 2; cell++) {
 			size_t length;
 			const char *text =
-				half->sign ? text_of(view, half->sign, half->line, &length) : NULL;
+				cell->sign ? text_of(view, cell->sign, cell->line, &length) : NULL;
 			scoped_free char *part =
-				text ? xstrndup(text + half->from,
-						MIN(length, half->to + strlen(query) - 1) -
-							half->from)
+				text ? xstrndup(text + cell->from,
+						MIN(length, cell->to + strlen(query) - 1) -
+							cell->from)
 				     : NULL;
 
 			if (part && strcasestr(part, query)) {
@@ -266,59 +262,59 @@ bool diff_view_find(struct diff_view *view, const char *query, long from_row, in
 	return false;
 }
 
-static void draw_text(const struct diff_view *view, struct row_writer *row_out,
-		      const struct half *half, bool rejected)
+static void draw_text(const struct diff_view *view, struct row_writer *out,
+		      const struct diff_cell *cell, bool rejected)
 {
 	enum look plain = rejected	      ? LOOK_FAINT
-			  : half->sign == '+' ? LOOK_ADDED
-			  : half->sign == '-' ? LOOK_REMOVED
+			  : cell->sign == '+' ? LOOK_ADDED
+			  : cell->sign == '-' ? LOOK_REMOVED
 					      : LOOK_TEXT;
 	size_t length, other_length = 0;
-	const char *text = text_of(view, half->sign, half->line, &length);
-	const char *other = half->sign != ' ' && half->partner >= 0
-				    ? text_of(view, half->sign == '+' ? '-' : '+',
-					      (size_t)half->partner, &other_length)
+	const char *text = text_of(view, cell->sign, cell->line, &length);
+	const char *other = cell->sign != ' ' && cell->partner >= 0
+				    ? text_of(view, cell->sign == '+' ? '-' : '+',
+					      (size_t)cell->partner, &other_length)
 				    : NULL;
 	bool changed[WORDS_LINE_MAX],
 		by_words = other && !rejected &&
 			   words_compare(changed, text, length, other, other_length);
 
-	row_writer_text(row_out, plain, (char[]){ half->from ? ' ' : half->sign, 0 });
-	row_out->tab_origin = row_out->x;
-	for (size_t at = half->from, end; at < half->to; at = end) {
-		for (end = by_words ? at + 1 : half->to;
-		     end < half->to && changed[end] == changed[at];)
+	row_text(out, plain, (char[]){ cell->from ? ' ' : cell->sign, 0 });
+	out->tab_origin = out->x;
+	for (size_t at = cell->from, end; at < cell->to; at = end) {
+		for (end = by_words ? at + 1 : cell->to;
+		     end < cell->to && changed[end] == changed[at];)
 			end++;
-		row_writer_bytes(row_out,
-				 by_words && changed[at]
-					 ? (half->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD)
-					 : plain,
-				 text + at, end - at);
+		row_bytes(out,
+			  by_words && changed[at]
+				  ? (cell->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD)
+				  : plain,
+			  text + at, end - at);
 	}
 }
 
-static void draw_half(const struct diff_view *view, struct row_writer row_out,
+static void draw_cell(const struct diff_view *view, struct row_writer out,
 		      const struct diff_row *row, int side)
 {
-	const struct half *half = &row->halves[side];
-	char mark = (char)(half->mark < 0
+	const struct diff_cell *cell = &row->cells[side];
+	char mark = (char)(cell->mark < 0
 				   ? '-'
-				   : hunk_mark(&view->change->hunks[view->pieces[row->piece].hunk],
-					       (size_t)half->mark));
-	bool by_old_number = half->sign == ' ' && view->side_by_side && side == 0;
+				   : hunk_mark(&view->change->hunks[view->parts[row->piece].hunk],
+					       (size_t)cell->mark));
+	bool by_old_number = cell->sign == ' ' && view->side_by_side && side == 0;
 
-	if (!half->sign)
+	if (!cell->sign)
 		return;
-	mark_draw(&row_out, (char)(half->from ? '-' : mark));
-	if (half->from)
-		row_out.x += view->digits + 1;
+	mark_draw(&out, (char)(cell->from ? '-' : mark));
+	if (cell->from)
+		out.x += view->digits + 1;
 	else
-		row_writer_printf(&row_out, LOOK_FAINT, "%*u ", view->digits,
-				  (by_old_number ? (uint32_t)half->partner : half->line) + 1);
-	draw_text(view, &row_out, half, mark == 'n');
+		row_printf(&out, LOOK_FAINT, "%*u ", view->digits,
+			   (by_old_number ? (uint32_t)cell->partner : cell->line) + 1);
+	draw_text(view, &out, cell, mark == 'n');
 }
 
-static char piece_mark(const struct diff_view *view, const struct piece *piece)
+static char part_mark(const struct diff_view *view, const struct hunk_part *piece)
 {
 	const struct hunk *hunk = &view->change->hunks[piece->hunk];
 	char mark = hunk_mark(hunk, piece->first_mark);
@@ -329,27 +325,27 @@ static char piece_mark(const struct diff_view *view, const struct piece *piece)
 	return mark;
 }
 
-static void draw_row(const struct diff_view *view, struct row_writer row_out, size_t at)
+static void draw_row(const struct diff_view *view, struct row_writer out, size_t at)
 {
 	const struct diff_row *row = &view->rows[at];
-	int right = row_out.right;
+	int right = out.right;
 
 	if (row->note) {
-		mark_draw(&row_out, (char)(row->piece >= 0 && view->pieces[row->piece].row == at
-						   ? piece_mark(view, &view->pieces[row->piece])
-						   : '-'));
-		row_out.x++;
-		row_writer_text(&row_out, row->look, row->note);
+		mark_draw(&out, (char)(row->piece >= 0 && view->parts[row->piece].row == at
+					       ? part_mark(view, &view->parts[row->piece])
+					       : '-'));
+		out.x++;
+		row_text(&out, row->look, row->note);
 		return;
 	}
-	row_out.right = view->side_by_side ? row_out.x + (view->width - 2) / 2 : right;
-	draw_half(view, row_out, row, 0);
+	out.right = view->side_by_side ? out.x + (view->width - 2) / 2 : right;
+	draw_cell(view, out, row, 0);
 	if (!view->side_by_side)
 		return;
-	row_out.x = row_out.right;
-	row_out.right = right;
-	row_writer_text(&row_out, LOOK_BORDER, glyph(view->canvas, GLYPH_BAR));
-	draw_half(view, row_out, row, 1);
+	out.x = out.right;
+	out.right = right;
+	row_text(&out, LOOK_BORDER, glyph(view->canvas, GLYPH_BAR));
+	draw_cell(view, out, row, 1);
 }
 
 void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, const char *query)
@@ -364,17 +360,16 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 	current = view->row_count ? MAX(view->rows[view->list.cursor].piece, 0) : 0;
 	for (size_t at = view->list.top;
 	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
-		struct row_writer row_out = row_writer_start(view->canvas, inside,
-							     (int)(at - view->list.top), LOOK_TEXT);
-		bool in_piece = focused && view->rows[at].piece == current;
+		struct row_writer out =
+			row_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
+		bool in_part = focused && view->rows[at].piece == current;
 
-		row_writer_text(&row_out, LOOK_FOCUS,
-				focused && at == view->list.cursor
-					? glyph(view->canvas, GLYPH_FOLDED)
-				: in_piece ? glyph(view->canvas, GLYPH_EDGE)
-					   : " ");
-		row_out.highlight = query;
-		draw_row(view, row_out, at);
+		row_text(&out, LOOK_FOCUS,
+			 focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED)
+			 : in_part			    ? glyph(view->canvas, GLYPH_EDGE)
+							    : " ");
+		out.highlight = query;
+		draw_row(view, out, at);
 	}
 }
 
@@ -382,7 +377,7 @@ void diff_view_free(struct diff_view *view)
 {
 	forget_rows(view);
 	free(view->rows);
-	free(view->pieces);
+	free(view->parts);
 	free(view->authors);
 	table_free(&view->split, NULL);
 }

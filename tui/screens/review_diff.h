@@ -9,13 +9,13 @@
 #include "tui/widgets/row_writer.h"
 
 /* What one key accepts: a hunk, or after a split, one run of changed lines. */
-struct piece {
+struct hunk_part {
 	size_t hunk, first_mark, mark_count;
 	size_t row;
 };
 
 /* A row's stretch of one line. */
-struct half {
+struct diff_cell {
 	char sign; /* ' ', '-', '+', or 0 for none. */
 	uint32_t line, from, to;
 	/* Its place among the hunk's marks, and the line it replaces; or -1. */
@@ -26,7 +26,7 @@ struct diff_row {
 	int32_t piece; /* -1 above the first. */
 	enum look look;
 	char *note; /* Text that is no line of the file, or NULL. */
-	struct half halves[2];
+	struct diff_cell cells[2];
 };
 
 struct diff_view {
@@ -38,13 +38,13 @@ struct diff_view {
 	bool side_by_side;
 	int width, digits;
 	struct diff_row *rows;
-	struct piece *pieces;
-	size_t row_count, piece_count;
+	struct hunk_part *parts;
+	size_t row_count, part_count;
 	struct list list;
 };
 
 void diff_view_build(struct diff_view *); /* After any of the fields above `digits` has changed. */
-const struct piece *diff_view_piece(const struct diff_view *); /* Under the cursor, or NULL. */
+const struct hunk_part *diff_view_part(const struct diff_view *); /* Under the cursor, or NULL. */
 void diff_view_go(struct diff_view *, size_t piece);
 bool diff_view_find(struct diff_view *, const char *query, long from_row, int step);
 void diff_view_draw(struct diff_view *, struct rect, bool focused, const char *query);

@@ -55,8 +55,8 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 	struct error err;
 
 	if (!file_state_is_file(&change->new.state) || change->binary) {
-		app_say(model->app, LOOK_WARNING,
-			"Only a text file that the jail still has can be edited");
+		app_message(model->app, LOOK_WARNING,
+			    "Only a text file that the jail still has can be edited");
 		return;
 	}
 	buffer_add(&bytes, change->new.text.bytes.data, change->new.text.bytes.length);
@@ -96,10 +96,10 @@ static int resolve(const struct model *model, const struct review *review,
 				       key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
 }
 
-static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t line UNUSED)
+static void on_resolution(struct dialog *dialog, uint32_t key)
 {
-	struct model *model = owner;
-	scoped_free char *path = field_bytes(data, "path");
+	struct model *model = dialog->owner;
+	const char *path = dialog->data;
 	scoped_review *review = NULL;
 	struct error err = { .message = "the file has no change any more" };
 	struct change *change =
@@ -109,25 +109,24 @@ static void on_resolution(void *owner, const json_t *data, uint32_t key, size_t 
 	    resolve(model, review, change, key, &err) < 0)
 		dialog_error(model->app, &err);
 	else
-		app_say(model->app, LOOK_TEXT,
-			"Resolved in the jail. The diff is now against your own file.");
+		app_message(model->app, LOOK_TEXT,
+			    "Resolved in the jail. The diff is now against your own file.");
 	model_rescan_now(model);
 }
 
 void review_offer_resolution(struct model *model, const struct change *change)
 {
-	static const struct choice choices[] = {
-		{ 'j', "the jail's lines" }, { 'm', "my lines" }, { 'e', "edit the merge" }, { 0 }
-	};
-	struct dialog dialog = { "Resolve the conflict", .choices = choices,
+	struct dialog dialog = { "Resolve the conflict",
+				 .choices = { { 'j', "the jail's lines" },
+					      { 'm', "my lines" },
+					      { 'e', "edit the merge" } },
 				 .chosen = on_resolution, .owner = model };
 
 	if (!(change->flags & FLAG_CONFLICT)) {
-		app_say(model->app, LOOK_TEXT, "This file has no conflict");
+		app_message(model->app, LOOK_TEXT, "This file has no conflict");
 		return;
 	}
-	dialog.data = json_object();
-	field_set_text(dialog.data, "path", change->path);
+	dialog.data = xstrdup(change->path);
 	page_add(&dialog.page, LOOK_STRONG, "%s", change->path);
 	page_add(&dialog.page, LOOK_TEXT,
 		 "You and the jail both changed it. Choose whose lines win where they clash. "

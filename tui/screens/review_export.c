@@ -6,41 +6,60 @@
 #include "core/session/undo.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
 #include "tui/widgets/dialog.h"
 
-static const struct choice yes_or_no[] = { { 'y', "yes" }, { 'n', "no" }, { 0 } };
+#define METADATA_TITLE "Not all metadata could be kept"
 
-/* Leaves only the marks that were shown. Returns false if any of those is not as it was. */
-static bool choose_shown(struct change *change, const json_t *shown)
+/* What the summary showed: for each file, the marks of its accepted hunks by their ids. */
+struct apply_summary {
+	struct shown_file {
+		char *path;
+		struct table marks;
+	} * files;
+	size_t count;
+};
+
+static void apply_summary_free(void *data)
+{
+	struct apply_summary *summary = data;
+
+	for (size_t i = 0; i < summary->count; i++) {
+		free(summary->files[i].path);
+		table_free(&summary->files[i].marks, free);
+	}
+	free(summary->files);
+	free(summary);
+}
+
+/* Clears the marks that were not shown. Returns false if a mark that was shown has changed. */
+static bool choose_shown(struct change *change, const struct table *shown)
 {
 	size_t found = 0;
 
 	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
-		if (hunk->marks && field_is(shown, hunk->id, hunk->marks))
+		if (text_equal(hunk->marks, table_get(shown, hunk->id)))
 			found++;
 		else
 			hunk->marks = NULL;
 	}
-	return found == json_object_size(shown);
+	return found == shown->count;
 }
 
-/* `shown` has, for each path of the summary, the marks of its accepted hunks by their ids. */
-static int add_shown(struct export *export, const json_t *shown, struct error *err)
+static int add_shown(struct export *export, const struct apply_summary *shown, struct error *err)
 {
 	scoped_marks marks = { 0 };
 	int result = marks_open(&marks, export->review, err);
 
-	for (size_t i = 0; result == 0 && i < json_array_size(shown); i++) {
-		const json_t *hunks = json_object_get(json_array_get(shown, i), "hunks");
-		scoped_free char *path = field_bytes(json_array_get(shown, i), "path");
+	for (size_t i = 0; result == 0 && i < shown->count; i++) {
+		const char *path = shown->files[i].path;
 		struct change *change = review_find(export->review, path);
 
-		progress_report("preparing the export", i, json_array_size(shown));
+		progress_report("preparing the export", i, shown->count);
 		if (change && (review_inspect(export->review, change, err) < 0 ||
 			       marks_attach(&marks, change, err) < 0))
 			return -1;
-		if (!change || !choose_shown(change, hunks))
+		if (!change || !choose_shown(change, &shown->files[i].marks))
 			return error_set(err,
 					 "%s changed after you read it, so nothing was applied; "
 					 "look at it again",
@@ -59,26 +78,15 @@ static void report_failure(struct app *app, const struct export *export, const s
 		dialog_error(app, err);
 		return;
 	}
-	for (size_t i = 0; i < export->conflicts.count; i++)
-		page_add(&dialog.page, LOOK_WARNING, "%s", export->conflicts.items[i]);
+	page_add_each(&dialog.page, LOOK_WARNING, "", &export->conflicts);
 	page_add(&dialog.page, LOOK_TEXT,
 		 "Go to each file and resolve its conflict, or reject it.");
 	dialog_open(app, &dialog);
 }
 
-static void show_notices(struct app *app, const struct strlist *notices)
+static void on_apply(struct dialog *dialog, uint32_t key)
 {
-	struct dialog dialog = { .title = "Not all metadata could be kept" };
-
-	for (size_t i = 0; i < notices->count; i++)
-		page_add(&dialog.page, LOOK_WARNING, "%s", notices->items[i]);
-	if (notices->count)
-		dialog_open(app, &dialog);
-}
-
-static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
-{
-	struct exporter *self = owner;
+	struct exporter *self = dialog->owner;
 	scoped_export export = EXPORT_INIT;
 	struct error err;
 	int result;
@@ -86,23 +94,24 @@ static void on_apply(void *owner, const json_t *shown, uint32_t key, size_t line
 	if (key != 'y')
 		return;
 	result = export_begin(&export, self->model->session, NULL, client_record, &err) < 0 ||
-				 add_shown(&export, shown, &err) < 0
+				 add_shown(&export, dialog->data, &err) < 0
 			 ? -1
 			 : export_commit(&export, &err);
 	if (result != 0)
 		report_failure(self->model->app, &export, &err);
-	if (result >= 0)
-		show_notices(self->model->app, &export.notices);
-	if (result >= 0)
-		app_say(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
-			export.paths.count, plural(export.paths.count),
-			export.merged.count ? ", merged with your own edits" : "");
+	if (result >= 0) {
+		dialog_warnings(self->model->app, METADATA_TITLE, &export.notices);
+		app_message(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
+			    export.paths.count, plural(export.paths.count),
+			    export.merged.count ? ", merged with your own edits" : "");
+	}
 	model_rescan_now(self->model);
 }
 
 static void add_to_summary(struct dialog *dialog, const struct change *change)
 {
-	scoped_json *item = json_pack("{s{}}", "hunks");
+	struct apply_summary *summary = dialog->data;
+	struct table marks = { 0 };
 	scoped_buffer line = { 0 };
 	size_t chosen = 0, partly = 0;
 
@@ -110,14 +119,14 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 	     hunk++) {
 		if (!hunk_is_chosen(hunk))
 			continue;
-		field_set_text(json_object_get(item, "hunks"), hunk->id, hunk->marks);
+		free(table_put(&marks, hunk->id, xstrdup(hunk->marks)));
 		chosen++;
 		partly += hunk->marks[1] != '\0';
 	}
 	if (!chosen)
 		return;
-	field_set_text(item, "path", change->path);
-	json_array_append(dialog->data, item);
+	*array_push(summary->files, summary->count) =
+		(struct shown_file){ xstrdup(change->path), marks };
 	format_change_path(&line, change);
 	if (chosen < change->hunk_count || partly)
 		buffer_printf(&line, "  %zu of %zu hunk%s%s", chosen, change->hunk_count,
@@ -134,20 +143,21 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 
 void exporter_offer_apply(struct exporter *self)
 {
-	struct review *review = self->model->rescan.review;
-	struct dialog dialog = {
-		.choices = yes_or_no, .chosen = on_apply, .owner = self, .data = json_array()
-	};
+	struct review *review = self->model->scan.review;
+	struct dialog dialog = { .choices = CHOICES_YES_NO,
+				 .chosen = on_apply,
+				 .owner = self,
+				 .free_data = apply_summary_free };
 	scoped_free char *title = NULL, *behind = NULL;
-	size_t count;
+	struct apply_summary *summary;
 	struct error err;
 
 	if (export_check_workspace(self->model->session, &err) < 0 ||
 	    (review && marks_refresh(&self->marks, review, &err) < 0)) {
-		json_decref(dialog.data);
 		dialog_error(self->model->app, &err);
 		return;
 	}
+	dialog.data = summary = xcalloc(1, sizeof(*summary));
 	if ((behind = sync_why_behind(self->model->session)))
 		page_add(&dialog.page, LOOK_WARNING,
 			 "The session is behind, since %s. These changes were made without your "
@@ -155,58 +165,63 @@ void exporter_offer_apply(struct exporter *self)
 			 behind);
 	for (size_t i = 0; review && i < review->count; i++)
 		add_to_summary(&dialog, &review->changes[i]);
-	if (!(count = json_array_size(dialog.data))) {
-		page_free(&dialog.page);
-		json_decref(dialog.data);
-		app_say(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
+	if (!summary->count) {
+		dialog_free(&dialog);
+		app_message(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
-	title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
+	title = xasprintf("Apply %zu file%s to %s?", summary->count, plural(summary->count),
 			  path_base(self->model->session->workspace));
 	dialog.title = title;
 	dialog_open(self->model->app, &dialog);
 }
 
-static void on_undo(void *owner, const json_t *shown, uint32_t key, size_t line UNUSED)
+static void free_event(void *event)
 {
-	struct exporter *self = owner;
-	scoped_event *event = apply_log_event(shown);
+	journal_event_free(event);
+}
+
+static void on_undo(struct dialog *dialog, uint32_t key)
+{
+	struct exporter *self = dialog->owner;
+	const struct journal_event *event = dialog->data;
 	scoped_strlist paths = { 0 }, notices = { 0 };
 	struct error err;
 	int result;
 
 	if (key != 'y')
 		return;
-	if (apply_log_last_number(self->model->session) != field_number(shown, "number")) {
-		app_say(self->model->app, LOOK_WARNING,
-			"That is no longer the last export, so nothing was undone");
+	if (apply_log_last_number(self->model->session) != dialog->id) {
+		app_message(self->model->app, LOOK_WARNING,
+			    "That is no longer the last export, so nothing was undone");
 		return;
 	}
 	result = undo_last_export(self->model->session, &paths, &notices, &err);
 	if (result != 0)
 		dialog_error(self->model->app, &err);
 	if (result >= 0)
-		show_notices(self->model->app, &notices);
+		dialog_warnings(self->model->app, METADATA_TITLE, &notices);
 	if (result >= 0 && *event->export.branch)
-		app_say(self->model->app, LOOK_ALLOWED, "Deleted the branch %s",
-			event->export.branch);
+		app_message(self->model->app, LOOK_ALLOWED, "Deleted the branch %s",
+			    event->export.branch);
 	else if (result >= 0)
-		app_say(self->model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
-			paths.count, plural(paths.count), event->export.beside ? "beside" : "in");
+		app_message(self->model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
+			    paths.count, plural(paths.count),
+			    event->export.beside ? "beside" : "in");
 	model_rescan_now(self->model);
 }
 
 void exporter_offer_undo(struct exporter *self)
 {
-	struct dialog dialog = { "Take the last export back?", .choices = yes_or_no,
-				 .chosen = on_undo, .owner = self };
+	struct dialog dialog = { "Take the last export back?", .choices = CHOICES_YES_NO,
+				 .chosen = on_undo, .owner = self, .free_data = free_event };
 	int64_t number = apply_log_last_number(self->model->session);
 	struct error err = { .message = "Nothing has been applied from this session" };
 	scoped_json *record = number ? apply_log_read(self->model->session, number, &err) : NULL;
 	scoped_event *event = NULL;
 
 	if (!record) {
-		app_say(self->model->app, LOOK_WARNING, "%s", err.message);
+		app_message(self->model->app, LOOK_WARNING, "%s", err.message);
 		return;
 	}
 	event = apply_log_event(record);
@@ -217,7 +232,7 @@ void exporter_offer_undo(struct exporter *self)
 	for (size_t i = 0; i < event->export.paths.count; i++)
 		page_add(&dialog.page, LOOK_TEXT, "%s%s", event->export.beside ? BESIDE_PREFIX : "",
 			 event->export.paths.items[i]);
-	field_set_number(record, "number", number);
-	dialog.data = json_incref(record);
+	dialog.id = number;
+	dialog.data = journal_event_copy(event);
 	dialog_open(self->model->app, &dialog);
 }

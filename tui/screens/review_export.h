@@ -3,7 +3,7 @@
 #define TUI_SCREENS_REVIEW_EXPORT_H
 
 #include "core/review/marks.h"
-#include "tui/model.h"
+#include "tui/model/model.h"
 
 struct exporter {
 	struct model *model;

@@ -1,8 +1,8 @@
 #include "core/review/flags.h"
 #include "core/util/path.h"
-#include "tui/format.h"
+#include "tui/dialogs/sync.h"
+#include "tui/output/format.h"
 #include "tui/screens/review_screen.h"
-#include "tui/screens/sync.h"
 #include "tui/widgets/dialog.h"
 
 #define SIDE_TREE_FROM 110
@@ -11,8 +11,8 @@
 
 static void draw_header(const struct review_screen *self, struct rect area)
 {
-	const struct measured_changes *rescan = &self->model->rescan;
-	struct row_writer row_out = row_writer_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
+	const struct change_scan *scan = &self->model->scan;
+	struct row_writer out = row_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
 	size_t accepted = 0, rejected = 0, undecided = 0;
 	char progress[FORMAT_PROGRESS_MAX];
 
@@ -27,100 +27,95 @@ static void draw_header(const struct review_screen *self, struct rect area)
 		}
 	}
 	if (model_progress(self->model, progress))
-		row_writer_right(&row_out, LOOK_WAITING, 10, " %s ", progress);
+		row_right(&out, LOOK_WAITING, 10, " %s ", progress);
 	if (self->model->go_to)
-		row_writer_right(&row_out, LOOK_TEXT, 10, "  up to event %jd ",
-				 (intmax_t)self->model->timeline.seq);
+		row_right(&out, LOOK_TEXT, 10, "  up to event %jd ",
+			  (intmax_t)self->model->timeline.seq);
 	else if (rejected)
-		row_writer_right(&row_out, LOOK_TEXT, 10,
-				 "  hunks: %zu accepted, %zu rejected, %zu undecided ", accepted,
-				 rejected, undecided);
+		row_right(&out, LOOK_TEXT, 10,
+			  "  hunks: %zu accepted, %zu rejected, %zu undecided ", accepted, rejected,
+			  undecided);
 	else
-		row_writer_right(&row_out, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ",
-				 accepted, undecided);
-	row_writer_right(&row_out, LOOK_REMOVED, 20, " -%zu", rescan->removed);
-	row_writer_right(&row_out, LOOK_ADDED, 20, " +%zu", rescan->added);
-	row_writer_right(&row_out, LOOK_TEXT, 10, " %zu file%s", rescan->files,
-			 plural(rescan->files));
-	row_writer_text(&row_out, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
-	row_writer_text(&row_out, LOOK_STRONG, path_base(self->model->session->workspace));
+		row_right(&out, LOOK_TEXT, 10, "  hunks: %zu accepted, %zu undecided ", accepted,
+			  undecided);
+	row_right(&out, LOOK_REMOVED, 20, " -%zu", scan->removed);
+	row_right(&out, LOOK_ADDED, 20, " +%zu", scan->added);
+	row_right(&out, LOOK_TEXT, 10, " %zu file%s", scan->files, plural(scan->files));
+	row_text(&out, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
+	row_text(&out, LOOK_STRONG, path_base(self->model->session->workspace));
 }
 
 static void draw_diff(struct review_screen *self, struct rect box)
 {
 	const struct canvas *canvas = &self->view.app->canvas;
 	const struct tree_row *row = file_tree_row(&self->tree);
-	const struct piece *piece = diff_view_piece(&self->diff);
+	const struct hunk_part *piece = diff_view_part(&self->diff);
 	scoped_buffer name = { 0 };
 	struct rect inside;
-	struct row_writer row_out;
+	struct row_writer out;
 
 	if (self->diff.change)
 		format_change_path(&name, self->diff.change);
-	inside =
-		frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &row_out);
+	inside = frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &out);
 	if (piece)
-		row_writer_right(&row_out, LOOK_FAINT, 0, " hunk %zu of %zu ",
-				 (size_t)(piece - self->diff.pieces) + 1, self->diff.piece_count);
+		row_right(&out, LOOK_FAINT, 0, " hunk %zu of %zu ",
+			  (size_t)(piece - self->diff.parts) + 1, self->diff.part_count);
 	diff_view_draw(&self->diff, inside, !self->in_tree, self->query);
 	if (self->diff.row_count)
 		return;
-	row_out = row_writer_start(canvas, inside, 0, LOOK_TEXT);
+	out = row_start(canvas, inside, 0, LOOK_TEXT);
 	if (*self->problem.message)
-		row_writer_printf(&row_out, LOOK_WARNING, " %s", self->problem.message);
+		row_printf(&out, LOOK_WARNING, " %s", self->problem.message);
 	else if (row && row->is_directory)
-		row_writer_printf(&row_out, LOOK_FAINT,
-				  " %zu file%s. A mark here goes for all but the held ones.",
-				  row->end - row->first, plural(row->end - row->first));
+		row_printf(&out, LOOK_FAINT,
+			   " %zu file%s. A mark here goes for all but the held ones.",
+			   row->end - row->first, plural(row->end - row->first));
 	else
-		row_writer_text(
-			&row_out, LOOK_FAINT,
-			!self->review	     ? " Looking for changes."
-			: self->model->go_to ? " Nothing has changed yet."
-			: json_array_size(self->model->rescan.work)
-				? " No changed file is left to apply, but there is other work."
-				: " Nothing is left to apply.");
+		row_text(&out, LOOK_FAINT,
+			 !self->review	      ? " Looking for changes."
+			 : self->model->go_to ? " Nothing has changed yet."
+			 : self->model->scan.work_count
+				 ? " No changed file is left to apply, but there is other work."
+				 : " Nothing is left to apply.");
 }
 
 /* Returns the next free row. */
 static int draw_sync_state(const struct model *model, struct rect area, int row)
 {
-	struct row_writer row_out;
+	struct row_writer out;
 
 	if (!sync_needs_attention(model))
 		return row;
-	row_out = row_writer_start(&model->app->canvas, area, row, LOOK_TEXT);
-	row_out.x++;
-	sync_draw_state(model, &row_out, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
+	out = row_start(&model->app->canvas, area, row, LOOK_TEXT);
+	out.x++;
+	sync_draw_state(model, &out, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
 	return row + 1;
 }
 
 /* Returns the next free row. */
 static int draw_work(const struct model *model, struct rect area, int row)
 {
-	size_t count = json_array_size(model->rescan.work);
+	size_t count = model->scan.work_count;
 	size_t shown = MIN(count, area.height < 20 ? 1 : WORK_ROWS_MAX);
 	scoped_buffer key = { 0 };
 
 	keymap_add_keystrokes(&key, &model->app->settings->keymap, ACT_WORK);
 	for (size_t i = 0; i < shown; i++) {
-		struct row_writer row_out =
-			row_writer_start(&model->app->canvas, area, row++, LOOK_TEXT);
+		struct row_writer out = row_start(&model->app->canvas, area, row++, LOOK_TEXT);
 
 		if (!i && key.length) {
-			row_writer_right(&row_out, LOOK_TEXT, 0, " opens ");
-			row_writer_right(&row_out, LOOK_KEY, 0, "  %s", key.data);
+			row_right(&out, LOOK_TEXT, 0, " opens ");
+			row_right(&out, LOOK_KEY, 0, "  %s", key.data);
 		}
 		if (i + 1 == shown && count > shown)
-			row_writer_right(&row_out, LOOK_FAINT, 0, "  and %zu more ", count - shown);
-		row_writer_printf(&row_out, LOOK_STRONG, " %-12s", i ? "" : "other work:");
-		row_writer_text(&row_out, LOOK_TEXT,
-				field_text(json_array_get(model->rescan.work, i), "line"));
+			row_right(&out, LOOK_FAINT, 0, "  and %zu more ", count - shown);
+		row_printf(&out, LOOK_STRONG, " %-12s", i ? "" : "other work:");
+		row_text(&out, LOOK_TEXT, model->scan.work[i].line);
 	}
 	return row;
 }
 
-void review_screen_draw(struct view *view, struct rect area)
+void review_screen_draw(struct ui_view *view, struct rect area)
 {
 	struct review_screen *self = (struct review_screen *)view;
 	size_t warnings = self->review ? self->review->warnings.count : 0;
@@ -129,15 +124,12 @@ void review_screen_draw(struct view *view, struct rect area)
 
 	draw_header(self, area);
 	for (int i = 1; i < top; i++) {
-		struct row_writer row_out =
-			row_writer_start(&view->app->canvas, area, i, LOOK_TEXT);
+		struct row_writer out = row_start(&view->app->canvas, area, i, LOOK_TEXT);
 
 		if (i == WARNINGS_MAX && warnings > WARNINGS_MAX)
-			row_writer_right(&row_out, LOOK_FAINT, 0,
-					 " and %zu more in 'fumehood changes' ",
-					 warnings - WARNINGS_MAX);
-		row_writer_printf(&row_out, LOOK_WARNING, " warning: %s",
-				  self->review->warnings.items[i - 1]);
+			row_right(&out, LOOK_FAINT, 0, " and %zu more in 'fumehood changes' ",
+				  warnings - WARNINGS_MAX);
+		row_printf(&out, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
 	}
 	top = draw_work(self->model, area, draw_sync_state(self->model, area, top));
 	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
@@ -155,30 +147,24 @@ void review_screen_draw(struct view *view, struct rect area)
 	draw_diff(self, diff);
 }
 
-void review_screen_footer(struct view *view, struct row_writer *row_out)
+void review_screen_footer(struct ui_view *view, struct row_writer *out)
 {
 	const struct review_screen *self = (struct review_screen *)view;
 	const struct change *change = self->diff.change;
 
 	if (self->model->go_to) {
-		app_hint(view->app, row_out,
-			 (const enum act[]){ ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK,
-					     ACT_NEXT_HUNK, ACT_SWITCH, ACT_SIDE_BY_SIDE,
-					     ACT_SEARCH, ACT_NONE });
+		app_hint(view->app, out, ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK, ACT_NEXT_HUNK,
+			 ACT_SWITCH, ACT_SIDE_BY_SIDE, ACT_SEARCH);
 		return;
 	}
-	if (!self->tree.file_count && json_array_size(self->model->rescan.work)) {
-		app_hint(view->app, row_out,
-			 (const enum act[]){ ACT_HELP, ACT_WORK, ACT_QUIT, ACT_UNDO,
-					     ACT_REVIEW_SYNC, ACT_REWIND, ACT_NONE });
+	if (!self->tree.file_count && self->model->scan.work_count) {
+		app_hint(view->app, out, ACT_HELP, ACT_WORK, ACT_QUIT, ACT_UNDO, ACT_REVIEW_SYNC,
+			 ACT_REWIND);
 		return;
 	}
 	if (change && change->flags & FLAG_CONFLICT)
-		app_hint(view->app, row_out, (const enum act[]){ ACT_RESOLVE, ACT_NONE });
-	app_hint(view->app, row_out,
-		 (const enum act[]){ ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE,
-				     ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK,
-				     ACT_TOGGLE_LINE, ACT_SPLIT, ACT_EDIT, ACT_SIDE_BY_SIDE,
-				     ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_NOTE_HUNK,
-				     ACT_NONE });
+		app_hint(view->app, out, ACT_RESOLVE);
+	app_hint(view->app, out, ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE, ACT_ACCEPT_ALL,
+		 ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK, ACT_TOGGLE_LINE, ACT_SPLIT,
+		 ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_NOTE_HUNK);
 }

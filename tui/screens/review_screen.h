@@ -7,7 +7,7 @@
 #include "tui/screens/review_tree.h"
 
 struct review_screen {
-	struct view view;
+	struct ui_view view;
 	struct model *model;
 	struct exporter exporter;
 	struct checkpoints checkpoints;
@@ -22,16 +22,17 @@ struct review_screen {
 	char *query;
 };
 
-/* review.c */
+/* review_screen.c moves between files and hunks, and marks them. */
+void review_screen_open_file(struct review_screen *);
+void review_screen_close_file(struct review_screen *);
+void review_screen_go_to_file(struct review_screen *, size_t file);
+void review_screen_mark(struct review_screen *, enum act);
 int review_screen_inspect(struct review_screen *, struct change *, struct error *);
 bool review_screen_step_file(struct review_screen *, int step); /* Does not enter ignored files. */
-bool review_screen_step_piece(struct review_screen *, int step);
+bool review_screen_step_part(struct review_screen *, int step);
 
-/* review_layout.c */
-void review_screen_draw(struct view *, struct rect area);
-void review_screen_footer(struct view *, struct row_writer *);
-
-/* review_marking.c */
-void review_screen_mark(struct review_screen *, enum act);
+/* review_layout.c draws the screen. */
+void review_screen_draw(struct ui_view *, struct rect area);
+void review_screen_footer(struct ui_view *, struct row_writer *);
 
 #endif

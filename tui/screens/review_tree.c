@@ -1,7 +1,7 @@
 #include "tui/screens/review_tree.h"
 
 #include "core/review/flags.h"
-#include "tui/format.h"
+#include "tui/output/format.h"
 
 #define INDENT_MAX 8
 
@@ -120,30 +120,19 @@ static char change_mark(const struct change *change)
 	return (char)(mark ? mark : '-');
 }
 
-void mark_draw(struct row_writer *row_out, char mark)
+void mark_draw(struct row_writer *out, char mark)
 {
-	row_writer_text(row_out,
-			mark == 'y'   ? LOOK_ALLOWED
-			: mark == 'n' ? LOOK_DENIED
-				      : LOOK_WAITING,
-			mark == '-' ? " "
-				    : glyph(row_out->canvas, mark == 'y'   ? GLYPH_YES
-							     : mark == 'n' ? GLYPH_NO
-									   : GLYPH_PART));
+	row_text(out,
+		 mark == 'y'   ? LOOK_ALLOWED
+		 : mark == 'n' ? LOOK_DENIED
+			       : LOOK_WAITING,
+		 mark == '-' ? " "
+			     : glyph(out->canvas, mark == 'y'	? GLYPH_YES
+						  : mark == 'n' ? GLYPH_NO
+								: GLYPH_PART));
 }
 
-void status_draw(struct row_writer *row_out, const struct change *change)
-{
-	char status = format_status(change);
-
-	row_writer_printf(row_out,
-			  status == 'A'	  ? LOOK_ADDED
-			  : status == 'D' ? LOOK_REMOVED
-					  : LOOK_WARNING,
-			  "%c ", status);
-}
-
-static void draw_row(const struct file_tree *tree, struct row_writer *row_out,
+static void draw_row(const struct file_tree *tree, struct row_writer *out,
 		     const struct tree_row *row)
 {
 	const struct change *change = tree->files[row->first];
@@ -157,53 +146,51 @@ static void draw_row(const struct file_tree *tree, struct row_writer *row_out,
 		removed += tree->files[i]->removed;
 		flags |= tree->files[i]->flags;
 	}
-	mark_draw(row_out, mark);
-	row_out->x += 1 + 2 * MIN(row->depth, INDENT_MAX);
+	mark_draw(out, mark);
+	out->x += 1 + 2 * MIN(row->depth, INDENT_MAX);
 	if (removed)
-		row_writer_right(row_out, LOOK_REMOVED, 10, " -%zu", removed);
+		row_right(out, LOOK_REMOVED, 10, " -%zu", removed);
 	if (added)
-		row_writer_right(row_out, LOOK_ADDED, 10, " +%zu", added);
+		row_right(out, LOOK_ADDED, 10, " +%zu", added);
 	if (flags && (!row->is_directory || is_folded(tree, row)))
-		row_writer_right(row_out,
-				 flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING,
-				 4, " %s",
-				 flags & FLAG_CONFLICT ? "conflict"
-				 : flags & FLAGS_HELD  ? "held"
-						       : "!");
+		row_right(out, flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_WARNING, 4,
+			  " %s",
+			  flags & FLAG_CONFLICT ? "conflict"
+			  : flags & FLAGS_HELD	? "held"
+						: "!");
 	if (row->is_directory)
-		row_writer_printf(row_out, LOOK_FAINT, "%s ",
-				  glyph(row_out->canvas,
-					is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
+		row_printf(
+			out, LOOK_FAINT, "%s ",
+			glyph(out->canvas, is_folded(tree, row) ? GLYPH_FOLDED : GLYPH_UNFOLDED));
 	else
-		status_draw(row_out, change);
+		row_printf(out, format_status_look(change), "%c ", format_status(change));
 	if (!row->name_to)
-		row_writer_printf(row_out, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
-	row_writer_bytes(row_out,
-			 change->ignored     ? LOOK_FAINT
-			 : row->is_directory ? LOOK_STRONG
-					     : LOOK_TEXT,
-			 change->path + row->name_from, row->name_to - row->name_from);
+		row_printf(out, LOOK_FAINT, "ignored (%zu)", row->end - row->first);
+	row_bytes(out,
+		  change->ignored     ? LOOK_FAINT
+		  : row->is_directory ? LOOK_STRONG
+				      : LOOK_TEXT,
+		  change->path + row->name_from, row->name_to - row->name_from);
 }
 
 void file_tree_draw(struct file_tree *tree, const struct canvas *canvas, struct rect box,
 		    bool focused)
 {
-	struct row_writer row_out;
-	struct rect inside = frame_draw(canvas, box, "Files", focused, &row_out);
+	struct row_writer out;
+	struct rect inside = frame_draw(canvas, box, "Files", focused, &out);
 
 	list_fit(&tree->list, tree->row_count, inside.height);
 	if (tree->row_count > (size_t)inside.height)
-		row_writer_right(&row_out, LOOK_FAINT, 0, " %zu/%zu ", tree->list.cursor + 1,
-				 tree->row_count);
+		row_right(&out, LOOK_FAINT, 0, " %zu/%zu ", tree->list.cursor + 1, tree->row_count);
 	for (size_t at = tree->list.top;
 	     at < MIN(tree->row_count, tree->list.top + (size_t)inside.height); at++) {
 		bool here = at == tree->list.cursor;
 
-		row_out = row_writer_start(canvas, inside, (int)(at - tree->list.top),
-					   here && focused ? LOOK_SELECTED : LOOK_TEXT);
-		row_writer_text(&row_out, LOOK_FOCUS, here ? glyph(canvas, GLYPH_CURSOR) : " ");
-		row_out.right--;
-		draw_row(tree, &row_out, &tree->rows[at]);
+		out = row_start(canvas, inside, (int)(at - tree->list.top),
+				here && focused ? LOOK_SELECTED : LOOK_TEXT);
+		row_text(&out, LOOK_FOCUS, here ? glyph(canvas, GLYPH_CURSOR) : " ");
+		out.right--;
+		draw_row(tree, &out, &tree->rows[at]);
 	}
 }
 

@@ -30,6 +30,5 @@ void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool
 void file_tree_free(struct file_tree *);
 void mark_draw(struct row_writer *,
 	       char mark); /* 'y', 'n', '~' for some of each, or '-' for none. */
-void status_draw(struct row_writer *, const struct change *); /* Its letter, and a space. */
 
 #endif

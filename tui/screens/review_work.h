@@ -2,7 +2,7 @@
 #ifndef TUI_SCREENS_REVIEW_WORK_H
 #define TUI_SCREENS_REVIEW_WORK_H
 
-#include "tui/model.h"
+#include "tui/model/model.h"
 
 void review_offer_work(struct model *);
 

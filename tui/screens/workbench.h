@@ -5,14 +5,14 @@
 #include "core/ipc/messages.h"
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
-#include "tui/settings.h"
+#include "tui/config/settings.h"
 #include "tui/terminal/screen.h"
 
 struct workbench_start {
 	const struct settings *settings;
 	const struct session *session;
 	struct wire *wire; /* Attached to a command, and taken over. */
-	bool guest;	   /* That command came by `exec`. */
+	bool is_exec;	   /* That command came by `exec`. */
 	bool pipes;	   /* It has no terminal. */
 };
 

@@ -23,7 +23,7 @@ static void on_plain(void *context, const char *text, size_t length)
 {
 	struct emulator *emulator = context;
 
-	if (!emulator->skimming)
+	if (!emulator->modes_only)
 		engine_write(emulator->engine, text, length);
 }
 
@@ -31,7 +31,7 @@ static void on_character(void *context, uint32_t character)
 {
 	struct emulator *emulator = context;
 
-	if (!emulator->skimming)
+	if (!emulator->modes_only)
 		engine_character(emulator->engine, character);
 }
 
@@ -236,7 +236,7 @@ static void on_csi(void *context, const struct csi *csi)
 		emulator->modes.cursor_shape = csi->values[0] <= 6 ? csi->values[0] : 0;
 	else if (csi->intermediate == '!' && csi->final == 'p')
 		engine_command(emulator->engine, "\033[!p");
-	else if (!csi->intermediate && !emulator->skimming)
+	else if (!csi->intermediate && !emulator->modes_only)
 		on_plain_csi(emulator, csi);
 }
 
@@ -274,7 +274,7 @@ struct emulator *emulator_new(int columns, int rows)
 
 	grid_init(&emulator->grid, 2, 1);
 	emulator->engine = engine_new(&emulator->grid);
-	emulator->parser = (struct parser){ .hooks = &hooks, .context = emulator };
+	emulator->parser = (struct escape_parser){ .hooks = &hooks, .context = emulator };
 	emulator->foreground = 0xffffff;
 	emulator_resize(emulator, columns, rows);
 	return emulator;

@@ -22,13 +22,13 @@ struct modes {
 struct emulator {
 	struct grid grid;
 	struct engine *engine;
-	struct parser parser;
+	struct escape_parser parser;
 	struct position cursor;
 	struct modes modes;
 	uint32_t foreground, background; /* 0xRRGGBB, for a program that asks. */
 	struct buffer replies;		 /* For the owner to send to the program, or to drop. */
 	struct strlist links;		 /* The latest targets of hyperlinks. */
-	bool skimming;			 /* Only modes are followed. */
+	bool modes_only;		 /* Only modes are followed. */
 };
 
 struct emulator *emulator_new(int columns, int rows);

@@ -20,7 +20,7 @@ struct engine {
 	size_t batch_length;
 	uint32_t characters[BATCH_BYTES]; /* What the batch's stand-ins stand for. */
 	size_t character_count, next_character;
-	struct cell row_out;
+	struct cell pen;
 	uint32_t last_character;
 	struct position last, main_cursor;
 	bool at_edge, bell;
@@ -43,7 +43,7 @@ int character_width(uint32_t character)
 static int on_glyph(VTermGlyphInfo *glyph, VTermPos at, void *context)
 {
 	struct engine *engine = context;
-	struct cell cell = engine->row_out;
+	struct cell cell = engine->pen;
 	uint32_t character = glyph->chars[0];
 
 	if ((character == NARROW_STAND_IN || character == WIDE_STAND_IN) &&
@@ -76,7 +76,7 @@ static int on_scroll(VTermRect rect, int up, int left, void *context)
 {
 	struct engine *engine = context;
 
-	grid_scroll(engine->grid, area_of(rect), up, left, engine->row_out.background);
+	grid_scroll(engine->grid, area_of(rect), up, left, engine->pen.background);
 	return 1;
 }
 
@@ -84,7 +84,7 @@ static int on_erase(VTermRect rect, int selective UNUSED, void *context)
 {
 	struct engine *engine = context;
 
-	grid_erase(engine->grid, area_of(rect), engine->row_out.background);
+	grid_erase(engine->grid, area_of(rect), engine->pen.background);
 	return 1;
 }
 
@@ -98,32 +98,32 @@ static uint32_t colour_of(const VTermColor *colour)
 	       (uint32_t)(colour->rgb.red << 16 | colour->rgb.green << 8 | colour->rgb.blue);
 }
 
-static void set_attribute(struct cell *row_out, unsigned int bit, bool on)
+static void set_attribute(struct cell *pen, unsigned int bit, bool on)
 {
-	row_out->attributes = on ? row_out->attributes | bit : row_out->attributes & ~bit;
+	pen->attributes = on ? pen->attributes | bit : pen->attributes & ~bit;
 }
 
-static int on_row_writer(VTermAttr attribute, VTermValue *value, void *context)
+static int on_pen(VTermAttr attribute, VTermValue *value, void *context)
 {
-	struct cell *row_out = &((struct engine *)context)->row_out;
+	struct cell *pen = &((struct engine *)context)->pen;
 
 	if (attribute == VTERM_ATTR_FOREGROUND)
-		row_out->foreground = colour_of(&value->color);
+		pen->foreground = colour_of(&value->color);
 	else if (attribute == VTERM_ATTR_BACKGROUND)
-		row_out->background = colour_of(&value->color);
+		pen->background = colour_of(&value->color);
 	else if (attribute == VTERM_ATTR_UNDERLINE)
-		set_attribute(row_out, STYLE_UNDERLINE, value->number);
+		set_attribute(pen, STYLE_UNDERLINE, value->number);
 	else if (attribute ==
 		 VTERM_ATTR_FONT) /* libvterm has no dim, so a font stands in for it. */
-		set_attribute(row_out, STYLE_DIM, value->number);
+		set_attribute(pen, STYLE_DIM, value->number);
 	else if (attribute == VTERM_ATTR_BOLD)
-		set_attribute(row_out, STYLE_BOLD, value->boolean);
+		set_attribute(pen, STYLE_BOLD, value->boolean);
 	else if (attribute == VTERM_ATTR_ITALIC)
-		set_attribute(row_out, STYLE_ITALIC, value->boolean);
+		set_attribute(pen, STYLE_ITALIC, value->boolean);
 	else if (attribute == VTERM_ATTR_REVERSE)
-		set_attribute(row_out, STYLE_REVERSE, value->boolean);
+		set_attribute(pen, STYLE_REVERSE, value->boolean);
 	else if (attribute == VTERM_ATTR_BLINK)
-		set_attribute(row_out, STYLE_BLINK, value->boolean);
+		set_attribute(pen, STYLE_BLINK, value->boolean);
 	return 1;
 }
 
@@ -154,7 +154,7 @@ struct engine *engine_new(struct grid *grid)
 		.movecursor = on_move,
 		.scrollrect = on_scroll,
 		.erase = on_erase,
-		.setpenattr = on_row_writer,
+		.setpenattr = on_pen,
 		.bell = on_bell,
 		.resize = on_resize,
 	};

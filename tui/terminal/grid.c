@@ -12,13 +12,13 @@ void grid_init(struct grid *grid, int columns, int rows)
 	*grid = (struct grid){
 		.columns = columns,
 		.rows = rows,
-		.lines = xcalloc((size_t)rows, sizeof(struct line)),
-		.hidden = xcalloc((size_t)rows, sizeof(struct line)),
-		.history = xcalloc(GRID_HISTORY_MAX, sizeof(struct line)),
+		.lines = xcalloc((size_t)rows, sizeof(struct grid_line)),
+		.hidden = xcalloc((size_t)rows, sizeof(struct grid_line)),
+		.history = xcalloc(GRID_HISTORY_MAX, sizeof(struct grid_line)),
 	};
 }
 
-static void free_lines(struct line *lines, int count)
+static void free_lines(struct grid_line *lines, int count)
 {
 	for (int i = 0; i < count; i++)
 		free(lines[i].cells);
@@ -34,7 +34,7 @@ void grid_free(struct grid *grid)
 	table_free(&grid->cluster_index, free);
 }
 
-struct line *grid_line(const struct grid *grid, int row)
+struct grid_line *grid_line(const struct grid *grid, int row)
 {
 	if (row >= grid->rows || row < -grid->history_count)
 		return NULL;
@@ -43,7 +43,7 @@ struct line *grid_line(const struct grid *grid, int row)
 					 GRID_HISTORY_MAX];
 }
 
-static void reach(struct line *line, int length)
+static void extend_line(struct grid_line *line, int length)
 {
 	if (length > line->capacity) {
 		line->capacity = (length + 31) & ~31;
@@ -55,7 +55,7 @@ static void reach(struct line *line, int length)
 }
 
 /* A wide character goes as a whole, when a change begins or ends in its middle. */
-static void cut_at(struct line *line, int column)
+static void cut_at(struct grid_line *line, int column)
 {
 	if (column > 0 && column < line->length && line->cells[column].character == CELL_TAIL)
 		line->cells[column].character = line->cells[column - 1].character = 0;
@@ -63,7 +63,7 @@ static void cut_at(struct line *line, int column)
 
 void grid_put(struct grid *grid, struct position at, struct cell cell, int width)
 {
-	struct line *line;
+	struct grid_line *line;
 
 	if (at.row < 0 || at.row >= grid->rows || at.column < 0 ||
 	    at.column + width > grid->columns)
@@ -71,7 +71,7 @@ void grid_put(struct grid *grid, struct position at, struct cell cell, int width
 	line = &grid->lines[at.row];
 	cut_at(line, at.column);
 	cut_at(line, at.column + width);
-	reach(line, at.column + width);
+	extend_line(line, at.column + width);
 	line->cells[at.column] = cell;
 	cell.character = CELL_TAIL;
 	if (width > 1)
@@ -89,7 +89,7 @@ void grid_cluster(const struct grid *grid, const struct cell *cell, wchar_t out[
 
 void grid_combine(struct grid *grid, struct position at, uint32_t mark)
 {
-	struct line *line = grid_line(grid, at.row);
+	struct grid_line *line = grid_line(grid, at.row);
 	wchar_t cluster[CLUSTER_MAX + 1];
 	scoped_buffer key = { 0 };
 	uint32_t *number;
@@ -124,7 +124,7 @@ void grid_erase(struct grid *grid, struct area area, uint32_t background)
 {
 	area = clip(grid, area);
 	for (int row = area.top; row < area.bottom && area.left < area.right; row++) {
-		struct line *line = &grid->lines[row];
+		struct grid_line *line = &grid->lines[row];
 
 		cut_at(line, area.left);
 		cut_at(line, area.right);
@@ -134,18 +134,18 @@ void grid_erase(struct grid *grid, struct area area, uint32_t background)
 			line->length = MIN(line->length, area.left);
 			continue;
 		}
-		reach(line, area.right);
+		extend_line(line, area.right);
 		for (int column = area.left; column < area.right; column++)
 			line->cells[column] = (struct cell){ .background = background };
 	}
 }
 
 /* Swaps the line for the oldest one, or for an unused one. */
-static void push_history(struct grid *grid, struct line *line)
+static void push_history(struct grid *grid, struct grid_line *line)
 {
-	struct line *slot =
+	struct grid_line *slot =
 		&grid->history[(grid->history_start + grid->history_count) % GRID_HISTORY_MAX];
-	struct line spare = *slot;
+	struct grid_line spare = *slot;
 
 	*slot = *line;
 	*line = spare;
@@ -158,9 +158,9 @@ static void push_history(struct grid *grid, struct line *line)
 
 static void scroll_one(struct grid *grid, struct area area, bool up, uint32_t background)
 {
-	struct line *first = &grid->lines[area.top];
+	struct grid_line *first = &grid->lines[area.top];
 	int leaving = up ? area.top : area.bottom - 1, entering = up ? area.bottom - 1 : area.top;
-	struct line line = grid->lines[leaving];
+	struct grid_line line = grid->lines[leaving];
 
 	if (up && area.top == 0 && !grid->alternate)
 		push_history(grid, &line);
@@ -172,13 +172,13 @@ static void scroll_one(struct grid *grid, struct area area, bool up, uint32_t ba
 
 static void shift(struct grid *grid, int row, struct area area, int left, uint32_t background)
 {
-	struct line *line = &grid->lines[row];
+	struct grid_line *line = &grid->lines[row];
 	int distance = MIN(abs(left), area.right - area.left),
 	    kept = area.right - area.left - distance;
 	int from = area.left + (left > 0 ? distance : 0),
 	    gap = left > 0 ? area.left + kept : area.left;
 
-	reach(line, area.right);
+	extend_line(line, area.right);
 	cut_at(line, area.left);
 	cut_at(line, from);
 	cut_at(line, from + kept);
@@ -204,7 +204,7 @@ void grid_scroll(struct grid *grid, struct area area, int up, int left, uint32_t
 
 void grid_use_alternate(struct grid *grid, bool alternate)
 {
-	struct line *other = grid->hidden;
+	struct grid_line *other = grid->hidden;
 
 	if (grid->alternate == alternate)
 		return;
@@ -220,7 +220,7 @@ void grid_clear_history(struct grid *grid)
 	grid->history_count = 0;
 }
 
-static int used_length(const struct line *line)
+static int used_length(const struct grid_line *line)
 {
 	int length = line->length;
 
@@ -231,19 +231,19 @@ static int used_length(const struct line *line)
 }
 
 struct reflow {
-	struct line *lines;
+	struct grid_line *lines;
 	size_t count;
 	int columns;
 };
 
 /* Appends a line's cells to the last new line, and reports where one of its columns went. */
-static struct position pour(struct reflow *reflow, const struct line *from, int column)
+static struct position reflow_line(struct reflow *reflow, const struct grid_line *from, int column)
 {
 	struct position moved = { -1, 0 };
 	int length = used_length(from);
 
 	for (int i = 0; i < length; i++) {
-		struct line *line = &reflow->lines[reflow->count - 1];
+		struct grid_line *line = &reflow->lines[reflow->count - 1];
 		bool wide = i + 1 < length && from->cells[i + 1].character == CELL_TAIL;
 
 		if (line->length + 1 + wide > reflow->columns) {
@@ -252,7 +252,7 @@ static struct position pour(struct reflow *reflow, const struct line *from, int 
 		}
 		if (i == column)
 			moved = (struct position){ (int)reflow->count - 1, line->length };
-		reach(line, line->length + 1);
+		extend_line(line, line->length + 1);
 		line->cells[line->length - 1] = from->cells[i];
 	}
 	if (moved.row < 0)
@@ -278,7 +278,7 @@ static void reflow_main(struct grid *grid, int columns, int rows, struct positio
 		if (!continues)
 			array_push(reflow.lines, reflow.count)->dirty = true;
 		top = row == 0 ? (int)reflow.count - 1 : top;
-		place = pour(&reflow, grid_line(grid, row), cursor->column);
+		place = reflow_line(&reflow, grid_line(grid, row), cursor->column);
 		moved = row == cursor->row ? place : moved;
 		continues = grid_line(grid, row)->wrapped;
 	}
@@ -286,7 +286,7 @@ static void reflow_main(struct grid *grid, int columns, int rows, struct positio
 	top = MAX(last == grid->rows - 1 ? 0 : top, (int)reflow.count - rows);
 	top = MIN(top, moved.row);
 	free_lines(grid->lines, grid->rows);
-	grid->lines = xcalloc((size_t)rows, sizeof(struct line));
+	grid->lines = xcalloc((size_t)rows, sizeof(struct grid_line));
 	grid->history_count = 0;
 	for (int i = 0; i < (int)reflow.count; i++) {
 		if (i < top)
@@ -302,7 +302,7 @@ static void reflow_main(struct grid *grid, int columns, int rows, struct positio
 
 void grid_resize(struct grid *grid, int columns, int rows, struct position *cursor)
 {
-	struct line *cropped = xcalloc((size_t)rows, sizeof(struct line));
+	struct grid_line *cropped = xcalloc((size_t)rows, sizeof(struct grid_line));
 	bool alternate = grid->alternate;
 
 	grid_use_alternate(grid, false);
@@ -324,7 +324,7 @@ void grid_add_text(const struct grid *grid, struct buffer *out, struct position 
 		   struct position to)
 {
 	for (int row = from.row; row <= to.row; row++) {
-		const struct line *line = grid_line(grid, row);
+		const struct grid_line *line = grid_line(grid, row);
 		size_t start = out->length;
 
 		for (int column = row == from.row ? from.column : 0;

@@ -21,7 +21,7 @@ struct cell {
 	uint32_t foreground, background;
 };
 
-struct line {
+struct grid_line {
 	struct cell *cells; /* Those past `length` are blank. */
 	int length, capacity;
 	bool wrapped; /* It goes on in the next line. */
@@ -38,9 +38,9 @@ struct area {
 
 struct grid {
 	int columns, rows;
-	struct line *lines, *hidden; /* The screen in use, and the other one. */
+	struct grid_line *lines, *hidden; /* The screen in use, and the other one. */
 	bool alternate;
-	struct line *history; /* A ring. */
+	struct grid_line *history; /* A ring. */
 	int history_start, history_count;
 	int64_t scrolled; /* How many lines have ever left the top. */
 	wchar_t (*clusters)[CLUSTER_MAX + 1];
@@ -51,7 +51,7 @@ struct grid {
 void grid_init(struct grid *, int columns, int rows);
 void grid_free(struct grid *);
 /* Negative rows are in the scrollback. NULL outside. */
-struct line *grid_line(const struct grid *, int row);
+struct grid_line *grid_line(const struct grid *, int row);
 void grid_put(struct grid *, struct position, struct cell, int width);
 void grid_combine(struct grid *, struct position, uint32_t mark);
 void grid_erase(struct grid *, struct area, uint32_t background);

@@ -15,45 +15,45 @@ static bool is_plain(unsigned char byte)
 	return (byte >= ' ' && byte < 0x7f) || (byte >= '\a' && byte <= 0x0f);
 }
 
-static void enter(struct parser *parser, int state)
+static void enter(struct escape_parser *parser, int state)
 {
 	parser->state = state;
-	parser->spoiled = false;
+	parser->is_invalid = false;
 	parser->csi.leader = parser->csi.intermediate = 0;
 	parser->csi.count = parser->csi.values[0] = 0;
 	buffer_truncate(&parser->string, 0);
 }
 
-static void take_escape(struct parser *parser, char byte)
+static void parse_escape(struct escape_parser *parser, char byte)
 {
 	struct csi *csi = &parser->csi;
 
 	if (byte < '0') {
-		parser->spoiled |= csi->intermediate != 0;
+		parser->is_invalid |= csi->intermediate != 0;
 		csi->intermediate = byte;
 	} else if (!csi->intermediate && strchr("[]PX^_k", byte)) {
 		enter(parser, byte == '[' ? IN_CSI : byte == ']' ? IN_OSC : IN_STRING);
 	} else {
-		if (!parser->spoiled)
+		if (!parser->is_invalid)
 			parser->hooks->escape(parser->context, csi->intermediate, byte);
 		parser->state = IN_TEXT;
 	}
 }
 
-static void take_csi(struct parser *parser, char byte)
+static void parse_csi(struct escape_parser *parser, char byte)
 {
 	struct csi *csi = &parser->csi;
 
 	if (byte >= '@') {
 		csi->final = byte;
 		parser->state = IN_TEXT;
-		if (!parser->spoiled)
+		if (!parser->is_invalid)
 			parser->hooks->csi(parser->context, csi);
 	} else if (byte < '0') {
-		parser->spoiled |= csi->intermediate != 0;
+		parser->is_invalid |= csi->intermediate != 0;
 		csi->intermediate = byte;
 	} else if (byte > ';') {
-		parser->spoiled |= csi->leader || csi->count;
+		parser->is_invalid |= csi->leader || csi->count;
 		csi->leader = byte;
 	} else if (byte <= '9') {
 		int *value = &csi->values[(csi->count = MAX(csi->count, 1)) - 1];
@@ -63,18 +63,18 @@ static void take_csi(struct parser *parser, char byte)
 		csi->joined[csi->count] = byte == ':';
 		csi->values[csi->count++] = 0;
 	} else {
-		parser->spoiled = true;
+		parser->is_invalid = true;
 	}
 }
 
-static void end_string(struct parser *parser)
+static void end_string(struct escape_parser *parser)
 {
-	if (parser->state == IN_OSC && !parser->spoiled)
+	if (parser->state == IN_OSC && !parser->is_invalid)
 		parser->hooks->osc(parser->context, buffer_text(&parser->string));
 	parser->state = IN_TEXT;
 }
 
-static void take_high_byte(struct parser *parser, char byte)
+static void parse_high_byte(struct escape_parser *parser, char byte)
 {
 	uint32_t character;
 
@@ -88,7 +88,7 @@ static void take_high_byte(struct parser *parser, char byte)
 				 character == UTF8_INVALID ? REPLACEMENT : character);
 }
 
-static void take_byte(struct parser *parser, const char *at)
+static void parse_byte(struct escape_parser *parser, const char *at)
 {
 	unsigned char byte = (unsigned char)*at;
 	bool in_string = parser->state == IN_OSC || parser->state == IN_STRING;
@@ -101,22 +101,22 @@ static void take_byte(struct parser *parser, const char *at)
 	} else if (in_string && byte == '\a') {
 		end_string(parser);
 	} else if (in_string) {
-		parser->spoiled |=
+		parser->is_invalid |=
 			parser->state == IN_STRING || parser->string.length >= OSC_BYTES_MAX;
-		if (!parser->spoiled)
+		if (!parser->is_invalid)
 			buffer_add_byte(&parser->string, byte);
 	} else if (byte >= 0x80) {
 		parser->state = IN_TEXT;
-		take_high_byte(parser, *at);
+		parse_high_byte(parser, *at);
 	} else if (byte < ' ' || byte == 0x7f) {
 		if (is_plain(byte))
 			parser->hooks->plain(parser->context, at, 1);
 	} else {
-		(parser->state == IN_ESCAPE ? take_escape : take_csi)(parser, *at);
+		(parser->state == IN_ESCAPE ? parse_escape : parse_csi)(parser, *at);
 	}
 }
 
-void parser_feed(struct parser *parser, const char *data, size_t length)
+void parser_feed(struct escape_parser *parser, const char *data, size_t length)
 {
 	for (size_t at = 0; at < length;) {
 		size_t end = at;
@@ -131,12 +131,12 @@ void parser_feed(struct parser *parser, const char *data, size_t length)
 		if (end > at)
 			parser->hooks->plain(parser->context, data + at, end - at);
 		else
-			take_byte(parser, data + end++);
+			parse_byte(parser, data + end++);
 		at = end;
 	}
 }
 
-void parser_free(struct parser *parser)
+void parser_free(struct escape_parser *parser)
 {
 	buffer_free(&parser->string);
 }

@@ -28,18 +28,18 @@ struct parser_hooks {
 	void (*osc)(void *context, const char *text);
 };
 
-struct parser {
+struct escape_parser {
 	const struct parser_hooks *hooks;
 	void *context;
 	enum { IN_TEXT, IN_ESCAPE, IN_CSI, IN_OSC, IN_STRING } state;
-	bool spoiled; /* The sequence is read to its end, and dropped. */
+	bool is_invalid; /* The sequence is read to its end, and dropped. */
 	struct csi csi;
 	struct buffer string;
 	char partial[4];
 	size_t partial_length;
 };
 
-void parser_feed(struct parser *, const char *data, size_t length);
-void parser_free(struct parser *);
+void parser_feed(struct escape_parser *, const char *data, size_t length);
+void parser_free(struct escape_parser *);
 
 #endif

@@ -19,14 +19,14 @@
 #define MODES_ON "\033[?2004h\033[?1004h\033[>4;2m\033[>1u"
 #define MOUSE_ON "\033[?1000h\033[?1002h\033[?1006h"
 #define MODES_OFF "\033[?1006l\033[?1002l\033[?1000l\033[<u\033[>4m\033[?1004l\033[?2004l\033[0 q"
-#define QUESTIONS "\033]10;?\033\\\033]11;?\033\\\033[c"
-#define ANSWER_PATIENCE_MS 250
+#define QUERIES "\033]10;?\033\\\033]11;?\033\\\033[c"
+#define REPLY_TIMEOUT_MS 250
 
 /* There is one terminal, and a signal handler has to find it. */
 static struct {
 	SCREEN *curses;
 	struct termios original;
-	struct screen_facts facts;
+	struct screen_traits traits;
 	bool mouse, speaks_xterm;
 	int cursor_x, cursor_y, shape, shown_shape;
 	struct {
@@ -102,14 +102,14 @@ static SCREEN *start_curses(void)
 }
 
 /* Returns true at the answer to the last question, which every terminal gives. */
-static bool take_answers(struct buffer *heard, struct buffer *typed)
+static bool read_replies(struct buffer *heard, struct buffer *typed)
 {
 	struct input input = { 0 };
 
 	for (size_t size; input.kind != INPUT_IDENTITY && heard->length &&
 			  (size = input_decode(&input, heard->data, heard->length, false));) {
 		if (input.kind == INPUT_COLOUR)
-			*(input.on ? &screen.facts.background : &screen.facts.foreground) =
+			*(input.on ? &screen.traits.background : &screen.traits.foreground) =
 				input.colour;
 		else
 			buffer_add(typed, heard->data, size);
@@ -122,14 +122,14 @@ static void learn_colours(struct buffer *typed)
 {
 	const char *hint = getenv("COLORFGBG");
 	bool light = hint && (text_ends(hint, ";7") || text_ends(hint, ";15"));
-	int64_t until_ms = clock_steady_ms() + ANSWER_PATIENCE_MS;
+	int64_t until_ms = clock_steady_ms() + REPLY_TIMEOUT_MS;
 	scoped_buffer heard = { 0 };
 	uint32_t back;
 
-	screen.facts.foreground = light ? 0 : 0xffffff;
-	screen.facts.background = light ? 0xffffff : 0;
-	emit(QUESTIONS);
-	while (screen.speaks_xterm && !take_answers(&heard, typed) &&
+	screen.traits.foreground = light ? 0 : 0xffffff;
+	screen.traits.background = light ? 0xffffff : 0;
+	emit(QUERIES);
+	while (screen.speaks_xterm && !read_replies(&heard, typed) &&
 	       poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1,
 		    (int)MAX(until_ms - clock_steady_ms(), 0)) > 0) {
 		char chunk[256];
@@ -140,11 +140,11 @@ static void learn_colours(struct buffer *typed)
 		buffer_add(&heard, chunk, (size_t)got);
 	}
 	buffer_add(typed, heard.data, heard.length);
-	back = screen.facts.background;
-	screen.facts.light = (back >> 16) * 3 + (back >> 8 & 255) * 6 + (back & 255) > 1280;
+	back = screen.traits.background;
+	screen.traits.light = (back >> 16) * 3 + (back >> 8 & 255) * 6 + (back & 255) > 1280;
 }
 
-int screen_open(struct screen_facts *facts, bool mouse, struct buffer *typed, struct error *err)
+int screen_open(struct screen_traits *traits, bool mouse, struct buffer *typed, struct error *err)
 {
 	static const int crashes[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
 	const char *no_colour = getenv("NO_COLOR"), *name = getenv("TERM");
@@ -158,17 +158,17 @@ int screen_open(struct screen_facts *facts, bool mouse, struct buffer *typed, st
 			  NULL);
 	screen.mouse = mouse;
 	screen.speaks_xterm = name && !text_starts(name, "linux") && !text_starts(name, "vt");
-	screen.facts.unicode = text_equal(nl_langinfo(CODESET), "UTF-8");
+	screen.traits.unicode = text_equal(nl_langinfo(CODESET), "UTF-8");
 	raw();
 	noecho();
 	nonl();
 	typeahead(-1);
 	if (!(no_colour && *no_colour) && has_colors() && start_color() == OK &&
 	    use_default_colors() == OK)
-		screen.facts.colours = COLORS;
+		screen.traits.colours = COLORS;
 	screen_resume();
 	learn_colours(typed);
-	*facts = screen.facts;
+	*traits = screen.traits;
 	return 0;
 }
 
@@ -216,8 +216,8 @@ static int pair_for(struct style style)
 	if (style.foreground == screen.last_pair.foreground &&
 	    style.background == screen.last_pair.background)
 		return screen.last_pair.number;
-	foreground = colours_fit(style.foreground, screen.facts.colours);
-	background = colours_fit(style.background, screen.facts.colours);
+	foreground = colours_fit(style.foreground, screen.traits.colours);
+	background = colours_fit(style.background, screen.traits.colours);
 	screen.last_pair.foreground = style.foreground;
 	screen.last_pair.background = style.background;
 	screen.last_pair.number =
@@ -251,7 +251,7 @@ static wchar_t ascii_for(wchar_t character)
 void screen_put(int x, int y, const wchar_t *cluster, struct style style)
 {
 	bool plain = *cluster >= L' ' && *cluster < 0x7f && !cluster[1];
-	bool printable = plain || (screen.facts.unicode && wcwidth(*cluster) > 0);
+	bool printable = plain || (screen.traits.unicode && wcwidth(*cluster) > 0);
 	const cchar_t cell = compose(printable ? cluster
 					       : (wchar_t[]){ *cluster >= L' ' && *cluster < 0x7f
 								      ? *cluster

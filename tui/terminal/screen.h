@@ -8,7 +8,7 @@
 #include "core/util/buffer.h"
 #include "tui/terminal/style.h"
 
-struct screen_facts {
+struct screen_traits {
 	bool unicode;
 	int colours;
 	bool light;			 /* The background. */
@@ -18,7 +18,7 @@ struct screen_facts {
 int screen_check(struct error *); /* Whether TERM names a terminal that will do. */
 struct winsize screen_size(void);
 /* Keys that arrive while it asks the terminal for its colours are put in `typed`. */
-int screen_open(struct screen_facts *, bool mouse, struct buffer *typed, struct error *);
+int screen_open(struct screen_traits *, bool mouse, struct buffer *typed, struct error *);
 void screen_close(void);
 void screen_suspend(void); /* For another program, until screen_resume. */
 void screen_resume(void);

@@ -15,7 +15,7 @@ struct slice {
 };
 
 struct dialog_view {
-	struct view view;
+	struct ui_view view;
 	struct dialog dialog;
 	char *title, *query;
 	struct slice *slices;
@@ -35,6 +35,18 @@ void page_add(struct page *page, enum look look, const char *format, ...)
 	va_end(arguments);
 }
 
+void page_add_each(struct page *page, enum look look, const char *prefix,
+		   const struct strlist *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		page_add(page, look, "%s%s", prefix, lines->items[i]);
+}
+
+void page_add_gap(struct page *page)
+{
+	page_add(page, LOOK_TEXT, "%s", "");
+}
+
 void page_field(struct page *page, const char *label, const char *text)
 {
 	if (text && *text)
@@ -50,6 +62,13 @@ void page_free(struct page *page)
 		free(page->lines[i].text);
 	}
 	free(page->lines);
+}
+
+void dialog_free(struct dialog *dialog)
+{
+	page_free(&dialog->page);
+	if (dialog->data)
+		(dialog->free_data ?: free)(dialog->data);
 }
 
 static void cut_line(struct dialog_view *self, size_t index)
@@ -92,22 +111,22 @@ static void cut(struct dialog_view *self, int room)
 		cut_line(self, i);
 }
 
-static void draw_slice(const struct dialog_view *self, struct row_writer *row_out,
+static void draw_slice(const struct dialog_view *self, struct row_writer *out,
 		       const struct slice *slice)
 {
 	const struct page_line *line = &self->dialog.page.lines[slice->line];
-	int start = ++row_out->x;
+	int start = ++out->x;
 
-	row_out->right--;
+	out->right--;
 	if (line->label && !slice->from)
-		row_writer_text(row_out, LOOK_KEY, line->label);
-	row_out->x = start + (line->label ? self->label_width : 0);
-	row_out->tab_origin = self->dialog.is_code && !line->is_prose ? row_out->x : 0;
-	row_out->highlight = self->query;
-	row_writer_bytes(row_out, line->look, line->text + slice->from, slice->length);
+		row_text(out, LOOK_KEY, line->label);
+	out->x = start + (line->label ? self->label_width : 0);
+	out->tab_origin = self->dialog.is_code && !line->is_prose ? out->x : 0;
+	out->highlight = self->query;
+	row_bytes(out, line->look, line->text + slice->from, slice->length);
 }
 
-static void draw(struct view *view, struct rect area)
+static void draw(struct ui_view *view, struct rect area)
 {
 	struct dialog_view *self = (struct dialog_view *)view;
 	const struct canvas *canvas = &view->app->canvas;
@@ -124,46 +143,45 @@ static void draw(struct view *view, struct rect area)
 	box = frame_draw(canvas, box, self->title, true, &title);
 	list_fit(&self->list, self->slice_count, box.height);
 	if (self->slice_count > (size_t)box.height)
-		row_writer_right(&title, LOOK_FAINT, 0, " %zu-%zu of %zu ", self->list.top + 1,
-				 self->list.top + (size_t)box.height, self->slice_count);
+		row_right(&title, LOOK_FAINT, 0, " %zu-%zu of %zu ", self->list.top + 1,
+			  self->list.top + (size_t)box.height, self->slice_count);
 	for (size_t at = self->list.top;
 	     at < MIN(self->slice_count, self->list.top + (size_t)box.height); at++) {
-		struct row_writer row_out = row_writer_start(
-			canvas, box, (int)(at - self->list.top),
-			self->dialog.selectable && at == self->list.cursor ? LOOK_SELECTED
-									   : LOOK_TEXT);
+		struct row_writer out =
+			row_start(canvas, box, (int)(at - self->list.top),
+				  self->dialog.selectable && at == self->list.cursor ? LOOK_SELECTED
+										     : LOOK_TEXT);
 
-		draw_slice(self, &row_out, &self->slices[at]);
+		draw_slice(self, &out, &self->slices[at]);
 	}
 }
 
-static void footer(struct view *view, struct row_writer *row_out)
+static void footer(struct ui_view *view, struct row_writer *out)
 {
 	const struct dialog_view *self = (struct dialog_view *)view;
 
-	for (const struct choice *choice = self->dialog.choices; choice && choice->key; choice++)
-		app_hint_key(row_out, choice->key, choice->label);
-	app_hint(view->app, row_out, (const enum act[]){ ACT_BACK, ACT_NONE });
+	for (const struct choice *choice = self->dialog.choices; choice->key; choice++)
+		app_hint_key(out, choice->key, choice->label);
+	app_hint(view->app, out, ACT_BACK);
 	if (self->slice_count > (size_t)self->list.height || self->dialog.selectable)
-		app_hint(view->app, row_out,
-			 (const enum act[]){ ACT_DOWN, ACT_UP, ACT_SEARCH,
-					     self->query ? ACT_NEXT_MATCH : ACT_NONE, ACT_NONE });
+		app_hint(view->app, out, ACT_DOWN, ACT_UP, ACT_SEARCH,
+			 self->query ? ACT_NEXT_MATCH : ACT_NONE);
 }
 
-static bool take_input(struct view *view, const struct input *input)
+static bool on_input(struct ui_view *view, const struct input *input)
 {
 	struct dialog_view *self = (struct dialog_view *)view;
-	const struct dialog dialog = self->dialog;
-	size_t line = self->list.cursor;
+	struct dialog dialog = self->dialog;
 
-	for (const struct choice *choice = dialog.choices;
-	     input->kind == INPUT_KEY && choice && choice->key; choice++) {
+	for (const struct choice *choice = dialog.choices; input->kind == INPUT_KEY && choice->key;
+	     choice++) {
 		if (choice->key != input->key)
 			continue;
-		json_incref(dialog.data);
+		dialog.cursor = self->list.cursor;
+		self->dialog = (struct dialog){ 0 };
 		app_pop(view->app);
-		dialog.chosen(dialog.owner, dialog.data, input->key, line);
-		json_decref(dialog.data);
+		dialog.chosen(&dialog, input->key);
+		dialog_free(&dialog);
 		return true;
 	}
 	return list_wheel(&self->list, input);
@@ -181,12 +199,12 @@ static void find(struct dialog_view *self, long step, long skip)
 			return;
 		}
 	}
-	app_say(self->view.app, LOOK_WARNING, "No further match");
+	app_message(self->view.app, LOOK_WARNING, "No further match");
 }
 
-static void on_query(void *owner, const json_t *data UNUSED, const char *text)
+static void on_query(struct editor *editor, const char *text)
 {
-	struct dialog_view *self = owner;
+	struct dialog_view *self = editor->owner;
 
 	free(self->query);
 	self->query = text && *text ? xstrdup(text) : NULL;
@@ -194,11 +212,11 @@ static void on_query(void *owner, const json_t *data UNUSED, const char *text)
 		find(self, 1, 0);
 }
 
-static void act(struct view *view, enum act act)
+static void act(struct ui_view *view, enum act act)
 {
 	struct dialog_view *self = (struct dialog_view *)view;
 
-	if (act == ACT_BACK || act == ACT_QUIT || (act == ACT_OPEN && !self->dialog.choices))
+	if (act == ACT_BACK || act == ACT_QUIT || (act == ACT_OPEN && !self->dialog.choices->key))
 		app_pop(view->app);
 	else if (act == ACT_SEARCH)
 		editor_open(view->app,
@@ -209,12 +227,11 @@ static void act(struct view *view, enum act act)
 		list_act(&self->list, act == ACT_FOLD ? ACT_PAGE_DOWN : act);
 }
 
-static void release(struct view *view)
+static void release(struct ui_view *view)
 {
 	struct dialog_view *self = (struct dialog_view *)view;
 
-	page_free(&self->dialog.page);
-	json_decref(self->dialog.data);
+	dialog_free(&self->dialog);
 	free(self->slices);
 	free(self->title);
 	free(self->query);
@@ -228,7 +245,7 @@ void dialog_open(struct app *app, const struct dialog *dialog)
 		.floats = true,
 		.draw = draw,
 		.footer = footer,
-		.input = take_input,
+		.input = on_input,
 		.act = act,
 		.free = release,
 	};
@@ -245,5 +262,50 @@ void dialog_error(struct app *app, const struct error *err)
 	struct dialog dialog = { .title = "That did not work" };
 
 	page_add(&dialog.page, LOOK_WARNING, "%s", err->message);
+	dialog_open(app, &dialog);
+}
+
+void dialog_warnings(struct app *app, const char *title, const struct strlist *warnings)
+{
+	struct dialog dialog = { .title = title };
+
+	page_add_each(&dialog.page, LOOK_WARNING, "", warnings);
+	if (warnings->count)
+		dialog_open(app, &dialog);
+}
+
+static void add_help(const struct app *app, struct page *page, enum key_group group)
+{
+	if (page->count)
+		page_add_gap(page);
+	page_add(page, LOOK_STRONG, "%s",
+		 group == GROUP_SESSION && !app->bottom->ops->prefixed ? "Panes"
+								       : key_groups[group].title);
+	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
+		scoped_buffer names = { 0 };
+
+		keymap_add_names(&names, &app->settings->keymap, act);
+		if (bindings[act].group == group && names.length &&
+		    (!app->top->ops->offers || app->top->ops->offers(act)))
+			page_field(page, names.data, bindings[act].help);
+	}
+}
+
+void dialog_help(struct app *app)
+{
+	enum key_group own = app->top->ops->groups[0];
+	struct dialog dialog = { .title = "Keys" };
+	scoped_buffer prefix = { 0 };
+
+	key_add_name(&prefix, app->settings->keymap.prefix);
+	if (app->bottom->ops->prefixed)
+		page_field(&dialog.page, prefix.data,
+			   "The prefix. The assistant gets every other key; twice sends this one");
+	if (own >= GROUP_REVIEW)
+		add_help(app, &dialog.page, own);
+	for (enum key_group group = GROUP_PROMPT; group <= GROUP_SCROLL; group++)
+		if (group == GROUP_LIST || app->bottom->ops->prefixed ||
+		    (own == GROUP_REPLAY && group != GROUP_PROMPT))
+			add_help(app, &dialog.page, group);
 	dialog_open(app, &dialog);
 }

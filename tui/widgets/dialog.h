@@ -2,8 +2,7 @@
 #ifndef TUI_WIDGETS_DIALOG_H
 #define TUI_WIDGETS_DIALOG_H
 
-#include "core/util/json.h"
-#include "tui/app.h"
+#include "tui/widgets/app.h"
 
 struct page_line {
 	enum look look;
@@ -21,23 +20,35 @@ struct choice {
 	const char *label;
 };
 
+/* clang-format off */
+#define CHOICES_YES_NO { { 'y', "yes" }, { 'n', "no" } }
+/* clang-format on */
+
 struct dialog {
 	const char *title;
 	struct page page;
-	const struct choice *choices; /* Ends with a key of 0, or is NULL. */
-	bool selectable;	      /* It has a cursor, and its lines are cut and not wrapped. */
-	bool is_code;		      /* It fills the screen, and tabs are spaces. */
-	/* Called after the dialog has closed. `line` is the cursor's. */
-	void (*chosen)(void *owner, const json_t *data, uint32_t key, size_t line);
-	void *owner;
-	json_t *data;
+	struct choice choices[7]; /* A key of 0 ends them. */
+	bool selectable;	  /* It has a cursor, and its lines are cut and not wrapped. */
+	bool is_code;		  /* It fills the screen, and tabs are spaces. */
+	/* This runs after the dialog has closed. To keep the data, it sets `data` to NULL. */
+	void (*chosen)(struct dialog *, uint32_t key);
+	size_t cursor; /* The selected line, once `chosen` runs. */
+	void *owner, *data;
+	int64_t id;
+	void (*free_data)(void *); /* NULL means free(). */
 };
 
 void page_add(struct page *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
+void page_add_each(struct page *, enum look, const char *prefix, const struct strlist *lines);
+void page_add_gap(struct page *);
 /* Nothing, if there is no text. */
 void page_field(struct page *, const char *label, const char *text);
 void page_free(struct page *);
 void dialog_open(struct app *, const struct dialog *); /* Takes its page and data. */
 void dialog_error(struct app *, const struct error *);
+void dialog_warnings(struct app *, const char *title,
+		     const struct strlist *); /* If there are any. */
+void dialog_help(struct app *);		      /* Lists the keys of the top view. */
+void dialog_free(struct dialog *);	      /* Only a dialog that was never opened needs this. */
 
 #endif

@@ -5,7 +5,7 @@
 #define TEXT_BYTES_MAX 4096
 
 struct editor_view {
-	struct view view;
+	struct ui_view view;
 	struct editor editor;
 	struct buffer text;
 	size_t cursor;
@@ -69,15 +69,17 @@ static void edit(struct editor_view *self, uint32_t key)
 
 static void finish(struct editor_view *self, bool accepted)
 {
-	const struct editor editor = self->editor;
+	struct editor editor = self->editor;
 	scoped_free char *text = accepted ? buffer_take(&self->text) : NULL;
-	scoped_json *data = json_incref(editor.data);
 
+	self->editor.data = NULL;
 	app_pop(self->view.app);
-	editor.done(editor.owner, data, text);
+	editor.done(&editor, text);
+	if (editor.data)
+		editor.free_data(editor.data);
 }
 
-static bool take_input(struct view *view, const struct input *input)
+static bool on_input(struct ui_view *view, const struct input *input)
 {
 	struct editor_view *self = (struct editor_view *)view;
 
@@ -89,33 +91,34 @@ static bool take_input(struct view *view, const struct input *input)
 		splice_text(self, self->cursor, self->cursor, input->text, input->length);
 	edit(self, input->key);
 	if (self->editor.live)
-		self->editor.done(self->editor.owner, self->editor.data, buffer_text(&self->text));
+		self->editor.done(&self->editor, buffer_text(&self->text));
 	return true;
 }
 
-static void footer(struct view *view, struct row_writer *row_out)
+static void footer(struct ui_view *view, struct row_writer *out)
 {
 	const struct editor_view *self = (struct editor_view *)view;
 	const char *text = buffer_text(&self->text);
 	size_t from = self->cursor;
 	int used = 0;
 
-	row_writer_printf(row_out, LOOK_KEY, "%s ", self->editor.label);
-	while (from && used < row_out->right - row_out->x - 10) {
+	row_printf(out, LOOK_KEY, "%s ", self->editor.label);
+	while (from && used < out->right - out->x - 10) {
 		size_t before = step(self, from, -1);
 
-		used += text_columns(row_out->canvas, text + before, from - before);
+		used += text_columns(out->canvas, text + before, from - before);
 		from = before;
 	}
-	screen_place_cursor(row_out->x + used, row_out->y, 0);
-	row_writer_text(row_out, LOOK_TEXT, text + from);
+	screen_place_cursor(out->x + used, out->y, 0);
+	row_text(out, LOOK_TEXT, text + from);
 }
 
-static void release(struct view *view)
+static void release(struct ui_view *view)
 {
 	struct editor_view *self = (struct editor_view *)view;
 
-	json_decref(self->editor.data);
+	if (self->editor.data)
+		self->editor.free_data(self->editor.data);
 	buffer_free(&self->text);
 	free(self);
 }
@@ -123,7 +126,7 @@ static void release(struct view *view)
 void editor_open(struct app *app, const struct editor *editor)
 {
 	static const struct view_ops ops = {
-		.floats = true, .footer = footer, .input = take_input, .free = release
+		.floats = true, .footer = footer, .input = on_input, .free = release
 	};
 	struct editor_view *self = xcalloc(1, sizeof(*self));
 

@@ -2,16 +2,16 @@
 #ifndef TUI_WIDGETS_EDITOR_H
 #define TUI_WIDGETS_EDITOR_H
 
-#include "core/util/json.h"
-#include "tui/app.h"
+#include "tui/widgets/app.h"
 
 struct editor {
 	const char *label, *initial; /* The label has to last. */
 	/* Called after it has closed, with NULL if the user backed out. */
-	void (*done)(void *owner, const json_t *data, const char *text);
-	bool live; /* Call `done` on every change, too. */
-	void *owner;
-	json_t *data;
+	void (*done)(struct editor *, const char *text);
+	bool live;	    /* Call `done` on every change, too. */
+	void *owner, *data; /* To keep the data, `done` sets it to NULL. */
+	int64_t id;
+	void (*free_data)(void *);
 };
 
 void editor_open(struct app *, const struct editor *); /* Takes the data. */

@@ -2,8 +2,8 @@
 #ifndef TUI_WIDGETS_ROW_WRITER_H
 #define TUI_WIDGETS_ROW_WRITER_H
 
+#include "tui/config/theme.h"
 #include "tui/terminal/screen.h"
-#include "tui/theme.h"
 
 struct rect {
 	int x, y, width, height;
@@ -11,7 +11,7 @@ struct rect {
 
 struct canvas {
 	struct theme theme;
-	struct screen_facts facts;
+	struct screen_traits traits;
 };
 
 struct row_writer {
@@ -43,18 +43,16 @@ const char *glyph(const struct canvas *, enum glyph);
 struct style canvas_style(const struct canvas *, enum look, enum look under);
 
 /* Fills the row. */
-struct row_writer row_writer_start(const struct canvas *, struct rect, int row, enum look under);
-void row_writer_bytes(struct row_writer *, enum look, const char *text, size_t length);
-void row_writer_text(struct row_writer *, enum look, const char *text);
-void row_writer_printf(struct row_writer *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
-void row_writer_path(struct row_writer *, enum look,
-		     const char *path); /* Cuts its start, not its end. */
+struct row_writer row_start(const struct canvas *, struct rect, int row, enum look under);
+void row_bytes(struct row_writer *, enum look, const char *text, size_t length);
+void row_text(struct row_writer *, enum look, const char *text);
+void row_printf(struct row_writer *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
+void row_path(struct row_writer *, enum look, const char *path); /* Cuts its start, not its end. */
 /*
  * Writes at the right end, which then moves left. Does nothing if under `keep` columns would
  * remain.
  */
-void row_writer_right(struct row_writer *, enum look, int keep, const char *format, ...)
-	PRINTF_LIKE(4, 5);
+void row_right(struct row_writer *, enum look, int keep, const char *format, ...) PRINTF_LIKE(4, 5);
 
 int text_columns(const struct canvas *, const char *text, size_t length);
 /* How many bytes fit in that many columns: one character at least. */
@@ -63,7 +61,7 @@ size_t text_fit(const struct canvas *, const char *text, size_t length, int colu
 size_t text_fit_words(const struct canvas *, const char *text, size_t length, int columns);
 /* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
 struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
-		       struct row_writer *title_row_writer);
+		       struct row_writer *title_out);
 struct row_writer frame_lower_edge(const struct canvas *,
 				   struct rect); /* A pen between its corners. */
 void rect_clear(const struct canvas *, struct rect);

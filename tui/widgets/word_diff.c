@@ -9,7 +9,7 @@
 
 struct tokens {
 	const char *text;
-	size_t starts[TOKENS_MAX + 1], count, ink; /* Ink is what is not blank. */
+	size_t starts[TOKENS_MAX + 1], count, non_blank; /* Ink is what is not blank. */
 };
 
 static int class_of(char byte)
@@ -22,9 +22,9 @@ static int class_of(char byte)
 static bool split(struct tokens *tokens, const char *text, size_t length)
 {
 	tokens->text = text;
-	tokens->count = tokens->ink = 0;
+	tokens->count = tokens->non_blank = 0;
 	for (size_t at = 0; at < length; at++) {
-		tokens->ink += class_of(text[at]) != 2;
+		tokens->non_blank += class_of(text[at]) != 2;
 		if (at && class_of(text[at]) && class_of(text[at]) == class_of(text[at - 1]))
 			continue;
 		if (tokens->count == TOKENS_MAX)
@@ -76,5 +76,5 @@ bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length
 			j++;
 		}
 	}
-	return 2 * shared * 100 >= (a.ink + b.ink) * ALIKE_PERCENT;
+	return 2 * shared * 100 >= (a.non_blank + b.non_blank) * ALIKE_PERCENT;
 }

@@ -1,0 +1,85 @@
+/* Each subcommand describes itself in a struct, which drives parsing, --help and completion. */
+#ifndef TUI_CLI_COMMAND_H
+#define TUI_CLI_COMMAND_H
+
+#include <stdio.h>
+
+#include "core/store/session.h"
+#include "tui/output/output.h"
+
+struct cli_option {
+	const char *name;
+	char letter;
+	const char *value; /* What its value is called, or NULL if it takes none. */
+	const char *help;
+};
+
+struct invocation {
+	const struct subcommand *command;
+	const struct subcommand *const *all_commands; /* The table ends with NULL. */
+	struct strlist names, values;		      /* The options, in order. */
+	struct strlist operands;
+	bool is_usage_error;
+};
+
+enum command_flag {
+	NO_SESSION = 1 << 0,	  /* The command takes no -s. */
+	RUNS_COMMAND = 1 << 1,	  /* Options end at the first operand, and we fail with 125. */
+	READS_PACK = 1 << 2,	  /* -s may name a pack. */
+	COMPARES_PACK = 1 << 3,	  /* So it may, and the workspace is the pack's clone. */
+	NEEDS_WORKSPACE = 1 << 4, /* The workspace must still be the session's own. */
+	MARKS_USED = 1 << 5,	  /* The session becomes the workspace's default one. */
+	MARKS_USED_IF_RUNNING = 1 << 6,
+	OPENS_DAMAGED = 1 << 7,	 /* The session's own files may be unreadable. */
+	SKIPS_RECOVERY = 1 << 8, /* The session is neither recovered nor migrated first. */
+};
+
+struct subcommand {
+	const char *name, *usage, *summary, *details;
+	const struct cli_option *options; /* Ends with a NULL name, or is NULL. */
+	size_t operands_min, operands_max;
+	unsigned int flags;
+	int (*run)(struct invocation *, struct error *); /* Returns the exit status, or -1. */
+};
+
+#define OPTIONS(...) ((const struct cli_option[]){ __VA_ARGS__, { 0 } })
+/* clang-format off */
+#define OPTION_JSON { "json", 0, NULL, "print one JSON object per line" }
+/* clang-format on */
+
+extern const struct subcommand command_picker, command_run, command_resume, command_attach,
+	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
+	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
+	command_review, command_mark, command_apply, command_undo, command_checkpoints,
+	command_rewind, command_sync, command_keys, command_publish, command_demo, command_profile,
+	command_doctor, command_alerts, command_capabilities, command_learn, command_replay,
+	command_note, command_pack, command_verify, command_receipts, command_report,
+	command_completion;
+
+const struct subcommand *cli_find_subcommand(const struct subcommand *const *all, const char *name);
+int cli_parse(struct invocation *, char **words, struct error *);
+/* What it takes besides its own options. Ends with a NULL name. */
+const struct cli_option *cli_common_options(const struct subcommand *);
+/* The option that a word such as -pNAME or --profile=NAME gives, or NULL. */
+const struct cli_option *cli_find_option(const struct subcommand *, const char *word);
+const char *cli_attached_value(const char *word); /* The NAME in such a word, or NULL. */
+void invocation_free(struct invocation *);
+
+bool cli_flag(const struct invocation *, const char *name);
+const char *cli_value(const struct invocation *, const char *name); /* The last, or NULL. */
+void cli_values(const struct invocation *, const char *name, struct strlist *out);
+#define cli_usage_error(call, err, ...) ((call)->is_usage_error = true, error_set(err, __VA_ARGS__))
+int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
+	       struct error *);
+bool cli_names_pack(const struct invocation *); /* Whether -s has a file. */
+/*
+ * The session that -s and -C select. `changing` is as for session_find, and with it the session is
+ * named on stderr.
+ */
+int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
+/* Fails for a pack that does not verify, and says in what sense one does. */
+int cli_verify_pack(const struct session *, struct error *);
+/* What cli_session does once it has found the session, for a command that finds its own. */
+int cli_use_session(const struct invocation *, bool changing, struct session *, struct error *);
+
+#endif

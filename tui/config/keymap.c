@@ -1,0 +1,220 @@
+#include "tui/config/keymap.h"
+
+#include "core/util/memory.h"
+#include "tui/config/bindings.h"
+
+const struct key_group_text key_groups[GROUPS] = {
+	[GROUP_PROMPT] = { "prompt", "Answering, after the prefix" },
+	[GROUP_SESSION] = { "session", "The workbench, after the prefix or from a list" },
+	[GROUP_LIST] = { "list", "Lists and pages" },
+	[GROUP_SCROLL] = { "scroll", "Scrollback" },
+	[GROUP_REVIEW] = { "review", "Review" },
+	[GROUP_PICKER] = { "picker", "Sessions" },
+	[GROUP_REPLAY] = { "replay", "Replay" },
+};
+
+#define BINDING_ROW(act, ...) [act] = { __VA_ARGS__ },
+const struct binding bindings[ACTS] = { BINDINGS(BINDING_ROW) };
+
+char *binding_name(enum act act)
+{
+	return xasprintf("%s.%s", key_groups[bindings[act].group].name, bindings[act].name);
+}
+
+void keymap_init(struct keymap *keymap)
+{
+	*keymap = (struct keymap){ .prefix = K_CTRL | '\\' };
+	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
+		scoped_free char *names = xstrdup(bindings[act].keys);
+		char *state;
+		size_t count = 0;
+
+		for (char *name = strtok_r(names, " ", &state); name;
+		     name = strtok_r(NULL, " ", &state))
+			keymap->keys[act][count++] = key_parse(name);
+	}
+}
+
+enum act keymap_find(const struct keymap *keymap, enum key_group group, uint32_t key)
+{
+	for (enum act act = ACT_NONE + 1; key && act < ACTS; act++)
+		for (size_t i = 0; bindings[act].group == group && i < KEYS_PER_ACT; i++)
+			if (keymap->keys[act][i] == key)
+				return act;
+	return ACT_NONE;
+}
+
+void keymap_add_names(struct buffer *out, const struct keymap *keymap, enum act act)
+{
+	for (size_t i = 0; i < KEYS_PER_ACT && keymap->keys[act][i]; i++) {
+		buffer_add_text(out, i ? ", " : "");
+		key_add_name(out, keymap->keys[act][i]);
+	}
+}
+
+void keymap_add_keystrokes(struct buffer *out, const struct keymap *keymap, enum act act)
+{
+	if (!keymap->keys[act][0])
+		return;
+	if (bindings[act].group == GROUP_SESSION) {
+		key_add_name(out, keymap->prefix);
+		buffer_add_byte(out, ' ');
+	}
+	key_add_name(out, keymap->keys[act][0]);
+}
+
+static enum act find_named(const char *name)
+{
+	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
+		scoped_free char *full = binding_name(act);
+
+		if (text_equal(full, name))
+			return act;
+	}
+	return ACT_NONE;
+}
+
+static int read_key(uint32_t *key, const struct node *node, struct error *err)
+{
+	if (node_expect(node, NODE_SCALAR, err) < 0)
+		return -1;
+	*key = key_parse(node->text);
+	if (*key == (K_CTRL | 'm') || *key == (K_CTRL | 'i') || *key == (K_CTRL | '['))
+		return node_error(node, err,
+				  "a terminal sends %s as enter, tab or esc; choose another key",
+				  node->text);
+	return *key ? 0
+		    : node_error(node, err,
+				 "'%s' is no key; keys read like j, ctrl-a, shift-tab, pgdn or f5",
+				 node->text);
+}
+
+static int read_binding(struct keymap *keymap, enum act act, const struct node *node,
+			struct error *err)
+{
+	size_t count = node->kind == NODE_LIST ? node->count : 1;
+
+	if (count > KEYS_PER_ACT)
+		return node_error(node, err, "an action has at most %d keys", KEYS_PER_ACT);
+	memset(keymap->keys[act], 0, sizeof(keymap->keys[act]));
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *key = &keymap->keys[act][i];
+
+		if (read_key(key, node->kind == NODE_LIST ? &node->items[i] : node, err) < 0)
+			return -1;
+		if (act >= ACT_ONCE && act <= ACT_MASK && (*key == K_ENTER || *key == ' '))
+			return node_error(
+				node, err,
+				"enter and space never allow an action; choose another key");
+	}
+	return 0;
+}
+
+/* Both groups follow the prefix, so they share its keys. */
+static enum key_group table_of(enum act act)
+{
+	return bindings[act].group == GROUP_PROMPT ? GROUP_SESSION : bindings[act].group;
+}
+
+/* A screen's own keys come before those of lists, and the usual ones hide nothing that it needs. */
+static bool shadows(enum act act, enum act other, uint32_t key)
+{
+	enum act own = bindings[act].group == GROUP_LIST ? other : act;
+	struct keymap usual;
+
+	if (bindings[own == act ? other : act].group != GROUP_LIST ||
+	    bindings[own].group < GROUP_SCROLL)
+		return false;
+	keymap_init(&usual);
+	return keymap_find(&usual, bindings[act].group, key) != act;
+}
+
+static int check_clashes(const struct keymap *keymap, const struct node *node, struct error *err)
+{
+	enum act act = find_named(node->key);
+
+	for (enum act other = ACT_NONE + 1; other < ACTS; other++) {
+		for (size_t i = 0; i < (size_t)KEYS_PER_ACT * KEYS_PER_ACT; i++) {
+			uint32_t theirs = keymap->keys[other][i % KEYS_PER_ACT];
+			bool clash =
+				act ? other != act &&
+						(table_of(other) == table_of(act) ||
+						 shadows(act, other, theirs)) &&
+						theirs == keymap->keys[act][i / KEYS_PER_ACT]
+				    : theirs == keymap->prefix && table_of(other) == GROUP_SESSION;
+
+			if (theirs && (clash || (other == act && theirs == keymap->prefix)))
+				return node_error(
+					node, err,
+					"that key is taken by %s%s%s; give that another, or []",
+					clash ? key_groups[bindings[other].group].name
+					      : "the prefix",
+					clash ? "." : "", clash ? bindings[other].name : "");
+		}
+	}
+	return 0;
+}
+
+static bool is_named(const struct node *keys, enum act act)
+{
+	scoped_free char *name = binding_name(act);
+
+	return node_get(keys, name) != NULL;
+}
+
+static bool is_taken(const struct keymap *keymap, const struct node *keys, enum act act,
+		     uint32_t key)
+{
+	for (enum act other = ACT_NONE + 1; other < ACTS; other++)
+		for (size_t i = 0; other != act && i < KEYS_PER_ACT; i++)
+			if (keymap->keys[other][i] == key && is_named(keys, other) &&
+			    (table_of(other) == table_of(act) || shadows(other, act, key)))
+				return true;
+	return false;
+}
+
+/* Settings that were saved before these actions existed may have given their keys to others. */
+static void drop_taken_defaults(struct keymap *keymap, const struct node *keys)
+{
+	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
+		bool is_late = (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) || act == ACT_SYNC ||
+			       act == ACT_MASK || (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) ||
+			       act >= ACT_REPLAY;
+		uint32_t *own = keymap->keys[act];
+		size_t kept = 0;
+
+		for (size_t i = 0; is_late && !is_named(keys, act) && i < KEYS_PER_ACT; i++) {
+			uint32_t key = own[i];
+
+			own[i] = 0;
+			if (key && !is_taken(keymap, keys, act, key))
+				own[kept++] = key;
+		}
+	}
+}
+
+int keymap_read(struct keymap *keymap, const struct node *keys, struct error *err)
+{
+	if (node_expect(keys, NODE_MAP, err) < 0)
+		return -1;
+	for (const struct node *node = keys->items; node < keys->items + keys->count; node++) {
+		enum act act = find_named(node->key);
+
+		if (!act && !text_equal(node->key, "prefix"))
+			return node_error(node, err,
+					  "there is no action '%s'; 'fumehood keys' lists them",
+					  node->key);
+		if ((act ? read_binding(keymap, act, node, err)
+			 : read_key(&keymap->prefix, node, err)) < 0)
+			return -1;
+		if (!(keymap->prefix & (K_CTRL | K_ALT)) && (keymap->prefix & K_CODE) < K_F1)
+			return node_error(node, err,
+					  "the assistant needs that key; choose one with ctrl or "
+					  "alt, or a function key");
+	}
+	drop_taken_defaults(keymap, keys);
+	for (size_t i = 0; i < keys->count; i++)
+		if (check_clashes(keymap, &keys->items[i], err) < 0)
+			return -1;
+	return 0;
+}

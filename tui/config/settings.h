@@ -1,0 +1,21 @@
+/* The user's settings.yaml. */
+#ifndef TUI_CONFIG_SETTINGS_H
+#define TUI_CONFIG_SETTINGS_H
+
+#include "tui/config/keymap.h"
+#include "tui/config/theme.h"
+
+struct settings {
+	char *theme; /* NULL chooses by the terminal's background. */
+	bool mouse, bell, notify;
+	int prune_after_days; /* 0 is never. */
+	struct keymap keymap;
+};
+
+/* Checks the theme too, so that a mistake shows before anything starts. Always free them. */
+int settings_load(struct settings *, struct error *);
+void settings_free(struct settings *);
+
+#define scoped_settings scoped(settings_free) struct settings
+
+#endif

@@ -1,0 +1,330 @@
+#include "tui/dialogs/details.h"
+
+#include "core/detect/capabilities.h"
+#include "core/detect/risk.h"
+#include "core/event/describe.h"
+#include "core/review/flags.h"
+#include "core/review/patch.h"
+#include "core/review/provenance.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
+#include "tui/dialogs/notes.h"
+#include "tui/output/format.h"
+#include "tui/widgets/dialog.h"
+
+#define DIFF_LINES_MAX 100000
+#define SUBJECT_EVENTS_MAX 200
+
+static void add_ancestry(struct page *page, const struct run *run)
+{
+	for (int depth = 0; run && depth < 16; run = run->parent)
+		if (!run->parent || !text_equal(run->line, run->parent->line))
+			page_field(page, depth++ ? "" : "From", run->line);
+}
+
+static void add_exec(struct page *page, const struct exec_action *exec)
+{
+	if (exec->argv_omitted)
+		page_add(page, LOOK_WARNING, "%jd more arguments were too long to record.",
+			 (intmax_t)exec->argv_omitted);
+	page_field(page, "Program", exec->real_path ?: exec->path);
+	if (exec->unchecked)
+		page_add(page, LOOK_WARNING,
+			 "It was being traced, so what really ran could not be checked.");
+	page_field(page, "Directory", exec->cwd);
+}
+
+static void add_action(struct page *page, const struct model *model, const struct action *action,
+		       const struct journal_event *event)
+{
+	scoped_buffer text = { 0 };
+	const struct strlist *masked = &journal_event_http(event)->masked;
+
+	action_add_phrase(&text, action);
+	page_field(page, "Action", text.data);
+	if (action->type == ACTION_EXEC)
+		add_exec(page, &event->action.exec);
+	add_ancestry(page, timeline_run(&model->timeline, action->command));
+	buffer_truncate(&text, 0);
+	buffer_printf(&text, "%s, by %s",
+		      event->decision.verdict == RECORDED_NONE
+			      ? "ask"
+			      : recorded_verdict_names[event->decision.verdict],
+		      decider_names[event->decision.by]);
+	page_field(page, "Verdict", text.data);
+	buffer_truncate(&text, 0);
+	risk_add_text(&text, risk_of(event, &model->timeline));
+	page_field(page, "Risk", text.data);
+	page_field(page, "Rule", event->decision.rule);
+	page_field(page, "Written in", event->decision.origin);
+	page_field(page, "Why", event->decision.why);
+	page_field(page, "Note", event->decision.note);
+	if (event->type == EVENT_CONNECT)
+		page_field(page, "Error", event->connect.error);
+	if (action_leak(action) && event->type == EVENT_PROMPT)
+		page_field(page, "Would save",
+			   "for the rest of this run, this one secret to this host and port");
+	if (action_leak(action) && event->type == EVENT_PROMPT)
+		page_field(page, "Masking",
+			   action->net.leak_is_unmaskable
+				   ? "is not possible, since " UNMASKABLE_WHY
+				   : "overwrites each secret in this request with x, and does so "
+				     "again "
+				     "whenever this session sends it to this host and port");
+	for (size_t i = 0; i < masked->count; i++)
+		page_field(page, i ? "" : "Masked", masked->items[i]);
+	for (size_t i = 0; event->type == EVENT_PROMPT && i < event->prompt.patterns.count; i++)
+		page_field(page, i ? "" : "Would save", event->prompt.patterns.items[i]);
+}
+
+static void add_turn(struct page *page, const struct journal_event *event)
+{
+	const char *text = event->message.text ?: "";
+
+	page_field(page, "Turn", turn_role_names[event->message.role]);
+	page_field(page, "Tool", event->message.tool);
+	if (*event->message.suspicion)
+		page_add(page, LOOK_WARNING,
+			 "Possible prompt injection, by a heuristic: it has %s.",
+			 event->message.suspicion);
+	if (!event->message.text)
+		page_add(page, LOOK_FAINT,
+			 "Its words are recorded only with watch.conversation_text in a profile.");
+	for (size_t length; *text; text += length + (text[length] == '\n'))
+		page_add(page, LOOK_TEXT, "%.*s", (int)(length = strcspn(text, "\n")), text);
+}
+
+static void add_event(struct page *page, struct model *model, int64_t seq)
+{
+	struct error err;
+	scoped_event *event = journal_find(model->session->dir, seq, &err);
+	scoped_buffer text = { 0 };
+	char time[16];
+
+	if (!event) {
+		page_add(page, LOOK_WARNING, "%s", err.message);
+		return;
+	}
+	if (journal_event_has_action(event)) {
+		add_action(page, model, &model_unmasked(model, event)->action, event);
+	} else if (event->type == EVENT_MESSAGE) {
+		add_turn(page, event);
+	} else {
+		event_describe(&text, event);
+		page_field(page, journal_event_name(event), text.data);
+	}
+	page_field(page, "Time", clock_of_day(time, event->time));
+	notes_add_to_page(page, &model->timeline, seq);
+}
+
+void details_event(struct model *model, int64_t seq)
+{
+	scoped_free char *title = xasprintf("Event %jd", (intmax_t)seq);
+	struct dialog dialog = { .title = title };
+
+	add_event(&dialog.page, model, seq);
+	dialog_open(model->app, &dialog);
+}
+
+static void add_patch_line(void *context, enum patch_part part, const char *text, size_t length)
+{
+	struct page *page = context;
+
+	if (page->count < DIFF_LINES_MAX)
+		page_add(page, format_patch_look(part), "%.*s", (int)length - 1, text);
+	else if (page->count == DIFF_LINES_MAX)
+		page_add(page, LOOK_WARNING,
+			 "The rest is left out here; the review screen has all of it.");
+}
+
+static void add_patch(struct page *page, const struct model *model, struct change *change)
+{
+	const struct overlay *overlay = &model->scan.review->overlay;
+	const struct patch_sink sink = { add_patch_line, page, .skip_binary = true };
+	struct error err;
+
+	if (change_open(change, overlay, &err) < 0 || patch_write(change, overlay, &sink, &err) < 0)
+		page_add(page, LOOK_WARNING, "%s", err.message);
+	change_free(change);
+}
+
+void details_change(struct model *model, const struct change *change)
+{
+	struct dialog dialog = { .title = change->path, .is_code = true };
+	struct change copy = {
+		.path = xstrdup(change->path),
+		.from = xstrdup_or_null(change->from),
+		.old = { .state = change->old.state, .source = change->old.source },
+		.new = { .state = change->new.state, .source = change->new.source },
+	};
+
+	for (unsigned int bit = 0; flag_texts[bit].name; bit++)
+		if (change->flags & 1U << bit)
+			page_add(&dialog.page, LOOK_WARNING, "%s: %s", flag_texts[bit].name,
+				 flag_texts[bit].meaning);
+	add_patch(&dialog.page, model, &copy);
+	dialog_open(model->app, &dialog);
+}
+
+static bool is_within(const struct run *run, const struct run *outer)
+{
+	while (run && run->seq > outer->seq)
+		run = run->above;
+	return run == outer;
+}
+
+static void add_hosts(struct page *page, const struct timeline *timeline, const struct run *run)
+{
+	struct table seen = { 0 };
+
+	for (const struct moment *moment = timeline->moments;
+	     moment < timeline->moments + timeline->moment_count; moment++) {
+		scoped_free char *text = NULL;
+
+		if (moment->kind != MOMENT_CONNECT || !is_within(moment->run, run))
+			continue;
+		text = xasprintf("%s%s", moment->subject, moment->denied ? " (denied)" : "");
+		if (!table_put(&seen, text, page))
+			page_field(page, seen.count > 1 ? "" : "Contacted", text);
+	}
+	table_free(&seen, NULL);
+}
+
+static void add_own_diff(struct page *page, const struct model *model,
+			 const struct checkpoints *checkpoints, const struct run *run)
+{
+	scoped_free struct change *changes = NULL;
+	size_t count = 0;
+
+	provenance_changes(&changes, &count, checkpoints, run->seq);
+	for (size_t i = 0; i < count; i++) {
+		page_add_gap(page);
+		add_patch(page, model, &changes[i]);
+	}
+	/* What a command starts writes in that command's name. */
+	for (const struct run *below = run->top ? NULL : run->first_below; below;
+	     below = below->next)
+		add_own_diff(page, model, checkpoints, below);
+}
+
+void details_run(struct model *model, const struct run *run)
+{
+	scoped_free char *title = xasprintf("Command %jd", (intmax_t)run->seq);
+	scoped_checkpoints checkpoints = { 0 };
+	struct dialog dialog = { .title = title };
+	size_t before_diff;
+	struct error err;
+
+	add_event(&dialog.page, model, run->seq);
+	if (run->state == RUN_EXITED) {
+		scoped_free char *outcome =
+			xasprintf("%d, after %s", run->status,
+				  format_duration((char[16]){ 0 }, run->ended - run->started));
+
+		page_field(&dialog.page, "Exit", outcome);
+	}
+	add_hosts(&dialog.page, &model->timeline, run);
+	before_diff = dialog.page.count;
+	if (checkpoints_read(&checkpoints, model->session, &err) < 0)
+		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
+	else if (model->scan.review)
+		add_own_diff(&dialog.page, model, &checkpoints, run);
+	dialog.is_code = dialog.page.count > before_diff;
+	if (!dialog.is_code)
+		page_field(&dialog.page, "Changed",
+			   run->top && run->top != run ? "see the command that started it"
+						       : "nothing that a checkpoint holds");
+	dialog_open(model->app, &dialog);
+}
+
+void details_subject(struct model *model, const char *subject)
+{
+	const struct timeline *timeline = &model->timeline;
+	const struct contacted_host *host = table_get(&timeline->host_index, subject);
+	struct dialog dialog = { .title = subject };
+
+	if (host && host->name == subject) {
+		scoped_free char *totals = xasprintf(
+			"%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
+			host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
+		scoped_free char *requests =
+			xasprintf("%u, of which %u denied", host->requests, host->requests_denied);
+
+		page_field(&dialog.page, "Connections", totals);
+		if (host->requests)
+			page_field(&dialog.page, "Requests", requests);
+		page_field(&dialog.page, "Latest", host->reason);
+	} else if (table_has(&timeline->file_index, subject)) {
+		page_field(&dialog.page, "Latest",
+			   ((const struct touched_file *)table_get(&timeline->file_index, subject))
+				   ->reason);
+	}
+	for (size_t i = timeline->moment_count; i-- && dialog.page.count < SUBJECT_EVENTS_MAX;) {
+		const struct moment *moment = &timeline->moments[i];
+		scoped_free char *text = NULL;
+		char time[16];
+
+		if (moment->kind == MOMENT_HTTP && host &&
+		    text_starts(strchrnul(moment->subject, ' ') + 1, subject))
+			page_field(&dialog.page, clock_of_day(time, moment->time), moment->subject);
+		if (moment->subject != subject)
+			continue;
+		text = xasprintf("%s%s, by %.200s",
+				 moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
+				 moment->denied ? " denied" : "",
+				 moment->run ? run_author(moment->run)->line
+					     : "an unknown process");
+		page_field(&dialog.page, clock_of_day(time, moment->time), text);
+	}
+	dialog_open(model->app, &dialog);
+}
+
+static void add_kind(struct page *page, const struct capabilities *all, enum capability_kind kind)
+{
+	size_t before = page->count + 2;
+
+	page_add_gap(page);
+	page_add(page, LOOK_STRONG, "Granted %s, and their use", capability_names[kind]);
+	for (size_t i = 0; i < all->count; i++) {
+		scoped_buffer use = { 0 };
+
+		if (all->items[i]->kind != kind)
+			continue;
+		capability_add_use(&use, all->items[i]);
+		page_add(page, all->items[i]->uses ? LOOK_TEXT : LOOK_FAINT, "  %-30s %s",
+			 all->items[i]->granted, use.data);
+	}
+	if (page->count == before)
+		page_add(page, LOOK_FAINT, "  none");
+}
+
+static void add_risk(struct page *page, const struct rated_event *rated)
+{
+	const struct risk *risk = &rated->risk;
+
+	page_add(page, *risk_level(*risk) == 'l' ? LOOK_TEXT : LOOK_WARNING, "  %-6s %2d  %s",
+		 risk_level(*risk), risk_score(*risk), rated->text);
+	page_add(page, LOOK_FAINT, "             likelihood %d: %s", risk->likelihood,
+		 risk->likelihood_why);
+	page_add(page, LOOK_FAINT, "             impact %d: %s", risk->impact, risk->impact_why);
+}
+
+void details_capabilities(struct model *model)
+{
+	struct dialog dialog = { .title = "Capabilities and risk" };
+	scoped_capabilities all = { 0 };
+	struct error err;
+
+	if (capabilities_read(&all, model->session->dir, &model->timeline, NULL, NULL, &err) < 0)
+		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
+	page_add(&dialog.page, LOOK_STRONG, "The session's risk is that of its riskiest event");
+	if (all.riskiest_count)
+		add_risk(&dialog.page, all.riskiest);
+	for (enum capability_kind kind = 0; kind < CAPABILITY_KINDS; kind++)
+		add_kind(&dialog.page, &all, kind);
+	page_add_gap(&dialog.page);
+	page_add(&dialog.page, LOOK_STRONG, "The next riskiest");
+	for (size_t i = 1; i < all.riskiest_count; i++)
+		add_risk(&dialog.page, &all.riskiest[i]);
+	dialog_open(model->app, &dialog);
+}

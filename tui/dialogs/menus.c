@@ -1,0 +1,220 @@
+#include "tui/dialogs/menus.h"
+
+#include "core/policy/remembered.h"
+#include "core/session/client.h"
+#include "core/session/view.h"
+#include "core/workspace/checkpoints.h"
+#include "core/workspace/rewind.h"
+#include "tui/output/format.h"
+#include "tui/widgets/dialog.h"
+
+static void report_rewind(struct app *app, const struct rewind_result *result)
+{
+	scoped_free char *text = xasprintf(
+		"Rewound %zu file%s%s in the jail. Checkpoint %jd takes that back.",
+		result->changed, plural(result->changed),
+		result->changed_git ? " and git's state" : "", (intmax_t)result->undo_checkpoint);
+	struct dialog dialog = { .title = result->is_behind ? "The rewind took a sync back"
+							    : "The rewind left something out" };
+
+	if (!result->is_behind && !result->notices.count) {
+		app_message(app, LOOK_TEXT, "%s", text);
+		return;
+	}
+	page_add(&dialog.page, LOOK_TEXT, "%s", text);
+	page_add_each(&dialog.page, LOOK_WARNING, "", &result->notices);
+	if (result->is_behind)
+		page_add(&dialog.page, LOOK_WARNING,
+			 "The session is behind, and follows none of your saves, until you sync or "
+			 "resume it.");
+	dialog_open(app, &dialog);
+}
+
+static void warn_of_later(struct page *page, const struct checkpoints *all, size_t id)
+{
+	bool has_git = false, has_sync = false;
+
+	for (size_t i = id; i < all->count; i++) {
+		has_git |= all->items[i].git_count > 0;
+		has_sync |= text_equal(all->items[i].author.line, LABEL_SYNC);
+	}
+	if (has_git)
+		page_add(page, LOOK_WARNING, "The jail's commits, branches and index go back too.");
+	if (has_sync)
+		page_add(page, LOOK_WARNING,
+			 "This takes a sync back, and leaves the session behind.");
+}
+
+static void on_rewind(struct dialog *dialog, uint32_t key)
+{
+	struct model *model = dialog->owner;
+	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	struct rewind_result result = { 0 };
+	struct error err;
+
+	if (key != 'y')
+		return;
+	if (view_open(&jail_fs, model->session, &err) < 0 ||
+	    rewind_to(&jail_fs, dialog->id, &result, &err) < 0)
+		dialog_error(model->app, &err);
+	else
+		report_rewind(model->app, &result);
+	strlist_free(&result.notices);
+	model_rescan_now(model);
+}
+
+static void on_checkpoint(struct dialog *list, uint32_t key UNUSED)
+{
+	struct model *model = list->owner;
+	int64_t id = list->id - (int64_t)list->cursor;
+	scoped_free char *title = xasprintf("Rewind the jail to checkpoint %jd?", (intmax_t)id);
+	struct dialog dialog = { title, .choices = { { 'y', "rewind" }, { 'n', "leave it" } },
+				 .chosen = on_rewind, .owner = model, .id = id };
+	scoped_checkpoints all = { 0 };
+	struct error err;
+
+	if (checkpoints_read(&all, model->session, &err) < 0)
+		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
+	warn_of_later(&dialog.page, &all, (size_t)id);
+	page_add(&dialog.page, LOOK_FAINT, "Your workspace is not touched.%s %s",
+		 session_is_running(model->session)
+			 ? " A command that still runs loses its writes so far, and is not ended."
+			 : "",
+		 (int64_t)all.count > id ? "What finished commands wrote since:"
+					 : "No later checkpoint exists.");
+	table_foreach(entry, &all.latest) {
+		const struct saved_file *file = entry->value;
+
+		if (file->checkpoint > id)
+			page_add(&dialog.page, LOOK_TEXT,
+				 file->author.seq ? "%s  (%.60s)" : "%s  %.60s", file->path,
+				 file->author.line);
+	}
+	dialog_open(model->app, &dialog);
+}
+
+void menu_checkpoints(struct model *model)
+{
+	struct dialog dialog = { "Checkpoints, newest first",
+				 .choices = { { K_ENTER, "rewind the jail to just after this" } },
+				 .selectable = true, .chosen = on_checkpoint, .owner = model };
+	scoped_checkpoints all = { 0 };
+	struct error err;
+
+	if (checkpoints_read(&all, model->session, &err) < 0) {
+		dialog_error(model->app, &err);
+		return;
+	}
+	for (size_t i = all.count; i--;) {
+		scoped_buffer row = { 0 };
+
+		format_checkpoint(&row, &all.items[i]);
+		page_add(&dialog.page,
+			 !all.items[i].count || text_equal(all.items[i].author.line, LABEL_SYNC)
+				 ? LOOK_FAINT
+				 : LOOK_TEXT,
+			 "%s", row.data);
+	}
+	page_add(&dialog.page, LOOK_TEXT, "  0  the start of the session");
+	dialog.id = (int64_t)all.count;
+	dialog_open(model->app, &dialog);
+}
+
+static void free_rules(void *rules)
+{
+	json_decref(rules);
+}
+
+static void on_rule(struct dialog *dialog, uint32_t key UNUSED)
+{
+	struct model *model = dialog->owner;
+	json_t *rules = dialog->data, *rule = json_array_get(rules, dialog->cursor);
+	struct error err;
+
+	if (client_revoke(model->session, rule, &err) < 0) {
+		dialog_error(model->app, &err);
+		return;
+	}
+	if (json_array_size(rules) > 1)
+		menu_rules(model);
+	app_message(model->app, LOOK_TEXT, "Revoked %s", field_text(rule, "match"));
+}
+
+void menu_rules(struct model *model)
+{
+	struct dialog dialog = { "Remembered answers", .choices = { { 'x', "revoke" } },
+				 .selectable = true,   .chosen = on_rule,
+				 .owner = model,       .free_data = free_rules };
+	struct error err;
+	scoped_json *rules = remembered_list(model->session, &err);
+
+	if (!json_array_size(rules)) {
+		app_message(model->app, rules ? LOOK_TEXT : LOOK_DENIED, "%s",
+			    rules ? "No answer is remembered" : err.message);
+		return;
+	}
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		scoped_buffer row = { 0 };
+
+		format_rule(&row, json_array_get(rules, i));
+		page_add(&dialog.page, LOOK_TEXT, "%s", row.data);
+	}
+	dialog.data = json_incref(rules);
+	dialog_open(model->app, &dialog);
+}
+
+/* The dialog's data is a copy of the ports, so that the key does what its row showed. */
+static void on_port(struct dialog *dialog, uint32_t key UNUSED)
+{
+	struct model *model = dialog->owner;
+	const struct open_port *shown = dialog->data;
+	int port = shown[dialog->cursor].port;
+	bool was_published = shown[dialog->cursor].published;
+	struct ipc_request request;
+	struct error err;
+
+	if (was_published)
+		request = (struct ipc_request){ REQUEST_UNPUBLISH, .unpublish.port = port };
+	else
+		request = (struct ipc_request){ REQUEST_PUBLISH, .publish.port = port };
+	if (client_request(model->session, &request, NULL, &err) < 0)
+		dialog_error(model->app, &err);
+	else
+		app_message(model->app, LOOK_TEXT, "localhost:%d %s", port,
+			    was_published ? "is closed again" : "now leads into the jail");
+}
+
+void menu_ports(struct model *model)
+{
+	struct dialog dialog = { "Ports in the jail",
+				 .choices = { { K_ENTER, "publish on your loopback, or stop" } },
+				 .selectable = true, .chosen = on_port, .owner = model };
+	struct open_port *shown;
+
+	if (!model->timeline.port_count) {
+		app_message(model->app, LOOK_TEXT, "Nothing in the jail has listened on a port");
+		return;
+	}
+	dialog.data = shown = xcalloc(model->timeline.port_count, sizeof(*shown));
+	for (size_t i = model->timeline.port_count; i--;) {
+		const struct open_port *port = &model->timeline.ports[i];
+
+		page_add(&dialog.page, port->published ? LOOK_ALLOWED : LOOK_TEXT,
+			 "%5d  %-9s  %.80s", port->port, port->published ? "published" : "private",
+			 port->author ? run_author(port->author)->line : "");
+		*shown++ = *port;
+	}
+	dialog_open(model->app, &dialog);
+}
+
+void menu_offer_port(struct model *model, int port)
+{
+	const struct keymap *keymap = &model->app->settings->keymap;
+	scoped_buffer keys = { 0 };
+
+	key_add_name(&keys, keymap->prefix);
+	buffer_add_text(&keys, " then ");
+	keymap_add_names(&keys, keymap, ACT_PORTS);
+	app_message(model->app, LOOK_STRONG, "The jail listens on port %d. To publish it: %s", port,
+		    keys.data);
+}

@@ -1,0 +1,38 @@
+/* The interface's connection to one command in the jail, and the terminal that it draws on. */
+#ifndef TUI_MODEL_ATTACHMENT_H
+#define TUI_MODEL_ATTACHMENT_H
+
+#include "core/ipc/messages.h"
+#include "core/ipc/wire.h"
+#include "tui/model/model.h"
+#include "tui/terminal/emulator.h"
+
+struct attachment {
+	struct model *model;
+	struct wire wire;
+	struct event *readable, *writable;
+	struct emulator *emulator;
+	bool pipes;	   /* The command has no terminal, so it takes no keys. */
+	bool leader;	   /* Of all attached terminals, this one answers the command's queries. */
+	int columns, rows; /* What we last asked for. */
+	int64_t rang_ms;
+
+	bool is_recording; /* Replay feeds it, and it counts as closed. */
+	bool closed;
+	/* Once it is closed: the exit or end notice, or NOTICE_NONE if the supervisor died. */
+	struct ipc_notice last;
+	int cpu_percent;
+	int64_t cpu_ms, usage_ms, memory;
+};
+
+struct attachment *attachment_new(struct model *, struct wire *, bool pipes); /* Takes the wire. */
+struct attachment *attachment_of_recording(struct model *);
+/* Feeds it a stretch of the recording, as struct playback describes one. */
+void attachment_play(struct attachment *, off_t from, off_t to, off_t skim_until);
+void attachment_reset(struct attachment *, int columns, int rows, bool alternate);
+void attachment_send(struct attachment *, const struct input *);
+void attachment_resize(struct attachment *, int columns, int rows);
+void attachment_ask_usage(struct attachment *);
+void attachment_free(struct attachment *); /* Accepts NULL. */
+
+#endif

@@ -1,0 +1,301 @@
+#include "tui/model/model.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "core/session/client.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+#include "core/util/progress.h"
+
+void shared_progress_set(void *context, const char *what, uint64_t done, uint64_t total)
+{
+	struct shared_progress *self = context;
+
+	pthread_mutex_lock(&self->lock);
+	format_progress(self->text, what, done, total);
+	pthread_mutex_unlock(&self->lock);
+}
+
+const char *shared_progress_get(struct shared_progress *self, char out[FORMAT_PROGRESS_MAX])
+{
+	pthread_mutex_lock(&self->lock);
+	memcpy(out, self->text, FORMAT_PROGRESS_MAX);
+	pthread_mutex_unlock(&self->lock);
+	return *out ? out : NULL;
+}
+
+#define EVENTS_PER_TURN 500
+#define UPDATE_INTERVAL_MS 100
+#define BACKOFF_FACTOR 3 /* After a survey, rest this many times as long as it took. */
+
+struct rescan_job {
+	struct model *model;
+	struct change_scan scan;
+	bool is_past;
+	struct review_moment moment;
+	int64_t started_ms;
+	atomic_bool cancelled;
+	struct shared_progress progress;
+	struct error error;
+};
+
+static void list_work(struct change_scan *scan, const struct session *session)
+{
+	scoped_work work = { 0 };
+
+	work_open(&work, scan->review);
+	for (const struct work_item *item = work.items; item < work.items + work.count; item++) {
+		struct buffer phrase = { 0 }, line = { 0 };
+
+		work_add_phrase(&phrase, item);
+		format_work(&line, item);
+		*array_push(scan->work, scan->work_count) =
+			(struct listed_work){ item->kind, xstrdup_or_null(item->name),
+					      buffer_take(&phrase), buffer_take(&line),
+					      item->tip || item->kind == WORK_BESIDE };
+	}
+	if ((scan->is_stopped = !session_is_running(session)))
+		scan->behind = sync_why_behind(session);
+}
+
+static void change_scan_free(struct change_scan *scan)
+{
+	review_free(scan->review);
+	for (size_t i = 0; i < scan->work_count; i++) {
+		free(scan->work[i].name);
+		free(scan->work[i].phrase);
+		free(scan->work[i].line);
+	}
+	free(scan->work);
+	free(scan->behind);
+}
+
+static void scan_changes(void *context)
+{
+	struct rescan_job *job = context;
+	struct change_scan *scan = &job->scan;
+
+	progress_listen(shared_progress_set, &job->progress);
+	if (review_open_past(&scan->review, job->model->session, job->is_past ? &job->moment : NULL,
+			     &job->error) < 0)
+		return;
+	for (size_t i = 0; i < scan->review->count && !job->cancelled; i++) {
+		struct change *change = &scan->review->changes[i];
+
+		progress_report("comparing files", i, scan->review->count);
+		/* A file that cannot be read stays listed, and says why when it is opened. */
+		if (!change->ignored && review_inspect(scan->review, change, &job->error) < 0)
+			change->known = false;
+		change_close(change);
+		scan->ignored += change->ignored;
+		scan->files += !change->ignored && (change->hunk_count || !change->known);
+		scan->added += change->added;
+		scan->removed += change->removed;
+	}
+	if (scan->includes_work && !job->is_past && !job->cancelled)
+		list_work(scan, job->model->session);
+}
+
+static void schedule_rescan(struct model *model)
+{
+	if (!model->job && model->caught_up && !model_is_current(model))
+		loop_soon(model->rescan_timer,
+			  (int)MAX(model->not_before_ms - clock_steady_ms(), 0));
+}
+
+static void on_scanned(void *context)
+{
+	scoped_free struct rescan_job *job = context;
+	struct model *model = job->model;
+	struct change_scan stale = { 0 };
+	int64_t now = clock_steady_ms();
+
+	model->job = NULL;
+	table_free(&job->moment.early, NULL);
+	if (job->cancelled) {
+		change_scan_free(&job->scan);
+		return;
+	}
+	if (job->scan.review) {
+		stale = model->scan; /* The views still point into it. */
+		model->scan = job->scan;
+	} else {
+		model->scan.serial = job->scan.serial;
+		model->scan.disk_changes = job->scan.disk_changes;
+		model->scan.includes_work = job->scan.includes_work;
+		app_error(model->app, &job->error);
+	}
+	model->not_before_ms = model->timeline.ended && !model->go_to
+				       ? 0
+				       : now + BACKOFF_FACTOR * (now - job->started_ms);
+	app_update(model->app);
+	change_scan_free(&stale);
+	schedule_rescan(model);
+}
+
+static void on_rescan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct model *model = context;
+
+	if (model->job)
+		return;
+	model->job = xcalloc(1, sizeof(*model->job));
+	model->job->model = model;
+	model->job->scan = (struct change_scan){ .serial = model->scan.serial + 1,
+						 .disk_changes = model->timeline.disk_changes,
+						 .includes_work = model->wants_work };
+	model->job->started_ms = clock_steady_ms();
+	if ((model->job->is_past = model->go_to)) {
+		struct review_moment *moment = &model->job->moment;
+
+		moment->checkpoint = model->timeline.checkpoint;
+		moment->next_checkpoint = timeline_saved_ahead(&model->timeline, &moment->early);
+	}
+	model->job->progress = (struct shared_progress){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	workers_run(model->worker, scan_changes, on_scanned, model->job);
+}
+
+/* In a replay, what comes after the first reading is a reviewer's note. */
+static long read_more(struct model *model, struct error *err)
+{
+	int64_t seq = model->now ? model->timeline.seq : INT64_MAX;
+	long count;
+
+	timeline_seek(&model->timeline, INT64_MAX);
+	count = timeline_read(&model->timeline, &model->reader, EVENTS_PER_TURN, err);
+	timeline_seek(&model->timeline, seq);
+	return count;
+}
+
+static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct model *model = context;
+	bool was_caught_up = model->caught_up;
+	struct error err;
+	long count = model->broken ? 0 : read_more(model, &err);
+
+	if (count < 0) {
+		model->broken = true;
+		app_error(model->app, &err);
+	}
+	model->caught_up = count < EVENTS_PER_TURN;
+	if (!model->caught_up)
+		model_read_soon(model);
+	if (model->caught_up ? count || !was_caught_up
+			     : clock_steady_ms() - model->app->drawn_ms > UPDATE_INTERVAL_MS)
+		app_update(model->app);
+	schedule_rescan(model);
+}
+
+int model_open(struct model *model, struct app *app, const struct session *session,
+	       struct error *err)
+{
+	*model = (struct model){
+		.app = app,
+		.session = session,
+		.reader = JOURNAL_READER_INIT,
+		.read_timer = evtimer_new(app->loop, on_read_due, model),
+		.rescan_timer = evtimer_new(app->loop, on_rescan_due, model),
+	};
+	model_read_soon(model);
+	return journal_reader_open(&model->reader, session->dir, err) < 0 ||
+			       workers_new(&model->task_worker, app->loop, 1, err) < 0
+		       ? -1
+		       : workers_new(&model->worker, app->loop, 1, err);
+}
+
+void model_close(struct model *model)
+{
+	if (model->job)
+		model->job->cancelled = true;
+	model->is_closing = true;
+	workers_free(model->task_worker);
+	workers_free(model->worker);
+	loop_drop(&model->read_timer);
+	loop_drop(&model->rescan_timer);
+	journal_reader_close(&model->reader);
+	timeline_free(&model->timeline);
+	change_scan_free(&model->scan);
+	strlist_free(&model->unseen_conflicts);
+	journal_event_free(model->unmasked);
+}
+
+void model_read_soon(struct model *model)
+{
+	loop_soon(model->read_timer, 0);
+}
+
+void model_rescan_now(struct model *model)
+{
+	model->timeline.disk_changes++;
+	model->not_before_ms = 0;
+	event_del(model->rescan_timer);
+	model_read_soon(model);
+}
+
+void model_seek(struct model *model, int64_t seq, int64_t time)
+{
+	int64_t before = model->timeline.seq;
+
+	timeline_seek(&model->timeline, seq);
+	model->now = MAX(time, 1);
+	model->timeline.disk_changes += model->timeline.seq != before;
+	schedule_rescan(model);
+}
+
+void model_want_work(struct model *model, bool wants_work)
+{
+	if (model->wants_work == wants_work)
+		return;
+	model->wants_work = wants_work;
+	if (!wants_work)
+		return;
+	model->not_before_ms = 0;
+	event_del(model->rescan_timer);
+	schedule_rescan(model);
+}
+
+const struct journal_event *model_unmasked(struct model *model, const struct journal_event *event)
+{
+	int64_t seq = event->seq;
+	scoped_ipc_reply reply = { 0 };
+	struct error ignored;
+	json_t *prompt;
+	size_t i;
+
+	if (!event->redacted || model->now || !timeline_prompt(&model->timeline, seq))
+		return event;
+	if (model->unmasked && model->unmasked->seq == seq)
+		return model->unmasked;
+	journal_event_free(model->unmasked);
+	model->unmasked = NULL;
+	client_send(model->session, REQUEST_PENDING, &reply, &ignored);
+	json_array_foreach(reply.prompts, i, prompt) {
+		if (!model->unmasked && field_number(prompt, "id") == seq)
+			model->unmasked = journal_event_from_pending(prompt);
+	}
+	model->unmasked = model->unmasked ?: journal_event_copy(event);
+	return model->unmasked;
+}
+
+const char *model_why_behind(const struct model *model)
+{
+	return model->scan.is_stopped ? model->scan.behind : model->timeline.behind;
+}
+
+int64_t model_now(const struct model *model)
+{
+	return model->now ? model->now : clock_now();
+}
+
+bool model_is_current(const struct model *model)
+{
+	return model->scan.serial && model->scan.disk_changes == model->timeline.disk_changes &&
+	       (model->scan.includes_work || !model->wants_work);
+}
+
+const char *model_progress(const struct model *model, char out[FORMAT_PROGRESS_MAX])
+{
+	return model->job ? shared_progress_get(&model->job->progress, out) : NULL;
+}

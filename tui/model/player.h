@@ -1,0 +1,31 @@
+/* Moves a finished session's timeline and terminal through time together. */
+#ifndef TUI_MODEL_PLAYER_H
+#define TUI_MODEL_PLAYER_H
+
+#include "core/event/recording_index.h"
+#include "tui/model/attachment.h"
+
+struct player {
+	struct model *model;
+	struct attachment *screen; /* Borrowed. */
+	struct recording_index index;
+	struct recording_index_place shown;
+	int64_t time; /* On the journal's clock. */
+	int speed;    /* A power of two, or of a half if it is negative. */
+	bool playing, skips_idle;
+	int64_t ticked_ms, quiet_ms;
+	struct event *tick;
+};
+
+/* Once the model has the whole journal, and the reel is open. */
+void player_start(struct player *, struct model *, struct attachment *);
+void player_play(struct player *, bool playing);
+void player_change_speed(struct player *, int step);
+void player_go_to_event(struct player *, int64_t seq);
+/* A position counts the time that the session ran, without the gaps between its runs. */
+void player_go_to_position(struct player *, int64_t position);
+int64_t player_position(const struct player *, int64_t time);
+int64_t player_length(const struct player *);
+void player_free(struct player *);
+
+#endif

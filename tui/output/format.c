@@ -1,0 +1,196 @@
+#include "tui/output/format.h"
+
+#include <stdio.h>
+
+#include "core/review/flags.h"
+#include "core/util/clock.h"
+
+const char *format_age(char out[16], int64_t nanoseconds)
+{
+	int seconds = (int)MIN(MAX(nanoseconds / NS_PER_SECOND, 0), INT32_MAX);
+
+	if (seconds < 60)
+		snprintf(out, 16, "%ds", seconds);
+	else if (seconds < 3600)
+		snprintf(out, 16, "%dm", seconds / 60);
+	else if (seconds < 2 * 86400)
+		snprintf(out, 16, "%dh", seconds / 3600);
+	else
+		snprintf(out, 16, "%dd", seconds / 86400);
+	return out;
+}
+
+const char *format_duration(char out[16], int64_t nanoseconds)
+{
+	int tenths = (int)MIN(MAX(nanoseconds / (100 * NS_PER_MS), 0), INT32_MAX),
+	    seconds = tenths / 10;
+
+	if (seconds < 60)
+		snprintf(out, 16, "%d.%ds", seconds, tenths % 10);
+	else if (seconds < 3600)
+		snprintf(out, 16, "%dm%02ds", seconds / 60, seconds % 60);
+	else
+		snprintf(out, 16, "%dh%02dm", seconds / 3600, seconds / 60 % 60);
+	return out;
+}
+
+const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done,
+			    uint64_t total)
+{
+	if (total)
+		snprintf(out, FORMAT_PROGRESS_MAX, "%s: %d%%", what,
+			 (int)(100.0 * (double)done / (double)total));
+	else
+		snprintf(out, FORMAT_PROGRESS_MAX, "%s: %ju", what, (uintmax_t)done);
+	return out;
+}
+
+char format_status(const struct change *change)
+{
+	return "AMDRT"[change_status(change)];
+}
+
+enum look format_status_look(const struct change *change)
+{
+	char status = format_status(change);
+
+	return status == 'A' ? LOOK_ADDED : status == 'D' ? LOOK_REMOVED : LOOK_WARNING;
+}
+
+char *format_flag(const struct change *change, unsigned int bit)
+{
+	bool has_detail = 1U << bit == FLAG_SECRET && change->secret;
+
+	return xasprintf("%s%s: %s%s%s", 1U << bit & FLAGS_HELD ? "held, " : "",
+			 flag_texts[bit].name, flag_texts[bit].meaning, has_detail ? ": " : "",
+			 has_detail ? change->secret : "");
+}
+
+enum look format_patch_look(enum patch_part part)
+{
+	static const enum look looks[] = { LOOK_STRONG,	 LOOK_HUNK,  LOOK_TEXT,
+					   LOOK_REMOVED, LOOK_ADDED, LOOK_FAINT };
+
+	return looks[part];
+}
+
+void format_change_path(struct buffer *out, const struct change *change)
+{
+	if (change->from)
+		buffer_printf(out, "%s -> ", change->from);
+	buffer_add_text(out, change->path);
+}
+
+static void add_version(struct buffer *out, const struct change *change,
+			const struct file_state *state)
+{
+	char size[8];
+
+	if (state->kind == KIND_SYMLINK)
+		buffer_add_text(out, "a link");
+	else if (!file_state_is_file(state))
+		buffer_add_text(out, "nothing");
+	else if (!state->size)
+		buffer_printf(out, "an empty %s",
+			      state->kind == KIND_EXECUTABLE ? "executable" : "file");
+	else
+		buffer_printf(out, "%s of %s%s",
+			      state->kind == KIND_EXECUTABLE ? "an executable"
+			      : change->binary		     ? "a binary file"
+							     : "a file",
+			      text_size(size, (uint64_t)state->size),
+			      state->size < 1000 ? " bytes" : "");
+}
+
+void format_hunk(struct buffer *out, const struct change *change, const struct hunk *hunk)
+{
+	if (hunk->kind == HUNK_TEXT) {
+		const struct edit range = hunk_range(change, hunk);
+
+		buffer_printf(out, "@@ -%zu,%zu +%zu,%zu @@",
+			      range.old_start + (range.old_count > 0), range.old_count,
+			      range.new_start + (range.new_count > 0), range.new_count);
+	} else if (hunk->kind == HUNK_RENAME) {
+		buffer_printf(out, "renamed from %s", change->from);
+	} else if (hunk->kind == HUNK_MODE) {
+		buffer_add_text(out, change->new.state.kind == KIND_EXECUTABLE
+					     ? "mode: becomes executable"
+					     : "mode: no longer executable");
+	} else {
+		add_version(out, change, &change->old.state);
+		buffer_add_text(out, " becomes ");
+		add_version(out, change, &change->new.state);
+	}
+}
+
+void format_change_line(struct buffer *out, const struct change *change)
+{
+	buffer_printf(out, "%c ", format_status(change));
+	format_change_path(out, change);
+	if (change->added + change->removed)
+		buffer_printf(out, "  +%zu -%zu", change->added, change->removed);
+	if (change->flags) {
+		buffer_add_text(out, change->flags & FLAGS_HELD ? "  [held: " : "  [");
+		flags_add_names(out, change->flags);
+		buffer_add_byte(out, ']');
+	}
+}
+
+void format_sync(struct buffer *out, const struct sync_result *result)
+{
+	if (!result->files && !result->moved_git && !result->status.conflicts.count) {
+		buffer_add_text(out, "the jail is up to date");
+		return;
+	}
+	buffer_printf(out, "brought in %zu file%s%s", result->files, plural(result->files),
+		      result->moved_git ? " and git's state" : "");
+	if (result->replayed)
+		buffer_printf(out, "; rebased %zu commit%s", result->replayed,
+			      plural(result->replayed));
+	if (result->dropped)
+		buffer_printf(out, "; dropped %zu commit%s that the workspace has", result->dropped,
+			      plural(result->dropped));
+	if (result->status.conflicts.count)
+		buffer_printf(out, "; left %zu conflict%s to the assistant",
+			      result->status.conflicts.count,
+			      plural(result->status.conflicts.count));
+}
+
+void format_work(struct buffer *out, const struct work_item *item)
+{
+	work_add_phrase(out, item);
+	if (item->detail)
+		buffer_printf(out, ": %s", item->detail);
+}
+
+void format_checkpoint(struct buffer *out, const struct checkpoint *checkpoint)
+{
+	char time[16];
+
+	buffer_printf(out, "%3jd  %s  %3zu file%-1s  %.80s", (intmax_t)checkpoint->id,
+		      clock_of_day(time, checkpoint->time), checkpoint->count,
+		      plural(checkpoint->count), checkpoint->author.line);
+	if (checkpoint->author.seq)
+		buffer_printf(out, "  (command %jd)", (intmax_t)checkpoint->author.seq);
+	if (checkpoint->git_count)
+		buffer_add_text(out, "  [git]");
+	if (checkpoint->too_large)
+		buffer_printf(out, "  [%zu too large to save]", checkpoint->too_large);
+	if (checkpoint->ignored)
+		buffer_printf(out, "  [%zu write%s to ignored files not saved]",
+			      checkpoint->ignored, plural(checkpoint->ignored));
+}
+
+void format_rule(struct buffer *out, const json_t *rule)
+{
+	const char *type = field_text(rule, "type");
+
+	buffer_printf(out, "%-7s  %-5s  %-7s  %s", field_text(rule, "scope"),
+		      field_text(rule, "verdict"),
+		      text_equal(type, "exec")	  ? "command"
+		      : text_equal(type, "write") ? "file"
+						  : "network",
+		      field_text(rule, "match"));
+	if (*field_text(rule, "note"))
+		buffer_printf(out, "  (%s)", field_text(rule, "note"));
+}

@@ -1,0 +1,31 @@
+/* Times, counts and changes in the words that both the command line and the screens use. */
+#ifndef TUI_OUTPUT_FORMAT_H
+#define TUI_OUTPUT_FORMAT_H
+
+#include "core/review/patch.h"
+#include "core/review/work.h"
+#include "core/workspace/checkpoints.h"
+#include "core/workspace/sync.h"
+#include "tui/config/theme.h"
+
+#define FORMAT_PROGRESS_MAX 80
+
+const char *format_age(char out[16], int64_t nanoseconds);	/* "40s", "12m", "3h", "5d". */
+const char *format_duration(char out[16], int64_t nanoseconds); /* "0.4s", "2m05s". */
+const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done,
+			    uint64_t total);
+char format_status(const struct change *); /* A, M, D, R or T. */
+enum look format_status_look(const struct change *);
+char *format_flag(const struct change *, unsigned int bit); /* The caller frees the result. */
+enum look format_patch_look(enum patch_part);
+/* These append text that still has to be escaped. */
+void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
+/* What it is, or where. */
+void format_hunk(struct buffer *, const struct change *, const struct hunk *);
+void format_change_line(struct buffer *, const struct change *); /* "M path  +1 -2  [flags]". */
+void format_sync(struct buffer *, const struct sync_result *);
+void format_work(struct buffer *, const struct work_item *); /* "2 commits on main: SUBJECT". */
+void format_checkpoint(struct buffer *, const struct checkpoint *);
+void format_rule(struct buffer *, const json_t *remembered_rule);
+
+#endif

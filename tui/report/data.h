@@ -1,0 +1,67 @@
+/* All that a report tells, from the journal and the changes. Nothing in it is escaped or masked. */
+#ifndef TUI_REPORT_DATA_H
+#define TUI_REPORT_DATA_H
+
+#include "core/detect/capabilities.h"
+#include "core/pack/verify.h"
+#include "core/review/marks.h"
+#include "core/review/work.h"
+#include "core/secrets/redact.h"
+
+/* An action that was denied, with its repeats, or a prompt that was answered. */
+struct verdict_row {
+	int64_t seq;
+	char *what, *rule, *why, *scope;
+	enum verdict verdict; /* VERDICT_ASK for a prompt that was withdrawn. */
+	bool masks;
+	int by; /* An enum decider, or -1. */
+	size_t count;
+};
+
+struct verdict_rows {
+	struct verdict_row **items;
+	size_t count, dropped;
+};
+
+struct event_list {
+	struct journal_event **items;
+	size_t count;
+};
+
+struct report_data {
+	const struct session *session;
+	struct redactor *redactor;
+
+	struct timeline timeline;
+	struct capabilities capabilities;
+	struct journal_event *start; /* The latest such event, or NULL. */
+	char *riskiest;		     /* What the riskiest event did, or NULL. */
+	struct digest last_hash;
+	struct verification verification;
+	struct event_list receipts; /* The events of exports, and of their undoing. */
+	struct event_list syncs;    /* The events that did more than follow a save. */
+	struct table relaxed; /* For an alert that tightened the policy, the event that undid it. */
+	int64_t tightening;   /* That alert, while it holds. */
+	size_t routine_syncs, syncs_dropped;
+	size_t events, starts, exports, allowed_unattended;
+	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1], masks;
+	size_t settled_by_policy; /* Prompts that a new rule, or relaxing, made needless. */
+	struct verdict_rows denials, decisions;
+	struct table denial_index;
+
+	struct review *review;
+	struct marks marks;
+	struct change **changes; /* Held ones first, then flagged ones. None that is ignored. */
+	size_t change_count, held, rejected, ignored, added, removed;
+	struct work work;
+	struct digest digest; /* For `apply --expect`. */
+};
+
+int report_data_read(struct report_data *, const struct session *,
+		     struct error *); /* Always free them. */
+bool report_has_alert(const struct report_data *, enum severity at_least);
+void report_data_free(struct report_data *);
+
+#define scoped_report_data scoped(report_data_free) struct report_data
+
+#endif
