@@ -1,5 +1,6 @@
 #include "core/detect/capabilities.h"
 
+#include "core/policy/rule.h"
 #include "core/util/path.h"
 
 #define USED_SHOWN_MAX 12
@@ -7,7 +8,7 @@
 #define TEXT_SHOWN_MAX 200
 
 const char *const capability_names[] = { "commands", "paths", "hosts", "credentials" };
-static const char *const sections[] = { "commands", "files", "network" };
+static const enum action_type sections[] = { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT };
 static const char *const anything[] = { "any command", "any write in the workspace", "any host" };
 
 /* Takes the text. */
@@ -43,7 +44,7 @@ static void add_policy(struct capabilities *all, const json_t *layers, enum capa
 
 	for (size_t i = 0; i < json_array_size(layers); i++) {
 		const json_t *layer = json_array_get(layers, i),
-			     *section = json_object_get(layer, sections[kind]);
+			     *section = json_object_get(layer, section_names[sections[kind]]);
 		const json_t *rules =
 			field_flag(layer, "untrusted") ? NULL : json_object_get(section, "allow");
 

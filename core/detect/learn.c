@@ -23,22 +23,6 @@ struct learner {
 
 static char safe, unsafe;
 
-static bool allows(const struct learner *self, struct rule *rule, const struct action *action)
-{
-	struct profile layer = { .name = "" };
-	struct action alone = *action;
-
-	layer.sections[rule->type] = (struct section){ .rules = rule, .count = 1 };
-	if (alone.type == ACTION_WRITE)
-		alone.write.to = NULL;
-	return rule_type_for(action->type) == rule->type &&
-	       (action->type == ACTION_HTTP
-			? rule_matches_network(rule, action)
-			: policy_decide(&(struct policy){ self->policy->home, &layer, .count = 1 },
-					&alone)
-					  .by == BY_RULE);
-}
-
 /* Our rules lie above the others, so a wide one would also allow what they ask about. */
 static bool overrides_a_question(const struct learner *self, struct rule *rule)
 {
@@ -50,14 +34,14 @@ static bool overrides_a_question(const struct learner *self, struct rule *rule)
 		     asking < section->rules + section->count; asking++) {
 			struct action example = { .type = rule->type };
 
-			if (asking->verdict != VERDICT_ASK || rule->type == ACTION_CONNECT)
+			if (asking->verdict != VERDICT_ASK)
 				continue;
 			if (rule->type == ACTION_EXEC)
 				example.exec = (struct exec_action){ .path = asking->words.items[0],
 								     .argv = asking->words };
 			else
 				example.write.path = asking->path.glob;
-			if (allows(self, rule, &example))
+			if (policy_rule_matches(self->policy, rule, false, &example))
 				return true;
 		}
 	}
@@ -80,7 +64,8 @@ static bool try_pattern(struct learner *self, enum action_type type, const char 
 	if (is_safe) {
 		is_safe = !is_wide || !overrides_a_question(self, &rule);
 		for (size_t i = 0; is_safe && i < shunned->count; i++)
-			is_safe = !allows(self, &rule, &shunned->items[i]);
+			is_safe = !policy_rule_matches(self->policy, &rule, false,
+						       &shunned->items[i]);
 		rule_free(&rule);
 	}
 	table_put(&self->known, key, is_safe ? &safe : &unsafe);

@@ -37,11 +37,6 @@ struct action_kind {
 	void (*add_identity)(struct hasher *, const struct action *);
 };
 
-static void hash_text(struct hasher *hasher, const char *text)
-{
-	hasher_add_field(hasher, text, text ? strlen(text) : 0);
-}
-
 static void add_exec_subject(struct buffer *out, const struct action *action)
 {
 	/* argv[0] is whatever the caller likes, so show the name that was executed. */
@@ -56,11 +51,11 @@ static void add_exec_subject(struct buffer *out, const struct action *action)
 
 static void add_exec_identity(struct hasher *hasher, const struct action *action)
 {
-	hash_text(hasher, action->exec.path);
-	hash_text(hasher, action->exec.real_path);
-	hash_text(hasher, action->exec.cwd);
+	hasher_add_text(hasher, action->exec.path);
+	hasher_add_text(hasher, action->exec.real_path);
+	hasher_add_text(hasher, action->exec.cwd);
 	for (size_t i = 0; i < action->exec.argv.count; i++)
-		hash_text(hasher, action->exec.argv.items[i]);
+		hasher_add_text(hasher, action->exec.argv.items[i]);
 }
 
 static const struct action_kind exec_kind = { exec_action_schema, ACTION_EXEC, "run",
@@ -75,9 +70,9 @@ static void add_write_subject(struct buffer *out, const struct action *action)
 
 static void add_write_identity(struct hasher *hasher, const struct action *action)
 {
-	hash_text(hasher, op_names[action->write.op]);
-	hash_text(hasher, action->write.path);
-	hash_text(hasher, action->write.to);
+	hasher_add_text(hasher, op_names[action->write.op]);
+	hasher_add_text(hasher, action->write.path);
+	hasher_add_text(hasher, action->write.to);
 }
 
 static const struct action_kind write_kind = { write_action_schema, ACTION_WRITE, NULL,
@@ -93,7 +88,7 @@ static void add_connect_subject(struct buffer *out, const struct action *action)
 
 static void add_connect_identity(struct hasher *hasher, const struct action *action)
 {
-	hash_text(hasher, action->net.host);
+	hasher_add_text(hasher, action->net.host);
 	hasher_add(hasher, &action->net.port, sizeof(action->net.port));
 }
 
@@ -111,9 +106,9 @@ static void add_http_subject(struct buffer *out, const struct action *action)
 static void add_http_identity(struct hasher *hasher, const struct action *action)
 {
 	add_connect_identity(hasher, action);
-	hash_text(hasher, action->net.method);
-	hash_text(hasher, action->net.path);
-	hash_text(hasher, action->net.leak_id);
+	hasher_add_text(hasher, action->net.method);
+	hasher_add_text(hasher, action->net.path);
+	hasher_add_text(hasher, action->net.leak_id);
 	hasher_add(hasher, &action->net.leak_is_unmaskable, sizeof(bool));
 }
 
@@ -160,7 +155,7 @@ struct digest action_identity(const struct action *action)
 {
 	struct hasher *hasher = hasher_new();
 
-	hash_text(hasher, action_names[action->type]);
+	hasher_add_text(hasher, action_names[action->type]);
 	kinds[action->type]->add_identity(hasher, action);
 	return hasher_finish(hasher);
 }

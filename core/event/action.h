@@ -10,7 +10,11 @@
 	"it is in the URL, a header, a body with a checksum, several messages, or compressed "     \
 	"data that cannot be rewritten"
 
-/* Each kind of action has a `struct action_kind` in action.c, and its fields below. */
+/*
+ * To add a kind of action, give it a row and its fields here, a `struct action_kind` in action.c,
+ * and an event type in event.h. The compiler then points to the table in policy/rule.c and to each
+ * switch that lacks it.
+ */
 #define ACTION_KINDS(KIND)                                                                         \
 	KIND(ACTION_EXEC, exec)                                                                    \
 	KIND(ACTION_WRITE, write)                                                                  \
@@ -19,6 +23,8 @@
 
 #define ACTION_ENUMERATOR(type, name) type,
 enum action_type { ACTION_KINDS(ACTION_ENUMERATOR) };
+/* Each kind before ACTION_HTTP has its own section of rules in a profile. */
+#define SECTIONS ACTION_HTTP
 
 enum protocol { PROTOCOL_TCP, PROTOCOL_UDP };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
@@ -37,12 +43,12 @@ extern const char *const action_names[], *const role_names[], *const op_names[];
 extern const char *const verdict_names[], *const decider_names[];
 
 /* The `tag` of a field says how secrets in it are masked before it is stored. */
-enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_NEVER };
+enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NEVER };
 
 /* clang-format off */
 #define EXEC_ACTION_FIELDS(F) \
 	F(TEXT, path, .always = true, .tag = MASK_AS_PATH) /* As given, made absolute. */ \
-	F(TEXTS, argv, .always = true) \
+	F(TEXTS, argv, .always = true, .tag = MASK_AS_ARGV) \
 	F(NUMBER, argv_omitted) /* The arguments that were too long to record. */ \
 	F(TEXT, cwd, .optional = true, .tag = MASK_AS_PATH) \
 	F(TEXT, real_path, .optional = true, .tag = MASK_AS_PATH) /* With symlinks resolved. */ \

@@ -6,32 +6,16 @@
 #include "core/event/journal.h"
 #include "core/util/progress.h"
 
-#define PREV_START ",\"prev\":\""
-#define PREV_LENGTH (sizeof(PREV_START "\"}") - 1 + HASH_LENGTH)
-
 struct link {
 	int64_t seq; /* 0 if the line is no event. */
 	struct digest prev, hash;
 	enum event_type type;
 };
 
-/* Parsing would take ten times as long as hashing, and our own lines have a fixed start and end. */
-static bool skim(struct link *link, const char *line, size_t length)
-{
-	link->type = journal_line_type(line, length);
-	if (link->type == EVENT_UNKNOWN || length < PREV_LENGTH ||
-	    !text_starts(line, "{\"seq\":") ||
-	    !text_starts(line + length - PREV_LENGTH, PREV_START))
-		return false;
-	link->seq = strtoll(line + strlen("{\"seq\":"), NULL, 10);
-	memcpy(link->prev.hex, line + length - PREV_LENGTH + strlen(PREV_START), HASH_LENGTH);
-	return true;
-}
-
 static struct link link_of(const char *line, size_t length)
 {
 	struct link link = { .hash = hash_bytes(line, length) };
-	scoped_json *event = skim(&link, line, length) ? NULL : json_loadb(line, length, 0, NULL);
+	scoped_json *event = json_parse_line(line, length);
 
 	if (event) {
 		link.seq = field_number(event, "seq");

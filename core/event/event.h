@@ -32,7 +32,7 @@ extern const char *const recorded_verdict_names[];
 
 #define GRANT_FIELDS(F) \
 	F(TEXT, kind) \
-	F(TEXT, what)
+	F(TEXT, what, .tag = MASK_AS_PATH)
 
 #define LIMIT_FIELDS(F) \
 	F(NUMBER, limit) \
@@ -53,11 +53,11 @@ extern const char *const recorded_verdict_names[];
 	F(TEXT, file) \
 	F(NUMBER, from, .always = true) \
 	F(NUMBER, to, .always = true) \
-	F(TEXT, sha256)
+	F(TEXT, sha256, .tag = MASK_NEVER)
 
 #define CHAIN_STATE_FIELDS(F) \
 	F(NUMBER, seq, .always = true) \
-	F(TEXT, hash) \
+	F(TEXT, hash, .tag = MASK_NEVER) \
 	F(FLAG, intact, .always = true)
 
 #define EVENT_PARTS(PART) \
@@ -77,7 +77,7 @@ extern const char *const recorded_verdict_names[];
 	F(TEXT, workspace, .tag = MASK_AS_PATH) \
 	F(TEXT, home, .tag = MASK_AS_PATH) \
 	F(STRUCTS(start_grant), grants, .always = true) \
-	F(TEXTS, argv, .always = true) \
+	F(TEXTS, argv, .always = true, .tag = MASK_AS_ARGV) \
 	F(TEXT, ask) \
 	F(JSON, policy) \
 	F(NUMBER, recorded_ms, .always = true) \
@@ -373,6 +373,15 @@ json_t *journal_event_to_pending(const struct journal_event *);
 NEVER_NULL struct journal_event *journal_event_from_pending(const json_t *);
 NEVER_NULL struct journal_event *journal_event_copy(const struct journal_event *);
 void journal_event_free(struct journal_event *); /* Accepts NULL. */
+
+/* One of the structs that an event consists of: its action, its decision or its payload. */
+struct event_part {
+	const struct schema *schema;
+	void *value;
+};
+
+#define EVENT_PARTS_MAX 3
+size_t journal_event_parts(struct journal_event *, struct event_part parts[EVENT_PARTS_MAX]);
 
 enum event_type event_type_named(const char *name);
 /* The table's entry for a key of an event in JSON, or NULL. */

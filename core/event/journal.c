@@ -5,8 +5,6 @@
 #include "core/util/progress.h"
 
 #define EVENT_BYTES_MAX (16 << 20)
-#define TYPE_START "\",\"type\":\""
-#define TYPE_OFFSET_MAX 80
 
 struct journal {
 	int dir, fd;
@@ -87,19 +85,6 @@ int journal_close(struct journal *journal, struct error *err)
 	buffer_free(&journal->line);
 	free(journal);
 	return result;
-}
-
-enum event_type journal_line_type(const char *line, size_t length)
-{
-	const char *name =
-		memmem(line, MIN(length, TYPE_OFFSET_MAX), TYPE_START, strlen(TYPE_START));
-	char copy[16] = "";
-
-	if (!name)
-		return EVENT_UNKNOWN;
-	name += strlen(TYPE_START);
-	memcpy(copy, name, MIN(strcspn(name, "\""), sizeof(copy) - 1));
-	return event_type_named(copy);
 }
 
 int journal_reader_open(struct journal_reader *reader, int session_dir, struct error *err)

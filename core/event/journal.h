@@ -21,12 +21,6 @@ const struct digest *journal_head(const struct journal *); /* The hash of the la
 /* Saves the last hash apart, and frees the journal even if that fails. Accepts NULL. */
 int journal_close(struct journal *, struct error *);
 
-/*
- * The type of a line that the journal wrote, or EVENT_UNKNOWN. It reads only the start of the line,
- * which is many times faster than parsing it.
- */
-enum event_type journal_line_type(const char *line, size_t length);
-
 struct journal_reader {
 	struct lines lines;
 	size_t number;

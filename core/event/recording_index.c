@@ -27,16 +27,15 @@ static void follow_screen(struct recording_index_mark *now, const struct cast_ev
 }
 
 /* A run begins with its size, and a resumed one says so twice. */
-static bool begins_run(const struct recording_index *recording_index,
+static bool begins_run(const struct recording_index *self,
 		       const struct recording_index_mark *before,
 		       const struct recording_index_mark *after, bool follows_size)
 {
-	return !recording_index->run_count ||
+	return !self->run_count ||
 	       (follows_size && before->columns == after->columns && before->rows == after->rows);
 }
 
-int recording_index_open(struct recording_index *recording_index, int session_dir,
-			 struct error *err)
+int recording_index_open(struct recording_index *self, int session_dir, struct error *err)
 {
 	scoped_lines lines = { .fd = file_open_regular(session_dir, RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
@@ -47,8 +46,8 @@ int recording_index_open(struct recording_index *recording_index, int session_di
 	size_t length;
 	int more;
 
-	*recording_index = (struct recording_index){ .session_dir = session_dir };
-	*array_push(recording_index->marks, recording_index->mark_count) = now;
+	*self = (struct recording_index){ .session_dir = session_dir };
+	*array_push(self->marks, self->mark_count) = now;
 	if (lines.fd < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open " RECORDING_FILE);
 	for (; (more = lines_next(&lines, &line, &length)) > 0; now.offset += (off_t)length + 1) {
@@ -60,59 +59,54 @@ int recording_index_open(struct recording_index *recording_index, int session_di
 			continue;
 		now.ms = MAX(now.ms, event.ms);
 		before = now;
-		if (now.offset - recording_index->marks[recording_index->mark_count - 1].offset >=
-		    MARK_EVERY_BYTES)
-			*array_push(recording_index->marks, recording_index->mark_count) = now;
+		if (now.offset - self->marks[self->mark_count - 1].offset >= MARK_EVERY_BYTES)
+			*array_push(self->marks, self->mark_count) = now;
 		is_size = cast_size(&event, &now.columns, &now.rows);
-		is_start = is_size && begins_run(recording_index, &before, &now, follows_size);
+		is_start = is_size && begins_run(self, &before, &now, follows_size);
 		if (is_start) {
 			now.alternate = false;
-			*array_push(recording_index->runs, recording_index->run_count) = now;
+			*array_push(self->runs, self->run_count) = now;
 		}
 		follows_size = is_size && !is_start;
 		follow_screen(&now, &event);
 	}
-	recording_index->size = now.offset;
-	recording_index->last_ms = now.ms;
+	self->size = now.offset;
+	self->last_ms = now.ms;
 	return more < 0 ? error_errno(err, "read " RECORDING_FILE) : 0;
 }
 
-static const struct recording_index_mark *last_mark(const struct recording_index *recording_index,
+static const struct recording_index_mark *last_mark(const struct recording_index *self,
 						    off_t offset, int64_t ms)
 {
 	size_t low = 0;
 
-	for (size_t high = recording_index->mark_count; high - low > 1;) {
+	for (size_t high = self->mark_count; high - low > 1;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (recording_index->marks[middle].offset <= offset &&
-		    recording_index->marks[middle].ms <= ms)
+		if (self->marks[middle].offset <= offset && self->marks[middle].ms <= ms)
 			low = middle;
 		else
 			high = middle;
 	}
-	return &recording_index->marks[low];
+	return &self->marks[low];
 }
 
-struct recording_index_mark
-recording_index_mark_before(const struct recording_index *recording_index, off_t offset)
+struct recording_index_mark recording_index_mark_before(const struct recording_index *self,
+							off_t offset)
 {
-	return *last_mark(recording_index, offset, INT64_MAX);
+	return *last_mark(self, offset, INT64_MAX);
 }
 
 /*
  * The first line of a run that is later than ms, or with BEFORE_OUTPUT its first output. Past the
  * last, `next` is -1.
  */
-static struct recording_index_place find_in_run(const struct recording_index *recording_index,
-						size_t run, int64_t ms)
+static struct recording_index_place find_in_run(const struct recording_index *self, size_t run,
+						int64_t ms)
 {
-	off_t end = run + 1 < recording_index->run_count ? recording_index->runs[run + 1].offset
-							 : recording_index->size;
-	off_t at =
-		MAX(last_mark(recording_index, end, ms)->offset, recording_index->runs[run].offset);
-	scoped_lines lines = { .fd = file_open_regular(recording_index->session_dir,
-						       RECORDING_FILE),
+	off_t end = run + 1 < self->run_count ? self->runs[run + 1].offset : self->size;
+	off_t at = MAX(last_mark(self, end, ms)->offset, self->runs[run].offset);
+	scoped_lines lines = { .fd = file_open_regular(self->session_dir, RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
 	scoped_buffer text = { 0 };
 	struct cast_event event;
@@ -127,10 +121,10 @@ static struct recording_index_place find_in_run(const struct recording_index *re
 	return (struct recording_index_place){ end, -1 };
 }
 
-struct recording_index_place recording_index_find(const struct recording_index *recording_index,
+struct recording_index_place recording_index_find(const struct recording_index *self,
 						  const struct timeline *timeline, int64_t time)
 {
-	size_t run = MIN(recording_index->run_count, timeline->run_period_count);
+	size_t run = MIN(self->run_count, timeline->run_period_count);
 	const struct run_period *run_period;
 	struct recording_index_place place;
 	int64_t origin_ms, ms;
@@ -140,24 +134,22 @@ struct recording_index_place recording_index_find(const struct recording_index *
 	if (!run--)
 		return (struct recording_index_place){ 0, INT64_MAX };
 	run_period = &timeline->run_periods[run];
-	origin_ms = MIN(MAX(recording_index->runs[run].ms, run_period->recorded_ms),
-			recording_index->last_ms) +
-		    LAG_MS;
+	origin_ms = MIN(MAX(self->runs[run].ms, run_period->recorded_ms), self->last_ms) + LAG_MS;
 	if (time >= run_period->ended)
 		ms = INT64_MAX;
 	else if (time == run_period->started)
 		ms = BEFORE_OUTPUT; /* The first may come sooner than the clock can tell. */
 	else
 		ms = origin_ms + (time - run_period->started) / NS_PER_MS;
-	place = find_in_run(recording_index, run, ms);
+	place = find_in_run(self, run, ms);
 	place.next = place.next < 0 ? INT64_MAX
 				    : run_period->started + (place.next - origin_ms) * NS_PER_MS;
 	return place;
 }
 
-void recording_index_free(struct recording_index *recording_index)
+void recording_index_free(struct recording_index *self)
 {
-	free(recording_index->marks);
-	free(recording_index->runs);
-	*recording_index = (struct recording_index){ 0 };
+	free(self->marks);
+	free(self->runs);
+	*self = (struct recording_index){ 0 };
 }

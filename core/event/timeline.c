@@ -2,10 +2,12 @@
 
 #include "core/event/command_line.h"
 #include "core/event/describe.h"
-#include "core/event/timeline_parts.h"
+#include "core/event/timeline_steps.h"
 #include "core/util/clock.h"
 #include "core/util/path.h"
 
+#define TURN_TEXT_MAX 300
+#define UNLINKED_MAX 256
 #define RUN_LINE_MAX 1024
 #define TREE_DEPTH_MAX 64
 
@@ -64,6 +66,71 @@ static void add_remark(struct timeline *timeline, const struct journal_event *ev
 		   NULL);
 }
 
+static void wait_for_partner(struct table *table, const char *digest, void *value)
+{
+	if (table->count >= UNLINKED_MAX)
+		table_free(table, NULL);
+	table_put(table, digest, value);
+}
+
+/*
+ * An assistant may start a command before its model's response has ended, so either can come first.
+ */
+static void link_run(struct timeline *timeline, struct run *run, const struct action *action)
+{
+	const char *command = action->exec.label ? action->exec.label : command_line_script(action);
+	struct digest digest;
+	uintptr_t place;
+
+	if (!command || !timeline->turn_count || run->housekeeping || !run->parent ||
+	    run->parent->top)
+		return;
+	digest = command_line_digest(command);
+	place = (uintptr_t)table_remove(&timeline->unlinked_calls, digest.hex);
+	if (place)
+		timeline->turns[place - 1].run = run;
+	else
+		wait_for_partner(&timeline->unlinked_runs, digest.hex, run);
+}
+
+static void add_turn(struct timeline *timeline, const struct journal_event *event)
+{
+	struct conversation_turn *turn = array_push(timeline->turns, timeline->turn_count);
+	const struct message_event *message = &event->message;
+	const char *digest = message->digest;
+
+	*turn = (struct conversation_turn){
+		timeline->seq,
+		timeline->time,
+		message->role,
+		.text = message->text ? xstrndup(message->text, TURN_TEXT_MAX) : NULL,
+		.tool = *message->tool ? xstrdup(message->tool) : NULL,
+		.suspicion = *message->suspicion ? xstrdup(message->suspicion) : NULL,
+		.length = (uint64_t)message->length,
+		.input_tokens = (uint64_t)message->input_tokens.value,
+		.output_tokens = (uint64_t)message->output_tokens.value,
+		.run = table_remove(&timeline->unlinked_runs, digest),
+	};
+	if (*digest && !turn->run)
+		wait_for_partner(&timeline->unlinked_calls, digest,
+				 (void *)(uintptr_t)timeline->turn_count);
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_TURN,
+							.sent = turn->input_tokens,
+							.received = turn->output_tokens });
+}
+
+static void free_turns(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->turn_count; i++) {
+		free(timeline->turns[i].text);
+		free(timeline->turns[i].tool);
+		free(timeline->turns[i].suspicion);
+	}
+	free(timeline->turns);
+	table_free(&timeline->unlinked_calls, NULL);
+	table_free(&timeline->unlinked_runs, NULL);
+}
+
 static void place_in_tree(struct run *run, const struct action *action)
 {
 	struct run *above = run->parent;
@@ -110,7 +177,7 @@ static void add_exec(struct timeline *timeline, const struct action *action,
 		run->top = run;
 	place_in_tree(run, action);
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_RUN, .run = run });
-	timeline_link_run(timeline, run, action);
+	link_run(timeline, run, action);
 	add_moment(timeline, MOMENT_EXEC, run->line, run);
 	if (run->state == RUN_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
@@ -316,6 +383,74 @@ static void add_prompt(struct timeline *timeline, const struct journal_event *ev
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK, .prompt = prompt });
 }
 
+static struct raised_alert *find_alert(const struct timeline *timeline, int64_t seq)
+{
+	for (size_t i = timeline->alert_count; i--;)
+		if (timeline->alerts[i].seq == seq)
+			return &timeline->alerts[i];
+	return NULL;
+}
+
+static void link_alert(struct timeline *timeline, const struct raised_alert *alert, int64_t seq)
+{
+	const struct raised_alert *earlier = timeline_alert_on(timeline, seq);
+
+	if (seq && (!earlier || earlier->severity < alert->severity))
+		table_put(&timeline->alerted, NUMBER_KEY(seq),
+			  (void *)(uintptr_t)(alert - timeline->alerts + 1));
+}
+
+static void set_count(struct timeline *timeline, const struct raised_alert *alert, int64_t count)
+{
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ALERT_COUNT,
+							.index = (size_t)(alert - timeline->alerts),
+							.sent = (uint64_t)count });
+}
+
+static void add_alert(struct timeline *timeline, const struct journal_event *event)
+{
+	const struct numbers *events = &event->alert.events;
+	struct raised_alert *alert = array_push(timeline->alerts, timeline->alert_count);
+
+	*alert = (struct raised_alert){ timeline->seq,
+					timeline->time,
+					event->alert.severity,
+					1,
+					xstrdup(event->alert.message),
+					journal_event_copy(event) };
+	for (size_t i = 0; i < events->count; i++)
+		link_alert(timeline, alert, events->items[i]);
+	set_count(timeline, alert, 1);
+	if (text_equal(event->alert.kind, "gateway"))
+		timeline_step(timeline, (struct timeline_step){ .kind = STEP_CLOSE_NETWORK,
+								.flag = event->alert.severity ==
+									SEVERITY_HIGH });
+	if (event->alert.tightened)
+		timeline_step(timeline,
+			      (struct timeline_step){ .kind = STEP_TIGHTEN, .flag = true });
+}
+
+static void add_repeat(struct timeline *timeline, const struct journal_event *event)
+{
+	struct raised_alert *alert = find_alert(timeline, event->repeat.alert);
+	const struct numbers *events = &event->repeat.events;
+
+	if (alert)
+		set_count(timeline, alert, event->repeat.count);
+	for (size_t i = 0; alert && i < events->count; i++)
+		link_alert(timeline, alert, events->items[i]);
+}
+
+static void free_alerts(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->alert_count; i++) {
+		free(timeline->alerts[i].message);
+		journal_event_free(timeline->alerts[i].event);
+	}
+	free(timeline->alerts);
+	table_free(&timeline->alerted, NULL);
+}
+
 static void add_note(struct timeline *timeline, const struct journal_event *event)
 {
 	*array_push(timeline->notes, timeline->note_count) = (struct reviewer_note){
@@ -414,28 +549,17 @@ static void add_disk_change(struct timeline *timeline, const struct journal_even
 
 /* What each event other than an action changes, if anything. */
 static void (*const folds[EVENT_TYPE_COUNT])(struct timeline *, const struct journal_event *) = {
-	[EVENT_START] = add_start,
-	[EVENT_END] = add_end,
-	[EVENT_EXIT] = add_exit,
-	[EVENT_PROMPT] = add_prompt,
-	[EVENT_ANSWER] = add_answer,
-	[EVENT_HTTP] = add_response,
-	[EVENT_TRAFFIC] = add_traffic,
-	[EVENT_PAUSE] = add_pause,
-	[EVENT_UNPAUSE] = add_pause,
-	[EVENT_LISTEN] = note_port,
-	[EVENT_PUBLISH] = note_port,
-	[EVENT_UNPUBLISH] = note_port,
-	[EVENT_INBOUND] = add_inbound,
-	[EVENT_ALERT] = timeline_add_alert,
-	[EVENT_REPEAT] = timeline_add_repeat,
-	[EVENT_RELAX] = add_relax,
-	[EVENT_MESSAGE] = timeline_add_turn,
-	[EVENT_NOTE] = add_note,
-	[EVENT_SYNC] = add_sync,
-	[EVENT_CHECKPOINT] = add_disk_change,
-	[EVENT_CHANGE] = add_disk_change,
-	[EVENT_APPLY] = add_disk_change,
+	[EVENT_START] = add_start,	  [EVENT_END] = add_end,
+	[EVENT_EXIT] = add_exit,	  [EVENT_PROMPT] = add_prompt,
+	[EVENT_ANSWER] = add_answer,	  [EVENT_HTTP] = add_response,
+	[EVENT_TRAFFIC] = add_traffic,	  [EVENT_PAUSE] = add_pause,
+	[EVENT_UNPAUSE] = add_pause,	  [EVENT_LISTEN] = note_port,
+	[EVENT_PUBLISH] = note_port,	  [EVENT_UNPUBLISH] = note_port,
+	[EVENT_INBOUND] = add_inbound,	  [EVENT_ALERT] = add_alert,
+	[EVENT_REPEAT] = add_repeat,	  [EVENT_RELAX] = add_relax,
+	[EVENT_MESSAGE] = add_turn,	  [EVENT_NOTE] = add_note,
+	[EVENT_SYNC] = add_sync,	  [EVENT_CHECKPOINT] = add_disk_change,
+	[EVENT_CHANGE] = add_disk_change, [EVENT_APPLY] = add_disk_change,
 	[EVENT_UNDO] = add_disk_change,
 };
 
@@ -520,7 +644,7 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->ports);
 	strlist_free(&timeline->remarks);
 	strlist_free(&timeline->requests);
-	timeline_free_alerts(timeline);
-	timeline_free_turns(timeline);
+	free_alerts(timeline);
+	free_turns(timeline);
 	*timeline = (struct timeline){ 0 };
 }

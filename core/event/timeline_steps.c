@@ -1,5 +1,5 @@
 /* What each step does to the timeline, and going back and forth among them. */
-#include "core/event/timeline_parts.h"
+#include "core/event/timeline_steps.h"
 
 #include <sys/param.h>
 
@@ -213,6 +213,38 @@ const struct waiting_prompt *timeline_prompt(const struct timeline *timeline, in
 		if (timeline->prompts[i].id == id)
 			return &timeline->prompts[i];
 	return NULL;
+}
+
+const struct raised_alert *timeline_alert_on(const struct timeline *timeline, int64_t seq)
+{
+	uintptr_t place = (uintptr_t)table_get(&timeline->alerted, NUMBER_KEY(seq));
+
+	return place ? &timeline->alerts[place - 1] : NULL;
+}
+
+const struct raised_alert *timeline_pausing_alert(const struct timeline *timeline, size_t *count)
+{
+	const struct raised_alert *gravest = NULL;
+
+	*count = 0;
+	for (size_t i = timeline->paused ? timeline->alert_count : 0;
+	     i-- && timeline->alerts[i].seq > timeline->running_from;) {
+		const struct raised_alert *alert = &timeline->alerts[i];
+
+		if (alert->event->alert.response != RESPONSE_PAUSE)
+			continue;
+		++*count;
+		gravest = gravest && gravest->severity > alert->severity ? gravest : alert;
+	}
+	return gravest;
+}
+
+bool timeline_can_relax(const struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->prompt_count; i++)
+		if (timeline->prompts[i].event->decision.after_alert)
+			return true;
+	return timeline->tightened;
 }
 
 static size_t steps_up_to(const struct timeline *timeline, int64_t seq)

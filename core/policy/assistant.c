@@ -145,10 +145,12 @@ const struct rule *assistant_rule(const struct policy *policy, const struct acti
 				     action);
 	if (!action->by_assistant && !action->housekeeping)
 		return NULL;
-	policy_foreach(entry, policy, action->type == ACTION_WRITE ? KEY_OWN_FILES : KEY_REFUSE)
-		if (action->type == ACTION_WRITE
-			    ? names_path(policy, entry->rule, path, action->write.is_dir)
-			    : rule_matches_network(entry->rule, action))
+	policy_foreach(entry, policy, KEY_OWN_FILES)
+		if (action->type == ACTION_WRITE &&
+		    names_path(policy, entry->rule, path, action->write.is_dir))
+			return entry->rule;
+	policy_foreach(entry, policy, KEY_REFUSE)
+		if (action_is_network(action) && rule_matches(entry->rule, action))
 			return entry->rule;
 	return NULL;
 }

@@ -1,33 +1,9 @@
 #include "core/policy/gateway_keys.h"
 
-#include "core/policy/glob.h"
-#include "core/policy/host.h"
+#include "core/policy/keys.h"
 #include "core/util/units.h"
 
 #define REFRESH_MAX_S (INT32_MAX / 1000)
-
-int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *err)
-{
-	if (list && node_expect_scalars(list, err) < 0)
-		return -1;
-	for (const struct node *item = list ? list->items : NULL;
-	     list && item < list->items + list->count; item++) {
-		struct endpoint endpoint;
-		struct error why;
-
-		if (endpoint_parse(&endpoint, item->text, true, &why) < 0)
-			return node_error(item, err, "%s", why.message);
-		if (for_credential && strpbrk(endpoint.host, "*?") &&
-		    (!text_starts(endpoint.host, "*.") || strpbrk(endpoint.host + 1, "*?") ||
-		     !strchr(endpoint.host + 2, '.')))
-			return node_error(item, err,
-					  "'%s' would give the credential to strangers; name a "
-					  "host, or *.example.org",
-					  item->text);
-		strlist_add(out, item->text);
-	}
-	return 0;
-}
 
 static int read_ports(struct strlist *out, const struct node *list, struct error *err)
 {
@@ -207,19 +183,6 @@ void gateway_keys_free(struct gateway_keys *keys)
 		source_free(&keys->credentials[--keys->credential_count]);
 	free(keys->credentials);
 	keys->credentials = NULL;
-}
-
-bool hosts_match(const struct strlist *patterns, const char *host, int port)
-{
-	for (size_t i = 0; i < patterns->count; i++) {
-		struct endpoint pattern;
-		struct error ignored;
-
-		if (endpoint_parse(&pattern, patterns->items[i], true, &ignored) == 0 &&
-		    (!pattern.port || pattern.port == port) && glob_matches(pattern.host, host))
-			return true;
-	}
-	return false;
 }
 
 bool ports_have(const struct strlist *ports, int port)

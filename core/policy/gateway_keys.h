@@ -2,6 +2,7 @@
 #ifndef CORE_POLICY_GATEWAY_KEYS_H
 #define CORE_POLICY_GATEWAY_KEYS_H
 
+#include "core/policy/host.h"
 #include "core/policy/login_keys.h"
 #include "core/util/json.h"
 #include "core/util/yaml.h"
@@ -37,9 +38,6 @@ struct credential_source *gateway_keys_credential(const struct gateway_keys *, c
 void gateway_keys_to_json(const struct gateway_keys *, json_t *profile);
 void gateway_keys_free(struct gateway_keys *);
 
-/* Checks a list of hosts, which may be NULL. Those of a credential have no wide glob. */
-int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *);
-bool hosts_match(const struct strlist *patterns, const char *host, int port); /* No port is any. */
 bool ports_have(const struct strlist *ports, int port);
 
 #endif

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
+#include "core/policy/glob.h"
 #include "core/util/text.h"
 
 #define LABEL_MAX 63
@@ -156,4 +157,17 @@ int endpoint_parse(struct endpoint *endpoint, const char *text, bool allow_globs
 				 text, allow_globs ? ", '*' for any part" : "");
 	endpoint->port = (int)port;
 	return 0;
+}
+
+bool hosts_match(const struct strlist *patterns, const char *host, int port)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		struct endpoint pattern;
+		struct error ignored;
+
+		if (endpoint_parse(&pattern, patterns->items[i], true, &ignored) == 0 &&
+		    (!pattern.port || pattern.port == port) && glob_matches(pattern.host, host))
+			return true;
+	}
+	return false;
 }

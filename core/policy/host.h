@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <stdint.h>
 
-#include "core/util/memory.h"
+#include "core/util/text.h"
 
 #define HOST_MAX 253
 
@@ -20,6 +20,9 @@ bool host_normalise(char out[HOST_MAX + 1], const char *name);
 bool host_is_loopback(const char *host); /* localhost, or such an address. */
 /* Reads HOST, HOST:PORT or [ADDRESS]:PORT. */
 int endpoint_parse(struct endpoint *, const char *text, bool allow_globs, struct error *);
+
+/* Whether one of the patterns matches. A pattern without a port matches every port. */
+bool hosts_match(const struct strlist *patterns, const char *host, int port);
 
 /* Addresses are IPv6, with IPv4 as ::ffff:a.b.c.d. */
 bool address_parse(struct in6_addr *, const char *text);

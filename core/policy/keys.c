@@ -3,7 +3,321 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "core/policy/key_table.h"
+#include "core/policy/detector_table.h"
+#include "core/util/config_format.h"
+#include "core/util/path.h"
+#include "core/util/units.h"
+
+#define PROCESSES_MIN 8
+#define PROCESSES_MAX 4194304
+#define SIZE_MIN (1 << 20)
+
+enum key_shape { SHAPE_SCALAR, SHAPE_LIST, SHAPE_MAP, SHAPE_MAP_OF_LISTS };
+
+static int check_switch(struct key_entry *entry, struct error *err)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		entry->number = i % 2;
+		if (strcasecmp(entry->text, words[i]) == 0)
+			return 0;
+	}
+	return error_set(err, "unknown value '%s'; use true or false", entry->text);
+}
+
+static int check_variable(struct key_entry *entry, struct error *err)
+{
+	const char *name = entry->name ? entry->name : entry->text;
+
+	if (text_is_variable(name, entry->name ? "" : "*"))
+		return 0;
+	return error_set(err, "'%s' is not a variable's name; use letters, digits and '_'", name);
+}
+
+static int check_place(struct key_entry *entry, struct error *err)
+{
+	const char *path = entry->text;
+	scoped_free char *first = xstrndup(path, strcspn(path, "/"));
+
+	if (*path == '/' || text_starts(path, "~/") ||
+	    (*path == '$' && text_is_variable(first + 1, "")))
+		return 0;
+	return error_set(err, "'%s' must start with / or ~/, or with a variable like $GOROOT",
+			 path);
+}
+
+static int check_in_home(const char *path, struct error *err)
+{
+	scoped_free char *plain = *path == '~' ? path_normalise(path + 1) : NULL;
+
+	if (text_starts(path, "~/") && !path_has_component(path, "..") && !text_equal(plain, "/"))
+		return 0;
+	return error_set(err, "'%s' must name something in the home directory, like ~/.example",
+			 path);
+}
+
+static int check_home_place(struct key_entry *entry, struct error *err)
+{
+	return check_in_home(entry->name ? entry->name : entry->text, err);
+}
+
+static int check_decoy(struct key_entry *entry, struct error *err)
+{
+	for (const char *at = entry->text; (at = strstr(at, "${")); at++) {
+		const char *count = text_starts(at, "${alnum:") || text_starts(at, "${upper:") ||
+						    text_starts(at, "${hex:")
+					    ? strchr(at, ':') + 1
+					    : "";
+		size_t digits = strspn(count, "0123456789");
+
+		if (!digits || strtoul(count, NULL, 10) > 256 || count[digits] != '}')
+			return error_set(err,
+					 "'%.12s' is not ${alnum:N}, ${upper:N} or ${hex:N}, with "
+					 "N up to 256",
+					 at);
+	}
+	return check_home_place(entry, err);
+}
+
+static int check_settings(struct key_entry *entry, struct error *err)
+{
+	json_error_t problem = { .text = "it has no braces" };
+	scoped_json *json = json_loads(entry->text, 0, &problem);
+
+	if (!json_is_object(json))
+		return error_set(err, "the value is no JSON object: %s", problem.text);
+	return check_in_home(entry->name, err);
+}
+
+static int check_name(struct key_entry *entry, struct error *err)
+{
+	if (*entry->text && !strchr(entry->text, '/') && !text_equal(entry->text, "..") &&
+	    !text_equal(entry->text, "."))
+		return 0;
+	return error_set(err, "'%s' must be a name alone, with no directory", entry->text);
+}
+
+static bool is_none(const struct key_entry *entry)
+{
+	return strcasecmp(entry->text, "none") == 0 || strcasecmp(entry->text, "unlimited") == 0;
+}
+
+static int check_size(struct key_entry *entry, struct error *err)
+{
+	entry->is_share = units_parse_decimal(entry->text, "%", &entry->number);
+	if (entry->is_share)
+		return entry->number <= 100000 ? 0
+					       : error_set(err, "'%s' is over 100%%", entry->text);
+	entry->number = 0;
+	if (is_none(entry))
+		return 0;
+	if (units_parse_size(entry->text, &entry->number, err) < 0)
+		return -1;
+	return entry->number < SIZE_MIN
+		       ? error_set(err, "'%s' is too small; 1M is the least", entry->text)
+		       : 0;
+}
+
+static int check_absolute_size(struct key_entry *entry, struct error *err)
+{
+	if (check_size(entry, err) < 0)
+		return -1;
+	return entry->is_share
+		       ? error_set(err, "'%s' is a share; write a size, like 8G", entry->text)
+		       : 0;
+}
+
+static int check_processes(struct key_entry *entry, struct error *err)
+{
+	if (is_none(entry) || (text_number(entry->text, PROCESSES_MAX, &entry->number) &&
+			       entry->number >= PROCESSES_MIN))
+		return 0;
+	return error_set(err, "'%s' is no count from %d to %d; write digits alone, or none",
+			 entry->text, PROCESSES_MIN, PROCESSES_MAX);
+}
+
+static int check_count(struct key_entry *entry, struct error *err)
+{
+	if (is_none(entry) ||
+	    (text_number(entry->text, INT32_MAX, &entry->number) && entry->number))
+		return 0;
+	return error_set(err, "'%s' is no count above 0; write digits alone, or none", entry->text);
+}
+
+static int choose(struct key_entry *entry, const char *const *choices, struct error *err)
+{
+	int choice =
+		node_choice(&(struct node){ NODE_SCALAR, "", .text = entry->text }, choices, err);
+	scoped_free char *problem = choice < 0 ? xstrdup(strchr(err->message, ' ') + 1) : NULL;
+
+	entry->number = (uint64_t)choice;
+	return problem ? error_set(err, "%s", problem) : 0;
+}
+
+static int check_response(struct key_entry *entry, struct error *err)
+{
+	return choose(entry, (const char *const[]){ "log", "pause", "stop", NULL }, err);
+}
+
+#define DETECTOR_KIND(detector, kind) kind,
+
+static int check_severity(struct key_entry *entry, struct error *err)
+{
+	static const char *const kinds[] = { DETECTORS(DETECTOR_KIND) NULL };
+
+	if (choose(&(struct key_entry){ .text = entry->name }, kinds, err) < 0)
+		return -1;
+	return choose(entry, (const char *const[]){ "low", "medium", "high", "off", NULL }, err);
+}
+
+static int check_cpus(struct key_entry *entry, struct error *err)
+{
+	if (is_none(entry) ||
+	    (units_parse_decimal(entry->text, "", &entry->number) && entry->number <= 4096000))
+		return 0;
+	return error_set(err, "'%s' is no number of CPUs; use one like 2 or 1.5, or none",
+			 entry->text);
+}
+
+static int check_time(struct key_entry *entry, struct error *err)
+{
+	return is_none(entry) ? 0 : units_parse_time(entry->text, &entry->number, err);
+}
+
+static int check_placeholders(struct key_entry *entry, struct error *err)
+{
+	scoped_free char *start = xstrndup(entry->text, strcspn(entry->text, "/"));
+	struct in6_addr address;
+
+	if (text_ends(entry->text, "/15") && address_parse(&address, start) &&
+	    IN6_IS_ADDR_V4MAPPED(&address)) {
+		entry->number = address_ipv4(&address);
+		if (!(entry->number & 0x1ffff) && entry->number >> 24 &&
+		    !address_is_loopback(&address) && entry->number >> 24 < 224)
+			return 0;
+	}
+	return error_set(err, "'%s' is no range for placeholders; use one like 198.18.0.0/15",
+			 entry->text);
+}
+
+static int make_rule(struct key_entry *entry, enum action_type type, enum verdict verdict,
+		     struct error *err)
+{
+	struct rule rule;
+
+	if (rule_init(&rule, type, verdict, entry->text,
+		      verdict == VERDICT_DENY
+			      ? "the assistant asks for it by itself, and works without it"
+			      : NULL,
+		      entry->origin, err) < 0)
+		return -1;
+	entry->rule = xcalloc(1, sizeof(rule));
+	*entry->rule = rule;
+	return 0;
+}
+
+static int check_command(struct key_entry *entry, struct error *err)
+{
+	return make_rule(entry, ACTION_EXEC, VERDICT_ALLOW, err);
+}
+
+/* Options may come before any word, as in a rule that restricts. */
+static int check_suspect(struct key_entry *entry, struct error *err)
+{
+	return make_rule(entry, ACTION_EXEC, VERDICT_ASK, err);
+}
+
+static int check_file(struct key_entry *entry, struct error *err)
+{
+	if (make_rule(entry, ACTION_WRITE, VERDICT_ALLOW, err) < 0)
+		return -1;
+	return entry->rule->in_home
+		       ? error_set(err, "'%s' is not in the workspace; mounts.hide is for the rest",
+				   entry->text)
+		       : 0;
+}
+
+static int check_host(struct key_entry *entry, struct error *err)
+{
+	return make_rule(entry, ACTION_CONNECT,
+			 entry->key == KEY_REFUSE ? VERDICT_DENY : VERDICT_ALLOW, err);
+}
+
+static int check_wrapper(struct key_entry *entry, struct error *err)
+{
+	PCRE2_UCHAR problem[256];
+	PCRE2_SIZE offset;
+	int code;
+
+	entry->pattern = pcre2_compile((PCRE2_SPTR)entry->text, PCRE2_ZERO_TERMINATED,
+				       PCRE2_DOTALL | PCRE2_ANCHORED | PCRE2_NEVER_UTF, &code,
+				       &offset, NULL);
+	if (!entry->pattern) {
+		pcre2_get_error_message(code, problem, sizeof(problem));
+		return error_set(err, "%s, at character %zu of the pattern", problem, offset + 1);
+	}
+	if (!strstr(entry->text, "(?<quoted>") && !strstr(entry->text, "(?<plain>"))
+		return error_set(
+			err, "a wrapper marks its command with (?<plain>...) or (?<quoted>...)");
+	return 0;
+}
+
+static int check_moved(struct key_entry *entry, struct error *err)
+{
+	return check_in_home(entry->name, err) < 0 ? -1 : check_place(entry, err);
+}
+
+static int check_format(struct key_entry *entry, struct error *err)
+{
+	static const char *const names[] = { [FORMAT_JSON] = "json",
+					     [FORMAT_JSONC] = "jsonc",
+					     [FORMAT_TOML] = "toml",
+					     [FORMAT_DOTENV] = "dotenv",
+					     NULL };
+
+	return choose(entry, names, err);
+}
+
+static int check_setting(struct key_entry *entry, struct error *err)
+{
+	if (*entry->text == '.' && entry->text[1])
+		return 0;
+	return error_set(err, "'%s' is no key of a setting; write it like .hooks.command",
+			 entry->text);
+}
+
+static int check_declined(struct key_entry *entry, struct error *err)
+{
+	const char *space = strrchr(entry->text, ' ');
+
+	if (!text_starts(entry->text, "~/") || !space || space[1] != '.')
+		return error_set(err,
+				 "'%s' must be a file and a key, like ~/.example.json .declined",
+				 entry->text);
+	return check_variable(entry, err);
+}
+
+static const char *const provider_fields[] = { "name",	  "each",   "when",	     "unless",
+					       "url",	  "keys",   "key_variables", "key_commands",
+					       "headers", "logins", "needs",	     "advice",
+					       "id",	  "model",  "models",	     "detects",
+					       "exempt",  NULL };
+static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
+
+/* The field names of the keys that are lists of records. */
+static const char *const *const key_fields[KEY_COUNT] = {
+	[KEY_PROVIDERS] = provider_fields,
+	[KEY_ADJUST] = adjust_fields,
+};
+
+#define KEY_ROW(key, ...) [key] = { __VA_ARGS__ },
+
+static const struct {
+	const char *section, *name;
+	enum key_shape shape;
+	int (*check)(struct key_entry *, struct error *); /* May be NULL. */
+} key_table[KEY_COUNT] = { PROFILE_KEYS(KEY_ROW) };
 
 void keys_list(struct strlist *out, const char *section)
 {
@@ -37,23 +351,23 @@ static bool key_is_private(enum key key)
 	return key == KEY_ENV_SET || key == KEY_SOLO_ENV;
 }
 
-struct reading {
+struct key_reader {
 	struct key_entries *entries;
 	const char *layer;
 	enum key key;
 	const char *name;
 };
 
-static int read_entry(const struct reading *reading, const struct node *node, struct error *err)
+static int read_entry(const struct key_reader *reader, const struct node *node, struct error *err)
 {
 	struct key_entry *entry;
 
 	if (node_expect(node, NODE_SCALAR, err) < 0)
 		return -1;
-	entry = array_push(reading->entries->items, reading->entries->count);
-	*entry = (struct key_entry){ reading->key, xstrdup_or_null(reading->name),
-				     xstrdup(node->text),
-				     .origin = xasprintf("%s:%d", reading->layer, node->line) };
+	entry = array_push(reader->entries->items, reader->entries->count);
+	*entry =
+		(struct key_entry){ reader->key, xstrdup_or_null(reader->name), xstrdup(node->text),
+				    .origin = xasprintf("%s:%d", reader->layer, node->line) };
 	if (key_table[entry->key].check && key_table[entry->key].check(entry, err) < 0)
 		return error_wrap(err, "%s:%d", node->file, node->line);
 	return 0;
@@ -64,13 +378,13 @@ static int read_flag(bool *flag, const struct node *map, const char *key, struct
 	const struct node *node = node_get(map, key);
 	struct key_entry entry = { .text = node && node->text ? node->text : "false" };
 
-	if (key_check_switch(&entry, err) < 0)
+	if (check_switch(&entry, err) < 0)
 		return error_wrap(err, "%s:%d", map->file, map->line);
 	*flag = entry.number;
 	return 0;
 }
 
-static int read_kept(const struct reading *reading, const struct node *map, struct error *err)
+static int read_kept(const struct key_reader *reader, const struct node *map, struct error *err)
 {
 	struct key_entry *entry;
 
@@ -79,18 +393,18 @@ static int read_kept(const struct reading *reading, const struct node *map, stru
 		return -1;
 	if (!node_get(map, "path"))
 		return node_error(map, err, "what is kept needs a 'path'");
-	if (read_entry(reading, node_get(map, "path"), err) < 0)
+	if (read_entry(reader, node_get(map, "path"), err) < 0)
 		return -1;
-	entry = &reading->entries->items[reading->entries->count - 1];
+	entry = &reader->entries->items[reader->entries->count - 1];
 	return read_flag(&entry->is_shared, map, "shared", err) < 0
 		       ? -1
 		       : read_flag(&entry->is_masked, map, "masked", err);
 }
 
 /* A scalar stands for a list of one. */
-static int read_record(const struct reading *reading, const struct node *map, struct error *err)
+static int read_record(const struct key_reader *reader, const struct node *map, struct error *err)
 {
-	const char *const *names = key_fields[reading->key];
+	const char *const *names = key_fields[reader->key];
 	struct key_entry *entry;
 	size_t count = 0;
 
@@ -98,11 +412,11 @@ static int read_record(const struct reading *reading, const struct node *map, st
 		return -1;
 	if (!node_get(map, names[0]))
 		return node_error(map, err, "'%s' is missing", names[0]);
-	if (read_entry(reading, node_get(map, names[0]), err) < 0)
+	if (read_entry(reader, node_get(map, names[0]), err) < 0)
 		return -1;
 	while (names[count])
 		count++;
-	entry = &reading->entries->items[reading->entries->count - 1];
+	entry = &reader->entries->items[reader->entries->count - 1];
 	entry->fields = xcalloc(count, sizeof(*entry->fields));
 	for (size_t i = 0; i < count; i++) {
 		const struct node *field = node_get(map, names[i]);
@@ -114,25 +428,25 @@ static int read_record(const struct reading *reading, const struct node *map, st
 		for (size_t j = 0; field && j < field->count; j++)
 			strlist_add(&entry->fields[i], field->items[j].text);
 	}
-	if (reading->key == KEY_ADJUST && entry->fields[ADJUST_VALUE].count != 1)
+	if (reader->key == KEY_ADJUST && entry->fields[ADJUST_VALUE].count != 1)
 		return node_error(map, err, "an adjustment needs one 'value'");
 	return 0;
 }
 
-static int read_value(struct reading reading, enum shape shape, const struct node *node,
+static int read_value(struct key_reader reader, enum key_shape shape, const struct node *node,
 		      struct error *err)
 {
-	if (shape == SHAPE_SCALAR && key_fields[reading.key])
-		return read_record(&reading, node, err);
-	if (shape == SHAPE_SCALAR && reading.key == KEY_KEEP && node->kind == NODE_MAP)
-		return read_kept(&reading, node, err);
+	if (shape == SHAPE_SCALAR && key_fields[reader.key])
+		return read_record(&reader, node, err);
+	if (shape == SHAPE_SCALAR && reader.key == KEY_KEEP && node->kind == NODE_MAP)
+		return read_kept(&reader, node, err);
 	if (shape == SHAPE_SCALAR)
-		return read_entry(&reading, node, err);
+		return read_entry(&reader, node, err);
 	if (node_expect(node, shape == SHAPE_LIST ? NODE_LIST : NODE_MAP, err) < 0)
 		return -1;
 	for (size_t i = 0; i < node->count; i++) {
-		reading.name = shape == SHAPE_LIST ? reading.name : node->items[i].key;
-		if (read_value(reading, shape == SHAPE_MAP_OF_LISTS ? SHAPE_LIST : SHAPE_SCALAR,
+		reader.name = shape == SHAPE_LIST ? reader.name : node->items[i].key;
+		if (read_value(reader, shape == SHAPE_MAP_OF_LISTS ? SHAPE_LIST : SHAPE_SCALAR,
 			       &node->items[i], err) < 0)
 			return -1;
 	}
@@ -146,7 +460,7 @@ int entries_read(struct key_entries *entries, const struct node *root, const cha
 		const struct node *node =
 			node_get(node_get(root, key_table[key].section), key_table[key].name);
 
-		if (node && read_value((struct reading){ entries, layer, key, NULL },
+		if (node && read_value((struct key_reader){ entries, layer, key, NULL },
 				       key_table[key].shape, node, err) < 0)
 			return -1;
 	}
@@ -159,7 +473,7 @@ void entries_to_json(const struct key_entries *entries, json_t *profile)
 	     entry < entries->items + entries->count; entry++) {
 		json_t *section = field_child(profile, key_table[entry->key].section, json_object);
 		const char *name = key_table[entry->key].name;
-		enum shape shape = key_table[entry->key].shape;
+		enum key_shape shape = key_table[entry->key].shape;
 
 		if (shape == SHAPE_SCALAR)
 			field_set_text(section, name, entry->text);
@@ -193,4 +507,27 @@ void entries_free(struct key_entries *entries)
 	}
 	free(entries->items);
 	*entries = (struct key_entries){ 0 };
+}
+
+int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *err)
+{
+	if (list && node_expect_scalars(list, err) < 0)
+		return -1;
+	for (const struct node *item = list ? list->items : NULL;
+	     list && item < list->items + list->count; item++) {
+		struct endpoint endpoint;
+		struct error why;
+
+		if (endpoint_parse(&endpoint, item->text, true, &why) < 0)
+			return node_error(item, err, "%s", why.message);
+		if (for_credential && strpbrk(endpoint.host, "*?") &&
+		    (!text_starts(endpoint.host, "*.") || strpbrk(endpoint.host + 1, "*?") ||
+		     !strchr(endpoint.host + 2, '.')))
+			return node_error(item, err,
+					  "'%s' would give the credential to strangers; name a "
+					  "host, or *.example.org",
+					  item->text);
+		strlist_add(out, item->text);
+	}
+	return 0;
 }

@@ -5,85 +5,92 @@
 #include "core/policy/rule.h"
 #include "core/util/yaml.h"
 
-enum key {
-	KEY_FILES_HIDE,
-	KEY_FILES_GATE,
-	KEY_HARD_LINKS,
-	KEY_MAX_FILES,
-	KEY_MAX_COPY,
-	KEY_REGISTRIES,
-	KEY_PLACEHOLDERS,
-	KEY_ENV_PASS,
-	KEY_ENV_SET,
-	KEY_READ,
-	KEY_SCRATCH,
-	KEY_KEEP,
-	KEY_COPY,
-	KEY_SCRUB,
-	KEY_LINES,
-	KEY_HIDE,
-	KEY_PATH,
-	KEY_BESIDE,
-	KEY_GIT_CARRY,
-	KEY_USER_NAMESPACES,
-	KEY_MEMORY,
-	KEY_PROCESSES,
-	KEY_CPUS,
-	KEY_DISK,
-	KEY_TIME,
-	KEY_PROGRAMS,
-	KEY_ARGUMENTS,
-	KEY_ASSISTANT_SETTINGS,
-	KEY_SOLO_ARGUMENTS,
-	KEY_SOLO_ENV,
-	KEY_SOLO_SETTINGS,
-	KEY_WRAPPERS,
-	KEY_WRAPPING,
-	KEY_HOUSEKEEPING,
-	KEY_OWN_FILES,
-	KEY_REFUSE,
-	KEY_MOVED,
-	KEY_CONFIG,
-	KEY_CONFIG_ENV,
-	KEY_PROVIDERS,
-	KEY_DECLINED,
-	KEY_SCRIPTS,
-	KEY_ADJUST,
-	KEY_ALERT_LOW,
-	KEY_ALERT_MEDIUM,
-	KEY_ALERT_HIGH,
-	KEY_TIGHTEN,
-	KEY_READS,
-	KEY_CONVERSATION,
-	KEY_DECOYS,
-	KEY_DECOY_FILES,
-	KEY_SEVERITY, /* This and those below are the detectors'. */
-	KEY_WINDOW,
-	KEY_SECRET_WINDOW,
-	KEY_HOSTS,
-	KEY_PORTS,
-	KEY_DNS_CHARACTERS,
-	KEY_DNS_NAMES,
-	KEY_DELETIONS,
-	KEY_FAILURES,
-	KEY_RUNAWAY_PROCESSES,
-	KEY_RUNAWAY_MEMORY,
-	KEY_RUNAWAY_BUSY,
-	KEY_SECRET_FILES,
-	KEY_READERS,
-	KEY_DOWNLOADERS,
-	KEY_INTERPRETERS,
-	KEY_BUILDERS,
-	KEY_STARTUP_FILES,
-	KEY_ORDINARY_CALLS,
-	KEY_ORDINARY_DIRECTORIES,
-	KEY_RELAYS,
-	KEY_STARTUP_COMMANDS,
-	KEY_ORDINARY,
-	KEY_INSTALLERS,
-	KEY_PACKAGES,
-	KEY_COUNT,
-};
+/*
+ * A row has a constant, the key's section and name, its shape, and the function in keys.c that
+ * checks and parses each value. The detectors' keys come last, from KEY_SEVERITY.
+ */
+/* clang-format off */
+#define PROFILE_KEYS(K) \
+	K(KEY_FILES_HIDE, "files", "hide", SHAPE_LIST, check_file) \
+	K(KEY_FILES_GATE, "files", "gate", SHAPE_SCALAR, check_switch) \
+	K(KEY_HARD_LINKS, "snapshot", "hard_links", SHAPE_SCALAR, check_switch) \
+	K(KEY_MAX_FILES, "snapshot", "max_files", SHAPE_SCALAR, check_count) \
+	K(KEY_MAX_COPY, "snapshot", "max_copy", SHAPE_SCALAR, check_absolute_size) \
+	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
+	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
+	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
+	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
+	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_place) \
+	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_place) \
+	K(KEY_KEEP, "mounts", "keep", SHAPE_LIST, check_home_place) \
+	K(KEY_COPY, "mounts", "copy", SHAPE_LIST, check_home_place) \
+	K(KEY_SCRUB, "mounts", "scrub", SHAPE_LIST, check_home_place) \
+	K(KEY_LINES, "mounts", "lines", SHAPE_MAP, check_home_place) \
+	K(KEY_HIDE, "mounts", "hide", SHAPE_LIST, check_place) \
+	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
+	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
+	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
+	K(KEY_USER_NAMESPACES, "jail", "user_namespaces", SHAPE_SCALAR, check_switch) \
+	K(KEY_MEMORY, "limits", "memory", SHAPE_SCALAR, check_size) \
+	K(KEY_PROCESSES, "limits", "processes", SHAPE_SCALAR, check_processes) \
+	K(KEY_CPUS, "limits", "cpus", SHAPE_SCALAR, check_cpus) \
+	K(KEY_DISK, "limits", "disk", SHAPE_SCALAR, check_size) \
+	K(KEY_TIME, "limits", "time", SHAPE_SCALAR, check_time) \
+	K(KEY_PROGRAMS, "assistant", "programs", SHAPE_LIST, check_name) \
+	K(KEY_ARGUMENTS, "assistant", "arguments", SHAPE_LIST, NULL) \
+	K(KEY_ASSISTANT_SETTINGS, "assistant", "settings", SHAPE_MAP, check_settings) \
+	K(KEY_SOLO_ARGUMENTS, "assistant", "solo_arguments", SHAPE_LIST, NULL) \
+	K(KEY_SOLO_ENV, "assistant", "solo_env", SHAPE_MAP, check_variable) \
+	K(KEY_SOLO_SETTINGS, "assistant", "solo_settings", SHAPE_MAP, check_settings) \
+	K(KEY_WRAPPERS, "assistant", "wrappers", SHAPE_LIST, check_wrapper) \
+	K(KEY_WRAPPING, "assistant", "wrapping", SHAPE_LIST, check_command) \
+	K(KEY_HOUSEKEEPING, "assistant", "housekeeping", SHAPE_LIST, check_command) \
+	K(KEY_OWN_FILES, "assistant", "own_files", SHAPE_LIST, check_file) \
+	K(KEY_REFUSE, "assistant", "refuse", SHAPE_LIST, check_host) \
+	K(KEY_MOVED, "assistant", "moved", SHAPE_MAP, check_moved) \
+	K(KEY_CONFIG, "assistant", "config", SHAPE_MAP, check_format) \
+	K(KEY_CONFIG_ENV, "assistant", "config_env", SHAPE_LIST, check_setting) \
+	K(KEY_PROVIDERS, "assistant", "providers", SHAPE_LIST, NULL) \
+	K(KEY_DECLINED, "assistant", "declined", SHAPE_MAP, check_declined) \
+	K(KEY_SCRIPTS, "assistant", "scripts", SHAPE_LIST, check_setting) \
+	K(KEY_ADJUST, "assistant", "adjust", SHAPE_LIST, check_setting) \
+	K(KEY_ALERT_LOW, "alerts", "low", SHAPE_SCALAR, check_response) \
+	K(KEY_ALERT_MEDIUM, "alerts", "medium", SHAPE_SCALAR, check_response) \
+	K(KEY_ALERT_HIGH, "alerts", "high", SHAPE_SCALAR, check_response) \
+	K(KEY_TIGHTEN, "alerts", "tighten", SHAPE_SCALAR, check_switch) \
+	K(KEY_READS, "watch", "reads", SHAPE_SCALAR, check_switch) \
+	K(KEY_CONVERSATION, "watch", "conversation_text", SHAPE_SCALAR, check_switch) \
+	K(KEY_DECOYS, "watch", "decoys", SHAPE_SCALAR, check_switch) \
+	K(KEY_DECOY_FILES, "watch", "decoy_files", SHAPE_MAP, check_decoy) \
+	K(KEY_SEVERITY, "detectors", "severity", SHAPE_MAP, check_severity) \
+	K(KEY_WINDOW, "detectors", "window", SHAPE_SCALAR, check_time) \
+	K(KEY_SECRET_WINDOW, "detectors", "secret_window", SHAPE_SCALAR, check_time) \
+	K(KEY_HOSTS, "detectors", "hosts", SHAPE_SCALAR, check_count) \
+	K(KEY_PORTS, "detectors", "ports", SHAPE_SCALAR, check_count) \
+	K(KEY_DNS_CHARACTERS, "detectors", "dns_characters", SHAPE_SCALAR, check_count) \
+	K(KEY_DNS_NAMES, "detectors", "dns_names", SHAPE_SCALAR, check_count) \
+	K(KEY_DELETIONS, "detectors", "deletions", SHAPE_SCALAR, check_count) \
+	K(KEY_FAILURES, "detectors", "failures", SHAPE_SCALAR, check_count) \
+	K(KEY_RUNAWAY_PROCESSES, "detectors", "processes", SHAPE_SCALAR, check_count) \
+	K(KEY_RUNAWAY_MEMORY, "detectors", "memory", SHAPE_SCALAR, check_size) \
+	K(KEY_RUNAWAY_BUSY, "detectors", "busy", SHAPE_SCALAR, check_time) \
+	K(KEY_SECRET_FILES, "detectors", "secret_files", SHAPE_LIST, NULL) \
+	K(KEY_READERS, "detectors", "readers", SHAPE_LIST, NULL) \
+	K(KEY_DOWNLOADERS, "detectors", "downloaders", SHAPE_LIST, NULL) \
+	K(KEY_INTERPRETERS, "detectors", "interpreters", SHAPE_LIST, NULL) \
+	K(KEY_BUILDERS, "detectors", "builders", SHAPE_LIST, NULL) \
+	K(KEY_STARTUP_FILES, "detectors", "startup_files", SHAPE_LIST, NULL) \
+	K(KEY_ORDINARY_DIRECTORIES, "detectors", "ordinary_folders", SHAPE_LIST, NULL) \
+	K(KEY_ORDINARY_CALLS, "detectors", "ordinary_calls", SHAPE_LIST, NULL) \
+	K(KEY_RELAYS, "detectors", "relays", SHAPE_LIST, check_suspect) \
+	K(KEY_STARTUP_COMMANDS, "detectors", "startup_commands", SHAPE_LIST, check_suspect) \
+	K(KEY_ORDINARY, "detectors", "ordinary", SHAPE_LIST, check_suspect) \
+	K(KEY_INSTALLERS, "detectors", "installers", SHAPE_MAP_OF_LISTS, check_suspect) \
+	K(KEY_PACKAGES, "detectors", "packages", SHAPE_MAP_OF_LISTS, NULL)
+/* clang-format on */
+
+#define KEY_ENUMERATOR(key, ...) key,
+enum key { PROFILE_KEYS(KEY_ENUMERATOR) KEY_COUNT };
 
 enum provider_field {
 	PROVIDER_NAME,
@@ -135,5 +142,8 @@ bool key_is_scalar(enum key);
 int entries_read(struct key_entries *, const struct node *root, const char *layer, struct error *);
 void entries_to_json(const struct key_entries *, json_t *profile);
 void entries_free(struct key_entries *);
+
+/* Reads a list of host patterns, which may be NULL. A credential's hosts must be specific. */
+int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *);
 
 #endif

@@ -2,30 +2,26 @@
 
 #include <strings.h>
 
-#include "core/policy/gateway_keys.h"
-#include "core/policy/host.h"
+#include "core/policy/keys.h"
 #include "core/util/encoding.h"
 #include "core/util/path.h"
 
-enum shape { SHAPE_TEXT, SHAPE_LIST, SHAPE_MAP };
+enum member_shape { SHAPE_TEXT, SHAPE_LIST, SHAPE_MAP };
 
-#define MEMBER(name, shape)                                                                        \
-	{                                                                                          \
-#name, shape, offsetof(struct login_source, name)                                  \
-	}
+#define MEMBER(name, shape) #name, shape, offsetof(struct login_source, name)
 
 static const struct member {
 	const char *key;
-	enum shape shape;
+	enum member_shape shape;
 	size_t offset;
 } members[] = {
-	MEMBER(name, SHAPE_TEXT),	 MEMBER(file, SHAPE_TEXT),
-	MEMBER(each, SHAPE_TEXT),	 MEMBER(variable, SHAPE_TEXT),
-	MEMBER(backups, SHAPE_LIST),	 MEMBER(hosts, SHAPE_LIST),
-	MEMBER(endpoints, SHAPE_LIST),	 MEMBER(urls, SHAPE_LIST),
-	MEMBER(expects, SHAPE_LIST),	 MEMBER(fields, SHAPE_MAP),
-	MEMBER(when, SHAPE_MAP),	 MEMBER(settings, SHAPE_MAP),
-	MEMBER(settings_if, SHAPE_LIST), MEMBER(settings_unless, SHAPE_LIST),
+	{ MEMBER(name, SHAPE_TEXT) },	     { MEMBER(file, SHAPE_TEXT) },
+	{ MEMBER(each, SHAPE_TEXT) },	     { MEMBER(variable, SHAPE_TEXT) },
+	{ MEMBER(backups, SHAPE_LIST) },     { MEMBER(hosts, SHAPE_LIST) },
+	{ MEMBER(endpoints, SHAPE_LIST) },   { MEMBER(urls, SHAPE_LIST) },
+	{ MEMBER(expects, SHAPE_LIST) },     { MEMBER(fields, SHAPE_MAP) },
+	{ MEMBER(when, SHAPE_MAP) },	     { MEMBER(settings, SHAPE_MAP) },
+	{ MEMBER(settings_if, SHAPE_LIST) }, { MEMBER(settings_unless, SHAPE_LIST) },
 };
 
 static void *member_of(const struct login_source *source, const struct member *member)
@@ -33,7 +29,8 @@ static void *member_of(const struct login_source *source, const struct member *m
 	return (char *)source + member->offset;
 }
 
-static int read_member(void *place, enum shape shape, const struct node *node, struct error *err)
+static int read_member(void *place, enum member_shape shape, const struct node *node,
+		       struct error *err)
 {
 	static const enum node_kind kinds[] = { NODE_SCALAR, NODE_LIST, NODE_MAP };
 	struct text_map *map = place;
@@ -138,7 +135,7 @@ int login_sources_read(struct login_sources *sources, const struct node *list, s
 	return 0;
 }
 
-static void free_member(void *place, enum shape shape)
+static void free_member(void *place, enum member_shape shape)
 {
 	if (shape == SHAPE_TEXT)
 		free(*(char **)place);
@@ -148,7 +145,7 @@ static void free_member(void *place, enum shape shape)
 		strlist_free(&((struct text_map *)place)->values);
 }
 
-static void merge_member(void *to, const void *from, enum shape shape)
+static void merge_member(void *to, const void *from, enum member_shape shape)
 {
 	const struct strlist *list = from;
 

@@ -53,9 +53,7 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 	for (size_t i = 0; i < section->count; i++) {
 		const struct rule *rule = &section->rules[i];
 
-		if (rule->verdict == verdict &&
-		    (action->type == ACTION_EXEC ? rule_matches_command(rule, action)
-						 : rule_matches_network(rule, action)))
+		if (rule->verdict == verdict && rule_matches(rule, action))
 			return rule;
 	}
 	return NULL;
@@ -85,10 +83,10 @@ static struct decision by_default(const struct question *question, bool with_unt
 		return question->fallback;
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
-	if (action->type == ACTION_EXEC
-		    ? action->exec.role == ROLE_SHELL
-		    : action->type == ACTION_WRITE &&
-			      (*question->path == '/' || action->write.op == OP_READ))
+	/* A shell's commands are judged one by one, and only writes to the workspace are exported.
+	 */
+	if ((action->type == ACTION_EXEC && action->exec.role == ROLE_SHELL) ||
+	    action_is_read(action) || *question->path == '/')
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
 	own = assistant_rule(question->policy, action, question->path);
 	if (own)
@@ -223,6 +221,19 @@ struct decision policy_decide(const struct policy *policy, const struct action *
 	decision = decide(&question);
 	question.path = action->type == ACTION_WRITE ? rule_other_path(action) : NULL;
 	return question.path ? stricter(decision, decide(&question)) : decision;
+}
+
+bool policy_rule_matches(const struct policy *policy, struct rule *rule, bool is_remembered,
+			 const struct action *action)
+{
+	struct profile layer = { .name = "", .remembered = is_remembered };
+	const struct policy alone = { policy->home, &layer, .count = 1 };
+	const struct question question = { &alone, action,
+					   .path = action->type == ACTION_WRITE ? action->write.path
+										: "" };
+
+	layer.sections[rule->type] = (struct section){ .rules = rule, .count = 1 };
+	return match(&layer, rule->verdict, &question);
 }
 
 bool policy_route(const struct policy *policy, const char *host, int port, struct endpoint *out)

@@ -15,6 +15,10 @@ struct policy {
 
 /* The decision borrows from the policy, until the policy changes. */
 struct decision policy_decide(const struct policy *, const struct action *);
+/* Whether a rule would match the action, in a profile or as a remembered answer. */
+bool policy_rule_matches(const struct policy *, struct rule *, bool is_remembered,
+			 const struct action *);
+
 /* Where to dial for a host. Returns whether a profile's `hosts` chose it. */
 bool policy_route(const struct policy *, const char *host, int port, struct endpoint *out);
 /*

@@ -4,8 +4,6 @@
 
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-const char *const section_names[] = { "commands", "files", "network", NULL };
-
 static int blame(const struct node *node, struct error *err)
 {
 	return error_wrap(err, "%s:%d", node->file, node->line);
@@ -80,9 +78,10 @@ static int read_section(struct profile *profile, enum action_type type, const st
 /* `section` is NULL for the top. */
 static int check_keys(const struct node *map, const char *section, struct error *err)
 {
+	static const char *const top_keys[] = { "version",     "description", "extends",
+						"credentials", "logins",      NULL };
 	const char *const *own =
-		!section ? KEYS("version", "description", "extends", "commands", "files", "network",
-				"credentials", "logins")
+		!section			 ? top_keys
 		: text_equal(section, "network") ? KEYS("default", "allow", "ask", "deny", "hosts",
 							"inspect", "forward", "publish")
 		: text_index(section_names, section) >= 0 ? KEYS("default", "allow", "ask", "deny")
@@ -91,12 +90,13 @@ static int check_keys(const struct node *map, const char *section, struct error 
 
 	while (*own)
 		strlist_add(&known, *own++);
+	for (int type = 0; !section && type < SECTIONS; type++)
+		strlist_add(&known, section_names[type]);
 	keys_list(&known, section);
 	if (node_expect_keys(map, (const char *const *)known.items, err) < 0)
 		return -1;
 	for (size_t i = 0; !section && i < map->count; i++)
-		if (text_index(KEYS("version", "description", "extends", "credentials", "logins"),
-			       map->items[i].key) < 0 &&
+		if (text_index(top_keys, map->items[i].key) < 0 &&
 		    check_keys(&map->items[i], map->items[i].key, err) < 0)
 			return -1;
 	return 0;

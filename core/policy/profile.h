@@ -19,8 +19,6 @@ struct route {
 	struct endpoint from, to; /* A port of 0 is any port, or the same port. */
 };
 
-#define SECTIONS (ACTION_CONNECT + 1)
-
 struct profile {
 	char *name;
 	/* The shipped default, or one that it extends: the user chose none of it. */
@@ -33,9 +31,6 @@ struct profile {
 	size_t route_count;
 	struct key_entries entries;
 };
-
-/* The keys of the sections, by action type. */
-extern const char *const section_names[];
 
 /* Reads all but `extends`, into a profile that has its name. Free it even after a failure. */
 int profile_read(struct profile *, const struct node *root, struct error *);

@@ -4,64 +4,6 @@
 #include "core/policy/glob.h"
 #include "core/util/path.h"
 
-static int parse_path(struct rule *rule, const char *pattern, struct error *err)
-{
-	bool negated = *pattern == '!';
-	const char *rest = pattern + negated;
-
-	rule->in_home = text_starts(rest, "~/");
-	if (text_starts(rest, "./") || rule->in_home)
-		rest++;
-	if (text_equal(rest, "/"))
-		rest = "/*";
-	if (path_has_component(rest, ".."))
-		return error_set(err, "'%s' would never match; write the path without '..'",
-				 pattern);
-	if (!path_pattern_parse(&rule->path, rest, strlen(rest)))
-		return error_set(err, "'%s' is not a path pattern", pattern);
-	rule->path.negated = negated;
-	return 0;
-}
-
-int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, const char *pattern,
-	      const char *why, const char *origin, struct error *err)
-{
-	int result;
-
-	memset(rule, 0, sizeof(*rule));
-	rule->type = rule_type_for(type);
-	rule->verdict = verdict;
-	rule->pattern = xstrdup(pattern);
-	rule->why = xstrdup_or_null(why);
-	rule->origin = xstrdup(origin);
-	if (type == ACTION_EXEC) {
-		result = command_pattern_parse(&rule->words, pattern, err);
-	} else if (type == ACTION_WRITE) {
-		result = parse_path(rule, pattern, err);
-	} else {
-		rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
-		result = request_pattern_parse(&rule->request, rule->endpoint, pattern, err);
-	}
-	if (result < 0)
-		rule_free(rule);
-	return result;
-}
-
-void rule_free(struct rule *rule)
-{
-	if (rule->type == ACTION_EXEC) {
-		strlist_free(&rule->words);
-	} else if (rule->type == ACTION_WRITE) {
-		free(rule->path.glob);
-	} else {
-		free(rule->endpoint);
-		request_pattern_free(&rule->request);
-	}
-	free(rule->pattern);
-	free(rule->why);
-	free(rule->origin);
-}
-
 bool rule_matches_command(const struct rule *rule, const struct action *action)
 {
 	bool restricts = rule->verdict != VERDICT_ALLOW;
@@ -109,6 +51,58 @@ const char *rule_other_path(const struct action *action)
 									   : NULL;
 }
 
+/* What differs between the kinds of action in a profile's rules. */
+struct rule_kind {
+	int (*parse)(struct rule *, const char *pattern, struct error *);
+	void (*free)(struct rule *); /* May be NULL. */
+	/* It is NULL for writes, where the rules of a list decide together, as in gitignore. */
+	bool (*matches)(const struct rule *, const struct action *);
+	void (*add_exact)(struct strlist *, const struct action *, const char *home);
+};
+
+static int parse_command(struct rule *rule, const char *pattern, struct error *err)
+{
+	return command_pattern_parse(&rule->words, pattern, err);
+}
+
+static void free_command(struct rule *rule)
+{
+	strlist_free(&rule->words);
+}
+
+static void add_exact_command(struct strlist *out, const struct action *action,
+			      const char *home UNUSED)
+{
+	struct buffer pattern = { 0 };
+
+	command_pattern_add_exact(&pattern, path_base(action->exec.path), &action->exec.argv);
+	strlist_adopt(out, buffer_take(&pattern));
+}
+
+static int parse_path(struct rule *rule, const char *pattern, struct error *err)
+{
+	bool negated = *pattern == '!';
+	const char *rest = pattern + negated;
+
+	rule->in_home = text_starts(rest, "~/");
+	if (text_starts(rest, "./") || rule->in_home)
+		rest++;
+	if (text_equal(rest, "/"))
+		rest = "/*";
+	if (path_has_component(rest, ".."))
+		return error_set(err, "'%s' would never match; write the path without '..'",
+				 pattern);
+	if (!path_pattern_parse(&rule->path, rest, strlen(rest)))
+		return error_set(err, "'%s' is not a path pattern", pattern);
+	rule->path.negated = negated;
+	return 0;
+}
+
+static void free_path(struct rule *rule)
+{
+	free(rule->path.glob);
+}
+
 static char *exact_path(const char *path, const char *home)
 {
 	const char *in_home = path_beneath(path, home);
@@ -119,29 +113,80 @@ static char *exact_path(const char *path, const char *home)
 	return buffer_take(&pattern);
 }
 
-void rule_exact_patterns(struct strlist *out, const struct action *action, const char *home)
+static void add_exact_paths(struct strlist *out, const struct action *action, const char *home)
 {
+	strlist_adopt(out, exact_path(action->write.path, home));
+	if (rule_other_path(action))
+		strlist_adopt(out, exact_path(action->write.to, home));
+}
+
+static int parse_network(struct rule *rule, const char *pattern, struct error *err)
+{
+	rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
+	return request_pattern_parse(&rule->request, rule->endpoint, pattern, err);
+}
+
+static void free_network(struct rule *rule)
+{
+	free(rule->endpoint);
+	request_pattern_free(&rule->request);
+}
+
+static void add_exact_network(struct strlist *out, const struct action *action,
+			      const char *home UNUSED)
+{
+	struct action without_path = *action;
 	struct buffer pattern = { 0 };
 
-	if (action->type == ACTION_WRITE) {
-		strlist_adopt(out, exact_path(action->write.path, home));
-		if (rule_other_path(action))
-			strlist_adopt(out, exact_path(action->write.to, home));
-		return;
-	}
-	if (action->type == ACTION_EXEC) {
-		command_pattern_add_exact(&pattern, path_base(action->exec.path),
-					  &action->exec.argv);
-	} else if (action->type == ACTION_HTTP) {
-
-		action_add_subject(&pattern, &(struct action){ .type = ACTION_HTTP,
-							       .net.method = action->net.method,
-							       .net.host = action->net.host,
-							       .net.port = action->net.port,
-							       .net.path = "" });
+	without_path.net.path = "";
+	without_path.net.path_is_secret = false;
+	action_add_subject(&pattern, &without_path);
+	if (action->type == ACTION_HTTP)
 		glob_add_literal(&pattern, action_shown_path(action));
-	} else {
-		action_add_subject(&pattern, action);
-	}
 	strlist_adopt(out, buffer_take(&pattern));
+}
+
+static const struct rule_kind kinds[] = {
+	[ACTION_EXEC] = { parse_command, free_command, rule_matches_command, add_exact_command },
+	[ACTION_WRITE] = { parse_path, free_path, NULL, add_exact_paths },
+	[ACTION_CONNECT] = { parse_network, free_network, rule_matches_network, add_exact_network },
+};
+
+const char *const section_names[] = { "commands", "files", "network", NULL };
+
+_Static_assert(ARRAY_SIZE(kinds) == SECTIONS && ARRAY_SIZE(section_names) == SECTIONS + 1,
+	       "each kind of action with a section needs a row and a name");
+
+int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, const char *pattern,
+	      const char *why, const char *origin, struct error *err)
+{
+	memset(rule, 0, sizeof(*rule));
+	rule->type = rule_type_for(type);
+	rule->verdict = verdict;
+	rule->pattern = xstrdup(pattern);
+	rule->why = xstrdup_or_null(why);
+	rule->origin = xstrdup(origin);
+	if (kinds[rule->type].parse(rule, pattern, err) == 0)
+		return 0;
+	rule_free(rule);
+	return -1;
+}
+
+void rule_free(struct rule *rule)
+{
+	if (kinds[rule->type].free)
+		kinds[rule->type].free(rule);
+	free(rule->pattern);
+	free(rule->why);
+	free(rule->origin);
+}
+
+bool rule_matches(const struct rule *rule, const struct action *action)
+{
+	return kinds[rule->type].matches(rule, action);
+}
+
+void rule_exact_patterns(struct strlist *out, const struct action *action, const char *home)
+{
+	kinds[rule_type_for(action->type)].add_exact(out, action, home);
 }

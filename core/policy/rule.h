@@ -25,11 +25,16 @@ struct rule {
 	};
 };
 
+/* The names of the sections of a profile, by action type. The list ends with NULL. */
+extern const char *const section_names[];
+
 /* On failure there is nothing to free. */
 int rule_init(struct rule *, enum action_type, enum verdict, const char *pattern, const char *why,
 	      const char *origin, struct error *);
 void rule_free(struct rule *);
 
+/* The action must belong to the rule's section. For a write, use rule_matches_path(). */
+bool rule_matches(const struct rule *, const struct action *);
 bool rule_matches_command(const struct rule *, const struct action *);
 bool rule_matches_host(const struct rule *, const char *host, int port);
 /* A rule with a method or a path matches requests alone, and any other, connections alone. */

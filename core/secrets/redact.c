@@ -173,6 +173,13 @@ bool redact_has_private_key(struct redactor *self, const char *text, size_t leng
 	return false;
 }
 
+static const enum redact_form forms[] = {
+	[MASK_AS_TEXT] = REDACT_TEXT,
+	[MASK_AS_PATH] = REDACT_PATH,
+	[MASK_AS_SCRIPT] = REDACT_SCRIPT,
+	[MASK_AS_ARGV] = REDACT_TEXT,
+};
+
 /* Where a value stands in a record. */
 struct field {
 	const json_t *record; /* NULL inside a nested object. */
@@ -211,9 +218,6 @@ static json_t *mask_variable(struct redactor *self, const char *name, const char
 
 static json_t *mask_string(struct redactor *self, const struct field *field, const char *text)
 {
-	static const enum redact_form forms[] = { [MASK_AS_TEXT] = REDACT_TEXT,
-						  [MASK_AS_PATH] = REDACT_PATH,
-						  [MASK_AS_SCRIPT] = REDACT_SCRIPT };
 	enum masking masking;
 	scoped_free char *masked = NULL;
 	json_t *variable;
@@ -298,10 +302,98 @@ json_t *redact_record(struct redactor *self, const json_t *record)
 	return mask_object(self, (struct field){ .record = record }, record);
 }
 
+static char *mask_field_text(struct redactor *self, const struct schema_field *field,
+			     const char *text)
+{
+	return text && *text && may_have_secret(self, text, strlen(text))
+		       ? redact_text(self, text, forms[field->tag])
+		       : NULL;
+}
+
+static bool mask_struct(struct redactor *, const struct schema *, void *value);
+
+/* Masks a member of a struct that owns it. Returns whether it changed. */
+static bool mask_member(struct redactor *self, const struct schema_field *field, void *member)
+{
+	struct strlist *texts = member;
+	struct struct_list *list = member;
+	json_t **json = member, *masked_json;
+	scoped_free char *masked = NULL;
+	bool changed = false;
+
+	switch (field->type) {
+	case SCHEMA_TEXT:
+		masked = mask_field_text(self, field, *(const char **)member);
+		if (masked)
+			schema_set_text(member, masked);
+		return masked;
+	case SCHEMA_TEXTS:
+		if (field->tag == MASK_AS_ARGV)
+			return redact_argv(self, texts);
+		for (size_t i = 0; i < texts->count; i++) {
+			char *item = mask_field_text(self, field, texts->items[i]);
+
+			if (!item)
+				continue;
+			free(texts->items[i]);
+			texts->items[i] = item;
+			changed = true;
+		}
+		return changed;
+	case SCHEMA_STRUCT:
+	case SCHEMA_INLINE:
+		return mask_struct(self, field->nested(), member);
+	case SCHEMA_STRUCTS:
+		for (size_t i = 0; i < list->count; i++)
+			changed |= mask_struct(self, field->nested(),
+					       list->items + i * field->nested()->size);
+		return changed;
+	case SCHEMA_JSON:
+		masked_json =
+			mask_value(self, (struct field){ .key = field->name, .depth = 1 }, *json);
+		if (masked_json) {
+			json_decref(*json);
+			*json = masked_json;
+		}
+		return masked_json;
+	case SCHEMA_FLAG:
+	case SCHEMA_INT:
+	case SCHEMA_NUMBER:
+	case SCHEMA_REAL:
+	case SCHEMA_NUMBERS:
+	case SCHEMA_NULLABLE:
+	case SCHEMA_ENUM:
+		break;
+	}
+	return false;
+}
+
+static bool mask_struct(struct redactor *self, const struct schema *schema, void *value)
+{
+	bool changed = false;
+
+	for (const struct schema_field *field = schema->fields;
+	     field < schema->fields + schema->count; field++)
+		if (!field->internal && field->tag != MASK_NEVER)
+			changed |= mask_member(self, field, (char *)value + field->offset);
+	return changed;
+}
+
 struct journal_event *redact_event(struct redactor *self, const struct journal_event *event)
 {
-	scoped_json *record = journal_event_to_json(event);
-	scoped_json *masked = redact_record(self, record);
+	struct journal_event *copy = journal_event_copy(event);
+	struct event_part parts[EVENT_PARTS_MAX];
+	size_t count = journal_event_parts(copy, parts);
+	bool changed = false;
 
-	return masked ? journal_event_from_json(journal_event_name(event), masked) : NULL;
+	for (size_t i = 0; i < count; i++)
+		changed |= mask_struct(self, parts[i].schema, parts[i].value);
+	if (!changed) {
+		journal_event_free(copy);
+		return NULL;
+	}
+	/* The object that the event was read from still has the secret. */
+	json_decref(copy->json);
+	copy->json = NULL;
+	return copy;
 }

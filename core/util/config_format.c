@@ -7,8 +7,6 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
 
-const char *const config_format_names[] = { "json", "jsonc", "toml", "dotenv", NULL };
-
 /* The length of the comment that starts here, or 0. */
 static size_t comment_length(const char *at)
 {

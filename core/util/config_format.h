@@ -11,8 +11,6 @@ enum config_format {
 	FORMAT_DOTENV, /* NAME=VALUE on each line. */
 };
 
-extern const char *const config_format_names[]; /* Ends with NULL. */
-
 /* Accepts a byte order mark, CRLF and an empty text. An error starts with `name`. */
 json_t *config_format_parse(enum config_format, const char *name, const struct buffer *text,
 			    struct error *);

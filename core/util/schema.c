@@ -1,11 +1,5 @@
 #include "core/util/schema.h"
 
-/* The layout of every list that SCHEMA_STRUCT declares. */
-struct struct_list {
-	char *items;
-	size_t count;
-};
-
 /* Most text fields are empty, so they share this string and need no allocation. */
 static const char empty[] = "";
 

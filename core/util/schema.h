@@ -32,6 +32,12 @@ struct nullable {
 	int64_t value;
 };
 
+/* The layout of every list that SCHEMA_STRUCT declares. */
+struct struct_list {
+	char *items;
+	size_t count;
+};
+
 enum schema_type {
 	SCHEMA_TEXT,
 	SCHEMA_TEXTS,

@@ -97,13 +97,12 @@ static void report_events(struct stream_relay *relay)
 
 	while (relay->journal.lines.fd >= 0 &&
 	       lines_next(&relay->journal.lines, &line, &length) > 0) {
-		enum event_type type = journal_line_type(line, length);
-		scoped_event *event = NULL;
+		scoped_event *event = journal_event_parse(line, length);
+		enum event_type type = event ? event->type : EVENT_UNKNOWN;
 		scoped_buffer text = { 0 };
 
-		if ((type != EVENT_PROMPT && type != EVENT_ALERT && type != EVENT_NOTICE &&
-		     type != EVENT_LIMITS && type != EVENT_SYNC) ||
-		    !(event = journal_event_parse(line, length)))
+		if (type != EVENT_PROMPT && type != EVENT_ALERT && type != EVENT_NOTICE &&
+		    type != EVENT_LIMITS && type != EVENT_SYNC)
 			continue;
 		(event->type == EVENT_ALERT ? event_describe_response : event_describe)(&text,
 											event);

@@ -2,8 +2,8 @@
  * What the files of the timeline's fold share. An event is decoded into steps, and only a step
  * changes what an earlier event made. So a timeline that keeps its steps can return to any event.
  */
-#ifndef CORE_EVENT_TIMELINE_PARTS_H
-#define CORE_EVENT_TIMELINE_PARTS_H
+#ifndef CORE_EVENT_TIMELINE_STEPS_H
+#define CORE_EVENT_TIMELINE_STEPS_H
 
 #include "core/event/timeline.h"
 
@@ -59,11 +59,5 @@ struct timeline_step {
 /* Takes a step of the event that is being folded, which gives it its seq and time. */
 void timeline_step(struct timeline *, struct timeline_step);
 void timeline_free_steps(struct timeline *);
-void timeline_add_alert(struct timeline *, const struct journal_event *);
-void timeline_add_repeat(struct timeline *, const struct journal_event *);
-void timeline_free_alerts(struct timeline *);
-void timeline_add_turn(struct timeline *, const struct journal_event *);
-void timeline_link_run(struct timeline *, struct run *, const struct action *);
-void timeline_free_turns(struct timeline *);
 
 #endif
