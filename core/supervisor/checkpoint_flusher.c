@@ -15,24 +15,24 @@ struct flusher {
 	int dir;
 	struct workers *thread;
 	struct event *timer;
-	struct batch *due;
+	struct flush_batch *due;
 	bool has_checkpoints, is_new;
 };
 
-struct batch {
+struct flush_batch {
 	int dir;
 	struct digest *blobs;
 	size_t count;
 	bool with_snapshot;
 };
 
-/* A failure here loses nothing yet, and recovery checks what really arrived. */
+/* Failures are ignored, because crash recovery verifies what reached the disk. */
 static void sync_batch(void *context)
 {
 	static const char *const names[] = { BASES_LOG,		  CHECKPOINTS_LOG, JOURNAL_FILE,
 					     SESSION_DESCRIPTION, FOLLOWED_RECORD, HIDDEN_LOG,
 					     IGNORE_RECORD,	  SETUP_RECORD,	   "" };
-	const struct batch *batch = context;
+	const struct flush_batch *batch = context;
 	struct error ignored;
 
 	if (batch->with_snapshot)
@@ -44,15 +44,15 @@ static void sync_batch(void *context)
 
 static void free_batch(void *context)
 {
-	struct batch *batch = context;
+	struct flush_batch *batch = context;
 
 	free(batch->blobs);
 	free(batch);
 }
 
-static struct batch *new_batch(int dir)
+static struct flush_batch *new_batch(int dir)
 {
-	struct batch *batch = xcalloc(1, sizeof(*batch));
+	struct flush_batch *batch = xcalloc(1, sizeof(*batch));
 
 	batch->dir = dir;
 	return batch;
@@ -60,49 +60,43 @@ static struct batch *new_batch(int dir)
 
 static void on_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct flusher *self = context;
+	struct flusher *flusher = context;
 
-	workers_run(self->thread, sync_batch, free_batch, self->due);
-	self->due = new_batch(self->dir);
+	workers_run(flusher->thread, sync_batch, free_batch, flusher->due);
+	flusher->due = new_batch(flusher->dir);
 }
 
-struct flusher *flusher_new(struct event_base *loop, int session_dir, bool is_new,
-			    struct error *err)
+int flusher_open(struct flusher **out, struct event_base *loop, int session_dir, bool is_new,
+		 struct error *err)
 {
-	struct workers *thread;
-	struct flusher *self;
+	struct flusher *flusher = *out = xcalloc(1, sizeof(*flusher));
 
-	if (workers_new(&thread, loop, 1, err) < 0)
-		return NULL;
-	self = xcalloc(1, sizeof(*self));
-	*self = (struct flusher){
-		session_dir, thread, evtimer_new(loop, on_due, self), new_batch(session_dir),
-		false,	     is_new
-	};
-	loop_soon(self->timer, DELAY_MS);
-	return self;
+	*flusher = (struct flusher){ session_dir, .timer = evtimer_new(loop, on_due, flusher),
+				     .due = new_batch(session_dir), .is_new = is_new };
+	loop_soon(flusher->timer, DELAY_MS);
+	return workers_new(&flusher->thread, loop, 1, err);
 }
 
-static void add_blob(struct batch *batch, const struct file_state *state)
+static void add_blob(struct flush_batch *batch, const struct file_state *state)
 {
 	if (*state->digest.hex)
 		*array_push(batch->blobs, batch->count) = state->digest;
 }
 
-void flusher_add(struct flusher *self, const struct pending_checkpoint *draft)
+void flusher_add(struct flusher *flusher, const struct pending_checkpoint *draft)
 {
 	for (size_t i = 0; i < draft->count; i++) {
-		add_blob(self->due, &draft->files[i].before);
-		add_blob(self->due, &draft->files[i].after);
+		add_blob(flusher->due, &draft->files[i].before);
+		add_blob(flusher->due, &draft->files[i].after);
 	}
-	self->due->with_snapshot |= self->is_new && !self->has_checkpoints;
-	self->has_checkpoints = true;
-	loop_soon(self->timer, DELAY_MS);
+	flusher->due->with_snapshot |= flusher->is_new && !flusher->has_checkpoints;
+	flusher->has_checkpoints = true;
+	loop_soon(flusher->timer, DELAY_MS);
 }
 
-void flusher_finish(struct flusher *self)
+void flusher_finish(struct flusher *flusher)
 {
-	workers_free(self->thread);
-	if (self->has_checkpoints)
-		sync_batch(self->due);
+	workers_free(flusher->thread);
+	if (flusher->has_checkpoints)
+		sync_batch(flusher->due);
 }

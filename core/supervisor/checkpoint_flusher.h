@@ -1,6 +1,6 @@
 /*
- * Puts checkpoints on the disk, in the background and a moment late. The jail's own files are never
- * synced, so after a power cut these are what a session has.
+ * Syncs checkpoints to the disk in the background, a second after they are saved. The jail's own
+ * files are never synced, so after a power cut a session is restored from its checkpoints.
  */
 #ifndef CORE_SUPERVISOR_CHECKPOINT_FLUSHER_H
 #define CORE_SUPERVISOR_CHECKPOINT_FLUSHER_H
@@ -11,9 +11,11 @@
 
 struct flusher;
 
-/* A new session's snapshot is synced with its first checkpoint. Returns NULL on failure. */
-struct flusher *flusher_new(struct event_base *, int session_dir, bool is_new, struct error *);
+/* A new session's snapshot is synced along with its first checkpoint. */
+int flusher_open(struct flusher **out, struct event_base *, int session_dir, bool is_new,
+		 struct error *);
 void flusher_add(struct flusher *, const struct pending_checkpoint *);
-void flusher_finish(struct flusher *); /* Blocks, so it comes after the clients have been told. */
+/* Syncs the rest. This blocks, so call it after the clients have been told of the end. */
+void flusher_finish(struct flusher *);
 
 #endif

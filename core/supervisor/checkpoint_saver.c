@@ -2,34 +2,33 @@
 
 #include <pthread.h>
 
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/checkpoint_flusher.h"
+#include "core/util/worker.h"
 
 #define FILES_PER_THREAD 64
 
 struct saver {
-	struct supervisor *supervisor;
+	struct saver_spec spec;
 	struct workers *thread;
-	struct checkpoint_writer writer; /* The thread's own. */
-	pthread_mutex_t lock;		 /* Guards the next two. */
+	struct checkpoint_writer writer; /* Only the thread uses it. */
+	pthread_mutex_t lock;		 /* It guards `waiting` and `copying`. */
 	struct table waiting; /* The pending_file of each path that is not yet being copied. */
 	struct table copying;
 	pthread_cond_t copied;
-	bool complained;
+	bool last_failed;
 };
 
-struct job {
+struct save_job {
 	struct saver *saver;
 	struct pending_checkpoint draft;
 	struct checkpoint_event event; /* Its id is 0 if no checkpoint was needed. */
-	size_t next; /* The lock guards this and the outcome, while files are copied. */
+	size_t next; /* The lock guards this and the next two while files are copied. */
 	int result;
 	struct error error;
 };
 
 static int capture(const struct saver *saver, struct pending_file *file, struct error *err)
 {
-	if (pending_file_capture(file, saver->supervisor->view, saver->supervisor->session->dir,
+	if (pending_file_capture(file, saver->spec.view, saver->spec.overlay->session->dir,
 				 CHECKPOINT_FILE_MAX, err) == 0)
 		return 0;
 	file->left_out = true;
@@ -42,12 +41,12 @@ static bool is_as_last_saved(const struct saver *saver, const struct pending_fil
 	struct file_state now;
 	struct error ignored;
 
-	return last && file_state_stat(&now, saver->supervisor->view, file->path, &ignored) == 0 &&
+	return last && file_state_stat(&now, saver->spec.view, file->path, &ignored) == 0 &&
 	       file_state_untouched(last, &now);
 }
 
-/* With the lock held. Returns the next file that nobody has copied in a hurry, or NULL. */
-static struct pending_file *take_file(struct job *job)
+/* Returns the next file that saver_copy_now has not taken, or NULL. The caller holds the lock. */
+static struct pending_file *take_file(struct save_job *job)
 {
 	struct saver *saver = job->saver;
 
@@ -65,7 +64,7 @@ static struct pending_file *take_file(struct job *job)
 
 static void capture_files(void *context)
 {
-	struct job *job = context;
+	struct save_job *job = context;
 	struct saver *saver = job->saver;
 	struct pending_file *file;
 	struct error err;
@@ -92,48 +91,48 @@ static void capture_files(void *context)
 
 static void save(void *context)
 {
-	struct job *job = context;
+	struct save_job *job = context;
 	struct saver *saver = job->saver;
-	const struct session *session = saver->supervisor->session;
+	const struct session *session = saver->spec.overlay->session;
 	int result = session_lock(session, SESSION_CHECKPOINTS, true, &job->error);
 
 	if (result == 0)
 		result = checkpoint_writer_catch_up(&saver->writer, session->dir, &job->error);
 	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
-	if (result < 0 || checkpoint_writer_add(&saver->writer, session->dir,
-						&saver->supervisor->overlay.snapshot, &job->draft,
-						&job->event, &job->error) < 0)
+	if (result < 0 ||
+	    checkpoint_writer_add(&saver->writer, session->dir, &saver->spec.overlay->snapshot,
+				  &job->draft, &job->event, &job->error) < 0)
 		job->result = -1;
 	session_unlock(session, SESSION_CHECKPOINTS);
 }
 
 static void on_saved(void *context)
 {
-	struct job *job = context;
+	struct save_job *job = context;
 	struct saver *saver = job->saver;
 
 	if (job->event.id)
-		recorder_add(saver->supervisor->recorder,
+		recorder_add(saver->spec.recorder,
 			     EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
-	flusher_add(saver->supervisor->flusher, &job->draft);
-	if (job->result < 0 && !saver->complained) {
+	flusher_add(saver->spec.flusher, &job->draft);
+	if (job->result < 0 && !saver->last_failed) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
-		alerts_raise(saver->supervisor->alerts,
+		alerts_raise(saver->spec.alerts,
 			     &ALERT_OF_FAILURE("checkpoint", SEVERITY_MEDIUM, job->error.message));
 	}
-	saver->complained = job->result < 0;
+	saver->last_failed = job->result < 0;
 	pending_checkpoint_free(&job->draft);
 	free(job);
 }
 
 void saver_submit(struct saver *saver, const struct pending_checkpoint *draft)
 {
-	struct job *job = xcalloc(1, sizeof(*job));
+	struct save_job *job = xcalloc(1, sizeof(*job));
 
-	*job = (struct job){ .saver = saver, .draft = *draft };
+	*job = (struct save_job){ .saver = saver, .draft = *draft };
 	pthread_mutex_lock(&saver->lock);
 	for (struct pending_file *file = draft->files; file < draft->files + draft->count; file++) {
-		/* No write was let through since, so the earlier copy will show the same. */
+		/* No write was allowed since, so the earlier copy will have the same content. */
 		if (table_has(&saver->waiting, file->path))
 			file->left_out = true;
 		else
@@ -143,7 +142,7 @@ void saver_submit(struct saver *saver, const struct pending_checkpoint *draft)
 	workers_run(saver->thread, save, on_saved, job);
 }
 
-void saver_hurry(struct saver *saver, const char *path)
+void saver_copy_now(struct saver *saver, const char *path)
 {
 	struct pending_file *file;
 	struct error ignored;
@@ -157,18 +156,22 @@ void saver_hurry(struct saver *saver, const char *path)
 	pthread_mutex_unlock(&saver->lock);
 }
 
-int saver_open(struct saver **out, struct supervisor *supervisor, struct error *err)
+int saver_open(struct saver **out, struct event_base *loop, struct saver_spec spec,
+	       struct error *err)
 {
 	struct saver *saver = *out = xcalloc(1, sizeof(*saver));
 
-	saver->supervisor = supervisor;
+	saver->spec = spec;
 	pthread_mutex_init(&saver->lock, NULL);
 	pthread_cond_init(&saver->copied, NULL);
-	return workers_new(&saver->thread, supervisor->loop, 1, err);
+	return workers_new(&saver->thread, loop, 1, err);
 }
 
 void saver_close(struct saver *saver)
 {
 	workers_free(saver->thread);
-	saver->thread = NULL;
+	checkpoint_writer_free(&saver->writer);
+	table_free(&saver->waiting, NULL);
+	table_free(&saver->copying, NULL);
+	free(saver);
 }

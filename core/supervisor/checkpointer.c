@@ -1,8 +1,5 @@
 #include "core/supervisor/checkpointer.h"
 
-#include <stdio.h>
-
-#include "core/supervisor/checkpoint_saver.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -13,27 +10,30 @@
 #define BURST_MS 700
 #define AUTHOR_LINE_MAX 400
 
-/* A process that writes in its own name: one that no command covers. */
-struct writer {
+/* A process that checkpoints are attributed to, because no outer command covers it. */
+struct writing_process {
 	struct author author;
-	struct writer *replaced; /* An earlier exec of the same process. */
+	struct writing_process *replaced; /* An earlier exec of the same process. */
 	enum role role;
-	struct table paths; /* Written since its last checkpoint. */
+	struct table paths; /* The paths that it has written since its last checkpoint. */
 };
 
 struct checkpointer {
-	struct supervisor *supervisor;
+	struct overlay *overlay;
+	struct redactor *redactor;
 	struct saver *saver;
-	struct table writers, by_pid;
-	struct table dirty;    /* The writer of each path that awaits a checkpoint. */
-	struct table observed; /* Changed on disk, with no writer of late. */
-	struct writer strays;  /* For processes that outlived their command. */
-	struct event *burst;
+	struct table writers, by_pid; /* The first is keyed by the seq of the writer's exec. */
+	struct table dirty;	      /* The writer of each path that awaits a checkpoint. */
+	struct table observed;	      /* The paths that changed on disk with no known writer. */
+	struct writing_process
+		orphans; /* It stands for the processes that outlived their command. */
+	struct event *burst_timer;
 	size_t ignored;
-	bool traps_writes; /* If not, no write has an author. */
+	bool traps_writes;
 };
 
-static void seal(struct checkpointer *self, struct writer *writer, bool with_observed)
+static void take_checkpoint(struct checkpointer *self, struct writing_process *writer,
+			    bool with_observed)
 {
 	struct pending_checkpoint draft = { .time = clock_now(), .ignored = self->ignored };
 
@@ -53,37 +53,37 @@ static void seal(struct checkpointer *self, struct writer *writer, bool with_obs
 	saver_submit(self->saver, &draft);
 }
 
-/* Assistants and shells live long, so their own edits are saved when they pause. */
-static void seal_edits(struct checkpointer *self)
+/* Assistants and shells live long, so their edits are saved when they stop writing for a while. */
+static void checkpoint_edits(struct checkpointer *self)
 {
-	scoped_free struct writer **due = NULL;
+	scoped_free struct writing_process **due = NULL;
 	size_t count = 0;
 
 	if (!self->dirty.count)
 		return;
 	table_foreach(entry, &self->writers) {
-		struct writer *writer = entry->value;
+		struct writing_process *writer = entry->value;
 
 		if (writer->role != ROLE_COMMAND && writer->paths.count)
 			*array_push(due, count) = writer;
 	}
 	for (size_t i = 0; i < count; i++)
-		seal(self, due[i], false);
-	seal(self, &self->strays, false);
+		take_checkpoint(self, due[i], false);
+	take_checkpoint(self, &self->orphans, false);
 }
 
 static void on_burst_end(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct checkpointer *self = context;
 
-	seal_edits(self);
+	checkpoint_edits(self);
 	if (!self->traps_writes)
-		seal(self, &self->strays, true);
+		take_checkpoint(self, &self->orphans, true);
 }
 
-static void assign(struct checkpointer *self, const char *path, struct writer *writer)
+static void assign(struct checkpointer *self, const char *path, struct writing_process *writer)
 {
-	struct writer *earlier = table_put(&self->dirty, path, writer);
+	struct writing_process *earlier = table_put(&self->dirty, path, writer);
 
 	if (earlier)
 		table_remove(&earlier->paths, path);
@@ -92,14 +92,14 @@ static void assign(struct checkpointer *self, const char *path, struct writer *w
 }
 
 /* The shell opens the file of `make > log`, but it is make that writes it. */
-static void take_redirections(struct checkpointer *self, pid_t pid, struct writer *writer)
+static void take_redirections(struct checkpointer *self, pid_t pid, struct writing_process *writer)
 {
 	for (int fd = 1; fd <= 2 && self->dirty.count; fd++) {
 		scoped_free char *link = xasprintf("/proc/%d/fd/%d", pid, fd);
 		scoped_free char *target = file_read_link(AT_FDCWD, link);
 		const char *path =
-			target ? path_beneath(target, self->supervisor->session->workspace) : NULL;
-		const struct writer *opener = path ? table_get(&self->dirty, path) : NULL;
+			target ? path_beneath(target, self->overlay->session->workspace) : NULL;
+		const struct writing_process *opener = path ? table_get(&self->dirty, path) : NULL;
 
 		if (opener && opener->role == ROLE_SHELL)
 			assign(self, path, writer);
@@ -109,13 +109,13 @@ static void take_redirections(struct checkpointer *self, pid_t pid, struct write
 void checkpointer_command_starts(struct checkpointer *self, const struct trap *trap, int64_t seq)
 {
 	scoped_buffer line = { 0 };
-	struct writer *writer;
+	struct writing_process *writer;
 
 	if (trap->action.covered)
 		return;
-	redact_command_line(self->supervisor->redactor, &line, &trap->action);
+	redact_command_line(self->redactor, &line, &trap->action);
 	writer = xcalloc(1, sizeof(*writer));
-	*writer = (struct writer){
+	*writer = (struct writing_process){
 		.author = { seq, text_shorten(buffer_text(&line), AUTHOR_LINE_MAX) },
 		.replaced = table_put(&self->by_pid, NUMBER_KEY(trap->action.pid), writer),
 		.role = trap->action.exec.role,
@@ -129,13 +129,13 @@ static bool is_left_out(struct checkpointer *self, const char *path, bool is_dir
 {
 	return *path == '/' || text_starts(path, STAGING_PREFIX) ||
 	       (git_path_is_inside(path) && text_ends(path, ".lock")) ||
-	       checkpoint_leaves_out(&self->supervisor->overlay.ignore, path, is_dir);
+	       checkpoint_leaves_out(&self->overlay->ignore, path, is_dir);
 }
 
-static void note_write(struct checkpointer *self, const char *path, struct writer *writer,
+static void note_write(struct checkpointer *self, const char *path, struct writing_process *writer,
 		       bool is_needed)
 {
-	struct writer *earlier = table_get(&self->dirty, path);
+	struct writing_process *earlier = table_get(&self->dirty, path);
 
 	if (earlier == writer)
 		return;
@@ -145,23 +145,23 @@ static void note_write(struct checkpointer *self, const char *path, struct write
 	}
 	/* Each `git status` may rewrite the index, so it joins the next checkpoint. */
 	if (git_path_is_inside(path) && text_equal(path_base(path), "index")) {
-		saver_hurry(self->saver, path);
+		saver_copy_now(self->saver, path);
 		table_put(&self->observed, path, NULL);
 		return;
 	}
 	/* Edits that came before this command's first write belong before its checkpoint. */
 	if (writer->role == ROLE_COMMAND && !writer->paths.count)
-		seal_edits(self);
+		checkpoint_edits(self);
 	earlier = table_get(&self->dirty, path);
 	if (earlier)
-		seal(self, earlier, false);
-	saver_hurry(self->saver, path);
+		take_checkpoint(self, earlier, false);
+	saver_copy_now(self->saver, path);
 	assign(self, path, writer);
 }
 
-/* A rewind has to take back both halves of a move, also if one of them is ignored. */
+/* A rewind has to undo both halves of a rename, even if one of them is ignored. */
 static void note_move(struct checkpointer *self, const char *from, const char *to,
-		      struct writer *writer)
+		      struct writing_process *writer)
 {
 	bool is_plain =
 		*from != '/' && *to != '/' && !tree_is_reserved(from) && !tree_is_reserved(to);
@@ -169,13 +169,12 @@ static void note_move(struct checkpointer *self, const char *from, const char *t
 		is_plain && (!is_left_out(self, from, false) || !is_left_out(self, to, false));
 
 	note_write(self, from, writer, is_needed);
-	note_write(self, to, writer,
-		   is_needed && !snapshot_find(&self->supervisor->overlay.snapshot, to));
+	note_write(self, to, writer, is_needed && !snapshot_find(&self->overlay->snapshot, to));
 }
 
 struct directory_move {
 	struct checkpointer *self;
-	struct writer *writer;
+	struct writing_process *writer;
 	const struct action *action;
 };
 
@@ -196,27 +195,27 @@ static int note_moved(void *context, const struct tree_entry *entry, struct erro
 
 static void note_directory_move(struct directory_move *move)
 {
-
 	struct error ignored;
 
 	if (*move->action->write.path != '/' &&
 	    (!is_left_out(move->self, move->action->write.path, true) ||
 	     !is_left_out(move->self, move->action->write.to, true)))
-		tree_walk(move->self->supervisor->overlay.upper, move->action->write.path,
-			  note_moved, move, &ignored);
+		tree_walk(move->self->overlay->upper, move->action->write.path, note_moved, move,
+			  &ignored);
 }
 
-static struct writer *writer_of(struct checkpointer *self, const struct trap *trap)
+static struct writing_process *writer_of(struct checkpointer *self, const struct trap *trap)
 {
-	struct writer *writer = table_get(&self->writers, NUMBER_KEY(trap->context.author));
+	struct writing_process *writer =
+		table_get(&self->writers, NUMBER_KEY(trap->context.author));
 
-	return writer ? writer : &self->strays;
+	return writer ? writer : &self->orphans;
 }
 
 void checkpointer_write_starts(struct checkpointer *self, const struct trap *trap)
 {
 	const struct action *action = &trap->action;
-	struct writer *writer = writer_of(self, trap);
+	struct writing_process *writer = writer_of(self, trap);
 	const struct timeval pause = loop_duration(BURST_MS);
 
 	if (!action->write.is_dir && action->write.op == OP_RENAME) {
@@ -229,7 +228,7 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 		note_directory_move(&(struct directory_move){ self, writer, action });
 	}
 	if (writer->role != ROLE_COMMAND && *action->write.path != '/' && writer->paths.count)
-		event_add(self->burst, &pause);
+		event_add(self->burst_timer, &pause);
 }
 
 void checkpointer_directory_moves(struct checkpointer *self, const struct trap *trap,
@@ -247,15 +246,15 @@ void checkpointer_observed(struct checkpointer *self, const char *path)
 		return;
 	table_put(&self->observed, path, NULL);
 	if (!self->traps_writes)
-		loop_soon(self->burst, BURST_MS);
+		loop_soon(self->burst_timer, BURST_MS);
 }
 
-static void retire(struct checkpointer *self, struct writer *writer)
+static void forget_writers(struct checkpointer *self, struct writing_process *writer)
 {
 	while (writer) {
-		struct writer *earlier = writer->replaced;
+		struct writing_process *earlier = writer->replaced;
 
-		seal(self, writer, false);
+		take_checkpoint(self, writer, false);
 		table_remove(&self->writers, NUMBER_KEY(writer->author.seq));
 		table_free(&writer->paths, NULL);
 		free(writer->author.line);
@@ -266,25 +265,36 @@ static void retire(struct checkpointer *self, struct writer *writer)
 
 void checkpointer_process_ended(struct checkpointer *self, int jail_pid)
 {
-	retire(self, table_remove(&self->by_pid, NUMBER_KEY(jail_pid)));
+	forget_writers(self, table_remove(&self->by_pid, NUMBER_KEY(jail_pid)));
 }
 
-int checkpointer_open(struct checkpointer **out, struct supervisor *supervisor, struct error *err)
+struct checkpointer *checkpointer_new(struct event_base *loop, struct overlay *overlay,
+				      struct redactor *redactor, struct saver *saver,
+				      bool traps_writes)
 {
-	struct checkpointer *self = *out = xcalloc(1, sizeof(*self));
+	struct checkpointer *self = xcalloc(1, sizeof(*self));
 
-	self->supervisor = supervisor;
-	self->traps_writes = policy_number(&supervisor->policy, KEY_FILES_GATE, true);
-	self->strays =
-		(struct writer){ .author.line = "(a background process)", .role = ROLE_SHELL };
-	self->burst = evtimer_new(supervisor->loop, on_burst_end, self);
-	return saver_open(&self->saver, supervisor, err);
+	*self = (struct checkpointer){
+		overlay,
+		redactor,
+		saver,
+		.orphans = { .author.line = "(a background process)", .role = ROLE_SHELL },
+		.burst_timer = evtimer_new(loop, on_burst_end, self),
+		.traps_writes = traps_writes,
+	};
+	return self;
 }
 
 void checkpointer_close(struct checkpointer *self)
 {
 	table_foreach(entry, &self->writers)
-		seal(self, entry->value, false);
-	seal(self, &self->strays, true);
-	saver_close(self->saver);
+		take_checkpoint(self, entry->value, false);
+	take_checkpoint(self, &self->orphans, true);
+	table_foreach(entry, &self->by_pid)
+		forget_writers(self, entry->value);
+	table_free(&self->by_pid, NULL);
+	table_free(&self->writers, NULL);
+	table_free(&self->dirty, NULL);
+	event_free(self->burst_timer);
+	free(self);
 }

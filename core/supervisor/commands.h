@@ -1,14 +1,30 @@
-/* Takes each exec through the gate, and records each exit and refused call. */
+/* Gives each exec in the jail its verdict, and records exits and refused system calls. */
 #ifndef CORE_SUPERVISOR_COMMANDS_H
 #define CORE_SUPERVISOR_COMMANDS_H
 
-#include "core/supervisor/supervisor.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/checkpointer.h"
 
-struct commands *commands_new(void);
-void commands_submit(struct supervisor *, struct trap *); /* Takes the trap. */
-void commands_refused(void *supervisor, const struct trap *, const char *call);
-void commands_ended(void *supervisor, int jail_pid, int code);
+struct commands;
 
-void commands_found(void *supervisor, const struct exec_check *);
+struct commands_spec {
+	const struct policy *policy;
+	const struct overlay *overlay;
+	int root; /* The jail's root directory. */
+	struct redactor *redactor;
+	struct recorder *recorder;
+	struct alerts *alerts;
+	struct approvals *approvals;
+	struct checkpointer *checkpointer;
+};
+
+struct commands *commands_new(struct commands_spec);
+void commands_free(struct commands *);
+
+void commands_submit(struct commands *, struct trap *); /* Answers and frees the trap. */
+void commands_record_refusal(struct commands *, const struct trap *, const char *call);
+void commands_record_check(struct commands *, const struct exec_check *);
+void commands_record_exit(struct commands *, int jail_pid, int code);
 
 #endif

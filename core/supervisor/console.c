@@ -4,38 +4,43 @@
 
 #include "core/event/recording.h"
 #include "core/secrets/redact_cast.h"
-#include "core/setup/persistent_files.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/network.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 
+#define OUTPUT_BACKLOG_MAX (256 << 10)
 #define INPUT_BACKLOG_MAX (16 << 20)
 #define RECORDING_BYTES_MAX (1LL << 30)
 #define STALL_MS 500
-#define MASK_AFTER_MS 20
+#define JOURNAL_NOTICE_MS 25
+#define REDACT_AFTER_MS 20
 #define DRAIN_READS_MAX 64 /* A background process may go on writing for ever. */
 
 struct console {
 	struct console *next;
-	struct supervisor *supervisor;
+	struct consoles *all;
 	int command, fds[3];
-	struct event *events[3], *stall_timer, *mask_timer;
-	bool terminal, held_back, input_ended;
+	struct event *events[3], *stall_timer, *redact_timer;
+	bool terminal, is_throttled, input_ended;
 	struct winsize size;
-	struct peer
-		*leader; /* It sets the size and answers queries. With pipes, their one owner. */
+	struct peer *peers;
+	/* The leader sets the size and answers the terminal's queries. It alone can use pipes. */
+	struct peer *leader;
 	struct buffer input;
 	struct recording *recording;
-	struct cast_redactor *redactor; /* It holds the output that is not recorded yet. */
+	struct cast_redactor *redactor; /* It buffers the output that is not recorded yet. */
 	off_t recorded_from, recorded_bytes;
 	size_t unrecorded;
 };
 
-#define foreach_peer(each, owner)                                                                  \
-	for (struct peer * (each) = control_peers((owner)->supervisor->control); (each);           \
-	     (each) = (each)->next)                                                                \
-		if ((each)->console == (owner))
+struct consoles {
+	struct consoles_spec spec;
+	struct console *list; /* The newest is first. */
+	struct console *first_command;
+	struct event *journal_timer;
+};
+
+#define foreach_peer(each, console)                                                                \
+	for (struct peer * (each) = (console)->peers; (each); (each) = (each)->next_attached)
 
 static void close_stream(struct console *console, int stream)
 {
@@ -49,8 +54,8 @@ static void end_recording(struct console *console)
 
 	cast_redactor_flush(console->redactor, true, &ignored);
 	cast_redactor_free(console->redactor);
-	loop_drop(&console->mask_timer);
-	recording_close(console->recording, &console->supervisor->seals);
+	loop_drop(&console->redact_timer);
+	recording_close(console->recording, console->all->spec.seals);
 	console->recording = NULL;
 }
 
@@ -59,11 +64,11 @@ static void stop_recording(struct console *console, const char *why)
 	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
 
 	end_recording(console);
-	alerts_raise(console->supervisor->alerts,
+	alerts_raise(console->all->spec.alerts,
 		     &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
 }
 
-static off_t position(const struct console *console)
+static off_t recorded_size(const struct console *console)
 {
 	return console->recording ? recording_size(console->recording) : 0;
 }
@@ -78,13 +83,13 @@ static int write_event(void *context, const struct cast_event *event, struct err
 	console->unrecorded -= output;
 	foreach_peer(peer, console) {
 		if (peer->unrecorded)
-			peer->missed_from = position(console);
+			peer->missed_from = recorded_size(console);
 		peer->unrecorded -= MIN(peer->unrecorded, output);
 	}
 	return 0;
 }
 
-static void on_mask_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_redact_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct console *console = context;
 	struct error err;
@@ -102,19 +107,19 @@ static void record(struct console *console, struct cast_event event)
 	event.ms = recording_clock_ms(console->recording);
 	console->recorded_bytes += (off_t)event.length;
 	console->unrecorded += event.code == 'o' ? event.length : 0;
-	loop_soon(console->mask_timer, MASK_AFTER_MS);
+	loop_soon(console->redact_timer, REDACT_AFTER_MS);
 	if (console->recorded_bytes > RECORDING_BYTES_MAX)
 		stop_recording(console, "this run has printed more than 1 GiB");
 	else if (cast_redactor_add(console->redactor, &event, &err) < 0)
 		stop_recording(console, err.message);
 }
 
-static void tell_size(const struct console *console, struct peer *peer)
+static void send_size(const struct console *console, struct peer *peer)
 {
 	const struct ipc_resized size = { console->size.ws_col, console->size.ws_row,
 					  peer == console->leader };
 
-	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_SIZE, .size = size });
+	peer_notify(peer, &(struct ipc_notice){ .type = NOTICE_SIZE, .size = size });
 }
 
 static void send_unrecorded(void *context, const struct cast_event *event)
@@ -129,28 +134,35 @@ static void send_unrecorded(void *context, const struct cast_event *event)
 		peer_send(peer, FRAME_OUTPUT, event->text + seen, event->length - seen);
 }
 
+/* Tells a viewer which part of the recording it has missed, and sends what is not in it yet. */
 static void catch_up(struct peer *peer)
 {
 	struct console *console = peer->console;
 
-	if (console->recording) /* The client fits what is recorded to the size of its time. */
-		on_mask_due(-1, 0, console);
-	peer->stalled = false;
-	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_MISSED,
-					      .missed = { peer->missed_from, position(console) } });
-	tell_size(console, peer);
+	/* Recorded output is replayed at the size that it was printed for, so record all there is.
+	 */
+	if (console->recording)
+		on_redact_timer(-1, 0, console);
+	peer->is_stalled = false;
+	peer_notify(peer, &(struct ipc_notice){
+				  .type = NOTICE_MISSED,
+				  .missed = { peer->missed_from, recorded_size(console) } });
+	send_size(console, peer);
 	if (console->recording)
 		cast_redactor_peek(console->redactor, send_unrecorded, peer);
-	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
+	peer_notify(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
 }
 
 static bool is_behind(const struct peer *peer)
 {
-	return !peer->stalled && peer->wire.out.length > CONSOLE_BACKLOG_MAX;
+	return !peer->is_stalled && peer->wire.out.length > OUTPUT_BACKLOG_MAX;
 }
 
-/* The command waits for a slow client as it would for a slow terminal, but not for a stuck one. */
-static void regulate(struct console *console)
+/*
+ * Stops reading the output while a client is behind, as a slow terminal would. After STALL_MS a
+ * viewer is marked as stalled instead, and catches up from the recording later.
+ */
+static void throttle(struct console *console)
 {
 	bool hold = false;
 
@@ -158,9 +170,9 @@ static void regulate(struct console *console)
 		hold |= is_behind(peer);
 	if (hold)
 		loop_soon(console->stall_timer, STALL_MS);
-	if (hold == console->held_back)
+	if (hold == console->is_throttled)
 		return;
-	console->held_back = hold;
+	console->is_throttled = hold;
 	if (!hold)
 		event_del(console->stall_timer);
 	for (int stream = 1; stream < 3; stream++) {
@@ -176,16 +188,16 @@ static void on_stall(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	struct console *console = context;
 
 	foreach_peer(peer, console) {
-		if (peer->viewer && is_behind(peer)) {
-			peer->stalled = true;
-			peer->missed_from = position(console);
+		if (peer->is_viewer && is_behind(peer)) {
+			peer->is_stalled = true;
+			peer->missed_from = recorded_size(console);
 			peer->unrecorded = console->unrecorded;
 		}
 	}
-	regulate(console);
+	throttle(console);
 }
 
-/* Returns whether more may be waiting. */
+/* Relays one chunk of output. Returns whether more may be waiting. */
 static bool relay(struct console *console, int stream)
 {
 	char chunk[64 << 10];
@@ -199,9 +211,9 @@ static bool relay(struct console *console, int stream)
 		return false;
 	}
 	foreach_peer(peer, console)
-		if (!peer->stalled)
+		if (!peer->is_stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
-	persistent_files_learn_tokens(console->supervisor->kept);
+	console->all->spec.before_output(console->all->spec.context);
 	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
 }
@@ -211,10 +223,10 @@ static void on_output(evutil_socket_t fd, short what UNUSED, void *context)
 	struct console *console = context;
 
 	relay(console, fd == console->fds[FRAME_OUTPUT] ? FRAME_OUTPUT : FRAME_ERRORS);
-	regulate(console);
+	throttle(console);
 }
 
-static void on_input_room(evutil_socket_t fd, short what UNUSED, void *context)
+static void on_input_writable(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct console *console = context;
 	ssize_t written =
@@ -231,29 +243,30 @@ static void on_input_room(evutil_socket_t fd, short what UNUSED, void *context)
 	else if (console->input_ended)
 		close_stream(console, FRAME_INPUT);
 	else if (!console->terminal && console->leader)
-		peer_tell(console->leader, &(struct ipc_notice){ .type = NOTICE_DRAINED });
+		peer_notify(console->leader, &(struct ipc_notice){ .type = NOTICE_DRAINED });
 }
 
-static void update_attendance(const struct supervisor *supervisor)
+static void update_attendance(const struct consoles *all)
 {
 	bool has_terminal = false;
 
-	for (const struct peer *peer = control_peers(supervisor->control); peer; peer = peer->next)
-		has_terminal |= peer->console && peer->console->terminal;
-	alerts_set_attended(supervisor->alerts, has_terminal && supervisor->launch->terminal);
+	for (const struct console *console = all->list; console; console = console->next)
+		has_terminal |= console->terminal && console->peers;
+	alerts_set_attended(all->spec.alerts, has_terminal && all->first_command->terminal);
 }
 
-static void join(struct console *console, struct peer *peer)
+static void attach(struct console *console, struct peer *peer)
 {
-	const struct ipc_attached attached = { console->supervisor->session->id,
-					       console->terminal };
+	const struct ipc_attached attached = { console->all->spec.session->id, console->terminal };
 
 	peer->console = console;
-	update_attendance(console->supervisor);
-	peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_ATTACHED, .attached = attached });
+	peer->next_attached = console->peers;
+	console->peers = peer;
+	update_attendance(console->all);
+	peer_notify(peer, &(struct ipc_notice){ .type = NOTICE_ATTACHED, .attached = attached });
 }
 
-static void lead(struct peer *peer)
+static void make_leader(struct peer *peer)
 {
 	struct console *console = peer->console;
 	bool resized = memcmp(&console->size, &peer->size, sizeof(peer->size)) != 0;
@@ -267,49 +280,52 @@ static void lead(struct peer *peer)
 	if (resized)
 		record(console, cast_size_event(size, 0, peer->size.ws_col, peer->size.ws_row));
 	foreach_peer(other, console)
-		if (!other->stalled)
-			tell_size(console, other);
+		if (!other->is_stalled)
+			send_size(console, other);
 }
 
 static int start_recording(struct console *console, struct error *err)
 {
 	const struct winsize *size = &console->size;
 
-	if (recording_open(&console->recording, console->supervisor->session->dir, size->ws_col,
+	if (recording_open(&console->recording, console->all->spec.session->dir, size->ws_col,
 			   size->ws_row, err) < 0)
 		return -1;
-	/* A client that attaches later plays this run back from here, size first. */
-	console->recorded_from = position(console);
+	/* A client that attaches later replays this run from here, starting with the size. */
+	console->recorded_from = recorded_size(console);
 	console->redactor = cast_redactor_new(
-		console->supervisor->redactor,
+		console->all->spec.redactor,
 		(struct cast_sink){ write_event, .context = console, .columns = size->ws_col });
-	console->mask_timer = evtimer_new(console->supervisor->loop, on_mask_due, console);
+	console->redact_timer = evtimer_new(console->all->spec.loop, on_redact_timer, console);
 	return recording_add_size(console->recording, size->ws_col, size->ws_row, err);
 }
 
-int console_start(struct supervisor *supervisor, struct peer *peer, const struct strlist *argv,
-		  const struct winsize *size, struct error *err)
+int consoles_spawn(struct consoles *all, struct peer *peer, const struct strlist *argv,
+		   const struct winsize *size, struct error *err)
 {
-	struct event_base *loop = supervisor->loop;
-	int fds[3], command = sandbox_spawn(supervisor->sandbox, argv, &supervisor->environment,
-					    size, fds, err);
+	struct event_base *loop = all->spec.loop;
+	int fds[3], command = sandbox_spawn(all->spec.sandbox, argv, all->spec.environment, size,
+					    fds, err);
 	struct console *console;
 
 	if (command < 0)
 		return -1;
 	console = xcalloc(1, sizeof(*console));
 	*console = (struct console){
-		.next = supervisor->consoles,
-		.supervisor = supervisor,
+		.next = all->list,
+		.all = all,
 		.command = command,
 		.fds = { fds[0], fds[1], fds[2] },
-		.events[FRAME_INPUT] = event_new(loop, fds[0], EV_WRITE, on_input_room, console),
+		.events[FRAME_INPUT] =
+			event_new(loop, fds[0], EV_WRITE, on_input_writable, console),
 		.stall_timer = evtimer_new(loop, on_stall, console),
 		.terminal = size != NULL,
 		.size = size ? *size : (struct winsize){ .ws_col = 80, .ws_row = 24 },
 		.leader = peer,
 	};
-	supervisor->consoles = console;
+	all->list = console;
+	if (!command)
+		all->first_command = console;
 	for (int stream = 0; stream < 3 && fds[stream] >= 0; stream++) {
 		file_set_nonblocking(fds[stream]);
 		if (stream != FRAME_INPUT)
@@ -317,9 +333,9 @@ int console_start(struct supervisor *supervisor, struct peer *peer, const struct
 				loop_on_readable(loop, fds[stream], on_output, console);
 	}
 	peer->size = console->size;
-	peer->viewer = size && !command;
-	join(console, peer);
-	tell_size(console, peer);
+	peer->is_viewer = size && !command;
+	attach(console, peer);
+	send_size(console, peer);
 	return command ? 0 : start_recording(console, err);
 }
 
@@ -329,13 +345,13 @@ static void drain(struct console *console)
 		for (int reads = 0; reads < DRAIN_READS_MAX && relay(console, stream);)
 			reads++;
 	foreach_peer(peer, console)
-		if (peer->stalled)
+		if (peer->is_stalled)
 			catch_up(peer);
 }
 
-void console_end(struct supervisor *supervisor, int command, int status)
+void consoles_end(struct consoles *all, int command, int status)
 {
-	struct console **link = &supervisor->consoles, *console;
+	struct console **link = &all->list, *console;
 
 	while (*link && (*link)->command != command)
 		link = &(*link)->next;
@@ -344,43 +360,64 @@ void console_end(struct supervisor *supervisor, int command, int status)
 	*link = console->next;
 	drain(console);
 	foreach_peer(peer, console) {
-		peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_EXIT, .exit.status = status });
+		peer_notify(peer,
+			    &(struct ipc_notice){ .type = NOTICE_EXIT, .exit.status = status });
 		peer->console = NULL;
 	}
 	for (int stream = 0; stream < 3; stream++)
 		close_stream(console, stream);
-	update_attendance(supervisor);
+	update_attendance(all);
 	event_free(console->stall_timer);
 	buffer_free(&console->input);
 	free(console);
 }
 
-void console_describe(const struct supervisor *supervisor, struct start_event *start)
+void consoles_describe(const struct consoles *all, struct start_event *start)
 {
-	const struct console *first = supervisor->consoles;
-
-	start->recorded_ms = recording_clock_ms(first->recording);
-	start->headless = !first->terminal;
+	start->recorded_ms = recording_clock_ms(all->first_command->recording);
+	start->headless = !all->first_command->terminal;
 }
 
-void console_drain_all(struct supervisor *supervisor)
+void consoles_drain(struct consoles *all)
 {
-	while (supervisor->consoles->command)
-		console_end(supervisor, supervisor->consoles->command, 128 + SIGKILL);
-	drain(supervisor->consoles);
-	if (supervisor->consoles->recording)
-		end_recording(supervisor->consoles);
+	while (all->list != all->first_command)
+		consoles_end(all, all->list->command, 128 + SIGKILL);
+	drain(all->first_command);
+	if (all->first_command->recording)
+		end_recording(all->first_command);
 }
 
-void console_attach(struct peer *peer, struct winsize size)
+/* Clients read the journal themselves. One that is behind is notified when it has caught up. */
+static void on_journal_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct console *console = peer->supervisor->consoles;
+	const struct consoles *all = context;
 
-	while (console->command)
-		console = console->next;
-	peer->viewer = true;
-	peer->missed_from = console->recorded_from;
-	join(console, peer);
+	for (const struct console *console = all->list; console; console = console->next)
+		foreach_peer(peer, console)
+			if (!peer->is_stalled &&
+			    peer->wire.out.length < 2 * (size_t)OUTPUT_BACKLOG_MAX)
+				peer_notify(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
+}
+
+void consoles_journal_grew(struct consoles *all)
+{
+	loop_soon(all->journal_timer, JOURNAL_NOTICE_MS);
+}
+
+struct consoles *consoles_new(struct consoles_spec spec)
+{
+	struct consoles *all = xcalloc(1, sizeof(*all));
+
+	all->spec = spec;
+	all->journal_timer = evtimer_new(spec.loop, on_journal_timer, all);
+	return all;
+}
+
+void consoles_attach(struct consoles *all, struct peer *peer, struct winsize size)
+{
+	peer->is_viewer = true;
+	peer->missed_from = all->first_command->recorded_from;
+	attach(all->first_command, peer);
 	catch_up(peer);
 	console_resize(peer, size);
 }
@@ -391,21 +428,21 @@ void console_input(struct peer *peer, const char *data, size_t length)
 
 	if (!console || console->fds[FRAME_INPUT] < 0 || console->input.length > INPUT_BACKLOG_MAX)
 		return;
-	lead(peer);
+	make_leader(peer);
 	if (peer != console->leader)
 		return;
 	/* The user may be pasting or entering a secret that was saved a moment ago. */
 	if (length >= VALUE_LENGTH_MIN || memchr(data, '\r', length) || memchr(data, '\n', length))
-		network_learn_values(console->supervisor->network, false);
+		console->all->spec.before_input(console->all->spec.context);
 	buffer_add(&console->input, data, length);
-	on_input_room(console->fds[FRAME_INPUT], EV_WRITE, console);
+	on_input_writable(console->fds[FRAME_INPUT], EV_WRITE, console);
 }
 
 void console_resize(struct peer *peer, struct winsize size)
 {
 	peer->size = size;
 	if (peer->console)
-		lead(peer);
+		make_leader(peer);
 }
 
 void console_close_stream(struct peer *peer, int stream)
@@ -422,33 +459,37 @@ void console_close_stream(struct peer *peer, int stream)
 void console_signal(const struct peer *peer, int signal)
 {
 	if (peer->console)
-		sandbox_signal(peer->supervisor->sandbox, peer->console->command, signal);
+		sandbox_signal(peer->console->all->spec.sandbox, peer->console->command, signal);
 }
 
-void console_peer_progressed(struct peer *peer)
+void console_peer_flushed(struct peer *peer)
 {
 	if (!peer->console)
 		return;
-	if (peer->stalled && !peer->wire.out.length)
+	if (peer->is_stalled && !peer->wire.out.length)
 		catch_up(peer);
-	regulate(peer->console);
+	throttle(peer->console);
 }
 
-void console_leave(struct peer *peer)
+void console_detach(struct peer *peer)
 {
 	struct console *console = peer->console;
+	struct peer **link;
 
-	update_attendance(peer->supervisor);
-	if (console && console->leader == peer) {
+	if (!console)
+		return;
+	for (link = &console->peers; *link != peer;)
+		link = &(*link)->next_attached;
+	*link = peer->next_attached;
+	update_attendance(console->all);
+	if (console->leader == peer) {
 		console->leader = NULL;
 		if (console->command)
 			console_signal(peer, SIGHUP);
 		else if (!console->terminal)
-			run_handle(&console->supervisor->run, RUN_ON_STOP);
-		foreach_peer(other, console)
-			if (!console->leader)
-				lead(other);
+			run_handle(console->all->spec.run, RUN_ON_STOP);
+		if (console->peers)
+			make_leader(console->peers);
 	}
-	if (console)
-		regulate(console);
+	throttle(console);
 }

@@ -1,32 +1,50 @@
 /*
- * A command's terminal or pipes, relayed to the clients that are attached to it. The first
- * command's is recorded and can have many clients; each other belongs to the client that ran it.
+ * Relays each command's terminal or pipes to the clients that are attached to it. The first
+ * command's console is recorded and can have many clients. Any other belongs to the client that
+ * started it.
  */
 #ifndef CORE_SUPERVISOR_CONSOLE_H
 #define CORE_SUPERVISOR_CONSOLE_H
 
-#include "core/event/event.h"
-#include "core/supervisor/control.h"
-#include "core/supervisor/supervisor.h"
+#include "core/sandbox/sandbox.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/peer.h"
 
-#define CONSOLE_BACKLOG_MAX (256 << 10)
 #define CONSOLE_SIZE_MAX 1000
 
-/* A size asks for a terminal. */
-int console_start(struct supervisor *, struct peer *, const struct strlist *argv,
-		  const struct winsize *, struct error *);
-void console_end(struct supervisor *, int command, int status); /* For any but the first. */
-void console_drain_all(struct supervisor *);			/* Once the jail is gone. */
+struct consoles;
 
-void console_attach(struct peer *, struct winsize); /* To the first command. */
-/* These accept a peer that is not attached. The one that types or resizes last sets the size. */
+struct consoles_spec {
+	struct event_base *loop;
+	struct sandbox *sandbox;
+	const struct session *session;
+	const struct strlist *environment; /* Every command gets it. */
+	struct redactor *redactor;
+	struct alerts *alerts;
+	struct run *run;
+	struct seal_list *seals; /* The recording's seal is added to it. */
+	/* These give the redactor a chance to learn secrets that the recording is about to get. */
+	void (*before_output)(void *context);
+	void (*before_input)(void *context);
+	void *context;
+};
+
+struct consoles *consoles_new(struct consoles_spec);
+/* Starts a command, on a terminal if there is a size, and attaches the peer to it. */
+int consoles_spawn(struct consoles *, struct peer *, const struct strlist *argv,
+		   const struct winsize *, struct error *);
+void consoles_attach(struct consoles *, struct peer *, struct winsize); /* To the first command. */
+void consoles_describe(const struct consoles *, struct start_event *);
+void consoles_journal_grew(struct consoles *); /* Tells the attached clients, after a moment. */
+void consoles_end(struct consoles *, int command, int status); /* Not for the first command. */
+void consoles_drain(struct consoles *); /* Relays the last output, once the jail is gone. */
+
+/* These accept a peer that is not attached. The peer that types or resizes last sets the size. */
 void console_input(struct peer *, const char *data, size_t length);
 void console_resize(struct peer *, struct winsize);
 void console_close_stream(struct peer *, int stream);
 void console_signal(const struct peer *, int signal);
-void console_peer_progressed(struct peer *);
-void console_leave(struct peer *);
-
-void console_describe(const struct supervisor *, struct start_event *);
+void console_peer_flushed(struct peer *);
+void console_detach(struct peer *);
 
 #endif

@@ -3,63 +3,38 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "core/supervisor/console.h"
-#include "core/supervisor/requests.h"
 #include "core/util/loop.h"
 
-#define JOURNAL_NOTICE_MS 25
-#define VIEWER_PATIENCE_MS 2000
+#define VIEWER_TIMEOUT_MS 2000
 
 struct control {
-	struct supervisor *supervisor;
+	struct event_base *loop;
+	const struct request_targets *targets;
+	int session_dir;
 	struct peer *peers;
-	struct event *listening, *journal_timer;
+	struct event *listening;
 };
 
 static void drop(struct peer *peer)
 {
-	struct peer **link = &peer->supervisor->control->peers;
+	struct peer **link = &peer->control->peers;
 
 	while (*link != peer)
 		link = &(*link)->next;
 	*link = peer->next;
-	console_leave(peer);
+	console_detach(peer);
 	event_free(peer->readable);
 	event_free(peer->writable);
 	wire_close(&peer->wire);
 	free(peer);
 }
 
-/* A peer that is gone is dropped by its own read callback, never under a caller's feet. */
-static void flush(struct peer *peer)
-{
-	if (wire_flush(&peer->wire) < 0)
-		buffer_free(&peer->wire.out);
-	if (peer->wire.out.length)
-		event_add(peer->writable, NULL);
-}
-
-void peer_send(struct peer *peer, enum frame_type type, const void *data, size_t length)
-{
-	bool idle = !peer->wire.out.length;
-
-	wire_add(&peer->wire, type, data, length);
-	if (idle)
-		flush(peer);
-}
-
-void peer_tell(struct peer *peer, const struct ipc_notice *notice)
-{
-	ipc_add_notice(&peer->wire, notice);
-	event_add(peer->writable, NULL);
-}
-
 static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct peer *peer = context;
 
-	flush(peer);
-	console_peer_progressed(peer);
+	peer_flush(peer);
+	console_peer_flushed(peer);
 }
 
 static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -74,25 +49,24 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 		if (frame.type == FRAME_INPUT)
 			console_input(peer, frame.data, frame.length);
 		else
-			requests_serve(peer, &request);
+			requests_serve(peer->control->targets, peer, &request);
 	}
 	if (more < 0)
 		drop(peer);
 	else if (peer->wire.out.length)
-		flush(peer);
+		peer_flush(peer);
 }
 
 struct peer *control_adopt(struct control *control, int socket)
 {
-	struct event_base *loop = control->supervisor->loop;
 	struct peer *peer = xcalloc(1, sizeof(*peer));
 
 	*peer = (struct peer){
 		.next = control->peers,
-		.supervisor = control->supervisor,
+		.control = control,
 		.wire.fd = socket,
-		.readable = loop_on_readable(loop, socket, on_readable, peer),
-		.writable = event_new(loop, socket, EV_WRITE, on_writable, peer),
+		.readable = loop_on_readable(control->loop, socket, on_readable, peer),
+		.writable = event_new(control->loop, socket, EV_WRITE, on_writable, peer),
 	};
 	return control->peers = peer;
 }
@@ -109,64 +83,43 @@ static void on_connection(evutil_socket_t listener, short what UNUSED, void *con
 		control_adopt(context, take_fd(&socket));
 }
 
-/* Clients read the journal themselves. One that is behind hears of it once it has caught up. */
-static void on_journal_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	const struct control *control = context;
-
-	for (struct peer *peer = control->peers; peer; peer = peer->next) {
-		if (peer->console && !peer->stalled &&
-		    peer->wire.out.length < 2 * (size_t)CONSOLE_BACKLOG_MAX)
-			peer_tell(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
-	}
-}
-
-struct control *control_new(struct supervisor *supervisor)
+struct control *control_new(struct event_base *loop, const struct request_targets *targets)
 {
 	struct control *control = xcalloc(1, sizeof(*control));
 
-	control->supervisor = supervisor;
-	control->journal_timer = evtimer_new(supervisor->loop, on_journal_timer, control);
+	*control = (struct control){ loop, targets, .session_dir = -1 };
 	return control;
 }
 
-struct peer *control_peers(const struct control *control)
+int control_listen(struct control *control, int session_dir, struct error *err)
 {
-	return control->peers;
-}
-
-int control_listen(struct control *control, struct error *err)
-{
-	int listener = wire_listen(control->supervisor->session->dir, err);
+	int listener = wire_listen(session_dir, err);
 
 	if (listener < 0)
 		return -1;
-	control->listening =
-		loop_on_readable(control->supervisor->loop, listener, on_connection, control);
+	control->session_dir = session_dir;
+	control->listening = loop_on_readable(control->loop, listener, on_connection, control);
 	return 0;
-}
-
-void control_journal_grew(struct control *control)
-{
-	loop_soon(control->journal_timer, JOURNAL_NOTICE_MS);
 }
 
 void control_stop_listening(struct control *control)
 {
 	int listener = event_get_fd(control->listening);
 
-	unlinkat(control->supervisor->session->dir, CONTROL_SOCKET, 0);
+	unlinkat(control->session_dir, CONTROL_SOCKET, 0);
 	loop_drop(&control->listening);
 	close(listener);
-	/* Whoever waits for a reply may hold a lock that the last checkpoint needs. */
+	/* A client that waits for a reply may hold a lock that the last checkpoint needs. */
 	for (struct peer *peer = control->peers, *next; peer; peer = next) {
 		next = peer->next;
-		flush(peer);
+		peer_flush(peer);
 		if (!peer->console && !peer->wire.out.length)
 			drop(peer);
 	}
 }
 
+/* Blocks until the peer has all of its output. Only a viewer, which has the recording, times out.
+ */
 static bool deliver(struct peer *peer)
 {
 	struct pollfd state = { peer->wire.fd, POLLOUT, 0 };
@@ -174,7 +127,7 @@ static bool deliver(struct peer *peer)
 	while (wire_flush(&peer->wire) == 0) {
 		if (!peer->wire.out.length)
 			return true;
-		if (TEMP_FAILURE_RETRY(poll(&state, 1, peer->viewer ? VIEWER_PATIENCE_MS : -1)) <=
+		if (TEMP_FAILURE_RETRY(poll(&state, 1, peer->is_viewer ? VIEWER_TIMEOUT_MS : -1)) <=
 		    0)
 			break;
 	}
@@ -183,16 +136,17 @@ static bool deliver(struct peer *peer)
 
 bool control_close(struct control *control, const struct ipc_notice *notice)
 {
-	bool heard = false;
+	bool was_received = false;
 
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
 		if (peer->console)
-			peer_tell(peer, notice);
-		flush(peer);
+			peer_notify(peer, notice);
+		peer_flush(peer);
 	}
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
-		heard |= deliver(peer) && peer->console;
-		shutdown(peer->wire.fd, SHUT_RDWR); /* The process may stay for a while. */
+		was_received |= deliver(peer) && peer->console;
+		/* The supervisor may take a while to exit, and the client must not wait for it. */
+		shutdown(peer->wire.fd, SHUT_RDWR);
 	}
-	return heard;
+	return was_received;
 }

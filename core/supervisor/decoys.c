@@ -2,7 +2,6 @@
 
 #include "core/secrets/decoy.h"
 #include "core/setup/home.h"
-#include "core/supervisor/approvals.h"
 #include "core/util/file.h"
 #include "core/util/inotify.h"
 #include "core/util/loop.h"
@@ -10,22 +9,25 @@
 
 #define SEED_FILE "decoy.seed"
 #define POLL_BYTES 4096
-/* Every AWS SDK opens this file at its start, so a decoy there sends them to one beside it. */
+/* Every AWS SDK opens ~/.aws/credentials on start, so a variable points them to a substitute. */
 #define AWS_DIRECTORY ".aws"
 #define AWS_DECOY "credentials"
 #define AWS_SUBSTITUTE "credentials.local"
 #define AWS_VARIABLE "AWS_SHARED_CREDENTIALS_FILE="
 
 struct decoys {
-	struct supervisor *supervisor;
-	struct inotify_watcher inotify_watcher;
-	char *aws_path; /* Of the decoy that the SDKs would open, or NULL. */
+	const struct policy *policy;
+	int session_dir;
+	struct recorder *recorder;
+	struct verdicts *verdicts;
+	struct inotify_watcher watcher;
+	char *aws_path; /* The decoy that the SDKs would open, or NULL. */
 	bool is_polling;
 };
 
 static int open_aws_directory(const struct decoys *decoys)
 {
-	return file_open_beneath(decoys->supervisor->session->dir, SESSION_HOME "/" AWS_DIRECTORY,
+	return file_open_beneath(decoys->session_dir, SESSION_HOME "/" AWS_DIRECTORY,
 				 O_PATH | O_DIRECTORY, 0);
 }
 
@@ -41,14 +43,14 @@ static void divert_aws_sdks(struct decoys *decoys, const char *path)
 }
 
 /* The jail may be writing credentials of its own over the decoy, which the SDKs have to find. */
-static void send_aws_sdks_back(struct decoys *decoys)
+static void restore_aws_sdks(struct decoys *decoys)
 {
 	scoped_fd int dir = open_aws_directory(decoys);
 
 	free(decoys->aws_path);
 	decoys->aws_path = NULL;
 	if (symlinkat(AWS_DECOY, dir, AWS_SUBSTITUTE) < 0 && errno != EEXIST)
-		recorder_notice(decoys->supervisor->recorder,
+		recorder_notice(decoys->recorder,
 				"AWS tools in the jail read ~/" AWS_DIRECTORY "/" AWS_SUBSTITUTE);
 }
 
@@ -57,11 +59,11 @@ static void on_opened(void *context, const char *path, uint32_t mask)
 	struct decoys *decoys = context;
 
 	if (path && decoys->aws_path && text_equal(path, decoys->aws_path))
-		send_aws_sdks_back(decoys);
+		restore_aws_sdks(decoys);
 	if (!(mask & IN_OPEN))
 		return;
-	verdicts_distrust_hosts(decoys->supervisor->verdicts);
-	recorder_add(decoys->supervisor->recorder,
+	verdicts_distrust_hosts(decoys->verdicts);
+	recorder_add(decoys->recorder,
 		     EVENT_OF(EVENT_DECOY_READ, .decoy_read = { true, path ?: "" }));
 }
 
@@ -70,7 +72,7 @@ void decoys_poll(struct decoys *decoys)
 	if (!decoys || decoys->is_polling)
 		return;
 	decoys->is_polling = true;
-	inotify_watcher_read(&decoys->inotify_watcher, POLL_BYTES, on_opened, decoys);
+	inotify_watcher_read(&decoys->watcher, POLL_BYTES, on_opened, decoys);
 	decoys->is_polling = false;
 }
 
@@ -88,7 +90,7 @@ static int read_seed(struct buffer *seed, int dir, struct error *err)
 	return file_replace(dir, SEED_FILE, seed->data, seed->length, err);
 }
 
-static bool is_the_users(const struct policy *policy, const char *path)
+static bool is_from_host(const struct policy *policy, const char *path)
 {
 	for (enum key key = KEY_KEEP; key <= KEY_SCRUB; key++) {
 		policy_foreach(entry, policy, key) {
@@ -102,27 +104,27 @@ static bool is_the_users(const struct policy *policy, const char *path)
 }
 
 /*
- * Only in the private home directory itself, and never over another file: what is kept or granted
- * is real.
+ * A decoy goes only in the private home directory itself, and never replaces another file, because
+ * kept and granted files are real.
  */
-static void plant(struct decoys *decoys, int home, const char *path, const struct buffer *content)
+static void plant(struct decoys *decoys, const struct mount_plan *plan, int home, const char *path,
+		  const struct buffer *content)
 {
-	const struct supervisor *supervisor = decoys->supervisor;
-	const char *in_home = path_beneath(path, supervisor->policy.home);
+	const char *in_home = path_beneath(path, decoys->policy->home);
 	scoped_free char *inside = in_home ? path_join("/", in_home) : NULL;
 	scoped_buffer there = { 0 };
 	scoped_fd int fd = -1;
 	struct error ignored;
 
-	if (!inside || plan_step_at(&supervisor->layout.plan, path)->kind != STEP_HOME ||
-	    is_the_users(&supervisor->policy, path))
+	if (!inside || plan_step_at(plan, path)->kind != STEP_HOME ||
+	    is_from_host(decoys->policy, path))
 		return;
 	if (home_read(home, inside, &there, content->length) == 0
 		    ? !text_equal(there.data, content->data)
 		    : errno != ENOENT || home_write(home, inside, content, 0600, &ignored) < 0)
 		return;
 	fd = file_open_beneath(home, in_home, O_PATH, 0);
-	inotify_watcher_add(&decoys->inotify_watcher, fd, path, IN_OPEN | IN_DELETE_SELF);
+	inotify_watcher_add(&decoys->watcher, fd, path, IN_OPEN | IN_DELETE_SELF);
 	if (text_equal(in_home, AWS_DIRECTORY "/" AWS_DECOY))
 		divert_aws_sdks(decoys, path);
 }
@@ -135,25 +137,26 @@ void decoys_add_variables(const struct decoys *decoys, struct strlist *variables
 		if (text_starts(variables->items[i], AWS_VARIABLE))
 			return;
 	strlist_adopt(variables, xasprintf(AWS_VARIABLE "%s/" AWS_DIRECTORY "/" AWS_SUBSTITUTE,
-					   decoys->supervisor->policy.home));
+					   decoys->policy->home));
 }
 
-int decoys_plant(struct supervisor *supervisor, struct known_values *values, struct error *err)
+int decoys_plant(struct decoys **out, const struct policy *policy, const struct mount_plan *plan,
+		 int session_dir, struct known_values *values, struct error *err)
 {
-	const struct policy *policy = &supervisor->policy;
-	/* By way of the session's directory, since the jail is still being built. */
-	scoped_fd int home =
-		file_open_beneath(supervisor->session->dir, SESSION_HOME, O_PATH | O_DIRECTORY, 0);
+	/* The jail is still being built, so its home is reached through the session's directory. */
+	scoped_fd int home = file_open_beneath(session_dir, SESSION_HOME, O_PATH | O_DIRECTORY, 0);
 	scoped_buffer seed = { 0 };
 	struct decoys *decoys;
 
+	*out = NULL;
 	if (!policy_number(policy, KEY_DECOYS, false))
 		return 0;
-	if (read_seed(&seed, supervisor->session->dir, err) < 0)
+	if (read_seed(&seed, session_dir, err) < 0)
 		return -1;
-	decoys = supervisor->decoys = xcalloc(1, sizeof(*decoys));
-	decoys->supervisor = supervisor;
-	if (inotify_watcher_open(&decoys->inotify_watcher) < 0) {
+	decoys = *out = xcalloc(1, sizeof(*decoys));
+	decoys->policy = policy;
+	decoys->session_dir = session_dir;
+	if (inotify_watcher_open(&decoys->watcher) < 0) {
 		error_errno(err, "watch the decoys with inotify");
 		return error_hint(
 			err, "raise fs.inotify.max_user_instances, or set watch.decoys to false");
@@ -164,8 +167,17 @@ int decoys_plant(struct supervisor *supervisor, struct known_values *values, str
 
 		decoy_fill(&content, values, entry->name, entry->text, seed.data);
 		if (content.length)
-			plant(decoys, home, path, &content);
+			plant(decoys, plan, home, path, &content);
 	}
-	loop_on_readable(supervisor->loop, decoys->inotify_watcher.fd, on_ready, decoys);
 	return 0;
+}
+
+void decoys_watch(struct decoys *decoys, struct event_base *loop, struct recorder *recorder,
+		  struct verdicts *verdicts)
+{
+	if (!decoys)
+		return;
+	decoys->recorder = recorder;
+	decoys->verdicts = verdicts;
+	loop_on_readable(loop, decoys->watcher.fd, on_ready, decoys);
 }

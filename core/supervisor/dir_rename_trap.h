@@ -1,11 +1,29 @@
-/* Renames a directory of an overlay's lower layers in the jail's place, since the overlay refuses.
+/*
+ * Overlayfs refuses to rename a directory that comes from a lower layer. This module renames it on
+ * the jail's behalf, file by file, on a worker thread.
  */
 #ifndef CORE_SUPERVISOR_DIR_RENAME_TRAP_H
 #define CORE_SUPERVISOR_DIR_RENAME_TRAP_H
 
-#include "core/supervisor/supervisor.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/checkpointer.h"
+#include "core/util/worker.h"
 
-/* For a write that is allowed. If it is such a rename, takes the trap, and records the verdict. */
-bool dir_rename_take_trap(struct supervisor *, struct trap *, const struct decision *);
+struct dir_renamer {
+	const struct policy *policy;
+	const struct overlay *overlay;
+	const struct mount_plan *plan;
+	int root, view; /* The jail's root directory, and the workspace in it. */
+	struct workers *workers;
+	struct approvals *approvals;
+	struct checkpointer *checkpointer;
+};
+
+/*
+ * Returns whether an allowed write is such a rename. If it is, this records the verdict, answers
+ * and frees the trap, and calls `done` later from the loop.
+ */
+bool dir_rename_take_trap(const struct dir_renamer *, struct trap *, const struct decision *,
+			  void (*done)(void *context), void *context);
 
 #endif

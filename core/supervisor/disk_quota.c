@@ -4,10 +4,7 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
-#include "core/sandbox/process_list.h"
 #include "core/sandbox/stage.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/watchdog.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -15,36 +12,40 @@
 
 #define GROWTH_BYTES_PER_MS (2 << 20)
 #define REMEASURE_MS 60000
-#define MASKED_BYTES_MAX (4ULL << 30) /* What others may free while the jail writes. */
+#define FREED_BYTES_MAX (4ULL << 30) /* Others may free this much as the jail writes. */
 #define STRIKES_MAX 3
 
 /*
- * Measuring walks the session's directory, so it waits until the file system has lost enough room
- * that the limit could have been reached. What others free meanwhile is made up for once a minute.
+ * Measuring walks the session's directory, which is slow, so it waits until the file system has
+ * lost enough free space that the limit could have been reached. Other programs can hide that loss
+ * by freeing space, so it also measures once a minute.
  */
-struct disk {
-	struct supervisor *supervisor;
-	int root;
+struct disk_quota {
+	struct disk_quota_spec spec;
+	const struct sandbox *sandbox;
+	const struct limits *limits;
+	disk_quota_report_fn *report;
+	void *context;
 	/* The limit, and after a kill a little more, so that the jail can clean up. */
 	uint64_t allowed;
-	uint64_t used, free_then, measured;
+	uint64_t used, free_at_measure, measured;
 	int64_t measured_ms;
-	struct table written; /* Bytes, by process, as of the last measure. */
+	struct table written; /* The bytes that each process had written at the last measure. */
 	bool is_measuring, is_known, was_full;
 	int strikes;
 };
 
-static uint64_t free_bytes(const struct disk *disk)
+static uint64_t free_bytes(const struct disk_quota *disk)
 {
 	struct statvfs system;
 
-	return fstatvfs(disk->supervisor->session->dir, &system) < 0
+	return fstatvfs(disk->spec.session_dir, &system) < 0
 		       ? 0
 		       : (uint64_t)system.f_bfree * system.f_frsize;
 }
 
 /* Returns the bytes in use, and names a directory that is full, if one is. */
-static uint64_t look_at_memory(int root, const char **full)
+static uint64_t measure_tmpfs(int root, const char **full)
 {
 	uint64_t bytes = 0;
 
@@ -60,9 +61,9 @@ static uint64_t look_at_memory(int root, const char **full)
 	return bytes;
 }
 
-uint64_t disk_bytes_in_memory(int root)
+uint64_t disk_quota_tmpfs_bytes(const struct sandbox *sandbox)
 {
-	return look_at_memory(root, &(const char *){ NULL });
+	return measure_tmpfs(sandbox->root, &(const char *){ NULL });
 }
 
 static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -79,17 +80,17 @@ static int add_size_in_session(void *context, const struct tree_entry *entry, st
 	return add_size(context, entry, err) && !stage_is_work(entry->path);
 }
 
-/* A file that is open and deleted has no name to be found by. */
-static uint64_t measure_nameless(const struct sandbox *sandbox)
+/* A file that is open and deleted still takes space, but is found only through /proc. */
+static uint64_t measure_deleted_files(const struct sandbox *sandbox)
 {
-	scoped_process_list process_list = sandbox_usage(sandbox);
+	scoped_process_list processes = sandbox_usage(sandbox);
 	struct table seen = { 0 };
 	uint64_t bytes = 0;
 
-	for (size_t i = 1; i < process_list.count; i++) {
-		scoped_free char *path = xasprintf("%d/fd", process_list.members[i].pid);
+	for (size_t i = 1; i < processes.count; i++) {
+		scoped_free char *path = xasprintf("%d/fd", processes.members[i].pid);
 		scoped_fd int dir =
-			file_open_beneath(process_list.proc, path, O_PATH | O_DIRECTORY, 0);
+			file_open_beneath(processes.proc, path, O_PATH | O_DIRECTORY, 0);
 		scoped_strlist names = { 0 };
 		struct stat status;
 
@@ -106,13 +107,12 @@ static uint64_t measure_nameless(const struct sandbox *sandbox)
 
 static void measure(void *context)
 {
-	struct disk *disk = context;
-	const struct mount_plan *plan = &disk->supervisor->layout.plan;
+	struct disk_quota *disk = context;
+	const struct mount_plan *plan = disk->spec.plan;
 	struct error ignored;
 
-	disk->measured = measure_nameless(disk->supervisor->sandbox);
-	tree_walk(disk->supervisor->session->dir, "", add_size_in_session, &disk->measured,
-		  &ignored);
+	disk->measured = measure_deleted_files(disk->sandbox);
+	tree_walk(disk->spec.session_dir, "", add_size_in_session, &disk->measured, &ignored);
 	for (size_t i = 0; i < plan->step_count; i++) {
 		scoped_fd int kept = plan->steps[i].kind == STEP_KEEP
 					     ? open(plan->steps[i].source, O_PATH | O_CLOEXEC)
@@ -123,16 +123,18 @@ static void measure(void *context)
 	}
 }
 
-/* Who has written most since the last look. A shell's count includes its finished children's. */
-static const struct member *find_writer(struct disk *disk, const struct process_list *process_list)
+/* Finds the process that has written most since the last measure. A shell's count includes its
+ * finished children's. */
+static const struct member *find_writer(struct disk_quota *disk,
+					const struct process_list *processes)
 {
 	const struct member *writer = NULL;
 	struct table now = { 0 };
 	uintptr_t most = 0;
 
-	for (size_t i = 1; i < process_list->count; i++) {
-		const struct member *member = &process_list->members[i];
-		uintptr_t total = process_list_read(process_list, member, "io", "\nwrite_bytes:");
+	for (size_t i = 1; i < processes->count; i++) {
+		const struct member *member = &processes->members[i];
+		uintptr_t total = process_list_read(processes, member, "io", "\nwrite_bytes:");
 		uintptr_t before = (uintptr_t)table_get(&disk->written, NUMBER_KEY(member->pid));
 
 		table_put(&now, NUMBER_KEY(member->pid), (void *)total);
@@ -146,61 +148,59 @@ static const struct member *find_writer(struct disk *disk, const struct process_
 	return writer;
 }
 
-/* To kill the first command would end the session, for a child that may be dead already. */
-static bool only_started_the_writer(const struct disk *disk,
-				    const struct process_list *process_list,
+/* Killing the first command would end the session, so it is spared once if its children wrote. */
+static bool only_started_the_writer(const struct disk_quota *disk,
+				    const struct process_list *processes,
 				    const struct member *writer)
 {
 	scoped_free char *own = xasprintf("task/%d/io", writer->pid);
 
-	return writer == process_list->members + 1 && writer->threads == 1 &&
-	       process_list_read(process_list, writer, own, "\nwrite_bytes:") <
-		       disk->supervisor->limits.disk_bytes / 8;
+	return writer == processes->members + 1 && writer->threads == 1 &&
+	       process_list_read(processes, writer, own, "\nwrite_bytes:") <
+		       disk->limits->disk_bytes / 8;
 }
 
-static void enforce_quota(struct disk *disk, const struct process_list *process_list,
+static void enforce_quota(struct disk_quota *disk, const struct process_list *processes,
 			  const struct member *writer)
 {
-	struct supervisor *supervisor = disk->supervisor;
+	const bool is_fatal = ++disk->strikes >= STRIKES_MAX;
+	scoped_buffer message = { 0 };
 	char size[8], used[8];
 
-	text_size(size, supervisor->limits.disk_bytes);
+	text_size(size, disk->limits->disk_bytes);
 	text_size(used, disk->used);
-	if (++disk->strikes >= STRIKES_MAX) {
-		scoped_free char *message = xasprintf("the session keeps filling the disk, with %s "
-						      "of its %s (limits.disk), so it was stopped",
-						      used, size);
-
-		alerts_raise(supervisor->alerts,
-			     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
-		run_handle(&supervisor->run, RUN_ON_FAILURE);
-		return;
+	if (is_fatal)
+		buffer_printf(&message,
+			      "the session keeps filling the disk, with %s of its %s "
+			      "(limits.disk), so it was stopped",
+			      used, size);
+	else
+		buffer_printf(&message, "the session reached its %s of disk (limits.disk), with %s",
+			      size, used);
+	if (!is_fatal && writer &&
+	    (disk->strikes > 1 || !only_started_the_writer(disk, processes, writer))) {
+		process_list_signal(processes, writer, SIGKILL);
+		buffer_printf(&message, ", so %s was killed", writer->name);
 	}
-	if (writer && disk->strikes == 1 && only_started_the_writer(disk, process_list, writer))
-		writer = NULL;
-	if (writer)
-		process_list_signal(process_list, writer, SIGKILL);
-	watchdog_alert(supervisor->watchdog, KEY_DISK,
-		       "the session reached its %s of disk (limits.disk), with %s%s%s%s", size,
-		       used, writer ? ", so " : "", writer ? writer->name : "",
-		       writer ? " was killed" : "");
+	disk->report(disk->context, message.data, is_fatal);
 }
 
 static void on_measured(void *context)
 {
-	struct disk *disk = context;
-	scoped_process_list process_list = sandbox_usage(disk->supervisor->sandbox);
-	const struct member *writer = find_writer(disk, &process_list);
-	uint64_t limit = disk->supervisor->limits.disk_bytes;
+	struct disk_quota *disk = context;
+	scoped_process_list processes = sandbox_usage(disk->sandbox);
+	const struct member *writer = find_writer(disk, &processes);
+	uint64_t limit = disk->limits->disk_bytes;
 
 	disk->is_measuring = false;
 	disk->used = disk->measured;
 	disk->measured_ms = clock_steady_ms();
 	if (disk->used >= disk->allowed && disk->is_known) {
-		enforce_quota(disk, &process_list, writer);
-		/* What was written during the measure is not held against the others. */
-		disk->used += disk->free_then - MIN(disk->free_then, free_bytes(disk));
-		disk->free_then = free_bytes(disk);
+		enforce_quota(disk, &processes, writer);
+		/* What the killed process wrote during the measure must not count against the next.
+		 */
+		disk->used += disk->free_at_measure - MIN(disk->free_at_measure, free_bytes(disk));
+		disk->free_at_measure = free_bytes(disk);
 	}
 	disk->strikes = disk->used < limit ? 0 : disk->strikes;
 	if (disk->used < limit || disk->used >= disk->allowed)
@@ -208,60 +208,73 @@ static void on_measured(void *context)
 	disk->is_known = true;
 }
 
-static bool could_be_over(const struct disk *disk, uint64_t free_now)
+static bool could_be_over(const struct disk_quota *disk, uint64_t free_now)
 {
-	return disk->used + (disk->free_then - MIN(disk->free_then, free_now)) >= disk->allowed;
+	return disk->used + (disk->free_at_measure - MIN(disk->free_at_measure, free_now)) >=
+	       disk->allowed;
 }
 
-static void tell_if_memory_is_full(struct disk *disk)
+static void report_full_tmpfs(struct disk_quota *disk)
 {
 	const char *full = NULL;
 	char size[8];
 
-	look_at_memory(disk->root, &full);
-	if (full && !disk->was_full)
-		watchdog_alert(disk->supervisor->watchdog, KEY_DISK,
-			       "%s is full, at %s; it is in memory, and gets half of limits.memory "
-			       "or all of limits.disk, whichever is less",
-			       full,
-			       text_size(size, limits_temporary_bytes(&disk->supervisor->limits)));
+	measure_tmpfs(disk->sandbox->root, &full);
+	if (full && !disk->was_full) {
+		scoped_free char *message = xasprintf(
+			"%s is full, at %s; it is in memory, and gets half of limits.memory "
+			"or all of limits.disk, whichever is less",
+			full, text_size(size, limits_temporary_bytes(disk->limits)));
+
+		disk->report(disk->context, message, false);
+	}
 	disk->was_full = full != NULL;
 }
 
-uint64_t disk_check(struct disk *disk)
+uint64_t disk_quota_check(struct disk_quota *disk)
 {
 	uint64_t free_now = free_bytes(disk),
-		 taken = disk->free_then - MIN(disk->free_then, free_now);
+		 taken = disk->free_at_measure - MIN(disk->free_at_measure, free_now);
 
-	tell_if_memory_is_full(disk);
+	report_full_tmpfs(disk);
 	if (!disk->allowed || disk->is_measuring)
 		return disk->allowed ? 0 : UINT64_MAX;
 	if (disk->is_known && !could_be_over(disk, free_now) &&
-	    (free_now == disk->free_then || clock_steady_ms() - disk->measured_ms < REMEASURE_MS))
+	    (free_now == disk->free_at_measure ||
+	     clock_steady_ms() - disk->measured_ms < REMEASURE_MS))
 		return (disk->allowed - disk->used - taken) / GROWTH_BYTES_PER_MS;
 	disk->is_measuring = true;
-	disk->free_then = free_now;
-	workers_run(disk->supervisor->workers, measure, on_measured, disk);
+	disk->free_at_measure = free_now;
+	workers_run(disk->spec.workers, measure, on_measured, disk);
 	return 0;
 }
 
-struct disk *disk_new(struct supervisor *supervisor)
+struct disk_quota *disk_quota_new(struct disk_quota_spec spec, const struct sandbox *sandbox,
+				  const struct limits *limits, disk_quota_report_fn *report,
+				  void *context)
 {
-	struct disk *disk = xcalloc(1, sizeof(*disk));
+	struct disk_quota *disk = xcalloc(1, sizeof(*disk));
 
-	*disk = (struct disk){ supervisor, supervisor->sandbox->root, supervisor->limits.disk_bytes,
-			       .measured_ms = clock_steady_ms(),
-			       .is_known = !supervisor->launch->resume };
-	disk->free_then = free_bytes(disk);
+	*disk = (struct disk_quota){ spec,
+				     sandbox,
+				     limits,
+				     report,
+				     context,
+				     .allowed = limits->disk_bytes,
+				     .measured_ms = clock_steady_ms(),
+				     .is_known = !spec.is_resumed };
+	disk->free_at_measure = free_bytes(disk);
 	return disk;
 }
 
-void disk_close(struct disk *disk)
+void disk_quota_close(struct disk_quota *disk)
 {
-	tell_if_memory_is_full(disk);
+	report_full_tmpfs(disk);
 	if (disk->allowed && !disk->strikes &&
-	    (disk->allowed < MASKED_BYTES_MAX || could_be_over(disk, free_bytes(disk)))) {
+	    (disk->allowed < FREED_BYTES_MAX || could_be_over(disk, free_bytes(disk)))) {
 		measure(disk);
 		on_measured(disk);
 	}
+	table_free(&disk->written, NULL);
+	free(disk);
 }

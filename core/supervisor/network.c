@@ -238,7 +238,8 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	if (proxies_read(&config->proxies, err) < 0 ||
 	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
-	    decoys_plant(supervisor, &config->values, err) < 0 ||
+	    decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->layout.plan,
+			 supervisor->session->dir, &config->values, err) < 0 ||
 	    credentials_load(network, environment, err) < 0 ||
 	    read_values(network, true, err) < 0 || set_up_trust(network, err) < 0 ||
 	    logins_open(&network->logins, network, err) < 0 || save_values(network, err) < 0 ||

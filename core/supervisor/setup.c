@@ -257,7 +257,7 @@ int setup_announce(struct supervisor *supervisor, struct error *err)
 	session->ended = false;
 	if (launch->resume && launch->name && session_rename(session, launch->name, err) < 0)
 		return -1;
-	console_describe(supervisor, &event.start);
+	consoles_describe(supervisor->consoles, &event.start);
 	if (recorder_add(supervisor->recorder, &event) < 0)
 		return error_set(err, "%s", recorder_failure(supervisor->recorder));
 	tell_what_is_in_force(supervisor);

@@ -15,12 +15,12 @@
 #include "core/supervisor/commands.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/console.h"
+#include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/setup.h"
-#include "core/supervisor/upper_watch.h"
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace.h"
 #include "core/supervisor/writes.h"
@@ -47,7 +47,7 @@ static void on_recorded(void *context, const struct journal_event *event)
 	const struct supervisor *supervisor = context;
 
 	alerts_observe(supervisor->alerts, event);
-	control_journal_grew(supervisor->control);
+	consoles_journal_grew(supervisor->consoles);
 }
 
 static void on_record_failed(void *context)
@@ -129,10 +129,11 @@ static void on_trapped(void *context, struct trap *trap)
 	}
 	switch (trap->action.type) {
 	case ACTION_EXEC:
-		commands_submit(supervisor, trap);
+		watchdog_note_exec(supervisor->watchdog);
+		commands_submit(supervisor->commands, trap);
 		break;
 	case ACTION_WRITE:
-		writes_submit(supervisor, trap);
+		writes_submit(supervisor->writes, trap);
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
@@ -141,16 +142,119 @@ static void on_trapped(void *context, struct trap *trap)
 	}
 }
 
+static void on_listens(void *context, const struct trap *trap)
+{
+	ports_note_listener(context, trap);
+}
+
+static void on_refused(void *context, const struct trap *trap, const char *call)
+{
+	const struct supervisor *supervisor = context;
+
+	commands_record_refusal(supervisor->commands, trap, call);
+}
+
+static void on_process_ended(void *context, int jail_pid, int code)
+{
+	const struct supervisor *supervisor = context;
+
+	/* A read of a decoy has to be recorded while the detectors still know the process. */
+	decoys_poll(supervisor->decoys);
+	commands_record_exit(supervisor->commands, jail_pid, code);
+}
+
+static void on_exec_checked(void *context, const struct exec_check *check)
+{
+	const struct supervisor *supervisor = context;
+
+	commands_record_check(supervisor->commands, check);
+}
+
 static void on_command_ended(void *context, int command, int status)
 {
 	struct supervisor *supervisor = context;
 
 	if (command) {
-		console_end(supervisor, command, status);
+		consoles_end(supervisor->consoles, command, status);
 		return;
 	}
 	supervisor->status = status;
 	event_base_loopbreak(supervisor->loop);
+}
+
+static void before_output(void *context)
+{
+	const struct supervisor *supervisor = context;
+
+	persistent_files_learn_tokens(supervisor->kept);
+}
+
+static void before_input(void *context)
+{
+	const struct supervisor *supervisor = context;
+
+	network_learn_values(supervisor->network, false);
+}
+
+static int open_checkpoints(struct supervisor *self, struct error *err)
+{
+	if (flusher_open(&self->flusher, self->loop, self->session->dir, !self->launch->resume,
+			 err) < 0 ||
+	    saver_open(&self->saver, self->loop,
+		       (struct saver_spec){ &self->overlay, self->view, self->recorder,
+					    self->alerts, self->flusher },
+		       err) < 0)
+		return -1;
+	self->checkpointer =
+		checkpointer_new(self->loop, &self->overlay, self->redactor, self->saver,
+				 policy_number(&self->policy, KEY_FILES_GATE, true));
+	return 0;
+}
+
+/* Creates the modules that give the jail's commands and writes their verdicts. */
+static int open_actions(struct supervisor *self, struct error *err)
+{
+	self->verdicts =
+		verdicts_new(&self->policy, self->redactor, self->session, self->launch->ask);
+	self->approvals = approvals_new(self->loop, self->verdicts, self->recorder, self->redactor,
+					&self->run);
+	decoys_watch(self->decoys, self->loop, self->recorder, self->verdicts);
+	self->commands = commands_new((struct commands_spec){
+		&self->policy, &self->overlay, self->sandbox->root, self->redactor, self->recorder,
+		self->alerts, self->approvals, self->checkpointer });
+	self->renamer =
+		(struct dir_renamer){ &self->policy,	   &self->overlay,    &self->layout.plan,
+				      self->sandbox->root, self->view,	      self->workers,
+				      self->approvals,	   self->checkpointer };
+	return writes_open(&self->writes,
+			   (struct writes_spec){ self->loop, &self->overlay, self->recorder,
+						 self->approvals, self->checkpointer,
+						 &self->renamer },
+			   err);
+}
+
+static void start_watchdog(struct supervisor *self)
+{
+	const struct disk_quota_spec disk = { self->session->dir, &self->layout.plan, self->workers,
+					      self->launch->resume != NULL };
+
+	self->watchdog = watchdog_new(
+		(struct watchdog_spec){ self->loop, self->sandbox, &self->limits, &self->cgroup,
+					self->recorder, self->alerts, &self->run, disk });
+}
+
+/* The command waits at its exec until the loop runs. */
+static int spawn_first_command(struct supervisor *self, struct peer *client, struct error *err)
+{
+	const struct launch *launch = self->launch;
+	scoped_strlist argv = { 0 };
+
+	self->consoles = consoles_new((struct consoles_spec){
+		self->loop, self->sandbox, self->session, &self->environment, self->redactor,
+		self->alerts, &self->run, &self->seals, before_output, before_input, self });
+	assistant_command(&self->policy, &launch->argv, launch->solo, &argv);
+	return consoles_spawn(self->consoles, client, &argv,
+			      launch->terminal ? &launch->size : NULL, err);
 }
 
 static int start(struct supervisor *supervisor, struct peer *first, struct error *err)
@@ -158,39 +262,26 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	const struct launch *launch = supervisor->launch;
 	struct event_base *loop = supervisor->loop;
 	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
-	scoped_strlist argv = { 0 };
 
 	if (setup_session(supervisor, first->wire.fd, err) < 0 || setup_jail(supervisor, err) < 0 ||
-	    workspace_follow(supervisor, err) < 0)
-		return -1;
-	assistant_command(&supervisor->policy, &launch->argv, launch->solo, &argv);
-	/* The command waits at its exec until the loop runs. */
-	if (console_start(supervisor, first, &argv, launch->terminal ? &launch->size : NULL, err) <
-	    0)
-		return -1;
-
-	if (persistent_files_open(&supervisor->kept, supervisor, err) < 0 ||
+	    workspace_follow(supervisor, err) < 0 ||
+	    spawn_first_command(supervisor, first, err) < 0 ||
+	    persistent_files_open(&supervisor->kept, supervisor, err) < 0 ||
 	    home_populate(supervisor, err) < 0 ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
-	    !(supervisor->flusher =
-		      flusher_new(loop, supervisor->session->dir, !launch->resume, err)) ||
-	    checkpointer_open(&supervisor->checkpointer, supervisor, err) < 0 ||
-	    upper_watch_open(&supervisor->upper, loop, supervisor->overlay.upper, writes_observe,
-			     supervisor, err) < 0 ||
-	    control_listen(supervisor->control, err) < 0)
+	    open_checkpoints(supervisor, err) < 0 || open_actions(supervisor, err) < 0 ||
+	    control_listen(supervisor->control, supervisor->session->dir, err) < 0)
 		return -1;
 	logins_populate(supervisor->network->logins);
-	supervisor->verdicts = verdicts_new(&supervisor->policy, supervisor->redactor,
-					    supervisor->session, launch->ask);
-	supervisor->approvals = approvals_new(loop, supervisor->verdicts, supervisor->recorder,
-					      supervisor->redactor, &supervisor->run);
-	supervisor->commands = commands_new();
-
-	supervisor->watchdog = watchdog_new(supervisor);
+	start_watchdog(supervisor);
+	supervisor->targets = (struct request_targets){ supervisor->consoles, supervisor->approvals,
+							supervisor->verdicts, supervisor->recorder,
+							&supervisor->run,     supervisor->writes,
+							supervisor->network,  supervisor->sandbox,
+							supervisor->view };
 	setup_watch(supervisor,
-		    (struct sandbox_hooks){ on_trapped, ports_note_listener, commands_refused,
-					    commands_ended, commands_found, on_command_ended,
-					    supervisor });
+		    (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
+					    on_exec_checked, on_command_ended, supervisor });
 	loop_on_signal(loop, SIGTERM, on_signal, &supervisor->run);
 	loop_on_signal(loop, SIGHUP, on_signal, &supervisor->run);
 	loop_on_signal(loop, SIGINT, on_signal, &supervisor->run);
@@ -225,7 +316,7 @@ static void wind_down(struct supervisor *supervisor)
 	run_handle(&supervisor->run, RUN_ON_JAIL_EXIT);
 	decoys_poll(supervisor->decoys);
 	control_stop_listening(supervisor->control);
-	console_drain_all(supervisor);
+	consoles_drain(supervisor->consoles);
 	approvals_close(supervisor->approvals);
 	workers_free(supervisor->workers);
 	watchdog_close(supervisor->watchdog);
@@ -233,9 +324,10 @@ static void wind_down(struct supervisor *supervisor)
 	persistent_files_close(supervisor->kept);
 
 	sandbox_unwatch(supervisor->sandbox);
-	upper_watch_close(supervisor->upper);
+	writes_close(supervisor->writes);
 	network_close(supervisor->network);
 	checkpointer_close(supervisor->checkpointer);
+	saver_close(supervisor->saver);
 
 	stage_drop_scratch(supervisor->session->dir, &ignored);
 }
@@ -328,7 +420,7 @@ void supervisor_run(const struct launch *launch, int client)
 	supervisor.run = (struct run){ apply_effect, .context = &supervisor };
 	supervisor.recorder = recorder_new((struct recorder_hooks){
 		update_secrets, on_recorded, on_record_failed, &supervisor });
-	supervisor.control = control_new(&supervisor);
+	supervisor.control = control_new(supervisor.loop, &supervisor.targets);
 	if (start(&supervisor, control_adopt(supervisor.control, client), &err) < 0)
 		give_up(&supervisor, client, &err);
 	event_base_dispatch(supervisor.loop);

@@ -9,7 +9,8 @@
 #include "core/secrets/redact.h"
 #include "core/session/launch.h"
 #include "core/setup/layout.h"
-#include "core/supervisor/alerts.h"
+#include "core/supervisor/dir_rename_trap.h"
+#include "core/supervisor/requests.h"
 #include "core/util/table.h"
 #include "core/util/worker.h"
 #include "core/workspace/overlay.h"
@@ -32,15 +33,11 @@ struct supervisor {
 
 	struct event_base *loop;
 	struct workers *workers;
-	struct upper_watch *upper;
 	struct follower *follower;
-	struct table written;  /* The workspace's paths that have a write event, if no trap records
-				  one. */
-	struct table observed; /* Paths that changed on disk during a sync or a rewind. */
-	int64_t rewritten;     /* When the last of those ended. */
-	size_t dir_renames;    /* How many are under way, */
-	struct trap **postponed; /* and the writes that wait for them. */
-	size_t postponed_count;
+	struct writes *writes;
+	struct dir_renamer renamer;
+	struct request_targets targets;
+	struct saver *saver;
 	struct watchdog *watchdog;
 	struct persistent_files *kept;
 	struct decoys *decoys;
@@ -48,8 +45,8 @@ struct supervisor {
 	struct alerts *alerts;
 	struct verdicts *verdicts;
 	struct control *control;
-	struct console *consoles; /* A list, which ends with that of the first command. */
-	struct seal_list seals;	  /* For the `end` event. */
+	struct consoles *consoles;
+	struct seal_list seals; /* For the `end` event. */
 	struct approvals *approvals;
 	struct commands *commands;
 	struct network *network;

@@ -13,7 +13,7 @@
 
 struct upper_watch {
 	int upper;
-	struct inotify_watcher inotify_watcher;
+	struct inotify_watcher watcher;
 	struct event *ready, *batch;
 	struct table changed;
 	upper_changed_fn *report;
@@ -21,8 +21,8 @@ struct upper_watch {
 };
 
 /*
- * Watches a directory and those beneath it. Files that got there first count as changed.
- * Directories past the budget are left to traps and review.
+ * Watches a directory and those beneath it. Files that are already there count as changed.
+ * Directories beyond the limit on watches are covered only by traps and by the review.
  */
 static void watch_tree(struct upper_watch *watch, const char *top)
 {
@@ -30,7 +30,7 @@ static void watch_tree(struct upper_watch *watch, const char *top)
 
 	strlist_add(&queue, top);
 	for (size_t next = 0;
-	     next < queue.count && watch->inotify_watcher.paths.count < INOTIFY_WATCHER_WATCHES_MAX;
+	     next < queue.count && watch->watcher.paths.count < INOTIFY_WATCHER_WATCHES_MAX;
 	     next++) {
 		const char *directory = queue.items[next];
 		scoped_fd int dir =
@@ -38,7 +38,7 @@ static void watch_tree(struct upper_watch *watch, const char *top)
 		scoped_strlist names = { 0 };
 
 		if (strlen(directory) > PATH_MAX ||
-		    inotify_watcher_add(&watch->inotify_watcher, dir, directory, EVENTS) < 0)
+		    inotify_watcher_add(&watch->watcher, dir, directory, EVENTS) < 0)
 			continue;
 		file_list(dir, "", &names);
 		for (size_t i = 0; i < names.count; i++) {
@@ -54,7 +54,7 @@ static void watch_tree(struct upper_watch *watch, const char *top)
 	}
 }
 
-static void handle(void *context, const char *path, uint32_t mask)
+static void on_inotify_event(void *context, const char *path, uint32_t mask)
 {
 	struct upper_watch *watch = context;
 
@@ -71,7 +71,7 @@ static void on_batch(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	struct upper_watch *watch = context;
 	scoped_strlist paths = { 0 };
 
-	inotify_watcher_read(&watch->inotify_watcher, INOTIFY_WATCHER_QUEUE_BYTES, handle, watch);
+	inotify_watcher_read(&watch->watcher, INOTIFY_WATCHER_QUEUE_BYTES, on_inotify_event, watch);
 	table_foreach(entry, &watch->changed)
 		strlist_add(&paths, entry->key);
 	table_free(&watch->changed, NULL);
@@ -93,11 +93,11 @@ static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 int upper_watch_open(struct upper_watch **out, struct event_base *loop, int upper,
 		     upper_changed_fn *report, void *context, struct error *err)
 {
-	struct inotify_watcher inotify_watcher;
+	struct inotify_watcher watcher;
 	struct upper_watch *watch;
 
-	if (inotify_watcher_open(&inotify_watcher) < 0 ||
-	    inotify_watcher_add(&inotify_watcher, upper, "", EVENTS) < 0) {
+	if (inotify_watcher_open(&watcher) < 0 ||
+	    inotify_watcher_add(&watcher, upper, "", EVENTS) < 0) {
 		error_errno(err, "watch the workspace with inotify");
 		return error_hint(
 			err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");
@@ -105,8 +105,8 @@ int upper_watch_open(struct upper_watch **out, struct event_base *loop, int uppe
 	watch = xcalloc(1, sizeof(*watch));
 	*watch = (struct upper_watch){
 		.upper = upper,
-		.inotify_watcher = inotify_watcher,
-		.ready = loop_on_readable(loop, inotify_watcher.fd, on_ready, watch),
+		.watcher = watcher,
+		.ready = loop_on_readable(loop, watcher.fd, on_ready, watch),
 		.batch = evtimer_new(loop, on_batch, watch),
 		.report = report,
 		.context = context,
@@ -122,6 +122,6 @@ void upper_watch_close(struct upper_watch *watch)
 	on_batch(-1, 0, watch);
 	loop_drop(&watch->ready);
 	loop_drop(&watch->batch);
-	inotify_watcher_abandon(&watch->inotify_watcher);
+	inotify_watcher_abandon(&watch->watcher);
 	free(watch);
 }

@@ -6,37 +6,34 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/sandbox/process_list.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/disk_quota.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 
 #define PERIOD_MIN_MS 20
 #define PERIOD_MAX_MS 500
-#define GROWTH_BYTES_PER_MS (4 << 20) /* About as fast as memory can be taken. */
+#define GROWTH_BYTES_PER_MS (4 << 20) /* About as fast as memory can be allocated. */
 #define QUIET_MS 5000
-#define REFUSED_FORKS KEY_COUNT /* A resource apart, so that its alert hides no kill. */
+#define REFUSED_FORKS KEY_COUNT /* Its alert must not suppress one about a kill. */
 #define STOP_ROUNDS 64
 #define USAGE_PERIOD_MS 10000
 #define USAGE_MEMORY_STEP (128 << 20)
 #define USAGE_PROCESS_STEP 64
 
 struct watchdog {
-	struct supervisor *supervisor;
-	const struct limits *limits;
-	int root;
+	struct watchdog_spec spec;
 	struct event *timer, *deadline;
-	struct disk *disk;
+	struct disk_quota *disk;
 	int64_t quiet_until_ms[KEY_COUNT + 1];
-	uint64_t oom_kills, refused_forks, starts;
-	struct usage told;
-	int64_t told_ms, usage_seq;
-	uint64_t
-		calm_tick; /* When the newest process started, the last time that there were few. */
+	uint64_t oom_kills, refused_forks, execs;
+	struct usage recorded;
+	int64_t recorded_ms, usage_seq;
+	/* The start time of the newest process, when the jail last used under half of its limit. */
+	uint64_t calm_tick;
 };
 
-void watchdog_alert(struct watchdog *self, enum key resource, const char *format, ...)
+/* After an alert, there is none about the same resource for QUIET_MS. */
+static PRINTF_LIKE(3, 4) void raise_limit_alert(struct watchdog *self, enum key resource,
+						const char *format, ...)
 {
 	char message[512];
 	va_list arguments;
@@ -47,40 +44,40 @@ void watchdog_alert(struct watchdog *self, enum key resource, const char *format
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	alerts_raise(self->supervisor->alerts, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
-								.events = { self->usage_seq } });
+	alerts_raise(self->spec.alerts, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
+							 .events = { self->usage_seq } });
 }
 
-/* Returns whether the counter has grown. */
-static bool take_count(const struct watchdog *self, uint64_t *seen, const char *file,
-		       const char *counter)
+/* Updates *seen from a counter of the cgroup, and returns whether it has grown. */
+static bool read_counter(const struct watchdog *self, uint64_t *seen, const char *file,
+			 const char *counter)
 {
 	uint64_t before = *seen;
 
-	*seen = cgroup_count(&self->supervisor->cgroup, file, counter);
+	*seen = cgroup_count(self->spec.cgroup, file, counter);
 	return *seen > before;
 }
 
 /*
- * Resident sets count shared and file pages many times over, so they only say when to look closely.
- * Returns how much room is left.
+ * Resident sets count shared and file pages many times over, so their sum only decides when to read
+ * the slower proportional sizes. Returns the bytes that are left.
  */
-static uint64_t check_memory(struct watchdog *self, const struct process_list *process_list)
+static uint64_t check_memory(struct watchdog *self, const struct process_list *processes)
 {
-	uint64_t limit = self->limits->memory_bytes, files = disk_bytes_in_memory(self->root),
-		 own = 0, shared = 0, most = 0;
-	uint64_t bound = process_list_usage(process_list).memory_bytes + files;
+	uint64_t limit = self->spec.limits->memory_bytes,
+		 files = disk_quota_tmpfs_bytes(self->spec.sandbox), own = 0, shared = 0, most = 0;
+	uint64_t bound = process_list_usage(processes).memory_bytes + files;
 	const struct member *largest = NULL;
 	char size[8], used[8];
 
 	if (bound <= limit)
 		return limit - bound;
-	for (const struct member *member = process_list->members + 1;
-	     member < process_list->members + process_list->count; member++) {
-		uint64_t private =
-			process_list_read(process_list, member, "smaps_rollup", "Pss_Anon:") << 10;
-		uint64_t mapped =
-			process_list_read(process_list, member, "smaps_rollup", "Pss_Shmem:") << 10;
+	for (const struct member *member = processes->members + 1;
+	     member < processes->members + processes->count; member++) {
+		uint64_t private = process_list_read(processes, member, "smaps_rollup", "Pss_Anon:")
+				   << 10;
+		uint64_t mapped = process_list_read(processes, member, "smaps_rollup", "Pss_Shmem:")
+				  << 10;
 
 		own += private;
 		shared += mapped;
@@ -90,33 +87,33 @@ static uint64_t check_memory(struct watchdog *self, const struct process_list *p
 	bound = own + MAX(files, shared);
 	if (bound <= limit || !largest)
 		return MAX(limit - MIN(bound, limit),
-			   (uint64_t)GROWTH_BYTES_PER_MS * process_list->count);
-	process_list_signal(process_list, largest, SIGKILL);
-	watchdog_alert(
+			   (uint64_t)GROWTH_BYTES_PER_MS * processes->count);
+	process_list_signal(processes, largest, SIGKILL);
+	raise_limit_alert(
 		self, KEY_MEMORY,
 		"the jail went over its %s of memory (limits.memory), so %s, with %s, was killed",
 		text_size(size, limit), largest->name, text_size(used, most));
 	return 0;
 }
 
-/* The name with the most threads among the processes since it was calm, or else among all. */
-static void find_runaway(const struct watchdog *self, const struct process_list *process_list,
+/* Finds the name with the most threads, among the processes since `calm_tick` or else among all. */
+static void find_runaway(const struct watchdog *self, const struct process_list *processes,
 			 char name[16], uint64_t *since)
 {
 	struct table weights = { 0 };
 	uintptr_t most = 0, recent = 0;
 
-	for (size_t i = 1; i < process_list->count; i++)
-		recent += process_list->members[i].start_tick > self->calm_tick
-				  ? process_list->members[i].threads
+	for (size_t i = 1; i < processes->count; i++)
+		recent += processes->members[i].start_tick > self->calm_tick
+				  ? processes->members[i].threads
 				  : 0;
-	/* If it is back so soon, its first members were there while it seemed calm. */
-	*since = recent >= self->limits->processes / 4 &&
+	/* If the limit is hit again this soon, the culprits began before `calm_tick`. */
+	*since = recent >= self->spec.limits->processes / 4 &&
 				 clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES]
 			 ? self->calm_tick + 1
 			 : 0;
-	for (const struct member *member = process_list->members + 1;
-	     member < process_list->members + process_list->count; member++) {
+	for (const struct member *member = processes->members + 1;
+	     member < processes->members + processes->count; member++) {
 		uintptr_t weight = (uintptr_t)table_get(&weights, member->name) + member->threads;
 
 		if (member->start_tick < *since)
@@ -129,41 +126,41 @@ static void find_runaway(const struct watchdog *self, const struct process_list 
 	table_free(&weights, NULL);
 }
 
-/* Returns how many had yet to get the signal. The first command is spared while others match. */
+/* Returns how many processes were signalled. The first command is spared while others match. */
 static size_t signal_runaways(const struct watchdog *self, const char *name, uint64_t since,
 			      int signal)
 {
-	scoped_process_list process_list = sandbox_usage(self->supervisor->sandbox);
+	scoped_process_list processes = sandbox_usage(self->spec.sandbox);
 	size_t count = 0, matches = 0;
 
-	for (size_t i = process_list.count; i-- > 1;) {
-		const struct member *member = &process_list.members[i];
+	for (size_t i = processes.count; i-- > 1;) {
+		const struct member *member = &processes.members[i];
 
 		if (member->start_tick < since || !text_equal(member->name, name) ||
 		    (i == 1 && matches++ > 1))
 			continue;
 		matches++;
 		if (!strchr(signal == SIGSTOP ? "TtZX" : "ZX", member->state)) {
-			process_list_signal(&process_list, member, signal);
+			process_list_signal(&processes, member, signal);
 			count++;
 		}
 	}
 	return count;
 }
 
-/* All are stopped first, or the rest would fill the room that each death makes. */
-static void check_processes(struct watchdog *self, const struct process_list *process_list)
+/* All runaways are stopped before any is killed, or the rest would fork into the freed room. */
+static void check_processes(struct watchdog *self, const struct process_list *processes)
 {
-	uint64_t limit = self->limits->processes,
-		 threads = process_list_usage(process_list).threads, since;
-	bool was_refused = take_count(self, &self->refused_forks, "pids.events", "max");
+	uint64_t limit = self->spec.limits->processes,
+		 threads = process_list_usage(processes).threads, since;
+	bool was_refused = read_counter(self, &self->refused_forks, "pids.events", "max");
 	char name[16] = "";
 	size_t killed = 0;
 
-	for (size_t i = 1; threads < limit / 2 && i < process_list->count; i++)
-		self->calm_tick = MAX(self->calm_tick, process_list->members[i].start_tick);
+	for (size_t i = 1; threads < limit / 2 && i < processes->count; i++)
+		self->calm_tick = MAX(self->calm_tick, processes->members[i].start_tick);
 	if (threads >= limit - limit / 16) {
-		find_runaway(self, process_list, name, &since);
+		find_runaway(self, processes, name, &since);
 		for (int round = 0;
 		     round < STOP_ROUNDS && signal_runaways(self, name, since, SIGSTOP);)
 			round++;
@@ -171,51 +168,53 @@ static void check_processes(struct watchdog *self, const struct process_list *pr
 		was_refused = true;
 	}
 	if (killed)
-		watchdog_alert(
+		raise_limit_alert(
 			self, KEY_PROCESSES,
 			"the jail reached its %" PRIu64
 			" processes and threads (limits.processes), so %zu called %s were killed",
 			limit, killed, name);
 	else if (was_refused && clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES])
-		watchdog_alert(self, REFUSED_FORKS,
-			       "the jail reached its %" PRIu64
-			       " processes and threads (limits.processes), and more were refused",
-			       limit);
+		raise_limit_alert(
+			self, REFUSED_FORKS,
+			"the jail reached its %" PRIu64
+			" processes and threads (limits.processes), and more were refused",
+			limit);
 }
 
-static void tell_of_oom_kills(struct watchdog *self)
+static void report_oom_kills(struct watchdog *self)
 {
 	char size[8];
 
-	if (take_count(self, &self->oom_kills, "memory.events", "oom_kill"))
-		watchdog_alert(self, KEY_MEMORY,
-			       "the jail went over its %s of memory (limits.memory), so its "
-			       "largest process was killed",
-			       text_size(size, self->limits->memory_bytes));
+	if (read_counter(self, &self->oom_kills, "memory.events", "oom_kill"))
+		raise_limit_alert(self, KEY_MEMORY,
+				  "the jail went over its %s of memory (limits.memory), so its "
+				  "largest process was killed",
+				  text_size(size, self->spec.limits->memory_bytes));
 }
 
 /*
- * When the jail has been busy for a while, or has grown by a quarter. An idle one records nothing.
+ * Records usage when the jail has been busy for a while, or has grown by a quarter.
  */
-static void record_usage(struct watchdog *self, const struct process_list *process_list)
+static void record_usage(struct watchdog *self, const struct process_list *processes)
 {
-	struct usage now = process_list_usage(process_list), *told = &self->told;
+	struct usage now = process_list_usage(processes), *recorded = &self->recorded;
 	uint64_t resident = now.memory_bytes;
 
-	if (!(clock_steady_ms() - self->told_ms >= USAGE_PERIOD_MS &&
-	      now.cpu_ms > told->cpu_ms + USAGE_PERIOD_MS / 4) &&
-	    resident < told->memory_bytes + MAX(told->memory_bytes / 4, USAGE_MEMORY_STEP) &&
-	    now.processes < told->processes + MAX(told->processes / 4, USAGE_PROCESS_STEP))
+	if (!(clock_steady_ms() - self->recorded_ms >= USAGE_PERIOD_MS &&
+	      now.cpu_ms > recorded->cpu_ms + USAGE_PERIOD_MS / 4) &&
+	    resident <
+		    recorded->memory_bytes + MAX(recorded->memory_bytes / 4, USAGE_MEMORY_STEP) &&
+	    now.processes < recorded->processes + MAX(recorded->processes / 4, USAGE_PROCESS_STEP))
 		return;
 	now.memory_bytes = 0;
-	for (size_t i = 1; i < process_list->count; i++)
-		now.memory_bytes += process_list_read(process_list, &process_list->members[i],
+	for (size_t i = 1; i < processes->count; i++)
+		now.memory_bytes += process_list_read(processes, &processes->members[i],
 						      "smaps_rollup", "Pss_Anon:")
 				    << 10;
-	*told = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
-	self->told_ms = clock_steady_ms();
+	*recorded = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
+	self->recorded_ms = clock_steady_ms();
 	self->usage_seq = recorder_add(
-		self->supervisor->recorder,
+		self->spec.recorder,
 		EVENT_OF(EVENT_USAGE, .usage = { (int64_t)now.cpu_ms, (int64_t)now.memory_bytes,
 						 (int64_t)now.processes }));
 }
@@ -223,24 +222,23 @@ static void record_usage(struct watchdog *self, const struct process_list *proce
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct watchdog *self = context;
-	scoped_process_list process_list = sandbox_usage(self->supervisor->sandbox);
+	scoped_process_list processes = sandbox_usage(self->spec.sandbox);
 	uint64_t period_ms = PERIOD_MAX_MS;
 
-	self->starts = 0;
-
-	tell_of_oom_kills(self);
-	if (process_list.count && self->limits->memory_bytes && !self->limits->cgroup_memory)
-		period_ms = check_memory(self, &process_list) / GROWTH_BYTES_PER_MS;
-	if (process_list.count && self->limits->processes)
-		check_processes(self, &process_list);
-	record_usage(self, &process_list);
-	period_ms = MIN(period_ms, disk_check(self->disk));
+	self->execs = 0;
+	report_oom_kills(self);
+	if (processes.count && self->spec.limits->memory_bytes && !self->spec.limits->cgroup_memory)
+		period_ms = check_memory(self, &processes) / GROWTH_BYTES_PER_MS;
+	if (processes.count && self->spec.limits->processes)
+		check_processes(self, &processes);
+	record_usage(self, &processes);
+	period_ms = MIN(period_ms, disk_quota_check(self->disk));
 	loop_soon(self->timer, (int)MAX(MIN(period_ms, PERIOD_MAX_MS), PERIOD_MIN_MS));
 }
 
-void watchdog_note_start(struct watchdog *self)
+void watchdog_note_exec(struct watchdog *self)
 {
-	if (self->limits->processes && ++self->starts > self->limits->processes / 16 &&
+	if (self->spec.limits->processes && ++self->execs > self->spec.limits->processes / 16 &&
 	    evtimer_pending(self->timer, NULL))
 		event_active(self->timer, EV_TIMEOUT, 0);
 }
@@ -249,30 +247,40 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 {
 	struct watchdog *self = context;
 
-	watchdog_alert(self, KEY_TIME,
-		       "the session has had its %" PRIu64
-		       " second%s (limits.time), so it was stopped",
-		       self->limits->time_s, self->limits->time_s == 1 ? "" : "s");
-	run_handle(&self->supervisor->run, RUN_ON_TIMEOUT);
+	raise_limit_alert(self, KEY_TIME,
+			  "the session has had its %" PRIu64
+			  " second%s (limits.time), so it was stopped",
+			  self->spec.limits->time_s, self->spec.limits->time_s == 1 ? "" : "s");
+	run_handle(self->spec.run, RUN_ON_TIMEOUT);
 }
 
-struct watchdog *watchdog_new(struct supervisor *supervisor)
+static void on_disk_report(void *context, const char *message, bool is_fatal)
+{
+	struct watchdog *self = context;
+
+	if (!is_fatal) {
+		raise_limit_alert(self, KEY_DISK, "%s", message);
+		return;
+	}
+	alerts_raise(self->spec.alerts, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
+	run_handle(self->spec.run, RUN_ON_FAILURE);
+}
+
+struct watchdog *watchdog_new(struct watchdog_spec spec)
 {
 	struct watchdog *self = xcalloc(1, sizeof(*self));
 
 	*self = (struct watchdog){
-		.supervisor = supervisor,
-		.limits = &supervisor->limits,
-		.root = supervisor->sandbox->root,
-		.timer = evtimer_new(supervisor->loop, on_timer, self),
-		.deadline = evtimer_new(supervisor->loop, on_deadline, self),
-		.disk = disk_new(supervisor),
-		.told_ms = clock_steady_ms(),
+		.spec = spec,
+		.timer = evtimer_new(spec.loop, on_timer, self),
+		.deadline = evtimer_new(spec.loop, on_deadline, self),
+		.disk = disk_quota_new(spec.disk, spec.sandbox, spec.limits, on_disk_report, self),
+		.recorded_ms = clock_steady_ms(),
 	};
 	loop_soon(self->timer, PERIOD_MIN_MS);
-	if (self->limits->time_s)
+	if (self->spec.limits->time_s)
 		event_add(self->deadline,
-			  &(struct timeval){ .tv_sec = (time_t)self->limits->time_s });
+			  &(struct timeval){ .tv_sec = (time_t)self->spec.limits->time_s });
 	return self;
 }
 
@@ -280,7 +288,8 @@ void watchdog_close(struct watchdog *self)
 {
 	loop_drop(&self->timer);
 	loop_drop(&self->deadline);
-	tell_of_oom_kills(self);
+	report_oom_kills(self);
 	check_processes(self, &(struct process_list){ .proc = -1 });
-	disk_close(self->disk);
+	disk_quota_close(self->disk);
+	free(self);
 }

@@ -1,16 +1,27 @@
-/* Ends what runs away with memory, processes, disk or time, and tells the user. */
+/* Enforces the limits on memory, processes, disk and time, and raises an alert when it does. */
 #ifndef CORE_SUPERVISOR_WATCHDOG_H
 #define CORE_SUPERVISOR_WATCHDOG_H
 
-#include "core/supervisor/supervisor.h"
+#include "core/supervisor/alerts.h"
+#include "core/supervisor/disk_quota.h"
 
-struct watchdog *watchdog_new(struct supervisor *);
-void watchdog_close(struct watchdog *); /* Tells of a limit that ended the jail's command. */
-/* Processes can reach their limit between two looks, so many starts bring one forward. */
-void watchdog_note_start(struct watchdog *);
+struct watchdog;
 
-/* One alert stands for all of its resource in the next few seconds. */
-void watchdog_alert(struct watchdog *, enum key resource, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+struct watchdog_spec {
+	struct event_base *loop;
+	const struct sandbox *sandbox;
+	const struct limits *limits;
+	const struct cgroup *cgroup;
+	struct recorder *recorder;
+	struct alerts *alerts;
+	struct run *run;
+	struct disk_quota_spec disk;
+};
+
+struct watchdog *watchdog_new(struct watchdog_spec);
+/* Reports any limit that ended the first command, and frees. The workers have to be finished. */
+void watchdog_close(struct watchdog *);
+/* The jail can reach its process limit between two checks, so many execs bring the next forward. */
+void watchdog_note_exec(struct watchdog *);
 
 #endif

@@ -110,17 +110,6 @@ int workspace_prepare(struct supervisor *supervisor, int client, struct error *e
 	return 0;
 }
 
-int workspace_reload(struct supervisor *supervisor, const struct journal_event *event,
-		     struct error *err)
-{
-	if (event && (event->type == EVENT_SYNC || event->type == EVENT_CHECKPOINT))
-		supervisor->rewritten = clock_now();
-	if (overlay_reload(&supervisor->overlay, err) < 0)
-		return -1;
-	writes_observe(supervisor, &(struct strlist){ 0 });
-	return 0;
-}
-
 static void on_report(void *context, const struct journal_event *event)
 {
 	struct supervisor *supervisor = context;
@@ -130,7 +119,7 @@ static void on_report(void *context, const struct journal_event *event)
 		recorder_add(supervisor->recorder, event);
 	else
 		network_learn_values(supervisor->network, true);
-	if (workspace_reload(supervisor, event, &err) < 0)
+	if (writes_reload(supervisor->writes, event, &err) < 0)
 		recorder_notice(supervisor->recorder, "%s", err.message);
 }
 

@@ -9,7 +9,5 @@
 int workspace_prepare(struct supervisor *, int client, struct error *);
 /* Once the jail is built, and before any thread runs. */
 int workspace_follow(struct supervisor *, struct error *);
-/* Reads what an export, a sync or a rewind has recorded. The event may be NULL. */
-int workspace_reload(struct supervisor *, const struct journal_event *, struct error *);
 
 #endif

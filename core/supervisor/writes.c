@@ -1,15 +1,27 @@
 #include "core/supervisor/writes.h"
 
-#include "core/supervisor/checkpointer.h"
-#include "core/supervisor/dir_rename_trap.h"
 #include "core/supervisor/trap_request.h"
+#include "core/supervisor/upper_watch.h"
+#include "core/util/clock.h"
 #include "core/util/path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
 #define CHANGE_PATHS_MAX 32
 
-/* A file that the workspace has, and does not ignore. */
+struct writes {
+	struct writes_spec spec;
+	struct upper_watch *watch;
+	struct table written;  /* The paths in the workspace that have a write event. */
+	struct table observed; /* The changes that inotify saw during a sync or a rewind. */
+	int64_t rewritten_at;  /* When the last sync or rewind ended. */
+	size_t renames_running;
+	struct trap **postponed; /* The writes that wait for those directory renames. */
+	size_t postponed_count;
+	bool is_closing;
+};
+
+/* Returns whether the path is a file of the host's workspace that git does not ignore. */
 static bool is_original(struct overlay *overlay, const char *path)
 {
 	const struct base base = overlay_base(overlay, path);
@@ -18,56 +30,75 @@ static bool is_original(struct overlay *overlay, const char *path)
 	       !ignore_matches(&overlay->ignore, path, false);
 }
 
-static void note_written(struct supervisor *supervisor, const char *path)
+static void note_written(struct writes *writes, const char *path)
 {
 	if (path && *path != '/' && !tree_is_reserved(path))
-		table_put(&supervisor->written, path, NULL);
+		table_put(&writes->written, path, NULL);
+}
+
+static void on_rename_done(void *context)
+{
+	struct writes *writes = context;
+	struct trap **traps = writes->postponed;
+	const size_t count = writes->postponed_count;
+
+	if (--writes->renames_running)
+		return;
+	writes->postponed = NULL;
+	writes->postponed_count = 0;
+	for (size_t i = 0; i < count; i++)
+		writes_submit(writes, traps[i]);
+	free(traps);
 }
 
 static void on_decision(void *context, struct trap *trap, const struct decision *decision)
 {
-	struct supervisor *supervisor = context;
+	struct writes *writes = context;
 	struct action *action = &trap->action;
 	int64_t seq;
 
-	if (decision->verdict == VERDICT_ALLOW && dir_rename_take_trap(supervisor, trap, decision))
+	if (decision->verdict == VERDICT_ALLOW &&
+	    dir_rename_take_trap(writes->spec.renamer, trap, decision, on_rename_done, writes)) {
+		writes->renames_running++;
 		return;
+	}
 	action->write.is_original = action->write.op == OP_DELETE &&
-				    is_original(&supervisor->overlay, action->write.path);
-	seq = trap_request_record(supervisor->approvals, trap, decision);
+				    is_original(writes->spec.overlay, action->write.path);
+	seq = trap_request_record(writes->spec.approvals, trap, decision);
 	if (seq > 0 && action->write.op != OP_READ) {
-		checkpointer_write_starts(supervisor->checkpointer, trap);
-		note_written(supervisor, action->write.is_dir ? NULL : action->write.path);
-		note_written(supervisor, action->write.is_dir ? NULL : rule_other_path(action));
+		checkpointer_write_starts(writes->spec.checkpointer, trap);
+		note_written(writes, action->write.is_dir ? NULL : action->write.path);
+		note_written(writes, action->write.is_dir ? NULL : rule_other_path(action));
 	}
 	if (seq > 0)
 		trap_allow(trap, seq);
 	trap_free(trap);
 }
 
-void writes_submit(struct supervisor *supervisor, struct trap *trap)
+void writes_submit(struct writes *writes, struct trap *trap)
 {
-	const struct table *hidden = &supervisor->overlay.hidden;
+	const struct table *hidden = &writes->spec.overlay->hidden;
 	const char *other = rule_other_path(&trap->action);
 
-	/* A file that was replaced after it got its new name would be removed with the old one. */
-	if (supervisor->dir_renames && trap->action.write.op != OP_READ) {
-		*array_push(supervisor->postponed, supervisor->postponed_count) = trap;
+	/* A directory rename links each file and then removes the old name, so a file that was
+	 * replaced in between would be lost. */
+	if (writes->renames_running && trap->action.write.op != OP_READ) {
+		*array_push(writes->postponed, writes->postponed_count) = trap;
 		return;
 	}
 	if (hidden_covers(hidden, trap->action.write.path) ||
 	    (other && hidden_covers(hidden, other)))
-		on_decision(supervisor, trap,
+		on_decision(writes, trap,
 			    &(struct decision){ .why = "the user has a file there, which "
 						       "files.hide keeps from the jail" });
 	else
-		trap_request_submit(supervisor->approvals, trap, on_decision, supervisor);
+		trap_request_submit(writes->spec.approvals, trap, on_decision, writes);
 }
 
-/* A file that changed without a trap of its own, as when its directory was renamed. */
-static void record_untrapped(struct supervisor *supervisor, const char *path)
+/* Records a file that changed without a trap of its own, as when its directory was renamed. */
+static void record_untrapped(struct writes *writes, const char *path)
 {
-	const struct base base = overlay_base(&supervisor->overlay, path);
+	const struct base base = overlay_base(writes->spec.overlay, path);
 	struct action action = { .type = ACTION_WRITE, .write.path = path };
 	struct journal_event event;
 
@@ -75,47 +106,75 @@ static void record_untrapped(struct supervisor *supervisor, const char *path)
 	event = journal_event_of_action(
 		&action, &(struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT });
 	event.write.observed = true;
-	recorder_add(supervisor->recorder, &event);
-	note_written(supervisor, path);
+	recorder_add(writes->spec.recorder, &event);
+	note_written(writes, path);
 }
 
-/* Returns whether the jail changed the path. What a sync or a rewind wrote has its own events. */
-static bool observe(struct supervisor *supervisor, const char *path)
+/* Returns whether the jail changed the path. A sync or a rewind records its own writes. */
+static bool observe(struct writes *writes, const char *path)
 {
 	struct file_state now;
 	struct error unused;
 
-	if (!table_has(&supervisor->written, path) && !tree_is_reserved(path)) {
-		if (file_state_stat(&now, supervisor->overlay.upper, path, &unused) < 0 ||
-		    (now.kind && now.ctime <= supervisor->rewritten))
+	if (!table_has(&writes->written, path) && !tree_is_reserved(path)) {
+		if (file_state_stat(&now, writes->spec.overlay->upper, path, &unused) < 0 ||
+		    (now.kind && now.ctime <= writes->rewritten_at))
 			return false;
 		if (file_state_has_content(&now) &&
-		    !hidden_covers(&supervisor->overlay.hidden, path))
-			record_untrapped(supervisor, path);
+		    !hidden_covers(&writes->spec.overlay->hidden, path))
+			record_untrapped(writes, path);
 	}
-	checkpointer_observed(supervisor->checkpointer, path);
+	checkpointer_observed(writes->spec.checkpointer, path);
 	return !tree_is_reserved(path);
 }
 
-void writes_observe(void *context, const struct strlist *paths)
+static void on_changed(void *context, const struct strlist *paths)
 {
-	struct supervisor *supervisor = context;
+	struct writes *writes = context;
 	scoped_strlist all = { 0 }, shown = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < paths->count; i++)
-		table_put(&supervisor->observed, paths->items[i], NULL);
-	if (supervisor->run.state != RUN_ENDED &&
-	    session_is_locked_elsewhere(supervisor->session, SESSION_CHECKPOINTS))
+		table_put(&writes->observed, paths->items[i], NULL);
+	if (!writes->is_closing &&
+	    session_is_locked_elsewhere(writes->spec.overlay->session, SESSION_CHECKPOINTS))
 		return;
-	table_foreach(entry, &supervisor->observed)
+	table_foreach(entry, &writes->observed)
 		strlist_add(&all, entry->key);
-	table_free(&supervisor->observed, NULL);
+	table_free(&writes->observed, NULL);
 	strlist_sort(&all);
 	for (size_t i = 0; i < all.count; i++)
-		if (observe(supervisor, all.items[i]) && count++ < CHANGE_PATHS_MAX)
+		if (observe(writes, all.items[i]) && count++ < CHANGE_PATHS_MAX)
 			strlist_add(&shown, all.items[i]);
 	if (count)
-		recorder_add(supervisor->recorder,
+		recorder_add(writes->spec.recorder,
 			     EVENT_OF(EVENT_CHANGE, .change = { (int64_t)count, shown }));
+}
+
+int writes_reload(struct writes *writes, const struct journal_event *event, struct error *err)
+{
+	if (event && (event->type == EVENT_SYNC || event->type == EVENT_CHECKPOINT))
+		writes->rewritten_at = clock_now();
+	if (overlay_reload(writes->spec.overlay, err) < 0)
+		return -1;
+	on_changed(writes, &(struct strlist){ 0 });
+	return 0;
+}
+
+int writes_open(struct writes **out, struct writes_spec spec, struct error *err)
+{
+	struct writes *writes = *out = xcalloc(1, sizeof(*writes));
+
+	writes->spec = spec;
+	return upper_watch_open(&writes->watch, spec.loop, spec.overlay->upper, on_changed, writes,
+				err);
+}
+
+void writes_close(struct writes *writes)
+{
+	writes->is_closing = true;
+	upper_watch_close(writes->watch);
+	table_free(&writes->written, NULL);
+	table_free(&writes->observed, NULL);
+	free(writes);
 }
