@@ -199,7 +199,9 @@ class Box:
         locks = str((directory or self.directory()) / "locks")
         for pid, _, name, _ in sorted(processes(), reverse=True):  # An earlier run's may still be syncing.
             try:
-                if name == "fumehood-super" and any(link_text(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()):
+                if name == "fumehood-superv" and any(
+                    link_text(fd) == locks for fd in Path(f"/proc/{pid}/fd").iterdir()
+                ):
                     return pid
             except OSError:
                 continue

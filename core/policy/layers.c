@@ -125,21 +125,24 @@ static int load_bases(struct loader *loader, const struct node *list, bool untru
 	return 0;
 }
 
-static int load_document(struct loader *loader, const struct node *root, const char *name,
-			 bool untrusted, struct error *err)
+static int load_document(struct loader *loader, const char *path, const struct buffer *text,
+			 const char *name, bool untrusted, struct error *err)
 {
 	struct policy *policy = loader->policy;
-	scoped_free char *real = file_real_path(root->file);
+	scoped_free char *real = file_real_path(path);
+	scoped_yaml_file root = { 0 };
 	struct profile *profile;
 	int result = 0;
 
+	if (yaml_file_parse(&root, path, buffer_text(text), text->length, err) < 0)
+		return -1;
 	if (real && strlist_has(&loader->open, real))
-		return error_set(err, "%s extends itself", root->file);
+		return error_set(err, "%s extends itself", path);
 	if (policy->count + loader->open.count >= LAYERS_MAX)
 		return error_set(err, "more than %d profiles are stacked", LAYERS_MAX);
-	strlist_add(&loader->open, real ? real : root->file);
-	if (node_get(root, "extends"))
-		result = load_bases(loader, node_get(root, "extends"), untrusted, err);
+	strlist_add(&loader->open, real ? real : path);
+	if (node_get(&root, "extends"))
+		result = load_bases(loader, node_get(&root, "extends"), untrusted, err);
 	free(loader->open.items[--loader->open.count]);
 	loader->open.items[loader->open.count] = NULL;
 	if (result < 0)
@@ -148,17 +151,19 @@ static int load_document(struct loader *loader, const struct node *root, const c
 	profile->name = xstrdup(name);
 	profile->untrusted = untrusted;
 	profile->is_default = loader->in_default;
-	return profile_read(profile, root, err);
+	profile->file = xstrdup(path);
+	buffer_add(&profile->source, buffer_text(text), text->length);
+	return profile_read(profile, &root, err);
 }
 
 static int load_file(struct loader *loader, const char *path, const char *name, bool untrusted,
 		     struct error *err)
 {
-	scoped_yaml_file root = { 0 };
+	scoped_buffer text = { 0 };
 
-	return yaml_file_load(&root, path, err) < 0
+	return yaml_file_read(&text, path, err) < 0
 		       ? -1
-		       : load_document(loader, &root, name, untrusted, err);
+		       : load_document(loader, path, &text, name, untrusted, err);
 }
 
 static int load_if_there(struct loader *loader, char *path, const char *name, struct error *err)
@@ -173,7 +178,6 @@ static int load_repository(struct loader *loader, const char *workspace, struct 
 {
 	struct policy *policy = loader->policy;
 	const char *path = loader->repository;
-	scoped_yaml_file root = { 0 };
 	scoped_buffer text = { 0 };
 	struct stat status;
 
@@ -181,11 +185,10 @@ static int load_repository(struct loader *loader, const char *workspace, struct 
 		return 0;
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(err, "%s is not a regular file; replace it with one", path);
-	if (yaml_file_read(&text, path, err) < 0 ||
-	    yaml_file_parse(&root, path, buffer_text(&text), text.length, err) < 0)
+	if (yaml_file_read(&text, path, err) < 0)
 		return -1;
 	policy->repository = hash_bytes(buffer_text(&text), text.length);
-	return load_document(loader, &root, REPOSITORY_PROFILE,
+	return load_document(loader, path, &text, REPOSITORY_PROFILE,
 			     !trust_is_pinned(workspace, &policy->repository), err);
 }
 

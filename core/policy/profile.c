@@ -117,6 +117,18 @@ int profile_read(struct profile *profile, const struct node *root, struct error 
 	return entries_read(&profile->entries, root, profile->name, err);
 }
 
+int profile_parse(struct profile *profile, const char *file, const struct buffer *source,
+		  struct error *err)
+{
+	scoped_yaml_file root = { 0 };
+
+	profile->file = xstrdup(file);
+	buffer_add(&profile->source, buffer_text(source), source->length);
+	return yaml_file_parse(&root, file, buffer_text(source), source->length, err) < 0
+		       ? -1
+		       : profile_read(profile, &root, err);
+}
+
 static void section_to_json(const struct section *section, json_t *json, const char *name)
 {
 	if (section->has_default)
@@ -177,6 +189,8 @@ void profile_free(struct profile *profile)
 		free(profile->sections[type].rules);
 	}
 	free(profile->name);
+	free(profile->file);
+	buffer_free(&profile->source);
 	free(profile->routes);
 	gateway_keys_free(&profile->gateway);
 	entries_free(&profile->entries);

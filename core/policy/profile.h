@@ -21,6 +21,8 @@ struct route {
 
 struct profile {
 	char *name;
+	char *file;
+	struct buffer source; /* The YAML that was read from the file. */
 	/* The shipped default, or one that it extends: the user chose none of it. */
 	bool is_default;
 	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
@@ -34,6 +36,8 @@ struct profile {
 
 /* Reads all but `extends`, into a profile that has its name. Free it even after a failure. */
 int profile_read(struct profile *, const struct node *root, struct error *);
+/* The same from YAML text, which the profile keeps as its source. */
+int profile_parse(struct profile *, const char *file, const struct buffer *source, struct error *);
 json_t *profile_to_json(const struct profile *);
 char *endpoint_text(const struct endpoint *); /* As a profile would have it, to free. */
 void profile_free(struct profile *);

@@ -31,16 +31,16 @@ static bool put_number(const char *directory, const char *file, uint64_t number)
 	return put(directory, file, text) == 0;
 }
 
-static char *own_directory(void)
+static char *directory_of(pid_t pid)
 {
+	scoped_free char *path = xasprintf("/proc/%d/cgroup", pid);
 	scoped_buffer text = { 0 };
 	struct statfs system;
 	const char *line;
 
 	buffer_add_byte(&text, '\n');
 	if (statfs(TOP, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC ||
-	    file_read(AT_FDCWD, "/proc/self/cgroup", &text, 1 << 16) < 0 ||
-	    !(line = strstr(text.data, "\n0::/")))
+	    file_read(AT_FDCWD, path, &text, 1 << 16) < 0 || !(line = strstr(text.data, "\n0::/")))
 		return NULL;
 	line += strlen("\n0::");
 	return xasprintf(TOP "%.*s", (int)strcspn(line, "\n"), line);
@@ -75,9 +75,10 @@ static bool has_systemd(void)
 	return socket && access(socket, F_OK) == 0;
 }
 
-static bool ask_for_scope(const char *unit)
+static bool ask_for_scope(const char *unit, pid_t helper)
 {
-	scoped_free char *pid = xasprintf("%d", getpid());
+	scoped_free char *own_pid = xasprintf("%d", getpid());
+	scoped_free char *helper_pid = xasprintf("%d", helper);
 	const char *const argv[] = { "busctl",
 				     "--user",
 				     "--quiet",
@@ -93,8 +94,9 @@ static bool ask_for_scope(const char *unit)
 				     "3",
 				     "PIDs",
 				     "au",
-				     "1",
-				     pid,
+				     "2",
+				     own_pid,
+				     helper_pid,
 				     "Delegate",
 				     "b",
 				     "true",
@@ -109,20 +111,22 @@ static bool ask_for_scope(const char *unit)
 }
 
 /* systemd owns its tree, and hands out part of it only when it is asked. */
-static char *find_in_scope(struct error *err)
+static char *find_in_scope(pid_t helper, struct error *err)
 {
 	scoped_free char *unit = xasprintf(PREFIX "%d.scope", getpid());
-	bool asked = ask_for_scope(unit);
+	bool asked = ask_for_scope(unit, helper);
 
 	for (int64_t until_ms = clock_steady_ms() + SCOPE_PATIENCE_MS;
 	     asked && clock_steady_ms() < until_ms; usleep(500)) {
-		scoped_free char *scope = own_directory();
+		scoped_free char *scope = directory_of(getpid());
+		scoped_free char *helpers_scope = directory_of(helper);
 		scoped_free char *leaf = scope ? path_join(scope, "supervisor") : NULL;
 
-		if (!scope || !text_equal(path_base(scope), unit))
+		if (!scope || !text_equal(path_base(scope), unit) ||
+		    !text_equal(scope, helpers_scope))
 			continue;
 		if (mkdir(leaf, 0755) == 0 && put(leaf, "cgroup.procs", "0") == 0 &&
-		    enable_controllers(scope))
+		    put_number(leaf, "cgroup.procs", (uint64_t)helper) && enable_controllers(scope))
 			return xstrdup(scope);
 		break;
 	}
@@ -172,11 +176,11 @@ static void set_limits(const char *path, struct limits *limits)
 		put_number(path, "cpu.max", limits->milli_cpus * CPU_PERIOD_US / 1000);
 }
 
-void cgroup_open(struct cgroup *cgroup, struct limits *limits)
+void cgroup_open(struct cgroup *cgroup, struct limits *limits, pid_t helper)
 {
-	scoped_free char *own = own_directory();
+	scoped_free char *own = directory_of(getpid());
 	scoped_free char *parent = !own		   ? NULL
-				   : has_systemd() ? find_in_scope(&cgroup->why_not)
+				   : has_systemd() ? find_in_scope(helper, &cgroup->why_not)
 						   : find_delegated(own, &cgroup->why_not);
 
 	if (!own)

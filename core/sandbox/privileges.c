@@ -34,35 +34,59 @@ int privileges_drop(struct error *err)
 	return 0;
 }
 
-static int permit(int ruleset, const char *path, uint64_t access, struct error *err)
+static int permit_fd(int ruleset, int fd, uint64_t access)
 {
-	scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
 	const struct landlock_path_beneath_attr rule = { .allowed_access = access,
 							 .parent_fd = fd };
 
-	if (fd < 0 ||
-	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+	return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+static int permit(int ruleset, const char *path, uint64_t access, struct error *err)
+{
+	scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
+
+	if (fd < 0 || permit_fd(ruleset, fd, access) < 0)
 		return error_errno(err, "add the Landlock rule for %s", path);
 	return 0;
 }
 
-int privileges_limit_files(const struct mount_plan *plan, struct error *err)
+/*
+ * Creates a ruleset that handles every access to files that the kernel knows, apart from those in
+ * `unhandled`. It leaves *ruleset at -1 if Landlock is missing or too old.
+ */
+static int create_ruleset(int *ruleset, struct ruleset *handled, uint64_t unhandled,
+			  struct error *err)
 {
 	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-	const struct ruleset handled = {
-		.files = ACCESS_ABI_2 | (abi >= 3 ? ACCESS_TRUNCATE : 0),
-		.scopes = abi >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0,
-	};
-	scoped_fd int ruleset = -1;
 
 	if (abi < 0 && errno != ENOSYS && errno != EOPNOTSUPP)
 		return error_errno(err, "ask for the Landlock version");
 	/* ABI 1 forbids every rename between directories. */
 	if (abi < 2)
 		return 0;
-	ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+	handled->files = (ACCESS_ABI_2 | (abi >= 3 ? ACCESS_TRUNCATE : 0)) & ~unhandled;
+	handled->scopes = abi >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0;
+	*ruleset = (int)syscall(SYS_landlock_create_ruleset, handled, sizeof(*handled), 0);
+	return *ruleset < 0 ? error_errno(err, "create the Landlock rules") : 0;
+}
+
+static int enforce(int ruleset, struct error *err)
+{
+	return syscall(SYS_landlock_restrict_self, ruleset, 0) < 0
+		       ? error_errno(err, "enforce the Landlock rules")
+		       : 0;
+}
+
+int privileges_limit_files(const struct mount_plan *plan, struct error *err)
+{
+	struct ruleset handled = { 0 };
+	scoped_fd int ruleset = -1;
+
+	if (create_ruleset(&ruleset, &handled, 0, err) < 0)
+		return -1;
 	if (ruleset < 0)
-		return error_errno(err, "create the Landlock rules");
+		return 0;
 	if (permit(ruleset, "/", ACCESS_READ, err) < 0)
 		return -1;
 	for (size_t i = 0; i < plan->step_count; i++)
@@ -70,9 +94,24 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 		    access(plan->steps[i].target, F_OK) == 0 &&
 		    permit(ruleset, plan->steps[i].target, handled.files, err) < 0)
 			return -1;
-	if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
-		return error_errno(err, "enforce the Landlock rules");
-	return 0;
+	return enforce(ruleset, err);
+}
+
+int privileges_limit_writes(const int *directories, size_t count, struct error *err)
+{
+	struct ruleset handled = { 0 };
+	scoped_fd int ruleset = -1;
+
+	if (create_ruleset(&ruleset, &handled, ACCESS_READ, err) < 0)
+		return -1;
+	if (ruleset < 0)
+		return 0;
+	if (permit(ruleset, "/dev/null", LANDLOCK_ACCESS_FS_WRITE_FILE, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		if (permit_fd(ruleset, directories[i], handled.files) < 0)
+			return error_errno(err, "add a Landlock rule");
+	return enforce(ruleset, err);
 }
 
 /* A domain has to restrict something, and no process here can make a block device anyway. */

@@ -15,8 +15,8 @@
 #include "core/sandbox/stage.h"
 #include "core/session/selftest.h"
 #include "core/setup/layout.h"
+#include "core/setup/resource_limits.h"
 #include "core/store/directories.h"
-#include "core/supervisor/resource_limits.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -106,8 +106,6 @@ static enum outcome try_workspace(const char *workspace, struct error *err)
 		return OUTCOME_FAILED;
 	if (layout_plan(&layout, &policy, workspace, "sh", err) < 0)
 		return layout.plan.step_count ? OUTCOME_FAILED : OUTCOME_WEAKER;
-	if (layout.notices.count)
-		return found(OUTCOME_WEAKER, err, "%s", layout.notices.items[0]);
 	return found(OUTCOME_OK, err, "%s, with %zu mounts; --plan lists them", workspace,
 		     layout.plan.step_count);
 }
@@ -133,7 +131,7 @@ static enum outcome try_limits(const char *workspace, struct error *err)
 	struct limits limits;
 
 	if (dir < 0 || layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0 ||
-	    resource_limits_resolve(&limits, &cgroup, &policy, dir, err) < 0)
+	    resource_limits_resolve(&limits, &cgroup, &policy, dir, getpid(), err) < 0)
 		return OUTCOME_FAILED;
 	in_force = resource_limits_to_event(&limits);
 	if (cgroup.path)

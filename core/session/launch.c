@@ -1,44 +1,25 @@
 #include "core/session/launch.h"
 
-#include <malloc.h>
-#include <signal.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-
-#include "core/supervisor/supervisor.h"
+#include "core/event/journal.h"
+#include "core/ipc/payload.h"
 #include "core/util/file.h"
-#include "core/util/process.h"
-#include "core/util/progress.h"
 
-const char *const ask_names[] = { "deny", "allow", "wait", NULL };
-
-static _Noreturn void detach(const struct launch *launch, int client)
-{
-	if (setsid() < 0 || process_keep_fds(&client, 1) < 0)
-		_exit(125);
-	process_reset_signals();
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	progress_listen(NULL, NULL);
-	/* Each event frees many small blocks, and the next would have to gather the fast bins. */
-	mallopt(M_MXFAST, 0);
-	supervisor_run(launch, client);
-}
+#include <sys/socket.h>
 
 int launch_start(const struct launch *launch, struct wire *wire, struct error *err)
 {
+	scoped_fd int message = payload_write(launch_schema(), launch);
 	int ends[2];
-	pid_t child;
+	pid_t supervisor;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+	if (message < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "open a connection to the supervisor");
 	*wire = (struct wire){ .fd = ends[0] };
-	child = fork();
-	if (child == 0)
-		detach(launch, ends[1]);
-	close_fd(&ends[1]);
-	/* It is never waited for: the client ends soon after it does, or long before. */
-	return child < 0 ? error_errno(err, "start the supervisor") : 0;
+	/* Nobody waits for it: the client exits soon after the supervisor does, or long before. */
+	supervisor = program_start("fumehood-supervisor", (int[]){ ends[1], message },
+				   LAUNCH_FD_COUNT, environ, err);
+	close(ends[1]);
+	return supervisor < 0 ? -1 : 0;
 }
 
 enum launch_outcome launch_outcome(const struct session *session, off_t journal_from)

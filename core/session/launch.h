@@ -2,27 +2,11 @@
 #ifndef CORE_SESSION_LAUNCH_H
 #define CORE_SESSION_LAUNCH_H
 
-#include <sys/ioctl.h>
-
+#include "core/ipc/launch_message.h"
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
 
-enum ask_mode { ASK_DENY, ASK_ALLOW, ASK_WAIT };
-
-extern const char *const ask_names[]; /* Ends with NULL. */
-
-struct launch {
-	const char *resume; /* The id of a session, or NULL for a new one. */
-	const char *workspace, *cwd, *name;
-	struct strlist argv, profiles;
-	enum ask_mode ask;
-	bool terminal; /* Without one, the session stops when its first client goes. */
-	bool remove;   /* Discard the session at its end; with a terminal, never work unasked. */
-	bool solo;     /* Turn the assistant's own prompts off. */
-	struct winsize size;
-};
-
-/* The wire is attached to the command: see client_await_attached. The caller has one thread. */
+/* Connects the wire to the session's first command. Call client_await_attached() next. */
 int launch_start(const struct launch *, struct wire *, struct error *);
 
 enum launch_outcome {

@@ -10,7 +10,7 @@
 #include "core/review/review.h"
 #include "core/session/client.h"
 #include "core/setup/layout.h"
-#include "core/setup/persistent_files.h"
+#include "core/setup/persistent_paths.h"
 #include "core/store/blob.h"
 #include "core/util/copy.h"
 #include "core/util/file.h"
@@ -307,7 +307,7 @@ static int withdraw_under(const struct session *session, const char *command,
 
 	return layers_load(&policy, session->workspace, command, profiles, err) < 0
 		       ? 0
-		       : persistent_files_withdraw(session, &policy, is_latest, err);
+		       : persistent_paths_migrate(session, &policy, is_latest, err);
 }
 
 /* Only its latest run is on record, whose profiles may be gone. Any assistant may have run before.

@@ -2,7 +2,7 @@
 
 #include "core/git/repo.h"
 #include "core/policy/provider_routes.h"
-#include "core/setup/persistent_files.h"
+#include "core/setup/persistent_paths.h"
 #include "core/setup/scripts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -25,8 +25,8 @@ static bool has_login(const struct config *config, const char *file)
 		struct error ignored;
 
 		if (text_equal(entry->text, file) &&
-		    persistent_files_locate(&place, config->policy, entry, config->workspace,
-					    &ignored) == 0 &&
+		    persistent_path_locate(&place, config->policy, entry, config->workspace,
+					   &ignored) == 0 &&
 		    place.is_file)
 			logins = json_read(AT_FDCWD, place.stored, &ignored);
 		if (json_object_size(logins))
@@ -78,7 +78,7 @@ static int add_layer(struct policy *policy, json_t *json, const struct gateway_k
 		     struct error *err)
 {
 	scoped_strlist programs = { 0 };
-	scoped_yaml_file root = { 0 };
+	scoped_buffer source = { 0 };
 	scoped_free char *text = NULL;
 	struct profile *layer;
 
@@ -88,12 +88,11 @@ static int add_layer(struct policy *policy, json_t *json, const struct gateway_k
 	policy_texts(policy, KEY_PROGRAMS, &programs);
 	field_set_list(field_child(json, "assistant", json_object), "programs", &programs);
 	text = json_dumps(json, 0);
-	if (yaml_file_parse(&root, ASSISTANT_LAYER, text, strlen(text), err) < 0)
-		return -1;
+	buffer_add_text(&source, text);
 	layer = array_push(policy->layers, policy->count);
 	layer->name = xstrdup(ASSISTANT_LAYER);
 	gateway_keys_merge(&layer->gateway, credentials);
-	return profile_read(layer, &root, err);
+	return profile_parse(layer, ASSISTANT_LAYER, &source, err);
 }
 
 int assistant_setup(struct layout *layout, struct policy *policy, const char *cwd,
@@ -117,6 +116,5 @@ int assistant_setup(struct layout *layout, struct policy *policy, const char *cw
 	if (arguments.count)
 		field_set_list(field_child(json, "assistant", json_object), "arguments",
 			       &arguments);
-	strlist_extend(&layout->notices, &config->notices);
 	return add_layer(policy, json, &credentials, err);
 }

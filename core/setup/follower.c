@@ -5,13 +5,10 @@
 #include <poll.h>
 #include <sys/inotify.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
+#include "core/setup/helper_protocol.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
-#include "core/util/lines.h"
-#include "core/util/loop.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
 #include "core/workspace/sync.h"
@@ -29,36 +26,40 @@
 	(IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE | IN_ONLYDIR |   \
 	 IN_DONT_FOLLOW | IN_EXCL_UNLINK)
 
-struct follower {
-	pid_t pid;
-	struct lines channel;
-	struct event *readable;
-	follower_report_fn *report;
-	void *context;
-};
-
-/* The rest of this file, up to follower_start, runs in the new process. */
 struct watcher {
 	int inotify; /* -1 where the workspace has to be polled. */
 	int last_watch;
 	size_t watches_max;
 };
 
-static int channel;
+static int channel; /* To the supervisor. A recorder_fn has no context that could hold it. */
 
-static int send_event(const struct session *session UNUSED, const struct journal_event *event,
-		      struct error *err)
+static int send_event(const struct journal_event *event, struct error *err)
 {
-	scoped_json *message = event ? journal_event_to_json(event) : json_null();
-	scoped_buffer line = { 0 };
+	scoped_json *fields = journal_event_fields(event);
+	const struct ipc_record record = { journal_event_name(event), fields };
 
-	json_add_line(&line, message);
-	if (file_write_all(channel, line.data, line.length) < 0)
-		return error_errno(err, "tell the supervisor");
-	if (event || TEMP_FAILURE_RETRY(read(channel, &(char){ 0 }, 1)) == 1)
+	return helper_send(channel, HELPER_MESSAGE(HELPER_EVENT, .event = record)) < 0
+		       ? error_errno(err, "send an event to the supervisor")
+		       : 0;
+}
+
+/* Returns once the supervisor and the gateway know the secrets that the host's files have now. */
+static int await_barrier(struct error *err)
+{
+	scoped_helper_message reply = { 0 };
+
+	if (helper_send(channel, HELPER_MESSAGE(.type = HELPER_BARRIER)) == 0 &&
+	    helper_receive(channel, &reply) == 0)
 		return 0;
 	progress_cancel();
 	return error_set(err, "the session has ended");
+}
+
+static int record(const struct session *session UNUSED, const struct journal_event *event,
+		  struct error *err)
+{
+	return event ? send_event(event, err) : await_barrier(err);
 }
 
 static void cancel_at_end(void *context UNUSED, const char *what UNUSED, uint64_t done UNUSED,
@@ -117,7 +118,7 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 			"longer to arrive; raise fs.inotify.max_user_watches with sysctl";
 
 		close_fd(&watcher->inotify);
-		send_event(NULL, EVENT_OF(EVENT_NOTICE, .notice.message = message), &unused);
+		send_event(EVENT_OF(EVENT_NOTICE, .notice.message = message), &unused);
 	}
 	return watcher->last_watch > last_before;
 }
@@ -135,12 +136,12 @@ static bool sync_once(struct watcher *watcher, const struct jail_fs *jail_fs)
 		sync_status_record(&(struct sync_status){ err.message,
 							  .is_rewound = result.status.is_rewound },
 				   jail_fs, (struct sync_event){ 0 }, &unused);
-	send_event(NULL, NULL, &unused);
+	await_barrier(&unused);
 	return watch_all(watcher, &result.directories) || has_failed || result.needs_retry ||
 	       result.waits_for_jail || result.status.conflicts.count;
 }
 
-static _Noreturn void follow(struct jail_fs jail_fs, const struct strlist *directories)
+void follower_run(int supervisor, struct jail_fs jail_fs, const struct strlist *directories)
 {
 	scoped_free char *id = xstrdup(jail_fs.session->id);
 	struct session *session;
@@ -148,7 +149,8 @@ static _Noreturn void follow(struct jail_fs jail_fs, const struct strlist *direc
 	struct error err;
 	int64_t retry_ms = RETRY_FIRST_MS;
 
-	/* Its locks have to be its own, and not those of the supervisor. */
+	channel = supervisor;
+	/* This closes the helper's channel and its locks, which must end with the helper. */
 	if (process_keep_fds((int[]){ channel, jail_fs.view, jail_fs.root }, 3) < 0 ||
 	    prctl(PR_SET_NAME, "fumehood-sync") < 0)
 		_exit(1);
@@ -157,7 +159,7 @@ static _Noreturn void follow(struct jail_fs jail_fs, const struct strlist *direc
 	if (session_open(&session, id, &err) < 0)
 		_exit(1);
 	jail_fs.session = session;
-	jail_fs.recorder = send_event;
+	jail_fs.recorder = record;
 	watcher = open_watcher();
 	watch_all(&watcher, directories);
 	for (;;) {
@@ -180,73 +182,4 @@ static _Noreturn void follow(struct jail_fs jail_fs, const struct strlist *direc
 			retry_ms = MIN(2 * retry_ms, MAX(RETRY_LAST_MS, RETRY_COST_SHARE * cost));
 		}
 	}
-}
-
-/* Returns false once the process has gone. */
-static bool take_reports(struct follower *self)
-{
-	const char *line;
-	size_t length;
-	int more;
-
-	while ((more = lines_next(&self->channel, &line, &length)) > 0) {
-		scoped_event *event = journal_event_parse(line, length);
-
-		self->report(self->context, event);
-		if (!event)
-			send(self->channel.fd, "", 1, MSG_NOSIGNAL);
-	}
-	return more < 0 && errno == EAGAIN;
-}
-
-static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct follower *self = context;
-	const char *why = "the process that follows the workspace has died; resume the session";
-
-	if (take_reports(self))
-		return;
-	loop_drop(&self->readable);
-	self->report(self->context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
-}
-
-struct follower *follower_start(struct event_base *loop, const struct jail_fs *jail_fs,
-				const struct strlist *directories, follower_report_fn *report,
-				void *context, struct error *err)
-{
-	struct follower *self;
-	int ends[2];
-	pid_t pid;
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || (pid = fork()) < 0) {
-		error_errno(err, "start the process that follows the workspace");
-		return NULL;
-	}
-	if (pid == 0) {
-		channel = ends[1];
-		follow(*jail_fs, directories);
-	}
-	close(ends[1]);
-	file_set_nonblocking(ends[0]);
-	self = xcalloc(1, sizeof(*self));
-	*self = (struct follower){ pid,
-				   { ends[0], .limit = JSON_FILE_MAX },
-				   loop_on_readable(loop, ends[0], on_readable, self),
-				   report,
-				   context };
-	return self;
-}
-
-void follower_stop(struct follower *self)
-{
-	if (!self)
-		return;
-	loop_drop(&self->readable);
-	shutdown(self->channel.fd, SHUT_WR);
-	do {
-		TEMP_FAILURE_RETRY(poll(&(struct pollfd){ self->channel.fd, POLLIN, 0 }, 1, -1));
-	} while (take_reports(self));
-	waitpid(self->pid, NULL, WNOHANG);
-	lines_close(&self->channel);
-	free(self);
 }

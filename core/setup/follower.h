@@ -1,20 +1,13 @@
-/* The process that watches the host's workspace during a run, and syncs when it changes. */
+/* The follower: a child of the workspace helper that syncs when the host's workspace changes. */
 #ifndef CORE_SETUP_FOLLOWER_H
 #define CORE_SETUP_FOLLOWER_H
 
-#include "core/event/event.h"
 #include "core/workspace/jail_edit.h"
 
-struct event_base;
-struct follower;
-
-/* Gets each event for the journal, and NULL when the session's records may have changed. */
-typedef void follower_report_fn(void *context, const struct journal_event *);
-
-/* It is forked, so the caller has one thread. `directories` are those to watch at first. */
-struct follower *follower_start(struct event_base *, const struct jail_fs *,
-				const struct strlist *directories, follower_report_fn *,
-				void *context, struct error *);
-void follower_stop(struct follower *); /* Lets a sync that is writing finish. Accepts NULL. */
+/*
+ * Runs in the new process, and exits when the supervisor shuts the channel down. A sync that has
+ * begun to write finishes first. `directories` are the host's directories to watch at first.
+ */
+_Noreturn void follower_run(int channel, struct jail_fs, const struct strlist *directories);
 
 #endif

@@ -1,12 +1,12 @@
 #include "core/setup/home.h"
 
-#include <sys/statvfs.h>
-
 #include "core/git/settings.h"
+#include "core/sandbox/home_files.h"
+#include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
-#include "core/supervisor/network.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/secret_sources.h"
 
 #define DEPTH_MAX 8
 #define FILES_MAX 5000
@@ -14,62 +14,29 @@
 #define SETTINGS_BYTES_MAX (16 << 20)
 
 struct home_builder {
-	struct supervisor *supervisor;
-	int root;
+	const struct home_spec *spec;
+	struct buffer *copies;
+	struct strlist *notices;
 	struct secret_scanner *scanner;
 	struct strlist hidden;
 	struct table copied;
 	size_t files, bytes;
 };
 
-int home_read(int root, const char *path, struct buffer *out, size_t limit)
-{
-	scoped_fd int fd = file_open_regular(root, path + 1);
-
-	return fd < 0 ? -1 : file_read_all(fd, out, limit);
-}
-
-bool home_is_granted(int root, const char *path)
-{
-	scoped_free char *parent = path_parent(path);
-	scoped_fd int fd = file_open_beneath(root, path + 1, O_PATH, 0);
-	struct statvfs system;
-
-	if (fd < 0)
-		return errno == ENOENT && parent[1] && home_is_granted(root, parent);
-	return fstatvfs(fd, &system) == 0 && (system.f_flag & ST_RDONLY);
-}
-
-int home_write(int root, const char *path, const struct buffer *content, mode_t mode,
-	       struct error *err)
-{
-	scoped_free char *directory = path_parent(path);
-	scoped_fd int dir = -1;
-
-	if (home_is_granted(root, path))
-		return 0;
-	dir = file_make_dirs(root, directory + 1, 0700);
-	if (dir < 0)
-		return error_errno(err, "make %s", directory);
-	return file_replace_with_mode(dir, path_base(path), buffer_text(content), content->length,
-				      mode, err);
-}
-
 static void put(const struct home_builder *self, const char *path, const struct buffer *content,
 		mode_t mode)
 {
 	struct error err;
 
-	if (!path_beneath(path, self->supervisor->session->workspace) &&
-	    home_write(self->root, path, content, mode, &err) < 0)
-		recorder_notice(self->supervisor->recorder, "%s did not come into the jail: %s",
-				path, err.message);
+	if (!path_beneath(path, self->spec->session->workspace) &&
+	    home_write(self->spec->root, path, content, mode, &err) < 0)
+		strlist_adopt(self->notices,
+			      xasprintf("%s did not come into the jail: %s", path, err.message));
 }
 
-static void fill_markers(const struct supervisor *supervisor, struct buffer *content)
+static void fill_markers(const struct home_spec *spec, struct buffer *content)
 {
-	const struct strlist *names = &supervisor->layout.config.markers;
-	const struct gateway_config *gateway = &supervisor->network->config;
+	const struct strlist *names = &spec->layout->config.markers;
 
 	for (size_t i = 0; i < names->count; i++) {
 		scoped_free char *marker = xasprintf(CONFIG_MARKER, names->items[i]), *text = NULL;
@@ -77,9 +44,9 @@ static void fill_markers(const struct supervisor *supervisor, struct buffer *con
 
 		if (!strstr(buffer_text(content), marker))
 			continue;
-		for (size_t j = 0; j < gateway->credential_count; j++)
-			if (text_equal(gateway->credentials[j].source->name, names->items[i]))
-				placeholder = gateway->credentials[j].placeholder;
+		for (size_t j = 0; j < spec->jail->credentials.count; j++)
+			if (text_equal(spec->jail->credentials.items[j], names->items[i]))
+				placeholder = spec->jail->placeholders.items[j];
 		text = buffer_take(content);
 		text_replace(&text, marker, placeholder);
 		buffer_add_text(content, text);
@@ -92,17 +59,16 @@ static int put_scanned(struct home_builder *self, const char *path, struct buffe
 {
 	const char *secret;
 
-	if (!self->scanner &&
-	    secrets_parse(&self->scanner,
-			  buffer_text(&self->supervisor->network->config.secret_rules), err) < 0)
+	if (!self->scanner && secrets_load_shipped(&self->scanner, err) < 0)
 		return -1;
 	secret = scrub_secrets(self->scanner, content);
 	if (secret)
-		recorder_notice(self->supervisor->recorder,
-				"%s came into the jail without its secret (%s); to use that, "
-				"name it under credentials in a profile",
-				path, secret);
-	fill_markers(self->supervisor, content);
+		strlist_adopt(
+			self->notices,
+			xasprintf("%s came into the jail without its secret (%s); to use that, "
+				  "name it under credentials in a profile",
+				  path, secret));
+	fill_markers(self->spec, content);
 	put(self, path, content, mode);
 	return secret != NULL;
 }
@@ -110,7 +76,7 @@ static int put_scanned(struct home_builder *self, const char *path, struct buffe
 /* The assistant's own settings that come in from their parsed form, or NULL. */
 static const struct config_file *find_changed(const struct home_builder *self, const char *path)
 {
-	const struct config *config = &self->supervisor->layout.config;
+	const struct config *config = &self->spec->layout->config;
 
 	for (size_t i = 0; i < config->count; i++)
 		if (config->files[i].is_changed && text_equal(config->files[i].name, path))
@@ -122,7 +88,7 @@ static const struct config_file *find_changed(const struct home_builder *self, c
 static int copy(struct home_builder *self, const char *path, bool scrubs, int depth,
 		struct error *err)
 {
-	scoped_free char *source = config_host_path(&self->supervisor->policy, path);
+	scoped_free char *source = config_host_path(self->spec->policy, path);
 	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
 	const struct config_file *changed = find_changed(self, path);
 	scoped_buffer content = { 0 }, clean = { 0 };
@@ -133,14 +99,14 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 	if (fd < 0 || fstat(fd, &status) < 0 || self->files > FILES_MAX ||
 	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
 	    (S_ISREG(status.st_mode) &&
-	     (table_put(&self->copied, path, self) || home_is_granted(self->root, path))))
+	     (table_put(&self->copied, path, self) || home_is_granted(self->spec->root, path))))
 		return 0;
 	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
-		recorder_notice(self->supervisor->recorder,
-				"%s is left out: mounts.copy takes %d files, %d MiB and %d "
-				"levels; use mounts.read",
-				path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX);
+		strlist_adopt(self->notices,
+			      xasprintf("%s is left out: mounts.copy takes %d files, %d MiB and %d "
+					"levels; use mounts.read",
+					path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX));
 		return 0;
 	}
 	if (S_ISDIR(status.st_mode))
@@ -164,8 +130,8 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 	if (had_secret < 0 || !(had_secret || changed || scrubs))
 		return had_secret;
 	if (changed)
-		buffer_add_text(&self->supervisor->network->known.copies, buffer_text(&clean));
-	return secret_sources_list_file(self->supervisor->session, source,
+		buffer_add_text(self->copies, buffer_text(&clean));
+	return secret_sources_list_file(self->spec->session, source,
 					changed	 ? SECRET_SOURCE_ASSISTANT
 					: scrubs ? SECRET_SOURCE_SETTINGS
 						 : SECRET_SOURCE_TEXT,
@@ -174,7 +140,7 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 
 static int copy_all(struct home_builder *self, enum key key, struct error *err)
 {
-	const struct policy *policy = &self->supervisor->policy;
+	const struct policy *policy = self->spec->policy;
 
 	policy_foreach(entry, policy, key) {
 		scoped_free char *path = policy_place(policy, entry->text);
@@ -187,7 +153,7 @@ static int copy_all(struct home_builder *self, enum key key, struct error *err)
 
 static int copy_assistants_own(struct home_builder *self, struct error *err)
 {
-	const struct layout *layout = &self->supervisor->layout;
+	const struct layout *layout = self->spec->layout;
 
 	for (size_t i = 0; i < layout->config.count; i++) {
 		const struct config_file *file = &layout->config.files[i];
@@ -205,18 +171,18 @@ static int copy_assistants_own(struct home_builder *self, struct error *err)
 /* In the place that ~/.gitconfig overrides, so that a profile can still grant that. */
 static int carry_git(struct home_builder *self, struct error *err)
 {
-	const struct supervisor *supervisor = self->supervisor;
-	scoped_free char *config_path = path_join(supervisor->policy.home, ".config/git/config");
-	scoped_free char *ignore_path = path_join(supervisor->policy.home, ".config/git/ignore");
+	const struct home_spec *spec = self->spec;
+	scoped_free char *config_path = path_join(spec->policy->home, ".config/git/config");
+	scoped_free char *ignore_path = path_join(spec->policy->home, ".config/git/ignore");
 
 	scoped_buffer config = { 0 }, ignore = { 0 };
 	scoped_git_settings settings = { 0 };
 	scoped_strlist keys = { 0 };
 	scoped_free char *users_ignore = NULL;
 
-	if (git_settings_load(&settings, supervisor->session->workspace, err) < 0)
+	if (git_settings_load(&settings, spec->session->workspace, err) < 0)
 		return -1;
-	policy_texts(&supervisor->policy, KEY_GIT_CARRY, &keys);
+	policy_texts(spec->policy, KEY_GIT_CARRY, &keys);
 	git_settings_carry(&config, &settings, &keys);
 	users_ignore = git_settings_ignore_file(&settings, false);
 	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
@@ -227,7 +193,7 @@ static int carry_git(struct home_builder *self, struct error *err)
 /* At the top, so that a line of the user's own further down still wins. */
 static void add_lines(const struct home_builder *self)
 {
-	const struct policy *policy = &self->supervisor->policy;
+	const struct policy *policy = self->spec->policy;
 
 	policy_foreach(entry, policy, KEY_LINES) {
 		scoped_free char *path = policy_place(policy, entry->name);
@@ -235,7 +201,7 @@ static void add_lines(const struct home_builder *self)
 		size_t length = strlen(entry->text) + 1;
 
 		buffer_printf(&content, "%s\n", entry->text);
-		if ((home_read(self->root, path, &content, SETTINGS_BYTES_MAX) == 0 ||
+		if ((home_read(self->spec->root, path, &content, SETTINGS_BYTES_MAX) == 0 ||
 		     errno == ENOENT) &&
 		    !strstr(content.data + length, entry->text))
 			put(self, path, &content, 0600);
@@ -253,13 +219,13 @@ static void substitute(char **text, const char *name, const char *value)
 }
 
 /* The jail's variables hold placeholders, and so no secret. */
-static char *expand(const struct supervisor *supervisor, const char *template)
+static char *expand(const struct home_spec *spec, const char *template)
 {
 	char *text = xstrdup(template);
 
-	substitute(&text, "workspace", supervisor->session->workspace);
-	for (size_t i = 0; i < supervisor->environment.count; i++) {
-		const char *variable = supervisor->environment.items[i],
+	substitute(&text, "workspace", spec->session->workspace);
+	for (size_t i = 0; i < spec->jail->environment.count; i++) {
+		const char *variable = spec->jail->environment.items[i],
 			   *value = strchr(variable, '=') + 1;
 		scoped_free char *name = xstrndup(variable, (size_t)(value - 1 - variable)),
 				 *tail = xasprintf("%s: -20", name);
@@ -272,23 +238,23 @@ static char *expand(const struct supervisor *supervisor, const char *template)
 
 static void merge_settings(const struct home_builder *self, enum key key)
 {
-	const struct policy *policy = &self->supervisor->policy;
+	const struct policy *policy = self->spec->policy;
 
 	policy_foreach(entry, policy, key) {
 		scoped_free char *path = policy_place(policy, entry->name),
-				 *text = expand(self->supervisor, entry->text);
+				 *text = expand(self->spec, entry->text);
 		scoped_json *ours = json_loads(text, 0, NULL), *all = NULL;
 		scoped_buffer content = { 0 };
 		struct error err;
 
-		if (home_read(self->root, path, &content, SETTINGS_BYTES_MAX) < 0 &&
+		if (home_read(self->spec->root, path, &content, SETTINGS_BYTES_MAX) < 0 &&
 		    errno != ENOENT)
 			continue;
 		all = config_format_parse(FORMAT_JSONC, path, &content, &err);
 		if (!all) {
-			recorder_notice(self->supervisor->recorder,
-					"the jail's %s; so assistant.%s is not added to it",
-					err.message, key_name(key));
+			strlist_adopt(self->notices,
+				      xasprintf("the jail's %s; so assistant.%s is not added to it",
+						err.message, key_name(key)));
 			continue;
 		}
 		json_object_update_recursive(all, ours);
@@ -298,13 +264,14 @@ static void merge_settings(const struct home_builder *self, enum key key)
 	}
 }
 
-int home_populate(struct supervisor *supervisor, struct error *err)
+int home_populate(const struct home_spec *spec, struct buffer *copies, struct strlist *notices,
+		  struct error *err)
 {
-	struct home_builder self = { supervisor, .root = supervisor->sandbox->root };
+	struct home_builder self = { spec, copies, .notices = notices };
 	int result;
 
-	policy_foreach(entry, &supervisor->policy, KEY_HIDE) {
-		char *path = policy_place(&supervisor->policy, entry->text);
+	policy_foreach(entry, spec->policy, KEY_HIDE) {
+		char *path = policy_place(spec->policy, entry->text);
 
 		if (path)
 			strlist_adopt(&self.hidden, path);
@@ -313,10 +280,9 @@ int home_populate(struct supervisor *supervisor, struct error *err)
 				 copy_all(&self, KEY_COPY, err) < 0
 			 ? -1
 			 : carry_git(&self, err);
-	network_learn_values(supervisor->network, false);
 	add_lines(&self);
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
-	if (supervisor->launch->solo)
+	if (spec->solo)
 		merge_settings(&self, KEY_SOLO_SETTINGS);
 	strlist_free(&self.hidden);
 	table_free(&self.copied, NULL);

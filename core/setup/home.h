@@ -5,14 +5,24 @@
 #ifndef CORE_SETUP_HOME_H
 #define CORE_SETUP_HOME_H
 
-#include "core/supervisor/supervisor.h"
+#include "core/setup/helper_protocol.h"
+#include "core/setup/layout.h"
+#include "core/store/session.h"
 
-/* What cannot be carried in becomes a notice. The command's environment has to be complete. */
-int home_populate(struct supervisor *, struct error *);
+struct home_spec {
+	const struct session *session;
+	const struct policy *policy;
+	const struct layout *layout;
+	const struct helper_populate *jail; /* Its environment and its credentials' placeholders. */
+	int root;			    /* The jail's root directory. */
+	bool solo;
+};
 
-/* `root` is the jail's, and paths are absolute in it. None follows a link. */
-int home_read(int root, const char *path, struct buffer *, size_t limit); /* Sets errno. */
-int home_write(int root, const char *path, const struct buffer *, mode_t, struct error *);
-bool home_is_granted(int root, const char *path); /* mounts.read shows the host's own there. */
+/*
+ * Appends the text of the assistant's settings, as the jail gets them, to `copies`. A file that
+ * cannot be copied becomes a notice.
+ */
+int home_populate(const struct home_spec *, struct buffer *copies, struct strlist *notices,
+		  struct error *);
 
 #endif

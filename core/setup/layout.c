@@ -2,7 +2,7 @@
 
 #include "core/sandbox/grants.h"
 #include "core/sandbox/tools.h"
-#include "core/setup/persistent_files.h"
+#include "core/setup/persistent_paths.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -107,7 +107,7 @@ static int add_kept(struct mount_plan *plan, const struct policy *policy, struct
 	policy_foreach(entry, policy, KEY_KEEP) {
 		scoped_persistent_path place = { 0 };
 
-		if (persistent_files_locate(&place, policy, entry, plan->places.workspace, err) < 0)
+		if (persistent_path_locate(&place, policy, entry, plan->places.workspace, err) < 0)
 			return -1;
 		if (place.inside && !place.is_file)
 			plan_add(plan, STEP_KEEP, place.inside, place.stored);
@@ -161,6 +161,5 @@ void layout_free(struct layout *layout)
 	plan_free(&layout->plan);
 	config_free(&layout->config);
 	strlist_free(&layout->copies);
-	strlist_free(&layout->notices);
 	*layout = (struct layout){ 0 };
 }

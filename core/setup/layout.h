@@ -9,9 +9,8 @@ struct layout {
 	char *state, *settings;
 
 	struct mount_plan plan;
-	struct config config;	/* The assistant's own settings. */
-	struct strlist copies;	/* Its scripts that have secrets, and so are not granted. */
-	struct strlist notices; /* For the user. Not escaped. */
+	struct config config;  /* The assistant's own settings. */
+	struct strlist copies; /* Its scripts that have secrets, and so are not granted. */
 };
 
 /* Makes the directories that are kept, and nothing else. Always free the layout. */

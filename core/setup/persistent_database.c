@@ -3,8 +3,6 @@
 #include <sqlite3.h>
 
 #include "core/secrets/redact_transcript.h"
-#include "core/supervisor/logins.h"
-#include "core/supervisor/network.h"
 #include "core/util/file.h"
 
 #define LOGIN_ROWS_MAX 512
@@ -14,7 +12,7 @@
 
 struct database {
 	sqlite3 *handle;
-	struct redactor *redactor;
+	struct run_secrets *secrets;
 	json_t *was_clean, *is_clean; /* Digests of the long values that have no secret, as keys. */
 	bool has_failed;
 	struct error *err;
@@ -111,8 +109,8 @@ static void write_row(struct database *self, const char *table, const char *id, 
 
 /* The tables go to the broker as one login file. `logins` has them as they were left the last time.
  */
-static int replace_tokens(struct database *self, struct logins *broker,
-			  const struct login_source *source, const json_t *tables, json_t *logins)
+static int replace_tokens(struct database *self, const char *inside, const json_t *tables,
+			  json_t *logins)
 {
 	scoped_buffer before = { 0 }, content = { 0 };
 	scoped_json *replaced = NULL;
@@ -121,8 +119,8 @@ static int replace_tokens(struct database *self, struct logins *broker,
 
 	json_add_line(&before, logins);
 	json_add_line(&content, tables);
-	if (logins_redact(broker, source, &before, &content, &(struct login_file_outcome){ 0 },
-			  self->err) < 0)
+	if (run_secrets_replace_tokens(self->secrets, inside, &before, &content,
+				       &(struct token_replacement){ 0 }, self->err) < 0)
 		return -1;
 	replaced = json_loads(buffer_text(&content), 0, NULL);
 	json_object_foreach(replaced, table, rows) {
@@ -151,7 +149,7 @@ static void mask_function(sqlite3_context *context, int count UNUSED, sqlite3_va
 		digest = hash_bytes(content.data, content.length);
 	digest.hex[DIGEST_LENGTH] = '\0';
 	if (!json_object_get(self->was_clean, digest.hex) &&
-	    redact_transcript(self->redactor, &content,
+	    redact_transcript(self->secrets->redactor, &content,
 			      (const char *)sqlite3_value_text(values[1])))
 		sqlite3_result_text(context, content.data, (int)content.length, SQLITE_TRANSIENT);
 	else if (*digest.hex)
@@ -207,10 +205,9 @@ static bool is_login_table(const struct login_sources *sources, const struct log
 	return false;
 }
 
-static void mask_database(struct database *self, struct network *network, const char *inside,
-			  json_t *logins)
+static void mask_database(struct database *self, const char *inside, json_t *logins)
 {
-	const struct login_source *source = logins_of_file(network->logins, inside);
+	const struct login_source *source = run_secrets_find_login(self->secrets, inside);
 	scoped_strlist tables = { 0 }, free_pages = { 0 };
 	scoped_json *with_tokens = json_object();
 
@@ -220,12 +217,11 @@ static void mask_database(struct database *self, struct network *network, const 
 			  "AND name NOT GLOB 'sqlite_*'"),
 	    &tables);
 	for (size_t i = 0; i < tables.count; i++)
-		if (is_login_table(&network->keys.logins, source, tables.items[i]))
+		if (is_login_table(&self->secrets->keys.logins, source, tables.items[i]))
 			json_object_set_new(with_tokens, tables.items[i],
 					    read_table(self, tables.items[i]));
 	if (source && !self->has_failed)
-		self->has_failed |=
-			replace_tokens(self, network->logins, source, with_tokens, logins) < 0;
+		self->has_failed |= replace_tokens(self, inside, with_tokens, logins) < 0;
 	for (size_t i = 0; i < tables.count; i++)
 		if (!json_object_get(with_tokens, tables.items[i]))
 			mask_table(self, tables.items[i]);
@@ -237,11 +233,11 @@ static void mask_database(struct database *self, struct network *network, const 
 	run(self, prepare(self, "PRAGMA wal_checkpoint(TRUNCATE)"), NULL);
 }
 
-int persistent_database_mask(struct supervisor *supervisor, const char *path, const char *inside,
+int persistent_database_mask(struct run_secrets *secrets, const char *path, const char *inside,
 			     json_t *record, struct error *err)
 {
 	scoped_json *clean = json_object();
-	struct database self = { .redactor = supervisor->redactor,
+	struct database self = { .secrets = secrets,
 				 .was_clean = json_object_get(record, "clean"),
 				 .is_clean = clean,
 				 .err = err };
@@ -253,8 +249,7 @@ int persistent_database_mask(struct supervisor *supervisor, const char *path, co
 		return error_set(err, "a transaction is unfinished; run its program again");
 	open_database(&self, path);
 	if (!self.has_failed)
-		mask_database(&self, supervisor->network, inside,
-			      field_child(record, "logins", json_object));
+		mask_database(&self, inside, field_child(record, "logins", json_object));
 	sqlite3_close(self.handle);
 	json_object_set(record, "clean", clean);
 	return self.has_failed ? -1 : 0;

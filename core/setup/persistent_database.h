@@ -2,7 +2,7 @@
 #ifndef CORE_SETUP_PERSISTENT_DATABASE_H
 #define CORE_SETUP_PERSISTENT_DATABASE_H
 
-#include "core/supervisor/supervisor.h"
+#include "core/setup/run_secrets.h"
 
 #define DATABASE_MAGIC "SQLite format 3"
 
@@ -11,7 +11,7 @@
  * it, and `inside` is the jail's name for it. `record` is an object, at first empty, that one call
  * leaves for the next.
  */
-int persistent_database_mask(struct supervisor *, const char *path, const char *inside,
+int persistent_database_mask(struct run_secrets *, const char *path, const char *inside,
 			     json_t *record, struct error *);
 
 #endif

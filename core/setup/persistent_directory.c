@@ -6,11 +6,10 @@
 
 #include "core/secrets/redact_transcript.h"
 #include "core/setup/persistent_database.h"
-#include "core/supervisor/logins.h"
-#include "core/supervisor/network.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
+#include "core/workspace/file_state.h"
 #include "core/workspace/tree.h"
 
 #define FILE_BYTES_MAX (1 << 30)
@@ -19,7 +18,7 @@
 #define LOG_ENDING "-wal"
 
 struct masking_job {
-	struct supervisor *supervisor;
+	struct run_secrets *secrets;
 	const struct persistent_path *place;
 	int dir;
 	char *record; /* Beside the directory. It is saved once all is masked, with databases'
@@ -67,7 +66,7 @@ static int mask_text(const struct masking_job *self, int fd, const char *path, s
 
 	if (fstat(fd, &status) < 0 || file_read_all(fd, &content, FILE_BYTES_MAX) < 0)
 		return error_errno(err, "read it");
-	if (!redact_transcript(self->supervisor->redactor, &content, path_base(path)))
+	if (!redact_transcript(self->secrets->redactor, &content, path_base(path)))
 		return 0;
 	if (file_replace_with_mode(parent, path_base(path), content.data, content.length,
 				   status.st_mode & 0777, err) < 0)
@@ -97,11 +96,10 @@ static int mask_file(const struct masking_job *self, const char *path, json_t *r
 		scoped_free char *stored = path_join(directory ?: self->place->stored, path);
 
 		return persistent_database_mask(
-			self->supervisor, stored, inside,
+			self->secrets, stored, inside,
 			field_child(record, hash_bytes(path, strlen(path)).hex, json_object), err);
 	}
-	if (memchr(start, 0, (size_t)length) ||
-	    logins_of_file(self->supervisor->network->logins, inside))
+	if (memchr(start, 0, (size_t)length) || run_secrets_find_login(self->secrets, inside))
 		return 0;
 	return mask_text(self, fd, path, err);
 }
@@ -147,12 +145,12 @@ static int mask_in_child(const struct masking_job *self, struct error *err)
 	return status ? -1 : 0;
 }
 
-static void mask_if_alone(const struct persistent_directory *directory,
-			  struct supervisor *supervisor)
+static void mask_if_alone(const struct persistent_directory *directory, struct run_secrets *secrets,
+			  struct strlist *notices)
 {
 	scoped_fd int dir = open(directory->place.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	scoped_free char *record = xasprintf("%s.masked", directory->place.stored);
-	struct masking_job self = { supervisor, &directory->place, dir, .record = record };
+	struct masking_job self = { secrets, &directory->place, dir, .record = record };
 	struct stat status;
 	struct error err;
 
@@ -161,31 +159,30 @@ static void mask_if_alone(const struct persistent_directory *directory,
 	if (stat(record, &status) == 0)
 		self.recorded = file_state_from_status(&status);
 	tree_walk_as_is(dir, "", note_change, &self, &err);
-	logins_update(supervisor->network->logins);
-	if (self.changed.count && mask_in_child(&self, &err) < 0)
-		recorder_notice(supervisor->recorder, "secrets in %s are not all masked: %s",
-				directory->place.inside, err.message);
-	logins_update(supervisor->network->logins);
+	if (self.changed.count &&
+	    (run_secrets_update_tokens(secrets, &err) < 0 || mask_in_child(&self, &err) < 0))
+		strlist_adopt(notices, xasprintf("secrets in %s are not all masked: %s",
+						 directory->place.inside, err.message));
 	strlist_free(&self.changed);
 }
 
-int persistent_directory_open(struct persistent_directory *directory, struct supervisor *supervisor,
-			      struct error *err)
+int persistent_directory_open(struct persistent_directory *directory, struct run_secrets *secrets,
+			      struct strlist *notices, struct error *err)
 {
 	scoped_free char *lock = xasprintf("%s.lock", directory->place.stored);
 
 	directory->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	mask_if_alone(directory, supervisor);
+	mask_if_alone(directory, secrets, notices);
 	return TEMP_FAILURE_RETRY(flock(directory->lock, LOCK_SH)) < 0
 		       ? error_errno(err, "lock %s", lock)
 		       : 0;
 }
 
-void persistent_directory_close(struct persistent_directory *directory,
-				struct supervisor *supervisor)
+void persistent_directory_close(struct persistent_directory *directory, struct run_secrets *secrets,
+				struct strlist *notices)
 {
 	flock(directory->lock, LOCK_UN);
-	mask_if_alone(directory, supervisor);
+	mask_if_alone(directory, secrets, notices);
 	flock(directory->lock, LOCK_UN);
 	close_fd(&directory->lock);
 }

@@ -5,7 +5,8 @@
 #ifndef CORE_SETUP_PERSISTENT_DIRECTORY_H
 #define CORE_SETUP_PERSISTENT_DIRECTORY_H
 
-#include "core/setup/persistent_files.h"
+#include "core/setup/persistent_paths.h"
+#include "core/setup/run_secrets.h"
 
 struct persistent_directory {
 	struct persistent_path place;
@@ -13,7 +14,9 @@ struct persistent_directory {
 };
 
 /* What cannot be masked becomes a notice. */
-int persistent_directory_open(struct persistent_directory *, struct supervisor *, struct error *);
-void persistent_directory_close(struct persistent_directory *, struct supervisor *);
+int persistent_directory_open(struct persistent_directory *, struct run_secrets *,
+			      struct strlist *notices, struct error *);
+void persistent_directory_close(struct persistent_directory *, struct run_secrets *,
+				struct strlist *notices);
 
 #endif

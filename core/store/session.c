@@ -429,6 +429,25 @@ int session_create(struct session **out, const char *workspace, const char *name
 	return 0;
 }
 
+int session_open_unsaved(struct session **out, const char *id, const char *workspace,
+			 struct error *err)
+{
+	scoped_free char *state = directory_state(err);
+	struct session *session;
+
+	if (!state)
+		return -1;
+	session = session_new(state, id);
+	session->workspace = xstrdup(workspace);
+	session->identity = identity_of(workspace);
+	if (open_directory(session, err) < 0) {
+		session_free(session);
+		return -1;
+	}
+	*out = session;
+	return 0;
+}
+
 static struct flock lock_range(enum session_lock which, short type)
 {
 	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1 };

@@ -54,6 +54,9 @@ enum session_lock {
 
 /* The new session is not listed until it is saved. name may be NULL. */
 int session_create(struct session **out, const char *workspace, const char *name, struct error *);
+/* Opens a session that another process has created and not yet saved. */
+int session_open_unsaved(struct session **out, const char *id, const char *workspace,
+			 struct error *);
 int session_rename(struct session *, const char *name, struct error *); /* Save it afterwards. */
 int session_save(const struct session *, struct error *);
 int session_open(struct session **out, const char *key, struct error *); /* An id is a key. */

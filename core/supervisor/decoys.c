@@ -1,7 +1,7 @@
 #include "core/supervisor/decoys.h"
 
+#include "core/sandbox/home_files.h"
 #include "core/secrets/decoy.h"
-#include "core/setup/home.h"
 #include "core/util/file.h"
 #include "core/util/inotify.h"
 #include "core/util/loop.h"

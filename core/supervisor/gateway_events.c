@@ -6,12 +6,12 @@
 #include "core/gateway/model_api.h"
 #include "core/policy/assistant.h"
 #include "core/secrets/decoy.h"
-#include "core/setup/persistent_files.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/credentials.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/logins.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
 
 #define HTTP_UNAUTHORIZED 401
@@ -253,7 +253,7 @@ static bool is_login_secret(struct network *network, const struct open_connectio
 
 	if (!logins_have_host(network->logins, action->net.host, action->net.port))
 		return false;
-	persistent_files_sync(network->supervisor->kept);
+	workspace_helper_save_files(network->supervisor->helper);
 	return logins_expect(network->logins, action, report->name, report->text);
 }
 

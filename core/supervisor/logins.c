@@ -3,7 +3,7 @@
 #include "core/broker/oauth.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
-#include "core/setup/home.h"
+#include "core/sandbox/home_files.h"
 #include "core/store/directories.h"
 #include "core/supervisor/network.h"
 #include "core/util/clock.h"

@@ -5,7 +5,6 @@
 #include "core/gateway/ca.h"
 #include "core/gateway/ca_bundle.h"
 #include "core/secrets/scanner.h"
-#include "core/setup/persistent_files.h"
 #include "core/store/directories.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/connections.h"
@@ -14,6 +13,7 @@
 #include "core/supervisor/gateway_events.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/ports.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -67,7 +67,7 @@ static void take_report(struct network *network, const struct gateway_report *re
 							    .net.port = report->status,
 							    .net.protocol = PROTOCOL_UDP });
 	} else {
-		persistent_files_learn_tokens(network->supervisor->kept);
+		workspace_helper_check_logins(network->supervisor->helper);
 		gateway_events_take_report(network, report);
 	}
 }
@@ -162,13 +162,14 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 
 static int read_values(struct network *network, bool in_directories, struct error *err)
 {
-	return secret_sources_read(&network->known, &network->config.values,
-				   network->config.redactor, in_directories, err);
+	return workspace_helper_read_values(network->supervisor->helper, &network->config.values,
+					    in_directories, err);
 }
 
 static int save_values(struct network *network, struct error *err)
 {
-	return secret_sources_save_fingerprints(&network->known, &network->config.values, err);
+	return fingerprint_log_save(&network->fingerprints, network->supervisor->session,
+				    &network->config.values, err);
 }
 
 /* The gateway closes the second descriptor once it has them. */
@@ -229,7 +230,6 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	config->dns = supervisor->sandbox->dns;
 	config->errors = supervisor->sandbox->icmp;
 	config->records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false);
-	network->known.session = supervisor->session;
 	if (redactor_open(&supervisor->redactor, &config->values, err) < 0)
 		return -1;
 	config->redactor = supervisor->redactor;
@@ -238,7 +238,7 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 	if (proxies_read(&config->proxies, err) < 0 ||
 	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
-	    decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->layout.plan,
+	    decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->plan,
 			 supervisor->session->dir, &config->values, err) < 0 ||
 	    credentials_load(network, environment, err) < 0 ||
 	    read_values(network, true, err) < 0 || set_up_trust(network, err) < 0 ||

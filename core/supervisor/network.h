@@ -5,9 +5,9 @@
 #define CORE_SUPERVISOR_NETWORK_H
 
 #include "core/gateway/gateway.h"
+#include "core/secrets/fingerprint_log.h"
 #include "core/supervisor/host_names.h"
 #include "core/supervisor/supervisor.h"
-#include "core/workspace/secret_sources.h"
 
 #define NETWORK_CONNECTIONS_MAX 4096
 
@@ -15,7 +15,7 @@ struct network {
 	struct supervisor *supervisor;
 	struct gateway_keys keys;
 	struct gateway_config config;
-	struct secret_sources_reader known; /* It fills the config's values. */
+	struct fingerprint_log fingerprints;
 	struct gateway gateway;
 	struct event *reports; /* NULL while the network is closed. */
 	struct event *restart;

@@ -1,27 +1,21 @@
 #include "core/supervisor/setup.h"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "core/detect/detectors.h"
-#include "core/policy/assistant.h"
-#include "core/policy/layers.h"
-#include "core/policy/lint.h"
 #include "core/policy/remembered.h"
 #include "core/sandbox/etc.h"
 #include "core/sandbox/stage.h"
-#include "core/session/recovery.h"
-#include "core/setup/assistant_setup.h"
+#include "core/setup/resource_limits.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/console.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
-#include "core/supervisor/resource_limits.h"
 #include "core/supervisor/workspace.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/util/process.h"
 
 static int open_session(struct supervisor *supervisor, struct error *err)
 {
@@ -39,47 +33,18 @@ static int open_session(struct supervisor *supervisor, struct error *err)
 	return 0;
 }
 
-static int check_solo(const struct supervisor *supervisor, struct error *err)
+int setup_session(struct supervisor *supervisor, struct error *err)
 {
-	if (!supervisor->launch->solo || assistant_has_solo(&supervisor->policy))
-		return 0;
-	return error_set(err,
-			 "--solo needs an assistant whose profile says how to turn its prompts "
-			 "off, and %s has none; see 'fumehood profile list'",
-			 supervisor->launch->argv.items[0]);
-}
-
-static void report_lint_warnings(struct supervisor *supervisor)
-{
-	scoped_strlist warnings = { 0 };
-
-	policy_lint(&warnings, &supervisor->policy, supervisor->launch->workspace);
-	for (size_t i = 0; i < warnings.count; i++)
-		recorder_notice(supervisor->recorder, "%s", warnings.items[i]);
-}
-
-int setup_session(struct supervisor *supervisor, int client, struct error *err)
-{
-	const struct launch *launch = supervisor->launch;
-
-	prctl(PR_SET_NAME, "fumehood-super");
 	struct session *session;
 
-	if (layers_load(&supervisor->policy, launch->workspace, path_base(launch->argv.items[0]),
-			&launch->profiles, err) < 0 ||
-	    check_solo(supervisor, err) < 0 ||
-	    layout_plan(&supervisor->layout, &supervisor->policy, launch->workspace,
-			launch->argv.items[0], err) < 0 ||
-	    assistant_setup(&supervisor->layout, &supervisor->policy, launch->cwd, &launch->argv,
-			    err) < 0 ||
+	if (workspace_helper_start(&supervisor->helper, supervisor->launch,
+				   workspace_hooks(supervisor), err) < 0 ||
 	    open_session(supervisor, err) < 0)
 		return -1;
-	report_lint_warnings(supervisor);
 	session = supervisor->session;
-	/* The sync of a resumed session records its events as any other command does. */
-	if (recovery_mark(session, err) < 0 ||
+	/* The journal is locked last, because the sync of a resumed session appends to it. */
+	if (workspace_prepare(supervisor, err) < 0 ||
 	    remembered_load(&supervisor->policy, session, err) < 0 ||
-	    workspace_prepare(supervisor, client, err) < 0 ||
 	    session_lock(session, SESSION_MOUNTS, true, err) < 0 ||
 	    session_lock(session, SESSION_JOURNAL, true, err) < 0 ||
 	    stage_prepare(session->dir, session->workspace, err) < 0)
@@ -128,20 +93,11 @@ static void settle_variables(struct supervisor *supervisor, const struct strlist
 	strlist_sort(&supervisor->environment);
 }
 
-/* Each of the jail's processes and connections costs the supervisor a descriptor. */
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 int setup_jail(struct supervisor *supervisor, struct error *err)
 {
 	const char *workspace = supervisor->session->workspace, *cwd = supervisor->launch->cwd;
 	struct sandbox_spec spec = {
-		.plan = &supervisor->layout.plan,
+		.plan = &supervisor->plan,
 		.session_path = supervisor->session->path,
 		.workspace = workspace,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
@@ -152,14 +108,16 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	};
 	scoped_strlist variables = { 0 };
 
-	etc_add_account(&supervisor->layout.plan);
+	etc_add_account(&supervisor->plan);
 	if (resource_limits_resolve(&spec.limits, &supervisor->cgroup, &supervisor->policy,
-				    supervisor->session->dir, err) < 0 ||
+				    supervisor->session->dir,
+				    workspace_helper_pid(supervisor->helper), err) < 0 ||
 	    sandbox_start(&supervisor->sandbox, &spec, err) < 0 ||
 	    sandbox_await_network(supervisor->sandbox, err) < 0)
 		return -1;
 	supervisor->limits = spec.limits;
-	raise_file_limit();
+	/* Each of the jail's processes and connections costs the supervisor a descriptor. */
+	process_raise_file_limit();
 	/* From here on it holds keys, which a core dump would put on disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	list_variables(&variables, supervisor);
@@ -197,7 +155,7 @@ void setup_watch(const struct supervisor *supervisor, struct sandbox_hooks hooks
 /* What the profiles came to on this machine. */
 static struct start_grant_list list_grants(const struct supervisor *supervisor)
 {
-	const struct mount_plan *plan = &supervisor->layout.plan;
+	const struct mount_plan *plan = &supervisor->plan;
 	const struct gateway_config *config = &supervisor->network->config;
 	struct start_grant_list grants = { 0 };
 
@@ -221,14 +179,11 @@ static void free_grants(struct start_grant_list *grants)
 static void tell_what_is_in_force(struct supervisor *supervisor)
 {
 	scoped_event *event = resource_limits_to_event(&supervisor->limits);
-	const struct strlist *notices = &supervisor->layout.notices;
 
 	for (enum key key = KEY_MEMORY; key <= KEY_TIME; key++)
 		event->limits.chosen |= policy_is_chosen(&supervisor->policy, key);
 	recorder_add(supervisor->recorder, event);
 	run_handle(&supervisor->run, RUN_ON_START);
-	for (size_t i = 0; i < notices->count; i++)
-		recorder_notice(supervisor->recorder, "%s", notices->items[i]);
 	recorder_release_notices(supervisor->recorder);
 }
 

@@ -4,8 +4,8 @@
 
 #include "core/supervisor/supervisor.h"
 
-/* Its directory, locks, policy and layers. `client` is the socket of the first one. */
-int setup_session(struct supervisor *, int client, struct error *);
+/* Its directory, locks, policy and layers. */
+int setup_session(struct supervisor *, struct error *);
 /*
  * With the gateway, and the environment, which depends on it. Both are forked: no thread may run.
  */

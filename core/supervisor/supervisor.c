@@ -5,10 +5,6 @@
 #include "core/event/seal.h"
 #include "core/policy/assistant.h"
 #include "core/sandbox/stage.h"
-#include "core/session/gc.h"
-#include "core/setup/follower.h"
-#include "core/setup/home.h"
-#include "core/setup/persistent_files.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpoint_flusher.h"
 #include "core/supervisor/checkpointer.h"
@@ -23,10 +19,10 @@
 #include "core/supervisor/setup.h"
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
 #include "core/util/loop.h"
 #include "core/workspace/checkpoints.h"
-#include "core/workspace/snapshot_gc.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500
@@ -125,7 +121,7 @@ static void on_trapped(void *context, struct trap *trap)
 
 	if (trap->action.type != ACTION_WRITE) {
 		decoys_poll(supervisor->decoys);
-		persistent_files_learn_tokens(supervisor->kept);
+		workspace_helper_check_logins(supervisor->helper);
 	}
 	switch (trap->action.type) {
 	case ACTION_EXEC:
@@ -186,7 +182,7 @@ static void before_output(void *context)
 {
 	const struct supervisor *supervisor = context;
 
-	persistent_files_learn_tokens(supervisor->kept);
+	workspace_helper_check_logins(supervisor->helper);
 }
 
 static void before_input(void *context)
@@ -222,10 +218,9 @@ static int open_actions(struct supervisor *self, struct error *err)
 	self->commands = commands_new((struct commands_spec){
 		&self->policy, &self->overlay, self->sandbox->root, self->redactor, self->recorder,
 		self->alerts, self->approvals, self->checkpointer });
-	self->renamer =
-		(struct dir_renamer){ &self->policy,	   &self->overlay,    &self->layout.plan,
-				      self->sandbox->root, self->view,	      self->workers,
-				      self->approvals,	   self->checkpointer };
+	self->renamer = (struct dir_renamer){ &self->policy,	   &self->overlay,    &self->plan,
+					      self->sandbox->root, self->view,	      self->workers,
+					      self->approvals,	   self->checkpointer };
 	return writes_open(&self->writes,
 			   (struct writes_spec){ self->loop, &self->overlay, self->recorder,
 						 self->approvals, self->checkpointer,
@@ -235,7 +230,7 @@ static int open_actions(struct supervisor *self, struct error *err)
 
 static void start_watchdog(struct supervisor *self)
 {
-	const struct disk_quota_spec disk = { self->session->dir, &self->layout.plan, self->workers,
+	const struct disk_quota_spec disk = { self->session->dir, &self->plan, self->workers,
 					      self->launch->resume != NULL };
 
 	self->watchdog = watchdog_new(
@@ -247,14 +242,14 @@ static void start_watchdog(struct supervisor *self)
 static int spawn_first_command(struct supervisor *self, struct peer *client, struct error *err)
 {
 	const struct launch *launch = self->launch;
+	const struct winsize size = { .ws_col = launch->columns, .ws_row = launch->rows };
 	scoped_strlist argv = { 0 };
 
 	self->consoles = consoles_new((struct consoles_spec){
 		self->loop, self->sandbox, self->session, &self->environment, self->redactor,
 		self->alerts, &self->run, &self->seals, before_output, before_input, self });
 	assistant_command(&self->policy, &launch->argv, launch->solo, &argv);
-	return consoles_spawn(self->consoles, client, &argv,
-			      launch->terminal ? &launch->size : NULL, err);
+	return consoles_spawn(self->consoles, client, &argv, launch->terminal ? &size : NULL, err);
 }
 
 static int start(struct supervisor *supervisor, struct peer *first, struct error *err)
@@ -263,11 +258,10 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	struct event_base *loop = supervisor->loop;
 	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
 
-	if (setup_session(supervisor, first->wire.fd, err) < 0 || setup_jail(supervisor, err) < 0 ||
-	    workspace_follow(supervisor, err) < 0 ||
+	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0 ||
+
 	    spawn_first_command(supervisor, first, err) < 0 ||
-	    persistent_files_open(&supervisor->kept, supervisor, err) < 0 ||
-	    home_populate(supervisor, err) < 0 ||
+	    workspace_populate(supervisor, err) < 0 ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
 	    open_checkpoints(supervisor, err) < 0 || open_actions(supervisor, err) < 0 ||
 	    control_listen(supervisor->control, supervisor->session->dir, err) < 0)
@@ -285,7 +279,10 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	loop_on_signal(loop, SIGTERM, on_signal, &supervisor->run);
 	loop_on_signal(loop, SIGHUP, on_signal, &supervisor->run);
 	loop_on_signal(loop, SIGINT, on_signal, &supervisor->run);
-	return setup_announce(supervisor, err) < 0 ? -1 : network_begin(supervisor->network, err);
+	if (setup_announce(supervisor, err) < 0 ||
+	    workspace_helper_follow(supervisor->helper, loop, err) < 0)
+		return -1;
+	return network_begin(supervisor->network, err);
 }
 
 static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)
@@ -299,7 +296,7 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 		session_unlock(supervisor->session, SESSION_RUNNING);
 	if (supervisor->session && !supervisor->launch->resume)
 		session_remove(supervisor->session, &ignored);
-	snapshot_collect();
+	workspace_helper_abort(supervisor->helper);
 	ipc_add_reply(&wire, &(struct ipc_reply){ .error = why->message });
 	wire_flush(&wire);
 	_exit(STATUS_FAILED);
@@ -310,7 +307,7 @@ static void wind_down(struct supervisor *supervisor)
 	struct error ignored;
 
 	run_handle(&supervisor->run, RUN_ON_COMMAND_EXIT);
-	follower_stop(supervisor->follower);
+	workspace_helper_unfollow(supervisor->helper);
 	network_wind_down(supervisor->network);
 	sandbox_wait(supervisor->sandbox);
 	run_handle(&supervisor->run, RUN_ON_JAIL_EXIT);
@@ -321,7 +318,7 @@ static void wind_down(struct supervisor *supervisor)
 	workers_free(supervisor->workers);
 	watchdog_close(supervisor->watchdog);
 	cgroup_close(&supervisor->cgroup);
-	persistent_files_close(supervisor->kept);
+	workspace_helper_finish(supervisor->helper);
 
 	sandbox_unwatch(supervisor->sandbox);
 	writes_close(supervisor->writes);
@@ -360,14 +357,15 @@ static bool conclude(struct supervisor *supervisor)
 	struct digest head;
 	struct error err;
 
-	session->status = recorder_failure(supervisor->recorder)       ? STATUS_FAILED
+	session->status = supervisor->failure || recorder_failure(supervisor->recorder)
+				  ? STATUS_FAILED
 			  : supervisor->run.cause == RUN_CAUSE_TIMEOUT ? STATUS_TIMED_OUT
 								       : supervisor->status;
 	session->ended = true;
 	alerts_flush(supervisor->alerts);
 	record_end(supervisor);
 	head = *journal_head(supervisor->journal);
-	end.failure = recorder_failure(supervisor->recorder);
+	end.failure = supervisor->failure ?: recorder_failure(supervisor->recorder);
 	if (journal_close(supervisor->journal, &err) < 0 || session_save(session, &err) < 0)
 		end.failure = end.failure ?: err.message;
 	end.hash = head.hex;
@@ -396,20 +394,11 @@ static struct event_base *new_loop(void)
 	return loop;
 }
 
-/* With --rm, when no client is left to ask the user. Returns whether the session is gone. */
-static bool discard_unattended(struct supervisor *supervisor)
-{
-	scoped_strlist losses = { 0 };
-	struct error ignored;
-
-	if (supervisor->launch->terminal)
-		gc_list_losses(supervisor->session, &losses);
-	return !losses.count && gc_discard(supervisor->session, &ignored) == 0;
-}
-
 void supervisor_run(const struct launch *launch, int client)
 {
-	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
+	struct supervisor supervisor = {
+		.launch = launch, .view = -1, .first_client = client, .loop = new_loop()
+	};
 	struct error err;
 	bool is_heard, may_stay;
 
@@ -428,8 +417,8 @@ void supervisor_run(const struct launch *launch, int client)
 	is_heard = conclude(&supervisor);
 	unmount(&supervisor);
 	/* A client that hears of the end removes the session itself, after the user's review. */
-	may_stay =
-		!launch->remove || (is_heard ? launch->terminal : !discard_unattended(&supervisor));
+	may_stay = !launch->remove ||
+		   (is_heard ? launch->terminal : !workspace_helper_discard(supervisor.helper));
 	if (may_stay)
 		flusher_finish(supervisor.flusher);
 	/* A thread may still be waiting for a resolver. */

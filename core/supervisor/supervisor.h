@@ -4,11 +4,12 @@
 
 #include "core/event/journal.h"
 #include "core/event/seal.h"
+#include "core/ipc/launch_message.h"
+#include "core/ipc/wire.h"
 #include "core/policy/policy.h"
 #include "core/sandbox/sandbox.h"
 #include "core/secrets/redact.h"
-#include "core/session/launch.h"
-#include "core/setup/layout.h"
+#include "core/store/session.h"
 #include "core/supervisor/dir_rename_trap.h"
 #include "core/supervisor/requests.h"
 #include "core/util/table.h"
@@ -24,8 +25,7 @@ struct supervisor {
 	struct redactor *redactor; /* All that is stored goes through it. */
 	struct overlay overlay;
 	struct sandbox *sandbox;
-	struct layout layout;
-	struct strlist watched; /* The host's directories, until the follower has them. */
+	struct mount_plan plan;
 	struct limits limits;
 	struct cgroup cgroup;
 	struct strlist environment; /* Of every command. */
@@ -33,13 +33,12 @@ struct supervisor {
 
 	struct event_base *loop;
 	struct workers *workers;
-	struct follower *follower;
 	struct writes *writes;
 	struct dir_renamer renamer;
 	struct request_targets targets;
 	struct saver *saver;
 	struct watchdog *watchdog;
-	struct persistent_files *kept;
+	struct workspace_helper *helper;
 	struct decoys *decoys;
 	struct recorder *recorder;
 	struct alerts *alerts;
@@ -55,6 +54,8 @@ struct supervisor {
 
 	struct run run;
 	int status;
+	int first_client; /* Its socket. */
+	char *failure;	  /* Set if the workspace helper has died. */
 };
 
 _Noreturn void supervisor_run(const struct launch *, int client);

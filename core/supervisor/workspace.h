@@ -1,13 +1,15 @@
-/* Gets a session's workspace ready for a run: a snapshot for a new session, or a sync. */
+/* Connects the workspace helper's requests and reports to the rest of the supervisor. */
 #ifndef CORE_SUPERVISOR_WORKSPACE_H
 #define CORE_SUPERVISOR_WORKSPACE_H
 
 #include "core/event/event.h"
 #include "core/supervisor/supervisor.h"
+#include "core/supervisor/workspace_helper.h"
 
-/* Before the journal is opened. The first client sees its progress, and can interrupt it. */
-int workspace_prepare(struct supervisor *, int client, struct error *);
-/* Once the jail is built, and before any thread runs. */
-int workspace_follow(struct supervisor *, struct error *);
+struct workspace_hooks workspace_hooks(struct supervisor *);
+/* Waits for the snapshot or the sync. The first client sees its progress, and can interrupt it. */
+int workspace_prepare(struct supervisor *, struct error *);
+/* Has the jail's home directory filled. The jail's environment must be complete. */
+int workspace_populate(struct supervisor *, struct error *);
 
 #endif

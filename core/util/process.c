@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -134,4 +135,12 @@ char *process_boot_id(void)
 	buffer_truncate(&id, strcspn(buffer_text(&id), "\n"));
 	buffer_add_text(&id, id.length ? "" : "unknown");
 	return buffer_take(&id);
+}
+
+void process_raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }

@@ -31,6 +31,7 @@ int process_keep_fds(const int *keep, size_t count);
 /* Wipes the arguments and environment that the process started with, and shows a title. */
 int process_disguise(const char *title);
 void process_reset_signals(void);
+void process_raise_file_limit(void);	/* Raises the soft RLIMIT_NOFILE to the hard one. */
 NEVER_NULL char *process_boot_id(void); /* It differs after each start of the machine. To free. */
 /* `proc` is an open /proc, or AT_FDCWD for the usual one. Pid 0 is the caller. Sets errno. */
 int process_stat(struct process_stat *, int proc, pid_t);

@@ -1,6 +1,6 @@
 #include "core/workspace/secret_sources.h"
 
-#include "core/secrets/fingerprints.h"
+#include "core/secrets/fingerprint_log.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/json.h"
@@ -10,9 +10,7 @@
 #include "core/workspace/tree.h"
 
 #define KNOWN_LOG "known-files.jsonl"
-#define FINGERPRINTS_LOG "fingerprints.jsonl"
 #define MODULES ".gitmodules"
-#define SALT_LENGTH 32
 #define SETTINGS_BYTES_MAX (1 << 20)
 #define TEXT_BYTES_MAX (16 << 20)
 
@@ -60,7 +58,6 @@ void secret_sources_reader_free(struct secret_sources_reader *self)
 {
 	table_free(&self->files, free);
 	table_free(&self->in_directories, free);
-	json_decref(self->unsaved);
 	buffer_free(&self->copies);
 }
 
@@ -259,72 +256,6 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 	return 0;
 }
 
-struct loading {
-	struct known_values *values;
-	bool is_strict;
-};
-
-/* The first line has the salt. */
-static int load_line(void *context, const json_t *line, struct error *err)
-{
-	const struct loading *loading = context;
-	struct known_values *values = loading->values;
-
-	if (!values->fingerprints) {
-		values->fingerprints = fingerprints_new(field_text(line, "salt"));
-		return *field_text(line, "salt") ? 0 : error_set(err, "it has no salt");
-	}
-	return loading->is_strict && field_flag(line, "doubtful")
-		       ? 0
-		       : fingerprints_load(values->fingerprints, line, err);
-}
-
-static int load_fingerprints(const struct session *session, struct known_values *values,
-			     bool is_strict, struct error *err)
-{
-	if (session->pack || json_log_read(session->dir, FINGERPRINTS_LOG, NULL, load_line,
-					   &(struct loading){ values, is_strict }, err) == 0)
-		return 0;
-	error_hint(err, "delete that file in %s to go on without the session's earlier secrets",
-		   session->path);
-	return -1;
-}
-
-/* Values that are at hand are not searched for by their fingerprints. */
-static void take_fingerprints(struct secret_sources_reader *self, struct known_values *values,
-			      json_t *lines)
-{
-	while (values->fingerprints && self->fingerprinted < values->count) {
-		json_t *line = fingerprints_take(values->fingerprints,
-						 &values->items[self->fingerprinted++]);
-
-		if (line)
-			json_array_append_new(lines, line);
-	}
-}
-
-int secret_sources_save_fingerprints(struct secret_sources_reader *self,
-				     struct known_values *values, struct error *err)
-{
-	char salt[SALT_LENGTH + 1];
-
-	if (!self->unsaved) {
-		self->unsaved = json_array();
-		if (load_fingerprints(self->session, values, false, err) < 0)
-			return -1;
-	}
-	if (!values->fingerprints) {
-		hash_random(salt, SALT_LENGTH);
-		values->fingerprints = fingerprints_new(salt);
-		json_array_append_new(self->unsaved, json_pack("{ss}", "salt", salt));
-	}
-	take_fingerprints(self, values, self->unsaved);
-	if (json_array_size(self->unsaved) &&
-	    json_log_add(self->session->dir, FINGERPRINTS_LOG, self->unsaved, err) < 0)
-		return -1;
-	return json_array_clear(self->unsaved);
-}
-
 static int new_redactor(struct redactor **out, const struct session *session, bool is_strict,
 			struct error *err)
 {
@@ -332,15 +263,14 @@ static int new_redactor(struct redactor **out, const struct session *session, bo
 		.session = session
 	};
 	scoped(known_values_free) struct known_values values = { 0 };
-	scoped_json *unsaved = json_array();
 
 	if (redactor_open(out, NULL, err) < 0 ||
-	    secret_sources_read(&reader, &values, *out, true, err) < 0 ||
-	    load_fingerprints(session, &values, is_strict, err) < 0)
+	    secret_sources_read(&reader, &values, *out, true, err) < 0)
 		return -1;
 	if (is_strict)
 		known_values_drop_doubtful(&values);
-	take_fingerprints(&reader, &values, unsaved);
+	if (fingerprint_log_load(session, &values, is_strict, err) < 0)
+		return -1;
 	redactor_adopt(*out, &values);
 	return 0;
 }

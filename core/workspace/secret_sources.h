@@ -25,9 +25,7 @@ enum secret_source_kind {
 struct secret_sources_reader {
 	const struct session *session;
 	struct table files, in_directories;
-	size_t fingerprinted; /* So many of the values. */
-	json_t *unsaved;      /* Fingerprints that a full disk kept out of the session. */
-	off_t offset;	      /* In the session's list. */
+	off_t offset; /* In the session's list. */
 	/* The jail's copies of the assistant's settings. What they still have was not stripped. */
 	struct buffer copies;
 };
@@ -44,9 +42,6 @@ int secret_sources_list_files(const struct session *, const struct strlist *path
  */
 int secret_sources_read(struct secret_sources_reader *, struct known_values *, struct redactor *,
 			bool in_directories, struct error *);
-/* For the supervisor. Stores the fingerprints of the values that are new since the last call. */
-int secret_sources_save_fingerprints(struct secret_sources_reader *, struct known_values *,
-				     struct error *);
 void secret_sources_reader_free(struct secret_sources_reader *);
 
 /* For a client. */

@@ -23,7 +23,7 @@ NUMBERS = itertools.count()
 
 
 def supervisors():
-    return [pid for pid, _, name, state in processes() if name == "fumehood-super" and state != "Z"]
+    return [pid for pid, _, name, state in processes() if name == "fumehood-superv" and state != "Z"]
 
 
 class Rivals:

@@ -17,6 +17,8 @@ from tests.harness import SABOTAGE, children, until
 # The process, the call that it must not make, the error that it gets, and the layers that stop it.
 FORBIDDEN = [
     *(("gateway", call, errno.EPERM, "confinement") for call in ("read", "write", "connect", "exec", "fork")),
+    ("workspace", "connect", errno.EPERM, "confinement"),
+    ("workspace", "write", errno.EACCES, "landlock"),
     ("init", "read", errno.ENOENT, "root"),
     ("init", "user-namespace", errno.EPERM, "filter"),
     ("init", "mount", errno.EPERM, "filter"),

@@ -179,7 +179,7 @@ def test_a_command_waits_for_the_session_that_is_starting(two, words):
         fcntl.lockf(locks, fcntl.LOCK_EX, 1, MOUNTS_LOCK)
         fcntl.flock(sessions, fcntl.LOCK_EX)
         client = launch(*words, "cat")
-        until(lambda: "fumehood-super" in children(client.pid), "the supervisor")
+        until(lambda: "fumehood-superv" in children(client.pid), "the supervisor")
         guest = launch("exec", "touch", "guest")
         until(lambda: guest.poll() is not None or waits_for_lock(guest.pid), "exec")
     assert "(used)" in guest.communicate()[1] and guest.returncode == 0

@@ -3,7 +3,6 @@
 #include "core/supervisor/control.h"
 #include "core/event/describe.h"
 #include "core/sandbox/process_list.h"
-#include "core/setup/persistent_files.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/console.h"
@@ -14,6 +13,7 @@
 #include "core/supervisor/ports.h"
 #include "core/supervisor/supervisor.h"
 #include "core/supervisor/workspace.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/util/json.h"
 #include "tests/fuzz/support.h"
 #include <event2/event.h>
@@ -48,8 +48,8 @@ int ports_publish(struct network *self UNUSED, int port UNUSED, struct error *er
 int ports_unpublish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
 bool network_is_first_report(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
 void credentials_refresh(struct network *self UNUSED, uint32_t which UNUSED) {}
-void persistent_files_sync(struct persistent_files *kept UNUSED) {}
-void persistent_files_learn_tokens(struct persistent_files *kept UNUSED) {}
+void workspace_helper_save_files(struct workspace_helper *helper UNUSED) {}
+void workspace_helper_check_logins(struct workspace_helper *helper UNUSED) {}
 void network_learn_values(struct network *self UNUSED, bool in_directories UNUSED) {}
 void logins_update(struct logins *logins UNUSED) {}
 void logins_note_rejection(struct logins *logins UNUSED, int64_t sent UNUSED) {}

@@ -72,7 +72,8 @@ static int start(struct invocation *call, const char *workspace, const struct se
 	launch.ask = ask	       ? (enum ask_mode)text_index(ask_names, ask)
 		     : launch.terminal ? ASK_WAIT
 				       : ASK_DENY;
-	launch.size = self.size;
+	launch.columns = self.size.ws_col;
+	launch.rows = self.size.ws_row;
 	launch.remove = cli_flag(call, "rm");
 	launch.solo = cli_flag(call, "solo");
 	launch.cwd = cli_flag(call, "workspace") ? NULL : cwd;

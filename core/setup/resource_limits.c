@@ -1,4 +1,4 @@
-#include "core/supervisor/resource_limits.h"
+#include "core/setup/resource_limits.h"
 
 #include <inttypes.h>
 #include <sys/statvfs.h>
@@ -36,7 +36,7 @@ static int cannot_hold(const struct policy *policy, enum key key, const struct c
 }
 
 int resource_limits_resolve(struct limits *limits, struct cgroup *cgroup,
-			    const struct policy *policy, int dir, struct error *err)
+			    const struct policy *policy, int dir, pid_t helper, struct error *err)
 {
 	struct statvfs disk = { 0 };
 	struct sysinfo machine = { 0 };
@@ -51,7 +51,7 @@ int resource_limits_resolve(struct limits *limits, struct cgroup *cgroup,
 		.disk_bytes = size_limit(policy, KEY_DISK, (uint64_t)disk.f_bavail * disk.f_frsize),
 		.time_s = policy_number(policy, KEY_TIME, 0),
 	};
-	cgroup_open(cgroup, limits);
+	cgroup_open(cgroup, limits, helper);
 	if (limits_pin_cpus(limits) && limits->milli_cpus % 1000)
 		return cannot_hold(policy, KEY_CPUS, cgroup, "use a whole number", err);
 	if (limits->processes && !limits->cgroup_processes &&

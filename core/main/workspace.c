@@ -1,0 +1,322 @@
+/*
+ * fumehood-workspace: does the work of a run that needs git, the host's files or the assistants'
+ * settings, so that the supervisor links none of that code. It answers the requests that
+ * helper_protocol.h lists.
+ */
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "core/policy/assistant.h"
+#include "core/policy/layers.h"
+#include "core/policy/lint.h"
+#include "core/sandbox/stage.h"
+#include "core/session/client.h"
+#include "core/session/gc.h"
+#include "core/session/recovery.h"
+#include "core/setup/assistant_setup.h"
+#include "core/setup/follower.h"
+#include "core/setup/helper_confinement.h"
+#include "core/setup/home.h"
+#include "core/setup/persistent_files.h"
+#include "core/store/directories.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/util/progress.h"
+#include "core/workspace/attach.h"
+#include "core/workspace/mount.h"
+#include "core/workspace/snapshot_gc.h"
+#include "core/workspace/sync.h"
+
+#define CHANNEL PROGRAM_FIRST_FD
+#define CONFLICTS_NAMED_MAX 10
+#define STATUS_DISCARD 10 /* The confined child's exit status when it passes a DISCARD on. */
+
+struct helper {
+	struct launch launch;
+	struct policy policy;
+	struct layout layout;
+	struct session *session;
+	struct run_secrets secrets;
+	struct persistent_files *files;
+	struct strlist watched; /* The host's directories that the follower starts with. */
+	struct strlist notices; /* These go to the supervisor with the next reply. */
+	int root, view;		/* The jail's root directory and workspace. */
+};
+
+static int check_solo(const struct helper *self, struct error *err)
+{
+	if (!self->launch.solo || assistant_has_solo(&self->policy))
+		return 0;
+	return error_set(err,
+			 "--solo needs an assistant whose profile says how to turn its prompts "
+			 "off, and %s has none; see 'fumehood profile list'",
+			 self->launch.argv.items[0]);
+}
+
+static int plan_run(struct helper *self, struct error *err)
+{
+	const struct launch *launch = &self->launch;
+	const char *command = launch->argv.items[0];
+	/* Without $HOME this asks the name service, which may need a socket. */
+	scoped_free char *home = directory_home(err);
+
+	if (!home || helper_forbid_network(err) < 0 ||
+	    layers_load(&self->policy, launch->workspace, path_base(command), &launch->profiles,
+			err) < 0 ||
+	    check_solo(self, err) < 0 ||
+	    layout_plan(&self->layout, &self->policy, launch->workspace, command, err) < 0 ||
+	    assistant_setup(&self->layout, &self->policy, launch->cwd, &launch->argv, err) < 0)
+		return -1;
+	strlist_extend(&self->notices, &self->layout.config.notices);
+	policy_lint(&self->notices, &self->policy, launch->workspace);
+	return helper_send_plan(CHANNEL, &self->policy, &self->layout.plan) < 0
+		       ? error_errno(err, "send the mount plan to the supervisor")
+		       : 0;
+}
+
+/* The only message that can arrive meanwhile is HELPER_CANCEL. */
+static void report_progress(void *context UNUSED, const char *what, uint64_t done, uint64_t total)
+{
+	const struct ipc_progress progress = { what, (int64_t)done, (int64_t)total };
+
+	if (helper_send(CHANNEL, HELPER_MESSAGE(HELPER_PROGRESS, .progress = progress)) < 0 ||
+	    poll(&(struct pollfd){ CHANNEL, POLLIN, 0 }, 1, 0) > 0)
+		progress_cancel();
+}
+
+static void update_setup_record(struct setup_record *setup, const struct helper *self)
+{
+	scoped_free char *beside = plan_beside_directory(&self->layout.plan);
+	const struct strlist *earlier = &setup->beside;
+
+	snapshot_rules_free(&setup->rules);
+	snapshot_rules_from_policy(&setup->rules, &self->policy);
+	if (beside && !(earlier->count && text_equal(earlier->items[earlier->count - 1], beside)))
+		strlist_add(&setup->beside, beside);
+}
+
+static int take_snapshot(struct helper *self, struct error *err)
+{
+	scoped_setup_record setup = { 0 };
+	scoped_host_scan scan = { 0 };
+
+	update_setup_record(&setup, self);
+	if (workspace_attach(self->session, &setup, &scan, err) < 0)
+		return -1;
+	strlist_extend(&self->notices, &scan.notices);
+	host_scan_list_watched(&self->watched, &scan);
+	return 0;
+}
+
+/* If the sync fails, the session starts anyway, so that the user can reach their work. */
+static int sync_resumed(struct helper *self, struct error *err)
+{
+	struct jail_fs jail_fs = JAIL_FS_INIT;
+	scoped_setup_record setup = { 0 };
+	scoped_sync_result result = { 0 };
+	const struct sync_status *status = &result.status;
+
+	if (setup_record_load(&setup, self->session, err) < 0)
+		return -1;
+	update_setup_record(&setup, self);
+	/* The supervisor has not locked the journal yet, so this appends to it directly. */
+	jail_fs.recorder = client_record;
+	if (setup_record_save(&setup, self->session, err) < 0 ||
+	    workspace_mount(&jail_fs, self->session, false, err) < 0)
+		return -1;
+	if (sync_run(&jail_fs, SYNC_RESUME, &result, err) < 0)
+		strlist_adopt(&self->notices,
+			      xasprintf("the session is behind the workspace: %s", err->message));
+	else if (status->reason)
+		strlist_adopt(&self->notices,
+			      xasprintf("the session is behind, since %s; see 'fumehood sync'",
+					status->reason));
+	for (size_t i = 0; i < MIN(status->conflicts.count, CONFLICTS_NAMED_MAX); i++)
+		strlist_adopt(&self->notices,
+			      xasprintf("conflict: %s", status->conflicts.items[i]));
+	workspace_unmount(&jail_fs);
+	strlist_extend(&self->watched, &result.directories);
+	return progress_is_cancelled() ? -1 : 0;
+}
+
+static int prepare(struct helper *self, const char *id, struct error *err)
+{
+	const struct launch *launch = &self->launch;
+	int result;
+
+	if ((launch->resume
+		     ? session_open(&self->session, id, err)
+		     : session_open_unsaved(&self->session, id, launch->workspace, err)) < 0 ||
+	    recovery_mark(self->session, err) < 0 || stage_check(self->session->dir, err) < 0)
+		return -1;
+	progress_listen(report_progress, NULL);
+	result = launch->resume ? sync_resumed(self, err) : take_snapshot(self, err);
+	progress_listen(NULL, NULL);
+	return result < 0 ? -1
+			  : run_secrets_open(&self->secrets, CHANNEL, &self->policy, self->session,
+					     err);
+}
+
+/* An open descriptor would keep the jail's overlays mounted after the run. */
+static void release_jail(struct helper *self)
+{
+	close_fd(&self->root);
+	close_fd(&self->view);
+}
+
+/* A session that had a terminal is kept if it has work in it, because the user was not asked. */
+static bool discard(const struct helper *self)
+{
+	scoped_session *session = NULL;
+	scoped_strlist losses = { 0 };
+	struct error ignored;
+
+	if (session_open(&session, self->session->id, &ignored) < 0)
+		return false;
+	if (self->launch.terminal)
+		gc_list_losses(session, &losses);
+	return !losses.count && gc_discard(session, &ignored) == 0;
+}
+
+/*
+ * Discarding a session mounts it to look for unapplied work, and may roll back an export in the
+ * workspace. Landlock forbids both. So with --rm the run continues in a child, and this process
+ * only waits for the child to pass HELPER_DISCARD on. The function returns only in the child.
+ */
+static int fork_for_discard(struct helper *self, struct error *err)
+{
+	pid_t child = fork();
+	int status = 0;
+
+	if (child < 0)
+		return error_errno(err, "fork the workspace helper");
+	if (child == 0) {
+
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		return 0;
+	}
+	release_jail(self);
+	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	if (WIFEXITED(status) && WEXITSTATUS(status) == STATUS_DISCARD)
+		helper_send(CHANNEL,
+			    HELPER_MESSAGE(HELPER_DONE, .done.is_discarded = discard(self)));
+	_exit(0);
+}
+
+static int populate(struct helper *self, struct helper_message *request, struct helper_done *reply,
+		    struct error *err)
+{
+	const struct home_spec home = { self->session,		 &self->policy,
+					&self->layout,		 &request->populate,
+					.root = request->fds[0], .solo = self->launch.solo };
+
+	self->root = take_fd(&request->fds[0]);
+	self->view = take_fd(&request->fds[1]);
+	if ((self->launch.remove && fork_for_discard(self, err) < 0) ||
+	    helper_limit_writes(self->session, self->layout.state, self->root, err) < 0 ||
+	    persistent_files_open(&self->files, self->session, self->root, &self->secrets,
+				  &self->notices, err) < 0)
+		return -1;
+	reply->has_files = persistent_files_list_logins(self->files, &reply->login_files);
+	return home_populate(&home, &self->secrets.sources.copies, &self->notices, err);
+}
+
+/* If the fork fails, the supervisor sees the follower's channel close, and tells the user. */
+static void start_follower(struct helper *self, int channel)
+{
+	malloc_trim(0);
+	if (fork() == 0)
+		follower_run(
+			channel,
+			(struct jail_fs){ self->session, self->view, self->root, .mounts = -1 },
+			&self->watched);
+	strlist_free(&self->watched);
+}
+
+/* Returns 0 or -1 for a request that needs a reply, and 1 for any other message. */
+static int serve(struct helper *self, struct helper_message *request, struct helper_done *reply,
+		 struct error *err)
+{
+	switch (request->type) {
+	case HELPER_LAUNCH:
+		schema_copy(launch_schema(), &self->launch, &request->launch);
+		return plan_run(self, err) < 0 ? -1 : 1;
+	case HELPER_PREPARE:
+		return prepare(self, request->prepare.session, err);
+	case HELPER_VALUES:
+		run_secrets_receive(&self->secrets, &request->values);
+		return 1;
+	case HELPER_READ_VALUES:
+		return run_secrets_read(&self->secrets, request->read_values.in_directories,
+					&reply->values, err);
+	case HELPER_POPULATE:
+		return populate(self, request, reply, err);
+	case HELPER_FOLLOW:
+		start_follower(self, request->fds[0]);
+		return 1;
+	case HELPER_SAVE_FILES:
+		persistent_files_sync(self->files);
+		return 0;
+	case HELPER_SAVE_LOGINS:
+		persistent_files_save_logins(self->files);
+		return 0;
+	case HELPER_FINISH:
+		persistent_files_close(self->files);
+		release_jail(self);
+		return 0;
+	case HELPER_DISCARD:
+		_exit(STATUS_DISCARD);
+	case HELPER_ABORT:
+		release_jail(self);
+		snapshot_collect();
+		return 0;
+	case HELPER_CANCEL: /* It came too late. */
+	case HELPER_NONE:
+	case HELPER_PLAN:
+	case HELPER_PROGRESS:
+	case HELPER_UPDATE_TOKENS:
+	case HELPER_REPLACE_TOKENS:
+	case HELPER_EVENT:
+	case HELPER_BARRIER:
+	case HELPER_DONE:
+		break;
+	}
+	return 1;
+}
+
+int main(void)
+{
+	static const int ignored[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
+	static struct helper self = { .root = -1, .view = -1 };
+	scoped_helper_message request = { 0 };
+
+	program_begin(1);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* A core dump would put the secrets of the run on disk. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	process_raise_file_limit();
+	/* A logout signals every process, and the supervisor still needs the files saved then. */
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	while (helper_receive(CHANNEL, &request) == 0) {
+		struct helper_message reply = { HELPER_DONE, .done = { 0 } };
+		struct error err;
+		int result = serve(&self, &request, &reply.done, &err);
+
+		if (result > 0)
+			continue;
+		reply.done.error = result < 0 ? err.message : NULL;
+		reply.done.notices = self.notices;
+		if (helper_send(CHANNEL, &reply) < 0)
+			return EXIT_FAILURE;
+		strlist_free(&self.notices);
+		strlist_free(&reply.done.login_files);
+		free(reply.done.values.items);
+	}
+	return 0;
+}

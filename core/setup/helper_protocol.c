@@ -1,0 +1,209 @@
+#include "core/setup/helper_protocol.h"
+
+#include <stdio.h>
+
+#include "core/ipc/payload.h"
+#include "core/util/channel.h"
+#include "core/util/encoding.h"
+
+HELPER_PAYLOADS(SCHEMA_DEFINE)
+
+#define ROW_WITH(TYPE, name, payload) payload##_schema,
+#define ROW_BARE(TYPE) NULL,
+/* All members of a union have the same address, so any of them locates the payload. */
+#define PAYLOAD(message) (&(message)->done)
+
+/* The payloads' schemas, indexed by type. */
+static const struct schema *(*const schemas[])(void) = { NULL,
+							 HELPER_MESSAGES(ROW_WITH, ROW_BARE) };
+
+/* The datagram itself. It comes with the message's descriptors, and then with its payload's. */
+struct helper_header {
+	uint32_t type, fd_count;
+};
+
+int helper_send(int channel, const struct helper_message *message)
+{
+	const struct helper_header header = { message->type, (uint32_t)message->fd_count };
+	size_t count = message->fd_count;
+	scoped_fd int payload = -1;
+	int fds[HELPER_FDS_MAX + 1];
+
+	memcpy(fds, message->fds, sizeof(message->fds));
+	if (schemas[message->type])
+		fds[count++] = payload = payload_write(schemas[message->type](), PAYLOAD(message));
+	return channel_send(channel, &header, sizeof(header), fds, count);
+}
+
+int helper_receive(int channel, struct helper_message *message)
+{
+	struct helper_header header;
+	scoped_fd int payload = -1;
+	int fds[HELPER_FDS_MAX + 1];
+
+	helper_message_free(message);
+	if (channel_receive(channel, &header, sizeof(header), fds, ARRAY_SIZE(fds)) <= 0 ||
+	    header.type >= ARRAY_SIZE(schemas) || header.fd_count > HELPER_FDS_MAX)
+		return -1;
+	message->fd_count = header.fd_count;
+	memcpy(message->fds, fds, sizeof(message->fds));
+	payload = fds[header.fd_count];
+	if (schemas[header.type] &&
+	    payload_read(schemas[header.type](), PAYLOAD(message), payload) < 0)
+		return -1;
+	message->type = header.type;
+	return 0;
+}
+
+void helper_message_free(struct helper_message *message)
+{
+	if (schemas[message->type])
+		schema_free(schemas[message->type](), PAYLOAD(message));
+	while (message->fd_count)
+		close_fd(&message->fds[--message->fd_count]);
+	message->type = HELPER_NONE;
+}
+
+struct helper_value_list helper_values_pack(const struct known_values *values, size_t first)
+{
+	struct helper_value_list list = { 0 };
+
+	for (size_t i = first; i < values->count; i++) {
+		const struct known_value *known = &values->items[i];
+
+		*array_push(list.items, list.count) =
+			(struct helper_value){ known->name, known->value, known->is_placeholder,
+					       known->is_tracked, known->is_doubtful };
+	}
+	return list;
+}
+
+void helper_values_unpack(struct known_values *values, const struct helper_value_list *list,
+			  size_t first)
+{
+	for (size_t i = first; i < list->count; i++) {
+		const struct helper_value *sent = &list->items[i];
+
+		known_values_add(values, sent->name, sent->value, sent->is_placeholder);
+		values->items[values->count - 1].is_tracked = sent->is_tracked;
+		values->items[values->count - 1].is_doubtful = sent->is_doubtful;
+	}
+}
+
+/* The message borrows from the policy, and from `sources`. */
+static void pack_policy(struct helper_plan *out, struct strlist *sources,
+			const struct policy *policy)
+{
+	const struct gateway_keys *keys = &policy->layers[policy->count - 1].gateway;
+
+	for (size_t i = 0; i < policy->count; i++) {
+		const struct profile *layer = &policy->layers[i];
+		scoped_buffer source = { 0 };
+
+		encode_base64(&source, buffer_text(&layer->source), layer->source.length);
+		strlist_add(sources, buffer_text(&source));
+		*array_push(out->layers.items, out->layers.count) =
+			(struct helper_layer){ layer->name, layer->file, sources->items[i],
+					       layer->is_default, layer->untrusted };
+	}
+	for (size_t i = 0; i < keys->credential_count; i++) {
+		const struct credential_source *from = &keys->credentials[i];
+
+		*array_push(out->credentials.items, out->credentials.count) =
+			(struct helper_credential){ from->name,	      from->file,
+						    from->command,    from->value,
+						    from->refresh_s,  from->hosts,
+						    from->is_withheld };
+	}
+	out->cleartext = keys->cleartext;
+	out->repository_digest = policy->repository.hex;
+}
+
+static void pack_mounts(struct helper_plan *out, const struct mount_plan *plan)
+{
+	out->workspace = plan->places.workspace;
+	out->home = plan->places.home;
+	out->state = plan->places.state;
+	out->settings = plan->places.settings;
+	for (size_t i = 0; i < plan->step_count; i++) {
+		const struct mount_step *step = &plan->steps[i];
+
+		*array_push(out->mounts.items, out->mounts.count) =
+			(struct helper_mount){ (int)step->kind, step->target, step->source,
+					       step->is_system };
+	}
+	for (size_t i = 0; i < plan->override_count; i++)
+		*array_push(out->overrides.items, out->overrides.count) =
+			(struct helper_override){ plan->overrides[i].path,
+						  plan->overrides[i].content };
+}
+
+int helper_send_plan(int channel, const struct policy *policy, const struct mount_plan *plan)
+{
+	struct helper_message message = { HELPER_PLAN, .plan = { .home = NULL } };
+	scoped_strlist sources = { 0 };
+	int result;
+
+	pack_policy(&message.plan, &sources, policy);
+	pack_mounts(&message.plan, plan);
+	result = helper_send(channel, &message);
+	free(message.plan.layers.items);
+	free(message.plan.credentials.items);
+	free(message.plan.mounts.items);
+	free(message.plan.overrides.items);
+	return result;
+}
+
+static int unpack_layer(struct profile *layer, const struct helper_layer *sent, struct error *err)
+{
+	scoped_buffer source = { 0 };
+
+	layer->name = xstrdup(sent->name);
+	layer->is_default = sent->is_default;
+	layer->untrusted = sent->untrusted;
+	decode_base64(&source, sent->source, strlen(sent->source));
+	return profile_parse(layer, sent->file, &source, err);
+}
+
+static int unpack_policy(struct policy *policy, const struct helper_plan *sent, struct error *err)
+{
+	struct gateway_keys *keys;
+
+	policy->home = xstrdup(sent->home);
+	snprintf(policy->repository.hex, sizeof(policy->repository.hex), "%s",
+		 sent->repository_digest);
+	for (size_t i = 0; i < sent->layers.count; i++)
+		if (unpack_layer(array_push(policy->layers, policy->count), &sent->layers.items[i],
+				 err) < 0)
+			return -1;
+	keys = &policy->layers[policy->count - 1].gateway;
+	strlist_extend(&keys->cleartext, &sent->cleartext);
+	for (size_t i = 0; i < sent->credentials.count; i++) {
+		const struct helper_credential *from = &sent->credentials.items[i];
+
+		gateway_keys_put(keys, &(struct credential_source){
+					       (char *)from->name, (char *)from->file,
+					       (char *)from->command, from->refresh_s, from->hosts,
+					       (char *)from->value, from->is_withheld });
+	}
+	return 0;
+}
+
+int helper_plan_unpack(const struct helper_plan *sent, struct policy *policy,
+		       struct mount_plan *plan, struct error *err)
+{
+	plan->places =
+		(struct jail_places){ sent->workspace, sent->home, sent->state, sent->settings };
+	for (size_t i = 0; i < sent->mounts.count; i++) {
+		const struct helper_mount *mount = &sent->mounts.items[i];
+
+		*array_push(plan->steps, plan->step_count) =
+			(struct mount_step){ (enum step_kind)mount->kind, xstrdup(mount->target),
+					     xstrdup_or_null(mount->source), mount->is_system };
+	}
+	for (size_t i = 0; i < sent->overrides.count; i++)
+		*array_push(plan->overrides, plan->override_count) =
+			(struct override){ xstrdup(sent->overrides.items[i].path),
+					   xstrdup_or_null(sent->overrides.items[i].content) };
+	return unpack_policy(policy, sent, err);
+}

@@ -1,0 +1,338 @@
+#include "core/supervisor/workspace_helper.h"
+
+#include <sys/socket.h>
+
+#include "core/util/channel.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/workspace/file_state.h"
+
+#define SAVE_PERIOD_MS 1000
+#define HELPER_DIED "the workspace helper (fumehood-workspace) died"
+
+struct workspace_helper {
+	struct workspace_hooks hooks;
+	pid_t pid;
+	int channel, follower, root;
+	struct event *exit_watch, *follower_watch, *save_timer;
+	struct helper_message plan;
+	struct known_values *values;
+	size_t shared_count; /* The helper has this many of the values. */
+	struct strlist login_files;
+	struct file_state *login_states; /* The state of each when it was last saved. */
+	bool has_files, is_running, is_waiting;
+};
+
+static int on_death(struct workspace_helper *self, struct error *err)
+{
+	bool was_running = self->is_running;
+
+	self->is_running = false;
+	loop_drop(&self->exit_watch);
+	loop_drop(&self->save_timer);
+	close_fd(&self->channel);
+	error_set(err, HELPER_DIED);
+	if (was_running)
+		self->hooks.died(self->hooks.context, err);
+	return -1;
+}
+
+static int send_new_values(const struct workspace_helper *self)
+{
+	struct helper_values sent = { .first = (int64_t)self->shared_count };
+	int result;
+
+	if (!self->values || self->values->count == self->shared_count)
+		return 0;
+	sent.list = helper_values_pack(self->values, self->shared_count);
+	result = helper_send(self->channel, HELPER_MESSAGE(HELPER_VALUES, .values = sent));
+	free(sent.list.items);
+	return result;
+}
+
+/* Returns the new content as a memfd, or -1. */
+static int replace_tokens(const struct workspace_helper *self, const struct helper_message *request,
+			  struct helper_done *reply, struct error *err)
+{
+	scoped_buffer before = { 0 }, content = { 0 };
+	int fd;
+
+	if (file_read_all(request->fds[0], &before, JSON_FILE_MAX) < 0 ||
+	    file_read_all(request->fds[1], &content, JSON_FILE_MAX) < 0)
+		return error_errno(err, "pass it to the supervisor");
+	if (self->hooks.replace_tokens(self->hooks.context, request->login.path, &before, &content,
+				       reply, err) < 0)
+		return -1;
+	fd = file_from_bytes(buffer_text(&content), content.length);
+	return fd < 0 ? error_errno(err, "pass it back from the supervisor") : fd;
+}
+
+/* The request may come from a child of the helper, so the values do not count as shared yet. */
+static int serve_login_request(const struct workspace_helper *self,
+			       const struct helper_message *request)
+{
+	struct helper_message reply = { HELPER_DONE, .done = { 0 } };
+	scoped_fd int content = -1;
+	struct error err;
+
+	if (request->type == HELPER_UPDATE_TOKENS)
+		self->hooks.update_tokens(self->hooks.context);
+	else if ((content = replace_tokens(self, request, &reply.done, &err)) < 0)
+		reply.done.error = err.message;
+	reply.fds[0] = content;
+	reply.fd_count = content >= 0;
+	return send_new_values(self) < 0 ? -1 : helper_send(self->channel, &reply);
+}
+
+/* Handles what the helper sends before its answer. Returns -1 if the helper is gone. */
+static int receive_answer(const struct workspace_helper *self, struct helper_message *answer)
+{
+	while (helper_receive(self->channel, answer) == 0) {
+		if (answer->type == HELPER_PROGRESS) {
+			if (!self->hooks.progress(self->hooks.context, &answer->progress))
+				helper_send(self->channel, HELPER_MESSAGE(.type = HELPER_CANCEL));
+		} else if (answer->type != HELPER_UPDATE_TOKENS &&
+			   answer->type != HELPER_REPLACE_TOKENS) {
+			return answer->type == HELPER_DONE || answer->type == HELPER_PLAN ? 0 : -1;
+		} else if (serve_login_request(self, answer) < 0) {
+			break;
+		}
+	}
+	return -1;
+}
+
+static int send_request(struct workspace_helper *self, const struct helper_message *request,
+			struct error *err)
+{
+	if (send_new_values(self) < 0 || helper_send(self->channel, request) < 0)
+		return on_death(self, err);
+	self->shared_count = self->values ? self->values->count : 0;
+	return 0;
+}
+
+static int await_answer(struct workspace_helper *self, struct helper_message *answer,
+			struct error *err)
+{
+	int result;
+
+	self->is_waiting = true;
+	result = receive_answer(self, answer);
+	self->is_waiting = false;
+	if (result < 0)
+		return on_death(self, err);
+	if (answer->type == HELPER_PLAN)
+		return 0;
+	if (answer->done.values.count) {
+		helper_values_unpack(self->values, &answer->done.values, 0);
+		self->shared_count = self->values->count;
+	}
+	for (size_t i = 0; i < answer->done.notices.count; i++)
+		self->hooks.notice(self->hooks.context, answer->done.notices.items[i]);
+	return answer->done.error ? error_set(err, "%s", answer->done.error) : 0;
+}
+
+static int call(struct workspace_helper *self, const struct helper_message *request,
+		struct helper_message *answer, struct error *err)
+{
+	return send_request(self, request, err) < 0 ? -1 : await_answer(self, answer, err);
+}
+
+/* For a request whose problems come back as notices. */
+static void call_bare(struct workspace_helper *self, enum helper_message_type type)
+{
+	scoped_helper_message answer = { 0 };
+	struct error ignored;
+
+	if (!self->is_waiting)
+		call(self, HELPER_MESSAGE(.type = type), &answer, &ignored);
+}
+
+int workspace_helper_start(struct workspace_helper **out, const struct launch *launch,
+			   struct workspace_hooks hooks, struct error *err)
+{
+	struct workspace_helper *self = *out = xcalloc(1, sizeof(*self));
+	int ends[2];
+
+	*self = (struct workspace_helper){ hooks, .channel = -1, .follower = -1, .root = -1 };
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel to the workspace helper");
+	self->channel = ends[0];
+	self->pid = program_start("fumehood-workspace", &ends[1], 1, environ, err);
+	close(ends[1]);
+	return self->pid < 0 ? -1
+			     : call(self, HELPER_MESSAGE(HELPER_LAUNCH, .launch = *launch),
+				    &self->plan, err);
+}
+
+int workspace_helper_prepare(struct workspace_helper *self, const char *session_id,
+			     struct policy *policy, struct mount_plan *plan, struct error *err)
+{
+	scoped_helper_message answer = { 0 };
+	struct error later;
+	int result;
+
+	if (send_request(self, HELPER_MESSAGE(HELPER_PREPARE, .prepare.session = session_id), err) <
+	    0)
+		return -1;
+	result = helper_plan_unpack(&self->plan.plan, policy, plan, err);
+	return await_answer(self, &answer, result < 0 ? &later : err) < 0 ? -1 : result;
+}
+
+int workspace_helper_read_values(struct workspace_helper *self, struct known_values *values,
+				 bool in_directories, struct error *err)
+{
+	const struct helper_message request = { HELPER_READ_VALUES,
+						.read_values = { in_directories } };
+	scoped_helper_message answer = { 0 };
+
+	self->values = values;
+	/* A hook that records an event gets here while the helper is busy with another request. */
+	return self->is_waiting ? 0 : call(self, &request, &answer, err);
+}
+
+int workspace_helper_populate(struct workspace_helper *self, const struct helper_populate *home,
+			      int root, int view, struct error *err)
+{
+	const struct helper_message request = { HELPER_POPULATE, .populate = *home,
+						.fds = { root, view }, .fd_count = 2 };
+	scoped_helper_message answer = { 0 };
+
+	if (call(self, &request, &answer, err) < 0)
+		return -1;
+	self->root = root;
+	self->has_files = answer.done.has_files;
+	strlist_extend(&self->login_files, &answer.done.login_files);
+	self->login_states = xcalloc(self->login_files.count + 1, sizeof(*self->login_states));
+	return 0;
+}
+
+/* Returns false once the follower is gone. */
+static bool serve_follower(const struct workspace_helper *self)
+{
+	scoped_helper_message message = { 0 };
+
+	if (helper_receive(self->follower, &message) < 0)
+		return false;
+	if (message.type == HELPER_EVENT) {
+		scoped_event *event =
+			journal_event_from_json(message.event.type, message.event.fields);
+
+		self->hooks.record(self->hooks.context, event);
+		return true;
+	}
+	self->hooks.barrier(self->hooks.context);
+	/* Without the helper no new value was learned, so the follower must not write. */
+	if (self->channel < 0)
+		shutdown(self->follower, SHUT_WR);
+	helper_send(self->follower, HELPER_MESSAGE(HELPER_DONE, .done = { 0 }));
+	return true;
+}
+
+static void on_follower_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct workspace_helper *self = context;
+	const char *why = "the process that follows the workspace has died; resume the session";
+
+	if (serve_follower(self))
+		return;
+	loop_drop(&self->follower_watch);
+	self->hooks.record(self->hooks.context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
+}
+
+/* The helper sends nothing between requests, so a readable channel may mean that it has exited. */
+static void on_helper_readable(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct error err;
+
+	if (recv(fd, &(char){ 0 }, 1, MSG_DONTWAIT) >= 0 || errno != EAGAIN)
+		on_death(context, &err);
+}
+
+static void on_save_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	workspace_helper_save_files(context);
+}
+
+int workspace_helper_follow(struct workspace_helper *self, struct event_base *loop,
+			    struct error *err)
+{
+	int ends[2], result;
+
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel to the follower");
+	self->follower = ends[0];
+	result = send_request(
+		self, HELPER_MESSAGE(HELPER_FOLLOW, .fds = { ends[1] }, .fd_count = 1), err);
+	close(ends[1]);
+	if (result < 0)
+		return -1;
+	self->is_running = true;
+	self->follower_watch = loop_on_readable(loop, self->follower, on_follower_readable, self);
+	self->exit_watch = loop_on_readable(loop, self->channel, on_helper_readable, self);
+	if (self->has_files)
+		self->save_timer = loop_every(loop, SAVE_PERIOD_MS, on_save_timer, self);
+	return 0;
+}
+
+pid_t workspace_helper_pid(const struct workspace_helper *self)
+{
+	return self->pid;
+}
+
+void workspace_helper_save_files(struct workspace_helper *self)
+{
+	if (self->save_timer)
+		call_bare(self, HELPER_SAVE_FILES);
+}
+
+void workspace_helper_check_logins(struct workspace_helper *self)
+{
+	bool has_changed = false;
+
+	for (size_t i = 0; self->save_timer && !self->is_waiting && i < self->login_files.count;
+	     i++) {
+		struct file_state now;
+		struct error ignored;
+
+		if (file_state_stat(&now, self->root, self->login_files.items[i] + 1, &ignored) < 0)
+			continue;
+		has_changed |= now.kind != KIND_ABSENT &&
+			       !file_state_untouched(&now, &self->login_states[i]);
+		self->login_states[i] = now;
+	}
+	if (has_changed)
+		call_bare(self, HELPER_SAVE_LOGINS);
+}
+
+void workspace_helper_unfollow(struct workspace_helper *self)
+{
+	loop_drop(&self->follower_watch);
+	shutdown(self->follower, SHUT_WR);
+	while (serve_follower(self))
+		continue;
+	close_fd(&self->follower);
+}
+
+void workspace_helper_finish(struct workspace_helper *self)
+{
+	loop_drop(&self->save_timer);
+	call_bare(self, HELPER_FINISH);
+}
+
+bool workspace_helper_discard(struct workspace_helper *self)
+{
+	scoped_helper_message answer = { 0 };
+	struct error ignored;
+
+	self->is_running = false;
+	return call(self, HELPER_MESSAGE(.type = HELPER_DISCARD), &answer, &ignored) == 0 &&
+	       answer.done.is_discarded;
+}
+
+void workspace_helper_abort(struct workspace_helper *self)
+{
+	if (!self)
+		return;
+	self->is_running = false;
+	call_bare(self, HELPER_ABORT);
+}

@@ -1,0 +1,68 @@
+/*
+ * The supervisor's connection to fumehood-workspace (see helper_protocol.h). Each call waits for
+ * the helper's answer. The helper never syncs during a run, so those waits are short: its child,
+ * the follower, does that and reports through the hooks.
+ */
+#ifndef CORE_SUPERVISOR_WORKSPACE_HELPER_H
+#define CORE_SUPERVISOR_WORKSPACE_HELPER_H
+
+#include "core/event/event.h"
+#include "core/setup/helper_protocol.h"
+
+struct event_base;
+struct workspace_helper;
+
+struct workspace_hooks {
+	/* Returns false to interrupt the snapshot or the sync. */
+	bool (*progress)(void *context, const struct ipc_progress *);
+	void (*notice)(void *context, const char *message);
+	/* Adds the tokens that any session has stored to the known values. */
+	void (*update_tokens)(void *context);
+	/* Has the broker replace the tokens in a login file, and sets the flags of the reply. */
+	int (*replace_tokens)(void *context, const char *path, const struct buffer *before,
+			      struct buffer *content, struct helper_done *reply, struct error *);
+	/* The follower has an event for the journal. */
+	void (*record)(void *context, const struct journal_event *);
+	/* The follower is about to write, or has finished a sync, and waits for this to return. */
+	void (*barrier)(void *context);
+	/* The helper died during the run. New secrets would go unredacted, so the run has to end.
+	 */
+	void (*died)(void *context, const struct error *);
+	void *context;
+};
+
+/* These start a run, in this order. The first sets *out even if it fails. */
+int workspace_helper_start(struct workspace_helper **out, const struct launch *,
+			   struct workspace_hooks, struct error *);
+/* Has the helper begin the snapshot or the sync, and meanwhile fills in the policy and the plan. */
+int workspace_helper_prepare(struct workspace_helper *, const char *session_id, struct policy *,
+			     struct mount_plan *, struct error *);
+/*
+ * Appends the secret values that the host's files have gained. From the first call on, the helper
+ * is also told of each value that anyone else adds to this list, which must stay the same.
+ */
+int workspace_helper_read_values(struct workspace_helper *, struct known_values *,
+				 bool in_directories, struct error *);
+/* Fills the jail's home directory. `root` and `view` are the jail's root and workspace. */
+int workspace_helper_populate(struct workspace_helper *, const struct helper_populate *, int root,
+			      int view, struct error *);
+/* Starts the follower, and saves the persistent files once a second. The session must be saved. */
+int workspace_helper_follow(struct workspace_helper *, struct event_base *, struct error *);
+
+pid_t workspace_helper_pid(const struct workspace_helper *);
+void workspace_helper_save_files(struct workspace_helper *);
+/*
+ * Call this before the jail's next action or output is handled, so that the tokens in a login file
+ * that it has just saved are known. It costs one stat for each login file if none has changed.
+ */
+void workspace_helper_check_logins(struct workspace_helper *);
+
+/* These end a run, in this order. */
+void workspace_helper_unfollow(struct workspace_helper *); /* A sync that is writing finishes. */
+void workspace_helper_finish(struct workspace_helper *);   /* Saves the persistent files. */
+/* For --rm. Returns whether the session is gone. */
+bool workspace_helper_discard(struct workspace_helper *);
+/* After a failed start, removes the snapshot that no session uses. Accepts NULL. */
+void workspace_helper_abort(struct workspace_helper *);
+
+#endif
