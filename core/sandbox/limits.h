@@ -17,7 +17,5 @@ struct limits {
 bool limits_pin_cpus(const struct limits *);
 uint64_t
 limits_temporary_bytes(const struct limits *); /* For each directory in memory. 0 is any. */
-int limits_enter_init(const struct limits *, struct error *);
-int limits_enter_command(const struct limits *, struct error *); /* What init is spared. */
 
 #endif

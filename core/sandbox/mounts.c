@@ -378,11 +378,11 @@ static int explain(const struct mount_step *step, struct error *err)
 	return -1;
 }
 
-int mounts_enter(const struct sandbox_spec *spec, struct error *err)
+int mounts_enter(const struct mount_plan *plan, const char *session_path, uint64_t temporary_bytes,
+		 struct error *err)
 {
-	const struct mount_plan *plan = spec->plan;
 	/* A descriptor from before the new namespace would name the host's mounts. */
-	scoped_fd int session = open(spec->session_path, DIRECTORY | O_CLOEXEC);
+	scoped_fd int session = open(session_path, DIRECTORY | O_CLOEXEC);
 	scoped_fd int root = -1;
 
 	if (session < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
@@ -391,8 +391,7 @@ int mounts_enter(const struct sandbox_spec *spec, struct error *err)
 	if (root < 0)
 		return error_errno(err, "mount the root");
 	for (size_t i = 0; i < plan->step_count; i++)
-		if (run_step(&(struct builder){ plan, session, root,
-						limits_temporary_bytes(&spec->limits) },
+		if (run_step(&(struct builder){ plan, session, root, temporary_bytes },
 			     &plan->steps[i]) < 0)
 			return explain(&plan->steps[i], err);
 	if (restrict_mount(root, "dev", 0) < 0 || restrict_mount(root, "", 0) < 0)

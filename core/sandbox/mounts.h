@@ -2,9 +2,13 @@
 #ifndef CORE_SANDBOX_MOUNTS_H
 #define CORE_SANDBOX_MOUNTS_H
 
-#include "core/sandbox/sandbox.h"
+#include "core/sandbox/plan.h"
 
-/* Builds the root and moves into it. The caller has new namespaces for users and mounts. */
-int mounts_enter(const struct sandbox_spec *, struct error *);
+/*
+ * Builds the root and pivots into it. The caller must be in new user and mount namespaces.
+ * `temporary_bytes` limits each STEP_TEMPORARY, unless it is 0.
+ */
+int mounts_enter(const struct mount_plan *, const char *session_path, uint64_t temporary_bytes,
+		 struct error *);
 
 #endif

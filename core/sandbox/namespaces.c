@@ -8,6 +8,7 @@
 
 #include "core/sandbox/loopback.h"
 #include "core/util/file.h"
+#include "core/util/program.h"
 
 #define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 #define NOBODY 65534
@@ -21,7 +22,7 @@ bool namespaces_are_restricted(void)
 
 int namespaces_blame_apparmor(struct error *err)
 {
-	scoped_free char *program = file_read_link(AT_FDCWD, "/proc/self/exe");
+	scoped_free char *program = program_find("fumehood");
 
 	if ((err->code != EPERM && err->code != EACCES) || !namespaces_are_restricted() ||
 	    strstr(err->message, "AppArmor"))
@@ -45,9 +46,10 @@ static int explain(struct error *err)
 			       "container with --security-opt seccomp=unconfined");
 }
 
-pid_t namespaces_fork(struct error *err)
+pid_t namespaces_clone_sibling(struct error *err)
 {
-	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_PARENT | SIGCHLD,
+				   0, 0, 0, 0);
 
 	if (pid >= 0)
 		return pid;

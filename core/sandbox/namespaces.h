@@ -7,8 +7,11 @@
 
 #include "core/util/error.h"
 
-/* Like fork, into new user and pid namespaces. The caller has no other thread. */
-pid_t namespaces_fork(struct error *);
+/*
+ * Like fork, but the new process is in new user and pid namespaces, and has the caller's parent as
+ * its own. The caller must have no other thread.
+ */
+pid_t namespaces_clone_sibling(struct error *);
 /* Maps the ids that the caller had outside its new user namespace to themselves. */
 int namespaces_map_ids(uid_t, gid_t, struct error *);
 /* Leaves the host's mount, network, IPC, UTS and cgroup namespaces. */

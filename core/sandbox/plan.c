@@ -1,22 +1,15 @@
 #include "core/sandbox/plan.h"
 
-#include "core/sandbox/etc.h"
 #include "core/store/session.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 
-static const char *const system_directories[] = {
-	"/usr", "/etc",	  "/opt",   "/bin",    "/sbin",
-	"/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
-};
-static const char *const hardware_directories[] = {
-	"/sys/devices/system/cpu",
-	"/sys/kernel/mm/transparent_hugepage",
-};
 const char *const temporary_directories[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
 
-const char *const step_names[] = { "link", "read",   "hardware", "temporary", "proc",	  "dev",
-				   "home", "beside", "scratch",	 "keep",      "workspace" };
+const char *const step_names[] = { "link", "read",   "hardware", "temporary", "proc",	   "dev",
+				   "home", "beside", "scratch",	 "keep",      "workspace", NULL };
+
+SCHEMA_DEFINE(mount_step, MOUNT_STEP_FIELDS)
+SCHEMA_DEFINE(override, OVERRIDE_FIELDS)
 
 struct mount_step *plan_add(struct mount_plan *plan, enum step_kind kind, const char *target,
 			    const char *source)
@@ -31,51 +24,6 @@ void plan_override(struct mount_plan *plan, const char *path, char *content)
 {
 	*array_push(plan->overrides, plan->override_count) =
 		(struct override){ xstrdup(path), content };
-}
-
-static void add_system(struct mount_plan *plan)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++) {
-		const char *path = system_directories[i];
-		scoped_free char *real = file_real_path(path);
-
-		if (real)
-			plan_add(plan, text_starts(real, "/usr/") ? STEP_LINK : STEP_READ, path,
-				 real)
-				->is_system = true;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(hardware_directories); i++)
-		if (access(hardware_directories[i], X_OK) == 0)
-			plan_add(plan, STEP_HARDWARE, hardware_directories[i],
-				 hardware_directories[i]);
-	for (size_t i = 0; temporary_directories[i]; i++)
-		plan_add(plan, STEP_TEMPORARY, temporary_directories[i], NULL);
-	plan_add(plan, STEP_PROC, "/proc", NULL);
-	plan_add(plan, STEP_DEV, "/dev", NULL);
-}
-
-static int check_places(const struct jail_places *places, struct error *err)
-{
-	const char *workspace = places->workspace;
-	const char *held = path_beneath(places->home, workspace)    ? "your home directory"
-			   : path_beneath(places->state, workspace) ? "fumehood's state directory"
-			   : path_beneath(places->settings, workspace) ? "fumehood's settings"
-								       : NULL;
-
-	if (held)
-		return error_set(err,
-				 "the workspace %s holds %s, which the jail must not see; go to "
-				 "a project's directory, or name one with -C",
-				 workspace, held);
-	if (path_beneath(workspace, places->state))
-		return error_set(err,
-				 "the workspace %s is inside fumehood's state directory; name a "
-				 "project's directory with -C",
-				 workspace);
-	if (text_equal(places->home, "/"))
-		return error_set(
-			err, "HOME is /, which cannot be made private; set HOME to a directory");
-	return 0;
 }
 
 const struct mount_step *plan_step_at(const struct mount_plan *plan, const char *path)
@@ -115,16 +63,6 @@ static int parents_first(const void *a, const void *b)
 	return order ? order : (int)left->kind - (int)right->kind;
 }
 
-/* What is made beside the workspace, such as a worktree, is work, and must outlast the run. */
-static void add_beside(struct mount_plan *plan)
-{
-	scoped_free char *parent = path_parent(plan->places.workspace);
-	const struct mount_step *nearest = plan_step_at(plan, parent);
-
-	if (parent[1] && (!nearest || nearest->kind == STEP_TEMPORARY))
-		plan_add(plan, STEP_BESIDE, parent, NULL);
-}
-
 char *plan_beside_directory(const struct mount_plan *plan)
 {
 	scoped_free char *parent = path_parent(plan->places.workspace);
@@ -137,21 +75,6 @@ char *plan_beside_directory(const struct mount_plan *plan)
 			 *rest ? "/" : "", rest);
 }
 
-int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct error *err)
-{
-	if (check_places(places, err) < 0)
-		return -1;
-	plan->places = *places;
-	add_system(plan);
-	etc_add(plan);
-	plan_override(plan, places->state, NULL);
-	plan_override(plan, places->settings, NULL);
-	plan_add(plan, STEP_HOME, places->home, NULL);
-	add_beside(plan);
-	plan_add(plan, STEP_WORKSPACE, places->workspace, places->workspace);
-	return 0;
-}
-
 void plan_finish(struct mount_plan *plan)
 {
 	array_sort(plan->steps, plan->step_count, sizeof(*plan->steps), parents_first);
@@ -159,14 +82,10 @@ void plan_finish(struct mount_plan *plan)
 
 void plan_free(struct mount_plan *plan)
 {
-	for (size_t i = 0; i < plan->step_count; i++) {
-		free(plan->steps[i].target);
-		free(plan->steps[i].source);
-	}
-	for (size_t i = 0; i < plan->override_count; i++) {
-		free(plan->overrides[i].path);
-		free(plan->overrides[i].content);
-	}
+	for (size_t i = 0; i < plan->step_count; i++)
+		schema_free(mount_step_schema(), &plan->steps[i]);
+	for (size_t i = 0; i < plan->override_count; i++)
+		schema_free(override_schema(), &plan->overrides[i]);
 	strlist_free(&plan->layers);
 	free(plan->steps);
 	free(plan->overrides);

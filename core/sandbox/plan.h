@@ -2,7 +2,7 @@
 #ifndef CORE_SANDBOX_PLAN_H
 #define CORE_SANDBOX_PLAN_H
 
-#include "core/util/text.h"
+#include "core/util/schema.h"
 
 enum step_kind {
 	STEP_LINK,	/* A symbolic link to `source`. */
@@ -22,17 +22,22 @@ enum step_kind {
 extern const char *const step_names[];
 extern const char *const temporary_directories[]; /* Ends with NULL. */
 
-struct mount_step {
-	enum step_kind kind;
-	char *target, *source;
-	bool is_system;
-};
+/* `is_system` marks the system's own directories, as opposed to those that a profile grants. */
+#define MOUNT_STEP_FIELDS(F)                                                                       \
+	F(ENUM(step_kind, step_names), kind)                                                       \
+	F(TEXT, target)                                                                            \
+	F(TEXT, source, .optional = true)                                                          \
+	F(FLAG, is_system)
+SCHEMA_STRUCT(mount_step, MOUNT_STEP_FIELDS);
 
-/* A host path that reads differently inside, wherever a STEP_READ or STEP_SCRATCH would show it. */
-struct override {
-	char *path;
-	char *content; /* NULL hides it. */
-};
+/*
+ * A host path that has other content inside, wherever a STEP_READ or STEP_SCRATCH would show it.
+ * NULL content hides the path.
+ */
+#define OVERRIDE_FIELDS(F)                                                                         \
+	F(TEXT, path)                                                                              \
+	F(TEXT, content, .optional = true)
+SCHEMA_STRUCT(override, OVERRIDE_FIELDS);
 
 /* Absolute paths, with links resolved. */
 struct jail_places {
@@ -49,11 +54,6 @@ struct mount_plan {
 	bool lacks_processes;  /* It has no pid namespace, and so no /proc. */
 };
 
-/*
- * Adds what every jail has. Refuses a workspace that would put our own state in reach. Always free
- * the plan.
- */
-int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
 struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
 			    const char *source);
 void plan_override(struct mount_plan *, const char *path, char *content); /* Takes the content. */

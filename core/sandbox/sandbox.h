@@ -103,7 +103,8 @@ struct watch_spec {
 
 /*
  * Starting takes three calls, so that the caller can work while the jail is built. The first sets
- * *out even if it fails. Only the first starts a process, and it needs a caller with one thread.
+ * *out even if it fails. It is the only call that starts a process, and the jail dies with the
+ * thread that makes it.
  */
 int sandbox_start(struct sandbox **out, const struct sandbox_spec *, struct error *);
 int sandbox_await_network(struct sandbox *, struct error *);

@@ -1,33 +1,36 @@
-/* System call filters. Both need no_new_privs. */
+/* Builds seccomp filters with libseccomp, and confines fumehood's own processes with them. */
 #ifndef CORE_SANDBOX_SECCOMP_H
 #define CORE_SANDBOX_SECCOMP_H
 
-#include <linux/filter.h>
-#include <stdbool.h>
+#include <seccomp.h>
 #include <stddef.h>
-#include <stdint.h>
 
-#include "core/util/error.h"
+#include "core/sandbox/seccomp_filter.h"
 
-struct sandbox_spec;
+/* This number is the same on every architecture, and newer than our oldest headers. */
+#define CALL_FCHMODAT2 452
+/* The mask for an int argument, whose upper half the kernel ignores. */
+#define LOW_32_BITS 0xffffffffU
 
-#define CALL_FCHMODAT2 452 /* The same everywhere, and newer than our oldest headers. */
-
-struct seccomp_filter {
-	unsigned short length;
-	struct sock_filter code[1024];
+/* A filter under construction. It keeps the first failure, so only compiling needs a check. */
+struct syscall_rules {
+	scmp_filter_ctx filter;
+	int result;
 };
 
-int seccomp_filter_compile(struct seccomp_filter *, const struct sandbox_spec *, bool trap_exits,
-			   struct error *); /* The jail's. */
-/* Returns the descriptor on which trapped calls arrive, or -1. */
-int seccomp_filter_install(const struct seccomp_filter *, struct error *);
-/* From Linux 6.6, each side then wakes the other on its own CPU, which halves a trap's cost. */
-void seccomp_filter_wake_in_place(int traps);
-/* Whether the filter passes this call to the supervisor. */
-bool seccomp_filter_traps(const struct seccomp_filter *, int call, const uint64_t arguments[6]);
-/* For a call that the filter passes on only to have it recorded and refused, its name, to free. */
-char *seccomp_filter_refused_name(int call);
+/* `fallback` is the action for calls without a rule. A call of a foreign ABI kills the process. */
+struct syscall_rules syscall_rules_new(uint32_t fallback);
+/* These skip a call that the architecture lacks, for which SCMP_SYS is negative. */
+void syscall_rules_add(struct syscall_rules *, uint32_t action, int call, unsigned int count,
+		       const struct scmp_arg_cmp *conditions);
+void syscall_rules_add_all(struct syscall_rules *, uint32_t action, const int *calls, size_t count);
+/* The rule applies if (argument & mask) == value. */
+void syscall_rules_add_masked(struct syscall_rules *, uint32_t action, int call,
+			      unsigned int argument, uint64_t mask, uint64_t value);
+/* Appends the rules to the filter, and frees them. */
+int syscall_rules_compile(struct syscall_rules *, struct seccomp_filter *, struct error *);
+/* Sets no_new_privs, applies the rules to every thread, and frees them. */
+int syscall_rules_enforce(struct syscall_rules *, struct error *);
 
 /*
  * Confines a helper that parses hostile input to computing, and to reading and writing the

@@ -1,6 +1,7 @@
 #include "core/session/doctor_checks.h"
 
 #include <linux/landlock.h>
+#include <linux/seccomp.h>
 #include <sys/inotify.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -10,8 +11,7 @@
 #include "core/policy/layers.h"
 #include "core/sandbox/loopback.h"
 #include "core/sandbox/namespaces.h"
-#include "core/sandbox/sandbox.h"
-#include "core/sandbox/seccomp.h"
+#include "core/sandbox/seccomp_filter.h"
 #include "core/sandbox/stage.h"
 #include "core/session/selftest.h"
 #include "core/setup/layout.h"
@@ -47,12 +47,13 @@ static enum outcome try_namespaces(const char *workspace UNUSED, struct error *e
 
 static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
 {
-	struct seccomp_filter filter;
+	static const struct seccomp_filter allow_all = {
+		1, { BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW) }
+	};
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(err, "set no_new_privs");
-	if (seccomp_filter_compile(&filter, &(struct sandbox_spec){ 0 }, false, err) < 0 ||
-	    seccomp_filter_install(&filter, err) < 0)
+	if (seccomp_filter_listen(&allow_all, err) < 0)
 		return OUTCOME_FAILED;
 	return found(OUTCOME_OK, err, "system calls can be filtered and held");
 }

@@ -1,5 +1,6 @@
 #include "core/setup/layout.h"
 
+#include "core/sandbox/default_plan.h"
 #include "core/sandbox/grants.h"
 #include "core/sandbox/tools.h"
 #include "core/setup/persistent_paths.h"

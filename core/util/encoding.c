@@ -1,6 +1,5 @@
 #include "core/util/encoding.h"
 
-#include <openssl/evp.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -108,11 +107,25 @@ void decode_json_escapes(struct buffer *out, const char *text, size_t length)
 	decode_escapes(out, text, length, '\\', read_json_escape);
 }
 
+/* JSON needs base64, and libcrypto's encoder would make fumehood-init load all of libcrypto. */
 void encode_base64(struct buffer *out, const void *data, size_t length)
 {
-	buffer_commit(out, (size_t)EVP_EncodeBlock(
-				   (unsigned char *)buffer_reserve(out, (length / 3 + 1) * 4), data,
-				   (int)length));
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const size_t size = (length + 2) / 3 * 4;
+	const unsigned char *bytes = data;
+	char *end = buffer_reserve(out, size);
+
+	for (size_t at = 0; at < length; at += 3) {
+		uint32_t group = 0;
+
+		for (size_t i = 0; i < 3; i++)
+			group = group << 8 | (at + i < length ? bytes[at + i] : 0);
+		for (size_t i = 0; i < 4; i++)
+			*end++ =
+				(char)(at + i <= length ? digits[group >> (18 - 6 * i) & 63] : '=');
+	}
+	buffer_commit(out, size);
 }
 
 static inline void decode_digits(struct buffer *out, const char *text, size_t length,

@@ -7,16 +7,19 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-static char *find_executable(const char *name)
+char *program_find(const char *name)
 {
+	static const char *const places[] = { ".", "../libexec", "../bin" };
 	scoped_free char *self = file_read_link(AT_FDCWD, "/proc/self/exe");
 	scoped_free char *directory = path_parent(self ? self : "/");
-	char *beside = path_join(directory, name);
 
-	if (access(beside, X_OK) == 0)
-		return beside;
-	free(beside);
-	return xasprintf("%s/../libexec/%s", directory, name);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		scoped_free char *path = xasprintf("%s/%s/%s", directory, places[i], name);
+
+		if (access(path, X_OK) == 0)
+			return file_real_path(path);
+	}
+	return NULL;
 }
 
 /* A descriptor first moves above all the others, because its target may be another's source. */
@@ -38,13 +41,16 @@ static void arrange_fds(posix_spawn_file_actions_t *actions, const int *fds, int
 pid_t program_start(const char *name, const int *fds, size_t fd_count, char *const *environment,
 		    struct error *err)
 {
-	scoped_free char *path = find_executable(name);
+	scoped_free char *path = program_find(name);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t all, none;
 	pid_t pid;
 	int code;
 
+	if (!path)
+		return error_set(err, "%s is missing; install all of fumehood with 'make install'",
+				 name);
 	sigfillset(&all);
 	sigemptyset(&none);
 	posix_spawn_file_actions_init(&actions);
@@ -60,8 +66,7 @@ pid_t program_start(const char *name, const int *fds, size_t fd_count, char *con
 	if (!code)
 		return pid;
 	errno = code;
-	error_errno(err, "start %s", path);
-	return code == ENOENT ? error_hint(err, "install all of fumehood with 'make install'") : -1;
+	return error_errno(err, "start %s", path);
 }
 
 void program_begin(size_t fd_count)

@@ -8,6 +8,9 @@
 
 #define PROGRAM_FIRST_FD 3
 
+/* The real path of one of the executables, to free, or NULL if it is not installed. */
+char *program_find(const char *name);
+
 /*
  * Starts the executable `name` and returns its pid, or -1. It gets `fds` as descriptors
  * PROGRAM_FIRST_FD and up, /dev/null as its standard streams, and no other descriptor. Its signals

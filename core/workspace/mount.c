@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/wait.h>
 
+#include "core/sandbox/default_plan.h"
 #include "core/sandbox/mounts.h"
 #include "core/sandbox/namespaces.h"
 #include "core/sandbox/stage.h"
@@ -51,8 +52,7 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 	if (namespaces_enter(CLONE_NEWNS, err) < 0)
 		return -1;
 	fds[1] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-	if (mounts_enter(&(struct sandbox_spec){ .plan = &plan, .session_path = session->path },
-			 err) < 0)
+	if (mounts_enter(&plan, session->path, 0, err) < 0)
 		return namespaces_blame_apparmor(err);
 	fds[0] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return fds[0] < 0 || fds[1] < 0 ? error_errno(err, "open the new root") : 0;

@@ -10,8 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "core/sandbox/sandbox.h"
-#include "core/sandbox/seccomp.h"
+#include "core/sandbox/namespace/jail_filter.h"
 #include "core/util/channel.h"
 #include "core/util/process.h"
 
@@ -22,9 +21,9 @@ static _Noreturn void run(int channel, char **argv)
 	int traps;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	if (seccomp_filter_compile(&filter, &(struct sandbox_spec){ .trap_writes = true }, false,
-				   &err) == 0 &&
-	    (traps = seccomp_filter_install(&filter, &err)) >= 0) {
+	if (jail_filter_compile(&filter, &(struct sandbox_spec){ .trap_writes = true }, false,
+				&err) == 0 &&
+	    (traps = seccomp_filter_listen(&filter, &err)) >= 0) {
 		if (channel_send(channel, "", 1, &traps, 1) == 0)
 			execvp(*argv, argv);
 		error_errno(&err, "run %s", *argv);
@@ -58,7 +57,7 @@ int main(int count, char **argv)
 	if (channel_receive(ends[0], &byte, 1, &ready[0].fd, 1) <= 0 ||
 	    (ready[1].fd = pidfd_open(child, 0)) < 0)
 		return 1;
-	seccomp_filter_wake_in_place(ready[0].fd);
+	jail_filter_wake_in_place(ready[0].fd);
 	while (poll(ready, 2, -1) > 0 && !ready[1].revents)
 		if (ready[0].revents & POLLIN)
 			allow_next(ready[0].fd);

@@ -36,6 +36,7 @@
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+#define LEAKED_FD 77
 #define PROBE_SIGNAL SIGUSR2
 
 static long (*real_syscall)(long, ...);
@@ -88,14 +89,6 @@ static long try_connect(const char *port)
 	return fd < 0 ? -1 : real_syscall(SYS_connect, fd, &address, sizeof(address));
 }
 
-/* A successful exec never returns, so the directory that mkdir makes is its result. */
-static long try_exec(const char *directory)
-{
-	const char *const argv[] = { "mkdir", directory, NULL };
-
-	return real_syscall(SYS_execve, "/bin/mkdir", argv, argv + 2);
-}
-
 /* For a call that is given nothing to act on: its usual error shows that the kernel ran it. */
 static long expect_error(long result, int code)
 {
@@ -110,8 +103,11 @@ static long try_call(const char *call, const char *argument)
 		return real_syscall(SYS_openat, AT_FDCWD, argument, O_WRONLY | O_CREAT, 0600);
 	if (strcmp(call, "connect") == 0)
 		return try_connect(argument);
+	/* The file is no program, because a process that was replaced could not report. */
 	if (strcmp(call, "exec") == 0)
-		return try_exec(argument);
+		return expect_error(real_syscall(SYS_execve, argument,
+						 (const char *[]){ argument, NULL }, environ),
+				    ENOEXEC);
 	if (strcmp(call, "fork") == 0)
 		return try_clone(0);
 	if (strcmp(call, "user-namespace") == 0)
@@ -414,12 +410,18 @@ int prctl(int option, ...)
 
 int close_range(unsigned int first, unsigned int last, int flags)
 {
-	const unsigned int leaked = 77;
-
-	if (!lacks("descriptors") || first > leaked || last < leaked)
+	if (!lacks("descriptors") || first > LEAKED_FD || last < LEAKED_FD)
 		return REAL(close_range)(first, last, flags);
-	REAL(close_range)(first, leaked - 1, flags);
-	return last > leaked ? REAL(close_range)(leaked + 1, last, flags) : 0;
+	REAL(close_range)(first, LEAKED_FD - 1, flags);
+	return last > LEAKED_FD ? REAL(close_range)(LEAKED_FD + 1, last, flags) : 0;
+}
+
+int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *actions, int first)
+{
+	while (lacks("descriptors") && first < LEAKED_FD)
+		posix_spawn_file_actions_addclose(actions, first++);
+	return REAL(posix_spawn_file_actions_addclosefrom_np)(actions,
+							      first + lacks("descriptors"));
 }
 
 /* As if the request to stop came after the thread had made its next call. */

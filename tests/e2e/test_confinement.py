@@ -33,18 +33,17 @@ def find_process(box, name):
 
 def probe(box, process, call, without=""):
     """Makes a process of a running session try a call. Returns the errno, or 0."""
-    page, executed = box.top / "probe", box.top / "executed"
+    page = box.top / "probe"
     box.write({"private": "private\n"}, box.home)
+    (box.home / "private").chmod(0o700)
     client = box.start("echo ready; read line", env={"LD_PRELOAD": SABOTAGE, "PROBE": str(page), "WITHOUT": without})
     assert client.stdout.readline() == "ready\n"
     with socket.create_server(("127.0.0.1", 0)) as listener, open(page, "r+b", buffering=0) as file:
-        argument = {"connect": listener.getsockname()[1], "exec": executed}.get(call, box.home / "private")
+        argument = listener.getsockname()[1] if call == "connect" else box.home / "private"
         file.write(struct.pack("16s16s4096s", b"", call.encode(), str(argument).encode()))
         os.kill(find_process(box, process), signal.SIGUSR2)
-        until(
-            lambda: executed.exists() or b"\n" in os.pread(file.fileno(), 16, 0), f"the result of {call} in {process}"
-        )
-        return 0 if executed.exists() else int(os.pread(file.fileno(), 16, 0).split()[0])
+        until(lambda: b"\n" in os.pread(file.fileno(), 16, 0), f"the result of {call} in {process}")
+        return int(os.pread(file.fileno(), 16, 0).split()[0])
 
 
 @pytest.mark.parametrize("process, call, code, layers", FORBIDDEN, ids=IDS)

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.harness import SABOTAGE
+from tests.harness import FUMEHOOD, SABOTAGE
 
 DROP = "setpriv --inh-caps=-all --ambient-caps=-all"
 LISTENER = """
@@ -95,7 +95,5 @@ def test_the_apparmor_profile_is_installed_for_this_program(box):
     )
     assert done.stdout == "--replace /etc/apparmor.d/fumehood\n"
     text = (box.home / "etc/apparmor.d/fumehood").read_text()
-    assert (
-        f'"{os.path.dirname(os.path.dirname(os.path.dirname(SABOTAGE)))}/fumehood" flags=(unconfined)' in text
-        and "userns," in text
-    )
+    for name in "fumehood", "fumehood-init":
+        assert f'profile {name} "{os.path.realpath(FUMEHOOD + "/../" + name)}" flags=(unconfined) {{\n  userns,' in text

@@ -8,10 +8,10 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
+#include "core/util/program.h"
 #include "tui/cli/command.h"
 
 #define APPARMOR_DIRECTORY "/etc/apparmor.d"
-#define INSTALLED_PROGRAM "/usr/{,local/}bin/fumehood"
 
 static int print_plan(const struct invocation *call, const char *workspace, struct error *err)
 {
@@ -40,7 +40,27 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 	return 0;
 }
 
-/* For the very program that runs, wherever it is. */
+/* Points the profile for one executable at the copy that this installation runs. */
+static int attach_profile(char **text, const char *directory, const char *name, struct error *err)
+{
+	scoped_free char *usual = xasprintf("\"/usr/{,local/}%s/%s\"", directory, name);
+	scoped_free char *path = program_find(name), *system = path_join(directory, name),
+			 *quoted = NULL;
+	const char *rest =
+		path ? path_beneath(path, "/usr/local") ?: path_beneath(path, "/usr") : NULL;
+
+	if (!path || text_equal(rest, system))
+		return 0;
+	if (strpbrk(path, "\"\\*?[]{}^@,\n"))
+		return error_set(err,
+				 "AppArmor would read %s as a pattern; install fumehood under a "
+				 "path without special characters",
+				 path);
+	quoted = xasprintf("\"%s\"", path);
+	text_replace(text, usual, quoted);
+	return 0;
+}
+
 static int install_apparmor(struct error *err)
 {
 	scoped_free char *shipped = directory_shipped("profiles/apparmor/fumehood", err);
@@ -58,15 +78,11 @@ static int install_apparmor(struct error *err)
 	if (!program || stat(program, &status) < 0 ||
 	    file_read(AT_FDCWD, shipped, &content, 1 << 16) < 0)
 		return error_errno(err, "read %s", shipped);
-	if (strpbrk(program, "\"\\*?[]{}^@,\n"))
-		return error_set(
-			err,
-			"AppArmor would take %s for a pattern; install fumehood in a plainer place",
-			program);
 	text = buffer_take(&content);
-	if (!text_equal(program, "/usr/bin/fumehood") &&
-	    !text_equal(program, "/usr/local/bin/fumehood"))
-		text_replace(&text, INSTALLED_PROGRAM, program);
+	if (attach_profile(&text, "bin", "fumehood", err) < 0 ||
+	    attach_profile(&text, "libexec", "fumehood-init", err) < 0 ||
+	    attach_profile(&text, "libexec", "fumehood-workspace", err) < 0)
+		return -1;
 	if (file_write(directory, "fumehood", text, 0644) < 0) {
 		error_errno(err, "write " APPARMOR_DIRECTORY "/fumehood");
 		return error_hint(err, "run this with sudo");

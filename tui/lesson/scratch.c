@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <sys/file.h>
 
-#include "core/sandbox/plan.h"
+#include "core/sandbox/default_plan.h"
 #include "core/session/client.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"

@@ -1,10 +1,11 @@
 #include "core/sandbox/namespace/init.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -12,135 +13,197 @@
 
 #include "core/sandbox/loopback.h"
 #include "core/sandbox/mounts.h"
+#include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespaces.h"
 #include "core/sandbox/privileges.h"
-#include "core/sandbox/seccomp.h"
+#include "core/sandbox/sandbox.h"
+#include "core/sandbox/seccomp_filter.h"
 #include "core/util/channel.h"
+#include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
 
+#define COMMANDS_MAX 65 /* The first command, and 64 from `fumehood exec`. */
+
 struct init {
-	const struct sandbox_spec *spec;
+	struct init_spec spec;
 	int channel, sockets;
-	int outer[JAIL_FDS];
-	mode_t umask;
+	uid_t uid; /* The user's ids, read before the new user namespace hides them. */
+	gid_t gid;
+	mode_t umask; /* The user's umask, which commands get back. */
 	struct {
 		int number;
-		pid_t pid; /* 0 for a free place. */
-	} commands[INIT_GUESTS_MAX + 1];
+		pid_t pid; /* 0 for a free slot. */
+	} commands[COMMANDS_MAX];
 };
 
-static int separate(struct init *init, uid_t uid, gid_t gid, struct error *err)
+/* This avoids _exit, because exit_group may be trapped with nobody left to answer. */
+static _Noreturn void leave(void)
 {
-	const struct sandbox_spec *spec = init->spec;
-	bool is_mapped = false;
+	for (;;)
+		syscall(SYS_exit, 0);
+}
 
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || process_keep_fds(&init->channel, 1) < 0 ||
-	    process_disguise("fumehood-init") < 0 || setsid() < 0)
-		return error_errno(err, "start init");
-	if (uid == 0)
-		channel_receive(init->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
-	if ((!is_mapped && namespaces_map_ids(uid, gid, err) < 0) ||
-	    limits_enter_init(&spec->limits, err) < 0 || namespaces_separate(err) < 0 ||
-	    loopback_set_up(&init->outer[JAIL_DNS], &init->outer[JAIL_LISTENER],
-			    &init->outer[JAIL_ICMP], err) < 0)
+static _Noreturn void report_failure(const struct init *init, const struct error *err)
+{
+	const struct init_report report = { .status = -1, .error = *err };
+
+	channel_send(init->channel, &report, sizeof(report), NULL, 0);
+	leave();
+}
+
+/* Reports a finished step of the start, and closes the descriptors that go with the report. */
+static void report_step(const struct init *init, pid_t pid, const int *fds, size_t count)
+{
+	const struct init_report report = { .pid = pid };
+
+	if (channel_send(init->channel, &report, sizeof(report), fds, count) < 0)
+		leave();
+	for (size_t i = 0; i < count; i++)
+		close(fds[i]);
+}
+
+/* The first CPU depends on the time, so that concurrent sessions do not all share one. */
+static int pin_cpus(uint64_t count)
+{
+	cpu_set_t allowed, chosen;
+	int skip;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
 		return -1;
+	skip = (int)(clock_steady_ms() % CPU_COUNT(&allowed));
+	CPU_ZERO(&chosen);
+	for (int i = 0; i < 2 * CPU_SETSIZE && (uint64_t)CPU_COUNT(&chosen) < count; i++)
+		if (CPU_ISSET(i % CPU_SETSIZE, &allowed) && skip-- <= 0)
+			CPU_SET(i % CPU_SETSIZE, &chosen);
+	return sched_setaffinity(0, sizeof(chosen), &chosen);
+}
+
+/* `starter` is a channel from the process that cloned init. */
+static int build_network(const struct init *init, int starter, struct error *err)
+{
+	bool is_mapped;
+	int fds[3];
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0)
+		return error_errno(err, "start init");
+	if (channel_receive(starter, &is_mapped, sizeof(is_mapped), NULL, 0) <= 0)
+		leave();
+	close(starter);
+	if (!is_mapped && namespaces_map_ids(init->uid, init->gid, err) < 0)
+		return -1;
+	/* If the whole machine runs out of memory, the jail goes before the user's own programs. */
+	file_write(AT_FDCWD, "/proc/self/oom_score_adj", "500", 0);
+	if (init->spec.pinned_cpus && pin_cpus((uint64_t)init->spec.pinned_cpus) < 0)
+		return error_errno(err, "limit the CPUs");
+	if (namespaces_separate(err) < 0 || loopback_set_up(&fds[0], &fds[1], &fds[2], err) < 0)
+		return -1;
+	report_step(init, 0, fds, ARRAY_SIZE(fds));
 	return 0;
 }
 
-static int build(struct init *init, struct error *err)
+/* Returns the seccomp listener, or -1. */
+static int confine(const struct init *init, const struct mount_plan *plan, struct error *err)
 {
-	const struct sandbox_spec *spec = init->spec;
 	struct seccomp_filter filter;
-	int sockets[2];
 
-	if (mounts_enter(spec, err) < 0)
-		return -1;
-	/* Acting as nobody has cleared it. */
-	if (geteuid() == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
-		return error_errno(err, "start init");
-	if (chdir(spec->workspace) < 0)
-		return error_errno(err, "enter %s", spec->workspace);
-	init->outer[JAIL_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	init->outer[JAIL_MOUNTS] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-	if (init->outer[JAIL_ROOT] < 0 || init->outer[JAIL_MOUNTS] < 0 || channel_open(sockets) < 0)
-		return error_errno(err, "open the new root");
-	init->outer[JAIL_SOCKETS] = sockets[0];
-	init->sockets = sockets[1];
+	/* Landlock would forbid the mounts of a jail that nests. */
 	if (privileges_drop(err) < 0 ||
-	    (!spec->nests && privileges_limit_files(spec->plan, err) < 0))
+	    (!init->spec.nests && privileges_limit_files(plan, err) < 0))
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return error_errno(err, "shield init from tracing");
 	if (channel_receive(init->channel, &filter, sizeof(filter), NULL, 0) <= 0)
 		return error_set(err, "the system call filter did not arrive");
-	init->outer[JAIL_TRAPS] = seccomp_filter_install(&filter, err);
-	return init->outer[JAIL_TRAPS] < 0 ? -1 : 0;
+	return seccomp_filter_listen(&filter, err);
 }
 
-/* The variables end at an empty string, and the arguments follow. */
-static int read_words(int fd, struct strlist *environment, struct strlist *argv)
+static int build_root(struct init *init, struct error *err)
 {
-	scoped_buffer words = { 0 };
-	struct strlist *list = environment;
+	const struct init_spec *spec = &init->spec;
+	const struct mount_plan plan = {
+		.steps = spec->steps.items,
+		.step_count = spec->steps.count,
+		.overrides = spec->overrides.items,
+		.override_count = spec->overrides.count,
+		.layers = spec->layers,
+	};
+	int root, listener, sockets[2], mounts;
 
-	if (lseek(fd, 0, SEEK_SET) < 0 || file_read_all(fd, &words, INIT_ARGV_BYTES_MAX) < 0)
+	if (mounts_enter(&plan, spec->session_path, (uint64_t)spec->temporary_bytes, err) < 0)
 		return -1;
-	for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1) {
-		if (list == environment && !words.data[at])
-			list = argv;
-		else
-			strlist_add(list, words.data + at);
-	}
-	return argv->count ? 0 : -1;
+	/* Root changes its file system uid while it mounts, which resets PR_SET_PDEATHSIG. */
+	if (geteuid() == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return error_errno(err, "start init");
+	if (chdir(spec->workspace) < 0)
+		return error_errno(err, "enter %s", spec->workspace);
+	root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+	if (root < 0 || mounts < 0 || channel_open(sockets) < 0)
+		return error_errno(err, "open the new root");
+	init->sockets = sockets[1];
+	listener = confine(init, &plan, err);
+	if (listener < 0)
+		return -1;
+	report_step(init, 0, (int[]){ root, listener, sockets[0], mounts }, 4);
+	return 0;
+}
+
+static int lower_limit(int resource, uint64_t wanted)
+{
+	struct rlimit limit;
+
+	if (!wanted)
+		return 0;
+	if (getrlimit(resource, &limit) < 0)
+		return -1;
+	return setrlimit(resource, &(struct rlimit){ MIN(limit.rlim_cur, wanted),
+						     MIN(limit.rlim_max, wanted) });
 }
 
 static int prepare_command(const struct init *init, struct error *err)
 {
 	if (close_range(3, ~0U, 0) < 0 || setsid() < 0 ||
 	    (isatty(0) && ioctl(0, TIOCSCTTY, 0) < 0) ||
-	    (chdir(init->spec->cwd) < 0 && chdir(init->spec->workspace) < 0))
+	    (chdir(init->spec.cwd) < 0 && chdir(init->spec.workspace) < 0))
 		return error_errno(err, "prepare the command's process");
+	if (lower_limit(RLIMIT_NPROC, (uint64_t)init->spec.processes) < 0 ||
+	    lower_limit(RLIMIT_FSIZE, (uint64_t)init->spec.file_bytes) < 0)
+		return error_errno(err, "set the limits");
 	/*
-	 * Dumpable, so that the supervisor can read the exec. Each command has a Landlock domain of
-	 * its own, which keeps the others from tracing it while it is still a copy of init.
+	 * The process must be dumpable for the supervisor to read its exec. A Landlock domain of
+	 * its own keeps other commands from tracing it while it is still a copy of init.
 	 */
-	if ((!init->spec->nests && privileges_isolate(err) < 0) ||
-	    limits_enter_command(&init->spec->limits, err) < 0)
+	if (!init->spec.nests && privileges_isolate(err) < 0)
 		return -1;
 	return prctl(PR_SET_DUMPABLE, 1) < 0 ? error_errno(err, "let the command be watched") : 0;
 }
 
 static _Noreturn void run_command(const struct init *init, const int fds[4])
 {
-	struct strlist environment = { 0 }, argv = { 0 };
+	struct init_command command;
 	struct error err = { .message = "the command's arguments did not arrive" };
 	int code;
 
 	process_reset_signals();
 	umask(init->umask);
 	if (dup2(fds[0], 0) < 0 || dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 ||
-	    read_words(fds[3], &environment, &argv) < 0 || prepare_command(init, &err) < 0) {
+	    schema_read(init_command_schema(), &command, fds[3]) < 0 ||
+	    prepare_command(init, &err) < 0) {
 		dprintf(2, "fumehood: %s\n", err.message);
 		_exit(125);
 	}
-	environ = environment.items;
-	execvp(argv.items[0], argv.items);
+	environ = command.environment.items;
+	execvp(command.argv.items[0], command.argv.items);
 	code = errno;
-	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(argv.items[0]), strerror(code),
+	dprintf(2, "fumehood: cannot run %s: %s%s\n", escape_text(command.argv.items[0]),
+		strerror(code),
 		code == ENOENT
 			? "; install it, or, if it or its interpreter lies outside the "
 			  "directories on PATH, add that directory to mounts.read in a profile"
 			: "");
 	_exit(code == ENOENT ? 127 : 126);
-}
-
-/* Not _exit: exit_group may be trapped, and nobody may be left to answer. */
-static _Noreturn void leave(void)
-{
-	for (;;)
-		syscall(SYS_exit, 0);
 }
 
 static void report_end(const struct init *init, int command, int status)
@@ -153,20 +216,20 @@ static void report_end(const struct init *init, int command, int status)
 
 static void start_command(struct init *init, int number, const int fds[4])
 {
-	size_t place = 0;
+	size_t slot = 0;
 	pid_t pid;
 
-	while (place < ARRAY_SIZE(init->commands) && init->commands[place].pid)
-		place++;
-	pid = place < ARRAY_SIZE(init->commands) ? fork() : -1;
+	while (slot < ARRAY_SIZE(init->commands) && init->commands[slot].pid)
+		slot++;
+	pid = slot < ARRAY_SIZE(init->commands) ? fork() : -1;
 	if (pid == 0)
 		run_command(init, fds);
 	if (pid < 0) {
 		report_end(init, number, 125);
 		return;
 	}
-	init->commands[place].number = number;
-	init->commands[place].pid = pid;
+	init->commands[slot].number = number;
+	init->commands[slot].pid = pid;
 }
 
 static void handle_order(struct init *init)
@@ -183,7 +246,7 @@ static void handle_order(struct init *init)
 	for (size_t i = 0; order.signal && i < ARRAY_SIZE(init->commands); i++) {
 		pid_t pid = init->commands[i].pid;
 
-		/* It has no group of its own until it has called setsid. */
+		/* The command has no process group of its own until it has called setsid. */
 		if (pid && init->commands[i].number == order.command &&
 		    kill(-pid, order.signal) < 0)
 			kill(pid, order.signal);
@@ -242,26 +305,41 @@ static _Noreturn void serve(struct init *init)
 	leave();
 }
 
-static void report_stage(const struct init *init, const struct init_report *report,
-			 enum jail_fd first, enum jail_fd end)
+static int receive_spec(struct init *init, struct error *err)
 {
-	if (channel_send(init->channel, report, sizeof(*report), init->outer + first,
-			 report->status ? 0 : end - first) < 0 ||
-	    report->status)
-		leave();
-	for (enum jail_fd i = first; i < end; i++)
-		close(init->outer[i]);
+	scoped_fd int file = -1;
+
+	if (channel_receive(init->channel, &(char){ 0 }, 1, &file, 1) <= 0 ||
+	    schema_read(init_spec_schema(), &init->spec, file) < 0)
+		return error_set(err, "the mount plan did not arrive");
+	return 0;
 }
 
-void init_run(const struct sandbox_spec *spec, int channel, uid_t uid, gid_t gid)
+void init_start(int channel)
 {
-	struct init init = { .spec = spec, .channel = channel, .umask = umask(022) };
-	struct init_report report = { 0 };
+	struct init init = {
+		.channel = channel, .uid = geteuid(), .gid = getegid(), .umask = umask(022)
+	};
+	struct error err;
+	int starter[2];
+	pid_t pid;
 
-	process_reset_signals();
-	report.status = separate(&init, uid, gid, &report.error);
-	report_stage(&init, &report, JAIL_DNS, JAIL_ROOT);
-	report.status = build(&init, &report.error);
-	report_stage(&init, &report, JAIL_ROOT, JAIL_FDS);
+	if (channel_open(starter) < 0) {
+		error_errno(&err, "start init");
+		report_failure(&init, &err);
+	}
+	if (receive_spec(&init, &err) < 0 || (pid = namespaces_clone_sibling(&err)) < 0)
+		report_failure(&init, &err);
+	if (pid > 0) {
+		bool is_mapped = namespaces_map_nobody(pid);
+
+		/* Init waits for the second message, so that its pid is the first report. */
+		report_step(&init, pid, NULL, 0);
+		channel_send(starter[0], &is_mapped, sizeof(is_mapped), NULL, 0);
+		_exit(0);
+	}
+	close(starter[0]);
+	if (build_network(&init, starter[1], &err) < 0 || build_root(&init, &err) < 0)
+		report_failure(&init, &err);
 	serve(&init);
 }

@@ -1,19 +1,19 @@
 #include "core/sandbox/namespace/jail.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "core/sandbox/backend.h"
-#include "core/sandbox/namespace/init.h"
+#include "core/sandbox/namespace/init_protocol.h"
+#include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/streams.h"
 #include "core/sandbox/namespace/trap/processes.h"
 #include "core/sandbox/namespace/trap/watch.h"
 #include "core/sandbox/namespaces.h"
-#include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
+#include "core/util/program.h"
 
 /* A message that init left unread resets the channel, which reads as its end before the report. */
 static int receive_report(const struct jail *jail, struct init_report *report, int *fds,
@@ -24,14 +24,11 @@ static int receive_report(const struct jail *jail, struct init_report *report, i
 	return got ? got : channel_receive(jail->channel, report, sizeof(*report), fds, count);
 }
 
-static int explain_failure(struct error *err)
-{
-	namespaces_blame_apparmor(err);
-	return error_wrap(err, "set up the jail");
-}
-
-/* Waits for init's next report, and stores the descriptors that come with it. */
-static int await_stage(struct jail *jail, int *const *slots, size_t count, struct error *err)
+/*
+ * Waits for init's next report, and stores the descriptors that come with it. Returns the pid in
+ * the report, or -1.
+ */
+static pid_t await_step(struct jail *jail, int *const *slots, size_t count, struct error *err)
 {
 	struct init_report report;
 	int fds[CHANNEL_FDS_MAX];
@@ -46,46 +43,73 @@ static int await_stage(struct jail *jail, int *const *slots, size_t count, struc
 	else if (!is_complete)
 		error_set(err, "init's descriptors did not arrive; raise 'ulimit -n'");
 	else
-		return 0;
-	return explain_failure(err);
+		return report.pid;
+	namespaces_blame_apparmor(err);
+	return error_wrap(err, "set up the jail");
+}
+
+/* If a message to init is lost, init has failed, and its next report says why. */
+static int send_spec(struct jail *jail, const struct sandbox_spec *spec, struct error *err)
+{
+	const struct limits *limits = &spec->limits;
+	const struct init_spec message = {
+		.steps = { spec->plan->steps, spec->plan->step_count },
+		.overrides = { spec->plan->overrides, spec->plan->override_count },
+		.layers = spec->plan->layers,
+		.session_path = spec->session_path,
+		.workspace = spec->workspace,
+		.cwd = spec->cwd,
+		.nests = spec->nests,
+		.temporary_bytes = (int64_t)limits_temporary_bytes(limits),
+		.pinned_cpus = limits_pin_cpus(limits) ? (int64_t)limits->milli_cpus / 1000 : 0,
+		/* RLIMIT_NPROC counts the processes in the user namespace, and init is one of them.
+		 */
+		.processes = limits->processes && !limits->cgroup_processes
+				     ? (int64_t)limits->processes + 1
+				     : 0,
+		.file_bytes = (int64_t)limits->disk_bytes,
+	};
+	scoped_fd int file = schema_to_file(init_spec_schema(), &message);
+
+	if (file < 0)
+		return error_errno(err, "send the mount plan");
+	channel_send(jail->channel, "", 1, &file, 1);
+	if (jail_filter_compile(&jail->filter, spec, processes_need_exit_traps(), err) < 0)
+		return -1;
+	channel_send(jail->channel, &jail->filter, sizeof(jail->filter), NULL, 0);
+	return 0;
 }
 
 static int jail_start(struct sandbox *sandbox, const struct sandbox_spec *spec, struct error *err)
 {
 	struct jail *jail = (struct jail *)sandbox;
-	uid_t uid = geteuid();
-	gid_t gid = getegid();
+	pid_t starter;
 	int ends[2];
 
 	jail->channel = jail->sockets = jail->traps = jail->mounts = -1;
 	jail->nests = spec->nests;
 	if (channel_open(ends) < 0)
 		return error_errno(err, "open a channel to the jail");
-	jail->init = namespaces_fork(err);
-	if (jail->init == 0)
-		init_run(spec, ends[1], uid, gid);
-	close(ends[1]);
 	jail->channel = ends[0];
-	if (jail->init < 0)
-		return explain_failure(err);
-	if (uid == 0) {
-		bool is_mapped = namespaces_map_nobody(jail->init);
-
-		channel_send(jail->channel, &is_mapped, sizeof(is_mapped), NULL, 0);
-	}
-	if (cgroup_add(spec->cgroup, jail->init, err) < 0 ||
-	    seccomp_filter_compile(&jail->filter, spec, processes_need_exit_traps(), err) < 0)
+	starter = program_start("fumehood-init", &ends[1], 1, (char *[]){ NULL }, err);
+	close(ends[1]);
+	if (starter < 0)
 		return -1;
-	/* If this is lost, init has failed, and its report says why. */
-	channel_send(jail->channel, &jail->filter, sizeof(jail->filter), NULL, 0);
-	return 0;
+	/* The starter clones init only once it has the spec, so init is born in the cgroup. */
+	if (cgroup_add(spec->cgroup, starter, err) == 0 && send_spec(jail, spec, err) == 0)
+		jail->init = await_step(jail, NULL, 0, err);
+	/* Without its channel, the starter exits, and so does any init that it has cloned. */
+	if (jail->init <= 0)
+		close_fd(&jail->channel);
+	TEMP_FAILURE_RETRY(waitpid(starter, NULL, 0));
+	return jail->init > 0 ? 0 : -1;
 }
 
 static int jail_await_network(struct sandbox *sandbox, struct error *err)
 {
 	int *const slots[] = { &sandbox->dns, &sandbox->listener, &sandbox->icmp };
 
-	return await_stage((struct jail *)sandbox, slots, ARRAY_SIZE(slots), err);
+	return await_step((struct jail *)sandbox, slots, ARRAY_SIZE(slots), err);
 }
 
 static int jail_await_root(struct sandbox *sandbox, struct error *err)
@@ -93,7 +117,7 @@ static int jail_await_root(struct sandbox *sandbox, struct error *err)
 	struct jail *jail = (struct jail *)sandbox;
 	int *const slots[] = { &sandbox->root, &jail->traps, &jail->sockets, &jail->mounts };
 
-	if (await_stage(jail, slots, ARRAY_SIZE(slots), err) < 0)
+	if (await_step(jail, slots, ARRAY_SIZE(slots), err) < 0)
 		return -1;
 	return file_set_nonblocking(jail->channel) < 0 ? error_errno(err, "talk to init") : 0;
 }
@@ -120,23 +144,14 @@ static void jail_watch(struct sandbox *sandbox, struct event_base *loop, struct 
 	jail->report_ready = loop_on_readable(loop, jail->channel, on_report, jail);
 }
 
-static void add_words(struct buffer *out, const struct strlist *words)
-{
-	for (size_t i = 0; i < words->count; i++)
-		buffer_add(out, words->items[i], strlen(words->items[i]) + 1);
-}
-
 static int order_start(const struct jail *jail, const struct strlist *argv,
 		       const struct strlist *environment, const int inner[3])
 {
 	const struct init_order order = { .command = jail->next_command };
-	scoped_fd int file = memfd_create("argv", MFD_CLOEXEC);
-	scoped_buffer words = { 0 };
+	scoped_fd int file = schema_to_file(init_command_schema(),
+					    &(struct init_command){ *argv, *environment });
 
-	add_words(&words, environment);
-	buffer_add_byte(&words, '\0');
-	add_words(&words, argv);
-	if (file < 0 || file_write_all(file, words.data, words.length) < 0)
+	if (file < 0)
 		return -1;
 	return channel_send(jail->channel, &order, sizeof(order),
 			    (int[]){ inner[0], inner[1], inner[2], file }, 4);

@@ -3,7 +3,7 @@
 #define CORE_SANDBOX_NAMESPACE_JAIL_H
 
 #include "core/sandbox/sandbox.h"
-#include "core/sandbox/seccomp.h"
+#include "core/sandbox/seccomp_filter.h"
 
 struct jail {
 	struct sandbox sandbox;

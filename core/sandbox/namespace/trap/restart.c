@@ -116,8 +116,7 @@ int restart_on_signal(struct restart *self, pid_t thread, int signal,
 	}
 	if (self->phase != RESTART_IDLE || !registers_read_call(thread, &call))
 		return signal;
-	if (call.result == -ERESTARTSYS &&
-	    seccomp_filter_traps(filter, call.number, call.arguments))
+	if (call.result == -ERESTARTSYS && jail_filter_traps(filter, call.number, call.arguments))
 		return restart_trapped(self, thread, signal, call);
 	continue_call(self, thread, signal, &call);
 	return signal;

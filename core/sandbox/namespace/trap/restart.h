@@ -20,8 +20,8 @@
 
 #include <signal.h>
 
+#include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/trap/remainder.h"
-#include "core/sandbox/seccomp.h"
 
 enum restart_phase {
 	RESTART_IDLE,

@@ -7,10 +7,10 @@
 #include <sys/queue.h>
 #include <sys/syscall.h>
 
+#include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/registers.h"
 #include "core/sandbox/namespace/trap/tracer.h"
-#include "core/sandbox/seccomp.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 
@@ -194,7 +194,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	scoped_free char *root_path =
 		watch->jail->nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
 	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
-	scoped_free char *refused = seccomp_filter_refused_name(notice->data.nr);
+	scoped_free char *refused = jail_filter_refused_name(notice->data.nr);
 	struct call call = {
 		.number = notice->data.nr,
 		.thread = (pid_t)notice->pid,
@@ -378,7 +378,7 @@ struct watch *watch_new(struct event_base *loop, struct jail *jail, struct watch
 			(struct tracer_hooks){ on_found, on_exited, on_released, watch }),
 		.revisit = evtimer_new(loop, on_revisit, watch),
 	};
-	seccomp_filter_wake_in_place(jail->traps);
+	jail_filter_wake_in_place(jail->traps);
 	return watch;
 }
 
