@@ -30,7 +30,10 @@ static void on_interrupt(int number UNUSED)
 	shutdown(interrupted_socket, SHUT_WR);
 }
 
-/* A snapshot that is interrupted cleans up, and then the supervisor says so. */
+/*
+ * While progress is shown, a signal shuts the socket down and does not kill the client. The
+ * supervisor then removes the unfinished snapshot and replies with an error.
+ */
 static void show_progress(const struct wire *wire, const struct ipc_progress *progress)
 {
 	for (size_t i = 0; interrupted_socket < 0 && i < ARRAY_SIZE(interrupts); i++)
@@ -118,7 +121,7 @@ int client_request(const struct session *session, const struct ipc_request *requ
 	struct frame frame;
 
 	if (client_attach(&wire, session, request, err) < 0 ||
-	    await_frame(&wire, &frame, CLIENT_PATIENCE_MS, err) < 0)
+	    await_frame(&wire, &frame, CLIENT_TIMEOUT_MS, err) < 0)
 		return -1;
 	return read_reply(&frame, reply, err);
 }
@@ -153,7 +156,10 @@ static int record_directly(const struct session *session, const struct journal_e
 	return result;
 }
 
-/* A supervisor that is starting, which may be this process, reads the files after that. */
+/*
+ * If the journal is not locked, no supervisor has read the host's files yet, so there is nothing to
+ * ask.
+ */
 static int ask_to_learn(const struct session *session, struct error *err)
 {
 	if (session_lock(session, SESSION_JOURNAL, false, err) == 0) {
@@ -181,7 +187,7 @@ int client_record(const struct session *session, const struct journal_event *giv
 		return -1;
 	fields = journal_event_fields(event);
 	request.record = (struct ipc_record){ journal_event_name(event), fields };
-	for (int64_t until = clock_steady_ms() + CLIENT_PATIENCE_MS; clock_steady_ms() < until;
+	for (int64_t until = clock_steady_ms() + CLIENT_TIMEOUT_MS; clock_steady_ms() < until;
 	     usleep(CLIENT_RETRY_US)) {
 		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
 			return record_directly(session, event, err);

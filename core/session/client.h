@@ -1,4 +1,4 @@
-/* A session from the outside, whether or not its supervisor runs. */
+/* Requests to a session from another process. Some also work when no supervisor runs. */
 #ifndef CORE_SESSION_CLIENT_H
 #define CORE_SESSION_CLIENT_H
 
@@ -7,8 +7,8 @@
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
 
-/* A supervisor that is starting or ending holds its locks, but does not listen. */
-#define CLIENT_PATIENCE_MS 30000
+/* A supervisor that is starting or ending holds its locks but does not listen, so clients retry. */
+#define CLIENT_TIMEOUT_MS 30000
 #define CLIENT_RETRY_US 5000
 
 /*
@@ -25,17 +25,15 @@ int client_attach(struct wire *, const struct session *, const struct ipc_reques
 		  struct error *);
 /* Shows progress until the attached notice arrives. The caller frees that. */
 int client_await_attached(struct wire *, struct ipc_notice *, struct error *);
-int client_stop(const struct session *, struct error *); /* Returns once it has ended. */
+int client_stop(const struct session *, struct error *); /* Returns once the session has ended. */
 
-/* Takes back a rule of remembered_list, also in every session that runs by it. */
+/* Revokes a rule from remembered_list(), also in the workspace's running sessions. */
 int client_revoke(const struct session *, json_t *rule, struct error *);
-/*
- * Saves the deny rule that an alert offers, for its workspace, and in every session that runs
- * there.
- */
+/* Saves an alert's suggested deny rule for the workspace, and loads it in the running sessions. */
 int client_adopt_rule(const struct session *, const struct journal_event *alert, struct error *);
+/* Redacts an event and appends it to the journal, through the supervisor if one is running. */
 int client_record(const struct session *, const struct journal_event *, struct error *);
-/* `about` has an `event`, or a `hunk` and its `path`. */
+/* Records a note. `about` names either an `event`, or a `hunk` and its `path`. */
 int client_leave_note(const struct session *, struct note_event about, const char *text,
 		      struct error *);
 

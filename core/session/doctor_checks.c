@@ -97,7 +97,7 @@ static enum outcome try_profiles(const char *workspace, struct error *err)
 	return found(OUTCOME_OK, err, "all that apply here can be read");
 }
 
-/* People run doctor from anywhere, so a directory that cannot be a workspace is no failure. */
+/* doctor can be run anywhere, so a directory that cannot be a workspace is only a warning. */
 static enum outcome try_workspace(const char *workspace, struct error *err)
 {
 	scoped_policy policy = { 0 };
@@ -166,7 +166,7 @@ const struct doctor_check doctor_checks[] = {
 	{ 0 },
 };
 
-enum outcome doctor_check_run(const struct doctor_check *probe, const char *workspace,
+enum outcome doctor_check_run(const struct doctor_check *check, const char *workspace,
 			      struct error *err)
 {
 	struct {
@@ -180,7 +180,7 @@ enum outcome doctor_check_run(const struct doctor_check *probe, const char *work
 		return error_errno(err, "open a channel");
 	child = fork();
 	if (child == 0) {
-		report.outcome = probe->run(workspace, &report.error);
+		report.outcome = check->run(workspace, &report.error);
 		_exit(channel_send(ends[1], &report, sizeof(report), NULL, 0) < 0);
 	}
 	close(ends[1]);

@@ -1,4 +1,4 @@
-/* Tries each thing that a session needs of this machine, for real and one at a time. */
+/* The checks of `fumehood doctor`. Each one tries out a feature that sessions need. */
 #ifndef CORE_SESSION_DOCTOR_CHECKS_H
 #define CORE_SESSION_DOCTOR_CHECKS_H
 
@@ -10,15 +10,15 @@ enum outcome { OUTCOME_FAILED = -1, OUTCOME_OK, OUTCOME_WEAKER };
 
 struct doctor_check {
 	const char *name;
-	/* Always fills in the message: what was found, and unless all is well, the fix. */
+	/* It always fills in the message with what it found, and with the fix if one is needed. */
 	enum outcome (*run)(const char *workspace, struct error *);
-	/* Without it, the last one, a whole session, would only fail the same way. */
-	bool is_basis;
+	/* If this check fails, the last one, which runs a whole session, is skipped. */
+	bool is_prerequisite;
 };
 
 extern const struct doctor_check doctor_checks[]; /* Ends with a NULL name. */
 
-/* Runs it in a process of its own. The caller has one thread. */
+/* Runs a check in a child process. The caller must have only one thread. */
 enum outcome doctor_check_run(const struct doctor_check *, const char *workspace, struct error *);
 
 #endif

@@ -30,7 +30,10 @@ static bool has_pending_export(const struct session *session)
 	return strlist_has(&keys, session->key);
 }
 
-/* With the lock. Another directory at the workspace's path must not be rolled back. */
+/*
+ * The caller holds the apply log's lock. If another directory has taken the workspace's path,
+ * nothing is rolled back in it.
+ */
 static enum recovery recover_export(const struct session *session, struct error *err)
 {
 	return has_pending_export(session) && session_check_workspace(session, err) < 0
@@ -198,7 +201,10 @@ int gc_discard(struct session *session, struct error *err)
 	return 0;
 }
 
-/* One in which a command has run may hold work, so it is listed as damaged and stays. */
+/*
+ * Removes a session that was never saved. If a command ran in it, it may hold work, so it stays and
+ * is listed as damaged.
+ */
 static int collect_unfinished(int sessions, const char *id, struct error *err)
 {
 	scoped_free char *description = path_join(id, SESSION_DESCRIPTION);
@@ -212,7 +218,7 @@ static int collect_unfinished(int sessions, const char *id, struct error *err)
 	    launch_outcome(session, 0) != LAUNCH_NOTHING_RAN ||
 	    session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return 0;
-	/* It may have been saved, and have ended, since the first look. */
+	/* The session may have been saved, and have ended, since the first check. */
 	if (faccessat(sessions, description, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		return 0;
 	return session_remove(session, err) < 0 && err->code != ENOENT ? -1 : 0;

@@ -1,24 +1,24 @@
-/* Looking after sessions that do not run: interrupted exports, disk use, remains and age. */
+/* Garbage collection of sessions, and recovery of their interrupted exports. */
 #ifndef CORE_SESSION_GC_H
 #define CORE_SESSION_GC_H
 
 #include "core/store/session.h"
 
-/* Finishes or rolls back every interrupted export. Adds a sentence, not escaped, for each. */
+/* Finishes or rolls back every interrupted export, and adds an unescaped note about each. */
 void gc_recover(struct strlist *notes);
-/* Counts what is not applied yet, ignored files apart. */
+/* Counts the changes that are not applied yet. Ignored files are counted separately. */
 int gc_count_changes(const struct session *, size_t *changes, size_t *ignored, struct error *);
 /*
- * Adds a phrase, not escaped, for each thing that deleting the session would lose, to follow "it
- * has". What cannot be examined counts as a loss.
+ * Lists what deleting the session would lose, as unescaped phrases that follow "it has". Anything
+ * that cannot be examined counts as a loss.
  */
 void gc_list_losses(const struct session *, struct strlist *losses);
 uint64_t gc_disk_bytes(const struct session *);
 
 int gc_discard(struct session *, struct error *); /* Waits for an export that is under way. */
-/* Removes unused snapshots, and what an interruption left. Adds a sentence for each failure. */
+/* Removes unused snapshots and the remains of interrupted commands. Each failure adds a note. */
 void gc_collect(struct strlist *notes);
-/* At most once a day, discards sessions unused for that long that hold no work. */
+/* At most once a day, discards the sessions that have been unused for `days` and hold no work. */
 void gc_prune(int days);
 
 #endif

@@ -35,8 +35,7 @@ enum launch_outcome launch_outcome(const struct session *session, off_t journal_
 
 	if (walk.result == 0)
 		lseek(walk.reader.lines.fd, journal_from, SEEK_SET);
-	/* An exec that was seen to succeed has no check. One that fails may exit before it is seen.
-	 */
+	/* A `check` event follows only an exec that was not seen to succeed. */
 	while (journal_step(&walk)) {
 		if (walk.event->type == EVENT_EXEC)
 			++*(walk.event->decision.verdict == RECORDED_ALLOW ? &allowed : &denied);

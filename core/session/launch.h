@@ -10,12 +10,12 @@
 int launch_start(const struct launch *, struct wire *, struct error *);
 
 enum launch_outcome {
-	LAUNCH_RAN,	   /* Also if the journal cannot be read. */
+	LAUNCH_RAN,	   /* This is also the result if the journal cannot be read. */
 	LAUNCH_DENIED,	   /* The policy or the user refused the command. */
-	LAUNCH_NOTHING_RAN /* It does not exist, or cannot be executed. */
+	LAUNCH_NOTHING_RAN /* The command does not exist, or cannot be executed. */
 };
 
-/* What came of the commands that the journal has from this offset on. */
+/* Reads the journal from this offset on, to tell whether any command ran. */
 enum launch_outcome launch_outcome(const struct session *, off_t journal_from);
 
 #endif

@@ -23,13 +23,13 @@
 #include "core/workspace/tree.h"
 
 /*
- * The upgrade is made in a second session directory inside the first, whose upper layer has hard
- * links to the jail's files. Only when that has been verified do its parts move into place.
+ * The upgrade is built as a draft: a second session directory inside the first, whose upper layer
+ * has hard links to the jail's files. Its parts move into place only after it has been verified.
  */
 #define DRAFT SETUP_UPGRADE_DIR
 #define VERIFIED "verified"
-#define WITHDRAWN "logins-withdrawn"
-#define OLD_GIT_LAYER "git/upper" /* Of a git directory that lay outside the workspace. */
+#define LOGINS_MIGRATED "logins-withdrawn"
+#define OLD_GIT_LAYER "git/upper" /* The layer of a git directory outside the workspace. */
 #define OLD_IGNORE_LOG "ignores.jsonl"
 #define OLD_RESOLUTIONS_LOG "resolutions.jsonl"
 
@@ -41,22 +41,23 @@ struct migration {
 	int upper;
 };
 
-struct cloning {
+struct tree_clone {
 	int from, to;
 	const char *skipped;
 };
 
 static int clone_entry(void *context, const struct tree_entry *entry, struct error *err)
 {
-	const struct cloning *cloning = context;
+	const struct tree_clone *tree_clone = context;
 	const char *name = path_base(entry->path);
 	scoped_free char *above = path_parent(entry->path);
-	scoped_fd int from = tree_find(cloning->from, above), to = tree_find(cloning->to, above);
+	scoped_fd int from = tree_find(tree_clone->from, above),
+		      to = tree_find(tree_clone->to, above);
 	scoped_fd int made = -1;
 	bool is_dir = S_ISDIR(entry->status.st_mode);
 	int result;
 
-	if (text_equal(entry->path, cloning->skipped))
+	if (text_equal(entry->path, tree_clone->skipped))
 		return 0;
 	if (is_dir) {
 		made = file_make_dirs(to, name, 0700);
@@ -67,9 +68,9 @@ static int clone_entry(void *context, const struct tree_entry *entry, struct err
 	} else if (S_ISCHR(entry->status.st_mode)) {
 		result = mknodat(to, name, S_IFCHR, 0);
 	} else {
-		/* git appends to a reflog in place. */
+		/* Reflogs are copied and not hard-linked, because git appends to them in place. */
 		result = S_ISREG(entry->status.st_mode) && strstr(entry->path, "logs/") &&
-					 (cloning->skipped || git_path_is_inside(entry->path))
+					 (tree_clone->skipped || git_path_is_inside(entry->path))
 				 ? copy_entry(from, name, to, name)
 				 : linkat(from, name, to, name, 0);
 	}
@@ -84,7 +85,7 @@ static int clone_tree(const struct migration *self, const char *from, int dir, c
 
 	if (target < 0)
 		return source < 0 && file_is_missing(errno) ? 0 : error_errno(err, "keep %s", from);
-	return tree_walk(source, "", clone_entry, &(struct cloning){ source, target, skipped },
+	return tree_walk(source, "", clone_entry, &(struct tree_clone){ source, target, skipped },
 			 err);
 }
 
@@ -119,11 +120,11 @@ static int upgrade_base(json_t *records, const struct overlay *overlay, const ch
 	const struct base lower = overlay_snapshot_base(overlay, path);
 	scoped_fd int parent = -1;
 	struct file_state jail;
-	int is_snapshots = overlay_stat(overlay, path, &jail, err);
+	int is_from_snapshot = overlay_stat(overlay, path, &jail, err);
 
-	if (is_snapshots <= 0)
-		return is_snapshots;
-	/* An export's path was in the upper layer, so the jail has deleted it since. */
+	if (is_from_snapshot <= 0)
+		return is_from_snapshot;
+	/* An exported path was in the upper layer. It is gone now, so the jail has deleted it. */
 	if (base->exported && file_state_has_content(&base->state) && jail.kind) {
 		parent = file_make_parent(overlay->upper, path, 0755);
 		return parent < 0 || mknodat(parent, path_base(path), S_IFCHR, 0) < 0
@@ -135,17 +136,20 @@ static int upgrade_base(json_t *records, const struct overlay *overlay, const ch
 	return 0;
 }
 
-struct guessing {
+struct base_upgrade {
 	const struct overlay *overlay;
 	json_t *records;
 };
 
-/* With no record, the snapshot's file is the base only if it is older than the session. */
+/*
+ * For a path with no recorded base, the snapshot's file is the base only if it is older than the
+ * session.
+ */
 static int guess_base(void *context, const char *path, const struct file_state *jail,
 		      struct error *err UNUSED)
 {
-	const struct guessing *guessing = context;
-	const struct overlay *overlay = guessing->overlay;
+	const struct base_upgrade *base_upgrade = context;
+	const struct overlay *overlay = base_upgrade->overlay;
 	const struct manifest_entry *lower = snapshot_find(&overlay->snapshot, path);
 	const struct base unknown = { .state.kind = KIND_FILE, .source = BASE_IN_WORKSPACE };
 
@@ -153,24 +157,27 @@ static int guess_base(void *context, const char *path, const struct file_state *
 		return 0;
 	if (lower && !S_ISDIR(lower->mode) && !bases_get(&overlay->bases, path) &&
 	    (lower->flags & ENTRY_LARGE ? lower->mtime : lower->ctime) > overlay->session->created)
-		json_array_append_new(guessing->records,
+		json_array_append_new(base_upgrade->records,
 				      base_to_json(path, file_state_has_content(jail)
 								 ? &unknown
 								 : &(struct base){ 0 }));
 	return 1;
 }
 
-/* A rewind to before a resolved conflict drops the user's edit, and this has review hold that. */
+/*
+ * Rewinding to before a resolved conflict drops the user's edit. These two bases let review detect
+ * that and require separate approval.
+ */
 static int note_resolution(void *context, const json_t *record, struct error *err UNUSED)
 {
-	const struct guessing *guessing = context;
+	const struct base_upgrade *base_upgrade = context;
 	scoped_free char *path = field_bytes_or_empty(record, "path");
 	const struct base earlier = base_from_json(json_object_get(record, "old"));
-	struct base now = overlay_base(guessing->overlay, path);
+	struct base now = overlay_base(base_upgrade->overlay, path);
 
 	now.synced = true;
-	json_array_append_new(guessing->records, base_to_json(path, &earlier));
-	json_array_append_new(guessing->records, base_to_json(path, &now));
+	json_array_append_new(base_upgrade->records, base_to_json(path, &earlier));
+	json_array_append_new(base_upgrade->records, base_to_json(path, &now));
 	return 0;
 }
 
@@ -181,19 +188,22 @@ static int upgrade_bases(const struct migration *self, struct error *err)
 
 	if (overlay_open(&overlay, &self->draft, err) < 0 ||
 	    json_log_read(self->old->dir, OLD_RESOLUTIONS_LOG, NULL, note_resolution,
-			  &(struct guessing){ &overlay, records }, err) < 0)
+			  &(struct base_upgrade){ &overlay, records }, err) < 0)
 		return -1;
 	table_foreach(entry, &overlay.bases.paths)
 		if (upgrade_base(records, &overlay, entry->key,
 				 &((const struct base_history *)entry->value)->now, err) < 0)
 			return -1;
-	return overlay_walk(&overlay, "", guess_base, &(struct guessing){ &overlay, records },
+	return overlay_walk(&overlay, "", guess_base, &(struct base_upgrade){ &overlay, records },
 			    err) < 0
 		       ? -1
 		       : bases_advance(self->draft.dir, records, err);
 }
 
-/* The index may be older than HEAD. An entry is the jail's own only if the host lacks its blob. */
+/*
+ * The jail's index may be older than its HEAD. A staged entry is the jail's own work only if the
+ * host lacks its blob, so the other entries are reset.
+ */
 static int repair_index(const struct repo *jail, const struct repo *host,
 			const struct repo_state *now, struct error *err)
 {
@@ -220,7 +230,7 @@ static int repair_index(const struct repo *jail, const struct repo *host,
 				  err);
 }
 
-/* No starting commit was recorded, so it is where the jail's HEAD and the host's part. */
+/* Format 1 recorded no starting commit, so the merge base of the two HEADs takes its place. */
 static int repair_repository(const struct migration *self, const struct jail_fs *jail_fs,
 			     struct followed_repo *last, struct error *err)
 {
@@ -240,7 +250,7 @@ static int repair_repository(const struct migration *self, const struct jail_fs 
 		return -1;
 	if (!*now.head || !*last->state.head)
 		return 0;
-	/* The jail's own gc can have hidden the host's later commits. */
+	/* A git gc in the jail may have hidden the host's later commits, so this can fail. */
 	if (repo_ask(&jail, GIT("merge-base", now.head, last->state.head), &base, err) > 0) {
 		free(last->state.head);
 		last->state.head = xstrndup(base.data, strcspn(base.data, "\n"));
@@ -264,7 +274,7 @@ static int repair_repositories(const struct migration *self, struct error *err)
 	return sync_state_save(&followed, &self->draft, err);
 }
 
-static int check_kept(void *context, const struct tree_entry *entry, struct error *err)
+static int check_cloned(void *context, const struct tree_entry *entry, struct error *err)
 {
 	const struct migration *self = context;
 	scoped_fd int kept = tree_find(self->upper, entry->path);
@@ -275,17 +285,17 @@ static int check_kept(void *context, const struct tree_entry *entry, struct erro
 	if (kept < 0 || fstat(kept, &status) < 0 ||
 	    (status.st_mode & S_IFMT) != (entry->status.st_mode & S_IFMT) ||
 	    (S_ISREG(status.st_mode) && status.st_ino != entry->status.st_ino))
-		return error_set(err, "%s did not come along", entry->path);
+		return error_set(err, "%s is missing from the upgraded session", entry->path);
 	return 1;
 }
 
-/* Every file of the jail's is there, and every change can be read against its base. */
+/* Checks that the draft has all of the jail's files, and that each change can be read. */
 static int verify(const struct migration *self, struct error *err)
 {
 	scoped_fd int old = tree_find(self->old->dir, SESSION_UPPER);
 	scoped_review *review = NULL;
 
-	if (tree_walk(old, "", check_kept, (void *)self, err) < 0 ||
+	if (tree_walk(old, "", check_cloned, (void *)self, err) < 0 ||
 	    review_open(&review, &self->draft, err) < 0)
 		return -1;
 	for (size_t i = 0; i < review->count; i++) {
@@ -300,8 +310,8 @@ static int verify(const struct migration *self, struct error *err)
 		       : 0;
 }
 
-static int withdraw_under(const struct session *session, const char *command,
-			  const struct strlist *profiles, bool is_latest, struct error *err)
+static int migrate_logins_under(const struct session *session, const char *command,
+				const struct strlist *profiles, bool is_latest, struct error *err)
 {
 	scoped_policy policy = { 0 };
 
@@ -310,27 +320,30 @@ static int withdraw_under(const struct session *session, const char *command,
 		       : persistent_paths_migrate(session, &policy, is_latest, err);
 }
 
-/* Only its latest run is on record, whose profiles may be gone. Any assistant may have run before.
+/*
+ * Only the latest run's profiles are recorded, and any assistant may have run earlier. So this
+ * tries every assistant's profile too.
  */
-static int withdraw_logins(const struct session *session, struct error *err)
+static int migrate_all_logins(const struct session *session, struct error *err)
 {
 	const char *command = path_base(session->argv.items[0]);
 	scoped_json *profiles = layers_list(err);
 
-	if (!profiles || withdraw_under(session, command, &session->profiles, true, err) < 0)
+	if (!profiles || migrate_logins_under(session, command, &session->profiles, true, err) < 0)
 		return -1;
 	for (size_t i = 0; i < json_array_size(profiles); i++) {
 		const json_t *profile = json_array_get(profiles, i);
 		char *name = (char *)field_text(profile, "name");
 
 		if (field_is(profile, "kind", "assistant") &&
-		    withdraw_under(session, command, &(struct strlist){ &name, 1 }, false, err) < 0)
+		    migrate_logins_under(session, command, &(struct strlist){ &name, 1 }, false,
+					 err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-/* The profiles of its last run may be gone, and then what it has hidden stays hidden. */
+/* If the last run's profiles are gone, the usual ones apply. Hidden files stay hidden anyway. */
 static int read_rules(struct migration *self, struct error *err)
 {
 	const struct session *old = self->old;
@@ -347,7 +360,7 @@ static int read_rules(struct migration *self, struct error *err)
 			return -1;
 	}
 	snapshot_rules_from_policy(&self->setup.rules, found);
-	if (withdraw_logins(old, err) < 0 ||
+	if (migrate_all_logins(old, err) < 0 ||
 	    layout_plan(&layout, found, old->workspace, command, err) < 0)
 		return -1;
 	if ((beside = plan_beside_directory(&layout.plan)))
@@ -374,13 +387,16 @@ static int open_draft(struct migration *self, struct error *err)
 	return clone_tree(self, BLOB_DIRECTORY, self->draft.dir, BLOB_DIRECTORY, NULL, err);
 }
 
-/* Each move may be repeated. The setup record goes last, since it marks the session as upgraded. */
+/*
+ * Each move can be repeated after a crash. The setup record moves last, because it marks the
+ * session as upgraded.
+ */
 static int move_into_place(const struct session *session, struct error *err)
 {
 	static const char *const parts[] = { SESSION_UPPER,   BASES_LOG,    HIDDEN_LOG,
 					     FOLLOWED_RECORD, IGNORE_RULES, IGNORE_RECORD };
 	static const char *const obsolete[] = {
-		"middle", "copy", "git", OLD_IGNORE_LOG, OLD_RESOLUTIONS_LOG, WITHDRAWN, DRAFT
+		"middle", "copy", "git", OLD_IGNORE_LOG, OLD_RESOLUTIONS_LOG, LOGINS_MIGRATED, DRAFT
 	};
 	scoped_fd int draft = file_open_beneath(session->dir, DRAFT, O_PATH | O_DIRECTORY, 0);
 
@@ -428,19 +444,22 @@ static int make_draft(const struct session *session, struct error *err)
 	return result;
 }
 
-/* Format 1 saved no git state, and no tracked file that matched an ignore rule. */
-static int save_present(const struct session *session, struct error *err)
+/*
+ * Adds a checkpoint, because format 1 saved neither git's state nor tracked files that match an
+ * ignore rule.
+ */
+static int add_first_checkpoint(const struct session *session, struct error *err)
 {
 	scoped(workspace_unmount) struct jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_overlay overlay = OVERLAY_INIT;
-	scoped_jail_edit rewrite = { 0 };
+	scoped_jail_edit edit = { 0 };
 
 	jail_fs.recorder = client_record;
 	if (workspace_mount(&jail_fs, session, true, err) < 0 ||
 	    overlay_open(&overlay, session, err) < 0 ||
-	    jail_edit_begin(&rewrite, &jail_fs, &overlay, err) < 0)
+	    jail_edit_begin(&edit, &jail_fs, &overlay, err) < 0)
 		return -1;
-	return jail_edit_save_all(&rewrite, err);
+	return jail_edit_save_all(&edit, err);
 }
 
 /* Format 1 kept rejections by hunk id. They are converted before a sync can change the ids. */
@@ -464,13 +483,16 @@ int migrate_logins(int sessions, const char *id, struct error *err)
 	scoped_fd int dir = file_open_beneath(sessions, id, O_PATH | O_DIRECTORY, 0);
 	scoped_session *session = NULL;
 
-	if (faccessat(dir, SETUP_RECORD, F_OK, 0) == 0 || faccessat(dir, WITHDRAWN, F_OK, 0) == 0 ||
-	    session_open(&session, id, err) < 0 || session->is_damaged || !session->argv.count ||
+	if (faccessat(dir, SETUP_RECORD, F_OK, 0) == 0 ||
+	    faccessat(dir, LOGINS_MIGRATED, F_OK, 0) == 0 || session_open(&session, id, err) < 0 ||
+	    session->is_damaged || !session->argv.count ||
 	    session_lock(session, SESSION_RUNNING, false, err) < 0 || setup_record_exists(session))
 		return 0;
-	if (withdraw_logins(session, err) < 0)
+	if (migrate_all_logins(session, err) < 0)
 		return -1;
-	return file_write(dir, WITHDRAWN, "", 0600) < 0 ? error_errno(err, "write " WITHDRAWN) : 0;
+	return file_write(dir, LOGINS_MIGRATED, "", 0600) < 0
+		       ? error_errno(err, "write " LOGINS_MIGRATED)
+		       : 0;
 }
 
 int migrate_session(const struct session *session, struct error *err)
@@ -485,7 +507,7 @@ int migrate_session(const struct session *session, struct error *err)
 	    (session_check_workspace(session, err) < 0 || make_draft(session, err) < 0))
 		result = error_wrap(err, "upgrade session %s, which stays as it was", session->id);
 	else if (!setup_record_exists(session) &&
-		 (move_into_place(session, err) < 0 || save_present(session, err) < 0 ||
+		 (move_into_place(session, err) < 0 || add_first_checkpoint(session, err) < 0 ||
 		  upgrade_marks(session, err) < 0))
 		result = error_wrap(err, "finish the upgrade of session %s", session->id);
 	session_unlock(session, SESSION_RUNNING);

@@ -5,11 +5,11 @@
 #include "core/store/session.h"
 
 /*
- * Does nothing for a session that is up to date, or that runs. The session stays as it was unless
- * the result has been verified.
+ * Does nothing if the session is up to date or running. The session is changed only after the
+ * upgraded copy has been verified.
  */
 int migrate_session(const struct session *, struct error *);
-/* Takes the real tokens out of such a session's home directory. It costs little to repeat. */
+/* Removes the real tokens from such a session's home directory. Repeated calls are cheap. */
 int migrate_logins(int sessions_dir, const char *id, struct error *);
 
 #endif

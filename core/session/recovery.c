@@ -17,21 +17,21 @@
 #include "core/workspace/hidden.h"
 #include "core/workspace/rewind.h"
 
-/* A link to the id of the boot, since a link reaches the disk with its name. */
-#define MARK "boot"
-#define WRITTEN_BACK_S 300
+/* A symlink to the boot id. Unlike a file's content, its target reaches the disk with its name. */
+#define BOOT_LINK "boot"
+#define WRITEBACK_S 300
 
 int recovery_mark(const struct session *session, struct error *err)
 {
 	scoped_free char *id = process_boot_id();
 
-	return symlinkat(id, session->dir, MARK) == 0 || errno == EEXIST
+	return symlinkat(id, session->dir, BOOT_LINK) == 0 || errno == EEXIST
 		       ? 0
 		       : error_errno(err, "mark session %s as running", session->id);
 }
 
-/* Some file systems leave zeros where the data had not arrived, and no line has one. */
-static void cut_at_hole(int dir, const char *name)
+/* After a crash, some file systems leave NULs where data was lost. No valid line has a NUL. */
+static void truncate_at_nul(int dir, const char *name)
 {
 	scoped_fd int fd = file_open_beneath(dir, name, O_RDWR, 0);
 	char chunk[65536];
@@ -45,15 +45,15 @@ static void cut_at_hole(int dir, const char *name)
 	}
 }
 
-/* Once the damaged blobs have been dropped. */
+/* Call this only after blob_drop_damaged(). */
 static bool is_lost(int dir, const struct file_state *state)
 {
 	return file_state_has_content(state) && *state->digest.hex &&
 	       !blob_is_listed(dir, &state->digest);
 }
 
-/* Returns how many checkpoints are whole, and drops those from the first that is not. */
-static int64_t keep_whole_checkpoints(const struct session *session, struct error *err)
+/* Truncates the log at the first checkpoint that has lost a blob. Returns how many remain. */
+static int64_t drop_damaged_checkpoints(const struct session *session, struct error *err)
 {
 	scoped_lines lines = { .fd = file_open_beneath(session->dir, CHECKPOINTS_LOG, O_RDWR, 0),
 			       .limit = SIZE_MAX };
@@ -78,7 +78,7 @@ static int64_t keep_whole_checkpoints(const struct session *session, struct erro
 		       : (int64_t)whole;
 }
 
-/* Without its content, a base is the workspace's file, if that has not been touched since. */
+/* A base whose blob is lost falls back to the workspace's file, if that has not changed since. */
 static int forget_lost_bases(int dir, struct error *err)
 {
 	struct bases bases = { .session_dir = dir };
@@ -118,7 +118,10 @@ static int keep_first_bases(const struct session *session, struct error *err)
 	return bases_advance(session->dir, records, err);
 }
 
-/* A snapshot reaches the disk with the first checkpoint. If it did not, a new one stands in. */
+/*
+ * A snapshot is synced to disk with the first checkpoint. If the crash came earlier, a new snapshot
+ * replaces it.
+ */
 static int replace_damaged_snapshot(const struct session *session, struct error *err)
 {
 	scoped_setup_record setup = { 0 };
@@ -138,14 +141,14 @@ static int repair(struct session *session, struct buffer *message, struct error 
 {
 	static const char *const logs[] = { JOURNAL_FILE, RECORDING_FILE, BASES_LOG,
 					    CHECKPOINTS_LOG, HIDDEN_LOG };
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	int64_t last;
 
 	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
-		cut_at_hole(session->dir, logs[i]);
+		truncate_at_nul(session->dir, logs[i]);
 	blob_drop_damaged(session->dir);
-	if ((last = keep_whole_checkpoints(session, err)) < 0 ||
+	if ((last = drop_damaged_checkpoints(session, err)) < 0 ||
 	    forget_lost_bases(session->dir, err) < 0 || migrate_session(session, err) < 0 ||
 	    replace_damaged_snapshot(session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
 	    rewind_to(&jail_fs, last, &result, err) < 0)
@@ -173,10 +176,10 @@ static bool is_written_back(const struct session *session)
 	struct stat status;
 
 	return fstatat(session->dir, JOURNAL_FILE, &status, 0) == 0 &&
-	       clock_now() / NS_PER_SECOND - status.st_mtime > WRITTEN_BACK_S;
+	       clock_now() / NS_PER_SECOND - status.st_mtime > WRITEBACK_S;
 }
 
-static bool is_whole(const struct session *session)
+static bool is_intact(const struct session *session)
 {
 	scoped_verification found = { 0 };
 	struct error ignored;
@@ -186,14 +189,14 @@ static bool is_whole(const struct session *session)
 
 int recovery_run(struct session *session, char **message, struct error *err)
 {
-	scoped_free char *marked = file_read_link(session->dir, MARK);
+	scoped_free char *marked = file_read_link(session->dir, BOOT_LINK);
 	scoped_free char *now = marked ? process_boot_id() : NULL;
 	scoped_buffer text = { 0 };
 	bool is_same_boot = text_equal(marked, now);
 
 	if (!marked || session_is_running(session) || (is_same_boot && !is_written_back(session)))
 		return 0;
-	if (!is_same_boot && !is_whole(session)) {
+	if (!is_same_boot && !is_intact(session)) {
 		if (repair(session, &text, err) < 0)
 			return error_wrap(err, "recover session %s after the machine went down",
 					  session->id);
@@ -204,6 +207,6 @@ int recovery_run(struct session *session, char **message, struct error *err)
 			return -1;
 		*message = buffer_take(&text);
 	}
-	unlinkat(session->dir, MARK, 0);
+	unlinkat(session->dir, BOOT_LINK, 0);
 	return 0;
 }

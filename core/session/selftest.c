@@ -63,7 +63,7 @@ static int run_in(const char *workspace, struct error *err)
 	return result;
 }
 
-/* With settings of its own, so that the user's rules and credentials play no part. */
+/* The settings directory is empty, so the user's rules and credentials do not affect the result. */
 int selftest_run(struct error *err)
 {
 	const char *temporary = getenv("TMPDIR");

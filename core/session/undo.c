@@ -9,7 +9,7 @@ int undo_last_export(const struct session *session, struct strlist *undone, stru
 		     struct error *err)
 {
 	scoped(reverted_exports_free) struct reverted_exports withdrawn = { 0 };
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	int result = export_undo(session, client_record, undone, &withdrawn, notices, err);
 
 	if (result != 0 || !withdrawn.paths.count)

@@ -21,7 +21,7 @@ int view_open(struct jail_fs *jail_fs, const struct session *session, struct err
 	if (session->pack)
 		return error_set(err, "a pack has no jail, so its files and commits stay as they "
 				      "are; apply its changes to a clone, and go on there");
-	for (int64_t until = clock_steady_ms() + CLIENT_PATIENCE_MS; clock_steady_ms() < until;
+	for (int64_t until = clock_steady_ms() + CLIENT_TIMEOUT_MS; clock_steady_ms() < until;
 	     usleep(CLIENT_RETRY_US)) {
 		scoped_ipc_reply reply = { 0 };
 

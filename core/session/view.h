@@ -1,13 +1,13 @@
-/* The workspace as a session's jail sees it, from the outside, whether or not that jail runs. */
+/* Opens the workspace as a session's jail sees it, whether or not the jail is running. */
 #ifndef CORE_SESSION_VIEW_H
 #define CORE_SESSION_VIEW_H
 
 #include "core/workspace/jail_edit.h"
 
-/* Mounts it if no jail runs. Always close it. */
+/* Uses the running jail's mounts, or else mounts the overlay itself. Always close the view. */
 int view_open(struct jail_fs *, const struct session *, struct error *);
 void view_close(struct jail_fs *);
 
-#define scoped_rewriter scoped(view_close) struct jail_fs
+#define scoped_view scoped(view_close) struct jail_fs
 
 #endif

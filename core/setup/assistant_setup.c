@@ -20,22 +20,25 @@ static enum config_access find_access(const void *context, const char *path)
 static bool has_login(const struct config *config, const char *file)
 {
 	policy_foreach(entry, config->policy, KEY_KEEP) {
-		scoped_persistent_path place = { 0 };
+		scoped_persistent_path paths = { 0 };
 		scoped_json *logins = NULL;
 		struct error ignored;
 
 		if (text_equal(entry->text, file) &&
-		    persistent_path_locate(&place, config->policy, entry, config->workspace,
+		    persistent_path_locate(&paths, config->policy, entry, config->workspace,
 					   &ignored) == 0 &&
-		    place.is_file)
-			logins = json_read(AT_FDCWD, place.stored, &ignored);
+		    paths.is_file)
+			logins = json_read(AT_FDCWD, paths.stored, &ignored);
 		if (json_object_size(logins))
 			return true;
 	}
 	return false;
 }
 
-/* The jail sees the workspace's own file. A key that git tracks is no secret from it anyway. */
+/*
+ * A settings file in the workspace reaches the jail unchanged, so a key in it is refused. There are
+ * two exceptions: a files.hide entry covers the file, or git tracks it and so shows it anyway.
+ */
 static int check_key_in_workspace(const struct config *config, const struct config_file *file,
 				  struct error *err)
 {
@@ -61,7 +64,7 @@ static int check_files(const struct layout *layout, struct error *err)
 		if (file->origin == CONFIG_PROJECT && file->shows_key &&
 		    check_key_in_workspace(&layout->config, file, err) < 0)
 			return -1;
-		/* An assistant that missed such a file would fall back to its usual provider. */
+		/* Without this file, the assistant would silently use its default provider. */
 		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
 		    !plan_step_at(&layout->plan, file->name))
 			return error_set(
@@ -73,7 +76,7 @@ static int check_files(const struct layout *layout, struct error *err)
 	return 0;
 }
 
-/* Its hosts count as the assistant's own, since it names the same programs. */
+/* The layer repeats assistant.programs, so that its hosts count as the assistant's own. */
 static int add_layer(struct policy *policy, json_t *json, const struct gateway_keys *credentials,
 		     struct error *err)
 {

@@ -1,5 +1,4 @@
-/* Applies the assistant's own settings to a run: its provider, its scripts, and what cannot work.
- */
+/* Adapts a run to the assistant's own settings, such as its model provider and its hook scripts. */
 #ifndef CORE_SETUP_ASSISTANT_SETUP_H
 #define CORE_SETUP_ASSISTANT_SETUP_H
 
@@ -8,8 +7,9 @@
 #define ASSISTANT_LAYER "assistant's settings"
 
 /*
- * Adds a layer to the policy, and grants and notices to the layout, which gets the settings as the
- * jail is to have them. `cwd` may be NULL. The layout borrows all of the arguments.
+ * Adds a layer to the policy and mounts to the layout. It also fills in the layout's config, with
+ * the settings as the jail will get them and with notices for the user. `cwd` may be NULL. The
+ * layout borrows all of the arguments.
  */
 int assistant_setup(struct layout *, struct policy *, const char *cwd, const struct strlist *argv,
 		    struct error *);

@@ -13,21 +13,21 @@
 #include "core/util/progress.h"
 #include "core/workspace/sync.h"
 
-#define FIRST_MS 400 /* A short command is over by then, and has paid nothing. */
-#define QUIET_MS 120 /* An editor's save and a git command are several writes. */
-#define GATHER_MAX_MS 600
-#define RETRY_FIRST_MS 200
-#define RETRY_LAST_MS 20000
+#define START_DELAY_MS 400 /* A short command has ended by then, and pays for no sync. */
+#define QUIET_MS 120	   /* An editor's save or a git command makes several writes. */
+#define DEBOUNCE_MAX_MS 600
+#define RETRY_MIN_MS 200
+#define RETRY_MAX_MS 20000
 #define POLL_MIN_MS 1000
-#define POLL_COST_SHARE 20   /* Without inotify, it takes a twentieth of a core, */
-#define RETRY_COST_SHARE 200 /* and less still for waiting on the jail. */
+#define POLL_COST_SHARE 20   /* Polling may use a twentieth of a core. */
+#define RETRY_COST_SHARE 200 /* Retries may use a two-hundredth. */
 #define WATCH_LIMIT "/proc/sys/fs/inotify/max_user_watches"
 #define EVENTS                                                                                     \
 	(IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE | IN_ONLYDIR |   \
 	 IN_DONT_FOLLOW | IN_EXCL_UNLINK)
 
 struct watcher {
-	int inotify; /* -1 where the workspace has to be polled. */
+	int inotify; /* It is -1 if the workspace has to be polled. */
 	int last_watch;
 	size_t watches_max;
 };
@@ -62,15 +62,15 @@ static int record(const struct session *session UNUSED, const struct journal_eve
 	return event ? send_event(event, err) : await_barrier(err);
 }
 
-static void cancel_at_end(void *context UNUSED, const char *what UNUSED, uint64_t done UNUSED,
-			  uint64_t total UNUSED)
+static void cancel_on_shutdown(void *context UNUSED, const char *what UNUSED, uint64_t done UNUSED,
+			       uint64_t total UNUSED)
 {
 	if (poll(&(struct pollfd){ channel, POLLIN, 0 }, 1, 0) > 0)
 		progress_cancel();
 }
 
-/* Returns whether the workspace changed meanwhile. The process ends when the supervisor says so. */
-static bool await(const struct watcher *watcher, int64_t timeout_ms)
+/* Returns whether the workspace changed before the timeout. Exits if the channel is shut down. */
+static bool await_change(const struct watcher *watcher, int64_t timeout_ms)
 {
 	struct pollfd ready[] = { { channel, POLLIN, 0 }, { watcher->inotify, POLLIN, 0 } };
 	char events[65536];
@@ -86,10 +86,10 @@ static bool await(const struct watcher *watcher, int64_t timeout_ms)
 
 static void pause_for(int64_t ms)
 {
-	await(&(struct watcher){ .inotify = -1 }, ms);
+	await_change(&(struct watcher){ .inotify = -1 }, ms);
 }
 
-/* The user's editor needs watches too, so half of them are left. */
+/* The follower takes at most half of the inotify watches, since the user's editor needs some. */
 static struct watcher open_watcher(void)
 {
 	scoped_buffer limit = { 0 };
@@ -99,12 +99,12 @@ static struct watcher open_watcher(void)
 				 .watches_max = strtoul(buffer_text(&limit), NULL, 10) / 2 };
 }
 
-/* Returns whether one is new, and so may have changed unseen. */
+/* Returns whether a watch is new. Its directory may have changed before it was watched. */
 static bool watch_all(struct watcher *watcher, const struct strlist *directories)
 {
 	int last_before = watcher->last_watch;
 	bool is_full = directories->count > watcher->watches_max;
-	struct error unused;
+	struct error ignored;
 
 	for (size_t i = 0; i < directories->count && watcher->inotify >= 0 && !is_full; i++) {
 		int number = inotify_add_watch(watcher->inotify, directories->items[i], EVENTS);
@@ -118,25 +118,25 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 			"longer to arrive; raise fs.inotify.max_user_watches with sysctl";
 
 		close_fd(&watcher->inotify);
-		send_event(EVENT_OF(EVENT_NOTICE, .notice.message = message), &unused);
+		send_event(EVENT_OF(EVENT_NOTICE, .notice.message = message), &ignored);
 	}
 	return watcher->last_watch > last_before;
 }
 
-/* Returns whether it has to be tried again, even if nothing changes on the host. */
+/* Returns whether the sync has to be repeated even if nothing changes on the host. */
 static bool sync_once(struct watcher *watcher, const struct jail_fs *jail_fs)
 {
 	scoped_sync_result result = { 0 };
-	struct error err, unused;
+	struct error err, ignored;
 	bool has_failed;
 
-	progress_listen(cancel_at_end, NULL);
+	progress_listen(cancel_on_shutdown, NULL);
 	has_failed = sync_run(jail_fs, SYNC_FOLLOW, &result, &err) < 0;
 	if (has_failed && !progress_is_cancelled())
 		sync_status_record(&(struct sync_status){ err.message,
 							  .is_rewound = result.status.is_rewound },
-				   jail_fs, (struct sync_event){ 0 }, &unused);
-	await_barrier(&unused);
+				   jail_fs, (struct sync_event){ 0 }, &ignored);
+	await_barrier(&ignored);
 	return watch_all(watcher, &result.directories) || has_failed || result.needs_retry ||
 	       result.waits_for_jail || result.status.conflicts.count;
 }
@@ -147,7 +147,7 @@ void follower_run(int supervisor, struct jail_fs jail_fs, const struct strlist *
 	struct session *session;
 	struct watcher watcher;
 	struct error err;
-	int64_t retry_ms = RETRY_FIRST_MS;
+	int64_t retry_ms = RETRY_MIN_MS;
 
 	channel = supervisor;
 	/* This closes the helper's channel and its locks, which must end with the helper. */
@@ -155,7 +155,7 @@ void follower_run(int supervisor, struct jail_fs jail_fs, const struct strlist *
 	    prctl(PR_SET_NAME, "fumehood-sync") < 0)
 		_exit(1);
 
-	pause_for(FIRST_MS);
+	pause_for(START_DELAY_MS);
 	if (session_open(&session, id, &err) < 0)
 		_exit(1);
 	jail_fs.session = session;
@@ -168,18 +168,19 @@ void follower_run(int supervisor, struct jail_fs jail_fs, const struct strlist *
 		int64_t cost = clock_steady_ms() - started;
 
 		malloc_trim(0);
-		/* A log that is written all day must not keep a core busy. */
-		pause_for(MIN(cost / 2, GATHER_MAX_MS));
-		if (await(&watcher, watcher.inotify < 0 ? MAX(POLL_MIN_MS, POLL_COST_SHARE * cost)
-				    : must_retry	? retry_ms
+		/* This pause keeps a file that is written constantly from occupying a core. */
+		pause_for(MIN(cost / 2, DEBOUNCE_MAX_MS));
+		if (await_change(&watcher, watcher.inotify < 0
+						   ? MAX(POLL_MIN_MS, POLL_COST_SHARE * cost)
+					   : must_retry ? retry_ms
 							: -1)) {
 			for (started = clock_steady_ms();
-			     clock_steady_ms() - started < GATHER_MAX_MS;)
-				if (!await(&watcher, QUIET_MS))
+			     clock_steady_ms() - started < DEBOUNCE_MAX_MS;)
+				if (!await_change(&watcher, QUIET_MS))
 					break;
-			retry_ms = RETRY_FIRST_MS;
+			retry_ms = RETRY_MIN_MS;
 		} else {
-			retry_ms = MIN(2 * retry_ms, MAX(RETRY_LAST_MS, RETRY_COST_SHARE * cost));
+			retry_ms = MIN(2 * retry_ms, MAX(RETRY_MAX_MS, RETRY_COST_SHARE * cost));
 		}
 	}
 }

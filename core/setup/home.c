@@ -23,8 +23,8 @@ struct home_builder {
 	size_t files, bytes;
 };
 
-static void put(const struct home_builder *self, const char *path, const struct buffer *content,
-		mode_t mode)
+static void write_file(const struct home_builder *self, const char *path,
+		       const struct buffer *content, mode_t mode)
 {
 	struct error err;
 
@@ -53,9 +53,9 @@ static void fill_markers(const struct home_spec *spec, struct buffer *content)
 	}
 }
 
-/* Returns 1 if it took a secret out. */
-static int put_scanned(struct home_builder *self, const char *path, struct buffer *content,
-		       mode_t mode, struct error *err)
+/* Writes a file without its secrets. Returns 1 if it had one, 0 if not, or -1. */
+static int write_scrubbed(struct home_builder *self, const char *path, struct buffer *content,
+			  mode_t mode, struct error *err)
 {
 	const char *secret;
 
@@ -69,11 +69,11 @@ static int put_scanned(struct home_builder *self, const char *path, struct buffe
 				  "name it under credentials in a profile",
 				  path, secret));
 	fill_markers(self->spec, content);
-	put(self, path, content, mode);
+	write_file(self, path, content, mode);
 	return secret != NULL;
 }
 
-/* The assistant's own settings that come in from their parsed form, or NULL. */
+/* Returns the parsed settings for this path if assistant_setup() changed them, or NULL. */
 static const struct config_file *find_changed(const struct home_builder *self, const char *path)
 {
 	const struct config *config = &self->spec->layout->config;
@@ -84,9 +84,9 @@ static const struct config_file *find_changed(const struct home_builder *self, c
 	return NULL;
 }
 
-/* Links are followed, since the user's dotfiles may all be links. */
-static int copy(struct home_builder *self, const char *path, bool scrubs, int depth,
-		struct error *err)
+/* Copies a file or a directory. Symlinks are followed, because dotfiles often are symlinks. */
+static int copy_path(struct home_builder *self, const char *path, bool scrubs, int depth,
+		     struct error *err)
 {
 	scoped_free char *source = config_host_path(self->spec->policy, path);
 	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
@@ -114,7 +114,7 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 	for (size_t i = 0; i < names.count; i++) {
 		scoped_free char *child = path_join(path, names.items[i]);
 
-		if (copy(self, child, scrubs, depth + 1, err) < 0)
+		if (copy_path(self, child, scrubs, depth + 1, err) < 0)
 			return -1;
 	}
 	if (!S_ISREG(status.st_mode) ||
@@ -125,8 +125,8 @@ static int copy(struct home_builder *self, const char *path, bool scrubs, int de
 		config_format_write(changed->format, &clean, changed->root);
 	else if (scrubs)
 		scrub_settings(&clean, buffer_text(&content));
-	had_secret = put_scanned(self, path, changed || scrubs ? &clean : &content,
-				 (status.st_mode & 0700) | 0600, err);
+	had_secret = write_scrubbed(self, path, changed || scrubs ? &clean : &content,
+				    (status.st_mode & 0700) | 0600, err);
 	if (had_secret < 0 || !(had_secret || changed || scrubs))
 		return had_secret;
 	if (changed)
@@ -145,13 +145,13 @@ static int copy_all(struct home_builder *self, enum key key, struct error *err)
 	policy_foreach(entry, policy, key) {
 		scoped_free char *path = policy_place(policy, entry->text);
 
-		if (copy(self, path, key == KEY_SCRUB, 0, err) < 0)
+		if (copy_path(self, path, key == KEY_SCRUB, 0, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int copy_assistants_own(struct home_builder *self, struct error *err)
+static int copy_assistant_files(struct home_builder *self, struct error *err)
 {
 	const struct layout *layout = self->spec->layout;
 
@@ -159,17 +159,17 @@ static int copy_assistants_own(struct home_builder *self, struct error *err)
 		const struct config_file *file = &layout->config.files[i];
 
 		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
-		    copy(self, file->name, false, 0, err) < 0)
+		    copy_path(self, file->name, false, 0, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < layout->copies.count; i++)
-		if (copy(self, layout->copies.items[i], false, 0, err) < 0)
+		if (copy_path(self, layout->copies.items[i], false, 0, err) < 0)
 			return -1;
 	return 0;
 }
 
-/* In the place that ~/.gitconfig overrides, so that a profile can still grant that. */
-static int carry_git(struct home_builder *self, struct error *err)
+/* The settings go under ~/.config/git, so that a profile can still grant ~/.gitconfig on top. */
+static int copy_git_settings(struct home_builder *self, struct error *err)
 {
 	const struct home_spec *spec = self->spec;
 	scoped_free char *config_path = path_join(spec->policy->home, ".config/git/config");
@@ -186,11 +186,13 @@ static int carry_git(struct home_builder *self, struct error *err)
 	git_settings_carry(&config, &settings, &keys);
 	users_ignore = git_settings_ignore_file(&settings, false);
 	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
-		put(self, ignore_path, &ignore, 0600);
-	return config.length && put_scanned(self, config_path, &config, 0600, err) < 0 ? -1 : 0;
+		write_file(self, ignore_path, &ignore, 0600);
+	return config.length && write_scrubbed(self, config_path, &config, 0600, err) < 0 ? -1 : 0;
 }
 
-/* At the top, so that a line of the user's own further down still wins. */
+/*
+ * Puts each line of mounts.lines at the top of its file, so that the user's own lines override it.
+ */
 static void add_lines(const struct home_builder *self)
 {
 	const struct policy *policy = self->spec->policy;
@@ -204,7 +206,7 @@ static void add_lines(const struct home_builder *self)
 		if ((home_read(self->spec->root, path, &content, SETTINGS_BYTES_MAX) == 0 ||
 		     errno == ENOENT) &&
 		    !strstr(content.data + length, entry->text))
-			put(self, path, &content, 0600);
+			write_file(self, path, &content, 0600);
 	}
 }
 
@@ -218,7 +220,7 @@ static void substitute(char **text, const char *name, const char *value)
 		text_replace(text, mark, quoted);
 }
 
-/* The jail's variables hold placeholders, and so no secret. */
+/* Fills in ${workspace} and the jail's variables, which hold placeholders and no real secrets. */
 static char *expand(const struct home_spec *spec, const char *template)
 {
 	char *text = xstrdup(template);
@@ -260,7 +262,7 @@ static void merge_settings(const struct home_builder *self, enum key key)
 		json_object_update_recursive(all, ours);
 		buffer_truncate(&content, 0);
 		json_add_line(&content, all);
-		put(self, path, &content, 0600);
+		write_file(self, path, &content, 0600);
 	}
 }
 
@@ -276,10 +278,10 @@ int home_populate(const struct home_spec *spec, struct buffer *copies, struct st
 		if (path)
 			strlist_adopt(&self.hidden, path);
 	}
-	result = copy_all(&self, KEY_SCRUB, err) < 0 || copy_assistants_own(&self, err) < 0 ||
+	result = copy_all(&self, KEY_SCRUB, err) < 0 || copy_assistant_files(&self, err) < 0 ||
 				 copy_all(&self, KEY_COPY, err) < 0
 			 ? -1
-			 : carry_git(&self, err);
+			 : copy_git_settings(&self, err);
 	add_lines(&self);
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
 	if (spec->solo)

@@ -1,5 +1,5 @@
 /*
- * Furnishes the jail's private home directory with copies of the user's settings, less their
+ * Fills the jail's private home directory with copies of the user's settings, without their
  * secrets.
  */
 #ifndef CORE_SETUP_HOME_H

@@ -8,21 +8,21 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-struct grant {
+struct path_grant {
 	char *path;
 	const struct key_entry *entry;
 	size_t layer;
 };
 
-struct grant_list {
-	struct grant *items;
+struct path_grants {
+	struct path_grant *items;
 	size_t count;
 };
 
-/* Parents first, and for one path the highest layer. */
-static int grant_order(const void *a, const void *b)
+/* Sorts parents before their children. For one path, the highest layer comes first. */
+static int compare_grants(const void *a, const void *b)
 {
-	const struct grant *left = a, *right = b;
+	const struct path_grant *left = a, *right = b;
 	int order = strcmp(left->path, right->path);
 
 	if (order)
@@ -31,15 +31,15 @@ static int grant_order(const void *a, const void *b)
 					   : (int)right->entry->key - (int)left->entry->key;
 }
 
-static void grant_list_free(struct grant_list *list)
+static void path_grants_free(struct path_grants *list)
 {
 	for (size_t i = 0; i < list->count; i++)
 		free(list->items[i].path);
 	free(list->items);
 }
 
-/* What is said last about a path holds, so that a profile can grant a file that default hides. */
-static void collect(struct grant_list *list, const struct policy *policy)
+/* The highest layer's entry for a path wins, so a profile can grant a file that `default` hides. */
+static void collect_grants(struct path_grants *list, const struct policy *policy)
 {
 	static const enum key keys[] = { KEY_READ, KEY_SCRATCH, KEY_HIDE };
 
@@ -52,19 +52,19 @@ static void collect(struct grant_list *list, const struct policy *policy)
 
 				if (path)
 					*array_push(list->items, list->count) =
-						(struct grant){ path, entry, layer };
+						(struct path_grant){ path, entry, layer };
 			}
 		}
 	}
-	array_sort(list->items, list->count, sizeof(*list->items), grant_order);
+	array_sort(list->items, list->count, sizeof(*list->items), compare_grants);
 }
 
-static bool is_overruled(const struct grant_list *list, const struct grant *grant)
+static bool is_overruled(const struct path_grants *list, const struct path_grant *grant)
 {
 	return grant > list->items && text_equal(grant[-1].path, grant->path);
 }
 
-static void hide(struct mount_plan *plan, const char *path)
+static void hide_path(struct mount_plan *plan, const char *path)
 {
 	scoped_free char *directory = path_parent(path),
 			 *real_directory = file_real_path(directory);
@@ -80,20 +80,24 @@ static void hide(struct mount_plan *plan, const char *path)
 
 static int add_grants(struct mount_plan *plan, const struct policy *policy, struct error *err)
 {
-	scoped(grant_list_free) struct grant_list list = { 0 };
+	scoped(path_grants_free) struct path_grants list = { 0 };
 
-	collect(&list, policy);
-	for (const struct grant *grant = list.items; grant < list.items + list.count; grant++)
+	collect_grants(&list, policy);
+	for (const struct path_grant *grant = list.items; grant < list.items + list.count; grant++)
 		if (grant->entry->key == KEY_HIDE && !is_overruled(&list, grant))
-			hide(plan, grant->path);
-	for (const struct grant *grant = list.items; grant < list.items + list.count; grant++) {
+			hide_path(plan, grant->path);
+	for (const struct path_grant *grant = list.items; grant < list.items + list.count;
+	     grant++) {
 		const struct key_entry *entry = grant->entry;
 		bool is_default = policy->layers[grant->layer].is_default;
 
 		if (entry->key == KEY_HIDE || is_overruled(&list, grant) ||
 		    (is_default && path_beneath(grant->path, plan->places.workspace)))
 			continue;
-		/* What the user never asked for must not stop the run. */
+		/*
+		 * A failed mount from the default profile does not stop the run: the user did not
+		 * ask for it.
+		 */
 		if (grants_add(plan, entry->key == KEY_READ ? STEP_READ : STEP_SCRATCH, grant->path,
 			       err) < 0 &&
 		    !is_default)
@@ -103,15 +107,16 @@ static int add_grants(struct mount_plan *plan, const struct policy *policy, stru
 	return 0;
 }
 
-static int add_kept(struct mount_plan *plan, const struct policy *policy, struct error *err)
+static int add_persistent_directories(struct mount_plan *plan, const struct policy *policy,
+				      struct error *err)
 {
 	policy_foreach(entry, policy, KEY_KEEP) {
-		scoped_persistent_path place = { 0 };
+		scoped_persistent_path paths = { 0 };
 
-		if (persistent_path_locate(&place, policy, entry, plan->places.workspace, err) < 0)
+		if (persistent_path_locate(&paths, policy, entry, plan->places.workspace, err) < 0)
 			return -1;
-		if (place.inside && !place.is_file)
-			plan_add(plan, STEP_KEEP, place.inside, place.stored);
+		if (paths.inside && !paths.is_file)
+			plan_add(plan, STEP_KEEP, paths.inside, paths.stored);
 	}
 	return 0;
 }
@@ -145,7 +150,7 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	if (home && *home == '/')
 		free(grants_add_links(plan, home));
 
-	if (add_grants(plan, policy, err) < 0 || add_kept(plan, policy, err) < 0)
+	if (add_grants(plan, policy, err) < 0 || add_persistent_directories(plan, policy, err) < 0)
 		return -1;
 	policy_texts(policy, KEY_BESIDE, &beside);
 	if (policy_number(policy, KEY_PATH, false))

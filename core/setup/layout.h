@@ -1,4 +1,4 @@
-/* From a policy and a workspace to what the jail is made of. */
+/* Plans the jail's mounts from a policy and a workspace. */
 #ifndef CORE_SETUP_LAYOUT_H
 #define CORE_SETUP_LAYOUT_H
 
@@ -6,14 +6,13 @@
 #include "core/sandbox/plan.h"
 
 struct layout {
-	char *state, *settings;
-
+	char *state, *settings; /* fumehood's own directories. */
 	struct mount_plan plan;
 	struct config config;  /* The assistant's own settings. */
-	struct strlist copies; /* Its scripts that have secrets, and so are not granted. */
+	struct strlist copies; /* Scripts that get a redacted copy in place of a mount. */
 };
 
-/* Makes the directories that are kept, and nothing else. Always free the layout. */
+/* Changes nothing on disk, except to make the mounts.keep directories. Always free the layout. */
 int layout_plan(struct layout *, const struct policy *, const char *workspace, const char *command,
 		struct error *);
 void layout_free(struct layout *);

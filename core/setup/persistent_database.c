@@ -13,7 +13,7 @@
 struct database {
 	sqlite3 *handle;
 	struct run_secrets *secrets;
-	json_t *was_clean, *is_clean; /* Digests of the long values that have no secret, as keys. */
+	json_t *was_clean, *is_clean; /* Sets of the digests of long values that have no secret. */
 	bool has_failed;
 	struct error *err;
 };
@@ -23,7 +23,7 @@ static void finalize(sqlite3_stmt **statement)
 	sqlite3_finalize(*statement);
 }
 
-/* The first failure is the one that is reported. Returns whether the code stands for a row. */
+/* Keeps the first error for the report. Returns whether the code is SQLITE_ROW. */
 static bool check(struct database *self, int code)
 {
 	if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE && !self->has_failed) {
@@ -58,18 +58,17 @@ static const char *column_text(sqlite3_stmt *statement, int column)
 	return (const char *)sqlite3_column_text(statement, column) ?: "";
 }
 
-/* Runs a statement to its end, and adds the first column of each row to `out`, unless that is NULL.
- */
-static void run(struct database *self, sqlite3_stmt *taken, struct strlist *out)
+/* Runs and frees a statement. Unless `out` is NULL, it gets the first column of each row. */
+static void run(struct database *self, sqlite3_stmt *owned, struct strlist *out)
 {
-	scoped_statement *statement = taken;
+	scoped_statement *statement = owned;
 
 	while (step(self, statement))
 		if (out)
 			strlist_add(out, column_text(statement, 0));
 }
 
-/* The rows by their ids. A column that holds a JSON object appears as one. */
+/* Returns the rows, keyed by rowid. A column that holds a JSON object is parsed. */
 static json_t *read_table(struct database *self, const char *table)
 {
 	scoped_statement *rows =
@@ -107,7 +106,9 @@ static void write_row(struct database *self, const char *table, const char *id, 
 	}
 }
 
-/* The tables go to the broker as one login file. `logins` has them as they were left the last time.
+/*
+ * The broker gets the tables as if they were one login file. `logins` holds their content after the
+ * previous call, and is updated.
  */
 static int replace_tokens(struct database *self, const char *inside, const json_t *tables,
 			  json_t *logins)
@@ -134,7 +135,10 @@ static int replace_tokens(struct database *self, const char *inside, const json_
 	return 0;
 }
 
-/* mask(TEXT, COLUMN) is NULL if there is no secret. A digest costs far less than a search. */
+/*
+ * The SQL function mask(TEXT, COLUMN) returns the redacted text, or NULL if there is no secret.
+ * Long values are remembered by digest, since hashing is much faster than scanning.
+ */
 static void mask_function(sqlite3_context *context, int count UNUSED, sqlite3_value **values)
 {
 	const struct database *self = sqlite3_user_data(context);
@@ -156,7 +160,7 @@ static void mask_function(sqlite3_context *context, int count UNUSED, sqlite3_va
 		field_set_flag(self->is_clean, digest.hex, true);
 }
 
-static void mask_table(struct database *self, const char *table)
+static void redact_table(struct database *self, const char *table)
 {
 	scoped_strlist columns = { 0 };
 
@@ -174,7 +178,7 @@ static void mask_table(struct database *self, const char *table)
 	}
 }
 
-/* The jail wrote the schema, so none of its triggers and views runs. */
+/* The jail wrote the schema, so its triggers, views and virtual tables are disabled. */
 static void open_database(struct database *self, const char *path)
 {
 	static const int turned_off[] = { SQLITE_DBCONFIG_ENABLE_TRIGGER,
@@ -205,7 +209,7 @@ static bool is_login_table(const struct login_sources *sources, const struct log
 	return false;
 }
 
-static void mask_database(struct database *self, const char *inside, json_t *logins)
+static void redact_database(struct database *self, const char *inside, json_t *logins)
 {
 	const struct login_source *source = run_secrets_find_login(self->secrets, inside);
 	scoped_strlist tables = { 0 }, free_pages = { 0 };
@@ -224,17 +228,17 @@ static void mask_database(struct database *self, const char *inside, json_t *log
 		self->has_failed |= replace_tokens(self, inside, with_tokens, logins) < 0;
 	for (size_t i = 0; i < tables.count; i++)
 		if (!json_object_get(with_tokens, tables.items[i]))
-			mask_table(self, tables.items[i]);
+			redact_table(self, tables.items[i]);
 	run(self, prepare(self, "COMMIT"), NULL);
-	/* A row's earlier content lingers in the file. */
+	/* Without VACUUM, a row's old content would stay in the file's free space. */
 	run(self, prepare(self, "PRAGMA freelist_count"), &free_pages);
 	if (sqlite3_total_changes(self->handle) || !strlist_has(&free_pages, "0"))
 		run(self, prepare(self, "VACUUM"), NULL);
 	run(self, prepare(self, "PRAGMA wal_checkpoint(TRUNCATE)"), NULL);
 }
 
-int persistent_database_mask(struct run_secrets *secrets, const char *path, const char *inside,
-			     json_t *record, struct error *err)
+int persistent_database_redact(struct run_secrets *secrets, const char *path, const char *inside,
+			       json_t *record, struct error *err)
 {
 	scoped_json *clean = json_object();
 	struct database self = { .secrets = secrets,
@@ -249,7 +253,7 @@ int persistent_database_mask(struct run_secrets *secrets, const char *path, cons
 		return error_set(err, "a transaction is unfinished; run its program again");
 	open_database(&self, path);
 	if (!self.has_failed)
-		mask_database(&self, inside, field_child(record, "logins", json_object));
+		redact_database(&self, inside, field_child(record, "logins", json_object));
 	sqlite3_close(self.handle);
 	json_object_set(record, "clean", clean);
 	return self.has_failed ? -1 : 0;

@@ -1,4 +1,4 @@
-/* Takes the secrets out of an SQLite database that a jail has left in a kept directory. */
+/* Redacts an SQLite database that a jail has left in a persistent directory. */
 #ifndef CORE_SETUP_PERSISTENT_DATABASE_H
 #define CORE_SETUP_PERSISTENT_DATABASE_H
 
@@ -7,11 +7,11 @@
 #define DATABASE_MAGIC "SQLite format 3"
 
 /*
- * The tables that logins name get placeholders, and all others are masked. `path` has no link in
- * it, and `inside` is the jail's name for it. `record` is an object, at first empty, that one call
- * leaves for the next.
+ * The tables that a login names get placeholders, and all others are redacted. `path` must contain
+ * no symlink, and `inside` is the same file's path in the jail. `record` is a JSON object, empty at
+ * first, in which one call leaves its state for the next.
  */
-int persistent_database_mask(struct run_secrets *, const char *path, const char *inside,
-			     json_t *record, struct error *);
+int persistent_database_redact(struct run_secrets *, const char *path, const char *inside,
+			       json_t *record, struct error *);
 
 #endif

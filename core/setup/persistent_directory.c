@@ -13,17 +13,19 @@
 #include "core/workspace/tree.h"
 
 #define FILE_BYTES_MAX (1 << 30)
-#define START_BYTES 4096 /* A NUL among them means that a file is no text. */
-#define PATIENCE_S 300
-#define LOG_ENDING "-wal"
+#define SNIFF_BYTES 4096 /* A file with a NUL among these first bytes is binary. */
+#define TIMEOUT_S 300
+#define WAL_SUFFIX "-wal"
 
-struct masking_job {
+struct redaction_job {
 	struct run_secrets *secrets;
-	const struct persistent_path *place;
+	const struct persistent_path *paths;
 	int dir;
-	char *record; /* Beside the directory. It is saved once all is masked, with databases'
-		       * records.
-		       */
+	/*
+	 * The path of a file beside the directory that holds the databases' state. It is saved
+	 * after each successful pass, so its mtime shows which files have changed since.
+	 */
+	char *record;
 	struct file_state recorded;
 	struct strlist changed;
 };
@@ -35,8 +37,7 @@ static bool has_entry(const struct tree_entry *directory, const char *name)
 	return faccessat(directory->dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* An assistant also keeps worktrees and snapshots here. Those hold work, which no mask may alter.
- */
+/* Assistants also keep git worktrees and snapshots here. Redacting those would corrupt work. */
 static bool is_repository(const struct tree_entry *directory)
 {
 	return has_entry(directory, ".git") ||
@@ -45,20 +46,21 @@ static bool is_repository(const struct tree_entry *directory)
 
 static int note_change(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
-	struct masking_job *self = context;
+	struct redaction_job *self = context;
 	size_t length = strlen(entry->path);
 
 	if (S_ISREG(entry->status.st_mode) &&
 	    file_state_from_status(&entry->status).ctime >= self->recorded.mtime)
 		strlist_adopt(&self->changed,
-			      xstrndup(entry->path, length - (text_ends(entry->name, LOG_ENDING)
-								      ? strlen(LOG_ENDING)
+			      xstrndup(entry->path, length - (text_ends(entry->name, WAL_SUFFIX)
+								      ? strlen(WAL_SUFFIX)
 								      : 0)));
 	return S_ISDIR(entry->status.st_mode) && !is_repository(entry);
 }
 
-/* The file's times stay, since an assistant continues the conversation that was written last. */
-static int mask_text(const struct masking_job *self, int fd, const char *path, struct error *err)
+/* The file keeps its mtime, because an assistant resumes the most recently written conversation. */
+static int redact_text_file(const struct redaction_job *self, int fd, const char *path,
+			    struct error *err)
 {
 	scoped_fd int parent = file_open_parent(self->dir, path);
 	scoped_buffer content = { 0 };
@@ -78,12 +80,12 @@ static int mask_text(const struct masking_job *self, int fd, const char *path, s
 		       : 0;
 }
 
-static int mask_file(const struct masking_job *self, const char *path, json_t *record,
-		     struct error *err)
+static int redact_file(const struct redaction_job *self, const char *path, json_t *record,
+		       struct error *err)
 {
-	scoped_free char *inside = path_join(self->place->inside, path);
+	scoped_free char *inside = path_join(self->paths->inside, path);
 	scoped_fd int fd = file_open_regular(self->dir, path);
-	char start[START_BYTES];
+	char start[SNIFF_BYTES];
 	ssize_t length = pread(fd, start, sizeof(start), 0);
 
 	if (length < 0)
@@ -92,20 +94,20 @@ static int mask_file(const struct masking_job *self, const char *path, json_t *r
 			       : error_set(err, "it cannot be read");
 	if ((size_t)length > sizeof(DATABASE_MAGIC) &&
 	    memcmp(start, DATABASE_MAGIC, sizeof(DATABASE_MAGIC)) == 0) {
-		scoped_free char *directory = file_real_path(self->place->stored);
-		scoped_free char *stored = path_join(directory ?: self->place->stored, path);
+		scoped_free char *directory = file_real_path(self->paths->stored);
+		scoped_free char *stored = path_join(directory ?: self->paths->stored, path);
 
-		return persistent_database_mask(
+		return persistent_database_redact(
 			self->secrets, stored, inside,
 			field_child(record, hash_bytes(path, strlen(path)).hex, json_object), err);
 	}
 	if (memchr(start, 0, (size_t)length) || run_secrets_find_login(self->secrets, inside))
 		return 0;
-	return mask_text(self, fd, path, err);
+	return redact_text_file(self, fd, path, err);
 }
 
-/* A file that fails keeps no other from being masked. */
-static int mask_changed(const struct masking_job *self, struct error *err)
+/* A failure in one file does not stop the others from being redacted. */
+static int redact_changed(const struct redaction_job *self, struct error *err)
 {
 	scoped_free char *directory = path_parent(self->record);
 	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -115,13 +117,13 @@ static int mask_changed(const struct masking_job *self, struct error *err)
 	int result = 0;
 
 	for (size_t i = 0; i < self->changed.count; i++)
-		if (mask_file(self, self->changed.items[i], record, &why) < 0)
+		if (redact_file(self, self->changed.items[i], record, &why) < 0)
 			result = error_set(err, "%s: %s", self->changed.items[i], why.message);
 	return result < 0 ? -1 : json_save(store, name, record, err);
 }
 
-/* The files are the jail's, so a child parses them, which may crash or be stopped. */
-static int mask_in_child(const struct masking_job *self, struct error *err)
+/* The jail wrote these files, so they are parsed in a child that may crash or time out. */
+static int redact_in_child(const struct redaction_job *self, struct error *err)
 {
 	struct error *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -135,8 +137,8 @@ static int mask_in_child(const struct masking_job *self, struct error *err)
 	if (child == 0) {
 		process_reset_signals();
 		signal(SIGPIPE, SIG_IGN);
-		alarm(PATIENCE_S);
-		_exit(mask_changed(self, shared) < 0);
+		alarm(TIMEOUT_S);
+		_exit(redact_changed(self, shared) < 0);
 	}
 	if (child > 0)
 		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
@@ -145,12 +147,12 @@ static int mask_in_child(const struct masking_job *self, struct error *err)
 	return status ? -1 : 0;
 }
 
-static void mask_if_alone(const struct persistent_directory *directory, struct run_secrets *secrets,
-			  struct strlist *notices)
+static void redact_if_unused(const struct persistent_directory *directory,
+			     struct run_secrets *secrets, struct strlist *notices)
 {
-	scoped_fd int dir = open(directory->place.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	scoped_free char *record = xasprintf("%s.masked", directory->place.stored);
-	struct masking_job self = { secrets, &directory->place, dir, .record = record };
+	scoped_fd int dir = open(directory->paths.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_free char *record = xasprintf("%s.masked", directory->paths.stored);
+	struct redaction_job self = { secrets, &directory->paths, dir, .record = record };
 	struct stat status;
 	struct error err;
 
@@ -160,19 +162,19 @@ static void mask_if_alone(const struct persistent_directory *directory, struct r
 		self.recorded = file_state_from_status(&status);
 	tree_walk_as_is(dir, "", note_change, &self, &err);
 	if (self.changed.count &&
-	    (run_secrets_update_tokens(secrets, &err) < 0 || mask_in_child(&self, &err) < 0))
+	    (run_secrets_update_tokens(secrets, &err) < 0 || redact_in_child(&self, &err) < 0))
 		strlist_adopt(notices, xasprintf("secrets in %s are not all masked: %s",
-						 directory->place.inside, err.message));
+						 directory->paths.inside, err.message));
 	strlist_free(&self.changed);
 }
 
 int persistent_directory_open(struct persistent_directory *directory, struct run_secrets *secrets,
 			      struct strlist *notices, struct error *err)
 {
-	scoped_free char *lock = xasprintf("%s.lock", directory->place.stored);
+	scoped_free char *lock = xasprintf("%s.lock", directory->paths.stored);
 
 	directory->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	mask_if_alone(directory, secrets, notices);
+	redact_if_unused(directory, secrets, notices);
 	return TEMP_FAILURE_RETRY(flock(directory->lock, LOCK_SH)) < 0
 		       ? error_errno(err, "lock %s", lock)
 		       : 0;
@@ -182,7 +184,7 @@ void persistent_directory_close(struct persistent_directory *directory, struct r
 				struct strlist *notices)
 {
 	flock(directory->lock, LOCK_UN);
-	mask_if_alone(directory, secrets, notices);
+	redact_if_unused(directory, secrets, notices);
 	flock(directory->lock, LOCK_UN);
 	close_fd(&directory->lock);
 }

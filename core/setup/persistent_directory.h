@@ -1,6 +1,7 @@
 /*
- * A kept directory of transcripts. A jail appends to its files, so they are masked while no jail
- * has it: when the last session ends, and when the first starts, for what a crash has left.
+ * A persistent directory of transcripts. A jail appends to these files, so they are redacted only
+ * while no jail has them mounted: when the last session ends, and, in case of a crash, when the
+ * first one starts.
  */
 #ifndef CORE_SETUP_PERSISTENT_DIRECTORY_H
 #define CORE_SETUP_PERSISTENT_DIRECTORY_H
@@ -9,11 +10,11 @@
 #include "core/setup/run_secrets.h"
 
 struct persistent_directory {
-	struct persistent_path place;
-	int lock; /* The sessions that have the directory share it. */
+	struct persistent_path paths;
+	int lock; /* Each session that mounts it holds a shared flock on this. */
 };
 
-/* What cannot be masked becomes a notice. */
+/* A file that cannot be redacted adds a notice. */
 int persistent_directory_open(struct persistent_directory *, struct run_secrets *,
 			      struct strlist *notices, struct error *);
 void persistent_directory_close(struct persistent_directory *, struct run_secrets *,

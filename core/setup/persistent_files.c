@@ -11,20 +11,20 @@
 #include "core/workspace/file_state.h"
 
 struct persistent_file {
-	struct persistent_path place;
+	struct persistent_path paths;
 	bool is_shared, is_masked;
-	struct file_state inside, stored; /* As they were when they last agreed. */
-	struct buffer base;		  /* The jail's content then. */
-	const struct login_source *login; /* Or NULL. */
-	bool is_unfinished;		  /* The jail's file is being written. */
-	bool has_news; /* The stored file has something that the jail is to get. */
+	struct file_state inside, stored; /* The two files' states after the last copy. */
+	struct buffer base;		  /* The content of the jail's file at that time. */
+	const struct login_source *login; /* NULL unless it is a login file. */
+	bool is_unfinished;		  /* The jail is still writing its file. */
+	bool needs_copy_in;		  /* The stored file has changes that the jail lacks. */
 };
 
-enum moment {
-	MOMENT_START,
-	MOMENT_RUNNING,
-	MOMENT_GLANCE, /* The jail is busy with its files, so none is copied in. */
-	MOMENT_END,
+enum copy_phase {
+	PHASE_START,
+	PHASE_RUNNING,
+	PHASE_LOGINS_ONLY, /* The jail may be using its files, so none is copied in. */
+	PHASE_END,
 };
 
 struct persistent_files {
@@ -34,33 +34,33 @@ struct persistent_files {
 	struct strlist *notices;
 	struct persistent_file *files;
 	size_t count;
-	struct persistent_directory *directories; /* Those that are masked. */
+	struct persistent_directory *directories; /* Only those that are redacted. */
 	size_t directory_count;
-	bool complained;
+	bool has_reported_failure;
 };
 
-/* An empty stored file stands for one that was deleted, as by logging out. */
+/* An empty stored file means that the file was deleted, for example by logging out. */
 static int read_stored(const struct persistent_file *file, struct buffer *content,
 		       struct error *err)
 {
-	return file_read(AT_FDCWD, file->place.stored, content, PERSISTENT_FILE_BYTES_MAX) < 0 &&
+	return file_read(AT_FDCWD, file->paths.stored, content, PERSISTENT_FILE_BYTES_MAX) < 0 &&
 			       errno != ENOENT
-		       ? error_errno(err, "read %s", file->place.stored)
+		       ? error_errno(err, "read %s", file->paths.stored)
 		       : 0;
 }
 
-/* Stores `content` in place of `before`, with placeholders if it is a login's. */
-static int store_content(const struct persistent_files *kept, struct persistent_file *file,
+/* Stores `content` in place of `before`, after replacing its tokens or redacting it. */
+static int store_content(const struct persistent_files *self, struct persistent_file *file,
 			 int store, const struct buffer *before, struct buffer *content,
 			 struct token_replacement *outcome, struct error *err)
 {
-	const char *name = path_base(file->place.stored);
+	const char *name = path_base(file->paths.stored);
 
-	if (file->login && run_secrets_replace_tokens(kept->secrets, file->place.inside, before,
+	if (file->login && run_secrets_replace_tokens(self->secrets, file->paths.inside, before,
 						      content, outcome, err) < 0)
 		return -1;
 	if (file->is_masked && !file->login)
-		redact_transcript(kept->secrets->redactor, content, "");
+		redact_transcript(self->secrets->redactor, content, "");
 	if (content->length > PERSISTENT_FILE_BYTES_MAX)
 		return error_set(err, "it is over %d MiB", PERSISTENT_FILE_BYTES_MAX >> 20);
 	if (!buffer_equal(before, content) &&
@@ -77,172 +77,174 @@ static bool is_unfinished(const struct persistent_file *file, const struct buffe
 					: NULL;
 
 	return file->login ? !json && file->inside.kind != KIND_ABSENT
-			   : text_ends(file->place.inside, ".jsonl") && content->length &&
+			   : text_ends(file->paths.inside, ".jsonl") && content->length &&
 				     content->data[content->length - 1] != '\n';
 }
 
-static int copy_out(const struct persistent_files *kept, struct persistent_file *file, int store,
-		    enum moment moment, struct error *err)
+static int copy_out(const struct persistent_files *self, struct persistent_file *file, int store,
+		    enum copy_phase phase, struct error *err)
 {
 	scoped_buffer ours = { 0 }, stored = { 0 }, merged = { 0 };
 	struct token_replacement outcome = { 0 };
 
-	if (home_read(kept->root, file->place.inside, &ours, PERSISTENT_FILE_BYTES_MAX) < 0 &&
+	if (home_read(self->root, file->paths.inside, &ours, PERSISTENT_FILE_BYTES_MAX) < 0 &&
 	    errno != ENOENT)
 		return error_errno(err, "read it");
 	file->is_unfinished = is_unfinished(file, &ours);
-	if (file->is_unfinished && (moment == MOMENT_RUNNING || moment == MOMENT_GLANCE))
+	if (file->is_unfinished && (phase == PHASE_RUNNING || phase == PHASE_LOGINS_ONLY))
 		return 0;
 	if (file->is_unfinished && file->login && !ours.length)
 		return error_set(err, "it was left empty");
 	if (read_stored(file, &stored, err) < 0)
 		return -1;
-	persistent_merge(&merged, file->place.inside, &file->base, &ours, &stored);
-	if (store_content(kept, file, store, &stored, &merged, &outcome, err) < 0)
+	persistent_merge(&merged, file->paths.inside, &file->base, &ours, &stored);
+	if (store_content(self, file, store, &stored, &merged, &outcome, err) < 0)
 		return -1;
-	file->has_news |= !buffer_equal(&merged, &ours) &&
-			  (file->is_shared || outcome.changes_vault) && !outcome.has_unnamed;
+	file->needs_copy_in |= !buffer_equal(&merged, &ours) &&
+			       (file->is_shared || outcome.changes_vault) && !outcome.has_unnamed;
 	buffer_truncate(&file->base, 0);
 	buffer_add(&file->base, buffer_text(&ours), ours.length);
 	return 0;
 }
 
-/* A file that an earlier release has stored gets its placeholders here. */
-static int copy_in(const struct persistent_files *kept, struct persistent_file *file, int store,
+/* The file is stored again first, because an earlier release stored real tokens. */
+static int copy_in(const struct persistent_files *self, struct persistent_file *file, int store,
 		   struct error *err)
 {
-	int root = kept->root;
+	int root = self->root;
 	struct token_replacement outcome = { 0 };
 	scoped_buffer stored = { 0 };
 	scoped_fd int parent = -1;
 	int result = read_stored(file, &stored, err);
 
-	file->has_news = false;
+	file->needs_copy_in = false;
 	buffer_truncate(&file->base, 0);
 	buffer_add(&file->base, buffer_text(&stored), stored.length);
-	if (result < 0 || store_content(kept, file, store, &stored, &file->base, &outcome, err) < 0)
+	if (result < 0 || store_content(self, file, store, &stored, &file->base, &outcome, err) < 0)
 		return -1;
 	if (outcome.is_void)
 		buffer_truncate(&file->base, 0);
-	if (file->base.length && home_write(root, file->place.inside, &file->base, 0600, err) < 0)
+	if (file->base.length && home_write(root, file->paths.inside, &file->base, 0600, err) < 0)
 		return -1;
-	if (!file->base.length && (parent = file_open_parent(root, file->place.inside + 1)) >= 0)
-		unlinkat(parent, path_base(file->place.inside), 0);
-	return file_state_stat(&file->inside, root, file->place.inside + 1, err);
+	if (!file->base.length && (parent = file_open_parent(root, file->paths.inside + 1)) >= 0)
+		unlinkat(parent, path_base(file->paths.inside), 0);
+	return file_state_stat(&file->inside, root, file->paths.inside + 1, err);
 }
 
-static int sync_file(const struct persistent_files *kept, struct persistent_file *file,
-		     enum moment moment, struct error *err)
+static int sync_file(const struct persistent_files *self, struct persistent_file *file,
+		     enum copy_phase phase, struct error *err)
 {
-	scoped_free char *directory = path_parent(file->place.stored);
+	scoped_free char *directory = path_parent(file->paths.stored);
 	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int root = kept->root;
+	int root = self->root;
 	struct file_state inside, stored;
 
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
 		return error_errno(err, "lock %s", directory);
-	if (file_state_stat(&inside, root, file->place.inside + 1, err) < 0 ||
-	    file_state_stat(&stored, store, path_base(file->place.stored), err) < 0)
+	if (file_state_stat(&inside, root, file->paths.inside + 1, err) < 0 ||
+	    file_state_stat(&stored, store, path_base(file->paths.stored), err) < 0)
 		return -1;
-	file->has_news |= stored.kind != KIND_ABSENT &&
-			  (moment == MOMENT_START || file->is_shared) &&
-			  !file_state_untouched(&stored, &file->stored);
+	file->needs_copy_in |= stored.kind != KIND_ABSENT &&
+			       (phase == PHASE_START || file->is_shared) &&
+			       !file_state_untouched(&stored, &file->stored);
 	file->stored = stored;
 	if ((!file_state_untouched(&inside, &file->inside) ||
-	     (file->is_unfinished && moment == MOMENT_END)) &&
-	    (moment != MOMENT_START || stored.kind == KIND_ABSENT)) {
+	     (file->is_unfinished && phase == PHASE_END)) &&
+	    (phase != PHASE_START || stored.kind == KIND_ABSENT)) {
 		file->inside = inside;
-		if (!home_is_granted(root, file->place.inside) &&
-		    copy_out(kept, file, store, moment, err) < 0)
+		if (!home_is_granted(root, file->paths.inside) &&
+		    copy_out(self, file, store, phase, err) < 0)
 			return -1;
 	}
-	if (moment == MOMENT_GLANCE)
+	if (phase == PHASE_LOGINS_ONLY)
 		return 0;
-	/* The session's own home directory outlasts it, and is to hold no real token either. */
-	file->has_news |= (file->login || file->is_masked) && moment != MOMENT_RUNNING &&
-			  file->stored.kind != KIND_ABSENT;
-	return file->has_news && !file->is_unfinished ? copy_in(kept, file, store, err) : 0;
+	/*
+	 * The session's home directory stays on disk after the run, so it must hold no real token.
+	 */
+	file->needs_copy_in |= (file->login || file->is_masked) && phase != PHASE_RUNNING &&
+			       file->stored.kind != KIND_ABSENT;
+	return file->needs_copy_in && !file->is_unfinished ? copy_in(self, file, store, err) : 0;
 }
 
-static bool is_unsaved_login(const struct persistent_files *kept,
+static bool is_unsaved_login(const struct persistent_files *self,
 			     const struct persistent_file *file)
 {
 	struct file_state now;
 	struct error ignored;
 
 	return file->login &&
-	       file_state_stat(&now, kept->root, file->place.inside + 1, &ignored) == 0 &&
+	       file_state_stat(&now, self->root, file->paths.inside + 1, &ignored) == 0 &&
 	       now.kind != KIND_ABSENT && !file_state_untouched(&now, &file->inside);
 }
 
-static void sync_all(struct persistent_files *kept, enum moment moment)
+static void sync_all(struct persistent_files *self, enum copy_phase phase)
 {
-	for (struct persistent_file *file = kept->files; file < kept->files + kept->count; file++) {
+	for (struct persistent_file *file = self->files; file < self->files + self->count; file++) {
 		struct error err;
 
-		if (moment == MOMENT_GLANCE && !is_unsaved_login(kept, file))
+		if (phase == PHASE_LOGINS_ONLY && !is_unsaved_login(self, file))
 			continue;
-		if (sync_file(kept, file, moment, &err) == 0 || kept->complained)
+		if (sync_file(self, file, phase, &err) == 0 || self->has_reported_failure)
 			continue;
-		strlist_adopt(kept->notices,
-			      xasprintf("%s is not kept: %s", file->place.inside, err.message));
-		kept->complained = true;
+		strlist_adopt(self->notices,
+			      xasprintf("%s is not kept: %s", file->paths.inside, err.message));
+		self->has_reported_failure = true;
 	}
 }
 
-void persistent_files_sync(struct persistent_files *kept)
+void persistent_files_sync(struct persistent_files *self)
 {
-	sync_all(kept, MOMENT_RUNNING);
+	sync_all(self, PHASE_RUNNING);
 }
 
-void persistent_files_save_logins(struct persistent_files *kept)
+void persistent_files_save_logins(struct persistent_files *self)
 {
-	sync_all(kept, MOMENT_GLANCE);
+	sync_all(self, PHASE_LOGINS_ONLY);
 }
 
-bool persistent_files_list_logins(const struct persistent_files *kept, struct strlist *paths)
+bool persistent_files_list_logins(const struct persistent_files *self, struct strlist *paths)
 {
-	for (size_t i = 0; i < kept->count; i++)
-		if (kept->files[i].login)
-			strlist_add(paths, kept->files[i].place.inside);
-	return kept->count;
+	for (size_t i = 0; i < self->count; i++)
+		if (self->files[i].login)
+			strlist_add(paths, self->files[i].paths.inside);
+	return self->count;
 }
 
 int persistent_files_open(struct persistent_files **out, const struct session *session, int root,
 			  struct run_secrets *secrets, struct strlist *notices, struct error *err)
 {
-	struct persistent_files *kept = *out = xcalloc(1, sizeof(*kept));
+	struct persistent_files *self = *out = xcalloc(1, sizeof(*self));
 
-	*kept = (struct persistent_files){ session, root, secrets, .notices = notices };
+	*self = (struct persistent_files){ session, root, secrets, .notices = notices };
 	policy_foreach(entry, secrets->policy, KEY_KEEP) {
-		struct persistent_path place = { 0 };
-		int result = persistent_path_locate(&place, secrets->policy, entry,
+		struct persistent_path paths = { 0 };
+		int result = persistent_path_locate(&paths, secrets->policy, entry,
 						    session->workspace, err);
 
-		if (result == 0 && place.is_file)
-			*array_push(kept->files, kept->count) = (struct persistent_file){
-				place, .is_shared = entry->is_shared, .is_masked = entry->is_masked,
-				.login = run_secrets_find_login(secrets, place.inside)
+		if (result == 0 && paths.is_file)
+			*array_push(self->files, self->count) = (struct persistent_file){
+				paths, .is_shared = entry->is_shared, .is_masked = entry->is_masked,
+				.login = run_secrets_find_login(secrets, paths.inside)
 			};
-		else if (result == 0 && place.inside && entry->is_masked)
-			array_push(kept->directories, kept->directory_count)->place = place;
+		else if (result == 0 && paths.inside && entry->is_masked)
+			array_push(self->directories, self->directory_count)->paths = paths;
 		else
-			persistent_path_free(&place);
+			persistent_path_free(&paths);
 		if (result < 0)
 			return -1;
 	}
-	sync_all(kept, MOMENT_START);
+	sync_all(self, PHASE_START);
 	persistent_paths_remove_backups(session, &secrets->keys.logins);
-	for (size_t i = 0; i < kept->directory_count; i++)
-		if (persistent_directory_open(&kept->directories[i], secrets, notices, err) < 0)
+	for (size_t i = 0; i < self->directory_count; i++)
+		if (persistent_directory_open(&self->directories[i], secrets, notices, err) < 0)
 			return -1;
 	return 0;
 }
 
-void persistent_files_close(struct persistent_files *kept)
+void persistent_files_close(struct persistent_files *self)
 {
-	sync_all(kept, MOMENT_END);
-	persistent_paths_remove_backups(kept->session, &kept->secrets->keys.logins);
-	for (size_t i = 0; i < kept->directory_count; i++)
-		persistent_directory_close(&kept->directories[i], kept->secrets, kept->notices);
+	sync_all(self, PHASE_END);
+	persistent_paths_remove_backups(self->session, &self->secrets->keys.logins);
+	for (size_t i = 0; i < self->directory_count; i++)
+		persistent_directory_close(&self->directories[i], self->secrets, self->notices);
 }

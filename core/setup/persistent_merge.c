@@ -4,7 +4,7 @@
 #include "core/util/json.h"
 #include "core/util/table.h"
 
-/* Adds the lines of `text`, less each line of `without` once. */
+/* Appends the lines of `text`. Each line of `without` removes one equal line. */
 static void subtract_lines(struct buffer *out, const struct buffer *text,
 			   const struct buffer *without)
 {

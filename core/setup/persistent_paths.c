@@ -7,14 +7,14 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-static bool is_file(const struct persistent_path *place, const char *text)
+static bool is_file(const struct persistent_path *paths, const char *text)
 {
 	struct stat status;
 
-	if (stat(place->stored, &status) == 0 ||
-	    (!text_ends(text, "/") && stat(place->inside, &status) == 0))
+	if (stat(paths->stored, &status) == 0 ||
+	    (!text_ends(text, "/") && stat(paths->inside, &status) == 0))
 		return !S_ISDIR(status.st_mode);
-	return !text_ends(text, "/") && strchr(path_base(place->inside) + 1, '.');
+	return !text_ends(text, "/") && strchr(path_base(paths->inside) + 1, '.');
 }
 
 static bool is_overruled(const struct policy *policy, const struct key_entry *entry,
@@ -29,7 +29,7 @@ static bool is_overruled(const struct policy *policy, const struct key_entry *en
 	return false;
 }
 
-int persistent_path_locate(struct persistent_path *place, const struct policy *policy,
+int persistent_path_locate(struct persistent_path *paths, const struct policy *policy,
 			   const struct key_entry *entry, const char *workspace, struct error *err)
 {
 	scoped_free char *path = policy_place(policy, entry->text);
@@ -42,21 +42,24 @@ int persistent_path_locate(struct persistent_path *place, const struct policy *p
 		return -1;
 	if (path_beneath(path, workspace) || is_overruled(policy, entry, path))
 		return 0;
-	place->inside = xstrdup(path);
-	/* Side by side, so that no link that the jail left in one can lead to another. */
-	place->stored = xasprintf("%s/%.16s-%.64s", directory, hash_bytes(name, strlen(name)).hex,
+	paths->inside = xstrdup(path);
+	/*
+	 * Stored paths are never nested, so a symlink that the jail left in one cannot redirect
+	 * another.
+	 */
+	paths->stored = xasprintf("%s/%.16s-%.64s", directory, hash_bytes(name, strlen(name)).hex,
 				  path_base(path));
-	place->is_file = is_file(place, entry->text);
+	paths->is_file = is_file(paths, entry->text);
 	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
-	    (!place->is_file && mkdir(place->stored, 0700) < 0 && errno != EEXIST))
-		return error_errno(err, "make %s", place->stored);
+	    (!paths->is_file && mkdir(paths->stored, 0700) < 0 && errno != EEXIST))
+		return error_errno(err, "make %s", paths->stored);
 	return 0;
 }
 
-void persistent_path_free(struct persistent_path *place)
+void persistent_path_free(struct persistent_path *paths)
 {
-	free(place->inside);
-	free(place->stored);
+	free(paths->inside);
+	free(paths->stored);
 }
 
 void persistent_paths_remove_backups(const struct session *session,
@@ -84,24 +87,24 @@ static bool is_login_file(const struct login_sources *logins, const char *file)
 	return false;
 }
 
-static int withdraw(const struct persistent_path *place, int session, const char *path,
-		    bool may_store, struct error *err)
+static int move_to_store(const struct persistent_path *paths, int session, const char *path,
+			 bool may_store, struct error *err)
 {
 	scoped_fd int parent = file_open_parent(session, path),
 		      fd = file_open_regular(session, path);
-	scoped_free char *directory = path_parent(place->stored);
+	scoped_free char *directory = path_parent(paths->stored);
 	scoped_fd int store = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	scoped_buffer content = { 0 };
 
-	/* What is too large to be kept stays where it is. */
+	/* A file that is too large to store stays where it is. */
 	if (fd < 0 || file_read_all(fd, &content, PERSISTENT_FILE_BYTES_MAX) < 0)
 		return 0;
-	if (!may_store && access(place->stored, F_OK) < 0)
+	if (!may_store && access(paths->stored, F_OK) < 0)
 		return 0;
 	if (TEMP_FAILURE_RETRY(flock(store, LOCK_EX)) < 0)
 		return error_errno(err, "lock %s", directory);
-	if (access(place->stored, F_OK) < 0 &&
-	    file_replace(store, path_base(place->stored), buffer_text(&content), content.length,
+	if (access(paths->stored, F_OK) < 0 &&
+	    file_replace(store, path_base(paths->stored), buffer_text(&content), content.length,
 			 err) < 0)
 		return -1;
 	return unlinkat(parent, path_base(path), 0) < 0 ? error_errno(err, "remove %s", path) : 0;
@@ -117,14 +120,15 @@ int persistent_paths_migrate(const struct session *session, const struct policy 
 		scoped_free char *inside = policy_place(policy, entry->text);
 		scoped_free char *path =
 			path_join(SESSION_HOME, path_beneath(inside, policy->home));
-		scoped_persistent_path place = { 0 };
+		scoped_persistent_path paths = { 0 };
 		struct stat status;
 
 		if (!(entry->is_masked || is_login_file(&keys.logins, entry->text)) ||
 		    file_stat_beneath(session->dir, path, &status) < 0 || !S_ISREG(status.st_mode))
 			continue;
-		if (persistent_path_locate(&place, policy, entry, session->workspace, err) < 0 ||
-		    (place.is_file && withdraw(&place, session->dir, path, is_latest, err) < 0))
+		if (persistent_path_locate(&paths, policy, entry, session->workspace, err) < 0 ||
+		    (paths.is_file &&
+		     move_to_store(&paths, session->dir, path, is_latest, err) < 0))
 			return -1;
 	}
 	return 0;

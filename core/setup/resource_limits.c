@@ -13,7 +13,7 @@ static uint64_t size_limit(const struct policy *policy, enum key key, uint64_t w
 	return !entry ? 0 : entry->is_share ? whole / 100000 * entry->number : entry->number;
 }
 
-/* Root of a container that has ids of its own is an ordinary user to the kernel. */
+/* RLIMIT_NPROC does not apply to real root. It does apply to root in a user namespace. */
 static bool escapes_process_limit(void)
 {
 	scoped_buffer map = { 0 };
@@ -24,8 +24,8 @@ static bool escapes_process_limit(void)
 		(strtoul(buffer_text(&map), &rest, 10) == 0 && strtoul(rest, NULL, 10) == 0));
 }
 
-static int cannot_hold(const struct policy *policy, enum key key, const struct cgroup *cgroup,
-		       const char *fix, struct error *err)
+static int cannot_enforce(const struct policy *policy, enum key key, const struct cgroup *cgroup,
+			  const char *fix, struct error *err)
 {
 	const struct key_entry *entry = policy_last(policy, key);
 
@@ -53,24 +53,24 @@ int resource_limits_resolve(struct limits *limits, struct cgroup *cgroup,
 	};
 	cgroup_open(cgroup, limits, helper);
 	if (limits_pin_cpus(limits) && limits->milli_cpus % 1000)
-		return cannot_hold(policy, KEY_CPUS, cgroup, "use a whole number", err);
+		return cannot_enforce(policy, KEY_CPUS, cgroup, "use a whole number", err);
 	if (limits->processes && !limits->cgroup_processes &&
 	    policy_is_chosen(policy, KEY_PROCESSES) && escapes_process_limit())
-		return cannot_hold(policy, KEY_PROCESSES, cgroup,
-				   "no rlimit counts root's processes, so run as another user",
-				   err);
+		return cannot_enforce(policy, KEY_PROCESSES, cgroup,
+				      "no rlimit counts root's processes, so run as another user",
+				      err);
 	return 0;
 }
 
-/* A limit of 0 is none, and stays out of the event and its message. */
+/* Zero means no limit, and is left out of the event and its message. */
 static struct limit add_limit(struct buffer *message, enum key key, uint64_t value,
-			      const char *text, const char *holder)
+			      const char *text, const char *enforcer)
 {
 	if (!value)
 		return (struct limit){ 0 };
 	buffer_printf(message, "%s%s %s (%s)", message->length ? ", " : "", key_name(key), text,
-		      holder);
-	return (struct limit){ (int64_t)value, holder };
+		      enforcer);
+	return (struct limit){ (int64_t)value, enforcer };
 }
 
 struct journal_event *resource_limits_to_event(const struct limits *limits)

@@ -1,4 +1,4 @@
-/* The limits of a run: what the profiles ask for, and what this machine can hold the jail to. */
+/* Works out a run's resource limits, and which mechanism enforces each on this machine. */
 #ifndef CORE_SETUP_RESOURCE_LIMITS_H
 #define CORE_SETUP_RESOURCE_LIMITS_H
 
@@ -7,8 +7,8 @@
 #include "core/sandbox/cgroup.h"
 
 /*
- * Fails for a limit that the user chose and nothing can hold. `dir` is on the state's disk. Always
- * close the cgroup. `helper` is as for cgroup_open().
+ * Fails if the user chose a limit that nothing can enforce. `dir` is on the state directory's file
+ * system, and `helper` is as for cgroup_open(). Always close the cgroup.
  */
 int resource_limits_resolve(struct limits *, struct cgroup *, const struct policy *, int dir,
 			    pid_t helper, struct error *);

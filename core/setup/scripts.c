@@ -15,17 +15,17 @@
 #define KEY_BODY_MIN 40
 #define KEY_BODY_WITHIN 200
 
-struct carrier {
+struct script_finder {
 	struct config *config;
 	struct mount_plan *plan;
 	struct strlist *copies;
 	struct secret_scanner *scanner;
 	struct table seen;
-	int depth;		       /* Of lines within lines. */
-	const struct setting *setting; /* The one that is being read. */
+	int depth;		       /* The nesting of command lines, as with sh -c. */
+	const struct setting *setting; /* The setting that is being read. */
 };
 
-static void report(struct carrier *self, const char *what, const char *problem)
+static void report(struct script_finder *self, const char *what, const char *problem)
 {
 	char *notice = xasprintf("%s, which %s in %s names, %s", what, self->setting->name,
 				 self->setting->file->name, problem);
@@ -37,15 +37,15 @@ static void report(struct carrier *self, const char *what, const char *problem)
 
 static bool has_script_name(const char *path)
 {
-	static const char *const endings[] = { ".sh",  ".bash", ".zsh", ".fish", ".py",	 ".js",
-					       ".mjs", ".cjs",	".ts",	".mts",	 ".rb",	 ".pl",
-					       ".php", ".lua",	".awk", ".jq",	 ".ps1", NULL };
+	static const char *const extensions[] = { ".sh",  ".bash", ".zsh", ".fish", ".py",  ".js",
+						  ".mjs", ".cjs",  ".ts",  ".mts",  ".rb",  ".pl",
+						  ".php", ".lua",  ".awk", ".jq",   ".ps1", NULL };
 	const char *dot = strrchr(path_base(path), '.');
 
-	return dot && text_index(endings, dot) >= 0;
+	return dot && text_index(extensions, dot) >= 0;
 }
 
-/* Mode bits prove nothing: on some file systems every file has them. */
+/* The execute bits are ignored, because on some file systems every file has them. */
 static bool is_script(const char *path)
 {
 	scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -57,7 +57,7 @@ static bool is_script(const char *path)
 	       (has_script_name(path) || text_starts(start, "#!") || text_equal(start, "\177ELF"));
 }
 
-/* A guard that searches for private keys has their first line, and no key. */
+/* A script that searches for private keys contains their header line, but no key. */
 static bool has_key_body(const char *text)
 {
 	for (size_t i = 0, run = 0; i < KEY_BODY_WITHIN && text[i]; i++) {
@@ -68,7 +68,7 @@ static bool has_key_body(const char *text)
 	return false;
 }
 
-static bool has_secret(const struct carrier *self, const char *text)
+static bool has_secret(const struct script_finder *self, const char *text)
 {
 	struct secret secret;
 
@@ -85,7 +85,7 @@ static bool has_secret(const struct carrier *self, const char *text)
 static bool mentions(const char *text, const char *name)
 {
 	const char *dot = strrchr(name, '.');
-	bool is_module = dot && !text_ends(name, "sh"); /* It is imported without its ending. */
+	bool is_module = dot && !text_ends(name, "sh"); /* Imports omit the extension. */
 	scoped_free char *stem = xstrndup(name, is_module ? (size_t)(dot - name) : strlen(name));
 
 	for (const char *at = text; *stem && (at = strstr(at, stem)); at++) {
@@ -109,11 +109,11 @@ static bool is_named_like_secrets(const char *name)
 	return *name == '.';
 }
 
-static void carry(struct carrier *, const char *path);
+static void grant_script(struct script_finder *, const char *path);
 
-/* The scripts in its directory, or in a directory there, that a script's text names. */
-static void carry_helpers(struct carrier *self, const char *directory, const char *text,
-			  bool descends)
+/* Grants the files that a script's text mentions, in its directory or one level below. */
+static void grant_mentioned(struct script_finder *self, const char *directory, const char *text,
+			    bool descends)
 {
 	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist names = { 0 };
@@ -126,18 +126,18 @@ static void carry_helpers(struct carrier *self, const char *directory, const cha
 			continue;
 		if (!is_script(path)) {
 			if (descends && *names.items[i] != '.')
-				carry_helpers(self, path, text, false);
+				grant_mentioned(self, path, text, false);
 		} else if (is_named_like_secrets(names.items[i])) {
 			report(self, path,
 			       "by way of a script, may hold secrets and is left out; "
 			       "list it under mounts.read to grant it");
 		} else {
-			carry(self, path);
+			grant_script(self, path);
 		}
 	}
 }
 
-static void carry(struct carrier *self, const char *path)
+static void grant_script(struct script_finder *self, const char *path)
 {
 	scoped_free char *real = file_real_path(path), *directory = path_parent(path);
 	scoped_free char *real_directory = real ? path_parent(real) : NULL;
@@ -161,12 +161,12 @@ static void carry(struct carrier *self, const char *path)
 		report(self, path, err.message);
 	if (self->seen.count > SCRIPTS_MAX)
 		return;
-	carry_helpers(self, directory, buffer_text(&text), true);
+	grant_mentioned(self, directory, buffer_text(&text), true);
 	if (!text_equal(directory, real_directory))
-		carry_helpers(self, real_directory, buffer_text(&text), true);
+		grant_mentioned(self, real_directory, buffer_text(&text), true);
 }
 
-/* A repository may name what is in the assistant's own directory, and chooses no other grant. */
+/* A repository's settings may name scripts in the assistant's own directory, and nowhere else. */
 static bool is_in_own_directory(const struct policy *policy, const char *path)
 {
 	policy_foreach(entry, policy, KEY_MOVED) {
@@ -178,7 +178,7 @@ static bool is_in_own_directory(const struct policy *policy, const char *path)
 	return false;
 }
 
-static void take_path(struct carrier *self, const char *path, bool is_program)
+static void check_path(struct script_finder *self, const char *path, bool is_program)
 {
 	const struct config *config = self->config;
 	struct stat status;
@@ -196,15 +196,15 @@ static void take_path(struct carrier *self, const char *path, bool is_program)
 			       "under mounts.read to grant it");
 	} else if (is_script(path) || (is_program && status.st_mode & S_IXUSR &&
 				       self->setting->file->origin != CONFIG_PROJECT)) {
-		carry(self, path);
+		grant_script(self, path);
 	} else if (!plan_shows(self->plan, path)) {
 		report(self, path,
 		       "is no script and is left out; list it under mounts.read to grant it");
 	}
 }
 
-/* Reads $NAME, ${NAME} or ${NAME:-DEFAULT}. A value that only a shell can tell is a "$". */
-static void add_variable(struct carrier *self, struct buffer *word, const char **at)
+/* Expands $NAME, ${NAME} or ${NAME:-DEFAULT}. A variable whose value is unknown becomes "$". */
+static void add_variable(struct script_finder *self, struct buffer *word, const char **at)
 {
 	bool has_braces = (*at)[1] == '{';
 	const char *start = *at + 1 + has_braces, *end = start, *value;
@@ -225,9 +225,9 @@ static void add_variable(struct carrier *self, struct buffer *word, const char *
 	buffer_add_text(word, value ? value : "$");
 }
 
-static void read_line(struct carrier *, const char *line, bool starts_with_program);
+static void check_command_line(struct script_finder *, const char *line, bool starts_with_program);
 
-static void take_word(struct carrier *self, const char *word, bool is_program)
+static void check_word(struct script_finder *self, const char *word, bool is_program)
 {
 	static const char *const builtins[] = { "if",	  "for",   "while",  "until",	"case",
 						"cd",	  "exit",  "exec",   "eval",	"set",
@@ -254,15 +254,16 @@ static void take_word(struct carrier *self, const char *word, bool is_program)
 		       : path_join(config->cwd, word);
 	path = path_normalise(full);
 	if (strchr(word, ' ') && access(path, F_OK) < 0 && self->depth < DEPTH_MAX)
-		read_line(self, word, false); /* As after sh -c. */
+		check_command_line(self, word,
+				   false); /* The word is a command line, as after sh -c. */
 	else if (!strpbrk(word, "*?=$:") || access(path, F_OK) == 0)
-		take_path(self, path, is_program);
+		check_path(self, path, is_program);
 	else if (*word == '$' && has_script_name(word))
 		report(self, word, "is found through a variable, and is left out; write its path");
 }
 
-/* Splits a shell's line into words, without running any of it. What it redirects is no script. */
-static void read_line(struct carrier *self, const char *at, bool is_program)
+/* Splits a command line into words without running it. Targets of redirections are skipped. */
+static void check_command_line(struct script_finder *self, const char *at, bool is_program)
 {
 	self->depth++;
 	for (bool is_redirected = false; *at;) {
@@ -282,7 +283,7 @@ static void read_line(struct carrier *self, const char *at, bool is_program)
 				buffer_add_byte(&word, *at);
 		}
 		if (word.length && !is_redirected)
-			take_word(self, word.data, is_program);
+			check_word(self, word.data, is_program);
 		is_program &= !word.length;
 		is_redirected = *at == '>' || (is_redirected && !word.length);
 		at += *at != '\0';
@@ -293,7 +294,7 @@ static void read_line(struct carrier *self, const char *at, bool is_program)
 int scripts_grant(struct config *config, struct mount_plan *plan, struct strlist *copies,
 		  struct error *err)
 {
-	struct carrier self = { config, plan, .copies = copies };
+	struct script_finder self = { config, plan, .copies = copies };
 	scoped_setting_list found = { 0 };
 
 	policy_foreach(entry, config->policy, KEY_SCRIPTS)
@@ -307,9 +308,9 @@ int scripts_grant(struct config *config, struct mount_plan *plan, struct strlist
 		if (!setting->file || !json_is_string(setting->value))
 			continue;
 		if (json_is_array(json_object_get(setting->parent, setting->key)))
-			take_word(&self, setting->text, false);
+			check_word(&self, setting->text, false);
 		else
-			read_line(&self, setting->text, true);
+			check_command_line(&self, setting->text, true);
 	}
 	plan_finish(plan);
 	secrets_free(self.scanner);

@@ -1,4 +1,4 @@
-/* Grants the scripts that the assistant's settings name, read-only and one file at a time. */
+/* Mounts the scripts that the assistant's settings name, read-only and one file at a time. */
 #ifndef CORE_SETUP_SCRIPTS_H
 #define CORE_SETUP_SCRIPTS_H
 
@@ -6,8 +6,8 @@
 #include "core/sandbox/plan.h"
 
 /*
- * What cannot be granted becomes a notice of the config. A script with a secret in it is added to
- * `copies` instead, which are to be redacted.
+ * A script that cannot be mounted adds a notice to the config. A script that contains a secret is
+ * added to `copies`, so that the jail gets a redacted copy instead.
  */
 int scripts_grant(struct config *, struct mount_plan *, struct strlist *copies, struct error *);
 

@@ -134,7 +134,7 @@ static int doctor(struct invocation *call, struct error *err)
 			print_line("%-5s %-11s %s", words[place], check->name, found.message);
 		fflush(stdout);
 		has_failed |= !place;
-		has_basis &= place || !check->is_basis;
+		has_basis &= place || !check->is_prerequisite;
 	}
 	return has_failed;
 }

@@ -5,7 +5,7 @@
 static int rewind_session(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	int64_t id;
 	int status;

@@ -6,7 +6,7 @@
 static int sync_session(struct invocation *call, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	scoped_sync_result result = { 0 };
 	scoped_buffer outcome = { 0 };
 	const struct strlist *conflicts = &result.status.conflicts;

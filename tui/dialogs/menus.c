@@ -48,7 +48,7 @@ static void warn_of_later(struct page *page, const struct checkpoints *all, size
 static void on_rewind(struct dialog *dialog, uint32_t key)
 {
 	struct model *model = dialog->owner;
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	struct error err;
 

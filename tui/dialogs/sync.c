@@ -87,7 +87,7 @@ static void done(struct task *task)
 static int run(struct task *task, const struct session *session, struct error *err)
 {
 	struct sync_task *self = (struct sync_task *)task;
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 
 	return view_open(&jail_fs, session, err) < 0
 		       ? -1

@@ -50,7 +50,7 @@ static int edit_bytes(const struct model *model, const char *path, struct buffer
 
 void review_edit(struct model *model, const struct change *change, size_t line)
 {
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	scoped_buffer bytes = { 0 };
 	struct error err;
 
@@ -73,7 +73,7 @@ void review_edit(struct model *model, const struct change *change, size_t line)
 static int resolve(const struct model *model, const struct review *review,
 		   const struct change *change, uint32_t key, struct error *err)
 {
-	scoped_rewriter jail_fs = JAIL_FS_INIT;
+	scoped_view jail_fs = JAIL_FS_INIT;
 	scoped_merge merge = { 0 };
 	struct buffer *bytes = key == 'e' ? &merge.result.bytes : NULL;
 
