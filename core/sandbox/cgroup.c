@@ -11,12 +11,12 @@
 #include "core/util/path.h"
 #include "core/util/process.h"
 
-#define TOP "/sys/fs/cgroup"
+#define CGROUP_ROOT "/sys/fs/cgroup"
 #define PREFIX "fumehood-"
-#define SCOPE_PATIENCE_MS 5000
+#define SCOPE_TIMEOUT_MS 5000
 #define CPU_PERIOD_US 100000
 
-static int put(const char *directory, const char *file, const char *text)
+static int write_setting(const char *directory, const char *file, const char *text)
 {
 	scoped_free char *path = path_join(directory, file);
 	scoped_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
@@ -24,11 +24,11 @@ static int put(const char *directory, const char *file, const char *text)
 	return fd < 0 ? -1 : file_write_all(fd, text, strlen(text));
 }
 
-static bool put_number(const char *directory, const char *file, uint64_t number)
+static bool write_number(const char *directory, const char *file, uint64_t number)
 {
 	scoped_free char *text = xasprintf("%" PRIu64, number);
 
-	return put(directory, file, text) == 0;
+	return write_setting(directory, file, text) == 0;
 }
 
 static char *directory_of(pid_t pid)
@@ -39,14 +39,14 @@ static char *directory_of(pid_t pid)
 	const char *line;
 
 	buffer_add_byte(&text, '\n');
-	if (statfs(TOP, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC ||
+	if (statfs(CGROUP_ROOT, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC ||
 	    file_read(AT_FDCWD, path, &text, 1 << 16) < 0 || !(line = strstr(text.data, "\n0::/")))
 		return NULL;
 	line += strlen("\n0::");
-	return xasprintf(TOP "%.*s", (int)strcspn(line, "\n"), line);
+	return xasprintf(CGROUP_ROOT "%.*s", (int)strcspn(line, "\n"), line);
 }
 
-/* Root owns every cgroup, so for root the mark that delegation leaves is what counts. */
+/* Root owns every cgroup, so for root only the user.delegate attribute shows delegation. */
 static bool is_delegated(const char *directory)
 {
 	struct stat status;
@@ -55,14 +55,14 @@ static bool is_delegated(const char *directory)
 	       (geteuid() || getxattr(directory, "user.delegate", NULL, 0) > 0);
 }
 
-/* It fails for a directory that has processes of its own. */
+/* The kernel refuses this for a cgroup that has processes of its own. */
 static bool enable_controllers(const char *directory)
 {
-	bool has_memory = put(directory, "cgroup.subtree_control", "+memory") == 0;
+	bool has_memory = write_setting(directory, "cgroup.subtree_control", "+memory") == 0;
 
 	if (has_memory) {
-		put(directory, "cgroup.subtree_control", "+pids");
-		put(directory, "cgroup.subtree_control", "+cpu");
+		write_setting(directory, "cgroup.subtree_control", "+pids");
+		write_setting(directory, "cgroup.subtree_control", "+cpu");
 	}
 	return has_memory;
 }
@@ -110,13 +110,13 @@ static bool ask_for_scope(const char *unit, pid_t helper)
 	return process_call((char *const *)argv, &ignored) == 0;
 }
 
-/* systemd owns its tree, and hands out part of it only when it is asked. */
+/* systemd owns the cgroup tree, and delegates a subtree only to a unit that asks for one. */
 static char *find_in_scope(pid_t helper, struct error *err)
 {
 	scoped_free char *unit = xasprintf(PREFIX "%d.scope", getpid());
 	bool asked = ask_for_scope(unit, helper);
 
-	for (int64_t until_ms = clock_steady_ms() + SCOPE_PATIENCE_MS;
+	for (int64_t until_ms = clock_steady_ms() + SCOPE_TIMEOUT_MS;
 	     asked && clock_steady_ms() < until_ms; usleep(500)) {
 		scoped_free char *scope = directory_of(getpid());
 		scoped_free char *helpers_scope = directory_of(helper);
@@ -125,8 +125,9 @@ static char *find_in_scope(pid_t helper, struct error *err)
 		if (!scope || !text_equal(path_base(scope), unit) ||
 		    !text_equal(scope, helpers_scope))
 			continue;
-		if (mkdir(leaf, 0755) == 0 && put(leaf, "cgroup.procs", "0") == 0 &&
-		    put_number(leaf, "cgroup.procs", (uint64_t)helper) && enable_controllers(scope))
+		if (mkdir(leaf, 0755) == 0 && write_setting(leaf, "cgroup.procs", "0") == 0 &&
+		    write_number(leaf, "cgroup.procs", (uint64_t)helper) &&
+		    enable_controllers(scope))
 			return xstrdup(scope);
 		break;
 	}
@@ -136,19 +137,19 @@ static char *find_in_scope(pid_t helper, struct error *err)
 	return NULL;
 }
 
-/* The nearest, since each step up sheds the limits of a cgroup that we were in. */
+/* Finds the nearest delegated ancestor, because each step up escapes the limits of one cgroup. */
 static char *find_delegated(const char *own, struct error *err)
 {
 	scoped_free char *directory = xstrdup(own);
 
-	for (; path_beneath(directory, TOP); *strrchr(directory, '/') = '\0')
+	for (; path_beneath(directory, CGROUP_ROOT); *strrchr(directory, '/') = '\0')
 		if (is_delegated(directory) && enable_controllers(directory))
 			return xstrdup(directory);
 	error_set(err, "no cgroup is delegated to you");
 	return NULL;
 }
 
-/* Those of supervisors that were killed. */
+/* Removes the cgroups that killed supervisors left behind. */
 static void remove_stale(const char *directory)
 {
 	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -166,14 +167,14 @@ static void remove_stale(const char *directory)
 static void set_limits(const char *path, struct limits *limits)
 {
 	limits->cgroup_memory =
-		limits->memory_bytes && put_number(path, "memory.max", limits->memory_bytes);
+		limits->memory_bytes && write_number(path, "memory.max", limits->memory_bytes);
 	if (limits->cgroup_memory)
-		put_number(path, "memory.swap.max", 0);
+		write_number(path, "memory.swap.max", 0);
 	limits->cgroup_processes =
-		limits->processes && put_number(path, "pids.max", limits->processes + 1);
+		limits->processes && write_number(path, "pids.max", limits->processes + 1);
 	limits->cgroup_cpus =
 		limits->milli_cpus &&
-		put_number(path, "cpu.max", limits->milli_cpus * CPU_PERIOD_US / 1000);
+		write_number(path, "cpu.max", limits->milli_cpus * CPU_PERIOD_US / 1000);
 }
 
 void cgroup_open(struct cgroup *cgroup, struct limits *limits, pid_t helper)
@@ -184,7 +185,7 @@ void cgroup_open(struct cgroup *cgroup, struct limits *limits, pid_t helper)
 						   : find_delegated(own, &cgroup->why_not);
 
 	if (!own)
-		error_set(&cgroup->why_not, TOP " is not a cgroup v2 tree");
+		error_set(&cgroup->why_not, CGROUP_ROOT " is not a cgroup v2 tree");
 	if (!parent)
 		return;
 	remove_stale(parent);
@@ -199,7 +200,7 @@ void cgroup_open(struct cgroup *cgroup, struct limits *limits, pid_t helper)
 
 int cgroup_add(const struct cgroup *cgroup, pid_t pid, struct error *err)
 {
-	if (cgroup->path && !put_number(cgroup->path, "cgroup.procs", (uint64_t)pid))
+	if (cgroup->path && !write_number(cgroup->path, "cgroup.procs", (uint64_t)pid))
 		return error_errno(err, "move the jail into %s", cgroup->path);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The jail's cgroup, in a subtree of version 2 that is delegated to the user. */
+/* The jail's cgroup, in a cgroup v2 subtree that is delegated to the user. */
 #ifndef CORE_SANDBOX_CGROUP_H
 #define CORE_SANDBOX_CGROUP_H
 
@@ -12,14 +12,13 @@ struct cgroup {
 };
 
 /*
- * Makes a cgroup, if it can, and notes in the limits which of them it holds. Where systemd runs,
- * the caller moves into a scope of its own first, and takes the process `helper` along so that a
- * logout ends neither. A caller that has no helper passes its own pid.
+ * Creates a cgroup if it can, and marks in `limits` which limits it enforces. Under systemd, the
+ * caller first moves into a scope of its own, by running busctl.
  */
 void cgroup_open(struct cgroup *, struct limits *, pid_t helper);
-int cgroup_add(const struct cgroup *, pid_t, struct error *); /* Does nothing without one. */
-/* A counter from a file like memory.events, or 0. */
+int cgroup_add(const struct cgroup *, pid_t, struct error *); /* Does nothing without a cgroup. */
+/* Reads a counter from a file such as memory.events. Returns 0 if there is none. */
 uint64_t cgroup_count(const struct cgroup *, const char *file, const char *counter);
-void cgroup_close(struct cgroup *); /* Once its processes are gone. */
+void cgroup_close(struct cgroup *); /* Its processes must be gone. */
 
 #endif

@@ -58,7 +58,7 @@ static int check_places(const struct jail_places *places, struct error *err)
 	return 0;
 }
 
-/* What is made beside the workspace, such as a worktree, is work, and must outlast the run. */
+/* Files created beside the workspace, such as a git worktree, must outlast the run. */
 static void add_beside(struct mount_plan *plan)
 {
 	scoped_free char *parent = path_parent(plan->places.workspace);

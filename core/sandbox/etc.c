@@ -37,9 +37,10 @@ static void add_etc_file(struct mount_plan *plan, const char *etc, const char *n
 }
 
 /*
- * ssh refuses an included file that belongs to nobody, as root's seem to. So the user gets copies.
+ * ssh refuses an included file that belongs to `nobody`, as root's files appear to in a user
+ * namespace. The jail therefore gets copies that belong to the user.
  */
-static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int depth)
+static void copy_ssh_includes(struct mount_plan *plan, const char *path, int depth)
 {
 	scoped_free char *real = file_real_path(path);
 	scoped_buffer text = { 0 };
@@ -64,7 +65,7 @@ static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int de
 
 			glob(pattern, 0, NULL, &found);
 			for (size_t i = 0; i < found.gl_pathc; i++)
-				adopt_ssh_settings(plan, found.gl_pathv[i], depth + 1);
+				copy_ssh_includes(plan, found.gl_pathv[i], depth + 1);
 			globfree(&found);
 		}
 	}
@@ -74,7 +75,6 @@ static void adopt_ssh_settings(struct mount_plan *plan, const char *path, int de
 void etc_add_account(struct mount_plan *plan)
 {
 	scoped_free char *real = file_real_path("/etc");
-
 	const char *etc = real ? real : "/etc";
 	const struct account *user = account_own();
 
@@ -101,7 +101,7 @@ void etc_add(struct mount_plan *plan)
 		     xstrdup("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 " JAIL_HOST_NAME "\n"));
 	add_etc_file(plan, etc, "nsswitch.conf",
 		     xstrdup("passwd: files\ngroup: files\nhosts: files dns\n"));
-	adopt_ssh_settings(plan, "/etc/ssh/ssh_config", 0);
+	copy_ssh_includes(plan, "/etc/ssh/ssh_config", 0);
 	if (geteuid() == 0)
 		hide_private_files(plan, root, etc);
 }

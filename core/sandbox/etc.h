@@ -1,4 +1,4 @@
-/* The files of /etc that read differently inside the jail. */
+/* Adds to a mount plan the files of /etc that have other content inside the jail. */
 #ifndef CORE_SANDBOX_ETC_H
 #define CORE_SANDBOX_ETC_H
 
@@ -6,6 +6,6 @@
 
 void etc_add(struct mount_plan *);
 
-void etc_add_account(struct mount_plan *); /* Apart, since it may have to wait. */
+void etc_add_account(struct mount_plan *); /* Separate, because the account lookup can block. */
 
 #endif

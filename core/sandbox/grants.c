@@ -64,7 +64,7 @@ int grants_add(struct mount_plan *plan, enum step_kind kind, const char *path, s
 		return 0;
 	target = grants_add_links(plan, path);
 	show(plan, kind, real, real);
-	/* Where a link of the host's shows inside, it leads there by itself. */
+	/* If the host's symlink is visible inside, it already leads to the real path. */
 	if (!plan_shows(plan, target))
 		plan_add(plan, kind, target, real);
 	return 0;

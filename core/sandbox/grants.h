@@ -5,13 +5,13 @@
 #include "core/sandbox/plan.h"
 
 /*
- * Shows a path as STEP_READ or STEP_SCRATCH, if it exists. Parents have to come first. Refuses what
- * would put our own state or the whole home directory in reach.
+ * Adds a path as STEP_READ or STEP_SCRATCH, if it exists. Parents must be added first. It refuses a
+ * path that would expose fumehood's own state or the whole home directory.
  */
 int grants_add(struct mount_plan *, enum step_kind, const char *path, struct error *);
 /*
- * Repeats the host's links on the way to a path, those in the home directory apart. Returns the
- * rest, to free.
+ * Recreates the host's symlinks along a path, except those in the home directory. Returns the path
+ * with those symlinks resolved, to free.
  */
 char *grants_add_links(struct mount_plan *, const char *path);
 

@@ -39,7 +39,7 @@ static int add_address(void)
 	return fd < 0 ? -1 : ioctl(fd, SIOCSIFADDR, &request);
 }
 
-/* ip route add local default dev lo */
+/* This is the netlink form of `ip route add local default dev lo`. */
 static int route_everything_here(void)
 {
 	scoped_fd int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);

@@ -1,4 +1,4 @@
-/* The jail's network: loopback alone, with every address routed to it. */
+/* The jail's network, which has only a loopback interface, with every address routed to it. */
 #ifndef CORE_SANDBOX_LOOPBACK_H
 #define CORE_SANDBOX_LOOPBACK_H
 

@@ -12,12 +12,13 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-#define TAME (MS_NOSUID | MS_NODEV)
+#define NO_PRIVILEGES (MS_NOSUID | MS_NODEV)
 #define DIRECTORY (O_PATH | O_DIRECTORY)
 
 /*
- * Every mount names its ends by descriptor: paths may be long or hold commas, and the private
- * HOME may hold links that an earlier run left there. Helpers set errno.
+ * Every mount names its source and target by descriptor, because paths may be long or contain
+ * commas, and an earlier run may have left symlinks in the private HOME. The functions below set
+ * errno.
  */
 struct builder {
 	const struct mount_plan *plan;
@@ -44,12 +45,12 @@ static int mount_directory(int dir, const char *path, const char *source, const 
 	return file_open_beneath(dir, path, DIRECTORY, 0);
 }
 
-static int done(int fd)
+static int close_or_fail(int fd)
 {
 	return fd < 0 ? -1 : close(fd);
 }
 
-/* Binds anything read-only. A file is given an empty file to cover. */
+/* Bind-mounts `source` read-only. If the target is missing, an empty file is created for it. */
 static int bind_read_only(int dir, const char *path, const char *source)
 {
 	scoped_fd int parent = file_make_parent(dir, path, 0755);
@@ -64,8 +65,8 @@ static int bind_read_only(int dir, const char *path, const char *source)
 	return restrict_mount(dir, path, AT_RECURSIVE);
 }
 
-/* The same in fewer calls, for a name that exists in a fresh mount of our own. */
-static int cover(int dir, const char *name, int source_dir, const char *source)
+/* Like bind_read_only() in fewer calls, for a name that exists in a mount that was just made. */
+static int bind_over(int dir, const char *name, int source_dir, const char *source)
 {
 	scoped_fd int copy =
 		open_tree(source_dir, source, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
@@ -93,7 +94,6 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 		if (override->content)
 			unlinkat(parent, path_base(path), 0);
 		if (override->content
-
 			    ? file_write(parent, path_base(path), override->content, 0644) < 0
 			    : mknodat(parent, path_base(path), S_IFCHR, 0) < 0 && errno != EEXIST)
 			return -1;
@@ -127,9 +127,9 @@ static int show_entry(int top, int source, const char *name, bool is_system)
 }
 
 /*
- * Shows a host directory beneath what `top` holds. It is an overlay because a socket under a bind
- * mount still takes connections. The kernel refuses a layer with a mount inside it, so such a
- * directory is shown entry by entry.
+ * Shows a host directory beneath the files in `top`. It uses an overlay, because a socket under a
+ * bind mount would still accept connections. The kernel refuses a layer that contains a mount, so
+ * such a directory is shown entry by entry.
  */
 static int show_directory(int top, int source, bool is_system)
 {
@@ -140,7 +140,7 @@ static int show_directory(int top, int source, bool is_system)
 
 	/* An overlay reads its layers with the rights of whoever mounted it. */
 	namespaces_act_as_nobody(is_system);
-	result = mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | TAME, options);
+	result = mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | NO_PRIVILEGES, options);
 	namespaces_act_as_nobody(false);
 	if (result == 0)
 		return 0;
@@ -163,7 +163,8 @@ static int mount_read(const struct builder *builder, const struct mount_step *st
 		return -1;
 	if (!S_ISDIR(status.st_mode))
 		return bind_read_only(builder->root, step->target + 1, FD_PATH(source));
-	top = mount_directory(builder->root, step->target + 1, "tmpfs", "tmpfs", TAME, "mode=755");
+	top = mount_directory(builder->root, step->target + 1, "tmpfs", "tmpfs", NO_PRIVILEGES,
+			      "mode=755");
 	if (top < 0 || write_overrides(builder->plan, top, step->source) < 0 ||
 	    show_directory(top, source, step->is_system) < 0)
 		return -1;
@@ -182,14 +183,15 @@ static int mount_proc(int root)
 		"timer_list", "sched_debug", "vmallocinfo", "slabinfo",
 		"kpageflags", "kpagecount",  "kpagecgroup",
 	};
-	scoped_fd int proc = mount_directory(root, "proc", "proc", "proc", TAME | MS_NOEXEC, NULL);
+	scoped_fd int proc =
+		mount_directory(root, "proc", "proc", "proc", NO_PRIVILEGES | MS_NOEXEC, NULL);
 
 	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(settings); i++)
-		if (cover(proc, settings[i], proc, settings[i]) < 0 && errno != ENOENT)
+		if (bind_over(proc, settings[i], proc, settings[i]) < 0 && errno != ENOENT)
 			return -1;
 	for (size_t i = 0; proc >= 0 && i < ARRAY_SIZE(secrets); i++)
 		if (faccessat(proc, secrets[i], F_OK, 0) == 0 &&
-		    cover(proc, secrets[i], AT_FDCWD, "/dev/null") < 0)
+		    bind_over(proc, secrets[i], AT_FDCWD, "/dev/null") < 0)
 			return -1;
 	return proc < 0 ? -1 : 0;
 }
@@ -204,19 +206,20 @@ static int mount_dev(int root)
 		{ "stdout", "/proc/self/fd/1" }, { "stderr", "/proc/self/fd/2" },
 		{ "ptmx", "pts/ptmx" },
 	};
-	scoped_fd int dev = mount_directory(root, "dev", "tmpfs", "tmpfs", TAME, "mode=755");
+	scoped_fd int dev =
+		mount_directory(root, "dev", "tmpfs", "tmpfs", NO_PRIVILEGES, "mode=755");
 
 	if (dev < 0 || mkdirat(dev, "shm", 0755) < 0)
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
 		if (mknodat(dev, path_base(devices[i]), S_IFREG | 0444, 0) < 0 ||
-		    cover(dev, path_base(devices[i]), AT_FDCWD, devices[i]) < 0)
+		    bind_over(dev, path_base(devices[i]), AT_FDCWD, devices[i]) < 0)
 			return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (symlinkat(links[i][1], dev, links[i][0]) < 0)
 			return -1;
-	return done(mount_directory(dev, "pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC,
-				    "newinstance,ptmxmode=0666,mode=0620,max=256"));
+	return close_or_fail(mount_directory(dev, "pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC,
+					     "newinstance,ptmxmode=0666,mode=0620,max=256"));
 }
 
 static int bind_directory(const struct builder *builder, const struct mount_step *step)
@@ -230,8 +233,8 @@ static int bind_directory(const struct builder *builder, const struct mount_step
 
 	if (directory < 0 || chmod(FD_PATH(directory), 0700) < 0)
 		return -1;
-	return done(mount_directory(builder->root, step->target + 1, FD_PATH(directory), NULL,
-				    MS_BIND, NULL));
+	return close_or_fail(mount_directory(builder->root, step->target + 1, FD_PATH(directory),
+					     NULL, MS_BIND, NULL));
 }
 
 static int mount_temporary(const struct builder *builder, const char *path)
@@ -240,7 +243,8 @@ static int mount_temporary(const struct builder *builder, const char *path)
 									 builder->temporary_bytes)
 							     : xstrdup("mode=1777");
 
-	return done(mount_directory(builder->root, path, "tmpfs", "tmpfs", TAME, options));
+	return close_or_fail(
+		mount_directory(builder->root, path, "tmpfs", "tmpfs", NO_PRIVILEGES, options));
 }
 
 /* An earlier run may have left the same link, or anything else. */
@@ -255,8 +259,8 @@ static int make_link(int root, const struct mount_step *step)
 											       : 0;
 }
 
-/* The kernel makes these with no permissions, which would stop the user's own `rm -r`. */
-static void open_up_work(int work)
+/* The kernel creates these with mode 0, which would make the user's own `rm -r` fail. */
+static void make_work_accessible(int work)
 {
 	static const char *const paths[] = { "work", "work/incompat", "work/incompat/volatile",
 					     "work/incompat/volatile/dirty" };
@@ -284,10 +288,11 @@ static int mount_overlay(const struct builder *builder, const char *target, cons
 			      FD_PATH(upper), FD_PATH(work));
 	for (size_t i = 0; i < count; i++)
 		buffer_printf(&options, "%s%s", i ? ":" : "", FD_PATH(lower[i]));
-	if (done(mount_directory(builder->root, target + 1, "overlay", "overlay",
-				 TAME | (is_read_only ? MS_RDONLY : 0), options.data)) < 0)
+	if (close_or_fail(mount_directory(builder->root, target + 1, "overlay", "overlay",
+					  NO_PRIVILEGES | (is_read_only ? MS_RDONLY : 0),
+					  options.data)) < 0)
 		return -1;
-	open_up_work(work);
+	make_work_accessible(work);
 	return 0;
 }
 
@@ -304,7 +309,7 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 				       bottom < 0 ? 1 : 2, builder->plan->is_read_only);
 }
 
-/* A directory that cannot be a layer, as with a mount inside it, can at least be read. */
+/* A directory that cannot be a layer, because it contains a mount, is mounted read-only. */
 static int mount_scratch(const struct builder *builder, const struct mount_step *step)
 {
 	scoped_free char *layers = xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps);
@@ -331,7 +336,7 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 	case STEP_READ:
 		return mount_read(builder, step);
 	case STEP_HARDWARE:
-		return done(file_make_dirs(builder->root, path, 0755)) < 0
+		return close_or_fail(file_make_dirs(builder->root, path, 0755)) < 0
 			       ? -1
 			       : bind_read_only(builder->root, path, step->source);
 	case STEP_TEMPORARY:
@@ -345,8 +350,7 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 		return bind_directory(builder, step);
 	case STEP_SCRATCH:
 		return mount_scratch(builder, step);
-	case STEP_KEEP: /* Beneath mounts.read, the host's own directory is what the user asked for.
-			 */
+	case STEP_KEEP: /* EROFS means that mounts.read shows the host's own directory here. */
 		return bind_directory(builder, step) < 0 && errno != EROFS ? -1 : 0;
 	case STEP_WORKSPACE:
 		return mount_workspace(builder, step);
@@ -355,7 +359,7 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 	return -1;
 }
 
-static int explain(const struct mount_step *step, struct error *err)
+static int explain_failure(const struct mount_step *step, struct error *err)
 {
 	error_errno(err, "mount %s%s",
 		    step->kind == STEP_WORKSPACE ? "the overlay of the workspace "
@@ -387,13 +391,13 @@ int mounts_enter(const struct mount_plan *plan, const char *session_path, uint64
 
 	if (session < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_errno(err, "make the mounts private");
-	root = mount_directory(session, STAGE_ROOT, "tmpfs", "tmpfs", TAME, "mode=755");
+	root = mount_directory(session, STAGE_ROOT, "tmpfs", "tmpfs", NO_PRIVILEGES, "mode=755");
 	if (root < 0)
 		return error_errno(err, "mount the root");
 	for (size_t i = 0; i < plan->step_count; i++)
 		if (run_step(&(struct builder){ plan, session, root, temporary_bytes },
 			     &plan->steps[i]) < 0)
-			return explain(&plan->steps[i], err);
+			return explain_failure(&plan->steps[i], err);
 	if (restrict_mount(root, "dev", 0) < 0 || restrict_mount(root, "", 0) < 0)
 		return error_errno(err, "make the root read-only");
 	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||

@@ -33,8 +33,8 @@ int namespaces_blame_apparmor(struct error *err)
 			  program ? program : "fumehood");
 }
 
-/* Adds what usually lies behind a refused step. */
-static int explain(struct error *err)
+/* Adds the usual cause of a refused step, and its fix. */
+static int explain_refusal(struct error *err)
 {
 	if (err->code == ENOSPC)
 		return error_hint(err, "a limit in /proc/sys/user is 0, or used up; raise "
@@ -54,7 +54,7 @@ pid_t namespaces_clone_sibling(struct error *err)
 	if (pid >= 0)
 		return pid;
 	error_errno(err, "create the user and pid namespaces");
-	return explain(err);
+	return explain_refusal(err);
 }
 
 int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
@@ -67,7 +67,7 @@ int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
 	    file_write(AT_FDCWD, "/proc/self/gid_map", groups, 0) == 0)
 		return 0;
 	error_errno(err, "map your user id");
-	return explain(err);
+	return explain_refusal(err);
 }
 
 int namespaces_enter(int flags, struct error *err)
@@ -78,7 +78,7 @@ int namespaces_enter(int flags, struct error *err)
 	if (unshare(CLONE_NEWUSER | flags) == 0)
 		return namespaces_map_ids(uid, gid, err);
 	error_errno(err, "create a user namespace");
-	return explain(err);
+	return explain_refusal(err);
 }
 
 int namespaces_separate(struct error *err)
@@ -94,7 +94,7 @@ int namespaces_separate(struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (unshare(kinds[i].flag) < 0) {
 			error_errno(err, "create the %s namespace", kinds[i].name);
-			return explain(err);
+			return explain_refusal(err);
 		}
 	}
 	if (sethostname(JAIL_HOST_NAME, strlen(JAIL_HOST_NAME)) < 0)
@@ -102,7 +102,7 @@ int namespaces_separate(struct error *err)
 	return 0;
 }
 
-static bool map_two(pid_t child, const char *file, unsigned int own)
+static bool map_own_and_nobody(pid_t child, const char *file, unsigned int own)
 {
 	scoped_free char *path = xasprintf("/proc/%d/%s", child, file);
 	scoped_free char *map = xasprintf("%u %u 1\n%u %u 1", own, own, NOBODY, NOBODY);
@@ -112,8 +112,8 @@ static bool map_two(pid_t child, const char *file, unsigned int own)
 
 bool namespaces_map_nobody(pid_t child)
 {
-	return geteuid() == 0 && map_two(child, "uid_map", 0) &&
-	       map_two(child, "gid_map", getegid());
+	return geteuid() == 0 && map_own_and_nobody(child, "uid_map", 0) &&
+	       map_own_and_nobody(child, "gid_map", getegid());
 }
 
 void namespaces_act_as_nobody(bool wanted)

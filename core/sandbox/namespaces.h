@@ -21,14 +21,15 @@ int namespaces_enter(int flags, struct error *);
 
 /* Whether AppArmor takes the capabilities out of an unconfined program's user namespace. */
 bool namespaces_are_restricted(void);
-int namespaces_blame_apparmor(
-	struct error *); /* Adds it and the fix to a refusal, if it applies. */
+/* If AppArmor explains the error, adds that and the fix. Returns -1. */
+int namespaces_blame_apparmor(struct error *);
 
 /*
- * Root owns the system's secrets, and needs no capability to read them. So root's jail has nobody's
- * ids too, which only the parent can map, and the system's directories are mounted with those.
+ * Root owns the system's secrets, and needs no capability to read them. Root's jail therefore also
+ * maps the ids of the user `nobody`, and mounts the system's directories as that user. Only a
+ * process outside the new user namespace can write that mapping.
  */
 bool namespaces_map_nobody(pid_t child);
-void namespaces_act_as_nobody(bool); /* Does nothing without those ids. Keeps errno. */
+void namespaces_act_as_nobody(bool); /* Needs those ids to have effect. Keeps errno. */
 
 #endif

@@ -1,4 +1,4 @@
-/* The jail's file system as a list. Whatever is not listed does not exist inside. */
+/* The jail's file system as a list of mounts. Whatever is not listed does not exist inside. */
 #ifndef CORE_SANDBOX_PLAN_H
 #define CORE_SANDBOX_PLAN_H
 
@@ -8,14 +8,13 @@ enum step_kind {
 	STEP_LINK,	/* A symbolic link to `source`. */
 	STEP_READ,	/* The host's `source`, read-only. */
 	STEP_HARDWARE,	/* A directory of the host's sysfs, read-only. */
-	STEP_TEMPORARY, /* An empty tmpfs. This and those below are writable. */
+	STEP_TEMPORARY, /* An empty tmpfs. This and all later kinds are writable. */
 	STEP_PROC,
 	STEP_DEV,
 	STEP_HOME,
-	STEP_BESIDE,  /* The workspace's parent, which the session keeps, where HOME does not hold
-			 it. */
+	STEP_BESIDE,  /* The workspace's parent, stored in the session, if it is outside HOME. */
 	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
-	STEP_KEEP,    /* A directory of our state. */
+	STEP_KEEP,    /* A directory in fumehood's state that outlasts the session. */
 	STEP_WORKSPACE,
 };
 
@@ -39,7 +38,7 @@ SCHEMA_STRUCT(mount_step, MOUNT_STEP_FIELDS);
 	F(TEXT, content, .optional = true)
 SCHEMA_STRUCT(override, OVERRIDE_FIELDS);
 
-/* Absolute paths, with links resolved. */
+/* These are absolute paths, with symlinks resolved. */
 struct jail_places {
 	const char *workspace, *home, *state, *settings;
 };
@@ -50,21 +49,22 @@ struct mount_plan {
 	struct override *overrides;
 	size_t step_count, override_count;
 	struct strlist layers; /* The workspace's lower layers, uppermost first. */
-	bool is_read_only;     /* The upper layer is one more of them. */
-	bool lacks_processes;  /* It has no pid namespace, and so no /proc. */
+	bool is_read_only;     /* The upper layer is mounted as one more lower layer. */
+	bool lacks_processes;  /* There is no pid namespace, and so no /proc. */
 };
 
 struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
 			    const char *source);
-void plan_override(struct mount_plan *, const char *path, char *content); /* Takes the content. */
-const struct mount_step *plan_step_at(const struct mount_plan *,
-				      const char *path); /* The nearest, or NULL. */
-/* The step by which the host's own entry at this path shows inside, or NULL. */
+/* The plan owns the content. */
+void plan_override(struct mount_plan *, const char *path, char *content);
+/* The innermost step that covers the path, or NULL. */
+const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);
+/* The step that makes the host's own file at this path visible inside, or NULL. */
 const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);
 /* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
 char *plan_beside_directory(const struct mount_plan *);
-void plan_finish(struct mount_plan *); /* Puts parents first. */
+void plan_finish(struct mount_plan *); /* Sorts the steps, parents first. */
 void plan_free(struct mount_plan *);
 
 #endif

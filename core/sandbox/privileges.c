@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-/* Spelled out, since the headers of Linux 6.1 end at ABI 2. */
+/* These are defined here because the headers of Linux 6.1 end at Landlock ABI 2. */
 #define ACCESS_ABI_2 ((1ULL << 14) - 1)
 #define ACCESS_TRUNCATE (1ULL << 14)
 #define ACCESS_READ                                                                                \
@@ -42,7 +42,7 @@ static int permit_fd(int ruleset, int fd, uint64_t access)
 	return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-static int permit(int ruleset, const char *path, uint64_t access, struct error *err)
+static int add_path_rule(int ruleset, const char *path, uint64_t access, struct error *err)
 {
 	scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
 
@@ -87,12 +87,12 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 		return -1;
 	if (ruleset < 0)
 		return 0;
-	if (permit(ruleset, "/", ACCESS_READ, err) < 0)
+	if (add_path_rule(ruleset, "/", ACCESS_READ, err) < 0)
 		return -1;
 	for (size_t i = 0; i < plan->step_count; i++)
 		if (plan->steps[i].kind >= STEP_TEMPORARY &&
 		    access(plan->steps[i].target, F_OK) == 0 &&
-		    permit(ruleset, plan->steps[i].target, handled.files, err) < 0)
+		    add_path_rule(ruleset, plan->steps[i].target, handled.files, err) < 0)
 			return -1;
 	return enforce(ruleset, err);
 }
@@ -106,7 +106,7 @@ int privileges_limit_writes(const int *directories, size_t count, struct error *
 		return -1;
 	if (ruleset < 0)
 		return 0;
-	if (permit(ruleset, "/dev/null", LANDLOCK_ACCESS_FS_WRITE_FILE, err) < 0)
+	if (add_path_rule(ruleset, "/dev/null", LANDLOCK_ACCESS_FS_WRITE_FILE, err) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		if (permit_fd(ruleset, directories[i], handled.files) < 0)
@@ -114,7 +114,7 @@ int privileges_limit_writes(const int *directories, size_t count, struct error *
 	return enforce(ruleset, err);
 }
 
-/* A domain has to restrict something, and no process here can make a block device anyway. */
+/* A Landlock domain must restrict something, so this one forbids creating block devices. */
 int privileges_isolate(struct error *err)
 {
 	const struct ruleset handled = {
@@ -125,7 +125,7 @@ int privileges_isolate(struct error *err)
 	if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 2)
 		return 0;
 	ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
-	if (ruleset < 0 || permit(ruleset, "/", LANDLOCK_ACCESS_FS_REFER, err) < 0 ||
+	if (ruleset < 0 || add_path_rule(ruleset, "/", LANDLOCK_ACCESS_FS_REFER, err) < 0 ||
 	    syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
 		return error_errno(err, "enter a Landlock domain");
 	return 0;

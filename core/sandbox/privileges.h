@@ -1,4 +1,4 @@
-/* What the jail gives up once it is built. */
+/* Drops capabilities and applies Landlock, for the jail and for git. */
 #ifndef CORE_SANDBOX_PRIVILEGES_H
 #define CORE_SANDBOX_PRIVILEGES_H
 

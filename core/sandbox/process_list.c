@@ -9,12 +9,12 @@
 #include "core/util/process.h"
 
 #define FREEZE_ROUNDS 16
-#define FREEZE_PATIENCE_MS 200
-#define STOP_PATIENCE_MS 10
+#define FREEZE_TIMEOUT_MS 200
+#define STOP_TIMEOUT_MS 10
 
-static struct member look(int proc, int pid)
+static struct process_info read_process(int proc, int pid)
 {
-	struct member member = { .pid = pid, .state = 'X' };
+	struct process_info member = { .pid = pid, .state = 'X' };
 	struct process_stat seen;
 
 	if (process_stat(&seen, proc, pid) < 0)
@@ -31,93 +31,93 @@ static struct member look(int proc, int pid)
 
 static int by_pid(const void *a, const void *b)
 {
-	return ((const struct member *)a)->pid - ((const struct member *)b)->pid;
+	return ((const struct process_info *)a)->pid - ((const struct process_info *)b)->pid;
 }
 
 struct process_list process_list_take(int root)
 {
-	struct process_list process_list = { .proc = file_open_beneath(root, "proc",
-								       O_PATH | O_DIRECTORY, 0) };
+	struct process_list list = { .proc = file_open_beneath(root, "proc", O_PATH | O_DIRECTORY,
+							       0) };
 	scoped_strlist names = { 0 };
 	uint64_t pid;
 
 	/*
-	 * Only outside the jail's pid namespace do we have a "self", and nothing there may be
-	 * signalled.
+	 * The jail's /proc has no "self" for a process outside its pid namespace. If "self" exists,
+	 * this is the host's /proc, whose processes must never be signalled.
 	 */
-	if (process_list.proc >= 0 && faccessat(process_list.proc, "self", F_OK, 0) < 0)
-		file_list(process_list.proc, "", &names);
+	if (list.proc >= 0 && faccessat(list.proc, "self", F_OK, 0) < 0)
+		file_list(list.proc, "", &names);
 	for (size_t i = 0; i < names.count; i++)
 		if (text_number(names.items[i], INT32_MAX, &pid))
-			*array_push(process_list.members, process_list.count) =
-				look(process_list.proc, (int)pid);
-	array_sort(process_list.members, process_list.count, sizeof(*process_list.members), by_pid);
-	return process_list;
+			*array_push(list.members, list.count) = read_process(list.proc, (int)pid);
+	array_sort(list.members, list.count, sizeof(*list.members), by_pid);
+	return list;
 }
 
-struct usage process_list_usage(const struct process_list *process_list)
+struct resource_usage process_list_usage(const struct process_list *list)
 {
-	struct usage usage = { 0 };
+	struct resource_usage usage = { 0 };
 
-	for (size_t i = 0; i < process_list->count; i++) {
-		usage.cpu_ms +=
-			process_list->members[i].ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
-		usage.memory_bytes += i ? process_list->members[i].resident_bytes : 0;
-		usage.threads += i ? process_list->members[i].threads : 0;
+	for (size_t i = 0; i < list->count; i++) {
+		usage.cpu_ms += list->members[i].ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+		usage.memory_bytes += i ? list->members[i].resident_bytes : 0;
+		usage.threads += i ? list->members[i].threads : 0;
 		usage.processes += i > 0;
 	}
 	return usage;
 }
 
-uint64_t process_list_read(const struct process_list *process_list, const struct member *member,
+uint64_t process_list_read(const struct process_list *list, const struct process_info *member,
 			   const char *file, const char *label)
 {
 	scoped_free char *path = xasprintf("%d/%s", member->pid, file);
 	scoped_buffer text = { 0 };
 	const char *found;
 
-	if (file_read(process_list->proc, path, &text, 1 << 16) < 0 ||
+	if (file_read(list->proc, path, &text, 1 << 16) < 0 ||
 	    !(found = strstr(buffer_text(&text), label)))
 		return 0;
 	return strtoull(found + strlen(label), NULL, 10);
 }
 
-void process_list_signal(const struct process_list *process_list, const struct member *member,
+void process_list_signal(const struct process_list *list, const struct process_info *member,
 			 int number)
 {
 	scoped_free char *name = xasprintf("%d", member->pid);
-	scoped_fd int fd = openat(process_list->proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int fd = openat(list->proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0)
 		pidfd_send_signal(fd, number, NULL, 0);
 }
 
-void process_list_free(struct process_list *process_list)
+void process_list_free(struct process_list *list)
 {
-	close_fd(&process_list->proc);
-	free(process_list->members);
+	close_fd(&list->proc);
+	free(list->members);
 }
 
-static bool is_still(const struct process_list *process_list, const struct member *member)
+static bool is_stopped(const struct process_list *list, const struct process_info *member)
 {
-	return strchr("TtZX", look(process_list->proc, member->pid).state) != NULL;
+	return strchr("TtZX", read_process(list->proc, member->pid).state) != NULL;
 }
 
-/* A shell that saw its child stop would put it in the background, so it has to stop first. */
+/*
+ * Parents are stopped first, because a shell that sees its child stop moves it to the background.
+ */
 static size_t freeze_round(int root, struct table *stopped, int64_t deadline_ms)
 {
-	scoped_process_list process_list = process_list_take(root);
+	scoped_process_list list = process_list_take(root);
 	size_t before = stopped->count;
 
-	for (size_t i = 1; i < process_list.count; i++) {
-		const struct member *member = &process_list.members[i];
-		int64_t until_ms = MIN(deadline_ms, clock_steady_ms() + STOP_PATIENCE_MS);
+	for (size_t i = 1; i < list.count; i++) {
+		const struct process_info *member = &list.members[i];
+		int64_t until_ms = MIN(deadline_ms, clock_steady_ms() + STOP_TIMEOUT_MS);
 
-		if (table_has(stopped, NUMBER_KEY(member->pid)) || is_still(&process_list, member))
+		if (table_has(stopped, NUMBER_KEY(member->pid)) || is_stopped(&list, member))
 			continue;
 		table_put(stopped, NUMBER_KEY(member->pid), NULL);
-		process_list_signal(&process_list, member, SIGSTOP);
-		while (clock_steady_ms() < until_ms && !is_still(&process_list, member))
+		process_list_signal(&list, member, SIGSTOP);
+		while (clock_steady_ms() < until_ms && !is_stopped(&list, member))
 			usleep(100);
 	}
 	return stopped->count - before;
@@ -125,7 +125,7 @@ static size_t freeze_round(int root, struct table *stopped, int64_t deadline_ms)
 
 void process_list_freeze(int root, struct table *stopped)
 {
-	int64_t deadline_ms = clock_steady_ms() + FREEZE_PATIENCE_MS;
+	int64_t deadline_ms = clock_steady_ms() + FREEZE_TIMEOUT_MS;
 
 	for (int round = 0; round < FREEZE_ROUNDS && freeze_round(root, stopped, deadline_ms);)
 		round++;
@@ -133,10 +133,10 @@ void process_list_freeze(int root, struct table *stopped)
 
 void process_list_thaw(int root, struct table *stopped)
 {
-	scoped_process_list process_list = process_list_take(root);
+	scoped_process_list list = process_list_take(root);
 
-	for (size_t i = process_list.count; i--;)
-		if (table_has(stopped, NUMBER_KEY(process_list.members[i].pid)))
-			process_list_signal(&process_list, &process_list.members[i], SIGCONT);
+	for (size_t i = list.count; i--;)
+		if (table_has(stopped, NUMBER_KEY(list.members[i].pid)))
+			process_list_signal(&list, &list.members[i], SIGCONT);
 	table_free(stopped, NULL);
 }

@@ -1,4 +1,4 @@
-/* The jail's processes as a whole, through its own /proc. `root` is the jail's root directory. */
+/* Lists the jail's processes through its own /proc. `root` is the jail's root directory. */
 #ifndef CORE_SANDBOX_PROCESS_LIST_H
 #define CORE_SANDBOX_PROCESS_LIST_H
 
@@ -7,33 +7,33 @@
 
 #include "core/util/table.h"
 
-struct member {
+struct process_info {
 	int pid;
-	char state, name[16]; /* The name is the jail's choice, and not escaped. */
+	char state, name[16]; /* The jail chooses the name, which is not escaped. */
 	uint64_t ticks, threads, start_tick, resident_bytes;
 };
 
-/* In the order of their ids, so parents come first, and init before all. */
+/* The list is sorted by pid, so init is first and parents usually precede their children. */
 struct process_list {
 	int proc;
-	struct member *members;
+	struct process_info *members;
 	size_t count;
 };
 
-struct usage {
+struct resource_usage {
 	uint64_t cpu_ms, memory_bytes; /* Memory is the sum of resident sets. */
 	size_t processes, threads;
 };
 
 struct process_list process_list_take(int root);
-struct usage process_list_usage(const struct process_list *);
+struct resource_usage process_list_usage(const struct process_list *);
 /*
- * The number after a label, such as "Pss_Anon:", in a file of the member's directory. 0 if it is
- * gone.
+ * Reads the number after a label, such as "Pss_Anon:", in one of the process's files in /proc.
+ * Returns 0 if the process is gone.
  */
-uint64_t process_list_read(const struct process_list *, const struct member *, const char *file,
-			   const char *label);
-void process_list_signal(const struct process_list *, const struct member *, int signal);
+uint64_t process_list_read(const struct process_list *, const struct process_info *,
+			   const char *file, const char *label);
+void process_list_signal(const struct process_list *, const struct process_info *, int signal);
 void process_list_free(struct process_list *);
 #define scoped_process_list scoped(process_list_free) struct process_list
 

@@ -11,7 +11,7 @@
 static const struct {
 	unsigned long magic;
 	const char *name;
-} unfit[] = {
+} unsupported[] = {
 	{ OVERLAYFS_SUPER_MAGIC, "overlayfs" },
 	{ NFS_SUPER_MAGIC, "NFS" },
 	{ ECRYPTFS_SUPER_MAGIC, "ecryptfs" },
@@ -30,13 +30,13 @@ int stage_check(int dir, struct error *err)
 
 	if (fstatfs(dir, &system) < 0)
 		return error_errno(err, "look at the state directory");
-	for (size_t i = 0; i < ARRAY_SIZE(unfit); i++)
-		if ((unsigned long)system.f_type == unfit[i].magic)
+	for (size_t i = 0; i < ARRAY_SIZE(unsupported); i++)
+		if ((unsigned long)system.f_type == unsupported[i].magic)
 			return error_set(err,
 					 "the state directory is on %s, which cannot hold an "
 					 "overlay's upper layer; %s",
-					 unfit[i].name, fix);
-	/* Without attributes the overlay mounts, and then fails when a directory is removed. */
+					 unsupported[i].name, fix);
+	/* Without extended attributes the overlay mounts, but removing a directory fails later. */
 	if (fsetxattr(dir, "user.fumehood", "", 0, 0) == 0)
 		return 0;
 	error_errno(err, "set an extended attribute in the state directory%s",

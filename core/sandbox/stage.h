@@ -1,5 +1,4 @@
-/* The directories of a session that its overlays are made of. They are set up while no jail runs.
- */
+/* Prepares the directories of a session that its overlays use, while no jail runs. */
 #ifndef CORE_SANDBOX_STAGE_H
 #define CORE_SANDBOX_STAGE_H
 
@@ -16,9 +15,9 @@ int stage_check(int dir, struct error *);
 int stage_prepare(int session_dir, const char *workspace, struct error *);
 int stage_drop_scratch(int session_dir, struct error *);
 /*
- * Whether a path in the session's directory is an overlay's work directory. A walk must stay out:
- * the kernel builds directories there with no permissions at first, and one that we borrowed a
- * right to could be given back that way, and reach the jail closed.
+ * Whether a path in the session's directory is an overlay's work directory, which a tree walk must
+ * skip. The kernel creates directories there with mode 0 and sets their mode later. A walk that
+ * changed such a mode and then restored it would leave the jail an inaccessible directory.
  */
 bool stage_is_work(const char *path);
 

@@ -17,8 +17,8 @@ struct tools {
 };
 
 /*
- * Directories that hold the user's things as well, whatever PATH says. The last are Windows's, on
- * WSL.
+ * Whether a directory holds the user's own files, and so is never granted because of PATH.
+ * /mnt/[a-z] are the Windows drives on WSL.
  */
 static bool is_off_limits(const struct mount_plan *plan, const char *real)
 {
@@ -42,7 +42,7 @@ static bool grant(const struct tools *tools, const char *path)
 	scoped_free char *real = file_real_path(path);
 	struct error ignored;
 
-	/* A link in the workspace is its author's choice, and not the user's. */
+	/* A symlink in the workspace was chosen by the project's author, not by the user. */
 	return real && !path_beneath(path, tools->plan->places.workspace) &&
 	       !is_off_limits(tools->plan, real) &&
 	       grants_add(tools->plan, STEP_READ, path, &ignored) == 0;
@@ -55,7 +55,7 @@ static bool is_bin(const char *directory)
 	return text_equal(path_base(directory), "bin") || text_equal(path_base(directory), "sbin");
 }
 
-/* A package of Node finds what it needs among those installed with it. */
+/* A Node package finds its dependencies in the same node_modules, so all of that is granted. */
 static void add_program(struct tools *tools, const char *real)
 {
 	const char *packages = strstr(real, "/node_modules/");
@@ -70,7 +70,7 @@ static void add_program(struct tools *tools, const char *real)
 	grant(tools, real);
 }
 
-/* Each link on the way stays a link, since programs look for their files beside their real path. */
+/* Symlinks are recreated as symlinks, because programs look for files beside their real path. */
 static void follow(struct tools *tools, const char *start)
 {
 	scoped_free char *real = file_real_path(start);

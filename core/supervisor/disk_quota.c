@@ -125,15 +125,15 @@ static void measure(void *context)
 
 /* Finds the process that has written most since the last measure. A shell's count includes its
  * finished children's. */
-static const struct member *find_writer(struct disk_quota *disk,
-					const struct process_list *processes)
+static const struct process_info *find_writer(struct disk_quota *disk,
+					      const struct process_list *processes)
 {
-	const struct member *writer = NULL;
+	const struct process_info *writer = NULL;
 	struct table now = { 0 };
 	uintptr_t most = 0;
 
 	for (size_t i = 1; i < processes->count; i++) {
-		const struct member *member = &processes->members[i];
+		const struct process_info *member = &processes->members[i];
 		uintptr_t total = process_list_read(processes, member, "io", "\nwrite_bytes:");
 		uintptr_t before = (uintptr_t)table_get(&disk->written, NUMBER_KEY(member->pid));
 
@@ -151,7 +151,7 @@ static const struct member *find_writer(struct disk_quota *disk,
 /* Killing the first command would end the session, so it is spared once if its children wrote. */
 static bool only_started_the_writer(const struct disk_quota *disk,
 				    const struct process_list *processes,
-				    const struct member *writer)
+				    const struct process_info *writer)
 {
 	scoped_free char *own = xasprintf("task/%d/io", writer->pid);
 
@@ -161,7 +161,7 @@ static bool only_started_the_writer(const struct disk_quota *disk,
 }
 
 static void enforce_quota(struct disk_quota *disk, const struct process_list *processes,
-			  const struct member *writer)
+			  const struct process_info *writer)
 {
 	const bool is_fatal = ++disk->strikes >= STRIKES_MAX;
 	scoped_buffer message = { 0 };
@@ -189,7 +189,7 @@ static void on_measured(void *context)
 {
 	struct disk_quota *disk = context;
 	scoped_process_list processes = sandbox_usage(disk->sandbox);
-	const struct member *writer = find_writer(disk, &processes);
+	const struct process_info *writer = find_writer(disk, &processes);
 	uint64_t limit = disk->limits->disk_bytes;
 
 	disk->is_measuring = false;

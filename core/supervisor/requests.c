@@ -29,7 +29,7 @@ static int serve_exec(const struct request_targets *targets, struct peer *peer,
 static void serve_usage(const struct sandbox *sandbox, struct peer *peer)
 {
 	scoped_process_list processes = sandbox_usage(sandbox);
-	const struct usage usage = process_list_usage(&processes);
+	const struct resource_usage usage = process_list_usage(&processes);
 	const struct ipc_notice notice = {
 		.type = NOTICE_USAGE,
 		.usage = { (int64_t)usage.cpu_ms, (int64_t)usage.memory_bytes,

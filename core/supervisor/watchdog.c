@@ -25,7 +25,7 @@ struct watchdog {
 	struct disk_quota *disk;
 	int64_t quiet_until_ms[KEY_COUNT + 1];
 	uint64_t oom_kills, refused_forks, execs;
-	struct usage recorded;
+	struct resource_usage recorded;
 	int64_t recorded_ms, usage_seq;
 	/* The start time of the newest process, when the jail last used under half of its limit. */
 	uint64_t calm_tick;
@@ -67,12 +67,12 @@ static uint64_t check_memory(struct watchdog *self, const struct process_list *p
 	uint64_t limit = self->spec.limits->memory_bytes,
 		 files = disk_quota_tmpfs_bytes(self->spec.sandbox), own = 0, shared = 0, most = 0;
 	uint64_t bound = process_list_usage(processes).memory_bytes + files;
-	const struct member *largest = NULL;
+	const struct process_info *largest = NULL;
 	char size[8], used[8];
 
 	if (bound <= limit)
 		return limit - bound;
-	for (const struct member *member = processes->members + 1;
+	for (const struct process_info *member = processes->members + 1;
 	     member < processes->members + processes->count; member++) {
 		uint64_t private = process_list_read(processes, member, "smaps_rollup", "Pss_Anon:")
 				   << 10;
@@ -112,7 +112,7 @@ static void find_runaway(const struct watchdog *self, const struct process_list 
 				 clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES]
 			 ? self->calm_tick + 1
 			 : 0;
-	for (const struct member *member = processes->members + 1;
+	for (const struct process_info *member = processes->members + 1;
 	     member < processes->members + processes->count; member++) {
 		uintptr_t weight = (uintptr_t)table_get(&weights, member->name) + member->threads;
 
@@ -134,7 +134,7 @@ static size_t signal_runaways(const struct watchdog *self, const char *name, uin
 	size_t count = 0, matches = 0;
 
 	for (size_t i = processes.count; i-- > 1;) {
-		const struct member *member = &processes.members[i];
+		const struct process_info *member = &processes.members[i];
 
 		if (member->start_tick < since || !text_equal(member->name, name) ||
 		    (i == 1 && matches++ > 1))
@@ -197,7 +197,7 @@ static void report_oom_kills(struct watchdog *self)
  */
 static void record_usage(struct watchdog *self, const struct process_list *processes)
 {
-	struct usage now = process_list_usage(processes), *recorded = &self->recorded;
+	struct resource_usage now = process_list_usage(processes), *recorded = &self->recorded;
 	uint64_t resident = now.memory_bytes;
 
 	if (!(clock_steady_ms() - self->recorded_ms >= USAGE_PERIOD_MS &&
@@ -211,7 +211,7 @@ static void record_usage(struct watchdog *self, const struct process_list *proce
 		now.memory_bytes += process_list_read(processes, &processes->members[i],
 						      "smaps_rollup", "Pss_Anon:")
 				    << 10;
-	*recorded = (struct usage){ now.cpu_ms, resident, now.processes, now.threads };
+	*recorded = (struct resource_usage){ now.cpu_ms, resident, now.processes, now.threads };
 	self->recorded_ms = clock_steady_ms();
 	self->usage_seq = recorder_add(
 		self->spec.recorder,

@@ -37,7 +37,7 @@ void console_signal(const struct peer *peer UNUSED, int signal) { require(signal
 void console_peer_progressed(struct peer *peer UNUSED) {}
 void console_leave(struct peer *peer UNUSED) {}
 struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return (struct process_list){ 0 }; }
-struct usage process_list_usage(const struct process_list *process_list UNUSED) { return (struct usage){ 0 }; }
+struct resource_usage process_list_usage(const struct process_list *process_list UNUSED) { return (struct resource_usage){ 0 }; }
 void process_list_free(struct process_list *process_list UNUSED) {}
 json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }
 void approvals_reconsider(struct approvals *approvals UNUSED) {}

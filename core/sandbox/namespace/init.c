@@ -270,7 +270,7 @@ static void reap(struct init *init)
 	}
 }
 
-/* Only a process in the jail's network can make a socket that belongs to it. */
+/* Only a process in the jail's network namespace can create a socket that belongs to it. */
 static void lend_socket(const struct init *init)
 {
 	scoped_fd int made = -1;

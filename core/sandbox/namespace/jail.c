@@ -15,7 +15,7 @@
 #include "core/util/loop.h"
 #include "core/util/program.h"
 
-/* A message that init left unread resets the channel, which reads as its end before the report. */
+/* If init exits with a message unread, the first receive reports a reset ahead of its report. */
 static int receive_report(const struct jail *jail, struct init_report *report, int *fds,
 			  size_t count)
 {

@@ -16,7 +16,7 @@
 #define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define FLAG_SYNC_WAKE_UP 1UL
 
-/* Without a user namespace of its own, the jail has no right to these anyway. */
+/* These are refused unless the jail nests. Without a user namespace they would fail anyway. */
 static const int mounting[] = {
 	S(mount),   S(umount2), S(pivot_root), S(chroot),    S(fsopen),	       S(fsconfig),
 	S(fsmount), S(fspick),	S(move_mount), S(open_tree), S(mount_setattr), S(setns),
@@ -31,7 +31,7 @@ static const int refused[] = {
 	S(iopl),	  S(ioperm),	      S(modify_ldt),	  S(vhangup),
 };
 
-/* Programs fall back from these when they seem not to exist. A filter cannot read their flags. */
+/* A filter cannot read the flags of these calls, and programs fall back if they get ENOSYS. */
 static const int absent[] = { S(clone3), S(io_uring_setup), S(io_uring_enter),
 			      S(io_uring_register) };
 
@@ -85,7 +85,7 @@ static void add_jail_rules(struct syscall_rules *rules)
 	syscall_rules_add_all(rules, SCMP_ACT_ERRNO(ENOSYS), absent, ARRAY_SIZE(absent));
 	syscall_rules_add_all(rules, SCMP_ACT_NOTIFY, trapped, ARRAY_SIZE(trapped));
 	syscall_rules_add(rules, SCMP_ACT_NOTIFY, S(sendto), 1, &SCMP_A4(SCMP_CMP_NE, 0, 0));
-	/* Only so that a datagram fails at once. One that passes still goes nowhere. */
+	/* This trap only makes a datagram fail at once. One that evades it still cannot leave. */
 	syscall_rules_add_masked(rules, SCMP_ACT_NOTIFY, S(sendmsg), 2, CHANNEL_MARK, 0);
 	syscall_rules_add(rules, SCMP_ACT_NOTIFY, S(sendmmsg), 0, NULL);
 	/* The supervisor traces the jail, and has to detach before a debugger can attach. */
@@ -135,7 +135,7 @@ void jail_filter_wake_in_place(int traps)
 	ioctl(traps, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
 }
 
-/* Runs the program itself, so that no second list of calls can disagree with it. */
+/* This interprets the filter itself, so that no second list of calls can disagree with it. */
 bool jail_filter_traps(const struct seccomp_filter *filter, int call, const uint64_t arguments[6])
 {
 	struct seccomp_data data = { .nr = call, .arch = seccomp_arch_native() };

@@ -4,12 +4,15 @@
 
 #include <sys/ioctl.h>
 
-/* Input, output and errors. With a terminal, the outer errors are -1. */
+/* Both ends of stdin, stdout and stderr. With a terminal, the outer stderr is -1. */
 struct streams {
 	int inner[3], outer[3];
 };
 
-/* A size asks for a terminal, from the devpts beneath root. Sets errno. Always close them. */
+/*
+ * Opens a terminal from the devpts beneath `root` if there is a size, and pipes if not. It sets
+ * errno. The caller closes both sets of ends, even after a failure.
+ */
 int streams_open(struct streams *, int root, const struct winsize *);
 void streams_close(int ends[3]);
 

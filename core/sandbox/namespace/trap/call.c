@@ -7,7 +7,7 @@
 #define ARGV_MAX (6 << 20)
 
 /* Reads whole pages, since a string may end just before one that is not mapped. */
-static const char *page_from(struct call *call, uint64_t address, size_t *available)
+static const char *page_from(struct trapped_call *call, uint64_t address, size_t *available)
 {
 	uint64_t start = address & ~(uint64_t)(CALL_PAGE - 1);
 	const struct iovec local = { call->page, CALL_PAGE };
@@ -23,7 +23,7 @@ static const char *page_from(struct call *call, uint64_t address, size_t *availa
 	return call->page + (address - start);
 }
 
-int call_read(struct call *call, uint64_t address, void *out, size_t size)
+int call_read(struct trapped_call *call, uint64_t address, void *out, size_t size)
 {
 	for (size_t done = 0, available; done < size; done += available) {
 		const char *bytes = page_from(call, address + done, &available);
@@ -35,7 +35,7 @@ int call_read(struct call *call, uint64_t address, void *out, size_t size)
 	return 0;
 }
 
-static char *read_text(struct call *call, uint64_t address, size_t limit, int too_long)
+static char *read_text(struct trapped_call *call, uint64_t address, size_t limit, int too_long)
 {
 	scoped_buffer text = { 0 };
 
@@ -56,17 +56,19 @@ static char *read_text(struct call *call, uint64_t address, size_t limit, int to
 	}
 }
 
-char *call_read_path(struct call *call, uint64_t address)
+char *call_read_path(struct trapped_call *call, uint64_t address)
 {
 	return read_text(call, address, PATH_MAX, ENAMETOOLONG);
 }
 
-int call_read_argv(struct call *call, uint64_t address, struct strlist *out)
+int call_read_argv(struct trapped_call *call, uint64_t address, struct strlist *out)
 {
 	scoped_free uint64_t *pointers = NULL;
 	size_t count = 0, total = 0;
 
-	/* All pointers first, so that the one page we keep is not swapped for every word. */
+	/*
+	 * The pointers are read first, so that the one cached page is not replaced for every word.
+	 */
 	for (uint64_t pointer = 0; address && total <= ARGV_MAX; total += sizeof(pointer)) {
 		if (call_read(call, address + total, &pointer, sizeof(pointer)) < 0)
 			return -1;

@@ -8,7 +8,7 @@
 
 #define CALL_PAGE 4096
 
-struct call {
+struct trapped_call {
 	int number;
 	uint64_t arguments[6];
 	pid_t thread;
@@ -18,12 +18,13 @@ struct call {
 	const char *home; /* NULL unless reads are watched. */
 	const struct strlist
 		*forwarded;    /* Ports of the jail's localhost that lead to the host's. */
-	uint64_t page_address; /* Of the page last read, plus one. */
+	uint64_t page_address; /* The address of the cached page plus one, or 0. */
 	char page[CALL_PAGE];
 };
 
-int call_read(struct call *, uint64_t address, void *out, size_t size);
-char *call_read_path(struct call *, uint64_t address); /* To free, or NULL. */
-int call_read_argv(struct call *, uint64_t address, struct strlist *out);
+int call_read(struct trapped_call *, uint64_t address, void *out, size_t size);
+char *call_read_path(struct trapped_call *,
+		     uint64_t address); /* Returns a string to free, or NULL. */
+int call_read_argv(struct trapped_call *, uint64_t address, struct strlist *out);
 
 #endif

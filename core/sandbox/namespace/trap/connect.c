@@ -7,14 +7,14 @@
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/util/channel.h"
 
-union address {
+union socket_address {
 	struct sockaddr any;
 	struct sockaddr_in four;
 	struct sockaddr_in6 six;
 };
 
-/* Returns the size of the address that the call names, or -1. Of a batch, the first counts. */
-static ssize_t read_address(struct call *call, union address *out)
+/* Returns the size of the call's address, or -1. For sendmmsg, it reads the first message's. */
+static ssize_t read_address(struct trapped_call *call, union socket_address *out)
 {
 	const uint64_t *place = call->arguments + (call->number == SYS_sendto ? 4 : 1);
 	uint64_t at = place[0];
@@ -31,13 +31,13 @@ static ssize_t read_address(struct call *call, union address *out)
 	return call_read(call, at, out, size) < 0 ? -1 : (ssize_t)size;
 }
 
-/* Whatever goes ahead from here stays inside the jail's own network namespace. */
-enum decoded decode_connect(struct action *action, struct call *call, int *socket,
+/* A call that yields no action can reach only the jail's own network namespace. */
+enum decoded decode_connect(struct action *action, struct trapped_call *call, int *socket,
 			    struct in6_addr *address)
 {
 	bool sends = call->number != SYS_connect;
 	const struct in6_addr own = address_from_ipv4(JAIL_ADDRESS);
-	union address given = { 0 };
+	union socket_address given = { 0 };
 	ssize_t size = read_address(call, &given);
 	scoped_fd int fd = -1;
 
@@ -73,7 +73,7 @@ bool decode_leaves_jail(const struct process *process, int stream)
 	scoped_fd int fd = process_take_fd(process, stream);
 	int family = socket_option(fd, SO_DOMAIN);
 	const struct in6_addr own = address_from_ipv4(JAIL_ADDRESS);
-	union address peer = { 0 };
+	union socket_address peer = { 0 };
 	socklen_t size = family == AF_INET ? sizeof(peer.four) : sizeof(peer.six);
 	struct in6_addr address;
 
@@ -88,10 +88,10 @@ bool decode_leaves_jail(const struct process *process, int stream)
 	       !(address_is_loopback(&address) || IN6_ARE_ADDR_EQUAL(&address, &own));
 }
 
-int decode_listen(const struct call *call)
+int decode_listen(const struct trapped_call *call)
 {
 	scoped_fd int fd = process_take_fd(call->process, (int)call->arguments[0]);
-	union address own = { 0 };
+	union socket_address own = { 0 };
 
 	getsockname(fd, &own.any, &(socklen_t){ sizeof(own) });
 	return own.any.sa_family == AF_INET || own.any.sa_family == AF_INET6

@@ -16,16 +16,17 @@ enum decoded {
 /* The program that the user named, so that it is known when it executes itself again. */
 struct assistant {
 	bool started;
-	const struct strlist *programs; /* Those that profiles name. */
+	const struct strlist *programs; /* The assistants that profiles name. */
 	char *name, *real_path;
 	char *interpreter; /* The name on its #! line, or NULL. */
 };
 
-enum decoded decode_exec(struct action *, struct claim *, struct call *, struct assistant *);
-enum decoded decode_write(struct action *, struct call *);
+enum decoded decode_exec(struct action *, struct allowed_exec *, struct trapped_call *,
+			 struct assistant *);
+enum decoded decode_write(struct action *, struct trapped_call *);
 /* The action has the port but no host yet. The caller owns *socket, a copy of the jail's. */
-enum decoded decode_connect(struct action *, struct call *, int *socket, struct in6_addr *);
-int decode_listen(const struct call *); /* The TCP port, or 0. */
+enum decoded decode_connect(struct action *, struct trapped_call *, int *socket, struct in6_addr *);
+int decode_listen(const struct trapped_call *); /* Returns the TCP port, or 0. */
 /* Whether this descriptor is a network socket, other than one between the jail's processes. */
 bool decode_leaves_jail(const struct process *, int stream);
 

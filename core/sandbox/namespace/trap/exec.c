@@ -5,24 +5,24 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-/* One file that is many programs, chosen by argv[0]. */
-static const char *const toolboxes[] = { "busybox", "coreutils", "toybox", NULL };
+/* Multi-call binaries, which choose the program by argv[0]. */
+static const char *const multi_call_binaries[] = { "busybox", "coreutils", "toybox", NULL };
 
 /* A file that the jail could have written is no shell, whatever it is called. */
 static bool is_shell(const struct action *action, const struct location *program,
-		     const struct call *call)
+		     const struct trapped_call *call)
 {
 	const char *name = path_base(action->exec.path), *real_name = path_base(program->path);
 
 	return (role_is_shell_name(real_name) ||
-		(text_index(toolboxes, real_name) >= 0 && role_is_shell_name(name) &&
+		(text_index(multi_call_binaries, real_name) >= 0 && role_is_shell_name(name) &&
 		 action->exec.argv.count &&
 		 text_equal(path_base(action->exec.argv.items[0]), name))) &&
 	       location_is_read_only(program, call);
 }
 
-/* "node" for both "#!/usr/bin/node" and "#!/usr/bin/env -S node --flag". */
-static char *read_interpreter(const struct call *call, const char *path)
+/* Returns "node" for both "#!/usr/bin/node" and "#!/usr/bin/env -S node --flag". */
+static char *read_interpreter(const struct trapped_call *call, const char *path)
 {
 	scoped_fd int fd = file_open_regular(call->root, path + 1);
 	char line[256] = "", *state;
@@ -37,7 +37,7 @@ static char *read_interpreter(const struct call *call, const char *path)
 	return NULL;
 }
 
-static bool runs_assistant(const struct action *action, const struct call *call,
+static bool runs_assistant(const struct action *action, const struct trapped_call *call,
 			   const struct assistant *assistant)
 {
 	scoped_location script = { 0 };
@@ -55,7 +55,7 @@ static bool runs_assistant(const struct action *action, const struct call *call,
 }
 
 static enum role find_role(const struct action *action, const struct location *program,
-			   const struct call *call, struct assistant *assistant)
+			   const struct trapped_call *call, struct assistant *assistant)
 {
 	bool first = !assistant->started;
 
@@ -63,9 +63,7 @@ static enum role find_role(const struct action *action, const struct location *p
 	if (call->process->context.role == ROLE_ASSISTANT &&
 	    runs_assistant(action, call, assistant))
 		return ROLE_ASSISTANT;
-	/*
-	 * A launcher script hands over to a binary of the same name, which was installed with it.
-	 */
+	/* A launcher script execs a binary of the same name, which was installed with it. */
 	if (call->process->context.role == ROLE_ASSISTANT && location_is_read_only(program, call) &&
 	    text_equal(path_base(action->exec.path) + (*path_base(action->exec.path) == '.'),
 		       assistant->name))
@@ -76,7 +74,7 @@ static enum role find_role(const struct action *action, const struct location *p
 		       !strlist_has(assistant->programs, path_base(action->exec.path)) ||
 		       !location_is_read_only(program, call)))
 		return ROLE_COMMAND;
-	/* A helper that a profile names does not take the place of the assistant that runs it. */
+	/* A helper that a profile names does not replace the assistant that runs it. */
 	if (call->process->context.role == ROLE_ASSISTANT)
 		return ROLE_ASSISTANT;
 	free(assistant->name);
@@ -88,8 +86,9 @@ static enum role find_role(const struct action *action, const struct location *p
 	return ROLE_ASSISTANT;
 }
 
-/* The path as it was given, unless that is a descriptor and so says nothing. */
-static char *given_path(const struct call *call, int dir, const char *path, const char *real)
+/* Returns the path that the call gave, or the real path if the call named only a descriptor. */
+static char *given_path(const struct trapped_call *call, int dir, const char *path,
+			const char *real)
 {
 	scoped_free char *directory = *path == '/' ? xstrdup("/") : resolve_directory(call, dir);
 	scoped_free char *joined = path_join(directory ? directory : "/", path);
@@ -101,8 +100,8 @@ static char *given_path(const struct call *call, int dir, const char *path, cons
 	return xstrdup(real);
 }
 
-enum decoded decode_exec(struct action *action, struct claim *claim, struct call *call,
-			 struct assistant *assistant)
+enum decoded decode_exec(struct action *action, struct allowed_exec *allowed,
+			 struct trapped_call *call, struct assistant *assistant)
 {
 	bool at = call->number == SYS_execveat;
 	int dir = at ? (int)call->arguments[0] : AT_FDCWD;
@@ -112,15 +111,18 @@ enum decoded decode_exec(struct action *action, struct claim *claim, struct call
 
 	if (!path || resolve_path(&program, call, dir, path, !(flags & AT_SYMLINK_NOFOLLOW)) < 0)
 		return DECODED_FAILURE;
-	/* Answered here and not by the kernel, so that the file cannot appear in between. */
+	/*
+	 * The supervisor returns these errors itself, so that the file cannot appear after the
+	 * check.
+	 */
 	errno = !program.exists || (!*path && !(flags & AT_EMPTY_PATH))		       ? ENOENT
 		: S_ISLNK(program.status.st_mode)				       ? ELOOP
 		: !S_ISREG(program.status.st_mode) || !(program.status.st_mode & 0111) ? EACCES
 										       : 0;
 	if (errno || call_read_argv(call, call->arguments[at + 1], &action->exec.argv) < 0)
 		return DECODED_FAILURE;
-	*claim = (struct claim){ call->thread, call->process->pid, call->process->jail_pid,
-				 .named = xstrdup(path), .program = program.status };
+	*allowed = (struct allowed_exec){ call->thread, call->process->pid, call->process->jail_pid,
+					  .named = xstrdup(path), .program = program.status };
 	action->type = ACTION_EXEC;
 	action->exec.path = given_path(call, dir, path, program.path);
 	action->exec.real_path = xstrdup(program.path);

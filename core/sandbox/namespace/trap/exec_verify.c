@@ -30,11 +30,11 @@ static int read_argv(pid_t pid, struct strlist *argv)
 	return argv->count ? 0 : -1;
 }
 
-/* The kernel's own copy of the path that it was given, or NULL. */
-static char *read_named(pid_t pid)
+/* Returns the kernel's own copy of the path that the exec was given, or NULL. */
+static char *read_exec_path(pid_t pid)
 {
 	scoped_buffer vector = { 0 };
-	struct call call = { .thread = pid };
+	struct trapped_call call = { .thread = pid };
 	Elf64_auxv_t entry;
 
 	file_read(AT_FDCWD, PROC_PATH(pid, "auxv"), &vector, AUXV_BYTES_MAX);
@@ -46,22 +46,22 @@ static char *read_named(pid_t pid)
 	return NULL;
 }
 
-static bool ends_alike(const struct strlist *ran, size_t from, const struct strlist *claimed,
-		       size_t claimed_from)
+static bool tails_match(const struct strlist *ran, size_t from, const struct strlist *expected,
+			size_t expected_from)
 {
-	if (ran->count + claimed_from != claimed->count + from)
+	if (ran->count + expected_from != expected->count + from)
 		return false;
-	while (from < ran->count && text_equal(ran->items[from], claimed->items[claimed_from++]))
+	while (from < ran->count && text_equal(ran->items[from], expected->items[expected_from++]))
 		from++;
 	return from == ran->count;
 }
 
-/* An interpreter gets its own words, then the file's path, then the arguments. */
-static enum finding judge_interpreted(int jail_root, const struct claim *claim,
-				      const struct strlist *ran)
+/* An interpreter's argv is its own arguments, the script's path, and the script's arguments. */
+static enum finding verify_interpreted(int jail_root, const struct allowed_exec *allowed,
+				       const struct strlist *ran)
 {
-	scoped_fd int fd = file_open_regular(jail_root, claim->real_path + 1);
-	scoped_free char *named = read_named(claim->process);
+	scoped_fd int fd = file_open_regular(jail_root, allowed->real_path + 1);
+	scoped_free char *named = read_exec_path(allowed->process);
 	const Elf64_Ehdr *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
 	Elf64_Ehdr start = { 0 };
 	int place = named ? text_index((const char *const *)ran->items + 1, named) : -1;
@@ -70,43 +70,47 @@ static enum finding judge_interpreted(int jail_root, const struct claim *claim,
 
 	if (!named)
 		return FINDING_UNCHECKED;
-	/* With a directory's descriptor, the kernel puts its own name for that in front. */
-	if (place < 0 || !(text_equal(named, claim->named) ||
-			   (text_starts(named, "/dev/fd/") && text_ends(named, claim->named))))
+	/* For execveat with a directory, the kernel prefixes the path with /dev/fd/N. */
+	if (place < 0 || !(text_equal(named, allowed->named) ||
+			   (text_starts(named, "/dev/fd/") && text_ends(named, allowed->named))))
 		return FINDING_DIFFERS;
 	if (ours && memcmp(start.e_ident, ELFMAG, SELFMAG) == 0 &&
 	    start.e_machine == ours->e_machine)
 		return FINDING_DIFFERS;
 	/* binfmt_misc can be told to keep argv[0] as well. */
-	if (!ends_alike(ran, (size_t)place + 2, &claim->argv, 1) &&
-	    (is_script || !ends_alike(ran, (size_t)place + 2, &claim->argv, 0)))
+	if (!tails_match(ran, (size_t)place + 2, &allowed->argv, 1) &&
+	    (is_script || !tails_match(ran, (size_t)place + 2, &allowed->argv, 0)))
 		return FINDING_DIFFERS;
 	return is_read ? FINDING_SAME : FINDING_UNCHECKED;
 }
 
-enum finding exec_verify(int jail_root, const struct claim *claim, struct strlist *ran)
+enum finding exec_verify(int jail_root, const struct allowed_exec *allowed, struct strlist *ran)
 {
-	const char *exe = PROC_PATH(claim->process, "exe");
+	const char *exe = PROC_PATH(allowed->process, "exe");
 	struct stat program;
 
-	if (read_argv(claim->process, ran) < 0)
+	if (read_argv(allowed->process, ran) < 0)
 		return FINDING_UNCHECKED;
-	/* Of a program that may be run but not read, only the arguments show. */
+	/* If the program is executable but not readable, only its arguments can be checked. */
 	if (stat(exe, &program) < 0)
-		return ends_alike(ran, 0, &claim->argv, 0) ? FINDING_UNCHECKED : FINDING_DIFFERS;
-	if (program.st_ino != claim->program.st_ino || program.st_dev != claim->program.st_dev) {
+		return tails_match(ran, 0, &allowed->argv, 0) ? FINDING_UNCHECKED : FINDING_DIFFERS;
+	if (program.st_ino != allowed->program.st_ino ||
+	    program.st_dev != allowed->program.st_dev) {
 		scoped_free char *link = file_read_link(AT_FDCWD, exe);
 
-		/* A file built anew since the verdict still has the name that the journal gives. */
-		if (!text_equal(link, claim->real_path))
-			return judge_interpreted(jail_root, claim, ran);
+		/*
+		 * A file that was rebuilt since the verdict still has the path that the journal
+		 * records.
+		 */
+		if (!text_equal(link, allowed->real_path))
+			return verify_interpreted(jail_root, allowed, ran);
 	}
-	return ends_alike(ran, 0, &claim->argv, 0) ? FINDING_SAME : FINDING_DIFFERS;
+	return tails_match(ran, 0, &allowed->argv, 0) ? FINDING_SAME : FINDING_DIFFERS;
 }
 
-void claim_free(struct claim *claim)
+void allowed_exec_free(struct allowed_exec *allowed)
 {
-	free(claim->named);
-	free(claim->real_path);
-	strlist_free(&claim->argv);
+	free(allowed->named);
+	free(allowed->real_path);
+	strlist_free(&allowed->argv);
 }

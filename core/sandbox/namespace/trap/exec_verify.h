@@ -1,6 +1,6 @@
 /*
- * Checks that an exec ran what was allowed. The kernel reads the call's arguments again after our
- * answer, so the tracer has the process looked at before its first instruction.
+ * Checks that an exec ran what was allowed. The kernel reads the call's arguments again after the
+ * verdict, so the tracer inspects the new program before its first instruction.
  */
 #ifndef CORE_SANDBOX_NAMESPACE_TRAP_EXEC_VERIFY_H
 #define CORE_SANDBOX_NAMESPACE_TRAP_EXEC_VERIFY_H
@@ -9,8 +9,8 @@
 
 #include "core/sandbox/sandbox.h"
 
-/* What was judged. It owns its strings. */
-struct claim {
+/* The exec as it was allowed. It owns its strings. */
+struct allowed_exec {
 	pid_t thread, process; /* The host's numbers. */
 	int jail_pid;
 	int64_t seq;
@@ -20,12 +20,12 @@ struct claim {
 	struct strlist argv;
 };
 
-/* For all but FINDING_SAME. A process that differs has been killed, and `ran` has its argv. */
-typedef void finding_fn(void *context, const struct claim *, enum finding,
+/* Called for every finding but FINDING_SAME. A process that differs has been killed. */
+typedef void finding_fn(void *context, const struct allowed_exec *, enum finding,
 			const struct strlist *ran);
 
-/* For a process that is stopped at the end of its exec. Adds its argv to `ran`. */
-enum finding exec_verify(int jail_root, const struct claim *, struct strlist *ran);
-void claim_free(struct claim *);
+/* The process must be stopped at the end of its exec. Its argv is added to `ran`. */
+enum finding exec_verify(int jail_root, const struct allowed_exec *, struct strlist *ran);
+void allowed_exec_free(struct allowed_exec *);
 
 #endif

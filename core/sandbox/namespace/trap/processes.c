@@ -39,11 +39,11 @@ struct exit_query {
 struct processes {
 	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
 	struct event *ready, *quiet;
-	bool can_wait; /* A status outlasts its process, so an end need not be seen at once. */
-	bool is_busy;  /* One has ended since the lull began. */
+	bool can_wait; /* Exit statuses remain available, so an end need not be handled at once. */
+	bool is_busy;  /* A process has ended since on_ended() last ran. */
 	pid_t init;
 	bool seeks_namespace;
-	int namespace; /* The one for pids, if there can be no other. */
+	int namespace; /* The jail's pid namespace, or -1 if the jail may nest others. */
 	struct table by_pid;
 	struct table groups; /* The process that each thread belonged to, when it was last seen. */
 	process_ended_fn *ended;
@@ -85,7 +85,7 @@ static int code_of(const struct process *process)
 	process->table->can_wait |= code >= 0;
 	if (code >= 0)
 		return code;
-	/* A zombie shows its status. The signal proves that the number was still its own. */
+	/* /proc shows a zombie's status. Signal 0 then proves that the pid was not reused. */
 	if (process_stat(&zombie, AT_FDCWD, process->pid) == 0 &&
 	    pidfd_send_signal(process->pidfd, 0, NULL, 0) == 0)
 		return process_exit_code((int)zombie.fields[STAT_EXIT_STATUS]);
@@ -122,7 +122,7 @@ void processes_report_ends(struct processes *table)
 	} while (count == ENDS_AT_ONCE);
 }
 
-/* While ends come thick and fast they do not wake us, since the next trap reports them first. */
+/* While processes end often, the loop polls on a timer, because each trap reports ends first. */
 static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct processes *table = context;
@@ -149,7 +149,7 @@ struct processes *processes_new(struct event_base *loop, pid_t init, bool nests,
 				     .namespace = -1,
 				     .ended = ended,
 				     .context = context };
-	/* Without it no process can be followed, and every trapped call fails. */
+	/* Without the epoll no process can be tracked, and every trapped call fails. */
 	if (table->ends >= 0)
 		table->ready = loop_on_readable(loop, table->ends, on_ended, table);
 	return table;
@@ -170,7 +170,7 @@ void processes_note_exit(struct processes *table, pid_t pid, int wait_status)
 	}
 }
 
-/* The last number on a labelled line of a file in /proc, or 0. */
+/* Returns the last number on a labelled line of a file in /proc, or 0. */
 static pid_t read_field(const char *before, int number, const char *after, const char *label)
 {
 	scoped_buffer text = { 0 };
@@ -198,7 +198,7 @@ static pid_t process_of_thread(struct processes *table, pid_t thread)
 	return pid;
 }
 
-/* Init shows nobody its namespace, so another process lends it. */
+/* Init is not dumpable, so the pid namespace is opened through another process. */
 static void learn_namespace(struct processes *table, pid_t pid)
 {
 	scoped_free char *path = xasprintf("/proc/%d/ns/pid", pid);
@@ -233,7 +233,7 @@ static struct process_context inherit(const struct processes *table, pid_t pid)
 			return child.fields[STAT_START_TICK] < parent->exec_tick ? parent->earlier
 										 : parent->context;
 	}
-	/* An orphan, whose parent ended before it did anything. Nothing covers it. */
+	/* The process is an orphan whose parent made no trapped call, so no command covers it. */
 	return (struct process_context){ .role = ROLE_SHELL };
 }
 
@@ -266,7 +266,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 
 void processes_free(struct processes *table)
 {
-	processes_report_ends(table); /* In the order of their ends, which the table lacks. */
+	processes_report_ends(table); /* This keeps the order in which they ended. */
 	table_free(&table->by_pid, forget);
 	table_free(&table->groups, NULL);
 	loop_drop(&table->ready);
@@ -292,7 +292,7 @@ int process_take_fd(const struct process *process, int fd)
 	return pidfd_getfd(process->pidfd, fd, 0);
 }
 
-/* We write with our own rights, so a file of /proc or a device might take it as an order. */
+/* The supervisor writes with its own rights, so it must not write to /proc, /sys or a device. */
 static bool is_plain_output(int fd, bool even_on_a_terminal)
 {
 	struct statfs system;

@@ -1,4 +1,4 @@
-/* The jail's processes that made a trapped call: what each is running, and when it ends. */
+/* Tracks the jail's processes that made a trapped call: what each runs, and when it ends. */
 #ifndef CORE_SANDBOX_NAMESPACE_TRAP_PROCESSES_H
 #define CORE_SANDBOX_NAMESPACE_TRAP_PROCESSES_H
 
@@ -16,30 +16,32 @@ struct process {
 
 	struct process_context context;
 	struct process_context earlier; /* For children that were forked before the latest exec. */
-	uint64_t exec_tick;		/* 0 if it never made one. */
+	uint64_t exec_tick;		/* When its latest exec was allowed, or 0. */
 	int exit_code;			/* From a trapped exit_group or the tracer, or -1. */
 	bool is_exit_known;		/* The tracer saw it end. */
 };
 
-/* Called for a process that made an exec. The code is -1 if it could not be learnt. */
+/* Called when a process that made an exec ends. The code is -1 if it is not known. */
 typedef void process_ended_fn(void *context, int jail_pid, int code);
 
-/* Before Linux 6.15 a reaped process takes its status with it, so exits have to be trapped. */
+/* Before Linux 6.15, a pidfd cannot give a reaped process's status, so exits must be trapped. */
 bool processes_need_exit_traps(void);
-/* `nests`: the jail may make namespaces of its own. */
+/* `nests` says that the jail may create namespaces of its own. */
 struct processes *processes_new(struct event_base *, pid_t init, bool nests, process_ended_fn *,
 				void *context);
-/* The process of a thread, valid until the loop runs again. Sets errno. */
+/* Returns the process of a thread, which is valid until the loop runs again. Sets errno. */
 struct process *processes_find(struct processes *, pid_t thread);
-struct process *processes_get(const struct processes *, pid_t); /* If it is known and alive. */
-int processes_ends(const struct processes *); /* Readable while an end is unreported. */
-void processes_note_exit(struct processes *, pid_t, int wait_status); /* Ignores a stranger. */
+struct process *processes_get(const struct processes *, pid_t); /* NULL unless it is tracked. */
+/* Returns a descriptor that is readable while an end is unreported. */
+int processes_ends(const struct processes *);
+void processes_note_exit(struct processes *, pid_t, int wait_status); /* Ignores an unknown pid. */
 void processes_report_ends(struct processes *);
-void processes_free(struct processes *); /* Reports those that are left as ended. */
+void processes_free(struct processes *); /* Reports the remaining processes as ended. */
 
-void process_enter(struct process *, struct process_context); /* It was allowed an exec. */
-int process_take_fd(const struct process *, int fd); /* A copy of its descriptor. Sets errno. */
-/* Writes a line to its stderr, if that can be done without harm and without waiting. */
+/* Call this when an exec is allowed. */
+void process_enter(struct process *, struct process_context);
+int process_take_fd(const struct process *, int fd); /* Duplicates its descriptor. Sets errno. */
+/* Writes a line to the process's stderr, unless that would block or be unsafe. */
 void process_tell(const struct process *, const char *line, bool even_on_a_terminal);
 
 #endif

@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 
 #include "core/sandbox/namespace/trap/call.h"
+#include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 
@@ -24,13 +25,11 @@ static int take_socket(pid_t process, uint64_t fd)
 	return pidfd_getfd(handle, (int)fd, 0);
 }
 
-static int socket_option(pid_t process, uint64_t fd, int name)
+static int option_of(pid_t process, uint64_t fd, int name)
 {
 	scoped_fd int socket = take_socket(process, fd);
-	int value = -1;
 
-	getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
-	return value;
+	return socket_option(socket, name);
 }
 
 static void set_timeout(struct remainder *out, struct timespec limit, int64_t result)
@@ -43,7 +42,7 @@ static void set_timeout(struct remainder *out, struct timespec limit, int64_t re
 	out->timeout_result = result;
 }
 
-static void read_timeout(struct remainder *out, struct call *memory, uint64_t address,
+static void read_timeout(struct remainder *out, struct trapped_call *memory, uint64_t address,
 			 int64_t result)
 {
 	struct timespec limit;
@@ -57,7 +56,7 @@ static void read_socket_timeout(struct remainder *out, pid_t process, uint64_t f
 	scoped_fd int socket = take_socket(process, fd);
 	struct timeval limit = { 0 };
 	bool goes_on =
-		out->call.number == S(connect) && socket_option(process, fd, SO_DOMAIN) != AF_UNIX;
+		out->call.number == S(connect) && option_of(process, fd, SO_DOMAIN) != AF_UNIX;
 
 	getsockopt(socket, SOL_SOCKET, name, &limit, &(socklen_t){ sizeof(limit) });
 	if (limit.tv_sec || limit.tv_usec)
@@ -65,7 +64,7 @@ static void read_socket_timeout(struct remainder *out, pid_t process, uint64_t f
 			    goes_on ? -EINPROGRESS : -EAGAIN);
 }
 
-static void find_timeout(struct remainder *out, pid_t process, struct call *memory)
+static void find_timeout(struct remainder *out, pid_t process, struct trapped_call *memory)
 {
 	const uint64_t *arguments = out->call.arguments;
 
@@ -111,8 +110,8 @@ static void find_timeout(struct remainder *out, pid_t process, struct call *memo
 }
 
 /* The jail's memory is never written, so each buffer that is left gets a call of its own. */
-static bool find_buffer(struct remainder *out, struct call *memory, uint64_t vector, uint64_t count,
-			uint64_t done)
+static bool find_buffer(struct remainder *out, struct trapped_call *memory, uint64_t vector,
+			uint64_t count, uint64_t done)
 {
 	struct iovec buffer;
 
@@ -130,7 +129,7 @@ static bool find_buffer(struct remainder *out, struct call *memory, uint64_t vec
 }
 
 /* A send's address and control data went with its first byte. */
-static bool find_socket_rest(struct remainder *out, pid_t process, struct call *memory,
+static bool find_socket_rest(struct remainder *out, pid_t process, struct trapped_call *memory,
 			     const struct stopped_call *call)
 {
 	const uint64_t *arguments = call->arguments, done = (uint64_t)call->result;
@@ -141,7 +140,7 @@ static bool find_socket_rest(struct remainder *out, pid_t process, struct call *
 
 	if ((flags & (MSG_DONTWAIT | MSG_OOB)) ||
 	    (receives && (flags & (MSG_WAITALL | MSG_PEEK | MSG_ERRQUEUE)) != MSG_WAITALL) ||
-	    socket_option(process, arguments[0], SO_TYPE) != SOCK_STREAM)
+	    option_of(process, arguments[0], SO_TYPE) != SOCK_STREAM)
 		return false;
 	out->call = (struct stopped_call){ .number = receives ? S(recvfrom) : S(sendto),
 					   .arguments = { arguments[0], arguments[1] + done,
@@ -164,7 +163,7 @@ static bool is_memory_device(pid_t thread, uint64_t fd)
 	       major(status.st_rdev) == MEM_MAJOR;
 }
 
-static bool find_rest(struct remainder *out, pid_t process, struct call *memory,
+static bool find_rest(struct remainder *out, pid_t process, struct trapped_call *memory,
 		      const struct stopped_call *call)
 {
 	const uint64_t done = (uint64_t)call->result;
@@ -182,7 +181,7 @@ static bool find_rest(struct remainder *out, pid_t process, struct call *memory,
 		return true;
 	case S(sendfile):
 		arguments[3] -= done;
-		return socket_option(process, arguments[0], SO_TYPE) == SOCK_STREAM;
+		return option_of(process, arguments[0], SO_TYPE) == SOCK_STREAM;
 	case S(writev):
 		out->call.number = S(write);
 		return find_buffer(out, memory, arguments[1], arguments[2], done);
@@ -198,7 +197,7 @@ static bool find_rest(struct remainder *out, pid_t process, struct call *memory,
 	}
 }
 
-/* How much the call asked for, if it waits for all of that. */
+/* Returns the amount that the call asked for if it waits for all of it, and else 0. */
 static uint64_t amount_wanted(const struct stopped_call *call)
 {
 	switch (call->number) {
@@ -250,12 +249,15 @@ bool remainder_sets_mask(const struct stopped_call *call)
 bool remainder_find(struct remainder *out, pid_t process, pid_t thread,
 		    const struct stopped_call *call)
 {
-	struct call memory = { .thread = thread };
+	struct trapped_call memory = { .thread = thread };
 
 	*out = (struct remainder){ .call = *call };
 	if (!remainder_is_possible(call))
 		return false;
-	/* A socket's timeout starts again with each part that moves, so the rest keeps its own. */
+	/*
+	 * A socket's timeout restarts with each partial transfer, so the remainder needs no
+	 * deadline.
+	 */
 	if (call->result > 0)
 		return find_rest(out, process, &memory, call);
 	find_timeout(out, process, &memory);

@@ -1,4 +1,4 @@
-/* What is left to do of a system call that a signal cut short. */
+/* Computes the remaining part of a system call that a signal interrupted. */
 #ifndef CORE_SANDBOX_NAMESPACE_TRAP_REMAINDER_H
 #define CORE_SANDBOX_NAMESPACE_TRAP_REMAINDER_H
 
@@ -14,7 +14,7 @@ struct remainder {
 };
 
 bool remainder_is_interruption(int64_t result);
-bool remainder_is_possible(const struct stopped_call *); /* It is cheap. */
+bool remainder_is_possible(const struct stopped_call *); /* A check that makes no system call. */
 /* Whether the call replaces the signal mask while it waits. */
 bool remainder_sets_mask(const struct stopped_call *);
 /* Returns false if the call would have ended like this without the signal. */

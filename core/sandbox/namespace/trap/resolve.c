@@ -27,7 +27,7 @@ static void move_to(struct location *location, char *path)
 }
 
 /* Locates an open file, which may have no name that leads to it. */
-static int locate_fd(struct location *out, const struct call *call, int fd)
+static int locate_fd(struct location *out, const struct trapped_call *call, int fd)
 {
 	char *path = fd < 0 ? NULL : file_read_link(AT_FDCWD, FD_PATH(fd));
 	struct stat named;
@@ -44,8 +44,8 @@ static int locate_fd(struct location *out, const struct call *call, int fd)
 	return 0;
 }
 
-/* A working directory that still has its name needs no opening. Else NULL. */
-static char *named_directory(const struct call *call)
+/* Returns the path of the thread's working directory, or NULL if that was deleted. */
+static char *named_directory(const struct trapped_call *call)
 {
 	char link[32];
 	scoped_free char *path = NULL;
@@ -55,7 +55,7 @@ static char *named_directory(const struct call *call)
 	return path && *path == '/' && !text_ends(path, " (deleted)") ? xstrdup(path) : NULL;
 }
 
-static int open_descriptor(const struct call *call, int dir)
+static int open_descriptor(const struct trapped_call *call, int dir)
 {
 	char path[64];
 	int fd;
@@ -65,11 +65,13 @@ static int open_descriptor(const struct call *call, int dir)
 	else
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->thread, dir);
 	fd = open(path, O_PATH | O_CLOEXEC);
-	/* A process that is not dumpable closes its fd directory, even to us. */
+	/*
+	 * The fd directory of a process that is not dumpable cannot be read, but pidfd_getfd works.
+	 */
 	return fd < 0 && dir != AT_FDCWD ? process_take_fd(call->process, dir) : fd;
 }
 
-char *resolve_directory(const struct call *call, int dir)
+char *resolve_directory(const struct trapped_call *call, int dir)
 {
 	char *named = dir == AT_FDCWD ? named_directory(call) : NULL;
 	scoped_fd int fd = named ? -1 : open_descriptor(call, dir);
@@ -77,8 +79,8 @@ char *resolve_directory(const struct call *call, int dir)
 	return fd < 0 ? named : file_read_link(AT_FDCWD, FD_PATH(fd));
 }
 
-/* Returns the text to carry on with: the link's own, or "" once `at` is where it leads. */
-static char *follow_link(struct location *at, const struct call *call)
+/* Returns the path to continue with: the symlink's text, or "" if `at` is already its target. */
+static char *follow_link(struct location *at, const struct trapped_call *call)
 {
 	scoped_fd int parent = file_open_parent(call->root, at->path + 1);
 	const char *in_proc = path_beneath(at->path, "/proc");
@@ -89,7 +91,9 @@ static char *follow_link(struct location *at, const struct call *call)
 
 		return locate_fd(at, call, fd) < 0 ? NULL : xstrdup("");
 	}
-	/* We are not in the jail's pid namespace, so these two lead nowhere for us. */
+	/*
+	 * The supervisor is outside the jail's pid namespace, so these two do not resolve for it.
+	 */
 	if (text_equal(in_proc, "self") || text_equal(in_proc, "thread-self"))
 		text = xasprintf("%d", call->process->jail_pid);
 	else
@@ -100,9 +104,9 @@ static char *follow_link(struct location *at, const struct call *call)
 	return text;
 }
 
-/* `directory` is where `at` is, or -1. */
-static int step_into(struct location *at, const struct call *call, int directory, const char *name,
-		     bool last)
+/* `directory` is a descriptor for `at`, or -1. */
+static int step_into(struct location *at, const struct trapped_call *call, int directory,
+		     const char *name, bool last)
 {
 	if (at->nameless || !S_ISDIR(at->status.st_mode))
 		return fail(S_ISDIR(at->status.st_mode) ? ENOENT : ENOTDIR);
@@ -118,8 +122,8 @@ static int step_into(struct location *at, const struct call *call, int directory
 	return at->exists || (last && errno == ENOENT) ? 0 : -1;
 }
 
-/* Most paths pass no link on the way to their directory, and opening it as *fd proves that. */
-static const char *skip_plain_directories(struct location *at, const struct call *call,
+/* Most paths have no symlink before their last name, which one open of the directory proves. */
+static const char *skip_plain_directories(struct location *at, const struct trapped_call *call,
 					  const char *path, int *fd)
 {
 	const char *slash = strrchr(path, '/');
@@ -136,7 +140,7 @@ static const char *skip_plain_directories(struct location *at, const struct call
 	return slash;
 }
 
-static int walk(struct location *at, const struct call *call, const char *path, bool follow)
+static int walk(struct location *at, const struct trapped_call *call, const char *path, bool follow)
 {
 	scoped_fd int directory = -1;
 	scoped_free char *pending = xstrdup(skip_plain_directories(at, call, path, &directory));
@@ -167,7 +171,7 @@ static int walk(struct location *at, const struct call *call, const char *path, 
 	return 0;
 }
 
-int resolve_path(struct location *out, const struct call *call, int dir, const char *path,
+int resolve_path(struct location *out, const struct trapped_call *call, int dir, const char *path,
 		 bool follow)
 {
 	char *directory = *path == '/'		     ? xstrdup("/")
@@ -182,7 +186,7 @@ int resolve_path(struct location *out, const struct call *call, int dir, const c
 	return walk(out, call, path, follow);
 }
 
-bool location_is_read_only(const struct location *location, const struct call *call)
+bool location_is_read_only(const struct location *location, const struct trapped_call *call)
 {
 	scoped_fd int fd = location->exists
 				   ? file_open_beneath(call->root, location->path + 1, O_PATH, 0)

@@ -35,7 +35,7 @@ static void finish(struct restart *self, pid_t thread)
 	self->phase = RESTART_IDLE;
 }
 
-/* Of the trapped calls, those that can wait for a FIFO, a device, a lease or a socket. */
+/* Whether a trapped call can wait for a FIFO, a device, a lease or a socket. */
 static bool can_block(const struct stopped_call *call)
 {
 	switch (call->number) {
@@ -70,7 +70,7 @@ static int restart_trapped(struct restart *self, pid_t thread, int signal, struc
 	return 0;
 }
 
-/* The stop is one more sleep. After any other, the sample may be of an earlier call. */
+/* The ptrace stop counts as one sleep. After more, the sample may belong to an earlier call. */
 static void update_sample(struct sleep_sample *sample, uint64_t sleeps)
 {
 	if (!sample->since_ms || sleeps != sample->sleeps + 1)
@@ -85,7 +85,7 @@ static void continue_call(struct restart *self, pid_t thread, int signal,
 	struct thread_status status;
 	struct remainder rest;
 
-	/* These two report the error that ended the write. */
+	/* SIGPIPE and SIGXFSZ report the error that ended the write, so it is not continued. */
 	if (signal == SIGPIPE || signal == SIGXFSZ || !remainder_is_possible(call) ||
 	    thread_status_read(&status, thread) < 0 ||
 	    (signal && !(status.ignored & SIGNAL_BIT(signal))) ||
@@ -100,7 +100,7 @@ static void continue_call(struct restart *self, pid_t thread, int signal,
 		return;
 	self->cut_short = *call;
 	self->rest = rest;
-	/* A call with a mask of its own saves the one that it finds, and puts that back later. */
+	/* A call that sets its own signal mask saves the current one, and restores it later. */
 	self->running_mask = self->own_mask | (remainder_sets_mask(call) ? 0 : status.ignored);
 }
 
@@ -143,7 +143,7 @@ static void end_replay(struct restart *self, pid_t thread, int64_t result)
 	self->phase = RESTART_DELIVERING;
 }
 
-/* Keeps the call's start for the stop that may follow at once, if it could be continued there. */
+/* Keeps the call's start time if the call may be continued again at the next stop. */
 static void carry_sample(struct restart *self, pid_t thread, const struct stopped_call *whole,
 			 bool is_final)
 {
@@ -170,12 +170,14 @@ static void end_continued(struct restart *self, pid_t thread, int64_t result)
 	whole.result = whole.result > 0 ? whole.result + MAX(result, 0) : result;
 	registers_write_call(thread, &whole);
 	carry_sample(self, thread, &whole, !goes_on && !remainder_is_interruption(result));
-	/* Such a call leaves its mask in place for the handler, which setting ours would undo. */
+	/*
+	 * Such a call leaves its mask in place for the handler, so the saved mask is not restored.
+	 */
 	if (remainder_sets_mask(&whole))
 		self->phase = RESTART_IDLE;
 	else
 		finish(self, thread);
-	/* A call can be restarted only at another kind of stop than this one. */
+	/* A call cannot be restarted at a syscall-exit stop, so this requests another stop. */
 	if (goes_on || self->is_interrupted)
 		ptrace(PTRACE_INTERRUPT, thread, 0L, 0L);
 }
@@ -212,7 +214,7 @@ bool restart_needs_syscall_stops(const struct restart *self)
 	return self->phase == RESTART_ENTERING || self->phase == RESTART_RUNNING;
 }
 
-/* The clock is rounded down, which one more millisecond makes up for. */
+/* One millisecond is added because the clock is rounded down. */
 int64_t restart_deadline_ms(const struct restart *self)
 {
 	return self->phase == RESTART_RUNNING && self->rest.has_timeout

@@ -52,12 +52,13 @@ struct restart {
 int restart_on_signal(struct restart *, pid_t thread, int signal, const struct seccomp_filter *);
 void restart_on_interrupt(struct restart *, pid_t thread); /* At a PTRACE_EVENT_STOP. */
 void restart_on_syscall(struct restart *, pid_t thread);   /* At a syscall stop. */
-void restart_on_answer(struct restart *, pid_t thread);	   /* Its trapped call was let through. */
+/* Call this after its trapped call was allowed. */
+void restart_on_answer(struct restart *, pid_t thread);
 /* PTRACE_INTERRUPT, such that a call that is being continued goes on afterwards. */
 void restart_interrupt(struct restart *, pid_t thread);
 bool restart_needs_syscall_stops(const struct restart *);
 /* When to interrupt the call that is being continued, on the steady clock. 0 is never. */
 int64_t restart_deadline_ms(const struct restart *);
-void restart_note_sleeps(struct restart *, uint64_t sleeps); /* Of a thread that is in no stop. */
+void restart_note_sleeps(struct restart *, uint64_t sleeps); /* The thread must not be stopped. */
 
 #endif

@@ -17,7 +17,7 @@
 	(PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |     \
 	 PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL)
 #define SYSCALL_STOP (SIGTRAP | 0x80)
-/* Every tracee matches this, and none of our own children, which end with SIGCHLD. */
+/* This flag matches every tracee, but not the supervisor's children, which end with SIGCHLD. */
 #define ONLY_TRACEES __WCLONE
 #define SEIZE_TICK_MS 25
 #define RESERVED_MS 1000 /* How long a debugger has to attach to a thread that we detached. */
@@ -27,22 +27,22 @@
 
 struct tracee {
 	pid_t thread;
-	int stop;	     /* The wait status of a stop that it is still in, or 0. */
-	bool is_listening;   /* It is in a group stop. */
-	bool is_wanted;	     /* By a debugger. */
-	struct claim *claim; /* Of an exec whose outcome is not known yet. */
+	int stop;		      /* The wait status of a stop that it is still in, or 0. */
+	bool is_listening;	      /* It is in a group stop. */
+	bool is_wanted;		      /* A debugger wants to attach to it. */
+	struct allowed_exec *allowed; /* An exec whose outcome is not known yet. */
 	struct restart restart;
-	struct event *deadline; /* Of a call that is being continued. */
+	struct event *deadline; /* The timeout of a call that is being continued. */
 	struct thread_ids ids;	/* Read when first needed. */
 };
 
 struct tracer {
 	const struct jail *jail;
-	bool nests, is_paused;
+	bool is_paused;
 	int child_signals;
 	struct event *ready, *sampling;
 	struct table tracees;
-	pid_t *stopped; /* Those to resume. */
+	pid_t *stopped; /* The threads to resume. */
 	size_t stopped_count;
 	struct table reserved; /* Threads that were detached for a debugger. */
 	int64_t reserved_until_ms;
@@ -70,9 +70,9 @@ static void tracee_free(void *context)
 {
 	struct tracee *tracee = context;
 
-	if (tracee->claim)
-		claim_free(tracee->claim);
-	free(tracee->claim);
+	if (tracee->allowed)
+		allowed_exec_free(tracee->allowed);
+	free(tracee->allowed);
 	loop_drop(&tracee->deadline);
 	free(tracee);
 }
@@ -80,15 +80,15 @@ static void tracee_free(void *context)
 static void report_exec(const struct tracer *self, struct tracee *tracee, enum finding finding,
 			const struct strlist *ran)
 {
-	scoped_free struct claim *claim = tracee->claim;
+	scoped_free struct allowed_exec *allowed = tracee->allowed;
 
-	if (!claim)
+	if (!allowed)
 		return;
-	tracee->claim = NULL;
-	if (finding != FINDING_SAME && claim->seq > 0)
-		self->hooks.found(self->hooks.context, claim, finding,
+	tracee->allowed = NULL;
+	if (finding != FINDING_SAME && allowed->seq > 0)
+		self->hooks.found(self->hooks.context, allowed, finding,
 				  ran ? ran : &(struct strlist){ 0 });
-	claim_free(claim);
+	allowed_exec_free(allowed);
 }
 
 static void forget(struct tracer *self, pid_t thread)
@@ -110,7 +110,7 @@ static int peek(pid_t thread, siginfo_t *report)
 }
 
 /* The table can be out of date: a leader vanishes unreported when an untraced thread execs. */
-static bool is_ours(pid_t thread)
+static bool is_traced(pid_t thread)
 {
 	siginfo_t info;
 
@@ -127,7 +127,7 @@ static bool has_report(pid_t thread)
 static sigjmp_buf seize_escape;
 static volatile sig_atomic_t seize_ticks;
 
-/* One tick may only mean that we were not scheduled. */
+/* The first tick is ignored, because it may only mean that the supervisor was not scheduled. */
 static void on_seize_tick(int number UNUSED)
 {
 	if (seize_ticks++ == 1)
@@ -135,8 +135,9 @@ static void on_seize_tick(int number UNUSED)
 }
 
 /*
- * PTRACE_SEIZE waits for an exec in the same process, which can in turn be waiting for us, or for a
- * debugger, to reap a thread. It restarts after any handler, so only a jump gets out of it.
+ * PTRACE_SEIZE waits for an exec in the same process, which may itself be waiting for this tracer
+ * or a debugger to reap a thread. The call restarts after any signal handler, so only siglongjmp
+ * can end the wait.
  */
 static bool seize_in_time(pid_t thread)
 {
@@ -162,7 +163,7 @@ static bool seize(struct tracer *self, pid_t thread)
 {
 	bool is_in_time = seize_in_time(thread);
 
-	if (is_ours(thread)) {
+	if (is_traced(thread)) {
 		find_or_add(self, thread);
 		if (self->is_paused)
 			tracer_interrupt(thread);
@@ -198,28 +199,30 @@ void tracer_adopt(struct tracer *self, pid_t thread, pid_t process)
 
 bool tracer_hold_exec(struct tracer *self, pid_t thread, pid_t process)
 {
-	if (!is_ours(thread)) {
+	if (!is_traced(thread)) {
 		forget(self, thread);
 		tracer_adopt(self, thread, process);
 		return find(self, thread) != NULL;
 	}
-	/* Its last exec failed, and it got here before we could stop it. */
+	/* The thread's previous exec failed, and it made this one before it could be stopped. */
 	report_exec(self, find_or_add(self, thread), FINDING_FAILED, NULL);
 	return true;
 }
 
-void tracer_await_exec(struct tracer *self, struct claim *claim)
+void tracer_await_exec(struct tracer *self, struct allowed_exec *allowed)
 {
-	struct tracee *tracee = find_or_add(self, claim->thread);
+	struct tracee *tracee = find_or_add(self, allowed->thread);
 
-	/* An exec that fails would never stop by itself. If it has stopped, this would be twice. */
-	if (!has_report(claim->thread))
-		tracer_interrupt(claim->thread);
+	/*
+	 * A failed exec causes no stop, so the thread is interrupted unless it has stopped already.
+	 */
+	if (!has_report(allowed->thread))
+		tracer_interrupt(allowed->thread);
 	/* The kernel gives an empty argv one empty word. */
-	if (!claim->argv.count)
-		strlist_add(&claim->argv, "");
-	tracee->claim = xcalloc(1, sizeof(*claim));
-	*tracee->claim = *claim;
+	if (!allowed->argv.count)
+		strlist_add(&allowed->argv, "");
+	tracee->allowed = xcalloc(1, sizeof(*allowed));
+	*tracee->allowed = *allowed;
 }
 
 void tracer_note_continue(struct tracer *self, pid_t thread)
@@ -261,11 +264,13 @@ static bool has_number(struct tracee *tracee, int level, pid_t number)
 	return level < tracee->ids.count && tracee->ids.at[level] == number;
 }
 
-/* A namespace beside the debugger's can have the same number. That thread is adopted again. */
+/*
+ * A thread in a sibling pid namespace may have the same id. It is detached too, and seized again.
+ */
 bool tracer_release_target(struct tracer *self, pid_t debugger, pid_t target)
 {
 	struct thread_status status;
-	bool is_any_ours = false;
+	bool is_any_traced = false;
 
 	if (thread_status_read(&status, debugger) < 0 || !status.ids.count)
 		return false;
@@ -273,12 +278,12 @@ bool tracer_release_target(struct tracer *self, pid_t debugger, pid_t target)
 		struct tracee *tracee = entry->value;
 
 		if (tracee->thread != debugger && has_number(tracee, status.ids.count - 1, target))
-			is_any_ours |= tracer_release(self, tracee->thread);
+			is_any_traced |= tracer_release(self, tracee->thread);
 	}
-	return is_any_ours;
+	return is_any_traced;
 }
 
-/* A thread that execs takes the number of its process, whose leader is gone without a report. */
+/* A thread that execs takes its process's id, and the old leader vanishes without a report. */
 static void note_exec(struct tracer *self, pid_t process)
 {
 	unsigned long former = (unsigned long)process;
@@ -297,9 +302,9 @@ static void note_exec(struct tracer *self, pid_t process)
 		}
 	}
 	tracee = find_or_add(self, process);
-	if (!tracee->claim)
+	if (!tracee->allowed)
 		return;
-	finding = exec_verify(self->jail->sandbox.root, tracee->claim, &ran);
+	finding = exec_verify(self->jail->sandbox.root, tracee->allowed, &ran);
 	if (finding == FINDING_DIFFERS)
 		kill(process, SIGKILL);
 	report_exec(self, tracee, finding, &ran);
@@ -327,7 +332,7 @@ static bool is_fatal_fault(const struct tracer *self, pid_t thread, int signal)
 {
 	struct thread_status status;
 
-	return self->nests && signal && (FAULTS & SIGNAL_BIT(signal)) &&
+	return self->jail->nests && signal && (FAULTS & SIGNAL_BIT(signal)) &&
 	       thread_status_read(&status, thread) == 0 && (status.fatal & SIGNAL_BIT(signal));
 }
 
@@ -412,7 +417,7 @@ static void resume(struct tracer *self, struct tracee *tracee)
 	       thread, 0L, (long)signal);
 }
 
-/* No thread is resumed until all reports are in, so each gets one turn, and the loop its own. */
+/* Threads are resumed only after all reports are read, so that none can starve the loop. */
 static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct tracer *self = context;
@@ -446,7 +451,7 @@ void tracer_pause(struct tracer *self, bool paused)
 	}
 }
 
-struct tracer *tracer_new(struct event_base *loop, const struct jail *jail, bool nests,
+struct tracer *tracer_new(struct event_base *loop, const struct jail *jail,
 			  struct tracer_hooks hooks)
 {
 	struct tracer *self = xcalloc(1, sizeof(*self));
@@ -457,11 +462,10 @@ struct tracer *tracer_new(struct event_base *loop, const struct jail *jail, bool
 	sigprocmask(SIG_BLOCK, &child_changed, NULL);
 	*self = (struct tracer){
 		.jail = jail,
-		.nests = nests,
 		.child_signals = signalfd(-1, &child_changed, SFD_NONBLOCK | SFD_CLOEXEC),
 		.hooks = hooks,
 	};
-	/* Without it the first tracee would stay stopped for ever. */
+	/* Without the signalfd, the first tracee would stay stopped forever. */
 	if (self->child_signals < 0)
 		abort();
 	self->ready = loop_on_readable(loop, self->child_signals, on_ready, self);

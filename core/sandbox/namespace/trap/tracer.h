@@ -18,33 +18,34 @@ struct tracer;
 struct tracer_hooks {
 	finding_fn *found;
 	void (*exited)(void *context, pid_t thread, int wait_status);
-	void (*released)(void *context); /* A thread that a debugger wants is no longer ours. */
+	void (*released)(void *context); /* A thread was detached for a debugger. */
 	void *context;
 };
 
-/* Blocks SIGCHLD, as every other thread has to. `nests`: the jail may make pid namespaces. */
-struct tracer *tracer_new(struct event_base *, const struct jail *, bool nests,
-			  struct tracer_hooks);
-/* Once the jail was killed. Its init cannot end until we have reaped the threads that we trace. */
+/* Blocks SIGCHLD, which every other thread must block too. */
+struct tracer *tracer_new(struct event_base *, const struct jail *, struct tracer_hooks);
+/* Call this after killing the jail. Init cannot end until the traced threads are reaped. */
 void tracer_free(struct tracer *);
 /* While it is paused, every traced thread stays in a ptrace stop, which its parent does not see. */
 void tracer_pause(struct tracer *, bool paused);
 
-/* The rest take a thread that waits in a trapped call, so that its number is still its own. */
+/* The rest take a thread that waits in a trapped call, so that its id cannot be reused. */
 
-bool tracer_would_adopt(const struct tracer *, pid_t thread); /* It is cheap. */
+bool tracer_would_adopt(const struct tracer *, pid_t thread); /* It makes no system call. */
 /* Seizes the threads of its process, unless a debugger has this one. */
 void tracer_adopt(struct tracer *, pid_t thread, pid_t process);
-void tracer_note_continue(struct tracer *, pid_t thread); /* After its call was let through. */
+void tracer_note_continue(struct tracer *, pid_t thread); /* Call this after allowing its call. */
 /* The kernel does not wake a traced thread for a signal that will kill it, SIGKILL apart. */
 bool tracer_has_fatal_signal(const struct tracer *, pid_t thread);
-bool tracer_interrupt(pid_t thread); /* It stops when its call returns. False if it is not ours. */
+/* Stops it when its call returns. False if it is not traced. */
+bool tracer_interrupt(pid_t thread);
 
-/* Before the answer to an exec. It fails if a debugger has the thread. */
+/* Call this before allowing an exec. It fails if a debugger traces the thread. */
 bool tracer_hold_exec(struct tracer *, pid_t thread, pid_t process);
-void tracer_await_exec(struct tracer *, struct claim *); /* After it. Takes the claim's strings. */
+/* Call this afterwards. It takes the exec's strings. */
+void tracer_await_exec(struct tracer *, struct allowed_exec *);
 
-/* These detach a thread at its next stop, and return false if it is not ours. */
+/* These detach a thread at its next stop, and return false if it is not traced. */
 bool tracer_release(struct tracer *, pid_t thread);
 /* `target` is a number in the pid namespace of `debugger`. */
 bool tracer_release_target(struct tracer *, pid_t debugger, pid_t target);

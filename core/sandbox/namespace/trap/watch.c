@@ -15,18 +15,18 @@
 #include "core/util/loop.h"
 
 #define REVISIT_MS 50
-/* A thread may never stop: a zombie, or the parent in a vfork. */
+/* The wait for a target is bounded, because a zombie or a parent in vfork never stops. */
 #define ATTACH_LIMIT_MS 2000
 
 /* The `state` of a trap: a system call that waits for its answer. */
 struct notification {
 	struct trap *trap;
-	pid_t thread;		    /* The host's number for the caller. */
-	struct claim claim;	    /* For an exec, what is being decided. */
-	bool is_held;		    /* The tracer will verify the exec. */
-	pid_t attach_target;	    /* For a ptrace, the target as the debugger names it. */
-	int64_t attach_deadline_ms; /* For a ptrace, when the call goes ahead regardless. */
-	bool is_delayed;	    /* It was not answered at once, and is in the watch's list. */
+	pid_t thread;		     /* The host's number for the caller. */
+	struct allowed_exec allowed; /* For an exec, what is being decided. */
+	bool is_held;		     /* The tracer will verify the exec. */
+	pid_t attach_target;	     /* For a ptrace, the target as the debugger names it. */
+	int64_t attach_deadline_ms;  /* For a ptrace, when the call goes ahead regardless. */
+	bool is_delayed;	     /* It was not answered at once, and is in the watch's list. */
 	LIST_ENTRY(notification) link;
 };
 
@@ -138,7 +138,7 @@ void watch_allow(struct trap *trap, int64_t seq)
 						 action->exec.role == ROLE_COMMAND,
 				      .housekeeping = action->housekeeping,
 			      });
-	pending->claim.seq = seq;
+	pending->allowed.seq = seq;
 	let_through(trap);
 }
 
@@ -151,7 +151,7 @@ void watch_tell(const struct trap *trap, const char *line)
 {
 	const struct process *process = process_of(trap);
 
-	/* An assistant draws its own screen, which a stray line would spoil and no model reads. */
+	/* A stray line would spoil an assistant's own screen, and no model would read it. */
 	if (process)
 		process_tell(process, line,
 			     process->context.role != ROLE_ASSISTANT ||
@@ -168,12 +168,12 @@ void watch_release(struct trap *trap)
 	if (watch->current == pending)
 		watch->current = NULL;
 	if (pending->is_held) {
-		pending->claim.real_path = xstrdup(trap->action.exec.real_path);
-		pending->claim.argv = trap->action.exec.argv;
+		pending->allowed.real_path = xstrdup(trap->action.exec.real_path);
+		pending->allowed.argv = trap->action.exec.argv;
 		trap->action.exec.argv = (struct strlist){ 0 };
-		tracer_await_exec(watch->tracer, &pending->claim);
+		tracer_await_exec(watch->tracer, &pending->allowed);
 	} else {
-		free(pending->claim.named);
+		free(pending->allowed.named);
 	}
 	free(pending);
 }
@@ -195,7 +195,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 		watch->jail->nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
 	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
 	scoped_free char *refused = jail_filter_refused_name(notice->data.nr);
-	struct call call = {
+	struct trapped_call call = {
 		.number = notice->data.nr,
 		.thread = (pid_t)notice->pid,
 		.process = processes_find(watch->processes, (pid_t)notice->pid),
@@ -227,7 +227,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 		return DECODED_FAILURE;
 	}
 	if (call.number == SYS_execve || call.number == SYS_execveat)
-		return decode_exec(&trap->action, &pending->claim, &call, &watch->assistant);
+		return decode_exec(&trap->action, &pending->allowed, &call, &watch->assistant);
 	if (call.number == SYS_listen) {
 		trap->action.type = ACTION_CONNECT;
 		trap->action.net.port = decode_listen(&call);
@@ -308,14 +308,15 @@ static void on_exited(void *context, pid_t thread, int wait_status)
 	processes_note_exit(watch->processes, thread, wait_status);
 }
 
-static void on_found(void *context, const struct claim *claim, enum finding finding,
+static void on_found(void *context, const struct allowed_exec *allowed, enum finding finding,
 		     const struct strlist *ran)
 {
 	const struct watch *watch = context;
 
 	watch->jail->hooks.exec_checked(watch->jail->hooks.context,
-					&(struct exec_check){ finding, claim->jail_pid, claim->seq,
-							      claim->real_path, ran });
+					&(struct exec_check){ finding, allowed->jail_pid,
+							      allowed->seq, allowed->real_path,
+							      ran });
 }
 
 static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
@@ -328,10 +329,10 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 	struct trap *trap;
 	enum decoded result;
 
-	/* Receiving blocks, and the loop reports a hang-up as if it were input. */
+	/* SECCOMP_IOCTL_NOTIF_RECV blocks, and the loop reports a hang-up as readable. */
 	if (poll(state, ARRAY_SIZE(state), 0) > 0 && (state[0].revents & POLLHUP))
 		event_del(watch->ready);
-	/* The end of one command belongs before what the next one does. */
+	/* A command's exit must be recorded before the next command's actions. */
 	if (state[1].revents)
 		processes_report_ends(watch->processes);
 	if (!(state[0].revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
@@ -347,7 +348,7 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 		return;
 	}
 	result = decode(trap, &notice);
-	/* If the thread died, its number may have passed on, and we read a stranger. */
+	/* If the thread died, its id may have been reused, and what was read may be another's. */
 	if (result == DECODED_ACTION && is_unanswered(trap)) {
 		watch->current = pending;
 		watch->jail->hooks.trapped(watch->jail->hooks.context, trap);
@@ -374,7 +375,7 @@ struct watch *watch_new(struct event_base *loop, struct jail *jail, struct watch
 		.processes = processes_new(loop, jail->init, jail->nests, jail->hooks.process_ended,
 					   jail->hooks.context),
 		.tracer = tracer_new(
-			loop, jail, jail->nests,
+			loop, jail,
 			(struct tracer_hooks){ on_found, on_exited, on_released, watch }),
 		.revisit = evtimer_new(loop, on_revisit, watch),
 	};

@@ -8,7 +8,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-enum verb {
+enum write_call {
 	OPEN,
 	OPEN_HOW,
 	CREAT,
@@ -28,14 +28,14 @@ struct path_arguments {
 	unsigned char dir, path;
 };
 
-struct shape {
+struct call_layout {
 	int number;
-	enum verb verb;
+	enum write_call kind;
 	struct path_arguments subject, other;
 	unsigned char flags;
 };
 
-static const struct shape shapes[] = {
+static const struct call_layout layouts[] = {
 	{ SCMP_SYS(openat), OPEN, { 1, 2 }, { 0 }, 3 },
 	{ SCMP_SYS(open), OPEN, { 0, 1 }, { 0 }, 2 },
 	{ SCMP_SYS(openat2), OPEN_HOW, { 1, 2 }, { 0 }, 3 },
@@ -61,9 +61,9 @@ static const struct shape shapes[] = {
 	{ CALL_FCHMODAT2, CHMOD, { 1, 2 }, { 0 }, 4 },
 };
 
-struct attempt {
-	struct call *call;
-	const struct shape *shape;
+struct write_attempt {
+	struct trapped_call *call;
+	const struct call_layout *layout;
 	int flags;
 	struct location subject, other;
 };
@@ -74,8 +74,8 @@ static enum decoded fail(int code)
 	return DECODED_FAILURE;
 }
 
-static int locate(struct location *out, struct call *call, struct path_arguments where, bool follow,
-		  bool may_be_empty)
+static int locate(struct location *out, struct trapped_call *call, struct path_arguments where,
+		  bool follow, bool may_be_empty)
 {
 	scoped_free char *path =
 		where.path ? call_read_path(call, call->arguments[where.path - 1]) : xstrdup("");
@@ -88,20 +88,20 @@ static int locate(struct location *out, struct call *call, struct path_arguments
 			    path, follow);
 }
 
-static int locate_subject(struct attempt *attempt, bool follow)
+static int locate_subject(struct write_attempt *attempt, bool follow)
 {
-	return locate(&attempt->subject, attempt->call, attempt->shape->subject, follow,
-		      attempt->shape->verb == CHMOD && (attempt->flags & AT_EMPTY_PATH));
+	return locate(&attempt->subject, attempt->call, attempt->layout->subject, follow,
+		      attempt->layout->kind == CHMOD && (attempt->flags & AT_EMPTY_PATH));
 }
 
-static char *recorded_path(const struct call *call, const struct location *location)
+static char *recorded_path(const struct trapped_call *call, const struct location *location)
 {
 	const char *inside = path_beneath(location->path, call->workspace);
 
 	return xstrdup(!inside ? location->path : *inside ? inside : ".");
 }
 
-static enum decoded decode_open(struct action *action, struct attempt *attempt, int flags)
+static enum decoded decode_open(struct action *action, struct write_attempt *attempt, int flags)
 {
 	const struct location *file = &attempt->subject;
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
@@ -122,19 +122,19 @@ static enum decoded decode_open(struct action *action, struct attempt *attempt, 
 		       : DECODED_NOTHING;
 }
 
-static enum decoded decode_open_how(struct action *action, struct attempt *attempt)
+static enum decoded decode_open_how(struct action *action, struct write_attempt *attempt)
 {
 	struct open_how how;
 
 	if (call_read(attempt->call, attempt->call->arguments[2], &how, sizeof(how)) < 0)
 		return DECODED_FAILURE;
-	/* This gives paths another root than the one that we resolve in. Callers fall back. */
+	/* RESOLVE_IN_ROOT resolves paths against another root. Callers fall back on ENOSYS. */
 	if ((how.resolve & RESOLVE_IN_ROOT) && (how.flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
 		return fail(ENOSYS);
 	return decode_open(action, attempt, (int)how.flags);
 }
 
-static enum decoded decode_existing(struct action *action, struct attempt *attempt,
+static enum decoded decode_existing(struct action *action, struct write_attempt *attempt,
 				    enum write_op op, bool follow)
 {
 	if (locate_subject(attempt, follow) < 0)
@@ -144,7 +144,8 @@ static enum decoded decode_existing(struct action *action, struct attempt *attem
 	return attempt->subject.exists ? DECODED_ACTION : fail(ENOENT);
 }
 
-static enum decoded decode_new(struct action *action, struct attempt *attempt, enum write_op op)
+static enum decoded decode_new(struct action *action, struct write_attempt *attempt,
+			       enum write_op op)
 {
 	if (locate_subject(attempt, false) < 0)
 		return DECODED_FAILURE;
@@ -153,9 +154,9 @@ static enum decoded decode_new(struct action *action, struct attempt *attempt, e
 	return attempt->subject.exists ? fail(EEXIST) : DECODED_ACTION;
 }
 
-static enum decoded decode_delete(struct action *action, struct attempt *attempt)
+static enum decoded decode_delete(struct action *action, struct write_attempt *attempt)
 {
-	bool wants_dir = attempt->shape->verb == RMDIR || (attempt->flags & AT_REMOVEDIR);
+	bool wants_dir = attempt->layout->kind == RMDIR || (attempt->flags & AT_REMOVEDIR);
 
 	if (decode_existing(action, attempt, OP_DELETE, false) < 0)
 		return DECODED_FAILURE;
@@ -163,16 +164,16 @@ static enum decoded decode_delete(struct action *action, struct attempt *attempt
 						 : fail(wants_dir ? ENOTDIR : EISDIR);
 }
 
-static enum decoded decode_rename(struct action *action, struct attempt *attempt)
+static enum decoded decode_rename(struct action *action, struct write_attempt *attempt)
 {
 	const char *workspace = attempt->call->workspace;
 
 	if (decode_existing(action, attempt, OP_RENAME, false) < 0 ||
-	    locate(&attempt->other, attempt->call, attempt->shape->other, false, false) < 0)
+	    locate(&attempt->other, attempt->call, attempt->layout->other, false, false) < 0)
 		return DECODED_FAILURE;
 	if (attempt->other.exists && (attempt->flags & RENAME_NOREPLACE))
 		return fail(EEXIST);
-	/* The workspace would move with its parent, out from under every rule. */
+	/* Renaming a parent of the workspace would move it out of the reach of every rule. */
 	if (path_beneath(workspace, attempt->subject.path) ||
 	    path_beneath(workspace, attempt->other.path))
 		return fail(EBUSY);
@@ -184,9 +185,9 @@ static enum decoded decode_rename(struct action *action, struct attempt *attempt
 	return DECODED_ACTION;
 }
 
-static enum decoded decode_link(struct action *action, struct attempt *attempt)
+static enum decoded decode_link(struct action *action, struct write_attempt *attempt)
 {
-	if (locate(&attempt->other, attempt->call, attempt->shape->other,
+	if (locate(&attempt->other, attempt->call, attempt->layout->other,
 		   attempt->flags & AT_SYMLINK_FOLLOW, attempt->flags & AT_EMPTY_PATH) < 0)
 		return DECODED_FAILURE;
 	if (!attempt->other.exists)
@@ -198,9 +199,9 @@ static enum decoded decode_link(struct action *action, struct attempt *attempt)
 	return decode_new(action, attempt, OP_LINK);
 }
 
-static enum decoded decode_verb(struct action *action, struct attempt *attempt)
+static enum decoded decode_kind(struct action *action, struct write_attempt *attempt)
 {
-	switch (attempt->shape->verb) {
+	switch (attempt->layout->kind) {
 	case OPEN:
 		return decode_open(action, attempt, attempt->flags);
 	case OPEN_HOW:
@@ -230,7 +231,8 @@ static enum decoded decode_verb(struct action *action, struct attempt *attempt)
 	return fail(ENOSYS);
 }
 
-static bool is_watched(const struct location *location, const struct call *call, bool is_read)
+static bool is_watched(const struct location *location, const struct trapped_call *call,
+		       bool is_read)
 {
 	if (location->nameless)
 		return false;
@@ -245,20 +247,20 @@ static bool is_watched(const struct location *location, const struct call *call,
 	       !location_is_read_only(location, call);
 }
 
-enum decoded decode_write(struct action *action, struct call *call)
+enum decoded decode_write(struct action *action, struct trapped_call *call)
 {
-	struct attempt attempt = { .call = call };
+	struct write_attempt attempt = { .call = call };
 	enum decoded result;
 
-	for (size_t i = 0; !attempt.shape && i < ARRAY_SIZE(shapes); i++)
-		if (shapes[i].number == call->number)
-			attempt.shape = &shapes[i];
-	if (!attempt.shape)
+	for (size_t i = 0; !attempt.layout && i < ARRAY_SIZE(layouts); i++)
+		if (layouts[i].number == call->number)
+			attempt.layout = &layouts[i];
+	if (!attempt.layout)
 		return fail(ENOSYS);
-	if (attempt.shape->flags)
-		attempt.flags = (int)call->arguments[attempt.shape->flags - 1];
+	if (attempt.layout->flags)
+		attempt.flags = (int)call->arguments[attempt.layout->flags - 1];
 	action->type = ACTION_WRITE;
-	result = decode_verb(action, &attempt);
+	result = decode_kind(action, &attempt);
 	if (result == DECODED_ACTION &&
 	    !is_watched(&attempt.subject, call, action->write.op == OP_READ))
 		result = DECODED_NOTHING;
