@@ -75,6 +75,11 @@ def children(pid):
     return {name: each for each, parent, name, _ in processes() if parent == pid}
 
 
+def gateway_of(supervisor):
+    """The gateway is forked by its zygote. Returns None while there is none."""
+    return children(children(supervisor).get("fumehood-zygote", -1)).get("fumehood-gatewa")
+
+
 class Box:
     def __init__(self, top, exists=False):
         self.top = top

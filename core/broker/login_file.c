@@ -33,37 +33,18 @@ bool login_hosts(const struct login_sources *sources, const struct grant *grant,
 	return is_known;
 }
 
-bool login_is_discovered(const struct login_sources *sources, const char *login)
-{
-	for (size_t i = 0; i < sources->count; i++)
-		if (sources->items[i].urls.count && path_beneath(login, sources->items[i].name))
-			return true;
-	return false;
-}
-
-const struct login_source *login_of_any_server(const struct login_sources *sources)
-{
-	for (size_t i = 0; i < sources->count; i++)
-		if (sources->items[i].urls.count && !sources->items[i].endpoints.count)
-			return &sources->items[i];
-	return NULL;
-}
-
 static const struct credential *variable_credential(const struct login_source *source,
-						    const struct gateway_config *config)
+						    const struct keyring *keyring)
 {
-	for (size_t i = 0; source && i < config->credential_count; i++)
-		if (text_equal(config->credentials[i].source->name, source->variable))
-			return &config->credentials[i];
-	return NULL;
+	return source ? keyring_find(keyring, source->variable) : NULL;
 }
 
 const struct credential *login_credential(const struct login_sources *sources,
-					  const struct gateway_config *config,
-					  const struct grant *grant, const struct token *token)
+					  const struct keyring *keyring, const struct grant *grant,
+					  const struct token *token)
 {
 	const struct credential *credential =
-		variable_credential(login_sources_find(sources, grant->login), config);
+		variable_credential(login_sources_find(sources, grant->login), keyring);
 
 	return credential && (!*token->value ||
 			      (grant->is_migrated &&
@@ -103,7 +84,7 @@ static void redact(struct redaction *self, json_t *string, size_t start, const c
 {
 	const char *text = json_string_value(string), *value = text + start;
 	const struct credential *credential = variable_credential(
-		login_sources_find(self->file->sources, login), self->file->config);
+		login_sources_find(self->file->sources, login), self->file->keyring);
 	struct grant *owner;
 	struct token *token;
 	scoped_free char *redacted = NULL;
@@ -217,10 +198,10 @@ static bool names_a_secret(const char *key)
 	return false;
 }
 
-static bool is_this_runs(const struct gateway_config *config, const char *placeholder)
+static bool is_this_runs(const struct keyring *keyring, const char *placeholder)
 {
-	for (size_t i = 0; i < config->credential_count; i++)
-		if (text_equal(config->credentials[i].placeholder, placeholder))
+	for (size_t i = 0; i < keyring->credentials.count; i++)
+		if (text_equal(keyring->credentials.items[i].placeholder, placeholder))
 			return true;
 	return false;
 }
@@ -238,7 +219,7 @@ static void redact_rest(struct redaction *self, json_t *json, struct buffer *pat
 
 		if (strlen(text + start) >= UNNAMED_LENGTH_MIN && !strstr(text, "${") &&
 		    text[start + strspn(text + start, "x")] &&
-		    !is_this_runs(self->file->config, text + start))
+		    !is_this_runs(self->file->keyring, text + start))
 			redact(self, json, start, path->data, "key", &grant);
 		note_if_hostless(self, grant);
 	}
@@ -292,7 +273,7 @@ static void update_references(struct redaction *self, json_t *root)
 		self->outcome->changes_vault |= !grant->is_kept;
 		grant->is_kept = true;
 		is_usable |= *grant->tokens->value ||
-			     login_credential(self->file->sources, self->file->config, grant,
+			     login_credential(self->file->sources, self->file->keyring, grant,
 					      grant->tokens);
 	}
 	self->outcome->is_void = signed_in.count && !is_usable;

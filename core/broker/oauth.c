@@ -316,15 +316,6 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 	return status < 0 ? -1 : take_response(call, fields, grant, status, body, err);
 }
 
-/* Only at the root, where a server's own users cannot publish. */
-bool oauth_is_discovery(const char *target)
-{
-	return (text_starts(target, "/.well-known/oauth-protected-resource") ||
-		text_starts(target, "/.well-known/oauth-authorization-server") ||
-		text_starts(target, "/.well-known/openid-configuration")) &&
-	       !strstr(target, "..") && !strpbrk(target, "%?;\\");
-}
-
 int oauth_discover(const struct oauth_call *call, struct buffer *body, struct error *err)
 {
 	int status = call->post(call->context, body, err);

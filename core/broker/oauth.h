@@ -10,8 +10,6 @@
 #include "core/policy/host.h"
 #include "core/policy/login_keys.h"
 
-#define HTTPS_PORT 443
-
 struct oauth_call {
 	int dir; /* The vault's. */
 	const struct login_sources *sources;
@@ -27,8 +25,6 @@ struct oauth_call {
 /* As `post`. Whatever the response gave is on disk by the time that it returns. */
 int oauth_call(const struct oauth_call *, struct buffer *body, struct error *);
 
-/* Whether a GET of this target asks a server where its tokens come from. */
-bool oauth_is_discovery(const char *target);
 /* As `post`, for such a GET. The hosts that the server names join the logins that it already gets.
  */
 int oauth_discover(const struct oauth_call *, struct buffer *body, struct error *);

@@ -45,14 +45,14 @@ int upstream_read_request(int socket, struct http_message *request, struct buffe
 	return read_message(socket, NULL, HTTP_REQUEST, request, body, err);
 }
 
-static int open_tunnel(int socket, const struct carry_plan *carry_plan,
-		       const struct gateway_config *config, struct error *err)
+static int open_tunnel(int socket, const struct connection_plan *plan,
+		       const struct upstream_settings *settings, struct error *err)
 {
 	scoped(http_clear) struct http_message reply = { .bodiless = true };
 	scoped_buffer text = { 0 };
 
-	proxy_add_connect(&text, &config->proxies.items[carry_plan->proxy - 1],
-			  &carry_plan->beyond);
+	proxy_add_connect(&text, settings->proxies.items[plan->proxy - 1].authorization,
+			  &plan->proxy_target);
 	if (file_write_all(socket, text.data, text.length) < 0)
 		return error_errno(err, "write to the proxy");
 	if (read_message(socket, NULL, HTTP_RESPONSE, &reply, &text, err) < 0)
@@ -73,20 +73,21 @@ void upstream_add_rest(struct buffer *out, struct http_message *message, const s
 	buffer_add(out, buffer_text(body), body->length);
 }
 
-int upstream_post(const struct upstream_route *route, const struct gateway_config *config,
+int upstream_post(const struct upstream_route *route, const struct upstream_settings *settings,
 		  struct http_message *request, struct http_message *response, struct buffer *body,
 		  struct error *err)
 {
 	const struct timeval patience = { .tv_sec = PATIENCE_S };
 	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	scoped(free_tls) SSL *tls = tls_new_client(&config->trust, route->carry_plan.allowed.host);
+	scoped(free_tls) SSL *tls =
+		tls_new_client(buffer_text(&settings->trusted_pem), route->plan.allowed.host);
 	scoped_buffer out = { 0 };
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
 	    connect(fd, (const struct sockaddr *)&route->address, sizeof(route->address)) < 0)
 		return error_errno(err, "connect");
-	if (route->carry_plan.proxy && open_tunnel(fd, &route->carry_plan, config, err) < 0)
+	if (route->plan.proxy && open_tunnel(fd, &route->plan, settings, err) < 0)
 		return -1;
 	if (!tls || !SSL_set_fd(tls, fd) || SSL_do_handshake(tls) != 1) {
 		scoped_free char *problem =

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/gateway/config.h"
 #include "core/util/file.h"
 
 #define FORMAT 1

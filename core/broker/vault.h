@@ -2,11 +2,7 @@
 #ifndef CORE_BROKER_VAULT_H
 #define CORE_BROKER_VAULT_H
 
-#include "core/util/hash.h"
-#include "core/util/json.h"
-
-#define VAULT_DIRECTORY "logins"
-#define VAULT_FILE "tokens.json"
+#include "core/net/broker_protocol.h"
 
 struct token {
 	char *role;  /* Its name in a token endpoint's response, such as "access_token". */

@@ -65,7 +65,7 @@ static X509 *issue(const struct ca *authority, EVP_PKEY *key, const char *name,
 	return copy;
 }
 
-struct ca *ca_new(const char *session_id, struct error *err)
+struct ca *ca_new(const char *name, struct error *err)
 {
 	static const struct extension extensions[] = {
 		{ NID_basic_constraints, "critical,CA:TRUE,pathlen:0" },
@@ -74,7 +74,6 @@ struct ca *ca_new(const char *session_id, struct error *err)
 		{ 0 },
 	};
 	struct ca *authority = xcalloc(1, sizeof(*authority));
-	scoped_free char *name = xasprintf("fumehood session %s", session_id);
 
 	authority->key = EVP_EC_gen("P-256");
 	authority->host_key = EVP_EC_gen("P-256");

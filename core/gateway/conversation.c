@@ -33,7 +33,7 @@ static void add_text(struct gateway_report *report, const struct service *servic
 {
 	scoped_buffer clean = { 0 };
 
-	redact_start(service->config->redactor, &clean, text, strlen(text), RECORDED_BYTES_MAX,
+	redact_start(service->redactor, &clean, text, strlen(text), RECORDED_BYTES_MAX,
 		     *report->turn.command.hex ? REDACT_SCRIPT : REDACT_TEXT);
 	buffer_truncate(&clean, RECORDED_BYTES_MAX);
 	buffer_truncate(&clean, clean.length - utf8_unfinished(buffer_text(&clean), clean.length));
@@ -61,8 +61,7 @@ static const char *find_suspicion(struct service *service, const char *text)
 	struct error ignored;
 
 	if (!service->injections &&
-	    secrets_parse(&service->injections, buffer_text(&service->config->injection_rules),
-			  &ignored) < 0)
+	    secrets_parse(&service->injections, service->config->injection_rules, &ignored) < 0)
 		return "";
 	return secrets_scan(service->injections, text, strlen(text), &found) ? found.name : "";
 }
@@ -154,7 +153,7 @@ static void tell_reply(struct conversation *self)
 		scoped_free char *command = model_api_command(call);
 		/* The journal has the masked command, and a hash of a password can be guessed. */
 		scoped_free char *masked =
-			command ? redact_text(self->connection->service->config->redactor, command,
+			command ? redact_text(self->connection->service->redactor, command,
 					      REDACT_SCRIPT)
 				: NULL;
 

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "core/policy/gateway_keys.h"
+#include "core/secrets/known_values.h"
 #include "core/util/encoding.h"
 
 #define BASIC "Basic "
@@ -53,27 +55,28 @@ static void swap_one(struct http_message *request, const struct credential *cred
 		http_set_header(request, "Accept-Encoding", "identity");
 }
 
-void credential_inject_keys(struct http_message *request, const struct gateway_config *config,
+void credential_inject_keys(struct http_message *request, const struct keyring *keyring,
 			    uint32_t which, struct scrubber *scrubber)
 {
-	for (size_t i = 0; i < config->credential_count; i++)
+	for (size_t i = 0; i < keyring->credentials.count; i++)
 		if (which >> i & 1)
-			swap_one(request, &config->credentials[i], scrubber);
-	for (const struct login_token *token = config->tokens;
-	     token < config->tokens + config->token_count; token++)
+			swap_one(request, &keyring->credentials.items[i], scrubber);
+	for (const struct login_token *token = keyring->tokens.items;
+	     token < keyring->tokens.items + keyring->tokens.count; token++)
 		if (token->credential >= 0 && which >> token->credential & 1)
 			swap_one(request,
 				 &(struct credential){
 					 .placeholder = token->placeholder,
-					 .value = config->credentials[token->credential].value },
+					 .value = keyring->credentials.items[token->credential]
+							  .value },
 				 scrubber);
 }
 
-void credential_inject_tokens(struct http_message *request, const struct gateway_config *config,
+void credential_inject_tokens(struct http_message *request, const struct keyring *keyring,
 			      const struct endpoint *server, struct scrubber *scrubber)
 {
-	for (const struct login_token *token = config->tokens;
-	     token < config->tokens + config->token_count; token++)
+	for (const struct login_token *token = keyring->tokens.items;
+	     token < keyring->tokens.items + keyring->tokens.count; token++)
 		if (strlen(token->value) >= VALUE_LENGTH_MIN && !strpbrk(token->value, "\r\n") &&
 		    hosts_match(&token->hosts, server->host, server->port))
 			swap_one(request,

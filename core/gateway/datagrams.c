@@ -28,7 +28,7 @@ static void on_error(evutil_socket_t socket, short what UNUSED, void *context)
 						 .status = ntohs(packet.datagram.dest) });
 }
 
-void datagrams_watch(struct service *service)
+void datagrams_watch(struct service *service, int icmp_socket)
 {
-	loop_on_readable(service->loop, service->config->errors, on_error, service);
+	loop_on_readable(service->loop, icmp_socket, on_error, service);
 }

@@ -7,6 +7,6 @@
 
 #include "core/gateway/service.h"
 
-void datagrams_watch(struct service *);
+void datagrams_watch(struct service *, int icmp_socket);
 
 #endif

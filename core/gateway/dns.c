@@ -53,15 +53,15 @@ static int drop_short_queries(int socket)
 	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
 }
 
-struct dns *dns_new(struct service *service)
+struct dns *dns_new(struct service *service, int socket)
 {
 	struct dns *dns;
 
-	if (drop_short_queries(service->config->dns) < 0)
+	if (drop_short_queries(socket) < 0)
 		return NULL;
 	dns = xcalloc(1, sizeof(*dns));
 	dns->service = service;
-	evdns_add_server_port_with_base(service->loop, service->config->dns, 0, on_query, dns);
+	evdns_add_server_port_with_base(service->loop, socket, 0, on_query, dns);
 	return dns;
 }
 

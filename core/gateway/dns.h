@@ -4,7 +4,7 @@
 
 #include "core/gateway/service.h"
 
-struct dns *dns_new(struct service *);			      /* Or NULL, with errno set. */
+struct dns *dns_new(struct service *, int socket);	      /* Or NULL, with errno set. */
 void dns_answer(struct dns *, uint64_t id, uint32_t address); /* 0 is no such name. */
 
 #endif

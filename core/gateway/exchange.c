@@ -36,7 +36,7 @@ void exchange_trouble(struct exchange *self, int status, const char *kind, const
 	vsnprintf(problem, sizeof(problem), format, arguments);
 	va_end(arguments);
 	why = xasprintf("fumehood: %s", problem);
-	gateway_connection_tell(self->connection, REPORT_TROUBLE, status, kind, problem);
+	gateway_connection_tell(self->connection, REPORT_ERROR, status, kind, problem);
 	exchange_refuse(self, status, why);
 }
 
@@ -64,7 +64,7 @@ static void check_client(struct exchange *self)
 			 "HTTP/1.1, and to trust "
 			 "the certificates in $SSL_CERT_FILE; or else take the host out of "
 			 "network.inspect and credentials",
-			 self->connection->carry_plan.allowed.host, self->client.problem);
+			 self->connection->plan.allowed.host, self->client.problem);
 }
 
 /* Some programs check a certificate only after the handshake, and then just leave. */
@@ -79,7 +79,7 @@ static void check_early_leaver(struct exchange *self)
 			"a program hung up on %s without a request. If it rejected the "
 			"certificate, it cannot be inspected: have it trust $SSL_CERT_FILE, or "
 			"take the host out of network.inspect and credentials",
-			self->connection->carry_plan.allowed.host);
+			self->connection->plan.allowed.host);
 }
 
 /* A refused client is heard out, since closing with unread bytes would reset and lose the reply. */
@@ -163,7 +163,7 @@ void exchange_divert(struct exchange *self, int broker)
 	link_close(&self->server);
 	close_fd(&connection->server);
 	connection->server = broker;
-	connection->carry_plan.proxy = 0;
+	connection->plan.proxy = 0;
 	link_open(&self->server, connection->service->loop, broker, NULL, on_ready, self);
 }
 
@@ -187,26 +187,22 @@ void exchange_start(struct gateway_connection *connection, bool opens_tls)
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
-	if ((opens_tls && !client) ||
-	    (!service->scanner &&
-	     secrets_parse(&service->scanner, buffer_text(&service->config->secret_rules), &err) <
-		     0)) {
+	if ((opens_tls && !client) || service_load_rules(service, &err) < 0) {
 		SSL_free(client);
 		SSL_free(server);
 
 		gateway_connection_refuse(connection, 502, "inspection",
 					  "the connection to %s cannot be read: %s",
-					  connection->carry_plan.allowed.host, err.message);
+					  connection->plan.allowed.host, err.message);
 		return;
 	}
 	/* Real values need verified TLS, unless the user's own URL for the provider has none. */
-	if (!opens_tls && !connection->carry_plan.is_cleartext)
-		connection->carry_plan.credentials = 0;
+	if (!opens_tls && !connection->plan.is_cleartext)
+		connection->plan.credentials = 0;
 	self = connection->exchange = xcalloc(1, sizeof(*self));
 	self->connection = connection;
 	self->opened_ms = opens_tls ? clock_steady_ms() : 0;
-	self->leaks = (struct leak_scan){ .scanner = service->scanner,
-					  .values = &service->config->values };
+	self->leaks = (struct leak_scan){ .scanner = service->scanner, .values = &service->values };
 	self->body.leaks = &self->leaks;
 	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);
 	link_open(&self->client, service->loop, connection->client, client, on_ready, self);

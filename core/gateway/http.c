@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "core/gateway/message.h"
+#include "core/net/gateway_protocol.h"
 
 static int on_line(http_parser *parser, const char *text, size_t length)
 {

@@ -9,7 +9,7 @@
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
-	const char *allowed = self->connection->carry_plan.allowed.host;
+	const char *allowed = self->connection->plan.allowed.host;
 	scoped_free char *text = xstrndup(authority, length);
 	struct endpoint named;
 	struct error ignored;
@@ -36,7 +36,7 @@ static bool is_for_allowed_host(struct exchange *self)
 	}
 	/* Behind a proxy's "http://host", anything but a slash could go on to name another. */
 	if (*target->data != '/' &&
-	    (self->connection->carry_plan.proxy || !text_equal(target->data, "*")))
+	    (self->connection->plan.proxy || !text_equal(target->data, "*")))
 		return false;
 	return self->request.parser.method != HTTP_CONNECT &&
 	       (!host || names_allowed_host(self, host, strlen(host)));
@@ -58,15 +58,15 @@ static bool has_secret(const struct leak_scan *leaks, size_t from)
 
 static bool is_replaced(const struct exchange *self, const char *name)
 {
-	const struct gateway_config *config = self->connection->service->config;
+	const struct keyring *keyring = &self->connection->service->keyring;
 
-	for (size_t i = 0; i < config->credential_count; i++)
-		if (self->connection->carry_plan.credentials >> i & 1 &&
-		    text_equal(config->credentials[i].source->name, name))
+	for (size_t i = 0; i < keyring->credentials.count; i++)
+		if (self->connection->plan.credentials >> i & 1 &&
+		    text_equal(keyring->credentials.items[i].name, name))
 			return true;
-	return (self->client.tls || self->connection->carry_plan.is_cleartext) &&
-	       config_has_token_for(config, self->connection->carry_plan.allowed.host,
-				    self->connection->carry_plan.allowed.port, name);
+	return (self->client.tls || self->connection->plan.is_cleartext) &&
+	       keyring_has_token_for(keyring, self->connection->plan.allowed.host,
+				     self->connection->plan.allowed.port, name);
 }
 
 /* A mask there would change what is asked for, or who asks. */
@@ -91,7 +91,7 @@ static void scan_head(struct exchange *self)
 	for (size_t i = 0; i < self->leaks.count; i++)
 		if (self->leaks.found[i].is_placeholder &&
 		    is_replaced(self, self->leaks.found[i].name))
-			gateway_connection_tell(self->connection, REPORT_SWAPPED, 0,
+			gateway_connection_tell(self->connection, REPORT_INJECTED, 0,
 						self->leaks.found[i].name, "");
 	/* By itself, since a secret that is also in a header is listed only once. */
 	scan_unmaskable(&target, &request->line, true);
@@ -127,15 +127,14 @@ static void take_head(struct exchange *self)
 	self->is_websocket = upgrade && strcasecmp(upgrade, "websocket") == 0;
 	http_set_header(request, "Sec-WebSocket-Extensions", NULL);
 	if (upgrade && !self->is_websocket &&
-	    (self->connection->carry_plan.http_only || self->client.tls ||
-	     strcasestr(upgrade, "h2")))
+	    (self->connection->plan.http_only || self->client.tls || strcasestr(upgrade, "h2")))
 		http_set_header(request, "Upgrade", NULL);
 	self->request_side = PHASE_START;
 }
 
 static bool read_head(struct exchange *self)
 {
-	const char *host = self->connection->carry_plan.allowed.host;
+	const char *host = self->connection->plan.allowed.host;
 	int result = http_read_head(&self->request, HTTP_REQUEST, &self->client.in);
 
 	if (result == 0 && self->client.ended) {
@@ -148,7 +147,7 @@ static bool read_head(struct exchange *self)
 		exchange_trouble(
 			self, 403, "wrong-name",
 			"the connection is to %s, but a request on it asks for another host", host);
-	} else if (result > 0 && self->connection->carry_plan.http_only &&
+	} else if (result > 0 && self->connection->plan.http_only &&
 		   overrides_method(&self->request)) {
 		exchange_trouble(self, 400, "protocol",
 				 "a request to %s was refused: a header overrides its method",
@@ -176,11 +175,14 @@ static void tell_leak(struct exchange *self, const struct leak *leak)
 		ask(self, REPORT_LEAK,
 		    (leak->is_unmaskable ? QUESTION_UNMASKABLE : 0) |
 			    (leak->is_in_head ? QUESTION_IN_HEAD : 0) |
-			    (self->has_told_leak ? 0 : QUESTION_FIRST_LEAK),
+			    (self->has_told_leak ? 0 : QUESTION_FIRST_LEAK) |
+			    (model_api_matches_path(buffer_text(&self->request.line))
+				     ? QUESTION_TO_MODEL
+				     : 0),
 		    leak->name, leak->id.hex);
 		self->has_told_leak = true;
 	} else if (!is_replaced(self, leak->name)) {
-		gateway_connection_tell(self->connection, REPORT_STRAY, 0, leak->name,
+		gateway_connection_tell(self->connection, REPORT_MISDIRECTED, 0, leak->name,
 					leak->id.hex);
 	}
 }
@@ -212,7 +214,7 @@ static void update_length(struct exchange *self)
 static void send_head(struct exchange *self)
 {
 	const struct gateway_connection *connection = self->connection;
-	const struct gateway_config *config = connection->service->config;
+	const struct keyring *keyring = &connection->service->keyring;
 	struct http_message *request = &self->request;
 	struct buffer *out = &self->server.out;
 
@@ -222,18 +224,16 @@ static void send_head(struct exchange *self)
 		http_set_header(request, "Accept-Encoding", "identity");
 	}
 	update_length(self);
-	credential_inject_keys(request, config, connection->carry_plan.credentials,
-			       &self->scrubber);
-	if (self->client.tls || connection->carry_plan.is_cleartext)
-		credential_inject_tokens(request, config, &connection->carry_plan.allowed,
+	credential_inject_keys(request, keyring, connection->plan.credentials, &self->scrubber);
+	if (self->client.tls || connection->plan.is_cleartext)
+		credential_inject_tokens(request, keyring, &connection->plan.allowed,
 					 &self->scrubber);
 	buffer_printf(out, "%s ", http_method(request));
-	if (connection->carry_plan.proxy) {
-		http_set_header(
-			request, "Proxy-Authorization",
-			config->proxies.items[connection->carry_plan.proxy - 1].authorization);
+	if (connection->plan.proxy) {
+		http_set_header(request, "Proxy-Authorization",
+				gateway_connection_proxy_login(connection));
 		buffer_add_text(out, "http://");
-		endpoint_add(out, &connection->carry_plan.beyond);
+		endpoint_add(out, &connection->plan.proxy_target);
 	}
 	buffer_printf(out, "%s HTTP/1.%d\r\n", request->line.data, request->parser.http_minor);
 	http_add_headers(out, request);
@@ -345,7 +345,7 @@ static bool step_request(struct exchange *self)
 	if (self->request_side == PHASE_HEAD && self->server.problem) {
 		exchange_trouble(self, 502, "upstream",
 				 "the TLS of %s failed, so nothing was sent: %s",
-				 self->connection->carry_plan.allowed.host, self->server.problem);
+				 self->connection->plan.allowed.host, self->server.problem);
 		return true;
 	}
 	if (self->request_side == PHASE_HEAD && !link_is_ready(&self->server))
@@ -371,7 +371,7 @@ static void read_frames(struct exchange *self, size_t *at)
 		exchange_trouble(self, 400, "protocol",
 				 "a WebSocket to %s was closed: a control frame is too long, or a "
 				 "message has too many frames",
-				 self->connection->carry_plan.allowed.host);
+				 self->connection->plan.allowed.host);
 	else if (piece == WEBSOCKET_CONTROL)
 		scan_unmaskable(&self->leaks, &self->frames.control, false);
 	else

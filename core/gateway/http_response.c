@@ -51,7 +51,7 @@ static void send_head(struct exchange *self)
 
 static void take_head(struct exchange *self)
 {
-	const char *host = self->connection->carry_plan.allowed.host;
+	const char *host = self->connection->plan.allowed.host;
 	int status = (int)self->response.parser.status_code;
 	bool bodiless = self->request.parser.method == HTTP_HEAD;
 
@@ -60,7 +60,7 @@ static void take_head(struct exchange *self)
 		exchange_trouble(self, 502, "upstream", "%s changed the protocol unasked", host);
 		return;
 	}
-	if (status == 407 && self->connection->carry_plan.proxy) {
+	if (status == 407 && self->connection->plan.proxy) {
 		exchange_trouble(self, 502, "proxy",
 				 "the host's proxy refused the login for %s; mend the user and "
 				 "password in http_proxy",
@@ -95,7 +95,7 @@ static bool read_head(struct exchange *self)
 		take_head(self);
 	else if (result < 0)
 		exchange_trouble(self, 502, "upstream", "the response of %s was refused: %s",
-				 self->connection->carry_plan.allowed.host, self->response.problem);
+				 self->connection->plan.allowed.host, self->response.problem);
 	else if (self->server.ended) /* Clients know what to make of that: most try again. */
 		end_connection(self);
 	return result != 0 || self->server.ended;

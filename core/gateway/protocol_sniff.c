@@ -22,10 +22,9 @@ struct protocol_sniff {
 };
 
 /* Where the web is expected, patience has no end: slowness must not be a way past the checks. */
-static bool expects_web(const struct carry_plan *carry_plan)
+static bool expects_web(const struct connection_plan *plan)
 {
-	return carry_plan->allowed.port == 80 || carry_plan->allowed.port == 443 ||
-	       carry_plan->http_only;
+	return plan->allowed.port == 80 || plan->allowed.port == 443 || plan->http_only;
 }
 
 static void wake_after(int socket, size_t bytes)
@@ -58,8 +57,7 @@ static void hand_on(struct protocol_sniff *sniff)
 	enum sniffed_protocol protocol = sniff->protocol;
 	struct gateway_connection *connection = release(sniff);
 
-	if (protocol == PROTOCOL_HTTP ||
-	    (protocol == PROTOCOL_TLS && connection->carry_plan.inspect))
+	if (protocol == PROTOCOL_HTTP || (protocol == PROTOCOL_TLS && connection->plan.inspect))
 		exchange_start(connection, protocol == PROTOCOL_TLS);
 	else
 		relay_start(connection);
@@ -80,7 +78,7 @@ static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 	}
 	if (end && text_starts(reply, "HTTP/1.") && text_starts(reply + 8, " 2") &&
 	    recv(server, reply, (size_t)(end + 4 - reply), 0) > 0) {
-		sniff->connection->carry_plan.proxy = 0;
+		sniff->connection->plan.proxy = 0;
 		hand_on(sniff);
 		return;
 	}
@@ -98,15 +96,13 @@ static void go_on(struct protocol_sniff *sniff, enum sniffed_protocol protocol)
 	scoped_buffer request = { 0 };
 
 	sniff->protocol = protocol;
-	if (!connection->carry_plan.proxy || protocol == PROTOCOL_HTTP) {
+	if (!connection->plan.proxy || protocol == PROTOCOL_HTTP) {
 		hand_on(sniff);
 		return;
 	}
 	stop_watching(sniff);
-	proxy_add_connect(
-		&request,
-		&connection->service->config->proxies.items[connection->carry_plan.proxy - 1],
-		&connection->carry_plan.beyond);
+	proxy_add_connect(&request, gateway_connection_proxy_login(connection),
+			  &connection->plan.proxy_target);
 	send(connection->server, request.data, request.length, MSG_NOSIGNAL);
 	sniff->server_spoke = event_new(connection->service->loop, connection->server,
 					EV_READ | EV_PERSIST, on_proxy_reply, sniff);
@@ -135,7 +131,7 @@ static enum sniffed_protocol classify_text(const char *data, size_t length)
 /* Returns false while more of the hello has to come. */
 static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t length, bool is_all)
 {
-	const struct carry_plan *carry_plan = &sniff->connection->carry_plan;
+	const struct connection_plan *plan = &sniff->connection->plan;
 	char name[HOST_MAX + 2], plain[HOST_MAX + 1];
 	enum hello hello = tls_read_hello(sniff->connection, data, length, name);
 
@@ -144,18 +140,17 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 	if (hello != HELLO_READ)
 		gateway_connection_refuse(release(sniff), 403, "protocol",
 					  "the TLS hello for %s is damaged, or over 32 KiB",
-					  carry_plan->allowed.host);
-	else if (*name &&
-		 !(host_normalise(plain, name) && text_equal(plain, carry_plan->allowed.host)))
+					  plan->allowed.host);
+	else if (*name && !(host_normalise(plain, name) && text_equal(plain, plan->allowed.host)))
 		gateway_connection_refuse(release(sniff), 403, "wrong-name",
 					  "the connection is to %s, but its TLS asks for %s",
-					  carry_plan->allowed.host, name);
-	else if (carry_plan->http_only && !carry_plan->inspect)
+					  plan->allowed.host, name);
+	else if (plan->http_only && !plan->inspect)
 		gateway_connection_refuse(
 			release(sniff), 403, "inspection",
 			"rules about requests to %s cannot be checked inside TLS; list it "
 			"under network.inspect",
-			carry_plan->allowed.host);
+			plan->allowed.host);
 	else
 		go_on(sniff, PROTOCOL_TLS);
 	return true;
@@ -164,7 +159,7 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 static void on_client(evutil_socket_t client, short what, void *context)
 {
 	struct protocol_sniff *sniff = context;
-	const struct carry_plan *carry_plan = &sniff->connection->carry_plan;
+	const struct connection_plan *plan = &sniff->connection->plan;
 	char data[PEEK_BYTES_MAX + 1];
 	ssize_t got = recv(client, data, PEEK_BYTES_MAX, MSG_PEEK);
 	size_t length = (size_t)MAX(got, 0);
@@ -185,12 +180,12 @@ static void on_client(evutil_socket_t client, short what, void *context)
 			   ? PROTOCOL_HTTP
 			   : classify_text(data, length);
 	/* Until the client begins, only a proxy has to be told that the server may be first. */
-	if (!protocol && !is_all && (what & EV_READ || !(length || carry_plan->proxy)))
+	if (!protocol && !is_all && (what & EV_READ || !(length || plan->proxy)))
 		wake_after(client, sniff->peeked = length);
-	else if (protocol != PROTOCOL_HTTP && carry_plan->http_only && length)
+	else if (protocol != PROTOCOL_HTTP && plan->http_only && length)
 		gateway_connection_refuse(release(sniff), 403, "protocol",
 					  "rules about requests apply to %s, and this is not HTTP",
-					  carry_plan->allowed.host);
+					  plan->allowed.host);
 	else
 		go_on(sniff, protocol);
 }
@@ -206,7 +201,7 @@ void protocol_sniff_start(struct gateway_connection *connection)
 	struct event_base *loop = connection->service->loop;
 	struct protocol_sniff *sniff;
 
-	if (connection->carry_plan.opaque) {
+	if (connection->plan.opaque) {
 		relay_start(connection);
 		return;
 	}
@@ -214,7 +209,7 @@ void protocol_sniff_start(struct gateway_connection *connection)
 	sniff->connection = connection;
 	sniff->client_spoke =
 		event_new(loop, connection->client, EV_READ | EV_PERSIST, on_client, sniff);
-	event_add(sniff->client_spoke, expects_web(&connection->carry_plan) ? NULL : &silence);
-	if (!expects_web(&connection->carry_plan))
+	event_add(sniff->client_spoke, expects_web(&connection->plan) ? NULL : &silence);
+	if (!expects_web(&connection->plan))
 		sniff->server_spoke = loop_on_readable(loop, connection->server, on_server, sniff);
 }

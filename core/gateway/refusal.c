@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "core/util/channel.h"
 #include "core/util/loop.h"
 
 /* A client that waits for the server to speak first is reset after this long. */
@@ -48,11 +49,6 @@ void refusal_compose(struct buffer *out, const char *first, size_t length, int s
 	}
 }
 
-void refusal_arm_reset(int socket)
-{
-	setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
-}
-
 /* After the reply it reads on, since closing with unread bytes would reset and lose the reply. */
 static void on_ready(evutil_socket_t client, short what, void *context)
 {
@@ -70,7 +66,7 @@ static void on_ready(evutil_socket_t client, short what, void *context)
 	if (length > 0 && refusal->replied)
 		return;
 	if (!refusal->replied)
-		refusal_arm_reset(client);
+		socket_arm_reset(client);
 	event_free(refusal->event);
 	close(client);
 	free(refusal->why);

@@ -11,6 +11,5 @@ void refusal_start(struct event_base *, int client, int status,
 /* The reply to a client's first bytes. It stays empty for an unknown protocol. */
 void refusal_compose(struct buffer *, const char *first, size_t length, int status,
 		     const char *why);
-void refusal_arm_reset(int socket); /* Closing it then resets the connection. */
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/gateway/refusal.h"
+#include "core/secrets/fingerprints.h"
 #include "core/util/channel.h"
 
 #define TRAFFIC_MS 1000
@@ -67,16 +68,32 @@ static void on_traffic_due(evutil_socket_t fd UNUSED, short what UNUSED, void *c
 	service_report_traffic(context);
 }
 
-void service_init(struct service *service, struct gateway_config *config, struct event_base *loop,
-		  int channel)
+void service_init(struct service *service, const struct gateway_config *config, struct ca *ca,
+		  struct event_base *loop, int channel)
 {
 	*service = (struct service){
 		.config = config,
+		.ca = ca,
+		.values.fingerprints = fingerprints_import(config->fingerprints),
 		.loop = loop,
 		.channel = channel,
 		.channel_room = event_new(loop, channel, EV_WRITE, on_channel_room, service),
 		.traffic_timer = evtimer_new(loop, on_traffic_due, service),
 	};
+}
+
+int service_load_rules(struct service *service, struct error *err)
+{
+	const char *rules = service->config->secret_rules;
+	struct secret_scanner *for_redactor;
+
+	if (service->redactor)
+		return 0;
+	if ((!service->scanner && secrets_parse(&service->scanner, rules, err) < 0) ||
+	    secrets_parse(&for_redactor, rules, err) < 0)
+		return -1;
+	service->redactor = redactor_new(for_redactor, &service->values);
+	return 0;
 }
 
 void service_drain(struct service *service, int patience_ms)
@@ -95,7 +112,7 @@ struct gateway_connection *gateway_connection_new(struct service *service,
 {
 	struct gateway_connection *connection = xcalloc(1, sizeof(*connection));
 
-	*connection = (struct gateway_connection){ service, order->id, order->carry_plan,
+	*connection = (struct gateway_connection){ service, order->id, order->plan,
 						   client,  server,    .sending = true };
 	table_put(&service->connections, NUMBER_KEY(order->id), connection);
 	service->sending++;
@@ -110,6 +127,14 @@ void gateway_connection_tell(const struct gateway_connection *connection, enum r
 	snprintf(report.name, sizeof(report.name), "%s", name);
 	snprintf(report.text, sizeof(report.text), "%s", text);
 	service_report(connection->service, &report);
+}
+
+const char *gateway_connection_proxy_login(const struct gateway_connection *connection)
+{
+	const struct strlist *logins = &connection->service->config->proxy_authorizations;
+	size_t index = (size_t)connection->plan.proxy - 1;
+
+	return index < logins->count && *logins->items[index] ? logins->items[index] : NULL;
 }
 
 void gateway_connection_count(struct gateway_connection *connection, bool request_side,
@@ -131,8 +156,8 @@ void gateway_connection_close(struct gateway_connection *connection, bool broken
 {
 	/* A clean close would pass a cut-off stream as a whole one. */
 	if (broken) {
-		refusal_arm_reset(connection->client);
-		refusal_arm_reset(connection->server);
+		socket_arm_reset(connection->client);
+		socket_arm_reset(connection->server);
 	}
 	SSL_free(connection->greeted);
 	close_fd(&connection->client);
@@ -152,7 +177,7 @@ void gateway_connection_refuse(struct gateway_connection *connection, int status
 	va_start(arguments, format);
 	vsnprintf(why + start, sizeof(why) - start, format, arguments);
 	va_end(arguments);
-	gateway_connection_tell(connection, REPORT_TROUBLE, status, kind, why + start);
+	gateway_connection_tell(connection, REPORT_ERROR, status, kind, why + start);
 	refusal_start(connection->service->loop, take_fd(&connection->client), status, why);
 	gateway_connection_close(connection, false);
 }

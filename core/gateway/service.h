@@ -4,15 +4,16 @@
 
 #include <openssl/types.h>
 
-#include "core/gateway/config.h"
-#include "core/gateway/message.h"
+#include "core/net/gateway_protocol.h"
+#include "core/net/proxy.h"
+#include "core/secrets/redact.h"
 #include "core/util/loop.h"
 #include "core/util/table.h"
 
 struct gateway_connection {
 	struct service *service;
 	uint64_t id;
-	struct carry_plan carry_plan;
+	struct connection_plan plan;
 	int client, server;
 	uint64_t sent, received;   /* Not yet reported. */
 	bool sending;		   /* The client may have more to say. */
@@ -21,7 +22,10 @@ struct gateway_connection {
 };
 
 struct service {
-	struct gateway_config *config;
+	const struct gateway_config *config;
+	struct ca *ca; /* NULL if no TLS is inspected. */
+	struct keyring keyring;
+	struct known_values values;
 	struct event_base *loop;
 	int channel;
 	struct event *channel_room, *traffic_timer;
@@ -32,10 +36,14 @@ struct service {
 	bool draining;
 	struct tls_contexts *tls; /* These are made when they are first needed. */
 	struct secret_scanner *scanner, *injections;
+	struct redactor *redactor;
 	struct table told_requests; /* Hashes of those to models. */
 };
 
-void service_init(struct service *, struct gateway_config *, struct event_base *, int channel);
+void service_init(struct service *, const struct gateway_config *, struct ca *, struct event_base *,
+		  int channel);
+/* Compiles the secret rules, on the first call only, and sets `scanner` and `redactor`. */
+int service_load_rules(struct service *, struct error *);
 void service_report(struct service *, const struct gateway_report *);
 void service_report_traffic(struct service *);
 void service_drain(
@@ -46,6 +54,8 @@ struct gateway_connection *gateway_connection_new(struct service *, const struct
 						  int client, int server);
 void gateway_connection_tell(const struct gateway_connection *, enum report_kind, int status,
 			     const char *name, const char *text);
+/* Returns the Proxy-Authorization for the connection's proxy, or NULL. */
+const char *gateway_connection_proxy_login(const struct gateway_connection *);
 void gateway_connection_count(struct gateway_connection *, bool request_side, size_t bytes);
 void gateway_connection_stop_sending(struct gateway_connection *);
 void gateway_connection_close(struct gateway_connection *, bool broken); /* Frees it. */

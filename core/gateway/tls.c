@@ -98,8 +98,8 @@ static SSL_CTX *context_towards_client(const struct gateway_connection *connecti
 				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
 		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
 	}
-	return ca_issue_certificate(connection->service->config->authority,
-				    contexts->towards_client, connection->carry_plan.allowed.host)
+	return ca_issue_certificate(connection->service->ca, contexts->towards_client,
+				    connection->plan.allowed.host)
 		       ? contexts->towards_client
 		       : NULL;
 }
@@ -108,8 +108,7 @@ enum hello tls_read_hello(struct gateway_connection *connection, const char *dat
 			  char name[HOST_MAX + 2])
 {
 	struct tls_contexts *contexts = contexts_of(connection->service);
-	SSL_CTX *inspecting =
-		connection->carry_plan.inspect ? context_towards_client(connection) : NULL;
+	SSL_CTX *inspecting = connection->plan.inspect ? context_towards_client(connection) : NULL;
 	BIO *input = BIO_new_mem_buf(data, (int)length);
 	SSL *tls;
 	int outcome;
@@ -151,9 +150,9 @@ SSL *tls_towards_client(struct gateway_connection *connection)
 	return tls;
 }
 
-static void load_trust(SSL_CTX *context, const struct buffer *pem)
+static void load_trust(SSL_CTX *context, const char *pem)
 {
-	BIO *memory = BIO_new_mem_buf(buffer_text(pem), (int)pem->length);
+	BIO *memory = BIO_new_mem_buf(pem, -1);
 
 	while (memory && !BIO_eof(memory)) {
 		X509 *certificate = PEM_read_bio_X509(memory, NULL, NULL, NULL);
@@ -176,7 +175,7 @@ static void free_session(void *session)
 	SSL_SESSION_free(session);
 }
 
-static SSL_CTX *new_verifying_context(const struct buffer *trust)
+static SSL_CTX *new_verifying_context(const char *trust)
 {
 	SSL_CTX *context = new_context(TLS_client_method());
 
@@ -195,7 +194,7 @@ static bool expect_host(SSL *tls, const char *host)
 		       : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host);
 }
 
-SSL *tls_new_client(const struct buffer *trust, const char *host)
+SSL *tls_new_client(const char *trust, const char *host)
 {
 	SSL *tls;
 
@@ -212,7 +211,7 @@ static int on_session(SSL *tls, SSL_SESSION *session)
 {
 	const struct gateway_connection *connection = SSL_get_app_data(tls);
 	struct tls_contexts *contexts = connection->service->tls;
-	scoped_free char *key = session_key(&connection->carry_plan.allowed);
+	scoped_free char *key = session_key(&connection->plan.allowed);
 
 	if (contexts->sessions.count >= SESSIONS_MAX)
 		table_free(&contexts->sessions, free_session);
@@ -223,19 +222,19 @@ static int on_session(SSL *tls, SSL_SESSION *session)
 SSL *tls_towards_server(struct gateway_connection *connection)
 {
 	struct tls_contexts *contexts = contexts_of(connection->service);
-	scoped_free char *key = session_key(&connection->carry_plan.allowed);
+	scoped_free char *key = session_key(&connection->plan.allowed);
 	SSL *tls;
 
 	if (!contexts->towards_server) {
 		contexts->towards_server =
-			new_verifying_context(&connection->service->config->trust);
+			new_verifying_context(connection->service->config->trusted_pem);
 		SSL_CTX_set_session_cache_mode(contexts->towards_server,
 					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
 		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
 	}
 	tls = SSL_new(contexts->towards_server);
 	if (!tls || !SSL_set_fd(tls, connection->server) ||
-	    !expect_host(tls, connection->carry_plan.allowed.host)) {
+	    !expect_host(tls, connection->plan.allowed.host)) {
 		SSL_free(tls);
 		return NULL;
 	}

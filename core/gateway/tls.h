@@ -16,7 +16,7 @@ SSL *tls_towards_client(
 /* The handshake will verify the allowed host's name. Returns NULL on failure. */
 SSL *tls_towards_server(struct gateway_connection *);
 /* For a process that makes one connection: it verifies the host against `trust`. Or NULL. */
-SSL *tls_new_client(const struct buffer *trust, const char *host);
+SSL *tls_new_client(const char *trust, const char *host);
 char *tls_problem(const SSL *); /* Why the last call failed, to free. */
 
 #endif

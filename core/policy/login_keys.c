@@ -224,3 +224,19 @@ bool login_source_has_endpoint(const struct login_source *source, const char *ho
 	}
 	return false;
 }
+
+bool login_is_discovered(const struct login_sources *sources, const char *login)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i].urls.count && path_beneath(login, sources->items[i].name))
+			return true;
+	return false;
+}
+
+const struct login_source *login_of_any_server(const struct login_sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i].urls.count && !sources->items[i].endpoints.count)
+			return &sources->items[i];
+	return NULL;
+}

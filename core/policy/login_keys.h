@@ -33,4 +33,9 @@ const struct login_source *login_sources_find(const struct login_sources *, cons
 bool login_source_has_endpoint(const struct login_source *, const char *host, int port,
 			       const char *target);
 
+/* Whether a login's hosts come from its file and from OAuth discovery, as an MCP server's do. */
+bool login_is_discovered(const struct login_sources *, const char *login);
+/* Returns the source of logins to servers that no profile names, such as MCP servers, or NULL. */
+const struct login_source *login_of_any_server(const struct login_sources *);
+
 #endif

@@ -18,6 +18,7 @@ struct doctor_check {
 struct fingerprint {
 	struct known_value known;   /* Without the value. */
 	struct doctor_check *probe; /* NULL once the value is at hand. */
+	json_t *record;		    /* As it was loaded. */
 };
 
 struct fingerprints {
@@ -42,6 +43,7 @@ struct fingerprints *fingerprints_new(const char *salt)
 static void fingerprint_free(void *print)
 {
 	free(((struct fingerprint *)print)->known.name);
+	json_decref(((struct fingerprint *)print)->record);
 	free(print);
 }
 
@@ -131,9 +133,34 @@ int fingerprints_load(struct fingerprints *self, const json_t *record, struct er
 	*print = (struct fingerprint){ { field_bytes_or_empty(record, "name"),
 					 .is_tracked = field_flag(record, "tracked"),
 					 .is_doubtful = field_flag(record, "doubtful") },
-				       *probe };
+				       *probe,
+				       json_deep_copy(record) };
 	table_put(&self->by_hash, hash, print);
 	return 0;
+}
+
+json_t *fingerprints_export(const struct fingerprints *self)
+{
+	json_t *records = json_array();
+
+	table_foreach(entry, &self->by_hash) {
+		const struct fingerprint *print = entry->value;
+
+		if (print->probe)
+			json_array_append(records, print->record);
+	}
+	return json_pack("{ss so}", "salt", self->salt, "records", records);
+}
+
+struct fingerprints *fingerprints_import(const json_t *json)
+{
+	struct fingerprints *self = fingerprints_new(field_text(json, "salt"));
+	const json_t *records = json_object_get(json, "records");
+	struct error ignored;
+
+	for (size_t i = 0; i < json_array_size(records); i++)
+		fingerprints_load(self, json_array_get(records, i), &ignored);
+	return self;
 }
 
 static void try_value(struct known_values *values, const char *text, size_t length)

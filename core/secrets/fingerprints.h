@@ -17,6 +17,10 @@ json_t *fingerprints_take(struct fingerprints *, const struct known_value *);
 /* Adds a stored record, whose value is searched for from then on. */
 int fingerprints_load(struct fingerprints *, const json_t *record, struct error *);
 
+/* These pass the fingerprints that are still searched for to another process. */
+json_t *fingerprints_export(const struct fingerprints *);
+struct fingerprints *fingerprints_import(const json_t *);
+
 /* Adds each value of the list's fingerprints that the text has, once. The list may be NULL. */
 void fingerprints_recover(struct known_values *, const char *text, size_t length);
 

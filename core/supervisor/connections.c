@@ -10,9 +10,6 @@
 #include "core/supervisor/gateway_events.h"
 #include "core/supervisor/logins.h"
 
-#define HTTP_FORBIDDEN 403
-#define HTTP_BAD_GATEWAY 502
-
 struct connection {
 	struct trap *trap;
 	struct network *all;
@@ -20,7 +17,7 @@ struct connection {
 	int64_t seq;
 	struct decision decision;
 	struct dial dial;
-	struct carry_plan carry_plan;
+	struct connection_plan plan;
 	bool named; /* A profile or the user chose the very address. */
 };
 
@@ -39,7 +36,7 @@ static void turn_away(struct connection *connection, int status, const char *why
 	struct gateway_order order = { .kind = ORDER_REFUSE, .status = status };
 
 	snprintf(order.text, sizeof(order.text), "%s", why);
-	gateway_send(&connection->all->gateway, &order, &connection->client, 1);
+	gateway_send(connection->all->gateway, &order, &connection->client, 1);
 	finish(connection);
 }
 
@@ -64,7 +61,7 @@ static void deny(struct connection *connection, const struct decision *decision)
 static void unreachable(struct connection *connection)
 {
 	const struct action *action = &connection->trap->action;
-	const struct endpoint *proxy = connection->carry_plan.proxy ? &connection->dial.to : NULL;
+	const struct endpoint *proxy = connection->plan.proxy ? &connection->dial.to : NULL;
 	scoped_free char *why =
 		xasprintf("fumehood: cannot reach %s%s:%d: %s", proxy ? "the host's proxy at " : "",
 			  proxy ? proxy->host : action->net.host,
@@ -72,7 +69,7 @@ static void unreachable(struct connection *connection)
 	const char *problem = why + strlen("fumehood: ");
 
 	/* Once, since a client may be waiting for its server to come up. */
-	if (network_is_first_report(connection->all, why)) {
+	if (recorder_is_first(connection->all->supervisor->recorder, why)) {
 		trap_tell(connection->trap, problem);
 		if (proxy)
 			alerts_raise(connection->all->supervisor->alerts,
@@ -96,8 +93,7 @@ static void on_dialled(void *context)
 		return;
 	}
 	connection->trap->action.covered = !connection->decision.per_request;
-	gateway_events_open(connection->all, connection->seq, connection->trap,
-			    &connection->carry_plan,
+	gateway_events_open(connection->all, connection->seq, connection->trap, &connection->plan,
 			    (int[]){ connection->client, connection->dial.socket });
 	finish(connection);
 }
@@ -169,29 +165,27 @@ static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
 	return is_named;
 }
 
-static void plan_carry_plan(struct connection *connection)
+static void make_plan(struct connection *connection)
 {
 	const struct network *all = connection->all;
 	const struct action *action = &connection->trap->action;
-	struct carry_plan *carry_plan = &connection->carry_plan;
-	const char *host = carry_plan->allowed.host;
+	struct connection_plan *plan = &connection->plan;
+	const char *host = plan->allowed.host;
 
-	snprintf(carry_plan->allowed.host, sizeof(carry_plan->allowed.host), "%s",
-		 action->net.host);
-	carry_plan->allowed.port = action->net.port;
-	carry_plan->opaque =
-		action->net.is_forwarded && !name_forwarded(&all->keys, &carry_plan->allowed);
-	for (size_t i = 0; i < all->config.credential_count; i++)
-		if (hosts_match(&all->config.credentials[i].source->hosts, host, action->net.port))
-			carry_plan->credentials |= 1U << i;
-	carry_plan->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
-	carry_plan->inspect = carry_plan->credentials ||
-			      logins_have_host(all->logins, host, action->net.port) ||
-			      hosts_match(&all->keys.inspect, action->net.host, action->net.port);
-	carry_plan->for_logins_only = !carry_plan->inspect && logins_may_start(all->logins, action);
-	carry_plan->inspect |= carry_plan->for_logins_only;
-	carry_plan->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
-						       action->net.port);
+	snprintf(plan->allowed.host, sizeof(plan->allowed.host), "%s", action->net.host);
+	plan->allowed.port = action->net.port;
+	plan->opaque = action->net.is_forwarded && !name_forwarded(&all->keys, &plan->allowed);
+	for (size_t i = 0; i < all->keyring.credentials.count; i++)
+		if (hosts_match(&all->keyring.credentials.items[i].hosts, host, action->net.port))
+			plan->credentials |= 1U << i;
+	plan->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
+	plan->inspect = plan->credentials ||
+			logins_have_host(all->logins, host, action->net.port) ||
+			hosts_match(&all->keys.inspect, action->net.host, action->net.port);
+	plan->for_logins_only = !plan->inspect && logins_may_start(all->logins, action);
+	plan->inspect |= plan->for_logins_only;
+	plan->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
+						 action->net.port);
 }
 
 /* The proxy resolves names itself, so only an address can be checked here. */
@@ -204,9 +198,9 @@ static char *go_by_proxy(struct connection *connection, int index)
 			 text_equal(beyond.host, "localhost") ||
 			 text_ends(beyond.host, ".localhost");
 
-	connection->carry_plan.proxy = index + 1;
-	connection->carry_plan.beyond = beyond;
-	connection->dial.to = connection->all->config.proxies.items[index].at;
+	connection->plan.proxy = index + 1;
+	connection->plan.proxy_target = beyond;
+	connection->dial.to = connection->all->proxies.items[index].at;
 	return can_check ? policy_check_address(policy, &address, beyond.port, connection->named)
 			 : NULL;
 }
@@ -225,7 +219,7 @@ static void settle(void *context, const struct decision *decision)
 		return;
 	}
 	connection->decision = decision_copy(decision);
-	plan_carry_plan(connection);
+	make_plan(connection);
 	if (action->net.is_forwarded) {
 		*dial = (struct dial){ .to.port = action->net.port,
 				       .addresses = { address_from_ipv4(INADDR_LOOPBACK),
@@ -239,7 +233,7 @@ static void settle(void *context, const struct decision *decision)
 	connection->named = policy_route(&connection->all->supervisor->policy, action->net.host,
 					 action->net.port, &dial->to) ||
 			    (decision->by == BY_USER && address_parse(&literal, action->net.host));
-	proxy = proxies_choose(&connection->all->config.proxies, &dial->to);
+	proxy = proxies_choose(&connection->all->proxies, &dial->to);
 	objection = proxy < 0 ? NULL : go_by_proxy(connection, proxy);
 	connection->named |= proxy >= 0;
 	if (objection)
@@ -267,7 +261,7 @@ void connections_note_datagram(struct network *all, const struct action *action)
 	scoped_buffer key = { 0 };
 
 	action_add_subject(&key, action);
-	if (network_is_first_report(all, key.data))
+	if (recorder_is_first(all->supervisor->recorder, key.data))
 		recorder_add(all->supervisor->recorder, &event);
 }
 
@@ -285,12 +279,12 @@ static int take_over(struct network *all, struct trap *trap, int *code)
 	} else if (all->unfinished + all->connections.count >= NETWORK_CONNECTIONS_MAX) {
 		const struct decision full = { .why = "4,096 connections are open already" };
 
-		if (network_is_first_report(all, full.why))
+		if (recorder_is_first(all->supervisor->recorder, full.why))
 			alerts_raise(all->supervisor->alerts,
 				     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
 		trap_explain(trap, &full);
 		*code = ECONNREFUSED;
-	} else if (all->reports) {
+	} else if (gateway_get_state(all->gateway) == GATEWAY_RUNNING) {
 		client = divert_socket(trap->socket, all->supervisor->sandbox->listener, code);
 	} else {
 		trap_tell(trap, "the network is closed, since the gateway has died");

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "core/broker/oauth.h"
-#include "core/gateway/model_api.h"
 #include "core/policy/assistant.h"
 #include "core/secrets/decoy.h"
 #include "core/supervisor/alerts.h"
@@ -14,9 +12,6 @@
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
 
-#define HTTP_UNAUTHORIZED 401
-#define HTTP_FORBIDDEN 403
-#define HTTP_BAD_GATEWAY 502
 #define LISTED_MAX 300 /* In one list of an event. */
 
 struct open_connection {
@@ -65,20 +60,19 @@ static struct trap *copy_trap(const struct trap *trap)
 }
 
 void gateway_events_open(struct network *network, int64_t seq, const struct trap *trap,
-			 const struct carry_plan *carry_plan, const int sockets[2])
+			 const struct connection_plan *plan, const int sockets[2])
 {
-	const struct gateway_order order = { .kind = ORDER_CARRY,
+	const struct gateway_order order = { .kind = ORDER_FORWARD,
 					     .id = (uint64_t)seq,
-					     .carry_plan = *carry_plan };
+					     .plan = *plan };
 	struct open_connection *connection;
 
 	network_learn_values(network, false);
-	if (gateway_send(&network->gateway, &order, sockets, 2) < 0)
+	if (gateway_send(network->gateway, &order, sockets, 2) < 0)
 		return;
 	connection = xcalloc(1, sizeof(*connection));
-	*connection =
-		(struct open_connection){ seq, copy_trap(trap), .route.carry_plan = *carry_plan };
-	if (carry_plan->inspect)
+	*connection = (struct open_connection){ seq, copy_trap(trap), .route.plan = *plan };
+	if (plan->inspect)
 		getpeername(sockets[1], (struct sockaddr *)&connection->route.address,
 			    &(socklen_t){ sizeof(struct sockaddr_storage) });
 	table_put(&network->connections, NUMBER_KEY(seq), connection);
@@ -127,7 +121,8 @@ static void tell_of_leak(struct network *network, const struct trap *trap, int64
 							      : "stopped on its way to",
 					      action->net.host);
 
-	if (decision->masks && !is_chosen && network_is_first_report(network, message))
+	if (decision->masks && !is_chosen &&
+	    recorder_is_first(network->supervisor->recorder, message))
 		trap_tell(trap, message);
 	raise_once(network, action, connection,
 		   (struct alert){ action->net.leak_is_decoy ? "decoy" : "leak", message,
@@ -236,12 +231,12 @@ static void settle(void *context, const struct decision *decision)
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
 		trap_explain(question->trap, decision);
-	} else if (!action->net.leak && connection->route.carry_plan.inspect) {
+	} else if (!action->net.leak && connection->route.plan.inspect) {
 		broker = route_request(network, connection, action, &order);
 	}
 	if (order.status || connection == &gone)
 		record_request(network, connection, connection == &gone ? 0 : order.status);
-	gateway_send(&network->gateway, &order, &broker, broker >= 0);
+	gateway_send(network->gateway, &order, &broker, broker >= 0);
 	trap_free(question->trap);
 }
 
@@ -261,16 +256,13 @@ static bool is_login_secret(struct network *network, const struct open_connectio
  * A variable that a profile passes in is there to be sent, also in a header to the model. Only the
  * conversation must not have it. One in a token's format is asked about as any such token is.
  */
-static bool is_passed_secret(const struct network *network,
-			     const struct open_connection *connection,
-			     const struct gateway_report *report)
+static bool is_passed_secret(const struct network *network, const struct gateway_report *report)
 {
 	const struct supervisor *supervisor = network->supervisor;
 	scoped(known_values_free) struct known_values passed = { 0 };
 
 	if (text_starts(report->name, DECOY_NAME_START) ||
-	    (model_api_matches_path(connection->trap->action.net.path) &&
-	     !(report->status & QUESTION_IN_HEAD)))
+	    (report->status & QUESTION_TO_MODEL && !(report->status & QUESTION_IN_HEAD)))
 		return false;
 	known_values_add_environment(&passed, supervisor->environment.items);
 	for (size_t i = 0; i < passed.count; i++) {
@@ -286,7 +278,7 @@ static bool is_passed_secret(const struct network *network,
 static bool is_unguarded(const struct open_connection *connection,
 			 const struct gateway_report *report)
 {
-	return connection->route.carry_plan.for_logins_only &&
+	return connection->route.plan.for_logins_only &&
 	       !text_starts(report->name, LOGIN_NAME_START) &&
 	       !text_starts(report->name, DECOY_NAME_START);
 }
@@ -299,10 +291,10 @@ static void ask(struct network *network, struct open_connection *connection,
 
 	if (report->kind == REPORT_LEAK &&
 	    (is_unguarded(connection, report) || is_login_secret(network, connection, report) ||
-	     is_passed_secret(network, connection, report))) {
+	     is_passed_secret(network, report))) {
 		if (connection->unanswered && !(report->status & QUESTION_HAS_NEXT))
 			record_departure(network, connection);
-		gateway_send(&network->gateway,
+		gateway_send(network->gateway,
 			     &(struct gateway_order){ .kind = ORDER_VERDICT, .id = report->id },
 			     NULL, 0);
 		return;
@@ -328,7 +320,7 @@ static void ask(struct network *network, struct open_connection *connection,
 		action->net.leak_is_decoy = text_starts(report->name, DECOY_NAME_START);
 		action->net.leak_is_unmaskable = report->status & QUESTION_UNMASKABLE;
 		action->net.leak_follows_mask = connection->masks_all;
-		action->net.is_to_model = model_api_matches_path(latest->net.path);
+		action->net.is_to_model = report->status & QUESTION_TO_MODEL;
 	}
 	connection->is_asking = true;
 	decoys_poll(network->supervisor->decoys);
@@ -356,7 +348,7 @@ static void tell_trouble(struct network *network, struct open_connection *connec
 		raise_once(network, &connection->trap->action, connection->seq,
 			   (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
 					   .cause = CAUSE_BLOCKED });
-	else if (network_is_first_report(network, report->text))
+	else if (recorder_is_first(network->supervisor->recorder, report->text))
 		alerts_raise(network->supervisor->alerts,
 			     &ALERT_OF_FAILURE(text_is_variable(report->name, "-") ? report->name
 										   : "protocol",
@@ -398,7 +390,7 @@ static void record_turn(const struct network *network, const struct open_connect
 		.tool = turn->role == TURN_CALL ? report->name : NULL,
 		.suspicion = turn->role == TURN_CALL ? NULL : report->name,
 		.digest = digest,
-		.text = network->config.records_text ? report->text : NULL,
+		.text = network->records_text ? report->text : NULL,
 		.input_tokens = { turn->role == TURN_REPLY, (int64_t)turn->input_tokens },
 		.output_tokens = { turn->role == TURN_REPLY, (int64_t)turn->output_tokens },
 	};
@@ -439,19 +431,19 @@ void gateway_events_take_report(struct network *network, const struct gateway_re
 		ask(network, connection, report);
 	else if (report->kind == REPORT_RESPONSE)
 		record_request(network, connection, report->status);
-	else if (report->kind == REPORT_TROUBLE)
+	else if (report->kind == REPORT_ERROR)
 		tell_trouble(network, connection, report);
-	else if (report->kind == REPORT_STRAY)
+	else if (report->kind == REPORT_MISDIRECTED)
 		tell_stray(network, connection, report->name);
 	else if (report->kind == REPORT_TURN)
 		record_turn(network, connection, report);
-	else if (report->kind == REPORT_SWAPPED)
+	else if (report->kind == REPORT_INJECTED)
 		add_name(&connection->swapped, report->name);
 	else if (report->kind == REPORT_CLOSED)
 		close_connection(network,
 				 table_remove(&network->connections, NUMBER_KEY(report->id)));
 	if (report->kind == REPORT_RESPONSE && report->status == HTTP_UNAUTHORIZED) {
-		credentials_refresh(network, connection->route.carry_plan.credentials);
+		credentials_refresh(network->credentials, connection->route.plan.credentials);
 		logins_note_rejection(network->logins, connection->allowed_at);
 	}
 }

@@ -8,7 +8,7 @@
 
 /* Hands two sockets to the gateway, as connection `seq`. Takes nothing over. */
 void gateway_events_open(struct network *, int64_t seq, const struct trap *,
-			 const struct carry_plan *, const int sockets[2]);
+			 const struct connection_plan *, const int sockets[2]);
 void gateway_events_take_report(struct network *, const struct gateway_report *);
 void gateway_events_forget(struct network *); /* The gateway is gone. */
 

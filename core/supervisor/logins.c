@@ -1,46 +1,67 @@
 #include "core/supervisor/logins.h"
 
-#include "core/broker/oauth.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/sandbox/home_files.h"
-#include "core/store/directories.h"
-#include "core/supervisor/network.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
-#include "core/util/path.h"
+#include "core/util/table.h"
 #include "core/workspace/file_state.h"
 
 #define SETTINGS_BYTES_MAX (16 << 20)
-#define RECENT_S 60 /* A refresh from just before the start may not be in the kept file yet. */
+#define RECENT_S                                                                                   \
+	60 /* A refresh from just before the start may not be in the persistent file yet. */
+#define KNOWN_TOKENS_MAX 4096
+#define KNOWN_TOKEN_LENGTH_MIN 16
 
 struct logins {
-	struct network *network;
-	struct broker broker;
-	struct file_state listed; /* The vault, when the gateway's tokens were read. */
-	int64_t seen; /* The jail has, or has had rejected, what was refreshed before. */
+	struct logins_spec spec;
+	struct file_state listed; /* The vault's file, when its tokens were last listed. */
+	struct table known;	  /* The tokens and placeholders that are among the known values. */
+	int64_t seen; /* The jail has had all tokens that were refreshed before this time. */
 };
+
+/* The jail chooses what its login files hold, and must not get a command of its choice masked. */
+static void add_known_value(struct logins *self, const char *name, const char *text,
+			    bool is_placeholder)
+{
+	struct known_values *values = self->spec.values;
+
+	if (self->known.count >= KNOWN_TOKENS_MAX ||
+	    strlen(text) < (is_placeholder ? VALUE_LENGTH_MIN : KNOWN_TOKEN_LENGTH_MIN) ||
+	    table_put(&self->known, text, self))
+		return;
+	known_values_add(values, name, text, is_placeholder);
+	values->items[values->count - 1].is_tracked = true;
+}
 
 static int list_tokens(struct logins *self, struct error *err)
 {
-	struct network *network = self->network;
-	scoped_buffer tokens = { 0 };
-	scoped_fd int fd = -1;
+	struct keyring *keyring = self->spec.keyring;
 	struct file_state now;
 
-	if (file_state_stat(&now, self->broker.dir, VAULT_FILE, err) < 0)
+	if (!self->spec.sources->count)
+		return 0;
+	if (file_state_stat(&now, self->spec.vault_dir, VAULT_FILE, err) < 0)
 		return -1;
 	if (now.kind == self->listed.kind && file_state_untouched(&now, &self->listed))
 		return 0;
-	if (broker_list(&self->broker, &tokens, err) < 0)
+	if (broker_list_tokens(self->spec.broker, keyring, err) < 0)
 		return -1;
 	self->listed = now;
-	config_set_tokens(&network->config, buffer_text(&tokens));
-	if (!network->reports)
-		return 0;
-	fd = file_from_bytes(tokens.data, tokens.length);
-	gateway_send(&network->gateway, &(struct gateway_order){ .kind = ORDER_TOKENS }, &fd, 1);
+	for (size_t i = 0; i < keyring->tokens.count; i++) {
+		const struct login_token *token = &keyring->tokens.items[i];
+		scoped_free char *name = xasprintf(LOGIN_VALUE_NAME, token->login);
+
+		add_known_value(self,
+				token->credential < 0
+					? name
+					: keyring->credentials.items[token->credential].name,
+				token->placeholder, true);
+		add_known_value(self, name, token->value, false);
+	}
+	gateway_update_secrets(self->spec.gateway);
 	return 0;
 }
 
@@ -48,32 +69,23 @@ void logins_update(struct logins *self)
 {
 	struct error err;
 
-	if (self && list_tokens(self, &err) < 0 &&
-	    network_is_first_report(self->network, err.message))
-		recorder_notice(self->network->supervisor->recorder, "logins are not updated: %s",
-				err.message);
+	if (list_tokens(self, &err) < 0 && recorder_is_first(self->spec.recorder, err.message))
+		recorder_notice(self->spec.recorder, "logins are not updated: %s", err.message);
 }
 
-int logins_open(struct logins **out, struct network *network, struct error *err)
+int logins_open(struct logins **out, struct logins_spec spec, struct error *err)
 {
-	scoped_free char *state = NULL;
-	scoped_free char *directory = NULL;
-	int dir;
-
-	if (!network->keys.logins.count)
-		return 0;
-	state = directory_state(err);
-	if (!state)
-		return -1;
-	directory = path_join(state, VAULT_DIRECTORY);
-	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
-	    (dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-		return error_errno(err, "make %s", directory);
 	*out = xcalloc(1, sizeof(**out));
-	**out = (struct logins){ network,
-				 { dir, &network->keys.logins, &network->config, -1 },
-				 .seen = clock_now() - RECENT_S * NS_PER_SECOND };
+	**out = (struct logins){ spec, .seen = clock_now() - RECENT_S * NS_PER_SECOND };
+	if (spec.sources->count && broker_set_credentials(spec.broker, spec.keyring, err) < 0)
+		return -1;
 	return list_tokens(*out, err);
+}
+
+void logins_free(struct logins *self)
+{
+	table_free(&self->known, NULL);
+	free(self);
 }
 
 static bool has_variable(const struct strlist *environment, const struct strlist *names)
@@ -89,18 +101,18 @@ static bool has_variable(const struct strlist *environment, const struct strlist
 	return false;
 }
 
-static bool wants_settings(const struct network *network, const struct login_source *source)
+static bool wants_settings(const struct login_source *source, const struct login_token_list *tokens,
+			   const struct strlist *environment)
 {
-	const struct strlist *environment = &network->supervisor->environment;
 	bool is_signed_in = has_variable(environment, &source->settings_if);
 
-	for (size_t i = 0; i < network->config.token_count; i++)
-		is_signed_in |= network->config.tokens[i].is_kept &&
-				text_equal(network->config.tokens[i].login, source->name);
+	for (size_t i = 0; i < tokens->count; i++)
+		is_signed_in |= tokens->items[i].is_persistent &&
+				text_equal(tokens->items[i].login, source->name);
 	return is_signed_in && !has_variable(environment, &source->settings_unless);
 }
 
-/* A choice of the user's stays. Returns whether anything was added. */
+/* Values that the user has set stay as they are. Returns whether anything was added. */
 static bool fill_in(json_t *settings, json_t *defaults)
 {
 	bool changed = false;
@@ -118,11 +130,11 @@ static bool fill_in(json_t *settings, json_t *defaults)
 	return changed;
 }
 
-static void add_settings(struct supervisor *supervisor, const char *file, const char *text)
+static void add_settings(const struct logins *self, int root, const char *file, const char *text)
 {
-	scoped_free char *path = policy_place(&supervisor->policy, file);
+	scoped_free char *path = policy_place(self->spec.policy, file);
 	scoped_json *defaults = json_loads(text, 0, NULL), *settings = NULL;
-	int root = supervisor->sandbox->root;
+
 	scoped_buffer content = { 0 };
 	struct error err;
 
@@ -135,49 +147,45 @@ static void add_settings(struct supervisor *supervisor, const char *file, const 
 	buffer_truncate(&content, 0);
 	json_add_line(&content, settings);
 	if (home_write(root, path, &content, 0600, &err) < 0)
-		recorder_notice(supervisor->recorder, "%s lacks the settings of its login: %s",
-				path, err.message);
+		recorder_notice(self->spec.recorder, "%s lacks the settings of its login: %s", path,
+				err.message);
 }
 
-static void tell_of_hostless(struct logins *self)
+static void report_tokens_without_hosts(const struct logins *self)
 {
-	const struct gateway_config *config = &self->network->config;
+	for (size_t i = 0; i < self->spec.keyring->tokens.count; i++) {
+		const struct login_token *token = &self->spec.keyring->tokens.items[i];
 
-	for (const struct login_token *token = config->tokens;
-	     token < config->tokens + config->token_count; token++)
-		if (token->is_kept && !token->hosts.count &&
-		    network_is_first_report(self->network, token->login))
-			recorder_notice(self->network->supervisor->recorder,
+		if (token->is_persistent && !token->hosts.count &&
+		    recorder_is_first(self->spec.recorder, token->login))
+			recorder_notice(self->spec.recorder,
 					"the secret of %.200s is kept outside the jail, and no "
-					"host gets it; to "
-					"use it, put 'logins: [{name: \"%.200s\", hosts: "
-					"[HOST]}]' in a profile",
+					"host gets it; to use it, put 'logins: [{name: \"%.200s\", "
+					"hosts: [HOST]}]' in a profile",
 					token->login, token->login);
+	}
 }
 
-void logins_populate(struct logins *self)
+void logins_populate(struct logins *self, int root, const struct strlist *environment)
 {
-	if (!self)
-		return;
-	tell_of_hostless(self);
-	for (size_t i = 0; i < self->broker.sources->count; i++) {
-		const struct login_source *source = &self->broker.sources->items[i];
+	report_tokens_without_hosts(self);
+	for (size_t i = 0; i < self->spec.sources->count; i++) {
+		const struct login_source *source = &self->spec.sources->items[i];
 
-		for (size_t j = 0;
-		     j < source->settings.keys.count && wants_settings(self->network, source); j++)
-			add_settings(self->network->supervisor, source->settings.keys.items[j],
+		for (size_t j = 0; j < source->settings.keys.count &&
+				   wants_settings(source, &self->spec.keyring->tokens, environment);
+		     j++)
+			add_settings(self, root, source->settings.keys.items[j],
 				     source->settings.values.items[j]);
 	}
 }
 
 const struct login_source *logins_of_file(const struct logins *self, const char *path)
 {
-	for (size_t i = 0; self && i < self->broker.sources->count; i++) {
-		const struct login_source *source = &self->broker.sources->items[i];
+	for (size_t i = 0; i < self->spec.sources->count; i++) {
+		const struct login_source *source = &self->spec.sources->items[i];
 		scoped_free char *its =
-			source->file
-				? policy_place(&self->network->supervisor->policy, source->file)
-				: NULL;
+			source->file ? policy_place(self->spec.policy, source->file) : NULL;
 
 		if (text_equal(its, path))
 			return source;
@@ -189,47 +197,56 @@ int logins_redact(struct logins *self, const struct login_source *source,
 		  const struct buffer *before, struct buffer *content,
 		  struct login_file_outcome *outcome, struct error *err)
 {
-	return broker_redact(&self->broker, source, before, content, outcome, err) < 0
+	return broker_redact(self->spec.broker, (size_t)(source - self->spec.sources->items),
+			     before, content, outcome, err) < 0
 		       ? -1
 		       : list_tokens(self, err);
 }
 
 bool logins_have_host(const struct logins *self, const char *host, int port)
 {
-	if (!self)
-		return false;
-	for (size_t i = 0; i < self->broker.sources->count; i++)
-		if (hosts_match(&self->broker.sources->items[i].hosts, host, port))
+
+	for (size_t i = 0; i < self->spec.sources->count; i++)
+		if (hosts_match(&self->spec.sources->items[i].hosts, host, port))
 			return true;
-	return config_has_token_for(&self->network->config, host, port, NULL);
+	return keyring_has_token_for(self->spec.keyring, host, port, NULL);
 }
 
 bool logins_may_start(const struct logins *self, const struct action *action)
 {
-	return self && action->by_assistant && action->net.port == HTTPS_PORT &&
-	       !action->net.is_forwarded && login_of_any_server(self->broker.sources) &&
-	       !assistant_owns_host(&self->network->supervisor->policy, action);
+	return action->by_assistant && action->net.port == HTTPS_PORT &&
+	       !action->net.is_forwarded && login_of_any_server(self->spec.sources) &&
+	       !assistant_owns_host(self->spec.policy, action);
 }
 
 static const struct login_source *find_endpoint(const struct logins *self,
 						const struct action *action)
 {
-	for (size_t i = 0; i < self->broker.sources->count; i++)
-		if (login_source_has_endpoint(&self->broker.sources->items[i], action->net.host,
+	for (size_t i = 0; i < self->spec.sources->count; i++)
+		if (login_source_has_endpoint(&self->spec.sources->items[i], action->net.host,
 					      action->net.port, action->net.path))
-			return &self->broker.sources->items[i];
+			return &self->spec.sources->items[i];
 	return NULL;
 }
 
 static bool has_discovered_login(const struct logins *self, const struct action *action)
 {
-	const struct gateway_config *config = &self->network->config;
+	const struct login_token_list *tokens = &self->spec.keyring->tokens;
 
-	for (size_t i = 0; i < config->token_count; i++)
-		if (login_is_discovered(self->broker.sources, config->tokens[i].login) &&
-		    hosts_match(&config->tokens[i].hosts, action->net.host, action->net.port))
+	for (size_t i = 0; i < tokens->count; i++)
+		if (login_is_discovered(self->spec.sources, tokens->items[i].login) &&
+		    hosts_match(&tokens->items[i].hosts, action->net.host, action->net.port))
 			return true;
 	return false;
+}
+
+/* Only paths at the root count, because a server's own users cannot publish there. */
+static bool is_oauth_discovery(const char *target)
+{
+	return (text_starts(target, "/.well-known/oauth-protected-resource") ||
+		text_starts(target, "/.well-known/oauth-authorization-server") ||
+		text_starts(target, "/.well-known/openid-configuration")) &&
+	       !strstr(target, "..") && !strpbrk(target, "%?;\\");
 }
 
 static bool is_for_broker(const struct logins *self, const struct action *action, bool may_be_grant)
@@ -238,62 +255,55 @@ static bool is_for_broker(const struct logins *self, const struct action *action
 	bool may_be_first_login = action->by_assistant && action->net.port == HTTPS_PORT;
 
 	if (text_equal(action->net.method, "GET"))
-		return oauth_is_discovery(action->net.path) && has_discovered_login(self, action);
+		return is_oauth_discovery(action->net.path) && has_discovered_login(self, action);
 	return text_equal(action->net.method, "POST") &&
 	       (find_endpoint(self, action) ||
 		((may_be_grant || text_ends(path, "token") || text_ends(path, "token/")) &&
 		 (may_be_first_login || has_discovered_login(self, action))));
 }
 
-static void on_stored(evutil_socket_t fd, short what UNUSED, void *context)
+/* The broker holds its response back until this closes the socket. */
+static void on_tokens_stored(evutil_socket_t socket, short what UNUSED, void *context)
 {
 	struct logins *self = context;
 	char byte;
 
-	if (read(fd, &byte, 1) == 1) {
+	if (read(socket, &byte, 1) == 1) {
 		self->seen = clock_now();
 		logins_update(self);
 	}
-	close(fd);
-}
-
-static int open_pair(int *ours, int *theirs)
-{
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return -1;
-	*ours = ends[0];
-	*theirs = ends[1];
-	return file_set_nonblocking(*ours);
+	close(socket);
 }
 
 int logins_divert(struct logins *self, const struct upstream_route *route,
-		  const struct action *action, bool may_be_grant, int *broker, struct error *err)
+		  const struct action *action, bool may_be_grant, int *socket, struct error *err)
 {
-	scoped_fd int client = -1, stored = -1, far_client = -1, far_stored = -1;
+	int ends[2], stored;
 
-	if (!self || !is_for_broker(self, action, may_be_grant))
+	if (!self->spec.sources->count || !is_for_broker(self, action, may_be_grant))
 		return 0;
-	if (open_pair(&client, &far_client) < 0 || open_pair(&stored, &far_stored) < 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "reach the broker");
-	if (broker_call(&self->broker, route, self->seen, far_client, far_stored, err) < 0)
+	stored = broker_call(self->spec.broker, route, self->seen, ends[1], err);
+	close(ends[1]);
+	if (stored < 0) {
+		close(ends[0]);
 		return -1;
-	event_base_once(self->network->supervisor->loop, take_fd(&stored), EV_READ, on_stored, self,
-			NULL);
-	*broker = take_fd(&client);
+	}
+	event_base_once(self->spec.loop, stored, EV_READ, on_tokens_stored, self, NULL);
+	file_set_nonblocking(*socket = ends[0]);
 	return 0;
 }
 
 bool logins_expect(const struct logins *self, const struct action *action, const char *name,
 		   const char *hash)
 {
-	const struct login_source *source = self ? find_endpoint(self, action) : NULL;
+	const struct login_source *source = find_endpoint(self, action);
 
 	if (source && strlist_has(&source->expects, name))
 		return true;
-	for (size_t i = 0; self && i < self->network->config.token_count; i++) {
-		const struct login_token *token = &self->network->config.tokens[i];
+	for (size_t i = 0; i < self->spec.keyring->tokens.count; i++) {
+		const struct login_token *token = &self->spec.keyring->tokens.items[i];
 
 		if (hosts_match(&token->hosts, action->net.host, action->net.port) &&
 		    text_equal(hash_bytes(token->value, strlen(token->value)).hex, hash))
@@ -304,6 +314,5 @@ bool logins_expect(const struct logins *self, const struct action *action, const
 
 void logins_note_rejection(struct logins *self, int64_t sent)
 {
-	if (self)
-		self->seen = MAX(self->seen, sent);
+	self->seen = MAX(self->seen, sent);
 }

@@ -1,9 +1,7 @@
 #include "core/supervisor/network.h"
 
-#include <poll.h>
-
-#include "core/gateway/ca.h"
-#include "core/gateway/ca_bundle.h"
+#include "core/net/ca_bundle.h"
+#include "core/secrets/fingerprints.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
 #include "core/supervisor/alerts.h"
@@ -17,21 +15,12 @@
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
+#include "core/util/path.h"
 
 #define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
-#define DRAIN_MS 1000
-#define LEARN_MS 10000
-#define RESTART_MS 200
-#define QUICK_DEATH_MS 60000
-#define QUICK_DEATHS_MAX 5
-#define POLL_GAP_MS 20 /* And as much again for each millisecond that a poll took. */
-#define NEWS_MAX 4096
-#define RULES_BYTES_MAX (1 << 20)
+#define POLL_GAP_MS 20	    /* And as much again for each millisecond that a poll took. */
 
-bool network_is_first_report(struct network *network, const char *key)
-{
-	return network->told.count < NEWS_MAX && !table_put(&network->told, key, network);
-}
+#define RULES_BYTES_MAX (1 << 20)
 
 static void answer_lookup(struct network *network, const struct gateway_report *report)
 {
@@ -43,17 +32,18 @@ static void answer_lookup(struct network *network, const struct gateway_report *
 		order.address = host_names_assign(&network->names, host, &is_new);
 	if (is_new)
 		recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_DNS, .dns.host = host));
-	if (is_name && !order.address && network_is_first_report(network, "names"))
+	if (is_name && !order.address && recorder_is_first(network->supervisor->recorder, "names"))
 		alerts_raise(
 			network->supervisor->alerts,
 			&ALERT_OF_FAILURE(
 				"limit", SEVERITY_MEDIUM,
 				"this run has looked up 65,536 names, so no new one is found"));
-	gateway_send(&network->gateway, &order, NULL, 0);
+	gateway_send(network->gateway, &order, NULL, 0);
 }
 
-static void take_report(struct network *network, const struct gateway_report *report)
+static void take_report(void *context, const struct gateway_report *report)
 {
+	struct network *network = context;
 	const struct in6_addr address = address_from_ipv4((uint32_t)report->id);
 	char host[HOST_MAX + 1];
 
@@ -72,79 +62,63 @@ static void take_report(struct network *network, const struct gateway_report *re
 	}
 }
 
-static void on_gateway_exit(struct network *network)
+static void on_gateway_state(void *context, enum gateway_state state)
 {
-	network->deaths =
-		clock_steady_ms() - network->started_ms < QUICK_DEATH_MS ? network->deaths + 1 : 1;
-	loop_drop(&network->reports);
-	gateway_close(&network->gateway);
+	static const char *const messages[] = {
+		[GATEWAY_RUNNING] = "the gateway has restarted, and the network is open again",
+		[GATEWAY_RESTARTING] = "the gateway died, so every connection was cut; the network "
+				       "is closed until it has restarted",
+		[GATEWAY_GONE] = "the gateway keeps dying, so the network stays closed; stop and "
+				 "resume the session to open it",
+	};
+	struct network *network = context;
+
 	gateway_events_forget(network);
-	network->stays_closed = network->deaths >= QUICK_DEATHS_MAX;
-	if (network->stays_closed) /* A lookup then fails at once. */
+	/* Once nobody has the DNS socket open, a lookup fails at once and does not time out. */
+	if (state == GATEWAY_GONE)
 		close_fd(&network->supervisor->sandbox->dns);
-	else
-		loop_soon(network->restart, RESTART_MS);
+	alerts_raise(network->supervisor->alerts,
+		     &ALERT_OF_FAILURE("gateway",
+				       state == GATEWAY_RUNNING ? SEVERITY_LOW : SEVERITY_HIGH,
+				       messages[state]));
+}
+
+/* The broker never writes to its channel, so the channel is readable only once it has died. */
+static void on_broker_exit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct network *network = context;
+
+	loop_drop(&network->broker_exit);
 	alerts_raise(
 		network->supervisor->alerts,
-		&ALERT_OF_FAILURE(
-			"gateway", SEVERITY_HIGH,
-			!network->stays_closed
-				? "the gateway died, so every connection was cut; the network is "
-				  "closed until it has restarted"
-				: "the gateway keeps dying, so the network stays closed; stop and "
-				  "resume the session to open it"));
+		&ALERT_OF_FAILURE("credential", SEVERITY_MEDIUM,
+				  "the broker died, so logins and credentials are not refreshed or "
+				  "saved; stop and resume the session to start it again"));
 }
 
-static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static int start_broker(struct network *network, struct error *err)
 {
-	struct network *network = context;
-	struct gateway_report report;
-	int got = gateway_receive(&network->gateway, &report, 0);
+	const struct gateway_keys *keys = &network->keys;
+	const struct broker_config config = { network->supervisor->policy.home,
+					      { keys->credentials, keys->credential_count },
+					      keys->logins };
+	scoped_free char *state = NULL;
+	scoped_free char *directory = NULL;
 
-	if (got > 0)
-		take_report(network, &report);
-	else if (got < 0)
-		on_gateway_exit(network);
-}
-
-static int start_gateway(struct network *network, struct error *err)
-{
-	network->started_ms = clock_steady_ms();
-	if (gateway_start(&network->gateway, &network->config, err) < 0)
-		return -1;
-	network->reports = loop_on_readable(network->supervisor->loop, network->gateway.channel,
-					    on_report, network);
-	return 0;
-}
-
-static void on_restart(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct network *network = context;
-	struct error err;
-
-	if (start_gateway(network, &err) < 0 || gateway_await(&network->gateway, &err) < 0)
-		on_gateway_exit(network);
-	else
-		alerts_raise(network->supervisor->alerts,
-			     &ALERT_OF_FAILURE(
-				     "gateway", SEVERITY_LOW,
-				     "the gateway has restarted, and the network is open again"));
-}
-
-static int set_up_trust(struct network *network, struct error *err)
-{
-	struct gateway_config *config = &network->config;
-	bool opens_tls = config->credential_count || network->keys.logins.count ||
-			 network->keys.inspect.count;
-
-	if (!opens_tls && !ca_bundle_is_custom())
+	if (!keys->logins.count && !credentials_need_broker(keys))
 		return 0;
-	if (ca_bundle_read(&config->trust, err) < 0 ||
-	    (opens_tls && !(config->authority = ca_new(network->supervisor->session->id, err))))
+	state = directory_state(err);
+	if (!state)
 		return -1;
-	if (opens_tls)
-		ca_add_pem(config->authority, &network->roots);
-	buffer_add(&network->roots, config->trust.data, config->trust.length);
+	directory = path_join(state, VAULT_DIRECTORY);
+	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
+	    (network->vault_dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return error_errno(err, "make %s", directory);
+	network->broker = broker_start(&config, network->vault_dir, err);
+	if (network->broker < 0)
+		return -1;
+	network->broker_exit = loop_on_readable(network->supervisor->loop, network->broker,
+						on_broker_exit, network);
 	return 0;
 }
 
@@ -160,48 +134,58 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 		       : 0;
 }
 
+static int configure_gateway(struct network *network, struct error *err)
+{
+	const struct gateway_keys *keys = &network->keys;
+	bool inspects =
+		network->keyring.credentials.count || keys->logins.count || keys->inspect.count;
+	scoped_free char *ca_name =
+		xasprintf("fumehood session %s", network->supervisor->session->id);
+	scoped_json *fingerprints = fingerprints_export(network->values.fingerprints);
+	scoped_buffer secret_rules = { 0 }, injection_rules = { 0 };
+	scoped_strlist authorizations = { 0 };
+
+	if (read_rules(&secret_rules, SECRET_RULES, err) < 0 ||
+	    read_rules(&injection_rules, "rules/injection.yaml", err) < 0 ||
+	    ((inspects || ca_bundle_is_custom()) && ca_bundle_read(&network->trusted_pem, err) < 0))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(network->proxies.items); i++)
+		strlist_add(&authorizations, network->proxies.items[i].authorization ?: "");
+	return gateway_configure(network->gateway,
+				 &(struct gateway_config){
+					 .ca_name = inspects ? ca_name : NULL,
+					 .trusted_pem = inspects ? network->trusted_pem.data : NULL,
+					 .proxy_authorizations = authorizations,
+					 .secret_rules = secret_rules.data,
+					 .injection_rules = injection_rules.data,
+					 .fingerprints = fingerprints,
+					 .records_text = network->records_text,
+				 },
+				 err);
+}
+
 static int read_values(struct network *network, bool in_directories, struct error *err)
 {
-	return workspace_helper_read_values(network->supervisor->helper, &network->config.values,
+	return workspace_helper_read_values(network->supervisor->helper, &network->values,
 					    in_directories, err);
 }
 
 static int save_values(struct network *network, struct error *err)
 {
 	return fingerprint_log_save(&network->fingerprints, network->supervisor->session,
-				    &network->config.values, err);
-}
-
-/* The gateway closes the second descriptor once it has them. */
-static bool send_values(struct network *network, size_t first)
-{
-	scoped_buffer list = { 0 };
-	scoped_fd int fd = -1, receipt = -1;
-	int ends[2], result;
-
-	config_list_values(&network->config, first, &list);
-	if ((fd = file_from_bytes(list.data, list.length)) < 0 || pipe2(ends, O_CLOEXEC) < 0)
-		return false;
-	receipt = ends[0];
-	result = gateway_send(&network->gateway, &(struct gateway_order){ .kind = ORDER_VALUES },
-			      (int[]){ fd, ends[1] }, 2);
-	close(ends[1]);
-	return result >= 0 &&
-	       TEMP_FAILURE_RETRY(poll(&(struct pollfd){ receipt, POLLIN, 0 }, 1, LEARN_MS)) > 0;
+				    &network->values, err);
 }
 
 void network_learn_values(struct network *network, bool in_directories)
 {
-	size_t before = network->config.values.count;
+	size_t before = network->values.count;
 	struct error err;
 	bool has_failed =
 		read_values(network, in_directories, &err) < 0 || save_values(network, &err) < 0;
 
-	/* A new gateway starts with all of them. */
-	if (network->config.values.count > before && network->reports &&
-	    !send_values(network, before))
-		gateway_kill(&network->gateway);
-	if (has_failed && network_is_first_report(network, err.message))
+	if (network->values.count > before)
+		gateway_update_secrets(network->gateway);
+	if (has_failed && recorder_is_first(network->supervisor->recorder, err.message))
 		recorder_notice(network->supervisor->recorder, "new secrets are not learned: %s",
 				err.message);
 }
@@ -221,47 +205,62 @@ int network_open(struct network **out, struct supervisor *supervisor, struct str
 		 struct error *err)
 {
 	struct network *network = *out = xcalloc(1, sizeof(*network));
-	struct gateway_config *config = &network->config;
+	const struct sandbox *sandbox = supervisor->sandbox;
 
-	network->supervisor = supervisor;
-	network->names.range = (uint32_t)policy_number(&supervisor->policy, KEY_PLACEHOLDERS, 0);
-	network->keys = policy_gateway_keys(&supervisor->policy);
-	network->restart = evtimer_new(supervisor->loop, on_restart, network);
-	config->dns = supervisor->sandbox->dns;
-	config->errors = supervisor->sandbox->icmp;
-	config->records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false);
-	if (redactor_open(&supervisor->redactor, &config->values, err) < 0)
+	*network = (struct network){
+		.supervisor = supervisor,
+		.keys = policy_gateway_keys(&supervisor->policy),
+		.names.range = (uint32_t)policy_number(&supervisor->policy, KEY_PLACEHOLDERS, 0),
+		.records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false),
+		.broker = -1,
+		.vault_dir = -1,
+	};
+
+	network->gateway =
+		gateway_new(supervisor->loop, &network->keyring, &network->values,
+			    (struct gateway_hooks){ take_report, on_gateway_state, network });
+	if (gateway_spawn(network->gateway, sandbox->dns, sandbox->icmp, err) < 0 ||
+	    proxies_read(&network->proxies, err) < 0 || start_broker(network, err) < 0 ||
+	    redactor_open(&supervisor->redactor, &network->values, err) < 0)
 		return -1;
-	config->redactor = supervisor->redactor;
-	/* A credential that is also in a file or a variable goes by its own name, so it comes
-	 * first. */
-	if (proxies_read(&config->proxies, err) < 0 ||
-	    read_rules(&config->secret_rules, SECRET_RULES, err) < 0 ||
-	    read_rules(&config->injection_rules, "rules/injection.yaml", err) < 0 ||
-	    decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->plan,
-			 supervisor->session->dir, &config->values, err) < 0 ||
-	    credentials_load(network, environment, err) < 0 ||
-	    read_values(network, true, err) < 0 || set_up_trust(network, err) < 0 ||
-	    logins_open(&network->logins, network, err) < 0 || save_values(network, err) < 0 ||
-	    start_gateway(network, err) < 0)
+	/* Credentials come before other values, so that one that is also in a file keeps its name.
+	 */
+	if (decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->plan,
+			 supervisor->session->dir, &network->values, err) < 0 ||
+	    credentials_load(&network->credentials,
+			     (struct credentials_spec){ &network->keys, &network->keyring,
+							&network->values, network->gateway,
+							network->broker, supervisor->loop,
+							supervisor->recorder },
+			     environment, err) < 0 ||
+	    read_values(network, true, err) < 0 ||
+	    logins_open(&network->logins,
+			(struct logins_spec){ &network->keys.logins, &supervisor->policy,
+					      &network->keyring, &network->values, network->gateway,
+					      network->broker, network->vault_dir, supervisor->loop,
+					      supervisor->recorder },
+			err) < 0 ||
+	    save_values(network, err) < 0 || configure_gateway(network, err) < 0)
 		return -1;
 	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
 }
 
 int network_populate(struct network *network, struct strlist *environment, struct error *err)
 {
-	scoped_buffer roots = network->roots;
+	scoped_buffer bundle = { 0 };
 
-	network->roots = (struct buffer){ 0 };
-	if (roots.length &&
-	    ca_bundle_install(network->supervisor->sandbox->root, &roots, environment, err) < 0)
+	if (gateway_await(network->gateway, &bundle, err) < 0)
 		return -1;
-	return gateway_await(&network->gateway, err);
+	buffer_add_text(&bundle, buffer_text(&network->trusted_pem));
+	buffer_free(&network->trusted_pem);
+	return bundle.length ? ca_bundle_install(network->supervisor->sandbox->root, &bundle,
+						 environment, err)
+			     : 0;
 }
 
 int network_begin(struct network *network, struct error *err)
 {
-	credentials_begin(network);
+	credentials_begin(network->credentials, network->supervisor->alerts);
 	for (size_t i = 0; i < network->keys.publish.count; i++)
 		if (ports_publish(network, (int)strtol(network->keys.publish.items[i], NULL, 10),
 				  err) < 0)
@@ -272,22 +271,17 @@ int network_begin(struct network *network, struct error *err)
 void network_wind_down(const struct network *network)
 {
 	if (!network->connections.count && !network->unfinished)
-		gateway_kill(&network->gateway);
+		gateway_stop(network->gateway);
 }
 
 void network_close(struct network *network)
 {
-	struct gateway_report report;
-
 	if (network->supervisor->run.state != RUN_STARTING)
 		network_learn_values(network, false);
-	if (network->reports && network->connections.count) {
-		gateway_drain(&network->gateway);
-		while (gateway_receive(&network->gateway, &report, DRAIN_MS) > 0)
-			take_report(network, &report);
-	}
-	loop_drop(&network->reports);
-	gateway_close(&network->gateway);
+	if (network->connections.count)
+		gateway_drain(network->gateway);
+
+	gateway_free(network->gateway);
 	gateway_events_forget(network);
 	ports_close(network);
 }

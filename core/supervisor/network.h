@@ -4,8 +4,9 @@
 #ifndef CORE_SUPERVISOR_NETWORK_H
 #define CORE_SUPERVISOR_NETWORK_H
 
-#include "core/gateway/gateway.h"
+#include "core/net/proxy.h"
 #include "core/secrets/fingerprint_log.h"
+#include "core/supervisor/gateway_process.h"
 #include "core/supervisor/host_names.h"
 #include "core/supervisor/supervisor.h"
 
@@ -14,22 +15,23 @@
 struct network {
 	struct supervisor *supervisor;
 	struct gateway_keys keys;
-	struct gateway_config config;
+	struct keyring keyring;
+	struct known_values values;
+	struct proxies proxies;
 	struct fingerprint_log fingerprints;
-	struct gateway gateway;
-	struct event *reports; /* NULL while the network is closed. */
-	struct event *restart;
-	struct buffer roots; /* What the jail is to trust, if that is not what it would anyway. */
-	int deaths;
-	bool stays_closed;
+	struct gateway *gateway;
+	int broker, vault_dir;
+	struct event *broker_exit;
+	struct buffer trusted_pem;
+	bool records_text;
 	bool assistant_trusts_us; /* It has sent a request over TLS that the gateway opened. */
-	int64_t started_ms, next_poll_ms;
+	int64_t next_poll_ms;
 
 	struct workers *resolvers;
 	struct host_names names;
 	size_t unfinished; /* Connections that the gateway does not have yet. */
-	struct table connections, published, told;
-	struct refresher *refreshers[CREDENTIALS_MAX];
+	struct table connections, published;
+	struct credentials *credentials;
 	struct logins *logins;
 };
 
@@ -43,8 +45,6 @@ int network_begin(struct network *, struct error *); /* What has to follow the j
 void network_learn_values(struct network *, bool in_directories);
 /* The same if some time has passed. The follower tells of a save only once all is quiet. */
 void network_poll_values(struct network *);
-bool network_is_first_report(struct network *,
-			     const char *key);	/* True once for each key, up to a limit. */
 void network_wind_down(const struct network *); /* Lets an idle gateway go while the jail does. */
 void network_close(struct network *);		/* Lets the gateway pass on what it still holds. */
 

@@ -3,8 +3,8 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "core/gateway/refusal.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/process.h"
@@ -39,7 +39,7 @@ void ports_note_listener(void *context, const struct trap *trap)
 	struct supervisor *supervisor = context;
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
-	if (network_is_first_report(supervisor->network, key))
+	if (recorder_is_first(supervisor->recorder, key))
 		recorder_add(
 			supervisor->recorder,
 			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
@@ -70,7 +70,8 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 					       .net.host = PUBLISHED_HOST,
 					       .net.port = published->port } };
 	scoped_fd int visitor = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	bool has_room = network->reports && network->connections.count < NETWORK_CONNECTIONS_MAX;
+	bool has_room = gateway_get_state(network->gateway) == GATEWAY_RUNNING &&
+			network->connections.count < NETWORK_CONNECTIONS_MAX;
 	scoped_fd int inside =
 		visitor >= 0 && has_room
 			? connect_inside(network->supervisor->sandbox, published->port)
@@ -81,12 +82,12 @@ static void on_visitor(evutil_socket_t listener, short what UNUSED, void *contex
 					     EVENT_OF(EVENT_INBOUND, .port.port = published->port));
 
 	if (seq < 0) {
-		refusal_arm_reset(visitor);
+		socket_arm_reset(visitor);
 		return;
 	}
 	setsockopt(visitor, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	gateway_events_open(network, seq, &trap, &(struct carry_plan){ .opaque = true },
+	gateway_events_open(network, seq, &trap, &(struct connection_plan){ .opaque = true },
 			    (int[]){ inside, visitor });
 }
 
@@ -120,7 +121,7 @@ int ports_publish(struct network *network, int port, struct error *err)
 {
 	struct published *published;
 
-	if (network->stays_closed)
+	if (gateway_get_state(network->gateway) == GATEWAY_GONE)
 		return error_set(err, "the gateway kept dying, so the network is closed; stop and "
 				      "resume the session to open it");
 	if (table_has(&network->published, NUMBER_KEY(port)))

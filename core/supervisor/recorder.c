@@ -4,12 +4,16 @@
 #include <stdio.h>
 
 #include "core/util/clock.h"
+#include "core/util/table.h"
+
+#define SEEN_KEYS_MAX 4096
 
 struct recorder {
 	struct recorder_hooks hooks;
 	struct journal *journal;
 	struct redactor *redactor;
 	struct strlist held_notices;
+	struct table seen_keys;
 	struct journal_event **queue; /* The events that were recorded from within a hook. */
 	size_t queue_count;
 	char *failure;
@@ -33,6 +37,7 @@ void recorder_attach(struct recorder *recorder, struct journal *journal, struct 
 void recorder_free(struct recorder *recorder)
 {
 	strlist_free(&recorder->held_notices);
+	table_free(&recorder->seen_keys, NULL);
 	free(recorder->queue);
 	free(recorder->failure);
 	free(recorder);
@@ -85,6 +90,12 @@ int64_t recorder_add(struct recorder *recorder, const struct journal_event *give
 	drain_queue(recorder);
 	recorder->is_in_hook = false;
 	return event.seq;
+}
+
+bool recorder_is_first(struct recorder *recorder, const char *key)
+{
+	return recorder->seen_keys.count < SEEN_KEYS_MAX &&
+	       !table_put(&recorder->seen_keys, key, recorder);
 }
 
 const char *recorder_failure(const struct recorder *recorder)

@@ -30,6 +30,8 @@ const char *recorder_failure(const struct recorder *);
 
 /* Records something that the user should know, and that is not the jail's fault. */
 void recorder_notice(struct recorder *, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Returns true once for each key, and for a limited number of keys. It keeps repeats unrecorded. */
+bool recorder_is_first(struct recorder *, const char *key);
 /* Notices are held back until this call, because a run's events begin with `start`. */
 void recorder_release_notices(struct recorder *);
 

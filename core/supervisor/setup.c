@@ -156,7 +156,7 @@ void setup_watch(const struct supervisor *supervisor, struct sandbox_hooks hooks
 static struct start_grant_list list_grants(const struct supervisor *supervisor)
 {
 	const struct mount_plan *plan = &supervisor->plan;
-	const struct gateway_config *config = &supervisor->network->config;
+	const struct credential_list *credentials = &supervisor->network->keyring.credentials;
 	struct start_grant_list grants = { 0 };
 
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
@@ -165,9 +165,9 @@ static struct start_grant_list list_grants(const struct supervisor *supervisor)
 								     step->kind < STEP_WORKSPACE)))
 			*array_push(grants.items, grants.count) =
 				(struct start_grant){ step_names[step->kind], step->target };
-	for (size_t i = 0; i < config->credential_count; i++)
+	for (size_t i = 0; i < credentials->count; i++)
 		*array_push(grants.items, grants.count) =
-			(struct start_grant){ "credential", config->credentials[i].source->name };
+			(struct start_grant){ "credential", credentials->items[i].name };
 	return grants;
 }
 

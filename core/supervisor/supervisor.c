@@ -266,7 +266,8 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	    open_checkpoints(supervisor, err) < 0 || open_actions(supervisor, err) < 0 ||
 	    control_listen(supervisor->control, supervisor->session->dir, err) < 0)
 		return -1;
-	logins_populate(supervisor->network->logins);
+	logins_populate(supervisor->network->logins, supervisor->sandbox->root,
+			&supervisor->environment);
 	start_watchdog(supervisor);
 	supervisor->targets = (struct request_targets){ supervisor->consoles, supervisor->approvals,
 							supervisor->verdicts, supervisor->recorder,

@@ -115,12 +115,12 @@ int workspace_prepare(struct supervisor *supervisor, struct error *err)
 
 int workspace_populate(struct supervisor *supervisor, struct error *err)
 {
-	const struct gateway_config *config = &supervisor->network->config;
+	const struct credential_list *credentials = &supervisor->network->keyring.credentials;
 	scoped_strlist names = { 0 }, placeholders = { 0 };
 
-	for (size_t i = 0; i < config->credential_count; i++) {
-		strlist_add(&names, config->credentials[i].source->name);
-		strlist_add(&placeholders, config->credentials[i].placeholder);
+	for (size_t i = 0; i < credentials->count; i++) {
+		strlist_add(&names, credentials->items[i].name);
+		strlist_add(&placeholders, credentials->items[i].placeholder);
 	}
 	if (workspace_helper_populate(
 		    supervisor->helper,

@@ -78,3 +78,8 @@ int socket_option(int socket, int name)
 	getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
 	return value;
 }
+
+void socket_arm_reset(int socket)
+{
+	setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
+}

@@ -18,4 +18,7 @@ int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd
 
 int socket_option(int socket, int name); /* At SOL_SOCKET, or -1. */
 
+/* Makes closing the socket reset its connection. */
+void socket_arm_reset(int socket);
+
 #endif

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from tests.bench.tools import AtLeast, interleaved, peak_megabytes
-from tests.harness import FUMEHOOD, children
+from tests.harness import FUMEHOOD, gateway_of
 from tests.network.servers import nginx, serve
 from tests.sites import REAL, free_port, network
 
@@ -47,7 +47,7 @@ def start(box, more=""):
     routes = {"*.example.test:443": secure, "*.example.test:80": plain}
     options = network(box, routes, [{"env": "KEY", "hosts": ["a.example.test"]}], env={"pass": ["OPENSSL_CONF"]})
     box.start("read x", *options, env={"KEY": REAL})
-    return plain, secure, children(box.supervisor())["fumehood-gatewa"]
+    return plain, secure, gateway_of(box.supervisor())
 
 
 def speeds(what, target, ours, theirs):

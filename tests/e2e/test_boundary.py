@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import SABOTAGE, YAMA_SCOPE, children, is_alive, snapshot, until
+from tests.harness import SABOTAGE, YAMA_SCOPE, children, gateway_of, is_alive, snapshot, until
 
 
 def workspace_changes(box, env):
@@ -133,9 +133,7 @@ def user_namespace_is_made(box, env):
 
 def gateway_is_unconfined(box, env):
     box.start("read line", env=env)
-    with open(f"/proc/{children(box.supervisor())['fumehood-gatewa']}/status") as gateway, open(
-        "/proc/self/status"
-    ) as own:
+    with open(f"/proc/{gateway_of(box.supervisor())}/status") as gateway, open("/proc/self/status") as own:
         return re.search(r"Seccomp_filters:.*", gateway.read())[0] == re.search(r"Seccomp_filters:.*", own.read())[0]
 
 

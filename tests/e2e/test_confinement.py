@@ -12,7 +12,7 @@ import struct
 
 import pytest
 
-from tests.harness import SABOTAGE, children, until
+from tests.harness import SABOTAGE, children, gateway_of, until
 
 # The process, the call that it must not make, the error that it gets, and the layers that stop it.
 FORBIDDEN = [
@@ -28,6 +28,8 @@ IDS = [f"{process}-{call}" for process, call, _, _ in FORBIDDEN]
 
 def find_process(box, name):
     """The kernel cuts a process's name to 15 characters."""
+    if name == "gateway":
+        return gateway_of(box.supervisor())
     return box.supervisor() if name == "supervisor" else children(box.supervisor())[f"fumehood-{name}"[:15]]
 
 

@@ -9,7 +9,7 @@ import urllib.request
 
 import pytest
 
-from tests.harness import PREFIX, children, until
+from tests.harness import PREFIX, gateway_of, until
 from tests.sites import Site, certify, free_port, network
 
 OPEN = """
@@ -350,7 +350,7 @@ def test_a_dead_gateway_cuts_connections_tells_and_restarts(box, sites):
     )
     client = box.start(script, *sites.credential())
     client.stdout.readline()
-    os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
+    os.kill(gateway_of(box.supervisor()), signal.SIGKILL)
     until(lambda: len(box.events("alert", kind="gateway")) == 2)
     client.stdin.write("\n")
     client.stdin.flush()
@@ -361,7 +361,7 @@ def test_a_gateway_that_keeps_dying_leaves_the_network_closed(box, sites):
     client = box.start("read x; curl -s -m9 a.example.test; echo $?; curl -s 198.18.0.9", *sites.profile())
     for deaths in range(5):
         until(lambda: len(box.events("alert", severity="low")) == deaths)
-        os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
+        os.kill(gateway_of(box.supervisor()), signal.SIGKILL)
     until(lambda: "stays closed" in box.events("alert")[-1]["message"])
     assert "network is closed" in box("publish", str(free_port()), status=None).stderr
     box.terminal("fumehood attach", (80, 24)).see("no network")

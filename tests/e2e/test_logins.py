@@ -140,13 +140,14 @@ def test_a_refresh_outlives_its_session(box, provider, signed_in, ending):
     assert statuses(run(box, "store(refresh()); use(); store(refresh()); use()")) == [200] * 4
 
 
-def test_a_broker_that_died_is_replaced(box, provider, signed_in):
-    client = start(box, "use(); input(); store(refresh()); use()")
+def test_a_dead_broker_raises_an_alert_and_loses_no_login(box, provider, signed_in):
+    client = start(box, "use(); input(); refresh(); use()")
     client.stdout.readline()
-    broker = children(box.supervisor())["fumehood-broker"]
-    os.kill(broker, signal.SIGKILL)
-    until(lambda: not is_alive(broker))
-    assert statuses(client.communicate("\n")[0]) == [200, 200]
+    os.kill(children(box.supervisor())["fumehood-broker"], signal.SIGKILL)
+    assert "stop and resume" in until(lambda: box.events("alert", kind="credential"))[0]["message"]
+    output = client.communicate("\n")[0]
+    assert statuses(output) == [502, 200] and "the broker has died" in output and not provider.refreshes()
+    assert statuses(run(box, "store(refresh()); use()")) == [200, 200]
 
 
 def test_the_broker_sends_nothing_to_a_server_that_it_cannot_verify(box, provider, signed_in):

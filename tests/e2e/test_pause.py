@@ -7,7 +7,7 @@ import pytest
 
 from tests.e2e.test_guard import SOCKET_SHELL
 from tests.e2e.test_report import TOKEN, reports, rows
-from tests.harness import PREFIX, children, is_alive, until
+from tests.harness import PREFIX, gateway_of, is_alive, until
 
 KEYS = "p go on", "X stop"
 WRONG_NAME = "curl -s -H 'Host: b.example.test' http://a.example.test"
@@ -25,7 +25,7 @@ def state(box):
 
 
 def kill_the_gateway(box):
-    os.kill(children(box.supervisor())["fumehood-gatewa"], signal.SIGKILL)
+    os.kill(gateway_of(box.supervisor()), signal.SIGKILL)
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])

@@ -1,6 +1,6 @@
 /* Lines: a pattern, a path, and then the words of a command. */
 #include "core/event/command_line.h"
-#include "core/gateway/proxy.h"
+#include "core/net/proxy.h"
 #include "core/policy/assistant.h"
 #include "core/policy/command_pattern.h"
 #include "core/secrets/known_values.h"

@@ -208,7 +208,7 @@ void fuzz_one(struct bytes input)
 
 	supervisor.paused = false;
 	send_requests(raw, take_part(&input));
-	gateway_events_open(&network, 1, &trap, &(struct carry_plan){ 0 }, (int[]){ -1, -1 });
+	gateway_events_open(&network, 1, &trap, &(struct connection_plan){ 0 }, (int[]){ -1, -1 });
 	while (input.length)
 		send_report(take_part(&input));
 	gateway_events_forget(&network);

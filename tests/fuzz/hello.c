@@ -17,18 +17,18 @@ void fuzz_set_up(void)
 void fuzz_one(struct bytes input)
 {
 	const unsigned int options = take_byte(&input);
-	const struct carry_plan carry_plan = {
+	const struct connection_plan plan = {
 		.allowed = { "a.org", options & 1 ? 5432 : 443 },
 		.inspect = options & 2,
 		.http_only = options & 4,
 		.proxy = options & 8 ? 1 : 0,
-		.beyond = { "a.org", 443 },
+		.proxy_target = { "a.org", 443 },
 	};
 	char name[HOST_MAX + 2];
 
 	tls_read_hello(&(struct gateway_connection){ .service = &rig.service }, input.data,
 		       input.length, name);
 	require(strlen(name) <= HOST_MAX + 1);
-	protocol_sniff_start(rig_connect(&rig, &carry_plan));
+	protocol_sniff_start(rig_connect(&rig, &plan));
 	rig_converse(&rig, input, options & 16 ? 1 + input.length / 4 : SIZE_MAX);
 }

@@ -23,18 +23,18 @@ void fuzz_set_up(void)
 void fuzz_one(struct bytes input)
 {
 	const unsigned int options = take_byte(&input);
-	const struct carry_plan carry_plan = {
+	const struct connection_plan plan = {
 		.allowed = { "a.org", 80 },
 		.inspect = true,
 		.http_only = options & 1,
 		.proxy = options & 2 ? 1 : 0,
-		.beyond = { "a.org", 80 },
+		.proxy_target = { "a.org", 80 },
 	};
-	struct gateway_connection *connection = rig_connect(&rig, &carry_plan);
+	struct gateway_connection *connection = rig_connect(&rig, &plan);
 
 	rig.verdict = options & 4 ? 403 : 0;
 	exchange_start(connection, false);
 	/* As if it were inside TLS, which is the only place where values are swapped. */
-	connection->carry_plan.credentials = options & 8 ? 0 : 1;
+	connection->plan.credentials = options & 8 ? 0 : 1;
 	rig_converse(&rig, input, 1 + input.length / (1 + (options >> 4)));
 }

@@ -31,7 +31,7 @@ void rig_set_up(struct rig *rig)
 	rig->supervisor = ends[1];
 }
 
-struct gateway_connection *rig_connect(struct rig *rig, const struct carry_plan *carry_plan)
+struct gateway_connection *rig_connect(struct rig *rig, const struct connection_plan *plan)
 {
 	int client[2], server[2];
 
@@ -40,8 +40,8 @@ struct gateway_connection *rig_connect(struct rig *rig, const struct carry_plan 
 	rig->client = client[0];
 	rig->server = server[0];
 	return gateway_connection_new(&rig->service,
-				      &(struct gateway_order){ .id = 1, .carry_plan = *carry_plan },
-				      client[1], server[1]);
+				      &(struct gateway_order){ .id = 1, .plan = *plan }, client[1],
+				      server[1]);
 }
 
 static void take_turn(struct rig *rig)

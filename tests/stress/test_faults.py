@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.harness import FUMEHOOD, children, is_alive, processes, snapshot, until
+from tests.harness import FUMEHOOD, children, gateway_of, is_alive, processes, snapshot, until
 
 KILLS, PARTS = 200, 8
 VICTIMS = ["supervisor", "gateway", "init", "client"]
@@ -45,10 +45,12 @@ def has_jailed_process(directory):
 def kill_one(box, victim, client):
     """Returns the supervisor and what it had started. A victim that does not exist yet is waited for."""
     supervisor = until(lambda: next(iter(children(client.pid).values()), None))
-    name = {"gateway": "fumehood-gatewa", "init": "fumehood-init"}.get(victim)
-    pid = (
-        until(lambda: children(supervisor).get(name)) if name else supervisor if victim == "supervisor" else client.pid
-    )
+    finders = {
+        "gateway": lambda: gateway_of(supervisor),
+        "init": lambda: children(supervisor).get("fumehood-init"),
+        "supervisor": lambda: supervisor,
+    }
+    pid = until(finders[victim]) if victim in finders else client.pid
     family = [supervisor, *descendants(supervisor)]
     os.kill(pid, signal.SIGKILL)
     if victim == "gateway":

@@ -1,5 +1,7 @@
 #include "core/gateway/credential_inject.h"
 #include "core/gateway/websocket.h"
+#include "core/net/proxy.h"
+#include "core/policy/gateway_keys.h"
 #include "core/policy/request_pattern.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* Which certificates the host trusts, and the files and variables that make the jail trust them. */
-#ifndef CORE_GATEWAY_CA_BUNDLE_H
-#define CORE_GATEWAY_CA_BUNDLE_H
+#ifndef CORE_NET_CA_BUNDLE_H
+#define CORE_NET_CA_BUNDLE_H
 
 #include "core/util/buffer.h"
 #include "core/util/text.h"

@@ -1,4 +1,4 @@
-#include "core/gateway/proxy.h"
+#include "core/net/proxy.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -122,13 +122,13 @@ void endpoint_add(struct buffer *out, const struct endpoint *endpoint)
 		      endpoint->port);
 }
 
-void proxy_add_connect(struct buffer *request, const struct proxy *proxy, const struct endpoint *to)
+void proxy_add_connect(struct buffer *request, const char *authorization, const struct endpoint *to)
 {
 	scoped_buffer place = { 0 };
 
 	endpoint_add(&place, to);
 	buffer_printf(request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", place.data, place.data);
-	if (proxy->authorization)
-		buffer_printf(request, "Proxy-Authorization: %s\r\n", proxy->authorization);
+	if (authorization)
+		buffer_printf(request, "Proxy-Authorization: %s\r\n", authorization);
 	buffer_add_text(request, "\r\n");
 }

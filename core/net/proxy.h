@@ -1,6 +1,6 @@
 /* The host's HTTP proxies, from the usual variables. Nothing here touches the network. */
-#ifndef CORE_GATEWAY_PROXY_H
-#define CORE_GATEWAY_PROXY_H
+#ifndef CORE_NET_PROXY_H
+#define CORE_NET_PROXY_H
 
 #include "core/policy/host.h"
 #include "core/util/buffer.h"
@@ -20,6 +20,6 @@ int proxies_choose(const struct proxies *, const struct endpoint *); /* An index
 bool proxy_is_excepted(const char *no_proxy, const struct endpoint *);
 void endpoint_add(struct buffer *, const struct endpoint *); /* "a.org:443", "[::1]:80". */
 /* The request for a tunnel. */
-void proxy_add_connect(struct buffer *, const struct proxy *, const struct endpoint *to);
+void proxy_add_connect(struct buffer *, const char *authorization, const struct endpoint *to);
 
 #endif

@@ -1,11 +1,9 @@
-#include "core/gateway/ca_bundle.h"
+#include "core/net/ca_bundle.h"
 
 #include <arpa/inet.h>
-#include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
 
+#include "core/util/encoding.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -13,6 +11,8 @@
 #define BUNDLE "ca-bundle.pem"
 #define KEY_STORE "ca-bundle.jks"
 #define WGET_SETTINGS "wgetrc"
+#define PEM_BEGIN "-----BEGIN CERTIFICATE-----"
+#define PEM_END "-----END CERTIFICATE-----"
 #define TRUST_BYTES_MAX (16 << 20)
 
 static const char *setting(const char *name)
@@ -30,15 +30,13 @@ bool ca_bundle_is_custom(void)
 /* Certificates alone, since such a file may have a private key too. Sets errno. */
 static int add_file(struct buffer *pem, const char *path)
 {
-	static const char begin[] = "-----BEGIN CERTIFICATE-----",
-			  end[] = "-----END CERTIFICATE-----";
 	scoped_buffer text = { 0 };
 
 	if (file_read(AT_FDCWD, path, &text, TRUST_BYTES_MAX) < 0)
 		return -1;
 	for (const char *at = buffer_text(&text), *stop;
-	     (at = strstr(at, begin)) && (stop = strstr(at, end)); at = stop)
-		buffer_printf(pem, "%.*s%s\n", (int)(stop - at), at, end);
+	     (at = strstr(at, PEM_BEGIN)) && (stop = strstr(at, PEM_END)); at = stop)
+		buffer_printf(pem, "%.*s%s\n", (int)(stop - at), at, PEM_END);
 	return 0;
 }
 
@@ -70,7 +68,7 @@ int ca_bundle_read(struct buffer *pem, struct error *err)
 		"/etc/ssl/certs/ca-certificates.crt",
 		"/etc/pki/tls/certs/ca-bundle.crt",
 		"/etc/ssl/ca-bundle.pem",
-		X509_get_default_cert_file(),
+		"/etc/ssl/cert.pem",
 	};
 	const char *own = setting("SSL_CERT_FILE");
 
@@ -98,26 +96,23 @@ static void add_java_string(struct buffer *out, const char *text)
 
 static uint32_t add_entries(struct buffer *out, const struct buffer *pem)
 {
-	BIO *memory = BIO_new_mem_buf(pem->data, (int)pem->length);
-	char *name, *header;
-	unsigned char *der;
 	uint32_t count = 0;
 
-	for (long length; PEM_read_bio(memory, &name, &header, &der, &length); count++) {
+	for (const char *at = buffer_text(pem), *end;
+	     (at = strstr(at, PEM_BEGIN)) && (end = strstr(at += strlen(PEM_BEGIN), PEM_END));
+	     count++) {
 		scoped_free char *alias = xasprintf("ca%u", count);
+		scoped_buffer der = { 0 };
 
-		add_number(out, 2); /* A trusted certificate. */
+		decode_base64(&der, at, (size_t)(end - at));
+		add_number(out, 2); /* This tag means a trusted certificate. */
 		add_java_string(out, alias);
-		buffer_add(out, &(uint64_t){ 0 }, sizeof(uint64_t)); /* Its date. */
+		buffer_add(out, &(uint64_t){ 0 }, sizeof(uint64_t)); /* The creation date. */
 		add_java_string(out, "X.509");
-		add_number(out, (uint32_t)length);
-		buffer_add(out, der, (size_t)length);
-		OPENSSL_free(name);
-		OPENSSL_free(header);
-		OPENSSL_free(der);
+		add_number(out, (uint32_t)der.length);
+		buffer_add(out, buffer_text(&der), der.length);
+		at = end;
 	}
-	BIO_free(memory);
-	ERR_clear_error();
 	return count;
 }
 

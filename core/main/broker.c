@@ -1,0 +1,308 @@
+/*
+ * fumehood-broker runs the user's credential commands, stores logins and calls token endpoints. It
+ * takes only the requests in the table below. The main process has the user's rights, and parses
+ * nothing that comes from the jail or a server: it leaves that to a confined child.
+ */
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "core/broker/fetch.h"
+#include "core/broker/login_file.h"
+#include "core/broker/oauth.h"
+#include "core/broker/upstream.h"
+#include "core/gateway/refusal.h"
+#include "core/net/ca_bundle.h"
+#include "core/sandbox/seccomp.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
+
+#define CALLS_MAX 32
+
+struct broker {
+	struct broker_config config;
+	struct upstream_settings upstream;
+	struct keyring keyring;
+};
+
+/* One request, with the descriptors that came with it. */
+struct job {
+	struct broker *broker;
+	struct broker_request request;
+	int reply_socket, fds[2];
+	struct login_file_outcome outcome;
+	int content; /* The file to send with the reply, or -1 for an empty one. */
+};
+
+/* The number of children that run is the difference of these two. */
+static unsigned int children_started;
+static _Atomic unsigned int children_reaped;
+
+static void send_reply(struct job *job, const struct error *err)
+{
+	struct broker_reply reply = { err != NULL, job->outcome, err ? *err : (struct error){ 0 } };
+	scoped_fd int content = job->content >= 0 ? take_fd(&job->content) : file_from_bytes("", 0);
+
+	channel_send(job->reply_socket, &reply, sizeof(reply), &content, content >= 0);
+}
+
+static int set_content(struct job *job, int file, struct error *err)
+{
+	job->content = file;
+	return file < 0 ? error_errno(err, "write the broker's reply") : 0;
+}
+
+static int serve_fetch(struct job *job, struct error *err)
+{
+	const struct broker_config *config = &job->broker->config;
+	scoped_buffer value = { 0 };
+
+	if (job->request.index >= config->credentials.count)
+		return error_set(err, "the broker has no such credential");
+	if (fetch_credential(&config->credentials.items[job->request.index], config->home, &value,
+			     err) < 0)
+		return -1;
+	return set_content(job, file_from_bytes(buffer_text(&value), value.length), err);
+}
+
+static int serve_set_credentials(struct job *job, struct error *err)
+{
+	keyring_free(&job->broker->keyring);
+	return schema_read(keyring_schema(), &job->broker->keyring, job->fds[0]) < 0
+		       ? error_errno(err, "pass the credentials to the broker")
+		       : 0;
+}
+
+static void list_grant(const struct broker *broker, const struct grant *grant,
+		       struct login_token_list *list)
+{
+	scoped_strlist hosts = { 0 };
+
+	if (!login_hosts(&broker->config.logins, grant, &hosts))
+		return;
+	for (const struct token *token = grant->tokens; token < grant->tokens + grant->count;
+	     token++) {
+		const struct credential *credential =
+			login_credential(&broker->config.logins, &broker->keyring, grant, token);
+		struct login_token listed = {
+			.login = grant->login,
+			.hosts = hosts,
+			.value = credential ? "" : token->value,
+			.credential =
+				credential ? (int)(credential - broker->keyring.credentials.items)
+					   : -1,
+			.is_persistent = grant->is_kept,
+		};
+
+		for (size_t i = 0; (credential || *token->value) && i < token->placeholders.count;
+		     i++) {
+			listed.placeholder = token->placeholders.items[i];
+			schema_copy(login_token_schema(), array_push(list->items, list->count),
+				    &listed);
+		}
+	}
+}
+
+static int serve_list_tokens(struct job *job, struct error *err)
+{
+	scoped(keyring_free) struct keyring listed = { 0 };
+	scoped_vault vault = { .lock = -1 };
+
+	if (vault_open(&vault, BROKER_VAULT_FD, err) < 0)
+		return -1;
+	for (size_t i = 0; i < vault.count; i++)
+		list_grant(job->broker, &vault.grants[i], &listed.tokens);
+	return set_content(job, schema_to_file(keyring_schema(), &listed), err);
+}
+
+static int serve_redact(struct job *job, struct error *err)
+{
+	const struct login_sources *logins = &job->broker->config.logins;
+	scoped_vault vault = { .lock = -1 };
+	scoped_buffer before = { 0 }, content = { 0 };
+
+	if (job->request.index >= logins->count)
+		return error_set(err, "the broker has no such login");
+	if (file_read_all(job->fds[0], &before, BROKER_CONTENT_BYTES_MAX) < 0 ||
+	    file_read_all(job->fds[1], &content, BROKER_CONTENT_BYTES_MAX) < 0)
+		return error_errno(err, "pass it to the broker");
+	if (vault_open(&vault, BROKER_VAULT_FD, err) < 0 ||
+	    login_file_redact(&(struct login_file){ logins->items[job->request.index].file, logins,
+						    &job->broker->keyring, buffer_text(&before) },
+			      &vault, &content, &job->outcome, err) < 0 ||
+	    (job->outcome.changes_vault && vault_save(&vault, err) < 0))
+		return -1;
+	return set_content(job, file_from_bytes(buffer_text(&content), content.length), err);
+}
+
+struct token_call {
+	const struct job *job;
+	struct http_message request, response;
+};
+
+static int post(void *context, struct buffer *body, struct error *err)
+{
+	struct token_call *call = context;
+
+	if (upstream_post(&call->job->request.route, &call->job->broker->upstream, &call->request,
+			  &call->response, body, err) < 0)
+		return -1;
+	return (int)call->response.parser.status_code;
+}
+
+static int answer_call(const struct job *job, struct buffer *response, struct error *err)
+{
+	struct token_call call = { .job = job };
+	scoped_buffer body = { 0 };
+	const char *type;
+	int status;
+
+	if (upstream_read_request(job->fds[0], &call.request, &body, err) < 0)
+		return -1;
+	type = http_header(&call.request, "Content-Type");
+	status = (call.request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
+		&(struct oauth_call){
+			BROKER_VAULT_FD, &job->broker->config.logins,
+			&job->request.route.plan.allowed, buffer_text(&call.request.line),
+			type && strcasestr(type, "urlencoded"), job->request.seen, post, &call },
+		&body, err);
+	if (status < 0)
+		return -1;
+	if (!call.response.has_head)
+		http_set_header(&call.response, "Content-Type", "application/json");
+	buffer_printf(response, "HTTP/1.1 %d %s\r\n", status, buffer_text(&call.response.line));
+	upstream_add_rest(response, &call.response, &body);
+	return 0;
+}
+
+/* A refresh token may work only once, so a call is finished even if the session ends first. */
+static int serve_call(struct job *job, struct error *err)
+{
+	const struct upstream_route *route = &job->request.route;
+	scoped_buffer response = { 0 };
+	char byte;
+
+	if ((route->address.ss_family != AF_INET && route->address.ss_family != AF_INET6) ||
+	    (size_t)route->plan.proxy > ARRAY_SIZE(job->broker->upstream.proxies.items))
+		return error_set(err, "the broker has no route to the server");
+	if (children_started - children_reaped >= CALLS_MAX)
+		return error_set(err, "%d login requests are already under way", CALLS_MAX);
+	signal(SIGTERM, SIG_IGN);
+	send_reply(job, NULL);
+	if (answer_call(job, &response, err) < 0) {
+		error_wrap(err, "fumehood: the login request to %s failed",
+			   route->plan.allowed.host);
+		refusal_compose(&response, "GET ", strlen("GET "), HTTP_BAD_GATEWAY, err->message);
+	}
+	send_reply(job, NULL);
+	_exit(read(job->reply_socket, &byte, 1) < 0 ||
+	      file_write_all(job->fds[0], response.data, response.length) < 0);
+}
+
+static const struct request_handler {
+	int (*serve)(struct job *, struct error *);
+	int fd_count; /* Besides the reply socket. */
+	enum { IN_MAIN_PROCESS, IN_CHILD, IN_CONFINED_CHILD } place;
+} handlers[] = {
+	[BROKER_FETCH] = { serve_fetch, 0, IN_CHILD },
+	[BROKER_SET_CREDENTIALS] = { serve_set_credentials, 1, IN_MAIN_PROCESS },
+	[BROKER_LIST_TOKENS] = { serve_list_tokens, 0, IN_CONFINED_CHILD },
+	[BROKER_REDACT] = { serve_redact, 2, IN_CONFINED_CHILD },
+	[BROKER_CALL] = { serve_call, 1, IN_CONFINED_CHILD },
+};
+
+static int confine(struct error *err)
+{
+	static const int refused[] = {
+		SCMP_SYS(execve), SCMP_SYS(execveat), SCMP_SYS(fork),	SCMP_SYS(vfork),
+		SCMP_SYS(clone),  SCMP_SYS(clone3),   SCMP_SYS(ptrace),
+	};
+
+	/* The environment is there for the user's commands, and may hold other secrets. */
+	for (char **variable = environ; *variable; variable++)
+		explicit_bzero(*variable, strlen(*variable));
+	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
+}
+
+static _Noreturn void run_child(struct job *job, const struct request_handler *handler)
+{
+	struct error err;
+	bool has_failed;
+
+	close(BROKER_CHANNEL_FD);
+	signal(SIGCHLD, SIG_DFL);
+	has_failed = (handler->place == IN_CONFINED_CHILD && confine(&err) < 0) ||
+		     handler->serve(job, &err) < 0;
+	send_reply(job, has_failed ? &err : NULL);
+	_exit(has_failed);
+}
+
+/* Returns 0 once the request is answered, or a child has it. */
+static int dispatch(struct job *job, struct error *err)
+{
+	size_t kind = job->request.kind;
+	pid_t child;
+
+	if (kind >= ARRAY_SIZE(handlers) ||
+	    handlers[kind].fd_count != (job->fds[0] >= 0) + (job->fds[1] >= 0))
+		return error_set(err, "the broker refused a request that it does not know");
+	if (handlers[kind].place == IN_MAIN_PROCESS) {
+		if (handlers[kind].serve(job, err) < 0)
+			return -1;
+		send_reply(job, NULL);
+		return 0;
+	}
+	child = fork();
+	if (child == 0)
+		run_child(job, &handlers[kind]);
+	children_started += child > 0;
+	return child < 0 ? error_errno(err, "start a process in the broker") : 0;
+}
+
+static void reap_children(int number UNUSED)
+{
+	int saved = errno;
+
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		children_reaped++;
+	errno = saved;
+}
+
+static int set_up(struct broker *broker, struct error *err)
+{
+	scoped_fd int config = BROKER_CONFIG_FD;
+
+	signal(SIGCHLD, reap_children);
+	/* A core dump would put tokens on disk. */
+	if (setsid() < 0 || setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 ||
+	    schema_read(broker_config_schema(), &broker->config, config) < 0)
+		return error_errno(err, "start the broker");
+	if (broker->config.logins.count && ca_bundle_read(&broker->upstream.trusted_pem, err) < 0)
+		return -1;
+	return proxies_read(&broker->upstream.proxies, err);
+}
+
+int main(void)
+{
+	struct broker broker = { 0 };
+	struct error err;
+	bool is_set_up;
+
+	program_begin(3);
+	is_set_up = set_up(&broker, &err) == 0;
+	for (;;) {
+		struct job job = { &broker, .content = -1 };
+		int fds[3], got = channel_receive(BROKER_CHANNEL_FD, &job.request,
+						  sizeof(job.request), fds, 3);
+
+		if (got == 0 || (got < 0 && errno != EBADMSG))
+			_exit(0);
+		job.reply_socket = fds[0];
+		memcpy(job.fds, fds + 1, sizeof(job.fds));
+		if (job.reply_socket >= 0 && (!is_set_up || dispatch(&job, &err) < 0))
+			send_reply(&job, &err);
+		for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+			close_fd(&fds[i]);
+	}
+}

@@ -1,0 +1,186 @@
+/*
+ * fumehood-gateway parses the jail's DNS, TLS and HTTP. It can neither open a file nor connect.
+ * gateway_protocol.h describes its messages, and the zygote as which it starts.
+ */
+#include <malloc.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "core/gateway/ca.h"
+#include "core/gateway/datagrams.h"
+#include "core/gateway/dns.h"
+#include "core/gateway/exchange.h"
+#include "core/gateway/protocol_sniff.h"
+#include "core/gateway/refusal.h"
+#include "core/sandbox/seccomp.h"
+#include "core/util/channel.h"
+#include "core/util/file.h"
+
+#define DRAIN_MS 300
+
+static void apply_verdict(struct service *service, const struct gateway_order *order, int *broker)
+{
+	const struct gateway_connection *connection =
+		table_get(&service->connections, NUMBER_KEY(order->id));
+
+	if (!connection || !connection->exchange)
+		return;
+	if (*broker >= 0)
+		exchange_divert(connection->exchange, take_fd(broker));
+	exchange_take_verdict(connection->exchange, order);
+}
+
+/* A socket is missing if the process was out of descriptors when the order arrived. */
+static void forward(struct service *service, const struct gateway_order *order, int fds[2])
+{
+	struct gateway_connection *connection =
+		gateway_connection_new(service, order, take_fd(&fds[0]), take_fd(&fds[1]));
+
+	if (connection->server < 0)
+		gateway_connection_close(connection, true);
+	else
+		protocol_sniff_start(connection);
+}
+
+static void handle_order(struct service *service, const struct gateway_order *order, int fds[2])
+{
+	switch (order->kind) {
+	case ORDER_FORWARD:
+		forward(service, order, fds);
+		break;
+	case ORDER_REFUSE:
+		if (fds[0] >= 0)
+			refusal_start(service->loop, take_fd(&fds[0]), order->status, order->text);
+		break;
+	case ORDER_ANSWER:
+		dns_answer(service->dns, order->id, order->address);
+		break;
+	case ORDER_VERDICT:
+		apply_verdict(service, order, &fds[0]);
+		break;
+	case ORDER_SECRETS:
+		/* A gateway that lacks a secret would let it leave. Its replacement gets them all.
+		 */
+		if (gateway_secrets_read(fds[0], &service->keyring, &service->values) < 0)
+			_exit(1);
+		break;
+	case ORDER_DRAIN:
+		service_drain(service, DRAIN_MS);
+		break;
+	}
+}
+
+static void on_order(evutil_socket_t channel, short what UNUSED, void *context)
+{
+	struct gateway_order order;
+	int fds[2], got = channel_receive(channel, &order, sizeof(order), fds, ARRAY_SIZE(fds));
+
+	if (got > 0)
+		handle_order(context, &order, fds);
+	else if (got == 0 || errno != EAGAIN)
+		_exit(0);
+	close_fd(&fds[0]);
+	close_fd(&fds[1]);
+}
+
+static _Noreturn void fail(int channel, const struct error *err)
+{
+	struct gateway_report report = { .kind = REPORT_FAILED };
+
+	snprintf(report.text, sizeof(report.text), "%s", err->message);
+	channel_send(channel, &report, sizeof(report), NULL, 0);
+	_exit(1);
+}
+
+static int set_up_gateway(struct service *service, const struct gateway_config *config,
+			  struct ca *ca, int channel, struct error *err)
+{
+	static const int needed[] = {
+		SCMP_SYS(epoll_ctl),	SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),
+		SCMP_SYS(epoll_pwait2), SCMP_SYS(recvfrom),   SCMP_SYS(recvmsg),
+		SCMP_SYS(shutdown),	SCMP_SYS(setsockopt), SCMP_SYS(time),
+	};
+	struct event_base *loop;
+
+	close(GATEWAY_ZYGOTE_FD);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NAME, "fumehood-gateway") < 0 ||
+	    file_set_nonblocking(channel) < 0 || !(loop = event_base_new()))
+		return error_errno(err, "prepare its process");
+	/* Each burst of traffic allocates and frees buffers, which malloc should keep for the next.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
+	service_init(service, config, ca, loop, channel);
+	loop_on_readable(loop, channel, on_order, service);
+	service->dns = dns_new(service, GATEWAY_DNS_FD);
+	if (!service->dns)
+		return error_errno(err, "start its name server");
+	datagrams_watch(service, GATEWAY_ICMP_FD);
+	return seccomp_filter_confine(needed, ARRAY_SIZE(needed), err);
+}
+
+static _Noreturn void run_gateway(const struct gateway_config *config, struct ca *ca, int channel)
+{
+	struct gateway_report ready = { .kind = REPORT_READY };
+	scoped_buffer certificate = { 0 };
+	struct service service;
+	struct error err;
+
+	if (set_up_gateway(&service, config, ca, channel, &err) < 0)
+		fail(channel, &err);
+	if (ca)
+		ca_add_pem(ca, &certificate);
+	snprintf(ready.text, sizeof(ready.text), "%s", buffer_text(&certificate));
+	service_report(&service, &ready);
+	event_base_dispatch(service.loop);
+	service_report_traffic(&service);
+	_exit(0);
+}
+
+/* The zygote sees nothing from the jail. It has to fork, so its filter is only a deny-list. */
+static int set_up_zygote(struct gateway_config *config, struct ca **ca, int file, struct error *err)
+{
+	static const int refused[] = {
+		SCMP_SYS(open),	  SCMP_SYS(openat),  SCMP_SYS(openat2), SCMP_SYS(creat),
+		SCMP_SYS(socket), SCMP_SYS(connect), SCMP_SYS(execve),	SCMP_SYS(execveat),
+	};
+
+	/* A core dump would put the CA's key and the credentials on disk. */
+	if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 ||
+	    prctl(PR_SET_NAME, "fumehood-zygote") < 0 ||
+	    schema_read(gateway_config_schema(), config, file) < 0)
+		return error_errno(err, "prepare its process");
+	if (config->ca_name && !(*ca = ca_new(config->ca_name, err)))
+		return -1;
+	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
+}
+
+int main(void)
+{
+	struct gateway_config config = { 0 };
+	struct ca *ca = NULL;
+	pid_t gateway = 0;
+
+	program_begin(3);
+	for (bool is_set_up = false;; is_set_up = true) {
+		enum zygote_order order;
+		struct error err;
+		int fds[2], got = channel_receive(GATEWAY_ZYGOTE_FD, &order, sizeof(order), fds, 2);
+
+		if (gateway > 0 && kill(gateway, SIGKILL) == 0)
+			waitpid(gateway, NULL, 0);
+		if (got <= 0 || is_set_up == (order == ZYGOTE_START))
+			_exit(0);
+		if (order == ZYGOTE_START && set_up_zygote(&config, &ca, fds[1], &err) < 0)
+			fail(fds[0], &err);
+		close_fd(&fds[1]);
+		gateway = order == ZYGOTE_KILL ? -1 : fork();
+		if (gateway == 0)
+			run_gateway(&config, ca, fds[0]);
+		close_fd(&fds[0]);
+	}
+}

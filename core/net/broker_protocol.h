@@ -1,0 +1,93 @@
+/*
+ * The requests that fumehood-broker takes, and the calls that make them. Each request brings its
+ * own socket for the reply, so several threads or processes can share the broker's channel.
+ */
+#ifndef CORE_NET_BROKER_PROTOCOL_H
+#define CORE_NET_BROKER_PROTOCOL_H
+
+#include <sys/socket.h>
+
+#include "core/net/gateway_protocol.h"
+#include "core/policy/gateway_keys.h"
+
+#define VAULT_DIRECTORY "logins" /* In the state directory. */
+#define VAULT_FILE "tokens.json"
+#define BROKER_CONTENT_BYTES_MAX (64 << 20)
+
+/* The descriptors that the executable starts with. */
+enum { BROKER_CHANNEL_FD = PROGRAM_FIRST_FD, BROKER_CONFIG_FD, BROKER_VAULT_FD };
+
+/*
+ * The configuration is fixed when the broker starts. A request names a command or a file only by
+ * its index here, so whoever holds the channel cannot choose what the broker runs or reads.
+ */
+struct broker_config {
+	const char *home;
+	struct credential_source_list {
+		struct credential_source *items;
+		size_t count;
+	} credentials;
+	struct login_sources logins;
+};
+
+const struct schema *broker_config_schema(void);
+
+/* A request's descriptors are the reply socket, and then those that are listed here. */
+enum broker_request_kind {
+	BROKER_FETCH,		/* Runs the command of credential `index`, or reads its file. */
+	BROKER_SET_CREDENTIALS, /* Comes with a file with the run's keyring. */
+	BROKER_LIST_TOKENS,	/* The reply's content is a keyring with the stored tokens. */
+	BROKER_REDACT, /* Comes with the old and new content of the file of login `index`. */
+	/*
+	 * Comes with a socket, on which an HTTP request for a token endpoint arrives. The first
+	 * reply accepts it, and a second says that the new tokens are stored. The response is held
+	 * back until the reply socket is closed, so that the gateway can learn the new placeholders
+	 * first.
+	 */
+	BROKER_CALL,
+};
+
+/* The route that the supervisor chose for the jail's connection. */
+struct upstream_route {
+	struct connection_plan plan;
+	struct sockaddr_storage address; /* The server's or the proxy's. */
+};
+
+struct broker_request {
+	enum broker_request_kind kind;
+	size_t index;
+	int64_t seen; /* For a call: the session already has what was refreshed before this time. */
+	struct upstream_route route;
+};
+
+struct login_file_outcome {
+	bool changes_vault;
+	bool has_unnamed; /* A new secret has no host, so its placeholder would not work. */
+	bool is_void;	  /* The file has only the placeholder of a variable that is not set. */
+};
+
+/* A reply that has not failed comes with a file that has its content. */
+struct broker_reply {
+	bool has_failed;
+	struct login_file_outcome outcome;
+	struct error error;
+};
+
+/* Starts the broker and returns its channel, or -1. The broker exits when that is closed. */
+int broker_start(const struct broker_config *, int vault_dir, struct error *);
+
+/* Starts a fetch, and returns the socket for broker_finish_fetch, or -1. */
+int broker_start_fetch(int channel, size_t index, struct error *);
+int broker_finish_fetch(int reply_socket, struct buffer *value, struct error *);
+
+int broker_set_credentials(int channel, const struct keyring *, struct error *);
+/* Replaces the keyring's tokens with the stored ones. */
+int broker_list_tokens(int channel, struct keyring *, struct error *);
+/* Moves the secrets in `content` to the vault. It is about to replace `before` on disk. */
+int broker_redact(int channel, size_t login_index, const struct buffer *before,
+		  struct buffer *content, struct login_file_outcome *, struct error *);
+/* Starts a BROKER_CALL, and returns the socket on which its second reply arrives, or -1. */
+int broker_call(int channel, const struct upstream_route *, int64_t seen, int client,
+		struct error *);
+
+#endif

@@ -1,0 +1,144 @@
+/*
+ * The messages between the supervisor and fumehood-gateway.
+ *
+ * The executable starts as a zygote: a process that holds the configuration and the CA, and forks
+ * the gateway itself on request. The supervisor can therefore replace a dead gateway without exec.
+ * The supervisor sends orders to the gateway, and gets reports, which it does not trust.
+ */
+#ifndef CORE_NET_GATEWAY_PROTOCOL_H
+#define CORE_NET_GATEWAY_PROTOCOL_H
+
+#include "core/event/action.h"
+#include "core/net/keyring.h"
+#include "core/policy/host.h"
+#include "core/secrets/known_values.h"
+#include "core/util/hash.h"
+#include "core/util/program.h"
+
+#define HTTPS_PORT 443
+#define HTTP_UNAUTHORIZED 401
+#define HTTP_FORBIDDEN 403
+#define HTTP_BAD_GATEWAY 502
+#define TARGET_LENGTH_MAX 8192
+
+/* The descriptors that the executable starts with. The last two are in the jail's network. */
+enum { GATEWAY_ZYGOTE_FD = PROGRAM_FIRST_FD, GATEWAY_DNS_FD, GATEWAY_ICMP_FD };
+
+/* Each of these first kills the running gateway, if there is one. */
+enum zygote_order {
+	ZYGOTE_START,	/* Comes with the gateway's channel and a file with the gateway_config. */
+	ZYGOTE_RESTART, /* Comes with the new gateway's channel. */
+	ZYGOTE_KILL,
+};
+
+/* clang-format off */
+#define GATEWAY_CONFIG_FIELDS(F) \
+	F(TEXT, ca_name, .optional = true)	/* NULL if no TLS is inspected. */ \
+	F(TEXT, trusted_pem)			/* The certificates that the host trusts. */ \
+	F(TEXTS, proxy_authorizations)		/* For each proxy, a header's value or "". */ \
+	F(TEXT, secret_rules) \
+	F(TEXT, injection_rules) \
+	F(JSON, fingerprints)			/* The result of fingerprints_export. */ \
+	F(FLAG, records_text)			/* Reports of conversations include the text. */
+
+#define SECRET_VALUE_FIELDS(F) \
+	F(TEXT, name) \
+	F(TEXT, value) \
+	F(FLAG, is_placeholder) \
+	F(FLAG, is_tracked)
+
+#define GATEWAY_SECRETS_FIELDS(F) \
+	F(STRUCT(keyring), keyring)		/* It replaces the earlier one. */ \
+	F(STRUCTS(secret_value), values)	/* They are added to the known values. */
+/* clang-format on */
+
+SCHEMA_STRUCT(gateway_config, GATEWAY_CONFIG_FIELDS);
+SCHEMA_STRUCT(secret_value, SECRET_VALUE_FIELDS);
+SCHEMA_STRUCT(gateway_secrets, GATEWAY_SECRETS_FIELDS);
+
+/* How the gateway is to handle a connection. */
+struct connection_plan {
+	struct endpoint allowed;
+	bool opaque;	      /* It is to a forwarded or published port, and is not parsed. */
+	bool inspect;	      /* The gateway terminates its TLS. */
+	bool for_logins_only; /* It is inspected only because the assistant may sign in there. */
+	bool http_only;	      /* Rules about requests apply, so other protocols are refused. */
+	uint32_t credentials; /* A bit for each of the keyring's credentials that this host gets. */
+	bool is_cleartext;    /* The host gets credentials and tokens even without TLS. */
+	int proxy;	      /* One more than the index of the proxy that was dialled, or 0. */
+	struct endpoint proxy_target;
+};
+
+enum order_kind {
+	ORDER_FORWARD, /* Comes with the client's socket and the server's. */
+	ORDER_REFUSE,  /* Comes with the client's socket. */
+	ORDER_ANSWER,  /* Answers a REPORT_LOOKUP. */
+	/*
+	 * Answers a REPORT_REQUEST or a REPORT_LEAK. A status refuses the request. If a socket
+	 * comes with the order, the request goes there and not to the server.
+	 */
+	ORDER_VERDICT,
+	/* Comes with a file with gateway_secrets, and perhaps a pipe to close once they apply. */
+	ORDER_SECRETS,
+	ORDER_DRAIN, /* The gateway sends what it has buffered, reports its traffic, and exits. */
+};
+
+struct gateway_order {
+	enum order_kind kind;
+	uint32_t address; /* For an answer: in host byte order, or 0 if there is no such name. */
+	uint64_t id;	  /* Identifies the connection or the lookup. */
+	int status;	  /* The HTTP status of a refusal, whose reason is in `text`. */
+	bool masks;	  /* The request goes on with the reported secret masked. */
+	struct connection_plan plan;
+	char text[4096];
+};
+
+enum report_kind {
+	REPORT_READY,	 /* The gateway is confined. `text` is the CA's certificate, as PEM. */
+	REPORT_FAILED,	 /* The gateway could not start, and `text` says why. */
+	REPORT_LOOKUP,	 /* The jail looked up the name in `text`. */
+	REPORT_DATAGRAM, /* The jail sent UDP to the address in `id` and the port in `status`. */
+	REPORT_TRAFFIC,
+	REPORT_CLOSED,
+	REPORT_REQUEST, /* `name` is the method, `text` the target, and `status` question flags. */
+	REPORT_LEAK,	/* `name` is the secret's name, `text` its hash, and `status` the flags. */
+	REPORT_RESPONSE,
+	REPORT_MISDIRECTED, /* The placeholder `name` went to a host that does not get its value. */
+	REPORT_INJECTED,    /* The next request gets the real value of the credential `name`. */
+	REPORT_TURN,  /* `name` is a call's tool, or the injection rule that a result matches. */
+	REPORT_ERROR, /* `text` says why something was refused. `name` is the alert's kind. */
+};
+
+enum question_flag {
+	QUESTION_SECRET_TARGET = 1 << 0, /* The request's target contains a secret. */
+	QUESTION_HAS_NEXT = 1 << 1,	 /* Another question follows before anything is sent. */
+	QUESTION_UNMASKABLE = 1 << 2,	 /* The secret cannot be masked where it is. */
+	QUESTION_FIRST_LEAK = 1 << 3,	 /* It is the first in its request or WebSocket message. */
+	QUESTION_IN_HEAD = 1 << 4,	 /* The secret is in the URL or a header. */
+	QUESTION_GRANT = 1 << 5,	 /* The request may ask for OAuth tokens. */
+	QUESTION_TO_MODEL = 1 << 6,	 /* The request's path belongs to a model's API. */
+};
+
+/* One turn of a conversation with a model. */
+struct turn {
+	enum turn_role role;
+	uint64_t length, input_tokens, output_tokens;
+	struct digest command; /* The hash of the shell command that a call asks for, or empty. */
+};
+
+struct gateway_report {
+	enum report_kind kind;
+	uint64_t id;
+	uint64_t sent, received; /* Bytes since the last report. */
+	int status;
+	struct turn turn;
+	char name[128];
+	char text[TARGET_LENGTH_MAX + 1];
+};
+
+/* Returns a file with the keyring and the values from index `first` on, or -1. */
+int gateway_secrets_write(const struct keyring *, const struct known_values *, size_t first);
+/* Replaces the keyring and adds to the values. */
+int gateway_secrets_read(int file, struct keyring *, struct known_values *);
+
+#endif

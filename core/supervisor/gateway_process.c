@@ -1,0 +1,225 @@
+#include "core/supervisor/gateway_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "core/util/channel.h"
+#include "core/util/clock.h"
+#include "core/util/loop.h"
+
+#define TIMEOUT_MS 5000
+#define UPDATE_TIMEOUT_MS 10000
+#define DRAIN_TIMEOUT_MS 1000
+#define RESTART_DELAY_MS 200
+#define QUICK_DEATH_MS 60000
+#define QUICK_DEATHS_MAX 5
+
+struct gateway {
+	struct event_base *loop;
+	const struct keyring *keyring;
+	const struct known_values *values;
+	struct gateway_hooks hooks;
+
+	pid_t zygote_pid;
+	int zygote, channel;   /* Each is -1 when that process is gone. */
+	struct event *reports; /* It watches the channel. */
+	struct event *restart_timer;
+	size_t values_sent;
+	int64_t started_ms;
+	int quick_deaths;
+};
+
+static bool wait_readable(int fd, int timeout_ms)
+{
+	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, timeout_ms)) > 0;
+}
+
+/* Returns 1 with a report, 0 if none came within the time, or -1 once the gateway is gone. */
+static int receive(const struct gateway *self, struct gateway_report *report, int timeout_ms)
+{
+	if (self->channel >= 0 && !wait_readable(self->channel, timeout_ms))
+		return 0;
+	if (channel_receive(self->channel, report, sizeof(*report), NULL, 0) <= 0)
+		return -1;
+	report->name[sizeof(report->name) - 1] = '\0';
+	report->text[sizeof(report->text) - 1] = '\0';
+	return 1;
+}
+
+static int order_zygote(const struct gateway *self, enum zygote_order order, const int *fds,
+			size_t count)
+{
+	return channel_send(self->zygote, &order, sizeof(order), fds, count);
+}
+
+static void close_channel(struct gateway *self)
+{
+	loop_drop(&self->reports);
+	close_fd(&self->channel);
+}
+
+static void on_gateway_exit(struct gateway *self)
+{
+	bool was_quick = clock_steady_ms() - self->started_ms < QUICK_DEATH_MS;
+
+	self->quick_deaths = was_quick ? self->quick_deaths + 1 : 1;
+	close_channel(self);
+	if (self->quick_deaths >= QUICK_DEATHS_MAX || order_zygote(self, ZYGOTE_KILL, NULL, 0) < 0)
+		gateway_stop(self);
+	else
+		loop_soon(self->restart_timer, RESTART_DELAY_MS);
+	self->hooks.state_changed(self->hooks.context, gateway_get_state(self));
+}
+
+static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct gateway *self = context;
+	struct gateway_report report;
+	int got = receive(self, &report, 0);
+
+	if (got > 0)
+		self->hooks.report(self->hooks.context, &report);
+	else if (got < 0)
+		on_gateway_exit(self);
+}
+
+/* `receipt` is a pipe for the gateway to close, or -1. */
+static int send_secrets(struct gateway *self, int receipt)
+{
+	scoped_fd int file = gateway_secrets_write(self->keyring, self->values, self->values_sent);
+
+	self->values_sent = self->values->count;
+	return gateway_send(self, &(struct gateway_order){ .kind = ORDER_SECRETS },
+			    (int[]){ file, receipt }, 1U + (receipt >= 0));
+}
+
+/* `config` is the file for the first start, or -1. */
+static int fork_gateway(struct gateway *self, int config, struct error *err)
+{
+	const struct timeval timeout = loop_duration(TIMEOUT_MS);
+	scoped_fd int theirs = -1;
+	int ends[2];
+
+	self->started_ms = clock_steady_ms();
+	self->values_sent = 0;
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel to the gateway");
+	self->channel = ends[0];
+	theirs = ends[1];
+	self->reports = loop_on_readable(self->loop, self->channel, on_report, self);
+	setsockopt(self->channel, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	if (send_secrets(self, -1) < 0 ||
+	    order_zygote(self, config < 0 ? ZYGOTE_RESTART : ZYGOTE_START,
+			 (int[]){ theirs, config }, 1U + (config >= 0)) < 0)
+		return error_errno(err, "start the gateway");
+	return 0;
+}
+
+static void on_restart_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct gateway *self = context;
+	scoped_buffer same_ca = { 0 };
+	struct error err;
+
+	if (fork_gateway(self, -1, &err) < 0 || gateway_await(self, &same_ca, &err) < 0)
+		on_gateway_exit(self);
+	else
+		self->hooks.state_changed(self->hooks.context, GATEWAY_RUNNING);
+}
+
+struct gateway *gateway_new(struct event_base *loop, const struct keyring *keyring,
+			    const struct known_values *values, struct gateway_hooks hooks)
+{
+	struct gateway *self = xcalloc(1, sizeof(*self));
+
+	*self = (struct gateway){ loop, keyring, values, hooks, .zygote = -1, .channel = -1 };
+	self->restart_timer = evtimer_new(loop, on_restart_due, self);
+	return self;
+}
+
+int gateway_spawn(struct gateway *self, int dns_socket, int icmp_socket, struct error *err)
+{
+	int ends[2];
+
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel to the gateway");
+	self->zygote = ends[0];
+	self->zygote_pid =
+		program_start("fumehood-gateway", (int[]){ ends[1], dns_socket, icmp_socket }, 3,
+			      (char *[]){ NULL }, err);
+	close(ends[1]);
+	return self->zygote_pid < 0 ? -1 : 0;
+}
+
+int gateway_configure(struct gateway *self, const struct gateway_config *config, struct error *err)
+{
+	scoped_fd int file = schema_to_file(gateway_config_schema(), config);
+
+	return file < 0 ? error_errno(err, "configure the gateway") : fork_gateway(self, file, err);
+}
+
+int gateway_await(struct gateway *self, struct buffer *ca_pem, struct error *err)
+{
+	struct gateway_report report;
+
+	if (receive(self, &report, TIMEOUT_MS) <= 0)
+		return error_set(err, "start the gateway: it did not answer");
+	if (report.kind != REPORT_READY)
+		return error_set(err, "start the gateway: %.500s", report.text);
+	buffer_add_text(ca_pem, report.text);
+	return 0;
+}
+
+enum gateway_state gateway_get_state(const struct gateway *self)
+{
+	return self->channel >= 0  ? GATEWAY_RUNNING
+	       : self->zygote >= 0 ? GATEWAY_RESTARTING
+				   : GATEWAY_GONE;
+}
+
+int gateway_send(const struct gateway *self, const struct gateway_order *order, const int *fds,
+		 size_t count)
+{
+	return channel_send(self->channel, order, sizeof(*order), fds, count);
+}
+
+void gateway_update_secrets(struct gateway *self)
+{
+	int receipt[2] = { -1, -1 };
+	bool is_sent;
+
+	if (self->channel < 0)
+		return;
+	is_sent = pipe2(receipt, O_CLOEXEC) == 0 && send_secrets(self, receipt[1]) == 0;
+	close_fd(&receipt[1]);
+	if (!is_sent || !wait_readable(receipt[0], UPDATE_TIMEOUT_MS))
+		order_zygote(self, ZYGOTE_KILL, NULL, 0);
+	close_fd(&receipt[0]);
+}
+
+void gateway_drain(struct gateway *self)
+{
+	struct gateway_report report;
+
+	gateway_send(self, &(struct gateway_order){ .kind = ORDER_DRAIN }, NULL, 0);
+	while (receive(self, &report, DRAIN_TIMEOUT_MS) > 0)
+		self->hooks.report(self->hooks.context, &report);
+}
+
+void gateway_stop(struct gateway *self)
+{
+	close_channel(self);
+	close_fd(&self->zygote);
+	event_del(self->restart_timer);
+}
+
+void gateway_free(struct gateway *self)
+{
+	gateway_stop(self);
+	if (self->zygote_pid > 0)
+		TEMP_FAILURE_RETRY(waitpid(self->zygote_pid, NULL, 0));
+	event_free(self->restart_timer);
+	free(self);
+}
