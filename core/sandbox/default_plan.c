@@ -20,18 +20,18 @@ static void add_system(struct mount_plan *plan)
 		scoped_free char *real = file_real_path(path);
 
 		if (real)
-			plan_add(plan, text_starts(real, "/usr/") ? STEP_LINK : STEP_READ, path,
+			plan_add(plan, text_starts(real, "/usr/") ? MOUNT_LINK : MOUNT_READ, path,
 				 real)
 				->is_system = true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(hardware_directories); i++)
 		if (access(hardware_directories[i], X_OK) == 0)
-			plan_add(plan, STEP_HARDWARE, hardware_directories[i],
+			plan_add(plan, MOUNT_HARDWARE, hardware_directories[i],
 				 hardware_directories[i]);
 	for (size_t i = 0; temporary_directories[i]; i++)
-		plan_add(plan, STEP_TEMPORARY, temporary_directories[i], NULL);
-	plan_add(plan, STEP_PROC, "/proc", NULL);
-	plan_add(plan, STEP_DEV, "/dev", NULL);
+		plan_add(plan, MOUNT_TEMPORARY, temporary_directories[i], NULL);
+	plan_add(plan, MOUNT_PROC, "/proc", NULL);
+	plan_add(plan, MOUNT_DEV, "/dev", NULL);
 }
 
 static int check_places(const struct jail_places *places, struct error *err)
@@ -64,8 +64,8 @@ static void add_beside(struct mount_plan *plan)
 	scoped_free char *parent = path_parent(plan->places.workspace);
 	const struct mount_step *nearest = plan_step_at(plan, parent);
 
-	if (parent[1] && (!nearest || nearest->kind == STEP_TEMPORARY))
-		plan_add(plan, STEP_BESIDE, parent, NULL);
+	if (parent[1] && (!nearest || nearest->kind == MOUNT_TEMPORARY))
+		plan_add(plan, MOUNT_BESIDE, parent, NULL);
 }
 
 int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct error *err)
@@ -77,8 +77,8 @@ int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct
 	etc_add(plan);
 	plan_override(plan, places->state, NULL);
 	plan_override(plan, places->settings, NULL);
-	plan_add(plan, STEP_HOME, places->home, NULL);
+	plan_add(plan, MOUNT_HOME, places->home, NULL);
 	add_beside(plan);
-	plan_add(plan, STEP_WORKSPACE, places->workspace, places->workspace);
+	plan_add(plan, MOUNT_WORKSPACE, places->workspace, places->workspace);
 	return 0;
 }

@@ -15,7 +15,7 @@ char *grants_add_links(struct mount_plan *plan, const char *path)
 
 		path += strlen(name);
 		if (real && !text_equal(real, next) && !plan_shows(plan, next))
-			plan_add(plan, STEP_LINK, next, real);
+			plan_add(plan, MOUNT_LINK, next, real);
 		free(done);
 		done = real ? real : next;
 		free(real ? next : NULL);
@@ -24,7 +24,7 @@ char *grants_add_links(struct mount_plan *plan, const char *path)
 }
 
 static int check(const struct jail_places *places, const char *path, const char *real,
-		 const struct stat *status, enum step_kind kind, struct error *err)
+		 const struct stat *status, enum mount_kind kind, struct error *err)
 {
 	if (path_beneath(real, places->state) || path_beneath(real, places->settings))
 		return error_set(err, "%s is fumehood's own; remove it", path);
@@ -34,22 +34,23 @@ static int check(const struct jail_places *places, const char *path, const char 
 				 "%s cannot be granted, since the jail has its own; name the "
 				 "directories that are needed",
 				 path);
-	if (kind == STEP_SCRATCH && !S_ISDIR(status->st_mode))
+	if (kind == MOUNT_SCRATCH && !S_ISDIR(status->st_mode))
 		return error_set(err, "%s is not a directory; for a file, use mounts.copy", path);
 	if (!S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode))
 		return error_set(err, "%s is not a file or a directory; remove it", path);
 	return 0;
 }
 
-static void show(struct mount_plan *plan, enum step_kind kind, const char *target, const char *real)
+static void show(struct mount_plan *plan, enum mount_kind kind, const char *target,
+		 const char *real)
 {
 	const struct mount_step *shown = plan_shows(plan, target);
 
-	if (!shown || (kind == STEP_SCRATCH && shown->kind == STEP_READ))
+	if (!shown || (kind == MOUNT_SCRATCH && shown->kind == MOUNT_READ))
 		plan_add(plan, kind, target, real);
 }
 
-int grants_add(struct mount_plan *plan, enum step_kind kind, const char *path, struct error *err)
+int grants_add(struct mount_plan *plan, enum mount_kind kind, const char *path, struct error *err)
 {
 	scoped_free char *real = file_real_path(path);
 	scoped_free char *target = NULL;

@@ -5,10 +5,10 @@
 #include "core/sandbox/plan.h"
 
 /*
- * Adds a path as STEP_READ or STEP_SCRATCH, if it exists. Parents must be added first. It refuses a
- * path that would expose fumehood's own state or the whole home directory.
+ * Adds a path as MOUNT_READ or MOUNT_SCRATCH, if it exists. Parents must be added first. It refuses
+ * a path that would expose fumehood's own state or the whole home directory.
  */
-int grants_add(struct mount_plan *, enum step_kind, const char *path, struct error *);
+int grants_add(struct mount_plan *, enum mount_kind, const char *path, struct error *);
 /*
  * Recreates the host's symlinks along a path, except those in the home directory. Returns the path
  * with those symlinks resolved, to free.

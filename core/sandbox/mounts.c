@@ -228,7 +228,7 @@ static int bind_directory(const struct builder *builder, const struct mount_step
 		step->source
 			? open(step->source, DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 			: file_make_dirs(builder->session,
-					 step->kind == STEP_HOME ? SESSION_HOME : SESSION_BESIDE,
+					 step->kind == MOUNT_HOME ? SESSION_HOME : SESSION_BESIDE,
 					 0700);
 
 	if (directory < 0 || chmod(FD_PATH(directory), 0700) < 0)
@@ -331,28 +331,28 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 	const char *path = step->target + 1;
 
 	switch (step->kind) {
-	case STEP_LINK:
+	case MOUNT_LINK:
 		return make_link(builder->root, step);
-	case STEP_READ:
+	case MOUNT_READ:
 		return mount_read(builder, step);
-	case STEP_HARDWARE:
+	case MOUNT_HARDWARE:
 		return close_or_fail(file_make_dirs(builder->root, path, 0755)) < 0
 			       ? -1
 			       : bind_read_only(builder->root, path, step->source);
-	case STEP_TEMPORARY:
+	case MOUNT_TEMPORARY:
 		return mount_temporary(builder, path);
-	case STEP_PROC:
+	case MOUNT_PROC:
 		return builder->plan->lacks_processes ? 0 : mount_proc(builder->root);
-	case STEP_DEV:
+	case MOUNT_DEV:
 		return mount_dev(builder->root);
-	case STEP_HOME:
-	case STEP_BESIDE:
+	case MOUNT_HOME:
+	case MOUNT_BESIDE:
 		return bind_directory(builder, step);
-	case STEP_SCRATCH:
+	case MOUNT_SCRATCH:
 		return mount_scratch(builder, step);
-	case STEP_KEEP: /* EROFS means that mounts.read shows the host's own directory here. */
+	case MOUNT_KEEP: /* EROFS means that mounts.read shows the host's own directory here. */
 		return bind_directory(builder, step) < 0 && errno != EROFS ? -1 : 0;
-	case STEP_WORKSPACE:
+	case MOUNT_WORKSPACE:
 		return mount_workspace(builder, step);
 	}
 	errno = EINVAL;
@@ -362,11 +362,11 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 static int explain_failure(const struct mount_step *step, struct error *err)
 {
 	error_errno(err, "mount %s%s",
-		    step->kind == STEP_WORKSPACE ? "the overlay of the workspace "
-		    : step->kind == STEP_HOME	 ? "the private home directory "
-						 : "",
+		    step->kind == MOUNT_WORKSPACE ? "the overlay of the workspace "
+		    : step->kind == MOUNT_HOME	  ? "the private home directory "
+						  : "",
 		    step->target);
-	if (step->kind == STEP_PROC && err->code == EPERM && !namespaces_are_restricted())
+	if (step->kind == MOUNT_PROC && err->code == EPERM && !namespaces_are_restricted())
 		return error_hint(
 			err,
 			"parts of /proc are masked here, as in a container; start that with "
@@ -375,7 +375,7 @@ static int explain_failure(const struct mount_step *step, struct error *err)
 		return error_hint(err,
 				  "an earlier run left a link or a file on the way there; review "
 				  "this session, and start a new one");
-	if (step->kind == STEP_WORKSPACE && err->code == EINVAL)
+	if (step->kind == MOUNT_WORKSPACE && err->code == EINVAL)
 		return error_hint(err,
 				  "the state directory cannot hold its layers; set XDG_STATE_HOME "
 				  "to one on ext4, XFS or Btrfs, with case folding off");

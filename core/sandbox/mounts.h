@@ -6,7 +6,7 @@
 
 /*
  * Builds the root and pivots into it. The caller must be in new user and mount namespaces.
- * `temporary_bytes` limits each STEP_TEMPORARY, unless it is 0.
+ * `temporary_bytes` limits each MOUNT_TEMPORARY, unless it is 0.
  */
 int mounts_enter(const struct mount_plan *, const char *session_path, uint64_t temporary_bytes,
 		 struct error *);

@@ -5,13 +5,14 @@
 
 const char *const temporary_directories[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
 
-const char *const step_names[] = { "link", "read",   "hardware", "temporary", "proc",	   "dev",
-				   "home", "beside", "scratch",	 "keep",      "workspace", NULL };
+const char *const mount_kind_names[] = { "link",    "read", "hardware",	 "temporary",
+					 "proc",    "dev",  "home",	 "beside",
+					 "scratch", "keep", "workspace", NULL };
 
 SCHEMA_DEFINE(mount_step, MOUNT_STEP_FIELDS)
 SCHEMA_DEFINE(override, OVERRIDE_FIELDS)
 
-struct mount_step *plan_add(struct mount_plan *plan, enum step_kind kind, const char *target,
+struct mount_step *plan_add(struct mount_plan *plan, enum mount_kind kind, const char *target,
 			    const char *source)
 {
 	struct mount_step *step = array_push(plan->steps, plan->step_count);
@@ -44,7 +45,7 @@ const struct mount_step *plan_shows(const struct mount_plan *plan, const char *p
 {
 	const struct mount_step *nearest = plan_step_at(plan, path);
 
-	return nearest && nearest->source && nearest->kind != STEP_KEEP ? nearest : NULL;
+	return nearest && nearest->source && nearest->kind != MOUNT_KEEP ? nearest : NULL;
 }
 
 bool plan_hides(const struct mount_plan *plan, const char *path)
@@ -69,9 +70,9 @@ char *plan_beside_directory(const struct mount_plan *plan)
 	const struct mount_step *nearest = plan_step_at(plan, parent);
 	const char *rest = nearest ? path_beneath(parent, nearest->target) : NULL;
 
-	if (!nearest || (nearest->kind != STEP_HOME && nearest->kind != STEP_BESIDE))
+	if (!nearest || (nearest->kind != MOUNT_HOME && nearest->kind != MOUNT_BESIDE))
 		return NULL;
-	return xasprintf("%s%s%s", nearest->kind == STEP_HOME ? SESSION_HOME : SESSION_BESIDE,
+	return xasprintf("%s%s%s", nearest->kind == MOUNT_HOME ? SESSION_HOME : SESSION_BESIDE,
 			 *rest ? "/" : "", rest);
 }
 

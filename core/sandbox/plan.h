@@ -4,33 +4,33 @@
 
 #include "core/util/schema.h"
 
-enum step_kind {
-	STEP_LINK,	/* A symbolic link to `source`. */
-	STEP_READ,	/* The host's `source`, read-only. */
-	STEP_HARDWARE,	/* A directory of the host's sysfs, read-only. */
-	STEP_TEMPORARY, /* An empty tmpfs. This and all later kinds are writable. */
-	STEP_PROC,
-	STEP_DEV,
-	STEP_HOME,
-	STEP_BESIDE,  /* The workspace's parent, stored in the session, if it is outside HOME. */
-	STEP_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
-	STEP_KEEP,    /* A directory in fumehood's state that outlasts the session. */
-	STEP_WORKSPACE,
+enum mount_kind {
+	MOUNT_LINK,	 /* A symbolic link to `source`. */
+	MOUNT_READ,	 /* The host's `source`, read-only. */
+	MOUNT_HARDWARE,	 /* A directory of the host's sysfs, read-only. */
+	MOUNT_TEMPORARY, /* An empty tmpfs. This and all later kinds are writable. */
+	MOUNT_PROC,
+	MOUNT_DEV,
+	MOUNT_HOME,
+	MOUNT_BESIDE,  /* The workspace's parent, stored in the session, if it is outside HOME. */
+	MOUNT_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
+	MOUNT_KEEP,    /* A directory in fumehood's state that outlasts the session. */
+	MOUNT_WORKSPACE,
 };
 
-extern const char *const step_names[];
+extern const char *const mount_kind_names[];
 extern const char *const temporary_directories[]; /* Ends with NULL. */
 
 /* `is_system` marks the system's own directories, as opposed to those that a profile grants. */
 #define MOUNT_STEP_FIELDS(F)                                                                       \
-	F(ENUM(step_kind, step_names), kind)                                                       \
+	F(ENUM(mount_kind, mount_kind_names), kind)                                                \
 	F(TEXT, target)                                                                            \
 	F(TEXT, source, .optional = true)                                                          \
 	F(FLAG, is_system)
 SCHEMA_STRUCT(mount_step, MOUNT_STEP_FIELDS);
 
 /*
- * A host path that has other content inside, wherever a STEP_READ or STEP_SCRATCH would show it.
+ * A host path that has other content inside, wherever a MOUNT_READ or MOUNT_SCRATCH would show it.
  * NULL content hides the path.
  */
 #define OVERRIDE_FIELDS(F)                                                                         \
@@ -53,7 +53,7 @@ struct mount_plan {
 	bool lacks_processes;  /* There is no pid namespace, and so no /proc. */
 };
 
-struct mount_step *plan_add(struct mount_plan *, enum step_kind, const char *target,
+struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *target,
 			    const char *source);
 /* The plan owns the content. */
 void plan_override(struct mount_plan *, const char *path, char *content);

@@ -90,7 +90,7 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 	if (add_path_rule(ruleset, "/", ACCESS_READ, err) < 0)
 		return -1;
 	for (size_t i = 0; i < plan->step_count; i++)
-		if (plan->steps[i].kind >= STEP_TEMPORARY &&
+		if (plan->steps[i].kind >= MOUNT_TEMPORARY &&
 		    access(plan->steps[i].target, F_OK) == 0 &&
 		    add_path_rule(ruleset, plan->steps[i].target, handled.files, err) < 0)
 			return -1;

@@ -45,7 +45,7 @@ static bool grant(const struct tools *tools, const char *path)
 	/* A symlink in the workspace was chosen by the project's author, not by the user. */
 	return real && !path_beneath(path, tools->plan->places.workspace) &&
 	       !is_off_limits(tools->plan, real) &&
-	       grants_add(tools->plan, STEP_READ, path, &ignored) == 0;
+	       grants_add(tools->plan, MOUNT_READ, path, &ignored) == 0;
 }
 
 static void add_directory(struct tools *, const char *directory, bool on_path);
@@ -87,7 +87,7 @@ static void follow(struct tools *tools, const char *start)
 		scoped_free char *here = path_join(reached, path_base(at)), *next = NULL;
 
 		if (!plan_shows(tools->plan, here)) {
-			plan_add(tools->plan, STEP_LINK, here, real);
+			plan_add(tools->plan, MOUNT_LINK, here, real);
 			break;
 		}
 		if (!text)

@@ -98,8 +98,8 @@ static int add_grants(struct mount_plan *plan, const struct policy *policy, stru
 		 * A failed mount from the default profile does not stop the run: the user did not
 		 * ask for it.
 		 */
-		if (grants_add(plan, entry->key == KEY_READ ? STEP_READ : STEP_SCRATCH, grant->path,
-			       err) < 0 &&
+		if (grants_add(plan, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH,
+			       grant->path, err) < 0 &&
 		    !is_default)
 			return error_wrap(err, "mounts.%s (%s)", key_name(entry->key),
 					  entry->origin);
@@ -116,7 +116,7 @@ static int add_persistent_directories(struct mount_plan *plan, const struct poli
 		if (persistent_path_locate(&paths, policy, entry, plan->places.workspace, err) < 0)
 			return -1;
 		if (paths.inside && !paths.is_file)
-			plan_add(plan, STEP_KEEP, paths.inside, paths.stored);
+			plan_add(plan, MOUNT_KEEP, paths.inside, paths.stored);
 	}
 	return 0;
 }

@@ -157,7 +157,7 @@ static void grant_script(struct script_finder *self, const char *path)
 		report(self, "a script", "is left out, since 256 is the most; use mounts.read");
 	else if (has_secret(self, buffer_text(&text)))
 		strlist_add(self->copies, path);
-	else if (grants_add(self->plan, STEP_READ, path, &err) < 0)
+	else if (grants_add(self->plan, MOUNT_READ, path, &err) < 0)
 		report(self, path, err.message);
 	if (self->seen.count > SCRIPTS_MAX)
 		return;

@@ -116,7 +116,7 @@ static void plant(struct decoys *decoys, const struct mount_plan *plan, int home
 	scoped_fd int fd = -1;
 	struct error ignored;
 
-	if (!inside || plan_step_at(plan, path)->kind != STEP_HOME ||
+	if (!inside || plan_step_at(plan, path)->kind != MOUNT_HOME ||
 	    is_from_host(decoys->policy, path))
 		return;
 	if (home_read(home, inside, &there, content->length) == 0

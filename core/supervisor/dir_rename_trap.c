@@ -205,7 +205,7 @@ static const struct mount_step *find_scratch(const struct dir_renamer *renamer,
 	const char *within;
 	struct stat status;
 
-	if (!step || step->kind != STEP_SCRATCH || plan_step_at(plan, action->write.to) != step)
+	if (!step || step->kind != MOUNT_SCRATCH || plan_step_at(plan, action->write.to) != step)
 		return NULL;
 	within = path_beneath(action->write.path, step->target);
 	lower = path_join(step->source, within);

@@ -114,7 +114,7 @@ static void measure(void *context)
 	disk->measured = measure_deleted_files(disk->sandbox);
 	tree_walk(disk->spec.session_dir, "", add_size_in_session, &disk->measured, &ignored);
 	for (size_t i = 0; i < plan->step_count; i++) {
-		scoped_fd int kept = plan->steps[i].kind == STEP_KEEP
+		scoped_fd int kept = plan->steps[i].kind == MOUNT_KEEP
 					     ? open(plan->steps[i].source, O_PATH | O_CLOEXEC)
 					     : -1;
 

@@ -161,10 +161,11 @@ static struct start_grant_list list_grants(const struct supervisor *supervisor)
 
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
 	     step++)
-		if (!step->is_system && (step->kind == STEP_READ || (step->kind >= STEP_SCRATCH &&
-								     step->kind < STEP_WORKSPACE)))
+		if (!step->is_system &&
+		    (step->kind == MOUNT_READ ||
+		     (step->kind >= MOUNT_SCRATCH && step->kind < MOUNT_WORKSPACE)))
 			*array_push(grants.items, grants.count) =
-				(struct start_grant){ step_names[step->kind], step->target };
+				(struct start_grant){ mount_kind_names[step->kind], step->target };
 	for (size_t i = 0; i < credentials->count; i++)
 		*array_push(grants.items, grants.count) =
 			(struct start_grant){ "credential", credentials->items[i].name };

@@ -1,7 +1,5 @@
 #include "core/util/schema.h"
 
-#include "core/util/file.h"
-
 /* Most text fields are empty, so they share this string and need no allocation. */
 static const char empty[] = "";
 
@@ -322,28 +320,4 @@ void schema_free(const struct schema *schema, void *value)
 	for (size_t i = 0; i < schema->count; i++)
 		free_field(&schema->fields[i], member_of(&schema->fields[i], value));
 	memset(value, 0, schema->size);
-}
-
-int schema_to_file(const struct schema *schema, const void *value)
-{
-	scoped_json *object = schema_to_json(schema, value, json_object());
-	scoped_buffer line = { 0 };
-
-	json_add_line(&line, object);
-	return file_from_bytes(line.data, line.length);
-}
-
-int schema_read(const struct schema *schema, void *out, int file)
-{
-	scoped_buffer line = { 0 };
-	scoped_json *object = NULL;
-
-	if (file_read_all(file, &line, JSON_FILE_MAX) < 0)
-		return -1;
-	object = json_parse_line(buffer_text(&line), line.length);
-	errno = EBADMSG;
-	if (!object)
-		return -1;
-	schema_from_json(schema, out, object);
-	return 0;
 }

@@ -135,10 +135,6 @@ void schema_from_json(const struct schema *, void *out, const json_t *object);
 void schema_copy(const struct schema *, void *out, const void *value);
 void schema_free(const struct schema *, void *value); /* Also accepts a zeroed struct. */
 
-/* These pass a struct to another process in a memfd. Each returns -1 and sets errno on failure. */
-int schema_to_file(const struct schema *, const void *value);
-int schema_read(const struct schema *, void *out, int file); /* Overwrites `out` on success. */
-
 /* The field that has this JSON key, or NULL. The schema may be NULL. */
 const struct schema_field *schema_find(const struct schema *, const char *key);
 /* Frees a text member of a struct that owns its members, and stores a copy of `text` in it. */

@@ -31,7 +31,7 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 	     step++) {
 		bool differs = step->source && !text_equal(step->source, step->target);
 
-		print_line("%-10s %s%s%s", step_names[step->kind], step->target,
+		print_line("%-10s %s%s%s", mount_kind_names[step->kind], step->target,
 			   differs ? " -> " : "", differs ? step->source : "");
 	}
 	for (const struct override *override = plan->overrides;

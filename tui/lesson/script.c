@@ -11,7 +11,7 @@
 enum lesson_step { STEP_TELL, STEP_SAY, STEP_HINT, STEP_WAIT, STEP_RUN };
 
 /* Each is also a function of the player, behind "step_". */
-static const char *const step_names[] = { "tell", "say", "hint", "wait", "run", NULL };
+static const char *const mount_kind_names[] = { "tell", "say", "hint", "wait", "run", NULL };
 
 struct script_writer {
 	struct buffer *out;
@@ -22,7 +22,7 @@ struct script_writer {
 static const struct node *action_of(const struct node *step)
 {
 	node_foreach(item, step)
-		if (text_index(step_names, item->key) >= 0)
+		if (text_index(mount_kind_names, item->key) >= 0)
 			return item;
 	return NULL;
 }
@@ -80,7 +80,7 @@ static int check_steps(const struct node *steps, struct error *err)
 		bool runs = action && text_equal(action->key, "run");
 
 		if (!action)
-			return node_expect_keys(step, step_names, err) < 0
+			return node_expect_keys(step, mount_kind_names, err) < 0
 				       ? -1
 				       : node_error(step, err, "a step is empty");
 		if (node_expect_keys(step, runs ? NAMES("run", "then", "else") : NAMES(action->key),
@@ -111,7 +111,7 @@ static void add_word(struct buffer *out, const char *text)
 /* A command comes first as it is run. Then come the lines to show. */
 static void add_call(const struct script_writer *writer, const struct node *action)
 {
-	enum lesson_step kind = (enum lesson_step)text_index(step_names, action->key);
+	enum lesson_step kind = (enum lesson_step)text_index(mount_kind_names, action->key);
 	scoped_free char *text =
 		kind == STEP_RUN ? xstrdup(action->text) : with_keys(action->text, writer->keymap);
 	scoped_strlist lines = { 0 };

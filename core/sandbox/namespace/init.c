@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "core/ipc/payload.h"
 #include "core/sandbox/loopback.h"
 #include "core/sandbox/mounts.h"
 #include "core/sandbox/namespace/init_protocol.h"
@@ -189,7 +190,7 @@ static _Noreturn void run_command(const struct init *init, const int fds[4])
 	process_reset_signals();
 	umask(init->umask);
 	if (dup2(fds[0], 0) < 0 || dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 ||
-	    schema_read(init_command_schema(), &command, fds[3]) < 0 ||
+	    payload_read(init_command_schema(), &command, fds[3]) < 0 ||
 	    prepare_command(init, &err) < 0) {
 		dprintf(2, "fumehood: %s\n", err.message);
 		_exit(125);
@@ -310,7 +311,7 @@ static int receive_spec(struct init *init, struct error *err)
 	scoped_fd int file = -1;
 
 	if (channel_receive(init->channel, &(char){ 0 }, 1, &file, 1) <= 0 ||
-	    schema_read(init_spec_schema(), &init->spec, file) < 0)
+	    payload_read(init_spec_schema(), &init->spec, file) < 0)
 		return error_set(err, "the mount plan did not arrive");
 	return 0;
 }

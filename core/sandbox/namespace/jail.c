@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "core/ipc/payload.h"
 #include "core/sandbox/backend.h"
 #include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespace/jail_filter.h"
@@ -69,7 +70,7 @@ static int send_spec(struct jail *jail, const struct sandbox_spec *spec, struct 
 				     : 0,
 		.file_bytes = (int64_t)limits->disk_bytes,
 	};
-	scoped_fd int file = schema_to_file(init_spec_schema(), &message);
+	scoped_fd int file = payload_write(init_spec_schema(), &message);
 
 	if (file < 0)
 		return error_errno(err, "send the mount plan");
@@ -148,8 +149,8 @@ static int order_start(const struct jail *jail, const struct strlist *argv,
 		       const struct strlist *environment, const int inner[3])
 {
 	const struct init_order order = { .command = jail->next_command };
-	scoped_fd int file = schema_to_file(init_command_schema(),
-					    &(struct init_command){ *argv, *environment });
+	scoped_fd int file =
+		payload_write(init_command_schema(), &(struct init_command){ *argv, *environment });
 
 	if (file < 0)
 		return -1;
