@@ -198,7 +198,7 @@ int helper_plan_unpack(const struct helper_plan *sent, struct policy *policy,
 		const struct helper_mount *mount = &sent->mounts.items[i];
 
 		*array_push(plan->steps, plan->step_count) =
-			(struct mount_step){ (enum step_kind)mount->kind, xstrdup(mount->target),
+			(struct mount_step){ (enum mount_kind)mount->kind, xstrdup(mount->target),
 					     xstrdup_or_null(mount->source), mount->is_system };
 	}
 	for (size_t i = 0; i < sent->overrides.count; i++)
