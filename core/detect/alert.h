@@ -1,4 +1,4 @@
-/* Something that the user should look at, with the reason why such a thing matters. */
+/* An alert, before it becomes an event in the journal. */
 #ifndef CORE_DETECT_ALERT_H
 #define CORE_DETECT_ALERT_H
 
@@ -18,7 +18,7 @@ enum alert_cause {
 struct alert {
 	const char *kind, *message;
 	enum severity severity;
-	int64_t events[ALERT_EVENTS_MAX]; /* Those behind it. A 0 is none. */
+	int64_t events[ALERT_EVENTS_MAX]; /* The seqs of the events that caused it, or 0. */
 	enum action_type rule_type;
 	const char *rule; /* The deny rule that would have prevented it, or NULL. */
 	enum alert_cause cause;

@@ -11,7 +11,7 @@ const char *const capability_names[] = { "commands", "paths", "hosts", "credenti
 static const enum action_type sections[] = { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT };
 static const char *const anything[] = { "any command", "any write in the workspace", "any host" };
 
-/* Takes the text. */
+/* Finds or adds a capability, and frees `text`. */
 static struct capability *grant(struct capabilities *all, enum capability_kind kind, char *text)
 {
 	scoped_free char *granted =
@@ -141,7 +141,7 @@ static void add_use(struct capabilities *all, const struct journal_event *event)
 	}
 }
 
-/* The earliest of equals comes first, and a repeat of one adds nothing. */
+/* Inserts an event into the riskiest, after those of equal risk. A repeated text is ignored. */
 static void rank(struct capabilities *all, const struct rated_event *rated)
 {
 	size_t place = 0;

@@ -1,6 +1,6 @@
 /*
- * What a session was granted against what it used, and how risky that was. Nothing in it is
- * escaped.
+ * Compares what a session was granted with what it used, and ranks its riskiest actions. None of
+ * the text is escaped.
  */
 #ifndef CORE_DETECT_CAPABILITIES_H
 #define CORE_DETECT_CAPABILITIES_H
@@ -21,7 +21,7 @@ extern const char *const capability_names[];
 struct capability {
 	enum capability_kind kind;
 	char *granted;
-	char *place; /* For a mount. */
+	char *place; /* The path of a mount, or NULL. */
 	uint64_t uses;
 	struct strlist used; /* The first few programs, paths or hosts. */
 	bool has_more;
@@ -44,8 +44,8 @@ struct capabilities {
 typedef void rated_fn(void *context, const struct rated_event *);
 
 /*
- * Reads the journal, of which the timeline has the alerts. `each`, which may be NULL, hears of
- * every action.
+ * Reads the journal, and takes the alerts from the timeline. If `each` is not NULL, it is called
+ * for every action.
  */
 int capabilities_read(struct capabilities *, int session_dir, const struct timeline *,
 		      rated_fn *each, void *context, struct error *);

@@ -7,24 +7,24 @@
 #include "core/util/path.h"
 #include "core/util/utf8.h"
 
-#define VARIANTS_MAX 3 /* Of one command, before they become one pattern. */
-#define FILES_MAX 8    /* Of one directory, before they do. */
+#define VARIANTS_MAX 3 /* More variants of a command than this become one pattern. */
+#define FILES_MAX 8    /* More files in a directory than this become one pattern. */
 #define LEFT_OUT_SHOWN_MAX 20
-#define RANDOM_LENGTH 6 /* As mkstemp has it. */
+#define RANDOM_LENGTH 6 /* The length of mkstemp's random suffix. */
 
 struct learner {
 	const struct needs *needs;
 	const struct policy *policy;
 	struct strlist rules[SECTIONS];
 	struct table known;  /* Whether each pattern that was tried is safe. */
-	struct table counts; /* Of wanted actions, by the wider pattern that would cover them. */
+	struct table counts; /* The number of needed actions that each wide pattern covers. */
 	json_t *routes;
 };
 
 static char safe, unsafe;
 
-/* Our rules lie above the others, so a wide one would also allow what they ask about. */
-static bool overrides_a_question(const struct learner *self, struct rule *rule)
+/* The learned rules take precedence, so a wide one must not allow what a lower layer asks about. */
+static bool overrides_ask_rule(const struct learner *self, struct rule *rule)
 {
 	for (const struct profile *layer = self->policy->layers;
 	     layer < self->policy->layers + self->policy->count; layer++) {
@@ -48,11 +48,13 @@ static bool overrides_a_question(const struct learner *self, struct rule *rule)
 	return false;
 }
 
-/* Returns whether the pattern is among the rules now. */
+/*
+ * Adds the pattern if it allows nothing that must stay out. Returns whether it is among the rules.
+ */
 static bool try_pattern(struct learner *self, enum action_type type, const char *pattern,
 			bool is_wide)
 {
-	const struct action_list *shunned = &self->needs->shunned;
+	const struct action_list *excluded = &self->needs->excluded;
 	scoped_free char *key = xasprintf("%d %s", type, pattern);
 	struct error ignored;
 	struct rule rule;
@@ -62,10 +64,10 @@ static bool try_pattern(struct learner *self, enum action_type type, const char 
 		return table_get(&self->known, key) == &safe;
 	is_safe = rule_init(&rule, type, VERDICT_ALLOW, pattern, NULL, "", &ignored) == 0;
 	if (is_safe) {
-		is_safe = !is_wide || !overrides_a_question(self, &rule);
-		for (size_t i = 0; is_safe && i < shunned->count; i++)
+		is_safe = !is_wide || !overrides_ask_rule(self, &rule);
+		for (size_t i = 0; is_safe && i < excluded->count; i++)
 			is_safe = !policy_rule_matches(self->policy, &rule, false,
-						       &shunned->items[i]);
+						       &excluded->items[i]);
 		rule_free(&rule);
 	}
 	table_put(&self->known, key, is_safe ? &safe : &unsafe);
@@ -88,7 +90,10 @@ static bool is_subcommand(const char *word)
 	return islower((unsigned char)*word) && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz-")];
 }
 
-/* "git add *". An interpreter or a fetcher can do anything, so it never gets a pattern. */
+/*
+ * Returns a pattern such as "git add *". An interpreter or a downloader can do anything, so it gets
+ * NULL.
+ */
 static char *wide_command(const struct learner *self, const struct action *action)
 {
 	const char *name = path_base(action->exec.path),
@@ -105,8 +110,8 @@ static char *wide_command(const struct learner *self, const struct action *actio
 	return buffer_take(&pattern);
 }
 
-/* A path in a temporary directory is another one the next time. */
-static char *steady_command(const struct action *action)
+/* Returns the exact command, with a wildcard for each path in /tmp, which differs in every run. */
+static char *stable_command(const struct action *action)
 {
 	struct buffer pattern = { 0 };
 
@@ -141,8 +146,8 @@ static char *wide_path(const char *path)
 	return slash && *path != '/' ? anchored(path, (size_t)(slash - path), "/") : NULL;
 }
 
-/* A file that came and went has a name with numbers or chance letters in it. */
-static char *steady_path(const char *path)
+/* Returns a pattern for a temporary file whose name has a number or a random part, or NULL. */
+static char *stable_path(const char *path)
 {
 	const char *name = path_base(path), *digit = strpbrk(name, "0123456789");
 	size_t fixed = strlen(name), letters = 0;
@@ -159,8 +164,8 @@ static char *steady_path(const char *path)
 }
 
 /*
- * Git's own files are many and oddly named, so they go by their directory, and its hooks and
- * settings do not.
+ * Git's files are many and have unpredictable names, so they are allowed by directory. Its hooks
+ * and config are still listed one by one.
  */
 static bool try_git(struct learner *self, const char *path)
 {
@@ -176,9 +181,9 @@ static bool try_made_directory(struct learner *self, const char *path, bool is_d
 {
 	for (const char *end = path; *end && (*(end = strchrnul(end + 1, '/')) || is_dir);) {
 		scoped_free char *directory = xstrndup(path, (size_t)(end - path));
-		scoped_free char *steady =
-			table_has(&self->needs->gone, directory) ? steady_path(directory) : NULL;
-		scoped_free char *pattern = steady ? xasprintf("%s/", steady)
+		scoped_free char *stable =
+			table_has(&self->needs->gone, directory) ? stable_path(directory) : NULL;
+		scoped_free char *pattern = stable ? xasprintf("%s/", stable)
 						   : anchored(directory, strlen(directory), "/");
 
 		if (table_has(&self->needs->made, directory) &&
@@ -196,14 +201,14 @@ static bool is_common(const struct learner *self, const char *wide, uintptr_t mo
 static void learn_path(struct learner *self, const char *path, bool is_dir)
 {
 	scoped_free char *wide = wide_path(path);
-	scoped_free char *steady = table_has(&self->needs->gone, path) && !text_ends(path, ".lock")
-					   ? steady_path(path)
+	scoped_free char *stable = table_has(&self->needs->gone, path) && !text_ends(path, ".lock")
+					   ? stable_path(path)
 					   : NULL;
 
 	if (*path == '/' ||
 	    !(try_git(self, path) || try_made_directory(self, path, is_dir) ||
 	      (is_common(self, wide, FILES_MAX) && try_pattern(self, ACTION_WRITE, wide, true)) ||
-	      (steady && try_pattern(self, ACTION_WRITE, steady, true))))
+	      (stable && try_pattern(self, ACTION_WRITE, stable, true))))
 		add_exact(self, &(struct action){ .type = ACTION_WRITE, .write.path = path });
 }
 
@@ -224,7 +229,7 @@ static void learn_route(struct learner *self, const struct action *action)
 static void learn_action(struct learner *self, const struct action *action)
 {
 	scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action) : NULL;
-	scoped_free char *steady = action->type == ACTION_EXEC ? steady_command(action) : NULL;
+	scoped_free char *stable = action->type == ACTION_EXEC ? stable_command(action) : NULL;
 
 	if (action->type == ACTION_WRITE) {
 		learn_path(self, action->write.path, action->write.is_dir);
@@ -235,11 +240,14 @@ static void learn_action(struct learner *self, const struct action *action)
 	if (action_is_network(action))
 		learn_route(self, action);
 	if (!(is_common(self, wide, VARIANTS_MAX) && try_pattern(self, ACTION_EXEC, wide, true)) &&
-	    !(steady && try_pattern(self, ACTION_EXEC, steady, false)))
+	    !(stable && try_pattern(self, ACTION_EXEC, stable, false)))
 		add_exact(self, action);
 }
 
-/* A byte that is not UTF-8 cannot be written in YAML, so any character stands for it. */
+/*
+ * Appends a YAML string. YAML cannot hold a byte that is not UTF-8, so that becomes the wildcard
+ * `?`.
+ */
 static void add_quoted(struct buffer *out, const char *text)
 {
 	buffer_add_byte(out, '"');

@@ -1,4 +1,4 @@
-/* From what a session needed to a short profile that allows it on top of strict. */
+/* Turns what a session needed into a short profile that allows it on top of `strict`. */
 #ifndef CORE_DETECT_LEARN_H
 #define CORE_DETECT_LEARN_H
 

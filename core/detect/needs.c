@@ -1,21 +1,24 @@
 #include "core/detect/needs.h"
 
-struct reading {
+struct needs_reader {
 	struct needs *needs;
 	const struct timeline *timeline;
 	const struct policy *policy;
-	struct table listed, touched_hosts;
+	struct table listed, flagged_hosts;
 };
 
-static bool is_touched(const struct reading *reading, int64_t seq, const struct action *action)
+static bool is_flagged(const struct needs_reader *reader, int64_t seq, const struct action *action)
 {
-	if (timeline_alert_on(reading->timeline, seq) ||
-	    (action_is_network(action) && table_has(&reading->touched_hosts, action->net.host)))
+	if (timeline_alert_on(reader->timeline, seq) ||
+	    (action_is_network(action) && table_has(&reader->flagged_hosts, action->net.host)))
 		return true;
-	/* An alert on a shell or an assistant would otherwise take in all that follows. */
-	for (const struct run *run = timeline_run(reading->timeline, action->command);
+	/*
+	 * Only an alert on a command counts. One on a shell or an assistant would flag everything
+	 * after it.
+	 */
+	for (const struct run *run = timeline_run(reader->timeline, action->command);
 	     run && run->top; run = run->parent)
-		if (run->role == ROLE_COMMAND && timeline_alert_on(reading->timeline, run->seq))
+		if (run->role == ROLE_COMMAND && timeline_alert_on(reader->timeline, run->seq))
 			return true;
 	return false;
 }
@@ -42,18 +45,18 @@ static void note_file(struct needs *needs, const struct action *action)
 		table_put(&needs->gone, action->write.path, NULL);
 }
 
-/* Takes the action, unless the list has one like it. */
-static void list_once(struct reading *reading, struct action_list *list, struct action *action,
-		      bool tells)
+/* Moves the action into the list, unless an equal one is already there. */
+static void list_once(struct needs_reader *reader, struct action_list *list, struct action *action,
+		      bool is_reported)
 {
 	scoped_buffer key = { 0 };
 
-	buffer_add_byte(&key, list == &reading->needs->wanted ? '+' : '-');
+	buffer_add_byte(&key, list == &reader->needs->wanted ? '+' : '-');
 	action_add_phrase(&key, action);
-	if (table_put(&reading->listed, key.data, list))
+	if (table_put(&reader->listed, key.data, list))
 		return;
-	if (tells)
-		strlist_add(&reading->needs->left_out, key.data + 1);
+	if (is_reported)
+		strlist_add(&reader->needs->left_out, key.data + 1);
 	*array_push(list->items, list->count) = *action;
 	*action = (struct action){ 0 };
 }
@@ -71,31 +74,31 @@ static void add_routes(struct needs *needs, const json_t *policy)
 					"hosts"));
 }
 
-static void add_event(struct reading *reading, const struct journal_event *event)
+static void add_event(struct needs_reader *reader, const struct journal_event *event)
 {
 	scoped_action action = { 0 };
 	bool is_allowed = event->decision.verdict == RECORDED_ALLOW, would_pass;
 
 	if (event->type == EVENT_START)
-		add_routes(reading->needs, event->start.policy);
+		add_routes(reader->needs, event->start.policy);
 	if (!journal_event_is_action(event) || action_leak(&event->action) ||
 	    (event->type == EVENT_CONNECT && event->action.net.protocol == PROTOCOL_UDP))
 		return;
 	action = action_copy(&event->action);
-	restore_context(&action, event, reading->timeline);
+	restore_context(&action, event, reader->timeline);
 	if (action.type == ACTION_WRITE && is_allowed)
-		note_file(reading->needs, &action);
-	would_pass = policy_decide(reading->policy, &action).verdict == VERDICT_ALLOW;
-	if (!would_pass && (!is_allowed || is_touched(reading, event->seq, &action)))
-		list_once(reading, &reading->needs->shunned, &action, is_allowed);
+		note_file(reader->needs, &action);
+	would_pass = policy_decide(reader->policy, &action).verdict == VERDICT_ALLOW;
+	if (!would_pass && (!is_allowed || is_flagged(reader, event->seq, &action)))
+		list_once(reader, &reader->needs->excluded, &action, is_allowed);
 	else if (!would_pass)
-		list_once(reading, &reading->needs->wanted, &action, false);
+		list_once(reader, &reader->needs->wanted, &action, false);
 }
 
-/* A host that an alert touched is left out also where it was contacted before. */
-static void find_touched_hosts(struct reading *reading)
+/* A host that is named by an alert is excluded even for the connections before that alert. */
+static void find_flagged_hosts(struct needs_reader *reader)
 {
-	const struct timeline *timeline = reading->timeline;
+	const struct timeline *timeline = reader->timeline;
 
 	for (const struct moment *moment = timeline->moments;
 	     moment < timeline->moments + timeline->moment_count; moment++) {
@@ -105,7 +108,7 @@ static void find_touched_hosts(struct reading *reading)
 			colon ? xstrndup(moment->subject, (size_t)(colon - moment->subject)) : NULL;
 
 		if (host && timeline_alert_on(timeline, moment->seq))
-			table_put(&reading->touched_hosts, host, NULL);
+			table_put(&reader->flagged_hosts, host, NULL);
 	}
 }
 
@@ -113,18 +116,18 @@ int needs_read(struct needs *needs, int session_dir, const struct timeline *time
 	       const struct policy *policy, struct redactor *redactor, struct error *err)
 {
 	scoped_journal_walk walk = journal_walk(session_dir, err);
-	struct reading reading = { needs, timeline, .policy = policy };
+	struct needs_reader reader = { needs, timeline, .policy = policy };
 
 	needs->routes = json_object();
-	find_touched_hosts(&reading);
+	find_flagged_hosts(&reader);
 	while (journal_step(&walk)) {
 		scoped_event *masked = redact_event(redactor, walk.event);
 
 		if (walk.event->seq <= timeline->seq)
-			add_event(&reading, masked ?: walk.event);
+			add_event(&reader, masked ?: walk.event);
 	}
-	table_free(&reading.listed, NULL);
-	table_free(&reading.touched_hosts, NULL);
+	table_free(&reader.listed, NULL);
+	table_free(&reader.flagged_hosts, NULL);
 	return walk.result;
 }
 
@@ -138,7 +141,7 @@ static void action_list_free(struct action_list *list)
 void needs_free(struct needs *needs)
 {
 	action_list_free(&needs->wanted);
-	action_list_free(&needs->shunned);
+	action_list_free(&needs->excluded);
 	strlist_free(&needs->left_out);
 	table_free(&needs->made, NULL);
 	table_free(&needs->gone, NULL);

@@ -1,6 +1,6 @@
 /*
- * The allowed actions of a session that a policy would not let through, and those that must stay
- * out.
+ * Collects the actions of a session that a policy would not allow, split into those that a learned
+ * profile should allow and those that it must not.
  */
 #ifndef CORE_DETECT_NEEDS_H
 #define CORE_DETECT_NEEDS_H
@@ -16,11 +16,11 @@ struct action_list {
 
 struct needs {
 	struct action_list wanted;
-	struct action_list shunned; /* Denied, or touched by an alert. */
-	struct strlist left_out;    /* Those of them that were allowed, in words. */
-	struct table made;	    /* The files and directories that the session created. */
-	struct table gone;	    /* Those of them that it renamed or deleted again. */
-	json_t *routes;		    /* network.hosts, as the session had it. */
+	struct action_list excluded; /* They were denied, or are named by an alert. */
+	struct strlist left_out;     /* Descriptions of the excluded actions that were allowed. */
+	struct table made;	     /* The files and directories that the session created. */
+	struct table gone;	     /* The created paths that it then renamed or deleted. */
+	json_t *routes;		     /* network.hosts, as the session had it. */
 };
 
 int needs_read(struct needs *, int session_dir, const struct timeline *, const struct policy *,

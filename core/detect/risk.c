@@ -111,7 +111,7 @@ struct risk risk_of(const struct journal_event *event, const struct timeline *ti
 	return risk;
 }
 
-/* What was tried and failed counts too, at the impact of an attempt. */
+/* A failed attempt is rated too, with the impact of an attempt. */
 struct risk risk_of_alert(const struct raised_alert *alert)
 {
 	static const struct risk by_severity[] = {

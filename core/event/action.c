@@ -39,7 +39,7 @@ struct action_kind {
 
 static void add_exec_subject(struct buffer *out, const struct action *action)
 {
-	/* argv[0] is whatever the caller likes, so show the name that was executed. */
+	/* The caller controls argv[0], so show the name of the file that was executed. */
 	char *name = (char *)path_base(action->exec.path);
 
 	quote_words(out, &name, 1);

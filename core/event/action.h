@@ -1,4 +1,4 @@
-/* Something that the jail tries to do, and the verdict on it, in the journal's words. */
+/* An action is something that the jail tries to do, and a decision is the verdict on it. */
 #ifndef CORE_EVENT_ACTION_H
 #define CORE_EVENT_ACTION_H
 
@@ -81,7 +81,8 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(FLAG, leak_is_unmaskable, .key = "unmaskable") \
 	F(TEXT, registry, .optional = true) \
 	F(FLAG, is_own_host, .key = "own") /* The host is the assistant's. */ \
-	F(TEXT, leak_id, .optional = true, .internal = true) /* It has a hash of the secret. */ \
+	/* It contains a hash of the secret. */ \
+	F(TEXT, leak_id, .optional = true, .internal = true) \
 	F(FLAG, leak_is_decoy, .internal = true) \
 	/* The user has just had another secret of this request masked. */ \
 	F(FLAG, leak_follows_mask, .internal = true) \
@@ -111,7 +112,7 @@ struct action {
 	};
 };
 
-/* Borrows its strings, each of which may be NULL, unless it is a copy. */
+/* The strings may be NULL. They are borrowed, except in the result of decision_copy(). */
 struct decision {
 	enum verdict verdict;
 	enum decider by;
@@ -123,14 +124,14 @@ struct decision {
 	bool masks;	  /* The request is allowed, with its secret masked. */
 };
 
-const struct schema *action_schema(enum action_type); /* Of its member of the union. */
+const struct schema *action_schema(enum action_type); /* It describes the union's member. */
 /* The type whose profile section has the rules for this one. */
 enum action_type rule_type_for(enum action_type);
 bool action_is_network(const struct action *);
 bool action_is_read(const struct action *);	/* A watched read is judged like a write. */
 const char *action_leak(const struct action *); /* The name of a secret that it sends, or NULL. */
 const char *action_shown_path(const struct action *); /* A request's, unless it is withheld. */
-/* Equal for actions that one prompt can ask about. */
+/* Returns a hash that is equal for actions that can share one prompt. */
 struct digest action_identity(const struct action *);
 
 void action_to_json(const struct action *, json_t *object);

@@ -8,8 +8,7 @@
 
 #define SECONDS_MAX 1e9
 #define TIME_DIGITS                                                                                \
-	13 /* Enough for SECONDS_MAX in milliseconds, and too few for rounding noise.              \
-	    */
+	13 /* This many digits show SECONDS_MAX in milliseconds without rounding noise. */
 #define SIDE_MAX 1000
 
 static int add_dumped(const char *text, size_t length, void *line)

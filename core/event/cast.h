@@ -17,7 +17,7 @@ struct cast_event {
 	size_t length;
 };
 
-/* For output that went to a pipe, `add_returns` turns each newline into what a terminal gets. */
+/* `add_returns` turns each LF into CR LF, for output that went to a pipe. */
 void cast_add_line(struct buffer *, const struct cast_event *, bool add_returns);
 /*
  * Replaces the content of `text` with the event's text, to which the event then points. Returns

@@ -6,15 +6,15 @@
 #include "core/event/journal.h"
 #include "core/util/progress.h"
 
-struct link {
-	int64_t seq; /* 0 if the line is no event. */
+struct chain_link {
+	int64_t seq; /* 0 if the line is not an event. */
 	struct digest prev, hash;
 	enum event_type type;
 };
 
-static struct link link_of(const char *line, size_t length)
+static struct chain_link link_of(const char *line, size_t length)
 {
-	struct link link = { .hash = hash_bytes(line, length) };
+	struct chain_link link = { .hash = hash_bytes(line, length) };
 	scoped_json *event = json_parse_line(line, length);
 
 	if (event) {
@@ -25,40 +25,44 @@ static struct link link_of(const char *line, size_t length)
 	return link;
 }
 
-static void blame(struct chain *chain, int64_t seq, const char *how)
+static void set_problem(struct chain *chain, int64_t seq, const char *how)
 {
 	chain->first_bad = seq;
 	chain->problem = xasprintf("event %jd %s", (intmax_t)seq, how);
 }
 
-/* The lines that follow tell a move from a drop, and an edit of `prev` from one before it. */
-static void diagnose(struct chain *chain, const struct link *link, struct lines *rest)
+/*
+ * Works out how the chain was broken. The following lines distinguish a moved event from a dropped
+ * one, and an edited `prev` from an edit of the previous event.
+ */
+static void diagnose(struct chain *chain, const struct chain_link *link, struct lines *rest)
 {
 	int64_t expected = chain->events + 1;
 	const char *line;
 	size_t length;
 	bool more = lines_next(rest, &line, &length) > 0;
-	struct link next = more ? link_of(line, length) : (struct link){ 0 };
+	struct chain_link next = more ? link_of(line, length) : (struct chain_link){ 0 };
 
 	if (link->seq == expected) {
 		bool itself = expected == 1 || (more && !text_equal(next.prev.hex, link->hash.hex));
 
-		blame(chain, expected - !itself, "was edited");
+		set_problem(chain, expected - !itself, "was edited");
 		return;
 	}
 	if (next.seq == expected && text_equal(next.prev.hex, chain->head.hex) &&
 	    link->seq <= expected) {
-		blame(chain, expected, "has a line before it that was put in");
+		set_problem(chain, expected, "has a line before it that was put in");
 		return;
 	}
 	if (link->seq <= 0 || text_equal(link->prev.hex, chain->head.hex)) {
-		blame(chain, expected, "was edited");
+		set_problem(chain, expected, "was edited");
 		return;
 	}
 	while (more && next.seq != expected)
 		if ((more = lines_next(rest, &line, &length) > 0))
 			next = link_of(line, length);
-	blame(chain, expected, more ? "was moved: the events are out of order" : "was dropped");
+	set_problem(chain, expected,
+		    more ? "was moved: the events are out of order" : "was dropped");
 }
 
 static void note_policy(struct chain *chain, json_t *policy)
@@ -73,8 +77,8 @@ static void note_policy(struct chain *chain, json_t *policy)
 					digest.hex, "policy", policy));
 }
 
-static void take_event(struct chain *chain, const struct link *link, const char *line,
-		       size_t length)
+static void accept_event(struct chain *chain, const struct chain_link *link, const char *line,
+			 size_t length)
 {
 	bool is_wanted = link->type == EVENT_START || link->type == EVENT_END ||
 			 link->type == EVENT_REDACT || link->type == EVENT_NOTICE;
@@ -117,9 +121,10 @@ static void check_tail(struct chain *chain, int fd)
 
 	snprintf(start, sizeof(start), "{\"seq\":%jd,", (intmax_t)chain->events + 1);
 	if (chain->events < chain->saved)
-		blame(chain, chain->events + 1, "was cut off, with any that followed");
+		set_problem(chain, chain->events + 1, "was cut off, with any that followed");
 	else if (got > 0 && strncmp(tail, start, MIN(strlen(tail), strlen(start))) != 0)
-		blame(chain, chain->events + 1, "is no event: something was added at the end");
+		set_problem(chain, chain->events + 1,
+			    "is not an event: something was added at the end");
 	else
 		chain->torn = got > 0;
 }
@@ -139,25 +144,25 @@ int chain_follow(struct chain *chain, int session_dir, struct error *err)
 	if (journal_reader_open(&reader, session_dir, err) < 0)
 		return -1;
 	while (!chain->problem && (more = lines_next(&reader.lines, &line, &length)) > 0) {
-		const struct link link = link_of(line, length);
+		const struct chain_link link = link_of(line, length);
 
 		progress_report("following the journal", (uint64_t)chain->events, 0);
 		if (link.seq != chain->events + 1 || !text_equal(link.prev.hex, chain->head.hex))
 			diagnose(chain, &link, &reader.lines);
 		else if (link.seq == chain->saved && !field_is(saved, "hash", link.hash.hex))
-			blame(chain, link.seq,
-			      "does not have the hash that was saved: it was edited");
+			set_problem(chain, link.seq,
+				    "does not have the hash that was saved: it was edited");
 		else if (chain->saved && link.seq > chain->saved && !chain->ends_in_run &&
 			 link.type != EVENT_START && link.type != EVENT_REDACT &&
 			 !event_kinds[link.type].by_client)
-			blame(chain, link.seq, "was added after the session had ended");
+			set_problem(chain, link.seq, "was added after the session had ended");
 		else
-			take_event(chain, &link, line, length);
+			accept_event(chain, &link, line, length);
 	}
 	if (more < 0 && errno != EFBIG)
 		return error_errno(err, "read " JOURNAL_FILE);
 	if (more < 0)
-		blame(chain, chain->events + 1, "is longer than any event can be");
+		set_problem(chain, chain->events + 1, "is longer than any event can be");
 	else if (!chain->problem)
 		check_tail(chain, reader.lines.fd);
 	return 0;

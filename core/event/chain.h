@@ -6,18 +6,18 @@
 #include "core/util/hash.h"
 
 struct chain {
-	const char *sought; /* Given by the caller: a hash to look for, or NULL. */
+	const char *sought; /* The caller sets this to a hash to look for, or NULL. */
 	int64_t found;	    /* The event that has it, or 0. */
 
-	int64_t events;	    /* As far as the chain holds, */
-	struct digest head; /* and the hash of the last of those. */
-	int64_t saved;	    /* The event whose hash was saved apart, or 0. */
-	bool torn;	    /* After them comes the start of an event, as a crash leaves it. */
+	int64_t events;	    /* The number of events in the intact part of the chain. */
+	struct digest head; /* The hash of the last of those events. */
+	int64_t saved;	    /* The event whose hash is in journal.head, or 0. */
+	bool torn;	    /* The journal ends in a partial line, as after a crash. */
 	int64_t first_bad;
-	char *problem; /* What is wrong with that one, or NULL. */
+	char *problem; /* What is wrong with `first_bad`, or NULL. */
 
 	size_t runs, unfinished_runs, checkpoints;
-	bool was_recovered;	/* From a power cut, at some time. */
+	bool was_recovered;	/* The session was once recovered from a power cut. */
 	bool ends_in_run;	/* The last run has no end. */
 	json_t *policies;	/* Each run's `seq`, `sha256` and `policy`. */
 	struct seal_list seals; /* Those of all runs, in order. */

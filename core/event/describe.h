@@ -1,4 +1,4 @@
-/* An event in one line, for people. */
+/* Describes an event in one line of text. */
 #ifndef CORE_EVENT_DESCRIBE_H
 #define CORE_EVENT_DESCRIBE_H
 

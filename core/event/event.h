@@ -336,7 +336,10 @@ struct journal_event {
 	enum event_type type;
 	int64_t seq, time; /* The journal sets these as it appends the event. */
 	bool redacted;
-	/* The object that it was read from, or NULL. It also has the keys that we do not know. */
+	/*
+	 * The object that it was parsed from, or NULL. It keeps the keys that this release does not
+	 * know.
+	 */
 	json_t *json;
 	/* These two are zero unless journal_event_has_action. */
 	struct action action;

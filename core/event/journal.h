@@ -14,11 +14,10 @@ struct journal;
 
 /* Opens for appending, after the last whole line. The caller holds SESSION_JOURNAL. */
 int journal_open(struct journal **out, int session_dir, struct error *);
-/* Gives the event its seq and time. Returns the seq once it is in the file, or -1 with the file as
- * it was. */
+/* Appends the event with a new seq and time. Returns the seq, or -1 with the file unchanged. */
 int64_t journal_append(struct journal *, const struct journal_event *, struct error *);
 const struct digest *journal_head(const struct journal *); /* The hash of the last line. */
-/* Saves the last hash apart, and frees the journal even if that fails. Accepts NULL. */
+/* Writes the last hash to journal.head, and frees the journal even if that fails. Accepts NULL. */
 int journal_close(struct journal *, struct error *);
 
 struct journal_reader {
@@ -47,7 +46,7 @@ void journal_reader_close(struct journal_reader *);
 struct journal_walk {
 	struct journal_reader reader;
 	struct error *err;
-	struct journal_event *event; /* These two last until the next step. */
+	struct journal_event *event; /* These two are valid until the next step. */
 	const char *line;
 	int result; /* -1 once it has failed. */
 };

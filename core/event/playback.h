@@ -1,4 +1,4 @@
-/* Reads a stretch of the terminal recording back. */
+/* Plays back a byte range of the terminal recording. */
 #ifndef CORE_EVENT_PLAYBACK_H
 #define CORE_EVENT_PLAYBACK_H
 
@@ -8,7 +8,8 @@
 
 struct playback {
 	off_t from, to;
-	off_t skim_until; /* Before it, only output with an escape sequence that sets a mode. */
+	/* Before this offset, only output that may set a terminal mode is played. */
+	off_t skim_until;
 	void (*output)(void *context, const char *data, size_t length, bool skimmed);
 	void (*resize)(void *context, int columns, int rows);
 	void *context;

@@ -12,7 +12,7 @@ struct recording {
 	struct buffer line;
 };
 
-/* It goes on while the machine sleeps, as the journal's times do. */
+/* This clock advances while the machine is suspended, as the journal's times do. */
 static int64_t uptime_ms(void)
 {
 	struct timespec now;

@@ -8,7 +8,7 @@
 #include "core/util/file.h"
 
 #define MARK_EVERY_BYTES (64 << 10)
-#define LAG_MS 1 /* What is printed just before a call may be read just after it. */
+#define LAG_MS 1 /* Output from just before an event may be recorded just after it. */
 #define BEFORE_OUTPUT INT64_MIN
 
 static void follow_screen(struct recording_index_mark *now, const struct cast_event *event)
@@ -26,7 +26,7 @@ static void follow_screen(struct recording_index_mark *now, const struct cast_ev
 	}
 }
 
-/* A run begins with its size, and a resumed one says so twice. */
+/* The first run starts with one size event, and a resumed run with two equal ones. */
 static bool begins_run(const struct recording_index *self,
 		       const struct recording_index_mark *before,
 		       const struct recording_index_mark *after, bool follows_size)
@@ -98,8 +98,8 @@ struct recording_index_mark recording_index_mark_before(const struct recording_i
 }
 
 /*
- * The first line of a run that is later than ms, or with BEFORE_OUTPUT its first output. Past the
- * last, `next` is -1.
+ * Finds the run's first line after `ms`, or its first output for BEFORE_OUTPUT. If there is none,
+ * `next` is -1.
  */
 static struct recording_index_place find_in_run(const struct recording_index *self, size_t run,
 						int64_t ms)
@@ -138,7 +138,7 @@ struct recording_index_place recording_index_find(const struct recording_index *
 	if (time >= run_period->ended)
 		ms = INT64_MAX;
 	else if (time == run_period->started)
-		ms = BEFORE_OUTPUT; /* The first may come sooner than the clock can tell. */
+		ms = BEFORE_OUTPUT; /* The first output may have the same time as the start. */
 	else
 		ms = origin_ms + (time - run_period->started) / NS_PER_MS;
 	place = find_in_run(self, run, ms);

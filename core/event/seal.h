@@ -1,5 +1,6 @@
 /*
- * The hash of a stretch of a file that only grows. In the journal, it joins that file to the chain.
+ * A seal is the hash of a byte range of an append-only file. Recording it in the journal ties that
+ * file to the hash chain.
  */
 #ifndef CORE_EVENT_SEAL_H
 #define CORE_EVENT_SEAL_H

@@ -16,8 +16,8 @@ static bool is_denied(const struct journal_event *event)
 	return !journal_event_is_allowed(event);
 }
 
-/* One copy of each text, which lasts as long as the timeline. Accepts NULL. */
-static const char *keep_text(struct timeline *timeline, const char *text)
+/* Interns a string for the lifetime of the timeline. Accepts NULL. */
+static const char *intern(struct timeline *timeline, const char *text)
 {
 	if (text && !table_has(&timeline->texts, text))
 		table_put(&timeline->texts, text, xstrdup(text));
@@ -32,12 +32,11 @@ static const char *reason_of(struct timeline *timeline, const struct journal_eve
 	scoped_free char *text = NULL;
 
 	if (!is_denied(event))
-		return keep_text(timeline,
-				 event->type == EVENT_CONNECT ? event->connect.error : NULL);
+		return intern(timeline, event->type == EVENT_CONNECT ? event->connect.error : NULL);
 	text = xasprintf("%sdenied by %s%s%s%s%s",
 			 event->type == EVENT_HTTP ? "a request was " : "", by, *rule ? " " : "",
 			 rule, *why ? ": " : "", why);
-	return keep_text(timeline, text);
+	return intern(timeline, text);
 }
 
 const struct run *run_author(const struct run *run)
@@ -74,7 +73,8 @@ static void wait_for_partner(struct table *table, const char *digest, void *valu
 }
 
 /*
- * An assistant may start a command before its model's response has ended, so either can come first.
+ * Links an exec to its tool call. An assistant may start a command before the model's response has
+ * ended, so either can come first.
  */
 static void link_run(struct timeline *timeline, struct run *run, const struct action *action)
 {
@@ -284,7 +284,7 @@ static int compare_moment(const void *seq, const void *moment)
 	return (wanted > found) - (wanted < found);
 }
 
-struct moment *timeline_moment(const struct timeline *timeline, int64_t seq)
+static struct moment *find_moment(const struct timeline *timeline, int64_t seq)
 {
 	return timeline->moment_count ? bsearch(&seq, timeline->moments, timeline->moment_count,
 						sizeof(struct moment), compare_moment)
@@ -293,7 +293,7 @@ struct moment *timeline_moment(const struct timeline *timeline, int64_t seq)
 
 static void add_response(struct timeline *timeline, const struct journal_event *event)
 {
-	struct moment *moment = timeline_moment(timeline, event->http.request);
+	struct moment *moment = find_moment(timeline, event->http.request);
 
 	if (moment && moment->kind == MOMENT_HTTP)
 		moment->subject = describe_request(timeline, &event->action, event);
@@ -327,11 +327,10 @@ static void add_traffic(struct timeline *timeline, const struct journal_event *e
 					.sent = (uint64_t)event->traffic.sent.value,
 					.received = (uint64_t)event->traffic.received.value });
 	if (*event->traffic.error)
-		timeline_step(timeline,
-			      (struct timeline_step){
-				      .kind = STEP_TROUBLE,
-				      .host = host,
-				      .reason = keep_text(timeline, event->traffic.error) });
+		timeline_step(timeline, (struct timeline_step){
+						.kind = STEP_HOST_ERROR,
+						.host = host,
+						.reason = intern(timeline, event->traffic.error) });
 }
 
 static void add_write(struct timeline *timeline, const struct action *action,
@@ -340,9 +339,9 @@ static void add_write(struct timeline *timeline, const struct action *action,
 	const struct write_action *write = &action->write;
 	const struct touched_file *file;
 
-	/* A file that was only read is no row of the Files pane. */
+	/* A file that was only read is not listed among the files. */
 	if (write->op == OP_READ) {
-		add_moment(timeline, MOMENT_WRITE, keep_text(timeline, write->path),
+		add_moment(timeline, MOMENT_WRITE, intern(timeline, write->path),
 			   timeline_run(timeline, action->command))
 			->op = OP_READ;
 		return;
@@ -466,7 +465,7 @@ static void add_note(struct timeline *timeline, const struct journal_event *even
 
 static void add_sync(struct timeline *timeline, const struct journal_event *event)
 {
-	const char *behind = keep_text(timeline, event->sync.behind);
+	const char *behind = intern(timeline, event->sync.behind);
 	size_t conflicts = event->sync.conflicts.count;
 
 	timeline->moments[timeline->moment_count - 1].is_routine =
@@ -527,7 +526,7 @@ static void add_inbound(struct timeline *timeline, const struct journal_event *e
 
 static void add_answer(struct timeline *timeline, const struct journal_event *event)
 {
-	set_state(timeline, STEP_SETTLE, event->answer.decision.prompt);
+	set_state(timeline, STEP_ANSWER, event->answer.decision.prompt);
 }
 
 static void add_pause(struct timeline *timeline, const struct journal_event *event)
@@ -548,7 +547,7 @@ static void add_disk_change(struct timeline *timeline, const struct journal_even
 }
 
 /* What each event other than an action changes, if anything. */
-static void (*const folds[EVENT_TYPE_COUNT])(struct timeline *, const struct journal_event *) = {
+static void (*const handlers[EVENT_TYPE_COUNT])(struct timeline *, const struct journal_event *) = {
 	[EVENT_START] = add_start,	  [EVENT_END] = add_end,
 	[EVENT_EXIT] = add_exit,	  [EVENT_PROMPT] = add_prompt,
 	[EVENT_ANSWER] = add_answer,	  [EVENT_HTTP] = add_response,
@@ -578,8 +577,8 @@ void timeline_add(struct timeline *timeline, const struct journal_event *event)
 		add_remark(timeline, event);
 	if (journal_event_is_action(event))
 		add_action(timeline, event);
-	else if (folds[event->type])
-		folds[event->type](timeline, event);
+	else if (handlers[event->type])
+		handlers[event->type](timeline, event);
 	if (steps == timeline->step_count)
 		set_state(timeline, STEP_NOTHING, 0);
 	if (timeline->run_period_count && (was_running || event->type == EVENT_START))

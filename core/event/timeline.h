@@ -1,6 +1,7 @@
 /*
- * The journal folded into what views show: commands, files, hosts and waiting prompts. All text
- * in it comes from the jail and is not escaped. Zero is an empty timeline.
+ * The state that the views show, built from the journal's events: commands, files, hosts and
+ * pending prompts. All its text comes from the jail and is not escaped. A zeroed struct is an empty
+ * timeline.
  */
 #ifndef CORE_EVENT_TIMELINE_H
 #define CORE_EVENT_TIMELINE_H
@@ -13,20 +14,20 @@ enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
 /* One exec. */
 struct run {
 	int64_t seq, started, ended;
-	struct run *parent;   /* The exec behind this one. */
+	struct run *parent;   /* The exec that started this one. */
 	struct run *top;      /* The outermost command among itself and its ancestors, or NULL. */
 	struct run *replaced; /* The earlier exec of the same process. */
-	/* The tree that views show. An assistant's children there are its housekeeping alone. */
+	/* The tree that views show. In it, an assistant has only its housekeeping as children. */
 	struct run *above, *first_below, *last_below, *next;
 	char *line;
 	const char *reason; /* Why it was denied. */
 	int pid, status;
-	unsigned int descendants; /* In the tree. */
+	unsigned int descendants; /* Their number in that tree. */
 	enum run_state state : 8;
 	enum role role : 8;
 	bool asked : 1;
 	bool notable : 1; /* It, or one below it, was denied or asked about. */
-	bool hosts : 1;	  /* What it runs starts a tree of its own, as with an interactive shell. */
+	bool hosts : 1;	  /* Each child starts its own tree, as under an interactive shell. */
 	bool housekeeping : 1;
 };
 
@@ -53,8 +54,8 @@ struct contacted_host {
 	uint32_t first_seq;
 	const char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
-	uint64_t activity[ACTIVITY_SLOTS]; /* Bytes, by slot number modulo ACTIVITY_SLOTS, */
-	int64_t activity_slot;		   /* up to this one. */
+	uint64_t activity[ACTIVITY_SLOTS]; /* Bytes, by slot number modulo ACTIVITY_SLOTS. */
+	int64_t activity_slot;		   /* The number of the latest slot. */
 };
 
 enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_HTTP, MOMENT_REMARK };
@@ -68,7 +69,7 @@ struct moment {
 	enum moment_kind kind : 8;
 	enum write_op op : 8;
 	bool denied, asked;
-	bool is_routine; /* A remark that only says that a save was followed. */
+	bool is_routine; /* It only reports that a saved file was synced. */
 };
 
 /* A port on which something in the jail has listened in this run, or that is published. */
@@ -97,7 +98,7 @@ struct conversation_turn {
 	enum turn_role role;
 	char *text, *tool, *suspicion; /* Each may be NULL. */
 	uint64_t length, input_tokens, output_tokens;
-	const struct run *run; /* That a tool call became, or NULL. */
+	const struct run *run; /* The exec that a tool call caused, or NULL. */
 };
 
 /* A reviewer's note, on an event or on a hunk. */
@@ -120,7 +121,7 @@ struct timeline_totals {
 };
 
 struct timeline {
-	int64_t seq, time;	/* Of the latest event. Neither falls from one to the next. */
+	int64_t seq, time;	/* Those of the latest event. Neither ever decreases. */
 	int64_t started, ended; /* Of the latest run. */
 	int status;
 	int64_t checkpoint; /* The id of the latest. */
@@ -133,9 +134,9 @@ struct timeline {
 	struct open_port *ports;
 	size_t denials, port_count;
 	bool paused;
-	int64_t running_from; /* The event at which the jail last started, or went on. */
+	int64_t running_from; /* The event at which the jail last started or was unpaused. */
 	/* As the latest sync left them, whichever run that was in. */
-	const char *behind; /* Why the session is, or NULL. */
+	const char *behind; /* Why the session is behind the workspace, or NULL. */
 	size_t sync_conflicts;
 	struct strlist remarks, requests;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
@@ -152,7 +153,7 @@ struct timeline {
 	struct run_period *run_periods;
 	size_t note_count, run_period_count;
 
-	bool keeps_steps; /* Set before the first event, it makes seeking possible. */
+	bool keeps_steps; /* Set this before the first event to enable seeking. */
 	struct timeline_step *steps;
 	size_t step_count, steps_taken;
 	struct timeline_totals totals;
@@ -160,12 +161,12 @@ struct timeline {
 };
 
 void timeline_add(struct timeline *, const struct journal_event *);
-/* Folds up to `limit` events, or all for 0. Returns how many, or -1. */
+/* Adds up to `limit` events, or all for 0. Returns how many, or -1. */
 long timeline_read(struct timeline *, struct journal_reader *, long limit, struct error *);
 int timeline_load(struct timeline *, int session_dir, struct error *); /* The whole journal. */
 /* Marks what was still running or waiting as gone, as the end of a run does. */
 void timeline_interrupt(struct timeline *, int64_t time);
-/* Becomes what it was after that event. Only at its end can it take more events. */
+/* Restores the state just after that event. Events can be added only at the end of the timeline. */
 void timeline_seek(struct timeline *, int64_t seq);
 struct timeline_totals timeline_totals(const struct timeline *);
 int64_t timeline_seq_at(const struct timeline *, int64_t time); /* The last event by then, or 0. */
@@ -175,17 +176,19 @@ int64_t timeline_next_change(const struct timeline *); /* When it next changes, 
 int64_t timeline_next_alert_or_denial(const struct timeline *, bool forward);
 /* The last write to a path before a checkpoint; without one, the checkpoint's own event, or 0. */
 int64_t timeline_last_write(const struct timeline *, const char *path, int64_t checkpoint);
-/* Returns the next checkpoint's id or 0, with the paths that already are as it will save them. */
+/*
+ * Returns the id of the next checkpoint, or 0, and adds the paths whose current content it will
+ * save.
+ */
 int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
 
 struct run *timeline_run(const struct timeline *, int64_t seq);			   /* Or NULL. */
-struct moment *timeline_moment(const struct timeline *, int64_t seq);		   /* Or NULL. */
 const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
-/* The gravest alert that names the event among those behind it, or NULL. */
+/* Returns the most severe alert that names the event as a cause, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
-/* The alerts that hold the jail paused: how many, and the first of the gravest, or NULL. */
+/* Counts the alerts that keep the jail paused. Returns the first of the most severe, or NULL. */
 const struct raised_alert *timeline_pausing_alert(const struct timeline *, size_t *count);
-bool timeline_can_relax(const struct timeline *); /* Whether it asks more, because of an alert. */
+bool timeline_can_relax(const struct timeline *); /* Whether an alert has tightened the policy. */
 /* What a person would name as the cause: the outermost command, else the exec itself. */
 const struct run *run_author(const struct run *); /* Accepts NULL. */
 uint64_t host_activity(const struct contacted_host *, int64_t slot);

@@ -1,4 +1,4 @@
-/* What each step does to the timeline, and going back and forth among them. */
+/* Applies steps to a timeline, seeks among them, and answers queries. */
 #include "core/event/timeline_steps.h"
 
 #include <sys/param.h>
@@ -94,8 +94,8 @@ static void free_prompt(struct waiting_prompt *prompt)
 	journal_event_free(prompt->event);
 }
 
-/* The list has copies. Where steps are kept, those own what the copies point to. */
-static void settle(struct timeline *timeline, size_t place)
+/* The list holds shallow copies. If steps are kept, they own the prompts' events. */
+static void remove_prompt(struct timeline *timeline, size_t place)
 {
 	struct waiting_prompt *prompt = &timeline->prompts[place];
 
@@ -107,7 +107,7 @@ static void settle(struct timeline *timeline, size_t place)
 static void interrupt(struct timeline *timeline, int64_t time)
 {
 	while (timeline->prompt_count)
-		settle(timeline, timeline->prompt_count - 1);
+		remove_prompt(timeline, timeline->prompt_count - 1);
 	timeline->paused = timeline->tightened = timeline->network_closed = false;
 	timeline->ended = time;
 }
@@ -130,10 +130,10 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 	case STEP_ASK:
 		*array_push(timeline->prompts, timeline->prompt_count) = *step->prompt;
 		break;
-	case STEP_SETTLE:
+	case STEP_ANSWER:
 		for (size_t i = timeline->prompt_count; i--;)
 			if (timeline->prompts[i].id == step->value)
-				settle(timeline, i);
+				remove_prompt(timeline, i);
 		break;
 	case STEP_ALERT_COUNT:
 		timeline->alerts[step->index].count = step->sent;
@@ -188,7 +188,7 @@ void timeline_step(struct timeline *timeline, struct timeline_step step)
 	}
 }
 
-/* How many of the first `total` items have a key up to the limit. The keys never fall. */
+/* A binary search that counts the items whose key is at most `limit`. The keys must be sorted. */
 #define COUNT_UP_TO(total, key_of_item, limit)                                                     \
 	({                                                                                         \
 		size_t low = 0;                                                                    \
@@ -224,7 +224,7 @@ const struct raised_alert *timeline_alert_on(const struct timeline *timeline, in
 
 const struct raised_alert *timeline_pausing_alert(const struct timeline *timeline, size_t *count)
 {
-	const struct raised_alert *gravest = NULL;
+	const struct raised_alert *most_severe = NULL;
 
 	*count = 0;
 	for (size_t i = timeline->paused ? timeline->alert_count : 0;
@@ -234,9 +234,10 @@ const struct raised_alert *timeline_pausing_alert(const struct timeline *timelin
 		if (alert->event->alert.response != RESPONSE_PAUSE)
 			continue;
 		++*count;
-		gravest = gravest && gravest->severity > alert->severity ? gravest : alert;
+		most_severe = most_severe && most_severe->severity > alert->severity ? most_severe
+										     : alert;
 	}
-	return gravest;
+	return most_severe;
 }
 
 bool timeline_can_relax(const struct timeline *timeline)
@@ -275,7 +276,7 @@ static void return_to_start(struct timeline *timeline)
 	timeline->rewinds++;
 }
 
-/* Each list is in the order of the events that began its items, so the rest is just cut off. */
+/* Each list is ordered by the event that created its items, so seeking only shortens it. */
 static void cut_lists(struct timeline *timeline, int64_t seq)
 {
 	const struct timeline_totals *totals = &timeline->totals;

@@ -1,6 +1,6 @@
 /*
- * What the files of the timeline's fold share. An event is decoded into steps, and only a step
- * changes what an earlier event made. So a timeline that keeps its steps can return to any event.
+ * timeline.c decodes each event into steps, and only a step may change what an earlier event
+ * created. A timeline that keeps its steps can therefore seek to any event by replaying them.
  */
 #ifndef CORE_EVENT_TIMELINE_STEPS_H
 #define CORE_EVENT_TIMELINE_STEPS_H
@@ -15,10 +15,10 @@ enum step_kind {
 	STEP_CONNECT,
 	STEP_REQUEST,
 	STEP_TRAFFIC,
-	STEP_TROUBLE,
+	STEP_HOST_ERROR,
 	STEP_INBOUND,
 	STEP_ASK,
-	STEP_SETTLE,
+	STEP_ANSWER,
 	STEP_ALERT_COUNT,
 	STEP_TURN,
 	STEP_PAUSE,
@@ -56,7 +56,7 @@ struct timeline_step {
 	bool denied, flag; /* The flag: a file is a directory, or an exit has a status. */
 };
 
-/* Takes a step of the event that is being folded, which gives it its seq and time. */
+/* Applies a step of the current event, and gives it that event's seq and time. */
 void timeline_step(struct timeline *, struct timeline_step);
 void timeline_free_steps(struct timeline *);
 

@@ -290,7 +290,7 @@ static bool is_head_due(const struct exchange *self)
 
 	return request->complete || request->chunked || self->body.ready ||
 	       http_header(request, "Expect") ||
-	       (self->is_overdue && !self->body.unpacker &&
+	       (self->is_overdue && !self->body.decompressor &&
 		!http_header(request, "Content-Encoding"));
 }
 

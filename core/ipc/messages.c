@@ -12,7 +12,7 @@ const char *const answer_scope_names[] = { "once", "session", "always", "line", 
 
 IPC_PAYLOADS(SCHEMA_DEFINE)
 
-struct row {
+struct message_row {
 	const char *name;
 	const struct schema *(*payload)(void); /* NULL if the message has no fields. */
 };
@@ -21,8 +21,8 @@ struct row {
 #define ROW_BARE(TYPE, name) { #name, NULL },
 
 /* These are indexed by type. */
-static const struct row requests[] = { { "", NULL }, IPC_REQUESTS(ROW_WITH, ROW_BARE) };
-static const struct row notices[] = { { "", NULL }, IPC_NOTICES(ROW_WITH, ROW_BARE) };
+static const struct message_row requests[] = { { "", NULL }, IPC_REQUESTS(ROW_WITH, ROW_BARE) };
+static const struct message_row notices[] = { { "", NULL }, IPC_NOTICES(ROW_WITH, ROW_BARE) };
 
 /* All members of a union have the same address, so any of them locates the payload. */
 #define REQUEST_PAYLOAD(request) (&(request)->attach)
@@ -36,7 +36,7 @@ static void add_object(struct wire *wire, const json_t *object)
 	wire_add(wire, FRAME_MESSAGE, line.data, line.length);
 }
 
-static void add_message(struct wire *wire, const char *key, const struct row *row,
+static void add_message(struct wire *wire, const char *key, const struct message_row *row,
 			const void *payload)
 {
 	scoped_json *object = json_pack("{ss}", key, row->name);
@@ -69,8 +69,8 @@ static json_t *parse(const struct frame *frame)
 }
 
 /* Fills in the payload and returns the index of the message's row, which is 0 if it has none. */
-static size_t read_message(const struct frame *frame, const char *key, const struct row *rows,
-			   size_t count, void *payload)
+static size_t read_message(const struct frame *frame, const char *key,
+			   const struct message_row *rows, size_t count, void *payload)
 {
 	scoped_json *object = parse(frame);
 	size_t type = count - 1;

@@ -24,13 +24,14 @@ struct wire {
 };
 
 void wire_add(struct wire *, enum frame_type, const void *data, size_t length);
-/* These never wait. They return -1 once the other end is gone. */
+/* These never block. They return -1 once the peer has closed. */
 int wire_flush(struct wire *);
 int wire_fill(struct wire *);
-int wire_next(struct wire *, struct frame *); /* 1, 0 for none yet, or -1 for nonsense. */
+/* Returns 1, 0 if no frame is complete, or -1 for an invalid one. */
+int wire_next(struct wire *, struct frame *);
 void wire_close(struct wire *);
 
-/* These go through the directory's descriptor, since a socket's path has to be short. */
+/* These use the directory's descriptor, because the length of a socket's path is limited. */
 int wire_listen(int session_dir, struct error *);
 int wire_connect(struct wire *, int session_dir); /* Sets errno. */
 

@@ -6,7 +6,7 @@
 #include "core/event/command_line.h"
 #include "core/util/path.h"
 
-/* The script is the jail's, and could be made to keep a pattern busy. */
+/* The jail controls the script, and could craft one that makes a pattern backtrack. */
 #define MATCH_STEPS_MAX 1000000
 
 static bool has_run(const struct strlist *words, char *const *run, size_t length)
@@ -22,7 +22,7 @@ static bool has_run(const struct strlist *words, char *const *run, size_t length
 	return false;
 }
 
-/* An option with its values is left out if it is there already, since some refuse a repeat. */
+/* An option is skipped if it is already there, because some programs reject a repeated option. */
 static void add_arguments(const struct policy *policy, enum key key, const struct strlist *given,
 			  struct strlist *out)
 {

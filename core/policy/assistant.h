@@ -4,21 +4,23 @@
 
 #include "core/policy/policy.h"
 
-/* The command as it runs: with its profile's arguments, if it is a program that a profile names. */
+/* Builds the command to run. If a profile names the program, the profile's arguments are added. */
 void assistant_command(const struct policy *, const struct strlist *given, bool solo,
 		       struct strlist *out);
 bool assistant_has_solo(const struct policy *);
 
 /*
- * Looks at an exec that the assistant itself makes. A wrapper around a command of its model gets
- * that as its label; what the profile lists as housekeeping is marked so.
+ * Classifies an exec that the assistant itself makes. If it wraps a command of the model, that
+ * command becomes its label. If the profile lists it as housekeeping, it is marked as such.
  */
 void assistant_classify(const struct policy *, struct action *);
 
-/* The entry that takes the place of `default` for the assistant's own action, or NULL. */
+/*
+ * Returns the rule that applies to the assistant's own action when no other rule matches, or NULL.
+ */
 const struct rule *assistant_rule(const struct policy *, const struct action *, const char *path);
 
-bool assistant_owns_host(const struct policy *,
-			 const struct action *); /* Its own profile allows it. */
+/* Whether the assistant's own profile allows the host. */
+bool assistant_owns_host(const struct policy *, const struct action *);
 
 #endif

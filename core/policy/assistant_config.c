@@ -7,7 +7,7 @@
 #define FILE_BYTES_MAX (16 << 20)
 #define LIST_FILE_BYTES_MAX (64 << 20)
 
-struct search {
+struct key_search {
 	struct setting_list *out;
 	struct config_file *file;
 	const struct strlist *names;
@@ -15,7 +15,7 @@ struct search {
 	const char *member;
 };
 
-static void add_value(const struct search *search, const char *name, json_t *parent,
+static void add_value(const struct key_search *search, const char *name, json_t *parent,
 		      const char *key, json_t *value)
 {
 	for (size_t i = 0; i < json_array_size(value); i++)
@@ -34,7 +34,7 @@ static void add_value(const struct search *search, const char *name, json_t *par
 	};
 }
 
-static void descend(const struct search *search, json_t *node, size_t level, const char *path)
+static void descend(const struct key_search *search, json_t *node, size_t level, const char *path)
 {
 	const char *wanted = search->names->items[level], *key;
 	bool is_deep = text_equal(wanted, "**"), is_last = level + 1 == search->names->count;
@@ -63,7 +63,7 @@ static void find_key(const struct config *config, const char *key, const char *m
 		     bool in_dotenv, struct setting_list *out)
 {
 	scoped_strlist names = { 0 };
-	struct search search = { out, .names = &names, .member = member };
+	struct key_search search = { out, .names = &names, .member = member };
 
 	strlist_split(&names, key, ".");
 	while (search.member_at < names.count && !text_equal(names.items[search.member_at], "*"))
@@ -144,7 +144,7 @@ char *config_substitution(const char *text, const char *opening)
 	return xstrndup(start, (size_t)(end - start));
 }
 
-/* Appends the value, with what it says as {env:NAME} filled in. */
+/* Appends the value, with each {env:NAME} expanded. */
 static void add_setting(struct buffer *out, const struct setting *setting,
 			struct config_trace *trace)
 {
@@ -209,7 +209,7 @@ bool config_is_passed(const struct config *config, const char *name)
 	return false;
 }
 
-/* Whether the value in force is a list, and the glob matches one of its items. */
+/* Whether the effective value is a list, and the glob matches one of its items. */
 static bool list_matches(const struct config *config, const char *reference, const char *member,
 			 const char *glob)
 {
@@ -281,15 +281,15 @@ char *config_host_path(const struct policy *policy, const char *path)
 	return result;
 }
 
-struct loader {
+struct config_loader {
 	struct config *config;
 	config_access_fn *access;
 	const void *context;
 	const struct key_entry *entry;
 };
 
-static void add_file(const struct loader *loader, const char *name, enum config_origin origin,
-		     json_t *root)
+static void add_file(const struct config_loader *loader, const char *name,
+		     enum config_origin origin, json_t *root)
 {
 	struct config *config = loader->config;
 	enum config_format format = (enum config_format)loader->entry->number;
@@ -302,7 +302,7 @@ static void add_file(const struct loader *loader, const char *name, enum config_
 		(struct config_file){ xstrdup(name), format, origin, .root = root };
 }
 
-static int load_file(const struct loader *loader, const char *given, struct error *err)
+static int load_file(const struct config_loader *loader, const char *given, struct error *err)
 {
 	struct config *config = loader->config;
 	scoped_free char *path = path_normalise(given);
@@ -334,7 +334,7 @@ static int load_file(const struct loader *loader, const char *given, struct erro
 	return 0;
 }
 
-/* KEY=VALUE, where a value that is no TOML is a string. */
+/* Parses KEY=VALUE. A value that is not valid TOML is taken as a string. */
 static json_t *parse_assignment(const char *text)
 {
 	struct error ignored;
@@ -346,8 +346,8 @@ static json_t *parse_assignment(const char *text)
 	return root || !*value ? root : toml_parse("", quoted, &ignored);
 }
 
-/* `text` is a path, or for a variable or an option the settings themselves. */
-static int load_source(const struct loader *loader, const char *text, struct error *err)
+/* `text` is a path, or the settings themselves if they come from a variable or an option. */
+static int load_source(const struct config_loader *loader, const char *text, struct error *err)
 {
 	const struct config *config = loader->config;
 	const char *name = loader->entry->name;
@@ -380,8 +380,11 @@ int config_load(struct config *config, config_access_fn *access, const void *con
 		struct error *err)
 {
 	policy_foreach(entry, config->policy, KEY_CONFIG) {
-		const struct loader loader = { config, access, context, entry };
-		/* No file has a say in which files are read. */
+		const struct config_loader loader = { config, access, context, entry };
+		/*
+		 * The paths are expanded without the files, so that no file can choose which files
+		 * are read.
+		 */
 		const struct config bare = { config->policy, .argv = config->argv };
 		scoped_free char *text = config_expand(&bare, entry->name, NULL, NULL);
 		scoped_setting_list options = { 0 };

@@ -1,6 +1,6 @@
 /*
- * The assistant's own settings as it would read them outside: the files under assistant.config, the
- * host's variables and its command line. Nothing here writes a file.
+ * The assistant's own settings, as it would read them outside the jail: from the files under
+ * `assistant.config`, the host's environment and its command line. Nothing here writes a file.
  */
 #ifndef CORE_POLICY_ASSISTANT_CONFIG_H
 #define CORE_POLICY_ASSISTANT_CONFIG_H
@@ -11,8 +11,8 @@
 enum config_origin {
 	CONFIG_USER,	 /* The jail gets a copy, which may be changed. */
 	CONFIG_VARIABLE, /* The text of one of the host's variables. */
-	CONFIG_FIXED,	 /* The jail sees it as it is: an argument, or a file that is granted. */
-	CONFIG_PROJECT,	 /* In the workspace, so its author may be a stranger. */
+	CONFIG_FIXED,	 /* The jail sees it unchanged: an argument, or a mounted file. */
+	CONFIG_PROJECT,	 /* It is in the workspace, so its author is not trusted. */
 };
 
 struct config_file {
@@ -24,21 +24,24 @@ struct config_file {
 	bool shows_key; /* It has a key that no placeholder can replace. */
 };
 
-/* Zero has no settings. All is borrowed but the last four. */
+/* A zeroed struct has no settings. It owns the last four fields, and borrows the others. */
 struct config {
 	const struct policy *policy;
 	const char *workspace, *cwd;
 	const struct strlist *argv;
-	struct config_file *files; /* Lowest first. */
+	struct config_file *files; /* Lowest precedence first. */
 	size_t count;
-	struct strlist notices; /* For the user. Not escaped. */
+	struct strlist notices; /* Messages for the user, not escaped. */
 	struct strlist markers; /* The credentials for which a copy has CONFIG_MARKER. */
 };
 
-/* It stands for a credential until that has a placeholder, which the scanner would overwrite. */
+/*
+ * Marks a credential's position until the file has been scrubbed, which would overwrite a
+ * placeholder.
+ */
 #define CONFIG_MARKER "$<%s>"
 
-/* One value, and where it stands. */
+/* One value, and where it was found. */
 struct setting {
 	char *name, *text;	  /* A table's text is empty. */
 	struct config_file *file; /* NULL for a variable or an option. */
@@ -55,22 +58,23 @@ struct setting_list {
 enum config_access { CONFIG_ABSENT, CONFIG_GRANTED, CONFIG_HIDDEN };
 typedef enum config_access config_access_fn(const void *context, const char *path);
 
-/* `access` says what the jail sees of a host's file. Free the config even after a failure. */
+/* `access` reports how the jail sees a file of the host. Free the config even after a failure. */
 int config_load(struct config *, config_access_fn *access, const void *context, struct error *);
 void config_free(struct config *);
 
 /*
- * Adds each value of a NAME, an -option or a .dotted.key, the one in force last. In a key, ** is
- * any levels, and * is any name, or the first time `member` unless that is NULL.
+ * Adds each value of a NAME, an -option or a .dotted.key, with the effective one last. In a key, **
+ * matches any number of levels and * matches any name. If `member` is not NULL, the first * matches
+ * only that name.
  */
 void config_find(const struct config *, const char *reference, const char *member,
 		 struct setting_list *out);
 void setting_list_free(struct setting_list *);
 #define scoped_setting_list scoped(setting_list_free) struct setting_list
 
-/* What an expansion drew on. */
+/* Records which sources an expansion used. */
 struct config_trace {
-	const struct config_file *project; /* The last such file, or NULL. */
+	const struct config_file *project; /* The last workspace file, or NULL. */
 	bool is_of_profile;
 	struct strlist variables; /* Those that the user's settings name as {env:NAME}. */
 };
@@ -87,11 +91,11 @@ bool config_holds(const struct config *, const char *condition, const char *memb
 bool config_is_passed(const struct config *, const char *name);
 /* Adds the values of "FILE .key", from the host's JSON. Returns the path to free, or NULL. */
 char *config_read_list(const struct policy *, const char *file_and_key, struct strlist *out);
-/* What stands between `opening` and the next closing brace, to free, or NULL. */
+/* Returns the text between `opening` and the next closing brace, to free, or NULL. */
 char *config_substitution(const char *text, const char *opening);
-/* Where the host keeps what the jail has at this path, given assistant.moved. To free. */
+/* Maps a path in the jail to the host's path, by `assistant.moved`. The caller frees it. */
 char *config_host_path(const struct policy *, const char *path);
-/* Gives the settings under assistant.adjust their values. Adds the arguments that are needed. */
+/* Overrides the settings under `assistant.adjust`, in the jail's copy or by adding arguments. */
 void config_adjust(struct config *, struct strlist *arguments);
 
 #endif

@@ -8,7 +8,7 @@
 /* Splits at blanks. Quotes join words, and a backslash makes the next character literal. */
 int command_pattern_parse(struct strlist *words, const char *pattern, struct error *);
 
-/* How much of a shell's line comes before its first unquoted |, & or ;. */
+/* Returns the length of a shell line up to its first unquoted |, & or ;. */
 size_t command_pattern_command_length(const char *line);
 /*
  * Matches the first word against name and the rest against argv from its second item. With

@@ -1,4 +1,4 @@
-/* What the layers of a policy say together about the keys that hold no verdict. */
+/* Queries on the keys that are not rules, across all the layers of a policy. */
 
 #include "core/policy/glob.h"
 #include "core/policy/policy.h"

@@ -13,10 +13,11 @@ static int read_ports(struct strlist *out, const struct node *list, struct error
 		uint64_t port;
 
 		if (!text_number(list->items[i].text, UINT16_MAX, &port) || !port)
-			return node_error(&list->items[i], err,
-					  "'%s' is no port from 1 to 65535; it is the same on both "
-					  "sides, on loopback",
-					  list->items[i].text);
+			return node_error(
+				&list->items[i], err,
+				"'%s' is not a port from 1 to 65535; it is the same on both "
+				"sides, on loopback",
+				list->items[i].text);
 		strlist_adopt(out, xasprintf("%d", (int)port));
 	}
 	return 0;
@@ -93,7 +94,7 @@ int gateway_keys_read(struct gateway_keys *keys, const struct node *profile, str
 	return 0;
 }
 
-static void unite(struct strlist *list, const struct strlist *more)
+static void merge_list(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)
 		strlist_add_once(list, more->items[i]);
@@ -136,10 +137,10 @@ struct credential_source *gateway_keys_put(struct gateway_keys *keys,
 void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *higher)
 {
 	login_sources_merge(&keys->logins, &higher->logins);
-	unite(&keys->inspect, &higher->inspect);
-	unite(&keys->forward, &higher->forward);
-	unite(&keys->publish, &higher->publish);
-	unite(&keys->cleartext, &higher->cleartext);
+	merge_list(&keys->inspect, &higher->inspect);
+	merge_list(&keys->forward, &higher->forward);
+	merge_list(&keys->publish, &higher->publish);
+	merge_list(&keys->cleartext, &higher->cleartext);
 	for (size_t i = 0; i < higher->credential_count; i++)
 		gateway_keys_put(keys, &higher->credentials[i]);
 }
@@ -150,7 +151,7 @@ static void add_to_network(json_t *profile, const char *key, const struct strlis
 		field_set_list(field_child(profile, "network", json_object), key, list);
 }
 
-/* Not the command itself, which may have a secret in it. */
+/* A credential's command is left out, because it may contain a secret. */
 void gateway_keys_to_json(const struct gateway_keys *keys, json_t *profile)
 {
 	scoped_json *credentials = json_array();

@@ -15,23 +15,24 @@ struct credential_source {
 	char *name, *file, *command;
 	int refresh_s;
 	struct strlist hosts;
-	/* The rest comes from the assistant's own settings, and from no profile. */
-	char *value;	  /* In place of the host's variable, or NULL. */
+	/* The remaining fields come from the assistant's own settings, never from a profile. */
+	char *value;	  /* It overrides the host's variable. May be NULL. */
 	bool is_withheld; /* It is not used in this run. */
 };
 
-/* Every item has been checked. Zero is none. */
+/* Every item has been validated. A zeroed struct is empty. */
 struct gateway_keys {
 	struct strlist inspect, forward, publish;
 	struct strlist
-		cleartext; /* The providers whose URL starts with http://. No profile's key. */
+		/* The providers whose URL starts with http://. A profile cannot set this. */
+		cleartext;
 	struct credential_source *credentials;
 	size_t credential_count;
 	struct login_sources logins;
 };
 
 int gateway_keys_read(struct gateway_keys *, const struct node *profile, struct error *);
-/* Lists unite, and a credential takes the place of one with its name. */
+/* Lists are merged, and a credential replaces an earlier one with the same name. */
 void gateway_keys_merge(struct gateway_keys *, const struct gateway_keys *higher);
 struct credential_source *gateway_keys_put(struct gateway_keys *, const struct credential_source *);
 struct credential_source *gateway_keys_credential(const struct gateway_keys *, const char *name);

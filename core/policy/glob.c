@@ -11,7 +11,10 @@ static bool is_special(char c)
 	return c == '*' || c == '?' || c == '[' || c == '\\' || c == ']';
 }
 
-/* fnmatch first turns both into wide characters, and most texts differ at a plain end. */
+/*
+ * fnmatch is slow because it converts to wide characters, so the literal prefix and suffix are
+ * compared first.
+ */
 bool glob_matches(const char *glob, const char *text)
 {
 	const char *start = glob, *at = text, *glob_end, *text_end;
@@ -87,7 +90,10 @@ static bool name_matches(const char *glob, const char *path)
 	return glob_matches(pattern, name);
 }
 
-/* Name by name, going back only to the latest "**", so that the time is never exponential. */
+/*
+ * Matches component by component. It backtracks only to the latest "**", so the time is never
+ * exponential.
+ */
 static bool names_match(const char *glob, const char *path)
 {
 	const char *retry_glob = NULL, *retry_path = NULL;

@@ -13,9 +13,9 @@ struct path_pattern {
 bool glob_matches(const char *glob, const char *text); /* As fnmatch with no flags. */
 /* Returns false, with nothing to free, for a line that is blank or a comment. */
 bool path_pattern_parse(struct path_pattern *, const char *line, size_t length);
-/* Whether the pattern names this very path, which is relative. Parents are the caller's job. */
+/* Matches exactly this relative path. The caller has to try its parent directories. */
 bool path_pattern_matches(const struct path_pattern *, const char *path, bool is_dir);
-/* Appends text so that it stands for itself in a pattern of any kind. */
+/* Appends text, escaped so that it matches only itself in any kind of pattern. */
 void glob_add_literal(struct buffer *, const char *text);
 
 #endif

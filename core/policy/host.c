@@ -8,14 +8,14 @@
 
 #define LABEL_MAX 63
 
-struct range {
+struct address_range {
 	const char *prefix;
 	int bits;
 	const char *kind;
 };
 
 /* From IANA's registries of special-purpose addresses. */
-static const struct range special_ranges[] = {
+static const struct address_range special_ranges[] = {
 	{ "0.0.0.0", 8, "loopback" },	     { "127.0.0.0", 8, "loopback" },
 	{ "10.0.0.0", 8, "private" },	     { "100.64.0.0", 10, "private" },
 	{ "172.16.0.0", 12, "private" },     { "192.168.0.0", 16, "private" },

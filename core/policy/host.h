@@ -15,7 +15,9 @@ struct endpoint {
 	int port;
 };
 
-/* Lower case, no final dot, addresses in their one form. Fails for what is not a host. */
+/*
+ * Lowercases a name and drops its final dot, or canonicalises an address. Fails for anything else.
+ */
 bool host_normalise(char out[HOST_MAX + 1], const char *name);
 bool host_is_loopback(const char *host); /* localhost, or such an address. */
 /* Reads HOST, HOST:PORT or [ADDRESS]:PORT. */
@@ -28,8 +30,9 @@ bool hosts_match(const struct strlist *patterns, const char *host, int port);
 bool address_parse(struct in6_addr *, const char *text);
 void address_format(char out[HOST_MAX + 1], const struct in6_addr *);
 struct in6_addr address_from_ipv4(uint32_t host_order);
-uint32_t address_ipv4(const struct in6_addr *);	   /* The last four bytes, in host order. */
-bool address_is_loopback(const struct in6_addr *); /* Or unspecified, which reaches the same. */
+uint32_t address_ipv4(const struct in6_addr *); /* The last four bytes, in host order. */
+/* It includes the unspecified address, which also reaches loopback. */
+bool address_is_loopback(const struct in6_addr *);
 /* "loopback", "link-local", "private" or "reserved"; NULL for an address of the internet. */
 const char *address_special_kind(const struct in6_addr *);
 

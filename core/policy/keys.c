@@ -35,7 +35,7 @@ static int check_variable(struct key_entry *entry, struct error *err)
 	return error_set(err, "'%s' is not a variable's name; use letters, digits and '_'", name);
 }
 
-static int check_place(struct key_entry *entry, struct error *err)
+static int check_path(struct key_entry *entry, struct error *err)
 {
 	const char *path = entry->text;
 	scoped_free char *first = xstrndup(path, strcspn(path, "/"));
@@ -57,7 +57,7 @@ static int check_in_home(const char *path, struct error *err)
 			 path);
 }
 
-static int check_home_place(struct key_entry *entry, struct error *err)
+static int check_home_path(struct key_entry *entry, struct error *err)
 {
 	return check_in_home(entry->name ? entry->name : entry->text, err);
 }
@@ -77,7 +77,7 @@ static int check_decoy(struct key_entry *entry, struct error *err)
 					 "N up to 256",
 					 at);
 	}
-	return check_home_place(entry, err);
+	return check_home_path(entry, err);
 }
 
 static int check_settings(struct key_entry *entry, struct error *err)
@@ -86,7 +86,7 @@ static int check_settings(struct key_entry *entry, struct error *err)
 	scoped_json *json = json_loads(entry->text, 0, &problem);
 
 	if (!json_is_object(json))
-		return error_set(err, "the value is no JSON object: %s", problem.text);
+		return error_set(err, "the value is not a JSON object: %s", problem.text);
 	return check_in_home(entry->name, err);
 }
 
@@ -115,7 +115,7 @@ static int check_size(struct key_entry *entry, struct error *err)
 	if (units_parse_size(entry->text, &entry->number, err) < 0)
 		return -1;
 	return entry->number < SIZE_MIN
-		       ? error_set(err, "'%s' is too small; 1M is the least", entry->text)
+		       ? error_set(err, "'%s' is too small; the minimum is 1M", entry->text)
 		       : 0;
 }
 
@@ -124,7 +124,7 @@ static int check_absolute_size(struct key_entry *entry, struct error *err)
 	if (check_size(entry, err) < 0)
 		return -1;
 	return entry->is_share
-		       ? error_set(err, "'%s' is a share; write a size, like 8G", entry->text)
+		       ? error_set(err, "'%s' is a percentage; write a size, like 8G", entry->text)
 		       : 0;
 }
 
@@ -133,7 +133,7 @@ static int check_processes(struct key_entry *entry, struct error *err)
 	if (is_none(entry) || (text_number(entry->text, PROCESSES_MAX, &entry->number) &&
 			       entry->number >= PROCESSES_MIN))
 		return 0;
-	return error_set(err, "'%s' is no count from %d to %d; write digits alone, or none",
+	return error_set(err, "'%s' is not a count from %d to %d; write digits alone, or none",
 			 entry->text, PROCESSES_MIN, PROCESSES_MAX);
 }
 
@@ -142,7 +142,8 @@ static int check_count(struct key_entry *entry, struct error *err)
 	if (is_none(entry) ||
 	    (text_number(entry->text, INT32_MAX, &entry->number) && entry->number))
 		return 0;
-	return error_set(err, "'%s' is no count above 0; write digits alone, or none", entry->text);
+	return error_set(err, "'%s' is not a count above 0; write digits alone, or none",
+			 entry->text);
 }
 
 static int choose(struct key_entry *entry, const char *const *choices, struct error *err)
@@ -176,7 +177,7 @@ static int check_cpus(struct key_entry *entry, struct error *err)
 	if (is_none(entry) ||
 	    (units_parse_decimal(entry->text, "", &entry->number) && entry->number <= 4096000))
 		return 0;
-	return error_set(err, "'%s' is no number of CPUs; use one like 2 or 1.5, or none",
+	return error_set(err, "'%s' is not a number of CPUs; use one like 2 or 1.5, or none",
 			 entry->text);
 }
 
@@ -197,7 +198,7 @@ static int check_placeholders(struct key_entry *entry, struct error *err)
 		    !address_is_loopback(&address) && entry->number >> 24 < 224)
 			return 0;
 	}
-	return error_set(err, "'%s' is no range for placeholders; use one like 198.18.0.0/15",
+	return error_set(err, "'%s' is not a range for placeholders; use one like 198.18.0.0/15",
 			 entry->text);
 }
 
@@ -222,8 +223,8 @@ static int check_command(struct key_entry *entry, struct error *err)
 	return make_rule(entry, ACTION_EXEC, VERDICT_ALLOW, err);
 }
 
-/* Options may come before any word, as in a rule that restricts. */
-static int check_suspect(struct key_entry *entry, struct error *err)
+/* The pattern is matched like an `ask` rule, so options may come before any word. */
+static int check_detector_command(struct key_entry *entry, struct error *err)
 {
 	return make_rule(entry, ACTION_EXEC, VERDICT_ASK, err);
 }
@@ -265,7 +266,7 @@ static int check_wrapper(struct key_entry *entry, struct error *err)
 
 static int check_moved(struct key_entry *entry, struct error *err)
 {
-	return check_in_home(entry->name, err) < 0 ? -1 : check_place(entry, err);
+	return check_in_home(entry->name, err) < 0 ? -1 : check_path(entry, err);
 }
 
 static int check_format(struct key_entry *entry, struct error *err)
@@ -283,7 +284,7 @@ static int check_setting(struct key_entry *entry, struct error *err)
 {
 	if (*entry->text == '.' && entry->text[1])
 		return 0;
-	return error_set(err, "'%s' is no key of a setting; write it like .hooks.command",
+	return error_set(err, "'%s' is not a key of a setting; write it like .hooks.command",
 			 entry->text);
 }
 
@@ -345,7 +346,9 @@ bool key_is_scalar(enum key key)
 	return key_table[key].shape == SHAPE_SCALAR;
 }
 
-/* Variables are shown without their values: people put keys there, and journals get passed on. */
+/*
+ * Variables are listed without their values, because they often hold keys and journals get shared.
+ */
 static bool key_is_private(enum key key)
 {
 	return key == KEY_ENV_SET || key == KEY_SOLO_ENV;
@@ -392,7 +395,7 @@ static int read_kept(const struct key_reader *reader, const struct node *map, st
 	    0)
 		return -1;
 	if (!node_get(map, "path"))
-		return node_error(map, err, "what is kept needs a 'path'");
+		return node_error(map, err, "an entry of mounts.keep needs a 'path'");
 	if (read_entry(reader, node_get(map, "path"), err) < 0)
 		return -1;
 	entry = &reader->entries->items[reader->entries->count - 1];
@@ -401,7 +404,7 @@ static int read_kept(const struct key_reader *reader, const struct node *map, st
 		       : read_flag(&entry->is_masked, map, "masked", err);
 }
 
-/* A scalar stands for a list of one. */
+/* In a record's field, a scalar is read as a list of one item. */
 static int read_record(const struct key_reader *reader, const struct node *map, struct error *err)
 {
 	const char *const *names = key_fields[reader->key];

@@ -1,4 +1,4 @@
-/* The keys of a profile that hold no verdict: what the jail is made of, and what runs in it. */
+/* The keys of a profile other than its rules: how the jail is built, and what runs in it. */
 #ifndef CORE_POLICY_KEYS_H
 #define CORE_POLICY_KEYS_H
 
@@ -20,13 +20,13 @@
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
 	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
-	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_place) \
-	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_place) \
-	K(KEY_KEEP, "mounts", "keep", SHAPE_LIST, check_home_place) \
-	K(KEY_COPY, "mounts", "copy", SHAPE_LIST, check_home_place) \
-	K(KEY_SCRUB, "mounts", "scrub", SHAPE_LIST, check_home_place) \
-	K(KEY_LINES, "mounts", "lines", SHAPE_MAP, check_home_place) \
-	K(KEY_HIDE, "mounts", "hide", SHAPE_LIST, check_place) \
+	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_path) \
+	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_path) \
+	K(KEY_KEEP, "mounts", "keep", SHAPE_LIST, check_home_path) \
+	K(KEY_COPY, "mounts", "copy", SHAPE_LIST, check_home_path) \
+	K(KEY_SCRUB, "mounts", "scrub", SHAPE_LIST, check_home_path) \
+	K(KEY_LINES, "mounts", "lines", SHAPE_MAP, check_home_path) \
+	K(KEY_HIDE, "mounts", "hide", SHAPE_LIST, check_path) \
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
@@ -82,10 +82,10 @@
 	K(KEY_STARTUP_FILES, "detectors", "startup_files", SHAPE_LIST, NULL) \
 	K(KEY_ORDINARY_DIRECTORIES, "detectors", "ordinary_folders", SHAPE_LIST, NULL) \
 	K(KEY_ORDINARY_CALLS, "detectors", "ordinary_calls", SHAPE_LIST, NULL) \
-	K(KEY_RELAYS, "detectors", "relays", SHAPE_LIST, check_suspect) \
-	K(KEY_STARTUP_COMMANDS, "detectors", "startup_commands", SHAPE_LIST, check_suspect) \
-	K(KEY_ORDINARY, "detectors", "ordinary", SHAPE_LIST, check_suspect) \
-	K(KEY_INSTALLERS, "detectors", "installers", SHAPE_MAP_OF_LISTS, check_suspect) \
+	K(KEY_RELAYS, "detectors", "relays", SHAPE_LIST, check_detector_command) \
+	K(KEY_STARTUP_COMMANDS, "detectors", "startup_commands", SHAPE_LIST, check_detector_command) \
+	K(KEY_ORDINARY, "detectors", "ordinary", SHAPE_LIST, check_detector_command) \
+	K(KEY_INSTALLERS, "detectors", "installers", SHAPE_MAP_OF_LISTS, check_detector_command) \
 	K(KEY_PACKAGES, "detectors", "packages", SHAPE_MAP_OF_LISTS, NULL)
 /* clang-format on */
 
@@ -114,17 +114,17 @@ enum provider_field {
 
 enum adjust_field { ADJUST_KEY, ADJUST_VALUE, ADJUST_ARGUMENTS };
 
-/* A scalar, or one item of a list or a map. It has been checked. */
+/* A validated scalar, or one item of a list or a map. */
 struct key_entry {
 	enum key key;
-	char *name; /* In a map. */
+	char *name; /* The item's key, in a map. */
 	char *text, *origin;
 	uint64_t number; /* A switch is 0 or 1, CPUs are thousandths, and a limit of `none` is 0. */
 	bool is_share;	 /* The number is in 100,000ths of what the machine has. */
-	bool is_shared, is_masked; /* Of mounts.keep. */
-	struct strlist *fields;	   /* A record's, by its enum. The text is the first of them. */
+	bool is_shared, is_masked; /* These are for `mounts.keep`. */
+	struct strlist *fields;	   /* A record's fields. `text` is the first of them. */
 	struct rule *rule;
-	void *pattern; /* A wrapper's, for PCRE2. */
+	void *pattern; /* A wrapper's compiled PCRE2 pattern. */
 };
 
 struct key_entries {

@@ -7,11 +7,11 @@
 
 #define LAYERS_MAX 64
 
-struct loader {
+struct layer_loader {
 	struct policy *policy;
 	const char *shipped, *settings, *repository;
 	bool in_default;
-	struct strlist open; /* The files being loaded, to catch a circle of `extends`. */
+	struct strlist open; /* The files being loaded, to detect a cycle of `extends`. */
 };
 
 bool layers_is_file(const char *profile)
@@ -23,7 +23,7 @@ static char *existing(char *path)
 {
 	struct stat status;
 
-	/* A broken link counts, so that loading it fails aloud. */
+	/* A dangling symlink counts as existing, so that loading it reports an error. */
 	if (lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR))
 		return path;
 	free(path);
@@ -31,7 +31,7 @@ static char *existing(char *path)
 }
 
 /* The user's profile of a name comes before a toolchain's or an assistant's. */
-static char *find_named(const struct loader *loader, const char *name)
+static char *find_named(const struct layer_loader *loader, const char *name)
 {
 	char *path = existing(xasprintf("%s/%s.yaml", loader->shipped, name));
 
@@ -89,10 +89,10 @@ static int unknown_name(const char *name, struct error *err)
 			 buffer_text(&names), name);
 }
 
-static int load_file(struct loader *, const char *path, const char *name, bool untrusted,
+static int load_file(struct layer_loader *, const char *path, const char *name, bool untrusted,
 		     struct error *);
 
-static int load_reference(struct loader *loader, const char *reference, const char *directory,
+static int load_reference(struct layer_loader *loader, const char *reference, const char *directory,
 			  bool untrusted, struct error *err)
 {
 	scoped_free char *path = NULL;
@@ -110,10 +110,10 @@ static int load_reference(struct loader *loader, const char *reference, const ch
 	return load_file(loader, path, path_base(path), false, err);
 }
 
-static int load_bases(struct loader *loader, const struct node *list, bool untrusted,
+static int load_bases(struct layer_loader *loader, const struct node *list, bool untrusted,
 		      struct error *err)
 {
-	/* Trust pins that one file, so it cannot bring in another of the repository. */
+	/* Trust covers only that one file, so it must not extend another file of the repository. */
 	scoped_free char *directory =
 		text_equal(list->file, loader->repository) ? NULL : path_parent(list->file);
 
@@ -125,7 +125,7 @@ static int load_bases(struct loader *loader, const struct node *list, bool untru
 	return 0;
 }
 
-static int load_document(struct loader *loader, const char *path, const struct buffer *text,
+static int load_document(struct layer_loader *loader, const char *path, const struct buffer *text,
 			 const char *name, bool untrusted, struct error *err)
 {
 	struct policy *policy = loader->policy;
@@ -156,8 +156,8 @@ static int load_document(struct loader *loader, const char *path, const struct b
 	return profile_read(profile, &root, err);
 }
 
-static int load_file(struct loader *loader, const char *path, const char *name, bool untrusted,
-		     struct error *err)
+static int load_file(struct layer_loader *loader, const char *path, const char *name,
+		     bool untrusted, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
@@ -166,15 +166,16 @@ static int load_file(struct loader *loader, const char *path, const char *name, 
 		       : load_document(loader, path, &text, name, untrusted, err);
 }
 
-static int load_if_there(struct loader *loader, char *path, const char *name, struct error *err)
+static int load_if_there(struct layer_loader *loader, char *path, const char *name,
+			 struct error *err)
 {
 	scoped_free char *found = existing(path);
 
 	return found ? load_file(loader, found, name, false, err) : 0;
 }
 
-/* It is read once, so that what is hashed is what is obeyed. */
-static int load_repository(struct loader *loader, const char *workspace, struct error *err)
+/* The file is read only once, so that the bytes that are hashed are the ones that are used. */
+static int load_repository(struct layer_loader *loader, const char *workspace, struct error *err)
 {
 	struct policy *policy = loader->policy;
 	const char *path = loader->repository;
@@ -192,7 +193,7 @@ static int load_repository(struct loader *loader, const char *workspace, struct 
 			     !trust_is_pinned(workspace, &policy->repository), err);
 }
 
-static int load_all(struct loader *loader, const char *workspace, const char *command,
+static int load_all(struct layer_loader *loader, const char *workspace, const char *command,
 		    const struct strlist *profiles, struct error *err)
 {
 	const char *name = path_base(command);
@@ -220,7 +221,7 @@ int layers_load(struct policy *policy, const char *workspace, const char *comman
 	scoped_free char *shipped = directory_shipped("profiles", err);
 	scoped_free char *settings = shipped ? directory_settings(err) : NULL;
 	scoped_free char *repository = existing(path_join(workspace, REPOSITORY_PROFILE));
-	struct loader loader = { policy, shipped, settings, repository, .in_default = true };
+	struct layer_loader loader = { policy, shipped, settings, repository, .in_default = true };
 	int result;
 
 	policy->home = settings ? directory_home(err) : NULL;
@@ -252,7 +253,8 @@ bool layers_await_trust(const struct policy *policy)
 			if (layer->entries.items[i].key == KEY_FILES_HIDE &&
 			    *layer->entries.items[i].text == '!')
 				return true;
-		if (json_object_size(json) > 2) /* Its name, and that it is untrusted. */
+		/* The two keys that remain are `name` and `untrusted`. */
+		if (json_object_size(json) > 2)
 			return true;
 	}
 	return false;

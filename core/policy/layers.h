@@ -9,7 +9,7 @@
 	REPOSITORY_PROFILE " is not trusted as it stands, so only its stricter rules count; read " \
 			   "it, then run 'fumehood profile trust'"
 
-/* Whether a -p argument names a file, and not a profile of ours or of the settings directory. */
+/* Whether a -p argument is a path, and not the name of a profile. */
 bool layers_is_file(const char *profile);
 /*
  * Loads default, the profile of the assistant called `command`, the user's, the repository's and
@@ -18,7 +18,7 @@ bool layers_is_file(const char *profile);
 int layers_load(struct policy *, const char *workspace, const char *command,
 		const struct strlist *profiles, struct error *);
 
-/* Whether the repository's profile has anything that does not count until it is trusted. */
+/* Whether the repository's profile has settings that are ignored until it is trusted. */
 bool layers_await_trust(const struct policy *);
 /* Every profile that has a name, as an array of `name`, `kind` and `path`, or NULL. */
 json_t *layers_list(struct error *);

@@ -4,8 +4,8 @@
 #include "core/policy/layers.h"
 #include "core/util/path.h"
 
-/* A rule that was pasted from a word processor, or from an assistant's own settings. */
-static void doubt_pasted(struct strlist *out, const struct rule *rule)
+/* Warns about a rule that was pasted from a word processor, or from an assistant's own settings. */
+static void lint_pasted(struct strlist *out, const struct rule *rule)
 {
 	static const char *const curly[] = { "“", "”", "„", "‘", "‚", "«" };
 	const char *pattern = rule->pattern;
@@ -26,43 +26,43 @@ static void doubt_pasted(struct strlist *out, const struct rule *rule)
 					rule->type == ACTION_EXEC ? "rm *" : "*.pem"));
 }
 
-static void doubt_command(struct strlist *out, const struct rule *rule)
+static void lint_command(struct strlist *out, const struct rule *rule)
 {
 	size_t length = command_pattern_command_length(rule->pattern);
 
-	doubt_pasted(out, rule);
+	lint_pasted(out, rule);
 	if (rule->pattern[length] && rule->pattern[length - 1] == ' ')
 		strlist_adopt(out, xasprintf("%s: '%s' does not match a shell's '%c'; each program "
 					     "is judged alone, so write a rule for one of them",
 					     rule->origin, rule->pattern, rule->pattern[length]));
 }
 
-static void doubt_path(struct strlist *out, const struct policy *policy, const struct rule *rule,
-		       const char *workspace)
+static void lint_path(struct strlist *out, const struct policy *policy, const struct rule *rule,
+		      const char *workspace)
 {
 	scoped_free char *place =
 		rule->in_home ? policy_place(policy, rule->pattern) : xstrdup(rule->pattern);
 	const char *inside = place && *place == '/' ? path_beneath(place, workspace) : NULL;
 
-	doubt_pasted(out, rule);
+	lint_pasted(out, rule);
 	if (inside && !text_equal(workspace, policy->home))
 		strlist_adopt(out, xasprintf("%s: '%s' matches nothing; a path in the workspace "
 					     "starts at its top, so write '/%s'",
 					     rule->origin, rule->pattern, *inside ? inside : "*"));
 }
 
-static void doubt_request(struct strlist *out, const struct gateway_keys *keys,
-			  const struct rule *rule)
+static void lint_request(struct strlist *out, const struct gateway_keys *keys,
+			 const struct rule *rule)
 {
 	const struct endpoint *at = rule->endpoint;
 	int port = at->port ? at->port : 443;
-	bool is_opened = hosts_match(&keys->inspect, at->host, port);
+	bool is_inspected = hosts_match(&keys->inspect, at->host, port);
 
 	for (size_t i = 0; i < keys->credential_count; i++)
-		is_opened |= hosts_match(&keys->credentials[i].hosts, at->host, port);
+		is_inspected |= hosts_match(&keys->credentials[i].hosts, at->host, port);
 	for (size_t i = 0; i < keys->logins.count; i++)
-		is_opened |= hosts_match(&keys->logins.items[i].hosts, at->host, port);
-	if (rule->request.target && port == 443 && !is_opened)
+		is_inspected |= hosts_match(&keys->logins.items[i].hosts, at->host, port);
+	if (rule->request.target && port == 443 && !is_inspected)
 		strlist_adopt(out, xasprintf("%s: '%s' cannot be checked inside TLS, so TLS to "
 					     "that host is refused; list it under network.inspect",
 					     rule->origin, rule->pattern));
@@ -96,14 +96,14 @@ bool policy_lint(struct strlist *out, const struct policy *policy, const char *w
 		if (layer->is_default || layer->remembered)
 			continue;
 		for (size_t i = 0; i < commands->count; i++)
-			doubt_command(out, &commands->rules[i]);
+			lint_command(out, &commands->rules[i]);
 		for (size_t i = 0; i < files->count; i++)
-			doubt_path(out, policy, &files->rules[i], workspace);
+			lint_path(out, policy, &files->rules[i], workspace);
 		for (size_t i = 0; i < hosts->count; i++)
-			doubt_request(out, &keys, &hosts->rules[i]);
+			lint_request(out, &keys, &hosts->rules[i]);
 		for (size_t i = 0; i < layer->entries.count; i++)
 			if (layer->entries.items[i].key == KEY_FILES_HIDE)
-				doubt_path(out, policy, layer->entries.items[i].rule, workspace);
+				lint_path(out, policy, layer->entries.items[i].rule, workspace);
 	}
 	return is_fatal;
 }

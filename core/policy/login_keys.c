@@ -59,7 +59,7 @@ static int check_endpoints(struct login_source *source, const struct node *list,
 		if (!strchr(text, '/') || strstr(text, "//") || strchr(text, '?') ||
 		    endpoint_parse(&endpoint, host, false, err) < 0)
 			return node_error(&list->items[i], err,
-					  "'%s' is no endpoint; write a host and a path, like "
+					  "'%s' is not an endpoint; write a host and a path, like "
 					  "auth.example.org/oauth/token",
 					  text);
 		strlist_add_once(&source->hosts, host);
@@ -83,7 +83,7 @@ static int check_settings(const struct node *map, struct error *err)
 		scoped_json *json = json_loads(map->items[i].text, 0, NULL);
 
 		if (!json_is_object(json))
-			return node_error(&map->items[i], err, "the value is no JSON object");
+			return node_error(&map->items[i], err, "the value is not a JSON object");
 		if (check_file(map->items[i].key, &map->items[i], err) < 0)
 			return -1;
 	}

@@ -12,7 +12,7 @@ struct text_map {
 /* fumehood-profile(5) describes each field. A path in a JSON file has names joined by slashes. */
 struct login_source {
 	char *name, *file, *each, *variable;
-	struct strlist hosts; /* With those of the endpoints. */
+	struct strlist hosts; /* It includes the hosts of the endpoints. */
 	struct strlist backups, endpoints, urls, expects, settings_if, settings_unless;
 	struct text_map fields, when, settings;
 };
@@ -23,7 +23,7 @@ struct login_sources {
 };
 
 int login_sources_read(struct login_sources *, const struct node *list, struct error *);
-/* Of two with one name, the lists unite, and the higher's other keys count. */
+/* For two logins with the same name, lists are merged and other keys come from `higher`. */
 void login_sources_merge(struct login_sources *, const struct login_sources *higher);
 void login_sources_to_json(const struct login_sources *, json_t *profile);
 void login_sources_free(struct login_sources *);

@@ -5,19 +5,19 @@
 #include "core/util/path.h"
 
 /* An action, with one of its paths if it is a write. */
-struct question {
+struct policy_query {
 	const struct policy *policy;
 	const struct action *action;
 	const char *path;
-	struct decision fallback; /* For a request that no rule names. */
+	struct decision fallback; /* The decision for an HTTP request that no rule matches. */
 };
 
-/* As in gitignore: the last pattern to match a name decides, and a directory takes all in it. */
+/* As in gitignore, the last pattern that matches decides, and a directory covers its contents. */
 static const struct rule *match_path(const struct profile *layer, enum verdict verdict,
-				     const struct question *question)
+				     const struct policy_query *query)
 {
 	const struct section *section = &layer->sections[ACTION_WRITE];
-	scoped_free char *path = xstrdup(question->path);
+	scoped_free char *path = xstrdup(query->path);
 	char *end = layer->remembered ? NULL : strchr(path + (*path != '\0'), '/');
 
 	for (;; end = strchr(end + 1, '/')) {
@@ -28,8 +28,8 @@ static const struct rule *match_path(const struct profile *layer, enum verdict v
 		for (size_t i = 0; i < section->count; i++)
 			if (section->rules[i].verdict == verdict &&
 			    rule_matches_path(&section->rules[i], path,
-					      end || question->action->write.is_dir,
-					      question->policy->home))
+					      end || query->action->write.is_dir,
+					      query->policy->home))
 				last = &section->rules[i];
 		if (last && !last->path.negated)
 			return last;
@@ -40,15 +40,15 @@ static const struct rule *match_path(const struct profile *layer, enum verdict v
 }
 
 static const struct rule *match(const struct profile *layer, enum verdict verdict,
-				const struct question *question)
+				const struct policy_query *query)
 {
-	const struct action *action = question->action;
+	const struct action *action = query->action;
 	const struct section *section = &layer->sections[rule_type_for(action->type)];
 
-	/* The shipped rules are about what a write would set off. */
+	/* The shipped rules are about the effects of writing, so they do not apply to reads. */
 	if (action->type == ACTION_WRITE)
 		return section->count && !(layer->is_default && action->write.op == OP_READ)
-			       ? match_path(layer, verdict, question)
+			       ? match_path(layer, verdict, query)
 			       : NULL;
 	for (size_t i = 0; i < section->count; i++) {
 		const struct rule *rule = &section->rules[i];
@@ -65,39 +65,39 @@ static struct decision by_rule(const struct rule *rule)
 				  .why = rule->why };
 }
 
-static const struct rule *find_denial(const struct question *question)
+static const struct rule *find_denial(const struct policy_query *query)
 {
 	const struct rule *rule = NULL;
 
-	for (size_t i = question->policy->count; !rule && i--;)
-		rule = match(&question->policy->layers[i], VERDICT_DENY, question);
+	for (size_t i = query->policy->count; !rule && i--;)
+		rule = match(&query->policy->layers[i], VERDICT_DENY, query);
 	return rule;
 }
 
-static struct decision by_default(const struct question *question, bool with_untrusted)
+static struct decision by_default(const struct policy_query *query, bool with_untrusted)
 {
-	const struct action *action = question->action;
+	const struct action *action = query->action;
 	const struct rule *own;
 
 	if (action->type == ACTION_HTTP)
-		return question->fallback;
+		return query->fallback;
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
 	/* A shell's commands are judged one by one, and only writes to the workspace are exported.
 	 */
 	if ((action->type == ACTION_EXEC && action->exec.role == ROLE_SHELL) ||
-	    action_is_read(action) || *question->path == '/')
+	    action_is_read(action) || *query->path == '/')
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
-	own = assistant_rule(question->policy, action, question->path);
+	own = assistant_rule(query->policy, action, query->path);
 	if (own)
 		return by_rule(own);
-	for (size_t i = question->policy->count; i--;) {
-		const struct profile *layer = &question->policy->layers[i];
+	for (size_t i = query->policy->count; i--;) {
+		const struct profile *layer = &query->policy->layers[i];
 		const struct section *section = &layer->sections[action->type];
 
 		if (!section->has_default || (layer->untrusted && !with_untrusted))
 			continue;
-		if (section->fallback == VERDICT_ALLOW && question->policy->tightened)
+		if (section->fallback == VERDICT_ALLOW && query->policy->tightened)
 			return (struct decision){ VERDICT_ASK, BY_DEFAULT, .origin = "strict",
 						  .why = "a high alert has tightened this session",
 						  .after_alert = true };
@@ -110,21 +110,21 @@ static struct decision by_default(const struct question *question, bool with_unt
 	return (struct decision){ .by = BY_GUARD, .why = "no profile sets a default" };
 }
 
-static struct decision by_layers(const struct question *question, bool with_untrusted)
+static struct decision by_layers(const struct policy_query *query, bool with_untrusted)
 {
-	for (size_t i = question->policy->count; i--;) {
-		const struct profile *layer = &question->policy->layers[i];
+	for (size_t i = query->policy->count; i--;) {
+		const struct profile *layer = &query->policy->layers[i];
 		const struct rule *rule;
 
 		if (layer->untrusted && !with_untrusted)
 			continue;
-		rule = match(layer, VERDICT_ASK, question);
+		rule = match(layer, VERDICT_ASK, query);
 		if (!rule)
-			rule = match(layer, VERDICT_ALLOW, question);
+			rule = match(layer, VERDICT_ALLOW, query);
 		if (rule)
 			return by_rule(rule);
 	}
-	return by_default(question, with_untrusted);
+	return by_default(query, with_untrusted);
 }
 
 static struct decision stricter(struct decision first, struct decision second)
@@ -132,18 +132,19 @@ static struct decision stricter(struct decision first, struct decision second)
 	return second.verdict < first.verdict ? second : first;
 }
 
-static struct decision decide(const struct question *question)
+/* A deny rule in any layer wins. An untrusted layer can only make the decision stricter. */
+static struct decision decide(const struct policy_query *query)
 {
-	const struct rule *denial = find_denial(question);
-	struct decision decision = denial ? by_rule(denial) : by_layers(question, false);
+	const struct rule *denial = find_denial(query);
+	struct decision decision = denial ? by_rule(denial) : by_layers(query, false);
 
-	for (size_t i = 0; i < question->policy->count; i++)
-		if (question->policy->layers[i].untrusted)
-			return stricter(decision, by_layers(question, true));
+	for (size_t i = 0; i < query->policy->count; i++)
+		if (query->policy->layers[i].untrusted)
+			return stricter(decision, by_layers(query, true));
 	return decision;
 }
 
-/* A rule about requests to the host: any, or one that allows and is trusted. */
+/* Finds a rule about HTTP requests to the host. If `allowing`, only a trusted allow rule counts. */
 static const struct rule *find_request_rule(const struct policy *policy, const char *host, int port,
 					    bool allowing)
 {
@@ -168,7 +169,10 @@ bool policy_judges_requests(const struct policy *policy, const char *host, int p
 			find_request_rule(policy, host, port, true));
 }
 
-/* Every later turn repeats what the model has read, so a refusal would end the conversation. */
+/*
+ * A decoy that is sent to the model can be masked instead of denied. Every later turn repeats what
+ * the model has read, so a denial would end the conversation.
+ */
 static bool can_mask_decoy(const struct action *action)
 {
 	return !action->net.leak_is_unmaskable &&
@@ -182,7 +186,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 					.net.port = action->net.port,
 					.by_assistant = action->by_assistant,
 					.housekeeping = action->housekeeping };
-	struct decision host = decide(&(struct question){ policy, &connect, .path = "" });
+	struct decision host = decide(&(struct policy_query){ policy, &connect, .path = "" });
 	const struct rule *admitting;
 
 	if (host.verdict == VERDICT_DENY && host.by == BY_RULE)
@@ -196,7 +200,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	if (action->type == ACTION_HTTP) {
 		if (action->covered || host.verdict == VERDICT_ALLOW)
 			host = (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
-		return decide(&(struct question){ policy, action, "", host });
+		return decide(&(struct policy_query){ policy, action, "", host });
 	}
 	admitting = host.verdict != VERDICT_ALLOW && host.by == BY_DEFAULT
 			    ? find_request_rule(policy, action->net.host, action->net.port, true)
@@ -208,9 +212,9 @@ static struct decision decide_network(const struct policy *policy, const struct 
 
 struct decision policy_decide(const struct policy *policy, const struct action *action)
 {
-	struct question question = { policy, action,
-				     .path = action->type == ACTION_WRITE ? action->write.path
-									  : "" };
+	struct policy_query query = { policy, action,
+				      .path = action->type == ACTION_WRITE ? action->write.path
+									   : "" };
 	struct decision decision;
 
 	if (action_is_network(action))
@@ -218,9 +222,9 @@ struct decision policy_decide(const struct policy *policy, const struct action *
 
 	if (action->type == ACTION_EXEC && action->exec.role == ROLE_ASSISTANT)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
-	decision = decide(&question);
-	question.path = action->type == ACTION_WRITE ? rule_other_path(action) : NULL;
-	return question.path ? stricter(decision, decide(&question)) : decision;
+	decision = decide(&query);
+	query.path = action->type == ACTION_WRITE ? rule_other_path(action) : NULL;
+	return query.path ? stricter(decision, decide(&query)) : decision;
 }
 
 bool policy_rule_matches(const struct policy *policy, struct rule *rule, bool is_remembered,
@@ -228,12 +232,12 @@ bool policy_rule_matches(const struct policy *policy, struct rule *rule, bool is
 {
 	struct profile layer = { .name = "", .remembered = is_remembered };
 	const struct policy alone = { policy->home, &layer, .count = 1 };
-	const struct question question = { &alone, action,
-					   .path = action->type == ACTION_WRITE ? action->write.path
-										: "" };
+	const struct policy_query query = {
+		&alone, action, .path = action->type == ACTION_WRITE ? action->write.path : ""
+	};
 
 	layer.sections[rule->type] = (struct section){ .rules = rule, .count = 1 };
-	return match(&layer, rule->verdict, &question);
+	return match(&layer, rule->verdict, &query);
 }
 
 bool policy_route(const struct policy *policy, const char *host, int port, struct endpoint *out)
@@ -284,13 +288,13 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 {
 	char text[HOST_MAX + 1];
 	const struct action action = { .type = ACTION_CONNECT, .net.host = text, .net.port = port };
-	const struct question question = { policy, &action, .path = "" };
+	const struct policy_query query = { policy, &action, .path = "" };
 	const char *kind = address_special_kind(address);
 	scoped_buffer target = { 0 };
 	const struct rule *denial;
 
 	address_format(text, address);
-	denial = find_denial(&question);
+	denial = find_denial(&query);
 	if (denial)
 		return xasprintf("it leads to %s, which the rule '%s' (%s) forbids", text,
 				 denial->pattern, denial->origin);

@@ -7,10 +7,10 @@
 
 struct policy {
 	char *home;
-	struct profile *layers; /* Lowest first. */
+	struct profile *layers; /* Lowest precedence first. */
 	size_t count;
-	bool tightened; /* After a high alert, a `default` that allows asks, as under strict. */
-	struct digest repository; /* Of the repository's own profile, or empty. */
+	bool tightened;		  /* After a high alert, `default: allow` acts as `default: ask`. */
+	struct digest repository; /* The hash of the repository's profile, or empty. */
 };
 
 /* The decision borrows from the policy, until the policy changes. */
@@ -19,23 +19,25 @@ struct decision policy_decide(const struct policy *, const struct action *);
 bool policy_rule_matches(const struct policy *, struct rule *, bool is_remembered,
 			 const struct action *);
 
-/* Where to dial for a host. Returns whether a profile's `hosts` chose it. */
+/* Finds the address to dial for a host. Returns whether `network.hosts` redirected it. */
 bool policy_route(const struct policy *, const char *host, int port, struct endpoint *out);
 /*
- * Whether an allowed name may lead to this address: NULL, or the reason against, to free. A
- * loopback, link-local or private address passes only if `named`, or if an allow rule names it.
+ * Checks the address that an allowed name resolved to. Returns NULL, or the reason for denying it,
+ * to free. A loopback, link-local or private address passes only if `named`, or if an allow rule
+ * lists it.
  */
 char *policy_check_address(const struct policy *, const struct in6_addr *, int port, bool named);
-/* Whether rules about requests apply there, so that nothing but readable HTTP may pass. */
+/* Whether rules about HTTP requests apply there, in which case only inspectable HTTP may pass. */
 bool policy_judges_requests(const struct policy *, const char *host, int port);
 struct gateway_keys
-policy_gateway_keys(const struct policy *); /* Of all trusted layers, to free. */
+/* Merges the gateway's keys of all trusted layers. The caller frees the result. */
+policy_gateway_keys(const struct policy *);
 /* Adds NAME=VALUE for what profiles pass from `host` or set. A later entry wins. */
 void policy_environment(const struct policy *, char *const *host, struct strlist *out);
 
 /*
- * The entries of a key in all trusted layers, lowest first. An untrusted layer counts only for the
- * files that it hides.
+ * Iterates over the entries of a key in all trusted layers, lowest first. An untrusted layer
+ * contributes only to `files.hide`.
  */
 const struct key_entry *policy_next(const struct policy *, enum key, const struct key_entry *after);
 #define policy_foreach(entry, policy, key)                                                         \
@@ -48,8 +50,8 @@ bool policy_is_chosen(const struct policy *, enum key); /* Whether a layer above
 /* The absolute path that an entry names, to free, or NULL if its variable is not set. */
 char *policy_place(const struct policy *, const char *text);
 /*
- * If the host belongs to a registry, returns its name, and adds all of its hosts unless that is
- * NULL.
+ * Returns the name of the package registry that the host belongs to, or NULL. If `hosts` is not
+ * NULL, it receives all the registry's hosts.
  */
 const char *policy_registry(const struct policy *, const struct action *, struct strlist *hosts);
 

@@ -4,7 +4,7 @@
 
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-static int blame(const struct node *node, struct error *err)
+static int error_at(const struct node *node, struct error *err)
 {
 	return error_wrap(err, "%s:%d", node->file, node->line);
 }
@@ -29,7 +29,7 @@ static int read_rule(struct profile *profile, enum action_type type, enum verdic
 	    (why && node_expect(why, NODE_SCALAR, err) < 0))
 		return -1;
 	if (rule_init(&rule, type, verdict, match->text, why ? why->text : NULL, origin, err) < 0)
-		return blame(match, err);
+		return error_at(match, err);
 	*array_push(section->rules, section->count) = rule;
 	return 0;
 }
@@ -46,7 +46,7 @@ static int read_routes(struct profile *profile, const struct node *map, struct e
 			return -1;
 		if (endpoint_parse(&route->from, item->key, true, err) < 0 ||
 		    endpoint_parse(&route->to, item->text, false, err) < 0)
-			return blame(item, err);
+			return error_at(item, err);
 	}
 	return 0;
 }
@@ -75,7 +75,7 @@ static int read_section(struct profile *profile, enum action_type type, const st
 	return node_get(map, "hosts") ? read_routes(profile, node_get(map, "hosts"), err) : 0;
 }
 
-/* `section` is NULL for the top. */
+/* Rejects unknown keys. `section` is NULL for the top level. */
 static int check_keys(const struct node *map, const char *section, struct error *err)
 {
 	static const char *const top_keys[] = { "version",     "description", "extends",

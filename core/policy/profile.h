@@ -23,10 +23,11 @@ struct profile {
 	char *name;
 	char *file;
 	struct buffer source; /* The YAML that was read from the file. */
-	/* The shipped default, or one that it extends: the user chose none of it. */
+	/* It is the shipped default profile, or one that the default extends. */
 	bool is_default;
-	bool untrusted;	 /* Only its rules count, and only where they are stricter. */
-	bool remembered; /* Its paths are exact: a directory does not stand for what is in it. */
+	bool untrusted; /* Only its rules count, and only where they are stricter. */
+	/* It holds remembered answers, in which a directory does not cover its contents. */
+	bool remembered;
 	struct section sections[SECTIONS];
 	struct gateway_keys gateway;
 	struct route *routes;
@@ -34,7 +35,9 @@ struct profile {
 	struct key_entries entries;
 };
 
-/* Reads all but `extends`, into a profile that has its name. Free it even after a failure. */
+/*
+ * Reads every key except `extends`. Set the name first, and free the profile even after a failure.
+ */
 int profile_read(struct profile *, const struct node *root, struct error *);
 /* The same from YAML text, which the profile keeps as its source. */
 int profile_parse(struct profile *, const char *file, const struct buffer *source, struct error *);

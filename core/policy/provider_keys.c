@@ -42,7 +42,7 @@ void provider_keys_add_part(struct provider_keys *keys, const struct setting *se
 	add(&(struct finder){ .out = keys }, setting, label, part);
 }
 
-/* A setting holds the key, or says {env:NAME} or {file:PATH}. */
+/* The setting is the key itself, or refers to it as {env:NAME} or {file:PATH}. */
 static void add_value(const struct finder *self, const struct setting *setting, const char *label,
 		      const char *text)
 {
@@ -96,11 +96,12 @@ static void find_variable(struct finder self, const char *name, const struct set
 static void add_header(const struct finder *self, const struct setting *setting, const char *name,
 		       const char *value)
 {
-	static const char *const telling[] = { "auth", "key", "token", "secret", "pass", "cookie" };
+	static const char *const secret_words[] = { "auth",   "key",  "token",
+						    "secret", "pass", "cookie" };
 	bool is_secret = strstr(value, "{env:") || strstr(value, "{file:");
 
-	for (size_t i = 0; i < ARRAY_SIZE(telling); i++)
-		is_secret |= strcasestr(name, telling[i]) != NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(secret_words); i++)
+		is_secret |= strcasestr(name, secret_words[i]) != NULL;
 	value += strspn(value, " \t");
 	if (strncasecmp(value, "Bearer ", 7) == 0 || strncasecmp(value, "Basic ", 6) == 0)
 		value = strchr(value, ' ') + 1;

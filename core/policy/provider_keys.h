@@ -7,16 +7,17 @@
 enum key_source { SOURCE_VALUE, SOURCE_FILE, SOURCE_COMMAND };
 
 struct provider_key {
-	char *name; /* Of its credential. */
+	char *name; /* The name of its credential. */
 	enum key_source source;
 	char *text;		  /* The value, the path or the command. */
-	char *written;		  /* What the setting says for it, or NULL in a variable. */
-	struct config_file *file; /* That holds the setting. */
+	char *written;		  /* The key as the setting spells it, or NULL for a variable. */
+	struct config_file *file; /* The file that has the setting. */
 	json_t *value;		  /* The setting. */
-	const struct config_file *project; /* Whose choice of a variable this is, or NULL. */
-	bool is_variable;		   /* The assistant looks for it under that name. */
-	bool is_overruled;		   /* By a higher setting, so it is not used. */
-	bool is_inside;			   /* The jail sees it anyway, or a profile sets it. */
+	/* The workspace file that chose the variable, or NULL. */
+	const struct config_file *project;
+	bool is_variable;  /* The assistant looks for it under that name. */
+	bool is_overruled; /* A setting with higher precedence overrides it. */
+	bool is_inside;	   /* The jail sees it anyway, or a profile sets it. */
 };
 
 struct provider_keys {

@@ -3,7 +3,7 @@
 #include "core/util/path.h"
 #include "core/util/table.h"
 
-#define KEY_LENGTH_MIN 8 /* A shorter one cannot be told from other text. */
+#define KEY_LENGTH_MIN 8 /* A shorter key cannot be told from ordinary text. */
 #define LOCAL_WORD_MAX 20
 #define DECLINED_TAIL 20
 
@@ -12,7 +12,7 @@ struct router {
 	const struct policy *policy;
 	json_t *profile;
 	struct gateway_keys *credentials;
-	struct gateway_keys all, users; /* Of every profile, and those that the user chose. */
+	struct gateway_keys all, users; /* The keys of all profiles, and of the user's own. */
 	struct table routed;		/* The names of the keys that have been dealt with. */
 };
 
@@ -81,8 +81,8 @@ static int check_needs(const struct router *self, const struct provider *provide
 			 advice->count ? advice->items[0] : "pass it in with a profile");
 }
 
-/* The host that the user's own settings name is theirs to reach, whatever its address. */
-static void open_host(const struct router *self, const struct provider *provider)
+/* Allows a host that the user's own settings name, even if its address is private. */
+static void allow_host(const struct router *self, const struct provider *provider)
 {
 	const struct endpoint *at = &provider->at;
 	const struct action action = { .type = ACTION_CONNECT,
@@ -112,14 +112,14 @@ static void forward_port(const struct router *self, const struct provider *provi
 {
 	scoped_free char *port = xasprintf("%d", provider->at.port);
 
-	/* A profile's own variable, or a port that it publishes, means a server in the jail. */
+	/* If a profile set the URL, or publishes the port, the server runs inside the jail. */
 	if (provider->is_loopback && !provider->trace.project && !provider->trace.is_of_profile &&
 	    !ports_have(&self->all.publish, provider->at.port))
 		add_once(self->profile, "network", "forward", port);
 }
 
-/* Local servers take any word as a key, and people give them ones like "not-needed". */
-static bool is_no_secret(const struct provider *provider, const struct provider_key *key)
+/* Local servers accept any key, so people use dummies such as "not-needed". */
+static bool is_dummy_key(const struct provider *provider, const struct provider_key *key)
 {
 	size_t length = strlen(key->text);
 
@@ -164,7 +164,7 @@ static int route_key(struct router *self, const struct provider *provider,
 				 "credentials: [{env: %s, hosts: ['%s']}] in a profile",
 				 project->name, key->name, provider->host, key->name,
 				 provider->host);
-	if (is_no_secret(provider, key)) {
+	if (is_dummy_key(provider, key)) {
 		if (key->is_variable)
 			put(self->profile, "env", "set", key->name, key->text);
 		if (known && !known->file && !known->command)
@@ -207,7 +207,7 @@ static int route(struct router *self, const struct provider *provider, struct er
 		return -1;
 	if (!provider->host)
 		return 0;
-	open_host(self, provider);
+	allow_host(self, provider);
 	forward_port(self, provider);
 	pass_headers(self, provider);
 	route_logins(self, provider);
@@ -247,13 +247,13 @@ static void mark_key(const struct router *self, const struct provider_key *key)
 	strlist_add(&self->config->markers, key->name);
 }
 
-static int settle_keys(const struct router *self, const struct provider *provider,
+static int finish_keys(const struct router *self, const struct provider *provider,
 		       struct error *err)
 {
 	for (size_t i = 0; i < provider->keys.count; i++) {
 		const struct provider_key *key = &provider->keys.items[i];
 
-		if (key->is_inside && key->file && !is_no_secret(provider, key) &&
+		if (key->is_inside && key->file && !is_dummy_key(provider, key) &&
 		    !strchr(key->text, '{'))
 			key->file->shows_key = true;
 		if (key->is_overruled || key->is_inside || table_has(&self->routed, key->name) ||
@@ -262,7 +262,7 @@ static int settle_keys(const struct router *self, const struct provider *provide
 			mark_key(self, key);
 			continue;
 		}
-		if (!key->written || !is_no_secret(provider, key))
+		if (!key->written || !is_dummy_key(provider, key))
 			return error_set(
 				err,
 				"%s has a key (%s) and no URL, so no host can be given it; set "
@@ -275,7 +275,10 @@ static int settle_keys(const struct router *self, const struct provider *provide
 	return 0;
 }
 
-/* The jail has no dotenv file of the user's, so it gets the variables that profiles pass. */
+/*
+ * The user's dotenv files are not in the jail, so the variables that profiles pass are set
+ * directly.
+ */
 static void pass_dotenvs(const struct router *self)
 {
 	for (size_t i = 0; i < self->config->count; i++) {
@@ -295,7 +298,7 @@ static void pass_dotenvs(const struct router *self)
 	}
 }
 
-/* The entry's text is a JSON file and a key in it, which lists the ends of declined values. */
+/* The entry names a JSON file and a key in it, which lists the suffixes of declined API keys. */
 static void withhold_if_declined(const struct router *self, const struct key_entry *entry)
 {
 	struct credential_source *source = gateway_keys_credential(self->credentials, entry->name);
@@ -321,12 +324,15 @@ static int route_all(struct router *self, const struct providers *chosen, struct
 	policy_foreach(entry, self->policy, KEY_DECLINED)
 		withhold_if_declined(self, entry);
 	for (size_t i = 0; i < chosen->count; i++)
-		if (settle_keys(self, &chosen->items[i], err) < 0)
+		if (finish_keys(self, &chosen->items[i], err) < 0)
 			return -1;
 	return 0;
 }
 
-/* Beside providers, a variable's hosts are only those for when no provider names it. */
+/*
+ * In a profile that has providers, a variable's hosts are only a fallback for when no provider uses
+ * it.
+ */
 static void add_users_credentials(struct gateway_keys *users, struct profile *layer)
 {
 	bool has_providers =

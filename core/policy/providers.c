@@ -8,15 +8,15 @@
 struct chooser {
 	struct providers *out;
 	const struct config *config;
-	struct strlist models;	   /* The ID of each ID/MODEL in force. */
-	struct config_trace trace; /* Of those. */
+	struct strlist models;	   /* The ID of each effective ID/MODEL. */
+	struct config_trace trace; /* The sources of those models. */
 };
 
 struct checker {
 	const struct providers *chosen;
 	const struct config *config;
 	const struct policy *policy;
-	struct gateway_keys all; /* Of every profile. */
+	struct gateway_keys all; /* The keys of all profiles. */
 	const struct table *routed;
 	has_login_fn *has_login;
 };
@@ -38,7 +38,7 @@ static bool any_holds(const struct config *config, const struct strlist *list, c
 	return false;
 }
 
-/* A password in the URL travels in a header, and so is one more key. */
+/* A password in the URL is sent in a header, so it is treated as another key. */
 static void find_password(const struct config *config, struct provider *provider,
 			  const char *template, const char *login)
 {
@@ -155,13 +155,13 @@ static int add_provider(struct chooser *self, const struct key_entry *entry, con
 	provider_keys_find(&provider->keys, self->config, fields, member);
 	if (locate(self->config, provider, err) < 0)
 		return -1;
-	/* A repository does not open a port of the host by choosing the provider behind it. */
+	/* A repository must not be able to open a local port by choosing the provider behind it. */
 	if (provider->is_loopback && choice.project)
 		provider->trace.project = choice.project;
 	return 0;
 }
 
-/* Such an entry stands for the providers that no other one describes. */
+/* A catch-all entry covers the providers that no other entry describes. */
 static bool is_catch_all(const struct key_entry *entry)
 {
 	return entry->fields[PROVIDER_MODEL].count || entry->fields[PROVIDER_DETECTS].count;
@@ -235,7 +235,7 @@ static void detect(const struct checker *self, const char *name, struct detected
 			continue;
 		is_listed = true;
 		is_on |= !any_holds(self->config, &entry->fields[PROVIDER_UNLESS], NULL, NULL);
-		/* A token that has other uses, such as GitHub's, shows no choice. */
+		/* A token with other uses, such as GitHub's, does not imply a provider. */
 		shows_choice |= !when->count || any_matches(when, name);
 	}
 	if (table_has(self->routed, name) || (is_listed && !is_on))

@@ -1,4 +1,4 @@
-/* Which of assistant.providers the assistant's settings choose, and where those are. */
+/* Works out which `assistant.providers` the assistant's settings select, and their addresses. */
 #ifndef CORE_POLICY_PROVIDERS_H
 #define CORE_POLICY_PROVIDERS_H
 
@@ -31,8 +31,8 @@ int providers_choose(struct providers *out, const struct config *, struct error 
 void providers_free(struct providers *);
 
 /*
- * Fails where the assistant would miss a provider in the jail, and so send the code to another.
- * `routed` has the names of the keys that the jail gets for these providers.
+ * Fails if a provider would be missing in the jail, so that the assistant would send code to
+ * another. `routed` has the names of the keys that the jail gets for the chosen providers.
  */
 int providers_check(const struct providers *, const struct config *, const struct table *routed,
 		    has_login_fn *, struct error *);

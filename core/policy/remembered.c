@@ -116,7 +116,10 @@ int remembered_add(struct policy *policy, const struct session *session, enum sc
 		scoped_json *line = json_object();
 		struct rule rule;
 
-		/* A line that cannot be read back would stop every later run. */
+		/*
+		 * The pattern is validated first, because a bad line would make every later run
+		 * fail.
+		 */
 		if (rule_init(&rule, type, verdict, patterns->items[i], NULL, "", err) < 0)
 			return -1;
 		rule_free(&rule);

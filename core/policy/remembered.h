@@ -1,4 +1,6 @@
-/* Answers that last, for a session or for a workspace: the policy's highest layer. */
+/*
+ * Answers that are remembered for a session or a workspace. They form the policy's highest layer.
+ */
 #ifndef CORE_POLICY_REMEMBERED_H
 #define CORE_POLICY_REMEMBERED_H
 
@@ -10,8 +12,8 @@ enum scope { SCOPE_ONCE, SCOPE_SESSION, SCOPE_ALWAYS };
 extern const char *const scope_names[]; /* Ends with NULL. */
 
 /*
- * Puts the remembered answers on top of the policy, in place of those that it had. A session with
- * no path stands for its workspace alone.
+ * Loads the remembered answers as the policy's top layer, replacing any earlier ones. For a session
+ * without a path, only the workspace's answers are loaded.
  */
 int remembered_load(struct policy *, const struct session *, struct error *);
 /* Saves a rule for each pattern, and reloads. note may be NULL. */
@@ -19,7 +21,7 @@ int remembered_add(struct policy *, const struct session *, enum scope, enum act
 		   enum verdict, const struct strlist *patterns, const char *note, struct error *);
 /* Returns the rules in force, each with `scope`, `type`, `verdict`, `match` and perhaps `note`. */
 json_t *remembered_list(const struct session *, struct error *);
-/* Takes back a rule of that list. A running session has to reload. */
+/* Revokes a rule from that list. A running session must then reload. */
 int remembered_revoke(const struct session *, const json_t *rule, struct error *);
 
 #endif

@@ -24,7 +24,7 @@ static int parse_methods(struct strlist *methods, const char *text, size_t lengt
 	     word = strtok_r(NULL, ",| ", &state)) {
 		if (text_index(known_methods, word) < 0)
 			return error_set(err,
-					 "'%s' is no HTTP method; a rule reads like \"GET,HEAD "
+					 "'%s' is not an HTTP method; a rule reads like \"GET,HEAD "
 					 "example.org/docs/*\"",
 					 word);
 		strlist_add(methods, word);
@@ -75,7 +75,7 @@ static char *decoded(const char *target, size_t path_length, bool with_query)
 	decode_percent(&path, target, path_length);
 	for (size_t i = 0; i < path.length; i++)
 		path.data[i] = (char)(path.data[i] == '\\' ? '/' : path.data[i]);
-	/* Some servers drop ;parameters from each name, so that ..; climbs. */
+	/* Some servers drop ;parameters from each component, which turns "..;" into "..". */
 	for (char *semicolon; path.length && (semicolon = strchr(path.data, ';'));)
 		memmove(semicolon, semicolon + strcspn(semicolon, "/"),
 			strlen(semicolon + strcspn(semicolon, "/")) + 1);

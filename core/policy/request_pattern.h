@@ -7,15 +7,15 @@
 
 /* Zero is a pattern that names a host alone. */
 struct request_pattern {
-	struct strlist methods; /* None is any. */
+	struct strlist methods; /* An empty list matches every method. */
 	char *target;
 };
 
 int request_pattern_parse(struct request_pattern *, struct endpoint *, const char *text,
 			  struct error *);
 /*
- * Servers differ in how they read a path, so it is taken both as it was sent and decoded. To
- * restrict, either has to match; to allow, both.
+ * Servers interpret paths differently, so the path is matched both as sent and decoded. A deny or
+ * ask rule applies if either form matches, and an allow rule only if both do.
  */
 bool request_pattern_matches(const struct request_pattern *, const char *method, const char *target,
 			     bool restricts);

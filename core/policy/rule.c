@@ -11,7 +11,7 @@ bool rule_matches_command(const struct rule *rule, const struct action *action)
 	if (command_pattern_match(&rule->words, path_base(action->exec.path), &action->exec.argv,
 				  restricts))
 		return true;
-	/* A link with another name does not get a program past a restriction. */
+	/* Restrictions also match the resolved name, so that a symlink cannot evade them. */
 	return restricts && action->exec.real_path &&
 	       command_pattern_match(&rule->words, path_base(action->exec.real_path),
 				     &action->exec.argv, true);

@@ -1,4 +1,4 @@
-/* One pattern of one list in a profile. */
+/* One rule of a profile: a pattern and its verdict. */
 #ifndef CORE_POLICY_RULE_H
 #define CORE_POLICY_RULE_H
 
@@ -37,11 +37,14 @@ void rule_free(struct rule *);
 bool rule_matches(const struct rule *, const struct action *);
 bool rule_matches_command(const struct rule *, const struct action *);
 bool rule_matches_host(const struct rule *, const char *host, int port);
-/* A rule with a method or a path matches requests alone, and any other, connections alone. */
+/* A rule with a method or a path matches only HTTP requests. Any other matches only connections. */
 bool rule_matches_network(const struct rule *, const struct action *);
-/* path is relative inside the workspace, else absolute. Parents are the caller's job. */
+/*
+ * `path` is relative inside the workspace, and absolute elsewhere. The caller has to try its
+ * parents.
+ */
 bool rule_matches_path(const struct rule *, const char *path, bool is_dir, const char *home);
-/* Adds the patterns that match this action and no other: two for a write with two ends. */
+/* Adds the patterns that match exactly this action. A rename or a hard link has two. */
 void rule_exact_patterns(struct strlist *out, const struct action *, const char *home);
 /* The second path that a write changes, or NULL. */
 const char *rule_other_path(const struct action *);

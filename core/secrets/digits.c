@@ -25,11 +25,11 @@ static uint64_t top_bits(bytes16 bytes)
 #endif
 }
 
-/* x86 compares only signed bytes, so the range is moved to the lowest of those. */
+/* x86 compares only signed bytes, so the range is shifted to start at -128. */
 #define WITHIN(bytes, first, count)                                                                \
 	((signed_bytes16)((bytes) + (unsigned char)(128 - (first))) < (signed char)(-128 + (count)))
 
-/* Marks the bytes that are digits or gaps, and a few that are not. */
+/* Marks the digits and the separators between them, with a few false positives. */
 static signed_bytes16 are_digits(bytes16 v, enum run_encoding which)
 {
 	if (which == RUNS_BASE64)
@@ -38,7 +38,7 @@ static signed_bytes16 are_digits(bytes16 v, enum run_encoding which)
 	return WITHIN(v, '\n', 4) | WITHIN(v | 32, 'a', 6) | WITHIN(v, '0', 10) | (v == ' ');
 }
 
-/* Gives a bit for each of 64 bytes. */
+/* Returns a bitmap of the digits among 64 bytes. */
 static inline uint64_t find_digits(const unsigned char *data, enum run_encoding which)
 {
 	uint64_t bits = 0;
@@ -53,13 +53,13 @@ static inline uint64_t find_digits(const unsigned char *data, enum run_encoding 
 	return bits;
 }
 
-/* The steps are of one size, so that the processor need not finish one to begin the next. */
+/* The loop advances by a constant, so the processor can overlap its iterations. */
 const unsigned char *digits_skip(const unsigned char *at, const unsigned char *end,
 				 enum run_encoding which, size_t digits_min)
 {
 	const size_t eighth = (digits_min + 7) / 8, quarter = (digits_min + 3) / 4,
 		     half = (digits_min + 1) / 2;
-	size_t before = 0; /* Digits in a row that end at `at`. */
+	size_t before = 0; /* The number of consecutive digits that end at `at`. */
 
 	for (; end - at >= 64; at += 64) {
 		uint64_t digits = find_digits(at, which), starts = digits;

@@ -4,7 +4,10 @@
 
 #include "core/secrets/encoded_runs.h"
 
-/* Passes over what certainly holds no run of that many digits and gaps, which is at most 32. */
+/*
+ * Skips the bytes that cannot start a run of `digits_min` digits and separators. `digits_min` is at
+ * most 32.
+ */
 const unsigned char *digits_skip(const unsigned char *at, const unsigned char *end,
 				 enum run_encoding, size_t digits_min);
 

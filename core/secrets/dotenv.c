@@ -12,16 +12,16 @@
 #define QUOTES "\"'`"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-struct reader {
+struct dotenv_parser {
 	dotenv_value_fn *visit;
 	void *context;
 	const char *name;
-	struct table variables; /* The first reading of each, for ${NAME}. */
+	struct table variables; /* Each variable's first interpretation, for ${NAME}. */
 	bool is_first;
 };
 
-/* Visits the value with its variables filled in, and each default that it names. */
-static void add_expanded(struct reader *self, struct buffer *out, const char *value)
+/* Appends the value with its variables expanded, and visits each ${NAME:-default}. */
+static void add_expanded(struct dotenv_parser *self, struct buffer *out, const char *value)
 {
 	while (*value && out->length < VALUE_BYTES_MAX) {
 		bool has_braces = text_starts(value, "${");
@@ -43,7 +43,7 @@ static void add_expanded(struct reader *self, struct buffer *out, const char *va
 	}
 }
 
-static void offer(struct reader *self, const char *start, size_t length, bool expands)
+static void visit_value(struct dotenv_parser *self, const char *start, size_t length, bool expands)
 {
 	scoped_free char *value = NULL;
 	scoped_buffer expanded = { 0 };
@@ -67,8 +67,9 @@ static void offer(struct reader *self, const char *start, size_t length, bool ex
 	self->is_first = false;
 }
 
-/* Decodes the escapes of these characters, and leaves the others. */
-static void offer_decoded(struct reader *self, const char *text, size_t length, const char *escaped)
+/* Decodes only the backslash escapes of the characters in `escaped`. */
+static void visit_decoded(struct dotenv_parser *self, const char *text, size_t length,
+			  const char *escaped)
 {
 	static const char letters[] = "nrtbfva", bytes[] = "\n\r\t\b\f\v\a";
 	scoped_buffer value = { 0 };
@@ -80,20 +81,20 @@ static void offer_decoded(struct reader *self, const char *text, size_t length, 
 
 		buffer_add_byte(&value, letter ? bytes[letter - letters] : text[at]);
 	}
-	offer(self, buffer_text(&value), value.length, false);
+	visit_value(self, buffer_text(&value), value.length, false);
 }
 
-static void offer_quoted(struct reader *self, const char *text, size_t length, char quote)
+static void visit_quoted(struct dotenv_parser *self, const char *text, size_t length, char quote)
 {
-	offer(self, text, length, quote != '\'');
+	visit_value(self, text, length, quote != '\'');
 	if (!memchr(text, '\\', length))
 		return;
-	offer_decoded(self, text, length, "nr");
-	offer_decoded(self, text, length, "\\'");
-	offer_decoded(self, text, length, "nrtbfva\\$" QUOTES);
+	visit_decoded(self, text, length, "nr");
+	visit_decoded(self, text, length, "\\'");
+	visit_decoded(self, text, length, "nrtbfva\\$" QUOTES);
 }
 
-/* The closing quote, which may be lines away, or NULL. */
+/* Returns the closing quote, which may be on a later line, or NULL. */
 static const char *find_close(const char *text, const char *quote, bool knows_escapes)
 {
 	for (const char *at = text; *at && at - text < VALUE_BYTES_MAX; at++) {
@@ -104,7 +105,7 @@ static const char *find_close(const char *text, const char *quote, bool knows_es
 	return NULL;
 }
 
-static bool read_quoted(struct reader *self, const char *value)
+static bool read_quoted(struct dotenv_parser *self, const char *value)
 {
 	bool is_triple = value[1] == *value && value[2] == *value, is_closed = false;
 	scoped_free char *quote = xstrndup(value, is_triple ? 3 : 1);
@@ -113,29 +114,29 @@ static bool read_quoted(struct reader *self, const char *value)
 	if (!close)
 		close = find_close(start, quote, false);
 	if ((is_closed = close != NULL))
-		offer_quoted(self, start, (size_t)(close - start), *quote);
-	/* Node's takes all up to the line's last quote, as in "a "quoted" word". */
+		visit_quoted(self, start, (size_t)(close - start), *quote);
+	/* Node's dotenv reads up to the line's last quote, as in "a "quoted" word". */
 	if (close && *close != '\n' && !strchr(" \t\r\n#,;", close[strlen(quote)]) &&
 	    (close = memrchr(close + 1, *quote, strcspn(close + 1, "\r\n"))))
-		offer_quoted(self, start, (size_t)(close - start), *quote);
+		visit_quoted(self, start, (size_t)(close - start), *quote);
 	return is_closed;
 }
 
 static void on_shell_word(void *context, const struct shell_command *command)
 {
 	size_t length = command->words[0].end;
-	struct reader *self = context;
+	struct dotenv_parser *self = context;
 
 	if (!memchr(command->text.data, SHELL_EXPANSION, length) && command->origins[0].start < 2 &&
 	    command->count == 1)
-		offer(self, command->text.data, length, false);
+		visit_value(self, command->text.data, length, false);
 }
 
 static void skip_text(void *context UNUSED, struct shell_span span UNUSED)
 {
 }
 
-static void read_value(struct reader *self, const char *value)
+static void read_value(struct dotenv_parser *self, const char *value)
 {
 	size_t line = strcspn(value, "\r\n"), comment = 0;
 
@@ -146,17 +147,17 @@ static void read_value(struct reader *self, const char *value)
 		while (comment < line && (value[comment] != '#' ||
 					  (comment && !isblank((unsigned char)value[comment - 1]))))
 			comment++;
-		offer(self, value, comment, true);
-		offer(self, value, strcspn(value, "#\r\n"), true);
+		visit_value(self, value, comment, true);
+		visit_value(self, value, strcspn(value, "#\r\n"), true);
 	}
-	/* A shell joins 'quoted'"parts", and takes a backslash outside them. */
+	/* A shell joins 'quoted'"parts", and interprets a backslash outside quotes. */
 	if (strcspn(value, "\"'\\") < line)
 		shell_split(value, line,
 			    &(struct shell_visitor){ on_shell_word, skip_text, skip_text,
 						     .context = self });
 }
 
-/* Where the = or : after a line's name is, or NULL for a value alone. */
+/* Returns the = or : that follows the line's name, or NULL if the line has only a value. */
 static const char *find_separator(const char *line)
 {
 	size_t length = strcspn(line, "\r\n");
@@ -169,7 +170,7 @@ static const char *find_separator(const char *line)
 	return *at == '=' && at + strspn(at, "=") < line + length ? at : NULL;
 }
 
-/* The last word, which leaves out "export" and "declare -x". */
+/* Returns the last word before `end`, which skips "export" and "declare -x". */
 static char *name_before(const char *line, const char *end)
 {
 	const char *start;
@@ -181,10 +182,10 @@ static char *name_before(const char *line, const char *end)
 	return xstrndup(start, (size_t)(end - start));
 }
 
-/* Each line is read, also within a quoted value, since the quote may be a slip. */
+/* Lines inside a quoted value are parsed too, because the opening quote may be a typo. */
 void dotenv_read(const char *text, dotenv_value_fn *visit, void *context)
 {
-	struct reader self = { visit, .context = context };
+	struct dotenv_parser self = { visit, .context = context };
 
 	text += text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 	for (; *(text += strspn(text, " \t\r\n#")); text += strcspn(text, "\r\n")) {

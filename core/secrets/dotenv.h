@@ -1,6 +1,7 @@
 /*
- * Reads settings as the dotenv libraries of Node, Python, Ruby, PHP and Go do, and as a shell does.
- * They disagree about escapes, comments and variables, so a value can have several readings.
+ * Parses settings as the dotenv libraries of Node, Python, Ruby, PHP and Go do, and as a shell
+ * does. They disagree about escapes, comments and variables, so one value can have several
+ * interpretations.
  */
 #ifndef CORE_SECRETS_DOTENV_H
 #define CORE_SECRETS_DOTENV_H
@@ -8,7 +9,7 @@
 /* The name is empty for a line that has only a value. */
 typedef void dotenv_value_fn(void *context, const char *name, const char *value);
 
-/* Visits each reading of each value, also of those that are commented out. Accepts any text. */
+/* Visits each interpretation of each value, even in comments. It accepts any text. */
 void dotenv_read(const char *text, dotenv_value_fn *, void *context);
 
 #endif

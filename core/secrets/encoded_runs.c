@@ -18,10 +18,10 @@
 struct encoding {
 	int (*digit)(char);
 	void (*decode)(struct buffer *, const char *, size_t);
-	const char *gaps;	      /* What may stand between its digits. */
+	const char *gaps;	      /* The characters that may separate digits. */
 	int digit_bits, group_digits; /* A group is the fewest digits that make whole bytes. */
 	uint64_t fits[256], firsts,
-		header_lasts; /* These and the next are filled in at first use. */
+		header_lasts; /* prepare() fills in these fields and `is_gap`. */
 	bool is_gap[256];
 };
 
@@ -30,7 +30,10 @@ static struct encoding encodings[] = {
 	[RUNS_HEX] = { hex_digit, decode_hex, "\r\n ", 4, .group_digits = 2 },
 };
 
-/* Whether a digit that starts at this bit agrees with some byte from low to high at that index. */
+/*
+ * Whether a digit at bit offset `start` is consistent with the byte at `index` lying between `low`
+ * and `high`.
+ */
 static bool agrees(int digit, int digit_bits, int start, int index, int low, int high)
 {
 	int shift = index * 8 + 16 - start - digit_bits,
@@ -41,8 +44,11 @@ static bool agrees(int digit, int digit_bits, int start, int index, int low, int
 	return low <= high;
 }
 
-/* `bytes` is NULL for any text, which may be another encoding in short lines. */
-static void add_place(struct encoding *encoding, int place, int start, const char *bytes)
+/*
+ * Sets bit `place` for each digit that can encode `bytes` at bit offset `start`. NULL stands for
+ * any printable text or line break.
+ */
+static void add_position(struct encoding *encoding, int place, int start, const char *bytes)
 {
 	int bits = encoding->digit_bits, last = (start + bits - 1) / 8;
 
@@ -67,33 +73,33 @@ static void prepare(struct encoding *encoding)
 	for (int byte = 1; byte < 256; byte++)
 		encoding->is_gap[byte] = strchr(encoding->gaps, byte) != NULL;
 	for (encoding->firsts = 1; place < TEXT_DIGITS; place++)
-		add_place(encoding, place, place * bits, NULL);
+		add_position(encoding, place, place * bits, NULL);
 	for (int offset = 0; offset < encoding->group_digits * bits; offset += 8) {
 		encoding->firsts |= 1ULL << place;
 		for (int start = -(offset % bits); start < 8 * (int)strlen(GZIP_MAGIC);
 		     start += bits)
-			add_place(encoding, place++, start, GZIP_MAGIC);
+			add_position(encoding, place++, start, GZIP_MAGIC);
 		encoding->header_lasts |= 1ULL << (place - 1);
 	}
 }
 
 /*
- * Returns a bit for each number of digits to skip that gives a reading worth a look, and moves *at
- * to the end of the run. Inlined, its loop would run short of registers.
+ * Returns a bitmap of the alignments at which the run could decode to text or gzip, and moves *at
+ * to the end of the run. It is not inlined, because its loop would then run out of registers.
  */
-__attribute__((noinline)) static unsigned int weigh_run(const unsigned char **at,
-							const unsigned char *end,
-							const struct encoding *encoding,
-							size_t text_digits)
+__attribute__((noinline)) static unsigned int find_alignments(const unsigned char **at,
+							      const unsigned char *end,
+							      const struct encoding *encoding,
+							      size_t text_digits)
 {
 	const uint64_t lasts = 1ULL << (text_digits - 1) | encoding->header_lasts;
 	const uint64_t firsts = encoding->firsts;
 	const unsigned char *next = *at;
-	unsigned int worthy = 0;
+	unsigned int alignments = 0;
 	uint64_t state = 0;
 
 	for (size_t gaps = 0; next < end; next++) {
-		const uint64_t fits = encoding->fits[*next]; /* Every digit fits somewhere. */
+		const uint64_t fits = encoding->fits[*next]; /* This is nonzero for every digit. */
 
 		if (__builtin_expect(!fits, false)) {
 			if (!encoding->is_gap[*next])
@@ -104,24 +110,24 @@ __attribute__((noinline)) static unsigned int weigh_run(const unsigned char **at
 		state = (state << 1 | firsts) & fits;
 		if (__builtin_expect(!(state & lasts), true))
 			continue;
-		worthy |= state & encoding->header_lasts
-				  ? (1U << encoding->group_digits) - 1
-				  : 1U << ((size_t)(next + 1 - *at) - gaps) %
-						    (size_t)encoding->group_digits;
+		alignments |= state & encoding->header_lasts
+				      ? (1U << encoding->group_digits) - 1
+				      : 1U << ((size_t)(next + 1 - *at) - gaps) %
+							(size_t)encoding->group_digits;
 	}
 	*at = next;
-	return worthy;
+	return alignments;
 }
 
 void decoding_add(struct decoding *self, const char *data, size_t start, size_t end,
 		  void (*decode)(struct buffer *, const char *, size_t))
 {
-	struct stretch *last = self->count ? &self->stretches[self->count - 1] : NULL;
+	struct decoded_segment *last = self->count ? &self->segments[self->count - 1] : NULL;
 
 	if (!last || last->end != start) {
 		buffer_add_byte(&self->text, '\0');
-		last = array_push(self->stretches, self->count);
-		*last = (struct stretch){ .start = start, .offset = self->text.length };
+		last = array_push(self->segments, self->count);
+		*last = (struct decoded_segment){ .start = start, .offset = self->text.length };
 	}
 	decode(&self->text, data + start, end - start);
 	last->end = end;
@@ -131,18 +137,18 @@ void decoding_add(struct decoding *self, const char *data, size_t start, size_t 
 void decoding_free(struct decoding *self)
 {
 	buffer_free(&self->text);
-	free(self->stretches);
+	free(self->segments);
 }
 
-static void add_readings(struct decoding *out, const char *data, size_t start, size_t end,
-			 const struct encoding *encoding, unsigned int worthy)
+static void add_decodings(struct decoding *out, const char *data, size_t start, size_t end,
+			  const struct encoding *encoding, unsigned int alignments)
 {
-	for (; worthy && start < end; start++) {
+	for (; alignments && start < end; start++) {
 		if (encoding->is_gap[(unsigned char)data[start]])
 			continue;
-		if (worthy & 1)
+		if (alignments & 1)
 			decoding_add(out, data, start, end, encoding->decode);
-		worthy >>= 1;
+		alignments >>= 1;
 	}
 }
 
@@ -166,13 +172,13 @@ void runs_decode(struct decoding *out, const char *data, size_t length, enum run
 		prepare(encoding);
 	while ((at = digits_skip(at, end, which, digits_min)) < end) {
 		const unsigned char *start = at;
-		unsigned int worthy = weigh_run(&at, end, encoding,
-						whole_groups * (size_t)encoding->group_digits);
+		unsigned int alignments = find_alignments(
+			&at, end, encoding, whole_groups * (size_t)encoding->group_digits);
 
 		if (takes_all && (size_t)(at - start) >= digits_min)
-			worthy = (1U << encoding->group_digits) - 1;
-		add_readings(out, data, (size_t)((const char *)start - data),
-			     (size_t)((const char *)at - data), encoding, worthy);
+			alignments = (1U << encoding->group_digits) - 1;
+		add_decodings(out, data, (size_t)((const char *)start - data),
+			      (size_t)((const char *)at - data), encoding, alignments);
 		at += at < end;
 	}
 }

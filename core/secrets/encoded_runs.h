@@ -11,15 +11,15 @@
 
 enum run_encoding { RUNS_BASE64, RUNS_HEX };
 
-struct stretch {
+struct decoded_segment {
 	size_t start, end;     /* In the encoded data. */
 	size_t offset, length; /* In the decoded text. */
 };
 
-/* What some stretches of data decode to, with a NUL between those that do not touch. */
+/* The decoded form of some segments of data. A NUL separates those that are not adjacent. */
 struct decoding {
 	struct buffer text;
-	struct stretch *stretches;
+	struct decoded_segment *segments;
 	size_t count;
 };
 
@@ -28,12 +28,12 @@ void decoding_add(struct decoding *, const char *data, size_t start, size_t end,
 void decoding_free(struct decoding *);
 
 /*
- * Where a run's first group of digits starts is not known, so it is read from every place that it
- * could. Adds each reading that has `text_min` characters of text in a row, or a gzip header.
- * text_min is at most 16. Below RUNS_TEXT_MIN, every reading of every run is added.
+ * A run's alignment is unknown, so each possible one is tried. This adds each decoding that has
+ * `text_min` consecutive characters of text, or a gzip header. `text_min` is at most 16. If it is
+ * below RUNS_TEXT_MIN, every decoding of every run is added.
  */
 void runs_decode(struct decoding *, const char *data, size_t length, enum run_encoding,
 		 size_t text_min);
-bool runs_is_gap(enum run_encoding, char); /* Whether it may stand between two digits. */
+bool runs_is_gap(enum run_encoding, char); /* Whether the byte may separate digits. */
 
 #endif

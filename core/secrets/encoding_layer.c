@@ -9,8 +9,8 @@
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 static const struct escaping {
-	const char *start;   /* Of an escape that ends in two hex digits. */
-	const char *longest; /* The form of the longest, with # for a hex digit. */
+	const char *start;   /* The prefix of an escape that ends in two hex digits. */
+	const char *longest; /* The longest escape, with # for a hex digit. */
 	struct escape (*read)(const char *, size_t);
 	void (*decode)(struct buffer *, const char *, size_t);
 } escapings[] = {
@@ -39,9 +39,10 @@ static size_t digit_bits(const struct layer *layer)
 }
 
 /* A plain byte counts as an escape of itself. */
-static struct escape escape_at(const struct layer *layer, const struct stretch *stretch, size_t at)
+static struct escape escape_at(const struct layer *layer, const struct decoded_segment *segment,
+			       size_t at)
 {
-	struct escape escape = escapings[layer->kind].read(layer->data + at, stretch->end - at);
+	struct escape escape = escapings[layer->kind].read(layer->data + at, segment->end - at);
 
 	return escape.width ? escape : (struct escape){ .width = 1, .length = 1 };
 }
@@ -78,7 +79,7 @@ static size_t decode_line(struct layer *layer, size_t at)
 	return end;
 }
 
-/* Only the lines that have an escape are read again. */
+/* Only the lines that contain an escape are decoded. */
 static void decode_escapes(struct layer *layer, bool is_open)
 {
 	const struct escaping *escaping = &escapings[layer->kind];
@@ -103,16 +104,16 @@ void layer_decode(struct layer *layer, bool is_open, size_t text_min)
 			    text_min);
 }
 
-size_t layer_origin(const struct layer *layer, const struct stretch *stretch, size_t offset)
+size_t layer_origin(const struct layer *layer, const struct decoded_segment *segment, size_t offset)
 {
-	size_t at = stretch->start;
+	size_t at = segment->start;
 
 	if (has_escapes(layer)) {
 		const char *mark;
 
 		while ((mark = memchr(layer->data + at, *escapings[layer->kind].start, offset))) {
 			size_t plain = (size_t)(mark - layer->data) - at;
-			struct escape escape = escape_at(layer, stretch, at + plain);
+			struct escape escape = escape_at(layer, segment, at + plain);
 
 			if (plain + escape.length > offset)
 				return at + plain;
@@ -121,7 +122,7 @@ size_t layer_origin(const struct layer *layer, const struct stretch *stretch, si
 		}
 		return at + offset;
 	}
-	for (size_t digits = offset * 8 / digit_bits(layer); digits && at < stretch->end; at++)
+	for (size_t digits = offset * 8 / digit_bits(layer); digits && at < segment->end; at++)
 		digits -= digit_value(layer, layer->data[at]) >= 0;
 	return at;
 }
@@ -138,7 +139,10 @@ size_t layer_last_run(const struct layer *layer, size_t reach)
 	return start;
 }
 
-/* Where the byte does not fill the room, as that of \" or of a surrogate pair, it is repeated. */
+/*
+ * Writes a byte in exactly `width` bytes. It is repeated where one escape is too short, as in place
+ * of \" or a surrogate pair.
+ */
 static void write_escape(const struct escaping *escaping, char byte, char *out, size_t width)
 {
 	size_t start = strlen(escaping->start);
@@ -152,11 +156,11 @@ static void write_escape(const struct escaping *escaping, char byte, char *out, 
 	}
 }
 
-static void write_escapes(const struct layer *layer, const struct stretch *stretch, const char *was,
-			  const char *now, char *out)
+static void write_escapes(const struct layer *layer, const struct decoded_segment *segment,
+			  const char *was, const char *now, char *out)
 {
-	for (size_t i = 0, at = stretch->start; i < stretch->length;) {
-		const struct escape escape = escape_at(layer, stretch, at);
+	for (size_t i = 0, at = segment->start; i < segment->length;) {
+		const struct escape escape = escape_at(layer, segment, at);
 
 		for (size_t end = i + escape.length; i < end; i++)
 			if (was[i] != now[i])
@@ -166,20 +170,23 @@ static void write_escapes(const struct layer *layer, const struct stretch *stret
 	}
 }
 
-/* A digit can share its bits with a byte that stays, or that another reading has changed. */
-static void write_digits(const struct layer *layer, const struct stretch *stretch, const char *was,
-			 const char *now, char *out)
+/*
+ * Only the changed bits are written, because a digit can share bits with an unchanged byte, or with
+ * one that was masked at another alignment.
+ */
+static void write_digits(const struct layer *layer, const struct decoded_segment *segment,
+			 const char *was, const char *now, char *out)
 {
 	const char *alphabet = layer->kind == LAYER_HEX ? HEX_DIGITS : BASE64_DIGITS;
 	size_t bit = 0;
 
-	for (size_t at = stretch->start; at < stretch->end; at++) {
+	for (size_t at = segment->start; at < segment->end; at++) {
 		int before = digit_value(layer, out[at]), value = before;
 
 		if (digit_value(layer, layer->data[at]) < 0)
 			continue;
 		for (size_t left = digit_bits(layer); left--; bit++)
-			if (bit / 8 < stretch->length && was[bit / 8] != now[bit / 8])
+			if (bit / 8 < segment->length && was[bit / 8] != now[bit / 8])
 				value = (value & ~(1 << left)) | (now[bit / 8] >> (7 - bit % 8) & 1)
 									 << left;
 		if (before >= 0 && value != before)
@@ -190,12 +197,12 @@ static void write_digits(const struct layer *layer, const struct stretch *stretc
 void layer_write_back(const struct layer *layer, const char *changed, char *out)
 {
 	for (size_t i = 0; i < layer->decoding.count; i++) {
-		const struct stretch *stretch = &layer->decoding.stretches[i];
-		const char *was = layer->decoding.text.data + stretch->offset,
-			   *now = changed + stretch->offset;
+		const struct decoded_segment *segment = &layer->decoding.segments[i];
+		const char *was = layer->decoding.text.data + segment->offset,
+			   *now = changed + segment->offset;
 
-		if (memcmp(was, now, stretch->length) != 0)
-			(has_escapes(layer) ? write_escapes : write_digits)(layer, stretch, was,
+		if (memcmp(was, now, segment->length) != 0)
+			(has_escapes(layer) ? write_escapes : write_digits)(layer, segment, was,
 									    now, out);
 	}
 }

@@ -7,17 +7,17 @@
 #include "core/util/hash.h"
 #include "core/util/table.h"
 
-#define START_BITS 16 /* Few, since they tell about a value's first bytes alone. */
+#define START_BITS 16 /* It is small, because it leaks about a value's first bytes. */
 
-/* A length that is worth hashing where a text has a certain start. */
-struct doctor_check {
-	struct doctor_check *next;
+/* The length of a missing value. Where the text's start matches, that many bytes are hashed. */
+struct length_probe {
+	struct length_probe *next;
 	size_t length, wanted;
 };
 
 struct fingerprint {
-	struct known_value known;   /* Without the value. */
-	struct doctor_check *probe; /* NULL once the value is at hand. */
+	struct known_value known;   /* Its `value` is NULL. */
+	struct length_probe *probe; /* NULL once the value has been found. */
 	json_t *record;		    /* As it was loaded. */
 };
 
@@ -25,7 +25,7 @@ struct fingerprints {
 	char *salt;
 	uint64_t multiplier;
 	struct table by_hash;
-	struct doctor_check **by_start; /* NULL until a record is loaded. */
+	struct length_probe **by_start; /* NULL until a record is loaded. */
 	size_t wanted;
 };
 
@@ -52,7 +52,7 @@ void fingerprints_free(struct fingerprints *self)
 	if (!self)
 		return;
 	for (size_t i = 0; self->by_start && i < 1 << START_BITS; i++)
-		for (struct doctor_check *probe; (probe = self->by_start[i]); free(probe))
+		for (struct length_probe *probe; (probe = self->by_start[i]); free(probe))
 			self->by_start[i] = probe->next;
 	table_free(&self->by_hash, fingerprint_free);
 	free(self->by_start);
@@ -103,7 +103,7 @@ json_t *fingerprints_take(struct fingerprints *self, const struct known_value *k
 	table_put(&self->by_hash, hash.hex, xcalloc(1, sizeof(*print)));
 	record = json_pack("{sI sI ss sb sb}", "length", (json_int_t)length, "start",
 			   (json_int_t)start_of(self, value), "hash", hash.hex, "tracked",
-			   known->is_tracked, "doubtful", known->is_doubtful);
+			   known->is_tracked, "doubtful", known->is_uncertain);
 	field_set_text(record, "name", known->name);
 	return record;
 }
@@ -114,15 +114,15 @@ int fingerprints_load(struct fingerprints *self, const json_t *record, struct er
 	size_t start = (size_t)field_number(record, "start");
 	const char *hash = field_text(record, "hash");
 	struct fingerprint *print;
-	struct doctor_check **probe;
+	struct length_probe **probe;
 
 	if (length < VALUE_LENGTH_MIN || length > SPANS_REACH || start >> START_BITS ||
 	    !hash_is_digest(hash))
-		return error_set(err, "it is no fingerprint");
+		return error_set(err, "it is not a fingerprint");
 	if (table_has(&self->by_hash, hash))
 		return 0;
 	if (!self->by_start)
-		self->by_start = xcalloc(1 << START_BITS, sizeof(struct doctor_check *));
+		self->by_start = xcalloc(1 << START_BITS, sizeof(struct length_probe *));
 	for (probe = &self->by_start[start]; *probe && (*probe)->length != length;)
 		probe = &(*probe)->next;
 	*probe = *probe ?: xcalloc(1, sizeof(**probe));
@@ -132,7 +132,7 @@ int fingerprints_load(struct fingerprints *self, const json_t *record, struct er
 	print = xcalloc(1, sizeof(*print));
 	*print = (struct fingerprint){ { field_bytes_or_empty(record, "name"),
 					 .is_tracked = field_flag(record, "tracked"),
-					 .is_doubtful = field_flag(record, "doubtful") },
+					 .is_uncertain = field_flag(record, "doubtful") },
 				       *probe,
 				       json_deep_copy(record) };
 	table_put(&self->by_hash, hash, print);
@@ -183,7 +183,7 @@ void fingerprints_recover(struct known_values *values, const char *text, size_t 
 	const struct fingerprints *self = values ? values->fingerprints : NULL;
 
 	for (size_t at = 0; self && self->wanted && at + VALUE_LENGTH_MIN <= length; at++)
-		for (const struct doctor_check *probe = self->by_start[start_of(self, text + at)];
+		for (const struct length_probe *probe = self->by_start[start_of(self, text + at)];
 		     probe; probe = probe->next)
 			if (probe->wanted && probe->length <= length - at)
 				try_value(values, text + at, probe->length);

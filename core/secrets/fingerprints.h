@@ -1,7 +1,7 @@
 /*
- * Recognises secret values that are no longer at hand, by their length and a salted hash. A search
- * is a series of guesses, so whoever has a fingerprint can guess a weak value just as fast: they
- * stay in the session's directory, and go into no pack.
+ * Recognises secret values that are no longer available, by their length and a salted hash. Anyone
+ * who has a fingerprint can guess a weak value offline, so fingerprints stay in the session's
+ * directory and never go into a pack.
  */
 #ifndef CORE_SECRETS_FINGERPRINTS_H
 #define CORE_SECRETS_FINGERPRINTS_H
@@ -12,7 +12,7 @@
 struct fingerprints *fingerprints_new(const char *salt);
 void fingerprints_free(struct fingerprints *); /* Accepts NULL. */
 
-/* Returns the record to store, or NULL if the value is no secret or has one already. */
+/* Returns the record to store, or NULL if the value is not a secret or already has one. */
 json_t *fingerprints_take(struct fingerprints *, const struct known_value *);
 /* Adds a stored record, whose value is searched for from then on. */
 int fingerprints_load(struct fingerprints *, const json_t *record, struct error *);
@@ -21,7 +21,10 @@ int fingerprints_load(struct fingerprints *, const json_t *record, struct error 
 json_t *fingerprints_export(const struct fingerprints *);
 struct fingerprints *fingerprints_import(const json_t *);
 
-/* Adds each value of the list's fingerprints that the text has, once. The list may be NULL. */
+/*
+ * Searches the text for values of which only a fingerprint is known, and adds them to the list. The
+ * list may be NULL.
+ */
 void fingerprints_recover(struct known_values *, const char *text, size_t length);
 
 #endif

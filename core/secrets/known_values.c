@@ -9,8 +9,8 @@
 #define FOUND_LENGTH_MAX 4096
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 
-static const char *const telling[] = { "key",	     "secret", "token",	  "pass", "pwd",
-				       "credential", "auth",   "private", "salt", NULL };
+static const char *const secret_words[] = { "key",	  "secret", "token",   "pass", "pwd",
+					    "credential", "auth",   "private", "salt", NULL };
 
 void known_values_add(struct known_values *values, const char *name, const char *value,
 		      bool is_placeholder)
@@ -27,7 +27,7 @@ static bool has_any(const char *text, const char *const *parts)
 	return *parts != NULL;
 }
 
-/* Narrows a URL to its password. Returns NULL for a value that is no secret. */
+/* Returns the password of a URL, or the whole value, or NULL if it does not look secret. */
 static char *secret_part(const char *name, char *value)
 {
 	char *authority = strstr(value, "://"), *at = authority ? strrchr(authority, '@') : NULL;
@@ -37,7 +37,7 @@ static char *secret_part(const char *name, char *value)
 		at = strchr(authority + 3, ':');
 		return at ? at + 1 : authority + 3;
 	}
-	if (has_any(name, telling) && !authority && *value != '/' && !text_starts(value, "./"))
+	if (has_any(name, secret_words) && !authority && *value != '/' && !text_starts(value, "./"))
 		return value;
 	return strlen(value) >= NAMELESS_LENGTH_MIN && strpbrk(value, "0123456789") &&
 			       !strpbrk(value, " /.,")
@@ -45,14 +45,17 @@ static char *secret_part(const char *name, char *value)
 		       : NULL;
 }
 
-/* Stricter than for a file of secrets: most variables are none, as GIT_AUTHOR_NAME shows. */
+/*
+ * This is stricter than for a file of secrets, because most environment variables are not secret.
+ * GIT_AUTHOR_NAME, for example, contains "auth".
+ */
 static bool names_a_secret(const char *name)
 {
 	static const char *const endings[] = { "KEY",	     "SECRET",	    "TOKEN",	  "PASS",
 					       "PASSWORD",   "PASSWD",	    "PASSPHRASE", "_PWD",
 					       "CREDENTIAL", "CREDENTIALS", "_AUTH",	  "_PAT" };
-	static const char *const sanitize[] = { "_FILE", "_PATH", "_DIR", "_URL",
-						"_ID",	 "_NAME", NULL };
+	static const char *const non_secret_parts[] = { "_FILE", "_PATH", "_DIR", "_URL",
+							"_ID",	 "_NAME", NULL };
 	static const char *const parts[] = { "SECRET_", "PASSWORD_", "TOKEN_", "API_KEY_", NULL };
 	size_t length = strlen(name);
 
@@ -60,11 +63,11 @@ static bool names_a_secret(const char *name)
 		if (length >= strlen(endings[i]) &&
 		    strcasecmp(name + length - strlen(endings[i]), endings[i]) == 0)
 			return true;
-	return has_any(name, parts) && !has_any(name, sanitize);
+	return has_any(name, parts) && !has_any(name, non_secret_parts);
 }
 
-/* Words alone, as in "development" or "local-only", are a secret only if there are many. */
-static bool is_doubtful(const char *name, const char *value, bool is_of_url)
+/* Whether the value could be an ordinary setting, such as "development" or "local-only". */
+static bool could_be_setting(const char *name, const char *value, bool is_of_url)
 {
 	size_t length = strlen(value);
 
@@ -79,53 +82,53 @@ static bool is_doubtful(const char *name, const char *value, bool is_of_url)
 }
 
 static void add_once(struct known_values *values, const char *label, const char *value,
-		     bool is_in_doubt)
+		     bool is_uncertain)
 {
 	for (size_t i = 0; i < values->count; i++) {
 		if (text_equal(values->items[i].value, value)) {
-			values->items[i].is_doubtful &= is_in_doubt;
+			values->items[i].is_uncertain &= is_uncertain;
 			return;
 		}
 	}
 	if (strlen(value) < VALUE_LENGTH_MIN)
 		return;
 	known_values_add(values, label, value, false);
-	values->items[values->count - 1].is_doubtful = is_in_doubt;
+	values->items[values->count - 1].is_uncertain = is_uncertain;
 }
 
-struct source {
+struct value_source {
 	struct known_values *values;
 	const char *name;
 };
 
 static void add_if_secret(void *context, const char *name, const char *whole)
 {
-	const struct source *source = context;
+	const struct value_source *source = context;
 	scoped_free char *copy = xstrdup(whole), *label = NULL;
 	const char *value = known_values_are_full(source->values) ? NULL : secret_part(name, copy);
 	scoped_buffer decoded = { 0 };
 	scoped_free char *as_in_form = NULL;
-	bool is_in_doubt;
+	bool is_uncertain;
 
 	/* A plain word, such as "postgres", would be found everywhere. */
 	if (!value || (value != copy && text_starts(value, "${")) ||
 	    (strlen(value) < 12 && !value[strspn(value, LOWER_CASE)]))
 		return;
 	label = xasprintf("%.40s of %.40s", *name ? name : "a line", source->name);
-	is_in_doubt = is_doubtful(name, value, value != copy && value[-1] == ':');
-	add_once(source->values, label, value, is_in_doubt);
+	is_uncertain = could_be_setting(name, value, value != copy && value[-1] == ':');
+	add_once(source->values, label, value, is_uncertain);
 	as_in_form = xstrdup(value);
 	if (text_replace(&as_in_form, " ", "+"))
-		add_once(source->values, label, as_in_form, is_in_doubt);
+		add_once(source->values, label, as_in_form, is_uncertain);
 	if (value != copy && strchr(value, '%')) {
 		decode_percent(&decoded, value, strlen(value));
-		add_once(source->values, label, buffer_text(&decoded), is_in_doubt);
+		add_once(source->values, label, buffer_text(&decoded), is_uncertain);
 	}
 }
 
 void known_values_add_text(struct known_values *values, const char *file, const char *text)
 {
-	dotenv_read(text, add_if_secret, &(struct source){ values, file });
+	dotenv_read(text, add_if_secret, &(struct value_source){ values, file });
 }
 
 void known_values_add_environment(struct known_values *values, char *const *environment)
@@ -136,8 +139,8 @@ void known_values_add_environment(struct known_values *values, char *const *envi
 		bool has_login = url && url[3 + strcspn(url + 3, ":@/")] == ':' && strchr(url, '@');
 
 		if (*value && (has_login || names_a_secret(name)))
-			add_if_secret(&(struct source){ values, "the environment" },
-				      has_login || has_any(name, telling) ? name : "a token",
+			add_if_secret(&(struct value_source){ values, "the environment" },
+				      has_login || has_any(name, secret_words) ? name : "a token",
 				      value + 1);
 	}
 }
@@ -146,7 +149,7 @@ static void add_if_login(void *source, const char *key, const char *value)
 {
 	const char *name = strrchr(key, ':') ? strrchr(key, ':') + 1 : key;
 
-	if (strcasestr(name, "header") && has_any(value, telling) && strrchr(value, ' '))
+	if (strcasestr(name, "header") && has_any(value, secret_words) && strrchr(value, ' '))
 		add_if_secret(source, "a token", strrchr(value, ' ') + 1);
 	else if (names_a_secret(name) && !strcasestr(name, "signingkey") && *value != '~')
 		add_if_secret(source, name, value);
@@ -154,13 +157,13 @@ static void add_if_login(void *source, const char *key, const char *value)
 
 void known_values_add_logins(struct known_values *values, const char *file, const char *text)
 {
-	dotenv_read(text, add_if_login, &(struct source){ values, file });
+	dotenv_read(text, add_if_login, &(struct value_source){ values, file });
 }
 
-/* A user's name counts only if it is shaped like a token. */
+/* The user name in a URL counts only if it looks like a token. */
 void known_values_add_urls(struct known_values *values, const char *file, const char *text)
 {
-	struct source source = { values, file };
+	struct value_source source = { values, file };
 
 	for (; (text = strstr(text, "://")); text++) {
 		const char *login = text + strlen("://");
@@ -176,20 +179,20 @@ void known_values_add_urls(struct known_values *values, const char *file, const 
 	}
 }
 
-/* The patterns find a private key wherever it goes. */
+/* Private keys are skipped, because the scanner's patterns find them anyway. */
 void known_values_add_secret(struct known_values *values, const char *file, const char *value)
 {
 	if (strlen(value) <= FOUND_LENGTH_MAX && !text_starts(value, "-----") &&
 	    !strchr("${", *value))
-		add_if_secret(&(struct source){ values, file }, "a secret", value);
+		add_if_secret(&(struct value_source){ values, file }, "a secret", value);
 }
 
-void known_values_drop_doubtful(struct known_values *values)
+void known_values_drop_uncertain(struct known_values *values)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < values->count; i++) {
-		if (values->items[i].is_doubtful) {
+		if (values->items[i].is_uncertain) {
 			free(values->items[i].name);
 			free(values->items[i].value);
 		} else {

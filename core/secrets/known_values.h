@@ -1,4 +1,4 @@
-/* Secret values that are known by their very bytes. */
+/* Secrets that are recognised by their exact value, and not by a pattern. */
 #ifndef CORE_SECRETS_KNOWN_VALUES_H
 #define CORE_SECRETS_KNOWN_VALUES_H
 
@@ -8,29 +8,33 @@
 
 struct known_value {
 	char *name, *value;
-	bool is_placeholder; /* It only looks like a secret. */
-	bool is_tracked;     /* It is from a file that the repository's author may have written. */
-	bool is_doubtful;    /* It may be an ordinary setting, such as the value of AUTH_HOST. */
+	bool is_placeholder; /* It stands in for a secret inside the jail. */
+	/* It comes from a file that the repository's author may have written. */
+	bool is_tracked;
+	bool is_uncertain; /* It may be an ordinary setting, such as the value of AUTH_HOST. */
 };
 
 struct known_values {
 	struct known_value *items;
 	size_t count;
-	struct fingerprints *fingerprints; /* Of these and of earlier ones, or NULL. */
+	struct fingerprints *fingerprints; /* Those of present and past values, or NULL. */
 };
 
 void known_values_add(struct known_values *, const char *name, const char *value,
 		      bool is_placeholder);
-/* Adds those values of a file of settings that are named or shaped like secrets. */
+/*
+ * These add the values in a settings file or an environment that are named or shaped like secrets.
+ */
 void known_values_add_text(struct known_values *, const char *file, const char *text);
-void known_values_add_environment(struct known_values *, char *const *environment); /* The same. */
-/* These add what is stripped from a file: its settings that log in, and the logins of its URLs. */
+void known_values_add_environment(struct known_values *, char *const *environment);
+/* These add what scrub.h removes from a file: login settings, and the logins in URLs. */
 void known_values_add_logins(struct known_values *, const char *file, const char *text);
 void known_values_add_urls(struct known_values *, const char *file, const char *text);
 void known_values_add_secret(struct known_values *, const char *file, const char *value);
-void known_values_drop_doubtful(struct known_values *);
-bool known_values_is_dotenv(const char *name);		 /* And no sample of one. */
-bool known_values_are_full(const struct known_values *); /* No file adds more. */
+void known_values_drop_uncertain(struct known_values *);
+/* It is false for .env.example and the like. */
+bool known_values_is_dotenv(const char *name);
+bool known_values_are_full(const struct known_values *); /* If so, files add no more values. */
 void known_values_free(struct known_values *);
 
 #endif

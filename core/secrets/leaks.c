@@ -8,7 +8,7 @@
 #include "core/secrets/pem.h"
 
 #define LAYERS_MAX 2
-#define PATTERN_LENGTH_MIN 15 /* Of what the shipped patterns match. */
+#define PATTERN_LENGTH_MIN 15 /* The shortest match of any shipped pattern. */
 #define GRAM sizeof(uint32_t)
 #define SPAN_MAX 20
 #define FINDS_MAX 256
@@ -20,19 +20,22 @@
 #define VALUE_START_MIN 8
 #define TOKEN_START_MIN 12
 
-/* A text, or what a part of it decodes to. */
-struct view {
+/* One text that is being scanned: the original, or the decoded form of a part of it. */
+struct scan_view {
 	struct leak_scan *scan;
 	struct leak_text text;
 	int layers;
-	char *masked;		    /* A copy that gets the masks, or NULL when only searching. */
-	struct buffer blanked;	    /* A copy without the finds so far, made at the first. */
-	size_t *named, named_count; /* Where a secret's name may start. */
+	/* The copy in which to write masks, or NULL when only searching. */
+	char *masked;
+	/* A copy with the matches so far blanked. It is made at the first match. */
+	struct buffer blanked;
+	size_t *named, named_count; /* The offsets at which a name like `token=` may start. */
 	size_t waits_from;
-	const char **unfinished; /* Gets the name of a secret that the text ends in, or is NULL. */
+	/* If not NULL, it receives the name of a secret that the text ends inside. */
+	const char **unfinished;
 };
 
-static size_t scan_view(struct view);
+static size_t scan_text(struct scan_view);
 
 static char place_mark(const struct leak *leak, bool is_unmaskable)
 {
@@ -54,17 +57,23 @@ static const struct leak *look_up(const struct leak_scan *scan, const struct lea
 {
 	const struct leak *listed = leak->is_unmaskable ? NULL : find_listed(scan, leak, false);
 
-	/* Where it cannot be masked, it is either let through or ends the request. */
+	/*
+	 * A secret that cannot be masked somewhere is either allowed or ends the request, so that
+	 * verdict covers its other occurrences too.
+	 */
 	return listed ? listed : find_listed(scan, leak, true);
 }
 
-/* Returns whether the secret is to be masked. */
-static bool list(struct leak_scan *scan, struct leak leak, bool may_add)
+/* Looks the leak up, and adds it if it is new and `may_add`. Returns whether to mask it. */
+static bool list_leak(struct leak_scan *scan, struct leak leak, bool may_add)
 {
 	const struct leak *listed = look_up(scan, &leak);
 	scoped_free char *key = NULL;
 
-	/* A flood of secrets, once allowed, must not hide a later one for free, nor fill memory. */
+	/*
+	 * Past the limit, all further secrets share one entry, which bounds memory but still needs
+	 * a verdict.
+	 */
 	if (!listed && scan->count >= FINDS_MAX && !leak.is_placeholder) {
 		leak.name = "more than 256 secrets";
 		leak.id = hash_bytes("", 0);
@@ -79,7 +88,7 @@ static bool list(struct leak_scan *scan, struct leak leak, bool may_add)
 }
 
 /* Returns whether the secret is to be masked now. */
-static bool note(const struct view *view, struct secret secret, bool is_placeholder)
+static bool note_secret(const struct scan_view *view, struct secret secret, bool is_placeholder)
 {
 	const struct leak leak = { secret.name,
 				   hash_bytes(view->text.data + secret.offset, secret.length),
@@ -87,7 +96,7 @@ static bool note(const struct view *view, struct secret secret, bool is_placehol
 				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable,
 				   .is_in_head = !is_placeholder && view->text.is_head };
 
-	return list(view->scan, leak, !view->masked) && view->masked;
+	return list_leak(view->scan, leak, !view->masked) && view->masked;
 }
 
 static bool is_escaped(const char *data, size_t at)
@@ -110,8 +119,8 @@ static bool is_json_number(const char *data, size_t start, size_t end)
 	return start && strchr(":[,", data[start - 1]);
 }
 
-/* JSON stays valid: a mask takes an escape whole, and leaves a number a number. */
-static void mask(const struct view *view, struct secret secret)
+/* A mask keeps JSON valid: it covers whole escapes, and replaces a number with a number. */
+static void mask(const struct scan_view *view, struct secret secret)
 {
 	const char *data = view->text.data;
 	size_t start = secret.offset, end = start + secret.length;
@@ -123,30 +132,30 @@ static void mask(const struct view *view, struct secret secret)
 	memset(view->masked + start, is_json_number(data, start, end) ? '9' : 'x', end - start);
 }
 
-/* So that no pattern finds it again. */
-static void blank(struct view *view, struct secret secret, char filler)
+/* Blanks a match, so that no other pattern reports it again. */
+static void blank(struct scan_view *view, struct secret secret, char filler)
 {
 	if (!view->blanked.length)
 		buffer_add(&view->blanked, view->text.data, view->text.length);
 	memset(view->blanked.data + secret.offset, filler, secret.length);
 }
 
-/* With the backslash that a mask would take. */
-static void wait_from(struct view *view, size_t offset)
+/* Holds the text back from this offset, including a backslash that a mask would cover. */
+static void wait_from(struct scan_view *view, size_t offset)
 {
 	if (offset < view->waits_from)
 		offset -= is_escaped(view->text.data, offset);
 	view->waits_from = MIN(view->waits_from, offset);
 }
 
-static void find_values(struct view *view, size_t first, size_t last)
+static void find_values(struct scan_view *view, size_t first, size_t last)
 {
 	const struct known_values *values = view->scan->values;
 	const char *data = view->text.data, *end = data + MIN(view->text.length, last + 1);
 
 	for (const struct known_value *known = values->items; known < values->items + values->count;
 	     known++) {
-		/* The stretch is short, and memmem is slow to start. */
+		/* The range is short, and memmem has a high setup cost. */
 		for (const char *at = data + first;
 		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {
 			const struct secret secret = { known->name, (size_t)(at - data),
@@ -155,7 +164,7 @@ static void find_values(struct view *view, size_t first, size_t last)
 			if (secret.length > view->text.length - secret.offset ||
 			    memcmp(at, known->value, secret.length) != 0)
 				continue;
-			if (note(view, secret, known->is_placeholder))
+			if (note_secret(view, secret, known->is_placeholder))
 				mask(view, secret);
 			blank(view, secret, 'x');
 		}
@@ -171,10 +180,10 @@ static uint16_t hash_gram(const char *at)
 }
 
 /*
- * One pass for all values. Each has a gram that starts at each of its first `stride` bytes, so
- * samples that far apart meet one wherever it stands.
+ * Searches for all known values in one pass. The n-grams at the first `stride` offsets of each
+ * value are indexed, so sampling the text every `stride` bytes hits every occurrence.
  */
-static void scan_values(struct view *view)
+static void scan_values(struct scan_view *view)
 {
 	const struct known_values *values = view->scan->values;
 	uint8_t grams[(UINT16_MAX + 1) / 8] = { 0 };
@@ -195,11 +204,11 @@ static void scan_values(struct view *view)
 			find_values(view, at + 1 - stride, at);
 }
 
-static void take_secret(struct view *view, struct secret secret)
+static void take_secret(struct scan_view *view, struct secret secret)
 {
 	const struct leak_text text = view->text;
 	size_t end = secret.offset + secret.length;
-	bool is_masked = note(view, secret, false);
+	bool is_masked = note_secret(view, secret, false);
 
 	if (secret.length > strlen(PEM_START) &&
 	    text_starts(text.data + secret.offset, PEM_START)) {
@@ -212,14 +221,17 @@ static void take_secret(struct view *view, struct secret secret)
 	}
 }
 
-static struct secret_query query_at(const struct view *view, size_t at, enum secret_kind kind)
+static struct secret_query query_at(const struct scan_view *view, size_t at, enum secret_kind kind)
 {
 	return (struct secret_query){ view->blanked.length ? view->blanked.data : view->text.data,
 				      view->text.length, at, kind, view->text.is_open };
 }
 
-/* Any JSON in base64 starts as a JWT does, so that takes its first dot. */
-static bool is_token_start(const struct view *view, struct secret_query query)
+/*
+ * Whether the text ends in an incomplete token. Any JSON in base64 starts like a JWT, so a JWT
+ * counts only from its first dot.
+ */
+static bool is_token_start(const struct scan_view *view, struct secret_query query)
 {
 	struct secret_match whole[SECRET_MATCHES_MAX];
 	const char *start = query.data + query.at;
@@ -232,7 +244,7 @@ static bool is_token_start(const struct view *view, struct secret_query query)
 }
 
 /* Of the rules that match at one place, the first counts. */
-static void try_rules(struct view *view, struct secret_query query)
+static void try_rules(struct scan_view *view, struct secret_query query)
 {
 	struct secret_match matches[SECRET_MATCHES_MAX];
 
@@ -250,7 +262,7 @@ static void try_rules(struct view *view, struct secret_query query)
 
 static void try_start(void *context, size_t at)
 {
-	struct view *view = context;
+	struct scan_view *view = context;
 	const struct secret_query query = query_at(view, at, SECRET_TOKEN);
 	unsigned int kinds = secrets_kinds_at(view->scan->scanner, &query);
 
@@ -261,7 +273,7 @@ static void try_start(void *context, size_t at)
 }
 
 /* Tokens come first, so that `token=ghp_...` is named by its kind. */
-static void scan_patterns(struct view *view)
+static void scan_patterns(struct scan_view *view)
 {
 	secrets_locate(view->scan->scanner, view->text.data, view->text.length, try_start, view);
 	for (size_t i = 0; i < view->named_count; i++)
@@ -269,13 +281,13 @@ static void scan_patterns(struct view *view)
 	free(view->named);
 }
 
-static void hold_unfinished(struct view *view)
+static void hold_unfinished(struct scan_view *view)
 {
 	const struct known_values *values = view->scan->values;
 	const struct leak_text text = view->text;
 	size_t length = 0;
 
-	/* These are too few for the patterns to be tried on. */
+	/* The last few bytes are too short for the patterns to decide on. */
 	while (length < MIN(text.length, SECRET_START_LENGTH - 1) &&
 	       !strchr(" \t\r\n\"'&<>,;}]", text.data[text.length - length - 1]))
 		length++;
@@ -289,7 +301,7 @@ static void hold_unfinished(struct view *view)
 	}
 }
 
-/* The fewest characters of plain text in a row that a secret can have. */
+/* Returns the shortest run of printable characters that any secret is sure to have. */
 static size_t shortest_secret(const struct leak_scan *scan)
 {
 	size_t shortest = PATTERN_LENGTH_MIN;
@@ -307,21 +319,24 @@ static size_t shortest_secret(const struct leak_scan *scan)
 	return shortest;
 }
 
-/* `masked` is NULL, or the copy of all that is decoded. Returns where the part waits from. */
-static size_t scan_decoded(const struct view *outer, const struct buffer *decoded, char *masked,
-			   struct stretch part, bool is_open)
+/*
+ * Scans a segment of decoded text, and returns the offset from which it has to wait. `masked` is a
+ * copy of all the decoded text, or NULL.
+ */
+static size_t scan_decoded(const struct scan_view *outer, const struct buffer *decoded,
+			   char *masked, struct decoded_segment part, bool is_open)
 {
-	struct view view = { outer->scan, outer->text, .layers = outer->layers + 1,
-			     .unfinished = is_open ? outer->unfinished : NULL };
+	struct scan_view view = { outer->scan, outer->text, .layers = outer->layers + 1,
+				  .unfinished = is_open ? outer->unfinished : NULL };
 
 	view.text.data = decoded->data + part.offset;
 	view.text.length = part.length;
 	view.text.is_open = is_open;
 	view.masked = masked ? masked + part.offset : NULL;
-	return scan_view(view);
+	return scan_text(view);
 }
 
-static void scan_layer(struct view *view, enum layer_kind kind)
+static void scan_layer(struct scan_view *view, enum layer_kind kind)
 {
 	scoped(layer_free) struct layer layer = { kind, view->text.data,
 						  .length = view->text.length };
@@ -335,10 +350,13 @@ static void scan_layer(struct view *view, enum layer_kind kind)
 	closed = decoding->text.length;
 	if (view->masked && closed)
 		buffer_add(&masked, decoding->text.data, closed);
-	/* Each reading of the data's end may go on. The others are finished, and are one view. */
+	/*
+	 * A segment at the end of the data may continue, so it is scanned by itself. The others are
+	 * complete, and are scanned together.
+	 */
 	for (size_t i = decoding->count;
-	     view->text.is_open && i && decoding->stretches[i - 1].end == layer.length; i--) {
-		const struct stretch *open = &decoding->stretches[i - 1];
+	     view->text.is_open && i && decoding->segments[i - 1].end == layer.length; i--) {
+		const struct decoded_segment *open = &decoding->segments[i - 1];
 		size_t offset = scan_decoded(view, &decoding->text, masked.data, *open, true);
 
 		if (offset < open->length)
@@ -347,7 +365,7 @@ static void scan_layer(struct view *view, enum layer_kind kind)
 	}
 	if (closed)
 		scan_decoded(view, &decoding->text, masked.data,
-			     (struct stretch){ .length = closed }, false);
+			     (struct decoded_segment){ .length = closed }, false);
 	if (masked.length)
 		layer_write_back(&layer, masked.data, view->masked);
 }
@@ -380,7 +398,7 @@ static int inflate_within_limit(struct leak_scan *scan, z_stream *stream, struct
 }
 
 /* Scans the text as it is and under each encoding. Returns the offset from which it has to wait. */
-static size_t scan_encodings(struct view view)
+static size_t scan_encodings(struct scan_view view)
 {
 	view.waits_from = view.text.length;
 	if (!view.text.length)
@@ -396,7 +414,7 @@ static size_t scan_encodings(struct view view)
 	return view.waits_from;
 }
 
-static struct view part_of(struct view view, const char *start, const char *end)
+static struct scan_view part_of(struct scan_view view, const char *start, const char *end)
 {
 	size_t offset = (size_t)(start - view.text.data);
 
@@ -412,12 +430,12 @@ static struct view part_of(struct view view, const char *start, const char *end)
  * be masked: even in a block that is stored uncompressed, a mask would break the checksum. Returns
  * the offset from which the text has to wait.
  */
-static size_t scan_view(struct view view)
+static size_t scan_text(struct scan_view view)
 {
 	const char *plain = view.text.data, *at = plain, *end = plain + view.text.length;
-	struct view sealed = view;
+	struct scan_view unmaskable = view;
 
-	sealed.text.is_unmaskable = true;
+	unmaskable.text.is_unmaskable = true;
 	while (at < end && view.layers < LAYERS_MAX && !view.unfinished &&
 	       (at = find_gzip(at, end))) {
 		z_stream stream = { .next_in = (Bytef *)at, .avail_in = (uInt)(end - at) };
@@ -429,13 +447,13 @@ static size_t scan_view(struct view view)
 			scan_encodings(part_of(view, plain, at));
 			plain = is_unfinished ? end : at + stream.total_in;
 			if (!view.masked)
-				scan_encodings(part_of(sealed, at, plain));
+				scan_encodings(part_of(unmaskable, at, plain));
 		}
 		if (is_unfinished)
 			return (size_t)(at - view.text.data);
 		if (!view.masked)
-			scan_decoded(&sealed, &inflated, NULL,
-				     (struct stretch){ .length = inflated.length }, false);
+			scan_decoded(&unmaskable, &inflated, NULL,
+				     (struct decoded_segment){ .length = inflated.length }, false);
 		if (status == Z_OK && !view.masked)
 			leak_scan_add_unreadable(view.scan, LEAK_TOO_LARGE);
 		at = status == Z_OK ? end : MAX(at + 1, plain);
@@ -446,7 +464,7 @@ static size_t scan_view(struct view view)
 size_t leak_scan_search(struct leak_scan *scan, struct leak_text text)
 {
 	scan->inflated_bytes = 0;
-	return scan_view((struct view){ scan, .text = text });
+	return scan_text((struct scan_view){ scan, .text = text });
 }
 
 void leak_scan_search_end(struct leak_scan *scan, const char *data, size_t length)
@@ -454,9 +472,9 @@ void leak_scan_search_end(struct leak_scan *scan, const char *data, size_t lengt
 	scoped(leak_scan_free) struct leak_scan ignored = { scan->scanner, .values = scan->values };
 	const char *name = NULL;
 
-	scan_view((struct view){ &ignored,
-				 { data, length, .is_open = true, .is_eager = true },
-				 .unfinished = &name });
+	scan_text((struct scan_view){ &ignored,
+				      { data, length, .is_open = true, .is_eager = true },
+				      .unfinished = &name });
 	if (name)
 		leak_scan_add_unreadable(scan, name);
 }
@@ -464,7 +482,7 @@ void leak_scan_search_end(struct leak_scan *scan, const char *data, size_t lengt
 void leak_scan_mask(struct leak_scan *scan, struct leak_text text, char *copy)
 {
 	scan->inflated_bytes = 0;
-	scan_view((struct view){ scan, text, .masked = copy });
+	scan_text((struct scan_view){ scan, text, .masked = copy });
 }
 
 size_t leak_scan_reach(const struct leak_scan *scan)
@@ -491,15 +509,16 @@ void leak_scan_withdraw_masks(struct leak_scan *scan)
 
 		scan->found[i].is_masked = false;
 		if (leak.is_masked)
-			list(scan, (struct leak){ leak.name, leak.id, .is_unmaskable = true },
-			     true);
+			list_leak(scan, (struct leak){ leak.name, leak.id, .is_unmaskable = true },
+				  true);
 	}
 }
 
 void leak_scan_add_unreadable(struct leak_scan *scan, const char *name)
 {
-	list(scan, (struct leak){ name, hash_bytes(name, strlen(name)), .is_unmaskable = true },
-	     true);
+	list_leak(scan,
+		  (struct leak){ name, hash_bytes(name, strlen(name)), .is_unmaskable = true },
+		  true);
 }
 
 void leak_scan_free(struct leak_scan *scan)

@@ -15,7 +15,10 @@ static void search_pair(const struct message_ends *self, struct leak_scan *scan,
 	leak_scan_search(scan, (struct leak_text){ text.data, .length = text.length });
 }
 
-/* By name, since a token that ends one message would take in the first word of the next. */
+/*
+ * Leaks are compared by name, because a token at the end of one message would absorb the first word
+ * of the next, and so get another hash.
+ */
 static bool has_name(const struct leak_scan *scan, const char *name)
 {
 	for (size_t i = 0; i < scan->count; i++)
@@ -32,7 +35,7 @@ static void find_divided(const struct message_ends *self, struct leak_scan *leak
 
 	search_pair(self, &joined, "");
 	if (joined.count)
-		search_pair(self, &apart, "\n!\n"); /* No encoding reads on over this. */
+		search_pair(self, &apart, "\n!\n"); /* This separator ends every encoding. */
 	for (size_t i = 0; i < joined.count; i++)
 		if (!joined.found[i].is_placeholder && !has_name(&apart, joined.found[i].name))
 			leak_scan_add_unreadable(leaks, joined.found[i].name);
@@ -56,7 +59,7 @@ void message_ends_scan(struct message_ends *self, struct leak_scan *leaks, const
 	if (!is_last)
 		return;
 	leak_scan_search_end(leaks, self->tail.data, self->tail.length);
-	/* Alone too, since a token has to start a word. */
+	/* The message is also scanned by itself, because a token must start a word. */
 	if (self->before.length && self->head.length < END_BYTES)
 		leak_scan_search_end(leaks, self->head.data, self->head.length);
 	keep_last(&self->tail, BEFORE_BYTES);

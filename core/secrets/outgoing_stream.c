@@ -9,18 +9,18 @@
 #define BATCH_BYTES (256 << 10)
 #define CONTEXT_BYTES 1024 /* For the `token = ` before a secret, however it is encoded. */
 #define WAITING_BYTES_MAX (16 << 20)
-/* A longer compressed body goes on, with half of this held back. That is many blocks. */
-#define PACKED_BYTES_MAX (16 << 20)
-#define REPACKED_BYTES_MAX (64 << 20)
+/* A longer compressed body is streamed, with half of this amount held back. */
+#define COMPRESSED_BYTES_MAX (16 << 20)
+#define RECOMPRESSED_BYTES_MAX (64 << 20)
 #define INFLATED_STEP (64 << 10)
 
-/* Decompresses a body into a plain outflow. */
-struct unpacker {
-	struct zstd_decoder *zstd; /* Or else, */
+/* Decompresses a body into a second, plain stream. */
+struct decompressor {
+	struct zstd_decoder *zstd; /* If this is NULL, `zlib` is in use. */
 	z_stream zlib;
 	struct outgoing plain;
 	uint64_t total;
-	struct buffer *result; /* Gets the masked text, or is NULL. */
+	struct buffer *result; /* If not NULL, it receives the masked text. */
 };
 
 static struct leak_text text_of(const struct outgoing *self, enum outgoing_pace pace)
@@ -33,7 +33,10 @@ static void scan_plain(struct outgoing *self, enum outgoing_pace pace)
 {
 	size_t length = self->held.length, waiting;
 
-	/* What waits is scanned again each time, so the batches grow with it. */
+	/*
+	 * Held bytes are scanned again each time, so batches grow with them to keep the cost
+	 * linear.
+	 */
 	if (pace == OUTGOING_BATCH &&
 	    length - self->scanned < MAX(BATCH_BYTES, self->scanned - self->ready) &&
 	    length - self->ready <= WAITING_BYTES_MAX + BATCH_BYTES)
@@ -51,7 +54,7 @@ static void scan_plain(struct outgoing *self, enum outgoing_pace pace)
 	self->needs_masks = true;
 }
 
-/* The scan goes on reading the original, in which a longer secret may yet be found. */
+/* Masks go into a copy, because a longer secret may still be found in the original. */
 static void mask_plain(struct outgoing *self)
 {
 	buffer_add(&self->masked, buffer_text(&self->held) + self->masked.length,
@@ -59,9 +62,9 @@ static void mask_plain(struct outgoing *self)
 	leak_scan_mask(self->leaks, text_of(self, OUTGOING_BATCH), self->masked.data);
 }
 
-static struct unpacker *unpacker_new(const struct outgoing *body, struct buffer *result)
+static struct decompressor *decompressor_new(const struct outgoing *body, struct buffer *result)
 {
-	struct unpacker *self = xcalloc(1, sizeof(*self));
+	struct decompressor *self = xcalloc(1, sizeof(*self));
 
 	self->plain = (struct outgoing){ body->leaks, .coding = OUTGOING_PLAIN };
 	self->result = result;
@@ -72,7 +75,7 @@ static struct unpacker *unpacker_new(const struct outgoing *body, struct buffer 
 	return self;
 }
 
-static void unpacker_free(struct unpacker *self)
+static void decompressor_free(struct decompressor *self)
 {
 	if (!self)
 		return;
@@ -83,7 +86,7 @@ static void unpacker_free(struct unpacker *self)
 	free(self);
 }
 
-static void scan_unpacked(struct unpacker *self, enum outgoing_pace pace)
+static void scan_decompressed(struct decompressor *self, enum outgoing_pace pace)
 {
 	outgoing_scan(&self->plain, pace);
 	if (self->result) {
@@ -97,24 +100,24 @@ static void scan_unpacked(struct unpacker *self, enum outgoing_pace pace)
 	outgoing_advance(&self->plain);
 }
 
-static void take_unpacked(void *context, const char *data, size_t length)
+static void on_decompressed(void *context, const char *data, size_t length)
 {
-	struct unpacker *self = context;
+	struct decompressor *self = context;
 
 	self->total += length;
 	buffer_add(&self->plain.held, data, length);
-	scan_unpacked(self, OUTGOING_BATCH);
+	scan_decompressed(self, OUTGOING_BATCH);
 }
 
-/* Returns false if the bytes are not, or no longer, of that coding. */
-static bool unpack(struct unpacker *self, const char *data, size_t length)
+/* Returns false if the bytes are not valid in the stream's compression format. */
+static bool decompress(struct decompressor *self, const char *data, size_t length)
 {
 	scoped_free char *step = NULL;
 	z_stream *stream = &self->zlib;
 	int status;
 
 	if (self->zstd)
-		return zstd_decoder_feed(self->zstd, data, length, take_unpacked, self);
+		return zstd_decoder_feed(self->zstd, data, length, on_decompressed, self);
 	step = xrealloc(NULL, INFLATED_STEP, 1);
 	stream->next_in = (Bytef *)data;
 	stream->avail_in = (uInt)length;
@@ -122,27 +125,28 @@ static bool unpack(struct unpacker *self, const char *data, size_t length)
 		stream->next_out = (Bytef *)step;
 		stream->avail_out = INFLATED_STEP;
 		status = inflate(stream, Z_SYNC_FLUSH);
-		take_unpacked(self, step, INFLATED_STEP - stream->avail_out);
+		on_decompressed(self, step, INFLATED_STEP - stream->avail_out);
 		if (status == Z_STREAM_END)
 			status = inflateReset(stream);
 	} while (status == Z_OK && (stream->avail_in || !stream->avail_out));
 	return status == Z_OK || status == Z_BUF_ERROR;
 }
 
-static void scan_packed(struct outgoing *self, enum outgoing_pace pace)
+static void scan_compressed(struct outgoing *self, enum outgoing_pace pace)
 {
-	struct unpacker *unpacker = self->unpacker ? self->unpacker : unpacker_new(self, NULL);
+	struct decompressor *decompressor =
+		self->decompressor ? self->decompressor : decompressor_new(self, NULL);
 	size_t length = self->held.length;
 	bool is_valid;
 
-	self->unpacker = unpacker;
-	self->is_unmaskable |= self->has_fixed_length || length > PACKED_BYTES_MAX;
-	unpacker->plain.is_unmaskable = self->is_unmaskable;
-	is_valid =
-		unpack(unpacker, buffer_text(&self->held) + self->scanned, length - self->scanned);
+	self->decompressor = decompressor;
+	self->is_unmaskable |= self->has_fixed_length || length > COMPRESSED_BYTES_MAX;
+	decompressor->plain.is_unmaskable = self->is_unmaskable;
+	is_valid = decompress(decompressor, buffer_text(&self->held) + self->scanned,
+			      length - self->scanned);
 	if (!is_valid || self->has_ended)
-		scan_unpacked(unpacker, OUTGOING_END);
-	self->is_unmaskable |= unpacker->total > (is_valid ? REPACKED_BYTES_MAX : 0);
+		scan_decompressed(decompressor, OUTGOING_END);
+	self->is_unmaskable |= decompressor->total > (is_valid ? RECOMPRESSED_BYTES_MAX : 0);
 	self->scanned = length;
 	self->needs_masks = self->has_ended || self->is_unmaskable;
 	if (!is_valid) {
@@ -151,8 +155,8 @@ static void scan_packed(struct outgoing *self, enum outgoing_pace pace)
 		self->coding = OUTGOING_PLAIN;
 		self->scanned = 0;
 		scan_plain(self, pace);
-	} else if (self->has_ended || length > PACKED_BYTES_MAX) {
-		self->ready = length - (self->has_ended ? 0 : PACKED_BYTES_MAX / 2);
+	} else if (self->has_ended || length > COMPRESSED_BYTES_MAX) {
+		self->ready = length - (self->has_ended ? 0 : COMPRESSED_BYTES_MAX / 2);
 	}
 }
 
@@ -171,14 +175,14 @@ static void deflate_into(struct buffer *out, const struct buffer *text, bool is_
 	deflateEnd(&stream);
 }
 
-static void mask_packed(struct outgoing *self)
+static void mask_compressed(struct outgoing *self)
 {
 	scoped_buffer text = { 0 };
-	struct unpacker *unpacker = unpacker_new(self, &text);
+	struct decompressor *decompressor = decompressor_new(self, &text);
 
-	unpack(unpacker, self->held.data, self->held.length);
-	scan_unpacked(unpacker, OUTGOING_END);
-	unpacker_free(unpacker);
+	decompress(decompressor, self->held.data, self->held.length);
+	scan_decompressed(decompressor, OUTGOING_END);
+	decompressor_free(decompressor);
 	buffer_truncate(&self->held, 0);
 	if (self->coding == OUTGOING_ZSTD)
 		zstd_encode(&self->held, text.data, text.length);
@@ -214,7 +218,7 @@ void outgoing_scan(struct outgoing *self, enum outgoing_pace pace)
 	if (self->coding == OUTGOING_PLAIN)
 		scan_plain(self, pace);
 	else if (self->coding != OUTGOING_UNKNOWN)
-		scan_packed(self, pace);
+		scan_compressed(self, pace);
 }
 
 bool outgoing_mask(struct outgoing *self)
@@ -227,7 +231,7 @@ bool outgoing_mask(struct outgoing *self)
 		else if (self->coding == OUTGOING_PLAIN)
 			mask_plain(self);
 		else
-			mask_packed(self);
+			mask_compressed(self);
 	}
 	self->needs_masks = self->leaks->count > count;
 	return !self->needs_masks;
@@ -265,6 +269,6 @@ void outgoing_free(struct outgoing *self)
 {
 	buffer_free(&self->held);
 	buffer_free(&self->masked);
-	unpacker_free(self->unpacker);
+	decompressor_free(self->decompressor);
 	*self = (struct outgoing){ .leaks = self->leaks };
 }

@@ -1,9 +1,8 @@
 /*
- * A body or a message on its way out. Its bytes are held until they have been scanned and can be
- * no start of a secret, wherever the stream is cut. Masks keep its length, unless it is compressed
- * as a whole: then it is held to its end, and compressed anew.
- *
- * Append to `held`, scan, get a verdict for each new leak, mask, send what is ready, and advance.
+ * An outgoing HTTP body or WebSocket message. Bytes are held back until they have been scanned and
+ * cannot be the start of a secret, however the stream is split. Masks preserve the length, unless
+ * the whole body is compressed: then it is held to its end and compressed again. To use it, append
+ * to `held`, scan, get a verdict for each new leak, mask, send the ready bytes, and advance.
  */
 #ifndef CORE_SECRETS_OUTGOING_STREAM_H
 #define CORE_SECRETS_OUTGOING_STREAM_H
@@ -11,7 +10,7 @@
 #include "core/secrets/leaks.h"
 
 enum outgoing_coding {
-	OUTGOING_UNKNOWN, /* Its first bytes will tell. */
+	OUTGOING_UNKNOWN, /* It is detected from the first bytes. */
 	OUTGOING_PLAIN,
 	OUTGOING_GZIP,
 	OUTGOING_DEFLATE,
@@ -19,33 +18,36 @@ enum outgoing_coding {
 };
 
 enum outgoing_pace {
-	OUTGOING_BATCH, /* More is coming, so scan only once there is much. */
-	OUTGOING_EAGER, /* The receiver may be waiting, so let go all that can. */
+	OUTGOING_BATCH, /* More data is coming, so scan only once much has accumulated. */
+	OUTGOING_EAGER, /* The receiver may be waiting, so release every byte that is safe. */
 	OUTGOING_END,
 };
 
-/* Start with all but the first two fields zero. */
+/* Set the first two fields, and zero the rest. */
 struct outgoing {
 	struct leak_scan *leaks;
 	enum outgoing_coding coding;
-	bool is_unmaskable;    /* Set by the caller, or found out. */
-	bool has_fixed_length; /* Set by the caller once the receiver has been told it. */
+	bool is_unmaskable;    /* The caller or the scan sets this. */
+	bool has_fixed_length; /* The caller sets this once it has sent the length. */
 
-	/* Up to `sent` it is context, up to `ready` it may go, and the rest has to wait. */
+	/*
+	 * Bytes before `sent` are kept as context, those before `ready` may be sent, and the rest
+	 * must wait.
+	 */
 	struct buffer held;
 	size_t sent, ready, scanned;
 	bool has_ended, needs_masks;
 	struct buffer masked; /* The start of `held` with its masks, if there are any. */
-	struct unpacker *unpacker;
+	struct decompressor *decompressor;
 };
 
 void outgoing_scan(struct outgoing *, enum outgoing_pace);
-/* Returns false if that has listed more leaks. It is called again after their verdicts. */
+/* Returns false if masking listed more leaks. Call it again after their verdicts. */
 bool outgoing_mask(struct outgoing *);
-/* Returns the bytes that may go, which last until the next call. */
+/* Returns the bytes that may be sent. They are valid until the next call. */
 const char *outgoing_ready(const struct outgoing *, size_t *length);
-void outgoing_advance(
-	struct outgoing *); /* They have gone. After the end, a next message starts. */
+/* Drops the ready bytes once they are sent. After the end, it starts the next message. */
+void outgoing_advance(struct outgoing *);
 void outgoing_free(struct outgoing *);
 
 #endif

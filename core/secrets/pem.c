@@ -34,8 +34,8 @@ static size_t next_run(const char *text, size_t length, size_t *at)
 }
 
 /*
- * Between its first and last line, a key has only its own text. But one that is cut short, or
- * whose lines are quoted, stands among other text, and only what looks like its lines is masked.
+ * A complete key has only its own text between BEGIN and END. A truncated or quoted key is mixed
+ * with other text, so there only long runs of base64 are masked.
  */
 bool pem_mask_body(const char *text, size_t length, char *masked)
 {

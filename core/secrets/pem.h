@@ -8,8 +8,8 @@
 #define PEM_START "-----BEGIN"
 
 /*
- * `text` follows that line. Unless `masked`, a copy of it, is NULL, the key's digits are
- * overwritten there. Returns whether the key could go on after the text.
+ * `text` starts after that line. If `masked` is not NULL, it is a copy of the text in which the
+ * key's base64 is overwritten. Returns whether the key could continue after the text.
  */
 bool pem_mask_body(const char *text, size_t length, char *masked);
 

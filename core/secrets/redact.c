@@ -1,11 +1,14 @@
-/* Writes the mask over what a search finds, in a text, a command or an event. */
+/* Replaces the secrets that redact_search.c finds in a text, a command or an event. */
 #include "core/event/command_line.h"
 #include "core/secrets/redact_search.h"
 
 #define KEY_START "-----BEGIN "
 #define KEY_LINE_MAX 64
 
-/* Appends a part of the text. `next` is the first find that may reach into it, and moves on. */
+/*
+ * Appends a part of the text, masked. `next` indexes the first match that may overlap the part, and
+ * is advanced. Returns whether anything was masked.
+ */
 static bool add_masked(struct redactor *self, struct buffer *out, const char *text,
 		       struct shell_span part, const struct spans *spans, size_t *next)
 {
@@ -46,7 +49,7 @@ static void note_start(void *has_start, size_t offset UNUSED)
 	*(bool *)has_start = true;
 }
 
-/* Nearly every text fails this, and costs no more. */
+/* A cheap test that rules out nearly every text. */
 static bool may_have_secret(struct redactor *self, const char *text, size_t length)
 {
 	bool has_start = false;
@@ -68,7 +71,7 @@ char *redact_text(struct redactor *self, const char *text, enum redact_form form
 	return masked.data;
 }
 
-/* Fills `masked` and returns true, if there is a secret. */
+/* If the words contain a secret, fills `masked` and returns true. */
 static bool mask_words(struct redactor *self, const struct strlist *argv, struct strlist *masked)
 {
 	scoped(shell_command_free) struct shell_command command = { 0 };
@@ -84,7 +87,7 @@ static bool mask_words(struct redactor *self, const struct strlist *argv, struct
 	for (size_t i = 0, start = 0; i < argv->count; start = command.words[i++].end + 1)
 		*array_push(command.words, command.count) =
 			(struct shell_span){ start, start + strlen(argv->items[i]) };
-	search_command(&(struct search){ self, .finds = &spans }, &command);
+	search_command(&(struct secret_search){ self, .finds = &spans }, &command);
 	for (size_t i = 0, next = 0; spans.count && i < command.count; i++) {
 		struct buffer word = { 0 };
 
@@ -180,15 +183,15 @@ static const enum redact_form forms[] = {
 	[MASK_AS_ARGV] = REDACT_TEXT,
 };
 
-/* Where a value stands in a record. */
-struct field {
+/* The position of a value in a JSON record. */
+struct json_position {
 	const json_t *record; /* NULL inside a nested object. */
 	const char *key;
 	int depth;
 };
 
-/* The table of events decides for their own fields. Any other value goes by its key. */
-static enum masking masking_of(const struct field *field)
+/* A field in the table of events has a tag. Any other value is classified by its key. */
+static enum masking masking_of(const struct json_position *field)
 {
 	static const char *const paths[] = { "path", "paths",	  "to",	    "from",	"home",
 					     "what", "workspace", "origin", "profiles", NULL };
@@ -203,7 +206,7 @@ static enum masking masking_of(const struct field *field)
 	return text_index(paths, field->key) >= 0 ? MASK_AS_PATH : MASK_AS_TEXT;
 }
 
-/* A profile's variables are a map, where the key says that the value is a secret. */
+/* Masks a profile's variable as NAME=VALUE, because its name can show that it is secret. */
 static json_t *mask_variable(struct redactor *self, const char *name, const char *value)
 {
 	scoped_strlist word = { 0 };
@@ -216,7 +219,8 @@ static json_t *mask_variable(struct redactor *self, const char *name, const char
 								  : word.items[0] + size);
 }
 
-static json_t *mask_string(struct redactor *self, const struct field *field, const char *text)
+static json_t *mask_string(struct redactor *self, const struct json_position *field,
+			   const char *text)
 {
 	enum masking masking;
 	scoped_free char *masked = NULL;
@@ -249,9 +253,9 @@ static json_t *mask_argv(struct redactor *self, const json_t *array)
 	return copy;
 }
 
-static json_t *mask_value(struct redactor *, struct field, const json_t *);
+static json_t *mask_value(struct redactor *, struct json_position, const json_t *);
 
-static json_t *mask_object(struct redactor *self, struct field field, const json_t *object)
+static json_t *mask_object(struct redactor *self, struct json_position field, const json_t *object)
 {
 	json_t *copy = NULL, *item;
 
@@ -271,21 +275,21 @@ static json_t *mask_object(struct redactor *self, struct field field, const json
 	return copy;
 }
 
-/* Returns NULL if nothing in it changes. */
-static json_t *mask_value(struct redactor *self, struct field field, const json_t *value)
+/* Returns a masked copy, or NULL if the value has no secret. */
+static json_t *mask_value(struct redactor *self, struct json_position field, const json_t *value)
 {
 	json_t *copy = NULL;
 
 	if (json_is_string(value))
 		return mask_string(self, &field, json_string_value(value));
-	/* A policy's templates of decoys are made to look like secrets. */
+	/* The templates of decoy files are meant to look like secrets. */
 	if (json_is_object(value))
 		return text_ends(field.key, "decoy_files") ? NULL : mask_object(self, field, value);
 	if (!json_is_array(value))
 		return NULL;
 	if (text_equal(field.key, "argv"))
 		return mask_argv(self, value);
-	field.depth = 0; /* Its items are no variable's value. */
+	field.depth = 0; /* The items of an array are not variables. */
 	for (size_t i = 0; i < json_array_size(value); i++) {
 		json_t *masked = mask_value(self, field, json_array_get(value, i));
 
@@ -299,7 +303,7 @@ static json_t *mask_value(struct redactor *self, struct field field, const json_
 
 json_t *redact_record(struct redactor *self, const json_t *record)
 {
-	return mask_object(self, (struct field){ .record = record }, record);
+	return mask_object(self, (struct json_position){ .record = record }, record);
 }
 
 static char *mask_field_text(struct redactor *self, const struct schema_field *field,
@@ -349,8 +353,8 @@ static bool mask_member(struct redactor *self, const struct schema_field *field,
 					       list->items + i * field->nested()->size);
 		return changed;
 	case SCHEMA_JSON:
-		masked_json =
-			mask_value(self, (struct field){ .key = field->name, .depth = 1 }, *json);
+		masked_json = mask_value(
+			self, (struct json_position){ .key = field->name, .depth = 1 }, *json);
 		if (masked_json) {
 			json_decref(*json);
 			*json = masked_json;

@@ -1,7 +1,7 @@
 /*
- * Masks secrets in what is stored or posted: known values, the formats of tokens, and whatever
- * stands where a program takes a password. A mask covers a value, and never shell syntax. One
- * thread uses a redactor at a time.
+ * Masks secrets in what is stored or sent: known values, text in the format of a token, and
+ * arguments that a program takes as a password. A mask covers only a value, never shell syntax. A
+ * redactor is not thread-safe.
  */
 #ifndef CORE_SECRETS_REDACT_H
 #define CORE_SECRETS_REDACT_H
@@ -15,11 +15,9 @@
 
 enum redact_form {
 	REDACT_TEXT,   /* Prose or output, where any line may be a command. */
-	REDACT_SCRIPT, /* What a shell is given to run. */
-	REDACT_FILE,   /* Only tokens and known values, and a private key as one find. */
-	REDACT_PATH,   /* The same, less short values: a test database's password is a directory's
-			* name.
-			*/
+	REDACT_SCRIPT, /* A shell script. */
+	REDACT_FILE,   /* Only tokens and known values. A private key is one match. */
+	REDACT_PATH,   /* Likewise, but without short values, which may name a directory. */
 };
 
 struct redactor;
@@ -32,40 +30,44 @@ struct masked_action {
 };
 
 /*
- * Borrows the values, which may be NULL. One that is added to them later is masked from then on.
+ * The values are borrowed and may be NULL. A value that is added later is masked from then on.
  * Placeholders and decoys are never masked.
  */
 int redactor_open(struct redactor **out, struct known_values *, struct error *);
-/* The same with other rules than the shipped ones. It takes the scanner. */
+/* Like redactor_open(), with other rules. The redactor takes ownership of the scanner. */
 struct redactor *redactor_new(struct secret_scanner *, struct known_values *);
-/* Gives values to a redactor that borrows none, and leaves the list empty. */
+/* Moves the values into a redactor that has none, and leaves the list empty. */
 void redactor_adopt(struct redactor *, struct known_values *);
-/* Also adds each secret that an event had to this list, or with NULL no longer. */
+/* From now on, each masked secret is also appended to this list. NULL stops that. */
 void redactor_report_to(struct redactor *, struct spans *);
 void redactor_free(struct redactor *); /* Accepts NULL. */
 
-/* Fills an empty sweep, in order and without overlaps. */
+/* Fills an empty list with the secrets in the text, sorted and without overlaps. */
 void redact_find(struct redactor *, struct spans *, const char *text, size_t length,
 		 enum redact_form);
 /* Each of these returns a masked copy for the caller to free, or NULL if there is no secret. */
 char *redact_text(struct redactor *, const char *text, enum redact_form);
 struct journal_event *redact_event(struct redactor *, const struct journal_event *);
-/* For any stored object, including an event with fields that this release does not know. */
+/* This takes any JSON object, including an event with fields that this release does not know. */
 json_t *redact_record(struct redactor *, const json_t *);
-/* Returns the action itself if it has no secret, and otherwise its likeness in `masked`. */
+/* Returns the action itself if it has no secret, and otherwise a masked copy in `masked`. */
 const struct action *redact_action(struct redactor *, const struct action *,
 				   struct masked_action *masked);
 void masked_action_free(struct masked_action *);
 
-/* Appends the first `limit` bytes, masked with the rest in view. Returns whether it masked any. */
+/*
+ * Appends the first `limit` bytes, masking even a secret that continues past them. Returns whether
+ * it masked anything.
+ */
 bool redact_start(struct redactor *, struct buffer *out, const char *text, size_t length,
 		  size_t limit, enum redact_form);
-bool redact_argv(struct redactor *, struct strlist *argv); /* In place. Returns the same. */
-/* As command_line_add, masked. The redactor may be NULL, for an action that is masked already. */
+/* Masks in place, and returns whether it did. */
+bool redact_argv(struct redactor *, struct strlist *argv);
+/* Like command_line_add(), but masked. The redactor may be NULL if the action is already masked. */
 void redact_command_line(struct redactor *, struct buffer *out, const struct action *);
 /* Finds a token, or else a known value. */
 bool redact_find_any(struct redactor *, const char *text, size_t length, struct secret *found);
-bool redact_is_token(struct redactor *, const char *text); /* By its format alone. */
+bool redact_is_token(struct redactor *, const char *text); /* It ignores known values. */
 bool redact_has_private_key(struct redactor *, const char *text, size_t length);
 
 static inline void redactor_release(struct redactor **redactor)

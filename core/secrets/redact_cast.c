@@ -5,11 +5,11 @@
 
 #define BATCH_BYTES (64 << 10)
 #define HELD_BYTES_MAX (1 << 20)
-#define CONTEXT_BYTES 512 /* Of the line before what is undecided. */
+#define CONTEXT_BYTES 512 /* How much of the line is kept before the undecided text. */
 
 struct held_event {
-	struct cast_event event; /* Without its text, which for output is in `output`. */
-	char *text;		 /* Of any other event. */
+	struct cast_event event; /* The text of an output event is in `output`. */
+	char *text;		 /* The text of any other event. */
 };
 
 struct cast_redactor {
@@ -31,8 +31,11 @@ struct cast_redactor *cast_redactor_new(struct redactor *redactor, struct cast_s
 	return self;
 }
 
-/* A character keeps its bytes: stars for its columns, and NULs, which a terminal ignores. */
-static bool blot(struct cast_redactor *self, const struct secret *find)
+/*
+ * Overwrites a secret in the output without changing its length or its width. Each character gets
+ * one star for each column, padded with NULs, which a terminal ignores.
+ */
+static bool overwrite_secret(struct cast_redactor *self, const struct secret *find)
 {
 	const char *text = self->terminal.text.data;
 	bool has_changed = false, is_wide = false;
@@ -62,7 +65,10 @@ static int64_t time_of(const struct cast_redactor *self, size_t offset)
 	return self->events[i].event.ms;
 }
 
-/* Writes the events up to this many bytes of output, and divides the one that goes past. */
+/*
+ * Writes the events in the first `limit` bytes of output, and splits the event that crosses the
+ * limit.
+ */
 static int write_until(struct cast_redactor *self, size_t limit, struct error *err)
 {
 	size_t done = 0, at = 0;
@@ -113,7 +119,7 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 				   may_go_on);
 	spans_merge(&finds);
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
-		if (blot(self, find) && self->sink.found)
+		if (overwrite_secret(self, find) && self->sink.found)
 			self->sink.found(self->sink.context, find->name,
 					 time_of(self, find->offset));
 	limit = MAX(terminal_text_origin(&self->terminal, open), self->written) - self->written;
@@ -123,7 +129,9 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	return write_until(self, limit, err);
 }
 
-/* An event's text must be whole characters. Returns how many bytes the next one has to take over.
+/*
+ * An event's text must be valid UTF-8, so an incomplete last character moves to the next event.
+ * Returns its length.
  */
 static size_t release_unfinished(struct cast_redactor *self)
 {

@@ -1,7 +1,7 @@
 /*
- * Masks a terminal's output on its way into a recording. Each character of a secret becomes a star,
- * so the layout stays. Events wait here, with their times, until no more output can make them a
- * part of a secret.
+ * Masks terminal output before it is recorded. Each character of a secret becomes a star, which
+ * preserves the layout. Events are buffered, with their times, until further output can no longer
+ * make them part of a secret.
  */
 #ifndef CORE_SECRETS_REDACT_CAST_H
 #define CORE_SECRETS_REDACT_CAST_H
@@ -13,17 +13,17 @@ struct cast_sink {
 	int (*write)(void *context, const struct cast_event *, struct error *);
 	void (*found)(void *context, const char *name, int64_t ms); /* Optional. */
 	void *context;
-	int columns; /* Until an event gives another size. */
+	int columns; /* The initial width. */
 };
 
 struct cast_redactor;
 
 struct cast_redactor *cast_redactor_new(struct redactor *, struct cast_sink);
-/* Copies the event. Once much is waiting, it also flushes. */
+/* Buffers a copy of the event, and flushes if much has accumulated. */
 int cast_redactor_add(struct cast_redactor *, const struct cast_event *, struct error *);
-/* Writes the events that are decided, or at the end of the output, all of them. */
+/* Writes the events that are decided, or all of them if `is_end`. */
 int cast_redactor_flush(struct cast_redactor *, bool is_end, struct error *);
-/* Visits the events that are waiting. */
+/* Visits the buffered events. */
 void cast_redactor_peek(const struct cast_redactor *,
 			void (*visit)(void *context, const struct cast_event *), void *context);
 void cast_redactor_free(struct cast_redactor *); /* Accepts NULL. */

@@ -2,16 +2,16 @@
 
 #include <ctype.h>
 
-#define START_MIN 6	 /* A start of a value that is this long is masked, */
-#define FRAGMENT_MIN 8	 /* as is any other fragment, */
-#define PLAIN_MIN 12	 /* unless it is shorter than this, and could be an ordinary word. */
+#define START_MIN 6	 /* The shortest prefix of a value that is masked. */
+#define FRAGMENT_MIN 8	 /* The shortest other fragment that is masked. */
+#define PLAIN_MIN 12	 /* A fragment below this length is left if it could be a word. */
 #define SKIPPED_MAX 1024 /* Bytes of other text between two links of a chain. */
 #define EDIT_REACH 32	 /* How far back or ahead in the value a link may start. */
 #define MISTYPED_MAX 16	 /* Bytes of a word that may yet be erased. */
-#define STRIDE (FRAGMENT_MIN - INDEX_GRAM_LENGTH + 1) /* Such samples meet every fragment. */
+#define STRIDE (FRAGMENT_MIN - INDEX_GRAM_LENGTH + 1) /* This stride hits every fragment. */
 #define EXEMPT_LENGTH_MAX 512
 
-struct chain {
+struct fragment_chain {
 	const struct indexed_value *known;
 	size_t first, reached; /* The part of the value that its links cover. */
 	struct spans links;
@@ -23,7 +23,7 @@ static bool is_word_start(const char *text, size_t at)
 	return !at || !isalnum((unsigned char)text[at - 1]);
 }
 
-static size_t word_end(const struct search *search, size_t at, size_t reach)
+static size_t word_end(const struct secret_search *search, size_t at, size_t reach)
 {
 	size_t limit = MIN(search->length, at + reach);
 
@@ -32,7 +32,7 @@ static size_t word_end(const struct search *search, size_t at, size_t reach)
 	return at;
 }
 
-static size_t common_length(const struct search *search, size_t at, const char *value)
+static size_t common_length(const struct secret_search *search, size_t at, const char *value)
 {
 	size_t same = 0;
 
@@ -41,24 +41,25 @@ static size_t common_length(const struct search *search, size_t at, const char *
 	return same;
 }
 
-/* Whether what follows a match in its word is nothing, was erased, or may yet be. */
+/* Whether the match ends its word, or the rest of the word was or may still be erased. */
 static bool ends_word(const struct fragments *self, size_t at)
 {
 	size_t end = word_end(self->search, at, MISTYPED_MAX);
-	const struct seam *seam;
+	const struct text_break *cut;
 
 	if (end == at || (end == self->search->length && self->search->may_go_on))
 		return true;
-	seam = self->search->text[end] == '\n' ? terminal_text_seam(self->terminal, end) : NULL;
-	return seam && seam->goes_back;
+	cut = self->search->text[end] == '\n' ? terminal_text_break(self->terminal, end) : NULL;
+	return cut && cut->goes_back;
 }
 
-static bool is_telling(const struct chain *chain)
+/* Whether the chain covers enough of the value to be masked. */
+static bool is_recognisable(const struct fragment_chain *chain)
 {
-	const char *text = chain->known->solid + chain->first;
+	const char *text = chain->known->compact + chain->first;
 	size_t length = chain->reached - chain->first;
 
-	if (length == chain->known->solid_length || length >= PLAIN_MIN)
+	if (length == chain->known->compact_length || length >= PLAIN_MIN)
 		return true;
 	for (size_t i = 1; length >= (chain->first ? FRAGMENT_MIN : START_MIN) && i < length; i++)
 		if (!islower((unsigned char)text[i]) && !ispunct((unsigned char)text[i]))
@@ -66,7 +67,7 @@ static bool is_telling(const struct chain *chain)
 	return false;
 }
 
-static void add_link(struct chain *chain, size_t at, size_t index, size_t length)
+static void add_link(struct fragment_chain *chain, size_t at, size_t index, size_t length)
 {
 	spans_add(&chain->links, chain->known->name, at, at + length);
 	chain->reached = MAX(chain->reached, index + length);
@@ -74,20 +75,21 @@ static void add_link(struct chain *chain, size_t at, size_t index, size_t length
 }
 
 /*
- * Links the text here if it has the value's start, or a part near where the chain has come to. A
- * part that is shorter than a gram has to be a word, at the start of a piece. Returns its length.
+ * Adds a link if the text here matches the start of the value, or a part near the chain's end. A
+ * match that is shorter than an n-gram must be a whole word at the start of a piece. Returns the
+ * length of the link, or 0.
  */
-static size_t try_link(const struct fragments *self, struct chain *chain, size_t at,
+static size_t try_link(const struct fragments *self, struct fragment_chain *chain, size_t at,
 		       bool starts_piece, bool is_sure)
 {
 	const struct indexed_value *known = chain->known;
 	const size_t reached = chain->reached;
-	size_t index = 0, length = common_length(self->search, at, known->solid);
-	size_t last = MIN(reached + (is_sure ? EDIT_REACH : 0), known->solid_length - 1);
+	size_t index = 0, length = common_length(self->search, at, known->compact);
+	size_t last = MIN(reached + (is_sure ? EDIT_REACH : 0), known->compact_length - 1);
 
 	for (size_t i = reached - MIN(reached, EDIT_REACH); (starts_piece || is_sure) && i <= last;
 	     i++) {
-		size_t same = common_length(self->search, at, known->solid + i);
+		size_t same = common_length(self->search, at, known->compact + i);
 
 		if ((same > length || (same == length && i == reached)) &&
 		    (same >= INDEX_GRAM_LENGTH || (starts_piece && i <= reached))) {
@@ -96,7 +98,7 @@ static size_t try_link(const struct fragments *self, struct chain *chain, size_t
 		}
 	}
 	if (!length || (length < (is_sure ? INDEX_GRAM_LENGTH : START_MIN) &&
-			index + length < known->solid_length && !ends_word(self, at + length)))
+			index + length < known->compact_length && !ends_word(self, at + length)))
 		return 0;
 	if (!starts_piece && length < INDEX_GRAM_LENGTH && !is_word_start(self->search->text, at))
 		return 0;
@@ -104,20 +106,20 @@ static size_t try_link(const struct fragments *self, struct chain *chain, size_t
 	return length;
 }
 
-/* Reads on until the chain has grown. Returns where it then ends, or 0. */
-static size_t grow(struct fragments *self, struct chain *chain, size_t at, bool may_skip)
+/* Reads on until a link extends the chain. Returns the offset after that link, or 0. */
+static size_t grow(struct fragments *self, struct fragment_chain *chain, size_t at, bool may_skip)
 {
-	struct search *search = self->search;
+	struct secret_search *search = self->search;
 	const char *text = search->text;
-	const struct seam *seam = may_skip ? terminal_text_seam(self->terminal, at) : NULL;
+	const struct text_break *cut = may_skip ? terminal_text_break(self->terminal, at) : NULL;
 	size_t reached = chain->reached, limit = at + SKIPPED_MAX, length;
-	bool starts_piece = is_gap(text + at), is_sure = is_telling(chain);
+	bool starts_piece = is_gap(text + at), is_sure = is_recognisable(chain);
 
 	for (; at < search->length; at += length) {
-		if (at >= limit && !(seam && seam->resumed >= at))
+		if (at >= limit && !(cut && cut->resumed >= at))
 			break;
 		if (at >= limit) { /* The cursor came back after much other output. */
-			at = seam->resumed;
+			at = cut->resumed;
 			limit = at + SKIPPED_MAX;
 			starts_piece = true;
 		}
@@ -126,7 +128,7 @@ static size_t grow(struct fragments *self, struct chain *chain, size_t at, bool 
 			length = border_length(text + at) ?: 1;
 			continue;
 		}
-		length = starts_piece || is_sure || text[at] == *chain->known->solid
+		length = starts_piece || is_sure || text[at] == *chain->known->compact
 				 ? try_link(self, chain, at, starts_piece, is_sure)
 				 : 0;
 		if (chain->reached > reached)
@@ -137,49 +139,52 @@ static size_t grow(struct fragments *self, struct chain *chain, size_t at, bool 
 		length = MAX(length, 1);
 	}
 	if (search->may_go_on &&
-	    (at >= search->length || (seam && seam == self->waiting && !seam->resumed)))
+	    (at >= search->length || (cut && cut == self->waiting && !cut->resumed)))
 		search->open = MIN(search->open, chain->links.finds[0].offset);
 	return 0;
 }
 
-/* Follows a value from the place where the text has its byte of that index. */
+/*
+ * Builds a chain from offset `at`, where the text matches the value at `index`, and reports it if
+ * it is long enough.
+ */
 static void follow(struct fragments *self, const struct indexed_value *known, size_t index,
 		   size_t at)
 {
-	struct search *search = self->search;
+	struct secret_search *search = self->search;
 	struct chain_span *span = &self->spans[known->number];
 	bool is_covered = at >= span->from && at < span->until;
-	struct chain chain = { known, index, .reached = index };
-	size_t length = common_length(search, at, known->solid + index), end = at + length;
+	struct fragment_chain chain = { known, index, .reached = index };
+	size_t length = common_length(search, at, known->compact + index), end = at + length;
 	bool is_alone = is_word_start(search->text, at);
 
-	if (!length || (length < START_MIN && index + length < known->solid_length &&
+	if (!length || (length < START_MIN && index + length < known->compact_length &&
 			!(is_alone ? ends_word(self, end)
 				   : end == search->length || is_gap(search->text + end))))
 		return;
 	if (is_covered && length < START_MIN)
 		return;
-	/* A placeholder starts as the real value does. */
-	if (length >= START_MIN && index + length < known->solid_length &&
+	/* A placeholder has the same prefix as the real value. */
+	if (length >= START_MIN && index + length < known->compact_length &&
 	    index_is_exempt(search->redactor, search->text + at,
 			    word_end(search, at, EXEMPT_LENGTH_MAX) - at))
 		return;
 	add_link(&chain, at, index, length);
-	while (!is_covered && end && chain.reached < known->solid_length)
+	while (!is_covered && end && chain.reached < known->compact_length)
 		end = grow(self, &chain, end,
 			   is_alone || chain.reached - index >= SECRET_START_LENGTH);
 	if (!is_covered)
 		*span = (struct chain_span){ at, chain.last_link };
-	/* While the first word may go on, it may turn out to be a placeholder. */
+	/* While the first word is incomplete, it may still turn out to be a placeholder. */
 	for (size_t i = 0;
-	     is_telling(&chain) && (end || search->open > at) && i < chain.links.count; i++)
+	     is_recognisable(&chain) && (end || search->open > at) && i < chain.links.count; i++)
 		*array_push(search->finds->finds, search->finds->count) = chain.links.finds[i];
 	spans_free(&chain.links);
 }
 
 void fragments_start_at(struct fragments *self, size_t at)
 {
-	const struct search *search = self->search;
+	const struct secret_search *search = self->search;
 
 	for (const struct indexed_value *known =
 		     search->redactor->by_first_byte[(unsigned char)search->text[at]];
@@ -206,10 +211,13 @@ static void start_before(struct fragments *self, size_t end, size_t reach)
 			fragments_start_at(self, at);
 }
 
-/* Returns the offset up to which samples would only meet the same fragment again. */
+/*
+ * Follows each value that has the n-gram at this offset. Returns the offset up to which further
+ * samples would find the same fragment.
+ */
 static size_t try_sample(struct fragments *self, size_t at, size_t length_min)
 {
-	const struct search *search = self->search;
+	const struct secret_search *search = self->search;
 	const struct redactor *redactor = search->redactor;
 	size_t end = SIZE_MAX;
 
@@ -218,7 +226,7 @@ static size_t try_sample(struct fragments *self, size_t at, size_t length_min)
 			     ->buckets[index_hash_gram(search->text + at) % INDEX_GRAM_BUCKETS];
 	     number; number = redactor->grams[number - 1].next) {
 		const struct value_gram *gram = &redactor->grams[number - 1];
-		const char *value = gram->known->solid + gram->index;
+		const char *value = gram->known->compact + gram->index;
 		size_t before = 0, after = common_length(search, at, value);
 
 		while (after >= INDEX_GRAM_LENGTH && before < MIN(at, gram->index) &&
@@ -232,7 +240,7 @@ static size_t try_sample(struct fragments *self, size_t at, size_t length_min)
 	return end == SIZE_MAX ? at : end;
 }
 
-/* Returns the next sample that may be a gram of a value, or an offset with no room for one. */
+/* Returns the next sampled offset whose n-gram may be in a value, or one too near the end. */
 static size_t next_sample(const struct gram_table *table, const char *text, size_t at,
 			  size_t length)
 {
@@ -257,12 +265,12 @@ void fragments_find(struct fragments *self)
 	const char *text = self->search->text;
 	size_t length = self->search->length;
 
-	for (size_t i = 0; i < terminal->seam_count; i++) {
-		const struct seam *seam = &terminal->seams[i];
+	for (size_t i = 0; i < terminal->break_count; i++) {
+		const struct text_break *cut = &terminal->breaks[i];
 
-		if (seam->goes_back || !ends_long_word(text, seam->offset))
-			start_before(self, seam->offset,
-				     seam->goes_back ? MISTYPED_MAX : SECRET_START_LENGTH - 1);
+		if (cut->goes_back || !ends_long_word(text, cut->offset))
+			start_before(self, cut->offset,
+				     cut->goes_back ? MISTYPED_MAX : SECRET_START_LENGTH - 1);
 	}
 	start_before(self, length, MISTYPED_MAX);
 	if (!table || length < INDEX_GRAM_LENGTH)

@@ -17,25 +17,31 @@ const struct indexed_value *index_lookup(const struct redactor *self, const char
 	return self->buckets[bucket_of(key)];
 }
 
-/* A repository's author could name a command as a secret, to have it hidden. */
-static bool is_maskable(const struct known_value *known, const struct buffer *solid)
+/*
+ * A tracked value with shell syntax is not masked, because a repository's author could declare a
+ * command secret in order to hide it.
+ */
+static bool is_maskable(const struct known_value *known, const struct buffer *compact)
 {
-	return solid->length >= SECRET_START_LENGTH &&
+	return compact->length >= SECRET_START_LENGTH &&
 	       !(known->is_tracked && strpbrk(known->value, " \t\n;&|<>()`"));
 }
 
-/* A doubtful value may be a host's name or a path, whose parts are everywhere. */
-static void index_fragments(struct redactor *self, struct indexed_value *item, bool is_doubtful)
+/*
+ * An uncertain value gets no n-grams, because it may be a host name or a path, whose parts appear
+ * everywhere.
+ */
+static void index_fragments(struct redactor *self, struct indexed_value *item, bool is_uncertain)
 {
-	struct indexed_value **first = &self->by_first_byte[(unsigned char)*item->solid];
+	struct indexed_value **first = &self->by_first_byte[(unsigned char)*item->compact];
 
 	item->number = self->value_count++;
 	item->next_by_first_byte = *first;
 	*first = item;
 	if (!self->gram_table)
 		self->gram_table = xcalloc(1, sizeof(*self->gram_table));
-	for (uint32_t i = 0; !is_doubtful && i + INDEX_GRAM_LENGTH <= item->solid_length; i++) {
-		uint32_t hash = index_hash_gram(item->solid + i);
+	for (uint32_t i = 0; !is_uncertain && i + INDEX_GRAM_LENGTH <= item->compact_length; i++) {
+		uint32_t hash = index_hash_gram(item->compact + i);
 		uint32_t *bucket = &self->gram_table->buckets[hash % INDEX_GRAM_BUCKETS];
 		size_t depth = 0;
 
@@ -53,36 +59,36 @@ static void index_fragments(struct redactor *self, struct indexed_value *item, b
 static void index_add(struct redactor *self, const struct known_value *known)
 {
 	const char *value = known->value + strspn(known->value, " \t\r\n");
-	scoped_buffer solid = { 0 };
+	scoped_buffer compact = { 0 };
 	struct indexed_value **bucket, *item;
 	char as_words[SECRET_START_LENGTH];
 
 	for (const char *at = value; *at; at++)
 		if (!is_filler(*at))
-			buffer_add_byte(&solid, *at);
-	if (!is_maskable(known, &solid))
+			buffer_add_byte(&compact, *at);
+	if (!is_maskable(known, &compact))
 		return;
 	for (size_t i = 0; i < sizeof(as_words); i++)
 		as_words[i] = (char)(value[i] == ' ' ? SHELL_WORD_GAP : value[i]);
 	secrets_watch(self->scanner, as_words);
 	secrets_watch(self->scanner, value);
-	secrets_watch(self->scanner, solid.data);
-	bucket = &self->buckets[bucket_of(solid.data)];
+	secrets_watch(self->scanner, compact.data);
+	bucket = &self->buckets[bucket_of(compact.data)];
 	item = xcalloc(1, sizeof(*item));
 	*item = (struct indexed_value){
 		*bucket,
 		xstrdup(known->name),
 		xstrdup(value),
-		xstrdup(solid.data),
+		xstrdup(compact.data),
 		strlen(value),
-		solid.length,
+		compact.length,
 		.is_exempt = known->is_placeholder || text_starts(known->name, DECOY_NAME_START),
 	};
 	*bucket = item;
 	if (item->is_exempt)
 		strlist_add(&self->exempt, value);
 	else
-		index_fragments(self, item, known->is_doubtful);
+		index_fragments(self, item, known->is_uncertain);
 }
 
 void index_update(struct redactor *self, const char *text, size_t length)
@@ -97,7 +103,7 @@ bool index_is_exempt(const struct redactor *self, const char *text, size_t lengt
 	for (size_t i = 0; i < self->exempt.count; i++) {
 		size_t size = strlen(self->exempt.items[i]);
 
-		/* A decoy's value lacks the prefix of its token. */
+		/* A decoy's value is only the random part of its token, so it may have a prefix. */
 		if (length < 2 * size && memmem(text, length, self->exempt.items[i], size))
 			return true;
 	}
@@ -144,7 +150,7 @@ void redactor_free(struct redactor *self)
 			self->buckets[i] = item->next;
 			free(item->name);
 			free(item->value);
-			free(item->solid);
+			free(item->compact);
 		}
 	}
 	free(self->gram_table);

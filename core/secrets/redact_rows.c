@@ -11,50 +11,53 @@
 #define JOINED_BYTES_MIN 64
 #define TOKEN_PART_MIN 10
 #define NO_OFFSET SIZE_MAX
-#define SEAM_REACH (SECRET_START_LENGTH - 1)
+#define BREAK_REACH (SECRET_START_LENGTH - 1)
 
 struct rows {
-	struct search search;
+	struct secret_search search;
 	const struct terminal_text *terminal;
-	const struct seam *waiting;
+	const struct text_break *waiting;
 	struct fragments fragments;
 	int columns;
-	bool follows_cursor; /* A piece goes on where the cursor came back to it. */
+	bool follows_cursor; /* Whether to continue a piece where the cursor returned to it. */
 	char joined[SPANS_REACH];
-	size_t offsets[SPANS_REACH]; /* Of each byte that was joined. */
+	size_t offsets[SPANS_REACH]; /* The offset in the text of each joined byte. */
 };
 
 /*
- * The offset of the byte that follows this one, over the end of a row and what frames it. That is
- * the text's length if it is still to come, or NO_OFFSET where only spaces end the word.
+ * Returns the offset of the word's next byte, skipping line wraps and box borders. It returns the
+ * text's length if that byte has not arrived yet, and NO_OFFSET if the word has ended.
  */
 static size_t next_offset(const struct rows *self, size_t at)
 {
 	const char *text = self->search.text;
 	size_t limit = MIN(++at + GAP_BYTES_MAX, self->search.length), rows = 0;
-	bool has_seam = false;
+	bool has_break = false;
 
 	for (; at < limit && is_gap(text + at); at += border_length(text + at) ?: 1) {
-		const struct seam *seam = self->follows_cursor && (unsigned char)text[at] < ' '
-						  ? terminal_text_seam(self->terminal, at)
-						  : NULL;
+		const struct text_break *cut = self->follows_cursor && (unsigned char)text[at] < ' '
+						       ? terminal_text_break(self->terminal, at)
+						       : NULL;
 
-		if (seam && seam == self->waiting && !seam->resumed)
+		if (cut && cut == self->waiting && !cut->resumed)
 			return self->search.length;
-		if (seam && seam->resumed && !is_gap(text + seam->resumed))
-			return seam->resumed;
+		if (cut && cut->resumed && !is_gap(text + cut->resumed))
+			return cut->resumed;
 		if (text_starts(text + at, "\n\r\n")) /* An empty row. */
 			return NO_OFFSET;
-		has_seam |= (unsigned char)text[at] < ' ';
+		has_break |= (unsigned char)text[at] < ' ';
 		if ((rows += text[at] == '\n') > GAP_ROWS_MAX)
 			return NO_OFFSET;
 	}
 	if (at >= self->search.length)
 		return self->search.length;
-	return at < limit && (has_seam || !is_gap(text + at - 1)) ? at : NO_OFFSET;
+	return at < limit && (has_break || !is_gap(text + at - 1)) ? at : NO_OFFSET;
 }
 
-/* Returns how many bytes there were, up to the limit. `is_cut` says that more may come. */
+/*
+ * Copies up to `limit` bytes of a wrapped word into `joined`, and returns the count. `is_cut` is
+ * set if more may arrive.
+ */
 static size_t join(struct rows *self, size_t at, size_t limit, bool *is_cut)
 {
 	const char *text = self->search.text;
@@ -92,17 +95,17 @@ static bool match_token(const struct rows *self, size_t count, bool may_go_on,
 	return true;
 }
 
-/* Whether the row that ends with this joined byte was full, so that the next one may go on. */
+/* Whether the row that ends with this joined byte was full, so that the word may wrap. */
 static bool is_row_full(const struct rows *self, size_t index)
 {
 	size_t end = self->offsets[index] + 1;
 	const char *text = self->search.text + end;
-	const struct seam *seam = terminal_text_seam(self->terminal, end);
+	const struct text_break *cut = terminal_text_break(self->terminal, end);
 	bool is_indented = self->offsets[index + 1] > end + strlen("\r\n");
 
-	if (seam &&
-	    (seam->resumed || (seam->column <= self->columns &&
-			       seam->column >= self->columns - (is_indented ? MARGIN_COLUMNS : 0))))
+	if (cut &&
+	    (cut->resumed || (cut->column <= self->columns &&
+			      cut->column >= self->columns - (is_indented ? MARGIN_COLUMNS : 0))))
 		return true;
 	text += *text == ' ' || *text == '\t';
 	return *text == '|' || border_length(text);
@@ -129,7 +132,7 @@ static size_t trim_next_words(const struct rows *self, size_t count)
 	return count;
 }
 
-/* The start of a token, which is left on the screen while the rest is typed. */
+/* Finds the prefix of a token, which stays on the screen while the rest is typed. */
 static void find_token_part(struct rows *self, size_t count)
 {
 	struct secret_match match;
@@ -195,21 +198,24 @@ static void on_start(void *context, size_t at)
 		follow(self, at);
 }
 
-/* The pass over the text misses a start that a seam divides, or that is not whole yet. */
+/*
+ * Looks for the start of a secret just before `end`. secrets_locate() misses a start that a break
+ * splits, or that is still incomplete.
+ */
 static void look_before(struct rows *self, size_t end, bool follows_cursor)
 {
 	const char *text = self->search.text;
-	char window[2 * SEAM_REACH];
+	char window[2 * BREAK_REACH];
 	size_t before = 0, after = 0, next;
 
 	end = gap_start(text, end);
-	while (before < MIN(end, SEAM_REACH) && !is_filler(text[end - before - 1]))
+	while (before < MIN(end, BREAK_REACH) && !is_filler(text[end - before - 1]))
 		before++;
 	if (!before)
 		return;
 	self->follows_cursor = follows_cursor;
 	memcpy(window, text + end - before, before);
-	for (next = end - 1; after < SEAM_REACH && next < self->search.length; after++) {
+	for (next = end - 1; after < BREAK_REACH && next < self->search.length; after++) {
 		next = after && !is_gap(text + next + 1) ? next + 1 : next_offset(self, next);
 		if (next >= self->search.length)
 			break;
@@ -224,18 +230,18 @@ static void look_before(struct rows *self, size_t end, bool follows_cursor)
 		}
 }
 
-/* Most seams are a CR LF between two words, which make no start together. */
-static bool is_plain_seam(const struct rows *self, size_t at)
+/* A fast path: most breaks are a CR LF between two words that do not join into a secret's start. */
+static bool is_plain_break(const struct rows *self, size_t at)
 {
 	const struct secret_scanner *scanner = self->search.redactor->scanner;
 	const char *text = self->search.text + at;
-	char window[2 * SEAM_REACH];
+	char window[2 * BREAK_REACH];
 	bool has_gap = false;
 
-	if (at < SEAM_REACH || at + 2 + SEAM_REACH > self->search.length || text[1] != '\n')
+	if (at < BREAK_REACH || at + 2 + BREAK_REACH > self->search.length || text[1] != '\n')
 		return false;
-	memcpy(window, text - SEAM_REACH, SEAM_REACH);
-	memcpy(window + SEAM_REACH, text + 2, SEAM_REACH);
+	memcpy(window, text - BREAK_REACH, BREAK_REACH);
+	memcpy(window + BREAK_REACH, text + 2, BREAK_REACH);
 	for (size_t i = 0; i < sizeof(window); i++)
 		has_gap |= ((signed char)window[i] <= ' ') | (window[i] == '|');
 	return !has_gap && !secrets_may_start(scanner, window) &&
@@ -251,9 +257,9 @@ size_t redact_find_in_rows(struct redactor *redactor, struct spans *finds,
 	size_t length = terminal->text.length -
 			(may_go_on ? utf8_unfinished(text, terminal->text.length) : 0);
 
-	self->search = (struct search){ redactor,      finds,	    text,
-					length,	       REDACT_TEXT, .may_go_on = may_go_on,
-					.open = length };
+	self->search = (struct secret_search){ redactor,      finds,	   text,
+					       length,	      REDACT_TEXT, .may_go_on = may_go_on,
+					       .open = length };
 	self->terminal = terminal;
 	self->waiting = terminal_text_waiting(terminal);
 	self->columns = columns;
@@ -261,17 +267,17 @@ size_t redact_find_in_rows(struct redactor *redactor, struct spans *finds,
 	spans = xcalloc(redactor->value_count + 1, sizeof(*spans));
 	self->fragments = (struct fragments){ &self->search, terminal, self->waiting, spans };
 	secrets_locate(redactor->scanner, self->search.text, length, on_start, self);
-	for (size_t i = 0; i < terminal->seam_count; i++) {
-		const struct seam *seam = &terminal->seams[i];
+	for (size_t i = 0; i < terminal->break_count; i++) {
+		const struct text_break *cut = &terminal->breaks[i];
 
-		if (!is_plain_seam(self, seam->offset))
-			look_before(self, seam->offset, false);
-		if (seam->resumed || seam == self->waiting)
-			look_before(self, seam->offset, true);
+		if (!is_plain_break(self, cut->offset))
+			look_before(self, cut->offset, false);
+		if (cut->resumed || cut == self->waiting)
+			look_before(self, cut->offset, true);
 	}
 	look_before(self, length, false);
 	fragments_find(&self->fragments);
-	for (size_t at = length - MIN(length, SEAM_REACH); may_go_on && at < length; at++)
+	for (size_t at = length - MIN(length, BREAK_REACH); may_go_on && at < length; at++)
 		search_at(&self->search, at);
 	return self->search.open;
 }

@@ -1,4 +1,4 @@
-/* Finds the secrets in a terminal's text, also those that are wrapped, or typed and redrawn. */
+/* Finds the secrets in terminal text, including those that are wrapped, typed or redrawn. */
 #ifndef CORE_SECRETS_REDACT_ROWS_H
 #define CORE_SECRETS_REDACT_ROWS_H
 
@@ -6,8 +6,8 @@
 #include "core/secrets/terminal_text.h"
 
 /*
- * Adds to the finds. If the text `may_go_on`, returns the first offset that more of it could make
- * the start of a secret, and otherwise its length.
+ * Appends the matches. If the text `may_go_on`, it returns the first offset at which further text
+ * could complete a secret. Otherwise it returns the text's length.
  */
 size_t redact_find_in_rows(struct redactor *, struct spans *, const struct terminal_text *,
 			   int columns, bool may_go_on);

@@ -1,6 +1,7 @@
 /*
- * One cheap pass finds the places where a secret may start. Only text that has one is split into
- * commands, and a password is looked for within one command, so that no find spans an operator.
+ * One cheap pass finds the offsets at which a secret may start. Only text with such an offset is
+ * parsed into shell commands. Passwords are searched for inside one command at a time, so that no
+ * match spans a shell operator.
  */
 #include "core/secrets/redact_search.h"
 
@@ -15,7 +16,7 @@
 #define OPEN_LINE_MAX 4096
 #define NAME_MAX_LENGTH 128
 #define LOOK_BACK_MAX 1024
-#define LEADS (SECRET_BEFORE | SECRET_OPTION)
+#define PREFIX_KINDS (SECRET_BEFORE | SECRET_OPTION)
 
 bool looks_random(const char *word, size_t length)
 {
@@ -29,13 +30,13 @@ bool looks_random(const char *word, size_t length)
 	return !!lower + !!upper + !!digits >= 2;
 }
 
-static void add_find(struct search *search, const char *name, size_t start, size_t end)
+static void add_find(struct secret_search *search, const char *name, size_t start, size_t end)
 {
 	if (!index_is_exempt(search->redactor, search->text + start, end - start))
 		spans_add(search->finds, name, start, end);
 }
 
-static void add_password(struct search *search, const char *name, size_t start, size_t end)
+static void add_password(struct secret_search *search, const char *name, size_t start, size_t end)
 {
 	const char *text = search->text + start;
 	size_t stars = 0;
@@ -47,13 +48,13 @@ static void add_password(struct search *search, const char *name, size_t start, 
 		add_find(search, name, start, end);
 }
 
-static void leave_open(struct search *search, size_t at)
+static void mark_undecided(struct secret_search *search, size_t at)
 {
 	search->open = MIN(search->open, at);
 }
 
 /* Returns where the value ends, or 0. Its spaces may be the gaps between a command's words. */
-static size_t match_value(const struct search *search, size_t at, const char *value)
+static size_t match_value(const struct secret_search *search, size_t at, const char *value)
 {
 	for (; *value && at < search->length; at++) {
 		char byte = search->text[at];
@@ -66,8 +67,11 @@ static size_t match_value(const struct search *search, size_t at, const char *va
 	return *value ? 0 : at;
 }
 
-/* Returns whether a value starts here and then differs, as it does where it is quoted. */
-static bool find_values(struct search *search, size_t at)
+/*
+ * Adds the known values that start here. Returns whether one starts here but then differs, which
+ * shell quoting can cause.
+ */
+static bool find_values(struct secret_search *search, size_t at)
 {
 	char key[INDEX_KEY_LENGTH];
 	size_t size = 0, limit = MIN(search->length, at + 4 * sizeof(key));
@@ -87,13 +91,13 @@ static bool find_values(struct search *search, size_t at)
 			continue;
 		end = match_value(search, at, known->value);
 		spans_add(search->finds, known->name, at, end);
-		differs |= !end && memcmp(key, known->solid, sizeof(key)) == 0;
+		differs |= !end && memcmp(key, known->compact, sizeof(key)) == 0;
 	}
 	return differs;
 }
 
-/* Returns where a private key ends, or `at` for a mere mention, which has no line of base64. */
-static size_t key_end(struct search *search, size_t at)
+/* Returns the end of a private key, or `at` if the header has no line of base64 after it. */
+static size_t key_end(struct secret_search *search, size_t at)
 {
 	const char *key = search->text + at;
 	size_t limit = MIN(search->length - at, SPANS_REACH), run = 0, body_end = 0;
@@ -102,20 +106,22 @@ static size_t key_end(struct search *search, size_t at)
 		last ? memmem(last + 5, limit - (size_t)(last + 5 - key), "-----", 5) : NULL;
 
 	if (search->may_go_on && !close && limit < SPANS_REACH)
-		leave_open(search, at);
+		mark_undecided(search, at);
 	limit = close ? (size_t)(close + 5 - key) : limit;
 	for (size_t i = 0; i < limit; i++) {
 		run = base64_digit(key[i]) >= 0 && key[i] != '-' ? run + 1 : 0;
 		body_end = run >= KEY_RUN_MIN ? i + 1 : body_end;
 	}
-	/* So is a template with gaps to fill, as a decoy's is. */
+	/* A template with ${...} in it, such as a decoy's, is not a key. */
 	if (close && memmem(key, limit, "${", 2))
 		return at;
 	return at + (body_end && close ? limit : body_end);
 }
 
-/* Outside a file only the base64 is masked, or a mock key could hide the commands within it. */
-static void find_key(struct search *search, const char *name, size_t at)
+/*
+ * Except in a file, only the base64 is masked. Otherwise a fake key could hide commands inside it.
+ */
+static void find_key(struct secret_search *search, const char *name, size_t at)
 {
 	size_t end = at < search->key_until ? at : key_end(search, at);
 
@@ -148,9 +154,9 @@ static const struct shell_span *word_at(const struct shell_command *command, siz
 	return &command->words[low];
 }
 
-/* Whether all that the word has before the password is a name, an option, or a header's name. */
-static bool is_whole_value(const struct search *search, const struct shell_span *word, size_t lead,
-			   size_t value)
+/* Whether the password is preceded in its word only by a variable's, option's or header's name. */
+static bool is_whole_value(const struct secret_search *search, const struct shell_span *word,
+			   size_t lead, size_t value)
 {
 	bool is_header = false;
 
@@ -166,7 +172,10 @@ static bool is_whole_value(const struct search *search, const struct shell_span 
 	return true;
 }
 
-/* Within a longer text, such as a query or a message, it ends at anything that could be syntax. */
+/*
+ * Inside a longer text, such as a query or a message, a password ends at anything that could be
+ * syntax.
+ */
 static struct shell_span inner_value(const char *text, size_t start, size_t limit)
 {
 	char quote = (char)(is_one_of(text[start], "\"'") ? text[start++] : 0);
@@ -180,21 +189,24 @@ static struct shell_span inner_value(const char *text, size_t start, size_t limi
 	return (struct shell_span){ start, end };
 }
 
-/* Where the command's source goes on after the first `count` bytes of its text. */
-static size_t source_offset(const struct search *search, size_t count)
+/* Maps the end of the first `count` bytes of a command's text to an offset in its source. */
+static size_t source_offset(const struct secret_search *search, size_t count)
 {
 	return search->command->origins ? search->command->origins[count - 1].end : count;
 }
 
-static char source_byte(const struct search *search, size_t offset)
+static char source_byte(const struct secret_search *search, size_t offset)
 {
-	const struct search *source = search->command->origins ? search->source : search;
+	const struct secret_search *source = search->command->origins ? search->source : search;
 
 	return (char)(offset < source->length ? source->text[offset] : 0);
 }
 
-/* In a program, a quote may also end a string, or stand in a regular expression. */
-static bool opens_string(const struct search *search, size_t quote)
+/*
+ * Whether a quote opens a string. In a program it may also close one, or be in a regular
+ * expression.
+ */
+static bool opens_string(const struct secret_search *search, size_t quote)
 {
 	const char *text = search->text;
 	size_t quotes = 0, at = quote;
@@ -207,8 +219,9 @@ static bool opens_string(const struct search *search, size_t quote)
 	return quotes % 2 == 0 && !(at && is_one_of(text[at - 1], "/^"));
 }
 
-/* What ends the pattern or the replacement that goes on at `at`, as in s/a/b/, or 0. */
-static char pattern_delimiter(const struct search *search, const struct shell_span *word, size_t at)
+/* Returns the delimiter of the expression around `at`, such as the slash in s/a/b/, or 0. */
+static char pattern_delimiter(const struct secret_search *search, const struct shell_span *word,
+			      size_t at)
 {
 	const char *text = search->text + (search->is_code ? 0 : word->start);
 	size_t length = MIN((size_t)(search->text + at - text), LOOK_BACK_MAX);
@@ -224,7 +237,7 @@ static char pattern_delimiter(const struct search *search, const struct shell_sp
 }
 
 /* Returns where a literal ends in a program or a pattern, or `start` for any other expression. */
-static size_t literal_end(struct search *search, size_t start, size_t limit, char delimiter)
+static size_t literal_end(struct secret_search *search, size_t start, size_t limit, char delimiter)
 {
 	size_t end = start, next = source_offset(search, start);
 	char byte = source_byte(search, next);
@@ -250,13 +263,14 @@ static size_t literal_end(struct search *search, size_t start, size_t limit, cha
 	return end;
 }
 
-/* As in token=read(file), which is not valid in a shell. */
-static bool is_call(const struct search *search, struct shell_span value)
+/* Whether the value is a function call, as in token=read(file). */
+static bool is_call(const struct secret_search *search, struct shell_span value)
 {
 	return source_byte(search, source_offset(search, value.end)) == '(';
 }
 
-static void follow_lead(struct search *search, const struct secret_match *match)
+/* Finds the password that follows a match such as `--password=`. */
+static void find_value_after(struct secret_search *search, const struct secret_match *match)
 {
 	size_t lead = match->secret.offset, start = lead + match->secret.length;
 	const struct shell_span *word = word_at(search->command, start);
@@ -286,29 +300,29 @@ static void follow_lead(struct search *search, const struct secret_match *match)
 	add_password(search, match->secret.name, value.start, value.end);
 }
 
-static void search_text(struct search *search);
+static void search_text(struct secret_search *search);
 
 /* Searches a part of the text by itself. */
-static void search_part(const struct search *outer, struct shell_span part, enum redact_form form,
-			bool in_here_document)
+static void search_part(const struct secret_search *outer, struct shell_span part,
+			enum redact_form form, bool in_here_document)
 {
 	scoped_spans finds = { 0 };
 
-	search_text(&(struct search){ outer->redactor, &finds, outer->text + part.start,
-				      part.end - part.start, form, .depth = outer->depth + 1,
-				      .is_code = outer->is_code,
-				      .in_here_document = in_here_document });
+	search_text(&(struct secret_search){ outer->redactor, &finds, outer->text + part.start,
+					     part.end - part.start, form, .depth = outer->depth + 1,
+					     .is_code = outer->is_code,
+					     .in_here_document = in_here_document });
 	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
 		spans_add(outer->finds, find->name, part.start + find->offset,
 			  part.start + find->offset + find->length);
 }
 
-/* Who reads the words that follow in a command. */
-struct reader {
-	bool is_shell;	   /* It joins them into a script, as ssh and eval do. */
+/* Tracks how the remaining words of a command will be interpreted. */
+struct word_context {
+	bool is_shell;	   /* They are joined into a script, as by ssh and eval. */
 	bool is_program;   /* They are a program, as awk's are. */
-	bool is_language;  /* The one after -c or -e is. */
-	bool has_settings; /* The one after -c is a setting. */
+	bool is_language;  /* The word after -c or -e is a program. */
+	bool has_settings; /* The word after -c is a setting, as for git. */
 	bool expects_code;
 };
 
@@ -319,7 +333,7 @@ static bool is_among(const char *name, const char *const *prefixes)
 	return *prefixes != NULL;
 }
 
-static void note_word(struct reader *reader, const char *word, size_t length)
+static void note_word(struct word_context *reader, const char *word, size_t length)
 {
 	static const char *const joiners[] = { "eval", "ssh", "watch", "trap", "tmux", NULL };
 	static const char *const programs[] = { "awk", "gawk", "mawk", "sed", "jq", NULL };
@@ -354,17 +368,17 @@ static bool has_syntax(const char *word, size_t length)
 	return false;
 }
 
-/* A word that is itself code is searched as such, and blanked for the search of the command. */
-static void search_code_words(const struct search *search, char *blanked)
+/* A word that is itself code is searched as code, and then blanked in the command's text. */
+static void search_code_words(const struct secret_search *search, char *blanked)
 {
 	const struct shell_command *command = search->command;
-	struct reader reader = { .is_shell = command->feeds_shell };
+	struct word_context reader = { .is_shell = command->feeds_shell };
 
 	for (size_t i = 0; i < command->count; i++) {
 		const struct shell_span word = command->words[i];
 		const char *text = search->text + word.start;
 		size_t length = word.end - word.start;
-		struct search part = *search;
+		struct secret_search part = *search;
 
 		part.is_code = reader.is_program || reader.is_language;
 		if ((reader.is_shell || reader.is_program ||
@@ -377,19 +391,19 @@ static void search_code_words(const struct search *search, char *blanked)
 	}
 }
 
-void search_command(struct search *outer, const struct shell_command *command)
+void search_command(struct secret_search *outer, const struct shell_command *command)
 {
 	scoped_buffer blanked = { 0 };
 	scoped_spans finds = { 0 };
-	struct search search = { outer->redactor,
-				 &finds,
-				 command->text.data,
-				 command->text.length,
-				 REDACT_SCRIPT,
-				 command,
-				 outer,
-				 outer->depth,
-				 .is_code = outer->is_code };
+	struct secret_search search = { outer->redactor,
+					&finds,
+					command->text.data,
+					command->text.length,
+					REDACT_SCRIPT,
+					command,
+					outer,
+					outer->depth,
+					.is_code = outer->is_code };
 
 	buffer_add(&blanked, search.text, search.length);
 	search_code_words(&search, blanked.data);
@@ -423,12 +437,12 @@ static void on_here_document(void *search, struct shell_span span)
 	search_part(search, span, REDACT_TEXT, true);
 }
 
-static void split(const struct search *outer, struct shell_span span)
+static void split(const struct secret_search *outer, struct shell_span span)
 {
 	scoped_spans finds = { 0 };
-	struct search search = { outer->redactor,	   &finds,
-				 outer->text + span.start, span.end - span.start,
-				 .depth = outer->depth,	   .is_code = outer->is_code };
+	struct secret_search search = { outer->redactor,	  &finds,
+					outer->text + span.start, span.end - span.start,
+					.depth = outer->depth,	  .is_code = outer->is_code };
 
 	if (search.depth >= DEPTH_MAX)
 		return;
@@ -440,7 +454,7 @@ static void split(const struct search *outer, struct shell_span span)
 			  span.start + find->offset + find->length);
 }
 
-static void split_line(struct search *search, size_t at)
+static void split_line(struct secret_search *search, size_t at)
 {
 	const char *start = memrchr(search->text, '\n', at);
 	const char *end = memchr(search->text + at, '\n', search->length - at);
@@ -450,7 +464,7 @@ static void split_line(struct search *search, size_t at)
 					   search->split_until });
 }
 
-static unsigned int kinds_for(const struct search *search)
+static unsigned int kinds_for(const struct secret_search *search)
 {
 	if (search->command)
 		return UINT_MAX;
@@ -459,7 +473,7 @@ static unsigned int kinds_for(const struct search *search)
 	return SECRET_TOKEN | SECRET_NAMED | (search->form == REDACT_TEXT ? SECRET_PASSWORD : 0);
 }
 
-static void take_match(struct search *search, const struct secret_match *match)
+static void take_match(struct secret_search *search, const struct secret_match *match)
 {
 	const struct secret *find = &match->secret;
 	size_t end = find->offset + find->length;
@@ -468,8 +482,8 @@ static void take_match(struct search *search, const struct secret_match *match)
 	    is_one_of(search->text[find->offset - 1], "\"'") &&
 	    !opens_string(search, find->offset - 1))
 		return;
-	if (match->kind & LEADS)
-		follow_lead(search, match);
+	if (match->kind & PREFIX_KINDS)
+		find_value_after(search, match);
 	else if (match->kind == SECRET_PASSWORD)
 		add_password(search, find->name, find->offset, end);
 	else if (find->length < 5 || memcmp(search->text + find->offset, "-----", 5) != 0)
@@ -480,7 +494,7 @@ static void take_match(struct search *search, const struct secret_match *match)
 
 void search_at(void *context, size_t at)
 {
-	struct search *search = context;
+	struct secret_search *search = context;
 	struct secret_scanner *scanner = search->redactor->scanner;
 	struct secret_query query = { search->text, search->length, at, kinds_for(search),
 				      search->may_go_on && search->length - at < SPANS_REACH };
@@ -491,20 +505,21 @@ void search_at(void *context, size_t at)
 	search->has_start = true;
 	for (size_t i = 0; i < count; i++) {
 		if (matches[i].is_open)
-			leave_open(search, at);
+			mark_undecided(search, at);
 		else
 			take_match(search, &matches[i]);
 	}
 	if (search->form != REDACT_TEXT || at < search->split_until ||
-	    !(may_be_quoted || secrets_kinds_at(scanner, &query) & LEADS) ||
+	    !(may_be_quoted || secrets_kinds_at(scanner, &query) & PREFIX_KINDS) ||
 	    search->length - at < SECRET_START_LENGTH)
 		return;
 	split_line(search, at);
 	if (search->may_go_on && search->split_until == search->length)
-		leave_open(search, MAX(at, search->length - MIN(search->length, OPEN_LINE_MAX)));
+		mark_undecided(search,
+			       MAX(at, search->length - MIN(search->length, OPEN_LINE_MAX)));
 }
 
-static void search_text(struct search *search)
+static void search_text(struct secret_search *search)
 {
 	secrets_locate(search->redactor->scanner, search->text, search->length, search_at, search);
 	if (search->form == REDACT_SCRIPT && search->has_start)
@@ -515,6 +530,6 @@ void redact_find(struct redactor *self, struct spans *finds, const char *text, s
 		 enum redact_form form)
 {
 	index_update(self, text, length);
-	search_text(&(struct search){ self, finds, text, length, .form = form });
+	search_text(&(struct secret_search){ self, finds, text, length, .form = form });
 	spans_merge(finds);
 }

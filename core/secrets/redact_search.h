@@ -1,4 +1,4 @@
-/* How a redactor finds secrets. For the redact_*.c files alone. */
+/* The redactor's index and search, which only the redact_*.c files use. */
 #ifndef CORE_SECRETS_REDACT_SEARCH_H
 #define CORE_SECRETS_REDACT_SEARCH_H
 
@@ -12,20 +12,20 @@
 #define INDEX_GRAM_BUCKETS (1 << 16)
 
 struct indexed_value {
-	struct indexed_value *next; /* In its bucket. */
+	struct indexed_value *next; /* The next value in its bucket. */
 	char *name, *value;
-	char *solid; /* Without its filler. */
-	size_t length, solid_length;
+	char *compact; /* The value without whitespace and `|`. */
+	size_t length, compact_length;
 	bool is_exempt; /* A placeholder or a decoy. */
 	struct indexed_value *next_by_first_byte;
 	size_t number;
 };
 
-/* The INDEX_GRAM_LENGTH bytes at one index of a value's solid text. */
+/* The n-gram at one index of a value's compact text. */
 struct value_gram {
 	const struct indexed_value *known;
 	uint32_t index;
-	uint32_t next; /* In its bucket. Grams are counted from 1. */
+	uint32_t next; /* The next n-gram in its bucket, counted from 1. */
 };
 
 struct gram_table {
@@ -36,9 +36,9 @@ struct gram_table {
 struct redactor {
 	struct secret_scanner *scanner;
 	struct known_values *shared, adopted;
-	size_t shared_count; /* How many of those are in the index. */
+	size_t shared_count; /* How many of the values are in the index. */
 	struct indexed_value *buckets[INDEX_BUCKETS];
-	/* These have no exempt values. */
+	/* These leave out exempt values. */
 	struct indexed_value *by_first_byte[256];
 	struct gram_table *gram_table; /* Or NULL. */
 	struct value_gram *grams;
@@ -48,30 +48,30 @@ struct redactor {
 };
 
 /* One pass over one text. */
-struct search {
+struct secret_search {
 	struct redactor *redactor;
 	struct spans *finds;
 	const char *text;
 	size_t length;
 	enum redact_form form;
-	const struct shell_command *command; /* If the text is that of one. */
-	const struct search *source;	     /* Has the text that the command's origins refer to. */
+	const struct shell_command *command; /* The command whose text this is, or NULL. */
+	const struct secret_search *source;  /* The search whose text the command came from. */
 	int depth;
-	bool is_code; /* A program in another language than the shell's, such as awk's. */
+	bool is_code; /* The text is a program in another language, such as awk. */
 	bool in_here_document, has_start;
 	size_t split_until; /* The lines before this have been read as commands. */
 	size_t key_until;   /* The end of the latest private key. */
 	bool may_go_on;
-	size_t open; /* If it may: the first place that more text could make a secret's start. */
+	size_t open; /* The first offset at which more text could complete a secret. */
 };
 
-/* What a program may put between the rows of a text that it wraps, box drawing apart. */
+/* Whether a program that wraps text may put this byte between the rows. */
 static inline bool is_filler(char byte)
 {
 	return (unsigned char)byte <= ' ' || byte == '|';
 }
 
-/* The length of the box drawing, block or corner here: U+2500 to U+259F, or U+2380 to U+23BF. */
+/* Returns the length of a border character (U+2500 to U+259F, or U+2380 to U+23BF), or 0. */
 static inline size_t border_length(const char *text)
 {
 	const unsigned char *bytes = (const unsigned char *)text;
@@ -105,13 +105,14 @@ static inline uint32_t index_hash_gram(const char *text)
 	return gram * 0x9e3779b1U >> (32 - INDEX_GRAM_BITS);
 }
 
-void index_update(struct redactor *, const char *text, size_t length); /* Before its search. */
-/* The values whose solid text may start with these INDEX_KEY_LENGTH bytes. */
+/* Call it before a search. */
+void index_update(struct redactor *, const char *text, size_t length);
+/* The values whose compact text may start with these INDEX_KEY_LENGTH bytes. */
 const struct indexed_value *index_lookup(const struct redactor *, const char *key);
 bool index_is_exempt(const struct redactor *, const char *text, size_t length);
 
 bool looks_random(const char *word, size_t length);
 void search_at(void *search, size_t offset); /* A secret_start_fn. */
-void search_command(struct search *, const struct shell_command *);
+void search_command(struct secret_search *, const struct shell_command *);
 
 #endif

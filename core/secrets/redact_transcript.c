@@ -6,12 +6,12 @@
 #define ENCODED_LENGTH_MIN 8192
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
-struct masking_job {
+struct transcript_masker {
 	struct redactor *redactor;
 	int nesting;
 };
 
-static bool mask_content(struct masking_job, struct buffer *content, const char *key);
+static bool mask_content(struct transcript_masker, struct buffer *content, const char *key);
 
 static bool has_ending(const char *key, const char *const *endings)
 {
@@ -22,7 +22,10 @@ static bool has_ending(const char *key, const char *const *endings)
 	return false;
 }
 
-/* The assistant finds its way by these, so a short password that is also a word stays in them. */
+/*
+ * The assistant needs these fields to resume, so a short password that is also a word is left in
+ * them.
+ */
 static enum redact_form form_of(const char *key)
 {
 	static const char *const names[] = { "id",	 "type",    "role", "name",
@@ -32,7 +35,9 @@ static enum redact_form form_of(const char *key)
 	return has_ending(key, names) ? REDACT_PATH : REDACT_TEXT;
 }
 
-/* A server rejects its own ciphertext, or an image, in which a chance match was masked. */
+/*
+ * Ciphertext and images are left alone, because a server rejects them if a chance match is masked.
+ */
 static bool is_opaque(const char *key, const char *text, size_t length)
 {
 	static const char *const sealed[] = { "signature", "encrypted_content", "EncryptedContent",
@@ -44,7 +49,7 @@ static bool is_opaque(const char *key, const char *text, size_t length)
 	       (length >= ENCODED_LENGTH_MIN && start + strspn(start, BASE64) == text + length);
 }
 
-/* A server also rejects reasoning that its signature no longer fits, but takes it without one. */
+/* A server rejects masked reasoning whose signature no longer matches, but accepts it unsigned. */
 static void unsign(json_t *object)
 {
 	if (field_is(object, "type", "reasoning"))
@@ -56,7 +61,7 @@ static void unsign(json_t *object)
 	json_object_del(object, "thinking");
 }
 
-static bool mask_json(struct masking_job self, json_t *json, const char *key)
+static bool mask_json(struct transcript_masker self, json_t *json, const char *key)
 {
 	const char *text = json_string_value(json);
 	scoped_buffer content = { 0 };
@@ -87,8 +92,8 @@ static json_t *parse(const char *text, size_t length)
 }
 
 /* Appends `json`, masked, or else the text that it was parsed from. */
-static bool add_json(struct masking_job self, struct buffer *out, json_t *json, const char *text,
-		     size_t length)
+static bool add_json(struct transcript_masker self, struct buffer *out, json_t *json,
+		     const char *text, size_t length)
 {
 	scoped_free char *masked = NULL;
 
@@ -99,8 +104,12 @@ static bool add_json(struct masking_job self, struct buffer *out, json_t *json, 
 	return masked;
 }
 
-/* In a line that does not parse, as with half a surrogate pair, no mask may cover a quote. */
-static bool add_lines(struct masking_job self, struct buffer *out, const struct buffer *content)
+/*
+ * A line that does not parse, for example because of half a surrogate pair, is masked as a file, so
+ * that no mask covers a quote.
+ */
+static bool add_lines(struct transcript_masker self, struct buffer *out,
+		      const struct buffer *content)
 {
 	bool changed = false;
 
@@ -118,7 +127,7 @@ static bool add_lines(struct masking_job self, struct buffer *out, const struct 
 	return changed;
 }
 
-static bool mask_content(struct masking_job self, struct buffer *content, const char *key)
+static bool mask_content(struct transcript_masker self, struct buffer *content, const char *key)
 {
 	const char *text = buffer_text(content);
 	size_t length = content->length;
@@ -141,5 +150,5 @@ static bool mask_content(struct masking_job self, struct buffer *content, const 
 
 bool redact_transcript(struct redactor *redactor, struct buffer *content, const char *key)
 {
-	return mask_content((struct masking_job){ redactor, 0 }, content, key);
+	return mask_content((struct transcript_masker){ redactor, 0 }, content, key);
 }

@@ -1,5 +1,4 @@
-/* Masks an assistant's own record of a conversation, and leaves it fit for the assistant to resume.
- */
+/* Masks an assistant's own transcript in such a way that the assistant can still resume from it. */
 #ifndef CORE_SECRETS_REDACT_TRANSCRIPT_H
 #define CORE_SECRETS_REDACT_TRANSCRIPT_H
 

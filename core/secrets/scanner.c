@@ -12,10 +12,10 @@
 
 #define RULES_MAX 64
 #define GRAM_LENGTH 3
-#define GRAM_BITS 16 /* A whole lane of the vectors in hash_stretch. */
+#define GRAM_BITS 16 /* It fills one lane of the vectors in hash_chunk(). */
 #define START_BITS 10
 #define BLOCK_BYTES 16
-#define STRETCH_BYTES 2048
+#define CHUNK_BYTES 2048
 /* A word also starts after an escape that ends in a letter: \n in a string, or a colour. */
 #define WORD_START "(?:\\b|(?<=\\\\[nrt]|\\[[Km]|[\\[;]\\dm|[\\[;]\\d{2}m|[\\[;]\\d{3}m))"
 
@@ -24,16 +24,16 @@ struct secret_rule {
 	pcre2_code *pattern;
 	double entropy;
 	enum secret_kind kind;
-	uint32_t jit_modes; /* Those that have been compiled. */
+	uint32_t jit_modes; /* The JIT modes that have been compiled. */
 };
 
 struct secret_scanner {
 	struct secret_rule *rules;
 	size_t count;
 	uint64_t leaks;	   /* A bit for each rule that is not among the `passwords`. */
-	uint64_t anchored; /* A bit for each rule that has `starts`, */
-	uint64_t by_start[1 << START_BITS]; /* and for those that could match here, by hash. */
-	uint8_t is_gram[1 << GRAM_BITS]; /* Whether a start has it at its first or second byte. */
+	uint64_t anchored; /* A bit for each rule that has `starts`. */
+	uint64_t by_start[1 << START_BITS]; /* The rules that may match, by hash of 3 bytes. */
+	uint8_t is_gram[1 << GRAM_BITS];    /* By hash, the n-grams at offset 0 or 1 of a start. */
 	pcre2_code *placeholder;
 	pcre2_match_data *match, *spare;
 };
@@ -60,7 +60,7 @@ static pcre2_code *compile(const struct node *node, uint32_t options, struct err
 	return NULL;
 }
 
-/* Of three bytes, whatever their case, from their two pairs. These can also be vectors. */
+/* Hashes three bytes, ignoring case, from their two overlapping pairs. It also takes vectors. */
 #define HASH_PAIRS(first, second) (((first) | 0x2020) * 0x9e37 + ((second) | 0x2020) * 0x6a09)
 
 static unsigned int hash_gram(const char *text, int bits)
@@ -206,7 +206,7 @@ int secrets_parse(struct secret_scanner **out, const char *rules, struct error *
 		       : build(out, &root, err);
 }
 
-/* In bits per character. */
+/* Returns the Shannon entropy in bits per character. */
 static double entropy_of(const char *text, size_t length)
 {
 	size_t counts[256] = { 0 };
@@ -220,7 +220,10 @@ static double entropy_of(const char *text, size_t length)
 	return length ? sum / (double)length : 0;
 }
 
-/* Most rules are never tried, so each is compiled when it is. Without that it is only slower. */
+/*
+ * Most rules are never tried, so each is JIT-compiled on first use. If that fails, PCRE2 interprets
+ * it.
+ */
 static int run_rule(struct secret_scanner *scanner, struct secret_rule *rule,
 		    const struct secret_query *query, uint32_t options)
 {
@@ -234,7 +237,7 @@ static int run_rule(struct secret_scanner *scanner, struct secret_rule *rule,
 			   NULL);
 }
 
-/* Reads the latest match. Returns false for one that is passed over. */
+/* Reads the latest match. Returns false if it has too little entropy or is a placeholder. */
 static bool take_match(struct secret_scanner *scanner, const struct secret_rule *rule,
 		       const char *data, int groups, struct secret *out)
 {
@@ -269,7 +272,7 @@ unsigned int secrets_kinds_at(const struct secret_scanner *scanner,
 	return kinds;
 }
 
-/* Where a rule gives up, the word counts as a secret. */
+/* If PCRE2 hits a limit, the whole word counts as a secret. */
 static size_t word_length(const struct secret_query *query)
 {
 	size_t end = query->at;
@@ -307,7 +310,7 @@ size_t secrets_match(struct secret_scanner *scanner, const struct secret_query *
 	return count;
 }
 
-struct search {
+struct first_match {
 	struct secret_scanner *scanner;
 	const char *data;
 	size_t length;
@@ -316,8 +319,8 @@ struct search {
 	bool has_find;
 };
 
-/* Returns where the rule's next match could start: past the end if there is no need to look. */
-static size_t try_rule(struct search *search, int index, size_t from)
+/* Returns the offset at which to try the rule again, or SIZE_MAX if there is no need. */
+static size_t try_rule(struct first_match *search, int index, size_t from)
 {
 	struct secret_scanner *scanner = search->scanner;
 	struct secret_rule *rule = &scanner->rules[index];
@@ -336,8 +339,8 @@ static size_t try_rule(struct search *search, int index, size_t from)
 	return SIZE_MAX;
 }
 
-/* The gram at the second byte of each pair. */
-static void hash_stretch(uint16_t *hashes, const char *data, size_t length)
+/* Hashes the n-gram at each odd offset. */
+static void hash_chunk(uint16_t *hashes, const char *data, size_t length)
 {
 	for (size_t at = 0; at < length; at += BLOCK_BYTES) {
 		uint16_t __attribute__((vector_size(BLOCK_BYTES))) first, second;
@@ -349,7 +352,7 @@ static void hash_stretch(uint16_t *hashes, const char *data, size_t length)
 	}
 }
 
-/* Lists the first hash of each block where a start could be, with no branch to guess wrong. */
+/* Lists the blocks that may contain a start, without a branch that could be mispredicted. */
 static size_t sample(const struct secret_scanner *scanner, const uint16_t *hashes, size_t length,
 		     uint16_t *blocks)
 {
@@ -369,21 +372,21 @@ static size_t sample(const struct secret_scanner *scanner, const uint16_t *hashe
 
 static void try_at(void *context, size_t at)
 {
-	struct search *search = context;
+	struct first_match *search = context;
 
 	for (uint64_t rules = search->scanner->by_start[hash_gram(search->data + at, START_BITS)];
 	     (rules &= search->wanted); rules &= rules - 1)
 		try_rule(search, __builtin_ctzll(rules), at);
 }
 
-struct pass {
+struct start_search {
 	const struct secret_scanner *scanner;
 	const char *data;
 	secret_start_fn *visit;
 	void *context;
 };
 
-static void try_block(const struct pass *pass, size_t block, const uint16_t *hashes)
+static void try_block(const struct start_search *pass, size_t block, const uint16_t *hashes)
 {
 	const uint8_t *is_gram = pass->scanner->is_gram;
 	unsigned int pairs = 0;
@@ -401,17 +404,17 @@ static void try_block(const struct pass *pass, size_t block, const uint16_t *has
 	}
 }
 
-/* One pass for all rules, and each is tried only where one of its starts may stand. */
-static void try_starts(const struct pass *pass, size_t total)
+/* Visits each offset that may be the start of any rule, in one pass. */
+static void try_starts(const struct start_search *pass, size_t total)
 {
 	size_t at = 0;
 
 	while (at + BLOCK_BYTES + GRAM_LENGTH < total) {
-		uint16_t hashes[STRETCH_BYTES / 2], blocks[STRETCH_BYTES / BLOCK_BYTES];
+		uint16_t hashes[CHUNK_BYTES / 2], blocks[CHUNK_BYTES / BLOCK_BYTES];
 		size_t left = total - at - GRAM_LENGTH - 1;
-		size_t length = MIN(left - left % BLOCK_BYTES, STRETCH_BYTES), count;
+		size_t length = MIN(left - left % BLOCK_BYTES, CHUNK_BYTES), count;
 
-		hash_stretch(hashes, pass->data + at, length);
+		hash_chunk(hashes, pass->data + at, length);
 		count = sample(pass->scanner, hashes, length, blocks);
 		for (size_t i = 0; i < count; i++)
 			try_block(pass, at + 2 * (size_t)blocks[i], hashes + blocks[i]);
@@ -426,7 +429,7 @@ void secrets_locate(const struct secret_scanner *scanner, const char *data, size
 		    secret_start_fn *visit, void *context)
 {
 	if ((size_t)__builtin_popcountll(scanner->anchored) == scanner->count)
-		try_starts(&(struct pass){ scanner, data, visit, context }, length);
+		try_starts(&(struct start_search){ scanner, data, visit, context }, length);
 	else
 		for (size_t at = 0; at < length; at++)
 			visit(context, at);
@@ -435,9 +438,9 @@ void secrets_locate(const struct secret_scanner *scanner, const char *data, size
 int secrets_scan(struct secret_scanner *scanner, const char *data, size_t length,
 		 struct secret *found)
 {
-	struct search search = { scanner, data, length, found, scanner->leaks, false };
+	struct first_match search = { scanner, data, length, found, scanner->leaks, false };
 
-	try_starts(&(struct pass){ scanner, data, try_at, &search }, length);
+	try_starts(&(struct start_search){ scanner, data, try_at, &search }, length);
 	for (size_t i = 0; i < scanner->count; i++)
 		for (size_t from = 0;
 		     (search.wanted & ~scanner->anchored) >> i & 1 && from < length;)

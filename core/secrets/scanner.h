@@ -7,9 +7,9 @@
 
 #include "core/util/error.h"
 
-#define SECRET_RULES "rules/secrets.yaml" /* Among the shipped profiles. */
+#define SECRET_RULES "rules/secrets.yaml" /* Relative to the shipped profiles. */
 
-#define SECRET_REDACTED "[redacted-from-pack]" /* What a pack has in place of one. */
+#define SECRET_REDACTED "[redacted-from-pack]" /* It replaces a secret in a pack. */
 
 struct secret_scanner;
 
@@ -18,16 +18,16 @@ struct secret {
 	size_t offset, length;
 };
 
-/* What a rule's match is. Only the first two are evidence of a leak. */
+/* How a rule's match relates to the secret. Only the first two kinds are evidence of a leak. */
 enum secret_kind {
 	SECRET_TOKEN = 1 << 0,	  /* All of the match is the secret. */
-	SECRET_NAMED = 1 << 1,	  /* Its group is. */
-	SECRET_PASSWORD = 1 << 2, /* Its group stands where a program takes a password. */
-	SECRET_BEFORE = 1 << 3,	  /* A password follows it, as far as the shell's word goes. */
+	SECRET_NAMED = 1 << 1,	  /* The capture group is the secret. */
+	SECRET_PASSWORD = 1 << 2, /* The capture group is a password argument. */
+	SECRET_BEFORE = 1 << 3,	  /* The rest of the shell word is a password. */
 	SECRET_OPTION = 1 << 4,	  /* The same, if the match is in a word that starts with "-". */
 };
 
-#define SECRET_START_LENGTH 4 /* So many bytes say whether a secret can start at a place. */
+#define SECRET_START_LENGTH 4 /* This many bytes decide whether a secret can start. */
 #define SECRET_MATCHES_MAX 8
 
 struct secret_query {
@@ -40,7 +40,7 @@ struct secret_query {
 struct secret_match {
 	struct secret secret; /* Where a password follows, this is all of the match. */
 	enum secret_kind kind;
-	bool is_open; /* It reached the end of data that may go on, and is not decided. */
+	bool is_open; /* The match reached the end of the data, so it is undecided. */
 };
 
 typedef void secret_start_fn(void *context, size_t offset);
@@ -48,13 +48,16 @@ typedef void secret_start_fn(void *context, size_t offset);
 int secrets_load(struct secret_scanner **out, const char *path, struct error *);
 int secrets_load_shipped(struct secret_scanner **out, struct error *);
 int secrets_parse(struct secret_scanner **out, const char *rules, struct error *);
-/* Returns 1 with a find, or 0. Text that a rule gives up on counts as a find. */
+/* Returns 1 with a match, or 0. Text on which PCRE2 hits a limit counts as a match. */
 int secrets_scan(struct secret_scanner *, const char *data, size_t length, struct secret *);
 
 /* Visits each offset at which a rule's match or a watched text may start, in order. */
 void secrets_locate(const struct secret_scanner *, const char *data, size_t length,
 		    secret_start_fn *, void *context);
-/* These two read SECRET_START_LENGTH bytes. */
+/*
+ * The first adds a prefix for secrets_locate() to report, and the second tests for one. Both read
+ * SECRET_START_LENGTH bytes.
+ */
 void secrets_watch(struct secret_scanner *, const char *start);
 bool secrets_may_start(const struct secret_scanner *, const char *start);
 /* The kinds of the rules that are worth trying at the query's place. */

@@ -9,7 +9,7 @@ static bool is_about_logins(const char *key)
 					     "api-key",	   "api_key", "helper", "gpgsign",
 					     "signingkey", "sslkey" };
 
-	/* These are addresses, names and switches, which ordinary work needs. */
+	/* Keys about an author are not secret, and ordinary work needs them. */
 	if (strcasestr(key, "author") && !strcasestr(key, "authoriz"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
@@ -18,7 +18,7 @@ static bool is_about_logins(const char *key)
 	return false;
 }
 
-/* An ssh URL keeps its user, which is no secret. Anywhere else a user alone can be a token. */
+/* An ssh URL keeps its user name. In any other URL, a user name alone can be a token. */
 void scrub_urls(struct buffer *out, const char *line)
 {
 	for (const char *start; (start = strstr(line, "://"));) {
@@ -88,7 +88,8 @@ const char *scrub_secrets(struct secret_scanner *scanner, struct buffer *text)
 
 		name = secret.name;
 		/*
-		 * A key's pattern names only its first line, and a rule that gave up names nothing.
+		 * A private key's pattern covers only its first line, and a rule that hit a limit
+		 * covers nothing, so the whole text is dropped.
 		 */
 		if (!secret.length || text_starts(at, "-----") || finds > text->length) {
 			buffer_truncate(text, 0);

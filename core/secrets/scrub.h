@@ -1,4 +1,4 @@
-/* Takes credentials out of the user's own files, on their way into the jail. */
+/* Removes credentials from the copies of the user's files that the jail gets. */
 #ifndef CORE_SECRETS_SCRUB_H
 #define CORE_SECRETS_SCRUB_H
 
@@ -6,8 +6,8 @@
 #include "core/util/buffer.h"
 
 /*
- * For settings with a key and a value on each line, as git, npm, pip and cargo have them. Drops the
- * lines whose key is about logging in or signing, and the logins in URLs.
+ * Copies `key = value` settings, as git, npm, pip and cargo have them, without the lines about
+ * logging in or signing, and without the logins in URLs.
  */
 void scrub_settings(struct buffer *out, const char *text);
 void scrub_urls(struct buffer *out, const char *text); /* Drops the logins in URLs alone. */

@@ -7,7 +7,7 @@
 #define DEPTH_MAX 32
 #define HERE_DOCUMENTS_MAX 8
 
-struct parser {
+struct shell_parser {
 	const char *text;
 	size_t length, at;
 	const struct shell_visitor *visitor;
@@ -15,20 +15,20 @@ struct parser {
 };
 
 /* The state of the script, or of one command substitution. */
-struct level {
+struct shell_level {
 	struct shell_command command;
 	bool in_word, wants_delimiter;
-	struct strlist delimiters; /* Of the here-documents that start on the next line. */
+	struct strlist delimiters; /* Those of the here-documents that start on the next line. */
 };
 
-static void parse_script(struct parser *, char closer);
+static void parse_script(struct shell_parser *, char closer);
 
-static char peek(const struct parser *parser, size_t ahead)
+static char peek(const struct shell_parser *parser, size_t ahead)
 {
 	return (char)(parser->at + ahead < parser->length ? parser->text[parser->at + ahead] : 0);
 }
 
-static size_t find_byte(const struct parser *parser, char byte)
+static size_t find_byte(const struct shell_parser *parser, char byte)
 {
 	const char *found = memchr(parser->text + parser->at, byte, parser->length - parser->at);
 
@@ -43,15 +43,15 @@ static void add_byte(struct shell_command *command, char byte, struct shell_span
 	buffer_add_byte(&command->text, byte);
 }
 
-/* Takes `size` bytes of the text, of which the last is meant. */
-static void take(struct parser *parser, struct level *level, size_t size)
+/* Consumes `size` bytes, and adds the last. Any byte before it is a backslash. */
+static void take(struct shell_parser *parser, struct shell_level *level, size_t size)
 {
 	add_byte(&level->command, peek(parser, size - 1),
 		 (struct shell_span){ parser->at, parser->at + size });
 	parser->at += size;
 }
 
-static void begin_word(struct level *level)
+static void begin_word(struct shell_level *level)
 {
 	struct shell_command *command = &level->command;
 
@@ -63,7 +63,7 @@ static void begin_word(struct level *level)
 	level->in_word = true;
 }
 
-static void end_word(struct level *level)
+static void end_word(struct shell_level *level)
 {
 	struct shell_command *command = &level->command;
 	struct shell_span *word = level->in_word ? &command->words[command->count - 1] : NULL;
@@ -76,7 +76,7 @@ static void end_word(struct level *level)
 	level->in_word = level->wants_delimiter = false;
 }
 
-static void end_command(const struct parser *parser, struct level *level)
+static void end_command(const struct shell_parser *parser, struct shell_level *level)
 {
 	end_word(level);
 	if (level->command.text.length)
@@ -85,7 +85,8 @@ static void end_command(const struct parser *parser, struct level *level)
 }
 
 /* Returns false, having read nothing, if no expansion starts here. */
-static bool read_expansion(struct parser *parser, struct level *level, bool only_commands)
+static bool read_expansion(struct shell_parser *parser, struct shell_level *level,
+			   bool only_commands)
 {
 	bool is_dollar = peek(parser, 0) == '$';
 	char next = peek(parser, 1);
@@ -110,7 +111,8 @@ static bool read_expansion(struct parser *parser, struct level *level, bool only
 	return true;
 }
 
-static void read_quoted(struct parser *parser, struct level *level, char quote, const char *escaped)
+static void read_quoted(struct shell_parser *parser, struct shell_level *level, char quote,
+			const char *escaped)
 {
 	for (parser->at++; parser->at < parser->length && peek(parser, 0) != quote;) {
 		if (peek(parser, 0) == '\\' && is_one_of(peek(parser, 1), escaped))
@@ -122,7 +124,7 @@ static void read_quoted(struct parser *parser, struct level *level, char quote, 
 	parser->at += parser->at < parser->length;
 }
 
-static bool is_apostrophe(const struct parser *parser)
+static bool is_apostrophe(const struct shell_parser *parser)
 {
 	size_t letters = 0;
 
@@ -133,7 +135,7 @@ static bool is_apostrophe(const struct parser *parser)
 	       is_one_of(peek(parser, 1 + letters), " ,.");
 }
 
-static void read_word_part(struct parser *parser, struct level *level)
+static void read_word_part(struct shell_parser *parser, struct shell_level *level)
 {
 	char byte = peek(parser, 0);
 
@@ -150,7 +152,7 @@ static void read_word_part(struct parser *parser, struct level *level)
 	}
 }
 
-static void read_here_document(struct parser *parser, const char *delimiter)
+static void read_here_document(struct shell_parser *parser, const char *delimiter)
 {
 	struct shell_span body = { parser->at, parser->length };
 	size_t size = strlen(delimiter);
@@ -168,7 +170,7 @@ static void read_here_document(struct parser *parser, const char *delimiter)
 	parser->visitor->here_document(parser->visitor->context, body);
 }
 
-static bool shell_follows(const struct parser *parser)
+static bool shell_follows(const struct shell_parser *parser)
 {
 	size_t start = 0, end;
 
@@ -179,7 +181,7 @@ static bool shell_follows(const struct parser *parser)
 	return shell_is_named(parser->text + parser->at + start, end - start);
 }
 
-static void read_operator(struct parser *parser, struct level *level)
+static void read_operator(struct shell_parser *parser, struct shell_level *level)
 {
 	char byte = parser->text[parser->at++];
 
@@ -198,7 +200,7 @@ static void read_operator(struct parser *parser, struct level *level)
 	strlist_free(&level->delimiters);
 }
 
-static void read_comment(struct parser *parser)
+static void read_comment(struct shell_parser *parser)
 {
 	size_t end = find_byte(parser, '\n');
 
@@ -207,10 +209,10 @@ static void read_comment(struct parser *parser)
 	parser->at = end;
 }
 
-/* Past the greatest depth, a substitution's text is read as a part of the level around it. */
-static void parse_script(struct parser *parser, char closer)
+/* Beyond DEPTH_MAX, a substitution is parsed as part of the enclosing level. */
+static void parse_script(struct shell_parser *parser, char closer)
 {
-	struct level level = { 0 };
+	struct shell_level level = { 0 };
 	size_t parentheses = 0;
 
 	if (parser->depth == DEPTH_MAX)
@@ -245,7 +247,7 @@ static void parse_script(struct parser *parser, char closer)
 
 void shell_split(const char *text, size_t length, const struct shell_visitor *visitor)
 {
-	parse_script(&(struct parser){ text, length, .visitor = visitor }, 0);
+	parse_script(&(struct shell_parser){ text, length, .visitor = visitor }, 0);
 }
 
 bool shell_is_named(const char *word, size_t length)

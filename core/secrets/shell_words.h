@@ -15,11 +15,11 @@ struct shell_span {
 
 /* Zero is an empty command. */
 struct shell_command {
-	struct buffer text;	  /* The words without their quoting, and a gap between each two. */
+	struct buffer text;	  /* The unquoted words, separated by SHELL_WORD_GAP. */
 	struct shell_span *words; /* In `text`. */
 	size_t count;
 	struct shell_span *origins; /* For each byte of `text`, or NULL if it was never quoted. */
-	bool feeds_shell;	    /* Its output is piped into one. */
+	bool feeds_shell;	    /* Its output is piped into a shell. */
 };
 
 struct shell_visitor {

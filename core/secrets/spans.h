@@ -1,4 +1,4 @@
-/* The places of all the secrets in a text. */
+/* A list of the positions of the secrets in a text. */
 #ifndef CORE_SECRETS_SPANS_H
 #define CORE_SECRETS_SPANS_H
 

@@ -46,38 +46,39 @@ static void end_piece(struct terminal_text *self, struct cursor at)
 {
 	if (!self->in_piece)
 		return;
-	self->seams =
-		grown(self->seams, self->seam_count, &self->seam_capacity, sizeof(*self->seams));
-	self->seams[self->seam_count++] =
-		(struct seam){ self->text.length, 0, at.column,
-			       self->cursor.row == at.row && self->cursor.column < at.column };
+	self->breaks = grown(self->breaks, self->break_count, &self->break_capacity,
+			     sizeof(*self->breaks));
+	self->breaks[self->break_count++] =
+		(struct text_break){ self->text.length, 0, at.column,
+				     self->cursor.row == at.row &&
+					     self->cursor.column < at.column };
 	self->places[place_of(at)].at = at;
-	self->places[place_of(at)].seam = self->seams_dropped + self->seam_count;
+	self->places[place_of(at)].number = self->breaks_dropped + self->break_count;
 	self->in_piece = false;
 }
 
-static struct seam *seam_at_cursor(const struct terminal_text *self)
+static struct text_break *break_at_cursor(const struct terminal_text *self)
 {
-	size_t place = place_of(self->cursor), number = self->places[place].seam;
+	size_t place = place_of(self->cursor), number = self->places[place].number;
 
-	return number > self->seams_dropped && is_same(self->places[place].at, self->cursor)
-		       ? &self->seams[number - self->seams_dropped - 1]
+	return number > self->breaks_dropped && is_same(self->places[place].at, self->cursor)
+		       ? &self->breaks[number - self->breaks_dropped - 1]
 		       : NULL;
 }
 
-/* Moves count only once something is printed, since they may end where they began. */
-static void settle_moves(struct terminal_text *self)
+/* Cursor moves take effect only when something is printed, because they may cancel out. */
+static void apply_moves(struct terminal_text *self)
 {
 	bool goes_right =
 		self->cursor.row == self->left_at.row && self->cursor.column > self->left_at.column;
-	struct seam *resumed;
+	struct text_break *resumed;
 
 	self->has_moved = false;
 	if (is_same(self->cursor, self->left_at))
 		return;
 	end_piece(self, self->left_at);
 	add_text(self, goes_right ? "\t" : "\n", 1, self->position - 1);
-	if ((resumed = seam_at_cursor(self))) {
+	if ((resumed = break_at_cursor(self))) {
 		resumed->resumed = self->text.length;
 		self->has_resumed = true;
 	}
@@ -91,7 +92,7 @@ static void move_to(struct terminal_text *self, int row, int column)
 	self->cursor = (struct cursor){ MAX(row, 0) % PLACE_MAX, MAX(column, 0) % PLACE_MAX };
 }
 
-/* How many bytes at the start are no control characters, and how many characters they are. */
+/* Returns the length of the printable prefix, and stores how many characters it has. */
 static size_t measure_run(const char *data, size_t length, size_t *characters)
 {
 	size_t at = 0, continuations = 0;
@@ -120,7 +121,7 @@ static size_t read_run(struct terminal_text *self, const char *data, size_t leng
 	size_t characters, size = measure_run(data, length, &characters);
 
 	if (self->has_moved)
-		settle_moves(self);
+		apply_moves(self);
 	add_text(self, data, size, self->position);
 	self->cursor.column = (int)MIN((size_t)self->cursor.column + characters, PLACE_MAX);
 	self->in_piece = true;
@@ -212,7 +213,9 @@ static void read_csi(struct terminal_text *self, char byte)
 	}
 }
 
-/* A title or a link can hold a secret too, so it is read as a piece of text in another place. */
+/*
+ * A window title or a hyperlink can contain a secret too, so it becomes a separate piece of text.
+ */
 static void read_string(struct terminal_text *self, const char *data)
 {
 	bool ends = (unsigned char)*data < ' ' || self->string_length == STRING_BYTES_MAX;
@@ -247,7 +250,7 @@ void terminal_text_feed(struct terminal_text *self, const char *output, size_t l
 	}
 }
 
-/* How many items have an offset up to this one. Each item starts with its offset. */
+/* Counts the sorted items whose offset, which is their first member, is at most `offset`. */
 static size_t count_until(const void *items, size_t count, size_t size, size_t offset)
 {
 	size_t low = 0;
@@ -273,21 +276,21 @@ uint64_t terminal_text_origin(const struct terminal_text *self, size_t offset)
 	return self->origins[count - 1].output + (offset - self->origins[count - 1].offset);
 }
 
-const struct seam *terminal_text_seam(const struct terminal_text *self, size_t offset)
+const struct text_break *terminal_text_break(const struct terminal_text *self, size_t offset)
 {
-	size_t count = count_until(self->seams, self->seam_count, sizeof(*self->seams), offset);
+	size_t count = count_until(self->breaks, self->break_count, sizeof(*self->breaks), offset);
 
-	return count && self->seams[count - 1].offset == offset ? &self->seams[count - 1] : NULL;
+	return count && self->breaks[count - 1].offset == offset ? &self->breaks[count - 1] : NULL;
 }
 
-const struct seam *terminal_text_waiting(const struct terminal_text *self)
+const struct text_break *terminal_text_waiting(const struct terminal_text *self)
 {
-	return self->has_moved ? seam_at_cursor(self) : NULL;
+	return self->has_moved ? break_at_cursor(self) : NULL;
 }
 
 void terminal_text_drop(struct terminal_text *self, size_t length)
 {
-	size_t seams = count_until(self->seams, self->seam_count, sizeof(*self->seams), length);
+	size_t breaks = count_until(self->breaks, self->break_count, sizeof(*self->breaks), length);
 	size_t origins =
 		count_until(self->origins, self->origin_count, sizeof(*self->origins), length);
 
@@ -300,22 +303,23 @@ void terminal_text_drop(struct terminal_text *self, size_t length)
 					      self->origins[i].output };
 	self->origin_count -= origins - 1;
 	self->has_resumed = false;
-	for (size_t i = seams; i < self->seam_count; i++) {
-		const struct seam seam = self->seams[i];
+	for (size_t i = breaks; i < self->break_count; i++) {
+		const struct text_break cut = self->breaks[i];
 
-		self->seams[i - seams] = (struct seam){ seam.offset - length,
-							seam.resumed ? seam.resumed - length : 0,
-							seam.column, seam.goes_back };
-		self->has_resumed |= seam.resumed != 0;
+		self->breaks[i - breaks] =
+			(struct text_break){ cut.offset - length,
+					     cut.resumed ? cut.resumed - length : 0, cut.column,
+					     cut.goes_back };
+		self->has_resumed |= cut.resumed != 0;
 	}
-	self->seam_count -= seams;
-	self->seams_dropped += seams;
+	self->break_count -= breaks;
+	self->breaks_dropped += breaks;
 	buffer_consume(&self->text, length);
 }
 
 void terminal_text_free(struct terminal_text *self)
 {
 	buffer_free(&self->text);
-	free(self->seams);
+	free(self->breaks);
 	free(self->origins);
 }

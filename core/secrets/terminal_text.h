@@ -1,6 +1,7 @@
 /*
- * Terminal output as text: its escape sequences are left out, and a move of the cursor is a tab if
- * it goes right, or else a newline. It keeps no screen, and estimates where the cursor is.
+ * Converts terminal output to plain text. Escape sequences are removed. A cursor move to the right
+ * becomes a tab, and any other move a newline. There is no screen model, so the cursor's position
+ * is an estimate. A "piece" is text that was printed without a move.
  */
 #ifndef CORE_SECRETS_TERMINAL_TEXT_H
 #define CORE_SECRETS_TERMINAL_TEXT_H
@@ -11,8 +12,8 @@
 
 #define TERMINAL_PLACES 256
 
-/* Where a piece of text ends, at a control character or a move. */
-struct seam {
+/* The end of a piece of text, at a line ending or a cursor move. */
+struct text_break {
 	size_t offset;
 	size_t resumed; /* Where the text goes on after the cursor has come back here, or 0. */
 	int column;
@@ -31,31 +32,32 @@ struct cursor {
 /* Zero is the start of a stream. */
 struct terminal_text {
 	struct buffer text;
-	struct seam *seams;
+	struct text_break *breaks;
 	struct text_origin *origins; /* One for each place where output was left out. */
-	size_t seam_count, seam_capacity, origin_count, origin_capacity;
-	size_t seams_dropped;
-	bool has_resumed; /* Whether any seam has. */
+	size_t break_count, break_capacity, origin_count, origin_capacity;
+	size_t breaks_dropped;
+	bool has_resumed; /* Whether the cursor has returned to any break. */
 
 	uint64_t position; /* How much output it has read. */
-	int state;	   /* Of the parser. */
+	int state;	   /* The state of the escape sequence parser. */
 	int parameters[2], parameter_count;
 	size_t string_length;
 	struct cursor cursor, saved, left_at;
 	bool in_piece, has_moved;
 	struct {
 		struct cursor at;
-		size_t seam; /* Counted from 1 and from the start of the stream. */
+		size_t number; /* The break there, counted from 1 in the whole stream. */
 	} places[TERMINAL_PLACES];
 };
 
 void terminal_text_feed(struct terminal_text *, const char *output, size_t length);
-void terminal_text_drop(struct terminal_text *, size_t length); /* From its start. */
+void terminal_text_drop(struct terminal_text *, size_t length); /* Drops the start of the text. */
 /* The position in the output of a byte of the text, or for its length, that of the output's end. */
 uint64_t terminal_text_origin(const struct terminal_text *, size_t offset);
-const struct seam *terminal_text_seam(const struct terminal_text *, size_t offset); /* Or NULL. */
-/* The seam at which the cursor has come to rest, or NULL. */
-const struct seam *terminal_text_waiting(const struct terminal_text *);
+const struct text_break *terminal_text_break(const struct terminal_text *,
+					     size_t offset); /* Or NULL. */
+/* Returns the break to which the cursor has returned without printing yet, or NULL. */
+const struct text_break *terminal_text_waiting(const struct terminal_text *);
 void terminal_text_free(struct terminal_text *);
 
 #endif

@@ -73,7 +73,7 @@ struct helper_value_list helper_values_pack(const struct known_values *values, s
 
 		*array_push(list.items, list.count) =
 			(struct helper_value){ known->name, known->value, known->is_placeholder,
-					       known->is_tracked, known->is_doubtful };
+					       known->is_tracked, known->is_uncertain };
 	}
 	return list;
 }
@@ -86,7 +86,7 @@ void helper_values_unpack(struct known_values *values, const struct helper_value
 
 		known_values_add(values, sent->name, sent->value, sent->is_placeholder);
 		values->items[values->count - 1].is_tracked = sent->is_tracked;
-		values->items[values->count - 1].is_doubtful = sent->is_doubtful;
+		values->items[values->count - 1].is_uncertain = sent->is_uncertain;
 	}
 }
 

@@ -98,7 +98,7 @@
 	F(TEXT, value) \
 	F(FLAG, is_placeholder) \
 	F(FLAG, is_tracked) \
-	F(FLAG, is_doubtful)
+	F(FLAG, is_uncertain)
 
 #define HELPER_VALUES_FIELDS(F) \
 	F(NUMBER, first)			/* The first one's index in the supervisor's list. */ \

@@ -1,4 +1,4 @@
-/* The user's entries in the system's databases, which may be slow to ask, and so are asked once. */
+/* The user's passwd and group entries. They are looked up only once, because NSS can be slow. */
 #ifndef CORE_UTIL_ACCOUNT_H
 #define CORE_UTIL_ACCOUNT_H
 

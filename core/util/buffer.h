@@ -1,4 +1,4 @@
-/* A growing run of bytes, always followed by a NUL. Zero is an empty buffer. */
+/* A growable byte string that is always followed by a NUL. A zeroed struct is an empty buffer. */
 #ifndef CORE_UTIL_BUFFER_H
 #define CORE_UTIL_BUFFER_H
 
@@ -13,7 +13,7 @@ void buffer_add(struct buffer *, const void *data, size_t length);
 void buffer_add_text(struct buffer *, const char *text);
 void buffer_add_byte(struct buffer *, int byte);
 void buffer_printf(struct buffer *, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Room for that many more bytes. buffer_commit then says how many were written. */
+/* Returns room for `extra` more bytes. Then tell buffer_commit() how many were written. */
 NEVER_NULL char *buffer_reserve(struct buffer *, size_t extra);
 void buffer_commit(struct buffer *, size_t written);
 void buffer_truncate(struct buffer *, size_t length);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #define CHANNEL_FDS_MAX 8
-/* Each send has this flag, by which the jail's filter lets init's own messages pass untrapped. */
+/* Every send has this flag, so that the seccomp filter can let init's messages pass untrapped. */
 #define CHANNEL_MARK MSG_EOR
 
 int channel_open(int ends[2]);

@@ -9,7 +9,7 @@
 
 int64_t clock_from_timespec(struct timespec time)
 {
-	/* A file can claim any time; wrapping keeps that defined. */
+	/* A file can have any timestamp, so this uses unsigned arithmetic, which wraps. */
 	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 

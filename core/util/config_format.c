@@ -53,7 +53,9 @@ static json_t *parse_json(const char *name, const char *text, bool has_comments,
 	if (json_is_object(root))
 		return json_incref(root);
 	lenient = json_loads(plain, JSON_ALLOW_NUL, NULL);
-	/* Jansson quotes the text at the error, which may be a key. */
+	/*
+	 * Jansson quotes the text near the error, which could be a secret, so that part is cut off.
+	 */
 	quoted = strstr(problem.text, " near ");
 	if (root)
 		error_set(err, "%s:1: it is a list, and has to be an object in braces", name);

@@ -7,7 +7,7 @@
 #include "core/util/buffer.h"
 
 struct escape {
-	uint8_t width, length; /* Of itself, and of what it stands for. */
+	uint8_t width, length; /* The lengths of the escape and of its decoded form. */
 	uint32_t value;	       /* A byte, or a character that takes several in UTF-8. */
 };
 
@@ -20,7 +20,7 @@ void encode_base64(struct buffer *, const void *data, size_t length);
 /* A digit's value, or -1. Both alphabets of base64 count. */
 int base64_digit(char);
 int hex_digit(char);
-/* Pass over what is no digit. */
+/* These skip every character that is not a digit. */
 void decode_base64(struct buffer *, const char *text, size_t length);
 void decode_hex(struct buffer *, const char *text, size_t length);
 

@@ -1,4 +1,4 @@
-/* Failures as sentences that gather context on their way up. Each setter returns -1. */
+/* Error messages that gather context as they are returned. Each setter returns -1. */
 #ifndef CORE_UTIL_ERROR_H
 #define CORE_UTIL_ERROR_H
 
@@ -23,9 +23,9 @@ static inline int error_failed(void)
 #define error_set(err, ...) (error_describe(err, 0, __VA_ARGS__), error_failed())
 /* Adds ": " and the text of errno. */
 #define error_errno(err, ...) (error_describe_errno(err, __VA_ARGS__), error_failed())
-/* Puts the caller's context in front. */
+/* Prepends the caller's context. */
 #define error_wrap(err, ...) (error_prepend(err, __VA_ARGS__), error_failed())
-/* Puts the fix behind. */
+/* Appends how to fix the problem. */
 #define error_hint(err, ...) (error_append(err, __VA_ARGS__), error_failed())
 
 #endif

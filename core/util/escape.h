@@ -8,7 +8,7 @@
 #include "core/util/text.h"
 
 bool escape_is_needed(uint32_t character);
-/* Appends the stand-in for one character, or for the bad byte `first`: \n, \x1b, <U+202E>. */
+/* Appends the escape for one character, or for the invalid byte `first`: \n, \x1b or <U+202E>. */
 void escape_character(struct buffer *, uint32_t character, char first);
 void escape_bytes(struct buffer *, const char *text, size_t length);
 NEVER_NULL char *escape_text(const char *text); /* The caller frees it. */

@@ -261,8 +261,11 @@ static int open_for_removal(int dir, const char *name)
 	return fd < 0 || chmod(FD_PATH(fd), 0700) < 0 ? -1 : take_fd(&fd);
 }
 
-/* Empties dir, moving its directories into top, so that no depth needs a stack or descriptors. */
-static int hoist(int top, int dir, unsigned long *serial)
+/*
+ * Empties `dir` by deleting its files and moving its subdirectories into `top`. A tree of any depth
+ * can thus be removed without recursion or a descriptor for each level.
+ */
+static int flatten_into(int top, int dir, unsigned long *serial)
 {
 	scoped_strlist names = { 0 };
 
@@ -294,7 +297,7 @@ static int remove_entries(int top, const struct strlist *names, unsigned long *s
 		if (unlinkat(top, names->items[i], 0) == 0 || errno == ENOENT)
 			continue;
 		if (errno != EISDIR || (child = open_for_removal(top, names->items[i])) < 0 ||
-		    hoist(top, child, serial) < 0 ||
+		    flatten_into(top, child, serial) < 0 ||
 		    unlinkat(top, names->items[i], AT_REMOVEDIR) < 0)
 			return -1;
 	}

@@ -11,22 +11,25 @@
 #include "core/util/buffer.h"
 #include "core/util/text.h"
 
-/* Opens path, of any length, beneath dir and through no link. "" is dir itself. */
+/* Opens a path of any length beneath `dir`, following no symlink. "" is `dir` itself. */
 int file_open_beneath(int dir, const char *path, int flags, mode_t mode);
-/* The same for reading a regular file; anything else, a FIFO above all, is refused at once. */
+/*
+ * Opens a regular file for reading in the same way. It fails without blocking on a FIFO or a
+ * device.
+ */
 int file_open_regular(int dir, const char *path);
 /* Opens the directory that holds path, as O_PATH. */
 int file_open_parent(int dir, const char *path);
-/* lstat, through no link. */
+/* Like lstat, but it follows no symlink in any component. */
 int file_stat_beneath(int dir, const char *path, struct stat *);
 /* Opens the directory at path as O_PATH, making what is missing and following no link. */
 int file_make_dirs(int dir, const char *path, mode_t mode);
 int file_make_parent(int dir, const char *path, mode_t);
-/* Whether errno says that a path leads nowhere: missing, or through a file or a link. */
+/* Whether errno means that the path is missing, or leads through a file or a symlink. */
 bool file_is_missing(int code);
-/* The text of a link, or NULL. The caller frees it. */
+/* Returns the target of a symlink, to free, or NULL. */
 char *file_read_link(int dir, const char *name);
-char *file_real_path(const char *path); /* As realpath, which takes a call for each name. */
+char *file_real_path(const char *path); /* Like realpath, but usually with one system call. */
 
 int file_write_all(int fd, const void *data, size_t length);
 /* Appends the rest of fd to out. Fails with EFBIG past limit. */
@@ -35,17 +38,18 @@ int file_read_all(int fd, struct buffer *out, size_t limit);
 int file_read(int dir, const char *path, struct buffer *out, size_t limit);
 /* Creates or overwrites a file in place. */
 int file_write(int dir, const char *name, const char *text, mode_t mode);
-/* Replaces name in one step, so that a reader or a crash finds the old or the new content. */
+/* Replaces a file atomically, so that a reader or a crash finds the old or the new content. */
 int file_replace(int dir, const char *name, const void *data, size_t length, struct error *);
 int file_replace_with_mode(int dir, const char *name, const void *data, size_t length, mode_t,
 			   struct error *);
-/* Appends in one piece, or cuts the file back to where it was. Appenders must take turns. */
+/* Appends all of the data, or truncates the file back. The caller must serialise appends. */
 int file_append(int fd, const void *data, size_t length);
 int file_set_nonblocking(int fd);
 /* fsync of the file or directory at path. It succeeds where the file system has no such thing. */
 int file_sync(int dir, const char *path);
 int file_sync_system(int dir, const char *path); /* syncfs of the file system that holds path. */
-int file_from_bytes(const void *data, size_t length); /* In memory, and at its start. */
+/* Returns a memfd with that content, positioned at its start. */
+int file_from_bytes(const void *data, size_t length);
 
 /* The sorted names in the directory at path, without "." and "..". */
 int file_list(int dir, const char *path, struct strlist *names);

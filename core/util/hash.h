@@ -15,7 +15,7 @@ struct hasher;
 
 struct hasher *hasher_new(void);
 void hasher_add(struct hasher *, const void *data, size_t length);
-/* Adds a length first, so that no two lists of fields hash alike. */
+/* Adds a length prefix, so that different lists of fields have different hashes. */
 void hasher_add_field(struct hasher *, const void *data, size_t length);
 void hasher_add_text(struct hasher *, const char *text); /* As a field. NULL is empty. */
 struct digest hasher_finish(struct hasher *);		 /* Frees the hasher. */

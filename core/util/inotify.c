@@ -24,21 +24,21 @@ int inotify_watcher_add(struct inotify_watcher *self, int file, const char *path
 	return 0;
 }
 
-static void hand_on(struct inotify_watcher *self, const struct inotify_event *event,
-		    notified_fn *hear, void *context)
+static void deliver(struct inotify_watcher *self, const struct inotify_event *event,
+		    notified_fn *callback, void *context)
 {
 	const char *watched = table_get(&self->paths, NUMBER_KEY(event->wd));
-	/* A copy, since the listener may watch the same file anew. */
+	/* The path is copied, because the callback may watch the same file again. */
 	scoped_free char *path =
 		watched && event->len ? path_join(watched, event->name) : xstrdup_or_null(watched);
 
 	if (event->mask & (IN_IGNORED | IN_UNMOUNT))
 		free(table_remove(&self->paths, NUMBER_KEY(event->wd)));
 	else if (path || (event->mask & IN_Q_OVERFLOW))
-		hear(context, path, event->mask);
+		callback(context, path, event->mask);
 }
 
-void inotify_watcher_read(struct inotify_watcher *self, size_t bytes, notified_fn *hear,
+void inotify_watcher_read(struct inotify_watcher *self, size_t bytes, notified_fn *callback,
 			  void *context)
 {
 	_Alignas(struct inotify_event) char chunk[CHUNK_BYTES];
@@ -49,7 +49,7 @@ void inotify_watcher_read(struct inotify_watcher *self, size_t bytes, notified_f
 		for (ssize_t at = 0; at < length;) {
 			const struct inotify_event *event = (const void *)(chunk + at);
 
-			hand_on(self, event, hear, context);
+			deliver(self, event, callback, context);
 			at += (ssize_t)(sizeof(*event) + event->len);
 		}
 	}

@@ -6,7 +6,7 @@
 
 #include "core/util/table.h"
 
-/* The user's editor needs watches too. */
+/* Watches are limited for each user, and other programs need some too. */
 #define INOTIFY_WATCHER_WATCHES_MAX 8192
 #define INOTIFY_WATCHER_QUEUE_BYTES (4 << 20) /* About what a full queue holds. */
 
@@ -21,9 +21,11 @@ typedef void notified_fn(void *context, const char *path, uint32_t mask);
 /* These set errno. */
 int inotify_watcher_open(struct inotify_watcher *);
 int inotify_watcher_add(struct inotify_watcher *, int file, const char *path, uint32_t mask);
-/* Hands on events up to so many bytes, since the jail can refill the queue as fast as we read. */
+/*
+ * Delivers at most `bytes` of events, because the jail can refill the queue as fast as it is read.
+ */
 void inotify_watcher_read(struct inotify_watcher *, size_t bytes, notified_fn *, void *context);
-/* Leaves the descriptor to the process's exit, since closing it waits for the kernel. */
+/* Frees the paths but leaves the descriptor open until exit, because closing it is slow. */
 void inotify_watcher_abandon(struct inotify_watcher *);
 
 #endif

@@ -10,7 +10,6 @@
 #include "core/util/utf8.h"
 
 #define SIBLING_MAX 64
-#define LOG_FLAGS (O_RDWR | O_CREAT | O_APPEND)
 
 static json_t *readable(const char *bytes, bool *exact)
 {
@@ -211,59 +210,35 @@ json_t *json_read(int dir, const char *name, struct error *err)
 	return NULL;
 }
 
-/* Cuts off a line that a writer left torn, and returns the size. `known` ends a whole line. */
-static off_t lock_and_repair(int fd, off_t known)
-{
-	off_t size =
-		fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : lseek(fd, 0, SEEK_END);
-	off_t whole = size < 0 || size == known ? size : lines_start_before(fd, size);
-
-	return whole >= 0 && whole < size && ftruncate(fd, whole) < 0 ? -1 : whole;
-}
-
 int json_log_open(int dir, const char *name, struct error *err)
 {
-	scoped_fd int fd = file_open_beneath(dir, name, LOG_FLAGS, 0600);
+	scoped_fd int fd = file_open_beneath(dir, name, O_RDWR | O_CREAT | O_APPEND, 0600);
+	off_t size =
+		fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	off_t whole = size < 0 ? -1 : lines_start_before(fd, size);
 
-	return lock_and_repair(fd, 0) < 0 ? error_errno(err, "open %s", name) : take_fd(&fd);
-}
-
-int json_appender_add(struct json_appender *log, int dir, const char *name, const json_t *value,
-		      struct error *err)
-{
-	scoped_buffer lines = { 0 };
-	int result = 0;
-
-	if (json_is_object(value))
-		json_add_line(&lines, value);
-	for (size_t i = 0; i < json_array_size(value); i++)
-		json_add_line(&lines, json_array_get(value, i));
-	if (!log->is_open)
-		log->fd = file_open_beneath(dir, name, LOG_FLAGS, 0600);
-	log->is_open = log->fd >= 0;
-	log->end = lock_and_repair(log->fd, log->end);
-	if (log->end < 0)
-		result = error_errno(err, "open %s", name);
-	else if (file_append(log->fd, buffer_text(&lines), lines.length) < 0)
-		result = error_errno(err, "write %s", name);
-	else
-		log->end += (off_t)lines.length;
-	flock(log->fd, LOCK_UN);
-	return result;
-}
-
-void json_appender_close(struct json_appender *log)
-{
-	if (log->is_open)
-		close(log->fd);
-	*log = (struct json_appender){ 0 };
+	if (whole < 0 || (whole < size && ftruncate(fd, whole) < 0))
+		return error_errno(err, "open %s", name);
+	return take_fd(&fd);
 }
 
 int json_log_add(int dir, const char *name, const json_t *value, struct error *err)
 {
-	scoped(json_appender_close) struct json_appender log = { 0 };
+	scoped_fd int fd = json_log_open(dir, name, err);
+	scoped_buffer lines = { 0 };
+	int result = 0;
 
-	return json_appender_add(&log, dir, name, value, err);
+	if (fd < 0)
+		return -1;
+	if (json_is_object(value))
+		json_add_line(&lines, value);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		json_add_line(&lines, json_array_get(value, i));
+	if (file_append(fd, buffer_text(&lines), lines.length) < 0)
+		result = error_errno(err, "write %s", name);
+	/* Closing would not unlock it if another thread has forked in the meantime. */
+	flock(fd, LOCK_UN);
+	return result;
 }
 
 int json_log_read(int dir, const char *name, off_t *offset, json_visit_fn *visit, void *context,

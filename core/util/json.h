@@ -18,7 +18,7 @@ void field_set_list(json_t *object, const char *key, const struct strlist *);
 void field_set_number(json_t *object, const char *key, int64_t);
 void field_set_flag(json_t *object, const char *key, bool);
 
-/* The field, borrowed, which `make` supplies if it is missing. */
+/* Returns a borrowed field, which is created with `make` if it is missing. */
 json_t *field_child(json_t *object, const char *key, json_t *(*make)(void));
 
 NEVER_NULL const char *field_text(const json_t *object, const char *key); /* Borrowed, or "". */
@@ -33,7 +33,7 @@ bool field_is(const json_t *object, const char *key, const char *text);
 void json_add_line(struct buffer *, const json_t *);
 json_t *json_parse_line(const char *line, size_t length); /* NULL if it is not valid JSON. */
 
-int json_save(int dir, const char *name, const json_t *, struct error *); /* In one step. */
+int json_save(int dir, const char *name, const json_t *, struct error *); /* It is atomic. */
 json_t *json_read(int dir, const char *name, struct error *);		  /* An object, or NULL. */
 
 typedef int json_visit_fn(void *context, const json_t *, struct error *);
@@ -43,20 +43,9 @@ int json_log_open(int dir, const char *name, struct error *);
 /* Appends an object, or each object of an array, to such a file: all of them or none. */
 int json_log_add(int dir, const char *name, const json_t *, struct error *);
 
-/* For a log that gets many lines. Zero is one that is not yet open. */
-struct json_appender {
-	bool is_open;
-	int fd;
-	off_t end; /* After our last line. */
-};
-
-int json_appender_add(struct json_appender *, int dir, const char *name, const json_t *,
-		      struct error *);
-void json_appender_close(struct json_appender *);
-
 /*
- * Visits each whole line of such a file, if it exists. A visitor that fails ends the reading.
- * Unless offset is NULL, reading starts there and moves it on.
+ * Visits each complete line of such a file, if it exists, and stops if the visitor fails. If
+ * `offset` is not NULL, reading starts there and advances it.
  */
 int json_log_read(int dir, const char *name, off_t *offset, json_visit_fn *, void *context,
 		  struct error *);

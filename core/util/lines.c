@@ -33,7 +33,7 @@ int lines_next(struct lines *lines, const char **line, size_t *length)
 			break;
 		buffer_add(pending, chunk, (size_t)got);
 	}
-	/* A writer may cut a torn line off and write another in its place, so read it afresh. */
+	/* A writer may replace a partial last line, so it is read again next time. */
 	if (pending->length && lseek(lines->fd, -(off_t)pending->length, SEEK_CUR) < 0)
 		return -1;
 	buffer_truncate(pending, 0);

@@ -1,4 +1,4 @@
-/* Short ways to put things on a libevent loop. */
+/* Helpers for adding events to a libevent loop. */
 #ifndef CORE_UTIL_LOOP_H
 #define CORE_UTIL_LOOP_H
 

@@ -24,7 +24,7 @@ NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 char *xvasprintf(const char *format, va_list) PRINTF_LIKE(1, 0);
 char *xstrdup_or_null(const char *);
 
-/* Makes room for one more, zeroed, item in an array that only this function has sized. */
+/* Makes room for one more zeroed item. The array must have been allocated only by this function. */
 NEVER_NULL void *array_grow(void *items, size_t count, size_t size);
 /* Appends a zeroed item and yields its address. */
 #define array_push(items, count)                                                                   \

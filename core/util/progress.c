@@ -6,15 +6,15 @@
 #define PERIOD_MS 100
 
 static _Thread_local struct {
-	progress_fn *hear;
+	progress_fn *callback;
 	void *context;
 	int64_t due_ms;
 	bool is_cancelled;
 } listener;
 
-void progress_listen(progress_fn *hear, void *context)
+void progress_listen(progress_fn *callback, void *context)
 {
-	listener.hear = hear;
+	listener.callback = callback;
 	listener.is_cancelled = false;
 	listener.context = context;
 	listener.due_ms = clock_steady_ms() + QUIET_MS;
@@ -22,9 +22,9 @@ void progress_listen(progress_fn *hear, void *context)
 
 void progress_report(const char *what, uint64_t done, uint64_t total)
 {
-	if (!listener.hear || clock_steady_ms() < listener.due_ms)
+	if (!listener.callback || clock_steady_ms() < listener.due_ms)
 		return;
-	listener.hear(listener.context, what, done, total);
+	listener.callback(listener.context, what, done, total);
 	listener.due_ms = clock_steady_ms() + PERIOD_MS;
 }
 

@@ -1,4 +1,6 @@
-/* How far long work has come. Each thread has its own listener, and starts with none. */
+/*
+ * Reports the progress of long operations. Each thread has its own listener, and starts with none.
+ */
 #ifndef CORE_UTIL_PROGRESS_H
 #define CORE_UTIL_PROGRESS_H
 
@@ -9,10 +11,13 @@
 typedef void progress_fn(void *context, const char *what, uint64_t done, uint64_t total);
 
 void progress_listen(progress_fn *, void *context); /* NULL stops listening. */
-/* Cheap enough for every step: the listener hears nothing at first, then ten calls a second. */
+/*
+ * It is cheap enough for every step. After an initial delay, the listener is called ten times a
+ * second.
+ */
 void progress_report(const char *what, uint64_t done, uint64_t total);
 
-/* A listener can ask that the work be given up. Work that can stop halfway looks at this. */
+/* A listener can request cancellation. Operations that can stop halfway check for it. */
 void progress_cancel(void);
 bool progress_is_cancelled(void);
 

@@ -5,7 +5,7 @@
 
 static uint64_t seed;
 
-/* The jail chooses many keys, so hashes start from a value that it cannot know. */
+/* The jail chooses many keys, so the hash has a random seed to prevent hash flooding. */
 __attribute__((constructor)) static void choose_seed(void)
 {
 	uint64_t halves[2];

@@ -35,7 +35,7 @@ static inline bool text_starts(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* The ending for a count: "" or "s". */
+/* Returns the plural ending for a count: "" or "s". */
 static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";
@@ -46,12 +46,12 @@ bool text_is_variable(const char *name, const char *extra);
 /* Replaces every `from` in a string that the caller owns. Returns whether there was one. */
 bool text_replace(char **text, const char *from, const char *to);
 bool text_ends(const char *text, const char *suffix);
-/* The length of the longest end of the data that is the start of the text, but not all of it. */
+/* Returns the length of the longest suffix of the data that is a proper prefix of the text. */
 size_t text_unfinished(const char *data, size_t length, const char *text);
 
 /*
- * A copy of at most max bytes. It leaves no part of a word, which as a secret's would pass for
- * none.
+ * Returns a copy of at most `max` bytes. It never cuts a word, because a partial secret would not
+ * be recognised and masked.
  */
 char *text_shorten(const char *text, size_t max);
 /* The position of text in a NULL-terminated list, or -1. */

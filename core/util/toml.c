@@ -9,18 +9,18 @@
 #define DEPTH_MAX 64
 #define BARE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
-struct parser {
+struct toml_parser {
 	const char *at;
 	const char *problem; /* The first one. */
 };
 
-static void *refuse(struct parser *self, const char *problem)
+static void *refuse(struct toml_parser *self, const char *problem)
 {
 	self->problem = self->problem ? self->problem : problem;
 	return NULL;
 }
 
-static bool take(struct parser *self, const char *text)
+static bool take(struct toml_parser *self, const char *text)
 {
 	self->at += strspn(self->at, " \t");
 	if (!text_starts(self->at, text))
@@ -29,14 +29,14 @@ static bool take(struct parser *self, const char *text)
 	return true;
 }
 
-static void skip_lines(struct parser *self)
+static void skip_lines(struct toml_parser *self)
 {
 	while (*(self->at += strspn(self->at, " \t\r\n")) == '#')
 		self->at += strcspn(self->at, "\n");
 }
 
 /* Starts after the backslash. */
-static bool read_escape(struct parser *self, struct buffer *out, bool is_long)
+static bool read_escape(struct toml_parser *self, struct buffer *out, bool is_long)
 {
 	static const char letters[] = "btnfre\"\\", bytes[] = "\b\t\n\f\r\x1b\"\\";
 	const char *letter = *self->at ? strchr(letters, *self->at) : NULL;
@@ -60,7 +60,7 @@ static bool read_escape(struct parser *self, struct buffer *out, bool is_long)
 	return true;
 }
 
-static json_t *read_string(struct parser *self)
+static json_t *read_string(struct toml_parser *self)
 {
 	const char quote[] = { *self->at, '\0' };
 	bool is_long = strspn(self->at, quote) >= 3;
@@ -91,7 +91,7 @@ static json_t *read_string(struct parser *self)
 	return string ? string : refuse(self, "a string is not UTF-8");
 }
 
-static char *read_name(struct parser *self)
+static char *read_name(struct toml_parser *self)
 {
 	scoped_json *string = NULL;
 	size_t length;
@@ -107,7 +107,7 @@ static char *read_name(struct parser *self)
 }
 
 /* The table of that name, or the last in its array. It is made if it is missing. */
-static json_t *enter(struct parser *self, json_t *table, const char *name)
+static json_t *enter(struct toml_parser *self, json_t *table, const char *name)
 {
 	json_t *child = field_child(table, name, json_object);
 
@@ -117,7 +117,7 @@ static json_t *enter(struct parser *self, json_t *table, const char *name)
 }
 
 /* Returns the table that holds the key's last name, which is the caller's to free. */
-static json_t *read_key(struct parser *self, json_t *table, char **name, int *depth)
+static json_t *read_key(struct toml_parser *self, json_t *table, char **name, int *depth)
 {
 	while (table && (*name = read_name(self)) && take(self, ".")) {
 		table = ++*depth > DEPTH_MAX ? refuse(self, "it is nested too deeply")
@@ -128,7 +128,7 @@ static json_t *read_key(struct parser *self, json_t *table, char **name, int *de
 	return *name ? table : NULL;
 }
 
-static json_t *read_word(struct parser *self)
+static json_t *read_word(struct toml_parser *self)
 {
 	const char *start = self->at;
 	scoped_free char *word = NULL;
@@ -158,9 +158,9 @@ static json_t *read_word(struct parser *self)
 	return !*end && isfinite(real) ? json_real(real) : json_string(word);
 }
 
-static json_t *read_value(struct parser *, int depth);
+static json_t *read_value(struct toml_parser *, int depth);
 
-static bool read_pair(struct parser *self, json_t *table, int depth)
+static bool read_pair(struct toml_parser *self, json_t *table, int depth)
 {
 	scoped_free char *name = NULL;
 	json_t *value;
@@ -174,7 +174,7 @@ static bool read_pair(struct parser *self, json_t *table, int depth)
 	return value && json_object_set_new(table, name, value) == 0;
 }
 
-static json_t *read_value(struct parser *self, int depth)
+static json_t *read_value(struct toml_parser *self, int depth)
 {
 	scoped_json *all = take(self, "[") ? json_array() : take(self, "{") ? json_object() : NULL;
 	const char *closer = json_is_array(all) ? "]" : "}";
@@ -197,7 +197,7 @@ static json_t *read_value(struct parser *self, int depth)
 }
 
 /* Starts after the first bracket. Returns the table. */
-static json_t *read_header(struct parser *self, json_t *root)
+static json_t *read_header(struct toml_parser *self, json_t *root)
 {
 	bool is_item = take(self, "[");
 	scoped_free char *name = NULL;
@@ -213,7 +213,7 @@ static json_t *read_header(struct parser *self, json_t *root)
 
 json_t *toml_parse(const char *name, const char *text, struct error *err)
 {
-	struct parser self = { .at = text };
+	struct toml_parser self = { .at = text };
 	scoped_json *root = json_object();
 	json_t *table = root;
 	int line = 1;

@@ -37,7 +37,7 @@ static const char *skip_spaces(const char *at)
 	return at;
 }
 
-/* Three decimals could be a mark between thousands, so two are the most. */
+/* At most two decimals are accepted, because three could follow a thousands separator. */
 static bool read_number(const char **at, uint64_t *thousandths)
 {
 	const char *start = *at = skip_spaces(*at);

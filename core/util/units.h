@@ -11,7 +11,9 @@
 int units_parse_size(const char *text, uint64_t *bytes, struct error *);
 /* "90s", "45 min", "1h30m", "2 days". */
 int units_parse_time(const char *text, uint64_t *seconds, struct error *);
-/* "2" or "1.5", and then `unit`, in thousandths. It is above zero. Returns whether it is such. */
+/*
+ * Parses a positive number such as "2" or "1.5", followed by `unit`. Returns whether it is valid.
+ */
 bool units_parse_decimal(const char *text, const char *unit, uint64_t *thousandths);
 
 #endif

@@ -11,8 +11,8 @@
 
 #define SPREAD_MAX 4
 
-struct job {
-	TAILQ_ENTRY(job) link;
+struct worker_job {
+	TAILQ_ENTRY(worker_job) link;
 	void (*work)(void *);
 	void (*done)(void *);
 	void *context;
@@ -22,7 +22,7 @@ struct job {
 
 /* Only the loop's thread touches this. A finished thread writes its job's address to the pipe. */
 struct workers {
-	TAILQ_HEAD(, job) waiting;
+	TAILQ_HEAD(, worker_job) waiting;
 	int running, threads;
 	int pipe[2];
 	struct event *finished;
@@ -30,7 +30,7 @@ struct workers {
 
 static void *run_job(void *context)
 {
-	struct job *job = context;
+	struct worker_job *job = context;
 
 	job->work(job->context);
 	if (write(job->report, &context, sizeof(context)) != sizeof(context))
@@ -38,7 +38,7 @@ static void *run_job(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct job *job, void *(*run)(void *))
+static bool start_thread(struct worker_job *job, void *(*run)(void *))
 {
 	sigset_t all, old;
 	bool started;
@@ -52,7 +52,7 @@ static bool start_thread(struct job *job, void *(*run)(void *))
 
 static void start_waiting(struct workers *workers)
 {
-	struct job *job;
+	struct worker_job *job;
 
 	while (workers->running < workers->threads && (job = TAILQ_FIRST(&workers->waiting))) {
 		TAILQ_REMOVE(&workers->waiting, job, link);
@@ -67,7 +67,7 @@ static void start_waiting(struct workers *workers)
 static void on_finished(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct workers *workers = context;
-	struct job *job;
+	struct worker_job *job;
 	void *address;
 
 	if (TEMP_FAILURE_RETRY(read(fd, &address, sizeof(address))) != sizeof(address))
@@ -100,9 +100,9 @@ int workers_new(struct workers **out, struct event_base *loop, int threads, stru
 
 void workers_run(struct workers *workers, void (*work)(void *), void (*done)(void *), void *context)
 {
-	struct job *job = xcalloc(1, sizeof(*job));
+	struct worker_job *job = xcalloc(1, sizeof(*job));
 
-	*job = (struct job){
+	*job = (struct worker_job){
 		.work = work, .done = done, .context = context, .report = workers->pipe[1]
 	};
 	TAILQ_INSERT_TAIL(&workers->waiting, job, link);
@@ -123,7 +123,7 @@ void workers_free(struct workers *workers)
 
 static void *run_share(void *context)
 {
-	const struct job *job = context;
+	const struct worker_job *job = context;
 
 	job->work(job->context);
 	return NULL;
@@ -131,14 +131,14 @@ static void *run_share(void *context)
 
 void workers_spread(size_t count, size_t share, void (*work)(void *), void *context)
 {
-	struct job others[SPREAD_MAX - 1];
+	struct worker_job others[SPREAD_MAX - 1];
 	size_t started = 0, wanted = MIN(count / share, SPREAD_MAX);
 	cpu_set_t cpus;
 
 	if (wanted > 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
 		wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
 	for (; started + 1 < wanted; started++) {
-		others[started] = (struct job){ .work = work, .context = context };
+		others[started] = (struct worker_job){ .work = work, .context = context };
 		if (!start_thread(&others[started], run_share))
 			break;
 	}

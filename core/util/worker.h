@@ -15,7 +15,10 @@ void workers_run(struct workers *, void (*work)(void *), void (*done)(void *), v
 /* Waits for every job and runs its completion, then frees. Accepts NULL. */
 void workers_free(struct workers *);
 
-/* Runs `work` on this thread and on others at once, one for each `share` of `count`, and waits. */
+/*
+ * Runs `work` in parallel on this thread and others, one for each `share` of `count` items, and
+ * waits.
+ */
 void workers_spread(size_t count, size_t share, void (*work)(void *), void *context);
 
 #endif

@@ -13,7 +13,7 @@
 #define DOCUMENT_NODES_MAX 100000 /* Counted after aliases are expanded, like the next. */
 #define DOCUMENT_TEXT_MAX (8 << 20)
 
-struct parser {
+struct yaml_reader {
 	yaml_parser_t yaml;
 	yaml_event_t event;
 	const char *name, *text;
@@ -32,7 +32,7 @@ void node_describe(const struct node *node, struct error *err, const char *forma
 	error_set(err, "%s:%d: %s", node->file, node->line, text);
 }
 
-static int syntax_error(const struct parser *parser, struct error *err)
+static int syntax_error(const struct yaml_reader *parser, struct error *err)
 {
 	const yaml_parser_t *yaml = &parser->yaml;
 	size_t line = yaml->problem_mark.line + 1, seen = 1;
@@ -62,13 +62,13 @@ static int syntax_error(const struct parser *parser, struct error *err)
 	return yaml->context ? error_hint(err, "%s", yaml->context) : -1;
 }
 
-static int advance(struct parser *parser, struct error *err)
+static int advance(struct yaml_reader *parser, struct error *err)
 {
 	yaml_event_delete(&parser->event);
 	return yaml_parser_parse(&parser->yaml, &parser->event) ? 0 : syntax_error(parser, err);
 }
 
-static int charge(struct parser *parser, const struct node *node, int depth, struct error *err)
+static int charge(struct yaml_reader *parser, const struct node *node, int depth, struct error *err)
 {
 	parser->text_bytes += node->text ? strlen(node->text) : 0;
 	if (depth > DOCUMENT_DEPTH_MAX)
@@ -79,8 +79,8 @@ static int charge(struct parser *parser, const struct node *node, int depth, str
 	return 0;
 }
 
-static int copy_value(struct parser *parser, struct node *to, const struct node *from, int depth,
-		      struct error *err)
+static int copy_value(struct yaml_reader *parser, struct node *to, const struct node *from,
+		      int depth, struct error *err)
 {
 	to->kind = from->kind;
 	to->text = xstrdup_or_null(from->text);
@@ -106,7 +106,7 @@ static void free_anchor(void *node)
 	free(node);
 }
 
-static int read_scalar(const struct parser *parser, struct node *node, struct error *err)
+static int read_scalar(const struct yaml_reader *parser, struct node *node, struct error *err)
 {
 	static const char *const nulls[] = { "", "null", "Null", "NULL", NULL };
 	const yaml_event_t *event = &parser->event;
@@ -123,9 +123,9 @@ static int read_scalar(const struct parser *parser, struct node *node, struct er
 	return 0;
 }
 
-static int read_value(struct parser *, struct node *, int depth, struct error *);
+static int read_value(struct yaml_reader *, struct node *, int depth, struct error *);
 
-static int read_items(struct parser *parser, struct node *node, int depth, struct table *keys,
+static int read_items(struct yaml_reader *parser, struct node *node, int depth, struct table *keys,
 		      struct error *err)
 {
 	const yaml_event_t *event = &parser->event;
@@ -154,7 +154,7 @@ static int read_items(struct parser *parser, struct node *node, int depth, struc
 	return -1;
 }
 
-static int read_content(struct parser *parser, struct node *node, int depth, struct error *err)
+static int read_content(struct yaml_reader *parser, struct node *node, int depth, struct error *err)
 {
 	struct table keys = { 0 };
 	int result;
@@ -169,7 +169,7 @@ static int read_content(struct parser *parser, struct node *node, int depth, str
 	return result;
 }
 
-static int read_value(struct parser *parser, struct node *node, int depth, struct error *err)
+static int read_value(struct yaml_reader *parser, struct node *node, int depth, struct error *err)
 {
 	/* Every kind of event that starts a value has its anchor first. */
 	scoped_free char *anchor = xstrdup_or_null((const char *)parser->event.data.alias.anchor);
@@ -194,7 +194,7 @@ static int read_value(struct parser *parser, struct node *node, int depth, struc
 	return copy_value(parser, named, node, depth, err);
 }
 
-static int read_stream(struct parser *parser, struct node *root, struct error *err)
+static int read_stream(struct yaml_reader *parser, struct node *root, struct error *err)
 {
 	while (advance(parser, err) == 0) {
 		struct node next = { .file = root->file };
@@ -222,7 +222,7 @@ static int read_stream(struct parser *parser, struct node *root, struct error *e
 int yaml_file_parse(struct node *root, const char *name, const char *text, size_t length,
 		    struct error *err)
 {
-	struct parser parser = { .name = name, .text = text, .length = length };
+	struct yaml_reader parser = { .name = name, .text = text, .length = length };
 	int result;
 
 	*root = (struct node){ .file = name, .line = 1 };

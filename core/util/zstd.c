@@ -11,7 +11,7 @@
 
 struct zstd_decoder {
 	ZSTD_DCtx *context;
-	uint64_t allowance; /* How many more bytes may come out. */
+	uint64_t budget; /* How many more bytes may come out. */
 	bool has_failed;
 	char piece[64 << 10];
 };
@@ -24,7 +24,7 @@ struct zstd_decoder *zstd_decoder_new(void)
 	if (!self->context)
 		abort();
 	ZSTD_DCtx_setParameter(self->context, ZSTD_d_windowLogMax, WINDOW_LOG_MAX);
-	self->allowance = FREE_BYTES;
+	self->budget = FREE_BYTES;
 	return self;
 }
 
@@ -34,13 +34,13 @@ bool zstd_decoder_feed(struct zstd_decoder *self, const char *data, size_t lengt
 	ZSTD_inBuffer in = { data, length, 0 };
 	bool has_more = length > 0;
 
-	self->allowance += (uint64_t)length * RATIO_MAX;
+	self->budget += (uint64_t)length * RATIO_MAX;
 	while (has_more && !self->has_failed) {
 		ZSTD_outBuffer out = { self->piece, sizeof(self->piece), 0 };
 
 		self->has_failed = ZSTD_isError(ZSTD_decompressStream(self->context, &out, &in)) ||
-				   out.pos > self->allowance;
-		self->allowance -= MIN(out.pos, self->allowance);
+				   out.pos > self->budget;
+		self->budget -= MIN(out.pos, self->budget);
 		if (out.pos)
 			visit(context, self->piece, out.pos);
 		has_more = in.pos < in.size || out.pos == out.size;

@@ -268,7 +268,7 @@ static int new_redactor(struct redactor **out, const struct session *session, bo
 	    secret_sources_read(&reader, &values, *out, true, err) < 0)
 		return -1;
 	if (is_strict)
-		known_values_drop_doubtful(&values);
+		known_values_drop_uncertain(&values);
 	if (fingerprint_log_load(session, &values, is_strict, err) < 0)
 		return -1;
 	redactor_adopt(*out, &values);

@@ -46,7 +46,7 @@ void secret_sources_reader_free(struct secret_sources_reader *);
 
 /* For a client. */
 int secret_sources_new_redactor(struct redactor **out, const struct session *, struct error *);
-/* The same without doubtful values. */
+/* The same without uncertain values. */
 int secret_sources_new_strict_redactor(struct redactor **out, const struct session *,
 				       struct error *);
 

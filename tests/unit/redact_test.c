@@ -455,7 +455,7 @@ TEST(only_the_secrets_of_stripped_settings_are_known)
 	check_values(&values, "made-up-1 made-up-2 made-up-3 made-up-4-and-long-enough");
 }
 
-TEST(ordinary_settings_are_doubtful)
+TEST(ordinary_settings_are_uncertain)
 {
 	struct known_values values = { 0 };
 
@@ -465,7 +465,7 @@ TEST(ordinary_settings_are_doubtful)
 		"AUTH_MODE=authentication\nAPI_KEY=not-needed\nTOKEN_TTL=86400000\n"
 		"AUTH_REALM=shop-eu-west-1\nDB=postgres://shop_user@db/x\n"
 		"DB_PASS=first7Kq2Zx9Lm\nSALT=Pepper4Salt\nURL=a://b:second77@c\n");
-	known_values_drop_doubtful(&values);
+	known_values_drop_uncertain(&values);
 	check_values(&values, "first7Kq2Zx9Lm Pepper4Salt second77");
 }
 
@@ -495,7 +495,7 @@ TEST(a_fingerprint_finds_its_value_and_no_other)
 }
 
 RUN(CASE(a_fingerprint_finds_its_value_and_no_other),
-    CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_doubtful),
+    CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_uncertain),
     CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
     CASE(output_and_prose_are_masked), CASE(an_argument_is_masked_whole),
     CASE(a_value_that_is_added_later_is_masked),

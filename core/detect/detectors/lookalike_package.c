@@ -86,7 +86,7 @@ static void on_exec(void *state UNUSED, const struct observation *seen)
 					       .rule_type = ACTION_EXEC,
 					       .rule = rule.data },
 			       name,
-			       "the package '%s' was asked for, which is one slip from the "
+			       "the package '%s' was asked for, which is one typo from the "
 			       "well-known '%s'",
 			       name, known);
 	}
