@@ -18,7 +18,8 @@ struct fingerprint_log {
  */
 int fingerprint_log_save(struct fingerprint_log *, const struct session *, struct known_values *,
 			 struct error *);
-/* For a process that only reads. With `is_strict`, it skips the fingerprints of uncertain values. */
+/* For a process that only reads. With `is_strict`, it skips the fingerprints of uncertain values.
+ */
 int fingerprint_log_load(const struct session *, struct known_values *, bool is_strict,
 			 struct error *);
 

@@ -121,8 +121,6 @@ static int check_pattern(const struct verdicts *verdicts, const struct action *a
 			 const char *pattern, enum verdict verdict, struct error *err)
 {
 	struct rule rule;
-	struct profile layer = { .name = "", .remembered = true };
-	const struct policy alone = { verdicts->policy->home, &layer, .count = 1 };
 	scoped_masked_action masked = { 0 };
 	struct action subject = strstr(pattern, REDACTED_WORD)
 					? *redact_action(verdicts->redactor, action, &masked)
@@ -133,12 +131,7 @@ static int check_pattern(const struct verdicts *verdicts, const struct action *a
 		return error_set(err, "no pattern can let a secret through; answer for this one");
 	if (rule_init(&rule, action->type, verdict, pattern, NULL, "", err) < 0)
 		return -1;
-	layer.sections[rule_type_for(action->type)] =
-		(struct section){ .rules = &rule, .count = 1 };
-	if (subject.type == ACTION_WRITE)
-		subject.write.to = NULL;
-	matches = action->type == ACTION_HTTP ? rule_matches_network(&rule, &subject)
-					      : policy_decide(&alone, &subject).by == BY_RULE;
+	matches = policy_rule_matches(verdicts->policy, &rule, true, &subject);
 	rule_free(&rule);
 	return matches ? 0 : error_set(err, "the pattern '%s' does not match this action", pattern);
 }
