@@ -32,7 +32,7 @@ TUI = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/*.c tui/*/*.c))
 UNITS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 SHIMS = $(BUILD)/tests/e2e/sabotage.so
 FLOOR = $(BUILD)/tests/bench/floor
-UNMASKED = $(BUILD)/fumehood-unmasked
+UNMASKED = $(BUILD)/tests/bench/unmasked
 MASKING = redact_event redact_action redact_command_line cast_redactor_new cast_redactor_add
 TESTS = tests/unit tests/root tests/e2e
 VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/cli/cli.h)
@@ -84,7 +84,7 @@ $(BUILD)/tests/e2e/sabotage.so: tests/e2e/sabotage.c
 $(FLOOR): $(FLOOR).o $(BUILD)/libfumehood.a
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(UNMASKED): $(TUI) $(BUILD)/tests/bench/unmasked.o $(BUILD)/libfumehood.a
+$(UNMASKED): $(UNMASKED).o $(BUILD)/core/main/supervisor.o $(BUILD)/libfumehood.a
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) $(MASKING:%=-Wl,--wrap=%) -o $@ $^ $(LDLIBS)
 
 deps:
@@ -200,4 +200,4 @@ clean:
 source-flags:
 	@echo $(SOURCE_FLAGS)
 
--include $(CORE:.o=.d) $(MAINS:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d $(BUILD)/tests/bench/unmasked.d
+-include $(CORE:.o=.d) $(MAINS:.o=.d) $(TUI:.o=.d) $(UNITS:=.d) $(FLOOR).d $(UNMASKED).d

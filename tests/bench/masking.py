@@ -1,15 +1,29 @@
-"""What masking costs: the real program beside one that is linked with unmasked.c."""
+"""What masking costs: the real supervisor beside one that is linked with unmasked.c."""
 
 import random
+import shutil
 import string
+import tempfile
+from pathlib import Path
 
 from tests.bench.speed import SPAWNS, Rivals
 from tests.bench.tools import Pty, interleaved, ratio
 from tests.bench.workbench import CAT_LOOP, cat, commit_sample
 from tests.harness import FUMEHOOD, ROOT
 
-PROGRAMS = FUMEHOOD, str(ROOT / "build/fumehood-unmasked")
 TARGET = 1.05
+
+
+def programs():
+    """The real fumehood, and a copy that finds the unmasked supervisor beside itself."""
+    build = Path(tempfile.mkdtemp()) / "build"
+    build.mkdir()
+    for executable in (ROOT / "build").glob("fumehood*"):
+        shutil.copy(executable, build)
+    shutil.copy(ROOT / "build/tests/bench/unmasked", build / "fumehood-supervisor")
+    for shipped in "profiles", "themes":
+        (build.parent / shipped).symlink_to(ROOT / shipped)
+    return FUMEHOOD, str(build / "fumehood")
 
 
 def plant_secrets(box):
@@ -23,14 +37,14 @@ def plant_secrets(box):
 def spawning(box):
     plant_secrets(box)
     rivals = Rivals(box)
-    runs = (lambda program=program: rivals.time(program, "run", "--", "sh", "-c", SPAWNS) for program in PROGRAMS)
+    runs = (lambda program=program: rivals.time(program, "run", "--", "sh", "-c", SPAWNS) for program in programs())
     yield ratio("1,000 spawns / without masking", *interleaved(15, *runs), TARGET)
 
 
 def throughput(box):
     commit_sample(box)
     plant_secrets(box)
-    masked, unmasked = (Pty(box, program, "run", "sh", "-c", CAT_LOOP) for program in PROGRAMS)
+    masked, unmasked = (Pty(box, program, "run", "sh", "-c", CAT_LOOP) for program in programs())
     with masked, unmasked:
         masked.see(b"~~~~")
         unmasked.see(b"~~~~")

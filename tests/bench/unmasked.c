@@ -1,4 +1,4 @@
-/* Linked in place of the redactor's entry points, for a program to compare the real one with. */
+/* Replaces the redactor's entry points in a supervisor that the real one is compared with. */
 #include "core/secrets/redact_cast.h"
 
 #define WRAPPED(type, name, ...)                                                                   \
