@@ -13,6 +13,7 @@
 #include "core/broker/oauth.h"
 #include "core/broker/upstream.h"
 #include "core/gateway/refusal.h"
+#include "core/ipc/payload.h"
 #include "core/net/ca_bundle.h"
 #include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
@@ -69,7 +70,7 @@ static int serve_fetch(struct job *job, struct error *err)
 static int serve_set_credentials(struct job *job, struct error *err)
 {
 	keyring_free(&job->broker->keyring);
-	return schema_read(keyring_schema(), &job->broker->keyring, job->fds[0]) < 0
+	return payload_read(keyring_schema(), &job->broker->keyring, job->fds[0]) < 0
 		       ? error_errno(err, "pass the credentials to the broker")
 		       : 0;
 }
@@ -113,7 +114,7 @@ static int serve_list_tokens(struct job *job, struct error *err)
 		return -1;
 	for (size_t i = 0; i < vault.count; i++)
 		list_grant(job->broker, &vault.grants[i], &listed.tokens);
-	return set_content(job, schema_to_file(keyring_schema(), &listed), err);
+	return set_content(job, payload_write(keyring_schema(), &listed), err);
 }
 
 static int serve_redact(struct job *job, struct error *err)
@@ -276,7 +277,7 @@ static int set_up(struct broker *broker, struct error *err)
 	signal(SIGCHLD, reap_children);
 	/* A core dump would put tokens on disk. */
 	if (setsid() < 0 || setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 ||
-	    schema_read(broker_config_schema(), &broker->config, config) < 0)
+	    payload_read(broker_config_schema(), &broker->config, config) < 0)
 		return error_errno(err, "start the broker");
 	if (broker->config.logins.count && ca_bundle_read(&broker->upstream.trusted_pem, err) < 0)
 		return -1;

@@ -16,6 +16,7 @@
 #include "core/gateway/exchange.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/refusal.h"
+#include "core/ipc/payload.h"
 #include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
@@ -152,7 +153,7 @@ static int set_up_zygote(struct gateway_config *config, struct ca **ca, int file
 	/* A core dump would put the CA's key and the credentials on disk. */
 	if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 ||
 	    prctl(PR_SET_NAME, "fumehood-zygote") < 0 ||
-	    schema_read(gateway_config_schema(), config, file) < 0)
+	    payload_read(gateway_config_schema(), config, file) < 0)
 		return error_errno(err, "prepare its process");
 	if (config->ca_name && !(*ca = ca_new(config->ca_name, err)))
 		return -1;

@@ -1,5 +1,6 @@
 #include "core/net/broker_protocol.h"
 
+#include "core/ipc/payload.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 
@@ -41,7 +42,7 @@ SCHEMA_DEFINE(broker_config, BROKER_CONFIG_FIELDS)
 int broker_start(const struct broker_config *config, int vault_dir, struct error *err)
 /* clang-format on */
 {
-	scoped_fd int file = schema_to_file(broker_config_schema(), config);
+	scoped_fd int file = payload_write(broker_config_schema(), config);
 	int ends[2];
 
 	if (file < 0 || channel_open(ends) < 0)
@@ -115,7 +116,7 @@ int broker_finish_fetch(int reply_socket, struct buffer *value, struct error *er
 int broker_set_credentials(int channel, const struct keyring *keyring, struct error *err)
 {
 	const struct broker_request request = { .kind = BROKER_SET_CREDENTIALS };
-	scoped_fd int file = schema_to_file(keyring_schema(), keyring);
+	scoped_fd int file = payload_write(keyring_schema(), keyring);
 	scoped_fd int socket = send_request(channel, &request, file, -1, err);
 	scoped_fd int content = receive_reply(socket, NULL, err);
 
@@ -132,7 +133,7 @@ int broker_list_tokens(int channel, struct keyring *keyring, struct error *err)
 
 	if (content < 0)
 		return -1;
-	if (schema_read(keyring_schema(), &listed, content) < 0)
+	if (payload_read(keyring_schema(), &listed, content) < 0)
 		return error_errno(err, "read the broker's reply");
 	for (size_t i = 0; i < listed.tokens.count; i++)
 		if (listed.tokens.items[i].credential >= (int)keyring->credentials.count)

@@ -1,4 +1,5 @@
 #include "core/net/gateway_protocol.h"
+#include "core/ipc/payload.h"
 
 SCHEMA_DEFINE(gateway_config, GATEWAY_CONFIG_FIELDS)
 SCHEMA_DEFINE(secret_value, SECRET_VALUE_FIELDS)
@@ -16,7 +17,7 @@ int gateway_secrets_write(const struct keyring *keyring, const struct known_valu
 			(struct secret_value){ known->name, known->value, known->is_placeholder,
 					       known->is_tracked };
 	}
-	return schema_to_file(
+	return payload_write(
 		gateway_secrets_schema(),
 		&(struct gateway_secrets){ *keyring, { items, values->count - first } });
 }
@@ -25,7 +26,7 @@ int gateway_secrets_read(int file, struct keyring *keyring, struct known_values 
 {
 	struct gateway_secrets secrets;
 
-	if (schema_read(gateway_secrets_schema(), &secrets, file) < 0)
+	if (payload_read(gateway_secrets_schema(), &secrets, file) < 0)
 		return -1;
 	for (size_t i = 0; i < secrets.values.count; i++) {
 		const struct secret_value *item = &secrets.values.items[i];

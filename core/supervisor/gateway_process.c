@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "core/ipc/payload.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
@@ -155,7 +156,7 @@ int gateway_spawn(struct gateway *self, int dns_socket, int icmp_socket, struct 
 
 int gateway_configure(struct gateway *self, const struct gateway_config *config, struct error *err)
 {
-	scoped_fd int file = schema_to_file(gateway_config_schema(), config);
+	scoped_fd int file = payload_write(gateway_config_schema(), config);
 
 	return file < 0 ? error_errno(err, "configure the gateway") : fork_gateway(self, file, err);
 }
