@@ -88,7 +88,7 @@ int follow_sparse_checkout(const struct repo *jail, const struct repo *host, int
 			   const char *path, struct error *err)
 {
 	scoped_buffer hosts = { 0 }, jails = { 0 }, to_skip = { 0 }, to_show = { 0 };
-	struct table skipped = { 0 };
+	scoped_table skipped = { 0 };
 	size_t at = 0;
 
 	if (repo_run(host, GIT("ls-files", "-z", "-t"), NULL, &hosts, err) < 0 ||
@@ -109,7 +109,6 @@ int follow_sparse_checkout(const struct repo *jail, const struct repo *host, int
 			buffer_add(is_skipped ? &to_show : &to_skip, line + 2,
 				   strlen(line + 2) + 1);
 	}
-	table_free(&skipped, NULL);
 	if (to_skip.length &&
 	    repo_run(jail, GIT("update-index", "--skip-worktree", "-z", "--stdin"), &to_skip, NULL,
 		     err) < 0)

@@ -105,11 +105,7 @@ static char *merge(const struct rebase *rebase, const char *id, const struct com
 		   const char *onto_tree, struct error *err)
 {
 	scoped_free char *stand_in =
-		repo_line(rebase->repo,
-			  commit->parent ? GIT("commit-tree", "-m", "stand-in", "-p",
-					       commit->parent, onto_tree)
-					 : GIT("commit-tree", "-m", "stand-in", onto_tree),
-			  NULL, err);
+		repo_commit_tree(rebase->repo, onto_tree, commit->parent, "stand-in", err);
 	scoped_buffer listing = { 0 };
 	const char *tree;
 	size_t at = 0;

@@ -246,6 +246,15 @@ int repo_list_commits(struct strlist *out, const struct repo *repo, const char *
 	return 0;
 }
 
+char *repo_commit_tree(const struct repo *repo, const char *tree, const char *parent,
+		       const char *message, struct error *err)
+{
+	return repo_line(repo,
+			 parent && *parent ? GIT("commit-tree", "-m", message, "-p", parent, tree)
+					   : GIT("commit-tree", "-m", message, tree),
+			 NULL, err);
+}
+
 const char *repo_operation(int dir, const char *git_dir)
 {
 	static const char *const signs[][2] = {

@@ -49,6 +49,9 @@ int repo_filter_present(struct strlist *out, const struct repo *, const struct s
 /* Adds the lines that rev-list prints for commits behind `tip` and none of `excluded`. */
 int repo_list_commits(struct strlist *out, const struct repo *, const char *const *argv,
 		      const char *tip, const struct strlist *excluded, struct error *);
+/* Returns the id of a new commit, to free, or NULL. The parent may be NULL or empty. */
+char *repo_commit_tree(const struct repo *, const char *tree, const char *parent,
+		       const char *message, struct error *);
 void repo_state_list_tips(struct strlist *out, const struct repo_state *);
 const char *branch_short_name(const char *branch); /* For messages. */
 

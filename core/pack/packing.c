@@ -72,7 +72,7 @@ static int add_rejection(json_t *list, struct marks *marks, const struct change 
 	const struct overlay *overlay = &marks->rejections.review->overlay;
 	const bool is_added = change->from && change->other_path_is_ignored;
 	const struct change added = { change->path, .new = change->new };
-	scoped(change_free) struct change copy = { 0 };
+	scoped_change copy = { 0 };
 	struct rejection *rejection;
 
 	if (change_open_copy(&copy, is_added ? &added : change, overlay, err) < 0)

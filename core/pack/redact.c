@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 
 #include "core/event/journal.h"
+#include "core/event/recording.h"
+#include "core/secrets/redact_cast.h"
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -13,15 +15,17 @@
 
 #define WRITE_BYTES (1 << 20)
 
-struct copy {
+struct redacted_copy {
 	struct pack_redactor *redaction;
 	const char *name;
 	struct buffer text;
+	struct cast_redactor *cast; /* Only for a recording. */
 	int64_t number;
 	struct digest head; /* Of a journal's copy. */
 };
 
-void pack_redact_note(struct pack_redactor *redaction, const char *rule, const char *format, ...)
+static PRINTF_LIKE(3, 4) void report_secret(struct pack_redactor *redaction, const char *rule,
+					    const char *format, ...)
 {
 	scoped_free char *line = NULL;
 	char where[512];
@@ -37,18 +41,19 @@ void pack_redact_note(struct pack_redactor *redaction, const char *rule, const c
 		strlist_add(&redaction->found, line);
 }
 
-int pack_redact_write(const struct pack_redactor *redaction, const char *name, struct buffer *text,
-		      bool last, struct error *err)
+/* Writes out the buffered text, once there is a lot of it or `last` is set. */
+static int flush_copy(struct redacted_copy *copy, bool last, struct error *err)
 {
+	struct buffer *text = &copy->text;
+	const int out = copy->redaction->out;
 	scoped_fd int fd = -1;
 
 	if (!last && text->length < WRITE_BYTES)
 		return 0;
-	if (redaction->out >= 0 &&
-	    ((fd = file_open_beneath(redaction->out, name, O_WRONLY | O_CREAT | O_APPEND, 0600)) <
-		     0 ||
+	if (out >= 0 &&
+	    ((fd = file_open_beneath(out, copy->name, O_WRONLY | O_CREAT | O_APPEND, 0600)) < 0 ||
 	     file_write_all(fd, buffer_text(text), text->length) < 0 || close(take_fd(&fd)) < 0))
-		return error_errno(err, "write the redacted %s", name);
+		return error_errno(err, "write the redacted %s", copy->name);
 	buffer_truncate(text, 0);
 	return 0;
 }
@@ -90,7 +95,7 @@ int pack_redact_blob(struct pack_redactor *redaction, int dir, const struct dige
 		add_redacted(&redacted, &spans, data, (size_t)size);
 	munmap(data, (size_t)size);
 	for (size_t i = 0; i < spans.count; i++)
-		pack_redact_note(redaction, spans.finds[i].name, "the file %s", path);
+		report_secret(redaction, spans.finds[i].name, "the file %s", path);
 	if (!redacted.length)
 		return 0;
 	if (blob_store(redaction->out, redacted.data, redacted.length, &replacement, err) < 0)
@@ -114,7 +119,7 @@ static void name_copied_blobs(const struct pack_redactor *redaction, json_t *val
 }
 
 /* Returns the record as the copy has it, for the caller to release. */
-static json_t *sift(const struct copy *copy, json_t *record)
+static json_t *redact_one_record(const struct redacted_copy *copy, json_t *record)
 {
 	struct pack_redactor *redaction = copy->redaction;
 	scoped_spans spans = { 0 };
@@ -125,10 +130,10 @@ static json_t *sift(const struct copy *copy, json_t *record)
 	redactor_report_to(redaction->redactor, NULL);
 	for (size_t i = 0; i < spans.count; i++)
 		if (text_equal(copy->name, JOURNAL_FILE))
-			pack_redact_note(redaction, spans.finds[i].name, "event %jd",
-					 (intmax_t)copy->number);
+			report_secret(redaction, spans.finds[i].name, "event %jd",
+				      (intmax_t)copy->number);
 		else
-			pack_redact_note(redaction, spans.finds[i].name, "%s", copy->name);
+			report_secret(redaction, spans.finds[i].name, "%s", copy->name);
 	masked = masked ?: json_incref(record);
 	if (redaction->replaced.count)
 		name_copied_blobs(redaction, masked);
@@ -137,28 +142,29 @@ static json_t *sift(const struct copy *copy, json_t *record)
 
 static int copy_record(void *context, const json_t *record, struct error *err)
 {
-	struct copy *copy = context;
-	scoped_json *masked = sift(copy, (json_t *)record);
+	struct redacted_copy *copy = context;
+	scoped_json *masked = redact_one_record(copy, (json_t *)record);
 
 	json_add_line(&copy->text, masked);
-	return pack_redact_write(copy->redaction, copy->name, &copy->text, false, err);
+	return flush_copy(copy, false, err);
 }
 
-static void copy_free(struct copy *copy)
+static void copy_free(struct redacted_copy *copy)
 {
+	cast_redactor_free(copy->cast);
 	buffer_free(&copy->text);
 }
 
 int pack_redact_log(struct pack_redactor *redaction, int dir, const char *name, struct error *err)
 {
-	scoped(copy_free) struct copy copy = { .redaction = redaction, .name = name };
+	scoped(copy_free) struct redacted_copy copy = { .redaction = redaction, .name = name };
 
 	return json_log_read(dir, name, NULL, copy_record, &copy, err) < 0
 		       ? -1
-		       : pack_redact_write(redaction, name, &copy.text, true, err);
+		       : flush_copy(&copy, true, err);
 }
 
-static void add_link(struct copy *copy, json_t *event)
+static void add_chained_event(struct redacted_copy *copy, json_t *event)
 {
 	size_t start = copy->text.length;
 
@@ -169,23 +175,24 @@ static void add_link(struct copy *copy, json_t *event)
 	copy->head = hash_bytes(copy->text.data + start, copy->text.length - start - 1);
 }
 
-static int end_copy(struct copy *copy, const struct digest *original, struct error *err)
+static int end_copy(struct redacted_copy *copy, const struct digest *original, struct error *err)
 {
 	scoped_json *event = journal_event_to_json(
 		EVENT_OF(EVENT_REDACT, .seq = (int64_t)copy->number + 1, .time = clock_now(),
 			 .redact = { (int64_t)copy->redaction->count, original->hex }));
 	scoped_json *head = NULL;
 
-	add_link(copy, event);
+	add_chained_event(copy, event);
 	head = json_pack("{sI ss}", "seq", (json_int_t)copy->number + 1, "hash", copy->head.hex);
-	return pack_redact_write(copy->redaction, JOURNAL_FILE, &copy->text, true, err) < 0
+	return flush_copy(copy, true, err) < 0
 		       ? -1
 		       : json_save(copy->redaction->out, JOURNAL_HEAD_FILE, head, err);
 }
 
 int pack_redact_journal(struct pack_redactor *redaction, int dir, struct error *err)
 {
-	scoped(copy_free) struct copy copy = { .redaction = redaction, .name = JOURNAL_FILE };
+	scoped(copy_free) struct redacted_copy copy = { .redaction = redaction,
+							.name = JOURNAL_FILE };
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	struct digest original = { 0 };
 	const char *line;
@@ -202,15 +209,64 @@ int pack_redact_journal(struct pack_redactor *redaction, int dir, struct error *
 		event = json_parse_line(line, length);
 		if (!json_is_object(event))
 			return error_set(err, "event %jd is damaged", (intmax_t)copy.number);
-		masked = sift(&copy, event);
+		masked = redact_one_record(&copy, event);
 		if (redaction->out < 0)
 			continue;
 		original = hash_bytes(line, length);
-		add_link(&copy, masked);
-		if (pack_redact_write(redaction, JOURNAL_FILE, &copy.text, false, err) < 0)
+		add_chained_event(&copy, masked);
+		if (flush_copy(&copy, false, err) < 0)
 			return -1;
 	}
 	if (more < 0)
 		return error_errno(err, "read " JOURNAL_FILE);
 	return redaction->out < 0 ? 0 : end_copy(&copy, &original, err);
+}
+
+static int write_event(void *context, const struct cast_event *event, struct error *err)
+{
+	struct redacted_copy *copy = context;
+
+	if (copy->redaction->out >= 0)
+		cast_add_line(&copy->text, event, false);
+	return flush_copy(copy, false, err);
+}
+
+static void note_secret(void *context, const char *name, int64_t ms)
+{
+	const struct redacted_copy *copy = context;
+
+	report_secret(copy->redaction, name, "the terminal's recording, at %jd s",
+		      (intmax_t)ms / 1000);
+}
+
+int pack_redact_recording(struct pack_redactor *redaction, int dir, struct error *err)
+{
+	scoped_lines lines = { .fd = file_open_regular(dir, RECORDING_FILE),
+			       .limit = CAST_LINE_MAX };
+	scoped(copy_free) struct redacted_copy copy = { .redaction = redaction,
+							.name = RECORDING_FILE };
+	scoped_buffer text = { 0 };
+	size_t length, total = 0;
+	const char *line;
+	int more;
+
+	if (lines.fd < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "open " RECORDING_FILE);
+	copy.cast =
+		cast_redactor_new(redaction->redactor,
+				  (struct cast_sink){ write_event, note_secret, .context = &copy });
+	for (; (more = lines_next(&lines, &line, &length)) > 0; total += length) {
+		struct cast_event event;
+
+		progress_report("looking for secrets in the recording, MiB", total >> 20, 0);
+		if (!total)
+			buffer_printf(&copy.text, "%s\n", line);
+		if (!cast_parse(&event, &text, line, length))
+			continue;
+		if (cast_redactor_add(copy.cast, &event, err) < 0)
+			return -1;
+	}
+	if (more < 0)
+		return error_errno(err, "read " RECORDING_FILE);
+	return cast_redactor_flush(copy.cast, true, err) < 0 ? -1 : flush_copy(&copy, true, err);
 }

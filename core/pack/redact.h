@@ -25,11 +25,4 @@ int pack_redact_recording(struct pack_redactor *, int dir, struct error *);
 /* The copy has a new chain, which ends with an event that gives the old one's last hash. */
 int pack_redact_journal(struct pack_redactor *, int dir, struct error *);
 
-/* For the files of this module. */
-void pack_redact_note(struct pack_redactor *, const char *rule, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-/* Appends text to a copy and empties it, once there is much of it or `last` says so. */
-int pack_redact_write(const struct pack_redactor *, const char *name, struct buffer *text,
-		      bool last, struct error *);
-
 #endif

@@ -14,20 +14,9 @@
 #define NAMESPACE "fumehood-pack"
 #define OUTPUT_BYTES_MAX (1 << 20)
 
-struct reply {
-	struct buffer output, errors;
-};
-
-static void reply_free(struct reply *reply)
-{
-	buffer_free(&reply->output);
-	buffer_free(&reply->errors);
-}
-
-#define scoped_reply scoped(reply_free) struct reply
-
 /* It gets the manifest as its input, and asks for a passphrase on the terminal itself. */
-static int keygen(struct reply *reply, int dir, const char *const *argv, struct error *err)
+static int keygen(struct buffer *printed, struct buffer *complaints, int dir,
+		  const char *const *argv, struct error *err)
 {
 	scoped_fd int manifest = file_open_regular(dir, PACK_MANIFEST);
 	scoped_fd int output = memfd_create("output", MFD_CLOEXEC);
@@ -48,8 +37,9 @@ static int keygen(struct reply *reply, int dir, const char *const *argv, struct 
 		return error_set(err, "signatures need ssh-keygen; install OpenSSH's client");
 	lseek(output, 0, SEEK_SET);
 	lseek(errors, 0, SEEK_SET);
-	file_read_all(output, &reply->output, OUTPUT_BYTES_MAX);
-	file_read_all(errors, &reply->errors, OUTPUT_BYTES_MAX);
+	file_read_all(output, printed, OUTPUT_BYTES_MAX);
+	if (complaints)
+		file_read_all(errors, complaints, OUTPUT_BYTES_MAX);
 	return process_exit_code(status);
 }
 
@@ -57,16 +47,14 @@ int signature_make(int dir, const char *key, struct error *err)
 {
 	const char *const argv[] = { "ssh-keygen", "-q", "-Y", "sign", "-n",
 				     NAMESPACE,	   "-f", key,  NULL };
-	scoped_reply reply = { 0 };
-	int status = keygen(&reply, dir, argv, err);
-	const char *why = buffer_text(&reply.errors);
+	scoped_buffer output = { 0 }, errors = { 0 };
+	int status = keygen(&output, &errors, dir, argv, err);
+	const char *why = buffer_text(&errors);
 
 	if (status > 0)
 		return error_set(err, "ssh-keygen could not sign with %s: %.*s", key,
 				 (int)strcspn(why, "\r\n"), why);
-	return status < 0 ? -1
-			  : file_replace(dir, PACK_SIGNATURE, reply.output.data,
-					 reply.output.length, err);
+	return status < 0 ? -1 : file_replace(dir, PACK_SIGNATURE, output.data, output.length, err);
 }
 
 /* A bare public key gets its comment as its name, if that is one plain word. */
@@ -114,50 +102,50 @@ static int find_signer(struct signature *signature, int dir, const char *file, c
 		"ssh-keygen", "-Y", "verify", "-n", NAMESPACE,	       "-s",
 		file,	      "-f", list,     "-I", signature->signer, NULL
 	};
-	scoped_reply found = { 0 };
-	int status = fd < 0 ? -1 : keygen(&found, dir, find, err);
+	scoped_buffer found = { 0 };
+	int status = fd < 0 ? -1 : keygen(&found, NULL, dir, find, err);
 
 	if (status != 0)
 		return MIN(status, 0);
 	snprintf(signature->signer, sizeof(signature->signer), "%.*s",
-		 (int)strcspn(buffer_text(&found.output), ",\n"), buffer_text(&found.output));
+		 (int)strcspn(buffer_text(&found), ",\n"), buffer_text(&found));
 	/* The list may allow that key for other uses only, or for other times. */
-	if ((status = keygen(&found, dir, verify, err)) == 0)
+	if ((status = keygen(&found, NULL, dir, verify, err)) == 0)
 		signature->state = SIGNING_TRUSTED;
 	return MIN(status, 0);
 }
 
-static int check_alone(struct reply *reply, int dir, const char *file, struct error *err)
+static int check_alone(struct buffer *output, int dir, const char *file, struct error *err)
 {
 	const char *const argv[] = { "ssh-keygen", "-Y", "check-novalidate", "-n", NAMESPACE, "-s",
 				     file,	   NULL };
 
-	return keygen(reply, dir, argv, err);
+	return keygen(output, NULL, dir, argv, err);
 }
 
 /* It also fails if it is too old, or does not know the user. That says nothing about a pack. */
 static bool can_check(int dir)
 {
-	scoped_reply reply = { 0 };
+	scoped_buffer output = { 0 };
 	struct error unused;
 
-	return check_alone(&reply, dir, "/dev/null", &unused) > 0 &&
-	       strstr(buffer_text(&reply.output), "Could not verify signature");
+	return check_alone(&output, dir, "/dev/null", &unused) > 0 &&
+	       strstr(buffer_text(&output), "Could not verify signature");
 }
 
 int signature_check(struct signature *signature, int dir, const char *signers, struct error *err)
 {
 	scoped_fd int fd = file_open_regular(dir, PACK_SIGNATURE);
 	scoped_free char *file = xasprintf("/dev/fd/%d", fd);
-	scoped_reply reply = { 0 };
+	scoped_buffer output = { 0 };
 	const char *key;
 
 	*signature = (struct signature){ .state = SIGNING_NONE };
 	if (fd < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "read the signature");
 	fcntl(fd, F_SETFD, 0);
-	if (check_alone(&reply, dir, file, err) != 0 ||
-	    !(key = strstr(buffer_text(&reply.output), " with "))) {
+	if (check_alone(&output, dir, file, err) != 0 ||
+	    !(key = strstr(buffer_text(&output), " with "))) {
 		signature->state = can_check(dir) ? SIGNING_BROKEN : SIGNING_UNCHECKED;
 		return 0;
 	}

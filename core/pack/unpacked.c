@@ -18,15 +18,6 @@
 #define DRAFT_PREFIX "draft."
 #define SECONDS_PER_DAY 86400
 
-static int open_packs(struct error *err)
-{
-	scoped_free char *state = directory_state(err);
-	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	int packs = dir < 0 ? -1 : file_make_dirs(dir, SESSION_PACKS, 0700);
-
-	return state && packs < 0 ? error_errno(err, "make %s/" SESSION_PACKS, state) : packs;
-}
-
 static int open_file(const char *file, struct error *err)
 {
 	scoped_fd int fd = open(file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -61,8 +52,9 @@ int temp_pack_open(struct temp_pack *temp, const char *file, struct verification
 {
 	scoped_fd int fd = open_file(file, err);
 
-	return fd < 0 || (temp->packs = open_packs(err)) < 0 ? -1
-							     : unpack(temp, fd, file, found, err);
+	return fd < 0 || (temp->packs = directory_open_state(SESSION_PACKS, err)) < 0
+		       ? -1
+		       : unpack(temp, fd, file, found, err);
 }
 
 void temp_pack_close(struct temp_pack *temp)
@@ -110,7 +102,7 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 	off_t size;
 	bool is_new;
 
-	if (fd < 0 || (temp.packs = open_packs(err)) < 0)
+	if (fd < 0 || (temp.packs = directory_open_state(SESSION_PACKS, err)) < 0)
 		return -1;
 	if (blob_stream(fd, -1, &digest, &size) < 0)
 		return error_errno(err, "read %s", file);
@@ -147,7 +139,7 @@ static bool has_additions(int packs, const char *pack)
 void unpacked_prune(int days)
 {
 	struct error ignored;
-	scoped_fd int packs = open_packs(&ignored);
+	scoped_fd int packs = directory_open_state(SESSION_PACKS, &ignored);
 	scoped_strlist names = { 0 };
 
 	file_list(packs, "", &names);

@@ -76,7 +76,7 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 	const struct chain *chain = &found->chain;
 	size_t sealed_runs = 0;
 	off_t recorded = 0;
-	struct table newest = { 0 };
+	scoped_table newest = { 0 };
 	struct stat status;
 
 	/* Each seal of a log covers all that the one before did. */
@@ -96,7 +96,6 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 		if (!(is_pack && text_equal(file, BASES_LOG)) && !seal_holds(dir, seal))
 			fault(found, file, "%s is not as it was when the session ended", file);
 	}
-	table_free(&newest, NULL);
 	if (sealed_runs == chain->runs && file_stat_beneath(dir, RECORDING_FILE, &status) == 0 &&
 	    status.st_size > recorded)
 		fault(found, RECORDING_FILE,
@@ -128,7 +127,7 @@ static int check_blobs(struct verification *found, int dir, const struct checkpo
 		       struct error *err)
 {
 	struct bases bases = { .session_dir = dir };
-	struct table seen = { 0 };
+	scoped_table seen = { 0 };
 	int result = bases_read(&bases, err);
 
 	table_foreach(entry, &bases.paths) {
@@ -144,7 +143,6 @@ static int check_blobs(struct verification *found, int dir, const struct checkpo
 		}
 	}
 	bases_free(&bases);
-	table_free(&seen, NULL);
 	return result;
 }
 

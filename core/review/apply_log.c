@@ -13,8 +13,8 @@
 #define INTENDED "export-intended.json"
 #define DRAFT "export-draft.json"
 #define COMMITTED "export-committed.json"
-#define PENDING                                                                                    \
-	"exporting" /* In the state directory: an empty file for each session with either. */
+/* In the state directory. It has an empty file for each session with an unfinished export. */
+#define PENDING "exporting"
 #define DONE(number) done_name((char[48]){ 0 }, number)
 
 static const char *done_name(char out[48], int64_t number)
@@ -34,31 +34,21 @@ int apply_log_lock(const struct session *session, bool wait, struct error *err)
 	return take_fd(&dir);
 }
 
-static int open_pending(bool make)
-{
-	struct error unused;
-	scoped_free char *state = directory_state(&unused);
-	scoped_free char *path = state ? path_join(state, PENDING) : NULL;
-
-	if (!path || (make && mkdir(path, 0700) < 0 && errno != EEXIST))
-		return -1;
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
 void apply_log_list_pending(struct strlist *ids)
 {
-	scoped_fd int dir = open_pending(false);
+	struct error unused;
+	scoped_fd int state = directory_open_state("", &unused);
 
-	if (dir >= 0)
-		file_list(dir, "", ids);
+	file_list(state, PENDING, ids);
 }
 
 void apply_log_forget_pending(const char *id)
 {
-	scoped_fd int dir = open_pending(false);
+	struct error unused;
+	scoped_fd int state = directory_open_state("", &unused);
+	scoped_free char *path = path_join(PENDING, id);
 
-	if (dir >= 0)
-		unlinkat(dir, id, 0);
+	unlinkat(state, path, 0);
 }
 
 static int sync_with_parent(int dir)
@@ -109,7 +99,7 @@ static int sync_way_back(const struct session *session, const struct transaction
 /* The log gets its name only once it is on the disk, since recovery cannot use a part of it. */
 static int write_apply_log(const struct session *session, const json_t *record, struct error *err)
 {
-	scoped_fd int pending = open_pending(true);
+	scoped_fd int pending = directory_open_state(PENDING, err);
 
 	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0 ||
 	    sync_with_parent(pending) < 0)

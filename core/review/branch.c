@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
-#include "core/git/scratch.h"
-#include "core/git/transfer.h"
+#include "core/git/objects.h"
 #include "core/review/committed.h"
 #include "core/review/flags.h"
 #include "core/review/renames.h"
 #include "core/review/scan.h"
+#include "core/review/work_git.h"
 #include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -183,7 +183,7 @@ static int take_side(struct branch *self, struct side *side, const char *entry,
 /* A file that the commit renames takes the user's edits along, so renames are paired for this. */
 static int find_reverts(struct branch_commit *commit, struct reverts *reverts, struct error *err)
 {
-	const struct review listed = { .changes = commit->changes, .count = commit->count };
+
 	scoped_free struct change *copies = xcalloc(commit->count + 1, sizeof(*copies));
 	struct review paired = { *reverts->overlay, copies, commit->count, .is_past = true };
 
@@ -196,7 +196,8 @@ static int find_reverts(struct branch_commit *commit, struct reverts *reverts, s
 
 		if (is_revert < 0)
 			return -1;
-		review_find(&listed, change_old_path(change))->base.host_changed = is_revert;
+		changes_find(commit->changes, commit->count, change_old_path(change))
+			->base.host_changed = is_revert;
 	}
 	return 0;
 }

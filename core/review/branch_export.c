@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "core/git/transfer.h"
+#include "core/git/objects.h"
 #include "core/review/apply_log.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"

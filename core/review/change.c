@@ -273,6 +273,23 @@ void change_free(struct change *change)
 	free(change->from);
 }
 
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct change *)a)->path, ((const struct change *)b)->path);
+}
+
+void changes_sort(struct change *changes, size_t count)
+{
+	array_sort(changes, count, sizeof(*changes), by_path);
+}
+
+struct change *changes_find(const struct change *changes, size_t count, const char *path)
+{
+	const struct change key = { .path = (char *)path };
+
+	return count ? bsearch(&key, changes, count, sizeof(key), by_path) : NULL;
+}
+
 char hunk_mark(const struct hunk *hunk, size_t line)
 {
 	return (char)(!hunk->marks ? '-' : hunk->marks[hunk->marks[1] ? line : 0]);

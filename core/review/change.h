@@ -69,6 +69,8 @@ int change_open_copy(struct change *copy, const struct change *, const struct ov
 bool change_is_open(const struct change *); /* Whether it has the text of both sides. */
 void change_close(struct change *);	    /* Drops the bytes and keeps the hunks. */
 void change_free(struct change *);
+void changes_sort(struct change *, size_t count); /* By path, as changes_find needs them. */
+struct change *changes_find(const struct change *, size_t count, const char *path);
 /* Opens one side's content and brings its version up to date. *fd is -1 if it has none. */
 int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
 
@@ -88,5 +90,7 @@ uint64_t edit_line_key(const struct edit *, const struct text *old, const struct
 struct edit hunk_range(const struct change *, const struct hunk *);
 /* The old text of an open change with the accepted lines applied. */
 void change_compose(const struct change *, struct buffer *out);
+
+#define scoped_change scoped(change_free) struct change
 
 #endif

@@ -1,6 +1,6 @@
 #include "core/review/committed.h"
 
-#include "core/git/blobs.h"
+#include "core/git/objects.h"
 #include "core/store/blob.h"
 #include "core/util/path.h"
 #include "core/workspace/mount.h"
@@ -196,9 +196,7 @@ static int add_found(struct table *out, const struct loading *self, const struct
 		edit.after = overlay_snapshot_base(self->overlay, found->path);
 		if (overlay_hash_base(self->overlay, found->path, &edit.after, err) < 0)
 			return err->code == ESTALE ? 0 : -1;
-		if (file_state_has_content(&edit.after.state)
-			    ? file_state_same(&edit.before.state, &edit.after.state)
-			    : !edit.before.state.kind)
+		if (file_state_same_content(&edit.before.state, &edit.after.state))
 			return 0;
 	}
 	if (!file)

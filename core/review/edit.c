@@ -58,20 +58,13 @@ static int replace_side(const struct jail_fs *jail_fs, const struct change *chan
 	return forget_conflicts(jail_fs, pending, err);
 }
 
-static int store_bytes(struct file_state *state, int session_dir, const struct buffer *bytes,
-		       struct error *err)
-{
-	state->size = (off_t)bytes->length;
-	return blob_store(session_dir, buffer_text(bytes), bytes->length, &state->digest, err);
-}
-
 int review_edit_file(const struct jail_fs *jail_fs, const struct change *change,
 		     const struct buffer *bytes, struct error *err)
 {
 	struct file_state wanted = change->new.state;
 	scoped_pending_checkpoint pending = { 0 };
 
-	if (store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
+	if (file_state_store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
 		return -1;
 	return replace_side(jail_fs, change, &wanted, &pending, "(your edit in review)", err);
 }
@@ -108,7 +101,7 @@ int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay 
 	if (!bytes && !merge.conflict && merge.result.in_memory &&
 	    file_state_is_file(&merge.result.state))
 		bytes = &merge.result.bytes;
-	if (bytes && store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
+	if (bytes && file_state_store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
 		wanted = base.state;

@@ -179,23 +179,21 @@ static json_t *new_record(const struct journal_event *event, json_t *bases)
 /* Deleting the source of a move alone would leave the workspace without the file. */
 static int check_moves(const struct export *export, struct error *err)
 {
-	struct table applied = { 0 };
-	int result = 0;
+	scoped_table applied = { 0 };
 
 	for (size_t i = 0; i < export->paths.count; i++)
 		table_put(&applied, export->paths.items[i], NULL);
-	for (size_t i = 0; result == 0 && i < export->paths.count; i++) {
+	for (size_t i = 0; i < export->paths.count; i++) {
 		const struct change *change = review_find(export->review, export->paths.items[i]);
 
 		if (change && change->other_half && change_status(change) == STATUS_DELETED &&
 		    !table_has(&applied, change->other_half))
-			result = error_set(err,
-					   "%s was moved to %s, so nothing was changed; apply both "
-					   "or neither",
-					   change->path, change->other_half);
+			return error_set(err,
+					 "%s was moved to %s, so nothing was changed; apply both "
+					 "or neither",
+					 change->path, change->other_half);
 	}
-	table_free(&applied, NULL);
-	return result;
+	return 0;
 }
 
 /* Aborting it would reset the exported files, and the next sync would take them from the jail too.

@@ -69,7 +69,6 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 int flagger_load(struct flagger **out, const struct session *session, struct error *err)
 {
 	scoped_free char *shipped = directory_shipped("profiles", err);
-
 	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
 	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
 

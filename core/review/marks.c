@@ -99,7 +99,7 @@ static int attach_through_copy(struct marks *marks, struct change *change, struc
 
 int marks_attach(struct marks *marks, struct change *change, struct error *err)
 {
-	scoped(change_free) struct change copy = { 0 };
+	scoped_change copy = { 0 };
 	int result = attach_as_it_is(marks, change, err);
 
 	return result > 0 ? attach_through_copy(marks, change, &copy, err) : result;
@@ -136,7 +136,7 @@ int marks_attach_all(struct marks *marks, struct error *err)
 int marks_reject_other(struct marks *marks, struct change *change, enum origin origin,
 		       const char **path, struct error *err)
 {
-	scoped(change_free) struct change copy = { 0 };
+	scoped_change copy = { 0 };
 	scoped_match match = { 0 };
 
 	if (origin == OF_COMMIT &&
@@ -190,7 +190,7 @@ static int keep(struct marks *marks, const struct change *change, struct error *
 
 static int keep_copy(struct marks *marks, struct change *change, struct error *err)
 {
-	scoped(change_free) struct change copy = { 0 };
+	scoped_change copy = { 0 };
 
 	return attach_through_copy(marks, change, &copy, err) < 0 ? -1 : keep(marks, &copy, err);
 }
@@ -292,7 +292,7 @@ static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, 
 	const struct review *review = marks->rejections.review;
 
 	for (size_t i = 0; i < review->count; i++) {
-		scoped(change_free) struct change copy = { 0 };
+		scoped_change copy = { 0 };
 
 		if (attach_through_copy(marks, &review->changes[i], &copy, err) < 0 ||
 		    (change_has_rejection(&copy) && keep(marks, &copy, err) < 0))

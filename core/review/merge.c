@@ -79,11 +79,6 @@ static void take(struct merge *merge, const struct content *from)
 	copy_version(&merge->result, &from->state, &from->bytes, from->in_memory);
 }
 
-static bool same_bytes(const struct file_state *a, const struct file_state *b)
-{
-	return text_equal(a->digest.hex, b->digest.hex);
-}
-
 static bool differs_only_where_redacted(const struct text *base, const struct text *host)
 {
 	for (size_t line = 0; base->count == host->count && line < base->count; line++) {
@@ -110,15 +105,13 @@ static void add_lines(struct buffer *out, const struct text *text, size_t first,
 static int merge_redacted(struct merge *merge, const struct text *base, struct error *err)
 {
 	scoped_text host = { 0 }, wanted = { 0 };
-	struct edits edits = { 0 };
+	scoped_edits edits = { 0 };
 	size_t line = 0;
 
 	if (!strstr(buffer_text(&base->bytes), SECRET_REDACTED))
 		return 0;
-	buffer_add(&host.bytes, buffer_text(&merge->host.bytes), merge->host.bytes.length);
-	buffer_add(&wanted.bytes, buffer_text(&merge->wanted.bytes), merge->wanted.bytes.length);
-	text_split(&host);
-	text_split(&wanted);
+	text_set(&host, &merge->host.bytes);
+	text_set(&wanted, &merge->wanted.bytes);
 	if (!differs_only_where_redacted(base, &host))
 		return 0;
 	if (text_diff(&edits, base, &wanted, err) < 0)
@@ -129,7 +122,7 @@ static int merge_redacted(struct merge *merge, const struct text *base, struct e
 		line = edit->old_start + edit->old_count;
 	}
 	add_lines(&merge->result.bytes, &host, line, host.count - line);
-	free(edits.items);
+
 	return 1;
 }
 
@@ -139,11 +132,12 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 	const struct content *host = &merge->host, *wanted = &merge->wanted;
 	int clean;
 
-	take(merge, same_bytes(&wanted->state, &base->state) ? host : wanted);
+	take(merge, file_state_same_digest(&wanted->state, &base->state) ? host : wanted);
 	merge->result.state.kind =
 		wanted->state.kind == base->state.kind ? host->state.kind : wanted->state.kind;
-	if (same_bytes(&host->state, &base->state) || same_bytes(&host->state, &wanted->state) ||
-	    same_bytes(&wanted->state, &base->state))
+	if (file_state_same_digest(&host->state, &base->state) ||
+	    file_state_same_digest(&host->state, &wanted->state) ||
+	    file_state_same_digest(&wanted->state, &base->state))
 		return 0;
 	if (!host->in_memory || !wanted->in_memory || !base->text.starts) {
 		merge->conflict = "you changed it too, and a binary file cannot be merged";

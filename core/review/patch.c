@@ -1,10 +1,9 @@
 #include "core/review/patch.h"
 
-#include <stdarg.h>
+#include <git2.h>
 #include <stdio.h>
 #include <zlib.h>
 
-#include "core/git/libgit2_init.h"
 #include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"

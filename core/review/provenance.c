@@ -82,8 +82,7 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 {
 	bool current = file_state_same(&step->after, &change->new.state);
 	const struct text *text = &change->new.text;
-	struct edits edits = change->edits;
-	scoped_free struct edit *owned UNUSED = NULL;
+	scoped_edits edits = { 0 };
 	scoped_text saved = { 0 };
 	scoped_fd int fd = -1;
 
@@ -91,14 +90,13 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 		/* A file that is deleted and written anew is judged by what it becomes. */
 		if (!file_state_is_file(&step->after) || !file_state_is_saved(&step->after))
 			return 0;
-		edits = (struct edits){ 0 };
+
 		text = &saved;
 		if ((fd = blob_open(overlay->session->dir, &step->after.digest, err)) < 0)
 			return error_wrap(err, "%s", change->path);
 		if (text_read(&saved, fd, err) < 0 ||
 		    text_diff(&edits, &change->old.text, text, err) < 0)
 			return -1;
-		owned = edits.items;
 	}
 	for (size_t i = 0; i < change->hunk_count; i++) {
 		struct digest print;
@@ -106,7 +104,8 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 
 		if (change->hunks[i].kind != HUNK_TEXT)
 			continue;
-		print = fingerprint(change, &change->hunks[i], text, &edits, &touched);
+		print = fingerprint(change, &change->hunks[i], text,
+				    current ? &change->edits : &edits, &touched);
 		if (!touched)
 			authors[i].count = 0;
 		else if (!text_equal(print.hex, prints[i].hex))

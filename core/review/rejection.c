@@ -46,8 +46,7 @@ static int store_text(struct side *side, const struct text *text, int session_di
 {
 	struct digest stored;
 
-	buffer_add(&side->text.bytes, buffer_text(&text->bytes), text->bytes.length);
-	text_split(&side->text);
+	text_set(&side->text, &text->bytes);
 	if (!text->count)
 		return 0;
 	return blob_store(session_dir, text->bytes.data, text->bytes.length, &stored, err) < 0

@@ -389,7 +389,7 @@ void match_moved_lines(struct match *self, const struct moved_line *seen, size_t
 	struct rejected_part *part = seen->part;
 	int side = side_of(part, seen->part_line);
 	size_t missing = 0, found = 0, whole_edit = NOWHERE;
-	struct table keys = { 0 };
+	scoped_table keys = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		table_put(&keys, NUMBER_KEY(part_line_key(part, seen[i].part_line)), NULL);
@@ -402,7 +402,6 @@ void match_moved_lines(struct match *self, const struct moved_line *seen, size_t
 		missing += weight;
 		found += was_seen ? weight : 0;
 	}
-	table_free(&keys, NULL);
 	if (MOVED_SHARE * found < missing)
 		return;
 	for (size_t i = 0; i < count; i++) {

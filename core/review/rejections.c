@@ -229,7 +229,7 @@ static size_t twin_count(const struct search *search, const char *key)
 static void note_twins(struct rejections *self, const struct table *wanted,
 		       const struct change *change)
 {
-	struct table counts = { 0 };
+	scoped_owning_table counts = { 0 };
 
 	count_undecided(&counts, wanted, change);
 	table_foreach(entry, &counts) {
@@ -237,7 +237,6 @@ static void note_twins(struct rejections *self, const struct table *wanted,
 
 		field_set_number(self->twins, key, (int64_t)count_of(&counts, entry->key));
 	}
-	table_free(&counts, free);
 }
 
 static struct rejection *find_versions(const struct rejections *self, const struct change *change)
@@ -348,7 +347,7 @@ static const struct look *look_at_file(struct rejections *self, struct rejection
 {
 	const struct change *change = change_of(self, rejection);
 	struct look *look = table_get(&self->looked_at, NAME_KEY(rejection));
-	scoped(change_free) struct change copy = { 0 };
+	scoped_change copy = { 0 };
 	scoped_match match = { 0 };
 
 	if (look)

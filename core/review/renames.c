@@ -1,8 +1,8 @@
 #include "core/review/renames.h"
 
+#include <git2.h>
 #include <git2/sys/hashsig.h>
 
-#include "core/git/libgit2_init.h"
 #include "core/review/rename_history.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
@@ -94,7 +94,8 @@ static struct change *find_target(const struct review *review, const struct rena
 
 	for (int i = 0; i < RENAMES_FOLLOWED_MAX; i++) {
 		char *next = rename_history_follow(history, path, &number);
-		struct change *target = next ? review_find(review, next) : NULL;
+		struct change *target =
+			next ? changes_find(review->changes, review->count, next) : NULL;
 
 		free(path);
 		path = next;
@@ -171,7 +172,7 @@ static void collect(struct candidates *out, const struct review *review, enum st
 static void collect_ignored(struct candidates *out, const struct review *review,
 			    const struct candidates *deleted)
 {
-	struct table names = { 0 };
+	scoped_table names = { 0 };
 
 	for (size_t i = 0; i < deleted->count; i++)
 		if (!deleted->items[i].taken)
@@ -184,7 +185,6 @@ static void collect_ignored(struct candidates *out, const struct review *review,
 			array_push(out->items, out->count)->change = change;
 	}
 	out->left = out->count;
-	table_free(&names, NULL);
 }
 
 static void join(struct candidate *deleted, struct candidate *added)
@@ -212,7 +212,7 @@ static struct candidate *best_twin(struct candidate *first, const struct change 
 static int join_identical(struct candidates *deleted, struct candidates *added,
 			  const struct overlay *overlay, struct error *err)
 {
-	struct table by_digest = { 0 }, sizes = { 0 };
+	scoped_table by_digest = { 0 }, sizes = { 0 };
 	int result = 0;
 
 	for (size_t i = deleted->count; i--;) {
@@ -244,8 +244,6 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 		deleted->left--;
 		added->left--;
 	}
-	table_free(&by_digest, NULL);
-	table_free(&sizes, NULL);
 	return result;
 }
 

@@ -6,7 +6,6 @@
 #include "core/workspace/text_diff.h"
 
 #define NAMES_MAX 16
-#define scoped_change scoped(change_free) struct change
 
 struct user_edit {
 	const char *path;
@@ -143,26 +142,24 @@ static int add_keys_between(struct strlist *out, const struct overlay *overlay,
  * Taking out what the jail itself wrote, and the user only applied, reverts nothing of theirs.
  * Where lines cannot tell, the answer is yes.
  */
-static int has_users_lines(struct past *past, const struct change *change, struct error *err)
+static int undoes_user_lines(struct past *past, const struct change *change, struct error *err)
 {
-	struct table changed = { 0 };
-	int result = !change->edits.count;
+	scoped_table changed = { 0 };
+	bool is_unknown = !change->edits.count;
 
 	put_keys(&changed, change);
-	for (size_t i = 0; result >= 0 && i < past->count; i++) {
+	for (size_t i = 0; i < past->count; i++) {
 		scoped_strlist reversed = { 0 };
 
 		if (add_keys_between(&reversed, past->reverts->overlay, &past->edits[i], "+-",
 				     err) < 0)
-			result = -1;
-		else if (!reversed.count)
-			result = 1;
+			return -1;
+		is_unknown |= !reversed.count;
 		for (size_t j = 0; j < reversed.count; j++)
 			if (table_has(&changed, reversed.items[j]))
 				table_put(&past->undone, reversed.items[j], past);
 	}
-	table_free(&changed, NULL);
-	return result ? result : past->undone.count > 0;
+	return is_unknown || past->undone.count;
 }
 
 static int reverts_to_any(const struct past *past, const struct change *change, struct error *err)
@@ -229,17 +226,10 @@ static int undoes_edit(struct past *past, const struct change *change, struct er
 	/* Deleting a file takes all of the user's edits with it. */
 	if (!past->count || !change->new.state.kind)
 		return past->count && past->exists;
-	if ((result = has_users_lines(past, change, err)) <= 0 ||
+	if ((result = undoes_user_lines(past, change, err)) <= 0 ||
 	    (result = reverts_to_any(past, change, err)) != 0)
 		return result;
 	return reverted_earlier(past, change, err);
-}
-
-static void take_content(struct side *side, const struct content *content)
-{
-	side->state = content->state;
-	buffer_add(&side->text.bytes, buffer_text(&content->bytes), content->bytes.length);
-	text_split(&side->text);
 }
 
 /* `effect` is what an export would do to the workspace's file. */
@@ -268,19 +258,18 @@ static int was_taken_out(const struct change *change, const struct merge *merge,
 			 const struct overlay *overlay, const struct committed_file *committed,
 			 struct error *err)
 {
-	scoped_change effect = { .path = xstrdup(change->path) };
-	struct table changed = { 0 };
+	scoped_change effect = { xstrdup(change->path), .old.state = merge->host.state,
+				 .new.state = merge->result.state, .whole = change->whole };
+	scoped_table changed = { 0 };
 	int result = 0;
 
-	take_content(&effect.old, &merge->host);
-	take_content(&effect.new, &merge->result);
-	effect.whole = change->whole;
+	text_set(&effect.old.text, &merge->host.bytes);
+	text_set(&effect.new.text, &merge->result.bytes);
 	if (!effect.whole && text_diff(&effect.edits, &effect.old.text, &effect.new.text, err) < 0)
 		return -1;
 	put_keys(&changed, &effect);
 	for (size_t i = 0; !result && i < committed->commit_count; i++)
 		result = repeats_commit(&effect, &changed, overlay, &committed->commits[i], err);
-	table_free(&changed, NULL);
 	return result;
 }
 

@@ -9,11 +9,6 @@
 /* If the user keeps saving, review_inspect still corrects each change that is no rename. */
 #define SCANS_MAX 3
 
-static int by_path(const void *a, const void *b)
-{
-	return strcmp(((const struct change *)a)->path, ((const struct change *)b)->path);
-}
-
 static int find_changes(struct review *review, const struct session *session,
 			const struct review_moment *moment, struct error *err)
 {
@@ -39,7 +34,7 @@ static int fill(struct review *review, const struct session *session,
 {
 	if (find_changes(review, session, moment, err) < 0)
 		return -1;
-	array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
+	changes_sort(review->changes, review->count);
 	if (renames_find(review, err) < 0)
 		return -1;
 	if (!can_be_synced(review))
@@ -80,7 +75,7 @@ int review_open_beside(struct review **out, const struct session *session, const
 		review_free(review);
 		return -1;
 	}
-	array_sort(review->changes, review->count, sizeof(*review->changes), by_path);
+	changes_sort(review->changes, review->count);
 	*out = review;
 	return 0;
 }
@@ -130,10 +125,7 @@ int review_inspect(struct review *review, struct change *change, struct error *e
 
 struct change *review_find(const struct review *review, const char *path)
 {
-	const struct change key = { .path = (char *)path };
-
-	return review->count ? bsearch(&key, review->changes, review->count, sizeof(key), by_path)
-			     : NULL;
+	return changes_find(review->changes, review->count, path);
 }
 
 void review_free(struct review *review)

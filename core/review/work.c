@@ -1,6 +1,6 @@
 #include "core/review/work.h"
 
-#include "core/git/scratch.h"
+#include "core/git/objects.h"
 #include "core/review/work_git.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
@@ -11,40 +11,9 @@
 const char *const work_kind_names[] = { "commits",	"stash",  "worktree",	"staged",
 					"unreferenced", "beside", "repository", "unreadable" };
 
-struct work_item *work_add(struct work *work, enum work_kind kind, const char *name)
-{
-	struct work_item *item = array_push(work->items, work->count);
-
-	*item = (struct work_item){ kind, .name = xstrdup(name) };
-	return item;
-}
-
 static void add_unreadable(struct work *work, const char *name, const struct error *why)
 {
 	work_add(work, WORK_UNREADABLE, name)->detail = xstrdup(why->message);
-}
-
-int work_repository(struct repo *out, struct work *work, const char *path, struct error *err)
-{
-	const struct followed_repo *known = sync_state_find(&work->followed, path);
-	scoped_free char *objects = NULL, *directory = NULL;
-	scoped_fd int made = -1;
-	scoped_repo plain = { 0 };
-
-	if (!known)
-		return error_set(err, "%s is no git repository; apply the changes as files instead",
-				 *path ? path : work->session->workspace);
-	if ((!work->jail.session && workspace_mount(&work->jail, work->session, true, err) < 0) ||
-	    (!work->scratch && !(work->scratch = scratch_make(work->jail.root, err))))
-		return -1;
-	objects = xasprintf("%s/%s/objects", work->session->workspace, known->git_common_dir);
-	directory = xasprintf("%s/%td", work->scratch, known - work->followed.repos);
-	made = file_make_dirs(work->jail.root, directory, 0700);
-	if (made < 0)
-		return error_errno(err, "make %s", directory);
-	plain = repo_in_jail(work->jail.root, work->session->workspace, path);
-	scratch_borrow(out, &plain, directory, objects);
-	return repo_disable_filters(out, err);
 }
 
 static bool is_listed(const struct work *work, const char *name)

@@ -41,10 +41,6 @@ struct work {
 void work_open(struct work *, const struct review *);
 void work_close(struct work *);
 
-/* One of the jail's repositories, with the commits that stand for uncommitted work. */
-int work_repository(struct repo *out, struct work *, const char *path, struct error *);
-struct work_item *work_add(struct work *, enum work_kind, const char *name);
-
 /* These append text that still has to be escaped. */
 void work_add_phrase(struct buffer *, const struct work_item *); /* "2 commits on main". */
 void work_add_command(struct buffer *,

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 
+#include "core/git/objects.h"
 #include "core/util/copy.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/mount.h"
 #include "core/workspace/tree.h"
 
 #define ITEMS_MAX 200
@@ -17,6 +19,37 @@ struct listing {
 	struct strlist host_tips; /* Of today, and the commit that the session last followed. */
 	struct strlist seen;	  /* Tips that are listed, or need not be. */
 };
+
+struct work_item *work_add(struct work *work, enum work_kind kind, const char *name)
+{
+	struct work_item *item = array_push(work->items, work->count);
+
+	*item = (struct work_item){ kind, .name = xstrdup(name) };
+	return item;
+}
+
+int work_repository(struct repo *out, struct work *work, const char *path, struct error *err)
+{
+	const struct followed_repo *known = sync_state_find(&work->followed, path);
+	scoped_free char *objects = NULL, *directory = NULL;
+	scoped_fd int made = -1;
+	scoped_repo plain = { 0 };
+
+	if (!known)
+		return error_set(err, "%s is no git repository; apply the changes as files instead",
+				 *path ? path : work->session->workspace);
+	if ((!work->jail.session && workspace_mount(&work->jail, work->session, true, err) < 0) ||
+	    (!work->scratch && !(work->scratch = scratch_make(work->jail.root, err))))
+		return -1;
+	objects = xasprintf("%s/%s/objects", work->session->workspace, known->git_common_dir);
+	directory = xasprintf("%s/%td", work->scratch, known - work->followed.repos);
+	made = file_make_dirs(work->jail.root, directory, 0700);
+	if (made < 0)
+		return error_errno(err, "make %s", directory);
+	plain = repo_in_jail(work->jail.root, work->session->workspace, path);
+	scratch_borrow(out, &plain, directory, objects);
+	return repo_disable_filters(out, err);
+}
 
 static void listing_free(struct listing *self)
 {
@@ -161,10 +194,7 @@ static int add_uncommitted(struct listing *self, enum work_kind kind, const char
 	if (!changes.count)
 		return 0;
 	strlist_adopt(&dated.variables, xasprintf("GIT_COMMITTER_DATE=%s", date));
-	commit = repo_line(&dated,
-			   *head ? GIT("commit-tree", "-m", message, "-p", head, id)
-				 : GIT("commit-tree", "-m", message, id),
-			   NULL, err);
+	commit = repo_commit_tree(&dated, id, head, message, err);
 	return commit ? add_tip(self, kind, name, commit, files ? files : changes.count, err) : -1;
 }
 
@@ -323,7 +353,7 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 {
 	scoped_buffer input = { 0 }, output = { 0 };
 	scoped_strlist known = { 0 }, strays = { 0 }, on_host = { 0 };
-	struct table has_child = { 0 };
+	scoped_table has_child = { 0 };
 	size_t at = 0;
 	int result;
 
@@ -348,7 +378,6 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 		while (line)
 			table_put(&has_child, strsep(&line, " "), NULL);
 	}
-	table_free(&has_child, NULL);
 	result = repo_filter_present(&on_host, &self->host, &strays, err);
 	/* The snapshot's reflogs have the user's own old commits. */
 	for (size_t i = 0, next = 0; result == 0 && i < strays.count; i++) {

@@ -6,6 +6,10 @@
 
 #define WORK_INDEX_NAME "INDEX" /* What `--from` calls the staged content. */
 
+/* One of the jail's repositories, with the commits that stand for uncommitted work. */
+int work_repository(struct repo *out, struct work *, const char *path, struct error *);
+struct work_item *work_add(struct work *, enum work_kind, const char *name);
+
 /* Adds items, and the absolute path of each other worktree. */
 int work_git_list(struct work *, const struct followed_repo *, const struct overlay *,
 		  struct strlist *worktrees, struct error *);

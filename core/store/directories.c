@@ -1,5 +1,7 @@
 #include "core/store/directories.h"
 
+#include <sys/file.h>
+
 #include "core/util/account.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
@@ -72,6 +74,22 @@ char *directory_state(struct error *err)
 	if (!real)
 		error_errno(err, "find the state directory %s", path);
 	return real;
+}
+
+int directory_open_state(const char *name, struct error *err)
+{
+	scoped_free char *state = directory_state(err);
+	scoped_fd int top = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	int dir = top < 0 ? -1 : file_make_dirs(top, name, 0700);
+
+	return state && dir < 0 ? error_errno(err, "make %s/%s", state, name) : dir;
+}
+
+int directory_lock(int parent, const char *path, int operation)
+{
+	scoped_fd int dir = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir < 0 || TEMP_FAILURE_RETRY(flock(dir, operation)) < 0 ? -1 : take_fd(&dir);
 }
 
 char *directory_settings(struct error *err)

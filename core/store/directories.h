@@ -19,5 +19,9 @@ char *directory_workspace_state(const char *workspace, struct error *);
 char *directory_workspace_state_path(const char *workspace, struct error *); /* May not exist. */
 
 int directory_open_workspace_state(const char *workspace, struct error *);
+/* Opens a subdirectory of the state directory, or for "" that itself, and creates it if needed. */
+int directory_open_state(const char *name, struct error *);
+/* Opens a directory and calls flock on it. Returns the descriptor, or -1 with errno set. */
+int directory_lock(int parent, const char *path, int operation);
 
 #endif

@@ -18,11 +18,9 @@ struct move {
 static int lock_relocations(struct error *err)
 {
 	scoped_free char *state = directory_state(err);
-	scoped_fd int dir = state ? open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	int lock = state ? directory_lock(AT_FDCWD, state, LOCK_EX) : -1;
 
-	if (state && (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0))
-		return error_errno(err, "lock %s", state);
-	return take_fd(&dir);
+	return state && lock < 0 ? error_errno(err, "lock %s", state) : lock;
 }
 
 /* A session that recorded no identity belongs to whichever directory has the state at its path. */

@@ -14,9 +14,8 @@
 
 #define CLONES "clones"
 #define USED "used" /* An empty file, whose modification time is that of the last use. */
-#define STARTS                                                                                     \
-	"starts" /* In the state directory: an empty file, with a lock for each workspace.         \
-		  */
+/* An empty file in the state directory, with a byte-range lock for each workspace. */
+#define STARTS "starts"
 #define NAME_LENGTH_MAX 64
 
 bool session_is_id(const char *text)
@@ -52,6 +51,14 @@ void session_free(struct session *session)
 	free(session->name);
 	free(session->workspace);
 	free(session);
+}
+
+/* Moves a scoped session to the caller. */
+static int hand_over(struct session **out, struct session **session)
+{
+	*out = *session;
+	*session = NULL;
+	return 0;
 }
 
 static int open_directory(struct session *session, struct error *err)
@@ -157,7 +164,7 @@ int session_open_unpacked(struct session **out, const char *pack, const char *cl
 			  struct error *err)
 {
 	scoped_free char *state = directory_state(err);
-	struct session *session = state ? session_new(state, pack) : NULL;
+	scoped_session *session = state ? session_new(state, pack) : NULL;
 
 	if (!session)
 		return -1;
@@ -166,12 +173,9 @@ int session_open_unpacked(struct session **out, const char *pack, const char *cl
 	session->pack = xstrdup(pack);
 	session->lacks_workspace = !clone;
 	if (read_description(session, err) < 0 || open_directory(session, err) < 0 ||
-	    (clone && adopt_clone(session, clone, err) < 0)) {
-		session_free(session);
+	    (clone && adopt_clone(session, clone, err) < 0))
 		return -1;
-	}
-	*out = session;
-	return 0;
+	return hand_over(out, &session);
 }
 
 static int open_clone(struct session **out, const char *state, const char *key, struct error *err)
@@ -189,17 +193,14 @@ static int open_clone(struct session **out, const char *state, const char *key, 
 int session_open(struct session **out, const char *key, struct error *err)
 {
 	scoped_free char *state = directory_state(err);
-	struct session *session;
+	scoped_session *session = NULL;
 
 	if (!state || strchr(key, '-'))
 		return state ? open_clone(out, state, key, err) : -1;
 	session = session_new(state, key);
-	if (read_description(session, err) < 0 || open_directory(session, err) < 0) {
-		session_free(session);
+	if (read_description(session, err) < 0 || open_directory(session, err) < 0)
 		return -1;
-	}
-	*out = session;
-	return 0;
+	return hand_over(out, &session);
 }
 
 bool session_open_damaged(struct session **out, const char *id)
@@ -213,9 +214,7 @@ bool session_open_damaged(struct session **out, const char *id)
 		return false;
 	free(session->workspace);
 	session->workspace = xstrdup("");
-	*out = session;
-	session = NULL;
-	return true;
+	return hand_over(out, &session) == 0;
 }
 
 json_t *session_to_json(const struct session *session)
@@ -267,7 +266,7 @@ void session_set_used(const struct session *session, int64_t time)
 		futimens(fd, (const struct timespec[]){ when, when });
 }
 
-int64_t session_last_used(const struct session *session)
+static int64_t session_last_used(const struct session *session)
 {
 	scoped_free char *path = path_join(session->path, USED);
 	struct stat status;
@@ -279,9 +278,8 @@ int64_t session_last_used(const struct session *session)
 static int lock_starts(const char *workspace, short type, int flags)
 {
 	struct error ignored;
-	scoped_free char *state = directory_state(&ignored);
-	scoped_free char *path = state ? path_join(state, STARTS) : NULL;
-	scoped_fd int fd = path ? open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, 0600) : -1;
+	scoped_fd int state = directory_open_state("", &ignored);
+	scoped_fd int fd = openat(state, STARTS, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
 	struct flock range = { .l_type = type, .l_whence = SEEK_SET, .l_len = 1 };
 	struct stat status;
 
@@ -397,10 +395,9 @@ static int make_directory(struct session *session, struct error *err)
 	scoped_free char *path = path_parent(session->path);
 	scoped_fd int parent = mkdir(path, 0700) < 0 && errno != EEXIST
 				       ? -1
-				       : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+				       : directory_lock(AT_FDCWD, path, LOCK_SH);
 
-	if (parent < 0 || TEMP_FAILURE_RETRY(flock(parent, LOCK_SH)) < 0 ||
-	    mkdir(session->path, 0700) < 0)
+	if (parent < 0 || mkdir(session->path, 0700) < 0)
 		return error_errno(err, "make %s", session->path);
 	return open_directory(session, err) < 0
 		       ? -1
@@ -411,7 +408,7 @@ int session_create(struct session **out, const char *workspace, const char *name
 {
 	scoped_free char *state = directory_state(err);
 	char id[SESSION_ID_LENGTH + 1];
-	struct session *session;
+	scoped_session *session = NULL;
 
 	if (!state || (name && check_name(name, err) < 0))
 		return -1;
@@ -421,12 +418,7 @@ int session_create(struct session **out, const char *workspace, const char *name
 	session->workspace = xstrdup(workspace);
 	session->identity = identity_of(workspace);
 	session->created = clock_now();
-	if (make_directory(session, err) < 0) {
-		session_free(session);
-		return -1;
-	}
-	*out = session;
-	return 0;
+	return make_directory(session, err) < 0 ? -1 : hand_over(out, &session);
 }
 
 int session_open_unsaved(struct session **out, const char *id, const char *workspace,

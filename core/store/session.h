@@ -82,7 +82,6 @@ int session_move_clones(const char *from, const char *to, struct error *);
 
 /* The time decides which session is the default. It is that of its creation until it is set. */
 void session_set_used(const struct session *, int64_t time);
-int64_t session_last_used(const struct session *);
 
 /*
  * A session cannot be found or joined until it has started. Its supervisor holds this descriptor,

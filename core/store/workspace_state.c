@@ -123,15 +123,6 @@ static int merge_kept(int from, int to, const char *to_path, struct strlist *not
 	return 0;
 }
 
-static int lock_state(const char *path, struct error *err)
-{
-	scoped_fd int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	return dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0
-		       ? error_errno(err, "lock %s", path)
-		       : take_fd(&dir);
-}
-
 int workspace_state_move(const struct workspace_state *state, const char *workspace,
 			 struct strlist *notes, struct error *err)
 {
@@ -142,8 +133,9 @@ int workspace_state_move(const struct workspace_state *state, const char *worksp
 	if (!path || text_equal(path, state->path))
 		return path ? 0 : -1;
 	/* These are the export locks. */
-	if ((from = lock_state(state->path, err)) < 0 || (to = lock_state(path, err)) < 0)
-		return -1;
+	if ((from = directory_lock(AT_FDCWD, state->path, LOCK_EX)) < 0 ||
+	    (to = directory_lock(AT_FDCWD, path, LOCK_EX)) < 0)
+		return error_errno(err, "lock %s", from < 0 ? state->path : path);
 	if (file_list(from, "", &names) < 0)
 		return error_errno(err, "list %s", state->path);
 	for (size_t i = 0; i < names.count; i++) {

@@ -24,6 +24,19 @@ void *table_put(struct table *, const char *key, void *value); /* Returns the ol
 void *table_remove(struct table *, const char *key);	       /* Returns the old value. */
 void table_free(struct table *, void (*release)(void *));      /* release may be NULL. */
 
+static inline void table_release(struct table *table)
+{
+	table_free(table, NULL);
+}
+
+static inline void table_release_values(struct table *table)
+{
+	table_free(table, free);
+}
+
+#define scoped_table scoped(table_release) struct table
+#define scoped_owning_table scoped(table_release_values) struct table /* Frees its values too. */
+
 /* The entry after `after`, or the first for NULL. The table must not change in between. */
 struct table_entry *table_next(const struct table *, const struct table_entry *after);
 #define table_foreach(entry, table)                                                                \

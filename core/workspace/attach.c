@@ -13,8 +13,7 @@ int workspace_attach(const struct session *session, struct setup_record *setup,
 
 	if (snapshot_take(&snapshot, host_scan, &lock, session->workspace, &setup->rules, err) < 0)
 		return -1;
-	free(setup->snapshot);
-	setup->snapshot = xstrdup(snapshot.id);
+	schema_set_text(&setup->snapshot, snapshot.id);
 	for (size_t i = 0; i < host_scan->repo_count; i++)
 		if (!host_scan->repos[i]->is_plain)
 			sync_state_update(&followed, host_scan->repos[i]);

@@ -25,13 +25,11 @@ static int take_out_lines(struct base *base, const struct overlay *overlay, cons
 		base->state.mode = move->before.state.mode;
 	}
 	base->source = BASE_IN_BLOBS;
-	base->state.size = (off_t)merged.length;
+
 	base->state.mtime = base->state.ctime = base->written = 0;
 	base->synced = false;
-	return blob_store(overlay->session->dir, buffer_text(&merged), merged.length,
-			  &base->state.digest, err) < 0
-		       ? -1
-		       : 1;
+	return file_state_store_bytes(&base->state, overlay->session->dir, &merged, err) < 0 ? -1
+											     : 1;
 }
 
 int base_undo(struct base *base, const struct overlay *overlay, const char *path,
@@ -42,8 +40,7 @@ int base_undo(struct base *base, const struct overlay *overlay, const char *path
 	if (overlay_hash_base(overlay, path, &now, err) < 0 ||
 	    overlay_hash_base(overlay, path, &set, err) < 0)
 		return err->code == ESTALE ? 0 : -1;
-	if (file_state_has_content(&now.state) ? !file_state_same(&now.state, &set.state)
-					       : file_state_has_content(&set.state))
+	if (!file_state_same_content(&now.state, &set.state))
 		return take_out_lines(base, overlay, path, move, err);
 	*base = move->before;
 	return 1;

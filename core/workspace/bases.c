@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
 #include "core/util/file.h"
 
 static const char *const source_names[] = { "blobs", "snapshot", "workspace", NULL };
@@ -95,11 +96,9 @@ int bases_read(struct bases *bases, struct error *err)
 
 int bases_lock(int session_dir, struct error *err)
 {
-	scoped_fd int dir = openat(session_dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int lock = directory_lock(session_dir, ".", LOCK_EX);
 
-	return dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0
-		       ? error_errno(err, "lock the session's bases")
-		       : take_fd(&dir);
+	return lock < 0 ? error_errno(err, "lock the session's bases") : lock;
 }
 
 int bases_catch_up(struct bases *bases, struct error *err)

@@ -103,10 +103,22 @@ int file_state_store(struct file_state *state, int dir, const char *path, int se
 	return 0;
 }
 
+int file_state_store_bytes(struct file_state *state, int session_dir, const struct buffer *bytes,
+			   struct error *err)
+{
+	state->size = (off_t)bytes->length;
+	return blob_store(session_dir, buffer_text(bytes), bytes->length, &state->digest, err);
+}
+
 bool file_state_same(const struct file_state *a, const struct file_state *b)
 {
 	return a->kind == b->kind && (!file_state_has_content(a) ||
 				      (*a->digest.hex && text_equal(a->digest.hex, b->digest.hex)));
+}
+
+bool file_state_same_content(const struct file_state *a, const struct file_state *b)
+{
+	return file_state_has_content(a) ? file_state_same(a, b) : !file_state_has_content(b);
 }
 
 bool file_state_untouched(const struct file_state *a, const struct file_state *b)

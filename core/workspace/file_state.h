@@ -27,6 +27,11 @@ static inline bool file_state_has_content(const struct file_state *state)
 	return file_state_is_file(state) || state->kind == KIND_SYMLINK;
 }
 
+static inline bool file_state_same_digest(const struct file_state *a, const struct file_state *b)
+{
+	return text_equal(a->digest.hex, b->digest.hex);
+}
+
 enum kind file_kind_from_git(const char *mode); /* Of a blob. The text may go on after the mode. */
 struct file_state file_state_from_status(const struct stat *); /* A whiteout is absent. */
 /* Fills in all but the digest. A path through a link or a file is absent. */
@@ -38,10 +43,16 @@ int file_state_hash(struct file_state *, int dir, const char *path, struct error
 int file_state_store(struct file_state *, int dir, const char *path, int session_dir,
 		     struct error *);
 
-bool file_state_same(const struct file_state *,
-		     const struct file_state *); /* By kind and digest. */
-bool file_state_untouched(const struct file_state *,
-			  const struct file_state *); /* By size and times. */
+/* Stores these bytes as a blob, and sets the size and the digest. */
+int file_state_store_bytes(struct file_state *, int session_dir, const struct buffer *,
+			   struct error *);
+
+/* Compares the kinds and the digests. A digest that is not known differs from every other. */
+bool file_state_same(const struct file_state *, const struct file_state *);
+/* Like file_state_same, but a directory or a special file counts as absent. */
+bool file_state_same_content(const struct file_state *, const struct file_state *);
+/* Compares the kinds, the sizes and the timestamps. */
+bool file_state_untouched(const struct file_state *, const struct file_state *);
 json_t *file_state_to_json(const struct file_state *);
 struct file_state file_state_from_json(const json_t *);
 

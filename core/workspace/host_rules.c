@@ -116,30 +116,28 @@ int host_rules_save_ignored(const struct session *session, const struct host_sca
 	scoped_json *old = json_read(session->dir, IGNORE_RECORD, err), *record = NULL;
 	scoped_free char *path = NULL;
 	scoped_fd int dir = -1;
-	struct table files = { 0 };
-	int result = 0;
+	scoped_owning_table files = { 0 };
 
 	if (repo_exec_path())
 		gather(&files, host_scan);
 	record = describe(host_scan, &files);
-	if (!json_equal(old, record)) {
-		path = path_join(IGNORE_RULES, field_text(record, "rules"));
-		dir = file_make_dirs(session->dir, path, 0700);
-		result = write_rules(dir, &files, err) < 0
-				 ? -1
-				 : json_save(session->dir, IGNORE_RECORD, record, err);
-	}
-	table_free(&files, free);
-	return result;
+	if (json_equal(old, record))
+		return 0;
+	path = path_join(IGNORE_RULES, field_text(record, "rules"));
+	dir = file_make_dirs(session->dir, path, 0700);
+	return write_rules(dir, &files, err) < 0
+		       ? -1
+		       : json_save(session->dir, IGNORE_RECORD, record, err);
 }
 
 int host_rules_save_hidden(const struct session *session, const struct host_scan *host_scan,
 			   struct error *err)
 {
 	scoped_strlist more = { 0 }, fewer = { 0 };
-	struct table hidden = { 0 };
-	int result = hidden_read(&hidden, session, err);
+	scoped_table hidden = { 0 };
 
+	if (hidden_read(&hidden, session, err) < 0)
+		return -1;
 	/* A file that the jail has made itself stays its own. */
 	for (size_t i = 0; i < host_scan->hidden.count; i++) {
 		scoped_free char *written = path_join(SESSION_UPPER, host_scan->hidden.items[i]);
@@ -154,8 +152,7 @@ int host_rules_save_hidden(const struct session *session, const struct host_scan
 	for (size_t i = 0; i < host_scan->shown.count; i++)
 		if (table_has(&hidden, host_scan->shown.items[i]))
 			strlist_add(&fewer, host_scan->shown.items[i]);
-	table_free(&hidden, NULL);
-	return result < 0 ? -1 : hidden_change(session, &more, &fewer, err);
+	return hidden_change(session, &more, &fewer, err);
 }
 
 int host_rules_save_secret_sources(const struct session *session, const struct host_scan *host_scan,

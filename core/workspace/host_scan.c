@@ -96,7 +96,8 @@ static bool is_relocated_git_dir(const struct host_scan *host_scan, const struct
 static unsigned int classify_file(struct walk *walk, const struct place *place,
 				  const struct stat *status, bool is_top)
 {
-	uint64_t size = (uint64_t)status->st_size, limit = walk->host_scan->rules->max_copy_bytes;
+	uint64_t size = (uint64_t)status->st_size,
+		 limit = (uint64_t)walk->host_scan->rules->max_copy_bytes;
 	char text[8];
 
 	walk->bytes += size;
@@ -201,9 +202,9 @@ static const char *passed_limit(const struct walk *walk, size_t files)
 	const struct snapshot_rules *rules = walk->host_scan->rules;
 	uint64_t copied = rules->hard_links ? walk->foreign_bytes : walk->bytes;
 
-	return rules->max_files && files > rules->max_files		 ? "max_files"
-	       : rules->max_copy_bytes && copied > rules->max_copy_bytes ? "max_copy"
-									 : NULL;
+	return rules->max_files && files > (uint64_t)rules->max_files		   ? "max_files"
+	       : rules->max_copy_bytes && copied > (uint64_t)rules->max_copy_bytes ? "max_copy"
+										   : NULL;
 }
 
 static int walk_ignored(struct walk *walk, struct place top, struct error *err)

@@ -177,7 +177,7 @@ static int add_repo(struct walk walk, const struct host_scan_repo *repo, struct 
 int host_scan_add_git_dirs(struct host_scan *host_scan, const struct strlist *others,
 			   struct error *err)
 {
-	struct table listed = { 0 };
+	scoped_table listed = { 0 };
 	const struct walk walk = { host_scan, .flags = ENTRY_GIT, .listed = &listed };
 	int result = 0;
 
@@ -186,7 +186,6 @@ int host_scan_add_git_dirs(struct host_scan *host_scan, const struct strlist *ot
 	for (size_t i = 0; result == 0 && i < host_scan->repo_count; i++)
 		if (!host_scan->repos[i]->is_plain)
 			result = add_repo(walk, host_scan->repos[i], err);
-	table_free(&listed, NULL);
 	return result;
 }
 

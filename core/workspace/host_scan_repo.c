@@ -6,38 +6,26 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-#define EMPTY_REPOSITORY "empty" /* In the state directory. */
+#define EMPTY_GIT_DIR "empty/.git" /* In the state directory. */
 
-static int make_empty_repository(int dir, const char *path)
-{
-	scoped_free char *git_dir = path_join(path, ".git");
-	scoped_fd int git = file_make_dirs(dir, git_dir, 0700);
-	scoped_fd int objects = file_make_dirs(git, "objects", 0700);
-	scoped_fd int refs = file_make_dirs(git, "refs", 0700);
-	struct error unused;
-	static const char head[] = "ref: refs/heads/main\n";
-
-	if (objects < 0 || refs < 0)
-		return -1;
-	return faccessat(git, "HEAD", F_OK, 0) == 0
-		       ? 0
-		       : file_replace(git, "HEAD", head, strlen(head), &unused);
-}
-
-/* git reads the ignore files of a plain directory if it is lent a repository. */
+/* Git reads the ignore files of a plain directory if GIT_DIR names an empty repository. */
 static int make_plain(struct host_scan_repo *self, struct error *err)
 {
+	static const char head[] = "ref: refs/heads/main\n";
 	scoped_free char *state = directory_state(err);
-	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	scoped_fd int git = directory_open_state(EMPTY_GIT_DIR, err);
+	scoped_fd int objects = file_make_dirs(git, "objects", 0700);
+	scoped_fd int refs = file_make_dirs(git, "refs", 0700);
 
 	self->is_plain = true;
-	if (!state)
+	if (!state || git < 0)
 		return -1;
-	if (make_empty_repository(dir, EMPTY_REPOSITORY) < 0)
-		return error_errno(err, "make %s/" EMPTY_REPOSITORY, state);
-	strlist_adopt(&self->host.variables,
-		      xasprintf("GIT_DIR=%s/" EMPTY_REPOSITORY "/.git", state));
-	return 0;
+	if (objects < 0 || refs < 0)
+		return error_errno(err, "make %s/" EMPTY_GIT_DIR, state);
+	strlist_adopt(&self->host.variables, xasprintf("GIT_DIR=%s/" EMPTY_GIT_DIR, state));
+	return faccessat(git, "HEAD", F_OK, 0) == 0
+		       ? 0
+		       : file_replace(git, "HEAD", head, strlen(head), err);
 }
 
 static char *real_path_from(const char *directory, const char *path)

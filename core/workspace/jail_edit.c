@@ -137,7 +137,7 @@ int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 		     struct pending_checkpoint *pending, const char *label, struct error *err)
 {
 	scoped_json *bases = json_array();
-	struct table listed = { 0 };
+	scoped_table listed = { 0 };
 	struct error later;
 
 	for (size_t i = 0; i < pending->count; i++) {
@@ -150,7 +150,6 @@ int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 	for (size_t i = 0; i < transaction->count; i++)
 		if (!table_has(&listed, transaction->steps[i]->path))
 			pending_checkpoint_add(pending, transaction->steps[i]->path);
-	table_free(&listed, NULL);
 	if (transaction_prepare(transaction, self->overlay->workspace, err) < 0)
 		return -1;
 	if (transaction_run(transaction, err) < 0 ||

@@ -221,7 +221,7 @@ static void read_directories(struct pass *pass, enum secret_source_kind kind)
 /* What a session without a list, such as a pack's, has too. */
 static int begin(struct secret_sources_reader *self, struct known_values *values, struct error *err)
 {
-	struct table hidden = { 0 };
+	scoped_table hidden = { 0 };
 	int result = hidden_read(&hidden, self->session, err);
 
 	known_values_add_environment(values, environ);
@@ -232,7 +232,7 @@ static int begin(struct secret_sources_reader *self, struct known_values *values
 	table_foreach(entry, &hidden)
 		if (*entry->key != '/')
 			put_file(&self->files, entry->key, SECRET_SOURCE_HIDDEN);
-	table_free(&hidden, NULL);
+
 	return result;
 }
 

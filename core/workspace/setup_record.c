@@ -4,6 +4,8 @@
 
 #include "core/util/path.h"
 
+SCHEMA_DEFINE(setup_record, SETUP_RECORD_FIELDS)
+
 bool setup_record_exists(const struct session *session)
 {
 	return faccessat(session->dir, SETUP_RECORD, F_OK, 0) == 0;
@@ -21,9 +23,7 @@ int setup_record_load(struct setup_record *record, const struct session *session
 			session->id, session->id);
 	if (!object)
 		return error_wrap(err, "session %s", session->id);
-	record->snapshot = field_bytes_or_empty(object, "snapshot");
-	snapshot_rules_from_json(&record->rules, json_object_get(object, "rules"));
-	field_list(object, "beside", &record->beside);
+	schema_from_json(setup_record_schema(), record, object);
 	return path_is_plain(record->snapshot)
 		       ? 0
 		       : error_set(err, "session %s: " SETUP_RECORD " is damaged", session->id);
@@ -32,16 +32,12 @@ int setup_record_load(struct setup_record *record, const struct session *session
 int setup_record_save(const struct setup_record *record, const struct session *session,
 		      struct error *err)
 {
-	scoped_json *object = json_pack("{ss so}", "snapshot", record->snapshot, "rules",
-					snapshot_rules_to_json(&record->rules));
+	scoped_json *object = schema_to_json(setup_record_schema(), record, json_object());
 
-	field_set_list(object, "beside", &record->beside);
 	return json_save(session->dir, SETUP_RECORD, object, err);
 }
 
 void setup_record_free(struct setup_record *record)
 {
-	free(record->snapshot);
-	snapshot_rules_free(&record->rules);
-	strlist_free(&record->beside);
+	schema_free(setup_record_schema(), record);
 }

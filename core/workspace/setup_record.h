@@ -8,12 +8,14 @@
 #define SETUP_RECORD "workspace.json"
 #define SETUP_UPGRADE_DIR "upgrade" /* The directory in which such a session gets one. */
 
-struct setup_record {
-	char *snapshot;		     /* Its id. */
-	struct snapshot_rules rules; /* Of the latest run. */
-	/* The session's directories that have stood for the workspace's parent, newest last. */
-	struct strlist beside;
-};
+/* clang-format off */
+#define SETUP_RECORD_FIELDS(F) \
+	F(TEXT, snapshot) /* The snapshot's id. */ \
+	F(STRUCT(snapshot_rules), rules, .always = true) /* As of the latest run. */ \
+	/* The session's directories that the jail has had as the workspace's parent, newest last. */ \
+	F(TEXTS, beside, .always = true)
+/* clang-format on */
+SCHEMA_STRUCT(setup_record, SETUP_RECORD_FIELDS);
 
 bool setup_record_exists(const struct session *);
 int setup_record_load(struct setup_record *, const struct session *, struct error *);

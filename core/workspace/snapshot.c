@@ -7,15 +7,6 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-int snapshots_open_dir(struct error *err)
-{
-	scoped_free char *state = directory_state(err);
-	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	int all = dir < 0 ? -1 : file_make_dirs(dir, SNAPSHOTS, 0700);
-
-	return state && all < 0 ? error_errno(err, "make %s/" SNAPSHOTS, state) : all;
-}
-
 static int add_layer(struct snapshot *self, const char *state, const char *id, struct error *err)
 {
 	scoped_free char *path = xasprintf("%s/" SNAPSHOTS "/%s/" SNAPSHOT_TREE, state, id);

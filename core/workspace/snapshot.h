@@ -22,9 +22,6 @@ struct snapshot {
 	int trees[2];
 };
 
-/* Opens the directory SNAPSHOTS, and creates it if it is missing. */
-int snapshots_open_dir(struct error *);
-
 int snapshot_open(struct snapshot *, const char *id, struct error *); /* Always close it. */
 void snapshot_close(struct snapshot *);
 

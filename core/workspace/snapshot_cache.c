@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -27,7 +28,7 @@ struct cache {
 /* An empty one can be collected between the open and the lock. */
 static int lock_cache(const char *key, struct error *err)
 {
-	scoped_fd int all = snapshots_open_dir(err);
+	scoped_fd int all = directory_open_state(SNAPSHOTS, err);
 	struct stat status;
 
 	while (all >= 0) {
@@ -169,7 +170,7 @@ static int take(struct snapshot *out, struct host_scan *host_scan, const struct 
 int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
 		  const char *workspace, const struct snapshot_rules *rules, struct error *err)
 {
-	scoped_json *rules_json = snapshot_rules_to_json(rules);
+	scoped_json *rules_json = schema_to_json(snapshot_rules_schema(), rules, json_object());
 	struct cache cache = { .rules = rules_json };
 
 	snprintf(cache.key, sizeof(cache.key), "%.32s",

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -59,7 +60,7 @@ static void collect_cache(int all, const char *key)
 {
 	scoped_fd int dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
 	scoped_strlist names = { 0 }, trash = { 0 };
-	struct table needed = { 0 };
+	scoped_table needed = { 0 };
 	struct error unused;
 
 	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && list_needed(&needed, all))
@@ -72,7 +73,6 @@ static void collect_cache(int all, const char *key)
 		if (!table_has(&needed, id) && renameat(dir, names.items[i], dir, name) == 0)
 			strlist_add(&trash, name);
 	}
-	table_free(&needed, NULL);
 	flock(dir, LOCK_UN);
 	for (size_t i = 0; i < trash.count; i++)
 		file_remove_tree(dir, trash.items[i], &unused);
@@ -83,14 +83,13 @@ static void collect_cache(int all, const char *key)
 void snapshot_collect(void)
 {
 	struct error unused;
-	scoped_fd int all = snapshots_open_dir(&unused);
+	scoped_fd int all = directory_open_state(SNAPSHOTS, &unused);
 	scoped_strlist keys = { 0 };
-	struct table needed = { 0 };
+	scoped_table needed = { 0 };
 
 	/* This first look takes no lock, and only says where to look again. */
 	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
 		for (size_t i = 0; i < keys.count; i++)
 			if (has_unneeded(all, keys.items[i], &needed))
 				collect_cache(all, keys.items[i]);
-	table_free(&needed, NULL);
 }

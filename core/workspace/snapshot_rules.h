@@ -2,24 +2,27 @@
 #ifndef CORE_WORKSPACE_SNAPSHOT_RULES_H
 #define CORE_WORKSPACE_SNAPSHOT_RULES_H
 
-#include "core/policy/glob.h"
-#include "core/util/json.h"
+#include "core/util/schema.h"
 
 struct policy;
 
-/* Most names fail on a pattern's plain start or end, which is far quicker to try. */
-struct hide_pattern {
-	struct path_pattern pattern;
-	const char *last; /* The pattern's last name. */
-	size_t length, start_length, end_length;
-};
+/* clang-format off */
+/* The stored form of a struct path_pattern. */
+#define HIDE_PATTERN_FIELDS(F) \
+	F(FLAG, negated, .always = true) \
+	F(FLAG, only_dirs, .always = true) \
+	F(FLAG, anchored, .always = true) \
+	F(TEXT, glob)
+SCHEMA_STRUCT(hide_pattern, HIDE_PATTERN_FIELDS);
 
-struct snapshot_rules {
-	struct hide_pattern *hide;
-	size_t hide_count;
-	bool hard_links;
-	uint64_t max_files, max_copy_bytes; /* For each ignored directory. 0 is no limit. */
-};
+/* The two limits apply to each ignored directory. Zero means no limit. */
+#define SNAPSHOT_RULES_FIELDS(F) \
+	F(STRUCTS(hide_pattern), hide, .always = true) \
+	F(FLAG, hard_links, .always = true) \
+	F(NUMBER, max_files, .always = true) \
+	F(NUMBER, max_copy_bytes, .key = "max_copy", .always = true)
+SCHEMA_STRUCT(snapshot_rules, SNAPSHOT_RULES_FIELDS);
+/* clang-format on */
 
 enum hiding {
 	HIDING_UNSAID,
@@ -29,8 +32,6 @@ enum hiding {
 };
 
 void snapshot_rules_from_policy(struct snapshot_rules *, const struct policy *);
-void snapshot_rules_from_json(struct snapshot_rules *, const json_t *);
-json_t *snapshot_rules_to_json(const struct snapshot_rules *);
 void snapshot_rules_free(struct snapshot_rules *);
 
 /* What files.hide says of this very path. Its parents, and whether git tracks it, do not count. */

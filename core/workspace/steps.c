@@ -165,26 +165,25 @@ static int by_path(const void *a, const void *b)
 int transaction_prepare(struct transaction *transaction, int keeper, struct error *err)
 {
 	size_t given = transaction->count;
-	struct table tried = { 0 };
-	int result = 0;
+	scoped_table tried = { 0 };
 
-	for (size_t i = 0; result == 0 && i < given; i++) {
+	for (size_t i = 0; i < given; i++) {
 		const struct step *step = transaction->steps[i];
 
-		if (step->after.kind != KIND_ABSENT) {
-			keep_parents(&tried, step->path);
-			result = provide_parents(transaction, step->path, err);
-		}
-		if (result == 0 && file_state_has_content(&step->after))
-			result = make_room(transaction, step, err);
+		if (step->after.kind == KIND_ABSENT)
+			continue;
+		keep_parents(&tried, step->path);
+		if (provide_parents(transaction, step->path, err) < 0 ||
+		    (file_state_has_content(&step->after) && make_room(transaction, step, err) < 0))
+			return -1;
 	}
-	for (size_t i = 0; result == 0 && keeper >= 0 && i < given; i++)
-		if (transaction->steps[i]->after.kind == KIND_ABSENT)
-			result = drop_emptied_parents(transaction, transaction->steps[i]->path,
-						      keeper, &tried, err);
-	table_free(&tried, NULL);
+	for (size_t i = 0; keeper >= 0 && i < given; i++)
+		if (transaction->steps[i]->after.kind == KIND_ABSENT &&
+		    drop_emptied_parents(transaction, transaction->steps[i]->path, keeper, &tried,
+					 err) < 0)
+			return -1;
 	array_sort(transaction->steps, transaction->count, sizeof(struct step *), by_path);
-	return result;
+	return 0;
 }
 
 void transaction_to_json(const struct transaction *transaction, json_t *object)

@@ -29,7 +29,7 @@ struct sync {
 	struct file_plan files;
 	struct repo_move *moves;
 	size_t move_count;
-	bool moves_head;
+	struct sync_facts facts;
 	struct sync_event event;
 };
 
@@ -87,17 +87,15 @@ static void check_host_is_idle(struct sync *self, const struct host_scan_repo *r
 		self->result->needs_retry = true;
 }
 
-/* A branch that is new, and starts where the session stood, is no switch. */
 static int has_switched(const struct repo *repo, const struct repo_state *last,
 			const struct repo_state *now, struct error *err)
 {
+	const enum checkout_change change = sync_decide_checkout(last, now->branch, now->head);
 	scoped_strlist known = { 0 };
 	int is_after;
 
-	if (text_equal(last->branch, now->branch) || text_equal(last->head, now->head))
-		return 0;
-	if (!*now->branch || table_has(&last->refs, now->branch))
-		return 1;
+	if (change != CHECKOUT_NEW_BRANCH)
+		return change == CHECKOUT_SWITCH;
 	if (repo_filter_present(&known, repo, &(struct strlist){ (char *[]){ last->head }, 1 },
 				err) < 0)
 		return -1;
@@ -116,15 +114,19 @@ static int check_host(struct sync *self, struct error *err)
 {
 	const struct host_scan_repo *top = self->host_scan.repos[0];
 	const struct followed_repo *last = sync_state_find(&self->followed, "");
-	int is_switched = 0;
+	int is_switched;
 
 	for (size_t i = 0; i < self->host_scan.repo_count; i++)
 		if (!self->host_scan.repos[i]->is_plain)
 			check_host_is_idle(self, self->host_scan.repos[i]);
-	if (self->mode < SYNC_EXPLICIT && last && !top->is_plain && !self->result->status.reason &&
-	    (is_switched = has_switched(&top->host, &last->state, &top->state, err)) > 0)
+	if (!last || top->is_plain || self->result->status.reason)
+		return 0;
+	if ((is_switched = has_switched(&top->host, &last->state, &top->state, err)) < 0)
+		return -1;
+	self->facts.host_switched = is_switched;
+	if (sync_decide(self->mode, &self->facts) == OUTCOME_BEHIND_SWITCH)
 		self->result->status.reason = describe_switch(&last->state, &top->state);
-	return MIN(is_switched, 0);
+	return 0;
 }
 
 static bool jail_has(const struct sync *self, const char *git_dir, const char *name)
@@ -184,22 +186,26 @@ static int plan_repo(struct sync *self, const struct host_scan_repo *host, struc
 	if (!moves || self->result->status.reason || self->result->needs_retry)
 		return 0;
 	move = array_push(self->moves, self->move_count);
-	*move = (struct repo_move){ &self->files, host, last,
-				    .may_rebase = self->mode != SYNC_FOLLOW };
+	*move = (struct repo_move){
+		&self->files, host, last,
+		.may_rebase =
+			sync_decide(self->mode, &(struct sync_facts){ .needs_rebase = true }) ==
+			OUTCOME_REBASE
+	};
 	if (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0 ||
 	    repo_move_plan(move, err) < 0 ||
 	    (move->has_new_objects && save_new_objects(self, err) < 0))
 		return error_wrap(err, "the jail's repository%s%s", *host->path ? " " : "",
 				  host->path);
-	self->moves_head |= !text_equal(last->state.head, host->state.head);
+	self->facts.head_moved |= !text_equal(last->state.head, host->state.head);
 	strlist_extend(&self->result->status.conflicts, &move->conflicts);
-	if (move->needs_rebase)
+	self->facts.needs_rebase |= move->needs_rebase;
+	if (sync_decide(self->mode, &self->facts) == OUTCOME_BEHIND_COMMITS)
 		fall_behind(self, "the workspace has new commits, and the jail has its own");
 	return 0;
 }
 
-/* With a new HEAD and the old file, the jail's next commit would undo the user's. */
-static void weigh_conflicts(struct sync *self)
+static void collect_conflicts(struct sync *self)
 {
 	struct strlist *conflicts = &self->result->status.conflicts;
 
@@ -208,7 +214,8 @@ static void weigh_conflicts(struct sync *self)
 		if (step->conflict && !step->is_ignored && !git_path_is_inside(step->path))
 			strlist_adopt(conflicts, xasprintf("%s: %s", step->path, step->conflict));
 	strlist_sort(conflicts);
-	if (conflicts->count && self->moves_head && self->mode != SYNC_KEEP_CONFLICTS) {
+	self->facts.has_conflicts = conflicts->count > 0;
+	if (sync_decide(self->mode, &self->facts) == OUTCOME_BEHIND_CONFLICTS) {
 		fall_behind(self, "the workspace's new commits conflict with the jail's work");
 		self->result->waits_for_jail = true;
 	}
@@ -392,7 +399,7 @@ static int plan(struct sync *self, struct error *err)
 			return -1;
 	strlist_extend(&self->result->notices, &self->files.notices);
 	if (!is_behind)
-		weigh_conflicts(self);
+		collect_conflicts(self);
 	return 0;
 }
 
@@ -436,7 +443,7 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sy
 	if (mode == SYNC_RESUME && result->status.reason && plan_hiding_only(&self, err) < 0)
 		return -1;
 	if ((result->status.reason ? mode == SYNC_RESUME
-				   : mode != SYNC_EXPLICIT || !result->status.conflicts.count) &&
+				   : sync_decide(mode, &self.facts) != OUTCOME_REFUSE) &&
 	    carry_out(&self, err) < 0) {
 		sync_status_record(&result->status, jail_fs, self.event, &later);
 		return -1;

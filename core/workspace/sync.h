@@ -2,15 +2,8 @@
 #ifndef CORE_WORKSPACE_SYNC_H
 #define CORE_WORKSPACE_SYNC_H
 
+#include "core/workspace/sync_decide.h"
 #include "core/workspace/sync_state.h"
-
-enum sync_mode {
-	SYNC_FOLLOW,   /* While the jail runs. It rewrites no commit. */
-	SYNC_RESUME,   /* It also rebases the jail's commits. */
-	SYNC_EXPLICIT, /* It also follows a switch and large ignored directories, or does nothing.
-			*/
-	SYNC_KEEP_CONFLICTS, /* The same, but it leaves conflicts to the assistant. */
-};
 
 struct sync_result {
 	struct sync_status status;

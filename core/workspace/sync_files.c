@@ -29,14 +29,15 @@ static int find_edit(void *context, const char *path, const struct file_state *f
 		     struct error *err)
 {
 	struct search *search = context;
-	struct ignore *ignore = &search->overlay->ignore;
+
 	struct base base = overlay_base(search->overlay, path);
 	struct file_state jail = *found;
 	int result = 0;
 
 	if (search->has_found || tree_is_reserved(path))
 		return 0;
-	if (search->skips_ignored && ignore_matches(ignore, path, jail.kind == KIND_DIRECTORY))
+	if (search->skips_ignored &&
+	    ignore_matches(&search->overlay->ignore, path, jail.kind == KIND_DIRECTORY))
 		return 0;
 	if ((result = overlay_differs(search->overlay, path, &base, &jail, err)) < 0)
 		return -1;
@@ -220,33 +221,6 @@ static int note_touch(struct file_step *step)
 	return after.state.ctime != 0;
 }
 
-static int decide_for_jail(struct file_plan *plan, struct file_step *step, struct error *err)
-{
-	const struct file_state *host = &step->base.after.state, *base = &step->ancestor.state;
-	struct file_state jail;
-	int is_snapshots;
-
-	/* In the other order, a write between the two would pass for the snapshot's content. */
-	if (file_state_hash(&step->jail, plan->jail_fs->view, step->path, err) < 0 ||
-	    (is_snapshots = overlay_stat(plan->overlay, step->path, &jail, err)) < 0)
-		return -1;
-	jail = file_state_has_content(&step->jail) ? step->jail : (struct file_state){ 0 };
-	step->wanted = *host;
-	if (file_state_has_content(host) ? file_state_same(&jail, host) : !jail.kind) {
-		step->is_absorbed = true;
-		return 1;
-	}
-	if ((is_snapshots && step->ancestor.source == BASE_IN_SNAPSHOT) ||
-	    (file_state_has_content(base) ? file_state_same(&jail, base) : !jail.kind)) {
-		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
-		return 1;
-	}
-	/* Build output and git's settings are not merged, and their conflicts hold nothing up. */
-	if (step->is_ignored || git_path_is_inside(step->path))
-		return 0;
-	return sync_merge_file(plan, step, err) < 0 ? -1 : 1;
-}
-
 /* Returns 1 if the step has anything to do. */
 static int decide(struct file_plan *plan, struct file_step *step, const struct base *merged,
 		  struct error *err)
@@ -266,7 +240,7 @@ static int decide(struct file_plan *plan, struct file_step *step, const struct b
 		return is_there;
 	step->ancestor = merged ? *merged : *before;
 	return !merged && file_state_same(&before->state, host) ? note_touch(step)
-								: decide_for_jail(plan, step, err);
+								: sync_merge_file(plan, step, err);
 }
 
 static int consider(struct planning *planning, const char *path, const struct manifest_entry *host,
@@ -334,6 +308,49 @@ static int consider_all(struct planning *planning, struct error *err)
 	return 0;
 }
 
+static bool is_cleared(const struct file_plan *plan, const char *path)
+{
+	const struct file_step *step = file_plan_find(plan, path);
+
+	return step && !step->conflict && step->action == FILE_DELETE;
+}
+
+static int find_leftover(void *plan, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	return S_ISDIR(entry->status.st_mode) || is_cleared(plan, entry->path) ? 1 : -1;
+}
+
+static bool has_obstacle(struct file_plan *plan, const struct file_step *step)
+{
+	scoped_free char *above = xstrdup(step->path);
+	int view = plan->jail_fs->view;
+	struct error ignored;
+	struct stat status;
+
+	if (step->jail.kind == KIND_DIRECTORY)
+		return tree_walk_as_is(view, step->path, find_leftover, plan, &ignored) < 0;
+	if (step->jail.kind == KIND_SPECIAL)
+		return true;
+	for (char *slash; (slash = strrchr(above, '/'));) {
+		*slash = '\0';
+		if (file_stat_beneath(view, above, &status) == 0)
+			return !S_ISDIR(status.st_mode) && !is_cleared(plan, above);
+	}
+	return false;
+}
+
+static void mark_obstacles(struct file_plan *plan)
+{
+	for (struct file_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+		if ((step->action != FILE_COPY && step->action != FILE_MERGED) ||
+		    file_state_has_content(&step->jail) || !has_obstacle(plan, step))
+			continue;
+		step->conflict = "you made a file where the jail has a directory, or the reverse";
+		step->action = FILE_KEEP;
+		step->base.after.host_changed = true;
+	}
+}
+
 static int by_path(const void *a, const void *b)
 {
 	return strcmp(((const struct file_step *)a)->path, ((const struct file_step *)b)->path);
@@ -360,7 +377,7 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 	if (result < 0)
 		return -1;
 	/* The jail's edits can only go along to a new name that will be written. */
-	sync_merge_find_obstacles(plan);
+	mark_obstacles(plan);
 	result = sync_follow_renames(plan, err);
 	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
 	return result;

@@ -49,6 +49,4 @@ int file_plan_make(struct file_plan *, struct error *);
 struct file_step *file_plan_find(const struct file_plan *, const char *path); /* Or NULL. */
 void file_plan_free(struct file_plan *);
 
-#define scoped_file_plan scoped(file_plan_free) struct file_plan
-
 #endif

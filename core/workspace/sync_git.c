@@ -1,9 +1,8 @@
 #include "core/workspace/sync_git.h"
 
 #include "core/git/follow_index.h"
+#include "core/git/objects.h"
 #include "core/git/rebase.h"
-#include "core/git/scratch.h"
-#include "core/git/transfer.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/sync_overlap.h"
@@ -96,7 +95,7 @@ static char *carry(struct repo_move *self, const char *tip, struct error *err)
 	if (repo_list_commits(&commits, &self->jail, GIT("--reverse", "--first-parent"), tip,
 			      &excluded, err) < 0)
 		return NULL;
-	self->needs_rebase |= commits.count && !self->may_rebase;
+	self->needs_rebase |= commits.count > 0;
 	return commits.count && self->may_rebase ? rebase(self, &commits, tip, err) : xstrdup(new);
 }
 

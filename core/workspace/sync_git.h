@@ -18,8 +18,8 @@ struct repo_move {
 	struct strlist own_refs, superseded;
 	struct strlist rebased; /* New tips, whose objects wait in `scratch`. */
 	char *scratch;		/* A directory in the jail's memory. */
-	bool needs_rebase;	/* But may not. */
-	bool lost_to_conflict;	/* A rebased commit lacks lines that only a file's conflict has. */
+	bool needs_rebase;
+	bool lost_to_conflict; /* A rebased commit lacks lines that only a file's conflict has. */
 	bool has_new_objects;
 	struct buffer
 		displaced; /* Index entries that give way to the user's, and are nowhere else. */

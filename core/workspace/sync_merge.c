@@ -3,6 +3,8 @@
 #include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/git_path.h"
+#include "core/workspace/sync_decide.h"
 #include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
 
@@ -17,11 +19,6 @@ int sync_merge_read_jail(struct text *text, const struct file_plan *plan, const 
 	return file_state_open(&state, &fd, plan->jail_fs->view, path, err) < 0
 		       ? -1
 		       : text_read(text, fd, err);
-}
-
-static bool same_bytes(const struct buffer *a, const struct buffer *b)
-{
-	return a->length == b->length && memcmp(buffer_text(a), buffer_text(b), a->length) == 0;
 }
 
 /*
@@ -71,9 +68,7 @@ int sync_merge_store(const struct file_plan *plan, struct file_step *step,
 		     const struct buffer *bytes, struct error *err)
 {
 	step->action = FILE_MERGED;
-	step->wanted.size = (off_t)bytes->length;
-	return blob_store(plan->overlay->session->dir, buffer_text(bytes), bytes->length,
-			  &step->wanted.digest, err);
+	return file_state_store_bytes(&step->wanted, plan->overlay->session->dir, bytes, err);
 }
 
 static int merge_texts(struct file_plan *plan, struct file_step *step, struct error *err)
@@ -100,7 +95,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 		step->conflict = step->ancestor.state.kind == KIND_ABSENT
 					 ? "you made a file of that name too"
 					 : "you changed the same lines";
-	if (result > 0 && same_bytes(&merged, &jail.bytes) &&
+	if (result > 0 && buffer_equal(&merged, &jail.bytes) &&
 	    step->wanted.kind == step->jail.kind) {
 		step->is_absorbed = true;
 		return 0;
@@ -108,84 +103,60 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 	return result < 0 ? -1 : sync_merge_store(plan, step, &merged, err);
 }
 
-static bool same_digest(const struct file_state *a, const struct file_state *b)
+static int merge_both_changes(struct file_plan *plan, struct file_step *step,
+			      enum file_outcome outcome, struct error *err)
 {
-	return text_equal(a->digest.hex, b->digest.hex);
+	const struct file_state *host = &step->base.after.state;
+
+	if (step->jail.kind == step->ancestor.state.kind) {
+		step->wanted.kind = host->kind;
+		step->wanted.mode = host->mode;
+	}
+	if (outcome == FILE_MERGE_LINES)
+		return merge_texts(plan, step, err);
+	step->action = FILE_MERGED;
+	if (outcome == FILE_JAIL_CONTENT &&
+	    file_state_store(&step->jail, plan->jail_fs->view, step->path,
+			     plan->overlay->session->dir, err) < 0)
+		return -1;
+	step->wanted.digest = outcome == FILE_JAIL_CONTENT ? step->jail.digest : host->digest;
+	return 0;
 }
 
 int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error *err)
 {
-	const struct file_state *base = &step->ancestor.state, *host = &step->base.after.state;
-	const struct file_state *jail = &step->jail;
+	static const char *const conflicts[] = {
+		[FILE_CONFLICT_HOST_DELETED] = "you deleted it, and the jail changed it",
+		[FILE_CONFLICT_JAIL_DELETED] = "you changed it, and the jail deleted it",
+		[FILE_CONFLICT_SYMLINK] = "you changed it too, and a symlink cannot be merged",
+	};
+	const struct file_state *host = &step->base.after.state;
+	struct file_state unused;
+	enum file_outcome outcome;
+	int in_snapshot;
 
-	step->wanted = *jail;
-	if (!file_state_has_content(host))
-		step->conflict = "you deleted it, and the jail changed it";
-	else if (!file_state_has_content(jail))
-		step->conflict = "you changed it, and the jail deleted it";
-	else if (!file_state_is_file(host) || !file_state_is_file(jail) ||
-		 base->kind == KIND_SYMLINK)
-		step->conflict = "you changed it too, and a symlink cannot be merged";
-	if (!step->conflict && jail->kind == base->kind) {
-		step->wanted.kind = host->kind;
-		step->wanted.mode = host->mode;
-	}
-	if (!step->conflict && same_digest(jail, base)) {
-		step->wanted.digest = host->digest;
-		step->action = FILE_MERGED;
-	} else if (!step->conflict && (same_digest(host, base) || same_digest(host, jail))) {
-		step->action = FILE_MERGED;
-		if (file_state_store(&step->jail, plan->jail_fs->view, step->path,
-				     plan->overlay->session->dir, err) < 0)
-			return -1;
-		step->wanted.digest = step->jail.digest;
-	} else if (!step->conflict && merge_texts(plan, step, err) < 0) {
+	/* In the other order, a write between the two would pass for the snapshot's content. */
+	if (file_state_hash(&step->jail, plan->jail_fs->view, step->path, err) < 0 ||
+	    (in_snapshot = overlay_stat(plan->overlay, step->path, &unused, err)) < 0)
 		return -1;
-	}
-	/* No marker can show this conflict, so review holds the jail's file. */
+	outcome = sync_decide_file(in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT
+					   ? NULL
+					   : &step->ancestor.state,
+				   host, &step->jail);
+	step->wanted = *host;
+	step->is_absorbed = outcome == FILE_ALREADY_EQUAL;
+	if (outcome == FILE_TAKE_HOST)
+		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
+	if (outcome == FILE_ALREADY_EQUAL || outcome == FILE_TAKE_HOST)
+		return 1;
+	/* Build output and git's settings are not merged, and their conflicts block nothing. */
+	if (step->is_ignored || git_path_is_inside(step->path))
+		return 0;
+	step->wanted = step->jail;
+	step->conflict = conflicts[outcome];
+	if (!step->conflict && merge_both_changes(plan, step, outcome, err) < 0)
+		return -1;
+	/* Conflict markers cannot show such a conflict, so review has to flag the jail's file. */
 	step->base.after.host_changed = step->conflict && step->action == FILE_KEEP;
-	return 0;
-}
-
-static bool is_cleared(const struct file_plan *plan, const char *path)
-{
-	const struct file_step *step = file_plan_find(plan, path);
-
-	return step && !step->conflict && step->action == FILE_DELETE;
-}
-
-static int find_leftover(void *plan, const struct tree_entry *entry, struct error *err UNUSED)
-{
-	return S_ISDIR(entry->status.st_mode) || is_cleared(plan, entry->path) ? 1 : -1;
-}
-
-static bool has_obstacle(struct file_plan *plan, const struct file_step *step)
-{
-	scoped_free char *above = xstrdup(step->path);
-	int view = plan->jail_fs->view;
-	struct error ignored;
-	struct stat status;
-
-	if (step->jail.kind == KIND_DIRECTORY)
-		return tree_walk_as_is(view, step->path, find_leftover, plan, &ignored) < 0;
-	if (step->jail.kind == KIND_SPECIAL)
-		return true;
-	for (char *slash; (slash = strrchr(above, '/'));) {
-		*slash = '\0';
-		if (file_stat_beneath(view, above, &status) == 0)
-			return !S_ISDIR(status.st_mode) && !is_cleared(plan, above);
-	}
-	return false;
-}
-
-void sync_merge_find_obstacles(struct file_plan *plan)
-{
-	for (struct file_step *step = plan->steps; step < plan->steps + plan->count; step++) {
-		if ((step->action != FILE_COPY && step->action != FILE_MERGED) ||
-		    file_state_has_content(&step->jail) || !has_obstacle(plan, step))
-			continue;
-		step->conflict = "you made a file where the jail has a directory, or the reverse";
-		step->action = FILE_KEEP;
-		step->base.after.host_changed = true;
-	}
+	return 1;
 }

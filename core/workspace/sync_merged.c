@@ -5,6 +5,7 @@
 #include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/sync_merge.h"
 #include "core/workspace/text_diff.h"
 
 /* Sets *merged to the newest of the jail's own commits that the host's HEAD has, if there is one.
@@ -69,7 +70,6 @@ static int is_built_on(const struct file_plan *plan, const char *path, const str
 	struct base base = overlay_base(plan->overlay, path);
 	scoped_text committed = { 0 }, jail = { 0 };
 	struct file_state now, then = { 0 };
-	scoped_fd int fd = -1;
 	int result;
 
 	if (file_state_hash(&now, plan->jail_fs->view, path, err) < 0)
@@ -83,9 +83,7 @@ static int is_built_on(const struct file_plan *plan, const char *path, const str
 	if ((result = read_entry(&committed, &then, repo, before, err)) <= 0 ||
 	    !file_state_same(&then, &base.state))
 		return MIN(result, 0);
-	if (file_state_open(&now, &fd, plan->jail_fs->view, path, err) < 0)
-		return -1;
-	result = text_read(&jail, fd, err);
+	result = sync_merge_read_jail(&jail, plan, path, err);
 	return result <= 0 ? result : text_contains_edits(&committed, merged, &jail, err);
 }
 
@@ -95,13 +93,13 @@ static int add_file(struct table *out, const struct file_plan *plan, const struc
 	const struct manifest_entry *host = manifest_find(&plan->host_scan->manifest, path);
 	struct base merged = { .source = BASE_IN_BLOBS }, *kept;
 	struct file_state on_host = { 0 }, in_jail;
-	scoped_fd int workspace = open(plan->overlay->session->workspace, O_PATH | O_CLOEXEC);
+
 	scoped_text text = { 0 };
 	int result;
 
 	/* Mostly both sides have the same file, and git need not be asked. */
 	if (file_state_hash(&in_jail, plan->jail_fs->view, path, err) < 0 ||
-	    (host && file_state_hash(&on_host, workspace, path, err) < 0))
+	    (host && file_state_hash(&on_host, plan->overlay->workspace, path, err) < 0))
 		return -1;
 	if (file_state_same(&in_jail, &on_host))
 		return 0;
@@ -109,8 +107,8 @@ static int add_file(struct table *out, const struct file_plan *plan, const struc
 	    (result = is_built_on(plan, path, &text, &merged.state, repo, change->before, err)) <=
 		    0)
 		return result;
-	if (*change->after && blob_store(plan->overlay->session->dir, buffer_text(&text.bytes),
-					 text.bytes.length, &merged.state.digest, err) < 0)
+	if (*change->after && file_state_store_bytes(&merged.state, plan->overlay->session->dir,
+						     &text.bytes, err) < 0)
 		return -1;
 	*(kept = xcalloc(1, sizeof(*kept))) = merged;
 	free(table_put(out, path, kept));

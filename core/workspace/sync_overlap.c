@@ -1,8 +1,7 @@
 #include "core/workspace/sync_overlap.h"
 
-#include "core/git/blobs.h"
 #include "core/git/follow_index.h"
-#include "core/git/scratch.h"
+#include "core/git/objects.h"
 #include "core/util/path.h"
 #include "core/workspace/text_diff.h"
 
@@ -237,10 +236,6 @@ int overlap_commit_displaced(void *context, struct error *err)
 		     err) < 0 ||
 	    !(tree = repo_line(&staging, GIT("write-tree"), NULL, err)))
 		return -1;
-	self->displaced_commit =
-		repo_line(&staging,
-			  *head ? GIT("commit-tree", "-m", DISPLACED_SUBJECT, "-p", head, tree)
-				: GIT("commit-tree", "-m", DISPLACED_SUBJECT, tree),
-			  NULL, err);
+	self->displaced_commit = repo_commit_tree(&staging, tree, head, DISPLACED_SUBJECT, err);
 	return self->displaced_commit ? 0 : -1;
 }

@@ -11,13 +11,13 @@
 /* In percent of the lines of both. */
 static int similarity(const struct text *old, const struct text *new, struct error *err)
 {
-	struct edits edits = { 0 };
+	scoped_edits edits = { 0 };
 	size_t all = old->count + new->count, changed = 0;
 	int result = text_diff(&edits, old, new, err);
 
 	for (size_t i = 0; i < edits.count; i++)
 		changed += edits.items[i].old_count + edits.items[i].new_count;
-	free(edits.items);
+
 	return result < 0 ? -1 : !all ? 0 : (int)(100 * (all - changed) / all);
 }
 

@@ -11,6 +11,8 @@
 #define LOCK_RETRY_US 5000
 #define EVENT_CONFLICTS_MAX 32
 
+SCHEMA_DEFINE(sync_status, SYNC_STATUS_FIELDS)
+
 int sync_state_load(struct sync_state *self, const struct session *session, struct error *err)
 {
 	scoped_json *record = json_read(session->dir, FOLLOWED_RECORD, err);
@@ -117,9 +119,8 @@ void sync_state_free(struct sync_state *self)
 
 int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest, struct error *err)
 {
-	const struct sync_status status = {
-		(char *)"a rewind took back what came from the workspace", .is_rewound = true
-	};
+	const struct sync_status status = { "a rewind took back what came from the workspace",
+					    .is_rewound = true };
 	scoped_fd int fd = blob_open(jail_fs->session->dir, digest, err);
 	scoped_buffer text = { 0 };
 
@@ -153,23 +154,7 @@ void sync_status_load(struct sync_status *status, const struct session *session)
 	struct error unused;
 	scoped_json *record = json_read(session->dir, STATUS_RECORD, &unused);
 
-	status->reason = field_bytes(record, "behind");
-	status->is_rewound = field_flag(record, "rewound");
-	field_list(record, "conflicts", &status->conflicts);
-}
-
-static json_t *status_to_json(const struct sync_status *status, size_t conflicts_max)
-{
-	const struct strlist shown = { status->conflicts.items,
-				       MIN(status->conflicts.count, conflicts_max) };
-	json_t *record = json_object();
-
-	field_set_text(record, "behind", status->reason);
-	if (status->is_rewound)
-		field_set_flag(record, "rewound", true);
-	if (shown.count)
-		field_set_list(record, "conflicts", &shown);
-	return record;
+	schema_from_json(sync_status_schema(), status, record);
 }
 
 int sync_status_record(const struct sync_status *status, const struct jail_fs *jail_fs,
@@ -177,7 +162,11 @@ int sync_status_record(const struct sync_status *status, const struct jail_fs *j
 {
 	const struct session *session = jail_fs->session;
 	scoped_json *old = json_read(session->dir, STATUS_RECORD, err);
-	scoped_json *new = status_to_json(status, EVENT_CONFLICTS_MAX);
+	const struct sync_status shown = { status->reason,
+					   status->is_rewound,
+					   { status->conflicts.items,
+					     MIN(status->conflicts.count, EVENT_CONFLICTS_MAX) } };
+	scoped_json *new = schema_to_json(sync_status_schema(), &shown, json_object());
 	bool is_same = old ? json_equal(old, new) : !json_object_size(new);
 
 	if (!is_same && json_save(session->dir, STATUS_RECORD, new, err) < 0)
@@ -186,14 +175,11 @@ int sync_status_record(const struct sync_status *status, const struct jail_fs *j
 		return 0;
 	done.behind = status->reason;
 	done.rewound = status->is_rewound;
-	done.conflicts = status->conflicts;
-	done.conflicts.count = MIN(done.conflicts.count, EVENT_CONFLICTS_MAX);
+	done.conflicts = shown.conflicts;
 	return jail_fs->recorder(session, EVENT_OF(EVENT_SYNC, .sync = done), err);
 }
 
 void sync_status_free(struct sync_status *status)
 {
-	free(status->reason);
-	strlist_free(&status->conflicts);
-	*status = (struct sync_status){ 0 };
+	schema_free(sync_status_schema(), status);
 }

@@ -20,12 +20,13 @@ struct sync_state {
 	size_t count;
 };
 
-/* Why a session is behind. `reason` is NULL if it is not. */
-struct sync_status {
-	char *reason;
-	bool is_rewound;	  /* Saves are not followed until the user asks for a sync. */
-	struct strlist conflicts; /* "PATH: why", not escaped. */
-};
+/* clang-format off */
+#define SYNC_STATUS_FIELDS(F) \
+	F(TEXT, reason, .key = "behind", .optional = true) /* Why the session is behind, or NULL. */ \
+	F(FLAG, is_rewound, .key = "rewound") /* Saves are not followed until an explicit sync. */ \
+	F(TEXTS, conflicts) /* Each is "PATH: reason", not escaped. */
+/* clang-format on */
+SCHEMA_STRUCT(sync_status, SYNC_STATUS_FIELDS);
 
 int sync_state_load(struct sync_state *, const struct session *, struct error *);
 int sync_state_save(const struct sync_state *, const struct session *, struct error *);

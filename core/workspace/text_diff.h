@@ -32,6 +32,11 @@ int text_merge(struct buffer *out, const struct buffer *base, const struct buffe
 	       const struct buffer *theirs, enum favour, struct error *);
 void edits_free(struct edits *);
 
+/* For all callers of libgit2. Any thread may call libgit2_start, any number of times. */
+void libgit2_start(void);
+void libgit2_describe_error(struct error *, const char *what);
+#define error_libgit2(err, what) (libgit2_describe_error(err, what), error_failed())
+
 #define scoped_edits scoped(edits_free) struct edits
 
 #endif

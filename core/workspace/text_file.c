@@ -39,6 +39,12 @@ const char *text_lines(const struct text *text, size_t first, size_t count, size
 	return buffer_text(&text->bytes) + (count ? text->starts[first] : 0);
 }
 
+void text_set(struct text *text, const struct buffer *bytes)
+{
+	buffer_add(&text->bytes, buffer_text(bytes), bytes->length);
+	text_split(text);
+}
+
 void text_free(struct text *text)
 {
 	buffer_free(&text->bytes);

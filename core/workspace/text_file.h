@@ -19,6 +19,7 @@ struct text {
  */
 int text_read(struct text *, int fd, struct error *);
 void text_split(struct text *); /* Splits bytes that the caller filled in. */
+void text_set(struct text *, const struct buffer *bytes); /* Copies and splits the bytes. */
 /* Returns a range of lines, including their line endings. */
 const char *text_lines(const struct text *, size_t first, size_t count, size_t *length);
 void text_free(struct text *);

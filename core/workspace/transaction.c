@@ -88,7 +88,7 @@ static void directories_free(struct directories *directories)
 static struct directories list_directories(const struct transaction *transaction)
 {
 	struct directories found = { 0 };
-	struct table parents = { 0 };
+	scoped_table parents = { 0 };
 
 	strlist_add(&found.staging, STAGING(transaction));
 	for (size_t i = 0; i < transaction->count; i++) {
@@ -109,7 +109,6 @@ static struct directories list_directories(const struct transaction *transaction
 		    !table_has(&parents, step->path))
 			strlist_add(&found.changed, step->path);
 	}
-	table_free(&parents, NULL);
 	return found;
 }
 

@@ -1,9 +1,11 @@
 #include "tui/lesson/repository.h"
 
-#include "core/git/libgit2_init.h"
+#include <git2.h>
+
 #include "core/policy/layers.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/text_diff.h"
 #include "tui/lesson/script.h"
 
 #define FILES_MAX 2000
