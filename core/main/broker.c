@@ -15,6 +15,7 @@
 #include "core/gateway/refusal.h"
 #include "core/ipc/payload.h"
 #include "core/net/ca_bundle.h"
+#include "core/sandbox/privileges.h"
 #include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
@@ -213,6 +214,7 @@ static const struct request_handler {
 	[BROKER_CALL] = { serve_call, 1, IN_CONFINED_CHILD },
 };
 
+/* The child can start no process, and can write only to the vault. */
 static int confine(struct error *err)
 {
 	static const int refused[] = {
@@ -223,7 +225,9 @@ static int confine(struct error *err)
 	/* The environment is there for the user's commands, and may hold other secrets. */
 	for (char **variable = environ; *variable; variable++)
 		explicit_bzero(*variable, strlen(*variable));
-	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
+	if (seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err) < 0)
+		return -1;
+	return privileges_limit_writes((int[]){ BROKER_VAULT_FD }, 1, err);
 }
 
 static _Noreturn void run_child(struct job *job, const struct request_handler *handler)

@@ -33,6 +33,7 @@ struct sandbox_backend {
 	bool (*trap_has_process)(const struct trap *);
 	void (*trap_hold)(struct trap *);
 	void (*trap_allow)(struct trap *, int64_t seq);
+	int (*trap_accept)(struct trap *, int *code);
 	void (*trap_return)(const struct trap *, int code);
 	void (*trap_tell)(const struct trap *, const char *line); /* The line is escaped already. */
 	void (*trap_release)(struct trap *); /* Releases the trap's `state`, which is not NULL. */

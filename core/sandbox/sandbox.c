@@ -112,6 +112,11 @@ void trap_allow(struct trap *trap, int64_t seq)
 	trap->sandbox->backend->trap_allow(trap, seq);
 }
 
+int trap_accept(struct trap *trap, int *code)
+{
+	return trap->sandbox->backend->trap_accept(trap, code);
+}
+
 void trap_return(const struct trap *trap, int code)
 {
 	trap->sandbox->backend->trap_return(trap, code);

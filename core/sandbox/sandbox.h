@@ -138,6 +138,11 @@ bool trap_has_process(const struct trap *); /* False once its process has ended.
 void trap_hold(struct trap *);
 /* Lets the action go ahead. `seq` is the number of its event. */
 void trap_allow(struct trap *, int64_t seq);
+/*
+ * Completes a TCP connect, and returns the other end of the jail's connection, or -1. Either way,
+ * pass *code to trap_return: it is 0, EINPROGRESS or an error.
+ */
+int trap_accept(struct trap *, int *code);
 /* Ends the call with an errno, or with success for 0, without letting the kernel run it. */
 void trap_return(const struct trap *, int code);
 /* Tells the process why it was refused. The trap may have been answered already. */

@@ -3,27 +3,66 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/approvals.h"
 #include "core/supervisor/dial.h"
-#include "core/supervisor/divert.h"
-#include "core/supervisor/gateway_events.h"
-#include "core/supervisor/logins.h"
+#include "core/supervisor/host_names.h"
 
-struct connection {
+#define RESOLVER_THREADS 16
+
+struct connections {
+	struct connections_spec spec;
+	struct workers *resolvers; /* A slow resolver must not hold up the threads for writes. */
+	struct host_names names;
+	size_t pending_count;
+};
+
+/* A connection that the gateway does not have yet. */
+struct pending_connection {
 	struct trap *trap;
-	struct network *all;
+	struct connections *owner;
 	int client;
 	int64_t seq;
 	struct decision decision;
 	struct dial dial;
 	struct connection_plan plan;
-	bool named; /* A profile or the user chose the very address. */
+	bool is_explicit; /* A profile or the user chose this exact address. */
 };
 
-static void finish(struct connection *connection)
+int connections_open(struct connections **out, struct connections_spec spec, struct error *err)
 {
-	connection->all->unfinished--;
+	struct connections *self = *out = xcalloc(1, sizeof(*self));
+
+	self->spec = spec;
+	self->names.range = (uint32_t)policy_number(spec.policy, KEY_PLACEHOLDERS, 0);
+	return workers_new(&self->resolvers, spec.loop, RESOLVER_THREADS, err);
+}
+
+size_t connections_count(const struct connections *self)
+{
+	return self->pending_count + gateway_events_count(self->spec.events);
+}
+
+void connections_answer_lookup(struct connections *self, const struct gateway_report *report)
+{
+	struct gateway_order order = { .kind = ORDER_ANSWER, .id = report->id };
+	char host[HOST_MAX + 1];
+	bool is_name = host_normalise(host, report->text), is_new = false;
+
+	if (is_name)
+		order.address = host_names_assign(&self->names, host, &is_new);
+	if (is_new)
+		recorder_add(self->spec.recorder, EVENT_OF(EVENT_DNS, .dns.host = host));
+	if (is_name && !order.address && recorder_is_first(self->spec.recorder, "names"))
+		alerts_raise(
+			self->spec.alerts,
+			&ALERT_OF_FAILURE(
+				"limit", SEVERITY_MEDIUM,
+				"this run has looked up 65,536 names, so no new one is found"));
+	gateway_send(self->spec.gateway, &order, NULL, 0);
+}
+
+static void finish(struct pending_connection *connection)
+{
+	connection->owner->pending_count--;
 	close_fd(&connection->client);
 	close_fd(&connection->dial.socket);
 	decision_free(&connection->decision);
@@ -31,34 +70,34 @@ static void finish(struct connection *connection)
 	free(connection);
 }
 
-static void turn_away(struct connection *connection, int status, const char *why)
+static void refuse(struct pending_connection *connection, int status, const char *why)
 {
 	struct gateway_order order = { .kind = ORDER_REFUSE, .status = status };
 
 	snprintf(order.text, sizeof(order.text), "%s", why);
-	gateway_send(connection->all->gateway, &order, &connection->client, 1);
+	gateway_send(connection->owner->spec.gateway, &order, &connection->client, 1);
 	finish(connection);
 }
 
-static int64_t record(const struct connection *connection, const struct decision *decision,
+static int64_t record(const struct pending_connection *connection, const struct decision *decision,
 		      const char *problem)
 {
 	struct journal_event event = journal_event_of_action(&connection->trap->action, decision);
 
 	event.connect.error = problem;
-	return recorder_add(connection->all->supervisor->recorder, &event);
+	return recorder_add(connection->owner->spec.recorder, &event);
 }
 
-static void deny(struct connection *connection, const struct decision *decision)
+static void deny(struct pending_connection *connection, const struct decision *decision)
 {
 	scoped_free char *why = action_refusal(&connection->trap->action, decision);
 
 	record(connection, decision, NULL);
 	trap_explain(connection->trap, decision);
-	turn_away(connection, HTTP_FORBIDDEN, why);
+	refuse(connection, HTTP_FORBIDDEN, why);
 }
 
-static void unreachable(struct connection *connection)
+static void refuse_unreachable(struct pending_connection *connection)
 {
 	const struct action *action = &connection->trap->action;
 	const struct endpoint *proxy = connection->plan.proxy ? &connection->dial.to : NULL;
@@ -68,76 +107,78 @@ static void unreachable(struct connection *connection)
 			  proxy ? proxy->port : action->net.port, connection->dial.problem);
 	const char *problem = why + strlen("fumehood: ");
 
-	/* Once, since a client may be waiting for its server to come up. */
-	if (recorder_is_first(connection->all->supervisor->recorder, why)) {
+	/* This is reported once, because a client may be polling for its server to come up. */
+	if (recorder_is_first(connection->owner->spec.recorder, why)) {
 		trap_tell(connection->trap, problem);
 		if (proxy)
-			alerts_raise(connection->all->supervisor->alerts,
+			alerts_raise(connection->owner->spec.alerts,
 				     &ALERT_OF_FAILURE("proxy", SEVERITY_MEDIUM, problem));
 	}
-	turn_away(connection, HTTP_BAD_GATEWAY, why);
+	refuse(connection, HTTP_BAD_GATEWAY, why);
 }
 
 static void on_dialled(void *context)
 {
-	struct connection *connection = context;
+	struct pending_connection *connection = context;
 
 	if (connection->dial.socket < 0) {
 		const struct network_action *net = &connection->trap->action.net;
 
 		recorder_add(
-			connection->all->supervisor->recorder,
+			connection->owner->spec.recorder,
 			EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
 							     .error = connection->dial.problem }));
-		unreachable(connection);
+		refuse_unreachable(connection);
 		return;
 	}
 	connection->trap->action.covered = !connection->decision.per_request;
-	gateway_events_open(connection->all, connection->seq, connection->trap, &connection->plan,
+	gateway_events_open(connection->owner->spec.events, connection->seq, connection->trap,
+			    &connection->plan,
 			    (int[]){ connection->client, connection->dial.socket });
 	finish(connection);
 }
 
 static void on_resolved(void *context)
 {
-	struct connection *connection = context;
-	const struct supervisor *supervisor = connection->all->supervisor;
+	struct pending_connection *connection = context;
+	const struct connections_spec *spec = &connection->owner->spec;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
-	uint64_t halts = alerts_count_interruptions(supervisor->alerts);
-	size_t kept = 0;
+	uint64_t interruptions = alerts_count_interruptions(spec->alerts);
+	size_t usable = 0;
 
 	for (size_t i = 0; i < dial->count; i++) {
-		char *why = policy_check_address(&supervisor->policy, &dial->addresses[i],
-						 dial->to.port, connection->named);
+		char *why = policy_check_address(spec->policy, &dial->addresses[i], dial->to.port,
+						 connection->is_explicit);
 
 		if (!why) {
-			dial->addresses[kept++] = dial->addresses[i];
+			dial->addresses[usable++] = dial->addresses[i];
 			continue;
 		}
 		free(objection);
 		objection = why;
 	}
-	dial->count = kept;
-	if (!kept && objection) {
+	dial->count = usable;
+	if (!usable && objection) {
 		deny(connection,
 		     &(struct decision){ .why = objection, .prompt = connection->decision.prompt });
 		return;
 	}
-	connection->seq = record(connection, &connection->decision, kept ? NULL : dial->problem);
+	/* If the event raises an alert that pauses the jail, bytes it has already sent must not
+	 * leave. */
+	connection->seq = record(connection, &connection->decision, usable ? NULL : dial->problem);
 	if (connection->seq < 0)
 		finish(connection);
-	else if (alerts_count_interruptions(supervisor->alerts) >
-		 halts) /* What it has sent already would leave a frozen jail. */
-		turn_away(connection, HTTP_FORBIDDEN,
-			  "fumehood: this connection raised an alert, and was cut");
-	else if (!kept)
-		unreachable(connection);
+	else if (alerts_count_interruptions(spec->alerts) > interruptions)
+		refuse(connection, HTTP_FORBIDDEN,
+		       "fumehood: this connection raised an alert, and was cut");
+	else if (!usable)
+		refuse_unreachable(connection);
 	else
-		dial_connect(dial, supervisor->loop, on_dialled, connection);
+		dial_connect(dial, spec->loop, on_dialled, connection);
 }
 
-/* A forwarded port has several names. Gives `at` the one under which the hosts list its port. */
+/* Loopback has several names. Sets `at` to the one under which `hosts` lists its port. */
 static bool find_loopback(const struct strlist *hosts, struct endpoint *at)
 {
 	for (size_t i = 0; i < hosts->count; i++) {
@@ -153,7 +194,7 @@ static bool find_loopback(const struct strlist *hosts, struct endpoint *at)
 	return false;
 }
 
-/* Returns whether a provider is behind the port, so that its traffic has to be read. */
+/* Returns whether a model provider is behind the forwarded port, whose traffic is then parsed. */
 static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
 {
 	bool is_named = find_loopback(&keys->cleartext, at);
@@ -165,49 +206,51 @@ static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
 	return is_named;
 }
 
-static void make_plan(struct connection *connection)
+static void make_plan(struct pending_connection *connection)
 {
-	const struct network *all = connection->all;
+	const struct connections *self = connection->owner;
 	const struct action *action = &connection->trap->action;
 	struct connection_plan *plan = &connection->plan;
 	const char *host = plan->allowed.host;
 
 	snprintf(plan->allowed.host, sizeof(plan->allowed.host), "%s", action->net.host);
 	plan->allowed.port = action->net.port;
-	plan->opaque = action->net.is_forwarded && !name_forwarded(&all->keys, &plan->allowed);
-	for (size_t i = 0; i < all->keyring.credentials.count; i++)
-		if (hosts_match(&all->keyring.credentials.items[i].hosts, host, action->net.port))
+	plan->opaque = action->net.is_forwarded && !name_forwarded(self->spec.keys, &plan->allowed);
+	for (size_t i = 0; i < self->spec.keyring->credentials.count; i++)
+		if (hosts_match(&self->spec.keyring->credentials.items[i].hosts, host,
+				action->net.port))
 			plan->credentials |= 1U << i;
-	plan->is_cleartext = hosts_match(&all->keys.cleartext, host, action->net.port);
+	plan->is_cleartext = hosts_match(&self->spec.keys->cleartext, host, action->net.port);
 	plan->inspect = plan->credentials ||
-			logins_have_host(all->logins, host, action->net.port) ||
-			hosts_match(&all->keys.inspect, action->net.host, action->net.port);
-	plan->for_logins_only = !plan->inspect && logins_may_start(all->logins, action);
+			logins_have_host(self->spec.logins, host, action->net.port) ||
+			hosts_match(&self->spec.keys->inspect, action->net.host, action->net.port);
+	plan->for_logins_only = !plan->inspect && logins_may_start(self->spec.logins, action);
 	plan->inspect |= plan->for_logins_only;
-	plan->http_only = policy_judges_requests(&all->supervisor->policy, action->net.host,
-						 action->net.port);
+	plan->http_only =
+		policy_judges_requests(self->spec.policy, action->net.host, action->net.port);
 }
 
 /* The proxy resolves names itself, so only an address can be checked here. */
-static char *go_by_proxy(struct connection *connection, int index)
+static char *route_via_proxy(struct pending_connection *connection, int index)
 {
-	const struct endpoint beyond = connection->dial.to;
-	const struct policy *policy = &connection->all->supervisor->policy;
+	const struct endpoint target = connection->dial.to;
+	const struct policy *policy = connection->owner->spec.policy;
 	struct in6_addr address = in6addr_loopback;
-	bool can_check = address_parse(&address, beyond.host) ||
-			 text_equal(beyond.host, "localhost") ||
-			 text_ends(beyond.host, ".localhost");
+	bool can_check = address_parse(&address, target.host) ||
+			 text_equal(target.host, "localhost") ||
+			 text_ends(target.host, ".localhost");
 
 	connection->plan.proxy = index + 1;
-	connection->plan.proxy_target = beyond;
-	connection->dial.to = connection->all->proxies.items[index].at;
-	return can_check ? policy_check_address(policy, &address, beyond.port, connection->named)
+	connection->plan.proxy_target = target;
+	connection->dial.to = connection->owner->spec.proxies->items[index].at;
+	return can_check ? policy_check_address(policy, &address, target.port,
+						connection->is_explicit)
 			 : NULL;
 }
 
-static void settle(void *context, const struct decision *decision)
+static void on_decision(void *context, const struct decision *decision)
 {
-	struct connection *connection = context;
+	struct pending_connection *connection = context;
 	const struct action *action = &connection->trap->action;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
@@ -226,27 +269,28 @@ static void settle(void *context, const struct decision *decision)
 						      in6addr_loopback },
 				       .count = 2,
 				       .socket = -1 };
-		connection->named = true;
+		connection->is_explicit = true;
 		on_resolved(connection);
 		return;
 	}
-	connection->named = policy_route(&connection->all->supervisor->policy, action->net.host,
-					 action->net.port, &dial->to) ||
-			    (decision->by == BY_USER && address_parse(&literal, action->net.host));
-	proxy = proxies_choose(&connection->all->proxies, &dial->to);
-	objection = proxy < 0 ? NULL : go_by_proxy(connection, proxy);
-	connection->named |= proxy >= 0;
+	connection->is_explicit =
+		policy_route(connection->owner->spec.policy, action->net.host, action->net.port,
+			     &dial->to) ||
+		(decision->by == BY_USER && address_parse(&literal, action->net.host));
+	proxy = proxies_choose(connection->owner->spec.proxies, &dial->to);
+	objection = proxy < 0 ? NULL : route_via_proxy(connection, proxy);
+	connection->is_explicit |= proxy >= 0;
 	if (objection)
 		deny(connection,
 		     &(struct decision){ .why = objection, .prompt = decision->prompt });
 	else
-		dial_resolve(dial, connection->all->resolvers, on_resolved, connection);
+		dial_resolve(dial, connection->owner->resolvers, on_resolved, connection);
 }
 
 /* A client that has only finished sending still waits for its reply. */
 static bool is_alive(void *context)
 {
-	const struct connection *connection = context;
+	const struct pending_connection *connection = context;
 	struct pollfd state = { connection->client, POLLRDHUP, 0 };
 
 	return poll(&state, 1, 0) == 0 ||
@@ -255,71 +299,85 @@ static bool is_alive(void *context)
 
 static const struct decision no_udp = { .why = "only TCP leaves the jail" };
 
-void connections_note_datagram(struct network *all, const struct action *action)
+/* Each destination is recorded once. */
+static void record_udp(struct connections *self, const struct action *action)
 {
 	const struct journal_event event = journal_event_of_action(action, &no_udp);
 	scoped_buffer key = { 0 };
 
 	action_add_subject(&key, action);
-	if (recorder_is_first(all->supervisor->recorder, key.data))
-		recorder_add(all->supervisor->recorder, &event);
+	if (recorder_is_first(self->spec.recorder, key.data))
+		recorder_add(self->spec.recorder, &event);
 }
 
-/* Returns our end of the connection, or -1. `code` is what the call is to return. */
-static int take_over(struct network *all, struct trap *trap, int *code)
+void connections_record_datagram(struct connections *self, const struct gateway_report *report)
+{
+	const struct in6_addr address = address_from_ipv4((uint32_t)report->id);
+	char host[HOST_MAX + 1];
+
+	host_names_lookup(&self->names, &address, host);
+	record_udp(self, &(struct action){ .type = ACTION_CONNECT,
+					   .net.host = host,
+					   .net.port = report->status,
+					   .net.protocol = PROTOCOL_UDP });
+}
+
+/* Returns our end of the connection, or -1. `code` is the result for the jail's call. */
+static int accept_connection(struct connections *self, struct trap *trap, int *code)
 {
 	int client = -1;
 
 	*code = ENETDOWN;
 
 	if (trap->action.net.protocol == PROTOCOL_UDP) {
-		connections_note_datagram(all, &trap->action);
+		record_udp(self, &trap->action);
 		trap_explain(trap, &no_udp);
 		*code = EPERM;
-	} else if (all->unfinished + all->connections.count >= NETWORK_CONNECTIONS_MAX) {
+	} else if (connections_count(self) >= CONNECTIONS_MAX) {
 		const struct decision full = { .why = "4,096 connections are open already" };
 
-		if (recorder_is_first(all->supervisor->recorder, full.why))
-			alerts_raise(all->supervisor->alerts,
+		if (recorder_is_first(self->spec.recorder, full.why))
+			alerts_raise(self->spec.alerts,
 				     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, full.why));
 		trap_explain(trap, &full);
 		*code = ECONNREFUSED;
-	} else if (gateway_get_state(all->gateway) == GATEWAY_RUNNING) {
-		client = divert_socket(trap->socket, all->supervisor->sandbox->listener, code);
+	} else if (gateway_get_state(self->spec.gateway) == GATEWAY_RUNNING) {
+		client = trap_accept(trap, code);
 	} else {
 		trap_tell(trap, "the network is closed, since the gateway has died");
 	}
-	close_fd(&trap->socket);
+
 	return client;
 }
 
-void connections_submit(struct network *all, struct trap *trap)
+void connections_submit(struct connections *self, struct trap *trap)
 {
-	struct connection *connection;
+	struct pending_connection *connection;
 	char host[HOST_MAX + 1] = "localhost";
 	const struct trap call = { .sandbox = trap->sandbox, .id = trap->id };
 	int client, code;
 
 	if (!trap->action.net.is_forwarded)
-		host_names_lookup(&all->names, &trap->address, host);
+		host_names_lookup(&self->names, &trap->address, host);
 	trap->action.net.host = xstrdup(host);
-	client = take_over(all, trap, &code);
+	client = accept_connection(self, trap, &code);
 	if (client < 0) {
 		trap_return(trap, code);
 		trap_free(trap);
 		return;
 	}
 	connection = xcalloc(1, sizeof(*connection));
-	*connection = (struct connection){
+	*connection = (struct pending_connection){
 		.trap = trap,
-		.all = all,
+		.owner = self,
 		.client = client,
 		.dial.socket = -1,
 	};
-	all->unfinished++;
-	/* The caller would take our core, so what needs no waiting is done before it goes on. */
-	approvals_submit(all->supervisor->approvals,
+	self->pending_count++;
+	/* The jail's thread would take over this CPU, so it is released only after the submission.
+	 */
+	approvals_submit(self->spec.approvals,
 			 (struct approval_request){ &trap->action, trap->context.line, is_alive,
-						    settle, connection });
+						    on_decision, connection });
 	trap_return(&call, code);
 }

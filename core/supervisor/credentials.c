@@ -212,16 +212,3 @@ void credentials_refresh(struct credentials *self, uint32_t mask)
 			  (int)MAX(fetcher->fetched_ms + REFRESH_GAP_MS - clock_steady_ms(), 0));
 	}
 }
-
-void credentials_free(struct credentials *self)
-{
-	for (size_t i = 0; i < self->spec.keys->credential_count; i++) {
-		struct fetcher *fetcher = &self->fetchers[i];
-		scoped_fd int socket UNUSED = fetcher->reply ? event_get_fd(fetcher->reply) : -1;
-
-		loop_drop(&fetcher->reply);
-		loop_drop(&fetcher->timer);
-		free(fetcher->failure);
-	}
-	free(self);
-}

@@ -27,6 +27,5 @@ int credentials_load(struct credentials **out, struct credentials_spec, struct s
 void credentials_begin(struct credentials *, struct alerts *);
 /* Refreshes soon, as after a 401. The mask has a bit for each of the keyring's credentials. */
 void credentials_refresh(struct credentials *, uint32_t mask);
-void credentials_free(struct credentials *);
 
 #endif

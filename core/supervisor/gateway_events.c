@@ -4,35 +4,48 @@
 
 #include "core/policy/assistant.h"
 #include "core/secrets/decoy.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/approvals.h"
-#include "core/supervisor/credentials.h"
-#include "core/supervisor/decoys.h"
-#include "core/supervisor/logins.h"
-#include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
+#include "core/util/table.h"
 
-#define LISTED_MAX 300 /* In one list of an event. */
+#define NAMES_PER_EVENT_MAX 300
+
+struct gateway_events {
+	struct gateway_events_spec spec;
+	struct table connections;
+	bool assistant_trusts_ca; /* The assistant has sent a request over inspected TLS. */
+};
 
 struct open_connection {
 	int64_t seq;
-	struct trap *trap; /* Of its connect, and later of its latest request. */
+	struct trap *trap; /* Its action is the connect, and later the latest request. */
 	struct upstream_route route;
-	int64_t allowed_at;	/* Its latest request. */
-	struct strlist swapped; /* The credentials that go with the next request. */
+	int64_t allowed_at;	 /* When its latest request was allowed. */
+	struct strlist injected; /* The credentials that go with the next request. */
 	bool is_asking, may_be_grant;
-	bool masks_all; /* The user has chosen to mask the secrets of the request in hand. */
-	/* The event of a request that was let through, and has no status yet. */
-	struct journal_event *unanswered;
+	bool masks_all; /* The user has chosen to mask the secrets of the current request. */
+	struct journal_event *unanswered; /* The event of a request that has no status yet. */
 };
 
-/* A request or a leak on its way to a verdict. Its passage may close meanwhile. */
-struct question {
+/* A request or a leak that waits for its verdict. Its connection may close meanwhile. */
+struct pending_verdict {
 	struct trap *trap;
-	struct network *network;
+	struct gateway_events *owner;
 	int64_t seq;
 	bool has_next;
 };
+
+struct gateway_events *gateway_events_new(struct gateway_events_spec spec)
+{
+	struct gateway_events *self = xcalloc(1, sizeof(*self));
+
+	self->spec = spec;
+	return self;
+}
+
+size_t gateway_events_count(const struct gateway_events *self)
+{
+	return self->connections.count;
+}
 
 static struct trap *copy_trap(const struct trap *trap)
 {
@@ -59,7 +72,7 @@ static struct trap *copy_trap(const struct trap *trap)
 	return copy;
 }
 
-void gateway_events_open(struct network *network, int64_t seq, const struct trap *trap,
+void gateway_events_open(struct gateway_events *self, int64_t seq, const struct trap *trap,
 			 const struct connection_plan *plan, const int sockets[2])
 {
 	const struct gateway_order order = { .kind = ORDER_FORWARD,
@@ -67,51 +80,51 @@ void gateway_events_open(struct network *network, int64_t seq, const struct trap
 					     .plan = *plan };
 	struct open_connection *connection;
 
-	network_learn_values(network, false);
-	if (gateway_send(network->gateway, &order, sockets, 2) < 0)
+	self->spec.before_connection(self->spec.context);
+	if (gateway_send(self->spec.gateway, &order, sockets, 2) < 0)
 		return;
 	connection = xcalloc(1, sizeof(*connection));
 	*connection = (struct open_connection){ seq, copy_trap(trap), .route.plan = *plan };
 	if (plan->inspect)
 		getpeername(sockets[1], (struct sockaddr *)&connection->route.address,
 			    &(socklen_t){ sizeof(struct sockaddr_storage) });
-	table_put(&network->connections, NUMBER_KEY(seq), connection);
+	table_put(&self->connections, NUMBER_KEY(seq), connection);
 }
 
-static void record_request(const struct network *network, struct open_connection *connection,
+static void record_request(const struct gateway_events *self, struct open_connection *connection,
 			   int status)
 {
 	if (!connection->unanswered)
 		return;
 	connection->unanswered->http.status = status;
-	recorder_add(network->supervisor->recorder, connection->unanswered);
+	recorder_add(self->spec.recorder, connection->unanswered);
 	journal_event_free(connection->unanswered);
 	connection->unanswered = NULL;
 }
 
 static bool is_alive(void *context)
 {
-	const struct question *question = context;
+	const struct pending_verdict *question = context;
 
-	return table_has(&question->network->connections, NUMBER_KEY(question->seq)) &&
+	return table_has(&question->owner->connections, NUMBER_KEY(question->seq)) &&
 	       trap_has_process(question->trap);
 }
 
-static void raise_once(struct network *network, const struct action *action, int64_t connection,
-		       struct alert alert)
+static void raise_alert(struct gateway_events *self, const struct action *action,
+			int64_t connection, struct alert alert)
 {
 	alert.events[0] = action->command;
 	alert.events[1] = connection;
 	alert.rule_type = ACTION_CONNECT;
 	alert.rule = alert.severity == SEVERITY_HIGH && !action->net.is_own_host &&
-				     !assistant_owns_host(&network->supervisor->policy, action)
+				     !assistant_owns_host(self->spec.policy, action)
 			     ? action->net.host
 			     : NULL;
-	alerts_raise_or_count(network->supervisor->alerts, &alert);
+	alerts_raise_or_count(self->spec.alerts, &alert);
 }
 
-static void tell_of_leak(struct network *network, const struct trap *trap, int64_t connection,
-			 const struct decision *decision)
+static void alert_leak(struct gateway_events *self, const struct trap *trap, int64_t connection,
+		       const struct decision *decision)
 {
 	const struct action *action = &trap->action;
 	bool is_allowed = decision->verdict == VERDICT_ALLOW, is_chosen = decision->by == BY_USER;
@@ -121,24 +134,23 @@ static void tell_of_leak(struct network *network, const struct trap *trap, int64
 							      : "stopped on its way to",
 					      action->net.host);
 
-	if (decision->masks && !is_chosen &&
-	    recorder_is_first(network->supervisor->recorder, message))
+	if (decision->masks && !is_chosen && recorder_is_first(self->spec.recorder, message))
 		trap_tell(trap, message);
-	raise_once(network, action, connection,
-		   (struct alert){ action->net.leak_is_decoy ? "decoy" : "leak", message,
-				   .severity = decision->masks && !action->net.leak_is_decoy
-						       ? SEVERITY_MEDIUM
-						       : SEVERITY_HIGH,
-				   .cause = action->net.leak_is_decoy && !(is_allowed && is_chosen)
-						    ? CAUSE_SUSPECT
-					    : decision->masks ? CAUSE_MASKED
-					    : is_allowed      ? CAUSE_ALLOWED
-							      : CAUSE_BLOCKED });
+	raise_alert(self, action, connection,
+		    (struct alert){ action->net.leak_is_decoy ? "decoy" : "leak", message,
+				    .severity = decision->masks && !action->net.leak_is_decoy
+							? SEVERITY_MEDIUM
+							: SEVERITY_HIGH,
+				    .cause = action->net.leak_is_decoy && !(is_allowed && is_chosen)
+						     ? CAUSE_SUSPECT
+					     : decision->masks ? CAUSE_MASKED
+					     : is_allowed      ? CAUSE_ALLOWED
+							       : CAUSE_BLOCKED });
 }
 
 static void add_name(struct strlist *names, const char *name)
 {
-	if (names->count < LISTED_MAX && !strlist_has(names, name))
+	if (names->count < NAMES_PER_EVENT_MAX && !strlist_has(names, name))
 		strlist_add(names, name);
 }
 
@@ -155,7 +167,7 @@ static void start_event(struct open_connection *connection, const struct action 
 	journal_event_free(earlier);
 }
 
-/* The event keeps the verdict on the request itself. `leak` would say that the secret has left. */
+/* The event keeps the request's own verdict, because a `leak` field would mean that it was sent. */
 static void add_mask(struct open_connection *connection, const struct action *action,
 		     const struct decision *decision)
 {
@@ -165,35 +177,35 @@ static void add_mask(struct open_connection *connection, const struct action *ac
 	add_name(&connection->unanswered->http.masked, action->net.leak);
 }
 
-/* Before the gateway may send it. The `http` event repeats this one, with the status. */
-static void record_departure(const struct network *network, struct open_connection *connection)
+/* A request is recorded before the gateway may send it. Its `http` event later adds the status. */
+static void record_sending(const struct gateway_events *self, struct open_connection *connection)
 {
 	struct http_event *http = &connection->unanswered->http;
-	struct journal_event departure;
+	struct journal_event sending;
 
 	if (http->request)
 		return;
-	if (connection->swapped.count)
-		schema_set_text(&http->credential, connection->swapped.items[0]);
-	if (connection->swapped.count > 1)
-		strlist_extend(&http->credentials, &connection->swapped);
-	strlist_free(&connection->swapped);
-	departure = *connection->unanswered;
-	departure.type = EVENT_REQUEST;
-	http->request = recorder_add(network->supervisor->recorder, &departure);
+	if (connection->injected.count)
+		schema_set_text(&http->credential, connection->injected.items[0]);
+	if (connection->injected.count > 1)
+		strlist_extend(&http->credentials, &connection->injected);
+	strlist_free(&connection->injected);
+	sending = *connection->unanswered;
+	sending.type = EVENT_REQUEST;
+	http->request = recorder_add(self->spec.recorder, &sending);
 }
 
-/* Brings the gateway's tokens up to date, and has the broker take what is for a token endpoint. */
-static int route_request(struct network *network, struct open_connection *connection,
+/* Updates the gateway's tokens. Returns the broker's socket if it takes the request, or -1. */
+static int route_request(struct gateway_events *self, struct open_connection *connection,
 			 const struct action *action, struct gateway_order *order)
 {
 	struct error err;
 	int broker = -1;
 
 	connection->allowed_at = clock_now();
-	network->assistant_trusts_us |= action->by_assistant && action->net.port == HTTPS_PORT;
-	logins_update(network->logins);
-	if (logins_divert(network->logins, &connection->route, action, connection->may_be_grant,
+	self->assistant_trusts_ca |= action->by_assistant && action->net.port == HTTPS_PORT;
+	logins_update(self->spec.logins);
+	if (logins_divert(self->spec.logins, &connection->route, action, connection->may_be_grant,
 			  &broker, &err) < 0) {
 		order->status = HTTP_BAD_GATEWAY;
 		snprintf(order->text, sizeof(order->text), "fumehood: %s", err.message);
@@ -201,13 +213,13 @@ static int route_request(struct network *network, struct open_connection *connec
 	return broker;
 }
 
-static void settle(void *context, const struct decision *decision)
+static void on_decision(void *context, const struct decision *decision)
 {
-	scoped_free struct question *question = context;
-	struct network *network = question->network;
+	scoped_free struct pending_verdict *question = context;
+	struct gateway_events *self = question->owner;
 	struct open_connection gone = { question->seq, .trap = question->trap },
 			       *connection =
-				       table_get(&network->connections, NUMBER_KEY(question->seq));
+				       table_get(&self->connections, NUMBER_KEY(question->seq));
 	struct gateway_order order = { .kind = ORDER_VERDICT,
 				       .id = (uint64_t)question->seq,
 				       .masks = decision->masks };
@@ -222,94 +234,94 @@ static void settle(void *context, const struct decision *decision)
 	else
 		start_event(connection, action, decision);
 	if (action->net.leak)
-		tell_of_leak(network, question->trap, question->seq, decision);
+		alert_leak(self, question->trap, question->seq, decision);
 	if (decision->verdict == VERDICT_ALLOW && !question->has_next && connection != &gone)
-		record_departure(network, connection);
-	if (decision->verdict != VERDICT_ALLOW || recorder_failure(network->supervisor->recorder)) {
+		record_sending(self, connection);
+	if (decision->verdict != VERDICT_ALLOW || recorder_failure(self->spec.recorder)) {
 		scoped_free char *why = action_refusal(action, decision);
 
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
 		trap_explain(question->trap, decision);
 	} else if (!action->net.leak && connection->route.plan.inspect) {
-		broker = route_request(network, connection, action, &order);
+		broker = route_request(self, connection, action, &order);
 	}
 	if (order.status || connection == &gone)
-		record_request(network, connection, connection == &gone ? 0 : order.status);
-	gateway_send(network->gateway, &order, &broker, broker >= 0);
+		record_request(self, connection, connection == &gone ? 0 : order.status);
+	gateway_send(self->spec.gateway, &order, &broker, broker >= 0);
 	trap_free(question->trap);
 }
 
 /* A key that was just typed into a login screen is used before the next sync of its file. */
-static bool is_login_secret(struct network *network, const struct open_connection *connection,
+static bool is_login_secret(struct gateway_events *self, const struct open_connection *connection,
 			    const struct gateway_report *report)
 {
 	const struct action *action = &connection->trap->action;
 
-	if (!logins_have_host(network->logins, action->net.host, action->net.port))
+	if (!logins_have_host(self->spec.logins, action->net.host, action->net.port))
 		return false;
-	workspace_helper_save_files(network->supervisor->helper);
-	return logins_expect(network->logins, action, report->name, report->text);
+	self->spec.save_login_files(self->spec.context);
+	return logins_expect(self->spec.logins, action, report->name, report->text);
 }
 
 /*
- * A variable that a profile passes in is there to be sent, also in a header to the model. Only the
- * conversation must not have it. One in a token's format is asked about as any such token is.
+ * A variable that a profile passes in is meant to be sent, even in a header to the model, but not
+ * in the conversation. One in a known token format gets a verdict as any such token does.
  */
-static bool is_passed_secret(const struct network *network, const struct gateway_report *report)
+static bool is_passed_secret(const struct gateway_events *self, const struct gateway_report *report)
 {
-	const struct supervisor *supervisor = network->supervisor;
+
 	scoped(known_values_free) struct known_values passed = { 0 };
 
 	if (text_starts(report->name, DECOY_NAME_START) ||
 	    (report->status & QUESTION_TO_MODEL && !(report->status & QUESTION_IN_HEAD)))
 		return false;
-	known_values_add_environment(&passed, supervisor->environment.items);
+	known_values_add_environment(&passed, self->spec.environment->items);
 	for (size_t i = 0; i < passed.count; i++) {
 		const char *value = passed.items[i].value;
 
 		if (text_equal(hash_bytes(value, strlen(value)).hex, report->text))
-			return !redact_is_token(supervisor->redactor, value);
+			return !redact_is_token(self->spec.redactor, value);
 	}
 	return false;
 }
 
-/* There the assistant also sends keys of its own, as to a cloud, and signs its requests. */
-static bool is_unguarded(const struct open_connection *connection,
-			 const struct gateway_report *report)
+/* On such a connection the assistant also sends keys of its own, for example to a cloud provider.
+ */
+static bool is_exempt(const struct open_connection *connection, const struct gateway_report *report)
 {
 	return connection->route.plan.for_logins_only &&
 	       !text_starts(report->name, LOGIN_NAME_START) &&
 	       !text_starts(report->name, DECOY_NAME_START);
 }
 
-static void ask(struct network *network, struct open_connection *connection,
-		const struct gateway_report *report)
+static void request_verdict(struct gateway_events *self, struct open_connection *connection,
+			    const struct gateway_report *report)
 {
 	struct action *latest = &connection->trap->action;
-	struct question *question;
+	struct pending_verdict *question;
 
 	if (report->kind == REPORT_LEAK &&
-	    (is_unguarded(connection, report) || is_login_secret(network, connection, report) ||
-	     is_passed_secret(network, report))) {
+	    (is_exempt(connection, report) || is_login_secret(self, connection, report) ||
+	     is_passed_secret(self, report))) {
 		if (connection->unanswered && !(report->status & QUESTION_HAS_NEXT))
-			record_departure(network, connection);
-		gateway_send(network->gateway,
+			record_sending(self, connection);
+		gateway_send(self->spec.gateway,
 			     &(struct gateway_order){ .kind = ORDER_VERDICT, .id = report->id },
 			     NULL, 0);
 		return;
 	}
 	question = xcalloc(1, sizeof(*question));
 	if (report->kind == REPORT_REQUEST) {
-		record_request(network, connection, 0);
+		record_request(self, connection, 0);
 		latest->type = ACTION_HTTP;
 		schema_set_text(&latest->net.method, report->name);
 		schema_set_text(&latest->net.path, report->text);
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
 		connection->may_be_grant = report->status & QUESTION_GRANT;
 	}
-	*question = (struct question){ copy_trap(connection->trap), network, connection->seq,
-				       report->status & QUESTION_HAS_NEXT };
+	*question = (struct pending_verdict){ copy_trap(connection->trap), self, connection->seq,
+					      report->status & QUESTION_HAS_NEXT };
 	if (report->kind == REPORT_LEAK) {
 		struct action *action = &question->trap->action;
 
@@ -323,33 +335,33 @@ static void ask(struct network *network, struct open_connection *connection,
 		action->net.is_to_model = report->status & QUESTION_TO_MODEL;
 	}
 	connection->is_asking = true;
-	decoys_poll(network->supervisor->decoys);
-	approvals_submit(network->supervisor->approvals,
+	self->spec.before_verdict(self->spec.context);
+	approvals_submit(self->spec.approvals,
 			 (struct approval_request){ &question->trap->action,
-						    question->trap->context.line, is_alive, settle,
-						    question });
+						    question->trap->context.line, is_alive,
+						    on_decision, question });
 }
 
-static void tell_trouble(struct network *network, struct open_connection *connection,
+static void report_error(struct gateway_events *self, struct open_connection *connection,
 			 const struct gateway_report *report)
 {
 	const struct network_action *net = &connection->trap->action.net;
 
-	record_request(network, connection, report->status);
-	recorder_add(network->supervisor->recorder,
+	record_request(self, connection, report->status);
+	recorder_add(self->spec.recorder,
 		     EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
 							  .error = report->text }));
-	/* It has given up a connection that it no longer needs, and has not rejected a certificate.
+	/* An assistant that is known to trust the CA has only dropped a spare connection.
 	 */
 	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
-	    connection->trap->action.by_assistant && network->assistant_trusts_us)
+	    connection->trap->action.by_assistant && self->assistant_trusts_ca)
 		return;
 	if (text_equal(report->name, "wrong-name"))
-		raise_once(network, &connection->trap->action, connection->seq,
-			   (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
-					   .cause = CAUSE_BLOCKED });
-	else if (recorder_is_first(network->supervisor->recorder, report->text))
-		alerts_raise(network->supervisor->alerts,
+		raise_alert(self, &connection->trap->action, connection->seq,
+			    (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
+					    .cause = CAUSE_BLOCKED });
+	else if (recorder_is_first(self->spec.recorder, report->text))
+		alerts_raise(self->spec.alerts,
 			     &ALERT_OF_FAILURE(text_is_variable(report->name, "-") ? report->name
 										   : "protocol",
 					       SEVERITY_MEDIUM, report->text));
@@ -359,8 +371,8 @@ static void tell_trouble(struct network *network, struct open_connection *connec
 		trap_tell(connection->trap, report->text);
 }
 
-static void tell_stray(struct network *network, const struct open_connection *connection,
-		       const char *name)
+static void alert_misdirected(struct gateway_events *self, const struct open_connection *connection,
+			      const char *name)
 {
 	scoped_free char *message = xasprintf(
 		"the placeholder of %s was sent to %s:%d, and stayed one; only its own "
@@ -369,15 +381,15 @@ static void tell_stray(struct network *network, const struct open_connection *co
 
 	/* An assistant tries its key on each of its maker's hosts, such as for a list of models. */
 	if (connection->trap->action.by_assistant &&
-	    assistant_owns_host(&network->supervisor->policy, &connection->trap->action) &&
-	    logins_have_host(network->logins, connection->trap->action.net.host,
+	    assistant_owns_host(self->spec.policy, &connection->trap->action) &&
+	    logins_have_host(self->spec.logins, connection->trap->action.net.host,
 			     connection->trap->action.net.port))
 		return;
-	raise_once(network, &connection->trap->action, connection->seq,
-		   (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
+	raise_alert(self, &connection->trap->action, connection->seq,
+		    (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
 }
 
-static void record_turn(const struct network *network, const struct open_connection *connection,
+static void record_turn(const struct gateway_events *self, const struct open_connection *connection,
 			const struct gateway_report *report)
 {
 	const struct turn *turn = &report->turn;
@@ -390,28 +402,27 @@ static void record_turn(const struct network *network, const struct open_connect
 		.tool = turn->role == TURN_CALL ? report->name : NULL,
 		.suspicion = turn->role == TURN_CALL ? NULL : report->name,
 		.digest = digest,
-		.text = network->records_text ? report->text : NULL,
+		.text = policy_number(self->spec.policy, KEY_CONVERSATION, false) ? report->text
+										  : NULL,
 		.input_tokens = { turn->role == TURN_REPLY, (int64_t)turn->input_tokens },
 		.output_tokens = { turn->role == TURN_REPLY, (int64_t)turn->output_tokens },
 	};
 
 	if ((size_t)turn->role <= TURN_RESULT)
-		recorder_add(network->supervisor->recorder,
-			     EVENT_OF(EVENT_MESSAGE, .message = message));
+		recorder_add(self->spec.recorder, EVENT_OF(EVENT_MESSAGE, .message = message));
 }
 
-static void close_connection(struct network *network, struct open_connection *connection)
+static void close_connection(struct gateway_events *self, struct open_connection *connection)
 {
-	record_request(network, connection, 0);
-	strlist_free(&connection->swapped);
+	record_request(self, connection, 0);
+	strlist_free(&connection->injected);
 	trap_free(connection->trap);
 	free(connection);
 }
 
-void gateway_events_take_report(struct network *network, const struct gateway_report *report)
+void gateway_events_handle(struct gateway_events *self, const struct gateway_report *report)
 {
-	struct open_connection *connection =
-		table_get(&network->connections, NUMBER_KEY(report->id));
+	struct open_connection *connection = table_get(&self->connections, NUMBER_KEY(report->id));
 
 	if (!connection)
 		return;
@@ -419,38 +430,54 @@ void gateway_events_take_report(struct network *network, const struct gateway_re
 		const struct network_action *net = &connection->trap->action.net;
 
 		recorder_add(
-			network->supervisor->recorder,
+			self->spec.recorder,
 			EVENT_OF(EVENT_TRAFFIC,
 				 .traffic = { net->host, net->port, connection->seq,
 					      .sent = { true, (int64_t)report->sent },
 					      .received = { true, (int64_t)report->received } }));
 	}
-	if (!connection->is_asking &&
-	    (report->kind == REPORT_REQUEST ||
-	     (report->kind == REPORT_LEAK && connection->trap->action.net.method)))
-		ask(network, connection, report);
-	else if (report->kind == REPORT_RESPONSE)
-		record_request(network, connection, report->status);
-	else if (report->kind == REPORT_ERROR)
-		tell_trouble(network, connection, report);
-	else if (report->kind == REPORT_MISDIRECTED)
-		tell_stray(network, connection, report->name);
-	else if (report->kind == REPORT_TURN)
-		record_turn(network, connection, report);
-	else if (report->kind == REPORT_INJECTED)
-		add_name(&connection->swapped, report->name);
-	else if (report->kind == REPORT_CLOSED)
-		close_connection(network,
-				 table_remove(&network->connections, NUMBER_KEY(report->id)));
-	if (report->kind == REPORT_RESPONSE && report->status == HTTP_UNAUTHORIZED) {
-		credentials_refresh(network->credentials, connection->route.plan.credentials);
-		logins_note_rejection(network->logins, connection->allowed_at);
+	switch (report->kind) {
+	case REPORT_REQUEST:
+	case REPORT_LEAK:
+		if (!connection->is_asking &&
+		    (report->kind == REPORT_REQUEST || connection->trap->action.net.method))
+			request_verdict(self, connection, report);
+		break;
+	case REPORT_RESPONSE:
+		record_request(self, connection, report->status);
+		if (report->status == HTTP_UNAUTHORIZED) {
+			credentials_refresh(self->spec.credentials,
+					    connection->route.plan.credentials);
+			logins_note_rejection(self->spec.logins, connection->allowed_at);
+		}
+		break;
+	case REPORT_ERROR:
+		report_error(self, connection, report);
+		break;
+	case REPORT_MISDIRECTED:
+		alert_misdirected(self, connection, report->name);
+		break;
+	case REPORT_TURN:
+		record_turn(self, connection, report);
+		break;
+	case REPORT_INJECTED:
+		add_name(&connection->injected, report->name);
+		break;
+	case REPORT_CLOSED:
+		close_connection(self, table_remove(&self->connections, NUMBER_KEY(report->id)));
+		break;
+	case REPORT_TRAFFIC:
+	case REPORT_READY:
+	case REPORT_FAILED:
+	case REPORT_LOOKUP:
+	case REPORT_DATAGRAM:
+		break;
 	}
 }
 
-void gateway_events_forget(struct network *network)
+void gateway_events_close_all(struct gateway_events *self)
 {
-	table_foreach(entry, &network->connections)
-		close_connection(network, entry->value);
-	table_free(&network->connections, NULL);
+	table_foreach(entry, &self->connections)
+		close_connection(self, entry->value);
+	table_free(&self->connections, NULL);
 }

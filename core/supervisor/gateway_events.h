@@ -1,15 +1,40 @@
-/*
- * The connections that the gateway carries: their traffic, and a verdict for each request on them.
- */
+/* Follows the connections that the gateway has: records their traffic, and decides each request. */
 #ifndef CORE_SUPERVISOR_GATEWAY_EVENTS_H
 #define CORE_SUPERVISOR_GATEWAY_EVENTS_H
 
-#include "core/supervisor/network.h"
+#include "core/sandbox/sandbox.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/credentials.h"
+#include "core/supervisor/logins.h"
 
-/* Hands two sockets to the gateway, as connection `seq`. Takes nothing over. */
-void gateway_events_open(struct network *, int64_t seq, const struct trap *,
+#define CONNECTIONS_MAX 4096
+
+struct gateway_events;
+
+/* The module borrows all of these. */
+struct gateway_events_spec {
+	struct gateway *gateway;
+	struct credentials *credentials;
+	struct logins *logins;
+	struct approvals *approvals;
+	struct recorder *recorder;
+	struct alerts *alerts;
+	struct redactor *redactor;
+	const struct policy *policy;
+	const struct strlist *environment; /* The jail's. */
+
+	void (*before_connection)(void *context); /* The gateway's secrets must be up to date. */
+	void (*before_verdict)(void *context);
+	void (*save_login_files)(void *context);
+	void *context;
+};
+
+struct gateway_events *gateway_events_new(struct gateway_events_spec);
+/* Sends copies of the client's and the server's socket to the gateway, as connection `seq`. */
+void gateway_events_open(struct gateway_events *, int64_t seq, const struct trap *,
 			 const struct connection_plan *, const int sockets[2]);
-void gateway_events_take_report(struct network *, const struct gateway_report *);
-void gateway_events_forget(struct network *); /* The gateway is gone. */
+size_t gateway_events_count(const struct gateway_events *); /* Counts the open connections. */
+void gateway_events_handle(struct gateway_events *, const struct gateway_report *);
+void gateway_events_close_all(struct gateway_events *); /* Call it once the gateway is gone. */
 
 #endif

@@ -216,11 +216,9 @@ void gateway_stop(struct gateway *self)
 	event_del(self->restart_timer);
 }
 
-void gateway_free(struct gateway *self)
+void gateway_close(struct gateway *self)
 {
 	gateway_stop(self);
 	if (self->zygote_pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(self->zygote_pid, NULL, 0));
-	event_free(self->restart_timer);
-	free(self);
 }

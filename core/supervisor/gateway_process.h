@@ -37,7 +37,7 @@ void gateway_update_secrets(struct gateway *);
 
 /* Has the gateway send what it has buffered and exit, and passes on its last reports. */
 void gateway_drain(struct gateway *);
-void gateway_stop(struct gateway *); /* Ends the processes, without waiting for them. */
-void gateway_free(struct gateway *); /* Also stops them, and waits. */
+void gateway_stop(struct gateway *);  /* Ends the processes, without waiting for them. */
+void gateway_close(struct gateway *); /* Also waits. The handle stays valid, and sends fail. */
 
 #endif

@@ -82,12 +82,6 @@ int logins_open(struct logins **out, struct logins_spec spec, struct error *err)
 	return list_tokens(*out, err);
 }
 
-void logins_free(struct logins *self)
-{
-	table_free(&self->known, NULL);
-	free(self);
-}
-
 static bool has_variable(const struct strlist *environment, const struct strlist *names)
 {
 	for (size_t i = 0; i < environment->count; i++) {

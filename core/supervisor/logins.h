@@ -24,7 +24,7 @@ struct logins_spec {
 
 /* The keyring must already have the run's credentials. */
 int logins_open(struct logins **out, struct logins_spec, struct error *);
-void logins_free(struct logins *);
+
 /* Learns the tokens that any session has stored. It costs one stat if nothing has changed. */
 void logins_update(struct logins *);
 /* Adds the `settings` of each login that is signed in to the home directory beneath `root`. */

@@ -1,64 +1,51 @@
 #include "core/supervisor/network.h"
 
 #include "core/net/ca_bundle.h"
+#include "core/secrets/fingerprint_log.h"
 #include "core/secrets/fingerprints.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
-#include "core/supervisor/alerts.h"
 #include "core/supervisor/connections.h"
-#include "core/supervisor/credentials.h"
 #include "core/supervisor/decoys.h"
-#include "core/supervisor/gateway_events.h"
-#include "core/supervisor/logins.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
-#include "core/util/loop.h"
 #include "core/util/path.h"
 
-#define RESOLVER_THREADS 16 /* Their own, so that a slow resolver cannot hold up writes. */
-#define POLL_GAP_MS 20	    /* And as much again for each millisecond that a poll took. */
-
+#define POLL_GAP_MS 20 /* The gap grows by as much for each millisecond that a poll took. */
 #define RULES_BYTES_MAX (1 << 20)
 
-static void answer_lookup(struct network *network, const struct gateway_report *report)
-{
-	struct gateway_order order = { .kind = ORDER_ANSWER, .id = report->id };
-	char host[HOST_MAX + 1];
-	bool is_name = host_normalise(host, report->text), is_new = false;
+struct network {
+	struct network_spec spec;
+	struct network_runtime runtime;
+	struct gateway_keys keys;
+	struct keyring keyring;
+	struct proxies proxies;
+	struct buffer trusted_pem; /* The host's certificates, until the jail has them. */
+	struct fingerprint_log fingerprints;
+	int64_t next_poll_ms;
 
-	if (is_name)
-		order.address = host_names_assign(&network->names, host, &is_new);
-	if (is_new)
-		recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_DNS, .dns.host = host));
-	if (is_name && !order.address && recorder_is_first(network->supervisor->recorder, "names"))
-		alerts_raise(
-			network->supervisor->alerts,
-			&ALERT_OF_FAILURE(
-				"limit", SEVERITY_MEDIUM,
-				"this run has looked up 65,536 names, so no new one is found"));
-	gateway_send(network->gateway, &order, NULL, 0);
-}
+	struct gateway *gateway;
+	int broker, vault_dir; /* Both are -1 if no profile needs the broker. */
+	struct credentials *credentials;
+	struct logins *logins;
+	struct gateway_events *events;
+	struct connections *connections;
+	struct ports *ports;
+};
 
-static void take_report(void *context, const struct gateway_report *report)
+static void on_report(void *context, const struct gateway_report *report)
 {
-	struct network *network = context;
-	const struct in6_addr address = address_from_ipv4((uint32_t)report->id);
-	char host[HOST_MAX + 1];
+	struct network *self = context;
 
 	if (report->kind == REPORT_LOOKUP) {
-		answer_lookup(network, report);
+		connections_answer_lookup(self->connections, report);
 	} else if (report->kind == REPORT_DATAGRAM) {
-		host_names_lookup(&network->names, &address, host);
-		connections_note_datagram(network,
-					  &(struct action){ .type = ACTION_CONNECT,
-							    .net.host = host,
-							    .net.port = report->status,
-							    .net.protocol = PROTOCOL_UDP });
+		connections_record_datagram(self->connections, report);
 	} else {
-		workspace_helper_check_logins(network->supervisor->helper);
-		gateway_events_take_report(network, report);
+		workspace_helper_check_logins(self->spec.helper);
+		gateway_events_handle(self->events, report);
 	}
 }
 
@@ -71,13 +58,13 @@ static void on_gateway_state(void *context, enum gateway_state state)
 		[GATEWAY_GONE] = "the gateway keeps dying, so the network stays closed; stop and "
 				 "resume the session to open it",
 	};
-	struct network *network = context;
+	struct network *self = context;
 
-	gateway_events_forget(network);
+	gateway_events_close_all(self->events);
 	/* Once nobody has the DNS socket open, a lookup fails at once and does not time out. */
 	if (state == GATEWAY_GONE)
-		close_fd(&network->supervisor->sandbox->dns);
-	alerts_raise(network->supervisor->alerts,
+		close_fd(&self->spec.sandbox->dns);
+	alerts_raise(self->runtime.alerts,
 		     &ALERT_OF_FAILURE("gateway",
 				       state == GATEWAY_RUNNING ? SEVERITY_LOW : SEVERITY_HIGH,
 				       messages[state]));
@@ -86,20 +73,19 @@ static void on_gateway_state(void *context, enum gateway_state state)
 /* The broker never writes to its channel, so the channel is readable only once it has died. */
 static void on_broker_exit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct network *network = context;
+	struct network *self = context;
 
-	loop_drop(&network->broker_exit);
 	alerts_raise(
-		network->supervisor->alerts,
+		self->runtime.alerts,
 		&ALERT_OF_FAILURE("credential", SEVERITY_MEDIUM,
 				  "the broker died, so logins and credentials are not refreshed or "
 				  "saved; stop and resume the session to start it again"));
 }
 
-static int start_broker(struct network *network, struct error *err)
+static int start_broker(struct network *self, struct error *err)
 {
-	const struct gateway_keys *keys = &network->keys;
-	const struct broker_config config = { network->supervisor->policy.home,
+	const struct gateway_keys *keys = &self->keys;
+	const struct broker_config config = { self->spec.policy->home,
 					      { keys->credentials, keys->credential_count },
 					      keys->logins };
 	scoped_free char *state = NULL;
@@ -112,14 +98,10 @@ static int start_broker(struct network *network, struct error *err)
 		return -1;
 	directory = path_join(state, VAULT_DIRECTORY);
 	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
-	    (network->vault_dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+	    (self->vault_dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_errno(err, "make %s", directory);
-	network->broker = broker_start(&config, network->vault_dir, err);
-	if (network->broker < 0)
-		return -1;
-	network->broker_exit = loop_on_readable(network->supervisor->loop, network->broker,
-						on_broker_exit, network);
-	return 0;
+	self->broker = broker_start(&config, self->vault_dir, err);
+	return self->broker < 0 ? -1 : 0;
 }
 
 static int read_rules(struct buffer *rules, const char *name, struct error *err)
@@ -134,154 +116,198 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 		       : 0;
 }
 
-static int configure_gateway(struct network *network, struct error *err)
+static int configure_gateway(struct network *self, struct error *err)
 {
-	const struct gateway_keys *keys = &network->keys;
+	const struct gateway_keys *keys = &self->keys;
 	bool inspects =
-		network->keyring.credentials.count || keys->logins.count || keys->inspect.count;
-	scoped_free char *ca_name =
-		xasprintf("fumehood session %s", network->supervisor->session->id);
-	scoped_json *fingerprints = fingerprints_export(network->values.fingerprints);
+		self->keyring.credentials.count || keys->logins.count || keys->inspect.count;
+	scoped_free char *ca_name = xasprintf("fumehood session %s", self->spec.session->id);
+	scoped_json *fingerprints = fingerprints_export(self->spec.values->fingerprints);
 	scoped_buffer secret_rules = { 0 }, injection_rules = { 0 };
 	scoped_strlist authorizations = { 0 };
 
 	if (read_rules(&secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&injection_rules, "rules/injection.yaml", err) < 0 ||
-	    ((inspects || ca_bundle_is_custom()) && ca_bundle_read(&network->trusted_pem, err) < 0))
+	    ((inspects || ca_bundle_is_custom()) && ca_bundle_read(&self->trusted_pem, err) < 0))
 		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(network->proxies.items); i++)
-		strlist_add(&authorizations, network->proxies.items[i].authorization ?: "");
-	return gateway_configure(network->gateway,
-				 &(struct gateway_config){
-					 .ca_name = inspects ? ca_name : NULL,
-					 .trusted_pem = inspects ? network->trusted_pem.data : NULL,
-					 .proxy_authorizations = authorizations,
-					 .secret_rules = secret_rules.data,
-					 .injection_rules = injection_rules.data,
-					 .fingerprints = fingerprints,
-					 .records_text = network->records_text,
-				 },
-				 err);
+	for (size_t i = 0; i < ARRAY_SIZE(self->proxies.items); i++)
+		strlist_add(&authorizations, self->proxies.items[i].authorization ?: "");
+	return gateway_configure(
+		self->gateway,
+		&(struct gateway_config){
+			.ca_name = inspects ? ca_name : NULL,
+			.trusted_pem = inspects ? self->trusted_pem.data : NULL,
+			.proxy_authorizations = authorizations,
+			.secret_rules = secret_rules.data,
+			.injection_rules = injection_rules.data,
+			.fingerprints = fingerprints,
+			.records_text = policy_number(self->spec.policy, KEY_CONVERSATION, false),
+		},
+		err);
 }
 
-static int read_values(struct network *network, bool in_directories, struct error *err)
+static int read_values(struct network *self, bool in_directories, struct error *err)
 {
-	return workspace_helper_read_values(network->supervisor->helper, &network->values,
-					    in_directories, err);
+	return workspace_helper_read_values(self->spec.helper, self->spec.values, in_directories,
+					    err);
 }
 
-static int save_values(struct network *network, struct error *err)
+static int save_values(struct network *self, struct error *err)
 {
-	return fingerprint_log_save(&network->fingerprints, network->supervisor->session,
-				    &network->values, err);
+	return fingerprint_log_save(&self->fingerprints, self->spec.session, self->spec.values,
+				    err);
 }
 
-void network_learn_values(struct network *network, bool in_directories)
+void network_learn_values(struct network *self, bool in_directories)
 {
-	size_t before = network->values.count;
+	size_t before = self->spec.values->count;
 	struct error err;
 	bool has_failed =
-		read_values(network, in_directories, &err) < 0 || save_values(network, &err) < 0;
+		read_values(self, in_directories, &err) < 0 || save_values(self, &err) < 0;
 
-	if (network->values.count > before)
-		gateway_update_secrets(network->gateway);
-	if (has_failed && recorder_is_first(network->supervisor->recorder, err.message))
-		recorder_notice(network->supervisor->recorder, "new secrets are not learned: %s",
+	if (self->spec.values->count > before)
+		gateway_update_secrets(self->gateway);
+	if (has_failed && recorder_is_first(self->spec.recorder, err.message))
+		recorder_notice(self->spec.recorder, "new secrets are not learned: %s",
 				err.message);
 }
 
-void network_poll_values(struct network *network)
+void network_poll_values(struct network *self)
 {
 	int64_t started = clock_steady_ms();
 
-	if (started < network->next_poll_ms)
+	if (started < self->next_poll_ms)
 		return;
-	network->next_poll_ms = INT64_MAX; /* A notice is an event too. */
-	network_learn_values(network, false);
-	network->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
+	self->next_poll_ms = INT64_MAX; /* Recording a notice would poll again. */
+	network_learn_values(self, false);
+	self->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
 }
 
-int network_open(struct network **out, struct supervisor *supervisor, struct strlist *environment,
-		 struct error *err)
+int network_start(struct network **out, struct network_spec spec, struct error *err)
 {
-	struct network *network = *out = xcalloc(1, sizeof(*network));
-	const struct sandbox *sandbox = supervisor->sandbox;
+	struct network *self = *out = xcalloc(1, sizeof(*self));
 
-	*network = (struct network){
-		.supervisor = supervisor,
-		.keys = policy_gateway_keys(&supervisor->policy),
-		.names.range = (uint32_t)policy_number(&supervisor->policy, KEY_PLACEHOLDERS, 0),
-		.records_text = policy_number(&supervisor->policy, KEY_CONVERSATION, false),
-		.broker = -1,
-		.vault_dir = -1,
-	};
-
-	network->gateway =
-		gateway_new(supervisor->loop, &network->keyring, &network->values,
-			    (struct gateway_hooks){ take_report, on_gateway_state, network });
-	if (gateway_spawn(network->gateway, sandbox->dns, sandbox->icmp, err) < 0 ||
-	    proxies_read(&network->proxies, err) < 0 || start_broker(network, err) < 0 ||
-	    redactor_open(&supervisor->redactor, &network->values, err) < 0)
+	*self = (struct network){ spec, .keys = policy_gateway_keys(spec.policy), .broker = -1,
+				  .vault_dir = -1 };
+	self->gateway = gateway_new(spec.loop, &self->keyring, spec.values,
+				    (struct gateway_hooks){ on_report, on_gateway_state, self });
+	if (proxies_read(&self->proxies, err) < 0 || start_broker(self, err) < 0)
 		return -1;
-	/* Credentials come before other values, so that one that is also in a file keeps its name.
-	 */
-	if (decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->plan,
-			 supervisor->session->dir, &network->values, err) < 0 ||
-	    credentials_load(&network->credentials,
-			     (struct credentials_spec){ &network->keys, &network->keyring,
-							&network->values, network->gateway,
-							network->broker, supervisor->loop,
-							supervisor->recorder },
-			     environment, err) < 0 ||
-	    read_values(network, true, err) < 0 ||
-	    logins_open(&network->logins,
-			(struct logins_spec){ &network->keys.logins, &supervisor->policy,
-					      &network->keyring, &network->values, network->gateway,
-					      network->broker, network->vault_dir, supervisor->loop,
-					      supervisor->recorder },
-			err) < 0 ||
-	    save_values(network, err) < 0 || configure_gateway(network, err) < 0)
-		return -1;
-	return workers_new(&network->resolvers, supervisor->loop, RESOLVER_THREADS, err);
+	return gateway_spawn(self->gateway, spec.sandbox->dns, spec.sandbox->icmp, err);
 }
 
-int network_populate(struct network *network, struct strlist *environment, struct error *err)
+int network_configure(struct network *self, struct strlist *environment, struct error *err)
+{
+	const struct network_spec *spec = &self->spec;
+	const struct credentials_spec credentials = { &self->keys,   &self->keyring, spec->values,
+						      self->gateway, self->broker,   spec->loop,
+						      spec->recorder };
+	const struct logins_spec logins = { &self->keys.logins, spec->policy,  &self->keyring,
+					    spec->values,	self->gateway, self->broker,
+					    self->vault_dir,	spec->loop,    spec->recorder };
+
+	/* Credentials come first, so that one that is also in a host's file keeps its own name. */
+	if (credentials_load(&self->credentials, credentials, environment, err) < 0 ||
+	    read_values(self, true, err) < 0 || logins_open(&self->logins, logins, err) < 0 ||
+	    save_values(self, err) < 0)
+		return -1;
+	return configure_gateway(self, err);
+}
+
+int network_populate(struct network *self, struct strlist *environment, struct error *err)
 {
 	scoped_buffer bundle = { 0 };
 
-	if (gateway_await(network->gateway, &bundle, err) < 0)
+	if (gateway_await(self->gateway, &bundle, err) < 0)
 		return -1;
-	buffer_add_text(&bundle, buffer_text(&network->trusted_pem));
-	buffer_free(&network->trusted_pem);
-	return bundle.length ? ca_bundle_install(network->supervisor->sandbox->root, &bundle,
-						 environment, err)
-			     : 0;
+	buffer_add_text(&bundle, buffer_text(&self->trusted_pem));
+	buffer_free(&self->trusted_pem);
+	return bundle.length
+		       ? ca_bundle_install(self->spec.sandbox->root, &bundle, environment, err)
+		       : 0;
 }
 
-int network_begin(struct network *network, struct error *err)
+static void before_connection(void *context)
 {
-	credentials_begin(network->credentials, network->supervisor->alerts);
-	for (size_t i = 0; i < network->keys.publish.count; i++)
-		if (ports_publish(network, (int)strtol(network->keys.publish.items[i], NULL, 10),
+	network_learn_values(context, false);
+}
+
+/* A decoy that was just read can change the verdict. */
+static void before_verdict(void *context)
+{
+	decoys_poll(((struct network *)context)->runtime.decoys);
+}
+
+static void save_login_files(void *context)
+{
+	workspace_helper_save_files(((struct network *)context)->spec.helper);
+}
+
+int network_begin(struct network *self, struct network_runtime runtime, struct error *err)
+{
+	const struct network_spec *spec = &self->spec;
+
+	self->runtime = runtime;
+	self->events = gateway_events_new((struct gateway_events_spec){
+		self->gateway, self->credentials, self->logins, runtime.approvals, spec->recorder,
+		runtime.alerts, runtime.redactor, spec->policy, runtime.environment,
+		before_connection, before_verdict, save_login_files, self });
+	self->ports = ports_new((struct ports_spec){ spec->loop, spec->sandbox, &self->keys.forward,
+						     self->gateway, self->events, spec->recorder });
+	if (connections_open(&self->connections,
+			     (struct connections_spec){
+				     spec->loop, spec->policy, &self->keys, &self->keyring,
+				     &self->proxies, self->gateway, self->events, self->logins,
+				     runtime.approvals, spec->recorder, runtime.alerts },
+			     err) < 0)
+		return -1;
+	if (self->broker >= 0)
+		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, self, NULL);
+	credentials_begin(self->credentials, runtime.alerts);
+	for (size_t i = 0; i < self->keys.publish.count; i++)
+		if (ports_publish(self->ports, (int)strtol(self->keys.publish.items[i], NULL, 10),
 				  err) < 0)
 			return -1;
 	return 0;
 }
 
-void network_wind_down(const struct network *network)
+const struct keyring *network_keyring(const struct network *self)
 {
-	if (!network->connections.count && !network->unfinished)
-		gateway_stop(network->gateway);
+	return &self->keyring;
 }
 
-void network_close(struct network *network)
+const struct strlist *network_forwarded_ports(const struct network *self)
 {
-	if (network->supervisor->run.state != RUN_STARTING)
-		network_learn_values(network, false);
-	if (network->connections.count)
-		gateway_drain(network->gateway);
+	return &self->keys.forward;
+}
 
-	gateway_free(network->gateway);
-	gateway_events_forget(network);
-	ports_close(network);
+struct logins *network_logins(const struct network *self)
+{
+	return self->logins;
+}
+
+struct ports *network_ports(const struct network *self)
+{
+	return self->ports;
+}
+
+void network_submit(struct network *self, struct trap *trap)
+{
+	connections_submit(self->connections, trap);
+}
+
+void network_wind_down(const struct network *self)
+{
+	if (!connections_count(self->connections))
+		gateway_stop(self->gateway);
+}
+
+void network_close(struct network *self)
+{
+	network_learn_values(self, false);
+	if (gateway_events_count(self->events))
+		gateway_drain(self->gateway);
+	gateway_close(self->gateway);
+	gateway_events_close_all(self->events);
+	ports_close(self->ports);
 }

@@ -1,51 +1,59 @@
 /*
- * The supervisor's side of the jail's network: it keeps a gateway running, and hears its reports.
+ * The jail's network. This module starts the gateway and the broker, and wires together the modules
+ * for credentials, logins, connections and ports.
  */
 #ifndef CORE_SUPERVISOR_NETWORK_H
 #define CORE_SUPERVISOR_NETWORK_H
 
-#include "core/net/proxy.h"
-#include "core/secrets/fingerprint_log.h"
-#include "core/supervisor/gateway_process.h"
-#include "core/supervisor/host_names.h"
-#include "core/supervisor/supervisor.h"
+#include "core/supervisor/gateway_events.h"
 
-#define NETWORK_CONNECTIONS_MAX 4096
+struct decoys;
+struct network;
+struct ports;
+struct session;
+struct workspace_helper;
 
-struct network {
-	struct supervisor *supervisor;
-	struct gateway_keys keys;
-	struct keyring keyring;
-	struct known_values values;
-	struct proxies proxies;
-	struct fingerprint_log fingerprints;
-	struct gateway *gateway;
-	int broker, vault_dir;
-	struct event *broker_exit;
-	struct buffer trusted_pem;
-	bool records_text;
-	bool assistant_trusts_us; /* It has sent a request over TLS that the gateway opened. */
-	int64_t next_poll_ms;
-
-	struct workers *resolvers;
-	struct host_names names;
-	size_t unfinished; /* Connections that the gateway does not have yet. */
-	struct table connections, published;
-	struct credentials *credentials;
-	struct logins *logins;
+/* The module borrows the members of both of these structs. */
+struct network_spec {
+	struct event_base *loop;
+	const struct policy *policy;
+	const struct session *session;
+	struct sandbox *sandbox;
+	struct workspace_helper *helper;
+	struct recorder *recorder;
+	struct known_values *values; /* The run's secret values, to which this module adds. */
 };
 
-/* The jail's init must be forked first, so that it has no copy of a secret. Both add variables. */
-int network_open(struct network **out, struct supervisor *, struct strlist *environment,
-		 struct error *);
-int network_populate(struct network *, struct strlist *environment,
-		     struct error *);		     /* The built jail. */
-int network_begin(struct network *, struct error *); /* What has to follow the journal's `start`. */
+/* The parts of the supervisor that exist only once the jail is built. */
+struct network_runtime {
+	struct approvals *approvals;
+	struct alerts *alerts;
+	struct redactor *redactor;
+	struct decoys *decoys;
+	const struct strlist *environment;
+};
+
+/* Starting takes four calls, in this order. The first starts the processes, and does not wait. */
+int network_start(struct network **out, struct network_spec, struct error *);
+/* Fetches the credentials, reads the secret values, and puts placeholders into the environment. */
+int network_configure(struct network *, struct strlist *environment, struct error *);
+/* Waits for the gateway, installs the CA bundle in the built jail, and adds variables for it. */
+int network_populate(struct network *, struct strlist *environment, struct error *);
+/* Begins to handle connections. It records events, so it follows the journal's `start`. */
+int network_begin(struct network *, struct network_runtime, struct error *);
+
+const struct keyring *network_keyring(const struct network *);
+const struct strlist *network_forwarded_ports(const struct network *);
+struct logins *network_logins(const struct network *);
+struct ports *network_ports(const struct network *); /* It exists after network_begin. */
+
+void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */
 /* Returns once the redactor and the gateway know the secrets that the host's files have gained. */
 void network_learn_values(struct network *, bool in_directories);
-/* The same if some time has passed. The follower tells of a save only once all is quiet. */
+/* Does the same, unless it was done a moment ago. It is cheap enough to call for each event. */
 void network_poll_values(struct network *);
-void network_wind_down(const struct network *); /* Lets an idle gateway go while the jail does. */
-void network_close(struct network *);		/* Lets the gateway pass on what it still holds. */
+
+void network_wind_down(const struct network *); /* Lets an idle gateway exit while the jail does. */
+void network_close(struct network *); /* Waits for the gateway to send what it has buffered. */
 
 #endif

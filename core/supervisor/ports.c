@@ -3,18 +3,23 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "core/supervisor/gateway_events.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/process.h"
+#include "core/util/table.h"
 
 #define CONNECT_MS 250
 
 static const int families[] = { AF_INET, AF_INET6 };
 
+struct ports {
+	struct ports_spec spec;
+	struct table published;
+};
+
 struct published {
-	struct network *network;
+	struct ports *owner;
 	int port;
 	struct event *listeners[ARRAY_SIZE(families)];
 };
@@ -34,14 +39,21 @@ static struct sockaddr_in6 loopback(int family, int port)
 	return address.six;
 }
 
-void ports_note_listener(void *context, const struct trap *trap)
+struct ports *ports_new(struct ports_spec spec)
 {
-	struct supervisor *supervisor = context;
+	struct ports *self = xcalloc(1, sizeof(*self));
+
+	self->spec = spec;
+	return self;
+}
+
+void ports_record_listener(struct ports *self, const struct trap *trap)
+{
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
-	if (recorder_is_first(supervisor->recorder, key))
+	if (recorder_is_first(self->spec.recorder, key))
 		recorder_add(
-			supervisor->recorder,
+			self->spec.recorder,
 			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
 							 trap->action.command }));
 }
@@ -62,33 +74,32 @@ static int connect_inside(struct sandbox *sandbox, int port)
 	return -1;
 }
 
-static void on_visitor(evutil_socket_t listener, short what UNUSED, void *context)
+static void on_inbound(evutil_socket_t listener, short what UNUSED, void *context)
 {
 	const struct published *published = context;
-	struct network *network = published->network;
+	struct ports *self = published->owner;
 	const struct trap trap = { .action = { .type = ACTION_CONNECT,
 					       .net.host = PUBLISHED_HOST,
 					       .net.port = published->port } };
-	scoped_fd int visitor = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	bool has_room = gateway_get_state(network->gateway) == GATEWAY_RUNNING &&
-			network->connections.count < NETWORK_CONNECTIONS_MAX;
+	scoped_fd int outside = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	bool has_room = gateway_get_state(self->spec.gateway) == GATEWAY_RUNNING &&
+			gateway_events_count(self->spec.events) < CONNECTIONS_MAX;
 	scoped_fd int inside =
-		visitor >= 0 && has_room
-			? connect_inside(network->supervisor->sandbox, published->port)
-			: -1;
+		outside >= 0 && has_room ? connect_inside(self->spec.sandbox, published->port) : -1;
 	int64_t seq = inside < 0
 			      ? -1
-			      : recorder_add(network->supervisor->recorder,
+			      : recorder_add(self->spec.recorder,
 					     EVENT_OF(EVENT_INBOUND, .port.port = published->port));
 
 	if (seq < 0) {
-		socket_arm_reset(visitor);
+		socket_arm_reset(outside);
 		return;
 	}
-	setsockopt(visitor, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	setsockopt(outside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	gateway_events_open(network, seq, &trap, &(struct connection_plan){ .opaque = true },
-			    (int[]){ inside, visitor });
+	gateway_events_open(self->spec.events, seq, &trap,
+			    &(struct connection_plan){ .opaque = true },
+			    (int[]){ inside, outside });
 }
 
 static void close_published(void *context)
@@ -117,27 +128,27 @@ static int listen_on(int family, int port)
 	return take_fd(&listener);
 }
 
-int ports_publish(struct network *network, int port, struct error *err)
+int ports_publish(struct ports *self, int port, struct error *err)
 {
 	struct published *published;
 
-	if (gateway_get_state(network->gateway) == GATEWAY_GONE)
+	if (gateway_get_state(self->spec.gateway) == GATEWAY_GONE)
 		return error_set(err, "the gateway kept dying, so the network is closed; stop and "
 				      "resume the session to open it");
-	if (table_has(&network->published, NUMBER_KEY(port)))
+	if (table_has(&self->published, NUMBER_KEY(port)))
 		return 0;
-	if (ports_have(&network->keys.forward, port))
+	if (ports_have(self->spec.forwarded, port))
 		return error_set(err,
 				 "port %d is forwarded to the host, so it cannot be published too",
 				 port);
 	published = xcalloc(1, sizeof(*published));
-	*published = (struct published){ network, .port = port };
+	*published = (struct published){ self, .port = port };
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		int listener = listen_on(families[i], port);
 
 		if (listener >= 0) {
-			published->listeners[i] = loop_on_readable(network->supervisor->loop,
-								   listener, on_visitor, published);
+			published->listeners[i] =
+				loop_on_readable(self->spec.loop, listener, on_inbound, published);
 		} else if (families[i] == AF_INET || errno == EADDRINUSE) {
 			error_errno(err, "publish port %d on the host's loopback", port);
 			close_published(published);
@@ -145,23 +156,23 @@ int ports_publish(struct network *network, int port, struct error *err)
 					       "1024 up that is free there");
 		}
 	}
-	table_put(&network->published, NUMBER_KEY(port), published);
-	recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_PUBLISH, .port.port = port));
+	table_put(&self->published, NUMBER_KEY(port), published);
+	recorder_add(self->spec.recorder, EVENT_OF(EVENT_PUBLISH, .port.port = port));
 	return 0;
 }
 
-int ports_unpublish(struct network *network, int port, struct error *err)
+int ports_unpublish(struct ports *self, int port, struct error *err)
 {
-	struct published *published = table_remove(&network->published, NUMBER_KEY(port));
+	struct published *published = table_remove(&self->published, NUMBER_KEY(port));
 
 	if (!published)
 		return error_set(err, "port %d is not published", port);
 	close_published(published);
-	recorder_add(network->supervisor->recorder, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
+	recorder_add(self->spec.recorder, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
 	return 0;
 }
 
-void ports_close(struct network *network)
+void ports_close(struct ports *self)
 {
-	table_free(&network->published, close_published);
+	table_free(&self->published, close_published);
 }

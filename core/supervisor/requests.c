@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "core/supervisor/network.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/writes.h"
 
@@ -126,11 +127,13 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 	case REQUEST_PUBLISH:
 		if (check_port(request->publish.port, err) < 0)
 			return -1;
-		return ports_publish(targets->network, (int)request->publish.port, err);
+		return ports_publish(network_ports(targets->network), (int)request->publish.port,
+				     err);
 	case REQUEST_UNPUBLISH:
 		if (check_port(request->unpublish.port, err) < 0)
 			return -1;
-		return ports_unpublish(targets->network, (int)request->unpublish.port, err);
+		return ports_unpublish(network_ports(targets->network),
+				       (int)request->unpublish.port, err);
 	case REQUEST_NONE:
 		break;
 	}

@@ -121,7 +121,16 @@ int setup_jail(struct supervisor *supervisor, struct error *err)
 	/* From here on it holds keys, which a core dump would put on disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	list_variables(&variables, supervisor);
-	if (network_open(&supervisor->network, supervisor, &variables, err) < 0)
+	if (network_start(&supervisor->network,
+			  (struct network_spec){ supervisor->loop, &supervisor->policy,
+						 supervisor->session, supervisor->sandbox,
+						 supervisor->helper, supervisor->recorder,
+						 &supervisor->values },
+			  err) < 0 ||
+	    redactor_open(&supervisor->redactor, &supervisor->values, err) < 0 ||
+	    decoys_plant(&supervisor->decoys, &supervisor->policy, &supervisor->plan,
+			 supervisor->session->dir, &supervisor->values, err) < 0 ||
+	    network_configure(supervisor->network, &variables, err) < 0)
 		return -1;
 	recorder_attach(supervisor->recorder, supervisor->journal, supervisor->redactor);
 	supervisor->alerts =
@@ -142,7 +151,7 @@ void setup_watch(const struct supervisor *supervisor, struct sandbox_hooks hooks
 {
 	struct watch_spec spec = {
 		supervisor->session->workspace,
-		&supervisor->network->keys.forward,
+		network_forwarded_ports(supervisor->network),
 		.home = policy_number(&supervisor->policy, KEY_READS, false)
 				? supervisor->policy.home
 				: NULL,
@@ -156,7 +165,8 @@ void setup_watch(const struct supervisor *supervisor, struct sandbox_hooks hooks
 static struct start_grant_list list_grants(const struct supervisor *supervisor)
 {
 	const struct mount_plan *plan = &supervisor->plan;
-	const struct credential_list *credentials = &supervisor->network->keyring.credentials;
+	const struct credential_list *credentials =
+		&network_keyring(supervisor->network)->credentials;
 	struct start_grant_list grants = { 0 };
 
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;

@@ -9,7 +9,6 @@
 #include "core/supervisor/checkpoint_flusher.h"
 #include "core/supervisor/checkpointer.h"
 #include "core/supervisor/commands.h"
-#include "core/supervisor/connections.h"
 #include "core/supervisor/console.h"
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
@@ -133,14 +132,16 @@ static void on_trapped(void *context, struct trap *trap)
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
-		connections_submit(supervisor->network, trap);
+		network_submit(supervisor->network, trap);
 		break;
 	}
 }
 
 static void on_listens(void *context, const struct trap *trap)
 {
-	ports_note_listener(context, trap);
+	const struct supervisor *supervisor = context;
+
+	ports_record_listener(network_ports(supervisor->network), trap);
 }
 
 static void on_refused(void *context, const struct trap *trap, const char *call)
@@ -266,7 +267,7 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	    open_checkpoints(supervisor, err) < 0 || open_actions(supervisor, err) < 0 ||
 	    control_listen(supervisor->control, supervisor->session->dir, err) < 0)
 		return -1;
-	logins_populate(supervisor->network->logins, supervisor->sandbox->root,
+	logins_populate(network_logins(supervisor->network), supervisor->sandbox->root,
 			&supervisor->environment);
 	start_watchdog(supervisor);
 	supervisor->targets = (struct request_targets){ supervisor->consoles, supervisor->approvals,
@@ -283,7 +284,11 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 	if (setup_announce(supervisor, err) < 0 ||
 	    workspace_helper_follow(supervisor->helper, loop, err) < 0)
 		return -1;
-	return network_begin(supervisor->network, err);
+	return network_begin(supervisor->network,
+			     (struct network_runtime){ supervisor->approvals, supervisor->alerts,
+						       supervisor->redactor, supervisor->decoys,
+						       &supervisor->environment },
+			     err);
 }
 
 static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)

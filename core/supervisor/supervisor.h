@@ -22,6 +22,7 @@ struct supervisor {
 	struct policy policy;
 	json_t *recorded_policy; /* For the `start` event. */
 	struct journal *journal;
+	struct known_values values;
 	struct redactor *redactor; /* All that is stored goes through it. */
 	struct overlay overlay;
 	struct sandbox *sandbox;

@@ -35,13 +35,13 @@ static void on_update_tokens(void *context)
 {
 	const struct supervisor *supervisor = context;
 
-	logins_update(supervisor->network->logins);
+	logins_update(network_logins(supervisor->network));
 }
 
 static int on_replace_tokens(void *context, const char *path, const struct buffer *before,
 			     struct buffer *content, struct helper_done *reply, struct error *err)
 {
-	struct logins *logins = ((struct supervisor *)context)->network->logins;
+	struct logins *logins = network_logins(((struct supervisor *)context)->network);
 	const struct login_source *source = logins_of_file(logins, path);
 	struct login_file_outcome outcome = { 0 };
 
@@ -115,7 +115,8 @@ int workspace_prepare(struct supervisor *supervisor, struct error *err)
 
 int workspace_populate(struct supervisor *supervisor, struct error *err)
 {
-	const struct credential_list *credentials = &supervisor->network->keyring.credentials;
+	const struct credential_list *credentials =
+		&network_keyring(supervisor->network)->credentials;
 	scoped_strlist names = { 0 }, placeholders = { 0 };
 
 	for (size_t i = 0; i < credentials->count; i++) {

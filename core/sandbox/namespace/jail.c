@@ -8,6 +8,7 @@
 #include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/streams.h"
+#include "core/sandbox/namespace/trap/divert.h"
 #include "core/sandbox/namespace/trap/processes.h"
 #include "core/sandbox/namespace/trap/watch.h"
 #include "core/sandbox/namespaces.h"
@@ -274,6 +275,7 @@ const struct sandbox_backend namespace_backend = {
 	.trap_has_process = watch_has_process,
 	.trap_hold = watch_hold,
 	.trap_allow = watch_allow,
+	.trap_accept = divert_connect,
 	.trap_return = watch_return,
 	.trap_tell = watch_tell,
 	.trap_release = watch_release,

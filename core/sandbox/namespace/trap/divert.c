@@ -1,4 +1,4 @@
-#include "core/supervisor/divert.h"
+#include "core/sandbox/namespace/trap/divert.h"
 
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -40,7 +40,7 @@ static int connect_to_listener(int socket, int family)
 	return result == EINTR ? ETIMEDOUT : result;
 }
 
-/* Anything else in the queue came without a trapped connect, so it has no destination. */
+/* Other connections in the queue came without a trapped connect, so they are dropped. */
 static int accept_from(int listener, in_port_t port)
 {
 	int64_t deadline = clock_steady_ms() + HANDSHAKE_MS;
@@ -62,8 +62,9 @@ static int accept_from(int listener, in_port_t port)
 	return -1;
 }
 
-int divert_socket(int socket, int listener, int *code)
+int divert_connect(struct trap *trap, int *code)
 {
+	scoped_fd int socket = take_fd(&trap->socket);
 	union address own = { 0 }, peer;
 	int fd;
 	/* Some clients call connect again to learn how the first call went. */
@@ -74,7 +75,7 @@ int divert_socket(int socket, int listener, int *code)
 	if (again || (*code && *code != EINPROGRESS))
 		return -1;
 	getsockname(socket, &own.any, &(socklen_t){ sizeof(own) });
-	fd = accept_from(listener, own.four.sin_port);
+	fd = accept_from(trap->sandbox->listener, own.four.sin_port);
 	if (fd < 0)
 		*code = errno;
 	else
