@@ -4,7 +4,7 @@
 #include "core/util/file.h"
 #include "tui/cli/cli.h"
 
-/* A closed standard stream would make the first file that we open take its place. */
+/* If a standard stream were closed, the first file that we open would get its descriptor. */
 static void fill_standard_streams(void)
 {
 	int fd;

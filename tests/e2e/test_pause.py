@@ -9,7 +9,7 @@ from tests.e2e.test_guard import SOCKET_SHELL
 from tests.e2e.test_report import TOKEN, reports, rows
 from tests.harness import PREFIX, gateway_of, is_alive, until
 
-KEYS = "p go on", "X stop"
+KEYS = "p continue", "X stop"
 WRONG_NAME = "curl -s -H 'Host: b.example.test' http://a.example.test"
 
 

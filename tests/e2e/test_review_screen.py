@@ -102,7 +102,7 @@ def test_bulk_marks_pass_over_held_and_ignored_files(box):
     box.sh(f"mkdir d; echo {TOKEN} >d/key; echo x >d/plain; echo x >e.log; git config a.b c")
     terminal = review(box, "held, secret", "ignored (1)", "warning: .git/config")
     terminal.press("A")
-    terminal.see("1 held file was passed over")
+    terminal.see("1 held file was skipped")
     apply(terminal)
     assert sorted(snapshot(box.repo)) == [".gitignore", "a.txt", "d/plain"]
     terminal.press("a", "Tab", "G", "y")
@@ -158,7 +158,7 @@ def test_rewind_from_the_screen(box):
     terminal.press("j", "Enter")
     terminal.see("to checkpoint 1?", "c  (touch c)")
     terminal.press("y")
-    terminal.see("Checkpoint 2 takes that back", "A b", absent=["A c"])
+    terminal.see("Checkpoint 2 undoes that", "A b", absent=["A c"])
 
 
 def test_a_rewind_past_a_resolution_brings_the_conflict_back(box):

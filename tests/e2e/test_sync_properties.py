@@ -300,7 +300,7 @@ class Run:
         has_conflict = any("conflict" in change["flags"] for change in chosen)
         if done.returncode == 1:
             assert after == before
-            assert has_conflict or (self.is_live and "not those of that digest" in done.stderr), done.stderr
+            assert has_conflict or (self.is_live and "no longer match that digest" in done.stderr), done.stderr
             return
         if done.returncode == EXIT_HELD and words != ["--all"]:
             halves = [other for other in changes if is_move(chosen[0], other) or is_move(other, chosen[0])]

@@ -95,7 +95,7 @@ def test_typing_goes_on_while_a_sync_waits(box):
         terminal.enter("echo typed-$((6 * 7))")
         terminal.see("typed-42", "Syncing...")
         terminal.press(PREFIX, "S")
-        terminal.see("Syncing is still under way")
+        terminal.see("Syncing is still in progress")
     terminal.see("rebased 1 commit")
 
 
@@ -175,9 +175,9 @@ def test_a_rewind_says_that_it_takes_back_a_sync_and_commits(box, size):
     terminal.press(PREFIX, "c")
     terminal.see("(sync)", "[git]")
     terminal.press("G", "Enter")
-    terminal.see("This takes a sync back", "commits, branches and index go back too")
+    terminal.see("This undoes a sync", "commits, branches and index go back too")
     terminal.press("y")
-    terminal.see("The rewind took a sync back", "Rewound 2 files and git's state", "behind (")
+    terminal.see("The rewind undid a sync", "Rewound 2 files and git's state", "behind (")
 
 
 def test_replay_is_behind_only_while_the_session_was(box):

@@ -2,7 +2,6 @@
 #include "core/event/timeline.h"
 #include "core/policy/layers.h"
 #include "core/session/client.h"
-#include "core/util/clock.h"
 #include "tui/cli/command.h"
 
 static void print_alert(const struct raised_alert *alert, bool as_json, bool is_recorded)
@@ -34,7 +33,7 @@ static void print_alert(const struct raised_alert *alert, bool as_json, bool is_
 		print_line("%15s%s", "", behind.data);
 }
 
-/* They are in no journal, so they are numbered from 1. */
+/* Alerts from --again have no place in the journal, so they are numbered from 1. */
 static int64_t on_alert(void *context, const struct alert *alert)
 {
 	struct timeline *timeline = context;
@@ -83,7 +82,7 @@ static int adopt_rule(struct invocation *call, const struct session *session, st
 	    !(alert = journal_find(session->dir, seq, err)) ||
 	    client_adopt_rule(session, alert, err) < 0)
 		return -1;
-	say("%s is denied in this workspace from now on; 'fumehood rules --revoke' takes that back",
+	say("%s is denied in this workspace from now on; to undo that: fumehood rules --revoke",
 	    alert->alert.deny);
 	return 0;
 }
@@ -95,9 +94,8 @@ static int alerts(struct invocation *call, struct error *err)
 
 	if (cli_flag(call, "deny") + cli_flag(call, "relax") + cli_flag(call, "again") > 1 ||
 	    (cli_flag(call, "profile") && !cli_flag(call, "again")))
-		return cli_usage_error(
-			call, err,
-			"give one of --deny, --relax and --again; -p goes with the last");
+		return cli_usage_error(call, err,
+				       "give one of --deny, --relax and --again; -p needs --again");
 	if (cli_session(call, cli_flag(call, "deny") || cli_flag(call, "relax"), &session, err) < 0)
 		return -1;
 	if (session->pack &&
@@ -122,10 +120,10 @@ const struct subcommand command_alerts = {
 	.usage = "[--json] [--again [-p PROFILE]...] | --deny ID | --relax",
 	.summary = "List a session's alerts, or act on one",
 	.options = OPTIONS(
-		OPTION_JSON, { "again", 0, NULL, "run the detectors over the journal anew" },
+		OPTION_JSON, { "again", 0, NULL, "run the detectors over the journal again" },
 		{ "profile", 'p', "PROFILE", "with --again: add a profile, for its thresholds" },
 		{ "deny", 0, "ID", "save the rule that would have prevented that alert" },
-		{ "relax", 0, NULL, "undo the tightening that followed an alert" }),
+		{ "relax", 0, NULL, "lift the restrictions that an alert added" }),
 	.flags = READS_PACK,
 	.run = alerts,
 };

@@ -23,7 +23,7 @@ static int explain_nothing_new(const struct branch *branch, const struct work *w
 			 from ? from : "the jail's HEAD", name, branch->tip);
 }
 
-/* `released` has the exact paths that may come although they are held. `from` may be NULL. */
+/* Implements --branch. Held paths are exported only if `released` names them. */
 static int apply_branch(const struct session *session, const char *name, const char *from,
 			const struct strlist *released, struct error *err)
 {
@@ -44,9 +44,8 @@ static int apply_branch(const struct session *session, const char *name, const c
 		return -1;
 	say_each("held: ", &held);
 	if (held.count)
-		return error_set(
-			err, "the commits have held changes, so no branch was made; to take them "
-			     "anyway, add each of their paths to the command");
+		return error_set(err, "the commits have held changes, so no branch was made; to "
+				      "export them anyway, add each of their paths to the command");
 	if (branch_export(&branch, &work, name, client_record, err) < 0)
 		return -1;
 	print_commits(&branch, "");
@@ -60,7 +59,7 @@ struct apply_state {
 	struct selection selection;
 	struct marks marks;
 	struct strlist held, rejected;
-	struct strlist choices; /* What the hunks that go in part point at. */
+	struct strlist choices; /* This owns the marks of partly applied hunks. */
 	struct digest of_all, of_selected;
 };
 
@@ -103,7 +102,7 @@ static const char *all_but_rejected(struct apply_state *self, const struct hunk 
 	return letters;
 }
 
-/* `other` is the other half of a move, or NULL. It holds this half back with it. */
+/* `other` is the other half of a rename, or NULL. If it is held or rejected, so is this half. */
 static bool is_exported(struct apply_state *self, const struct change *change,
 			const struct change *other)
 {
@@ -125,7 +124,7 @@ static bool is_exported(struct apply_state *self, const struct change *change,
 	return !stays_as_source && !is_held(self, change) && !is_held(self, other);
 }
 
-/* Naming a hunk takes its rejection back, until the export is undone. */
+/* Naming a hunk clears its rejection, until the export is undone. */
 static int release_named(struct apply_state *self, struct change *change, struct error *err)
 {
 	struct hunk *end = change->hunks + change->hunk_count;
@@ -145,8 +144,7 @@ static int release_named(struct apply_state *self, struct change *change, struct
 	return result;
 }
 
-/* A file beside the workspace has no marks of its own, so one with rejected lines stays out whole.
- */
+/* A file beside the workspace has no marks, so one with rejected lines is skipped entirely. */
 static int check_beside(struct apply_state *self, struct change *change, enum selected *selected,
 			struct error *err)
 {
@@ -225,7 +223,7 @@ static int gather(struct apply_state *self, bool expecting, struct error *err)
 			review_digest_add(all, change);
 		if (selected)
 			review_digest_add(chosen, change);
-		/* The digest of everything says nothing about an ignored file. */
+		/* The digest of all changes does not cover ignored files, so make it mismatch. */
 		if (selected && change->ignored)
 			hasher_add(all, "!", 1);
 	}
@@ -254,7 +252,7 @@ static int report(const struct apply_state *self)
 	selection_report(&self->selection, export->review);
 	say_each("held: ", &self->held);
 	if (self->held.count)
-		say("a held change goes only by its exact path or hunk id, once you have read it");
+		say("held changes need separate approval; to apply one: fumehood apply PATH");
 	say_each("rejected: ", &self->rejected);
 	if (self->rejected.count)
 		say("what you rejected was left out; to apply it, %sfirst run 'fumehood mark clear "
@@ -293,8 +291,8 @@ static int apply_files(const struct invocation *call, const struct session *sess
 		return -1;
 	if (expected && !text_equal(expected, self->of_all.hex) &&
 	    (self->selection.hunks.count || !text_equal(expected, self->of_selected.hex)))
-		return error_set(err, "the changes are not those of that digest, so nothing was "
-				      "changed; read 'fumehood diff' again");
+		return error_set(err, "the changes no longer match that digest, so nothing was "
+				      "applied; read 'fumehood diff' again");
 	say_each("conflict: ", &self->export.conflicts);
 	result = export_commit(&self->export, err);
 	if (result > 0)
@@ -313,14 +311,12 @@ static int apply(struct invocation *call, struct error *err)
 	if (cli_flag(call, "all") + by_hunk + by_branch +
 		    (call->operands.count && !by_hunk && !by_branch) !=
 	    1)
-		return cli_usage_error(
-			call, err,
-			"say what to apply, in one way: --all, paths, --hunk or --branch");
-	if (by_branch && cli_flag(call, "expect"))
 		return cli_usage_error(call, err,
-				       "--expect is for files, and does not go with --branch");
+				       "give exactly one of --all, paths, --hunk and --branch");
+	if (by_branch && cli_flag(call, "expect"))
+		return cli_usage_error(call, err, "--expect cannot be used with --branch");
 	if (!by_branch && cli_flag(call, "from"))
-		return cli_usage_error(call, err, "--from goes with --branch");
+		return cli_usage_error(call, err, "--from needs --branch");
 	if (cli_session(call, true, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
 	    selection_read(&self.selection, call, session, err) < 0)
 		return -1;
@@ -334,11 +330,11 @@ const struct subcommand command_apply = {
 	.name = "apply",
 	.usage = "(--all | PATH... | --hunk ID... | --branch NAME [--from REF]) [--expect DIGEST]",
 	.summary = "Export changes to the workspace",
-	.details =
-		"Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
-		"applied\n"
-		"the rest but left out held changes, which go only by exact path or hunk id, or\n"
-		"rejected ones, which go only by hunk id.",
+	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
+		   "applied\n"
+		   "the rest but skipped some changes. To apply a held change, give its exact path "
+		   "or\n"
+		   "hunk id. To apply a rejected one, give its hunk id.",
 	.options = OPTIONS(
 		{ "all", 0, NULL, "everything that is not ignored, held or rejected" },
 		{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },

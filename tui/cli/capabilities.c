@@ -60,7 +60,7 @@ static int capabilities(struct invocation *call, struct error *err)
 				print_capability(all.items[i], as_json);
 	if (all.riskiest_count && !as_json) {
 		print_line("%s", "");
-		print_line("The session's risk is %s, as that of its riskiest event:",
+		print_line("The session's risk is %s, from its riskiest event:",
 			   risk_level(all.riskiest->risk));
 	}
 	if (all.riskiest_count)
@@ -71,7 +71,7 @@ static int capabilities(struct invocation *call, struct error *err)
 const struct subcommand command_capabilities = {
 	.name = "capabilities",
 	.usage = "[--actions] [--json]",
-	.summary = "Show what a session was granted against what it used, and rate its risk",
+	.summary = "Compare what a session was granted with what it used, and rate its risk",
 	.options = OPTIONS({ "actions", 0, NULL, "rate each action instead" }, OPTION_JSON),
 	.flags = READS_PACK,
 	.run = capabilities,

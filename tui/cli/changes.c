@@ -147,7 +147,7 @@ static int changes(struct invocation *call, struct error *err)
 		print_work(listing.review, &listing.work);
 	if (cli_flag(call, "work"))
 		return 0;
-	/* A damaged record costs the names of commands, and must not hide the changes. */
+	/* A damaged record only loses the names of commands, so still list the changes. */
 	if (checkpoints_read(&listing.checkpoints, session, err) < 0 ||
 	    timeline_load(&listing.timeline, session->dir, err) < 0)
 		say("warning: %s", err->message);

@@ -1,7 +1,6 @@
 #include "tui/cli/cli.h"
 
 #include "core/session/gc.h"
-#include "core/session/recovery.h"
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
 #include "tui/cli/command.h"
@@ -74,7 +73,7 @@ static const struct subcommand *require_subcommand(const char *name)
 	return command;
 }
 
-/* The move comes first, since an interrupted export is recovered in the workspace. */
+/* Follow a moved workspace first, because recovering an interrupted export writes to it. */
 static void tidy_state(const struct invocation *call)
 {
 	struct error err;
@@ -103,7 +102,7 @@ static int execute(struct invocation *call, struct error *err)
 		return 0;
 	}
 	output_show_progress();
-	/* Pressing Tab must change nothing, and nobody would see the notes. */
+	/* Completion must change nothing, and the shell would hide the notes. */
 	if (call->command != &command_completion)
 		tidy_state(call);
 	status = call->command->run(call, err);
@@ -113,7 +112,7 @@ static int execute(struct invocation *call, struct error *err)
 	return status;
 }
 
-/* The default session may have ended while another one runs. */
+/* The default session may have ended while another one runs, so suggest that one. */
 static void point_to_running(const struct invocation *call, struct error *err)
 {
 	scoped(session_list_free) struct session_list all = { 0 };

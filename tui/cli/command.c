@@ -2,7 +2,7 @@
 
 static const struct cli_option common_options[] = {
 	{ "session", 's', "SESSION", "an id, a name or ./PACK; by default, the last used here" },
-	{ "workspace", 'C', "DIR", "the workspace; by default, the repository around here" },
+	{ "workspace", 'C', "DIR", "the workspace; by default, the current repository" },
 	{ "help", 'h', NULL, "show this help" },
 	{ 0 },
 };

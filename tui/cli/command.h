@@ -10,7 +10,7 @@
 struct cli_option {
 	const char *name;
 	char letter;
-	const char *value; /* What its value is called, or NULL if it takes none. */
+	const char *value; /* The value's name in the help, or NULL for a flag. */
 	const char *help;
 };
 
@@ -26,7 +26,7 @@ enum command_flag {
 	NO_SESSION = 1 << 0,	  /* The command takes no -s. */
 	RUNS_COMMAND = 1 << 1,	  /* Options end at the first operand, and we fail with 125. */
 	READS_PACK = 1 << 2,	  /* -s may name a pack. */
-	COMPARES_PACK = 1 << 3,	  /* So it may, and the workspace is the pack's clone. */
+	COMPARES_PACK = 1 << 3,	  /* -s may name a pack, to compare with the workspace. */
 	NEEDS_WORKSPACE = 1 << 4, /* The workspace must still be the session's own. */
 	MARKS_USED = 1 << 5,	  /* The session becomes the workspace's default one. */
 	MARKS_USED_IF_RUNNING = 1 << 6,
@@ -58,28 +58,29 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 
 const struct subcommand *cli_find_subcommand(const struct subcommand *const *all, const char *name);
 int cli_parse(struct invocation *, char **words, struct error *);
-/* What it takes besides its own options. Ends with a NULL name. */
+/* Returns the options that every command shares. The list ends with a NULL name. */
 const struct cli_option *cli_common_options(const struct subcommand *);
-/* The option that a word such as -pNAME or --profile=NAME gives, or NULL. */
+/* Returns the option in a word such as -pNAME or --profile=NAME, or NULL. */
 const struct cli_option *cli_find_option(const struct subcommand *, const char *word);
 const char *cli_attached_value(const char *word); /* The NAME in such a word, or NULL. */
 void invocation_free(struct invocation *);
 
 bool cli_flag(const struct invocation *, const char *name);
-const char *cli_value(const struct invocation *, const char *name); /* The last, or NULL. */
+/* Returns the last value, or NULL. */
+const char *cli_value(const struct invocation *, const char *name);
 void cli_values(const struct invocation *, const char *name, struct strlist *out);
 #define cli_usage_error(call, err, ...) ((call)->is_usage_error = true, error_set(err, __VA_ARGS__))
 int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
 	       struct error *);
-bool cli_names_pack(const struct invocation *); /* Whether -s has a file. */
+bool cli_names_pack(const struct invocation *); /* Returns whether -s names a file. */
 /*
- * The session that -s and -C select. `changing` is as for session_find, and with it the session is
- * named on stderr.
+ * Opens the session that -s and -C select. If `changing` is set, it refuses to guess between
+ * several running sessions, and names the one that it uses on stderr.
  */
 int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
-/* Fails for a pack that does not verify, and says in what sense one does. */
+/* Fails for a pack that does not verify. Otherwise prints what was verified. */
 int cli_verify_pack(const struct session *, struct error *);
-/* What cli_session does once it has found the session, for a command that finds its own. */
+/* Prepares a session as cli_session does, for a command that found the session itself. */
 int cli_use_session(const struct invocation *, bool changing, struct session *, struct error *);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Reads an unfinished command line by the tables that parse it, and says what may come next. The
- * shells' files beside this one only pass the words in and the answer out.
+ * Parses an unfinished command line with the subcommand tables, and prints what may come next. The
+ * shell scripts beside this file only pass the words in and the answer out.
  */
 #include "core/event/action.h"
 #include "core/policy/layers.h"
@@ -16,29 +16,29 @@
 #include "tui/lesson/lesson.h"
 #include "tui/lesson/load.h"
 
-/* What the shell adds by itself. */
+/* This tells the shell what to complete by itself. */
 enum candidate_kind { COMPLETE_WORDS, COMPLETE_FILES, COMPLETE_DIRECTORIES, COMPLETE_COMMAND };
 
-struct candidates {
+struct completions {
 	enum candidate_kind kind;
 	size_t skipped; /* Words before a command, or else the characters before a value. */
 	struct buffer lines;
 };
 
-#define HUNK_FILES_MAX 500 /* Each has to be read and compared while the user waits. */
+#define HUNK_FILES_MAX 500 /* Each file is read and compared while the user waits. */
 #define HUNK_FILE_BYTES_MAX (1 << 20)
 
 struct choices {
 	const struct subcommand *command; /* NULL for any. */
-	const char *value;		  /* What an option calls its value; NULL for an operand. */
-	size_t first;			  /* The first operand that it is for. */
+	const char *value; /* The name of an option's value, or NULL for an operand. */
+	size_t first;	   /* The row applies from this operand on. */
 	const char *const *words;
-	void (*add)(struct candidates *, const struct invocation *);
-	enum candidate_kind kind, kind_of_path; /* The second counts once a path is begun. */
+	void (*add)(struct completions *, const struct invocation *);
+	enum candidate_kind kind, kind_of_path; /* The second applies once a path is typed. */
 };
 
-/* A word that could not be shown as it is, is left out. */
-static void add_candidate(struct candidates *out, const char *word, const char *description)
+/* Skips a word that would need escaping. */
+static void add_candidate(struct completions *out, const char *word, const char *description)
 {
 	scoped_free char *shown = escape_text(word), *about = escape_text(description);
 
@@ -46,7 +46,7 @@ static void add_candidate(struct candidates *out, const char *word, const char *
 		buffer_printf(&out->lines, "%s\t%s\n", word, about);
 }
 
-static void add_numbered(struct candidates *out, int64_t number, const char *description)
+static void add_numbered(struct completions *out, int64_t number, const char *description)
 {
 	scoped_free char *word = xasprintf("%jd", (intmax_t)number);
 
@@ -66,7 +66,7 @@ static struct session *chosen_session(const struct invocation *call)
 	return session;
 }
 
-static void add_sessions(struct candidates *out, const struct invocation *call UNUSED)
+static void add_sessions(struct completions *out, const struct invocation *call UNUSED)
 {
 	scoped(session_list_free) struct session_list all = { 0 };
 	struct error ignored;
@@ -85,7 +85,7 @@ static void add_sessions(struct candidates *out, const struct invocation *call U
 	}
 }
 
-static void add_profiles(struct candidates *out, const struct invocation *call UNUSED)
+static void add_profiles(struct completions *out, const struct invocation *call UNUSED)
 {
 	struct error ignored;
 	scoped_json *profiles = layers_list(&ignored);
@@ -95,7 +95,7 @@ static void add_profiles(struct candidates *out, const struct invocation *call U
 			      field_text(json_array_get(profiles, i), "kind"));
 }
 
-static void add_lessons(struct candidates *out, const struct invocation *call UNUSED)
+static void add_lessons(struct completions *out, const struct invocation *call UNUSED)
 {
 	scoped_strlist directories = { 0 };
 	struct error ignored;
@@ -110,7 +110,7 @@ static void add_lessons(struct candidates *out, const struct invocation *call UN
 	}
 }
 
-static void add_prompts(struct candidates *out, const struct invocation *call)
+static void add_prompts(struct completions *out, const struct invocation *call)
 {
 	scoped_session *session = chosen_session(call);
 	struct error ignored;
@@ -128,7 +128,7 @@ static void add_prompts(struct candidates *out, const struct invocation *call)
 	}
 }
 
-static void add_checkpoints(struct candidates *out, const struct invocation *call)
+static void add_checkpoints(struct completions *out, const struct invocation *call)
 {
 	scoped_session *session = chosen_session(call);
 	scoped_checkpoints all = { 0 };
@@ -142,7 +142,7 @@ static void add_checkpoints(struct candidates *out, const struct invocation *cal
 }
 
 /* The shell cannot find these: a file that the jail added is not in the workspace yet. */
-static void add_changes(struct candidates *out, const struct invocation *call)
+static void add_changes(struct completions *out, const struct invocation *call)
 {
 	scoped_session *session = chosen_session(call);
 	scoped_free char *cwd = cli_flag(call, "workspace") ? NULL : getcwd(NULL, 0);
@@ -156,7 +156,7 @@ static void add_changes(struct candidates *out, const struct invocation *call)
 	for (const struct change *change = review->changes;
 	     change < review->changes + review->count; change++) {
 		const char *path = here && *here ? path_beneath(change->path, here) : change->path;
-		/* The jail chose the name, and it must not pass for an option. */
+		/* The jail chose the name, so keep it from looking like an option. */
 		scoped_free char *word =
 			path && *path ? xasprintf("%s%s", *path == '-' ? "./" : "", path) : NULL;
 
@@ -165,7 +165,7 @@ static void add_changes(struct candidates *out, const struct invocation *call)
 	}
 }
 
-static void add_hunks(struct candidates *out, const struct invocation *call)
+static void add_hunks(struct completions *out, const struct invocation *call)
 {
 	scoped_session *session = chosen_session(call);
 	scoped_review *review = NULL;
@@ -187,12 +187,12 @@ static void add_hunks(struct candidates *out, const struct invocation *call)
 	}
 }
 
-static void add_applicable(struct candidates *out, const struct invocation *call)
+static void add_applicable(struct completions *out, const struct invocation *call)
 {
 	(cli_flag(call, "hunk") ? add_hunks : add_changes)(out, call);
 }
 
-/* The first row that fits counts. */
+/* The first matching row is used. */
 static const struct choices all_choices[] = {
 	{ .value = "SESSION", .add = add_sessions, .kind_of_path = COMPLETE_FILES },
 	{ .value = "PROFILE", .add = add_profiles, .kind_of_path = COMPLETE_FILES },
@@ -223,7 +223,7 @@ static const struct choices all_choices[] = {
 };
 
 /* Adds the values of `option`, or if that is NULL, the operands. `begun` is what has been typed. */
-static void complete_values(struct candidates *out, const struct invocation *call,
+static void complete_values(struct completions *out, const struct invocation *call,
 			    const struct cli_option *option, const char *begun)
 {
 	const struct choices *row = all_choices, *end = all_choices + ARRAY_SIZE(all_choices);
@@ -252,7 +252,7 @@ struct partial_line {
 	bool options_ended;
 };
 
-/* Before the command is named, these are the options. */
+/* These options apply before a command has been named. */
 static const struct subcommand unnamed = {
 	.options = OPTIONS({ "version", 'V', NULL, "show the version" }),
 };
@@ -298,7 +298,7 @@ static void parse_word(struct partial_line *line, const char *word)
 	}
 }
 
-static void complete_options(struct candidates *out, const struct cli_option *option)
+static void complete_options(struct completions *out, const struct cli_option *option)
 {
 	for (; option && option->name; option++) {
 		scoped_free char *word = xasprintf("--%s", option->name);
@@ -309,7 +309,7 @@ static void complete_options(struct candidates *out, const struct cli_option *op
 	}
 }
 
-static void complete_commands(struct candidates *out, const struct subcommand *const *all)
+static void complete_commands(struct completions *out, const struct subcommand *const *all)
 {
 	for (; *all; all++)
 		add_candidate(out, (*all)->name, (*all)->summary);
@@ -317,7 +317,7 @@ static void complete_commands(struct candidates *out, const struct subcommand *c
 }
 
 /* `finished` is the number of words before `word`. */
-static void complete(struct candidates *out, const struct partial_line *line, const char *word,
+static void complete(struct completions *out, const struct partial_line *line, const char *word,
 		     size_t finished)
 {
 	const struct invocation *call = &line->call;
@@ -348,7 +348,7 @@ static int completion(struct invocation *call, struct error *err UNUSED)
 {
 	static const char *const kinds[] = { "words", "files", "folders", "command" };
 	struct partial_line line = { .call = { &unnamed, call->all_commands } };
-	struct candidates out = { 0 };
+	struct completions out = { 0 };
 	size_t finished = call->operands.count - 1;
 
 	for (size_t i = 0; i < finished && line.call.command; i++)
@@ -364,7 +364,7 @@ static int completion(struct invocation *call, struct error *err UNUSED)
 const struct subcommand command_completion = {
 	.name = "completion",
 	.usage = "-- WORD...",
-	.summary = "Print what the last word of a command line can become, for a shell",
+	.summary = "Print the completions of a command line, for a shell",
 	.details = "The files that are installed for bash, zsh and fish call this.",
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,

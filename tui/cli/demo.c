@@ -41,8 +41,7 @@ static int demo(struct invocation *call, struct error *err)
 	scoped_lesson lesson = { 0 };
 
 	if (answer && (!headless || text_index(NAMES("allow", "deny"), answer) < 0))
-		return cli_usage_error(call, err,
-				       "--ask is allow or deny, and goes with --headless");
+		return cli_usage_error(call, err, "--ask is allow or deny, and needs --headless");
 	if (cli_flag(call, "list") && call->operands.count)
 		return cli_usage_error(call, err, "--list takes no name");
 	if (lesson_list(&directories, err) < 0)

@@ -42,7 +42,7 @@ static int print_change(struct change *change, const struct overlay *overlay, st
 	return result;
 }
 
-/* Puts what one command changed in place of the session's changes. */
+/* Replaces the review's changes with those that one command made. */
 static int narrow_to_command(struct invocation *call, struct review *review, struct error *err)
 {
 	scoped_checkpoints checkpoints = { 0 };
@@ -60,10 +60,11 @@ static int narrow_to_command(struct invocation *call, struct review *review, str
 	provenance_changes(&review->changes, &review->count, &checkpoints, seq);
 	event = journal_find(review->overlay.session->dir, seq, err);
 	if (!event || event->type != EVENT_EXEC)
-		return error_set(err,
-				 "event %jd is no command; 'fumehood checkpoints' lists those that "
-				 "changed files",
-				 (intmax_t)seq);
+		return error_set(
+			err,
+			"event %jd is not a command; 'fumehood checkpoints' lists those that "
+			"changed files",
+			(intmax_t)seq);
 	if (!review->count)
 		say("no checkpoint has a change by command %jd; 'fumehood checkpoints' lists the "
 		    "commands",
@@ -88,7 +89,7 @@ static int print_all(struct review *review, struct selection *selection, struct 
 	return result;
 }
 
-/* The patch of each commit in turn, as `git log -p --reverse` has them. */
+/* Prints the patch of each commit, oldest first, like `git log -p --reverse`. */
 static int print_branch(struct review *review, struct selection *selection, const char *from,
 			struct error *err)
 {

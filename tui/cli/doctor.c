@@ -98,7 +98,7 @@ static int install_apparmor(struct error *err)
 	}
 	say("installed " APPARMOR_DIRECTORY "/fumehood, for %s", program);
 	if (status.st_uid)
-		say("whoever can replace that program can now use user namespaces; 'sudo make "
+		say("anyone who can replace that program can now use user namespaces; 'sudo make "
 		    "install' puts it where only root can");
 	return 0;
 }
@@ -118,7 +118,7 @@ static int doctor(struct invocation *call, struct error *err)
 	if (cli_flag(call, "plan"))
 		return print_plan(call, workspace, err);
 	if (call->operands.count || cli_flag(call, "profile"))
-		return cli_usage_error(call, err, "a command and -p go with --plan");
+		return cli_usage_error(call, err, "a command and -p need --plan");
 	for (const struct doctor_check *check = doctor_checks; check->name; check++) {
 		struct error found = { .message = "it needs what failed above" };
 		int place = has_basis || check[1].name
@@ -142,10 +142,9 @@ static int doctor(struct invocation *call, struct error *err)
 const struct subcommand command_doctor = {
 	.name = "doctor",
 	.usage = "[--json | --plan [-p PROFILE]... [CMD] | --install-apparmor]",
-	.summary = "Try each step of a session on this machine, and say how to mend what fails",
+	.summary = "Try each step of a session on this machine, and say how to fix what fails",
 	.options = OPTIONS(
-		OPTION_JSON,
-		{ "plan", 0, NULL, "list what the jail would be made of here, for CMD" },
+		OPTION_JSON, { "plan", 0, NULL, "list the mounts that CMD's jail would have here" },
 		{ "profile", 'p', "PROFILE", "with --plan: add a profile" },
 		{ "install-apparmor", 0, NULL, "as root: let this program use user namespaces" }),
 	.operands_max = 1,

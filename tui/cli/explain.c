@@ -1,14 +1,13 @@
-/* A policy as rows, each with the layer that it comes from. */
+/* Collects a policy's rows in the form that --json prints, and explains single verdicts. */
 #include "tui/cli/explain.h"
 
 #include "core/event/event.h"
 #include "core/policy/command_pattern.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/host_scan.h"
 #include "tui/output/output.h"
 
-/* Takes the value. */
+/* Frees the value. */
 static void add_row(json_t *rows, const char *section, const char *name, char *value,
 		    const char *origin, const char *why, bool counts)
 {
@@ -48,7 +47,7 @@ static void add_list(json_t *rows, const struct profile *layer, const char *name
 			!layer->untrusted);
 }
 
-/* Takes the text. */
+/* Empties the buffer. */
 static void add_secret(json_t *rows, const struct profile *layer, const char *section,
 		       struct buffer *text, const struct strlist *hosts)
 {
@@ -282,7 +281,7 @@ static int explain_one(const struct policy *policy, const char *workspace, const
 	return 1;
 }
 
-/* Past blanks, a shell's operators and its assignments. */
+/* Skips blanks, shell operators and variable assignments. */
 static const char *start_of_command(const char *at)
 {
 	for (;; at += strcspn(at, " \t")) {

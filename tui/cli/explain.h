@@ -4,7 +4,7 @@
 
 #include "core/policy/policy.h"
 
-/* Each rule and setting with its origin, by key and then from the lowest layer up. */
+/* Prints each rule and setting with its origin, sorted by key and then by layer. */
 void explain_policy(const struct policy *, bool as_json);
 /* `kind` is command, path or host. Returns 1, or 0 for another kind, or -1 for a bad subject. */
 int explain_verdict(const struct policy *, const char *workspace, const char *kind,

@@ -1,7 +1,6 @@
 #include "tui/cli/foreground.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <termios.h>
 
 #include "core/review/work.h"
@@ -51,7 +50,7 @@ static void report_work(const struct session *session)
 	    work.count > 1 ? ", and more work" : "", session->id);
 }
 
-/* Another client may have been quicker. */
+/* Another client may have discarded the session already. */
 static int discard(struct session *session, struct error *err)
 {
 	return gc_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
@@ -60,7 +59,7 @@ static int discard(struct session *session, struct error *err)
 static bool user_agrees(const struct foreground *self, const struct session *session,
 			const struct strlist *losses)
 {
-	/* A question that is not seen is not asked, and keys meant for the screen answer none. */
+	/* Ask only if the question is visible, and drop keys that were typed at the workbench. */
 	return !self->hung_up && isatty(STDERR_FILENO) && tcflush(STDIN_FILENO, TCIFLUSH) == 0 &&
 	       discard_ask(session, losses);
 }
@@ -113,10 +112,10 @@ static int finish(const struct foreground *self, struct session *session,
 		say("%s", end->failure);
 	if (self->is_new && outcome == LAUNCH_NOTHING_RAN && holds_nothing(session))
 		return discard(session, err) < 0 ? -1 : status;
-	/* Its journal has the denial, so it stays, but behind every other session. */
+	/* Keep the session for the denial in its journal, but do not make it the default. */
 	if (self->is_new && outcome == LAUNCH_DENIED)
 		session_set_used(session, 0);
-	/* A mistyped `resume --rm` must not cost the work of earlier runs. */
+	/* A mistyped `resume --rm` must not delete the work of earlier runs. */
 	if (end->remove && (self->is_new || outcome == LAUNCH_RAN))
 		return remove_session(self, session, err) < 0 ? -1 : status;
 	if (last->type == NOTICE_END) {
@@ -153,7 +152,7 @@ int foreground_run(struct foreground *self, struct error *err)
 					self->is_exec ? -1 : self->journal_from, &last, err);
 		return result < 0 ? -1 : finish(self, session, &last, err);
 	}
-	/* A terminal that closes fails reads first. Its SIGHUP can come when --rm is under way. */
+	/* A closing terminal fails reads first, so its SIGHUP may arrive during --rm. */
 	signal(SIGHUP, SIG_IGN);
 	if (workbench_run(&(struct workbench_start){ &self->settings, session, &self->wire,
 						     .is_exec = self->is_exec,

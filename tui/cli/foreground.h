@@ -1,4 +1,4 @@
-/* Stays with a command in the jail until it ends, on a screen or without one. */
+/* Follows a command in the jail until it ends, in the workbench or headless. */
 #ifndef TUI_CLI_FOREGROUND_H
 #define TUI_CLI_FOREGROUND_H
 
@@ -8,19 +8,19 @@
 #include "tui/config/settings.h"
 
 struct foreground {
-	struct wire wire; /* With its `attach`, `exec` or launch under way. */
+	struct wire wire; /* The attach, exec or launch request has been sent on it. */
 	bool interactive;
-	bool is_exec; /* The command came by `exec`, so the session outlasts it. */
+	bool is_exec; /* `exec` started the command, so the session outlasts it. */
 	bool is_new;  /* This command made the session. */
 	bool hung_up; /* The terminal was lost while the workbench was open. */
 	off_t journal_from;
 	struct settings settings;
-	struct winsize size; /* Of the pane that the command gets. */
+	struct winsize size; /* The command's pane has this size. */
 };
 
-/* Checks the settings and the terminal, before anything starts. Always free the attendance. */
+/* Checks the settings and the terminal before anything starts. Free the struct even on failure. */
 int foreground_prepare(struct foreground *, bool interactive, struct error *);
-int foreground_run(struct foreground *, struct error *); /* Returns the exit status for fumehood. */
+int foreground_run(struct foreground *, struct error *); /* Returns fumehood's exit status. */
 void foreground_free(struct foreground *);
 
 #define scoped_foreground scoped(foreground_free) struct foreground

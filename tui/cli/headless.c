@@ -6,7 +6,6 @@
 
 #include "core/event/describe.h"
 #include "core/event/journal.h"
-#include "core/util/file.h"
 #include "tui/output/output.h"
 #include "tui/output/sanitize.h"
 
@@ -19,7 +18,7 @@ struct stream_relay {
 	bool input_wanted, input_ended, closed[3], is_terminal[3];
 	struct buffer unfinished[3];
 	int interrupts;
-	struct strlist sync_messages; /* What was last said of the sync, which is not said again. */
+	struct strlist sync_messages; /* These were printed for the last sync. */
 	struct ipc_notice last;	      /* The exit or end notice, once it has come. */
 };
 
@@ -83,9 +82,10 @@ static void report_sync(struct stream_relay *relay, const struct journal_event *
 static void report_next_step(const char *id, const struct journal_event *event)
 {
 	if (event->type == EVENT_ALERT && event->alert.response == RESPONSE_PAUSE)
-		say("to go on: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
+		say("to continue: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
 	else if (event->decision.after_alert)
-		say("that is asked only because of an alert; to relax: fumehood alerts --relax -s "
+		say("that needs approval only because of an alert; to relax: fumehood alerts "
+		    "--relax -s "
 		    "%s",
 		    id);
 }
@@ -149,7 +149,7 @@ static void forward_input(struct stream_relay *relay)
 	}
 }
 
-/* A command that shrugs off three signals is stopped. */
+/* The first two signals are forwarded. The third becomes SIGKILL. */
 static void forward_signal(struct stream_relay *relay, int signals)
 {
 	struct ipc_request request = { .type = REQUEST_SIGNAL };
@@ -168,7 +168,7 @@ static int watch_signals(void)
 	sigset_t set;
 
 	signal(SIGPIPE, SIG_IGN);
-	/* In the background, reading the terminal then fails and does not stop us. */
+	/* In a background job, reading the terminal then fails instead of stopping us. */
 	signal(SIGTTIN, SIG_IGN);
 	sigemptyset(&set);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)

@@ -19,7 +19,7 @@ static int keys(struct invocation *call UNUSED, struct error *err)
 
 const struct subcommand command_keys = {
 	.name = "keys",
-	.summary = "List the key bindings in force",
+	.summary = "List the active key bindings",
 	.details = "Change them under 'keys' in settings.yaml; see fumehood-settings(5).",
 	.flags = NO_SESSION,
 	.run = keys,

@@ -32,7 +32,7 @@ static int learn(struct invocation *call, struct error *err)
 
 const struct subcommand command_learn = {
 	.name = "learn",
-	.summary = "Print the least profile under which a session's work runs again",
+	.summary = "Print the narrowest profile that allows what a session did",
 	.details = "Save it, read it, and give it to -p. It leaves out what was denied or raised "
 		   "an alert.",
 	.run = learn,

@@ -1,8 +1,5 @@
-#include "core/session/client.h"
-#include "core/session/gc.h"
 #include "core/store/directories.h"
 #include "core/util/clock.h"
-#include "core/util/escape.h"
 #include "tui/cli/command.h"
 #include "tui/output/summary.h"
 

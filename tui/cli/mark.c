@@ -23,7 +23,7 @@ static void marking_free(struct marking *self)
 	strlist_free(&self->skipped);
 }
 
-/* Accepting a directory is no word on what is held or rejected in it. */
+/* Accepting a directory does not accept the held or rejected changes in it. */
 static void mark_hunks(struct marking *self, struct change *change, enum selected selected)
 {
 	bool is_bulk_accept = selected == SELECTED_IN_BULK && self->letter == 'y';
@@ -67,7 +67,7 @@ static int mark_changes(struct marking *self, struct error *err)
 	return result < 0 ? -1 : selection_check_hunks(&self->selection, err);
 }
 
-/* A commit can have rejected lines that no file of the jail has any more. */
+/* Clearing works on an unchanged path too, because a commit may still have its rejected lines. */
 static int check_paths(struct marking *self, struct error *err)
 {
 	struct strlist *paths = &self->selection.paths;
@@ -103,7 +103,7 @@ static int mark(struct invocation *call, struct error *err)
 				       "the mark is accept, reject or clear, and not '%s'",
 				       call->operands.items[0]);
 	if (!rest.operands.count && !cli_flag(call, "hunk"))
-		return cli_usage_error(call, err, "say what to mark: paths, or --hunk");
+		return cli_usage_error(call, err, "give the paths to mark, or --hunk");
 	self.letter = "yn-"[verb];
 	if (cli_session(call, true, &session, err) < 0 ||
 	    selection_read(&self.selection, &rest, session, err) < 0)

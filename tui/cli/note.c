@@ -34,7 +34,7 @@ static int note(struct invocation *call, struct error *err)
 	struct note_event *about = &draft->note;
 
 	if (cli_flag(call, "event") == cli_flag(call, "hunk"))
-		return cli_usage_error(call, err, "say what the note is on: --event or --hunk");
+		return cli_usage_error(call, err, "give either --event or --hunk");
 	if ((cli_flag(call, "event") &&
 	     cli_number(call, "--event", cli_value(call, "event"), &about->event, err) < 0) ||
 	    cli_session(call, true, &session, err) < 0)

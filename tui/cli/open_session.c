@@ -15,7 +15,7 @@ int cli_use_session(const struct invocation *call, bool changing, struct session
 
 	if (flags & NEEDS_WORKSPACE && session_check_workspace(session, err) < 0)
 		return -1;
-	/* Discard names the session itself. What cannot be mended can still be thrown away. */
+	/* A session that cannot be recovered can still be discarded. */
 	if (flags & SKIPS_RECOVERY)
 		return 0;
 	if (changing)
@@ -29,7 +29,7 @@ int cli_use_session(const struct invocation *call, bool changing, struct session
 		return -1;
 	if (recovered)
 		say("%s", recovered);
-	/* The journal can be read without it, also if the workspace is gone. */
+	/* A failed migration, as when the workspace is gone, still leaves the journal readable. */
 	return migrate_session(session, err) < 0 && flags & NEEDS_WORKSPACE ? -1 : 0;
 }
 
@@ -51,7 +51,7 @@ int cli_verify_pack(const struct session *session, struct error *err)
 	return 0;
 }
 
-/* With both -s and -C, the user says that the session's workspace is that directory. */
+/* Giving both -s and -C declares that directory to be the session's workspace. */
 static int attach_to_workspace(struct session **session, const char *workspace, struct error *err)
 {
 	scoped_session *stranded = NULL;

@@ -4,10 +4,9 @@
 #include "core/pack/packing.h"
 #include "core/review/apply_log.h"
 #include "core/store/directories.h"
-#include "core/util/path.h"
 #include "tui/cli/command.h"
 
-/* The one that git signs with, or else the first of ssh's usual ones. */
+/* Returns git's signing key, or else the first of ssh's default keys. */
 static char *usual_key(struct error *err)
 {
 	static const char *const names[] = { "id_ed25519", "id_ed25519_sk", "id_ecdsa",
@@ -76,7 +75,7 @@ static int pack(struct invocation *call, struct error *err)
 
 	if (cli_flag(call, "redact") && cli_flag(call, "keep-secrets"))
 		return cli_usage_error(call, err, "give --redact or --keep-secrets, not both");
-	/* It may be the key itself, and so is not repeated. */
+	/* The user may have passed the key itself, so the error does not quote it. */
 	if (key && access(key, R_OK) < 0)
 		return error_errno(err,
 				   "--key takes the path of a key's file, and that cannot be read");

@@ -6,7 +6,7 @@
 
 #define PROGRAM "/proc/self/exe"
 
-/* A fresh process, because a supervisor must be forked from one without threads. */
+/* Exec again, because a session must be started from a process without threads. */
 static int exec_fumehood(const struct strlist *argv, const char *workspace, struct error *err)
 {
 	scoped_strlist words = { 0 };
@@ -20,7 +20,7 @@ static int exec_fumehood(const struct strlist *argv, const char *workspace, stru
 	return error_errno(err, "start fumehood again");
 }
 
-/* A replay leads back to the picker. Any other choice takes its place. */
+/* The picker returns after a replay. Any other choice replaces this process. */
 static int run_picker(const struct settings *settings, const char *workspace, bool is_named,
 		      struct error *err)
 {
@@ -35,7 +35,9 @@ static int run_picker(const struct settings *settings, const char *workspace, bo
 			return -1;
 		if (argv.count == 1)
 			return 0;
-		/* With -s, it would say that the session's workspace has moved here. */
+		/*
+		 * Pass -C only to `run`. Together with -s, it would move the session's workspace.
+		 */
 		if (is_named && text_equal(argv.items[1], command_run.name))
 			return exec_fumehood(&argv, workspace, err);
 		if (!text_equal(argv.items[1], command_replay.name))

@@ -5,7 +5,6 @@
 #include "core/setup/assistant_setup.h"
 #include "core/store/directories.h"
 #include "core/store/trust.h"
-#include "core/util/path.h"
 #include "tui/cli/command.h"
 #include "tui/cli/explain.h"
 
@@ -58,7 +57,7 @@ static void hide_values(struct profile *layer)
 	}
 }
 
-/* Returns false, and says why, if those settings would refuse a run. */
+/* Returns false, and prints why, if the assistant's settings would make `run` fail. */
 static bool add_assistant_layer(struct policy *policy, const char *workspace, const char *command)
 {
 	size_t count = policy->count;
@@ -80,8 +79,8 @@ static bool add_assistant_layer(struct policy *policy, const char *workspace, co
 }
 
 /*
- * The policy that `run` would have here, with the profiles among the operands on top. Returns 1 if
- * it loads, and yet no session could start.
+ * Loads the policy that `run` would use here, with the operands as top layers. Returns 1 if it
+ * loads but no session could start with it.
  */
 static int load(struct policy *policy, const struct invocation *call, struct error *err)
 {
@@ -140,7 +139,7 @@ static int check(struct invocation *call, struct error *err)
 	return 0;
 }
 
-/* What is shown is what is pinned, since both come from one reading. */
+/* The file is read once, so the rules that are shown are the ones that are trusted. */
 static int trust(struct invocation *call, struct error *err)
 {
 	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
@@ -164,7 +163,7 @@ static int trust(struct invocation *call, struct error *err)
 	explain_policy(&(struct policy){ policy.home, policy.layers + first, .count = count },
 		       cli_flag(call, "json"));
 	say(REPOSITORY_PROFILE
-	    " is trusted until it changes; 'fumehood profile trust --revoke' takes that back");
+	    " is trusted until it changes; to undo that: fumehood profile trust --revoke");
 	return 0;
 }
 
@@ -181,9 +180,9 @@ static int profile(struct invocation *call, struct error *err)
 	if (handlers[verb] != check &&
 	    (cli_flag(call, "command") || cli_flag(call, "path") || cli_flag(call, "host")))
 		return cli_usage_error(call, err,
-				       "--command, --path and --host go with 'profile check'");
+				       "--command, --path and --host need 'profile check'");
 	if (handlers[verb] != trust && cli_flag(call, "revoke"))
-		return cli_usage_error(call, err, "--revoke goes with 'profile trust'");
+		return cli_usage_error(call, err, "--revoke needs 'profile trust'");
 	if ((handlers[verb] == list || handlers[verb] == trust) && call->operands.count > 1)
 		return cli_usage_error(call, err, "'%s' is not expected here",
 				       call->operands.items[1]);
@@ -202,7 +201,7 @@ const struct subcommand command_profile = {
 			{ "command", 0, "LINE", "check: explain the verdict on running this" },
 			{ "path", 0, "PATH", "check: on writing this" },
 			{ "host", 0, "HOST", "check: on HOST[:PORT], or 'METHOD HOST/PATH'" },
-			{ "revoke", 0, NULL, "trust: take it back" }, OPTION_JSON),
+			{ "revoke", 0, NULL, "trust: stop trusting the file" }, OPTION_JSON),
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
 	.flags = NO_SESSION,

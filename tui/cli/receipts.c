@@ -25,7 +25,7 @@ static void print_receipt(void *context, const struct journal_event *receipt)
 	char time[32];
 	const char *transaction = receipt->export.transaction;
 
-	/* An export that was recovered after a crash may have filed two. */
+	/* An export that was recovered after a crash may have written two receipts. */
 	if (*transaction && table_put(&listing->seen, transaction, listing))
 		return;
 	listing->count++;
@@ -35,7 +35,7 @@ static void print_receipt(void *context, const struct journal_event *receipt)
 	}
 	print_line("%.19sZ  %s of session %s, by %s", clock_format(time, receipt->time),
 		   journal_event_name(receipt), receipt->export.session,
-		   *receipt->export.approver ? receipt->export.approver : "someone unrecorded");
+		   *receipt->export.approver ? receipt->export.approver : "an unknown user");
 	if (*receipt->export.branch)
 		print_line("  branch   %s, at %s", receipt->export.branch, receipt->export.commit);
 	print_list("files", &receipt->export.paths, NULL);

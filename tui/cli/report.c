@@ -28,7 +28,7 @@ static int report(struct invocation *call, struct error *err)
 	}
 	if (!fail_on || !report_has_alert(&data, (enum severity)threshold))
 		return 0;
-	say("session %s has an alert that is %s or graver", session->id, fail_on);
+	say("session %s has an alert of severity %s or higher", session->id, fail_on);
 	return EXIT_FAILURE;
 }
 
@@ -40,7 +40,7 @@ const struct subcommand command_report = {
 		"The Markdown fits a pull request's comment. What looks like a secret is masked.",
 	.options = OPTIONS({ "format", 0, "FORMAT", "md, the default, or html" },
 			   { "fail-on", 0, "SEVERITY",
-			     "exit 1 if an alert is this grave or more: low, medium or high" }),
+			     "exit 1 if an alert is at least this severe: low, medium or high" }),
 	.flags = READS_PACK | NEEDS_WORKSPACE,
 	.run = report,
 };

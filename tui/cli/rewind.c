@@ -16,14 +16,13 @@ static int rewind_session(struct invocation *call, struct error *err)
 	status = rewind_to(&jail_fs, id, &result, err);
 	if (status == 0) {
 		say_each("", &result.notices);
-		print_line(
-			"rewound %zu file%s%s in the jail; 'fumehood rewind %jd' takes that back",
-			result.changed, plural(result.changed),
-			result.changed_git ? " and git's state" : "",
-			(intmax_t)result.undo_checkpoint);
+		print_line("rewound %zu file%s%s in the jail; 'fumehood rewind %jd' undoes that",
+			   result.changed, plural(result.changed),
+			   result.changed_git ? " and git's state" : "",
+			   (intmax_t)result.undo_checkpoint);
 	}
 	if (status == 0 && result.is_behind)
-		say("that took a sync back, so the session is behind until 'fumehood sync' or its "
+		say("that undid a sync, so the session is behind until 'fumehood sync' or its "
 		    "next resume");
 	strlist_free(&result.notices);
 	return status;
@@ -32,7 +31,7 @@ static int rewind_session(struct invocation *call, struct error *err)
 const struct subcommand command_rewind = {
 	.name = "rewind",
 	.usage = "ID",
-	.summary = "Put the jail's workspace back to a checkpoint",
+	.summary = "Restore the jail's workspace to a checkpoint",
 	.details = "0 is the start of the session. Your real workspace is not touched.",
 	.operands_min = 1,
 	.operands_max = 1,

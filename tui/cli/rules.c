@@ -51,7 +51,7 @@ static int rules(struct invocation *call, struct error *err)
 const struct subcommand command_rules = {
 	.name = "rules",
 	.usage = "[--json | --revoke PATTERN]",
-	.summary = "List remembered answers, or take one back",
+	.summary = "List remembered answers, or revoke one",
 	.options = OPTIONS(OPTION_JSON, { "revoke", 0, "PATTERN",
 					  "forget the rule with this pattern, at once" }),
 	.run = rules,

@@ -33,8 +33,8 @@ int selection_read(struct selection *selection, const struct invocation *call,
 			beside && *beside ? xstrndup(beside, strcspn(beside, "/")) : NULL;
 
 		if (i && (name || selection->beside) && !text_equal(name, selection->beside))
-			return error_set(err, "what is beside the workspace goes one directory at "
-					      "a time, and by itself");
+			return error_set(err, "paths beside the workspace must all be in one "
+					      "directory, and cannot be mixed with others");
 		if (name && !i)
 			selection->beside = xstrdup(name);
 		path = name ? beside : path;
@@ -138,7 +138,8 @@ void selection_report(const struct selection *selection, const struct review *re
 {
 	say_each("warning: ", &review->warnings);
 	if (selection->skipped)
-		say("skipped %zu ignored file%s; 'fumehood changes' lists %s, and a path takes one",
+		say("skipped %zu ignored file%s; 'fumehood changes' lists %s, and naming a path "
+		    "includes it",
 		    selection->skipped, plural(selection->skipped),
 		    selection->skipped == 1 ? "it" : "them");
 }

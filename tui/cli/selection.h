@@ -1,4 +1,4 @@
-/* The changes that PATH operands name, or the hunks that --hunk does. */
+/* Selects changes by PATH operands, or hunks by --hunk. */
 #ifndef TUI_CLI_SELECTION_H
 #define TUI_CLI_SELECTION_H
 
@@ -8,25 +8,30 @@
 enum selected { SELECTED_NOT, SELECTED_IN_BULK, SELECTED_EXACTLY };
 
 struct selection {
-	struct strlist paths; /* Relative to the workspace. None selects all. */
-	char *beside; /* Or they are relative to its parent, and all start with this name. */
+	struct strlist paths; /* They are relative to the workspace. An empty list selects all. */
+	char *beside; /* If set, the paths are relative to the parent, and start with this name. */
 	struct table exact;
-	struct table hunks; /* Each id that was asked for. With any, no change is selected. */
+	struct table hunks; /* If any hunk id was given, no whole change is selected. */
 	size_t hunks_found;
 	struct strlist ignored_directories; /* Named directories in which everything is ignored. */
-	size_t skipped;			    /* Ignored changes that were passed over. */
+	size_t skipped;			    /* This counts the skipped ignored changes. */
 };
 
-/* Relative paths start at the current directory if that is in the workspace. Always free it. */
+/*
+ * Relative paths start at the current directory, if it is in the workspace. Free even on failure.
+ */
 int selection_read(struct selection *, const struct invocation *, const struct session *,
 		   struct error *);
 /* Returns a path that names no change, or NULL. */
 const char *selection_check(struct selection *, const struct review *);
 enum selected selection_matches(struct selection *, const struct change *);
-bool selection_matches_hunk(struct selection *, const struct hunk *); /* Notes that it was found. */
+/* Also records that the hunk was found. */
+bool selection_matches_hunk(struct selection *, const struct hunk *);
 bool selection_missing_hunk(const struct selection *);
-int selection_check_hunks(const struct selection *, struct error *);	/* That all were found. */
-void selection_report(const struct selection *, const struct review *); /* What was left out. */
+/* Fails if an id was not found. */
+int selection_check_hunks(const struct selection *, struct error *);
+/* Prints what was skipped. */
+void selection_report(const struct selection *, const struct review *);
 void selection_free(struct selection *);
 
 #define scoped_selection scoped(selection_free) struct selection

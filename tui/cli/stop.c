@@ -30,6 +30,6 @@ const struct subcommand command_pause = {
 
 const struct subcommand command_unpause = {
 	.name = "unpause",
-	.summary = "Let a paused session go on",
+	.summary = "Let a paused session continue",
 	.run = control,
 };

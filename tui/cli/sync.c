@@ -39,7 +39,7 @@ const struct subcommand command_sync = {
 	.details = "It rebases the jail's commits, and follows a switch to another branch. On a\n"
 		   "conflict it exits 1, and changes nothing.",
 	.options = OPTIONS({ "keep-conflicts", 0, NULL,
-			     "go on, and leave conflict markers in the jail's files" }),
+			     "continue, and leave conflict markers in the jail's files" }),
 	.flags = NEEDS_WORKSPACE | MARKS_USED,
 	.run = sync_session,
 };

@@ -23,7 +23,7 @@ static bool is_same_export(const struct export_event *a, const struct export_eve
 	       a->number == b->number;
 }
 
-/* A recovered export may have filed two receipts. */
+/* A recovered export may have written two receipts. */
 static void fold_receipt(void *context, const struct journal_event *receipt)
 {
 	struct active_exports *active = context;
@@ -51,7 +51,7 @@ static int open_exporter(struct session **out, const struct journal_event *recei
 		if (err->code != ENOENT)
 			return error_wrap(err, "open session %s, which made the last export", id);
 		return error_set(err,
-				 "the last export cannot be taken back, because its session %s has "
+				 "the last export cannot be undone, because its session %s has "
 				 "been discarded; to undo an earlier one, name its session with -s",
 				 id);
 	}
@@ -63,7 +63,7 @@ static int open_exporter(struct session **out, const struct journal_event *recei
 	return 0;
 }
 
-/* The receipts know every export to the workspace, also those of packs and discarded sessions. */
+/* The receipts list every export to the workspace, including packs and discarded sessions. */
 static int choose_session(const struct invocation *call, struct session **out, struct error *err)
 {
 	scoped_free char *workspace = NULL;
@@ -101,7 +101,7 @@ static int undo(struct invocation *call, struct error *err)
 
 const struct subcommand command_undo = {
 	.name = "undo",
-	.summary = "Take the last export back",
+	.summary = "Undo the last export",
 	.details =
 		"Without -s, that is the workspace's last, whichever session made it. It changes\n"
 		"nothing if you have edited one of its files since. Repeat it to go further.",

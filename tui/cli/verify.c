@@ -122,8 +122,8 @@ static int verify(struct invocation *call, struct error *err)
 const struct subcommand command_verify = {
 	.name = "verify",
 	.usage = "[--hash HASH] [--signers FILE] [--json]",
-	.summary = "Check that a session or a pack is as it was recorded",
-	.details = "It names the first event or file that is not, and then exits 1.",
+	.summary = "Check that a session or a pack is unmodified",
+	.details = "It names the first modified event or file, and then exits 1.",
 	.options = OPTIONS(
 		{ "hash", 0, "HASH", "the journal must have this hash, which a run printed" },
 		{ "signers", 0, "FILE", "a pack must be signed by one of these SSH keys" },

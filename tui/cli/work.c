@@ -1,6 +1,5 @@
 #include "tui/cli/work.h"
 
-#include "core/review/flags.h"
 #include "core/workspace/sync.h"
 #include "tui/output/format.h"
 #include "tui/output/output.h"

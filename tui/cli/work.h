@@ -1,4 +1,4 @@
-/* How the command line shows the jail's commits and its other work. */
+/* Prints the jail's commits and its other work. */
 #ifndef TUI_CLI_WORK_H
 #define TUI_CLI_WORK_H
 
@@ -7,7 +7,7 @@
 void print_commits(const struct branch *, const char *indent);
 void print_work(struct review *, struct work *);
 void print_work_as_json(const struct work *);
-/* For a command that leaves it out. */
+/* These print one line on stderr, for commands that do not list the work. */
 void warn_of_work(const struct work *);
 void warn_if_behind(const struct session *);
 

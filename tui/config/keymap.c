@@ -85,7 +85,7 @@ static int read_key(uint32_t *key, const struct node *node, struct error *err)
 				  node->text);
 	return *key ? 0
 		    : node_error(node, err,
-				 "'%s' is no key; keys read like j, ctrl-a, shift-tab, pgdn or f5",
+				 "'%s' is not a key; examples are j, ctrl-a, shift-tab, pgdn or f5",
 				 node->text);
 }
 
@@ -110,13 +110,13 @@ static int read_binding(struct keymap *keymap, enum act act, const struct node *
 	return 0;
 }
 
-/* Both groups follow the prefix, so they share its keys. */
+/* Prompt keys and session keys both follow the prefix, so they must not clash. */
 static enum key_group table_of(enum act act)
 {
 	return bindings[act].group == GROUP_PROMPT ? GROUP_SESSION : bindings[act].group;
 }
 
-/* A screen's own keys come before those of lists, and the usual ones hide nothing that it needs. */
+/* A screen's own keys take priority over list keys. Only the default keys may shadow one. */
 static bool shadows(enum act act, enum act other, uint32_t key)
 {
 	enum act own = bindings[act].group == GROUP_LIST ? other : act;
@@ -144,12 +144,13 @@ static int check_clashes(const struct keymap *keymap, const struct node *node, s
 				    : theirs == keymap->prefix && table_of(other) == GROUP_SESSION;
 
 			if (theirs && (clash || (other == act && theirs == keymap->prefix)))
-				return node_error(
-					node, err,
-					"that key is taken by %s%s%s; give that another, or []",
-					clash ? key_groups[bindings[other].group].name
-					      : "the prefix",
-					clash ? "." : "", clash ? bindings[other].name : "");
+				return node_error(node, err,
+						  "that key is taken by %s%s%s; bind that to "
+						  "another key, or to []",
+						  clash ? key_groups[bindings[other].group].name
+							: "the prefix",
+						  clash ? "." : "",
+						  clash ? bindings[other].name : "");
 		}
 	}
 	return 0;
@@ -173,7 +174,7 @@ static bool is_taken(const struct keymap *keymap, const struct node *keys, enum 
 	return false;
 }
 
-/* Settings that were saved before these actions existed may have given their keys to others. */
+/* Older settings may bind a newer action's default key. The user's binding then wins. */
 static void drop_taken_defaults(struct keymap *keymap, const struct node *keys)
 {
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {

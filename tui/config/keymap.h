@@ -1,4 +1,4 @@
-/* The keys in force: the usual bindings, with the user's changes. */
+/* The active key bindings, which are the defaults plus the user's settings. */
 #ifndef TUI_CONFIG_KEYMAP_H
 #define TUI_CONFIG_KEYMAP_H
 
@@ -14,10 +14,11 @@ struct keymap {
 };
 
 void keymap_init(struct keymap *);
-int keymap_read(struct keymap *, const struct node *keys, struct error *); /* The user's changes. */
+/* Applies the `keys` section of the settings. */
+int keymap_read(struct keymap *, const struct node *keys, struct error *);
 enum act keymap_find(const struct keymap *, enum key_group, uint32_t key);
 void keymap_add_names(struct buffer *, const struct keymap *, enum act); /* "j, down". */
-/* What to press for it: "ctrl-\ S" in the workbench. Nothing, if it has no key. */
+/* Appends what to press, such as "ctrl-\ S", or nothing if the action has no key. */
 void keymap_add_keystrokes(struct buffer *, const struct keymap *, enum act);
 
 #endif

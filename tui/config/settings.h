@@ -1,4 +1,4 @@
-/* The user's settings.yaml. */
+/* Loads the user's settings.yaml. */
 #ifndef TUI_CONFIG_SETTINGS_H
 #define TUI_CONFIG_SETTINGS_H
 
@@ -12,7 +12,7 @@ struct settings {
 	struct keymap keymap;
 };
 
-/* Checks the theme too, so that a mistake shows before anything starts. Always free them. */
+/* Also validates the theme, so that mistakes show early. Free the settings even on failure. */
 int settings_load(struct settings *, struct error *);
 void settings_free(struct settings *);
 

@@ -43,7 +43,7 @@ static bool parse_colour(uint32_t *colour, const char *word)
 	return true;
 }
 
-/* "bold red on #202020". */
+/* Parses a style such as "bold red on #202020". */
 static int style_parse(struct style *style, const char *text, struct error *err)
 {
 	static const char *const attributes[] = { "bold",      "dim",	  "italic",
@@ -61,10 +61,11 @@ static int style_parse(struct style *style, const char *text, struct error *err)
 			style->attributes |= (uint8_t)(1 << attribute);
 		else if (strcasecmp(word, "on") != 0 &&
 			 !parse_colour(behind ? &style->background : &style->foreground, word))
-			return error_set(err,
-					 "'%s' is no colour or attribute; a style reads like "
-					 "\"bold red on #202020\"",
-					 word);
+			return error_set(
+				err,
+				"'%s' is not a colour or attribute; an example of a style is "
+				"\"bold red on #202020\"",
+				word);
 		behind = strcasecmp(word, "on") == 0;
 	}
 	return behind ? error_set(err, "'on' needs a colour after it; put quotes around a style "
@@ -93,7 +94,7 @@ static int read_roles(struct theme *theme, const struct node *roles, struct erro
 	return 0;
 }
 
-/* A user's theme that extends its own name means ours. */
+/* A user's theme that extends its own name extends the shipped theme of that name. */
 static char *locate(const char *name, const char *from, struct error *err)
 {
 	scoped_free char *settings = directory_settings(err);
@@ -114,7 +115,8 @@ static char *locate(const char *name, const char *from, struct error *err)
 		return path;
 	free(path);
 	error_set(err,
-		  "there is no theme '%s'; ours are dark, light, high-contrast, monochrome and "
+		  "there is no theme '%s'; the shipped ones are dark, light, high-contrast, "
+		  "monochrome and "
 		  "large-room, "
 		  "and yours go in %s/themes",
 		  name, settings);
@@ -132,7 +134,7 @@ static int load_base(struct theme *theme, const struct node *extends, int depth,
 		return -1;
 	if (depth == EXTENDS_MAX)
 		return node_error(extends, err,
-				  "themes extend each other in a circle, or more than %d deep",
+				  "themes extend each other in a cycle, or more than %d deep",
 				  EXTENDS_MAX);
 	path = locate(extends->text, extends->file, &why);
 	return path ? load_file(theme, path, depth + 1, err)

@@ -1,4 +1,4 @@
-/* A look for the interface: a style for each role. */
+/* Loads a theme. It gives a style to each look, which theme files call a role. */
 #ifndef TUI_CONFIG_THEME_H
 #define TUI_CONFIG_THEME_H
 
@@ -34,10 +34,10 @@ enum borders { BORDERS_LIGHT, BORDERS_ROUNDED, BORDERS_HEAVY, BORDERS_DOUBLE, BO
 struct theme {
 	struct style looks[LOOKS];
 	enum borders borders;
-	bool roomy; /* Fewer columns and more space, to be read from afar. */
+	bool roomy; /* Fewer columns and more spacing suit a projector. */
 };
 
-/* A name among the user's themes or ours, or a file. Errors name the file and line. */
+/* Takes a theme's name or a file's path. Errors name the file and the line. */
 int theme_load(struct theme *, const char *name, struct error *);
 
 #endif

@@ -7,7 +7,6 @@
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
 #include "core/util/clock.h"
-#include "core/util/escape.h"
 #include "tui/dialogs/notes.h"
 #include "tui/output/format.h"
 #include "tui/widgets/dialog.h"
@@ -89,7 +88,7 @@ static void add_turn(struct page *page, const struct journal_event *event)
 			 event->message.suspicion);
 	if (!event->message.text)
 		page_add(page, LOOK_FAINT,
-			 "Its words are recorded only with watch.conversation_text in a profile.");
+			 "Its text is recorded only with watch.conversation_text in a profile.");
 	for (size_t length; *text; text += length + (text[length] == '\n'))
 		page_add(page, LOOK_TEXT, "%.*s", (int)(length = strcspn(text, "\n")), text);
 }
@@ -201,7 +200,7 @@ static void add_own_diff(struct page *page, const struct model *model,
 		page_add_gap(page);
 		add_patch(page, model, &changes[i]);
 	}
-	/* What a command starts writes in that command's name. */
+	/* Writes by a command's children are attributed to the top-level command. */
 	for (const struct run *below = run->top ? NULL : run->first_below; below;
 	     below = below->next)
 		add_own_diff(page, model, checkpoints, below);
@@ -233,7 +232,7 @@ void details_run(struct model *model, const struct run *run)
 	if (!dialog.is_code)
 		page_field(&dialog.page, "Changed",
 			   run->top && run->top != run ? "see the command that started it"
-						       : "nothing that a checkpoint holds");
+						       : "nothing that a checkpoint saved");
 	dialog_open(model->app, &dialog);
 }
 

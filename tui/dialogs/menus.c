@@ -11,10 +11,10 @@
 static void report_rewind(struct app *app, const struct rewind_result *result)
 {
 	scoped_free char *text = xasprintf(
-		"Rewound %zu file%s%s in the jail. Checkpoint %jd takes that back.",
-		result->changed, plural(result->changed),
-		result->changed_git ? " and git's state" : "", (intmax_t)result->undo_checkpoint);
-	struct dialog dialog = { .title = result->is_behind ? "The rewind took a sync back"
+		"Rewound %zu file%s%s in the jail. Checkpoint %jd undoes that.", result->changed,
+		plural(result->changed), result->changed_git ? " and git's state" : "",
+		(intmax_t)result->undo_checkpoint);
+	struct dialog dialog = { .title = result->is_behind ? "The rewind undid a sync"
 							    : "The rewind left something out" };
 
 	if (!result->is_behind && !result->notices.count) {
@@ -25,7 +25,8 @@ static void report_rewind(struct app *app, const struct rewind_result *result)
 	page_add_each(&dialog.page, LOOK_WARNING, "", &result->notices);
 	if (result->is_behind)
 		page_add(&dialog.page, LOOK_WARNING,
-			 "The session is behind, and follows none of your saves, until you sync or "
+			 "The session is behind, and does not get the files that you save, until "
+			 "you sync or "
 			 "resume it.");
 	dialog_open(app, &dialog);
 }
@@ -41,8 +42,7 @@ static void warn_of_later(struct page *page, const struct checkpoints *all, size
 	if (has_git)
 		page_add(page, LOOK_WARNING, "The jail's commits, branches and index go back too.");
 	if (has_sync)
-		page_add(page, LOOK_WARNING,
-			 "This takes a sync back, and leaves the session behind.");
+		page_add(page, LOOK_WARNING, "This undoes a sync, and leaves the session behind.");
 }
 
 static void on_rewind(struct dialog *dialog, uint32_t key)
@@ -181,7 +181,7 @@ static void on_port(struct dialog *dialog, uint32_t key UNUSED)
 		dialog_error(model->app, &err);
 	else
 		app_message(model->app, LOOK_TEXT, "localhost:%d %s", port,
-			    was_published ? "is closed again" : "now leads into the jail");
+			    was_published ? "is closed again" : "now forwards to the jail");
 }
 
 void menu_ports(struct model *model)

@@ -1,4 +1,4 @@
-/* Lists from which the user changes a session. */
+/* Menus that rewind a session, revoke its rules and publish its ports. */
 #ifndef TUI_DIALOGS_MENUS_H
 #define TUI_DIALOGS_MENUS_H
 

@@ -19,11 +19,6 @@ static void on_written(struct editor *editor, const char *text)
 	model_read_soon(model);
 }
 
-static void free_draft(void *draft)
-{
-	journal_event_free(draft);
-}
-
 void notes_write(struct model *model, struct note_event about)
 {
 	editor_open(
@@ -31,7 +26,7 @@ void notes_write(struct model *model, struct note_event about)
 		&(struct editor){ about.hunk ? "Note on this hunk:" : "Note on this event:",
 				  .done = on_written, .owner = model,
 				  .data = journal_event_copy(EVENT_OF(EVENT_NOTE, .note = about)),
-				  .free_data = free_draft });
+				  .free_data = free_event });
 }
 
 int64_t notes_moment(const struct timeline *timeline, const struct reviewer_note *note)

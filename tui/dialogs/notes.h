@@ -1,4 +1,4 @@
-/* Reviewers' notes: writing one, and showing them. */
+/* Writes and shows reviewers' notes. */
 #ifndef TUI_DIALOGS_NOTES_H
 #define TUI_DIALOGS_NOTES_H
 
@@ -6,10 +6,10 @@
 #include "tui/widgets/dialog.h"
 
 void notes_write(struct model *, struct note_event about); /* Asks the user for the text. */
-/* Its event, or its file's last write. */
+/* Returns the seq of the note's event, or of the last write to its file. */
 int64_t notes_moment(const struct timeline *, const struct reviewer_note *);
 bool notes_are_on(const struct timeline *, int64_t seq);
 void notes_add_to_page(struct page *, const struct timeline *, int64_t seq);
-void notes_list(struct model *); /* Choosing one goes to it. */
+void notes_list(struct model *); /* Choosing a note seeks to it. */
 
 #endif

@@ -151,7 +151,7 @@ void sync_draw_state(const struct model *model, struct row_writer *out, enum act
 			 : conflicts > 1 ? " lists them)"
 					 : " shows it)");
 	}
-	/* A word or two of the reason would say nothing. */
+	/* Omit the reason if only a word or two would fit. */
 	if (out->right - out->x >= 20)
 		row_printf(out, LOOK_WARNING, ": %s",
 			   reason ? reason : "the jail keeps its version of what you both changed");

@@ -1,4 +1,4 @@
-/* The sync key, and what the screens say of a session that is behind or has conflicts. */
+/* Runs a sync from the interface, and shows that a session is behind or has conflicts. */
 #ifndef TUI_DIALOGS_SYNC_H
 #define TUI_DIALOGS_SYNC_H
 
@@ -7,7 +7,9 @@
 /* Syncs in the background. If the last sync met conflicts, it lists those and asks first. */
 void sync_offer(struct model *);
 bool sync_needs_attention(const struct model *);
-/* "behind: REASON", or the number of conflicts, with the keys of that action unless it is 0. */
+/*
+ * Draws "behind: REASON" or the number of conflicts, with the keys of the action if there is one.
+ */
 void sync_draw_state(const struct model *, struct row_writer *, enum act);
 
 #endif

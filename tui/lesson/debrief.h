@@ -1,4 +1,4 @@
-/* The page that ends a lesson. */
+/* Prints the page that ends a lesson. */
 #ifndef TUI_LESSON_DEBRIEF_H
 #define TUI_LESSON_DEBRIEF_H
 

@@ -68,7 +68,7 @@ int lesson_facts_check(const struct lesson *lesson, struct error *err)
 	return 0;
 }
 
-/* A list, such as argv, reads as its items with spaces between. */
+/* A list, such as argv, is matched as its items joined by spaces. */
 static void add_value(struct buffer *out, const json_t *value)
 {
 	if (json_is_string(value)) {
@@ -169,7 +169,7 @@ int lesson_facts_gather(struct lesson_facts *facts, const struct lesson *lesson,
 	node_foreach(node, lesson_get(lesson, "facts"))
 		*array_push(facts->items, facts->count) = (struct fact){ node, 0 };
 	if (hosts->overflowed)
-		return error_set(err, "the mock hosts received more than they can note");
+		return error_set(err, "the mock hosts received more requests than they can record");
 	for (const struct mock_request *request = hosts->requests;
 	     request < hosts->requests + hosts->request_count; request++)
 		count(facts, FROM_REQUEST, NULL,

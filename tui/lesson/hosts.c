@@ -14,7 +14,7 @@
 #define HEADERS_BYTES_MAX (64 << 10)
 #define BODY_BYTES_MAX (1 << 20)
 #define RECORDED_BYTES_MAX (64 << 20)
-#define REQUEST_OVERHEAD_BYTES 1024 /* About what an empty request costs. */
+#define REQUEST_OVERHEAD_BYTES 1024 /* Each recorded request costs about this much. */
 
 static int check_page(const struct node *page, struct error *err)
 {
@@ -69,7 +69,7 @@ static const char *method_of(const struct evhttp_request *request)
 		return "DELETE";
 	case EVHTTP_REQ_HEAD:
 		return "HEAD";
-	default: /* The server takes no other. */
+	default: /* The server accepts no other method. */
 		return "GET";
 	}
 }

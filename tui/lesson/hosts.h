@@ -1,4 +1,4 @@
-/* The web server that stands for every host of a lesson, and notes what reaches it. */
+/* One web server that plays every host of a lesson, and records the requests. */
 #ifndef TUI_LESSON_HOSTS_H
 #define TUI_LESSON_HOSTS_H
 
@@ -17,12 +17,12 @@ struct hosts {
 	struct evhttp *server;
 	struct mock_request *requests;
 	size_t request_count, bytes;
-	bool overflowed; /* Some requests were not noted. */
+	bool overflowed; /* Some requests were not recorded. */
 };
 
 int hosts_check(const struct lesson *, struct error *);
-json_t *hosts_routes(const struct lesson *); /* For network.hosts of a profile. */
-/* Moves the caller into a network that has nothing else, for good. Always close the hosts. */
+json_t *hosts_routes(const struct lesson *); /* Returns the value of network.hosts. */
+/* Moves the caller into an empty network namespace for good. Close the hosts even on failure. */
 int hosts_open(struct hosts *, const struct lesson *, struct event_base *, struct error *);
 void hosts_close(struct hosts *);
 

@@ -53,7 +53,7 @@ void lesson_free(struct lesson *lesson)
 	*lesson = (struct lesson){ 0 };
 }
 
-/* Bytes stand in for columns, so a line of other scripts than Latin comes out short. */
+/* This counts bytes as columns, so lines in non-Latin scripts come out short. */
 static void wrap_paragraph(struct strlist *lines, const char *text, size_t columns)
 {
 	while (strlen(text) > columns) {

@@ -1,6 +1,6 @@
 /*
- * A lesson: a directory of data that anybody may have written. Once it is loaded, every node has
- * the shape that fumehood-lesson(5) gives it, so its readers check nothing again.
+ * A lesson is a directory of untrusted data. lesson_load validates every node against fumehood-
+ * lesson(5), so the code that reads a lesson checks nothing again.
  */
 #ifndef TUI_LESSON_LESSON_H
 #define TUI_LESSON_LESSON_H
@@ -16,10 +16,10 @@ void lesson_wrap_text(struct strlist *lines, const char *text, size_t columns);
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 struct lesson {
-	char *path;	  /* Of its lesson.yaml. */
+	char *path;	  /* This is the path of lesson.yaml. */
 	struct node root; /* Borrows the path. */
 	const char *title, *project;
-	struct buffer profile; /* The very bytes that were checked. Empty if it has none. */
+	struct buffer profile; /* These are the validated bytes of profile.yaml, if any. */
 };
 
 void lesson_free(struct lesson *);

@@ -51,7 +51,7 @@ int lesson_list(struct strlist *directories, struct error *err)
 #define FILE_BYTES_MAX (1 << 20)
 #define NAME_LENGTH_MAX 64
 
-/* A link could lead to a file of the user's, which an error would then quote. */
+/* Refuse a symlink. It could lead to one of the user's files, which an error would quote. */
 static int read_file(struct buffer *text, int dir, const char *path, struct error *err)
 {
 	scoped_fd int fd = file_open_regular(dir, path_base(path));
@@ -70,7 +70,7 @@ static int check_profile_keys(const struct node *map, const char *const *allowed
 	return error_hint(err, "a lesson's profile has only keys that grant nothing of yours");
 }
 
-/* What is allowed is listed, so that a key that profiles gain later is refused here. */
+/* This is an allow-list, so that keys that profiles gain later are refused. */
 static int load_profile(struct lesson *lesson, int dir, const char *directory, struct error *err)
 {
 	scoped_free char *path = path_join(directory, LESSON_PROFILE);

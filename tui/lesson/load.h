@@ -6,9 +6,9 @@
 
 #define FIRST_LESSON "tour"
 
-/* The directory of each lesson, which ends with its name. The tour comes first. */
+/* Lists the directory of each lesson, with the tour first. Its base name is the lesson's name. */
 int lesson_list(struct strlist *directories, struct error *);
-/* Follows no link inside the directory. Always free the lesson. */
+/* Follows no symlink inside the directory. Free the lesson even on failure. */
 int lesson_load(struct lesson *, const char *directory, struct error *);
 
 #endif

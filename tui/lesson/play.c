@@ -24,7 +24,7 @@ static const int watched_signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT
 struct play {
 	const struct lesson *lesson;
 	const char *answer;
-	const struct node *rehearsal; /* NULL before an audience. */
+	const struct node *rehearsal; /* This is NULL unless the lesson runs headless. */
 	struct scratch scratch;
 	struct hosts hosts;
 	struct event_base *loop;
@@ -59,7 +59,7 @@ static size_t page_columns(void)
 				     : COLUMNS_PLAIN;
 }
 
-/* We outlast the child, so that the session is stopped however the lesson ends. */
+/* Keep running until the child exits, so that the session is stopped however the lesson ends. */
 static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 {
 	struct play *play = context;
@@ -72,7 +72,7 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 			event_base_loopbreak(play->loop);
 		}
 	} else if (play->rehearsal || number == SIGTERM || number == SIGHUP) {
-		/* In the workbench, the keyboard's signals are for an editor. */
+		/* In the workbench, SIGINT and SIGQUIT are meant for the user's editor. */
 		play->interruption = number;
 		if (play->child > 0)
 			kill(play->child, number);
@@ -144,7 +144,7 @@ static int run_session(struct play *play, struct error *err)
 	}
 	strlist_add(&words, SCRIPT_PATH);
 	status = call(play, (const char *const *)words.items, err);
-	/* Its hosts end with us, so a session that was left cannot go on. */
+	/* The mock hosts end with this process, so stop a session that was detached. */
 	return status < 0 || scratch_stop_sessions(err) < 0 ? -1 : status;
 }
 
@@ -155,7 +155,7 @@ static int run_final_command(struct play *play, struct error *err)
 
 	if (!words)
 		return 0;
-	print_line("In the audience's place: fumehood %s %s", words[0], words[1]);
+	print_line("Running for the user: fumehood %s %s", words[0], words[1]);
 	status = call(play, words, err);
 	if (status > 0 && status != EXIT_HELD)
 		return error_set(err, "'fumehood %s' ended with %d", words[0], status);

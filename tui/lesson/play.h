@@ -5,8 +5,8 @@
 #include "tui/lesson/lesson.h"
 
 /*
- * `answer` is what every prompt gets in a rehearsal, or NULL for the workbench. Returns the exit
- * status, or -1. The caller is left with the lesson's environment and network.
+ * `answer` answers every prompt of a headless run, or is NULL for the workbench. Returns the exit
+ * status, or -1. The caller is left with the lesson's environment and network namespace.
  */
 int play_lesson(const struct lesson *, const char *answer, struct error *);
 

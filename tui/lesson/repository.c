@@ -17,7 +17,7 @@ struct repository_builder {
 	git_index *index;
 };
 
-/* HEAD would let a directory pass for a bare repository, whose configuration git obeys. */
+/* A HEAD file would make its directory look like a bare repository, whose config git obeys. */
 static bool is_plain_path(const char *path)
 {
 	return path_is_plain(path) && !path_has_component(path, ".git") &&

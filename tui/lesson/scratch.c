@@ -10,7 +10,7 @@
 #include "core/util/path.h"
 #include "tui/lesson/hosts.h"
 
-/* Beside the repository, whose name cannot start with a dot. */
+/* These are next to the repository, whose name cannot start with a dot. */
 #define HOME_DIRECTORY ".home"
 #define STATE_DIRECTORY ".state"
 #define SETTINGS_DIRECTORY HOME_DIRECTORY "/.config/fumehood"
@@ -27,7 +27,7 @@ static void real_places_free(struct real_places *real)
 	free(real->state);
 }
 
-/* For our own screen and limits. Of these, the jail gets only the locale, TZ and NO_COLOR. */
+/* The interface and the limits need these. The jail gets only the locale, TZ and NO_COLOR. */
 static bool is_kept(const char *variable)
 {
 	static const char *const patterns[] = {
@@ -91,7 +91,7 @@ static int link_to(int dir, const char *directory, const char *name)
 	return access(target, F_OK) < 0 ? 0 : symlinkat(target, dir, name);
 }
 
-/* Lists all of path but the way to `kept`, which the jail mounts its own directories on. */
+/* Hides everything under `path` except the directories leading to `kept`, which the jail needs. */
 static int hide_around(json_t *hidden, const char *path, const char *kept, struct error *err)
 {
 	scoped_fd int dir = -1;
@@ -110,7 +110,7 @@ static int hide_around(json_t *hidden, const char *path, const char *kept, struc
 		scoped_free char *child = path_join(path, names.items[i]);
 		struct stat status;
 
-		/* Hiding a link would hide what it leads to, which may be a part of the system. */
+		/* Hiding a symlink would hide its target, which may be a system directory. */
 		if (lstat(child, &status) == 0 && S_ISLNK(status.st_mode))
 			continue;
 		if (hide_around(hidden, child, kept, err) < 0)
@@ -119,7 +119,7 @@ static int hide_around(json_t *hidden, const char *path, const char *kept, struc
 	return 0;
 }
 
-/* The jail hides the home that it is told of, so it would show a real one that lies in /opt. */
+/* The jail hides only the scratch home, so a real home under /opt would otherwise be visible. */
 static int hide_real_places(json_t *hidden, const struct scratch *scratch,
 			    const struct real_places *real, struct error *err)
 {

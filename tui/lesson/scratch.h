@@ -1,4 +1,4 @@
-/* The directory that a lesson plays in, with a home, settings, state and repository of its own. */
+/* Sets up a lesson's scratch directory, with its own home, settings, state and repository. */
 #ifndef TUI_LESSON_SCRATCH_H
 #define TUI_LESSON_SCRATCH_H
 
@@ -15,11 +15,11 @@ struct scratch {
 };
 
 /*
- * Replaces the last lesson's directory, and the caller's environment: of all that is the user's,
- * only the settings, the theme and what describes the terminal remain. Always close it.
+ * Replaces the previous lesson's directory and the caller's environment. Only the user's settings,
+ * theme and terminal variables are kept. Close it even on failure.
  */
 int scratch_enter(struct scratch *, const struct lesson *, const struct settings *, struct error *);
-int scratch_stop_sessions(struct error *); /* Only once it is entered. */
+int scratch_stop_sessions(struct error *); /* Call it only after scratch_enter. */
 void scratch_close(struct scratch *);	   /* The files stay. */
 
 #endif

@@ -3,15 +3,14 @@
 #include <ctype.h>
 
 #include "core/store/directories.h"
-#include "core/util/escape.h"
 #include "tui/lesson/lesson.h"
 
 #define INDENT 2
 
 enum lesson_step { STEP_TELL, STEP_SAY, STEP_HINT, STEP_WAIT, STEP_RUN };
 
-/* Each is also a function of the player, behind "step_". */
-static const char *const mount_kind_names[] = { "tell", "say", "hint", "wait", "run", NULL };
+/* For each name, profiles/demos/player.sh has a function step_NAME. */
+static const char *const step_names[] = { "tell", "say", "hint", "wait", "run", NULL };
 
 struct script_writer {
 	struct buffer *out;
@@ -22,12 +21,12 @@ struct script_writer {
 static const struct node *action_of(const struct node *step)
 {
 	node_foreach(item, step)
-		if (text_index(mount_kind_names, item->key) >= 0)
+		if (text_index(step_names, item->key) >= 0)
 			return item;
 	return NULL;
 }
 
-/* "Ctrl-\ and then y", or a bare key where it takes no prefix. */
+/* Appends "Ctrl-\ and then y", or just the key if it needs no prefix. */
 static void add_keys(struct buffer *out, const struct keymap *keymap, enum act act)
 {
 	if (!keymap->keys[act][0]) {
@@ -80,7 +79,7 @@ static int check_steps(const struct node *steps, struct error *err)
 		bool runs = action && text_equal(action->key, "run");
 
 		if (!action)
-			return node_expect_keys(step, mount_kind_names, err) < 0
+			return node_expect_keys(step, step_names, err) < 0
 				       ? -1
 				       : node_error(step, err, "a step is empty");
 		if (node_expect_keys(step, runs ? NAMES("run", "then", "else") : NAMES(action->key),
@@ -108,10 +107,10 @@ static void add_word(struct buffer *out, const char *text)
 	buffer_printf(out, " '%s'", word);
 }
 
-/* A command comes first as it is run. Then come the lines to show. */
+/* For `run`, the first argument is the command. The other arguments are the lines to show. */
 static void add_call(const struct script_writer *writer, const struct node *action)
 {
-	enum lesson_step kind = (enum lesson_step)text_index(mount_kind_names, action->key);
+	enum lesson_step kind = (enum lesson_step)text_index(step_names, action->key);
 	scoped_free char *text =
 		kind == STEP_RUN ? xstrdup(action->text) : with_keys(action->text, writer->keymap);
 	scoped_strlist lines = { 0 };

@@ -5,7 +5,7 @@
 #include "core/util/loop.h"
 #include "tui/terminal/encode.h"
 
-#define CATCH_UP_BYTES (2 << 20) /* Of the recording. What came before only sets modes. */
+#define CATCH_UP_BYTES (2 << 20) /* Older output is replayed only for its terminal modes. */
 #define FRAME_TIMEOUT_MS 150
 #define BELL_GAP_MS 1000
 
@@ -116,7 +116,9 @@ static void after_output(struct attachment *self, bool was_in_frame)
 	struct buffer *replies = &self->emulator->replies;
 	int64_t now = clock_steady_ms();
 
-	/* A program that asks and never reads must not fill our memory. */
+	/*
+	 * Drop replies while earlier ones are unsent, so that endless queries cannot fill memory.
+	 */
 	if (self->leader && replies->length && !self->wire.out.length)
 		wire_add(&self->wire, FRAME_INPUT, replies->data, replies->length);
 	buffer_truncate(replies, 0);

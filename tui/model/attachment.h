@@ -1,4 +1,4 @@
-/* The interface's connection to one command in the jail, and the terminal that it draws on. */
+/* A connection to one command in the jail, with the terminal emulator that shows its output. */
 #ifndef TUI_MODEL_ATTACHMENT_H
 #define TUI_MODEL_ATTACHMENT_H
 
@@ -13,21 +13,22 @@ struct attachment {
 	struct event *readable, *writable;
 	struct emulator *emulator;
 	bool pipes;	   /* The command has no terminal, so it takes no keys. */
-	bool leader;	   /* Of all attached terminals, this one answers the command's queries. */
-	int columns, rows; /* What we last asked for. */
+	bool leader;	   /* This client answers the command's terminal queries. */
+	int columns, rows; /* This is the size that we last requested. */
 	int64_t rang_ms;
 
-	bool is_recording; /* Replay feeds it, and it counts as closed. */
+	bool is_recording; /* Replay feeds it, so it has no connection. */
 	bool closed;
-	/* Once it is closed: the exit or end notice, or NOTICE_NONE if the supervisor died. */
+	/* Once closed, this is the exit or end notice, or NOTICE_NONE if the supervisor died. */
 	struct ipc_notice last;
 	int cpu_percent;
 	int64_t cpu_ms, usage_ms, memory;
 };
 
-struct attachment *attachment_new(struct model *, struct wire *, bool pipes); /* Takes the wire. */
+/* The attachment takes ownership of the wire. */
+struct attachment *attachment_new(struct model *, struct wire *, bool pipes);
 struct attachment *attachment_of_recording(struct model *);
-/* Feeds it a stretch of the recording, as struct playback describes one. */
+/* Feeds part of the recording to the emulator. See struct playback for the offsets. */
 void attachment_play(struct attachment *, off_t from, off_t to, off_t skim_until);
 void attachment_reset(struct attachment *, int columns, int rows, bool alternate);
 void attachment_send(struct attachment *, const struct input *);

@@ -1,7 +1,6 @@
 #include "tui/model/model.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 
 #include "core/session/client.h"
 #include "core/util/clock.h"
@@ -27,7 +26,7 @@ const char *shared_progress_get(struct shared_progress *self, char out[FORMAT_PR
 
 #define EVENTS_PER_TURN 500
 #define UPDATE_INTERVAL_MS 100
-#define BACKOFF_FACTOR 3 /* After a survey, rest this many times as long as it took. */
+#define BACKOFF_FACTOR 3 /* After a scan, wait this many times as long as it took. */
 
 struct rescan_job {
 	struct model *model;
@@ -84,7 +83,7 @@ static void scan_changes(void *context)
 		struct change *change = &scan->review->changes[i];
 
 		progress_report("comparing files", i, scan->review->count);
-		/* A file that cannot be read stays listed, and says why when it is opened. */
+		/* An unreadable file stays listed, and shows its error when it is opened. */
 		if (!change->ignored && review_inspect(scan->review, change, &job->error) < 0)
 			change->known = false;
 		change_close(change);
@@ -118,7 +117,7 @@ static void on_scanned(void *context)
 		return;
 	}
 	if (job->scan.review) {
-		stale = model->scan; /* The views still point into it. */
+		stale = model->scan; /* The views point into it until app_update. */
 		model->scan = job->scan;
 	} else {
 		model->scan.serial = job->scan.serial;
@@ -156,7 +155,7 @@ static void on_rescan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 	workers_run(model->worker, scan_changes, on_scanned, model->job);
 }
 
-/* In a replay, what comes after the first reading is a reviewer's note. */
+/* Reads to the end of the journal, where new notes appear, and restores a replay's position. */
 static long read_more(struct model *model, struct error *err)
 {
 	int64_t seq = model->now ? model->timeline.seq : INT64_MAX;

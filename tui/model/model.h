@@ -1,4 +1,4 @@
-/* What the views show of a session, kept up to date: its timeline, and its changes on disk. */
+/* Keeps a session's timeline and its changed files up to date for the views. */
 #ifndef TUI_MODEL_MODEL_H
 #define TUI_MODEL_MODEL_H
 
@@ -15,9 +15,9 @@ struct shared_progress {
 	char text[FORMAT_PROGRESS_MAX];
 };
 
-/* A progress_fn, whose context is the struct. */
+/* This is a progress_fn that a worker thread calls. Its context is the struct. */
 void shared_progress_set(void *context, const char *what, uint64_t done, uint64_t total);
-/* NULL until something has been reported. */
+/* Returns NULL until the worker has reported progress. */
 const char *shared_progress_get(struct shared_progress *, char out[FORMAT_PROGRESS_MAX]);
 
 /* An item of the jail's other work, such as commits or a stash, as the screens list it. */
@@ -27,18 +27,18 @@ struct listed_work {
 	bool is_exportable;
 };
 
-/* The session's changes at one moment. All but the ignored ones have been inspected. */
+/* The result of one scan for changes. All but the ignored changes have been inspected. */
 struct change_scan {
-	struct review *review;	       /* NULL until the first is done. */
-	uint64_t serial, disk_changes; /* The latter is the timeline's, from when it began. */
+	struct review *review;	       /* This is NULL until the first scan ends. */
+	uint64_t serial, disk_changes; /* The timeline's counter when the scan began. */
 	size_t files, ignored, added, removed;
 
-	/* These cost runs of git, so they are found only while the model wants them. */
+	/* The remaining fields need git, so a scan fills them only after model_want_work. */
 	bool includes_work;
 	struct listed_work *work;
 	size_t work_count;
-	bool is_stopped; /* No jail ran, so the journal may not know that it is behind. */
-	char *behind;	 /* Why it then was, or NULL. */
+	bool is_stopped; /* No jail runs, so the journal's sync state may be stale. */
+	char *behind;	 /* Why the stopped session is behind, or NULL. */
 };
 
 struct model {
@@ -46,41 +46,53 @@ struct model {
 	const struct session *session;
 	struct timeline timeline;
 	struct journal_reader reader;
-	bool caught_up, broken; /* With the journal. */
+	bool caught_up, broken; /* These describe the journal reader. */
 	struct change_scan scan;
 	struct rescan_job *job;
 	int64_t not_before_ms;
 	struct workers *worker;
 	struct event *read_timer, *rescan_timer;
 	bool wants_work, is_closing;
-	struct task *task; /* Under way, or NULL. */
+	struct task *task; /* The running task, or NULL. */
 	struct workers *task_worker;
-	struct strlist unseen_conflicts; /* Of a sync that ended while the user was elsewhere. */
+	/* A background sync found these, and they are not yet shown. */
+	struct strlist unseen_conflicts;
 
-	/* In a replay alone. */
+	/* Replay sets `now`, `go_to` and `player`. */
 	int64_t now;
-	void (*go_to)(void *player, int64_t seq); /* Closes other views. For 0, it only pauses. */
+	/* Closes other views and seeks to an event. A seq of 0 only pauses. */
+	void (*go_to)(void *player, int64_t seq);
 	void *player;
-	struct journal_event *unmasked; /* The latest prompt whose real arguments were asked for. */
-	const char *verification;	/* Its summary, once that is known and worth showing. */
+	struct journal_event *unmasked; /* This caches the result of model_unmasked. */
+	const char *verification;	/* The header shows this summary, unless it is NULL. */
 	bool fails_verification;
 };
 
-/* Always close it. */
+/* Close the model even if this fails. */
 int model_open(struct model *, struct app *, const struct session *, struct error *);
 void model_close(struct model *);
-void model_read_soon(struct model *);			    /* The journal may have grown. */
-void model_rescan_now(struct model *);			    /* The user has changed something. */
-void model_seek(struct model *, int64_t seq, int64_t time); /* The survey follows later. */
-void model_want_work(struct model *, bool);	    /* Whether surveys list the other work too. */
-const char *model_why_behind(const struct model *); /* Not escaped. NULL if it is not. */
+void model_read_soon(struct model *);  /* Call it when the journal may have grown. */
+void model_rescan_now(struct model *); /* Call it after changing the jail's files. */
+/* Moves a replay to an event, and schedules a scan. */
+void model_seek(struct model *, int64_t seq, int64_t time);
+/* Sets whether scans also list commits and other work. */
+void model_want_work(struct model *, bool);
+const char *model_why_behind(const struct model *); /* Returns unescaped text, or NULL. */
 int64_t model_now(const struct model *);
-/* Whether the survey has all that the journal tells of. */
+/* Returns whether the latest scan includes every change that the journal reports. */
 bool model_is_current(const struct model *);
-/* Of the survey under way, or NULL. */
+/* Returns the progress of the running scan, or NULL. */
 const char *model_progress(const struct model *, char out[FORMAT_PROGRESS_MAX]);
-/* A prompt that still waits, with the secrets that the journal lacks, or else the event. Borrowed.
+/*
+ * For a waiting prompt, returns its version with the secrets that the journal redacts. Otherwise
+ * returns the event itself. The result is borrowed.
  */
 const struct journal_event *model_unmasked(struct model *, const struct journal_event *);
+
+/* This is the `free_data` of a dialog or an editor whose data is an event. */
+static inline void free_event(void *event)
+{
+	journal_event_free(event);
+}
 
 #endif

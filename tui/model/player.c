@@ -1,15 +1,13 @@
 #include "tui/model/player.h"
 
-#include <sys/param.h>
-
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 
 #define TICK_MS 33
-#define IDLE_MS 1000 /* So long without a change, and the rest of the wait is skipped. */
+#define IDLE_MS 1000 /* Playback skips ahead after this long without a change. */
 #define SPEED_MIN (-2)
 #define SPEED_MAX 6
-#define REBUILD_BYTES (1 << 20) /* After a jump, the terminal is drawn from this much of it. */
+#define REBUILD_BYTES (1 << 20) /* A seek rebuilds the terminal from this much output. */
 
 int64_t player_position(const struct player *self, int64_t time)
 {

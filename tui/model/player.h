@@ -1,4 +1,4 @@
-/* Moves a finished session's timeline and terminal through time together. */
+/* Plays a finished session back, keeping its timeline and its terminal in step. */
 #ifndef TUI_MODEL_PLAYER_H
 #define TUI_MODEL_PLAYER_H
 
@@ -10,14 +10,14 @@ struct player {
 	struct attachment *screen; /* Borrowed. */
 	struct recording_index index;
 	struct recording_index_place shown;
-	int64_t time; /* On the journal's clock. */
-	int speed;    /* A power of two, or of a half if it is negative. */
+	int64_t time; /* This is a journal timestamp. */
+	int speed;    /* Playback runs at 2 to the power of this. */
 	bool playing, skips_idle;
 	int64_t ticked_ms, quiet_ms;
 	struct event *tick;
 };
 
-/* Once the model has the whole journal, and the reel is open. */
+/* Nothing may be played until the model has the whole journal and the index is open. */
 void player_start(struct player *, struct model *, struct attachment *);
 void player_play(struct player *, bool playing);
 void player_change_speed(struct player *, int step);

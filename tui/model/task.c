@@ -44,7 +44,7 @@ void task_start(struct model *model, struct task *task, const struct task_ops *o
 	*task = (struct task){ ops, model, model->app->top->serial,
 			       .progress.lock = PTHREAD_MUTEX_INITIALIZER };
 	if (model->task) {
-		app_message(model->app, LOOK_WARNING, "%s is still under way",
+		app_message(model->app, LOOK_WARNING, "%s is still in progress",
 			    model->task->ops->title);
 		task_free(task);
 		return;

@@ -1,33 +1,33 @@
-/* Slow work that the user has asked for, off the interface's thread. One runs at a time. */
+/* Runs slow work that the user requested on a worker thread, one task at a time. */
 #ifndef TUI_MODEL_TASK_H
 #define TUI_MODEL_TASK_H
 
 #include "tui/model/model.h"
 
-/* The first member of an allocation that holds the work's input and results. */
+/* A caller embeds this as the first member of a struct with the task's input and results. */
 struct task {
 	const struct task_ops *ops;
 	struct model *model;
-	uint64_t view_serial; /* The serial of the view that was on top. */
+	uint64_t view_serial; /* This view was on top when the task started. */
 	int result;
 	struct error error;
 	struct shared_progress progress;
 };
 
 struct task_ops {
-	const char *title; /* "Syncing". */
+	const char *title; /* For example, "Syncing". */
 	/*
-	 * On another thread. Locks belong to an open file description, so it gets a session of its
-	 * own, whose locks exclude those of the interface.
+	 * Runs on the worker thread. Locks belong to an open file description, so the task gets a
+	 * newly opened session, whose locks exclude those of the interface.
 	 */
 	int (*run)(struct task *, const struct session *, struct error *);
-	void (*done)(struct task *);	/* After a success, unless the interface is closing. */
-	void (*release)(struct task *); /* What it holds, and not the task itself. */
+	void (*done)(struct task *);	/* Runs after a success, unless we are closing. */
+	void (*release)(struct task *); /* Frees the members, but not the task itself. */
 };
 
-/* Takes the task. If another runs, it says so and drops this one. */
+/* Takes ownership of the task. If another is running, shows a message and frees this one. */
 void task_start(struct model *, struct task *, const struct task_ops *);
-/* Whether the screen that asked still has the keys, so that a dialog would not steal any. */
+/* Returns whether the view that started the task is still on top, so that a dialog may open. */
 bool task_has_focus(const struct task *);
 /* Shows the result. Warnings get a dialog with this title, or else are added to the message. */
 void task_report(const struct task *, enum look, const char *text, const char *title,

@@ -1,4 +1,4 @@
-/* Times, counts and changes in the words that both the command line and the screens use. */
+/* Formats times, counts and changes, in the same words for the command line and the screens. */
 #ifndef TUI_OUTPUT_FORMAT_H
 #define TUI_OUTPUT_FORMAT_H
 
@@ -20,7 +20,6 @@ char *format_flag(const struct change *, unsigned int bit); /* The caller frees 
 enum look format_patch_look(enum patch_part);
 /* These append text that still has to be escaped. */
 void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
-/* What it is, or where. */
 void format_hunk(struct buffer *, const struct change *, const struct hunk *);
 void format_change_line(struct buffer *, const struct change *); /* "M path  +1 -2  [flags]". */
 void format_sync(struct buffer *, const struct sync_result *);

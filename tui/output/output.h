@@ -1,4 +1,4 @@
-/* What subcommands print. Everything here escapes its text. */
+/* Prints to stdout and stderr. Every function here escapes its text. */
 #ifndef TUI_OUTPUT_OUTPUT_H
 #define TUI_OUTPUT_OUTPUT_H
 
@@ -6,13 +6,13 @@
 
 enum { EXIT_USAGE = 2, EXIT_HELD = 3, EXIT_INTERNAL = 125 };
 
-void say(const char *format, ...) PRINTF_LIKE(1, 2); /* Our own words, on stderr. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2); /* Prints "fumehood: ..." on stderr. */
 void say_each(const char *prefix, const struct strlist *lines);
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
 void print_json(const json_t *);
-void output_show_progress(void); /* Of long work, if stderr is a terminal. */
+void output_show_progress(void); /* It has an effect only if stderr is a terminal. */
 void output_clear_progress(void);
-bool output_has_colour(void);	  /* On stdout. */
+bool output_has_colour(void);	  /* This is about stdout. */
 bool output_is_interactive(void); /* Whether stdin and stdout are a terminal. */
 
 #endif

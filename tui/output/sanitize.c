@@ -4,7 +4,7 @@
 #include "core/util/text.h"
 #include "core/util/utf8.h"
 
-/* The length of a sequence that only sets colours or weight, or 0. Concealing is not among them. */
+/* Returns the length of an SGR sequence, or 0 if there is none or it would conceal text. */
 static size_t colour_length(const char *text)
 {
 	size_t length = text_starts(text, "\033[") ? 2 + strspn(text + 2, "0123456789;") : 0;

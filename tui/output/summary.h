@@ -1,4 +1,4 @@
-/* A session in one row, for `list` and the picker. */
+/* Summarises a session in one row, for `list` and the picker. */
 #ifndef TUI_OUTPUT_SUMMARY_H
 #define TUI_OUTPUT_SUMMARY_H
 
@@ -10,14 +10,15 @@
 struct summary {
 	bool is_behind;
 	char why_behind[200]; /* Not escaped. */
-	const char *state;    /* As session_state has it, or "paused". */
+	const char *state;    /* This is session_state's result, or "paused". */
 	long changes;	      /* -1 if they could not be counted. */
 	size_t waiting;
 	uint64_t disk_bytes;
 };
 
-struct summary summary_of(const struct session *); /* Walks its files. Safe on any thread. */
-/* Not escaped. Without a summary, its columns are left open. */
+/* Walks the session's files. It is thread-safe. */
+struct summary summary_of(const struct session *);
+/* Appends unescaped text. If the summary is NULL, its columns stay blank. */
 void summary_add_row(struct buffer *, const struct session *, const struct summary *);
 
 #endif

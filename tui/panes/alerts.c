@@ -32,11 +32,6 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	row_text(out, LOOK_TEXT, alert->message);
 }
 
-static void free_event(void *event)
-{
-	journal_event_free(event);
-}
-
 static void on_event(struct dialog *dialog, uint32_t key UNUSED)
 {
 	const struct journal_event *alert = dialog->data;
@@ -66,7 +61,7 @@ static void add_events(struct page *page, const struct model *model, const struc
 		}
 		buffer_truncate(&text, 300);
 		if (as_fields)
-			page_field(page, i ? "" : "Behind it", event ? text.data : err.message);
+			page_field(page, i ? "" : "Events", event ? text.data : err.message);
 		else
 			page_add(page, LOOK_TEXT, "%s", event ? text.data : err.message);
 	}
@@ -74,7 +69,7 @@ static void add_events(struct page *page, const struct model *model, const struc
 
 static void list_events(struct model *model, const struct journal_event *alert)
 {
-	struct dialog dialog = { "Events behind the alert",
+	struct dialog dialog = { "Events that caused the alert",
 				 .choices = { { K_ENTER, "details" } },
 				 .selectable = true,
 				 .chosen = on_event,
@@ -149,7 +144,7 @@ static void open_row(struct pane *pane, struct pane_row row)
 
 	add_choices(dialog.choices, model, event);
 	page_field(&dialog.page, "What", alert->message);
-	page_field(&dialog.page, "It matters", event->alert.why);
+	page_field(&dialog.page, "Why", event->alert.why);
 	page_field(&dialog.page, "Seen", count);
 	add_events(&dialog.page, model, &event->alert.events, true);
 	page_field(&dialog.page, "Response",

@@ -1,4 +1,3 @@
-#include "core/util/clock.h"
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/notes.h"
 #include "tui/output/format.h"
@@ -13,7 +12,7 @@ static bool is_unfolded(const struct pane *pane, const struct run *run)
 	return pane->unfolded.count && table_has(&pane->unfolded, NUMBER_KEY(run->seq));
 }
 
-/* What was denied or asked about shows even through a fold. */
+/* A denied or prompted command is listed even if its parent is folded. */
 static void add_tree(struct pane *pane, const struct run *run, uint32_t depth, bool shown)
 {
 	bool unfolded = shown && is_unfolded(pane, run);
@@ -56,7 +55,7 @@ static void draw_outcome(const struct pane *pane, struct row_writer *out, const 
 		row_right(out, LOOK_WARNING, 12, " exit %d", run->status);
 }
 
-/* `sh -c 'ls -l'` has a child, but its line says it all. */
+/* `sh -c 'ls -l'` has a child, but unfolding it would show nothing new. */
 static bool hides_something(const struct run *run)
 {
 	for (const struct run *below = run->first_below; below; below = below->first_below)

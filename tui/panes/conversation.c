@@ -33,8 +33,7 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	if (row.detail) {
 		draw_tokens(out, timeline->input_tokens, timeline->output_tokens);
 		row_text(out, LOOK_FAINT,
-			 turn->text ? "In all"
-				    : "In all; watch.conversation_text records the words");
+			 turn->text ? "Total" : "Total; watch.conversation_text records the text");
 		return;
 	}
 	pane_draw_time(pane, out, turn->time);

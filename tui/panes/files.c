@@ -3,9 +3,7 @@
 #include "tui/dialogs/details.h"
 #include "tui/panes/pane.h"
 
-/*
- * A row's detail. Its index is among the survey's changes, among the timeline's files, or a count.
- */
+/* A row's detail says whether its index is a change, one of the timeline's files, or a count. */
 enum { ROW_CHANGE, ROW_TOUCHED, ROW_IGNORED, ROW_ELSEWHERE };
 
 static const char *const fold_keys[] = { [ROW_IGNORED] = "ignored", [ROW_ELSEWHERE] = "elsewhere" };
@@ -33,7 +31,7 @@ static void add_changes(struct pane *pane, bool ignored)
 	}
 }
 
-/* The folds come first, since the pane follows its end. */
+/* The folded groups come first, because the pane scrolls to its end. */
 static void collect(struct pane *pane)
 {
 	const struct timeline *timeline = &pane->model->timeline;

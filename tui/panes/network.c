@@ -1,4 +1,3 @@
-#include "core/util/clock.h"
 #include "tui/dialogs/details.h"
 #include "tui/panes/pane.h"
 
@@ -65,7 +64,7 @@ static void draw_host(const struct pane *pane, struct row_writer *out,
 			  text_size(received, host->received));
 	row_right(out, LOOK_FAINT, keep, " %s%u", glyph(out->canvas, GLYPH_TIMES),
 		  host->allowed + host->denied);
-	/* The end of a name says whose it is. */
+	/* Cut the start of a long host name, because its end identifies the owner. */
 	row_path(out, LOOK_TEXT, host->name);
 }
 

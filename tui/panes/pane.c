@@ -1,7 +1,5 @@
 #include "tui/panes/pane.h"
 
-#include <stdio.h>
-
 #include "core/util/clock.h"
 #include "tui/widgets/editor.h"
 
@@ -46,7 +44,7 @@ static void collect(struct pane *pane, bool afresh)
 	list_fit(&pane->list, pane->count, pane->list.height);
 }
 
-/* Rows may lag behind a flood of events, but never point at what is gone. */
+/* Rows may lag behind a flood of events, but must be rebuilt before they point at freed data. */
 static void refresh(struct pane *pane)
 {
 	if (pane->rewinds != pane->model->timeline.rewinds)

@@ -1,4 +1,4 @@
-/* A live list beside the assistant. Each kind says what its rows are, and how they look. */
+/* A live list next to the assistant. Each kind of pane collects and draws its own rows. */
 #ifndef TUI_PANES_PANE_H
 #define TUI_PANES_PANE_H
 
@@ -17,8 +17,8 @@ struct pane {
 	struct rect box;
 	struct list list;
 	struct pane_row *rows;
-	size_t count, total; /* The total is what there would be to match, without the filter. */
-	size_t seen; /* For a kind that only appends: how much of its source it has been through. */
+	size_t count, total; /* The total is the count without the filter. */
+	size_t seen;	     /* A pane that only appends has processed this many items. */
 	char *filter;
 	struct table unfolded;
 	uint64_t rescan_serial, rewinds;
@@ -31,8 +31,9 @@ struct pane_ops {
 	void (*collect)(struct pane *);
 	void (*draw_row)(const struct pane *, struct row_writer *, struct pane_row);
 	void (*open)(struct pane *, struct pane_row);
-	void (*fold)(struct pane *, struct pane_row);		/* Or NULL. */
-	int64_t (*event)(const struct pane *, struct pane_row); /* The one behind a row. Or NULL. */
+	void (*fold)(struct pane *, struct pane_row); /* Or NULL. */
+	/* Returns a row's seq. It may be NULL. */
+	int64_t (*event)(const struct pane *, struct pane_row);
 };
 
 extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane, alerts_pane,
@@ -41,14 +42,14 @@ extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_p
 void pane_init(struct pane *, const struct pane_ops *, struct model *);
 void pane_draw(struct pane *, int number, bool focused);
 void pane_act(struct pane *, enum act);
-int64_t pane_event(struct pane *); /* The one under the cursor, or 0. */
+int64_t pane_event(struct pane *); /* Returns the seq under the cursor, or 0. */
 void pane_mouse(struct pane *, const struct input *);
 void pane_free(struct pane *);
 
-/* For the kinds. */
+/* These helpers are for implementations of pane_ops. */
 void pane_add(struct pane *, size_t index, uint32_t detail);
-bool pane_matches(struct pane *, const char *text); /* Counts it towards the total. */
-void pane_toggle(struct pane *, const char *key);   /* In `unfolded`. */
+bool pane_matches(struct pane *, const char *text); /* Also counts the text in `total`. */
+void pane_toggle(struct pane *, const char *key);   /* Adds or removes a key in `unfolded`. */
 void pane_draw_time(const struct pane *, struct row_writer *, int64_t time);
 void pane_draw_author(struct row_writer *, const struct run *);
 

@@ -1,4 +1,4 @@
-/* The panes that the workbench and replay share: where they are, and which has the keys. */
+/* The header and the panes that the workbench and replay share, with their layout and focus. */
 #ifndef TUI_PANES_PANE_GROUP_H
 #define TUI_PANES_PANE_GROUP_H
 
@@ -6,7 +6,7 @@
 #include "tui/panes/terminal.h"
 #include "tui/widgets/row_writer.h"
 
-/* In the order of their keys. */
+/* These are in the order of their number keys. */
 enum pane_id {
 	PANE_ASSISTANT,
 	PANE_COMMANDS,
@@ -20,14 +20,14 @@ enum pane_id {
 };
 
 struct pane_layout {
-	struct rect terminal;	       /* Its size, also while it is covered. */
-	struct rect boxes[PANE_COUNT]; /* With their frames. Empty for those that do not show. */
+	struct rect terminal;	       /* The terminal keeps this size while it is hidden. */
+	struct rect boxes[PANE_COUNT]; /* They include the frames. A hidden pane's is empty. */
 	bool stacked;		       /* One list at a time, below the terminal. */
 };
 
 struct arrangement {
-	enum pane_id focus, terminal,
-		list; /* The last two are the latest of each kind to have it. */
+	/* The last two are the most recently focused of their kind. */
+	enum pane_id focus, terminal, list;
 	bool zoomed;
 };
 
@@ -40,23 +40,23 @@ struct pane_group {
 	struct pane lists[PANE_COUNT];
 	struct arrangement arrangement;
 	struct pane_layout layout;
-	bool is_exec; /* The command in the assistant's place came by `exec`. */
+	bool is_exec; /* `exec` started the command in the assistant's pane. */
 };
 
 void pane_group_init(struct pane_group *, struct model *);
-void pane_group_arrange(struct pane_group *); /* For the screen's present size. */
+void pane_group_arrange(struct pane_group *); /* Lays the panes out for the screen's size. */
 void pane_group_focus(struct pane_group *, enum pane_id);
-struct terminal_pane *
-pane_group_terminal(struct pane_group *);	   /* The one that has the keys, or NULL. */
-struct pane *pane_group_list(struct pane_group *); /* Likewise. */
+/* These two return the focused pane if it is of their kind, and otherwise NULL. */
+struct terminal_pane *pane_group_terminal(struct pane_group *);
+struct pane *pane_group_list(struct pane_group *);
 void pane_group_draw(struct pane_group *, struct rect);
 void pane_group_draw_output(struct pane_group *);
-void pane_group_show(struct pane_group *,
-		     enum act); /* Goes to a pane, zooms, scrolls back or lists links. */
-/* Whether a terminal or the mouse took it. */
+/* Focuses a pane, zooms, scrolls back or lists links. */
+void pane_group_show(struct pane_group *, enum act);
+/* Returns whether a terminal or the mouse used the input. */
 bool pane_group_input(struct pane_group *, const struct input *);
-bool pane_group_hint_scrollback(struct pane_group *,
-				struct row_writer *); /* False if the user is not in it. */
+/* Returns false, and draws nothing, outside the scrollback. */
+bool pane_group_hint_scrollback(struct pane_group *, struct row_writer *);
 void pane_group_free(struct pane_group *);
 
 #endif

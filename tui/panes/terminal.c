@@ -12,7 +12,7 @@ static bool is_link_byte(char byte)
 	return byte > ' ' && byte < 0x7f && !strchr("\"'<>`", byte);
 }
 
-/* Returns how many bytes it took, or 0 if they stop short of the right edge. */
+/* Appends a run of link characters. Returns its length, or 0 if it ends before the right edge. */
 static size_t take_run(struct buffer *link, const char *at, const char *line_start, int columns)
 {
 	size_t length = 0;
@@ -26,7 +26,7 @@ static size_t take_run(struct buffer *link, const char *at, const char *line_sta
 	return length && column >= columns - EDGE_SLACK && column <= columns ? length : 0;
 }
 
-/* The next line's only word, after any margin or frame, or NULL. */
+/* Returns the line's only word, ignoring any margin or frame, or NULL. */
 static const char *continuation(const char *line)
 {
 	const char *word = line, *end;
@@ -109,9 +109,7 @@ static void selection_of(const struct terminal_pane *pane, struct text_position 
 	}
 }
 
-/*
- * The first column from `start` at which the query stands, or -1. It may run on into the next row.
- */
+/* Returns the query's first column from `start` on, or -1. A match may continue in the next row. */
 static int find_in_row(const struct terminal_pane *pane, int row, int start)
 {
 	const struct grid *grid = grid_of(pane);
@@ -166,7 +164,7 @@ static void draw_row(const struct terminal_pane *pane, int row, int y)
 	}
 }
 
-/* Where another terminal has made the screen taller than our pane, show the cursor's part. */
+/* If another client has made the terminal taller than our pane, show the part with the cursor. */
 static int first_row(const struct terminal_pane *pane)
 {
 	const struct emulator *emulator = pane->attachment->emulator;
@@ -348,7 +346,7 @@ bool terminal_input(struct terminal_pane *pane, const struct input *input)
 		on_mouse(pane, input);
 		return true;
 	}
-	/* After the wheel, typing goes on to the program, as in any terminal. */
+	/* After scrolling with the wheel, typing returns to the program, as in other terminals. */
 	if (pane->by_mouse && input->kind != INPUT_FOCUS) {
 		leave_scrollback(pane);
 		app_redraw(app_of(pane));

@@ -7,7 +7,7 @@
 
 const char *const lane_names[] = { "Programs", "File actions", "Network", "Denied", "Alerts" };
 
-/* Clocks get set back, and a journal from elsewhere can claim any time. */
+/* Times may be out of order, because clocks get set back and a pack's journal is untrusted. */
 static void widen(int64_t *from, int64_t *to, int64_t time)
 {
 	if (time <= 0)

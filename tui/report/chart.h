@@ -17,7 +17,7 @@ struct lane {
 struct chart {
 	int64_t from, span_ns;
 	struct lane lanes[LANE_KINDS];
-	enum severity worst[CHART_SLOTS]; /* Where there are alerts. */
+	enum severity worst[CHART_SLOTS]; /* This is the highest severity in each slot. */
 };
 
 void chart_count(struct chart *, const struct timeline *);

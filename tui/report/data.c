@@ -72,7 +72,7 @@ static void count_denial(struct report_data *data, const struct journal_event *e
 		table_put(&data->denial_index, key, row);
 }
 
-/* Before the timeline hears of the answer, and forgets the prompt. */
+/* This must run before timeline_add, which removes the answered prompt. */
 static void count_answer(struct report_data *data, const struct journal_event *event)
 {
 	const struct waiting_prompt *prompt =
@@ -152,7 +152,7 @@ static int read_journal(struct report_data *data, struct error *err)
 	return walk.result;
 }
 
-/* The rating's own text is cut short, and the start of a secret would escape the mask. */
+/* Read the event again, because the rating's text is truncated and a cut secret is not redacted. */
 static char *describe_riskiest(const struct report_data *data)
 {
 	struct error ignored;

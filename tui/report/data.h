@@ -1,4 +1,4 @@
-/* All that a report tells, from the journal and the changes. Nothing in it is escaped or masked. */
+/* Collects a report's data from the journal and the changes. Nothing is escaped or redacted yet. */
 #ifndef TUI_REPORT_DATA_H
 #define TUI_REPORT_DATA_H
 
@@ -34,31 +34,32 @@ struct report_data {
 
 	struct timeline timeline;
 	struct capabilities capabilities;
-	struct journal_event *start; /* The latest such event, or NULL. */
+	struct journal_event *start; /* The latest start event, or NULL. */
 	char *riskiest;		     /* What the riskiest event did, or NULL. */
 	struct digest last_hash;
 	struct verification verification;
-	struct event_list receipts; /* The events of exports, and of their undoing. */
+	struct event_list receipts; /* These are the apply and undo events. */
 	struct event_list syncs;    /* The events that did more than follow a save. */
-	struct table relaxed; /* For an alert that tightened the policy, the event that undid it. */
-	int64_t tightening;   /* That alert, while it holds. */
+	struct table relaxed;	    /* It maps an alert's seq to the seq of its relax event. */
+	int64_t tightening;	    /* The seq of the latest alert that tightened the policy. */
 	size_t routine_syncs, syncs_dropped;
 	size_t events, starts, exports, allowed_unattended;
 	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1], masks;
-	size_t settled_by_policy; /* Prompts that a new rule, or relaxing, made needless. */
+	size_t settled_by_policy; /* A new rule or relaxing answered these prompts. */
 	struct verdict_rows denials, decisions;
 	struct table denial_index;
 
 	struct review *review;
 	struct marks marks;
-	struct change **changes; /* Held ones first, then flagged ones. None that is ignored. */
+	/* Held ones come first, then flagged ones. Ignored ones are absent. */
+	struct change **changes;
 	size_t change_count, held, rejected, ignored, added, removed;
 	struct work work;
 	struct digest digest; /* For `apply --expect`. */
 };
 
-int report_data_read(struct report_data *, const struct session *,
-		     struct error *); /* Always free them. */
+/* Free the data even if this fails. */
+int report_data_read(struct report_data *, const struct session *, struct error *);
 bool report_has_alert(const struct report_data *, enum severity at_least);
 void report_data_free(struct report_data *);
 

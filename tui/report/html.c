@@ -1,4 +1,4 @@
-/* One page, with no script and nothing from elsewhere. A session's text is never an attribute. */
+/* Writes one self-contained HTML page without scripts. Session text never goes in an attribute. */
 #include "core/util/encoding.h"
 #include "core/util/hash.h"
 #include "tui/report/chart.h"
@@ -91,7 +91,7 @@ static int lane_height(enum lane_kind kind)
 	return LABEL_HEIGHT + (kind == LANE_ALERTS ? MARK_HEIGHT : BAR_HEIGHT);
 }
 
-/* In whole numbers, since printf would write the locale's decimal comma. */
+/* Use integers, because printf could write the locale's decimal comma. */
 static void add_percent(struct buffer *out, const char *name, size_t units)
 {
 	size_t hundredths = units * 10000 / ((size_t)CHART_SLOTS * SLOT_UNITS);
@@ -237,7 +237,7 @@ static void add_section(struct buffer *out, const struct section_head *head, siz
 		      head->title, body);
 }
 
-/* The one style sheet is allowed by its hash, so that even markup that got in could do nothing. */
+/* The policy allows only our style sheet, by its hash, so injected markup could do nothing. */
 static void add_content_policy(struct buffer *out)
 {
 	const struct digest digest = hash_bytes(report_style, strlen(report_style));
@@ -271,7 +271,7 @@ static void add_page(struct buffer *out, const struct report_page *page)
 
 const struct markup markup_html = {
 	.bytes_max = (4 << 20) - (32 << 10),
-	.span_max = 600, /* Well short of where the timeline cuts a line, perhaps in a secret. */
+	.span_max = 600, /* This is below the timeline's limit, which may cut a secret in two. */
 	.rows_max = 1000,
 	.lines_max = 3000,
 	.tags = {

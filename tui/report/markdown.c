@@ -1,6 +1,6 @@
 /*
- * GitHub's Markdown. Mentions, references, emoji and bare links are found after backslashes are
- * gone, so only a code span makes a stranger's text inert.
+ * Writes GitHub's Markdown. GitHub finds mentions, references, emoji and bare links after it has
+ * removed backslashes, so only a code span makes untrusted text inert.
  */
 #include <ctype.h>
 
@@ -19,7 +19,7 @@ static bool has_run_of_ticks(const char *text, size_t wanted)
 	return false;
 }
 
-/* The shortest delimiter that will do, since GitHub takes none of more than 80. */
+/* Use the shortest delimiter that works, because GitHub ignores one longer than 80. */
 static void add_code_span(struct buffer *out, const char *text, bool in_table)
 {
 	const char *pad = strchr("` ", *text) || strchr("` ", text[strlen(text) - 1]) ? " " : "";
@@ -39,7 +39,7 @@ static void add_code_span(struct buffer *out, const char *text, bool in_table)
 	buffer_printf(out, "%s%.*s", pad, ticks, TICKS);
 }
 
-/* Renderers disagree on whether \\| ends a cell, so such a bar goes between two spans. */
+/* Renderers disagree on whether \\| ends a cell, so such a bar goes between two code spans. */
 static void add_code(struct buffer *out, const char *text, bool in_table)
 {
 	for (const char *bar; in_table && (bar = strstr(text, "\\|")); text = bar + 2) {
@@ -88,7 +88,9 @@ static void add_span(struct buffer *out, enum span span, const char *text, bool 
 	buffer_add_text(out, emphasis);
 }
 
-/* No fence is long enough for every line, since renderers stop counting at 255. */
+/*
+ * Escape a line that could close the fence. A longer fence fails, as renderers count only to 255.
+ */
 static void add_line(struct buffer *out, enum patch_part part UNUSED, const char *text)
 {
 	int indent = (int)strspn(text, " \t");

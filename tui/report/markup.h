@@ -1,4 +1,4 @@
-/* A format's side of the writer. Text arrives masked, short, and free of control characters. */
+/* The interface of an output format. It gets text that is redacted, shortened and escaped. */
 #ifndef TUI_REPORT_MARKUP_H
 #define TUI_REPORT_MARKUP_H
 
@@ -8,7 +8,7 @@ enum element {
 	ELEMENT_NONE,
 	ELEMENT_HEADING,
 	ELEMENT_PARAGRAPH,
-	ELEMENT_NOTE, /* Of what is left out. */
+	ELEMENT_NOTE, /* It says what was left out. */
 	ELEMENT_FACTS,
 	ELEMENT_FACT,
 	ELEMENT_LABEL,

@@ -2,7 +2,7 @@
 
 #include "tui/report/sections.h"
 
-/* In the order in which a reviewer needs them. The last gets all the room that is left. */
+/* The most important sections come first. The last one gets all the remaining space. */
 static const struct {
 	struct section_head head;
 	section_fn *write;

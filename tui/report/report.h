@@ -1,4 +1,4 @@
-/* A session, told to someone who was not there. */
+/* Writes a session's report for reviewers. */
 #ifndef TUI_REPORT_REPORT_H
 #define TUI_REPORT_REPORT_H
 

@@ -1,4 +1,4 @@
-/* The parts of a report. A new one is a function like these, and a line in report.c. */
+/* The sections of a report. To add one, write such a function and list it in report.c. */
 #ifndef TUI_REPORT_SECTIONS_H
 #define TUI_REPORT_SECTIONS_H
 

@@ -1,7 +1,6 @@
 #include "tui/report/writer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "core/util/escape.h"
 #include "core/util/utf8.h"
@@ -29,7 +28,7 @@ struct report_writer {
 	const struct column *columns, *next_column;
 	size_t items, lines_cut;
 
-	/* The open item, which is taken back if it turns out not to fit. */
+	/* The open item is removed again if it does not fit. */
 	enum element item;
 	size_t item_start;
 	bool in_cell, in_aside;
@@ -45,7 +44,7 @@ static void close_tag(struct report_writer *writer, enum element element)
 	buffer_add_text(&writer->text, writer->markup->tags[element].close ?: "");
 }
 
-/* Masking comes first: a secret that is cut or escaped is no longer recognised. */
+/* Redact first, because a secret that has been cut or escaped is no longer recognised. */
 static char *make_safe(struct report_writer *writer, const char *text, size_t length,
 		       bool keep_tabs)
 {

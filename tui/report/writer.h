@@ -1,9 +1,7 @@
 /*
- * What a report's sections are written against, whatever the format. All text goes in raw: the
- * writer masks, shortens and escapes it. It also keeps the report within its size, by dropping
- * whole rows, paragraphs and lines, and says what it dropped.
- *
- * Nothing is closed by hand: each block ends where the next begins.
+ * Sections write through this interface, whatever the format. It redacts, shortens and escapes all
+ * text. It also keeps the report within its size limit by dropping whole rows, paragraphs and
+ * lines, and says what it dropped. Each block is closed when the next one begins.
  */
 #ifndef TUI_REPORT_WRITER_H
 #define TUI_REPORT_WRITER_H
@@ -13,10 +11,10 @@
 #include "tui/report/chart.h"
 
 enum span {
-	SPAN_PLAIN, /* Our own words and numbers. Never anything from a session. */
+	SPAN_PLAIN, /* This is fumehood's own text, never a session's. */
 	SPAN_CODE,  /* A command, path or name from a session. */
 	SPAN_PROSE, /* A sentence from a session. */
-	SPAN_OK,    /* A word of ours that stands out, in rising order of concern. */
+	SPAN_OK,    /* These three highlight our own words. */
 	SPAN_WARNING,
 	SPAN_ALARM,
 };
@@ -28,12 +26,14 @@ struct column {
 	enum column_kind kind;
 };
 
+#define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })
+
 enum unit { UNIT_ROW, UNIT_PARAGRAPH, UNIT_LINE, UNIT_FILE, UNIT_KINDS };
 
 struct section_head {
 	const char *title;
 	const char *command; /* The subcommand that prints what is left out. */
-	bool folded;	     /* Where the format can, it is closed until the reader opens it. */
+	bool folded;	     /* It starts collapsed, if the format supports that. */
 };
 
 struct markup;
@@ -47,25 +47,25 @@ void writer_finish(struct report_writer *, const char *title, const char *subjec
 		   struct buffer *out);
 void writer_free(struct report_writer *);
 
-/* Room is kept for the `later` sections. One that stays empty does not appear. */
+/* Reserves space for the `later` sections. An empty section is omitted. */
 void writer_section(struct report_writer *, const struct section_head *, size_t later);
-bool writer_is_full(
-	struct report_writer *); /* Whether the section takes no more. Ends the block. */
-void writer_omit(struct report_writer *, enum unit, size_t count); /* What was not even offered. */
+bool writer_is_full(struct report_writer *); /* Also ends the current block. */
+/* Counts items that the caller skipped. */
+void writer_omit(struct report_writer *, enum unit, size_t count);
 
 /* Each of these starts a run of text, which writer_add continues. */
 void writer_heading(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
 void writer_paragraph(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_fact(struct report_writer *,
-		 const char *label); /* An entry in a list of labelled values. */
+/* An entry in a list of labelled values. */
+void writer_fact(struct report_writer *, const char *label);
 void writer_cell(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
 void writer_add(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_break(struct report_writer *); /* What follows in this run is secondary. */
+void writer_break(struct report_writer *); /* Starts a line of secondary text. */
 
 /* The columns are borrowed, and end with a NULL title. A table with no row does not appear. */
 void writer_table(struct report_writer *, const struct column *);
-bool writer_row(
-	struct report_writer *); /* False if it is left out; its cells can then be skipped. */
+/* False if it is left out; its cells can then be skipped. */
+bool writer_row(struct report_writer *);
 /* A line of code, without its newline. Plain code is PATCH_CONTEXT. */
 void writer_line(struct report_writer *, enum patch_part, const char *text, size_t length);
 void writer_chart(struct report_writer *, const struct chart *);

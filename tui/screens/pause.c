@@ -30,7 +30,7 @@ static void draw_keys(const struct pause_bar *bar, struct row_writer *out, bool 
 		enum act act;
 		bool applies;
 	} keys[] = {
-		{ "go on", ACT_PAUSE, true },
+		{ "continue", ACT_PAUSE, true },
 		{ "stop", ACT_STOP, true },
 		{ "alerts", ACT_ALERTS, !brief },
 		{ "rewind", ACT_CHECKPOINTS, !brief },
@@ -61,7 +61,7 @@ static char *describe_cause(const struct raised_alert *alert, size_t count)
 				     alert->message);
 }
 
-/* Returns the top row. What does not fit on the last row is cut, and whole in the Alerts pane. */
+/* Returns the top row. A long reason is cut here, and shown in full in the Alerts pane. */
 static int draw_full(const struct pause_bar *bar, struct rect screen, int bottom, const char *why)
 {
 	const struct canvas *canvas = &bar->model->app->canvas;

@@ -1,4 +1,4 @@
-/* The bar that says why the jail is paused, and the keys that go on, stop and relax. */
+/* The bar that says why the jail is paused, and lists the keys to resume, stop and relax. */
 #ifndef TUI_SCREENS_PAUSE_H
 #define TUI_SCREENS_PAUSE_H
 
@@ -6,9 +6,9 @@
 
 struct pause_bar {
 	struct model *model;
-	size_t alerts;	  /* How many hold the jail paused, */
-	int64_t cause;	  /* the one that is shown, or 0, */
-	int64_t shown_ms; /* and since when, or 0 until it is drawn. */
+	size_t alerts;	  /* This many alerts keep the jail paused. */
+	int64_t cause;	  /* The seq of the alert that is shown, or 0. */
+	int64_t shown_ms; /* When it was first drawn, or 0. */
 };
 
 void pause_update(struct pause_bar *);

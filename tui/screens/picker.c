@@ -16,7 +16,7 @@
 struct picker_entry {
 	struct picker *picker;
 	struct session *session;
-	struct summary summary; /* The worker's, until it is known. */
+	struct summary summary; /* The worker thread owns it until `known` is set. */
 	bool known, discarded;
 };
 
@@ -218,7 +218,7 @@ static void ask_to_discard(struct picker_entry *entry)
 		return;
 	}
 	gc_list_losses(session, &losses);
-	page_add(&dialog.page, LOOK_TEXT, "Session %s goes for good, with its journal.",
+	page_add(&dialog.page, LOOK_TEXT, "Session %s and its journal will be deleted permanently.",
 		 session->id);
 	for (size_t i = 0; i < losses.count; i++)
 		page_add(&dialog.page, LOOK_WARNING, "It has %s.", losses.items[i]);

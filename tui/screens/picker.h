@@ -1,4 +1,4 @@
-/* The first screen: earlier sessions, and the assistants that could start a new one. */
+/* The start screen, which lists earlier sessions and the assistants that can start a new one. */
 #ifndef TUI_SCREENS_PICKER_H
 #define TUI_SCREENS_PICKER_H
 

@@ -6,7 +6,7 @@
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-#define READING_TIME_MS 500 /* A prompt this new cannot have been read. */
+#define READING_TIME_MS 500 /* A prompt cannot be allowed until it has shown this long. */
 #define ANNOUNCE_GAP_MS 2000
 #define PATTERN_LABEL "Pattern (* matches):"
 
@@ -73,7 +73,7 @@ static const char *first_pattern(const struct waiting_prompt *prompt)
 	return patterns->count ? patterns->items[0] : "";
 }
 
-/* Each takes a share of the row, so that a long one cannot push out the others. */
+/* Each field gets a share of the row, so that a long one cannot push out the others. */
 static void draw_fact(struct row_writer *out, int share, const char *label, const char *text)
 {
 	int right = out->right;
@@ -130,7 +130,7 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 	row_printf(&out, LOOK_STRONG, " WAITING %zu/%zu  ",
 		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
 		   bar->model->timeline.prompt_count);
-	/* The end of a host's name says whose it is. */
+	/* Cut the start of a host name or a path, because its end matters most. */
 	(prompt->event->action.type == ACTION_EXEC || prompt->event->action.type == ACTION_HTTP
 		 ? row_text
 		 : row_path)(&out, LOOK_STRONG, phrase.data);
@@ -225,7 +225,7 @@ static void on_pattern(struct editor *editor, const char *pattern)
 	dialog.data = xstrdup(pattern);
 	page_field(&dialog.page, "Pattern", pattern);
 	page_add(&dialog.page, LOOK_FAINT,
-		 "It settles every prompt that it matches, now and later.");
+		 "It answers every prompt that it matches, now and later.");
 	dialog_open(bar->model->app, &dialog);
 }
 

@@ -1,7 +1,6 @@
 #include "tui/screens/replay.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "core/event/describe.h"
 #include "core/pack/verify.h"
@@ -22,7 +21,7 @@ struct seek_bar {
 	size_t note_count;
 };
 
-/* In rising order of weight. */
+/* A later mark covers an earlier one in the same column. */
 enum { MARK_NONE, MARK_NOTE, MARK_DENIAL, MARK_ALERT };
 
 static int column_of(const struct seek_bar *self, const struct player *player, int64_t time)
@@ -164,7 +163,9 @@ static void update_caption(struct replay *self)
 	buffer_truncate(&self->caption, CAPTION_BYTES_MAX);
 }
 
-/* On the lower edge of the terminal, so that this keeps the size at which it was recorded. */
+/*
+ * The caption goes on the terminal's bottom border, so that the terminal keeps its recorded size.
+ */
 static void draw_caption(struct replay *self)
 {
 	const struct timeline *timeline = &self->model.timeline;
@@ -249,7 +250,7 @@ static void go_to_alert(struct replay *self, bool forward)
 			    forward ? "later" : "earlier");
 }
 
-/* "1:02:03", "2:03", or anything that a profile takes as a time. */
+/* Parses "1:02:03", "2:03", or a duration as profiles write it. */
 static bool parse_time(const char *text, uint64_t *seconds)
 {
 	struct error unused;
@@ -283,10 +284,10 @@ static void on_destination(struct editor *editor, const char *text)
 				      (int64_t)MIN(number, UINT32_MAX) * NS_PER_SECOND);
 	else
 		app_message(self->view.app, LOOK_WARNING,
-			    "That is no place: type 120 for an event, 2:30 or 40%%");
+			    "Type an event such as 120, a time such as 2:30, or 40%%");
 }
 
-/* The one under the cursor, or else the latest. */
+/* Returns the event under the cursor, or else the latest one. */
 static int64_t chosen_event(struct replay *self)
 {
 	struct pane *list = pane_group_list(&self->panes);
@@ -394,7 +395,7 @@ static bool on_input(struct ui_view *view, const struct input *input)
 
 	if (!self->ready)
 		return false;
-	app_clear_message(view->app); /* It covers the bar. */
+	app_clear_message(view->app); /* A message would cover the seek bar. */
 	if (input->kind != INPUT_MOUSE || (input->button & ~MOUSE_MOVED) || !input->on ||
 	    !rect_holds(self->seek_bar.track, input->x, input->y))
 		return pane_group_input(&self->panes, input);
@@ -414,7 +415,7 @@ static void update(struct ui_view *view)
 	if (self->ready || !self->has_index || !self->model.caught_up)
 		return;
 	self->ready = terminal->attachment->pipes = true;
-	/* Output to a pipe was made for no size, so it is wrapped to fit. */
+	/* Output to a pipe has no terminal size, so it is wrapped to fit the pane. */
 	for (size_t i = 0; i < self->model.timeline.run_period_count; i++)
 		terminal->attachment->pipes &= self->model.timeline.run_periods[i].headless;
 	if (*self->index_error.message)
@@ -448,7 +449,7 @@ static void verify(void *context)
 				: verification_summary(&self->verification);
 }
 
-/* That a session of one's own verifies is no news. */
+/* The header omits the ordinary result, which is that the session verifies. */
 static void on_verified(void *context)
 {
 	struct replay *self = context;

@@ -1,4 +1,4 @@
-/* A finished session, played back in the workbench's panes. */
+/* Plays a finished session back in the workbench's panes. */
 #ifndef TUI_SCREENS_REPLAY_H
 #define TUI_SCREENS_REPLAY_H
 

@@ -13,7 +13,7 @@
 
 static const struct view_ops review_ops;
 
-/* The survey before is still there, and goes when this returns. */
+/* The previous scan is freed after this returns, so `before` is still valid here. */
 static void update(struct ui_view *view)
 {
 	struct review_screen *self = (struct review_screen *)view;
@@ -60,7 +60,7 @@ static bool text_has(const struct text *text, const char *query)
 	return strcasestr(buffer_text(&text->bytes), query) != NULL;
 }
 
-/* In names and in the lines shown, round all the files that are not ignored. */
+/* Searches the names and the shown lines of all files that are not ignored, and wraps around. */
 static void search(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);

@@ -9,7 +9,7 @@
 
 static const struct diff_cell no_cell = { 0, 0, 0, 0, -1, -1 };
 
-/* Context is read from the new side. Without its newline. */
+/* Returns a line without its newline. Context lines come from the new side. */
 static const char *text_of(const struct diff_view *view, char sign, size_t line, size_t *length)
 {
 	const char *text = text_lines(
@@ -19,7 +19,7 @@ static const char *text_of(const struct diff_view *view, char sign, size_t line,
 	return text;
 }
 
-/* The cursor's column, then for each side a mark, a number and a sign. */
+/* Subtracts the cursor column, and each side's mark, line number and sign. */
 static int text_width(const struct diff_view *view)
 {
 	int side = view->side_by_side ? (view->width - 2) / 2 : view->width - 1;

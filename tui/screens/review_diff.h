@@ -1,6 +1,4 @@
-/*
- * One open change as rows, unified or side by side. Long lines wrap, so nothing hides off screen.
- */
+/* Shows one change as a unified or side-by-side diff. Long lines wrap, so nothing is hidden. */
 #ifndef TUI_SCREENS_REVIEW_DIFF_H
 #define TUI_SCREENS_REVIEW_DIFF_H
 
@@ -8,24 +6,24 @@
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
-/* What one key accepts: a hunk, or after a split, one run of changed lines. */
+/* The unit that one key accepts. It is a hunk, or one run of changed lines after a split. */
 struct hunk_part {
 	size_t hunk, first_mark, mark_count;
 	size_t row;
 };
 
-/* A row's stretch of one line. */
+/* The part of a file's line that one side of a row shows. */
 struct diff_cell {
 	char sign; /* ' ', '-', '+', or 0 for none. */
 	uint32_t line, from, to;
-	/* Its place among the hunk's marks, and the line it replaces; or -1. */
+	/* These are its index in the hunk's marks and the line that it replaces, or -1. */
 	int32_t mark, partner;
 };
 
 struct diff_row {
-	int32_t piece; /* -1 above the first. */
+	int32_t piece; /* This is -1 above the first hunk. */
 	enum look look;
-	char *note; /* Text that is no line of the file, or NULL. */
+	char *note; /* A heading or a remark in place of the cells, or NULL. */
 	struct diff_cell cells[2];
 };
 
@@ -43,7 +41,7 @@ struct diff_view {
 	struct list list;
 };
 
-void diff_view_build(struct diff_view *); /* After any of the fields above `digits` has changed. */
+void diff_view_build(struct diff_view *); /* Call it after changing a field above `digits`. */
 const struct hunk_part *diff_view_part(const struct diff_view *); /* Under the cursor, or NULL. */
 void diff_view_go(struct diff_view *, size_t piece);
 bool diff_view_find(struct diff_view *, const char *query, long from_row, int step);

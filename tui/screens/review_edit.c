@@ -11,8 +11,8 @@
 #define EDIT_DIRECTORY "editing"
 
 /*
- * The editor gets a copy, alone in a directory of ours, so that it finds none of the jail's files
- * beside it to obey. Only a plain ending of the name is kept, for the syntax colours.
+ * The editor gets a copy in a directory of ours, so that it cannot load configuration files from
+ * the jail. Only a plain file extension is kept, for syntax highlighting.
  */
 static int edit_bytes(const struct model *model, const char *path, struct buffer *bytes,
 		      size_t line, struct error *err)
@@ -128,8 +128,9 @@ void review_offer_resolution(struct model *model, const struct change *change)
 	}
 	dialog.data = xstrdup(change->path);
 	page_add(&dialog.page, LOOK_STRONG, "%s", change->path);
-	page_add(&dialog.page, LOOK_TEXT,
-		 "You and the jail both changed it. Choose whose lines win where they clash. "
-		 "Your workspace changes only when you apply the result.");
+	page_add(
+		&dialog.page, LOOK_TEXT,
+		"You and the jail both changed it. Choose which lines to keep where they conflict. "
+		"Your workspace changes only when you apply the result.");
 	dialog_open(model->app, &dialog);
 }

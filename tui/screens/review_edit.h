@@ -1,4 +1,4 @@
-/* What the review screen writes into the jail: the user's edits, and resolved conflicts. */
+/* Writes the user's edits and conflict resolutions from the review screen into the jail. */
 #ifndef TUI_SCREENS_REVIEW_EDIT_H
 #define TUI_SCREENS_REVIEW_EDIT_H
 

@@ -176,11 +176,6 @@ void exporter_offer_apply(struct exporter *self)
 	dialog_open(self->model->app, &dialog);
 }
 
-static void free_event(void *event)
-{
-	journal_event_free(event);
-}
-
 static void on_undo(struct dialog *dialog, uint32_t key)
 {
 	struct exporter *self = dialog->owner;
@@ -213,7 +208,7 @@ static void on_undo(struct dialog *dialog, uint32_t key)
 
 void exporter_offer_undo(struct exporter *self)
 {
-	struct dialog dialog = { "Take the last export back?", .choices = CHOICES_YES_NO,
+	struct dialog dialog = { "Undo the last export?", .choices = CHOICES_YES_NO,
 				 .chosen = on_undo, .owner = self, .free_data = free_event };
 	int64_t number = apply_log_last_number(self->model->session);
 	struct error err = { .message = "Nothing has been applied from this session" };

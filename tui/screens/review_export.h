@@ -1,4 +1,4 @@
-/* What the review screen writes to the workspace: exports, and their undoing. */
+/* Applies and undoes exports from the review screen. */
 #ifndef TUI_SCREENS_REVIEW_EXPORT_H
 #define TUI_SCREENS_REVIEW_EXPORT_H
 
@@ -10,7 +10,8 @@ struct exporter {
 	struct marks marks;
 };
 
-void exporter_offer_apply(struct exporter *); /* Shows a summary, and applies on the user's word. */
+/* Shows a summary, and applies if the user confirms. */
+void exporter_offer_apply(struct exporter *);
 void exporter_offer_undo(struct exporter *);
 
 #endif

@@ -3,7 +3,6 @@
 #include "tui/dialogs/sync.h"
 #include "tui/output/format.h"
 #include "tui/screens/review_screen.h"
-#include "tui/widgets/dialog.h"
 
 #define SIDE_TREE_FROM 110
 #define WARNINGS_MAX 3
@@ -68,7 +67,7 @@ static void draw_diff(struct review_screen *self, struct rect box)
 		row_printf(&out, LOOK_WARNING, " %s", self->problem.message);
 	else if (row && row->is_directory)
 		row_printf(&out, LOOK_FAINT,
-			   " %zu file%s. A mark here goes for all but the held ones.",
+			   " %zu file%s. A mark here applies to all but the held ones.",
 			   row->end - row->first, plural(row->end - row->first));
 	else
 		row_text(&out, LOOK_FAINT,

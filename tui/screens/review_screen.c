@@ -3,13 +3,12 @@
 #include "core/review/flags.h"
 #include "core/util/clock.h"
 #include "core/util/progress.h"
-#include "tui/output/format.h"
 
-#define READING_TIME_MS 500 /* A hunk this new cannot have been read. */
+#define READING_TIME_MS 500 /* A diff cannot be accepted until it has shown this long. */
 
 int review_screen_inspect(struct review_screen *self, struct change *change, struct error *err)
 {
-	/* Reading a huge file again would show nothing more. */
+	/* Do not read a binary file again, because it has no text to show. */
 	if (!(change->known && change->binary) && review_inspect(self->review, change, err) < 0)
 		return -1;
 	return marks_attach(&self->exporter.marks, change, err);
@@ -88,7 +87,7 @@ static void keep_marks(struct review_screen *self, struct change *change)
 		app_error(self->view.app, &err);
 }
 
-/* Returns how many held files it passed over. Accepting in bulk also passes over rejections. */
+/* Returns the number of held files that it skipped. Accepting in bulk also skips rejections. */
 static size_t mark_files(struct review_screen *self, size_t first, size_t end, char mark,
 			 bool in_bulk, bool only_undecided)
 {
@@ -97,7 +96,10 @@ static size_t mark_files(struct review_screen *self, size_t first, size_t end, c
 
 	for (size_t i = first; i < end; i++) {
 		struct change *change = self->tree.files[i];
-		/* Reading it again to accept it would accept what the user has not seen. */
+		/*
+		 * Do not read a file again to accept it, because the user has not seen the new
+		 * text.
+		 */
 		bool needs_text = change != self->diff.change && mark == 'n';
 		struct error err;
 
@@ -142,7 +144,7 @@ static void report_next_step(struct review_screen *self, size_t held)
 	keymap_add_names(&key, &self->view.app->settings->keymap, ACT_APPLY);
 	if (held)
 		app_message(self->view.app, LOOK_WARNING,
-			    "%zu held file%s passed over: read and accept each by itself", held,
+			    "%zu held file%s skipped: read and accept each one separately", held,
 			    held == 1 ? " was" : "s were");
 	else
 		app_message(self->view.app, LOOK_TEXT, "%s applies what you have accepted",

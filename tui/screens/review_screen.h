@@ -1,4 +1,4 @@
-/* What the parts of the review screen share. */
+/* The state that review.c, review_screen.c and review_layout.c share. */
 #ifndef TUI_SCREENS_REVIEW_SCREEN_H
 #define TUI_SCREENS_REVIEW_SCREEN_H
 
@@ -11,7 +11,7 @@ struct review_screen {
 	struct model *model;
 	struct exporter exporter;
 	struct checkpoints checkpoints;
-	struct review *review; /* The survey's. */
+	struct review *review; /* It is borrowed from the model's latest scan. */
 	struct file_tree tree;
 	struct diff_view diff;
 	struct rect tree_box;

@@ -37,7 +37,7 @@ static void add_level(struct file_tree *tree, size_t first, size_t end, size_t f
 		for (next = at + 1;
 		     slash && next < end && strncmp(tree->files[next]->path, path, to) == 0;)
 			next++;
-		/* Directories that hold nothing but one another share a row. */
+		/* A chain of directories with one child each shares a row. */
 		while (slash && (slash = strchr(path + to, '/')) &&
 		       strncmp(tree->files[next - 1]->path, path, (size_t)(slash + 1 - path)) == 0)
 			to = (size_t)(slash + 1 - path);
@@ -108,7 +108,7 @@ static char join_marks(char so_far, char next)
 	return (char)(!so_far || so_far == next ? next : '~');
 }
 
-/* 'y' or 'n' if all of it has that mark, '-' if none of it has one, else '~'. */
+/* Returns 'y' or 'n' if every line has that mark, '-' if none has a mark, and otherwise '~'. */
 static char change_mark(const struct change *change)
 {
 	char mark = 0;

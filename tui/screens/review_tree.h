@@ -18,7 +18,7 @@ struct file_tree {
 	size_t file_count;
 	struct tree_row *rows;
 	size_t row_count;
-	struct table toggled; /* Directories that are not folded as they started. */
+	struct table toggled; /* The user has folded or unfolded these directories. */
 	struct list list;
 };
 
@@ -28,7 +28,7 @@ void file_tree_fold(struct file_tree *);
 void file_tree_reveal(struct file_tree *, size_t file); /* Puts the cursor on it. */
 void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool focused);
 void file_tree_free(struct file_tree *);
-void mark_draw(struct row_writer *,
-	       char mark); /* 'y', 'n', '~' for some of each, or '-' for none. */
+/* Draws 'y', 'n', '~' for mixed marks, or '-' for none. */
+void mark_draw(struct row_writer *, char mark);
 
 #endif

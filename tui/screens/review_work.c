@@ -14,12 +14,12 @@
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-/* What the user is shown of an item. Its texts are not escaped. */
+/* What the user is shown of an item. The text is not escaped. */
 struct work_reading {
 	struct page page;	/* Every commit, and every file's flags and diff. */
-	struct strlist summary; /* What an export would write, held files apart. */
+	struct strlist summary; /* What an export would write, except held files. */
 	struct strlist held;
-	struct digest digest; /* Of all that. */
+	struct digest digest; /* It covers everything above. */
 };
 
 struct work_export {
@@ -48,7 +48,7 @@ static void opened_branch_close(struct opened_branch *self)
 	review_free(self->review);
 }
 
-/* The ids fix the content. The flags also depend on the workspace. */
+/* Commit ids cover the content. The flags are hashed too, because they depend on the workspace. */
 static struct digest digest_branch(const struct opened_branch *self)
 {
 	const struct branch *branch = &self->branch;
@@ -82,7 +82,7 @@ static int open_branch(struct opened_branch *self, const struct session *session
 		       : error_set(err, "the workspace has all of %s already", order->name);
 }
 
-/* The line above a patch names its file, so only the headers about modes and renames remain. */
+/* The heading already names the file, so keep only the headers about modes and renames. */
 static void add_patch_line(void *page, enum patch_part part, const char *text, size_t length)
 {
 	if (part != PATCH_HEADER || !(text_starts(text, "diff ") || text_starts(text, "index ") ||

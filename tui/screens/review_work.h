@@ -1,4 +1,4 @@
-/* The dialogs that lead from the list of the jail's other work to the export of one item. */
+/* Lists the jail's commits and other work, and lets the user read and export one item. */
 #ifndef TUI_SCREENS_REVIEW_WORK_H
 #define TUI_SCREENS_REVIEW_WORK_H
 

@@ -163,7 +163,7 @@ static void relax(struct workbench *self)
 		send_request(self, REQUEST_RELAX);
 }
 
-/* Those that bring the workbench to the front. */
+/* Handles the keys that bring the workbench to the front. */
 static void show(struct workbench *self, enum act act)
 {
 	while (self->view.app->top != &self->view)
@@ -253,7 +253,7 @@ static bool on_input(struct ui_view *view, const struct input *input)
 	return pane_group_input(&((struct workbench *)view)->panes, input);
 }
 
-/* Once the last changes are known: review them, or leave if there is nothing to see. */
+/* Runs after the final scan. It opens review, or quits if there is nothing to review. */
 static void conclude(struct workbench *self)
 {
 	const struct change_scan *scan = &self->model.scan;
@@ -278,7 +278,7 @@ static void conclude(struct workbench *self)
 			    "The supervisor died, and the jail with it. Its files remain.");
 }
 
-/* Views come and go here, and not while the app is going through them. */
+/* Views are pushed and popped here, because app_update is iterating over them during `update`. */
 static void on_follow_up(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct workbench *self = context;
@@ -319,7 +319,7 @@ static void update(struct ui_view *view)
 		    text_starts(remark, "relax"))
 			app_message(view->app, *remark == 'a' ? LOOK_DENIED : LOOK_WAITING, "%s",
 				    remark);
-		else if (text_starts(remark, "pause")) /* Its bar says why. */
+		else if (text_starts(remark, "pause")) /* The pause bar gives the reason. */
 			app_clear_message(view->app);
 	}
 	self->ports_told = MIN(self->ports_told, timeline->port_count);
@@ -412,7 +412,7 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 	over = is_over(self);
 	*last = ipc_notice_take(&self->panes.assistant.attachment->last);
 	*hung_up = app.hung_up;
-	/* What a command said before a quick end would vanish with the screen. */
+	/* Print the command's last output again, because closing the screen erases it. */
 	if (over && !self->reviewed)
 		final_output = terminal_last_text(&self->panes.assistant,
 						  self->panes.is_exec ? GRID_HISTORY_MAX : 0);

@@ -1,4 +1,4 @@
-/* The main screen: the assistant's terminal beside what it does. */
+/* The main screen, which shows the assistant's terminal next to lists of its actions. */
 #ifndef TUI_SCREENS_WORKBENCH_H
 #define TUI_SCREENS_WORKBENCH_H
 
@@ -11,19 +11,19 @@
 struct workbench_start {
 	const struct settings *settings;
 	const struct session *session;
-	struct wire *wire; /* Attached to a command, and taken over. */
-	bool is_exec;	   /* That command came by `exec`. */
+	struct wire *wire; /* The workbench takes over this attached connection. */
+	bool is_exec;	   /* `exec` started the command. */
 	bool pipes;	   /* It has no terminal. */
 };
 
-struct winsize workbench_pane_size(void); /* What a command gets in this terminal. */
+struct winsize workbench_pane_size(void); /* Returns the size that a command's pane would have. */
 /*
  * Fills `last` with the exit or end notice, which the caller frees, or with NOTICE_NONE if the user
  * left earlier. Sets `hung_up` if the terminal was lost.
  */
 int workbench_run(const struct workbench_start *, struct ipc_notice *last, bool *hung_up,
 		  struct error *);
-/* The review screen alone, with the session's prompts if it is running. */
+/* Runs only the review screen, with the session's prompts if it is running. */
 int workbench_review(const struct settings *, const struct session *, struct error *);
 
 #endif

@@ -5,12 +5,12 @@
 
 #include "core/util/buffer.h"
 
-/* Last, because it defines a macro for every capability's name. */
+/* These come last, because term.h defines a macro for every capability's name. */
 #include <curses.h>
 #include <term.h>
 
 #define MAGIC_WIDE_NUMBERS 01036
-/* Numbers below 256 stay the palette's. */
+/* Colour numbers below 256 still select from the palette. */
 #define SET_COLOUR(plain, bright, extended)                                                        \
 	"\033[%?%p1%{8}%<%t" plain "%p1%d%e%p1%{16}%<%t" bright                                    \
 	"%p1%{8}%-%d%e%p1%{256}%<%t" extended ";5;%p1%d%e" extended                                \

@@ -73,7 +73,7 @@ static int set_colour(struct engine *engine, const struct csi *csi, int at)
 	return MAX(joined, 4);
 }
 
-/* One attribute at a time, since libvterm overflows past 16 parameters. */
+/* Send one attribute at a time, because libvterm overflows beyond 16 parameters. */
 static void set_rendition(struct engine *engine, const struct csi *csi)
 {
 	for (int at = 0; at < MAX(csi->count, 1); at++) {
@@ -141,7 +141,7 @@ static void report_mode(struct emulator *emulator, int mode)
 	reply(emulator, "\033[?%d;%d$y", mode, state < 0 ? 0 : 2 - state);
 }
 
-/* Of the kitty keyboard protocol, the first level: keys that would be ambiguous get codes. */
+/* Implements the first level of the kitty keyboard protocol, which disambiguates keys. */
 static void set_keyboard(struct emulator *emulator, const struct csi *csi)
 {
 	struct modes *modes = &emulator->modes;
@@ -251,7 +251,7 @@ static void add_link(struct strlist *links, const char *target)
 	strlist_add(links, target);
 }
 
-/* Titles, the clipboard and notifications are the user's, and are never passed on. */
+/* The jail may not set the title, the clipboard or notifications, so those are dropped. */
 static void on_osc(void *context, const char *text)
 {
 	struct emulator *emulator = context;

@@ -1,4 +1,4 @@
-/* The terminal that a command in the jail talks to. Nothing that it prints gets past this. */
+/* The terminal emulator for a command in the jail. No escape sequence of the command passes it. */
 #ifndef TUI_TERMINAL_EMULATOR_H
 #define TUI_TERMINAL_EMULATOR_H
 
@@ -8,7 +8,7 @@
 
 #define KEYBOARD_STACK_MAX 16
 
-/* What the program has asked for. */
+/* These are the terminal modes that the program has set. */
 struct modes {
 	bool cursor_hidden, application_cursor, bracketed_paste, focus_events, synchronised,
 		sgr_mouse;
@@ -28,7 +28,7 @@ struct emulator {
 	uint32_t foreground, background; /* 0xRRGGBB, for a program that asks. */
 	struct buffer replies;		 /* For the owner to send to the program, or to drop. */
 	struct strlist links;		 /* The latest targets of hyperlinks. */
-	bool modes_only;		 /* Only modes are followed. */
+	bool modes_only;		 /* Text is discarded, and only modes are tracked. */
 };
 
 struct emulator *emulator_new(int columns, int rows);

@@ -30,8 +30,8 @@ static void encode_legacy(struct buffer *out, uint32_t key)
 		buffer_add_byte(out, K_ESCAPE);
 	if (code == K_TAB && key & K_SHIFT)
 		buffer_add_text(out, "\033[Z");
-	else if (code == K_ENTER &&
-		 key & K_SHIFT) /* A new line to an assistant, and Enter to a shell. */
+	/* Assistants insert a newline for this, and shells treat it as Enter. */
+	else if (code == K_ENTER && key & K_SHIFT)
 		buffer_add_byte(out, '\n');
 	else if (key & K_CTRL && (code == ' ' || (code >= '@' && code < K_BACKSPACE)))
 		buffer_add_byte(out, (int)code & 0x1f);
@@ -64,7 +64,7 @@ static void encode_key(struct buffer *out, const struct modes *modes, uint32_t k
 	}
 }
 
-/* Without escapes, pasted text cannot end the paste and go on as keys. */
+/* Strip ESC, so that pasted text cannot end the bracketed paste and continue as keys. */
 static void encode_paste(struct buffer *out, const struct modes *modes, const struct input *input)
 {
 	buffer_add_text(out, modes->bracketed_paste ? "\033[200~" : "");

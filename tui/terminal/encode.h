@@ -1,11 +1,11 @@
-/* The user's input as the bytes that a program has asked for. */
+/* Encodes the user's input in the form that a program's terminal modes ask for. */
 #ifndef TUI_TERMINAL_ENCODE_H
 #define TUI_TERMINAL_ENCODE_H
 
 #include "tui/terminal/emulator.h"
 #include "tui/terminal/input.h"
 
-/* The mouse's place is the program's own. Appends nothing for what it does not want. */
+/* Mouse coordinates must be relative to the program's terminal. Unwanted input appends nothing. */
 void encode_input(struct buffer *, const struct modes *, const struct input *);
 
 #endif

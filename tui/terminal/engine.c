@@ -9,8 +9,8 @@
 #include "core/util/utf8.h"
 
 #define BATCH_BYTES 2048 /* libvterm decodes each write into a buffer of its own, on the stack. */
-#define NARROW_STAND_IN 0xe9
-#define WIDE_STAND_IN 0x4e00
+#define NARROW_PLACEHOLDER 0xe9
+#define WIDE_PLACEHOLDER 0x4e00
 
 struct engine {
 	struct grid *grid;
@@ -18,7 +18,7 @@ struct engine {
 	VTermState *state;
 	char batch[BATCH_BYTES];
 	size_t batch_length;
-	uint32_t characters[BATCH_BYTES]; /* What the batch's stand-ins stand for. */
+	uint32_t characters[BATCH_BYTES]; /* The real characters of the batch's placeholders. */
 	size_t character_count, next_character;
 	struct cell pen;
 	uint32_t last_character;
@@ -46,7 +46,7 @@ static int on_glyph(VTermGlyphInfo *glyph, VTermPos at, void *context)
 	struct cell cell = engine->pen;
 	uint32_t character = glyph->chars[0];
 
-	if ((character == NARROW_STAND_IN || character == WIDE_STAND_IN) &&
+	if ((character == NARROW_PLACEHOLDER || character == WIDE_PLACEHOLDER) &&
 	    engine->next_character < engine->character_count)
 		character = engine->characters[engine->next_character++];
 	if (engine->at_edge && at.col == 0 && grid_line(engine->grid, at.row - 1))
@@ -58,7 +58,7 @@ static int on_glyph(VTermGlyphInfo *glyph, VTermPos at, void *context)
 	return 1;
 }
 
-/* A wrap moves the cursor without a word, so any move that we hear of ends the line. */
+/* libvterm reports no move for a wrap, so any reported move ends the wrapped line. */
 static int on_move(VTermPos at, VTermPos before UNUSED, int visible UNUSED, void *context)
 {
 	struct engine *engine = context;
@@ -113,8 +113,8 @@ static int on_pen(VTermAttr attribute, VTermValue *value, void *context)
 		pen->background = colour_of(&value->color);
 	else if (attribute == VTERM_ATTR_UNDERLINE)
 		set_attribute(pen, STYLE_UNDERLINE, value->number);
-	else if (attribute ==
-		 VTERM_ATTR_FONT) /* libvterm has no dim, so a font stands in for it. */
+	/* libvterm has no dim attribute, so we use a font number. */
+	else if (attribute == VTERM_ATTR_FONT)
 		set_attribute(pen, STYLE_DIM, value->number);
 	else if (attribute == VTERM_ATTR_BOLD)
 		set_attribute(pen, STYLE_BOLD, value->boolean);
@@ -247,7 +247,7 @@ static void move_to(struct engine *engine, struct position at)
 	engine_command(engine, "\033[%d;%dH", at.row + 1, at.column + 1);
 }
 
-/* The saved place may lie outside a screen that has shrunk, and libvterm does not check. */
+/* The saved position may be outside a screen that has shrunk, and libvterm does not check. */
 void engine_restore_cursor(struct engine *engine)
 {
 	struct position at;

@@ -1,7 +1,7 @@
 /*
- * libvterm's state machine, drawing on a grid. It gets only what the emulator has checked: short
- * sequences from a list, and stand-ins for all characters outside ASCII, so that the widths are
- * the C library's, which ncurses uses too.
+ * Wraps libvterm's state machine, which draws on a grid. It gets only short sequences that the
+ * emulator has checked against a list. Every non-ASCII character is replaced by a placeholder, so
+ * that widths come from the C library, as they do for ncurses.
  */
 #ifndef TUI_TERMINAL_ENGINE_H
 #define TUI_TERMINAL_ENGINE_H
@@ -15,7 +15,7 @@ void engine_free(struct engine *);
 void engine_write(struct engine *, const char *checked, size_t length);
 void engine_command(struct engine *, const char *format, ...) PRINTF_LIKE(2, 3);
 void engine_character(struct engine *, uint32_t);
-void engine_repeat(struct engine *, int count); /* The last character. */
+void engine_repeat(struct engine *, int count); /* Repeats the last character. */
 void engine_restore_cursor(struct engine *);
 void engine_use_alternate(struct engine *, bool alternate, bool with_cursor);
 void engine_reset(struct engine *);

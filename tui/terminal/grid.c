@@ -54,7 +54,7 @@ static void extend_line(struct grid_line *line, int length)
 	line->dirty = true;
 }
 
-/* A wide character goes as a whole, when a change begins or ends in its middle. */
+/* Erases both halves of a wide character if a change begins or ends in its middle. */
 static void cut_at(struct grid_line *line, int column)
 {
 	if (column > 0 && column < line->length && line->cells[column].character == CELL_TAIL)
@@ -140,7 +140,7 @@ void grid_erase(struct grid *grid, struct area area, uint32_t background)
 	}
 }
 
-/* Swaps the line for the oldest one, or for an unused one. */
+/* Moves the line into the scrollback, and leaves a recycled one in its place. */
 static void push_history(struct grid *grid, struct grid_line *line)
 {
 	struct grid_line *slot =

@@ -24,7 +24,7 @@ struct cell {
 struct grid_line {
 	struct cell *cells; /* Those past `length` are blank. */
 	int length, capacity;
-	bool wrapped; /* It goes on in the next line. */
+	bool wrapped; /* The text continues on the next line. */
 	bool dirty;
 };
 
@@ -59,7 +59,7 @@ void grid_erase(struct grid *, struct area, uint32_t background);
 void grid_scroll(struct grid *, struct area, int up, int left, uint32_t background);
 void grid_use_alternate(struct grid *, bool);
 void grid_clear_history(struct grid *);
-/* Wraps the main screen and the scrollback anew, and moves the main screen's cursor along. */
+/* Rewraps the main screen and the scrollback, and updates the cursor position to match. */
 void grid_resize(struct grid *, int columns, int rows, struct position *cursor);
 
 void grid_cluster(const struct grid *, const struct cell *, wchar_t out[CLUSTER_MAX + 1]);

@@ -24,7 +24,7 @@ static uint32_t with_modifiers(uint32_t code, long parameter)
 {
 	uint32_t held = parameter > 1 ? (uint32_t)((parameter - 1) & 7) << 24 : 0;
 
-	/* Shift is part of a character already. */
+	/* A character already includes Shift in its case. */
 	if (code > ' ' && code < K_UP && code != K_BACKSPACE && held & K_SHIFT && !(held & K_CTRL))
 		return (code < 0x80 ? (uint32_t)toupper((int)code) : code) | (held & K_ALT);
 	if (code < 0x80 && held & K_CTRL)
@@ -121,7 +121,7 @@ static size_t decode_sequence(struct input *input, const char *data, size_t leng
 	return end + 1;
 }
 
-/* OSC 10 or 11, then ;rgb:RRRR/GGGG/BBBB */
+/* Decodes a reply to OSC 10 or 11, which ends with ;rgb:RRRR/GGGG/BBBB. */
 static size_t decode_colour(struct input *input, const char *data, size_t length)
 {
 	size_t end = 2;

@@ -1,4 +1,4 @@
-/* What the user's terminal sends: keys, pastes, the mouse, and its answers to our questions. */
+/* Decodes keys, pastes, mouse events and query replies from the user's terminal. */
 #ifndef TUI_TERMINAL_INPUT_H
 #define TUI_TERMINAL_INPUT_H
 
@@ -52,8 +52,8 @@ struct input {
 };
 
 /*
- * Decodes the first input, and returns how many bytes it takes, or 0 if more have to come. With
- * `settled`, no more are coming for now, so a lone escape is the key.
+ * Decodes the first input, and returns its length in bytes, or 0 if it is incomplete. `settled`
+ * means that no more bytes are expected, so a lone ESC is the Escape key.
  */
 size_t input_decode(struct input *, const char *data, size_t length, bool settled);
 uint32_t key_parse(const char *name); /* "j", "ctrl-\", "shift-tab", "f5"; 0 for no such key. */

@@ -1,6 +1,6 @@
 /*
- * Cuts a hostile program's output into whole, bounded pieces, however it was split into writes.
- * DCS, APC, PM and SOS strings are dropped.
+ * Splits untrusted terminal output into complete, bounded text runs and escape sequences, however
+ * it was divided into writes. DCS, APC, PM and SOS strings are dropped.
  */
 #ifndef TUI_TERMINAL_PARSER_H
 #define TUI_TERMINAL_PARSER_H
@@ -20,7 +20,7 @@ struct csi {
 };
 
 struct parser_hooks {
-	/* ASCII, BEL to SI among it. */
+	/* This gets printable ASCII, and the controls from BEL to SI. */
 	void (*plain)(void *context, const char *text, size_t length);
 	void (*character)(void *context, uint32_t);
 	void (*escape)(void *context, char intermediate, char final);

@@ -12,7 +12,7 @@
 #include "tui/terminal/colours.h"
 #include "tui/terminal/input.h"
 
-/* Last, because it defines a macro for every capability's name. */
+/* This comes last, because it defines a macro for every capability's name. */
 #include <term.h>
 
 /* Bracketed paste, focus events, and both ways of telling Shift-Enter from Enter. */
@@ -22,7 +22,7 @@
 #define QUERIES "\033]10;?\033\\\033]11;?\033\\\033[c"
 #define REPLY_TIMEOUT_MS 250
 
-/* There is one terminal, and a signal handler has to find it. */
+/* The state is global, because the crash handler has to restore the terminal. */
 static struct {
 	SCREEN *curses;
 	struct termios original;
@@ -101,7 +101,7 @@ static SCREEN *start_curses(void)
 	return curses;
 }
 
-/* Returns true at the answer to the last question, which every terminal gives. */
+/* Returns true at the reply to the last query, which every terminal answers. */
 static bool read_replies(struct buffer *heard, struct buffer *typed)
 {
 	struct input input = { 0 };
@@ -179,7 +179,7 @@ void screen_suspend(void)
 	endwin();
 }
 
-/* The kitty keyboard mode belongs to the screen in use, so it comes after the switch. */
+/* Each screen buffer has its own kitty keyboard mode, so set it after switching buffers. */
 void screen_resume(void)
 {
 	refresh();

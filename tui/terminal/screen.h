@@ -1,4 +1,4 @@
-/* The user's own terminal, through ncurses. It is restored on every exit that can be caught. */
+/* Draws on the user's terminal through ncurses, and restores it on every catchable exit. */
 #ifndef TUI_TERMINAL_SCREEN_H
 #define TUI_TERMINAL_SCREEN_H
 
@@ -11,24 +11,24 @@
 struct screen_traits {
 	bool unicode;
 	int colours;
-	bool light;			 /* The background. */
+	bool light;			 /* The background is light. */
 	uint32_t foreground, background; /* 0xRRGGBB, as it reports them, or a guess. */
 };
 
-int screen_check(struct error *); /* Whether TERM names a terminal that will do. */
+int screen_check(struct error *); /* Fails if TERM names an unusable terminal. */
 struct winsize screen_size(void);
 /* Keys that arrive while it asks the terminal for its colours are put in `typed`. */
 int screen_open(struct screen_traits *, bool mouse, struct buffer *typed, struct error *);
 void screen_close(void);
-void screen_suspend(void); /* For another program, until screen_resume. */
+void screen_suspend(void); /* Frees the terminal for another program. */
 void screen_resume(void);
-void screen_fit(void); /* To the terminal's new size. */
+void screen_fit(void); /* Adapts to the terminal's new size. */
 
 void screen_put(int x, int y, const wchar_t *cluster, struct style);
 void screen_fill(int x, int y, int width, struct style);
 void screen_place_cursor(int x, int y, int shape); /* A negative x hides it. */
 void screen_show(void);
-void screen_repaint(void); /* The next screen_show assumes nothing about what is there. */
+void screen_repaint(void); /* Makes the next screen_show redraw everything. */
 
 void screen_ring(void);
 void screen_notify(const char *text); /* A desktop notification, where the terminal can. */

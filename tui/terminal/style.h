@@ -1,4 +1,4 @@
-/* How a character looks, in the assistant's pane and in our own. Zero is the terminal's default. */
+/* The colours and attributes of a character. Zero is the terminal's default. */
 #ifndef TUI_TERMINAL_STYLE_H
 #define TUI_TERMINAL_STYLE_H
 

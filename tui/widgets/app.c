@@ -13,7 +13,7 @@
 
 #define ESCAPE_MS 15
 #define FRAME_MS 25
-#define ECHO_MS 50 /* Output this soon after a key is drawn at once. */
+#define ECHO_MS 50 /* Output that follows a key this closely is drawn at once. */
 #define MESSAGE_MS 6000
 #define PASTE_BYTES_MAX (16 << 20)
 
@@ -174,7 +174,7 @@ static void dispatch(struct app *app, const struct input *input)
 		app->prefixed = !was_prefixed && is_key &&
 				input->key == app->settings->keymap.prefix &&
 				app->bottom->ops->prefixed;
-	/* A key for the assistant changes nothing on screen until it is echoed. */
+	/* A key that goes to the assistant needs no redraw until the assistant echoes it. */
 	if (app->prefixed || was_prefixed || view != app->bottom)
 		app_redraw(app);
 	if (is_key && was_prefixed)
@@ -200,7 +200,7 @@ static void decode_typed(struct app *app, bool settled)
 	event_del(app->keys_timer);
 	if (app->typed.length && !settled)
 		loop_soon(app->keys_timer, ESCAPE_MS);
-	/* The middle goes, and the paste stays open: the rest must not arrive as keys. */
+	/* An oversized paste loses its middle but stays open, so its rest cannot arrive as keys. */
 	if (app->typed.length > PASTE_BYTES_MAX) {
 		memmove(app->typed.data + PASTE_BYTES_MAX / 2,
 			app->typed.data + app->typed.length - 8, 8);
@@ -246,7 +246,7 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 	app_update(app);
 }
 
-/* For work that has to finish before the next key, such as an export. */
+/* Draws the progress of work that blocks the event loop, such as an export. */
 static void on_progress(void *context, const char *what, uint64_t done, uint64_t total)
 {
 	const struct app *app = context;
@@ -345,7 +345,7 @@ int app_run_program(struct app *app, char *const *argv)
 	pid_t child;
 
 	screen_suspend();
-	/* A Ctrl-C in the program is not ours. */
+	/* Ctrl-C and Ctrl-\ are meant for the child, so ignore their signals while it runs. */
 	for (size_t i = 3; i < ARRAY_SIZE(app->signals); i++)
 		event_del(app->signals[i]);
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);

@@ -1,4 +1,4 @@
-/* The interface's loop: a stack of views, the keyboard, and when to draw. */
+/* The event loop of the interface. It keeps a stack of views, routes keys and schedules redraws. */
 #ifndef TUI_WIDGETS_APP_H
 #define TUI_WIDGETS_APP_H
 
@@ -12,29 +12,29 @@ struct ui_view {
 	const struct view_ops *ops;
 	struct app *app;
 	struct ui_view *below;
-	uint64_t serial; /* From 1. No two views have the same. */
+	uint64_t serial; /* It is unique, and starts at 1. */
 };
 
-/* All but `free` may be NULL. */
+/* Every callback except `free` may be NULL. */
 struct view_ops {
-	enum key_group groups[3];		     /* Where its keys are looked up, in order. */
-	bool floats;				     /* What is below shows around it. */
-	void (*draw)(struct ui_view *, struct rect); /* All but the last two rows. */
+	enum key_group groups[3]; /* Keys are looked up in these groups, in order. */
+	bool floats;		  /* The view below stays visible around it. */
+	void (*draw)(struct ui_view *, struct rect); /* It gets all but the last two rows. */
 	void (*footer)(struct ui_view *, struct row_writer *);
-	bool (*input)(struct ui_view *,
-		      const struct input *); /* True keeps it from the bindings. */
+	/* Returns true if it used the input. */
+	bool (*input)(struct ui_view *, const struct input *);
 	void (*act)(struct ui_view *, enum act);
-	void (*update)(struct ui_view *); /* What it shows has changed. */
+	void (*update)(struct ui_view *); /* The view's data has changed. */
 	void (*free)(struct ui_view *);
 	void (*help)(struct app *);
-	bool (*offers)(enum act); /* What its help lists, if not all. */
+	bool (*offers)(enum act); /* Filters the help. NULL lists every key. */
 
-	/* For the lowest view alone. */
-	void (*prefixed)(struct ui_view *, uint32_t key);      /* Without it, there is no prefix. */
-	void (*overlay)(struct ui_view *, struct rect screen); /* Drawn last, over any view. */
-	void (*status)(struct ui_view *,
-		       struct row_writer *); /* The message's row, while there is none. */
-	/* Only what a terminal printed. False if that will not do. */
+	/* The remaining callbacks are used only on the bottom view. */
+	void (*prefixed)(struct ui_view *, uint32_t key);      /* NULL disables the prefix key. */
+	void (*overlay)(struct ui_view *, struct rect screen); /* Draws over every other view. */
+	/* Draws the message row while it is empty. */
+	void (*status)(struct ui_view *, struct row_writer *);
+	/* Redraws only a terminal's new output. Returns false if a full redraw is needed. */
 	bool (*draw_output)(struct ui_view *);
 };
 
@@ -47,35 +47,35 @@ struct app {
 	int width, height;
 	bool prefixed; /* The last key was the prefix. */
 	bool hung_up;
-	int64_t ignore_keys_until_ms; /* Keys that were meant for what was on screen before are
-					 dropped. */
-	int64_t hold_until_ms;	      /* A program is in the middle of a frame. */
+	int64_t ignore_keys_until_ms; /* This drops keys that were meant for the previous screen. */
+	int64_t hold_until_ms;	      /* Drawing waits for a program's synchronised update. */
 
 	char *message;
 	enum look message_look;
 	struct buffer typed;
 	struct event *keys, *keys_timer, *draw_timer, *message_timer, *signals[5];
-	bool stale; /* Everything has to be drawn. */
+	bool stale; /* The next draw must be a full one. */
 	int64_t drawn_ms, typed_ms;
 };
 
-int app_open(struct app *, const struct settings *, struct error *); /* Always close it. */
+int app_open(struct app *, const struct settings *, struct error *); /* Close it even on failure. */
 void app_run(struct app *);
 void app_quit(struct app *);
 void app_close(struct app *);
 
 void app_push(struct app *, struct ui_view *, const struct view_ops *);
 void app_pop(struct app *);
-void app_update(struct app *); /* Tells every view, and redraws. */
+void app_update(struct app *); /* Calls each view's `update`, and redraws. */
 void app_redraw(struct app *);
 void app_redraw_output(struct app *);
-void app_message(struct app *, enum look, const char *format, ...)
-	PRINTF_LIKE(3, 4); /* For a while. */
+/* Shows a message above the footer for a few seconds. */
+void app_message(struct app *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
 void app_clear_message(struct app *);
 void app_error(struct app *, const struct error *);
 /* Rings the bell and sends a desktop notification, as far as the settings allow. */
 void app_notify(const struct app *, const char *text);
-int app_run_program(struct app *, char *const *argv); /* On the terminal. Returns its exit code. */
+/* Hands the terminal to a program, and returns the program's exit code. */
+int app_run_program(struct app *, char *const *argv);
 
 /* Adds the keys of these actions to a footer while they fit. ACT_NONE ends the list early. */
 #define app_hint(app, out, ...) app_hint_list(app, out, (const enum act[]){ __VA_ARGS__, ACT_NONE })

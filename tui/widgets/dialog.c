@@ -1,7 +1,6 @@
 #include "tui/widgets/dialog.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "tui/widgets/editor.h"
 #include "tui/widgets/list.h"
@@ -9,7 +8,7 @@
 #define WIDTH_MIN 44
 #define WIDTH_MAX 110
 
-/* As much of a line as fits on a row. */
+/* A slice is the part of a line that fits on one row. */
 struct slice {
 	size_t line, from, length;
 };
@@ -20,7 +19,7 @@ struct dialog_view {
 	char *title, *query;
 	struct slice *slices;
 	size_t slice_count;
-	int width, label_width; /* For which the slices were cut. */
+	int width, label_width; /* The slices were cut for these widths. */
 	struct list list;
 };
 
@@ -259,7 +258,7 @@ void dialog_open(struct app *app, const struct dialog *dialog)
 
 void dialog_error(struct app *app, const struct error *err)
 {
-	struct dialog dialog = { .title = "That did not work" };
+	struct dialog dialog = { .title = "Error" };
 
 	page_add(&dialog.page, LOOK_WARNING, "%s", err->message);
 	dialog_open(app, &dialog);
@@ -300,7 +299,7 @@ void dialog_help(struct app *app)
 	key_add_name(&prefix, app->settings->keymap.prefix);
 	if (app->bottom->ops->prefixed)
 		page_field(&dialog.page, prefix.data,
-			   "The prefix. The assistant gets every other key; twice sends this one");
+			   "The prefix. Other keys reach the assistant; twice sends this one");
 	if (own >= GROUP_REVIEW)
 		add_help(app, &dialog.page, own);
 	for (enum key_group group = GROUP_PROMPT; group <= GROUP_SCROLL; group++)

@@ -1,4 +1,6 @@
-/* A page of text over the screen, to read, to answer with one key, or to choose a line from. */
+/*
+ * A page of text over the screen, which the user reads, answers with a key, or picks a line from.
+ */
 #ifndef TUI_WIDGETS_DIALOG_H
 #define TUI_WIDGETS_DIALOG_H
 
@@ -41,14 +43,15 @@ struct dialog {
 void page_add(struct page *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
 void page_add_each(struct page *, enum look, const char *prefix, const struct strlist *lines);
 void page_add_gap(struct page *);
-/* Nothing, if there is no text. */
+/* Adds a labelled line, unless the text is NULL or empty. */
 void page_field(struct page *, const char *label, const char *text);
 void page_free(struct page *);
-void dialog_open(struct app *, const struct dialog *); /* Takes its page and data. */
+/* Takes ownership of the page and the data. */
+void dialog_open(struct app *, const struct dialog *);
 void dialog_error(struct app *, const struct error *);
-void dialog_warnings(struct app *, const char *title,
-		     const struct strlist *); /* If there are any. */
-void dialog_help(struct app *);		      /* Lists the keys of the top view. */
-void dialog_free(struct dialog *);	      /* Only a dialog that was never opened needs this. */
+/* If there are any. */
+void dialog_warnings(struct app *, const char *title, const struct strlist *);
+void dialog_help(struct app *);	   /* Lists the keys of the top view. */
+void dialog_free(struct dialog *); /* Only a dialog that was never opened needs this. */
 
 #endif

@@ -1,12 +1,12 @@
-/* One line of text from the user, in place of the footer. */
+/* Reads one line of text from the user, in place of the footer. */
 #ifndef TUI_WIDGETS_EDITOR_H
 #define TUI_WIDGETS_EDITOR_H
 
 #include "tui/widgets/app.h"
 
 struct editor {
-	const char *label, *initial; /* The label has to last. */
-	/* Called after it has closed, with NULL if the user backed out. */
+	const char *label, *initial; /* The label is borrowed until the editor closes. */
+	/* This runs after the editor has closed. The text is NULL if the user cancelled. */
 	void (*done)(struct editor *, const char *text);
 	bool live;	    /* Call `done` on every change, too. */
 	void *owner, *data; /* To keep the data, `done` sets it to NULL. */
@@ -14,6 +14,6 @@ struct editor {
 	void (*free_data)(void *);
 };
 
-void editor_open(struct app *, const struct editor *); /* Takes the data. */
+void editor_open(struct app *, const struct editor *); /* Takes ownership of the data. */
 
 #endif

@@ -33,7 +33,7 @@ struct style canvas_style(const struct canvas *canvas, enum look look, enum look
 	const struct style *looks = canvas->theme.looks;
 	struct style style = looks[look];
 
-	/* On a bar, other colours might not be readable. */
+	/* On a coloured bar, use the bar's colours, because others might be unreadable. */
 	if (under != LOOK_TEXT && look != LOOK_MATCH &&
 	    (looks[under].background || looks[under].attributes & STYLE_REVERSE)) {
 		style = looks[under];

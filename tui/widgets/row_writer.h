@@ -1,4 +1,4 @@
-/* Writes text on one row of the screen. All of it is escaped, and cut off where the room ends. */
+/* Writes text on one row of the screen. All text is escaped, and cut off at the right edge. */
 #ifndef TUI_WIDGETS_ROW_WRITER_H
 #define TUI_WIDGETS_ROW_WRITER_H
 
@@ -17,7 +17,7 @@ struct canvas {
 struct row_writer {
 	const struct canvas *canvas;
 	int x, y, right;
-	enum look under; /* What the row was filled with. */
+	enum look under; /* The row was filled with this look. */
 	int tab_origin;	 /* Tabs are spaces counted from this column, or escaped if it is 0. */
 	const char *highlight; /* Text to show as a match, or NULL. */
 };
@@ -42,28 +42,26 @@ enum glyph {
 const char *glyph(const struct canvas *, enum glyph);
 struct style canvas_style(const struct canvas *, enum look, enum look under);
 
-/* Fills the row. */
+/* Clears the row with the look `under`, and returns a writer at its left edge. */
 struct row_writer row_start(const struct canvas *, struct rect, int row, enum look under);
 void row_bytes(struct row_writer *, enum look, const char *text, size_t length);
 void row_text(struct row_writer *, enum look, const char *text);
 void row_printf(struct row_writer *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
-void row_path(struct row_writer *, enum look, const char *path); /* Cuts its start, not its end. */
-/*
- * Writes at the right end, which then moves left. Does nothing if under `keep` columns would
- * remain.
- */
+/* Cuts the start of a long text. */
+void row_path(struct row_writer *, enum look, const char *path);
+/* Writes at the right edge, and moves the edge left. Does nothing unless `keep` columns remain. */
 void row_right(struct row_writer *, enum look, int keep, const char *format, ...) PRINTF_LIKE(4, 5);
 
 int text_columns(const struct canvas *, const char *text, size_t length);
-/* How many bytes fit in that many columns: one character at least. */
+/* Returns how many bytes fit in that many columns, which is at least one character. */
 size_t text_fit(const struct canvas *, const char *text, size_t length, int columns, bool tabs);
-/* The same for prose: it ends between words, unless that would leave half of the row empty. */
+/* Like text_fit, but breaks between words unless that would leave half of the row empty. */
 size_t text_fit_words(const struct canvas *, const char *text, size_t length, int columns);
-/* Draws a border and returns what is inside, untouched. The title's pen is left after the title. */
+/* Draws a border and returns the area inside. `title_out` gets a writer placed after the title. */
 struct rect frame_draw(const struct canvas *, struct rect, const char *title, bool focused,
 		       struct row_writer *title_out);
-struct row_writer frame_lower_edge(const struct canvas *,
-				   struct rect); /* A pen between its corners. */
+/* Returns a writer for the bottom border. */
+struct row_writer frame_lower_edge(const struct canvas *, struct rect);
 void rect_clear(const struct canvas *, struct rect);
 bool rect_holds(struct rect, int x, int y);
 

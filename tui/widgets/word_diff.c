@@ -9,7 +9,7 @@
 
 struct tokens {
 	const char *text;
-	size_t starts[TOKENS_MAX + 1], count, non_blank; /* Ink is what is not blank. */
+	size_t starts[TOKENS_MAX + 1], count, non_blank;
 };
 
 static int class_of(char byte)
@@ -50,7 +50,7 @@ bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length
 		   size_t other_length)
 {
 	struct tokens a, b;
-	scoped_free uint16_t(*common)[TOKENS_MAX + 1] = NULL; /* Bytes that the rests can share. */
+	scoped_free uint16_t(*common)[TOKENS_MAX + 1] = NULL; /* This is the LCS table. */
 	size_t shared = 0;
 
 	if (length > WORDS_LINE_MAX || other_length > WORDS_LINE_MAX || !split(&a, line, length) ||

@@ -6,7 +6,7 @@
 
 #define WORDS_LINE_MAX 2048
 
-/* Sets a flag for each byte of `line` that `other` lacks. False if they are too long or unlike. */
+/* Flags each byte of `line` that `other` lacks. Returns false if they are too long or different. */
 bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other,
 		   size_t other_length);
 
