@@ -157,9 +157,7 @@ static int prepare(struct helper *self, const char *id, struct error *err)
 	progress_listen(report_progress, NULL);
 	result = launch->resume ? sync_resumed(self, err) : take_snapshot(self, err);
 	progress_listen(NULL, NULL);
-	return result < 0 ? -1
-			  : run_secrets_open(&self->secrets, CHANNEL, &self->policy, self->session,
-					     err);
+	return result;
 }
 
 /* An open descriptor would keep the jail's overlays mounted after the run. */
@@ -317,6 +315,11 @@ int main(void)
 		strlist_free(&self.notices);
 		strlist_free(&reply.done.login_files);
 		free(reply.done.values.items);
+		/* This comes after the reply, so that the jail is built while the rules are
+		 * compiled. */
+		if (request.type == HELPER_PREPARE && result == 0 &&
+		    run_secrets_open(&self.secrets, CHANNEL, &self.policy, self.session, &err) < 0)
+			return EXIT_FAILURE;
 	}
 	return 0;
 }
