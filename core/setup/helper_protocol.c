@@ -119,38 +119,25 @@ static void pack_policy(struct helper_plan *out, struct strlist *sources,
 	out->repository_digest = policy->repository.hex;
 }
 
-static void pack_mounts(struct helper_plan *out, const struct mount_plan *plan)
-{
-	out->workspace = plan->places.workspace;
-	out->home = plan->places.home;
-	out->state = plan->places.state;
-	out->settings = plan->places.settings;
-	for (size_t i = 0; i < plan->step_count; i++) {
-		const struct mount_step *step = &plan->steps[i];
-
-		*array_push(out->mounts.items, out->mounts.count) =
-			(struct helper_mount){ (int)step->kind, step->target, step->source,
-					       step->is_system };
-	}
-	for (size_t i = 0; i < plan->override_count; i++)
-		*array_push(out->overrides.items, out->overrides.count) =
-			(struct helper_override){ plan->overrides[i].path,
-						  plan->overrides[i].content };
-}
-
 int helper_send_plan(int channel, const struct policy *policy, const struct mount_plan *plan)
 {
-	struct helper_message message = { HELPER_PLAN, .plan = { .home = NULL } };
+	struct helper_message message = { HELPER_PLAN,
+					  .plan = {
+						  .workspace = plan->places.workspace,
+						  .home = plan->places.home,
+						  .state = plan->places.state,
+						  .settings = plan->places.settings,
+						  .mounts = { plan->steps, plan->step_count },
+						  .overrides = { plan->overrides,
+								 plan->override_count },
+					  } };
 	scoped_strlist sources = { 0 };
 	int result;
 
 	pack_policy(&message.plan, &sources, policy);
-	pack_mounts(&message.plan, plan);
 	result = helper_send(channel, &message);
 	free(message.plan.layers.items);
 	free(message.plan.credentials.items);
-	free(message.plan.mounts.items);
-	free(message.plan.overrides.items);
 	return result;
 }
 
@@ -189,21 +176,16 @@ static int unpack_policy(struct policy *policy, const struct helper_plan *sent, 
 	return 0;
 }
 
-int helper_plan_unpack(const struct helper_plan *sent, struct policy *policy,
-		       struct mount_plan *plan, struct error *err)
+int helper_plan_unpack(struct helper_plan *sent, struct policy *policy, struct mount_plan *plan,
+		       struct error *err)
 {
-	plan->places =
-		(struct jail_places){ sent->workspace, sent->home, sent->state, sent->settings };
-	for (size_t i = 0; i < sent->mounts.count; i++) {
-		const struct helper_mount *mount = &sent->mounts.items[i];
-
-		*array_push(plan->steps, plan->step_count) =
-			(struct mount_step){ (enum mount_kind)mount->kind, xstrdup(mount->target),
-					     xstrdup_or_null(mount->source), mount->is_system };
-	}
-	for (size_t i = 0; i < sent->overrides.count; i++)
-		*array_push(plan->overrides, plan->override_count) =
-			(struct override){ xstrdup(sent->overrides.items[i].path),
-					   xstrdup_or_null(sent->overrides.items[i].content) };
+	*plan = (struct mount_plan){ .places = { sent->workspace, sent->home, sent->state,
+						 sent->settings },
+				     .steps = sent->mounts.items,
+				     .step_count = sent->mounts.count,
+				     .overrides = sent->overrides.items,
+				     .override_count = sent->overrides.count };
+	sent->mounts = (struct mount_step_list){ 0 };
+	sent->overrides = (struct override_list){ 0 };
 	return unpack_policy(policy, sent, err);
 }

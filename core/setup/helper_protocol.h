@@ -61,16 +61,6 @@
 	F(TEXTS, hosts) \
 	F(FLAG, is_withheld)
 
-#define HELPER_MOUNT_FIELDS(F) \
-	F(INT, kind) \
-	F(TEXT, target) \
-	F(TEXT, source, .optional = true) \
-	F(FLAG, is_system)
-
-#define HELPER_OVERRIDE_FIELDS(F) \
-	F(TEXT, path) \
-	F(TEXT, content, .optional = true)
-
 #define HELPER_PLAN_FIELDS(F) \
 	F(STRUCTS(helper_layer), layers) \
 	F(TEXT, repository_digest) \
@@ -81,8 +71,8 @@
 	F(TEXT, home) \
 	F(TEXT, state) \
 	F(TEXT, settings) \
-	F(STRUCTS(helper_mount), mounts) \
-	F(STRUCTS(helper_override), overrides)
+	F(STRUCTS(mount_step), mounts) \
+	F(STRUCTS(override), overrides)
 
 #define HELPER_PREPARE_FIELDS(F) F(TEXT, session)
 #define HELPER_READ_VALUES_FIELDS(F) F(FLAG, in_directories)
@@ -119,8 +109,6 @@
 #define HELPER_PAYLOADS(P) \
 	P(helper_layer, HELPER_LAYER_FIELDS) \
 	P(helper_credential, HELPER_CREDENTIAL_FIELDS) \
-	P(helper_mount, HELPER_MOUNT_FIELDS) \
-	P(helper_override, HELPER_OVERRIDE_FIELDS) \
 	P(helper_plan, HELPER_PLAN_FIELDS) \
 	P(helper_prepare, HELPER_PREPARE_FIELDS) \
 	P(helper_read_values, HELPER_READ_VALUES_FIELDS) \
@@ -161,8 +149,10 @@ struct helper_value_list helper_values_pack(const struct known_values *, size_t 
 void helper_values_unpack(struct known_values *, const struct helper_value_list *, size_t first);
 
 int helper_send_plan(int channel, const struct policy *, const struct mount_plan *);
-/* Parses the profiles again. The mount plan borrows from the message. Always free both results. */
-int helper_plan_unpack(const struct helper_plan *, struct policy *, struct mount_plan *,
-		       struct error *);
+/*
+ * Parses the profiles again. The mount plan takes the message's lists, and borrows its other
+ * paths. Always free the policy and the plan.
+ */
+int helper_plan_unpack(struct helper_plan *, struct policy *, struct mount_plan *, struct error *);
 
 #endif

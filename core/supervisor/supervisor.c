@@ -1,10 +1,20 @@
 #include "core/supervisor/supervisor.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
+#include "core/event/journal.h"
 #include "core/event/seal.h"
+#include "core/ipc/wire.h"
 #include "core/policy/assistant.h"
+#include "core/policy/policy.h"
+#include "core/policy/remembered.h"
+#include "core/sandbox/etc.h"
+#include "core/sandbox/sandbox.h"
 #include "core/sandbox/stage.h"
+#include "core/secrets/redact.h"
+#include "core/setup/resource_limits.h"
+#include "core/store/session.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpoint_flusher.h"
 #include "core/supervisor/checkpointer.h"
@@ -12,22 +22,73 @@
 #include "core/supervisor/console.h"
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
+#include "core/supervisor/dir_rename_trap.h"
+#include "core/supervisor/environment.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/ports.h"
-#include "core/supervisor/setup.h"
+#include "core/supervisor/requests.h"
+#include "core/supervisor/run_files.h"
+#include "core/supervisor/start_events.h"
 #include "core/supervisor/watchdog.h"
-#include "core/supervisor/workspace.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
+#include "core/util/file.h"
 #include "core/util/loop.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/util/worker.h"
 #include "core/workspace/checkpoints.h"
+#include "core/workspace/overlay.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500
 #define KILL_AFTER_MS 2500
 #define STATUS_FAILED 125
 #define STATUS_TIMED_OUT 124
+
+struct supervisor {
+	const struct launch *launch;
+	struct session *session;
+	struct policy policy;
+	json_t *recorded_policy; /* For the `start` event. */
+	struct journal *journal;
+	struct known_values values;
+	struct redactor *redactor; /* Everything that is stored passes through it. */
+	struct overlay overlay;
+	struct sandbox *sandbox;
+	struct mount_plan plan;
+	struct limits limits;
+	struct cgroup cgroup;
+	struct strlist environment; /* Every command in the jail starts with it. */
+	struct strlist credential_names;
+	int view; /* The workspace as the jail sees it. */
+
+	struct event_base *loop;
+	struct workers *workers;
+	struct writes *writes;
+	struct dir_renamer renamer;
+	struct request_targets targets;
+	struct saver *saver;
+	struct watchdog *watchdog;
+	struct workspace_helper *helper;
+	struct decoys *decoys;
+	struct recorder *recorder;
+	struct alerts *alerts;
+	struct verdicts *verdicts;
+	struct control *control;
+	struct consoles *consoles;
+	struct seal_list seals; /* For the `end` event. */
+	struct approvals *approvals;
+	struct commands *commands;
+	struct network *network;
+	struct checkpointer *checkpointer;
+	struct flusher *flusher;
+
+	struct run run;
+	int status;
+	char *failure; /* Set if the workspace helper has died. */
+};
 
 static void update_secrets(void *context)
 {
@@ -193,6 +254,149 @@ static void before_input(void *context)
 	network_learn_values(supervisor->network, false);
 }
 
+static void on_update_tokens(void *context)
+{
+	const struct supervisor *supervisor = context;
+
+	logins_update(network_logins(supervisor->network));
+}
+
+static int on_replace_tokens(void *context, const char *path, const struct buffer *before,
+			     struct buffer *content, struct helper_done *reply, struct error *err)
+{
+	struct logins *logins = network_logins(((struct supervisor *)context)->network);
+	const struct login_source *source = logins_of_file(logins, path);
+	struct login_file_outcome outcome = { 0 };
+
+	if (!source)
+		return error_set(err, "no login uses this file");
+	if (logins_redact(logins, source, before, content, &outcome, err) < 0)
+		return -1;
+	reply->changes_vault = outcome.changes_vault;
+	reply->has_unnamed = outcome.has_unnamed;
+	reply->is_void = outcome.is_void;
+	return 0;
+}
+
+static void reload_or_notify(struct supervisor *supervisor, const struct journal_event *event)
+{
+	struct error err;
+
+	if (writes_reload(supervisor->writes, event, &err) < 0)
+		recorder_notice(supervisor->recorder, "%s", err.message);
+}
+
+static void on_sync_event(void *context, const struct journal_event *event)
+{
+	struct supervisor *supervisor = context;
+
+	recorder_add(supervisor->recorder, event);
+	reload_or_notify(supervisor, event);
+}
+
+static void on_sync_barrier(void *context)
+{
+	struct supervisor *supervisor = context;
+
+	network_learn_values(supervisor->network, true);
+	reload_or_notify(supervisor, NULL);
+}
+
+static void on_helper_died(void *context, const struct error *why)
+{
+	struct supervisor *supervisor = context;
+
+	supervisor->failure = xasprintf(
+		"%s, so the jail was stopped; 'fumehood resume' starts it again", why->message);
+	run_handle(&supervisor->run, RUN_ON_FAILURE);
+}
+
+static int prepare_session(struct supervisor *self, int client, struct error *err)
+{
+	const struct workspace_hooks hooks = { on_update_tokens, on_replace_tokens, on_sync_event,
+					       on_sync_barrier,	 on_helper_died,    self };
+
+	if (workspace_helper_start(&self->helper, self->launch, self->recorder, hooks, err) < 0 ||
+	    run_files_open_session(&self->session, self->launch, err) < 0 ||
+	    workspace_helper_prepare(self->helper, self->session->id, client, &self->policy,
+				     &self->plan, err) < 0 ||
+	    remembered_load(&self->policy, self->session, err) < 0 ||
+	    run_files_open(self->session, &self->overlay, &self->journal, err) < 0)
+		return -1;
+	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
+	return 0;
+}
+
+static int build_jail(struct supervisor *self, struct error *err)
+{
+	const char *workspace = self->session->workspace, *cwd = self->launch->cwd;
+	struct sandbox_spec spec = {
+		.plan = &self->plan,
+		.session_path = self->session->path,
+		.workspace = workspace,
+		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
+		.cgroup = &self->cgroup,
+		.trap_writes = policy_number(&self->policy, KEY_FILES_GATE, true),
+		.trap_reads = policy_number(&self->policy, KEY_READS, false),
+		.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false),
+	};
+	struct strlist *variables = &self->environment;
+
+	etc_add_account(&self->plan);
+	if (resource_limits_resolve(&spec.limits, &self->cgroup, &self->policy, self->session->dir,
+				    workspace_helper_pid(self->helper), err) < 0 ||
+	    sandbox_start(&self->sandbox, &spec, err) < 0 ||
+	    sandbox_await_network(self->sandbox, err) < 0)
+		return -1;
+	self->limits = spec.limits;
+	/* Each of the jail's processes and connections costs the supervisor a descriptor. */
+	process_raise_file_limit();
+	/* From here on the supervisor holds secrets, which a core dump would put on disk. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	environment_list(variables, &self->policy, self->launch, self->session->id);
+	if (network_start(&self->network,
+			  (struct network_spec){ self->loop, &self->policy, self->session,
+						 self->sandbox, self->helper, self->recorder,
+						 &self->values },
+			  err) < 0 ||
+	    redactor_open(&self->redactor, &self->values, err) < 0 ||
+	    decoys_plant(&self->decoys, &self->policy, &self->plan, self->session->dir,
+			 &self->values, err) < 0 ||
+	    network_configure(self->network, variables, err) < 0)
+		return -1;
+	recorder_attach(self->recorder, self->journal, self->redactor);
+	self->alerts = alerts_new(&self->policy, self->redactor, self->recorder, &self->run,
+				  self->launch->ask);
+	self->recorded_policy = policy_to_json(&self->policy);
+	if (sandbox_await_root(self->sandbox, err) < 0 ||
+	    network_populate(self->network, variables, err) < 0)
+		return -1;
+	decoys_add_variables(self->decoys, variables);
+	environment_finish(variables);
+	self->view = file_open_beneath(self->sandbox->root, workspace + 1, O_PATH | O_DIRECTORY, 0);
+	return self->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+}
+
+static int populate_home(struct supervisor *self, struct error *err)
+{
+	const struct credential_list *credentials = &network_keyring(self->network)->credentials;
+	scoped_strlist placeholders = { 0 };
+
+	for (size_t i = 0; i < credentials->count; i++) {
+		strlist_add(&self->credential_names, credentials->items[i].name);
+		strlist_add(&placeholders, credentials->items[i].placeholder);
+	}
+	if (workspace_helper_populate(self->helper,
+				      &(struct helper_populate){ self->environment,
+								 self->credential_names,
+								 placeholders },
+				      self->sandbox->root, self->view, err) < 0)
+		return -1;
+	/* The files that were copied without their secrets are new sources of values. */
+	network_learn_values(self->network, false);
+	return 0;
+}
+
 static int open_checkpoints(struct supervisor *self, struct error *err)
 {
 	if (flusher_open(&self->flusher, self->loop, self->session->dir, !self->launch->resume,
@@ -253,16 +457,46 @@ static int spawn_first_command(struct supervisor *self, struct peer *client, str
 	return consoles_spawn(self->consoles, client, &argv, launch->terminal ? &size : NULL, err);
 }
 
+static void watch_jail(struct supervisor *self)
+{
+	struct watch_spec spec = {
+		self->session->workspace,
+		network_forwarded_ports(self->network),
+		.home = policy_number(&self->policy, KEY_READS, false) ? self->policy.home : NULL,
+	};
+
+	policy_texts(&self->policy, KEY_PROGRAMS, &spec.assistants);
+	sandbox_watch(self->sandbox, self->loop, spec,
+		      (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
+					      on_exec_checked, on_command_ended, self });
+}
+
+static int record_start(struct supervisor *self, struct error *err)
+{
+	const struct launch *launch = self->launch;
+	const struct start_events_spec spec = {
+		launch,	     self->session, &self->policy,	     self->recorded_policy,
+		&self->plan, &self->limits, &self->credential_names, self->consoles
+	};
+
+	if ((launch->resume && launch->name &&
+	     session_rename(self->session, launch->name, err) < 0) ||
+	    start_events_record(self->recorder, &spec, err) < 0)
+		return -1;
+	run_handle(&self->run, RUN_ON_START);
+	recorder_release_notices(self->recorder);
+	return run_files_save_session(self->session, launch, self->redactor, err);
+}
+
 static int start(struct supervisor *supervisor, struct peer *first, struct error *err)
 {
 	const struct launch *launch = supervisor->launch;
 	struct event_base *loop = supervisor->loop;
 	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
 
-	if (setup_session(supervisor, err) < 0 || setup_jail(supervisor, err) < 0 ||
-
-	    spawn_first_command(supervisor, first, err) < 0 ||
-	    workspace_populate(supervisor, err) < 0 ||
+	if (prepare_session(supervisor, first->wire.fd, err) < 0 ||
+	    build_jail(supervisor, err) < 0 || spawn_first_command(supervisor, first, err) < 0 ||
+	    populate_home(supervisor, err) < 0 ||
 	    workers_new(&supervisor->workers, loop, WORKER_THREADS, err) < 0 ||
 	    open_checkpoints(supervisor, err) < 0 || open_actions(supervisor, err) < 0 ||
 	    control_listen(supervisor->control, supervisor->session->dir, err) < 0)
@@ -275,13 +509,11 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 							&supervisor->run,     supervisor->writes,
 							supervisor->network,  supervisor->sandbox,
 							supervisor->view };
-	setup_watch(supervisor,
-		    (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
-					    on_exec_checked, on_command_ended, supervisor });
+	watch_jail(supervisor);
 	loop_on_signal(loop, SIGTERM, on_signal, &supervisor->run);
 	loop_on_signal(loop, SIGHUP, on_signal, &supervisor->run);
 	loop_on_signal(loop, SIGINT, on_signal, &supervisor->run);
-	if (setup_announce(supervisor, err) < 0 ||
+	if (record_start(supervisor, err) < 0 ||
 	    workspace_helper_follow(supervisor->helper, loop, err) < 0)
 		return -1;
 	return network_begin(supervisor->network,
@@ -402,9 +634,7 @@ static struct event_base *new_loop(void)
 
 void supervisor_run(const struct launch *launch, int client)
 {
-	struct supervisor supervisor = {
-		.launch = launch, .view = -1, .first_client = client, .loop = new_loop()
-	};
+	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
 	struct error err;
 	bool is_heard, may_stay;
 

@@ -1,7 +1,9 @@
 #include "core/supervisor/workspace_helper.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
+#include "core/ipc/wire.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -12,8 +14,9 @@
 
 struct workspace_helper {
 	struct workspace_hooks hooks;
+	struct recorder *recorder;
 	pid_t pid;
-	int channel, follower, root;
+	int channel, follower, root, client;
 	struct event *exit_watch, *follower_watch, *save_timer;
 	struct helper_message plan;
 	struct known_values *values;
@@ -84,12 +87,30 @@ static int serve_login_request(const struct workspace_helper *self,
 	return send_new_values(self) < 0 ? -1 : helper_send(self->channel, &reply);
 }
 
+static bool has_hung_up(int client)
+{
+	return poll(&(struct pollfd){ client, POLLRDHUP, 0 }, 1, 0) > 0;
+}
+
+/* Returns false if the client is gone. */
+static bool forward_progress(int client, const struct ipc_progress *progress)
+{
+	struct wire wire = { .fd = client };
+	int result;
+
+	ipc_add_notice(&wire,
+		       &(struct ipc_notice){ .type = NOTICE_PROGRESS, .progress = *progress });
+	result = wire_flush(&wire);
+	buffer_free(&wire.out);
+	return result == 0 && !has_hung_up(client);
+}
+
 /* Handles what the helper sends before its answer. Returns -1 if the helper is gone. */
 static int receive_answer(const struct workspace_helper *self, struct helper_message *answer)
 {
 	while (helper_receive(self->channel, answer) == 0) {
 		if (answer->type == HELPER_PROGRESS) {
-			if (!self->hooks.progress(self->hooks.context, &answer->progress))
+			if (!forward_progress(self->client, &answer->progress))
 				helper_send(self->channel, HELPER_MESSAGE(.type = HELPER_CANCEL));
 		} else if (answer->type != HELPER_UPDATE_TOKENS &&
 			   answer->type != HELPER_REPLACE_TOKENS) {
@@ -127,7 +148,7 @@ static int await_answer(struct workspace_helper *self, struct helper_message *an
 		self->shared_count = self->values->count;
 	}
 	for (size_t i = 0; i < answer->done.notices.count; i++)
-		self->hooks.notice(self->hooks.context, answer->done.notices.items[i]);
+		recorder_notice(self->recorder, "%s", answer->done.notices.items[i]);
 	return answer->done.error ? error_set(err, "%s", answer->done.error) : 0;
 }
 
@@ -148,12 +169,14 @@ static void call_bare(struct workspace_helper *self, enum helper_message_type ty
 }
 
 int workspace_helper_start(struct workspace_helper **out, const struct launch *launch,
-			   struct workspace_hooks hooks, struct error *err)
+			   struct recorder *recorder, struct workspace_hooks hooks,
+			   struct error *err)
 {
 	struct workspace_helper *self = *out = xcalloc(1, sizeof(*self));
 	int ends[2];
 
-	*self = (struct workspace_helper){ hooks, .channel = -1, .follower = -1, .root = -1 };
+	*self = (struct workspace_helper){ hooks, recorder, .channel = -1, .follower = -1,
+					   .root = -1 };
 	if (channel_open(ends) < 0)
 		return error_errno(err, "open a channel to the workspace helper");
 	self->channel = ends[0];
@@ -164,18 +187,22 @@ int workspace_helper_start(struct workspace_helper **out, const struct launch *l
 				    &self->plan, err);
 }
 
-int workspace_helper_prepare(struct workspace_helper *self, const char *session_id,
+int workspace_helper_prepare(struct workspace_helper *self, const char *session_id, int client,
 			     struct policy *policy, struct mount_plan *plan, struct error *err)
 {
 	scoped_helper_message answer = { 0 };
 	struct error later;
 	int result;
 
+	self->client = client;
 	if (send_request(self, HELPER_MESSAGE(HELPER_PREPARE, .prepare.session = session_id), err) <
 	    0)
 		return -1;
 	result = helper_plan_unpack(&self->plan.plan, policy, plan, err);
-	return await_answer(self, &answer, result < 0 ? &later : err) < 0 ? -1 : result;
+	if (await_answer(self, &answer, result < 0 ? &later : err) < 0 || result < 0)
+		return -1;
+	/* A short snapshot ends before it reports any progress. */
+	return has_hung_up(client) ? error_set(err, "the start was interrupted") : 0;
 }
 
 int workspace_helper_read_values(struct workspace_helper *self, struct known_values *values,

@@ -6,16 +6,13 @@
 #ifndef CORE_SUPERVISOR_WORKSPACE_HELPER_H
 #define CORE_SUPERVISOR_WORKSPACE_HELPER_H
 
-#include "core/event/event.h"
 #include "core/setup/helper_protocol.h"
+#include "core/supervisor/recorder.h"
 
 struct event_base;
 struct workspace_helper;
 
 struct workspace_hooks {
-	/* Returns false to interrupt the snapshot or the sync. */
-	bool (*progress)(void *context, const struct ipc_progress *);
-	void (*notice)(void *context, const char *message);
 	/* Adds the tokens that any session has stored to the known values. */
 	void (*update_tokens)(void *context);
 	/* Has the broker replace the tokens in a login file, and sets the flags of the reply. */
@@ -31,12 +28,15 @@ struct workspace_hooks {
 	void *context;
 };
 
-/* These start a run, in this order. The first sets *out even if it fails. */
-int workspace_helper_start(struct workspace_helper **out, const struct launch *,
+/* These start a run, in this order. The first sets *out even if it fails. Notices are recorded. */
+int workspace_helper_start(struct workspace_helper **out, const struct launch *, struct recorder *,
 			   struct workspace_hooks, struct error *);
-/* Has the helper begin the snapshot or the sync, and meanwhile fills in the policy and the plan. */
-int workspace_helper_prepare(struct workspace_helper *, const char *session_id, struct policy *,
-			     struct mount_plan *, struct error *);
+/*
+ * Waits for the snapshot or the sync, and meanwhile fills in the policy and the plan. The socket
+ * `client` gets progress notices, and interrupts the work by hanging up.
+ */
+int workspace_helper_prepare(struct workspace_helper *, const char *session_id, int client,
+			     struct policy *, struct mount_plan *, struct error *);
 /*
  * Appends the secret values that the host's files have gained. From the first call on, the helper
  * is also told of each value that anyone else adds to this list, which must stay the same.

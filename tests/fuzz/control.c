@@ -12,7 +12,6 @@
 #include "core/supervisor/logins.h"
 #include "core/supervisor/ports.h"
 #include "core/supervisor/supervisor.h"
-#include "core/supervisor/workspace.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/json.h"
 #include "tests/fuzz/support.h"
