@@ -3,31 +3,19 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "core/event/journal.h"
 #include "core/event/seal.h"
-#include "core/ipc/wire.h"
 #include "core/policy/assistant.h"
-#include "core/policy/policy.h"
 #include "core/policy/remembered.h"
 #include "core/sandbox/etc.h"
-#include "core/sandbox/sandbox.h"
 #include "core/sandbox/stage.h"
-#include "core/secrets/redact.h"
 #include "core/setup/resource_limits.h"
-#include "core/store/session.h"
-#include "core/supervisor/approvals.h"
-#include "core/supervisor/checkpoint_flusher.h"
-#include "core/supervisor/checkpointer.h"
 #include "core/supervisor/commands.h"
-#include "core/supervisor/console.h"
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
-#include "core/supervisor/dir_rename_trap.h"
+#include "core/supervisor/dispatch.h"
 #include "core/supervisor/environment.h"
 #include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
-#include "core/supervisor/ports.h"
-#include "core/supervisor/requests.h"
 #include "core/supervisor/run_files.h"
 #include "core/supervisor/start_events.h"
 #include "core/supervisor/watchdog.h"
@@ -37,9 +25,7 @@
 #include "core/util/loop.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
-#include "core/util/worker.h"
 #include "core/workspace/checkpoints.h"
-#include "core/workspace/overlay.h"
 
 #define WORKER_THREADS 8
 #define HANG_UP_AFTER_MS 500
@@ -69,6 +55,7 @@ struct supervisor {
 	struct writes *writes;
 	struct dir_renamer renamer;
 	struct request_targets targets;
+	struct dispatcher dispatcher;
 	struct saver *saver;
 	struct watchdog *watchdog;
 	struct workspace_helper *helper;
@@ -86,7 +73,6 @@ struct supervisor {
 	struct flusher *flusher;
 
 	struct run run;
-	int status;
 	char *failure; /* Set if the workspace helper has died. */
 };
 
@@ -173,71 +159,6 @@ static void apply_effect(void *context, enum run_effect effect)
 static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *run)
 {
 	run_handle(run, RUN_ON_STOP);
-}
-
-static void on_trapped(void *context, struct trap *trap)
-{
-	struct supervisor *supervisor = context;
-
-	if (trap->action.type != ACTION_WRITE) {
-		decoys_poll(supervisor->decoys);
-		workspace_helper_check_logins(supervisor->helper);
-	}
-	switch (trap->action.type) {
-	case ACTION_EXEC:
-		watchdog_note_exec(supervisor->watchdog);
-		commands_submit(supervisor->commands, trap);
-		break;
-	case ACTION_WRITE:
-		writes_submit(supervisor->writes, trap);
-		break;
-	case ACTION_CONNECT:
-	case ACTION_HTTP:
-		network_submit(supervisor->network, trap);
-		break;
-	}
-}
-
-static void on_listens(void *context, const struct trap *trap)
-{
-	const struct supervisor *supervisor = context;
-
-	ports_record_listener(network_ports(supervisor->network), trap);
-}
-
-static void on_refused(void *context, const struct trap *trap, const char *call)
-{
-	const struct supervisor *supervisor = context;
-
-	commands_record_refusal(supervisor->commands, trap, call);
-}
-
-static void on_process_ended(void *context, int jail_pid, int code)
-{
-	const struct supervisor *supervisor = context;
-
-	/* A read of a decoy has to be recorded while the detectors still know the process. */
-	decoys_poll(supervisor->decoys);
-	commands_record_exit(supervisor->commands, jail_pid, code);
-}
-
-static void on_exec_checked(void *context, const struct exec_check *check)
-{
-	const struct supervisor *supervisor = context;
-
-	commands_record_check(supervisor->commands, check);
-}
-
-static void on_command_ended(void *context, int command, int status)
-{
-	struct supervisor *supervisor = context;
-
-	if (command) {
-		consoles_end(supervisor->consoles, command, status);
-		return;
-	}
-	supervisor->status = status;
-	event_base_loopbreak(supervisor->loop);
 }
 
 static void before_output(void *context)
@@ -459,16 +380,10 @@ static int spawn_first_command(struct supervisor *self, struct peer *client, str
 
 static void watch_jail(struct supervisor *self)
 {
-	struct watch_spec spec = {
-		self->session->workspace,
-		network_forwarded_ports(self->network),
-		.home = policy_number(&self->policy, KEY_READS, false) ? self->policy.home : NULL,
-	};
-
-	policy_texts(&self->policy, KEY_PROGRAMS, &spec.assistants);
-	sandbox_watch(self->sandbox, self->loop, spec,
-		      (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
-					      on_exec_checked, on_command_ended, self });
+	self->dispatcher = (struct dispatcher){ self->loop,	self->commands,	       self->writes,
+						self->network,	self->consoles,	       self->decoys,
+						self->watchdog, .helper = self->helper };
+	dispatch_start(&self->dispatcher, self->sandbox, &self->policy, self->session->workspace);
 }
 
 static int record_start(struct supervisor *self, struct error *err)
@@ -523,7 +438,8 @@ static int start(struct supervisor *supervisor, struct peer *first, struct error
 			     err);
 }
 
-static _Noreturn void give_up(struct supervisor *supervisor, int client, const struct error *why)
+static _Noreturn void abort_start(struct supervisor *supervisor, int client,
+				  const struct error *why)
 {
 	scoped_wire wire = { .fd = client };
 	struct error ignored;
@@ -540,7 +456,7 @@ static _Noreturn void give_up(struct supervisor *supervisor, int client, const s
 	_exit(STATUS_FAILED);
 }
 
-static void wind_down(struct supervisor *supervisor)
+static void close_modules(struct supervisor *supervisor)
 {
 	struct error ignored;
 
@@ -567,7 +483,7 @@ static void wind_down(struct supervisor *supervisor)
 	stage_drop_scratch(supervisor->session->dir, &ignored);
 }
 
-/* The kernel frees all that the overlays have cached, for which no client has to wait. */
+/* The kernel is slow to free what the overlays have cached, so the clients are told first. */
 static void unmount(struct supervisor *supervisor)
 {
 	close_fd(&supervisor->view);
@@ -587,18 +503,19 @@ static void record_end(struct supervisor *supervisor)
 	seals_free(&supervisor->seals);
 }
 
-/* Closes the journal and tells the clients. Returns whether one of the first command heard it. */
-static bool conclude(struct supervisor *supervisor)
+/* Closes the journal and tells the clients. Returns whether a client of the first command was told.
+ */
+static bool finish_run(struct supervisor *supervisor)
 {
 	struct session *session = supervisor->session;
 	struct ipc_end end = { .remove = supervisor->launch->remove };
 	struct digest head;
 	struct error err;
 
-	session->status = supervisor->failure || recorder_failure(supervisor->recorder)
-				  ? STATUS_FAILED
-			  : supervisor->run.cause == RUN_CAUSE_TIMEOUT ? STATUS_TIMED_OUT
-								       : supervisor->status;
+	session->status =
+		supervisor->failure || recorder_failure(supervisor->recorder) ? STATUS_FAILED
+		: supervisor->run.cause == RUN_CAUSE_TIMEOUT		      ? STATUS_TIMED_OUT
+							     : supervisor->dispatcher.exit_status;
 	session->ended = true;
 	alerts_flush(supervisor->alerts);
 	record_end(supervisor);
@@ -624,8 +541,7 @@ static struct event_base *new_loop(void)
 	struct event_base *loop;
 
 	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
-	/* Under epoll, a trap would wake us on another core than the one that its caller leaves
-	 * idle. */
+	/* With epoll, a trap wakes the supervisor on another CPU than the one that it frees. */
 	event_config_avoid_method(config, "epoll");
 	loop = event_base_new_with_config(config);
 	event_config_free(config);
@@ -636,27 +552,27 @@ void supervisor_run(const struct launch *launch, int client)
 {
 	struct supervisor supervisor = { .launch = launch, .view = -1, .loop = new_loop() };
 	struct error err;
-	bool is_heard, may_stay;
+	bool has_client, may_stay;
 
 	if (!supervisor.loop) {
 		error_errno(&err, "start the supervisor's event loop");
-		give_up(&supervisor, client, &err);
+		abort_start(&supervisor, client, &err);
 	}
 	supervisor.run = (struct run){ apply_effect, .context = &supervisor };
 	supervisor.recorder = recorder_new((struct recorder_hooks){
 		update_secrets, on_recorded, on_record_failed, &supervisor });
 	supervisor.control = control_new(supervisor.loop, &supervisor.targets);
 	if (start(&supervisor, control_adopt(supervisor.control, client), &err) < 0)
-		give_up(&supervisor, client, &err);
+		abort_start(&supervisor, client, &err);
 	event_base_dispatch(supervisor.loop);
-	wind_down(&supervisor);
-	is_heard = conclude(&supervisor);
+	close_modules(&supervisor);
+	has_client = finish_run(&supervisor);
 	unmount(&supervisor);
-	/* A client that hears of the end removes the session itself, after the user's review. */
+	/* With --rm, a client that is still there removes the session itself, after any review. */
 	may_stay = !launch->remove ||
-		   (is_heard ? launch->terminal : !workspace_helper_discard(supervisor.helper));
+		   (has_client ? launch->terminal : !workspace_helper_discard(supervisor.helper));
 	if (may_stay)
 		flusher_finish(supervisor.flusher);
-	/* A thread may still be waiting for a resolver. */
+	/* exit() is not safe here, because a thread may still be waiting for a resolver. */
 	_exit(0);
 }
