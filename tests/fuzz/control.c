@@ -1,25 +1,27 @@
-/* Parts: raw bytes for the control socket, requests as lines, and then reports of the gateway. What
- * would act on a jail has a stand-in here, which the linker takes in place of the real one. */
+/*
+ * The input's parts are raw bytes for the control socket, requests as lines, and then reports of
+ * the gateway. Each function that would act on a jail has a stand-in here, which the linker takes
+ * in place of the real one.
+ */
 #include "core/supervisor/control.h"
-#include "core/event/describe.h"
-#include "core/sandbox/process_list.h"
-#include "core/supervisor/alerts.h"
-#include "core/supervisor/approvals.h"
-#include "core/supervisor/console.h"
-#include "core/supervisor/credentials.h"
-#include "core/supervisor/decoys.h"
-#include "core/supervisor/gateway_events.h"
-#include "core/supervisor/logins.h"
-#include "core/supervisor/ports.h"
-#include "core/supervisor/supervisor.h"
-#include "core/supervisor/workspace_helper.h"
-#include "core/util/json.h"
-#include "tests/fuzz/support.h"
-#include <event2/event.h>
+
+#include <signal.h>
 #include <sys/socket.h>
 
-static struct supervisor supervisor;
-static struct network network = { .supervisor = &supervisor, .config.records_text = true };
+#include "core/event/describe.h"
+#include "core/supervisor/network.h"
+#include "core/supervisor/ports.h"
+#include "core/supervisor/writes.h"
+#include "core/util/json.h"
+#include "tests/fuzz/support.h"
+
+static struct policy policy;
+static struct strlist environment;
+static struct run run;
+static struct event_base *loop;
+static struct control *control;
+static struct gateway_events *events;
+static bool is_connected;
 
 static void check_size(struct winsize size)
 {
@@ -28,61 +30,57 @@ static void check_size(struct winsize size)
 }
 
 /* clang-format off */
-void console_attach(struct peer *peer UNUSED, struct winsize size) { check_size(size); }
+void consoles_attach(struct consoles *all UNUSED, struct peer *peer UNUSED, struct winsize size) { check_size(size); }
 void console_resize(struct peer *peer UNUSED, struct winsize size) { check_size(size); }
 void console_input(struct peer *peer UNUSED, const char *data, size_t length) { hash_bytes(data, length); }
 void console_close_stream(struct peer *peer UNUSED, int stream UNUSED) {}
 void console_signal(const struct peer *peer UNUSED, int signal) { require(signal > 0 && signal < NSIG); }
-void console_peer_progressed(struct peer *peer UNUSED) {}
-void console_leave(struct peer *peer UNUSED) {}
-struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return (struct process_list){ 0 }; }
-struct resource_usage process_list_usage(const struct process_list *process_list UNUSED) { return (struct resource_usage){ 0 }; }
-void process_list_free(struct process_list *process_list UNUSED) {}
+void console_peer_flushed(struct peer *peer UNUSED) {}
+void console_detach(struct peer *peer UNUSED) { is_connected = false; }
+struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return (struct process_list){ .proc = -1 }; }
 json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }
 void approvals_reconsider(struct approvals *approvals UNUSED) {}
-void supervisor_pause(struct supervisor *self, bool paused) { self->paused = paused; }
-void supervisor_stop(struct supervisor *self UNUSED) {}
-void alerts_relax(struct supervisor *self UNUSED) {}
-int ports_publish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
-int ports_unpublish(struct network *self UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
-bool network_is_first_report(struct network *self UNUSED, const char *key) { return strlen(key) % 2; }
-void credentials_refresh(struct network *self UNUSED, uint32_t which UNUSED) {}
-void workspace_helper_save_files(struct workspace_helper *helper UNUSED) {}
-void workspace_helper_check_logins(struct workspace_helper *helper UNUSED) {}
-void network_learn_values(struct network *self UNUSED, bool in_directories UNUSED) {}
+int verdicts_reload(struct verdicts *verdicts UNUSED, struct error *err UNUSED) { return 0; }
+bool verdicts_relax(struct verdicts *verdicts UNUSED) { return true; }
+int writes_reload(struct writes *writes UNUSED, const struct journal_event *event UNUSED, struct error *err UNUSED) { return 0; }
+const char *recorder_failure(const struct recorder *recorder UNUSED) { return NULL; }
+bool recorder_is_first(struct recorder *recorder UNUSED, const char *key) { return strlen(key) % 2; }
+struct ports *network_ports(const struct network *network UNUSED) { return NULL; }
+void network_learn_values(struct network *network UNUSED, bool in_directories UNUSED) {}
+int ports_publish(struct ports *ports UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+int ports_unpublish(struct ports *ports UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+void credentials_refresh(struct credentials *credentials UNUSED, uint32_t mask UNUSED) {}
 void logins_update(struct logins *logins UNUSED) {}
 void logins_note_rejection(struct logins *logins UNUSED, int64_t sent UNUSED) {}
 bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSED, int port) { return port % 2; }
 bool logins_expect(const struct logins *logins UNUSED, const struct action *action UNUSED, const char *name, const char *hash UNUSED) { return strlen(name) % 2; }
 int logins_divert(struct logins *logins UNUSED, const struct upstream_route *route UNUSED, const struct action *action UNUSED, bool may_be_grant UNUSED, int *broker UNUSED, struct error *err UNUSED) { return 0; }
-void decoys_poll(struct decoys *decoys UNUSED) {}
-int workspace_reload(struct supervisor *self UNUSED, const struct journal_event *event UNUSED, struct error *err UNUSED) { return 0; }
 bool trap_has_process(const struct trap *trap UNUSED) { return true; }
+static void ignore(void *context UNUSED) {}
+static void ignore_effect(void *context UNUSED, enum run_effect effect UNUSED) {}
 /* clang-format on */
 
-int console_start(struct supervisor *self UNUSED, struct peer *peer UNUSED,
-		  const struct strlist *argv, const struct winsize *size, struct error *err)
+int consoles_spawn(struct consoles *all UNUSED, struct peer *peer UNUSED,
+		   const struct strlist *argv, const struct winsize *size, struct error *err)
 {
 	if (size)
 		check_size(*size);
 	return error_set(err, "cannot run %s", argv->items[0]);
 }
 
-int approvals_answer(struct approvals *approvals UNUSED, const struct answer *answer,
+int approvals_answer(struct approvals *approvals UNUSED, const struct ipc_answer *answer,
 		     struct error *err)
 {
-	return error_set(err, "%s %s", scope_names[answer->scope],
-			 answer->note ? answer->note : "");
+	return error_set(err, "%s %s", answer_scope_names[answer->scope], answer->note);
 }
 
-void approvals_submit(struct approvals *approvals UNUSED, struct request *request)
+void approvals_submit(struct approvals *approvals UNUSED, struct approval_request request)
 {
-	struct decision decision = policy_decide(&supervisor.policy, &request->trap->action);
+	struct decision decision = policy_decide(&policy, request.action);
 
-	require(request->is_alive(request));
-	decision.verdict =
-		strlen(request->trap->action.net.method) % 2 ? VERDICT_ALLOW : VERDICT_DENY;
-	request->settle(request, &decision);
+	require(request.is_alive(request.context));
+	decision.verdict = strlen(request.action->net.method) % 2 ? VERDICT_ALLOW : VERDICT_DENY;
+	request.reply(request.context, &decision);
 }
 
 int gateway_send(const struct gateway *gateway UNUSED, const struct gateway_order *order UNUSED,
@@ -106,7 +104,7 @@ void trap_free(struct trap *trap)
 	free(trap);
 }
 
-int64_t supervisor_record(struct supervisor *self UNUSED, const struct journal_event *event)
+int64_t recorder_add(struct recorder *recorder UNUSED, const struct journal_event *event)
 {
 	scoped_buffer line = { 0 };
 	scoped_json *fields = journal_event_to_json(event);
@@ -119,37 +117,46 @@ int64_t supervisor_record(struct supervisor *self UNUSED, const struct journal_e
 	return 1;
 }
 
-void alerts_raise_or_count(struct supervisor *self, const struct alert *alert)
+void alerts_raise_or_count(struct alerts *alerts UNUSED, const struct alert *alert)
 {
 	scoped_event *event = alert_to_event(alert);
 
-	supervisor_record(self, event);
+	recorder_add(NULL, event);
 }
 
-void alerts_raise(struct supervisor *self, const struct alert *alert)
+void alerts_raise(struct alerts *alerts, const struct alert *alert)
 {
-	alerts_raise_or_count(self, alert);
+	alerts_raise_or_count(alerts, alert);
 }
 
 void fuzz_set_up(void)
 {
-	load_policy(&supervisor.policy, "sh", "default");
-	strlist_add(&supervisor.environment, "PASSED_TOKEN=m4deUpValue7Kq2Zx");
-	supervisor.session = empty_session();
-	supervisor.loop = event_base_new();
-	supervisor.control = control_new(&supervisor);
-	supervisor.network = &network;
+	static const struct sandbox sandbox;
+	static const struct request_targets targets = { .run = &run, .sandbox = &sandbox };
+	struct redactor *redactor;
+	struct error err;
+
+	load_policy(&policy, "sh", "default");
+	require(redactor_open(&redactor, NULL, &err) == 0);
+	strlist_add(&environment, "PASSED_TOKEN=m4deUpValue7Kq2Zx");
+	loop = event_base_new();
+	control = control_new(loop, &targets);
+	events = gateway_events_new((struct gateway_events_spec){ .redactor = redactor,
+								  .policy = &policy,
+								  .environment = &environment,
+								  .before_connection = ignore,
+								  .before_verdict = ignore,
+								  .save_login_files = ignore });
 }
 
 static void converse(struct wire *client, size_t piece)
 {
 	struct frame frame;
 
-	for (size_t at = 0; at < client->out.length && control_peers(supervisor.control);
-	     at += piece) {
+	for (size_t at = 0; at < client->out.length && is_connected; at += piece) {
 		send(client->fd, client->out.data + at, MIN(piece, client->out.length - at),
 		     MSG_NOSIGNAL);
-		event_base_loop(supervisor.loop, EVLOOP_NONBLOCK);
+		event_base_loop(loop, EVLOOP_NONBLOCK);
 		wire_fill(client);
 		while (wire_next(client, &frame) > 0) {
 			scoped_json *message = json_parse_line(frame.data, frame.length);
@@ -168,7 +175,8 @@ static void send_requests(struct bytes raw, struct bytes lines)
 	int ends[2];
 
 	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
-	control_adopt(supervisor.control, ends[0]);
+	control_adopt(control, ends[0]);
+	is_connected = true;
 	client.fd = ends[1];
 	while (lines.length) {
 		const struct bytes line = take_line(&lines);
@@ -178,8 +186,8 @@ static void send_requests(struct bytes raw, struct bytes lines)
 	buffer_add(&client.out, raw.data, raw.length);
 	converse(&client, 1 + client.out.length / 3);
 	wire_close(&client);
-	event_base_loop(supervisor.loop, EVLOOP_NONBLOCK);
-	require(!control_peers(supervisor.control));
+	event_base_loop(loop, EVLOOP_NONBLOCK);
+	require(!is_connected);
 }
 
 /* A byte for the kind, and then lines: the status, the name, the text, and the turn's bytes. */
@@ -195,7 +203,7 @@ static void send_report(struct bytes part)
 	memcpy(report.name, name.data, MIN(name.length, sizeof(report.name) - 1));
 	memcpy(report.text, text.data, MIN(text.length, sizeof(report.text) - 1));
 	memcpy(&report.turn, part.data, MIN(part.length, sizeof(report.turn)));
-	gateway_events_take_report(&network, &report);
+	gateway_events_handle(events, &report);
 }
 
 void fuzz_one(struct bytes input)
@@ -205,10 +213,10 @@ void fuzz_one(struct bytes input)
 	};
 	const struct bytes raw = take_part(&input);
 
-	supervisor.paused = false;
+	run = (struct run){ ignore_effect, .state = RUN_RUNNING };
 	send_requests(raw, take_part(&input));
-	gateway_events_open(&network, 1, &trap, &(struct connection_plan){ 0 }, (int[]){ -1, -1 });
+	gateway_events_open(events, 1, &trap, &(struct connection_plan){ 0 }, (int[]){ -1, -1 });
 	while (input.length)
 		send_report(take_part(&input));
-	gateway_events_forget(&network);
+	gateway_events_close_all(events);
 }
