@@ -6,7 +6,7 @@
 #include "core/util/table.h"
 
 #define GRANTS_MAX 512
-#define STRINGS_MAX 4096 /* That look like secrets, in one file. */
+#define STRINGS_MAX 4096 /* The limit on strings that look like secrets, in one file. */
 #define UNNAMED_LENGTH_MIN 16
 
 struct redaction {
@@ -73,7 +73,7 @@ static struct grant *new_grant(struct redaction *self, const char *login)
 {
 	struct grant *grant = vault_add(self->vault, login);
 
-	grant->is_kept = self->outcome->changes_vault = true;
+	grant->is_persistent = self->outcome->changes_vault = true;
 	grant->is_migrated = self->is_migration;
 	return grant;
 }
@@ -198,7 +198,7 @@ static bool names_a_secret(const char *key)
 	return false;
 }
 
-static bool is_this_runs(const struct keyring *keyring, const char *placeholder)
+static bool is_credential_placeholder(const struct keyring *keyring, const char *placeholder)
 {
 	for (size_t i = 0; i < keyring->credentials.count; i++)
 		if (text_equal(keyring->credentials.items[i].placeholder, placeholder))
@@ -206,7 +206,8 @@ static bool is_this_runs(const struct keyring *keyring, const char *placeholder)
 	return false;
 }
 
-/* What no source names, under a key that says that it is secret. Its login is named by its path. */
+/* Redacts strings that no source names but whose key suggests a secret. The JSON path names the
+ * login. */
 static void redact_rest(struct redaction *self, json_t *json, struct buffer *path, bool is_secret)
 {
 	const char *text = json_string_value(json), *key;
@@ -219,7 +220,7 @@ static void redact_rest(struct redaction *self, json_t *json, struct buffer *pat
 
 		if (strlen(text + start) >= UNNAMED_LENGTH_MIN && !strstr(text, "${") &&
 		    text[start + strspn(text + start, "x")] &&
-		    !is_this_runs(self->file->keyring, text + start))
+		    !is_credential_placeholder(self->file->keyring, text + start))
 			redact(self, json, start, path->data, "key", &grant);
 		note_if_hostless(self, grant);
 	}
@@ -232,7 +233,7 @@ static void redact_rest(struct redaction *self, json_t *json, struct buffer *pat
 	}
 }
 
-/* Each string of a JSON text is a key of the table. */
+/* Adds each string in the JSON value to the table, as a key. */
 static void collect_strings(struct table *strings, json_t *json)
 {
 	const char *text = json_string_value(json), *key;
@@ -270,8 +271,8 @@ static void update_references(struct redaction *self, json_t *root)
 		if (!refers_to(&after, grant))
 			continue;
 		table_put(&signed_in, grant->login, vault);
-		self->outcome->changes_vault |= !grant->is_kept;
-		grant->is_kept = true;
+		self->outcome->changes_vault |= !grant->is_persistent;
+		grant->is_persistent = true;
 		is_usable |= *grant->tokens->value ||
 			     login_credential(self->file->sources, self->file->keyring, grant,
 					      grant->tokens);
@@ -282,7 +283,7 @@ static void update_references(struct redaction *self, json_t *root)
 
 		if (!refers_to(&before, grant) || refers_to(&after, grant))
 			continue;
-		grant->is_kept = false;
+		grant->is_persistent = false;
 		self->outcome->changes_vault = true;
 		if (!table_has(&signed_in, grant->login))
 			vault_drop(vault, grant);

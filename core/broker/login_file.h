@@ -6,10 +6,10 @@
 #include "core/net/broker_protocol.h"
 
 struct login_file {
-	const char *name; /* As profiles have it, with "~/". */
+	const char *name; /* As written in a profile, with "~/". */
 	const struct login_sources *sources;
-	const struct keyring *keyring; /* For this run's credentials. */
-	const char *before;	       /* The kept content that this replaces. */
+	const struct keyring *keyring; /* It has this run's credentials. */
+	const char *before;	       /* The stored content that this replaces. */
 };
 
 /* An empty content is a deleted file. Grants that it no longer has are dropped, as by a logout. */
@@ -18,8 +18,8 @@ int login_file_redact(const struct login_file *, struct vault *, struct buffer *
 
 /* Adds the hosts that get a grant's tokens. Returns false if no source has the grant's login. */
 bool login_hosts(const struct login_sources *, const struct grant *, struct strlist *hosts);
-void login_add_host_of(struct strlist *hosts, const char *url); /* If it is an https URL. */
-/* This run's credential that a token stands for, or NULL. */
+void login_add_host_of(struct strlist *hosts, const char *url); /* It ignores all but https URLs. */
+/* Returns the credential of this run that a token stands for, or NULL. */
 const struct credential *login_credential(const struct login_sources *, const struct keyring *,
 					  const struct grant *, const struct token *);
 

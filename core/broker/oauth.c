@@ -8,7 +8,7 @@
 #include "core/util/encoding.h"
 
 #define HTTP_OK 200
-#define HOSTS_MAX 16 /* That servers can add to a grant. */
+#define HOSTS_MAX 16 /* The limit on the hosts that servers can add to a grant. */
 #define FRESH_S 600  /* Clients refresh up to five minutes early. */
 #define UNKNOWN_LIFETIME_S 3600
 #define LIFETIME_MAX_S INT32_MAX
@@ -67,7 +67,7 @@ static void set_body(struct buffer *body, json_t *fields, bool is_form)
 	}
 }
 
-/* The token that a field stands for, if this server may have it. */
+/* Returns the token that a field stands for, if this server may have it. */
 static struct token *find_token(const struct oauth_call *call, const struct vault *vault,
 				const char *text, struct grant **grant)
 {
@@ -82,7 +82,7 @@ static struct token *find_token(const struct oauth_call *call, const struct vaul
 	return token;
 }
 
-/* The grant of the first token that the request has, or NULL. */
+/* Returns the grant of the request's first token, or NULL. */
 static struct grant *find_grant(const struct oauth_call *call, const struct vault *vault,
 				const json_t *fields)
 {
@@ -112,7 +112,7 @@ static bool is_refresh(const json_t *fields)
 	return field_is(fields, "grant_type", "refresh_token");
 }
 
-/* The first source that this request signs in to, or NULL. */
+/* Returns the first source that this request signs in to, or NULL. */
 static const struct login_source *find_source(const struct oauth_call *call, const json_t *fields)
 {
 	for (size_t i = 0; i < call->sources->count; i++) {
@@ -157,7 +157,7 @@ static bool answer_from_vault(const struct oauth_call *call, const struct grant 
 	return true;
 }
 
-static void take_out_tokens(char **text, const struct grant *grant)
+static void replace_with_placeholders(char **text, const struct grant *grant)
 {
 	for (size_t i = 0; grant && i < grant->count; i++)
 		if (strlen(grant->tokens[i].value) >= VALUE_LENGTH_MIN)
@@ -192,7 +192,7 @@ static char *name_resource(const struct oauth_call *call, const json_t *fields,
 	return xasprintf("%s/%s", source->name, resource.host);
 }
 
-/* The grant that a sign-in starts. `used` is as in take_response. */
+/* Adds the grant for a new sign-in. `used` is as in take_response. */
 static struct grant *add_grant(const struct oauth_call *call, struct vault *vault,
 			       const json_t *fields, const struct grant *used)
 {
@@ -257,9 +257,9 @@ static int take_response(const struct oauth_call *call, json_t *fields, const st
 	if (json_is_object(response))
 		set_body(body, response, false);
 	text = buffer_take(body);
-	take_out_tokens(&text, used);
+	replace_with_placeholders(&text, used);
 	for (size_t i = 0; i < vault.count; i++)
-		take_out_tokens(&text, &vault.grants[i]);
+		replace_with_placeholders(&text, &vault.grants[i]);
 	buffer_add_text(body, text);
 	if (grant && is_refresh(fields)) {
 		json_decref(grant->response);
@@ -297,7 +297,7 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 	if (lock_login(call, fields, &lock, err) < 0 || vault_open(&vault, call->dir, err) < 0)
 		return -1;
 	grant = find_grant(call, &vault, fields);
-	/* Another program's, with a secret that the jail has anyway. */
+	/* The request belongs to another program, and has only secrets that the jail has anyway. */
 	if (!grant && !is_sign_in(call, fields)) {
 		vault_close(&vault);
 		return call->post(call->context, body, err);

@@ -11,7 +11,7 @@
 #include "core/policy/login_keys.h"
 
 struct oauth_call {
-	int dir; /* The vault's. */
+	int dir; /* The vault's directory. */
 	const struct login_sources *sources;
 	const struct endpoint *server;
 	const char *target;
@@ -22,11 +22,11 @@ struct oauth_call {
 	void *context;
 };
 
-/* As `post`. Whatever the response gave is on disk by the time that it returns. */
+/* Makes the request, and returns as `post` does. New tokens are on disk when it returns. */
 int oauth_call(const struct oauth_call *, struct buffer *body, struct error *);
 
-/* As `post`, for such a GET. The hosts that the server names join the logins that it already gets.
- */
+/* Makes an OAuth discovery request, and returns as `post` does. Each login that this server gets
+ * may from then on also go to the hosts that the response names. */
 int oauth_discover(const struct oauth_call *, struct buffer *body, struct error *);
 
 #endif

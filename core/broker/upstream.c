@@ -5,7 +5,7 @@
 #include "core/gateway/tls.h"
 #include "core/util/file.h"
 
-#define PATIENCE_S 120
+#define TIMEOUT_S 120
 #define READ_BYTES (16 << 10)
 
 static void free_tls(SSL **tls)
@@ -34,7 +34,7 @@ static int read_message(int socket, SSL *tls, enum http_parser_type type,
 			result = http_read_body(message, &in, got == 0, body);
 		if (result == 0 && got <= 0)
 			return error_set(err, "the connection ended, or was silent for %d seconds",
-					 PATIENCE_S);
+					 TIMEOUT_S);
 	}
 	return result < 0 ? error_set(err, "%s", message->problem) : 0;
 }
@@ -77,14 +77,14 @@ int upstream_post(const struct upstream_route *route, const struct upstream_sett
 		  struct http_message *request, struct http_message *response, struct buffer *body,
 		  struct error *err)
 {
-	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	scoped(free_tls) SSL *tls =
 		tls_new_client(buffer_text(&settings->trusted_pem), route->plan.allowed.host);
 	scoped_buffer out = { 0 };
 
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, (const struct sockaddr *)&route->address, sizeof(route->address)) < 0)
 		return error_errno(err, "connect");
 	if (route->plan.proxy && open_tunnel(fd, &route->plan, settings, err) < 0)

@@ -6,7 +6,7 @@
 #include "core/net/broker_protocol.h"
 #include "core/net/proxy.h"
 
-#define UPSTREAM_BYTES_MAX (256 << 10) /* Of a request or a response. */
+#define UPSTREAM_BYTES_MAX (256 << 10) /* The limit for a request or a response. */
 
 /* The host's settings for outgoing connections. */
 struct upstream_settings {
@@ -19,7 +19,7 @@ int upstream_read_request(int socket, struct http_message *, struct buffer *body
 int upstream_post(const struct upstream_route *, const struct upstream_settings *,
 		  struct http_message *request, struct http_message *response, struct buffer *body,
 		  struct error *);
-/* Adds headers and a body, as the last message of its connection. */
+/* Appends the headers and the body, with "Connection: close". */
 void upstream_add_rest(struct buffer *out, struct http_message *, const struct buffer *body);
 
 #endif

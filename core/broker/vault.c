@@ -6,7 +6,7 @@
 #include "core/util/file.h"
 
 #define FORMAT 1
-#define UNKEPT_MAX 16
+#define UNREFERENCED_MAX 16
 #define PLACEHOLDERS_MAX 8
 #define SIGNATURE_LENGTH 43
 
@@ -32,7 +32,7 @@ static void grant_from_json(struct grant *grant, const json_t *json)
 
 	grant->login = field_bytes_or_empty(json, "login");
 	field_list(json, "hosts", &grant->hosts);
-	grant->is_kept = field_flag(json, "kept");
+	grant->is_persistent = field_flag(json, "kept");
 	grant->is_migrated = field_flag(json, "migrated");
 	grant->refreshed = field_number(json, "refreshed");
 	snprintf(grant->request.hex, sizeof(grant->request.hex), "%s", field_text(json, "request"));
@@ -49,7 +49,7 @@ static void grant_from_json(struct grant *grant, const json_t *json)
 
 static json_t *grant_to_json(const struct grant *grant)
 {
-	json_t *json = json_pack("{sb sb sI ss sO*}", "kept", grant->is_kept, "migrated",
+	json_t *json = json_pack("{sb sb sI ss sO*}", "kept", grant->is_persistent, "migrated",
 				 grant->is_migrated, "refreshed", (json_int_t)grant->refreshed,
 				 "request", grant->request.hex, "response", grant->response);
 
@@ -131,8 +131,8 @@ struct grant *vault_add(struct vault *vault, const char *login)
 {
 	struct grant *grant;
 
-	for (size_t i = vault->count, unkept = 0; i--;)
-		if (!vault->grants[i].is_kept && ++unkept >= UNKEPT_MAX)
+	for (size_t i = vault->count, unreferenced = 0; i--;)
+		if (!vault->grants[i].is_persistent && ++unreferenced >= UNREFERENCED_MAX)
 			vault_drop(vault, &vault->grants[i]);
 	grant = array_push(vault->grants, vault->count);
 	*grant = (struct grant){ .login = xstrdup(login) };
@@ -154,8 +154,8 @@ struct token *vault_find(const struct vault *vault, const char *text, struct gra
 	return NULL;
 }
 
-/* A JWT is worthless without its signature, and clients read their plan and account from the rest.
- */
+/* Only the signature of a JWT is replaced, because clients read their plan and account from the
+ * rest. */
 static char *jwt_placeholder(const char *value)
 {
 	const char *first = strchr(value, '.'), *last = strrchr(value, '.');

@@ -41,11 +41,11 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const struct extensi
 	return true;
 }
 
-/* Before the authority has a certificate, this signs itself. */
-static X509 *issue(const struct ca *authority, EVP_PKEY *key, const char *name,
+/* While the CA has no certificate, the result is self-signed. */
+static X509 *issue(const struct ca *ca, EVP_PKEY *key, const char *name,
 		   const struct extension *extensions)
 {
-	X509 *made = X509_new(), *issuer = authority->certificate ? authority->certificate : made;
+	X509 *made = X509_new(), *issuer = ca->certificate ? ca->certificate : made;
 	X509 *copy = NULL;
 	uint64_t serial = 0;
 
@@ -59,8 +59,8 @@ static X509 *issue(const struct ca *authority, EVP_PKEY *key, const char *name,
 				       (int)strnlen(name, ub_common_name), -1, 0) &&
 	    X509_set_issuer_name(made, X509_get_subject_name(issuer)) &&
 	    X509_set_pubkey(made, key) && add_extensions(made, issuer, extensions) &&
-	    X509_sign(made, authority->key, EVP_sha256()))
-		copy = X509_dup(made); /* A copy keeps its encoding, which each handshake sends. */
+	    X509_sign(made, ca->key, EVP_sha256()))
+		copy = X509_dup(made); /* A copy caches its DER encoding. */
 	X509_free(made);
 	return copy;
 }
@@ -73,25 +73,24 @@ struct ca *ca_new(const char *name, struct error *err)
 		{ NID_subject_key_identifier, "hash" },
 		{ 0 },
 	};
-	struct ca *authority = xcalloc(1, sizeof(*authority));
+	struct ca *ca = xcalloc(1, sizeof(*ca));
 
-	authority->key = EVP_EC_gen("P-256");
-	authority->host_key = EVP_EC_gen("P-256");
-	if (authority->key && authority->host_key &&
-	    (authority->certificate = issue(authority, authority->key, name, extensions)))
-		return authority;
-	free(authority);
+	ca->key = EVP_EC_gen("P-256");
+	ca->host_key = EVP_EC_gen("P-256");
+	if (ca->key && ca->host_key && (ca->certificate = issue(ca, ca->key, name, extensions)))
+		return ca;
+	free(ca);
 	error_set(err, "OpenSSL could not make the session's certificate authority");
 	return NULL;
 }
 
-void ca_add_pem(const struct ca *authority, struct buffer *out)
+void ca_add_pem(const struct ca *ca, struct buffer *out)
 {
 	BIO *memory = BIO_new(BIO_s_mem());
 	char *text;
 	long length;
 
-	if (!memory || !PEM_write_bio_X509(memory, authority->certificate))
+	if (!memory || !PEM_write_bio_X509(memory, ca->certificate))
 		abort();
 	length = BIO_get_mem_data(memory, &text);
 	buffer_add(out, text, (size_t)length);
@@ -103,7 +102,7 @@ static void free_certificate(void *certificate)
 	X509_free(certificate);
 }
 
-bool ca_issue_certificate(struct ca *authority, SSL_CTX *context, const char *host)
+bool ca_issue_certificate(struct ca *ca, SSL_CTX *context, const char *host)
 {
 	scoped_free char *name = xasprintf(
 		"%s:%s", address_parse(&(struct in6_addr){ 0 }, host) ? "IP" : "DNS", host);
@@ -116,13 +115,13 @@ bool ca_issue_certificate(struct ca *authority, SSL_CTX *context, const char *ho
 		{ NID_subject_alt_name, name },
 		{ 0 },
 	};
-	X509 *certificate = table_get(&authority->issued, host);
+	X509 *certificate = table_get(&ca->issued, host);
 
-	if (!certificate && authority->issued.count >= ISSUED_MAX)
-		table_free(&authority->issued, free_certificate);
-	if (!certificate && (certificate = issue(authority, authority->host_key, host, extensions)))
-		table_put(&authority->issued, host, certificate);
+	if (!certificate && ca->issued.count >= ISSUED_MAX)
+		table_free(&ca->issued, free_certificate);
+	if (!certificate && (certificate = issue(ca, ca->host_key, host, extensions)))
+		table_put(&ca->issued, host, certificate);
 	return certificate &&
 	       (SSL_CTX_get0_certificate(context) == certificate ||
-		SSL_CTX_use_cert_and_key(context, certificate, authority->host_key, NULL, 1));
+		SSL_CTX_use_cert_and_key(context, certificate, ca->host_key, NULL, 1));
 }

@@ -6,8 +6,8 @@
 
 #include "core/util/buffer.h"
 
-struct ca *ca_new(const char *name, struct error *); /* Or NULL. */
-void ca_add_pem(const struct ca *, struct buffer *); /* Its certificate. */
+struct ca *ca_new(const char *name, struct error *); /* Returns NULL on failure. */
+void ca_add_pem(const struct ca *, struct buffer *); /* Appends the CA's certificate. */
 /* Makes the context's next connections present a certificate for the host. */
 bool ca_issue_certificate(struct ca *, SSL_CTX *, const char *host);
 

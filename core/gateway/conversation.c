@@ -10,7 +10,7 @@
 #include "core/util/zstd.h"
 
 #define RECORDED_BYTES_MAX 4000
-#define TOLD_MAX 4096
+#define REPORTED_MAX 4096
 
 struct conversation {
 	struct gateway_connection *connection;
@@ -18,7 +18,7 @@ struct conversation {
 	bool request_is_too_long, response_is_too_long;
 	struct websocket frames;
 	struct model_reply reply;
-	struct hasher *news; /* Of the request in hand. */
+	struct hasher *turn_hasher; /* It is set while the new turns of a request are hashed. */
 };
 
 struct conversation *conversation_new(struct gateway_connection *connection)
@@ -40,8 +40,8 @@ static void add_text(struct gateway_report *report, const struct service *servic
 	memcpy(report->text, buffer_text(&clean), clean.length + 1);
 }
 
-static void tell(const struct conversation *self, struct turn turn, const char *name,
-		 const char *text)
+static void report_turn(const struct conversation *self, struct turn turn, const char *name,
+			const char *text)
 {
 	struct service *service = self->connection->service;
 	struct gateway_report report = { .kind = REPORT_TURN,
@@ -70,31 +70,31 @@ static void on_turn(void *context, bool is_result, const char *text)
 {
 	const struct conversation *self = context;
 
-	if (self->news)
-		hasher_add_field(self->news, text, strlen(text));
+	if (self->turn_hasher)
+		hasher_add_field(self->turn_hasher, text, strlen(text));
 	else
-		tell(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
-		     is_result ? find_suspicion(self->connection->service, text) : "", text);
+		report_turn(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
+			    is_result ? find_suspicion(self->connection->service, text) : "", text);
 }
 
-/* A request that is tried again has nothing new. */
+/* The turns of a request that is retried are reported only once. */
 static void read_request(struct conversation *self)
 {
-	struct table *told = &self->connection->service->told_requests;
+	struct table *reported = &self->connection->service->reported_requests;
 	scoped_json *request =
 		json_loadb(buffer_text(&self->request), self->request.length, JSON_ALLOW_NUL, NULL);
 	struct digest digest;
 	size_t before;
 
-	self->news = hasher_new();
+	self->turn_hasher = hasher_new();
 	before = model_api_read_request(request, on_turn, self);
-	hasher_add(self->news, &before, sizeof(before));
-	hasher_add(self->news, &self->request.length, sizeof(self->request.length));
-	digest = hasher_finish(self->news);
-	self->news = NULL;
-	if (told->count >= TOLD_MAX)
-		table_free(told, NULL);
-	if (!table_put(told, digest.hex, told))
+	hasher_add(self->turn_hasher, &before, sizeof(before));
+	hasher_add(self->turn_hasher, &self->request.length, sizeof(self->request.length));
+	digest = hasher_finish(self->turn_hasher);
+	self->turn_hasher = NULL;
+	if (reported->count >= REPORTED_MAX)
+		table_free(reported, NULL);
+	if (!table_put(reported, digest.hex, reported))
 		model_api_read_request(request, on_turn, self);
 }
 
@@ -139,15 +139,15 @@ void conversation_send(struct conversation *self, const char *data, size_t lengt
 	}
 }
 
-static void tell_reply(struct conversation *self)
+static void report_reply(struct conversation *self)
 {
 	struct model_reply *reply = &self->reply;
 
 	if (reply->text.length || reply->input_tokens || reply->output_tokens)
-		tell(self,
-		     (struct turn){ TURN_REPLY, .input_tokens = reply->input_tokens,
-				    .output_tokens = reply->output_tokens },
-		     "", buffer_text(&reply->text));
+		report_turn(self,
+			    (struct turn){ TURN_REPLY, .input_tokens = reply->input_tokens,
+					   .output_tokens = reply->output_tokens },
+			    "", buffer_text(&reply->text));
 	for (const struct tool_call *call = reply->calls; call < reply->calls + reply->call_count;
 	     call++) {
 		scoped_free char *command = model_api_command(call);
@@ -157,11 +157,12 @@ static void tell_reply(struct conversation *self)
 					      REDACT_SCRIPT)
 				: NULL;
 
-		tell(self,
-		     (struct turn){ TURN_CALL,
-				    .command = command ? command_line_digest(masked ?: command)
-						       : (struct digest){ "" } },
-		     call->name, command ? command : buffer_text(&call->arguments));
+		report_turn(
+			self,
+			(struct turn){ TURN_CALL,
+				       .command = command ? command_line_digest(masked ?: command)
+							  : (struct digest){ "" } },
+			call->name, command ? command : buffer_text(&call->arguments));
 	}
 	model_reply_clear(reply);
 }
@@ -172,7 +173,7 @@ static void read_json(struct conversation *self, const char *data, size_t length
 
 	model_api_read_event(&self->reply, event);
 	if (self->reply.is_complete)
-		tell_reply(self);
+		report_reply(self);
 }
 
 void conversation_receive(struct conversation *self, const char *data, size_t length,
@@ -212,7 +213,7 @@ void conversation_end(struct conversation **place)
 		return;
 	if (self->response.length)
 		read_json(self, self->response.data, self->response.length);
-	tell_reply(self);
+	report_reply(self);
 	buffer_free(&self->request);
 	buffer_free(&self->response);
 	free(self);

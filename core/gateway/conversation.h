@@ -1,6 +1,4 @@
-/*
- * Listens in on a request to a model and its response, and reports each turn. It changes no byte.
- */
+/* Parses a request to a model and its response, and reports each turn. It changes no byte. */
 #ifndef CORE_GATEWAY_CONVERSATION_H
 #define CORE_GATEWAY_CONVERSATION_H
 
@@ -10,11 +8,11 @@
 
 struct conversation;
 
-struct conversation *conversation_new(struct gateway_connection *); /* The others accept NULL. */
+/* The other functions accept NULL. */
+struct conversation *conversation_new(struct gateway_connection *);
 void conversation_send(struct conversation *, const char *data, size_t length, bool is_last);
 void conversation_receive(struct conversation *, const char *data, size_t length, bool is_stream);
-void conversation_receive_frames(struct conversation *, const char *data,
-				 size_t length); /* Of a WebSocket. */
-void conversation_end(struct conversation **);	 /* Reports what has come, and frees it. */
+void conversation_receive_frames(struct conversation *, const char *websocket, size_t length);
+void conversation_end(struct conversation **); /* Reports what has arrived, and frees it. */
 
 #endif

@@ -9,7 +9,7 @@
 #define BASIC "Basic "
 #define SCRUBBED_MAX 256
 
-static void add_pair(struct scrubber *scrubber, const char *real, const char *stand_in)
+static void add_pair(struct scrubber *scrubber, const char *real, const char *placeholder)
 {
 	char *shown;
 
@@ -17,13 +17,14 @@ static void add_pair(struct scrubber *scrubber, const char *real, const char *st
 		return;
 	shown = xstrdup(real);
 	memset(shown, '*', strlen(real));
-	memcpy(shown, stand_in, MIN(strlen(stand_in), strlen(real)));
+	memcpy(shown, placeholder, MIN(strlen(placeholder), strlen(real)));
 	strlist_add(&scrubber->real, real);
 	strlist_adopt(&scrubber->shown, shown);
 }
 
 /* git and others send a token as the password of Basic authentication, in base64. */
-static void swap_basic(char **value, const struct credential *credential, struct scrubber *scrubber)
+static void inject_basic(char **value, const struct credential *credential,
+			 struct scrubber *scrubber)
 {
 	scoped_buffer text = { 0 };
 	scoped_free char *login = NULL;
@@ -41,15 +42,15 @@ static void swap_basic(char **value, const struct credential *credential, struct
 	*value = buffer_take(&text);
 }
 
-static void swap_one(struct http_message *request, const struct credential *credential,
-		     struct scrubber *scrubber)
+static void inject(struct http_message *request, const struct credential *credential,
+		   struct scrubber *scrubber)
 {
 	add_pair(scrubber, credential->value, credential->placeholder);
 	add_pair(scrubber, credential->previous, credential->placeholder);
 	for (size_t i = 0; i < request->values.count; i++)
 		if (!text_replace(&request->values.items[i], credential->placeholder,
 				  credential->value))
-			swap_basic(&request->values.items[i], credential, scrubber);
+			inject_basic(&request->values.items[i], credential, scrubber);
 	/* A compressed response could not be scrubbed. */
 	if (!text_equal(http_header(request, "Accept-Encoding"), "identity"))
 		http_set_header(request, "Accept-Encoding", "identity");
@@ -60,16 +61,16 @@ void credential_inject_keys(struct http_message *request, const struct keyring *
 {
 	for (size_t i = 0; i < keyring->credentials.count; i++)
 		if (which >> i & 1)
-			swap_one(request, &keyring->credentials.items[i], scrubber);
+			inject(request, &keyring->credentials.items[i], scrubber);
 	for (const struct login_token *token = keyring->tokens.items;
 	     token < keyring->tokens.items + keyring->tokens.count; token++)
 		if (token->credential >= 0 && which >> token->credential & 1)
-			swap_one(request,
-				 &(struct credential){
-					 .placeholder = token->placeholder,
-					 .value = keyring->credentials.items[token->credential]
-							  .value },
-				 scrubber);
+			inject(request,
+			       &(struct credential){
+				       .placeholder = token->placeholder,
+				       .value = keyring->credentials.items[token->credential]
+							.value },
+			       scrubber);
 }
 
 void credential_inject_tokens(struct http_message *request, const struct keyring *keyring,
@@ -79,10 +80,10 @@ void credential_inject_tokens(struct http_message *request, const struct keyring
 	     token < keyring->tokens.items + keyring->tokens.count; token++)
 		if (strlen(token->value) >= VALUE_LENGTH_MIN && !strpbrk(token->value, "\r\n") &&
 		    hosts_match(&token->hosts, server->host, server->port))
-			swap_one(request,
-				 &(struct credential){ .placeholder = token->placeholder,
-						       .value = token->value },
-				 scrubber);
+			inject(request,
+			       &(struct credential){ .placeholder = token->placeholder,
+						     .value = token->value },
+			       scrubber);
 }
 
 size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length)

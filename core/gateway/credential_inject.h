@@ -6,7 +6,7 @@
 #include "core/net/keyring.h"
 #include "core/policy/host.h"
 
-/* What to take out, each with a stand-in of the same length, so that no framing changes. */
+/* The values to remove. Each replacement has the same length, so that no framing changes. */
 struct scrubber {
 	struct strlist real, shown;
 };
@@ -14,10 +14,10 @@ struct scrubber {
 /* `which` has a bit for each credential. */
 void credential_inject_keys(struct http_message *, const struct keyring *, uint32_t which,
 			    struct scrubber *);
-/* The same for the tokens of logins. The server must have been verified. */
+/* Injects the tokens of logins. The server must have been verified. */
 void credential_inject_tokens(struct http_message *, const struct keyring *,
 			      const struct endpoint *server, struct scrubber *);
-/* Returns how many of the last bytes have to wait, since they may be the start of a value. */
+/* Replaces the values. Returns how many bytes at the end must wait, since they may begin one. */
 size_t scrubber_clean(const struct scrubber *, char *data, size_t length);
 void scrubber_free(struct scrubber *);
 

@@ -1,7 +1,5 @@
-/*
- * Notices UDP that the jail sends to other hosts. Every address leads to its own loopback, where
- * the kernel turns each datagram away with an ICMP error that quotes it.
- */
+/* Reports UDP that the jail sends to other hosts. Every address is routed to the jail's loopback,
+ * where the kernel rejects each datagram with an ICMP error that quotes its header. */
 #ifndef CORE_GATEWAY_DATAGRAMS_H
 #define CORE_GATEWAY_DATAGRAMS_H
 

@@ -1,44 +1,14 @@
 #include "core/gateway/exchange.h"
 
 #include <openssl/ssl.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-#include "core/gateway/exchange_parts.h"
-#include "core/gateway/refusal.h"
+#include "core/gateway/http_request.h"
+#include "core/gateway/http_response.h"
 #include "core/gateway/tls.h"
 #include "core/util/clock.h"
 
 #define ROUNDS_PER_TURN 32
 #define REJECTION_MS 500
-
-void exchange_refuse(struct exchange *self, int status, const char *why)
-{
-	bool is_head = self->request.has_head && self->request.parser.method == HTTP_HEAD;
-
-	if (self->response_side > PHASE_HEAD)
-		self->failed = true;
-	else
-		refusal_compose(&self->client.out, is_head ? "HEAD " : "GET ", is_head ? 5 : 4,
-				status, why);
-	self->request_side = self->response_side = PHASE_CLOSED;
-	buffer_free(&self->server.out);
-	self->client.closing = self->server.closing = true;
-}
-
-void exchange_trouble(struct exchange *self, int status, const char *kind, const char *format, ...)
-{
-	scoped_free char *why = NULL;
-	char problem[1024];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(problem, sizeof(problem), format, arguments);
-	va_end(arguments);
-	why = xasprintf("fumehood: %s", problem);
-	gateway_connection_tell(self->connection, REPORT_ERROR, status, kind, problem);
-	exchange_refuse(self, status, why);
-}
 
 static void finish(struct exchange *self)
 {
@@ -59,22 +29,22 @@ static void check_client(struct exchange *self)
 	if (!self->client.problem || link_is_ready(&self->client) ||
 	    self->request_side == PHASE_CLOSED)
 		return;
-	exchange_trouble(self, 502, "inspection",
-			 "this program cannot be inspected on its way to %s (%s). It has to speak "
-			 "HTTP/1.1, and to trust "
-			 "the certificates in $SSL_CERT_FILE; or else take the host out of "
-			 "network.inspect and credentials",
-			 self->connection->plan.allowed.host, self->client.problem);
+	exchange_fail(self, 502, "inspection",
+		      "this program cannot be inspected on its way to %s (%s). It has to speak "
+		      "HTTP/1.1, and to trust "
+		      "the certificates in $SSL_CERT_FILE; or else take the host out of "
+		      "network.inspect and credentials",
+		      self->connection->plan.allowed.host, self->client.problem);
 }
 
-/* Some programs check a certificate only after the handshake, and then just leave. */
-static void check_early_leaver(struct exchange *self)
+/* Some programs check a certificate only after the handshake, and then disconnect. */
+static void check_early_disconnect(struct exchange *self)
 {
 	if (self->client.in.length || self->request_side == PHASE_CLOSED)
 		self->opened_ms = 0;
 	if (self->opened_ms && self->client.ended &&
 	    clock_steady_ms() - self->opened_ms < REJECTION_MS)
-		exchange_trouble(
+		exchange_fail(
 			self, 502, "inspection",
 			"a program hung up on %s without a request. If it rejected the "
 			"certificate, it cannot be inspected: have it trust $SSL_CERT_FILE, or "
@@ -82,7 +52,7 @@ static void check_early_leaver(struct exchange *self)
 			self->connection->plan.allowed.host);
 }
 
-/* A refused client is heard out, since closing with unread bytes would reset and lose the reply. */
+/* A refused client's input is drained, because closing with unread bytes would reset the reply. */
 static bool is_over(struct exchange *self)
 {
 	if (self->request_side == PHASE_CLOSED) {
@@ -90,12 +60,12 @@ static bool is_over(struct exchange *self)
 		if (!self->server.out.length)
 			gateway_connection_stop_sending(self->connection);
 	}
-	if (self->response_side != PHASE_CLOSED && self->client.deaf && self->client.ended &&
-	    !self->server.out.length && self->request_side >= PHASE_DONE)
+	if (self->response_side != PHASE_CLOSED && self->client.write_closed &&
+	    self->client.ended && !self->server.out.length && self->request_side >= PHASE_DONE)
 		return true;
 	return self->failed ||
 	       (self->response_side == PHASE_CLOSED && self->request_side == PHASE_CLOSED &&
-		self->client.deaf && self->client.ended && !self->server.out.length);
+		self->client.write_closed && self->client.ended && !self->server.out.length);
 }
 
 static bool take_turn(struct exchange *self)
@@ -104,7 +74,7 @@ static bool take_turn(struct exchange *self)
 	bool stepped;
 
 	check_client(self);
-	check_early_leaver(self);
+	check_early_disconnect(self);
 	stepped = http_request_step(self);
 	stepped |= http_response_step(self);
 	sent = link_write(&self->server);
@@ -131,10 +101,8 @@ static void pump(struct exchange *self)
 			return;
 		}
 	}
-	/*
-	 * Others get their turn first. Bytes may wait inside TLS, where no event would tell of
-	 * them.
-	 */
+	/* Other connections run first. The timeout resumes this one, because bytes that are
+	 * buffered inside OpenSSL cause no event. */
 	event_add(self->client.writable, &(struct timeval){ 0 });
 }
 
@@ -172,22 +140,22 @@ void exchange_take_verdict(struct exchange *self, const struct gateway_order *or
 	if (!self->awaits_verdict)
 		return;
 	self->awaits_verdict = false;
-	if (order->masks && self->leaks_passed)
-		self->leaks.found[self->leaks_passed - 1].is_masked = true;
+	if (order->masks && self->leaks_reported)
+		self->leaks.found[self->leaks_reported - 1].is_masked = true;
 	if (order->status && self->request_side != PHASE_CLOSED)
 		exchange_refuse(self, order->status, order->text);
 	pump(self);
 }
 
-void exchange_start(struct gateway_connection *connection, bool opens_tls)
+void exchange_start(struct gateway_connection *connection, bool inspects_tls)
 {
 	struct service *service = connection->service;
-	SSL *server = opens_tls ? tls_towards_server(connection) : NULL;
+	SSL *server = inspects_tls ? tls_towards_server(connection) : NULL;
 	SSL *client = server ? tls_towards_client(connection) : NULL;
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
-	if ((opens_tls && !client) || service_load_rules(service, &err) < 0) {
+	if ((inspects_tls && !client) || service_load_rules(service, &err) < 0) {
 		SSL_free(client);
 		SSL_free(server);
 
@@ -197,11 +165,11 @@ void exchange_start(struct gateway_connection *connection, bool opens_tls)
 		return;
 	}
 	/* Real values need verified TLS, unless the user's own URL for the provider has none. */
-	if (!opens_tls && !connection->plan.is_cleartext)
+	if (!inspects_tls && !connection->plan.is_cleartext)
 		connection->plan.credentials = 0;
 	self = connection->exchange = xcalloc(1, sizeof(*self));
 	self->connection = connection;
-	self->opened_ms = opens_tls ? clock_steady_ms() : 0;
+	self->opened_ms = inspects_tls ? clock_steady_ms() : 0;
 	self->leaks = (struct leak_scan){ .scanner = service->scanner, .values = &service->values };
 	self->body.leaks = &self->leaks;
 	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);

@@ -1,7 +1,5 @@
-/*
- * One HTTP/1 message as it arrives. What could be read in two ways is refused, and what passes is
- * written out anew, so that the next reader sees what this one saw.
- */
+/* Parses and writes HTTP/1 messages. An ambiguous message is refused, and any other is serialised
+ * again, so that the next parser sees the same message as this one. */
 #ifndef CORE_GATEWAY_HTTP_H
 #define CORE_GATEWAY_HTTP_H
 
@@ -12,7 +10,7 @@
 
 #define HTTP_HEAD_BYTES_MAX (64 << 10)
 
-/* Zero is a message of which nothing has come. */
+/* A zeroed struct is ready for the first byte. */
 struct http_message {
 	http_parser parser;
 	struct buffer line; /* A request's target, or a response's reason. */
@@ -20,20 +18,20 @@ struct http_message {
 	bool has_head, complete, chunked, bodiless, is_cut_short;
 
 	struct buffer *body;
-	int refusal; /* A status that goes with the problem. */
+	int refusal; /* The HTTP status that goes with the problem. */
 	const char *problem;
 };
 
-/* These take what they have read from `in`. They return 1, 0 if more has to come, or -1. */
+/* These consume what they parse from `in`. They return 1, 0 if they need more input, or -1. */
 int http_read_head(struct http_message *, enum http_parser_type, struct buffer *in);
 int http_read_body(struct http_message *, struct buffer *in, bool in_has_ended,
 		   struct buffer *body);
 
 const char *http_method(const struct http_message *);
-const char *http_header(const struct http_message *, const char *name); /* Or NULL. */
-void http_set_header(struct http_message *, const char *name,
-		     const char *value);			     /* NULL removes it. */
-void http_add_headers(struct buffer *, const struct http_message *); /* With the empty line. */
+const char *http_header(const struct http_message *, const char *name); /* NULL if absent. */
+/* A NULL value removes the header. */
+void http_set_header(struct http_message *, const char *name, const char *value);
+void http_add_headers(struct buffer *, const struct http_message *); /* Adds the empty line too. */
 /* Frames a piece of the body as the head announced it. */
 void http_add_body(struct buffer *, const struct http_message *, const char *data, size_t length,
 		   bool is_last);

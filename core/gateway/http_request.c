@@ -1,10 +1,10 @@
-/* From the client to the server. No byte goes before its request, and it, have been judged. */
+#include "core/gateway/http_request.h"
+
 #include <strings.h>
 
-#include "core/gateway/exchange_parts.h"
 #include "core/gateway/model_api.h"
 
-#define SCAN_DELAY_MS 200 /* The longest that bytes wait for more to be scanned with. */
+#define SCAN_DELAY_MS 200 /* The longest that bytes wait to be scanned in a batch. */
 #define GRANT_BYTES_MAX (16 << 10)
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
@@ -69,7 +69,7 @@ static bool is_replaced(const struct exchange *self, const char *name)
 				     self->connection->plan.allowed.port, name);
 }
 
-/* A mask there would change what is asked for, or who asks. */
+/* A mask in a head would change what is requested, or who requests it. */
 static void scan_unmaskable(struct leak_scan *leaks, const struct buffer *text, bool is_head)
 {
 	leak_scan_search(leaks, (struct leak_text){ text->data, text->length, .is_unmaskable = true,
@@ -83,7 +83,8 @@ static void scan_head(struct exchange *self)
 							   .values = self->leaks.values };
 	scoped_buffer headers = { 0 };
 
-	/* Apart, or every header that exists to carry a key would read as an assignment of one. */
+	/* Names and values are kept apart, or every API key header would look like an assignment.
+	 */
 	for (size_t i = 0; i < request->names.count; i++)
 		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
 			      request->values.items[i]);
@@ -91,9 +92,10 @@ static void scan_head(struct exchange *self)
 	for (size_t i = 0; i < self->leaks.count; i++)
 		if (self->leaks.found[i].is_placeholder &&
 		    is_replaced(self, self->leaks.found[i].name))
-			gateway_connection_tell(self->connection, REPORT_INJECTED, 0,
-						self->leaks.found[i].name, "");
-	/* By itself, since a secret that is also in a header is listed only once. */
+			gateway_connection_report(self->connection, REPORT_INJECTED, 0,
+						  self->leaks.found[i].name, "");
+	/* The target is scanned separately, because a secret that is also in a header is listed
+	 * once. */
 	scan_unmaskable(&target, &request->line, true);
 	self->has_secret_target = has_secret(&target, 0);
 	if (target.count)
@@ -123,7 +125,7 @@ static void take_head(struct exchange *self)
 	self->body.is_unmaskable = has_checksum(request);
 	if (!request->complete)
 		loop_soon(self->scan_timer, SCAN_DELAY_MS);
-	/* What follows an upgrade has to stay readable. */
+	/* Compression and other protocols would hide what follows an upgrade from the scanner. */
 	self->is_websocket = upgrade && strcasecmp(upgrade, "websocket") == 0;
 	http_set_header(request, "Sec-WebSocket-Extensions", NULL);
 	if (upgrade && !self->is_websocket &&
@@ -141,63 +143,62 @@ static bool read_head(struct exchange *self)
 		self->request_side = self->response_side = PHASE_CLOSED;
 		self->client.closing = self->server.closing = true;
 	} else if (result < 0) {
-		exchange_trouble(self, self->request.refusal, "protocol",
-				 "a request to %s was refused: %s", host, self->request.problem);
+		exchange_fail(self, self->request.refusal, "protocol",
+			      "a request to %s was refused: %s", host, self->request.problem);
 	} else if (result > 0 && (!self->request.line.length || !is_for_allowed_host(self))) {
-		exchange_trouble(
-			self, 403, "wrong-name",
-			"the connection is to %s, but a request on it asks for another host", host);
+		exchange_fail(self, 403, "wrong-name",
+			      "the connection is to %s, but a request on it asks for another host",
+			      host);
 	} else if (result > 0 && self->connection->plan.http_only &&
 		   overrides_method(&self->request)) {
-		exchange_trouble(self, 400, "protocol",
-				 "a request to %s was refused: a header overrides its method",
-				 host);
+		exchange_fail(self, 400, "protocol",
+			      "a request to %s was refused: a header overrides its method", host);
 	} else if (result > 0) {
 		take_head(self);
 	}
 	return result != 0 || self->client.ended;
 }
 
-/* `flags` are those of message.h. */
+/* `flags` are values of enum question_flag. */
 static void ask(struct exchange *self, enum report_kind kind, int flags, const char *name,
 		const char *text)
 {
 	self->awaits_verdict = true;
-	gateway_connection_tell(
+	gateway_connection_report(
 		self->connection, kind,
-		flags | (has_secret(&self->leaks, self->leaks_passed) ? QUESTION_HAS_NEXT : 0),
+		flags | (has_secret(&self->leaks, self->leaks_reported) ? QUESTION_HAS_NEXT : 0),
 		name, text);
 }
 
-static void tell_leak(struct exchange *self, const struct leak *leak)
+static void report_leak(struct exchange *self, const struct leak *leak)
 {
 	if (!leak->is_placeholder) {
 		ask(self, REPORT_LEAK,
 		    (leak->is_unmaskable ? QUESTION_UNMASKABLE : 0) |
 			    (leak->is_in_head ? QUESTION_IN_HEAD : 0) |
-			    (self->has_told_leak ? 0 : QUESTION_FIRST_LEAK) |
+			    (self->has_reported_leak ? 0 : QUESTION_FIRST_LEAK) |
 			    (model_api_matches_path(buffer_text(&self->request.line))
 				     ? QUESTION_TO_MODEL
 				     : 0),
 		    leak->name, leak->id.hex);
-		self->has_told_leak = true;
+		self->has_reported_leak = true;
 	} else if (!is_replaced(self, leak->name)) {
-		gateway_connection_tell(self->connection, REPORT_MISDIRECTED, 0, leak->name,
-					leak->id.hex);
+		gateway_connection_report(self->connection, REPORT_MISDIRECTED, 0, leak->name,
+					  leak->id.hex);
 	}
 }
 
 /* Returns true once every secret found so far is masked, or may go. */
-static bool settle_leaks(struct exchange *self)
+static bool resolve_leaks(struct exchange *self)
 {
 	do {
-		while (!self->awaits_verdict && self->leaks_passed < self->leaks.count)
-			tell_leak(self, &self->leaks.found[self->leaks_passed++]);
+		while (!self->awaits_verdict && self->leaks_reported < self->leaks.count)
+			report_leak(self, &self->leaks.found[self->leaks_reported++]);
 	} while (!self->awaits_verdict && !outgoing_mask(&self->body));
 	return !self->awaits_verdict;
 }
 
-/* Masks change the length of a compressed body, which is all there by now. */
+/* Masks change the length of a compressed body, which is complete by now. */
 static void update_length(struct exchange *self)
 {
 	scoped_free char *text = NULL;
@@ -275,8 +276,8 @@ static bool read_body(struct exchange *self)
 	else if (self->request.is_cut_short)
 		self->failed = true;
 	else
-		exchange_trouble(self, 400, "protocol", "a request's body was refused: %s",
-				 self->request.problem);
+		exchange_fail(self, 400, "protocol", "a request's body was refused: %s",
+			      self->request.problem);
 	return true;
 }
 
@@ -294,8 +295,8 @@ static bool is_head_due(const struct exchange *self)
 		!http_header(request, "Content-Encoding"));
 }
 
-/* Returns whether anything went. */
-static bool pass_on(struct exchange *self, bool is_last)
+/* Returns whether anything was sent. */
+static bool forward(struct exchange *self, bool is_last)
 {
 	size_t length;
 	const char *data = outgoing_ready(&self->body, &length);
@@ -306,7 +307,7 @@ static bool pass_on(struct exchange *self, bool is_last)
 	else
 		http_add_body(&self->server.out, &self->request, data, length, is_last);
 	outgoing_advance(&self->body);
-	self->has_told_leak &= !is_last;
+	self->has_reported_leak &= !is_last;
 	return length || is_last;
 }
 
@@ -340,12 +341,12 @@ static bool step_request(struct exchange *self)
 			    (may_be_grant(self) ? QUESTION_GRANT : 0),
 		    http_method(&self->request), self->request.line.data);
 	}
-	if (self->request_side == PHASE_START || !settle_leaks(self))
+	if (self->request_side == PHASE_START || !resolve_leaks(self))
 		return stepped;
 	if (self->request_side == PHASE_HEAD && self->server.problem) {
-		exchange_trouble(self, 502, "upstream",
-				 "the TLS of %s failed, so nothing was sent: %s",
-				 self->connection->plan.allowed.host, self->server.problem);
+		exchange_fail(self, 502, "upstream",
+			      "the TLS of %s failed, so nothing was sent: %s",
+			      self->connection->plan.allowed.host, self->server.problem);
 		return true;
 	}
 	if (self->request_side == PHASE_HEAD && !link_is_ready(&self->server))
@@ -353,10 +354,10 @@ static bool step_request(struct exchange *self)
 	if (self->request_side == PHASE_HEAD)
 		send_head(self);
 	self->request_side = self->request.complete ? PHASE_DONE : PHASE_BODY;
-	return pass_on(self, self->request.complete) || stepped;
+	return forward(self, self->request.complete) || stepped;
 }
 
-/* Reads on from that offset of the input, to the end of a message at most. */
+/* Reads from that offset of the input, at most to the end of a message. */
 static void read_frames(struct exchange *self, size_t *at)
 {
 	const struct link *client = &self->client;
@@ -368,10 +369,10 @@ static void read_frames(struct exchange *self, size_t *at)
 	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(&self->body.held) + start,
 			  self->body.held.length - start, piece == WEBSOCKET_MESSAGE);
 	if (piece == WEBSOCKET_REFUSED)
-		exchange_trouble(self, 400, "protocol",
-				 "a WebSocket to %s was closed: a control frame is too long, or a "
-				 "message has too many frames",
-				 self->connection->plan.allowed.host);
+		exchange_fail(self, 400, "protocol",
+			      "a WebSocket to %s was closed: a control frame is too long, or a "
+			      "message has too many frames",
+			      self->connection->plan.allowed.host);
 	else if (piece == WEBSOCKET_CONTROL)
 		scan_unmaskable(&self->leaks, &self->frames.control, false);
 	else
@@ -386,8 +387,8 @@ static bool step_websocket(struct exchange *self)
 	bool stepped = false;
 	size_t at = 0;
 
-	while (!self->failed && settle_leaks(self)) {
-		stepped |= pass_on(self, body->has_ended);
+	while (!self->failed && resolve_leaks(self)) {
+		stepped |= forward(self, body->has_ended);
 		if (!may_scan(self) || !(at < client->in.length || self->is_scan_due ||
 					 (client->ended && body->held.length > body->sent)))
 			break;
@@ -425,7 +426,7 @@ void http_request_clear(struct exchange *self)
 	websocket_splitter_free(&self->frames);
 	message_ends_free(&self->message_ends);
 	event_del(self->scan_timer);
-	self->leaks_passed = 0;
+	self->leaks_reported = 0;
 	self->is_scan_due = self->is_overdue = false;
 }
 
@@ -437,7 +438,7 @@ bool http_request_step(struct exchange *self)
 		return step_request(self);
 	if (self->request_side == PHASE_TUNNEL)
 		return step_tunnel(self);
-	/* The server learns that the client has said all, or is gone, as it would have directly. */
+	/* The client's half-close or reset is passed on, as on a direct connection. */
 	if (self->request_side == PHASE_DONE && self->client.ended && !self->client.in.length &&
 	    !self->server.closing) {
 		gateway_connection_stop_sending(self->connection);

@@ -1,7 +1,8 @@
-/* From the server to the client. No real credential goes back. */
+#include "core/gateway/http_response.h"
+
 #include <strings.h>
 
-#include "core/gateway/exchange_parts.h"
+#include "core/gateway/http_request.h"
 
 static void end_connection(struct exchange *self)
 {
@@ -18,7 +19,7 @@ static void end_response(struct exchange *self)
 	conversation_end(&self->conversation);
 
 	if (self->request_side == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
-		/* The server has answered early, and takes the rest of the request all the same. */
+		/* The server has answered early, but still reads the rest of the request. */
 		self->response_side = PHASE_DONE;
 		return;
 	}
@@ -57,25 +58,25 @@ static void take_head(struct exchange *self)
 
 	if (status == 101 &&
 	    (self->request_side != PHASE_DONE || !http_header(&self->request, "Upgrade"))) {
-		exchange_trouble(self, 502, "upstream", "%s changed the protocol unasked", host);
+		exchange_fail(self, 502, "upstream", "%s changed the protocol unasked", host);
 		return;
 	}
 	if (status == 407 && self->connection->plan.proxy) {
-		exchange_trouble(self, 502, "proxy",
-				 "the host's proxy refused the login for %s; mend the user and "
-				 "password in http_proxy",
-				 host);
+		exchange_fail(self, 502, "proxy",
+			      "the host's proxy refused the login for %s; correct the user and "
+			      "password in http_proxy",
+			      host);
 		return;
 	}
 	if (self->scrubber.real.count && is_compressed(&self->response)) {
-		exchange_trouble(self, 502, "upstream",
-				 "%s compressed its response unasked, so credentials could not be "
-				 "taken out of it",
-				 host);
+		exchange_fail(self, 502, "upstream",
+			      "%s compressed its response unasked, so credentials could not be "
+			      "taken out of it",
+			      host);
 		return;
 	}
 	if (status >= 200 || status == 101)
-		gateway_connection_tell(self->connection, REPORT_RESPONSE, status, "", "");
+		gateway_connection_report(self->connection, REPORT_RESPONSE, status, "", "");
 	send_head(self);
 	if (status == 101) {
 		self->request_side = self->response_side = PHASE_TUNNEL;
@@ -94,14 +95,14 @@ static bool read_head(struct exchange *self)
 	if (result > 0)
 		take_head(self);
 	else if (result < 0)
-		exchange_trouble(self, 502, "upstream", "the response of %s was refused: %s",
-				 self->connection->plan.allowed.host, self->response.problem);
-	else if (self->server.ended) /* Clients know what to make of that: most try again. */
+		exchange_fail(self, 502, "upstream", "the response of %s was refused: %s",
+			      self->connection->plan.allowed.host, self->response.problem);
+	else if (self->server.ended) /* Most clients retry when a connection closes. */
 		end_connection(self);
 	return result != 0 || self->server.ended;
 }
 
-static void pass_on(struct exchange *self, const struct http_message *framing, bool is_last)
+static void forward(struct exchange *self, const struct http_message *framing, bool is_last)
 {
 	struct buffer *data = &self->unscrubbed;
 	size_t waiting = scrubber_clean(&self->scrubber, data->data, data->length);
@@ -125,7 +126,7 @@ static void pass_on(struct exchange *self, const struct http_message *framing, b
 	buffer_consume(data, length);
 }
 
-static bool read_on(struct exchange *self)
+static bool read_body(struct exchange *self)
 {
 	struct link *server = &self->server;
 	int result;
@@ -137,17 +138,17 @@ static bool read_on(struct exchange *self)
 	if (self->response_side == PHASE_TUNNEL) {
 		buffer_add(&self->unscrubbed, server->in.data, server->in.length);
 		buffer_truncate(&server->in, 0);
-		pass_on(self, &(struct http_message){ 0 }, server->ended);
+		forward(self, &(struct http_message){ 0 }, server->ended);
 		self->client.closing = server->ended;
 		self->response_side = server->ended ? PHASE_CLOSED : PHASE_TUNNEL;
 		return true;
 	}
 	result = http_read_body(&self->response, &server->in, server->ended && !server->broken,
 				&self->unscrubbed);
-	pass_on(self, &self->response, result > 0);
+	forward(self, &self->response, result > 0);
 	if (result > 0)
 		end_response(self);
-	/* What did arrive goes first, so that the client can tell where it was cut. */
+	/* The bytes that arrived are sent first, so that the client sees where it was cut. */
 	else if (result < 0 || server->broken)
 		end_connection(self);
 	return true;
@@ -155,22 +156,20 @@ static bool read_on(struct exchange *self)
 
 bool http_response_step(struct exchange *self)
 {
-	if (self->client.deaf && !self->client.closing && link_is_ready(&self->client))
+	if (self->client.write_closed && !self->client.closing && link_is_ready(&self->client))
 		self->failed = true;
 	if (self->response_side == PHASE_HEAD)
 		return read_head(self);
 	if (self->response_side == PHASE_BODY || self->response_side == PHASE_TUNNEL)
-		return read_on(self);
+		return read_body(self);
 	if (self->response_side == PHASE_DONE && self->request_side == PHASE_DONE) {
 		end_response(self);
 		return true;
 	}
 	if (self->response_side == PHASE_CLOSED)
 		buffer_truncate(&self->server.in, 0);
-	/*
-	 * A server that leaves between requests, or speaks unasked, takes its client's connection
-	 * along.
-	 */
+	/* If the server closes between requests or sends unrequested bytes, the client's side
+	 * closes too. */
 	if (self->response_side != PHASE_CLOSED && link_is_ready(&self->server) &&
 	    link_is_ready(&self->client) && (self->server.ended || self->server.in.length) &&
 	    (self->request_side != PHASE_HEAD || !self->awaits_verdict)) {

@@ -27,13 +27,13 @@ bool link_is_ready(const struct link *link)
 	return !link->tls || SSL_is_init_finished(link->tls);
 }
 
-/* Turns a result into that of recv or send. */
+/* Converts the result of SSL_read or SSL_write to that of recv or send. */
 static ssize_t from_tls(struct link *link, int result)
 {
 	int code = result > 0 ? SSL_ERROR_NONE : SSL_get_error(link->tls, result);
 	bool waits = code == SSL_ERROR_WANT_READ || code == SSL_ERROR_WANT_WRITE;
 
-	link->wants_room |= code == SSL_ERROR_WANT_WRITE;
+	link->wants_write |= code == SSL_ERROR_WANT_WRITE;
 	if (code == SSL_ERROR_NONE || (code == SSL_ERROR_ZERO_RETURN && link_is_ready(link)))
 		return MAX(result, 0);
 	if (!waits && !link->problem)
@@ -59,10 +59,8 @@ size_t link_read(struct link *link)
 		link->may_read = got > 0;
 		buffer_commit(&link->in, (size_t)MAX(got, 0));
 	}
-	/*
-	 * We have nothing to say after the handshake, and a client may wait for its
-	 * acknowledgement.
-	 */
+	/* The gateway sends nothing after the handshake, so a delayed ACK would stall a client that
+	 * uses Nagle's algorithm. */
 	if (!was_ready && link_is_ready(link) && SSL_is_server(link->tls))
 		setsockopt(link->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
 	return link->in.length - before;
@@ -72,25 +70,25 @@ size_t link_write(struct link *link)
 {
 	size_t done = 0;
 
-	while (!link->deaf && link_is_ready(link) && done < link->out.length) {
+	while (!link->write_closed && link_is_ready(link) && done < link->out.length) {
 		const char *data = link->out.data + done;
 		size_t length = link->out.length - done;
 		ssize_t sent = link->tls ? from_tls(link, SSL_write(link->tls, data, (int)length))
 					 : send(link->fd, data, length, MSG_NOSIGNAL);
 
-		link->deaf = sent == 0 || (sent < 0 && errno != EAGAIN && errno != EINTR);
+		link->write_closed = sent == 0 || (sent < 0 && errno != EAGAIN && errno != EINTR);
 		if (sent <= 0)
 			break;
 		done += (size_t)sent;
 	}
-	link->deaf |= link->ended && !link_is_ready(link);
-	buffer_consume(&link->out, link->deaf ? link->out.length : done);
-	if (link->closing && !link->deaf && !link->out.length) {
+	link->write_closed |= link->ended && !link_is_ready(link);
+	buffer_consume(&link->out, link->write_closed ? link->out.length : done);
+	if (link->closing && !link->write_closed && !link->out.length) {
 		if (link->tls && link_is_ready(link))
 			SSL_shutdown(link->tls);
 		ERR_clear_error();
 		shutdown(link->fd, SHUT_WR);
-		link->deaf = true;
+		link->write_closed = true;
 	}
 	return done;
 }
@@ -107,17 +105,16 @@ void link_arm(struct link *link)
 {
 	set_event(link->readable, !link->ended && link->in.length < LINK_BUFFER_MAX);
 	set_event(link->writable,
-		  !link->deaf && (link->wants_room || (link->out.length && link_is_ready(link))));
-	link->wants_room = false;
+		  !link->write_closed &&
+			  (link->wants_write || (link->out.length && link_is_ready(link))));
+	link->wants_write = false;
 	/* An idle connection holds no buffer. */
 	if (!link->in.length)
 		buffer_free(&link->in);
 	if (!link->out.length)
 		buffer_free(&link->out);
-	/*
-	 * Only between records: in the middle of one, OpenSSL before 3.0.14 frees what it still
-	 * uses.
-	 */
+	/* Buffers are freed only between records. Within one, OpenSSL before 3.0.14 frees memory
+	 * that it still uses. */
 	if (link->tls && link_is_ready(link) && !link->out.length && !SSL_has_pending(link->tls) &&
 	    text_equal(SSL_rstate_string(link->tls), "RH"))
 		SSL_free_buffers(link->tls);
@@ -127,7 +124,7 @@ void link_close(struct link *link)
 {
 	loop_drop(&link->readable);
 	loop_drop(&link->writable);
-	/* Or OpenSSL would refuse to resume its session. */
+	/* Without this, OpenSSL would refuse to resume the session. */
 	if (link->tls && !link->problem)
 		SSL_set_shutdown(link->tls, SSL_SENT_SHUTDOWN);
 	SSL_free(link->tls);

@@ -1,6 +1,4 @@
-/*
- * One end of a connection that is being read, plain or TLS, with its buffers. Nothing here waits.
- */
+/* One side of a parsed connection: a non-blocking socket, perhaps with TLS, and its buffers. */
 #ifndef CORE_GATEWAY_LINK_H
 #define CORE_GATEWAY_LINK_H
 
@@ -12,25 +10,25 @@
 #define LINK_BUFFER_MAX (128 << 10)
 
 struct link {
-	int fd;	  /* Borrowed. */
-	SSL *tls; /* Or NULL. */
+	int fd;	  /* The link borrows it. */
+	SSL *tls; /* NULL for a plain connection. */
 	struct buffer in, out;
 	struct event *readable, *writable;
-	bool may_read; /* Until a read finds nothing. */
-	bool wants_room;
-	bool ended;   /* Nothing more will come. */
-	bool broken;  /* It ended with an error, which is `problem` for TLS. */
-	bool deaf;    /* Nothing more can be sent. */
-	bool closing; /* Say that nothing more will be sent, once `out` is empty. */
-	char *problem;
+	bool may_read;	   /* It is cleared when a read would block. */
+	bool wants_write;  /* OpenSSL waits for the socket to become writable. */
+	bool ended;	   /* Nothing more will arrive. */
+	bool broken;	   /* It ended with an error. */
+	bool write_closed; /* Nothing more can be sent. */
+	bool closing;	   /* Shut down writing once `out` is empty. */
+	char *problem;	   /* The first TLS error, or NULL. */
 };
 
 void link_open(struct link *, struct event_base *, int fd, SSL *, event_callback_fn, void *context);
-bool link_is_ready(const struct link *); /* Whether it has shaken hands. */
+bool link_is_ready(const struct link *); /* False until the TLS handshake has finished. */
 /* These two return how many bytes they moved. */
 size_t link_read(struct link *);
 size_t link_write(struct link *);
-void link_arm(struct link *); /* Asks to be woken for what it is waiting for. */
+void link_arm(struct link *); /* Enables the events that the link is waiting for. */
 void link_close(struct link *);
 
 #endif

@@ -22,7 +22,7 @@ static void add_bounded(struct buffer *out, const char *text)
 	buffer_add(out, text, strnlen(text, TEXT_BYTES_MAX - out->length));
 }
 
-/* Every string in it but the names of types and the data of images. */
+/* Appends every string in the value, except the names of types and the data of images. */
 static void add_strings(struct buffer *out, const json_t *value, int depth)
 {
 	const char *key;

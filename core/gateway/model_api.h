@@ -17,7 +17,7 @@ struct model_reply {
 	struct tool_call calls[MODEL_API_CALLS_MAX];
 	size_t call_count;
 	uint64_t input_tokens, output_tokens;
-	bool is_complete; /* Its stream has said so. */
+	bool is_complete; /* The stream has sent its last event. */
 };
 
 bool model_api_matches_path(const char *target);
@@ -28,9 +28,10 @@ typedef void model_api_turn_fn(void *context, bool is_result, const char *text);
  * precede them.
  */
 size_t model_api_read_request(const json_t *request, model_api_turn_fn *, void *context);
-void model_api_read_event(struct model_reply *, const json_t *event); /* Or a whole response. */
-char *model_api_command(
-	const struct tool_call *); /* The shell command that it asks for, to free, or NULL. */
+void model_api_read_event(struct model_reply *,
+			  const json_t *event); /* It also takes a whole response. */
+/* Returns the shell command that the call asks for, or NULL. The caller frees it. */
+char *model_api_command(const struct tool_call *);
 void model_reply_clear(struct model_reply *);
 
 #endif

@@ -8,37 +8,38 @@
 #include "core/gateway/tls.h"
 
 #define PEEK_BYTES_MAX (32 << 10)
-#define SILENCE_MS 250 /* A client that stops this long may be waiting for its server. */
-#define PROXY_PATIENCE_MS 30000
+#define SILENCE_MS 250 /* A client that is silent this long may be waiting for its server. */
+#define PROXY_TIMEOUT_MS 30000
 #define TLS_HANDSHAKE 22
 
 enum sniffed_protocol { PROTOCOL_UNKNOWN, PROTOCOL_OTHER, PROTOCOL_HTTP, PROTOCOL_TLS };
 
 struct protocol_sniff {
 	struct gateway_connection *connection;
-	struct event *client_spoke, *server_spoke;
+	struct event *client_readable, *server_readable;
 	size_t peeked;
 	enum sniffed_protocol protocol;
 };
 
-/* Where the web is expected, patience has no end: slowness must not be a way past the checks. */
+/* Where HTTP or TLS is expected there is no sniffing timeout, so a slow client cannot avoid the
+ * checks. */
 static bool expects_web(const struct connection_plan *plan)
 {
 	return plan->allowed.port == 80 || plan->allowed.port == 443 || plan->http_only;
 }
 
-static void wake_after(int socket, size_t bytes)
+static void set_low_water_mark(int socket, size_t bytes)
 {
 	setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &(int){ (int)bytes + 1 }, sizeof(int));
 }
 
 static void stop_watching(struct protocol_sniff *sniff)
 {
-	loop_drop(&sniff->client_spoke);
-	loop_drop(&sniff->server_spoke);
+	loop_drop(&sniff->client_readable);
+	loop_drop(&sniff->server_readable);
 	if (sniff->peeked) {
-		wake_after(sniff->connection->client, 0);
-		wake_after(sniff->connection->server, 0);
+		set_low_water_mark(sniff->connection->client, 0);
+		set_low_water_mark(sniff->connection->server, 0);
 	}
 	sniff->peeked = 0;
 }
@@ -52,7 +53,7 @@ static struct gateway_connection *release(struct protocol_sniff *sniff)
 	return connection;
 }
 
-static void hand_on(struct protocol_sniff *sniff)
+static void start_forwarding(struct protocol_sniff *sniff)
 {
 	enum sniffed_protocol protocol = sniff->protocol;
 	struct gateway_connection *connection = release(sniff);
@@ -73,13 +74,13 @@ static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 	reply[MAX(got, 0)] = '\0';
 	end = strstr(reply, "\r\n\r\n");
 	if (!end && got > (ssize_t)sniff->peeked && got < (ssize_t)sizeof(reply) - 1) {
-		wake_after(server, sniff->peeked = (size_t)got);
+		set_low_water_mark(server, sniff->peeked = (size_t)got);
 		return;
 	}
 	if (end && text_starts(reply, "HTTP/1.") && text_starts(reply + 8, " 2") &&
 	    recv(server, reply, (size_t)(end + 4 - reply), 0) > 0) {
 		sniff->connection->plan.proxy = 0;
-		hand_on(sniff);
+		start_forwarding(sniff);
 		return;
 	}
 	gateway_connection_refuse(release(sniff), 502, "proxy",
@@ -89,27 +90,27 @@ static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 }
 
 /* Plain HTTP needs no tunnel, and many proxies would refuse one to its port. */
-static void go_on(struct protocol_sniff *sniff, enum sniffed_protocol protocol)
+static void on_protocol_known(struct protocol_sniff *sniff, enum sniffed_protocol protocol)
 {
 	const struct gateway_connection *connection = sniff->connection;
-	const struct timeval patience = loop_duration(PROXY_PATIENCE_MS);
+	const struct timeval timeout = loop_duration(PROXY_TIMEOUT_MS);
 	scoped_buffer request = { 0 };
 
 	sniff->protocol = protocol;
 	if (!connection->plan.proxy || protocol == PROTOCOL_HTTP) {
-		hand_on(sniff);
+		start_forwarding(sniff);
 		return;
 	}
 	stop_watching(sniff);
 	proxy_add_connect(&request, gateway_connection_proxy_login(connection),
 			  &connection->plan.proxy_target);
 	send(connection->server, request.data, request.length, MSG_NOSIGNAL);
-	sniff->server_spoke = event_new(connection->service->loop, connection->server,
-					EV_READ | EV_PERSIST, on_proxy_reply, sniff);
-	event_add(sniff->server_spoke, &patience);
+	sniff->server_readable = event_new(connection->service->loop, connection->server,
+					   EV_READ | EV_PERSIST, on_proxy_reply, sniff);
+	event_add(sniff->server_readable, &timeout);
 }
 
-/* As leniently as any server: whatever one might take for a request is read as one. */
+/* This is as lenient as any server: whatever one might accept as a request is parsed as one. */
 static enum sniffed_protocol classify_text(const char *data, size_t length)
 {
 	size_t start = strspn(data, "\r\n \t"), word = start;
@@ -152,7 +153,7 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 			"under network.inspect",
 			plan->allowed.host);
 	else
-		go_on(sniff, PROTOCOL_TLS);
+		on_protocol_known(sniff, PROTOCOL_TLS);
 	return true;
 }
 
@@ -173,26 +174,27 @@ static void on_client(evutil_socket_t client, short what, void *context)
 	}
 	if (*data == TLS_HANDSHAKE && (length < 2 || data[1] == 3)) {
 		if (!take_hello(sniff, data, length, is_all))
-			wake_after(client, sniff->peeked = length);
+			set_low_water_mark(client, sniff->peeked = length);
 		return;
 	}
 	protocol = length == PEEK_BYTES_MAX && !classify_text(data, length)
 			   ? PROTOCOL_HTTP
 			   : classify_text(data, length);
-	/* Until the client begins, only a proxy has to be told that the server may be first. */
+	/* While the client is silent, only a proxied connection goes on, because its tunnel has to
+	 * be open before the server can speak first. */
 	if (!protocol && !is_all && (what & EV_READ || !(length || plan->proxy)))
-		wake_after(client, sniff->peeked = length);
+		set_low_water_mark(client, sniff->peeked = length);
 	else if (protocol != PROTOCOL_HTTP && plan->http_only && length)
 		gateway_connection_refuse(release(sniff), 403, "protocol",
 					  "rules about requests apply to %s, and this is not HTTP",
 					  plan->allowed.host);
 	else
-		go_on(sniff, protocol);
+		on_protocol_known(sniff, protocol);
 }
 
 static void on_server(evutil_socket_t server UNUSED, short what UNUSED, void *context)
 {
-	go_on(context, PROTOCOL_OTHER);
+	on_protocol_known(context, PROTOCOL_OTHER);
 }
 
 void protocol_sniff_start(struct gateway_connection *connection)
@@ -207,9 +209,10 @@ void protocol_sniff_start(struct gateway_connection *connection)
 	}
 	sniff = xcalloc(1, sizeof(*sniff));
 	sniff->connection = connection;
-	sniff->client_spoke =
+	sniff->client_readable =
 		event_new(loop, connection->client, EV_READ | EV_PERSIST, on_client, sniff);
-	event_add(sniff->client_spoke, expects_web(&connection->plan) ? NULL : &silence);
+	event_add(sniff->client_readable, expects_web(&connection->plan) ? NULL : &silence);
 	if (!expects_web(&connection->plan))
-		sniff->server_spoke = loop_on_readable(loop, connection->server, on_server, sniff);
+		sniff->server_readable =
+			loop_on_readable(loop, connection->server, on_server, sniff);
 }

@@ -1,12 +1,10 @@
-/*
- * Looks at how a connection begins, without taking a byte from it: checks the TLS server name,
- * opens a tunnel through the proxy, and hands it on to be relayed or read.
- */
+/* Peeks at a connection's first bytes to find its protocol. It checks the TLS server name, opens a
+ * tunnel through the proxy, and passes the connection to the relay or the HTTP parser. */
 #ifndef CORE_GATEWAY_PROTOCOL_SNIFF_H
 #define CORE_GATEWAY_PROTOCOL_SNIFF_H
 
 #include "core/gateway/service.h"
 
-void protocol_sniff_start(struct gateway_connection *); /* Takes it. */
+void protocol_sniff_start(struct gateway_connection *); /* It takes over the connection. */
 
 #endif

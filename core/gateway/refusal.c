@@ -49,7 +49,7 @@ void refusal_compose(struct buffer *out, const char *first, size_t length, int s
 	}
 }
 
-/* After the reply it reads on, since closing with unread bytes would reset and lose the reply. */
+/* Input is drained after the reply, because closing with unread bytes would reset the reply. */
 static void on_ready(evutil_socket_t client, short what, void *context)
 {
 	struct refusal *refusal = context;

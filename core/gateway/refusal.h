@@ -1,4 +1,4 @@
-/* Turns a client away in its own protocol: an HTTP error that says why, a TLS alert, or a reset. */
+/* Refuses a client in its own protocol: with an HTTP error, a TLS alert, or a reset. */
 #ifndef CORE_GATEWAY_REFUSAL_H
 #define CORE_GATEWAY_REFUSAL_H
 
@@ -6,9 +6,9 @@
 
 struct event_base;
 
-void refusal_start(struct event_base *, int client, int status,
-		   const char *why); /* Takes client. */
-/* The reply to a client's first bytes. It stays empty for an unknown protocol. */
+/* Takes over the client's socket, and answers once the client has sent something. */
+void refusal_start(struct event_base *, int client, int status, const char *why);
+/* Appends the reply to a client's first bytes, or nothing if the protocol is unknown. */
 void refusal_compose(struct buffer *, const char *first, size_t length, int status,
 		     const char *why);
 

@@ -4,7 +4,7 @@
 
 #define CHUNK (256 << 10)
 
-/* One direction. It reads only while it holds nothing, so a slow receiver slows the sender. */
+/* One direction. It reads only while its buffer is empty, so a slow receiver slows the sender. */
 struct flow {
 	struct relay *relay;
 	int to;
@@ -45,12 +45,12 @@ static void end_flow(struct flow *flow)
 }
 
 /* Returns how much was sent, or -1 once the receiver is gone and the flow has ended. */
-static ssize_t pass_on(struct flow *flow, const char *data, size_t length)
+static ssize_t forward(struct flow *flow, const char *data, size_t length)
 {
 	ssize_t sent = send(flow->to, data, length, MSG_NOSIGNAL);
 
 	if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-		/* What the receiver said before it left may still wait in the other direction. */
+		/* The receiver's last bytes may still be waiting in the other direction. */
 		end_flow(flow);
 		return -1;
 	}
@@ -69,7 +69,7 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 		close_relay(flow->relay, true);
 	} else if (length == 0) {
 		end_flow(flow);
-	} else if (length > 0 && (sent = pass_on(flow, chunk, (size_t)length)) >= 0 &&
+	} else if (length > 0 && (sent = forward(flow, chunk, (size_t)length)) >= 0 &&
 		   sent < length) {
 		buffer_add(&flow->held, chunk + sent, (size_t)(length - sent));
 		event_del(flow->readable);
@@ -80,7 +80,7 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct flow *flow = context;
-	ssize_t sent = pass_on(flow, flow->held.data, flow->held.length);
+	ssize_t sent = forward(flow, flow->held.data, flow->held.length);
 
 	if (sent < 0)
 		return;

@@ -10,8 +10,8 @@
 
 #define TRAFFIC_MS 1000
 
-/* In the backlog, a report goes only as far as its text does. */
-static void on_channel_room(evutil_socket_t channel, short what UNUSED, void *context)
+/* In the backlog, each report is cut after the NUL of its text. */
+static void flush_backlog(evutil_socket_t channel, short what UNUSED, void *context)
 {
 	struct service *service = context;
 	size_t at = 0;
@@ -28,12 +28,13 @@ static void on_channel_room(evutil_socket_t channel, short what UNUSED, void *co
 	}
 	buffer_consume(&service->backlog, at);
 	if (service->backlog.length)
-		event_add(service->channel_room, NULL);
+		event_add(service->channel_writable, NULL);
 }
 
 void service_report(struct service *service, const struct gateway_report *report)
 {
-	/* The client gets a good response first, and the supervisor hears of it a turn later. */
+	/* A successful response goes to the client first, and its report follows in the loop's next
+	 * turn. */
 	bool can_wait = report->kind == REPORT_RESPONSE && report->status < 400;
 
 	if (!service->backlog.length && !can_wait &&
@@ -41,7 +42,7 @@ void service_report(struct service *service, const struct gateway_report *report
 		return;
 	buffer_add(&service->backlog, report,
 		   offsetof(struct gateway_report, text) + strlen(report->text) + 1);
-	event_add(service->channel_room, NULL);
+	event_add(service->channel_writable, NULL);
 }
 
 static void report_traffic(struct gateway_connection *connection, enum report_kind kind)
@@ -60,7 +61,7 @@ void service_report_traffic(struct service *service)
 		if (connection->sent || connection->received)
 			report_traffic(connection, REPORT_TRAFFIC);
 	}
-	on_channel_room(service->channel, EV_WRITE, service);
+	flush_backlog(service->channel, EV_WRITE, service);
 }
 
 static void on_traffic_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -77,7 +78,7 @@ void service_init(struct service *service, const struct gateway_config *config, 
 		.values.fingerprints = fingerprints_import(config->fingerprints),
 		.loop = loop,
 		.channel = channel,
-		.channel_room = event_new(loop, channel, EV_WRITE, on_channel_room, service),
+		.channel_writable = event_new(loop, channel, EV_WRITE, flush_backlog, service),
 		.traffic_timer = evtimer_new(loop, on_traffic_due, service),
 	};
 }
@@ -96,9 +97,9 @@ int service_load_rules(struct service *service, struct error *err)
 	return 0;
 }
 
-void service_drain(struct service *service, int patience_ms)
+void service_drain(struct service *service, int timeout_ms)
 {
-	const struct timeval limit = loop_duration(patience_ms);
+	const struct timeval limit = loop_duration(timeout_ms);
 
 	event_base_loopexit(service->loop, &limit);
 	service->draining = true;
@@ -119,8 +120,8 @@ struct gateway_connection *gateway_connection_new(struct service *service,
 	return connection;
 }
 
-void gateway_connection_tell(const struct gateway_connection *connection, enum report_kind kind,
-			     int status, const char *name, const char *text)
+void gateway_connection_report(const struct gateway_connection *connection, enum report_kind kind,
+			       int status, const char *name, const char *text)
 {
 	struct gateway_report report = { .kind = kind, .id = connection->id, .status = status };
 
@@ -137,10 +138,9 @@ const char *gateway_connection_proxy_login(const struct gateway_connection *conn
 	return index < logins->count && *logins->items[index] ? logins->items[index] : NULL;
 }
 
-void gateway_connection_count(struct gateway_connection *connection, bool request_side,
-			      size_t bytes)
+void gateway_connection_count(struct gateway_connection *connection, bool is_sent, size_t bytes)
 {
-	*(request_side ? &connection->sent : &connection->received) += bytes;
+	*(is_sent ? &connection->sent : &connection->received) += bytes;
 	loop_soon(connection->service->traffic_timer, TRAFFIC_MS);
 }
 
@@ -154,12 +154,12 @@ void gateway_connection_stop_sending(struct gateway_connection *connection)
 
 void gateway_connection_close(struct gateway_connection *connection, bool broken)
 {
-	/* A clean close would pass a cut-off stream as a whole one. */
+	/* A clean close would make a truncated stream look complete. */
 	if (broken) {
 		socket_arm_reset(connection->client);
 		socket_arm_reset(connection->server);
 	}
-	SSL_free(connection->greeted);
+	SSL_free(connection->client_tls);
 	close_fd(&connection->client);
 	close_fd(&connection->server);
 	gateway_connection_stop_sending(connection);
@@ -177,7 +177,7 @@ void gateway_connection_refuse(struct gateway_connection *connection, int status
 	va_start(arguments, format);
 	vsnprintf(why + start, sizeof(why) - start, format, arguments);
 	va_end(arguments);
-	gateway_connection_tell(connection, REPORT_ERROR, status, kind, why + start);
+	gateway_connection_report(connection, REPORT_ERROR, status, kind, why + start);
 	refusal_start(connection->service->loop, take_fd(&connection->client), status, why);
 	gateway_connection_close(connection, false);
 }

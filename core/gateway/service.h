@@ -1,4 +1,4 @@
-/* Inside the gateway's process: what its parts share, and one connection on its way through. */
+/* The state of the gateway's process, its reports to the supervisor, and its connections. */
 #ifndef CORE_GATEWAY_SERVICE_H
 #define CORE_GATEWAY_SERVICE_H
 
@@ -15,10 +15,10 @@ struct gateway_connection {
 	uint64_t id;
 	struct connection_plan plan;
 	int client, server;
-	uint64_t sent, received;   /* Not yet reported. */
-	bool sending;		   /* The client may have more to say. */
-	struct exchange *exchange; /* If HTTP is being read on it. */
-	SSL *greeted;		   /* Towards the client, with its hello read. */
+	uint64_t sent, received;   /* The bytes that are not yet reported. */
+	bool sending;		   /* The client may send more. */
+	struct exchange *exchange; /* NULL unless its HTTP is parsed. */
+	SSL *client_tls;	   /* The handshake with the client, paused after its hello. */
 };
 
 struct service {
@@ -28,38 +28,41 @@ struct service {
 	struct known_values values;
 	struct event_base *loop;
 	int channel;
-	struct event *channel_room, *traffic_timer;
-	struct buffer backlog; /* Reports that the channel had no room for. */
+	struct event *channel_writable, *traffic_timer;
+	struct buffer backlog; /* Reports for which the channel had no room. */
 	struct dns *dns;
 	struct table connections;
-	size_t sending;
+	size_t sending; /* The number of connections whose client may send more. */
 	bool draining;
-	struct tls_contexts *tls; /* These are made when they are first needed. */
+	struct table reported_requests; /* The hashes of requests to models. */
+
+	/* These are created when they are first needed. */
+	struct tls_contexts *tls;
 	struct secret_scanner *scanner, *injections;
 	struct redactor *redactor;
-	struct table told_requests; /* Hashes of those to models. */
 };
 
 void service_init(struct service *, const struct gateway_config *, struct ca *, struct event_base *,
 		  int channel);
 /* Compiles the secret rules, on the first call only, and sets `scanner` and `redactor`. */
 int service_load_rules(struct service *, struct error *);
-void service_report(struct service *, const struct gateway_report *);
+void service_report(struct service *, const struct gateway_report *); /* It never blocks. */
 void service_report_traffic(struct service *);
-void service_drain(
-	struct service *,
-	int patience_ms); /* Ends the loop once all that the jail sent has been passed on. */
+/* Ends the loop once all that the jail sent has been forwarded, or after the timeout. */
+void service_drain(struct service *, int timeout_ms);
 
+/* Takes over both sockets. */
 struct gateway_connection *gateway_connection_new(struct service *, const struct gateway_order *,
 						  int client, int server);
-void gateway_connection_tell(const struct gateway_connection *, enum report_kind, int status,
-			     const char *name, const char *text);
+void gateway_connection_report(const struct gateway_connection *, enum report_kind, int status,
+			       const char *name, const char *text);
 /* Returns the Proxy-Authorization for the connection's proxy, or NULL. */
 const char *gateway_connection_proxy_login(const struct gateway_connection *);
-void gateway_connection_count(struct gateway_connection *, bool request_side, size_t bytes);
+void gateway_connection_count(struct gateway_connection *, bool is_sent, size_t bytes);
 void gateway_connection_stop_sending(struct gateway_connection *);
-void gateway_connection_close(struct gateway_connection *, bool broken); /* Frees it. */
-/* Tells the supervisor and the client why, and closes it. `kind` is an alert's. */
+/* Frees the connection. A broken one ends with a reset. */
+void gateway_connection_close(struct gateway_connection *, bool broken);
+/* Tells the supervisor and the client the reason, and closes it. `kind` is the alert's kind. */
 void gateway_connection_refuse(struct gateway_connection *, int status, const char *kind,
 			       const char *format, ...) PRINTF_LIKE(4, 5);
 

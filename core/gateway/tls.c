@@ -10,13 +10,13 @@
 
 #define HTTP_1_1 "\x08http/1.1"
 #define READ_AHEAD_BYTES (64 << 10)
-/* OpenSSL's three for TLS 1.3, but with the fastest first, as browsers have it. */
+/* These are OpenSSL's default TLS 1.3 suites, with the fastest first as in browsers. */
 #define SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
 #define SESSIONS_MAX 256
 
 struct tls_contexts {
 	SSL_CTX *hello, *towards_client, *towards_server;
-	struct table sessions; /* The latest with each verified host and port, to resume. */
+	struct table sessions; /* The latest session with each verified host and port. */
 };
 
 static struct tls_contexts *contexts_of(struct service *service)
@@ -28,7 +28,8 @@ static struct tls_contexts *contexts_of(struct service *service)
 	return service->tls;
 }
 
-/* A list of one: its length, the type 0, the name's length, and the name. Anything else is "?". */
+/* The extension holds the list's length, the type 0, the name's length, and the name. Any other
+ * content gives the name "?". */
 static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
 {
 	char *name = SSL_get_app_data(tls);
@@ -78,7 +79,7 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
 	return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-/* Or NULL. */
+/* Returns NULL if no certificate can be issued. */
 static SSL_CTX *context_towards_client(const struct gateway_connection *connection)
 {
 	struct tls_contexts *contexts = contexts_of(connection->service);
@@ -88,7 +89,7 @@ static SSL_CTX *context_towards_client(const struct gateway_connection *connecti
 		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
 		SSL_CTX_set_client_hello_cb(contexts->towards_client, on_hello, NULL);
 		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
-		/* This leg never leaves the machine, so short lists of what is fast will do. */
+		/* This side never leaves the machine, so a few fast algorithms are enough. */
 		SSL_CTX_set1_groups_list(contexts->towards_client, "X25519:P-256");
 		SSL_CTX_set1_sigalgs_list(contexts->towards_client, "ECDSA+SHA256:ECDSA+SHA384");
 		SSL_CTX_set_cipher_list(contexts->towards_client,
@@ -126,7 +127,7 @@ enum hello tls_read_hello(struct gateway_connection *connection, const char *dat
 	outcome = SSL_get_error(tls, SSL_accept(tls));
 	SSL_set_app_data(tls, NULL);
 	if (inspecting && outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB)
-		connection->greeted = tls;
+		connection->client_tls = tls;
 	else
 		SSL_free(tls);
 	ERR_clear_error();
@@ -137,7 +138,7 @@ enum hello tls_read_hello(struct gateway_connection *connection, const char *dat
 
 SSL *tls_towards_client(struct gateway_connection *connection)
 {
-	SSL *tls = connection->greeted;
+	SSL *tls = connection->client_tls;
 	size_t peeked = tls ? BIO_number_read(SSL_get_rbio(tls)) : 0;
 	scoped_buffer taken = { 0 };
 
@@ -146,7 +147,7 @@ SSL *tls_towards_client(struct gateway_connection *connection)
 		    (ssize_t)peeked ||
 	    !SSL_set_fd(tls, connection->client))
 		return NULL;
-	connection->greeted = NULL;
+	connection->client_tls = NULL;
 	return tls;
 }
 

@@ -1,4 +1,4 @@
-/* Follows the frames that a WebSocket client sends, to see what their masks hide. */
+/* Parses WebSocket frames, so that their masked payload can be scanned. */
 #ifndef CORE_GATEWAY_WEBSOCKET_H
 #define CORE_GATEWAY_WEBSOCKET_H
 
@@ -6,7 +6,7 @@
 
 #include "core/util/buffer.h"
 
-/* Zero is the start of the stream. */
+/* A zeroed struct is at the start of the stream. */
 struct websocket {
 	unsigned char header[14];
 	size_t header_length;

@@ -94,7 +94,7 @@ static void list_grant(const struct broker *broker, const struct grant *grant,
 			.credential =
 				credential ? (int)(credential - broker->keyring.credentials.items)
 					   : -1,
-			.is_persistent = grant->is_kept,
+			.is_persistent = grant->is_persistent,
 		};
 
 		for (size_t i = 0; (credential || *token->value) && i < token->placeholders.count;

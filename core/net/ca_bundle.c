@@ -27,7 +27,7 @@ bool ca_bundle_is_custom(void)
 	return setting("SSL_CERT_FILE") || setting("SSL_CERT_DIR");
 }
 
-/* Certificates alone, since such a file may have a private key too. Sets errno. */
+/* Only certificates are copied, because the file may have a private key too. Sets errno. */
 static int add_file(struct buffer *pem, const char *path)
 {
 	scoped_buffer text = { 0 };
@@ -76,7 +76,7 @@ int ca_bundle_read(struct buffer *pem, struct error *err)
 		add_file(pem, system[i]);
 	if (own && add_file(pem, own) < 0) {
 		error_errno(err, "read %s", own);
-		return error_hint(err, "mend SSL_CERT_FILE, or unset it");
+		return error_hint(err, "correct SSL_CERT_FILE, or unset it");
 	}
 	if (setting("SSL_CERT_DIR"))
 		add_directories(pem, setting("SSL_CERT_DIR"));
@@ -134,7 +134,7 @@ static void make_key_store(struct buffer *out, const struct buffer *pem)
 	buffer_add(out, digest, size);
 }
 
-/* wget with GnuTLS heeds no variable but the one that names its settings. */
+/* wget with GnuTLS ignores every variable except the one that names its settings file. */
 static void make_wget_settings(struct buffer *out, int root)
 {
 	scoped_fd int system = file_open_regular(root, "etc/wgetrc");

@@ -1,4 +1,4 @@
-/* Which certificates the host trusts, and the files and variables that make the jail trust them. */
+/* Reads the certificates that the host trusts, and makes the jail's programs trust a bundle. */
 #ifndef CORE_NET_CA_BUNDLE_H
 #define CORE_NET_CA_BUNDLE_H
 
@@ -6,9 +6,8 @@
 #include "core/util/text.h"
 
 bool ca_bundle_is_custom(void); /* Whether SSL_CERT_FILE or SSL_CERT_DIR adds any. */
-int ca_bundle_read(struct buffer *pem, struct error *); /* The system's, and those. */
-/*
- * Writes `pem` beneath the jail's root, also as Java wants it, and adds NAME=VALUE for each client.
+int ca_bundle_read(struct buffer *pem, struct error *); /* Appends the system's and those. */
+/* Writes `pem` beneath the jail's root, also as a Java key store, and adds variables that name it.
  */
 int ca_bundle_install(int root, const struct buffer *pem, struct strlist *environment,
 		      struct error *);

@@ -8,7 +8,7 @@
 
 #define PROXY_PORT 80
 
-/* The lower-case name comes first. */
+/* The lower-case name takes precedence over the upper-case one. */
 static const char *variable(const char *name)
 {
 	scoped_free char *upper = xstrdup(name);

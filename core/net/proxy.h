@@ -7,19 +7,20 @@
 
 struct proxy {
 	struct endpoint at;  /* The host is empty if there is none. */
-	char *authorization; /* A header's value, or NULL. */
+	char *authorization; /* The value of Proxy-Authorization, or NULL. */
 };
 
 struct proxies {
-	struct proxy items[2]; /* For port 80, and for every other. */
+	struct proxy items[2]; /* The first is for port 80, and the second for all others. */
 	char *exceptions;
 };
 
 int proxies_read(struct proxies *, struct error *);
-int proxies_choose(const struct proxies *, const struct endpoint *); /* An index, or -1 to dial. */
+int proxies_choose(const struct proxies *,
+		   const struct endpoint *); /* Returns an index, or -1 for none. */
 bool proxy_is_excepted(const char *no_proxy, const struct endpoint *);
 void endpoint_add(struct buffer *, const struct endpoint *); /* "a.org:443", "[::1]:80". */
-/* The request for a tunnel. */
+/* Appends a CONNECT request. `authorization` may be NULL. */
 void proxy_add_connect(struct buffer *, const char *authorization, const struct endpoint *to);
 
 #endif

@@ -78,7 +78,7 @@ static int start_connecting(const struct in6_addr *address, int port)
 
 static void try_next(struct dial *);
 
-static void on_settled(evutil_socket_t fd, short what, void *context)
+static void on_connect_done(evutil_socket_t fd, short what, void *context)
 {
 	struct dial *dial = context;
 	int code = ETIMEDOUT;
@@ -107,9 +107,9 @@ static void try_next(struct dial *dial)
 	if (dial->socket < 0)
 		dial->done(dial->context);
 	else if (poll(&(struct pollfd){ dial->socket, POLLOUT, 0 }, 1, 0) > 0)
-		on_settled(dial->socket, EV_WRITE, dial); /* As on loopback. */
+		on_connect_done(dial->socket, EV_WRITE, dial); /* Loopback connects at once. */
 	else
-		event_base_once(dial->loop, dial->socket, EV_WRITE, on_settled, dial, &limit);
+		event_base_once(dial->loop, dial->socket, EV_WRITE, on_connect_done, dial, &limit);
 }
 
 void dial_connect(struct dial *dial, struct event_base *loop, void (*done)(void *), void *context)

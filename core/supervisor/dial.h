@@ -1,4 +1,4 @@
-/* Resolves and connects on the host's network. This is the supervisor's half of the gateway. */
+/* Resolves names and connects on the host's network, without blocking the loop. */
 #ifndef CORE_SUPERVISOR_DIAL_H
 #define CORE_SUPERVISOR_DIAL_H
 
@@ -22,7 +22,7 @@ struct dial {
 
 /* Fills in the addresses of `to`, and then calls done, perhaps before it returns. */
 void dial_resolve(struct dial *, struct workers *, void (*done)(void *), void *context);
-/* Tries the addresses in order, in the same way. */
+/* Tries the addresses in order, and then calls done in the same way. */
 void dial_connect(struct dial *, struct event_base *, void (*done)(void *), void *context);
 
 #endif

@@ -14,9 +14,9 @@ struct host_names {
 	struct table addresses;
 };
 
-/* The address for a normalised name, in host order, or 0 when the table is full. */
+/* Returns the address for a normalised name, in host order, or 0 if the table is full. */
 uint32_t host_names_assign(struct host_names *, const char *host, bool *is_new);
-/* The name behind a placeholder, or else the address itself as text. */
+/* Writes the name that a placeholder stands for, or else the address as text. */
 void host_names_lookup(const struct host_names *, const struct in6_addr *, char out[HOST_MAX + 1]);
 void host_names_free(struct host_names *);
 

@@ -14,7 +14,7 @@ import threading
 import pytest
 
 from tests.e2e.test_migration import stored_format, unpack
-from tests.harness import ROOT, children, is_alive, until
+from tests.harness import ROOT, children, until
 from tests.provider import Provider, keep
 
 CLAUDE = ".claude/.credentials.json"

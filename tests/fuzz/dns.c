@@ -9,7 +9,7 @@
 
 static struct gateway_config config;
 static struct service service;
-static int client, kernel, supervisor;
+static int dns, client, kernel, supervisor;
 
 static int open_pair(int type, int *other)
 {
@@ -26,17 +26,18 @@ void fuzz_set_up(void)
 				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 
 	/* libevent answers to the sender's address, which a socket pair does not have. */
-	config.dns = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+	dns = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
 	client = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
-	require(bind(config.dns, (struct sockaddr *)&address, sizeof(address)) == 0);
-	require(getsockname(config.dns, (struct sockaddr *)&address,
-			    &(socklen_t){ sizeof(address) }) == 0);
+	require(bind(dns, (struct sockaddr *)&address, sizeof(address)) == 0);
+	require(getsockname(dns, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) ==
+		0);
 	require(connect(client, (struct sockaddr *)&address, sizeof(address)) == 0);
-	config.errors = open_pair(SOCK_DGRAM, &kernel);
-	service_init(&service, &config, event_base_new(), open_pair(SOCK_SEQPACKET, &supervisor));
-	service.dns = dns_new(&service);
+
+	service_init(&service, &config, NULL, event_base_new(),
+		     open_pair(SOCK_SEQPACKET, &supervisor));
+	service.dns = dns_new(&service, dns);
 	require(service.dns);
-	datagrams_watch(&service);
+	datagrams_watch(&service, open_pair(SOCK_DGRAM, &kernel));
 }
 
 static uint32_t look_up(const char *name)

@@ -10,8 +10,8 @@ static struct rig rig;
 void fuzz_set_up(void)
 {
 	rig_set_up(&rig);
-	rig.config.authority = ca_new("fuzz", &ignored);
-	require(rig.config.authority);
+	rig.service.ca = ca_new("fuzz", &ignored);
+	require(rig.service.ca);
 }
 
 void fuzz_one(struct bytes input)

@@ -9,15 +9,16 @@ static struct rig rig;
 
 void fuzz_set_up(void)
 {
-	static const struct credential_source source = { .name = "TOKEN" };
+	static struct credential credential = { "TOKEN", .placeholder = PLACEHOLDER,
+						.value = "newer-value-0123456789",
+						.previous = "older-value-0123456789" };
 
 	rig_set_up(&rig);
 	rig.config.records_text = true;
-	rig.config.credentials[rig.config.credential_count++] =
-		(struct credential){ .source = &source, .placeholder = PLACEHOLDER };
-	known_values_add(&rig.config.values, source.name, PLACEHOLDER, true);
-	config_set_credential(&rig.config, 0, "older-value-0123456789");
-	config_set_credential(&rig.config, 0, "newer-value-0123456789");
+	rig.service.keyring.credentials = (struct credential_list){ &credential, 1 };
+	known_values_add(&rig.service.values, credential.name, credential.placeholder, true);
+	known_values_add(&rig.service.values, credential.name, credential.previous, false);
+	known_values_add(&rig.service.values, credential.name, credential.value, false);
 }
 
 void fuzz_one(struct bytes input)

@@ -13,7 +13,7 @@
 #define KEPT "{\"claudeAiOauth\": {\"refreshToken\": \"" PLACEHOLDER "\"}}"
 
 static struct gateway_keys keys;
-static const struct gateway_config config;
+static const struct keyring keyring;
 static int dir;
 
 struct server {
@@ -59,7 +59,7 @@ static void reset_vault(void)
 static void keep_file(struct bytes text, const char *name)
 {
 	scoped_buffer stored = { 0 }, ours = { 0 }, merged = { 0 };
-	struct login_file file = { "~/.claude/.credentials.json", &keys.logins, &config, KEPT };
+	struct login_file file = { "~/.claude/.credentials.json", &keys.logins, &keyring, KEPT };
 	scoped_vault vault = { .lock = -1 };
 	struct login_file_outcome outcome;
 	size_t count;

@@ -10,12 +10,14 @@
 
 #define TURNS_MAX 100000
 
-static void read_rules(struct buffer *rules, const char *name)
+static const char *read_rules(const char *name)
 {
 	scoped_free char *shipped = directory_shipped("profiles", &ignored);
 	scoped_free char *path = path_join(shipped, name);
+	struct buffer rules = { 0 };
 
-	require(file_read(AT_FDCWD, path, rules, 1 << 20) == 0);
+	require(file_read(AT_FDCWD, path, &rules, 1 << 20) == 0);
+	return rules.data;
 }
 
 void rig_set_up(struct rig *rig)
@@ -23,11 +25,11 @@ void rig_set_up(struct rig *rig)
 	int ends[2];
 
 	signal(SIGPIPE, SIG_IGN);
-	read_rules(&rig->config.secret_rules, SECRET_RULES);
-	require(redactor_open(&rig->config.redactor, NULL, &(struct error){ 0 }) == 0);
-	read_rules(&rig->config.injection_rules, "rules/injection.yaml");
+	rig->config.secret_rules = read_rules(SECRET_RULES);
+	rig->config.injection_rules = read_rules("rules/injection.yaml");
+	rig->config.trusted_pem = "";
 	require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) == 0);
-	service_init(&rig->service, &rig->config, event_base_new(), ends[0]);
+	service_init(&rig->service, &rig->config, NULL, event_base_new(), ends[0]);
 	rig->supervisor = ends[1];
 }
 
@@ -88,6 +90,7 @@ void rig_converse(struct rig *rig, struct bytes parts, size_t piece)
 	}
 	close_fd(&rig->client);
 	close_fd(&rig->server);
-	event_base_loop(rig->service.loop, EVLOOP_NONBLOCK); /* A refusal outlives its passage. */
-	table_free(&rig->service.told_requests, NULL);
+	event_base_loop(rig->service.loop,
+			EVLOOP_NONBLOCK); /* A refusal outlives its connection. */
+	table_free(&rig->service.reported_requests, NULL);
 }

@@ -15,7 +15,7 @@ struct rig {
 
 void rig_set_up(struct rig *);
 struct gateway_connection *rig_connect(struct rig *, const struct connection_plan *);
-/* The client and the server say a part each, in turns, and hang up. The passage has to close. */
+/* The client and the server say a part each, in turns, and hang up. The connection has to close. */
 void rig_converse(struct rig *, struct bytes parts, size_t piece);
 
 #endif
