@@ -16,7 +16,7 @@ static bool is_flagged(const struct needs_reader *reader, int64_t seq, const str
 	 * Only an alert on a command counts. One on a shell or an assistant would flag everything
 	 * after it.
 	 */
-	for (const struct run *run = timeline_run(reader->timeline, action->command);
+	for (const struct execution *run = timeline_run(reader->timeline, action->command);
 	     run && run->top; run = run->parent)
 		if (run->role == ROLE_COMMAND && timeline_alert_on(reader->timeline, run->seq))
 			return true;
@@ -26,7 +26,7 @@ static bool is_flagged(const struct needs_reader *reader, int64_t seq, const str
 static void restore_context(struct action *action, const struct journal_event *event,
 			    const struct timeline *timeline)
 {
-	const struct run *parent = timeline_run(timeline, action->command);
+	const struct execution *parent = timeline_run(timeline, action->command);
 
 	action->by_assistant = parent && parent->role == ROLE_ASSISTANT;
 	action->housekeeping |= parent && parent->housekeeping && !action->by_assistant;

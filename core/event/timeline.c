@@ -39,13 +39,13 @@ static const char *reason_of(struct timeline *timeline, const struct journal_eve
 	return intern(timeline, text);
 }
 
-const struct run *run_author(const struct run *run)
+const struct execution *run_author(const struct execution *run)
 {
 	return run && run->top ? run->top : run;
 }
 
 static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind,
-				 const char *subject, const struct run *run)
+				 const char *subject, const struct execution *run)
 {
 	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
 
@@ -76,7 +76,7 @@ static void wait_for_partner(struct table *table, const char *digest, void *valu
  * Links an exec to its tool call. An assistant may start a command before the model's response has
  * ended, so either can come first.
  */
-static void link_run(struct timeline *timeline, struct run *run, const struct action *action)
+static void link_run(struct timeline *timeline, struct execution *run, const struct action *action)
 {
 	const char *command = action->exec.label ? action->exec.label : command_line_script(action);
 	struct digest digest;
@@ -131,9 +131,9 @@ static void free_turns(struct timeline *timeline)
 	table_free(&timeline->unlinked_runs, NULL);
 }
 
-static void place_in_tree(struct run *run, const struct action *action)
+static void place_in_tree(struct execution *run, const struct action *action)
 {
-	struct run *above = run->parent;
+	struct execution *above = run->parent;
 	unsigned int depth = 0;
 
 	if (above && above->role == ROLE_ASSISTANT) {
@@ -148,7 +148,7 @@ static void place_in_tree(struct run *run, const struct action *action)
 	run->hosts =
 		run->role == ROLE_ASSISTANT || (run->role == ROLE_SHELL && !above &&
 						(!run->parent || !command_line_script(action)));
-	for (const struct run *up = above; up; up = up->above)
+	for (const struct execution *up = above; up; up = up->above)
 		depth++;
 	above = depth >= TREE_DEPTH_MAX ? above->above : above;
 	run->above = above;
@@ -157,18 +157,18 @@ static void place_in_tree(struct run *run, const struct action *action)
 static void add_exec(struct timeline *timeline, const struct action *action,
 		     const struct journal_event *event)
 {
-	struct run *run = xcalloc(1, sizeof(*run));
+	struct execution *run = xcalloc(1, sizeof(*run));
 	scoped_buffer line = { 0 };
 
 	command_line_add(&line, action);
-	*run = (struct run){
+	*run = (struct execution){
 		.seq = timeline->seq,
 		.started = timeline->time,
 		.parent = timeline_run(timeline, action->command),
 		.line = xstrndup(line.data, RUN_LINE_MAX),
 		.reason = reason_of(timeline, event),
 		.pid = action->pid,
-		.state = is_denied(event) ? RUN_DENIED : RUN_ACTIVE,
+		.state = is_denied(event) ? EXECUTION_DENIED : EXECUTION_ACTIVE,
 		.role = action->exec.role,
 		.asked = event->decision.prompt != 0,
 	};
@@ -179,12 +179,12 @@ static void add_exec(struct timeline *timeline, const struct action *action,
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_RUN, .run = run });
 	link_run(timeline, run, action);
 	add_moment(timeline, MOMENT_EXEC, run->line, run);
-	if (run->state == RUN_ACTIVE)
+	if (run->state == EXECUTION_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
 	*array_push(timeline->runs, timeline->run_count) = run;
 }
 
-static void end_process(struct timeline *timeline, struct run *run, struct nullable status)
+static void end_process(struct timeline *timeline, struct execution *run, struct nullable status)
 {
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_EXIT,
 							.run = run,

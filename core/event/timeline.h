@@ -9,21 +9,21 @@
 #include "core/event/journal.h"
 #include "core/util/table.h"
 
-enum run_state { RUN_ACTIVE, RUN_EXITED, RUN_VANISHED, RUN_DENIED };
+enum execution_state { EXECUTION_ACTIVE, EXECUTION_EXITED, EXECUTION_VANISHED, EXECUTION_DENIED };
 
 /* One exec. */
-struct run {
+struct execution {
 	int64_t seq, started, ended;
-	struct run *parent;   /* The exec that started this one. */
-	struct run *top;      /* The outermost command among itself and its ancestors, or NULL. */
-	struct run *replaced; /* The earlier exec of the same process. */
+	struct execution *parent; /* The exec that started this one. */
+	struct execution *top; /* The outermost command among itself and its ancestors, or NULL. */
+	struct execution *replaced; /* The earlier exec of the same process. */
 	/* The tree that views show. In it, an assistant has only its housekeeping as children. */
-	struct run *above, *first_below, *last_below, *next;
+	struct execution *above, *first_below, *last_below, *next;
 	char *line;
 	const char *reason; /* Why it was denied. */
 	int pid, status;
 	unsigned int descendants; /* Their number in that tree. */
-	enum run_state state : 8;
+	enum execution_state state : 8;
 	enum role role : 8;
 	bool asked : 1;
 	bool notable : 1; /* It, or one below it, was denied or asked about. */
@@ -34,7 +34,7 @@ struct run {
 struct touched_file {
 	const char *path;
 	int64_t time;
-	const struct run *author; /* Of the latest write. */
+	const struct execution *author; /* Of the latest write. */
 	enum write_op op;
 	unsigned int writes;
 	bool denied, is_dir; /* Of the latest write. */
@@ -48,7 +48,7 @@ struct touched_file {
 struct contacted_host {
 	char *name; /* With its port. */
 	int64_t time;
-	const struct run *author;
+	const struct execution *author;
 	unsigned int allowed, denied, requests, requests_denied;
 	bool last_denied;
 	uint32_t first_seq;
@@ -64,7 +64,7 @@ enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_HTTP, MOMEN
 struct moment {
 	int64_t time;
 	const char *subject;
-	const struct run *run; /* The exec itself, or the one behind it. */
+	const struct execution *run; /* The exec itself, or the one behind it. */
 	uint32_t seq;
 	enum moment_kind kind : 8;
 	enum write_op op : 8;
@@ -75,7 +75,7 @@ struct moment {
 /* A port on which something in the jail has listened in this run, or that is published. */
 struct open_port {
 	int port;
-	const struct run *author;
+	const struct execution *author;
 	bool has_listened, published;
 };
 
@@ -98,7 +98,7 @@ struct conversation_turn {
 	enum turn_role role;
 	char *text, *tool, *suspicion; /* Each may be NULL. */
 	uint64_t length, input_tokens, output_tokens;
-	const struct run *run; /* The exec that a tool call caused, or NULL. */
+	const struct execution *run; /* The exec that a tool call caused, or NULL. */
 };
 
 /* A reviewer's note, on an event or on a hunk. */
@@ -125,7 +125,7 @@ struct timeline {
 	int64_t started, ended; /* Of the latest run. */
 	int status;
 	int64_t checkpoint; /* The id of the latest. */
-	struct run **runs;
+	struct execution **runs;
 	struct touched_file **files;
 	struct contacted_host **hosts;
 	struct waiting_prompt *prompts; /* Oldest first. */
@@ -182,7 +182,7 @@ int64_t timeline_last_write(const struct timeline *, const char *path, int64_t c
  */
 int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
 
-struct run *timeline_run(const struct timeline *, int64_t seq);			   /* Or NULL. */
+struct execution *timeline_run(const struct timeline *, int64_t seq);		   /* Or NULL. */
 const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
 /* Returns the most severe alert that names the event as a cause, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
@@ -190,7 +190,7 @@ const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t se
 const struct raised_alert *timeline_pausing_alert(const struct timeline *, size_t *count);
 bool timeline_can_relax(const struct timeline *); /* Whether an alert has tightened the policy. */
 /* What a person would name as the cause: the outermost command, else the exec itself. */
-const struct run *run_author(const struct run *); /* Accepts NULL. */
+const struct execution *run_author(const struct execution *); /* Accepts NULL. */
 uint64_t host_activity(const struct contacted_host *, int64_t slot);
 void timeline_free(struct timeline *);
 

@@ -3,15 +3,15 @@
 
 #include <sys/param.h>
 
-static void begin_run(struct run *run)
+static void begin_run(struct execution *run)
 {
-	struct run *above = run->above;
+	struct execution *above = run->above;
 
-	run->state = run->state == RUN_DENIED ? RUN_DENIED : RUN_ACTIVE;
+	run->state = run->state == EXECUTION_DENIED ? EXECUTION_DENIED : EXECUTION_ACTIVE;
 	run->ended = run->status = 0;
 	run->first_below = run->last_below = run->next = NULL;
 	run->descendants = 0;
-	run->notable = run->asked || run->state == RUN_DENIED;
+	run->notable = run->asked || run->state == EXECUTION_DENIED;
 	if (!above)
 		return;
 	*(above->last_below ? &above->last_below->next : &above->first_below) = run;
@@ -24,8 +24,8 @@ static void begin_run(struct run *run)
 
 static void end_process(const struct timeline_step *step)
 {
-	for (struct run *run = step->run; run; run = run->replaced) {
-		run->state = step->flag ? RUN_EXITED : RUN_VANISHED;
+	for (struct execution *run = step->run; run; run = run->replaced) {
+		run->state = step->flag ? EXECUTION_EXITED : EXECUTION_VANISHED;
 		run->status = (int)step->value;
 		run->ended = step->time;
 	}
@@ -200,7 +200,7 @@ void timeline_step(struct timeline *timeline, struct timeline_step step)
 		low;                                                                               \
 	})
 
-struct run *timeline_run(const struct timeline *timeline, int64_t seq)
+struct execution *timeline_run(const struct timeline *timeline, int64_t seq)
 {
 	size_t count = COUNT_UP_TO(timeline->run_count, timeline->runs[item]->seq, seq);
 

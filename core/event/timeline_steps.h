@@ -35,14 +35,14 @@ enum step_kind {
 struct timeline_step {
 	int64_t time;
 	union {
-		struct run *run;
+		struct execution *run;
 		struct touched_file *file;
 		struct contacted_host *host;
 		struct waiting_prompt *prompt;
 		size_t index;
 	};
 	union {
-		const struct run *author;
+		const struct execution *author;
 		int64_t value;
 		uint64_t sent;
 	};

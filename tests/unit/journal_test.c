@@ -85,7 +85,8 @@ static void describe(struct buffer *out, const struct timeline *timeline)
 	buffer_printf(out, "%zu %zu %zu %d %d %jd %ju;", timeline->moment_count, timeline->denials,
 		      timeline->prompt_count, timeline->paused, timeline->tightened,
 		      (intmax_t)timeline->checkpoint, (uintmax_t)timeline->input_tokens);
-	for (struct run **run = timeline->runs; run < timeline->runs + timeline->run_count; run++)
+	for (struct execution **run = timeline->runs; run < timeline->runs + timeline->run_count;
+	     run++)
 		buffer_printf(out, "run %d %d %u %d %d;", (*run)->state, (*run)->status,
 			      (*run)->descendants, (*run)->notable, (*run)->first_below != NULL);
 	for (size_t i = 0; i < timeline->file_count; i++)

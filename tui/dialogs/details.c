@@ -14,7 +14,7 @@
 #define DIFF_LINES_MAX 100000
 #define SUBJECT_EVENTS_MAX 200
 
-static void add_ancestry(struct page *page, const struct run *run)
+static void add_ancestry(struct page *page, const struct execution *run)
 {
 	for (int depth = 0; run && depth < 16; run = run->parent)
 		if (!run->parent || !text_equal(run->line, run->parent->line))
@@ -165,14 +165,15 @@ void details_change(struct model *model, const struct change *change)
 	dialog_open(model->app, &dialog);
 }
 
-static bool is_within(const struct run *run, const struct run *outer)
+static bool is_within(const struct execution *run, const struct execution *outer)
 {
 	while (run && run->seq > outer->seq)
 		run = run->above;
 	return run == outer;
 }
 
-static void add_hosts(struct page *page, const struct timeline *timeline, const struct run *run)
+static void add_hosts(struct page *page, const struct timeline *timeline,
+		      const struct execution *run)
 {
 	struct table seen = { 0 };
 
@@ -190,7 +191,7 @@ static void add_hosts(struct page *page, const struct timeline *timeline, const 
 }
 
 static void add_own_diff(struct page *page, const struct model *model,
-			 const struct checkpoints *checkpoints, const struct run *run)
+			 const struct checkpoints *checkpoints, const struct execution *run)
 {
 	scoped_free struct change *changes = NULL;
 	size_t count = 0;
@@ -201,12 +202,12 @@ static void add_own_diff(struct page *page, const struct model *model,
 		add_patch(page, model, &changes[i]);
 	}
 	/* Writes by a command's children are attributed to the top-level command. */
-	for (const struct run *below = run->top ? NULL : run->first_below; below;
+	for (const struct execution *below = run->top ? NULL : run->first_below; below;
 	     below = below->next)
 		add_own_diff(page, model, checkpoints, below);
 }
 
-void details_run(struct model *model, const struct run *run)
+void details_run(struct model *model, const struct execution *run)
 {
 	scoped_free char *title = xasprintf("Command %jd", (intmax_t)run->seq);
 	scoped_checkpoints checkpoints = { 0 };
@@ -215,7 +216,7 @@ void details_run(struct model *model, const struct run *run)
 	struct error err;
 
 	add_event(&dialog.page, model, run->seq);
-	if (run->state == RUN_EXITED) {
+	if (run->state == EXECUTION_EXITED) {
 		scoped_free char *outcome =
 			xasprintf("%d, after %s", run->status,
 				  format_duration((char[16]){ 0 }, run->ended - run->started));

@@ -37,7 +37,7 @@ static void on_event(struct dialog *dialog, uint32_t key UNUSED)
 	const struct journal_event *alert = dialog->data;
 	struct model *model = dialog->owner;
 	int64_t seq = alert->alert.events.items[dialog->cursor];
-	const struct run *run = timeline_run(&model->timeline, seq);
+	const struct execution *run = timeline_run(&model->timeline, seq);
 
 	if (run)
 		details_run(model, run);

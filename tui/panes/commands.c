@@ -7,21 +7,21 @@
 
 /* A row's index is the seq of its run, and its detail the depth. */
 
-static bool is_unfolded(const struct pane *pane, const struct run *run)
+static bool is_unfolded(const struct pane *pane, const struct execution *run)
 {
 	return pane->unfolded.count && table_has(&pane->unfolded, NUMBER_KEY(run->seq));
 }
 
 /* A denied or prompted command is listed even if its parent is folded. */
-static void add_tree(struct pane *pane, const struct run *run, uint32_t depth, bool shown)
+static void add_tree(struct pane *pane, const struct execution *run, uint32_t depth, bool shown)
 {
 	bool unfolded = shown && is_unfolded(pane, run);
 
-	shown |= run->asked || run->state == RUN_DENIED;
+	shown |= run->asked || run->state == EXECUTION_DENIED;
 	if (shown)
 		pane_add(pane, (size_t)run->seq, depth);
-	for (const struct run *below = unfolded || run->notable ? run->first_below : NULL; below;
-	     below = below->next)
+	for (const struct execution *below = unfolded || run->notable ? run->first_below : NULL;
+	     below; below = below->next)
 		if (unfolded || below->notable)
 			add_tree(pane, below, depth + shown, unfolded);
 }
@@ -31,7 +31,7 @@ static void collect(struct pane *pane)
 	const struct timeline *timeline = &pane->model->timeline;
 
 	for (size_t i = 0; i < timeline->run_count; i++) {
-		const struct run *run = timeline->runs[i];
+		const struct execution *run = timeline->runs[i];
 
 		if (pane->filter && pane_matches(pane, run->line))
 			pane_add(pane, (size_t)run->seq, 0);
@@ -40,25 +40,26 @@ static void collect(struct pane *pane)
 	}
 }
 
-static void draw_outcome(const struct pane *pane, struct row_writer *out, const struct run *run)
+static void draw_outcome(const struct pane *pane, struct row_writer *out,
+			 const struct execution *run)
 {
 	char duration[16];
 
-	if (run->state == RUN_DENIED) {
+	if (run->state == EXECUTION_DENIED) {
 		row_right(out, LOOK_DENIED, 8, " denied");
 		return;
 	}
 	row_right(out, LOOK_FAINT, 12, " %6s",
 		  format_duration(duration, (run->ended ? run->ended : model_now(pane->model)) -
 						    run->started));
-	if (run->state == RUN_EXITED && run->status)
+	if (run->state == EXECUTION_EXITED && run->status)
 		row_right(out, LOOK_WARNING, 12, " exit %d", run->status);
 }
 
 /* `sh -c 'ls -l'` has a child, but unfolding it would show nothing new. */
-static bool hides_something(const struct run *run)
+static bool hides_something(const struct execution *run)
 {
-	for (const struct run *below = run->first_below; below; below = below->first_below)
+	for (const struct execution *below = run->first_below; below; below = below->first_below)
 		if (below->next || strncmp(run->line, below->line, strcspn(below->line, " ")) != 0)
 			return true;
 	return false;
@@ -66,8 +67,9 @@ static bool hides_something(const struct run *run)
 
 static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
-	const struct run *run = timeline_run(&pane->model->timeline, row.index);
-	bool failed = run->state == RUN_DENIED || (run->state == RUN_EXITED && run->status);
+	const struct execution *run = timeline_run(&pane->model->timeline, row.index);
+	bool failed =
+		run->state == EXECUTION_DENIED || (run->state == EXECUTION_EXITED && run->status);
 	scoped_free char *folded = xasprintf(
 		"  %s %u%s",
 		glyph(out->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
@@ -77,13 +79,13 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	pane_draw_time(pane, out, run->started);
 	out->x += 2 * (int)MIN(row.detail, INDENT_MAX);
 	row_text(out,
-		 failed			    ? LOOK_DENIED
-		 : run->state == RUN_EXITED ? LOOK_ALLOWED
-					    : LOOK_WAITING,
-		 glyph(out->canvas, failed		       ? GLYPH_NO
-				    : run->state == RUN_EXITED ? GLYPH_YES
-				    : run->state == RUN_ACTIVE ? GLYPH_BUSY
-							       : GLYPH_DOT));
+		 failed				  ? LOOK_DENIED
+		 : run->state == EXECUTION_EXITED ? LOOK_ALLOWED
+						  : LOOK_WAITING,
+		 glyph(out->canvas, failed			     ? GLYPH_NO
+				    : run->state == EXECUTION_EXITED ? GLYPH_YES
+				    : run->state == EXECUTION_ACTIVE ? GLYPH_BUSY
+								     : GLYPH_DOT));
 	out->x++;
 	draw_outcome(pane, out, run);
 	if (notes_are_on(&pane->model->timeline, run->seq))

@@ -41,7 +41,7 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		   turn_role_names[turn->role]);
 	if (turn->role == TURN_REPLY)
 		draw_tokens(out, turn->input_tokens, turn->output_tokens);
-	if (turn->run && turn->run->state == RUN_EXITED)
+	if (turn->run && turn->run->state == EXECUTION_EXITED)
 		row_right(out, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12, " exit %d",
 			  turn->run->status);
 	if (turn->suspicion)

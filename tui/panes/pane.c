@@ -164,9 +164,9 @@ void pane_draw_time(const struct pane *pane, struct row_writer *out, int64_t tim
 		row_printf(out, LOOK_FAINT, "%s ", clock_of_day(text, time));
 }
 
-void pane_draw_author(struct row_writer *out, const struct run *run)
+void pane_draw_author(struct row_writer *out, const struct execution *run)
 {
-	const struct run *author = run_author(run);
+	const struct execution *author = run_author(run);
 	const char *line = !author ? ""
 			   : author->role == ROLE_SHELL && strpbrk(author->line, ";|&\n")
 				   ? "shell"

@@ -51,6 +51,6 @@ void pane_add(struct pane *, size_t index, uint32_t detail);
 bool pane_matches(struct pane *, const char *text); /* Also counts the text in `total`. */
 void pane_toggle(struct pane *, const char *key);   /* Adds or removes a key in `unfolded`. */
 void pane_draw_time(const struct pane *, struct row_writer *, int64_t time);
-void pane_draw_author(struct row_writer *, const struct run *);
+void pane_draw_author(struct row_writer *, const struct execution *);
 
 #endif

@@ -69,7 +69,7 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 			  moment->denied ? " denied" : " allowed");
 	else if (moment->kind != MOMENT_EXEC)
 		pane_draw_author(out, moment->run);
-	else if (moment->run->state == RUN_EXITED && moment->run->status)
+	else if (moment->run->state == EXECUTION_EXITED && moment->run->status)
 		row_right(out, LOOK_WARNING, 12, " exit %d", moment->run->status);
 	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_text : row_path)(
 		out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);

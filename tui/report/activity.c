@@ -11,7 +11,7 @@ void section_timeline(struct report_writer *out, const struct report_data *data)
 		writer_chart(out, &chart);
 }
 
-static void write_run(struct report_writer *out, const struct run *run)
+static void write_run(struct report_writer *out, const struct execution *run)
 {
 	char time[32];
 
@@ -23,12 +23,13 @@ static void write_run(struct report_writer *out, const struct run *run)
 		writer_add(out, SPAN_PLAIN, "started %u program%s", run->descendants,
 			   plural(run->descendants));
 	}
-	if (run->state == RUN_DENIED)
+	if (run->state == EXECUTION_DENIED)
 		writer_cell(out, SPAN_ALARM, "denied");
-	else if (run->state == RUN_EXITED)
+	else if (run->state == EXECUTION_EXITED)
 		writer_cell(out, run->status ? SPAN_WARNING : SPAN_PLAIN, "exit %d", run->status);
 	else
-		writer_cell(out, SPAN_PLAIN, "%s", run->state == RUN_ACTIVE ? "no end" : "ended");
+		writer_cell(out, SPAN_PLAIN, "%s",
+			    run->state == EXECUTION_ACTIVE ? "no end" : "ended");
 	writer_cell(out, SPAN_PLAIN, "%s",
 		    run->ended > 0 ? chart_offset(time, run->ended - MAX(run->started, 0)) : "");
 	writer_cell(out, SPAN_PLAIN, "%jd", (intmax_t)run->seq);
