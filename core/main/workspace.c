@@ -314,7 +314,6 @@ int main(void)
 			return EXIT_FAILURE;
 		strlist_free(&self.notices);
 		strlist_free(&reply.done.login_files);
-		free(reply.done.values.items);
 		/* This comes after the reply, so that the jail is built while the rules are
 		 * compiled. */
 		if (request.type == HELPER_PREPARE && result == 0 &&

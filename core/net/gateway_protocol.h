@@ -41,19 +41,12 @@ enum zygote_order {
 	F(JSON, fingerprints)			/* The result of fingerprints_export. */ \
 	F(FLAG, records_text)			/* Reports of conversations include the text. */
 
-#define SECRET_VALUE_FIELDS(F) \
-	F(TEXT, name) \
-	F(TEXT, value) \
-	F(FLAG, is_placeholder) \
-	F(FLAG, is_tracked)
-
 #define GATEWAY_SECRETS_FIELDS(F) \
 	F(STRUCT(keyring), keyring)		/* It replaces the earlier one. */ \
-	F(STRUCTS(secret_value), values)	/* They are added to the known values. */
+	F(STRUCTS(known_value), values)	/* They are added to the known values. */
 /* clang-format on */
 
 SCHEMA_STRUCT(gateway_config, GATEWAY_CONFIG_FIELDS);
-SCHEMA_STRUCT(secret_value, SECRET_VALUE_FIELDS);
 SCHEMA_STRUCT(gateway_secrets, GATEWAY_SECRETS_FIELDS);
 
 /* How the gateway is to handle a connection. */

@@ -42,7 +42,7 @@ struct fingerprints *fingerprints_new(const char *salt)
 
 static void fingerprint_free(void *print)
 {
-	free(((struct fingerprint *)print)->known.name);
+	schema_free(known_value_schema(), &((struct fingerprint *)print)->known);
 	json_decref(((struct fingerprint *)print)->record);
 	free(print);
 }

@@ -12,6 +12,22 @@
 static const char *const secret_words[] = { "key",	  "secret", "token",   "pass", "pwd",
 					    "credential", "auth",   "private", "salt", NULL };
 
+SCHEMA_DEFINE(known_value, KNOWN_VALUE_FIELDS)
+
+struct known_value_list known_values_from(const struct known_values *values, size_t first)
+{
+	return (struct known_value_list){ first < values->count ? &values->items[first] : NULL,
+					  values->count - first };
+}
+
+void known_values_extend(struct known_values *values, const struct known_value_list *list,
+			 size_t first)
+{
+	for (size_t i = first; i < list->count; i++)
+		schema_copy(known_value_schema(), array_push(values->items, values->count),
+			    &list->items[i]);
+}
+
 void known_values_add(struct known_values *values, const char *name, const char *value,
 		      bool is_placeholder)
 {
@@ -193,8 +209,7 @@ void known_values_drop_uncertain(struct known_values *values)
 
 	for (size_t i = 0; i < values->count; i++) {
 		if (values->items[i].is_uncertain) {
-			free(values->items[i].name);
-			free(values->items[i].value);
+			schema_free(known_value_schema(), &values->items[i]);
 		} else {
 			values->items[kept++] = values->items[i];
 		}
@@ -217,8 +232,7 @@ bool known_values_are_full(const struct known_values *values)
 void known_values_free(struct known_values *values)
 {
 	for (size_t i = 0; i < values->count; i++) {
-		free(values->items[i].name);
-		free(values->items[i].value);
+		schema_free(known_value_schema(), &values->items[i]);
 	}
 	free(values->items);
 	fingerprints_free(values->fingerprints);

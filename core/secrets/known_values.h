@@ -2,17 +2,20 @@
 #ifndef CORE_SECRETS_KNOWN_VALUES_H
 #define CORE_SECRETS_KNOWN_VALUES_H
 
-#include "core/util/text.h"
+#include "core/util/schema.h"
 
 #define VALUE_LENGTH_MIN 8
 
-struct known_value {
-	char *name, *value;
-	bool is_placeholder; /* It stands in for a secret inside the jail. */
-	/* It comes from a file that the repository's author may have written. */
-	bool is_tracked;
-	bool is_uncertain; /* It may be an ordinary setting, such as the value of AUTH_HOST. */
-};
+/* clang-format off */
+#define KNOWN_VALUE_FIELDS(F) \
+	F(TEXT, name) \
+	F(TEXT, value) \
+	F(FLAG, is_placeholder)	/* It stands in for a secret inside the jail. */ \
+	F(FLAG, is_tracked)	/* The repository's author may have written its file. */ \
+	F(FLAG, is_uncertain)	/* It may be an ordinary setting, such as the value of AUTH_HOST. */
+/* clang-format on */
+
+SCHEMA_STRUCT(known_value, KNOWN_VALUE_FIELDS);
 
 struct known_values {
 	struct known_value *items;
@@ -22,6 +25,10 @@ struct known_values {
 
 void known_values_add(struct known_values *, const char *name, const char *value,
 		      bool is_placeholder);
+/* The values from index `first` on, to send to another process. The list borrows them. */
+struct known_value_list known_values_from(const struct known_values *, size_t first);
+/* Appends copies of the list's values from index `first` on. */
+void known_values_extend(struct known_values *, const struct known_value_list *, size_t first);
 /*
  * These add the values in a settings file or an environment that are named or shaped like secrets.
  */

@@ -64,32 +64,6 @@ void helper_message_free(struct helper_message *message)
 	message->type = HELPER_NONE;
 }
 
-struct helper_value_list helper_values_pack(const struct known_values *values, size_t first)
-{
-	struct helper_value_list list = { 0 };
-
-	for (size_t i = first; i < values->count; i++) {
-		const struct known_value *known = &values->items[i];
-
-		*array_push(list.items, list.count) =
-			(struct helper_value){ known->name, known->value, known->is_placeholder,
-					       known->is_tracked, known->is_uncertain };
-	}
-	return list;
-}
-
-void helper_values_unpack(struct known_values *values, const struct helper_value_list *list,
-			  size_t first)
-{
-	for (size_t i = first; i < list->count; i++) {
-		const struct helper_value *sent = &list->items[i];
-
-		known_values_add(values, sent->name, sent->value, sent->is_placeholder);
-		values->items[values->count - 1].is_tracked = sent->is_tracked;
-		values->items[values->count - 1].is_uncertain = sent->is_uncertain;
-	}
-}
-
 /* The message borrows from the policy, and from `sources`. */
 static void pack_policy(struct helper_plan *out, struct strlist *sources,
 			const struct policy *policy)

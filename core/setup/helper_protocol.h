@@ -83,21 +83,14 @@
 	F(TEXTS, credentials)			/* Their names. */ \
 	F(TEXTS, placeholders)			/* One for each of those names. */
 
-#define HELPER_VALUE_FIELDS(F) \
-	F(TEXT, name) \
-	F(TEXT, value) \
-	F(FLAG, is_placeholder) \
-	F(FLAG, is_tracked) \
-	F(FLAG, is_uncertain)
-
 #define HELPER_VALUES_FIELDS(F) \
 	F(NUMBER, first)			/* The first one's index in the supervisor's list. */ \
-	F(STRUCTS(helper_value), list)
+	F(STRUCTS(known_value), list)
 
 #define HELPER_DONE_FIELDS(F) \
 	F(TEXT, error, .optional = true)	/* NULL if the request succeeded. */ \
 	F(TEXTS, notices)			/* For the user. They are not escaped. */ \
-	F(STRUCTS(helper_value), values)	/* For READ_VALUES: the new ones. */ \
+	F(STRUCTS(known_value), values)	/* For READ_VALUES: the new ones. */ \
 	F(FLAG, has_files)			/* For POPULATE: SAVE_FILES has work to do. */ \
 	F(TEXTS, login_files)			/* For POPULATE: their paths in the jail. */ \
 	F(FLAG, is_discarded)			/* For DISCARD. */ \
@@ -114,7 +107,6 @@
 	P(helper_read_values, HELPER_READ_VALUES_FIELDS) \
 	P(helper_login, HELPER_LOGIN_FIELDS) \
 	P(helper_populate, HELPER_POPULATE_FIELDS) \
-	P(helper_value, HELPER_VALUE_FIELDS) \
 	P(helper_values, HELPER_VALUES_FIELDS) \
 	P(helper_done, HELPER_DONE_FIELDS)
 
@@ -142,11 +134,6 @@ int helper_send(int channel, const struct helper_message *);
 int helper_receive(int channel, struct helper_message *); /* Frees the earlier content first. */
 void helper_message_free(struct helper_message *);
 #define scoped_helper_message scoped(helper_message_free) struct helper_message
-
-/* Lists the values from index `first` on. The list borrows them, so free only its array. */
-struct helper_value_list helper_values_pack(const struct known_values *, size_t first);
-/* Appends the list's values from index `first` on. */
-void helper_values_unpack(struct known_values *, const struct helper_value_list *, size_t first);
 
 int helper_send_plan(int channel, const struct policy *, const struct mount_plan *);
 /*

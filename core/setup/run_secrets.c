@@ -14,23 +14,24 @@ int run_secrets_open(struct run_secrets *self, int channel, const struct policy 
 /* The supervisor may repeat values, because it does not know if a child process received them. */
 void run_secrets_receive(struct run_secrets *self, const struct helper_values *sent)
 {
-	helper_values_unpack(&self->values, &sent->list, self->shared_count - (size_t)sent->first);
+	known_values_extend(&self->values, &sent->list, self->shared_count - (size_t)sent->first);
 	self->shared_count = (size_t)sent->first + sent->list.count;
 }
 
-int run_secrets_read(struct run_secrets *self, bool in_directories, struct helper_value_list *found,
+int run_secrets_read(struct run_secrets *self, bool in_directories, struct known_value_list *found,
 		     struct error *err)
 {
 	size_t before = self->values.count;
 	int result = secret_sources_read(&self->sources, &self->values, self->redactor,
 					 in_directories, err);
 
-	*found = helper_values_pack(&self->values, before);
+	if (result == 0 && !self->has_fingerprints) {
+		self->has_fingerprints = true;
+		result = fingerprint_log_load(self->sources.session, &self->values, false, err);
+	}
+	*found = known_values_from(&self->values, before);
 	self->shared_count += found->count;
-	if (result < 0 || self->has_fingerprints)
-		return result;
-	self->has_fingerprints = true;
-	return fingerprint_log_load(self->sources.session, &self->values, false, err);
+	return result;
 }
 
 const struct login_source *run_secrets_find_login(const struct run_secrets *self, const char *path)

@@ -31,8 +31,8 @@ int run_secrets_open(struct run_secrets *, int channel, const struct policy *,
 		     const struct session *, struct error *);
 
 void run_secrets_receive(struct run_secrets *, const struct helper_values *);
-/* Reads the host's files. Even after a failure, `found` lists new values for the supervisor. */
-int run_secrets_read(struct run_secrets *, bool in_directories, struct helper_value_list *found,
+/* Reads the host's files. Even after a failure, `found` borrows the values that are new. */
+int run_secrets_read(struct run_secrets *, bool in_directories, struct known_value_list *found,
 		     struct error *);
 
 /* The login that keeps its tokens at this path in the jail, or NULL. */

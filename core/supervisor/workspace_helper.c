@@ -43,14 +43,11 @@ static int on_death(struct workspace_helper *self, struct error *err)
 static int send_new_values(const struct workspace_helper *self)
 {
 	struct helper_values sent = { .first = (int64_t)self->shared_count };
-	int result;
 
 	if (!self->values || self->values->count == self->shared_count)
 		return 0;
-	sent.list = helper_values_pack(self->values, self->shared_count);
-	result = helper_send(self->channel, HELPER_MESSAGE(HELPER_VALUES, .values = sent));
-	free(sent.list.items);
-	return result;
+	sent.list = known_values_from(self->values, self->shared_count);
+	return helper_send(self->channel, HELPER_MESSAGE(HELPER_VALUES, .values = sent));
 }
 
 /* Returns the new content as a memfd, or -1. */
@@ -144,7 +141,7 @@ static int await_answer(struct workspace_helper *self, struct helper_message *an
 	if (answer->type == HELPER_PLAN)
 		return 0;
 	if (answer->done.values.count) {
-		helper_values_unpack(self->values, &answer->done.values, 0);
+		known_values_extend(self->values, &answer->done.values, 0);
 		self->shared_count = self->values->count;
 	}
 	for (size_t i = 0; i < answer->done.notices.count; i++)
